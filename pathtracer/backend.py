@@ -118,6 +118,15 @@ def current_device() -> Device:
     return Device(names[0], config.cpu_max_num_threads, config.fast_math)
 
 
+def on_cpu() -> bool:
+    return impl.current_cfg().arch == ti.cpu
+
+
+def on_gpu() -> bool:
+    """Software Vulkan is on neither."""
+    return not (on_cpu() or _cuts_loops)
+
+
 def group_size(wanted: int = 64) -> int:
     """The `block_dim` of a parallel loop.
 
@@ -208,7 +217,7 @@ def upload(array: np.ndarray) -> Any:
     """The flat 32-bit array where kernels can use it. The CPU uses the NumPy array itself."""
     check_array_size(array.size)
     flat = np.ascontiguousarray(array if array.size else np.zeros(1, array.dtype)).reshape(-1)
-    if current_device().name == "cpu":
+    if on_cpu():
         return flat
     on_device = ti.ndarray(ti.f32 if flat.dtype == np.float32 else ti.i32, flat.size)
     on_device.from_numpy(flat)
@@ -222,7 +231,7 @@ def download(array: Any) -> np.ndarray:
 def filled(size: int, value: int | float) -> Any:
     """A new flat array for kernels, of 32-bit integers or floats as `value` is."""
     check_array_size(size)
-    if current_device().name == "cpu":
+    if on_cpu():
         return np.full(size, value, np.float32 if isinstance(value, float) else np.int32)
     array = ti.ndarray(ti.f32 if isinstance(value, float) else ti.i32, size)
     array.fill(value)

@@ -182,6 +182,7 @@ def evaluate(
     result = Scattering()
     if not transmits and not singular:
         result = Scattering(response.diffuse * angles.light, surface.lobes.diffuse * angles.light * (1 / PI))
+        result.diffuse = result.value
     if ti.static(scene.features.glossy):
         if surface.lobes.diffuse < 1 and ti.select(transmits, -incoming.z, incoming.z) > 0:
             terms = microfacet.terms(scene.features, material, surface.alpha, outgoing, incoming, half)

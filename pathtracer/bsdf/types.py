@@ -51,7 +51,7 @@ Angles: Any = ti.types.struct(view=f32, light=f32, half=f32, dielectric=f32)
 # `diffuse` is a BRDF value. The others multiply a lobe that has no Fresnel term of its own.
 Response: Any = ti.types.struct(diffuse=vec3, reflection=vec3, transmission=vec3, coat=f32, sheen=vec3)
 # Along a `singular` direction (a mirror's, or smooth glass's), value and pdf leave out a Dirac delta.
-# `singular` is SMOOTH_COAT where the mirror is glTF's coat.
+# `singular` is SMOOTH_COAT where the mirror is glTF's coat. `diffuse` is the diffuse lobe's part of `value`.
 SMOOTH_COAT = 2
 Direction: Any = ti.types.struct(incoming=vec3, singular=i32, valid=i32)
-Scattering: Any = ti.types.struct(value=vec3, pdf=f32)
+Scattering: Any = ti.types.struct(value=vec3, pdf=f32, diffuse=vec3)

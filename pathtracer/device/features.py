@@ -17,6 +17,7 @@ class Features:
     punctual_lights: bool = False
     environment_map: bool = False
     light_tree: bool = False
+    light_layers: bool = False
     # Of the BVH, where there is one.
     instanced: bool = False
     spheres: bool = False

@@ -52,7 +52,7 @@ def with_bvh(surfaces: Surfaces) -> Traceable:
     triangles, instances, first_triangles = _gather(surfaces, meshes, baked)
     spheres = dict(zip(first_triangles[radii != 0].tolist(), np.abs(radii[radii != 0]).tolist(), strict=True))
     triangles = replace(triangles, spheres=spheres)
-    bvh = build_bvh(triangles, instances, width=8 if backend.current_device().name == "cpu" else 4)
+    bvh = build_bvh(triangles, instances, width=8 if backend.on_cpu() else 4)
     return Traceable(surfaces, bvh, triangles.corners, first_triangles)
 
 

@@ -1,25 +1,73 @@
-"""Keeps the sums of a whole image between rounds of sampling: in memory, or in a temporary file if large."""
+"""Keeps the sums of a whole image between rounds of sampling: in memory, or in temporary files if large."""
 
 import tempfile
+from pathlib import Path
 
 import numpy as np
 
-from pathtracer.film.sums import STATE
+from pathtracer.film.sums import BLOCK, REPLICATES, Sums
 
-_MOST_IN_MEMORY = 2**28  # bytes
+_MOST_IN_MEMORY = 2**28  # bytes of each sheet
+_PIECES = 3  # float32 values that add up to a float64 exactly
+
+
+class Sheet:
+    """A float32 for each name and each pixel, which is zero until it is written."""
+
+    def __init__(self, names: list[str], folder: Path | None) -> None:
+        self.names, self.is_used = names, False
+        self.file = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY, dir=folder and str(folder))
+
+    def read(self, first_pixel: int, pixels: int) -> np.ndarray:
+        """(names, pixels)."""
+        rows = np.zeros((pixels, len(self.names)), np.float32)
+        self.file.seek(first_pixel * rows.strides[0])
+        self.file.readinto(rows.data.cast("B"))
+        return np.ascontiguousarray(rows.T)
+
+    def write(self, first_pixel: int, planes: np.ndarray) -> None:
+        rows = np.ascontiguousarray(planes.T, np.float32)
+        self.file.seek(first_pixel * 4 * len(self.names))
+        self.file.write(rows.data.cast("B"))
+        self.is_used = True
 
 
 class SumStore:
-    def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY)
+    """The sheets' names are those of a checkpoint's channels. Most renders use only one of the two."""
+
+    def __init__(self, channels: int, folder: Path | None = None) -> None:
+        def names(kind: str, *shape: int) -> list[str]:
+            return [f"state.{kind}.{channel:02}_{part:02}" for channel, part in np.ndindex(shape)]
+
+        self._channels = channels
+        self._closed = Sheet(names("total", channels, _PIECES) + names("spread", 3, REPLICATES), folder)
+        self._open = Sheet(names("open", channels, REPLICATES), folder)
+        self.sheets = self._closed, self._open
 
     def close(self) -> None:
-        self._file.close()
+        for sheet in self.sheets:
+            sheet.file.close()
 
-    def read(self, first_pixel: int, pixels: int) -> np.ndarray:
-        self._file.seek(first_pixel * STATE.itemsize)
-        return np.frombuffer(bytearray(self._file.read(pixels * STATE.itemsize)), STATE)
+    def read(self, first_pixel: int, pixels: int, first: int, end: int) -> Sums:
+        sums = Sums.empty(self._channels, pixels, first)
+        sums.end = end
+        if self._closed.is_used:
+            pieces, spread = np.split(self._closed.read(first_pixel, pixels), [self._channels * _PIECES])
+            sums.spread = spread.reshape(sums.spread.shape)
+            for index in range(_PIECES):
+                sums.total += pieces[index::_PIECES]
+        if self._open.is_used and end % BLOCK:
+            sums.open = self._open.read(first_pixel, pixels).reshape(-1, REPLICATES, pixels)
+        return sums
 
-    def write(self, first_pixel: int, state: np.ndarray) -> None:
-        self._file.seek(first_pixel * STATE.itemsize)
-        self._file.write(state.view(np.uint8).data)
+    def write(self, first_pixel: int, sums: Sums) -> None:
+        pixels = sums.total.shape[1]
+        if sums.total.any() or sums.spread.any():
+            pieces, rest = np.empty((self._channels, _PIECES, pixels), np.float32), sums.total.copy()
+            for index in range(_PIECES):
+                pieces[:, index] = rest
+                rest -= pieces[:, index]
+            planes = [pieces.reshape(-1, pixels), sums.spread.reshape(-1, pixels)]
+            self._closed.write(first_pixel, np.concatenate(planes))
+        if sums.open is not None:
+            self._open.write(first_pixel, sums.open.reshape(-1, pixels))

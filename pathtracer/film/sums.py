@@ -1,68 +1,99 @@
 """Sums of samples that do not depend on how the samples were batched, and the error of their mean.
 
 Sample i of a pixel belongs to replicate i mod REPLICATES, and each replicate is an independently scrambled
-sequence. A kernel adds the samples of one block in float32, in order; the blocks are added here in float64,
-in order. Blocks lie at fixed sample indices, so the same additions happen whatever the batches are.
+sequence. A kernel adds the samples of one block in float32, in order; the blocks are added here, in order.
+Blocks lie at fixed sample indices, so the same additions happen whatever the batches are.
 """
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 REPLICATES = 16
 BLOCK = 16 * REPLICATES  # samples of a pixel
-STATE = np.dtype([("closed", "f8", (REPLICATES, 4)), ("open", "f4", (REPLICATES, 4))])  # of a pixel
 
 
+@dataclass
 class Sums:
-    """The RGBA sums of some pixels, over the samples from `first` up to `end`."""
+    """Of some pixels, over the samples from `first` up to `end`. The channels start with R, G, B and A.
 
-    def __init__(self, pixels: int, first: int) -> None:
-        self.first = self.end = first
-        self._closed = np.zeros((pixels, REPLICATES, 4))
-        self._open: np.ndarray | None = None  # of the block that `end` falls within
+    The blocks that are complete are in `total`, (channels, pixels) of float64, and in `spread`, (3, REPLICATES, pixels)
+    of float32: each replicate's sum, less an amount that is the same for all, so that little is lost to rounding.
+    `open`, (channels, REPLICATES, pixels), is the block that `end` falls within, if any.
+    """
+
+    first: int
+    end: int
+    total: np.ndarray
+    spread: np.ndarray
+    open: np.ndarray | None = None
 
     @classmethod
-    def restored(cls, state: np.ndarray, first: int, end: int) -> Self:
-        sums = cls(0, first)
-        sums._closed, sums._open, sums.end = state["closed"], state["open"], end
-        return sums
+    def empty(cls, channels: int, pixels: int, first: int) -> Self:
+        return cls(first, first, np.zeros((channels, pixels)), np.zeros((3, REPLICATES, pixels), np.float32))
 
-    def state(self) -> np.ndarray:
-        state = np.empty(len(self._closed), STATE)
-        state["closed"], state["open"] = self._closed, 0 if self._open is None else self._open
-        return state
+    @classmethod
+    def guessed(cls, mean: np.ndarray, stderr: np.ndarray, first: int, end: int) -> Self:
+        """Sums with that mean and error, both (channels, pixels), for an image that has no exact state."""
+        counts, taken = _counts(first, end), end - first
+        signs = np.zeros(REPLICATES)
+        signs[counts > 0] = (-1.0) ** np.arange(np.count_nonzero(counts))
+        signs[counts > 0] -= signs[counts > 0].mean()
+        signs *= np.sqrt(taken / max((signs**2 / np.maximum(taken - counts, 1)).sum(), 1e-300))
+        spread = (counts - counts.mean())[:, None] * mean[:3, None]
+        spread += signs[:, None] * np.where(np.isfinite(stderr), stderr, 0)[:, None]
+        return cls(first, end, mean.astype(float) * taken, spread.astype(np.float32))
 
     def blocks_until(self, end: int) -> np.ndarray:
-        """(blocks, pixels, REPLICATES, 4): what a kernel adds the samples up to `end` to."""
-        blocks = np.zeros((-(-end // BLOCK) - self.end // BLOCK, *self._closed.shape), np.float32)
-        if self._open is not None:
-            blocks[0] = self._open
+        """(channels, blocks, REPLICATES, pixels): what a kernel adds the samples up to `end` to."""
+        (channels, pixels), count = self.total.shape, -(-end // BLOCK) - self.end // BLOCK
+        blocks = np.zeros((channels, count, REPLICATES, pixels), np.float32)
+        if self.open is not None:
+            blocks[:, 0] = self.open
         return blocks
 
     def add(self, blocks: np.ndarray, end: int) -> None:
         closed = end // BLOCK - self.end // BLOCK
-        for block in blocks[:closed]:
-            self._closed += block
-        self._open, self.end = (blocks[closed] if closed < len(blocks) else None), end
+        for index in range(closed):
+            _close(blocks[:, index], self.total, self.spread)
+        self.open, self.end = (blocks[:, closed] if closed < blocks.shape[1] else None), end
 
     def mean_and_error(self) -> tuple[np.ndarray, np.ndarray]:
-        """The RGBA mean of each pixel, and its standard error, which is infinite for a single sample.
+        """The mean of each channel, and the standard error of R, G and B, which is infinite for a single sample.
 
         Replicates may differ by one sample, and a Sobol sequence's variance is no simple function of its length.
         So each stands for its own variance, as in MacKinnon and White's estimator HC2.
         """
-        sums = self._closed if self._open is None else self._closed + self._open
-        replicate = np.arange(REPLICATES)
-        counts = (self.end - 1 - replicate) // REPLICATES - (self.first - 1 - replicate) // REPLICATES
-        total, used = self.end - self.first, np.count_nonzero(counts)
-        if used < REPLICATES:
-            sums, counts = sums[:, counts > 0], counts[counts > 0]
-        sums = np.ascontiguousarray(sums.transpose(1, 0, 2))  # so that each pixel is summed in the same order
-        mean = sums.sum(axis=0) / total
-        if used < 2:
-            return mean, np.full_like(mean, np.inf)
-        pairs = zip(sums, counts, strict=True)
-        return mean, np.sqrt(
-            sum((part - count * mean) ** 2 / (total - count) for part, count in pairs) / total
-        )
+        total, spread, taken = self.total, self.spread, self.end - self.first
+        if self.open is not None:
+            total, spread = total.copy(), spread.copy()
+            _close(self.open, total, spread)
+        mean, counts = total / max(taken, 1), _counts(self.first, self.end)
+        if taken < 2:
+            return mean, np.full_like(mean[:3], np.inf)
+        centre, squares = _over_replicates(spread) / REPLICATES, np.zeros_like(mean[:3])
+        for count in set(counts.tolist()) - {0}:
+            expected = centre + (count - counts.mean()) * mean[:3]
+            parts = sum(np.square(spread[:, index] - expected) for index in np.flatnonzero(counts == count))
+            squares += parts / (taken - count)
+        return mean, np.sqrt(squares / taken)
+
+
+def _counts(first: int, end: int) -> np.ndarray:
+    replicate = np.arange(REPLICATES)
+    return (end - 1 - replicate) // REPLICATES - (first - 1 - replicate) // REPLICATES
+
+
+def _over_replicates(values: np.ndarray) -> np.ndarray:
+    """In one order: that of `np.sum` depends on the shape."""
+    total = values[:, 0].astype(float)
+    for index in range(1, REPLICATES):
+        total += values[:, index]
+    return total
+
+
+def _close(block: np.ndarray, total: np.ndarray, spread: np.ndarray) -> None:
+    added = _over_replicates(block)
+    total += added
+    spread += block[:3] - (added[:3, None] / REPLICATES).astype(np.float32)

@@ -12,19 +12,21 @@ from pathtracer.device.camera import camera_record
 from pathtracer.device.pack import pack_surfaces
 from pathtracer.device.pack_bvh import with_bvh
 from pathtracer.film.accuracy import relative_error
+from pathtracer.film.film import MEDIA_OVERFLOWS, NON_FINITE, PATHS, Film
 from pathtracer.film.filters import filter_quantiles, filter_tails
 from pathtracer.film.image import Image
 from pathtracer.film.store import SumStore
 from pathtracer.film.sums import REPLICATES
 from pathtracer.geometry.binary_tree import compile_builder
 from pathtracer.jobs.options import Options
-from pathtracer.jobs.stopping import Stop, expose
+from pathtracer.jobs.stopping import Rounds, Stop
 from pathtracer.jobs.stopwatch import Stopwatch
 from pathtracer.lights.pack import pack_lights
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES
-from pathtracer.trace.job import JOB, MEDIA_OVERFLOWS, NON_FINITE, STRATEGIES, seed_words
-from pathtracer.trace.launch import Exposure, compile_kernel
+from pathtracer.trace.exposure import Exposure
+from pathtracer.trace.job import JOB, STRATEGIES, seed_words
+from pathtracer.trace.launch import compile_kernel
 from pathtracer.trace.layers import trace_layers
 from pathtracer.trace.media import MAX_DEPTH, media_around
 from pathtracer.trace.pilot import SEED as PILOT_SEED
@@ -57,11 +59,10 @@ class Tracer:
             compile_kernel(self.arrays, job, self._plain)
             layers = trace_layers(self.arrays, job, width * height if options.aovs else 0)
         progress(0)
-        with self._watch.timing("render"), closing(SumStore()) as store:
-            kept = store if options.stops_early else None
+        with self._watch.timing("render"), closing(SumStore(4)) as store:
+            traced = Film(width * height, 4, options.first_sample, store if options.stops_early else None)
             started, plan = perf_counter(), self._plan(options)
-            traced = Exposure(self.arrays, job, plan, width * height, options.first_sample, kept)
-            stop = expose(traced, options, progress, spent=perf_counter() - started)
+            stop = Rounds(traced, options).expose(Exposure(self.arrays, job, plan), progress, started)
         progress(1)
         rgba, metadata = traced.mean.reshape(height, width, 4), _metadata(options, traced, stop)
         return Image(
@@ -99,13 +100,13 @@ class Tracer:
         return job
 
 
-def _metadata(options: Options, traced: Exposure, stop: Stop) -> dict[str, Any]:
-    counters, error = traced.counters, relative_error(traced.mean[:, :3], traced.stderr)
+def _metadata(options: Options, traced: Film, stop: Stop) -> dict[str, Any]:
+    counters, error = traced.tally, relative_error(traced.mean[:, :3], traced.stderr)
     notes = [f"{counters[index]} {text}" for index, text in _COUNTED.items() if counters[index]]
     if options.target_error is not None and stop != "target_error":
         notes.append(
-            f"stopped by {stop.replace('_', ' ')} at {traced.samples} samples and a relative error of {error:.3g}, "
-            f"before the target of {options.target_error:g} was established"
+            f"stopped by {stop.replace('_', ' ')} at {traced.samples.min()} samples "
+            f"and a relative error of {error:.3g}, before the target of {options.target_error:g} was established"
         )
     elif stop == "target_error" and not traced.mean[:, :3].any():
         notes.append(
@@ -113,12 +114,12 @@ def _metadata(options: Options, traced: Exposure, stop: Stop) -> dict[str, Any]:
         )
     return options.model_dump(mode="json", exclude={"aovs"}) | {
         "renderer": "path",
-        "spp": traced.samples,
+        "spp": int(traced.samples.min()),
         "pilot": options.has_pilot,
-        "paths_per_sample": traced.paths / (traced.samples * len(traced.mean)),
+        "paths_per_sample": float(counters[PATHS] / traced.samples.sum()),
         "stopped_by": stop,
         "relative_error": error if math.isfinite(error) else None,
-        "replicates": min(REPLICATES, traced.samples),
+        "replicates": min(REPLICATES, int(traced.samples.min())),
         "non_finite_samples": int(counters[NON_FINITE]),
         "warnings": notes,
     }

@@ -45,8 +45,7 @@ JOB = np.dtype(
 )
 FILTER_WORD = word_offset(JOB, "filter")
 
-# The counters that a launch adds to.
-NON_FINITE, MEDIA_OVERFLOWS = range(2)
+FINISHED = 2  # a launch's counters are the first of a film's tally, and then this, of the threads that ended
 
 
 def seed_words(seed: int | str) -> np.ndarray:

@@ -11,26 +11,30 @@ from pathtracer.backend import (
     group_size,
     i32,
     loops_still_run,
+    on_cpu,
     ti,
     u32,
     vec2,
-    vec4,
 )
 from pathtracer.device.camera import camera_ray
 from pathtracer.device.layout import SceneView
+from pathtracer.film.film import NON_FINITE
 from pathtracer.film.filters import QUANTILES
 from pathtracer.film.sums import BLOCK, REPLICATES
-from pathtracer.geometry.traversal import new_stack
+from pathtracer.geometry.traversal import Ray, new_stack
 from pathtracer.lights.types import LightsView
 from pathtracer.pilot.records import ALLOTMENT, NOTED_VERTICES, GuideView
-from pathtracer.records import Table, View, store
-from pathtracer.sampling.sobol import camera_numbers, independent_sampler, sampler_at, sequence_key
-from pathtracer.trace.job import FILTER_WORD, JOB, NON_FINITE
-from pathtracer.trace.path import follow
+from pathtracer.records import Table, View
+from pathtracer.sampling.sobol import Sampler, camera_numbers, independent_sampler, sampler_at, sequence_key
+from pathtracer.trace import media
+from pathtracer.trace.job import FILTER_WORD, FINISHED, JOB
+from pathtracer.trace.path import begin, extend
+from pathtracer.trace.state import Path, channels, gathered
 from pathtracer.vectors import is_finite
 
 # `pixel` counts from the launch's first. `samples` are the first and the end, within the replicate.
-_Work: Any = ti.types.struct(pixel=i32, replicate=i32, samples=ti.math.ivec2, first_note=i32)
+# `slot` is the place of its sums in each channel's row.
+_Work: Any = ti.types.struct(pixel=i32, replicate=i32, samples=ti.math.ivec2, slot=i32, first_note=i32)
 
 
 class Context(View):
@@ -65,16 +69,57 @@ def _work_of(job: Ref, task: i32) -> _Work:
     lanes = ti.select(job.pilot_paths > 0, job.pilot_paths, REPLICATES)
     row = ti.raw_div(task, lanes)
     block, lane = ti.raw_div(row, job.pixels), task - row * lanes
-    start = (job.first_sample // BLOCK + block) * BLOCK
+    start, pixel = (job.first_sample // BLOCK + block) * BLOCK, row - block * job.pixels
     span = ti.Vector([ti.max(start, job.first_sample), ti.min(start + BLOCK, job.end_sample)])
-    work = _Work(row - block * job.pixels, lane, (span + (REPLICATES - 1 - lane)) // REPLICATES, -1)
+    slot = (block * REPLICATES + lane) * job.pixels + pixel
+    work = _Work(pixel, lane, (span + (REPLICATES - 1 - lane)) // REPLICATES, slot, -1)
     if job.pilot_paths > 0:
-        work = _Work(row, 0, job.first_sample + lane + ti.Vector([0, 1]), task * NOTED_VERTICES)
+        work = _Work(row, 0, job.first_sample + lane + ti.Vector([0, 1]), task, task * NOTED_VERTICES)
     return work
+
+
+@ti.func
+def _first_ray(context: Ref, pixel: Ref, sampler: Ref) -> Ray:
+    job, numbers = context.job, camera_numbers(sampler)
+    cut = _tails(job, pixel)
+    u = cut + numbers.film * (1 - cut - _tails(job, job.last_pixel - pixel))
+    offset = vec2(_filter_offset(context, u.x), _filter_offset(context, u.y))
+    return camera_ray(job.camera, pixel, offset, numbers.lens)
+
+
+@ti.func
+def _add_paths(context: Ref, work: Ref, allotment: Ref, total: Ref) -> None:
+    """One loop takes a vertex of whichever path is under way, so that a GPU's threads do not wait for the longest."""
+    job = context.job
+    scene = ti.static(context.scene)
+    pixel, stack = pixel_of(job, work.pixel), new_stack(scene.features.stack_size)
+    key = sequence_key(job.seed, pixel.x, pixel.y, work.replicate)
+    index, end = work.samples * allotment.paths
+    sample, left = ti.Vector([0.0] * total.n), allotment.paths
+    path, solids, sampler = Path(), media.Media(), Sampler()
+    while index < end:
+        if not path.alive and not path.shadow.any_hit:
+            sampler = sampler_at(key, u32(index))
+            if job.independent:
+                sampler = independent_sampler(sampler)
+            path = begin(context, _first_ray(context, pixel, sampler), solids, allotment.importance)
+            path.first_note = work.first_note
+        extend(context, path, solids, sampler, stack)
+        if not path.alive and not path.shadow.any_hit:
+            if is_finite(path.radiance.x + path.radiance.y + path.radiance.z):
+                sample += gathered(scene.features, path)
+            else:
+                sample[3] += path.alpha
+                context.counters[NON_FINITE] += 1
+            index, left = index + 1, left - 1
+            if left == 0:
+                total += sample / allotment.paths
+                sample, left = ti.Vector([0.0] * total.n), allotment.paths
 
 
 @ti.kernel
 def add_samples(
+    tasks: i32,
     features: Ref,
     nodes: Words,
     leaves: Words,
@@ -86,38 +131,19 @@ def add_samples(
     allotments: Words,
     sums: Floats,
     notes: Floats,
-    finished: Words,
     counters: Words,
 ) -> Nothing:
-    """A thread adds its samples to `sums`, and marks that in `finished`."""
+    """`sums` has a row of `tasks` values for each channel."""
     ti.loop_config(block_dim=ti.static(group_size()))
-    for task in range(finished.shape[0]):
+    for task in range(tasks):
         context = ti.static(
             Context(SceneView(features, nodes, leaves, instances, heap, texels), guide, job, notes, counters)
         )
-        settings = context.job
-        work = _work_of(settings, task)
-        pixel, allotment = pixel_of(settings, work.pixel), ti.static(Table(allotments, ALLOTMENT))[work.pixel]
-        key = sequence_key(settings.seed, pixel.x, pixel.y, work.replicate)
-        stack = new_stack(features.stack_size)
-        total, sample, left = ti.static(Table(sums, ("f4", 4)))[task], vec4(0), allotment.paths
-        cut = _tails(settings, pixel)
-        kept = 1 - cut - _tails(settings, settings.last_pixel - pixel)
-        for index in range(work.samples.x * allotment.paths, work.samples.y * allotment.paths):
-            sampler = sampler_at(key, u32(index))
-            if settings.independent:
-                sampler = independent_sampler(sampler)
-            numbers = camera_numbers(sampler)
-            u = cut + numbers.film * kept
-            offset = vec2(_filter_offset(context, u.x), _filter_offset(context, u.y))
-            ray = camera_ray(settings.camera, pixel, offset, numbers.lens)
-            value = follow(context, ray, sampler, stack, allotment.importance, work.first_note)
-            if not is_finite(value.r + value.g + value.b):
-                value = vec4(0, 0, 0, value.a)
-                counters[NON_FINITE] += 1
-            sample += value
-            left -= 1
-            if left == 0:
-                total, sample, left = total + sample / allotment.paths, vec4(0), allotment.paths
-        store(sums, task, total)
-        finished[task] = finished[task] + loops_still_run(settings.width)  # read, so that it is uploaded
+        work = _work_of(context.job, task)
+        if work.samples.x < work.samples.y:
+            total = ti.Vector([sums[row * tasks + work.slot] for row in range(ti.static(channels(features)))])
+            _add_paths(context, work, ti.static(Table(allotments, ALLOTMENT))[work.pixel], total)
+            for row in ti.static(range(total.n)):
+                sums[row * tasks + work.slot] = total[row]
+        if ti.static(not on_cpu()):
+            counters[FINISHED] += loops_still_run(context.job.width)

@@ -3,31 +3,31 @@
 Traversal is large, and Taichi inlines every call. So one loop traces shadow rays and path segments alike.
 """
 
-from pathtracer.backend import Ref, f32, i32, ti, vec3, vec4
+from pathtracer.backend import Ref, f32, ti, vec3
 from pathtracer.bsdf.types import MODEL_CODES
 from pathtracer.device.material import by_name, resolve
 from pathtracer.device.point import point_at, spot_at
 from pathtracer.device.shading import emission_at
 from pathtracer.device.vertex import vertex_at
 from pathtracer.device.visibility import Viewer, first_seen
-from pathtracer.geometry.traversal import NONE
+from pathtracer.geometry.traversal import NONE, Hit
 from pathtracer.lights.choice import sized_light_along, sky_along, surface_pdf
 from pathtracer.lights.types import MOST_SOUGHT
 from pathtracer.sampling.sobol import vertex_numbers
 from pathtracer.trace import guidance, media
 from pathtracer.trace.job import BSDF_ALONE, LIGHT_ALONE
 from pathtracer.trace.scatter import scatter
-from pathtracer.trace.state import Path, power_heuristic, transmittance
+from pathtracer.trace.state import Path, collect, power_heuristic, transmittance
 from pathtracer.vectors import FAR, dot
 
 
 @ti.func
-def _gather(job: Ref, path: Ref, radiance: vec3, light_pdf: f32) -> None:
+def _gather(context: Ref, path: Ref, radiance: vec3, light_pdf: f32) -> None:
     """Add light that the segment has found."""
-    weight = 1.0
+    job, weight = context.job, 1.0
     if light_pdf > 0 and path.pdf < FAR and job.strategy != BSDF_ALONE:
         weight = ti.select(job.strategy == LIGHT_ALONE, 0.0, power_heuristic(path.pdf, light_pdf))
-    path.radiance += path.throughput * radiance * weight
+    collect(context.scene.features, path, path.throughput * radiance * weight, path.bounces, path.share)
 
 
 @ti.func
@@ -45,7 +45,7 @@ def _travel(context: Ref, path: Ref, solids: Ref, hit: Ref) -> None:
             light = sized_light_along(scene, lights, index, path.ray.origin, path.normal, path.ray.direction)
             if light.distance <= hit.distance or path.unshadowed:
                 _gather(
-                    job,
+                    context,
                     path,
                     light.radiance * transmittance(scene, absorption, light.distance),
                     guidance.light_pdf(context, path, light.pdf),
@@ -59,7 +59,7 @@ def _travel(context: Ref, path: Ref, solids: Ref, hit: Ref) -> None:
             sky = sky_along(scene, lights, path.ray.direction)
             if path.pdf < FAR:
                 sky.pdf = guidance.sky_pdf(context, path, path.ray.origin, path.ray.direction, sky.pdf, True)
-            _gather(job, path, sky.radiance, sky.pdf)
+            _gather(context, path, sky.radiance, sky.pdf)
 
 
 @ti.func
@@ -80,7 +80,7 @@ def _arrive(context: Ref, path: Ref, solids: Ref, hit: Ref, sampler: Ref) -> Non
             scene, context.lights, spot, point, path.ray.origin, path.normal, hit.distance, cosine
         )
         _gather(
-            context.job,
+            context,
             path,
             emission_at(scene, spot, point, material, -path.ray.direction),
             guidance.light_pdf(context, path, pdf),
@@ -88,9 +88,8 @@ def _arrive(context: Ref, path: Ref, solids: Ref, hit: Ref, sampler: Ref) -> Non
     path.alive = path.bounces < context.job.max_bounces and not (record.black_back and cosine < 0)
     if ti.static("unlit" in scene.features.models):
         if material.model == MODEL_CODES["unlit"]:
-            path.radiance += ti.select(
-                record.black_back and cosine < 0, 0.0, path.throughput * material.base_color
-            )
+            color = ti.select(record.black_back and cosine < 0, 0.0, path.throughput * material.base_color)
+            collect(scene.features, path, color, path.bounces, path.share)
             path.alive = False
     if path.alive:
         vertex = vertex_at(scene, hit.place, spot, point, material, -path.ray.direction)
@@ -98,33 +97,32 @@ def _arrive(context: Ref, path: Ref, solids: Ref, hit: Ref, sampler: Ref) -> Non
 
 
 @ti.func
-def follow(context: Ref, camera_ray: Ref, sampler: Ref, stack: Ref, importance: f32, first_note: i32) -> vec4:
-    """The radiance along a camera ray, and its alpha."""
-    scene = ti.static(context.scene)
+def begin(context: Ref, camera_ray: Ref, solids: Ref, importance: f32) -> Path:
     path = Path(alive=True, ray=camera_ray, pdf=FAR, throughput=vec3(1), compression=1, alpha=1)
-    path.importance, path.cell, path.first_note, path.note = (
-        importance,
-        context.job.guide.cells,
-        first_note,
-        -1,
-    )
-    solids = media.Media()
-    if ti.static(scene.features.transmissive):
-        solids = media.start(context.job.media)
-    while path.alive or path.shadow.any_hit:
+    path.importance, path.cell, path.note = importance, context.job.guide.cells, -1
+    if ti.static(context.scene.features.transmissive):
+        solids = media.start(context.job.media)  # noqa: F841, since it is a reference
+    return path
+
+
+@ti.func
+def extend(context: Ref, path: Ref, solids: Ref, sampler: Ref, stack: Ref) -> None:
+    """Trace the last vertex's shadow ray and its segment, where it has them, and go on to the next vertex."""
+    scene = ti.static(context.scene)
+    hit = Hit()
+    for turn in range(1 - path.shadow.any_hit, 1 + path.alive):
         ray = path.ray
-        if path.shadow.any_hit:
+        if turn == 0:
             ray = path.shadow
         hit = first_seen(scene, ray, stack, Viewer(sampler, 2 * path.bounces - ray.any_hit, 0))
-        if ray.any_hit:
+        if turn == 0:
             direct = ti.select(hit.place.slot == NONE, path.direct, 0.0)
-            path.radiance += direct
+            collect(scene.features, path, direct, path.bounces, path.direct_share)
             if path.note >= 0:  # the notes are read here, so that they are uploaded
                 address = path.note + guidance.DIRECT
                 context.notes[address] = context.notes[address] + direct.x + direct.y + direct.z
-            path.shadow.any_hit = False
-        else:
-            _travel(context, path, solids, hit)
-            if path.alive:
-                _arrive(context, path, solids, hit, sampler)
-    return vec4(path.radiance, path.alpha)
+    path.shadow.any_hit = False
+    if path.alive:
+        _travel(context, path, solids, hit)
+    if path.alive:
+        _arrive(context, path, solids, hit, sampler)

@@ -16,10 +16,11 @@ from pathtracer.pilot.records import ALLOTMENT, NOTE, NOTED_VERTICES
 from pathtracer.trace.job import seed_words
 from pathtracer.trace.launch import CUT_SHORT, launch
 from pathtracer.trace.plan import Plan
+from pathtracer.trace.state import channels
 
 SEED = seed_words("pilot")
 _ROUND_ENDS = (1, 4, 8, 16)  # in paths to a pixel; each round is guided by those before it
-_PATHS_IN_LAUNCH = 2**15
+_PATHS_IN_LAUNCH, _PATHS_IN_LAUNCH_ON_GPU = 2**15, 2**19
 _MOST_PATHS, _MOST_PATHS_IF_LOOPS_ARE_CUT = 16, 2
 
 
@@ -54,13 +55,17 @@ def _round(
 ) -> tuple[np.ndarray, np.ndarray]:
     """What each path gathered, as (height, width, paths), and all their notes."""
     (width, height), paths = job["last_pixel"] + 1, end - first
-    sums = np.zeros((height * width, paths, 4), np.float32)
+    values = np.zeros((height * width, paths))
     notes = np.zeros((height * width, paths * NOTED_VERTICES), NOTE)
     job["first_sample"], job["pilot_paths"] = first, paths
-    for start in range(0, len(sums), _PATHS_IN_LAUNCH // paths):
-        part = slice(start, start + _PATHS_IN_LAUNCH // paths)
-        allotted = plan.allotted(job, start, len(sums[part]))
-        if launch(scene, job, plan, start, allotted, sums[part], notes[part]) is None:
+    step = (_PATHS_IN_LAUNCH_ON_GPU if backend.on_gpu() else _PATHS_IN_LAUNCH) // paths
+    for start in range(0, len(values), step):
+        part = slice(start, start + step)
+        sums = np.zeros((channels(scene[0]), *values[part].shape), np.float32)
+        if (
+            launch(scene, job, plan, start, plan.allotted(job, start, sums.shape[1]), sums, notes[part])
+            is None
+        ):
             raise DeviceError(CUT_SHORT)
-    values = sums[..., 0].astype(float) + sums[..., 1] + sums[..., 2]
+        values[part] = sums[0].astype(float) + sums[1] + sums[2]
     return values.reshape(height, width, paths), notes.reshape(-1)

@@ -9,12 +9,13 @@ from pathtracer.backend import Ref, f32, ti, vec2, vec3
 from pathtracer.bsdf import scattering
 from pathtracer.bsdf.types import Direction, Scattering
 from pathtracer.device.vertex import to_local, to_world
+from pathtracer.film.film import MEDIA_OVERFLOWS
 from pathtracer.geometry.traversal import NONE, Ray
 from pathtracer.lights.types import LightSample
 from pathtracer.sampling import directions
 from pathtracer.trace import guidance, media
-from pathtracer.trace.job import BSDF_ALONE, LIGHT_ALONE, MEDIA_OVERFLOWS
-from pathtracer.trace.state import power_heuristic, transmittance
+from pathtracer.trace.job import BSDF_ALONE, LIGHT_ALONE
+from pathtracer.trace.state import collect, power_heuristic, transmittance
 from pathtracer.vectors import FAR, dot, largest
 
 # A path among white walls never dims, so past this length it must risk ending all the same. The variance
@@ -91,6 +92,11 @@ def _sample_both(context: Ref, path: Ref, vertex: Ref, material: Ref, numbers: R
 
 
 @ti.func
+def _diffuse_share(scattered: Ref) -> vec3:
+    return ti.select(scattered.value > 0, scattered.diffuse / scattered.value, 0.0)
+
+
+@ti.func
 def scatter(context: Ref, path: Ref, solids: Ref, vertex: Ref, material: Ref, numbers: Ref) -> None:
     """Set up the shadow ray and the next segment."""
     scene = ti.static(context.scene)
@@ -109,6 +115,10 @@ def scatter(context: Ref, path: Ref, solids: Ref, vertex: Ref, material: Ref, nu
         path.normal = ti.select(vertex.surface.lobes.glass > 0, 0.0, normal)
     gain = _roulette(context, path, diffuse * material.base_color + (1 - diffuse), numbers.roulette)
     light, lit, chosen, onward = _sample_both(context, path, vertex, material, numbers)
+    if ti.static(scene.features.light_layers):
+        path.direct_share = path.share
+        if path.bounces == 0:
+            path.direct_share, path.share = _diffuse_share(lit), _diffuse_share(onward)
 
     # Without shadows, light that a surface reflects is never blocked. Light through or within a solid still is.
     in_the_open = not context.job.shadows and not (vertex.surface.inside and solid)
@@ -125,7 +135,7 @@ def scatter(context: Ref, path: Ref, solids: Ref, vertex: Ref, material: Ref, nu
             )
             path.direct *= transmittance(scene, absorption, light.distance)
         if unshadowed:
-            path.radiance += path.direct
+            collect(scene.features, path, path.direct, path.bounces + 1, path.direct_share)
             path.shadow.any_hit = False
         worth = largest(abs(path.direct)) * path.importance * _SHADOW_WORTH
         if worth < 1 and path.bounces > 0:

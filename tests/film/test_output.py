@@ -14,7 +14,7 @@ from pathtracer.film.tonemap import TONEMAPS
 
 
 def test_a_hundred_million_samples_do_not_drift():
-    sums, step = Sums(1, 0), 4000 * BLOCK
+    sums, step = Sums.empty(4, 1, 0), 4000 * BLOCK
     while sums.end < 10**8:
         sums.add(
             sums.blocks_until(sums.end + step) + np.float32(0.5 / np.pi * BLOCK / REPLICATES), sums.end + step
@@ -23,10 +23,10 @@ def test_a_hundred_million_samples_do_not_drift():
 
 
 def test_the_error_is_that_of_the_replicates_means():
-    sums = Sums(3, 0)
-    blocks = sums.blocks_until(2 * BLOCK) + np.random.default_rng(0).random((2, 3, REPLICATES, 4), np.float32)
+    sums = Sums.empty(4, 3, 0)
+    blocks = sums.blocks_until(2 * BLOCK) + np.random.default_rng(0).random((4, 2, REPLICATES, 3), np.float32)
     sums.add(blocks, 2 * BLOCK)
-    means = blocks.sum(axis=0) / (2 * BLOCK / REPLICATES)
+    means = blocks[:3].sum(axis=1) / (2 * BLOCK / REPLICATES)
     assert sums.mean_and_error()[1] == pytest.approx(
         means.std(axis=1, ddof=1) / np.sqrt(REPLICATES), rel=1e-5
     )

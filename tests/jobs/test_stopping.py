@@ -3,8 +3,8 @@ import pytest
 
 import pathtracer as pt
 from pathtracer.film import store
-from pathtracer.jobs import stopping
-from pathtracer.trace.launch import Exposure
+from pathtracer.jobs import stopping, tracing
+from pathtracer.trace.exposure import Exposure
 from tests.support.command import run
 from tests.support.scenes import probe
 
@@ -22,12 +22,13 @@ def clock(monkeypatch):
     """Stands in for time: a sample of every pixel takes one second."""
     now, advance = [0.0], Exposure.advance
 
-    def timed(exposure, samples, progress):
-        now[0] += samples - exposure.samples
-        advance(exposure, samples, progress)
+    def timed(exposure, film, goal, gained):
+        now[0] += goal - film.samples.mean()
+        advance(exposure, film, goal, gained)
 
     monkeypatch.setattr(Exposure, "advance", timed)
-    monkeypatch.setattr(stopping, "perf_counter", lambda: now[0])
+    for module in stopping, tracing:
+        monkeypatch.setattr(module, "perf_counter", lambda: now[0])
 
 
 def assert_reproduced(box, image, **options):

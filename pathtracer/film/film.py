@@ -1,0 +1,42 @@
+"""What a window's pixels have gathered so far."""
+
+import numpy as np
+
+from pathtracer.film.store import SumStore
+from pathtracer.film.sums import Sums
+
+# What the tally counts. A kernel adds to the first two.
+NON_FINITE, MEDIA_OVERFLOWS, PATHS = range(3)
+
+
+class Film:
+    """Pixels are numbered row by row, and each has its own count of `samples`.
+
+    Without a `store`, a pixel can be given its samples only once.
+    """
+
+    def __init__(self, pixels: int, channels: int, first_sample: int, store: SumStore | None) -> None:
+        self.first_sample, self.store = first_sample, store
+        self.samples, self.tally = np.zeros(pixels, np.int32), np.zeros(3, np.int64)
+        self.mean = np.zeros((pixels, channels), np.float32)
+        self.stderr = np.full((pixels, 3), np.inf, np.float32)
+
+    def runs(self, goal: int) -> list[range]:
+        """Of neighbours that have the same count of samples, which is below the goal."""
+        starts = np.flatnonzero(np.diff(self.samples, prepend=-1)).tolist()
+        runs = map(range, starts, [*starts[1:], len(self.samples)])
+        return [run for run in runs if self.samples[run.start] < goal]
+
+    def sums(self, run: range) -> Sums:
+        taken = int(self.samples[run.start])
+        if not (self.store and taken):
+            return Sums.empty(self.mean.shape[1], len(run), self.first_sample)
+        return self.store.read(run.start, len(run), self.first_sample, self.first_sample + taken)
+
+    def put(self, run: range, sums: Sums, tally: np.ndarray) -> None:
+        """`tally` is of the samples that are new in `sums`."""
+        (mean, stderr), part = sums.mean_and_error(), slice(run.start, run.stop)
+        if self.store:
+            self.store.write(run.start, sums)
+        self.mean[part], self.stderr[part], self.samples[part] = mean.T, stderr.T, sums.end - sums.first
+        self.tally += tally

@@ -1,0 +1,81 @@
+"""Adds samples to a film, in launches short enough for progress and Ctrl-C."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pathtracer import backend
+from pathtracer.errors import DeviceError
+from pathtracer.film.film import PATHS, Film
+from pathtracer.film.sums import BLOCK, REPLICATES, Sums
+from pathtracer.scene.settings import MAX_SAMPLES
+from pathtracer.trace.launch import CUT_SHORT, launch
+from pathtracer.trace.plan import Plan
+
+LAUNCH_SECONDS = 0.2
+_HELD_SECONDS = 1  # the longest that a run's new samples stay off the film
+# In one launch. The least, or a device with a slow launch would be given less and less. The most bounds the memory.
+_LEAST_PATHS, _LEAST_PATHS_ON_GPU = 2**14, 2**20
+_MAX_PIXEL_BLOCKS = 2**16
+
+
+class Exposure:
+    """The result does not depend on how the work is cut. The film starts at the pixel `offset` of the job's window."""
+
+    def __init__(self, scene: tuple[Any, ...], job: np.ndarray, plan: Plan, offset: int = 0) -> None:
+        self._scene, self._job, self._plan, self._offset = scene, job, plan, offset
+        self._least = _LEAST_PATHS_ON_GPU if backend.on_gpu() else _LEAST_PATHS
+        self._budget, self._longest_step = self._least, MAX_SAMPLES
+
+    @property
+    def rate(self) -> float:
+        """Roughly, in paths a second."""
+        return self._budget / LAUNCH_SECONDS
+
+    def advance(self, film: Film, goal: int, gained: Callable[[int], None]) -> None:
+        """Bring every pixel to that many samples. `gained` hears of each launch's, and may raise to end it."""
+        stop = film.first_sample + goal
+        for rest in film.runs(goal):
+            step = min(goal - int(film.samples[rest.start]), BLOCK)
+            while rest:
+                allotted = self._allotted(rest, self._budget // min(step, self._longest_step))
+                run, rest = rest[: len(allotted)], rest[len(allotted) :]
+                sums = film.sums(run)
+                while sums.end < stop:
+                    tally, until = np.zeros_like(film.tally), time.perf_counter() + _HELD_SECONDS
+                    try:
+                        while sums.end < stop and time.perf_counter() < until:
+                            gained(self._add_some(sums, tally, run, allotted, stop) * len(run))
+                    finally:
+                        film.put(run, sums, tally)
+
+    def _allotted(self, pixels: range, paths: int) -> np.ndarray:
+        """The allotments of the first of those pixels: as many as take that many paths for one sample."""
+        count = min(paths, _MAX_PIXEL_BLOCKS, len(pixels))
+        allotted = self._plan.allotted(self._job, self._offset + pixels.start, count)
+        return allotted[: np.searchsorted(np.cumsum(allotted["paths"]), paths) + 1]
+
+    def _add_some(self, sums: Sums, tally: np.ndarray, run: range, allotted: np.ndarray, stop: int) -> int:
+        paths = int(allotted["paths"].sum())
+        blocks = max(1, min(self._budget // BLOCK // paths, _MAX_PIXEL_BLOCKS // len(allotted)))
+        end = min((sums.end // BLOCK + blocks) * BLOCK, sums.end + self._longest_step, stop)
+        step, started, added = end - sums.end, time.perf_counter(), sums.blocks_until(end)
+        self._job["first_sample"], self._job["end_sample"] = sums.end, end
+        counted = launch(self._scene, self._job, self._plan, self._offset + run.start, allotted, added)
+        if counted is None:
+            self._longest_step = _shorter(step)
+            return 0
+        sums.add(added, end)
+        tally[:PATHS] += counted
+        tally[PATHS] += paths * step
+        rate = paths * step / (time.perf_counter() - started)
+        self._budget = int(np.clip(rate * LAUNCH_SECONDS, self._least, 4 * self._budget))
+        return step
+
+
+def _shorter(step: int) -> int:
+    if step <= REPLICATES:
+        raise DeviceError(CUT_SHORT)
+    return max(REPLICATES, min(step, BLOCK) // 4)
