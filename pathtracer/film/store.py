@@ -16,7 +16,7 @@ class Sheet:
 
     def __init__(self, names: list[str], folder: Path | None) -> None:
         self.names, self.is_used = names, False
-        self.file = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY, dir=folder and str(folder))
+        self.file = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY, dir=str(folder) if folder else None)
 
     def read(self, first_pixel: int, pixels: int) -> np.ndarray:
         """(names, pixels)."""
