@@ -15,8 +15,10 @@ if TYPE_CHECKING:
     from pathtracer.convergence.measure import converge
     from pathtracer.convergence.result import Convergence
     from pathtracer.film.image import Image, read_image
+    from pathtracer.film.merge import merge
     from pathtracer.formats.load import load
     from pathtracer.formats.save import save
+    from pathtracer.jobs.batch import batch
     from pathtracer.jobs.renderer import Renderer, rasterize, render
     from pathtracer.scene import primitives as shapes
     from pathtracer.scene.camera import Camera
@@ -42,8 +44,8 @@ __all__ = [
     "Camera", "Comparison", "Conductor", "Convergence", "CookTorrance", "DeviceError", "DirectionalLight",
     "Disney", "Environment", "Glass", "Image", "InputError", "Lambert", "Material", "Mesh", "Object",
     "PathtracerWarning", "Plastic", "PointLight", "Renderer", "Scene", "Settings", "SpotLight", "Texture", "Unlit",
-    "__version__", "compare", "converge", "load", "material", "rasterize", "read_image", "render", "save", "shapes",
-    "transform",
+    "__version__", "batch", "compare", "converge", "load", "material", "merge", "rasterize", "read_image", "render",
+    "save", "shapes", "transform",
 ]  # fmt: skip
 
 _HOMES = {
@@ -52,8 +54,10 @@ _HOMES = {
     "convergence.measure": "converge",
     "convergence.result": "Convergence",
     "film.image": "Image read_image",
+    "film.merge": "merge",
     "formats.load": "load",
     "formats.save": "save",
+    "jobs.batch": "batch",
     "jobs.renderer": "Renderer rasterize render",
     "scene.camera": "Camera",
     "scene.library": "material",

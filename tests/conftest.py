@@ -1,3 +1,4 @@
+import importlib
 import os
 from pathlib import Path
 
@@ -14,6 +15,13 @@ def pytest_collection_modifyitems(items):
 def missing(what):
     """CI installs every oracle, so there a missing one is a failure."""
     (pytest.fail if IN_CI else pytest.skip)(what)
+
+
+def installed(module):
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        return missing(f"{module} is not installed ({error})")
 
 
 @pytest.fixture(scope="session")
@@ -39,12 +47,24 @@ def device():
 
 @pytest.fixture(scope="session")
 def mitsuba():
-    try:
-        import mitsuba
-    except ImportError:
-        missing("Mitsuba is not installed")
+    mitsuba = installed("mitsuba")
     mitsuba.set_variant("scalar_rgb")
     return mitsuba
+
+
+@pytest.fixture(scope="session")
+def opencv():
+    return installed("cv2")
+
+
+@pytest.fixture(scope="session")
+def distributed():
+    return installed("distributed")
+
+
+@pytest.fixture(scope="session")
+def oidn():
+    return installed("mitsuba_oidn")
 
 
 @pytest.fixture(scope="session")

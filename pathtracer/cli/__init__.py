@@ -1,16 +1,19 @@
 """The `pathtracer` command."""
 
 import gc
+import signal
 from typing import Annotated
 
 import typer
 
 from pathtracer.cli import conformance
+from pathtracer.cli.batch import batch
 from pathtracer.cli.compare import compare
 from pathtracer.cli.converge import converge
 from pathtracer.cli.export import export
 from pathtracer.cli.fidelity import fidelity
 from pathtracer.cli.info import info
+from pathtracer.cli.merge import merge
 from pathtracer.cli.render import raster, render
 from pathtracer.version import __version__
 
@@ -21,6 +24,8 @@ app = typer.Typer(
 )
 app.command()(render)
 app.command()(raster)
+app.command()(batch)
+app.command()(merge)
 app.command()(compare)
 app.command()(converge)
 app.command()(export)
@@ -46,4 +51,5 @@ def _options(
 
 def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     app(prog_name="pathtracer")

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from pathtracer.errors import InputError, located
+from pathtracer.film.layers import LIGHT_LAYERS, SURFACE_LAYERS
 from pathtracer.formats.selection import Selection
 from pathtracer.scene.light import Environment
 
@@ -60,8 +61,36 @@ Tonemap = Annotated[
 CameraChoice = Annotated[str | None, _option(metavar="NAME|INDEX", help="Default: the scene's first.")]
 Aov = Annotated[
     list[str] | None,
-    _option(metavar="A,B", help="Extra EXR layers: depth, distance, normal, albedo, object_id."),
+    _option(metavar="A,B", help=f"Extra EXR layers: {', '.join([*SURFACE_LAYERS, *LIGHT_LAYERS])}."),
 ]
+MotionCamera = Annotated[
+    str | None, _option(metavar="NAME|INDEX", help="The camera that `--aov motion` leads to.")
+]
+Eye = Annotated[str | None, _option(metavar="X,Y,Z", help="Move the camera here.")]
+LookAt = Annotated[
+    str | None, _option(metavar="X,Y,Z", help="Turn the camera to this. Default: the scene's centre.")
+]
+Orbit = Annotated[
+    str | None,
+    _option(
+        metavar="AZ,EL[,DIST]",
+        help="View it from these degrees, from +Z toward +X and up, and this distance.",
+    ),
+]
+Up = Annotated[str | None, _option(metavar="X,Y,Z", help="The camera's up vector.")]
+Fov = Annotated[float | None, _option(metavar="DEGREES", help="The camera's vertical field of view.")]
+Projection = Annotated[
+    str | None, _option(metavar="NAME", help="perspective, orthographic or equirectangular.")
+]
+Denoise = Annotated[bool, _option("--denoise", help="Add the layer `denoised`, which a PNG then shows.")]
+Checkpoint = Annotated[
+    bool, _option("--checkpoint", help="Keep the exact state in OUT, saved as the render goes.")
+]
+Resume = Annotated[bool, _option("--resume", help="Go on from OUT, up to --spp.")]
+Scheduler = Annotated[
+    str | None, _option(metavar="ADDRESS", help="Render on the workers of this Dask scheduler.")
+]
+Confine = Annotated[bool, _option("--confine", help="Forbid the scene to read files outside its own folder.")]
 Time = Annotated[float | None, _option(metavar="S", help="Pose a glTF file at this time. Default: at rest.")]
 Animation = Annotated[str | None, _option(metavar="NAME|INDEX", help="Play only this glTF animation.")]
 Variant = Annotated[str | None, _option(metavar="NAME|INDEX", help="A glTF material variant.")]
@@ -89,6 +118,24 @@ def whole_numbers(text: str | None, option: str, form: str) -> Any:
     return tuple(map(int, parts))
 
 
+def numbers(text: str, option: str, form: str) -> list[float]:
+    """Those in a text of a form such as X,Y,Z or A,B[,C]."""
+    try:
+        values = [float(part) for part in text.strip("()[] ").split(",")]
+    except ValueError:
+        values = []
+    if len(values) not in (form.count(",") + 1, form.partition("[")[0].count(",") + 1):
+        raise InputError(f"{option}: should be numbers as {form}, got '{text}'")
+    return values
+
+
+def render_options(options: dict[str, Any]) -> None:
+    """Turns the text of these options into the keywords of a render."""
+    options["size"] = whole_numbers(options["size"], "--size", "WxH")
+    options["crop"] = whole_numbers(options["crop"], "--crop", "X,Y,W,H")
+    options["aovs"] = names(options.pop("aov"))
+
+
 def names(lists: list[str] | None) -> list[str]:
     return [name.strip() for text in lists or [] for name in text.split(",") if name.strip()]
 
@@ -96,6 +143,7 @@ def names(lists: list[str] | None) -> list[str]:
 def selection(options: dict[str, Any]) -> dict[str, Any]:
     """Takes the options that are for `load` out of those of a command."""
     taken = {name: options.pop(name) for name in Selection.model_fields}
+    taken |= {"confine": True} if options.pop("confine") else {}
     pairs = [text.partition("=") for text in taken["defines"] or []]
     for name, equals, value in pairs:
         if not name or not equals:

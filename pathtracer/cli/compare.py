@@ -66,6 +66,7 @@ def compare(
     variant: args.Variant = None,
     gltf_scene: args.GltfScene = None,
     defines: args.Defines = None,
+    confine: args.Confine = False,
     device: args.Device = "auto",
     threads: args.Threads = None,
     strict: args.Strict = False,

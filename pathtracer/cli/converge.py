@@ -39,6 +39,7 @@ def converge(
     variant: args.Variant = None,
     gltf_scene: args.GltfScene = None,
     defines: args.Defines = None,
+    confine: args.Confine = False,
     device: args.Device = "auto",
     threads: args.Threads = None,
     strict: args.Strict = False,

@@ -20,6 +20,7 @@ def export(
     variant: args.Variant = None,
     gltf_scene: args.GltfScene = None,
     defines: args.Defines = None,
+    confine: args.Confine = False,
     strict: Annotated[bool, typer.Option("--strict", help="Stop at anything that glTF cannot hold.")] = False,
     json: args.Json = False,
 ) -> None:

@@ -25,6 +25,7 @@ def info(
     gltf_scene: args.GltfScene = None,
     defines: args.Defines = None,
     strict: args.Strict = False,
+    confine: args.Confine = False,
     json: args.Json = False,
 ) -> None:
     """Show what a file holds; with no argument, the devices and what is bundled."""

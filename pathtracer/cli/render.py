@@ -8,11 +8,13 @@ from typing import Any
 from pathtracer.cli import arguments as args
 from pathtracer.cli.outcome import command, say
 from pathtracer.cli.progress import progress_bar
+from pathtracer.cli.view import View
 from pathtracer.errors import InputError
-from pathtracer.film.image import check_output
-from pathtracer.film.tonemap import check_display
 from pathtracer.formats.load import load
+from pathtracer.jobs.checkpoint import INTERRUPTED, Checkpoint
 from pathtracer.jobs.options import prepare, resolve_options, resolve_raster_options
+from pathtracer.jobs.outputs import Outputs
+from pathtracer.jobs.signals import held_signals
 
 _SUMMARY = (
     "spp",
@@ -44,13 +46,24 @@ def render(
     strategy: args.Strategy = None,
     sampler: args.Sampler = "sobol",
     pilot: args.Pilot = True,
+    denoise: args.Denoise = False,
+    checkpoint: args.Checkpoint = False,
+    resume: args.Resume = False,
+    scheduler: args.Scheduler = None,
     shadows: args.Shadows = True,
     env: args.Env = None,
     transparent: args.Transparent = None,
     exposure: args.Exposure = 0,
     tonemap: args.Tonemap = "none",
     camera: args.CameraChoice = None,
+    eye: args.Eye = None,
+    look_at: args.LookAt = None,
+    orbit: args.Orbit = None,
+    up: args.Up = None,
+    fov: args.Fov = None,
+    projection: args.Projection = None,
     aov: args.Aov = None,
+    motion_camera: args.MotionCamera = None,
     time: args.Time = None,
     animation: args.Animation = None,
     variant: args.Variant = None,
@@ -59,13 +72,27 @@ def render(
     device: args.Device = "auto",
     threads: args.Threads = None,
     strict: args.Strict = False,
+    confine: args.Confine = False,
     json: args.Json = False,
 ) -> None:
     """Path-trace a scene to EXR or PNG."""
     given = dict(locals())
     with command(json) as outcome:
-        summary = _make_image("render", resolve_options, **given)
-        outcome.data = summary | {"samples_rendered": summary["spp"]}
+        files = Outputs(outputs, exposure, tonemap)
+        path = files.exr or files.beside
+        state = Checkpoint(path, path if given.pop("resume") else None, asked=given.pop("checkpoint"))
+        try:
+            summary = _make_image("render", resolve_options, state, **given)
+        except BaseException:
+            if state.saved and state.saved.metadata["stopped_by"] == INTERRUPTED:
+                say(
+                    f"Saved {state.saved.metadata['spp']} samples a pixel in {path}; --resume goes on from there"
+                )
+                files.save(state.saved, but=path)
+            raise
+        if not files.exr and not state.asked and (state.saved or resume):
+            path.unlink(missing_ok=True)
+        outcome.data = summary | {"samples_rendered": summary["spp"] - state.resumed_samples}
 
 
 def raster(
@@ -81,7 +108,14 @@ def raster(
     exposure: args.Exposure = 0,
     tonemap: args.Tonemap = "none",
     camera: args.CameraChoice = None,
+    eye: args.Eye = None,
+    look_at: args.LookAt = None,
+    orbit: args.Orbit = None,
+    up: args.Up = None,
+    fov: args.Fov = None,
+    projection: args.Projection = None,
     aov: args.Aov = None,
+    motion_camera: args.MotionCamera = None,
     time: args.Time = None,
     animation: args.Animation = None,
     variant: args.Variant = None,
@@ -90,27 +124,34 @@ def raster(
     device: args.Device = "auto",
     threads: args.Threads = None,
     strict: args.Strict = False,
+    confine: args.Confine = False,
     json: args.Json = False,
 ) -> None:
     """Rasterize a scene to EXR or PNG, with the same materials."""
     given = dict(locals())
     with command(json) as outcome:
-        outcome.data = _make_image("rasterize", resolve_raster_options, **given)
+        outcome.data = _make_image("rasterize", resolve_raster_options, None, **given)
 
 
-def _make_image(method: str, check: Callable[..., object], **options: Any) -> dict[str, Any]:
+def _make_image(
+    method: str, check: Callable[..., object], state: Checkpoint | None, **options: Any
+) -> dict[str, Any]:
     """Calls that method of a Renderer, once `check` has passed its options. Returns the summary."""
     started = perf_counter()
-    source, outputs, env, _ = (options.pop(name) for name in ("scene", "outputs", "env", "json"))
-    display = {name: options.pop(name) for name in ("exposure", "tonemap")}
-    setup = {name: options.pop(name) for name in ("device", "threads", "strict")}
-    options["size"] = args.whole_numbers(options["size"], "--size", "WxH")
-    options["crop"] = args.whole_numbers(options["crop"], "--crop", "X,Y,W,H")
-    options["aovs"] = args.names(options.pop("aov"))
-    check_display(**display)
-    _check_outputs(outputs, env, options["aovs"])
-    selection = args.selection(options)
-    scene = prepare(load(source, strict=setup["strict"], **selection), args.environment(env), setup["strict"])
+    source, env, _ = (options.pop(name) for name in ("scene", "env", "json"))
+    outputs = Outputs(*(options.pop(name) for name in ("outputs", "exposure", "tonemap")))
+    setup = {
+        name: options.pop(name) for name in ("device", "threads", "strict", "scheduler") if name in options
+    }
+    args.render_options(options)
+    outputs.check(bool(options["aovs"]))
+    for path in outputs.paths:
+        if env and path.resolve() == Path(env).resolve():
+            raise InputError(f"{path}: the output would overwrite the environment")
+    view, selection = View.taken_from(options), args.selection(options)
+    scene = load(source, strict=setup["strict"], **selection)
+    scene = prepare(scene, args.environment(env), setup["strict"])
+    options["camera"] = view.camera(scene, options["camera"], options["size"])
     check(scene, options)
     load_seconds = perf_counter() - started
 
@@ -118,20 +159,16 @@ def _make_image(method: str, check: Callable[..., object], **options: Any) -> di
 
     say("Compiling kernels (slow on first use, cached afterwards) and packing the scene")
     with Renderer(scene, **setup) as renderer, progress_bar("Rendering") as progress:
-        image = getattr(renderer, method)(**options, progress=progress)
-    for path in outputs:
-        image.save(path, **display)
+        image = getattr(renderer, method)(
+            **options, progress=progress, **{"checkpoint": state} if state else {}
+        )
+    with held_signals():
+        outputs.save(image, but=state.path if state and state.asked else None)
     seconds = {"load": load_seconds, **renderer.seconds, "total": perf_counter() - started}
-    say(f"Wrote {', '.join(map(str, outputs))} in {seconds['total']:.1f} s on {image.metadata['device']}")
+    say(
+        f"Wrote {', '.join(map(str, outputs.paths))} in {seconds['total']:.1f} s on {image.metadata['device']}"
+    )
     if image.metadata.get("relative_error") is not None:
         say("{spp} samples a pixel, with a relative error of {relative_error:.3g}".format_map(image.metadata))
     summary = {name: image.metadata[name] for name in _SUMMARY if name in image.metadata}
-    return summary | {"outputs": list(map(str, outputs)), "seconds": seconds}
-
-
-def _check_outputs(outputs: list[Path], env: str | None, layers: list[str]) -> None:
-    for path in map(check_output, outputs):
-        if env and path.resolve() == Path(env).resolve():
-            raise InputError(f"{path}: the output would overwrite the environment")
-    if layers and not any(path.suffix.lower() == ".exr" for path in outputs):
-        raise InputError("--aov: a PNG has no layers; add an .exr output")
+    return summary | {"outputs": list(map(str, outputs.paths)), "seconds": seconds}

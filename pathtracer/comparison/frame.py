@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image, from_pixels, read_image
+from pathtracer.film.layers import DENOISED
 from pathtracer.film.sums import REPLICATES
 from pathtracer.film.tonemap import TONEMAPS
 from pathtracer.scene.color import linear_to_srgb, srgb_to_linear
@@ -61,6 +62,8 @@ def load_frame(source: Source, role: str, layer: str | None = None) -> Frame:
         raise InputError(f"{role}: only an EXR file has layers")
     with located(name):
         _check_shapes(image)
+        if role == "reference" and image.metadata.get(DENOISED):
+            raise InputError("is denoised, and so is no ground truth; use the EXR's own R, G and B")
     broken = ~(np.isfinite(image.rgb).all(axis=2) & np.isfinite(image.alpha))
     rgb, alpha = image.rgb.astype(np.float64), image.alpha.astype(np.float64)[:, :, None]
     rgb[broken], alpha[broken] = 0, 1

@@ -6,16 +6,26 @@ import numpy as np
 
 from pathtracer.backend import Ref, f32, i32, ti, vec3
 from pathtracer.device.material import by_name, resolve
+from pathtracer.device.point import uv_at
 from pathtracer.device.shading import shading_at
 from pathtracer.device.texture import Footprint
 from pathtracer.vectors import dot
 
 LEAST_OPACITY = 0.5  # of a surface that the layers show
 LAYERS = np.dtype(
-    [("depth", "f4"), ("distance", "f4"), ("normal", "f4", 3), ("albedo", "f4", 3), ("object_id", "u4")]
+    [
+        ("depth", "f4"),
+        ("distance", "f4"),
+        ("position", "f4", 3),  # from the packed scene's origin
+        ("normal", "f4", 3),
+        ("geometric_normal", "f4", 3),
+        ("uv", "f4", 2),
+        ("albedo", "f4", 3),
+        ("object_id", "u4"),
+    ]
 )
 Layers: Any = ti.types.vector(LAYERS.itemsize // 4, i32)
-_Measures: Any = ti.types.vector(8, f32)
+_Measures: Any = ti.types.vector(Layers.n - 1, f32)
 
 
 @ti.func
@@ -25,13 +35,13 @@ def layers_at(scene: Ref, spot: Ref, point: Ref, camera: Ref, direction: vec3, d
     values = resolve(scene, spot, scene.materials[item.material].all_textures, Footprint())
     side = ti.select(dot(direction, point.normal) > 0, -1, 1)
     normal = side * shading_at(scene, spot, point, by_name(values)).normal
-    measures = _Measures(
-        distance * dot(direction, camera.axes[2]), distance, normal, by_name(values).base_color
-    )
+    depth = distance * ti.select(camera.panoramic, 1.0, dot(direction, camera.axes[2]))
+    uv, albedo = uv_at(scene, spot, 0), by_name(values).base_color
+    measures = _Measures(depth, distance, point.position, normal, side * point.normal, uv, albedo)
     return Layers(ti.bit_cast(measures, i32), item.id)
 
 
 def mark_misses(layers: np.ndarray) -> np.ndarray:
-    for name in ("depth", "distance"):
+    for name in ("depth", "distance", "position"):
         layers[name][layers["object_id"] == 0] = np.inf
     return layers

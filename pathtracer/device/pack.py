@@ -9,6 +9,7 @@ from pathtracer import backend
 from pathtracer.device.features import Features
 from pathtracer.device.pack_materials import MaterialPacker
 from pathtracer.device.pack_objects import pack_objects
+from pathtracer.device.reuse import Reuse, as_inputs
 from pathtracer.geometry.contacts import parted
 from pathtracer.records import Heap
 from pathtracer.scene.bounds import object_bounds
@@ -36,33 +37,56 @@ class Surfaces:
     materials: list[Material]
     transforms: np.ndarray
     radii: np.ndarray  # as in OBJECT, of the exact spheres; 0 for the rest
+    movable: np.ndarray
 
     def upload(self) -> tuple[Features, Any, Any]:
         """The arguments of `SurfacesView`."""
         return self.features, backend.upload(self.heap.words()), backend.upload(self.texels)
 
 
-def pack_surfaces(scene: Scene, for_raster: bool = False) -> Surfaces:
+def pack_surfaces(scene: Scene, for_raster: bool = False, reuse: Reuse | None = None) -> Surfaces:
     """Every object must have a material."""
     materials = [item.material for item in scene.objects if item.material is not None]
     bounds = np.array(object_bounds(scene))
     origin = _origin(bounds)
     transforms = np.array([item.transform for item in scene.objects]).reshape(-1, 4, 4)
     transforms[:, :3, 3] -= origin
-    meshes = parted([item.mesh for item in scene.objects], materials, transforms, bounds - origin)
-    radii = np.array(list(map(_signed_radius, meshes, transforms)))
-    meshes = _with_needed_tangents(meshes, materials)
+    reuse, given = reuse or Reuse(), [item.mesh for item in scene.objects]
+    distinct = {id(material): material for material in materials}
+    roles = {key: (m.emits, m.transmits, m.double_sided) for key, m in distinct.items()}
+    inputs = [
+        *as_inputs(given),
+        transforms,
+        bounds - origin,
+        np.array([roles[id(material)] for material in materials]),
+    ]
+    apart = reuse.made("contacts", inputs, lambda: parted(given, materials, transforms, bounds - origin))
+    radii = np.array(list(map(_signed_radius, apart, transforms)))
+    uv_sets = [material.tangent_uv_set for material in materials]
+    meshes = reuse.made(
+        "tangents", [*as_inputs(apart), uv_sets], lambda: _with_needed_tangents(apart, uv_sets)
+    )
 
     heap = Heap()
     objects, addresses = pack_objects(heap, meshes, transforms)
-    distinct = {id(material): material for material in materials}
     objects["opaque"] = list(map(_is_opaque, meshes, materials))
     features = _features(scene, list(distinct.values()), objects, for_raster)
     packer = MaterialPacker(heap, for_raster, features.extended)
     packed = {key: packer.add(material) for key, material in distinct.items()}
     objects["material"] = [packed[id(material)] for material in materials]
+    movable = np.array([item.movable for item in scene.objects], bool)
     return Surfaces(
-        features, origin, heap, packer.texels(), objects, addresses, meshes, materials, transforms, radii
+        features,
+        origin,
+        heap,
+        packer.texels(),
+        objects,
+        addresses,
+        meshes,
+        materials,
+        transforms,
+        radii,
+        movable,
     )
 
 
@@ -113,19 +137,18 @@ def _signed_radius(mesh: Mesh, transform: np.ndarray) -> float:
     return float(np.linalg.norm(transform[:3, 0])) * (-1 if mesh.inward else 1)
 
 
-def _with_needed_tangents(meshes: list[Mesh], materials: list[Material]) -> list[Mesh]:
+def _with_needed_tangents(meshes: list[Mesh], uv_sets: list[int | None]) -> list[Mesh]:
     """Objects whose materials need none keep the mesh as it is."""
     made: dict[tuple[int, int], Mesh] = {}
 
-    def dressed(mesh: Mesh, material: Material) -> Mesh:
-        uv_set = material.tangent_uv_set
+    def dressed(mesh: Mesh, uv_set: int | None) -> Mesh:
         if uv_set is None or mesh.tangents is not None or uv_set >= mesh.uv_sets:
             return mesh
         if (id(mesh), uv_set) not in made:
             made[id(mesh), uv_set] = with_tangents(mesh, uv_set)
         return made[id(mesh), uv_set]
 
-    return list(map(dressed, meshes, materials))
+    return list(map(dressed, meshes, uv_sets))
 
 
 def _is_opaque(mesh: Mesh, material: Material) -> bool:

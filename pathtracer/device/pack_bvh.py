@@ -9,9 +9,19 @@ import numpy as np
 
 from pathtracer import backend
 from pathtracer.device.pack import Surfaces
-from pathtracer.geometry.bvh import Bvh, Instances, Triangles, build_bvh
+from pathtracer.device.reuse import Reuse, as_inputs
+from pathtracer.geometry.bvh import (
+    LEAF_SIZE,
+    LEAF_WORDS,
+    Bvh,
+    Instances,
+    Triangles,
+    build_bvh,
+    with_instances,
+)
 from pathtracer.records import words_of
 from pathtracer.scene.material import Material
+from pathtracer.scene.memory import check_memory
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.transform import transform_points
 
@@ -19,6 +29,7 @@ from pathtracer.scene.transform import transform_points
 COPY_BUDGET = 2**16
 _WORST_CONDITION = 1e4  # an instance that is squashed more than this loses too much in its inverse
 _LEAST_STACK = 96  # enough for nearly all scenes, which can therefore share their kernels
+_BYTES_TO_BUILD = 200  # for each triangle, at the least
 _CENTRE = Mesh([(0, 0, 0)], [(0, 0, 0)])
 
 
@@ -44,28 +55,34 @@ class Traceable:
         return (features, *trees, heap, texels)
 
 
-def with_bvh(surfaces: Surfaces) -> Traceable:
-    objects, radii = surfaces.objects, surfaces.radii
+def with_bvh(surfaces: Surfaces, reuse: Reuse | None = None) -> Traceable:
+    objects, radii, transforms = surfaces.objects, surfaces.radii, surfaces.transforms
     meshes = [_CENTRE if radius else mesh for mesh, radius in zip(surfaces.meshes, radii, strict=True)]
-    baked = _choose_baked(meshes, surfaces.materials, surfaces.transforms) | (radii != 0)
+    baked = _choose_baked(meshes, surfaces.materials, transforms, surfaces.movable) | (radii != 0)
     objects["baked"], objects["radius"] = baked, radii
-    triangles, instances, first_triangles = _gather(surfaces, meshes, baked)
-    spheres = dict(zip(first_triangles[radii != 0].tolist(), np.abs(radii[radii != 0]).tolist(), strict=True))
-    triangles = replace(triangles, spheres=spheres)
-    bvh = build_bvh(triangles, instances, width=8 if backend.on_cpu() else 4)
-    return Traceable(surfaces, bvh, triangles.corners, first_triangles)
+    inputs = [*as_inputs(meshes), baked, transforms[baked], radii]
+    bvh, corners, first_triangles, groups = (reuse or Reuse()).made(
+        "bvh", inputs, lambda: _build_groups(surfaces, meshes, baked)
+    )
+    if not baked.all():  # the baked triangles, if any, are one more instance, which has no owner
+        worlds = int(baked.any())
+        matrices = np.concatenate([np.eye(4)[None][:worlds], transforms[~baked]])
+        owners = np.append(np.zeros(worlds, np.int32), surfaces.addresses[~baked])
+        bvh = with_instances(bvh, Instances(groups, matrices, owners))
+    return Traceable(surfaces, bvh, corners, first_triangles)
 
 
-def _gather(
+def _build_groups(
     surfaces: Surfaces, meshes: list[Mesh], baked: np.ndarray
-) -> tuple[Triangles, Instances | None, np.ndarray]:
-    transforms, addresses = surfaces.transforms, surfaces.addresses
+) -> tuple[Bvh, np.ndarray, np.ndarray, np.ndarray]:
+    """A tree for all that is baked, and one for each other mesh. Last comes the group of each instance."""
     in_world, instanced = np.flatnonzero(baked).tolist(), np.flatnonzero(~baked).tolist()
     shared = {id(meshes[index]): meshes[index] for index in instanced}
-    parts = [(meshes[index], transforms[index]) for index in in_world] + [
-        (m, np.eye(4)) for m in shared.values()
-    ]
+    parts = [(meshes[index], surfaces.transforms[index]) for index in in_world]
+    parts += [(mesh, np.eye(4)) for mesh in shared.values()]
     counts = np.array([len(mesh.triangles) for mesh, _ in parts], np.int32)
+    backend.check_array_size(int(counts.sum()) * LEAF_WORDS // LEAF_SIZE)
+    check_memory(int(counts.sum()) * _BYTES_TO_BUILD, f"the BVH of {counts.sum():,} triangles")
     starts = np.cumsum(counts, dtype=np.int32) - counts
     corners = np.empty((counts.sum(), 3, 3), np.float32)
     for (mesh, matrix), start, count in zip(parts, starts, counts, strict=True):
@@ -76,33 +93,29 @@ def _gather(
             mesh.triangles, 0, corners[start : start + count], "clip"
         )
     labels = np.arange(len(corners), dtype=np.int32) - np.repeat(starts, counts)
-    owners = np.repeat(np.append(addresses[in_world], np.zeros(len(shared), np.int32)), counts)
+    owners = np.repeat(np.append(surfaces.addresses[in_world], np.zeros(len(shared), np.int32)), counts)
     world_group = [counts[: len(in_world)].sum()] if len(in_world) else []
-    triangles = Triangles(corners, labels, owners, np.array([*world_group, *counts[len(in_world) :]]))
-
-    instances = None
-    if shared:  # the baked triangles, if any, are one more instance, which has no owner
-        group_of = {key: group for group, key in enumerate(shared, len(world_group))}
-        instances = Instances(
-            np.array([0] * len(world_group) + [group_of[id(meshes[index])] for index in instanced]),
-            np.concatenate([np.eye(4)[None][: len(world_group)], transforms[instanced]]),
-            np.append(np.zeros(len(world_group), np.int32), addresses[instanced]),
-        )
-    first_triangles = np.zeros(len(meshes), np.int32)
+    first_triangles, radii = np.zeros(len(meshes), np.int32), np.abs(surfaces.radii)
     first_triangles[in_world] = starts[: len(in_world)]
-    return triangles, instances, first_triangles
+    spheres = dict(zip(first_triangles[radii != 0].tolist(), radii[radii != 0].tolist(), strict=True))
+    triangles = Triangles(
+        corners, labels, owners, np.array([*world_group, *counts[len(in_world) :]]), spheres
+    )
+    group_of = {key: group for group, key in enumerate(shared, len(world_group))}
+    groups = np.array([0] * len(world_group) + [group_of[id(meshes[index])] for index in instanced])
+    return build_bvh(triangles, width=8 if backend.on_cpu() else 4), corners, first_triangles, groups
 
 
 def _choose_baked(
-    meshes: Sequence[Mesh], materials: Sequence[Material], transforms: np.ndarray
+    meshes: Sequence[Mesh], materials: Sequence[Material], transforms: np.ndarray, movable: np.ndarray
 ) -> np.ndarray:
     """Emitters are always baked, since each of their triangles is a light of its own."""
     uses = Counter(map(id, meshes))
     sizes = {id(mesh): len(mesh.triangles) for mesh in meshes}
-    if sum((uses[key] - 1) * size for key, size in sizes.items()) <= COPY_BUDGET:
-        return np.ones(len(meshes), bool)
+    copies = sum((uses[key] - 1) * size for key, size in sizes.items())
+    baked = ~movable & np.array([copies <= COPY_BUDGET or uses[id(mesh)] == 1 for mesh in meshes], bool)
+    if baked.all():
+        return baked
     stretches = np.linalg.svd(transforms[:, :3, :3], compute_uv=False)
     squashed = stretches[:, 2] * _WORST_CONDITION <= stretches[:, 0]
-    return squashed | [
-        uses[id(mesh)] == 1 or material.emits for mesh, material in zip(meshes, materials, strict=True)
-    ]
+    return baked | squashed | [material.emits for material in materials]

@@ -12,11 +12,11 @@ NON_FINITE, MEDIA_OVERFLOWS, PATHS = range(3)
 class Film:
     """Pixels are numbered row by row, and each has its own count of `samples`.
 
-    Without a `store`, a pixel can be given its samples only once.
+    Without a `store`, a pixel can be given its samples only once. If the store fails, the film is no longer whole.
     """
 
     def __init__(self, pixels: int, channels: int, first_sample: int, store: SumStore | None) -> None:
-        self.first_sample, self.store = first_sample, store
+        self.first_sample, self.store, self.is_whole = first_sample, store, True
         self.samples, self.tally = np.zeros(pixels, np.int32), np.zeros(3, np.int64)
         self.mean = np.zeros((pixels, channels), np.float32)
         self.stderr = np.full((pixels, 3), np.inf, np.float32)
@@ -36,7 +36,9 @@ class Film:
     def put(self, run: range, sums: Sums, tally: np.ndarray) -> None:
         """`tally` is of the samples that are new in `sums`."""
         (mean, stderr), part = sums.mean_and_error(), slice(run.start, run.stop)
+        self.is_whole = False
         if self.store:
             self.store.write(run.start, sums)
         self.mean[part], self.stderr[part], self.samples[part] = mean.T, stderr.T, sums.end - sums.first
         self.tally += tally
+        self.is_whole = True

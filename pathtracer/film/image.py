@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, PathtracerWarning, located
+from pathtracer.film.layers import AOV_CHANNELS, DENOISED, STATE
 from pathtracer.film.tonemap import to_display
-from pathtracer.formats.atomic import check_writable
+from pathtracer.formats.atomic import check_writable, replacing
 from pathtracer.formats.exr import ExrFile, read_exr, write_exr
-from pathtracer.formats.png import write_png
+from pathtracer.formats.png import png_bytes, png_labels
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.color import LUMINANCE, srgb_to_linear
 from pathtracer.scene.pixels import check_size, read_pixels
@@ -28,13 +29,6 @@ _SUFFIX_FACTS: dict[str, dict[str, Any]] = {
     ".hdr": {"encoding": "rgbe"},
     ".jpg": {"lossy": True},
     ".jpeg": {"lossy": True},
-}
-AOV_CHANNELS = {
-    "depth": ("Z",),
-    "distance": ("distance",),
-    "normal": ("normal.X", "normal.Y", "normal.Z"),
-    "albedo": ("albedo.R", "albedo.G", "albedo.B"),
-    "object_id": ("object_id",),
 }
 
 
@@ -54,35 +48,45 @@ class Image:
     def __repr__(self) -> str:
         return f"<Image {self.rgb.shape[1]}x{self.rgb.shape[0]}, aovs={list(self.aovs)}>"
 
+    def _repr_png_(self) -> bytes:
+        return _png(self, 0, "none")
+
     def save(self, path: str | os.PathLike[str], *, exposure: float = 0, tonemap: str = "none") -> None:
-        """Write everything to an `.exr`, or a picture to a `.png`. Only the PNG is exposed and tone-mapped."""
+        """Write everything to an `.exr`, or a picture to a `.png`. Only the PNG is exposed and tone-mapped.
+
+        The PNG shows the layer `denoised` if there is one, and is then labelled so.
+        """
         path = check_output(path)
         with located(path):
             if path.suffix.lower() == ".exr":
-                write_exr(path, self._channels(), self._attributes())
+                write_exr(path, exr_channels(self), exr_attributes(self.metadata))
             else:
-                write_png(path, self._picture(exposure, tonemap))
+                with replacing(path) as temporary:
+                    temporary.write_bytes(_png(self, exposure, tonemap))
 
-    def _channels(self) -> dict[str, np.ndarray]:
-        layers = [(tuple("RGB"), self.rgb), (("A",), self.alpha), (_STDERR, self.stderr)]
-        layers += [(AOV_CHANNELS.get(name, (name,)), values) for name, values in self.aovs.items()]
-        return {
-            name: np.atleast_3d(values)[:, :, index]
-            for names, values in layers
-            if values is not None
-            for index, name in enumerate(names)
-        }
 
-    def _attributes(self) -> dict[str, str]:
-        entries = self.metadata | {"format_version": FORMAT_VERSION}
-        return {_PREFIX + key: json.dumps(value) for key, value in entries.items()}
+def exr_channels(image: Image) -> dict[str, np.ndarray]:
+    layers = [(tuple("RGB"), image.rgb), (("A",), image.alpha), (_STDERR, image.stderr)]
+    layers += [(AOV_CHANNELS.get(name, (name,)), values) for name, values in image.aovs.items()]
+    return {
+        name: np.atleast_3d(values)[:, :, index]
+        for names, values in layers
+        if values is not None
+        for index, name in enumerate(names)
+    }
 
-    def _picture(self, exposure: float, tonemap: str) -> np.ndarray:
-        alpha = np.clip(self.alpha, 0, 1)[:, :, None]
-        display = to_display(self.rgb / np.where(alpha > 0, alpha, 1), exposure, tonemap)
-        return np.rint(255 * (display if (alpha == 1).all() else np.dstack([display, alpha]))).astype(
-            np.uint8
-        )
+
+def exr_attributes(metadata: dict[str, Any]) -> dict[str, str]:
+    entries = metadata | {"format_version": FORMAT_VERSION}
+    return {_PREFIX + key: json.dumps(value) for key, value in entries.items()}
+
+
+def _png(image: Image, exposure: float, tonemap: str) -> bytes:
+    alpha, rgb = np.clip(image.alpha, 0, 1)[:, :, None], image.aovs.get(DENOISED, image.rgb)
+    display = to_display(rgb / np.where(alpha > 0, alpha, 1), exposure, tonemap)
+    pixels = np.rint(255 * (display if (alpha == 1).all() else np.dstack([display, alpha]))).astype(np.uint8)
+    is_denoised = DENOISED in image.aovs or image.metadata.get(DENOISED)
+    return png_bytes(pixels, [_PREFIX + DENOISED] if is_denoised else [])
 
 
 def check_output(path: str | os.PathLike[str]) -> Path:
@@ -107,11 +111,13 @@ def read_image(path: str | os.PathLike[str], *, layer: str | None = None) -> Ima
     if suffix not in (".exr", ".npy"):
         image = from_pixels(read_pixels(path), premultiplied=False)
         image.metadata.update(_SUFFIX_FACTS.get(suffix, {}))
+        if suffix == ".png" and _PREFIX + DENOISED in png_labels(path):
+            image.metadata[DENOISED] = True
         return image
     with located(path):
         if suffix == ".npy":
             return from_pixels(_read_array(path))
-        file = read_exr(path)
+        file = read_exr(path, without=STATE)
         image = _from_exr(file, layer)
     if not file.rec_709:
         message = f"{path}: the primaries are not those of Rec. 709, and the values are read unconverted"
@@ -156,6 +162,7 @@ def _from_exr(file: ExrFile, wanted: str | None) -> Image:
     layers = _colour_layers(list(file.channels))
     layer = _choose_layer(layers, list(file.channels), wanted)
     colour_names = layers.get(layer, (layer,))
+    metadata |= {DENOISED: True} if layer.partition(".")[0] == DENOISED else {}
     metadata |= _encoding(file.channels[colour_names[0]]) | ({"lossy": True} if file.lossy else {})
     channels = {
         name: values.astype(np.float32) if values.dtype == np.float16 else values

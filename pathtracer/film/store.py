@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from pathtracer.errors import located
+from pathtracer.film.layers import STATE
 from pathtracer.film.sums import BLOCK, REPLICATES, Sums
 
 _MOST_IN_MEMORY = 2**28  # bytes of each sheet
@@ -15,8 +17,8 @@ class Sheet:
     """A float32 for each name and each pixel, which is zero until it is written."""
 
     def __init__(self, names: list[str], folder: Path | None) -> None:
-        self.names, self.is_used = names, False
-        self.file = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY, dir=str(folder) if folder else None)
+        self.names, self.is_used, self._folder = names, False, str(folder or tempfile.gettempdir())
+        self.file = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY, dir=self._folder)
 
     def read(self, first_pixel: int, pixels: int) -> np.ndarray:
         """(names, pixels)."""
@@ -28,7 +30,8 @@ class Sheet:
     def write(self, first_pixel: int, planes: np.ndarray) -> None:
         rows = np.ascontiguousarray(planes.T, np.float32)
         self.file.seek(first_pixel * 4 * len(self.names))
-        self.file.write(rows.data.cast("B"))
+        with located(f"a temporary file in {self._folder}"):
+            self.file.write(rows.data.cast("B"))
         self.is_used = True
 
 
@@ -37,7 +40,7 @@ class SumStore:
 
     def __init__(self, channels: int, folder: Path | None = None) -> None:
         def names(kind: str, *shape: int) -> list[str]:
-            return [f"state.{kind}.{channel:02}_{part:02}" for channel, part in np.ndindex(shape)]
+            return [f"{STATE}{kind}.{channel:02}_{part:02}" for channel, part in np.ndindex(shape)]
 
         self._channels = channels
         self._closed = Sheet(names("total", channels, _PIECES) + names("spread", 3, REPLICATES), folder)

@@ -80,6 +80,28 @@ class Sums:
         return mean, np.sqrt(squares / taken)
 
 
+@dataclass
+class Blocks:
+    """Takes samples as `Sums` does, but keeps the blocks apart, for another process to add to its sums.
+
+    `values` is laid out as `Sums.blocks_until` gives it, and starts with the block that `first` falls within.
+    """
+
+    first: int
+    end: int
+    values: np.ndarray
+
+    def blocks_until(self, end: int) -> np.ndarray:
+        return self._part(end).copy()
+
+    def add(self, blocks: np.ndarray, end: int) -> None:
+        self._part(end)[:], self.end = blocks, end
+
+    def _part(self, end: int) -> np.ndarray:
+        skipped = self.first // BLOCK
+        return self.values[:, self.end // BLOCK - skipped : -(-end // BLOCK) - skipped]
+
+
 def _counts(first: int, end: int) -> np.ndarray:
     replicate = np.arange(REPLICATES)
     return (end - 1 - replicate) // REPLICATES - (first - 1 - replicate) // REPLICATES

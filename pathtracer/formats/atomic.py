@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,7 +25,7 @@ def check_writable(path: Path) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a temporary path, which takes the place of `path` once it is written without error."""
     target = path.resolve()
-    temporary = target.with_name(f".{secrets.token_hex(8)}.part")
+    temporary = target.with_name(f"{_stem(target)}{secrets.token_hex(8)}.part")
     try:
         yield temporary
         with temporary.open("r+b") as file:
@@ -32,3 +33,15 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def remove_leftovers(path: Path) -> None:
+    """The temporary files of a process that was killed while it wrote `path`."""
+    target = path.resolve()
+    for leftover in target.parent.glob(f"{_stem(target)}*.part"):
+        leftover.unlink(missing_ok=True)
+
+
+def _stem(target: Path) -> str:
+    """Not the name itself, which may already be as long as a name can be."""
+    return f".{zlib.crc32(os.fsencode(target.name)):08x}-"

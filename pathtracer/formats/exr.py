@@ -1,6 +1,9 @@
 """OpenEXR files, as named channels and text attributes."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +12,7 @@ import OpenEXR
 
 from pathtracer.errors import InputError
 from pathtracer.formats.atomic import replacing
-from pathtracer.scene.pixels import MAX_PIXELS, check_size, in_window
+from pathtracer.scene.pixels import MAX_PIXELS, check_size, decoding, in_window
 
 _MAX_VALUES = 16 * MAX_PIXELS
 _LOSSY = ("PXR24", "B44", "DWA")
@@ -24,11 +27,14 @@ class ExrFile(NamedTuple):
     rec_709: bool
 
 
+def stored_type(values: np.ndarray) -> Any:
+    return np.uint32 if values.dtype.kind in "iu" else np.float32
+
+
 def write_exr(path: Path, channels: dict[str, np.ndarray], attributes: dict[str, str]) -> None:
     """Losslessly, as float32 or, for integer channels, uint32."""
     planes = {  # the library writes wrong pixels from an array that is not contiguous
-        name: np.ascontiguousarray(values, np.uint32 if values.dtype.kind in "iu" else np.float32)
-        for name, values in channels.items()
+        name: np.ascontiguousarray(values, stored_type(values)) for name, values in channels.items()
     }
     header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage, **attributes}
     encoded = io.BytesIO()  # Python reports a full disk; the library can miss it when it closes the file
@@ -37,15 +43,19 @@ def write_exr(path: Path, channels: dict[str, np.ndarray], attributes: dict[str,
         temporary.write_bytes(encoded.getbuffer())
 
 
-def read_exr(path: Path) -> ExrFile:
-    """All flat parts. Where there are several, each channel's name starts with that of its part."""
+@decoding()
+def read_exr(path: Path, without: str) -> ExrFile:
+    """All flat parts. Where there are several, each channel's name starts with that of its part.
+
+    The channels whose names start as `without` are not read.
+    """
     headers = [part.header for part in _parts(path, header_only=True)]
     flat = {index: h for index, h in enumerate(headers) if not h["type"].name.startswith("deep")}
     if not flat:
         raise InputError("holds deep data, not a flat image")
-    _check_sizes(list(flat.values()))
+    _check_sizes(list(flat.values()), without)
     subsampled = any(c.xSampling * c.ySampling > 1 for header in headers for c in header["channels"])
-    parts = _read_subsampled(path, len(headers)) if subsampled else _read_quietly(path, list(flat))
+    parts = _read_subsampled(path, len(headers)) if subsampled else _read_quietly(path, list(flat), without)
     channels, (corner, size) = {}, _window(headers[0], "displayWindow")
     for index, header in flat.items():
         prefix = header["name"] + "." if len(flat) > 1 else ""
@@ -80,18 +90,19 @@ def _window(header: dict[str, Any], name: str) -> tuple[np.ndarray, np.ndarray]:
     return first, last - first + 1
 
 
-def _check_sizes(headers: list[dict[str, Any]]) -> None:
+def _check_sizes(headers: list[dict[str, Any]], without: str) -> None:
     for name in ("dataWindow", "displayWindow"):
         values = 0
         for header in headers:
             width, height = _window(header, name)[1].tolist()
             check_size(width, height)
-            values += width * height * len(header["channels"])
+            values += width * height * sum(not c.name.startswith(without) for c in header["channels"])
         if values > _MAX_VALUES:
             raise InputError(f"its channels hold {values:,} values, above the limit of {_MAX_VALUES:,}")
 
 
-def _read_quietly(path: Path, indices: list[int]) -> dict[int, dict[str, np.ndarray]]:
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
     """With OpenImageIO, because OpenEXR's own binding prints its complaints to stdout and stderr."""
     import OpenImageIO
 
@@ -99,26 +110,37 @@ def _read_quietly(path: Path, indices: list[int]) -> dict[int, dict[str, np.ndar
     if file is None:
         raise InputError(f"{_DAMAGED} ({OpenImageIO.geterror().splitlines()[0]})")
     try:
-        return {index: _read_part(file, index) for index in indices}
+        with decoding():
+            yield file
     finally:
         file.close()
 
 
-def _read_part(file: Any, part: int) -> dict[str, np.ndarray]:
-    def read(first: int, end: int, kind: str) -> np.ndarray:
-        pixels = file.read_image(part, 0, first, end, kind)
-        if file.geterror() or pixels is None:
-            raise InputError(_DAMAGED)
-        return pixels
+def checked(file: Any, pixels: np.ndarray | None) -> np.ndarray:
+    """What was just read from an `opened` file."""
+    if file.geterror() or pixels is None:
+        raise InputError(_DAMAGED)
+    return pixels
 
-    header, planes = file.spec(part), {}
-    floats = read(0, header.nchannels, "float")
-    for index, name in enumerate(header.channelnames):
-        kind = str(header.channelformat(index))
-        if kind == "uint":
-            planes[name] = read(index, index + 1, kind)[:, :, 0]
-        else:
-            planes[name] = floats[:, :, index].astype(np.float16 if kind == "half" else np.float32)
+
+def _read_quietly(path: Path, indices: list[int], without: str) -> dict[int, dict[str, np.ndarray]]:
+    with opened(path) as file:
+        return {index: _read_part(file, index, without) for index in indices}
+
+
+def _read_part(file: Any, part: int, without: str) -> dict[str, np.ndarray]:
+    header = file.spec(part)
+    names = header.channelnames
+    planes: dict[str, np.ndarray] = {}
+
+    def kind_of(index: int) -> str | None:
+        return None if names[index].startswith(without) else str(header.channelformat(index))
+
+    for kind, run in groupby(range(len(names)), kind_of):
+        if kind:
+            first, *others = run
+            pixels = checked(file, file.read_image(part, 0, first, first + 1 + len(others), kind))
+            planes |= {names[first + index]: pixels[:, :, index].copy() for index in range(pixels.shape[2])}
     return planes
 
 

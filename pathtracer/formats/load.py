@@ -10,9 +10,10 @@ from pathtracer.errors import InputError, PathtracerWarning, located
 from pathtracer.formats.models import MODEL_READERS, read_model
 from pathtracer.formats.selection import Selection
 from pathtracer.scene.base import suggestion
+from pathtracer.scene.confinement import confined_to
 from pathtracer.scene.scene import Scene
 
-_SUFFIXES = (*MODEL_READERS, ".toml")
+SCENE_SUFFIXES = (*MODEL_READERS, ".toml")
 
 
 def bundled_scenes() -> list[str]:
@@ -24,6 +25,7 @@ def load(
     source: str | os.PathLike,
     *,
     strict: bool = False,
+    confine: bool = False,
     time: float | None = None,
     animation: int | str | None = None,
     variant: int | str | None = None,
@@ -33,7 +35,8 @@ def load(
     """Read a glTF, GLB, OBJ, PLY, Mitsuba XML, pbrt or TOML file, or the bundled scene of that name.
 
     What the file holds and the scene does not is listed in `Scene.warnings` and issued as a
-    `PathtracerWarning`. With `strict` it is an `InputError` instead.
+    `PathtracerWarning`. With `strict` it is an `InputError` instead. With `confine`, so is a file that it names
+    outside its own folder.
 
     A glTF file is posed at `time` seconds. Its `animation`, material `variant` and scene go by name or index.
     `defines` gives values to a Mitsuba file's `$name` parameters.
@@ -43,7 +46,9 @@ def load(
         selection = Selection(
             time=time, animation=animation, variant=variant, gltf_scene=gltf_scene, defines=defines
         )
-        scene = _read(bundled.SCENES / f"{name}.toml" if name in bundled_scenes() else Path(name), selection)
+        path = bundled.SCENES / f"{name}.toml" if name in bundled_scenes() else Path(name)
+        with confined_to(path.parent if confine else None):
+            scene = _read(path, selection)
         if strict and scene.warnings:
             raise InputError(f"refused in strict mode: {'. Also, '.join(scene.warnings)}")
     scene = scene.replace(warnings=[f"{name}: {message}" for message in scene.warnings])
@@ -63,4 +68,4 @@ def _read(path: Path, selection: Selection) -> Scene:
         return read_model(path, selection)
     if not suffix and not path.exists():
         raise InputError(f"no such file or bundled scene; {suggestion(str(path), bundled_scenes())}")
-    raise InputError(f"is not a scene file; the name of one ends in {', '.join(_SUFFIXES)}")
+    raise InputError(f"is not a scene file; the name of one ends in {', '.join(SCENE_SUFFIXES)}")

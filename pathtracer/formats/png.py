@@ -1,17 +1,27 @@
-"""PNG output."""
+"""PNG output, and the labels that it carries."""
 
+import contextlib
+import io
 from pathlib import Path
 
 import numpy as np
 
-from pathtracer.formats.atomic import replacing
 
-
-def write_png(path: Path, pixels: np.ndarray) -> None:
-    """8-bit sRGB, with straight alpha if there are four channels."""
+def png_bytes(pixels: np.ndarray, labels: list[str]) -> bytes:
+    """8-bit sRGB, with straight alpha if there are four channels. A label is a text chunk that says `true`."""
     from PIL import Image, PngImagePlugin
 
-    chunks = PngImagePlugin.PngInfo()
+    chunks, encoded = PngImagePlugin.PngInfo(), io.BytesIO()
     chunks.add(b"sRGB", b"\0")
-    with replacing(path) as temporary:
-        Image.fromarray(pixels).save(temporary, format="PNG", pnginfo=chunks)
+    for label in labels:
+        chunks.add_text(label, "true")
+    Image.fromarray(pixels).save(encoded, format="PNG", pnginfo=chunks)
+    return encoded.getvalue()
+
+
+def png_labels(path: Path) -> list[str]:
+    from PIL.PngImagePlugin import PngImageFile
+
+    with contextlib.suppress(SyntaxError), PngImageFile(path) as file:  # another format may have this suffix
+        return [str(key) for key, text in file.info.items() if text == "true"]
+    return []

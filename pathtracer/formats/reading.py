@@ -6,6 +6,7 @@ import numpy as np
 
 from pathtracer.errors import InputError, located
 from pathtracer.scene.color import srgb_to_linear
+from pathtracer.scene.confinement import check_inside
 from pathtracer.scene.pixels import read_pixels
 
 _PLACES_SHOWN = 3
@@ -43,6 +44,7 @@ class Images:
 
 
 def read_bytes(path: Path) -> bytes:
+    check_inside(path)
     if not path.is_file():  # also keeps a pipe or a device from blocking the reader
         raise InputError("is not a regular file" if path.exists() else "no such file")
     return path.read_bytes()

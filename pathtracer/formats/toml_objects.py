@@ -19,7 +19,7 @@ from pathtracer.scene.transform import affine_matrix, transform
 
 _SOURCES = ("shape", "file", "positions")
 _STEPS = ("translate", "rotate", "scale")
-_COMMON = ("name", "material", "matrix", *_STEPS)
+_COMMON = ("name", "material", "movable", "matrix", *_STEPS)
 
 
 class Objects:
@@ -44,6 +44,7 @@ class Objects:
                 material=material or part.material,
                 transform=matrix @ part.transform,
                 name=_part_name(name, part.name, len(content.objects)),
+                movable=entry.get("movable", False),
             )
             for part in content.objects
         ]

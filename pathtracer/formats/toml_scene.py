@@ -12,11 +12,13 @@ from pathtracer.formats.toml_tables import Table, as_table, check_fields, one_of
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.light import DirectionalLight, Environment, Light, PointLight, SpotLight
+from pathtracer.scene.opencv import camera_fields
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import Settings
 
 _SECTIONS = ("include", "settings", "environment", "materials", "objects", "lights", "cameras")
 _LIGHTS = {"point": PointLight, "spot": SpotLight, "directional": DirectionalLight}
+_CALIBRATION = ("intrinsics", "pose", "size")
 _Entry = TypeVar("_Entry")
 _Record = TypeVar("_Record", bound=Description)
 
@@ -28,7 +30,7 @@ def read_toml(path: Path) -> Scene:
     images, omissions = Images(), Omissions()
     with located("settings"):
         settings = _record(Settings, as_table(document.get("settings", {})))
-    cameras = _each(document, "cameras", lambda fields: _record(Camera, fields))
+    cameras = _each(document, "cameras", _camera)
     lights = _each(document, "lights", _light)
     objects = Objects(path.parent, Materials(document, path, images), omissions)
     parts = _each(document, "objects", objects.place)
@@ -58,6 +60,19 @@ def _each(document: Table, section: str, read: Callable[[Table], _Entry]) -> lis
 def _record(kind: type[_Record], fields: Table) -> _Record:
     check_fields(fields, kind)
     return kind(**fields)
+
+
+def _camera(fields: Table) -> Camera:
+    if fields.keys() & {"intrinsics", "pose"}:
+        for name in _CALIBRATION:
+            if name not in fields:
+                raise InputError(f"{name} is missing")
+        calibrated = camera_fields(*map(fields.pop, _CALIBRATION))
+        for name in sorted(fields.keys() & calibrated.keys()):
+            raise InputError(f"{name}: follows from intrinsics and pose, so leave it out")
+        check_fields(fields, Camera)
+        return Camera(**calibrated, **fields)
+    return _record(Camera, fields)
 
 
 def _light(fields: Table) -> Light:

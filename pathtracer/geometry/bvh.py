@@ -1,6 +1,6 @@
 """The two-level BVH as kernels read it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,7 @@ class Bvh:
     instances: np.ndarray  # in the order of the top tree's leaves; empty if there is only one level
     slots: np.ndarray  # of each given triangle
     stack_size: int
+    group_boxes: np.ndarray
 
 
 class BvhView(View):
@@ -78,12 +79,14 @@ class BvhView(View):
         self.instances = Table(instances, INSTANCE)
 
 
-def build_bvh(triangles: Triangles, instances: Instances | None, width: int) -> Bvh:
-    """Without `instances`, the triangles are one group in world space."""
+def build_bvh(triangles: Triangles, width: int) -> Bvh:
+    """Of one level. With several groups, it needs `with_instances`."""
     if not len(triangles.corners):
         nodes = np.zeros(1, node_layout(width))
         nodes["bounds"][:, :3], nodes["bounds"][:, 3:] = FAR, -FAR
-        return Bvh(nodes, np.zeros(1, LEAF), np.zeros(0, INSTANCE), np.zeros(0, np.int32), 1)
+        return Bvh(
+            nodes, np.zeros(1, LEAF), np.zeros(0, INSTANCE), np.zeros(0, np.int32), 1, np.zeros((0, 8))
+        )
 
     a, b, c = triangles.corners.transpose(1, 0, 2)
     low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
@@ -95,19 +98,24 @@ def build_bvh(triangles: Triangles, instances: Instances | None, width: int) -> 
     _pad(forest.boxes)
     leaves, slots = _pack_leaves(triangles, sizes, forest.items)
     groups = len(triangles.group_sizes)
-    if instances is None:
-        wide = collapse(forest, groups, width)
-        return Bvh(_aligned([wide.nodes]), leaves, np.zeros(0, INSTANCE), slots, wide.stack_size)
+    wide, boxes = collapse(forest, groups, width), forest.boxes[:groups].copy()
+    return Bvh(_aligned([wide.nodes]), leaves, np.zeros(0, INSTANCE), slots, wide.stack_size, boxes)
 
-    top_tree = build_forest(_instance_boxes(forest.boxes, instances), np.array([len(instances.groups)]), 1)
-    top = collapse(top_tree, 1, width)
-    wide = collapse(forest, groups, width, first_node=len(top.nodes))
+
+def with_instances(groups: Bvh, instances: Instances) -> Bvh:
+    top_tree = build_forest(
+        _instance_boxes(groups.group_boxes, instances), np.array([len(instances.groups)]), 1
+    )
+    top = collapse(top_tree, 1, groups.nodes["children"].shape[1])
     records = np.empty(len(instances.groups), INSTANCE)
     records["to_object"] = np.linalg.inv(instances.transforms[:, :3, :3]).transpose(0, 2, 1)
     records["origin"] = instances.transforms[:, :3, 3]
     records["root"], records["owner"] = len(top.nodes) + instances.groups, instances.owners
-    stack_size = top.stack_size + wide.stack_size + 1  # the one marks the way out of an instance
-    return Bvh(_aligned([top.nodes, wide.nodes]), leaves, records[top_tree.items[:, 0]], slots, stack_size)
+    nodes = _aligned([top.nodes, groups.nodes])
+    children = nodes["children"][len(top.nodes) :]
+    children[children > 0] += len(top.nodes)
+    stack_size = top.stack_size + groups.stack_size + 1  # the one marks the way out of an instance
+    return replace(groups, nodes=nodes, instances=records[top_tree.items[:, 0]], stack_size=stack_size)
 
 
 def _pad(boxes: np.ndarray, roundings: int = 8) -> None:

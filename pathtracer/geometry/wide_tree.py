@@ -23,8 +23,8 @@ class WideForest:
     stack_size: int  # the most entries that a walk through any one tree can have waiting
 
 
-def collapse(forest: BinaryForest, groups: int, width: int, first_node: int = 0) -> WideForest:
-    """Node `first_node` + i is the root of group i."""
+def collapse(forest: BinaryForest, groups: int, width: int) -> WideForest:
+    """Node i is the root of group i."""
     left_lanes, stays_whole = _best_cuts(forest, width)
     # Each binary node is given `lanes` lanes of the wide node `parent`, from `lane` on.
     parent, lane, lanes, depth = np.zeros((4, len(forest.left)), np.int32)
@@ -45,7 +45,7 @@ def collapse(forest: BinaryForest, groups: int, width: int, first_node: int = 0)
     children = np.concatenate([*wide, forest.leaves])
     boxes, nodes = np.full((count, width, 8), FAR, np.float32), np.zeros(count, node_layout(width))
     boxes[parent[children], lane[children]] = forest.boxes[children]
-    references = np.append(first_node + np.arange(groups, count), ~np.arange(len(forest.leaves)))
+    references = np.append(np.arange(groups, count), ~np.arange(len(forest.leaves)))
     nodes["children"][parent[children], lane[children]] = references
     rows = boxes.transpose(0, 2, 1)
     nodes["bounds"][:, :3], nodes["bounds"][:, 3:] = rows[:, :3], -rows[:, 4:7]

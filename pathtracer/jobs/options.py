@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import Field, InstanceOf, field_validator, model_validator
 
 from pathtracer.errors import InputError
-from pathtracer.film.image import AOV_CHANNELS
+from pathtracer.film.layers import LIGHT_LAYERS, SURFACE_LAYERS, film_channels
 from pathtracer.formats.load import load
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.camera import Camera
@@ -20,6 +20,8 @@ Source = Scene | str | os.PathLike[str]
 
 DEFAULT_HEIGHT = 512
 MAX_PIXELS = 2**28
+MAX_FRAMES = 10**6  # of a batch
+_LAYERS = (*SURFACE_LAYERS, *LIGHT_LAYERS)
 _Count = Annotated[int, Field(ge=1)]
 _Positive = Annotated[float, Field(gt=0)]
 _Index = Annotated[int, Field(ge=0)]
@@ -39,14 +41,16 @@ class Options(Settings):
     pilot: bool = True
     shadows: bool = True
     aovs: tuple[str, ...] = ()
+    motion_camera: InstanceOf[Camera] | None = None
+    denoise: bool = False
 
     @field_validator("aovs", mode="before")
     @classmethod
     def _known_layers(cls, names: Any) -> Any:
         names = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
         for name in names:
-            if str(name) not in AOV_CHANNELS:
-                raise ValueError(f"unknown layer '{name}'; {suggestion(str(name), AOV_CHANNELS)}")
+            if str(name) not in _LAYERS:
+                raise ValueError(f"unknown layer '{name}'; {suggestion(str(name), _LAYERS)}")
         return names
 
     @model_validator(mode="after")
@@ -67,7 +71,22 @@ class Options(Settings):
             )
         if self.strategy == "bsdf" and not self.shadows:
             raise ValueError("BSDF sampling alone cannot leave out shadows")
+        if ("motion" in self.aovs) != (self.motion_camera is not None):
+            raise ValueError("the layer `motion` and a motion camera go together; give both or neither")
         return self
+
+    @property
+    def surface_layers(self) -> list[str]:
+        return [name for name in self.aovs if name in SURFACE_LAYERS]
+
+    @property
+    def splits_light(self) -> bool:
+        """Asking for one of the light layers gives them all."""
+        return any(name in LIGHT_LAYERS for name in self.aovs)
+
+    @property
+    def channels(self) -> int:
+        return film_channels(self.splits_light)
 
     @property
     def has_pilot(self) -> bool:
@@ -86,6 +105,18 @@ class Options(Settings):
 class RasterOptions(Options):
     msaa: Literal[1, 2, 4, 8] = 1
     texture_filter: Literal["bilinear", "trilinear", "anisotropic"] = "anisotropic"
+
+    @model_validator(mode="after")
+    def _can_be_drawn(self) -> Self:
+        if self.splits_light:
+            raise ValueError(
+                "aovs: only the path tracer has the layers of emission, direct and indirect light"
+            )
+        if self.camera.projection == "equirectangular":
+            raise ValueError("only the path tracer has an equirectangular camera")
+        if max(map(abs, self.camera.shift)) * self.size[1] > MAX_IMAGE_SIDE:
+            raise ValueError(f"the rasterizer's limit for a camera's shift is {MAX_IMAGE_SIDE} pixels")
+        return self
 
 
 _Kind = TypeVar("_Kind", bound=Options)
@@ -116,18 +147,21 @@ def resolve_raster_options(scene: Scene, given: dict[str, Any]) -> RasterOptions
 def _resolve(kind: type[_Kind], scene: Scene, given: dict[str, Any]) -> _Kind:
     values = scene.settings.model_dump() | {name: value for name, value in given.items() if value is not None}
     camera = values.pop("camera", None)
-    values.pop("progress", None)
     size = Settings(size=values["size"]).size
-    chosen = _choose_camera(scene, camera) or framing_camera(scene, size[0] / size[1] if size else 1)
-    values["size"] = size or (max(1, round(DEFAULT_HEIGHT * chosen.aspect)), DEFAULT_HEIGHT)
+    chosen = choose_camera(scene, camera, size)
+    aspect = 2 if chosen.projection == "equirectangular" else chosen.aspect
+    values["size"] = size or (max(1, round(DEFAULT_HEIGHT * aspect)), DEFAULT_HEIGHT)
+    if "motion_camera" in values:
+        values["motion_camera"] = choose_camera(scene, values["motion_camera"], size)
     return kind(camera=chosen, **values)
 
 
-def _choose_camera(scene: Scene, wanted: Camera | str | int | None) -> Camera | None:
+def choose_camera(scene: Scene, wanted: Camera | str | int | None, size: tuple[int, int] | None) -> Camera:
+    """A scene without cameras is framed for an image of that size."""
     if isinstance(wanted, Camera):
         return wanted
     if wanted is None:
-        return next(iter(scene.cameras), None)
+        return scene.cameras[0] if scene.cameras else framing_camera(scene, size[0] / size[1] if size else 1)
     by_key = {str(index): camera for index, camera in enumerate(scene.cameras)}
     by_key |= {
         camera.name: camera for camera in reversed(scene.cameras) if camera.name and isinstance(wanted, str)

@@ -8,6 +8,7 @@ import numpy as np
 from pathtracer.device.camera import camera_record
 from pathtracer.device.layers import LAYERS
 from pathtracer.film.image import Image
+from pathtracer.jobs.layers import named_layers
 from pathtracer.jobs.options import RasterOptions
 from pathtracer.jobs.stopwatch import Stopwatch
 from pathtracer.raster.pipeline import Pipeline
@@ -17,7 +18,7 @@ from pathtracer.scene.solids import solids_around, typical
 
 _PROBES = {"bilinear": 0, "trilinear": 1, "anisotropic": 16}
 _BAND_SAMPLES = 2**22  # bounds the memory, whatever the image size
-_RECORDED = {"camera", "size", "crop", "transparent", "shadows", "msaa", "texture_filter"}
+_RECORDED = {"camera", "motion_camera", "size", "crop", "transparent", "shadows", "msaa", "texture_filter"}
 
 
 class Rasterizer:
@@ -43,7 +44,7 @@ class Rasterizer:
             "renderer": "raster",
             "warnings": notes,
         }
-        aovs = {name: layers[name].copy() for name in options.aovs}
+        aovs = named_layers(layers, self._pipeline.origin, self._scene, options)
         return Image(rgba[:, :, :3].copy(), rgba[:, :, 3].copy(), None, aovs, metadata)
 
     def _bands(

@@ -6,15 +6,18 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from pathtracer import backend
+from pathtracer.device.reuse import Reuse
 from pathtracer.errors import DeviceError, InputError, PathtracerWarning
 from pathtracer.film.image import FORMAT_VERSION, Image
+from pathtracer.jobs.checkpoint import Checkpoint, File
+from pathtracer.jobs.layers import name_tables
 from pathtracer.jobs.options import Options, Source, prepare, resolve_options, resolve_raster_options
+from pathtracer.jobs.shot import Shot
 from pathtracer.jobs.stopwatch import Stopwatch
 from pathtracer.scene import checks
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.defaults import with_defaults
 from pathtracer.scene.digest import scene_hash
-from pathtracer.scene.labels import material_labels
 from pathtracer.version import __version__
 
 if TYPE_CHECKING:
@@ -33,6 +36,7 @@ class Renderer:
 
     `env` (a file, a value, a colour or an `Environment`) replaces the scene's environment.
     With `strict`, anything in the scene that cannot be rendered as it asks is an error.
+    `scheduler`, the address of a Dask scheduler or a `Client`, spreads each render over its workers.
     """
 
     def __init__(
@@ -43,14 +47,19 @@ class Renderer:
         threads: int | None = None,
         env: Any = None,
         strict: bool = False,
+        scheduler: Any = None,
     ) -> None:
-        scene = prepare(scene, env, strict)
-        self._scene, notices = with_defaults(scene)
-        self._strict, self._watch, self._closed = strict, Stopwatch(), False
+        self._env, self._strict, self._watch, self._reuse = env, strict, Stopwatch(), Reuse()
         self._announced: set[str] = set()
-        self._warnings = [*scene.warnings, *self._announce(notices)]
-        self._warnings += self._report(list(checks.surface_warnings(self._scene)))
-        self._device = backend.acquire(self, device, threads)
+        self._closed, self._cluster = False, None
+        self._set_scene(scene)
+        if scheduler is None:
+            self._device = backend.acquire(self, device, threads)
+        else:
+            from pathtracer.jobs.cluster import Cluster
+
+            self._cluster = Cluster(scheduler, self._scene, {"device": device, "threads": threads})
+            self._device = self._cluster.device
 
     def __enter__(self) -> Self:
         return self
@@ -60,10 +69,33 @@ class Renderer:
 
     def close(self) -> None:
         """Free the scene's arrays, and let other renderers choose another device."""
-        self._closed = True
-        for name in ("_tracer", "_rasterizer"):
-            vars(self).pop(name, None)
+        self._closed, self._reuse = True, Reuse()
+        self._forget()
         backend.release(self)
+        if self._cluster:
+            self._cluster.close()
+
+    def update(self, scene: Source) -> None:
+        """Render this scene from now on, to the same pixels as a new Renderer would.
+
+        The BVH is kept unless a mesh has changed or an object that is not `movable` has moved.
+        """
+        self._set_scene(scene)
+
+    def _set_scene(self, source: Source) -> None:
+        scene = prepare(source, self._env, self._strict)
+        complete, notices = with_defaults(scene)
+        notes = [
+            *scene.warnings,
+            *self._announce(notices),
+            *self._report(list(checks.surface_warnings(complete))),
+        ]
+        self._scene, self._warnings = complete, notes
+        self._forget()
+
+    def _forget(self) -> None:
+        for name in ("_tracer", "_rasterizer", "_missing_paths", "_hash"):
+            vars(self).pop(name, None)
 
     @property
     def seconds(self) -> dict[str, float]:
@@ -90,21 +122,31 @@ class Renderer:
         pilot: bool = True,
         shadows: bool = True,
         aovs: Sequence[str] = (),
+        motion_camera: Camera | str | int | None = None,
+        denoise: bool = False,
+        checkpoint: File | Checkpoint | None = None,
+        resume: File | bool = False,
         progress: Progress | None = None,
     ) -> Image:
         """Path-trace one image. An option left at None takes the scene's setting.
 
         With `target_error` or `time_limit` (seconds) it samples until either is reached, or up to `spp` if given.
+        `checkpoint` is an EXR file that gets the image and its exact sums: as the render goes, when it is
+        interrupted, and at its end. `resume` is the file to go on from, or True for the checkpoint.
         `progress` is called with the finished fraction, from 0 (the kernels are compiled) to 1.
         """
-        options = resolve_options(self._scene, {k: v for k, v in locals().items() if k != "self"})
+        options = resolve_options(self._scene, _options_among(locals()))
         problems = [self._missing_paths] if self._missing_paths else []
         if options.strategy == "bsdf" and any(map(checks.has_no_size, self._scene.lights)):
             problems.append("BSDF sampling alone cannot find lights of zero size, so their light is missing")
-        notes = self._begin(camera, problems)
-        image = self._tracer.render(options, progress or _ignore)
-        image.metadata["missing_paths"] = self._missing_paths is not None
-        return self._finish(image, options, notes)
+        facts = self._facts(options, camera, problems) | {"missing_paths": self._missing_paths is not None}
+        shot = Shot(options, facts, Checkpoint.of(checkpoint, resume), _warn)
+        if not self._cluster:
+            return shot.take(self._tracer, self._watch, progress or _ignore, keeps_sums=False)
+        from pathtracer.jobs.tiles import ClusterTracer
+
+        tracer = ClusterTracer(self._cluster, self._scene, self._watch, shot.note)
+        return shot.take(tracer, self._watch, progress or _ignore, keeps_sums=True)
 
     def rasterize(
         self,
@@ -117,20 +159,29 @@ class Renderer:
         texture_filter: str = "anisotropic",
         transparent: bool | None = None,
         aovs: Sequence[str] = (),
+        motion_camera: Camera | str | int | None = None,
         progress: Progress | None = None,
     ) -> Image:
         """Rasterize one image, with direct light only. Its `stderr` is None."""
-        options = resolve_raster_options(self._scene, {k: v for k, v in locals().items() if k != "self"})
+        options = resolve_raster_options(self._scene, _options_among(locals()))
+        if self._cluster:
+            raise InputError("only the path tracer runs on a cluster")
         blurred = options.camera.lens_radius > 0
-        notes = self._begin(camera, ["the rasterizer has no depth of field; the lens is a pinhole"] * blurred)
-        return self._finish(self._rasterizer.render(options, progress or _ignore), options, notes)
+        facts = self._facts(
+            options, camera, ["the rasterizer has no depth of field; the lens is a pinhole"] * blurred
+        )
+        image = self._rasterizer.render(options, progress or _ignore)
+        for message in image.metadata["warnings"]:
+            _warn(message)
+        image.metadata.update(facts, warnings=facts["warnings"] + image.metadata["warnings"])
+        return image
 
     # Each renderer's kernels are imported only if it is used.
     @cached_property
     def _tracer(self) -> "Tracer":
         from pathtracer.jobs.tracing import Tracer
 
-        return Tracer(self._scene, self._watch)
+        return Tracer(self._scene, self._watch, self._reuse)
 
     @cached_property
     def _rasterizer(self) -> "Rasterizer":
@@ -146,37 +197,29 @@ class Renderer:
     def _hash(self) -> str:
         return scene_hash(self._scene)
 
-    def _begin(self, camera: object, problems: list[str]) -> list[str]:
-        """The warnings that are known before the render."""
+    def _facts(self, options: Options, camera: object, problems: list[str]) -> dict[str, Any]:
+        """The metadata that is known before the render."""
         if self._closed:
             raise DeviceError("this Renderer is closed")
         framed = camera is None and not self._scene.cameras
-        return self._warnings + self._report(problems) + self._announce([_FRAMED] * framed)
-
-    def _finish(self, image: Image, options: Options, notes: list[str]) -> Image:
-        image.metadata.update(
-            version=__version__,
-            format_version=FORMAT_VERSION,
-            scene_hash=self._hash,
-            device=self._device.name,
-            fast_math=self._device.fast_math,
-            warnings=notes + self._announce(image.metadata["warnings"], again=True),
-        )
-        if "object_id" in options.aovs:
-            names = [item.name for item in self._scene.objects]
-            for key, labels in (("object_names", names), ("object_materials", material_labels(self._scene))):
-                image.metadata[key] = {str(number): label for number, label in enumerate(labels, 1)}
-        return image
+        return name_tables(self._scene, options) | {
+            "version": __version__,
+            "format_version": FORMAT_VERSION,
+            "scene_hash": self._hash,
+            "device": self._device.name,
+            "fast_math": self._device.fast_math,
+            "warnings": self._warnings + self._report(problems) + self._announce([_FRAMED] * framed),
+        }
 
     def _report(self, problems: list[str]) -> list[str]:
         if problems and self._strict:
             raise InputError(problems[0])
         return self._announce(problems)
 
-    def _announce(self, messages: list[str], again: bool = False) -> list[str]:
+    def _announce(self, messages: list[str]) -> list[str]:
         for message in messages:
-            if again or message not in self._announced:
-                warnings.warn(message, PathtracerWarning, stacklevel=4)
+            if message not in self._announced:
+                _warn(message)
                 self._announced.add(message)
         return messages
 
@@ -188,10 +231,13 @@ def render(
     threads: int | None = None,
     env: Any = None,
     strict: bool = False,
+    scheduler: Any = None,
     **options: Any,
 ) -> Image:
     """Path-trace a scene, a file or a bundled name. The options are those of `Renderer` and its `render`."""
-    with Renderer(scene, device=device, threads=threads, env=env, strict=strict) as renderer:
+    with Renderer(
+        scene, device=device, threads=threads, env=env, strict=strict, scheduler=scheduler
+    ) as renderer:
         return renderer.render(**options)
 
 
@@ -200,6 +246,18 @@ def rasterize(scene: Source, **options: Any) -> Image:
     setup = {name: options.pop(name) for name in ("device", "threads", "env", "strict") if name in options}
     with Renderer(scene, **setup) as renderer:
         return renderer.rasterize(**options)
+
+
+def tracer_of(renderer: Renderer) -> "Tracer":
+    return renderer._tracer
+
+
+def _options_among(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {k: v for k, v in arguments.items() if k not in ("self", "progress", "checkpoint", "resume")}
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, PathtracerWarning, stacklevel=4)
 
 
 def _ignore(fraction: float) -> None:

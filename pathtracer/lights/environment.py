@@ -9,11 +9,14 @@ from typing import Any
 import numpy as np
 
 from pathtracer.backend import Ref, f32, i32, ti, uvec2, vec2, vec3, vec4
+from pathtracer.device.reuse import Reuse
 from pathtracer.lights.types import Emission
 from pathtracer.records import Heap
 from pathtracer.sampling import discrete, warps
 from pathtracer.scene.light import Environment
 from pathtracer.vectors import PI, combine, project, turns
+
+_COMPENSATION = 0.9
 
 
 def pack_radiance(heap: Heap, record: Any, radiance: np.ndarray, axes: np.ndarray, density: Any = 0) -> None:
@@ -25,7 +28,7 @@ def pack_radiance(heap: Heap, record: Any, radiance: np.ndarray, axes: np.ndarra
     record["size"], record["axes"] = (width, height), axes
 
 
-def pack_environment(heap: Heap, record: np.ndarray, environment: Environment) -> float:
+def pack_environment(heap: Heap, record: np.ndarray, environment: Environment, reuse: Reuse) -> float:
     """Fill an ENVIRONMENT record, and return the light worth sampling: the integral of the radiance.
 
     That is 0 for a constant, which BSDF sampling finds with less noise.
@@ -35,13 +38,25 @@ def pack_environment(heap: Heap, record: np.ndarray, environment: Environment) -
     if height == width == 1:
         pack_radiance(heap, record, radiance, np.eye(3))
         return 0
-    sines = np.sin(np.pi * (np.arange(height) + 0.5) / height)
-    weights = (np.abs(radiance) @ np.full(3, 1 / 3, np.float32)) * sines[:, None]
-    row_sums, column_sums = discrete.cumulative(weights.sum(axis=1)), discrete.cumulative(weights)
-    density = discrete.probabilities(row_sums)[:, None] * discrete.probabilities(column_sums) * weights.size
+    inputs = [environment.radiance, environment.intensity]
+    row_sums, column_sums, density, light = reuse.made("environment", inputs, lambda: _tables(radiance))
     pack_radiance(heap, record, radiance, environment.axes(), density)
     record["row_sums"], record["column_sums"] = heap.add(row_sums), heap.add(column_sums)
-    return float(weights.mean()) * 2 * np.pi**2
+    return light
+
+
+def _tables(radiance: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """BSDF sampling finds the even part of a sky well, so most of that is taken out of the table.
+
+    Karlík et al., MIS Compensation (2019), take out all of it; the rest keeps light sampling right on its own.
+    """
+    sines = np.sin(np.pi * (np.arange(len(radiance)) + 0.5) / len(radiance))[:, None]
+    weights = (np.abs(radiance) @ np.full(3, 1 / 3, np.float32)) * sines
+    level = float(weights.mean())
+    weights -= _COMPENSATION * np.minimum(weights, level / sines.mean() * sines)
+    row_sums, column_sums = discrete.cumulative(weights.sum(axis=1)), discrete.cumulative(weights)
+    density = discrete.probabilities(row_sums)[:, None] * discrete.probabilities(column_sums) * weights.size
+    return row_sums, column_sums, density.astype(np.float32), level * 2 * np.pi**2
 
 
 @ti.func

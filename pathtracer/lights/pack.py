@@ -3,6 +3,7 @@
 import numpy as np
 
 from pathtracer.device.pack_bvh import Traceable
+from pathtracer.device.reuse import Reuse
 from pathtracer.lights.area import emitter_records, exitance
 from pathtracer.lights.environment import pack_environment
 from pathtracer.lights.punctual import punctual_power, punctual_record
@@ -12,14 +13,16 @@ from pathtracer.sampling.discrete import cumulative
 from pathtracer.scene.scene import Scene
 
 
-def pack_lights(scene: Scene, packed: Traceable) -> int:
+def pack_lights(scene: Scene, packed: Traceable, reuse: Reuse | None = None) -> int:
     """Add the lights to the heap, and return the address of their LIGHTS record.
 
     A light is chosen by its power, or by the tree where there are many. Power does not compare near lights with
     infinitely distant ones, so the two kinds share the samples equally.
     """
     heap, table = packed.surfaces.heap, np.zeros((), LIGHTS)
-    sky = 0 if scene.environment is None else pack_environment(heap, table["environment"], scene.environment)
+    sky = 0.0
+    if scene.environment is not None:
+        sky = pack_environment(heap, table["environment"], scene.environment, reuse or Reuse())
     punctual = np.array([punctual_record(light, packed.surfaces.origin) for light in scene.lights], PUNCTUAL)
     punctual = punctual[np.argsort(punctual["distant"] == 0, kind="stable")]
     emitters, surfaces = _emissive_surfaces(scene, packed)

@@ -67,7 +67,7 @@ class Models:
         """Those of the wanted objects that may show in the viewport."""
         camera = viewport["camera"]
         eye, scale = camera["position"].astype(np.float64), 1 / np.float64(camera["pixel_size"])
-        view = camera["axes"] * np.array([[scale], [-scale], [1]])
+        view = camera["axes"] * np.array([[scale / camera["pixel_aspect"]], [-scale], [1]])
         planes = _frustum(viewport)
         normals = planes[:, :3] @ view
         low, high = self.reach(normals)

@@ -94,6 +94,7 @@ def _maps(axes: Any, position: np.ndarray, half_width: float, near: float, size:
     maps = np.zeros(len(axes), SHADOW_MAP)
     cameras = maps["camera"]
     cameras["axes"], cameras["position"], cameras["pixel_size"] = axes, position, half_width
+    cameras["pixel_aspect"] = 1
     cameras["near"], cameras["far"], maps["size"], maps["taps"] = near, FAR, size, 4
     return maps
 

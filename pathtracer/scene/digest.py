@@ -1,6 +1,8 @@
-"""A hash of what a scene holds, the same on every device and whichever file it came from."""
+"""Hashes of what a scene holds, the same on every device and whichever file it came from."""
 
 import hashlib
+import weakref
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,28 +10,51 @@ import numpy as np
 from pathtracer.scene.base import Description
 from pathtracer.scene.scene import Scene
 
+LARGE = 2**12  # bytes of an array whose digest is worth keeping for as long as it lives
+_of_arrays: dict[int, bytes] = {}
+
 
 def scene_hash(scene: Scene) -> str:
     """Covers objects, lights and environment. The camera and the settings are recorded beside it."""
-    known: dict[int, bytes] = {}
+    return content_hash([*scene.objects, *scene.lights, scene.environment])
+
+
+def content_hash(parts: Iterable[Any]) -> str:
+    """Of arrays, descriptions without their names, and values that their `repr` gives in full."""
+    known: dict[int, tuple[Any, bytes]] = {}
 
     def digest(value: Any) -> bytes:
         if not isinstance(value, np.ndarray | Description):
             return repr(value).encode()
         if id(value) not in known:
-            if isinstance(value, np.ndarray):
-                hasher = hashlib.sha256(f"{value.dtype.str}{value.shape}".encode())
-                hasher.update(np.ascontiguousarray(value).data)
-            else:  # leaving out defaults keeps the hash when a later version adds a field
-                hasher = hashlib.sha256(type(value).__name__.encode())
-                for name, field in sorted(type(value).model_fields.items()):
-                    item = getattr(value, name)
-                    if name != "name" and (
-                        isinstance(item, np.ndarray | Description) or item != field.default
-                    ):
-                        hasher.update(name.encode() + b"=" + digest(item) + b";")
-            known[id(value)] = hasher.digest()
-        return known[id(value)]
+            known[id(value)] = (
+                value,
+                array_digest(value) if isinstance(value, np.ndarray) else of_fields(value),
+            )
+        return known[id(value)][1]
 
-    parts = (*scene.objects, *scene.lights, scene.environment)
+    def of_fields(value: Description) -> bytes:
+        """Leaving out defaults keeps the hash when a later version adds a field."""
+        hasher = hashlib.sha256(type(value).__name__.encode())
+        for name, field in sorted(type(value).model_fields.items()):
+            item = getattr(value, name)
+            if name != "name" and (isinstance(item, np.ndarray | Description) or item != field.default):
+                hasher.update(name.encode() + b"=" + digest(item) + b";")
+        return hasher.digest()
+
     return hashlib.sha256(b"".join(map(digest, parts))).hexdigest()
+
+
+def array_digest(array: np.ndarray) -> bytes:
+    if id(array) in _of_arrays:
+        return _of_arrays[id(array)]
+    hasher = hashlib.sha256(f"{array.dtype.str}{array.shape}".encode())
+    hasher.update(np.ascontiguousarray(array).data)
+    if array.nbytes > LARGE and not _can_change(array):
+        _of_arrays[id(array)] = hasher.digest()
+        weakref.finalize(array, _of_arrays.pop, id(array))
+    return hasher.digest()
+
+
+def _can_change(array: Any) -> bool:
+    return isinstance(array, np.ndarray) and (array.flags.writeable or _can_change(array.base))

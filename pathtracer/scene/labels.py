@@ -1,8 +1,14 @@
-"""Names for reports."""
+"""Numbers and names for materials."""
 
 from collections import Counter
 
 from pathtracer.scene.scene import Scene
+
+
+def material_ids(scene: Scene) -> list[int]:
+    """For each object. They count from 1, in the order of first use."""
+    ids: dict[int, int] = {}
+    return [ids.setdefault(id(item.material), len(ids) + 1) for item in scene.objects]
 
 
 def material_labels(scene: Scene) -> list[str]:

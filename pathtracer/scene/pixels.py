@@ -1,12 +1,15 @@
 """Decoding of the image files that textures and environments come from."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pathtracer.errors import InputError, located
+from pathtracer.scene.confinement import check_inside
 
 MAX_PIXELS = 16384 * 16384
 _FORMATS = {"png", "jpeg", "webp", "targa", "bmp", "tiff", "hdr", "openexr"}
@@ -18,6 +21,7 @@ def read_pixels(path: Path) -> np.ndarray:
 
     It is uint8, uint16 or float32, and no transfer curve or colour profile is applied.
     """
+    check_inside(path)
     with located(path):
         if not path.is_file():
             raise InputError("no such file")
@@ -32,6 +36,16 @@ def decode_pixels(data: bytes | memoryview) -> np.ndarray:
         return _decode(path)
 
 
+@contextmanager
+def decoding() -> Iterator[None]:
+    """The image libraries raise on a name, or on a message of their own about it, that is not UTF-8."""
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise InputError("the header is damaged: it has a name that is not text") from None
+
+
+@decoding()
 def _decode(path: Path) -> np.ndarray:
     import OpenImageIO
 

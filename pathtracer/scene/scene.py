@@ -19,6 +19,7 @@ class Object(Description):
     """A mesh placed in the world. Objects that hold the same `Mesh` are instances of it.
 
     `material` may be the name of one in the library. A mirroring `transform` keeps the front outward.
+    A `movable` object has a BVH of its own, so that `Renderer.update` can move it without building one.
     """
 
     positional = ("mesh", "material", "transform")
@@ -29,6 +30,7 @@ class Object(Description):
         default_factory=lambda: np.eye(4)
     )
     name: str = ""
+    movable: bool = False
 
     @field_validator("material", mode="before")
     @classmethod

@@ -10,6 +10,7 @@ MAX_IMAGE_SIDE = 32768
 MAX_SAMPLES = 2**30
 
 _Side = Annotated[int, Field(ge=1, le=MAX_IMAGE_SIDE)]
+Size = tuple[_Side, _Side]
 Filter = Literal["box", "center", "tent", "gaussian", "blackman-harris"]
 
 
@@ -19,7 +20,7 @@ class Settings(Description):
     With `clip_filter`, the pixels at the image's edge take no light from beyond it, as in Mitsuba.
     """
 
-    size: tuple[_Side, _Side] | None = None
+    size: Size | None = None
     spp: Annotated[int, Field(ge=1, le=MAX_SAMPLES)] = 256
     max_bounces: Annotated[int, Field(ge=0, le=MAX_SAMPLES)] | None = None
     filter: Filter = "box"

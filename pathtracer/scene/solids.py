@@ -10,6 +10,8 @@ from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
 from pathtracer.scene.transform import transform_points
 
+MAX_DEPTH = 7  # of the solids that a path keeps track of
+
 
 def solids_around(scene: Scene, point: tuple[float, float, float]) -> list[int]:
     """Indices of objects, the outermost first."""

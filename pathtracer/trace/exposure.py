@@ -9,7 +9,7 @@ import numpy as np
 from pathtracer import backend
 from pathtracer.errors import DeviceError
 from pathtracer.film.film import PATHS, Film
-from pathtracer.film.sums import BLOCK, REPLICATES, Sums
+from pathtracer.film.sums import BLOCK, REPLICATES, Blocks, Sums
 from pathtracer.scene.settings import MAX_SAMPLES
 from pathtracer.trace.launch import CUT_SHORT, launch
 from pathtracer.trace.plan import Plan
@@ -22,10 +22,10 @@ _MAX_PIXEL_BLOCKS = 2**16
 
 
 class Exposure:
-    """The result does not depend on how the work is cut. The film starts at the pixel `offset` of the job's window."""
+    """The result does not depend on how the work is cut."""
 
-    def __init__(self, scene: tuple[Any, ...], job: np.ndarray, plan: Plan, offset: int = 0) -> None:
-        self._scene, self._job, self._plan, self._offset = scene, job, plan, offset
+    def __init__(self, scene: tuple[Any, ...], job: np.ndarray, plan: Plan) -> None:
+        self._scene, self._job, self._plan = scene, job, plan
         self._least = _LEAST_PATHS_ON_GPU if backend.on_gpu() else _LEAST_PATHS
         self._budget, self._longest_step = self._least, MAX_SAMPLES
 
@@ -51,19 +51,28 @@ class Exposure:
                     finally:
                         film.put(run, sums, tally)
 
+    def fill(self, blocks: Blocks, run: range, stop: int) -> np.ndarray:
+        """Add the samples up to `stop` for a few pixels, and return their tally."""
+        tally, allotted = np.zeros(PATHS + 1, np.int64), self._plan.allotted(self._job, run.start, len(run))
+        while blocks.end < stop:
+            self._add_some(blocks, tally, run, allotted, stop)
+        return tally
+
     def _allotted(self, pixels: range, paths: int) -> np.ndarray:
         """The allotments of the first of those pixels: as many as take that many paths for one sample."""
         count = min(paths, _MAX_PIXEL_BLOCKS, len(pixels))
-        allotted = self._plan.allotted(self._job, self._offset + pixels.start, count)
+        allotted = self._plan.allotted(self._job, pixels.start, count)
         return allotted[: np.searchsorted(np.cumsum(allotted["paths"]), paths) + 1]
 
-    def _add_some(self, sums: Sums, tally: np.ndarray, run: range, allotted: np.ndarray, stop: int) -> int:
+    def _add_some(
+        self, sums: Sums | Blocks, tally: np.ndarray, run: range, allotted: np.ndarray, stop: int
+    ) -> int:
         paths = int(allotted["paths"].sum())
         blocks = max(1, min(self._budget // BLOCK // paths, _MAX_PIXEL_BLOCKS // len(allotted)))
         end = min((sums.end // BLOCK + blocks) * BLOCK, sums.end + self._longest_step, stop)
         step, started, added = end - sums.end, time.perf_counter(), sums.blocks_until(end)
         self._job["first_sample"], self._job["end_sample"] = sums.end, end
-        counted = launch(self._scene, self._job, self._plan, self._offset + run.start, allotted, added)
+        counted = launch(self._scene, self._job, self._plan, run.start, allotted, added)
         if counted is None:
             self._longest_step = _shorter(step)
             return 0

@@ -10,9 +10,8 @@ import numpy as np
 from pathtracer.backend import Ref, f32, i32, ti, vec3
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.scene import Scene
-from pathtracer.scene.solids import solids_around, typical
+from pathtracer.scene.solids import MAX_DEPTH, solids_around, typical
 
-MAX_DEPTH = 7
 _LEVELS = MAX_DEPTH + 1  # level 0 is the vacuum
 
 _COLUMNS = ("ior", "red", "green", "blue")  # the last three are absorption

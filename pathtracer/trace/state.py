@@ -3,12 +3,12 @@
 from typing import Any
 
 from pathtracer.backend import Ref, f32, i32, ti, vec3, vec4
-from pathtracer.film.layers import LIGHT_LAYERS
+from pathtracer.film.layers import LIGHT_LAYERS, film_channels
 from pathtracer.geometry.traversal import Ray
 from pathtracer.vectors import largest
 
 _Layers: Any = ti.types.vector(3 * len(LIGHT_LAYERS), f32)
-_Channels: Any = ti.types.vector(4 + 3 * len(LIGHT_LAYERS), f32)
+_Channels: Any = ti.types.vector(film_channels(True), f32)
 # `ray` is the next segment, and `pdf` the density of its direction: FAR if light sampling cannot give it.
 # `direct` arrives if `shadow` is clear. `compression` undoes the radiance scaling of refraction, for roulette.
 # An `unshadowed` segment gets the light of all that lies along it, whatever it hits.
@@ -39,7 +39,7 @@ Path: Any = ti.types.struct(
 
 
 def channels(features: Any) -> int:
-    return 4 + 3 * len(LIGHT_LAYERS) * features.light_layers
+    return film_channels(features.light_layers)
 
 
 @ti.func

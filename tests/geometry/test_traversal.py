@@ -11,7 +11,7 @@ from scipy.spatial import ConvexHull
 import pathtracer as pt
 from pathtracer import backend
 from pathtracer.backend import Floats, Nothing, Ref, Words, i32, ti, vec4
-from pathtracer.geometry.bvh import BvhView, Instances, Triangles, build_bvh
+from pathtracer.geometry.bvh import BvhView, Instances, Triangles, build_bvh, with_instances
 from pathtracer.geometry.traversal import NONE, Place, Ray, new_stack, trace
 from pathtracer.records import Table, store, words_of
 
@@ -44,7 +44,8 @@ def _cast(
 
 def build(corners, width=8, groups=None, instances=None):
     corners, labels = np.asarray(corners, np.float32), np.arange(len(corners), dtype=np.int32)
-    return build_bvh(Triangles(corners, labels, labels, np.array(groups or [len(corners)])), instances, width)
+    bvh = build_bvh(Triangles(corners, labels, labels, np.array(groups or [len(corners)])), width)
+    return with_instances(bvh, instances) if instances else bvh
 
 
 def cast(bvh, origins, directions, any_hit=False):

@@ -40,6 +40,16 @@ def small(scene, spp=256, size=(8, 8), **options):
     return image
 
 
+def same(first, second):
+    """The same bytes in every layer."""
+
+    def layers(image):
+        named = {"rgb": image.rgb, "alpha": image.alpha, "stderr": image.stderr} | image.aovs
+        return {name: values.tobytes() for name, values in named.items()}
+
+    return layers(first) == layers(second)
+
+
 def mean_and_error(image):
     pixels = image.alpha.size
     mean = image.rgb.mean(axis=(0, 1), dtype=float)

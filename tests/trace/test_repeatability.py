@@ -8,16 +8,9 @@ import pytest
 
 import pathtracer as pt
 from pathtracer.trace import exposure
-from tests.support.scenes import QUAD, glow, place, probe
+from tests.support.scenes import QUAD, glow, place, probe, same
 
 pytestmark = pytest.mark.usefixtures("device")
-
-
-def same(first, second):
-    return all(
-        getattr(first, name).tobytes() == getattr(second, name).tobytes()
-        for name in ("rgb", "alpha", "stderr")
-    )
 
 
 @pytest.fixture(scope="module")

@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-import numpy as np
 from pydantic import Field, ValidationError
 
 from pathtracer.errors import InputError, located
 from pathtracer.formats.gltf.records import Amount, Count, Record
 from pathtracer.formats.load import load
 from pathtracer.scene.base import explain
-from pathtracer.scene.camera import Camera
+from pathtracer.scene.camera import Camera, orbit_axes
 from pathtracer.scene.light import Environment
 from pathtracer.scene.scene import Scene
 
@@ -44,11 +43,9 @@ class Scenario(Record):
 
     def camera(self) -> Camera:
         """The orbit gives the direction, since the radius may be zero or the eye straight above the target."""
-        theta, phi = np.radians([self.orbit.theta, self.orbit.phi])
-        level, vertical = np.array([np.sin(theta), 0, np.cos(theta)]), np.array([0, 1, 0])
-        back = np.sin(phi) * level + np.cos(phi) * vertical
+        back, up = orbit_axes(self.orbit.theta, 90 - self.orbit.phi)
         eye = (self.target.x, self.target.y, self.target.z) + self.orbit.radius * back
-        return Camera(eye, eye - back, up=np.sin(phi) * vertical - np.cos(phi) * level, fov=self.fov)
+        return Camera(eye, eye - back, up=up, fov=self.fov)
 
 
 class Request(Record):

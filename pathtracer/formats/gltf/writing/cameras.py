@@ -17,6 +17,11 @@ _USUAL_NEAR, _LEAST_NEAR = 1e-3, 1e-9
 
 
 def add_camera(document: Document, scene: Scene, camera: Camera, place: str) -> None:
+    if camera.projection == "equirectangular":
+        document.omissions.add("an equirectangular camera is left out", place)
+        return
+    if any(camera.shift) or camera.pixel_aspect != 1:
+        document.omissions.add("a camera's shift and pixel_aspect are left out", place)
     if camera.lens_radius > 0:
         document.omissions.add("depth of field is left out; the lens is a pinhole", place)
     size = scene.settings.size

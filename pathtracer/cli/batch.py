@@ -1,0 +1,181 @@
+"""`pathtracer batch`."""
+
+import itertools
+import math
+import re
+import tomllib
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from pathtracer.cli import arguments as args
+from pathtracer.cli.outcome import command, say
+from pathtracer.cli.progress import progress_bar
+from pathtracer.cli.view import View
+from pathtracer.errors import InputError
+from pathtracer.formats.load import SCENE_SUFFIXES, load
+from pathtracer.jobs.options import MAX_FRAMES, Options, choose_camera, resolve_options
+from pathtracer.scene.scene import Scene
+
+Axis = list[dict[str, Any]]  # the frames go through every combination of one change from each
+_NOT_PASSED_ON = ("scene", "outputs", "cameras", "turntable", "frames", "fps", "sweep", "json")
+
+
+def batch(
+    scene: args.SceneSource,
+    outputs: Annotated[
+        list[Path],
+        Option(
+            "-o", "--output", metavar="OUT", help="An .exr or .png file with #### for the number; may repeat."
+        ),
+    ],
+    cameras: Annotated[
+        str | None,
+        Option(metavar="all|A,B|FILE", help="A frame for each of the scene's cameras, or a file's."),
+    ] = None,
+    turntable: Annotated[
+        int | None, Option(metavar="N", help="Take the camera round the scene in N frames.")
+    ] = None,
+    frames: Annotated[
+        str | None, Option(metavar="FIRST:LAST", help="These frames of a glTF animation.")
+    ] = None,
+    fps: Annotated[float, Option(metavar="N", help="Frames in a second of the animation.")] = 24,
+    sweep: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=A,B", help="A frame for each value, as of materials.NAME.roughness; may repeat."),
+    ] = None,
+    size: args.Size = None,
+    crop: args.Crop = None,
+    spp: args.Spp = None,
+    seed: args.Seed = 0,
+    first_sample: args.FirstSample = 0,
+    max_bounces: args.MaxBounces = None,
+    filter: args.Filter = None,
+    target_error: args.TargetError = None,
+    time_limit: args.TimeLimit = None,
+    integrator: args.Integrator = "path",
+    strategy: args.Strategy = None,
+    sampler: args.Sampler = "sobol",
+    pilot: args.Pilot = True,
+    denoise: args.Denoise = False,
+    scheduler: args.Scheduler = None,
+    shadows: args.Shadows = True,
+    env: args.Env = None,
+    transparent: args.Transparent = None,
+    exposure: args.Exposure = 0,
+    tonemap: args.Tonemap = "none",
+    camera: args.CameraChoice = None,
+    eye: args.Eye = None,
+    look_at: args.LookAt = None,
+    orbit: args.Orbit = None,
+    up: args.Up = None,
+    fov: args.Fov = None,
+    projection: args.Projection = None,
+    aov: args.Aov = None,
+    motion_camera: args.MotionCamera = None,
+    time: args.Time = None,
+    animation: args.Animation = None,
+    variant: args.Variant = None,
+    gltf_scene: args.GltfScene = None,
+    defines: args.Defines = None,
+    device: args.Device = "auto",
+    threads: args.Threads = None,
+    strict: args.Strict = False,
+    confine: args.Confine = False,
+    json: args.Json = False,
+) -> None:
+    """Path-trace many frames to numbered files, and skip those that are finished."""
+    options = {name: value for name, value in locals().items() if name not in _NOT_PASSED_ON}
+    with command(json) as outcome:
+        args.render_options(options)
+        view, selection = View.taken_from(options), args.selection(options)
+        first, times = _times(frames, fps)
+        sweeps = list(map(_sweep, sweep or []))
+        loaded = load(scene, strict=strict, **selection | (times[0] if times else {}))
+        views = _views(loaded, view, cameras, turntable, options)
+        axes = [axis for axis in (times, *sweeps, views) if axis]
+        if not axes:
+            raise InputError("say what the frames are, with --cameras, --turntable, --frames or --sweep")
+        if (count := math.prod(map(len, axes))) > MAX_FRAMES:
+            raise InputError(f"{count:,} frames are past the limit of {MAX_FRAMES:,}")
+        numbered = enumerate(itertools.product(*axes), first * count // max(len(times), 1))
+        changes = [{k: v for part in parts for k, v in part.items()} | {"number": n} for n, parts in numbered]
+        resolve_options(
+            loaded, {name: value for name, value in options.items() if name in Options.model_fields}
+        )
+        reloads = any(key.partition(".")[0] in selection for key in changes[0])
+        options |= {"env": args.environment(env)} | (selection if reloads else {})
+
+        from pathtracer.jobs.batch import batch as render_batch
+
+        with progress_bar(f"Rendering {count} frames") as progress:
+            entries = render_batch(
+                scene if reloads else loaded, changes, outputs, progress=progress, **options
+            )
+        counts = Counter(entry["status"] for entry in entries)
+        outcome.data = {status: counts[status] for status in ("done", "skipped", "failed")}
+        say("{done} frames done, {skipped} finished already, {failed} failed".format_map(outcome.data))
+        outcome.data |= {"manifest": str(outputs[0].parent / "manifest.json"), "frames": entries}
+        outcome.exit_code = int(counts["failed"] > 0)
+
+
+def _times(frames: str | None, fps: float) -> tuple[int, Axis]:
+    """The number of the first, too."""
+    if frames is None:
+        return 0, []
+    span = re.fullmatch(r"\s*(\d{1,9})\s*(?:[:-]\s*(\d{1,9})\s*)?", frames)
+    first, last = (int(span[1]), int(span[2] or span[1])) if span else (1, 0)
+    if not 0 <= last - first < MAX_FRAMES:
+        raise InputError(f"--frames: should be FIRST:LAST, at most {MAX_FRAMES:,} frames, got '{frames}'")
+    if not 0 < fps < math.inf:
+        raise InputError(f"--fps: should be above 0, got {fps:g}")
+    return first, [{"time": number / fps} for number in range(first, last + 1)]
+
+
+def _sweep(text: str) -> Axis:
+    """The values are TOML's, but a word needs no quotes."""
+    key, _, values = text.partition("=")
+    parts = [part.strip() for part in re.split(r",(?![^\[]*\])", values)]
+    if not all(parts):
+        raise InputError(f"--sweep: should be KEY=A,B,..., got '{text}'")
+    return [{key.strip(): _value(part)} for part in parts]
+
+
+def _value(text: str) -> Any:
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def _views(
+    scene: Scene, view: View, cameras: str | None, turntable: int | None, options: dict[str, Any]
+) -> Axis:
+    """Where there is one view for all frames, it goes to the options."""
+    size, chosen = options["size"], options["camera"]
+    if cameras is not None and (turntable is not None or chosen is not None):
+        raise InputError("give --cameras without --turntable and --camera")
+    if turntable is not None:
+        if not 1 <= turntable <= MAX_FRAMES:
+            raise InputError(f"--turntable: should be from 1 to {MAX_FRAMES:,}, got {turntable}")
+        return [{"camera": camera} for camera in view.turntable(scene, chosen, size, turntable)]
+    if cameras is None:
+        options["camera"] = view.camera(scene, chosen, size)
+        return []
+    listed = _listed(scene, cameras)
+    if not listed:
+        raise InputError(f"--cameras: {'the scene' if cameras == 'all' else cameras} has no cameras")
+    return [{"camera": view.camera(scene, camera, size)} for camera in listed]
+
+
+def _listed(scene: Scene, text: str) -> list[Any]:
+    """The scene's own stay names or indices, since an animation may move them."""
+    if text == "all":
+        return list(range(len(scene.cameras)))
+    if Path(text).suffix.lower() in SCENE_SUFFIXES:
+        return list(load(text).cameras)
+    for name in args.names([text]):
+        choose_camera(scene, name, None)
+    return args.names([text])

@@ -1,0 +1,29 @@
+"""`pathtracer merge`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from pathtracer.cli import arguments as args
+from pathtracer.cli.outcome import command, say
+from pathtracer.film.merge import merge as merged
+from pathtracer.jobs.outputs import Outputs
+
+
+def merge(
+    images: Annotated[list[Path], Argument(metavar="EXR...", help="Renders of one picture.")],
+    outputs: args.Outputs,
+    exposure: args.Exposure = 0,
+    tonemap: args.Tonemap = "none",
+    json: args.Json = False,
+) -> None:
+    """Join renders of other seeds or sample ranges."""
+    with command(json) as outcome:
+        files = Outputs(outputs, exposure, tonemap)
+        files.check(has_layers=False)
+        image = merged(images)
+        files.save(image)
+        say(f"Wrote {', '.join(map(str, outputs))} with {image.metadata['spp']} samples a pixel")
+        outcome.data = {name: image.metadata[name] for name in ("spp", "relative_error", "warnings")}
+        outcome.data["outputs"] = list(map(str, outputs))

@@ -1,0 +1,85 @@
+"""The options that place and aim a camera."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from pathtracer.cli.arguments import numbers
+from pathtracer.errors import InputError
+from pathtracer.jobs.options import choose_camera
+from pathtracer.scene.bounds import world_bounds
+from pathtracer.scene.camera import Camera
+from pathtracer.scene.scene import Scene
+from pathtracer.scene.settings import Settings
+from pathtracer.scene.transform import transform
+
+
+@dataclass(frozen=True)
+class View:
+    eye: str | None
+    look_at: str | None
+    orbit: str | None
+    up: str | None
+    fov: float | None
+    projection: str | None
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> Self:
+        view = cls(**{field.name: options.pop(field.name) for field in fields(cls)})
+        if view.eye is not None and view.orbit is not None:
+            raise InputError("give --eye or --orbit, not both")
+        return view
+
+    def camera(self, scene: Scene, chosen: Any, size: tuple[int, int] | None) -> Any:
+        """The chosen camera, changed as the options ask."""
+        if all(value is None for value in vars(self).values()):
+            return chosen
+        size = Settings(size=size or scene.settings.size).size
+        lens = {name: value for name in ("fov", "projection") if (value := getattr(self, name)) is not None}
+        camera = choose_camera(scene, chosen, size).replace(**lens)
+        changes: dict[str, Any] = {}
+        if self.projection == "orthographic" and "height" not in camera.model_fields_set:
+            changes["height"] = 2 * _radius_around(scene, self._pivot(scene))
+        if self.orbit is not None:
+            azimuth, elevation, *distance = numbers(self.orbit, "--orbit", "AZ,EL[,DIST]")
+            reach = distance[0] if distance else _distance_to_see_all(scene, self._pivot(scene), camera, size)
+            placed = Camera.orbit(self._pivot(scene), azimuth, elevation, reach)
+            changes |= {"position": placed.position, "target": placed.target, "up": placed.up}
+        elif self.eye is not None or self.look_at is not None:
+            eye = camera.position if self.eye is None else numbers(self.eye, "--eye", "X,Y,Z")
+            changes |= {"position": eye, "target": self._pivot(scene), "up": (0, 1, 0)}
+        if self.up is not None:
+            changes["up"] = numbers(self.up, "--up", "X,Y,Z")
+        return camera.replace(**changes)
+
+    def turntable(self, scene: Scene, chosen: Any, size: tuple[int, int] | None, count: int) -> list[Camera]:
+        """The camera goes once round the vertical through the point that it is to look at."""
+        is_placed = scene.cameras or self.eye is not None or self.orbit is not None
+        view = self if is_placed else replace(self, orbit="0,15")
+        start, pivot = choose_camera(scene, view.camera(scene, chosen, size), size), self._pivot(scene)
+        turns = (transform(rotate=(0, 360 * index / count, 0))[:3, :3] for index in range(count))
+        return [
+            start.replace(
+                position=pivot + turn @ (start.position - pivot),
+                target=pivot + turn @ (start.target - pivot),
+                up=turn @ start.up,
+            )
+            for turn in turns
+        ]
+
+    def _pivot(self, scene: Scene) -> np.ndarray:
+        if self.look_at is None:
+            return np.mean(world_bounds(scene), axis=0)
+        return np.array(numbers(self.look_at, "--look-at", "X,Y,Z"))
+
+
+def _radius_around(scene: Scene, point: np.ndarray) -> float:
+    return float(np.linalg.norm(np.abs(world_bounds(scene) - point).max(axis=0))) or 1.0
+
+
+def _distance_to_see_all(
+    scene: Scene, point: np.ndarray, camera: Camera, size: tuple[int, int] | None
+) -> float:
+    tangent = np.tan(np.radians(camera.fov / 2)) * min(1, size[0] / size[1] if size else camera.aspect)
+    return _radius_around(scene, point) / np.sin(np.arctan(tangent))

@@ -1,0 +1,102 @@
+"""What a traced image's header says of how it was made, for joining more samples to it."""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import ConfigDict, Field
+
+from pathtracer.errors import InputError, located
+from pathtracer.film.image import Image
+from pathtracer.film.layers import DENOISED, SAMPLES
+from pathtracer.scene.base import Description
+from pathtracer.scene.camera import Camera
+from pathtracer.scene.settings import MAX_SAMPLES
+
+_Count = Annotated[int, Field(ge=0, le=MAX_SAMPLES)]
+_Total = Annotated[int, Field(ge=0, lt=2**62)]
+# What decides the value that an image converges to; and what decides its samples besides.
+PICTURE = (
+    "scene_hash", "camera", "size", "crop", "filter", "clip_filter", "transparent", "max_bounces", "shadows", "strategy"
+)  # fmt: skip
+SAMPLING = ("seed", "first_sample", "sampler", "pilot")
+
+
+class Part(Description):
+    """A range of samples of one seed."""
+
+    seed: int
+    first_sample: _Count
+    spp: _Count
+
+
+class State(Description):
+    """Of a checkpoint. `goal` ends the round that was under way, and `asked` keeps the sums in the finished image."""
+
+    goal: _Count
+    paths: _Total
+    media_overflows: _Total
+    asked: bool
+
+
+class Provenance(Description):
+    model_config = ConfigDict(extra="ignore")
+
+    scene_hash: str
+    camera: Camera
+    size: tuple[int, int]
+    crop: tuple[int, int, int, int] | None
+    filter: str
+    clip_filter: bool
+    transparent: bool
+    max_bounces: int | None
+    shadows: bool
+    strategy: str
+    seed: int | None
+    first_sample: _Count | None
+    sampler: str
+    pilot: bool
+    spp: _Count
+    version: str
+    device: str
+    paths_per_sample: Annotated[float, Field(ge=0, le=1e6)] = 1
+    non_finite_samples: _Total = 0
+    warnings: list[str] = Field(default_factory=list)
+    parts: list[Part] | None = None  # of a merged image that is not one range
+    state: State | None = None
+
+    @classmethod
+    def of(cls, image: Image) -> Self:
+        if image.metadata.get("renderer") != "path" or image.stderr is None or image.metadata.get(DENOISED):
+            raise InputError("is not a path-traced image from pathtracer, with its standard error")
+        with located("the header is damaged"):
+            made = cls(**image.metadata)
+            if image.rgb.shape[1::-1] != (made.crop or made.size)[-2:]:
+                raise InputError("the size is not that of the pixels")
+            if not made.parts and None in (made.seed, made.first_sample):
+                raise InputError("the seed or the first sample is missing")
+        return made
+
+    def difference(self, other: Self, keys: tuple[str, ...]) -> str | None:
+        """The first way in which this differs from the other, in words."""
+        ours, theirs = self._settings(keys), other._settings(keys)
+        for key in ours:
+            if ours[key] != theirs[key]:
+                return (
+                    "is of another scene"
+                    if key == "scene_hash"
+                    else f"has {key} {ours[key]}, not {theirs[key]}"
+                )
+        return None
+
+    def _settings(self, keys: tuple[str, ...]) -> dict[str, Any]:
+        view = {f"camera.{name}": value for name, value in self.camera if name not in ("name", "aspect")}
+        crop = None if self.crop == (0, 0, *self.size) else self.crop
+        return {key: getattr(self, key) for key in keys if key != "camera"} | {"crop": crop} | view
+
+
+def sample_counts(image: Image) -> np.ndarray:
+    """Of each pixel."""
+    counts = image.aovs.get(SAMPLES, np.broadcast_to(np.uint32(image.metadata["spp"]), image.alpha.shape))
+    if counts.dtype != np.uint32 or counts.max() > MAX_SAMPLES:
+        raise InputError(f"the layer `{SAMPLES}` is damaged")
+    return counts

@@ -1,0 +1,59 @@
+"""Where a render keeps its state, and which earlier render it goes on from."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pathtracer.errors import InputError, located
+from pathtracer.film.image import Image, check_output, read_image
+from pathtracer.film.layers import LIGHT_LAYERS
+from pathtracer.film.provenance import PICTURE, SAMPLING, Provenance
+from pathtracer.formats.atomic import remove_leftovers
+
+File = str | os.PathLike[str]
+INTERRUPTED = "interruption"  # what an unfinished image was stopped by
+
+
+@dataclass
+class Checkpoint:
+    """Unless it was `asked` for, `path` is written only by a render that is long or is interrupted."""
+
+    path: Path | None
+    source: Path | None
+    asked: bool
+    # What the render leaves here:
+    resumed_samples: int = 0
+    saved: Image | None = None
+
+    @classmethod
+    def of(cls, checkpoint: "File | Self | None", resume: File | bool) -> "Checkpoint":
+        if isinstance(checkpoint, Checkpoint):
+            return checkpoint
+        if not isinstance(checkpoint, str | os.PathLike | None) or (resume is True and checkpoint is None):
+            raise InputError("checkpoint: should be the path of an .exr file")
+        if not isinstance(resume, str | os.PathLike | bool):
+            raise InputError("resume: should be True, or the path of an .exr file")
+        path = None if checkpoint is None else check_output(checkpoint)
+        source = path if resume is True else Path(resume) if resume else None
+        for file in filter(None, (path, source)):
+            if file.suffix.lower() != ".exr":
+                raise InputError(f"{file}: a checkpoint should end in .exr")
+        return cls(path, source, asked=path is not None)
+
+    def earlier(self, wanted: Provenance, splits_light: bool) -> tuple[Image, Provenance] | None:
+        """The render to go on from, if its file exists."""
+        if self.source and self.path:
+            remove_leftovers(self.path)
+        if self.source is None or not self.source.exists():
+            return None
+        image = read_image(self.source)
+        with located(f"cannot resume {self.source}"):
+            made = Provenance.of(image)
+            if made.parts:
+                raise InputError("is merged from several seeds or ranges")
+            if difference := made.difference(wanted, PICTURE + SAMPLING):
+                raise InputError(difference)
+            if sum(name in image.aovs for name in LIGHT_LAYERS) != splits_light * len(LIGHT_LAYERS):
+                raise InputError(f"has {'no' if splits_light else 'the'} layers of direct and indirect light")
+        return image, made

@@ -1,0 +1,28 @@
+"""When to save work that is under way."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
+
+_AT_RISK, _LONGEST_SECONDS = 0.1, 120  # of the time so far
+_WORK_TO_SAVING = 20
+
+
+class Pace:
+    def __init__(self, least_seconds: float) -> None:
+        self._least, self._started = least_seconds, perf_counter()
+        self._next = self._started + least_seconds
+
+    @property
+    def is_due(self) -> bool:
+        return perf_counter() >= self._next
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        before = perf_counter()
+        try:
+            yield
+        finally:
+            now = perf_counter()
+            at_risk = min(_AT_RISK * (now - self._started), _LONGEST_SECONDS)
+            self._next = now + max(self._least, at_risk, _WORK_TO_SAVING * (now - before))
