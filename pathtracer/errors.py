@@ -7,6 +7,9 @@ from contextlib import contextmanager
 class InputError(ValueError):
     """A file, scene or option that cannot be used. The message names the place and the cause."""
 
+    def __init__(self, message: str) -> None:
+        super().__init__(message.encode(errors="backslashreplace").decode())  # a name may hold any bytes
+
 
 class DeviceError(RuntimeError):
     """The device is missing, is in use with other settings, or failed."""

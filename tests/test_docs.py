@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import pathtracer.testing
+from pathtracer.film.layers import AOV_CHANNELS
 from pathtracer.scene.library import material_names
 from pathtracer.scene.material import MODELS, Material
 
@@ -39,6 +40,19 @@ def test_the_python_example_runs(device):
     (code,) = re.findall(r"```python\n(.*?)```", PAGES["rendering.md"].read_text(encoding="utf-8"), re.S)
     exec(code, names := {})
     assert [view.rgb.shape for view in names["views"]] == [(48, 64, 3)] * 3
+
+
+@pytest.mark.filterwarnings("error::pathtracer.PathtracerWarning")
+@pytest.mark.parametrize("index", range(3))
+def test_the_recipes_run(device, index, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    recipes = re.findall(r"```python\n(.*?)```", PAGES["recipes.md"].read_text(encoding="utf-8"), re.S)
+    assert len(recipes) == 3
+    exec(recipes[index], {})
+
+
+def test_every_layer_is_listed():
+    assert set(re.findall(r"`(\w+)`", PAGES["output.md"].read_text(encoding="utf-8"))) >= AOV_CHANNELS.keys()
 
 
 def test_every_public_name_exists():

@@ -5,6 +5,7 @@ import os
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -128,7 +129,7 @@ def read_image(path: str | os.PathLike[str], *, layer: str | None = None) -> Ima
 def _read_array(path: Path) -> np.ndarray:
     try:
         return np.lib.format.open_memmap(path, mode="r")  # mapped, so that a false size allocates nothing
-    except (ValueError, OverflowError) as error:
+    except (ValueError, OverflowError, SyntaxError, TokenError) as error:
         raise InputError(f"is cut off, or is not a NumPy array of numbers ({error})") from None
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from pathtracer.errors import InputError, located
 from pathtracer.formats.load import load
 from pathtracer.formats.selection import Selection, chosen_index
-from pathtracer.jobs.options import Source, choose_camera, prepare
+from pathtracer.jobs.options import NOT_OPTIONS, Source, choose_camera, prepare
 from pathtracer.jobs.renderer import Renderer
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.camera import Camera
@@ -17,7 +17,7 @@ from pathtracer.scene.settings import Settings
 
 Frame = Mapping[str, Any]
 
-_OPTIONS = inspect.signature(Renderer.render).parameters.keys() - {"self", "progress", "checkpoint", "resume"}
+_OPTIONS = inspect.signature(Renderer.render).parameters.keys() - NOT_OPTIONS
 _PLAIN_KEYS = {*_OPTIONS, *Selection.model_fields, "number", "scene", "env", "confine"}
 _DOTTED = ["camera.FIELD", "defines.NAME", "environment.FIELD"]
 _DOTTED += [f"{kind}.NAME.FIELD" for kind in ("lights", "materials", "objects")]

@@ -21,6 +21,12 @@ Source = Scene | str | os.PathLike[str]
 DEFAULT_HEIGHT = 512
 MAX_PIXELS = 2**28
 MAX_FRAMES = 10**6  # of a batch
+NOT_OPTIONS = {
+    "self",
+    "progress",
+    "checkpoint",
+    "resume",
+}  # arguments of a render that leave its pixels alone
 _LAYERS = (*SURFACE_LAYERS, *LIGHT_LAYERS)
 _Count = Annotated[int, Field(ge=1)]
 _Positive = Annotated[float, Field(gt=0)]
@@ -146,6 +152,7 @@ def resolve_raster_options(scene: Scene, given: dict[str, Any]) -> RasterOptions
 
 def _resolve(kind: type[_Kind], scene: Scene, given: dict[str, Any]) -> _Kind:
     values = scene.settings.model_dump() | {name: value for name, value in given.items() if value is not None}
+    values = {name: value for name, value in values.items() if name not in NOT_OPTIONS}
     camera = values.pop("camera", None)
     size = Settings(size=values["size"]).size
     chosen = choose_camera(scene, camera, size)

@@ -135,7 +135,7 @@ class Renderer:
         interrupted, and at its end. `resume` is the file to go on from, or True for the checkpoint.
         `progress` is called with the finished fraction, from 0 (the kernels are compiled) to 1.
         """
-        options = resolve_options(self._scene, _options_among(locals()))
+        options = resolve_options(self._scene, locals())
         problems = [self._missing_paths] if self._missing_paths else []
         if options.strategy == "bsdf" and any(map(checks.has_no_size, self._scene.lights)):
             problems.append("BSDF sampling alone cannot find lights of zero size, so their light is missing")
@@ -163,7 +163,7 @@ class Renderer:
         progress: Progress | None = None,
     ) -> Image:
         """Rasterize one image, with direct light only. Its `stderr` is None."""
-        options = resolve_raster_options(self._scene, _options_among(locals()))
+        options = resolve_raster_options(self._scene, locals())
         if self._cluster:
             raise InputError("only the path tracer runs on a cluster")
         blurred = options.camera.lens_radius > 0
@@ -250,10 +250,6 @@ def rasterize(scene: Source, **options: Any) -> Image:
 
 def tracer_of(renderer: Renderer) -> "Tracer":
     return renderer._tracer
-
-
-def _options_among(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {k: v for k, v in arguments.items() if k not in ("self", "progress", "checkpoint", "resume")}
 
 
 def _warn(message: str) -> None:

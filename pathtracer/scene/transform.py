@@ -1,8 +1,9 @@
 """Affine 4x4 matrices that act on column vectors."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from pathtracer.scene.base import Description, Vector, finite_array, grey_or_three
 
@@ -10,12 +11,12 @@ from pathtracer.scene.base import Description, Vector, finite_array, grey_or_thr
 class _Steps(Description):
     translate: Vector
     rotate: Vector
-    scale: Vector
+    scale: Annotated[Vector, BeforeValidator(grey_or_three)]
 
 
 def transform(*, translate: Any = (0, 0, 0), rotate: Any = (0, 0, 0), scale: Any = 1) -> np.ndarray:
     """The matrix that scales, rotates about X, then Y, then Z (in degrees), and translates."""
-    steps = _Steps(translate=translate, rotate=rotate, scale=grey_or_three(scale))
+    steps = _Steps(translate=translate, rotate=rotate, scale=scale)
     matrix = np.diag([*steps.scale, 1.0])
     for axis, degrees in enumerate(steps.rotate):
         matrix = _rotation(axis, degrees) @ matrix

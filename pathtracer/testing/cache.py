@@ -11,7 +11,7 @@ from pathtracer.errors import InputError, PathtracerWarning
 from pathtracer.film.image import Image, read_image
 from pathtracer.jobs.options import Source, prepare, resolve_options
 from pathtracer.scene.digest import scene_hash
-from pathtracer.scene.labels import material_labels
+from pathtracer.scene.labels import material_ids, material_labels
 from pathtracer.version import __version__
 
 
@@ -23,11 +23,12 @@ def cached_render(
     threads: int | None = None,
     env: Any = None,
     strict: bool = False,
+    scheduler: Any = None,
     **options: Any,
 ) -> Image:
     """The key is what the scene holds, not its path, so a changed mesh or texture is noticed."""
     scene = prepare(scene, env, strict)
-    names = [item.name for item in scene.objects], material_labels(scene)
+    names = [item.name for item in scene.objects], material_labels(scene), material_ids(scene)
     settings = resolve_options(scene, options).model_dump(mode="json")
     key = json.dumps([__version__, scene_hash(scene), names, scene.warnings, settings, device, strict])
     path = folder / f"{hashlib.sha256(key.encode()).hexdigest()}.exr"
@@ -39,6 +40,6 @@ def cached_render(
 
     from pathtracer.jobs.renderer import render
 
-    image = render(scene, device=device, threads=threads, strict=strict, **options)
+    image = render(scene, device=device, threads=threads, strict=strict, scheduler=scheduler, **options)
     image.save(path)
     return image

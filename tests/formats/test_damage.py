@@ -2,6 +2,7 @@
 
 import faulthandler
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -80,6 +81,21 @@ def folder(tmp_path_factory):
     )
     USES["manifest.json"](folder)
     return folder
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("scene.toml", b"scale = 0.5", b'scale = "a"'),
+        ("frame.npy", b"}", b"("),
+        ("map.exr", b"G\0\2", b"G\xa0\0"),
+    ],
+)
+def test_damage_that_is_rarely_drawn(folder, tmp_path, name, right, wrong):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    (tmp_path / name).write_bytes((folder / name).read_bytes().replace(right, wrong))
+    with pytest.raises(pt.InputError):
+        USES[name](tmp_path)
 
 
 @pytest.mark.parametrize("name", USES)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pathtracer as pt
 from tools.benchmark.efficiency import cycles, lights, mitsuba
 from tools.benchmark.files import build, parse
+from tools.benchmark.frames import frames
 from tools.benchmark.measures import Bench
 from tools.benchmark.memory import memory
 from tools.benchmark.raster import raster
@@ -22,6 +23,7 @@ PARTS = {
     "lights": lights,
     "throughput": throughput,
     "memory": memory,
+    "frames": frames,
     "parse": parse,
     "build": build,
     "raster": raster,
