@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pathtracer.film.merge import merge
     from pathtracer.formats.load import load
     from pathtracer.formats.save import save
+    from pathtracer.jobs.bake import bake
     from pathtracer.jobs.batch import batch
     from pathtracer.jobs.renderer import Renderer, rasterize, render
     from pathtracer.scene import primitives as shapes
@@ -25,12 +26,14 @@ if TYPE_CHECKING:
     from pathtracer.scene.library import material
     from pathtracer.scene.light import DirectionalLight, Environment, PointLight, SpotLight
     from pathtracer.scene.material import (
+        BlinnPhong,
         Conductor,
         CookTorrance,
         Disney,
         Glass,
         Lambert,
         Material,
+        Phong,
         Plastic,
         Unlit,
     )
@@ -41,11 +44,11 @@ if TYPE_CHECKING:
     from pathtracer.scene.transform import transform
 
 __all__ = [
-    "Camera", "Comparison", "Conductor", "Convergence", "CookTorrance", "DeviceError", "DirectionalLight",
-    "Disney", "Environment", "Glass", "Image", "InputError", "Lambert", "Material", "Mesh", "Object",
-    "PathtracerWarning", "Plastic", "PointLight", "Renderer", "Scene", "Settings", "SpotLight", "Texture", "Unlit",
-    "__version__", "batch", "compare", "converge", "load", "material", "merge", "rasterize", "read_image", "render",
-    "save", "shapes", "transform",
+    "BlinnPhong", "Camera", "Comparison", "Conductor", "Convergence", "CookTorrance", "DeviceError",
+    "DirectionalLight", "Disney", "Environment", "Glass", "Image", "InputError", "Lambert", "Material", "Mesh",
+    "Object", "PathtracerWarning", "Phong", "Plastic", "PointLight", "Renderer", "Scene", "Settings", "SpotLight",
+    "Texture", "Unlit", "__version__", "bake", "batch", "compare", "converge", "load", "material", "merge",
+    "rasterize", "read_image", "render", "save", "shapes", "transform",
 ]  # fmt: skip
 
 _HOMES = {
@@ -57,12 +60,13 @@ _HOMES = {
     "film.merge": "merge",
     "formats.load": "load",
     "formats.save": "save",
+    "jobs.bake": "bake",
     "jobs.batch": "batch",
     "jobs.renderer": "Renderer rasterize render",
     "scene.camera": "Camera",
     "scene.library": "material",
     "scene.light": "DirectionalLight Environment PointLight SpotLight",
-    "scene.material": "Conductor CookTorrance Disney Glass Lambert Material Plastic Unlit",
+    "scene.material": "BlinnPhong Conductor CookTorrance Disney Glass Lambert Material Phong Plastic Unlit",
     "scene.mesh": "Mesh",
     "scene.scene": "Object Scene",
     "scene.settings": "Settings",

@@ -15,6 +15,7 @@ from pathtracer.bsdf import (
     glass,
     lambert,
     microfacet,
+    phong,
     plastic,
     sheen,
     unlit,
@@ -31,6 +32,8 @@ _MODULES = {
     "glass": glass,
     "plastic": plastic,
     "unlit": unlit,
+    "phong": phong,
+    "blinn-phong": phong,
 }
 _LAMBERT, _COOK_TORRANCE, _DISNEY = (MODEL_CODES[name] for name in ("lambert", "cook-torrance", "disney"))
 # Between media this much alike a ray goes straight on, however rough their boundary is.
@@ -51,6 +54,9 @@ def prepare(scene: Ref, material: Ref, surface: Ref, outgoing: Ref) -> None:
     if ti.static(scene.features.disney):
         if material.model == _DISNEY:
             surface.alpha = disney.widths(material)
+    if ti.static(scene.features.phong):
+        if phong.is_either(material):
+            surface.alpha = phong.widths(material)
     if ti.static(scene.features.extended):
         surface.eta = material.ior
         if material.model == _COOK_TORRANCE:
@@ -145,6 +151,9 @@ def sample(scene: Ref, material: Ref, surface: Ref, outgoing: Ref, u_lobe: f32, 
         if ti.static(scene.features.extended):
             if surface.lobes.coat <= rest < surface.lobes.coat + surface.lobes.sheen:
                 result = Direction(warps.cone(u, surface.diffuse_normal, 1), False, True)
+        if ti.static(scene.features.phong):
+            if phong.is_either(material):
+                result = phong.sample(material, surface, outgoing, u)
     result.valid &= (dot(result.incoming, surface.true_normal) < 0) == transmits
     return result
 
@@ -183,8 +192,16 @@ def evaluate(
     if not transmits and not singular:
         result = Scattering(response.diffuse * angles.light, surface.lobes.diffuse * angles.light * (1 / PI))
         result.diffuse = result.value
+    has_facets = surface.lobes.diffuse < 1
+    if ti.static(scene.features.phong):
+        if phong.is_either(material):
+            has_facets = False
+            if not transmits and incoming.z > 0:
+                highlight = phong.lobe(material, surface, outgoing, incoming)
+                result.value += highlight.value
+                result.pdf += surface.lobes.reflection * highlight.pdf
     if ti.static(scene.features.glossy):
-        if surface.lobes.diffuse < 1 and ti.select(transmits, -incoming.z, incoming.z) > 0:
+        if has_facets and ti.select(transmits, -incoming.z, incoming.z) > 0:
             terms = microfacet.terms(scene.features, material, surface.alpha, outgoing, incoming, half)
             if not transmits:
                 _add_reflection(result, surface, response, terms, angles, outgoing, singular)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from pathtracer.cli import conformance
+from pathtracer.cli.bake import bake
 from pathtracer.cli.batch import batch
 from pathtracer.cli.compare import compare
 from pathtracer.cli.converge import converge
@@ -25,6 +26,7 @@ app = typer.Typer(
 app.command()(render)
 app.command()(raster)
 app.command()(batch)
+app.command()(bake)
 app.command()(merge)
 app.command()(compare)
 app.command()(converge)

@@ -37,7 +37,12 @@ TargetError = Annotated[
     float | None, _option(metavar="REL", help="Sample until the relative error is this low.")
 ]
 TimeLimit = Annotated[float | None, _option(metavar="S", help="Sample for this many seconds.")]
-Integrator = Annotated[str, _option(metavar="NAME", help="path (default), or naive: BSDF sampling alone.")]
+Integrator = Annotated[
+    str,
+    _option(
+        metavar="NAME", help="path (default); naive: BSDF sampling alone; whitted; ao: ambient occlusion."
+    ),
+]
 Strategy = Annotated[
     str | None, _option(metavar="NAME", help="How light is found: mis (default), light or bsdf.")
 ]
@@ -48,7 +53,10 @@ Shadows = Annotated[
 ]
 Msaa = Annotated[int, _option(metavar="N", help="Samples per pixel: 1 (default, the centre), 2, 4 or 8.")]
 TextureFilter = Annotated[
-    str, _option(metavar="NAME", help="anisotropic (default), trilinear, or bilinear as in the tracer.")
+    str,
+    _option(
+        metavar="NAME", help="anisotropic (default), nearest, bilinear as in the tracer, trilinear or ewa."
+    ),
 ]
 Env = Annotated[str | None, _option(metavar="FILE|V|R,G,B", help="Replace the environment. 0 is black.")]
 Transparent = Annotated[
@@ -57,6 +65,14 @@ Transparent = Annotated[
 Exposure = Annotated[float, _option(metavar="STOPS", help="For PNG only. Default: 0.")]
 Tonemap = Annotated[
     str, _option(metavar="NAME", help="For PNG only: none (default), reinhard, aces, pbr-neutral.")
+]
+Bloom = Annotated[
+    float, _option(metavar="SHARE", help="For PNG only: how much light to spread, from 0 (default) to 1.")
+]
+AoRadius = Annotated[float, _option(metavar="METRES", help="How far ambient occlusion looks. Default: 1.")]
+Displace = Annotated[
+    int,
+    _option(metavar="N", help="Cut the edges of bump-mapped meshes into N parts, and move them by the map."),
 ]
 CameraChoice = Annotated[str | None, _option(metavar="NAME|INDEX", help="Default: the scene's first.")]
 Aov = Annotated[

@@ -16,11 +16,12 @@ def merge(
     outputs: args.Outputs,
     exposure: args.Exposure = 0,
     tonemap: args.Tonemap = "none",
+    bloom: args.Bloom = 0,
     json: args.Json = False,
 ) -> None:
     """Join renders of other seeds or sample ranges."""
     with command(json) as outcome:
-        files = Outputs(outputs, exposure, tonemap)
+        files = Outputs(outputs, exposure, tonemap, bloom)
         files.check(has_layers=False)
         image = merged(images)
         files.save(image)

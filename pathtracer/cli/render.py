@@ -6,6 +6,7 @@ from time import perf_counter
 from typing import Any
 
 from pathtracer.cli import arguments as args
+from pathtracer.cli import techniques
 from pathtracer.cli.outcome import command, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.cli.view import View
@@ -51,10 +52,13 @@ def render(
     resume: args.Resume = False,
     scheduler: args.Scheduler = None,
     shadows: args.Shadows = True,
+    ao_radius: args.AoRadius = 1,
+    displace: args.Displace = 0,
     env: args.Env = None,
     transparent: args.Transparent = None,
     exposure: args.Exposure = 0,
     tonemap: args.Tonemap = "none",
+    bloom: args.Bloom = 0,
     camera: args.CameraChoice = None,
     eye: args.Eye = None,
     look_at: args.LookAt = None,
@@ -78,7 +82,7 @@ def render(
     """Path-trace a scene to EXR or PNG."""
     given = dict(locals())
     with command(json) as outcome:
-        files = Outputs(outputs, exposure, tonemap)
+        files = Outputs(outputs, exposure, tonemap, bloom)
         path = files.exr or files.beside
         state = Checkpoint(path, path if given.pop("resume") else None, asked=given.pop("checkpoint"))
         try:
@@ -102,11 +106,29 @@ def raster(
     crop: args.Crop = None,
     msaa: args.Msaa = 1,
     texture_filter: args.TextureFilter = "anisotropic",
+    aa: techniques.Aa = "none",
+    aa_samples: techniques.AaSamples = 16,
+    previous_camera: techniques.PreviousCamera = None,
+    shading: techniques.Shading = "phong",
+    pipeline: techniques.Pipeline = "forward",
+    shadow_filter: techniques.ShadowFilter = "pcf",
+    shadow_taps: techniques.ShadowTaps = None,
+    shadow_size: techniques.ShadowSize = 2048,
+    cascades: techniques.Cascades = 0,
+    harmonics: techniques.Harmonics = 0,
+    transparency: techniques.Transparency = "peeled",
+    parallax: techniques.Parallax = 0,
+    skybox: techniques.Skybox = 0,
+    ao: techniques.Ao = "none",
+    ao_samples: techniques.AoSamples = 64,
     shadows: args.Shadows = True,
+    ao_radius: args.AoRadius = 1,
+    displace: args.Displace = 0,
     env: args.Env = None,
     transparent: args.Transparent = None,
     exposure: args.Exposure = 0,
     tonemap: args.Tonemap = "none",
+    bloom: args.Bloom = 0,
     camera: args.CameraChoice = None,
     eye: args.Eye = None,
     look_at: args.LookAt = None,
@@ -139,9 +161,11 @@ def _make_image(
     """Calls that method of a Renderer, once `check` has passed its options. Returns the summary."""
     started = perf_counter()
     source, env, _ = (options.pop(name) for name in ("scene", "env", "json"))
-    outputs = Outputs(*(options.pop(name) for name in ("outputs", "exposure", "tonemap")))
+    outputs = Outputs(*(options.pop(name) for name in ("outputs", "exposure", "tonemap", "bloom")))
     setup = {
-        name: options.pop(name) for name in ("device", "threads", "strict", "scheduler") if name in options
+        name: options.pop(name)
+        for name in ("device", "threads", "strict", "scheduler", "displace")
+        if name in options
     }
     args.render_options(options)
     outputs.check(bool(options["aovs"]))

@@ -31,6 +31,8 @@ def _reference_bias(reference: Frame) -> Iterator[str]:
     header = reference.image.metadata
     limits = {
         f"its paths end after max_bounces={header.get('max_bounces')}": header.get("max_bounces") is not None,
+        "it has only Whitted's paths": header.get("integrator") == "whitted",
+        "it is unfinished": header.get("stopped_by") == "interruption",
         "its light is unshadowed": header.get("shadows") is False,
         "some of the scene's light paths cannot be sampled": header.get("missing_paths"),
         f"{header.get('non_finite_samples')} samples were not finite": header.get("non_finite_samples"),
@@ -65,8 +67,8 @@ def _storage(pair: Pair) -> Iterator[str]:
 
 def _shared_noise(pair: Pair) -> Iterator[str]:
     headers = [frame.image.metadata for frame in pair.frames]
-    firsts = [header.get("first_sample", 0) for header in headers]
-    if "seed" not in headers[0] or headers[0]["seed"] != headers[1].get("seed"):
+    firsts = [header.get("first_sample") or 0 for header in headers]
+    if headers[0].get("seed") is None or headers[0]["seed"] != headers[1].get("seed"):
         return
     ends = [first + frame.samples for first, frame in zip(firsts, pair.frames, strict=True) if frame.samples]
     if len(ends) == 2 and max(firsts) < min(ends):

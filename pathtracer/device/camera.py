@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, ti, vec2, vec3
+from pathtracer.backend import Ref, f32, ti, vec2, vec3
 from pathtracer.geometry.traversal import NONE, Place, Ray
 from pathtracer.sampling import warps
 from pathtracer.scene.camera import Camera, image_plane
-from pathtracer.vectors import FAR, PI, combine, normalize
+from pathtracer.vectors import FAR, PI, combine, normalize, project
 
 CAMERA = np.dtype(
     [
@@ -58,3 +58,25 @@ def camera_ray(camera: Ref, pixel: Ref, offset: vec2, u_lens: vec2) -> Ray:
         local, cosine = normalize(vec3(sin.x * cos.y, sin.y, cos.x * cos.y)), 1.0
     far = ti.min(camera.far / cosine, FAR)
     return Ray(origin, combine(axes, local), camera.near / cosine, far, Place(NONE, NONE), NONE, False)
+
+
+@ti.func
+def pixel_width_at(camera: Ref, depth: f32) -> vec2:
+    """The width and height of a pixel there, in metres."""
+    return (
+        vec2(camera.pixel_aspect, 1)
+        * camera.pixel_size
+        * ti.select(camera.orthographic, 1, ti.max(depth, 1e-20))
+    )
+
+
+@ti.func
+def image_place(camera: Ref, position: vec3) -> vec3:
+    """Pixels from the image's top left corner, and the depth. Not for a panorama."""
+    local = project(camera.axes, position - camera.position)
+    return vec3(local.xy * vec2(1, -1) / pixel_width_at(camera, local.z) + camera.centre, local.z)
+
+
+@ti.func
+def from_camera(camera: Ref, position: vec3) -> vec3:
+    return ti.select(camera.orthographic, camera.axes[2], normalize(position - camera.position))

@@ -4,6 +4,21 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Passes:
+    """The rasterizer's techniques that have code of their own in its kernels."""
+
+    shading: str = "phong"
+    deferred: bool = False
+    shadow_filter: str = "pcf"
+    cascaded: bool = False
+    screen_occlusion: bool = False
+    weighted: bool = False
+    parallax: bool = False
+    ewa: bool = False
+    skybox: bool = False
+
+
+@dataclass(frozen=True)
 class Features:
     models: tuple[str, ...] = ("lambert",)
     beckmann: bool = False
@@ -18,6 +33,10 @@ class Features:
     environment_map: bool = False
     light_tree: bool = False
     light_layers: bool = False
+    occlusion_only: bool = False
+    baking: bool = False
+    light_mapped: bool = False
+    passes: Passes = Passes()
     # Of the BVH, where there is one.
     instanced: bool = False
     spheres: bool = False
@@ -31,6 +50,10 @@ class Features:
     @property
     def disney(self) -> bool:
         return "disney" in self.models
+
+    @property
+    def phong(self) -> bool:
+        return "phong" in self.models or "blinn-phong" in self.models
 
     @property
     def transmissive(self) -> bool:

@@ -46,6 +46,10 @@ MATERIAL = np.dtype(
         ("cull_backfaces", "i4"),
         ("black_back", "i4"),
         ("bump", "i4"),  # the TEXTURE in whose coordinates the `slope` is
+        # For the rasterizer: the TEXTURE of that map's heights, with the least and the most; and of a light map.
+        ("height", "i4"),
+        ("height_range", "f4", 2),
+        ("light_map", "i4"),
     ]
 )
 # Attributes stay in object space, and are shared by all objects of a mesh. Matrices hold columns.

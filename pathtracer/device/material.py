@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2
+from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3, vec4
 from pathtracer.bsdf.types import CORE_WORDS, PARAMETERS
 from pathtracer.device.layout import TEXTURE
 from pathtracer.device.point import interpolate, uv_at, uv_step
@@ -15,7 +15,7 @@ _TINTED = [word_offset(PARAMETERS, "base_color") + channel for channel in range(
 ]
 
 
-def _words(scene: Any) -> int:
+def material_words(scene: Any) -> int:
     return PARAMETERS.itemsize // 4 if scene.features.extended else CORE_WORDS
 
 
@@ -26,10 +26,17 @@ def by_name(values: Ref) -> Any:
 
 
 @ti.func
+def value_of(texture: Ref, texel: vec4) -> vec3:
+    channels = texture.channels
+    value = vec3(texel[channels.x], texel[channels.y], texel[channels.z]) * texture.scale + texture.bias
+    return ti.min(ti.max(value, texture.low), texture.high)
+
+
+@ti.func
 def resolve(scene: Ref, spot: Ref, texture_count: i32, footprint: Ref) -> Any:
     """Applies only the first `texture_count` of the material's textures. `footprint` is for mipmaps only."""
     item = scene.objects[spot.object]
-    values = ti.static(Table(scene.heap, ("i4", _words(scene)), 1))[item.material]
+    values = ti.static(Table(scene.heap, ("i4", material_words(scene)), 1))[item.material]
     if ti.static(scene.features.textured):
         uv, spread, uv_set = vec2(0), Spread(), -1
         for index in range(texture_count):
@@ -40,12 +47,7 @@ def resolve(scene: Ref, spot: Ref, texture_count: i32, footprint: Ref) -> Any:
                 if ti.static(scene.features.mipmapped):
                     across = uv_step(scene, spot, uv_set, footprint.across)
                     spread = Spread(across, uv_step(scene, spot, uv_set, footprint.down), footprint.probes)
-            texel, channels = lookup(scene, texture, uv, spread), texture.channels
-            value = (
-                ti.Vector([texel[channels.x], texel[channels.y], texel[channels.z]]) * texture.scale
-                + texture.bias
-            )
-            value = ti.min(ti.max(value, texture.low), texture.high)
+            value = value_of(texture, lookup(scene, texture, uv, spread))
             for lane in range(texture.width):
                 values[texture.target + lane] = ti.bit_cast(value[lane], i32)
         if item.colors != 0:

@@ -13,10 +13,13 @@ from pathtracer.bsdf.types import CORE_WORDS, DISTRIBUTIONS, MASKINGS, MODEL_COD
 from pathtracer.device.layout import MATERIAL, TEXTURE
 from pathtracer.device.pack_textures import TexturePacker
 from pathtracer.records import Heap
+from pathtracer.scene.base import MAX_RADIANCE
 from pathtracer.scene.material import CookTorrance, Material, Plastic
+from pathtracer.scene.parameter import Parameter
 from pathtracer.scene.texture import Texture
 
 _FIRST = ("opacity", "emission")
+_HEIGHT, _IRRADIANCE = Parameter(1, -MAX_RADIANCE, MAX_RADIANCE), Parameter(3, 0, MAX_RADIANCE, is_color=True)
 
 
 class MaterialPacker:
@@ -42,10 +45,26 @@ class MaterialPacker:
             record["emission_textures"] = len(textures)
         if material.bump_map is not None:
             record["bump"] = record["textures"] + (len(textures) - 1) * TEXTURE.itemsize // 4
+        if self._for_raster:
+            self._fill_maps(record, material)
         record["alpha_cutoff"] = -1 if material.alpha_cutoff is None else material.alpha_cutoff
         for name in ("double_sided", "cull_backfaces", "black_back"):
             record[name] = getattr(material, name)
         return self._heap.add(record)
+
+    def _fill_maps(self, record: np.ndarray, material: Material) -> None:
+        """Those that drive no parameter, and so have no use for a target."""
+        if material.bump_map is not None:
+            heights = self._textures.parameter(material.bump_map, "slope", _HEIGHT)
+            heights["scale"], heights["bias"] = (
+                heights[key] * material.bump_scale for key in ("scale", "bias")
+            )
+            heights["nearest"], values = False, material.bump_map.values()[:, 0] * material.bump_scale
+            record["height"], record["height_range"] = self._heap.add(heights), (values.min(), values.max())
+        if material.light_map is not None:
+            record["light_map"] = self._heap.add(
+                self._textures.parameter(material.light_map, "emission", _IRRADIANCE)
+            )
 
     def _texture_records(self, material: Material) -> np.ndarray:
         """Those of the bump map come last."""

@@ -11,7 +11,7 @@ from pathtracer.backend import Ref, ti, vec2, vec3
 from pathtracer.bsdf import clearcoat
 from pathtracer.bsdf.types import MODEL_CODES
 from pathtracer.device.point import interpolate, is_sphere, uv_step
-from pathtracer.device.texture import mapped_step
+from pathtracer.device.texels import mapped_step
 from pathtracer.sampling.warps import circle
 from pathtracer.vectors import combine, cross, dot, normalize, perpendicular
 
@@ -26,7 +26,11 @@ def shading_at(scene: Ref, spot: Ref, point: Ref, material: Ref) -> Shading:
     """The normals are on the triangle's front, whichever way the mesh's normals point."""
     item = scene.objects[spot.object]
     normal, tangent = point.normal, vec3(0)
-    if item.normals != 0 and not is_sphere(scene, spot):
+    if (
+        item.normals != 0
+        and not is_sphere(scene, spot)
+        and ti.static(scene.features.passes.shading != "flat")
+    ):
         smooth = combine(item.normal_matrix, interpolate(scene, spot, scene.vec3s, item.normals, 3))
         normal = _unit_or(smooth, normal)
     side, coat_normal = ti.select(dot(normal, point.normal) < 0, -1.0, 1.0), normal

@@ -5,7 +5,7 @@ from typing import Any
 from pathtracer.backend import Ref, i32, ti, vec3
 from pathtracer.bsdf.types import MODEL_CODES, Surface
 from pathtracer.device.point import Point, Spot
-from pathtracer.device.shading import frame_around, shading_at, specular_normal
+from pathtracer.device.shading import frame_around, specular_normal
 from pathtracer.geometry.traversal import Place
 from pathtracer.vectors import combine, dot, project
 
@@ -17,10 +17,11 @@ Vertex: Any = ti.types.struct(
 
 
 @ti.func
-def vertex_at(scene: Ref, place: Ref, spot: Ref, point: Ref, material: Ref, to_viewer: vec3) -> Vertex:
+def vertex_at(
+    scene: Ref, place: Ref, spot: Ref, point: Ref, material: Ref, shading: Ref, to_viewer: vec3
+) -> Vertex:
     inside = dot(to_viewer, point.normal) < 0
     side = ti.select(inside, -1.0, 1.0)
-    shading = shading_at(scene, spot, point, material)
     normal, true_normal = shading.normal * side, point.normal * side
     vertex = Vertex(place, spot, point, Surface(1, inside, normal, true_normal), to_viewer)
     if ti.static(scene.features.glossy):

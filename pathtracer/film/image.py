@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, PathtracerWarning, located
+from pathtracer.film.bloom import bloomed
 from pathtracer.film.layers import AOV_CHANNELS, DENOISED, STATE
-from pathtracer.film.tonemap import to_display
+from pathtracer.film.tonemap import check_display, to_display
 from pathtracer.formats.atomic import check_writable, replacing
 from pathtracer.formats.exr import ExrFile, read_exr, write_exr
 from pathtracer.formats.png import png_bytes, png_labels
@@ -50,10 +51,12 @@ class Image:
         return f"<Image {self.rgb.shape[1]}x{self.rgb.shape[0]}, aovs={list(self.aovs)}>"
 
     def _repr_png_(self) -> bytes:
-        return _png(self, 0, "none")
+        return _png(self, 0, "none", 0)
 
-    def save(self, path: str | os.PathLike[str], *, exposure: float = 0, tonemap: str = "none") -> None:
-        """Write everything to an `.exr`, or a picture to a `.png`. Only the PNG is exposed and tone-mapped.
+    def save(
+        self, path: str | os.PathLike[str], *, exposure: float = 0, tonemap: str = "none", bloom: float = 0
+    ) -> None:
+        """Write everything to an `.exr`, or a picture to a `.png`. Only the PNG is exposed, bloomed and tone-mapped.
 
         The PNG shows the layer `denoised` if there is one, and is then labelled so.
         """
@@ -63,7 +66,7 @@ class Image:
                 write_exr(path, exr_channels(self), exr_attributes(self.metadata))
             else:
                 with replacing(path) as temporary:
-                    temporary.write_bytes(_png(self, exposure, tonemap))
+                    temporary.write_bytes(_png(self, exposure, tonemap, bloom))
 
 
 def exr_channels(image: Image) -> dict[str, np.ndarray]:
@@ -82,8 +85,10 @@ def exr_attributes(metadata: dict[str, Any]) -> dict[str, str]:
     return {_PREFIX + key: json.dumps(value) for key, value in entries.items()}
 
 
-def _png(image: Image, exposure: float, tonemap: str) -> bytes:
+def _png(image: Image, exposure: float, tonemap: str, bloom: float) -> bytes:
+    check_display(exposure, tonemap, bloom)
     alpha, rgb = np.clip(image.alpha, 0, 1)[:, :, None], image.aovs.get(DENOISED, image.rgb)
+    rgb = bloomed(rgb, bloom) if bloom else rgb
     display = to_display(rgb / np.where(alpha > 0, alpha, 1), exposure, tonemap)
     pixels = np.rint(255 * (display if (alpha == 1).all() else np.dstack([display, alpha]))).astype(np.uint8)
     is_denoised = DENOISED in image.aovs or image.metadata.get(DENOISED)

@@ -24,6 +24,13 @@ DENOISED = "denoised"
 SAMPLES = "samples"  # of each pixel, where they differ
 STATE = "state."  # how the names of a checkpoint's sums start
 AOV_CHANNELS = SURFACE_LAYERS | {name: _of(name, "RGB")[name] for name in (*LIGHT_LAYERS, DENOISED)}
+for _name, _letters in (
+    ("normal", "XYZ"),
+    ("geometric_normal", "XYZ"),
+    ("base_color", "RGB"),
+    ("emission", "RGB"),
+):
+    AOV_CHANNELS |= _of(f"gbuffer.{_name}", _letters)
 
 
 def film_channels(light_layers: bool) -> int:

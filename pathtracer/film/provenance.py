@@ -16,7 +16,8 @@ _Count = Annotated[int, Field(ge=0, le=MAX_SAMPLES)]
 _Total = Annotated[int, Field(ge=0, lt=2**62)]
 # What decides the value that an image converges to; and what decides its samples besides.
 PICTURE = (
-    "scene_hash", "camera", "size", "crop", "filter", "clip_filter", "transparent", "max_bounces", "shadows", "strategy"
+    "scene_hash", "camera", "size", "crop", "filter", "clip_filter", "transparent", "max_bounces", "shadows",
+    "integrator", "strategy", "ao_radius",
 )  # fmt: skip
 SAMPLING = ("seed", "first_sample", "sampler", "pilot")
 
@@ -50,7 +51,9 @@ class Provenance(Description):
     transparent: bool
     max_bounces: int | None
     shadows: bool
+    integrator: str
     strategy: str
+    ao_radius: float
     seed: int | None
     first_sample: _Count | None
     sampler: str

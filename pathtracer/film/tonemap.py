@@ -44,7 +44,9 @@ TONEMAPS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def check_display(exposure: float, tonemap: str) -> None:
+def check_display(exposure: float, tonemap: str, bloom: float = 0) -> None:
+    if not 0 <= bloom <= 1:
+        raise InputError(f"bloom: should be from 0 to 1, got {bloom}")
     if tonemap not in TONEMAPS:
         raise InputError(f"unknown tone map '{tonemap}'; {suggestion(str(tonemap), TONEMAPS)}")
     if not abs(exposure) <= MAX_STOPS:

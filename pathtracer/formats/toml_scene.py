@@ -8,7 +8,7 @@ from pathtracer.errors import InputError, located
 from pathtracer.formats.reading import Images, Omissions, find_file
 from pathtracer.formats.toml_materials import Materials
 from pathtracer.formats.toml_objects import Objects
-from pathtracer.formats.toml_tables import Table, as_table, check_fields, one_of, read_document
+from pathtracer.formats.toml_tables import Table, as_table, as_text, check_fields, one_of, read_document
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.light import DirectionalLight, Environment, Light, PointLight, SpotLight
@@ -85,6 +85,16 @@ def _environment(document: Table, folder: Path, images: Images) -> Environment |
     if "environment" not in document:
         return None
     fields = as_table(document["environment"])
+    if "cube" in fields and "radiance" not in fields:
+        names = fields.pop("cube")
+        check_fields(fields, Environment)
+        with located("cube"):
+            faces = (
+                [images.read(find_file(folder, as_text(name))) for name in names]
+                if isinstance(names, list)
+                else []
+            )
+            return Environment.from_cube(faces, **fields)
     if isinstance(fields.get("radiance"), str):
         with located("radiance"):
             fields["radiance"] = images.read(find_file(folder, fields["radiance"]))

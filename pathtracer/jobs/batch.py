@@ -41,6 +41,8 @@ def batch(
     *,
     exposure: float = 0,
     tonemap: str = "none",
+    bloom: float = 0,
+    displace: int = 0,
     device: str = "auto",
     threads: int | None = None,
     strict: bool = False,
@@ -56,8 +58,8 @@ def batch(
     """
     patterns = [Path(outputs)] if isinstance(outputs, str | os.PathLike) else list(map(Path, outputs))
     numbered = _numbered(frames, options)
-    _check_patterns(Outputs(patterns, exposure, tonemap), bool(options.get("aovs")))
-    setup: dict[str, Any] = {"device": device, "threads": threads, "strict": strict}
+    _check_patterns(Outputs(patterns, exposure, tonemap, bloom), bool(options.get("aovs")))
+    setup: dict[str, Any] = {"device": device, "threads": threads, "strict": strict, "displace": displace}
     crew = LocalCrew(setup) if scheduler is None else ClusterCrew(scheduler, setup)
     manifest, stager = Manifest(patterns[0].parent / "manifest.json"), Stager(scene, strict)
     entries: dict[int, Entry] = {}
@@ -96,13 +98,15 @@ def batch(
     try:
         with closing(crew):
             for number, frame in numbered.items():
-                files = Outputs([_with_number(pattern, number) for pattern in patterns], exposure, tonemap)
+                files = Outputs(
+                    [_with_number(pattern, number) for pattern in patterns], exposure, tonemap, bloom
+                )
                 entry = {"number": number, "status": "done", "changes": _plain(frame)}
                 with going_on(entry, files):
                     staged, keywords = stager.stage({**options, **frame})
                     resolved = resolve_options(staged, keywords)
                     files.check(bool(resolved.aovs))
-                    key = content_hash([scene_hash(staged), resolved, exposure, tonemap])
+                    key = content_hash([scene_hash(staged), displace, resolved, exposure, tonemap, bloom])
                     if earlier := manifest.finished(key, files.paths):
                         entries[number] = earlier | {"status": "skipped"}
                     else:

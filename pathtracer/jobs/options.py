@@ -10,6 +10,7 @@ from pydantic import Field, InstanceOf, field_validator, model_validator
 from pathtracer.errors import InputError
 from pathtracer.film.layers import LIGHT_LAYERS, SURFACE_LAYERS, film_channels
 from pathtracer.formats.load import load
+from pathtracer.raster.techniques import Techniques
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.defaults import framing_camera
@@ -41,7 +42,8 @@ class Options(Settings):
     first_sample: _Index = 0
     target_error: _Positive | None = None
     time_limit: _Positive | None = None
-    integrator: Literal["path", "naive"] = "path"
+    integrator: Literal["path", "naive", "whitted", "ao"] = "path"
+    ao_radius: _Positive = 1.0
     strategy: Literal["mis", "bsdf", "light"] = "mis"
     sampler: Literal["sobol", "independent"] = "sobol"
     pilot: bool = True
@@ -77,6 +79,8 @@ class Options(Settings):
             )
         if self.strategy == "bsdf" and not self.shadows:
             raise ValueError("BSDF sampling alone cannot leave out shadows")
+        if self.integrator == "ao" and self.splits_light:
+            raise ValueError("ambient occlusion has no layers of direct and indirect light")
         if ("motion" in self.aovs) != (self.motion_camera is not None):
             raise ValueError("the layer `motion` and a motion camera go together; give both or neither")
         return self
@@ -97,7 +101,7 @@ class Options(Settings):
     @property
     def has_pilot(self) -> bool:
         """BSDF sampling alone is the check on all the rest, so it learns nothing."""
-        return self.pilot and self.strategy != "bsdf"
+        return self.pilot and self.strategy != "bsdf" and self.integrator != "ao"
 
     @property
     def stops_early(self) -> bool:
@@ -108,9 +112,8 @@ class Options(Settings):
         return self.crop or (0, 0, *self.size)
 
 
-class RasterOptions(Options):
-    msaa: Literal[1, 2, 4, 8] = 1
-    texture_filter: Literal["bilinear", "trilinear", "anisotropic"] = "anisotropic"
+class RasterOptions(Options, Techniques):
+    previous_camera: InstanceOf[Camera] | None = None
 
     @model_validator(mode="after")
     def _can_be_drawn(self) -> Self:
@@ -120,7 +123,15 @@ class RasterOptions(Options):
             )
         if self.camera.projection == "equirectangular":
             raise ValueError("only the path tracer has an equirectangular camera")
-        if max(map(abs, self.camera.shift)) * self.size[1] > MAX_IMAGE_SIDE:
+        if self.previous_camera and (
+            self.aa != "taa" or self.previous_camera.projection != self.camera.projection
+        ):
+            raise ValueError("previous_camera: is for aa 'taa', and should have the camera's projection")
+        if max(self.size) * self.scale > MAX_IMAGE_SIDE:
+            raise ValueError(
+                f"size: times {self.scale} for SSAA, it is past the limit of {MAX_IMAGE_SIDE} a side"
+            )
+        if max(map(abs, self.camera.shift)) * self.size[1] * self.scale > MAX_IMAGE_SIDE:
             raise ValueError(f"the rasterizer's limit for a camera's shift is {MAX_IMAGE_SIDE} pixels")
         return self
 
@@ -158,8 +169,8 @@ def _resolve(kind: type[_Kind], scene: Scene, given: dict[str, Any]) -> _Kind:
     chosen = choose_camera(scene, camera, size)
     aspect = 2 if chosen.projection == "equirectangular" else chosen.aspect
     values["size"] = size or (max(1, round(DEFAULT_HEIGHT * aspect)), DEFAULT_HEIGHT)
-    if "motion_camera" in values:
-        values["motion_camera"] = choose_camera(scene, values["motion_camera"], size)
+    for name in values.keys() & {"motion_camera", "previous_camera"}:
+        values[name] = choose_camera(scene, values[name], size)
     return kind(camera=chosen, **values)
 
 

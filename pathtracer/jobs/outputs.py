@@ -14,9 +14,10 @@ class Outputs:
     paths: Sequence[Path]
     exposure: float = 0
     tonemap: str = "none"
+    bloom: float = 0
 
     def check(self, has_layers: bool) -> None:
-        check_display(self.exposure, self.tonemap)
+        check_display(self.exposure, self.tonemap, self.bloom)
         for path in self.paths:
             check_output(path)
         if has_layers and not self.exr:
@@ -34,4 +35,4 @@ class Outputs:
     def save(self, image: Image, but: Path | None = None) -> None:
         for path in self.paths:
             if path != but:
-                image.save(path, exposure=self.exposure, tonemap=self.tonemap)
+                image.save(path, exposure=self.exposure, tonemap=self.tonemap, bloom=self.bloom)

@@ -1,76 +1,103 @@
 """From a scene and options to a rasterized image."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from pathtracer.device.camera import camera_record
-from pathtracer.device.layers import LAYERS
+from pathtracer.device.features import Passes
 from pathtracer.film.image import Image
+from pathtracer.jobs.drawing import Drawing, within
 from pathtracer.jobs.layers import named_layers
 from pathtracer.jobs.options import RasterOptions
 from pathtracer.jobs.stopwatch import Stopwatch
+from pathtracer.raster.antialiasing.fxaa import fxaa
 from pathtracer.raster.pipeline import Pipeline
-from pathtracer.raster.viewport import viewport_record
+from pathtracer.raster.techniques import Techniques
+from pathtracer.scene.memory import check_memory
+from pathtracer.scene.motion import motion_vectors
 from pathtracer.scene.scene import Scene
-from pathtracer.scene.solids import solids_around, typical
 
-_PROBES = {"bilinear": 0, "trilinear": 1, "anisotropic": 16}
-_BAND_SAMPLES = 2**22  # bounds the memory, whatever the image size
-_RECORDED = {"camera", "motion_camera", "size", "crop", "transparent", "shadows", "msaa", "texture_filter"}
+_RECORDED = {
+    "camera",
+    "motion_camera",
+    "previous_camera",
+    "size",
+    "crop",
+    "transparent",
+    "shadows",
+    "ao_radius",
+}
 
 
 class Rasterizer:
     def __init__(self, scene: Scene, watch: Stopwatch) -> None:
-        self._scene, self._watch, self._compiled = scene, watch, False
+        self._scene, self._watch = scene, watch
+        self._compiled: set[Passes] = set()
         with watch.timing("build"):
             self._pipeline = Pipeline(scene)
 
     def render(self, options: RasterOptions, progress: Callable[[float], None]) -> Image:
         """The image's metadata has only what the rasterizer alone knows."""
-        camera = camera_record(options.camera.replace(lens_radius=0), options.size, self._pipeline.origin)
-        if not self._compiled:
+        check_memory(
+            32 * options.window[2] * options.window[3], "an image of {}x{}".format(*options.window[2:])
+        )
+        drawing = Drawing(self._pipeline, self._scene, options, options.camera)
+        if options.passes() not in self._compiled:
             with self._watch.timing("compile"):
-                self._pipeline.colors(viewport_record(camera, (0, 0, 1, 1)), False, False, 0, lambda _: None)
-            self._compiled = True
+                drawing.compile()
+            self._compiled.add(options.passes())
         progress(0)
         with self._watch.timing("render"):
-            rgba, layers = self._bands(camera, options, progress)
+            rgba, aovs = self._colors(drawing, options, progress), self._layers(drawing, options)
         broken = ~np.isfinite(rgba.sum(axis=2))
         rgba[broken, :3] = 0
         notes = [f"{broken.sum()} pixels were not finite and are black"] if broken.any() else []
-        metadata = options.model_dump(mode="json", include=_RECORDED) | {
-            "renderer": "raster",
-            "warnings": notes,
-        }
-        aovs = named_layers(layers, self._pipeline.origin, self._scene, options)
+        metadata = options.model_dump(mode="json", include={*_RECORDED, *Techniques.model_fields})
+        metadata |= {"renderer": "raster", "warnings": notes}
         return Image(rgba[:, :, :3].copy(), rgba[:, :, 3].copy(), None, aovs, metadata)
 
-    def _bands(
-        self, camera: Any, options: RasterOptions, progress: Callable[[float], None]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        left, top, width, height = options.window
-        rgba = np.empty((height, width, 4), np.float32)
-        layers = np.empty((height if options.aovs else 0, width), LAYERS)
-        around = [
-            self._scene.objects[index].material
-            for index in solids_around(self._scene, options.camera.position)
-        ]
-        absorption = typical(getattr(around[-1], "absorption", 0)) if around else 0
-        step = max(1, _BAND_SAMPLES // (width * options.msaa))
-        for row in range(0, height, step):
-            rows = min(step, height - row)
+    def _colors(
+        self, drawing: Drawing, options: RasterOptions, progress: Callable[[float], None]
+    ) -> np.ndarray:
+        """A pass that looks at a pixel's neighbours needs the whole image, whatever the crop."""
+        if options.aa == "fxaa":
+            return within(fxaa(drawing.colors((0, 0, *options.size), progress)), options.window)
+        if options.aa == "taa":
+            return self._over_time(drawing, options, progress)
+        return drawing.colors(options.window, progress)
 
-            def show(done: float, row: int = row, rows: int = rows) -> None:
-                progress((row + done * rows) / height)
+    def _over_time(
+        self, last: Drawing, options: RasterOptions, progress: Callable[[float], None]
+    ) -> np.ndarray:
+        from pathtracer.raster.antialiasing.taa import History, camera_path, jitters
 
-            window = (left, top + row, width, rows)
-            viewport = viewport_record(camera, window, options.msaa, _PROBES[options.texture_filter])
-            colors = self._pipeline.colors(viewport, options.shadows, options.transparent, absorption, show)
-            rgba[row : row + rows] = colors.reshape(rows, width, 4)
-            if options.aovs:
-                layers[row : row + rows] = self._pipeline.layers(viewport_record(camera, window)).reshape(
-                    rows, width
-                )
-        return rgba, layers
+        def show(index: int, done: float) -> None:
+            progress((index + done) / options.aa_samples)
+
+        count, start = options.aa_samples, options.previous_camera
+        cameras = camera_path(start, options.camera, count) if start else []
+        window, history = (0, 0, *options.size) if start else options.window, None
+        for index, jitter in enumerate(jitters(count)):
+            is_earlier = index < len(cameras) - 1
+            drawing = Drawing(self._pipeline, self._scene, options, cameras[index]) if is_earlier else last
+            frame = drawing.colors(window, partial(show, index), jitter)
+            if history is None:
+                history = History(frame)
+            elif start:
+                layers = drawing.layers(window)
+                positions = layers["position"] + self._pipeline.origin
+                motion = motion_vectors(cameras[index], cameras[index - 1], options.size, (0, 0), positions)
+                history.add(frame, motion, layers["depth"])
+            else:
+                history.add(frame, None, None)
+        assert history
+        return within(history.frame, options.window) if start else history.frame
+
+    def _layers(self, drawing: Drawing, options: RasterOptions) -> dict[str, np.ndarray]:
+        aovs: dict[str, np.ndarray] = {}
+        if options.aovs:
+            aovs |= named_layers(drawing.layers(options.window), self._pipeline.origin, self._scene, options)
+        if options.ao != "none":
+            aovs["ao"] = within(drawing.occlusion, options.window).copy()
+        return aovs | (drawing.gbuffer(options.window) if options.pipeline == "deferred" else {})

@@ -18,12 +18,15 @@ from pathtracer.scene import checks
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.defaults import with_defaults
 from pathtracer.scene.digest import scene_hash
+from pathtracer.scene.displacement import displaced
+from pathtracer.scene.scene import Scene
 from pathtracer.version import __version__
 
 if TYPE_CHECKING:
     from pathtracer.jobs.rasterizing import Rasterizer
     from pathtracer.jobs.tracing import Tracer
 
+SETUP = ("device", "threads", "env", "strict", "scheduler", "displace")
 Progress = Callable[[float], None]
 _FRAMED = (
     "the scene has no camera and is framed automatically; "
@@ -37,6 +40,7 @@ class Renderer:
     `env` (a file, a value, a colour or an `Environment`) replaces the scene's environment.
     With `strict`, anything in the scene that cannot be rendered as it asks is an error.
     `scheduler`, the address of a Dask scheduler or a `Client`, spreads each render over its workers.
+    `displace` cuts each edge of a bump-mapped mesh into that many parts, and moves them by the map.
     """
 
     def __init__(
@@ -48,7 +52,9 @@ class Renderer:
         env: Any = None,
         strict: bool = False,
         scheduler: Any = None,
+        displace: int = 0,
     ) -> None:
+        self._displace = displace
         self._env, self._strict, self._watch, self._reuse = env, strict, Stopwatch(), Reuse()
         self._announced: set[str] = set()
         self._closed, self._cluster = False, None
@@ -84,7 +90,9 @@ class Renderer:
 
     def _set_scene(self, source: Source) -> None:
         scene = prepare(source, self._env, self._strict)
-        complete, notices = with_defaults(scene)
+        moved, unmoved = displaced(scene, self._displace)
+        complete, notices = with_defaults(moved)
+        notices += unmoved
         notes = [
             *scene.warnings,
             *self._announce(notices),
@@ -117,6 +125,7 @@ class Renderer:
         target_error: float | None = None,
         time_limit: float | None = None,
         integrator: str = "path",
+        ao_radius: float = 1,
         strategy: str | None = None,
         sampler: str = "sobol",
         pilot: bool = True,
@@ -136,10 +145,11 @@ class Renderer:
         `progress` is called with the finished fraction, from 0 (the kernels are compiled) to 1.
         """
         options = resolve_options(self._scene, locals())
-        problems = [self._missing_paths] if self._missing_paths else []
+        problems = []
         if options.strategy == "bsdf" and any(map(checks.has_no_size, self._scene.lights)):
             problems.append("BSDF sampling alone cannot find lights of zero size, so their light is missing")
-        facts = self._facts(options, camera, problems) | {"missing_paths": self._missing_paths is not None}
+        facts = self._facts([]) if options.integrator == "ao" else self._traced_facts(problems)
+        facts = self._with_view(facts, options, camera)
         shot = Shot(options, facts, Checkpoint.of(checkpoint, resume), _warn)
         if not self._cluster:
             return shot.take(self._tracer, self._watch, progress or _ignore, keeps_sums=False)
@@ -160,16 +170,35 @@ class Renderer:
         transparent: bool | None = None,
         aovs: Sequence[str] = (),
         motion_camera: Camera | str | int | None = None,
+        aa: str = "none",
+        aa_samples: int = 16,
+        previous_camera: Camera | str | int | None = None,
+        shading: str = "phong",
+        pipeline: str = "forward",
+        shadow_filter: str = "pcf",
+        shadow_taps: int | None = None,
+        shadow_size: int = 2048,
+        cascades: int = 0,
+        ao: str = "none",
+        ao_radius: float = 1,
+        ao_samples: int = 64,
+        harmonics: int = 0,
+        transparency: str = "peeled",
+        parallax: int = 0,
+        skybox: int = 0,
         progress: Progress | None = None,
     ) -> Image:
-        """Rasterize one image, with direct light only. Its `stderr` is None."""
+        """Rasterize one image, with direct light only. Its `stderr` is None.
+
+        The options from `aa` on choose real-time techniques, which docs/techniques.md describes.
+        """
         options = resolve_raster_options(self._scene, locals())
         if self._cluster:
             raise InputError("only the path tracer runs on a cluster")
-        blurred = options.camera.lens_radius > 0
-        facts = self._facts(
-            options, camera, ["the rasterizer has no depth of field; the lens is a pinhole"] * blurred
+        problems = ["the rasterizer has no depth of field; the lens is a pinhole"] * (
+            options.camera.lens_radius > 0
         )
+        facts = self._with_view(self._facts(problems), options, camera)
         image = self._rasterizer.render(options, progress or _ignore)
         for message in image.metadata["warnings"]:
             _warn(message)
@@ -197,19 +226,26 @@ class Renderer:
     def _hash(self) -> str:
         return scene_hash(self._scene)
 
-    def _facts(self, options: Options, camera: object, problems: list[str]) -> dict[str, Any]:
+    def _facts(self, problems: list[str]) -> dict[str, Any]:
         """The metadata that is known before the render."""
         if self._closed:
             raise DeviceError("this Renderer is closed")
-        framed = camera is None and not self._scene.cameras
-        return name_tables(self._scene, options) | {
+        return {
             "version": __version__,
             "format_version": FORMAT_VERSION,
             "scene_hash": self._hash,
             "device": self._device.name,
             "fast_math": self._device.fast_math,
-            "warnings": self._warnings + self._report(problems) + self._announce([_FRAMED] * framed),
+            "warnings": self._warnings + self._report(problems),
         }
+
+    def _traced_facts(self, problems: list[str]) -> dict[str, Any]:
+        missing = [self._missing_paths] if self._missing_paths else []
+        return self._facts(missing + problems) | {"missing_paths": bool(missing)}
+
+    def _with_view(self, facts: dict[str, Any], options: Options, camera: object) -> dict[str, Any]:
+        framed = self._announce([_FRAMED] * (camera is None and not self._scene.cameras))
+        return facts | name_tables(self._scene, options) | {"warnings": facts["warnings"] + framed}
 
     def _report(self, problems: list[str]) -> list[str]:
         if problems and self._strict:
@@ -224,28 +260,26 @@ class Renderer:
         return messages
 
 
-def render(
-    scene: Source,
-    *,
-    device: str = "auto",
-    threads: int | None = None,
-    env: Any = None,
-    strict: bool = False,
-    scheduler: Any = None,
-    **options: Any,
-) -> Image:
+def render(scene: Source, **options: Any) -> Image:
     """Path-trace a scene, a file or a bundled name. The options are those of `Renderer` and its `render`."""
-    with Renderer(
-        scene, device=device, threads=threads, env=env, strict=strict, scheduler=scheduler
-    ) as renderer:
+    with _renderer_for(scene, options) as renderer:
         return renderer.render(**options)
 
 
 def rasterize(scene: Source, **options: Any) -> Image:
     """Rasterize a scene, a file or a bundled name. The options are those of `Renderer` and its `rasterize`."""
-    setup = {name: options.pop(name) for name in ("device", "threads", "env", "strict") if name in options}
-    with Renderer(scene, **setup) as renderer:
+    with _renderer_for(scene, options) as renderer:
         return renderer.rasterize(**options)
+
+
+def _renderer_for(scene: Source, options: dict[str, Any]) -> Renderer:
+    """Takes its own options out of those given."""
+    return Renderer(scene, **{name: options.pop(name) for name in SETUP if name in options})
+
+
+def facts_of(renderer: Renderer) -> tuple[Scene, dict[str, Any]]:
+    """The scene with its defaults, and the metadata of any path-traced image of it."""
+    return renderer._scene, renderer._traced_facts([])
 
 
 def tracer_of(renderer: Renderer) -> "Tracer":

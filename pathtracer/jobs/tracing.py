@@ -8,7 +8,7 @@ import numpy as np
 
 from pathtracer.device.camera import camera_record
 from pathtracer.device.pack import pack_surfaces
-from pathtracer.device.pack_bvh import with_bvh
+from pathtracer.device.pack_bvh import Traceable, with_bvh
 from pathtracer.device.reuse import Reuse
 from pathtracer.film.filters import QUANTILES, filter_quantiles, filter_tails
 from pathtracer.geometry.binary_tree import compile_builder
@@ -26,6 +26,7 @@ from pathtracer.trace.media import media_around
 from pathtracer.trace.pilot import SEED as PILOT_SEED
 from pathtracer.trace.pilot import learn, pilot_size
 from pathtracer.trace.plan import Plan
+from pathtracer.vectors import FAR
 
 _GUIDE_POINTS = (np.arange(13)[:, None] * (1, 5) % 13 + 0.5) / 13  # a lattice in the unit square
 
@@ -38,9 +39,12 @@ class Tracer:
         with watch.timing("build"):
             packed = with_bvh(pack_surfaces(scene, reuse=reuse), reuse)
             self._lights = pack_lights(scene, packed, reuse)
-            self.arrays, self._plain = packed.upload(), Plan.plain()
+            self.arrays, self._plain = self._upload(packed), Plan.plain()
         self._learned: tuple[object, Plan] | None = None
         self._origin, self._material_addresses = packed.surfaces.origin, packed.surfaces.objects["material"]
+
+    def _upload(self, packed: Traceable) -> tuple[Any, ...]:
+        return packed.upload()
 
     def compile(self, options: Options) -> None:
         with self._watch.timing("compile"):
@@ -72,7 +76,8 @@ class Tracer:
         return trace_layers(self.arrays, job, math.prod(shape)).reshape(shape)
 
     def _arrays_for(self, options: Options) -> tuple[Any, ...]:
-        return replace(self.arrays[0], light_layers=options.splits_light), *self.arrays[1:]
+        wanted = {"light_layers": options.splits_light, "occlusion_only": options.integrator == "ao"}
+        return replace(self.arrays[0], **wanted), *self.arrays[1:]
 
     def _plan(self, options: Options) -> Plan:
         """The last one is kept, for further seeds and samples of the same view."""
@@ -99,4 +104,5 @@ class Tracer:
         if options.clip_filter:
             job["filter_tails"] = filter_tails(options.filter)
         job["independent"] = options.sampler == "independent"
+        job["whitted"], job["ao_radius"] = options.integrator == "whitted", min(options.ao_radius, FAR)
         return job

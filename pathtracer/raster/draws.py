@@ -63,6 +63,10 @@ class Models:
         halves = np.einsum("naj,nj->na", np.abs(turned), self._halves)
         return centres - halves, centres + halves
 
+    def distances(self, position: np.ndarray) -> np.ndarray:
+        """From there to the centre of each object's box."""
+        return np.linalg.norm(np.mean(self.reach(np.eye(3)), axis=0) - position, axis=1)
+
     def draw_list(self, viewport: Any, wanted: np.ndarray | bool = True, cull_backs: bool = True) -> DrawList:
         """Those of the wanted objects that may show in the viewport."""
         camera = viewport["camera"]

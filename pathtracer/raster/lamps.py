@@ -5,9 +5,10 @@ from pathtracer.bsdf import scattering
 from pathtracer.device.vertex import to_local
 from pathtracer.lights import punctual
 from pathtracer.raster.lighting import LAMP
-from pathtracer.raster.shadows import lit_share
+from pathtracer.raster.shadows import hard, pcf, pcss, variance
 from pathtracer.vectors import cross, dot, largest, normalize
 
+_FILTERS = [("hard", hard), ("pcf", pcf), ("pcss", pcss), ("variance", variance)]
 _LAMP_WORDS = LAMP.itemsize // 4
 # Within this many radii, a flat patch shines as a rectangle, unless it is too thin for float32.
 _NEAR, _THINNEST = 8, 1e-3
@@ -41,8 +42,20 @@ def _rectangle_light(lamp: Ref, position: Ref) -> vec3:
 
 
 @ti.func
-def lamp_light(scene: Ref, lighting: Ref, vertex: Ref, material: Ref, shadows: i32) -> vec3:
-    """A lamp with a size shines from its centre, and widens the highlight to the peak that a mirror would show."""
+def _lit_share(lighting: Ref, lamp: Ref, position: Ref, lit_side: vec3) -> f32:
+    share = 1.0
+    for name, module in ti.static(_FILTERS):
+        if ti.static(name == lighting.features.passes.shadow_filter):
+            share = module.lit_share(lighting, lamp, position, lit_side)
+    return share
+
+
+@ti.func
+def lamp_light(scene: Ref, lighting: Ref, vertex: Ref, material: Ref, shadows: i32, is_baked: Ref) -> vec3:
+    """A lamp with a size shines from its centre, and widens the highlight to the peak that a mirror would show.
+
+    Where the diffuse light `is_baked`, that is left out.
+    """
     radiance, surface, position = vec3(0), vertex.surface, vertex.point.position
     for index in range(lighting.contents.lamp_count):
         lamp = lighting.lamps[lighting.contents.lamps + index * _LAMP_WORDS]
@@ -62,7 +75,7 @@ def lamp_light(scene: Ref, lighting: Ref, vertex: Ref, material: Ref, shadows: i
         if dot(incoming, surface.true_normal) >= 0 and largest(abs(irradiance)) > 0:
             if shadows and lamp.map_count > 0:
                 side = ti.select(dot(light.direction, vertex.point.normal) < 0, -1, 1)
-                irradiance *= lit_share(lighting, lamp, position, side * vertex.point.normal)
+                irradiance *= _lit_share(lighting, lamp, position, side * vertex.point.normal)
             blur = 0.5 * ti.min(lamp.radius / ti.select(lamp.source.distant, 1, light.distance), 1)
             surface.alpha = ti.min(
                 ti.sqrt(vertex.surface.alpha**2 + blur * blur), ti.max(vertex.surface.alpha, 1)
@@ -70,5 +83,5 @@ def lamp_light(scene: Ref, lighting: Ref, vertex: Ref, material: Ref, shadows: i
             if ti.static(scene.features.extended):
                 surface.coat_alpha = ti.min(ti.sqrt(vertex.surface.coat_alpha**2 + blur * blur), 1)
             found = scattering.evaluate(scene, material, surface, vertex.outgoing, incoming, False)
-            radiance += irradiance * found.value
+            radiance += irradiance * (found.value - ti.select(is_baked, found.diffuse, 0.0))
     return radiance

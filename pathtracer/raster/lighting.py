@@ -5,19 +5,25 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer import backend
 from pathtracer.bsdf.kulla_conty import albedo_table
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
 from pathtracer.device.features import Features
 from pathtracer.device.layout import SurfacesView
 from pathtracer.device.pack import Surfaces
+from pathtracer.device.reuse import Reuse
 from pathtracer.lights.environment import pack_radiance
 from pathtracer.lights.punctual import punctual_record
 from pathtracer.lights.types import ENVIRONMENT, PUNCTUAL
 from pathtracer.raster.draws import Models
 from pathtracer.raster.patches import Patch
-from pathtracer.raster.prefilter import ROUGH_LEVELS, blurred_levels
-from pathtracer.raster.shadow_maps import SHADOW_MAP, lay_out, light_maps, patch_maps
+from pathtracer.raster.prefilter import ROUGH_LEVELS, diffuse_level, rough_levels
+from pathtracer.raster.shadows.maps import SHADOW_MAP, draw_maps, lay_out, light_maps, patch_maps
+from pathtracer.raster.shadows.variance import moments
+from pathtracer.raster.techniques import Techniques
+from pathtracer.raster.visibility import Visibility
 from pathtracer.records import Heap, Table
+from pathtracer.scene.cube_map import to_cube
 from pathtracer.scene.light import Environment
 from pathtracer.scene.scene import Scene
 
@@ -33,10 +39,19 @@ LAMP = np.dtype(
         ("map_count", "i4"),
     ]
 )
+_USUAL_TAPS = {"pcss": 8, "variance": 6}
 DIFFUSE_LEVEL = ROUGH_LEVELS + 1
 # `skies` has a level for each roughness, then the diffuse one. `tables` has one for each distribution and masking.
 _CONTENTS = np.dtype(
-    [("lamps", "i4"), ("lamp_count", "i4"), ("has_sky", "i4"), ("skies", "i4"), ("tables", "i4")]
+    [
+        ("lamps", "i4"),
+        ("lamp_count", "i4"),
+        ("has_sky", "i4"),
+        ("skies", "i4"),
+        ("tables", "i4"),
+        ("skybox", "i4"),
+        ("skybox_side", "i4"),
+    ]
 )
 
 
@@ -49,44 +64,80 @@ class LightingView(SurfacesView):
         self.lamps, self.maps, self.skies = (Table(heap, row, 1) for row in (LAMP, SHADOW_MAP, ENVIRONMENT))
 
 
-def pack_lighting(
-    scene: Scene, surfaces: Surfaces, models: Models, patches: list[Patch]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The heap's words, and the shadow maps to draw."""
-    contents = np.zeros((), _CONTENTS)
-    heap = Heap(first=contents)
+class Lighting:
+    """Each part is made again only when a setting that it depends on has changed."""
+
+    def __init__(self, scene: Scene, surfaces: Surfaces, models: Models, patches: list[Patch]) -> None:
+        self._scene, self._origin, self._models, self._patches = scene, surfaces.origin, models, patches
+        self._reuse, self._environment = Reuse(), scene.environment or Environment(0)
+        self._radiance = self._environment.radiance * np.float32(self._environment.intensity)
+        self._rough = (
+            [self._radiance] * ROUGH_LEVELS if self._radiance.size == 3 else rough_levels(self._radiance)
+        )
+
+    def arrays(
+        self, chosen: Techniques, slices: list[np.ndarray], visibility: Visibility | None
+    ) -> tuple[Any, Any]:
+        """The arguments of `LightingView`. `slices` are for cascades; without `visibility` no map is drawn."""
+        taps = chosen.shadow_taps or _USUAL_TAPS.get(chosen.shadow_filter)
+        shadowing = [chosen.shadow_size, taps, *slices]
+        groups, maps = self._reuse.made(
+            "maps", shadowing, lambda: self._maps(chosen.shadow_size, taps, slices)
+        )
+        inputs = [chosen.harmonics, chosen.skybox, *shadowing]
+        heap = self._reuse.made("heap", inputs, lambda: backend.upload(self._heap(chosen, groups, maps)))
+        if visibility is None:
+            return heap, backend.filled(1, 0)
+        depths = self._reuse.made("depths", shadowing, lambda: draw_maps(maps, self._models, visibility))
+        if chosen.shadow_filter != "variance":
+            return heap, depths
+        return heap, self._reuse.made(
+            "moments", shadowing, lambda: backend.upload(moments(maps, backend.download(depths)))
+        )
+
+    def _maps(self, size: int, taps: int | None, slices: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """How many each lamp has, and all of them."""
+        groups = [light_maps(light, self._origin, self._models, slices) for light in self._scene.lights]
+        groups += map(patch_maps, self._patches)
+        maps = np.concatenate([np.zeros(0, SHADOW_MAP), *groups])
+        lay_out(maps, size, taps)
+        return np.array([len(group) for group in groups], int), maps
+
+    def _heap(self, chosen: Techniques, counts: np.ndarray, maps: np.ndarray) -> np.ndarray:
+        contents, lamps = np.zeros((), _CONTENTS), _lamps(self._scene, self._origin, self._patches)
+        heap = Heap(first=contents)
+        lamps["map_count"] = counts
+        lamps["maps"] = heap.add(maps) + (np.cumsum(counts) - counts) * (SHADOW_MAP.itemsize // 4)
+        contents["lamps"], contents["lamp_count"] = heap.add(lamps), len(lamps)
+        contents["has_sky"] = self._scene.environment is not None
+        contents["skies"] = heap.add(self._skies(heap, chosen.harmonics))
+        tables = [heap.add(albedo_table(*kind)) for kind in itertools.product(DISTRIBUTIONS, MASKINGS)]
+        contents["tables"] = heap.add(np.array(tables, np.int32))
+        if side := chosen.skybox:
+            cube = self._reuse.made(
+                "cube", [side], lambda: to_cube(self._radiance, self._environment.axes(), side)
+            )
+            contents["skybox"], contents["skybox_side"] = heap.add(cube), side
+        return heap.words()
+
+    def _skies(self, heap: Heap, harmonics: int) -> np.ndarray:
+        radiance, skies = self._radiance, np.zeros(DIFFUSE_LEVEL + 1, ENVIRONMENT)
+        diffuse = radiance
+        if radiance.size > 3:
+            diffuse = self._reuse.made("diffuse", [harmonics], lambda: diffuse_level(radiance, harmonics))
+        for record, level in zip(skies, [radiance, *self._rough, diffuse], strict=True):
+            pack_radiance(heap, record, level, self._environment.axes())
+        return skies
+
+
+def _lamps(scene: Scene, origin: np.ndarray, patches: list[Patch]) -> np.ndarray:
     lamps = np.zeros(len(scene.lights) + len(patches), LAMP)
     for lamp, light in zip(lamps, scene.lights, strict=False):
-        lamp["source"] = punctual_record(light, surfaces.origin)
+        lamp["source"] = punctual_record(light, origin)
     for lamp, patch in zip(lamps[len(scene.lights) :], patches, strict=True):
         source = lamp["source"]
         source["position"], source["intensity"], source["cone_offset"] = patch.position, patch.intensity, 1
         source["radius"], lamp["is_patch"], lamp["facing"] = patch.radius, True, patch.facing
         lamp["half_sides"] = patch.half_sides
     lamps["radius"], lamps["source"]["radius"] = lamps["source"]["radius"], 0
-
-    groups = [
-        *(light_maps(light, surfaces.origin, models) for light in scene.lights),
-        *map(patch_maps, patches),
-    ]
-    maps = np.concatenate([np.zeros(0, SHADOW_MAP), *groups])
-    lay_out(maps)
-    lamps["map_count"] = counts = np.array([len(group) for group in groups], int)
-    lamps["maps"] = heap.add(maps) + (np.cumsum(counts) - counts) * (SHADOW_MAP.itemsize // 4)
-    contents["lamps"], contents["lamp_count"] = heap.add(lamps), len(lamps)
-    contents["has_sky"] = scene.environment is not None
-    contents["skies"] = heap.add(_skies(heap, scene.environment or Environment(0)))
-    tables = [heap.add(albedo_table(*kind)) for kind in itertools.product(DISTRIBUTIONS, MASKINGS)]
-    contents["tables"] = heap.add(np.array(tables, np.int32))
-    return heap.words(), maps
-
-
-def _skies(heap: Heap, environment: Environment) -> np.ndarray:
-    radiance, skies = (
-        environment.radiance * np.float32(environment.intensity),
-        np.zeros(DIFFUSE_LEVEL + 1, ENVIRONMENT),
-    )
-    levels = [radiance] * DIFFUSE_LEVEL if radiance.size == 3 else blurred_levels(radiance)
-    for record, level in zip(skies, [radiance, *levels], strict=True):
-        pack_radiance(heap, record, level, environment.axes())
-    return skies
+    return lamps

@@ -1,11 +1,13 @@
 """The passes of a frame, in order.
 
 Solid and alpha-tested objects are drawn once. Blended and transmitting ones are peeled from front to back, so
-that every sample has its own order (Everitt, Interactive Order-Independent Transparency, 2001).
+that every sample has its own order (Everitt, Interactive Order-Independent Transparency, 2001). Sorted blending
+peels one object after another instead, by the distance of their centres.
 """
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,13 +15,15 @@ import numpy as np
 from pathtracer import backend
 from pathtracer.device.layers import LEAST_OPACITY
 from pathtracer.device.pack import pack_surfaces
+from pathtracer.raster.blending import VEIL
+from pathtracer.raster.deferred import fill_gbuffer, gbuffer_layers, record_words
 from pathtracer.raster.draws import DrawList, Models
 from pathtracer.raster.emitters import emitter_points
 from pathtracer.raster.layers import describe
-from pathtracer.raster.lighting import pack_lighting
+from pathtracer.raster.lighting import Lighting
 from pathtracer.raster.patches import gather_patches
-from pathtracer.raster.shade import SHADING, VEIL, shade
-from pathtracer.raster.shadow_maps import draw_maps
+from pathtracer.raster.shade import SHADING, shade
+from pathtracer.raster.techniques import Techniques
 from pathtracer.raster.viewport import sample_count
 from pathtracer.raster.visibility import Visibility, check_status
 from pathtracer.records import words_of
@@ -30,6 +34,17 @@ _ANY_COVERAGE = 1e-30
 _PIXELS_IN_LAUNCH = 2**16  # short enough for progress and Ctrl-C
 
 
+@dataclass(frozen=True)
+class Look:
+    """`lighting` is from `Lighting.arrays`, and `absorption` is that of the solid that the camera is in."""
+
+    techniques: Techniques
+    lighting: tuple[Any, Any]
+    shadows: bool = False
+    transparent: bool = False
+    absorption: Any = 0
+
+
 class Pipeline:
     def __init__(self, scene: Scene) -> None:
         surfaces = pack_surfaces(scene, for_raster=True)
@@ -38,76 +53,102 @@ class Pipeline:
         opaque = surfaces.objects["opaque"] != 0
         self._is_blended = np.array(list(map(_is_blended, surfaces.materials, opaque)), bool)
         self.visibility = Visibility(self._surfaces, tests_alpha=not opaque.all())
-        lighting, self._maps = pack_lighting(
-            scene, surfaces, self.models, gather_patches(emitter_points(surfaces, self._surfaces))
-        )
-        self._lighting = backend.upload(lighting)
-
-    @cached_property
-    def _map_depth(self) -> Any:
-        return draw_maps(self._maps, self.models, self.visibility)
+        patches = gather_patches(emitter_points(surfaces, self._surfaces))
+        self.lighting = Lighting(scene, surfaces, self.models, patches)
 
     def colors(
-        self,
-        viewport: Any,
-        shadows: bool,
-        transparent: bool,
-        absorption: Any,
-        progress: Callable[[float], None],
+        self, viewport: Any, look: Look, openness: np.ndarray, progress: Callable[[float], None]
     ) -> np.ndarray:
-        """(pixels, 4): premultiplied RGBA. `absorption` is that of the solid that the camera is in."""
+        """(pixels, 4): premultiplied RGBA. `openness` is each pixel's ambient occlusion, if that is asked for."""
         solids, blended = (
-            self.models.draw_list(viewport, wanted) for wanted in (~self._is_blended, self._is_blended)
+            self.models.draw_list(viewport, ~self._is_blended),
+            self._blended(viewport, look.techniques),
         )
-        is_veiled = blended.ids > 0 or np.any(absorption)
-        job = np.array((0, False, is_veiled, shadows, transparent), SHADING)
+        absorption = 0 if look.techniques.transparency == "weighted" else look.absorption
+        is_veiled = bool(blended) or np.any(absorption)
+        job = np.array((0, False, is_veiled, look.shadows, look.transparent), SHADING)
         veils = np.zeros(sample_count(viewport) if is_veiled else 1, VEIL)
         veils["through"], veils["open"], veils["absorption"] = 1, 1, absorption
-        buffers = (
-            backend.upload(veils.view(np.float32)),
-            backend.filled(4 * int(viewport["extent"].prod()), 0.0),
-        )
+        colors = backend.filled(4 * int(viewport["extent"].prod()), 0.0)
+        buffers = backend.upload(openness), backend.upload(veils.view(np.float32)), colors
         solid = self.visibility.nearest(solids, viewport, _ANY_COVERAGE)
-        if blended.ids:
+        for draws in blended:
             layer = backend.filled(2 * len(veils), -1)
             while (
-                layer := self.visibility.nearest(blended, viewport, _ANY_COVERAGE, (layer, solid))
+                layer := self.visibility.nearest(draws, viewport, _ANY_COVERAGE, (layer, solid))
             ) is not None:
-                self._shade(blended, viewport, job, layer, buffers, lambda _: progress(0))
+                self._shade(draws, viewport, look, job, layer, buffers, lambda _: progress(0))
         job["is_last"] = True
-        self._shade(solids, viewport, job, solid, buffers, progress)
-        return backend.download(buffers[1]).reshape(-1, 4)
+        self._shade(solids, viewport, look, job, solid, buffers, progress)
+        return backend.download(colors).reshape(-1, 4)
 
-    def layers(self, viewport: Any) -> np.ndarray:
-        draws = self.models.draw_list(viewport)
+    def layers(self, viewport: Any, only_solids: bool = False) -> np.ndarray:
+        draws = self.models.draw_list(viewport, ~(self._is_blended & only_solids))
         return describe(
             self._surfaces, draws, viewport, self.visibility.nearest(draws, viewport, LEAST_OPACITY)
         )
+
+    def gbuffer(self, viewport: Any, techniques: Techniques) -> dict[str, np.ndarray]:
+        """Its layers, with a row for each pixel."""
+        draws = self.models.draw_list(viewport, ~self._is_blended)
+        solid, surfaces = (
+            self.visibility.nearest(draws, viewport, _ANY_COVERAGE),
+            self._with(techniques, True),
+        )
+        parts = [
+            gbuffer_layers(
+                backend.download(_gbuffer(surfaces, draws, viewport, solid, first, count)).reshape(count, -1)
+            )
+            for first, count in _launches(viewport)
+        ]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _blended(self, viewport: Any, techniques: Techniques) -> list[DrawList]:
+        """From front to back."""
+        groups: Any = [self._is_blended]
+        if techniques.transparency == "sorted":
+            order = np.argsort(self.models.distances(viewport["camera"]["position"]), kind="stable")
+            groups = (np.arange(len(order)) == index for index in order[self._is_blended[order]])
+        return [draws for wanted in groups if (draws := self.models.draw_list(viewport, wanted)).ids]
+
+    def _with(self, techniques: Techniques, is_solid: bool) -> tuple[Any, ...]:
+        """What is blended is always drawn forward."""
+        features, passes = self._surfaces[0], techniques.passes()
+        return replace(
+            features, passes=replace(passes, deferred=passes.deferred and is_solid)
+        ), *self._surfaces[1:]
 
     def _shade(
         self,
         draws: DrawList,
         viewport: Any,
+        look: Look,
         job: Any,
         layer: Any,
-        buffers: tuple[Any, Any],
+        buffers: tuple[Any, ...],
         progress: Callable[[float], None],
     ) -> None:
-        lighting = self._lighting, self._map_depth if job["shadows"] else backend.filled(1, 0)
-        inputs = (
-            *self._surfaces,
-            *draws.arrays,
-            words_of(viewport),
-            *lighting,
-            words_of(job),
-            layer,
-        )
-        pixels, status = int(viewport["extent"].prod()), np.zeros(3, np.int32)
-        for first in range(0, pixels, _PIXELS_IN_LAUNCH):
-            job["first_pixel"], count = first, min(_PIXELS_IN_LAUNCH, pixels - first)
-            shade(count, *inputs, *buffers, status)
+        surfaces, status = self._with(look.techniques, bool(job["is_last"])), np.zeros(3, np.int32)
+        inputs = (*surfaces, *draws.arrays, words_of(viewport), *look.lighting, words_of(job), layer)
+        for first, count in _launches(viewport):
+            job["first_pixel"], is_deferred = first, surfaces[0].passes.deferred
+            gbuffer = _gbuffer(surfaces, draws, viewport, layer, first, count) if is_deferred else layer
+            shade(count, *inputs, gbuffer, *buffers, status)
             check_status(status)
-            progress((first + count) / pixels)
+            progress((first + count) / viewport["extent"].prod())
+
+
+def _launches(viewport: Any) -> Iterator[tuple[int, int]]:
+    pixels = int(viewport["extent"].prod())
+    return ((first, min(_PIXELS_IN_LAUNCH, pixels - first)) for first in range(0, pixels, _PIXELS_IN_LAUNCH))
+
+
+def _gbuffer(
+    surfaces: tuple[Any, ...], draws: DrawList, viewport: Any, layer: Any, first: int, count: int
+) -> Any:
+    gbuffer = backend.filled(count * record_words(SimpleNamespace(features=surfaces[0])), 0)
+    fill_gbuffer(first, count, *surfaces, *draws.arrays, words_of(viewport), layer, gbuffer)
+    return gbuffer
 
 
 def _is_blended(material: Material, opaque: bool) -> bool:

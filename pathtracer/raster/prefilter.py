@@ -9,18 +9,25 @@ from functools import partial
 
 import numpy as np
 
+from pathtracer.raster.harmonics import band_limited_cosine
+
 # The heights of the levels for roughness 1/8, 2/8, ... 1; then of the diffuse one. Level 0 is the image itself.
 _HEIGHTS = (160, 96, 64, 48, 32, 32, 32, 32)
 _DIFFUSE_HEIGHT = 48
 ROUGH_LEVELS = len(_HEIGHTS)
 
 
-def blurred_levels(radiance: np.ndarray) -> list[np.ndarray]:
-    """Each holds a weighted mean of radiance: the rough levels, then the diffuse one."""
+def rough_levels(radiance: np.ndarray) -> list[np.ndarray]:
+    """Each holds a weighted mean of radiance."""
     lobes = [partial(_specular_lobe, (level / ROUGH_LEVELS) ** 2) for level in range(1, ROUGH_LEVELS + 1)]
-    small = {height: _resampled(radiance, height) for height in {*_HEIGHTS, _DIFFUSE_HEIGHT}}
-    levels = [_convolved(small[height], lobe) for height, lobe in zip(_HEIGHTS, lobes, strict=True)]
-    return [*levels, _convolved(small[_DIFFUSE_HEIGHT], lambda cosine: np.maximum(cosine, 0))]
+    small = {height: _resampled(radiance, height) for height in set(_HEIGHTS)}
+    return [_convolved(small[height], lobe) for height, lobe in zip(_HEIGHTS, lobes, strict=True)]
+
+
+def diffuse_level(radiance: np.ndarray, harmonics: int) -> np.ndarray:
+    """With the exact cosine, or through spherical harmonics up to that order."""
+    lobe = band_limited_cosine(harmonics) if harmonics else partial(np.maximum, 0)
+    return _convolved(_resampled(radiance, _DIFFUSE_HEIGHT), lobe)
 
 
 def _specular_lobe(alpha: float, cosine: np.ndarray) -> np.ndarray:

@@ -26,6 +26,7 @@ VIEWPORT = np.dtype(
         ("samples", "i4"),
         ("offsets", "i4", (max(PATTERNS), 2)),  # of the samples, in subpixels
         ("probes", "i4"),  # as in `Footprint`
+        ("parallax_steps", "i4"),
     ]
 )
 OFFSETS_WORD = word_offset(VIEWPORT, "offsets")

@@ -6,6 +6,7 @@ import numpy as np
 
 from pathtracer.scene.bounds import world_bounds
 from pathtracer.scene.camera import Camera
+from pathtracer.scene.cube_map import latlong_directions
 from pathtracer.scene.light import Environment
 from pathtracer.scene.material import Lambert
 from pathtracer.scene.mesh import Mesh
@@ -65,9 +66,6 @@ def _outline(mesh: Mesh, objects: int) -> np.ndarray:
 
 def _studio() -> Environment:
     """A grey sky that darkens downward, with one broad light."""
-    polar, around = np.meshgrid(
-        (np.arange(32) + 0.5) * np.pi / 32, (np.arange(64) - 31.5) * np.pi / 32, indexing="ij"
-    )
-    directions = np.dstack([np.sin(polar) * np.cos(around), np.cos(polar), np.sin(polar) * np.sin(around)])
+    directions = latlong_directions(32)
     toward_key = directions @ _KEY_LIGHT_FROM / np.linalg.norm(_KEY_LIGHT_FROM)
     return Environment(0.2 + 0.15 * directions[:, :, 1] + 12 * np.exp(24 * (toward_key - 1)))

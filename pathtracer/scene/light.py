@@ -1,13 +1,16 @@
 """Lights other than emissive surfaces. Units are glTF's numbers, with no factor of 683."""
 
 import os
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from pathtracer.errors import InputError
 from pathtracer.scene.base import MAX_RADIANCE, Amount, Color, Description, Length, Vector, finite_array
 from pathtracer.scene.color import srgb_to_linear
+from pathtracer.scene.cube_map import from_cube
 from pathtracer.scene.texture import image_array
 from pathtracer.scene.transform import transform, transform_points
 
@@ -32,6 +35,9 @@ def _orthonormal(value: Any) -> Any:
 
 _Direction = Annotated[Vector, AfterValidator(_not_zero)]
 _Orientation = Annotated[tuple[Vector, Vector, Vector], BeforeValidator(_orthonormal)]
+
+
+_LARGEST_FACE = 2048
 
 
 class Light(Description):
@@ -111,6 +117,18 @@ class Environment(Description):
     intensity: Amount = 1.0
     rotation: float = 0.0
     orientation: _Orientation = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+
+    @classmethod
+    def from_cube(cls, faces: Sequence[Any], **fields: Any) -> Self:
+        """From the six files or arrays of a cube map, as OpenGL has them: +X, -X, +Y, -Y, +Z, -Z."""
+        images = (
+            [cls(face).radiance for face in faces] if isinstance(faces, list | tuple | np.ndarray) else []
+        )
+        if len(images) != 6 or {image.shape[:2] for image in images} != {(len(images[0]),) * 2}:
+            raise InputError("a cube map should be six square images of one size")
+        if len(images[0]) > _LARGEST_FACE:
+            raise InputError(f"a cube map's faces should have at most {_LARGEST_FACE} texels a side")
+        return cls(from_cube(np.array(images)), **fields)
 
     @field_validator("radiance", mode="before")
     @classmethod

@@ -10,6 +10,7 @@ from pathtracer.scene.base import Description, suggestion
 from pathtracer.scene.parameter import (
     Coefficient,
     Degrees,
+    Exponent,
     Fraction,
     Ior,
     Nanometres,
@@ -23,7 +24,7 @@ from pathtracer.scene.texture import Texture
 Distribution = Literal["ggx", "beckmann"]
 _Strength = Annotated[float, Field(ge=-1e6, le=1e6)]
 # The fields that take a texture and nothing else.
-MAPS = ("normal_map", "bump_map", "clearcoat_normal_map", "anisotropy_map")
+MAPS = ("normal_map", "bump_map", "clearcoat_normal_map", "anisotropy_map", "light_map")
 
 
 class Material(Description):
@@ -32,7 +33,8 @@ class Material(Description):
     `emission` is radiance, from the front only unless `double_sided`. With `alpha_cutoff`, the surface is
     opaque where `opacity` reaches it and absent elsewhere. `cull_backfaces` hides the back from the camera;
     a `black_back` reflects nothing. `bump_map` times `bump_scale` is a height in metres.
-    `occlusion` dims the rasterizer's environment light; the tracer has no use for it.
+    `occlusion` dims the rasterizer's environment light, and the irradiance in `light_map` replaces its diffuse
+    light. The tracer has no use for either.
     """
 
     model: ClassVar[str]
@@ -46,6 +48,7 @@ class Material(Description):
     bump_map: Texture | None = None
     bump_scale: _Strength = 1.0
     occlusion: Fraction = 1.0
+    light_map: Texture | None = None
     double_sided: bool = False
     cull_backfaces: bool = False
     black_back: bool = False
@@ -238,8 +241,26 @@ class Plastic(Material):
     variant: Literal["exact", "mitsuba"] = "exact"
 
 
+class Phong(Material):
+    """Diffuse, plus a power of the cosine around the mirror direction that reflects `specular_color` head-on."""
+
+    model = "phong"
+    positional = ("base_color",)
+
+    base_color: Reflectance = (0.5, 0.5, 0.5)
+    specular_color: Reflectance = (0.2, 0.2, 0.2)
+    shininess: Exponent = 32.0
+
+
+class BlinnPhong(Phong):
+    """The same with the cosine of the half vector. Four times the `shininess` gives about the same highlight."""
+
+    model = "blinn-phong"
+
+
 MODELS: dict[str, type[Material]] = {
-    kind.model: kind for kind in (Lambert, CookTorrance, Disney, Conductor, Glass, Plastic, Unlit)
+    kind.model: kind
+    for kind in (Lambert, CookTorrance, Disney, Conductor, Glass, Plastic, Unlit, Phong, BlinnPhong)
 }
 
 

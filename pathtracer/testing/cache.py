@@ -24,13 +24,16 @@ def cached_render(
     env: Any = None,
     strict: bool = False,
     scheduler: Any = None,
+    displace: int = 0,
     **options: Any,
 ) -> Image:
     """The key is what the scene holds, not its path, so a changed mesh or texture is noticed."""
     scene = prepare(scene, env, strict)
     names = [item.name for item in scene.objects], material_labels(scene), material_ids(scene)
     settings = resolve_options(scene, options).model_dump(mode="json")
-    key = json.dumps([__version__, scene_hash(scene), names, scene.warnings, settings, device, strict])
+    key = json.dumps(
+        [__version__, scene_hash(scene), names, scene.warnings, settings, device, strict, displace]
+    )
     path = folder / f"{hashlib.sha256(key.encode()).hexdigest()}.exr"
     with suppress(InputError):  # missing, or damaged
         image = read_image(path)
@@ -40,6 +43,14 @@ def cached_render(
 
     from pathtracer.jobs.renderer import render
 
-    image = render(scene, device=device, threads=threads, strict=strict, scheduler=scheduler, **options)
+    image = render(
+        scene,
+        device=device,
+        threads=threads,
+        strict=strict,
+        scheduler=scheduler,
+        displace=displace,
+        **options,
+    )
     image.save(path)
     return image

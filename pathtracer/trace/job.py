@@ -34,6 +34,10 @@ JOB = np.dtype(
         ("independent", "i4"),
         ("transparent", "i4"),
         ("shadows", "i4"),
+        ("whitted", "i4"),
+        ("ao_radius", "f4"),
+        ("starts", "i4"),  # where a light map is baked, the address of its texels' START records
+        ("white", "i4"),  # and of the material that stands in for theirs
         ("last_pixel", "i4", 2),  # of the image
         (
             "filter_tails",

@@ -103,7 +103,7 @@ def _add_paths(context: Ref, work: Ref, allotment: Ref, total: Ref) -> None:
             if job.independent:
                 sampler = independent_sampler(sampler)
             path = begin(context, _first_ray(context, pixel, sampler), solids, allotment.importance)
-            path.first_note = work.first_note
+            path.first_note, path.pixel = work.first_note, job.first_pixel + work.pixel
         extend(context, path, solids, sampler, stack)
         if not path.alive and not path.shadow.any_hit:
             if is_finite(path.radiance.x + path.radiance.y + path.radiance.z):

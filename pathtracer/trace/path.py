@@ -7,14 +7,14 @@ from pathtracer.backend import Ref, f32, ti, vec3
 from pathtracer.bsdf.types import MODEL_CODES
 from pathtracer.device.material import by_name, resolve
 from pathtracer.device.point import point_at, spot_at
-from pathtracer.device.shading import emission_at
+from pathtracer.device.shading import emission_at, shading_at
 from pathtracer.device.vertex import vertex_at
 from pathtracer.device.visibility import Viewer, first_seen
 from pathtracer.geometry.traversal import NONE, Hit
 from pathtracer.lights.choice import sized_light_along, sky_along, surface_pdf
 from pathtracer.lights.types import MOST_SOUGHT
 from pathtracer.sampling.sobol import vertex_numbers
-from pathtracer.trace import guidance, media
+from pathtracer.trace import baking, guidance, media, occlusion
 from pathtracer.trace.job import BSDF_ALONE, LIGHT_ALONE
 from pathtracer.trace.scatter import scatter
 from pathtracer.trace.state import Path, collect, power_heuristic, transmittance
@@ -70,6 +70,9 @@ def _arrive(context: Ref, path: Ref, solids: Ref, hit: Ref, sampler: Ref) -> Non
     point, item = point_at(scene, hit.place.slot, spot), scene.objects[spot.object]
     record = scene.materials[item.material]
     values = resolve(scene, spot, record.all_textures, None)
+    if ti.static(scene.features.baking):
+        if path.bounces == 0:
+            values = baking.white(context)
     material = by_name(values)
     cosine = -dot(path.ray.direction, point.normal)
     sampled = (
@@ -86,13 +89,15 @@ def _arrive(context: Ref, path: Ref, solids: Ref, hit: Ref, sampler: Ref) -> Non
             guidance.light_pdf(context, path, pdf),
         )
     path.alive = path.bounces < context.job.max_bounces and not (record.black_back and cosine < 0)
+    path.alive &= not (context.job.whitted and path.pdf < FAR)
     if ti.static("unlit" in scene.features.models):
         if material.model == MODEL_CODES["unlit"]:
             color = ti.select(record.black_back and cosine < 0, 0.0, path.throughput * material.base_color)
             collect(scene.features, path, color, path.bounces, path.share)
             path.alive = False
     if path.alive:
-        vertex = vertex_at(scene, hit.place, spot, point, material, -path.ray.direction)
+        shading = shading_at(scene, spot, point, material)
+        vertex = vertex_at(scene, hit.place, spot, point, material, shading, -path.ray.direction)
         scatter(context, path, solids, vertex, material, vertex_numbers(sampler, path.bounces))
 
 
@@ -122,7 +127,14 @@ def extend(context: Ref, path: Ref, solids: Ref, sampler: Ref, stack: Ref) -> No
                 address = path.note + guidance.DIRECT
                 context.notes[address] = context.notes[address] + direct.x + direct.y + direct.z
     path.shadow.any_hit = False
-    if path.alive:
-        _travel(context, path, solids, hit)
-    if path.alive:
-        _arrive(context, path, solids, hit, sampler)
+    if ti.static(scene.features.baking):
+        if path.bounces == 0:
+            hit = baking.first_hit(context, path)
+    if ti.static(scene.features.occlusion_only):
+        if path.alive:
+            occlusion.arrive(context, path, hit, sampler)
+    else:
+        if path.alive:
+            _travel(context, path, solids, hit)
+        if path.alive:
+            _arrive(context, path, solids, hit, sampler)

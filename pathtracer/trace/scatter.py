@@ -27,14 +27,14 @@ _SHADOW_WORTH = 3  # a shadow ray costs less than the rest of a path, and its li
 
 
 @ti.func
-def _leaving(point: Ref, place: Ref, direction: vec3) -> Ray:
+def leaving(point: Ref, place: Ref, direction: vec3) -> Ray:
     offset = ti.select(dot(direction, point.normal) < 0, -point.clearance, point.clearance)
     return Ray(point.position + offset * point.normal, direction, 0, FAR, place, NONE, False)
 
 
 @ti.func
 def _shadow_ray(point: Ref, place: Ref, light: Ref) -> Ray:
-    ray = _leaving(point, place, light.direction)
+    ray = leaving(point, place, light.direction)
     ray.any_hit = True
     if light.distance < FAR:
         span = light.end - ray.origin
@@ -149,7 +149,7 @@ def scatter(context: Ref, path: Ref, solids: Ref, vertex: Ref, material: Ref, nu
     path.throughput *= ti.select(density > 0, onward.value * (gain / density), 0.0)
     path.alive = largest(path.throughput) > 0
     path.pdf = ti.select(chosen.singular, FAR, onward.pdf)
-    path.ray = _leaving(vertex.point, vertex.place, to_world(scene, vertex, chosen.incoming))
+    path.ray = leaving(vertex.point, vertex.place, to_world(scene, vertex, chosen.incoming))
     if ti.static(scene.features.transmissive):
         if solid and chosen.valid and dot(chosen.incoming, vertex.surface.true_normal) < 0:
             path.compression *= vertex.surface.eta * vertex.surface.eta

@@ -32,6 +32,7 @@ Path: Any = ti.types.struct(
     cell=i32,
     first_note=i32,
     note=i32,
+    pixel=i32,
     share=vec3,
     direct_share=vec3,
     layers=_Layers,

@@ -22,6 +22,7 @@ class Features(NamedTuple):
     models: tuple = tuple(MODELS)
     glossy: bool = True
     disney: bool = True
+    phong: bool = True
     transmissive: bool = True
     beckmann: bool = True
     energy_preserving: bool = True

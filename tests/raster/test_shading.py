@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.raster import shadow_maps
+from pathtracer.raster.shadows import maps as shadow_maps
 from pathtracer.scene.library import material_names
 from tests.support.scenes import BLACK, BOX, MIRROR, QUAD, assert_mean, glow, place, probe, small, wall
 

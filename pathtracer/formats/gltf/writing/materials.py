@@ -40,6 +40,8 @@ def add_material(document: Document, textures: Textures, material: Material, use
     extensions = strength | extensions_of(material, layers, use.thickness, pack)
     if material.bump_map is not None:
         note("a bump map is left out")
+    if material.light_map is not None:
+        note("a light map is left out")
     if material.black_back:
         note("a black back is written as one that reflects")
     fields = present(

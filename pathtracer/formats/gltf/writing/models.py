@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from pathtracer.scene.material import (
+    BlinnPhong,
     Conductor,
     CookTorrance,
     Disney,
     Glass,
     Lambert,
     Material,
+    Phong,
     Plastic,
     Unlit,
 )
@@ -86,6 +88,13 @@ def _plastic(material: Plastic, note: Note) -> Layers:
         ior=_constant_ior(material, note),
         specular_color=material.specular_color,
     )
+
+
+def _phong(material: Phong, note: Note) -> Layers:
+    note("a Phong lobe is written as a GGX one of about the same width and strength")
+    exponent = _constant(material, "shininess", note) * (1 if isinstance(material, BlinnPhong) else 4)
+    tint = _times(material.specular_color, 1 / 0.04)
+    return Layers(material.base_color, roughness=(2 / (exponent + 2)) ** 0.25, specular_color=tint)
 
 
 def _unlit(material: Unlit, note: Note) -> Layers:
@@ -208,4 +217,6 @@ _CONVERSIONS: dict[str, Callable[[Any, Note], Layers]] = {
     Disney.model: _disney,
     Plastic.model: _plastic,
     Unlit.model: _unlit,
+    Phong.model: _phong,
+    BlinnPhong.model: _phong,
 }

@@ -15,19 +15,24 @@ from pathtracer.raster.visibility import Visibility
 from pathtracer.scene.light import DirectionalLight, Light, PointLight, SpotLight
 from pathtracer.vectors import FAR
 
-# `taps` is the width of the percentage-closer filter; `start` is the map's place in the buffer of all maps.
-SHADOW_MAP = np.dtype([("camera", CAMERA), ("size", "i4"), ("taps", "i4"), ("start", "i4")])
+# `half_width` is that of the view within the border, as a `pixel_size` is given. `taps` is the width of the filter.
+# `start` is the map's place in the buffer of all maps.
+SHADOW_MAP = np.dtype(
+    [("camera", CAMERA), ("half_width", "f4"), ("size", "i4"), ("taps", "i4"), ("start", "i4")]
+)
 MAX_MAPS = 4096
 _MAX_TEXELS = 2**26  # of all maps; past it they all shrink
 _SINGLE, _CUBE_FACE, _PATCH_FACE = 2048, 1024, 256  # texels a side
-_BORDER = 5  # texels, so that the filter stays within one face of a cube
+_BORDER = 5  # texels at the least, so that the filter stays within one face of a cube
 _WIDEST_SPOT = 60  # degrees; a wider one gets a cube
 
 
-def light_maps(light: Light, origin: np.ndarray, models: Models) -> np.ndarray:
-    """Until `lay_out`, a camera's `pixel_size` is the half width of its view."""
+def light_maps(light: Light, origin: np.ndarray, models: Models, slices: list[np.ndarray]) -> np.ndarray:
+    """A directional light has one for each of the `slices` of the view, if there are any."""
     if isinstance(light, DirectionalLight):
-        return _directional_map(_axes_around(light.direction), models)
+        axes = _axes_around(light.direction)
+        boxes = [(corners @ axes.T)[:, :2] for corners in slices] or [np.array([[-np.inf], [np.inf]])]
+        return np.concatenate([_directional_map(axes, models, box.min(0), box.max(0)) for box in boxes])
     assert isinstance(light, PointLight)
     position = light.position - origin
     if isinstance(light, SpotLight) and light.outer_angle <= _WIDEST_SPOT:
@@ -49,15 +54,17 @@ def patch_maps(patch: Patch) -> np.ndarray:
     return maps
 
 
-def lay_out(maps: np.ndarray) -> None:
-    """Settle the maps' sizes and their places in the buffer."""
-    texels = (maps["size"].astype(np.int64) ** 2).sum()
-    if texels > _MAX_TEXELS:
-        maps["size"] = np.maximum(maps["size"] * np.sqrt(_MAX_TEXELS / texels), 4 * _BORDER)
-    sizes = maps["size"].astype(np.int64)
-    maps["start"] = np.cumsum(sizes**2) - sizes**2
+def lay_out(maps: np.ndarray, largest: int, taps: int | None) -> None:
+    """Settle the maps' sizes and their places in the buffer. `largest` stands for the size of a single map."""
+    maps["taps"] = taps or maps["taps"]
+    border = max(_BORDER, (taps or 0) // 2 + 3)
+    sizes = maps["size"] * (largest / _SINGLE)
+    sizes = np.maximum(sizes * min(1, np.sqrt(_MAX_TEXELS / max((sizes**2).sum(), 1))), 4 * border).astype(
+        np.int64
+    )
+    maps["size"], maps["start"] = sizes, np.cumsum(sizes**2) - sizes**2
     maps["camera"]["centre"] = sizes[:, None] / 2
-    maps["camera"]["pixel_size"] /= sizes / 2 - _BORDER
+    maps["camera"]["pixel_size"] = maps["half_width"] / (sizes / 2 - border)
 
 
 def draw_maps(maps: np.ndarray, models: Models, visibility: Visibility) -> Any:
@@ -74,18 +81,21 @@ def draw_maps(maps: np.ndarray, models: Models, visibility: Visibility) -> Any:
     return depth
 
 
-def _directional_map(axes: np.ndarray, models: Models) -> np.ndarray:
-    """Covers every object but the largest flat one: where a floor is alone, nothing shadows it."""
+def _directional_map(axes: np.ndarray, models: Models, least: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """Within those bounds, it covers all objects but the largest flat one: nothing shadows a floor that is alone."""
     low, high = models.reach(axes)
     covered = np.ones(len(low), bool)
     if models.is_flat.any():
         covered[np.argmax(np.where(models.is_flat, (high - low)[:, :2].prod(axis=1), -1))] = False
     if not covered.any():
         return np.zeros(0, SHADOW_MAP)
-    start, end = low[covered].min(axis=0), high[covered].max(axis=0)
-    width = max((end - start)[:2].max() / 2, 1e-12)
-    position = np.append((start + end)[:2] / 2, low[:, 2].min() - width) @ axes
-    maps = _maps([axes], position, width, 0, _SINGLE)
+    start, end = low[covered, :2].min(axis=0), high[covered, :2].max(axis=0)
+    lead = max((end - start).max() / 2, 1e-12)
+    start, end = np.maximum(start, least), np.minimum(end, most)
+    if (start > end).any():
+        return np.zeros(0, SHADOW_MAP)
+    position = np.append((start + end) / 2, low[:, 2].min() - lead) @ axes
+    maps = _maps([axes], position, max((end - start).max() / 2, 1e-12), 0.9 * lead, _SINGLE)
     maps["camera"]["orthographic"] = True
     return maps
 
@@ -93,7 +103,7 @@ def _directional_map(axes: np.ndarray, models: Models) -> np.ndarray:
 def _maps(axes: Any, position: np.ndarray, half_width: float, near: float, size: int) -> np.ndarray:
     maps = np.zeros(len(axes), SHADOW_MAP)
     cameras = maps["camera"]
-    cameras["axes"], cameras["position"], cameras["pixel_size"] = axes, position, half_width
+    cameras["axes"], cameras["position"], maps["half_width"] = axes, position, half_width
     cameras["pixel_aspect"] = 1
     cameras["near"], cameras["far"], maps["size"], maps["taps"] = near, FAR, size, 4
     return maps

@@ -1,0 +1,53 @@
+"""Lottes, FXAA (2009), as in version 3.11 with its default thresholds.
+
+An edge is followed to both of its ends, and the pixel takes of its neighbour across the edge what a straight line
+between those would give it. Edges are found in display values; the blend is of linear ones, as the truth's is.
+"""
+
+import numpy as np
+
+from pathtracer.scene.color import LUMINANCE
+
+_THRESHOLD, _LEAST_CONTRAST, _SUBPIXEL = 0.166, 0.0833, 0.75
+_REACH = 16  # pixels along an edge, each way
+
+
+def fxaa(frame: np.ndarray) -> np.ndarray:
+    light = np.nan_to_num(frame[..., :3] @ LUMINANCE).clip(0, 1) + 1 - frame[..., 3]  # as over white
+    luma = np.sqrt(light.clip(0, 1))
+    padded, last = np.pad(luma, 1, "edge"), np.subtract(luma.shape, 1)
+    around = np.lib.stride_tricks.sliding_window_view(padded, (3, 3))
+    cross = around[..., [0, 1, 1, 1, 2], [1, 0, 1, 2, 1]]
+    contrast = np.ptp(cross, axis=2)
+    is_edge = contrast >= np.maximum(_LEAST_CONTRAST, _THRESHOLD * cross.max(axis=2))
+    pixels, around, contrast = np.argwhere(is_edge), around[is_edge], contrast[is_edge]
+
+    def at(image: np.ndarray, places: np.ndarray) -> np.ndarray:
+        return image[tuple(places.clip(0, last).T)]
+
+    bends = [np.abs(np.diff(around, 2, axis)).reshape(-1, 3) @ (1, 2, 1) for axis in (1, 2)]
+    across = np.where((bends[0] >= bends[1])[:, None], (1, 0), (0, 1))
+    along, own = across[:, ::-1], around[:, 1, 1]
+    across = (
+        across
+        * np.where(np.abs(at(luma, pixels + across) - own) > np.abs(at(luma, pixels - across) - own), 1, -1)[
+            :, None
+        ]
+    )
+    other = at(luma, pixels + across)
+    lengths, leaves_darker = np.full((2, len(own)), _REACH + 0.5), np.zeros((2, len(own)), bool)
+    for side, sign in enumerate((1, -1)):
+        for step in range(_REACH, 0, -1):
+            places = pixels + sign * step * along
+            change = (at(luma, places) + at(luma, places + across) - own - other) / 2
+            ends = np.abs(change) >= np.abs(other - own) / 4
+            lengths[side, ends], leaves_darker[side, ends] = step, change[ends] < 0
+    nearer = lengths.argmin(axis=0), np.arange(len(own))
+    is_inside = (leaves_darker[nearer] != (own < other)) & (lengths[nearer] <= _REACH)
+    line = np.where(is_inside, 0.5 - lengths[nearer] / lengths.sum(axis=0), 0)
+    mean = (around * [[1, 2, 1], [2, 0, 2], [1, 2, 1]]).sum(axis=(1, 2)) / 12
+    speck = (np.abs(mean - own) / contrast).clip(0, 1)
+    share = np.maximum(line, _SUBPIXEL * ((3 - 2 * speck) * speck**2) ** 2)[:, None]
+    result = frame.copy()
+    result[is_edge] += (share * (at(frame, pixels + across) - frame[is_edge])).astype(np.float32)
+    return result

@@ -1,0 +1,121 @@
+"""Deferred shading (Deering et al., 1988; Saito and Takahashi, 1990).
+
+One pass fills a G-buffer, and the next lights it. The position is not stored, but found from the depth.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.backend import Nothing, Ref, Words, f32, group_size, i32, ti, vec2
+from pathtracer.bsdf.types import PARAMETERS
+from pathtracer.device.camera import camera_ray
+from pathtracer.device.material import by_name, material_words
+from pathtracer.device.shading import Shading
+from pathtracer.raster.fragment import EMPTY
+from pathtracer.raster.light import Fragment, light
+from pathtracer.raster.surface import Seen, material_at, seen_at
+from pathtracer.raster.triangle import (
+    Stage,
+    corners_of,
+    place_in_image,
+    point_of,
+    sample_offset,
+    spot_of,
+    weights_at,
+)
+from pathtracer.records import Table, store, word_offset
+from pathtracer.vectors import dot
+
+# A pixel's record is this, and then the words of its material.
+_GEOMETRY = np.dtype(
+    [
+        ("depth", "f4"),
+        *((name, "f4", 3) for name in ("geometric_normal", "normal", "tangent", "coat_normal", "emission")),
+        ("baked", "f4", 4),
+        ("is_black", "f4"),
+    ]
+)
+_WORDS = _GEOMETRY.itemsize // 4
+_Geometry: Any = ti.types.vector(_WORDS, f32)
+_OF_MATERIAL = ("base_color", "metallic", "roughness", "occlusion")
+
+
+def record_words(scene: Any) -> int:
+    return _WORDS + material_words(scene)
+
+
+@ti.kernel
+def fill_gbuffer(
+    first_pixel: i32,
+    pixels: i32,
+    features: Ref,
+    heap: Words,
+    texels: Words,
+    chunks: Words,
+    draws: Words,
+    viewport: Words,
+    layer: Words,
+    gbuffer: Words,
+) -> Nothing:
+    ti.loop_config(block_dim=ti.static(group_size(128)))
+    for index in range(pixels):
+        stage = ti.static(Stage(features, heap, texels, chunks, draws, viewport))
+        number, window = first_pixel + index, stage.viewport
+        id, words = layer[2 * number], ti.Vector([0] * ti.static(record_words(stage.scene)))
+        if id != EMPTY:
+            pixel = window.corner + ti.Vector([number % window.extent.x, number // window.extent.x])
+            corners, place = corners_of(stage, id), place_in_image(stage, pixel, sample_offset(stage, 0))
+            direction = camera_ray(window.camera, pixel, vec2(0), vec2(0)).direction
+            spot = spot_of(stage, id, weights_at(corners, place))
+            point = point_of(stage, id, spot)
+            values = material_at(stage, corners, place, spot, point, direction)
+            seen = seen_at(stage.scene, spot, point, by_name(values), direction)
+            shading, depth = seen.shading, dot(spot.weights, corners.z)
+            geometry = _Geometry(
+                depth,
+                seen.normal,
+                shading.normal,
+                shading.tangent,
+                shading.coat_normal,
+                seen.emission,
+                seen.baked,
+                seen.is_black,
+            )
+            words = ti.types.vector(words.n, i32)(ti.bit_cast(geometry, i32), values)
+        store(gbuffer, index, words)
+
+
+@ti.func
+def light_pixel(context: Ref, number: i32, ray: Ref, openness: f32) -> Fragment:
+    scene = ti.static(context.stage.scene)
+    address = (number - context.job.first_pixel) * ti.static(record_words(scene))
+    stored = ti.static(Table(context.gbuffer, _GEOMETRY, 1))[address]
+    values = ti.static(Table(context.gbuffer, ("i4", material_words(scene)), 1))[address + _WORDS]
+    distance = stored.depth / dot(ray.direction, context.stage.viewport.camera.axes[2])
+    shading, position = (
+        Shading(stored.normal, stored.tangent, stored.coat_normal),
+        ray.origin + distance * ray.direction,
+    )
+    seen = Seen(
+        position, stored.geometric_normal, shading, stored.emission, stored.baked, 1, i32(stored.is_black)
+    )
+    fragment = light(context, seen, by_name(values), ray.direction, openness)
+    fragment.distance = distance
+    return fragment
+
+
+def gbuffer_layers(records: np.ndarray) -> dict[str, np.ndarray]:
+    """From (pixels, words), as the layers that users get."""
+    floats, layers = records.view(np.float32), {}
+    for layout, start, names in (
+        (_GEOMETRY, 0, ("depth", "normal", "geometric_normal", "emission")),
+        (PARAMETERS, _WORDS, _OF_MATERIAL),
+    ):
+        for name in names:
+            first = start + word_offset(layout, name)
+            layers[f"gbuffer.{name}"] = (
+                floats[:, first : first + 3].copy() if layout[name].shape else floats[:, first].copy()
+            )
+    layers["gbuffer.depth"][~layers["gbuffer.geometric_normal"].any(axis=1)] = np.inf
+    return layers

@@ -1,0 +1,50 @@
+"""Lights a triangle as it is drawn: at the pixel, at its corners, or once at its centre.
+
+Those are Phong's (1975), Gouraud's (1971) and flat shading. The material is always that of the pixel, which is how
+a fixed pipeline modulates a texture by the light of the vertices.
+"""
+
+from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
+from pathtracer.device.camera import from_camera
+from pathtracer.device.material import by_name
+from pathtracer.raster.light import Fragment, light
+from pathtracer.raster.surface import material_at, seen_at
+from pathtracer.raster.triangle import corners_of, point_of, spot_of, weights_at
+from pathtracer.vectors import dot
+
+
+@ti.func
+def _light_elsewhere(context: Ref, id: i32, weights: vec3, material: Ref, openness: f32) -> Fragment:
+    stage = ti.static(context.stage)
+    spot = spot_of(stage, id, weights)
+    point = point_of(stage, id, spot)
+    direction = from_camera(stage.viewport.camera, point.position)
+    return light(
+        context, seen_at(stage.scene, spot, point, material, direction), material, direction, openness
+    )
+
+
+@ti.func
+def shade_triangle(context: Ref, id: i32, place: vec2, direction: Ref, openness: f32) -> Fragment:
+    stage = ti.static(context.stage)
+    corners = corners_of(stage, id)
+    spot = spot_of(stage, id, weights_at(corners, place))
+    point = point_of(stage, id, spot)
+    values = material_at(stage, corners, place, spot, point, direction)
+    material, fragment = by_name(values), Fragment()
+    if ti.static(stage.scene.features.passes.shading == "phong"):
+        seen = seen_at(stage.scene, spot, point, material, direction)
+        fragment = light(context, seen, material, direction, openness)
+    elif ti.static(stage.scene.features.passes.shading == "flat"):
+        fragment = _light_elsewhere(context, id, vec3(1 / 3), material, openness)
+    else:
+        radiance, transmission = vec3(0), vec3(0)
+        for corner in range(3):
+            fragment = _light_elsewhere(
+                context, id, ti.select(ti.Vector([0, 1, 2]) == corner, 1.0, 0.0), material, openness
+            )
+            radiance += spot.weights[corner] * fragment.radiance
+            transmission += spot.weights[corner] * fragment.transmission
+        fragment.radiance, fragment.transmission = radiance, transmission
+    fragment.distance = dot(spot.weights, corners.z) / dot(direction, stage.viewport.camera.axes[2])
+    return fragment

@@ -1,0 +1,50 @@
+"""Lights a point, from its lamps, the sky and its light map.
+
+Transmission does not refract: what lies straight behind shows through, dimmed by each face's Fresnel term and
+tint, and by absorption between a front face and the next face.
+"""
+
+from typing import Any
+
+from pathtracer.backend import Ref, f32, i32, ti, vec3
+from pathtracer.bsdf import scattering
+from pathtracer.bsdf.types import MODEL_CODES, Response
+from pathtracer.device.point import Point, Spot
+from pathtracer.device.vertex import vertex_at
+from pathtracer.geometry.traversal import Place
+from pathtracer.raster.lamps import lamp_light
+from pathtracer.raster.sky import lobe_albedos, sky_light
+from pathtracer.vectors import PI
+
+# `absorption` is negative where the surface bounds no solid.
+Fragment: Any = ti.types.struct(radiance=vec3, coverage=f32, transmission=vec3, absorption=vec3, distance=f32)
+
+
+@ti.func
+def light(context: Ref, seen: Ref, material: Ref, direction: Ref, openness: f32) -> Fragment:
+    """`openness` dims the sky."""
+    scene, lighting = ti.static(context.stage.scene, context.lighting)
+    vertex = vertex_at(
+        scene, Place(), Spot(), Point(seen.position, seen.normal), material, seen.shading, -direction
+    )
+    sees_back, is_baked = vertex.surface.inside, i32(seen.baked.w)
+    vertex.surface.inside = False  # unrefracted, the view meets both faces alike
+    scattering.prepare(scene, material, vertex.surface, vertex.outgoing)
+    fragment = Fragment(seen.emission, seen.coverage, absorption=vec3(-1))
+    if scattering.bounds_solid(scene, material, vertex.surface):
+        scattering.set_eta(vertex.surface, material.ior)
+        fragment.absorption = ti.select(sees_back, 0.0, material.absorption)
+    if not seen.is_black:
+        albedos = Response()
+        if lighting.contents.has_sky or vertex.surface.lobes.glass > 0 or is_baked:
+            albedos = lobe_albedos(scene, lighting, vertex, material)
+        if is_baked:
+            fragment.radiance += albedos.diffuse * seen.baked.xyz * (1 / PI)
+            albedos.diffuse = vec3(0)
+        fragment.radiance += lamp_light(scene, lighting, vertex, material, context.job.shadows, is_baked)
+        fragment.radiance += sky_light(scene, lighting, vertex, material, albedos) * (
+            material.occlusion * openness
+        )
+        fragment.radiance += ti.select(material.model == MODEL_CODES["unlit"], material.base_color, 0.0)
+        fragment.transmission = albedos.transmission
+    return fragment

@@ -1,0 +1,42 @@
+"""Runs one of the methods over a whole image."""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer import backend
+from pathtracer.backend import Floats, Nothing, Ref, Words, group_size, i32, ti
+from pathtracer.raster.occlusion import gtao, ssao
+from pathtracer.raster.occlusion.screen import POINT, SETTINGS, Screen
+from pathtracer.records import words_of
+from pathtracer.scene.base import MAX_COORDINATE
+from pathtracer.vectors import FAR
+
+_SAMPLES_IN_LAUNCH = 2**23
+
+
+@ti.kernel
+def _occlude(is_gtao: Ref, first: i32, pixels: i32, settings: Words, points: Words, out: Floats) -> Nothing:
+    ti.loop_config(block_dim=ti.static(group_size(128)))
+    for index in range(pixels):
+        screen = ti.static(Screen(settings, points))
+        number, width = first + index, screen.settings.size.x
+        pixel, point = ti.Vector([number % width, number // width]), screen.points[number]
+        if point.depth < FAR:
+            if ti.static(is_gtao):
+                out[number] = gtao.openness(screen, pixel, point)
+            else:
+                out[number] = ssao.openness(screen, pixel, point)
+
+
+def screen_occlusion(method: str, camera: Any, layers: np.ndarray, radius: float, samples: int) -> np.ndarray:
+    """From the whole image of LAYERS, for a CAMERA record. It is 1 where nothing is near."""
+    points, settings = np.empty(layers.shape, POINT), np.zeros((), SETTINGS)
+    for name in POINT.names or ():
+        points[name] = np.minimum(layers[name], FAR)
+    settings["camera"], settings["size"] = camera, layers.shape[::-1]
+    settings["radius"], settings["samples"] = min(radius, MAX_COORDINATE), samples
+    on_device, out = backend.upload(words_of(points.ravel())), backend.filled(layers.size, 1.0)
+    for first in range(0, layers.size, step := _SAMPLES_IN_LAUNCH // samples):
+        _occlude(method == "gtao", first, min(step, layers.size - first), words_of(settings), on_device, out)
+    return backend.download(out).reshape(layers.shape)

@@ -1,0 +1,45 @@
+"""The image of positions and normals that the methods read."""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.backend import Ref, i32, ti, vec2
+from pathtracer.device.camera import CAMERA
+from pathtracer.records import Table, View
+from pathtracer.vectors import dot
+
+SETTINGS = np.dtype([("camera", CAMERA), ("size", "i4", 2), ("radius", "f4"), ("samples", "i4")])
+POINT = np.dtype([("position", "f4", 3), ("normal", "f4", 3), ("geometric_normal", "f4", 3), ("depth", "f4")])
+_LEAST_ELEVATION = 0.02  # as a sine: a plane must not hide itself by rounding
+
+
+class Screen(View):
+    def __init__(self, settings: Any, points: Any) -> None:
+        self.settings, self.points = Table(settings, SETTINGS)[0], Table(points, POINT)
+
+
+@ti.func
+def noise(pixel: Ref) -> vec2:
+    """Two numbers that differ much between neighbours: Roberts's R2 sequence, over the image."""
+    turns = (pixel.x & 1023) * vec2(0.7548777, 0.5698403) + (pixel.y & 1023) * vec2(0.5698403, 0.2451223)
+    return turns - ti.floor(turns)
+
+
+@ti.func
+def blocker_at(screen: Ref, point: Ref, place: vec2) -> ti.math.vec4:
+    """The way from the point to what the screen shows there, and its depth, if it is within reach and above the point.
+
+    Otherwise the depth is 0.
+    """
+    size, found = screen.settings.size, ti.math.vec4(0)
+    if place.min() >= 0 and (size - place).min() > 0:
+        other = screen.points[i32(place.y) * size.x + i32(place.x)]
+        offset = other.position - point.position
+        length = offset.norm()
+        if (
+            length < screen.settings.radius
+            and dot(offset, point.geometric_normal) > _LEAST_ELEVATION * length
+        ):
+            found = ti.math.vec4(offset, other.depth)
+    return found

@@ -1,0 +1,24 @@
+"""Points in the hemisphere, tested against the depth buffer: Mittring, Finding Next Gen: CryEngine 2 (2007).
+
+They lie about the normal, as in Filion and McNaughton, StarCraft II: Effects and Techniques (2008).
+"""
+
+from pathtracer.backend import Ref, f32, ti, vec2
+from pathtracer.device.camera import image_place
+from pathtracer.raster.occlusion.screen import blocker_at, noise
+from pathtracer.sampling.warps import spherical_cap
+from pathtracer.vectors import normalize
+
+
+@ti.func
+def openness(screen: Ref, pixel: Ref, point: Ref) -> f32:
+    settings, hidden, jitter = screen.settings, 0, noise(pixel)
+    for sample in range(settings.samples):
+        turns = jitter + sample * vec2(0.7548777, 0.5698403)
+        turns -= ti.floor(turns)
+        direction = normalize(
+            point.normal + spherical_cap(vec2((sample + 0.5) / settings.samples, turns.x), 2)
+        )
+        place = image_place(settings.camera, point.position + direction * (settings.radius * turns.y))
+        hidden += 0 < blocker_at(screen, point, place.xy).w < place.z
+    return 1 - hidden / settings.samples

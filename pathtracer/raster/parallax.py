@@ -1,0 +1,41 @@
+"""Tatarchuk, Dynamic Parallax Occlusion Mapping (2006): the view is marched through a bump map's heights.
+
+Textures are read where it meets them. The outline, the depth and the shadows stay the triangle's.
+"""
+
+from pathtracer.backend import Ref, i32, ti, vec2, vec3
+from pathtracer.device.material import value_of
+from pathtracer.device.point import Spot, uv_at, uv_step
+from pathtracer.device.texture import Spread, lookup
+from pathtracer.vectors import cross, dot
+
+_LEAST_COSINE = 0.05
+
+
+@ti.func
+def _weights_along(point: Ref, step: vec3) -> vec3:
+    """How the corners' weights change with a step, of which only the part within the plane counts."""
+    normal = cross(point.first, point.second)
+    second, third = vec2(dot(cross(step, point.second), normal), dot(cross(point.first, step), normal))
+    return vec3(-second - third, second, third) / ti.max(dot(normal, normal), 1e-37)
+
+
+@ti.func
+def shifted(scene: Ref, spot: Ref, point: Ref, direction: vec3, steps: i32) -> Spot:
+    record, result = scene.materials[scene.objects[spot.object].material], spot
+    cosine = -dot(direction, point.normal)
+    if record.height != 0 and cosine > 0:
+        texture = scene.textures[record.height]
+        low, high = record.height_range
+        slant = _weights_along(point, -direction / ti.max(cosine, _LEAST_COSINE))  # for each metre of height
+        start, along = uv_at(scene, spot, texture.uv_set), uv_step(scene, spot, texture.uv_set, slant)
+        height, above = high, 0.0
+        for step in range(steps + 1):
+            level = high + (low - high) * step / steps
+            clearance = level - value_of(texture, lookup(scene, texture, start + along * level, Spread())).x
+            if clearance <= 0:
+                height += (level - height) * above / ti.max(above - clearance, 1e-37)
+                break
+            height, above = level, clearance
+        result.weights += slant * height
+    return result

@@ -1,0 +1,44 @@
+"""What the rasterizer knows of a point before it lights it."""
+
+from typing import Any
+
+from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3, vec4
+from pathtracer.device.material import coverage, resolve, value_of
+from pathtracer.device.point import uv_at
+from pathtracer.device.shading import Shading, emission_at, shading_at
+from pathtracer.device.texture import Spread, lookup
+from pathtracer.raster import parallax
+from pathtracer.raster.triangle import footprint_at
+from pathtracer.vectors import dot
+
+# `normal` is the triangle's. `baked` is a light map's irradiance, and then 1 if there is one.
+Seen: Any = ti.types.struct(
+    position=vec3, normal=vec3, shading=Shading, emission=vec3, baked=vec4, coverage=f32, is_black=i32
+)
+
+
+@ti.func
+def material_at(stage: Ref, corners: Ref, place: vec2, spot: Ref, point: Ref, direction: Ref) -> Any:
+    """The words of its PARAMETERS."""
+    scene = ti.static(stage.scene)
+    read, record = spot, scene.materials[scene.objects[spot.object].material]
+    if ti.static(scene.features.passes.parallax and scene.features.bumped):
+        read = parallax.shifted(scene, spot, point, direction, stage.viewport.parallax_steps)
+    return resolve(scene, read, record.all_textures, footprint_at(stage, corners, place, spot))
+
+
+@ti.func
+def seen_at(scene: Ref, spot: Ref, point: Ref, material: Ref, direction: Ref) -> Seen:
+    record, sees_back = scene.materials[scene.objects[spot.object].material], dot(direction, point.normal) > 0
+    seen = Seen(point.position, point.normal, shading_at(scene, spot, point, material), coverage=1)
+    seen.is_black = record.black_back and sees_back
+    if record.alpha_cutoff < 0:  # a mask has passed its test at each sample already
+        seen.coverage = coverage(scene, spot, material.opacity)
+    if record.double_sided or not sees_back:
+        seen.emission = emission_at(scene, spot, point, material, -direction)
+    if ti.static(scene.features.light_mapped):
+        if record.light_map != 0 and not sees_back:
+            texture = scene.textures[record.light_map]
+            texel = lookup(scene, texture, uv_at(scene, spot, texture.uv_set), Spread())
+            seen.baked = vec4(value_of(texture, texel), 1)
+    return seen

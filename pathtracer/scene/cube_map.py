@@ -1,0 +1,60 @@
+"""Between cube maps, as OpenGL lays them out, and latitude-longitude images."""
+
+import numpy as np
+
+# For the faces +X, -X, +Y, -Y, +Z, -Z: where the image's columns run, where its rows run, and where it lies.
+FACES = np.array(
+    [
+        [(0, 0, -1), (0, -1, 0), (1, 0, 0)],
+        [(0, 0, 1), (0, -1, 0), (-1, 0, 0)],
+        [(1, 0, 0), (0, 0, 1), (0, 1, 0)],
+        [(1, 0, 0), (0, 0, -1), (0, -1, 0)],
+        [(1, 0, 0), (0, -1, 0), (0, 0, 1)],
+        [(-1, 0, 0), (0, -1, 0), (0, 0, -1)],
+    ],
+    float,
+)
+
+
+def latlong_directions(height: int) -> np.ndarray:
+    """(height, 2 height, 3), of the texels' centres."""
+    polar = (np.arange(height)[:, None] + 0.5) * np.pi / height
+    around = (np.arange(2 * height) + 0.5 - height) * np.pi / height
+    return np.dstack(
+        np.broadcast_arrays(np.sin(polar) * np.cos(around), np.cos(polar), np.sin(polar) * np.sin(around))
+    )
+
+
+def from_cube(faces: np.ndarray) -> np.ndarray:
+    """`faces` is (6, side, side, 3). No texel of the result is larger than theirs at the middle of a face."""
+    side = faces.shape[1]
+    directions = latlong_directions(2 * side)
+    nearest, image = (directions @ FACES[:, 2].T).argmax(axis=2), np.empty(directions.shape, np.float32)
+    for index, axes in enumerate(FACES):
+        across, down, out = axes @ directions[nearest == index].T
+        image[nearest == index] = _sampled(
+            faces[index], (np.array([down, across]) / out + 1) * side / 2 - 0.5
+        )
+    return image
+
+
+def to_cube(image: np.ndarray, axes: np.ndarray, side: int) -> np.ndarray:
+    """(6, side + 2, side + 2, 3): each texel's mean, with a border that makes bilinear lookups seamless."""
+    (height, width), wrapped = image.shape[:2], np.concatenate([image[:, -1:], image, image[:, :1]], axis=1)
+    steps = int(np.clip(height / side, 1, 16))
+    faces, places = np.zeros((6, side + 2, side + 2, 3), np.float32), np.indices((side + 2, side + 2)) - 1.0
+    for index, *step in np.ndindex(6, steps, steps):
+        down, across = (places + (np.reshape(step, (2, 1, 1)) + 0.5) / steps) * 2 / side - 1
+        x, y, z = np.moveaxis(np.dstack([across, down, np.ones_like(down)]) @ FACES[index] @ axes.T, 2, 0)
+        rows, columns = np.arctan2(np.hypot(x, z), y) / np.pi, np.arctan2(z, x) / (2 * np.pi) + 0.5
+        faces[index] += _sampled(wrapped, np.array([rows * height - 0.5, columns * width + 0.5])) / steps**2
+    return faces
+
+
+def _sampled(image: np.ndarray, places: np.ndarray) -> np.ndarray:
+    from scipy import ndimage
+
+    planes = [
+        ndimage.map_coordinates(image[..., channel], places, order=1, mode="nearest") for channel in range(3)
+    ]
+    return np.stack(planes, axis=-1)
