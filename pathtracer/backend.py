@@ -191,6 +191,7 @@ def _initialise(device: str, threads: int | None) -> None:
                 make_cpu_multithreading_loop=False,  # hand out work in small blocks, not in equal shares
                 advanced_optimization=False,  # takes minutes on a path tracer and gains nothing
                 fast_math=False,
+                unrolling_limit=0,  # no warnings about long static loops
                 log_level=ti.ERROR,
             )
     except RuntimeError as error:

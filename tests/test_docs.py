@@ -5,6 +5,7 @@ import pytest
 
 import pathtracer.testing
 from pathtracer.film.layers import AOV_CHANNELS
+from pathtracer.raster.techniques import Techniques
 from pathtracer.scene.library import material_names
 from pathtracer.scene.material import MODELS, Material
 
@@ -52,7 +53,16 @@ def test_the_recipes_run(device, index, tmp_path, monkeypatch):
 
 
 def test_every_layer_is_listed():
-    assert set(re.findall(r"`(\w+)`", PAGES["output.md"].read_text(encoding="utf-8"))) >= AOV_CHANNELS.keys()
+    text = "".join(PAGES[page].read_text(encoding="utf-8") for page in ("output.md", "techniques.md"))
+    assert set(re.findall(r"`([\w.]+)`", text)) >= AOV_CHANNELS.keys()
+
+
+def test_every_technique_is_listed():
+    listed = re.findall(
+        r"`--([\w-]+)",
+        "".join(PAGES[p].read_text(encoding="utf-8") for p in ("rasterizer.md", "techniques.md")),
+    )
+    assert set(listed) >= {name.replace("_", "-") for name in Techniques.model_fields}
 
 
 def test_every_public_name_exists():

@@ -37,12 +37,11 @@ def flags(options: Options) -> str:
     )
 
 
-def label(technique: Options) -> str:
-    return (
-        "a light map of {bake}x{bake}".format_map(technique)
-        if "bake" in technique
-        else flags(technique) or "default"
-    )
+def label(case: Case, technique: Options) -> str:
+    """In Markdown."""
+    if "bake" in technique:
+        return "a light map of {bake}x{bake}".format_map(technique)
+    return f"`{flags(technique)}`" if technique else case.plain
 
 
 def panel(title: str, rgb: np.ndarray, difference: np.ndarray | None) -> Image.Image:
@@ -54,7 +53,7 @@ def panel(title: str, rgb: np.ndarray, difference: np.ndarray | None) -> Image.I
     )
     pixels = np.vstack([np.ones((LABEL_HEIGHT, SIZE[0], 3)), to_display(rgb), below])
     picture = Image.fromarray(np.rint(255 * pixels).astype(np.uint8))
-    ImageDraw.Draw(picture).text((2, 2), title, fill="black")
+    ImageDraw.Draw(picture).text((2, 1), title, fill="black", font_size=12)
     return picture
 
 
@@ -66,10 +65,9 @@ def section(name: str, case: Case, device: str) -> str:
         with renderer:
             image = renderer.rasterize(size=SIZE, **options)
             seconds = [timed(partial(renderer.rasterize, size=SIZE, **options))[0] for _ in range(3)]
-        panels.append(panel(label(technique), case.shown(image), case.difference(image, truth)))
-        rows.append(
-            f"| `{label(technique)}` | {case.error(image, truth):.2%} | {1e3 * statistics.median(seconds):.0f} |"
-        )
+        title = label(case, technique)
+        panels.append(panel(title.strip("`"), case.shown(image), case.difference(image, truth)))
+        rows.append(f"| {title} | {case.error(image, truth):.2%} | {1e3 * statistics.median(seconds):.0f} |")
     (width, height), across = np.add(panels[0].size, 4), min(COLUMNS, len(panels))
     sheet = Image.new("RGB", (across * width, -(-len(panels) // across) * height), "white")
     for index, picture in enumerate(panels):

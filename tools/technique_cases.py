@@ -26,6 +26,7 @@ class Case:
     shared: Options = field(default_factory=dict)
     layer: str | None = None
     judged: Callable[[pt.Image], np.ndarray] | None = None  # which pixels, from the layer `object_id`
+    plain: str = "none"  # what the rasterizer does with no option
 
     def true_image(self, size: tuple[int, int], **setup: Any) -> pt.Image:
         if self.truth is None:
@@ -112,9 +113,10 @@ CASES = {
         "Diffuse environment light",
         "daylight",
         AT_CENTRES | {"spp": 2048},
-        _each("harmonics", 1, 2, 4, 0),
+        [*_each("harmonics", 1, 2, 4), {}],
         UNSHADOWED,
         judged=_showing(1),
+        plain="the convolved map",
     ),
     "transparency": Case(
         "Transparency",
@@ -128,6 +130,7 @@ CASES = {
         AT_CENTRES | {"spp": 1, "displace": 640},
         [{}, *_each("parallax", 1, 16), *_each("displace", 100, 400)],
         UNSHADOWED,
+        plain="bump mapping",
     ),
     "light-maps": Case(
         "Light maps",

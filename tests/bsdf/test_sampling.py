@@ -5,7 +5,16 @@ import pytest
 from scipy import stats
 
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
-from pathtracer.scene.material import Conductor, CookTorrance, Disney, Glass, Lambert, Plastic
+from pathtracer.scene.material import (
+    BlinnPhong,
+    Conductor,
+    CookTorrance,
+    Disney,
+    Glass,
+    Lambert,
+    Phong,
+    Plastic,
+)
 from pathtracer.testing.chi_square import fit_sphere, threshold
 from tests.bsdf.probe import Probe, random_numbers
 from tests.support.reference_bsdfs import direction
@@ -62,6 +71,8 @@ def cases():
     yield "every extension inside", EVERYTHING, INSIDE
     yield "rough plastic", Plastic(COLOR, roughness=0.3, distribution="beckmann"), {}
     yield "polished plastic", Plastic(COLOR), TILTED
+    yield "phong", Phong(COLOR, shininess=12), {}
+    yield "blinn-phong", BlinnPhong(COLOR, shininess=40), TILTED
 
 
 CASES = [pytest.param(*case, seed, id=name) for seed, (name, *case) in enumerate(cases())]

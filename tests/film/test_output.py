@@ -9,6 +9,7 @@ import PIL.Image
 import pytest
 
 import pathtracer as pt
+from pathtracer.film.bloom import bloomed
 from pathtracer.film.sums import BLOCK, REPLICATES, Sums
 from pathtracer.film.tonemap import TONEMAPS
 
@@ -84,6 +85,19 @@ def test_a_png_is_exposed_and_srgb(tmp_path):
     rgb = np.array([[[0.215861, -1, 9], [0.001, 0, 1]]], np.float32)
     pt.Image(rgb / 4, np.ones((1, 2), np.float32)).save(tmp_path / "a.png", exposure=2)
     assert np.array(PIL.Image.open(tmp_path / "a.png")).tolist() == [[[128, 0, 255], [3, 0, 255]]]
+
+
+def test_bloom_spreads_a_share_of_the_light_and_adds_none(tmp_path):
+    rgb = np.zeros((257, 301, 3), np.float32)
+    rgb[128, 150] = 100
+    spread = bloomed(rgb, 0.25)[..., 0]
+    variance = (spread.sum(axis=1) * (np.arange(257) - 128) ** 2).sum() / 100
+    assert (spread.sum(), variance) == pytest.approx(
+        (100, 0.25 * np.mean((257 * 2.0 ** np.arange(-9, -3)) ** 2))
+    )
+    assert spread.min() > -1e-12
+    pt.Image(rgb, np.ones((257, 301))).save(tmp_path / "a.png", bloom=0.25)
+    assert 0 < np.array(PIL.Image.open(tmp_path / "a.png"))[128, 156, 0] < 255
 
 
 def test_a_full_disk_leaves_the_old_file(image, tmp_path, monkeypatch):

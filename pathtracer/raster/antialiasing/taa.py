@@ -14,8 +14,9 @@ _LEAST_SHARE = 0.1
 
 
 def jitters(count: int) -> np.ndarray:
-    """Halton's points in bases 2 and 3, in pixels from the centre."""
-    return qmc.Halton(2, scramble=False).random(count + 1)[1:] - 0.5
+    """Halton's points in bases 2 and 3, in pixels from their mean, so that a few frames do not shift the picture."""
+    points = qmc.Halton(2, scramble=False).random(count + 1)[1:]
+    return points - points.mean(axis=0)
 
 
 def camera_path(previous: Camera, camera: Camera, count: int) -> list[Camera]:
