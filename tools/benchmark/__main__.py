@@ -11,6 +11,7 @@ import pathtracer as pt
 from tools.benchmark.efficiency import cycles, lights, mitsuba
 from tools.benchmark.files import build, parse
 from tools.benchmark.frames import frames
+from tools.benchmark.interruption import interruption
 from tools.benchmark.measures import Bench
 from tools.benchmark.memory import memory
 from tools.benchmark.raster import raster
@@ -24,6 +25,7 @@ PARTS = {
     "throughput": throughput,
     "memory": memory,
     "frames": frames,
+    "interruption": interruption,
     "parse": parse,
     "build": build,
     "raster": raster,
