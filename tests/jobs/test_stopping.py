@@ -3,7 +3,7 @@ import pytest
 
 import pathtracer as pt
 from pathtracer.film import store
-from pathtracer.jobs import stopping, tracing
+from pathtracer.jobs import shot, stopping
 from pathtracer.trace.exposure import Exposure
 from tests.support.command import run
 from tests.support.scenes import probe
@@ -27,7 +27,7 @@ def clock(monkeypatch):
         advance(exposure, film, goal, gained)
 
     monkeypatch.setattr(Exposure, "advance", timed)
-    for module in stopping, tracing:
+    for module in stopping, shot:
         monkeypatch.setattr(module, "perf_counter", lambda: now[0])
 
 

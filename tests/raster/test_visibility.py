@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial import Delaunay
 
 import pathtracer as pt
-from pathtracer.jobs import rasterizing
+from pathtracer.jobs import drawing
 from pathtracer.raster import visibility
 from tests.support.scenes import BLACK, BOX, QUAD, glow, place, probe
 from tools import opengl
@@ -192,7 +192,7 @@ def test_the_first_of_equal_depths_wins():
 def test_crops_bands_and_a_full_list_change_nothing(monkeypatch):
     scene = jumble(1, "perspective").replace(lights=[pt.PointLight((0, 1, 1))], environment=0.1)
     whole = pt.rasterize(scene, size=SIZE, msaa=4, aovs=["depth"])
-    monkeypatch.setattr(rasterizing, "_BAND_SAMPLES", 9000)
+    monkeypatch.setattr(drawing, "_BAND_SAMPLES", 9000)
     monkeypatch.setattr(visibility, "_FIRST_DEFERRED", 1)
     part = pt.rasterize(scene, size=SIZE, msaa=4, aovs=["depth"], crop=(31, 17, 90, 77))
     assert np.array_equal(part.rgb, whole.rgb[17:94, 31:121])
