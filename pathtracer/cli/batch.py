@@ -113,13 +113,13 @@ def batch(
 
         from pathtracer.jobs.batch import batch as render_batch
 
-        with progress_bar(f"Rendering {count} frames") as progress:
+        with progress_bar(f"Rendering {count} frame{'s' * (count > 1)}") as progress:
             entries = render_batch(
                 scene if reloads else loaded, changes, outputs, progress=progress, **options
             )
         counts = Counter(entry["status"] for entry in entries)
         outcome.data = {status: counts[status] for status in ("done", "skipped", "failed")}
-        say("{done} frames done, {skipped} finished already, {failed} failed".format_map(outcome.data))
+        say("Frames: {done} done, {skipped} finished already, {failed} failed".format_map(outcome.data))
         outcome.data |= {"manifest": str(outputs[0].parent / "manifest.json"), "frames": entries}
         outcome.exit_code = int(counts["failed"] > 0)
 

@@ -1,5 +1,6 @@
 """What every command does with its result, its warnings and its errors."""
 
+import functools
 import json
 import os
 import sys
@@ -37,11 +38,11 @@ def printable(text: str) -> str:
 
 @contextmanager
 def command(as_json: bool) -> Iterator[Outcome]:
-    outcome = Outcome()
+    outcome, say_once = Outcome(), functools.cache(say)
     try:
         with _stdout_to_stderr(), warnings.catch_warnings():
             warnings.simplefilter("always", PathtracerWarning)
-            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
             yield outcome
     except (Exception, KeyboardInterrupt) as error:
         message, exit_code = _explain(error)

@@ -48,7 +48,7 @@ class Checkpoint:
         if self.source is None or not self.source.exists():
             return None
         image = read_image(self.source)
-        with located(f"cannot resume {self.source}"):
+        with located(f"cannot resume: {self.source}"):
             made = Provenance.of(image)
             if made.parts:
                 raise InputError("is merged from several seeds or ranges")

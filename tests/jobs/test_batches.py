@@ -86,6 +86,11 @@ def test_an_animation_is_numbered_by_its_frames_and_its_camera_holds_still(batch
     assert not same(first, second)
 
 
+def test_a_warning_of_every_frame_is_printed_once(batch, corpus):
+    ran = batch("--frames", "0:2", scene=corpus / "gltf/Fox/glTF/Fox.gltf")
+    assert (ran.code, ran.err.count("is not played")) == (0, 1)
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
