@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 import pathtracer as pt
 from pathtracer.scene.defaults import framing_camera
@@ -111,7 +112,7 @@ def _lit_yard(kind: str, count: int) -> pt.Scene:
     scene = pt.Scene(objects, cameras=[pt.Camera((0, 0.75, 5), target=(0, -2, 0), fov=50)], environment=0)
     if kind == "points":
         return scene.replace(lights=[pt.PointLight(centre, intensity=15 / count) for centre in centres])
-    turns = np.linalg.qr(random.normal(size=(count, 3, 3))).Q if "any" in kind else np.eye(3)[None]
+    turns = Rotation.random(count, random).as_matrix() if "any" in kind else np.eye(3)[None]
     corners = centres[:, None] + 0.03 * np.eye(3)[[1, 0, 2]] * (1, 0, 1) @ turns
     lamps = pt.Mesh(corners.reshape(-1, 3), np.arange(3 * count).reshape(-1, 3))
     return scene.replace(objects=[*objects, pt.Object(lamps, pt.Lambert(0, emission=5e4 / count))])
