@@ -1,5 +1,6 @@
 import importlib
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,14 @@ def installed(module):
         return importlib.import_module(module)
     except ImportError as error:
         return missing(f"{module} is not installed ({error})")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _heeded_interrupts():
+    """A job that a shell starts in the background ignores SIGINT, and so would the processes that it starts."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
 
 
 @pytest.fixture(scope="session")

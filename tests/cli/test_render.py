@@ -1,7 +1,6 @@
 import signal
 import subprocess
 from contextlib import suppress
-from functools import partial
 
 import numpy as np
 import PIL.Image
@@ -122,9 +121,7 @@ def test_a_missing_device_is_an_error(tmp_path):
 
 def test_ctrl_c(tmp_path):
     command = [*PROCESS, "render", "cornell-box", "--spp", "1000000", "-o", tmp_path / "a.exr"]
-    # A job that a shell started in the background would pass on that SIGINT is ignored.
-    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert "Compiling" in process.stderr.readline()
             for _ in range(5):  # Python drops an interrupt that lands in a finaliser

@@ -162,9 +162,7 @@ def test_a_process_that_is_killed_at_random_moments_ends_with_the_same_pixels(bo
     for number in signal.SIGKILL, signal.SIGTERM, signal.SIGKILL, signal.SIGINT:
         before = path.exists() and path.stat().st_mtime_ns
         command = [*PROCESS, *words, "--spp", "1000000000"]
-        with subprocess.Popen(
-            command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-        ) as process:
+        with subprocess.Popen(command) as process:
             while process.poll() is None and before == (path.exists() and path.stat().st_mtime_ns):
                 time.sleep(0.01)
             time.sleep(random.uniform(0, 1.2))
