@@ -12,7 +12,7 @@ FAULTS = {
     "missing cosine": ("bsdf/scattering.py", "response.diffuse * angles.light,", "response.diffuse,"),
     "wrong light pdf": ("lights/area.py", "point.area * abs(cosine)", "point.area"),
     "wrong BSDF pdf": ("bsdf/scattering.py", "angles.light * (1 / PI)", "(0.5 / PI)"),
-    "dropped MIS weight": ("trace/path.py", "power_heuristic(path.pdf, light_pdf)", "1.0"),
+    "dropped MIS weight": ("integrator/path.py", "power_heuristic(path.pdf, light_pdf)", "1.0"),
 }
 
 
@@ -32,7 +32,7 @@ def test_a_planted_fault_is_caught(fault, tmp_path):
         "pytest",
         "-x",
         "--tb=line",
-        "tests/trace/test_lights.py::test_area_light",
+        "tests/integrator/test_lights.py::test_area_light",
     ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1

@@ -16,6 +16,7 @@ from pathtracer.film.image import Image
 from pathtracer.formats.selection import chosen_index
 from pathtracer.geometry.atlas import padding_sources, texel_owners
 from pathtracer.geometry.traversal import NONE
+from pathtracer.integrator.baking import START
 from pathtracer.jobs.checkpoint import Checkpoint
 from pathtracer.jobs.options import Options, Source, resolve_options
 from pathtracer.jobs.renderer import Progress, Renderer, facts_of
@@ -27,7 +28,6 @@ from pathtracer.scene.camera import Camera
 from pathtracer.scene.material import Lambert
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.texture import MAX_UV_SETS
-from pathtracer.trace.baking import START
 
 _Side = Annotated[int, Field(ge=1, le=8192)]
 _UNSEEING = Camera((0, 0, 1), far=1e-30)

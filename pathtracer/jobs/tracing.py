@@ -12,20 +12,20 @@ from pathtracer.device.pack_bvh import Traceable, with_bvh
 from pathtracer.device.reuse import Reuse
 from pathtracer.film.filters import QUANTILES, filter_quantiles, filter_tails
 from pathtracer.geometry.binary_tree import compile_builder
+from pathtracer.integrator.exposure import Exposure
+from pathtracer.integrator.job import JOB, STRATEGIES, seed_words
+from pathtracer.integrator.launch import compile_kernel
+from pathtracer.integrator.layers import trace_layers
+from pathtracer.integrator.media import media_around
+from pathtracer.integrator.pilot import SEED as PILOT_SEED
+from pathtracer.integrator.pilot import learn, pilot_size
+from pathtracer.integrator.plan import Plan
 from pathtracer.jobs.layers import named_layers
 from pathtracer.jobs.options import Options
 from pathtracer.jobs.stopwatch import Stopwatch
 from pathtracer.lights.pack import pack_lights
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES
-from pathtracer.trace.exposure import Exposure
-from pathtracer.trace.job import JOB, STRATEGIES, seed_words
-from pathtracer.trace.launch import compile_kernel
-from pathtracer.trace.layers import trace_layers
-from pathtracer.trace.media import media_around
-from pathtracer.trace.pilot import SEED as PILOT_SEED
-from pathtracer.trace.pilot import learn, pilot_size
-from pathtracer.trace.plan import Plan
 from pathtracer.vectors import FAR
 
 _GUIDE_POINTS = (np.arange(13)[:, None] * (1, 5) % 13 + 0.5) / 13  # a lattice in the unit square

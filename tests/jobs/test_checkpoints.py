@@ -13,8 +13,8 @@ import pytest
 import pathtracer as pt
 from pathtracer.film import store
 from pathtracer.film.layers import LIGHT_LAYERS
+from pathtracer.integrator import exposure
 from pathtracer.jobs import shot
-from pathtracer.trace import exposure
 from tests.support.command import PROCESS, run, run_process
 from tests.support.scenes import same
 

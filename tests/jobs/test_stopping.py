@@ -3,8 +3,8 @@ import pytest
 
 import pathtracer as pt
 from pathtracer.film import store
+from pathtracer.integrator.exposure import Exposure
 from pathtracer.jobs import shot, stopping
-from pathtracer.trace.exposure import Exposure
 from tests.support.command import run
 from tests.support.scenes import probe
 

@@ -11,11 +11,11 @@ from pathtracer.bsdf.types import Direction, Scattering
 from pathtracer.device.vertex import to_local, to_world
 from pathtracer.film.film import MEDIA_OVERFLOWS
 from pathtracer.geometry.traversal import NONE, Ray
+from pathtracer.integrator import guidance, media
+from pathtracer.integrator.job import BSDF_ALONE, LIGHT_ALONE
+from pathtracer.integrator.state import collect, power_heuristic, transmittance
 from pathtracer.lights.types import LightSample
 from pathtracer.sampling import directions
-from pathtracer.trace import guidance, media
-from pathtracer.trace.job import BSDF_ALONE, LIGHT_ALONE
-from pathtracer.trace.state import collect, power_heuristic, transmittance
 from pathtracer.vectors import FAR, dot, largest
 
 # A path among white walls never dims, so past this length it must risk ending all the same. The variance

@@ -8,9 +8,9 @@ from pathtracer.device.material import by_name, resolve
 from pathtracer.device.point import point_at, spot_at
 from pathtracer.device.shading import shading_at
 from pathtracer.geometry.traversal import NONE
+from pathtracer.integrator.scatter import leaving
 from pathtracer.sampling import warps
 from pathtracer.sampling.sobol import vertex_numbers
-from pathtracer.trace.scatter import leaving
 from pathtracer.vectors import dot, normalize
 
 

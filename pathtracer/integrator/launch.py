@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from pathtracer import backend
+from pathtracer.integrator.job import FINISHED
+from pathtracer.integrator.kernels import add_samples
+from pathtracer.integrator.plan import Plan
+from pathtracer.integrator.state import channels
 from pathtracer.records import words_of
-from pathtracer.trace.job import FINISHED
-from pathtracer.trace.kernels import add_samples
-from pathtracer.trace.plan import Plan
-from pathtracer.trace.state import channels
 
 CUT_SHORT = (
     "the driver stopped a path before its end, as software Vulkan does after 65,535 loop iterations; "

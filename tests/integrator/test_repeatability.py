@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.trace import exposure
+from pathtracer.integrator import exposure
 from tests.support.scenes import QUAD, glow, place, probe, same
 
 pytestmark = pytest.mark.usefixtures("device")

@@ -10,13 +10,13 @@ import numpy as np
 
 from pathtracer import backend
 from pathtracer.errors import DeviceError
+from pathtracer.integrator.job import seed_words
+from pathtracer.integrator.launch import CUT_SHORT, launch
+from pathtracer.integrator.plan import Plan
+from pathtracer.integrator.state import channels
 from pathtracer.pilot.allotment import allot, scales
 from pathtracer.pilot.guide import Lessons
 from pathtracer.pilot.records import ALLOTMENT, NOTE, NOTED_VERTICES
-from pathtracer.trace.job import seed_words
-from pathtracer.trace.launch import CUT_SHORT, launch
-from pathtracer.trace.plan import Plan
-from pathtracer.trace.state import channels
 
 SEED = seed_words("pilot")
 _ROUND_ENDS = (1, 4, 8, 16)  # in paths to a pixel; each round is guided by those before it

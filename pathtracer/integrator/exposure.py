@@ -10,9 +10,9 @@ from pathtracer import backend
 from pathtracer.errors import DeviceError
 from pathtracer.film.film import PATHS, Film
 from pathtracer.film.sums import BLOCK, REPLICATES, Blocks, Sums
+from pathtracer.integrator.launch import CUT_SHORT, launch
+from pathtracer.integrator.plan import Plan
 from pathtracer.scene.settings import MAX_SAMPLES
-from pathtracer.trace.launch import CUT_SHORT, launch
-from pathtracer.trace.plan import Plan
 
 LAUNCH_SECONDS = 0.2
 _HELD_SECONDS = 1  # the longest that a run's new samples stay off the film

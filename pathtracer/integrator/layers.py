@@ -12,9 +12,9 @@ from pathtracer.device.point import point_at, spot_at
 from pathtracer.device.visibility import Viewer, first_seen
 from pathtracer.errors import DeviceError
 from pathtracer.geometry.traversal import NONE, new_stack
+from pathtracer.integrator.job import JOB
+from pathtracer.integrator.kernels import pixel_of
 from pathtracer.records import Table, store, words_of
-from pathtracer.trace.job import JOB
-from pathtracer.trace.kernels import pixel_of
 
 _PIXELS_IN_LAUNCH = 2**18
 

@@ -11,13 +11,13 @@ from pathtracer.device.shading import emission_at, shading_at
 from pathtracer.device.vertex import vertex_at
 from pathtracer.device.visibility import Viewer, first_seen
 from pathtracer.geometry.traversal import NONE, Hit
+from pathtracer.integrator import baking, guidance, media, occlusion
+from pathtracer.integrator.job import BSDF_ALONE, LIGHT_ALONE
+from pathtracer.integrator.scatter import scatter
+from pathtracer.integrator.state import Path, collect, power_heuristic, transmittance
 from pathtracer.lights.choice import sized_light_along, sky_along, surface_pdf
 from pathtracer.lights.types import MOST_SOUGHT
 from pathtracer.sampling.sobol import vertex_numbers
-from pathtracer.trace import baking, guidance, media, occlusion
-from pathtracer.trace.job import BSDF_ALONE, LIGHT_ALONE
-from pathtracer.trace.scatter import scatter
-from pathtracer.trace.state import Path, collect, power_heuristic, transmittance
 from pathtracer.vectors import FAR, dot
 
 

@@ -22,14 +22,14 @@ from pathtracer.film.film import NON_FINITE
 from pathtracer.film.filters import QUANTILES
 from pathtracer.film.sums import BLOCK, REPLICATES
 from pathtracer.geometry.traversal import Ray, new_stack
+from pathtracer.integrator import media
+from pathtracer.integrator.job import FILTER_WORD, FINISHED, JOB
+from pathtracer.integrator.path import begin, extend
+from pathtracer.integrator.state import Path, channels, gathered
 from pathtracer.lights.types import LightsView
 from pathtracer.pilot.records import ALLOTMENT, NOTED_VERTICES, GuideView
 from pathtracer.records import Table, View
 from pathtracer.sampling.sobol import Sampler, camera_numbers, independent_sampler, sampler_at, sequence_key
-from pathtracer.trace import media
-from pathtracer.trace.job import FILTER_WORD, FINISHED, JOB
-from pathtracer.trace.path import begin, extend
-from pathtracer.trace.state import Path, channels, gathered
 from pathtracer.vectors import is_finite
 
 # `pixel` counts from the launch's first. `samples` are the first and the end, within the replicate.

@@ -6,9 +6,9 @@ import numpy as np
 
 from pathtracer.device.camera import CAMERA
 from pathtracer.film.filters import QUANTILES
+from pathtracer.integrator.media import START
 from pathtracer.pilot.records import GUIDE
 from pathtracer.records import word_offset
-from pathtracer.trace.media import START
 
 # How light is found: by both kinds of sampling, joined by MIS; by BSDF sampling alone, which is the naive
 # integrator; or by light sampling alone, wherever that can find it.
