@@ -4,6 +4,7 @@ One structured dtype describes a record to the host that fills it and to the ker
 `table[index].field` compiles to plain loads of just that field.
 """
 
+from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -84,6 +85,26 @@ def _read(words: Any, layout: np.dtype, address: Any, offset: int) -> Any:
         rows = [_read(words, row, address, offset + i * row.itemsize // 4) for i in range(layout.shape[0])]
         return rows if row.shape else variable(ti.Vector(rows))
     return ti.bit_cast(element(words, address + offset), _TYPES[layout.kind])
+
+
+def loaded(record: Any, but: tuple[str, ...] = ()) -> Any:
+    """A copy of a table's record in a kernel's variables, without the fields that are named."""
+    fields = {name: getattr(record, name) for name in record._place[1].names if name not in but}
+    return _Loaded(
+        **{name: loaded(v) if isinstance(v, _Record) else variable(v) for name, v in fields.items()}
+    )
+
+
+class _Loaded(SimpleNamespace):
+    _data_oriented = True
+
+
+def struct_of(layout: np.dtype) -> Any:
+    """The type for kernels with the same fields, which must be scalars and vectors."""
+    types = {name: (_TYPES[layout[name].base.kind], layout[name].shape) for name in layout.names or ()}
+    return ti.types.struct(
+        **{name: ti.types.vector(*shape, dtype) if shape else dtype for name, (dtype, shape) in types.items()}
+    )
 
 
 class Heap:

@@ -2,7 +2,7 @@
 
 import math
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
+from pathtracer.backend import Ref, f32, i32, ti, vec3
 
 PI = math.pi
 EPSILON = 2.0**-24  # the relative rounding error of one float32 operation
@@ -34,6 +34,12 @@ def largest(v: vec3) -> f32:
 
 
 @ti.func
+def component(v: vec3, axis: i32) -> f32:
+    """`v[axis]`, in a form that a loop over lanes can vectorise."""
+    return ti.select(axis == 0, v.x, ti.select(axis == 1, v.y, v.z))
+
+
+@ti.func
 def combine(vectors: Ref, weights: vec3) -> vec3:
     """The weighted sum of three vectors: a matrix of columns times a vector, or barycentric interpolation."""
     return vectors[0] * weights.x + vectors[1] * weights.y + vectors[2] * weights.z
@@ -52,29 +58,6 @@ def perpendicular(n: vec3) -> vec3:
     sign = ti.select(n.z < 0, -1.0, 1.0)
     a = -n.x / (sign + n.z)
     return vec3(1 + sign * n.x * a, sign * n.y * a, -sign * n.x)
-
-
-@ti.func
-def turns(y: vec2, x: vec2) -> vec2:
-    """atan2 over 2 pi, for two points at once; as exact as libm and much faster.
-
-    The argument is brought below tan(pi / 8), where nine terms of Gregory's series are enough.
-    """
-    steep = abs(y) > abs(x)
-    low, high = ti.select(steep, abs(x), abs(y)), ti.select(steep, abs(y), abs(x)) + 1e-37
-    far = low > 0.41421356 * high
-    t = ti.select(far, low - high, low) / ti.select(far, low + high, high)
-    s = t * t
-    q = s * s
-    series = (
-        1
-        + q * (1 / 5 + q * (1 / 9 + q * (1 / 13 + q * (1 / 17))))
-        - s * (1 / 3 + q * (1 / 7 + q * (1 / 11 + q * (1 / 15))))
-    )
-    angle = t * series * (0.5 / PI) + ti.select(far, 0.125, 0.0)
-    angle = ti.select(steep, 0.25 - angle, angle)
-    angle = ti.select(x < 0, 0.5 - angle, angle)
-    return ti.select(y < 0, -angle, angle)
 
 
 @ti.func

@@ -42,7 +42,7 @@ def lobe_weights(scene: Ref, material: Ref, surface: Ref, outgoing: Ref) -> Lobe
     diffuse = opaque * color * (1 - f0)
     if ti.static(scene.features.energy_preserving):
         if material.albedo_table != 0:
-            lost = kulla_conty.lost_share(scene, material, outgoing.z)
+            lost = kulla_conty.lost_share(surface)
             diffuse += reflection * lost
             reflection *= 1 - lost
     lobes = Lobes(diffuse=diffuse, reflection=reflection)
@@ -55,10 +55,11 @@ def lobe_weights(scene: Ref, material: Ref, surface: Ref, outgoing: Ref) -> Lobe
 @ti.func
 def _weigh_layers(scene: Ref, material: Ref, surface: Ref, outgoing: Ref, lobes: Ref) -> None:
     """Also fills in the surface's coat. A layer's weight is relative to what it leaves of the base."""
-    if material.sheen_table != 0:
-        albedo = sheen.albedo(scene, material, dot(outgoing, surface.diffuse_normal))
-        albedo = ti.min(largest(material.sheen_color) * ti.max(albedo, _LEAST_GRAZING_WEIGHT), 0.9)
-        lobes.sheen = albedo / (1 - albedo)
+    if ti.static(scene.features.sheen):
+        if material.sheen_table != 0:
+            albedo = ti.max(surface.view_albedos.sheen, _LEAST_GRAZING_WEIGHT)
+            albedo = ti.min(largest(material.sheen_color) * albedo, 0.9)
+            lobes.sheen = albedo / (1 - albedo)
     surface.coat_share = clearcoat.share(material, dot(outgoing, surface.coat_normal))
     surface.coat_alpha = clearcoat.width(material)
     lobes.coat = surface.coat_share / ti.max(1 - surface.coat_share, 1e-3)
@@ -67,7 +68,7 @@ def _weigh_layers(scene: Ref, material: Ref, surface: Ref, outgoing: Ref, lobes:
 @ti.func
 def _is_matched(material: Ref, surface: Ref) -> i32:
     """Between media of one index there is no surface."""
-    return (surface.lobes.glass > 0) & (1 - material.thin_walled) & (surface.eta == 1)
+    return surface.lobes.glass > 0 and not material.thin_walled and surface.eta == 1
 
 
 @ti.func
@@ -96,23 +97,22 @@ def response(scene: Ref, material: Ref, surface: Ref, angles: Ref) -> Response:
         ior, cosine = surface.eta, _outer_cosine(material, surface, cosine)
     f0 = _dielectric_f0(material, ior)
     dielectric = f0 + (material.specular - f0) * fresnel.schlick_weight(cosine)
+    if ti.static(scene.features.iridescent):
+        if material.iridescence > 0:
+            dielectric += (iridescence.reflectance(material, f0, cosine) - dielectric) * material.iridescence
+            metal += (iridescence.reflectance(material, color, angles.half) - metal) * material.iridescence
     if ti.static(scene.features.extended):
-        for turn in range(ti.select(metallic < 1, 0, 1), (material.iridescence > 0) * (1 + (metallic > 0))):
-            film = iridescence.reflectance(
-                material, ti.select(turn, color, f0), ti.select(turn, angles.half, cosine)
-            )
-            dielectric += (film - dielectric) * ((1 - turn) * material.iridescence)
-            metal += (film - metal) * (turn * material.iridescence)
         dielectric = ti.select(cosine == 0, 1.0, ti.select(_is_matched(material, surface), 0.0, dielectric))
     base = (1 - metallic) * ti.max(1 - largest(dielectric), 0) * color
     result = Response(diffuse=base * (1 / PI), reflection=metallic * metal + (1 - metallic) * dielectric)
     if ti.static(scene.features.energy_preserving):
         if material.albedo_table != 0:
-            result.diffuse = kulla_conty.diffuse_lobes(scene, material, f0, angles)
+            result.diffuse = kulla_conty.diffuse_lobes(material, surface, f0, angles)
     if ti.static(scene.features.extended):
         uncoated = under = 1 - surface.coat_share
-        if material.sheen_table != 0:
-            under *= sheen.base_share(scene, material, angles)
+        if ti.static(scene.features.sheen):
+            if material.sheen_table != 0:
+                under *= sheen.base_share(material, surface, angles)
         result = Response(
             diffuse=result.diffuse * (under * (1 - material.transmission)),
             reflection=result.reflection * under,

@@ -10,6 +10,7 @@ Rec. 709; the clearcoat is multiplied by 4 and both cosines; and from inside, on
 from pathtracer.backend import Ref, f32, ti, vec2, vec3
 from pathtracer.bsdf import fresnel, ggx
 from pathtracer.bsdf.types import Lobes, Response, Scattering
+from pathtracer.elementary import log, power
 from pathtracer.sampling.warps import circle
 from pathtracer.scene.color import LUMINANCE
 from pathtracer.vectors import PI, dot, largest
@@ -123,7 +124,7 @@ def coat_alpha(material: Ref) -> f32:
 def coat_lobe(material: Ref, outgoing: Ref, incoming: Ref, half: Ref) -> Scattering:
     """GTR1 with a fixed GGX masking term. No Smith term fits GTR1, so it has no visible normals to sample."""
     a2 = coat_alpha(material) ** 2
-    density = (a2 - 1) / (PI * ti.log(a2) * (half.x * half.x + half.y * half.y + a2 * half.z * half.z))
+    density = (a2 - 1) / (PI * log(a2) * (half.x * half.x + half.y * half.y + a2 * half.z * half.z))
     alpha = vec2(_COAT_MASKING_ALPHA)
     hidden = (1 + ggx.smith_lambda(outgoing, alpha)) * (1 + ggx.smith_lambda(incoming, alpha))
     pdf = density * half.z / (4 * ti.max(dot(outgoing, half), 1e-9))
@@ -133,5 +134,5 @@ def coat_lobe(material: Ref, outgoing: Ref, incoming: Ref, half: Ref) -> Scatter
 @ti.func
 def sample_coat(material: Ref, u: vec2) -> vec3:
     a2 = coat_alpha(material) ** 2
-    sin2 = ti.min(ti.max((a2 ** (1 - u.x) - a2) / (1 - a2), 0), 1)
+    sin2 = ti.min(ti.max((power(a2, 1 - u.x) - a2) / (1 - a2), 0), 1)
     return vec3(ti.sqrt(sin2) * circle(u.y), ti.sqrt(1 - sin2))

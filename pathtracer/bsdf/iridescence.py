@@ -5,6 +5,7 @@ import numpy as np
 
 from pathtracer.backend import Ref, f32, ti, vec3, vec4
 from pathtracer.bsdf import fresnel
+from pathtracer.elementary import exp, sincospi
 from pathtracer.vectors import PI, combine
 
 # The colour matching functions are Gaussians over the wave number: one each for X, Y and Z, and a second for X.
@@ -12,7 +13,7 @@ _HEIGHTS = np.array([5.4856e-13, 4.4201e-13, 5.2481e-13, 9.7470e-14])
 _CENTRES = np.array([1.6810e6, 1.7953e6, 2.2084e6, 2.2399e6])
 _VARIANCES = np.array([4.3278e9, 9.3046e9, 6.6121e9, 4.5282e9])
 _AMPLITUDES = (_HEIGHTS * np.sqrt(2 * PI * _VARIANCES) / 1.0685e-7).tolist()
-_RADIANS_PER_NANOMETRE = (2e-9 * PI * _CENTRES).tolist()
+_HALF_WAVES_PER_NANOMETRE = (2e-9 * _CENTRES).tolist()
 _DECAYS = ((2e-9 * PI) ** 2 * _VARIANCES).tolist()
 _RGB_OF_X = (3.2404542, -0.9692660, 0.0556434)
 _RGB_OF_Y = (-1.5371385, 1.8760108, -0.2040259)
@@ -22,8 +23,8 @@ _RGB_OF_Z = (-0.4985314, 0.0415560, 1.0572252)
 @ti.func
 def _fringes(path_difference: f32, signs: vec3) -> vec3:
     """The colour of a wave over the spectrum. A sign of -1 stands for a shift of half a wave."""
-    wave = ti.cos(vec4(_RADIANS_PER_NANOMETRE) * path_difference)
-    parts = vec4(_AMPLITUDES) * wave * ti.exp(-vec4(_DECAYS) * path_difference**2)
+    wave = sincospi(vec4(_HALF_WAVES_PER_NANOMETRE) * path_difference)[1]
+    parts = vec4(_AMPLITUDES) * wave * exp(-vec4(_DECAYS) * path_difference**2)
     xyz = signs * vec3(parts.x + parts.w, parts.y, parts.z)
     return combine([vec3(_RGB_OF_X), vec3(_RGB_OF_Y), vec3(_RGB_OF_Z)], xyz)
 
@@ -44,7 +45,7 @@ def reflectance(material: Ref, base_f0: vec3, cosine: f32) -> vec3:
         round_trip = ti.min(ti.max(top * bottom, 1e-5), 0.9999)
         from_below = (1 - top) ** 2 * bottom / (1 - round_trip)
         result, strength, signs = top + from_below, from_below - (1 - top), vec3(1)
-        for order in range(1, 3):
+        for order in ti.static(range(1, 3)):
             strength, signs = strength * ti.sqrt(round_trip), signs * shifts
             result += (
                 2 * strength * _fringes(order * 2 * film * material.iridescence_thickness * within, signs)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
-from pathtracer.bsdf.tables import MEAN, SIZE, column_of, look_up
+from pathtracer.bsdf.tables import SIZE, column_of, look_up
 from pathtracer.vectors import PI, largest
 
 TABLE_FILE = Path(__file__).with_name("albedo.npz")
@@ -36,9 +36,9 @@ def specular_albedos(scene: Ref, table: i32, roughness: f32, cosine: f32) -> vec
 
 
 @ti.func
-def lost_share(scene: Ref, material: Ref, cosine: f32) -> f32:
+def lost_share(surface: Ref) -> f32:
     """What a white specular lobe loses to further bounces between its facets."""
-    return ti.max(1 - specular_albedos(scene, material.albedo_table, material.roughness, cosine).sum(), 0)
+    return ti.max(1 - surface.view_albedos.base.x - surface.view_albedos.base.y, 0)
 
 
 @ti.func
@@ -49,14 +49,10 @@ def _multiple_fresnel(f0: vec3, f90: f32, mean_lost: f32) -> vec3:
 
 
 @ti.func
-def diffuse_lobes(scene: Ref, material: Ref, f0: vec3, angles: Ref) -> vec3:
+def diffuse_lobes(material: Ref, surface: Ref, f0: vec3, angles: Ref) -> vec3:
     """The added lobes of the metal and of the dielectric, and the dielectric's base."""
-    columns = vec3(column_of(angles.view), column_of(angles.light), MEAN)
-    with_f0, with_f90 = vec3(0), vec3(0)
-    for entry in range(3):
-        with_f0[entry], with_f90[entry] = look_up(
-            scene, material.albedo_table, material.roughness, columns[entry]
-        )
+    view, light, mean = surface.view_albedos.base, angles.light_albedos.base, surface.mean_albedos
+    with_f0, with_f90 = vec3(view.x, light.x, mean.x), vec3(view.y, light.y, mean.y)
     lost = ti.max(1 - with_f0 - with_f90, 0)
     added = lost.x * lost.y / (PI * ti.max(lost.z, 1e-6))
     metal = _multiple_fresnel(material.base_color, 1, lost.z)

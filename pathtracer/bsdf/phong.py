@@ -6,6 +6,7 @@ Rendering (1994). The exponent travels as a microfacet width, so that the raster
 
 from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
 from pathtracer.bsdf.types import MODEL_CODES, Direction, Lobes, Response, Scattering
+from pathtracer.elementary import power
 from pathtracer.sampling import warps
 from pathtracer.vectors import PI, dot, largest, normalize
 
@@ -47,7 +48,7 @@ def response(scene: Ref, material: Ref, surface: Ref, angles: Ref) -> Response:
 @ti.func
 def sample(material: Ref, surface: Ref, outgoing: Ref, u: vec2) -> Direction:
     axis = ti.select(material.model == _PHONG, outgoing * vec3(-1, -1, 1), vec3(0, 0, 1))
-    drop = 1 - ti.pow(u.x, 1 / (_exponent(material, surface) + 1))
+    drop = 1 - power(u.x, 1 / (_exponent(material, surface) + 1))
     incoming, faces = warps.cone(vec2(drop, u.y), axis, 1), True
     if material.model == _BLINN:
         faces = dot(outgoing, incoming) > 0
@@ -62,8 +63,8 @@ def lobe(material: Ref, surface: Ref, outgoing: Ref, incoming: Ref) -> Scatterin
     cosine, scale, spread = dot(outgoing * vec3(-1, -1, 1), incoming), (n + 2) / (2 * PI), 1.0
     if material.model == _BLINN:
         cosine, spread = half.z, ti.max(4 * dot(outgoing, half), 1e-9)
-        scale = (n + 2) * (n + 4) / (8 * PI * (n + ti.pow(2.0, -0.5 * n)))
-    power = ti.select(cosine > 0, ti.pow(ti.math.clamp(cosine, 1e-30, 1), n), 0)
+        scale = (n + 2) * (n + 4) / (8 * PI * (n + power(2.0, -0.5 * n)))
+    peak = ti.select(cosine > 0, power(ti.math.clamp(cosine, 1e-30, 1), n), 0)
     return Scattering(
-        material.specular_color * (scale * power * incoming.z), (n + 1) * power / (2 * PI * spread)
+        material.specular_color * (scale * peak * incoming.z), (n + 1) * peak / (2 * PI * spread)
     )

@@ -4,8 +4,8 @@ Light that has got in is scattered evenly by the base, and a share of it is sent
 and again. The sum of that series is the diffuse lobe. `plastic_table` has the shares.
 """
 
-from pathtracer.backend import Ref, ti, vec3
-from pathtracer.bsdf import fresnel, tables
+from pathtracer.backend import Ref, ti
+from pathtracer.bsdf import fresnel
 from pathtracer.bsdf.types import Lobes, Response
 from pathtracer.vectors import PI, largest
 
@@ -23,13 +23,10 @@ def lobe_weights(scene: Ref, material: Ref, surface: Ref, outgoing: Ref) -> Lobe
 
 @ti.func
 def response(scene: Ref, material: Ref, surface: Ref, angles: Ref) -> Response:
-    columns = vec3(tables.column_of(angles.view), tables.column_of(angles.light), tables.MEAN)
-    shares = vec3(0)
-    for entry in range(3):
-        shares[entry] = tables.look_up(scene, material.albedo_table, material.roughness, columns[entry]).x
+    entering = surface.view_albedos.base.x * angles.light_albedos.base.x
     color, ior = material.base_color, material.ior
-    series = color / (1 - shares.z * ti.select(material.nonlinear, color, 1.0))
+    series = color / (1 - surface.mean_albedos.x * ti.select(material.nonlinear, color, 1.0))
     return Response(
-        diffuse=series * (shares.x * shares.y / (PI * ior * ior)),
+        diffuse=series * (entering / (PI * ior * ior)),
         reflection=material.specular_color * fresnel.dielectric(angles.half, ior),
     )

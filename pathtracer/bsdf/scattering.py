@@ -1,12 +1,13 @@
 """Evaluates and samples any material, as a mixture of the lobes that its model asks for.
 
-`scene` gives the compile-time `features`, and the tables. `material` is a record of `PARAMETERS`.
+`scene` gives the compile-time `features`. `material` is a record of `PARAMETERS`.
 """
 
 from typing import Any
 
 from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
 from pathtracer.bsdf import (
+    albedos,
     clearcoat,
     conductor,
     cook_torrance,
@@ -47,7 +48,7 @@ def _models(scene: Any, having: str = "response") -> list[tuple[int, Any]]:
 
 @ti.func
 def prepare(scene: Ref, material: Ref, surface: Ref, outgoing: Ref) -> None:
-    """Fill in the surface's widths and `lobes`. If it then `bounds_solid`, call `set_eta`."""
+    """Fill in the surface's widths and `lobes`, after `albedos.fill_in`. If it then `bounds_solid`, call `set_eta`."""
     if ti.static(scene.features.glossy):
         if material.model != _LAMBERT:
             surface.alpha = microfacet.widths(material)
@@ -79,7 +80,10 @@ def prepare(scene: Ref, material: Ref, surface: Ref, outgoing: Ref) -> None:
 
 @ti.func
 def _is_thin(scene: Ref, material: Ref) -> i32:
-    return material.thin_walled if ti.static(scene.features.extended) else 0
+    thin = 0
+    if ti.static(scene.features.extended):
+        thin = material.thin_walled
+    return thin
 
 
 @ti.func
@@ -101,7 +105,7 @@ def is_only_singular(surface: Ref) -> i32:
 
 @ti.func
 def _refracts_sharply(surface: Ref) -> i32:
-    return (surface.alpha.x == 0) | (surface.eta == 1)
+    return surface.alpha.x == 0 or surface.eta == 1
 
 
 @ti.func
@@ -147,14 +151,14 @@ def sample(scene: Ref, material: Ref, surface: Ref, outgoing: Ref, u_lobe: f32, 
                     (cosine / eta - fresnel.refracted_cosine(cosine, eta)) * half - outgoing / eta
                 )
                 result.singular = _refracts_sharply(surface)
-        result.valid = (cosine > 0) & ((dot(result.incoming, normal) < 0) == transmits)
-        if ti.static(scene.features.extended):
+        result.valid = cosine > 0 and (dot(result.incoming, normal) < 0) == transmits
+        if ti.static(scene.features.sheen):
             if surface.lobes.coat <= rest < surface.lobes.coat + surface.lobes.sheen:
                 result = Direction(warps.cone(u, surface.diffuse_normal, 1), False, True)
         if ti.static(scene.features.phong):
             if phong.is_either(material):
                 result = phong.sample(material, surface, outgoing, u)
-    result.valid &= (dot(result.incoming, surface.true_normal) < 0) == transmits
+    result.valid = result.valid and (dot(result.incoming, surface.true_normal) < 0) == transmits
     return result
 
 
@@ -172,12 +176,13 @@ def respond(scene: Ref, material: Ref, surface: Ref, angles: Ref) -> Response:
 
 @ti.func
 def evaluate(
-    scene: Ref, material: Ref, surface: Ref, outgoing: Ref, incoming: vec3, singular: i32
+    scene: Ref, material: Ref, surface: Ref, outgoing: Ref, incoming: vec3, singular: i32, light_albedos: Ref
 ) -> Scattering:
     """The BSDF times the cosine, and the density of `sample`: of a singular lobe or else of the others."""
     transmits = dot(incoming, surface.true_normal) < 0
     half = vec3(0, 0, 1)
-    angles = Angles(light=ti.max(dot(incoming, surface.diffuse_normal) * ti.select(transmits, -1, 1), 0))
+    angles = Angles(light=albedos.light_cosine(surface, incoming))
+    angles.light_albedos = light_albedos
     if ti.static(scene.features.glossy):
         if material.model != _LAMBERT:
             if not singular:
@@ -219,7 +224,7 @@ def evaluate(
         if singular == SMOOTH_COAT:
             result = Scattering(vec3(response.coat), surface.lobes.coat)
         elif material.model == _COOK_TORRANCE and not transmits and not singular:
-            _add_layers(result, material, surface, response, angles, outgoing, incoming)
+            _add_layers(scene, result, material, surface, response, angles, outgoing, incoming)
     return result
 
 
@@ -234,12 +239,20 @@ def _add_reflection(
 
 @ti.func
 def _add_layers(
-    result: Ref, material: Ref, surface: Ref, response: Ref, angles: Ref, outgoing: Ref, incoming: Ref
+    scene: Ref,
+    result: Ref,
+    material: Ref,
+    surface: Ref,
+    response: Ref,
+    angles: Ref,
+    outgoing: Ref,
+    incoming: Ref,
 ) -> None:
     """The sheen is sampled evenly over the hemisphere, since it is brightest at the horizon."""
-    if surface.lobes.sheen > 0 and angles.light > 0:
-        result.value += response.sheen * sheen.lobe(material, angles)
-        result.pdf += surface.lobes.sheen * (0.5 / PI)
+    if ti.static(scene.features.sheen):
+        if surface.lobes.sheen > 0 and angles.light > 0:
+            result.value += response.sheen * sheen.lobe(material, angles)
+            result.pdf += surface.lobes.sheen * (0.5 / PI)
     if surface.lobes.coat > 0:
         coat = clearcoat.lobe(surface, outgoing, incoming)
         result.value += response.coat * coat.value

@@ -9,6 +9,7 @@ import numpy as np
 
 from pathtracer.backend import Ref, f32, ti, vec2, vec3
 from pathtracer.bsdf import tables
+from pathtracer.elementary import exp, power
 from pathtracer.vectors import PI, largest
 
 # Below this the lobe is a sliver at the horizon, where the fitted masking term lets it gain much energy.
@@ -24,8 +25,8 @@ def _smith_lambdas(cosines: vec2, alpha: f32) -> vec2:
     rough = ti.Vector(_ROUGH_FIT)
     a, b, c, d, e = rough + (ti.Vector(_SMOOTH_FIT) - rough) * (1 - alpha) ** 2
     x = vec3(ti.max(ti.min(cosines, 1 - cosines), 1e-30), 0.5)
-    fit = a / (1 + b * x**c) + d * x + e
-    return ti.exp(ti.select(cosines < 0.5, fit.xy, 2 * fit.z - fit.xy))
+    fit = a / (1 + b * power(x, c)) + d * x + e
+    return exp(ti.select(cosines < 0.5, fit.xy, 2 * fit.z - fit.xy))
 
 
 @ti.func
@@ -33,22 +34,14 @@ def lobe(material: Ref, angles: Ref) -> f32:
     """The BRDF of a white sheen, times the cosine."""
     alpha = ti.max(material.sheen_roughness, LEAST_ROUGHNESS) ** 2
     cosine = (angles.view + angles.light) / ti.max(2 * angles.half, 1e-9)
-    density = (2 + 1 / alpha) / (2 * PI) * ti.max(1 - cosine * cosine, 1e-30) ** (0.5 / alpha)
+    density = (2 + 1 / alpha) / (2 * PI) * power(ti.max(1 - cosine * cosine, 1e-30), 0.5 / alpha)
     hidden = 1 + _smith_lambdas(vec2(angles.view, angles.light), alpha).sum()
     return ti.select(angles.light > 0, density / (4 * ti.max(angles.view, 1e-6) * hidden), 0)
 
 
 @ti.func
-def albedo(scene: Ref, material: Ref, cosine: f32) -> f32:
-    """Of a white sheen."""
-    return tables.look_up(scene, material.sheen_table, material.sheen_roughness, tables.column_of(cosine)).x
-
-
-@ti.func
-def base_share(scene: Ref, material: Ref, angles: Ref) -> f32:
-    most = 0.0
-    for turn in range(2):
-        most = ti.max(most, albedo(scene, material, ti.select(turn, angles.light, angles.view)))
+def base_share(material: Ref, surface: Ref, angles: Ref) -> f32:
+    most = ti.max(surface.view_albedos.sheen, angles.light_albedos.sheen)
     return ti.max(1 - largest(material.sheen_color) * most, 0)
 
 

@@ -39,10 +39,6 @@ def look_up(scene: Ref, table: i32, roughness: f32, column: f32) -> vec2:
     """In the table at that address."""
     place = vec2(column, roughness * (SIZE - 1))
     cell = ti.min(ti.cast(place, i32), ti.Vector([SIZE - 1, SIZE - 2]))
-    blend = place - cell
-    sum = vec2(0)
-    for corner in range(4):
-        x, y = corner & 1, corner >> 1
-        weight = ti.select(x, blend.x, 1 - blend.x) * ti.select(y, blend.y, 1 - blend.y)
-        sum += weight * scene.vec2s[table + 2 * ((cell.y + y) * (SIZE + 1) + cell.x + x)]
-    return sum
+    blend, address = place - cell, table + 2 * (cell.y * (SIZE + 1) + cell.x)
+    pair = scene.vec4s[address] * (1 - blend.y) + scene.vec4s[address + 2 * (SIZE + 1)] * blend.y
+    return pair.xy * (1 - blend.x) + pair.zw * blend.x

@@ -31,6 +31,8 @@ CORE_WORDS = sum(PARAMETERS[name].itemsize // 4 for name, *_ in _FIELDS if name 
 
 # The chance of sampling each lobe. `glass` reflects or transmits, by its model's `reflected_share`.
 Lobes: Any = ti.types.struct(diffuse=f32, reflection=f32, glass=f32, coat=f32, sheen=f32)
+# For one direction: the two numbers of the material's `albedo_table`, and the albedo of a white sheen.
+Albedos: Any = ti.types.struct(base=vec2, sheen=f32)
 # `eta` is the index of refraction behind the surface over the one in front, as the viewer meets it; `inside`
 # says that the viewer is in the solid. +Z is the normal of the specular lobes; the diffuse lobes and glTF's coat
 # have their own; `true_normal` is the triangle's, and parts reflection from transmission. An alpha of 0 is a mirror.
@@ -44,10 +46,12 @@ Surface: Any = ti.types.struct(
     coat_alpha=f32,
     coat_share=f32,
     lobes=Lobes,
+    view_albedos=Albedos,
+    mean_albedos=vec2,
 )
 # Cosines of the two directions with the diffuse normal, and of `outgoing` with the half vector; then the
 # share of the glass lobe that is reflected there.
-Angles: Any = ti.types.struct(view=f32, light=f32, half=f32, dielectric=f32)
+Angles: Any = ti.types.struct(view=f32, light=f32, half=f32, dielectric=f32, light_albedos=Albedos)
 # `diffuse` is a BRDF value. The others multiply a lobe that has no Fresnel term of its own.
 Response: Any = ti.types.struct(diffuse=vec3, reflection=vec3, transmission=vec3, coat=f32, sheen=vec3)
 # Along a `singular` direction (a mirror's, or smooth glass's), value and pdf leave out a Dirac delta.

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from pathtracer.backend import Ref, f32, ti, vec2, vec3
-from pathtracer.geometry.traversal import NONE, Place, Ray
+from pathtracer.elementary import sincospi
+from pathtracer.geometry.ray import NONE, Place, Ray
 from pathtracer.sampling import warps
 from pathtracer.scene.camera import Camera, image_plane
-from pathtracer.vectors import FAR, PI, combine, normalize, project
+from pathtracer.vectors import FAR, combine, normalize, project
 
 CAMERA = np.dtype(
     [
@@ -54,10 +55,10 @@ def camera_ray(camera: Ref, pixel: Ref, offset: vec2, u_lens: vec2) -> Ray:
     axes, local = camera.axes, normalize(vec3(slope, 1))
     origin, cosine = camera.position + combine(axes, vec3(start, 0)), local.z
     if camera.panoramic:
-        cos, sin = ti.cos(2 * PI * film), ti.sin(2 * PI * film)
+        sin, cos = sincospi(2 * film)
         local, cosine = normalize(vec3(sin.x * cos.y, sin.y, cos.x * cos.y)), 1.0
     far = ti.min(camera.far / cosine, FAR)
-    return Ray(origin, combine(axes, local), camera.near / cosine, far, Place(NONE, NONE), NONE, False)
+    return Ray(origin, combine(axes, local), camera.near / cosine, far, Place(NONE, NONE), NONE)
 
 
 @ti.func

@@ -24,6 +24,8 @@ class Features:
     beckmann: bool = False
     energy_preserving: bool = False
     extended: bool = False  # glTF's layers and transmission, thin walls, turned anisotropy, Mitsuba's Disney
+    sheen: bool = False  # glTF's; this and the next imply `extended`
+    iridescent: bool = False
     coated_emitters: bool = False
     bumped: bool = False
     textured: bool = False  # textures, normal maps, vertex colours or tangents
@@ -41,7 +43,7 @@ class Features:
     instanced: bool = False
     spheres: bool = False
     node_width: int = 0
-    stack_size: int = 0
+    stack_size: int = 0  # in levels
 
     @property
     def glossy(self) -> bool:
@@ -54,6 +56,10 @@ class Features:
     @property
     def phong(self) -> bool:
         return "phong" in self.models or "blinn-phong" in self.models
+
+    @property
+    def albedo_tables(self) -> bool:
+        return self.energy_preserving or "plastic" in self.models
 
     @property
     def transmissive(self) -> bool:

@@ -7,7 +7,7 @@ from pathtracer.bsdf.types import CORE_WORDS, PARAMETERS
 from pathtracer.device.layout import TEXTURE
 from pathtracer.device.point import interpolate, uv_at, uv_step
 from pathtracer.device.texture import Spread, lookup
-from pathtracer.records import Table, word_offset
+from pathtracer.records import Table, struct_of, word_offset
 
 _TEXTURE_WORDS = TEXTURE.itemsize // 4
 _TINTED = [word_offset(PARAMETERS, "base_color") + channel for channel in range(3)] + [
@@ -17,6 +17,14 @@ _TINTED = [word_offset(PARAMETERS, "base_color") + channel for channel in range(
 
 def material_words(scene: Any) -> int:
     return PARAMETERS.itemsize // 4 if scene.features.extended else CORE_WORDS
+
+
+def material_type(features: Any) -> Any:
+    """A struct of the PARAMETERS that kernels with those features read."""
+    names = PARAMETERS.names or ()
+    return struct_of(
+        PARAMETERS[[n for n in names if features.extended or word_offset(PARAMETERS, n) < CORE_WORDS]]
+    )
 
 
 @ti.func

@@ -97,6 +97,8 @@ def _features(scene: Scene, used: list[Material], objects: np.ndarray, for_raste
         beckmann=any(getattr(material, "distribution", "") == "beckmann" for material in used),
         energy_preserving=any(getattr(material, "energy_preserving", False) for material in used),
         extended=any(map(_is_extended, used)),
+        sheen=any(isinstance(m, CookTorrance) and _has(m, "sheen_color") for m in used),
+        iridescent=any(_has(material, "iridescence") for material in used),
         coated_emitters=any(isinstance(m, CookTorrance) and m.clearcoat != 0 and m.emits for m in used),
         bumped=any(material.bump_map is not None for material in used),
         textured=textured,
@@ -129,7 +131,11 @@ def _is_extended(material: Material) -> bool:
     if isinstance(material, CookTorrance):
         names += ["anisotropy", "transmission", "iridescence", "sheen_color", "clearcoat"]
     is_mitsuba = material.model == "disney" and getattr(material, "variant", "") == "mitsuba"
-    return is_mitsuba or any(getattr(material, name, 0) not in (0, (0, 0, 0)) for name in names)
+    return is_mitsuba or any(_has(material, name) for name in names)
+
+
+def _has(material: Material, parameter: str) -> bool:
+    return getattr(material, parameter, 0) not in (0, (0, 0, 0))
 
 
 def _signed_radius(mesh: Mesh, transform: np.ndarray) -> float:

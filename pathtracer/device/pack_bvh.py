@@ -28,7 +28,7 @@ from pathtracer.scene.transform import transform_points
 # Copies of meshes are made in world space up to this many triangles in all: one tree is faster than two levels.
 COPY_BUDGET = 2**16
 _WORST_CONDITION = 1e4  # an instance that is squashed more than this loses too much in its inverse
-_LEAST_STACK = 96  # enough for nearly all scenes, which can therefore share their kernels
+_LEAST_STACK = 24  # enough for nearly all scenes, which can therefore share their kernels
 _BYTES_TO_BUILD = 200  # for each triangle, at the least
 _CENTRE = Mesh([(0, 0, 0)], [(0, 0, 0)])
 
@@ -44,7 +44,7 @@ class Traceable:
         """The arguments of `SceneView`."""
         bvh, (features, heap, texels) = self.bvh, self.surfaces.upload()
         trees = [backend.upload(words_of(array)) for array in (bvh.nodes, bvh.leaves, bvh.instances)]
-        width, doublings = bvh.nodes["children"].shape[1], ((bvh.stack_size - 1) // _LEAST_STACK).bit_length()
+        width, doublings = bvh.nodes["children"].shape[1], ((bvh.depth - 1) // _LEAST_STACK).bit_length()
         features = replace(
             features,
             instanced=len(bvh.instances) > 0,

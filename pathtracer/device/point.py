@@ -3,6 +3,7 @@
 from typing import Any
 
 from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
+from pathtracer.elementary import atan2pi
 from pathtracer.geometry.offset import clearance
 from pathtracer.geometry.sphere import sphere_clearance
 from pathtracer.geometry.triangle import corner
@@ -11,6 +12,11 @@ from pathtracer.vectors import PI, combine, cross, dot, largest, project
 
 # Which triangle of which object, and the weights of its corners. On a sphere, `weights` point outward.
 Spot: Any = ti.types.struct(object=i32, triangle=i32, weights=vec3)
+# A triangle in world space, but for an instance's `shift`; its corners went through values up to `magnitude`.
+# Or a sphere around `a`, where the `radius` is not 0.
+Shape: Any = ti.types.struct(
+    a=vec3, b=vec3, c=vec3, handedness=f32, shift=vec3, magnitude=f32, radius=f32, pole=vec3
+)
 # `normal` is the triangle's, on its front. Rays start `clearance` away from `position`.
 # `first` and `second` are the edges from the first corner; on a sphere, the derivatives by u and v.
 Point: Any = ti.types.struct(position=vec3, normal=vec3, area=f32, clearance=f32, first=vec3, second=vec3)
@@ -36,38 +42,53 @@ def spot_at(scene: Ref, place: Ref, u: f32, v: f32) -> Spot:
 
 
 @ti.func
-def point_at(scene: Ref, slot: i32, spot: Ref) -> Point:
-    """The position comes from the corners, not from the ray, so its error does not grow with distance."""
+def shape_at(scene: Ref, slot: i32, spot: Ref) -> Shape:
     item = scene.objects[spot.object]
     a, b, c = corner(scene.bvh, slot, 0), corner(scene.bvh, slot, 1), corner(scene.bvh, slot, 2)
-    magnitude = ti.max(abs(a), abs(b), abs(c))
-    shift = vec3(0)
+    shape = Shape(a, b, c, item.handedness)
     if ti.static(scene.features.instanced):
         if not item.baked:
-            linear, shift = item.linear, item.translation
-            a, b, c = combine(linear, a), combine(linear, b), combine(linear, c)
+            linear, extent = item.linear, ti.max(abs(a), abs(b), abs(c))
+            shape.a, shape.b, shape.c = combine(linear, a), combine(linear, b), combine(linear, c)
             # The next ray is rounded again on its way into object space, along every axis.
-            magnitude = 4 * largest(
-                combine([abs(linear[0]), abs(linear[1]), abs(linear[2])], magnitude)
-            ) + abs(shift)
-    point = point_among(a, b, c, shift, magnitude, item.handedness, spot.weights)
+            shape.magnitude = 4 * largest(combine([abs(linear[0]), abs(linear[1]), abs(linear[2])], extent))
+            shape.shift = item.translation
     if ti.static(scene.features.spheres):
-        if is_sphere(scene, spot):
-            point = point_on_sphere(item, spot.weights)
+        shape.radius, shape.pole = item.radius, item.linear[1]
+    return shape
+
+
+@ti.func
+def point_of(features: Ref, shape: Ref, weights: vec3) -> Point:
+    """The position comes from the corners, not from the ray, so its error does not grow with distance."""
+    a, b, c, shift = shape.a, shape.b, shape.c, vec3(0)
+    magnitude = ti.max(abs(a), abs(b), abs(c))
+    if ti.static(features.instanced):
+        shift = shape.shift
+        magnitude = ti.max(magnitude, shape.magnitude) + abs(shift)
+    point = point_among(a, b, c, shift, magnitude, shape.handedness, weights)
+    if ti.static(features.spheres):
+        if shape.radius != 0:
+            point = point_on_sphere(shape, weights)
     return point
 
 
 @ti.func
-def point_on_sphere(item: Ref, outward: Ref) -> Point:
-    centre, radius, pole = item.translation, abs(item.radius), item.linear[1]
-    around = cross(pole, outward)
+def point_at(scene: Ref, slot: i32, spot: Ref) -> Point:
+    return point_of(scene.features, shape_at(scene, slot, spot), spot.weights)
+
+
+@ti.func
+def point_on_sphere(shape: Ref, outward: Ref) -> Point:
+    centre, radius = shape.a, abs(shape.radius)
+    around = cross(shape.pole, outward)
     down = cross(around, outward) * (PI * radius / ti.sqrt(dot(around, around) + 1e-37))
     return Point(
         centre + radius * outward,
-        ti.select(item.radius < 0, -outward, outward),
+        ti.select(shape.radius < 0, -outward, outward),
         4 * PI * radius * radius,
         sphere_clearance(centre, radius, outward),
-        around * (2 * PI * item.handedness),
+        around * (2 * PI * shape.handedness),
         down,
     )
 
@@ -109,5 +130,5 @@ def uv_at(scene: Ref, spot: Ref, uv_set: i32) -> vec2:
     if ti.static(scene.features.spheres):
         if is_sphere(scene, spot) and uv_set == 0:
             x, y, z = project(scene.objects[spot.object].linear, spot.weights)
-            uv = vec2(0.5 + ti.atan2(x, z + 1e-30) / (2 * PI), ti.atan2(ti.sqrt(x * x + z * z), y) / PI)
+            uv = atan2pi(vec2(x, ti.sqrt(x * x + z * z)), vec2(z, y)) * vec2(0.5, 1) + vec2(0.5, 0)
     return uv

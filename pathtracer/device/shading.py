@@ -7,7 +7,7 @@ then turned just far enough (Keller et al., The Iray Light Transport Simulation 
 
 from typing import Any
 
-from pathtracer.backend import Ref, ti, vec2, vec3
+from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
 from pathtracer.bsdf import clearcoat
 from pathtracer.bsdf.types import MODEL_CODES
 from pathtracer.device.point import interpolate, is_sphere, uv_step
@@ -17,35 +17,59 @@ from pathtracer.vectors import combine, cross, dot, normalize, perpendicular
 
 _LEAST_ELEVATION = 0.01
 
+# What the mesh gives at a point, in world space. `normal` is zero where it has none, and so is the `handedness`
+# of the tangent frame. `rises` are how much a bump map's height grows along the two edges.
+Attributes: Any = ti.types.struct(
+    normal=vec3, tangent=vec3, handedness=f32, on_sphere=i32, bumped=i32, rises=vec2
+)
 # `tangent` is the direction of anisotropy, or zero where the mesh gives none.
 Shading: Any = ti.types.struct(normal=vec3, tangent=vec3, coat_normal=vec3)
 
 
 @ti.func
-def shading_at(scene: Ref, spot: Ref, point: Ref, material: Ref) -> Shading:
-    """The normals are on the triangle's front, whichever way the mesh's normals point."""
-    item = scene.objects[spot.object]
-    normal, tangent = point.normal, vec3(0)
-    if (
-        item.normals != 0
-        and not is_sphere(scene, spot)
-        and ti.static(scene.features.passes.shading != "flat")
-    ):
-        smooth = combine(item.normal_matrix, interpolate(scene, spot, scene.vec3s, item.normals, 3))
-        normal = _unit_or(smooth, normal)
-    side, coat_normal = ti.select(dot(normal, point.normal) < 0, -1.0, 1.0), normal
+def attributes_at(scene: Ref, spot: Ref, material: Ref) -> Attributes:
+    item, found = scene.objects[spot.object], Attributes()
+    found.on_sphere = is_sphere(scene, spot)
+    if item.normals != 0 and not found.on_sphere and ti.static(scene.features.passes.shading != "flat"):
+        found.normal = combine(item.normal_matrix, interpolate(scene, spot, scene.vec3s, item.normals, 3))
     if ti.static(scene.features.textured):
         if item.tangents != 0:
-            tangent, bitangent = _tangents(scene, spot, point, normal)
+            stored = interpolate(scene, spot, scene.vec4s, item.tangents, 4)
+            found.tangent = combine(item.linear, stored.xyz)
+            found.handedness = ti.select(stored.w * item.handedness < 0, -1.0, 1.0)
+    if ti.static(scene.features.bumped):
+        bump = scene.materials[item.material].bump
+        found.bumped, rises = bump != 0, vec2(0)
+        for edge in range(2 * found.bumped):
+            step = uv_step(scene, spot, scene.textures[bump].uv_set, vec3(-1, 1 - edge, edge))
+            step = ti.select(found.on_sphere, vec2(1 - edge, edge), step)
+            rises[edge] = material.slope.dot(mapped_step(scene.textures[bump], step))
+        found.rises = rises
+    return found
+
+
+@ti.func
+def shading_of(features: Ref, attributes: Ref, point: Ref, material: Ref) -> Shading:
+    """The normals are on the triangle's front, whichever way the mesh's normals point."""
+    normal, tangent = _unit_or(attributes.normal, point.normal), vec3(0)
+    side, coat_normal = ti.select(dot(normal, point.normal) < 0, -1.0, 1.0), normal
+    if ti.static(features.textured):
+        if attributes.handedness != 0:
+            tangent, bitangent = _tangents(features, attributes, point, normal)
             frame = [tangent, bitangent, normal]
-            if ti.static(scene.features.extended):
+            if ti.static(features.extended):
                 coat_normal = _unit_or(combine(frame, material.clearcoat_normal), normal)
                 tangent = combine(frame, vec3(_turned_grain(material), 0))
             normal = _unit_or(combine(frame, material.normal), normal)
-    if ti.static(scene.features.bumped):
-        if scene.materials[item.material].bump != 0:
-            normal = _bumped(scene, spot, point, material, normal)
+    if ti.static(features.bumped):
+        if attributes.bumped:
+            normal = _bumped(point, attributes.rises, normal)
     return Shading(normal * side, tangent, coat_normal * side)
+
+
+@ti.func
+def shading_at(scene: Ref, spot: Ref, point: Ref, material: Ref) -> Shading:
+    return shading_of(scene.features, attributes_at(scene, spot, material), point, material)
 
 
 @ti.func
@@ -55,13 +79,11 @@ def _unit_or(vector: vec3, otherwise: Ref) -> vec3:
 
 
 @ti.func
-def _tangents(scene: Ref, spot: Ref, point: Ref, normal: Ref) -> tuple[vec3, vec3]:
-    item = scene.objects[spot.object]
-    stored = interpolate(scene, spot, scene.vec4s, item.tangents, 4)
-    tangent = normalize(combine(item.linear, stored.xyz))
-    bitangent = cross(normal, tangent) * ti.select(stored.w * item.handedness < 0, -1, 1)
-    if ti.static(scene.features.spheres):
-        if is_sphere(scene, spot):
+def _tangents(features: Ref, attributes: Ref, point: Ref, normal: Ref) -> tuple[vec3, vec3]:
+    tangent = normalize(attributes.tangent)
+    bitangent = cross(normal, tangent) * attributes.handedness
+    if ti.static(features.spheres):
+        if attributes.on_sphere:
             tangent, bitangent = normalize(point.first), -normalize(point.second)
     return tangent, bitangent
 
@@ -69,19 +91,13 @@ def _tangents(scene: Ref, spot: Ref, point: Ref, normal: Ref) -> tuple[vec3, vec
 @ti.func
 def _turned_grain(material: Ref) -> vec2:
     turn, grain = material.anisotropy_rotation / 360, material.grain
-    cosine, sine = circle(turn - ti.floor(turn))
+    cosine, sine = circle(turn)
     return vec2(cosine * grain.x - sine * grain.y, sine * grain.x + cosine * grain.y)
 
 
 @ti.func
-def _bumped(scene: Ref, spot: Ref, point: Ref, material: Ref, normal: vec3) -> vec3:
+def _bumped(point: Ref, rises: vec2, normal: vec3) -> vec3:
     """Blinn, Simulation of Wrinkled Surfaces (1978): the two edges rise by as much as the height does."""
-    texture = scene.textures[scene.materials[scene.objects[spot.object].material].bump]
-    rises = vec2(0)
-    for edge in range(2):
-        step = uv_step(scene, spot, texture.uv_set, vec3(-1, 1 - edge, edge))
-        step = ti.select(is_sphere(scene, spot), vec2(1 - edge, edge), step)
-        rises[edge] = material.slope.dot(mapped_step(texture, step))
     first = point.first + (rises.x - dot(point.first, normal)) * normal
     result = _unit_or(cross(first, point.second + (rises.y - dot(point.second, normal)) * normal), normal)
     return ti.select(dot(result, normal) < 0, -result, result)

@@ -4,26 +4,22 @@ from typing import Any
 
 from pathtracer.backend import Ref, i32, ti, vec3
 from pathtracer.bsdf.types import MODEL_CODES, Surface
-from pathtracer.device.point import Point, Spot
+from pathtracer.device.point import Point
 from pathtracer.device.shading import frame_around, specular_normal
-from pathtracer.geometry.traversal import Place
-from pathtracer.vectors import combine, dot, project
+from pathtracer.geometry.ray import NONE, Place, Ray
+from pathtracer.vectors import FAR, combine, dot, project
 
 # `x`, `y` and `z` are the shading frame, which `outgoing` and the normals of `surface` are in.
 # A Lambert surface has no need of one: it is not `turned`, and works in world space.
-Vertex: Any = ti.types.struct(
-    place=Place, spot=Spot, point=Point, surface=Surface, outgoing=vec3, x=vec3, y=vec3, z=vec3, turned=i32
-)
+Vertex: Any = ti.types.struct(point=Point, surface=Surface, outgoing=vec3, x=vec3, y=vec3, z=vec3, turned=i32)
 
 
 @ti.func
-def vertex_at(
-    scene: Ref, place: Ref, spot: Ref, point: Ref, material: Ref, shading: Ref, to_viewer: vec3
-) -> Vertex:
+def vertex_at(scene: Ref, point: Ref, material: Ref, shading: Ref, to_viewer: vec3) -> Vertex:
     inside = dot(to_viewer, point.normal) < 0
     side = ti.select(inside, -1.0, 1.0)
     normal, true_normal = shading.normal * side, point.normal * side
-    vertex = Vertex(place, spot, point, Surface(1, inside, normal, true_normal), to_viewer)
+    vertex = Vertex(point, Surface(1, inside, normal, true_normal), to_viewer)
     if ti.static(scene.features.glossy):
         vertex.turned = material.model != MODEL_CODES["lambert"]
         if vertex.turned:
@@ -53,3 +49,12 @@ def to_world(scene: Ref, vertex: Ref, direction: vec3) -> vec3:
         if vertex.turned:
             direction = combine([vertex.x, vertex.y, vertex.z], direction)
     return direction
+
+
+@ti.func
+def spawn_ray(point: Ref, place: Ref, direction: vec3) -> Ray:
+    """A ray that leaves the point, which is on the triangle at `place`."""
+    offset = ti.select(dot(direction, point.normal) < 0, -point.clearance, point.clearance)
+    return Ray(
+        point.position + offset * point.normal, direction, 0, FAR, Place(place.slot, place.instance), NONE
+    )

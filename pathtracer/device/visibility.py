@@ -5,7 +5,6 @@ from typing import Any
 from pathtracer.backend import Ref, f32, i32, ti, u32, vec3
 from pathtracer.device.material import by_name, coverage, resolve
 from pathtracer.device.point import is_sphere, spot_at
-from pathtracer.geometry.traversal import Hit, trace
 from pathtracer.geometry.triangle import faces_ray
 from pathtracer.sampling.sobol import Sampler, keyed_number, mix
 from pathtracer.vectors import dot
@@ -16,9 +15,7 @@ Viewer: Any = ti.types.struct(sampler=Sampler, segment=i32, threshold=f32)
 
 
 @ti.func
-def _is_seen(context: Ref, hit: Ref, direction: vec3) -> i32:
-    scene = ti.static(context[0])
-    viewer = context[1]
+def is_seen(scene: Ref, viewer: Ref, hit: Ref, direction: vec3) -> i32:
     spot = spot_at(scene, hit.place, hit.u, hit.v)
     item = scene.objects[spot.object]
     record = scene.materials[item.material]
@@ -39,10 +36,3 @@ def _is_seen(context: Ref, hit: Ref, direction: vec3) -> i32:
             threshold = keyed_number(viewer.sampler, name + u32(viewer.segment) * u32(0x85EBCA6B))
         seen = chance >= threshold
     return seen
-
-
-@ti.func
-def first_seen(scene: Ref, ray: Ref, stack: Ref, viewer: Ref) -> Hit:
-    return trace(
-        scene.bvh, ray, stack, ti.static(_is_seen if scene.features.filtered else None), (scene, viewer)
-    )

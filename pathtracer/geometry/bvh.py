@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.backend import builds_code, element
 from pathtracer.geometry.binary_tree import boxes_around, build_forest
 from pathtracer.geometry.wide_tree import collapse, node_layout
-from pathtracer.records import Table, View, aligned_zeros
-from pathtracer.vectors import EPSILON, FAR
+from pathtracer.records import Table, View, aligned_zeros, word_offset
+from pathtracer.vectors import EPSILON
 
 LEAF_SIZE = 8
+_NOWHERE = 3e38
 _XYZ = [(axis, "f4", LEAF_SIZE) for axis in "xyz"]
 # Triangles by component, with their exact vertices. A lane that is not used holds a point, which no ray hits.
 # `size` is the sum of the sides of the triangle's box; `triangle` and `owner` are the caller's labels.
@@ -28,9 +30,9 @@ LEAF_WORDS = LEAF.itemsize // 4
 # The same seen from one lane, whose word address is called the triangle's slot.
 _SLOT = np.dtype(
     {
-        "names": ["triangle", "owner"],
-        "formats": ["i4", "i4"],
-        "offsets": [LEAF["a"].itemsize * 3 + 4 * LEAF_SIZE * row for row in (1, 2)],
+        "names": ["size", "triangle", "owner"],
+        "formats": ["f4", "i4", "i4"],
+        "offsets": [LEAF["a"].itemsize * 3 + 4 * LEAF_SIZE * row for row in range(3)],
     }
 )
 _CORNER = np.dtype(
@@ -64,7 +66,7 @@ class Bvh:
     leaves: np.ndarray
     instances: np.ndarray  # in the order of the top tree's leaves; empty if there is only one level
     slots: np.ndarray  # of each given triangle
-    stack_size: int
+    depth: int  # the most nodes on the way to a leaf
     group_boxes: np.ndarray
 
 
@@ -73,17 +75,25 @@ class BvhView(View):
         self, nodes: Any, leaves: Any, instances: Any, width: int, instanced: bool, spheres: bool = False
     ) -> None:
         self.width, self.instanced, self.spheres = width, instanced, spheres
-        self.node_words, self.node_rows = nodes, Table(nodes, ("f4", width))
+        self.nodes, self._node_words = Table(nodes, node_layout(width)), nodes
         self.leaves, self.corners = Table(leaves, LEAF), Table(leaves, _CORNER, stride=1)
         self.slots = Table(leaves, _SLOT, stride=1)
         self.instances = Table(instances, INSTANCE)
+
+    @builds_code
+    def child(self, node: Any, number: Any) -> Any:
+        layout = node_layout(self.width)
+        return element(
+            self._node_words, node * (layout.itemsize // 4) + word_offset(layout, "children") + number
+        )
 
 
 def build_bvh(triangles: Triangles, width: int) -> Bvh:
     """Of one level. With several groups, it needs `with_instances`."""
     if not len(triangles.corners):
         nodes = np.zeros(1, node_layout(width))
-        nodes["bounds"][:, :3], nodes["bounds"][:, 3:] = FAR, -FAR
+        nodes["bounds"] = _NOWHERE
+        nodes["children"] = ~0
         return Bvh(
             nodes, np.zeros(1, LEAF), np.zeros(0, INSTANCE), np.zeros(0, np.int32), 1, np.zeros((0, 8))
         )
@@ -99,7 +109,7 @@ def build_bvh(triangles: Triangles, width: int) -> Bvh:
     leaves, slots = _pack_leaves(triangles, sizes, forest.items)
     groups = len(triangles.group_sizes)
     wide, boxes = collapse(forest, groups, width), forest.boxes[:groups].copy()
-    return Bvh(_aligned([wide.nodes]), leaves, np.zeros(0, INSTANCE), slots, wide.stack_size, boxes)
+    return Bvh(_aligned([_closed(wide.nodes)]), leaves, np.zeros(0, INSTANCE), slots, wide.depth, boxes)
 
 
 def with_instances(groups: Bvh, instances: Instances) -> Bvh:
@@ -111,11 +121,19 @@ def with_instances(groups: Bvh, instances: Instances) -> Bvh:
     records["to_object"] = np.linalg.inv(instances.transforms[:, :3, :3]).transpose(0, 2, 1)
     records["origin"] = instances.transforms[:, :3, 3]
     records["root"], records["owner"] = len(top.nodes) + instances.groups, instances.owners
-    nodes = _aligned([top.nodes, groups.nodes])
+    nodes = _aligned([_closed(top.nodes), groups.nodes])
     children = nodes["children"][len(top.nodes) :]
     children[children > 0] += len(top.nodes)
-    stack_size = top.stack_size + groups.stack_size + 1  # the one marks the way out of an instance
-    return replace(groups, nodes=nodes, instances=records[top_tree.items[:, 0]], stack_size=stack_size)
+    return replace(
+        groups, nodes=nodes, instances=records[top_tree.items[:, 0]], depth=top.depth + groups.depth
+    )
+
+
+def _closed(nodes: np.ndarray) -> np.ndarray:
+    """A child that is not used becomes a point beyond the end of every ray, and for safety the first leaf."""
+    node, child = np.nonzero(nodes["children"] == 0)
+    nodes["bounds"][node, :, child], nodes["children"][node, child] = _NOWHERE, ~0
+    return nodes
 
 
 def _pad(boxes: np.ndarray, roundings: int = 8) -> None:

@@ -1,197 +1,252 @@
-"""Finds what a ray hits.
+"""Finds what the rays of a wave hit.
 
-The box test is written so that LLVM turns it into vector instructions: every lane has the same shape,
-distances are compared as integers (which orders non-negative floats, and skips the handling of NaN), and
-the result is reduced to a bit mask.
+One ray alone would wait for memory and mispredict a branch at nearly every step. So all rays advance together, in
+rounds. A round has a loop for each kind of step, over the queue of the rays that need it, and the steps take no
+branch. A ray's stack has a level for each node that still has children to visit.
+
+The box and triangle tests are written so that LLVM turns them into vector instructions across the children of a
+node and the triangles of a leaf. Distances are compared as integers, which orders non-negative floats and skips
+the handling of NaN.
 """
 
 from typing import Any
 
 from pathtracer.backend import Ref, f32, i32, ti, vec3
-from pathtracer.geometry.bvh import LEAF_WORDS
+from pathtracer.geometry.bvh import LEAF_SIZE, LEAF_WORDS
+from pathtracer.geometry.ray import NONE, Hit, Place, Ray
 from pathtracer.geometry.sphere import closest_approach
 from pathtracer.geometry.triangle import corner, moller_trumbore, passes_inside_edges
+from pathtracer.lanes import Lanes, Queue, Rows, Static, drain, fill, for_all
 from pathtracer.sampling.warps import fold
 from pathtracer.vectors import combine
 
-NONE = -1
-_ROWS = 7  # of a node: six of bounds, then the children
 _SLACK_ULPS = 16  # keeps the box test conservative (Ize, Robust BVH Ray Traversal, 2013)
-_LEAVE_INSTANCE = -(2**31) + 1
-_DONE = -(2**31) + 2
+_MISSED = 2**31 - 1
 
-# A triangle is identified by its slot, and by its instance where there are instances.
-Place: Any = ti.types.struct(slot=i32, instance=i32)
-# The ray ignores the triangle `source` and the triangle in the slot `target`.
-# With `any_hit`, it stops at the first hit that it finds.
-Ray: Any = ti.types.struct(
-    origin=vec3, direction=vec3, near=f32, far=f32, source=Place, target=i32, any_hit=i32
-)
-# `u` and `v` weigh the second and third corner; on a sphere they are the folded normal. A miss has slot NONE.
-Hit: Any = ti.types.struct(place=Place, distance=f32, u=f32, v=f32)
-_LocalRay: Any = ti.types.struct(
-    origin=vec3, direction=vec3, inverse=vec3, near_rows=ti.math.ivec3, far_rows=ti.math.ivec3
-)
+# In the space of the tree that the ray is in. `inverse` is that of each component of the direction.
+_LocalRay: Any = ti.types.struct(origin=vec3, direction=vec3, inverse=vec3)
+# `top` is the index of the ray's last level; it has none while that is below the wave's width. `child` is the node,
+# leaf or instance to visit next. The levels above `floor` belong to the tree of `instance`.
+# `candidates` has a bit for each triangle or sphere of the leaf that needs a closer look.
+_Cursor: Any = ti.types.struct(top=i32, child=i32, instance=i32, floor=i32, candidates=i32)
+# A node, and how many of the children that the ray passes through are still to be visited.
+_Level: Any = ti.types.struct(node=i32, waiting=i32)
 
 
-@ti.func
-def new_stack(size: Ref) -> Any:
-    """Entries of a child and its distance. A thread makes one stack for all its rays."""
-    return ti.Vector([0] * (2 * size))
+class Workspace(Static):
+    """The memory for tracing `width` rays through a tree of that `depth`. A thread makes one for all its rays."""
+
+    def __init__(self, bvh: Any, width: int, depth: int) -> None:
+        self.bvh, self.width = bvh, width
+        self.cursors, self.levels = Lanes(_Cursor, width), Lanes(_Level, (depth + 1) * width)
+        # A key is the distance to a child's box, with the child's number in its lowest bits.
+        self.keys = Rows(i32, bvh.width, (depth + 1) * width)
+        self.local_rays = Lanes(_LocalRay, 2 * width if bvh.instanced else width)
+        self.distances, self.us, self.vs, self.doubts = (Rows(f32, LEAF_SIZE, width) for _ in range(4))
+        self.nodes, self.leaves, self.instances, self.candidates, self.picks = (
+            Queue(width) for _ in range(5)
+        )
 
 
-def _lane_bits(width: int) -> list[int]:
-    """Two bits a lane: LLVM would fold a single one into a shift, which breaks the pattern."""
-    return [(1 << lane) | (1 << (lane + 16)) for lane in range(width)]
-
-
-@ti.func
-def _mask(flags: Ref) -> i32:
-    bits = ti.select(flags, ti.Vector(ti.static(_lane_bits(flags.n))), 0)
-    mask = 0
-    for lane in ti.static(range(flags.n)):
-        mask |= bits[lane]
-    return mask
-
-
-@ti.func
-def _take_lane(mask: Ref) -> i32:
-    lane = ti.math.popcnt(~mask & (mask - 1))
-    mask ^= 0x10001 << lane
-    return lane
+class _Query(Static):
+    def __init__(
+        self, space: Workspace, rays: Lanes, hits: Lanes, any_hit: bool, accept: Any, context: Any
+    ) -> None:
+        vars(self).update(vars(space))
+        self.rays, self.hits, self.any_hit, self.accept, self.context = rays, hits, any_hit, accept, context
 
 
 @ti.func
 def _localise(origin: vec3, direction: vec3) -> _LocalRay:
-    inverse = 1 / ti.select(abs(direction) < 1e-20, 1e-20, direction)
-    low, high = ti.Vector([0, 1, 2]), ti.Vector([3, 4, 5])
-    return _LocalRay(
-        origin, direction, inverse, ti.select(inverse < 0, high, low), ti.select(inverse < 0, low, high)
-    )
+    return _LocalRay(origin, direction, 1 / ti.select(abs(direction) < 1e-20, 1e-20, direction))
 
 
 @ti.func
-def _descend(bvh: Ref, node: i32, ray: Ref, near: Ref, far: Ref, stack: Ref, top: Ref) -> i32:
-    """The nearest child that the ray passes through, or _DONE. The others are pushed, the nearer on top."""
-    enter = ti.Vector([ti.bit_cast(near, i32)] * bvh.width)
-    leave = ti.Vector([ti.bit_cast(far, i32)] * bvh.width)
+def _local_ray(query: Ref, lane: Ref) -> Any:
+    index = lane
+    if ti.static(query.bvh.instanced):
+        index += ti.select(query.cursors[lane].instance == NONE, 0, query.width)
+    return query.local_rays[index]
+
+
+@ti.func
+def _begin(query: Ref, lane: Ref) -> None:
+    ray = query.rays[lane]
+    query.hits[lane] = Hit(Place(NONE, NONE), ray.far, 0, 0)
+    query.local_rays[lane] = _localise(ray.origin, ray.direction)
+    query.cursors[lane] = _Cursor(top=lane, child=0, instance=NONE)
+
+
+@ti.func
+def _test_boxes(query: Ref, lane: Ref) -> None:
+    """Adds a level to the stack, if the ray passes through any child of the node."""
+    cursor, ray, width = query.cursors[lane], _local_ray(query, lane), ti.static(query.bvh.width)
+    bounds = query.bvh.nodes[cursor.child].bounds
+    enter = ti.Vector([ti.bit_cast(query.rays[lane].near, i32)] * query.bvh.width)
+    leave = ti.Vector([ti.bit_cast(query.hits[lane].distance, i32)] * query.bvh.width)
+    origin, inverse = ray.origin, ray.inverse
     for axis in ti.static(range(3)):
-        near_row, far_row = node * _ROWS + ray.near_rows[axis], node * _ROWS + ray.far_rows[axis]
-        origin, inverse = ray.origin[axis], ray.inverse[axis]
-        enter = ti.max(enter, ti.bit_cast((bvh.node_rows[near_row] - origin) * inverse, i32))
-        leave = ti.min(leave, ti.bit_cast((bvh.node_rows[far_row] - origin) * inverse, i32))
-    enter -= _SLACK_ULPS
-    passes = enter <= leave
-    # LLVM vectorises backward from stores, and this one makes it take the whole test, with its lanes in order.
-    distances, mask = ti.select(passes, enter, 0), _mask(passes)
-    children, bottom, nearest = (node * _ROWS + 6) * bvh.width, top, _DONE
-    if mask != 0:
-        lane = _take_lane(mask)
-        nearest, least = bvh.node_words[children + lane], distances[lane]
-        while mask != 0:
-            lane = _take_lane(mask)
-            child, distance = bvh.node_words[children + lane], distances[lane]
-            swap = (child ^ nearest) & ((distance - least) >> 31)  # a branch here would be a coin toss
-            child, nearest = child ^ swap, nearest ^ swap
-            distance, least = ti.max(distance, least), ti.min(distance, least)
-            entry = top
-            while entry > bottom and stack[entry - 1] < distance:
-                stack[entry], stack[entry + 1] = stack[entry - 2], stack[entry - 1]
-                entry -= 2
-            stack[entry], stack[entry + 1] = child, distance
-            top += 2
-    return nearest
+        low = ti.bit_cast((bounds[axis] - origin[axis]) * inverse[axis], i32)
+        high = ti.bit_cast((bounds[axis + 3] - origin[axis]) * inverse[axis], i32)
+        enter, leave = ti.max(enter, ti.min(low, high)), ti.min(leave, ti.max(low, high))
+    enter = ((enter - _SLACK_ULPS) & -width) | ti.Vector(ti.static(list(range(query.bvh.width))))
+    passes, level = enter <= leave, cursor.top + query.width
+    waiting = ti.cast(passes, i32).sum()
+    query.keys[level] = ti.select(passes, enter, _MISSED)
+    query.levels[level] = _Level(cursor.child, waiting)
+    top = level - query.width * i32(waiting == 0)
+    cursor.top = top
+    query.picks.push(lane, top >= query.width)
 
 
 @ti.func
-def _is(place: Ref, other: Ref) -> i32:
-    return (place.slot == other.slot) & (place.instance == other.instance)
+def _pick_child(query: Ref, lane: Ref) -> None:
+    """Takes the nearest child from the last level, or drops the level if that lies beyond the nearest hit."""
+    cursor, width = query.cursors[lane], ti.static(query.bvh.width)
+    top = cursor.top
+    level, key = query.levels[top], query.keys[top].min()
+    number, found = key & (width - 1), 1
+    if ti.static(not query.any_hit):
+        found = i32(key <= ti.bit_cast(query.hits[lane].distance, i32))
+    child, waiting = query.bvh.child(level.node, number), (level.waiting - 1) & -found
+    query.keys[top, number], level.waiting, cursor.child = _MISSED, waiting, child
+    is_leaf = found & i32(child < 0)
+    query.nodes.push(lane, found - is_leaf)
+    if ti.static(query.bvh.instanced):
+        cursor.instance |= -i32(top <= cursor.floor)
+        is_instance = is_leaf & i32(cursor.instance == NONE)
+        query.instances.push(lane, is_instance)
+        is_leaf -= is_instance
+    query.leaves.push(lane, is_leaf)
+    top -= query.width * i32(waiting == 0)
+    cursor.top = top
+    query.picks.push(lane, (1 - found) & i32(top >= query.width))
 
 
 @ti.func
-def _test_leaf(
-    bvh: Ref, leaf: i32, instance: i32, ray: Ref, local: Ref, hit: Ref, accept: Ref, context: Ref
-) -> None:
-    found = moller_trumbore(bvh.leaves[leaf], local.origin, local.direction)
-    mask = _mask(
-        (found.margin >= -found.doubt) & (found.distance > ray.near) & (found.distance < hit.distance)
+def _enter_instance(query: Ref, lane: Ref) -> None:
+    cursor, ray = query.cursors[lane], query.rays[lane]
+    record = query.bvh.instances[~cursor.child]
+    to_object = record.to_object
+    query.local_rays[lane + query.width] = _localise(
+        combine(to_object, ray.origin - record.origin), combine(to_object, ray.direction)
     )
-    while mask != 0:
-        lane = _take_lane(mask)
-        place = Place(leaf * LEAF_WORDS + lane, instance)
-        candidate = Hit(place, found.distance[lane], found.u[lane], found.v[lane])
-        valid = (
-            (candidate.distance < hit.distance) & (1 - _is(place, ray.source)) & (place.slot != ray.target)
-        )
-        if valid and found.margin[lane] <= found.doubt[lane]:
-            valid = passes_inside_edges(bvh, place.slot, local.origin, local.direction)
-            candidate.u = ti.min(ti.max(candidate.u, 0), 1)
-            candidate.v = ti.min(ti.max(candidate.v, 0), 1 - candidate.u)
-        if ti.static(bool(accept)):
-            if valid:
-                valid = accept(context, candidate, local.direction)
-        if valid:
-            hit = candidate
+    cursor.instance, cursor.floor, cursor.child = ~cursor.child, cursor.top, record.root
+    query.nodes.push(lane, 1)
 
 
 @ti.func
-def _test_spheres(
-    bvh: Ref, leaf: i32, instance: i32, ray: Ref, local: Ref, hit: Ref, accept: Ref, context: Ref
-) -> None:
+def _source_slot(query: Ref, lane: Ref) -> i32:
+    """Of the triangle that the ray starts on, if that is in the tree that the ray is in."""
+    source = query.rays[lane].source
+    slot = source.slot
+    if ti.static(query.bvh.instanced):
+        slot |= -i32(source.instance != query.cursors[lane].instance)
+    return slot
+
+
+def _two_bits_each(count: int) -> list[int]:
+    """LLVM would fold a single bit into a shift, which breaks the pattern that it vectorises."""
+    return [0x10001 << index for index in range(count)]
+
+
+@ti.func
+def _test_triangles(query: Ref, lane: Ref) -> None:
+    cursor, ray, local = query.cursors[lane], query.rays[lane], _local_ray(query, lane)
+    leaf = query.bvh.leaves[~cursor.child]
+    origin, direction = local.origin, local.direction
+    found = moller_trumbore(leaf, origin, direction)
+    query.distances[lane], query.us[lane], query.vs[lane] = found.distance, found.u, found.v
+    query.doubts[lane] = found.doubt - found.margin
+    within = ray.near < found.distance and found.distance < query.hits[lane].distance
+    passes = within and found.margin >= -found.doubt
+    if ti.static(query.bvh.spheres):
+        passes = passes or leaf.size < 0
+    bits, mask = ti.select(passes, ti.Vector(ti.static(_two_bits_each(LEAF_SIZE))), 0), 0
+    for index in ti.static(range(LEAF_SIZE)):
+        mask |= bits[index]
+    cursor.candidates = mask
+    query.candidates.push(lane, mask)
+    query.picks.push(lane, i32(mask == 0) & i32(cursor.top >= query.width))
+
+
+@ti.func
+def _offer(query: Ref, lane: Ref, candidate: Ref, direction: Ref) -> None:
+    accepted = True
+    if ti.static(bool(query.accept)):
+        accepted = query.accept(query.context, lane, candidate, direction)
+    if accepted:
+        query.hits[lane] = candidate
+
+
+@ti.func
+def _test_sphere(query: Ref, lane: Ref, place: Ref, size: f32, local: Ref) -> None:
     """A ray that starts on a sphere can meet only its far side, and only if it heads inward."""
-    sizes = bvh.leaves[leaf].size
-    mask = _mask(sizes < 0)
-    while mask != 0:
-        lane = _take_lane(mask)
-        place = Place(leaf * LEAF_WORDS + lane, instance)
-        nearest = closest_approach(corner(bvh, place.slot, 0), sizes[lane], local.origin, local.direction)
-        along, aside, square = nearest.along, nearest.aside, nearest.square
-        leaves = _is(place, ray.source)
-        for side in range(leaves, ti.select(square > 0 and (along > 0 or not leaves), 2, 0)):
-            step = ti.sqrt(square) * (2 * side - 1)
+    nearest = closest_approach(corner(query.bvh, place.slot, 0), size, local.origin, local.direction)
+    along, aside, square = nearest.along, nearest.aside, nearest.square
+    leaves = i32(place.slot == _source_slot(query, lane))
+    for side in range(leaves, ti.select(square > 0 and (along > 0 or not leaves), 2, 0)):
+        step = ti.sqrt(square) * (2 * side - 1)
+        if query.rays[lane].near < along + step < query.hits[lane].distance:
             candidate = Hit(place, along + step, *fold(aside + step * local.direction))
-            valid = ray.near < candidate.distance < hit.distance
-            if ti.static(bool(accept)):
-                if valid:
-                    valid = accept(context, candidate, local.direction)
-            if valid:
-                hit = candidate
+            _offer(query, lane, candidate, local.direction)
 
 
 @ti.func
-def trace(bvh: Ref, ray: Ref, stack: Ref, accept: Ref, context: Ref) -> Hit:
-    """The nearest hit for which `accept(context, hit, direction)`, if given, is true.
+def _test_triangle(query: Ref, lane: Ref, place: Ref, index: Ref, local: Ref) -> None:
+    candidate = Hit(place, query.distances[lane, index], query.us[lane, index], query.vs[lane, index])
+    valid = place.slot != _source_slot(query, lane) and place.slot != query.rays[lane].target
+    valid = valid and candidate.distance < query.hits[lane].distance
+    if valid and query.doubts[lane, index] >= 0:
+        valid = passes_inside_edges(query.bvh, place.slot, local.origin, local.direction)
+        candidate.u = ti.min(ti.max(candidate.u, 0), 1)
+        candidate.v = ti.min(ti.max(candidate.v, 0), 1 - candidate.u)
+    if valid:
+        _offer(query, lane, candidate, local.direction)
 
-    This is large, and Taichi inlines it: a kernel should call it from one place.
+
+@ti.func
+def _settle_candidates(query: Ref, lane: Ref) -> None:
+    cursor, local = query.cursors[lane], _local_ray(query, lane)
+    mask = cursor.candidates & 0xFFFF
+    while mask != 0:
+        index = ti.math.popcnt(~mask & (mask - 1))
+        mask &= mask - 1
+        place, size = Place(~cursor.child * LEAF_WORDS + index, cursor.instance), 0.0
+        if ti.static(query.bvh.spheres):
+            size = query.bvh.slots[place.slot].size
+            if size < 0:
+                _test_sphere(query, lane, place, size, local)
+        if size >= 0:
+            _test_triangle(query, lane, place, index, local)
+    goes_on = i32(cursor.top >= query.width)
+    if ti.static(query.any_hit):
+        goes_on &= i32(query.hits[lane].place.slot == NONE)
+    query.picks.push(lane, goes_on)
+
+
+@ti.func
+def trace(space: Ref, rays: Ref, wanted: Ref, hits: Ref, any_hit: Ref, accept: Ref, context: Ref) -> None:
+    """The nearest hit of each lane that is `wanted`, or with `any_hit` the first that is found. The rest miss.
+
+    If `accept` is given, only hits count for which `accept(context, lane, hit, direction)` is true.
     """
-    hit = Hit(Place(NONE, NONE), ray.far, 0, 0)
-    local = _localise(ray.origin, ray.direction)
-    instance, current, top = NONE, 0, 0
-    while current != _DONE:
-        in_mesh = True
-        if ti.static(bvh.instanced):
-            in_mesh = (instance != NONE) & (current != _LEAVE_INSTANCE)
-        following = _DONE
-        if current >= 0:
-            following = _descend(bvh, current, local, ray.near, hit.distance, stack, top)
-        elif in_mesh:
-            _test_leaf(bvh, ~current, instance, ray, local, hit, accept, context)
-            if ti.static(bvh.spheres):
-                _test_spheres(bvh, ~current, instance, ray, local, hit, accept, context)
-            if ray.any_hit and hit.place.slot != NONE:
-                top = 0
-        elif ti.static(bvh.instanced):
-            origin, direction = ray.origin, ray.direction
-            instance = ti.select(current == _LEAVE_INSTANCE, NONE, ~current)
-            if instance != NONE:
-                record = bvh.instances[instance]
-                to_object = record.to_object
-                origin, direction = combine(to_object, origin - record.origin), combine(to_object, direction)
-                stack[top], stack[top + 1], following = _LEAVE_INSTANCE, 0, record.root
-                top += 2
-            local = _localise(origin, direction)
-        current = following
-        while current == _DONE and top > 0:
-            top -= 2
-            current = ti.select(stack[top + 1] <= ti.bit_cast(hit.distance, i32), stack[top], _DONE)
-    return hit
+    query = _Query(space, rays, hits, any_hit, accept, context)
+    for_all(_begin, query)
+    fill(query.nodes, wanted)
+    while query.nodes.count + query.leaves.count + query.instances.count + query.picks.count > 0:
+        if ti.static(query.bvh.instanced):
+            drain(query.instances, _enter_instance, query)
+        drain(query.leaves, _test_triangles, query)
+        drain(query.nodes, _test_boxes, query)
+        drain(query.candidates, _settle_candidates, query)
+        drain(query.picks, _pick_child, query)
+
+
+@ti.func
+def trace_one(bvh: Ref, depth: Ref, ray: Ref, any_hit: Ref, accept: Ref, context: Ref) -> Hit:
+    """The same for a thread that has a single ray."""
+    rays, hits = Lanes(Ray, 1), Lanes(Hit, 1)
+    rays[0] = ray
+    trace(Workspace(bvh, 1, depth), rays, [1], hits, any_hit, accept, context)
+    return hits.load(0)

@@ -20,7 +20,7 @@ def node_layout(width: int) -> np.dtype:
 @dataclass(frozen=True)
 class WideForest:
     nodes: np.ndarray
-    stack_size: int  # the most entries that a walk through any one tree can have waiting
+    depth: int  # the most nodes on the way from a root to a leaf
 
 
 def collapse(forest: BinaryForest, groups: int, width: int) -> WideForest:
@@ -49,7 +49,7 @@ def collapse(forest: BinaryForest, groups: int, width: int) -> WideForest:
     nodes["children"][parent[children], lane[children]] = references
     rows = boxes.transpose(0, 2, 1)
     nodes["bounds"][:, :3], nodes["bounds"][:, 3:] = rows[:, :3], -rows[:, 4:7]
-    return WideForest(nodes, (int(depth.max()) + 1) * (width - 1) + 1)
+    return WideForest(nodes, int(depth.max()) + 1)
 
 
 def _best_cuts(forest: BinaryForest, width: int) -> tuple[np.ndarray, np.ndarray]:

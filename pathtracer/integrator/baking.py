@@ -5,28 +5,59 @@ from typing import Any
 import numpy as np
 
 from pathtracer.backend import Ref, ti
-from pathtracer.device.material import material_words
 from pathtracer.device.point import point_at, spot_at
-from pathtracer.geometry.traversal import NONE, Hit, Place
+from pathtracer.geometry.ray import NONE, Hit, Place
+from pathtracer.integrator import fetch, intersect
+from pathtracer.lanes import Lanes, Static, for_each
 from pathtracer.records import Table
 
-START = np.dtype(
-    [("slot", "i4"), ("instance", "i4"), ("weights", "f4", 2)]
-)  # the slot is NONE off the surface
+# The slot is NONE off the surface.
+START = np.dtype([("slot", "i4"), ("instance", "i4"), ("weights", "f4", 2)])
 _START_WORDS = START.itemsize // 4
 
 
 @ti.func
-def first_hit(context: Ref, path: Ref) -> Hit:
-    scene = ti.static(context.scene)
-    start = ti.static(Table(scene.heap, START, 1))[context.job.starts + path.pixel * _START_WORDS]
-    hit = Hit(Place(start.slot, start.instance), 0, start.weights.x, start.weights.y)
-    if start.slot != NONE:
-        point = point_at(scene, start.slot, spot_at(scene, hit.place, hit.u, hit.v))
-        path.ray.origin, path.ray.direction = point.position, -point.normal
-    return hit
+def _place_on_texel(wave: Ref, lane: Ref) -> None:
+    scene = ti.static(wave.scene)
+    path = wave.paths[lane]
+    if path.bounces == 0:
+        address = wave.job.starts + wave.tasks[lane].pixel_number * _START_WORDS
+        start = ti.static(Table(scene.heap, START, 1))[address]
+        hit = Hit(Place(start.slot, start.instance), 0, start.weights.x, start.weights.y)
+        wave.interactions[lane].hit = hit
+        if start.slot != NONE:
+            point = point_at(scene, start.slot, spot_at(scene, hit.place, hit.u, hit.v))
+            path.ray.origin, path.ray.direction = point.position, -point.normal
 
 
 @ti.func
-def white(context: Ref) -> Any:
-    return ti.static(Table(context.scene.heap, ("i4", material_words(context.scene)), 1))[context.job.white]
+def _intersect(wave: Ref) -> None:
+    intersect.trace_rays(wave, wave.paths.ray, _HasRay(wave.paths), wave.interactions.hit, False)
+    for_each(wave.paths.alive, _place_on_texel, wave)
+
+
+class _HasRay(Static):
+    """Flags for the lanes that are past their texel."""
+
+    def __init__(self, paths: Lanes) -> None:
+        self._paths = paths
+
+    def __getitem__(self, lane: Any) -> Any:
+        return self._paths[lane].alive * self._paths[lane].bounces
+
+
+@ti.func
+def _read_surface(wave: Ref, lane: Ref) -> None:
+    fetch.read_surface(wave, lane)
+    if wave.paths[lane].bounces == 0:
+        here, white = wave.interactions[lane], wave.scene.materials[wave.job.white].parameters
+        wave.materials[lane], here.attributes.bumped = white, False
+
+
+@ti.func
+def _fetch(wave: Ref) -> None:
+    for_each(wave.paths.alive, _read_surface, wave)
+    fetch.build_vertices(wave)
+
+
+STAGES: dict[Any, Any] = {intersect.intersect_closest: _intersect, fetch.fetch: _fetch}

@@ -6,19 +6,22 @@ import numpy as np
 
 from pathtracer.device.camera import CAMERA
 from pathtracer.film.filters import QUANTILES
-from pathtracer.integrator.media import START
 from pathtracer.pilot.records import GUIDE
 from pathtracer.records import word_offset
+from pathtracer.scene.solids import MAX_DEPTH
 
 # How light is found: by both kinds of sampling, joined by MIS; by BSDF sampling alone, which is the naive
 # integrator; or by light sampling alone, wherever that can find it.
 STRATEGIES = ("mis", "bsdf", "light")
 BSDF_ALONE, LIGHT_ALONE = STRATEGIES.index("bsdf"), STRATEGIES.index("light")
 
+SOLID = np.dtype([("material", "i4"), ("ior", "f4"), ("absorption", "f4", 3)])
 JOB = np.dtype(
     [
         ("camera", CAMERA),
-        ("media", START),
+        ("solids", SOLID, MAX_DEPTH + 1),  # around the camera, from the vacuum inward
+        ("solid_count", "i4"),
+        ("absorption", "f4", 3),  # at the camera
         ("lights", "i4"),
         ("guide", GUIDE),
         ("pilot_paths", "i4"),  # of a pixel, if this launch is the pilot's; else 0
@@ -49,7 +52,8 @@ JOB = np.dtype(
 )
 FILTER_WORD = word_offset(JOB, "filter")
 
-FINISHED = 2  # a launch's counters are the first of a film's tally, and then this, of the threads that ended
+# A launch's counters are the first of a film's tally, and then these: of the threads that ended, and of tasks.
+FINISHED, NEXT_TASK = 2, 3
 
 
 def seed_words(seed: int | str) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer import backend
-from pathtracer.integrator.job import FINISHED
+from pathtracer.integrator.job import FINISHED, NEXT_TASK
 from pathtracer.integrator.kernels import add_samples
 from pathtracer.integrator.plan import Plan
 from pathtracer.integrator.state import channels
@@ -28,10 +28,19 @@ def launch(
 ) -> np.ndarray | None:
     """Adds to the `sums` of a run of pixels. Returns the counters, unless the driver cuts a thread short."""
     job["guide"], job["first_pixel"], job["pixels"] = plan.guide, first_pixel, len(allotted)
-    tasks, counted = sums[0].size, np.zeros(FINISHED + 1, np.int32)
+    tasks, counted = sums[0].size, np.zeros(NEXT_TASK + 1, np.int32)
     noted = np.zeros(1, np.float32) if notes is None else notes.reshape(-1).view(np.float32)
+    threads = backend.current_device().threads if backend.on_cpu() else tasks
     add_samples(
-        tasks, *scene, plan.words, words_of(job), words_of(allotted), sums.reshape(-1), noted, counted
+        threads,
+        tasks,
+        *scene,
+        plan.words,
+        words_of(job),
+        words_of(allotted),
+        sums.reshape(-1),
+        noted,
+        counted,
     )
     return counted[:FINISHED] if backend.on_cpu() or counted[FINISHED] == tasks else None
 

@@ -4,19 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Nothing, Ref, Words, group_size, loops_still_run, ti, vec2
+from pathtracer.backend import Nothing, Ref, Words, group_size, i32, loops_still_run, ti, vec2
 from pathtracer.device.camera import camera_ray
 from pathtracer.device.layers import LAYERS, LEAST_OPACITY, Layers, layers_at, mark_misses
 from pathtracer.device.layout import SceneView
 from pathtracer.device.point import point_at, spot_at
-from pathtracer.device.visibility import Viewer, first_seen
+from pathtracer.device.visibility import Viewer, is_seen
 from pathtracer.errors import DeviceError
-from pathtracer.geometry.traversal import NONE, new_stack
+from pathtracer.geometry.ray import NONE
+from pathtracer.geometry.traversal import trace_one
 from pathtracer.integrator.job import JOB
-from pathtracer.integrator.kernels import pixel_of
+from pathtracer.integrator.tasks import pixel_of
 from pathtracer.records import Table, store, words_of
 
 _PIXELS_IN_LAUNCH = 2**18
+
+
+@ti.func
+def _is_shown(scene: Ref, _lane: Ref, hit: Ref, direction: Ref) -> i32:
+    return is_seen(scene, Viewer(threshold=LEAST_OPACITY), hit, direction)
 
 
 @ti.kernel
@@ -34,9 +40,10 @@ def _centre_hits(
     ti.loop_config(block_dim=ti.static(group_size()))
     for index in range(finished.shape[0]):
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels))
-        settings, stack = ti.static(Table(job, JOB))[0], new_stack(features.stack_size)
+        settings = ti.static(Table(job, JOB))[0]
         ray = camera_ray(settings.camera, pixel_of(settings, index), vec2(0), vec2(0))
-        hit, layers = first_seen(scene, ray, stack, Viewer(threshold=LEAST_OPACITY)), Layers(0)
+        accept = ti.static(_is_shown if features.filtered else None)
+        hit, layers = trace_one(scene.bvh, features.stack_size, ray, False, accept, scene), Layers(0)
         if hit.place.slot != NONE:
             spot = spot_at(scene, hit.place, hit.u, hit.v)
             point = point_at(scene, hit.place.slot, spot)

@@ -1,41 +1,88 @@
-"""What a path carries from vertex to vertex."""
+"""What a path carries from vertex to vertex, and what the stages hand each other at one vertex."""
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, vec3, vec4
+from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3, vec4
+from pathtracer.bsdf.types import Albedos, Direction, Scattering
+from pathtracer.device.point import Shape, Spot
+from pathtracer.device.shading import Attributes
+from pathtracer.device.vertex import Vertex
 from pathtracer.film.layers import LIGHT_LAYERS, film_channels
-from pathtracer.geometry.traversal import Ray
-from pathtracer.vectors import largest
+from pathtracer.geometry.ray import Hit, Ray
+from pathtracer.sampling.sobol import Sampler, VertexNumbers
 
-_Layers: Any = ti.types.vector(3 * len(LIGHT_LAYERS), f32)
+LightLayers: Any = ti.types.vector(3 * len(LIGHT_LAYERS), f32)
 _Channels: Any = ti.types.vector(film_channels(True), f32)
-# `ray` is the next segment, and `pdf` the density of its direction: FAR if light sampling cannot give it.
-# `direct` arrives if `shadow` is clear. `compression` undoes the radiance scaling of refraction, for roulette.
-# An `unshadowed` segment gets the light of all that lies along it, whatever it hits.
-# `normal`, `cell` and `note` are of the last vertex: what chose its light, and two addresses.
-# A `note` or `first_note` below 0 is none.
-# For the light `layers`, `share` and `direct_share` are the diffuse part of the first bounce, for the two rays.
-Path: Any = ti.types.struct(
-    alive=i32,
+
+PathState: Any = ti.types.struct(
+    alive=i32,  # whether it has a `ray` to trace, or a vertex to scatter at
+    sampler=Sampler,
     bounces=i32,
     ray=Ray,
-    pdf=f32,
-    unshadowed=i32,
+    pdf=f32,  # of the ray's direction; FAR if light sampling cannot give it
+    normal=vec3,  # with which the ray's origin chose its light
+    unshadowed=i32,  # the ray gets the light of all that lies along it, whatever it hits
     throughput=vec3,
-    compression=f32,
+    eta_scale=f32,  # undoes the radiance scaling of refraction, for roulette
+    absorption=vec3,  # along the ray
+    solids=i32,  # the depth of its IOR stack
+    cell=i32,  # the address of the guide's cell around the ray's origin
+    note=i32,  # the address of that vertex's NOTE, on a pilot path; else below 0
     radiance=vec3,
     alpha=f32,
-    shadow=Ray,
-    direct=vec3,
-    normal=vec3,
-    importance=f32,
-    cell=i32,
-    first_note=i32,
-    note=i32,
-    pixel=i32,
-    share=vec3,
-    direct_share=vec3,
-    layers=_Layers,
+    diffuse_share=vec3,  # of the first bounce, for the light layers
+    layers=LightLayers,
+)
+
+# Passing the surface of a solid: the relative index, the absorption beyond, and the level that it leaves (0 if none).
+Boundary: Any = ti.types.struct(eta=f32, absorption=vec3, level=i32)
+# Light that arrives if its shadow ray is clear.
+DirectLight: Any = ti.types.struct(radiance=vec3, diffuse_share=vec3, ray=Ray, needs_ray=i32, hit=Hit)
+# The guide's part at a vertex. `node` is the cell's in the tree. Its `table` takes that `share` of the diffuse lobe,
+# and if it was `used` gave the `direction`. `change` is that of the density, for each unit of the share, and `bin`
+# is the table's. `by_opening` flags the lanes for each step that samples the sky through the openings.
+Guiding: Any = ti.types.struct(
+    node=i32,
+    brightness=f32,
+    table=i32,
+    share=f32,
+    used=i32,
+    direction=vec3,
+    needs_density=i32,
+    change=f32,
+    bin=i32,
+    sky_share=f32,
+    by_opening=i32,
+)
+
+Interaction: Any = ti.types.struct(
+    hit=Hit,
+    escapes=i32,
+    # From `fetch`.
+    spot=Spot,
+    shape=Shape,
+    attributes=Attributes,
+    material_address=i32,
+    emits=i32,
+    black_back=i32,
+    has_tables=i32,
+    # From `build_vertices` on.
+    vertex=Vertex,
+    numbers=VertexNumbers,
+    scatters=i32,
+    solid=i32,
+    boundary=Boundary,
+    crosses=i32,
+    guiding=Guiding,
+    wants_light=i32,
+    u=vec2,  # the numbers for the BSDF's direction, once the guide has had its share
+    chosen=Direction,
+    incoming=vec3,  # the direction that is being evaluated, and its `albedos`
+    albedos=Albedos,
+    lit=Scattering,  # toward the light
+    onward=Scattering,  # toward the chosen direction
+    weight=f32,  # what roulette judges the path by
+    direct=DirectLight,
 )
 
 
@@ -51,7 +98,7 @@ def collect(features: Ref, path: Ref, light: vec3, bounces: i32, diffuse_share: 
         diffuse = light * diffuse_share
         seen, direct, indirect = f32(bounces == 0), f32(bounces == 1), f32(bounces > 1)
         specular = light - diffuse
-        path.layers += _Layers(
+        path.layers += LightLayers(
             light * seen, diffuse * direct, specular * direct, diffuse * indirect, specular * indirect
         )
 
@@ -63,18 +110,3 @@ def gathered(features: Ref, path: Ref) -> Any:
         return _Channels(path.radiance, path.alpha, path.layers)
     else:  # noqa: RET505, since Taichi compiles what follows a return
         return vec4(path.radiance, path.alpha)
-
-
-@ti.func
-def power_heuristic(pdf: f32, other: f32) -> f32:
-    """Veach and Guibas, Optimally Combining Sampling Techniques for Monte Carlo Rendering (1995)."""
-    return 1 / (1 + ti.min(other / pdf, 1e18) ** 2)
-
-
-@ti.func
-def transmittance(scene: Ref, absorption: vec3, distance: f32) -> vec3:
-    result = vec3(1)
-    if ti.static(scene.features.transmissive):
-        if largest(absorption) > 0:
-            result = ti.exp(-ti.min(absorption * distance, 1e3))
-    return result

@@ -15,7 +15,7 @@ from pathtracer.errors import InputError, PathtracerWarning, located
 from pathtracer.film.image import Image
 from pathtracer.formats.selection import chosen_index
 from pathtracer.geometry.atlas import padding_sources, texel_owners
-from pathtracer.geometry.traversal import NONE
+from pathtracer.geometry.ray import NONE
 from pathtracer.integrator.baking import START
 from pathtracer.jobs.checkpoint import Checkpoint
 from pathtracer.jobs.options import Options, Source, resolve_options

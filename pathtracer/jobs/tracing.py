@@ -13,10 +13,10 @@ from pathtracer.device.reuse import Reuse
 from pathtracer.film.filters import QUANTILES, filter_quantiles, filter_tails
 from pathtracer.geometry.binary_tree import compile_builder
 from pathtracer.integrator.exposure import Exposure
+from pathtracer.integrator.ior_stack import set_camera_solids
 from pathtracer.integrator.job import JOB, STRATEGIES, seed_words
 from pathtracer.integrator.launch import compile_kernel
 from pathtracer.integrator.layers import trace_layers
-from pathtracer.integrator.media import media_around
 from pathtracer.integrator.pilot import SEED as PILOT_SEED
 from pathtracer.integrator.pilot import learn, pilot_size
 from pathtracer.integrator.plan import Plan
@@ -94,7 +94,7 @@ class Tracer:
     def _job(self, options: Options) -> np.ndarray:
         job = np.zeros((), JOB)
         job["camera"] = camera_record(options.camera, options.size, self._origin)
-        job["media"] = media_around(self._scene, options.camera, self._material_addresses)
+        set_camera_solids(job, self._scene, options.camera, self._material_addresses)
         job["lights"], job["corner"], job["width"] = self._lights, options.window[:2], options.window[2]
         job["seed"] = seed_words(options.seed)
         job["max_bounces"] = MAX_SAMPLES if options.max_bounces is None else options.max_bounces

@@ -1,12 +1,13 @@
 """Emissive surfaces. A triangle is sampled evenly over its area."""
 
+from typing import Any
+
 import numpy as np
 
-from pathtracer.backend import Ref, f32, ti, vec2
+from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
 from pathtracer.device.material import by_name, coverage, resolve
-from pathtracer.device.point import Point, is_sphere, point_on_sphere, spot_at
+from pathtracer.device.point import Point, Shape, Spot, point_at, point_on_sphere
 from pathtracer.device.shading import emission_at
-from pathtracer.geometry.traversal import NONE, Place
 from pathtracer.geometry.triangle import corner
 from pathtracer.lights import sphere
 from pathtracer.lights.types import EMITTER, LightSample
@@ -16,6 +17,11 @@ from pathtracer.scene.texture import Texture
 from pathtracer.vectors import EPSILON, dot
 
 _DISTANCE_ROUNDINGS = 64  # the error of a long ray's distance to the triangles beside the light
+
+# One triangle or sphere. Where it `varies`, a texture, opacity or a coat changes its emission.
+AreaLight: Any = ti.types.struct(
+    shape=Shape, slot=i32, normal=vec3, area=f32, clearance=f32, emission=vec3, double_sided=i32, varies=i32
+)
 
 
 def exitance(material: Material) -> float:
@@ -40,39 +46,70 @@ def emitter_records(corners: np.ndarray, slots: np.ndarray, handedness: np.ndarr
 
 
 @ti.func
-def solid_angle_pdf(scene: Ref, spot: Ref, point: Ref, position: Ref, distance: f32, cosine: f32) -> f32:
+def solid_angle_pdf(features: Ref, shape: Ref, point: Ref, position: Ref, distance: f32, cosine: f32) -> f32:
     """Of the point as seen from `position`, which is at that `cosine` with its front."""
     pdf = distance * distance / ti.max(point.area * abs(cosine), 1e-37)
-    if ti.static(scene.features.spheres):
-        if is_sphere(scene, spot):
-            item = scene.objects[spot.object]
-            pdf = sphere.pdf(item, position, cosine * item.radius > 0, pdf)
+    if ti.static(features.spheres):
+        if shape.radius != 0:
+            pdf = sphere.pdf(shape, position, cosine * shape.radius > 0, pdf)
     return pdf
 
 
 @ti.func
-def sample(scene: Ref, emitter: Ref, position: Ref, u: vec2) -> LightSample:
-    slot, weights = emitter.slot, warps.triangle(u)
-    spot = spot_at(scene, Place(slot, NONE), weights.x, weights.y)
-    a, b, c = corner(scene.bvh, slot, 0), corner(scene.bvh, slot, 1), corner(scene.bvh, slot, 2)
-    point = Point(
-        a + ((b - a) * weights.x + (c - a) * weights.y), emitter.normal, emitter.area, emitter.clearance
+def fetch(scene: Ref, emitter: Ref, target: Ref) -> None:
+    """Copies what `sample` needs of an EMITTER to the AreaLight `target`."""
+    slot, shape = emitter.slot, target.shape
+    item = scene.objects[scene.bvh.slots[slot].owner]
+    record = scene.materials[item.material]
+    shape.a, shape.b, shape.c = (
+        corner(scene.bvh, slot, 0),
+        corner(scene.bvh, slot, 1),
+        corner(scene.bvh, slot, 2),
     )
+    target.slot, target.normal = slot, emitter.normal
+    target.area, target.clearance = emitter.area, emitter.clearance
+    target.emission, target.double_sided = record.parameters.emission, record.double_sided
     if ti.static(scene.features.spheres):
-        if is_sphere(scene, spot):
-            spot.weights = sphere.sample_outward(scene.objects[spot.object], position, u)
-            point = point_on_sphere(scene.objects[spot.object], spot.weights)
+        shape.radius = item.radius
+    if ti.static(may_vary(scene.features)):
+        coated = ti.static(scene.features.coated_emitters) and record.parameters.clearcoat != 0
+        target.varies = record.emission_textures != 0 or not item.opaque or coated
+
+
+def may_vary(features: Any) -> bool:
+    return features.textured or features.filtered or features.coated_emitters
+
+
+@ti.func
+def sample(features: Ref, light: Ref, position: Ref, u: vec2) -> tuple[LightSample, vec3]:
+    """Also the point's weights. If the light `varies`, the radiance is still to be multiplied by `emission`."""
+    shape, flat = light.shape, warps.triangle(u)
+    a, weights = shape.a, vec3(1 - flat.x - flat.y, flat)
+    point = Point(
+        a + ((shape.b - a) * flat.x + (shape.c - a) * flat.y), light.normal, light.area, light.clearance
+    )
+    if ti.static(features.spheres):
+        if shape.radius != 0:
+            weights = sphere.sample_outward(shape, position, u)
+            point = point_on_sphere(shape, weights)
     offset = point.position - position
     distance = ti.sqrt(dot(offset, offset) + 1e-37)
-    direction = offset / distance
+    direction = offset * (1 / distance)
     cosine = -dot(direction, point.normal)
+    radiance = ti.select(cosine > 0 or light.double_sided, ti.select(light.varies, 1.0, light.emission), 0.0)
+    gap = ti.select(cosine > 0, 1, -1) * (point.clearance + _DISTANCE_ROUNDINGS * EPSILON * distance)
+    pdf = solid_angle_pdf(features, shape, point, position, distance, cosine)
+    end = point.position + gap * point.normal
+    return LightSample(direction, distance, radiance, pdf, False, end, light.slot), weights
+
+
+@ti.func
+def emission(scene: Ref, slot: i32, weights: vec3, to_viewer: vec3) -> vec3:
+    spot = Spot(scene.bvh.slots[slot].owner, scene.bvh.slots[slot].triangle, weights)
     record = scene.materials[scene.objects[spot.object].material]
     values = resolve(scene, spot, record.emission_textures, None)
     material = by_name(values)
-    share = ti.select(cosine > 0 or record.double_sided, 1.0, 0.0)
+    radiance = emission_at(scene, spot, point_at(scene, slot, spot), material, to_viewer)
     if ti.static(scene.features.filtered):
-        share *= coverage(scene, spot, material.opacity)
-    gap = ti.select(cosine > 0, 1, -1) * (point.clearance + _DISTANCE_ROUNDINGS * EPSILON * distance)
-    pdf = solid_angle_pdf(scene, spot, point, position, distance, cosine)
-    radiance = emission_at(scene, spot, point, material, -direction) * share
-    return LightSample(direction, distance, radiance, pdf, False, point.position + gap * point.normal, slot)
+        radiance *= coverage(scene, spot, material.opacity)
+    return radiance

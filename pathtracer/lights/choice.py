@@ -1,46 +1,14 @@
-"""Chooses one light and samples it; and the matching densities, for light that a ray finds by itself.
+"""The densities with which `sampler` would have chosen the light that a ray finds by itself.
 
 `normal` is that of the surface which is lit, on the side that takes light; or zero if both do.
 """
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
+from pathtracer.backend import Ref, f32, i32, ti, vec3
 from pathtracer.lights import area, environment, punctual, tree
-from pathtracer.lights.types import EMITTER, PUNCTUAL, SKY, Emission, LightSample
-from pathtracer.sampling.discrete import choose, probability_of
-from pathtracer.sampling.sobol import to_unit
-from pathtracer.vectors import FAR
+from pathtracer.lights.types import PUNCTUAL, Emission, LightSample
+from pathtracer.sampling.discrete import probability_of
 
-_EMITTER_WORDS, _PUNCTUAL_WORDS = EMITTER.itemsize // 4, PUNCTUAL.itemsize // 4
-
-
-@ti.func
-def sample_light(scene: Ref, lights: Ref, position: Ref, normal: Ref, numbers: Ref) -> LightSample:
-    """There must be a light to sample."""
-    table = lights.table
-    choice = choose(scene.heap, table.sums, table.count, numbers.light.x)
-    if ti.static(scene.features.light_tree):
-        if choice.index == table.first_near:
-            near = tree.choose(
-                scene.heap, table.tree, position, normal, choice.remainder, numbers.environment.x
-            )
-            choice.index += near.index
-            choice.probability *= near.probability
-            choice.remainder = ti.min(near.remainder, 0.9999999)
-    u = vec2(choice.remainder, to_unit(numbers.light.y))
-    result = LightSample()
-    if choice.index >= table.first_triangle:
-        emitter = lights.emitters[table.emitters + (choice.index - table.first_triangle) * _EMITTER_WORDS]
-        result = area.sample(scene, emitter, position, u)
-    elif choice.index > 0:
-        if ti.static(scene.features.punctual_lights):
-            record = lights.punctual[table.punctual + (choice.index - 1) * _PUNCTUAL_WORDS]
-            result = punctual.sample(record, position, u)
-            result.singular |= record.unsought
-    elif ti.static(scene.features.environment_map):
-        direction, sky = environment.sample(scene, table.environment, numbers.environment)
-        result = LightSample(direction, FAR, sky.radiance, sky.pdf, False, vec3(0), SKY)
-    result.pdf *= choice.probability
-    return result
+_PUNCTUAL_WORDS = PUNCTUAL.itemsize // 4
 
 
 @ti.func
@@ -79,9 +47,17 @@ def sized_light_along(
 
 @ti.func
 def surface_pdf(
-    scene: Ref, lights: Ref, spot: Ref, point: Ref, origin: Ref, normal: Ref, distance: f32, cosine: f32
+    scene: Ref,
+    lights: Ref,
+    spot: Ref,
+    shape: Ref,
+    point: Ref,
+    origin: Ref,
+    normal: Ref,
+    distance: f32,
+    cosine: f32,
 ) -> f32:
     index = lights.table.first_triangle + scene.objects[spot.object].first_light + spot.triangle
     return _chance(scene, lights, index, origin, normal) * area.solid_angle_pdf(
-        scene, spot, point, origin, distance, cosine
+        scene.features, shape, point, origin, distance, cosine
     )

@@ -10,11 +10,12 @@ import numpy as np
 
 from pathtracer.backend import Ref, f32, i32, ti, uvec2, vec2, vec3, vec4
 from pathtracer.device.reuse import Reuse
+from pathtracer.elementary import atan2pi
 from pathtracer.lights.types import Emission
 from pathtracer.records import Heap
 from pathtracer.sampling import discrete, warps
 from pathtracer.scene.light import Environment
-from pathtracer.vectors import PI, combine, project, turns
+from pathtracer.vectors import PI, combine, project
 
 _COMPENSATION = 0.9
 
@@ -81,7 +82,7 @@ def emission(scene: Ref, sky: Ref, direction: vec3) -> Emission:
     if ti.static(scene.features.environment_map):
         x, y, z = project(sky.axes, direction)
         sine = ti.sqrt(x * x + z * z)
-        place = (turns(vec2(z, sine), vec2(x, y)) * vec2(1, 2) + vec2(0.5, 0)) * sky.size - 0.5
+        place = (atan2pi(vec2(z, sine), vec2(x, y)) * vec2(0.5, 1) + vec2(0.5, 0)) * sky.size - 0.5
         result = _bilinear(scene, sky, place, sine)
     return result
 
@@ -94,7 +95,7 @@ def sample(scene: Ref, sky: Ref, bits: uvec2) -> tuple[vec3, Emission]:
     place = vec2(column.index, row.index) + warps.tent(vec2(column.remainder, row.remainder))
     u, v = (place + 0.5) / size
     v = 1 - abs(1 - abs(v))  # what spills over a pole is folded back, where the lookup is clamped
-    polar, around = warps.circle(0.5 * v), warps.circle(u + 0.5 - ti.floor(u + 0.5))
+    polar, around = warps.circle(0.5 * v), warps.circle(u + 0.5)
     sine = abs(polar.y)
     return combine(sky.axes, vec3(sine * around.x, polar.x, sine * around.y)), _bilinear(
         scene, sky, place, sine

@@ -9,7 +9,8 @@ from typing import Any, get_args
 import numpy as np
 
 from pathtracer.backend import Ref, f32, ti, vec2, vec3
-from pathtracer.geometry.traversal import NONE
+from pathtracer.elementary import acos
+from pathtracer.geometry.ray import NONE
 from pathtracer.lights.types import PUNCTUAL, LightSample
 from pathtracer.sampling import warps
 from pathtracer.scene.light import DirectionalLight, Light, PointLight, SpotLight
@@ -64,7 +65,7 @@ def _cone(light: Ref, position: Ref) -> _Cone:
 def _spot_share(light: Ref, cosine: f32) -> f32:
     falloff, measure = light.falloff, cosine
     if falloff == _LINEAR:
-        measure = -ti.acos(ti.min(ti.max(cosine, -1), 1))
+        measure = -acos(cosine)
     ramp = ti.min(ti.max(light.cone_offset + measure * light.cone_scale, 0), 1)
     return ramp * ti.select(falloff == _LINEAR, 1, ramp * ti.select(falloff == _SMOOTHSTEP, 3 - 2 * ramp, 1))
 

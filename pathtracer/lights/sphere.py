@@ -13,17 +13,17 @@ _Cone: Any = ti.types.struct(axis=vec3, sine_squared=f32, height=f32)
 
 
 @ti.func
-def _cone(item: Ref, position: Ref) -> _Cone:
-    offset = position - item.translation
+def _cone(shape: Ref, position: Ref) -> _Cone:
+    offset = position - shape.a
     square = dot(offset, offset) + 1e-37
-    sine_squared = ti.min(item.radius * item.radius / square, 1)
+    sine_squared = ti.min(shape.radius * shape.radius / square, 1)
     return _Cone(offset / ti.sqrt(square), sine_squared, sine_squared / (1 + ti.sqrt(1 - sine_squared)))
 
 
 @ti.func
-def sample_outward(item: Ref, position: Ref, u: vec2) -> vec3:
+def sample_outward(shape: Ref, position: Ref, u: vec2) -> vec3:
     """The way from the centre to the point that is chosen. The law of cosines gives it without a ray."""
-    cone, drop = _cone(item, position), 2 * u.x
+    cone, drop = _cone(shape, position), 2 * u.x
     if cone.sine_squared < _MOST_SINE_SQUARED:
         fall = u.x * cone.height
         share = ti.min(fall * (2 - fall) / cone.sine_squared, 1)
@@ -34,8 +34,8 @@ def sample_outward(item: Ref, position: Ref, u: vec2) -> vec3:
 
 
 @ti.func
-def pdf(item: Ref, position: Ref, faces_position: Ref, by_area: f32) -> f32:
+def pdf(shape: Ref, position: Ref, faces_position: Ref, by_area: f32) -> f32:
     """`faces_position` says that the outside of the sphere does there."""
-    cone = _cone(item, position)
+    cone = _cone(shape, position)
     by_cone = ti.select(faces_position, 1 / ti.max(2 * PI * cone.height, 1e-30), 0)
     return ti.select(cone.sine_squared < _MOST_SINE_SQUARED, by_cone, by_area)

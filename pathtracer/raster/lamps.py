@@ -1,7 +1,7 @@
 """The light that lamps give a point."""
 
 from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
-from pathtracer.bsdf import scattering
+from pathtracer.bsdf import albedos, scattering
 from pathtracer.device.vertex import to_local
 from pathtracer.lights import punctual
 from pathtracer.raster.lighting import LAMP
@@ -82,6 +82,7 @@ def lamp_light(scene: Ref, lighting: Ref, vertex: Ref, material: Ref, shadows: i
             )
             if ti.static(scene.features.extended):
                 surface.coat_alpha = ti.min(ti.sqrt(vertex.surface.coat_alpha**2 + blur * blur), 1)
-            found = scattering.evaluate(scene, material, surface, vertex.outgoing, incoming, False)
+            lit = albedos.toward(scene, material, surface, incoming)
+            found = scattering.evaluate(scene, material, surface, vertex.outgoing, incoming, False, lit)
             radiance += irradiance * (found.value - ti.select(is_baked, found.diffuse, 0.0))
     return radiance

@@ -7,11 +7,11 @@ tint, and by absorption between a front face and the next face.
 from typing import Any
 
 from pathtracer.backend import Ref, f32, i32, ti, vec3
+from pathtracer.bsdf import albedos as tabulated
 from pathtracer.bsdf import scattering
 from pathtracer.bsdf.types import MODEL_CODES, Response
-from pathtracer.device.point import Point, Spot
+from pathtracer.device.point import Point
 from pathtracer.device.vertex import vertex_at
-from pathtracer.geometry.traversal import Place
 from pathtracer.raster.lamps import lamp_light
 from pathtracer.raster.sky import lobe_albedos, sky_light
 from pathtracer.vectors import PI
@@ -24,11 +24,10 @@ Fragment: Any = ti.types.struct(radiance=vec3, coverage=f32, transmission=vec3, 
 def light(context: Ref, seen: Ref, material: Ref, direction: Ref, openness: f32) -> Fragment:
     """`openness` dims the sky."""
     scene, lighting = ti.static(context.stage.scene, context.lighting)
-    vertex = vertex_at(
-        scene, Place(), Spot(), Point(seen.position, seen.normal), material, seen.shading, -direction
-    )
+    vertex = vertex_at(scene, Point(seen.position, seen.normal), material, seen.shading, -direction)
     sees_back, is_baked = vertex.surface.inside, i32(seen.baked.w)
     vertex.surface.inside = False  # unrefracted, the view meets both faces alike
+    tabulated.fill_in(scene, material, vertex.surface, vertex.outgoing)
     scattering.prepare(scene, material, vertex.surface, vertex.outgoing)
     fragment = Fragment(seen.emission, seen.coverage, absorption=vec3(-1))
     if scattering.bounds_solid(scene, material, vertex.surface):

@@ -5,7 +5,8 @@ Each lobe's albedo multiplies the environment as blurred by that lobe. The albed
 """
 
 from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3, vec4
-from pathtracer.bsdf import disney, scattering, sheen
+from pathtracer.bsdf import disney, scattering
+from pathtracer.bsdf.albedos import at_cosine
 from pathtracer.bsdf.kulla_conty import specular_albedos
 from pathtracer.bsdf.types import MASKINGS, MODEL_CODES, Angles, Response
 from pathtracer.device.vertex import to_world
@@ -62,6 +63,7 @@ def lobe_albedos(scene: Ref, lighting: Ref, vertex: Ref, material: Ref) -> Respo
         if node >= _NODES:
             angles.half = ti.select(node == _NODES, specular.y, vertex.outgoing.z)
             angles.light = angles.view
+        angles.light_albedos = at_cosine(scene, material, angles.light)
         response = scattering.respond(scene, material, vertex.surface, angles)
         if node < _NODES:
             albedos.diffuse += response.diffuse * (PI * vec3(_WEIGHTS)[node >> 1])
@@ -71,8 +73,7 @@ def lobe_albedos(scene: Ref, lighting: Ref, vertex: Ref, material: Ref) -> Respo
             albedos.coat, albedos.transmission = response.coat, response.transmission
             albedos.sheen = response.sheen
     if ti.static(scene.features.extended):
-        if material.sheen_table != 0:
-            albedos.diffuse += albedos.sheen * sheen.albedo(scene, material, view)
+        albedos.diffuse += albedos.sheen * vertex.surface.view_albedos.sheen
         if vertex.surface.coat_share > 0:
             cosine = dot(vertex.outgoing, vertex.surface.coat_normal)
             table = lighting.heap[lighting.contents.tables]

@@ -86,9 +86,7 @@ def independent_sampler(sampler: Ref) -> Sampler:
 @ti.func
 def vertex_numbers(sampler: Ref, vertex: i32) -> VertexNumbers:
     pairs = _pairs(sampler, u32(vertex * _PAIRS_PER_VERTEX))
-    # Any lane would do. One that is not known when compiling keeps LLVM from taking the vectors apart.
-    lanes = ti.Vector([0, 1, 2, 3]) ^ (vertex & 1)
-    light, environment, direction, choices = [uvec2(pairs.x[lanes[i]], pairs.y[lanes[i]]) for i in range(4)]
+    light, environment, direction, choices = [uvec2(pairs.x[i], pairs.y[i]) for i in range(4)]
     lobe, roulette = to_unit(choices)
     return VertexNumbers(light, environment, to_unit(direction), lobe, roulette)
 

@@ -1,19 +1,14 @@
 """Maps from the unit square to other shapes."""
 
 from pathtracer.backend import f32, ti, vec2, vec3
-from pathtracer.vectors import PI, cross, normalize, perpendicular
+from pathtracer.elementary import sincospi
+from pathtracer.vectors import cross, normalize, perpendicular
 
 
 @ti.func
 def circle(turn: f32) -> vec2:
-    """The point on the unit circle. Taylor series of the half angle are as exact as libm and much faster."""
-    x = (turn - 0.5) * PI
-    s = x * x
-    sin = x * (1 + s * (-1 / 6 + s * (1 / 120 + s * (-1 / 5040 + s * (1 / 362880 - s * (1 / 39916800))))))
-    cos = 1 + s * (
-        -1 / 2 + s * (1 / 24 + s * (-1 / 720 + s * (1 / 40320 + s * (-1 / 3628800 + s * 2.0877e-9))))
-    )
-    return vec2(sin * sin - cos * cos, -2 * sin * cos)
+    sin, cos = sincospi(2 * turn)
+    return vec2(cos, sin)
 
 
 @ti.func

@@ -6,7 +6,7 @@ import numpy as np
 
 from pathtracer import backend
 from pathtracer.backend import Floats, Nothing, Ref, Words, i32, ti
-from pathtracer.bsdf import scattering
+from pathtracer.bsdf import albedos, scattering
 from pathtracer.bsdf.types import Direction, Surface
 from pathtracer.device.layout import MATERIAL
 from pathtracer.device.pack_materials import MaterialPacker
@@ -27,6 +27,9 @@ class Features(NamedTuple):
     beckmann: bool = True
     energy_preserving: bool = True
     extended: bool = True
+    albedo_tables: bool = True
+    sheen: bool = True
+    iridescent: bool = True
 
 
 class Answer(NamedTuple):
@@ -46,10 +49,10 @@ class Answer(NamedTuple):
 
 class _Scene(View):
     def __init__(self, features, heap, queries):
-        self.features, self.materials, self.vec2s = (
+        self.features, self.materials, self.vec4s = (
             features,
             Table(heap, MATERIAL, 1),
-            Table(heap, ("f4", 2), 1),
+            Table(heap, ("f4", 4), 1),
         )
         self.queries = Table(queries, ("f4", (2, 3)))
 
@@ -71,13 +74,15 @@ def _run(
         material = scene.materials[address].parameters
         outgoing, given = scene.queries[index]
         surface = Surface(1, inside, normals[0, :], normals[1, :], normals[2, :])
+        albedos.fill_in(scene, material, surface, outgoing)
         scattering.prepare(scene, material, surface, outgoing)
         if scattering.bounds_solid(scene, material, surface):
             scattering.set_eta(surface, ti.select(inside, 1 / material.ior, material.ior))
         chosen = Direction(given, False, True)
         if samples:
             chosen = scattering.sample(scene, material, surface, outgoing, given.x, given.yz)
-        found = scattering.evaluate(scene, material, surface, outgoing, chosen.incoming, chosen.singular)
+        lit = albedos.toward(scene, material, surface, chosen.incoming)
+        found = scattering.evaluate(scene, material, surface, outgoing, chosen.incoming, chosen.singular, lit)
         flags = ti.Vector([chosen.singular, chosen.valid, scattering.is_only_singular(surface)])
         answer = _Row(chosen.incoming, found.value, found.pdf, flags)
         store(answers, index, answer)

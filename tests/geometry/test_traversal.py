@@ -10,13 +10,14 @@ from scipy.spatial import ConvexHull
 
 import pathtracer as pt
 from pathtracer import backend
-from pathtracer.backend import Floats, Nothing, Ref, Words, i32, ti, vec4
+from pathtracer.backend import Floats, Nothing, Ref, Words, ti, vec4
 from pathtracer.geometry.bvh import BvhView, Instances, Triangles, build_bvh, with_instances
-from pathtracer.geometry.traversal import NONE, Place, Ray, new_stack, trace
+from pathtracer.geometry.ray import NONE, Place, Ray
+from pathtracer.geometry.traversal import trace_one
 from pathtracer.records import Table, store, words_of
 
 pytestmark = pytest.mark.usefixtures("device")
-STACK = 384
+STACK = 96
 
 
 @ti.kernel
@@ -27,15 +28,14 @@ def _cast(
     leaves: Words,
     placed: Words,
     rays: Floats,
-    any_hit: i32,
+    any_hit: Ref,
     out: Floats,
 ) -> Nothing:
     for index in range(ti.raw_div(out.shape[0], 4)):
         bvh = ti.static(BvhView(nodes, leaves, placed, width, instanced))
         vectors = ti.static(Table(rays, ("f4", 3)))
-        stack = new_stack(STACK)
-        ray = Ray(vectors[2 * index], vectors[2 * index + 1], 0, 1e30, Place(NONE, NONE), NONE, any_hit)
-        hit = trace(bvh, ray, stack, None, None)
+        ray = Ray(vectors[2 * index], vectors[2 * index + 1], 0, 1e30, Place(NONE, NONE), NONE)
+        hit = trace_one(bvh, STACK, ray, any_hit, None, None)
         triangle = -1
         if hit.place.slot != NONE:
             triangle = bvh.slots[hit.place.slot].triangle
@@ -50,7 +50,7 @@ def build(corners, width=8, groups=None, instances=None):
 
 def cast(bvh, origins, directions, any_hit=False):
     """Columns: distance, u, v, triangle (-1 for a miss)."""
-    assert bvh.stack_size <= STACK
+    assert bvh.depth <= STACK
     rays = np.stack(np.broadcast_arrays(np.atleast_2d(origins), directions), axis=1).astype(np.float32)
     out = np.zeros((len(rays), 4), np.float32)
     arrays = [backend.upload(words_of(array)) for array in (bvh.nodes, bvh.leaves, bvh.instances)]
@@ -147,11 +147,10 @@ def test_the_stack_is_sized_for_a_deep_tree():
     corners = (sizes[:, None, None] * np.array([[1, -1, -1], [1, 2, -1], [1, -1, 2]])).astype(np.float32)
     bvh = build(corners)
 
-    def waiting(node):
-        children = bvh.nodes["children"][node][bvh.nodes["bounds"][node, 0] < 1e29]
-        return len(children) - 1 + max([1, *(waiting(child) for child in children if child >= 0)])
+    def levels(node):
+        return 1 + max([0, *(levels(child) for child in bvh.nodes["children"][node] if child >= 0)])
 
-    assert 30 < waiting(0) <= bvh.stack_size
+    assert 4 < levels(0) <= bvh.depth
     hits = cast(bvh, corners[:, 0, :1] * [0.99, 0, 0], [1, 0, 0])
     assert np.array_equal(hits[:, 3], np.arange(len(corners)))
 

@@ -3,14 +3,13 @@
 import numpy as np
 import pytest
 
-from pathtracer.backend import Floats, Nothing, Words, f32, i32, ti, vec2, vec3, vec4
+from pathtracer.backend import Floats, Nothing, Words, f32, i32, ti, vec3, vec4
 from pathtracer.lights import openings
 from pathtracer.records import Heap, Table, store, words_of
 from pathtracer.sampling import directions
 from pathtracer.sampling.discrete import cumulative
 from pathtracer.sampling.sobol import to_unit
 from pathtracer.testing.chi_square import fit_sphere, threshold
-from pathtracer.vectors import turns
 
 pytestmark = pytest.mark.usefixtures("device")
 BITS = np.random.default_rng(0).integers(2**32, size=(200_000, 4), dtype=np.uint32)
@@ -65,18 +64,3 @@ def test_openings(x):
 
 def test_the_bins_cover_the_sphere():
     assert directions.solid_angles().sum() == pytest.approx(4 * np.pi, rel=0.01)
-
-
-@ti.kernel
-def _turns(points: Floats, out: Floats) -> Nothing:
-    for index in range(out.shape[0]):
-        out[index] = turns(vec2(points[2 * index]), vec2(points[2 * index + 1])).x
-
-
-def test_turns_equal_libm():
-    points = np.vstack(
-        [np.random.default_rng(3).normal(size=(10_000, 2)), np.indices((3, 3)).T.reshape(-1, 2) - 1]
-    )
-    points, out = points.astype(np.float32), np.zeros(len(points), np.float32)
-    _turns(points.ravel(), out)
-    assert np.abs(out - np.arctan2(*points.T.astype(float)) / (2 * np.pi)).max() < 6e-8

@@ -1,0 +1,32 @@
+"""Adds direct light to its path, and each path that has ended to its task."""
+
+from pathtracer.backend import Ref, i32, ti
+from pathtracer.integrator.state import collect, gathered
+from pathtracer.lanes import for_all
+from pathtracer.vectors import is_finite
+
+_ALPHA = 3
+
+
+@ti.func
+def _accumulate(wave: Ref, lane: Ref) -> None:
+    task, path, direct = wave.tasks[lane], wave.paths[lane], wave.interactions[lane].direct
+    collect(wave.features, path, direct.radiance, path.bounces, direct.diffuse_share)
+    ended, finite = (
+        task.busy & (1 - path.alive),
+        is_finite(path.radiance.x + path.radiance.y + path.radiance.z),
+    )
+    values = ti.select(finite, gathered(wave.features, path), 0.0)
+    values[_ALPHA] = path.alpha
+    sample, left = task.sample + ti.select(ended, values, 0.0), task.paths_left - ended
+    completes = ended & i32(left == 0)
+    task.total += ti.select(completes, sample / task.paths, 0.0)
+    task.sample, task.paths_left = ti.select(completes, 0.0, sample), ti.select(completes, task.paths, left)
+    task.non_finite += ended & (1 - finite)
+    task.index += ended
+    task.due = ended & i32(task.index == task.end)
+
+
+@ti.func
+def accumulate(wave: Ref) -> None:
+    for_all(_accumulate, wave)

@@ -1,0 +1,55 @@
+"""Ambient occlusion: the share of cosine-weighted directions that meet nothing within a radius.
+
+Zhukov, Iones and Kronin, An Ambient Light Illumination Model (1998), with no falloff.
+"""
+
+from typing import Any
+
+from pathtracer.backend import Ref, f32, ti, vec3
+from pathtracer.device.vertex import spawn_ray, to_world
+from pathtracer.geometry.ray import NONE
+from pathtracer.integrator import fetch, notes, roulette, shade_background, shade_emission, shade_surface
+from pathtracer.lanes import for_all
+from pathtracer.sampling import warps
+from pathtracer.vectors import dot, normalize
+
+
+@ti.func
+def _see_background(wave: Ref, lane: Ref) -> None:
+    path, misses = wave.paths[lane], wave.interactions[lane].hit.place.slot == NONE
+    path.alpha = 1 - f32(misses and wave.job.transparent)
+    path.radiance, path.alive = vec3(path.alpha * f32(misses)), not misses
+
+
+@ti.func
+def _sample_direction(wave: Ref, lane: Ref) -> None:
+    """A direction that a shading normal puts below its own triangle is open."""
+    path, here = wave.paths[lane], wave.interactions[lane]
+    vertex, direct = here.vertex, here.direct
+    local = normalize(vertex.surface.diffuse_normal + warps.spherical_cap(here.numbers.direction, 2))
+    ray = spawn_ray(vertex.point, here.hit.place, to_world(wave.scene, vertex, local))
+    ray.far = wave.job.ao_radius
+    direct.ray, direct.radiance = ray, vec3(f32(path.alive))
+    direct.needs_ray = path.alive and dot(local, vertex.surface.true_normal) > 0
+    path.alive, path.bounces = False, 1
+
+
+@ti.func
+def _shade_background(wave: Ref) -> None:
+    for_all(_see_background, wave)
+
+
+@ti.func
+def _shade_surface(wave: Ref) -> None:
+    for_all(_sample_direction, wave)
+
+
+# The stages that it replaces, or does without. A baked surface keeps its own material, for its normal map.
+STAGES: dict[Any, Any] = {
+    shade_background.shade_background: _shade_background,
+    fetch.fetch: fetch.fetch,
+    shade_emission.shade_emission: None,
+    shade_surface.shade_surface: _shade_surface,
+    roulette.roulette: None,
+    notes.take_notes: None,
+}

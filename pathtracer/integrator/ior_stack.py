@@ -1,0 +1,103 @@
+"""Which solids a path is inside, so that glass within glass refracts and absorbs by the right amounts.
+
+Where solids overlap, the one entered last fills the overlap. A surface with `relative_ior` is not tracked.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.backend import Ref, f32, ti, vec3
+from pathtracer.bsdf.scattering import set_eta
+from pathtracer.elementary import exp
+from pathtracer.film.film import MEDIA_OVERFLOWS
+from pathtracer.integrator.job import JOB, SOLID
+from pathtracer.integrator.state import Boundary
+from pathtracer.lanes import Lanes, Static
+from pathtracer.records import Table, struct_of, word_offset
+from pathtracer.scene.camera import Camera
+from pathtracer.scene.scene import Scene
+from pathtracer.scene.solids import MAX_DEPTH, solids_around, typical
+
+AT_CAMERA = -1  # as a depth: the stack is the camera's, and is copied when it is first needed
+_LEVELS = MAX_DEPTH + 1  # level 0 is the vacuum
+_Solid: Any = struct_of(SOLID)
+_FIRST_WORD, _SOLID_WORDS = word_offset(JOB, "solids"), SOLID.itemsize // 4
+
+
+class IorStacks(Static):
+    def __init__(self, width: int) -> None:
+        self._solids = Lanes(_Solid, _LEVELS * width)
+
+    def __getitem__(self, place: tuple[Any, Any]) -> Any:
+        lane, level = place
+        return self._solids[lane * _LEVELS + level]
+
+
+def set_camera_solids(job: np.ndarray, scene: Scene, camera: Camera, material_addresses: np.ndarray) -> None:
+    solids = job["solids"]
+    solids["ior"] = 1
+    for level, index in enumerate(solids_around(scene, camera.position)[-MAX_DEPTH:], 1):
+        material: Any = scene.objects[index].material
+        job["solid_count"], job["absorption"] = level, typical(getattr(material, "absorption", 0))
+        solids[level] = material_addresses[index], np.ravel(typical(material.ior))[0], job["absorption"]
+
+
+@ti.func
+def transmittance(features: Ref, absorption: vec3, distance: f32) -> vec3:
+    result = vec3(1)
+    if ti.static(features.transmissive):
+        result = exp(-absorption * distance)
+    return result
+
+
+@ti.func
+def meet_boundary(wave: Ref, lane: Ref) -> None:
+    """Leaving by a material that was never entered leaves the innermost solid: one solid may have several."""
+    path, here, material, stack = (
+        wave.paths[lane],
+        wave.interactions[lane],
+        wave.materials[lane],
+        wave.ior_stacks,
+    )
+    if path.solids == AT_CAMERA:
+        path.solids = wave.job.solid_count
+        for level in range(path.solids + 1):
+            stack[lane, level] = ti.static(Table(wave.job_words, SOLID, 1))[
+                _FIRST_WORD + level * _SOLID_WORDS
+            ]
+    depth, inside = path.solids, here.vertex.surface.inside
+    result = Boundary(material.ior / stack[lane, depth].ior, material.absorption, 0)
+    if material.relative_ior:
+        result = Boundary(ti.select(inside, 1 / material.ior, material.ior), path.absorption, 0)
+    elif inside:
+        result.level = depth
+        for level in range(1, depth + 1):
+            if stack[lane, level].material == here.material_address:
+                result.level = level
+        beyond = ti.select(result.level == depth, ti.max(depth - 1, 0), depth)
+        result.eta = ti.select(beyond == depth and depth > 0, 1.0, stack[lane, beyond].ior / material.ior)
+        result.absorption = stack[lane, beyond].absorption
+    here.boundary = result
+    set_eta(here.vertex.surface, result.eta)
+
+
+@ti.func
+def cross_boundary(wave: Ref, lane: Ref) -> None:
+    """Where the solids lie deeper than can be tracked, the new one replaces the innermost."""
+    path, here, material, stack = (
+        wave.paths[lane],
+        wave.interactions[lane],
+        wave.materials[lane],
+        wave.ior_stacks,
+    )
+    if not (here.vertex.surface.inside or material.relative_ior):
+        if path.solids == MAX_DEPTH:
+            wave.counters[MEDIA_OVERFLOWS] += 1
+        path.solids = ti.min(path.solids + 1, MAX_DEPTH)
+        stack[lane, path.solids] = _Solid(here.material_address, material.ior, material.absorption)
+    elif here.boundary.level > 0:
+        for level in range(here.boundary.level, path.solids):
+            stack[lane, level] = stack[lane, level + 1]
+        path.solids -= 1
+    path.absorption = here.boundary.absorption

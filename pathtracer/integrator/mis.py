@@ -1,0 +1,20 @@
+"""Weighs the two ways of finding light: Veach and Guibas, Optimally Combining Sampling Techniques (1995)."""
+
+from pathtracer.backend import Ref, f32, ti, vec3
+from pathtracer.integrator.job import BSDF_ALONE, LIGHT_ALONE
+from pathtracer.integrator.state import collect
+from pathtracer.vectors import FAR
+
+
+@ti.func
+def power_heuristic(pdf: f32, other: f32) -> f32:
+    return 1 / (1 + ti.min(ti.max(other / pdf, 1e-9), 1e18) ** 2)
+
+
+@ti.func
+def add_found_light(wave: Ref, path: Ref, radiance: vec3, light_pdf: f32) -> None:
+    """Add light that the path's ray has found, and that light sampling finds with that density."""
+    strategy, weight = wave.job.strategy, 1.0
+    if light_pdf > 0 and path.pdf < FAR and strategy != BSDF_ALONE:
+        weight = ti.select(strategy == LIGHT_ALONE, 0.0, power_heuristic(path.pdf, light_pdf))
+    collect(wave.features, path, path.throughput * radiance * weight, path.bounces, path.diffuse_share)

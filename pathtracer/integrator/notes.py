@@ -1,0 +1,36 @@
+"""The NOTE that a pilot path leaves of each of its first vertices. `guiding` adds what concerns the sky."""
+
+from pathtracer.backend import Ref, ti
+from pathtracer.lanes import for_each
+from pathtracer.pilot.records import NOTE
+from pathtracer.records import word_offset
+
+AT = {name: word_offset(NOTE, name) for name in NOTE.names or ()}
+
+
+@ti.func
+def facing_normal(vertex: Ref) -> ti.math.vec3:
+    return ti.select(vertex.surface.inside, -vertex.point.normal, vertex.point.normal)
+
+
+@ti.func
+def _take_note(wave: Ref, lane: Ref) -> None:
+    notes = ti.static(wave.notes)
+    path, here = wave.paths[lane], wave.interactions[lane]
+    note, position, normal = path.note, here.vertex.point.position, facing_normal(here.vertex)
+    if note >= 0:
+        for axis in ti.static(range(3)):
+            notes[note + axis], notes[note + 3 + axis] = position[axis], normal[axis]
+        notes[note + AT["cell"]] = here.guiding.node - (1 << wave.job.guide.depth) + 1.0
+        notes[note + AT["before"]], notes[note + AT["weight"]] = path.radiance.sum(), here.weight
+        # The notes are read here, so that they are uploaded.
+        notes[note + AT["direct"]] = notes[note + AT["direct"]] + here.direct.radiance.sum()
+        if path.alive and here.guiding.bin >= 0:
+            notes[note + AT["bin"]] = here.guiding.bin + 1.0
+            notes[note + AT["lift"]] = here.guiding.change / (here.onward.pdf + 1e-20)
+
+
+@ti.func
+def take_notes(wave: Ref) -> None:
+    if wave.job.pilot_paths > 0:
+        for_each(wave.interactions.scatters, _take_note, wave)

@@ -1,0 +1,38 @@
+"""Ends, at random, paths and shadow rays that can add little, and lets the rest make up for them.
+
+Arvo and Kirk, Particle Transport and Image Synthesis (1990). Nothing is ended at the first vertex.
+"""
+
+from pathtracer.backend import Ref, i32, ti
+from pathtracer.lanes import for_all
+from pathtracer.vectors import largest
+
+# A path among white walls never dims, so past this length it must risk ending all the same. The variance
+# stays finite for albedos up to the square root of the cap.
+_UNCAPPED_BOUNCES = 128
+_SURVIVAL_CAP = 63 / 64
+_LEAST_SURVIVAL = 0.1  # bounds the harm where the pilot has judged a place too dark
+_SHADOW_WORTH = 3  # a shadow ray costs less than the rest of a path, and its light is known
+
+
+@ti.func
+def _play(wave: Ref, lane: Ref) -> None:
+    path, here, importance = wave.paths[lane], wave.interactions[lane], wave.tasks[lane].importance
+    u, direct, is_first = here.numbers.roulette, here.direct, path.bounces == 1
+    survival = ti.max(here.weight * importance * here.guiding.brightness, _LEAST_SURVIVAL)
+    cap = ti.select(path.bounces <= _UNCAPPED_BOUNCES, 1.0, _SURVIVAL_CAP)
+    survival = ti.select(is_first, 1.0, ti.min(survival, cap))
+    path.alive &= i32(u < survival)
+    gain = ti.select(path.alive, 1 / survival, 0.0)
+    path.throughput *= gain
+    here.weight *= gain
+
+    worth = largest(abs(direct.radiance)) * importance * _SHADOW_WORTH
+    worth = ti.select(direct.needs_ray and not is_first, ti.min(worth, 1.0), 1.0)
+    direct.radiance = ti.select(1 - u < worth, direct.radiance * (1 / worth), 0.0)
+    direct.needs_ray &= i32(1 - u < worth)
+
+
+@ti.func
+def roulette(wave: Ref) -> None:
+    for_all(_play, wave)

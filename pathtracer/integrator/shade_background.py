@@ -1,0 +1,57 @@
+"""What a ray meets besides a surface: lights with a size, absorption, and the sky at its end."""
+
+from pathtracer.backend import Ref, ti
+from pathtracer.geometry.ray import NONE
+from pathtracer.integrator import guiding
+from pathtracer.integrator.ior_stack import transmittance
+from pathtracer.integrator.job import BSDF_ALONE
+from pathtracer.integrator.mis import add_found_light
+from pathtracer.lanes import for_all, for_each
+from pathtracer.lights.choice import sized_light_along, sky_along
+from pathtracer.lights.types import MOST_SOUGHT
+from pathtracer.vectors import FAR
+
+
+@ti.func
+def _find_sized_lights(wave: Ref, lane: Ref) -> None:
+    path = wave.paths[lane]
+    origin, direction = path.ray.origin, path.ray.direction
+    count = ti.select(path.bounces > 0, wave.lights.table.sized_count, 0)
+    if path.pdf < FAR and wave.job.strategy != BSDF_ALONE:
+        count = ti.min(count, MOST_SOUGHT)
+    for index in range(count):
+        light = sized_light_along(wave.scene, wave.lights, index, origin, path.normal, direction)
+        if light.distance <= wave.interactions[lane].hit.distance or path.unshadowed:
+            radiance = light.radiance * transmittance(wave.features, path.absorption, light.distance)
+            add_found_light(wave, path, radiance, guiding.light_pdf(wave, path, light.pdf))
+
+
+@ti.func
+def _reach_end(wave: Ref, lane: Ref) -> None:
+    path, here = wave.paths[lane], wave.interactions[lane]
+    misses = here.hit.place.slot == NONE
+    path.throughput *= transmittance(wave.features, path.absorption, here.hit.distance)
+    here.escapes = path.alive and (misses or path.unshadowed)
+    path.alive = path.alive and not misses
+
+
+@ti.func
+def _find_sky(wave: Ref, lane: Ref) -> None:
+    path = wave.paths[lane]
+    if path.bounces == 0 and wave.job.transparent:
+        path.alpha = 0
+    else:
+        origin, direction = path.ray.origin, path.ray.direction
+        sky = sky_along(wave.scene, wave.lights, direction)
+        if path.pdf < FAR:
+            sky.pdf = guiding.sky_pdf(wave, path, origin, direction, sky.pdf, True)
+        add_found_light(wave, path, sky.radiance, sky.pdf)
+
+
+@ti.func
+def shade_background(wave: Ref) -> None:
+    if ti.static(wave.features.punctual_lights):
+        if wave.lights.table.sized_count > 0:
+            for_each(wave.paths.alive, _find_sized_lights, wave)
+    for_all(_reach_end, wave)
+    for_each(wave.interactions.escapes, _find_sky, wave)

@@ -1,0 +1,45 @@
+"""Adds the light that a surface gives by itself, and ends the paths that may not scatter there."""
+
+from pathtracer.backend import Ref, ti
+from pathtracer.bsdf.types import MODEL_CODES
+from pathtracer.device.shading import emission_at
+from pathtracer.integrator import guiding
+from pathtracer.integrator.mis import add_found_light
+from pathtracer.integrator.state import collect
+from pathtracer.lanes import for_all, for_each
+from pathtracer.lights.choice import surface_pdf
+from pathtracer.vectors import FAR, dot
+
+
+@ti.func
+def _add_emission(wave: Ref, lane: Ref) -> None:
+    """A ray finds only one emitter. So where light passes all surfaces, light sampling has counted it alone."""
+    scene = ti.static(wave.scene)
+    path, here = wave.paths[lane], wave.interactions[lane]
+    point, origin, direction = here.vertex.point, path.ray.origin, path.ray.direction
+    cosine = -dot(direction, point.normal)
+    shines = cosine > 0 or scene.materials[here.material_address].double_sided
+    if shines and not (path.unshadowed and path.pdf < FAR):
+        pdf = surface_pdf(
+            scene, wave.lights, here.spot, here.shape, point, origin, path.normal, here.hit.distance, cosine
+        )
+        radiance = emission_at(scene, here.spot, point, wave.materials[lane], -direction)
+        add_found_light(wave, path, radiance, guiding.light_pdf(wave, path, pdf))
+
+
+@ti.func
+def _end_path(wave: Ref, lane: Ref) -> None:
+    path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
+    alive = path.alive and not (here.black_back and here.vertex.surface.inside)
+    if ti.static("unlit" in wave.features.models):
+        is_unlit = material.model == MODEL_CODES["unlit"]
+        color = ti.select(alive and is_unlit, path.throughput * material.base_color, 0.0)
+        collect(wave.features, path, color, path.bounces, path.diffuse_share)
+        alive = alive and not is_unlit
+    path.alive = alive and path.bounces < wave.job.max_bounces and not (wave.job.whitted and path.pdf < FAR)
+
+
+@ti.func
+def shade_emission(wave: Ref) -> None:
+    for_each(wave.interactions.emits, _add_emission, wave)
+    for_all(_end_path, wave)

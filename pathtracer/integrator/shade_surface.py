@@ -1,0 +1,107 @@
+"""Samples a light and the BSDF at each vertex, and sets up the shadow ray and the path's next ray."""
+
+from pathtracer.backend import Ref, i32, ti
+from pathtracer.bsdf import albedos, scattering
+from pathtracer.bsdf.types import Direction, Scattering
+from pathtracer.device.vertex import spawn_ray, to_local, to_world
+from pathtracer.integrator import guiding, ior_stack
+from pathtracer.integrator.direct_light import diffuse_share, set_up_direct_light, skips_shadows
+from pathtracer.integrator.job import BSDF_ALONE
+from pathtracer.lanes import for_all, for_each
+from pathtracer.lights.sampler import sample_lights
+from pathtracer.vectors import FAR, dot, largest
+
+
+@ti.func
+def _prepare_bsdf(wave: Ref, lane: Ref) -> None:
+    path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
+    surface = wave.interactions.vertex.surface.load(lane)
+    scattering.prepare(wave.scene, material, surface, here.vertex.outgoing)
+    here.vertex.surface, here.scatters = surface, path.alive
+    here.wants_light = path.alive & i32(
+        wave.job.strategy != BSDF_ALONE and not scattering.is_only_singular(surface)
+    )
+    if ti.static(wave.features.transmissive):
+        here.solid = path.alive & scattering.bounds_solid(wave.scene, material, surface)
+    if ti.static(wave.features.light_tree):
+        side = ti.select(surface.lobes.glass > 0, 0.0, ti.select(surface.inside, -1.0, 1.0))
+        path.normal = side * here.vertex.point.normal
+
+
+@ti.func
+def _sample_bsdf(wave: Ref, lane: Ref) -> None:
+    here, material = wave.interactions[lane], wave.materials[lane]
+    vertex = here.vertex
+    chosen = scattering.sample(
+        wave.scene, material, vertex.surface, vertex.outgoing, here.numbers.lobe, here.u
+    )
+    if here.guiding.used:
+        incoming = to_local(wave.scene, vertex, here.guiding.direction)
+        chosen = Direction(incoming, False, dot(incoming, vertex.surface.true_normal) >= 0)
+    here.chosen, here.incoming = chosen, to_local(wave.scene, vertex, wave.light_samples[lane].direction)
+
+
+@ti.func
+def _read_albedos(wave: Ref, lane: Ref) -> None:
+    here = wave.interactions[lane]
+    here.albedos = albedos.toward(wave.scene, wave.materials[lane], here.vertex.surface, here.incoming)
+
+
+@ti.func
+def _evaluate_bsdf(wave: Ref, lane: Ref) -> None:
+    """The first turn is for the light's direction and the second for the chosen one."""
+    here, material = wave.interactions[lane], wave.materials[lane]
+    vertex, singular, found = here.vertex, here.chosen.singular * wave.turn, Scattering()
+    if ti.select(wave.turn, here.scatters & here.chosen.valid, i32(wave.light_samples[lane].pdf > 0)):
+        tabulated = wave.interactions.albedos.load(lane)
+        found = scattering.evaluate(
+            wave.scene, material, vertex.surface, vertex.outgoing, here.incoming, singular, tabulated
+        )
+    here.lit = here.onward
+    here.onward, here.incoming = found, here.chosen.incoming
+
+
+@ti.func
+def _bounce(wave: Ref, lane: Ref) -> None:
+    path, here = wave.paths[lane], wave.interactions[lane]
+    vertex, chosen, onward = here.vertex, here.chosen, here.onward
+    transmits = dot(chosen.incoming, vertex.surface.true_normal) < 0
+    density = onward.pdf + here.guiding.share * here.guiding.change
+    path.throughput = ti.select(
+        onward.pdf > 0 and density > 0, path.throughput * onward.value * (1 / density), 0.0
+    )
+    path.alive &= i32(largest(path.throughput) > 0)
+    path.pdf, path.unshadowed = (
+        ti.select(chosen.singular, FAR, onward.pdf),
+        skips_shadows(wave, here) and not transmits,
+    )
+    path.ray = spawn_ray(vertex.point, here.hit.place, to_world(wave.scene, vertex, chosen.incoming))
+    if ti.static(wave.features.transmissive):
+        here.crosses = path.alive & here.solid & i32(transmits)
+        path.eta_scale *= ti.select(here.crosses, vertex.surface.eta * vertex.surface.eta, 1.0)
+    if ti.static(wave.features.light_layers):
+        path.diffuse_share = ti.select(path.bounces == 0, diffuse_share(onward), path.diffuse_share)
+    here.weight = largest(path.throughput) * path.eta_scale * ti.select(path.alive, density / onward.pdf, 0.0)
+    path.bounces += 1
+
+
+@ti.func
+def shade_surface(wave: Ref) -> None:
+    for_all(_prepare_bsdf, wave)
+    if ti.static(wave.features.transmissive):
+        for_each(wave.interactions.solid, ior_stack.meet_boundary, wave)
+    guiding.find_cells(wave)
+    sample_lights(wave.light_sampler, wave.interactions.wants_light)
+    guiding.sample_openings(wave)
+    guiding.sample_directions(wave)
+    for_all(_sample_bsdf, wave)
+    for turn in range(2):  # evaluation is large, and Taichi inlines every call
+        wave.turn = turn
+        if ti.static(wave.features.albedo_tables or wave.features.sheen):
+            for_each(wave.interactions.has_tables, _read_albedos, wave)
+        for_all(_evaluate_bsdf, wave)
+    guiding.find_densities(wave)
+    for_all(set_up_direct_light, wave)
+    for_all(_bounce, wave)
+    if ti.static(wave.features.transmissive):
+        for_each(wave.interactions.crosses, ior_stack.cross_boundary, wave)

@@ -1,0 +1,67 @@
+"""All that one thread works with: the scene, the job, and a wave of paths."""
+
+from typing import Any
+
+from pathtracer import backend
+from pathtracer.backend import Ref, ti
+from pathtracer.device.layout import SceneView
+from pathtracer.device.material import material_type
+from pathtracer.geometry.traversal import Workspace
+from pathtracer.integrator.ior_stack import IorStacks
+from pathtracer.integrator.job import JOB
+from pathtracer.integrator.state import Interaction, PathState, channels
+from pathtracer.integrator.tasks import task_type
+from pathtracer.lanes import Lanes, Queue, Static
+from pathtracer.lights.sampler import LightSampler
+from pathtracer.lights.types import LightsView
+from pathtracer.pilot.records import ALLOTMENT, GuideView
+from pathtracer.records import Table, loaded
+
+_WIDTH_ON_CPU = 64
+_MOST_LEVELS = 4096  # in the traversal stacks of a wave, which must fit in a thread's own stack
+
+
+def wave_width(features: Any) -> int:
+    """A GPU runs its threads side by side already."""
+    if not backend.on_cpu():
+        return 1
+    return min(_WIDTH_ON_CPU, 2 ** (max(_MOST_LEVELS // features.stack_size, 1).bit_length() - 1))
+
+
+class Wave(Static):
+    def __init__(
+        self, scene: SceneView, guide: Any, job: Any, allotments: Any, sums: Any, notes: Any, counters: Any
+    ) -> None:
+        self.scene, self.features, self.width = scene, scene.features, wave_width(scene.features)
+        self.job_words, self.job = job, Table(job, JOB)[0]
+        if (
+            self.width > 1
+        ):  # a loop over lanes cannot read memory within an `if`; a GPU has no registers to spare
+            self.job = loaded(self.job, but=("filter", "solids"))
+        self.lights, self.guide = LightsView(scene.heap, self.job.lights), GuideView(guide)
+        self.allotments = Table(allotments, ALLOTMENT)
+        self.sums, self.notes, self.counters = sums, notes, counters
+
+        self.tasks = Lanes(task_type(channels(self.features)), self.width)
+        self.paths, self.interactions = Lanes(PathState, self.width), Lanes(Interaction, self.width)
+        self.materials = Lanes(material_type(self.features), self.width)
+        self.queue, self.traversal = (
+            Queue(self.width),
+            Workspace(scene.bvh, self.width, self.features.stack_size),
+        )
+        positions, numbers = self.interactions.vertex.point.position, self.interactions.numbers
+        self.light_sampler = LightSampler(
+            scene, self.lights, self.queue, positions, self.paths.normal, numbers
+        )
+        self.light_samples = self.light_sampler.state.light
+        self.turn = backend.variable(0)
+        if self.features.transmissive:
+            self.ior_stacks = IorStacks(self.width)
+
+
+@ti.func
+def clear(wave: Ref, lane: Ref) -> None:
+    for lanes in ti.static(
+        [wave.tasks, wave.paths, wave.interactions, wave.materials, wave.light_sampler.state]
+    ):
+        lanes.clear(lane)

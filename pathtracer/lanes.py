@@ -1,0 +1,181 @@
+"""The lanes of a wave: many records in one thread, stored so that LLVM turns a loop over them into vector code.
+
+Each scalar component of a record is a local array of its own. `lanes[lane]` is a reference to one record, which
+kernel code reads and assigns as it does a struct, and `lanes.name` is the lanes of one field. With a width of 1
+the arrays are plain variables, and the loops vanish.
+
+A step of `for_all` is vectorised if:
+- it stores to lanes, and reads scene memory, only outside every `if`;
+- it has no loop but static ones, no array with an index that varies, and no call of libm (see `elementary`).
+Such a step pays for both sides of each branch, and runs on idle lanes too. What does not fit goes to `for_each`.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pathtracer.backend import Expression, Ref, assign, builds_code, element, i32, local_array, ti, variable
+
+
+class Static:
+    """Base of the Python objects that a kernel's variables refer to, where Taichi would copy a value."""
+
+    _data_oriented, _is_taichi_function = True, False  # the second as in `builds_code`
+
+
+class _Vector(Expression):
+    """A reference to a vector whose components lie apart."""
+
+    def __init__(self, components: Sequence[Any]) -> None:
+        super().__init__(components)
+        self._components = components
+        vars(self).update(zip("xyzw", components, strict=False))
+
+    def _assign(self, value: Any) -> None:
+        copy = variable(value)
+        for index, component in enumerate(self._components):
+            assign(component, element(copy, index))
+
+    def _augassign(self, value: Any, operator: str) -> None:
+        self._assign({"Add": self.__add__, "Mult": self.__mul__}[operator](value))
+
+
+class _Record(Static):
+    """A reference to the record in one lane."""
+
+    def __init__(self, fields: dict[str, Any], lane: Any) -> None:
+        self._fields, self._lane = fields, lane
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._fields:
+            raise AttributeError(name)
+        return self._fields[name][self._lane]
+
+    def _assign(self, value: Any) -> None:
+        for name in self._fields:
+            assign(getattr(self, name), getattr(value, name))
+
+
+class Lanes(Static):
+    """`width` values of a scalar, vector or struct type. They are not set at first: see `clear`."""
+
+    def __init__(self, kind: Any, width: int) -> None:
+        self._kind, self._width = kind, width
+        self._fields = {name: Lanes(member, width) for name, member in getattr(kind, "members", {}).items()}
+        dtype, count = getattr(kind, "dtype", kind), 0 if self._fields else getattr(kind, "n", 1)
+        self._arrays = [
+            local_array(dtype, width) if width > 1 else variable(ti.cast(0, dtype)) for _ in range(count)
+        ]
+
+    def __getattr__(self, name: str) -> "Lanes":
+        if name not in self._fields:
+            raise AttributeError(name)
+        return self._fields[name]
+
+    def __getitem__(self, lane: Any) -> Any:
+        if self._fields:
+            return _Record(self._fields, lane)
+        components = [element(array, lane) if self._width > 1 else array for array in self._arrays]
+        return _Vector(components) if len(components) > 1 else components[0]
+
+    @builds_code
+    def load(self, lane: Any) -> Any:
+        """A copy of a record, for code that changes it within an `if`."""
+        fields = self._fields.items()
+        return self._kind(*(part.load(lane) if part._fields else part[lane] for _, part in fields))
+
+    @builds_code
+    def clear(self, lane: Any) -> None:
+        """What is left on the stack is often denormal, and would slow the arithmetic of every lane."""
+        for part in self._fields.values():
+            part.clear(lane)
+        for array in self._arrays if self._width > 1 else ():
+            assign(element(array, lane), ti.cast(0, getattr(self._kind, "dtype", self._kind)))
+
+
+class Rows(Static):
+    """`count` vectors that each lie in one piece, for code that is vectorised within one lane."""
+
+    def __init__(self, dtype: Any, size: int, count: int) -> None:
+        self._size, self._array = size, local_array(dtype, size * count)
+
+    def __getitem__(self, index: Any) -> Any:
+        """`rows[row]` is a vector, and `rows[row, column]` one of its components."""
+        if isinstance(index, tuple):
+            return element(self._array, index[0] * self._size + index[1])
+        start = variable(index * self._size)
+        return _Vector([element(self._array, start + column) for column in range(self._size)])
+
+
+@builds_code
+def assign_where(condition: Any, target: Any, value: Any) -> None:
+    """An assignment to a lane under an `if`, in the form that is vectorised. `condition` must be a variable."""
+    if isinstance(target, _Record):
+        for name in target._fields:
+            assign_where(condition, getattr(target, name), getattr(value, name))
+    else:
+        assign(target, ti.select(condition, value, target))
+
+
+class Queue(Static):
+    """Lanes that wait for the same step. Adding one takes no branch, so there is none to mispredict."""
+
+    def __init__(self, width: int) -> None:
+        self.width, self.count = width, variable(0)
+        self.lanes = Lanes(i32, width + 1 if width > 1 else 1)
+
+    @builds_code
+    def push(self, lane: Any, condition: Any) -> None:
+        assign(self.lanes[self.count], lane)
+        assign(self.count, self.count + ti.cast(condition != 0, i32))
+
+
+@ti.func
+def for_all(step: Ref, wave: Ref) -> None:
+    """Calls `step(wave, lane)` for every lane."""
+    if ti.static(wave.width == 1):
+        step(wave, 0)
+    else:
+        for lane in range(wave.width):
+            step(wave, lane)
+
+
+@ti.func
+def drain(queue: Ref, step: Ref, wave: Ref) -> None:
+    """Calls `step(wave, lane)` for each lane in the queue, and empties it. The step may push its lane again."""
+    count = queue.count
+    queue.count = 0
+    if ti.static(queue.width == 1):
+        if count > 0:
+            step(wave, 0)
+    else:
+        for index in range(count):
+            lane = queue.lanes[index]
+            step(wave, lane)
+
+
+@ti.func
+def fill(queue: Ref, flags: Ref) -> None:
+    """With the lanes whose flag is not 0."""
+    if ti.static(queue.width == 1):
+        queue.push(0, flags[0])
+    else:
+        for lane in range(queue.width):
+            queue.push(lane, flags[lane])
+
+
+@ti.func
+def for_each(flags: Ref, step: Ref, wave: Ref) -> None:
+    """Calls `step(wave, lane)` for each lane whose flag is not 0, in a scalar loop."""
+    fill(wave.queue, flags)
+    drain(wave.queue, step, wave)
+
+
+@ti.func
+def any_of(flags: Ref, wave: Ref) -> i32:
+    found = 0
+    if ti.static(wave.width == 1):
+        found = flags[0]
+    else:
+        for lane in range(wave.width):
+            found |= flags[lane]
+    return found != 0
