@@ -15,6 +15,8 @@ from typing import Any
 
 from pathtracer.backend import Expression, Ref, assign, builds_code, element, i32, local_array, ti, variable
 
+_CHUNK = 16
+
 
 class Static:
     """Base of the Python objects that a kernel's variables refer to, where Taichi would copy a value."""
@@ -140,17 +142,36 @@ def for_all(step: Ref, wave: Ref) -> None:
 
 
 @ti.func
-def drain(queue: Ref, step: Ref, wave: Ref) -> None:
-    """Calls `step(wave, lane)` for each lane in the queue, and empties it. The step may push its lane again."""
+def for_first(count: i32, step: Ref, wave: Ref) -> None:
+    """As `for_all`, but only for the first `count` lanes and perhaps a few more."""
+    if ti.static(wave.width <= _CHUNK):
+        if count > 0:
+            for_all(step, wave)
+    else:
+        for chunk in range((count + (_CHUNK - 1)) // _CHUNK):
+            for offset in range(_CHUNK):
+                lane = ((chunk * _CHUNK) & (wave.width - 1)) + offset
+                step(wave, lane)
+
+
+@ti.func
+def visit(queue: Ref, step: Ref, wave: Ref, empties: Ref) -> None:
+    """Calls `step(wave, lane)` for each lane in the queue. If that `empties` it, the step may push its lane again.
+
+    The loop hides its count from LLVM, which would vectorise it with gathers and scatters, and so slow it.
+    """
     count = queue.count
-    queue.count = 0
+    if ti.static(empties):
+        queue.count = 0
     if ti.static(queue.width == 1):
         if count > 0:
             step(wave, 0)
     else:
-        for index in range(count):
-            lane = queue.lanes[index]
+        queue.lanes[count] = -1
+        index, lane = 1, queue.lanes[0]
+        while lane >= 0:
             step(wave, lane)
+            index, lane = index + 1, queue.lanes[index]
 
 
 @ti.func
@@ -167,7 +188,7 @@ def fill(queue: Ref, flags: Ref) -> None:
 def for_each(flags: Ref, step: Ref, wave: Ref) -> None:
     """Calls `step(wave, lane)` for each lane whose flag is not 0, in a scalar loop."""
     fill(wave.queue, flags)
-    drain(wave.queue, step, wave)
+    visit(wave.queue, step, wave, True)
 
 
 @ti.func

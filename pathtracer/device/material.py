@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3, vec4
 from pathtracer.bsdf.types import CORE_WORDS, PARAMETERS
 from pathtracer.device.layout import TEXTURE
@@ -15,16 +17,26 @@ _TINTED = [word_offset(PARAMETERS, "base_color") + channel for channel in range(
 ]
 
 
+TEXTURED = {name for name in PARAMETERS.names or () if PARAMETERS[name].base.kind == "f"}
+
+
 def material_words(scene: Any) -> int:
     return PARAMETERS.itemsize // 4 if scene.features.extended else CORE_WORDS
 
 
 def material_type(features: Any) -> Any:
     """A struct of the PARAMETERS that kernels with those features read."""
+    return struct_of(np.dtype([(name, _as_stored(name)) for name in parameter_names(features)]))
+
+
+def parameter_names(features: Any) -> list[str]:
     names = PARAMETERS.names or ()
-    return struct_of(
-        PARAMETERS[[n for n in names if features.extended or word_offset(PARAMETERS, n) < CORE_WORDS]]
-    )
+    return [name for name in names if features.extended or word_offset(PARAMETERS, name) < CORE_WORDS]
+
+
+def _as_stored(name: str) -> np.dtype:
+    """LLVM turns tests of one integer into a switch, which it cannot vectorise."""
+    return np.dtype("f4") if name in ("model", "distribution", "masking") else PARAMETERS[name]
 
 
 @ti.func

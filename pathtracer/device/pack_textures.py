@@ -17,11 +17,12 @@ _MOST = 1e12
 
 
 class TexturePacker:
-    """Makes TEXTURE records. The array of texels starts with the 256 linear values of 8-bit sRGB."""
+    """Makes TEXTURE records. The array of texels starts with the 256 values of a byte, and of one in sRGB."""
 
     def __init__(self, heap: Heap, mipmaps: bool) -> None:
         self._heap, self._wants_mipmaps = heap, mipmaps
-        self.texels = Heap(first=srgb_to_linear(np.arange(256) / 255).astype(np.float32))
+        codes = np.arange(256) / 255
+        self.texels = Heap(first=np.append(codes, srgb_to_linear(codes)).astype(np.float32))
         self._images: dict[int, np.ndarray] = {}
         self._mipmaps: dict[tuple[int, bool], tuple[int, int]] = {}
 

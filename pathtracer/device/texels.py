@@ -9,6 +9,8 @@ from pathtracer.device.pack_textures import WRAPS
 _CLAMP, _MIRROR = WRAPS.index("clamp"), WRAPS.index("mirror")
 _IMAGE_WORDS = IMAGE.itemsize // 4
 
+Taps: Any = ti.types.struct(texels=ti.math.ivec4, weights=vec4)
+
 
 @ti.func
 def level_of(scene: Ref, texture: Ref, level: i32) -> Any:
@@ -39,18 +41,12 @@ def wrap(texel: Ref, size: Ref, mode: Ref) -> ti.math.ivec2:
 
 
 @ti.func
-def fetch(scene: Ref, texture: Ref, start: i32, index: i32) -> vec4:
-    depth = texture.depth
-    address = start + index * depth
-    first = scene.texels[address]
-    value = vec4(0)
+def decode(scene: Ref, texture: Ref, address: i32, first: i32) -> vec4:
+    """The texel at that address, of which `first` is the first word."""
+    depth, value = texture.depth, vec4(0)
     if depth == 1:
-        codes = (first >> ti.Vector([0, 8, 16, 24])) & 0xFF
-        value = codes / 255
-        if texture.srgb:
-            value.rgb = ti.bit_cast(
-                ti.Vector([scene.texels[codes.r], scene.texels[codes.g], scene.texels[codes.b]]), f32
-            )
+        codes = ((first >> ti.Vector([0, 8, 16, 24])) & 0xFF) + ti.Vector([1, 1, 1, 0]) * (256 * texture.srgb)
+        value = ti.bit_cast(ti.Vector([scene.texels[codes[channel]] for channel in range(4)]), f32)
     else:
         second = scene.texels[address + 1]
         value = (ti.Vector([first, first >> 16, second, second >> 16]) & 0xFFFF) / 65535
@@ -66,18 +62,37 @@ def fetch(scene: Ref, texture: Ref, start: i32, index: i32) -> vec4:
 
 
 @ti.func
-def within_level(scene: Ref, texture: Ref, image: Ref, uv: vec2, nearest: i32) -> vec4:
-    size = image.size
+def fetch(scene: Ref, texture: Ref, start: i32, index: i32) -> vec4:
+    address = start + index * texture.depth
+    return decode(scene, texture, address, scene.texels[address])
+
+
+@ti.func
+def taps_around(features: Ref, texture: Ref, size: Ref, uv: vec2, nearest: i32) -> Taps:
+    """For bilinear filtering. With `nearest`, the first has all the weight."""
     place = within_period(texture, uv) * size - ti.select(nearest, 0.0, 0.5)
     cell = ti.floor(place, i32)
-    blend = ti.select(nearest, 0.0, place - cell)
-    value = vec4(0)
-    for corner in range(ti.select(nearest, 1, 4)):
-        step = ti.Vector([corner & 1, corner >> 1])
-        texel, weight = wrap(cell + step, size, texture.wrap), ti.select(step, blend, 1 - blend)
-        if ti.static(scene.features.bumped):
-            weight = ti.select(texture.derivative, ti.select(step, size, -size), weight)
-        value += weight.x * weight.y * fetch(scene, texture, image.texels, texel.y * size.x + texel.x)
+    low, high = wrap(cell, size, texture.wrap), wrap(cell + 1 - nearest, size, texture.wrap)
+    after = ti.select(nearest, 0.0, place - cell)
+    before = 1 - after
+    if ti.static(features.bumped):
+        before, after = (
+            ti.select(texture.derivative, -size, before),
+            ti.select(texture.derivative, size, after),
+        )
+    rows = ti.Vector([low.y, low.y, high.y, high.y]) * size.x
+    return Taps(
+        rows + ti.Vector([low.x, high.x, low.x, high.x]),
+        vec4(before.x, after.x, before.x, after.x) * vec4(before.y, before.y, after.y, after.y),
+    )
+
+
+@ti.func
+def within_level(scene: Ref, texture: Ref, image: Ref, uv: vec2, nearest: i32) -> vec4:
+    size, value = image.size, vec4(0)
+    taps = taps_around(scene.features, texture, size, uv, nearest)
+    for tap in range(ti.select(nearest, 1, 4)):
+        value += taps.weights[tap] * fetch(scene, texture, image.texels, taps.texels[tap])
     return value
 
 

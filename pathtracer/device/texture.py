@@ -36,9 +36,14 @@ def _plan_probes(texture: Ref, spread: Ref) -> _Probes:
 
 
 @ti.func
+def mapped(texture: Ref, uv: vec2) -> vec2:
+    """The mesh's texture coordinates, as the image's."""
+    return mapped_step(texture, uv) + texture.uv_columns[2]
+
+
+@ti.func
 def lookup(scene: Ref, texture: Ref, uv: vec2, spread: Ref) -> vec4:
-    columns, value = texture.uv_columns, vec4(0)
-    centre = columns[0] * uv.x + columns[1] * uv.y + columns[2]
+    centre, value = mapped(texture, uv), vec4(0)
     if ti.static(scene.features.mipmapped):
         is_elliptical = False
         if ti.static(scene.features.passes.ewa):

@@ -16,11 +16,13 @@ from pathtracer.geometry.bvh import LEAF_SIZE, LEAF_WORDS
 from pathtracer.geometry.ray import NONE, Hit, Place, Ray
 from pathtracer.geometry.sphere import closest_approach
 from pathtracer.geometry.triangle import corner, moller_trumbore, passes_inside_edges
-from pathtracer.lanes import Lanes, Queue, Rows, Static, drain, fill, for_all
+from pathtracer.lanes import Lanes, Queue, Rows, Static, fill, for_all, visit
 from pathtracer.sampling.warps import fold
 from pathtracer.vectors import combine
 
-_SLACK_ULPS = 16  # keeps the box test conservative (Ize, Robust BVH Ray Traversal, 2013)
+# A box's distance loses this many ulps and is rounded down to a multiple of it. That keeps the test conservative
+# (Ize, Robust BVH Ray Traversal, 2013), and leaves room for the child's number.
+_SLACK = 32
 _MISSED = 2**31 - 1
 
 # In the space of the tree that the ray is in. `inverse` is that of each component of the direction.
@@ -80,7 +82,7 @@ def _begin(query: Ref, lane: Ref) -> None:
 @ti.func
 def _test_boxes(query: Ref, lane: Ref) -> None:
     """Adds a level to the stack, if the ray passes through any child of the node."""
-    cursor, ray, width = query.cursors[lane], _local_ray(query, lane), ti.static(query.bvh.width)
+    cursor, ray = query.cursors[lane], _local_ray(query, lane)
     bounds = query.bvh.nodes[cursor.child].bounds
     enter = ti.Vector([ti.bit_cast(query.rays[lane].near, i32)] * query.bvh.width)
     leave = ti.Vector([ti.bit_cast(query.hits[lane].distance, i32)] * query.bvh.width)
@@ -89,7 +91,8 @@ def _test_boxes(query: Ref, lane: Ref) -> None:
         low = ti.bit_cast((bounds[axis] - origin[axis]) * inverse[axis], i32)
         high = ti.bit_cast((bounds[axis + 3] - origin[axis]) * inverse[axis], i32)
         enter, leave = ti.max(enter, ti.min(low, high)), ti.min(leave, ti.max(low, high))
-    enter = ((enter - _SLACK_ULPS) & -width) | ti.Vector(ti.static(list(range(query.bvh.width))))
+    # Numbered from 0, the first child would need no operation, and so break the pattern that LLVM vectorises.
+    enter = ((enter - _SLACK) & -_SLACK) | ti.Vector(ti.static(list(range(8, 8 + query.bvh.width))))
     passes, level = enter <= leave, cursor.top + query.width
     waiting = ti.cast(passes, i32).sum()
     query.keys[level] = ti.select(passes, enter, _MISSED)
@@ -236,11 +239,11 @@ def trace(space: Ref, rays: Ref, wanted: Ref, hits: Ref, any_hit: Ref, accept: R
     fill(query.nodes, wanted)
     while query.nodes.count + query.leaves.count + query.instances.count + query.picks.count > 0:
         if ti.static(query.bvh.instanced):
-            drain(query.instances, _enter_instance, query)
-        drain(query.leaves, _test_triangles, query)
-        drain(query.nodes, _test_boxes, query)
-        drain(query.candidates, _settle_candidates, query)
-        drain(query.picks, _pick_child, query)
+            visit(query.instances, _enter_instance, query, True)
+        visit(query.leaves, _test_triangles, query, True)
+        visit(query.nodes, _test_boxes, query, True)
+        visit(query.candidates, _settle_candidates, query, True)
+        visit(query.picks, _pick_child, query, True)
 
 
 @ti.func

@@ -47,16 +47,16 @@ class _HasRay(Static):
 
 
 @ti.func
-def _read_surface(wave: Ref, lane: Ref) -> None:
-    fetch.read_surface(wave, lane)
+def _whiten(wave: Ref, lane: Ref) -> None:
     if wave.paths[lane].bounces == 0:
-        here, white = wave.interactions[lane], wave.scene.materials[wave.job.white].parameters
-        wave.materials[lane], here.attributes.bumped = white, False
+        wave.materials[lane] = wave.scene.materials[wave.job.white].parameters
+        wave.interactions[lane].attributes.bumped = False
 
 
 @ti.func
 def _fetch(wave: Ref) -> None:
-    for_each(wave.paths.alive, _read_surface, wave)
+    fetch.read_scene(wave)
+    for_each(wave.paths.alive, _whiten, wave)
     fetch.build_vertices(wave)
 
 

@@ -2,27 +2,38 @@
 
 from pathtracer.backend import Ref, ti
 from pathtracer.bsdf import albedos
-from pathtracer.device.material import by_name, resolve
-from pathtracer.device.point import point_of, shape_at, spot_at
+from pathtracer.device.point import interpolate, point_of, shape_at, spot_at
 from pathtracer.device.shading import attributes_at, shading_of
 from pathtracer.device.vertex import vertex_at
-from pathtracer.lanes import for_all, for_each
+from pathtracer.integrator.textures import apply_textures
+from pathtracer.lanes import fill, for_all, for_each, visit
 from pathtracer.sampling.sobol import vertex_numbers
 
 
 @ti.func
-def read_surface(wave: Ref, lane: Ref) -> None:
+def _read_surface(wave: Ref, lane: Ref) -> None:
     scene = ti.static(wave.scene)
     here = wave.interactions[lane]
     spot = spot_at(scene, here.hit.place, here.hit.u, here.hit.v)
     item = scene.objects[spot.object]
-    record = scene.materials[item.material]
-    values = resolve(scene, spot, record.all_textures, None)
-    material = by_name(values)
     here.spot, here.shape = spot, shape_at(scene, here.hit.place.slot, spot)
-    here.attributes, wave.materials[lane] = attributes_at(scene, spot, material), material
-    here.material_address, here.black_back = item.material, record.black_back
-    here.emits = item.first_light >= 0
+    here.material_address, here.emits = item.material, item.first_light >= 0
+    record = scene.materials[item.material]
+    wave.materials[lane], here.black_back = record.parameters, record.black_back
+    if ti.static(wave.features.textured):
+        state = wave.textures[lane]
+        state.texture, state.left, state.uv_set = record.textures, record.all_textures, -1
+
+
+@ti.func
+def _read_attributes(wave: Ref, lane: Ref) -> None:
+    here, material = wave.interactions[lane], wave.materials[lane]
+    here.attributes = attributes_at(wave.scene, here.spot, material)
+    if ti.static(wave.features.textured):
+        colors = wave.scene.objects[here.spot.object].colors
+        if colors != 0:
+            tint = interpolate(wave.scene, here.spot, wave.scene.vec4s, colors, 4)
+            material.base_color = ti.min(material.base_color * tint.rgb, 1)
 
 
 @ti.func
@@ -50,6 +61,15 @@ def build_vertices(wave: Ref) -> None:
 
 
 @ti.func
+def read_scene(wave: Ref) -> None:
+    fill(wave.queue, wave.paths.alive)
+    visit(wave.queue, _read_surface, wave, False)
+    if ti.static(wave.features.textured):
+        apply_textures(wave)
+    visit(wave.queue, _read_attributes, wave, True)
+
+
+@ti.func
 def fetch(wave: Ref) -> None:
-    for_each(wave.paths.alive, read_surface, wave)
+    read_scene(wave)
     build_vertices(wave)

@@ -10,7 +10,7 @@ from pathtracer.backend import Ref, f32, i32, on_cpu, ti, u32
 from pathtracer.film.film import NON_FINITE
 from pathtracer.film.sums import BLOCK, REPLICATES
 from pathtracer.integrator.job import NEXT_TASK
-from pathtracer.lanes import any_of, drain, fill, for_all
+from pathtracer.lanes import any_of, fill, for_all, visit
 from pathtracer.pilot.records import NOTED_VERTICES
 from pathtracer.sampling.sobol import sequence_key
 
@@ -29,6 +29,7 @@ def task_type(channels: int) -> Any:
     return ti.types.struct(
         busy=i32,
         due=i32,  # whether the lane needs its next task
+        starts=i32,  # whether it needs its next path
         pixel=ti.math.ivec2,
         pixel_number=i32,  # in the window
         key=u32,
@@ -130,5 +131,5 @@ def first_batch(wave: Ref, thread: i32, total: i32) -> _Batch:
 def assign_tasks(wave: Ref, batch: Ref) -> i32:
     """Stores the sums of the tasks that have ended. Returns whether any lane has work."""
     fill(wave.queue, wave.tasks.due)
-    drain(wave.queue, _next_task, (wave, batch))
+    visit(wave.queue, _next_task, (wave, batch), True)
     return any_of(wave.tasks.busy, wave)

@@ -5,12 +5,14 @@ from typing import Any
 from pathtracer import backend
 from pathtracer.backend import Ref, ti
 from pathtracer.device.layout import SceneView
-from pathtracer.device.material import material_type
+from pathtracer.device.material import material_type, parameter_names
 from pathtracer.geometry.traversal import Workspace
 from pathtracer.integrator.ior_stack import IorStacks
 from pathtracer.integrator.job import JOB
+from pathtracer.integrator.start_paths import NewPaths
 from pathtracer.integrator.state import Interaction, PathState, channels
 from pathtracer.integrator.tasks import task_type
+from pathtracer.integrator.textures import TextureState
 from pathtracer.lanes import Lanes, Queue, Static
 from pathtracer.lights.sampler import LightSampler
 from pathtracer.lights.types import LightsView
@@ -54,6 +56,12 @@ class Wave(Static):
             scene, self.lights, self.queue, positions, self.paths.normal, numbers
         )
         self.light_samples = self.light_sampler.state.light
+        self.parameter_names, self.new_paths = parameter_names(self.features), NewPaths(self.width)
+        self.cleared = [self.tasks, self.paths, self.interactions, self.materials, self.light_sampler.state]
+        self.cleared.append(self.new_paths.lanes)
+        if self.features.textured:
+            self.textures, self.texture_queue = Lanes(TextureState, self.width), Queue(self.width)
+            self.cleared.append(self.textures)
         self.turn = backend.variable(0)
         if self.features.transmissive:
             self.ior_stacks = IorStacks(self.width)
@@ -61,7 +69,5 @@ class Wave(Static):
 
 @ti.func
 def clear(wave: Ref, lane: Ref) -> None:
-    for lanes in ti.static(
-        [wave.tasks, wave.paths, wave.interactions, wave.materials, wave.light_sampler.state]
-    ):
+    for lanes in ti.static(wave.cleared):
         lanes.clear(lane)

@@ -1,0 +1,109 @@
+"""Applies the textures of a wave's materials, one texture of each in a round.
+
+Finding the texels is a step apart from reading them, so that the cache misses of many lanes overlap.
+"""
+
+from typing import Any
+
+from pathtracer.backend import Ref, builds_code, element, i32, ti, vec2, vec3, vec4
+from pathtracer.bsdf.types import PARAMETERS
+from pathtracer.device.layout import TEXTURE
+from pathtracer.device.material import TEXTURED, value_of
+from pathtracer.device.point import uv_at
+from pathtracer.device.texels import Taps, decode, taps_around
+from pathtracer.device.texture import mapped
+from pathtracer.lanes import any_of, assign_where, fill, for_all, visit
+from pathtracer.records import word_offset
+
+_TEXTURE_WORDS = TEXTURE.itemsize // 4
+_Pair: Any = ti.math.ivec2
+
+# `texture` is the address of the next, and `left` counts them. The fields from `size` to `depth` are that texture's.
+# `words` has the first word of each texel. `value` goes to the parameter at the offset `target`.
+TextureState: Any = ti.types.struct(
+    texture=i32,
+    left=i32,
+    uv_set=i32,
+    uv=vec2,
+    centre=vec2,
+    size=_Pair,
+    wrap=_Pair,
+    derivative=_Pair,
+    nearest=i32,
+    texels=i32,
+    depth=i32,
+    taps=Taps,
+    words=ti.math.ivec4,
+    value=vec3,
+    target=i32,
+)
+
+
+@ti.func
+def _read_texture(wave: Ref, lane: Ref) -> None:
+    state = wave.textures[lane]
+    texture = wave.scene.textures[state.texture]
+    if texture.uv_set != state.uv_set:
+        state.uv_set, state.uv = (
+            texture.uv_set,
+            uv_at(wave.scene, wave.interactions[lane].spot, texture.uv_set),
+        )
+    state.centre, state.size, state.wrap = mapped(texture, state.uv), texture.image.size, texture.wrap
+    state.nearest, state.texels, state.depth = texture.nearest, texture.image.texels, texture.depth
+    if ti.static(wave.features.bumped):
+        state.derivative = texture.derivative
+
+
+@ti.func
+def _find_texels(wave: Ref, lane: Ref) -> None:
+    state = wave.textures[lane]
+    taps = taps_around(wave.features, state, state.size, state.centre, state.nearest)
+    state.taps = Taps(state.texels + taps.texels * state.depth, taps.weights)
+
+
+@ti.func
+def _read_texels(wave: Ref, lane: Ref) -> None:
+    addresses = wave.textures[lane].taps.texels
+    wave.textures[lane].words = ti.Vector([wave.scene.texels[addresses[tap]] for tap in range(4)])
+
+
+@ti.func
+def _filter(wave: Ref, lane: Ref) -> None:
+    state = wave.textures[lane]
+    texture, total = wave.scene.textures[state.texture], vec4(0)
+    addresses, weights, words = state.taps.texels, state.taps.weights, state.words
+    for tap in range(4):
+        total += weights[tap] * decode(wave.scene, texture, addresses[tap], words[tap])
+    state.value, state.target = value_of(texture, total), texture.target
+
+
+@builds_code
+def _set_parameter(material: Any, names: Any, target: Any, value: Any) -> None:
+    """A slope has a texture for each of its components."""
+    for name in filter(TEXTURED.__contains__, names):
+        offset, field, shape = word_offset(PARAMETERS, name), getattr(material, name), PARAMETERS[name].shape
+        if name == "slope":
+            for axis, part in enumerate((field.x, field.y)):
+                assign_where(target == offset + axis, part, element(value, 0))
+        else:
+            parts = [element(value, index) for index in range(shape[0] if shape else 1)]
+            assign_where(target == offset, field, ti.Vector(parts) if shape else parts[0])
+
+
+@ti.func
+def _apply(wave: Ref, lane: Ref) -> None:
+    state = wave.textures[lane]
+    target, value = ti.select(state.left > 0, state.target, -1), state.value
+    _set_parameter(wave.materials[lane], wave.parameter_names, target, value)
+    state.texture, state.left = state.texture + _TEXTURE_WORDS, ti.max(state.left - 1, 0)
+
+
+@ti.func
+def apply_textures(wave: Ref) -> None:
+    while any_of(wave.textures.left, wave):
+        fill(wave.texture_queue, wave.textures.left)
+        visit(wave.texture_queue, _read_texture, wave, False)
+        for_all(_find_texels, wave)
+        visit(wave.texture_queue, _read_texels, wave, False)
+        visit(wave.texture_queue, _filter, wave, True)
+        for_all(_apply, wave)
