@@ -11,14 +11,14 @@ from pathtracer.errors import DeviceError
 from pathtracer.film.film import PATHS, Film
 from pathtracer.film.sums import BLOCK, REPLICATES, Blocks, Sums
 from pathtracer.integrator.launch import CUT_SHORT, launch
+from pathtracer.integrator.launch_size import LaunchSize
 from pathtracer.integrator.plan import Plan
 from pathtracer.scene.settings import MAX_SAMPLES
 
-LAUNCH_SECONDS = 0.2
 _HELD_SECONDS = 1  # the longest that a run's new samples stay off the film
-# In one launch. The least, or a device with a slow launch would be given less and less. The most bounds the memory.
-_LEAST_PATHS, _LEAST_PATHS_ON_GPU = 2**14, 2**20
-_MAX_PIXEL_BLOCKS = 2**16
+_MAX_PIXEL_BLOCKS = 2**16  # in one launch; it bounds the memory
+# New pixels may cost far more than the last, so a GPU's first launch on them has this share of the paths.
+_FIRST_SHARE = 1 / 16
 
 
 class Exposure:
@@ -26,13 +26,14 @@ class Exposure:
 
     def __init__(self, scene: tuple[Any, ...], job: np.ndarray, plan: Plan) -> None:
         self._scene, self._job, self._plan = scene, job, plan
-        self._least = _LEAST_PATHS_ON_GPU if backend.on_gpu() else _LEAST_PATHS
-        self._budget, self._longest_step = self._least, MAX_SAMPLES
+        self._on_gpu, self._longest_step = backend.on_gpu(), MAX_SAMPLES
+        self._size = LaunchSize(self._on_gpu)
+        self._last_run = range(0)
 
     @property
     def rate(self) -> float:
         """Roughly, in paths a second."""
-        return self._budget / LAUNCH_SECONDS
+        return self._size.paths / self._size.seconds
 
     def advance(self, film: Film, goal: int, gained: Callable[[int], None]) -> None:
         """Bring every pixel to that many samples. `gained` hears of each launch's, and may raise to end it."""
@@ -40,7 +41,7 @@ class Exposure:
         for rest in film.runs(goal):
             step = min(goal - int(film.samples[rest.start]), BLOCK)
             while rest:
-                allotted = self._allotted(rest, self._budget // min(step, self._longest_step))
+                allotted = self._allotted(rest, self._size.paths // min(step, self._longest_step))
                 run, rest = rest[: len(allotted)], rest[len(allotted) :]
                 sums = film.sums(run)
                 while sums.end < stop:
@@ -60,6 +61,8 @@ class Exposure:
 
     def _allotted(self, pixels: range, paths: int) -> np.ndarray:
         """The allotments of the first of those pixels: as many as take that many paths for one sample."""
+        if self._on_gpu:  # a small launch takes fewer samples, and keeps its threads
+            paths = max(paths, self._size.least)
         count = min(paths, _MAX_PIXEL_BLOCKS, len(pixels))
         allotted = self._plan.allotted(self._job, pixels.start, count)
         return allotted[: np.searchsorted(np.cumsum(allotted["paths"]), paths) + 1]
@@ -68,8 +71,11 @@ class Exposure:
         self, sums: Sums | Blocks, tally: np.ndarray, run: range, allotted: np.ndarray, stop: int
     ) -> int:
         paths = int(allotted["paths"].sum())
-        blocks = max(1, min(self._budget // BLOCK // paths, _MAX_PIXEL_BLOCKS // len(allotted)))
+        blocks = max(1, min(self._size.paths // BLOCK // paths, _MAX_PIXEL_BLOCKS // len(allotted)))
         end = min((sums.end // BLOCK + blocks) * BLOCK, sums.end + self._longest_step, stop)
+        if self._on_gpu:
+            share, self._last_run = 1 if run == self._last_run else _FIRST_SHARE, run
+            end = min(end, sums.end + max(1, int(share * self._size.paths / paths)))
         step, started, added = end - sums.end, time.perf_counter(), sums.blocks_until(end)
         self._job["first_sample"], self._job["end_sample"] = sums.end, end
         counted = launch(self._scene, self._job, self._plan, run.start, allotted, added)
@@ -79,8 +85,7 @@ class Exposure:
         sums.add(added, end)
         tally[:PATHS] += counted
         tally[PATHS] += paths * step
-        rate = paths * step / (time.perf_counter() - started)
-        self._budget = int(np.clip(rate * LAUNCH_SECONDS, self._least, 4 * self._budget))
+        self._size.record(paths * step, time.perf_counter() - started)
         return step
 
 
