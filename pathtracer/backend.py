@@ -3,17 +3,20 @@
 A kernel has one parallel loop: with several, Taichi shares the constants that index local arrays between
 them, and fails on Vulkan and Metal. So it does on `//` in that loop's range. There, too, a NumPy array that a kernel
 never reads is not uploaded: what the kernel leaves unwritten comes back as garbage. On every device, a `ti.func`
-after `and` or `or` is always called: guard it with an `if`.
+after `and` or `or` is always called: guard it with an `if`. `&`, `|`, `^` and `~` on booleans give invalid SPIR-V.
 """
 
 import contextlib
+import ctypes
 import inspect
 import io
 import os
+import re
 import sys
 import time
 import weakref
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -51,23 +54,33 @@ MAX_ARRAY_ELEMENTS = 2**30  # `records.Table` masks its addresses to this
 MAX_THREADS = 1024
 _ARCHES = {"cpu": ti.cpu, "cuda": ti.cuda, "vulkan": ti.vulkan, "metal": ti.metal}
 # Vulkan is used only by name: Taichi cannot tell a GPU from a software driver that is slower than `cpu`.
-_AUTOMATIC = [ti.cuda, ti.metal, ti.cpu]
+_AUTOMATIC_GPUS = ("cuda", "metal")
 _STALE_LOCK_SECONDS = 60
 _SIMD_WIDTH = 8
 _LONG_LOOP = 2**17
+_LOST = (
+    "the {} device was lost ({}). The system may have reset it, as Windows does after two seconds in one kernel; "
+    "run `pathtracer selftest`, or use another device"
+)
 
 
 @dataclass(frozen=True)
 class Device:
+    """`warnings` say why `auto` passed over other devices."""
+
     name: str
     threads: int
     fast_math: bool
+    warnings: tuple[str, ...] = ()
 
 
 _users: weakref.WeakSet[object] = weakref.WeakSet()
 _own_program: weakref.ref[Any] | None = None
 _own_request: tuple[str, int | None] | None = None
+_passed_over: tuple[str, ...] = ()
 _cuts_loops = False
+_log_level = ti.ERROR
+_loss = ""  # the message, once CUDA is of no more use to this process
 
 
 def _brief_position(context: Any, node: Any, in_full: Any = ASTTransformerContext.get_pos_info) -> str:
@@ -86,14 +99,15 @@ ASTTransformerContext.get_pos_info = _brief_position
 def acquire(user: object, device: str = "auto", threads: int | None = None) -> Device:
     """Start the device if need be, and hold it for `user` until `release` or until `user` is freed."""
     global _cuts_loops
-    if device != "auto" and device not in _ARCHES:
-        raise InputError(f"unknown device '{device}'; {suggestion(str(device), ['auto', *_ARCHES])}")
+    check_name(device)
     if threads is not None and (not isinstance(threads, int | np.integer) or not 1 <= threads <= MAX_THREADS):
         raise InputError(f"threads: should be a whole number from 1 to {MAX_THREADS}, got {threads!r}")
+    if _loss:
+        raise DeviceError(_loss)
     runtime = impl.get_runtime()
     if runtime.prog is None:
         _initialise(device, threads)
-    elif _own_program is None or _own_program() is not runtime:
+    elif not _is_own_program():
         if (runtime.default_fp, runtime.default_ip) != (ti.f32, ti.i32):
             raise DeviceError("this program initialised Taichi with 64-bit defaults; 32-bit ones are needed")
         _require(device, threads, "this program initialised Taichi itself")
@@ -103,7 +117,13 @@ def acquire(user: object, device: str = "auto", threads: int | None = None) -> D
         _initialise(device, threads)
     _cuts_loops = current_device().name == "vulkan" and _count_rounds(1) < _LONG_LOOP
     _users.add(user)
-    return current_device()
+    was_chosen = device == "auto" and _is_own_program()
+    return replace(current_device(), warnings=_passed_over if was_chosen else ())
+
+
+def check_name(device: str) -> None:
+    if device != "auto" and device not in _ARCHES:
+        raise InputError(f"unknown device '{device}'; {suggestion(str(device), ['auto', *_ARCHES])}")
 
 
 def release(user: object) -> None:
@@ -111,11 +131,16 @@ def release(user: object) -> None:
 
 
 def current_device() -> Device:
+    """Taichi's `fast_math=False` holds only on the CPU.
+
+    It marks every CUDA function `unsafe-fp-math`, compiles for Metal with the default options, which are fast math,
+    and gives Vulkan neither `NoContraction` nor `SignedZeroInfNanPreserve`.
+    """
     config = impl.current_cfg()
     names = [name for name, arch in _ARCHES.items() if arch == config.arch]
     if not names:
         raise DeviceError(f"Taichi is running on {config.arch.name}, which is not supported")
-    return Device(names[0], config.cpu_max_num_threads, config.fast_math)
+    return Device(names[0], config.cpu_max_num_threads, config.fast_math or not on_cpu())
 
 
 def on_cpu() -> bool:
@@ -160,9 +185,80 @@ def _count_rounds(step: i32) -> i32:
     return rounds
 
 
+def unfinished() -> DeviceError:
+    """For a launch some of whose threads did not end. That is the only sign of a lost device on Metal."""
+    if _cuts_loops:
+        return DeviceError(
+            "the driver stopped a thread before its end, as software Vulkan does after 65,535 loop iterations; "
+            "use another device"
+        )
+    return DeviceError(_LOST.format(current_device().name, "a launch did not finish"))
+
+
+@contextlib.contextmanager
+def device_errors() -> Iterator[None]:
+    """Turns the RuntimeError that Taichi raises for a failure of CUDA into a DeviceError.
+
+    On Vulkan there is nothing to catch: Taichi prints "Vulkan device might be lost", and aborts.
+    """
+    if _loss:
+        raise DeviceError(_loss)
+    try:
+        yield
+    except RuntimeError as error:
+        if "CUDA Error " not in str(error) or isinstance(error, DeviceError):
+            raise
+        raise _cuda_error(reason_of(error)) from None
+
+
+def reason_of(error: BaseException) -> str:
+    """On one line, and without the place in Taichi's source."""
+    return re.sub(r"^\[\S+@\d+\] ", "", " ".join(str(error).split())) or type(error).__name__
+
+
+def _cuda_error(reason: str) -> DeviceError:
+    """After a loss every call fails, and Taichi aborts if one fails in a destructor. So nothing may be freed."""
+    global _loss
+    runtime = impl.get_runtime()
+    try:
+        runtime.prog.synchronize()
+    except RuntimeError:
+        _loss = _LOST.format("cuda", reason)
+        if _is_own_program():
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(runtime.prog))  # so that it outlives the interpreter
+            runtime.prog = None
+    return DeviceError(_loss or f"the cuda device failed ({reason})")
+
+
+def is_present(device: str) -> bool:
+    """For CUDA this says only that the driver's library loads."""
+    ti.set_logging_level(_log_level)
+    return bool(ti.lang.misc.is_arch_supported(_ARCHES[device]))
+
+
 def available_devices() -> list[str]:
-    ti.set_logging_level(ti.ERROR)
-    return [name for name, arch in _ARCHES.items() if ti.lang.misc.is_arch_supported(arch)]
+    return list(filter(is_present, _ARCHES))
+
+
+def automatic_gpus() -> list[str]:
+    """Those that `auto` tries, in order. With TI_ARCH set there is no choice to make."""
+    return [] if "TI_ARCH" in os.environ else list(filter(is_present, _AUTOMATIC_GPUS))
+
+
+@contextlib.contextmanager
+def verbose() -> Iterator[None]:
+    """A device that starts in here prints Taichi's trace."""
+    global _log_level
+    _log_level = ti.TRACE
+    try:
+        yield
+    finally:
+        _log_level = ti.ERROR
+        ti.set_logging_level(_log_level)
+
+
+def _is_own_program() -> bool:
+    return _own_program is not None and _own_program() is impl.get_runtime()
 
 
 def _satisfies(device: str, threads: int | None) -> bool:
@@ -180,25 +276,58 @@ def _require(device: str, threads: int | None, reason: str) -> None:
 
 
 def _initialise(device: str, threads: int | None) -> None:
-    global _own_program, _own_request
+    global _own_program, _own_request, _passed_over
+    _passed_over = ()
+    if device == "auto":
+        _passed_over = _start_first_that_works(threads)
+    else:
+        _start(device, threads)
+    _own_program, _own_request = weakref.ref(impl.get_runtime()), (device, threads)
+    _remove_stale_cache_lock()
+    _require(device, None, "the environment variable TI_ARCH overrides the choice")
+
+
+def _start_first_that_works(threads: int | None) -> tuple[str, ...]:
+    """Returns a warning for each GPU that is passed over."""
+    problems = {}
+    for name in automatic_gpus():
+        from pathtracer.gpus import trust  # only here, so that a machine with no GPU does not wait for it
+
+        if problem := trust.objection(name):
+            problems[name] = problem
+            continue
+        try:
+            _start(name, threads)
+            break
+        except DeviceError as error:
+            problems[name] = f"failed to start ({reason_of(error.__cause__ or error)})"
+    else:
+        _start("cpu", threads)
+    return tuple(
+        f"device '{name}' {problem}, so '{current_device().name}' is used; "
+        f"`pathtracer selftest --device {name}` tries it again"
+        for name, problem in problems.items()
+    )
+
+
+def _start(device: str, threads: int | None) -> None:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             ti.init(
-                arch=_AUTOMATIC if device == "auto" else _ARCHES[device],
+                arch=_ARCHES[device],
                 enable_fallback=False,
                 cpu_max_num_threads=int(threads or cores or 1),
                 make_cpu_multithreading_loop=False,  # hand out work in small blocks, not in equal shares
                 advanced_optimization=False,  # takes minutes on a path tracer and gains nothing
                 fast_math=False,
                 unrolling_limit=0,  # no warnings about long static loops
-                log_level=ti.ERROR,
+                log_level=_log_level,
             )
     except RuntimeError as error:
-        raise DeviceError(f"device '{device}' is not available here ({error})") from None
-    _own_program, _own_request = weakref.ref(impl.get_runtime()), (device, threads)
-    _remove_stale_cache_lock()
-    _require(device, None, "the environment variable TI_ARCH overrides the choice")
+        with contextlib.suppress(RuntimeError):
+            ti.reset()  # or a program that has half started would pass for the host's
+        raise DeviceError(f"device '{device}' is not available here ({reason_of(error)})") from error
 
 
 def _remove_stale_cache_lock() -> None:

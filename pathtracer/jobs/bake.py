@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
+from pathtracer.backend import device_errors
 from pathtracer.device.pack_bvh import Traceable
 from pathtracer.device.pack_materials import MaterialPacker
 from pathtracer.device.reuse import Reuse
@@ -79,7 +80,7 @@ def bake(
         "time_limit": time_limit,
         "integrator": "ao" if kind == "ao" else "path",
     }
-    with Renderer(scene, device=device, threads=threads, env=env, strict=strict) as renderer:
+    with Renderer(scene, device=device, threads=threads, env=env, strict=strict) as renderer, device_errors():
         complete, facts = facts_of(renderer)
         options = resolve_options(
             complete, given | {"camera": _UNSEEING, "pilot": False, "transparent": True}

@@ -9,6 +9,7 @@ from typing import Any
 
 from pathtracer.errors import DeviceError, InputError
 from pathtracer.jobs import parcels
+from pathtracer.jobs.renderer import device_of
 from pathtracer.scene.scene import Scene
 
 try:
@@ -16,7 +17,7 @@ try:
 except ImportError as error:
     raise InputError(f"a cluster needs `pip install 'pathtracer[cluster]'` ({error})") from None
 
-from pathtracer.jobs.station import Station, at_station, device_of
+from pathtracer.jobs.station import Station, at_station
 
 CONNECT_SECONDS, NO_WORKER_SECONDS = 10, 60
 _WAIT_SECONDS = 0.2

@@ -66,6 +66,7 @@ class Renderer:
 
             self._cluster = Cluster(scheduler, self._scene, {"device": device, "threads": threads})
             self._device = self._cluster.device
+        self._announce(list(self._device.warnings))
 
     def __enter__(self) -> Self:
         return self
@@ -152,7 +153,8 @@ class Renderer:
         facts = self._with_view(facts, options, camera)
         shot = Shot(options, facts, Checkpoint.of(checkpoint, resume), _warn)
         if not self._cluster:
-            return shot.take(self._tracer, self._watch, progress or _ignore, keeps_sums=False)
+            with backend.device_errors():
+                return shot.take(self._tracer, self._watch, progress or _ignore, keeps_sums=False)
         from pathtracer.jobs.tiles import ClusterTracer
 
         tracer = ClusterTracer(self._cluster, self._scene, self._watch, shot.note)
@@ -199,7 +201,8 @@ class Renderer:
             options.camera.lens_radius > 0
         )
         facts = self._with_view(self._facts(problems), options, camera)
-        image = self._rasterizer.render(options, progress or _ignore)
+        with backend.device_errors():
+            image = self._rasterizer.render(options, progress or _ignore)
         for message in image.metadata["warnings"]:
             _warn(message)
         image.metadata.update(facts, warnings=facts["warnings"] + image.metadata["warnings"])
@@ -236,7 +239,7 @@ class Renderer:
             "scene_hash": self._hash,
             "device": self._device.name,
             "fast_math": self._device.fast_math,
-            "warnings": self._warnings + self._report(problems),
+            "warnings": [*self._warnings, *self._device.warnings, *self._report(problems)],
         }
 
     def _traced_facts(self, problems: list[str]) -> dict[str, Any]:
@@ -280,6 +283,10 @@ def _renderer_for(scene: Source, options: dict[str, Any]) -> Renderer:
 def facts_of(renderer: Renderer) -> tuple[Scene, dict[str, Any]]:
     """The scene with its defaults, and the metadata of any path-traced image of it."""
     return renderer._scene, renderer._traced_facts([])
+
+
+def device_of(renderer: Renderer) -> backend.Device:
+    return renderer._device
 
 
 def tracer_of(renderer: Renderer) -> "Tracer":

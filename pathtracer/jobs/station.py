@@ -42,13 +42,10 @@ class Station(WorkerPlugin):
                 self._arrays = self._arrays or parcels.large_arrays(self._scene)
                 self._renderer.update(parcels.unpack(parcel, self._arrays) if parcel else self._scene)
                 self._parcel = parcel
-            return action(self._renderer, *arguments)
+            with backend.device_errors():
+                return action(self._renderer, *arguments)
 
 
 def at_station(name: str, *task: Any) -> Any:
     station: Any = get_worker().plugins[name]
     return _DEVICE_THREAD.submit(station.run, *task).result()
-
-
-def device_of(renderer: Renderer) -> backend.Device:
-    return backend.current_device()

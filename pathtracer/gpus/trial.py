@@ -1,0 +1,106 @@
+"""Runs checks of a device in a child process, whose crash or hang cannot hurt this one.
+
+The child is `pathtracer.selftest.__main__`. It appends a line of JSON to a file for each thing that it finds.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import monotonic
+from typing import Any, Literal
+
+# `wrong` is a failed check. `error` is an exception, such as for a device that does not start or is out of memory.
+Outcome = Literal["pass", "wrong", "error", "crash", "timeout", "missing"]
+
+COMMAND = [sys.executable, "-P", "-X", "faulthandler", "-m", "pathtracer.selftest"]
+SECONDS_PER_CHECK = 180  # it may have to compile the kernels
+_POLL_SECONDS, _SECONDS_TO_DIE = 0.1, 5
+
+
+@dataclass
+class Trial:
+    """`problem` completes a sentence about the device. `checks` are those that ended, and `log` is the output."""
+
+    device: str
+    outcome: Outcome = "pass"
+    problem: str = ""
+    checks: list[dict[str, Any]] = field(default_factory=list)
+    log: str = ""
+
+
+def run_trial(device: str, checks: Sequence[str], progress: Callable[[int], None] = lambda _: None) -> Trial:
+    """`auto` is the first GPU that is present, trusted or not. `progress` hears how many checks have ended."""
+    if getattr(sys, "frozen", False):  # `sys.executable` would run the whole program again
+        return Trial(device, "error", "could not be tested (this program is frozen)")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        findings, log = Path(folder, "findings"), Path(folder, "log")
+        findings.touch()
+        with log.open("wb") as output:
+            try:
+                child = subprocess.Popen(
+                    [*COMMAND, str(findings), device, *checks],
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    env=_environment(),
+                )
+            except OSError as error:
+                return Trial(device, "error", f"could not be tested ({error})")
+        status = _wait(child, findings, progress)
+        trial = Trial(device, log=log.read_text("utf-8", errors="replace"))
+        for finding in _read(findings):
+            if "check" in finding:
+                trial.checks.append(finding)
+            else:
+                vars(trial).update(finding)
+    trial.outcome, trial.problem = _judge(trial, status, checks)
+    return trial
+
+
+def _environment() -> dict[str, str]:
+    """The child imports what this process does. TI_ARCH would make it test another device."""
+    kept = {name: value for name, value in os.environ.items() if name != "TI_ARCH"}
+    return kept | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+
+
+def _read(findings: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in findings.read_text("utf-8").split("\n")[:-1]]
+
+
+def _wait(child: subprocess.Popen[bytes], findings: Path, progress: Callable[[int], None]) -> int | None:
+    """The child's exit status, or None if a check takes too long."""
+    ended, since = 0, monotonic()
+    try:
+        while monotonic() < since + SECONDS_PER_CHECK:
+            with suppress(subprocess.TimeoutExpired):
+                return child.wait(_POLL_SECONDS)
+            if (count := sum("check" in finding for finding in _read(findings))) > ended:
+                ended, since = count, monotonic()
+                progress(ended)
+        return None
+    finally:
+        child.kill()
+        with suppress(subprocess.TimeoutExpired):  # a process that is stuck in a driver does not die
+            child.wait(_SECONDS_TO_DIE)
+
+
+def _judge(trial: Trial, status: int | None, checks: Sequence[str]) -> tuple[Outcome, str]:
+    left = checks[len(trial.checks) :]
+    when = f"in the check '{left[0]}'" if left else "after the last check"
+    if trial.outcome != "pass":
+        return trial.outcome, trial.problem
+    if status is None:
+        return "timeout", f"did not answer for {SECONDS_PER_CHECK:g} s {when}"
+    if status or left:
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        return "crash", f"crashed {when} ({cause})"
+    if wrong := [found["check"] for found in trial.checks if not found["passed"]]:
+        return "wrong", f"gave a wrong picture in the check '{wrong[0]}'"
+    return "pass", ""

@@ -1,0 +1,50 @@
+"""Whether `auto` may use a GPU: the outcome of a trial, remembered on disk."""
+
+import hashlib
+import json
+import math
+import os
+import time
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+from pathtracer.formats.atomic import replacing
+from pathtracer.gpus.drivers import driver_of
+from pathtracer.gpus.trial import Trial, run_trial
+from pathtracer.version import __version__
+
+FIRST_CHECK = "form-factor-perpendicular"
+_DAY = 86400
+# A GPU that is busy or short of memory can cause any of the last three, so they are tried again.
+_SECONDS_KEPT = {"pass": math.inf, "wrong": math.inf, "crash": _DAY, "timeout": _DAY, "error": 600}
+
+
+def objection(device: str) -> str:
+    """What is wrong with the device, to complete a sentence about it. Empty if nothing is."""
+    driver = driver_of(device)
+    with suppress(OSError, ValueError, LookupError, TypeError):  # missing, or damaged
+        known = json.loads(_record_of(device, driver).read_bytes())
+        kept = min(_SECONDS_KEPT[known["outcome"]], math.inf if driver else _DAY)
+        if abs(time.time() - known["time"]) < kept:
+            return str(known["problem"])
+    trial = run_trial(device, [FIRST_CHECK])
+    remember(trial, driver)
+    return trial.problem
+
+
+def remember(trial: Trial, driver: str | None) -> None:
+    record = _record_of(trial.device, driver)
+    known = {"outcome": trial.outcome, "problem": trial.problem, "time": time.time()}
+    with suppress(OSError):  # with a read-only home folder, each process runs its own trial
+        record.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(record) as path:
+            path.write_text(json.dumps(known))
+
+
+def _record_of(device: str, driver: str | None) -> Path:
+    key = [driver, os.environ.get("CUDA_VISIBLE_DEVICES"), __version__, metadata.version("taichi")]
+    digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]
+    # `Path.home` raises for a user who has no home folder, as in some containers.
+    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    return Path(caches, "pathtracer", f"{device}-{digest}.json")

@@ -1,0 +1,1 @@
+"""`pathtracer selftest`: checks and times a device, in a child process."""

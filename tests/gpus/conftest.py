@@ -1,0 +1,36 @@
+import sys
+
+import pytest
+
+from pathtracer.gpus import trial
+
+
+@pytest.fixture(autouse=True)
+def records(tmp_path, monkeypatch):
+    """Where the outcomes of trials are remembered."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "caches"))
+    return tmp_path / "caches" / "pathtracer"
+
+
+@pytest.fixture
+def child(tmp_path, monkeypatch):
+    """Replaces a trial's child process by a script. Returns a function that counts how often it has run."""
+    runs = tmp_path / "runs"
+    prelude = f"""
+import json, os, sys, time
+findings, device, *checks = sys.argv[1:]
+open({str(runs)!r}, "a").write("x")
+def find(**finding):
+    with open(findings, "a") as file:
+        print(json.dumps(finding), file=file)
+def end(passed=True):
+    for check in checks:
+        find(check=check, passed=passed, detail="", seconds=1, paths_per_second=2e6 if device == "cpu" else 5e7)
+"""
+
+    def replace(script):
+        runs.write_text("")
+        monkeypatch.setattr(trial, "COMMAND", [sys.executable, "-c", prelude + script])
+        return lambda: len(runs.read_text())
+
+    return replace
