@@ -26,14 +26,18 @@ def launch(
     sums: np.ndarray,
     notes: np.ndarray | None = None,
 ) -> np.ndarray | None:
-    """Adds to the `sums` of a run of pixels. Returns the counters, unless the driver cuts a thread short."""
+    """Adds to the `sums` of a run of pixels. Returns the counters, unless software Vulkan cuts a thread short."""
     job["guide"], job["first_pixel"], job["pixels"] = plan.guide, first_pixel, len(allotted)
     tasks, counted = sums[0].size, np.zeros(FINISHED + 1, np.int32)
     noted = np.zeros(1, np.float32) if notes is None else notes.reshape(-1).view(np.float32)
     add_samples(
         tasks, *scene, plan.words, words_of(job), words_of(allotted), sums.reshape(-1), noted, counted
     )
-    return counted[:FINISHED] if backend.on_cpu() or counted[FINISHED] == tasks else None
+    if backend.on_cpu() or counted[FINISHED] == tasks:
+        return counted[:FINISHED]
+    if backend.cuts_loops():
+        return None
+    raise backend.unfinished()
 
 
 def compile_kernel(scene: tuple[Any, ...], job: np.ndarray, plan: Plan) -> None:

@@ -37,8 +37,8 @@ RULES = np.dtype(
         ("start", "i4"),  # of the viewport, in the buffers
     ]
 )
-# What a launch reports: how many triangles it left for later, that something was seen, that a loop was cut short.
-DEFERRED, FOUND, CUT = range(3)
+# What a launch reports: how many triangles it left for later, that something was seen, how many tasks ended.
+DEFERRED, FOUND, FINISHED = range(3)
 
 
 class Target(View):

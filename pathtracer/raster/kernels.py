@@ -6,9 +6,20 @@ thread then takes a few rows of that.
 
 import numpy as np
 
-from pathtracer.backend import AnyArray, Nothing, Ref, Words, cuts_loops, group_size, i32, loops_still_run, ti
+from pathtracer.backend import (
+    AnyArray,
+    Nothing,
+    Ref,
+    Words,
+    cuts_loops,
+    group_size,
+    i32,
+    loops_still_run,
+    on_cpu,
+    ti,
+)
 from pathtracer.raster.clip import MAX_VERTICES, clip, needs_clipping, snap
-from pathtracer.raster.fragment import CUT, DEFERRED, DEPTH_OF_LAYER, FOUND, IDS, Target, test_span
+from pathtracer.raster.fragment import DEFERRED, DEPTH_OF_LAYER, FINISHED, FOUND, IDS, Target, test_span
 from pathtracer.raster.scan import Share, scan
 from pathtracer.raster.triangle import Stage, corners_of, draw_of
 from pathtracer.raster.viewport import SUBPIXEL_BITS
@@ -144,5 +155,5 @@ def draw(
                     seen_tasks[task >> 5] |= 1 << (task & 31)
                 if not status[FOUND]:
                     status[FOUND] = 1
-        if ti.static(cuts_loops()):
-            status[CUT] |= 1 - loops_still_run(stage.viewport.samples)
+        if ti.static(not on_cpu()):
+            status[FINISHED] += loops_still_run(stage.viewport.samples)

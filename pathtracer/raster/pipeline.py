@@ -25,7 +25,7 @@ from pathtracer.raster.patches import gather_patches
 from pathtracer.raster.shade import SHADING, shade
 from pathtracer.raster.techniques import Techniques
 from pathtracer.raster.viewport import sample_count
-from pathtracer.raster.visibility import Visibility, check_status
+from pathtracer.raster.visibility import Visibility, check_finished
 from pathtracer.records import words_of
 from pathtracer.scene.material import Material
 from pathtracer.scene.scene import Scene
@@ -134,7 +134,7 @@ class Pipeline:
             job["first_pixel"], is_deferred = first, surfaces[0].passes.deferred
             gbuffer = _gbuffer(surfaces, draws, viewport, layer, first, count) if is_deferred else layer
             shade(count, *inputs, gbuffer, *buffers, status)
-            check_status(status)
+            check_finished(status, count)
             progress((first + count) / viewport["extent"].prod())
 
 

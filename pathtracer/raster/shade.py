@@ -9,17 +9,17 @@ from pathtracer.backend import (
     Nothing,
     Ref,
     Words,
-    cuts_loops,
     group_size,
     i32,
     loops_still_run,
+    on_cpu,
     ti,
     vec2,
     vec4,
 )
 from pathtracer.device.camera import camera_ray
 from pathtracer.raster import blending, deferred, forward, weighted
-from pathtracer.raster.fragment import CUT, EMPTY
+from pathtracer.raster.fragment import EMPTY, FINISHED
 from pathtracer.raster.light import Fragment
 from pathtracer.raster.lighting import LightingView
 from pathtracer.raster.sky import sky_at
@@ -127,5 +127,5 @@ def shade(
         )
         number = context.job.first_pixel + index
         store(colors, number, ti.static(Table(colors, ("f4", 4)))[number] + _shade_pixel(context, number))
-        if ti.static(cuts_loops()):
-            status[CUT] |= 1 - loops_still_run(stage.viewport.samples)
+        if ti.static(not on_cpu()):
+            status[FINISHED] += loops_still_run(stage.viewport.samples)

@@ -6,15 +6,15 @@ import numpy as np
 
 from pathtracer import backend
 from pathtracer.device.features import Features
-from pathtracer.errors import DeviceError, InputError
+from pathtracer.errors import InputError
 from pathtracer.raster.draws import DrawList
 from pathtracer.raster.fragment import (
     BOTH,
-    CUT,
     DEFERRED,
     DEPTH_OF_LAYER,
     DEPTH_ONLY,
     EMPTY,
+    FINISHED,
     FOUND,
     IDS,
     RULES,
@@ -29,12 +29,11 @@ _TASKS_WITH_OWN_THREAD = 2**17  # on Vulkan, a thread takes several tasks of a l
 _MAX_TASKS = 2**31 - 2**20
 
 
-def check_status(status: np.ndarray) -> None:
-    if status[CUT]:
-        raise DeviceError(
-            "the driver stopped a thread before its end, as software Vulkan does after 65,535 loop iterations; "
-            "use another device"
-        )
+def check_finished(status: np.ndarray, tasks: int) -> None:
+    """Also clears the count, for the next launch."""
+    if not backend.on_cpu() and status[FINISHED] != tasks:
+        raise backend.unfinished()
+    status[FINISHED] = 0
 
 
 class Visibility:
@@ -76,7 +75,7 @@ class Visibility:
                 0, max(tasks, 1), most
             ):  # once at least, so that any frame compiles every step
                 draw(step, first, min(most, tasks - first), seen, *common, self._deferred, shares, polygons)
-                check_status(status)
+                check_finished(status, min(most, tasks - first))
             return seen
 
         seen_triangles, count = launch(TRIANGLES, draws.ids), int(status[DEFERRED])
