@@ -16,6 +16,7 @@ from pathtracer.cli.fidelity import fidelity
 from pathtracer.cli.info import info
 from pathtracer.cli.merge import merge
 from pathtracer.cli.render import raster, render
+from pathtracer.cli.selftest import selftest
 from pathtracer.version import __version__
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # compiling makes many objects and little garbage
@@ -33,6 +34,7 @@ app.command()(converge)
 app.command()(export)
 app.command()(fidelity)
 app.command()(info)
+app.command()(selftest)
 app.add_typer(conformance.app)
 
 
