@@ -28,7 +28,7 @@ def snap(coordinate: Ref, w: Ref, centre: f32) -> Any:
 
 @ti.func
 def needs_clipping(camera: Ref, corners: Ref) -> i32:
-    return any((corners.z <= camera.near) | (ti.max(abs(corners.x), abs(corners.y)) > GUARD * corners.w))
+    return any(corners.z <= camera.near or ti.max(abs(corners.x), abs(corners.y)) > GUARD * corners.w)
 
 
 @ti.func

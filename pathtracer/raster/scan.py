@@ -53,12 +53,12 @@ def scan(stage: Ref, xs: Ref, ys: Ref, front: i32, share: Ref, visit: Ref, conte
         end = ((ti.Vector([xs.max(), ys.max()]) - offset) >> SUBPIXEL_BITS) + 1
         first_column, first_row = ti.max(low.x, left), ti.max(low.y, share.first_row)
         columns, end_row = ti.min(end.x, right) - first_column, ti.min(end.y, share.end_row)
-        if (columns > 0) & (end_row > first_row):
+        if columns > 0 and end_row > first_row:
             dx, dy = _wide(xs.yzx - xs), _wide(ys.yzx - ys)
             area = dx.x * dy.y - dy.x * dx.y  # y points down, so this is positive for a clockwise triangle
-            if (area != 0) & (area * front <= 0):
+            if area != 0 and area * front <= 0:
                 dx, dy = ti.select(area < 0, -dx, dx), ti.select(area < 0, -dy, dy)
-                excluded = ti.select((dy < 0) | ((dy == 0) & (dx > 0)), 0, 1)  # all but top and left edges
+                excluded = ti.select(dy < 0 or (dy == 0 and dx > 0), 0, 1)  # all but top and left edges
                 x, y = first_column * SUBPIXELS + offset.x, first_row * SUBPIXELS + offset.y
                 edges = dx * (y - ys) - dy * (x - xs) - excluded
                 for row in range(first_row, end_row):

@@ -1,0 +1,118 @@
+"""Our kernels' SPIR-V is valid. Mesa's software driver runs code that other drivers need not."""
+
+import os
+import shutil
+import struct
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import pathtracer as pt
+from tests.conftest import missing
+
+pytestmark = pytest.mark.usefixtures("vulkan")
+
+SCENE = """
+environment = { radiance = "noise.exr" }
+cameras = [{ position = [0, 2.5, 7], target = [0, 0.6, 0] }]
+lights = [
+  { type = "spot", position = [0, 5, 1], intensity = 30, radius = 0.6 },
+  { type = "directional", direction = [0, -1, 0] },
+]
+objects = [
+  { shape = "quad", rotate = [-90, 0, 0], scale = 20, material = "floor" },
+  { shape = "quad", rotate = [90, 0, 0], translate = [2, 4, 0], material = { emission = "noise.png" } },
+  { shape = "quad", translate = [0, 0.5, 2], material = { opacity = 0.5, cull_backfaces = true } },
+  { shape = "sphere", translate = [-2, 1, 0], material = "frosted-glass" },
+  { shape = "sphere", translate = [0, 1, 0], material = { base = "gold", distribution = "beckmann" } },
+  { shape = "sphere", translate = [2, 1, 0], material = { base = "car-paint", transmission = 0.3 }, movable = true },
+]
+materials.floor = { base_color = "noise.png", normal_map = "noise.png", energy_preserving = true }
+"""
+# The driver takes ten times as long over a kernel as Taichi does, so these are compiled and never launched.
+PRELUDE = """
+import pytest
+import pathtracer as pt
+from pathtracer import backend
+from pathtracer.jobs.options import resolve_options
+from pathtracer.jobs.renderer import facts_of, tracer_of
+from pathtracer.raster import pipeline, visibility
+
+renderer = pt.Renderer("scene.toml", device="vulkan")
+def launch_nothing():
+    type(backend.impl.get_runtime().prog).launch_kernel = lambda *_: None
+"""
+SCRIPTS = {
+    "path tracer": """
+tracer_of(renderer), launch_nothing()
+for options in {}, {"integrator": "ao"}:
+    with pytest.raises(pt.DeviceError):
+        renderer.render(size=(2, 2), **options)
+""",
+    "layers": """
+tracer, _ = tracer_of(renderer), launch_nothing()
+with pytest.raises(pt.DeviceError):
+    tracer.layers(resolve_options(facts_of(renderer)[0], {"size": (2, 2), "aovs": ["depth"]}))
+""",
+    "rasterizer": """
+launch_nothing()
+pipeline.check_finished = visibility.check_finished = lambda *_: None
+small = {"size": (8, 8), "shadow_size": 32}
+renderer.rasterize(**small, pipeline="deferred", ao="gtao", aovs=["normal"])
+renderer.rasterize(**small, shadow_filter="pcss", transparency="weighted", ao="ssao", texture_filter="ewa")
+""",
+}
+
+
+def modules_in(cached):
+    """A file of Taichi's cache has a header, JSON, a size, a count, and each module's length in words and its words."""
+    data = cached.read_bytes()
+    start = 24 + struct.unpack_from("<Q", data, 8)[0] + 16
+    for _ in range(struct.unpack_from("<Q", data, start - 8)[0]):
+        size = 4 * struct.unpack_from("<Q", data, start)[0]
+        yield data[start + 8 : start + 8 + size]
+        start += 8 + size
+
+
+def faults_of(script, folder):
+    """What the validator says of each invalid module among those that the script compiles."""
+    if not shutil.which("spirv-val"):
+        missing("spirv-val is not installed")
+    (folder / "script.py").write_text(script)
+    cache = {"TI_OFFLINE_CACHE": "1", "TI_OFFLINE_CACHE_FILE_PATH": str(folder / "cache")}
+    subprocess.run([sys.executable, "script.py"], cwd=folder, env=os.environ | cache, check=True)
+    modules = [module for cached in (folder / "cache").glob("*.tic") for module in modules_in(cached)]
+    assert len(modules) > 1  # one is the back end's probe of the driver
+    command = ["spirv-val", "--target-env", "vulkan1.3", "-"]
+    answers = [subprocess.run(command, input=module, capture_output=True) for module in modules]
+    return [answer.stderr.decode() for answer in answers if answer.returncode]
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_the_kernels_are_valid(name, tmp_path):
+    pixels = np.random.default_rng(0).uniform(0.3, 1, (8, 16, 3)).astype(np.float32)
+    for path in ("noise.exr", "noise.png"):
+        pt.Image(pixels, np.ones((8, 16), np.float32)).save(tmp_path / path)
+    (tmp_path / "scene.toml").write_text(SCENE)
+    faults = faults_of(PRELUDE + SCRIPTS[name], tmp_path)
+    assert not faults, "".join(faults)
+    assert (
+        max(cached.stat().st_size for cached in (tmp_path / "cache").glob("*.tic")) > 150_000
+    )  # not only the BVH's
+
+
+def test_a_bitwise_operation_on_booleans_is_found(tmp_path):
+    script = """
+from pathtracer.backend import acquire, i32, ti
+
+@ti.kernel
+def between(x: i32) -> i32:
+    return (x > 0) & (x < 9)
+
+acquire(between, "vulkan")
+between(1)
+"""
+    (fault,) = faults_of(script, tmp_path)
+    assert "BitwiseAnd" in fault
