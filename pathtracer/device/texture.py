@@ -51,7 +51,7 @@ def lookup(scene: Ref, texture: Ref, uv: vec2, spread: Ref) -> vec4:
             if is_elliptical:
                 value = ewa.lookup(scene, texture, centre, spread)
         probes, nearest = _plan_probes(texture, spread), texture.nearest
-        nearest |= spread.probes < 0 and not any(texture.derivative)
+        nearest = nearest or (spread.probes < 0 and not any(texture.derivative))
         level = i32(probes.level)
         blend = probes.level - level
         for index in range(ti.select(is_elliptical, 0, ti.select(blend > 0, 2, 1) * probes.count)):

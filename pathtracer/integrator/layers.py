@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Nothing, Ref, Words, group_size, i32, loops_still_run, ti, vec2
+from pathtracer.backend import Nothing, Ref, Words, group_size, i32, loops_still_run, ti, unfinished, vec2
 from pathtracer.device.camera import camera_ray
 from pathtracer.device.layers import LAYERS, LEAST_OPACITY, Layers, layers_at, mark_misses
 from pathtracer.device.layout import SceneView
 from pathtracer.device.point import point_at, spot_at
 from pathtracer.device.visibility import Viewer, is_seen
-from pathtracer.errors import DeviceError
 from pathtracer.geometry.ray import NONE
 from pathtracer.geometry.traversal import trace_one
 from pathtracer.integrator.job import JOB
@@ -59,5 +58,5 @@ def trace_layers(scene: tuple[Any, ...], job: np.ndarray, pixels: int) -> np.nda
         job["first_pixel"], part = first, slice(first, first + _PIXELS_IN_LAUNCH)
         _centre_hits(*scene, words_of(job), words_of(layers[part]), finished[part])
     if not finished.all():
-        raise DeviceError("the driver stopped a ray before its end; use another device")
+        raise unfinished()
     return mark_misses(layers)
