@@ -8,13 +8,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from pathtracer.backend import Ref, builds_code, f32, i32, ti
+from pathtracer.backend import Ref, builds_code, f32, i32, ti, variable
 
 _LN2_HIGH = 0.693359375  # has few bits, so that its product with an exponent is exact
 _LN2_LOW = math.log(2) - _LN2_HIGH
 _LOG2_E = 1 / math.log(2)
 _ROOT_HALF_BITS = 0x3F3504F3
-_EXP = [1 / math.factorial(n) for n in range(8)]
+_EXP = [1 / math.factorial(n) for n in range(1, 8)]
 _ATANH = [2 / n for n in range(1, 10, 2)]
 _SINPI = [(-1) ** (n // 2) * math.pi**n / math.factorial(n) for n in range(1, 12, 2)]
 _COSPI = [(-1) ** (n // 2) * math.pi**n / math.factorial(n) for n in range(0, 13, 2)]
@@ -32,11 +32,13 @@ _ERFINV_TAIL = [
 
 @builds_code
 def polynomial(x: Any, coefficients: Sequence[float]) -> Any:
-    """Of a kernel's variable, by Horner's rule. The constant term comes first."""
-    value: Any = coefficients[-1]
-    for coefficient in coefficients[-2::-1]:
-        value = value * x + coefficient
-    return value
+    """Of a kernel's variable, by Estrin's scheme, whose steps overlap. The constant term comes first."""
+    terms: list[Any] = list(coefficients)
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        terms = [*(low + x * high for low, high in pairs), *terms[len(terms) & ~1 :]]
+        x = variable(x * x)
+    return terms[0]
 
 
 @ti.func
@@ -46,7 +48,7 @@ def exp(argument: Ref) -> Any:
     exponent = ti.floor(x * _LOG2_E + 0.5)
     rest = x - exponent * _LN2_HIGH - exponent * _LN2_LOW
     scale = ti.bit_cast((ti.cast(exponent, i32) + 127) << 23, f32)
-    return ti.select(x > -87, polynomial(rest, _EXP) * scale, 0.0)
+    return ti.select(x > -87, (1 + rest * polynomial(rest, _EXP)) * scale, 0.0)
 
 
 @ti.func
@@ -87,7 +89,7 @@ def atan2pi(ordinate: Ref, abscissa: Ref) -> Any:
     low, high = ti.select(steep, abs(x), abs(y)), ti.select(steep, abs(y), abs(x)) + 1e-37
     far = low > 0.41421356 * high
     t = ti.select(far, low - high, low) / ti.select(far, low + high, high)
-    square = ti.max(t * t, 1e-12)
+    square = ti.max(t * t, 1e-8)
     angle = t * polynomial(square, _ATANPI) + ti.select(far, 0.25, 0.0)
     angle = ti.select(steep, 0.5 - angle, angle)
     angle = ti.select(x < 0, 1 - angle, angle)

@@ -119,10 +119,14 @@ def assign_where(condition: Any, target: Any, value: Any) -> None:
 
 
 class Queue(Static):
-    """Lanes that wait for the same step. Adding one takes no branch, so there is none to mispredict."""
+    """Lanes that wait for the same step. Adding one takes no branch, so there is none to mispredict.
+
+    During a `visit`, `position` is that of the lane in the queue. Work that few lanes need is copied to those
+    positions, and done by `for_first`.
+    """
 
     def __init__(self, width: int) -> None:
-        self.width, self.count = width, variable(0)
+        self.width, self.count, self.position = width, variable(0), variable(0)
         self.lanes = Lanes(i32, width + 1 if width > 1 else 1)
 
     @builds_code
@@ -168,10 +172,11 @@ def visit(queue: Ref, step: Ref, wave: Ref, empties: Ref) -> None:
             step(wave, 0)
     else:
         queue.lanes[count] = -1
-        index, lane = 1, queue.lanes[0]
+        queue.position, lane = 0, queue.lanes[0]
         while lane >= 0:
             step(wave, lane)
-            index, lane = index + 1, queue.lanes[index]
+            queue.position += 1
+            lane = queue.lanes[queue.position]
 
 
 @ti.func
@@ -200,3 +205,15 @@ def any_of(flags: Ref, wave: Ref) -> i32:
         for lane in range(wave.width):
             found |= flags[lane]
     return found != 0
+
+
+@ti.func
+def count_of(flags: Ref, wave: Ref) -> i32:
+    """The flags must be 0 or 1."""
+    count = 0
+    if ti.static(wave.width == 1):
+        count = flags[0]
+    else:
+        for lane in range(wave.width):
+            count += flags[lane]
+    return count

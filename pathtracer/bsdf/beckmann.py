@@ -20,8 +20,9 @@ def _gauss(square: f32) -> f32:
 @ti.func
 def density(half: vec3, alpha: vec2) -> f32:
     cosine = ti.max(half.z, 1e-6)
-    slope = half.xy / (alpha * cosine)
-    return _gauss(slope.x * slope.x + slope.y * slope.y) / (PI * alpha.x * alpha.y * cosine**4)
+    inverse = 1 / (alpha.x * alpha.y * cosine)
+    slope = half.xy * alpha.yx * inverse
+    return _gauss(slope.x * slope.x + slope.y * slope.y) * inverse / (PI * cosine**3)
 
 
 @ti.func

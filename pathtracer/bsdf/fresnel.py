@@ -26,9 +26,8 @@ def refracted_cosine(cosine: f32, eta: f32) -> f32:
 @ti.func
 def dielectric(cosine: f32, eta: f32) -> f32:
     c = ti.max(cosine, 1e-9)
-    refracted = refracted_cosine(c, eta)
-    s = (c - eta * refracted) / (c + eta * refracted)
-    p = (eta * c - refracted) / (eta * c + refracted)
+    root = ti.sqrt(ti.max((eta - 1) * (eta + 1) + c * c, 0))  # eta times the refracted cosine
+    s, p = (c - root) / (c + root), (eta * eta * c - root) / (eta * eta * c + root)
     return 0.5 * (s * s + p * p)
 
 
@@ -39,8 +38,9 @@ def conductor(cosine: f32, eta: vec3, k: vec3) -> vec3:
     real, imaginary = eta * eta - k * k, 2 * eta * k
     shifted = (real - 1) + c * c
     modulus = ti.sqrt(shifted * shifted + imaginary * imaginary)
-    a, b = ti.sqrt(ti.max(0.5 * (modulus + shifted), 0)), ti.sqrt(ti.max(0.5 * (modulus - shifted), 0))
-    s = ((c - a) ** 2 + b * b) / ((c + a) ** 2 + b * b)
-    below = (real * c + a) ** 2 + (imaginary * c + b) ** 2
-    p = ((real * c - a) ** 2 + (imaginary * c - b) ** 2 + 1e-30) / (below + 1e-30)
-    return 0.5 * (s + p)
+    a, b2 = ti.sqrt(ti.max(0.5 * (modulus + shifted), 0)), ti.max(0.5 * (modulus - shifted), 0)
+    # The second fraction is the reflectance of parallel light over that of perpendicular light.
+    sine2, across = 1 - c * c, b2 * c * c + 1e-15
+    s_above, s_below = (c - a) ** 2 + b2, (c + a) ** 2 + b2
+    p_above, p_below = (a * c - sine2) ** 2 + across, (a * c + sine2) ** 2 + across
+    return 0.5 * s_above * (p_above + p_below) / (s_below * p_below)

@@ -16,7 +16,7 @@ def density(half: vec3, alpha: vec2) -> f32:
 @ti.func
 def smith_lambda(direction: vec3, alpha: vec2) -> f32:
     """Heitz, Understanding the Masking-Shadowing Function in Microfacet-Based BRDFs (2014)."""
-    slope = direction.xy * alpha / ti.max(abs(direction.z), 1e-9)
+    slope = direction.xy * alpha * (1 / ti.max(abs(direction.z), 1e-9))
     return 0.5 * (ti.sqrt(1 + slope.x * slope.x + slope.y * slope.y) - 1)
 
 

@@ -35,30 +35,31 @@ def terms(features: Ref, material: Ref, alpha: vec2, outgoing: Ref, incoming: Re
                     distribution.smith_lambda(outgoing, alpha),
                     distribution.smith_lambda(incoming, alpha),
                 )
-    masking = 1 / (1 + view + light + ti.select(material.masking == _SEPARABLE, view * light, 0))
+    masking = vec2(1, 1 + view + light + ti.select(material.masking == _SEPARABLE, view * light, 0))
     if material.masking != _CORRELATED and material.masking != _SEPARABLE:
         masking = _schlick_masking(material, vec2(outgoing.z, abs(incoming.z)))
-    return Terms(density, masking, 1 / (1 + view), 1 / (1 + light))
+    return Terms(density, masking.x / masking.y, 1 / (1 + view), 1 / (1 + light))
 
 
 @ti.func
-def _schlick_masking(material: Ref, cosines: vec2) -> f32:
-    """Karis, Real Shading in Unreal Engine 4 (2013): one k for punctual lights, another for image-based light."""
+def _schlick_masking(material: Ref, cosines: vec2) -> vec2:
+    """As a fraction. Karis, Real Shading in Unreal Engine 4 (2013): one k for punctual lights, another for the sky."""
     r = material.roughness
     k = ti.select(material.masking == _SCHLICK_DIRECT, (r + 1) * (r + 1) / 8, r * r / 2)
-    each = cosines / (cosines * (1 - k) + k + 1e-30)
-    return each.x * each.y
+    below = cosines * (1 - k) + k
+    return vec2(cosines.x * cosines.y, below.x * below.y + 1e-30)
 
 
 @ti.func
-def sample_visible(features: Ref, material: Ref, alpha: vec2, outgoing: Ref, u: vec2) -> vec3:
+def sample_visible(features: Ref, which: Ref, alpha: vec2, outgoing: Ref, u: vec2) -> vec3:
+    """`which` is the material's `distribution`."""
     half = vec3(0, 0, 1)
     if alpha.x > 0:
         for code, distribution in ti.static(_distributions(features)):
-            if material.distribution == code:
+            if which == code:
                 half = distribution.sample_visible(outgoing, alpha, u)
     return half
 
 
 def _distributions(features: Any) -> list[tuple[int, Any]]:
-    return [(DISTRIBUTIONS.index("ggx"), ggx)] + [(_BECKMANN, beckmann)] * features.beckmann
+    return [(DISTRIBUTIONS.index("ggx"), ggx)] * features.ggx + [(_BECKMANN, beckmann)] * features.beckmann

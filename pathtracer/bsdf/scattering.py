@@ -119,16 +119,20 @@ def _reflected_share(scene: Ref, material: Ref, surface: Ref, cosine: f32) -> f3
 
 
 @ti.func
-def sample(scene: Ref, material: Ref, surface: Ref, outgoing: Ref, u_lobe: f32, u: vec2) -> Direction:
-    """A direction with the density that `evaluate` gives. One that ends on the wrong side is not valid."""
+def sample(
+    scene: Ref, material: Ref, surface: Ref, outgoing: Ref, u_lobe: f32, u: vec2, facet: Ref
+) -> Direction:
+    """A direction with the density that `evaluate` gives. One that ends on the wrong side is not valid.
+
+    `facet` is what `microfacet.sample_visible` gives for the same `u`. The diffuse lobe does not read it.
+    """
     result = Direction(vec3(0), False, False)
     transmits = False
     if u_lobe < surface.lobes.diffuse:
         # A point on the unit sphere that rests on the surface lies in a cosine-distributed direction.
         result = Direction(normalize(surface.diffuse_normal + warps.spherical_cap(u, 2)), False, True)
     elif ti.static(scene.features.glossy):
-        rest, normal = u_lobe - surface.lobes.diffuse, vec3(0, 0, 1)
-        half = microfacet.sample_visible(scene.features, material, surface.alpha, outgoing, u)
+        rest, normal, half = u_lobe - surface.lobes.diffuse, vec3(0, 0, 1), facet
         result.singular = surface.alpha.x == 0
         if ti.static(scene.features.disney):
             if rest < surface.lobes.coat and material.model == _DISNEY:

@@ -21,6 +21,7 @@ class Passes:
 @dataclass(frozen=True)
 class Features:
     models: tuple[str, ...] = ("lambert",)
+    ggx: bool = True
     beckmann: bool = False
     energy_preserving: bool = False
     extended: bool = False  # glTF's layers and transmission, thin walls, turned anisotropy, Mitsuba's Disney

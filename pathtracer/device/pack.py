@@ -94,6 +94,9 @@ def _features(scene: Scene, used: list[Material], objects: np.ndarray, for_raste
     textured = any(m.textures or m.tangent_uv_set is not None for m in used) or bool(objects["colors"].any())
     return Features(
         models=tuple(name for name in MODELS if name == "lambert" or any(m.model == name for m in used)),
+        ggx=any(
+            m.model not in ("lambert", "unlit") and getattr(m, "distribution", "") != "beckmann" for m in used
+        ),
         beckmann=any(getattr(material, "distribution", "") == "beckmann" for material in used),
         energy_preserving=any(getattr(material, "energy_preserving", False) for material in used),
         extended=any(map(_is_extended, used)),

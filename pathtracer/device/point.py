@@ -99,7 +99,7 @@ def point_among(a: Ref, b: Ref, c: Ref, shift: Ref, magnitude: Ref, handedness: 
     first, second = b - a, c - a
     normal = cross(first, second)
     scale = ti.max(largest(abs(normal)), 1e-37)  # keeps the square of a tiny or huge area in range
-    normal /= scale
+    normal *= 1 / scale
     size = ti.sqrt(ti.max(dot(normal, normal), 1e-20))
     normal *= handedness / size
     position = a + (first * weights.y + second * weights.z) + shift

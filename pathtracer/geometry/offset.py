@@ -17,6 +17,6 @@ def clearance(first_edge: Ref, second_edge: Ref, normal: vec3, double_area: f32,
     """
     first, second = abs(first_edge), abs(second_edge)
     extent = first + second
-    products = (first.yzx * second.zxy + first.zxy * second.yzx) / double_area
+    products = (first.yzx * second.zxy + first.zxy * second.yzx) * (1 / ti.max(double_area, 1e-37))
     test = ti.min(dot(extent, products), _MAX_SLIVER_GAIN * largest(extent)) + 1e-3 * largest(extent)
     return EPSILON * (_POSITION_ROUNDINGS * dot(abs(normal), magnitude) + _TEST_ROUNDINGS * test)

@@ -10,14 +10,33 @@ Approach: Any = ti.types.struct(along=f32, aside=vec3, square=f32)
 
 
 @ti.func
-def closest_approach(centre: vec3, radius: f32, origin: Ref, direction: Ref) -> Approach:
-    """This form keeps its precision for a small sphere far away (Haines et al., Precision Improvements for
-    Ray/Sphere Intersection, 2019).
+def _approach(centre: Ref, radius: Ref, origin: Ref, direction: Ref) -> Any:
+    """By component, so that it serves one sphere or all those of a leaf. This form keeps its precision for a small
+    sphere far away (Haines et al., Precision Improvements for Ray/Sphere Intersection, 2019).
     """
-    offset, square = origin - centre, dot(direction, direction)
-    along = -dot(offset, direction) / square
-    aside = offset + along * direction
-    return Approach(along, aside, (radius * radius - dot(aside, aside)) / square)
+    x, y, z, scale = (
+        origin.x - centre.x,
+        origin.y - centre.y,
+        origin.z - centre.z,
+        1 / dot(direction, direction),
+    )
+    along = -(x * direction.x + y * direction.y + z * direction.z) * scale
+    x, y, z = x + along * direction.x, y + along * direction.y, z + along * direction.z
+    return along, x, y, z, (radius * radius - (x * x + y * y + z * z)) * scale
+
+
+@ti.func
+def closest_approach(centre: vec3, radius: f32, origin: Ref, direction: Ref) -> Approach:
+    along, x, y, z, square = _approach(centre, radius, origin, direction)
+    return Approach(along, vec3(x, y, z), square)
+
+
+@ti.func
+def may_cross(centres: Ref, radii: Ref, origin: Ref, direction: Ref, near: Ref, far: Ref) -> Any:
+    """For each sphere, whether some of its chord lies between those distances."""
+    along, _x, _y, _z, square = _approach(centres, radii, origin, direction)
+    half = ti.sqrt(abs(square))
+    return square > 0 and along + half > near and along - half < far
 
 
 @ti.func

@@ -14,9 +14,9 @@ from typing import Any
 from pathtracer.backend import Ref, f32, i32, ti, vec3
 from pathtracer.geometry.bvh import LEAF_SIZE, LEAF_WORDS
 from pathtracer.geometry.ray import NONE, Hit, Place, Ray
-from pathtracer.geometry.sphere import closest_approach
-from pathtracer.geometry.triangle import corner, moller_trumbore, passes_inside_edges
-from pathtracer.lanes import Lanes, Queue, Rows, Static, fill, for_all, visit
+from pathtracer.geometry.sphere import closest_approach, may_cross
+from pathtracer.geometry.triangle import corner, edge_error, moller_trumbore, passes_inside_edges
+from pathtracer.lanes import Lanes, Queue, Rows, Static, assign_where, fill, for_all, visit
 from pathtracer.sampling.warps import fold
 from pathtracer.vectors import combine
 
@@ -24,13 +24,14 @@ from pathtracer.vectors import combine
 # (Ize, Robust BVH Ray Traversal, 2013), and leaves room for the child's number.
 _SLACK = 32
 _MISSED = 2**31 - 1
+# The flags of a leaf's first triangle. LLVM would fold a single bit into a shift, which it does not vectorise.
+_CANDIDATE, _UNSURE = 0x10001, 0x100
 
 # In the space of the tree that the ray is in. `inverse` is that of each component of the direction.
-_LocalRay: Any = ti.types.struct(origin=vec3, direction=vec3, inverse=vec3)
+_LocalRay: Any = ti.types.struct(origin=vec3, direction=vec3, inverse=vec3, edge_error=f32)
 # `top` is the index of the ray's last level; it has none while that is below the wave's width. `child` is the node,
 # leaf or instance to visit next. The levels above `floor` belong to the tree of `instance`.
-# `candidates` has a bit for each triangle or sphere of the leaf that needs a closer look.
-_Cursor: Any = ti.types.struct(top=i32, child=i32, instance=i32, floor=i32, candidates=i32)
+_Cursor: Any = ti.types.struct(top=i32, child=i32, instance=i32, floor=i32)
 # A node, and how many of the children that the ray passes through are still to be visited.
 _Level: Any = ti.types.struct(node=i32, waiting=i32)
 
@@ -44,23 +45,32 @@ class Workspace(Static):
         # A key is the distance to a child's box, with the child's number in its lowest bits.
         self.keys = Rows(i32, bvh.width, (depth + 1) * width)
         self.local_rays = Lanes(_LocalRay, 2 * width if bvh.instanced else width)
-        self.distances, self.us, self.vs, self.doubts = (Rows(f32, LEAF_SIZE, width) for _ in range(4))
-        self.nodes, self.leaves, self.instances, self.candidates, self.picks = (
+        self.distances, self.us, self.vs = (Rows(f32, LEAF_SIZE, width) for _ in range(3))
+        self.flags = Rows(i32, LEAF_SIZE, width)
+        self.nodes, self.leaves, self.instances, self.candidates, self.resumed = (
             Queue(width) for _ in range(5)
         )
 
 
 class _Query(Static):
     def __init__(
-        self, space: Workspace, rays: Lanes, hits: Lanes, any_hit: bool, accept: Any, context: Any
+        self,
+        space: Workspace,
+        rays: Lanes,
+        wanted: Any,
+        hits: Lanes,
+        any_hit: bool,
+        accept: Any,
+        context: Any,
     ) -> None:
-        vars(self).update(vars(space))
+        vars(self).update(vars(space), wanted=wanted)
         self.rays, self.hits, self.any_hit, self.accept, self.context = rays, hits, any_hit, accept, context
 
 
 @ti.func
 def _localise(origin: vec3, direction: vec3) -> _LocalRay:
-    return _LocalRay(origin, direction, 1 / ti.select(abs(direction) < 1e-20, 1e-20, direction))
+    inverse = 1 / ti.select(abs(direction) < 1e-20, 1e-20, direction)
+    return _LocalRay(origin, direction, inverse, edge_error(direction))
 
 
 @ti.func
@@ -74,14 +84,15 @@ def _local_ray(query: Ref, lane: Ref) -> Any:
 @ti.func
 def _begin(query: Ref, lane: Ref) -> None:
     ray = query.rays[lane]
-    query.hits[lane] = Hit(Place(NONE, NONE), ray.far, 0, 0)
+    wanted = query.wanted[lane]
+    assign_where(wanted, query.hits[lane], Hit(Place(NONE, NONE), ray.far, 0, 0))
     query.local_rays[lane] = _localise(ray.origin, ray.direction)
     query.cursors[lane] = _Cursor(top=lane, child=0, instance=NONE)
 
 
 @ti.func
 def _test_boxes(query: Ref, lane: Ref) -> None:
-    """Adds a level to the stack, if the ray passes through any child of the node."""
+    """Makes a level of the children that the ray passes through, and takes the nearest."""
     cursor, ray = query.cursors[lane], _local_ray(query, lane)
     bounds = query.bvh.nodes[cursor.child].bounds
     enter = ti.Vector([ti.bit_cast(query.rays[lane].near, i32)] * query.bvh.width)
@@ -94,36 +105,40 @@ def _test_boxes(query: Ref, lane: Ref) -> None:
     # Numbered from 0, the first child would need no operation, and so break the pattern that LLVM vectorises.
     enter = ((enter - _SLACK) & -_SLACK) | ti.Vector(ti.static(list(range(8, 8 + query.bvh.width))))
     passes, level = enter <= leave, cursor.top + query.width
-    waiting = ti.cast(passes, i32).sum()
-    query.keys[level] = ti.select(passes, enter, _MISSED)
-    query.levels[level] = _Level(cursor.child, waiting)
-    top = level - query.width * i32(waiting == 0)
-    cursor.top = top
-    query.picks.push(lane, top >= query.width)
+    keys, waiting = ti.select(passes, enter, _MISSED), ti.cast(passes, i32).sum()
+    query.keys[level], query.levels[level].node = keys, cursor.child
+    _take_child(query, lane, level, keys.min(), waiting, i32(waiting > 0))
 
 
 @ti.func
-def _pick_child(query: Ref, lane: Ref) -> None:
-    """Takes the nearest child from the last level, or drops the level if that lies beyond the nearest hit."""
-    cursor, width = query.cursors[lane], ti.static(query.bvh.width)
-    top = cursor.top
-    level, key = query.levels[top], query.keys[top].min()
-    number, found = key & (width - 1), 1
+def _resume(query: Ref, lane: Ref) -> None:
+    """Goes on with the last level, or drops it if its nearest child lies beyond the nearest hit."""
+    cursor = query.cursors[lane]
+    top, found = cursor.top, 1
+    key = query.keys[top].min()
     if ti.static(not query.any_hit):
         found = i32(key <= ti.bit_cast(query.hits[lane].distance, i32))
-    child, waiting = query.bvh.child(level.node, number), (level.waiting - 1) & -found
-    query.keys[top, number], level.waiting, cursor.child = _MISSED, waiting, child
-    is_leaf = found & i32(child < 0)
-    query.nodes.push(lane, found - is_leaf)
     if ti.static(query.bvh.instanced):
         cursor.instance |= -i32(top <= cursor.floor)
+    _take_child(query, lane, top, key, query.levels[top].waiting, found)
+
+
+@ti.func
+def _take_child(query: Ref, lane: Ref, top: i32, key: i32, waiting: i32, found: i32) -> None:
+    """The one with that key, if it was `found`, from the level `top`. Queues the ray for its next step."""
+    cursor, level, number = query.cursors[lane], query.levels[top], key & (query.bvh.width - 1)
+    child, left = query.bvh.child(level.node, number), (waiting - 1) & -found
+    query.keys[top, number], level.waiting, cursor.child = _MISSED, left, child
+    is_leaf = found & i32(child < 0)
+    query.nodes.push(lane, found ^ is_leaf)
+    if ti.static(query.bvh.instanced):
         is_instance = is_leaf & i32(cursor.instance == NONE)
         query.instances.push(lane, is_instance)
-        is_leaf -= is_instance
+        is_leaf ^= is_instance
     query.leaves.push(lane, is_leaf)
-    top -= query.width * i32(waiting == 0)
+    top = ti.select(left == 0, top - query.width, top)
     cursor.top = top
-    query.picks.push(lane, (1 - found) & i32(top >= query.width))
+    query.resumed.push(lane, (1 ^ found) & i32(top >= query.width))
 
 
 @ti.func
@@ -148,29 +163,25 @@ def _source_slot(query: Ref, lane: Ref) -> i32:
     return slot
 
 
-def _two_bits_each(count: int) -> list[int]:
-    """LLVM would fold a single bit into a shift, which breaks the pattern that it vectorises."""
-    return [0x10001 << index for index in range(count)]
+def _bits(pattern: int) -> list[int]:
+    return [pattern << index for index in range(LEAF_SIZE)]
 
 
 @ti.func
 def _test_triangles(query: Ref, lane: Ref) -> None:
-    cursor, ray, local = query.cursors[lane], query.rays[lane], _local_ray(query, lane)
-    leaf = query.bvh.leaves[~cursor.child]
+    cursor, local = query.cursors[lane], _local_ray(query, lane)
+    leaf, near, far = query.bvh.leaves[~cursor.child], query.rays[lane].near, query.hits[lane].distance
     origin, direction = local.origin, local.direction
-    found = moller_trumbore(leaf, origin, direction)
+    found = moller_trumbore(leaf, origin, direction, local.edge_error)
     query.distances[lane], query.us[lane], query.vs[lane] = found.distance, found.u, found.v
-    query.doubts[lane] = found.doubt - found.margin
-    within = ray.near < found.distance and found.distance < query.hits[lane].distance
-    passes = within and found.margin >= -found.doubt
+    passes = near < found.distance and found.distance < far and found.margin >= -found.doubt
     if ti.static(query.bvh.spheres):
-        passes = passes or leaf.size < 0
-    bits, mask = ti.select(passes, ti.Vector(ti.static(_two_bits_each(LEAF_SIZE))), 0), 0
-    for index in ti.static(range(LEAF_SIZE)):
-        mask |= bits[index]
-    cursor.candidates = mask
-    query.candidates.push(lane, mask)
-    query.picks.push(lane, i32(mask == 0) & i32(cursor.top >= query.width))
+        passes = passes or (leaf.size < 0 and may_cross(leaf.a, leaf.size, origin, direction, near, far))
+    sure, unsure = ti.Vector(ti.static(_bits(_CANDIDATE))), ti.Vector(ti.static(_bits(_CANDIDATE | _UNSURE)))
+    query.flags[lane] = ti.select(passes, ti.select(found.margin > found.doubt, sure, unsure), 0)
+    has_candidates = i32(ti.cast(passes, i32).sum() > 0)
+    query.candidates.push(lane, has_candidates)
+    query.resumed.push(lane, (1 ^ has_candidates) & i32(cursor.top >= query.width))
 
 
 @ti.func
@@ -196,11 +207,11 @@ def _test_sphere(query: Ref, lane: Ref, place: Ref, size: f32, local: Ref) -> No
 
 
 @ti.func
-def _test_triangle(query: Ref, lane: Ref, place: Ref, index: Ref, local: Ref) -> None:
+def _test_triangle(query: Ref, lane: Ref, place: Ref, index: Ref, unsure: i32, local: Ref) -> None:
     candidate = Hit(place, query.distances[lane, index], query.us[lane, index], query.vs[lane, index])
     valid = place.slot != _source_slot(query, lane) and place.slot != query.rays[lane].target
     valid = valid and candidate.distance < query.hits[lane].distance
-    if valid and query.doubts[lane, index] >= 0:
+    if valid and unsure:
         valid = passes_inside_edges(query.bvh, place.slot, local.origin, local.direction)
         candidate.u = ti.min(ti.max(candidate.u, 0), 1)
         candidate.v = ti.min(ti.max(candidate.v, 0), 1 - candidate.u)
@@ -211,7 +222,8 @@ def _test_triangle(query: Ref, lane: Ref, place: Ref, index: Ref, local: Ref) ->
 @ti.func
 def _settle_candidates(query: Ref, lane: Ref) -> None:
     cursor, local = query.cursors[lane], _local_ray(query, lane)
-    mask = cursor.candidates & 0xFFFF
+    flags = query.flags[lane].sum()
+    mask = flags & (2**LEAF_SIZE - 1)
     while mask != 0:
         index = ti.math.popcnt(~mask & (mask - 1))
         mask &= mask - 1
@@ -221,29 +233,29 @@ def _settle_candidates(query: Ref, lane: Ref) -> None:
             if size < 0:
                 _test_sphere(query, lane, place, size, local)
         if size >= 0:
-            _test_triangle(query, lane, place, index, local)
+            _test_triangle(query, lane, place, index, (flags >> index) & _UNSURE, local)
     goes_on = i32(cursor.top >= query.width)
     if ti.static(query.any_hit):
         goes_on &= i32(query.hits[lane].place.slot == NONE)
-    query.picks.push(lane, goes_on)
+    query.resumed.push(lane, goes_on)
 
 
 @ti.func
 def trace(space: Ref, rays: Ref, wanted: Ref, hits: Ref, any_hit: Ref, accept: Ref, context: Ref) -> None:
-    """The nearest hit of each lane that is `wanted`, or with `any_hit` the first that is found. The rest miss.
+    """The nearest hit of each lane that is `wanted`, or with `any_hit` the first that is found.
 
     If `accept` is given, only hits count for which `accept(context, lane, hit, direction)` is true.
     """
-    query = _Query(space, rays, hits, any_hit, accept, context)
+    query = _Query(space, rays, wanted, hits, any_hit, accept, context)
     for_all(_begin, query)
     fill(query.nodes, wanted)
-    while query.nodes.count + query.leaves.count + query.instances.count + query.picks.count > 0:
+    while query.nodes.count + query.leaves.count + query.instances.count + query.resumed.count > 0:
         if ti.static(query.bvh.instanced):
             visit(query.instances, _enter_instance, query, True)
         visit(query.leaves, _test_triangles, query, True)
         visit(query.nodes, _test_boxes, query, True)
         visit(query.candidates, _settle_candidates, query, True)
-        visit(query.picks, _pick_child, query, True)
+        visit(query.resumed, _resume, query, True)
 
 
 @ti.func

@@ -20,8 +20,16 @@ Crossings: Any = ti.types.struct(distance=_Lanes, u=_Lanes, v=_Lanes, margin=_La
 
 
 @ti.func
-def moller_trumbore(leaf: Ref, origin: Ref, direction: Ref) -> Crossings:
-    """Where the ray crosses the plane of each triangle of a leaf. A parallel ray gives NaN or infinity."""
+def edge_error(direction: vec3) -> f32:
+    return _EDGE_ERROR * (abs(direction.x) + abs(direction.y) + abs(direction.z))
+
+
+@ti.func
+def moller_trumbore(leaf: Ref, origin: Ref, direction: Ref, error: Ref) -> Crossings:
+    """Where the ray crosses the plane of each triangle of a leaf. A parallel ray gives NaN or infinity.
+
+    `error` is the ray's `edge_error`.
+    """
     ax, ay, az = leaf.a.x, leaf.a.y, leaf.a.z
     dx, dy, dz = direction.x, direction.y, direction.z
     e1x, e1y, e1z = leaf.b.x - ax, leaf.b.y - ay, leaf.b.z - az
@@ -35,7 +43,6 @@ def moller_trumbore(leaf: Ref, origin: Ref, direction: Ref) -> Crossings:
     w = 1 - u - v
     margin = ti.select(u < v, u, v)
     size = leaf.size
-    error = _EDGE_ERROR * (abs(dx) + abs(dy) + abs(dz))
     doubt = (abs(sx) + abs(sy) + abs(sz) + size) * size * abs(inverse) * error
     return Crossings(
         (e2x * qx + e2y * qy + e2z * qz) * inverse, u, v, ti.select(margin < w, margin, w), doubt

@@ -1,6 +1,6 @@
 """Adds direct light to its path, and each path that has ended to its task."""
 
-from pathtracer.backend import Ref, i32, ti
+from pathtracer.backend import Ref, i32, ti, vec3
 from pathtracer.integrator.state import collect, gathered
 from pathtracer.lanes import for_all
 from pathtracer.vectors import is_finite
@@ -12,6 +12,7 @@ _ALPHA = 3
 def _accumulate(wave: Ref, lane: Ref) -> None:
     task, path, direct = wave.tasks[lane], wave.paths[lane], wave.interactions[lane].direct
     collect(wave.features, path, direct.radiance, path.bounces, direct.diffuse_share)
+    direct.radiance = vec3(0)
     ended, finite = (
         task.busy & (1 - path.alive),
         is_finite(path.radiance.x + path.radiance.y + path.radiance.z),
@@ -24,7 +25,7 @@ def _accumulate(wave: Ref, lane: Ref) -> None:
     task.sample, task.paths_left = ti.select(completes, 0.0, sample), ti.select(completes, task.paths, left)
     task.non_finite += ended & (1 - finite)
     task.index += ended
-    task.due = ended & i32(task.index == task.end)
+    task.due = ended
 
 
 @ti.func

@@ -3,12 +3,10 @@
 Zhukov, Iones and Kronin, An Ambient Light Illumination Model (1998), with no falloff.
 """
 
-from typing import Any
-
-from pathtracer.backend import Ref, f32, ti, vec3
+from pathtracer.backend import Ref, f32, i32, ti, vec3
 from pathtracer.device.vertex import spawn_ray, to_world
 from pathtracer.geometry.ray import NONE
-from pathtracer.integrator import fetch, notes, roulette, shade_background, shade_emission, shade_surface
+from pathtracer.integrator import shade_background, shade_surface
 from pathtracer.lanes import for_all
 from pathtracer.sampling import warps
 from pathtracer.vectors import dot, normalize
@@ -16,9 +14,10 @@ from pathtracer.vectors import dot, normalize
 
 @ti.func
 def _see_background(wave: Ref, lane: Ref) -> None:
-    path, misses = wave.paths[lane], wave.interactions[lane].hit.place.slot == NONE
+    path = wave.paths[lane]
+    misses = path.has_ray & i32(wave.interactions[lane].hit.place.slot == NONE)
     path.alpha = 1 - f32(misses and wave.job.transparent)
-    path.radiance, path.alive = vec3(path.alpha * f32(misses)), not misses
+    path.radiance, path.alive, path.has_ray = vec3(path.alpha * misses), path.alive - misses, False
 
 
 @ti.func
@@ -35,21 +34,10 @@ def _sample_direction(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _shade_background(wave: Ref) -> None:
+def shade_background(wave: Ref) -> None:
     for_all(_see_background, wave)
 
 
 @ti.func
-def _shade_surface(wave: Ref) -> None:
+def shade_surface(wave: Ref) -> None:
     for_all(_sample_direction, wave)
-
-
-# The stages that it replaces, or does without. A baked surface keeps its own material, for its normal map.
-STAGES: dict[Any, Any] = {
-    shade_background.shade_background: _shade_background,
-    fetch.fetch: fetch.fetch,
-    shade_emission.shade_emission: None,
-    shade_surface.shade_surface: _shade_surface,
-    roulette.roulette: None,
-    notes.take_notes: None,
-}

@@ -31,9 +31,9 @@ def _place_on_texel(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _intersect(wave: Ref) -> None:
+def intersect_closest(wave: Ref) -> None:
     intersect.trace_rays(wave, wave.paths.ray, _HasRay(wave.paths), wave.interactions.hit, False)
-    for_each(wave.paths.alive, _place_on_texel, wave)
+    for_each(wave.paths.has_ray, _place_on_texel, wave)
 
 
 class _HasRay(Static):
@@ -43,7 +43,7 @@ class _HasRay(Static):
         self._paths = paths
 
     def __getitem__(self, lane: Any) -> Any:
-        return self._paths[lane].alive * self._paths[lane].bounces
+        return self._paths[lane].has_ray * self._paths[lane].bounces
 
 
 @ti.func
@@ -54,10 +54,7 @@ def _whiten(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _fetch(wave: Ref) -> None:
+def fetch_white(wave: Ref) -> None:
     fetch.read_scene(wave)
     for_each(wave.paths.alive, _whiten, wave)
     fetch.build_vertices(wave)
-
-
-STAGES: dict[Any, Any] = {intersect.intersect_closest: _intersect, fetch.fetch: _fetch}

@@ -6,7 +6,7 @@ from pathtracer.device.point import interpolate, point_of, shape_at, spot_at
 from pathtracer.device.shading import attributes_at, shading_of
 from pathtracer.device.vertex import vertex_at
 from pathtracer.integrator.textures import apply_textures
-from pathtracer.lanes import fill, for_all, for_each, visit
+from pathtracer.lanes import fill, for_all, visit
 from pathtracer.sampling.sobol import vertex_numbers
 
 
@@ -57,7 +57,9 @@ def _read_albedos(wave: Ref, lane: Ref) -> None:
 def build_vertices(wave: Ref) -> None:
     for_all(_build_vertex, wave)
     if ti.static(wave.features.albedo_tables or wave.features.sheen):
-        for_each(wave.interactions.has_tables, _read_albedos, wave)
+        wave.tabulated.count = 0
+        fill(wave.tabulated, wave.interactions.has_tables)
+        visit(wave.tabulated, _read_albedos, wave, False)
 
 
 @ti.func

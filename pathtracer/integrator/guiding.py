@@ -1,16 +1,30 @@
 """The steps of `shade_surface` that use what the pilot has learned."""
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
+from typing import Any
+
+from pathtracer.backend import Ref, f32, i32, ti, uvec2, vec2, vec3
 from pathtracer.device.vertex import to_world
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator.notes import AT, facing_normal
-from pathtracer.lanes import any_of, for_all, for_each
-from pathtracer.lights import openings
-from pathtracer.lights.choice import sky_along
+from pathtracer.lanes import any_of, fill, for_all, for_each, for_first, visit
+from pathtracer.lights import environment, openings
+from pathtracer.lights.choice import sky_at
 from pathtracer.lights.types import SKY, LightSample
 from pathtracer.pilot.records import CELL_WORDS, NOTE_WORDS, NOTED_VERTICES
 from pathtracer.sampling import directions
+from pathtracer.sampling.discrete import Search, begin_search, bisect
 from pathtracer.vectors import FAR, PI, component, dot
+
+OpeningSample: Any = ti.types.struct(
+    panels=i32,
+    origin=vec3,
+    bits=uvec2,
+    rest=uvec2,
+    search=Search,
+    panel=i32,
+    direction=vec3,
+    place=environment.SkyPlace,
+)
 
 
 @ti.func
@@ -86,15 +100,41 @@ def sky_pdf(wave: Ref, path: Ref, origin: Ref, direction: Ref, pdf: f32, escaped
 
 
 @ti.func
-def _sample_opening(wave: Ref, lane: Ref) -> None:
-    here, panels = wave.interactions[lane], wave.guide.cells[wave.paths[lane].cell].panels
-    position, numbers = here.vertex.point.position, here.numbers
-    toward = openings.sample(
-        wave.guide.words, wave.job.guide.openings, panels, position, numbers.environment, numbers.light
-    )
-    if dot(toward, toward) > 0:
-        sky = sky_along(wave.scene, wave.lights, toward)
-        wave.light_samples[lane] = LightSample(toward, FAR, sky.radiance, sky.pdf, False, vec3(0), SKY)
+def _request_opening(wave: Ref, lane: Ref) -> None:
+    here, state = wave.interactions[lane], wave.openings[wave.queue.position]
+    state.panels, state.origin = wave.guide.cells[wave.paths[lane].cell].panels, here.vertex.point.position
+    state.bits, state.rest = here.numbers.environment, here.numbers.light
+
+
+@ti.func
+def _search_panels(wave: Ref, index: Ref) -> None:
+    state = wave.openings[index]
+    state.search = begin_search(state.panels, state.bits.x)
+
+
+@ti.func
+def _search_bins(wave: Ref, index: Ref) -> None:
+    state = wave.openings[index]
+    state.panel = state.search.low - state.search.sums
+    state.search = begin_search(openings.bins_of(wave.job.guide.openings, state.panel), state.bits.y)
+
+
+@ti.func
+def _aim_at_opening(wave: Ref, index: Ref) -> None:
+    state, box = wave.openings[index], wave.job.guide.openings
+    within = state.search.low - state.search.sums
+    state.direction = openings.direction_through(box, state.panel, within, state.origin, state.rest)
+    state.place = environment.place_of(wave.lights.table.environment, state.direction)
+
+
+@ti.func
+def _look_through_opening(wave: Ref, lane: Ref) -> None:
+    state = wave.openings[wave.queue.position]
+    if dot(state.direction, state.direction) > 0:
+        sky = sky_at(wave.scene, wave.lights, state.place)
+        wave.light_samples[lane] = LightSample(
+            state.direction, FAR, sky.radiance, sky.pdf, False, vec3(0), SKY
+        )
 
 
 @ti.func
@@ -116,7 +156,16 @@ def _weigh_sky(wave: Ref, lane: Ref) -> None:
 def sample_openings(wave: Ref) -> None:
     """After `sample_lights`. Every light sample then has the density of the two techniques together."""
     if ti.static(wave.features.environment_map):
-        for_each(wave.interactions.guiding.by_opening, _sample_opening, wave)
+        fill(wave.queue, wave.interactions.guiding.by_opening)
+        count = wave.queue.count
+        if count > 0:
+            visit(wave.queue, _request_opening, wave, False)
+            for_first(count, _search_panels, wave)
+            bisect(wave.guide.words, wave.openings.search, wave.width, count, openings.PANELS)
+            for_first(count, _search_bins, wave)
+            bisect(wave.guide.words, wave.openings.search, wave.width, count, openings.BINS)
+            for_first(count, _aim_at_opening, wave)
+            visit(wave.queue, _look_through_opening, wave, True)
         for_all(_weigh_light, wave)
         for_each(wave.interactions.guiding.by_opening, _weigh_sky, wave)
 

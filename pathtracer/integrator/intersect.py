@@ -23,13 +23,13 @@ def trace_rays(wave: Ref, rays: Ref, wanted: Ref, hits: Ref, is_shadow: Ref) -> 
 
 @ti.func
 def intersect_closest(wave: Ref) -> None:
-    trace_rays(wave, wave.paths.ray, wave.paths.alive, wave.interactions.hit, False)
+    trace_rays(wave, wave.paths.ray, wave.paths.has_ray, wave.interactions.hit, False)
 
 
 @ti.func
 def _block(wave: Ref, lane: Ref) -> None:
     direct = wave.interactions[lane].direct
-    direct.radiance = ti.select(direct.hit.place.slot == NONE, direct.radiance, 0.0)
+    direct.radiance = ti.select(direct.needs_ray and direct.hit.place.slot != NONE, 0.0, direct.radiance)
 
 
 @ti.func

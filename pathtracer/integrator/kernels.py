@@ -1,6 +1,6 @@
 """The kernel that adds path samples to the film: each thread takes a wave of paths through the stages."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from pathtracer.backend import Floats, Nothing, Ref, Words, group_size, i32, loops_still_run, on_cpu, ti
 from pathtracer.device.layout import SceneView
@@ -17,28 +17,62 @@ from pathtracer.integrator.shade_surface import shade_surface
 from pathtracer.integrator.start_paths import start_paths
 from pathtracer.integrator.tasks import assign_tasks, first_batch
 from pathtracer.integrator.wave import Wave, clear
-from pathtracer.lanes import for_all
+from pathtracer.lanes import count_of, for_all
 
-# Each takes every lane's path one step. Together they add a vertex.
-STAGES = (
-    start_paths,
-    intersect_closest,
-    shade_background,
-    fetch,
-    shade_emission,
-    shade_surface,
-    roulette,
-    intersect_shadow,
-    take_notes,
-    accumulate,
-)
+_FULL_ENOUGH = 0.75
 
 
-def _stages(features: Any) -> list[Any]:
-    replaced = baking.STAGES if features.baking else {}
+@ti.func
+def _nothing(wave: Ref) -> None:
+    pass
+
+
+class Stages(NamedTuple):
+    """Each takes every lane's path one step. These are the path tracer's."""
+
+    start_paths: Any = start_paths
+    intersect_closest: Any = intersect_closest
+    shade_background: Any = shade_background
+    fetch: Any = fetch
+    shade_emission: Any = shade_emission
+    shade_surface: Any = shade_surface
+    roulette: Any = roulette
+    intersect_shadow: Any = intersect_shadow
+    take_notes: Any = take_notes
+    accumulate: Any = accumulate
+
+
+def _stages_for(features: Any) -> Stages:
+    stages = Stages()
+    if features.baking:
+        stages = stages._replace(intersect_closest=baking.intersect_closest, fetch=baking.fetch_white)
     if features.occlusion_only:
-        replaced = replaced | ambient_occlusion.STAGES
-    return list(filter(None, (replaced.get(stage, stage) for stage in STAGES)))
+        stages = stages._replace(
+            shade_background=ambient_occlusion.shade_background,
+            fetch=fetch,  # a baked surface keeps its normal map
+            shade_emission=_nothing,
+            shade_surface=ambient_occlusion.shade_surface,
+            roulette=_nothing,
+            take_notes=_nothing,
+        )
+    return stages
+
+
+@ti.func
+def _integrate(stages: Ref, wave: Ref, batch: Ref) -> None:
+    while assign_tasks(wave, batch):
+        stages.start_paths(wave)
+        stages.intersect_closest(wave)
+        stages.shade_background(wave)
+        # Shading costs as much for an empty lane as for a full one, so the hits wait until most lanes have one.
+        if count_of(wave.paths.alive, wave) >= _FULL_ENOUGH * count_of(wave.tasks.busy, wave):
+            stages.fetch(wave)
+            stages.shade_emission(wave)
+            stages.shade_surface(wave)
+            stages.roulette(wave)
+            stages.intersect_shadow(wave)
+            stages.take_notes(wave)
+        stages.accumulate(wave)
 
 
 @ti.kernel
@@ -65,8 +99,6 @@ def add_samples(
         wave = Wave(scene, guide, job, allotments, sums, notes, counters)
         for_all(clear, wave)
         batch = first_batch(wave, thread, tasks)
-        while assign_tasks(wave, batch):
-            for stage in ti.static(_stages(features)):
-                stage(wave)
+        _integrate(ti.static(_stages_for(features)), wave, batch)
         if ti.static(not on_cpu()):
             counters[FINISHED] += loops_still_run(wave.job.width)

@@ -23,6 +23,7 @@ def _play(wave: Ref, lane: Ref) -> None:
     cap = ti.select(path.bounces <= _UNCAPPED_BOUNCES, 1.0, _SURVIVAL_CAP)
     survival = ti.select(is_first, 1.0, ti.min(survival, cap))
     path.alive &= i32(u < survival)
+    path.has_ray = path.alive
     gain = ti.select(path.alive, 1 / survival, 0.0)
     path.throughput *= gain
     here.weight *= gain

@@ -1,13 +1,14 @@
 """What a ray meets besides a surface: lights with a size, absorption, and the sky at its end."""
 
-from pathtracer.backend import Ref, ti
+from pathtracer.backend import Ref, i32, ti
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator import guiding
 from pathtracer.integrator.ior_stack import transmittance
 from pathtracer.integrator.job import BSDF_ALONE
 from pathtracer.integrator.mis import add_found_light
 from pathtracer.lanes import for_all, for_each
-from pathtracer.lights.choice import sized_light_along, sky_along
+from pathtracer.lights import environment
+from pathtracer.lights.choice import sized_light_along, sky_at
 from pathtracer.lights.types import MOST_SOUGHT
 from pathtracer.vectors import FAR
 
@@ -29,10 +30,13 @@ def _find_sized_lights(wave: Ref, lane: Ref) -> None:
 @ti.func
 def _reach_end(wave: Ref, lane: Ref) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
-    misses = here.hit.place.slot == NONE
-    path.throughput *= transmittance(wave.features, path.absorption, here.hit.distance)
-    here.escapes = path.alive and (misses or path.unshadowed)
-    path.alive = path.alive and not misses
+    misses = path.has_ray & i32(here.hit.place.slot == NONE)
+    distance = ti.select(path.has_ray, here.hit.distance, 0.0)
+    path.throughput *= transmittance(wave.features, path.absorption, distance)
+    here.escapes = misses | (path.has_ray & path.unshadowed)
+    path.alive, path.has_ray = path.alive - misses, False
+    if ti.static(wave.features.environment_map):
+        here.sky_place = environment.place_of(wave.lights.table.environment, path.ray.direction)
 
 
 @ti.func
@@ -42,7 +46,7 @@ def _find_sky(wave: Ref, lane: Ref) -> None:
         path.alpha = 0
     else:
         origin, direction = path.ray.origin, path.ray.direction
-        sky = sky_along(wave.scene, wave.lights, direction)
+        sky = sky_at(wave.scene, wave.lights, wave.interactions[lane].sky_place)
         if path.pdf < FAR:
             sky.pdf = guiding.sky_pdf(wave, path, origin, direction, sky.pdf, True)
         add_found_light(wave, path, sky.radiance, sky.pdf)
@@ -52,6 +56,6 @@ def _find_sky(wave: Ref, lane: Ref) -> None:
 def shade_background(wave: Ref) -> None:
     if ti.static(wave.features.punctual_lights):
         if wave.lights.table.sized_count > 0:
-            for_each(wave.paths.alive, _find_sized_lights, wave)
+            for_each(wave.paths.has_ray, _find_sized_lights, wave)
     for_all(_reach_end, wave)
     for_each(wave.interactions.escapes, _find_sky, wave)

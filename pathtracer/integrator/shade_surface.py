@@ -6,8 +6,9 @@ from pathtracer.bsdf.types import Direction, Scattering
 from pathtracer.device.vertex import spawn_ray, to_local, to_world
 from pathtracer.integrator import guiding, ior_stack
 from pathtracer.integrator.direct_light import diffuse_share, set_up_direct_light, skips_shadows
+from pathtracer.integrator.facets import sample_facets
 from pathtracer.integrator.job import BSDF_ALONE
-from pathtracer.lanes import for_all, for_each
+from pathtracer.lanes import for_all, for_each, visit
 from pathtracer.lights.sampler import sample_lights
 from pathtracer.vectors import FAR, dot, largest
 
@@ -33,7 +34,7 @@ def _sample_bsdf(wave: Ref, lane: Ref) -> None:
     here, material = wave.interactions[lane], wave.materials[lane]
     vertex = here.vertex
     chosen = scattering.sample(
-        wave.scene, material, vertex.surface, vertex.outgoing, here.numbers.lobe, here.u
+        wave.scene, material, vertex.surface, vertex.outgoing, here.numbers.lobe, here.u, here.facet
     )
     if here.guiding.used:
         incoming = to_local(wave.scene, vertex, here.guiding.direction)
@@ -94,11 +95,12 @@ def shade_surface(wave: Ref) -> None:
     sample_lights(wave.light_sampler, wave.interactions.wants_light)
     guiding.sample_openings(wave)
     guiding.sample_directions(wave)
+    sample_facets(wave)
     for_all(_sample_bsdf, wave)
     for turn in range(2):  # evaluation is large, and Taichi inlines every call
         wave.turn = turn
         if ti.static(wave.features.albedo_tables or wave.features.sheen):
-            for_each(wave.interactions.has_tables, _read_albedos, wave)
+            visit(wave.tabulated, _read_albedos, wave, False)
         for_all(_evaluate_bsdf, wave)
     guiding.find_densities(wave)
     for_all(set_up_direct_light, wave)

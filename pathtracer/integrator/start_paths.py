@@ -2,27 +2,21 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, u32, variable, vec2, vec3
+from pathtracer.backend import Ref, f32, i32, ti, u32, vec2, vec3
 from pathtracer.device.camera import camera_ray
 from pathtracer.film.filters import QUANTILES
 from pathtracer.geometry.ray import Ray
 from pathtracer.integrator.ior_stack import AT_CAMERA
 from pathtracer.integrator.job import FILTER_WORD
 from pathtracer.integrator.state import PathState
-from pathtracer.lanes import Lanes, Static, assign_where, fill, for_all, for_first, visit
+from pathtracer.lanes import for_first, visit
 from pathtracer.sampling.sobol import CameraNumbers, Sampler, camera_numbers, independent_sampler, sampler_at
 from pathtracer.vectors import FAR
 
-_NewPath: Any = ti.types.struct(
+# Few lanes start a path at a time, so their camera rays are made side by side, in the order of their queue.
+NewPath: Any = ti.types.struct(
     pixel=ti.math.ivec2, key=u32, index=i32, sampler=Sampler, numbers=CameraNumbers, ray=Ray
 )
-
-
-class NewPaths(Static):
-    """Few lanes start a path at a time, so their camera rays are made side by side in lanes of their own."""
-
-    def __init__(self, width: int) -> None:
-        self.lanes, self.count = Lanes(_NewPath, width), variable(0)
 
 
 @ti.func
@@ -38,25 +32,14 @@ def _filter_offset(wave: Ref, u: f32) -> f32:
 
 
 @ti.func
-def _reset(wave: Ref, lane: Ref) -> None:
-    path, task = wave.paths[lane], wave.tasks[lane]
-    starts = task.busy & (1 - path.alive)
-    fresh = PathState(alive=True, pdf=FAR, throughput=vec3(1), eta_scale=1, alpha=1, note=-1)
-    fresh.cell, fresh.absorption, fresh.solids = wave.job.guide.cells, wave.job.absorption, AT_CAMERA
-    assign_where(starts, path, fresh)
-    task.starts = starts
-
-
-@ti.func
 def _request_ray(wave: Ref, lane: Ref) -> None:
-    task, new = wave.tasks[lane], wave.new_paths.lanes[wave.new_paths.count]
+    task, new = wave.tasks[lane], wave.new_paths[wave.starting.position]
     new.pixel, new.key, new.index = task.pixel, task.key, task.index
-    wave.new_paths.count += 1
 
 
 @ti.func
 def _sample_camera(wave: Ref, index: Ref) -> None:
-    new = wave.new_paths.lanes[index]
+    new = wave.new_paths[index]
     sampler = sampler_at(new.key, u32(new.index))
     if wave.job.independent:
         sampler = independent_sampler(sampler)
@@ -65,7 +48,7 @@ def _sample_camera(wave: Ref, index: Ref) -> None:
 
 @ti.func
 def _generate_ray(wave: Ref, index: Ref) -> None:
-    job, new = wave.job, wave.new_paths.lanes[index]
+    job, new = wave.job, wave.new_paths[index]
     pixel = new.pixel
     cut = _tails(job, pixel)
     u = cut + new.numbers.film * (1 - cut - _tails(job, job.last_pixel - pixel))
@@ -74,19 +57,17 @@ def _generate_ray(wave: Ref, index: Ref) -> None:
 
 
 @ti.func
-def _take_ray(wave: Ref, lane: Ref) -> None:
-    path, new = wave.paths[lane], wave.new_paths.lanes[wave.new_paths.count]
-    path.sampler, path.ray = new.sampler, new.ray
-    wave.new_paths.count += 1
+def _begin_path(wave: Ref, lane: Ref) -> None:
+    path = PathState(alive=True, has_ray=True, pdf=FAR, throughput=vec3(1), eta_scale=1, alpha=1, note=-1)
+    path.cell, path.absorption, path.solids = wave.job.guide.cells, wave.job.absorption, AT_CAMERA
+    position = wave.starting.position
+    path.sampler, path.ray = wave.new_paths.sampler.load(position), wave.new_paths.ray.load(position)
+    wave.paths[lane] = path
 
 
 @ti.func
 def start_paths(wave: Ref) -> None:
-    for_all(_reset, wave)
-    fill(wave.queue, wave.tasks.starts)
-    wave.new_paths.count = 0
-    visit(wave.queue, _request_ray, wave, False)
-    for_first(wave.queue.count, _sample_camera, wave)
-    for_first(wave.queue.count, _generate_ray, wave)
-    wave.new_paths.count = 0
-    visit(wave.queue, _take_ray, wave, True)
+    visit(wave.starting, _request_ray, wave, False)
+    for_first(wave.starting.count, _sample_camera, wave)
+    for_first(wave.starting.count, _generate_ray, wave)
+    visit(wave.starting, _begin_path, wave, True)

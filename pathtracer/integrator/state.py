@@ -9,13 +9,15 @@ from pathtracer.device.shading import Attributes
 from pathtracer.device.vertex import Vertex
 from pathtracer.film.layers import LIGHT_LAYERS, film_channels
 from pathtracer.geometry.ray import Hit, Ray
+from pathtracer.lights.environment import SkyPlace
 from pathtracer.sampling.sobol import Sampler, VertexNumbers
 
 LightLayers: Any = ti.types.vector(3 * len(LIGHT_LAYERS), f32)
 _Channels: Any = ti.types.vector(film_channels(True), f32)
 
 PathState: Any = ti.types.struct(
-    alive=i32,  # whether it has a `ray` to trace, or a vertex to scatter at
+    alive=i32,
+    has_ray=i32,  # whether its `ray` is still to be traced; if not, it waits at that ray's hit
     sampler=Sampler,
     bounces=i32,
     ray=Ray,
@@ -58,6 +60,7 @@ Guiding: Any = ti.types.struct(
 Interaction: Any = ti.types.struct(
     hit=Hit,
     escapes=i32,
+    sky_place=SkyPlace,
     # From `fetch`.
     spot=Spot,
     shape=Shape,
@@ -76,6 +79,8 @@ Interaction: Any = ti.types.struct(
     guiding=Guiding,
     wants_light=i32,
     u=vec2,  # the numbers for the BSDF's direction, once the guide has had its share
+    needs_facet=i32,
+    facet=vec3,
     chosen=Direction,
     incoming=vec3,  # the direction that is being evaluated, and its `albedos`
     albedos=Albedos,

@@ -28,8 +28,7 @@ def task_type(channels: int) -> Any:
     values = ti.types.vector(channels, f32)
     return ti.types.struct(
         busy=i32,
-        due=i32,  # whether the lane needs its next task
-        starts=i32,  # whether it needs its next path
+        due=i32,  # whether the lane needs its next path
         pixel=ti.math.ivec2,
         pixel_number=i32,  # in the window
         key=u32,
@@ -90,10 +89,10 @@ def _end(wave: Ref, task: Ref, row_size: Ref) -> None:
 
 
 @ti.func
-def _next_task(context: Ref, lane: Ref) -> None:
+def _next_path(context: Ref, lane: Ref) -> None:
     wave, batch = ti.static(context)
     task = wave.tasks[lane]
-    if task.busy:
+    if task.busy and task.index == task.end:
         _end(wave, task, batch.total)
     while not task.busy and batch.next < batch.end:
         work = _work_of(wave.job, batch.next)
@@ -103,7 +102,7 @@ def _next_task(context: Ref, lane: Ref) -> None:
         if ti.static(on_cpu()):
             if batch.next == batch.end:
                 _take_batch(wave, batch)
-    task.due = False
+    wave.starting.push(lane, task.busy)
 
 
 @ti.func
@@ -129,7 +128,10 @@ def first_batch(wave: Ref, thread: i32, total: i32) -> _Batch:
 
 @ti.func
 def assign_tasks(wave: Ref, batch: Ref) -> i32:
-    """Stores the sums of the tasks that have ended. Returns whether any lane has work."""
+    """Queues the lanes that are `starting` a path, and stores the sums of the tasks that have ended.
+
+    Returns whether any lane has work.
+    """
     fill(wave.queue, wave.tasks.due)
-    visit(wave.queue, _next_task, (wave, batch), True)
+    visit(wave.queue, _next_path, (wave, batch), True)
     return any_of(wave.tasks.busy, wave)

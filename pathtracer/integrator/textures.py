@@ -101,9 +101,9 @@ def _apply(wave: Ref, lane: Ref) -> None:
 @ti.func
 def apply_textures(wave: Ref) -> None:
     while any_of(wave.textures.left, wave):
-        fill(wave.texture_queue, wave.textures.left)
-        visit(wave.texture_queue, _read_texture, wave, False)
+        fill(wave.textured, wave.textures.left)
+        visit(wave.textured, _read_texture, wave, False)
         for_all(_find_texels, wave)
-        visit(wave.texture_queue, _read_texels, wave, False)
-        visit(wave.texture_queue, _filter, wave, True)
+        visit(wave.textured, _read_texels, wave, False)
+        visit(wave.textured, _filter, wave, True)
         for_all(_apply, wave)

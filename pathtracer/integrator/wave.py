@@ -7,9 +7,11 @@ from pathtracer.backend import Ref, ti
 from pathtracer.device.layout import SceneView
 from pathtracer.device.material import material_type, parameter_names
 from pathtracer.geometry.traversal import Workspace
+from pathtracer.integrator.facets import FacetSample
+from pathtracer.integrator.guiding import OpeningSample
 from pathtracer.integrator.ior_stack import IorStacks
 from pathtracer.integrator.job import JOB
-from pathtracer.integrator.start_paths import NewPaths
+from pathtracer.integrator.start_paths import NewPath
 from pathtracer.integrator.state import Interaction, PathState, channels
 from pathtracer.integrator.tasks import task_type
 from pathtracer.integrator.textures import TextureState
@@ -19,7 +21,7 @@ from pathtracer.lights.types import LightsView
 from pathtracer.pilot.records import ALLOTMENT, GuideView
 from pathtracer.records import Table, loaded
 
-_WIDTH_ON_CPU = 64
+_WIDTH_ON_CPU = 128
 _MOST_LEVELS = 4096  # in the traversal stacks of a wave, which must fit in a thread's own stack
 
 
@@ -44,30 +46,39 @@ class Wave(Static):
         self.allotments = Table(allotments, ALLOTMENT)
         self.sums, self.notes, self.counters = sums, notes, counters
 
-        self.tasks = Lanes(task_type(channels(self.features)), self.width)
-        self.paths, self.interactions = Lanes(PathState, self.width), Lanes(Interaction, self.width)
-        self.materials = Lanes(material_type(self.features), self.width)
-        self.queue, self.traversal = (
-            Queue(self.width),
-            Workspace(scene.bvh, self.width, self.features.stack_size),
-        )
+        self._set_up_lanes()
         positions, numbers = self.interactions.vertex.point.position, self.interactions.numbers
         self.light_sampler = LightSampler(
             scene, self.lights, self.queue, positions, self.paths.normal, numbers
         )
         self.light_samples = self.light_sampler.state.light
-        self.parameter_names, self.new_paths = parameter_names(self.features), NewPaths(self.width)
-        self.cleared = [self.tasks, self.paths, self.interactions, self.materials, self.light_sampler.state]
-        self.cleared.append(self.new_paths.lanes)
-        if self.features.textured:
-            self.textures, self.texture_queue = Lanes(TextureState, self.width), Queue(self.width)
-            self.cleared.append(self.textures)
-        self.turn = backend.variable(0)
-        if self.features.transmissive:
-            self.ior_stacks = IorStacks(self.width)
+        self.lanes += self.light_sampler.lanes
+
+    def _set_up_lanes(self) -> None:
+        features, width = self.features, self.width
+        self.lanes: list[Lanes] = []
+        self.tasks, self.new_paths = self._add(task_type(channels(features))), self._add(NewPath)
+        self.paths, self.interactions = self._add(PathState), self._add(Interaction)
+        self.materials, self.parameter_names = self._add(material_type(features)), parameter_names(features)
+        self.traversal, self.turn = Workspace(self.scene.bvh, width, features.stack_size), backend.variable(0)
+        self.queue, self.starting = Queue(width), Queue(width)
+        if features.textured:
+            self.textures, self.textured = self._add(TextureState), Queue(width)
+        if features.albedo_tables or features.sheen:
+            self.tabulated = Queue(width)
+        if features.beckmann:
+            self.facets = self._add(FacetSample)
+        if features.environment_map:
+            self.openings = self._add(OpeningSample)
+        if features.transmissive:
+            self.ior_stacks = IorStacks(width)
+
+    def _add(self, kind: Any) -> Lanes:
+        self.lanes.append(Lanes(kind, self.width))
+        return self.lanes[-1]
 
 
 @ti.func
 def clear(wave: Ref, lane: Ref) -> None:
-    for lanes in ti.static(wave.cleared):
+    for lanes in ti.static(wave.lanes):
         lanes.clear(lane)

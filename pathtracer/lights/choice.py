@@ -3,7 +3,7 @@
 `normal` is that of the surface which is lit, on the side that takes light; or zero if both do.
 """
 
-from pathtracer.backend import Ref, f32, i32, ti, vec3
+from pathtracer.backend import Ref, f32, i32, ti
 from pathtracer.lights import area, environment, punctual, tree
 from pathtracer.lights.types import PUNCTUAL, Emission, LightSample
 from pathtracer.sampling.discrete import probability_of
@@ -25,9 +25,11 @@ def _chance(scene: Ref, lights: Ref, index: i32, position: Ref, normal: Ref) -> 
 
 
 @ti.func
-def sky_along(scene: Ref, lights: Ref, direction: vec3) -> Emission:
-    result = environment.emission(scene, lights.table.environment, direction)
+def sky_at(scene: Ref, lights: Ref, place: Ref) -> Emission:
+    """`place` is as `environment.place_of` gives it, and is not read without a map."""
+    result = Emission(lights.table.environment.constant, 0)
     if ti.static(scene.features.environment_map):
+        result = environment.bilinear(scene, lights.table.environment, place)
         result.pdf *= ti.select(lights.table.count > 0, probability_of(scene.heap, lights.table.sums, 0), 0)
     return result
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, i32, ti, uvec2, vec2, vec3, vec4
+from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
 from pathtracer.device.reuse import Reuse
 from pathtracer.elementary import atan2pi
 from pathtracer.lights.types import Emission
@@ -18,6 +18,9 @@ from pathtracer.scene.light import Environment
 from pathtracer.vectors import PI, combine, project
 
 _COMPENSATION = 0.9
+
+# In texels, with their centres at whole numbers; and the sine of the angle from the pole.
+SkyPlace: Any = ti.types.struct(texel=vec2, sine=f32)
 
 
 def pack_radiance(heap: Heap, record: Any, radiance: np.ndarray, axes: np.ndarray, density: Any = 0) -> None:
@@ -61,42 +64,43 @@ def _tables(radiance: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, f
 
 
 @ti.func
-def _bilinear(scene: Ref, sky: Ref, place: vec2, sine: f32) -> Emission:
-    """`place` is in texels, with their centres at whole numbers."""
-    size = sky.size
-    cell = ti.floor(place, i32)
-    blend = place - cell
-    value = vec4(0)
-    for corner in range(4):
-        step = ti.Vector([corner & 1, corner >> 1])
-        texel, weight = cell + step, ti.select(step, blend, 1 - blend)
-        column = ti.select(texel.x < 0, size.x - 1, ti.select(texel.x < size.x, texel.x, 0))
-        row = ti.min(ti.max(texel.y, 0), size.y - 1)
-        value += weight.x * weight.y * scene.vec4s[sky.texels + 4 * (row * size.x + column)]
-    return Emission(value.rgb, value.a / (2 * PI * PI * ti.max(sine, 1e-9)))
+def bilinear(scene: Ref, sky: Ref, place: Ref) -> Emission:
+    size, texels = sky.size, sky.texels
+    cell = ti.floor(place.texel, i32)
+    blend = place.texel - cell
+    columns, rows = cell.x + ti.Vector([0, 1]), ti.min(ti.max(cell.y + ti.Vector([0, 1]), 0), size.y - 1)
+    columns = 4 * ti.select(columns < 0, size.x - 1, ti.select(columns < size.x, columns, 0))
+    upper, lower = texels + 4 * size.x * rows
+    value = (scene.vec4s[upper + columns.x] * (1 - blend.y) + scene.vec4s[lower + columns.x] * blend.y) * (
+        1 - blend.x
+    )
+    value += (
+        scene.vec4s[upper + columns.y] * (1 - blend.y) + scene.vec4s[lower + columns.y] * blend.y
+    ) * blend.x
+    return Emission(value.rgb, value.a / (2 * PI * PI * ti.max(place.sine, 1e-9)))
+
+
+@ti.func
+def place_of(sky: Ref, direction: vec3) -> SkyPlace:
+    x, y, z = project(sky.axes, direction)
+    sine = ti.sqrt(x * x + z * z)
+    return SkyPlace((atan2pi(vec2(z, sine), vec2(x, y)) * vec2(0.5, 1) + vec2(0.5, 0)) * sky.size - 0.5, sine)
 
 
 @ti.func
 def emission(scene: Ref, sky: Ref, direction: vec3) -> Emission:
     result = Emission(sky.constant, 0)
     if ti.static(scene.features.environment_map):
-        x, y, z = project(sky.axes, direction)
-        sine = ti.sqrt(x * x + z * z)
-        place = (atan2pi(vec2(z, sine), vec2(x, y)) * vec2(0.5, 1) + vec2(0.5, 0)) * sky.size - 0.5
-        result = _bilinear(scene, sky, place, sine)
+        result = bilinear(scene, sky, place_of(sky, direction))
     return result
 
 
 @ti.func
-def sample(scene: Ref, sky: Ref, bits: uvec2) -> tuple[vec3, Emission]:
-    size = sky.size
-    row = discrete.choose(scene.heap, sky.row_sums, size.y, bits.y)
-    column = discrete.choose(scene.heap, sky.column_sums + row.index * (size.x + 1), size.x, bits.x)
-    place = vec2(column.index, row.index) + warps.tent(vec2(column.remainder, row.remainder))
-    u, v = (place + 0.5) / size
+def sample_texel(sky: Ref, row: Ref, column: Ref) -> tuple[vec3, SkyPlace]:
+    """A direction around the texel of those two choices."""
+    texel = vec2(column.index, row.index) + warps.tent(vec2(column.remainder, row.remainder))
+    u, v = (texel + 0.5) / sky.size
     v = 1 - abs(1 - abs(v))  # what spills over a pole is folded back, where the lookup is clamped
     polar, around = warps.circle(0.5 * v), warps.circle(u + 0.5)
     sine = abs(polar.y)
-    return combine(sky.axes, vec3(sine * around.x, polar.x, sine * around.y)), _bilinear(
-        scene, sky, place, sine
-    )
+    return combine(sky.axes, vec3(sine * around.x, polar.x, sine * around.y)), SkyPlace(texel, sine)

@@ -12,7 +12,7 @@ import numpy as np
 from pathtracer.backend import Ref, f32, i32, ti, uvec2, vec3
 from pathtracer.sampling import discrete
 from pathtracer.sampling.sobol import to_unit
-from pathtracer.vectors import dot, largest
+from pathtracer.vectors import component, dot, largest
 
 _PANEL_BITS, _BIN_BITS = 2, 4
 PANELS_ACROSS, BINS_ACROSS = 2**_PANEL_BITS, 2**_BIN_BITS  # a side, and a panel
@@ -42,17 +42,21 @@ def look_up(words: Ref, box: Ref, panels: i32, origin: Ref, direction: Ref) -> E
         panel = ((2 * axis + i32(ahead[axis])) * PANELS_ACROSS + coarse.y) * PANELS_ACROSS + coarse.x
         within = fine.y * BINS_ACROSS + fine.x
         chance = discrete.probability_of(words, panels, panel)
-        chance *= discrete.probability_of(words, box.tables + panel * (BINS + 1), within)
+        chance *= discrete.probability_of(words, bins_of(box, panel), within)
         spread = (distance / size.x) * (distance / size.y) / (size.z * abs(step[axis]))
         result = Exit(panel * BINS + within, chance * _ACROSS**2 * spread)
     return result
 
 
 @ti.func
-def sample(words: Ref, box: Ref, panels: i32, origin: Ref, bits: uvec2, rest: uvec2) -> vec3:
-    """The zero vector, if the point that is chosen is one where the direction enters the box."""
-    panel = discrete.choose(words, panels, PANELS, bits.x).index
-    within = discrete.choose(words, box.tables + panel * (BINS + 1), BINS, bits.y).index
+def bins_of(box: Ref, panel: i32) -> i32:
+    """The address of the sums of a panel's bins."""
+    return box.tables + panel * (BINS + 1)
+
+
+@ti.func
+def direction_through(box: Ref, panel: i32, within: i32, origin: Ref, rest: uvec2) -> vec3:
+    """A random point of that bin of the panel. The zero vector, if the direction enters the box there."""
     coarse = ti.Vector([panel, panel >> _PANEL_BITS]) & (PANELS_ACROSS - 1)
     fine = ti.Vector([within, within >> _BIN_BITS]) & (BINS_ACROSS - 1)
     side = panel >> (2 * _PANEL_BITS)
@@ -62,5 +66,5 @@ def sample(words: Ref, box: Ref, panels: i32, origin: Ref, bits: uvec2, rest: uv
         - origin
         + box.size * ti.select(axis == 0, turned, ti.select(axis == 1, turned.zxy, turned.yzx))
     )
-    outward = offset[axis] * (turned.x - 0.5) > 0
+    outward = component(offset, axis) * (turned.x - 0.5) > 0
     return offset * ti.select(outward, 1 / ti.sqrt(dot(offset, offset)), 0)

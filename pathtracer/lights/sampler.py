@@ -2,19 +2,18 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
+from pathtracer.backend import Ref, i32, ti, vec2, vec3
 from pathtracer.geometry.ray import NONE
 from pathtracer.lanes import Lanes, Queue, Static, any_of, assign_where, for_all, for_each
-from pathtracer.lights import area, environment, punctual, tree
-from pathtracer.lights.types import EMITTER, PUNCTUAL, SKY, LightSample
-from pathtracer.sampling.discrete import choose
+from pathtracer.lights import area, punctual, sky_sampler, tree
+from pathtracer.lights.types import EMITTER, PUNCTUAL, LightSample
+from pathtracer.sampling.discrete import Choice, Search, begin_search, bisect, end_search
 from pathtracer.sampling.sobol import to_unit
-from pathtracer.vectors import FAR
 
 _EMITTER_WORDS, _PUNCTUAL_WORDS = EMITTER.itemsize // 4, PUNCTUAL.itemsize // 4
-# `probability` and `remainder` are of the choice of the light; `weights` are of the point on a `surface`.
+# `weights` are of the point on a `surface`.
 _Sampling: Any = ti.types.struct(
-    light=LightSample, probability=f32, remainder=f32, is_surface=i32, surface=area.AreaLight, weights=vec3
+    light=LightSample, search=Search, choice=Choice, is_surface=i32, surface=area.AreaLight, weights=vec3
 )
 
 
@@ -27,21 +26,30 @@ class LightSampler(Static):
         self.scene, self.lights, self.queue, self.width = scene, lights, queue, queue.width
         self.positions, self.normals, self.numbers = positions, normals, numbers
         self.state = Lanes(_Sampling, self.width)
+        self.lanes = [self.state]  # all that must be cleared before use
+        if scene.features.environment_map:
+            self.sky = sky_sampler.SkySampler(scene, lights.table.environment, self.width, self.state.light)
+            self.lanes.append(self.sky.requests)
 
 
 @ti.func
-def _forget(sampler: Ref, lane: Ref) -> None:
+def _begin_choice(sampler: Ref, lane: Ref) -> None:
+    sampler.state[lane].search = begin_search(sampler.lights.table.sums, sampler.numbers[lane].light.x)
+
+
+@ti.func
+def _end_choice(sampler: Ref, lane: Ref) -> None:
     state = sampler.state[lane]
+    state.choice = end_search(sampler.scene.heap, state.search)
     state.is_surface, state.surface.varies, state.light.pdf, state.light.slot = False, False, 0, NONE
 
 
 @ti.func
-def _choose_light(sampler: Ref, lane: Ref) -> None:
-    """Samples it too, unless it is a surface."""
+def _read_light(sampler: Ref, lane: Ref) -> None:
+    """After the choice within the tree, if there is one. A punctual light is sampled at once."""
     scene, lights = ti.static(sampler.scene, sampler.lights)
     table, numbers, state = lights.table, sampler.numbers[lane], sampler.state[lane]
-    position, normal = sampler.positions[lane], sampler.normals[lane]
-    choice = choose(scene.heap, table.sums, table.count, numbers.light.x)
+    position, normal, choice = sampler.positions[lane], sampler.normals[lane], state.choice
     if ti.static(scene.features.light_tree):
         if choice.index == table.first_near:
             near = tree.choose(
@@ -50,7 +58,6 @@ def _choose_light(sampler: Ref, lane: Ref) -> None:
             choice.index += near.index
             choice.probability *= near.probability
             choice.remainder = ti.min(near.remainder, 0.9999999)
-    state.probability, state.remainder = choice.probability, choice.remainder
     if choice.index >= table.first_triangle:
         emitter = lights.emitters[table.emitters + (choice.index - table.first_triangle) * _EMITTER_WORDS]
         area.fetch(scene, emitter, state.surface)
@@ -63,18 +70,15 @@ def _choose_light(sampler: Ref, lane: Ref) -> None:
             light.pdf *= choice.probability
             state.light = light
     elif ti.static(scene.features.environment_map):
-        direction, sky = environment.sample(scene, table.environment, numbers.environment)
-        state.light = LightSample(
-            direction, FAR, sky.radiance, sky.pdf * choice.probability, False, vec3(0), SKY
-        )
+        sky_sampler.request(sampler.sky, lane, numbers.environment, choice.probability)
 
 
 @ti.func
 def _sample_surface(sampler: Ref, lane: Ref) -> None:
     state, position = sampler.state[lane], sampler.positions[lane]
-    u, is_surface = vec2(state.remainder, to_unit(sampler.numbers[lane].light.y)), state.is_surface
+    u, is_surface = vec2(state.choice.remainder, to_unit(sampler.numbers[lane].light.y)), state.is_surface
     light, state.weights = area.sample(sampler.scene.features, state.surface, position, u)
-    light.pdf *= state.probability
+    light.pdf *= state.choice.probability
     assign_where(is_surface, state.light, light)
 
 
@@ -89,10 +93,16 @@ def _apply_emission(sampler: Ref, lane: Ref) -> None:
 @ti.func
 def sample_lights(sampler: Ref, wanted: Ref) -> None:
     """Sets `state.light`. Its `pdf` is 0 in the lanes that are not `wanted`, and if there is nothing to sample."""
-    for_all(_forget, sampler)
     if sampler.lights.table.count > 0:
-        for_each(wanted, _choose_light, sampler)
-    if any_of(sampler.state.is_surface, sampler):
-        for_all(_sample_surface, sampler)
-        if ti.static(area.may_vary(sampler.scene.features)):
-            for_each(sampler.state.surface.varies, _apply_emission, sampler)
+        for_all(_begin_choice, sampler)
+        bisect(
+            sampler.scene.heap, sampler.state.search, sampler.width, sampler.width, sampler.lights.table.count
+        )
+        for_all(_end_choice, sampler)
+        for_each(wanted, _read_light, sampler)
+        if ti.static(sampler.scene.features.environment_map):
+            sky_sampler.sample_sky(sampler.sky)
+        if any_of(sampler.state.is_surface, sampler):
+            for_all(_sample_surface, sampler)
+            if ti.static(area.may_vary(sampler.scene.features)):
+                for_each(sampler.state.surface.varies, _apply_emission, sampler)

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, i32, ti, u32
+from pathtracer.backend import Ref, f32, i32, ti, u32, variable
+from pathtracer.lanes import Static, for_first
 
 TOTAL = 2**30
 
 # `remainder` is where the number fell within its item: a new uniform number, stratified with the old.
 Choice: Any = ti.types.struct(index=i32, probability=f32, remainder=f32)
+Search: Any = ti.types.struct(sums=i32, target=i32, low=i32)
 
 
 def cumulative(weights: np.ndarray) -> np.ndarray:
@@ -31,14 +33,36 @@ def probability_of(words: Ref, sums: i32, index: i32) -> f32:
 
 
 @ti.func
-def choose(words: Ref, sums: i32, count: i32, bits: u32) -> Choice:
-    """Pick one of `count` items whose cumulative sums are at the address `sums`."""
-    target = i32(bits >> 2)
-    low, span = sums, count
+def begin_search(sums: i32, bits: u32) -> Search:
+    """For one of the items whose cumulative sums are at the address `sums`."""
+    return Search(sums, i32(bits >> 2), sums)
+
+
+class _Bisection(Static):
+    def __init__(self, words: Any, searches: Any, width: int) -> None:
+        self.words, self.searches, self.width, self.half = words, searches, width, variable(0)
+
+
+@ti.func
+def _halve(bisection: Ref, lane: Ref) -> None:
+    search = bisection.searches[lane]
+    middle = search.low + bisection.half
+    search.low = ti.select(bisection.words[middle] <= search.target, middle, search.low)
+
+
+@ti.func
+def bisect(words: Ref, searches: Ref, width: Ref, lanes: i32, items: i32) -> None:
+    """The searches in the first `lanes` take each step together, so that their cache misses overlap."""
+    bisection, span = _Bisection(words, searches, width), items
     while span > 1:
-        half = span >> 1
-        low += ti.select(words[low + half] <= target, half, 0)
-        span -= half
-    start = words[low]
-    share = f32(words[low + 1] - start)
-    return Choice(low - sums, share * (1 / TOTAL), ti.min((target - start + 0.5) / share, 0.9999999))
+        bisection.half = span >> 1
+        for_first(lanes, _halve, bisection)
+        span -= bisection.half
+
+
+@ti.func
+def end_search(words: Ref, search: Ref) -> Choice:
+    start = words[search.low]
+    share = f32(words[search.low + 1] - start)
+    remainder = ti.min((search.target - start + 0.5) / share, 0.9999999)
+    return Choice(search.low - search.sums, share * (1 / TOTAL), remainder)

@@ -6,7 +6,7 @@ import numpy as np
 
 from pathtracer import backend
 from pathtracer.backend import Floats, Nothing, Ref, Words, i32, ti
-from pathtracer.bsdf import albedos, scattering
+from pathtracer.bsdf import albedos, microfacet, scattering
 from pathtracer.bsdf.types import Direction, Surface
 from pathtracer.device.layout import MATERIAL
 from pathtracer.device.pack_materials import MaterialPacker
@@ -24,6 +24,7 @@ class Features(NamedTuple):
     disney: bool = True
     phong: bool = True
     transmissive: bool = True
+    ggx: bool = True
     beckmann: bool = True
     energy_preserving: bool = True
     extended: bool = True
@@ -80,7 +81,10 @@ def _run(
             scattering.set_eta(surface, ti.select(inside, 1 / material.ior, material.ior))
         chosen = Direction(given, False, True)
         if samples:
-            chosen = scattering.sample(scene, material, surface, outgoing, given.x, given.yz)
+            facet = microfacet.sample_visible(
+                features, material.distribution, surface.alpha, outgoing, given.yz
+            )
+            chosen = scattering.sample(scene, material, surface, outgoing, given.x, given.yz, facet)
         lit = albedos.toward(scene, material, surface, chosen.incoming)
         found = scattering.evaluate(scene, material, surface, outgoing, chosen.incoming, chosen.singular, lit)
         flags = ti.Vector([chosen.singular, chosen.valid, scattering.is_only_singular(surface)])

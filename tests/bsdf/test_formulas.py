@@ -136,8 +136,8 @@ def test_refraction_is_reciprocal_but_for_the_squared_index(material):
 @pytest.mark.parametrize(
     ("material", "features"),
     [
-        (Lambert((0.2, 0.5, 0.9)), Features(("lambert",), *[False] * 9)),
-        (CookTorrance(metallic=0.3), Features(("cook-torrance",), True, *[False] * 8)),
+        (Lambert((0.2, 0.5, 0.9)), Features(("lambert",), *[False] * 10)),
+        (CookTorrance(metallic=0.3), Features(("cook-torrance",), True, *[False] * 3, True, *[False] * 6)),
     ],
 )
 def test_a_kernel_without_unused_features_gives_the_same(material, features):

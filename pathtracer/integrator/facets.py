@@ -1,0 +1,57 @@
+"""The step of `shade_surface` that samples a visible microfacet normal."""
+
+from typing import Any
+
+from pathtracer.backend import Ref, i32, ti, vec2, vec3
+from pathtracer.bsdf import microfacet
+from pathtracer.lanes import fill, for_all, for_first, visit
+
+FacetSample: Any = ti.types.struct(distribution=i32, alpha=vec2, outgoing=vec3, u=vec2, normal=vec3)
+
+
+@ti.func
+def _sample_facet(wave: Ref, lane: Ref) -> None:
+    here, distribution = wave.interactions[lane], wave.materials[lane].distribution
+    surface, outgoing = here.vertex.surface, here.vertex.outgoing
+    here.facet = microfacet.sample_visible(wave.features, distribution, surface.alpha, outgoing, here.u)
+
+
+@ti.func
+def _flag_facet(wave: Ref, lane: Ref) -> None:
+    here = wave.interactions[lane]
+    surface = here.vertex.surface
+    here.needs_facet = here.scatters & i32(here.numbers.lobe >= surface.lobes.diffuse and surface.alpha.x > 0)
+    here.facet = vec3(0, 0, 1)
+
+
+@ti.func
+def _request_facet(wave: Ref, lane: Ref) -> None:
+    here, facet = wave.interactions[lane], wave.facets[wave.queue.position]
+    facet.distribution, facet.alpha = i32(wave.materials[lane].distribution), here.vertex.surface.alpha
+    facet.outgoing, facet.u = here.vertex.outgoing, here.u
+
+
+@ti.func
+def _sample_requested_facet(wave: Ref, index: Ref) -> None:
+    facet = wave.facets[index]
+    facet.normal = microfacet.sample_visible(
+        wave.features, facet.distribution, facet.alpha, facet.outgoing, facet.u
+    )
+
+
+@ti.func
+def _take_facet(wave: Ref, lane: Ref) -> None:
+    wave.interactions[lane].facet = wave.facets[wave.queue.position].normal
+
+
+@ti.func
+def sample_facets(wave: Ref) -> None:
+    """Beckmann's costs so much that only the lanes which need one should pay."""
+    if ti.static(wave.features.beckmann):
+        for_all(_flag_facet, wave)
+        fill(wave.queue, wave.interactions.needs_facet)
+        visit(wave.queue, _request_facet, wave, False)
+        for_first(wave.queue.count, _sample_requested_facet, wave)
+        visit(wave.queue, _take_facet, wave, True)
+    elif ti.static(wave.features.glossy):
+        for_all(_sample_facet, wave)

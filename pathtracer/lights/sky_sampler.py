@@ -1,0 +1,70 @@
+"""Samples the environment map for the lanes of a wave that have chosen it."""
+
+from typing import Any
+
+from pathtracer.backend import Ref, ti, uvec2, vec3
+from pathtracer.lanes import Lanes, Queue, Static, for_first, visit
+from pathtracer.lights import environment
+from pathtracer.lights.types import SKY, LightSample
+from pathtracer.sampling.discrete import Choice, Search, begin_search, bisect, end_search
+from pathtracer.vectors import FAR
+
+_SkySample: Any = ti.types.struct(
+    bits=uvec2, search=Search, row=Choice, direction=vec3, place=environment.SkyPlace
+)
+
+
+class SkySampler(Static):
+    """`requests` is in the order of the `queue`. `samples` is by lane, and holds the chance of the choice as `pdf`."""
+
+    def __init__(self, scene: Any, sky: Any, width: int, samples: Lanes) -> None:
+        self.scene, self.sky, self.width, self.samples = scene, sky, width, samples
+        self.queue, self.requests = Queue(width), Lanes(_SkySample, width)
+
+
+@ti.func
+def request(sampler: Ref, lane: Ref, bits: Ref, chance: Ref) -> None:
+    sampler.requests[sampler.queue.count].bits, sampler.samples[lane].pdf = bits, chance
+    sampler.queue.push(lane, 1)
+
+
+@ti.func
+def _search_rows(sampler: Ref, index: Ref) -> None:
+    state = sampler.requests[index]
+    state.search = begin_search(sampler.sky.row_sums, state.bits.y)
+
+
+@ti.func
+def _search_columns(sampler: Ref, index: Ref) -> None:
+    state, sky = sampler.requests[index], sampler.sky
+    state.row = end_search(sampler.scene.heap, state.search)
+    state.search = begin_search(sky.column_sums + state.row.index * (sky.size.x + 1), state.bits.x)
+
+
+@ti.func
+def _choose_direction(sampler: Ref, index: Ref) -> None:
+    state = sampler.requests[index]
+    column = end_search(sampler.scene.heap, state.search)
+    state.direction, state.place = environment.sample_texel(sampler.sky, state.row, column)
+
+
+@ti.func
+def _look_up(sampler: Ref, lane: Ref) -> None:
+    state, sample = sampler.requests[sampler.queue.position], sampler.samples[lane]
+    found = environment.bilinear(sampler.scene, sampler.sky, state.place)
+    sampler.samples[lane] = LightSample(
+        state.direction, FAR, found.radiance, found.pdf * sample.pdf, False, vec3(0), SKY
+    )
+
+
+@ti.func
+def sample_sky(sampler: Ref) -> None:
+    """Serves all requests."""
+    count, size = sampler.queue.count, sampler.sky.size
+    if count > 0:
+        for_first(count, _search_rows, sampler)
+        bisect(sampler.scene.heap, sampler.requests.search, sampler.width, count, size.y)
+        for_first(count, _search_columns, sampler)
+        bisect(sampler.scene.heap, sampler.requests.search, sampler.width, count, size.x)
+        for_first(count, _choose_direction, sampler)
+        visit(sampler.queue, _look_up, sampler, True)
