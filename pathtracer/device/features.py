@@ -30,6 +30,7 @@ class Features:
     coated_emitters: bool = False
     bumped: bool = False
     textured: bool = False  # textures, normal maps, vertex colours or tangents
+    tangents: bool = False
     mipmapped: bool = False
     filtered: bool = False  # some hits are rejected, by opacity or by back-face culling
     punctual_lights: bool = False

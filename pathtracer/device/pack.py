@@ -105,6 +105,7 @@ def _features(scene: Scene, used: list[Material], objects: np.ndarray, for_raste
         coated_emitters=any(isinstance(m, CookTorrance) and m.clearcoat != 0 and m.emits for m in used),
         bumped=any(material.bump_map is not None for material in used),
         textured=textured,
+        tangents=textured and bool(objects["tangents"].any()),
         light_mapped=for_raster and any(material.light_map is not None for material in used),
         mipmapped=textured and for_raster,
         filtered=not objects["opaque"].all() or any(material.cull_backfaces for material in used),

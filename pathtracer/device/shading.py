@@ -32,7 +32,7 @@ def attributes_at(scene: Ref, spot: Ref, material: Ref) -> Attributes:
     found.on_sphere = is_sphere(scene, spot)
     if item.normals != 0 and not found.on_sphere and ti.static(scene.features.passes.shading != "flat"):
         found.normal = combine(item.normal_matrix, interpolate(scene, spot, scene.vec3s, item.normals, 3))
-    if ti.static(scene.features.textured):
+    if ti.static(scene.features.tangents):
         if item.tangents != 0:
             stored = interpolate(scene, spot, scene.vec4s, item.tangents, 4)
             found.tangent = combine(item.linear, stored.xyz)
@@ -53,7 +53,7 @@ def shading_of(features: Ref, attributes: Ref, point: Ref, material: Ref) -> Sha
     """The normals are on the triangle's front, whichever way the mesh's normals point."""
     normal, tangent = _unit_or(attributes.normal, point.normal), vec3(0)
     side, coat_normal = ti.select(dot(normal, point.normal) < 0, -1.0, 1.0), normal
-    if ti.static(features.textured):
+    if ti.static(features.tangents):
         if attributes.handedness != 0:
             tangent, bitangent = _tangents(features, attributes, point, normal)
             frame = [tangent, bitangent, normal]
@@ -129,7 +129,7 @@ def specular_normal(normal: vec3, true_normal: Ref, outgoing: Ref) -> vec3:
 def frame_around(scene: Ref, normal: vec3, tangent: vec3) -> Any:
     """Three orthonormal axes, the first along `tangent` where there is one."""
     first = perpendicular(normal)
-    if ti.static(scene.features.textured):
+    if ti.static(scene.features.tangents):
         along = tangent - dot(tangent, normal) * normal
         if dot(along, along) > 1e-6:
             first = normalize(along)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pathtracer.backend import Ref, f32, ti, vec3
-from pathtracer.vectors import EPSILON, dot
+from pathtracer.vectors import EPSILON, FAR, dot
 
 # How far along a ray its nearest point is, where that is from the centre, and the square of half the chord.
 Approach: Any = ti.types.struct(along=f32, aside=vec3, square=f32)
@@ -32,11 +32,11 @@ def closest_approach(centre: vec3, radius: f32, origin: Ref, direction: Ref) -> 
 
 
 @ti.func
-def may_cross(centres: Ref, radii: Ref, origin: Ref, direction: Ref, near: Ref, far: Ref) -> Any:
-    """For each sphere, whether some of its chord lies between those distances."""
-    along, _x, _y, _z, square = _approach(centres, radii, origin, direction)
-    half = ti.sqrt(abs(square))
-    return square > 0 and along + half > near and along - half < far
+def may_cross(centres: Ref, sizes: Ref, origin: Ref, direction: Ref, near: Ref, far: Ref) -> Any:
+    """For each of a leaf's `sizes`, whether it is a sphere with some of its chord between those distances."""
+    along, _x, _y, _z, square = _approach(centres, sizes, origin, direction)
+    half = ti.select(ti.select(sizes < 0, square, 0.0) > 0, ti.sqrt(abs(square)), -FAR)
+    return along + half > near and along - half < far
 
 
 @ti.func

@@ -31,7 +31,8 @@ _CANDIDATE, _UNSURE = 0x10001, 0x100
 _LocalRay: Any = ti.types.struct(origin=vec3, direction=vec3, inverse=vec3, edge_error=f32)
 # `top` is the index of the ray's last level; it has none while that is below the wave's width. `child` is the node,
 # leaf or instance to visit next. The levels above `floor` belong to the tree of `instance`.
-_Cursor: Any = ti.types.struct(top=i32, child=i32, instance=i32, floor=i32)
+# `flags` has bits for the triangles and spheres of the leaf that need a closer look.
+_Cursor: Any = ti.types.struct(top=i32, child=i32, instance=i32, floor=i32, flags=i32)
 # A node, and how many of the children that the ray passes through are still to be visited.
 _Level: Any = ti.types.struct(node=i32, waiting=i32)
 
@@ -46,7 +47,7 @@ class Workspace(Static):
         self.keys = Rows(i32, bvh.width, (depth + 1) * width)
         self.local_rays = Lanes(_LocalRay, 2 * width if bvh.instanced else width)
         self.distances, self.us, self.vs = (Rows(f32, LEAF_SIZE, width) for _ in range(3))
-        self.flags = Rows(i32, LEAF_SIZE, width)
+        self.spheres = Queue(width)
         self.nodes, self.leaves, self.instances, self.candidates, self.resumed = (
             Queue(width) for _ in range(5)
         )
@@ -175,13 +176,30 @@ def _test_triangles(query: Ref, lane: Ref) -> None:
     found = moller_trumbore(leaf, origin, direction, local.edge_error)
     query.distances[lane], query.us[lane], query.vs[lane] = found.distance, found.u, found.v
     passes = near < found.distance and found.distance < far and found.margin >= -found.doubt
-    if ti.static(query.bvh.spheres):
-        passes = passes or (leaf.size < 0 and may_cross(leaf.a, leaf.size, origin, direction, near, far))
     sure, unsure = ti.Vector(ti.static(_bits(_CANDIDATE))), ti.Vector(ti.static(_bits(_CANDIDATE | _UNSURE)))
-    query.flags[lane] = ti.select(passes, ti.select(found.margin > found.doubt, sure, unsure), 0)
-    has_candidates = i32(ti.cast(passes, i32).sum() > 0)
-    query.candidates.push(lane, has_candidates)
-    query.resumed.push(lane, (1 ^ has_candidates) & i32(cursor.top >= query.width))
+    flags = ti.select(passes, ti.select(found.margin > found.doubt, sure, unsure), 0).sum()
+    cursor.flags, has_spheres = flags, 0
+    if ti.static(query.bvh.spheres):
+        has_spheres = i32(ti.bit_cast(leaf.size, i32).min() < 0)
+        query.spheres.push(lane, has_spheres)
+    _leave_leaf(query, lane, flags, 1 ^ has_spheres)
+
+
+@ti.func
+def _test_spheres(query: Ref, lane: Ref) -> None:
+    cursor, local = query.cursors[lane], _local_ray(query, lane)
+    leaf, near, far = query.bvh.leaves[~cursor.child], query.rays[lane].near, query.hits[lane].distance
+    origin, direction = local.origin, local.direction
+    passes = may_cross(leaf.a, leaf.size, origin, direction, near, far)
+    flags = cursor.flags | ti.select(passes, ti.Vector(ti.static(_bits(_CANDIDATE))), 0).sum()
+    cursor.flags = flags
+    _leave_leaf(query, lane, flags, 1)
+
+
+@ti.func
+def _leave_leaf(query: Ref, lane: Ref, flags: i32, is_tested: i32) -> None:
+    query.candidates.push(lane, is_tested & i32(flags > 0))
+    query.resumed.push(lane, is_tested & i32(flags <= 0) & i32(query.cursors[lane].top >= query.width))
 
 
 @ti.func
@@ -222,7 +240,7 @@ def _test_triangle(query: Ref, lane: Ref, place: Ref, index: Ref, unsure: i32, l
 @ti.func
 def _settle_candidates(query: Ref, lane: Ref) -> None:
     cursor, local = query.cursors[lane], _local_ray(query, lane)
-    flags = query.flags[lane].sum()
+    flags = cursor.flags
     mask = flags & (2**LEAF_SIZE - 1)
     while mask != 0:
         index = ti.math.popcnt(~mask & (mask - 1))
@@ -253,6 +271,8 @@ def trace(space: Ref, rays: Ref, wanted: Ref, hits: Ref, any_hit: Ref, accept: R
         if ti.static(query.bvh.instanced):
             visit(query.instances, _enter_instance, query, True)
         visit(query.leaves, _test_triangles, query, True)
+        if ti.static(query.bvh.spheres):
+            visit(query.spheres, _test_spheres, query, True)
         visit(query.nodes, _test_boxes, query, True)
         visit(query.candidates, _settle_candidates, query, True)
         visit(query.resumed, _resume, query, True)

@@ -15,7 +15,7 @@ from pathtracer.vectors import EPSILON, cross, dot
 _EDGE_ERROR = 32 * EPSILON
 
 _Lanes: Any = ti.types.vector(LEAF_SIZE, f32)
-# `margin` is the smallest barycentric coordinate, known to within `doubt`.
+# `margin` is the smallest barycentric coordinate times the absolute determinant, known to within `doubt`.
 Crossings: Any = ti.types.struct(distance=_Lanes, u=_Lanes, v=_Lanes, margin=_Lanes, doubt=_Lanes)
 
 
@@ -37,16 +37,14 @@ def moller_trumbore(leaf: Ref, origin: Ref, direction: Ref, error: Ref) -> Cross
     sx, sy, sz = origin.x - ax, origin.y - ay, origin.z - az
     px, py, pz = dy * e2z - dz * e2y, dz * e2x - dx * e2z, dx * e2y - dy * e2x
     qx, qy, qz = sy * e1z - sz * e1y, sz * e1x - sx * e1z, sx * e1y - sy * e1x
-    inverse = 1 / (e1x * px + e1y * py + e1z * pz)
-    u = (sx * px + sy * py + sz * pz) * inverse
-    v = (dx * qx + dy * qy + dz * qz) * inverse
-    w = 1 - u - v
-    margin = ti.select(u < v, u, v)
-    size = leaf.size
-    doubt = (abs(sx) + abs(sy) + abs(sz) + size) * size * abs(inverse) * error
-    return Crossings(
-        (e2x * qx + e2y * qy + e2z * qz) * inverse, u, v, ti.select(margin < w, margin, w), doubt
-    )
+    whole = e1x * px + e1y * py + e1z * pz
+    u, v = sx * px + sy * py + sz * pz, dx * qx + dy * qy + dz * qz
+    w, inverse, size = whole - u - v, 1 / whole, leaf.size
+    least, most = ti.select(u < v, u, v), ti.select(u > v, u, v)
+    least, most = ti.select(least < w, least, w), -ti.select(most > w, most, w)
+    doubt = (abs(sx) + abs(sy) + abs(sz) + size) * (size * error)
+    distance = (e2x * qx + e2y * qy + e2z * qz) * inverse
+    return Crossings(distance, u * inverse, v * inverse, ti.select(least > most, least, most), doubt)
 
 
 @ti.func

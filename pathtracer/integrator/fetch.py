@@ -37,12 +37,28 @@ def _read_attributes(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
+def _find_point(wave: Ref, lane: Ref) -> None:
+    here = wave.interactions[lane]
+    here.vertex.point = point_of(wave.features, here.shape, here.spot.weights)
+
+
+@ti.func
+def _find_shading(wave: Ref, lane: Ref) -> None:
+    here = wave.interactions[lane]
+    here.shading = shading_of(wave.features, here.attributes, here.vertex.point, wave.materials[lane])
+
+
+@ti.func
+def _draw_numbers(wave: Ref, lane: Ref) -> None:
+    path = wave.paths[lane]
+    wave.interactions[lane].numbers = vertex_numbers(path.sampler, path.bounces)
+
+
+@ti.func
 def _build_vertex(wave: Ref, lane: Ref) -> None:
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
-    point = point_of(wave.features, here.shape, here.spot.weights)
-    shading = shading_of(wave.features, here.attributes, point, material)
-    here.vertex = vertex_at(wave.scene, point, material, shading, -path.ray.direction)
-    here.numbers = vertex_numbers(path.sampler, path.bounces)
+    point = wave.interactions.vertex.point.load(lane)
+    here.vertex = vertex_at(wave.scene, point, material, here.shading, -path.ray.direction)
     here.emits &= path.alive
     here.has_tables = ti.select(path.alive, albedos.has_tables(material, wave.features), 0)
 
@@ -55,7 +71,8 @@ def _read_albedos(wave: Ref, lane: Ref) -> None:
 
 @ti.func
 def build_vertices(wave: Ref) -> None:
-    for_all(_build_vertex, wave)
+    for step in ti.static([_find_point, _find_shading, _build_vertex, _draw_numbers]):
+        for_all(step, wave)
     if ti.static(wave.features.albedo_tables or wave.features.sheen):
         wave.tabulated.count = 0
         fill(wave.tabulated, wave.interactions.has_tables)

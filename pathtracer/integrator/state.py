@@ -5,7 +5,7 @@ from typing import Any
 from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3, vec4
 from pathtracer.bsdf.types import Albedos, Direction, Scattering
 from pathtracer.device.point import Shape, Spot
-from pathtracer.device.shading import Attributes
+from pathtracer.device.shading import Attributes, Shading
 from pathtracer.device.vertex import Vertex
 from pathtracer.film.layers import LIGHT_LAYERS, film_channels
 from pathtracer.geometry.ray import Hit, Ray
@@ -70,6 +70,7 @@ Interaction: Any = ti.types.struct(
     black_back=i32,
     has_tables=i32,
     # From `build_vertices` on.
+    shading=Shading,
     vertex=Vertex,
     numbers=VertexNumbers,
     scatters=i32,

@@ -5,12 +5,12 @@ from typing import Any
 from pathtracer.backend import Ref, ti, uvec2, vec3
 from pathtracer.lanes import Lanes, Queue, Static, for_first, visit
 from pathtracer.lights import environment
-from pathtracer.lights.types import SKY, LightSample
+from pathtracer.lights.types import SKY, Emission, LightSample
 from pathtracer.sampling.discrete import Choice, Search, begin_search, bisect, end_search
 from pathtracer.vectors import FAR
 
 _SkySample: Any = ti.types.struct(
-    bits=uvec2, search=Search, row=Choice, direction=vec3, place=environment.SkyPlace
+    bits=uvec2, search=Search, row=Choice, direction=vec3, place=environment.SkyPlace, found=Emission
 )
 
 
@@ -49,12 +49,16 @@ def _choose_direction(sampler: Ref, index: Ref) -> None:
 
 
 @ti.func
-def _look_up(sampler: Ref, lane: Ref) -> None:
-    state, sample = sampler.requests[sampler.queue.position], sampler.samples[lane]
-    found = environment.bilinear(sampler.scene, sampler.sky, state.place)
-    sampler.samples[lane] = LightSample(
-        state.direction, FAR, found.radiance, found.pdf * sample.pdf, False, vec3(0), SKY
-    )
+def _look_up(sampler: Ref, index: Ref) -> None:
+    state = sampler.requests[index]
+    state.found = environment.bilinear(sampler.scene, sampler.sky, state.place)
+
+
+@ti.func
+def _deliver(sampler: Ref, lane: Ref) -> None:
+    state = sampler.requests[sampler.queue.position]
+    pdf = state.found.pdf * sampler.samples[lane].pdf
+    sampler.samples[lane] = LightSample(state.direction, FAR, state.found.radiance, pdf, False, vec3(0), SKY)
 
 
 @ti.func
@@ -67,4 +71,5 @@ def sample_sky(sampler: Ref) -> None:
         for_first(count, _search_columns, sampler)
         bisect(sampler.scene.heap, sampler.requests.search, sampler.width, count, size.x)
         for_first(count, _choose_direction, sampler)
-        visit(sampler.queue, _look_up, sampler, True)
+        for_first(count, _look_up, sampler)
+        visit(sampler.queue, _deliver, sampler, True)

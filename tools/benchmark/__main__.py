@@ -8,7 +8,7 @@ import warnings
 from pathlib import Path
 
 import pathtracer as pt
-from tools.benchmark.efficiency import cycles, lights, mitsuba
+from tools.benchmark.efficiency import cycles, lights, mitsuba, paths
 from tools.benchmark.files import build, parse
 from tools.benchmark.frames import frames
 from tools.benchmark.interruption import interruption
@@ -20,6 +20,7 @@ from tools.benchmark.throughput import throughput
 
 PARTS = {
     "mitsuba": mitsuba,
+    "paths": paths,
     "cycles": cycles,
     "lights": lights,
     "throughput": throughput,

@@ -4,7 +4,7 @@ import functools
 import json
 import statistics
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,11 @@ SCENES = {
     "living-room": ("scene.xml", (112, 63), 17),
 }
 MODELS, MODEL_SIZE = ("Suzanne", "SheenChair"), (128, 128)
-_HEADER = "| {} | Our seconds | Our MSE | Its seconds | Its MSE | Ratio of efficiency |\n" + "|---" * 6 + "|"
+_HEADER = (
+    "| {} | Our seconds | Our MSE | Its seconds | Its MSE | Ratio of samples a second | Ratio of efficiency |\n"
+    + "|---" * 7
+    + "|"
+)
 
 Run = tuple[float, np.ndarray]
 
@@ -39,14 +43,14 @@ def _cost(runs: list[Run]) -> tuple[float, float]:
     return statistics.median(run[0] for run in runs), relative_mse([run[1] for run in runs])
 
 
-def _row(name: str, ours: list[Run], theirs: list[Run]) -> float:
+def _row(name: str, ours: list[Run], theirs: list[Run]) -> tuple[float, float]:
+    """Returns the ratios of samples a second and of efficiency."""
     (our_time, our_error), (their_time, their_error) = _cost(ours), _cost(theirs)
-    ratio = their_time * their_error / (our_time * our_error)
-    print(
-        f"| {name} | {our_time:.2f} | {our_error:.2g} | {their_time:.2f} | {their_error:.2g} | {ratio:.2f} |",
-        flush=True,
-    )
-    return ratio
+    speed = their_time / our_time
+    efficiency = speed * their_error / our_error
+    figures = f"{our_time:.2f} | {our_error:.2g} | {their_time:.2f} | {their_error:.2g}"
+    print(f"| {name} | {figures} | {speed:.2f} | {efficiency:.2f} |", flush=True)
+    return speed, efficiency
 
 
 def _mitsuba(mi: Any, scene: Any, size: tuple[int, int], depth: int, sampler: str) -> Callable[[int], Run]:
@@ -68,21 +72,37 @@ def _mitsuba(mi: Any, scene: Any, size: tuple[int, int], depth: int, sampler: st
     return render
 
 
-def mitsuba(bench: Bench) -> None:
+def _beside_mitsuba(
+    bench: Bench, title: str, samplers: tuple[str, ...], **options: Any
+) -> Iterator[tuple[str, list[Run], list[Run]]]:
+    """For each scene: our runs, and Mitsuba's with its best sampler."""
     variant = "cuda_ad_rgb" if bench.device == "cuda" else "llvm_ad_rgb"
-    mi, ratios = load_mitsuba(variant), []
-    print("\n" + _HEADER.format(f"Beside Mitsuba's `{variant}`"))
+    mi = load_mitsuba(variant)
+    print("\n" + _HEADER.format(f"{title} Mitsuba's `{variant}`"))
     for name, (file, size, depth) in SCENES.items():
         path = bench.corpus / "scenes" / name / file
-        ours = functools.partial(_ours, bench, pt.load(path), size=size, max_bounces=depth - 1)
+        ours = functools.partial(_ours, bench, pt.load(path), size=size, max_bounces=depth - 1, **options)
         loaded = mi.load_file(str(path))
-        theirs = [_mitsuba(mi, loaded, size, depth, sampler) for sampler in ("multijitter", "ldsampler")]
+        theirs = [_mitsuba(mi, loaded, size, depth, sampler) for sampler in samplers]
         # Taking turns spreads the machine's noise evenly.
         our_runs, *their_runs = map(
             list, zip(*([run(seed) for run in (ours, *theirs)] for seed in SEEDS), strict=True)
         )
-        ratios.append(_row(name, our_runs, min(their_runs, key=lambda runs: np.prod(_cost(runs)))))
-    print(f"| Geometric mean | | | | | {statistics.geometric_mean(ratios):.2f} |")
+        yield name, our_runs, min(their_runs, key=lambda runs: np.prod(_cost(runs)))
+
+
+def _table(rows: Iterator[tuple[str, list[Run], list[Run]]]) -> None:
+    speed, efficiency = map(statistics.geometric_mean, zip(*(_row(*row) for row in rows), strict=True))
+    print(f"| Geometric mean | | | | | {speed:.2f} | {efficiency:.2f} |")
+
+
+def mitsuba(bench: Bench) -> None:
+    _table(_beside_mitsuba(bench, "Beside", ("multijitter", "ldsampler")))
+
+
+def paths(bench: Bench) -> None:
+    """Both renderers with plain random numbers and no guiding, so that what differs is the cost of a path."""
+    _table(_beside_mitsuba(bench, "Unguided, beside", ("independent",), pilot=False, sampler="independent"))
 
 
 def cycles(bench: Bench) -> None:
