@@ -1,6 +1,7 @@
 """Ends, at random, paths and shadow rays that can add little, and lets the rest make up for them.
 
-Arvo and Kirk, Particle Transport and Image Synthesis (1990). Nothing is ended at the first vertex.
+Arvo and Kirk, Particle Transport and Image Synthesis (1990). Nothing is ended at the first vertex, and no
+path at its last, where only one ray would be saved.
 """
 
 from pathtracer.backend import Ref, i32, ti
@@ -21,7 +22,7 @@ def _play(wave: Ref, lane: Ref) -> None:
     u, direct, is_first = here.numbers.roulette, here.direct, path.bounces == 1
     survival = ti.max(here.weight * importance * here.guiding.brightness, _LEAST_SURVIVAL)
     cap = ti.select(path.bounces <= _UNCAPPED_BOUNCES, 1.0, _SURVIVAL_CAP)
-    survival = ti.select(is_first, 1.0, ti.min(survival, cap))
+    survival = ti.select(is_first or path.bounces == wave.job.max_bounces, 1.0, ti.min(survival, cap))
     path.alive &= i32(u < survival)
     path.has_ray = path.alive
     gain = ti.select(path.alive, 1 / survival, 0.0)
