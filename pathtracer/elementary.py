@@ -98,7 +98,7 @@ def atan2pi(ordinate: Ref, abscissa: Ref) -> Any:
 
 @ti.func
 def acos(argument: Ref) -> Any:
-    """Within 4e-7. An argument beyond 1 or -1 counts as that."""
+    """Within 5e-7. An argument beyond 1 or -1 counts as that."""
     x = argument
     return atan2pi(ti.sqrt(ti.max((1 - x) * (1 + x), 0)), x) * math.pi
 

@@ -30,7 +30,8 @@ class _Vector(Expression):
     def __init__(self, components: Sequence[Any]) -> None:
         super().__init__(components)
         self._components = components
-        vars(self).update(zip("xyzw", components, strict=False))
+        for name, component in zip("xyzw", components, strict=False):
+            setattr(self, name, component)
 
     def _assign(self, value: Any) -> None:
         copy = variable(value)
@@ -68,7 +69,7 @@ class Lanes(Static):
             local_array(dtype, width) if width > 1 else variable(ti.cast(0, dtype)) for _ in range(count)
         ]
 
-    def __getattr__(self, name: str) -> "Lanes":
+    def __getattr__(self, name: str) -> Any:
         if name not in self._fields:
             raise AttributeError(name)
         return self._fields[name]

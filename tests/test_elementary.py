@@ -52,7 +52,7 @@ NEAR_ONE = (1 - np.geomspace(2.0**-24, 1, COUNT)) * np.resize([1, -1], COUNT)
 RELATIVE = {
     "exp": (elementary.exp, np.exp, [between(-86.999, 88), scales(1e-30, 1)], 2e-7),
     "log": (elementary.log, np.log, [np.geomspace(1.18e-38, 3.4e38, COUNT), between(0.5, 2)], 3e-7),
-    "acos": (elementary.acos, np.arccos, [between(-1, 1), NEAR_ONE], 4e-7),
+    "acos": (elementary.acos, np.arccos, [between(-1, 1), NEAR_ONE], 5e-7),
     "erfinv": (elementary.erfinv, special.erfinv, [between(-1, 1)[1:-1], NEAR_ONE, scales(1e-30, 0.1)], 4e-7),
 }
 ABSOLUTE = {

@@ -12,7 +12,7 @@ FAULTS = {
     "missing cosine": ("bsdf/scattering.py", "response.diffuse * angles.light,", "response.diffuse,"),
     "wrong light pdf": ("lights/area.py", "point.area * abs(cosine)", "point.area"),
     "wrong BSDF pdf": ("bsdf/scattering.py", "angles.light * (1 / PI)", "(0.5 / PI)"),
-    "dropped MIS weight": ("integrator/path.py", "power_heuristic(path.pdf, light_pdf)", "1.0"),
+    "dropped MIS weight": ("integrator/mis.py", "power_heuristic(path.pdf, light_pdf)", "1.0"),
 }
 
 

@@ -46,6 +46,7 @@ class Features:
     spheres: bool = False
     node_width: int = 0
     stack_size: int = 0  # in levels
+    wave_width: int = 1
 
     @property
     def glossy(self) -> bool:

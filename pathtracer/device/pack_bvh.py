@@ -29,6 +29,7 @@ from pathtracer.scene.transform import transform_points
 COPY_BUDGET = 2**16
 _WORST_CONDITION = 1e4  # an instance that is squashed more than this loses too much in its inverse
 _LEAST_STACK = 24  # enough for nearly all scenes, which can therefore share their kernels
+_WAVE_WIDTH = 128  # on the CPU; it shrinks as the stack grows, so that a wave fits in a thread's memory
 _BYTES_TO_BUILD = 200  # for each triangle, at the least
 _CENTRE = Mesh([(0, 0, 0)], [(0, 0, 0)])
 
@@ -51,6 +52,7 @@ class Traceable:
             spheres=bool(self.surfaces.objects["radius"].any()),
             node_width=width,
             stack_size=_LEAST_STACK << doublings,
+            wave_width=max(_WAVE_WIDTH >> doublings, 1) if backend.on_cpu() else 1,
         )
         return (features, *trees, heap, texels)
 

@@ -53,7 +53,7 @@ class Workspace(Static):
         )
 
 
-class _Query(Static):
+class _Query(Workspace):
     def __init__(
         self,
         space: Workspace,
@@ -64,7 +64,8 @@ class _Query(Static):
         accept: Any,
         context: Any,
     ) -> None:
-        vars(self).update(vars(space), wanted=wanted)
+        vars(self).update(vars(space))
+        self.wanted = wanted
         self.rays, self.hits, self.any_hit, self.accept, self.context = rays, hits, any_hit, accept, context
 
 
@@ -204,7 +205,7 @@ def _leave_leaf(query: Ref, lane: Ref, flags: i32, is_tested: i32) -> None:
 
 @ti.func
 def _offer(query: Ref, lane: Ref, candidate: Ref, direction: Ref) -> None:
-    accepted = True
+    accepted = 1
     if ti.static(bool(query.accept)):
         accepted = query.accept(query.context, lane, candidate, direction)
     if accepted:
@@ -227,7 +228,7 @@ def _test_sphere(query: Ref, lane: Ref, place: Ref, size: f32, local: Ref) -> No
 @ti.func
 def _test_triangle(query: Ref, lane: Ref, place: Ref, index: Ref, unsure: i32, local: Ref) -> None:
     candidate = Hit(place, query.distances[lane, index], query.us[lane, index], query.vs[lane, index])
-    valid = place.slot != _source_slot(query, lane) and place.slot != query.rays[lane].target
+    valid = i32(place.slot != _source_slot(query, lane) and place.slot != query.rays[lane].target)
     valid = valid and candidate.distance < query.hits[lane].distance
     if valid and unsure:
         valid = passes_inside_edges(query.bvh, place.slot, local.origin, local.direction)

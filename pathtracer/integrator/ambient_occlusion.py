@@ -6,7 +6,6 @@ Zhukov, Iones and Kronin, An Ambient Light Illumination Model (1998), with no fa
 from pathtracer.backend import Ref, f32, i32, ti, vec3
 from pathtracer.device.vertex import spawn_ray, to_world
 from pathtracer.geometry.ray import NONE
-from pathtracer.integrator import shade_background, shade_surface
 from pathtracer.lanes import for_all
 from pathtracer.sampling import warps
 from pathtracer.vectors import dot, normalize

@@ -21,22 +21,12 @@ from pathtracer.lights.types import LightsView
 from pathtracer.pilot.records import ALLOTMENT, GuideView
 from pathtracer.records import Table, loaded
 
-_WIDTH_ON_CPU = 128
-_MOST_LEVELS = 4096  # in the traversal stacks of a wave, which must fit in a thread's own stack
-
-
-def wave_width(features: Any) -> int:
-    """A GPU runs its threads side by side already."""
-    if not backend.on_cpu():
-        return 1
-    return min(_WIDTH_ON_CPU, 2 ** (max(_MOST_LEVELS // features.stack_size, 1).bit_length() - 1))
-
 
 class Wave(Static):
     def __init__(
         self, scene: SceneView, guide: Any, job: Any, allotments: Any, sums: Any, notes: Any, counters: Any
     ) -> None:
-        self.scene, self.features, self.width = scene, scene.features, wave_width(scene.features)
+        self.scene, self.features, self.width = scene, scene.features, scene.features.wave_width
         self.job_words, self.job = job, Table(job, JOB)[0]
         if (
             self.width > 1

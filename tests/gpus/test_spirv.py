@@ -6,31 +6,13 @@ import struct
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
-import pathtracer as pt
 from tests.conftest import missing
+from tests.support.scenes import write_everything
 
 pytestmark = pytest.mark.usefixtures("vulkan")
 
-SCENE = """
-environment = { radiance = "noise.exr" }
-cameras = [{ position = [0, 2.5, 7], target = [0, 0.6, 0] }]
-lights = [
-  { type = "spot", position = [0, 5, 1], intensity = 30, radius = 0.6 },
-  { type = "directional", direction = [0, -1, 0] },
-]
-objects = [
-  { shape = "quad", rotate = [-90, 0, 0], scale = 20, material = "floor" },
-  { shape = "quad", rotate = [90, 0, 0], translate = [2, 4, 0], material = { emission = "noise.png" } },
-  { shape = "quad", translate = [0, 0.5, 2], material = { opacity = 0.5, cull_backfaces = true } },
-  { shape = "sphere", translate = [-2, 1, 0], material = "frosted-glass" },
-  { shape = "sphere", translate = [0, 1, 0], material = { base = "gold", distribution = "beckmann" } },
-  { shape = "sphere", translate = [2, 1, 0], material = { base = "car-paint", transmission = 0.3 }, movable = true },
-]
-materials.floor = { base_color = "noise.png", normal_map = "noise.png", energy_preserving = true }
-"""
 # The driver takes ten times as long over a kernel as Taichi does, so these are compiled and never launched.
 PRELUDE = """
 import pytest
@@ -92,10 +74,7 @@ def faults_of(script, folder):
 
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_the_kernels_are_valid(name, tmp_path):
-    pixels = np.random.default_rng(0).uniform(0.3, 1, (8, 16, 3)).astype(np.float32)
-    for path in ("noise.exr", "noise.png"):
-        pt.Image(pixels, np.ones((8, 16), np.float32)).save(tmp_path / path)
-    (tmp_path / "scene.toml").write_text(SCENE)
+    write_everything(tmp_path)
     faults = faults_of(PRELUDE + SCRIPTS[name], tmp_path)
     assert not faults, "".join(faults)
     assert (

@@ -8,10 +8,13 @@ from pathtracer.backend import Floats, Nothing, Ref, Words, i32, ti, vec3, vec4
 from pathtracer.device.layout import SceneView
 from pathtracer.device.pack import pack_surfaces
 from pathtracer.device.pack_bvh import with_bvh
-from pathtracer.device.point import point_at, spot_at
-from pathtracer.geometry.traversal import NONE, Place, Ray, new_stack, trace
-from pathtracer.lights import choice
+from pathtracer.device.point import point_at, shape_at, spot_at
+from pathtracer.geometry.ray import NONE, Place, Ray
+from pathtracer.geometry.traversal import trace_one
+from pathtracer.lanes import Lanes, Queue
+from pathtracer.lights import choice, environment
 from pathtracer.lights.pack import pack_lights
+from pathtracer.lights.sampler import LightSampler, sample_lights
 from pathtracer.lights.types import LightsView
 from pathtracer.records import Table, store, words_of
 from pathtracer.sampling.sobol import VertexNumbers
@@ -41,21 +44,23 @@ def _ask(
         lights = ti.static(LightsView(heap, address))
         origin, up, words = vec3(0), vec3(0, 1, 0), ti.static(Table(queries, ("u4", 4)))[index]
         if samples:
-            light = choice.sample_light(scene, lights, origin, up, VertexNumbers(words.xy, words.zw))
-            store(out, index, vec4(light.direction, light.pdf))
+            positions, normals, numbers = Lanes(vec3, 1), Lanes(vec3, 1), Lanes(VertexNumbers, 1)
+            positions[0], normals[0], numbers[0] = origin, up, VertexNumbers(words.xy, words.zw)
+            sampler = LightSampler(scene, lights, Queue(1), positions, normals, numbers)
+            sample_lights(sampler, [1])
+            store(out, index, vec4(sampler.state[0].light.direction, sampler.state[0].light.pdf))
         else:
-            direction, stack = ti.bit_cast(words.xyz, ti.f32), new_stack(features.stack_size)
-            pdf = choice.sky_along(scene, lights, direction).pdf
+            direction = ti.bit_cast(words.xyz, ti.f32)
+            pdf = choice.sky_at(scene, lights, environment.place_of(lights.table.environment, direction)).pdf
             for sized in range(lights.table.sized_count):
                 pdf += choice.sized_light_along(scene, lights, sized, origin, up, direction).pdf
-            hit = trace(
-                scene.bvh, Ray(origin, direction, 0, FAR, Place(NONE, NONE), NONE, False), stack, None, None
-            )
+            ray = Ray(origin, direction, 0, FAR, Place(NONE, NONE), NONE)
+            hit = trace_one(scene.bvh, features.stack_size, ray, False, None, None)
             if hit.place.slot != NONE:
                 spot = spot_at(scene, hit.place, hit.u, hit.v)
-                point = point_at(scene, hit.place.slot, spot)
+                shape, point = shape_at(scene, hit.place.slot, spot), point_at(scene, hit.place.slot, spot)
                 pdf += choice.surface_pdf(
-                    scene, lights, spot, point, origin, up, hit.distance, -dot(direction, point.normal)
+                    scene, lights, spot, shape, point, origin, up, hit.distance, -dot(direction, point.normal)
                 )
             store(out, index, vec4(direction, pdf))
 

@@ -10,6 +10,7 @@ from pathtracer.sampling import directions
 from pathtracer.sampling.discrete import cumulative
 from pathtracer.sampling.sobol import to_unit
 from pathtracer.testing.chi_square import fit_sphere, threshold
+from tests.support.kernels import choose
 
 pytestmark = pytest.mark.usefixtures("device")
 BITS = np.random.default_rng(0).integers(2**32, size=(200_000, 4), dtype=np.uint32)
@@ -23,7 +24,9 @@ def _ask(words: Words, table: i32, box: i32, x: f32, samples: i32, queries: Word
         record, direction = ti.static(Table(words, openings.OPENINGS, 1))[box], ti.bit_cast(bits.xyz, f32)
         if box:
             if samples:
-                direction = openings.sample(words, record, table, origin, bits.xy, bits.zw)
+                panel = choose(words, table, openings.PANELS, bits.x).index
+                within = choose(words, openings.bins_of(record, panel), openings.BINS, bits.y).index
+                direction = openings.direction_through(record, panel, within, origin, bits.zw)
             store(out, index, vec4(direction, openings.look_up(words, record, table, origin, direction).pdf))
         else:
             if samples:

@@ -7,6 +7,7 @@ from pathtracer.backend import Floats, Nothing, Ref, Words, i32, ti, u32, uvec2,
 from pathtracer.records import Table, store
 from pathtracer.sampling import discrete, sobol, warps
 from pathtracer.testing.chi_square import fit_counts, fit_plane, fit_sphere, threshold
+from tests.support.kernels import choose
 
 pytestmark = pytest.mark.usefixtures("device")
 COUNT = 200_000
@@ -61,7 +62,7 @@ def test_circle_equals_libm():
 @ti.kernel
 def _choose(sums: Words, bits: Words, out: Floats) -> Nothing:
     for index in range(bits.shape[0]):
-        choice = discrete.choose(sums, 0, sums.shape[0] - 1, ti.bit_cast(bits[index], u32))
+        choice = choose(sums, 0, sums.shape[0] - 1, ti.bit_cast(bits[index], u32))
         store(out, index, vec3(choice.index, choice.probability, choice.remainder))
 
 

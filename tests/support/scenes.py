@@ -62,3 +62,35 @@ def assert_mean(image, expected, power=0.01, rounding=1e-5):
     limit = stats.t.isf(FALSE_ALARM / 6, 15 * image.alpha.size) * error + rounding * np.abs(expected)
     assert (np.abs(mean - expected) <= limit).all(), f"{mean} is not {expected} within {limit}"
     assert (limit <= power * np.max(expected)).all(), f"too noisy to judge: {mean} +- {limit}"
+
+
+_EVERYTHING = """
+environment = { radiance = "noise.exr" }
+cameras = [{ position = [0, 2.5, 7], target = [0, 0.6, 0] }]
+lights = [
+  { type = "spot", position = [0, 5, 1], intensity = 30, radius = 0.6 },
+  { type = "directional", direction = [0, -1, 0], angle = 5 },
+]
+objects = [
+  { shape = "quad", rotate = [-90, 0, 0], scale = 20, material = "floor" },
+  { shape = "quad", rotate = [90, 0, 0], translate = [2, 4, 0], material = { emission = "noise.png" } },
+  { shape = "quad", translate = [0, 0.5, 2], material = { opacity = 0.5, cull_backfaces = true } },
+  { shape = "sphere", translate = [-2, 1, 0], material = "frosted-glass" },
+  { shape = "sphere", translate = [0, 1, 0], material = { base = "gold", distribution = "beckmann" } },
+  { shape = "sphere", translate = [2, 1, 0], material = { base = "car-paint", transmission = 0.3 }, movable = true },
+  { shape = "sphere", translate = [-2, 0.5, 2], scale = 0.5, material = { type = "plastic", bump_map = "noise.png" } },
+  { shape = "sphere", translate = [2, 0.5, 2], scale = 0.5, material = { type = "disney", clearcoat = 1 } },
+  { shape = "quad", translate = [-1, 0.5, 3], material = { type = "phong" } },
+  { shape = "quad", translate = [1, 0.5, 3], material = { iridescence = 1, sheen_color = 0.5 } },
+]
+materials.floor = { base_color = "noise.png", normal_map = "noise.png", energy_preserving = true }
+"""
+
+
+def write_everything(folder):
+    """A scene with nearly every feature that kernels are compiled for. Returns its path."""
+    pixels = np.random.default_rng(0).uniform(0.3, 1, (8, 16, 3)).astype(np.float32)
+    for path in ("noise.exr", "noise.png"):
+        pt.Image(pixels, np.ones((8, 16), np.float32)).save(folder / path)
+    (folder / "scene.toml").write_text(_EVERYTHING)
+    return folder / "scene.toml"

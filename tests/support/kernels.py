@@ -1,0 +1,14 @@
+"""Kernel code that several tests share."""
+
+from pathtracer.backend import ti
+from pathtracer.lanes import Lanes
+from pathtracer.sampling.discrete import Search, begin_search, bisect, end_search
+
+
+@ti.func
+def choose(words: ti.template(), sums, count, bits):
+    """One of `count` items, in a wave of one lane."""
+    searches = Lanes(Search, 1)
+    searches[0] = begin_search(sums, bits)
+    bisect(words, searches, 1, 1, count)
+    return end_search(words, searches[0])
