@@ -401,6 +401,7 @@ def local_array(dtype: Any, size: int) -> Any:
 
     Taichi's own local vectors are set element by element, which takes seconds to compile for a long one. But a
     variable takes the type of what is first assigned to it, even in another kernel, which is never compiled.
+    The size is no part of the kernel's key in Taichi's cache, so the kernel's code must show it in some other way.
     """
     array, nowhere = impl.expr_init(None), core.DebugInfo("")
 
@@ -409,7 +410,4 @@ def local_array(dtype: Any, size: int) -> Any:
         builder.expr_assign(array.ptr, builder.expr_alloca_shared_array([size], dtype, nowhere), nowhere)
 
     impl.get_runtime().prog.create_kernel(give_type, "give_type", core.AutodiffMode.NONE)
-    assign(
-        element(array, size - 1), ti.cast(0, dtype)
-    )  # or the size is no part of the kernel's key in the cache
     return array

@@ -13,7 +13,18 @@ Such a step pays for both sides of each branch, and runs on idle lanes too. What
 from collections.abc import Sequence
 from typing import Any
 
-from pathtracer.backend import Expression, Ref, assign, builds_code, element, i32, local_array, ti, variable
+from pathtracer.backend import (
+    Expression,
+    Ref,
+    assign,
+    builds_code,
+    element,
+    f32,
+    i32,
+    local_array,
+    ti,
+    variable,
+)
 
 _CHUNK = 16
 
@@ -58,6 +69,11 @@ class _Record(Static):
             assign(getattr(self, name), getattr(value, name))
 
 
+def _zero(dtype: Any) -> Any:
+    """Not a cast: Taichi searches the whole kernel for each constant that it folds."""
+    return Expression(0.0 if dtype == f32 else 0, dtype=dtype)
+
+
 class Lanes(Static):
     """`width` values of a scalar, vector or struct type. They are not set at first: see `clear`."""
 
@@ -66,7 +82,7 @@ class Lanes(Static):
         self._fields = {name: Lanes(member, width) for name, member in getattr(kind, "members", {}).items()}
         dtype, count = getattr(kind, "dtype", kind), 0 if self._fields else getattr(kind, "n", 1)
         self._arrays = [
-            local_array(dtype, width) if width > 1 else variable(ti.cast(0, dtype)) for _ in range(count)
+            local_array(dtype, width) if width > 1 else variable(_zero(dtype)) for _ in range(count)
         ]
 
     def __getattr__(self, name: str) -> Any:
@@ -92,7 +108,7 @@ class Lanes(Static):
         for part in self._fields.values():
             part.clear(lane)
         for array in self._arrays if self._width > 1 else ():
-            assign(element(array, lane), ti.cast(0, getattr(self._kind, "dtype", self._kind)))
+            assign(element(array, lane), _zero(getattr(self._kind, "dtype", self._kind)))
 
 
 class Rows(Static):

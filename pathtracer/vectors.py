@@ -1,12 +1,22 @@
-"""Small vector maths for kernels. Taichi's own `dot`, `cross` and `norm` take four times as long to compile."""
+"""Small vector maths for kernels. Taichi's own `dot`, `cross`, `norm` and `sum` take four times as long to compile."""
 
+import functools
 import math
+from collections.abc import Callable
+from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, vec3
+from pathtracer.backend import Ref, builds_code, element, f32, i32, ti, variable, vec3
 
 PI = math.pi
 EPSILON = 2.0**-24  # the relative rounding error of one float32 operation
 FAR = 1e30  # stands for infinity, but gives 0 when multiplied by 0
+
+
+@builds_code
+def reduced(operation: Callable[[Any, Any], Any], vector: Any) -> Any:
+    """The components joined by `operation`, in order."""
+    copy = variable(vector)
+    return functools.reduce(operation, [element(copy, index) for index in range(copy.n)])
 
 
 @ti.func

@@ -12,11 +12,8 @@ from pathtracer.device.texture import Spread, lookup
 from pathtracer.records import Table, struct_of, word_offset
 
 _TEXTURE_WORDS = TEXTURE.itemsize // 4
-_TINTED = [word_offset(PARAMETERS, "base_color") + channel for channel in range(3)] + [
-    word_offset(PARAMETERS, "opacity")
-]
-
-
+_OPACITY, _EMISSION = word_offset(PARAMETERS, "opacity"), word_offset(PARAMETERS, "emission")
+_TINTED = [word_offset(PARAMETERS, "base_color") + channel for channel in range(3)] + [_OPACITY]
 TEXTURED = {name for name in PARAMETERS.names or () if PARAMETERS[name].base.kind == "f"}
 
 
@@ -75,6 +72,23 @@ def resolve(scene: Ref, spot: Ref, texture_count: i32, footprint: Ref) -> Any:
             for lane, word in ti.static(enumerate(_TINTED)):
                 values[word] = ti.bit_cast(ti.min(ti.bit_cast(values[word], f32) * color[lane], 1), i32)
     return values
+
+
+@ti.func
+def opacity_and_emission(scene: Ref, spot: Ref, texture_count: i32) -> vec4:
+    """As `resolve` gives them, at less cost. `texture_count` is the record's for opacity, or for emission."""
+    item = scene.objects[spot.object]
+    record = scene.materials[item.material]
+    opacity, emission = record.parameters.opacity, record.parameters.emission
+    if ti.static(scene.features.textured):
+        for index in range(texture_count):
+            texture = scene.textures[record.textures + index * _TEXTURE_WORDS]
+            value = value_of(texture, lookup(scene, texture, uv_at(scene, spot, texture.uv_set), None))
+            opacity = ti.select(texture.target == _OPACITY, value.x, opacity)
+            emission = ti.select(texture.target == _EMISSION, value, emission)
+        if item.colors != 0:
+            opacity = ti.min(opacity * interpolate(scene, spot, scene.vec4s, item.colors, 4).a, 1)
+    return vec4(opacity, emission)
 
 
 @ti.func

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pathtracer.backend import Ref, f32, i32, ti, u32, vec3
-from pathtracer.device.material import by_name, coverage, resolve
+from pathtracer.device.material import coverage, opacity_and_emission
 from pathtracer.device.point import is_sphere, spot_at
 from pathtracer.geometry.triangle import faces_ray
 from pathtracer.sampling.sobol import Sampler, keyed_number, mix
@@ -26,8 +26,7 @@ def is_seen(scene: Ref, viewer: Ref, hit: Ref, direction: vec3) -> i32:
             if is_sphere(scene, spot):
                 seen = dot(spot.weights, direction) * item.radius < 0
     if seen and not item.opaque:
-        values = resolve(scene, spot, record.opacity_textures, None)
-        chance = coverage(scene, spot, by_name(values).opacity)
+        chance = coverage(scene, spot, opacity_and_emission(scene, spot, record.opacity_textures).x)
         threshold = viewer.threshold
         if threshold == 0:
             name = mix(u32(spot.object) * u32(0x9E3779B9) + u32(spot.triangle))

@@ -9,16 +9,17 @@ node and the triangles of a leaf. Distances are compared as integers, which orde
 the handling of NaN.
 """
 
+from operator import add
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, vec3
+from pathtracer.backend import Ref, f32, i32, ti, variable, vec3
 from pathtracer.geometry.bvh import LEAF_SIZE, LEAF_WORDS
 from pathtracer.geometry.ray import NONE, Hit, Place, Ray
 from pathtracer.geometry.sphere import closest_approach, may_cross
 from pathtracer.geometry.triangle import corner, edge_error, moller_trumbore, passes_inside_edges
 from pathtracer.lanes import Lanes, Queue, Rows, Static, assign_where, fill, for_all, visit
 from pathtracer.sampling.warps import fold
-from pathtracer.vectors import combine
+from pathtracer.vectors import combine, reduced
 
 # A box's distance loses this many ulps and is rounded down to a multiple of it. That keeps the test conservative
 # (Ize, Robust BVH Ray Traversal, 2013), and leaves room for the child's number.
@@ -42,6 +43,7 @@ class Workspace(Static):
 
     def __init__(self, bvh: Any, width: int, depth: int) -> None:
         self.bvh, self.width = bvh, width
+        variable(depth)  # see `local_array`
         self.cursors, self.levels = Lanes(_Cursor, width), Lanes(_Level, (depth + 1) * width)
         # A key is the distance to a child's box, with the child's number in its lowest bits.
         self.keys = Rows(i32, bvh.width, (depth + 1) * width)
@@ -107,9 +109,9 @@ def _test_boxes(query: Ref, lane: Ref) -> None:
     # Numbered from 0, the first child would need no operation, and so break the pattern that LLVM vectorises.
     enter = ((enter - _SLACK) & -_SLACK) | ti.Vector(ti.static(list(range(8, 8 + query.bvh.width))))
     passes, level = enter <= leave, cursor.top + query.width
-    keys, waiting = ti.select(passes, enter, _MISSED), ti.cast(passes, i32).sum()
+    keys, waiting = ti.select(passes, enter, _MISSED), reduced(add, ti.cast(passes, i32))
     query.keys[level], query.levels[level].node = keys, cursor.child
-    _take_child(query, lane, level, keys.min(), waiting, i32(waiting > 0))
+    _take_child(query, lane, level, reduced(ti.min, keys), waiting, i32(waiting > 0))
 
 
 @ti.func
@@ -117,7 +119,7 @@ def _resume(query: Ref, lane: Ref) -> None:
     """Goes on with the last level, or drops it if its nearest child lies beyond the nearest hit."""
     cursor = query.cursors[lane]
     top, found = cursor.top, 1
-    key = query.keys[top].min()
+    key = reduced(ti.min, query.keys[top])
     if ti.static(not query.any_hit):
         found = i32(key <= ti.bit_cast(query.hits[lane].distance, i32))
     if ti.static(query.bvh.instanced):
@@ -178,10 +180,10 @@ def _test_triangles(query: Ref, lane: Ref) -> None:
     query.distances[lane], query.us[lane], query.vs[lane] = found.distance, found.u, found.v
     passes = near < found.distance and found.distance < far and found.margin >= -found.doubt
     sure, unsure = ti.Vector(ti.static(_bits(_CANDIDATE))), ti.Vector(ti.static(_bits(_CANDIDATE | _UNSURE)))
-    flags = ti.select(passes, ti.select(found.margin > found.doubt, sure, unsure), 0).sum()
+    flags = reduced(add, ti.select(passes, ti.select(found.margin > found.doubt, sure, unsure), 0))
     cursor.flags, has_spheres = flags, 0
     if ti.static(query.bvh.spheres):
-        has_spheres = i32(ti.bit_cast(leaf.size, i32).min() < 0)
+        has_spheres = i32(reduced(ti.min, ti.bit_cast(leaf.size, i32)) < 0)
         query.spheres.push(lane, has_spheres)
     _leave_leaf(query, lane, flags, 1 ^ has_spheres)
 
@@ -192,7 +194,7 @@ def _test_spheres(query: Ref, lane: Ref) -> None:
     leaf, near, far = query.bvh.leaves[~cursor.child], query.rays[lane].near, query.hits[lane].distance
     origin, direction = local.origin, local.direction
     passes = may_cross(leaf.a, leaf.size, origin, direction, near, far)
-    flags = cursor.flags | ti.select(passes, ti.Vector(ti.static(_bits(_CANDIDATE))), 0).sum()
+    flags = cursor.flags | reduced(add, ti.select(passes, ti.Vector(ti.static(_bits(_CANDIDATE))), 0))
     cursor.flags = flags
     _leave_leaf(query, lane, flags, 1)
 

@@ -5,11 +5,12 @@ edges, because the two triangles round differently. So it decides only what lies
 than its own rounding error. The rest goes to an edge test that is symmetric in the shared vertices.
 """
 
+from operator import add
 from typing import Any
 
 from pathtracer.backend import Ref, f32, i32, ti, vec3
 from pathtracer.geometry.bvh import LEAF_SIZE
-from pathtracer.vectors import EPSILON, cross, dot
+from pathtracer.vectors import EPSILON, cross, dot, reduced
 
 # Bounds the error of both tests, relative to (distance + size) * size * |direction|.
 _EDGE_ERROR = 32 * EPSILON
@@ -73,7 +74,7 @@ def passes_inside_edges(bvh: Ref, slot: i32, origin: Ref, direction: Ref) -> i32
     on_edge, level = first == second, ys == ys.yzx
     first = ti.select(on_edge, ti.select(level, xs.yzx, ys), first)
     second = ti.select(on_edge, ti.select(level, xs, ys.yzx), second)
-    return all(first > second) or all(first < second)
+    return abs(reduced(add, ti.cast(first > second, i32) - ti.cast(first < second, i32))) == 3
 
 
 @ti.func

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, i32, ti, vec2, vec3
+from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
 from pathtracer.bsdf import microfacet
 from pathtracer.lanes import fill, for_all, for_first, visit
 
-FacetSample: Any = ti.types.struct(distribution=i32, alpha=vec2, outgoing=vec3, u=vec2, normal=vec3)
+FacetSample: Any = ti.types.struct(distribution=f32, alpha=vec2, outgoing=vec3, u=vec2, normal=vec3)
 
 
 @ti.func
@@ -27,7 +27,7 @@ def _flag_facet(wave: Ref, lane: Ref) -> None:
 @ti.func
 def _request_facet(wave: Ref, lane: Ref) -> None:
     here, facet = wave.interactions[lane], wave.facets[wave.queue.position]
-    facet.distribution, facet.alpha = i32(wave.materials[lane].distribution), here.vertex.surface.alpha
+    facet.distribution, facet.alpha = wave.materials[lane].distribution, here.vertex.surface.alpha
     facet.outgoing, facet.u = here.vertex.outgoing, here.u
 
 

@@ -1,9 +1,12 @@
 """The NOTE that a pilot path leaves of each of its first vertices. `guiding` adds what concerns the sky."""
 
+from operator import add
+
 from pathtracer.backend import Ref, ti
 from pathtracer.lanes import for_each
 from pathtracer.pilot.records import NOTE
 from pathtracer.records import word_offset
+from pathtracer.vectors import reduced
 
 AT = {name: word_offset(NOTE, name) for name in NOTE.names or ()}
 
@@ -22,9 +25,9 @@ def _take_note(wave: Ref, lane: Ref) -> None:
         for axis in ti.static(range(3)):
             notes[note + axis], notes[note + 3 + axis] = position[axis], normal[axis]
         notes[note + AT["cell"]] = here.guiding.node - (1 << wave.job.guide.depth) + 1.0
-        notes[note + AT["before"]], notes[note + AT["weight"]] = path.radiance.sum(), here.weight
+        notes[note + AT["before"]], notes[note + AT["weight"]] = reduced(add, path.radiance), here.weight
         # The notes are read here, so that they are uploaded.
-        notes[note + AT["direct"]] = notes[note + AT["direct"]] + here.direct.radiance.sum()
+        notes[note + AT["direct"]] = notes[note + AT["direct"]] + reduced(add, here.direct.radiance)
         if path.alive and here.guiding.bin >= 0:
             notes[note + AT["bin"]] = here.guiding.bin + 1.0
             notes[note + AT["lift"]] = here.guiding.change / (here.onward.pdf + 1e-20)

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
-from pathtracer.device.material import by_name, coverage, resolve
+from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3, vec4
+from pathtracer.device.material import by_name, coverage, opacity_and_emission, resolve
 from pathtracer.device.point import Point, Shape, Spot, point_at, point_on_sphere
 from pathtracer.device.shading import emission_at
 from pathtracer.geometry.triangle import corner
@@ -107,9 +107,11 @@ def sample(features: Ref, light: Ref, position: Ref, u: vec2) -> tuple[LightSamp
 def emission(scene: Ref, slot: i32, weights: vec3, to_viewer: vec3) -> vec3:
     spot = Spot(scene.bvh.slots[slot].owner, scene.bvh.slots[slot].triangle, weights)
     record = scene.materials[scene.objects[spot.object].material]
-    values = resolve(scene, spot, record.emission_textures, None)
-    material = by_name(values)
-    radiance = emission_at(scene, spot, point_at(scene, slot, spot), material, to_viewer)
-    if ti.static(scene.features.filtered):
-        radiance *= coverage(scene, spot, material.opacity)
-    return radiance
+    found = vec4(0)
+    if ti.static(scene.features.coated_emitters):
+        values = resolve(scene, spot, record.emission_textures, None)
+        radiance = emission_at(scene, spot, point_at(scene, slot, spot), by_name(values), to_viewer)
+        found = vec4(by_name(values).opacity, radiance)
+    else:
+        found = opacity_and_emission(scene, spot, record.emission_textures)
+    return found.yzw * coverage(scene, spot, found.x)

@@ -46,11 +46,11 @@ def tent(u: vec2) -> vec2:
 @ti.func
 def fold(outward: vec3) -> vec2:
     """A direction as two numbers, on an octahedron that is opened flat."""
-    point = outward / ti.max(abs(outward).sum(), 1e-37)
+    point = outward / ti.max(abs(outward.x) + abs(outward.y) + abs(outward.z), 1e-37)
     return ti.select(point.z < 0, ti.select(point.xy < 0, -1, 1) * (1 - abs(point.yx)), point.xy)
 
 
 @ti.func
 def unfold(flat: vec2) -> vec3:
-    z = 1 - abs(flat).sum()
+    z = 1 - (abs(flat.x) + abs(flat.y))
     return normalize(vec3(ti.select(z < 0, ti.select(flat < 0, -1, 1) * (1 - abs(flat.yx)), flat), z))
