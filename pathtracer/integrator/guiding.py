@@ -1,30 +1,13 @@
 """The steps of `shade_surface` that use what the pilot has learned."""
 
-from typing import Any
-
-from pathtracer.backend import Ref, f32, i32, ti, uvec2, vec2, vec3
+from pathtracer.backend import Ref, i32, ti, vec2
 from pathtracer.device.vertex import to_world
 from pathtracer.geometry.ray import NONE
-from pathtracer.integrator.notes import AT, facing_normal
-from pathtracer.lanes import any_of, fill, for_all, for_each, for_first, visit
-from pathtracer.lights import environment, openings
-from pathtracer.lights.choice import sky_at
-from pathtracer.lights.types import SKY, LightSample
+from pathtracer.integrator.notes import facing_normal
+from pathtracer.lanes import any_of, for_all
 from pathtracer.pilot.records import CELL_WORDS, NOTE_WORDS, NOTED_VERTICES
 from pathtracer.sampling import directions
-from pathtracer.sampling.discrete import Search, begin_search, bisect
-from pathtracer.vectors import FAR, PI, component, dot
-
-OpeningSample: Any = ti.types.struct(
-    panels=i32,
-    origin=vec3,
-    bits=uvec2,
-    rest=uvec2,
-    search=Search,
-    panel=i32,
-    direction=vec3,
-    place=environment.SkyPlace,
-)
+from pathtracer.vectors import PI, component, dot
 
 
 @ti.func
@@ -72,102 +55,6 @@ def find_cells(wave: Ref) -> None:
     for _ in range(wave.job.guide.depth):
         for_all(_descend, wave)
     for_all(_enter_cell, wave)
-
-
-@ti.func
-def light_pdf(wave: Ref, path: Ref, pdf: f32) -> f32:
-    """The density of light sampling with the guide, from that without, for all but the sky."""
-    if ti.static(wave.features.environment_map):
-        pdf *= 1 - wave.guide.cells[path.cell].sky_share
-    return pdf
-
-
-@ti.func
-def sky_pdf(wave: Ref, path: Ref, origin: Ref, direction: Ref, pdf: f32, escaped: Ref) -> f32:
-    """The same for the sky."""
-    if ti.static(wave.features.environment_map):
-        cell = wave.guide.cells[path.cell]
-        if cell.sky_share > 0:
-            leaving = openings.look_up(
-                wave.guide.words, wave.job.guide.openings, cell.panels, origin, direction
-            )
-            pdf += cell.sky_share * (leaving.pdf - pdf)
-            if path.note >= 0:
-                address = path.note + ti.static(AT["escape_bin" if escaped else "sky_bin"])
-                wave.notes[address] = leaving.bin + 1.0
-                wave.notes[address + 1] = cell.sky_share * leaving.pdf / (pdf + 1e-30)
-    return pdf
-
-
-@ti.func
-def _request_opening(wave: Ref, lane: Ref) -> None:
-    here, state = wave.interactions[lane], wave.openings[wave.queue.position]
-    state.panels, state.origin = wave.guide.cells[wave.paths[lane].cell].panels, here.vertex.point.position
-    state.bits, state.rest = here.numbers.environment, here.numbers.light
-
-
-@ti.func
-def _search_panels(wave: Ref, index: Ref) -> None:
-    state = wave.openings[index]
-    state.search = begin_search(state.panels, state.bits.x)
-
-
-@ti.func
-def _search_bins(wave: Ref, index: Ref) -> None:
-    state = wave.openings[index]
-    state.panel = state.search.low - state.search.sums
-    state.search = begin_search(openings.bins_of(wave.job.guide.openings, state.panel), state.bits.y)
-
-
-@ti.func
-def _aim_at_opening(wave: Ref, index: Ref) -> None:
-    state, box = wave.openings[index], wave.job.guide.openings
-    within = state.search.low - state.search.sums
-    state.direction = openings.direction_through(box, state.panel, within, state.origin, state.rest)
-    state.place = environment.place_of(wave.lights.table.environment, state.direction)
-
-
-@ti.func
-def _look_through_opening(wave: Ref, lane: Ref) -> None:
-    state = wave.openings[wave.queue.position]
-    if dot(state.direction, state.direction) > 0:
-        sky = sky_at(wave.scene, wave.lights, state.place)
-        wave.light_samples[lane] = LightSample(
-            state.direction, FAR, sky.radiance, sky.pdf, False, vec3(0), SKY
-        )
-
-
-@ti.func
-def _weigh_light(wave: Ref, lane: Ref) -> None:
-    guiding, light = wave.interactions[lane].guiding, wave.light_samples[lane]
-    is_sky = light.slot == SKY
-    guiding.by_opening = is_sky and guiding.sky_share > 0
-    light.pdf *= ti.select(is_sky, 1.0, 1 - guiding.sky_share)
-    light.slot = ti.select(is_sky, NONE, light.slot)
-
-
-@ti.func
-def _weigh_sky(wave: Ref, lane: Ref) -> None:
-    position, light = wave.interactions[lane].vertex.point.position, wave.light_samples[lane]
-    light.pdf = sky_pdf(wave, wave.paths[lane], position, light.direction, light.pdf, False)
-
-
-@ti.func
-def sample_openings(wave: Ref) -> None:
-    """After `sample_lights`. Every light sample then has the density of the two techniques together."""
-    if ti.static(wave.features.environment_map):
-        fill(wave.queue, wave.interactions.guiding.by_opening)
-        count = wave.queue.count
-        if count > 0:
-            visit(wave.queue, _request_opening, wave, False)
-            for_first(count, _search_panels, wave)
-            bisect(wave.guide.words, wave.openings.search, wave.width, count, openings.PANELS)
-            for_first(count, _search_bins, wave)
-            bisect(wave.guide.words, wave.openings.search, wave.width, count, openings.BINS)
-            for_first(count, _aim_at_opening, wave)
-            visit(wave.queue, _look_through_opening, wave, True)
-        for_all(_weigh_light, wave)
-        for_each(wave.interactions.guiding.by_opening, _weigh_sky, wave)
 
 
 @ti.func

@@ -1,8 +1,8 @@
-"""The NOTE that a pilot path leaves of each of its first vertices. `guiding` adds what concerns the sky."""
+"""The NOTE that a pilot path leaves of each of its first vertices."""
 
 from operator import add
 
-from pathtracer.backend import Ref, ti
+from pathtracer.backend import Ref, i32, ti
 from pathtracer.lanes import for_each
 from pathtracer.pilot.records import NOTE
 from pathtracer.records import word_offset
@@ -14,6 +14,13 @@ AT = {name: word_offset(NOTE, name) for name in NOTE.names or ()}
 @ti.func
 def facing_normal(vertex: Ref) -> ti.math.vec3:
     return ti.select(vertex.surface.inside, -vertex.point.normal, vertex.point.normal)
+
+
+@ti.func
+def note_sky(wave: Ref, note: i32, field: Ref, sky: Ref) -> None:
+    """`field` is the offset of a bin, which its part follows."""
+    if note >= 0 and sky.bin >= 0:
+        wave.notes[note + field], wave.notes[note + field + 1] = sky.bin + 1.0, sky.part
 
 
 @ti.func
@@ -31,6 +38,8 @@ def _take_note(wave: Ref, lane: Ref) -> None:
         if path.alive and here.guiding.bin >= 0:
             notes[note + AT["bin"]] = here.guiding.bin + 1.0
             notes[note + AT["lift"]] = here.guiding.change / (here.onward.pdf + 1e-20)
+        if ti.static(wave.features.environment_map):
+            note_sky(wave, note, AT["sky_bin"], here.guiding.sky)
 
 
 @ti.func

@@ -2,10 +2,11 @@
 
 from pathtracer.backend import Ref, i32, ti
 from pathtracer.geometry.ray import NONE
-from pathtracer.integrator import guiding
+from pathtracer.integrator import sky_guiding
 from pathtracer.integrator.ior_stack import transmittance
 from pathtracer.integrator.job import BSDF_ALONE
 from pathtracer.integrator.mis import add_found_light
+from pathtracer.integrator.notes import AT, note_sky
 from pathtracer.lanes import for_all, for_each
 from pathtracer.lights import environment
 from pathtracer.lights.choice import sized_light_along, sky_at
@@ -24,7 +25,7 @@ def _find_sized_lights(wave: Ref, lane: Ref) -> None:
         light = sized_light_along(wave.scene, wave.lights, index, origin, path.normal, direction)
         if light.distance <= wave.interactions[lane].hit.distance or path.unshadowed:
             radiance = light.radiance * transmittance(wave.features, path.absorption, light.distance)
-            add_found_light(wave, path, radiance, guiding.light_pdf(wave, path, light.pdf))
+            add_found_light(wave, path, radiance, sky_guiding.light_pdf(wave, path, light.pdf))
 
 
 @ti.func
@@ -47,8 +48,11 @@ def _find_sky(wave: Ref, lane: Ref) -> None:
     else:
         origin, direction = path.ray.origin, path.ray.direction
         sky = sky_at(wave.scene, wave.lights, wave.interactions[lane].sky_place)
-        if path.pdf < FAR:
-            sky.pdf = guiding.sky_pdf(wave, path, origin, direction, sky.pdf, True)
+        if ti.static(wave.features.environment_map):
+            if path.pdf < FAR and wave.guide.cells[path.cell].sky_share > 0:
+                density = sky_guiding.mixed_density(wave, path, origin, direction, sky.pdf)
+                sky.pdf = density.pdf
+                note_sky(wave, path.note, AT["escape_bin"], density)
         add_found_light(wave, path, sky.radiance, sky.pdf)
 
 

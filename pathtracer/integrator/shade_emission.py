@@ -3,7 +3,7 @@
 from pathtracer.backend import Ref, ti
 from pathtracer.bsdf.types import MODEL_CODES
 from pathtracer.device.shading import emission_at
-from pathtracer.integrator import guiding
+from pathtracer.integrator import sky_guiding
 from pathtracer.integrator.mis import add_found_light
 from pathtracer.integrator.state import collect
 from pathtracer.lanes import for_all, for_each
@@ -24,7 +24,7 @@ def _add_emission(wave: Ref, lane: Ref) -> None:
             scene, wave.lights, here.spot, here.shape, point, origin, path.normal, here.hit.distance, cosine
         )
         radiance = emission_at(scene, here.spot, point, wave.materials[lane], -direction)
-        add_found_light(wave, path, radiance, guiding.light_pdf(wave, path, pdf))
+        add_found_light(wave, path, radiance, sky_guiding.light_pdf(wave, path, pdf))
 
 
 @ti.func

@@ -4,7 +4,7 @@ from pathtracer.backend import Ref, i32, ti
 from pathtracer.bsdf import albedos, scattering
 from pathtracer.bsdf.types import Direction, Scattering
 from pathtracer.device.vertex import spawn_ray, to_local, to_world
-from pathtracer.integrator import guiding, ior_stack
+from pathtracer.integrator import guiding, ior_stack, sky_guiding
 from pathtracer.integrator.direct_light import diffuse_share, set_up_direct_light, skips_shadows
 from pathtracer.integrator.facets import sample_facets
 from pathtracer.integrator.job import BSDF_ALONE
@@ -93,7 +93,7 @@ def shade_surface(wave: Ref) -> None:
         for_each(wave.interactions.solid, ior_stack.meet_boundary, wave)
     guiding.find_cells(wave)
     sample_lights(wave.light_sampler, wave.interactions.wants_light)
-    guiding.sample_openings(wave)
+    sky_guiding.sample_openings(wave)
     guiding.sample_directions(wave)
     sample_facets(wave)
     for_all(_sample_bsdf, wave)

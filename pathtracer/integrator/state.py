@@ -40,6 +40,8 @@ PathState: Any = ti.types.struct(
 Boundary: Any = ti.types.struct(eta=f32, absorption=vec3, level=i32)
 # Light that arrives if its shadow ray is clear.
 DirectLight: Any = ti.types.struct(radiance=vec3, diffuse_share=vec3, ray=Ray, needs_ray=i32, hit=Hit)
+# Of a direction to the sky: the density of light sampling, the `bin` of the openings, and their `part` of it.
+SkyDensity: Any = ti.types.struct(pdf=f32, bin=i32, part=f32)
 # The guide's part at a vertex. `node` is the cell's in the tree. Its `table` takes that `share` of the diffuse lobe,
 # and if it was `used` gave the `direction`. `change` is that of the density, for each unit of the share, and `bin`
 # is the table's. `by_opening` flags the lanes for each step that samples the sky through the openings.
@@ -55,6 +57,7 @@ Guiding: Any = ti.types.struct(
     bin=i32,
     sky_share=f32,
     by_opening=i32,
+    sky=SkyDensity,
 )
 
 Interaction: Any = ti.types.struct(

@@ -8,9 +8,9 @@ from pathtracer.device.layout import SceneView
 from pathtracer.device.material import material_type, parameter_names
 from pathtracer.geometry.traversal import Workspace
 from pathtracer.integrator.facets import FacetSample
-from pathtracer.integrator.guiding import OpeningSample
 from pathtracer.integrator.ior_stack import IorStacks
 from pathtracer.integrator.job import JOB
+from pathtracer.integrator.sky_guiding import OpeningSample
 from pathtracer.integrator.start_paths import NewPath
 from pathtracer.integrator.state import Interaction, PathState, channels
 from pathtracer.integrator.tasks import task_type
@@ -28,9 +28,8 @@ class Wave(Static):
     ) -> None:
         self.scene, self.features, self.width = scene, scene.features, scene.features.wave_width
         self.job_words, self.job = job, Table(job, JOB)[0]
-        if (
-            self.width > 1
-        ):  # a loop over lanes cannot read memory within an `if`; a GPU has no registers to spare
+        # A loop over lanes cannot read memory within an `if`. A GPU has no registers to spare for a copy.
+        if self.width > 1:
             self.job = loaded(self.job, but=("filter", "solids"))
         self.lights, self.guide = LightsView(scene.heap, self.job.lights), GuideView(guide)
         self.allotments = Table(allotments, ALLOTMENT)

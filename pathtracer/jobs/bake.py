@@ -146,5 +146,5 @@ class _Baker(Tracer):
     def _job(self, options: Options) -> np.ndarray:
         job = super()._job(options)
         job["starts"], job["white"] = self._addresses
-        job["media"]["depth"] = 0
+        job["solid_count"], job["absorption"] = 0, 0
         return job

@@ -27,25 +27,27 @@ Exit: Any = ti.types.struct(bin=i32, pdf=f32)
 
 @ti.func
 def look_up(words: Ref, box: Ref, panels: i32, origin: Ref, direction: Ref) -> Exit:
-    size, result = box.size, Exit()
-    start, step = (origin - box.low) / size, direction / size
+    """Takes no branch, so that it can run across lanes. A ray that misses the box has a `pdf` of 0."""
+    scale = 1 / box.size
+    start, step = (origin - box.low) * scale, direction * scale
     step = ti.select(abs(step) < 1e-25, 1e-25, step)
-    ahead = ti.select(step > 0, 1.0, 0.0)
-    leaves = (ahead - start) / step
+    ahead, inverse = ti.select(step > 0, 1.0, 0.0), 1 / step
+    leaves = (ahead - start) * inverse
     axis = ti.select(leaves.x < ti.min(leaves.y, leaves.z), 0, ti.select(leaves.y < leaves.z, 1, 2))
-    distance = leaves[axis]
-    if distance > ti.max(largest((1 - ahead - start) / step), 0):
-        point = (start + distance * step) * _ACROSS
-        flat = ti.select(axis == 0, point.yz, ti.select(axis == 1, point.zx, point.xy))
-        square = ti.min(ti.max(ti.cast(flat, i32), 0), _ACROSS - 1)
-        coarse, fine = square >> _BIN_BITS, square & (BINS_ACROSS - 1)
-        panel = ((2 * axis + i32(ahead[axis])) * PANELS_ACROSS + coarse.y) * PANELS_ACROSS + coarse.x
-        within = fine.y * BINS_ACROSS + fine.x
-        chance = discrete.probability_of(words, panels, panel)
-        chance *= discrete.probability_of(words, bins_of(box, panel), within)
-        spread = (distance / size.x) * (distance / size.y) / (size.z * abs(step[axis]))
-        result = Exit(panel * BINS + within, chance * _ACROSS**2 * spread)
-    return result
+    distance = component(leaves, axis)
+    point = (start + distance * step) * _ACROSS
+    flat = ti.select(axis == 0, point.yz, ti.select(axis == 1, point.zx, point.xy))
+    square = ti.cast(ti.min(ti.max(flat, 0), _ACROSS - 1), i32)
+    coarse, fine = square >> _BIN_BITS, square & (BINS_ACROSS - 1)
+    panel = ((2 * axis + i32(component(ahead, axis))) * PANELS_ACROSS + coarse.y) * PANELS_ACROSS + coarse.x
+    within = fine.y * BINS_ACROSS + fine.x
+    chance = discrete.probability_of(words, panels, panel)
+    chance *= discrete.probability_of(words, bins_of(box, panel), within)
+    spread = (distance * scale.x) * (distance * scale.y) * (scale.z * abs(component(inverse, axis)))
+    passes = distance > ti.max(largest((1 - ahead - start) * inverse), 0)
+    return Exit(
+        ti.select(passes, panel * BINS + within, 0), ti.select(passes, chance * _ACROSS**2 * spread, 0.0)
+    )
 
 
 @ti.func

@@ -1,0 +1,125 @@
+"""Samples the sky through the openings that the pilot has found, in place of a share of the light samples."""
+
+from typing import Any
+
+from pathtracer.backend import Ref, f32, i32, ti, uvec2, vec3
+from pathtracer.geometry.ray import NONE
+from pathtracer.integrator.state import SkyDensity
+from pathtracer.lanes import any_of, assign_where, fill, for_all, for_first, visit
+from pathtracer.lights import environment, openings
+from pathtracer.lights.choice import sky_at
+from pathtracer.lights.types import SKY, Emission, LightSample
+from pathtracer.sampling.discrete import Search, begin_search, bisect
+from pathtracer.vectors import FAR, dot
+
+OpeningSample: Any = ti.types.struct(
+    panels=i32,
+    origin=vec3,
+    bits=uvec2,
+    rest=uvec2,
+    search=Search,
+    panel=i32,
+    direction=vec3,
+    place=environment.SkyPlace,
+    sky=Emission,
+)
+
+
+@ti.func
+def light_pdf(wave: Ref, path: Ref, pdf: f32) -> f32:
+    """The density of light sampling with the guide, from that without, for all but the sky."""
+    if ti.static(wave.features.environment_map):
+        pdf *= 1 - wave.guide.cells[path.cell].sky_share
+    return pdf
+
+
+@ti.func
+def mixed_density(wave: Ref, path: Ref, origin: Ref, direction: Ref, pdf: f32) -> SkyDensity:
+    """The same for the sky, where the guide has openings."""
+    cell = wave.guide.cells[path.cell]
+    share = cell.sky_share
+    leaving = openings.look_up(wave.guide.words, wave.job.guide.openings, cell.panels, origin, direction)
+    mixed = ti.select(share > 0, pdf + share * (leaving.pdf - pdf), pdf)
+    return SkyDensity(mixed, ti.select(share > 0, leaving.bin, NONE), share * leaving.pdf / (mixed + 1e-30))
+
+
+@ti.func
+def _request_opening(wave: Ref, lane: Ref) -> None:
+    here, state = wave.interactions[lane], wave.openings[wave.queue.position]
+    state.panels, state.origin = wave.guide.cells[wave.paths[lane].cell].panels, here.vertex.point.position
+    state.bits, state.rest = here.numbers.environment, here.numbers.light
+
+
+@ti.func
+def _search_panels(wave: Ref, index: Ref) -> None:
+    state = wave.openings[index]
+    state.search = begin_search(state.panels, state.bits.x)
+
+
+@ti.func
+def _search_bins(wave: Ref, index: Ref) -> None:
+    state = wave.openings[index]
+    state.panel = state.search.low - state.search.sums
+    state.search = begin_search(openings.bins_of(wave.job.guide.openings, state.panel), state.bits.y)
+
+
+@ti.func
+def _aim_at_opening(wave: Ref, index: Ref) -> None:
+    state, box = wave.openings[index], wave.job.guide.openings
+    within = state.search.low - state.search.sums
+    state.direction = openings.direction_through(box, state.panel, within, state.origin, state.rest)
+    state.place = environment.place_of(wave.lights.table.environment, state.direction)
+
+
+@ti.func
+def _look_through_opening(wave: Ref, index: Ref) -> None:
+    state = wave.openings[index]
+    state.sky = sky_at(wave.scene, wave.lights, state.place)
+
+
+@ti.func
+def _deliver(wave: Ref, lane: Ref) -> None:
+    state = wave.openings[wave.queue.position]
+    if dot(state.direction, state.direction) > 0:
+        sky = state.sky
+        wave.light_samples[lane] = LightSample(
+            state.direction, FAR, sky.radiance, sky.pdf, False, vec3(0), SKY
+        )
+
+
+@ti.func
+def _weigh_light(wave: Ref, lane: Ref) -> None:
+    guiding, light = wave.interactions[lane].guiding, wave.light_samples[lane]
+    is_sky = light.slot == SKY
+    guiding.sky.bin, guiding.by_opening = NONE, is_sky and guiding.sky_share > 0
+    light.pdf *= ti.select(is_sky, 1.0, 1 - guiding.sky_share)
+    light.slot = ti.select(is_sky, NONE, light.slot)
+
+
+@ti.func
+def _weigh_sky(wave: Ref, lane: Ref) -> None:
+    here, light = wave.interactions[lane], wave.light_samples[lane]
+    sky = mixed_density(wave, wave.paths[lane], here.vertex.point.position, light.direction, light.pdf)
+    applies = here.guiding.by_opening
+    assign_where(applies, here.guiding.sky, sky)
+    assign_where(applies, light.pdf, sky.pdf)
+
+
+@ti.func
+def sample_openings(wave: Ref) -> None:
+    """After `sample_lights`. Every light sample then has the density of the two techniques together."""
+    if ti.static(wave.features.environment_map):
+        fill(wave.queue, wave.interactions.guiding.by_opening)
+        count = wave.queue.count
+        if count > 0:
+            visit(wave.queue, _request_opening, wave, False)
+            for_first(count, _search_panels, wave)
+            bisect(wave.guide.words, wave.openings.search, wave.width, count, openings.PANELS)
+            for_first(count, _search_bins, wave)
+            bisect(wave.guide.words, wave.openings.search, wave.width, count, openings.BINS)
+            for_first(count, _aim_at_opening, wave)
+            for_first(count, _look_through_opening, wave)
+            visit(wave.queue, _deliver, wave, True)
+        for_all(_weigh_light, wave)
+        if any_of(wave.interactions.guiding.by_opening, wave):
+            for_all(_weigh_sky, wave)
