@@ -17,7 +17,7 @@ from pathtracer.integrator.shade_surface import shade_surface
 from pathtracer.integrator.start_paths import start_paths
 from pathtracer.integrator.tasks import assign_tasks, first_batch
 from pathtracer.integrator.wave import Wave, clear
-from pathtracer.lanes import count_of, for_all
+from pathtracer.lanes import count_of
 
 _FULL_ENOUGH = 0.75
 
@@ -97,7 +97,7 @@ def add_samples(
     for thread in range(threads):
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels))
         wave = Wave(scene, guide, job, allotments, sums, notes, counters)
-        for_all(clear, wave)
+        clear(wave)
         batch = first_batch(wave, thread, tasks)
         _integrate(ti.static(_stages_for(features)), wave, batch)
         if ti.static(not on_cpu()):

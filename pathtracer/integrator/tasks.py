@@ -10,7 +10,7 @@ from pathtracer.backend import Ref, f32, i32, on_cpu, ti, u32
 from pathtracer.film.film import NON_FINITE
 from pathtracer.film.sums import BLOCK, REPLICATES
 from pathtracer.integrator.job import NEXT_TASK
-from pathtracer.lanes import any_of, fill, for_all, visit
+from pathtracer.lanes import any_of, fill, visit
 from pathtracer.pilot.records import NOTED_VERTICES
 from pathtracer.sampling.sobol import sequence_key
 
@@ -112,17 +112,11 @@ def _take_batch(wave: Ref, batch: Ref) -> None:
 
 
 @ti.func
-def _make_due(wave: Ref, lane: Ref) -> None:
-    wave.tasks[lane].due = True
-
-
-@ti.func
 def first_batch(wave: Ref, thread: i32, total: i32) -> _Batch:
     """A GPU has a thread for each task."""
     batch = _Batch(thread, thread + 1, total)
     if ti.static(on_cpu()):
         _take_batch(wave, batch)
-    for_all(_make_due, wave)
     return batch
 
 

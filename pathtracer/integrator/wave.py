@@ -15,7 +15,7 @@ from pathtracer.integrator.start_paths import NewPath
 from pathtracer.integrator.state import Interaction, PathState, channels
 from pathtracer.integrator.tasks import task_type
 from pathtracer.integrator.textures import TextureState
-from pathtracer.lanes import Lanes, Queue, Static
+from pathtracer.lanes import Lanes, Queue, Static, visit
 from pathtracer.lights.sampler import LightSampler
 from pathtracer.lights.types import LightsView
 from pathtracer.pilot.records import ALLOTMENT, GuideView
@@ -68,6 +68,15 @@ class Wave(Static):
 
 
 @ti.func
-def clear(wave: Ref, lane: Ref) -> None:
+def _clear_lane(wave: Ref, lane: Ref) -> None:
     for lanes in ti.static(wave.lanes):
         lanes.clear(lane)
+    wave.tasks[lane].due = True
+
+
+@ti.func
+def clear(wave: Ref) -> None:
+    """In a scalar loop: LLVM would make a long run of stores for each array, which is slow to compile."""
+    for lane in range(wave.width):
+        wave.queue.push(lane, 1)
+    visit(wave.queue, _clear_lane, wave, True)
