@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 import pathtracer as pt
 from pathtracer.device import pack_bvh
@@ -55,7 +56,7 @@ ti.init(
     ti.cpu, advanced_optimization=False, fast_math=False, unrolling_limit=0, offline_cache=False,
     print_kernel_llvm_ir_optimized=True,
 )
-pt.render("scene.toml", size=(1, 1), spp=1, pilot=False)
+pt.render("scene.toml", size=(1, 1), spp=1, pilot=False, aovs=["emission"])
 print(*names)
 """
 # The other steps read the scene, and LLVM vectorises those only where the processor gathers quickly.
@@ -82,22 +83,33 @@ def steps_in(code):
             yield int(marks[-1][1]), found
 
 
-def test_the_shading_loops_are_vectorised(tmp_path):
-    write_everything(tmp_path)
-    (tmp_path / "script.py").write_text(SCRIPT)
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    """The names of the steps, and the code."""
+    folder = tmp_path_factory.mktemp("compiled")
+    write_everything(folder)
+    (folder / "script.py").write_text(SCRIPT)
     done = subprocess.run(
-        [sys.executable, "script.py"], cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True
+        [sys.executable, "script.py"], cwd=folder, check=True, stdout=subprocess.PIPE, text=True
     )
-    names = done.stdout.splitlines()[-1].split()
-    code = max((path.read_text() for path in tmp_path.glob("*.ll")), key=len)
-    scalar = {
-        names[number]
-        for number, labels in steps_in(code)
-        if not any("vector.body" in label for label in labels)
-    }
-    print("scalar:", scalar)
-    assert set(names) >= SHADING
-    assert scalar & {*SHADING, "control"} == {"control"}
+    return done.stdout.splitlines()[-1].split(), max(
+        (path.read_text() for path in folder.glob("*.ll")), key=len
+    )
+
+
+def test_the_shading_loops_are_vectorised(compiled):
+    names, code = compiled
+    steps = [
+        (names[number], any("vector.body" in label for label in labels)) for number, labels in steps_in(code)
+    ]
+    assert {name for name, is_vector in steps if is_vector} >= SHADING
+    assert ("control", False) in steps
+
+
+def test_a_wave_fits_in_the_smallest_stack_of_a_thread(compiled):
+    """That is 512 KiB, on macOS. The rest is for the registers that are spilled, and for the callers."""
+    words = sum(map(int, re.findall(r"alloca \[(\d+) x (?:i32|float)\]", compiled[1])))
+    assert 100 < 4 * words / 1024 < 400
 
 
 def test_a_wave_of_one_lane_gives_the_same_pixels(device, tmp_path, monkeypatch):
