@@ -61,7 +61,7 @@ print(*names)
 """
 # The other steps read the scene, and LLVM vectorises those only where the processor gathers quickly.
 SHADING = {
-    "_sample_camera", "_find_point", "_find_shading", "_build_vertex", "_draw_numbers", "_find_texels", "_apply",
+    "_find_point", "_find_shading", "_build_vertex", "_draw_numbers", "_find_texels", "_apply",
     "_prepare_bsdf", "_sample_surface", "_sample_requested_facet", "_sample_bsdf", "_evaluate_bsdf",
     "set_up_direct_light", "_bounce", "_play", "_reach_end",
 }  # fmt: skip
