@@ -18,7 +18,7 @@ import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +29,7 @@ os.environ.setdefault("TI_SKIP_VERSION_CHECK", "ON")  # else `ti.init` contacts 
 os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "0")
 
 import taichi as ti
-from taichi._lib import core
+from taichi._lib import core  # noqa: F401, since `codegen` may not import Taichi
 from taichi.lang import impl
 from taichi.lang.ast.ast_transformer_utils import ASTTransformerContext
 
@@ -42,7 +42,6 @@ Nothing: Any = ()  # what a kernel returns: Taichi cannot compile `-> None` ther
 Words: Any = ti.types.ndarray(ti.i32, ndim=1)
 AnyArray: Any = ti.types.ndarray(ndim=1)
 Floats: Any = ti.types.ndarray(ti.f32, ndim=1)
-Expression: Any = impl.Expr
 f32: Any = ti.f32
 i32: Any = ti.i32
 u32: Any = ti.u32
@@ -60,7 +59,6 @@ _AUTOMATIC_GPUS = ("cuda", "metal")
 _STALE_LOCK_SECONDS = 60
 _SIMD_WIDTH = 8
 _LONG_LOOP = 2**17
-_Function = TypeVar("_Function")
 _LOST = (
     "the {} device was lost ({}). The system may have reset it, as Windows does after two seconds in one kernel; "
     "run `pathtracer selftest`, or use another device"
@@ -368,46 +366,4 @@ def filled(size: int, value: int | float) -> Any:
         return np.full(size, value, np.float32 if isinstance(value, float) else np.int32)
     array = ti.ndarray(ti.f32 if isinstance(value, float) else ti.i32, size)
     array.fill(value)
-    return array
-
-
-def builds_code(function: _Function) -> _Function:
-    """Marks a Python function that a kernel calls while it is compiled. Taichi warns of any other."""
-    vars(function)["_is_taichi_function"] = False  # it looks only for the name
-    return function
-
-
-def element(container: Any, index: Any) -> Any:
-    """`container[index]` as a kernel expression, for Python code that runs while a kernel is compiled."""
-    return impl.subscript(None, container, index)
-
-
-def variable(value: Any) -> Any:
-    """A new kernel variable that holds the value of an expression, likewise."""
-    return impl.expr_init(value)
-
-
-def assign(target: Any, value: Any) -> None:
-    """`target = value`, likewise."""
-    if type(target) is Expression:
-        builder = impl.get_runtime().compiling_callable.ast_builder()
-        builder.expr_assign(target.ptr, Expression(value).ptr, core.DebugInfo(""))
-    else:
-        target._assign(value)
-
-
-def local_array(dtype: Any, size: int) -> Any:
-    """A new array of one thread, not set, likewise.
-
-    Taichi's own local vectors are set element by element, which takes seconds to compile for a long one. But a
-    variable takes the type of what is first assigned to it, even in another kernel, which is never compiled.
-    The size is no part of the kernel's key in Taichi's cache, so the kernel's code must show it in some other way.
-    """
-    array, nowhere = impl.expr_init(None), core.DebugInfo("")
-
-    def give_type(kernel: Any) -> None:
-        builder = kernel.ast_builder()
-        builder.expr_assign(array.ptr, builder.expr_alloca_shared_array([size], dtype, nowhere), nowhere)
-
-    impl.get_runtime().prog.create_kernel(give_type, "give_type", core.AutodiffMode.NONE)
     return array

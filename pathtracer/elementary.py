@@ -1,6 +1,6 @@
 """Elementary functions of a float32 or of a vector of them, from arithmetic and bit operations alone.
 
-A call of libm keeps a whole loop over lanes scalar. These do not, and they are the same on every device.
+A call of libm keeps a whole loop over lanes scalar. These do not.
 Each states its error, which is relative unless it says otherwise. None gives a denormal, an infinity or a NaN.
 """
 
@@ -8,7 +8,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from pathtracer.backend import Ref, builds_code, f32, i32, ti, variable
+from pathtracer.backend import Ref, f32, i32, ti
+from pathtracer.codegen import builds_code, variable
 
 _LN2_HIGH = 0.693359375  # has few bits, so that its product with an exponent is exact
 _LN2_LOW = math.log(2) - _LN2_HIGH

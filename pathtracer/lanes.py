@@ -13,18 +13,8 @@ Such a step pays for both sides of each branch, and runs on idle lanes too. What
 from collections.abc import Sequence
 from typing import Any
 
-from pathtracer.backend import (
-    Expression,
-    Ref,
-    assign,
-    builds_code,
-    element,
-    f32,
-    i32,
-    local_array,
-    ti,
-    variable,
-)
+from pathtracer.backend import Ref, f32, i32, ti
+from pathtracer.codegen import Expression, assign, builds_code, element, local_array, variable
 
 _CHUNK = 16
 
@@ -214,19 +204,8 @@ def for_each(flags: Ref, step: Ref, wave: Ref) -> None:
 
 
 @ti.func
-def any_of(flags: Ref, wave: Ref) -> i32:
-    found = 0
-    if ti.static(wave.width == 1):
-        found = flags[0]
-    else:
-        for lane in range(wave.width):
-            found |= flags[lane]
-    return found != 0
-
-
-@ti.func
 def count_of(flags: Ref, wave: Ref) -> i32:
-    """The flags must be 0 or 1."""
+    """The sum of the flags."""
     count = 0
     if ti.static(wave.width == 1):
         count = flags[0]
@@ -234,3 +213,9 @@ def count_of(flags: Ref, wave: Ref) -> i32:
         for lane in range(wave.width):
             count += flags[lane]
     return count
+
+
+@ti.func
+def any_of(flags: Ref, wave: Ref) -> i32:
+    """No flag may be negative."""
+    return count_of(flags, wave) > 0

@@ -9,7 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from pathtracer.backend import MAX_ARRAY_ELEMENTS, Ref, check_array_size, element, f32, i32, ti, u32, variable
+from pathtracer.backend import MAX_ARRAY_ELEMENTS, Ref, check_array_size, f32, i32, ti, u32
+from pathtracer.codegen import element, variable
 
 _TYPES = {"f": f32, "i": i32, "u": u32}
 _CACHE_LINE_WORDS = 16

@@ -5,7 +5,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from pathtracer.backend import Ref, builds_code, element, f32, i32, ti, variable, vec3
+from pathtracer.backend import Ref, f32, i32, ti, vec3
+from pathtracer.codegen import builds_code, element, variable
 
 PI = math.pi
 EPSILON = 2.0**-24  # the relative rounding error of one float32 operation

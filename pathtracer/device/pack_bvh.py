@@ -29,9 +29,8 @@ from pathtracer.scene.transform import transform_points
 COPY_BUDGET = 2**16
 _WORST_CONDITION = 1e4  # an instance that is squashed more than this loses too much in its inverse
 _LEAST_STACK = 16  # enough for nearly all scenes, which can therefore share their kernels
-_WAVE_WIDTH = (
-    128  # on the CPU; it shrinks as the stack grows, so that a wave fits in a thread's 512 KiB on macOS
-)
+# On the CPU. It shrinks as the stack grows, so that a wave fits in a thread's 512 KiB on macOS.
+_WAVE_WIDTH = 128
 _BYTES_TO_BUILD = 200  # for each triangle, at the least
 _CENTRE = Mesh([(0, 0, 0)], [(0, 0, 0)])
 

@@ -36,6 +36,12 @@ def vertex_at(scene: Ref, point: Ref, material: Ref, shading: Ref, to_viewer: ve
 
 
 @ti.func
+def facing_normal(vertex: Ref) -> vec3:
+    """The triangle's, on the viewer's side, in world space."""
+    return ti.select(vertex.surface.inside, -vertex.point.normal, vertex.point.normal)
+
+
+@ti.func
 def to_local(scene: Ref, vertex: Ref, direction: vec3) -> vec3:
     if ti.static(scene.features.glossy):
         if vertex.turned:

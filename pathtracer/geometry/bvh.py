@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import builds_code, element
+from pathtracer.codegen import builds_code, element
 from pathtracer.geometry.binary_tree import boxes_around, build_forest
 from pathtracer.geometry.wide_tree import collapse, node_layout
 from pathtracer.records import Table, View, aligned_zeros, word_offset
@@ -91,9 +91,7 @@ class BvhView(View):
 def build_bvh(triangles: Triangles, width: int) -> Bvh:
     """Of one level. With several groups, it needs `with_instances`."""
     if not len(triangles.corners):
-        nodes = np.zeros(1, node_layout(width))
-        nodes["bounds"] = _NOWHERE
-        nodes["children"] = ~0
+        nodes = _closed(np.zeros(1, node_layout(width)))
         return Bvh(
             nodes, np.zeros(1, LEAF), np.zeros(0, INSTANCE), np.zeros(0, np.int32), 1, np.zeros((0, 8))
         )

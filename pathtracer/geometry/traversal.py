@@ -12,7 +12,8 @@ the handling of NaN.
 from operator import add
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, variable, vec3
+from pathtracer.backend import Ref, f32, i32, ti, vec3
+from pathtracer.codegen import variable
 from pathtracer.geometry.bvh import LEAF_SIZE, LEAF_WORDS
 from pathtracer.geometry.ray import NONE, Hit, Place, Ray
 from pathtracer.geometry.sphere import closest_approach, may_cross

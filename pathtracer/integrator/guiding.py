@@ -1,9 +1,8 @@
 """The steps of `shade_surface` that use what the pilot has learned."""
 
 from pathtracer.backend import Ref, i32, ti, vec2
-from pathtracer.device.vertex import to_world
+from pathtracer.device.vertex import facing_normal, to_world
 from pathtracer.geometry.ray import NONE
-from pathtracer.integrator.notes import facing_normal
 from pathtracer.lanes import any_of, for_all
 from pathtracer.pilot.records import CELL_WORDS, NOTE_WORDS, NOTED_VERTICES
 from pathtracer.sampling import directions

@@ -54,12 +54,8 @@ def transmittance(features: Ref, absorption: vec3, distance: f32) -> vec3:
 @ti.func
 def meet_boundary(wave: Ref, lane: Ref) -> None:
     """Leaving by a material that was never entered leaves the innermost solid: one solid may have several."""
-    path, here, material, stack = (
-        wave.paths[lane],
-        wave.interactions[lane],
-        wave.materials[lane],
-        wave.ior_stacks,
-    )
+    path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
+    stack = wave.ior_stacks
     if path.solids == AT_CAMERA:
         path.solids = wave.job.solid_count
         for level in range(path.solids + 1):
@@ -85,12 +81,8 @@ def meet_boundary(wave: Ref, lane: Ref) -> None:
 @ti.func
 def cross_boundary(wave: Ref, lane: Ref) -> None:
     """Where the solids lie deeper than can be tracked, the new one replaces the innermost."""
-    path, here, material, stack = (
-        wave.paths[lane],
-        wave.interactions[lane],
-        wave.materials[lane],
-        wave.ior_stacks,
-    )
+    path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
+    stack = wave.ior_stacks
     if not (here.vertex.surface.inside or material.relative_ior):
         if path.solids == MAX_DEPTH:
             wave.counters[MEDIA_OVERFLOWS] += 1

@@ -3,17 +3,13 @@
 from operator import add
 
 from pathtracer.backend import Ref, i32, ti
+from pathtracer.device.vertex import facing_normal
 from pathtracer.lanes import for_each
 from pathtracer.pilot.records import NOTE
 from pathtracer.records import word_offset
 from pathtracer.vectors import reduced
 
 AT = {name: word_offset(NOTE, name) for name in NOTE.names or ()}
-
-
-@ti.func
-def facing_normal(vertex: Ref) -> ti.math.vec3:
-    return ti.select(vertex.surface.inside, -vertex.point.normal, vertex.point.normal)
 
 
 @ti.func

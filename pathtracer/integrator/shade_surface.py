@@ -3,7 +3,7 @@
 from pathtracer.backend import Ref, i32, ti
 from pathtracer.bsdf import albedos, scattering
 from pathtracer.bsdf.types import Direction, Scattering
-from pathtracer.device.vertex import spawn_ray, to_local, to_world
+from pathtracer.device.vertex import facing_normal, spawn_ray, to_local, to_world
 from pathtracer.integrator import guiding, ior_stack, sky_guiding
 from pathtracer.integrator.direct_light import diffuse_share, set_up_direct_light, skips_shadows
 from pathtracer.integrator.facets import sample_facets
@@ -25,8 +25,7 @@ def _prepare_bsdf(wave: Ref, lane: Ref) -> None:
     if ti.static(wave.features.transmissive):
         here.solid = path.alive & scattering.bounds_solid(wave.scene, material, surface)
     if ti.static(wave.features.light_tree):
-        side = ti.select(surface.lobes.glass > 0, 0.0, ti.select(surface.inside, -1.0, 1.0))
-        path.normal = side * here.vertex.point.normal
+        path.normal = ti.select(surface.lobes.glass > 0, 0.0, facing_normal(here.vertex))
 
 
 @ti.func

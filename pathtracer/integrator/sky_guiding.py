@@ -8,9 +8,9 @@ from pathtracer.integrator.state import SkyDensity
 from pathtracer.lanes import any_of, assign_where, fill, for_all, for_first, visit
 from pathtracer.lights import environment, openings
 from pathtracer.lights.choice import sky_at
-from pathtracer.lights.types import SKY, Emission, LightSample
+from pathtracer.lights.types import SKY, Emission
 from pathtracer.sampling.discrete import Search, begin_search, bisect
-from pathtracer.vectors import FAR, dot
+from pathtracer.vectors import dot
 
 OpeningSample: Any = ti.types.struct(
     panels=i32,
@@ -81,9 +81,8 @@ def _look_through_opening(wave: Ref, index: Ref) -> None:
 def _deliver(wave: Ref, lane: Ref) -> None:
     state = wave.openings[wave.queue.position]
     if dot(state.direction, state.direction) > 0:
-        sky = state.sky
-        wave.light_samples[lane] = LightSample(
-            state.direction, FAR, sky.radiance, sky.pdf, False, vec3(0), SKY
+        wave.light_samples[lane] = environment.light_sample(
+            state.direction, state.sky.radiance, state.sky.pdf
         )
 
 

@@ -14,9 +14,8 @@ from pathtracer.lanes import any_of, fill, visit
 from pathtracer.pilot.records import NOTED_VERTICES
 from pathtracer.sampling.sobol import sequence_key
 
-_BATCH = (
-    16 * REPLICATES
-)  # tasks that a thread of the CPU takes at a time: a cache line of each row of the sums
+# The tasks that a thread of the CPU takes at a time: a cache line of each row of the sums.
+_BATCH = 16 * REPLICATES
 
 # The tasks that a thread has taken and not yet begun, out of `total`.
 _Batch: Any = ti.types.struct(next=i32, end=i32, total=i32)

@@ -5,8 +5,9 @@ Finding the texels is a step apart from reading them, so that the cache misses o
 
 from typing import Any
 
-from pathtracer.backend import Ref, builds_code, element, i32, ti, vec2, vec3, vec4
+from pathtracer.backend import Ref, i32, ti, vec2, vec3, vec4
 from pathtracer.bsdf.types import PARAMETERS
+from pathtracer.codegen import builds_code, element
 from pathtracer.device.layout import TEXTURE
 from pathtracer.device.material import TEXTURED, value_of
 from pathtracer.device.point import uv_at

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pathtracer import backend
 from pathtracer.backend import Ref, ti
+from pathtracer.codegen import variable
 from pathtracer.device.layout import SceneView
 from pathtracer.device.material import material_type, parameter_names
 from pathtracer.geometry.traversal import Workspace
@@ -49,7 +49,7 @@ class Wave(Static):
         self.tasks, self.new_paths = self._add(task_type(channels(features))), self._add(NewPath)
         self.paths, self.interactions = self._add(PathState), self._add(Interaction)
         self.materials, self.parameter_names = self._add(material_type(features)), parameter_names(features)
-        self.traversal, self.turn = Workspace(self.scene.bvh, width, features.stack_size), backend.variable(0)
+        self.traversal, self.turn = Workspace(self.scene.bvh, width, features.stack_size), variable(0)
         self.queue, self.starting = Queue(width), Queue(width)
         if features.textured:
             self.textures, self.textured = self._add(TextureState), Queue(width)

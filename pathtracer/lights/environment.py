@@ -11,11 +11,11 @@ import numpy as np
 from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
 from pathtracer.device.reuse import Reuse
 from pathtracer.elementary import atan2pi
-from pathtracer.lights.types import Emission
+from pathtracer.lights.types import SKY, Emission, LightSample
 from pathtracer.records import Heap
 from pathtracer.sampling import discrete, warps
 from pathtracer.scene.light import Environment
-from pathtracer.vectors import PI, combine, project
+from pathtracer.vectors import FAR, PI, combine, project
 
 _COMPENSATION = 0.9
 
@@ -93,6 +93,11 @@ def emission(scene: Ref, sky: Ref, direction: vec3) -> Emission:
     if ti.static(scene.features.environment_map):
         result = bilinear(scene, sky, place_of(sky, direction))
     return result
+
+
+@ti.func
+def light_sample(direction: Ref, radiance: Ref, pdf: Ref) -> LightSample:
+    return LightSample(direction, FAR, radiance, pdf, False, vec3(0), SKY)
 
 
 @ti.func

@@ -5,9 +5,8 @@ from typing import Any
 from pathtracer.backend import Ref, ti, uvec2, vec3
 from pathtracer.lanes import Lanes, Queue, Static, for_first, visit
 from pathtracer.lights import environment
-from pathtracer.lights.types import SKY, Emission, LightSample
+from pathtracer.lights.types import Emission
 from pathtracer.sampling.discrete import Choice, Search, begin_search, bisect, end_search
-from pathtracer.vectors import FAR
 
 _SkySample: Any = ti.types.struct(
     bits=uvec2, search=Search, row=Choice, direction=vec3, place=environment.SkyPlace, found=Emission
@@ -58,7 +57,7 @@ def _look_up(sampler: Ref, index: Ref) -> None:
 def _deliver(sampler: Ref, lane: Ref) -> None:
     state = sampler.requests[sampler.queue.position]
     pdf = state.found.pdf * sampler.samples[lane].pdf
-    sampler.samples[lane] = LightSample(state.direction, FAR, state.found.radiance, pdf, False, vec3(0), SKY)
+    sampler.samples[lane] = environment.light_sample(state.direction, state.found.radiance, pdf)
 
 
 @ti.func

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, i32, ti, u32, variable
+from pathtracer.backend import Ref, f32, i32, ti, u32
+from pathtracer.codegen import variable
 from pathtracer.lanes import Static, for_first
 
 TOTAL = 2**30

@@ -15,7 +15,8 @@ from tests.support.scenes import same, write_everything
 # One more step calls libm. Taichi writes the optimised code to the working folder.
 SCRIPT = """
 from pathtracer import lanes
-from pathtracer.backend import Ref, builds_code, ti
+from pathtracer.backend import Ref, ti
+from pathtracer.codegen import builds_code
 
 names, counters, for_all, for_first = ["end"], [], lanes.for_all, lanes.for_first
 
