@@ -48,6 +48,10 @@ Strategy = Annotated[
 ]
 Sampler = Annotated[str, _option(metavar="NAME", help="sobol (default) or independent.")]
 Pilot = Annotated[bool, _option(help="Learn from a small first render where paths and pixels need the work.")]
+Replicates = Annotated[
+    int | None,
+    _option(metavar="N", help="Independent sets of samples, whose spread gives the error. Default 4."),
+]
 Shadows = Annotated[
     bool, _option("--shadows/--no-shadows", help="Without shadows, nothing blocks the light.")
 ]

@@ -59,6 +59,7 @@ def batch(
     strategy: args.Strategy = None,
     sampler: args.Sampler = "sobol",
     pilot: args.Pilot = True,
+    replicates: args.Replicates = None,
     denoise: args.Denoise = False,
     scheduler: args.Scheduler = None,
     shadows: args.Shadows = True,

@@ -47,6 +47,7 @@ def render(
     strategy: args.Strategy = None,
     sampler: args.Sampler = "sobol",
     pilot: args.Pilot = True,
+    replicates: args.Replicates = None,
     denoise: args.Denoise = False,
     checkpoint: args.Checkpoint = False,
     resume: args.Resume = False,

@@ -10,7 +10,7 @@ from scipy import ndimage
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image, from_pixels, read_image
 from pathtracer.film.layers import DENOISED
-from pathtracer.film.sums import REPLICATES
+from pathtracer.film.sums import UNSTATED_REPLICATES
 from pathtracer.film.tonemap import TONEMAPS
 from pathtracer.scene.color import linear_to_srgb, srgb_to_linear
 
@@ -49,7 +49,7 @@ class Frame:
     @property
     def degrees(self) -> int:
         """The degrees of freedom of each pixel's standard error."""
-        return max(1, (_count(self.image.metadata.get("replicates")) or REPLICATES) - 1)
+        return max(1, (_count(self.image.metadata.get("replicates")) or UNSTATED_REPLICATES) - 1)
 
 
 def load_frame(source: Source, role: str, layer: str | None = None) -> Frame:

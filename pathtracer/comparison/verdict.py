@@ -16,7 +16,6 @@ from pathtracer.comparison.difference import Difference, Sums, difference
 from pathtracer.comparison.options import Criteria
 from pathtracer.comparison.pair import Pair, describe_broken
 from pathtracer.comparison.summary import percent
-from pathtracer.film.sums import REPLICATES
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 
@@ -25,6 +24,7 @@ POWER = 0.9  # the chance of seeing a bias that is called detectable
 TILE = 16
 _FAMILY_LEVEL = LEVEL / 3
 _LEAST_TILE_PIXELS = 32  # fewer are left to the test of pixels, which allows for outliers
+_LEAST_SAMPLES = 16  # that are advised
 _CHANNELS = ("red", "green", "blue", "alpha")
 _ORIGIN = np.zeros(1, int)
 
@@ -182,8 +182,11 @@ def _without_failure(pair: Pair, found: Difference) -> tuple[Verdict, str, int |
         return "pass", f"The {alike} are the same, up to rounding.", None
     untested = int((pair.valid & ~found.tested).sum())
     if untested:
-        reason = f"The noise of {untested:,} pixels is unknown, as at one sample a pixel; take {REPLICATES} or more."
-        return "inconclusive", reason, REPLICATES
+        reason = (
+            f"The noise of {untested:,} pixels is unknown, as with one sample or one replicate; "
+            f"take {_LEAST_SAMPLES} or more samples, in two or more replicates."
+        )
+        return "inconclusive", reason, _LEAST_SAMPLES
     if tolerance == 0:
         return "pass", "No difference is more than noise explains.", None
     unrounded = found.sums._replace(

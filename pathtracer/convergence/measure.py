@@ -13,7 +13,6 @@ from pathtracer.comparison.frame import Frame, Source, load_frame
 from pathtracer.convergence.curve import Curve, fit_curve, measure_point
 from pathtracer.convergence.result import Convergence
 from pathtracer.errors import InputError
-from pathtracer.film.sums import REPLICATES
 from pathtracer.jobs import options as job_options
 from pathtracer.scene.base import Description
 from pathtracer.scene.scene import Scene
@@ -23,6 +22,7 @@ Render = Callable[[int, int], Source]  # of the samples per pixel and the seed
 Subject = job_options.Source | Render
 
 DEFAULT_HEIGHT = 64
+_LEAST_SAMPLES = 16
 _SEEDS_OF_A_SEED = 2**20
 _SEED_MODULUS = 2**31 - 1  # a prime, and small enough for any renderer
 _SETUP = ("device", "threads")
@@ -36,11 +36,11 @@ class _Plan(Description):
     @field_validator("spp", mode="before")
     @classmethod
     def _doublings(cls, spp: Any) -> Any:
-        """Below REPLICATES samples Sobol points are independent ones, so those come only for lack of others."""
+        """With very few samples Sobol points are nearly independent ones, so those come only for lack of others."""
         if not isinstance(spp, Integral):
             return spp
         counts = [int(spp) >> shift for shift in range(max(int(spp).bit_length(), 1))]
-        return [count for rank, count in enumerate(counts) if count >= REPLICATES or rank < 3][::-1]
+        return [count for rank, count in enumerate(counts) if count >= _LEAST_SAMPLES or rank < 3][::-1]
 
     @model_validator(mode="after")
     def _enough(self) -> Self:

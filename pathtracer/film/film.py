@@ -3,7 +3,7 @@
 import numpy as np
 
 from pathtracer.film.store import SumStore
-from pathtracer.film.sums import Sums
+from pathtracer.film.sums import BLOCK_DEPTH, Sums
 
 # What the tally counts. A kernel adds to the first two.
 NON_FINITE, MEDIA_OVERFLOWS, PATHS = range(3)
@@ -15,7 +15,8 @@ class Film:
     Without a `store`, a pixel can be given its samples only once. If the store fails, the film is no longer whole.
     """
 
-    def __init__(self, pixels: int, channels: int, first_sample: int, store: SumStore | None) -> None:
+    def __init__(self, pixels: int, channels: int, replicates: int, first_sample: int, store: SumStore | None) -> None:
+        self.replicates, self.block = replicates, BLOCK_DEPTH * replicates
         self.first_sample, self.store, self.is_whole = first_sample, store, True
         self.samples, self.tally = np.zeros(pixels, np.int32), np.zeros(3, np.int64)
         self.mean = np.zeros((pixels, channels), np.float32)
@@ -30,7 +31,7 @@ class Film:
     def sums(self, run: range) -> Sums:
         taken = int(self.samples[run.start])
         if not (self.store and taken):
-            return Sums.empty(self.mean.shape[1], len(run), self.first_sample)
+            return Sums.empty(self.mean.shape[1], self.replicates, len(run), self.first_sample)
         return self.store.read(run.start, len(run), self.first_sample, self.first_sample + taken)
 
     def put(self, run: range, sums: Sums, tally: np.ndarray) -> None:

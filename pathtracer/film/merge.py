@@ -13,7 +13,6 @@ from pathtracer.film.accuracy import relative_error
 from pathtracer.film.image import Image, read_image
 from pathtracer.film.layers import DENOISED, LIGHT_LAYERS, SAMPLES
 from pathtracer.film.provenance import PICTURE, Part, Provenance, sample_counts
-from pathtracer.film.sums import REPLICATES
 from pathtracer.scene.settings import MAX_SAMPLES
 
 
@@ -107,12 +106,14 @@ class _Total:
         paths = sum(each.paths_per_sample * each.spp for each in made) / max(
             sum(each.spp for each in made), 1
         )
+        replicates = min(each.max_replicates for each in made)
         header |= {} if is_one_range else {"parts": [part.model_dump() for part in parts]}
         return header | {
             "spp": int(self._counts.min()),
             "seed": parts[0].seed if parts[0].seed == parts[-1].seed else None,
             "first_sample": parts[0].first_sample if is_one_range else None,
-            "replicates": min(REPLICATES, int(self._counts.min())),
+            "replicates": min(replicates, int(self._counts.min())),
+            "max_replicates": replicates,
             "pilot": any(each.pilot for each in made),
             "paths_per_sample": paths,
             "non_finite_samples": sum(each.non_finite_samples for each in made),

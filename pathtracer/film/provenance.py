@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image
 from pathtracer.film.layers import DENOISED, SAMPLES
+from pathtracer.film.sums import MAX_REPLICATES, UNSTATED_REPLICATES
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.settings import MAX_SAMPLES
@@ -58,6 +59,7 @@ class Provenance(Description):
     first_sample: _Count | None
     sampler: str
     pilot: bool
+    max_replicates: Annotated[int, Field(ge=1, le=MAX_REPLICATES)] = UNSTATED_REPLICATES
     spp: _Count
     version: str
     device: str

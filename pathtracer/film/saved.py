@@ -11,7 +11,7 @@ from pathtracer.film.film import MEDIA_OVERFLOWS, NON_FINITE, PATHS, Film
 from pathtracer.film.image import Image, exr_attributes, exr_channels
 from pathtracer.film.layers import LIGHT_LAYERS, STATE
 from pathtracer.film.provenance import Provenance, sample_counts
-from pathtracer.film.sums import BLOCK, Sums
+from pathtracer.film.sums import Sums
 from pathtracer.formats.exr_bands import Band, read_bands, write_bands
 
 _RUN_PIXELS = 2**14
@@ -22,7 +22,7 @@ def save_with_sums(path: Path, image: Image, more_metadata: dict[str, Any], film
     (closed, unfinished), channels, width = film.store.sheets, exr_channels(image), image.rgb.shape[1]
     ends = film.first_sample + film.samples[film.samples > 0]
     sheets = [
-        sheet for sheet in (closed, unfinished) if sheet.is_used and (sheet is closed or (ends % BLOCK).any())
+        sheet for sheet in (closed, unfinished) if sheet.is_used and (sheet is closed or (ends % film.block).any())
     ]
 
     def band(rows: range) -> Band:
@@ -58,7 +58,7 @@ def restore(film: Film, path: Path, image: Image, made: Provenance) -> None:
         mean, stderr = film.mean[run.start : run.stop].T, film.stderr[run.start : run.stop].T
         if not has_sums and np.isfinite(mean).all():
             end = film.first_sample + int(film.samples[run.start])
-            film.store.write(run.start, Sums.guessed(mean, stderr, film.first_sample, end))
+            film.store.write(run.start, Sums.guessed(mean, stderr, film.replicates, film.first_sample, end))
         elif not _agree(film.sums(run), mean, stderr):
             raise InputError("is damaged or has been edited: its pixels are not those of its sums")
 

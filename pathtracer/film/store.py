@@ -7,7 +7,7 @@ import numpy as np
 
 from pathtracer.errors import located
 from pathtracer.film.layers import STATE
-from pathtracer.film.sums import BLOCK, REPLICATES, Sums
+from pathtracer.film.sums import Sums
 
 _MOST_IN_MEMORY = 2**28  # bytes of each sheet
 _PIECES = 3  # float32 values that add up to a float64 exactly
@@ -38,13 +38,13 @@ class Sheet:
 class SumStore:
     """The sheets' names are those of a checkpoint's channels. Most renders use only one of the two."""
 
-    def __init__(self, channels: int, folder: Path | None = None) -> None:
+    def __init__(self, channels: int, replicates: int, folder: Path | None = None) -> None:
         def names(kind: str, *shape: int) -> list[str]:
             return [f"{STATE}{kind}.{channel:02}_{part:02}" for channel, part in np.ndindex(shape)]
 
-        self._channels = channels
-        self._closed = Sheet(names("total", channels, _PIECES) + names("spread", 3, REPLICATES), folder)
-        self._open = Sheet(names("open", channels, REPLICATES), folder)
+        self._channels, self._replicates = channels, replicates
+        self._closed = Sheet(names("total", channels, _PIECES) + names("spread", 3, replicates), folder)
+        self._open = Sheet(names("open", channels, replicates), folder)
         self.sheets = self._closed, self._open
 
     def close(self) -> None:
@@ -52,15 +52,15 @@ class SumStore:
             sheet.file.close()
 
     def read(self, first_pixel: int, pixels: int, first: int, end: int) -> Sums:
-        sums = Sums.empty(self._channels, pixels, first)
+        sums = Sums.empty(self._channels, self._replicates, pixels, first)
         sums.end = end
         if self._closed.is_used:
             pieces, spread = np.split(self._closed.read(first_pixel, pixels), [self._channels * _PIECES])
             sums.spread = spread.reshape(sums.spread.shape)
             for index in range(_PIECES):
                 sums.total += pieces[index::_PIECES]
-        if self._open.is_used and end % BLOCK:
-            sums.open = self._open.read(first_pixel, pixels).reshape(-1, REPLICATES, pixels)
+        if self._open.is_used and end % sums.block:
+            sums.open = self._open.read(first_pixel, pixels).reshape(-1, self._replicates, pixels)
         return sums
 
     def write(self, first_pixel: int, sums: Sums) -> None:

@@ -1,6 +1,6 @@
 """Sums of samples that do not depend on how the samples were batched, and the error of their mean.
 
-Sample i of a pixel belongs to replicate i mod REPLICATES, and each replicate is an independently scrambled
+Of K replicates, sample i of a pixel belongs to number i mod K, and each is an independently scrambled
 sequence. A kernel adds the samples of one block in float32, in order; the blocks are added here, in order.
 Blocks lie at fixed sample indices, so the same additions happen whatever the batches are.
 """
@@ -10,17 +10,18 @@ from typing import Self
 
 import numpy as np
 
-REPLICATES = 16
-BLOCK = 16 * REPLICATES  # samples of a pixel
+DEFAULT_REPLICATES, MAX_REPLICATES = 4, 64
+UNSTATED_REPLICATES = 16  # of an image whose header does not give them
+BLOCK_DEPTH = 16  # the samples of each replicate in a block
 
 
 @dataclass
 class Sums:
     """Of some pixels, over the samples from `first` up to `end`. The channels start with R, G, B and A.
 
-    The blocks that are complete are in `total`, (channels, pixels) of float64, and in `spread`, (3, REPLICATES, pixels)
+    The blocks that are complete are in `total`, (channels, pixels) of float64, and in `spread`, (3, K, pixels)
     of float32: each replicate's sum, less an amount that is the same for all, so that little is lost to rounding.
-    `open`, (channels, REPLICATES, pixels), is the block that `end` falls within, if any.
+    `open`, (channels, K, pixels), is the block that `end` falls within, if any.
     """
 
     first: int
@@ -30,14 +31,14 @@ class Sums:
     open: np.ndarray | None = None
 
     @classmethod
-    def empty(cls, channels: int, pixels: int, first: int) -> Self:
-        return cls(first, first, np.zeros((channels, pixels)), np.zeros((3, REPLICATES, pixels), np.float32))
+    def empty(cls, channels: int, replicates: int, pixels: int, first: int) -> Self:
+        return cls(first, first, np.zeros((channels, pixels)), np.zeros((3, replicates, pixels), np.float32))
 
     @classmethod
-    def guessed(cls, mean: np.ndarray, stderr: np.ndarray, first: int, end: int) -> Self:
+    def guessed(cls, mean: np.ndarray, stderr: np.ndarray, replicates: int, first: int, end: int) -> Self:
         """Sums with that mean and error, both (channels, pixels), for an image that has no exact state."""
-        counts, taken = _counts(first, end), end - first
-        signs = np.zeros(REPLICATES)
+        counts, taken = _counts(replicates, first, end), end - first
+        signs = np.zeros(replicates)
         signs[counts > 0] = (-1.0) ** np.arange(np.count_nonzero(counts))
         signs[counts > 0] -= signs[counts > 0].mean()
         signs *= np.sqrt(taken / max((signs**2 / np.maximum(taken - counts, 1)).sum(), 1e-300))
@@ -45,22 +46,27 @@ class Sums:
         spread += signs[:, None] * np.where(np.isfinite(stderr), stderr, 0)[:, None]
         return cls(first, end, mean.astype(float) * taken, spread.astype(np.float32))
 
+    @property
+    def block(self) -> int:
+        """The samples of a pixel in one block."""
+        return BLOCK_DEPTH * self.spread.shape[1]
+
     def blocks_until(self, end: int) -> np.ndarray:
-        """(channels, blocks, REPLICATES, pixels): what a kernel adds the samples up to `end` to."""
-        (channels, pixels), count = self.total.shape, -(-end // BLOCK) - self.end // BLOCK
-        blocks = np.zeros((channels, count, REPLICATES, pixels), np.float32)
+        """(channels, blocks, K, pixels): what a kernel adds the samples up to `end` to."""
+        count = -(-end // self.block) - self.end // self.block
+        blocks = np.zeros((len(self.total), count, *self.spread.shape[1:]), np.float32)
         if self.open is not None:
             blocks[:, 0] = self.open
         return blocks
 
     def add(self, blocks: np.ndarray, end: int) -> None:
-        closed = end // BLOCK - self.end // BLOCK
+        closed = end // self.block - self.end // self.block
         for index in range(closed):
             _close(blocks[:, index], self.total, self.spread)
         self.open, self.end = (blocks[:, closed] if closed < blocks.shape[1] else None), end
 
     def mean_and_error(self) -> tuple[np.ndarray, np.ndarray]:
-        """The mean of each channel, and the standard error of R, G and B, which is infinite for a single sample.
+        """The mean of each channel, and the standard error of R, G and B, which is infinite without two replicates.
 
         Replicates may differ by one sample, and a Sobol sequence's variance is no simple function of its length.
         So each stands for its own variance, as in MacKinnon and White's estimator HC2.
@@ -69,10 +75,10 @@ class Sums:
         if self.open is not None:
             total, spread = total.copy(), spread.copy()
             _close(self.open, total, spread)
-        mean, counts = total / max(taken, 1), _counts(self.first, self.end)
-        if taken < 2:
+        mean, counts = total / max(taken, 1), _counts(spread.shape[1], self.first, self.end)
+        if np.count_nonzero(counts) < 2:
             return mean, np.full_like(mean[:3], np.inf)
-        centre, squares = _over_replicates(spread) / REPLICATES, np.zeros_like(mean[:3])
+        centre, squares = _over_replicates(spread) / len(counts), np.zeros_like(mean[:3])
         for count in set(counts.tolist()) - {0}:
             expected = centre + (count - counts.mean()) * mean[:3]
             parts = sum(np.square(spread[:, index] - expected) for index in np.flatnonzero(counts == count))
@@ -98,19 +104,20 @@ class Blocks:
         self._part(end)[:], self.end = blocks, end
 
     def _part(self, end: int) -> np.ndarray:
-        skipped = self.first // BLOCK
-        return self.values[:, self.end // BLOCK - skipped : -(-end // BLOCK) - skipped]
+        block = BLOCK_DEPTH * self.values.shape[2]
+        skipped = self.first // block
+        return self.values[:, self.end // block - skipped : -(-end // block) - skipped]
 
 
-def _counts(first: int, end: int) -> np.ndarray:
-    replicate = np.arange(REPLICATES)
-    return (end - 1 - replicate) // REPLICATES - (first - 1 - replicate) // REPLICATES
+def _counts(replicates: int, first: int, end: int) -> np.ndarray:
+    replicate = np.arange(replicates)
+    return (end - 1 - replicate) // replicates - (first - 1 - replicate) // replicates
 
 
 def _over_replicates(values: np.ndarray) -> np.ndarray:
     """In one order: that of `np.sum` depends on the shape."""
     total = values[:, 0].astype(float)
-    for index in range(1, REPLICATES):
+    for index in range(1, values.shape[1]):
         total += values[:, index]
     return total
 
@@ -118,4 +125,4 @@ def _over_replicates(values: np.ndarray) -> np.ndarray:
 def _close(block: np.ndarray, total: np.ndarray, spread: np.ndarray) -> None:
     added = _over_replicates(block)
     total += added
-    spread += block[:3] - (added[:3, None] / REPLICATES).astype(np.float32)
+    spread += block[:3] - (added[:3, None] / block.shape[1]).astype(np.float32)

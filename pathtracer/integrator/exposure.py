@@ -9,7 +9,7 @@ import numpy as np
 from pathtracer import backend
 from pathtracer.errors import DeviceError
 from pathtracer.film.film import PATHS, Film
-from pathtracer.film.sums import BLOCK, REPLICATES, Blocks, Sums
+from pathtracer.film.sums import BLOCK_DEPTH, Blocks, Sums
 from pathtracer.integrator.launch import CUT_SHORT, launch
 from pathtracer.integrator.launch_size import LaunchSize
 from pathtracer.integrator.plan import Plan
@@ -28,7 +28,7 @@ class Exposure:
         self._scene, self._job, self._plan = scene, job, plan
         self._on_gpu, self._longest_step = backend.on_gpu(), MAX_SAMPLES
         self._size = LaunchSize(self._on_gpu)
-        self._last_run = range(0)
+        self._last_run, self._block = range(0), BLOCK_DEPTH * int(job["replicates"])
 
     @property
     def rate(self) -> float:
@@ -39,7 +39,7 @@ class Exposure:
         """Bring every pixel to that many samples. `gained` hears of each launch's, and may raise to end it."""
         stop = film.first_sample + goal
         for rest in film.runs(goal):
-            step = min(goal - int(film.samples[rest.start]), BLOCK)
+            step = min(goal - int(film.samples[rest.start]), self._block)
             while rest:
                 allotted = self._allotted(rest, self._size.paths // min(step, self._longest_step))
                 run, rest = rest[: len(allotted)], rest[len(allotted) :]
@@ -71,8 +71,8 @@ class Exposure:
         self, sums: Sums | Blocks, tally: np.ndarray, run: range, allotted: np.ndarray, stop: int
     ) -> int:
         paths = int(allotted["paths"].sum())
-        blocks = max(1, min(self._size.paths // BLOCK // paths, _MAX_PIXEL_BLOCKS // len(allotted)))
-        end = min((sums.end // BLOCK + blocks) * BLOCK, sums.end + self._longest_step, stop)
+        blocks = max(1, min(self._size.paths // self._block // paths, _MAX_PIXEL_BLOCKS // len(allotted)))
+        end = min((sums.end // self._block + blocks) * self._block, sums.end + self._longest_step, stop)
         if self._on_gpu:
             share, self._last_run = 1 if run == self._last_run else _FIRST_SHARE, run
             end = min(end, sums.end + max(1, int(share * self._size.paths / paths)))
@@ -80,7 +80,7 @@ class Exposure:
         self._job["first_sample"], self._job["end_sample"] = sums.end, end
         counted = launch(self._scene, self._job, self._plan, run.start, allotted, added)
         if counted is None:
-            self._longest_step = _shorter(step)
+            self._longest_step = _shorter(step, self._block)
             return 0
         sums.add(added, end)
         tally[:PATHS] += counted
@@ -89,7 +89,8 @@ class Exposure:
         return step
 
 
-def _shorter(step: int) -> int:
-    if step <= REPLICATES:
+def _shorter(step: int, block: int) -> int:
+    replicates = block // BLOCK_DEPTH
+    if step <= replicates:
         raise DeviceError(CUT_SHORT)
-    return max(REPLICATES, min(step, BLOCK) // 4)
+    return max(replicates, min(step, block) // 4)

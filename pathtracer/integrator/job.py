@@ -24,13 +24,15 @@ JOB = np.dtype(
         ("absorption", "f4", 3),  # at the camera
         ("lights", "i4"),
         ("guide", GUIDE),
-        ("pilot_paths", "i4"),  # of a pixel, if this launch is the pilot's; else 0
+        ("is_pilot", "i4"),
         ("corner", "i4", 2),  # of the window, in the image
         ("width", "i4"),  # of the window, whose pixels are numbered row by row
         ("first_pixel", "i4"),
         ("pixels", "i4"),
+        ("tasks_of_pixel", "i4"),
         ("first_sample", "i4"),
         ("end_sample", "i4"),
+        ("replicates", "i4"),
         ("seed", "u4", 2),
         ("max_bounces", "i4"),
         ("strategy", "i4"),

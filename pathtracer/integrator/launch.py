@@ -29,6 +29,11 @@ def launch(
     """Adds to the `sums` of a run of pixels. Returns the counters, unless software Vulkan cuts a thread short."""
     job["guide"], job["first_pixel"], job["pixels"] = plan.guide, first_pixel, len(allotted)
     tasks, counted = sums[0].size, np.zeros(NEXT_TASK + 1, np.int32)
+    job["tasks_of_pixel"] = tasks // len(allotted)
+    # The longest tasks go first, so that few lanes are idle at the end.
+    order = np.argsort(-allotted["paths"], kind="stable")
+    allotted = allotted[order]
+    allotted["pixel"] = order
     noted = np.zeros(1, np.float32) if notes is None else notes.reshape(-1).view(np.float32)
     threads = backend.current_device().threads if backend.on_cpu() else tasks
     add_samples(

@@ -40,5 +40,5 @@ def _take_note(wave: Ref, lane: Ref) -> None:
 
 @ti.func
 def take_notes(wave: Ref) -> None:
-    if wave.job.pilot_paths > 0:
+    if wave.job.is_pilot:
         for_each(wave.interactions.scatters, _take_note, wave)

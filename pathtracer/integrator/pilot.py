@@ -59,7 +59,7 @@ def _round(
     (width, height), paths = job["last_pixel"] + 1, end - first
     values = np.zeros((height * width, paths))
     notes = np.zeros((height * width, paths * NOTED_VERTICES), NOTE)
-    job["first_sample"], job["pilot_paths"] = first, paths
+    job["first_sample"], job["is_pilot"] = first, True
     most = size.paths if backend.on_gpu() else _PATHS_IN_LAUNCH_ON_CPU
     step, slowest = min(most // paths, len(values)), 0.0
     for start in range(0, len(values), step):

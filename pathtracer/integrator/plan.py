@@ -23,7 +23,7 @@ class Plan:
 
     @classmethod
     def plain(cls) -> Self:
-        return cls.of(Lessons(np.zeros(0, NOTE), 1, False), np.array([[(1, PLAIN_IMPORTANCE)]], ALLOTMENT))
+        return cls.of(Lessons(np.zeros(0, NOTE), 1, False), np.array([[(1, PLAIN_IMPORTANCE, 0)]], ALLOTMENT))
 
     def allotted(self, job: np.ndarray, first: int, count: int) -> np.ndarray:
         """To a run of the pixels of the job's window."""

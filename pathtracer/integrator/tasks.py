@@ -8,19 +8,18 @@ from typing import Any
 
 from pathtracer.backend import Ref, f32, i32, on_cpu, ti, u32
 from pathtracer.film.film import NON_FINITE
-from pathtracer.film.sums import BLOCK, REPLICATES
+from pathtracer.film.sums import BLOCK_DEPTH
 from pathtracer.integrator.job import NEXT_TASK
 from pathtracer.lanes import any_of, fill, visit
 from pathtracer.pilot.records import NOTED_VERTICES
 from pathtracer.sampling.sobol import sequence_key
 
-# The tasks that a thread of the CPU takes at a time: a cache line of each row of the sums.
-_BATCH = 16 * REPLICATES
+_BATCH = 32  # the tasks that a thread of the CPU takes at a time
 
 # The tasks that a thread has taken and not yet begun, out of `total`.
 _Batch: Any = ti.types.struct(next=i32, end=i32, total=i32)
-# `pixel` counts from the launch's first. `samples` are the first and the end, within the replicate.
-_Work: Any = ti.types.struct(pixel=i32, replicate=i32, samples=ti.math.ivec2, slot=i32, first_note=i32)
+# `rank` is the pixel's among the launch's allotments. `samples` are the first and the end, within the replicate.
+_Work: Any = ti.types.struct(rank=i32, replicate=i32, samples=ti.math.ivec2, slot=i32, first_note=i32)
 
 
 def task_type(channels: int) -> Any:
@@ -52,24 +51,27 @@ def pixel_of(job: Ref, index: i32) -> ti.math.ivec2:
 
 
 @ti.func
-def _work_of(job: Ref, number: i32) -> _Work:
-    row = number // REPLICATES
-    block, replicate = ti.raw_div(row, job.pixels), number - row * REPLICATES
-    start, pixel = (job.first_sample // BLOCK + block) * BLOCK, row - block * job.pixels
-    span = ti.Vector([ti.max(start, job.first_sample), ti.min(start + BLOCK, job.end_sample)])
-    slot = (block * REPLICATES + replicate) * job.pixels + pixel
-    work = _Work(pixel, replicate, (span + (REPLICATES - 1 - replicate)) // REPLICATES, slot, -1)
-    if job.pilot_paths > 0:
-        pixel = ti.raw_div(number, job.pilot_paths)
-        first = job.first_sample + number - pixel * job.pilot_paths
-        work = _Work(pixel, 0, first + ti.Vector([0, 1]), number, number * NOTED_VERTICES)
+def _work_of(wave: Ref, number: i32) -> _Work:
+    job = wave.job
+    rank = ti.raw_div(number, job.tasks_of_pixel)
+    part, work = number - rank * job.tasks_of_pixel, _Work()
+    if job.is_pilot:
+        slot = wave.allotments[rank].pixel * job.tasks_of_pixel + part
+        work = _Work(rank, 0, job.first_sample + part + ti.Vector([0, 1]), slot, slot * NOTED_VERTICES)
+    else:
+        block, size = ti.raw_div(part, job.replicates), BLOCK_DEPTH * job.replicates
+        replicate, start = part - block * job.replicates, (ti.raw_div(job.first_sample, size) + block) * size
+        span = ti.Vector([ti.max(start, job.first_sample), ti.min(start + size, job.end_sample)])
+        samples = ti.raw_div(span + (job.replicates - 1 - replicate), job.replicates)
+        work = _Work(rank, replicate, samples, part * job.pixels + wave.allotments[rank].pixel, -1)
     return work
 
 
 @ti.func
 def _begin(wave: Ref, task: Ref, work: Ref, row_size: Ref) -> None:
-    allotment, pixel = wave.allotments[work.pixel], pixel_of(wave.job, work.pixel)
-    task.busy, task.pixel, task.pixel_number = True, pixel, wave.job.first_pixel + work.pixel
+    allotment = wave.allotments[work.rank]
+    pixel = pixel_of(wave.job, allotment.pixel)
+    task.busy, task.pixel, task.pixel_number = True, pixel, wave.job.first_pixel + allotment.pixel
     task.key = sequence_key(wave.job.seed, pixel.x, pixel.y, work.replicate)
     task.index, task.end = work.samples * allotment.paths
     task.paths, task.paths_left, task.importance = allotment.paths, allotment.paths, allotment.importance
@@ -94,7 +96,7 @@ def _next_path(context: Ref, lane: Ref) -> None:
     if task.busy and task.index == task.end:
         _end(wave, task, batch.total)
     while not task.busy and batch.next < batch.end:
-        work = _work_of(wave.job, batch.next)
+        work = _work_of(wave, batch.next)
         if work.samples.x < work.samples.y:
             _begin(wave, task, work, batch.total)
         batch.next += 1

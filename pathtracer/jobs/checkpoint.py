@@ -10,6 +10,7 @@ from pathtracer.film.image import Image, check_output, read_image
 from pathtracer.film.layers import LIGHT_LAYERS
 from pathtracer.film.provenance import PICTURE, SAMPLING, Provenance
 from pathtracer.formats.atomic import remove_leftovers
+from pathtracer.jobs.options import Options
 
 File = str | os.PathLike[str]
 INTERRUPTED = "interruption"  # what an unfinished image was stopped by
@@ -41,8 +42,8 @@ class Checkpoint:
                 raise InputError(f"{file}: a checkpoint should end in .exr")
         return cls(path, source, asked=path is not None)
 
-    def earlier(self, wanted: Provenance, splits_light: bool) -> tuple[Image, Provenance] | None:
-        """The render to go on from, if its file exists."""
+    def earlier(self, wanted: Provenance, options: Options) -> tuple[Image, Provenance] | None:
+        """The render to go on from, if its file exists. Unless `options` name their replicates, any will do."""
         if self.source and self.path:
             remove_leftovers(self.path)
         if self.source is None or not self.source.exists():
@@ -54,6 +55,9 @@ class Checkpoint:
                 raise InputError("is merged from several seeds or ranges")
             if difference := made.difference(wanted, PICTURE + SAMPLING):
                 raise InputError(difference)
+            if options.replicates not in (None, made.max_replicates):
+                raise InputError(f"has {made.max_replicates} replicates, not {options.replicates}")
+            splits_light = options.splits_light
             if sum(name in image.aovs for name in LIGHT_LAYERS) != splits_light * len(LIGHT_LAYERS):
                 raise InputError(f"has {'no' if splits_light else 'the'} layers of direct and indirect light")
         return image, made

@@ -9,6 +9,7 @@ from pydantic import Field, InstanceOf, field_validator, model_validator
 
 from pathtracer.errors import InputError
 from pathtracer.film.layers import LIGHT_LAYERS, SURFACE_LAYERS, film_channels
+from pathtracer.film.sums import DEFAULT_REPLICATES, MAX_REPLICATES
 from pathtracer.formats.load import load
 from pathtracer.raster.techniques import Techniques
 from pathtracer.scene.base import suggestion
@@ -47,6 +48,7 @@ class Options(Settings):
     strategy: Literal["mis", "bsdf", "light"] = "mis"
     sampler: Literal["sobol", "independent"] = "sobol"
     pilot: bool = True
+    replicates: Annotated[int, Field(ge=1, le=MAX_REPLICATES)] | None = None
     shadows: bool = True
     aovs: tuple[str, ...] = ()
     motion_camera: InstanceOf[Camera] | None = None
@@ -73,6 +75,8 @@ class Options(Settings):
             )
         if self.first_sample + self.spp > MAX_SAMPLES:
             raise ValueError(f"first_sample + spp should be at most {MAX_SAMPLES}")
+        if self.replicates == 1 and self.target_error is not None:
+            raise ValueError("target_error: the error is unknown with one replicate; take two or more")
         if self.integrator == "naive" and self.strategy != "bsdf":
             raise ValueError(
                 f"the naive integrator samples only BSDFs, and has no strategy '{self.strategy}'"
@@ -97,6 +101,11 @@ class Options(Settings):
     @property
     def channels(self) -> int:
         return film_channels(self.splits_light)
+
+    @property
+    def max_replicates(self) -> int:
+        """An image with fewer samples than this has one replicate for each."""
+        return self.replicates or DEFAULT_REPLICATES
 
     @property
     def has_pilot(self) -> bool:

@@ -130,6 +130,7 @@ class Renderer:
         strategy: str | None = None,
         sampler: str = "sobol",
         pilot: bool = True,
+        replicates: int | None = None,
         shadows: bool = True,
         aovs: Sequence[str] = (),
         motion_camera: Camera | str | int | None = None,

@@ -17,7 +17,6 @@ from pathtracer.film.layers import DENOISED, LIGHT_LAYERS, SAMPLES
 from pathtracer.film.provenance import Provenance, State, sample_counts
 from pathtracer.film.saved import restore, save_with_sums
 from pathtracer.film.store import SumStore
-from pathtracer.film.sums import REPLICATES
 from pathtracer.jobs.checkpoint import INTERRUPTED, Checkpoint
 from pathtracer.jobs.options import Options
 from pathtracer.jobs.pace import Pace
@@ -61,7 +60,7 @@ class Shot:
             math.prod(self._shape) * 8 * (self._channels + 2), "an image of {}x{}".format(*options.window[2:])
         )
         self._denoise = denoiser() if options.denoise else None
-        self._earlier = checkpoint.earlier(Provenance(**self._facts), options.splits_light)
+        self._earlier = checkpoint.earlier(Provenance(**self._facts), options)
         self._options = self._going_on(options) if checkpoint.source else options
         self._layers: dict[str, np.ndarray] = {}
 
@@ -87,7 +86,7 @@ class Shot:
             self.note(
                 f"{checkpoint.source} already has {most} samples, more than {options.spp}; they are kept"
             )
-        return options.replace(spp=max(options.spp, most))
+        return options.replace(spp=max(options.spp, most), replicates=made.max_replicates)
 
     def take(
         self, tracer: Traces, watch: Stopwatch, progress: Callable[[float], None], keeps_sums: bool
@@ -96,10 +95,11 @@ class Shot:
         options, checkpoint = self._options, self._checkpoint
         tracer.compile(options)
         progress(0)
-        with closing(SumStore(self._channels, checkpoint.path and checkpoint.path.resolve().parent)) as store:
+        folder = checkpoint.path and checkpoint.path.resolve().parent
+        with closing(SumStore(self._channels, options.max_replicates, folder)) as store:
             keeps_sums = keeps_sums or options.stops_early or bool(checkpoint.path or self._earlier)
             film = Film(
-                math.prod(self._shape), self._channels, options.first_sample, store if keeps_sums else None
+                math.prod(self._shape), self._channels, options.max_replicates, options.first_sample, store if keeps_sums else None
             )
             rounds = Rounds(film, options, self._restore(film))
             with watch.timing("render"):
@@ -188,7 +188,8 @@ class Shot:
             "paths_per_sample": float(film.tally[PATHS] / film.samples.sum()),
             "stopped_by": stop,
             "relative_error": error if math.isfinite(error) else None,
-            "replicates": min(REPLICATES, spp),
+            "replicates": min(film.replicates, spp),
+            "max_replicates": film.replicates,
             "non_finite_samples": int(film.tally[NON_FINITE]),
             "warnings": self._warnings + notes,
         }

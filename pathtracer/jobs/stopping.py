@@ -11,12 +11,13 @@ from typing import Literal, Protocol
 
 from pathtracer.film.accuracy import relative_error
 from pathtracer.film.film import Film
-from pathtracer.film.sums import BLOCK, REPLICATES
 from pathtracer.jobs.options import Options
 
 Stop = Literal["spp", "target_error", "time_limit"]
 
-_TRUSTED_SAMPLES = 4 * REPLICATES  # fewer may all have missed the light, and show no error
+_TRUSTED_SAMPLES = 64  # fewer may all have missed the light, and show no error
+_ROUNDED_TO = 16  # samples
+_SLOW_GROWTH_FROM = 256  # samples; until then each pass has four times those of the last
 _LEAST_GROWTH, _MOST_GROWTH = 1.125, 2
 _MOST_TIMED_GROWTH = 4
 _TIME_MARGIN = 0.9  # of the time left, which a round is planned to take
@@ -80,7 +81,7 @@ class Rounds:
         film = self._film
         while (taken := int(film.samples.min())) < self.goal:
             quick = exposure.rate * _QUICK_PASS_SECONDS / len(film.samples)
-            step = 1 << int(max(taken * (2 if taken >= BLOCK else 4), quick, 1)).bit_length() - 1
+            step = 1 << int(max(taken * (2 if taken >= _SLOW_GROWTH_FROM else 4), quick, 1)).bit_length() - 1
             exposure.advance(film, min(step, self.goal) if film.store else self.goal, gained)
 
 
@@ -88,4 +89,4 @@ def _toward(needed: float, taken: int, most_growth: int) -> int:
     """Sobol points often converge faster than `needed` assumes, so it is approached in steps."""
     if taken < _TRUSTED_SAMPLES:
         return min(_MOST_TIMED_GROWTH * taken, _TRUSTED_SAMPLES)
-    return REPLICATES * math.ceil(min(max(needed, _LEAST_GROWTH * taken), most_growth * taken) / REPLICATES)
+    return _ROUNDED_TO * math.ceil(min(max(needed, _LEAST_GROWTH * taken), most_growth * taken) / _ROUNDED_TO)

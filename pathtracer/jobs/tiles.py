@@ -12,7 +12,7 @@ import numpy as np
 
 from pathtracer import backend
 from pathtracer.film.film import Film
-from pathtracer.film.sums import BLOCK, Blocks, Sums
+from pathtracer.film.sums import Blocks, Sums
 from pathtracer.jobs.cluster import Cluster
 from pathtracer.jobs.options import Options
 from pathtracer.jobs.renderer import Renderer, tracer_of
@@ -72,15 +72,15 @@ class ClusterTracer:
         """The pixels; their first sample, with the unfinished block that it falls in; and their end."""
         stop = film.first_sample + goal
         for rest in film.runs(goal):
-            step = min(goal - int(film.samples[rest.start]), BLOCK)
+            step = min(goal - int(film.samples[rest.start]), film.block)
             while rest:
                 count = min(self._budget // step, _MAX_PIXEL_BLOCKS)
                 run, rest = rest[:count], rest[count:]
                 sums = film.sums(run)
                 first, unfinished = sums.end, sums.open
                 while first < stop:
-                    blocks = max(1, min(self._budget // BLOCK, _MAX_PIXEL_BLOCKS) // len(run))
-                    end = min((first // BLOCK + blocks) * BLOCK, stop)
+                    blocks = max(1, min(self._budget // film.block, _MAX_PIXEL_BLOCKS) // len(run))
+                    end = min((first // film.block + blocks) * film.block, stop)
                     yield run, (first, unfinished), end
                     first, unfinished = end, None
 
@@ -103,7 +103,7 @@ def _call(renderer: Renderer, method: str, options: Options) -> Any:
 def _piece(
     renderer: Renderer, options: Options, run: range, first: int, unfinished: np.ndarray | None, end: int
 ) -> tuple[Blocks, np.ndarray, float, str]:
-    tracer, sums = tracer_of(renderer), Sums.empty(options.channels, len(run), first)
+    tracer, sums = tracer_of(renderer), Sums.empty(options.channels, options.max_replicates, len(run), first)
     sums.open = unfinished
     tracer.compile(options)
     exposure, blocks = tracer.exposure(options), Blocks(first, first, sums.blocks_until(end))

@@ -84,6 +84,7 @@ class Tracer:
         if not options.has_pilot:
             return self._plain
         view = {"size": pilot_size(options.size), "crop": None, "filter": "box", "transparent": False}
+        view["replicates"] = 1
         job = self._job(options.model_copy(update=view))
         job["seed"] = PILOT_SEED
         key = job.tobytes(), options.splits_light
@@ -96,7 +97,7 @@ class Tracer:
         job["camera"] = camera_record(options.camera, options.size, self._origin)
         set_camera_solids(job, self._scene, options.camera, self._material_addresses)
         job["lights"], job["corner"], job["width"] = self._lights, options.window[:2], options.window[2]
-        job["seed"] = seed_words(options.seed)
+        job["seed"], job["replicates"] = seed_words(options.seed), options.max_replicates
         job["max_bounces"] = MAX_SAMPLES if options.max_bounces is None else options.max_bounces
         job["strategy"], job["transparent"] = STRATEGIES.index(options.strategy), options.transparent
         job["filter"], job["shadows"] = filter_quantiles(options.filter), options.shadows

@@ -20,7 +20,7 @@ CELL = np.dtype(
 )
 GUIDE = np.dtype([("depth", "i4"), ("splits", "i4"), ("cells", "i4"), ("openings", OPENINGS)])
 # A sample of a pixel is the mean of `paths` paths. Roulette spares what may add 1 / `importance` or more.
-ALLOTMENT = np.dtype([("paths", "i4"), ("importance", "f4")])
+ALLOTMENT = np.dtype([("paths", "i4"), ("importance", "f4"), ("pixel", "i4")])
 # Without a pilot no light is too little, and roulette spares a path while its throughput is above a third.
 PLAIN_IMPORTANCE, PLAIN_BRIGHTNESS = 1e30, 3e-30
 
