@@ -10,11 +10,20 @@ from pathtracer.device.layout import TEXTURE
 from pathtracer.device.point import interpolate, uv_at, uv_step
 from pathtracer.device.texture import Spread, lookup
 from pathtracer.records import Table, struct_of, word_offset
+from pathtracer.scene.material import MODELS
 
 _TEXTURE_WORDS = TEXTURE.itemsize // 4
 _OPACITY, _EMISSION = word_offset(PARAMETERS, "opacity"), word_offset(PARAMETERS, "emission")
 _TINTED = [word_offset(PARAMETERS, "base_color") + channel for channel in range(3)] + [_OPACITY]
 TEXTURED = {name for name in PARAMETERS.names or () if PARAMETERS[name].base.kind == "f"}
+# What a feature's code reads, besides the parameters of the scene's models.
+_NEEDED_BY = {
+    "glossy": ("roughness", "anisotropy", "distribution", "masking", "ior"),
+    "albedo_tables": ("albedo_table", "nonlinear"),
+    "transmissive": ("absorption", "relative_ior"),
+    "tangents": ("normal",),
+    "bumped": ("slope",),
+}
 
 
 def material_words(scene: Any) -> int:
@@ -28,7 +37,11 @@ def material_type(features: Any) -> Any:
 
 def parameter_names(features: Any) -> list[str]:
     names = PARAMETERS.names or ()
-    return [name for name in names if features.extended or word_offset(PARAMETERS, name) < CORE_WORDS]
+    if features.extended:
+        return list(names)
+    needed = {name for model in features.models for name in MODELS[model].parameters()} | {"model"}
+    needed |= {name for feature, more in _NEEDED_BY.items() if getattr(features, feature) for name in more}
+    return [name for name in names if name in needed and word_offset(PARAMETERS, name) < CORE_WORDS]
 
 
 def _as_stored(name: str) -> np.dtype:

@@ -15,7 +15,9 @@ class Film:
     Without a `store`, a pixel can be given its samples only once. If the store fails, the film is no longer whole.
     """
 
-    def __init__(self, pixels: int, channels: int, replicates: int, first_sample: int, store: SumStore | None) -> None:
+    def __init__(
+        self, pixels: int, channels: int, replicates: int, first_sample: int, store: SumStore | None
+    ) -> None:
         self.replicates, self.block = replicates, BLOCK_DEPTH * replicates
         self.first_sample, self.store, self.is_whole = first_sample, store, True
         self.samples, self.tally = np.zeros(pixels, np.int32), np.zeros(3, np.int64)

@@ -22,7 +22,9 @@ def save_with_sums(path: Path, image: Image, more_metadata: dict[str, Any], film
     (closed, unfinished), channels, width = film.store.sheets, exr_channels(image), image.rgb.shape[1]
     ends = film.first_sample + film.samples[film.samples > 0]
     sheets = [
-        sheet for sheet in (closed, unfinished) if sheet.is_used and (sheet is closed or (ends % film.block).any())
+        sheet
+        for sheet in (closed, unfinished)
+        if sheet.is_used and (sheet is closed or (ends % film.block).any())
     ]
 
     def band(rows: range) -> Band:

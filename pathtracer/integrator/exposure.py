@@ -12,7 +12,7 @@ from pathtracer.film.film import PATHS, Film
 from pathtracer.film.sums import BLOCK_DEPTH, Blocks, Sums
 from pathtracer.integrator.launch import CUT_SHORT, launch
 from pathtracer.integrator.launch_size import LaunchSize
-from pathtracer.integrator.plan import Plan
+from pathtracer.integrator.plan import EARLY_SAMPLES, Plan
 from pathtracer.scene.settings import MAX_SAMPLES
 
 _HELD_SECONDS = 1  # the longest that a run's new samples stay off the film
@@ -22,10 +22,10 @@ _FIRST_SHARE = 1 / 16
 
 
 class Exposure:
-    """The result does not depend on how the work is cut."""
+    """The result does not depend on how the work is cut. `plan_for` gives the plan of the sample with an index."""
 
-    def __init__(self, scene: tuple[Any, ...], job: np.ndarray, plan: Plan) -> None:
-        self._scene, self._job, self._plan = scene, job, plan
+    def __init__(self, scene: tuple[Any, ...], job: np.ndarray, plan_for: Callable[[int], Plan]) -> None:
+        self._scene, self._job, self._plan_for = scene, job, plan_for
         self._on_gpu, self._longest_step = backend.on_gpu(), MAX_SAMPLES
         self._size = LaunchSize(self._on_gpu)
         self._last_run, self._block = range(0), BLOCK_DEPTH * int(job["replicates"])
@@ -41,35 +41,37 @@ class Exposure:
         for rest in film.runs(goal):
             step = min(goal - int(film.samples[rest.start]), self._block)
             while rest:
-                allotted = self._allotted(rest, self._size.paths // min(step, self._longest_step))
-                run, rest = rest[: len(allotted)], rest[len(allotted) :]
+                count = self._fitting(rest, self._size.paths // min(step, self._longest_step), stop - 1)
+                run, rest = rest[:count], rest[count:]
                 sums = film.sums(run)
                 while sums.end < stop:
                     tally, until = np.zeros_like(film.tally), time.perf_counter() + _HELD_SECONDS
                     try:
                         while sums.end < stop and time.perf_counter() < until:
-                            gained(self._add_some(sums, tally, run, allotted, stop) * len(run))
+                            gained(self._add_some(sums, tally, run, stop) * len(run))
                     finally:
                         film.put(run, sums, tally)
 
     def fill(self, blocks: Blocks, run: range, stop: int) -> np.ndarray:
         """Add the samples up to `stop` for a few pixels, and return their tally."""
-        tally, allotted = np.zeros(PATHS + 1, np.int64), self._plan.allotted(self._job, run.start, len(run))
+        tally = np.zeros(PATHS + 1, np.int64)
         while blocks.end < stop:
-            self._add_some(blocks, tally, run, allotted, stop)
+            self._add_some(blocks, tally, run, stop)
         return tally
 
-    def _allotted(self, pixels: range, paths: int) -> np.ndarray:
-        """The allotments of the first of those pixels: as many as take that many paths for one sample."""
+    def _fitting(self, pixels: range, paths: int, sample: int) -> int:
+        """How many of those pixels, from the first on, take that many paths for that sample."""
         if self._on_gpu:  # a small launch takes fewer samples, and keeps its threads
             paths = max(paths, self._size.least)
         count = min(paths, _MAX_PIXEL_BLOCKS, len(pixels))
-        allotted = self._plan.allotted(self._job, pixels.start, count)
-        return allotted[: np.searchsorted(np.cumsum(allotted["paths"]), paths) + 1]
+        allotted = self._plan_for(sample).allotted(self._job, pixels.start, count)
+        return int(np.searchsorted(np.cumsum(allotted["paths"]), paths).clip(max=count - 1)) + 1
 
-    def _add_some(
-        self, sums: Sums | Blocks, tally: np.ndarray, run: range, allotted: np.ndarray, stop: int
-    ) -> int:
+    def _add_some(self, sums: Sums | Blocks, tally: np.ndarray, run: range, stop: int) -> int:
+        plan = self._plan_for(sums.end)
+        if plan is not self._plan_for(stop - 1):
+            stop = EARLY_SAMPLES
+        allotted = plan.allotted(self._job, run.start, len(run))
         paths = int(allotted["paths"].sum())
         blocks = max(1, min(self._size.paths // self._block // paths, _MAX_PIXEL_BLOCKS // len(allotted)))
         end = min((sums.end // self._block + blocks) * self._block, sums.end + self._longest_step, stop)
@@ -78,7 +80,7 @@ class Exposure:
             end = min(end, sums.end + max(1, int(share * self._size.paths / paths)))
         step, started, added = end - sums.end, time.perf_counter(), sums.blocks_until(end)
         self._job["first_sample"], self._job["end_sample"] = sums.end, end
-        counted = launch(self._scene, self._job, self._plan, run.start, allotted, added)
+        counted = launch(self._scene, self._job, plan, run.start, allotted, added)
         if counted is None:
             self._longest_step = _shorter(step, self._block)
             return 0

@@ -1,13 +1,14 @@
 """Copies what a hit needs from the scene into its lane, with textures applied, and makes the vertex from that."""
 
-from pathtracer.backend import Ref, ti
+from pathtracer.backend import Ref, ti, u32, uvec2
 from pathtracer.bsdf import albedos
 from pathtracer.device.point import interpolate, point_of, shape_at, spot_at
 from pathtracer.device.shading import attributes_at, shading_of
 from pathtracer.device.vertex import vertex_at
+from pathtracer.integrator.job import PAIRING_WORD
 from pathtracer.integrator.textures import apply_textures
 from pathtracer.lanes import fill, for_all, visit
-from pathtracer.sampling.sobol import vertex_numbers
+from pathtracer.sampling.sobol import pairing_index, vertex_numbers
 
 
 @ti.func
@@ -50,8 +51,17 @@ def _find_shading(wave: Ref, lane: Ref) -> None:
 
 @ti.func
 def _draw_numbers(wave: Ref, lane: Ref) -> None:
-    path = wave.paths[lane]
-    wave.interactions[lane].numbers = vertex_numbers(path.sampler, path.bounces)
+    path, here = wave.paths[lane], wave.interactions[lane]
+    numbers = vertex_numbers(path.sampler, path.bounces, here.pairing)
+    if ti.static(not (wave.features.environment_map or wave.features.light_tree)):
+        numbers.environment = uvec2(0)  # so that it is not computed
+    here.numbers = numbers
+
+
+@ti.func
+def _read_pairing(wave: Ref, lane: Ref) -> None:
+    index = pairing_index(wave.tasks[lane].index, wave.paths[lane].bounces)
+    wave.interactions[lane].pairing = u32(wave.job_words[PAIRING_WORD + index])
 
 
 @ti.func
@@ -60,7 +70,8 @@ def _build_vertex(wave: Ref, lane: Ref) -> None:
     point = wave.interactions.vertex.point.load(lane)
     here.vertex = vertex_at(wave.scene, point, material, here.shading, -path.ray.direction)
     here.emits &= path.alive
-    here.has_tables = ti.select(path.alive, albedos.has_tables(material, wave.features), 0)
+    if ti.static(wave.features.albedo_tables or wave.features.sheen):
+        here.has_tables = ti.select(path.alive, albedos.has_tables(material, wave.features), 0)
 
 
 @ti.func
@@ -71,7 +82,7 @@ def _read_albedos(wave: Ref, lane: Ref) -> None:
 
 @ti.func
 def build_vertices(wave: Ref) -> None:
-    for step in ti.static([_find_point, _find_shading, _build_vertex, _draw_numbers]):
+    for step in ti.static([_find_point, _find_shading, _build_vertex, _read_pairing, _draw_numbers]):
         for_all(step, wave)
     if ti.static(wave.features.albedo_tables or wave.features.sheen):
         wave.tabulated.count = 0

@@ -1,10 +1,17 @@
 """The steps of `shade_surface` that use what the pilot has learned."""
 
-from pathtracer.backend import Ref, i32, ti, vec2
+from pathtracer.backend import Ref, f32, i32, ti, vec2
 from pathtracer.device.vertex import facing_normal, to_world
 from pathtracer.geometry.ray import NONE
 from pathtracer.lanes import any_of, for_all
-from pathtracer.pilot.records import CELL_WORDS, NOTE_WORDS, NOTED_VERTICES
+from pathtracer.pilot.records import (
+    AXIS_MASK,
+    CELL_WORDS,
+    LEAST_CHOICE,
+    LEAST_LIKELIHOOD,
+    NOTE_WORDS,
+    NOTED_VERTICES,
+)
 from pathtracer.sampling import directions
 from pathtracer.vectors import PI, component, dot
 
@@ -17,12 +24,18 @@ def _go_to_root(wave: Ref, lane: Ref) -> None:
 @ti.func
 def _descend(wave: Ref, lane: Ref) -> None:
     here = wave.interactions[lane]
-    split = wave.guide.splits[wave.job.guide.splits + 2 * here.guiding.node]
-    axis, at = split.axis, split.at
+    split = wave.guide.words[wave.job.guide.splits + here.guiding.node]
+    axis, at = split & AXIS_MASK, ti.bit_cast(split, f32)
     key = ti.select(
         axis < 3, component(here.vertex.point.position, axis), component(facing_normal(here.vertex), axis - 3)
     )
     here.guiding.node = 2 * here.guiding.node + i32(key > at)
+
+
+@ti.func
+def _allowed(share: f32, likelihood: f32) -> f32:
+    """As much of a table's share as leaves what the table never gives its LEAST_LIKELIHOOD."""
+    return ti.min(share, ti.max(1 - LEAST_LIKELIHOOD / ti.max(likelihood, 1e-30), 0))
 
 
 @ti.func
@@ -32,7 +45,12 @@ def _enter_cell(wave: Ref, lane: Ref) -> None:
     is_noted = first_note >= 0 and path.bounces < NOTED_VERTICES
     path.note = ti.select(is_noted, (first_note + path.bounces) * NOTE_WORDS, -1)
     cell, guiding = wave.guide.cells[path.cell], here.guiding
-    guiding.brightness, guiding.table, guiding.share = cell.brightness, cell.scatter, cell.scatter_share
+    guiding.brightness, guiding.table = cell.brightness, cell.scatter
+    guiding.share = _allowed(cell.scatter_share, path.likelihood)
+    chances, plain = cell.chances, wave.job.guide.chances
+    is_learned = chances != plain and path.likelihood * LEAST_CHOICE >= LEAST_LIKELIHOOD
+    path.chances = ti.select(is_learned, chances, plain)
+    likelihood = path.likelihood * ti.select(is_learned, LEAST_CHOICE, 1.0)  # of any light sample
     # The table takes its share of the diffuse lobe. What is left of the number serves whichever is chosen.
     own = ti.select(here.numbers.lobe < here.vertex.surface.lobes.diffuse, guiding.share, 0.0)
     u = here.numbers.direction
@@ -42,9 +60,11 @@ def _enter_cell(wave: Ref, lane: Ref) -> None:
     guiding.needs_density = path.alive & i32(guiding.share > 0 or is_noted)
     if ti.static(wave.features.environment_map):
         # The light and the onward direction are separate terms, so `numbers.lobe` can decide for both.
-        guiding.sky_share = cell.sky_share
-        guiding.by_opening = here.wants_light & i32(here.numbers.lobe < guiding.sky_share)
+        path.sky_share = _allowed(cell.sky_share, likelihood)
+        likelihood *= 1 - path.sky_share
+        guiding.by_opening = here.wants_light & i32(here.numbers.lobe < path.sky_share)
         here.wants_light -= guiding.by_opening
+    guiding.least_shadow = LEAST_LIKELIHOOD / ti.max(likelihood, 1e-30)
 
 
 @ti.func

@@ -8,6 +8,7 @@ from pathtracer.device.camera import CAMERA
 from pathtracer.film.filters import QUANTILES
 from pathtracer.pilot.records import GUIDE
 from pathtracer.records import word_offset
+from pathtracer.sampling.pairing import PAIRING
 from pathtracer.scene.solids import MAX_DEPTH
 
 # How light is found: by both kinds of sampling, joined by MIS; by BSDF sampling alone, which is the naive
@@ -23,6 +24,8 @@ JOB = np.dtype(
         ("solid_count", "i4"),
         ("absorption", "f4", 3),  # at the camera
         ("lights", "i4"),
+        ("glow_bounds", "f4", (2, 3)),  # around all surfaces that give light by themselves
+        ("has_background", "i4"),  # whether a ray can find light without hitting a surface
         ("guide", GUIDE),
         ("is_pilot", "i4"),
         ("corner", "i4", 2),  # of the window, in the image
@@ -50,9 +53,10 @@ JOB = np.dtype(
             2,
         ),  # the weight that is cut from the outermost pixel's filter, and the next one's
         ("filter", "f4", QUANTILES + 1),
+        ("pairing", "u4", PAIRING.size),
     ]
 )
-FILTER_WORD = word_offset(JOB, "filter")
+FILTER_WORD, PAIRING_WORD = word_offset(JOB, "filter"), word_offset(JOB, "pairing")
 
 # A launch's counters are the first of a film's tally, and then these: of the threads that ended, and of tasks.
 FINISHED, NEXT_TASK = 2, 3

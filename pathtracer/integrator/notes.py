@@ -31,8 +31,12 @@ def _take_note(wave: Ref, lane: Ref) -> None:
         notes[note + AT["before"]], notes[note + AT["weight"]] = reduced(add, path.radiance), here.weight
         # The notes are read here, so that they are uploaded.
         notes[note + AT["direct"]] = notes[note + AT["direct"]] + reduced(add, here.direct.radiance)
+        if here.wants_light:
+            notes[note + AT["light"]] = wave.light_sampler.state[lane].choice.index + 1.0
         if path.alive and here.guiding.bin >= 0:
             notes[note + AT["bin"]] = here.guiding.bin + 1.0
+            notes[note + AT["density"]] = here.density
+            notes[note + AT["ratio"]] = here.density / (here.onward.pdf + 1e-20)
             notes[note + AT["lift"]] = here.guiding.change / (here.onward.pdf + 1e-20)
         if ti.static(wave.features.environment_map):
             note_sky(wave, note, AT["sky_bin"], here.guiding.sky)

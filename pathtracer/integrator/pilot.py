@@ -1,9 +1,12 @@
 """Runs the pilot: a small render of the whole view, whose paths teach and are then thrown away.
 
 It has its own seed and size, so nothing that it learns depends on the seed, crop or samples of the real render.
+Its cost is bounded by the render's: the samples before EARLY_SAMPLES wait only for as many of its rounds as take
+one path for each pixel of the image.
 """
 
 import time
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -14,16 +17,17 @@ from pathtracer.errors import DeviceError
 from pathtracer.integrator.job import seed_words
 from pathtracer.integrator.launch import CUT_SHORT, launch
 from pathtracer.integrator.launch_size import LaunchSize
-from pathtracer.integrator.plan import Plan
+from pathtracer.integrator.plan import EARLY_SAMPLES, Plan
 from pathtracer.integrator.state import channels
-from pathtracer.pilot.allotment import allot, scales
+from pathtracer.lights.pack import PackedLights
+from pathtracer.pilot.allotment import allot, allot_early, scales
 from pathtracer.pilot.guide import Lessons
 from pathtracer.pilot.records import ALLOTMENT, NOTE, NOTED_VERTICES
 
 SEED = seed_words("pilot")
 _ROUND_ENDS = (1, 4, 8, 16)  # in paths to a pixel; each round is guided by those before it
 _PATHS_IN_LAUNCH_ON_CPU = 2**15
-_MOST_PATHS, _MOST_PATHS_IF_LOOPS_ARE_CUT = 16, 2
+_MOST_PATHS, _MOST_PATHS_IF_LOOPS_ARE_CUT = 32, 2
 
 
 def pilot_size(size: tuple[int, int]) -> tuple[int, int]:
@@ -32,45 +36,76 @@ def pilot_size(size: tuple[int, int]) -> tuple[int, int]:
     return max(1, round(size[0] * shrink)), max(1, round(size[1] * shrink))
 
 
-def learn(scene: tuple[Any, ...], job: np.ndarray, plain: Plan) -> Plan:
-    """`job` is for the whole view, at the pilot's size and with its seed."""
-    job, has_sky, size = job.copy(), scene[0].environment_map, LaunchSize(backend.on_gpu())
-    values, notes = _round(scene, job, plain, 0, _ROUND_ENDS[0], size)
-    lessons, allotments = Lessons(notes, _ROUND_ENDS[-1] // _ROUND_ENDS[0], has_sky), plain.allotments
-    for first, end in pairwise(_ROUND_ENDS):
-        found, notes = _round(scene, job, Plan.of(lessons, allotments), first, end, size)
-        values = np.dstack([values, found])
-        levels, allotments = scales(values), np.ones(values.shape[:2], ALLOTMENT)
-        lessons.add(notes, found.ravel(), levels.repeat(end - first))
-        allotments["importance"] = 1 / levels
-    costs = 1 + 2 * (notes["cell"] > 0).reshape(*found.shape, -1).sum(axis=(2, 3)) / found.shape[2]
-    guided = values[..., _ROUND_ENDS[1] :] if has_sky else values
-    unguided = values[..., : _ROUND_ENDS[1]]
-    if unguided.var(axis=2).sum() < 1e-6 * guided.var(axis=2).sum():
-        guided = unguided  # the only noise came from trying tables, which will not be used
-    most = _MOST_PATHS_IF_LOOPS_ARE_CUT if backend.cuts_loops() else _MOST_PATHS
-    return Plan.of(lessons, allot(guided, costs, most), final=True)
+class Pilot:
+    """Learns each plan when it is first asked for.
+
+    `job` is for the whole view, at the pilot's size and with its seed. The real image has that many `pixels`.
+    """
+
+    def __init__(
+        self, scene: tuple[Any, ...], job: np.ndarray, lights: PackedLights, plain: Plan, pixels: int
+    ) -> None:
+        self._scene, self._job, self._lights, self._plain = scene, job.copy(), lights, plain
+        self._size, self._most = LaunchSize(backend.on_gpu()), _MOST_PATHS
+        if backend.cuts_loops():
+            self._most = _MOST_PATHS_IF_LOOPS_ARE_CUT
+        self._is_early_too = 1.05 * pixels >= np.prod(job["last_pixel"] + 1) * _ROUND_ENDS[-1]
+
+    def plan_for(self, sample: int) -> Plan:
+        return self._early if sample < EARLY_SAMPLES and not self._is_early_too else self._late
+
+    @cached_property
+    def _first_round(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._round(self._plain, 0, _ROUND_ENDS[0])
+
+    @cached_property
+    def _early(self) -> Plan:
+        values, notes = self._first_round
+        allotments = allot_early(values, _gathered(values, notes, 0), _costs(values, notes), self._most)
+        return Plan(self._plain.words, self._plain.guide, allotments)
+
+    @cached_property
+    def _late(self) -> Plan:
+        (values, notes), has_sky = self._first_round, self._scene[0].environment_map
+        lessons = Lessons(notes, _ROUND_ENDS[-1] // _ROUND_ENDS[0], self._lights, has_sky)
+        direct, allotments = _gathered(values, notes, 1), self._plain.allotments
+        for first, end in pairwise(_ROUND_ENDS):
+            found, notes = self._round(Plan.of(lessons, allotments), first, end)
+            values, direct = np.dstack([values, found]), np.dstack([direct, _gathered(found, notes, 1)])
+            levels, allotments = scales(values), np.ones(values.shape[:2], ALLOTMENT)
+            lessons.add(notes, found, levels)
+            allotments["importance"] = 1 / levels
+        # Paths that had no openings to go by say little of the noise with them.
+        guided = np.s_[..., _ROUND_ENDS[1] * has_sky :]
+        return Plan.of(lessons, allot(values[guided], direct[guided], _costs(found, notes), self._most), True)
+
+    def _round(self, plan: Plan, first: int, end: int) -> tuple[np.ndarray, np.ndarray]:
+        """What each path gathered, as (height, width, paths), and all their notes."""
+        scene, job = self._scene, self._job
+        (width, height), paths = job["last_pixel"] + 1, end - first
+        values = np.zeros((height * width, paths))
+        notes = np.zeros((height * width, paths * NOTED_VERTICES), NOTE)
+        job["first_sample"], job["is_pilot"] = first, True
+        most = self._size.paths if backend.on_gpu() else _PATHS_IN_LAUNCH_ON_CPU
+        step, slowest = min(most // paths, len(values)), 0.0
+        for start in range(0, len(values), step):
+            part, started = slice(start, start + step), time.perf_counter()
+            sums = np.zeros((channels(scene[0]), *values[part].shape), np.float32)
+            allotted = plan.allotted(job, start, sums.shape[1])
+            if launch(scene, job, plan, start, allotted, sums, notes[part]) is None:
+                raise DeviceError(CUT_SHORT)
+            values[part] = sums[0].astype(float) + sums[1] + sums[2]
+            slowest = max(slowest, time.perf_counter() - started)
+        self._size.record(step * paths, slowest)  # the next round covers the same pixels
+        return values.reshape(height, width, paths), notes.reshape(-1)
 
 
-def _round(
-    scene: tuple[Any, ...], job: np.ndarray, plan: Plan, first: int, end: int, size: LaunchSize
-) -> tuple[np.ndarray, np.ndarray]:
-    """What each path gathered, as (height, width, paths), and all their notes."""
-    (width, height), paths = job["last_pixel"] + 1, end - first
-    values = np.zeros((height * width, paths))
-    notes = np.zeros((height * width, paths * NOTED_VERTICES), NOTE)
-    job["first_sample"], job["is_pilot"] = first, True
-    most = size.paths if backend.on_gpu() else _PATHS_IN_LAUNCH_ON_CPU
-    step, slowest = min(most // paths, len(values)), 0.0
-    for start in range(0, len(values), step):
-        part, started = slice(start, start + step), time.perf_counter()
-        sums = np.zeros((channels(scene[0]), *values[part].shape), np.float32)
-        if (
-            launch(scene, job, plan, start, plan.allotted(job, start, sums.shape[1]), sums, notes[part])
-            is None
-        ):
-            raise DeviceError(CUT_SHORT)
-        values[part] = sums[0].astype(float) + sums[1] + sums[2]
-        slowest = max(slowest, time.perf_counter() - started)
-    size.record(step * paths, slowest)  # the next round covers the same pixels
-    return values.reshape(height, width, paths), notes.reshape(-1)
+def _gathered(values: np.ndarray, notes: np.ndarray, bounces: int) -> np.ndarray:
+    """The part of the values that had bounced at most so often."""
+    noted = notes[bounces::NOTED_VERTICES].reshape(values.shape)
+    return np.where(noted["cell"] > 0, noted["before"], values)
+
+
+def _costs(values: np.ndarray, notes: np.ndarray) -> np.ndarray:
+    """Of a path of each pixel, in rays."""
+    return 1 + 2 * (notes["cell"] > 0).reshape(*values.shape[:2], -1).sum(axis=2) / values.shape[2]

@@ -6,8 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from pathtracer import backend
+from pathtracer.lights.pack import PackedLights
 from pathtracer.pilot.guide import Lessons
 from pathtracer.pilot.records import ALLOTMENT, NOTE, PLAIN_IMPORTANCE
+
+EARLY_SAMPLES = 16  # a pixel's samples before this index may have another plan than the rest
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,10 @@ class Plan:
         return cls(backend.upload(words), guide, allotments)
 
     @classmethod
-    def plain(cls) -> Self:
-        return cls.of(Lessons(np.zeros(0, NOTE), 1, False), np.array([[(1, PLAIN_IMPORTANCE, 0)]], ALLOTMENT))
+    def plain(cls, lights: PackedLights) -> Self:
+        return cls.of(
+            Lessons(np.zeros(0, NOTE), 1, lights, False), np.array([[(1, PLAIN_IMPORTANCE, 0)]], ALLOTMENT)
+        )
 
     def allotted(self, job: np.ndarray, first: int, count: int) -> np.ndarray:
         """To a run of the pixels of the job's window."""

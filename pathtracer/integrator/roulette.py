@@ -4,32 +4,42 @@ Arvo and Kirk, Particle Transport and Image Synthesis (1990). Nothing is ended a
 path at its last, where only one ray would be saved.
 """
 
-from pathtracer.backend import Ref, i32, ti
+from pathtracer.backend import Ref, f32, i32, ti
 from pathtracer.lanes import for_all
+from pathtracer.pilot.records import LEAST_LIKELIHOOD, PLAIN_SURVIVAL
 from pathtracer.vectors import largest
 
 # A path among white walls never dims, so past this length it must risk ending all the same. The variance
 # stays finite for albedos up to the square root of the cap.
 _UNCAPPED_BOUNCES = 128
 _SURVIVAL_CAP = 63 / 64
-_LEAST_SURVIVAL = 0.1  # bounds the harm where the pilot has judged a place too dark
+_LEAST_SURVIVAL = 0.1
 _SHADOW_WORTH = 3  # a shadow ray costs less than the rest of a path, and its light is known
+
+
+@ti.func
+def _bounded(wave: Ref, path: Ref, survival: f32) -> f32:
+    cap = ti.select(path.bounces <= _UNCAPPED_BOUNCES, 1.0, _SURVIVAL_CAP)
+    is_spared = path.bounces == 1 or path.bounces == wave.job.max_bounces
+    return ti.select(is_spared, 1.0, ti.min(ti.max(survival, _LEAST_SURVIVAL), cap))
 
 
 @ti.func
 def _play(wave: Ref, lane: Ref) -> None:
     path, here, importance = wave.paths[lane], wave.interactions[lane], wave.tasks[lane].importance
     u, direct, is_first = here.numbers.roulette, here.direct, path.bounces == 1
-    survival = ti.max(here.weight * importance * here.guiding.brightness, _LEAST_SURVIVAL)
-    cap = ti.select(path.bounces <= _UNCAPPED_BOUNCES, 1.0, _SURVIVAL_CAP)
-    survival = ti.select(is_first or path.bounces == wave.job.max_bounces, 1.0, ti.min(survival, cap))
+    least = LEAST_LIKELIHOOD / ti.max(path.likelihood, 1e-30)
+    plain_weight = largest(path.throughput) * path.eta_scale * path.likelihood / wave.tasks[lane].paths
+    plain = _bounded(wave, path, PLAIN_SURVIVAL * plain_weight)
+    survival = _bounded(wave, path, ti.max(here.weight * importance * here.guiding.brightness, least * plain))
     path.alive &= i32(u < survival)
     path.has_ray = path.alive
     gain = ti.select(path.alive, 1 / survival, 0.0)
     path.throughput *= gain
+    path.likelihood *= survival / plain
     here.weight *= gain
 
-    worth = largest(abs(direct.radiance)) * importance * _SHADOW_WORTH
+    worth = ti.max(largest(abs(direct.radiance)) * importance * _SHADOW_WORTH, here.guiding.least_shadow)
     worth = ti.select(direct.needs_ray and not is_first, ti.min(worth, 1.0), 1.0)
     direct.radiance = ti.select(1 - u < worth, direct.radiance * (1 / worth), 0.0)
     direct.needs_ray &= i32(1 - u < worth)

@@ -22,7 +22,9 @@ def _find_sized_lights(wave: Ref, lane: Ref) -> None:
     if path.pdf < FAR and wave.job.strategy != BSDF_ALONE:
         count = ti.min(count, MOST_SOUGHT)
     for index in range(count):
-        light = sized_light_along(wave.scene, wave.lights, index, origin, path.normal, direction)
+        light = sized_light_along(
+            wave.scene, wave.lights, path.chances, index, origin, path.normal, direction
+        )
         if light.distance <= wave.interactions[lane].hit.distance or path.unshadowed:
             radiance = light.radiance * transmittance(wave.features, path.absorption, light.distance)
             add_found_light(wave, path, radiance, sky_guiding.light_pdf(wave, path, light.pdf))
@@ -35,7 +37,7 @@ def _reach_end(wave: Ref, lane: Ref) -> None:
     distance = ti.select(path.has_ray, here.hit.distance, 0.0)
     path.throughput *= transmittance(wave.features, path.absorption, distance)
     here.escapes = misses | (path.has_ray & path.unshadowed)
-    path.alive, path.has_ray = path.alive - misses, False
+    path.alive, path.has_ray = path.alive - (misses | (path.has_ray & path.is_last)), False
     if ti.static(wave.features.environment_map):
         here.sky_place = environment.place_of(wave.lights.table.environment, path.ray.direction)
 
@@ -47,9 +49,9 @@ def _find_sky(wave: Ref, lane: Ref) -> None:
         path.alpha = 0
     else:
         origin, direction = path.ray.origin, path.ray.direction
-        sky = sky_at(wave.scene, wave.lights, wave.interactions[lane].sky_place)
+        sky = sky_at(wave.scene, wave.lights, path.chances, wave.interactions[lane].sky_place)
         if ti.static(wave.features.environment_map):
-            if path.pdf < FAR and wave.guide.cells[path.cell].sky_share > 0:
+            if path.pdf < FAR and path.sky_share > 0:
                 density = sky_guiding.mixed_density(wave, path, origin, direction, sky.pdf)
                 sky.pdf = density.pdf
                 note_sky(wave, path.note, AT["escape_bin"], density)

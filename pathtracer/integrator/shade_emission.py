@@ -21,7 +21,16 @@ def _add_emission(wave: Ref, lane: Ref) -> None:
     shines = cosine > 0 or scene.materials[here.material_address].double_sided
     if shines and not (path.unshadowed and path.pdf < FAR):
         pdf = surface_pdf(
-            scene, wave.lights, here.spot, here.shape, point, origin, path.normal, here.hit.distance, cosine
+            scene,
+            wave.lights,
+            path.chances,
+            here.spot,
+            here.shape,
+            point,
+            origin,
+            path.normal,
+            here.hit.distance,
+            cosine,
         )
         radiance = emission_at(scene, here.spot, point, wave.materials[lane], -direction)
         add_found_light(wave, path, radiance, sky_guiding.light_pdf(wave, path, pdf))

@@ -8,9 +8,11 @@ from pathtracer.integrator import guiding, ior_stack, sky_guiding
 from pathtracer.integrator.direct_light import diffuse_share, set_up_direct_light, skips_shadows
 from pathtracer.integrator.facets import sample_facets
 from pathtracer.integrator.job import BSDF_ALONE
-from pathtracer.lanes import for_all, for_each, visit
+from pathtracer.lanes import any_of, for_all, for_each, visit
 from pathtracer.lights.sampler import sample_lights
 from pathtracer.vectors import FAR, dot, largest
+
+_MOST_LIKELIHOOD = 1e9  # keeps a long path's finite
 
 
 @ti.func
@@ -81,8 +83,24 @@ def _bounce(wave: Ref, lane: Ref) -> None:
         path.eta_scale *= ti.select(here.crosses, vertex.surface.eta * vertex.surface.eta, 1.0)
     if ti.static(wave.features.light_layers):
         path.diffuse_share = ti.select(path.bounces == 0, diffuse_share(onward), path.diffuse_share)
-    here.weight = largest(path.throughput) * path.eta_scale * ti.select(path.alive, density / onward.pdf, 0.0)
+    ratio = ti.select(path.alive, density / onward.pdf, 1.0)
+    path.likelihood = ti.min(path.likelihood * ratio, _MOST_LIKELIHOOD)
+    here.weight = largest(path.throughput) * path.eta_scale * ti.select(path.alive, ratio, 0.0)
+    here.density = density
     path.bounces += 1
+    path.is_last = path.alive & i32(path.bounces == wave.job.max_bounces)
+
+
+@ti.func
+def _cull_last_ray(wave: Ref, lane: Ref) -> None:
+    """At the bounce limit a ray matters only if it may find light."""
+    path, bounds = wave.paths[lane], wave.job.glow_bounds
+    origin, direction = path.ray.origin, path.ray.direction
+    inverse = 1 / ti.select(abs(direction) < 1e-20, 1e-20, direction)
+    low, high = (bounds[0] - origin) * inverse, (bounds[1] - origin) * inverse
+    enter, leave = largest(ti.min(low, high)), -largest(-ti.max(low, high))
+    path.is_last &= i32(ti.max(enter, 0) * 0.9999 > leave)
+    path.alive &= i32(wave.job.has_background or not path.is_last)
 
 
 @ti.func
@@ -104,5 +122,7 @@ def shade_surface(wave: Ref) -> None:
     guiding.find_densities(wave)
     for_all(set_up_direct_light, wave)
     for_all(_bounce, wave)
+    if any_of(wave.paths.is_last, wave):
+        for_all(_cull_last_ray, wave)
     if ti.static(wave.features.transmissive):
         for_each(wave.interactions.crosses, ior_stack.cross_boundary, wave)

@@ -14,6 +14,7 @@ from pathtracer.vectors import dot
 
 OpeningSample: Any = ti.types.struct(
     panels=i32,
+    chances=i32,
     origin=vec3,
     bits=uvec2,
     rest=uvec2,
@@ -29,7 +30,7 @@ OpeningSample: Any = ti.types.struct(
 def light_pdf(wave: Ref, path: Ref, pdf: f32) -> f32:
     """The density of light sampling with the guide, from that without, for all but the sky."""
     if ti.static(wave.features.environment_map):
-        pdf *= 1 - wave.guide.cells[path.cell].sky_share
+        pdf *= 1 - path.sky_share
     return pdf
 
 
@@ -37,7 +38,7 @@ def light_pdf(wave: Ref, path: Ref, pdf: f32) -> f32:
 def mixed_density(wave: Ref, path: Ref, origin: Ref, direction: Ref, pdf: f32) -> SkyDensity:
     """The same for the sky, where the guide has openings."""
     cell = wave.guide.cells[path.cell]
-    share = cell.sky_share
+    share = path.sky_share
     leaving = openings.look_up(wave.guide.words, wave.job.guide.openings, cell.panels, origin, direction)
     mixed = ti.select(share > 0, pdf + share * (leaving.pdf - pdf), pdf)
     return SkyDensity(mixed, ti.select(share > 0, leaving.bin, NONE), share * leaving.pdf / (mixed + 1e-30))
@@ -47,6 +48,7 @@ def mixed_density(wave: Ref, path: Ref, origin: Ref, direction: Ref, pdf: f32) -
 def _request_opening(wave: Ref, lane: Ref) -> None:
     here, state = wave.interactions[lane], wave.openings[wave.queue.position]
     state.panels, state.origin = wave.guide.cells[wave.paths[lane].cell].panels, here.vertex.point.position
+    state.chances = wave.paths[lane].chances
     state.bits, state.rest = here.numbers.environment, here.numbers.light
 
 
@@ -74,7 +76,7 @@ def _aim_at_opening(wave: Ref, index: Ref) -> None:
 @ti.func
 def _look_through_opening(wave: Ref, index: Ref) -> None:
     state = wave.openings[index]
-    state.sky = sky_at(wave.scene, wave.lights, state.place)
+    state.sky = sky_at(wave.scene, wave.lights, state.chances, state.place)
 
 
 @ti.func
@@ -90,8 +92,8 @@ def _deliver(wave: Ref, lane: Ref) -> None:
 def _weigh_light(wave: Ref, lane: Ref) -> None:
     guiding, light = wave.interactions[lane].guiding, wave.light_samples[lane]
     is_sky = light.slot == SKY
-    guiding.sky.bin, guiding.by_opening = NONE, is_sky and guiding.sky_share > 0
-    light.pdf *= ti.select(is_sky, 1.0, 1 - guiding.sky_share)
+    guiding.sky.bin, guiding.by_opening = NONE, is_sky and wave.paths[lane].sky_share > 0
+    light.pdf *= ti.select(is_sky, 1.0, 1 - wave.paths[lane].sky_share)
     light.slot = ti.select(is_sky, NONE, light.slot)
 
 

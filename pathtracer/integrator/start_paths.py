@@ -7,15 +7,23 @@ from pathtracer.device.camera import camera_ray
 from pathtracer.film.filters import QUANTILES
 from pathtracer.geometry.ray import Ray
 from pathtracer.integrator.ior_stack import AT_CAMERA
-from pathtracer.integrator.job import FILTER_WORD
-from pathtracer.integrator.state import PathState
+from pathtracer.integrator.job import FILTER_WORD, PAIRING_WORD
+from pathtracer.integrator.state import LightLayers
 from pathtracer.lanes import for_first, visit
-from pathtracer.sampling.sobol import CameraNumbers, Sampler, camera_numbers, independent_sampler, sampler_at
+from pathtracer.sampling.sobol import (
+    CAMERA,
+    CameraNumbers,
+    Sampler,
+    camera_numbers,
+    independent_sampler,
+    pairing_index,
+    sampler_at,
+)
 from pathtracer.vectors import FAR
 
 # Few lanes start a path at a time, so their camera rays are made side by side, in the order of their queue.
 NewPath: Any = ti.types.struct(
-    pixel=ti.math.ivec2, key=u32, index=i32, sampler=Sampler, numbers=CameraNumbers, ray=Ray
+    pixel=ti.math.ivec2, key=u32, index=i32, pairing=u32, sampler=Sampler, numbers=CameraNumbers, ray=Ray
 )
 
 
@@ -35,6 +43,7 @@ def _filter_offset(wave: Ref, u: f32) -> f32:
 def _request_ray(wave: Ref, lane: Ref) -> None:
     task, new = wave.tasks[lane], wave.new_paths[wave.starting.position]
     new.pixel, new.key, new.index = task.pixel, task.key, task.index
+    new.pairing = u32(wave.job_words[PAIRING_WORD + pairing_index(task.index, CAMERA)])
 
 
 @ti.func
@@ -43,7 +52,7 @@ def _sample_camera(wave: Ref, index: Ref) -> None:
     sampler = sampler_at(new.key, u32(new.index))
     if wave.job.independent:
         sampler = independent_sampler(sampler)
-    new.sampler, new.numbers = sampler, camera_numbers(sampler)
+    new.sampler, new.numbers = sampler, camera_numbers(sampler, new.pairing)
 
 
 @ti.func
@@ -58,11 +67,18 @@ def _generate_ray(wave: Ref, index: Ref) -> None:
 
 @ti.func
 def _begin_path(wave: Ref, lane: Ref) -> None:
-    path = PathState(alive=True, has_ray=True, pdf=FAR, throughput=vec3(1), eta_scale=1, alpha=1, note=-1)
-    path.cell, path.absorption, path.solids = wave.job.guide.cells, wave.job.absorption, AT_CAMERA
-    position = wave.starting.position
+    """What every vertex sets before it is read is left as it is."""
+    path, position = wave.paths[lane], wave.starting.position
     path.sampler, path.ray = wave.new_paths.sampler.load(position), wave.new_paths.ray.load(position)
-    wave.paths[lane] = path
+    path.alive, path.has_ray, path.is_last, path.unshadowed = True, True, False, False
+    path.bounces, path.pdf, path.note = 0, FAR, -1
+    path.throughput, path.eta_scale, path.likelihood = vec3(1), 1, wave.tasks[lane].paths
+    path.radiance, path.alpha = vec3(0), 1
+    path.cell, path.chances, path.sky_share = wave.job.guide.cells, wave.job.guide.chances, 0
+    if ti.static(wave.features.transmissive):
+        path.absorption, path.solids = wave.job.absorption, AT_CAMERA
+    if ti.static(wave.features.light_layers):
+        path.diffuse_share, path.layers = vec3(0), LightLayers(0)
 
 
 @ti.func

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3, vec4
+from pathtracer.backend import Ref, f32, i32, ti, u32, vec2, vec3, vec4
 from pathtracer.bsdf.types import Albedos, Direction, Scattering
 from pathtracer.device.point import Shape, Spot
 from pathtracer.device.shading import Attributes, Shading
@@ -25,10 +25,14 @@ PathState: Any = ti.types.struct(
     normal=vec3,  # with which the ray's origin chose its light
     unshadowed=i32,  # the ray gets the light of all that lies along it, whatever it hits
     throughput=vec3,
+    likelihood=f32,  # of the path so far in one sample, over what it would be without the pilot
+    is_last=i32,  # whether its ray can hit nothing that adds to it
     eta_scale=f32,  # undoes the radiance scaling of refraction, for roulette
     absorption=vec3,  # along the ray
     solids=i32,  # the depth of its IOR stack
     cell=i32,  # the address of the guide's cell around the ray's origin
+    chances=i32,  # the address of those by which it chose its light
+    sky_share=f32,  # of its light samples, which went through the openings
     note=i32,  # the address of that vertex's NOTE, on a pilot path; else below 0
     radiance=vec3,
     alpha=f32,
@@ -48,6 +52,7 @@ SkyDensity: Any = ti.types.struct(pdf=f32, bin=i32, part=f32)
 Guiding: Any = ti.types.struct(
     node=i32,
     brightness=f32,
+    least_shadow=f32,  # the least chance that roulette may leave the shadow ray
     table=i32,
     share=f32,
     used=i32,
@@ -55,7 +60,6 @@ Guiding: Any = ti.types.struct(
     needs_density=i32,
     change=f32,
     bin=i32,
-    sky_share=f32,
     by_opening=i32,
     sky=SkyDensity,
 )
@@ -75,6 +79,7 @@ Interaction: Any = ti.types.struct(
     # From `build_vertices` on.
     shading=Shading,
     vertex=Vertex,
+    pairing=u32,
     numbers=VertexNumbers,
     scatters=i32,
     solid=i32,
@@ -90,6 +95,7 @@ Interaction: Any = ti.types.struct(
     albedos=Albedos,
     lit=Scattering,  # toward the light
     onward=Scattering,  # toward the chosen direction
+    density=f32,  # of the chosen direction, with the guide
     weight=f32,  # what roulette judges the path by
     direct=DirectLight,
 )

@@ -30,15 +30,15 @@ class Wave(Static):
         self.job_words, self.job = job, Table(job, JOB)[0]
         # A loop over lanes cannot read memory within an `if`. A GPU has no registers to spare for a copy.
         if self.width > 1:
-            self.job = loaded(self.job, but=("filter", "solids"))
-        self.lights, self.guide = LightsView(scene.heap, self.job.lights), GuideView(guide)
+            self.job = loaded(self.job, but=("filter", "pairing", "solids"))
+        self.lights, self.guide = LightsView(scene.heap, self.job.lights, guide), GuideView(guide)
         self.allotments = Table(allotments, ALLOTMENT)
         self.sums, self.notes, self.counters = sums, notes, counters
 
         self._set_up_lanes()
         positions, numbers = self.interactions.vertex.point.position, self.interactions.numbers
         self.light_sampler = LightSampler(
-            scene, self.lights, self.queue, positions, self.paths.normal, numbers
+            scene, self.lights, self.queue, positions, self.paths.normal, self.paths.chances, numbers
         )
         self.light_samples = self.light_sampler.state.light
         self.lanes += self.light_sampler.lanes

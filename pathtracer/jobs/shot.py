@@ -99,7 +99,11 @@ class Shot:
         with closing(SumStore(self._channels, options.max_replicates, folder)) as store:
             keeps_sums = keeps_sums or options.stops_early or bool(checkpoint.path or self._earlier)
             film = Film(
-                math.prod(self._shape), self._channels, options.max_replicates, options.first_sample, store if keeps_sums else None
+                math.prod(self._shape),
+                self._channels,
+                options.max_replicates,
+                options.first_sample,
+                store if keeps_sums else None,
             )
             rounds = Rounds(film, options, self._restore(film))
             with watch.timing("render"):

@@ -1,6 +1,7 @@
 """The path tracer's work on a device: a packed scene, its layers and its samples."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -18,12 +19,13 @@ from pathtracer.integrator.job import JOB, STRATEGIES, seed_words
 from pathtracer.integrator.launch import compile_kernel
 from pathtracer.integrator.layers import trace_layers
 from pathtracer.integrator.pilot import SEED as PILOT_SEED
-from pathtracer.integrator.pilot import learn, pilot_size
+from pathtracer.integrator.pilot import Pilot, pilot_size
 from pathtracer.integrator.plan import Plan
 from pathtracer.jobs.layers import named_layers
 from pathtracer.jobs.options import Options
 from pathtracer.jobs.stopwatch import Stopwatch
 from pathtracer.lights.pack import pack_lights
+from pathtracer.sampling.pairing import PAIRING
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES
 from pathtracer.vectors import FAR
@@ -39,8 +41,8 @@ class Tracer:
         with watch.timing("build"):
             packed = with_bvh(pack_surfaces(scene, reuse=reuse), reuse)
             self._lights = pack_lights(scene, packed, reuse)
-            self.arrays, self._plain = self._upload(packed), Plan.plain()
-        self._learned: tuple[object, Plan] | None = None
+            self.arrays, self._plain = self._upload(packed), Plan.plain(self._lights)
+        self._pilot: tuple[object, Pilot] | None = None
         self._origin, self._material_addresses = packed.surfaces.origin, packed.surfaces.objects["material"]
 
     def _upload(self, packed: Traceable) -> tuple[Any, ...]:
@@ -69,7 +71,7 @@ class Tracer:
         return list(sums / np.float32(len(_GUIDE_POINTS)))
 
     def exposure(self, options: Options) -> Exposure:
-        return Exposure(self._arrays_for(options), self._job(options), self._plan(options))
+        return Exposure(self._arrays_for(options), self._job(options), self._plans(options))
 
     def _records(self, job: np.ndarray, options: Options) -> np.ndarray:
         shape = options.window[:1:-1]
@@ -79,24 +81,26 @@ class Tracer:
         wanted = {"light_layers": options.splits_light, "occlusion_only": options.integrator == "ao"}
         return replace(self.arrays[0], **wanted), *self.arrays[1:]
 
-    def _plan(self, options: Options) -> Plan:
-        """The last one is kept, for further seeds and samples of the same view."""
+    def _plans(self, options: Options) -> Callable[[int], Plan]:
+        """The last pilot is kept, for further seeds and samples of the same view."""
         if not options.has_pilot:
-            return self._plain
+            return lambda _: self._plain
         view = {"size": pilot_size(options.size), "crop": None, "filter": "box", "transparent": False}
-        view["replicates"] = 1
-        job = self._job(options.model_copy(update=view))
+        job = self._job(options.model_copy(update=view | {"replicates": 1}))
         job["seed"] = PILOT_SEED
-        key = job.tobytes(), options.splits_light
-        if self._learned is None or self._learned[0] != key:
-            self._learned = key, learn(self._arrays_for(options), job, self._plain)
-        return self._learned[1]
+        key = job.tobytes(), options.splits_light, options.size
+        if self._pilot is None or self._pilot[0] != key:
+            arrays = self._arrays_for(options)
+            self._pilot = key, Pilot(arrays, job, self._lights, self._plain, math.prod(options.size))
+        return self._pilot[1].plan_for
 
     def _job(self, options: Options) -> np.ndarray:
         job = np.zeros((), JOB)
         job["camera"] = camera_record(options.camera, options.size, self._origin)
         set_camera_solids(job, self._scene, options.camera, self._material_addresses)
-        job["lights"], job["corner"], job["width"] = self._lights, options.window[:2], options.window[2]
+        job["lights"], job["glow_bounds"] = self._lights.address, self._lights.glow_bounds
+        job["has_background"] = self._lights.has_background
+        job["corner"], job["width"], job["pairing"] = options.window[:2], options.window[2], PAIRING.ravel()
         job["seed"], job["replicates"] = seed_words(options.seed), options.max_replicates
         job["max_bounces"] = MAX_SAMPLES if options.max_bounces is None else options.max_bounces
         job["strategy"], job["transparent"] = STRATEGIES.index(options.strategy), options.transparent

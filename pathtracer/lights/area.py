@@ -1,4 +1,4 @@
-"""Emissive surfaces. A triangle is sampled evenly over its area."""
+"""Emissive surfaces: what `triangle` and `sphere` share."""
 
 from typing import Any
 
@@ -9,9 +9,8 @@ from pathtracer.device.material import by_name, coverage, opacity_and_emission, 
 from pathtracer.device.point import Point, Shape, Spot, point_at, point_on_sphere
 from pathtracer.device.shading import emission_at
 from pathtracer.geometry.triangle import corner
-from pathtracer.lights import sphere
+from pathtracer.lights import sphere, triangle
 from pathtracer.lights.types import EMITTER, LightSample
-from pathtracer.sampling import warps
 from pathtracer.scene.material import Material
 from pathtracer.scene.texture import Texture
 from pathtracer.vectors import EPSILON, dot
@@ -46,9 +45,11 @@ def emitter_records(corners: np.ndarray, slots: np.ndarray, handedness: np.ndarr
 
 
 @ti.func
-def solid_angle_pdf(features: Ref, shape: Ref, point: Ref, position: Ref, distance: f32, cosine: f32) -> f32:
-    """Of the point as seen from `position`, which is at that `cosine` with its front."""
-    pdf = distance * distance / ti.max(point.area * abs(cosine), 1e-37)
+def solid_angle_pdf(
+    features: Ref, shape: Ref, point: Ref, position: Ref, distance: f32, cosine: f32, by_angle: f32
+) -> f32:
+    """Of the point as seen from `position`, which is at that `cosine` with its front. `by_angle` is `triangle.pdf`."""
+    pdf = ti.select(by_angle > 0, by_angle, distance * distance / ti.max(point.area * abs(cosine), 1e-37))
     if ti.static(features.spheres):
         if shape.radius != 0:
             pdf = sphere.pdf(shape, position, cosine * shape.radius > 0, pdf)
@@ -83,7 +84,9 @@ def may_vary(features: Any) -> bool:
 @ti.func
 def sample(features: Ref, light: Ref, position: Ref, u: vec2) -> tuple[LightSample, vec3]:
     """Also the point's weights. If the light `varies`, the radiance is still to be multiplied by `emission`."""
-    shape, flat = light.shape, warps.triangle(u)
+    shape = light.shape
+    sampled = triangle.sample(shape, position, u)
+    flat, by_angle = sampled.xy, sampled.z
     a, weights = shape.a, vec3(1 - flat.x - flat.y, flat)
     point = Point(
         a + ((shape.b - a) * flat.x + (shape.c - a) * flat.y), light.normal, light.area, light.clearance
@@ -98,7 +101,7 @@ def sample(features: Ref, light: Ref, position: Ref, u: vec2) -> tuple[LightSamp
     cosine = -dot(direction, point.normal)
     radiance = ti.select(cosine > 0 or light.double_sided, ti.select(light.varies, 1.0, light.emission), 0.0)
     gap = ti.select(cosine > 0, 1, -1) * (point.clearance + _DISTANCE_ROUNDINGS * EPSILON * distance)
-    pdf = solid_angle_pdf(features, shape, point, position, distance, cosine)
+    pdf = solid_angle_pdf(features, shape, point, position, distance, cosine, by_angle)
     end = point.position + gap * point.normal
     return LightSample(direction, distance, radiance, pdf, False, end, light.slot), weights
 

@@ -1,4 +1,6 @@
-"""Packs a scene's lights, and the chance of choosing each."""
+"""Packs a scene's lights, and finds the plain chance of choosing each."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,12 +11,24 @@ from pathtracer.lights.environment import pack_environment
 from pathtracer.lights.punctual import punctual_power, punctual_record
 from pathtracer.lights.tree import SOURCE, pack_tree
 from pathtracer.lights.types import LIGHTS, MOST_SOUGHT, PUNCTUAL
-from pathtracer.sampling.discrete import cumulative
 from pathtracer.scene.scene import Scene
 
+_EVERYWHERE, _MARGIN = 1e15, 1e-4
 
-def pack_lights(scene: Scene, packed: Traceable, reuse: Reuse | None = None) -> int:
-    """Add the lights to the heap, and return the address of their LIGHTS record.
+
+class PackedLights(NamedTuple):
+    address: int  # of the LIGHTS record
+    glow_bounds: np.ndarray  # the lowest and the highest corner, as in JOB
+    has_background: bool
+    chances: np.ndarray  # of the items, by their power
+    has_tree: bool
+    groups: (
+        np.ndarray
+    )  # of each light: its item or, counted on from the last item, its child of the tree's root
+
+
+def pack_lights(scene: Scene, packed: Traceable, reuse: Reuse | None = None) -> PackedLights:
+    """Add the lights to the heap.
 
     A light is chosen by its power, or by the tree where there are many. Power does not compare near lights with
     infinitely distant ones, so the two kinds share the samples equally.
@@ -31,12 +45,15 @@ def pack_lights(scene: Scene, packed: Traceable, reuse: Reuse | None = None) -> 
     sources = np.concatenate([_lamps(punctual[distant:]), surfaces])
     far_power = np.append(sky, punctual_power(punctual[:distant]))
     near_power = 4 * sources["even"] + np.linalg.norm(sources["lobe"], axis=1)
+    has_tree = packed.surfaces.features.light_tree and bool(near_power.any())
+    groups = np.arange(len(far_power) + len(sources), dtype=np.int32)
     if not near_power.any():
         near_power = near_power[:0]
-    elif packed.surfaces.features.light_tree:
-        table["tree"], near_power = pack_tree(heap, sources), np.ones(1)
+    elif has_tree:
+        (table["tree"], branches), near_power = pack_tree(heap, sources), np.ones(1)
+        groups[len(far_power) :] = len(far_power) + 1 + branches
     power = np.concatenate([kind / (kind.sum() or 1) for kind in (far_power, near_power)])
-    table["count"], table["sums"] = len(power) if power.any() else 0, heap.add(cumulative(power))
+    table["count"] = len(power) if power.any() else 0
 
     sized = np.lexsort([-punctual["radius"], punctual["distant"] == 0]).astype(np.int32)
     sized = sized[punctual["radius"][sized] > 0]
@@ -44,7 +61,26 @@ def pack_lights(scene: Scene, packed: Traceable, reuse: Reuse | None = None) -> 
     table["sized"], table["sized_count"] = heap.add(sized), len(sized)
     table["punctual"], table["emitters"] = heap.add(punctual), heap.add(emitters)
     table["first_near"], table["first_triangle"] = 1 + distant, 1 + len(punctual)
-    return heap.add(table)
+    has_sky = scene.environment is not None and bool(
+        scene.environment.intensity * scene.environment.radiance.any()
+    )
+    return PackedLights(
+        heap.add(table),
+        _glow_bounds(surfaces, packed),
+        has_sky or len(sized) > 0,
+        power / (power.sum() or 1),
+        has_tree,
+        groups,
+    )
+
+
+def _glow_bounds(surfaces: np.ndarray, packed: Traceable) -> np.ndarray:
+    if "unlit" in packed.surfaces.features.models:
+        return np.outer([-1, 1], [_EVERYWHERE] * 3)
+    if not len(surfaces):
+        return np.zeros((2, 3))
+    bounds = np.array([surfaces["low"].min(axis=0), surfaces["high"].max(axis=0)])
+    return bounds + np.array([[-1], [1]]) * _MARGIN * np.abs(bounds).max()
 
 
 def _lamps(punctual: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ from pathtracer.backend import Ref, i32, ti, vec2, vec3
 from pathtracer.geometry.ray import NONE
 from pathtracer.lanes import Lanes, Queue, Static, any_of, assign_where, for_all, for_each
 from pathtracer.lights import area, punctual, sky_sampler, tree
+from pathtracer.lights.chances import SUMS
 from pathtracer.lights.types import EMITTER, PUNCTUAL, LightSample
 from pathtracer.sampling.discrete import Choice, Search, begin_search, bisect, end_search
 from pathtracer.sampling.sobol import to_unit
@@ -18,13 +19,21 @@ _Sampling: Any = ti.types.struct(
 
 
 class LightSampler(Static):
-    """The inputs are lanes of positions, of normals and of `VertexNumbers`."""
+    """The inputs are lanes of positions, of normals, of the addresses of `chances` and of `VertexNumbers`."""
 
     def __init__(
-        self, scene: Any, lights: Any, queue: Queue, positions: Lanes, normals: Lanes, numbers: Lanes
+        self,
+        scene: Any,
+        lights: Any,
+        queue: Queue,
+        positions: Lanes,
+        normals: Lanes,
+        chances: Lanes,
+        numbers: Lanes,
     ) -> None:
         self.scene, self.lights, self.queue, self.width = scene, lights, queue, queue.width
         self.positions, self.normals, self.numbers = positions, normals, numbers
+        self.chances = chances
         self.state = Lanes(_Sampling, self.width)
         self.lanes = [self.state]  # all that must be cleared before use
         if scene.features.environment_map:
@@ -34,13 +43,13 @@ class LightSampler(Static):
 
 @ti.func
 def _begin_choice(sampler: Ref, lane: Ref) -> None:
-    sampler.state[lane].search = begin_search(sampler.lights.table.sums, sampler.numbers[lane].light.x)
+    sampler.state[lane].search = begin_search(sampler.chances[lane] + SUMS, sampler.numbers[lane].light.x)
 
 
 @ti.func
 def _end_choice(sampler: Ref, lane: Ref) -> None:
     state = sampler.state[lane]
-    state.choice = end_search(sampler.scene.heap, state.search)
+    state.choice = end_search(sampler.lights.words, state.search)
     state.is_surface, state.surface.varies, state.light.pdf, state.light.slot = False, False, 0, NONE
 
 
@@ -53,7 +62,13 @@ def _read_light(sampler: Ref, lane: Ref) -> None:
     if ti.static(scene.features.light_tree):
         if choice.index == table.first_near:
             near = tree.choose(
-                scene.heap, table.tree, position, normal, choice.remainder, numbers.environment.x
+                scene.heap,
+                table.tree,
+                lights.preferences[sampler.chances[lane]],
+                position,
+                normal,
+                choice.remainder,
+                numbers.environment.x,
             )
             choice.index += near.index
             choice.probability *= near.probability
@@ -96,7 +111,11 @@ def sample_lights(sampler: Ref, wanted: Ref) -> None:
     if sampler.lights.table.count > 0:
         for_all(_begin_choice, sampler)
         bisect(
-            sampler.scene.heap, sampler.state.search, sampler.width, sampler.width, sampler.lights.table.count
+            sampler.lights.words,
+            sampler.state.search,
+            sampler.width,
+            sampler.width,
+            sampler.lights.table.count,
         )
         for_all(_end_choice, sampler)
         for_each(wanted, _read_light, sampler)

@@ -17,14 +17,14 @@ from pathtracer.sampling.discrete import Choice
 from pathtracer.sampling.sobol import mix, to_unit
 from pathtracer.vectors import dot
 
-_WIDTH = 8
+WIDTH = 8
 _DOUBT = 0.02  # the share that a cluster keeps when it, or the surface, faces away
 _LEAST_STRATIFIED = 2.0**-10  # below this chance, too few bits of the random number are left
 _TOTAL, _LEAST = 1e6, 1e-8  # intensities are scaled so that no estimate leaves float32's range
 
-_LANES = ("f4", _WIDTH)
+_LANES = ("f4", WIDTH)
 _XYZ = [(axis, *_LANES) for axis in "xyz"]
-# A child is a node, or the complement of a light's number. A place is a node times _WIDTH, plus a lane.
+# A child is a node, or the complement of a light's number. A place is a node times WIDTH, plus a lane.
 NODE = np.dtype(
     [
         ("centre", _XYZ),
@@ -32,29 +32,31 @@ NODE = np.dtype(
         ("even", *_LANES),
         ("lobe", _XYZ),
         ("peak", *_LANES),
-        ("children", "i4", _WIDTH),
+        ("children", "i4", WIDTH),
         ("place", "i4"),  # in its parent; -1 for the root
     ]
 )
 _NODE_WORDS = NODE.itemsize // 4
 TREE = np.dtype([("nodes", "i4"), ("places", "i4")])  # the place of each light, or -1
+# That `share` of the choices at the root multiplies the estimate of each child by its factor.
+PREFERENCE = np.dtype([("share", "f4"), ("factors", *_LANES)])
 # What the builder is told of a light. Its intensity toward d is `even` + max(`lobe` . d, 0).
 SOURCE = np.dtype([("low", "f4", 3), ("high", "f4", 3), ("even", "f8"), ("lobe", "f8", 3)])
 
 
-def pack_tree(heap: Heap, sources: np.ndarray) -> np.ndarray:
-    """The TREE record. At least one source must have power."""
+def pack_tree(heap: Heap, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The TREE record, and for each source the child of the root that it lies in. Some source must have power."""
     glows = np.column_stack([sources["even"], np.linalg.norm(sources["lobe"], axis=1), sources["lobe"]])
     lit = np.flatnonzero(glows.any(axis=1))
     forest = build_forest(boxes_around(sources["low"][lit], sources["high"][lit]), np.array([len(lit)]), 1)
-    wide, lights = collapse(forest, 1, _WIDTH).nodes, lit[forest.items[:, 0]]
+    wide, lights = collapse(forest, 1, WIDTH).nodes, lit[forest.items[:, 0]]
     low, high, children = wide["bounds"][:, :3], wide["bounds"][:, 3:], wide["children"].ravel()
     leaves, inner = np.flatnonzero(children < 0), np.flatnonzero(children > 0)
     numbers = lights[~children[leaves]]
 
     nodes, places = np.zeros(len(wide), NODE), np.full(len(sources), -1, np.int32)
     children[leaves], places[numbers] = ~numbers, leaves
-    nodes["children"], nodes["place"][0] = children.reshape(-1, _WIDTH), -1
+    nodes["children"], nodes["place"][0] = children.reshape(-1, WIDTH), -1
     nodes["place"][children[inner]] = inner
     sums = _cluster_sums(glows[numbers] * (_TOTAL / glows[:, :2].sum()), leaves, nodes["place"])
     used, peak = nodes["children"] != 0, np.linalg.norm(sums[..., 2:], axis=2)
@@ -64,17 +66,20 @@ def pack_tree(heap: Heap, sources: np.ndarray) -> np.ndarray:
     nodes["radius"] = np.linalg.norm(np.where(used[:, None], high - low, 0), axis=1) / 2
     for index, axis in enumerate("xyz"):
         nodes["centre"][axis], nodes["lobe"][axis] = (low + high)[:, index] / 2, sums[..., 2 + index]
-    return np.array((heap.add(nodes), heap.add(places)), TREE)
+    branches = places.clip(min=0)
+    while (below := branches >= WIDTH).any():
+        branches[below] = nodes["place"][branches[below] // WIDTH]
+    return np.array((heap.add(nodes), heap.add(places)), TREE), branches
 
 
 def _cluster_sums(glows: np.ndarray, places: np.ndarray, node_places: np.ndarray) -> np.ndarray:
     """Adds each light's row to its own place and to all above it."""
-    sums = np.zeros((len(node_places) * _WIDTH, glows.shape[1]))
+    sums = np.zeros((len(node_places) * WIDTH, glows.shape[1]))
     while len(places):
         sums += np.transpose([np.bincount(places, column, len(sums)) for column in glows.T])
-        places = node_places[places // _WIDTH]
+        places = node_places[places // WIDTH]
         glows, places = glows[places >= 0], places[places >= 0]
-    return sums.reshape(len(node_places), _WIDTH, -1)
+    return sums.reshape(len(node_places), WIDTH, -1)
 
 
 @ti.func
@@ -91,18 +96,28 @@ def _estimates(node: Ref, position: Ref, normal: Ref) -> Any:
 
 
 @ti.func
-def choose(heap: Ref, tree: Ref, position: Ref, normal: Ref, first: f32, bits: u32) -> Choice:
+def _preferred(estimates: Ref, preference: Ref) -> Any:
+    changed, share = estimates * preference.factors, preference.share
+    return estimates * (1 - share) + changed * (share * estimates.sum() / (changed.sum() + 1e-37))
+
+
+@ti.func
+def choose(
+    heap: Ref, tree: Ref, preference: Ref, position: Ref, normal: Ref, first: f32, bits: u32
+) -> Choice:
     """`first` is the random number for the upper levels, and `bits` give those for the lower."""
     child, chance, u, fresh = 0, 1.0, first, bits
     while child >= 0:
         node = ti.static(Table(heap, NODE, 1))[tree.nodes + child * _NODE_WORDS]
         weights = _estimates(node, position, normal)
+        if child == 0 and preference.share > 0:
+            weights = _preferred(weights, preference)
         ends = weights
-        for index in ti.static(range(1, _WIDTH)):
+        for index in ti.static(range(1, WIDTH)):
             ends[index] += ends[index - 1]
-        total = ends[_WIDTH - 1]
+        total = ends[WIDTH - 1]
         target = ti.min(u, 0.999999) * total
-        lane = ti.min(ti.select(ends <= target, 1, 0).sum(), _WIDTH - 1)
+        lane = ti.min(ti.select(ends <= target, 1, 0).sum(), WIDTH - 1)
         chance *= weights[lane] / total
         fresh = mix(fresh + u32(0x9E3779B9))
         u = ti.select(
@@ -114,12 +129,14 @@ def choose(heap: Ref, tree: Ref, position: Ref, normal: Ref, first: f32, bits: u
 
 
 @ti.func
-def probability_of(heap: Ref, tree: Ref, position: vec3, normal: vec3, light: i32) -> f32:
+def probability_of(heap: Ref, tree: Ref, preference: Ref, position: vec3, normal: vec3, light: i32) -> f32:
     place = heap[tree.places + light]
     chance = ti.select(place < 0, 0.0, 1.0)
     while place >= 0:
         node = ti.static(Table(heap, NODE, 1))[tree.nodes + (place >> 3) * _NODE_WORDS]
         weights = _estimates(node, position, normal)
-        chance *= weights[place & (_WIDTH - 1)] / weights.sum()
+        if place < WIDTH and preference.share > 0:
+            weights = _preferred(weights, preference)
+        chance *= weights[place & (WIDTH - 1)] / weights.sum()
         place = node.place
     return chance

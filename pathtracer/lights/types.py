@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.backend import f32, i32, ti, vec3
-from pathtracer.lights.tree import TREE
+from pathtracer.lights.tree import PREFERENCE, TREE
 from pathtracer.records import Table, View
 
 MOST_SOUGHT = 32  # of the punctual lights with a size, how many every segment is tested against
@@ -38,11 +38,10 @@ ENVIRONMENT = np.dtype(
 # An emissive triangle or sphere. A shadow ray ends `clearance` short of it.
 EMITTER = np.dtype([("slot", "i4"), ("normal", "f4", 3), ("area", "f4"), ("clearance", "f4")])
 # Lights are numbered: the environment, the distant punctual lights, the other ones, the emissive surfaces.
-# With a tree, `sums` has one item for all from `first_near` on.
+# `count` is of the items to choose among. Each light is one, but a tree is one item for all from `first_near` on.
 LIGHTS = np.dtype(
     [
         ("count", "i4"),  # 0 if there is nothing to sample
-        ("sums", "i4"),
         ("environment", ENVIRONMENT),
         ("punctual", "i4"),
         ("sized", "i4"),  # the numbers of the punctual lights that have a size, the largest first
@@ -65,6 +64,9 @@ Emission: Any = ti.types.struct(radiance=vec3, pdf=f32)
 
 
 class LightsView(View):
-    def __init__(self, heap: Any, address: Any) -> None:
+    """`words` hold what `chances` packs."""
+
+    def __init__(self, heap: Any, address: Any, words: Any) -> None:
+        self.words, self.preferences = words, Table(words, PREFERENCE, 1)
         self.table = Table(heap, LIGHTS, 1)[address]
         self.punctual, self.emitters = Table(heap, PUNCTUAL, 1), Table(heap, EMITTER, 1)

@@ -7,16 +7,29 @@ Splitting, 2022). `values` is always what the pilot's paths gathered, as (height
 
 import numpy as np
 
-from pathtracer.pilot.records import ALLOTMENT
+from pathtracer.pilot.records import ALLOTMENT, PLAIN_IMPORTANCE
 
-_CAUTION = 2  # roulette spares paths this much dimmer than theory says, as the pilot misses the rarest light
+_CAUTION = (
+    1.6  # roulette spares paths this much dimmer than theory says, as the pilot misses the rarest light
+)
+_STRATIFIED = 0.2  # the share of direct light's variance that Sobol points leave
+# Where relative variances are above _STEADY all around, they come from rare paths, and nine paths cannot tell their
+# size. They are then spread by that many passes.
+_STEADY, _WIDE = 0.5, 24
 
 
-def _around(image: np.ndarray) -> np.ndarray:
+def _around(image: np.ndarray, times: int = 1) -> np.ndarray:
     """The mean of each pixel's three by three."""
-    padded = np.pad(image, 1, "edge")
-    rows = padded[:-2] + padded[1:-1] + padded[2:]
-    return (rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]) / 9
+    for _ in range(times):
+        padded = np.pad(image, 1, "edge")
+        rows = padded[:-2] + padded[1:-1] + padded[2:]
+        image = (rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]) / 9
+    return image
+
+
+def _contrast(image: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """The mean square by which each pixel's three by three differs from its `centre`."""
+    return np.maximum(_around(image * image) - 2 * centre * _around(image) + centre * centre, 0)
 
 
 def _floored(means: np.ndarray) -> np.ndarray:
@@ -31,16 +44,44 @@ def scales(values: np.ndarray) -> np.ndarray:
     return _floored(np.maximum(means, _around(means) / 4) if values.shape[2] > 8 else _around(means))
 
 
-def allot(values: np.ndarray, costs: np.ndarray, most_paths: int) -> np.ndarray:
-    """An image of ALLOTMENT records. The median pixel gets one path, unless it is far quieter than the mean."""
-    means, costs = values.mean(axis=2), _around(costs)
-    squared_scales = _floored(means) ** 2
-    own = values.var(axis=2) / squared_scales
+def allot(values: np.ndarray, direct: np.ndarray, costs: np.ndarray, most_paths: int) -> np.ndarray:
+    """An image of ALLOTMENT records. `direct` is the part of the values that had bounced at most once."""
+    squared_scales, costs, means = _floored(values.mean(axis=2)) ** 2, _around(costs), direct.mean(axis=2)
+    indirect, own = (part.var(axis=2) / squared_scales for part in (values - direct, direct))
     # A few paths can miss a sliver of something bright, which the neighbours then show.
-    contrast = np.maximum(_around(means * means) - 2 * means * _around(means) + means * means, 0)
-    needs = np.sqrt(((own + _around(own)) / 2 + np.minimum(0.05 * contrast / squared_scales, 10)) / costs)
-    rate = max(0.75 * np.median(needs), 0.35 * np.average(needs, weights=costs), 1e-3)
-    result = np.empty(means.shape, ALLOTMENT)
-    result["paths"] = np.clip(np.rint(needs / rate), 1, most_paths)
+    slivers = np.minimum(0.05 * _contrast(means, means) / squared_scales, 10)
+    variances = 0.3 * indirect + 0.7 * _around(indirect, 2)
+    variances += _STRATIFIED * ((own + _around(own)) / 2 + slivers)
+    result, rate = _shared(variances, costs, most_paths)
     result["importance"] = _CAUTION / (scales(values) * np.sqrt(costs.mean()) * rate * result["paths"])
     return result
+
+
+def allot_early(values: np.ndarray, seen: np.ndarray, costs: np.ndarray, most_paths: int) -> np.ndarray:
+    """The same from one path a pixel, so that neighbours stand in for the others. Roulette stays plain.
+
+    `seen` is the part of the values that had not bounced.
+    """
+    edges, noise = (
+        _contrast(part, _around(part)) / scales(values) ** 2
+        for part in (seen[..., 0], (values - seen)[..., 0])
+    )
+    steady = np.minimum(noise, _STEADY)
+    doubted = (noise - steady) * (_around(steady, _WIDE) / _STEADY)
+    variances = 3 * edges + _around(noise - doubted) + _around(doubted, _WIDE)
+    result, _ = _shared(variances, _around(costs, 2), most_paths)
+    result["importance"] = PLAIN_IMPORTANCE
+    return result
+
+
+def _shared(variances: np.ndarray, costs: np.ndarray, most_paths: int) -> tuple[np.ndarray, float]:
+    """Allotments with their `paths`, which are powers of two for Sobol points' sake, and the need that earns one.
+
+    The median pixel gets two, unless it is far quieter than the mean. That leaves room for fewer in quiet pixels,
+    and lets the guide turn from some paths without making them rarer than they are with no pilot.
+    """
+    needs = np.sqrt(variances / costs)
+    rate = max(np.median(needs) / 2, np.average(needs, weights=costs) / 4, 1e-3)
+    result = np.zeros(needs.shape, ALLOTMENT)
+    result["paths"] = 2 ** np.rint(np.log2(np.clip(needs / rate, 1, most_paths)))
+    return result, rate

@@ -4,27 +4,30 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.pilot.records import SPLIT
+from pathtracer.pilot.records import AXIS_MASK
 
 _MOST_POINTS = 2**14
-_LEAST_VISITS, _MOST_DEPTH = 2048, 12
+_LEAST_VISITS, _MOST_DEPTH = 1024, 12
 _NORMAL_WEIGHT = 2  # of the variance of a normal's component, against that of all three coordinates
 
 
 def split_space(keys: np.ndarray, visits: int) -> np.ndarray:
-    """A SPLIT record for each cell, of as many as `visits` can teach. The children of node n are 2n and 2n + 1."""
+    """A split for each cell, of as many as `visits` can teach. The children of node n are 2n and 2n + 1."""
     depth = min(max(visits // _LEAST_VISITS, 1).bit_length() - 1, _MOST_DEPTH)
     keys = np.ascontiguousarray(keys[:: len(keys) // _MOST_POINTS + 1].T, float)
-    splits, nodes, points = np.zeros(2**depth, SPLIT), np.zeros(keys.shape[1], int), np.arange(keys.shape[1])
+    splits, nodes, points = (
+        np.zeros(2**depth, np.int32),
+        np.zeros(keys.shape[1], int),
+        np.arange(keys.shape[1]),
+    )
     for count in 2 ** np.arange(depth):
         sizes = np.maximum(np.bincount(nodes, minlength=count), 1)
         means = np.array([np.bincount(nodes, key, count) for key in keys]) / sizes
         spreads = np.array([np.bincount(nodes, key, count) for key in (keys - means[:, nodes]) ** 2]) / sizes
         spreads[3:] *= _NORMAL_WEIGHT * spreads[:3].sum(axis=0)
-        level = splits[count : 2 * count]
-        level["axis"] = spreads.argmax(axis=0)
-        level["at"] = means[level["axis"], np.arange(count)]
-        nodes += nodes + (keys[level["axis"][nodes], points] > level["at"][nodes])
+        axes, level = spreads.argmax(axis=0), splits[count : 2 * count]
+        level[:] = means[axes, np.arange(count)].astype(np.float32).view(np.int32) & ~AXIS_MASK | axes
+        nodes += nodes + (keys[axes[nodes], points] > level.view(np.float32)[nodes])
     return splits
 
 

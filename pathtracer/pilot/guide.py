@@ -2,48 +2,63 @@
 
 import numpy as np
 
+from pathtracer.lights.chances import pack_chances
+from pathtracer.lights.pack import PackedLights
+from pathtracer.lights.tree import PREFERENCE
 from pathtracer.pilot.cells import pooled, split_space
+from pathtracer.pilot.lights import LightChoices
 from pathtracer.pilot.openings import Openings
-from pathtracer.pilot.records import CELL, GUIDE, NOTE, NOTE_WORDS, NOTED_VERTICES, PLAIN_BRIGHTNESS
+from pathtracer.pilot.records import CELL, GUIDE, NOTE, NOTE_WORDS, NOTED_VERTICES, PLAIN_BRIGHTNESS, Notes
 from pathtracer.pilot.scatter import Scatter
-from pathtracer.records import Heap
+from pathtracer.records import Heap, word_offset
 
+_CACHED_NOTES = 2**12  # so many are transposed within the cache
 _UNSEEN = 0.02  # of the scene's mean square, which every cell is granted for the light that its paths missed
 
 
 class Lessons:
     """The first `notes` only place the cells. `growth` says how many times as many there will be in all."""
 
-    def __init__(self, notes: np.ndarray, growth: int, has_sky: bool) -> None:
-        keys = _written(notes)[1]["key"]
-        self._splits = split_space(keys, len(keys) * growth)
+    def __init__(self, notes: np.ndarray, growth: int, lights: PackedLights, has_sky: bool) -> None:
+        keys = notes["key"][notes["cell"] > 0]
+        keys = keys[np.isfinite(keys).all(axis=1)]
+        self._splits, self._lights = split_space(keys, len(keys) * growth), lights
         count = len(self._splits)
         self._scatter = Scatter(count)
         self._openings = Openings(keys[:, :3], count) if has_sky and len(keys) else None
+        self._choices = LightChoices(lights, count) if LightChoices.can_learn(lights) else None
         self._visits, self._squares = np.zeros((2, count))
 
-    def add(self, notes: np.ndarray, totals: np.ndarray, scales: np.ndarray) -> None:
-        """The notes are of paths that gathered `totals`, in pixels whose errors count against `scales`."""
-        paths, notes = _written(notes)
+    def add(self, records: np.ndarray, values: np.ndarray, scales: np.ndarray) -> None:
+        """The NOTE `records` are of paths that gathered `values`, in pixels whose errors count against `scales`."""
+        paths, notes = _written(records)
         cells, went_on, count = notes["cell"].astype(int) - 1, notes["weight"] > 0, len(self._splits)
-        onward = np.maximum(totals[paths] - notes["before"] - notes["direct"], 0) * went_on
+        onward = np.maximum(values.ravel()[paths] - notes["before"] - notes["direct"], 0) * went_on
         self._visits += np.bincount(cells, went_on, count)
         self._squares += np.bincount(cells, (onward / np.maximum(notes["weight"], 1e-20)) ** 2, count)
-        scales = scales[paths]
-        onward /= scales
+        variance = (values.var(axis=2, ddof=1) / scales**2).sum() * values.shape[2]
+        scales = scales.ravel()[paths // values.shape[2]]
+        onward, direct = onward / scales, np.abs(notes["direct"]) / scales
+        if self._choices:
+            self._choices.add(notes, cells, direct)
         if self._openings:
             escaped = onward * (notes["escape_bin"] > 0)
-            self._openings.add(notes, cells, np.abs(notes["direct"]) / scales, escaped)
+            self._openings.add(notes, cells, direct, escaped)
             onward -= escaped
-        self._scatter.add(notes, cells, onward)
+        self._scatter.add(notes, cells, onward, variance)
 
     def guide(self, final: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Its words, and its GUIDE record."""
+        """Its words, and its GUIDE record. The choice of lights is learned from the plain one, and so only `final`."""
         heap, cells, record = Heap(), np.zeros(len(self._splits), CELL), np.zeros((), GUIDE)
         overall = self._squares.sum() / max(self._visits.sum(), 1)
         squares = pooled(self._squares, self._visits, self._visits, overall, 64) + _UNSEEN * overall
         cells["brightness"] = np.minimum(np.sqrt(squares), 1e35) if self._visits.any() else PLAIN_BRIGHTNESS
-        self._scatter.pack(heap, cells, final)
+        self._scatter.pack(heap, cells)
+        cells["chances"] = record["chances"] = heap.add(
+            pack_chances(self._lights.chances[None], np.zeros(1, PREFERENCE))
+        )
+        if self._choices and final:
+            self._choices.pack(heap, cells)
         if self._openings:
             record["openings"] = self._openings.pack(heap, cells)
         record["depth"] = len(cells).bit_length() - 1
@@ -51,11 +66,15 @@ class Lessons:
         return heap.words(), record
 
 
-def _written(notes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The path of each note that was written, and those notes."""
-    rows = np.flatnonzero(notes["cell"] > 0)
-    words = notes.view(np.float32).reshape(-1, NOTE_WORDS).take(rows, axis=0)
-    if not np.isfinite(words).all():
-        finite = np.isfinite(words).all(axis=1)
-        rows, words = rows[finite], words[finite]
-    return rows // NOTED_VERTICES, words.reshape(-1).view(NOTE)
+def _written(records: np.ndarray) -> tuple[np.ndarray, Notes]:
+    """The path of each note that was written, and those notes without their `key`."""
+    words, first = records.view(np.float32).reshape(-1, NOTE_WORDS), word_offset(NOTE, "cell")
+    rows = np.flatnonzero(words[:, first] > 0)
+    fields = np.empty((NOTE_WORDS - first, len(rows)), np.float32)
+    for start in range(0, len(rows), _CACHED_NOTES):
+        part = slice(start, start + _CACHED_NOTES)
+        fields[:, part] = words.take(rows[part], axis=0)[:, first:].T
+    if not np.isfinite(fields).all():
+        finite = np.isfinite(fields).all(axis=0)
+        rows, fields = rows[finite], fields[:, finite]
+    return rows // NOTED_VERTICES, dict(zip((NOTE.names or ())[1:], fields, strict=True))

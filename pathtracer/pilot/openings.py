@@ -8,6 +8,7 @@ import numpy as np
 
 from pathtracer.lights.openings import BINS, BINS_ACROSS, OPENINGS, PANELS, PANELS_ACROSS
 from pathtracer.pilot.cells import pooled, sum_by
+from pathtracer.pilot.records import Notes
 from pathtracer.records import Heap
 from pathtracer.sampling.discrete import cumulative
 
@@ -25,7 +26,7 @@ class Openings:
         self._bins, self._panels = np.zeros(PANELS * BINS), np.zeros((cells, PANELS))
         self._finds, self._by_opening, self._direct, self._rays, self._escapes = np.zeros((5, cells))
 
-    def add(self, notes: np.ndarray, cells: np.ndarray, direct: np.ndarray, escaped: np.ndarray) -> None:
+    def add(self, notes: Notes, cells: np.ndarray, direct: np.ndarray, escaped: np.ndarray) -> None:
         """`direct` and `escaped` are what light sampling, and the next segment's finding the sky, added."""
         count = len(self._panels)
         self._rays += np.bincount(cells, notes["weight"] > 0, count)

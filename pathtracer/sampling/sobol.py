@@ -1,12 +1,14 @@
 """Owen-scrambled Sobol points, keyed on seed, pixel, replicate, sample and dimension.
 
 Burley, Practical Hash-based Owen Scrambling (2020): the first two Sobol dimensions serve every pair of
-random numbers, each time with its own shuffle of the index and its own scramble of the digits.
+random numbers, each time with its own shuffle of the index and its own scramble of the digits. Up to the fourth
+vertex, the shuffle of the index's lowest bits is that of `pairing`.
 """
 
 from typing import Any
 
 from pathtracer.backend import Ref, f32, i32, ti, u32, uvec2, uvec4, vec2
+from pathtracer.sampling.pairing import BITS, PAIRING
 
 # One sample of one sequence. The index is stored with its bits reversed, the form that the shuffle takes.
 Sampler: Any = ti.types.struct(key=u32, reversed_index=u32)
@@ -17,7 +19,7 @@ CameraNumbers: Any = ti.types.struct(film=vec2, lens=vec2)
 _Pairs: Any = ti.types.struct(x=uvec4, y=uvec4)
 
 CAMERA = -1  # the vertex whose numbers choose the camera ray
-_PAIRS_PER_VERTEX = 4
+_PAIRS_PER_VERTEX, _PAIRED_ROWS = 4, len(PAIRING)
 
 
 @ti.func
@@ -45,10 +47,12 @@ def _scramble(value: Ref, key: Ref) -> Any:
 
 
 @ti.func
-def _pairs(sampler: Ref, first_pair: u32) -> _Pairs:
+def _pairs(sampler: Ref, first_pair: u32, is_paired: i32, pairing: u32) -> _Pairs:
     key = mix(sampler.key + (uvec4(0, 1, 2, 3) + first_pair) * u32(0x9E3779B9))
     # With their digits reversed, the first dimension is the index, the second its product with Pascal's matrix.
-    x = _reverse_bits(_scramble(sampler.reversed_index, key))
+    shuffled = sampler.reversed_index & ti.select(is_paired, u32(2 ** (32 - BITS) - 1), u32(2**32 - 1))
+    low = (ti.select(is_paired, pairing, u32(0)) >> uvec4(0, 8, 16, 24)) & u32(2**BITS - 1)
+    x = _reverse_bits(_scramble(shuffled, key)) ^ low
     y = x
     for shift, mask in ti.static(
         ((1, 0x55555555), (2, 0x33333333), (4, 0x0F0F0F0F), (8, 0xFF00FF), (16, 0xFFFF))
@@ -84,16 +88,22 @@ def independent_sampler(sampler: Ref) -> Sampler:
 
 
 @ti.func
-def vertex_numbers(sampler: Ref, vertex: i32) -> VertexNumbers:
-    pairs = _pairs(sampler, u32(vertex * _PAIRS_PER_VERTEX))
+def pairing_index(index: i32, vertex: i32) -> i32:
+    """Of the word in the flattened PAIRING that `vertex_numbers` needs for the sample with that index."""
+    return ti.min(vertex - CAMERA, _PAIRED_ROWS - 1) * 2**BITS + (index & (2**BITS - 1))
+
+
+@ti.func
+def vertex_numbers(sampler: Ref, vertex: i32, pairing: u32) -> VertexNumbers:
+    pairs = _pairs(sampler, u32(vertex * _PAIRS_PER_VERTEX), vertex - CAMERA < _PAIRED_ROWS, pairing)
     light, environment, direction, choices = [uvec2(pairs.x[i], pairs.y[i]) for i in range(4)]
     lobe, roulette = to_unit(choices)
     return VertexNumbers(light, environment, to_unit(direction), lobe, roulette)
 
 
 @ti.func
-def camera_numbers(sampler: Ref) -> CameraNumbers:
-    numbers = vertex_numbers(sampler, CAMERA)
+def camera_numbers(sampler: Ref, pairing: u32) -> CameraNumbers:
+    numbers = vertex_numbers(sampler, CAMERA, pairing)
     return CameraNumbers(numbers.direction, vec2(numbers.lobe, numbers.roulette))
 
 

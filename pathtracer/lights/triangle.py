@@ -1,0 +1,59 @@
+"""Emissive triangles: sampled evenly over the solid angle that they fill or, where they look small, over their area.
+
+The map is Arvo's, in the form of Peters, BRDF Importance Sampling for Polygonal Lights (2021).
+"""
+
+from typing import Any
+
+from pathtracer.backend import Ref, f32, ti, vec2, vec3
+from pathtracer.elementary import atan2pi
+from pathtracer.sampling import warps
+from pathtracer.vectors import PI, cross, dot
+
+# Below this the triangle is small, thin or seen nearly from its own plane, and float32 loses its solid angle.
+_LEAST_VOLUME = 0.005
+
+# The directions of the corners, and 1 / their distances. `share` is of the hemisphere's solid angle: the tangent of
+# half that angle is `volume` / (`near` + `far`) (Van Oosterom and Strackee, 1983).
+_View: Any = ti.types.struct(a=vec3, b=vec3, c=vec3, inverses=vec3, volume=f32, near=f32, far=f32, share=f32)
+
+
+@ti.func
+def _view(shape: Ref, position: Ref) -> _View:
+    a, b, c = shape.a - position, shape.b - position, shape.c - position
+    inverses = 1 / ti.sqrt(vec3(dot(a, a), dot(b, b), dot(c, c)) + 1e-37)
+    a, b, c = a * inverses.x, b * inverses.y, c * inverses.z
+    volume, near, far = abs(dot(a, cross(b - a, c - a))), 0.5 * dot(a + b, a + b), dot(a + b, c)
+    return _View(a, b, c, inverses, volume, near, far, atan2pi(volume, near + far))
+
+
+@ti.func
+def _pdf(view: Ref) -> f32:
+    return ti.select(view.volume > _LEAST_VOLUME, 1 / (2 * PI * view.share), 0.0)
+
+
+@ti.func
+def pdf(shape: Ref, position: Ref) -> f32:
+    """By solid angle; 0 where it is sampled over its area."""
+    return _pdf(_view(shape, position))
+
+
+@ti.func
+def sample(shape: Ref, position: Ref, u: vec2) -> vec3:
+    """The barycentrics of the second and third corner, and `pdf`.
+
+    The first number cuts off a share of the solid angle, by an arc from b to a point between a and c. The second
+    picks a point on that arc. Both points are kept as sums of the corners, which gives the barycentrics.
+    """
+    view = _view(shape, position)
+    cos, sin = warps.circle(0.5 * u.x * view.share)
+    parts = vec2(view.volume * cos - view.far * sin, view.near * sin)
+    mirror = parts.x * view.a + parts.y * view.c
+    parts = parts * (2 * dot(view.a, mirror) / (dot(mirror, mirror) + 1e-30)) - vec2(1, 0)
+    end = parts.x * view.a + parts.y * view.c
+    drop, rest = 0.5 * dot(end - view.b, end - view.b), 0.5 * dot(end + view.b, end + view.b)
+    along = ti.sqrt(u.y * (1 + (1 - u.y) * drop / (rest + 1e-20)))
+    weights = vec3(along * parts.x, 1 - along + (along - u.y) * drop, along * parts.y)
+    weights = ti.max(weights, 0) * view.inverses
+    on_arc = weights.yz / (weights.x + weights.y + weights.z + 1e-37)
+    return vec3(ti.select(view.volume > _LEAST_VOLUME, on_arc, warps.triangle(u)), _pdf(view))

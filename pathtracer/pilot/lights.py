@@ -1,0 +1,63 @@
+"""Learns for each cell how much light each item of the choice, and each branch of the tree, really gives.
+
+That takes in what their power cannot tell: shadows and the BSDF. The variance is least where a chance follows the
+root of the second moment (Vévoda, Kondapaneni and Křivánek, Bayesian Online Regression for Adaptive Direct
+Illumination Sampling, 2018).
+"""
+
+import numpy as np
+
+from pathtracer.lights.chances import pack_chances
+from pathtracer.lights.pack import PackedLights
+from pathtracer.lights.tree import PREFERENCE, WIDTH
+from pathtracer.pilot.cells import pooled, sum_by
+from pathtracer.pilot.records import LEAST_CHOICE, Notes
+from pathtracer.records import Heap
+
+_MOST_ITEMS = 16
+_DOUBT = 16  # samples
+_LEAST_GAIN = 1.2  # in the second moment
+
+
+class LightChoices:
+    def __init__(self, lights: PackedLights, cells: int) -> None:
+        self._lights = lights
+        self._counts, self._squares = np.zeros((2, cells, len(lights.chances) + WIDTH))
+
+    @staticmethod
+    def can_learn(lights: PackedLights) -> bool:
+        return (
+            len(lights.chances) <= _MOST_ITEMS and int(np.count_nonzero(lights.chances)) + lights.has_tree > 1
+        )
+
+    def add(self, notes: Notes, cells: np.ndarray, direct: np.ndarray) -> None:
+        """`direct` is what each noted light sample, chosen by the plain chances, added to its pixel."""
+        found = np.flatnonzero(notes["light"])
+        groups = self._lights.groups.take(notes["light"][found].astype(int) - 1, mode="clip")
+        self._counts += sum_by(cells[found], groups, np.ones(len(found)), self._counts.shape)
+        self._squares += sum_by(cells[found], groups, direct[found] ** 2, self._counts.shape)
+
+    def pack(self, heap: Heap, cells: np.ndarray) -> None:
+        """Changes the `chances` of the cells that gain by it."""
+        plain, has_tree = self._lights.chances, self._lights.has_tree
+        squares = pooled(self._squares, self._counts, self._counts, 0, _DOUBT)
+        visits = self._counts.sum(axis=1, keepdims=True)
+        shares = pooled(self._counts, visits, visits, 0, _DOUBT)
+        items, branches = np.split(np.sqrt(squares) * shares, [len(plain)], axis=1)
+        # Where there are two choices in a row, each has the root of the floor.
+        floor = LEAST_CHOICE ** (0.5 if has_tree and np.count_nonzero(plain) > 1 else 1)
+        preferences = np.zeros(len(cells), PREFERENCE)
+        if has_tree:
+            items[:, -1] = branches.sum(axis=1)
+            preferences["share"], preferences["factors"] = (
+                1 - floor,
+                _normalised(np.sqrt(squares[:, len(plain) :])) + 1e-6,
+            )
+        weights = floor * plain + (1 - floor) * _normalised(items) * (plain > 0)
+        pays = (squares * shares).sum(axis=1) > _LEAST_GAIN * (np.sqrt(squares) * shares).sum(axis=1) ** 2
+        rows = pack_chances(weights[pays], preferences[pays])
+        cells["chances"][pays] = heap.add(rows) + np.arange(len(rows)) * rows.shape[1]
+
+
+def _normalised(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-300)
