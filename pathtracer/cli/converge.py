@@ -24,6 +24,10 @@ def converge(
     integrator: Annotated[_Names, Option(metavar="A,B", help="path (default), naive.")] = None,
     strategy: Annotated[_Names, Option(metavar="A,B", help="mis (default), light, bsdf.")] = None,
     sampler: Annotated[_Names, Option(metavar="A,B", help="sobol (default), independent.")] = None,
+    pilot: Annotated[
+        bool | None, Option(help="Default: only if every curve can have one.", show_default=False)
+    ] = None,
+    replicates: args.Replicates = None,
     reference: Annotated[
         Path | None, Option(metavar="FILE", help="The truth. Default: a longer render.")
     ] = None,
@@ -66,6 +70,8 @@ def converge(
                 integrators=args.names(integrator) or ["path"],
                 strategies=args.names(strategy) or ["mis"],
                 samplers=args.names(sampler) or ["sobol"],
+                pilot=pilot,
+                replicates=replicates,
                 progress=progress,
                 size=args.whole_numbers(size, "--size", "WxH"),
                 crop=args.whole_numbers(crop, "--crop", "X,Y,W,H"),

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from pathtracer.comparison.frame import Frame
 from pathtracer.comparison.pair import Pair
-from pathtracer.film.accuracy import DARK
+from pathtracer.film.accuracy import DARK, nearby_mean
 
-_NEIGHBOURHOOD = (5, 5, 1)
+_POOLED_PIXELS = 25  # as in `nearby_mean`
+_MOST_POOLED_DEGREES = 15  # neighbours that are not alike, and skew, would make more untrue
 
 
 class Sums(NamedTuple):
@@ -41,10 +41,16 @@ class Difference:
     tested: np.ndarray  # (height, width): compared, and with noise of a known size
 
     def cautious_noise(self) -> np.ndarray:
-        """A pixel that missed its rare bright samples is too dark and too sure. Its neighbours caught some."""
-        variance = self.sums.variance
-        nearby = ndimage.correlate(variance, np.full(_NEIGHBOURHOOD, 1 / np.prod(_NEIGHBOURHOOD)))
-        return np.sqrt(np.maximum(variance, nearby))
+        """Each pixel has at least the mean variance of those around it, which lifts the `unsure` ones most."""
+        return np.sqrt(np.maximum(self.sums.variance, nearby_mean(self.sums.variance)))
+
+    def cautious_degrees(self, own: int) -> np.ndarray:
+        """Of that noise: more than a pixel's `own`, as far as its neighbours share the variance."""
+        nearby = self.sums._replace(
+            variance=nearby_mean(self.sums.variance),
+            unsteadiness=nearby_mean(self.sums.unsteadiness) / _POOLED_PIXELS,
+        )
+        return np.maximum(np.minimum(nearby.degrees(), _MOST_POOLED_DEGREES), own).astype(int)
 
 
 def difference(pair: Pair) -> Difference:

@@ -157,10 +157,12 @@ def _test_pixels(found: Difference, pair: Pair) -> tuple[Finding, np.ndarray]:
     if not count:
         return Finding(math.inf), np.zeros(found.tested.shape)
     chance = max(_FAMILY_LEVEL / count, outliers / 100)
-    degrees = min((frame.degrees for frame in pair.frames if frame.image.stderr is not None), default=1)
-    critical, noise = _critical(degrees, chance / sums.error.shape[2]), found.cautious_noise()
+    own = min((frame.degrees for frame in pair.frames if frame.image.stderr is not None), default=1)
+    gained, noise = found.cautious_degrees(own) - own, found.cautious_noise()
+    degrees = own + np.arange(gained.max() + 1)
+    critical = _critical(degrees, chance / sums.error.shape[2])[gained]
     significance = _significance(sums.excess(pair.criteria.tolerance), critical * noise).max(axis=2)
-    seen = (critical + special.stdtrit(degrees, POWER)) * noise + sums.rounding
+    seen = (critical + special.stdtrit(degrees, POWER)[gained]) * noise + sums.rounding
     detectable = float(np.median((seen[found.tested] / sums.scale[found.tested]).max(axis=1)))
     wrong = int((significance > 1).sum())
     surplus = wrong - math.floor(outliers * count)

@@ -27,6 +27,7 @@ class Point:
     error: float
     noise: float
     bias: float
+    paths: float = 0  # of a pixel in one run. They and the seconds include the pilot's
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Curve:
     rate_error: float
     runs: int
     bias: float
+    pilot: bool = False
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
         """Of the rate."""
@@ -49,7 +51,7 @@ class Curve:
 
 
 def measure_point(
-    spp: int, seconds: float, frames: Sequence[Frame], truth: Frame
+    spp: int, paths: float, seconds: float, frames: Sequence[Frame], truth: Frame
 ) -> tuple[Point, np.ndarray]:
     """Also the squared error with each run left out in turn, for the jackknife."""
     scale = np.abs(truth.rgb) + DARK
@@ -65,7 +67,7 @@ def measure_point(
     noise, bias = float(np.sqrt(variance.mean() * noisy)), float(np.sqrt(each_pixel.mean() * biased))
     others = (_moments(total - error, squares - error**2, runs - 1) for error in errors)
     left_out = np.array([np.mean(spread * noisy + (product - doubt) * biased) for spread, product in others])
-    return Point(spp, seconds, float(np.hypot(noise, bias)), noise, abs(bias)), left_out
+    return Point(spp, seconds, float(np.hypot(noise, bias)), noise, abs(bias), paths), left_out
 
 
 def _moments(total: np.ndarray, squares: np.ndarray, runs: int) -> tuple[np.ndarray, np.ndarray]:
@@ -84,7 +86,7 @@ def _standard_error(each_pixel: np.ndarray, errors: list[np.ndarray]) -> float:
     return max(each_pixel.std() / np.sqrt(each_pixel.size), 2 * np.std(each_run, ddof=1) / np.sqrt(runs))
 
 
-def fit_curve(name: str, measured: Sequence[tuple[Point, np.ndarray]]) -> Curve:
+def fit_curve(name: str, measured: Sequence[tuple[Point, np.ndarray]], pilot: bool) -> Curve:
     """Least squares on the logarithms. The points are independent, so their jackknife variances add."""
     points, left_out = [point for point, _ in measured], np.array([squares for _, squares in measured])
     runs, rate, rate_error = left_out.shape[1], None, 0.0
@@ -94,7 +96,7 @@ def fit_curve(name: str, measured: Sequence[tuple[Point, np.ndarray]]) -> Curve:
         rate = float(weights @ np.log([point.error for point in points]))
         variances = (runs - 1) * np.var(np.log(np.maximum(left_out, 1e-300)) / 2, axis=1)
         rate_error = float(np.sqrt(weights**2 @ variances))
-    return Curve(name, points, rate, rate_error, runs, _plateau(points))
+    return Curve(name, points, rate, rate_error, runs, _plateau(points), pilot)
 
 
 def _plateau(points: list[Point]) -> float:

@@ -1,11 +1,12 @@
 """`converge`."""
 
 import itertools
+import math
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from numbers import Integral
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -23,9 +24,18 @@ Subject = job_options.Source | Render
 
 DEFAULT_HEIGHT = 64
 _LEAST_SAMPLES = 16
+_SKIPPED = 2**16  # samples of each replicate; from a power of two on, Sobol points are as even as from 0
 _SEEDS_OF_A_SEED = 2**20
 _SEED_MODULUS = 2**31 - 1  # a prime, and small enough for any renderer
 _SETUP = ("device", "threads")
+
+
+class _Subject(NamedTuple):
+    """What every run owes for a pilot that is learned only once."""
+
+    render: Render
+    pilot_seconds: float = 0
+    pilot_paths: float = 0  # for each pixel
 
 
 class _Plan(Description):
@@ -59,6 +69,7 @@ def converge(
     integrators: Sequence[str] = ("path",),
     strategies: Sequence[str] = ("mis",),
     samplers: Sequence[str] = ("sobol",),
+    pilot: bool | None = None,
     progress: Callable[[float], None] | None = None,
     **options: Any,
 ) -> Convergence:
@@ -66,17 +77,23 @@ def converge(
 
     `spp` is the most samples, reached by doubling, or a list of counts. Each count is rendered `runs` times.
     A scene gets a curve for each integrator, strategy and sampler, and takes the other options of `render`.
+    The curves have a pilot if all of them can, unless `pilot` says otherwise.
     Without a `reference`, one is rendered with the default method and the scene's own bounce limit.
     """
     plan, show = _Plan(spp=spp, runs=runs, seed=seed), progress or (lambda fraction: None)
     truth = None if reference is None else _checked(load_frame(reference, "reference"))
     if not callable(subject):
         return _converge_scene(
-            subject, truth, plan, _methods(integrators, strategies, samplers), show, options
+            subject,
+            truth,
+            plan,
+            _methods(integrators, strategies, samplers),
+            show,
+            options | {"pilot": pilot},
         )
-    if truth is None or options:
+    if truth is None or options or pilot is not None:
         raise InputError("a function to measure needs a reference, and takes none of the options of a scene")
-    curves = _curves({getattr(subject, "__name__", "renderer"): subject}, truth, plan, show)
+    curves = _curves({getattr(subject, "__name__", "renderer"): _Subject(subject)}, truth, plan, show)
     return Convergence(curves, truth)
 
 
@@ -110,9 +127,16 @@ def _converge_scene(
         raise InputError(
             f"{name}: is not an option of converge, which takes integrators, strategies and samplers"
         )
-    for method in methods.values():
-        job_options.resolve_options(scene, options | method)
+    resolved = {
+        name: job_options.resolve_options(scene, options | method) for name, method in methods.items()
+    }
+    if options["pilot"] is None:
+        options["pilot"] = all(each.has_pilot for each in resolved.values())
+    view = next(iter(resolved.values()))
+    # A small image has another plan for its first samples, which would bend the curve.
+    options["first_sample"] = options.get("first_sample") or view.max_replicates * _SKIPPED
 
+    from pathtracer.integrator.pilot import pilot_paths
     from pathtracer.jobs.renderer import Renderer
 
     with Renderer(scene, strict=strict, **setup) as renderer:
@@ -120,15 +144,25 @@ def _converge_scene(
         def render(method: dict[str, Any], spp: int, seed: int) -> Source:
             return renderer.render(**options | method, spp=spp, seed=seed)
 
-        render({}, 1, 0)  # so that no point's time includes compiling
+        render({"pilot": False}, 1, 0)  # so that no point's time includes compiling
+        subjects = {name: _Subject(partial(render, method)) for name, method in methods.items()}
+        for name, (run, *_) in subjects.items():
+            if options["pilot"] and resolved[name].has_pilot:
+                seconds = max(_timed(run, 1, 0)[0] - _timed(run, 1, 0)[0], 0)
+                subjects[name] = _Subject(run, seconds, pilot_paths(view.size) / math.prod(view.window[2:]))
         share = 0 if truth else 1 / (1 + len(methods) * sum(plan.spp) / plan.spp[-1])
         if truth is None:
-            exact = {"max_bounces": None, "progress": lambda fraction: progress(share * fraction)}
+            exact: dict[str, Any] = {
+                "max_bounces": None,
+                "pilot": True,
+                "replicates": None,
+                "first_sample": 0,
+            }
+            exact |= {"progress": lambda fraction: progress(share * fraction)}
             image = render(
                 exact, min(plan.runs * plan.spp[-1], MAX_SAMPLES), _seed(plan, _SEEDS_OF_A_SEED - 1)
             )
             truth = load_frame(image, "reference")
-        subjects: dict[str, Render] = {name: partial(render, method) for name, method in methods.items()}
         curves = _curves(subjects, truth, plan, lambda fraction: progress(share + (1 - share) * fraction))
     return Convergence(curves, truth)
 
@@ -147,24 +181,30 @@ def _seed(plan: _Plan, index: int) -> int:
     return (plan.seed * _SEEDS_OF_A_SEED + 1 + index) % _SEED_MODULUS
 
 
+def _timed(render: Render, spp: int, seed: int) -> tuple[float, Source]:
+    started = time.perf_counter()
+    image = render(spp, seed)
+    return time.perf_counter() - started, image
+
+
 def _curves(
-    subjects: dict[str, Render], truth: Frame, plan: _Plan, progress: Callable[[float], None]
+    subjects: dict[str, _Subject], truth: Frame, plan: _Plan, progress: Callable[[float], None]
 ) -> list[Curve]:
     curves, done = [], 0
     progress(0)
-    for name, render in subjects.items():
+    for name, subject in subjects.items():
         measured = []
         for step, spp in enumerate(plan.spp):
             frames, seconds = [], []
             for run in range(plan.runs):
-                started = time.perf_counter()
-                image = render(spp, _seed(plan, step * plan.runs + run))
-                seconds.append(time.perf_counter() - started)
+                taken, image = _timed(subject.render, spp, _seed(plan, step * plan.runs + run))
+                seconds.append(taken + subject.pilot_seconds)
                 frames.append(_checked(load_frame(image, f"{name} at {spp} samples"), truth))
                 done += spp
                 progress(done / (len(subjects) * plan.runs * sum(plan.spp)))
-            measured.append(measure_point(spp, sorted(seconds)[plan.runs // 2], frames, truth))
-        curves.append(fit_curve(name, measured))
+            paths = spp * frames[0].image.metadata.get("paths_per_sample", 1) + subject.pilot_paths
+            measured.append(measure_point(spp, paths, sorted(seconds)[plan.runs // 2], frames, truth))
+        curves.append(fit_curve(name, measured, subject.pilot_paths > 0))
     return curves
 
 

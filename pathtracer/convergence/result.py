@@ -36,6 +36,7 @@ class Convergence:
         curves = [
             {
                 "name": curve.name,
+                "pilot": curve.pilot,
                 "rate": curve.rate,
                 "rate_interval": None if curve.rate is None else list(curve.interval()),
                 "plateau": curve.bias > 0,
@@ -56,12 +57,13 @@ def _table(curve: Curve) -> str:
     if curve.rate is not None:
         rate = "rate {:.3f} (95%: {:.3f} to {:.3f})".format(curve.rate, *curve.interval())
     lines = [
-        f"{curve.name}: {rate}",
-        f"{'samples':>9} {'seconds':>9} {'error':>10} {'noise':>10} {'bias':>10}",
+        f"{curve.name}: {rate}" + ", with the pilot" * curve.pilot,
+        f"{'samples':>9} {'paths':>9} {'seconds':>9} {'error':>10} {'noise':>10} {'bias':>10}",
     ]
     for point in curve.points:
         bias = f"{point.bias:.3g}" if point.bias else "-"
-        lines.append(f"{point.spp:9} {point.seconds:9.3g} {point.error:10.3g} {point.noise:10.3g} {bias:>10}")
+        cost = f"{point.spp:9} {point.paths:9.0f} {point.seconds:9.3g}"
+        lines.append(f"{cost} {point.error:10.3g} {point.noise:10.3g} {bias:>10}")
     return "\n".join(
         lines + [f"BIASED: more samples will not bring the error below {curve.bias:.3g}."] * (curve.bias > 0)
     )

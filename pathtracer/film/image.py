@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, PathtracerWarning, located
+from pathtracer.film.accuracy import unsure_pixels
 from pathtracer.film.bloom import bloomed
 from pathtracer.film.layers import AOV_CHANNELS, DENOISED, STATE
 from pathtracer.film.tonemap import check_display, to_display
@@ -46,6 +47,11 @@ class Image:
     stderr: np.ndarray | None = None
     aovs: dict[str, np.ndarray] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def unsure(self) -> np.ndarray | None:
+        """(height, width): where `stderr` is unknown, or is so far below its neighbours' that it may be too low."""
+        return None if self.stderr is None else unsure_pixels(self.stderr)
 
     def __repr__(self) -> str:
         return f"<Image {self.rgb.shape[1]}x{self.rgb.shape[0]}, aovs={list(self.aovs)}>"

@@ -5,6 +5,7 @@ Its cost is bounded by the render's: the samples before EARLY_SAMPLES wait only 
 one path for each pixel of the image.
 """
 
+import math
 import time
 from functools import cached_property
 from itertools import pairwise
@@ -34,6 +35,11 @@ def pilot_size(size: tuple[int, int]) -> tuple[int, int]:
     pixels = size[0] * size[1]
     shrink = min(1, np.clip(pixels / 16, 2**14, 2**16) / pixels) ** 0.5
     return max(1, round(size[0] * shrink)), max(1, round(size[1] * shrink))
+
+
+def pilot_paths(size: tuple[int, int]) -> int:
+    """Of all its rounds, for an image of that size."""
+    return math.prod(pilot_size(size)) * _ROUND_ENDS[-1]
 
 
 class Pilot:

@@ -14,6 +14,7 @@ from tools.benchmark.frames import frames
 from tools.benchmark.interruption import interruption
 from tools.benchmark.measures import Bench
 from tools.benchmark.memory import memory
+from tools.benchmark.pilot import pilot
 from tools.benchmark.raster import raster
 from tools.benchmark.start_up import start_up
 from tools.benchmark.throughput import throughput
@@ -23,6 +24,7 @@ PARTS = {
     "paths": paths,
     "cycles": cycles,
     "lights": lights,
+    "pilot": pilot,
     "throughput": throughput,
     "memory": memory,
     "frames": frames,

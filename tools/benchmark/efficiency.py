@@ -17,10 +17,11 @@ from tools.benchmark.measures import Bench, load_mitsuba, relative_mse, timed
 SPP, SEEDS = 256, range(1, 5)
 # The file, the size and Mitsuba's `max_depth`.
 SCENES = {
-    "cornell-box": ("scene_v3.xml", (112, 112), 17),
-    "veach-mis": ("scene.xml", (144, 81), 3),
-    "staircase": ("scene_gt.xml", (63, 112), 17),
-    "living-room": ("scene.xml", (112, 63), 17),
+    "cornell-box": ("cornell-box/scene_v3.xml", (112, 112), 17),
+    "cornell-box, direct light": ("cornell-box/scene_v3.xml", (112, 112), 2),
+    "veach-mis": ("veach-mis/scene.xml", (144, 81), 3),
+    "staircase": ("staircase/scene_gt.xml", (63, 112), 17),
+    "living-room": ("living-room/scene.xml", (112, 63), 17),
 }
 MODELS, MODEL_SIZE = ("Suzanne", "SheenChair"), (128, 128)
 _HEADER = (
@@ -80,7 +81,7 @@ def _beside_mitsuba(
     mi = load_mitsuba(variant)
     print("\n" + _HEADER.format(f"{title} Mitsuba's `{variant}`"))
     for name, (file, size, depth) in SCENES.items():
-        path = bench.corpus / "scenes" / name / file
+        path = bench.corpus / "scenes" / file
         ours = functools.partial(_ours, bench, pt.load(path), size=size, max_bounces=depth - 1, **options)
         loaded = mi.load_file(str(path))
         theirs = [_mitsuba(mi, loaded, size, depth, sampler) for sampler in samplers]

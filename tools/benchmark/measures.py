@@ -25,11 +25,10 @@ def timed(action: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - started, result
 
 
-def relative_mse(images: list[np.ndarray]) -> float:
+def relative_mse(images: list[np.ndarray], mean: np.ndarray | None = None) -> float:
     """The variance between seeds over mean^2 + 0.01, without the worst 0.1% of the pixels."""
-    errors = np.sort(
-        (np.var(images, axis=0, ddof=1) / (np.mean(images, axis=0) ** 2 + 0.01)).mean(axis=2), None
-    )
+    mean = np.mean(images, axis=0) if mean is None else mean
+    errors = np.sort((np.var(images, axis=0, ddof=1) / (mean**2 + 0.01)).mean(axis=2), None)
     return float(errors[: round(0.999 * errors.size)].mean())
 
 
