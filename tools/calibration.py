@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
 import pathtracer as pt
 
-COUNTS = (4, 16, 64, 100, 256)
+COUNTS = (4, 16, 64, 256)
 SIZE, SEEDS, TRUE_SPP = (32, 32), 8, 8192
 
 
@@ -22,12 +23,20 @@ def ball_under_a_sky() -> pt.Scene:
     return pt.Scene(objects, environment=sky, cameras=[pt.Camera((0, 4, 4), (0, 0.6, 0))])
 
 
+class Coverage(NamedTuple):
+    """Shares of the pixels and channels that have any noise."""
+
+    held: float
+    unsure: float
+    held_if_sure: float
+
+
 def coverage(
     scene: pt.Scene | str, counts: Sequence[int], size: tuple[int, int], seeds: int, true_spp: int
-) -> list[float]:
-    """For each count, the share of pixels and channels, among those that have any noise."""
+) -> list[Coverage]:
+    """For each count: how often a 95% interval holds the truth."""
     with pt.Renderer(scene) as renderer:
-        truth = renderer.render(size=size, spp=true_spp, seed=seeds)
+        truth = renderer.render(size=size, spp=true_spp, seed=seeds, replicates=16)
         noisy, shares = truth.stderr > 0, []
         for spp in counts:
             images = [renderer.render(size=size, spp=spp, seed=seed) for seed in range(seeds)]
@@ -35,7 +44,9 @@ def coverage(
             held = [
                 np.abs(image.rgb - truth.rgb) <= t * np.hypot(image.stderr, truth.stderr) for image in images
             ]
-            shares.append(float(np.mean(np.array(held)[:, noisy])))
+            unsure = np.array([image.unsure[..., None].repeat(3, axis=2) for image in images])[:, noisy]
+            held = np.array(held)[:, noisy]
+            shares.append(Coverage(held.mean(), unsure.mean(), held[~unsure].mean()))
     return shares
 
 
@@ -65,10 +76,9 @@ def main() -> None:
     }
     print("| Samples |", " | ".join(map(str, COUNTS)), "|")
     for name, scene in scenes.items():
+        rows = coverage(scene, COUNTS, SIZE, SEEDS, TRUE_SPP)
         print(
-            f"| {name} |",
-            " | ".join(f"{share:.1%}" for share in coverage(scene, COUNTS, SIZE, SEEDS, TRUE_SPP)),
-            "|",
+            f"| {name} |", " | ".join("{:.1%}; {:.0%}, {:.1%}".format(*row) for row in rows), "|", flush=True
         )
     for name, size, spp in [
         ("cornell-box", (64, 64), 32),

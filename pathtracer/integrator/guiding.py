@@ -47,10 +47,6 @@ def _enter_cell(wave: Ref, lane: Ref) -> None:
     cell, guiding = wave.guide.cells[path.cell], here.guiding
     guiding.brightness, guiding.table = cell.brightness, cell.scatter
     guiding.share = _allowed(cell.scatter_share, path.likelihood)
-    chances, plain = cell.chances, wave.job.guide.chances
-    is_learned = chances != plain and path.likelihood * LEAST_CHOICE >= LEAST_LIKELIHOOD
-    path.chances = ti.select(is_learned, chances, plain)
-    likelihood = path.likelihood * ti.select(is_learned, LEAST_CHOICE, 1.0)  # of any light sample
     # The table takes its share of the diffuse lobe. What is left of the number serves whichever is chosen.
     own = ti.select(here.numbers.lobe < here.vertex.surface.lobes.diffuse, guiding.share, 0.0)
     u = here.numbers.direction
@@ -58,12 +54,17 @@ def _enter_cell(wave: Ref, lane: Ref) -> None:
     guiding.used, guiding.change, guiding.bin = used, 0, NONE
     here.u = vec2(ti.min(ti.select(used, u.x, u.x - own) / ti.select(used, own, 1 - own), 0.9999999), u.y)
     guiding.needs_density = path.alive & i32(guiding.share > 0 or is_noted)
+    likelihood, chances, plain = path.likelihood, cell.chances, wave.job.guide.chances
     if ti.static(wave.features.environment_map):
         # The light and the onward direction are separate terms, so `numbers.lobe` can decide for both.
         path.sky_share = _allowed(cell.sky_share, likelihood)
         likelihood *= 1 - path.sky_share
         guiding.by_opening = here.wants_light & i32(here.numbers.lobe < path.sky_share)
         here.wants_light -= guiding.by_opening
+    # What the openings leave of the likelihood may go to the choice of a light, and the rest to the shadow ray.
+    is_learned = chances != plain and likelihood * LEAST_CHOICE >= LEAST_LIKELIHOOD
+    path.chances = ti.select(is_learned, chances, plain)
+    likelihood *= ti.select(is_learned, LEAST_CHOICE, 1.0)
     guiding.least_shadow = LEAST_LIKELIHOOD / ti.max(likelihood, 1e-30)
 
 

@@ -1,8 +1,8 @@
 """Runs the pilot: a small render of the whole view, whose paths teach and are then thrown away.
 
 It has its own seed and size, so nothing that it learns depends on the seed, crop or samples of the real render.
-Its cost is bounded by the render's: the samples before EARLY_SAMPLES wait only for as many of its rounds as take
-one path for each pixel of the image.
+Its cost is bounded by the render's. In a large image it takes at most one path a pixel. In a small one, the samples
+before EARLY_SAMPLES wait only for its first round, unless that finds so much noise that they would spoil the rest.
 """
 
 import math
@@ -21,12 +21,13 @@ from pathtracer.integrator.launch_size import LaunchSize
 from pathtracer.integrator.plan import EARLY_SAMPLES, Plan
 from pathtracer.integrator.state import channels
 from pathtracer.lights.pack import PackedLights
-from pathtracer.pilot.allotment import allot, allot_early, scales
+from pathtracer.pilot.allotment import allot, allot_early, scales, typical_variance
 from pathtracer.pilot.guide import Lessons
 from pathtracer.pilot.records import ALLOTMENT, NOTE, NOTED_VERTICES
 
 SEED = seed_words("pilot")
 _ROUND_ENDS = (1, 4, 8, 16)  # in paths to a pixel; each round is guided by those before it
+_HARD_VARIANCE = 2  # most light is then rare, and a guide repays its paths within the early samples
 _PATHS_IN_LAUNCH_ON_CPU = 2**15
 _MOST_PATHS, _MOST_PATHS_IF_LOOPS_ARE_CUT = 32, 2
 
@@ -55,10 +56,12 @@ class Pilot:
         self._size, self._most = LaunchSize(backend.on_gpu()), _MOST_PATHS
         if backend.cuts_loops():
             self._most = _MOST_PATHS_IF_LOOPS_ARE_CUT
-        self._is_early_too = 1.05 * pixels >= np.prod(job["last_pixel"] + 1) * _ROUND_ENDS[-1]
+        self._is_cheap = (
+            np.prod(job["last_pixel"] + 1) * _ROUND_ENDS[-1] <= 1.05 * pixels
+        )  # the size is rounded
 
     def plan_for(self, sample: int) -> Plan:
-        return self._early if sample < EARLY_SAMPLES and not self._is_early_too else self._late
+        return self._early if sample < EARLY_SAMPLES and not self._is_cheap else self._late
 
     @cached_property
     def _first_round(self) -> tuple[np.ndarray, np.ndarray]:
@@ -66,44 +69,52 @@ class Pilot:
 
     @cached_property
     def _early(self) -> Plan:
-        values, notes = self._first_round
-        allotments = allot_early(values, _gathered(values, notes, 0), _costs(values, notes), self._most)
+        colours, notes = self._first_round
+        values = colours.sum(axis=3)
+        seen = _gathered(values, notes, 0)
+        if typical_variance(values, seen) > _HARD_VARIANCE:
+            return self._late
+        allotments = allot_early(values, seen, _costs(values, notes), self._most)
         return Plan(self._plain.words, self._plain.guide, allotments)
 
     @cached_property
     def _late(self) -> Plan:
-        (values, notes), has_sky = self._first_round, self._scene[0].environment_map
+        (colours, notes), has_sky = self._first_round, self._scene[0].environment_map
         lessons = Lessons(notes, _ROUND_ENDS[-1] // _ROUND_ENDS[0], self._lights, has_sky)
-        direct, allotments = _gathered(values, notes, 1), self._plain.allotments
+        values, allotments = colours.sum(axis=3), self._plain.allotments
+        direct = _gathered(values, notes, 1)
         for first, end in pairwise(_ROUND_ENDS):
-            found, notes = self._round(Plan.of(lessons, allotments), first, end)
+            more, notes = self._round(Plan.of(lessons, allotments), first, end)
+            colours, found = np.concatenate([colours, more], axis=2), more.sum(axis=3)
             values, direct = np.dstack([values, found]), np.dstack([direct, _gathered(found, notes, 1)])
             levels, allotments = scales(values), np.ones(values.shape[:2], ALLOTMENT)
             lessons.add(notes, found, levels)
             allotments["importance"] = 1 / levels
         # Paths that had no openings to go by say little of the noise with them.
-        guided = np.s_[..., _ROUND_ENDS[1] * has_sky :]
-        return Plan.of(lessons, allot(values[guided], direct[guided], _costs(found, notes), self._most), True)
+        guided = np.s_[:, :, _ROUND_ENDS[1] * has_sky :]
+        return Plan.of(
+            lessons, allot(colours[guided], direct[guided], _costs(found, notes), self._most), True
+        )
 
     def _round(self, plan: Plan, first: int, end: int) -> tuple[np.ndarray, np.ndarray]:
-        """What each path gathered, as (height, width, paths), and all their notes."""
+        """What each path gathered, as (height, width, paths, 3), and all their notes."""
         scene, job = self._scene, self._job
         (width, height), paths = job["last_pixel"] + 1, end - first
-        values = np.zeros((height * width, paths))
+        colours = np.zeros((3, height * width, paths))
         notes = np.zeros((height * width, paths * NOTED_VERTICES), NOTE)
         job["first_sample"], job["is_pilot"] = first, True
         most = self._size.paths if backend.on_gpu() else _PATHS_IN_LAUNCH_ON_CPU
-        step, slowest = min(most // paths, len(values)), 0.0
-        for start in range(0, len(values), step):
+        step, slowest = min(most // paths, height * width), 0.0
+        for start in range(0, height * width, step):
             part, started = slice(start, start + step), time.perf_counter()
-            sums = np.zeros((channels(scene[0]), *values[part].shape), np.float32)
+            sums = np.zeros((channels(scene[0]), *colours[0, part].shape), np.float32)
             allotted = plan.allotted(job, start, sums.shape[1])
             if launch(scene, job, plan, start, allotted, sums, notes[part]) is None:
                 raise DeviceError(CUT_SHORT)
-            values[part] = sums[0].astype(float) + sums[1] + sums[2]
+            colours[:, part] = sums[:3]
             slowest = max(slowest, time.perf_counter() - started)
         self._size.record(step * paths, slowest)  # the next round covers the same pixels
-        return values.reshape(height, width, paths), notes.reshape(-1)
+        return np.moveaxis(colours.reshape(3, height, width, paths), 0, 3), notes.reshape(-1)
 
 
 def _gathered(values: np.ndarray, notes: np.ndarray, bounces: int) -> np.ndarray:

@@ -32,10 +32,10 @@ def _contrast(image: np.ndarray, centre: np.ndarray) -> np.ndarray:
     return np.maximum(_around(image * image) - 2 * centre * _around(image) + centre * centre, 0)
 
 
-def _floored(means: np.ndarray) -> np.ndarray:
+def _floored(means: np.ndarray, part: float = 0.8) -> np.ndarray:
     """The error of a dark pixel counts against a part of the image's median, whatever the exposure."""
     lit = np.abs(means[means != 0])
-    return np.hypot(means, max(0.6 * np.median(lit), 1e-30) if lit.size else 1e-30)
+    return np.hypot(means, max(part * np.median(lit), 1e-30) if lit.size else 1e-30)
 
 
 def scales(values: np.ndarray) -> np.ndarray:
@@ -44,10 +44,17 @@ def scales(values: np.ndarray) -> np.ndarray:
     return _floored(np.maximum(means, _around(means) / 4) if values.shape[2] > 8 else _around(means))
 
 
-def allot(values: np.ndarray, direct: np.ndarray, costs: np.ndarray, most_paths: int) -> np.ndarray:
-    """An image of ALLOTMENT records. `direct` is the part of the values that had bounced at most once."""
+def allot(colours: np.ndarray, direct: np.ndarray, costs: np.ndarray, most_paths: int) -> np.ndarray:
+    """An image of ALLOTMENT records.
+
+    `colours` are the values by channel, and `direct` is the part of the values that had bounced at most once.
+    """
+    values = colours.sum(axis=3)
     squared_scales, costs, means = _floored(values.mean(axis=2)) ** 2, _around(costs), direct.mean(axis=2)
     indirect, own = (part.var(axis=2) / squared_scales for part in (values - direct, direct))
+    # Paths of the same brightness may still differ in colour.
+    by_channel = (colours.var(axis=2) / _floored(colours.mean(axis=2)) ** 2).mean(axis=2)
+    own += np.maximum(by_channel - values.var(axis=2) / squared_scales, 0)
     # A few paths can miss a sliver of something bright, which the neighbours then show.
     slivers = np.minimum(0.05 * _contrast(means, means) / squared_scales, 10)
     variances = 0.3 * indirect + 0.7 * _around(indirect, 2)
@@ -62,16 +69,22 @@ def allot_early(values: np.ndarray, seen: np.ndarray, costs: np.ndarray, most_pa
 
     `seen` is the part of the values that had not bounced.
     """
+    squared_scales = _floored(_around(np.abs(values[..., 0])), 0.4) ** 2
     edges, noise = (
-        _contrast(part, _around(part)) / scales(values) ** 2
-        for part in (seen[..., 0], (values - seen)[..., 0])
+        _contrast(part, _around(part)) / squared_scales for part in (seen[..., 0], (values - seen)[..., 0])
     )
-    steady = np.minimum(noise, _STEADY)
-    doubted = (noise - steady) * (_around(steady, _WIDE) / _STEADY)
+    doubted = noise * np.minimum(2 * _around(np.minimum(noise / _STEADY, 1), _WIDE), 1)
     variances = 3 * edges + _around(noise - doubted) + _around(doubted, _WIDE)
     result, _ = _shared(variances, _around(costs, 2), most_paths)
     result["importance"] = PLAIN_IMPORTANCE
     return result
+
+
+def typical_variance(values: np.ndarray, seen: np.ndarray) -> float:
+    """The relative variance of a path's scattered light in the median pixel, from the same as `allot_early`."""
+    scattered = (values - seen)[..., 0]
+    variances = _around(_contrast(scattered, _around(scattered)), _WIDE // 2)
+    return float(np.median(variances / _floored(_around(values[..., 0], _WIDE // 2)) ** 2))
 
 
 def _shared(variances: np.ndarray, costs: np.ndarray, most_paths: int) -> tuple[np.ndarray, float]:

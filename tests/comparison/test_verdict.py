@@ -231,3 +231,14 @@ def test_what_the_header_admits_is_passed_on(header, note):
 def test_bad_input(candidate, options, message):
     with pytest.raises(pt.InputError, match=message):
         pt.compare(TRUTH, candidate, **options)
+
+
+def test_four_replicates_find_wrong_pixels_as_sixteen_do():
+    """Errors of both signs leave the tiles' means alone. With a pixel's own 3 degrees of freedom they would pass."""
+    truth = image(np.full((64, 64, 3), 0.5))
+    wrong = truth.rgb.copy()
+    wrong[::4, ::8] *= 1.12
+    wrong[::4, 4::8] *= 0.88
+    for replicates in 4, 16:
+        result = pt.compare(noisy(truth.rgb, 0.01, 0, replicates), image(wrong), tolerance=0)
+        assert "pixels differ" in str(result)

@@ -1,12 +1,16 @@
 """Rates and plateaus: of made-up renderers whose truth is known, and of the tracer."""
 
+import itertools
 import xml.etree.ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
 import pathtracer as pt
+from pathtracer.convergence.curve import Curve, Point
+from pathtracer.convergence.plot import write_plot
 from tests.support.command import run
 from tests.support.scenes import FALSE_ALARM, QUAD, glow, place, probe, wall
 
@@ -126,3 +130,38 @@ def test_the_command(device, capfd, tmp_path):
     biased = run(capfd, *words, "--max-bounces", 1)
     assert (biased.code, biased.json["curves"][0]["plateau"]) == (1, True)
     assert run(capfd, *words, "-o", tmp_path / "a.exr").code == 2
+
+
+@pytest.mark.usefixtures("device")
+def test_curves_have_a_pilot_only_if_all_can_and_then_pay_for_it():
+    def curves(**options):
+        return pt.converge("cornell-box", spp=[2, 4, 8], runs=4, size=(8, 8), **options).curves
+
+    for curve in [*curves(strategies=["mis", "bsdf"]), *curves(pilot=False)]:
+        assert not curve.pilot
+        assert [point.paths for point in curve.points] == [2, 4, 8]
+    guided, plain = curves(strategies=["mis", "bsdf"], pilot=True)
+    assert (guided.pilot, plain.pilot) == (True, False)
+    assert all(point.paths > point.spp + 16 for point in guided.points)
+    assert curves()[0].pilot
+
+
+@pytest.mark.parametrize("span", [1.2, 4, 9, 60, 290, 1e5])
+def test_the_labels_of_a_plots_ticks_do_not_overlap(tmp_path, monkeypatch, span):
+    figures, save = [], Figure.savefig
+
+    def kept(self, *args, **more):
+        figures.append(self)
+        save(self, *args, **more)
+
+    monkeypatch.setattr(Figure, "savefig", kept)
+    points = [
+        Point(16 * 4**i, 0.0123 * span ** (i / 2), 0.1 / 2**i, 0, 0, 16 * span ** (i / 2)) for i in range(3)
+    ]
+    write_plot(tmp_path / "plot.png", [Curve("a", points, -0.5, 0, 4, 0)])
+    for axes in figures[0].axes:
+        low, high = axes.get_xlim()
+        labels = [label for label in axes.get_xticklabels(which="both") if label.get_text()]
+        boxes = [label.get_window_extent() for label in labels if low <= label.get_position()[0] <= high]
+        assert len(boxes) >= 2
+        assert not any(first.overlaps(second) for first, second in itertools.combinations(boxes, 2))

@@ -15,15 +15,23 @@ pytestmark = pytest.mark.usefixtures("device")
 )
 def test_95_percent_intervals_cover_the_truth(scene, counts):
     for share in coverage(scene, counts, size=(20, 20), seeds=12, true_spp=8192):
-        assert 0.92 <= share <= 0.98
+        assert 0.93 <= share.held <= 0.98
 
 
+def test_where_the_noise_is_skewed_the_pixels_that_are_not_unsure_keep_the_coverage():
+    (share,) = coverage("cornell-box", [4], size=(20, 20), seeds=12, true_spp=2048)
+    assert share.held < 0.9
+    assert share.held_if_sure > 0.93
+    assert share.unsure < 0.5
+
+
+@pytest.mark.parametrize("replicates", [4, 16])
 @pytest.mark.parametrize("spp", [3, 17, 25, 40, 100])
-def test_counts_that_the_replicates_do_not_divide(spp):
+def test_counts_that_the_replicates_do_not_divide(spp, replicates):
     """Each pixel averages the same ramp, where two Sobol points are worth far more than twice one."""
     ramp = pt.Texture([[0.0, 1.0]], wrap="clamp", uv_transform=((0.5, 0, 0.25), (0, 1, 0)))
     scene = pt.Scene([place(QUAD, glow(ramp), scale=(1, 1e4, 1))], cameras=[probe(height=1e4)])
-    image = pt.render(scene, size=(1, 10_000), spp=spp)
+    image = pt.render(scene, size=(1, 10_000), spp=spp, replicates=replicates)
     assert np.mean(image.stderr**2) == pytest.approx(np.mean((image.rgb - 0.5) ** 2), rel=0.07)
 
 

@@ -10,26 +10,27 @@ import pytest
 
 import pathtracer as pt
 from pathtracer.film.bloom import bloomed
-from pathtracer.film.sums import BLOCK, REPLICATES, Sums
+from pathtracer.film.sums import BLOCK_DEPTH, Sums
 from pathtracer.film.tonemap import TONEMAPS
 
 
 def test_a_hundred_million_samples_do_not_drift():
-    sums, step = Sums.empty(4, 1, 0), 4000 * BLOCK
+    sums, step = Sums.empty(4, 16, 1, 0), 4000 * 16 * BLOCK_DEPTH
     while sums.end < 10**8:
-        sums.add(
-            sums.blocks_until(sums.end + step) + np.float32(0.5 / np.pi * BLOCK / REPLICATES), sums.end + step
-        )
+        sums.add(sums.blocks_until(sums.end + step) + np.float32(0.5 / np.pi * BLOCK_DEPTH), sums.end + step)
     assert sums.mean_and_error()[0] == pytest.approx(np.float32(0.5 / np.pi), rel=1e-9)
 
 
-def test_the_error_is_that_of_the_replicates_means():
-    sums = Sums.empty(4, 3, 0)
-    blocks = sums.blocks_until(2 * BLOCK) + np.random.default_rng(0).random((4, 2, REPLICATES, 3), np.float32)
-    sums.add(blocks, 2 * BLOCK)
-    means = blocks[:3].sum(axis=1) / (2 * BLOCK / REPLICATES)
+@pytest.mark.parametrize("replicates", [2, 4, 5, 16])
+def test_the_error_is_that_of_the_replicates_means(replicates):
+    sums = Sums.empty(4, replicates, 3, 0)
+    blocks = sums.blocks_until(2 * sums.block) + np.random.default_rng(0).random(
+        (4, 2, replicates, 3), np.float32
+    )
+    sums.add(blocks, 2 * sums.block)
+    means = blocks[:3].sum(axis=1) / (2 * BLOCK_DEPTH)
     assert sums.mean_and_error()[1] == pytest.approx(
-        means.std(axis=1, ddof=1) / np.sqrt(REPLICATES), rel=1e-5
+        means.std(axis=1, ddof=1) / np.sqrt(replicates), rel=1e-5
     )
 
 

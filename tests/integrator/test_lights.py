@@ -147,3 +147,34 @@ def test_a_turned_environment_lights_alike_by_either_sampling():
     expected = small(scene, spp=65536, strategy="bsdf").rgb.mean()
     assert expected > 2
     assert_mean(small(scene, strategy="light"), expected, power=0.02, rounding=0.01)
+
+
+@pytest.mark.parametrize("height", [1, 0.1, 1e-3])
+def test_a_near_triangle_is_sampled_by_its_solid_angle(height):
+    """The irradiance is Lambert's formula for a polygon. By area, the lowest would be too noisy to judge."""
+    corners = np.array([(-1, -0.7, height), (-0.2, 1.3, height), (1.1, -0.4, height)])
+    directions = corners / np.linalg.norm(corners, axis=1, keepdims=True)
+    normals = np.cross(directions, np.roll(directions, 1, axis=0))
+    angles = np.arccos((directions * np.roll(directions, 1, axis=0)).sum(axis=1))
+    expected = abs(angles @ (normals[:, 2] / np.linalg.norm(normals, axis=1))) / (2 * np.pi)
+    lamp = pt.Object(pt.Mesh(corners, [(0, 1, 2)]), glow(1))
+    scene = wall(pt.Lambert(1), others=[lamp], camera=probe(distance=height / 2, height=1e-4))
+    strategy = "light" if height > 0.01 else "mis"
+    assert_mean(
+        small(scene, strategy=strategy, max_bounces=1, pilot=False), expected, power=0.003, rounding=2e-4
+    )
+
+
+@pytest.mark.parametrize("light", ["surface", "unlit", "sky", "sized", "sphere"])
+def test_the_last_ray_still_finds_every_kind_of_light(light):
+    """BSDF sampling alone, so that all light comes by the ray that may be left out. Each gives sin^2(30 degrees)."""
+    ball, far = pt.shapes.sphere(8, exact=True), place(QUAD, glow(1), translate=(0, 0, -9))
+    disk = place(pt.shapes.disk(256), glow(1, double_sided=True), translate=(0, 0, 2), scale=2 / 3**0.5)
+    more = {
+        "surface": {"others": [disk]},
+        "unlit": {"others": [far, disk.replace(material=pt.Unlit(1))]},
+        "sky": {"others": [far], "environment": 0.25},
+        "sized": {"others": [far], "lights": [pt.PointLight((0, 0, 4), radius=2, intensity=4 * np.pi)]},
+        "sphere": {"others": [place(ball, glow(1), translate=(0, 0, 4), scale=2)]},
+    }
+    assert_mean(small(wall(pt.Lambert(1), **more[light]), strategy="bsdf", max_bounces=1), 0.25, 0.03, 1e-3)

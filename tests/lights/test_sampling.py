@@ -13,8 +13,10 @@ from pathtracer.geometry.ray import NONE, Place, Ray
 from pathtracer.geometry.traversal import trace_one
 from pathtracer.lanes import Lanes, Queue
 from pathtracer.lights import choice, environment
+from pathtracer.lights.chances import pack_chances
 from pathtracer.lights.pack import pack_lights
 from pathtracer.lights.sampler import LightSampler, sample_lights
+from pathtracer.lights.tree import PREFERENCE
 from pathtracer.lights.types import LightsView
 from pathtracer.records import Table, store, words_of
 from pathtracer.sampling.sobol import VertexNumbers
@@ -34,6 +36,7 @@ def _ask(
     heap: Words,
     texels: Words,
     address: i32,
+    chances: Words,
     samples: i32,
     queries: Words,
     out: Floats,
@@ -41,26 +44,37 @@ def _ask(
     """At the origin. A query is four random words, or a direction."""
     for index in range(ti.raw_div(out.shape[0], 4)):
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels))
-        lights = ti.static(LightsView(heap, address))
+        lights = ti.static(LightsView(heap, address, chances))
         origin, up, words = vec3(0), vec3(0, 1, 0), ti.static(Table(queries, ("u4", 4)))[index]
         if samples:
             positions, normals, numbers = Lanes(vec3, 1), Lanes(vec3, 1), Lanes(VertexNumbers, 1)
             positions[0], normals[0], numbers[0] = origin, up, VertexNumbers(words.xy, words.zw)
-            sampler = LightSampler(scene, lights, Queue(1), positions, normals, numbers)
+            sampler = LightSampler(scene, lights, Queue(1), positions, normals, Lanes(i32, 1), numbers)
             sample_lights(sampler, [1])
             store(out, index, vec4(sampler.state[0].light.direction, sampler.state[0].light.pdf))
         else:
             direction = ti.bit_cast(words.xyz, ti.f32)
-            pdf = choice.sky_at(scene, lights, environment.place_of(lights.table.environment, direction)).pdf
+            pdf = choice.sky_at(
+                scene, lights, 0, environment.place_of(lights.table.environment, direction)
+            ).pdf
             for sized in range(lights.table.sized_count):
-                pdf += choice.sized_light_along(scene, lights, sized, origin, up, direction).pdf
+                pdf += choice.sized_light_along(scene, lights, 0, sized, origin, up, direction).pdf
             ray = Ray(origin, direction, 0, FAR, Place(NONE, NONE), NONE)
             hit = trace_one(scene.bvh, features.stack_size, ray, False, None, None)
             if hit.place.slot != NONE:
                 spot = spot_at(scene, hit.place, hit.u, hit.v)
                 shape, point = shape_at(scene, hit.place.slot, spot), point_at(scene, hit.place.slot, spot)
                 pdf += choice.surface_pdf(
-                    scene, lights, spot, shape, point, origin, up, hit.distance, -dot(direction, point.normal)
+                    scene,
+                    lights,
+                    0,
+                    spot,
+                    shape,
+                    point,
+                    origin,
+                    up,
+                    hit.distance,
+                    -dot(direction, point.normal),
                 )
             store(out, index, vec4(direction, pdf))
 
@@ -91,6 +105,7 @@ SCENES = {
     "spheres": pt.Scene(BALLS),
     "inside a sphere": pt.Scene([AROUND]),
     "triangles": pt.Scene(LAMPS),
+    "nearly a hemisphere": pt.Scene([place(QUAD, glow(1), translate=(0.1, 0.2, -0.15), scale=(3, 2, 1))]),
     "sized lights": pt.Scene(lights=LIGHTS),
     "environment": pt.Scene(
         environment=pt.Environment(np.random.default_rng(0).random((8, 16)) ** 6, rotation=70)
@@ -104,20 +119,24 @@ SCENES = {
 
 
 @pytest.mark.parametrize("name", SCENES)
-def test_samples_follow_the_pdf(name):
+@pytest.mark.parametrize("learned", [False, True], ids=["plain", "learned"])
+def test_samples_follow_the_pdf(name, learned):
     packed = with_bvh(pack_surfaces(SCENES[name]))
-    address = pack_lights(SCENES[name], packed)
+    lights, preference = pack_lights(SCENES[name], packed), np.zeros(1, PREFERENCE)
+    if learned:
+        preference["share"], preference["factors"] = 0.75, np.arange(8) % 3
+    chances = pack_chances(lights.chances[None] * (1 + learned * np.arange(len(lights.chances))), preference)
     arrays = packed.upload()
 
     def ask(samples, queries):
         out = np.zeros((len(queries), 4), np.float32)
-        _ask(*arrays, address, samples, words_of(queries), out.ravel())
+        _ask(*arrays, lights.address, chances.ravel(), samples, words_of(queries), out.ravel())
         return out.astype(float)
 
     def pdf(directions):
         return ask(False, np.pad(directions, ((0, 0), (0, 1))).astype(np.float32))[:, 3]
 
     sampled = ask(True, np.random.default_rng(1).integers(2**32, size=(100_000, 4), dtype=np.uint32))
-    assert fit_sphere(sampled[:, :3], pdf, pole=(0, 1, 0)).p_value > threshold(len(SCENES))
+    assert fit_sphere(sampled[:, :3], pdf, pole=(0, 1, 0)).p_value > threshold(2 * len(SCENES))
     if name != "everything":  # where lights overlap, each sample has only its own light's density
         assert np.isclose(sampled[:, 3], pdf(sampled[:, :3]), rtol=2e-3).mean() > 0.995

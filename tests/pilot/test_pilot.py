@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import pathtracer as pt
+from pathtracer.integrator import pilot
 from tests.support.scenes import (
     BLACK,
     BOX,
@@ -84,7 +85,7 @@ def test_noisy_pixels_get_the_paths():
     scene = pt.Scene(
         [place(QUAD, glow(9), rotate=(0, 0, 20), scale=0.4)], environment=0.1, cameras=[probe(height=2)]
     )
-    guided, plain = (small(scene, spp=64, size=(64, 64), pilot=pilot) for pilot in (True, False))
+    guided, plain = (small(scene, spp=64, size=(64, 64), pilot=on) for on in (True, False))
     assert 1 < guided.metadata["paths_per_sample"] < 4
     assert (guided.stderr**2).sum() * 8 < (plain.stderr**2).sum()
     assert_mean(guided, 0.1 + 8.9 * (0.4 * np.ptp(QUAD.positions[:, 0])) ** 2 / 4)
@@ -122,3 +123,59 @@ def test_more_sized_lights_than_a_ray_looks_for(strategy):
     lights = [pt.PointLight(centre, radius=0.1 + index / 200) for index, centre in enumerate(places)]
     expected = (places[:, 2] / np.linalg.norm(places, axis=1) ** 3).sum() / np.pi
     assert_mean(small(wall(pt.Lambert(1), lights=lights), spp=4096, strategy=strategy), expected, power=0.02)
+
+
+def test_the_first_samples_wait_for_one_path_a_pixel_and_later_ones_for_the_rest(monkeypatch):
+    paths, run = [], pilot.launch
+
+    def counted(scene, job, plan, first, allotted, sums, notes):
+        paths.append(sums[0].size)
+        return run(scene, job, plan, first, allotted, sums, notes)
+
+    monkeypatch.setattr(pilot, "launch", counted)
+    pt.render(room_lit_by_a_spot_on_the_ceiling(), size=SIZE, spp=1)
+    assert sum(paths) == 16 * np.prod(SIZE)  # unless most light is rare
+    paths.clear()
+    with pt.Renderer("cornell-box") as renderer:
+        renderer.render(size=SIZE, spp=16)
+        assert sum(paths) == np.prod(SIZE)
+        renderer.render(size=SIZE, spp=17)
+        assert sum(paths) == 16 * np.prod(SIZE)
+
+
+def test_no_path_adds_more_than_twice_what_it_could_without_the_pilot():
+    """The sun lies behind a pane, so only a rare bounce finds it. Without a pilot that adds one known value."""
+    pane = place(QUAD, pt.Glass(ior=1, thin_walled=True), translate=(0, 0, 2), scale=100)
+    scene = wall(
+        pt.Lambert(0.5), lights=[pt.DirectionalLight((0, 0, -1), angle=1)], others=[pane], environment=0.01
+    )
+    with pt.Renderer(scene) as renderer:
+        plain, guided = (
+            np.array(
+                [
+                    renderer.render(size=SIZE, spp=1, first_sample=16 + i, pilot=on).rgb[..., 0]
+                    for i in range(400)
+                ]
+            )
+            for on in (False, True)
+        )
+    assert plain.max() == pytest.approx(0.5 / np.pi / np.sin(np.radians(0.5)) ** 2, rel=0.01)
+    assert guided.max() < 2.01 * plain.max()
+    assert (plain > 1).sum() > 40
+    assert (guided > 1).sum() > (plain > 1).sum() / 2
+
+
+@pytest.mark.parametrize("hidden", [3, 63], ids=["a few", "a tree"])
+def test_lights_that_are_hidden_are_chosen_less(hidden):
+    lamps = [pt.PointLight((3, 0, 1), intensity=10, radius=0.5)]
+    lamps += [pt.PointLight((-2, y, 1), intensity=40 / hidden) for y in np.linspace(-1, 1, hidden)]
+    screen = place(QUAD, BLACK, translate=(-1, 0, 0), rotate=(0, 90, 0), scale=50)
+    with pt.Renderer(wall(GREY, lights=lamps, others=[screen], camera=probe(height=0.1))) as renderer:
+        plain, guided = (
+            renderer.render(
+                size=SIZE, spp=64, first_sample=64, sampler="independent", max_bounces=1, pilot=on
+            )
+            for on in (False, True)
+        )
+    assert_mean(guided, 0.6 / np.pi * 10 / 10**1.5, power=0.03, rounding=0.005)
+    assert (guided.stderr**2).sum() * guided.metadata["paths_per_sample"] * 2 < (plain.stderr**2).sum()

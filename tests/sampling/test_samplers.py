@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from pathtracer.backend import Floats, Nothing, Ref, Words, i32, ti, u32, uvec2, vec3
-from pathtracer.records import Table, store
+from pathtracer.records import Table, store, words_of
 from pathtracer.sampling import discrete, sobol, warps
+from pathtracer.sampling.pairing import PAIRING
 from pathtracer.testing.chi_square import fit_counts, fit_plane, fit_sphere, threshold
 from tests.support.kernels import choose
 
@@ -89,23 +90,23 @@ _Numbers = ti.types.vector(9, ti.f32)
 
 
 @ti.kernel
-def _sobol(vertex: i32, points: i32, out: Floats) -> Nothing:
+def _sobol(vertex: i32, points: i32, pairing: Words, out: Floats) -> Nothing:
     for index in range(ti.raw_div(out.shape[0], _Numbers.n)):
         sequence = index // points
         key = sobol.sequence_key(uvec2(5, 6), sequence // 16 % 64, sequence // 1024, sequence % 16)
         sampler = sobol.sampler_at(key, u32(index % points))
-        n = sobol.vertex_numbers(sampler, vertex)
+        n = sobol.vertex_numbers(sampler, vertex, u32(pairing[sobol.pairing_index(index % points, vertex)]))
         pairs = [sobol.to_unit(n.light), sobol.to_unit(n.environment), n.direction]
         store(out, index, _Numbers(*pairs, n.lobe, n.roulette, sobol.keyed_number(sampler, u32(7))))
 
 
 def points_of(vertex, sequences, points):
     out = np.zeros((sequences, points, _Numbers.n), np.float32)
-    _sobol(vertex, points, out.ravel())
+    _sobol(vertex, points, words_of(PAIRING), out.ravel())
     return out
 
 
-@pytest.mark.parametrize("vertex", [sobol.CAMERA, 0, 1, 1000])
+@pytest.mark.parametrize("vertex", [sobol.CAMERA, 0, 1, 3, 1000])
 @pytest.mark.parametrize("digits", [2, 5, 10])
 def test_each_pair_puts_one_point_in_every_elementary_interval(vertex, digits):
     points = points_of(vertex, 20, 2**digits)
@@ -117,6 +118,16 @@ def test_each_pair_puts_one_point_in_every_elementary_interval(vertex, digits):
         )
         assert (np.sort(x + (y << split), axis=1) == np.arange(2**digits)[:, None]).all()
     assert (np.sort((points[..., 8] * 2**digits).astype(int)) == np.arange(2**digits)).all()
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [((sobol.CAMERA, 4), (0, 0)), ((sobol.CAMERA, 4), (0, 4)), ((0, 4), (1, 0)), ((0, 4), (1, 4))],
+)
+def test_the_first_bounces_are_stratified_together(first, second):
+    """The integrand has no part that depends on one pair alone, so unrelated pairs would give a variance of 1 / 64."""
+    a, b = (points_of(vertex, 2000, 64)[..., at : at + 2].sum(axis=2) - 1 for vertex, at in (first, second))
+    assert (6 * a * b).mean(axis=1).var() < 0.25 / 64
 
 
 def test_any_two_numbers_of_a_path_and_of_its_neighbours_are_independent():

@@ -59,7 +59,9 @@ def mean_and_error(image):
 def assert_mean(image, expected, power=0.01, rounding=1e-5):
     """The image mean is `expected` within its noise, and the noise is under `power` of it, so that this can fail."""
     mean, error = mean_and_error(image)
-    limit = stats.t.isf(FALSE_ALARM / 6, 15 * image.alpha.size) * error + rounding * np.abs(expected)
+    limit = stats.t.isf(
+        FALSE_ALARM / 6, (image.metadata["replicates"] - 1) * image.alpha.size
+    ) * error + rounding * np.abs(expected)
     assert (np.abs(mean - expected) <= limit).all(), f"{mean} is not {expected} within {limit}"
     assert (limit <= power * np.max(expected)).all(), f"too noisy to judge: {mean} +- {limit}"
 
