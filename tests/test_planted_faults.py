@@ -11,6 +11,7 @@ ROOT = Path(__file__).parent.parent
 FAULTS = {
     "missing cosine": ("bsdf/scattering.py", "response.diffuse * angles.light,", "response.diffuse,"),
     "wrong light pdf": ("lights/area.py", "point.area * abs(cosine)", "point.area"),
+    "wrong solid angle": ("lights/triangle.py", "2 * PI * view.share", "PI * view.share"),
     "wrong BSDF pdf": ("bsdf/scattering.py", "angles.light * (1 / PI)", "(0.5 / PI)"),
     "dropped MIS weight": ("integrator/mis.py", "power_heuristic(path.pdf, light_pdf)", "1.0"),
 }
@@ -33,6 +34,7 @@ def test_a_planted_fault_is_caught(fault, tmp_path):
         "-x",
         "--tb=line",
         "tests/integrator/test_lights.py::test_area_light",
+        "tests/integrator/test_lights.py::test_a_triangle_near_or_far",
     ]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1

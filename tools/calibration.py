@@ -1,6 +1,7 @@
 """Whether `stderr` and `compare` are right as often as they claim: `python -m tools.calibration`."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,8 +9,10 @@ import numpy as np
 from scipy import stats
 
 import pathtracer as pt
+from tools.benchmark.measures import relative_mse
 
 COUNTS = (4, 16, 64, 256)
+REPLICATES = (16, 8, 4, 2, 1)
 SIZE, SEEDS, TRUE_SPP = (32, 32), 8, 8192
 
 
@@ -50,6 +53,23 @@ def coverage(
     return shares
 
 
+def by_replicates(scene: str, bounces: int | None) -> Iterator[str]:
+    """For each count: the relative variance and the median width of a 95% interval, over the first's; the coverage."""
+    with pt.Renderer(scene) as renderer:
+        render = functools.partial(renderer.render, size=SIZE, max_bounces=bounces)
+        truth, first = render(spp=TRUE_SPP, seed=SEEDS, replicates=16), None
+        noisy = truth.stderr > 0
+        for count in REPLICATES:
+            images = [render(spp=256, seed=seed, replicates=count) for seed in range(SEEDS)]
+            values, errors = np.array([(image.rgb, image.stderr) for image in images]).swapaxes(0, 1)
+            widths = stats.t.isf(0.025, max(count - 1, 1)) * np.hypot(errors, truth.stderr)
+            figures = np.array([relative_mse(list(values), truth.rgb), np.median(widths[:, noisy])])
+            first = figures if first is None else first
+            variance, width = figures / first
+            held = (np.abs(values - truth.rgb) <= widths)[:, noisy].mean()
+            yield f"{variance:.2f}" + f"; {width:.2f}; {held:.1%}" * (count > 1)
+
+
 def false_alarms(scene: str, size: tuple[int, int], spp: int, pairs: int) -> int:
     """How many pairs of seeds fail at a tolerance of 0. No seed is in two pairs."""
     with pt.Renderer(scene) as renderer:
@@ -80,6 +100,11 @@ def main() -> None:
         print(
             f"| {name} |", " | ".join("{:.1%}; {:.0%}, {:.1%}".format(*row) for row in rows), "|", flush=True
         )
+    print("\n| Variance; width of an interval; coverage |", " | ".join(map(str, REPLICATES)), "|")
+    for name, scene, bounces in [("cornell-box, direct light", "cornell-box", 1)] + [
+        (name, name, None) for name in ("cornell-box", "veach-mis")
+    ]:
+        print(f"| {name} |", " | ".join(by_replicates(scene, bounces)), "|", flush=True)
     for name, size, spp in [
         ("cornell-box", (64, 64), 32),
         ("veach-mis", (48, 32), 64),

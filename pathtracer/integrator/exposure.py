@@ -16,7 +16,7 @@ from pathtracer.integrator.plan import EARLY_SAMPLES, Plan
 from pathtracer.scene.settings import MAX_SAMPLES
 
 _HELD_SECONDS = 1  # the longest that a run's new samples stay off the film
-_MAX_PIXEL_BLOCKS = 2**16  # in one launch; it bounds the memory
+_MAX_TASKS = 2**20  # in one launch; it bounds the memory
 # New pixels may cost far more than the last, so a GPU's first launch on them has this share of the paths.
 _FIRST_SHARE = 1 / 16
 
@@ -28,7 +28,9 @@ class Exposure:
         self._scene, self._job, self._plan_for = scene, job, plan_for
         self._on_gpu, self._longest_step = backend.on_gpu(), MAX_SAMPLES
         self._size = LaunchSize(self._on_gpu)
-        self._last_run, self._block = range(0), BLOCK_DEPTH * int(job["replicates"])
+        self._last_run = range(0)
+        self._block = BLOCK_DEPTH * int(job["replicates"])
+        self._most_blocks = _MAX_TASKS // int(job["replicates"])  # of all pixels together
 
     @property
     def rate(self) -> float:
@@ -63,7 +65,7 @@ class Exposure:
         """How many of those pixels, from the first on, take that many paths for that sample."""
         if self._on_gpu:  # a small launch takes fewer samples, and keeps its threads
             paths = max(paths, self._size.least)
-        count = min(paths, _MAX_PIXEL_BLOCKS, len(pixels))
+        count = min(paths, self._most_blocks, len(pixels))
         allotted = self._plan_for(sample).allotted(self._job, pixels.start, count)
         return int(np.searchsorted(np.cumsum(allotted["paths"]), paths).clip(max=count - 1)) + 1
 
@@ -73,7 +75,7 @@ class Exposure:
             stop = EARLY_SAMPLES
         allotted = plan.allotted(self._job, run.start, len(run))
         paths = int(allotted["paths"].sum())
-        blocks = max(1, min(self._size.paths // self._block // paths, _MAX_PIXEL_BLOCKS // len(allotted)))
+        blocks = max(1, min(self._size.paths // self._block // paths, self._most_blocks // len(allotted)))
         end = min((sums.end // self._block + blocks) * self._block, sums.end + self._longest_step, stop)
         if self._on_gpu:
             share, self._last_run = 1 if run == self._last_run else _FIRST_SHARE, run

@@ -12,7 +12,7 @@ from pathtracer.lanes import any_of, for_all, for_each, visit
 from pathtracer.lights.sampler import sample_lights
 from pathtracer.vectors import FAR, dot, largest
 
-_MOST_LIKELIHOOD = 1e9  # keeps a long path's finite
+_MOST_LIKELIHOOD = 1e9  # a long path's would overflow
 
 
 @ti.func

@@ -8,7 +8,7 @@ from typing import Any
 
 from pathtracer.backend import Ref, f32, i32, on_cpu, ti, u32
 from pathtracer.film.film import NON_FINITE
-from pathtracer.film.sums import BLOCK_DEPTH
+from pathtracer.film.sums import BLOCK_DEPTH, MAX_REPLICATES
 from pathtracer.integrator.job import NEXT_TASK
 from pathtracer.lanes import any_of, fill, visit
 from pathtracer.pilot.records import NOTED_VERTICES
@@ -72,7 +72,9 @@ def _begin(wave: Ref, task: Ref, work: Ref, row_size: Ref) -> None:
     allotment = wave.allotments[work.rank]
     pixel = pixel_of(wave.job, allotment.pixel)
     task.busy, task.pixel, task.pixel_number = True, pixel, wave.job.first_pixel + allotment.pixel
-    task.key = sequence_key(wave.job.seed, pixel.x, pixel.y, work.replicate)
+    # Another count of replicates deals other samples to each, so it has sequences of its own.
+    sequence = wave.job.replicates * MAX_REPLICATES + work.replicate
+    task.key = sequence_key(wave.job.seed, pixel.x, pixel.y, sequence)
     task.index, task.end = work.samples * allotment.paths
     task.paths, task.paths_left, task.importance = allotment.paths, allotment.paths, allotment.importance
     task.slot, task.first_note, task.non_finite = work.slot, work.first_note, 0

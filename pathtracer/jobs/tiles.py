@@ -21,7 +21,7 @@ from pathtracer.scene.scene import Scene
 
 _PIECE_SECONDS = 1
 _LEAST_SAMPLES = 2**15  # of a piece
-_MAX_PIXEL_BLOCKS = 2**16
+_MAX_TASKS = 2**20  # of a piece: one for each replicate of each block of each pixel
 _PIECES_OF_A_WORKER = 3  # that are under way
 
 
@@ -74,12 +74,14 @@ class ClusterTracer:
         for rest in film.runs(goal):
             step = min(goal - int(film.samples[rest.start]), film.block)
             while rest:
-                count = min(self._budget // step, _MAX_PIXEL_BLOCKS)
+                count = min(self._budget // step, _MAX_TASKS // film.replicates)
                 run, rest = rest[:count], rest[count:]
                 sums = film.sums(run)
                 first, unfinished = sums.end, sums.open
                 while first < stop:
-                    blocks = max(1, min(self._budget // film.block, _MAX_PIXEL_BLOCKS) // len(run))
+                    blocks = max(
+                        1, min(self._budget // film.block, _MAX_TASKS // film.replicates) // len(run)
+                    )
                     end = min((first // film.block + blocks) * film.block, stop)
                     yield run, (first, unfinished), end
                     first, unfinished = end, None

@@ -71,7 +71,9 @@ class Tracer:
         return list(sums / np.float32(len(_GUIDE_POINTS)))
 
     def exposure(self, options: Options) -> Exposure:
-        return Exposure(self._arrays_for(options), self._job(options), self._plans(options))
+        plan_for = self._plans(options)
+        plan_for(options.first_sample)  # the long wait comes here, where Ctrl-C is not held back
+        return Exposure(self._arrays_for(options), self._job(options), plan_for)
 
     def _records(self, job: np.ndarray, options: Options) -> np.ndarray:
         shape = options.window[:1:-1]

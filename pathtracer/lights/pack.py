@@ -22,9 +22,8 @@ class PackedLights(NamedTuple):
     has_background: bool
     chances: np.ndarray  # of the items, by their power
     has_tree: bool
-    groups: (
-        np.ndarray
-    )  # of each light: its item or, counted on from the last item, its child of the tree's root
+    # Of each light: its item or, counted on from the last item, its child of the tree's root.
+    groups: np.ndarray
 
 
 def pack_lights(scene: Scene, packed: Traceable, reuse: Reuse | None = None) -> PackedLights:

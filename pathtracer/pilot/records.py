@@ -29,8 +29,8 @@ ALLOTMENT = np.dtype([("paths", "i4"), ("importance", "f4"), ("pixel", "i4")])
 # Without a pilot no light is too little, and roulette spares a path while its throughput is above a third.
 PLAIN_SURVIVAL, PLAIN_IMPORTANCE = 3, 1e30
 PLAIN_BRIGHTNESS = PLAIN_SURVIVAL / PLAIN_IMPORTANCE
-# Whatever the pilot has learned, a sample finds each path at least this share as often as without it. So no path
-# adds more than twice as much, and the second moment is at most doubled.
+# Whatever the pilot has learned, a sample finds each path at least this share as often as without it. So, but
+# for its MIS weight, no path adds more than twice as much.
 LEAST_LIKELIHOOD = 0.5
 LEAST_CHOICE = 0.25  # of its plain chance, which a light keeps in learned chances
 

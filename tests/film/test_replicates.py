@@ -75,6 +75,14 @@ def test_a_merged_image_claims_the_least_of_them(box):
     assert pt.merge(images[::2]).metadata["replicates"] == 8
 
 
+def test_ranges_of_one_seed_with_different_counts_share_no_samples(box):
+    """Each is the second point of the first replicate."""
+    first, second = (
+        box.render(**VIEW, spp=1, first_sample=count, replicates=count, pilot=False) for count in (4, 16)
+    )
+    assert (first.rgb != second.rgb)[first.rgb > 0].mean() > 0.9
+
+
 def test_a_released_checkpoint_goes_on_with_its_16(tmp_path):
     path = Path(shutil.copy(RELEASED / "checkpoint.exr", tmp_path))
     old = pt.read_image(path)

@@ -52,7 +52,8 @@ def test_a_lamp_flush_with_the_ceiling_shines(matrix, strategy, lamp, turn):
         place(QUAD, pt.Lambert(1)),
     ]
     image = small(placed(matrix, objects, probe(distance=0.5)), 2048, strategy=strategy)
-    assert_mean(image, 4 / np.pi * 0.5**0.5 * np.arctan(0.5**0.5))
+    # The lamp is moved out by about 1e-5 of its size and its coordinates, and so is that much nearer.
+    assert_mean(image, 4 / np.pi * 0.5**0.5 * np.arctan(0.5**0.5), rounding=2e-4)
 
 
 @pytest.mark.parametrize("matrix", PLACINGS)

@@ -23,7 +23,7 @@ def simulate(monkeypatch):
         seconds = []
 
         def timed(scene, job, plan, first_pixel, allotted, sums, *notes):
-            samples = job["pilot_paths"] or job["end_sample"] - job["first_sample"]
+            samples = sums.shape[2] if job["is_pilot"] else job["end_sample"] - job["first_sample"]
             rates = rate(first_pixel + np.arange(len(allotted)))
             seconds.append(overhead + float((allotted["paths"] / rates).sum() * samples))
             if traces:
@@ -48,7 +48,7 @@ def test_a_slow_gpu_stays_far_below_the_watchdog(simulate, spp):
 
 def test_so_does_its_pilot(simulate):
     seconds = simulate(lambda _: 5e4, traces=True)
-    pt.render("cornell-box", size=(128, 128), crop=(0, 0, 1, 1), spp=1)
+    pt.render("cornell-box", size=(128, 128), crop=(0, 0, 1, 1), spp=17)
     assert max(seconds) < WATCHDOG_SECONDS / 3 < sum(seconds)
 
 

@@ -149,10 +149,12 @@ def test_a_turned_environment_lights_alike_by_either_sampling():
     assert_mean(small(scene, strategy="light"), expected, power=0.02, rounding=0.01)
 
 
-@pytest.mark.parametrize("height", [1, 0.1, 1e-3])
-def test_a_near_triangle_is_sampled_by_its_solid_angle(height):
-    """The irradiance is Lambert's formula for a polygon. By area, the lowest would be too noisy to judge."""
-    corners = np.array([(-1, -0.7, height), (-0.2, 1.3, height), (1.1, -0.4, height)])
+@pytest.mark.parametrize(("height", "aside"), [(1, 0), (0.1, 0), (1e-3, 0), (30, 40)])
+def test_a_triangle_near_or_far(height, aside):
+    """The irradiance is Lambert's formula for a polygon. Only the farthest is sampled by area."""
+    corners = np.array([(-1, -0.7, height), (-0.2, 1.3, height), (1.1, -0.4, height)]) + np.array(
+        [aside, 0, 0]
+    )
     directions = corners / np.linalg.norm(corners, axis=1, keepdims=True)
     normals = np.cross(directions, np.roll(directions, 1, axis=0))
     angles = np.arccos((directions * np.roll(directions, 1, axis=0)).sum(axis=1))

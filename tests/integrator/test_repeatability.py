@@ -41,7 +41,7 @@ def test_crop(box):
 def test_batch_size(box, monkeypatch, first_sample):
     options = {"size": (6, 6), "spp": 1100, "first_sample": first_sample}
     usual = box.render(**options)
-    monkeypatch.setattr(exposure, "_MAX_PIXEL_BLOCKS", 1)
+    monkeypatch.setattr(exposure, "_MAX_TASKS", 4)
     assert same(usual, box.render(**options))
 
 

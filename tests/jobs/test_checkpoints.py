@@ -30,7 +30,7 @@ def box(device):
 
 @pytest.fixture
 def short_launches(monkeypatch):
-    monkeypatch.setattr(exposure, "_MAX_PIXEL_BLOCKS", 50)
+    monkeypatch.setattr(exposure, "_MAX_TASKS", 200)
 
 
 def interrupting_after(launches):
