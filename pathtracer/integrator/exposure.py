@@ -16,6 +16,7 @@ from pathtracer.integrator.plan import EARLY_SAMPLES, Plan
 from pathtracer.scene.settings import MAX_SAMPLES
 
 _HELD_SECONDS = 1  # the longest that a run's new samples stay off the film
+_RUN_SAMPLES = 256  # a run has as many pixels as take so many samples in one launch
 _MAX_TASKS = 2**20  # in one launch; it bounds the memory
 # New pixels may cost far more than the last, so a GPU's first launch on them has this share of the paths.
 _FIRST_SHARE = 1 / 16
@@ -41,7 +42,7 @@ class Exposure:
         """Bring every pixel to that many samples. `gained` hears of each launch's, and may raise to end it."""
         stop = film.first_sample + goal
         for rest in film.runs(goal):
-            step = min(goal - int(film.samples[rest.start]), self._block)
+            step = min(goal - int(film.samples[rest.start]), max(self._block, _RUN_SAMPLES))
             while rest:
                 count = self._fitting(rest, self._size.paths // min(step, self._longest_step), stop - 1)
                 run, rest = rest[:count], rest[count:]
