@@ -76,7 +76,10 @@ class Exposure:
             stop = EARLY_SAMPLES
         allotted = plan.allotted(self._job, run.start, len(run))
         paths = int(allotted["paths"].sum())
-        blocks = max(1, min(self._size.paths // self._block // paths, self._most_blocks // len(allotted)))
+        blocks = (
+            self._size.paths // self._block // paths + self._on_gpu
+        )  # whose launch may end within a block
+        blocks = max(1, min(blocks, self._most_blocks // len(allotted)))
         end = min((sums.end // self._block + blocks) * self._block, sums.end + self._longest_step, stop)
         if self._on_gpu:
             share, self._last_run = 1 if run == self._last_run else _FIRST_SHARE, run
