@@ -8,12 +8,15 @@ from pathtracer.pilot.records import AXIS_MASK
 
 _MOST_POINTS = 2**14
 _LEAST_VISITS, _MOST_DEPTH = 1024, 12
+# Up to so many cells, a quarter of those visits will do: larger ones would blur a small bright patch.
+_FEW_CELLS = 128
 _NORMAL_WEIGHT = 2  # of the variance of a normal's component, against that of all three coordinates
 
 
 def split_space(keys: np.ndarray, visits: int) -> np.ndarray:
     """A split for each cell, of as many as `visits` can teach. The children of node n are 2n and 2n + 1."""
-    depth = min(max(visits // _LEAST_VISITS, 1).bit_length() - 1, _MOST_DEPTH)
+    cells = max(visits // _LEAST_VISITS, min(4 * visits // _LEAST_VISITS, _FEW_CELLS), 1)
+    depth = min(cells.bit_length() - 1, _MOST_DEPTH)
     keys = np.ascontiguousarray(keys[:: len(keys) // _MOST_POINTS + 1].T, float)
     splits, nodes, points = (
         np.zeros(2**depth, np.int32),
