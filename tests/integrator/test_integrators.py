@@ -90,9 +90,8 @@ def test_the_command_bakes_occlusion(capfd, tmp_path):
         assert (ran.code, cause in ran.err) == (2, True), ran.err
     assert run(capfd, *words, "--uv-set", 0, "--object", 0, "--ao-radius", 0.6).code == 0
     image = pt.read_image(tmp_path / "a.exr")
-    assert (
-        np.abs(image.rgb[..., 0] - beside_a_wall(PLACES + 0.5, 0.6)) <= 6 * image.stderr[..., 0] + 1e-6
-    ).all()
+    error = np.sqrt(np.mean(image.stderr[..., 0] ** 2, axis=0))  # a column's texels are alike
+    assert (np.abs(image.rgb[..., 0] - beside_a_wall(PLACES + 0.5, 0.6)) <= 6 * error + 1e-6).all()
     assert image.stderr.max() < 0.005
 
 
