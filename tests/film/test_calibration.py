@@ -31,7 +31,7 @@ def test_counts_that_the_replicates_do_not_divide(spp, replicates):
     """Each pixel averages the same ramp, where two Sobol points are worth far more than twice one."""
     ramp = pt.Texture([[0.0, 1.0]], wrap="clamp", uv_transform=((0.5, 0, 0.25), (0, 1, 0)))
     scene = pt.Scene([place(QUAD, glow(ramp), scale=(1, 1e4, 1))], cameras=[probe(height=1e4)])
-    image = pt.render(scene, size=(1, 10_000), spp=spp, replicates=replicates)
+    image = pt.render(scene, size=(1, 10_000), spp=spp, replicates=replicates, pilot=False)
     assert np.mean(image.stderr**2) == pytest.approx(np.mean((image.rgb - 0.5) ** 2), rel=0.07)
 
 
