@@ -76,9 +76,8 @@ class Exposure:
             stop = EARLY_SAMPLES
         allotted = plan.allotted(self._job, run.start, len(run))
         paths = int(allotted["paths"].sum())
-        blocks = (
-            self._size.paths // self._block // paths + self._on_gpu
-        )  # whose launch may end within a block
+        # A GPU's launch may end within a block, so it is offered one more.
+        blocks = self._size.paths // self._block // paths + self._on_gpu
         blocks = max(1, min(blocks, self._most_blocks // len(allotted)))
         end = min((sums.end // self._block + blocks) * self._block, sums.end + self._longest_step, stop)
         if self._on_gpu:

@@ -56,9 +56,8 @@ class Pilot:
         self._size, self._most = LaunchSize(backend.on_gpu()), _MOST_PATHS
         if backend.cuts_loops():
             self._most = _MOST_PATHS_IF_LOOPS_ARE_CUT
-        self._is_cheap = (
-            np.prod(job["last_pixel"] + 1) * _ROUND_ENDS[-1] <= 1.05 * pixels
-        )  # the size is rounded
+        # At most a path for each pixel, but for the rounding of the pilot's size.
+        self._is_cheap = np.prod(job["last_pixel"] + 1) * _ROUND_ENDS[-1] <= 1.05 * pixels
 
     def plan_for(self, sample: int) -> Plan:
         return self._early if sample < EARLY_SAMPLES and not self._is_cheap else self._late
