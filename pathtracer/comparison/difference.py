@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from pathtracer.comparison.frame import Frame
 from pathtracer.comparison.pair import Pair
@@ -11,6 +12,7 @@ from pathtracer.film.accuracy import DARK, nearby_mean
 
 _POOLED_PIXELS = 25  # as in `nearby_mean`
 _MOST_POOLED_DEGREES = 15  # neighbours that are not alike, and skew, would make more untrue
+_USUAL_ERROR, _SLIP_LEVEL = 3, 1e-4
 
 
 class Sums(NamedTuple):
@@ -22,10 +24,17 @@ class Sums(NamedTuple):
     rounding: np.ndarray
     variance: np.ndarray
     unsteadiness: np.ndarray  # variance squared over its degrees of freedom, for Satterthwaite's formula
+    slip: np.ndarray  # the largest, not the sum: see `_slips`
 
     def joined(self, rows: np.ndarray, columns: np.ndarray) -> "Sums":
         """The sums over the larger regions that start at these indices."""
-        return Sums(*(np.add.reduceat(np.add.reduceat(v, rows, axis=0), columns, axis=1) for v in self))
+        joins = [np.maximum if name == "slip" else np.add for name in self._fields]
+        return Sums(
+            *(
+                join.reduceat(join.reduceat(v, rows, axis=0), columns, axis=1)
+                for join, v in zip(joins, self, strict=True)
+            )
+        )
 
     def excess(self, tolerance: float) -> np.ndarray:
         return np.abs(self.error) - tolerance * self.scale - self.rounding
@@ -60,16 +69,27 @@ def difference(pair: Pair) -> Difference:
     sides = [_channels(frame, pair, with_alpha) for frame in pair.frames]
     (reference, reference_variance, reference_rounding), (candidate, variance, rounding) = sides
     keep = tested[:, :, None].astype(np.float64)
+    error, noise = keep * (candidate - reference), np.sqrt(reference_variance + variance)
     sums = Sums(
         pixels=keep,
-        error=keep * (candidate - reference),
+        error=error,
         scale=keep * (np.abs(reference) + DARK),
         rounding=keep * (reference_rounding + rounding),
         variance=keep * (reference_variance + variance),
         unsteadiness=keep
         * (reference_variance**2 / pair.reference.degrees + variance**2 / pair.candidate.degrees),
+        slip=_slips(np.abs(error), noise, pair.least_degrees),
     )
     return Difference(sums, tested)
+
+
+def _slips(error: np.ndarray, noise: np.ndarray, degrees: int) -> np.ndarray:
+    """The part of each error beyond the usual, where so few replicates could have agreed by chance.
+
+    One pixel with a tiny lamp in it can outweigh its whole region, so a region is forgiven its largest slip.
+    """
+    possible = error < -special.stdtrit(degrees, _SLIP_LEVEL / 2) * noise
+    return np.maximum(error - _USUAL_ERROR * noise, 0) * possible
 
 
 def _channels(frame: Frame, pair: Pair, with_alpha: bool) -> list[np.ndarray]:

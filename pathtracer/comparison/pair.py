@@ -23,6 +23,11 @@ class Pair:
     notes: tuple[str, ...] = ()
 
     @property
+    def least_degrees(self) -> int:
+        """Of freedom, in a noisy frame's standard error."""
+        return min((frame.degrees for frame in self.frames if frame.image.stderr is not None), default=1)
+
+    @property
     def frames(self) -> tuple[Frame, Frame]:
         return self.reference, self.candidate
 

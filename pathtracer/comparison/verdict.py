@@ -74,9 +74,9 @@ def _test_regions(sums: Sums, tolerance: float, level: float) -> tuple[np.ndarra
     """The significance in each region and channel, and the bias detectable in each region's worst channel."""
     degrees, noise = sums.degrees(), np.sqrt(sums.variance)
     critical = _critical(degrees, level)
-    seen = (critical + special.stdtrit(degrees, POWER)) * noise + sums.rounding
+    seen = (critical + special.stdtrit(degrees, POWER)) * noise + sums.rounding + sums.slip
     relative = seen / np.where(sums.scale > 0, sums.scale, 1)
-    return _significance(sums.excess(tolerance), critical * noise), relative.max(axis=2)
+    return _significance(sums.excess(tolerance), critical * noise + sums.slip), relative.max(axis=2)
 
 
 def _worst(sums: Sums, failed: np.ndarray) -> tuple[int, int, str]:
@@ -157,7 +157,7 @@ def _test_pixels(found: Difference, pair: Pair) -> tuple[Finding, np.ndarray]:
     if not count:
         return Finding(math.inf), np.zeros(found.tested.shape)
     chance = max(_FAMILY_LEVEL / count, outliers / 100)
-    own = min((frame.degrees for frame in pair.frames if frame.image.stderr is not None), default=1)
+    own = pair.least_degrees
     gained, noise = found.cautious_degrees(own) - own, found.cautious_noise()
     degrees = own + np.arange(gained.max() + 1)
     critical = _critical(degrees, chance / sums.error.shape[2])[gained]

@@ -41,6 +41,18 @@ def test_a_tile_fails_where_the_mean_and_the_pixel_count_do_not():
     assert not result
 
 
+def test_a_region_forgives_one_pixel_whose_replicates_agreed_by_chance():
+    def with_lamps(level, count, replicates=4):
+        rgb, stderr = GREY.copy(), np.full_like(GREY, 0.01)
+        rgb[5, 2 : 2 + 4 * count : 4], stderr[5, 2 : 2 + 4 * count : 4] = level, 3
+        return image(rgb, stderr=stderr, replicates=replicates)
+
+    assert verdict(with_lamps(30, 1), with_lamps(92, 1), tolerance=0) == "pass"
+    assert verdict(with_lamps(30, 1, 16), with_lamps(92, 1, 16), tolerance=0) == "fail"
+    assert verdict(with_lamps(30, 3), with_lamps(92, 3), tolerance=0) == "fail"
+    assert verdict(with_lamps(30, 1), with_lamps(300, 1), tolerance=0) == "fail"
+
+
 def test_outliers_are_counted():
     candidate = GREY.copy()
     candidate.reshape(-1, 3)[np.arange(40) * 101] *= 1.1
