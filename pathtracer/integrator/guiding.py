@@ -11,8 +11,10 @@ from pathtracer.pilot.records import (
     LEAST_LIKELIHOOD,
     NOTE_WORDS,
     NOTED_VERTICES,
+    PATCH_SUMS,
 )
-from pathtracer.sampling import directions
+from pathtracer.sampling import directions, patches
+from pathtracer.sampling.patches import PATCH_WORDS, PATCHES
 from pathtracer.vectors import PI, component, dot
 
 
@@ -53,6 +55,7 @@ def _enter_cell(wave: Ref, lane: Ref) -> None:
     used = u.x < own
     guiding.used, guiding.change, guiding.bin = used, 0, NONE
     here.u = vec2(ti.min(ti.select(used, u.x, u.x - own) / ti.select(used, own, 1 - own), 0.9999999), u.y)
+    guiding.patch, guiding.patch_density = PATCHES, 0
     guiding.needs_density = path.alive & i32(guiding.share > 0 or is_noted)
     likelihood, chances, plain = path.likelihood, cell.chances, wave.job.guide.chances
     if ti.static(wave.features.environment_map):
@@ -84,18 +87,63 @@ def _sample_direction(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
+def _choose_patch(wave: Ref, lane: Ref) -> None:
+    """What is left of the number serves the patch, or the table."""
+    here, cell = wave.interactions[lane], wave.paths[lane].cell
+    index = patches.choose(wave.guide.cells[cell].patch_sums, here.u.x)
+    low = wave.guide.numbers[cell + PATCH_SUMS + index]
+    high = wave.guide.numbers[cell + PATCH_SUMS + ti.min(index + 1, PATCHES)]
+    chance, used = ti.select(index < PATCHES, high, 1.0) - low, here.guiding.used
+    here.u.x = ti.select(used, ti.min((here.u.x - low) / chance, 0.9999999), here.u.x)
+    here.guiding.patch = ti.select(used, index, PATCHES)
+    here.guiding.patch_density = ti.select(used and index < PATCHES, chance, 0.0)
+
+
+@ti.func
+def _aim_at_patch(wave: Ref, lane: Ref) -> None:
+    here, guide = wave.interactions[lane], wave.job.guide
+    patch = wave.guide.patches[
+        guide.patches + ti.min(here.guiding.patch, guide.patch_count - 1) * PATCH_WORDS
+    ]
+    aimed = patches.sample(patch, here.vertex.point.position, here.u)
+    here.guiding.direction = ti.select(here.guiding.patch < PATCHES, aimed.direction, here.guiding.direction)
+    here.guiding.patch_density *= aimed.density
+
+
+@ti.func
 def sample_directions(wave: Ref) -> None:
     if any_of(wave.interactions.guiding.used, wave):
+        if wave.job.guide.patch_count > 0:
+            for_all(_choose_patch, wave)
         for_all(_sample_direction, wave)
+        if wave.job.guide.patch_count > 0:
+            for_all(_aim_at_patch, wave)
+
+
+@ti.func
+def _turn_to_world(wave: Ref, lane: Ref) -> None:
+    here = wave.interactions[lane]
+    here.guiding.direction = to_world(wave.scene, here.vertex, here.chosen.incoming)
+
+
+@ti.func
+def _add_patch_density(wave: Ref, lane: Ref) -> None:
+    """Of the patch whose turn it is."""
+    here, sums = wave.interactions[lane], wave.paths[lane].cell + PATCH_SUMS + wave.turn
+    patch = wave.guide.patches[wave.job.guide.patches + wave.turn * PATCH_WORDS]
+    chance = wave.guide.numbers[sums + 1] - wave.guide.numbers[sums]
+    density = patches.density(patch, here.vertex.point.position, here.guiding.direction)
+    here.guiding.patch_density += ti.select(here.guiding.patch == wave.turn, 0.0, chance * density)
 
 
 @ti.func
 def _find_density(wave: Ref, lane: Ref) -> None:
     here = wave.interactions[lane]
     surface, incoming, guiding = here.vertex.surface, here.chosen.incoming, here.guiding
-    binned = directions.look_up(wave.guide.words, guiding.table, to_world(wave.scene, here.vertex, incoming))
+    binned = directions.look_up(wave.guide.words, guiding.table, guiding.direction)
+    density = binned.density * (1 - wave.guide.numbers[wave.paths[lane].cell + (PATCH_SUMS + PATCHES)])
     change = surface.lobes.diffuse * (
-        binned.density - ti.max(dot(incoming, surface.diffuse_normal), 0) * (1 / PI)
+        density + guiding.patch_density - ti.max(dot(incoming, surface.diffuse_normal), 0) * (1 / PI)
     )
     applies = (
         surface.lobes.diffuse > 0 and not here.chosen.singular and dot(incoming, surface.true_normal) >= 0
@@ -107,4 +155,8 @@ def _find_density(wave: Ref, lane: Ref) -> None:
 def find_densities(wave: Ref) -> None:
     """Of the chosen directions. MIS goes on weighing by the BSDF's own, which saves looking up the light's too."""
     if any_of(wave.interactions.guiding.needs_density, wave):
+        for_all(_turn_to_world, wave)
+        for index in range(wave.job.guide.patch_count):
+            wave.turn = index
+            for_all(_add_patch_density, wave)
         for_all(_find_density, wave)

@@ -16,13 +16,13 @@ _NORMAL_WEIGHT = 2  # of the variance of a normal's component, against that of a
 def split_space(keys: np.ndarray, visits: int) -> np.ndarray:
     """A split for each cell, of as many as `visits` can teach. The children of node n are 2n and 2n + 1."""
     cells = max(visits // _LEAST_VISITS, min(4 * visits // _LEAST_VISITS, _FEW_CELLS), 1)
-    depth = min(cells.bit_length() - 1, _MOST_DEPTH)
-    keys = np.ascontiguousarray(keys[:: len(keys) // _MOST_POINTS + 1].T, float)
-    splits, nodes, points = (
-        np.zeros(2**depth, np.int32),
-        np.zeros(keys.shape[1], int),
-        np.arange(keys.shape[1]),
-    )
+    return split_points(keys[:: len(keys) // _MOST_POINTS + 1], min(cells.bit_length() - 1, _MOST_DEPTH))[0]
+
+
+def split_points(keys: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
+    """The splits of a tree of that depth, and the cell of each key."""
+    splits, nodes, points = np.zeros(2**depth, np.int32), np.zeros(len(keys), int), np.arange(len(keys))
+    keys = np.ascontiguousarray(keys.T, float)
     for count in 2 ** np.arange(depth):
         sizes = np.maximum(np.bincount(nodes, minlength=count), 1)
         means = np.array([np.bincount(nodes, key, count) for key in keys]) / sizes
@@ -31,7 +31,7 @@ def split_space(keys: np.ndarray, visits: int) -> np.ndarray:
         axes, level = spreads.argmax(axis=0), splits[count : 2 * count]
         level[:] = means[axes, np.arange(count)].astype(np.float32).view(np.int32) & ~AXIS_MASK | axes
         nodes += nodes + (keys[axes[nodes], points] > level.view(np.float32)[nodes])
-    return splits
+    return splits, nodes
 
 
 def pooled(sums: np.ndarray, totals: np.ndarray, counts: np.ndarray, prior: Any, doubt: float) -> np.ndarray:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from pathtracer.lights.openings import OPENINGS
-from pathtracer.records import Table, View
+from pathtracer.records import Table, View, word_offset
+from pathtracer.sampling.patches import PATCH, PATCHES
 
 # A binary tree, stored level by level, cuts the space of positions and normals into cells. A split is the float at
 # which it cuts, with the axis in its lowest bits.
@@ -15,13 +16,26 @@ CELL = np.dtype(
         ("brightness", "f4"),  # the RMS of the radiance that a path finds onward
         ("scatter", "i4"),  # a table of directions
         ("scatter_share", "f4"),  # the chance of using it in place of the diffuse lobe
+        (
+            "patch_sums",
+            "f4",
+            PATCHES + 1,
+        ),  # of the patches' chances within that share; the table has the rest
         ("chances", "i4"),  # of the lights
         ("panels", "i4"),  # a table for the openings
         ("sky_share", "f4"),  # the chance of using it in place of choosing a light
     ]
 )
 GUIDE = np.dtype(
-    [("depth", "i4"), ("splits", "i4"), ("cells", "i4"), ("chances", "i4"), ("openings", OPENINGS)]
+    [
+        ("depth", "i4"),
+        ("splits", "i4"),
+        ("cells", "i4"),
+        ("chances", "i4"),
+        ("patches", "i4"),
+        ("patch_count", "i4"),
+        ("openings", OPENINGS),
+    ]
 )
 # A sample of a pixel is the mean of `paths` paths. Roulette spares what may add 1 / `importance` or more.
 # `pixel` is set for a launch, and counts from its first.
@@ -55,9 +69,11 @@ NOTE = np.dtype(
     ]
 )
 Notes = dict[str, np.ndarray]  # the fields of many, each in one piece
+PATCH_SUMS = word_offset(CELL, "patch_sums")
 NOTE_WORDS, CELL_WORDS = NOTE.itemsize // 4, CELL.itemsize // 4
 
 
 class GuideView(View):
     def __init__(self, words: Any) -> None:
-        self.words, self.cells = words, Table(words, CELL, 1)
+        self.words, self.cells, self.patches = words, Table(words, CELL, 1), Table(words, PATCH, 1)
+        self.numbers = Table(words, "f4")

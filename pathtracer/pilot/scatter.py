@@ -5,29 +5,55 @@ chance follows the root of its second moment (Rath et al., Variance-Aware Path G
 as far as it did better than the BSDF on paths that it was not made from.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pathtracer.pilot.cells import pooled, sum_by
+from pathtracer.pilot.patches import fit_patches, sharpest
 from pathtracer.pilot.records import Notes
 from pathtracer.records import Heap
 from pathtracer.sampling import directions
 from pathtracer.sampling.directions import BINS, SIDE
+from pathtracer.sampling.patches import PATCH, PATCHES
 
 _EVEN = directions.solid_angles()
 _EVEN /= _EVEN.sum()
 _SHARES = np.array([0, 0.3, 0.55, 0.8])
 _OVERHEADS = np.array([1, 1.03, 1.03, 1.03])  # a table spreads the directions less evenly
 _LEAST_GAIN = 0.05  # of the image's variance: all paths pay for the tables if any cell has one
-_DOUBT = 100  # samples
+_DOUBT, _PATCH_DOUBT = 100, 300  # samples
+_LEAST_PATCH_SHARE = 0.3  # of the second moment, in the rays that the patches aim at
+_MOST_PATCH_CHANCE = 0.9
+
+
+class BrightRays(NamedTuple):
+    notes: np.ndarray  # the index of each one's first vertex
+    added: np.ndarray  # to its pixel, by the direct light at its end
+    origins: np.ndarray
+    ends: np.ndarray  # a position and a normal
 
 
 class Scatter:
     def __init__(self, cells: int) -> None:
         self._bins, self._shares = np.zeros((cells, BINS)), np.zeros(cells)
         self._sums, self._squares = np.zeros((2, cells))
+        self._bright: list[tuple[np.ndarray, ...]] = []
 
-    def add(self, notes: Notes, cells: np.ndarray, onward: np.ndarray, variance: float) -> None:
+    def add(
+        self, notes: Notes, cells: np.ndarray, onward: np.ndarray, variance: float, bright: BrightRays
+    ) -> None:
         """`onward` is what each noted direction added to its pixel, and `variance` is summed over all the paths."""
+        rays = bright.notes
+        self._bright.append(
+            (
+                cells[rays],
+                notes["bin"][rays].astype(int) - 1,
+                notes["density"][rays],
+                onward[rays],
+                *bright[1:],
+            )
+        )
         found, count = np.flatnonzero(onward * notes["bin"]), len(self._bins)
         bins, density, lifts, ratio = (notes[name][found] for name in ("bin", "density", "lift", "ratio"))
         cells, onward = cells[found], onward[found]
@@ -45,18 +71,41 @@ class Scatter:
         gain = (moments[:, 0] - moments[np.arange(count), best]).sum()
         self._shares = _SHARES[best] * (gain > _LEAST_GAIN * variance)
 
-    def pack(self, heap: Heap, cells: np.ndarray) -> None:
-        """Fills in the cells' `scatter` and `scatter_share`."""
+    def pack(self, heap: Heap, cells: np.ndarray, guide: np.ndarray) -> None:
+        """Fills in the cells' `scatter`, `scatter_share` and `patch_sums`, and the guide's patches."""
         chances, addresses = _EVEN[None], np.zeros(len(cells), int)
         if self._bins.any():
-            grid = (self._bins / _EVEN).reshape(-1, SIDE, SIDE)
+            patches, bins = self._find_patches(cells)
+            guide["patches"], guide["patch_count"] = heap.add(patches), len(patches)
+            grid = (bins / _EVEN).reshape(-1, SIDE, SIDE)
             blurred = _blurred(_blurred(grid).transpose(0, 2, 1)).transpose(0, 2, 1).reshape(-1, BINS)
             roots = np.sqrt(blurred) * _EVEN
-            samples = self._sums**2 / np.maximum(self._squares, 1e-300)  # Kish's effective number
-            chances = pooled(roots, roots.sum(axis=1, keepdims=True), samples[:, None], _EVEN, _DOUBT)
+            chances = pooled(roots, roots.sum(axis=1, keepdims=True), self._samples(), _EVEN, _DOUBT)
             addresses = np.arange(len(cells)) * directions.TABLE_WORDS
         cells["scatter"] = heap.add(directions.tables(chances + 0.02 * _EVEN)) + addresses
         cells["scatter_share"] = self._shares
+
+    def _samples(self) -> np.ndarray:
+        """Kish's effective number, as a column."""
+        return (self._sums**2 / np.maximum(self._squares, 1e-300))[:, None]
+
+    def _find_patches(self, records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Also the second moments that they leave to the tables."""
+        cells, bins, density, onward, added, origins, ends = map(
+            np.concatenate, zip(*self._bright, strict=True)
+        )
+        least, none = _LEAST_PATCH_SHARE * self._squares.sum(), (np.zeros(0, PATCH), self._bins)
+        if (onward**2).sum() < least:
+            return none
+        patches = fit_patches(ends, added)
+        chosen = sharpest(patches, origins, ends[:, :3])
+        onward = onward * (chosen < PATCHES)
+        if (onward**2).sum() < least:
+            return none
+        sums = sum_by(cells, chosen, onward, (len(records), PATCHES + 1))[:, :PATCHES]
+        chances = pooled(sums, self._sums[:, None], self._samples(), 0, _PATCH_DOUBT)
+        records["patch_sums"][:, 1:] = _MOST_PATCH_CHANCE * np.cumsum(chances, axis=1)
+        return patches, np.maximum(self._bins - sum_by(cells, bins, onward**2 * density, self._bins.shape), 0)
 
 
 def _blurred(grid: np.ndarray) -> np.ndarray:

@@ -44,6 +44,11 @@ def room_lit_by_a_spot_on_the_ceiling():
     return pt.Scene([pt.Object(walls, pt.Lambert(0.4))], lights=[lamp], cameras=[INSIDE])
 
 
+def room_with_a_sunlit_spot():
+    sun = pt.DirectionalLight((-0.8, -0.6, -0.2), intensity=30, angle=0.5)
+    return room_with_a_window(lights=[sun]).replace(environment=0)
+
+
 def tiles(image):
     """The means of 16 tiles, and their variances."""
     parts = (part.astype(float)[..., 1].reshape(4, 12, 4, 12) for part in (image.rgb, image.stderr**2 / 144))
@@ -55,9 +60,10 @@ def tiles(image):
     [
         (room_with_a_window(), 3),
         (room_with_a_window(lights=[pt.PointLight((0, 0.6, 0), intensity=0.3, radius=0.2)]), 2),
-        (room_lit_by_a_spot_on_the_ceiling(), 2),
+        (room_lit_by_a_spot_on_the_ceiling(), 10),
+        (room_with_a_sunlit_spot(), 5),
     ],
-    ids=["window", "window and lamp", "indirect"],
+    ids=["window", "window and lamp", "spot on the ceiling", "spot of sun"],
 )
 def test_less_noise_for_each_path_and_the_same_picture(scene, least_gain):
     with pt.Renderer(scene) as renderer:

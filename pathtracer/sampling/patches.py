@@ -1,0 +1,62 @@
+"""Directions toward a few rectangles in space, each sampled evenly by area.
+
+Each cell of a guide has its own chances for them, as PATCHES + 1 running sums that start at 0 and may end below 1.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
+from pathtracer.vectors import dot
+
+PATCHES = 8
+# The rows of `to_patch` give a point's place along each side, from 0 to 1, and its height above the plane.
+PATCH = np.dtype([("corner", "f4", 3), ("sides", "f4", (2, 3)), ("to_patch", "f4", (3, 3)), ("area", "f4")])
+PATCH_WORDS = PATCH.itemsize // 4
+_MOST_DENSITY = 1e18
+
+PatchSample: Any = ti.types.struct(direction=vec3, density=f32)
+
+
+def densities(patch: np.ndarray, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """`density` on the host, for rows of rays."""
+    start, step = (origins - patch["corner"]) @ patch["to_patch"].T, directions @ patch["to_patch"].T
+    with np.errstate(all="ignore"):
+        distance = -start[:, 2] / step[:, 2]
+        across = start[:, :2] + distance[:, None] * step[:, :2]
+        hits = (distance > 0) & (np.abs(across - 0.5) <= 0.5).all(axis=1)
+        return np.where(hits, distance**2 / (patch["area"] * np.abs(step[:, 2])), 0)
+
+
+@ti.func
+def _by_solid_angle(patch: Ref, squared_distance: f32, cosine: f32) -> f32:
+    return ti.min(squared_distance / ti.max(patch.area * abs(cosine), 1e-37), _MOST_DENSITY)
+
+
+@ti.func
+def density(patch: Ref, origin: Ref, direction: Ref) -> f32:
+    rows, offset = ti.static(patch.to_patch), origin - patch.corner
+    cosine = dot(rows[2], direction)
+    distance = -dot(rows[2], offset) / ti.select(abs(cosine) < 1e-20, 1e-20, cosine)
+    point = offset + distance * direction
+    hits = distance > 0 and ti.max(abs(dot(rows[0], point) - 0.5), abs(dot(rows[1], point) - 0.5)) <= 0.5
+    return ti.select(hits, _by_solid_angle(patch, distance * distance, cosine), 0.0)
+
+
+@ti.func
+def sample(patch: Ref, origin: Ref, u: vec2) -> PatchSample:
+    """The density comes with the direction, since from near the patch's plane `density` could miss it by rounding."""
+    offset = patch.corner - origin + u.x * patch.sides[0] + u.y * patch.sides[1]
+    squared_distance = dot(offset, offset) + 1e-37
+    direction = offset * (1 / ti.sqrt(squared_distance))
+    return PatchSample(direction, _by_solid_angle(patch, squared_distance, dot(patch.to_patch[2], direction)))
+
+
+@ti.func
+def choose(sums: Ref, u: f32) -> i32:
+    """PATCHES where the number lies beyond them all."""
+    index = 0
+    for end in ti.static(range(1, PATCHES + 1)):
+        index += i32(u >= sums[end])
+    return index
