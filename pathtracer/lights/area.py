@@ -21,6 +21,8 @@ _DISTANCE_ROUNDINGS = 64  # the error of a long ray's distance to the triangles 
 AreaLight: Any = ti.types.struct(
     shape=Shape, slot=i32, normal=vec3, area=f32, clearance=f32, emission=vec3, double_sided=i32, varies=i32
 )
+# `weights` are those of a `Spot`, and `by_angle` is `triangle.pdf`.
+AreaSample: Any = ti.types.struct(point=Point, weights=vec3, by_angle=f32)
 
 
 def exitance(material: Material) -> float:
@@ -82,28 +84,35 @@ def may_vary(features: Any) -> bool:
 
 
 @ti.func
-def sample(features: Ref, light: Ref, position: Ref, u: vec2) -> tuple[LightSample, vec3]:
-    """Also the point's weights. If the light `varies`, the radiance is still to be multiplied by `emission`."""
+def sample_triangle(light: Ref, position: Ref, u: vec2) -> AreaSample:
     shape = light.shape
     sampled = triangle.sample(shape, position, u)
-    flat, by_angle = sampled.xy, sampled.z
-    a, weights = shape.a, vec3(1 - flat.x - flat.y, flat)
+    flat, a = sampled.xy, shape.a
     point = Point(
         a + ((shape.b - a) * flat.x + (shape.c - a) * flat.y), light.normal, light.area, light.clearance
     )
-    if ti.static(features.spheres):
-        if shape.radius != 0:
-            weights = sphere.sample_outward(shape, position, u)
-            point = point_on_sphere(shape, weights)
+    return AreaSample(point, vec3(1 - flat.x - flat.y, flat), sampled.z)
+
+
+@ti.func
+def sample_sphere(light: Ref, position: Ref, u: vec2) -> AreaSample:
+    outward = sphere.sample_outward(light.shape, position, u)
+    return AreaSample(point_on_sphere(light.shape, outward), outward, 0)
+
+
+@ti.func
+def light_sample(features: Ref, light: Ref, position: Ref, sampled: Ref) -> LightSample:
+    """If the light `varies`, the radiance is still to be multiplied by `emission`."""
+    point = sampled.point
     offset = point.position - position
     distance = ti.sqrt(dot(offset, offset) + 1e-37)
     direction = offset * (1 / distance)
     cosine = -dot(direction, point.normal)
     radiance = ti.select(cosine > 0 or light.double_sided, ti.select(light.varies, 1.0, light.emission), 0.0)
     gap = ti.select(cosine > 0, 1, -1) * (point.clearance + _DISTANCE_ROUNDINGS * EPSILON * distance)
-    pdf = solid_angle_pdf(features, shape, point, position, distance, cosine, by_angle)
+    pdf = solid_angle_pdf(features, light.shape, point, position, distance, cosine, sampled.by_angle)
     end = point.position + gap * point.normal
-    return LightSample(direction, distance, radiance, pdf, False, end, light.slot), weights
+    return LightSample(direction, distance, radiance, pdf, False, end, light.slot)
 
 
 @ti.func

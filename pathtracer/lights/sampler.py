@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, i32, ti, vec2, vec3
+from pathtracer.backend import Ref, i32, ti, vec2
 from pathtracer.geometry.ray import NONE
 from pathtracer.lanes import Lanes, Queue, Static, any_of, assign_where, for_all, for_each
 from pathtracer.lights import area, punctual, sky_sampler, tree
@@ -12,9 +12,14 @@ from pathtracer.sampling.discrete import Choice, Search, begin_search, bisect, e
 from pathtracer.sampling.sobol import to_unit
 
 _EMITTER_WORDS, _PUNCTUAL_WORDS = EMITTER.itemsize // 4, PUNCTUAL.itemsize // 4
-# `weights` are of the point on a `surface`.
 _Sampling: Any = ti.types.struct(
-    light=LightSample, search=Search, choice=Choice, is_surface=i32, surface=area.AreaLight, weights=vec3
+    light=LightSample,
+    search=Search,
+    choice=Choice,
+    is_surface=i32,
+    is_triangle=i32,
+    surface=area.AreaLight,
+    sampled=area.AreaSample,
 )
 
 
@@ -51,6 +56,7 @@ def _end_choice(sampler: Ref, lane: Ref) -> None:
     state = sampler.state[lane]
     state.choice = end_search(sampler.lights.words, state.search)
     state.is_surface, state.surface.varies, state.light.pdf, state.light.slot = False, False, 0, NONE
+    state.is_triangle = False
 
 
 @ti.func
@@ -76,7 +82,7 @@ def _read_light(sampler: Ref, lane: Ref) -> None:
     if choice.index >= table.first_triangle:
         emitter = lights.emitters[table.emitters + (choice.index - table.first_triangle) * _EMITTER_WORDS]
         area.fetch(scene, emitter, state.surface)
-        state.is_surface = True
+        state.is_surface, state.is_triangle = True, state.surface.shape.radius == 0
     elif choice.index > 0:
         if ti.static(scene.features.punctual_lights):
             record = lights.punctual[table.punctual + (choice.index - 1) * _PUNCTUAL_WORDS]
@@ -89,10 +95,29 @@ def _read_light(sampler: Ref, lane: Ref) -> None:
 
 
 @ti.func
+def _numbers(sampler: Ref, lane: Ref) -> vec2:
+    return vec2(sampler.state[lane].choice.remainder, to_unit(sampler.numbers[lane].light.y))
+
+
+@ti.func
+def _sample_triangle(sampler: Ref, lane: Ref) -> None:
+    state = sampler.state[lane]
+    state.sampled = area.sample_triangle(state.surface, sampler.positions[lane], _numbers(sampler, lane))
+
+
+@ti.func
+def _sample_sphere(sampler: Ref, lane: Ref) -> None:
+    state = sampler.state[lane]
+    is_sphere = state.surface.shape.radius != 0
+    sampled = area.sample_sphere(state.surface, sampler.positions[lane], _numbers(sampler, lane))
+    assign_where(is_sphere, state.sampled, sampled)
+
+
+@ti.func
 def _sample_surface(sampler: Ref, lane: Ref) -> None:
-    state, position = sampler.state[lane], sampler.positions[lane]
-    u, is_surface = vec2(state.choice.remainder, to_unit(sampler.numbers[lane].light.y)), state.is_surface
-    light, state.weights = area.sample(sampler.scene.features, state.surface, position, u)
+    state = sampler.state[lane]
+    is_surface = state.is_surface
+    light = area.light_sample(sampler.scene.features, state.surface, sampler.positions[lane], state.sampled)
     light.pdf *= state.choice.probability
     assign_where(is_surface, state.light, light)
 
@@ -101,7 +126,7 @@ def _sample_surface(sampler: Ref, lane: Ref) -> None:
 def _apply_emission(sampler: Ref, lane: Ref) -> None:
     state = sampler.state[lane]
     state.light.radiance *= area.emission(
-        sampler.scene, state.light.slot, state.weights, -state.light.direction
+        sampler.scene, state.light.slot, state.sampled.weights, -state.light.direction
     )
 
 
@@ -122,6 +147,10 @@ def sample_lights(sampler: Ref, wanted: Ref) -> None:
         if ti.static(sampler.scene.features.environment_map):
             sky_sampler.sample_sky(sampler.sky)
         if any_of(sampler.state.is_surface, sampler):
+            if any_of(sampler.state.is_triangle, sampler):
+                for_all(_sample_triangle, sampler)
+            if ti.static(sampler.scene.features.spheres):
+                for_all(_sample_sphere, sampler)
             for_all(_sample_surface, sampler)
             if ti.static(area.may_vary(sampler.scene.features)):
                 for_each(sampler.state.surface.varies, _apply_emission, sampler)

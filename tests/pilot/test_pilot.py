@@ -45,7 +45,7 @@ def room_lit_by_a_spot_on_the_ceiling():
 
 
 def room_with_a_sunlit_spot():
-    sun = pt.DirectionalLight((-0.8, -0.6, -0.2), intensity=30, angle=0.5)
+    sun = pt.DirectionalLight((-0.8, -0.4, 0.6), intensity=30, angle=0.5)
     return room_with_a_window(lights=[sun]).replace(environment=0)
 
 
