@@ -1,4 +1,4 @@
-"""The only module that imports Taichi and the only one that initialises it.
+"""The device, and the only module that initialises Taichi.
 
 A kernel has one parallel loop: with several, Taichi shares the constants that index local arrays between
 them, and fails on Vulkan and Metal. So it does on `//` in that loop's range. There, too, a NumPy array that a kernel
@@ -8,7 +8,6 @@ after `and` or `or` is always called: guard it with an `if`. `&`, `|`, `^` and `
 
 import contextlib
 import ctypes
-import inspect
 import io
 import os
 import re
@@ -24,20 +23,9 @@ import numpy as np
 
 from pathtracer.errors import DeviceError, InputError
 from pathtracer.scene.base import suggestion
+from pathtracer.taichi_internals import config, is_arch_supported, runtime, ti
 
-os.environ.setdefault("TI_SKIP_VERSION_CHECK", "ON")  # else `ti.init` contacts a server
-os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "0")
-
-import taichi as ti
-from taichi._lib import core  # noqa: F401, since `codegen` may not import Taichi
-from taichi.lang import impl
-from taichi.lang.ast.ast_transformer_utils import ASTTransformerContext
-
-# Each `@ti.func` asks for the module of an import frame. Told nothing, `inspect` searches all modules every time.
-inspect.modulesbyfile.setdefault("<frozen importlib._bootstrap>", "importlib._bootstrap")
-
-# Annotations for kernel code. `Ref` passes anything by reference, compile-time values included.
-Ref: Any = ti.template()
+# Annotations for kernel code. Those of what is passed by reference are in `refs`.
 Nothing: Any = ()  # what a kernel returns: Taichi cannot compile `-> None` there
 Words: Any = ti.types.ndarray(ti.i32, ndim=1)
 AnyArray: Any = ti.types.ndarray(ndim=1)
@@ -84,19 +72,6 @@ _log_level = ti.ERROR
 _loss = ""  # the message, once CUDA is of no more use to this process
 
 
-def _brief_position(context: Any, node: Any, in_full: Any = ASTTransformerContext.get_pos_info) -> str:
-    """Taichi typesets an error message for every expression that it parses, in case it is needed.
-
-    That is a third of the time to start, and there is no setting for it. Other programs' kernels keep theirs.
-    """
-    if not str(context.func.func.__module__).startswith("pathtracer."):
-        return in_full(context, node)
-    return f'File "{context.file}", line {node.lineno + context.lineno_offset}:\n{context.src[node.lineno - 1]}\n'
-
-
-ASTTransformerContext.get_pos_info = _brief_position
-
-
 def acquire(user: object, device: str = "auto", threads: int | None = None) -> Device:
     """Start the device if need be, and hold it for `user` until `release` or until `user` is freed."""
     global _cuts_loops
@@ -105,11 +80,10 @@ def acquire(user: object, device: str = "auto", threads: int | None = None) -> D
         raise InputError(f"threads: should be a whole number from 1 to {MAX_THREADS}, got {threads!r}")
     if _loss:
         raise DeviceError(_loss)
-    runtime = impl.get_runtime()
-    if runtime.prog is None:
+    if runtime().prog is None:
         _initialise(device, threads)
     elif not _is_own_program():
-        if (runtime.default_fp, runtime.default_ip) != (ti.f32, ti.i32):
+        if (runtime().default_fp, runtime().default_ip) != (ti.f32, ti.i32):
             raise DeviceError("this program initialised Taichi with 64-bit defaults; 32-bit ones are needed")
         _require(device, threads, "this program initialised Taichi itself")
     elif _users:
@@ -137,15 +111,14 @@ def current_device() -> Device:
     It marks every CUDA function `unsafe-fp-math`, compiles for Metal with the default options, which are fast math,
     and gives Vulkan neither `NoContraction` nor `SignedZeroInfNanPreserve`.
     """
-    config = impl.current_cfg()
-    names = [name for name, arch in _ARCHES.items() if arch == config.arch]
+    names = [name for name, arch in _ARCHES.items() if arch == config().arch]
     if not names:
-        raise DeviceError(f"Taichi is running on {config.arch.name}, which is not supported")
-    return Device(names[0], config.cpu_max_num_threads, config.fast_math or not on_cpu())
+        raise DeviceError(f"Taichi is running on {config().arch.name}, which is not supported")
+    return Device(names[0], config().cpu_max_num_threads, config().fast_math or not on_cpu())
 
 
 def on_cpu() -> bool:
-    return impl.current_cfg().arch == ti.cpu
+    return config().arch == ti.cpu
 
 
 def on_gpu() -> bool:
@@ -220,21 +193,22 @@ def reason_of(error: BaseException) -> str:
 def _cuda_error(reason: str) -> DeviceError:
     """After a loss every call fails, and Taichi aborts if one fails in a destructor. So nothing may be freed."""
     global _loss
-    runtime = impl.get_runtime()
     try:
-        runtime.prog.synchronize()
+        runtime().prog.synchronize()
     except RuntimeError:
         _loss = _LOST.format("cuda", reason)
         if _is_own_program():
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(runtime.prog))  # so that it outlives the interpreter
-            runtime.prog = None
+            ctypes.pythonapi.Py_IncRef(
+                ctypes.py_object(runtime().prog)
+            )  # so that it outlives the interpreter
+            runtime().prog = None
     return DeviceError(_loss or f"the cuda device failed ({reason})")
 
 
 def is_present(device: str) -> bool:
     """For CUDA this says only that the driver's library loads."""
     ti.set_logging_level(_log_level)
-    return bool(ti.lang.misc.is_arch_supported(_ARCHES[device]))
+    return is_arch_supported(_ARCHES[device])
 
 
 def available_devices() -> list[str]:
@@ -259,7 +233,7 @@ def verbose() -> Iterator[None]:
 
 
 def _is_own_program() -> bool:
-    return _own_program is not None and _own_program() is impl.get_runtime()
+    return _own_program is not None and _own_program() is runtime()
 
 
 def _satisfies(device: str, threads: int | None) -> bool:
@@ -283,7 +257,7 @@ def _initialise(device: str, threads: int | None) -> None:
         _passed_over = _start_first_that_works(threads)
     else:
         _start(device, threads)
-    _own_program, _own_request = weakref.ref(impl.get_runtime()), (device, threads)
+    _own_program, _own_request = weakref.ref(runtime()), (device, threads)
     _remove_stale_cache_lock()
     _require(device, None, "the environment variable TI_ARCH overrides the choice")
 
@@ -333,7 +307,7 @@ def _start(device: str, threads: int | None) -> None:
 
 def _remove_stale_cache_lock() -> None:
     """A process killed while it wrote the kernel cache leaves a lock that disables the cache for good."""
-    lock = Path(impl.current_cfg().offline_cache_file_path, "ticache.lock")
+    lock = Path(config().offline_cache_file_path, "ticache.lock")
     with contextlib.suppress(OSError):
         if time.time() - lock.stat().st_mtime > _STALE_LOCK_SECONDS:
             lock.unlink()

@@ -8,8 +8,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti
-from pathtracer.codegen import builds_code, variable
+from pathtracer.backend import f32, i32, ti
+from pathtracer.refs import ValueRef
+from pathtracer.taichi_internals import builds_code, variable
 
 _LN2_HIGH = 0.693359375  # has few bits, so that its product with an exponent is exact
 _LN2_LOW = math.log(2) - _LN2_HIGH
@@ -43,7 +44,7 @@ def polynomial(x: Any, coefficients: Sequence[float]) -> Any:
 
 
 @ti.func
-def exp(argument: Ref) -> Any:
+def exp(argument: ValueRef) -> Any:
     """Within 2e-7 from -87 to 88. It is 0 below that range, and constant above."""
     x = ti.min(ti.max(argument, -87.0), 88.0)
     exponent = ti.floor(x * _LOG2_E + 0.5)
@@ -53,7 +54,7 @@ def exp(argument: Ref) -> Any:
 
 
 @ti.func
-def log(argument: Ref) -> Any:
+def log(argument: ValueRef) -> Any:
     """Within 3e-7 for every positive normal number. The logarithm of 0 is -88."""
     bits = ti.bit_cast(argument, i32)
     exponent = (bits - _ROOT_HALF_BITS) >> 23
@@ -64,13 +65,13 @@ def log(argument: Ref) -> Any:
 
 
 @ti.func
-def power(base: Ref, exponent: Ref) -> Any:
+def power(base: ValueRef, exponent: ValueRef) -> Any:
     """Of a positive base, within 3e-7 (1 + |log of the result|)."""
     return exp(log(base) * exponent)
 
 
 @ti.func
-def sincospi(argument: Ref) -> Any:
+def sincospi(argument: ValueRef) -> Any:
     """The sine and the cosine of pi x, within 3e-7 absolutely, for |x| up to 2^22."""
     x = argument
     nearest = ti.floor(x + 0.5)
@@ -80,7 +81,7 @@ def sincospi(argument: Ref) -> Any:
 
 
 @ti.func
-def atan2pi(ordinate: Ref, abscissa: Ref) -> Any:
+def atan2pi(ordinate: ValueRef, abscissa: ValueRef) -> Any:
     """atan2(y, x) / pi, within 1.2e-7 absolutely, at 1e-30 to 1e37 from the origin. It is 0 at the origin.
 
     The argument is brought below tan(pi / 8), where nine terms of Gregory's series are enough.
@@ -98,28 +99,28 @@ def atan2pi(ordinate: Ref, abscissa: Ref) -> Any:
 
 
 @ti.func
-def acos(argument: Ref) -> Any:
+def acos(argument: ValueRef) -> Any:
     """Within 5e-7. An argument beyond 1 or -1 counts as that."""
     x = argument
     return atan2pi(ti.sqrt(ti.max((1 - x) * (1 + x), 0)), x) * math.pi
 
 
 @ti.func
-def scaled_erfc(x: Ref) -> Any:
+def scaled_erfc(x: ValueRef) -> Any:
     """erfc(x) exp(x^2) for x >= 0, by Abramowitz and Stegun, 7.1.26. See `erf` for its error."""
     t = 1 / (1 + 0.3275911 * x)
     return t * polynomial(t, _ERFC)
 
 
 @ti.func
-def erf(argument: Ref) -> Any:
+def erf(argument: ValueRef) -> Any:
     """Within 7e-7 absolutely."""
     x = ti.min(abs(argument), 5.0)
     return (1 - scaled_erfc(x) * exp(-x * x)) * ti.select(argument < 0, -1.0, 1.0)
 
 
 @ti.func
-def erfinv(argument: Ref) -> Any:
+def erfinv(argument: ValueRef) -> Any:
     """Within 4e-7 strictly between -1 and 1 (Giles, Approximating the erfinv Function, 2010)."""
     x = argument
     w = -log((1 - x) * (1 + x))

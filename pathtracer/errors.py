@@ -1,5 +1,6 @@
 """What the product raises and warns with."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -29,3 +30,7 @@ def located(place: object) -> Iterator[None]:
         raise InputError(f"{prefix}{error}") from None
     except OSError as error:
         raise InputError(f"{prefix}{error.strerror or error}") from None
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, PathtracerWarning, stacklevel=4)

@@ -10,37 +10,22 @@ A step of `for_all` is vectorised if:
 Such a step pays for both sides of each branch, and runs on idle lanes too. What does not fit goes to `for_each`.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti
-from pathtracer.codegen import Expression, assign, builds_code, element, local_array, variable
+from pathtracer.backend import f32, i32, ti
+from pathtracer.refs import Constant, LanesRef, QueueRef, WaveRef
+from pathtracer.taichi_internals import (
+    Expression,
+    Static,
+    VectorReference,
+    assign,
+    builds_code,
+    element,
+    local_array,
+    variable,
+)
 
 _CHUNK = 16
-
-
-class Static:
-    """Base of the Python objects that a kernel's variables refer to, where Taichi would copy a value."""
-
-    _data_oriented, _is_taichi_function = True, False  # the second as in `builds_code`
-
-
-class _Vector(Expression):
-    """A reference to a vector whose components lie apart."""
-
-    def __init__(self, components: Sequence[Any]) -> None:
-        super().__init__(components)
-        self._components = components
-        for name, component in zip("xyzw", components, strict=False):
-            setattr(self, name, component)
-
-    def _assign(self, value: Any) -> None:
-        copy = variable(value)
-        for index, component in enumerate(self._components):
-            assign(component, element(copy, index))
-
-    def _augassign(self, value: Any, operator: str) -> None:
-        self._assign({"Add": self.__add__, "Mult": self.__mul__}[operator](value))
 
 
 class _Record(Static):
@@ -84,7 +69,7 @@ class Lanes(Static):
         if self._fields:
             return _Record(self._fields, lane)
         components = [element(array, lane) if self._width > 1 else array for array in self._arrays]
-        return _Vector(components) if len(components) > 1 else components[0]
+        return VectorReference(components) if len(components) > 1 else components[0]
 
     @builds_code
     def load(self, lane: Any) -> Any:
@@ -112,7 +97,7 @@ class Rows(Static):
         if isinstance(index, tuple):
             return element(self._array, index[0] * self._size + index[1])
         start = variable(index * self._size)
-        return _Vector([element(self._array, start + column) for column in range(self._size)])
+        return VectorReference([element(self._array, start + column) for column in range(self._size)])
 
 
 @builds_code
@@ -143,7 +128,7 @@ class Queue(Static):
 
 
 @ti.func
-def for_all(step: Ref, wave: Ref) -> None:
+def for_all(step: Constant, wave: WaveRef) -> None:
     """Calls `step(wave, lane)` for every lane."""
     if ti.static(wave.width == 1):
         step(wave, 0)
@@ -153,7 +138,7 @@ def for_all(step: Ref, wave: Ref) -> None:
 
 
 @ti.func
-def for_first(count: i32, step: Ref, wave: Ref) -> None:
+def for_first(count: i32, step: Constant, wave: WaveRef) -> None:
     """As `for_all`, but only for the first `count` lanes and perhaps a few more."""
     if ti.static(wave.width <= _CHUNK):
         if count > 0:
@@ -166,7 +151,7 @@ def for_first(count: i32, step: Ref, wave: Ref) -> None:
 
 
 @ti.func
-def visit(queue: Ref, step: Ref, wave: Ref, empties: Ref) -> None:
+def visit(queue: QueueRef, step: Constant, wave: WaveRef, empties: Constant) -> None:
     """Calls `step(wave, lane)` for each lane in the queue. If that `empties` it, the step may push its lane again.
 
     The loop hides its count from LLVM, which would vectorise it with gathers and scatters, and so slow it.
@@ -187,7 +172,7 @@ def visit(queue: Ref, step: Ref, wave: Ref, empties: Ref) -> None:
 
 
 @ti.func
-def fill(queue: Ref, flags: Ref) -> None:
+def fill(queue: QueueRef, flags: LanesRef) -> None:
     """With the lanes whose flag is not 0."""
     if ti.static(queue.width == 1):
         queue.push(0, flags[0])
@@ -197,14 +182,14 @@ def fill(queue: Ref, flags: Ref) -> None:
 
 
 @ti.func
-def for_each(flags: Ref, step: Ref, wave: Ref) -> None:
+def for_each(flags: LanesRef, step: Constant, wave: WaveRef) -> None:
     """Calls `step(wave, lane)` for each lane whose flag is not 0, in a scalar loop."""
     fill(wave.queue, flags)
     visit(wave.queue, step, wave, True)
 
 
 @ti.func
-def count_of(flags: Ref, wave: Ref) -> i32:
+def count_of(flags: LanesRef, wave: WaveRef) -> i32:
     """The sum of the flags."""
     count = 0
     if ti.static(wave.width == 1):
@@ -216,6 +201,6 @@ def count_of(flags: Ref, wave: Ref) -> i32:
 
 
 @ti.func
-def any_of(flags: Ref, wave: Ref) -> i32:
+def any_of(flags: LanesRef, wave: WaveRef) -> i32:
     """No flag may be negative."""
     return count_of(flags, wave) > 0

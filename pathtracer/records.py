@@ -9,8 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from pathtracer.backend import MAX_ARRAY_ELEMENTS, Ref, check_array_size, f32, i32, ti, u32
-from pathtracer.codegen import element, variable
+from pathtracer.backend import MAX_ARRAY_ELEMENTS, check_array_size, f32, i32, ti, u32
+from pathtracer.refs import ArrayRef, ValueRef
+from pathtracer.taichi_internals import Static, element, variable
 
 _TYPES = {"f": f32, "i": i32, "u": u32}
 _CACHE_LINE_WORDS = 16
@@ -60,7 +61,7 @@ def _bounded(address: Any) -> Any:
 
 
 @ti.func
-def store(array: Ref, index: i32, values: Ref) -> None:
+def store(array: ArrayRef, index: i32, values: ValueRef) -> None:
     """Write a vector to a flat array of such vectors."""
     for lane in ti.static(range(values.n)):
         array[index * values.n + lane] = values[lane]
@@ -96,8 +97,8 @@ def loaded(record: Any, but: tuple[str, ...] = ()) -> Any:
     )
 
 
-class _Loaded(SimpleNamespace):
-    _data_oriented = True
+class _Loaded(SimpleNamespace, Static):
+    pass
 
 
 def struct_of(layout: np.dtype) -> Any:

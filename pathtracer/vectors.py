@@ -5,8 +5,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, vec3
-from pathtracer.codegen import builds_code, element, variable
+from pathtracer.backend import f32, i32, ti, vec3
+from pathtracer.refs import Vec3Ref, VectorsRef
+from pathtracer.taichi_internals import builds_code, element, variable
 
 PI = math.pi
 EPSILON = 2.0**-24  # the relative rounding error of one float32 operation
@@ -21,7 +22,7 @@ def reduced(operation: Callable[[Any, Any], Any], vector: Any) -> Any:
 
 
 @ti.func
-def dot(a: Ref, b: Ref) -> f32:
+def dot(a: Vec3Ref, b: Vec3Ref) -> f32:
     p = a * b
     return p.x + p.y + p.z
 
@@ -51,13 +52,13 @@ def component(v: vec3, axis: i32) -> f32:
 
 
 @ti.func
-def combine(vectors: Ref, weights: vec3) -> vec3:
+def combine(vectors: VectorsRef, weights: vec3) -> vec3:
     """The weighted sum of three vectors: a matrix of columns times a vector, or barycentric interpolation."""
     return vectors[0] * weights.x + vectors[1] * weights.y + vectors[2] * weights.z
 
 
 @ti.func
-def project(vectors: Ref, v: vec3) -> vec3:
+def project(vectors: VectorsRef, v: vec3) -> vec3:
     """The dot product of `v` with each of three vectors: the transpose of `combine`."""
     x, y, z = vectors[0] * v, vectors[1] * v, vectors[2] * v
     return vec3(x.x + x.y + x.z, y.x + y.y + y.z, z.x + z.y + z.z)

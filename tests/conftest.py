@@ -33,6 +33,17 @@ def _heeded_interrupts():
     signal.signal(signal.SIGINT, inherited)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _shared_kernels(request):
+    """For a whole module, so that its own fixtures have them too."""
+    from tests.support import presets
+
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        if not (request.node.get_closest_marker("exact_kernels") or os.environ.get("PATHTRACER_TEST_EXACT")):
+            presets.install(monkeypatch)
+        yield
+
+
 @pytest.fixture(scope="session")
 def corpus():
     """The folder of public test files."""

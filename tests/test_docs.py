@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 import pathtracer.testing
-from pathtracer.film.layers import AOV_CHANNELS
-from pathtracer.raster.techniques import Techniques
+from pathtracer.options.aovs import AOV_CHANNELS
 from pathtracer.scene.library import material_names
-from pathtracer.scene.material import MODELS, Material
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import MODELS
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
@@ -55,14 +55,6 @@ def test_the_recipes_run(device, index, tmp_path, monkeypatch):
 def test_every_layer_is_listed():
     text = "".join(PAGES[page].read_text(encoding="utf-8") for page in ("output.md", "techniques.md"))
     assert set(re.findall(r"`([\w.]+)`", text)) >= AOV_CHANNELS.keys()
-
-
-def test_every_technique_is_listed():
-    listed = re.findall(
-        r"`--([\w-]+)",
-        "".join(PAGES[p].read_text(encoding="utf-8") for p in ("rasterizer.md", "techniques.md")),
-    )
-    assert set(listed) >= {name.replace("_", "-") for name in Techniques.model_fields}
 
 
 def test_every_public_name_exists():

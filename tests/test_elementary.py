@@ -5,7 +5,8 @@ import pytest
 from scipy import special
 
 from pathtracer import elementary
-from pathtracer.backend import Floats, Nothing, Ref, ti
+from pathtracer.backend import Floats, Nothing, ti
+from pathtracer.refs import Ref
 
 pytestmark = pytest.mark.usefixtures("device")
 COUNT = 400_000

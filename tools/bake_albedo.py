@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pathtracer import backend
-from pathtracer.backend import Floats, Nothing, Ref, f32, i32, ti, vec2, vec3
+from pathtracer.backend import Floats, Nothing, f32, i32, ti, vec2, vec3
 from pathtracer.bsdf import fresnel, microfacet
 from pathtracer.bsdf.kulla_conty import TABLE_FILE
 from pathtracer.bsdf.tables import SIZE
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
 from pathtracer.records import store
+from pathtracer.refs import Ref
 from pathtracer.vectors import dot
 
 POINTS, GENERATOR = 17711, 10946  # consecutive Fibonacci numbers make an even lattice on the square

@@ -1,13 +1,14 @@
 """Reads a material's tables of albedos. The models get the numbers, so that they read no memory themselves."""
 
-from pathtracer.backend import Ref, f32, i32, ti
+from pathtracer.backend import f32, i32, ti
 from pathtracer.bsdf.tables import MEAN, column_of, look_up
 from pathtracer.bsdf.types import Albedos
+from pathtracer.refs import FeaturesRef, MaterialRef, SceneRef, SurfaceRef, Vec3Ref
 from pathtracer.vectors import dot
 
 
 @ti.func
-def has_tables(material: Ref, features: Ref) -> i32:
+def has_tables(material: MaterialRef, features: FeaturesRef) -> i32:
     tables = material.albedo_table
     if ti.static(features.sheen):
         tables |= material.sheen_table
@@ -15,7 +16,7 @@ def has_tables(material: Ref, features: Ref) -> i32:
 
 
 @ti.func
-def at_cosine(scene: Ref, material: Ref, cosine: f32) -> Albedos:
+def at_cosine(scene: SceneRef, material: MaterialRef, cosine: f32) -> Albedos:
     """For a direction at that cosine with the diffuse normal."""
     result = Albedos()
     if ti.static(scene.features.albedo_tables):
@@ -28,7 +29,7 @@ def at_cosine(scene: Ref, material: Ref, cosine: f32) -> Albedos:
 
 
 @ti.func
-def fill_in(scene: Ref, material: Ref, surface: Ref, outgoing: Ref) -> None:
+def fill_in(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> None:
     """The surface's own, which `scattering.prepare` needs."""
     surface.view_albedos = at_cosine(scene, material, dot(outgoing, surface.diffuse_normal))
     if ti.static(scene.features.albedo_tables):
@@ -37,13 +38,13 @@ def fill_in(scene: Ref, material: Ref, surface: Ref, outgoing: Ref) -> None:
 
 
 @ti.func
-def light_cosine(surface: Ref, incoming: Ref) -> f32:
+def light_cosine(surface: SurfaceRef, incoming: Vec3Ref) -> f32:
     """With the diffuse normal, or with its opposite for light from behind."""
     side = ti.select(dot(incoming, surface.true_normal) < 0, -1.0, 1.0)
     return ti.max(dot(incoming, surface.diffuse_normal) * side, 0)
 
 
 @ti.func
-def toward(scene: Ref, material: Ref, surface: Ref, incoming: Ref) -> Albedos:
+def toward(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, incoming: Vec3Ref) -> Albedos:
     """Those that `scattering.evaluate` needs."""
     return at_cosine(scene, material, light_cosine(surface, incoming))

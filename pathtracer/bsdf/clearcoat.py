@@ -2,21 +2,22 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, ti, vec2, vec3
+from pathtracer.backend import f32, ti, vec2, vec3
 from pathtracer.bsdf import fresnel, ggx
 from pathtracer.bsdf.microfacet import MIRROR_ALPHA
 from pathtracer.bsdf.types import Scattering
+from pathtracer.refs import MaterialRef, SurfaceRef, Vec3Ref
 from pathtracer.vectors import combine, cross, dot, normalize, perpendicular, project
 
 
 @ti.func
-def share(material: Ref, cosine: f32) -> f32:
+def share(material: MaterialRef, cosine: f32) -> f32:
     """The coat's part of the mix. All that lies under it, emission too, gets the rest."""
     return material.clearcoat * (0.04 + 0.96 * fresnel.schlick_weight(abs(cosine)))
 
 
 @ti.func
-def width(material: Ref) -> f32:
+def width(material: MaterialRef) -> f32:
     alpha = material.clearcoat_roughness**2
     return ti.select(alpha < MIRROR_ALPHA, 0.0, alpha)
 
@@ -28,7 +29,7 @@ def _frame(normal: vec3) -> Any:
 
 
 @ti.func
-def sample_half(surface: Ref, outgoing: Ref, u: vec2) -> vec3:
+def sample_half(surface: SurfaceRef, outgoing: Vec3Ref, u: vec2) -> vec3:
     half = surface.coat_normal
     if surface.coat_alpha > 0:
         frame = _frame(half)
@@ -37,7 +38,7 @@ def sample_half(surface: Ref, outgoing: Ref, u: vec2) -> vec3:
 
 
 @ti.func
-def lobe(surface: Ref, outgoing: Ref, incoming: Ref) -> Scattering:
+def lobe(surface: SurfaceRef, outgoing: Vec3Ref, incoming: Vec3Ref) -> Scattering:
     """Of a rough coat, without its share."""
     result = Scattering()
     if surface.coat_alpha > 0 and dot(incoming, surface.coat_normal) > 0:

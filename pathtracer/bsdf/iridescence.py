@@ -3,9 +3,10 @@ A Practical Extension to Microfacet Theory for the Modeling of Varying Iridescen
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, ti, vec3, vec4
+from pathtracer.backend import f32, ti, vec3, vec4
 from pathtracer.bsdf import fresnel
 from pathtracer.elementary import exp, sincospi
+from pathtracer.refs import MaterialRef
 from pathtracer.vectors import PI, combine
 
 # The colour matching functions are Gaussians over the wave number: one each for X, Y and Z, and a second for X.
@@ -30,7 +31,7 @@ def _fringes(path_difference: f32, signs: vec3) -> vec3:
 
 
 @ti.func
-def reflectance(material: Ref, base_f0: vec3, cosine: f32) -> vec3:
+def reflectance(material: MaterialRef, base_f0: vec3, cosine: f32) -> vec3:
     film, result = material.iridescence_ior, vec3(1)
     within = fresnel.refracted_cosine(cosine, film)
     if within > 0:

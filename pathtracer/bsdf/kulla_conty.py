@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
+from pathtracer.backend import f32, i32, ti, vec2, vec3
 from pathtracer.bsdf.tables import SIZE, column_of, look_up
+from pathtracer.refs import AnglesRef, MaterialRef, SceneRef, SurfaceRef
 from pathtracer.vectors import PI, largest
 
 TABLE_FILE = Path(__file__).with_name("albedo.npz")
@@ -30,13 +31,13 @@ def albedo_table(distribution: str, masking: str) -> np.ndarray:
 
 
 @ti.func
-def specular_albedos(scene: Ref, table: i32, roughness: f32, cosine: f32) -> vec2:
+def specular_albedos(scene: SceneRef, table: i32, roughness: f32, cosine: f32) -> vec2:
     """The two albedos, from the `albedo_table` at that address."""
     return look_up(scene, table, roughness, column_of(cosine))
 
 
 @ti.func
-def lost_share(surface: Ref) -> f32:
+def lost_share(surface: SurfaceRef) -> f32:
     """What a white specular lobe loses to further bounces between its facets."""
     return ti.max(1 - surface.view_albedos.base.x - surface.view_albedos.base.y, 0)
 
@@ -49,7 +50,7 @@ def _multiple_fresnel(f0: vec3, f90: f32, mean_lost: f32) -> vec3:
 
 
 @ti.func
-def diffuse_lobes(material: Ref, surface: Ref, f0: vec3, angles: Ref) -> vec3:
+def diffuse_lobes(material: MaterialRef, surface: SurfaceRef, f0: vec3, angles: AnglesRef) -> vec3:
     """The added lobes of the metal and of the dielectric, and the dielectric's base."""
     view, light, mean = surface.view_albedos.base, angles.light_albedos.base, surface.mean_albedos
     with_f0, with_f90 = vec3(view.x, light.x, mean.x), vec3(view.y, light.y, mean.y)

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, ti, vec2, vec3
+from pathtracer.backend import f32, ti, vec2, vec3
 from pathtracer.bsdf import beckmann, ggx
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
+from pathtracer.refs import FeaturesRef, MaterialRef, ValueRef, Vec3Ref
 
 # Narrower lobes are sampled as mirrors: float32 directions could not resolve them.
 MIRROR_ALPHA = 1.01e-4
@@ -17,7 +18,7 @@ Terms: Any = ti.types.struct(density=f32, masking=f32, visible=f32, lit=f32)
 
 
 @ti.func
-def widths(material: Ref) -> vec2:
+def widths(material: MaterialRef) -> vec2:
     """alpha = roughness^2, stretched along the tangent as in Burley, Physically-Based Shading at Disney."""
     aspect = ti.sqrt(1 - 0.9 * material.anisotropy)
     alpha = material.roughness * material.roughness
@@ -25,7 +26,14 @@ def widths(material: Ref) -> vec2:
 
 
 @ti.func
-def terms(features: Ref, material: Ref, alpha: vec2, outgoing: Ref, incoming: Ref, half: Ref) -> Terms:
+def terms(
+    features: FeaturesRef,
+    material: MaterialRef,
+    alpha: vec2,
+    outgoing: Vec3Ref,
+    incoming: Vec3Ref,
+    half: Vec3Ref,
+) -> Terms:
     density, view, light = 0.0, 0.0, 0.0
     if alpha.x > 0:
         for code, distribution in ti.static(_distributions(features)):
@@ -42,7 +50,7 @@ def terms(features: Ref, material: Ref, alpha: vec2, outgoing: Ref, incoming: Re
 
 
 @ti.func
-def _schlick_masking(material: Ref, cosines: vec2) -> vec2:
+def _schlick_masking(material: MaterialRef, cosines: vec2) -> vec2:
     """As a fraction. Karis, Real Shading in Unreal Engine 4 (2013): one k for punctual lights, another for the sky."""
     r = material.roughness
     k = ti.select(material.masking == _SCHLICK_DIRECT, (r + 1) * (r + 1) / 8, r * r / 2)
@@ -51,7 +59,7 @@ def _schlick_masking(material: Ref, cosines: vec2) -> vec2:
 
 
 @ti.func
-def sample_visible(features: Ref, which: Ref, alpha: vec2, outgoing: Ref, u: vec2) -> vec3:
+def sample_visible(features: FeaturesRef, which: ValueRef, alpha: vec2, outgoing: Vec3Ref, u: vec2) -> vec3:
     """`which` is the material's `distribution`."""
     half = vec3(0, 0, 1)
     if alpha.x > 0:

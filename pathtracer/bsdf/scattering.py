@@ -1,69 +1,45 @@
 """Evaluates and samples any material, as a mixture of the lobes that its model asks for.
 
-`scene` gives the compile-time `features`. `material` is a record of `PARAMETERS`.
+`scene` gives the compile-time `features`. `material` is a record of `parameter_layout`.
 """
 
-from typing import Any
-
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
-from pathtracer.bsdf import (
-    albedos,
-    clearcoat,
-    conductor,
-    cook_torrance,
-    disney,
-    fresnel,
-    glass,
-    lambert,
-    microfacet,
-    phong,
-    plastic,
-    sheen,
-    unlit,
-)
+from pathtracer.backend import f32, i32, ti, vec2, vec3
+from pathtracer.bsdf import albedos, clearcoat, fresnel, microfacet, sheen
+from pathtracer.bsdf.models import models_with
 from pathtracer.bsdf.types import MODEL_CODES, SMOOTH_COAT, Angles, Direction, Lobes, Response, Scattering
+from pathtracer.refs import (
+    AlbedosRef,
+    AnglesRef,
+    MaterialRef,
+    ResponseRef,
+    ScatteringRef,
+    SceneRef,
+    SurfaceRef,
+    TermsRef,
+    ValueRef,
+    Vec3Ref,
+)
 from pathtracer.sampling import warps
 from pathtracer.vectors import PI, dot, normalize
 
-_MODULES = {
-    "lambert": lambert,
-    "cook-torrance": cook_torrance,
-    "disney": disney,
-    "conductor": conductor,
-    "glass": glass,
-    "plastic": plastic,
-    "unlit": unlit,
-    "phong": phong,
-    "blinn-phong": phong,
-}
-_LAMBERT, _COOK_TORRANCE, _DISNEY = (MODEL_CODES[name] for name in ("lambert", "cook-torrance", "disney"))
+_LAMBERT, _COOK_TORRANCE = MODEL_CODES["lambert"], MODEL_CODES["cook-torrance"]
 # Between media this much alike a ray goes straight on, however rough their boundary is.
 _MATCHED_ETA = 1e-4
 
 
-def _models(scene: Any, having: str = "response") -> list[tuple[int, Any]]:
-    names = [name for name in scene.features.models if hasattr(_MODULES[name], having)]
-    return [(MODEL_CODES[name], _MODULES[name]) for name in names]
-
-
 @ti.func
-def prepare(scene: Ref, material: Ref, surface: Ref, outgoing: Ref) -> None:
+def prepare(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> None:
     """Fill in the surface's widths and `lobes`, after `albedos.fill_in`. If it then `bounds_solid`, call `set_eta`."""
     if ti.static(scene.features.glossy):
         if material.model != _LAMBERT:
             surface.alpha = microfacet.widths(material)
-    if ti.static(scene.features.disney):
-        if material.model == _DISNEY:
-            surface.alpha = disney.widths(material)
-    if ti.static(scene.features.phong):
-        if phong.is_either(material):
-            surface.alpha = phong.widths(material)
+    for code, model in ti.static(models_with(scene.features, "set_widths")):
+        if material.model == code:
+            model.set_widths(scene, material, surface)
     if ti.static(scene.features.extended):
         surface.eta = material.ior
-        if material.model == _COOK_TORRANCE:
-            surface.alpha = cook_torrance.widths(material)
     weights = Lobes()
-    for code, model in ti.static(_models(scene)):
+    for code, model in ti.static(models_with(scene.features, "response")):
         if material.model == code:
             weights = model.lobe_weights(scene, material, surface, outgoing)
     scale = 1 / ti.max(
@@ -79,7 +55,7 @@ def prepare(scene: Ref, material: Ref, surface: Ref, outgoing: Ref) -> None:
 
 
 @ti.func
-def _is_thin(scene: Ref, material: Ref) -> i32:
+def _is_thin(scene: SceneRef, material: MaterialRef) -> i32:
     thin = 0
     if ti.static(scene.features.extended):
         thin = material.thin_walled
@@ -87,32 +63,32 @@ def _is_thin(scene: Ref, material: Ref) -> i32:
 
 
 @ti.func
-def bounds_solid(scene: Ref, material: Ref, surface: Ref) -> i32:
+def bounds_solid(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> i32:
     return surface.lobes.glass > 0 and not _is_thin(scene, material)
 
 
 @ti.func
-def set_eta(surface: Ref, eta: f32) -> None:
+def set_eta(surface: SurfaceRef, eta: f32) -> None:
     surface.eta = ti.select(abs(eta - 1) < _MATCHED_ETA, 1.0, eta)
 
 
 @ti.func
-def is_only_singular(surface: Ref) -> i32:
+def is_only_delta(surface: SurfaceRef) -> i32:
     """Whether light sampling has nothing to find."""
     lobes = surface.lobes
     return lobes.diffuse + lobes.sheen + surface.alpha.x + lobes.coat * surface.coat_alpha == 0
 
 
 @ti.func
-def _refracts_sharply(surface: Ref) -> i32:
+def _refracts_sharply(surface: SurfaceRef) -> i32:
     return surface.alpha.x == 0 or surface.eta == 1
 
 
 @ti.func
-def _reflected_share(scene: Ref, material: Ref, surface: Ref, cosine: f32) -> f32:
+def _reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
     share = 0.0
     if surface.lobes.glass > 0:
-        for code, model in ti.static(_models(scene, "reflected_share")):
+        for code, model in ti.static(models_with(scene.features, "reflected_share")):
             if material.model == code:
                 share = model.reflected_share(scene, material, surface, cosine)
     return share
@@ -120,7 +96,13 @@ def _reflected_share(scene: Ref, material: Ref, surface: Ref, cosine: f32) -> f3
 
 @ti.func
 def sample(
-    scene: Ref, material: Ref, surface: Ref, outgoing: Ref, u_lobe: f32, u: vec2, facet: Ref
+    scene: SceneRef,
+    material: MaterialRef,
+    surface: SurfaceRef,
+    outgoing: Vec3Ref,
+    u_lobe: f32,
+    u: vec2,
+    facet: Vec3Ref,
 ) -> Direction:
     """A direction with the density that `evaluate` gives. One that ends on the wrong side is not valid.
 
@@ -133,14 +115,14 @@ def sample(
         result = Direction(normalize(surface.diffuse_normal + warps.spherical_cap(u, 2)), False, True)
     elif ti.static(scene.features.glossy):
         rest, normal, half = u_lobe - surface.lobes.diffuse, vec3(0, 0, 1), facet
-        result.singular = surface.alpha.x == 0
-        if ti.static(scene.features.disney):
-            if rest < surface.lobes.coat and material.model == _DISNEY:
-                half = disney.sample_coat(material, u)
+        result.is_delta = surface.alpha.x == 0
+        for code, model in ti.static(models_with(scene.features, "sample_coat")):
+            if rest < surface.lobes.coat and material.model == code:
+                half = model.sample_coat(material, u)
         if ti.static(scene.features.extended):
             if rest < surface.lobes.coat and material.model == _COOK_TORRANCE:
                 half, normal = clearcoat.sample_half(surface, outgoing, u), surface.coat_normal
-                result.singular = SMOOTH_COAT * (surface.coat_alpha == 0)
+                result.is_delta = SMOOTH_COAT * (surface.coat_alpha == 0)
         cosine = dot(outgoing, half)
         result.incoming = 2 * cosine * half - outgoing
         if ti.static(scene.features.transmissive):
@@ -154,25 +136,25 @@ def sample(
                 result.incoming = normalize(
                     (cosine / eta - fresnel.refracted_cosine(cosine, eta)) * half - outgoing / eta
                 )
-                result.singular = _refracts_sharply(surface)
+                result.is_delta = _refracts_sharply(surface)
         result.valid = cosine > 0 and (dot(result.incoming, normal) < 0) == transmits
         if ti.static(scene.features.sheen):
             if surface.lobes.coat <= rest < surface.lobes.coat + surface.lobes.sheen:
                 result = Direction(warps.cone(u, surface.diffuse_normal, 1), False, True)
-        if ti.static(scene.features.phong):
-            if phong.is_either(material):
-                result = phong.sample(material, surface, outgoing, u)
+        for code, model in ti.static(models_with(scene.features, "sample")):
+            if material.model == code:
+                result = model.sample(material, surface, outgoing, u)
     result.valid = result.valid and (dot(result.incoming, surface.true_normal) < 0) == transmits
     return result
 
 
 @ti.func
-def respond(scene: Ref, material: Ref, surface: Ref, angles: Ref) -> Response:
+def respond(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
     """What the material's model puts in each lobe. Fills in `angles.dielectric`."""
     if ti.static(scene.features.transmissive):
         angles.dielectric = _reflected_share(scene, material, surface, angles.half)
     response = Response()
-    for code, model in ti.static(_models(scene)):
+    for code, model in ti.static(models_with(scene.features, "response")):
         if material.model == code:
             response = model.response(scene, material, surface, angles)
     return response
@@ -180,16 +162,22 @@ def respond(scene: Ref, material: Ref, surface: Ref, angles: Ref) -> Response:
 
 @ti.func
 def evaluate(
-    scene: Ref, material: Ref, surface: Ref, outgoing: Ref, incoming: vec3, singular: i32, light_albedos: Ref
+    scene: SceneRef,
+    material: MaterialRef,
+    surface: SurfaceRef,
+    outgoing: Vec3Ref,
+    incoming: vec3,
+    is_delta: i32,
+    light_albedos: AlbedosRef,
 ) -> Scattering:
-    """The BSDF times the cosine, and the density of `sample`: of a singular lobe or else of the others."""
+    """The BSDF times the cosine, and the density of `sample`: of a delta lobe or else of the others."""
     transmits = dot(incoming, surface.true_normal) < 0
     half = vec3(0, 0, 1)
     angles = Angles(light=albedos.light_cosine(surface, incoming))
     angles.light_albedos = light_albedos
     if ti.static(scene.features.glossy):
         if material.model != _LAMBERT:
-            if not singular:
+            if not is_delta:
                 bend = ti.select(_is_thin(scene, material), vec3(1, 1, -1), surface.eta)
                 half = normalize(outgoing + incoming * ti.select(transmits, bend, 1))
                 half = ti.select(half.z < 0, -half, half)
@@ -198,59 +186,66 @@ def evaluate(
     response = respond(scene, material, surface, angles)
 
     result = Scattering()
-    if not transmits and not singular:
+    if not transmits and not is_delta:
         result = Scattering(response.diffuse * angles.light, surface.lobes.diffuse * angles.light * (1 / PI))
         result.diffuse = result.value
     has_facets = surface.lobes.diffuse < 1
-    if ti.static(scene.features.phong):
-        if phong.is_either(material):
+    for code, model in ti.static(models_with(scene.features, "lobe")):
+        if material.model == code:
             has_facets = False
             if not transmits and incoming.z > 0:
-                highlight = phong.lobe(material, surface, outgoing, incoming)
-                result.value += highlight.value
-                result.pdf += surface.lobes.reflection * highlight.pdf
+                own = model.lobe(material, surface, outgoing, incoming)
+                result.value += own.value
+                result.diffuse += own.diffuse
+                result.pdf += surface.lobes.reflection * own.pdf
     if ti.static(scene.features.glossy):
         if has_facets and ti.select(transmits, -incoming.z, incoming.z) > 0:
             terms = microfacet.terms(scene.features, material, surface.alpha, outgoing, incoming, half)
             if not transmits:
-                _add_reflection(result, surface, response, terms, angles, outgoing, singular)
-                if ti.static(scene.features.disney):
-                    if surface.lobes.coat > 0 and material.model == _DISNEY:
-                        coat = disney.coat_lobe(material, outgoing, incoming, half)
+                _add_reflection(result, surface, response, terms, angles, outgoing, is_delta)
+                for code, model in ti.static(models_with(scene.features, "coat_lobe")):
+                    if surface.lobes.coat > 0 and material.model == code:
+                        coat = model.coat_lobe(material, outgoing, incoming, half)
                         result.value += response.coat * coat.value
                         result.pdf += surface.lobes.coat * coat.pdf
             elif ti.static(scene.features.transmissive):
-                lobe = _transmitted_lobe(scene, material, surface, terms, outgoing, incoming, half, singular)
+                lobe = _transmitted_lobe(scene, material, surface, terms, outgoing, incoming, half, is_delta)
                 result = Scattering(
                     response.transmission * lobe.x, surface.lobes.glass * (1 - angles.dielectric) * lobe.y
                 )
     if ti.static(scene.features.extended):
-        if singular == SMOOTH_COAT:
+        if is_delta == SMOOTH_COAT:
             result = Scattering(vec3(response.coat), surface.lobes.coat)
-        elif material.model == _COOK_TORRANCE and not transmits and not singular:
+        elif material.model == _COOK_TORRANCE and not transmits and not is_delta:
             _add_layers(scene, result, material, surface, response, angles, outgoing, incoming)
     return result
 
 
 @ti.func
 def _add_reflection(
-    result: Ref, surface: Ref, response: Ref, terms: Ref, angles: Ref, outgoing: Ref, singular: Ref
+    result: ScatteringRef,
+    surface: SurfaceRef,
+    response: ResponseRef,
+    terms: TermsRef,
+    angles: AnglesRef,
+    outgoing: Vec3Ref,
+    is_delta: ValueRef,
 ) -> None:
-    lobe = ti.select(singular, 1.0, terms.density / (4 * outgoing.z))
+    lobe = ti.select(is_delta, 1.0, terms.density / (4 * outgoing.z))
     result.value += response.reflection * (lobe * terms.masking)
     result.pdf += (surface.lobes.reflection + surface.lobes.glass * angles.dielectric) * lobe * terms.visible
 
 
 @ti.func
 def _add_layers(
-    scene: Ref,
-    result: Ref,
-    material: Ref,
-    surface: Ref,
-    response: Ref,
-    angles: Ref,
-    outgoing: Ref,
-    incoming: Ref,
+    scene: SceneRef,
+    result: ScatteringRef,
+    material: MaterialRef,
+    surface: SurfaceRef,
+    response: ResponseRef,
+    angles: AnglesRef,
+    outgoing: Vec3Ref,
+    incoming: Vec3Ref,
 ) -> None:
     """The sheen is sampled evenly over the hemisphere, since it is brightest at the horizon."""
     if ti.static(scene.features.sheen):
@@ -265,14 +260,14 @@ def _add_layers(
 
 @ti.func
 def _transmitted_lobe(
-    scene: Ref,
-    material: Ref,
-    surface: Ref,
-    terms: Ref,
-    outgoing: Ref,
-    incoming: Ref,
-    half: Ref,
-    singular: Ref,
+    scene: SceneRef,
+    material: MaterialRef,
+    surface: SurfaceRef,
+    terms: TermsRef,
+    outgoing: Vec3Ref,
+    incoming: Vec3Ref,
+    half: Vec3Ref,
+    is_delta: ValueRef,
 ) -> vec2:
     """Its value and its density, with separable masking.
 
@@ -280,7 +275,7 @@ def _transmitted_lobe(
     by 1 / eta^2, as the refracted beam fills another solid angle.
     """
     eta, view, light = surface.eta, dot(outgoing, half), dot(incoming, half)
-    lobe, masking = f32(singular), ti.select(singular, 1.0, vec2(terms.visible * terms.lit, terms.visible))
+    lobe, masking = f32(is_delta), ti.select(is_delta, 1.0, vec2(terms.visible * terms.lit, terms.visible))
     if _is_thin(scene, material):
         eta, lobe = 1.0, lobe + terms.density / (4 * outgoing.z)
     elif view > 0 and light < 0 and not _refracts_sharply(surface):

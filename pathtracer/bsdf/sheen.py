@@ -7,9 +7,10 @@ import functools
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, ti, vec2, vec3
+from pathtracer.backend import f32, ti, vec2, vec3
 from pathtracer.bsdf import tables
 from pathtracer.elementary import exp, power
+from pathtracer.refs import AnglesRef, MaterialRef, SurfaceRef
 from pathtracer.vectors import PI, largest
 
 # Below this the lobe is a sliver at the horizon, where the fitted masking term lets it gain much energy.
@@ -30,7 +31,7 @@ def _smith_lambdas(cosines: vec2, alpha: f32) -> vec2:
 
 
 @ti.func
-def lobe(material: Ref, angles: Ref) -> f32:
+def lobe(material: MaterialRef, angles: AnglesRef) -> f32:
     """The BRDF of a white sheen, times the cosine."""
     alpha = ti.max(material.sheen_roughness, LEAST_ROUGHNESS) ** 2
     cosine = (angles.view + angles.light) / ti.max(2 * angles.half, 1e-9)
@@ -40,7 +41,7 @@ def lobe(material: Ref, angles: Ref) -> f32:
 
 
 @ti.func
-def base_share(material: Ref, surface: Ref, angles: Ref) -> f32:
+def base_share(material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> f32:
     most = ti.max(surface.view_albedos.sheen, angles.light_albedos.sheen)
     return ti.max(1 - largest(material.sheen_color) * most, 0)
 

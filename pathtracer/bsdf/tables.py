@@ -4,15 +4,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2
+from pathtracer.backend import f32, i32, ti, vec2
+from pathtracer.refs import SceneRef
+from pathtracer.scene.texture import Texture
 
 SIZE = 64  # rows: roughness from 0 to 1; columns: the square root of the cosine, from 0 to 1
 MEAN = SIZE  # one more column, for a cosine-weighted mean
 COSINES = np.maximum(np.linspace(0, 1, SIZE) ** 2, 1e-6)
 
 
-def rows_between(least: float, most: float) -> range:
-    """The rows that lookups read for a roughness in that range, float32 rounding included."""
+def rows_for(roughness: float | Texture) -> range:
+    """The rows that lookups read for that roughness, float32 rounding included."""
+    values = roughness.values()[:, 0].clip(0, 1) if isinstance(roughness, Texture) else np.array(roughness)
+    least, most = values.min(), values.max()
     return range(max(int(least * (SIZE - 1) - 1e-3), 0), min(int(most * (SIZE - 1) + 1e-3) + 2, SIZE))
 
 
@@ -35,7 +39,7 @@ def column_of(cosine: f32) -> f32:
 
 
 @ti.func
-def look_up(scene: Ref, table: i32, roughness: f32, column: f32) -> vec2:
+def look_up(scene: SceneRef, table: i32, roughness: f32, column: f32) -> vec2:
     """In the table at that address."""
     place = vec2(column, roughness * (SIZE - 1))
     cell = ti.min(ti.cast(place, i32), ti.Vector([SIZE - 1, SIZE - 2]))

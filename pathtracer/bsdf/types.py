@@ -1,22 +1,25 @@
 """The records that the models and the lobes exchange."""
 
+import functools
 from typing import Any, get_args
 
 import numpy as np
 
 from pathtracer.backend import f32, i32, ti, vec2, vec3
-from pathtracer.scene.material import MODELS, CookTorrance
+from pathtracer.records import word_offset
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import MODELS, CookTorrance
 
 MODEL_CODES = {name: code for code, name in enumerate(MODELS)}
 DISTRIBUTIONS = get_args(CookTorrance.model_fields["distribution"].annotation)
 MASKINGS = get_args(CookTorrance.model_fields["masking"].annotation)
 
 _WIDTHS = {name: mark.width for model in MODELS.values() for name, mark in model.parameters().items()}
-SWITCHES = ("nonlinear", "thin_walled", "relative_ior")
+_SWITCHES = dict.fromkeys(name for model in MODELS.values() for name in model.switches)
 _DIRECTIONS = {"normal": 3, "clearcoat_normal": 3, "grain": 2, "slope": 2}
 _FIELDS = [
     *((name, "f4", (width,) if width > 1 else ()) for name, width in (_WIDTHS | _DIRECTIONS).items()),
-    *((name, "i4", ()) for name in ("model", "distribution", "masking", "is_mitsuba", *SWITCHES)),
+    *((name, "i4", ()) for name in ("model", "distribution", "masking", *_SWITCHES)),
     *((name, "i4", ()) for name in ("albedo_table", "sheen_table")),  # addresses, where they are needed
 ]
 # Only kernels with the feature `extended` read these.
@@ -24,10 +27,44 @@ _EXTENDED = (
     "anisotropy_rotation", "grain", "thin_walled", "iridescence", "iridescence_ior", "iridescence_thickness",
     "sheen_color", "sheen_roughness", "sheen_table", "clearcoat_roughness", "clearcoat_normal", "is_mitsuba",
 )  # fmt: skip
-# Every parameter of every model, for one point, after textures. Kernels call it `material`. `grain` is the
-# direction of anisotropy in tangent space, before its rotation. `slope` is the gradient of a bump map.
-PARAMETERS = np.dtype(sorted(_FIELDS, key=lambda field: field[0] in _EXTENDED))
-CORE_WORDS = sum(PARAMETERS[name].itemsize // 4 for name, *_ in _FIELDS if name not in _EXTENDED)
+Models = tuple[type[Material], ...]
+
+
+def model_code(kind: type[Material], custom: Models) -> int:
+    """`custom` is always the users' models that a scene has."""
+    return len(MODELS) + custom.index(kind) if kind in custom else MODEL_CODES[kind.model]
+
+
+def stored_names(kind: type[Material], index: int) -> dict[str, str]:
+    """For each number or colour of a user's model, its field in the layout. `index` is the model's in `custom`."""
+    marks = kind.parameters()
+    shared = {
+        *Material.parameters(),
+        *["base_color"] * ("base_color" in marks and marks["base_color"].width == 3),
+    }
+    own = [name for name in kind.model_fields if name not in Material.model_fields]
+    plain = [name for name in own if kind.model_fields[name].annotation in (float, int, bool)]
+    return {name: name if name in shared else f"custom{index}_{name}" for name in [*marks, *plain]}
+
+
+@functools.cache
+def parameter_layout(custom: Models = ()) -> np.dtype:
+    """Every parameter of every model, for one point, after textures. Kernels call it `material`.
+
+    `grain` is the direction of anisotropy in tangent space, before its rotation. `slope` is a bump map's gradient.
+    """
+    fields = list(_FIELDS)
+    for index, kind in enumerate(custom):
+        colors = [name for name, mark in kind.parameters().items() if mark.width == 3]
+        names = stored_names(kind, index).items()
+        fields += [(stored, "f4", (3,) if name in colors else ()) for name, stored in names if stored != name]
+    return np.dtype(sorted(fields, key=lambda field: field[0] in _EXTENDED))
+
+
+def core_words(layout: np.dtype) -> int:
+    """How many come before those that only an `extended` kernel reads."""
+    return min(word_offset(layout, name) for name in _EXTENDED)
+
 
 # The chance of sampling each lobe. `glass` reflects or transmits, by its model's `reflected_share`.
 Lobes: Any = ti.types.struct(diffuse=f32, reflection=f32, glass=f32, coat=f32, sheen=f32)
@@ -54,8 +91,8 @@ Surface: Any = ti.types.struct(
 Angles: Any = ti.types.struct(view=f32, light=f32, half=f32, dielectric=f32, light_albedos=Albedos)
 # `diffuse` is a BRDF value. The others multiply a lobe that has no Fresnel term of its own.
 Response: Any = ti.types.struct(diffuse=vec3, reflection=vec3, transmission=vec3, coat=f32, sheen=vec3)
-# Along a `singular` direction (a mirror's, or smooth glass's), value and pdf leave out a Dirac delta.
-# `singular` is SMOOTH_COAT where the mirror is glTF's coat. `diffuse` is the diffuse lobe's part of `value`.
+# Along a delta direction (a mirror's, or smooth glass's), value and pdf leave out a Dirac delta.
+# `is_delta` is SMOOTH_COAT where the mirror is glTF's coat. `diffuse` is the diffuse lobe's part of `value`.
 SMOOTH_COAT = 2
-Direction: Any = ti.types.struct(incoming=vec3, singular=i32, valid=i32)
+Direction: Any = ti.types.struct(incoming=vec3, is_delta=i32, valid=i32)
 Scattering: Any = ti.types.struct(value=vec3, pdf=f32, diffuse=vec3)

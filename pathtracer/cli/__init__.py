@@ -2,6 +2,7 @@
 
 import gc
 import signal
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -13,6 +14,7 @@ from pathtracer.cli.compare import compare
 from pathtracer.cli.converge import converge
 from pathtracer.cli.export import export
 from pathtracer.cli.fidelity import fidelity
+from pathtracer.cli.flags import expanded
 from pathtracer.cli.info import info
 from pathtracer.cli.merge import merge
 from pathtracer.cli.render import raster, render
@@ -24,17 +26,21 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # compiling makes many objects and littl
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-app.command()(render)
-app.command()(raster)
-app.command()(batch)
-app.command()(bake)
-app.command()(merge)
-app.command()(compare)
-app.command()(converge)
-app.command()(export)
-app.command()(fidelity)
-app.command()(info)
-app.command()(selftest)
+_COMMANDS: list[Callable[..., None]] = [
+    render,
+    raster,
+    batch,
+    bake,
+    merge,
+    compare,
+    converge,
+    export,
+    fidelity,
+    info,
+    selftest,
+]
+for _command in _COMMANDS:
+    app.command()(expanded(_command))
 app.add_typer(conformance.app)
 
 

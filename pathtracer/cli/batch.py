@@ -10,17 +10,19 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from pathtracer.batches.frames import MAX_FRAMES
 from pathtracer.cli import arguments as args
+from pathtracer.cli.flags import Declared, Given
 from pathtracer.cli.outcome import command, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.cli.view import View
 from pathtracer.errors import InputError
 from pathtracer.formats.load import SCENE_SUFFIXES, load
-from pathtracer.jobs.options import MAX_FRAMES, Options, choose_camera, resolve_options
+from pathtracer.options.path import PathKeywords
+from pathtracer.options.resolve import choose_camera, resolve_options
 from pathtracer.scene.scene import Scene
 
 Axis = list[dict[str, Any]]  # the frames go through every combination of one change from each
-_NOT_PASSED_ON = ("scene", "outputs", "cameras", "turntable", "frames", "fps", "sweep", "json")
 
 
 def batch(
@@ -46,58 +48,25 @@ def batch(
         list[str] | None,
         Option(metavar="KEY=A,B", help="A frame for each value, as of materials.NAME.roughness; may repeat."),
     ] = None,
-    size: args.Size = None,
-    crop: args.Crop = None,
-    spp: args.Spp = None,
-    seed: args.Seed = 0,
-    first_sample: args.FirstSample = 0,
-    max_bounces: args.MaxBounces = None,
-    filter: args.Filter = None,
-    target_error: args.TargetError = None,
-    time_limit: args.TimeLimit = None,
-    integrator: args.Integrator = "path",
-    strategy: args.Strategy = None,
-    sampler: args.Sampler = "sobol",
-    pilot: args.Pilot = True,
-    replicates: args.Replicates = None,
-    denoise: args.Denoise = False,
+    *,
+    given: Annotated[Given, Declared(PathKeywords)],
     scheduler: args.Scheduler = None,
-    shadows: args.Shadows = True,
-    ao_radius: args.AoRadius = 1,
     displace: args.Displace = 0,
     env: args.Env = None,
-    transparent: args.Transparent = None,
     exposure: args.Exposure = 0,
     tonemap: args.Tonemap = "none",
     bloom: args.Bloom = 0,
-    camera: args.CameraChoice = None,
-    eye: args.Eye = None,
-    look_at: args.LookAt = None,
-    orbit: args.Orbit = None,
-    up: args.Up = None,
-    fov: args.Fov = None,
-    projection: args.Projection = None,
-    aov: args.Aov = None,
-    motion_camera: args.MotionCamera = None,
-    time: args.Time = None,
-    animation: args.Animation = None,
-    variant: args.Variant = None,
-    gltf_scene: args.GltfScene = None,
-    defines: args.Defines = None,
-    device: args.Device = "auto",
-    threads: args.Threads = None,
-    strict: args.Strict = False,
-    confine: args.Confine = False,
+    view: View,
+    loading: args.Loading,
+    machine: args.Machine,
     json: args.Json = False,
 ) -> None:
     """Path-trace many frames to numbered files, and skip those that are finished."""
-    options = {name: value for name, value in locals().items() if name not in _NOT_PASSED_ON}
     with command(json) as outcome:
-        args.render_options(options)
-        view, selection = View.taken_from(options), args.selection(options)
+        options, selection = given.keywords(), loading.keywords()
         first, times = _times(frames, fps)
         sweeps = list(map(_sweep, sweep or []))
-        loaded = load(scene, strict=strict, **selection | (times[0] if times else {}))
+        loaded = load(scene, strict=machine.strict, **selection | (times[0] if times else {}))
         views = _views(loaded, view, cameras, turntable, options)
         axes = [axis for axis in (times, *sweeps, views) if axis]
         if not axes:
@@ -106,13 +75,13 @@ def batch(
             raise InputError(f"{count:,} frames are past the limit of {MAX_FRAMES:,}")
         numbered = enumerate(itertools.product(*axes), first * count // max(len(times), 1))
         changes = [{k: v for part in parts for k, v in part.items()} | {"number": n} for n, parts in numbered]
-        resolve_options(
-            loaded, {name: value for name, value in options.items() if name in Options.model_fields}
-        )
+        resolve_options(loaded, options)
         reloads = any(key.partition(".")[0] in selection for key in changes[0])
         options |= {"env": args.environment(env)} | (selection if reloads else {})
+        options |= vars(machine) | {"displace": displace, "scheduler": scheduler}
+        options |= {"exposure": exposure, "tonemap": tonemap, "bloom": bloom}
 
-        from pathtracer.jobs.batch import batch as render_batch
+        from pathtracer.batches.batch import batch as render_batch
 
         with progress_bar(f"Rendering {count} frame{'s' * (count > 1)}") as progress:
             entries = render_batch(
@@ -158,7 +127,7 @@ def _views(
     scene: Scene, view: View, cameras: str | None, turntable: int | None, options: dict[str, Any]
 ) -> Axis:
     """Where there is one view for all frames, it goes to the options."""
-    size, chosen = options["size"], options["camera"]
+    size, chosen = options.get("size"), options.get("camera")
     if cameras is not None and (turntable is not None or chosen is not None):
         raise InputError("give --cameras without --turntable and --camera")
     if turntable is not None:

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from pathtracer.cli import arguments as args
+from pathtracer.cli.flags import Declared, Given
 from pathtracer.cli.outcome import command, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.errors import InputError
 from pathtracer.film.image import IMAGE_SUFFIXES
 from pathtracer.formats.load import load
-from pathtracer.jobs.options import prepare, resolve_options
+from pathtracer.options.path import PathKeywords
+from pathtracer.options.resolve import prepare, resolve_options
 
 if TYPE_CHECKING:
     from pathtracer.comparison.result import Comparison
@@ -52,52 +54,34 @@ def compare(
     silhouettes: Silhouettes = True,
     layer: Layer = None,
     reference_layer: ReferenceLayer = None,
-    size: args.Size = None,
-    crop: args.Crop = None,
-    spp: args.Spp = None,
-    seed: args.Seed = 0,
-    msaa: args.Msaa = 1,
+    *,
+    given: Annotated[
+        Given, Declared(PathKeywords, only=("size", "crop", "spp", "seed", "transparent", "camera"))
+    ],
+    msaa: Annotated[int, Option(metavar="N", help="The raster's samples: 1, 2, 4 or 8.")] = 1,
     filter: Filter = None,
     env: args.Env = None,
-    transparent: args.Transparent = None,
-    camera: args.CameraChoice = None,
-    time: args.Time = None,
-    animation: args.Animation = None,
-    variant: args.Variant = None,
-    gltf_scene: args.GltfScene = None,
-    defines: args.Defines = None,
-    confine: args.Confine = False,
-    device: args.Device = "auto",
-    threads: args.Threads = None,
-    strict: args.Strict = False,
+    loading: args.Loading,
+    machine: args.Machine,
     json: args.Json = False,
 ) -> None:
     """Judge an image against a reference, or a scene's raster against its path-traced truth.
 
     Exits with 0 for a pass, 1 for a failure, 2 for bad input and 3 if the noise is too large to tell.
-    The options from --size to --strict are for a scene.
+    The options from --camera to --strict are for a scene.
     """
-    given = dict(locals())
     with command(json) as outcome:
         from pathtracer.comparison.compare import compare as compare_images
 
         criteria: dict[str, Any] = {"tolerance": tolerance, "outliers": outliers, "silhouettes": silhouettes}
         criteria |= {"exposure": exposure, "tonemap": tonemap}
         layers: dict[str, Any] = {"layer": layer, "reference_layer": reference_layer}
-        view = {
-            "size": args.whole_numbers(size, "--size", "WxH"),
-            "crop": args.whole_numbers(crop, "--crop", "X,Y,W,H"),
-            "spp": spp,
-            "seed": seed or None,
-            "filter": filter,
-            "transparent": transparent,
-            "camera": camera,
-        }
-        selection = args.selection(given)
+        view = given.keywords() | {"filter": filter}
+        view["seed"] = view.get("seed") or None
+        selection = loading.keywords()
         if candidate is None:
             _refuse(layers, "two images")
-            machine = {"device": device, "threads": threads, "strict": strict}
-            job = {"mask": mask, "msaa": msaa, **machine}
+            job = {"mask": mask, "msaa": msaa, **vars(machine)}
             result = _compare_scene(reference, selection, env, criteria, view, job, report)
         else:
             _refuse(view | selection | {"msaa": None if msaa == 1 else msaa, "env": env}, "a scene")
@@ -134,7 +118,7 @@ def _compare_scene(
     if report:
         prepare_folder(report)  # fail now, not after four renders
 
-    from pathtracer.jobs.ladder import compare_scene
+    from pathtracer.comparison.ladder import compare_scene
 
     say("Compiling kernels (slow on first use, cached afterwards) and rasterizing")
     with progress_bar("Rendering four references") as progress:

@@ -6,10 +6,12 @@ from typing import Annotated
 from typer import Option
 
 from pathtracer.cli import arguments as args
+from pathtracer.cli.flags import Declared, Given
 from pathtracer.cli.outcome import command, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.errors import InputError
 from pathtracer.formats.load import load
+from pathtracer.options.path import PathKeywords
 
 _Names = list[str] | None
 
@@ -27,30 +29,20 @@ def converge(
     pilot: Annotated[
         bool | None, Option(help="Default: only if every curve can have one.", show_default=False)
     ] = None,
-    replicates: args.Replicates = None,
     reference: Annotated[
         Path | None, Option(metavar="FILE", help="The truth. Default: a longer render.")
     ] = None,
     size: Annotated[str | None, Option(metavar="WxH", help="Default: the reference's, else 64 high.")] = None,
-    crop: args.Crop = None,
-    seed: args.Seed = 0,
-    max_bounces: args.MaxBounces = None,
-    filter: args.Filter = None,
+    *,
+    given: Annotated[
+        Given, Declared(PathKeywords, only=("crop", "seed", "max_bounces", "filter", "camera", "replicates"))
+    ],
     env: args.Env = None,
-    camera: args.CameraChoice = None,
-    time: args.Time = None,
-    animation: args.Animation = None,
-    variant: args.Variant = None,
-    gltf_scene: args.GltfScene = None,
-    defines: args.Defines = None,
-    confine: args.Confine = False,
-    device: args.Device = "auto",
-    threads: args.Threads = None,
-    strict: args.Strict = False,
+    loading: args.Loading,
+    machine: args.Machine,
     json: args.Json = False,
 ) -> None:
     """Measure error against samples and time. Exits with 1 if the error levels off, which shows bias."""
-    given = dict(locals())
     with command(json) as outcome:
         from pathtracer.convergence import measure
         from pathtracer.convergence.plot import check_plot
@@ -62,26 +54,19 @@ def converge(
         say("Compiling kernels (slow on first use, cached afterwards)")
         with progress_bar("Measuring") as progress:
             result = measure.converge(
-                load(scene, strict=strict, **args.selection(given)),
+                load(scene, strict=machine.strict, **loading.keywords()),
                 reference,
                 spp=spp,
                 runs=runs,
-                seed=seed,
                 integrators=args.names(integrator) or ["path"],
                 strategies=args.names(strategy) or ["mis"],
                 samplers=args.names(sampler) or ["sobol"],
                 pilot=pilot,
-                replicates=replicates,
                 progress=progress,
                 size=args.whole_numbers(size, "--size", "WxH"),
-                crop=args.whole_numbers(crop, "--crop", "X,Y,W,H"),
-                max_bounces=max_bounces,
-                filter=filter,
                 env=args.environment(env),
-                camera=camera,
-                device=device,
-                threads=threads,
-                strict=strict,
+                **given.keywords(),
+                **vars(machine),
             )
         written = [str(result.plot(path)) for path in plots or []]
         outcome.data, outcome.text = result.to_dict() | {"plots": written}, str(result)

@@ -15,22 +15,17 @@ from pathtracer.formats.save import check_scene_output, write_scene
 def export(
     scene: args.SceneSource,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="OUT", help="A .glb or .gltf file.")],
-    time: args.Time = None,
-    animation: args.Animation = None,
-    variant: args.Variant = None,
-    gltf_scene: args.GltfScene = None,
-    defines: args.Defines = None,
-    confine: args.Confine = False,
+    *,
+    loading: args.Loading,
     strict: Annotated[bool, typer.Option("--strict", help="Stop at anything that glTF cannot hold.")] = False,
     json: args.Json = False,
 ) -> None:
     """Write a scene as glTF, for another engine."""
-    given = dict(locals())
     with command(json) as outcome:
         check_scene_output(output)
         if output.exists() and Path(scene).exists() and output.samefile(scene):
             raise InputError(f"{output}: the output would overwrite the scene")
-        loaded = load(scene, strict=strict, **args.selection(given))
+        loaded = load(scene, strict=strict, **loading.keywords())
         messages = write_scene(loaded, output, strict)
         for message in messages:
             say(f"warning: {message}")

@@ -6,17 +6,20 @@ from typing import Annotated
 from typer import Argument, Option
 
 from pathtracer.cli import arguments as args
+from pathtracer.cli.flags import Declared, Given
 from pathtracer.cli.outcome import command, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.film.image import check_output
 from pathtracer.film.tonemap import check_display
+from pathtracer.options.path import PathKeywords
 
 _THREE_JS_EXPOSURE = math.log2(1 / 0.6)
 
 
 def fidelity(
     request: Annotated[str, Argument(help='JSON: {"scenario": {...}, "outputFile": "..."}')],
-    spp: args.Spp = None,
+    *,
+    given: Annotated[Given, Declared(PathKeywords, only=["spp"])],
     raster: Annotated[bool, Option("--raster", help="Rasterize, with 4x MSAA.")] = False,
     exposure: Annotated[
         float, Option(metavar="STOPS", help="Default: a gain of 1 / 0.6.", show_default=False)
@@ -30,7 +33,7 @@ def fidelity(
     """Render a scenario of Khronos's glTF render-fidelity harness."""
     with command(json) as outcome:
         from pathtracer.formats.gltf.scenario import read_request
-        from pathtracer.jobs.renderer import Renderer
+        from pathtracer.rendering.renderer import Renderer
 
         wanted = read_request(request)
         check_output(wanted.output_file)
@@ -43,7 +46,7 @@ def fidelity(
             image = (
                 renderer.rasterize(msaa=4, progress=progress)
                 if raster
-                else renderer.render(spp=spp, progress=progress)
+                else renderer.render(**given.keywords(), progress=progress)
             )
         image.save(wanted.output_file, exposure=exposure, tonemap=tonemap)
         say(f"Wrote {wanted.output_file}")

@@ -19,24 +19,19 @@ from pathtracer.version import __version__
 
 def info(
     source: Annotated[str | None, typer.Argument(metavar="[SCENE or IMAGE]")] = None,
-    time: args.Time = None,
-    animation: args.Animation = None,
-    variant: args.Variant = None,
-    gltf_scene: args.GltfScene = None,
-    defines: args.Defines = None,
+    *,
+    loading: args.Loading,
     strict: args.Strict = False,
-    confine: args.Confine = False,
     json: args.Json = False,
 ) -> None:
     """Show what a file holds; with no argument, the devices and what is bundled."""
-    given = dict(locals())
     with command(json) as outcome:
         if source is None:
             outcome.data = _installation()
         elif Path(source).suffix.lower() in IMAGE_SUFFIXES:
             outcome.data = _image(read_image(source))
         else:
-            outcome.data = _scene(load(source, strict=strict, **args.selection(given)))
+            outcome.data = _scene(load(source, strict=strict, **loading.keywords()))
         width = max(map(len, outcome.data))
         outcome.text = "\n".join(f"{key:{width}}  {_text(value)}" for key, value in outcome.data.items())
 

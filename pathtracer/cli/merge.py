@@ -8,7 +8,7 @@ from typer import Argument
 from pathtracer.cli import arguments as args
 from pathtracer.cli.outcome import command, say
 from pathtracer.film.merge import merge as merged
-from pathtracer.jobs.outputs import Outputs
+from pathtracer.rendering.outputs import Outputs
 
 
 def merge(

@@ -1,13 +1,13 @@
 """The options that place and aim a camera."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 import numpy as np
 
-from pathtracer.cli.arguments import numbers
+from pathtracer.cli.arguments import numbers, option
 from pathtracer.errors import InputError
-from pathtracer.jobs.options import choose_camera
+from pathtracer.options.resolve import choose_camera
 from pathtracer.scene.bounds import world_bounds
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.scene import Scene
@@ -17,24 +17,31 @@ from pathtracer.scene.transform import transform
 
 @dataclass(frozen=True)
 class View:
-    eye: str | None
-    look_at: str | None
-    orbit: str | None
-    up: str | None
-    fov: float | None
-    projection: str | None
-
-    @classmethod
-    def taken_from(cls, options: dict[str, Any]) -> Self:
-        view = cls(**{field.name: options.pop(field.name) for field in fields(cls)})
-        if view.eye is not None and view.orbit is not None:
-            raise InputError("give --eye or --orbit, not both")
-        return view
+    eye: Annotated[str | None, option(metavar="X,Y,Z", help="Move the camera here.")] = None
+    look_at: Annotated[
+        str | None, option(metavar="X,Y,Z", help="Turn the camera to this. Default: the scene's centre.")
+    ] = None
+    orbit: Annotated[
+        str | None,
+        option(
+            metavar="AZ,EL[,DIST]",
+            help="View it from these degrees, from +Z toward +X and up, and this distance.",
+        ),
+    ] = None
+    up: Annotated[str | None, option(metavar="X,Y,Z", help="The camera's up vector.")] = None
+    fov: Annotated[float | None, option(metavar="DEGREES", help="The camera's vertical field of view.")] = (
+        None
+    )
+    projection: Annotated[
+        str | None, option(metavar="NAME", help="perspective, orthographic or equirectangular.")
+    ] = None
 
     def camera(self, scene: Scene, chosen: Any, size: tuple[int, int] | None) -> Any:
         """The chosen camera, changed as the options ask."""
         if all(value is None for value in vars(self).values()):
             return chosen
+        if self.eye is not None and self.orbit is not None:
+            raise InputError("give --eye or --orbit, not both")
         size = Settings(size=size or scene.settings.size).size
         lens = {name: value for name in ("fov", "projection") if (value := getattr(self, name)) is not None}
         camera = choose_camera(scene, chosen, size).replace(**lens)

@@ -9,9 +9,9 @@ from scipy import ndimage
 
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image, from_pixels, read_image
-from pathtracer.film.layers import DENOISED
 from pathtracer.film.sums import UNSTATED_REPLICATES
 from pathtracer.film.tonemap import TONEMAPS
+from pathtracer.options.aovs import DENOISED
 from pathtracer.scene.color import linear_to_srgb, srgb_to_linear
 
 Source = Image | np.ndarray | str | os.PathLike[str]

@@ -8,6 +8,7 @@ from pathtracer.comparison.frame import Frame
 from pathtracer.comparison.pair import Pair
 from pathtracer.comparison.selection import find_silhouettes
 from pathtracer.comparison.verdict import Judgement
+from pathtracer.options.path import PathKeywords
 
 _ROLES = ("reference", "candidate")
 _NOTABLE_CLIPPING = 0.01
@@ -30,14 +31,11 @@ def notes_on(pair: Pair, judgement: Judgement, explained: bool) -> list[str]:
 def _reference_bias(reference: Frame) -> Iterator[str]:
     header = reference.image.metadata
     limits = {
-        f"its paths end after max_bounces={header.get('max_bounces')}": header.get("max_bounces") is not None,
-        "it has only Whitted's paths": header.get("integrator") == "whitted",
         "it is unfinished": header.get("stopped_by") == "interruption",
-        "its light is unshadowed": header.get("shadows") is False,
         "some of the scene's light paths cannot be sampled": header.get("missing_paths"),
         f"{header.get('non_finite_samples')} samples were not finite": header.get("non_finite_samples"),
     }
-    if found := [text for text, applies in limits.items() if applies]:
+    if found := PathKeywords.biases(header) + [text for text, applies in limits.items() if applies]:
         yield f"The reference is itself biased: {'; '.join(found)}."
 
 

@@ -12,7 +12,7 @@ from pathtracer.conformance.report import Report, Result, judge, not_finite
 from pathtracer.film.image import Image
 
 if TYPE_CHECKING:
-    from pathtracer.jobs.renderer import Renderer
+    from pathtracer.rendering.renderer import Renderer
 
 TOLERANCE, RESOLUTION = 0.001, 0.004
 _SAMPLE_COUNTS = (256, 2048, 16384)
@@ -30,7 +30,7 @@ def check(
     """Path-trace the named scenes, or all of them, and judge each against its closed form."""
     cases = select(scenes)
 
-    from pathtracer.jobs.renderer import Renderer
+    from pathtracer.rendering.renderer import Renderer
 
     results: list[Result] = []
     tell = progress or (lambda fraction: None)

@@ -14,13 +14,13 @@ from pathtracer.comparison.frame import Frame, Source, load_frame
 from pathtracer.convergence.curve import Curve, fit_curve, measure_point
 from pathtracer.convergence.result import Convergence
 from pathtracer.errors import InputError
-from pathtracer.jobs import options as job_options
+from pathtracer.options import resolve
 from pathtracer.scene.base import Description
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES
 
 Render = Callable[[int, int], Source]  # of the samples per pixel and the seed
-Subject = job_options.Source | Render
+Subject = resolve.Source | Render
 
 DEFAULT_HEIGHT = 64
 _LEAST_SAMPLES = 16
@@ -110,7 +110,7 @@ def _methods(integrators: Any, strategies: Any, samplers: Any) -> dict[str, dict
 
 
 def _converge_scene(
-    source: job_options.Source,
+    source: resolve.Source,
     truth: Frame | None,
     plan: _Plan,
     methods: dict[str, dict[str, Any]],
@@ -121,15 +121,13 @@ def _converge_scene(
         options.pop("strict", False),
         {name: options.pop(name) for name in _SETUP if name in options},
     )
-    scene = job_options.prepare(source, options.pop("env", None), strict)
+    scene = resolve.prepare(source, options.pop("env", None), strict)
     options["size"] = options.get("size") or _default_size(scene, options, truth)
     for name in options.keys() & {"integrator", "strategy", "sampler", "target_error", "time_limit"}:
         raise InputError(
             f"{name}: is not an option of converge, which takes integrators, strategies and samplers"
         )
-    resolved = {
-        name: job_options.resolve_options(scene, options | method) for name, method in methods.items()
-    }
+    resolved = {name: resolve.resolve_options(scene, options | method) for name, method in methods.items()}
     if options["pilot"] is None:
         options["pilot"] = all(each.has_pilot for each in resolved.values())
     view = next(iter(resolved.values()))
@@ -137,7 +135,7 @@ def _converge_scene(
     options["first_sample"] = options.get("first_sample") or view.max_replicates * _SKIPPED
 
     from pathtracer.integrator.pilot import pilot_paths
-    from pathtracer.jobs.renderer import Renderer
+    from pathtracer.rendering.renderer import Renderer
 
     with Renderer(scene, strict=strict, **setup) as renderer:
 
@@ -170,7 +168,7 @@ def _converge_scene(
 def _default_size(scene: Scene, options: dict[str, Any], truth: Frame | None) -> tuple[int, int]:
     if truth and not options.get("crop"):
         return truth.rgb.shape[1], truth.rgb.shape[0]
-    width, height = job_options.resolve_options(scene, options).size
+    width, height = resolve.resolve_options(scene, options).size
     if options.get("crop") or height <= DEFAULT_HEIGHT:
         return width, height
     return max(1, round(width * DEFAULT_HEIGHT / height)), DEFAULT_HEIGHT

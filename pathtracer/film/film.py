@@ -6,7 +6,7 @@ from pathtracer.film.store import SumStore
 from pathtracer.film.sums import BLOCK_DEPTH, Sums
 
 # What the tally counts. A kernel adds to the first two.
-NON_FINITE, MEDIA_OVERFLOWS, PATHS = range(3)
+NON_FINITE, IOR_STACK_OVERFLOWS, PATHS = range(3)
 
 
 class Film:

@@ -12,12 +12,11 @@ import numpy as np
 
 from pathtracer.errors import InputError, PathtracerWarning, located
 from pathtracer.film.accuracy import unsure_pixels
-from pathtracer.film.bloom import bloomed
-from pathtracer.film.layers import AOV_CHANNELS, DENOISED, STATE
-from pathtracer.film.tonemap import check_display, to_display
+from pathtracer.film.tonemap import bloomed, check_display, to_display
 from pathtracer.formats.atomic import check_writable, replacing
 from pathtracer.formats.exr import ExrFile, read_exr, write_exr
 from pathtracer.formats.png import png_bytes, png_labels
+from pathtracer.options.aovs import AOV_CHANNELS, DENOISED, STATE
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.color import LUMINANCE, srgb_to_linear
 from pathtracer.scene.pixels import check_size, read_pixels

@@ -11,8 +11,8 @@ import numpy as np
 from pathtracer.errors import InputError, PathtracerWarning, located
 from pathtracer.film.accuracy import relative_error
 from pathtracer.film.image import Image, read_image
-from pathtracer.film.layers import DENOISED, LIGHT_LAYERS, SAMPLES
 from pathtracer.film.provenance import PICTURE, Part, Provenance, sample_counts
+from pathtracer.options.aovs import DENOISED, LIGHT_AOVS, SAMPLES
 from pathtracer.scene.settings import MAX_SAMPLES
 
 
@@ -128,7 +128,7 @@ class _Total:
 
 
 def _averaged(image: Image) -> dict[str, np.ndarray]:
-    light = {name: image.aovs[name] for name in LIGHT_LAYERS if name in image.aovs}
+    light = {name: image.aovs[name] for name in LIGHT_AOVS if name in image.aovs}
     return {"rgb": image.rgb, "alpha": image.alpha[..., None]} | light
 
 

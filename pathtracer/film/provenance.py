@@ -3,12 +3,14 @@
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, create_model
 
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image
-from pathtracer.film.layers import DENOISED, SAMPLES
-from pathtracer.film.sums import MAX_REPLICATES, UNSTATED_REPLICATES
+from pathtracer.film.sums import UNSTATED_REPLICATES
+from pathtracer.options.aovs import DENOISED, SAMPLES
+from pathtracer.options.declaration import Effect
+from pathtracer.options.path import MAX_REPLICATES, Options, PathKeywords
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.settings import MAX_SAMPLES
@@ -16,11 +18,15 @@ from pathtracer.scene.settings import MAX_SAMPLES
 _Count = Annotated[int, Field(ge=0, le=MAX_SAMPLES)]
 _Total = Annotated[int, Field(ge=0, lt=2**62)]
 # What decides the value that an image converges to; and what decides its samples besides.
-PICTURE = (
-    "scene_hash", "camera", "size", "crop", "filter", "clip_filter", "transparent", "max_bounces", "shadows",
-    "integrator", "strategy", "ao_radius",
-)  # fmt: skip
-SAMPLING = ("seed", "first_sample", "sampler", "pilot")
+PICTURE = ("scene_hash", "clip_filter", *PathKeywords.having(Effect.BIAS, Effect.PICTURE))
+SAMPLING = PathKeywords.having(Effect.SAMPLES)
+# A header from before an option was added has its default.
+_declared: dict[str, Any] = {
+    name: (field.annotation, field.default)
+    for name, field in Options.model_fields.items()
+    if name in PICTURE + SAMPLING and not field.is_required()
+}
+_Settings: Any = create_model("_Settings", __base__=Description, **_declared)
 
 
 class Part(Description):
@@ -40,25 +46,17 @@ class State(Description):
     asked: bool
 
 
-class Provenance(Description):
+class Provenance(_Settings):
     model_config = ConfigDict(extra="ignore")
 
     scene_hash: str
     camera: Camera
     size: tuple[int, int]
     crop: tuple[int, int, int, int] | None
-    filter: str
-    clip_filter: bool
-    transparent: bool
-    max_bounces: int | None
-    shadows: bool
-    integrator: str
-    strategy: str
-    ao_radius: float
+    # A merged image may have several of each.
     seed: int | None
     first_sample: _Count | None
     sampler: str
-    pilot: bool
     max_replicates: Annotated[int, Field(ge=1, le=MAX_REPLICATES)] = UNSTATED_REPLICATES
     spp: _Count
     version: str

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
-from pathtracer.film.film import MEDIA_OVERFLOWS, NON_FINITE, PATHS, Film
+from pathtracer.film.film import IOR_STACK_OVERFLOWS, NON_FINITE, PATHS, Film
 from pathtracer.film.image import Image, exr_attributes, exr_channels
-from pathtracer.film.layers import LIGHT_LAYERS, STATE
 from pathtracer.film.provenance import Provenance, sample_counts
 from pathtracer.film.sums import Sums
 from pathtracer.formats.exr_bands import Band, read_bands, write_bands
+from pathtracer.options.aovs import LIGHT_AOVS, STATE
 
 _RUN_PIXELS = 2**14
 
@@ -41,12 +41,12 @@ def save_with_sums(path: Path, image: Image, more_metadata: dict[str, Any], film
 def restore(film: Film, path: Path, image: Image, made: Provenance) -> None:
     """Fill an empty film from a file and its image. Without the sums, they are right to rounding."""
     assert film.store and image.stderr is not None
-    light = [image.aovs[name] for name in LIGHT_LAYERS if name in image.aovs]
+    light = [image.aovs[name] for name in LIGHT_AOVS if name in image.aovs]
     film.mean[:] = np.dstack([image.rgb, image.alpha, *light]).reshape(film.mean.shape)
     film.stderr[:], film.samples[:] = image.stderr.reshape(-1, 3), sample_counts(image).ravel()
     film.tally[NON_FINITE] = made.non_finite_samples
     film.tally[PATHS] = made.state.paths if made.state else round(made.paths_per_sample * film.samples.sum())
-    film.tally[MEDIA_OVERFLOWS] = made.state.media_overflows if made.state else 0
+    film.tally[IOR_STACK_OVERFLOWS] = made.state.media_overflows if made.state else 0
     for rows, planes in read_bands(path, STATE):
         sheets = [sheet for sheet in film.store.sheets if planes.keys() >= set(sheet.names)]
         if sum(len(sheet.names) for sheet in sheets) != len(planes):

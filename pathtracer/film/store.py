@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from pathtracer.errors import located
-from pathtracer.film.layers import STATE
 from pathtracer.film.sums import Sums
+from pathtracer.options.aovs import STATE
 
 _MOST_IN_MEMORY = 2**28  # bytes of each sheet
 _PIECES = 3  # float32 values that add up to a float64 exactly

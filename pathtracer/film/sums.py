@@ -10,7 +10,6 @@ from typing import Self
 
 import numpy as np
 
-DEFAULT_REPLICATES, MAX_REPLICATES = 4, 64
 UNSTATED_REPLICATES = 16  # of an image whose header does not give them
 BLOCK_DEPTH = 16  # the samples of each replicate in a block
 

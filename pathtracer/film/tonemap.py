@@ -1,4 +1,8 @@
-"""From linear radiance to the values of a display."""
+"""From linear radiance to the values of a display.
+
+Bloom spreads a share of the light by blurs of doubling width, and adds none. It follows Jimenez, Next Generation Post
+Processing in Call of Duty: Advanced Warfare (2014), which has no threshold either.
+"""
 
 from collections.abc import Callable
 
@@ -14,6 +18,18 @@ _TO_ACES = np.array([[0.59719, 0.35458, 0.04823], [0.07600, 0.90834, 0.01566], [
 _FROM_ACES = np.array(
     [[1.60475, -0.53108, -0.07367], [-0.10208, 1.10813, -0.00605], [-0.00327, -0.07276, 1.07602]]
 )
+_WIDTHS = 2.0 ** np.arange(-9, -3)  # standard deviations, in image heights
+
+
+def bloomed(rgb: np.ndarray, share: float) -> np.ndarray:
+    """The image is mirrored at its edges, which makes a blur a product of cosine transforms."""
+    from scipy import fft
+
+    rgb, (height, width) = np.nan_to_num(rgb.astype(float)), rgb.shape[:2]
+    # The discrete Gaussian: unlike a sampled one, it does not ring where it is narrower than a pixel.
+    decay = 2 - np.cos(np.pi * np.arange(height) / height)[:, None] - np.cos(np.pi * np.arange(width) / width)
+    response = np.mean([np.exp(-((sigma * height) ** 2) * decay) for sigma in _WIDTHS], axis=0)
+    return rgb + share * (fft.idctn(fft.dctn(rgb, axes=(0, 1)) * response[..., None], axes=(0, 1)) - rgb)
 
 
 def _reinhard(rgb: np.ndarray) -> np.ndarray:

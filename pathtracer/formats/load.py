@@ -60,7 +60,7 @@ def load(
 def _read(path: Path, selection: Selection) -> Scene:
     suffix = path.suffix.lower()
     if suffix == ".toml":
-        from pathtracer.formats.toml_scene import read_toml
+        from pathtracer.formats.toml.reader import read_toml
 
         selection.check()
         return read_toml(path)

@@ -10,8 +10,8 @@ from pathtracer.scene.scene import Scene
 MODEL_READERS = {
     ".gltf": "pathtracer.formats.gltf.reader:read_gltf",
     ".glb": "pathtracer.formats.gltf.reader:read_gltf",
-    ".obj": "pathtracer.formats.obj:read_obj",
-    ".ply": "pathtracer.formats.ply:read_ply",
+    ".obj": "pathtracer.formats.obj.reader:read_obj",
+    ".ply": "pathtracer.formats.ply.reader:read_ply",
     ".xml": "pathtracer.formats.mitsuba.reader:read_mitsuba",
     ".pbrt": "pathtracer.formats.pbrt.reader:read_pbrt",
 }

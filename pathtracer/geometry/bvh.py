@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.codegen import builds_code, element
 from pathtracer.geometry.binary_tree import boxes_around, build_forest
 from pathtracer.geometry.wide_tree import collapse, node_layout
 from pathtracer.records import Table, View, aligned_zeros, word_offset
+from pathtracer.taichi_internals import builds_code, element
 from pathtracer.vectors import EPSILON
 
 LEAF_SIZE = 8

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, ti, vec3
+from pathtracer.backend import f32, ti, vec3
+from pathtracer.refs import ArrayRef, ValueRef, Vec3Ref
 from pathtracer.vectors import EPSILON, FAR, dot
 
 # How far along a ray its nearest point is, where that is from the centre, and the square of half the chord.
@@ -10,7 +11,7 @@ Approach: Any = ti.types.struct(along=f32, aside=vec3, square=f32)
 
 
 @ti.func
-def _approach(centre: Ref, radius: Ref, origin: Ref, direction: Ref) -> Any:
+def _approach(centre: Vec3Ref, radius: ValueRef, origin: Vec3Ref, direction: Vec3Ref) -> Any:
     """By component, so that it serves one sphere or all those of a leaf. This form keeps its precision for a small
     sphere far away (Haines et al., Precision Improvements for Ray/Sphere Intersection, 2019).
     """
@@ -26,13 +27,15 @@ def _approach(centre: Ref, radius: Ref, origin: Ref, direction: Ref) -> Any:
 
 
 @ti.func
-def closest_approach(centre: vec3, radius: f32, origin: Ref, direction: Ref) -> Approach:
+def closest_approach(centre: vec3, radius: f32, origin: Vec3Ref, direction: Vec3Ref) -> Approach:
     along, x, y, z, square = _approach(centre, radius, origin, direction)
     return Approach(along, vec3(x, y, z), square)
 
 
 @ti.func
-def may_cross(centres: Ref, sizes: Ref, origin: Ref, direction: Ref, near: Ref, far: Ref) -> Any:
+def may_cross(
+    centres: ArrayRef, sizes: ValueRef, origin: Vec3Ref, direction: Vec3Ref, near: ValueRef, far: ValueRef
+) -> Any:
     """For each of a leaf's `sizes`, whether it is a sphere with some of its chord between those distances."""
     along, _x, _y, _z, square = _approach(centres, sizes, origin, direction)
     half = ti.select(ti.select(sizes < 0, square, 0.0) > 0, ti.sqrt(abs(square)), -FAR)
@@ -40,6 +43,6 @@ def may_cross(centres: Ref, sizes: Ref, origin: Ref, direction: Ref, near: Ref, 
 
 
 @ti.func
-def sphere_clearance(centre: Ref, radius: f32, outward: Ref) -> f32:
-    """As `clearance` is for a triangle."""
+def sphere_ray_offset(centre: Vec3Ref, radius: f32, outward: Vec3Ref) -> f32:
+    """As `ray_offset` is for a triangle."""
     return EPSILON * (4 * dot(abs(outward), abs(centre)) + 16 * radius)

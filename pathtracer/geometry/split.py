@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Floats, Nothing, Ref, Words, f32, group_size, i32, ti
+from pathtracer.backend import Floats, Nothing, Words, f32, group_size, i32, ti
 from pathtracer.records import Table, View, store, words_of
+from pathtracer.refs import ArrayRef, Constant, Ref
 from pathtracer.vectors import FAR
 
 BINS = 16
@@ -50,7 +51,7 @@ def _union(a: _Box, b: _Box) -> _Box:
 
 
 @ti.func
-def _fill_bins(work: Ref, index: i32, bin_boxes: Ref, bin_counts: Ref) -> None:
+def _fill_bins(work: Ref, index: i32, bin_boxes: ArrayRef, bin_counts: ArrayRef) -> None:
     """Fills local bins first: LLVM vectorises stores to those, but not to an array argument."""
     chunk = work.chunks[index]
     span = work.ranges[chunk.range]
@@ -72,7 +73,7 @@ def _fill_bins(work: Ref, index: i32, bin_boxes: Ref, bin_counts: Ref) -> None:
 
 
 @ti.func
-def _choose_plane(work: Ref, span: Ref, bin_counts: Ref, splits: Ref, leaf_shift: i32) -> None:
+def _choose_plane(work: Ref, span: Ref, bin_counts: ArrayRef, splits: ArrayRef, leaf_shift: i32) -> None:
     """The cost of a side is its area times the leaves that it fills: a leaf is tested all at once."""
     bins, first_chunk, end_chunk = span.bins, span.first_chunk, span.end_chunk
     best_cost, best_axis, best_plane, left_count = FAR, -1, 0, span.count >> 1
@@ -107,7 +108,7 @@ def _choose_plane(work: Ref, span: Ref, bin_counts: Ref, splits: Ref, leaf_shift
 
 
 @ti.func
-def _partition(work: Ref, index: i32, boxes: Ref, ids: Ref, bounds: Ref) -> None:
+def _partition(work: Ref, index: i32, boxes: ArrayRef, ids: ArrayRef, bounds: Ref) -> None:
     chunk, split = work.chunks[index], work.splits[index]
     span = work.ranges[chunk.range]
     axis, plane, left, right = split.axis, split.plane, split.left, split.right
@@ -141,7 +142,7 @@ def _partition(work: Ref, index: i32, boxes: Ref, ids: Ref, bounds: Ref) -> None
 
 @ti.kernel
 def _stage(
-    stage: Ref,
+    stage: Constant,
     count: i32,
     leaf_shift: i32,
     ranges: Words,

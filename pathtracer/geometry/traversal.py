@@ -12,14 +12,28 @@ the handling of NaN.
 from operator import add
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, vec3
-from pathtracer.codegen import variable
+from pathtracer.backend import f32, i32, ti, vec3
 from pathtracer.geometry.bvh import LEAF_SIZE, LEAF_WORDS
-from pathtracer.geometry.ray import NONE, Hit, Place, Ray
+from pathtracer.geometry.ray import NONE, Hit, PrimitiveId, Ray
 from pathtracer.geometry.sphere import closest_approach, may_cross
 from pathtracer.geometry.triangle import corner, edge_error, moller_trumbore, passes_inside_edges
-from pathtracer.lanes import Lanes, Queue, Rows, Static, assign_where, fill, for_all, visit
+from pathtracer.lanes import Lanes, Queue, Rows, assign_where, fill, for_all, visit
+from pathtracer.refs import (
+    BvhRef,
+    Constant,
+    HitRef,
+    Lane,
+    LanesRef,
+    LocalRayRef,
+    PrimitiveRef,
+    RayRef,
+    Ref,
+    ValueRef,
+    Vec3Ref,
+    WorkspaceRef,
+)
 from pathtracer.sampling.warps import fold
+from pathtracer.taichi_internals import Static, variable
 from pathtracer.vectors import combine, reduced
 
 # A box's distance loses this many ulps and is rounded down to a multiple of it. That keeps the test conservative
@@ -79,7 +93,7 @@ def _localise(origin: vec3, direction: vec3) -> _LocalRay:
 
 
 @ti.func
-def _local_ray(query: Ref, lane: Ref) -> Any:
+def _local_ray(query: WorkspaceRef, lane: Lane) -> Any:
     index = lane
     if ti.static(query.bvh.instanced):
         index += ti.select(query.cursors[lane].instance == NONE, 0, query.width)
@@ -87,16 +101,16 @@ def _local_ray(query: Ref, lane: Ref) -> Any:
 
 
 @ti.func
-def _begin(query: Ref, lane: Ref) -> None:
+def _begin(query: WorkspaceRef, lane: Lane) -> None:
     ray = query.rays[lane]
     wanted = query.wanted[lane]
-    assign_where(wanted, query.hits[lane], Hit(Place(NONE, NONE), ray.far, 0, 0))
+    assign_where(wanted, query.hits[lane], Hit(PrimitiveId(NONE, NONE), ray.far, 0, 0))
     query.local_rays[lane] = _localise(ray.origin, ray.direction)
     query.cursors[lane] = _Cursor(top=lane, child=0, instance=NONE)
 
 
 @ti.func
-def _test_boxes(query: Ref, lane: Ref) -> None:
+def _test_boxes(query: WorkspaceRef, lane: Lane) -> None:
     """Makes a level of the children that the ray passes through, and takes the nearest."""
     cursor, ray = query.cursors[lane], _local_ray(query, lane)
     bounds = query.bvh.nodes[cursor.child].bounds
@@ -116,7 +130,7 @@ def _test_boxes(query: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _resume(query: Ref, lane: Ref) -> None:
+def _resume(query: WorkspaceRef, lane: Lane) -> None:
     """Goes on with the last level, or drops it if its nearest child lies beyond the nearest hit."""
     cursor = query.cursors[lane]
     top, found = cursor.top, 1
@@ -129,7 +143,7 @@ def _resume(query: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _take_child(query: Ref, lane: Ref, top: i32, key: i32, waiting: i32, found: i32) -> None:
+def _take_child(query: WorkspaceRef, lane: Lane, top: i32, key: i32, waiting: i32, found: i32) -> None:
     """The one with that key, if it was `found`, from the level `top`. Queues the ray for its next step."""
     cursor, level, number = query.cursors[lane], query.levels[top], key & (query.bvh.width - 1)
     child, left = query.bvh.child(level.node, number), (waiting - 1) & -found
@@ -147,7 +161,7 @@ def _take_child(query: Ref, lane: Ref, top: i32, key: i32, waiting: i32, found: 
 
 
 @ti.func
-def _enter_instance(query: Ref, lane: Ref) -> None:
+def _enter_instance(query: WorkspaceRef, lane: Lane) -> None:
     cursor, ray = query.cursors[lane], query.rays[lane]
     record = query.bvh.instances[~cursor.child]
     to_object = record.to_object
@@ -159,7 +173,7 @@ def _enter_instance(query: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _source_slot(query: Ref, lane: Ref) -> i32:
+def _source_slot(query: WorkspaceRef, lane: Lane) -> i32:
     """Of the triangle that the ray starts on, if that is in the tree that the ray is in."""
     source = query.rays[lane].source
     slot = source.slot
@@ -173,7 +187,7 @@ def _bits(pattern: int) -> list[int]:
 
 
 @ti.func
-def _test_triangles(query: Ref, lane: Ref) -> None:
+def _test_triangles(query: WorkspaceRef, lane: Lane) -> None:
     cursor, local = query.cursors[lane], _local_ray(query, lane)
     leaf, near, far = query.bvh.leaves[~cursor.child], query.rays[lane].near, query.hits[lane].distance
     origin, direction = local.origin, local.direction
@@ -190,7 +204,7 @@ def _test_triangles(query: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _test_spheres(query: Ref, lane: Ref) -> None:
+def _test_spheres(query: WorkspaceRef, lane: Lane) -> None:
     cursor, local = query.cursors[lane], _local_ray(query, lane)
     leaf, near, far = query.bvh.leaves[~cursor.child], query.rays[lane].near, query.hits[lane].distance
     origin, direction = local.origin, local.direction
@@ -201,13 +215,13 @@ def _test_spheres(query: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _leave_leaf(query: Ref, lane: Ref, flags: i32, is_tested: i32) -> None:
+def _leave_leaf(query: WorkspaceRef, lane: Lane, flags: i32, is_tested: i32) -> None:
     query.candidates.push(lane, is_tested & i32(flags > 0))
     query.resumed.push(lane, is_tested & i32(flags <= 0) & i32(query.cursors[lane].top >= query.width))
 
 
 @ti.func
-def _offer(query: Ref, lane: Ref, candidate: Ref, direction: Ref) -> None:
+def _offer(query: WorkspaceRef, lane: Lane, candidate: HitRef, direction: Vec3Ref) -> None:
     accepted = 1
     if ti.static(bool(query.accept)):
         accepted = query.accept(query.context, lane, candidate, direction)
@@ -216,25 +230,29 @@ def _offer(query: Ref, lane: Ref, candidate: Ref, direction: Ref) -> None:
 
 
 @ti.func
-def _test_sphere(query: Ref, lane: Ref, place: Ref, size: f32, local: Ref) -> None:
+def _test_sphere(
+    query: WorkspaceRef, lane: Lane, primitive: PrimitiveRef, size: f32, local: LocalRayRef
+) -> None:
     """A ray that starts on a sphere can meet only its far side, and only if it heads inward."""
-    nearest = closest_approach(corner(query.bvh, place.slot, 0), size, local.origin, local.direction)
+    nearest = closest_approach(corner(query.bvh, primitive.slot, 0), size, local.origin, local.direction)
     along, aside, square = nearest.along, nearest.aside, nearest.square
-    leaves = i32(place.slot == _source_slot(query, lane))
+    leaves = i32(primitive.slot == _source_slot(query, lane))
     for side in range(leaves, ti.select(square > 0 and (along > 0 or not leaves), 2, 0)):
         step = ti.sqrt(square) * (2 * side - 1)
         if query.rays[lane].near < along + step < query.hits[lane].distance:
-            candidate = Hit(place, along + step, *fold(aside + step * local.direction))
+            candidate = Hit(primitive, along + step, *fold(aside + step * local.direction))
             _offer(query, lane, candidate, local.direction)
 
 
 @ti.func
-def _test_triangle(query: Ref, lane: Ref, place: Ref, index: Ref, unsure: i32, local: Ref) -> None:
-    candidate = Hit(place, query.distances[lane, index], query.us[lane, index], query.vs[lane, index])
-    valid = i32(place.slot != _source_slot(query, lane) and place.slot != query.rays[lane].target)
+def _test_triangle(
+    query: WorkspaceRef, lane: Lane, primitive: PrimitiveRef, index: ValueRef, unsure: i32, local: LocalRayRef
+) -> None:
+    candidate = Hit(primitive, query.distances[lane, index], query.us[lane, index], query.vs[lane, index])
+    valid = i32(primitive.slot != _source_slot(query, lane) and primitive.slot != query.rays[lane].target)
     valid = valid and candidate.distance < query.hits[lane].distance
     if valid and unsure:
-        valid = passes_inside_edges(query.bvh, place.slot, local.origin, local.direction)
+        valid = passes_inside_edges(query.bvh, primitive.slot, local.origin, local.direction)
         candidate.u = ti.min(ti.max(candidate.u, 0), 1)
         candidate.v = ti.min(ti.max(candidate.v, 0), 1 - candidate.u)
     if valid:
@@ -242,28 +260,36 @@ def _test_triangle(query: Ref, lane: Ref, place: Ref, index: Ref, unsure: i32, l
 
 
 @ti.func
-def _settle_candidates(query: Ref, lane: Ref) -> None:
+def _settle_candidates(query: WorkspaceRef, lane: Lane) -> None:
     cursor, local = query.cursors[lane], _local_ray(query, lane)
     flags = cursor.flags
     mask = flags & (2**LEAF_SIZE - 1)
     while mask != 0:
         index = ti.math.popcnt(~mask & (mask - 1))
         mask &= mask - 1
-        place, size = Place(~cursor.child * LEAF_WORDS + index, cursor.instance), 0.0
+        primitive, size = PrimitiveId(~cursor.child * LEAF_WORDS + index, cursor.instance), 0.0
         if ti.static(query.bvh.spheres):
-            size = query.bvh.slots[place.slot].size
+            size = query.bvh.slots[primitive.slot].size
             if size < 0:
-                _test_sphere(query, lane, place, size, local)
+                _test_sphere(query, lane, primitive, size, local)
         if size >= 0:
-            _test_triangle(query, lane, place, index, (flags >> index) & _UNSURE, local)
+            _test_triangle(query, lane, primitive, index, (flags >> index) & _UNSURE, local)
     goes_on = i32(cursor.top >= query.width)
     if ti.static(query.any_hit):
-        goes_on &= i32(query.hits[lane].place.slot == NONE)
+        goes_on &= i32(query.hits[lane].primitive.slot == NONE)
     query.resumed.push(lane, goes_on)
 
 
 @ti.func
-def trace(space: Ref, rays: Ref, wanted: Ref, hits: Ref, any_hit: Ref, accept: Ref, context: Ref) -> None:
+def trace(
+    space: WorkspaceRef,
+    rays: LanesRef,
+    wanted: LanesRef,
+    hits: LanesRef,
+    any_hit: Constant,
+    accept: Constant,
+    context: Ref,
+) -> None:
     """The nearest hit of each lane that is `wanted`, or with `any_hit` the first that is found.
 
     If `accept` is given, only hits count for which `accept(context, lane, hit, direction)` is true.
@@ -283,7 +309,9 @@ def trace(space: Ref, rays: Ref, wanted: Ref, hits: Ref, any_hit: Ref, accept: R
 
 
 @ti.func
-def trace_one(bvh: Ref, depth: Ref, ray: Ref, any_hit: Ref, accept: Ref, context: Ref) -> Hit:
+def trace_one(
+    bvh: BvhRef, depth: Constant, ray: RayRef, any_hit: Constant, accept: Constant, context: Ref
+) -> Hit:
     """The same for a thread that has a single ray."""
     rays, hits = Lanes(Ray, 1), Lanes(Hit, 1)
     rays[0] = ray

@@ -3,14 +3,17 @@
 Möller and Trumbore, Fast, Minimum Storage Ray/Triangle Intersection (1997), lets rays through shared
 edges, because the two triangles round differently. So it decides only what lies farther from every edge
 than its own rounding error. The rest goes to an edge test that is symmetric in the shared vertices.
+
+`ray_offset` says how far a ray must start from a triangle so that rounding cannot put it on the wrong side.
 """
 
 from operator import add
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, vec3
+from pathtracer.backend import f32, i32, ti, vec3
 from pathtracer.geometry.bvh import LEAF_SIZE
-from pathtracer.vectors import EPSILON, cross, dot, reduced
+from pathtracer.refs import BvhRef, LeafRef, ValueRef, Vec3Ref
+from pathtracer.vectors import EPSILON, cross, dot, largest, reduced
 
 # Bounds the error of both tests, relative to (distance + size) * size * |direction|.
 _EDGE_ERROR = 32 * EPSILON
@@ -18,6 +21,25 @@ _EDGE_ERROR = 32 * EPSILON
 _Lanes: Any = ti.types.vector(LEAF_SIZE, f32)
 # `margin` is the smallest barycentric coordinate times the absolute determinant, known to within `doubt`.
 Crossings: Any = ti.types.struct(distance=_Lanes, u=_Lanes, v=_Lanes, margin=_Lanes, doubt=_Lanes)
+_POSITION_ROUNDINGS = 4
+_TEST_ROUNDINGS = 6
+_MAX_SLIVER_GAIN = 64  # a sliver's bound grows without limit; the ray skips its own triangle anyway
+
+
+@ti.func
+def ray_offset(
+    first_edge: Vec3Ref, second_edge: Vec3Ref, normal: vec3, double_area: f32, magnitude: vec3
+) -> f32:
+    """A bound, along the normal, on the error of a point on the triangle and of the distance test.
+
+    It is formed axis by axis, so it is nearly zero for a floor at y = 0 however large the floor is.
+    `magnitude` is the largest value that went into each coordinate.
+    """
+    first, second = abs(first_edge), abs(second_edge)
+    extent = first + second
+    products = (first.yzx * second.zxy + first.zxy * second.yzx) * (1 / ti.max(double_area, 1e-37))
+    test = ti.min(dot(extent, products), _MAX_SLIVER_GAIN * largest(extent)) + 1e-3 * largest(extent)
+    return EPSILON * (_POSITION_ROUNDINGS * dot(abs(normal), magnitude) + _TEST_ROUNDINGS * test)
 
 
 @ti.func
@@ -26,7 +48,7 @@ def edge_error(direction: vec3) -> f32:
 
 
 @ti.func
-def moller_trumbore(leaf: Ref, origin: Ref, direction: Ref, error: Ref) -> Crossings:
+def moller_trumbore(leaf: LeafRef, origin: Vec3Ref, direction: Vec3Ref, error: ValueRef) -> Crossings:
     """Where the ray crosses the plane of each triangle of a leaf. A parallel ray gives NaN or infinity.
 
     `error` is the ray's `edge_error`.
@@ -49,13 +71,13 @@ def moller_trumbore(leaf: Ref, origin: Ref, direction: Ref, error: Ref) -> Cross
 
 
 @ti.func
-def corner(bvh: Ref, slot: i32, index: i32) -> vec3:
+def corner(bvh: BvhRef, slot: i32, index: i32) -> vec3:
     point = bvh.corners[slot + index * 3 * LEAF_SIZE]
     return vec3(point.x, point.y, point.z)
 
 
 @ti.func
-def passes_inside_edges(bvh: Ref, slot: i32, origin: Ref, direction: Ref) -> i32:
+def passes_inside_edges(bvh: BvhRef, slot: i32, origin: Vec3Ref, direction: Vec3Ref) -> i32:
     """Woop, Benthin and Wald, Watertight Ray/Triangle Intersection (2013).
 
     Each edge function is a difference of two products. Comparing the products instead needs no double
@@ -78,7 +100,7 @@ def passes_inside_edges(bvh: Ref, slot: i32, origin: Ref, direction: Ref) -> i32
 
 
 @ti.func
-def faces_ray(bvh: Ref, slot: i32, direction: Ref) -> i32:
+def faces_ray(bvh: BvhRef, slot: i32, direction: Vec3Ref) -> i32:
     """Whether the ray meets the counter-clockwise side."""
     a = corner(bvh, slot, 0)
     return dot(cross(corner(bvh, slot, 1) - a, corner(bvh, slot, 2) - a), direction) < 0

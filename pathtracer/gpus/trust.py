@@ -4,13 +4,14 @@ import hashlib
 import json
 import math
 import os
+import platform
+import subprocess
 import time
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
 from pathtracer.formats.atomic import replacing
-from pathtracer.gpus.drivers import driver_of
 from pathtracer.gpus.trial import Trial, run_trial
 from pathtracer.version import __version__
 
@@ -18,6 +19,24 @@ FIRST_CHECK = "form-factor-perpendicular"
 _DAY = 86400
 # A GPU that is busy or short of memory can cause any of the last three, so they are tried again.
 _SECONDS_KEPT = {"pass": math.inf, "wrong": math.inf, "crash": _DAY, "timeout": _DAY, "error": 600}
+_QUERIES = {
+    "cuda": ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"],
+    "metal": ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"],
+}
+_SECONDS_TO_ANSWER = 10
+
+
+def driver_of(device: str) -> str | None:
+    """The hardware and its driver's version, if known. Metal's is that of the system; Vulkan's is never known."""
+    if device not in _QUERIES:
+        return None
+    try:
+        lines = subprocess.check_output(
+            _QUERIES[device], stderr=subprocess.DEVNULL, errors="replace", timeout=_SECONDS_TO_ANSWER
+        ).splitlines()
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return "; ".join(lines) + (f", macOS {platform.mac_ver()[0]}" if device == "metal" else "")
 
 
 def objection(device: str) -> str:

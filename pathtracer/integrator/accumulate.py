@@ -1,15 +1,16 @@
 """Adds direct light to its path, and each path that has ended to its task."""
 
-from pathtracer.backend import Ref, i32, ti, vec3
+from pathtracer.backend import i32, ti, vec3
 from pathtracer.integrator.state import collect, gathered
 from pathtracer.lanes import for_all
+from pathtracer.refs import Lane, WaveRef
 from pathtracer.vectors import is_finite
 
 _ALPHA = 3
 
 
 @ti.func
-def _accumulate(wave: Ref, lane: Ref) -> None:
+def _accumulate(wave: WaveRef, lane: Lane) -> None:
     task, path, direct = wave.tasks[lane], wave.paths[lane], wave.interactions[lane].direct
     collect(wave.features, path, direct.radiance, path.bounces, direct.diffuse_share)
     direct.radiance = vec3(0)
@@ -29,5 +30,5 @@ def _accumulate(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def accumulate(wave: Ref) -> None:
+def accumulate(wave: WaveRef) -> None:
     for_all(_accumulate, wave)

@@ -3,29 +3,30 @@
 Zhukov, Iones and Kronin, An Ambient Light Illumination Model (1998), with no falloff.
 """
 
-from pathtracer.backend import Ref, f32, i32, ti, vec3
-from pathtracer.device.vertex import spawn_ray, to_world
+from pathtracer.backend import f32, i32, ti, vec3
 from pathtracer.geometry.ray import NONE
 from pathtracer.lanes import for_all
+from pathtracer.packed.interaction import spawn_ray, to_world
+from pathtracer.refs import Lane, WaveRef
 from pathtracer.sampling import warps
 from pathtracer.vectors import dot, normalize
 
 
 @ti.func
-def _see_background(wave: Ref, lane: Ref) -> None:
+def _see_background(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
-    misses = path.has_ray & i32(wave.interactions[lane].hit.place.slot == NONE)
+    misses = path.has_ray & i32(wave.interactions[lane].hit.primitive.slot == NONE)
     path.alpha = 1 - f32(misses and wave.job.transparent)
     path.radiance, path.alive, path.has_ray = vec3(path.alpha * misses), path.alive - misses, False
 
 
 @ti.func
-def _sample_direction(wave: Ref, lane: Ref) -> None:
+def _sample_direction(wave: WaveRef, lane: Lane) -> None:
     """A direction that a shading normal puts below its own triangle is open."""
     path, here = wave.paths[lane], wave.interactions[lane]
     vertex, direct = here.vertex, here.direct
     local = normalize(vertex.surface.diffuse_normal + warps.spherical_cap(here.numbers.direction, 2))
-    ray = spawn_ray(vertex.point, here.hit.place, to_world(wave.scene, vertex, local))
+    ray = spawn_ray(vertex.point, here.hit.primitive, to_world(wave.scene, vertex, local))
     ray.far = wave.job.ao_radius
     direct.ray, direct.radiance = ray, vec3(f32(path.alive))
     direct.needs_ray = path.alive and dot(local, vertex.surface.true_normal) > 0
@@ -33,10 +34,10 @@ def _sample_direction(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def shade_background(wave: Ref) -> None:
+def shade_background(wave: WaveRef) -> None:
     for_all(_see_background, wave)
 
 
 @ti.func
-def shade_surface(wave: Ref) -> None:
+def shade_surface(wave: WaveRef) -> None:
     for_all(_sample_direction, wave)

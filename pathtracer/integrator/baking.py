@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, ti
-from pathtracer.device.point import point_at, spot_at
-from pathtracer.geometry.ray import NONE, Hit, Place
+from pathtracer.backend import ti
+from pathtracer.geometry.ray import NONE, Hit, PrimitiveId
 from pathtracer.integrator import fetch, intersect
-from pathtracer.lanes import Lanes, Static, for_each
+from pathtracer.lanes import Lanes, for_each
+from pathtracer.packed.point import coords_at, point_at
 from pathtracer.records import Table
+from pathtracer.refs import Lane, WaveRef
+from pathtracer.taichi_internals import Static
 
 # The slot is NONE off the surface.
 START = np.dtype([("slot", "i4"), ("instance", "i4"), ("weights", "f4", 2)])
@@ -17,21 +19,21 @@ _START_WORDS = START.itemsize // 4
 
 
 @ti.func
-def _place_on_texel(wave: Ref, lane: Ref) -> None:
+def _place_on_texel(wave: WaveRef, lane: Lane) -> None:
     scene = ti.static(wave.scene)
     path = wave.paths[lane]
     if path.bounces == 0:
         address = wave.job.starts + wave.tasks[lane].pixel_number * _START_WORDS
         start = ti.static(Table(scene.heap, START, 1))[address]
-        hit = Hit(Place(start.slot, start.instance), 0, start.weights.x, start.weights.y)
+        hit = Hit(PrimitiveId(start.slot, start.instance), 0, start.weights.x, start.weights.y)
         wave.interactions[lane].hit = hit
         if start.slot != NONE:
-            point = point_at(scene, start.slot, spot_at(scene, hit.place, hit.u, hit.v))
+            point = point_at(scene, start.slot, coords_at(scene, hit.primitive, hit.u, hit.v))
             path.ray.origin, path.ray.direction = point.position, -point.normal
 
 
 @ti.func
-def intersect_closest(wave: Ref) -> None:
+def intersect_closest(wave: WaveRef) -> None:
     intersect.trace_rays(wave, wave.paths.ray, _HasRay(wave.paths), wave.interactions.hit, False)
     for_each(wave.paths.has_ray, _place_on_texel, wave)
 
@@ -47,14 +49,14 @@ class _HasRay(Static):
 
 
 @ti.func
-def _whiten(wave: Ref, lane: Ref) -> None:
+def _whiten(wave: WaveRef, lane: Lane) -> None:
     if wave.paths[lane].bounces == 0:
         wave.materials[lane] = wave.scene.materials[wave.job.white].parameters
         wave.interactions[lane].attributes.bumped = False
 
 
 @ti.func
-def fetch_white(wave: Ref) -> None:
+def fetch_white(wave: WaveRef) -> None:
     fetch.read_scene(wave)
     for_each(wave.paths.alive, _whiten, wave)
     fetch.build_vertices(wave)

@@ -1,28 +1,37 @@
 """What a light sample adds if nothing is in its way, and the shadow ray that finds out."""
 
-from pathtracer.backend import Ref, i32, ti, vec3
-from pathtracer.device.vertex import spawn_ray
+from pathtracer.backend import i32, ti, vec3
 from pathtracer.geometry.ray import NONE, Ray
 from pathtracer.integrator.ior_stack import transmittance
 from pathtracer.integrator.job import LIGHT_ALONE
 from pathtracer.integrator.mis import power_heuristic
+from pathtracer.packed.interaction import spawn_ray
+from pathtracer.refs import (
+    Lane,
+    LightSampleRef,
+    PathVertexRef,
+    PointRef,
+    PrimitiveRef,
+    ScatteringRef,
+    WaveRef,
+)
 from pathtracer.vectors import FAR, dot, largest
 
 
 @ti.func
-def diffuse_share(scattered: Ref) -> vec3:
+def diffuse_share(scattered: ScatteringRef) -> vec3:
     return ti.select(scattered.value > 0, scattered.diffuse / scattered.value, 0.0)
 
 
 @ti.func
-def skips_shadows(wave: Ref, here: Ref) -> i32:
+def skips_shadows(wave: WaveRef, here: PathVertexRef) -> i32:
     """Without shadows, light that a surface reflects is never blocked. Light through or within a solid still is."""
     return not wave.job.shadows and not (here.vertex.surface.inside and here.solid)
 
 
 @ti.func
-def _shadow_ray(point: Ref, place: Ref, light: Ref) -> Ray:
-    ray = spawn_ray(point, place, light.direction)
+def _shadow_ray(point: PointRef, primitive: PrimitiveRef, light: LightSampleRef) -> Ray:
+    ray = spawn_ray(point, primitive, light.direction)
     if light.distance < FAR:
         span = light.end - ray.origin
         ray.far = ti.sqrt(dot(span, span))
@@ -32,12 +41,12 @@ def _shadow_ray(point: Ref, place: Ref, light: Ref) -> Ray:
 
 
 @ti.func
-def set_up_direct_light(wave: Ref, lane: Ref) -> None:
+def set_up_direct_light(wave: WaveRef, lane: Lane) -> None:
     path, here, light = wave.paths[lane], wave.interactions[lane], wave.light_samples[lane]
     point, lit, direct = here.vertex.point, here.lit, here.direct
     transmits = dot(light.direction, point.normal) * dot(path.ray.direction, point.normal) > 0
     unshadowed = skips_shadows(wave, here) and not transmits
-    alone = light.singular or wave.job.strategy == LIGHT_ALONE or (unshadowed and light.slot != NONE)
+    alone = light.is_delta or wave.job.strategy == LIGHT_ALONE or (unshadowed and light.slot != NONE)
     weight = ti.select(alone, 1.0, power_heuristic(light.pdf, lit.pdf))
     radiance = path.throughput * lit.value * (light.radiance * (weight / light.pdf))
     if ti.static(wave.features.transmissive):
@@ -45,6 +54,6 @@ def set_up_direct_light(wave: Ref, lane: Ref) -> None:
         radiance *= transmittance(wave.features, absorption, light.distance)
     arrives = largest(lit.value) > 0 and largest(abs(light.radiance)) > 0
     direct.radiance, direct.needs_ray = ti.select(arrives, radiance, 0.0), arrives and not unshadowed
-    direct.ray = _shadow_ray(point, here.hit.place, light)
-    if ti.static(wave.features.light_layers):
+    direct.ray = _shadow_ray(point, here.hit.primitive, light)
+    if ti.static(wave.features.light_aovs):
         direct.diffuse_share = ti.select(path.bounces == 0, diffuse_share(lit), path.diffuse_share)

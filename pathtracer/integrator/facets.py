@@ -2,22 +2,23 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
+from pathtracer.backend import f32, i32, ti, vec2, vec3
 from pathtracer.bsdf import microfacet
 from pathtracer.lanes import fill, for_all, for_first, visit
+from pathtracer.refs import Lane, WaveRef
 
 FacetSample: Any = ti.types.struct(distribution=f32, alpha=vec2, outgoing=vec3, u=vec2, normal=vec3)
 
 
 @ti.func
-def _sample_facet(wave: Ref, lane: Ref) -> None:
+def _sample_facet(wave: WaveRef, lane: Lane) -> None:
     here, distribution = wave.interactions[lane], wave.materials[lane].distribution
     surface, outgoing = here.vertex.surface, here.vertex.outgoing
     here.facet = microfacet.sample_visible(wave.features, distribution, surface.alpha, outgoing, here.u)
 
 
 @ti.func
-def _flag_facet(wave: Ref, lane: Ref) -> None:
+def _flag_facet(wave: WaveRef, lane: Lane) -> None:
     here = wave.interactions[lane]
     surface = here.vertex.surface
     here.needs_facet = here.scatters & i32(here.numbers.lobe >= surface.lobes.diffuse and surface.alpha.x > 0)
@@ -25,14 +26,14 @@ def _flag_facet(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _request_facet(wave: Ref, lane: Ref) -> None:
+def _request_facet(wave: WaveRef, lane: Lane) -> None:
     here, facet = wave.interactions[lane], wave.facets[wave.queue.position]
     facet.distribution, facet.alpha = wave.materials[lane].distribution, here.vertex.surface.alpha
     facet.outgoing, facet.u = here.vertex.outgoing, here.u
 
 
 @ti.func
-def _sample_requested_facet(wave: Ref, index: Ref) -> None:
+def _sample_requested_facet(wave: WaveRef, index: Lane) -> None:
     facet = wave.facets[index]
     facet.normal = microfacet.sample_visible(
         wave.features, facet.distribution, facet.alpha, facet.outgoing, facet.u
@@ -40,12 +41,12 @@ def _sample_requested_facet(wave: Ref, index: Ref) -> None:
 
 
 @ti.func
-def _take_facet(wave: Ref, lane: Ref) -> None:
+def _take_facet(wave: WaveRef, lane: Lane) -> None:
     wave.interactions[lane].facet = wave.facets[wave.queue.position].normal
 
 
 @ti.func
-def sample_facets(wave: Ref) -> None:
+def sample_facets(wave: WaveRef) -> None:
     """Beckmann's costs so much that only the lanes which need one should pay."""
     if ti.static(wave.features.beckmann):
         for_all(_flag_facet, wave)

@@ -1,23 +1,24 @@
 """Copies what a hit needs from the scene into its lane, with textures applied, and makes the vertex from that."""
 
-from pathtracer.backend import Ref, ti, u32, uvec2
+from pathtracer.backend import ti, u32, uvec2
 from pathtracer.bsdf import albedos
-from pathtracer.device.point import interpolate, point_of, shape_at, spot_at
-from pathtracer.device.shading import attributes_at, shading_of
-from pathtracer.device.vertex import vertex_at
 from pathtracer.integrator.job import PAIRING_WORD
 from pathtracer.integrator.textures import apply_textures
 from pathtracer.lanes import fill, for_all, visit
+from pathtracer.packed.interaction import interaction_at
+from pathtracer.packed.point import coords_at, interpolate, point_of, shape_at
+from pathtracer.packed.shading import attributes_at, shading_of
+from pathtracer.refs import Lane, WaveRef
 from pathtracer.sampling.sobol import pairing_index, vertex_numbers
 
 
 @ti.func
-def _read_surface(wave: Ref, lane: Ref) -> None:
+def _read_surface(wave: WaveRef, lane: Lane) -> None:
     scene = ti.static(wave.scene)
     here = wave.interactions[lane]
-    spot = spot_at(scene, here.hit.place, here.hit.u, here.hit.v)
-    item = scene.objects[spot.object]
-    here.spot, here.shape = spot, shape_at(scene, here.hit.place.slot, spot)
+    coords = coords_at(scene, here.hit.primitive, here.hit.u, here.hit.v)
+    item = scene.objects[coords.object]
+    here.coords, here.shape = coords, shape_at(scene, here.hit.primitive.slot, coords)
     here.material_address, here.emits = item.material, item.first_light >= 0
     record = scene.materials[item.material]
     wave.materials[lane], here.black_back = record.parameters, record.black_back
@@ -27,30 +28,30 @@ def _read_surface(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _read_attributes(wave: Ref, lane: Ref) -> None:
+def _read_attributes(wave: WaveRef, lane: Lane) -> None:
     here, material = wave.interactions[lane], wave.materials[lane]
-    here.attributes = attributes_at(wave.scene, here.spot, material)
+    here.attributes = attributes_at(wave.scene, here.coords, material)
     if ti.static(wave.features.textured):
-        colors = wave.scene.objects[here.spot.object].colors
+        colors = wave.scene.objects[here.coords.object].colors
         if colors != 0:
-            tint = interpolate(wave.scene, here.spot, wave.scene.vec4s, colors, 4)
+            tint = interpolate(wave.scene, here.coords, wave.scene.vec4s, colors, 4)
             material.base_color = ti.min(material.base_color * tint.rgb, 1)
 
 
 @ti.func
-def _find_point(wave: Ref, lane: Ref) -> None:
+def _find_point(wave: WaveRef, lane: Lane) -> None:
     here = wave.interactions[lane]
-    here.vertex.point = point_of(wave.features, here.shape, here.spot.weights)
+    here.vertex.point = point_of(wave.features, here.shape, here.coords.weights)
 
 
 @ti.func
-def _find_shading(wave: Ref, lane: Ref) -> None:
+def _find_shading(wave: WaveRef, lane: Lane) -> None:
     here = wave.interactions[lane]
     here.shading = shading_of(wave.features, here.attributes, here.vertex.point, wave.materials[lane])
 
 
 @ti.func
-def _draw_numbers(wave: Ref, lane: Ref) -> None:
+def _draw_numbers(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     numbers = vertex_numbers(path.sampler, path.bounces, here.pairing)
     if ti.static(not (wave.features.environment_map or wave.features.light_tree)):
@@ -59,29 +60,29 @@ def _draw_numbers(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _read_pairing(wave: Ref, lane: Ref) -> None:
+def _read_pairing(wave: WaveRef, lane: Lane) -> None:
     index = pairing_index(wave.tasks[lane].index, wave.paths[lane].bounces)
     wave.interactions[lane].pairing = u32(wave.job_words[PAIRING_WORD + index])
 
 
 @ti.func
-def _build_vertex(wave: Ref, lane: Ref) -> None:
+def _build_vertex(wave: WaveRef, lane: Lane) -> None:
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
     point = wave.interactions.vertex.point.load(lane)
-    here.vertex = vertex_at(wave.scene, point, material, here.shading, -path.ray.direction)
+    here.vertex = interaction_at(wave.scene, point, material, here.shading, -path.ray.direction)
     here.emits &= path.alive
     if ti.static(wave.features.albedo_tables or wave.features.sheen):
         here.has_tables = ti.select(path.alive, albedos.has_tables(material, wave.features), 0)
 
 
 @ti.func
-def _read_albedos(wave: Ref, lane: Ref) -> None:
+def _read_albedos(wave: WaveRef, lane: Lane) -> None:
     vertex = wave.interactions[lane].vertex
     albedos.fill_in(wave.scene, wave.materials[lane], vertex.surface, vertex.outgoing)
 
 
 @ti.func
-def build_vertices(wave: Ref) -> None:
+def build_vertices(wave: WaveRef) -> None:
     for step in ti.static([_find_point, _find_shading, _build_vertex, _read_pairing, _draw_numbers]):
         for_all(step, wave)
     if ti.static(wave.features.albedo_tables or wave.features.sheen):
@@ -91,7 +92,7 @@ def build_vertices(wave: Ref) -> None:
 
 
 @ti.func
-def read_scene(wave: Ref) -> None:
+def read_scene(wave: WaveRef) -> None:
     fill(wave.queue, wave.paths.alive)
     visit(wave.queue, _read_surface, wave, False)
     if ti.static(wave.features.textured):
@@ -100,6 +101,6 @@ def read_scene(wave: Ref) -> None:
 
 
 @ti.func
-def fetch(wave: Ref) -> None:
+def fetch(wave: WaveRef) -> None:
     read_scene(wave)
     build_vertices(wave)

@@ -1,9 +1,9 @@
 """The steps of `shade_surface` that use what the pilot has learned."""
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2
-from pathtracer.device.vertex import facing_normal, to_world
+from pathtracer.backend import f32, i32, ti, vec2
 from pathtracer.geometry.ray import NONE
 from pathtracer.lanes import any_of, for_all
+from pathtracer.packed.interaction import facing_normal, to_world
 from pathtracer.pilot.records import (
     AXIS_MASK,
     CELL_WORDS,
@@ -13,18 +13,19 @@ from pathtracer.pilot.records import (
     NOTED_VERTICES,
     PATCH_SUMS,
 )
+from pathtracer.refs import Lane, WaveRef
 from pathtracer.sampling import directions, patches
 from pathtracer.sampling.patches import PATCH_WORDS, PATCHES
 from pathtracer.vectors import PI, component, dot
 
 
 @ti.func
-def _go_to_root(wave: Ref, lane: Ref) -> None:
+def _go_to_root(wave: WaveRef, lane: Lane) -> None:
     wave.interactions[lane].guiding.node = 1
 
 
 @ti.func
-def _descend(wave: Ref, lane: Ref) -> None:
+def _descend(wave: WaveRef, lane: Lane) -> None:
     here = wave.interactions[lane]
     split = wave.guide.words[wave.job.guide.splits + here.guiding.node]
     axis, at = split & AXIS_MASK, ti.bit_cast(split, f32)
@@ -41,7 +42,7 @@ def _allowed(share: f32, likelihood: f32) -> f32:
 
 
 @ti.func
-def _enter_cell(wave: Ref, lane: Ref) -> None:
+def _enter_cell(wave: WaveRef, lane: Lane) -> None:
     path, here, first_note = wave.paths[lane], wave.interactions[lane], wave.tasks[lane].first_note
     path.cell = wave.job.guide.cells + (here.guiding.node - (1 << wave.job.guide.depth)) * CELL_WORDS
     is_noted = first_note >= 0 and path.bounces < NOTED_VERTICES
@@ -62,9 +63,9 @@ def _enter_cell(wave: Ref, lane: Ref) -> None:
         # The light and the onward direction are separate terms, so `numbers.lobe` can decide for both.
         path.sky_share = _allowed(cell.sky_share, likelihood)
         likelihood *= 1 - path.sky_share
-        guiding.by_opening = here.wants_light & i32(here.numbers.lobe < path.sky_share)
-        here.wants_light -= guiding.by_opening
-    # What the openings leave of the likelihood may go to the choice of a light, and the rest to the shadow ray.
+        guiding.by_portal = here.wants_light & i32(here.numbers.lobe < path.sky_share)
+        here.wants_light -= guiding.by_portal
+    # What the portals leave of the likelihood may go to the choice of a light, and the rest to the shadow ray.
     is_learned = chances != plain and likelihood * LEAST_CHOICE >= LEAST_LIKELIHOOD
     path.chances = ti.select(is_learned, chances, plain)
     likelihood *= ti.select(is_learned, LEAST_CHOICE, 1.0)
@@ -72,7 +73,7 @@ def _enter_cell(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def find_cells(wave: Ref) -> None:
+def find_cells(wave: WaveRef) -> None:
     """Also decides where the guide's tables stand in for the choice of a light, and for the diffuse lobe."""
     for_all(_go_to_root, wave)
     for _ in range(wave.job.guide.depth):
@@ -81,13 +82,13 @@ def find_cells(wave: Ref) -> None:
 
 
 @ti.func
-def _sample_direction(wave: Ref, lane: Ref) -> None:
+def _sample_direction(wave: WaveRef, lane: Lane) -> None:
     here = wave.interactions[lane]
     here.guiding.direction = directions.sample(wave.guide.words, here.guiding.table, here.u)
 
 
 @ti.func
-def _choose_patch(wave: Ref, lane: Ref) -> None:
+def _choose_patch(wave: WaveRef, lane: Lane) -> None:
     """What is left of the number serves the patch, or the table."""
     here, cell = wave.interactions[lane], wave.paths[lane].cell
     index = patches.choose(wave.guide.cells[cell].patch_sums, here.u.x)
@@ -100,7 +101,7 @@ def _choose_patch(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _aim_at_patch(wave: Ref, lane: Ref) -> None:
+def _aim_at_patch(wave: WaveRef, lane: Lane) -> None:
     here, guide = wave.interactions[lane], wave.job.guide
     patch = wave.guide.patches[
         guide.patches + ti.min(here.guiding.patch, guide.patch_count - 1) * PATCH_WORDS
@@ -111,7 +112,7 @@ def _aim_at_patch(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def sample_directions(wave: Ref) -> None:
+def sample_directions(wave: WaveRef) -> None:
     if any_of(wave.interactions.guiding.used, wave):
         if wave.job.guide.patch_count > 0:
             for_all(_choose_patch, wave)
@@ -121,13 +122,13 @@ def sample_directions(wave: Ref) -> None:
 
 
 @ti.func
-def _turn_to_world(wave: Ref, lane: Ref) -> None:
+def _turn_to_world(wave: WaveRef, lane: Lane) -> None:
     here = wave.interactions[lane]
     here.guiding.direction = to_world(wave.scene, here.vertex, here.chosen.incoming)
 
 
 @ti.func
-def _add_patch_density(wave: Ref, lane: Ref) -> None:
+def _add_patch_density(wave: WaveRef, lane: Lane) -> None:
     """Of the patch whose turn it is."""
     here, sums = wave.interactions[lane], wave.paths[lane].cell + PATCH_SUMS + wave.turn
     patch = wave.guide.patches[wave.job.guide.patches + wave.turn * PATCH_WORDS]
@@ -137,7 +138,7 @@ def _add_patch_density(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _find_density(wave: Ref, lane: Ref) -> None:
+def _find_density(wave: WaveRef, lane: Lane) -> None:
     here = wave.interactions[lane]
     surface, incoming, guiding = here.vertex.surface, here.chosen.incoming, here.guiding
     binned = directions.look_up(wave.guide.words, guiding.table, guiding.direction)
@@ -146,13 +147,13 @@ def _find_density(wave: Ref, lane: Ref) -> None:
         density + guiding.patch_density - ti.max(dot(incoming, surface.diffuse_normal), 0) * (1 / PI)
     )
     applies = (
-        surface.lobes.diffuse > 0 and not here.chosen.singular and dot(incoming, surface.true_normal) >= 0
+        surface.lobes.diffuse > 0 and not here.chosen.is_delta and dot(incoming, surface.true_normal) >= 0
     )
     guiding.change, guiding.bin = ti.select(applies, change, 0.0), ti.select(applies, binned.bin, NONE)
 
 
 @ti.func
-def find_densities(wave: Ref) -> None:
+def find_densities(wave: WaveRef) -> None:
     """Of the chosen directions. MIS goes on weighing by the BSDF's own, which saves looking up the light's too."""
     if any_of(wave.interactions.guiding.needs_density, wave):
         for_all(_turn_to_world, wave)

@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, ti, vec3
+from pathtracer.backend import f32, ti, vec3
 from pathtracer.bsdf.scattering import set_eta
 from pathtracer.elementary import exp
-from pathtracer.film.film import MEDIA_OVERFLOWS
+from pathtracer.film.film import IOR_STACK_OVERFLOWS
 from pathtracer.integrator.job import JOB, SOLID
 from pathtracer.integrator.state import Boundary
-from pathtracer.lanes import Lanes, Static
+from pathtracer.lanes import Lanes
 from pathtracer.records import Table, struct_of, word_offset
+from pathtracer.refs import FeaturesRef, Lane, WaveRef
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.scene import Scene
-from pathtracer.scene.solids import MAX_DEPTH, solids_around, typical
+from pathtracer.scene.solids import MAX_DEPTH, solids_around
+from pathtracer.taichi_internals import Static
 
 AT_CAMERA = -1  # as a depth: the stack is the camera's, and is copied when it is first needed
 _LEVELS = MAX_DEPTH + 1  # level 0 is the vacuum
@@ -37,14 +39,13 @@ class IorStacks(Static):
 def set_camera_solids(job: np.ndarray, scene: Scene, camera: Camera, material_addresses: np.ndarray) -> None:
     solids = job["solids"]
     solids["ior"] = 1
-    for level, index in enumerate(solids_around(scene, camera.position)[-MAX_DEPTH:], 1):
-        material: Any = scene.objects[index].material
-        job["solid_count"], job["absorption"] = level, typical(getattr(material, "absorption", 0))
-        solids[level] = material_addresses[index], np.ravel(typical(material.ior))[0], job["absorption"]
+    for level, solid in enumerate(solids_around(scene, camera.position)[-MAX_DEPTH:], 1):
+        job["solid_count"], job["absorption"] = level, solid.absorption
+        solids[level] = material_addresses[solid.object], solid.ior, job["absorption"]
 
 
 @ti.func
-def transmittance(features: Ref, absorption: vec3, distance: f32) -> vec3:
+def transmittance(features: FeaturesRef, absorption: vec3, distance: f32) -> vec3:
     result = vec3(1)
     if ti.static(features.transmissive):
         result = exp(-absorption * distance)
@@ -52,7 +53,7 @@ def transmittance(features: Ref, absorption: vec3, distance: f32) -> vec3:
 
 
 @ti.func
-def meet_boundary(wave: Ref, lane: Ref) -> None:
+def meet_boundary(wave: WaveRef, lane: Lane) -> None:
     """Leaving by a material that was never entered leaves the innermost solid: one solid may have several."""
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
     stack = wave.ior_stacks
@@ -79,13 +80,13 @@ def meet_boundary(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def cross_boundary(wave: Ref, lane: Ref) -> None:
+def cross_boundary(wave: WaveRef, lane: Lane) -> None:
     """Where the solids lie deeper than can be tracked, the new one replaces the innermost."""
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
     stack = wave.ior_stacks
     if not (here.vertex.surface.inside or material.relative_ior):
         if path.solids == MAX_DEPTH:
-            wave.counters[MEDIA_OVERFLOWS] += 1
+            wave.counters[IOR_STACK_OVERFLOWS] += 1
         path.solids = ti.min(path.solids + 1, MAX_DEPTH)
         stack[lane, path.solids] = _Solid(here.material_address, material.ior, material.absorption)
     elif here.boundary.level > 0:

@@ -4,8 +4,8 @@ import hashlib
 
 import numpy as np
 
-from pathtracer.device.camera import CAMERA
 from pathtracer.film.filters import QUANTILES
+from pathtracer.packed.camera import CAMERA
 from pathtracer.pilot.records import GUIDE
 from pathtracer.records import word_offset
 from pathtracer.sampling.pairing import PAIRING
@@ -17,6 +17,8 @@ STRATEGIES = ("mis", "bsdf", "light")
 BSDF_ALONE, LIGHT_ALONE = STRATEGIES.index("bsdf"), STRATEGIES.index("light")
 
 SOLID = np.dtype([("material", "i4"), ("ior", "f4"), ("absorption", "f4", 3)])
+# The options that reach the kernel as they are, by name.
+OPTIONS = np.dtype([("transparent", "i4"), ("shadows", "i4"), ("ao_radius", "f4")])
 JOB = np.dtype(
     [
         ("camera", CAMERA),
@@ -40,10 +42,8 @@ JOB = np.dtype(
         ("max_bounces", "i4"),
         ("strategy", "i4"),
         ("independent", "i4"),
-        ("transparent", "i4"),
-        ("shadows", "i4"),
+        *OPTIONS.descr,
         ("whitted", "i4"),
-        ("ao_radius", "f4"),
         ("starts", "i4"),  # where a light map is baked, the address of its texels' START records
         ("white", "i4"),  # and of the material that stands in for theirs
         ("last_pixel", "i4", 2),  # of the image

@@ -2,8 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from pathtracer.backend import Floats, Nothing, Ref, Words, group_size, i32, loops_still_run, on_cpu, ti
-from pathtracer.device.layout import SceneView
+from pathtracer.backend import Floats, Nothing, Words, group_size, i32, loops_still_run, on_cpu, ti
 from pathtracer.integrator import ambient_occlusion, baking
 from pathtracer.integrator.accumulate import accumulate
 from pathtracer.integrator.fetch import fetch
@@ -18,12 +17,14 @@ from pathtracer.integrator.start_paths import start_paths
 from pathtracer.integrator.tasks import assign_tasks, first_batch
 from pathtracer.integrator.wave import Wave, clear
 from pathtracer.lanes import count_of
+from pathtracer.packed.layout import SceneView
+from pathtracer.refs import Constant, FeaturesRef, Ref, WaveRef
 
 _FULL_ENOUGH = 0.75
 
 
 @ti.func
-def _nothing(wave: Ref) -> None:
+def _nothing(wave: WaveRef) -> None:
     pass
 
 
@@ -59,7 +60,7 @@ def _stages_for(features: Any) -> Stages:
 
 
 @ti.func
-def _integrate(stages: Ref, wave: Ref, batch: Ref) -> None:
+def _integrate(stages: Constant, wave: WaveRef, batch: Ref) -> None:
     while assign_tasks(wave, batch):
         stages.start_paths(wave)
         stages.intersect_closest(wave)
@@ -79,7 +80,7 @@ def _integrate(stages: Ref, wave: Ref, batch: Ref) -> None:
 def add_samples(
     threads: i32,
     tasks: i32,
-    features: Ref,
+    features: FeaturesRef,
     nodes: Words,
     leaves: Words,
     instances: Words,
@@ -87,7 +88,7 @@ def add_samples(
     texels: Words,
     guide: Words,
     job: Words,
-    allotments: Words,
+    budgets: Words,
     sums: Floats,
     notes: Floats,
     counters: Words,
@@ -96,7 +97,7 @@ def add_samples(
     ti.loop_config(block_dim=ti.static(1 if on_cpu() else group_size()))
     for thread in range(threads):
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels))
-        wave = Wave(scene, guide, job, allotments, sums, notes, counters)
+        wave = Wave(scene, guide, job, budgets, sums, notes, counters)
         clear(wave)
         batch = first_batch(wave, thread, tasks)
         _integrate(ti.static(_stages_for(features)), wave, batch)

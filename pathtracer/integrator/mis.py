@@ -1,8 +1,9 @@
 """Weighs the two ways of finding light: Veach and Guibas, Optimally Combining Sampling Techniques (1995)."""
 
-from pathtracer.backend import Ref, f32, ti, vec3
+from pathtracer.backend import f32, ti, vec3
 from pathtracer.integrator.job import BSDF_ALONE, LIGHT_ALONE
 from pathtracer.integrator.state import collect
+from pathtracer.refs import PathRef, WaveRef
 from pathtracer.vectors import FAR
 
 
@@ -12,7 +13,7 @@ def power_heuristic(pdf: f32, other: f32) -> f32:
 
 
 @ti.func
-def add_found_light(wave: Ref, path: Ref, radiance: vec3, light_pdf: f32) -> None:
+def add_found_light(wave: WaveRef, path: PathRef, radiance: vec3, light_pdf: f32) -> None:
     """Add light that the path's ray has found, and that light sampling finds with that density."""
     strategy, weight = wave.job.strategy, 1.0
     if light_pdf > 0 and path.pdf < FAR and strategy != BSDF_ALONE:

@@ -2,25 +2,26 @@
 
 from operator import add
 
-from pathtracer.backend import Ref, i32, ti
-from pathtracer.device.vertex import facing_normal
+from pathtracer.backend import i32, ti
 from pathtracer.lanes import for_each
+from pathtracer.packed.interaction import facing_normal
 from pathtracer.pilot.records import NOTE
 from pathtracer.records import word_offset
+from pathtracer.refs import Constant, Lane, Ref, WaveRef
 from pathtracer.vectors import reduced
 
 AT = {name: word_offset(NOTE, name) for name in NOTE.names or ()}
 
 
 @ti.func
-def note_sky(wave: Ref, note: i32, field: Ref, sky: Ref) -> None:
+def note_sky(wave: WaveRef, note: i32, field: Constant, sky: Ref) -> None:
     """`field` is the offset of a bin, which its part follows."""
     if note >= 0 and sky.bin >= 0:
         wave.notes[note + field], wave.notes[note + field + 1] = sky.bin + 1.0, sky.part
 
 
 @ti.func
-def _take_note(wave: Ref, lane: Ref) -> None:
+def _take_note(wave: WaveRef, lane: Lane) -> None:
     notes = ti.static(wave.notes)
     path, here = wave.paths[lane], wave.interactions[lane]
     note, position, normal = path.note, here.vertex.point.position, facing_normal(here.vertex)
@@ -43,6 +44,6 @@ def _take_note(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def take_notes(wave: Ref) -> None:
+def take_notes(wave: WaveRef) -> None:
     if wave.job.is_pilot:
         for_each(wave.interactions.scatters, _take_note, wave)

@@ -16,14 +16,13 @@ import numpy as np
 from pathtracer import backend
 from pathtracer.errors import DeviceError
 from pathtracer.integrator.job import seed_words
-from pathtracer.integrator.launch import CUT_SHORT, launch
-from pathtracer.integrator.launch_size import LaunchSize
-from pathtracer.integrator.plan import EARLY_SAMPLES, Plan
+from pathtracer.integrator.launch import CUT_SHORT, LaunchSize, launch
+from pathtracer.integrator.sampling_plan import EARLY_SAMPLES, SamplingPlan
 from pathtracer.integrator.state import channels
 from pathtracer.lights.pack import PackedLights
-from pathtracer.pilot.allotment import allot, allot_early, scales, typical_variance
-from pathtracer.pilot.guide import Lessons
-from pathtracer.pilot.records import ALLOTMENT, NOTE, NOTED_VERTICES
+from pathtracer.pilot.records import NOTE, NOTED_VERTICES, SAMPLE_BUDGET
+from pathtracer.pilot.sample_budget import early_budgets, sample_budgets, scales, typical_variance
+from pathtracer.pilot.trainer import GuideTrainer
 
 SEED = seed_words("pilot")
 _ROUND_ENDS = (1, 4, 8, 16)  # in paths to a pixel; each round is guided by those before it
@@ -50,7 +49,7 @@ class Pilot:
     """
 
     def __init__(
-        self, scene: tuple[Any, ...], job: np.ndarray, lights: PackedLights, plain: Plan, pixels: int
+        self, scene: tuple[Any, ...], job: np.ndarray, lights: PackedLights, plain: SamplingPlan, pixels: int
     ) -> None:
         self._scene, self._job, self._lights, self._plain = scene, job.copy(), lights, plain
         self._size, self._most = LaunchSize(backend.on_gpu()), _MOST_PATHS
@@ -59,7 +58,7 @@ class Pilot:
         # At most a path for each pixel, but for the rounding of the pilot's size.
         self._is_cheap = np.prod(job["last_pixel"] + 1) * _ROUND_ENDS[-1] <= 1.05 * pixels
 
-    def plan_for(self, sample: int) -> Plan:
+    def plan_for(self, sample: int) -> SamplingPlan:
         return self._early if sample < EARLY_SAMPLES and not self._is_cheap else self._late
 
     @cached_property
@@ -67,35 +66,35 @@ class Pilot:
         return self._round(self._plain, 0, _ROUND_ENDS[0])
 
     @cached_property
-    def _early(self) -> Plan:
+    def _early(self) -> SamplingPlan:
         colours, notes = self._first_round
         values = colours.sum(axis=3)
         seen = _gathered(values, notes, 0)
         if typical_variance(values, seen) > _HARD_VARIANCE:
             return self._late
-        allotments = allot_early(values, seen, _costs(values, notes), self._most)
-        return Plan(self._plain.words, self._plain.guide, allotments)
+        budgets = early_budgets(values, seen, _costs(values, notes), self._most)
+        return SamplingPlan(self._plain.words, self._plain.guide, budgets)
 
     @cached_property
-    def _late(self) -> Plan:
+    def _late(self) -> SamplingPlan:
         (colours, notes), has_sky = self._first_round, self._scene[0].environment_map
-        lessons = Lessons(notes, _ROUND_ENDS[-1] // _ROUND_ENDS[0], self._lights, has_sky)
-        values, allotments = colours.sum(axis=3), self._plain.allotments
+        trainer = GuideTrainer(notes, _ROUND_ENDS[-1] // _ROUND_ENDS[0], self._lights, has_sky)
+        values, budgets = colours.sum(axis=3), self._plain.budgets
         direct = _gathered(values, notes, 1)
         for first, end in pairwise(_ROUND_ENDS):
-            more, notes = self._round(Plan.of(lessons, allotments), first, end)
+            more, notes = self._round(SamplingPlan.of(trainer, budgets), first, end)
             colours, found = np.concatenate([colours, more], axis=2), more.sum(axis=3)
             values, direct = np.dstack([values, found]), np.dstack([direct, _gathered(found, notes, 1)])
-            levels, allotments = scales(values), np.ones(values.shape[:2], ALLOTMENT)
-            lessons.add(notes, found, levels)
-            allotments["importance"] = 1 / levels
-        # Paths that had no openings to go by say little of the noise with them.
+            levels, budgets = scales(values), np.ones(values.shape[:2], SAMPLE_BUDGET)
+            trainer.add(notes, found, levels)
+            budgets["importance"] = 1 / levels
+        # Paths that had no portals to go by say little of the noise with them.
         guided = np.s_[:, :, _ROUND_ENDS[1] * has_sky :]
-        return Plan.of(
-            lessons, allot(colours[guided], direct[guided], _costs(found, notes), self._most), True
+        return SamplingPlan.of(
+            trainer, sample_budgets(colours[guided], direct[guided], _costs(found, notes), self._most), True
         )
 
-    def _round(self, plan: Plan, first: int, end: int) -> tuple[np.ndarray, np.ndarray]:
+    def _round(self, plan: SamplingPlan, first: int, end: int) -> tuple[np.ndarray, np.ndarray]:
         """What each path gathered, as (height, width, paths, 3), and all their notes."""
         scene, job = self._scene, self._job
         (width, height), paths = job["last_pixel"] + 1, end - first
@@ -107,8 +106,8 @@ class Pilot:
         for start in range(0, height * width, step):
             part, started = slice(start, start + step), time.perf_counter()
             sums = np.zeros((channels(scene[0]), *colours[0, part].shape), np.float32)
-            allotted = plan.allotted(job, start, sums.shape[1])
-            if launch(scene, job, plan, start, allotted, sums, notes[part]) is None:
+            budget = plan.budget(job, start, sums.shape[1])
+            if launch(scene, job, plan, start, budget, sums, notes[part]) is None:
                 raise DeviceError(CUT_SHORT)
             colours[:, part] = sums[:3]
             slowest = max(slowest, time.perf_counter() - started)

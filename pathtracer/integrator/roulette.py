@@ -4,9 +4,10 @@ Arvo and Kirk, Particle Transport and Image Synthesis (1990). Nothing is ended a
 path at its last, where only one ray would be saved.
 """
 
-from pathtracer.backend import Ref, f32, i32, ti
+from pathtracer.backend import f32, i32, ti
 from pathtracer.lanes import for_all
 from pathtracer.pilot.records import LEAST_LIKELIHOOD, PLAIN_SURVIVAL
+from pathtracer.refs import Lane, PathRef, WaveRef
 from pathtracer.vectors import largest
 
 # A path among white walls never dims, so past this length it must risk ending all the same. The variance
@@ -18,14 +19,14 @@ _SHADOW_WORTH = 3  # a shadow ray costs less than the rest of a path, and its li
 
 
 @ti.func
-def _bounded(wave: Ref, path: Ref, survival: f32) -> f32:
+def _bounded(wave: WaveRef, path: PathRef, survival: f32) -> f32:
     cap = ti.select(path.bounces <= _UNCAPPED_BOUNCES, 1.0, _SURVIVAL_CAP)
     is_spared = path.bounces == 1 or path.bounces == wave.job.max_bounces
     return ti.select(is_spared, 1.0, ti.min(ti.max(survival, _LEAST_SURVIVAL), cap))
 
 
 @ti.func
-def _play(wave: Ref, lane: Ref) -> None:
+def _play(wave: WaveRef, lane: Lane) -> None:
     path, here, importance = wave.paths[lane], wave.interactions[lane], wave.tasks[lane].importance
     u, direct, is_first = here.numbers.roulette, here.direct, path.bounces == 1
     least = LEAST_LIKELIHOOD / ti.max(path.likelihood, 1e-30)
@@ -46,5 +47,5 @@ def _play(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def roulette(wave: Ref) -> None:
+def roulette(wave: WaveRef) -> None:
     for_all(_play, wave)

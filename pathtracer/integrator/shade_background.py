@@ -1,8 +1,8 @@
 """What a ray meets besides a surface: lights with a size, absorption, and the sky at its end."""
 
-from pathtracer.backend import Ref, i32, ti
+from pathtracer.backend import i32, ti
 from pathtracer.geometry.ray import NONE
-from pathtracer.integrator import sky_guiding
+from pathtracer.integrator import portal_sampling
 from pathtracer.integrator.ior_stack import transmittance
 from pathtracer.integrator.job import BSDF_ALONE
 from pathtracer.integrator.mis import add_found_light
@@ -11,11 +11,12 @@ from pathtracer.lanes import for_all, for_each
 from pathtracer.lights import environment
 from pathtracer.lights.choice import sized_light_along, sky_at
 from pathtracer.lights.types import MOST_SOUGHT
+from pathtracer.refs import Lane, WaveRef
 from pathtracer.vectors import FAR
 
 
 @ti.func
-def _find_sized_lights(wave: Ref, lane: Ref) -> None:
+def _find_sized_lights(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
     origin, direction = path.ray.origin, path.ray.direction
     count = ti.select(path.bounces > 0, wave.lights.table.sized_count, 0)
@@ -27,13 +28,13 @@ def _find_sized_lights(wave: Ref, lane: Ref) -> None:
         )
         if light.distance <= wave.interactions[lane].hit.distance or path.unshadowed:
             radiance = light.radiance * transmittance(wave.features, path.absorption, light.distance)
-            add_found_light(wave, path, radiance, sky_guiding.light_pdf(wave, path, light.pdf))
+            add_found_light(wave, path, radiance, portal_sampling.light_pdf(wave, path, light.pdf))
 
 
 @ti.func
-def _reach_end(wave: Ref, lane: Ref) -> None:
+def _reach_end(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
-    misses = path.has_ray & i32(here.hit.place.slot == NONE)
+    misses = path.has_ray & i32(here.hit.primitive.slot == NONE)
     distance = ti.select(path.has_ray, here.hit.distance, 0.0)
     path.throughput *= transmittance(wave.features, path.absorption, distance)
     here.escapes = misses | (path.has_ray & path.unshadowed)
@@ -43,7 +44,7 @@ def _reach_end(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _find_sky(wave: Ref, lane: Ref) -> None:
+def _find_sky(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
     if path.bounces == 0 and wave.job.transparent:
         path.alpha = 0
@@ -52,14 +53,14 @@ def _find_sky(wave: Ref, lane: Ref) -> None:
         sky = sky_at(wave.scene, wave.lights, path.chances, wave.interactions[lane].sky_place)
         if ti.static(wave.features.environment_map):
             if path.pdf < FAR and path.sky_share > 0:
-                density = sky_guiding.mixed_density(wave, path, origin, direction, sky.pdf)
+                density = portal_sampling.mixed_density(wave, path, origin, direction, sky.pdf)
                 sky.pdf = density.pdf
                 note_sky(wave, path.note, AT["escape_bin"], density)
         add_found_light(wave, path, sky.radiance, sky.pdf)
 
 
 @ti.func
-def shade_background(wave: Ref) -> None:
+def shade_background(wave: WaveRef) -> None:
     if ti.static(wave.features.punctual_lights):
         if wave.lights.table.sized_count > 0:
             for_each(wave.paths.has_ray, _find_sized_lights, wave)

@@ -1,18 +1,19 @@
 """Adds the light that a surface gives by itself, and ends the paths that may not scatter there."""
 
-from pathtracer.backend import Ref, ti
-from pathtracer.bsdf.types import MODEL_CODES
-from pathtracer.device.shading import emission_at
-from pathtracer.integrator import sky_guiding
+from pathtracer.backend import ti
+from pathtracer.bsdf.models import has, unlit_radiance
+from pathtracer.integrator import portal_sampling
 from pathtracer.integrator.mis import add_found_light
 from pathtracer.integrator.state import collect
 from pathtracer.lanes import for_all, for_each
 from pathtracer.lights.choice import surface_pdf
+from pathtracer.packed.shading import emission_at
+from pathtracer.refs import Lane, WaveRef
 from pathtracer.vectors import FAR, dot
 
 
 @ti.func
-def _add_emission(wave: Ref, lane: Ref) -> None:
+def _add_emission(wave: WaveRef, lane: Lane) -> None:
     """A ray finds only one emitter. So where light passes all surfaces, light sampling has counted it alone."""
     scene = ti.static(wave.scene)
     path, here = wave.paths[lane], wave.interactions[lane]
@@ -24,7 +25,7 @@ def _add_emission(wave: Ref, lane: Ref) -> None:
             scene,
             wave.lights,
             path.chances,
-            here.spot,
+            here.coords,
             here.shape,
             point,
             origin,
@@ -32,23 +33,22 @@ def _add_emission(wave: Ref, lane: Ref) -> None:
             here.hit.distance,
             cosine,
         )
-        radiance = emission_at(scene, here.spot, point, wave.materials[lane], -direction)
-        add_found_light(wave, path, radiance, sky_guiding.light_pdf(wave, path, pdf))
+        radiance = emission_at(scene, here.coords, point, wave.materials[lane], -direction)
+        add_found_light(wave, path, radiance, portal_sampling.light_pdf(wave, path, pdf))
 
 
 @ti.func
-def _end_path(wave: Ref, lane: Ref) -> None:
+def _end_path(wave: WaveRef, lane: Lane) -> None:
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
     alive = path.alive and not (here.black_back and here.vertex.surface.inside)
-    if ti.static("unlit" in wave.features.models):
-        is_unlit = material.model == MODEL_CODES["unlit"]
-        color = ti.select(alive and is_unlit, path.throughput * material.base_color, 0.0)
+    if ti.static(wave.features.unlit):
+        color = ti.select(alive, path.throughput * unlit_radiance(wave.features, material), 0.0)
         collect(wave.features, path, color, path.bounces, path.diffuse_share)
-        alive = alive and not is_unlit
+        alive = alive and not has(wave.features, material, "radiance")
     path.alive = alive and path.bounces < wave.job.max_bounces and not (wave.job.whitted and path.pdf < FAR)
 
 
 @ti.func
-def shade_emission(wave: Ref) -> None:
+def shade_emission(wave: WaveRef) -> None:
     for_each(wave.interactions.emits, _add_emission, wave)
     for_all(_end_path, wave)

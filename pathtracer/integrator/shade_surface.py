@@ -1,28 +1,29 @@
 """Samples a light and the BSDF at each vertex, and sets up the shadow ray and the path's next ray."""
 
-from pathtracer.backend import Ref, i32, ti
+from pathtracer.backend import i32, ti
 from pathtracer.bsdf import albedos, scattering
 from pathtracer.bsdf.types import Direction, Scattering
-from pathtracer.device.vertex import facing_normal, spawn_ray, to_local, to_world
-from pathtracer.integrator import guiding, ior_stack, sky_guiding
+from pathtracer.integrator import guiding, ior_stack, portal_sampling
 from pathtracer.integrator.direct_light import diffuse_share, set_up_direct_light, skips_shadows
 from pathtracer.integrator.facets import sample_facets
 from pathtracer.integrator.job import BSDF_ALONE
 from pathtracer.lanes import any_of, for_all, for_each, visit
 from pathtracer.lights.sampler import sample_lights
+from pathtracer.packed.interaction import facing_normal, spawn_ray, to_local, to_world
+from pathtracer.refs import Lane, WaveRef
 from pathtracer.vectors import FAR, dot, largest
 
 _MOST_LIKELIHOOD = 1e9  # a long path's would overflow
 
 
 @ti.func
-def _prepare_bsdf(wave: Ref, lane: Ref) -> None:
+def _prepare_bsdf(wave: WaveRef, lane: Lane) -> None:
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
     surface = wave.interactions.vertex.surface.load(lane)
     scattering.prepare(wave.scene, material, surface, here.vertex.outgoing)
     here.vertex.surface, here.scatters = surface, path.alive
     here.wants_light = path.alive & i32(
-        wave.job.strategy != BSDF_ALONE and not scattering.is_only_singular(surface)
+        wave.job.strategy != BSDF_ALONE and not scattering.is_only_delta(surface)
     )
     if ti.static(wave.features.transmissive):
         here.solid = path.alive & scattering.bounds_solid(wave.scene, material, surface)
@@ -31,7 +32,7 @@ def _prepare_bsdf(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _sample_bsdf(wave: Ref, lane: Ref) -> None:
+def _sample_bsdf(wave: WaveRef, lane: Lane) -> None:
     here, material = wave.interactions[lane], wave.materials[lane]
     vertex = here.vertex
     chosen = scattering.sample(
@@ -44,27 +45,27 @@ def _sample_bsdf(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _read_albedos(wave: Ref, lane: Ref) -> None:
+def _read_albedos(wave: WaveRef, lane: Lane) -> None:
     here = wave.interactions[lane]
     here.albedos = albedos.toward(wave.scene, wave.materials[lane], here.vertex.surface, here.incoming)
 
 
 @ti.func
-def _evaluate_bsdf(wave: Ref, lane: Ref) -> None:
+def _evaluate_bsdf(wave: WaveRef, lane: Lane) -> None:
     """The first turn is for the light's direction and the second for the chosen one."""
     here, material = wave.interactions[lane], wave.materials[lane]
-    vertex, singular, found = here.vertex, here.chosen.singular * wave.turn, Scattering()
+    vertex, is_delta, found = here.vertex, here.chosen.is_delta * wave.turn, Scattering()
     if ti.select(wave.turn, here.scatters & here.chosen.valid, i32(wave.light_samples[lane].pdf > 0)):
         tabulated = wave.interactions.albedos.load(lane)
         found = scattering.evaluate(
-            wave.scene, material, vertex.surface, vertex.outgoing, here.incoming, singular, tabulated
+            wave.scene, material, vertex.surface, vertex.outgoing, here.incoming, is_delta, tabulated
         )
     here.lit = here.onward
     here.onward, here.incoming = found, here.chosen.incoming
 
 
 @ti.func
-def _bounce(wave: Ref, lane: Ref) -> None:
+def _bounce(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     vertex, chosen, onward = here.vertex, here.chosen, here.onward
     transmits = dot(chosen.incoming, vertex.surface.true_normal) < 0
@@ -74,14 +75,14 @@ def _bounce(wave: Ref, lane: Ref) -> None:
     )
     path.alive &= i32(largest(path.throughput) > 0)
     path.pdf, path.unshadowed = (
-        ti.select(chosen.singular, FAR, onward.pdf),
+        ti.select(chosen.is_delta, FAR, onward.pdf),
         skips_shadows(wave, here) and not transmits,
     )
-    path.ray = spawn_ray(vertex.point, here.hit.place, to_world(wave.scene, vertex, chosen.incoming))
+    path.ray = spawn_ray(vertex.point, here.hit.primitive, to_world(wave.scene, vertex, chosen.incoming))
     if ti.static(wave.features.transmissive):
         here.crosses = path.alive & here.solid & i32(transmits)
         path.eta_scale *= ti.select(here.crosses, vertex.surface.eta * vertex.surface.eta, 1.0)
-    if ti.static(wave.features.light_layers):
+    if ti.static(wave.features.light_aovs):
         path.diffuse_share = ti.select(path.bounces == 0, diffuse_share(onward), path.diffuse_share)
     ratio = ti.select(path.alive, density / onward.pdf, 1.0)
     path.likelihood = ti.min(path.likelihood * ratio, _MOST_LIKELIHOOD)
@@ -92,7 +93,7 @@ def _bounce(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _cull_last_ray(wave: Ref, lane: Ref) -> None:
+def _cull_last_ray(wave: WaveRef, lane: Lane) -> None:
     """At the bounce limit a ray matters only if it may find light."""
     path, bounds = wave.paths[lane], wave.job.glow_bounds
     origin, direction = path.ray.origin, path.ray.direction
@@ -104,13 +105,13 @@ def _cull_last_ray(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def shade_surface(wave: Ref) -> None:
+def shade_surface(wave: WaveRef) -> None:
     for_all(_prepare_bsdf, wave)
     if ti.static(wave.features.transmissive):
         for_each(wave.interactions.solid, ior_stack.meet_boundary, wave)
     guiding.find_cells(wave)
     sample_lights(wave.light_sampler, wave.interactions.wants_light)
-    sky_guiding.sample_openings(wave)
+    portal_sampling.sample_portals(wave)
     guiding.sample_directions(wave)
     sample_facets(wave)
     for_all(_sample_bsdf, wave)

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, u32, vec2, vec3
-from pathtracer.device.camera import camera_ray
+from pathtracer.backend import f32, i32, ti, u32, vec2, vec3
 from pathtracer.film.filters import QUANTILES
 from pathtracer.geometry.ray import Ray
 from pathtracer.integrator.ior_stack import AT_CAMERA
 from pathtracer.integrator.job import FILTER_WORD, PAIRING_WORD
-from pathtracer.integrator.state import LightLayers
+from pathtracer.integrator.state import LightAovs
 from pathtracer.lanes import for_first, visit
+from pathtracer.packed.camera import camera_ray
+from pathtracer.refs import JobRef, Lane, WaveRef
 from pathtracer.sampling.sobol import (
     CAMERA,
     CameraNumbers,
@@ -28,26 +29,26 @@ NewPath: Any = ti.types.struct(
 
 
 @ti.func
-def _tails(job: Ref, to_edge: ti.math.ivec2) -> vec2:
+def _tails(job: JobRef, to_edge: ti.math.ivec2) -> vec2:
     return ti.select(to_edge == 0, job.filter_tails.x, ti.select(to_edge == 1, job.filter_tails.y, 0.0))
 
 
 @ti.func
-def _filter_offset(wave: Ref, u: f32) -> f32:
+def _filter_offset(wave: WaveRef, u: f32) -> f32:
     cell = ti.min(i32(u * QUANTILES), QUANTILES - 1)
     low = ti.bit_cast(wave.job_words[FILTER_WORD + cell], f32)
     return low + (ti.bit_cast(wave.job_words[FILTER_WORD + cell + 1], f32) - low) * (u * QUANTILES - cell)
 
 
 @ti.func
-def _request_ray(wave: Ref, lane: Ref) -> None:
+def _request_ray(wave: WaveRef, lane: Lane) -> None:
     task, new = wave.tasks[lane], wave.new_paths[wave.starting.position]
     new.pixel, new.key, new.index = task.pixel, task.key, task.index
     new.pairing = u32(wave.job_words[PAIRING_WORD + pairing_index(task.index, CAMERA)])
 
 
 @ti.func
-def _sample_camera(wave: Ref, index: Ref) -> None:
+def _sample_camera(wave: WaveRef, index: Lane) -> None:
     new = wave.new_paths[index]
     sampler = sampler_at(new.key, u32(new.index))
     if wave.job.independent:
@@ -56,7 +57,7 @@ def _sample_camera(wave: Ref, index: Ref) -> None:
 
 
 @ti.func
-def _generate_ray(wave: Ref, index: Ref) -> None:
+def _generate_ray(wave: WaveRef, index: Lane) -> None:
     job, new = wave.job, wave.new_paths[index]
     pixel = new.pixel
     cut = _tails(job, pixel)
@@ -66,7 +67,7 @@ def _generate_ray(wave: Ref, index: Ref) -> None:
 
 
 @ti.func
-def _begin_path(wave: Ref, lane: Ref) -> None:
+def _begin_path(wave: WaveRef, lane: Lane) -> None:
     """What every vertex sets before it is read is left as it is."""
     path, position = wave.paths[lane], wave.starting.position
     path.sampler, path.ray = wave.new_paths.sampler.load(position), wave.new_paths.ray.load(position)
@@ -77,12 +78,12 @@ def _begin_path(wave: Ref, lane: Ref) -> None:
     path.cell, path.chances, path.sky_share = wave.job.guide.cells, wave.job.guide.chances, 0
     if ti.static(wave.features.transmissive):
         path.absorption, path.solids = wave.job.absorption, AT_CAMERA
-    if ti.static(wave.features.light_layers):
-        path.diffuse_share, path.layers = vec3(0), LightLayers(0)
+    if ti.static(wave.features.light_aovs):
+        path.diffuse_share, path.layers = vec3(0), LightAovs(0)
 
 
 @ti.func
-def start_paths(wave: Ref) -> None:
+def start_paths(wave: WaveRef) -> None:
     visit(wave.starting, _request_ray, wave, False)
     for_first(wave.starting.count, _sample_camera, wave)
     for_first(wave.starting.count, _generate_ray, wave)

@@ -2,17 +2,18 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, u32, vec2, vec3, vec4
+from pathtracer.backend import f32, i32, ti, u32, vec2, vec3, vec4
 from pathtracer.bsdf.types import Albedos, Direction, Scattering
-from pathtracer.device.point import Shape, Spot
-from pathtracer.device.shading import Attributes, Shading
-from pathtracer.device.vertex import Vertex
-from pathtracer.film.layers import LIGHT_LAYERS, film_channels
 from pathtracer.geometry.ray import Hit, Ray
 from pathtracer.lights.environment import SkyPlace
+from pathtracer.options.aovs import LIGHT_AOVS, film_channels
+from pathtracer.packed.interaction import SurfaceInteraction
+from pathtracer.packed.point import Shape, SurfaceCoords
+from pathtracer.packed.shading import Attributes, Shading
+from pathtracer.refs import FeaturesRef, PathRef, Vec3Ref
 from pathtracer.sampling.sobol import Sampler, VertexNumbers
 
-LightLayers: Any = ti.types.vector(3 * len(LIGHT_LAYERS), f32)
+LightAovs: Any = ti.types.vector(3 * len(LIGHT_AOVS), f32)
 _Channels: Any = ti.types.vector(film_channels(True), f32)
 
 PathState: Any = ti.types.struct(
@@ -32,23 +33,23 @@ PathState: Any = ti.types.struct(
     solids=i32,  # the depth of its IOR stack
     cell=i32,  # the address of the guide's cell around the ray's origin
     chances=i32,  # the address of those by which it chose its light
-    sky_share=f32,  # of its light samples, which went through the openings
+    sky_share=f32,  # of its light samples, which went through the portals
     note=i32,  # the address of that vertex's NOTE, on a pilot path; else below 0
     radiance=vec3,
     alpha=f32,
     diffuse_share=vec3,  # of the first bounce, for the light layers
-    layers=LightLayers,
+    layers=LightAovs,
 )
 
 # Passing the surface of a solid: the relative index, the absorption beyond, and the level that it leaves (0 if none).
 Boundary: Any = ti.types.struct(eta=f32, absorption=vec3, level=i32)
 # Light that arrives if its shadow ray is clear.
 DirectLight: Any = ti.types.struct(radiance=vec3, diffuse_share=vec3, ray=Ray, needs_ray=i32, hit=Hit)
-# Of a direction to the sky: the density of light sampling, the `bin` of the openings, and their `part` of it.
+# Of a direction to the sky: the density of light sampling, the `bin` of the portals, and their `part` of it.
 SkyDensity: Any = ti.types.struct(pdf=f32, bin=i32, part=f32)
 # The guide's part at a vertex. `node` is the cell's in the tree. Its `table` takes that `share` of the diffuse lobe,
 # and if it was `used` gave the `direction`. `change` is that of the density, for each unit of the share, and `bin`
-# is the table's. `by_opening` flags the lanes for each step that samples the sky through the openings.
+# is the table's. `by_portal` flags the lanes for each step that samples the sky through the portals.
 Guiding: Any = ti.types.struct(
     node=i32,
     brightness=f32,
@@ -62,16 +63,16 @@ Guiding: Any = ti.types.struct(
     needs_density=i32,
     change=f32,
     bin=i32,
-    by_opening=i32,
+    by_portal=i32,
     sky=SkyDensity,
 )
 
-Interaction: Any = ti.types.struct(
+PathVertex: Any = ti.types.struct(
     hit=Hit,
     escapes=i32,
     sky_place=SkyPlace,
     # From `fetch`.
-    spot=Spot,
+    coords=SurfaceCoords,
     shape=Shape,
     attributes=Attributes,
     material_address=i32,
@@ -80,7 +81,7 @@ Interaction: Any = ti.types.struct(
     has_tables=i32,
     # From `build_vertices` on.
     shading=Shading,
-    vertex=Vertex,
+    vertex=SurfaceInteraction,
     pairing=u32,
     numbers=VertexNumbers,
     scatters=i32,
@@ -104,26 +105,26 @@ Interaction: Any = ti.types.struct(
 
 
 def channels(features: Any) -> int:
-    return film_channels(features.light_layers)
+    return film_channels(features.light_aovs)
 
 
 @ti.func
-def collect(features: Ref, path: Ref, light: vec3, bounces: i32, diffuse_share: Ref) -> None:
+def collect(features: FeaturesRef, path: PathRef, light: vec3, bounces: i32, diffuse_share: Vec3Ref) -> None:
     """Add light that reaches the camera after that many bounces."""
     path.radiance += light
-    if ti.static(features.light_layers):
+    if ti.static(features.light_aovs):
         diffuse = light * diffuse_share
         seen, direct, indirect = f32(bounces == 0), f32(bounces == 1), f32(bounces > 1)
         specular = light - diffuse
-        path.layers += LightLayers(
+        path.layers += LightAovs(
             light * seen, diffuse * direct, specular * direct, diffuse * indirect, specular * indirect
         )
 
 
 @ti.func
-def gathered(features: Ref, path: Ref) -> Any:
+def gathered(features: FeaturesRef, path: PathRef) -> Any:
     """A value for each of the `channels`."""
-    if ti.static(features.light_layers):
+    if ti.static(features.light_aovs):
         return _Channels(path.radiance, path.alpha, path.layers)
     else:  # noqa: RET505, since Taichi compiles what follows a return
         return vec4(path.radiance, path.alpha)

@@ -6,19 +6,21 @@ adds its samples in order, so nothing depends on which lane or thread takes it.
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, on_cpu, ti, u32
+from pathtracer.backend import f32, i32, on_cpu, ti, u32
 from pathtracer.film.film import NON_FINITE
-from pathtracer.film.sums import BLOCK_DEPTH, MAX_REPLICATES
+from pathtracer.film.sums import BLOCK_DEPTH
 from pathtracer.integrator.job import NEXT_TASK
 from pathtracer.lanes import any_of, fill, visit
+from pathtracer.options.path import MAX_REPLICATES
 from pathtracer.pilot.records import NOTED_VERTICES
+from pathtracer.refs import Constant, JobRef, Lane, Ref, WaveRef
 from pathtracer.sampling.sobol import sequence_key
 
 _BATCH = 32  # the tasks that a thread of the CPU takes at a time
 
 # The tasks that a thread has taken and not yet begun, out of `total`.
 _Batch: Any = ti.types.struct(next=i32, end=i32, total=i32)
-# `rank` is the pixel's among the launch's allotments. `samples` are the first and the end, within the replicate.
+# `rank` is the pixel's among the launch's budgets. `samples` are the first and the end, within the replicate.
 _Work: Any = ti.types.struct(rank=i32, replicate=i32, samples=ti.math.ivec2, slot=i32, first_note=i32)
 
 
@@ -44,45 +46,45 @@ def task_type(channels: int) -> Any:
 
 
 @ti.func
-def pixel_of(job: Ref, index: i32) -> ti.math.ivec2:
+def pixel_of(job: JobRef, index: i32) -> ti.math.ivec2:
     number = job.first_pixel + index
     row = ti.raw_div(number, job.width)
     return job.corner + ti.Vector([number - row * job.width, row])
 
 
 @ti.func
-def _work_of(wave: Ref, number: i32) -> _Work:
+def _work_of(wave: WaveRef, number: i32) -> _Work:
     job = wave.job
     rank = ti.raw_div(number, job.tasks_of_pixel)
     part, work = number - rank * job.tasks_of_pixel, _Work()
     if job.is_pilot:
-        slot = wave.allotments[rank].pixel * job.tasks_of_pixel + part
+        slot = wave.budgets[rank].pixel * job.tasks_of_pixel + part
         work = _Work(rank, 0, job.first_sample + part + ti.Vector([0, 1]), slot, slot * NOTED_VERTICES)
     else:
         block, size = ti.raw_div(part, job.replicates), BLOCK_DEPTH * job.replicates
         replicate, start = part - block * job.replicates, (ti.raw_div(job.first_sample, size) + block) * size
         span = ti.Vector([ti.max(start, job.first_sample), ti.min(start + size, job.end_sample)])
         samples = ti.raw_div(span + (job.replicates - 1 - replicate), job.replicates)
-        work = _Work(rank, replicate, samples, part * job.pixels + wave.allotments[rank].pixel, -1)
+        work = _Work(rank, replicate, samples, part * job.pixels + wave.budgets[rank].pixel, -1)
     return work
 
 
 @ti.func
-def _begin(wave: Ref, task: Ref, work: Ref, row_size: Ref) -> None:
-    allotment = wave.allotments[work.rank]
-    pixel = pixel_of(wave.job, allotment.pixel)
-    task.busy, task.pixel, task.pixel_number = True, pixel, wave.job.first_pixel + allotment.pixel
+def _begin(wave: WaveRef, task: Ref, work: Ref, row_size: Constant) -> None:
+    budget = wave.budgets[work.rank]
+    pixel = pixel_of(wave.job, budget.pixel)
+    task.busy, task.pixel, task.pixel_number = True, pixel, wave.job.first_pixel + budget.pixel
     # Another count of replicates deals other samples to each, so it has sequences of its own.
     sequence = wave.job.replicates * MAX_REPLICATES + work.replicate
     task.key = sequence_key(wave.job.seed, pixel.x, pixel.y, sequence)
-    task.index, task.end = work.samples * allotment.paths
-    task.paths, task.paths_left, task.importance = allotment.paths, allotment.paths, allotment.importance
+    task.index, task.end = work.samples * budget.paths
+    task.paths, task.paths_left, task.importance = budget.paths, budget.paths, budget.importance
     task.slot, task.first_note, task.non_finite = work.slot, work.first_note, 0
     task.total = ti.Vector([wave.sums[row * row_size + work.slot] for row in range(ti.static(task.total.n))])
 
 
 @ti.func
-def _end(wave: Ref, task: Ref, row_size: Ref) -> None:
+def _end(wave: WaveRef, task: Ref, row_size: Constant) -> None:
     total = task.total
     for row in ti.static(range(total.n)):
         wave.sums[row * row_size + task.slot] = total[row]
@@ -92,7 +94,7 @@ def _end(wave: Ref, task: Ref, row_size: Ref) -> None:
 
 
 @ti.func
-def _next_path(context: Ref, lane: Ref) -> None:
+def _next_path(context: Ref, lane: Lane) -> None:
     wave, batch = ti.static(context)
     task = wave.tasks[lane]
     if task.busy and task.index == task.end:
@@ -109,13 +111,13 @@ def _next_path(context: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _take_batch(wave: Ref, batch: Ref) -> None:
+def _take_batch(wave: WaveRef, batch: Ref) -> None:
     batch.next = ti.atomic_add(wave.counters[NEXT_TASK], _BATCH)
     batch.end = ti.min(batch.next + _BATCH, batch.total)
 
 
 @ti.func
-def first_batch(wave: Ref, thread: i32, total: i32) -> _Batch:
+def first_batch(wave: WaveRef, thread: i32, total: i32) -> _Batch:
     """A GPU has a thread for each task."""
     batch = _Batch(thread, thread + 1, total)
     if ti.static(on_cpu()):
@@ -124,7 +126,7 @@ def first_batch(wave: Ref, thread: i32, total: i32) -> _Batch:
 
 
 @ti.func
-def assign_tasks(wave: Ref, batch: Ref) -> i32:
+def assign_tasks(wave: WaveRef, batch: Ref) -> i32:
     """Queues the lanes that are `starting` a path, and stores the sums of the tasks that have ended.
 
     Returns whether any lane has work.

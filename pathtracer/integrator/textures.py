@@ -5,16 +5,16 @@ Finding the texels is a step apart from reading them, so that the cache misses o
 
 from typing import Any
 
-from pathtracer.backend import Ref, i32, ti, vec2, vec3, vec4
-from pathtracer.bsdf.types import PARAMETERS
-from pathtracer.codegen import builds_code, element
-from pathtracer.device.layout import TEXTURE
-from pathtracer.device.material import TEXTURED, value_of
-from pathtracer.device.point import uv_at
-from pathtracer.device.texels import Taps, decode, taps_around
-from pathtracer.device.texture import mapped
+from pathtracer.backend import i32, ti, vec2, vec3, vec4
 from pathtracer.lanes import any_of, assign_where, fill, for_all, visit
+from pathtracer.packed.layout import TEXTURE
+from pathtracer.packed.material import value_of
+from pathtracer.packed.point import uv_at
+from pathtracer.packed.texels import Taps, decode, taps_around
+from pathtracer.packed.texture import mapped
 from pathtracer.records import word_offset
+from pathtracer.refs import Lane, WaveRef
+from pathtracer.taichi_internals import builds_code, element
 
 _TEXTURE_WORDS = TEXTURE.itemsize // 4
 _Pair: Any = ti.math.ivec2
@@ -41,13 +41,13 @@ TextureState: Any = ti.types.struct(
 
 
 @ti.func
-def _read_texture(wave: Ref, lane: Ref) -> None:
+def _read_texture(wave: WaveRef, lane: Lane) -> None:
     state = wave.textures[lane]
     texture = wave.scene.textures[state.texture]
     if texture.uv_set != state.uv_set:
         state.uv_set, state.uv = (
             texture.uv_set,
-            uv_at(wave.scene, wave.interactions[lane].spot, texture.uv_set),
+            uv_at(wave.scene, wave.interactions[lane].coords, texture.uv_set),
         )
     state.centre, state.size, state.wrap = mapped(texture, state.uv), texture.image.size, texture.wrap
     state.nearest, state.texels, state.depth = texture.nearest, texture.image.texels, texture.depth
@@ -56,20 +56,20 @@ def _read_texture(wave: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _find_texels(wave: Ref, lane: Ref) -> None:
+def _find_texels(wave: WaveRef, lane: Lane) -> None:
     state = wave.textures[lane]
     taps = taps_around(wave.features, state, state.size, state.centre, state.nearest)
     state.taps = Taps(state.texels + taps.texels * state.depth, taps.weights)
 
 
 @ti.func
-def _read_texels(wave: Ref, lane: Ref) -> None:
+def _read_texels(wave: WaveRef, lane: Lane) -> None:
     addresses = wave.textures[lane].taps.texels
     wave.textures[lane].words = ti.Vector([wave.scene.texels[addresses[tap]] for tap in range(4)])
 
 
 @ti.func
-def _filter(wave: Ref, lane: Ref) -> None:
+def _filter(wave: WaveRef, lane: Lane) -> None:
     state = wave.textures[lane]
     texture, total = wave.scene.textures[state.texture], vec4(0)
     addresses, weights, words = state.taps.texels, state.taps.weights, state.words
@@ -79,10 +79,10 @@ def _filter(wave: Ref, lane: Ref) -> None:
 
 
 @builds_code
-def _set_parameter(material: Any, names: Any, target: Any, value: Any) -> None:
+def _set_parameter(material: Any, layout: Any, names: Any, target: Any, value: Any) -> None:
     """A slope has a texture for each of its components."""
-    for name in filter(TEXTURED.__contains__, names):
-        offset, field, shape = word_offset(PARAMETERS, name), getattr(material, name), PARAMETERS[name].shape
+    for name in (name for name in names if layout[name].base.kind == "f"):
+        offset, field, shape = word_offset(layout, name), getattr(material, name), layout[name].shape
         if name == "slope":
             for axis, part in enumerate((field.x, field.y)):
                 assign_where(target == offset + axis, part, element(value, 0))
@@ -92,15 +92,15 @@ def _set_parameter(material: Any, names: Any, target: Any, value: Any) -> None:
 
 
 @ti.func
-def _apply(wave: Ref, lane: Ref) -> None:
+def _apply(wave: WaveRef, lane: Lane) -> None:
     state = wave.textures[lane]
     target, value = ti.select(state.left > 0, state.target, -1), state.value
-    _set_parameter(wave.materials[lane], wave.parameter_names, target, value)
+    _set_parameter(wave.materials[lane], wave.features.parameters, wave.parameter_names, target, value)
     state.texture, state.left = state.texture + _TEXTURE_WORDS, ti.max(state.left - 1, 0)
 
 
 @ti.func
-def apply_textures(wave: Ref) -> None:
+def apply_textures(wave: WaveRef) -> None:
     while any_of(wave.textures.left, wave):
         fill(wave.textured, wave.textures.left)
         visit(wave.textured, _read_texture, wave, False)

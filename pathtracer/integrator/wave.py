@@ -2,29 +2,30 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, ti
-from pathtracer.codegen import variable
-from pathtracer.device.layout import SceneView
-from pathtracer.device.material import material_type, parameter_names
+from pathtracer.backend import ti
 from pathtracer.geometry.traversal import Workspace
 from pathtracer.integrator.facets import FacetSample
 from pathtracer.integrator.ior_stack import IorStacks
 from pathtracer.integrator.job import JOB
-from pathtracer.integrator.sky_guiding import OpeningSample
+from pathtracer.integrator.portal_sampling import PortalSample
 from pathtracer.integrator.start_paths import NewPath
-from pathtracer.integrator.state import Interaction, PathState, channels
+from pathtracer.integrator.state import PathState, PathVertex, channels
 from pathtracer.integrator.tasks import task_type
 from pathtracer.integrator.textures import TextureState
-from pathtracer.lanes import Lanes, Queue, Static, visit
+from pathtracer.lanes import Lanes, Queue, visit
 from pathtracer.lights.sampler import LightSampler
 from pathtracer.lights.types import LightsView
-from pathtracer.pilot.records import ALLOTMENT, GuideView
+from pathtracer.packed.layout import SceneView
+from pathtracer.packed.material import material_type, parameter_names
+from pathtracer.pilot.records import SAMPLE_BUDGET, GuideView
 from pathtracer.records import Table, loaded
+from pathtracer.refs import Lane, WaveRef
+from pathtracer.taichi_internals import Static, variable
 
 
 class Wave(Static):
     def __init__(
-        self, scene: SceneView, guide: Any, job: Any, allotments: Any, sums: Any, notes: Any, counters: Any
+        self, scene: SceneView, guide: Any, job: Any, budgets: Any, sums: Any, notes: Any, counters: Any
     ) -> None:
         self.scene, self.features, self.width = scene, scene.features, scene.features.wave_width
         self.job_words, self.job = job, Table(job, JOB)[0]
@@ -32,7 +33,7 @@ class Wave(Static):
         if self.width > 1:
             self.job = loaded(self.job, but=("filter", "pairing", "solids"))
         self.lights, self.guide = LightsView(scene.heap, self.job.lights, guide), GuideView(guide)
-        self.allotments = Table(allotments, ALLOTMENT)
+        self.budgets = Table(budgets, SAMPLE_BUDGET)
         self.sums, self.notes, self.counters = sums, notes, counters
 
         self._set_up_lanes()
@@ -47,7 +48,7 @@ class Wave(Static):
         features, width = self.features, self.width
         self.lanes: list[Lanes] = []
         self.tasks, self.new_paths = self._add(task_type(channels(features))), self._add(NewPath)
-        self.paths, self.interactions = self._add(PathState), self._add(Interaction)
+        self.paths, self.interactions = self._add(PathState), self._add(PathVertex)
         self.materials, self.parameter_names = self._add(material_type(features)), parameter_names(features)
         self.traversal, self.turn = Workspace(self.scene.bvh, width, features.stack_size), variable(0)
         self.queue, self.starting = Queue(width), Queue(width)
@@ -58,7 +59,7 @@ class Wave(Static):
         if features.beckmann:
             self.facets = self._add(FacetSample)
         if features.environment_map:
-            self.openings = self._add(OpeningSample)
+            self.portals = self._add(PortalSample)
         if features.transmissive:
             self.ior_stacks = IorStacks(width)
 
@@ -68,14 +69,14 @@ class Wave(Static):
 
 
 @ti.func
-def _clear_lane(wave: Ref, lane: Ref) -> None:
+def _clear_lane(wave: WaveRef, lane: Lane) -> None:
     for lanes in ti.static(wave.lanes):
         lanes.clear(lane)
     wave.tasks[lane].due = True
 
 
 @ti.func
-def clear(wave: Ref) -> None:
+def clear(wave: WaveRef) -> None:
     """In a scalar loop: LLVM would make a long run of stores for each array, which is slow to compile."""
     for lane in range(wave.width):
         wave.queue.push(lane, 1)

@@ -1,16 +1,18 @@
 """Emissive surfaces: what `triangle` and `sphere` share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3, vec4
-from pathtracer.device.material import by_name, coverage, opacity_and_emission, resolve
-from pathtracer.device.point import Point, Shape, Spot, point_at, point_on_sphere
-from pathtracer.device.shading import emission_at
+from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
 from pathtracer.geometry.triangle import corner
 from pathtracer.lights import sphere, triangle
 from pathtracer.lights.types import EMITTER, LightSample
+from pathtracer.packed.material import by_name, coverage, opacity_and_emission, resolve
+from pathtracer.packed.point import Point, Shape, SurfaceCoords, point_at, point_on_sphere
+from pathtracer.packed.shading import emission_at
+from pathtracer.refs import AreaLightRef, EmitterRef, FeaturesRef, PointRef, Ref, SceneRef, ShapeRef, Vec3Ref
 from pathtracer.scene.material import Material
 from pathtracer.scene.texture import Texture
 from pathtracer.vectors import EPSILON, dot
@@ -19,13 +21,13 @@ _DISTANCE_ROUNDINGS = 64  # the error of a long ray's distance to the triangles 
 
 # One triangle or sphere. Where it `varies`, a texture, opacity or a coat changes its emission.
 AreaLight: Any = ti.types.struct(
-    shape=Shape, slot=i32, normal=vec3, area=f32, clearance=f32, emission=vec3, double_sided=i32, varies=i32
+    shape=Shape, slot=i32, normal=vec3, area=f32, ray_offset=f32, emission=vec3, double_sided=i32, varies=i32
 )
-# `weights` are those of a `Spot`, and `by_angle` is `triangle.pdf`.
+# `weights` are those of a `SurfaceCoords`, and `by_angle` is `triangle.pdf`.
 AreaSample: Any = ti.types.struct(point=Point, weights=vec3, by_angle=f32)
 
 
-def exitance(material: Material) -> float:
+def _exitance(material: Material) -> float:
     """Roughly the flux that leaves a unit of area."""
     emission = material.emission
     level = np.abs(emission.values(gives_color=True) if isinstance(emission, Texture) else emission).mean(
@@ -34,21 +36,40 @@ def exitance(material: Material) -> float:
     return float(level) * np.pi * (2 if material.double_sided else 1)
 
 
-def emitter_records(corners: np.ndarray, slots: np.ndarray, handedness: np.ndarray) -> np.ndarray:
-    records, corners = np.empty(len(slots), EMITTER), corners.astype(np.float64)
+def exitances(materials: Sequence[Material]) -> np.ndarray:
+    """Of each object. Times its area, that is its power."""
+    known = {
+        key: _exitance(material) for key, material in {id(m): m for m in materials}.items() if material.emits
+    }
+    return np.array([known.get(id(material), 0.0) for material in materials])
+
+
+def normals_and_areas(corners: np.ndarray, handedness: Any) -> tuple[np.ndarray, np.ndarray]:
     edges = corners[:, 1:] - corners[:, :1]
     normals = np.cross(edges[:, 0], edges[:, 1]) * handedness
     lengths = np.linalg.norm(normals, axis=1, keepdims=True)
-    normals /= np.where(lengths > 0, lengths, 1)
-    records["slot"], records["normal"], records["area"] = slots, normals, lengths[:, 0] / 2
+    return normals / np.where(lengths > 0, lengths, 1), lengths[:, 0] / 2
+
+
+def emitter_records(corners: np.ndarray, slots: np.ndarray, handedness: np.ndarray) -> np.ndarray:
+    records, corners = np.empty(len(slots), EMITTER), corners.astype(np.float64)
+    edges = corners[:, 1:] - corners[:, :1]
+    normals, areas = normals_and_areas(corners, handedness)
+    records["slot"], records["normal"], records["area"] = slots, normals, areas
     offsets = (np.abs(normals) * np.abs(corners).max(axis=1)).sum(axis=1)
-    records["clearance"] = EPSILON * (4 * offsets + 32 * np.abs(edges).max(axis=(1, 2)))
+    records["ray_offset"] = EPSILON * (4 * offsets + 32 * np.abs(edges).max(axis=(1, 2)))
     return records
 
 
 @ti.func
 def solid_angle_pdf(
-    features: Ref, shape: Ref, point: Ref, position: Ref, distance: f32, cosine: f32, by_angle: f32
+    features: FeaturesRef,
+    shape: ShapeRef,
+    point: PointRef,
+    position: Vec3Ref,
+    distance: f32,
+    cosine: f32,
+    by_angle: f32,
 ) -> f32:
     """Of the point as seen from `position`, which is at that `cosine` with its front. `by_angle` is `triangle.pdf`."""
     pdf = ti.select(by_angle > 0, by_angle, distance * distance / ti.max(point.area * abs(cosine), 1e-37))
@@ -59,7 +80,7 @@ def solid_angle_pdf(
 
 
 @ti.func
-def fetch(scene: Ref, emitter: Ref, target: Ref) -> None:
+def fetch(scene: SceneRef, emitter: EmitterRef, target: AreaLightRef) -> None:
     """Copies what `sample` needs of an EMITTER to the AreaLight `target`."""
     slot, shape = emitter.slot, target.shape
     item = scene.objects[scene.bvh.slots[slot].owner]
@@ -70,7 +91,7 @@ def fetch(scene: Ref, emitter: Ref, target: Ref) -> None:
         corner(scene.bvh, slot, 2),
     )
     target.slot, target.normal = slot, emitter.normal
-    target.area, target.clearance = emitter.area, emitter.clearance
+    target.area, target.ray_offset = emitter.area, emitter.ray_offset
     target.emission, target.double_sided = record.parameters.emission, record.double_sided
     if ti.static(scene.features.spheres):
         shape.radius = item.radius
@@ -80,28 +101,28 @@ def fetch(scene: Ref, emitter: Ref, target: Ref) -> None:
 
 
 def may_vary(features: Any) -> bool:
-    return features.textured or features.filtered or features.coated_emitters
+    return features.textured or features.alpha_tested or features.coated_emitters
 
 
 @ti.func
-def sample_triangle(light: Ref, position: Ref, u: vec2) -> AreaSample:
+def sample_triangle(light: AreaLightRef, position: Vec3Ref, u: vec2) -> AreaSample:
     shape = light.shape
     sampled = triangle.sample(shape, position, u)
     flat, a = sampled.xy, shape.a
     point = Point(
-        a + ((shape.b - a) * flat.x + (shape.c - a) * flat.y), light.normal, light.area, light.clearance
+        a + ((shape.b - a) * flat.x + (shape.c - a) * flat.y), light.normal, light.area, light.ray_offset
     )
     return AreaSample(point, vec3(1 - flat.x - flat.y, flat), sampled.z)
 
 
 @ti.func
-def sample_sphere(light: Ref, position: Ref, u: vec2) -> AreaSample:
+def sample_sphere(light: AreaLightRef, position: Vec3Ref, u: vec2) -> AreaSample:
     outward = sphere.sample_outward(light.shape, position, u)
     return AreaSample(point_on_sphere(light.shape, outward), outward, 0)
 
 
 @ti.func
-def light_sample(features: Ref, light: Ref, position: Ref, sampled: Ref) -> LightSample:
+def light_sample(features: FeaturesRef, light: AreaLightRef, position: Vec3Ref, sampled: Ref) -> LightSample:
     """If the light `varies`, the radiance is still to be multiplied by `emission`."""
     point = sampled.point
     offset = point.position - position
@@ -109,21 +130,23 @@ def light_sample(features: Ref, light: Ref, position: Ref, sampled: Ref) -> Ligh
     direction = offset * (1 / distance)
     cosine = -dot(direction, point.normal)
     radiance = ti.select(cosine > 0 or light.double_sided, ti.select(light.varies, 1.0, light.emission), 0.0)
-    gap = ti.select(cosine > 0, 1, -1) * (point.clearance + _DISTANCE_ROUNDINGS * EPSILON * distance)
+    gap = ti.select(cosine > 0, 1, -1) * (point.ray_offset + _DISTANCE_ROUNDINGS * EPSILON * distance)
     pdf = solid_angle_pdf(features, light.shape, point, position, distance, cosine, sampled.by_angle)
     end = point.position + gap * point.normal
     return LightSample(direction, distance, radiance, pdf, False, end, light.slot)
 
 
 @ti.func
-def emission(scene: Ref, slot: i32, weights: vec3, to_viewer: vec3) -> vec3:
-    spot = Spot(scene.bvh.slots[slot].owner, scene.bvh.slots[slot].triangle, weights)
-    record = scene.materials[scene.objects[spot.object].material]
+def emission(scene: SceneRef, slot: i32, weights: vec3, to_viewer: vec3) -> vec3:
+    coords = SurfaceCoords(scene.bvh.slots[slot].owner, scene.bvh.slots[slot].triangle, weights)
+    record = scene.materials[scene.objects[coords.object].material]
     found = vec4(0)
     if ti.static(scene.features.coated_emitters):
-        values = resolve(scene, spot, record.emission_textures, None)
-        radiance = emission_at(scene, spot, point_at(scene, slot, spot), by_name(values), to_viewer)
-        found = vec4(by_name(values).opacity, radiance)
+        values = resolve(scene, coords, record.emission_textures, None)
+        radiance = emission_at(
+            scene, coords, point_at(scene, slot, coords), by_name(scene, values), to_viewer
+        )
+        found = vec4(by_name(scene, values).opacity, radiance)
     else:
-        found = opacity_and_emission(scene, spot, record.emission_textures)
-    return found.yzw * coverage(scene, spot, found.x)
+        found = opacity_and_emission(scene, coords, record.emission_textures)
+    return found.yzw * coverage(scene, coords, found.x)

@@ -1,20 +1,32 @@
-"""The densities with which `sampler` would have chosen the light that a ray finds by itself.
+"""The chances of the lights, and the densities with which `sampler` would have chosen what a ray finds by itself.
 
 `normal` is that of the surface which is lit, on the side that takes light; or zero if both do. `chances` is the
-address of those that it chose by.
+address of those that it chose by: a PREFERENCE record for the tree, and then the cumulative sums of the items that
+`LIGHTS` counts. The scene has plain ones, and the pilot learns others.
 """
 
-from pathtracer.backend import Ref, f32, i32, ti
+import numpy as np
+
+from pathtracer.backend import f32, i32, ti
 from pathtracer.lights import area, environment, punctual, tree, triangle
-from pathtracer.lights.chances import SUMS
+from pathtracer.lights.tree import PREFERENCE
 from pathtracer.lights.types import PUNCTUAL, Emission, LightSample
-from pathtracer.sampling.discrete import probability_of
+from pathtracer.refs import CoordsRef, LightsRef, PointRef, SceneRef, ShapeRef, SkyPlaceRef, Vec3Ref
+from pathtracer.sampling.discrete import cumulative, probability_of
 
 _PUNCTUAL_WORDS = PUNCTUAL.itemsize // 4
+SUMS = PREFERENCE.itemsize // 4  # the offset of the sums
+
+
+def pack_chances(weights: np.ndarray, preferences: np.ndarray) -> np.ndarray:
+    """A row of words for each row of the items' weights, and its PREFERENCE record."""
+    return np.hstack([preferences.view(np.int32).reshape(len(weights), SUMS), cumulative(weights)])
 
 
 @ti.func
-def _chance(scene: Ref, lights: Ref, chances: i32, index: i32, position: Ref, normal: Ref) -> f32:
+def _chance(
+    scene: SceneRef, lights: LightsRef, chances: i32, index: i32, position: Vec3Ref, normal: Vec3Ref
+) -> f32:
     table, item, within = lights.table, index, 1.0
     if ti.static(scene.features.light_tree):
         if index >= table.first_near and table.count > table.first_near:
@@ -29,7 +41,7 @@ def _chance(scene: Ref, lights: Ref, chances: i32, index: i32, position: Ref, no
 
 
 @ti.func
-def sky_at(scene: Ref, lights: Ref, chances: i32, place: Ref) -> Emission:
+def sky_at(scene: SceneRef, lights: LightsRef, chances: i32, place: SkyPlaceRef) -> Emission:
     """`place` is as `environment.place_of` gives it, and is not read without a map."""
     result = Emission(lights.table.environment.constant, 0)
     if ti.static(scene.features.environment_map):
@@ -40,7 +52,13 @@ def sky_at(scene: Ref, lights: Ref, chances: i32, place: Ref) -> Emission:
 
 @ti.func
 def sized_light_along(
-    scene: Ref, lights: Ref, chances: i32, index: i32, origin: Ref, normal: Ref, direction: Ref
+    scene: SceneRef,
+    lights: LightsRef,
+    chances: i32,
+    index: i32,
+    origin: Vec3Ref,
+    normal: Vec3Ref,
+    direction: Vec3Ref,
 ) -> LightSample:
     number = scene.heap[lights.table.sized + index]
     result = punctual.crossing(
@@ -53,18 +71,18 @@ def sized_light_along(
 
 @ti.func
 def surface_pdf(
-    scene: Ref,
-    lights: Ref,
+    scene: SceneRef,
+    lights: LightsRef,
     chances: i32,
-    spot: Ref,
-    shape: Ref,
-    point: Ref,
-    origin: Ref,
-    normal: Ref,
+    coords: CoordsRef,
+    shape: ShapeRef,
+    point: PointRef,
+    origin: Vec3Ref,
+    normal: Vec3Ref,
     distance: f32,
     cosine: f32,
 ) -> f32:
-    index = lights.table.first_triangle + scene.objects[spot.object].first_light + spot.triangle
+    index = lights.table.first_triangle + scene.objects[coords.object].first_light + coords.triangle
     return _chance(scene, lights, chances, index, origin, normal) * area.solid_angle_pdf(
         scene.features, shape, point, origin, distance, cosine, triangle.pdf(shape, origin)
     )

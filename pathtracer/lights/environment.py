@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
-from pathtracer.device.reuse import Reuse
+from pathtracer.backend import f32, i32, ti, vec2, vec3
 from pathtracer.elementary import atan2pi
 from pathtracer.lights.types import SKY, Emission, LightSample
+from pathtracer.packed.build_cache import BuildCache
 from pathtracer.records import Heap
+from pathtracer.refs import ChoiceRef, EnvironmentRef, SceneRef, SkyPlaceRef, ValueRef, Vec3Ref
 from pathtracer.sampling import discrete, warps
-from pathtracer.scene.light import Environment
+from pathtracer.scene.lights.environment import Environment
 from pathtracer.vectors import FAR, PI, combine, project
 
 _COMPENSATION = 0.9
@@ -32,7 +33,7 @@ def pack_radiance(heap: Heap, record: Any, radiance: np.ndarray, axes: np.ndarra
     record["size"], record["axes"] = (width, height), axes
 
 
-def pack_environment(heap: Heap, record: np.ndarray, environment: Environment, reuse: Reuse) -> float:
+def pack_environment(heap: Heap, record: np.ndarray, environment: Environment, cache: BuildCache) -> float:
     """Fill an ENVIRONMENT record, and return the light worth sampling: the integral of the radiance.
 
     That is 0 for a constant, which BSDF sampling finds with less noise.
@@ -43,7 +44,7 @@ def pack_environment(heap: Heap, record: np.ndarray, environment: Environment, r
         pack_radiance(heap, record, radiance, np.eye(3))
         return 0
     inputs = [environment.radiance, environment.intensity]
-    row_sums, column_sums, density, light = reuse.made("environment", inputs, lambda: _tables(radiance))
+    row_sums, column_sums, density, light = cache.made("environment", inputs, lambda: _tables(radiance))
     pack_radiance(heap, record, radiance, environment.axes(), density)
     record["row_sums"], record["column_sums"] = heap.add(row_sums), heap.add(column_sums)
     return light
@@ -64,7 +65,7 @@ def _tables(radiance: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, f
 
 
 @ti.func
-def bilinear(scene: Ref, sky: Ref, place: Ref) -> Emission:
+def bilinear(scene: SceneRef, sky: EnvironmentRef, place: SkyPlaceRef) -> Emission:
     size, texels = sky.size, sky.texels
     cell = ti.floor(place.texel, i32)
     blend = place.texel - cell
@@ -81,14 +82,14 @@ def bilinear(scene: Ref, sky: Ref, place: Ref) -> Emission:
 
 
 @ti.func
-def place_of(sky: Ref, direction: vec3) -> SkyPlace:
+def place_of(sky: EnvironmentRef, direction: vec3) -> SkyPlace:
     x, y, z = project(sky.axes, direction)
     sine = ti.sqrt(x * x + z * z)
     return SkyPlace((atan2pi(vec2(z, sine), vec2(x, y)) * vec2(0.5, 1) + vec2(0.5, 0)) * sky.size - 0.5, sine)
 
 
 @ti.func
-def emission(scene: Ref, sky: Ref, direction: vec3) -> Emission:
+def emission(scene: SceneRef, sky: EnvironmentRef, direction: vec3) -> Emission:
     result = Emission(sky.constant, 0)
     if ti.static(scene.features.environment_map):
         result = bilinear(scene, sky, place_of(sky, direction))
@@ -96,12 +97,12 @@ def emission(scene: Ref, sky: Ref, direction: vec3) -> Emission:
 
 
 @ti.func
-def light_sample(direction: Ref, radiance: Ref, pdf: Ref) -> LightSample:
+def light_sample(direction: Vec3Ref, radiance: Vec3Ref, pdf: ValueRef) -> LightSample:
     return LightSample(direction, FAR, radiance, pdf, False, vec3(0), SKY)
 
 
 @ti.func
-def sample_texel(sky: Ref, row: Ref, column: Ref) -> tuple[vec3, SkyPlace]:
+def sample_texel(sky: EnvironmentRef, row: ChoiceRef, column: ChoiceRef) -> tuple[vec3, SkyPlace]:
     """A direction around the texel of those two choices."""
     texel = vec2(column.index, row.index) + warps.tent(vec2(column.remainder, row.remainder))
     u, v = (texel + 0.5) / sky.size

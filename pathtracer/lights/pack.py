@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtracer.device.pack_bvh import Traceable
-from pathtracer.device.reuse import Reuse
-from pathtracer.lights.area import emitter_records, exitance
+from pathtracer.lights.area import emitter_records, exitances
 from pathtracer.lights.environment import pack_environment
 from pathtracer.lights.punctual import punctual_power, punctual_record
 from pathtracer.lights.tree import SOURCE, pack_tree
 from pathtracer.lights.types import LIGHTS, MOST_SOUGHT, PUNCTUAL
+from pathtracer.packed.build_cache import BuildCache
+from pathtracer.packed.pack_bvh import Traceable
 from pathtracer.scene.scene import Scene
 
 _EVERYWHERE, _MARGIN = 1e15, 1e-4
@@ -26,7 +26,7 @@ class PackedLights(NamedTuple):
     groups: np.ndarray
 
 
-def pack_lights(scene: Scene, packed: Traceable, reuse: Reuse | None = None) -> PackedLights:
+def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None) -> PackedLights:
     """Add the lights to the heap.
 
     A light is chosen by its power, or by the tree where there are many. Power does not compare near lights with
@@ -35,7 +35,7 @@ def pack_lights(scene: Scene, packed: Traceable, reuse: Reuse | None = None) -> 
     heap, table = packed.surfaces.heap, np.zeros((), LIGHTS)
     sky = 0.0
     if scene.environment is not None:
-        sky = pack_environment(heap, table["environment"], scene.environment, reuse or Reuse())
+        sky = pack_environment(heap, table["environment"], scene.environment, cache or BuildCache())
     punctual = np.array([punctual_record(light, packed.surfaces.origin) for light in scene.lights], PUNCTUAL)
     punctual = punctual[np.argsort(punctual["distant"] == 0, kind="stable")]
     emitters, surfaces = _emissive_surfaces(scene, packed)
@@ -74,7 +74,7 @@ def pack_lights(scene: Scene, packed: Traceable, reuse: Reuse | None = None) -> 
 
 
 def _glow_bounds(surfaces: np.ndarray, packed: Traceable) -> np.ndarray:
-    if "unlit" in packed.surfaces.features.models:
+    if packed.surfaces.features.unlit:
         return np.outer([-1, 1], [_EVERYWHERE] * 3)
     if not len(surfaces):
         return np.zeros((2, 3))
@@ -94,10 +94,7 @@ def _lamps(punctual: np.ndarray) -> np.ndarray:
 def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.ndarray]:
     """An EMITTER and a SOURCE record for each emissive triangle and sphere."""
     objects, materials = packed.surfaces.objects, packed.surfaces.materials
-    levels = {
-        key: exitance(material) for key, material in {id(m): m for m in materials}.items() if material.emits
-    }
-    items = np.flatnonzero([id(material) in levels for material in materials])
+    items = np.flatnonzero([material.emits for material in materials])
     counts = np.array(
         [1 if objects["radius"][i] else len(scene.objects[i].mesh.triangles) for i in items], int
     )
@@ -112,7 +109,7 @@ def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.
 
     sources = np.zeros(len(rows), SOURCE)
     sources["low"], sources["high"] = corners.min(axis=1) - radii, corners.max(axis=1) + radii
-    flux = emitters["area"] * np.repeat([levels[id(materials[i])] for i in items], counts)
+    flux = emitters["area"] * exitances(materials)[items].repeat(counts)
     all_round = np.repeat([materials[i].double_sided for i in items], counts).astype(bool) | (radii[:, 0] > 0)
     sources["even"], sources["lobe"] = (
         all_round * flux / (4 * np.pi),

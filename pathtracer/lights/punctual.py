@@ -1,24 +1,24 @@
-"""Point, spot and directional lights, as KHR_lights_punctual defines them, with an optional size.
+"""Samples any punctual light. The kinds are in `scene.lights`.
 
 From any point, a light with a size is a cone of even radiance that gives a surface facing it the same
 irradiance as the light without a size. It casts no shadow, and the camera does not see it.
 """
 
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, ti, vec2, vec3
-from pathtracer.elementary import acos
+from pathtracer.backend import f32, ti, vec2, vec3
 from pathtracer.geometry.ray import NONE
 from pathtracer.lights.types import PUNCTUAL, LightSample
+from pathtracer.refs import PunctualRef, Ref, Vec3Ref
 from pathtracer.sampling import warps
-from pathtracer.scene.light import DirectionalLight, Light, PointLight, SpotLight
+from pathtracer.scene.kernel import load_kernel_code
+from pathtracer.scene.light import Light
+from pathtracer.scene.lights import LIGHT_KINDS
 from pathtracer.vectors import FAR, PI, cross, dot
 
 _LEAST_SINE_SQUARED = 1e-12
-_FALLOFFS = get_args(SpotLight.model_fields["falloff"].annotation)
-_LINEAR, _SMOOTHSTEP = _FALLOFFS.index("linear"), _FALLOFFS.index("smoothstep")
 
 # The light as seen from a point: the way to its centre, and the squared sine and 1 - cosine of its half angle.
 _Cone: Any = ti.types.struct(axis=vec3, distance=f32, sine_squared=f32, height=f32)
@@ -26,23 +26,15 @@ _Cone: Any = ti.types.struct(axis=vec3, distance=f32, sine_squared=f32, height=f
 
 def punctual_record(light: Light, origin: np.ndarray) -> Any:
     record = np.zeros((), PUNCTUAL)
-    record["intensity"], record["cone_offset"] = np.multiply(light.color, light.intensity), 1
-    record["solid_angle"] = 1 if isinstance(light, DirectionalLight) else 4 * np.pi
-    if isinstance(light, SpotLight | DirectionalLight):
-        record["direction"] = np.divide(light.direction, np.linalg.norm(light.direction))
-    if isinstance(light, DirectionalLight):
-        record["distant"], record["radius"] = 1, np.sin(np.radians(light.angle / 2))
-    if isinstance(light, PointLight):
-        record["position"], record["radius"] = light.position - origin, light.radius
-        record["inverse_range"] = 1 / (light.range or np.inf)
-    if isinstance(light, SpotLight):
-        angles = np.radians([light.inner_angle, light.outer_angle])
-        inner, outer = -angles if light.falloff == "linear" else np.cos(angles)
-        scale = 1 / max(inner - outer, 1e-6)
-        record["cone_scale"], record["cone_offset"] = scale, -outer * scale
-        record["falloff"] = _FALLOFFS.index(light.falloff)
-        record["solid_angle"] = 2 * np.pi * max(1 - np.cos(angles[1]), 1e-9)
+    record["kind"] = list(LIGHT_KINDS).index(light.kind)
+    for name, value in light.record(origin).items():
+        record[name] = value
     return record
+
+
+def _with_profiles() -> list[tuple[int, Any]]:
+    modules = enumerate(map(load_kernel_code, LIGHT_KINDS.values()))
+    return [(code, module) for code, module in modules if hasattr(module, "profile")]
 
 
 def punctual_power(records: np.ndarray) -> np.ndarray:
@@ -51,7 +43,7 @@ def punctual_power(records: np.ndarray) -> np.ndarray:
 
 
 @ti.func
-def _cone(light: Ref, position: Ref) -> _Cone:
+def _cone(light: PunctualRef, position: Vec3Ref) -> _Cone:
     axis, distance, sine = -light.direction, FAR, light.radius
     if not light.distant:
         offset = light.position - position
@@ -62,45 +54,41 @@ def _cone(light: Ref, position: Ref) -> _Cone:
 
 
 @ti.func
-def _spot_share(light: Ref, cosine: f32) -> f32:
-    falloff, measure = light.falloff, cosine
-    if falloff == _LINEAR:
-        measure = -acos(cosine)
-    ramp = ti.min(ti.max(light.cone_offset + measure * light.cone_scale, 0), 1)
-    return ramp * ti.select(falloff == _LINEAR, 1, ramp * ti.select(falloff == _SMOOTHSTEP, 3 - 2 * ramp, 1))
+def _profile(light: PunctualRef, direction: vec3) -> f32:
+    share = 1.0
+    for code, kind in ti.static(_with_profiles()):
+        if light.kind == code:
+            share = kind.profile(light, direction)
+    return share
 
 
 @ti.func
-def _along(light: Ref, cone: Ref, direction: vec3, position: Ref) -> LightSample:
+def _along(light: PunctualRef, cone: Ref, direction: vec3, position: Vec3Ref) -> LightSample:
     """The light from a direction within the cone."""
     result = LightSample(
         direction, FAR, light.intensity, 1, cone.sine_squared < _LEAST_SINE_SQUARED, vec3(0), NONE
     )
     if not light.distant:
         window = 1 - ti.min(cone.distance * light.inverse_range, 1) ** 4
-        result.radiance *= (
-            _spot_share(light, -dot(light.direction, cone.axis))
-            * window
-            / ti.max(cone.distance, light.radius) ** 2
-        )
+        result.radiance *= _profile(light, -cone.axis) * window / ti.max(cone.distance, light.radius) ** 2
         aside = cross(cone.axis, direction)
         depth = dot(cone.axis, direction) - ti.sqrt(ti.max(cone.sine_squared - dot(aside, aside), 0))
         result.distance = cone.distance * ti.max(depth, 0)
         result.end = position + result.distance * (1 - 1e-5) * direction
-    if not result.singular:
+    if not result.is_delta:
         result.radiance /= PI * cone.sine_squared
         result.pdf = 1 / (2 * PI * cone.height)
     return result
 
 
 @ti.func
-def sample(light: Ref, position: Ref, u: vec2) -> LightSample:
+def sample(light: PunctualRef, position: Vec3Ref, u: vec2) -> LightSample:
     cone = _cone(light, position)
     return _along(light, cone, warps.cone(u, cone.axis, cone.height), position)
 
 
 @ti.func
-def crossing(light: Ref, origin: Ref, direction: Ref) -> LightSample:
+def crossing(light: PunctualRef, origin: Vec3Ref, direction: Vec3Ref) -> LightSample:
     """What a ray gets from the light; `pdf` is 0 if it misses."""
     cone, result = _cone(light, origin), LightSample()
     aside = cross(cone.axis, direction)

@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, i32, ti, vec2
+from pathtracer.backend import i32, ti, vec2
 from pathtracer.geometry.ray import NONE
-from pathtracer.lanes import Lanes, Queue, Static, any_of, assign_where, for_all, for_each
+from pathtracer.lanes import Lanes, Queue, any_of, assign_where, for_all, for_each
 from pathtracer.lights import area, punctual, sky_sampler, tree
-from pathtracer.lights.chances import SUMS
+from pathtracer.lights.choice import SUMS
 from pathtracer.lights.types import EMITTER, PUNCTUAL, LightSample
+from pathtracer.refs import Lane, LanesRef, LightSamplerRef
 from pathtracer.sampling.discrete import Choice, Search, begin_search, bisect, end_search
 from pathtracer.sampling.sobol import to_unit
+from pathtracer.taichi_internals import Static
 
 _EMITTER_WORDS, _PUNCTUAL_WORDS = EMITTER.itemsize // 4, PUNCTUAL.itemsize // 4
 _Sampling: Any = ti.types.struct(
@@ -47,12 +49,12 @@ class LightSampler(Static):
 
 
 @ti.func
-def _begin_choice(sampler: Ref, lane: Ref) -> None:
+def _begin_choice(sampler: LightSamplerRef, lane: Lane) -> None:
     sampler.state[lane].search = begin_search(sampler.chances[lane] + SUMS, sampler.numbers[lane].light.x)
 
 
 @ti.func
-def _end_choice(sampler: Ref, lane: Ref) -> None:
+def _end_choice(sampler: LightSamplerRef, lane: Lane) -> None:
     state = sampler.state[lane]
     state.choice = end_search(sampler.lights.words, state.search)
     state.is_surface, state.surface.varies, state.light.pdf, state.light.slot = False, False, 0, NONE
@@ -60,7 +62,7 @@ def _end_choice(sampler: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _read_light(sampler: Ref, lane: Ref) -> None:
+def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
     """After the choice within the tree, if there is one. A punctual light is sampled at once."""
     scene, lights = ti.static(sampler.scene, sampler.lights)
     table, numbers, state = lights.table, sampler.numbers[lane], sampler.state[lane]
@@ -87,7 +89,7 @@ def _read_light(sampler: Ref, lane: Ref) -> None:
         if ti.static(scene.features.punctual_lights):
             record = lights.punctual[table.punctual + (choice.index - 1) * _PUNCTUAL_WORDS]
             light = punctual.sample(record, position, vec2(choice.remainder, to_unit(numbers.light.y)))
-            light.singular |= record.unsought
+            light.is_delta |= record.unsought
             light.pdf *= choice.probability
             state.light = light
     elif ti.static(scene.features.environment_map):
@@ -95,18 +97,18 @@ def _read_light(sampler: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _numbers(sampler: Ref, lane: Ref) -> vec2:
+def _numbers(sampler: LightSamplerRef, lane: Lane) -> vec2:
     return vec2(sampler.state[lane].choice.remainder, to_unit(sampler.numbers[lane].light.y))
 
 
 @ti.func
-def _sample_triangle(sampler: Ref, lane: Ref) -> None:
+def _sample_triangle(sampler: LightSamplerRef, lane: Lane) -> None:
     state = sampler.state[lane]
     state.sampled = area.sample_triangle(state.surface, sampler.positions[lane], _numbers(sampler, lane))
 
 
 @ti.func
-def _sample_sphere(sampler: Ref, lane: Ref) -> None:
+def _sample_sphere(sampler: LightSamplerRef, lane: Lane) -> None:
     state = sampler.state[lane]
     is_sphere = state.surface.shape.radius != 0
     sampled = area.sample_sphere(state.surface, sampler.positions[lane], _numbers(sampler, lane))
@@ -114,7 +116,7 @@ def _sample_sphere(sampler: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _sample_surface(sampler: Ref, lane: Ref) -> None:
+def _sample_surface(sampler: LightSamplerRef, lane: Lane) -> None:
     state = sampler.state[lane]
     is_surface = state.is_surface
     light = area.light_sample(sampler.scene.features, state.surface, sampler.positions[lane], state.sampled)
@@ -123,7 +125,7 @@ def _sample_surface(sampler: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def _apply_emission(sampler: Ref, lane: Ref) -> None:
+def _apply_emission(sampler: LightSamplerRef, lane: Lane) -> None:
     state = sampler.state[lane]
     state.light.radiance *= area.emission(
         sampler.scene, state.light.slot, state.sampled.weights, -state.light.direction
@@ -131,7 +133,7 @@ def _apply_emission(sampler: Ref, lane: Ref) -> None:
 
 
 @ti.func
-def sample_lights(sampler: Ref, wanted: Ref) -> None:
+def sample_lights(sampler: LightSamplerRef, wanted: LanesRef) -> None:
     """Sets `state.light`. Its `pdf` is 0 in the lanes that are not `wanted`, and if there is nothing to sample."""
     if sampler.lights.table.count > 0:
         for_all(_begin_choice, sampler)

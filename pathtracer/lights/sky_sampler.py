@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, ti, uvec2, vec3
-from pathtracer.lanes import Lanes, Queue, Static, for_first, visit
+from pathtracer.backend import ti, uvec2, vec3
+from pathtracer.lanes import Lanes, Queue, for_first, visit
 from pathtracer.lights import environment
 from pathtracer.lights.types import Emission
+from pathtracer.refs import Lane, SkySamplerRef, ValueRef
 from pathtracer.sampling.discrete import Choice, Search, begin_search, bisect, end_search
+from pathtracer.taichi_internals import Static
 
 _SkySample: Any = ti.types.struct(
     bits=uvec2, search=Search, row=Choice, direction=vec3, place=environment.SkyPlace, found=Emission
@@ -22,46 +24,46 @@ class SkySampler(Static):
 
 
 @ti.func
-def request(sampler: Ref, lane: Ref, bits: Ref, chance: Ref) -> None:
+def request(sampler: SkySamplerRef, lane: Lane, bits: ValueRef, chance: ValueRef) -> None:
     sampler.requests[sampler.queue.count].bits, sampler.samples[lane].pdf = bits, chance
     sampler.queue.push(lane, 1)
 
 
 @ti.func
-def _search_rows(sampler: Ref, index: Ref) -> None:
+def _search_rows(sampler: SkySamplerRef, index: Lane) -> None:
     state = sampler.requests[index]
     state.search = begin_search(sampler.sky.row_sums, state.bits.y)
 
 
 @ti.func
-def _search_columns(sampler: Ref, index: Ref) -> None:
+def _search_columns(sampler: SkySamplerRef, index: Lane) -> None:
     state, sky = sampler.requests[index], sampler.sky
     state.row = end_search(sampler.scene.heap, state.search)
     state.search = begin_search(sky.column_sums + state.row.index * (sky.size.x + 1), state.bits.x)
 
 
 @ti.func
-def _choose_direction(sampler: Ref, index: Ref) -> None:
+def _choose_direction(sampler: SkySamplerRef, index: Lane) -> None:
     state = sampler.requests[index]
     column = end_search(sampler.scene.heap, state.search)
     state.direction, state.place = environment.sample_texel(sampler.sky, state.row, column)
 
 
 @ti.func
-def _look_up(sampler: Ref, index: Ref) -> None:
+def _look_up(sampler: SkySamplerRef, index: Lane) -> None:
     state = sampler.requests[index]
     state.found = environment.bilinear(sampler.scene, sampler.sky, state.place)
 
 
 @ti.func
-def _deliver(sampler: Ref, lane: Ref) -> None:
+def _deliver(sampler: SkySamplerRef, lane: Lane) -> None:
     state = sampler.requests[sampler.queue.position]
     pdf = state.found.pdf * sampler.samples[lane].pdf
     sampler.samples[lane] = environment.light_sample(state.direction, state.found.radiance, pdf)
 
 
 @ti.func
-def sample_sky(sampler: Ref) -> None:
+def sample_sky(sampler: SkySamplerRef) -> None:
     """Serves all requests."""
     count, size = sampler.queue.count, sampler.sky.size
     if count > 0:

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, ti, vec2, vec3
+from pathtracer.backend import f32, ti, vec2, vec3
+from pathtracer.refs import ShapeRef, ValueRef, Vec3Ref
 from pathtracer.sampling import warps
 from pathtracer.vectors import PI, dot
 
@@ -13,7 +14,7 @@ _Cone: Any = ti.types.struct(axis=vec3, sine_squared=f32, height=f32)
 
 
 @ti.func
-def _cone(shape: Ref, position: Ref) -> _Cone:
+def _cone(shape: ShapeRef, position: Vec3Ref) -> _Cone:
     offset = position - shape.a
     square = dot(offset, offset) + 1e-37
     sine_squared = ti.min(shape.radius * shape.radius / square, 1)
@@ -21,7 +22,7 @@ def _cone(shape: Ref, position: Ref) -> _Cone:
 
 
 @ti.func
-def sample_outward(shape: Ref, position: Ref, u: vec2) -> vec3:
+def sample_outward(shape: ShapeRef, position: Vec3Ref, u: vec2) -> vec3:
     """The way from the centre to the point that is chosen. The law of cosines gives it without a ray."""
     cone, drop = _cone(shape, position), 2 * u.x
     if cone.sine_squared < _MOST_SINE_SQUARED:
@@ -34,7 +35,7 @@ def sample_outward(shape: Ref, position: Ref, u: vec2) -> vec3:
 
 
 @ti.func
-def pdf(shape: Ref, position: Ref, faces_position: Ref, by_area: f32) -> f32:
+def pdf(shape: ShapeRef, position: Vec3Ref, faces_position: ValueRef, by_area: f32) -> f32:
     """`faces_position` says that the outside of the sphere does there."""
     cone = _cone(shape, position)
     by_cone = ti.select(faces_position, 1 / ti.max(2 * PI * cone.height, 1e-30), 0)

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, i32, ti, u32, vec3
+from pathtracer.backend import f32, i32, ti, u32, vec3
 from pathtracer.geometry.binary_tree import boxes_around, build_forest
 from pathtracer.geometry.wide_tree import collapse
 from pathtracer.records import Heap, Table
+from pathtracer.refs import ArrayRef, LightTreeRef, PreferenceRef, Ref, ValueRef, Vec3Ref
 from pathtracer.sampling.discrete import Choice
 from pathtracer.sampling.sobol import mix, to_unit
 from pathtracer.vectors import dot
@@ -83,7 +84,7 @@ def _cluster_sums(glows: np.ndarray, places: np.ndarray, node_places: np.ndarray
 
 
 @ti.func
-def _estimates(node: Ref, position: Ref, normal: Ref) -> Any:
+def _estimates(node: Ref, position: Vec3Ref, normal: Vec3Ref) -> Any:
     """Of the light from each child. A `normal` of zero is a surface that takes light from both sides."""
     x, y, z = node.centre.x - position.x, node.centre.y - position.y, node.centre.z - position.z
     radius = node.radius
@@ -96,14 +97,20 @@ def _estimates(node: Ref, position: Ref, normal: Ref) -> Any:
 
 
 @ti.func
-def _preferred(estimates: Ref, preference: Ref) -> Any:
+def _preferred(estimates: ValueRef, preference: PreferenceRef) -> Any:
     changed, share = estimates * preference.factors, preference.share
     return estimates * (1 - share) + changed * (share * estimates.sum() / (changed.sum() + 1e-37))
 
 
 @ti.func
 def choose(
-    heap: Ref, tree: Ref, preference: Ref, position: Ref, normal: Ref, first: f32, bits: u32
+    heap: ArrayRef,
+    tree: LightTreeRef,
+    preference: PreferenceRef,
+    position: Vec3Ref,
+    normal: Vec3Ref,
+    first: f32,
+    bits: u32,
 ) -> Choice:
     """`first` is the random number for the upper levels, and `bits` give those for the lower."""
     child, chance, u, fresh = 0, 1.0, first, bits
@@ -129,7 +136,9 @@ def choose(
 
 
 @ti.func
-def probability_of(heap: Ref, tree: Ref, preference: Ref, position: vec3, normal: vec3, light: i32) -> f32:
+def probability_of(
+    heap: ArrayRef, tree: LightTreeRef, preference: PreferenceRef, position: vec3, normal: vec3, light: i32
+) -> f32:
     place = heap[tree.places + light]
     chance = ti.select(place < 0, 0.0, 1.0)
     while place >= 0:

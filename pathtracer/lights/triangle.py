@@ -5,8 +5,9 @@ The map is Arvo's, in the form of Peters, BRDF Importance Sampling for Polygonal
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, ti, vec2, vec3
+from pathtracer.backend import f32, ti, vec2, vec3
 from pathtracer.elementary import atan2pi
+from pathtracer.refs import Ref, ShapeRef, Vec3Ref
 from pathtracer.sampling import warps
 from pathtracer.vectors import PI, cross, dot
 
@@ -19,7 +20,7 @@ _View: Any = ti.types.struct(a=vec3, b=vec3, c=vec3, inverses=vec3, volume=f32, 
 
 
 @ti.func
-def _view(shape: Ref, position: Ref) -> _View:
+def _view(shape: ShapeRef, position: Vec3Ref) -> _View:
     a, b, c = shape.a - position, shape.b - position, shape.c - position
     inverses = 1 / ti.sqrt(vec3(dot(a, a), dot(b, b), dot(c, c)) + 1e-37)
     a, b, c = a * inverses.x, b * inverses.y, c * inverses.z
@@ -33,13 +34,13 @@ def _pdf(view: Ref) -> f32:
 
 
 @ti.func
-def pdf(shape: Ref, position: Ref) -> f32:
+def pdf(shape: ShapeRef, position: Vec3Ref) -> f32:
     """By solid angle; 0 where it is sampled over its area."""
     return _pdf(_view(shape, position))
 
 
 @ti.func
-def sample(shape: Ref, position: Ref, u: vec2) -> vec3:
+def sample(shape: ShapeRef, position: Vec3Ref, u: vec2) -> vec3:
     """The barycentrics of the second and third corner, and `pdf`.
 
     The first number cuts off a share of the solid angle, by an arc from b to a point between a and c. The second

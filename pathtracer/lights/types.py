@@ -7,6 +7,7 @@ import numpy as np
 from pathtracer.backend import f32, i32, ti, vec3
 from pathtracer.lights.tree import PREFERENCE, TREE
 from pathtracer.records import Table, View
+from pathtracer.scene.lights import LIGHT_KINDS
 
 MOST_SOUGHT = 32  # of the punctual lights with a size, how many every segment is tested against
 
@@ -17,9 +18,8 @@ PUNCTUAL = np.dtype(
         ("direction", "f4", 3),  # the way that the light travels
         ("distant", "i4"),
         ("radius", "f4"),  # of a distant light, the sine of half its angle
-        ("cone_scale", "f4"),  # a spot's ramp is cosine * scale + offset; if it is linear, of minus the angle
-        ("cone_offset", "f4"),
-        ("falloff", "i4"),
+        ("kind", "i4"),
+        *dict.fromkeys(field for kind in LIGHT_KINDS.values() for field in kind.own_fields),
         ("solid_angle", "f4"),  # that it shines into; 1 for a distant light
         ("inverse_range", "f4"),
         ("unsought", "i4"),  # whether it is left to light sampling, as it is past MOST_SOUGHT
@@ -35,8 +35,8 @@ ENVIRONMENT = np.dtype(
         ("axes", "f4", (3, 3)),  # of the image, in the world
     ]
 )
-# An emissive triangle or sphere. A shadow ray ends `clearance` short of it.
-EMITTER = np.dtype([("slot", "i4"), ("normal", "f4", 3), ("area", "f4"), ("clearance", "f4")])
+# An emissive triangle or sphere. A shadow ray ends `ray_offset` short of it.
+EMITTER = np.dtype([("slot", "i4"), ("normal", "f4", 3), ("area", "f4"), ("ray_offset", "f4")])
 # Lights are numbered: the environment, the distant punctual lights, the other ones, the emissive surfaces.
 # `count` is of the items to choose among. Each light is one, but a tree is one item for all from `first_near` on.
 LIGHTS = np.dtype(
@@ -54,10 +54,10 @@ LIGHTS = np.dtype(
 )
 
 SKY = -2  # the `slot` of a sample of the environment
-# Light that arrives from `direction`. `pdf` is per solid angle; for a `singular` light it is a plain
+# Light that arrives from `direction`. `pdf` is per solid angle; for a delta light it is a plain
 # probability, and `radiance` an irradiance. A shadow ray aims at `end`, or without end if `distance` is FAR.
 LightSample: Any = ti.types.struct(
-    direction=vec3, distance=f32, radiance=vec3, pdf=f32, singular=i32, end=vec3, slot=i32
+    direction=vec3, distance=f32, radiance=vec3, pdf=f32, is_delta=i32, end=vec3, slot=i32
 )
 # Light that a ray has found, and the density with which light sampling would have found it.
 Emission: Any = ti.types.struct(radiance=vec3, pdf=f32)

@@ -7,7 +7,7 @@ Illumination Sampling, 2018).
 
 import numpy as np
 
-from pathtracer.lights.chances import pack_chances
+from pathtracer.lights.choice import pack_chances
 from pathtracer.lights.pack import PackedLights
 from pathtracer.lights.tree import PREFERENCE, WIDTH
 from pathtracer.pilot.cells import pooled, sum_by

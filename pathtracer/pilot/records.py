@@ -1,10 +1,10 @@
-"""The records that pass between the pilot's lessons and the path kernel."""
+"""The records that pass between the pilot's trainer and the path kernel."""
 
 from typing import Any
 
 import numpy as np
 
-from pathtracer.lights.openings import OPENINGS
+from pathtracer.lights.portals import PORTALS
 from pathtracer.records import Table, View, word_offset
 from pathtracer.sampling.patches import PATCH, PATCHES
 
@@ -22,7 +22,7 @@ CELL = np.dtype(
             PATCHES + 1,
         ),  # of the patches' chances within that share; the table has the rest
         ("chances", "i4"),  # of the lights
-        ("panels", "i4"),  # a table for the openings
+        ("panels", "i4"),  # a table for the portals
         ("sky_share", "f4"),  # the chance of using it in place of choosing a light
     ]
 )
@@ -34,12 +34,12 @@ GUIDE = np.dtype(
         ("chances", "i4"),
         ("patches", "i4"),
         ("patch_count", "i4"),
-        ("openings", OPENINGS),
+        ("portals", PORTALS),
     ]
 )
 # A sample of a pixel is the mean of `paths` paths. Roulette spares what may add 1 / `importance` or more.
 # `pixel` is set for a launch, and counts from its first.
-ALLOTMENT = np.dtype([("paths", "i4"), ("importance", "f4"), ("pixel", "i4")])
+SAMPLE_BUDGET = np.dtype([("paths", "i4"), ("importance", "f4"), ("pixel", "i4")])
 # Without a pilot no light is too little, and roulette spares a path while its throughput is above a third.
 PLAIN_SURVIVAL, PLAIN_IMPORTANCE = 3, 1e30
 PLAIN_BRIGHTNESS = PLAIN_SURVIVAL / PLAIN_IMPORTANCE
@@ -62,8 +62,8 @@ NOTE = np.dtype(
         ("density", "f4"),  # of that direction
         ("ratio", "f4"),  # of that density to the BSDF's
         ("lift", "f4"),  # the relative change of that direction's density, for each unit of `scatter_share`
-        ("sky_bin", "f4"),  # of the openings, from 1, if the light was the sky
-        ("sky_part", "f4"),  # the part of its density that came from the openings
+        ("sky_bin", "f4"),  # of the portals, from 1, if the light was the sky
+        ("sky_part", "f4"),  # the part of its density that came from the portals
         ("escape_bin", "f4"),  # the same two, if the next segment found the sky
         ("escape_part", "f4"),
     ]

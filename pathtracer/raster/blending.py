@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, i32, ti, vec3, vec4
+from pathtracer.backend import f32, i32, ti, vec3, vec4
 from pathtracer.raster.fragment import EMPTY
 from pathtracer.records import store
+from pathtracer.refs import FragmentRef, ShadeContextRef
 from pathtracer.vectors import largest
 
 # What the layers in front of a sample let through: in all, and by their alpha alone. Then the absorption of the
@@ -17,12 +18,12 @@ _DARK = 1e-4  # behind a veil that lets less through, no more blended layers are
 
 
 @ti.func
-def passed_by(fragment: Ref) -> vec3:
+def passed_by(fragment: FragmentRef) -> vec3:
     return 1 - fragment.coverage + fragment.coverage * fragment.transmission
 
 
 @ti.func
-def showing(context: Ref, id: i32, fragment: Ref, through: vec3, open: f32) -> vec4:
+def showing(context: ShadeContextRef, id: i32, fragment: FragmentRef, through: vec3, open: f32) -> vec4:
     """What the sample adds to its pixel. Alpha is added last, from what is still open."""
     alpha = f32(context.job.is_last)
     if id == EMPTY and context.job.transparent:
@@ -31,7 +32,7 @@ def showing(context: Ref, id: i32, fragment: Ref, through: vec3, open: f32) -> v
 
 
 @ti.func
-def blend(context: Ref, index: i32, id: i32, fragment: Ref) -> vec4:
+def blend(context: ShadeContextRef, index: i32, id: i32, fragment: FragmentRef) -> vec4:
     through, open = vec3(1), 1.0
     if context.job.is_veiled:
         veil = context.veils[index]

@@ -6,8 +6,9 @@ and the depth test holds the far plane.
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, vec3
+from pathtracer.backend import f32, i32, ti, vec3
 from pathtracer.raster.viewport import SUBPIXELS
+from pathtracer.refs import CameraRef, CornersRef, Ref, ValueRef
 from pathtracer.vectors import EPSILON, cross, dot
 
 GUARD = 65536.0  # pixels from the centre; twice the largest image
@@ -20,19 +21,19 @@ Polygon: Any = ti.types.struct(count=i32, x=_Coordinates, y=_Coordinates, z=_Coo
 
 
 @ti.func
-def snap(coordinate: Ref, w: Ref, centre: f32) -> Any:
+def snap(coordinate: ValueRef, w: ValueRef, centre: f32) -> Any:
     """Subpixels from the image's top left."""
     pixels = ti.min(ti.max(coordinate / ti.max(w, 1e-30), -GUARD), GUARD)
     return ti.floor((pixels + centre) * SUBPIXELS + 0.5, i32)
 
 
 @ti.func
-def needs_clipping(camera: Ref, corners: Ref) -> i32:
+def needs_clipping(camera: CameraRef, corners: CornersRef) -> i32:
     return any(corners.z <= camera.near or ti.max(abs(corners.x), abs(corners.y)) > GUARD * corners.w)
 
 
 @ti.func
-def _margin(camera: Ref, plane: i32, vertex: vec3) -> f32:
+def _margin(camera: CameraRef, plane: i32, vertex: vec3) -> f32:
     """Planes 0 to 3 are the guard band's +x, -x, +y and -y; the last is the near plane."""
     outward = ti.select(plane < 2, vertex.x, vertex.y) * (1 - 2 * (plane & 1))
     return ti.select(
@@ -41,7 +42,7 @@ def _margin(camera: Ref, plane: i32, vertex: vec3) -> f32:
 
 
 @ti.func
-def _crossing(camera: Ref, plane: i32, inner: vec3, outer: vec3, inside: f32, outside: f32) -> vec3:
+def _crossing(camera: CameraRef, plane: i32, inner: vec3, outer: vec3, inside: f32, outside: f32) -> vec3:
     """Always from the inner end, so that both triangles of an edge get the same point."""
     vertex = inner + (outer - inner) * (inside / (inside - outside))
     if plane == 4:
@@ -59,7 +60,7 @@ def _append(polygon: Ref, vertex: vec3) -> None:
 
 
 @ti.func
-def _is_edge_on(corners: Ref) -> i32:
+def _is_edge_on(corners: CornersRef) -> i32:
     """Whether the eye lies in the triangle's plane. Clipping would leave only rounding error of it."""
     x, y, w = [each / ti.max(abs(each).max(), 1e-30) for each in (corners.x, corners.y, corners.w)]
     x.yz, y.yz, w.yz = x.yz - x.x, y.yz - y.x, w.yz - w.x
@@ -68,7 +69,7 @@ def _is_edge_on(corners: Ref) -> i32:
 
 
 @ti.func
-def clip(camera: Ref, corners: Ref) -> Polygon:
+def clip(camera: CameraRef, corners: CornersRef) -> Polygon:
     """Sutherland and Hodgman, Reentrant Polygon Clipping (1974)."""
     polygon, cuts = Polygon(count=3), needs_clipping(camera, corners)
     if cuts and not camera.orthographic and corners.z.min() <= 0 and _is_edge_on(corners):

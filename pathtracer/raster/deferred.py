@@ -7,24 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Nothing, Ref, Words, f32, group_size, i32, ti, vec2
-from pathtracer.bsdf.types import PARAMETERS
-from pathtracer.device.camera import camera_ray
-from pathtracer.device.material import by_name, material_words
-from pathtracer.device.shading import Shading
+from pathtracer.backend import Nothing, Words, f32, group_size, i32, ti, vec2
+from pathtracer.bsdf.types import parameter_layout
+from pathtracer.packed.camera import camera_ray
+from pathtracer.packed.material import by_name, material_words
+from pathtracer.packed.shading import Shading
 from pathtracer.raster.fragment import EMPTY
 from pathtracer.raster.light import Fragment, light
 from pathtracer.raster.surface import Seen, material_at, seen_at
 from pathtracer.raster.triangle import (
     Stage,
+    coords_of,
     corners_of,
     place_in_image,
     point_of,
     sample_offset,
-    spot_of,
     weights_at,
 )
 from pathtracer.records import Table, store, word_offset
+from pathtracer.refs import FeaturesRef, RayRef, ShadeContextRef
 from pathtracer.vectors import dot
 
 # A pixel's record is this, and then the words of its material.
@@ -49,7 +50,7 @@ def record_words(scene: Any) -> int:
 def fill_gbuffer(
     first_pixel: i32,
     pixels: i32,
-    features: Ref,
+    features: FeaturesRef,
     heap: Words,
     texels: Words,
     chunks: Words,
@@ -67,11 +68,11 @@ def fill_gbuffer(
             pixel = window.corner + ti.Vector([number % window.extent.x, number // window.extent.x])
             corners, place = corners_of(stage, id), place_in_image(stage, pixel, sample_offset(stage, 0))
             direction = camera_ray(window.camera, pixel, vec2(0), vec2(0)).direction
-            spot = spot_of(stage, id, weights_at(corners, place))
-            point = point_of(stage, id, spot)
-            values = material_at(stage, corners, place, spot, point, direction)
-            seen = seen_at(stage.scene, spot, point, by_name(values), direction)
-            shading, depth = seen.shading, dot(spot.weights, corners.z)
+            coords = coords_of(stage, id, weights_at(corners, place))
+            point = point_of(stage, id, coords)
+            values = material_at(stage, corners, place, coords, point, direction)
+            seen = seen_at(stage.scene, coords, point, by_name(stage.scene, values), direction)
+            shading, depth = seen.shading, dot(coords.weights, corners.z)
             geometry = _Geometry(
                 depth,
                 seen.normal,
@@ -87,7 +88,7 @@ def fill_gbuffer(
 
 
 @ti.func
-def light_pixel(context: Ref, number: i32, ray: Ref, openness: f32) -> Fragment:
+def light_pixel(context: ShadeContextRef, number: i32, ray: RayRef, openness: f32) -> Fragment:
     scene = ti.static(context.stage.scene)
     address = (number - context.job.first_pixel) * ti.static(record_words(scene))
     stored = ti.static(Table(context.gbuffer, _GEOMETRY, 1))[address]
@@ -100,17 +101,17 @@ def light_pixel(context: Ref, number: i32, ray: Ref, openness: f32) -> Fragment:
     seen = Seen(
         position, stored.geometric_normal, shading, stored.emission, stored.baked, 1, i32(stored.is_black)
     )
-    fragment = light(context, seen, by_name(values), ray.direction, openness)
+    fragment = light(context, seen, by_name(scene, values), ray.direction, openness)
     fragment.distance = distance
     return fragment
 
 
-def gbuffer_layers(records: np.ndarray) -> dict[str, np.ndarray]:
+def gbuffer_aovs(records: np.ndarray) -> dict[str, np.ndarray]:
     """From (pixels, words), as the layers that users get."""
     floats, layers = records.view(np.float32), {}
     for layout, start, names in (
         (_GEOMETRY, 0, ("depth", "normal", "geometric_normal", "emission")),
-        (PARAMETERS, _WORDS, _OF_MATERIAL),
+        (parameter_layout(), _WORDS, _OF_MATERIAL),
     ):
         for name in names:
             first = start + word_offset(layout, name)

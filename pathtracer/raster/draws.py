@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from pathtracer import backend
-from pathtracer.device.pack import Surfaces
 from pathtracer.errors import InputError
+from pathtracer.packed.pack import Surfaces
 from pathtracer.records import words_of
 
 # Triangles are numbered through all draws. Each draw starts a new chunk, which makes it quick to look up.

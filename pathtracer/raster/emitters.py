@@ -4,19 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Floats, Nothing, Ref, Words, group_size, i32, ti
-from pathtracer.device.layout import SurfacesView
-from pathtracer.device.material import by_name, coverage, resolve
-from pathtracer.device.pack import Surfaces
-from pathtracer.device.point import Spot
-from pathtracer.device.texture import Footprint
-from pathtracer.lights.area import exitance
+from pathtracer.backend import Floats, Nothing, Words, group_size, i32, ti
+from pathtracer.lights.area import exitances, normals_and_areas
+from pathtracer.packed.layout import SurfacesView
+from pathtracer.packed.material import by_name, coverage, resolve
+from pathtracer.packed.pack import Surfaces
+from pathtracer.packed.point import SurfaceCoords
+from pathtracer.packed.texture import Footprint
 from pathtracer.records import Table, store, words_of
+from pathtracer.refs import FeaturesRef
 from pathtracer.scene.transform import transform_points
 
 _POINTS, _LEAST_POINTS = 2**14, 16  # in all, and on one object
-_SPOT = np.dtype([("object", "i4"), ("triangle", "i4"), ("weights", "f4", 3)])
-_POINT = np.dtype([("position", "f8", 3), ("normal", "f8", 3), ("intensity", "f8", 3), ("spot", _SPOT)])
+_COORDS = np.dtype([("object", "i4"), ("triangle", "i4"), ("weights", "f4", 3)])
+_POINT = np.dtype([("position", "f8", 3), ("normal", "f8", 3), ("intensity", "f8", 3), ("coords", _COORDS)])
 
 
 def emitter_points(surfaces: Surfaces, arrays: tuple[Any, ...]) -> np.ndarray:
@@ -26,22 +27,31 @@ def emitter_points(surfaces: Surfaces, arrays: tuple[Any, ...]) -> np.ndarray:
         return np.zeros(0, _POINT)
     points = _spread_points(surfaces, emitters)
     emission = np.zeros((len(points), 3), np.float32)
-    _emission(*arrays, len(points), words_of(points["spot"]), emission.reshape(-1))
+    _emission(*arrays, len(points), words_of(points["coords"]), emission.reshape(-1))
     points["intensity"] *= emission
     return points[points["intensity"].any(axis=1)]
 
 
 @ti.kernel
-def _emission(features: Ref, heap: Words, texels: Words, count: i32, spots: Words, out: Floats) -> Nothing:
+def _emission(
+    features: FeaturesRef, heap: Words, texels: Words, count: i32, all_coords: Words, out: Floats
+) -> Nothing:
     ti.loop_config(block_dim=ti.static(group_size()))
     for index in range(count):
         scene = ti.static(SurfacesView(features, heap, texels))
-        given = ti.static(Table(spots, _SPOT))[index]
-        spot = Spot(given.object, given.triangle, given.weights)
+        given = ti.static(Table(all_coords, _COORDS))[index]
+        coords = SurfaceCoords(given.object, given.triangle, given.weights)
         values = resolve(
-            scene, spot, scene.materials[scene.objects[spot.object].material].emission_textures, Footprint()
+            scene,
+            coords,
+            scene.materials[scene.objects[coords.object].material].emission_textures,
+            Footprint(),
         )
-        store(out, index, by_name(values).emission * coverage(scene, spot, by_name(values).opacity))
+        store(
+            out,
+            index,
+            by_name(scene, values).emission * coverage(scene, coords, by_name(scene, values).opacity),
+        )
 
 
 def _spread_points(surfaces: Surfaces, emitters: list[int]) -> np.ndarray:
@@ -50,24 +60,16 @@ def _spread_points(surfaces: Surfaces, emitters: list[int]) -> np.ndarray:
     corners = [
         transform_points(surfaces.transforms[i], meshes[i].positions)[meshes[i].triangles] for i in emitters
     ]
-    normals = [np.cross(c[:, 1] - c[:, 0], c[:, 2] - c[:, 0]) for c in corners]
-    exitances = {
-        key: exitance(material)
-        for key, material in {id(materials[i]): materials[i] for i in emitters}.items()
-    }
-    areas = [np.linalg.norm(normal, axis=1) / 2 for normal in normals]
-    powers = np.array(
-        [area.sum() * exitances[id(materials[i])] for i, area in zip(emitters, areas, strict=True)]
+    normals, areas = zip(
+        *map(normals_and_areas, corners, surfaces.objects["handedness"][emitters]), strict=True
     )
+    powers = exitances(materials)[emitters] * [area.sum() for area in areas]
     groups = [np.zeros(0, _POINT)]
     for index, corner, normal, area, power in zip(emitters, corners, normals, areas, powers, strict=True):
         if power > 0:
             points = _points_on(corner, area, max(_LEAST_POINTS, round(_POINTS * power / powers.sum())))
-            chosen = points["spot"]["triangle"]
-            points["normal"] = (
-                normal[chosen] / (2 * area[chosen, None]) * surfaces.objects["handedness"][index]
-            )
-            points["spot"]["object"] = surfaces.addresses[index]
+            points["normal"] = normal[points["coords"]["triangle"]]
+            points["coords"]["object"] = surfaces.addresses[index]
             groups.append(points)
             if materials[index].double_sided:
                 groups.append(points.copy())
@@ -83,7 +85,7 @@ def _points_on(corners: np.ndarray, areas: np.ndarray, count: int) -> np.ndarray
     height = np.sqrt(np.clip((ends[triangles] - along) / areas[triangles], 0, 1))
     across = (0.5 + np.arange(count) * (5**0.5 - 1) / 2) % 1
     weights = np.column_stack([1 - height, height * across, height * (1 - across)])
-    points["spot"]["triangle"], points["spot"]["weights"] = triangles, weights
+    points["coords"]["triangle"], points["coords"]["weights"] = triangles, weights
     points["position"], points["intensity"] = (
         np.einsum("nk,nkj->nj", weights, corners[triangles]),
         ends[-1] / count,

@@ -4,36 +4,41 @@ Those are Phong's (1975), Gouraud's (1971) and flat shading. The material is alw
 a fixed pipeline modulates a texture by the light of the vertices.
 """
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
-from pathtracer.device.camera import from_camera
-from pathtracer.device.material import by_name
+from pathtracer.backend import f32, i32, ti, vec2, vec3
+from pathtracer.packed.camera import from_camera
+from pathtracer.packed.material import by_name
 from pathtracer.raster.light import Fragment, light
 from pathtracer.raster.surface import material_at, seen_at
-from pathtracer.raster.triangle import corners_of, point_of, spot_of, weights_at
+from pathtracer.raster.triangle import coords_of, corners_of, point_of, weights_at
+from pathtracer.refs import MaterialRef, ShadeContextRef, Vec3Ref
 from pathtracer.vectors import dot
 
 
 @ti.func
-def _light_elsewhere(context: Ref, id: i32, weights: vec3, material: Ref, openness: f32) -> Fragment:
+def _light_elsewhere(
+    context: ShadeContextRef, id: i32, weights: vec3, material: MaterialRef, openness: f32
+) -> Fragment:
     stage = ti.static(context.stage)
-    spot = spot_of(stage, id, weights)
-    point = point_of(stage, id, spot)
+    coords = coords_of(stage, id, weights)
+    point = point_of(stage, id, coords)
     direction = from_camera(stage.viewport.camera, point.position)
     return light(
-        context, seen_at(stage.scene, spot, point, material, direction), material, direction, openness
+        context, seen_at(stage.scene, coords, point, material, direction), material, direction, openness
     )
 
 
 @ti.func
-def shade_triangle(context: Ref, id: i32, place: vec2, direction: Ref, openness: f32) -> Fragment:
+def shade_triangle(
+    context: ShadeContextRef, id: i32, place: vec2, direction: Vec3Ref, openness: f32
+) -> Fragment:
     stage = ti.static(context.stage)
     corners = corners_of(stage, id)
-    spot = spot_of(stage, id, weights_at(corners, place))
-    point = point_of(stage, id, spot)
-    values = material_at(stage, corners, place, spot, point, direction)
-    material, fragment = by_name(values), Fragment()
+    coords = coords_of(stage, id, weights_at(corners, place))
+    point = point_of(stage, id, coords)
+    values = material_at(stage, corners, place, coords, point, direction)
+    material, fragment = by_name(stage.scene, values), Fragment()
     if ti.static(stage.scene.features.passes.shading == "phong"):
-        seen = seen_at(stage.scene, spot, point, material, direction)
+        seen = seen_at(stage.scene, coords, point, material, direction)
         fragment = light(context, seen, material, direction, openness)
     elif ti.static(stage.scene.features.passes.shading == "flat"):
         fragment = _light_elsewhere(context, id, vec3(1 / 3), material, openness)
@@ -43,8 +48,8 @@ def shade_triangle(context: Ref, id: i32, place: vec2, direction: Ref, openness:
             fragment = _light_elsewhere(
                 context, id, ti.select(ti.Vector([0, 1, 2]) == corner, 1.0, 0.0), material, openness
             )
-            radiance += spot.weights[corner] * fragment.radiance
-            transmission += spot.weights[corner] * fragment.transmission
+            radiance += coords.weights[corner] * fragment.radiance
+            transmission += coords.weights[corner] * fragment.transmission
         fragment.radiance, fragment.transmission = radiance, transmission
-    fragment.distance = dot(spot.weights, corners.z) / dot(direction, stage.viewport.camera.axes[2])
+    fragment.distance = dot(coords.weights, corners.z) / dot(direction, stage.viewport.camera.axes[2])
     return fragment

@@ -9,18 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, current_device, f32, i32, ti, vec2
-from pathtracer.device.material import by_name, coverage, resolve
+from pathtracer.backend import current_device, f32, i32, ti, vec2
+from pathtracer.packed.material import by_name, coverage, resolve
 from pathtracer.raster.triangle import (
     Stage,
+    coords_of,
     depth_along_row,
     footprint_at,
     place_in_image,
     sample_offset,
-    spot_of,
     weights_at,
 )
 from pathtracer.records import Table, View
+from pathtracer.refs import CornersRef, Ref, SpanRef, TargetRef, ValueRef
 
 # A layer has two words for each sample, the id and the depth. A shadow map has only the depth.
 EMPTY = 0x7F7FFFFF  # as either: no triangle, and the largest float
@@ -51,37 +52,37 @@ class Target(View):
 
 
 @ti.func
-def _dither(pixel: Ref) -> f32:
+def _dither(pixel: ValueRef) -> f32:
     """Bayer's matrix of 4 by 4."""
     mixed = pixel.x ^ pixel.y
     return ((mixed & 1) * 8 + (pixel.y & 1) * 4 + (mixed & 2) + ((pixel.y >> 1) & 1) + 0.5) / 16
 
 
 @ti.func
-def _passes_alpha(target: Ref, id: i32, corners: Ref, pixel: Ref, place: vec2) -> i32:
+def _passes_alpha(target: TargetRef, id: i32, corners: CornersRef, pixel: ValueRef, place: vec2) -> i32:
     stage = ti.static(target.stage)
     scene = ti.static(stage.scene)
     passes = True
-    if ti.static(scene.features.filtered):
-        spot = spot_of(stage, id, weights_at(corners, place))
-        item = scene.objects[spot.object]
+    if ti.static(scene.features.alpha_tested):
+        coords = coords_of(stage, id, weights_at(corners, place))
+        item = scene.objects[coords.object]
         if not item.opaque:
-            footprint = footprint_at(stage, corners, place, spot)
-            values = resolve(scene, spot, scene.materials[item.material].opacity_textures, footprint)
+            footprint = footprint_at(stage, corners, place, coords)
+            values = resolve(scene, coords, scene.materials[item.material].opacity_textures, footprint)
             threshold = ti.select(target.rules.threshold == DITHER, _dither(pixel), target.rules.threshold)
-            passes = coverage(scene, spot, by_name(values).opacity) >= threshold
+            passes = coverage(scene, coords, by_name(scene, values).opacity) >= threshold
     return passes
 
 
 @ti.func
-def _lies_between(target: Ref, index: i32, depth: i32, id: i32) -> i32:
+def _lies_between(target: TargetRef, index: i32, depth: i32, id: i32) -> i32:
     last = target.last[2 * index + 1]
     behind = depth > last or (depth == last and id > target.last[2 * index])
     return behind and depth <= target.solid[2 * index + 1]
 
 
 @ti.func
-def _write(target: Ref, writes: i32, index: i32, depth_word: i32, depth: i32, id: i32) -> None:
+def _write(target: TargetRef, writes: i32, index: i32, depth_word: i32, depth: i32, id: i32) -> None:
     if writes == BOTH:
         if ti.static(target.has_longs):
             ti.atomic_min(target.longs[index], (ti.cast(depth, ti.i64) << 32) | id)
@@ -92,7 +93,7 @@ def _write(target: Ref, writes: i32, index: i32, depth_word: i32, depth: i32, id
 
 
 @ti.func
-def test_span(context: Ref, span: Ref) -> None:
+def test_span(context: Ref, span: SpanRef) -> None:
     """The context is the target, the triangle's id and corners, and a flag to set if it may be seen."""
     target = ti.static(context[0])
     id, corners = context[1], context[2]

@@ -9,7 +9,6 @@ import numpy as np
 from pathtracer.backend import (
     AnyArray,
     Nothing,
-    Ref,
     Words,
     cuts_loops,
     group_size,
@@ -24,6 +23,7 @@ from pathtracer.raster.scan import Share, scan
 from pathtracer.raster.triangle import Stage, corners_of, draw_of
 from pathtracer.raster.viewport import SUBPIXEL_BITS
 from pathtracer.records import Table, store, word_offset
+from pathtracer.refs import ArrayRef, Constant, FeaturesRef, Ref, StageRef, TargetRef, ValueRef
 
 _SMALL = 32  # pixels a side
 POLYGON = np.dtype(
@@ -46,7 +46,7 @@ def _rows_in_share() -> int:
 
 
 @ti.func
-def _pixel_box(viewport: Ref, xs: Ref, ys: Ref) -> ti.math.ivec4:
+def _pixel_box(viewport: Ref, xs: ValueRef, ys: ValueRef) -> ti.math.ivec4:
     """The left, top, right and bottom of the pixels in the window that the vertices' box touches."""
     low = ti.max(ti.Vector([xs.min(), ys.min()]) >> SUBPIXEL_BITS, viewport.corner)
     end = ti.min((ti.Vector([xs.max(), ys.max()]) >> SUBPIXEL_BITS) + 1, viewport.corner + viewport.extent)
@@ -54,7 +54,7 @@ def _pixel_box(viewport: Ref, xs: Ref, ys: Ref) -> ti.math.ivec4:
 
 
 @ti.func
-def _draw_or_defer(target: Ref, id: i32, seen: Ref, deferred: Ref) -> None:
+def _draw_or_defer(target: TargetRef, id: i32, seen: Ref, deferred: ArrayRef) -> None:
     stage = ti.static(target.stage)
     viewport, draw = stage.viewport, draw_of(stage, id)
     if id - draw.first_id < draw.count:
@@ -75,7 +75,9 @@ def _draw_or_defer(target: Ref, id: i32, seen: Ref, deferred: Ref) -> None:
 
 
 @ti.func
-def _make_polygon(stage: Ref, index: i32, deferred: Ref, shares: Ref, polygons: Ref) -> None:
+def _make_polygon(
+    stage: StageRef, index: i32, deferred: ArrayRef, shares: ArrayRef, polygons: ArrayRef
+) -> None:
     id, viewport = deferred[index], stage.viewport
     camera = viewport.camera
     polygon = clip(camera, corners_of(stage, id))
@@ -90,7 +92,7 @@ def _make_polygon(stage: Ref, index: i32, deferred: Ref, shares: Ref, polygons: 
 
 
 @ti.func
-def _draw_share(target: Ref, task: i32, seen: Ref, share_starts: Ref, polygons: Ref) -> None:
+def _draw_share(target: TargetRef, task: i32, seen: Ref, share_starts: ArrayRef, polygons: ArrayRef) -> None:
     stage = ti.static(target.stage)
     index, span = 0, share_starts.shape[0]
     while span > 1:
@@ -113,11 +115,11 @@ def _draw_share(target: Ref, task: i32, seen: Ref, share_starts: Ref, polygons: 
 
 @ti.kernel
 def draw(
-    step: Ref,
+    step: Constant,
     first_task: i32,
     tasks: i32,
     seen_tasks: Words,
-    features: Ref,
+    features: FeaturesRef,
     heap: Words,
     texels: Words,
     chunks: Words,

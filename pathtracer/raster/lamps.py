@@ -1,11 +1,21 @@
 """The light that lamps give a point."""
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
+from pathtracer.backend import f32, i32, ti, vec2, vec3
 from pathtracer.bsdf import albedos, scattering
-from pathtracer.device.vertex import to_local
 from pathtracer.lights import punctual
+from pathtracer.packed.interaction import to_local
 from pathtracer.raster.lighting import LAMP
 from pathtracer.raster.shadows import hard, pcf, pcss, variance
+from pathtracer.refs import (
+    InteractionRef,
+    LampRef,
+    LightingRef,
+    LightSampleRef,
+    MaterialRef,
+    SceneRef,
+    ValueRef,
+    Vec3Ref,
+)
 from pathtracer.vectors import cross, dot, largest, normalize
 
 _FILTERS = [("hard", hard), ("pcf", pcf), ("pcss", pcss), ("variance", variance)]
@@ -15,7 +25,7 @@ _NEAR, _THINNEST = 8, 1e-3
 
 
 @ti.func
-def _patch_share(lamp: Ref, light: Ref) -> f32:
+def _patch_share(lamp: LampRef, light: LightSampleRef) -> f32:
     """A disc, for as much as the patch is flat; for the rest a sphere, whose outline is a quarter of its area."""
     facing, square = lamp.facing, light.distance * light.distance
     outline = ti.max(-dot(facing, light.direction), 0) + 0.25 * ti.max(1 - facing.norm(), 0)
@@ -23,7 +33,7 @@ def _patch_share(lamp: Ref, light: Ref) -> f32:
 
 
 @ti.func
-def _rectangle_light(lamp: Ref, position: Ref) -> vec3:
+def _rectangle_light(lamp: LampRef, position: Vec3Ref) -> vec3:
     """The vector irradiance for an intensity of 1, by Lambert's formula for a polygon."""
     first, second = lamp.half_sides
     centre, total = lamp.source.position - position, vec3(0)
@@ -42,7 +52,7 @@ def _rectangle_light(lamp: Ref, position: Ref) -> vec3:
 
 
 @ti.func
-def _lit_share(lighting: Ref, lamp: Ref, position: Ref, lit_side: vec3) -> f32:
+def _lit_share(lighting: LightingRef, lamp: LampRef, position: Vec3Ref, lit_side: vec3) -> f32:
     share = 1.0
     for name, module in ti.static(_FILTERS):
         if ti.static(name == lighting.features.passes.shadow_filter):
@@ -51,7 +61,14 @@ def _lit_share(lighting: Ref, lamp: Ref, position: Ref, lit_side: vec3) -> f32:
 
 
 @ti.func
-def lamp_light(scene: Ref, lighting: Ref, vertex: Ref, material: Ref, shadows: i32, is_baked: Ref) -> vec3:
+def lamp_light(
+    scene: SceneRef,
+    lighting: LightingRef,
+    vertex: InteractionRef,
+    material: MaterialRef,
+    shadows: i32,
+    is_baked: ValueRef,
+) -> vec3:
     """A lamp with a size shines from its centre, and widens the highlight to the peak that a mirror would show.
 
     Where the diffuse light `is_baked`, that is left out.

@@ -6,14 +6,16 @@ tint, and by absorption between a front face and the next face.
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, vec3
+from pathtracer.backend import f32, i32, ti, vec3
 from pathtracer.bsdf import albedos as tabulated
 from pathtracer.bsdf import scattering
-from pathtracer.bsdf.types import MODEL_CODES, Response
-from pathtracer.device.point import Point
-from pathtracer.device.vertex import vertex_at
+from pathtracer.bsdf.models import unlit_radiance
+from pathtracer.bsdf.types import Response
+from pathtracer.packed.interaction import interaction_at
+from pathtracer.packed.point import Point
 from pathtracer.raster.lamps import lamp_light
 from pathtracer.raster.sky import lobe_albedos, sky_light
+from pathtracer.refs import MaterialRef, SeenRef, ShadeContextRef, Vec3Ref
 from pathtracer.vectors import PI
 
 # `absorption` is negative where the surface bounds no solid.
@@ -21,10 +23,12 @@ Fragment: Any = ti.types.struct(radiance=vec3, coverage=f32, transmission=vec3, 
 
 
 @ti.func
-def light(context: Ref, seen: Ref, material: Ref, direction: Ref, openness: f32) -> Fragment:
+def light(
+    context: ShadeContextRef, seen: SeenRef, material: MaterialRef, direction: Vec3Ref, openness: f32
+) -> Fragment:
     """`openness` dims the sky."""
     scene, lighting = ti.static(context.stage.scene, context.lighting)
-    vertex = vertex_at(scene, Point(seen.position, seen.normal), material, seen.shading, -direction)
+    vertex = interaction_at(scene, Point(seen.position, seen.normal), material, seen.shading, -direction)
     sees_back, is_baked = vertex.surface.inside, i32(seen.baked.w)
     vertex.surface.inside = False  # unrefracted, the view meets both faces alike
     tabulated.fill_in(scene, material, vertex.surface, vertex.outgoing)
@@ -44,6 +48,6 @@ def light(context: Ref, seen: Ref, material: Ref, direction: Ref, openness: f32)
         fragment.radiance += sky_light(scene, lighting, vertex, material, albedos) * (
             material.occlusion * openness
         )
-        fragment.radiance += ti.select(material.model == MODEL_CODES["unlit"], material.base_color, 0.0)
+        fragment.radiance += unlit_radiance(scene.features, material)
         fragment.transmission = albedos.transmission
     return fragment

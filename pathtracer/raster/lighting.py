@@ -8,23 +8,23 @@ import numpy as np
 from pathtracer import backend
 from pathtracer.bsdf.kulla_conty import albedo_table
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
-from pathtracer.device.features import Features
-from pathtracer.device.layout import SurfacesView
-from pathtracer.device.pack import Surfaces
-from pathtracer.device.reuse import Reuse
 from pathtracer.lights.environment import pack_radiance
 from pathtracer.lights.punctual import punctual_record
 from pathtracer.lights.types import ENVIRONMENT, PUNCTUAL
+from pathtracer.options.raster import RasterOptions
+from pathtracer.packed.build_cache import BuildCache
+from pathtracer.packed.features import Features
+from pathtracer.packed.layout import SurfacesView
+from pathtracer.packed.pack import Surfaces
 from pathtracer.raster.draws import Models
 from pathtracer.raster.patches import Patch
 from pathtracer.raster.prefilter import ROUGH_LEVELS, diffuse_level, rough_levels
 from pathtracer.raster.shadows.maps import SHADOW_MAP, draw_maps, lay_out, light_maps, patch_maps
 from pathtracer.raster.shadows.variance import moments
-from pathtracer.raster.techniques import Techniques
 from pathtracer.raster.visibility import Visibility
 from pathtracer.records import Heap, Table
 from pathtracer.scene.cube_map import to_cube
-from pathtracer.scene.light import Environment
+from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.scene import Scene
 
 # `source` has no size; `radius` is as it would be there. A patch of an emitter also has its `facing` and sides.
@@ -69,29 +69,29 @@ class Lighting:
 
     def __init__(self, scene: Scene, surfaces: Surfaces, models: Models, patches: list[Patch]) -> None:
         self._scene, self._origin, self._models, self._patches = scene, surfaces.origin, models, patches
-        self._reuse, self._environment = Reuse(), scene.environment or Environment(0)
+        self._cache, self._environment = BuildCache(), scene.environment or Environment(0)
         self._radiance = self._environment.radiance * np.float32(self._environment.intensity)
         self._rough = (
             [self._radiance] * ROUGH_LEVELS if self._radiance.size == 3 else rough_levels(self._radiance)
         )
 
     def arrays(
-        self, chosen: Techniques, slices: list[np.ndarray], visibility: Visibility | None
+        self, chosen: RasterOptions, slices: list[np.ndarray], visibility: Visibility | None
     ) -> tuple[Any, Any]:
         """The arguments of `LightingView`. `slices` are for cascades; without `visibility` no map is drawn."""
         taps = chosen.shadow_taps or _USUAL_TAPS.get(chosen.shadow_filter)
         shadowing = [chosen.shadow_size, taps, *slices]
-        groups, maps = self._reuse.made(
+        groups, maps = self._cache.made(
             "maps", shadowing, lambda: self._maps(chosen.shadow_size, taps, slices)
         )
         inputs = [chosen.harmonics, chosen.skybox, *shadowing]
-        heap = self._reuse.made("heap", inputs, lambda: backend.upload(self._heap(chosen, groups, maps)))
+        heap = self._cache.made("heap", inputs, lambda: backend.upload(self._heap(chosen, groups, maps)))
         if visibility is None:
             return heap, backend.filled(1, 0)
-        depths = self._reuse.made("depths", shadowing, lambda: draw_maps(maps, self._models, visibility))
+        depths = self._cache.made("depths", shadowing, lambda: draw_maps(maps, self._models, visibility))
         if chosen.shadow_filter != "variance":
             return heap, depths
-        return heap, self._reuse.made(
+        return heap, self._cache.made(
             "moments", shadowing, lambda: backend.upload(moments(maps, backend.download(depths)))
         )
 
@@ -103,7 +103,7 @@ class Lighting:
         lay_out(maps, size, taps)
         return np.array([len(group) for group in groups], int), maps
 
-    def _heap(self, chosen: Techniques, counts: np.ndarray, maps: np.ndarray) -> np.ndarray:
+    def _heap(self, chosen: RasterOptions, counts: np.ndarray, maps: np.ndarray) -> np.ndarray:
         contents, lamps = np.zeros((), _CONTENTS), _lamps(self._scene, self._origin, self._patches)
         heap = Heap(first=contents)
         lamps["map_count"] = counts
@@ -114,7 +114,7 @@ class Lighting:
         tables = [heap.add(albedo_table(*kind)) for kind in itertools.product(DISTRIBUTIONS, MASKINGS)]
         contents["tables"] = heap.add(np.array(tables, np.int32))
         if side := chosen.skybox:
-            cube = self._reuse.made(
+            cube = self._cache.made(
                 "cube", [side], lambda: to_cube(self._radiance, self._environment.axes(), side)
             )
             contents["skybox"], contents["skybox_side"] = heap.add(cube), side
@@ -124,7 +124,7 @@ class Lighting:
         radiance, skies = self._radiance, np.zeros(DIFFUSE_LEVEL + 1, ENVIRONMENT)
         diffuse = radiance
         if radiance.size > 3:
-            diffuse = self._reuse.made("diffuse", [harmonics], lambda: diffuse_level(radiance, harmonics))
+            diffuse = self._cache.made("diffuse", [harmonics], lambda: diffuse_level(radiance, harmonics))
         for record, level in zip(skies, [radiance, *self._rough, diffuse], strict=True):
             pack_radiance(heap, record, level, self._environment.axes())
         return skies
@@ -136,7 +136,7 @@ def _lamps(scene: Scene, origin: np.ndarray, patches: list[Patch]) -> np.ndarray
         lamp["source"] = punctual_record(light, origin)
     for lamp, patch in zip(lamps[len(scene.lights) :], patches, strict=True):
         source = lamp["source"]
-        source["position"], source["intensity"], source["cone_offset"] = patch.position, patch.intensity, 1
+        source["position"], source["intensity"] = patch.position, patch.intensity
         source["radius"], lamp["is_patch"], lamp["facing"] = patch.radius, True, patch.facing
         lamp["half_sides"] = patch.half_sides
     lamps["radius"], lamps["source"]["radius"] = lamps["source"]["radius"], 0

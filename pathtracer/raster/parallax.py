@@ -3,17 +3,18 @@
 Textures are read where it meets them. The outline, the depth and the shadows stay the triangle's.
 """
 
-from pathtracer.backend import Ref, i32, ti, vec2, vec3
-from pathtracer.device.material import value_of
-from pathtracer.device.point import Spot, uv_at, uv_step
-from pathtracer.device.texture import Spread, lookup
+from pathtracer.backend import i32, ti, vec2, vec3
+from pathtracer.packed.material import value_of
+from pathtracer.packed.point import SurfaceCoords, uv_at, uv_step
+from pathtracer.packed.texture import Spread, lookup
+from pathtracer.refs import CoordsRef, PointRef, SceneRef
 from pathtracer.vectors import cross, dot
 
 _LEAST_COSINE = 0.05
 
 
 @ti.func
-def _weights_along(point: Ref, step: vec3) -> vec3:
+def _weights_along(point: PointRef, step: vec3) -> vec3:
     """How the corners' weights change with a step, of which only the part within the plane counts."""
     normal = cross(point.first, point.second)
     second, third = vec2(dot(cross(step, point.second), normal), dot(cross(point.first, step), normal))
@@ -21,21 +22,23 @@ def _weights_along(point: Ref, step: vec3) -> vec3:
 
 
 @ti.func
-def shifted(scene: Ref, spot: Ref, point: Ref, direction: vec3, steps: i32) -> Spot:
-    record, result = scene.materials[scene.objects[spot.object].material], spot
+def shifted(
+    scene: SceneRef, coords: CoordsRef, point: PointRef, direction: vec3, steps: i32
+) -> SurfaceCoords:
+    record, result = scene.materials[scene.objects[coords.object].material], coords
     cosine = -dot(direction, point.normal)
     if record.height != 0 and cosine > 0:
         texture = scene.textures[record.height]
         low, high = record.height_range
         slant = _weights_along(point, -direction / ti.max(cosine, _LEAST_COSINE))  # for each metre of height
-        start, along = uv_at(scene, spot, texture.uv_set), uv_step(scene, spot, texture.uv_set, slant)
+        start, along = uv_at(scene, coords, texture.uv_set), uv_step(scene, coords, texture.uv_set, slant)
         height, above = high, 0.0
         for step in range(steps + 1):
             level = high + (low - high) * step / steps
-            clearance = level - value_of(texture, lookup(scene, texture, start + along * level, Spread())).x
-            if clearance <= 0:
-                height += (level - height) * above / ti.max(above - clearance, 1e-37)
+            ray_offset = level - value_of(texture, lookup(scene, texture, start + along * level, Spread())).x
+            if ray_offset <= 0:
+                height += (level - height) * above / ti.max(above - ray_offset, 1e-37)
                 break
-            height, above = level, clearance
+            height, above = level, ray_offset
         result.weights += slant * height
     return result

@@ -54,7 +54,7 @@ def _along_the_widest(traits: np.ndarray, power: np.ndarray) -> _Cut:
 
 
 def _between_objects(points: np.ndarray) -> _Cut:
-    owners, owner = np.unique(points["spot"]["object"], return_inverse=True)
+    owners, owner = np.unique(points["coords"]["object"], return_inverse=True)
     if len(owners) == 1:
         return -1, owner
     centres = (

@@ -13,17 +13,18 @@ from typing import Any
 import numpy as np
 
 from pathtracer import backend
-from pathtracer.device.layers import LEAST_OPACITY
-from pathtracer.device.pack import pack_surfaces
+from pathtracer.options.raster import RasterOptions
+from pathtracer.packed.aovs import LEAST_OPACITY
+from pathtracer.packed.features import Passes
+from pathtracer.packed.pack import pack_surfaces
+from pathtracer.raster.aovs import describe
 from pathtracer.raster.blending import VEIL
-from pathtracer.raster.deferred import fill_gbuffer, gbuffer_layers, record_words
+from pathtracer.raster.deferred import fill_gbuffer, gbuffer_aovs, record_words
 from pathtracer.raster.draws import DrawList, Models
 from pathtracer.raster.emitters import emitter_points
-from pathtracer.raster.layers import describe
 from pathtracer.raster.lighting import Lighting
 from pathtracer.raster.patches import gather_patches
 from pathtracer.raster.shade import SHADING, shade
-from pathtracer.raster.techniques import Techniques
 from pathtracer.raster.viewport import sample_count
 from pathtracer.raster.visibility import Visibility, check_finished
 from pathtracer.records import words_of
@@ -38,7 +39,7 @@ _PIXELS_IN_LAUNCH = 2**16  # short enough for progress and Ctrl-C
 class Look:
     """`lighting` is from `Lighting.arrays`, and `absorption` is that of the solid that the camera is in."""
 
-    techniques: Techniques
+    techniques: RasterOptions
     lighting: tuple[Any, Any]
     shadows: bool = False
     transparent: bool = False
@@ -88,7 +89,7 @@ class Pipeline:
             self._surfaces, draws, viewport, self.visibility.nearest(draws, viewport, LEAST_OPACITY)
         )
 
-    def gbuffer(self, viewport: Any, techniques: Techniques) -> dict[str, np.ndarray]:
+    def gbuffer(self, viewport: Any, techniques: RasterOptions) -> dict[str, np.ndarray]:
         """Its layers, with a row for each pixel."""
         draws = self.models.draw_list(viewport, ~self._is_blended)
         solid, surfaces = (
@@ -96,14 +97,14 @@ class Pipeline:
             self._with(techniques, True),
         )
         parts = [
-            gbuffer_layers(
+            gbuffer_aovs(
                 backend.download(_gbuffer(surfaces, draws, viewport, solid, first, count)).reshape(count, -1)
             )
             for first, count in _launches(viewport)
         ]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    def _blended(self, viewport: Any, techniques: Techniques) -> list[DrawList]:
+    def _blended(self, viewport: Any, techniques: RasterOptions) -> list[DrawList]:
         """From front to back."""
         groups: Any = [self._is_blended]
         if techniques.transparency == "sorted":
@@ -111,9 +112,9 @@ class Pipeline:
             groups = (np.arange(len(order)) == index for index in order[self._is_blended[order]])
         return [draws for wanted in groups if (draws := self.models.draw_list(viewport, wanted)).ids]
 
-    def _with(self, techniques: Techniques, is_solid: bool) -> tuple[Any, ...]:
+    def _with(self, techniques: RasterOptions, is_solid: bool) -> tuple[Any, ...]:
         """What is blended is always drawn forward."""
-        features, passes = self._surfaces[0], techniques.passes()
+        features, passes = self._surfaces[0], Passes.of(techniques)
         return replace(
             features, passes=replace(passes, deferred=passes.deferred and is_solid)
         ), *self._surfaces[1:]

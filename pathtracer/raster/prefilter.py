@@ -2,19 +2,28 @@
 
 The blur is a sum over every texel, made quick by a Fourier transform along the rows. So it has no noise,
 however small and bright a sun is.
+
+Spherical harmonics are as in Ramamoorthi and Hanrahan, An Efficient Representation for Irradiance Environment Maps
+(2001). By the addition theorem, to keep the bands up to some order and weigh them by the clamped cosine's is to
+convolve the environment with that cosine's Legendre series, cut at the order. So no coefficient need be formed.
 """
 
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-
-from pathtracer.raster.harmonics import band_limited_cosine
+from numpy.polynomial import Legendre
 
 # The heights of the levels for roughness 1/8, 2/8, ... 1; then of the diffuse one. Level 0 is the image itself.
 _HEIGHTS = (160, 96, 64, 48, 32, 32, 32, 32)
 _DIFFUSE_HEIGHT = 48
 ROUGH_LEVELS = len(_HEIGHTS)
+
+
+def band_limited_cosine(order: int) -> Callable[[np.ndarray], np.ndarray]:
+    """Order 2 is the usual nine coefficients."""
+    moments = [(Legendre.basis(1) * Legendre.basis(band)).integ(lbnd=0)(1) for band in range(order + 1)]
+    return Legendre((np.arange(order + 1) + 0.5) * moments)
 
 
 def rough_levels(radiance: np.ndarray) -> list[np.ndarray]:

@@ -5,9 +5,10 @@ Pineda, A Parallel Algorithm for Polygon Rasterization (1988).
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti
+from pathtracer.backend import f32, i32, ti
 from pathtracer.raster.triangle import sample_offset
 from pathtracer.raster.viewport import SUBPIXEL_BITS, SUBPIXELS
+from pathtracer.refs import Constant, Ref, StageRef, ValueRef, VectorsRef
 
 _WIDE = 12  # pixels; in a wider row it pays to find the ends of the span first
 
@@ -18,17 +19,17 @@ Span: Any = ti.types.struct(sample=i32, row=i32, first=i32, end=i32, anchor=i32)
 
 
 @ti.func
-def _wide(value: Ref) -> Any:
+def _wide(value: ValueRef) -> Any:
     return ti.cast(value, ti.i64)
 
 
 @ti.func
-def _is_outside(edges: Ref) -> i32:
+def _is_outside(edges: VectorsRef) -> i32:
     return (edges.x | edges.y | edges.z) < 0
 
 
 @ti.func
-def _span(edges: Ref, steps: Ref, width: i32) -> ti.math.ivec2:
+def _span(edges: VectorsRef, steps: ValueRef, width: i32) -> ti.math.ivec2:
     """The first column inside, and the one after the last. Floats come close, and the integers decide."""
     first, end = 0, width
     if width > _WIDE:
@@ -44,7 +45,9 @@ def _span(edges: Ref, steps: Ref, width: i32) -> ti.math.ivec2:
 
 
 @ti.func
-def scan(stage: Ref, xs: Ref, ys: Ref, front: i32, share: Ref, visit: Ref, context: Ref) -> None:
+def scan(
+    stage: StageRef, xs: ValueRef, ys: ValueRef, front: i32, share: Ref, visit: Constant, context: Ref
+) -> None:
     """Calls `visit(context, span)` for each covered run of one sample in one row. `front` is as in DRAW."""
     left, right = stage.viewport.corner.x, stage.viewport.corner.x + stage.viewport.extent.x
     for sample in range(share.first_sample, share.end_sample):

@@ -7,7 +7,6 @@ import numpy as np
 from pathtracer.backend import (
     Floats,
     Nothing,
-    Ref,
     Words,
     group_size,
     i32,
@@ -17,7 +16,7 @@ from pathtracer.backend import (
     vec2,
     vec4,
 )
-from pathtracer.device.camera import camera_ray
+from pathtracer.packed.camera import camera_ray
 from pathtracer.raster import blending, deferred, forward, weighted
 from pathtracer.raster.fragment import EMPTY, FINISHED
 from pathtracer.raster.light import Fragment
@@ -27,6 +26,7 @@ from pathtracer.raster.skybox import skybox_at
 from pathtracer.raster.triangle import Stage, place_in_image, sample_offset
 from pathtracer.raster.viewport import SUBPIXELS
 from pathtracer.records import Table, View, store
+from pathtracer.refs import FeaturesRef, ShadeContextRef, ValueRef
 from pathtracer.vectors import FAR
 
 SHADING = np.dtype(
@@ -51,7 +51,7 @@ class _Context(View):
 
 
 @ti.func
-def _fragment(context: Ref, number: i32, id: i32, pixel: Ref, offset: Ref) -> Fragment:
+def _fragment(context: ShadeContextRef, number: i32, id: i32, pixel: ValueRef, offset: ValueRef) -> Fragment:
     """`offset` is in subpixels."""
     ray = camera_ray(context.stage.viewport.camera, pixel, offset / SUBPIXELS - 0.5, vec2(0))
     fragment, openness = Fragment(coverage=1, distance=FAR), 1.0
@@ -71,7 +71,7 @@ def _fragment(context: Ref, number: i32, id: i32, pixel: Ref, offset: Ref) -> Fr
 
 
 @ti.func
-def _shade_pixel(context: Ref, number: i32) -> vec4:
+def _shade_pixel(context: ShadeContextRef, number: i32) -> vec4:
     """A triangle is shaded at the centroid of the samples that it covers, which lies within it."""
     stage = ti.static(context.stage)
     viewport, color = stage.viewport, vec4(0)
@@ -103,7 +103,7 @@ def _shade_pixel(context: Ref, number: i32) -> vec4:
 @ti.kernel
 def shade(
     pixels: i32,
-    features: Ref,
+    features: FeaturesRef,
     heap: Words,
     texels: Words,
     chunks: Words,

@@ -4,16 +4,30 @@ Each lobe's albedo multiplies the environment as blurred by that lobe. The albed
 `response`. Where that has Schlick's Fresnel term, one well-chosen half angle gives the specular albedo exactly.
 """
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3, vec4
-from pathtracer.bsdf import disney, scattering
+from typing import Any
+
+from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
+from pathtracer.bsdf import scattering
 from pathtracer.bsdf.albedos import at_cosine
 from pathtracer.bsdf.kulla_conty import specular_albedos
+from pathtracer.bsdf.models import models_with
 from pathtracer.bsdf.types import MASKINGS, MODEL_CODES, Angles, Response
-from pathtracer.device.vertex import to_world
 from pathtracer.lights import environment
 from pathtracer.lights.types import ENVIRONMENT
+from pathtracer.packed.interaction import to_world
 from pathtracer.raster.lighting import DIFFUSE_LEVEL
 from pathtracer.raster.prefilter import ROUGH_LEVELS
+from pathtracer.refs import (
+    Constant,
+    InteractionRef,
+    LightingRef,
+    MaterialRef,
+    ResponseRef,
+    SceneRef,
+    SurfaceRef,
+    ValueRef,
+    Vec3Ref,
+)
 from pathtracer.vectors import PI, dot, normalize
 
 _SKY_WORDS = ENVIRONMENT.itemsize // 4
@@ -21,23 +35,23 @@ _MASKINGS = len(MASKINGS)
 # Gauss's rule for a cosine-weighted mean over the cosine. Each node is taken at two azimuths.
 _COSINES, _WEIGHTS = (0.2123405382, 0.5905331356, 0.9114120405), (0.0698269799, 0.2292411064, 0.2009319137)
 _NODES = 2 * len(_COSINES)
-_PROBES = 32
+_PROBES, _SAMPLES = 32, 64
 _PROBE_WIDTH = 0.08  # of a stretched lobe's: enough that its probes overlap
 
 
 @ti.func
-def sky_at(lighting: Ref, level: i32, direction: vec3) -> vec3:
+def sky_at(lighting: LightingRef, level: i32, direction: vec3) -> vec3:
     sky = lighting.skies[lighting.contents.skies + level * _SKY_WORDS]
     return environment.emission(lighting, sky, direction).radiance
 
 
 @ti.func
-def _roughness(surface: Ref) -> f32:
+def _roughness(surface: SurfaceRef) -> f32:
     return ti.min(ti.sqrt(ti.sqrt(surface.alpha.x * surface.alpha.y)), 1)
 
 
 @ti.func
-def _specular_lobe(lighting: Ref, vertex: Ref, material: Ref) -> vec2:
+def _specular_lobe(lighting: LightingRef, vertex: InteractionRef, material: MaterialRef) -> vec2:
     """Its albedo without a Fresnel term, and the cosine at which Schlick's term has its mean over the lobe."""
     table = lighting.heap[lighting.contents.tables + material.distribution * _MASKINGS + material.masking]
     parts = specular_albedos(lighting, table, _roughness(vertex.surface), vertex.outgoing.z)
@@ -53,7 +67,38 @@ def _node_angles(node: i32, view: f32) -> Angles:
 
 
 @ti.func
-def lobe_albedos(scene: Ref, lighting: Ref, vertex: Ref, material: Ref) -> Response:
+def _sampled_lobe(
+    model: Constant,
+    scene: SceneRef,
+    lighting: LightingRef,
+    vertex: InteractionRef,
+    material: MaterialRef,
+    under_sky: Constant,
+) -> vec3:
+    """What a user's BSDF reflects of the sky, or else of an even white one, from a lattice of its own samples.
+
+    Each sees the sky blurred over the solid angle that it stands for (Colbert and Křivánek, GPU Gems 3, 2007).
+    """
+    total = vec3(0)
+    for index in range(_SAMPLES):
+        u = vec2((index + 0.5) / _SAMPLES, (index * 0.618034 + 0.5) % 1)
+        chosen = model.sample(material, vertex.surface, vertex.outgoing, u)
+        if chosen.valid:
+            found = model.lobe(material, vertex.surface, vertex.outgoing, chosen.incoming)
+            if found.pdf > 0:
+                weight = found.value / found.pdf
+                if ti.static(under_sky):
+                    roughness = ti.min((4 * PI * _SAMPLES * found.pdf) ** -0.25, 1)
+                    direction = to_world(scene, vertex, chosen.incoming)
+                    weight *= sky_at(lighting, i32(roughness * ROUGH_LEVELS + 0.5), direction)
+                total += weight
+    return total / _SAMPLES
+
+
+@ti.func
+def lobe_albedos(
+    scene: SceneRef, lighting: LightingRef, vertex: InteractionRef, material: MaterialRef
+) -> Response:
     """The transmission's is that of a smooth surface, as is that of Disney's coat. The sheen's is in the diffuse."""
     albedos, specular, view = Response(), vec2(0), vertex.outgoing.dot(vertex.surface.diffuse_normal)
     if ti.static(scene.features.glossy):
@@ -78,11 +123,14 @@ def lobe_albedos(scene: Ref, lighting: Ref, vertex: Ref, material: Ref) -> Respo
             cosine = dot(vertex.outgoing, vertex.surface.coat_normal)
             table = lighting.heap[lighting.contents.tables]
             albedos.coat *= specular_albedos(lighting, table, material.clearcoat_roughness, cosine).sum()
+    for code, model in ti.static(models_with(scene.features, "is_custom_diffuse")):
+        if material.model == code:
+            albedos.diffuse = _sampled_lobe(model, scene, lighting, vertex, material, False)
     return albedos
 
 
 @ti.func
-def _lobe_axis(outgoing: Ref, normal: Ref, roughness: f32) -> vec3:
+def _lobe_axis(outgoing: Vec3Ref, normal: Vec3Ref, roughness: f32) -> vec3:
     """A rough lobe leans to the normal (Lagarde and de Rousiers, Moving Frostbite to Physically Based Rendering)."""
     alpha = roughness * roughness
     share = (1 - alpha) * (ti.sqrt(1 - alpha) + alpha)
@@ -90,7 +138,9 @@ def _lobe_axis(outgoing: Ref, normal: Ref, roughness: f32) -> vec3:
 
 
 @ti.func
-def _specular_sky(scene: Ref, lighting: Ref, vertex: Ref, normal: Ref, alpha: Ref) -> vec3:
+def _specular_sky(
+    scene: SceneRef, lighting: LightingRef, vertex: InteractionRef, normal: Vec3Ref, alpha: ValueRef
+) -> vec3:
     """A stretched lobe is a row of round ones, about normals at even quantiles of GGX's slope along it."""
     narrow = ti.max(alpha.y, alpha.x * _PROBE_WIDTH)
     spread, roughness = ti.sqrt(ti.max(alpha.x**2 - narrow**2, 0)), ti.min(ti.sqrt(narrow), 1)
@@ -106,18 +156,34 @@ def _specular_sky(scene: Ref, lighting: Ref, vertex: Ref, normal: Ref, alpha: Re
     return total.xyz / total.w
 
 
+def _has_coats(features: Any) -> bool:
+    return features.extended or bool(models_with(features, "coat_alpha"))
+
+
 @ti.func
-def sky_light(scene: Ref, lighting: Ref, vertex: Ref, material: Ref, albedos: Ref) -> vec3:
+def sky_light(
+    scene: SceneRef,
+    lighting: LightingRef,
+    vertex: InteractionRef,
+    material: MaterialRef,
+    albedos: ResponseRef,
+) -> vec3:
     direction = to_world(scene, vertex, vertex.surface.diffuse_normal)
     radiance = albedos.diffuse * sky_at(lighting, DIFFUSE_LEVEL, direction)
     if ti.static(scene.features.glossy):
-        for is_coat in range(ti.static(2 if scene.features.disney or scene.features.extended else 1)):
+        for is_coat in range(ti.static(1 + _has_coats(scene.features))):
             weight, normal, alpha = albedos.reflection, vec3(0, 0, 1), vertex.surface.alpha
             if is_coat:
-                weight, alpha = albedos.coat, vec2(disney.coat_alpha(material))
+                weight = albedos.coat
+                for code, model in ti.static(models_with(scene.features, "coat_alpha")):
+                    if material.model == code:
+                        alpha = vec2(model.coat_alpha(material))
                 if ti.static(scene.features.extended):
                     if material.model == MODEL_CODES["cook-torrance"]:
                         normal, alpha = vertex.surface.coat_normal, vec2(material.clearcoat_roughness**2)
             if any(weight > 0):
                 radiance += weight * _specular_sky(scene, lighting, vertex, normal, alpha)
+    for code, model in ti.static(models_with(scene.features, "is_custom_specular")):
+        if material.model == code and lighting.contents.has_sky:
+            radiance += _sampled_lobe(model, scene, lighting, vertex, material, True)
     return radiance

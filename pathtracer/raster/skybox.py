@@ -1,13 +1,14 @@
 """The background from a cube map: Greene, Environment Mapping and Other Applications of World Projections (1986)."""
 
-from pathtracer.backend import Ref, i32, ti, vec3
+from pathtracer.backend import i32, ti, vec3
+from pathtracer.refs import LightingRef
 from pathtracer.scene.cube_map import FACES
 
 _FACES = FACES.tolist()
 
 
 @ti.func
-def skybox_at(lighting: Ref, direction: vec3) -> vec3:
+def skybox_at(lighting: LightingRef, direction: vec3) -> vec3:
     face, local, side = 0, vec3(0), lighting.contents.skybox_side
     for index in ti.static(range(6)):
         candidate = ti.Matrix(ti.static(_FACES[index])) @ direction

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3, vec4
-from pathtracer.device.material import coverage, resolve, value_of
-from pathtracer.device.point import uv_at
-from pathtracer.device.shading import Shading, emission_at, shading_at
-from pathtracer.device.texture import Spread, lookup
+from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
+from pathtracer.packed.material import coverage, resolve, value_of
+from pathtracer.packed.point import uv_at
+from pathtracer.packed.shading import Shading, emission_at, shading_at
+from pathtracer.packed.texture import Spread, lookup
 from pathtracer.raster import parallax
 from pathtracer.raster.triangle import footprint_at
+from pathtracer.refs import CoordsRef, CornersRef, MaterialRef, PointRef, SceneRef, StageRef, Vec3Ref
 from pathtracer.vectors import dot
 
 # `normal` is the triangle's. `baked` is a light map's irradiance, and then 1 if there is one.
@@ -18,27 +19,34 @@ Seen: Any = ti.types.struct(
 
 
 @ti.func
-def material_at(stage: Ref, corners: Ref, place: vec2, spot: Ref, point: Ref, direction: Ref) -> Any:
-    """The words of its PARAMETERS."""
+def material_at(
+    stage: StageRef, corners: CornersRef, place: vec2, coords: CoordsRef, point: PointRef, direction: Vec3Ref
+) -> Any:
+    """The words of its parameters."""
     scene = ti.static(stage.scene)
-    read, record = spot, scene.materials[scene.objects[spot.object].material]
+    read, record = coords, scene.materials[scene.objects[coords.object].material]
     if ti.static(scene.features.passes.parallax and scene.features.bumped):
-        read = parallax.shifted(scene, spot, point, direction, stage.viewport.parallax_steps)
-    return resolve(scene, read, record.all_textures, footprint_at(stage, corners, place, spot))
+        read = parallax.shifted(scene, coords, point, direction, stage.viewport.parallax_steps)
+    return resolve(scene, read, record.all_textures, footprint_at(stage, corners, place, coords))
 
 
 @ti.func
-def seen_at(scene: Ref, spot: Ref, point: Ref, material: Ref, direction: Ref) -> Seen:
-    record, sees_back = scene.materials[scene.objects[spot.object].material], dot(direction, point.normal) > 0
-    seen = Seen(point.position, point.normal, shading_at(scene, spot, point, material), coverage=1)
+def seen_at(
+    scene: SceneRef, coords: CoordsRef, point: PointRef, material: MaterialRef, direction: Vec3Ref
+) -> Seen:
+    record, sees_back = (
+        scene.materials[scene.objects[coords.object].material],
+        dot(direction, point.normal) > 0,
+    )
+    seen = Seen(point.position, point.normal, shading_at(scene, coords, point, material), coverage=1)
     seen.is_black = record.black_back and sees_back
     if record.alpha_cutoff < 0:  # a mask has passed its test at each sample already
-        seen.coverage = coverage(scene, spot, material.opacity)
+        seen.coverage = coverage(scene, coords, material.opacity)
     if record.double_sided or not sees_back:
-        seen.emission = emission_at(scene, spot, point, material, -direction)
+        seen.emission = emission_at(scene, coords, point, material, -direction)
     if ti.static(scene.features.light_mapped):
         if record.light_map != 0 and not sees_back:
             texture = scene.textures[record.light_map]
-            texel = lookup(scene, texture, uv_at(scene, spot, texture.uv_set), Spread())
+            texel = lookup(scene, texture, uv_at(scene, coords, texture.uv_set), Spread())
             seen.baked = vec4(value_of(texture, texel), 1)
     return seen

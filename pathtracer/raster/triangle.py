@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from pathtracer.backend import Ref, i32, ti, vec2, vec3, vec4
-from pathtracer.device.layout import SurfacesView
-from pathtracer.device.point import Point, Spot, point_among
-from pathtracer.device.texture import Footprint
+from pathtracer.backend import i32, ti, vec2, vec3, vec4
+from pathtracer.packed.layout import SurfacesView
+from pathtracer.packed.point import Point, SurfaceCoords, point_among
+from pathtracer.packed.texture import Footprint
 from pathtracer.raster.draws import CHUNK_BITS, DRAW
 from pathtracer.raster.viewport import OFFSETS_WORD, SUBPIXELS, VIEWPORT
 from pathtracer.records import Table, View
+from pathtracer.refs import CoordsRef, CornersRef, Ref, StageRef, ValueRef
 from pathtracer.vectors import combine, dot
 
 # Each vector has one coordinate of all three corners.
@@ -24,24 +25,24 @@ class Stage(View):
 
 
 @ti.func
-def draw_of(stage: Ref, id: i32) -> Any:
+def draw_of(stage: StageRef, id: i32) -> Any:
     return stage.draws[stage.chunks[id >> CHUNK_BITS]]
 
 
 @ti.func
-def sample_offset(stage: Ref, sample: i32) -> ti.math.ivec2:
+def sample_offset(stage: StageRef, sample: i32) -> ti.math.ivec2:
     return stage.pairs[OFFSETS_WORD + 2 * sample]
 
 
 @ti.func
-def _positions(stage: Ref, draw: Ref, id: i32) -> Any:
+def _positions(stage: StageRef, draw: Ref, id: i32) -> Any:
     scene = ti.static(stage.scene)
     rows = draw.positions + 3 * scene.triangles[draw.triangles + 3 * (id - draw.first_id)]
     return scene.vec3s[rows.x], scene.vec3s[rows.y], scene.vec3s[rows.z]
 
 
 @ti.func
-def corners_of(stage: Ref, id: i32) -> Corners:
+def corners_of(stage: StageRef, id: i32) -> Corners:
     """The vertex stage. A vertex gets the same sums in every triangle that has it, which keeps meshes closed."""
     draw = draw_of(stage, id)
     a, b, c = _positions(stage, draw, id)
@@ -51,34 +52,34 @@ def corners_of(stage: Ref, id: i32) -> Corners:
 
 
 @ti.func
-def place_in_image(stage: Ref, pixel: Ref, offset: Ref) -> vec2:
+def place_in_image(stage: StageRef, pixel: ValueRef, offset: ValueRef) -> vec2:
     """Pixels from the centre of the image. `offset` is in subpixels."""
     return pixel - stage.viewport.camera.centre + offset * (1 / SUBPIXELS)
 
 
 @ti.func
-def _areas(corners: Ref, place: vec2) -> vec3:
+def _areas(corners: CornersRef, place: vec2) -> vec3:
     """Olano and Greer, Triangle Scan Conversion using 2D Homogeneous Coordinates (1997). Needs no clipping."""
     x, y = corners.x - place.x * corners.w, corners.y - place.y * corners.w
     return x.yzx * y.zxy - x.zxy * y.yzx
 
 
 @ti.func
-def _areas_across(corners: Ref, place: vec2) -> vec3:
+def _areas_across(corners: CornersRef, place: vec2) -> vec3:
     """How they change from one column to the next."""
     y = corners.y - place.y * corners.w
     return corners.w.zxy * y.yzx - corners.w.yzx * y.zxy
 
 
 @ti.func
-def depth_along_row(corners: Ref, place: vec2) -> vec4:
+def depth_along_row(corners: CornersRef, place: vec2) -> vec4:
     """(a, b, c, d): n columns to the right of `place`, the depth is (a + b n) / (c + d n)."""
     areas, across = _areas(corners, place), _areas_across(corners, place)
     return vec4(dot(areas, corners.z), dot(across, corners.z), areas.sum(), across.sum())
 
 
 @ti.func
-def weights_at(corners: Ref, place: vec2) -> vec3:
+def weights_at(corners: CornersRef, place: vec2) -> vec3:
     """Of the exact triangle, not the snapped one; a place just outside it counts as on its edge."""
     areas = _areas(corners, place)
     areas = ti.max(ti.select(areas.sum() < 0, -areas, areas), 1e-37)
@@ -86,28 +87,28 @@ def weights_at(corners: Ref, place: vec2) -> vec3:
 
 
 @ti.func
-def spot_of(stage: Ref, id: i32, weights: vec3) -> Spot:
+def coords_of(stage: StageRef, id: i32, weights: vec3) -> SurfaceCoords:
     draw = draw_of(stage, id)
-    return Spot(draw.object, id - draw.first_id, weights)
+    return SurfaceCoords(draw.object, id - draw.first_id, weights)
 
 
 @ti.func
-def point_of(stage: Ref, id: i32, spot: Ref) -> Point:
-    item = stage.scene.objects[spot.object]
+def point_of(stage: StageRef, id: i32, coords: CoordsRef) -> Point:
+    item = stage.scene.objects[coords.object]
     a, b, c = _positions(stage, draw_of(stage, id), id)
     linear = item.linear
     a, b, c = combine(linear, a), combine(linear, b), combine(linear, c)
-    return point_among(a, b, c, item.translation, vec3(0), item.handedness, spot.weights)
+    return point_among(a, b, c, item.translation, vec3(0), item.handedness, coords.weights)
 
 
 @ti.func
-def footprint_at(stage: Ref, corners: Ref, place: vec2, spot: Ref) -> Footprint:
+def footprint_at(stage: StageRef, corners: CornersRef, place: vec2, coords: CoordsRef) -> Footprint:
     """The derivatives of the weights. They are exact, where a GPU takes differences of neighbours."""
     footprint = Footprint()
     if ti.static(stage.scene.features.mipmapped):
         x, w, total = corners.x - place.x * corners.w, corners.w, _areas(corners, place).sum()
         if total != 0:
             across, down = _areas_across(corners, place) / total, (x.zxy * w.yzx - x.yzx * w.zxy) / total
-            across, down = across - spot.weights * across.sum(), down - spot.weights * down.sum()
+            across, down = across - coords.weights * across.sum(), down - coords.weights * down.sum()
             footprint = Footprint(across, down, stage.viewport.probes)
     return footprint

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.device.camera import CAMERA
+from pathtracer.packed.camera import CAMERA
 from pathtracer.records import word_offset
 
 SUBPIXEL_BITS = 8

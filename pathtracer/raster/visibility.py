@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from pathtracer import backend
-from pathtracer.device.features import Features
 from pathtracer.errors import InputError
+from pathtracer.packed.features import Features
 from pathtracer.raster.draws import DrawList
 from pathtracer.raster.fragment import (
     BOTH,
@@ -43,7 +43,11 @@ class Visibility:
         features, *arrays = surfaces
         # Nothing else of a material matters here, so nearly all scenes share these kernels.
         textured = tests_alpha and features.textured
-        self._scene = Features(filtered=tests_alpha, textured=textured, mipmapped=textured), *arrays
+        models = features.custom_models  # they move the fields of a material's record
+        self._scene = (
+            Features(models, alpha_tested=tests_alpha, textured=textured, mipmapped=textured),
+            *arrays,
+        )
         self._unused, self._deferred = backend.filled(1, 0), backend.filled(_FIRST_DEFERRED, 0)
         self._no_longs = np.zeros(1, np.int64) if isinstance(self._unused, np.ndarray) else self._unused
 

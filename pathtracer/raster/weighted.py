@@ -3,13 +3,14 @@
 The layers are summed, so their order does not matter. The sums are kept in a veil's `absorption` and `since`.
 """
 
-from pathtracer.backend import Ref, i32, ti, vec3, vec4
+from pathtracer.backend import i32, ti, vec3, vec4
 from pathtracer.raster.blending import Veil, passed_by, showing
 from pathtracer.records import store
+from pathtracer.refs import FragmentRef, ShadeContextRef
 
 
 @ti.func
-def blend(context: Ref, index: i32, id: i32, fragment: Ref) -> vec4:
+def blend(context: ShadeContextRef, index: i32, id: i32, fragment: FragmentRef) -> vec4:
     added = vec4(0)
     if not context.job.is_veiled:
         added = showing(context, id, fragment, vec3(1), 1)

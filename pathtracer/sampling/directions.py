@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
+from pathtracer.backend import f32, i32, ti, vec2, vec3
+from pathtracer.refs import ArrayRef, Vec3Ref
 from pathtracer.sampling import warps
 
 SIDE = 16
@@ -48,7 +49,7 @@ def solid_angles() -> np.ndarray:
 
 
 @ti.func
-def look_up(words: Ref, table: i32, direction: Ref) -> Binned:
+def look_up(words: ArrayRef, table: i32, direction: Vec3Ref) -> Binned:
     square = ti.min(ti.cast((warps.fold(direction) + 1) * (SIDE / 2), i32), SIDE - 1)
     index = (square.y * SIDE + square.x) & (BINS - 1)
     size = abs(direction.x) + abs(direction.y) + abs(direction.z)
@@ -57,7 +58,7 @@ def look_up(words: Ref, table: i32, direction: Ref) -> Binned:
 
 
 @ti.func
-def sample(words: Ref, table: i32, u: vec2) -> vec3:
+def sample(words: ArrayRef, table: i32, u: vec2) -> vec3:
     ticket = ti.min(i32(u.x * TICKETS), TICKETS - 1)
     index = words[table + (ticket >> 2)] >> (8 * (ticket & 3))
     within = vec2(u.x * TICKETS - ticket, u.y) * 0.9999 + 0.00005  # so that rounding keeps it in its bin

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, i32, ti, u32
-from pathtracer.codegen import variable
-from pathtracer.lanes import Static, for_first
+from pathtracer.backend import f32, i32, ti, u32
+from pathtracer.lanes import for_first
+from pathtracer.refs import ArrayRef, Constant, Lane, LanesRef, Ref, SearchRef
+from pathtracer.taichi_internals import Static, variable
 
 TOTAL = 2**30
 
@@ -29,7 +30,7 @@ def probabilities(sums: np.ndarray) -> np.ndarray:
 
 
 @ti.func
-def probability_of(words: Ref, sums: i32, index: i32) -> f32:
+def probability_of(words: ArrayRef, sums: i32, index: i32) -> f32:
     return (words[sums + index + 1] - words[sums + index]) * (1 / TOTAL)
 
 
@@ -45,14 +46,14 @@ class _Bisection(Static):
 
 
 @ti.func
-def _halve(bisection: Ref, lane: Ref) -> None:
+def _halve(bisection: Ref, lane: Lane) -> None:
     search = bisection.searches[lane]
     middle = search.low + bisection.half
     search.low = ti.select(bisection.words[middle] <= search.target, middle, search.low)
 
 
 @ti.func
-def bisect(words: Ref, searches: Ref, width: Ref, lanes: i32, items: i32) -> None:
+def bisect(words: ArrayRef, searches: LanesRef, width: Constant, lanes: i32, items: i32) -> None:
     """The searches in the first `lanes` take each step together, so that their cache misses overlap."""
     bisection, span = _Bisection(words, searches, width), items
     while span > 1:
@@ -62,7 +63,7 @@ def bisect(words: Ref, searches: Ref, width: Ref, lanes: i32, items: i32) -> Non
 
 
 @ti.func
-def end_search(words: Ref, search: Ref) -> Choice:
+def end_search(words: ArrayRef, search: SearchRef) -> Choice:
     start = words[search.low]
     share = f32(words[search.low + 1] - start)
     remainder = ti.min((search.target - start + 0.5) / share, 0.9999999)

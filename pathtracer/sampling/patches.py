@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
+from pathtracer.backend import f32, i32, ti, vec2, vec3
+from pathtracer.refs import PatchRef, ValueRef, Vec3Ref
 from pathtracer.vectors import dot
 
 PATCHES = 8
@@ -30,12 +31,12 @@ def densities(patch: np.ndarray, origins: np.ndarray, directions: np.ndarray) ->
 
 
 @ti.func
-def _by_solid_angle(patch: Ref, squared_distance: f32, cosine: f32) -> f32:
+def _by_solid_angle(patch: PatchRef, squared_distance: f32, cosine: f32) -> f32:
     return ti.min(squared_distance / ti.max(patch.area * abs(cosine), 1e-37), _MOST_DENSITY)
 
 
 @ti.func
-def density(patch: Ref, origin: Ref, direction: Ref) -> f32:
+def density(patch: PatchRef, origin: Vec3Ref, direction: Vec3Ref) -> f32:
     rows, offset = ti.static(patch.to_patch), origin - patch.corner
     cosine = dot(rows[2], direction)
     distance = -dot(rows[2], offset) / ti.select(abs(cosine) < 1e-20, 1e-20, cosine)
@@ -45,7 +46,7 @@ def density(patch: Ref, origin: Ref, direction: Ref) -> f32:
 
 
 @ti.func
-def sample(patch: Ref, origin: Ref, u: vec2) -> PatchSample:
+def sample(patch: PatchRef, origin: Vec3Ref, u: vec2) -> PatchSample:
     """The density comes with the direction, since from near the patch's plane `density` could miss it by rounding."""
     offset = patch.corner - origin + u.x * patch.sides[0] + u.y * patch.sides[1]
     squared_distance = dot(offset, offset) + 1e-37
@@ -54,7 +55,7 @@ def sample(patch: Ref, origin: Ref, u: vec2) -> PatchSample:
 
 
 @ti.func
-def choose(sums: Ref, u: f32) -> i32:
+def choose(sums: ValueRef, u: f32) -> i32:
     """PATCHES where the number lies beyond them all."""
     index = 0
     for end in ti.static(range(1, PATCHES + 1)):

@@ -7,7 +7,8 @@ vertex, the shuffle of the index's lowest bits is that of `pairing`.
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, u32, uvec2, uvec4, vec2
+from pathtracer.backend import f32, i32, ti, u32, uvec2, uvec4, vec2
+from pathtracer.refs import SamplerRef, ValueRef
 from pathtracer.sampling.pairing import BITS, PAIRING
 
 # One sample of one sequence. The index is stored with its bits reversed, the form that the shuffle takes.
@@ -23,7 +24,7 @@ _PAIRS_PER_VERTEX, _PAIRED_ROWS = 4, len(PAIRING)
 
 
 @ti.func
-def mix(value: Ref) -> Any:
+def mix(value: ValueRef) -> Any:
     """A 32-bit hash with full avalanche (Wellons's lowbias32), of a scalar or of each lane."""
     x = (value ^ (value >> 16)) * u32(0x7FEB352D)
     x = (x ^ (x >> 15)) * u32(0x846CA68B)
@@ -31,7 +32,7 @@ def mix(value: Ref) -> Any:
 
 
 @ti.func
-def _reverse_bits(value: Ref) -> Any:
+def _reverse_bits(value: ValueRef) -> Any:
     x = (value << 16) | (value >> 16)
     for shift, mask in ti.static(((8, 0x00FF00FF), (4, 0x0F0F0F0F), (2, 0x33333333), (1, 0x55555555))):
         x = ((x & u32(mask)) << shift) | ((x >> shift) & u32(mask))
@@ -39,7 +40,7 @@ def _reverse_bits(value: Ref) -> Any:
 
 
 @ti.func
-def _scramble(value: Ref, key: Ref) -> Any:
+def _scramble(value: ValueRef, key: ValueRef) -> Any:
     """Flips each bit by a hash of the lower ones: Laine and Karras's permutation, with Vegdahl's constants."""
     x = ((value ^ (value * u32(0x3D20ADEA))) + key) * ((key >> 16) | u32(1))
     x ^= x * u32(0x05526C56)
@@ -47,7 +48,7 @@ def _scramble(value: Ref, key: Ref) -> Any:
 
 
 @ti.func
-def _pairs(sampler: Ref, first_pair: u32, is_paired: i32, pairing: u32) -> _Pairs:
+def _pairs(sampler: SamplerRef, first_pair: u32, is_paired: i32, pairing: u32) -> _Pairs:
     key = mix(sampler.key + (uvec4(0, 1, 2, 3) + first_pair) * u32(0x9E3779B9))
     # With their digits reversed, the first dimension is the index, the second its product with Pascal's matrix.
     shuffled = sampler.reversed_index & ti.select(is_paired, u32(2 ** (32 - BITS) - 1), u32(2**32 - 1))
@@ -64,7 +65,7 @@ def _pairs(sampler: Ref, first_pair: u32, is_paired: i32, pairing: u32) -> _Pair
 
 
 @ti.func
-def to_unit(bits: Ref) -> Any:
+def to_unit(bits: ValueRef) -> Any:
     """The centre of one of 2^23 cells, so strictly between 0 and 1."""
     return (ti.cast(ti.cast(bits >> 9, i32), f32) + 0.5) * 2.0**-23
 
@@ -81,7 +82,7 @@ def sampler_at(key: u32, index: u32) -> Sampler:
 
 
 @ti.func
-def independent_sampler(sampler: Ref) -> Sampler:
+def independent_sampler(sampler: SamplerRef) -> Sampler:
     """Gives the sample scrambles of its own, which leaves nothing of the sequence's order."""
     index_hash = mix(sampler.reversed_index + u32(0x9E3779B9))
     return Sampler(sampler.key ^ index_hash, sampler.reversed_index)
@@ -94,7 +95,7 @@ def pairing_index(index: i32, vertex: i32) -> i32:
 
 
 @ti.func
-def vertex_numbers(sampler: Ref, vertex: i32, pairing: u32) -> VertexNumbers:
+def vertex_numbers(sampler: SamplerRef, vertex: i32, pairing: u32) -> VertexNumbers:
     pairs = _pairs(sampler, u32(vertex * _PAIRS_PER_VERTEX), vertex - CAMERA < _PAIRED_ROWS, pairing)
     light, environment, direction, choices = [uvec2(pairs.x[i], pairs.y[i]) for i in range(4)]
     lobe, roulette = to_unit(choices)
@@ -102,13 +103,13 @@ def vertex_numbers(sampler: Ref, vertex: i32, pairing: u32) -> VertexNumbers:
 
 
 @ti.func
-def camera_numbers(sampler: Ref, pairing: u32) -> CameraNumbers:
+def camera_numbers(sampler: SamplerRef, pairing: u32) -> CameraNumbers:
     numbers = vertex_numbers(sampler, CAMERA, pairing)
     return CameraNumbers(numbers.direction, vec2(numbers.lobe, numbers.roulette))
 
 
 @ti.func
-def keyed_number(sampler: Ref, name: u32) -> f32:
+def keyed_number(sampler: SamplerRef, name: u32) -> f32:
     """A further dimension for a decision that has no fixed place in the path."""
     key = mix(sampler.key ^ name)
     index = _reverse_bits(_scramble(sampler.reversed_index, key))

@@ -7,8 +7,8 @@ import numpy as np
 from pathtracer.scene.bounds import world_bounds
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.cube_map import latlong_directions
-from pathtracer.scene.light import Environment
-from pathtracer.scene.material import Lambert
+from pathtracer.scene.lights.environment import Environment
+from pathtracer.scene.materials import Lambert
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.transform import transform_points

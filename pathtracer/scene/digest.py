@@ -1,6 +1,8 @@
 """Hashes of what a scene holds, the same on every device and whichever file it came from."""
 
+import functools
 import hashlib
+import inspect
 import weakref
 from collections.abc import Iterable
 from typing import Any
@@ -8,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.scene.base import Description
+from pathtracer.scene.material import Material
 from pathtracer.scene.scene import Scene
 
 LARGE = 2**12  # bytes of an array whose digest is worth keeping for as long as it lives
@@ -34,8 +37,10 @@ def content_hash(parts: Iterable[Any]) -> str:
         return known[id(value)][1]
 
     def of_fields(value: Description) -> bytes:
-        """Leaving out defaults keeps the hash when a later version adds a field."""
+        """Leaving out defaults keeps the hash when a later version adds a field. Names must not change."""
         hasher = hashlib.sha256(type(value).__name__.encode())
+        if isinstance(value, Material) and value.is_custom():
+            hasher.update(_source_of(type(value)))
         for name, field in sorted(type(value).model_fields.items()):
             item = getattr(value, name)
             if name != "name" and (isinstance(item, np.ndarray | Description) or item != field.default):
@@ -43,6 +48,18 @@ def content_hash(parts: Iterable[Any]) -> str:
         return hasher.digest()
 
     return hashlib.sha256(b"".join(map(digest, parts))).hexdigest()
+
+
+@functools.cache
+def _source_of(kind: type[Material]) -> bytes:
+    """A user's model changes with its methods and its defaults, under the same name."""
+    bases = kind.__mro__[: kind.__mro__.index(Material)]
+    members = [
+        (name, value) for base in bases for name, value in vars(base).items() if not name.startswith("__")
+    ]
+    methods = [inspect.getsource(value) for _, value in members if inspect.isfunction(value)]
+    constants = [(name, value) for name, value in members if isinstance(value, int | float | tuple)]
+    return repr([methods, constants, [field.default for field in kind.model_fields.values()]]).encode()
 
 
 def array_digest(array: np.ndarray) -> bytes:

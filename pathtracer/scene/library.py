@@ -7,7 +7,8 @@ from typing import Any
 from pathtracer import bundled
 from pathtracer.errors import InputError
 from pathtracer.scene.base import suggestion
-from pathtracer.scene.material import Material, model_named
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import model_named
 
 
 @functools.cache

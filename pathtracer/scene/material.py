@@ -1,28 +1,22 @@
-"""The material models and their parameters. Any numeric parameter may be a `Texture`."""
+"""What all materials share. The models are in `materials`. Any numeric parameter may be a `Texture`."""
 
 import functools
-from typing import Annotated, ClassVar, Literal, Self
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, model_validator
+import numpy as np
+from pydantic import Field
 
-from pathtracer.errors import InputError
-from pathtracer.scene.base import Description, suggestion
-from pathtracer.scene.parameter import (
-    Coefficient,
-    Degrees,
-    Exponent,
-    Fraction,
-    Ior,
-    Nanometres,
-    Parameter,
-    Reflectance,
-    Stretch,
-    UnboundedColor,
-)
+from pathtracer.scene.base import Description
+from pathtracer.scene.parameter import Fraction, Parameter, UnboundedColor
 from pathtracer.scene.texture import Texture
 
 Distribution = Literal["ggx", "beckmann"]
-_Strength = Annotated[float, Field(ge=-1e6, le=1e6)]
+Strength = Annotated[float, Field(ge=-1e6, le=1e6)]
+# Each is the parameter that gets a table's address, the function that makes the table, and its arguments.
+Tables = Iterator[tuple[str, Callable[..., np.ndarray], tuple[Any, ...]]]
+# At or below this, a highlight is too narrow for light sampling to find in any practical render.
+SMOOTH_ROUGHNESS = 0.032
 # The fields that take a texture and nothing else.
 MAPS = ("normal_map", "bump_map", "clearcoat_normal_map", "anisotropy_map", "light_map")
 
@@ -38,15 +32,16 @@ class Material(Description):
     """
 
     model: ClassVar[str]
+    switches: ClassVar[tuple[str, ...]] = ()  # the attributes that kernels get as 0 or 1
 
     name: str = ""
     emission: UnboundedColor = (0.0, 0.0, 0.0)
     opacity: Fraction = 1.0
     alpha_cutoff: Annotated[float, Field(ge=0)] | None = None
     normal_map: Texture | None = None
-    normal_scale: _Strength = 1.0
+    normal_scale: Strength = 1.0
     bump_map: Texture | None = None
-    bump_scale: _Strength = 1.0
+    bump_scale: Strength = 1.0
     occlusion: Fraction = 1.0
     light_map: Texture | None = None
     double_sided: bool = False
@@ -59,16 +54,46 @@ class Material(Description):
             return max(*self.emission.scale, *self.emission.offset) > 0
         return self.emission != (0, 0, 0)
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **arguments: Any) -> None:
+        if "evaluate" in vars(cls) and "model" not in vars(cls):
+            cls.model = cls.__name__
+
+    @classmethod
+    def is_custom(cls) -> bool:
+        """Whether it is a user's own model."""
+        return hasattr(cls, "evaluate")
+
+    def get(self, name: str, default: Any) -> Any:
+        """A field that only some built-in models have. In a user's model the same name may mean anything."""
+        return default if self.is_custom() else getattr(self, name, default)
+
+    def has(self, name: str) -> bool:
+        return self.get(name, 0) not in (0, (0, 0, 0))
+
     @property
     def transmits(self) -> bool:
-        return self.model == "glass" or (
-            getattr(self, "transmission", 0) != 0 and getattr(self, "metallic", 0) != 1
-        )
+        return False
 
     @property
     def is_solid(self) -> bool:
         """Whether it is the boundary of a volume that light can enter."""
-        return self.transmits and not getattr(self, "thin_walled", False)
+        return self.transmits and not self.has("thin_walled")
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether it may be a mirror, or as good as one."""
+        return is_smooth(self.get("roughness", 1))
+
+    def features(self) -> set[str]:
+        """The `Features` that a kernel needs for it. These are of a model with a microfacet lobe."""
+        is_extended = self.has("anisotropy_rotation") or self.has("thin_walled")
+        distribution = set() if self.is_custom() else {self.get("distribution", "ggx")}
+        return {"glossy", *distribution, *["extended"] * is_extended}
+
+    def needed_tables(self) -> Tables:
+        """Called only once the model's kernel code is loaded."""
+        yield from ()
 
     @property
     def textures(self) -> list[Texture]:
@@ -77,10 +102,14 @@ class Material(Description):
     @property
     def tangent_uv_set(self) -> int | None:
         """The set of texture coordinates that its tangents follow, if it needs any."""
-        for name in ("normal_map", "clearcoat_normal_map", "anisotropy_map"):
-            if texture := getattr(self, name, None):
+        for texture in (
+            self.normal_map,
+            self.get("clearcoat_normal_map", None),
+            self.get("anisotropy_map", None),
+        ):
+            if texture:
                 return texture.uv_set
-        return 0 if getattr(self, "anisotropy", 0) != 0 else None
+        return 0 if self.has("anisotropy") else None
 
     @classmethod
     @functools.cache
@@ -92,179 +121,6 @@ class Material(Description):
         }
 
 
-class Lambert(Material):
-    """An ideal diffuse reflector."""
-
-    model = "lambert"
-    positional = ("base_color",)
-
-    base_color: Reflectance = (0.5, 0.5, 0.5)
-
-
-class Unlit(Material):
-    """Has the radiance `base_color` on both sides, whatever the light, and reflects nothing."""
-
-    model = "unlit"
-    positional = ("base_color",)
-
-    base_color: Reflectance = (0.8, 0.8, 0.8)
-
-
-class CookTorrance(Material):
-    """Metallic-roughness. With default options it is glTF 2.0 Appendix B with its material extensions.
-
-    What `transmission` lets in enters a solid with that `absorption`, or passes straight on if `thin_walled`.
-    """
-
-    model = "cook-torrance"
-    positional = ("base_color",)
-
-    base_color: Reflectance = (0.8, 0.8, 0.8)
-    metallic: Fraction = 0.0
-    roughness: Fraction = 0.5
-    ior: Ior = 1.5
-    specular: Fraction = 1.0
-    specular_color: UnboundedColor = (1.0, 1.0, 1.0)
-    distribution: Distribution = "ggx"
-    masking: Literal["correlated", "separable", "schlick-direct", "schlick-ibl"] = "correlated"
-    energy_preserving: bool = False
-    anisotropy: Fraction = 0.0
-    anisotropy_rotation: Degrees = 0.0
-    anisotropy_map: Texture | None = None
-    transmission: Fraction = 0.0
-    thin_walled: bool = False
-    absorption: Coefficient = (0.0, 0.0, 0.0)
-    iridescence: Fraction = 0.0
-    iridescence_ior: Ior = 1.3
-    iridescence_thickness: Nanometres = 400.0
-    sheen_color: Reflectance = (0.0, 0.0, 0.0)
-    sheen_roughness: Fraction = 0.0
-    clearcoat: Fraction = 0.0
-    clearcoat_roughness: Fraction = 0.0
-    clearcoat_normal_map: Texture | None = None
-    clearcoat_normal_scale: _Strength = 1.0
-
-    @model_validator(mode="after")
-    def _tabulated(self) -> Self:
-        for name in ("anisotropy", "transmission", "iridescence"):
-            if self.energy_preserving and getattr(self, name) != 0:
-                raise ValueError(f"energy_preserving cannot be combined with {name}")
-        return self
-
-
-class Disney(Material):
-    """Burley's principled BRDF of 2012, with the specular transmission of his 2015 extension.
-
-    The `variant` "mitsuba" is that renderer's `principled`, which takes its specular level from `ior`.
-    `relative_ior` is as for `Glass`.
-    """
-
-    model = "disney"
-    positional = ("base_color",)
-
-    base_color: Reflectance = (0.8, 0.8, 0.8)
-    metallic: Fraction = 0.0
-    roughness: Fraction = 0.5
-    subsurface: Fraction = 0.0
-    specular: Fraction = 0.5
-    specular_tint: Fraction = 0.0
-    anisotropy: Fraction = 0.0
-    sheen: Fraction = 0.0
-    sheen_tint: Fraction = 0.5
-    clearcoat: Fraction = 0.0
-    clearcoat_gloss: Fraction = 1.0
-    transmission: Fraction = 0.0
-    ior: Ior = 1.5
-    relative_ior: bool = False
-    variant: Literal["burley", "mitsuba"] = "burley"
-
-
-class Conductor(Material):
-    """A metal with the complex index of refraction `eta` + i `k`. `base_color` tints the reflection."""
-
-    model = "conductor"
-
-    eta: Coefficient
-    k: Coefficient
-    base_color: Reflectance = (1.0, 1.0, 1.0)
-    roughness: Fraction = 0.0
-    anisotropy: Stretch = 0.0
-    anisotropy_rotation: Degrees = 0.0
-    distribution: Distribution = "ggx"
-    masking: Literal["correlated", "separable"] = "separable"
-
-
-class Glass(Material):
-    """The boundary of a clear solid, smooth or rough. Its front is the outside.
-
-    `absorption` is per metre travelled inside. `base_color` tints the light at each crossing, and
-    `specular_color` at each reflection. If `thin_walled`, it is a pane with both its faces in one surface.
-    With `relative_ior`, `ior` is the index behind over the one in front, whatever solids lie around it.
-    """
-
-    model = "glass"
-
-    ior: Ior = 1.5
-    roughness: Fraction = 0.0
-    absorption: Coefficient = (0.0, 0.0, 0.0)
-    base_color: Reflectance = (1.0, 1.0, 1.0)
-    specular_color: Reflectance = (1.0, 1.0, 1.0)
-    anisotropy: Stretch = 0.0
-    anisotropy_rotation: Degrees = 0.0
-    distribution: Distribution = "ggx"
-    thin_walled: bool = False
-    relative_ior: bool = False
-
-    @model_validator(mode="after")
-    def _tracked(self) -> Self:
-        if self.relative_ior and self.absorption != (0, 0, 0):
-            raise ValueError("relative_ior cannot be combined with absorption")
-        return self
-
-
-class Plastic(Material):
-    """A diffuse base under a clear surface, with the light that is reflected to and fro between them.
-
-    That light deepens `base_color`, unless `nonlinear` is off. `specular_color` tints the reflection.
-    The `variant` "mitsuba" sums the inner reflection as its `roughplastic` does, which loses about 1.5% of it.
-    """
-
-    model = "plastic"
-    positional = ("base_color",)
-
-    base_color: Reflectance = (0.5, 0.5, 0.5)
-    roughness: Fraction = 0.0
-    ior: Annotated[float, Field(ge=0.1, le=10)] = 1.5
-    specular_color: Reflectance = (1.0, 1.0, 1.0)
-    distribution: Distribution = "ggx"
-    nonlinear: bool = True
-    variant: Literal["exact", "mitsuba"] = "exact"
-
-
-class Phong(Material):
-    """Diffuse, plus a power of the cosine around the mirror direction that reflects `specular_color` head-on."""
-
-    model = "phong"
-    positional = ("base_color",)
-
-    base_color: Reflectance = (0.5, 0.5, 0.5)
-    specular_color: Reflectance = (0.2, 0.2, 0.2)
-    shininess: Exponent = 32.0
-
-
-class BlinnPhong(Phong):
-    """The same with the cosine of the half vector. Four times the `shininess` gives about the same highlight."""
-
-    model = "blinn-phong"
-
-
-MODELS: dict[str, type[Material]] = {
-    kind.model: kind
-    for kind in (Lambert, CookTorrance, Disney, Conductor, Glass, Plastic, Unlit, Phong, BlinnPhong)
-}
-
-
-def model_named(name: object) -> type[Material]:
-    if not isinstance(name, str) or name not in MODELS:
-        raise InputError(f"unknown material type {name!r}; {suggestion(str(name), MODELS)}")
-    return MODELS[name]
+def is_smooth(roughness: float | Texture) -> bool:
+    least = roughness.values()[:, 0].min() if isinstance(roughness, Texture) else roughness
+    return bool(least <= SMOOTH_ROUGHNESS)

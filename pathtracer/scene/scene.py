@@ -8,8 +8,10 @@ from pydantic import BeforeValidator, Field, InstanceOf, field_validator, model_
 from pathtracer.scene import library
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
-from pathtracer.scene.light import Environment, Light
+from pathtracer.scene.light import Light
+from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.material import Material
+from pathtracer.scene.materials import model_of
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.settings import Settings
 from pathtracer.scene.transform import affine_matrix, is_similarity
@@ -35,6 +37,8 @@ class Object(Description):
     @field_validator("material", mode="before")
     @classmethod
     def _from_library(cls, value: Any) -> Any:
+        if isinstance(value, Material):
+            model_of(type(value))
         return library.material(value) if isinstance(value, str) else value
 
     @model_validator(mode="after")

@@ -1,6 +1,6 @@
 """Which see-through solids enclose a point."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,17 +13,30 @@ from pathtracer.scene.transform import transform_points
 MAX_DEPTH = 7  # of the solids that a path keeps track of
 
 
-def solids_around(scene: Scene, point: tuple[float, float, float]) -> list[int]:
-    """Indices of objects, the outermost first."""
+class Solid(NamedTuple):
+    """A texture counts as its mean."""
+
+    object: int
+    ior: float
+    absorption: Any
+
+
+def solids_around(scene: Scene, point: tuple[float, float, float]) -> list[Solid]:
+    """The outermost first."""
     clear = [
         index
         for index, item in enumerate(scene.objects)
-        if item.material and item.material.is_solid and not getattr(item.material, "relative_ior", False)
+        if item.material and item.material.is_solid and not item.material.has("relative_ior")
     ]
     low, high = object_bounds(Scene([scene.objects[index] for index in clear]))
     boxed = np.flatnonzero(((low < point) & (high > point)).all(axis=1))
     by_size = sorted(boxed, key=lambda row: -np.prod(high[row] - low[row]))
-    return [clear[row] for row in by_size if _winding_number(scene.objects[clear[row]], point) > 0.9]
+    around = [clear[row] for row in by_size if _winding_number(scene.objects[clear[row]], point) > 0.9]
+    return [_solid(index, scene.objects[index].material) for index in around]
+
+
+def _solid(index: int, material: Any) -> Solid:
+    return Solid(index, np.ravel(typical(material.ior))[0], typical(material.get("absorption", 0)))
 
 
 def typical(value: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer import conformance
-from pathtracer.jobs.renderer import Renderer
+from pathtracer.rendering.renderer import Renderer
 
 _MOST_TIMED_SIDE, _TIMED_SECONDS = 256, 1
 

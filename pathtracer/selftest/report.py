@@ -10,8 +10,8 @@ from typing import Any
 
 from pathtracer.errors import DeviceError
 from pathtracer.gpus import trust
-from pathtracer.gpus.drivers import driver_of
 from pathtracer.gpus.trial import Trial, run_trial
+from pathtracer.gpus.trust import driver_of
 from pathtracer.version import __version__
 
 # Compiling takes most of the time. The scenes of a row share their kernels.

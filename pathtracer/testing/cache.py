@@ -9,7 +9,7 @@ from typing import Any
 
 from pathtracer.errors import InputError, PathtracerWarning
 from pathtracer.film.image import Image, read_image
-from pathtracer.jobs.options import Source, prepare, resolve_options
+from pathtracer.options.resolve import Source, prepare, resolve_options
 from pathtracer.scene.digest import scene_hash
 from pathtracer.scene.labels import material_ids, material_labels
 from pathtracer.version import __version__
@@ -41,7 +41,7 @@ def cached_render(
             warnings.warn(message, PathtracerWarning, stacklevel=2)
         return image
 
-    from pathtracer.jobs.renderer import render
+    from pathtracer.rendering.renderer import render
 
     image = render(
         scene,

@@ -7,7 +7,7 @@ import pytest
 
 from pathtracer.bsdf import kulla_conty
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
-from pathtracer.scene.material import CookTorrance, Disney, Lambert
+from pathtracer.scene.materials import CookTorrance, Disney, Lambert
 from tests.bsdf.probe import Probe
 from tests.support.reference_bsdfs import direction, specular_albedo
 
@@ -64,7 +64,7 @@ def whole_albedo(material, cosine):
     """With the mirror lobe, which the largest lobe number always chooses."""
     probe = Probe(material)
     last = probe.sample(direction(cosine), [(1 - 2**-24, 0.5, 0.5)])
-    return probe.albedo(cosine) + last.value[0] * last.singular[0]
+    return probe.albedo(cosine) + last.value[0] * last.is_delta[0]
 
 
 @pytest.mark.parametrize(("distribution", "masking"), FORMS)

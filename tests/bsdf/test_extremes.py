@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
-from pathtracer.scene.material import MODELS, Material
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import MODELS
 from tests.bsdf.probe import UP, Probe, random_numbers
 from tests.support.reference_bsdfs import direction
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from pathtracer.scene.material import CookTorrance, Glass, Plastic, Unlit
+from pathtracer.scene.materials import CookTorrance, Glass, Plastic, Unlit
 from tests.bsdf.probe import UP, Probe, random_numbers
-from tests.bsdf.test_singular import MIRROR, NUMBERS, carried
+from tests.bsdf.test_delta import MIRROR, NUMBERS, carried
 from tests.support import reference_layers as reference
 from tests.support.reference_bsdfs import direction, fresnel, schlick
 
@@ -89,7 +89,7 @@ def test_plastic_matches_the_integrals_of_its_surface(distribution, roughness, i
 @pytest.mark.parametrize("cosine", [1, 0.5, 0.1])
 def test_smooth_white_plastic_reflects_everything(cosine):
     answer = Probe(Plastic(1)).sample(direction(cosine), NUMBERS)
-    assert carried(answer, answer.singular) == pytest.approx(fresnel(cosine, 1.5), rel=1e-3)
+    assert carried(answer, answer.is_delta) == pytest.approx(fresnel(cosine, 1.5), rel=1e-3)
     assert carried(answer, answer.valid) == pytest.approx(1, abs=2e-3)
 
 
@@ -99,7 +99,7 @@ def test_a_pane_passes_light_straight_on_and_reflects_at_both_faces(cosine, insi
     outgoing, once = direction(cosine, 1), fresnel(cosine, 1.5)
     answer = Probe(Glass(thin_walled=True, base_color=COLOR), inside).sample(outgoing, NUMBERS)
     through, passed = answer.incoming[:, 2] < 0, (1 - once) ** 2 / (1 - once**2)
-    assert np.allclose(answer.incoming[through], -outgoing, atol=1e-6) and answer.singular.all()
+    assert np.allclose(answer.incoming[through], -outgoing, atol=1e-6) and answer.is_delta.all()
     assert carried(answer, through) == pytest.approx(COLOR * passed, rel=1e-3)
     assert carried(answer, ~through) == pytest.approx(1 - passed, rel=1e-3)
 

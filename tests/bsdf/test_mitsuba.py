@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from pathtracer.scene.material import Conductor, CookTorrance, Disney, Glass, Plastic
+from pathtracer.scene.materials import Conductor, CookTorrance, Disney, Glass, Plastic
 from tests.bsdf.probe import Probe, random_numbers
 from tests.support.reference_bsdfs import direction
 
@@ -20,7 +20,7 @@ def assert_agrees(mitsuba, material, plugin, inside=False, tolerance=None):
     outgoing, anywhere = direction(rng.uniform(0.02, 1, (2, 300)), rng.uniform(0, 2 * np.pi, (2, 300)))
     chosen = probe.sample(outgoing, random_numbers(2, 300))
     incoming = np.where(
-        (chosen.valid & ~chosen.singular & (rng.random(300) < 0.7))[:, None], chosen.incoming, anywhere
+        (chosen.valid & ~chosen.is_delta & (rng.random(300) < 0.7))[:, None], chosen.incoming, anywhere
     )
     bsdf = mitsuba.load_dict(
         {key: {"type": "rgb", "value": list(x)} if isinstance(x, tuple) else x for key, x in plugin.items()}

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pathtracer.scene.material import BlinnPhong, Phong
+from pathtracer.scene.materials import BlinnPhong, Phong
 from tests.bsdf.probe import Probe
 from tests.support.reference_bsdfs import direction
 

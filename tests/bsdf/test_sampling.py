@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
-from pathtracer.scene.material import (
+from pathtracer.scene.materials import (
     BlinnPhong,
     Conductor,
     CookTorrance,
@@ -81,7 +81,7 @@ DEGREES = [0, 60, 85]
 
 def assert_follows_its_pdf(probe, outgoing, seed, scale=1):
     answer = probe.sample(outgoing, random_numbers(seed, COUNT))
-    kept = answer.incoming[answer.valid & ~answer.singular]
+    kept = answer.incoming[answer.valid & ~answer.is_delta]
     fit = fit_sphere(kept, lambda w: scale * probe.evaluate(outgoing, w).pdf, COUNT, cells=10)
     assert fit.p_value > threshold(len(CASES) * len(DEGREES)), fit
 
@@ -89,7 +89,7 @@ def assert_follows_its_pdf(probe, outgoing, seed, scale=1):
 @pytest.mark.parametrize("degrees", DEGREES)
 @pytest.mark.parametrize(("material", "surface", "seed"), CASES)
 def test_samples_follow_the_pdf(material, surface, seed, degrees):
-    """The fit also holds the integral of the pdf to the share of valid samples that are not singular."""
+    """The fit also holds the integral of the pdf to the share of valid samples that are not delta."""
     outgoing = direction(np.cos(np.radians(degrees)), 0.7)
     assert_follows_its_pdf(Probe(material, **surface), outgoing, (seed, degrees))
 

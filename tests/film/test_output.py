@@ -9,9 +9,8 @@ import PIL.Image
 import pytest
 
 import pathtracer as pt
-from pathtracer.film.bloom import bloomed
 from pathtracer.film.sums import BLOCK_DEPTH, Sums
-from pathtracer.film.tonemap import TONEMAPS
+from pathtracer.film.tonemap import TONEMAPS, bloomed
 
 
 def test_a_hundred_million_samples_do_not_drift():

@@ -11,7 +11,7 @@ import pathtracer as pt
 from tests.support.scenes import same
 
 pytestmark = pytest.mark.usefixtures("device")
-RELEASED = Path(__file__).parents[1] / "released"
+RELEASED = Path(__file__).parents[1] / "released" / "cea8022"
 VIEW = {"size": (12, 12), "max_bounces": 1}
 
 

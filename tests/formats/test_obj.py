@@ -8,7 +8,7 @@ from PIL import Image
 
 from pathtracer.errors import InputError, PathtracerWarning
 from pathtracer.formats.load import load
-from pathtracer.scene.material import CookTorrance, Disney, Glass, Lambert
+from pathtracer.scene.materials import CookTorrance, Disney, Glass, Lambert
 
 POINTS = "v 0 0 0\nv 1 0 0\nv 0 1 0\n"
 TRIANGLE = POINTS + "vt 0 0\nvt 1 0.25\nvn 0 0 1\nf 1/1/1 2/2/1 3/1/1\n"

@@ -7,8 +7,8 @@ from PIL import Image
 from pathtracer.errors import InputError, PathtracerWarning
 from pathtracer.formats.load import load
 from pathtracer.scene import library
-from pathtracer.scene.light import DirectionalLight, PointLight, SpotLight
-from pathtracer.scene.material import CookTorrance, Glass, Lambert
+from pathtracer.scene.lights import DirectionalLight, PointLight, SpotLight
+from pathtracer.scene.materials import CookTorrance, Glass, Lambert
 
 BOX = '[[objects]]\nshape = "box"\n'
 LAMP = """{"asset": {"version": "2.0"}, "scenes": [{"nodes": [0]}],

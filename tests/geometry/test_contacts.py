@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.device.pack import pack_surfaces
+from pathtracer.packed.pack import pack_surfaces
 from tests.support.scenes import BLACK, BOX, QUAD, assert_mean, glow, place, probe, small
 
 pytestmark = pytest.mark.usefixtures("device")

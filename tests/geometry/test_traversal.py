@@ -10,11 +10,12 @@ from scipy.spatial import ConvexHull
 
 import pathtracer as pt
 from pathtracer import backend
-from pathtracer.backend import Floats, Nothing, Ref, Words, ti, vec4
+from pathtracer.backend import Floats, Nothing, Words, ti, vec4
 from pathtracer.geometry.bvh import BvhView, Instances, Triangles, build_bvh, with_instances
-from pathtracer.geometry.ray import NONE, Place, Ray
+from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.geometry.traversal import trace_one
 from pathtracer.records import Table, store, words_of
+from pathtracer.refs import Ref
 
 pytestmark = pytest.mark.usefixtures("device")
 STACK = 96
@@ -34,11 +35,11 @@ def _cast(
     for index in range(ti.raw_div(out.shape[0], 4)):
         bvh = ti.static(BvhView(nodes, leaves, placed, width, instanced))
         vectors = ti.static(Table(rays, ("f4", 3)))
-        ray = Ray(vectors[2 * index], vectors[2 * index + 1], 0, 1e30, Place(NONE, NONE), NONE)
+        ray = Ray(vectors[2 * index], vectors[2 * index + 1], 0, 1e30, PrimitiveId(NONE, NONE), NONE)
         hit = trace_one(bvh, STACK, ray, any_hit, None, None)
         triangle = -1
-        if hit.place.slot != NONE:
-            triangle = bvh.slots[hit.place.slot].triangle
+        if hit.primitive.slot != NONE:
+            triangle = bvh.slots[hit.primitive.slot].triangle
         store(out, index, vec4(hit.distance, hit.u, hit.v, triangle))
 
 

@@ -88,13 +88,12 @@ def test_an_error_of_cuda_is_named_and_a_loss_is_final(is_lost):
 import json
 import pathtracer as pt
 from pathtracer import backend
-from pathtracer.jobs.shot import Shot
+from pathtracer.rendering.session import RenderSession
 def fail(*_, **__):
     raise RuntimeError("[cuda_driver.h:operator()@92] CUDA Error CUDA_ERROR_LAUNCH_TIMEOUT")
-renderer, Shot.take = pt.Renderer("cornell-box", device="cpu"), fail
-vars(renderer)["_tracer"] = None
+renderer, RenderSession.run = pt.Renderer("cornell-box", device="cpu"), fail
 if {is_lost}:
-    type(backend.impl.get_runtime().prog).synchronize = fail
+    type(backend.runtime().prog).synchronize = fail
 for action in renderer.render, lambda: pt.Renderer("cornell-box", device="cpu"):
     try:
         action()

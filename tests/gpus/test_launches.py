@@ -7,7 +7,7 @@ import pytest
 
 import pathtracer as pt
 from pathtracer import backend
-from pathtracer.integrator import exposure, launch, pilot
+from pathtracer.integrator import launch, launcher, pilot
 from pathtracer.integrator.job import FINISHED
 from pathtracer.raster import visibility
 
@@ -22,16 +22,16 @@ def simulate(monkeypatch):
     def install(rate, overhead=0.002, traces=False):
         seconds = []
 
-        def timed(scene, job, plan, first_pixel, allotted, sums, *notes):
+        def timed(scene, job, plan, first_pixel, budget, sums, *notes):
             samples = sums.shape[2] if job["is_pilot"] else job["end_sample"] - job["first_sample"]
-            rates = rate(first_pixel + np.arange(len(allotted)))
-            seconds.append(overhead + float((allotted["paths"] / rates).sum() * samples))
+            rates = rate(first_pixel + np.arange(len(budget)))
+            seconds.append(overhead + float((budget["paths"] / rates).sum() * samples))
             if traces:
-                return launch.launch(scene, job, plan, first_pixel, allotted, sums, *notes)
+                return launch.launch(scene, job, plan, first_pixel, budget, sums, *notes)
             return np.zeros(FINISHED, np.int32)
 
         monkeypatch.setattr(backend, "on_gpu", lambda: True)
-        for module in exposure, pilot:
+        for module in launcher, pilot:
             monkeypatch.setattr(module, "launch", timed)
             monkeypatch.setattr(module, "time", SimpleNamespace(perf_counter=lambda: sum(seconds)))
         return seconds

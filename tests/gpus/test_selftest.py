@@ -4,7 +4,7 @@ import pytest
 
 from pathtracer import backend
 from pathtracer.gpus import trust
-from pathtracer.jobs import renderer
+from pathtracer.rendering import renderer
 from pathtracer.selftest import checks, report
 from tests.support.command import run
 

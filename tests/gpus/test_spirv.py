@@ -18,25 +18,27 @@ PRELUDE = """
 import pytest
 import pathtracer as pt
 from pathtracer import backend
-from pathtracer.jobs.options import resolve_options
-from pathtracer.jobs.renderer import facts_of, tracer_of
+from pathtracer.options.resolve import resolve_options
 from pathtracer.raster import pipeline, visibility
 
 renderer = pt.Renderer("scene.toml", device="vulkan")
 def launch_nothing():
-    type(backend.impl.get_runtime().prog).launch_kernel = lambda *_: None
+    type(backend.runtime().prog).launch_kernel = lambda *_: None
 """
 SCRIPTS = {
     "path tracer": """
-tracer_of(renderer), launch_nothing()
+renderer._context.tracer, launch_nothing()
 for options in {}, {"integrator": "ao"}:
     with pytest.raises(pt.DeviceError):
         renderer.render(size=(2, 2), **options)
 """,
     "layers": """
-tracer, _ = tracer_of(renderer), launch_nothing()
+tracer, _ = renderer._context.tracer, launch_nothing()
 with pytest.raises(pt.DeviceError):
-    tracer.layers(resolve_options(facts_of(renderer)[0], {"size": (2, 2), "aovs": ["depth"]}))
+    tracer.aovs(resolve_options(renderer._context.scene, {"size": (2, 2), "aovs": ["depth"]}))
+renderer.sample_lights((0, 0, 0), (0.5, 0.5, 0.5)), renderer.camera_rays(size=(2, 2))
+with pytest.raises(pt.DeviceError):
+    renderer.occluded((0, 0, 0), (0, 0, 1))
 """,
     "rasterizer": """
 launch_nothing()

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from pathtracer.gpus import drivers, trial, trust
+from pathtracer.gpus import trial, trust
 
 DAY = 86400
 
@@ -104,5 +104,5 @@ def test_a_folder_that_cannot_be_written_is_no_error(child, records):
     ("script", "name"), [("print('A, 5.1'); print('B, 5.1')", "A, 5.1; B, 5.1"), ("exit(9)", None)]
 )
 def test_the_name_of_a_driver(monkeypatch, script, name):
-    monkeypatch.setitem(drivers._QUERIES, "cuda", [sys.executable, "-c", script])
-    assert drivers.driver_of("cuda") == name
+    monkeypatch.setitem(trust._QUERIES, "cuda", [sys.executable, "-c", script])
+    assert trust.driver_of("cuda") == name

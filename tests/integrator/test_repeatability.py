@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.integrator import exposure
+from pathtracer.integrator import launcher
 from tests.support.scenes import QUAD, glow, place, probe, same
 
 pytestmark = pytest.mark.usefixtures("device")
@@ -41,18 +41,18 @@ def test_crop(box):
 def test_batch_size(box, monkeypatch, first_sample):
     options = {"size": (6, 6), "spp": 1100, "first_sample": first_sample}
     usual = box.render(**options)
-    monkeypatch.setattr(exposure, "_MAX_TASKS", 4)
+    monkeypatch.setattr(launcher, "_MAX_TASKS", 4)
     assert same(usual, box.render(**options))
 
 
 def test_stopping_within_a_block_and_going_on(box, monkeypatch):
     """A driver that cuts long threads short makes the launcher take a few samples at a time."""
-    usual, run = box.render(size=(6, 6), spp=700), exposure.launch
+    usual, run = box.render(size=(6, 6), spp=700), launcher.launch
 
     def cut_short(scene, job, *rest):
         return run(scene, job, *rest) if job["end_sample"] - job["first_sample"] <= 20 else None
 
-    monkeypatch.setattr(exposure, "launch", cut_short)
+    monkeypatch.setattr(launcher, "launch", cut_short)
     assert same(usual, box.render(size=(6, 6), spp=700))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.device import pack_bvh
+from pathtracer.packed import pack_bvh
 from tests.support.scenes import (
     BLACK,
     BOX,

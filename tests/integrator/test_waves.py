@@ -8,15 +8,16 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.device import pack_bvh
+from pathtracer.packed import pack_bvh
 from tests.support.scenes import same, write_everything
 
 # Compiles a scene with a mark before and after each loop over all lanes, and prints the name of each mark's step.
 # One more step calls libm. Taichi writes the optimised code to the working folder.
 SCRIPT = """
 from pathtracer import lanes
-from pathtracer.backend import Ref, ti
-from pathtracer.codegen import builds_code
+from pathtracer.backend import ti
+from pathtracer.refs import Ref
+from pathtracer.taichi_internals import builds_code
 
 names, counters, for_all, for_first = ["end"], [], lanes.for_all, lanes.for_first
 
@@ -63,7 +64,7 @@ print(*names)
 # The other steps read the scene, and LLVM vectorises those only where the processor gathers quickly.
 SHADING = {
     "_find_point", "_find_shading", "_build_vertex", "_draw_numbers", "_find_texels", "_apply",
-    "_prepare_bsdf", "_sample_surface", "_sample_requested_facet", "_sample_bsdf", "_evaluate_bsdf",
+    "_prepare_bsdf", "_sample_surface", "_sample_triangle", "_sample_requested_facet", "_sample_bsdf", "_evaluate_bsdf",
     "set_up_direct_light", "_bounce", "_play", "_cull_last_ray", "_reach_end",
 }  # fmt: skip
 MARK = re.compile(r"atomicrmw xor .*, i32 7654(\d{3}) ")

@@ -4,21 +4,22 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.backend import Floats, Nothing, Ref, Words, i32, ti, vec3, vec4
-from pathtracer.device.layout import SceneView
-from pathtracer.device.pack import pack_surfaces
-from pathtracer.device.pack_bvh import with_bvh
-from pathtracer.device.point import point_at, shape_at, spot_at
-from pathtracer.geometry.ray import NONE, Place, Ray
+from pathtracer.backend import Floats, Nothing, Words, i32, ti, vec3, vec4
+from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.geometry.traversal import trace_one
 from pathtracer.lanes import Lanes, Queue
 from pathtracer.lights import choice, environment
-from pathtracer.lights.chances import pack_chances
+from pathtracer.lights.choice import pack_chances
 from pathtracer.lights.pack import pack_lights
 from pathtracer.lights.sampler import LightSampler, sample_lights
 from pathtracer.lights.tree import PREFERENCE
 from pathtracer.lights.types import LightsView
+from pathtracer.packed.layout import SceneView
+from pathtracer.packed.pack import pack_surfaces
+from pathtracer.packed.pack_bvh import with_bvh
+from pathtracer.packed.point import coords_at, point_at, shape_at
 from pathtracer.records import Table, store, words_of
+from pathtracer.refs import Ref
 from pathtracer.sampling.sobol import VertexNumbers
 from pathtracer.testing.chi_square import fit_sphere, threshold
 from pathtracer.vectors import FAR, dot
@@ -59,11 +60,14 @@ def _ask(
             ).pdf
             for sized in range(lights.table.sized_count):
                 pdf += choice.sized_light_along(scene, lights, 0, sized, origin, up, direction).pdf
-            ray = Ray(origin, direction, 0, FAR, Place(NONE, NONE), NONE)
+            ray = Ray(origin, direction, 0, FAR, PrimitiveId(NONE, NONE), NONE)
             hit = trace_one(scene.bvh, features.stack_size, ray, False, None, None)
-            if hit.place.slot != NONE:
-                spot = spot_at(scene, hit.place, hit.u, hit.v)
-                shape, point = shape_at(scene, hit.place.slot, spot), point_at(scene, hit.place.slot, spot)
+            if hit.primitive.slot != NONE:
+                spot = coords_at(scene, hit.primitive, hit.u, hit.v)
+                shape, point = (
+                    shape_at(scene, hit.primitive.slot, spot),
+                    point_at(scene, hit.primitive.slot, spot),
+                )
                 pdf += choice.surface_pdf(
                     scene,
                     lights,

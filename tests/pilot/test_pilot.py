@@ -134,9 +134,9 @@ def test_more_sized_lights_than_a_ray_looks_for(strategy):
 def test_the_first_samples_wait_for_one_path_a_pixel_and_later_ones_for_the_rest(monkeypatch):
     paths, run = [], pilot.launch
 
-    def counted(scene, job, plan, first, allotted, sums, notes):
+    def counted(scene, job, plan, first, budget, sums, notes):
         paths.append(sums[0].size)
-        return run(scene, job, plan, first, allotted, sums, notes)
+        return run(scene, job, plan, first, budget, sums, notes)
 
     monkeypatch.setattr(pilot, "launch", counted)
     pt.render(room_lit_by_a_spot_on_the_ceiling(), size=SIZE, spp=1)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pathtracer.backend import Floats, Nothing, Words, f32, i32, ti, vec3, vec4
-from pathtracer.lights import openings
+from pathtracer.lights import portals
 from pathtracer.records import Heap, Table, store, words_of
 from pathtracer.sampling import directions
 from pathtracer.sampling.discrete import cumulative
@@ -21,13 +21,13 @@ def _ask(words: Words, table: i32, box: i32, x: f32, samples: i32, queries: Word
     """Without a `box` the table is one of directions. A query is four random words, or a direction."""
     for index in range(ti.raw_div(out.shape[0], 4)):
         bits, origin = ti.static(Table(queries, ("u4", 4)))[index], vec3(x, 0, 0)
-        record, direction = ti.static(Table(words, openings.OPENINGS, 1))[box], ti.bit_cast(bits.xyz, f32)
+        record, direction = ti.static(Table(words, portals.PORTALS, 1))[box], ti.bit_cast(bits.xyz, f32)
         if box:
             if samples:
-                panel = choose(words, table, openings.PANELS, bits.x).index
-                within = choose(words, openings.bins_of(record, panel), openings.BINS, bits.y).index
-                direction = openings.direction_through(record, panel, within, origin, bits.zw)
-            store(out, index, vec4(direction, openings.look_up(words, record, table, origin, direction).pdf))
+                panel = choose(words, table, portals.PANELS, bits.x).index
+                within = choose(words, portals.bins_of(record, panel), portals.BINS, bits.y).index
+                direction = portals.direction_through(record, panel, within, origin, bits.zw)
+            store(out, index, vec4(direction, portals.look_up(words, record, table, origin, direction).pdf))
         else:
             if samples:
                 direction = directions.sample(words, table, to_unit(bits.xy))
@@ -56,12 +56,12 @@ def test_directions():
 
 
 @pytest.mark.parametrize("x", [0, -1.5], ids=["inside", "outside"])
-def test_openings(x):
+def test_portals(x):
     heap, random = Heap(), np.random.default_rng(2)
-    ramps = 1 + np.arange(openings.BINS) // 16 + 3 * (np.arange(openings.BINS) % 16)
-    bins = heap.add(cumulative(ramps ** random.random((openings.PANELS, 1))))
-    box = heap.add(np.array(((-1, -0.7, -2), (3, 2, 3.5), bins), openings.OPENINGS))
-    wasted = assert_follows_its_density(heap, heap.add(cumulative(random.random(openings.PANELS))), box, x)
+    ramps = 1 + np.arange(portals.BINS) // 16 + 3 * (np.arange(portals.BINS) % 16)
+    bins = heap.add(cumulative(ramps ** random.random((portals.PANELS, 1))))
+    box = heap.add(np.array(((-1, -0.7, -2), (3, 2, 3.5), bins), portals.PORTALS))
+    wasted = assert_follows_its_density(heap, heap.add(cumulative(random.random(portals.PANELS))), box, x)
     assert (wasted > 0) == (x < -1)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.device.mipmaps import smaller_levels
+from pathtracer.packed.pack_textures import smaller_levels
 from tests.support.scenes import QUAD, glow, place, probe
 
 pytestmark = pytest.mark.usefixtures("device")

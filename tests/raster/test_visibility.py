@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from scipy.spatial import Delaunay
 
 import pathtracer as pt
-from pathtracer.jobs import drawing
 from pathtracer.raster import visibility
+from pathtracer.rendering import drawing
 from tests.support.scenes import BLACK, BOX, QUAD, glow, place, probe
 from tools import opengl
 
 pytestmark = pytest.mark.usefixtures("device")
-LAYERS = ["depth", "distance", "normal", "albedo", "object_id"]
+AOVS = ["depth", "distance", "normal", "albedo", "object_id"]
 SIZE = (160, 120)
 # Its albedo is (u, v, 0).
 RAMP = pt.Texture(
@@ -50,7 +50,7 @@ def jumble(seed, projection):
 @pytest.mark.parametrize("seed", range(6))
 def test_coverage_depth_and_uvs_equal_opengl(gl, seed, projection):
     scene = jumble(seed, projection)
-    theirs, ours = opengl.draw(gl, scene, SIZE), pt.rasterize(scene, size=SIZE, aovs=LAYERS).aovs
+    theirs, ours = opengl.draw(gl, scene, SIZE), pt.rasterize(scene, size=SIZE, aovs=AOVS).aovs
     covered = theirs[..., 3] > 0
     assert covered.mean() > 0.3
     assert (theirs[covered, 2] < 0.71).any()  # something is cut by the near plane
@@ -86,11 +86,11 @@ def test_layers_equal_the_tracers(projection):
         objects=[*scene.objects, place(pt.shapes.sphere(16), bumpy, scale=(0.6, -0.5, 0.4))]
     )
     ours, traced = (
-        pt.rasterize(scene, size=SIZE, msaa=4, aovs=LAYERS),
-        pt.render(scene, size=SIZE, spp=1, aovs=LAYERS),
+        pt.rasterize(scene, size=SIZE, msaa=4, aovs=AOVS),
+        pt.render(scene, size=SIZE, spp=1, aovs=AOVS),
     )
     assert set(ours.aovs["object_id"].ravel()) >= {1, 2, 3, 4, 5, 6, 7}
-    for name in LAYERS:
+    for name in AOVS:
         assert ours.aovs[name].dtype == traced.aovs[name].dtype
         assert np.isclose(ours.aovs[name], traced.aovs[name], atol=2e-4).mean() > 0.998, name
 

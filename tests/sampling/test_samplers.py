@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from pathtracer.backend import Floats, Nothing, Ref, Words, i32, ti, u32, uvec2, vec3
+from pathtracer.backend import Floats, Nothing, Words, i32, ti, u32, uvec2, vec3
 from pathtracer.records import Table, store, words_of
+from pathtracer.refs import Ref
 from pathtracer.sampling import discrete, sobol, warps
 from pathtracer.sampling.pairing import PAIRING
 from pathtracer.testing.chi_square import fit_counts, fit_plane, fit_sphere, threshold

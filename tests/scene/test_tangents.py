@@ -3,8 +3,8 @@ import pytest
 
 from pathtracer.formats.load import load
 from pathtracer.scene.mesh import Mesh
-from pathtracer.scene.primitives import box, quad, sphere
 from pathtracer.scene.tangents import with_tangents
+from pathtracer.shapes import box, quad, sphere
 
 
 @pytest.mark.parametrize(("flip_u", "flip_v"), [(1, 1), (-1, 1), (1, -1), (-1, -1)])

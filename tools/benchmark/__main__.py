@@ -15,6 +15,7 @@ from tools.benchmark.interruption import interruption
 from tools.benchmark.measures import Bench
 from tools.benchmark.memory import memory
 from tools.benchmark.pilot import pilot
+from tools.benchmark.queries import queries
 from tools.benchmark.raster import raster
 from tools.benchmark.start_up import start_up
 from tools.benchmark.throughput import throughput
@@ -26,6 +27,7 @@ PARTS = {
     "lights": lights,
     "pilot": pilot,
     "throughput": throughput,
+    "queries": queries,
     "memory": memory,
     "frames": frames,
     "interruption": interruption,

@@ -9,7 +9,7 @@ import numpy as np
 
 import pathtracer as pt
 from pathtracer.bundled import SCENES as BUNDLED
-from pathtracer.jobs.options import resolve_options
+from pathtracer.options.resolve import resolve_options
 from tools.benchmark.efficiency import SCENES, Run
 from tools.benchmark.measures import Bench, relative_mse
 

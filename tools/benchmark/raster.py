@@ -12,7 +12,7 @@ from tools.benchmark.meshes import knot, terrain
 
 def raster(bench: Bench) -> None:
     from pathtracer import backend
-    from pathtracer.device.camera import camera_record
+    from pathtracer.packed.camera import camera_record
     from pathtracer.raster.pipeline import Pipeline
     from pathtracer.raster.viewport import viewport_record
 

@@ -1,5 +1,7 @@
-"""Fills in the page and writes it."""
+"""Fills in the page and writes it. Its float images are text, for `unpack` in viewer.js."""
 
+import base64
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,6 @@ import numpy as np
 
 from pathtracer.comparison.metrics import object_table
 from pathtracer.comparison.pair import Pair
-from pathtracer.comparison.report.packing import FULL_PRECISION, pack
 from pathtracer.comparison.steps import Step
 from pathtracer.comparison.summary import METRICS, metric_text, percent
 from pathtracer.comparison.verdict import Judgement
@@ -22,6 +23,24 @@ _SMALL_IMAGE = 640 * 480
 _PRECISION = {"small": 16, "large": 8, "map": 3}  # bits of mantissa
 _THUMBNAIL_SIDE = 480
 _TABLE_ROWS = 40
+FULL_PRECISION = 23
+
+
+def pack(values: np.ndarray, precision: int) -> dict[str, Any]:
+    """Each channel in turn, as float32 rounded to `precision` bits of mantissa.
+
+    Each value is stored as its difference from the last, with the sign in the lowest bit, and the bytes are
+    sorted by significance. That leaves little but the noise for zlib to store.
+    """
+    planes = np.moveaxis(np.atleast_3d(values), 2, 0)
+    dropped = FULL_PRECISION - precision
+    bits = np.ascontiguousarray(planes.clip(-1e38, 1e38), np.float32).view(np.uint32).ravel()
+    codes = (bits + np.uint32((1 << dropped) // 2)) >> np.uint32(dropped)
+    steps = np.diff(codes, prepend=np.uint32(0)).view(np.int32)
+    folded = ((steps << 1) ^ (steps >> 31)).astype("<i4")
+    data = zlib.compress(folded.view(np.uint8).reshape(-1, 4).T.tobytes(), 4)
+    shape = {"channels": planes.shape[0], "height": planes.shape[1], "width": planes.shape[2]}
+    return shape | {"dropped": dropped, "data": base64.b64encode(data).decode()}
 
 
 def prepare_folder(directory: Path) -> Path:

@@ -9,7 +9,7 @@ import numpy as np
 from pathtracer.conformance.case import Case, Picture
 from pathtracer.conformance.cases.formulas import fresnel
 from pathtracer.conformance.cases.stage import BLUE, BOX, CAMERA, PAINT, card, even, glow, stage
-from pathtracer.scene.material import Glass
+from pathtracer.scene.materials import Glass
 from pathtracer.scene.scene import Scene
 
 _THICKNESS, _TILT = 2.5, 30

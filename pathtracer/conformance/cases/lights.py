@@ -20,7 +20,8 @@ from pathtracer.conformance.cases.stage import (
     turned,
     wall,
 )
-from pathtracer.scene.light import DirectionalLight, Light, PointLight, SpotLight
+from pathtracer.scene.light import Light
+from pathtracer.scene.lights import DirectionalLight, PointLight, SpotLight
 from pathtracer.scene.scene import Scene
 
 _INTENSITY = 3.0

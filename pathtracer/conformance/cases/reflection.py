@@ -19,8 +19,8 @@ from pathtracer.conformance.cases.stage import (
 )
 from pathtracer.conformance.cases.textures import plain
 from pathtracer.scene.color import srgb_to_linear
-from pathtracer.scene.light import DirectionalLight
-from pathtracer.scene.material import CookTorrance
+from pathtracer.scene.lights import DirectionalLight
+from pathtracer.scene.materials import CookTorrance
 from pathtracer.scene.scene import Scene
 
 _PEAK_AND_SIDE = {"highlight": (0, 0), "beside it": (0.75, 0)}

@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer import shapes
 from pathtracer.conformance.case import Picture
-from pathtracer.scene import primitives
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.light import Light
-from pathtracer.scene.material import Lambert, Material
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import Lambert
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.transform import transform
 
 DISTANCE = 4.0
 CAMERA = Camera((0, 0, DISTANCE), fov=math.degrees(2 * math.atan(1 / DISTANCE)), near=0.1, far=100)
-QUAD, BOX = primitives.quad(), primitives.box()
+QUAD, BOX = shapes.quad(), shapes.box()
 FRONT = np.array([0.0, 0.0, 1.0])
 # Unequal channels tell a gain from a gamma, and show their own order.
 PAINT, BLUE, BLACK = np.array([0.8, 0.5, 0.3]), np.array([0.1, 0.3, 0.7]), np.zeros(3)

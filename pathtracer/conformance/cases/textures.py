@@ -19,7 +19,7 @@ from pathtracer.conformance.cases.stage import (
     stage,
 )
 from pathtracer.scene.color import srgb_to_linear
-from pathtracer.scene.light import DirectionalLight
+from pathtracer.scene.lights import DirectionalLight
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Scene
@@ -65,9 +65,9 @@ def _colors() -> Iterator[Case]:
         _shown(matte(), QUAD.replace(colors=[tint] * 4)),
         even(PAINT * tint),
         mistakes={
-            "Vertex colours are ignored.": even(PAINT),
-            "Vertex colours replace the base colour.": even(tint),
-            "Vertex colours are decoded from sRGB.": even(PAINT * srgb_to_linear(tint)),
+            "SurfaceInteraction colours are ignored.": even(PAINT),
+            "SurfaceInteraction colours replace the base colour.": even(tint),
+            "SurfaceInteraction colours are decoded from sRGB.": even(PAINT * srgb_to_linear(tint)),
         },
     )
 

@@ -4,11 +4,11 @@ import functools
 
 import numpy as np
 
+from pathtracer import shapes
 from pathtracer.errors import InputError
-from pathtracer.scene import primitives
 from pathtracer.scene.mesh import Mesh
-from pathtracer.scene.revolve import revolve
 from pathtracer.scene.transform import transform_points
+from pathtracer.shapes import revolve
 
 _SEGMENTS = 256  # the triangles are then within 0.008% of the radius of the true surface
 # Stands our sphere, whose axis is Y, on the Z axis.
@@ -18,7 +18,7 @@ UPRIGHT = np.array([[0, 0, -1, 0], [-1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]], f
 @functools.cache
 def exact_sphere(inward: bool) -> Mesh:
     """To be placed with UPRIGHT."""
-    return primitives.sphere(exact=True, inward=inward)
+    return shapes.sphere(exact=True, inward=inward)
 
 
 def disk(inner_radius: float = 0, degrees: float = 360) -> Mesh:

@@ -8,7 +8,8 @@ from pathtracer.errors import InputError
 from pathtracer.formats.foreign.cameras import View
 from pathtracer.formats.foreign.matrices import MIRROR, mirrors
 from pathtracer.formats.reading import Omissions
-from pathtracer.scene.light import Environment, Light, placed_light
+from pathtracer.scene.light import Light
+from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.scene import Object, Scene
@@ -72,7 +73,7 @@ class World:
         sky = self._environment
         return Scene(
             objects,
-            lights=[placed_light(light, matrix) for light in self.lights],
+            lights=[light.placed(matrix) for light in self.lights],
             cameras=cameras,
             environment=sky and sky.replace(orientation=matrix[:3, :3] @ sky.orientation),
             settings=settings,

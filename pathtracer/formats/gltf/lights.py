@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from pathtracer.formats.gltf.container import Container, element
-from pathtracer.scene.light import DirectionalLight, Light, PointLight, SpotLight
+from pathtracer.scene.light import Light
+from pathtracer.scene.lights import DirectionalLight, PointLight, SpotLight
 
 
 def read_light(container: Container, index: int, world: np.ndarray, node_name: str) -> Light:

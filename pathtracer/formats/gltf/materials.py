@@ -11,7 +11,8 @@ from pathtracer.errors import InputError
 from pathtracer.formats.gltf import material_schema as schema
 from pathtracer.formats.gltf.container import Container, element
 from pathtracer.formats.gltf.textures import driven
-from pathtracer.scene.material import CookTorrance, Glass, Lambert, Material, Unlit
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import CookTorrance, Glass, Lambert, Unlit
 from pathtracer.scene.texture import Texture
 
 _Driven = Callable[..., Any]  # `driven`, for one file

@@ -9,7 +9,7 @@ from pathtracer.formats.gltf.records import Amount, Count, Record
 from pathtracer.formats.load import load
 from pathtracer.scene.base import explain
 from pathtracer.scene.camera import Camera, orbit_axes
-from pathtracer.scene.light import Environment
+from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.scene import Scene
 
 _PIXEL_RATIO = 2

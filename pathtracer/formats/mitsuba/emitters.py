@@ -8,7 +8,8 @@ from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.foreign.world import MEDIA, World
 from pathtracer.formats.mitsuba.document import Document
 from pathtracer.formats.mitsuba.textures import Textures, matrix_of
-from pathtracer.scene.light import DirectionalLight, Environment, PointLight, SpotLight
+from pathtracer.scene.lights import DirectionalLight, PointLight, SpotLight
+from pathtracer.scene.lights.environment import Environment
 
 # Columns: where our environment's axes lie among an envmap's.
 _ENVMAP_AXES = np.array([[0, 0, -1], [0, 1, 0], [1, 0, 0]])

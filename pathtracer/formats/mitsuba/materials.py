@@ -11,7 +11,8 @@ from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.mitsuba.textures import Textures
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.base import suggestion
-from pathtracer.scene.material import Conductor, Disney, Glass, Lambert, Material, Plastic
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import Conductor, Disney, Glass, Lambert, Plastic
 from pathtracer.scene.texture import Texture
 
 _INDICES = {

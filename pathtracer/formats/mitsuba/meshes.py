@@ -11,8 +11,8 @@ from pathtracer.formats.mitsuba.document import Document
 from pathtracer.formats.mitsuba.serialized import serialized_mesh
 from pathtracer.formats.mitsuba.textures import matrix_of
 from pathtracer.formats.mitsuba.values import frame_around
-from pathtracer.formats.obj import obj_mesh
-from pathtracer.formats.ply import ply_mesh
+from pathtracer.formats.obj.reader import obj_mesh
+from pathtracer.formats.ply.reader import ply_mesh
 from pathtracer.formats.reading import Omissions, read_bytes
 from pathtracer.scene.mesh import Mesh
 

@@ -11,7 +11,8 @@ from pathtracer.formats.mitsuba.document import Document
 from pathtracer.formats.mitsuba.materials import Materials
 from pathtracer.formats.mitsuba.textures import Textures, matrix_of
 from pathtracer.formats.reading import Omissions
-from pathtracer.scene.material import Lambert, Material
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import Lambert
 
 
 class Shapes:

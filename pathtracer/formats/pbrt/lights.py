@@ -7,7 +7,9 @@ from pathtracer.formats.foreign import environments, matrices
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.foreign.world import World
 from pathtracer.formats.pbrt.textures import Textures
-from pathtracer.scene.light import DirectionalLight, Environment, Light, PointLight, SpotLight, placed_light
+from pathtracer.scene.light import Light
+from pathtracer.scene.lights import DirectionalLight, PointLight, SpotLight
+from pathtracer.scene.lights.environment import Environment
 
 # Columns: where the axes of a resampled map lie among the light's.
 _MAP_AXES = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
@@ -18,7 +20,7 @@ def add_light(given: Properties, matrix: np.ndarray, world: World, textures: Tex
     if given.type == "infinite":
         world.add_environment(_infinite(given, matrix, textures, scale))
     elif given.type in ("point", "spot", "distant"):
-        world.lights.append(placed_light(_punctual(given, textures, scale), matrix))
+        world.lights.append(_punctual(given, textures, scale).placed(matrix))
     else:
         given.skip()
         world.omissions.add("lights that are unknown or not supported are left out", given.type)

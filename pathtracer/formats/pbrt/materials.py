@@ -13,7 +13,8 @@ from pathtracer.formats.pbrt.description import named
 from pathtracer.formats.pbrt.parameters import UPGRADE, Reduced
 from pathtracer.formats.pbrt.textures import Textures
 from pathtracer.formats.reading import Omissions
-from pathtracer.scene.material import Conductor, Glass, Lambert, Material, Plastic
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import Conductor, Glass, Lambert, Plastic
 from pathtracer.scene.texture import Texture
 
 _OLD = ("matte", "plastic", "metal", "glass", "mirror", "substrate", "uber", "translucent", "disney")

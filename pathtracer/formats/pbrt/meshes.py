@@ -7,7 +7,7 @@ import numpy as np
 from pathtracer.errors import located
 from pathtracer.formats.foreign import matrices, meshes, quadrics
 from pathtracer.formats.foreign.properties import Properties
-from pathtracer.formats.ply import ply_mesh
+from pathtracer.formats.ply.reader import ply_mesh
 from pathtracer.formats.reading import Omissions, find_file
 from pathtracer.scene.mesh import Mesh
 

@@ -15,7 +15,8 @@ from pathtracer.formats.pbrt.materials import Materials
 from pathtracer.formats.pbrt.textures import Textures
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.color import LUMINANCE
-from pathtracer.scene.material import Lambert, Material
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import Lambert
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.solids import typical
 from pathtracer.scene.texture import Texture

@@ -4,9 +4,10 @@ In each slice through the view, the cosine is integrated between the two horizon
 thickness. The sum is divided by that of open horizons, since away from the image's centre the slices are not even.
 """
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
-from pathtracer.device.camera import from_camera, pixel_width_at
+from pathtracer.backend import f32, i32, ti, vec2, vec3
+from pathtracer.packed.camera import from_camera, pixel_width_at
 from pathtracer.raster.occlusion.screen import blocker_at, noise
+from pathtracer.refs import PointRef, ScreenRef, ValueRef
 from pathtracer.sampling.warps import circle
 from pathtracer.vectors import PI, combine, dot, normalize
 
@@ -18,7 +19,7 @@ def _arc(horizon: f32, normal: f32) -> f32:
 
 
 @ti.func
-def openness(screen: Ref, pixel: Ref, point: Ref) -> f32:
+def openness(screen: ScreenRef, pixel: ValueRef, point: PointRef) -> f32:
     settings, jitter = screen.settings, noise(pixel)
     view, widths = -from_camera(settings.camera, point.position), pixel_width_at(settings.camera, point.depth)
     sides = 2 * ti.max(i32(0.5 * ti.sqrt(f32(settings.samples))), 1)

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from pathtracer import backend
-from pathtracer.backend import Floats, Nothing, Ref, Words, group_size, i32, ti
+from pathtracer.backend import Floats, Nothing, Words, group_size, i32, ti
 from pathtracer.raster.occlusion import gtao, ssao
 from pathtracer.raster.occlusion.screen import POINT, SETTINGS, Screen
 from pathtracer.records import words_of
+from pathtracer.refs import Constant
 from pathtracer.scene.base import MAX_COORDINATE
 from pathtracer.vectors import FAR
 
@@ -16,7 +17,9 @@ _SAMPLES_IN_LAUNCH = 2**23
 
 
 @ti.kernel
-def _occlude(is_gtao: Ref, first: i32, pixels: i32, settings: Words, points: Words, out: Floats) -> Nothing:
+def _occlude(
+    is_gtao: Constant, first: i32, pixels: i32, settings: Words, points: Words, out: Floats
+) -> Nothing:
     ti.loop_config(block_dim=ti.static(group_size(128)))
     for index in range(pixels):
         screen = ti.static(Screen(settings, points))
@@ -30,7 +33,7 @@ def _occlude(is_gtao: Ref, first: i32, pixels: i32, settings: Words, points: Wor
 
 
 def screen_occlusion(method: str, camera: Any, layers: np.ndarray, radius: float, samples: int) -> np.ndarray:
-    """From the whole image of LAYERS, for a CAMERA record. It is 1 where nothing is near."""
+    """From the whole image of AOVS, for a CAMERA record. It is 1 where nothing is near."""
     points, settings = np.empty(layers.shape, POINT), np.zeros((), SETTINGS)
     for name in POINT.names or ():
         points[name] = np.minimum(layers[name], FAR)

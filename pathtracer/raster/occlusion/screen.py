@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Ref, i32, ti, vec2
-from pathtracer.device.camera import CAMERA
+from pathtracer.backend import i32, ti, vec2
+from pathtracer.packed.camera import CAMERA
 from pathtracer.records import Table, View
+from pathtracer.refs import PointRef, ScreenRef, ValueRef
 from pathtracer.vectors import dot
 
 SETTINGS = np.dtype([("camera", CAMERA), ("size", "i4", 2), ("radius", "f4"), ("samples", "i4")])
@@ -20,14 +21,14 @@ class Screen(View):
 
 
 @ti.func
-def noise(pixel: Ref) -> vec2:
+def noise(pixel: ValueRef) -> vec2:
     """Two numbers that differ much between neighbours: Roberts's R2 sequence, over the image."""
     turns = (pixel.x & 1023) * vec2(0.7548777, 0.5698403) + (pixel.y & 1023) * vec2(0.5698403, 0.2451223)
     return turns - ti.floor(turns)
 
 
 @ti.func
-def blocker_at(screen: Ref, point: Ref, place: vec2) -> ti.math.vec4:
+def blocker_at(screen: ScreenRef, point: PointRef, place: vec2) -> ti.math.vec4:
     """The way from the point to what the screen shows there, and its depth, if it is within reach and above the point.
 
     Otherwise the depth is 0.

@@ -3,15 +3,16 @@
 They lie about the normal, as in Filion and McNaughton, StarCraft II: Effects and Techniques (2008).
 """
 
-from pathtracer.backend import Ref, f32, ti, vec2
-from pathtracer.device.camera import image_place
+from pathtracer.backend import f32, ti, vec2
+from pathtracer.packed.camera import image_place
 from pathtracer.raster.occlusion.screen import blocker_at, noise
+from pathtracer.refs import PointRef, ScreenRef, ValueRef
 from pathtracer.sampling.warps import spherical_cap
 from pathtracer.vectors import normalize
 
 
 @ti.func
-def openness(screen: Ref, pixel: Ref, point: Ref) -> f32:
+def openness(screen: ScreenRef, pixel: ValueRef, point: PointRef) -> f32:
     settings, hidden, jitter = screen.settings, 0, noise(pixel)
     for sample in range(settings.samples):
         turns = jitter + sample * vec2(0.7548777, 0.5698403)

@@ -1,10 +1,11 @@
 """One comparison: Williams, Casting Curved Shadows on Curved Surfaces (1978)."""
 
-from pathtracer.backend import Ref, f32, ti, vec3
+from pathtracer.backend import f32, ti, vec3
 from pathtracer.raster.shadows.lookup import map_for, nearest_gap, receiver_in
+from pathtracer.refs import LampRef, LightingRef, Vec3Ref
 
 
 @ti.func
-def lit_share(lighting: Ref, lamp: Ref, position: Ref, lit_side: vec3) -> f32:
+def lit_share(lighting: LightingRef, lamp: LampRef, position: Vec3Ref, lit_side: vec3) -> f32:
     record = map_for(lighting, lamp, position)
     return f32(nearest_gap(lighting, record, receiver_in(record, position, lit_side, vec3(0))) == 0)

@@ -6,8 +6,9 @@ the point's own plane at that tap, where that is nearer. What lies outside the m
 
 from typing import Any
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
+from pathtracer.backend import f32, i32, ti, vec2, vec3
 from pathtracer.raster.shadows.maps import SHADOW_MAP
+from pathtracer.refs import CameraRef, LampRef, LightingRef, ReceiverRef, ShadowMapRef, Vec3Ref
 from pathtracer.vectors import EPSILON, FAR, dot, largest, project
 
 _MAP_WORDS = SHADOW_MAP.itemsize // 4
@@ -20,7 +21,7 @@ Receiver: Any = ti.types.struct(normal=vec3, height=f32, depth=f32, place=vec2, 
 
 
 @ti.func
-def map_for(lighting: Ref, lamp: Ref, position: Ref) -> Any:
+def map_for(lighting: LightingRef, lamp: LampRef, position: Vec3Ref) -> Any:
     """The face of a cube that the point lies before, or the first cascade that holds it."""
     best, farthest = lamp.maps, -FAR
     for index in range(lamp.map_count):
@@ -37,7 +38,7 @@ def map_for(lighting: Ref, lamp: Ref, position: Ref) -> Any:
 
 
 @ti.func
-def receiver_in(record: Ref, position: Ref, lit_side: Ref, aside: vec3) -> Receiver:
+def receiver_in(record: ShadowMapRef, position: Vec3Ref, lit_side: Vec3Ref, aside: vec3) -> Receiver:
     """`lit_side` is the triangle's normal, toward the lamp. The lookup is made `aside` from the point."""
     camera, margin = record.camera, 2 * record.taps
     local, normal = project(camera.axes, position - camera.position), project(camera.axes, lit_side)
@@ -52,7 +53,7 @@ def receiver_in(record: Ref, position: Ref, lit_side: Ref, aside: vec3) -> Recei
 
 
 @ti.func
-def _nearest_of_plane(camera: Ref, receiver: Ref, texel: vec2) -> f32:
+def _nearest_of_plane(camera: CameraRef, receiver: ReceiverRef, texel: vec2) -> f32:
     film, normal = (texel + 0.5 - camera.centre) * camera.pixel_size, receiver.normal
     slope = normal.x * film.x - normal.y * film.y
     above = ti.select(camera.orthographic, receiver.height - slope, receiver.height)
@@ -61,7 +62,7 @@ def _nearest_of_plane(camera: Ref, receiver: Ref, texel: vec2) -> f32:
 
 
 @ti.func
-def gap_at(lighting: Ref, record: Ref, receiver: Ref, column: i32, row: i32) -> f32:
+def gap_at(lighting: LightingRef, record: ShadowMapRef, receiver: ReceiverRef, column: i32, row: i32) -> f32:
     """How far the texel lies before the receiver, or 0 if it does not hide it. It must be within the map."""
     stored = (
         ti.bit_cast(lighting.map_depth[record.start + row * record.size + column], f32) + receiver.rounding
@@ -74,7 +75,7 @@ def gap_at(lighting: Ref, record: Ref, receiver: Ref, column: i32, row: i32) -> 
 
 
 @ti.func
-def nearest_gap(lighting: Ref, record: Ref, receiver: Ref) -> f32:
+def nearest_gap(lighting: LightingRef, record: ShadowMapRef, receiver: ReceiverRef) -> f32:
     texel, gap = ti.floor(receiver.place + 0.5, i32), 0.0
     if texel.min() >= 0 and texel.max() < record.size:
         gap = gap_at(lighting, record, receiver, texel.x, texel.y)

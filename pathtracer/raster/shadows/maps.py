@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 
 from pathtracer import backend
-from pathtracer.device.camera import CAMERA
 from pathtracer.errors import InputError
+from pathtracer.packed.camera import CAMERA
 from pathtracer.raster.draws import Models
 from pathtracer.raster.fragment import DITHER, EMPTY
 from pathtracer.raster.patches import FLAT_ENOUGH, Patch
 from pathtracer.raster.viewport import viewport_record
 from pathtracer.raster.visibility import Visibility
-from pathtracer.scene.light import DirectionalLight, Light, PointLight, SpotLight
+from pathtracer.scene.light import Light
+from pathtracer.scene.lights import PointLight
 from pathtracer.vectors import FAR
 
 # `half_width` is that of the view within the border, as a `pixel_size` is given. `taps` is the width of the filter.
@@ -29,15 +30,16 @@ _WIDEST_SPOT = 60  # degrees; a wider one gets a cube
 
 def light_maps(light: Light, origin: np.ndarray, models: Models, slices: list[np.ndarray]) -> np.ndarray:
     """A directional light has one for each of the `slices` of the view, if there are any."""
-    if isinstance(light, DirectionalLight):
-        axes = _axes_around(light.direction)
+    axis, half_angle = light.cone
+    if light.is_distant:
+        axes = _axes_around(axis)
         boxes = [(corners @ axes.T)[:, :2] for corners in slices] or [np.array([[-np.inf], [np.inf]])]
         return np.concatenate([_directional_map(axes, models, box.min(0), box.max(0)) for box in boxes])
     assert isinstance(light, PointLight)
     position = light.position - origin
-    if isinstance(light, SpotLight) and light.outer_angle <= _WIDEST_SPOT:
-        width = np.tan(np.radians(light.outer_angle))
-        return _maps([_axes_around(light.direction)], position, width, light.radius, _SINGLE)
+    if half_angle <= _WIDEST_SPOT:
+        width = np.tan(np.radians(half_angle))
+        return _maps([_axes_around(axis)], position, width, light.radius, _SINGLE)
     return _maps(_cube(np.eye(3)), position, 1, light.radius, _CUBE_FACE)
 
 

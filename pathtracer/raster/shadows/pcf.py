@@ -1,12 +1,13 @@
 """Percentage-closer filtering: Reeves, Salesin and Cook, Rendering Antialiased Shadows with Depth Maps (1987)."""
 
-from pathtracer.backend import Ref, f32, i32, ti, vec2, vec3
+from pathtracer.backend import f32, i32, ti, vec2, vec3
 from pathtracer.raster.shadows.lookup import gap_at, map_for, receiver_in
+from pathtracer.refs import LampRef, LightingRef, Vec3Ref
 from pathtracer.vectors import EPSILON
 
 
 @ti.func
-def lit_share(lighting: Ref, lamp: Ref, position: Ref, lit_side: vec3) -> f32:
+def lit_share(lighting: LightingRef, lamp: LampRef, position: Vec3Ref, lit_side: vec3) -> f32:
     record = map_for(lighting, lamp, position)
     receiver, size, taps = receiver_in(record, position, lit_side, vec3(0)), record.size, record.taps
     first, hidden = ti.floor(receiver.place - 0.5 * taps, i32) + 1, 0.0

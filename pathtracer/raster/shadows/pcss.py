@@ -3,8 +3,9 @@
 The taps lie on Vogel's spiral in world space, so that they cross the seams of a cube.
 """
 
-from pathtracer.backend import Ref, f32, ti, vec2, vec3
+from pathtracer.backend import f32, ti, vec2, vec3
 from pathtracer.raster.shadows.lookup import map_for, nearest_gap, receiver_in
+from pathtracer.refs import LampRef, LightingRef, Vec3Ref
 from pathtracer.sampling.warps import disk
 from pathtracer.vectors import cross, normalize, perpendicular
 
@@ -13,7 +14,7 @@ _SEARCH = 2  # radii of a near lamp, which finds the blockers in the two thirds 
 
 
 @ti.func
-def lit_share(lighting: Ref, lamp: Ref, position: Ref, lit_side: vec3) -> f32:
+def lit_share(lighting: LightingRef, lamp: LampRef, position: Vec3Ref, lit_side: vec3) -> f32:
     own, is_distant = map_for(lighting, lamp, position), lamp.source.distant
     centre, taps = receiver_in(own, position, lit_side, vec3(0)), own.taps * own.taps
     axis = ti.select(is_distant, lamp.source.direction, normalize(position - own.camera.position))

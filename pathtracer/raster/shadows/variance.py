@@ -5,9 +5,10 @@ A texel holds the mean and the variance, since float32 would lose the variance i
 
 import numpy as np
 
-from pathtracer.backend import Ref, f32, i32, ti, vec3
+from pathtracer.backend import f32, i32, ti, vec3
 from pathtracer.raster.fragment import EMPTY
 from pathtracer.raster.shadows.lookup import map_for, receiver_in
+from pathtracer.refs import LampRef, LightingRef, Vec3Ref
 
 
 def moments(maps: np.ndarray, depths: np.ndarray) -> np.ndarray:
@@ -28,7 +29,7 @@ def moments(maps: np.ndarray, depths: np.ndarray) -> np.ndarray:
 
 
 @ti.func
-def lit_share(lighting: Ref, lamp: Ref, position: Ref, lit_side: vec3) -> f32:
+def lit_share(lighting: LightingRef, lamp: LampRef, position: Vec3Ref, lit_side: vec3) -> f32:
     record = map_for(lighting, lamp, position)
     receiver, share = receiver_in(record, position, lit_side, vec3(0)), 1.0
     cell = ti.floor(receiver.place, i32)

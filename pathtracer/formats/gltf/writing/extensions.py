@@ -18,7 +18,8 @@ from pathtracer.formats.gltf.writing.texels import (
     UNBOUNDED_COLOR,
     Slot,
 )
-from pathtracer.scene.material import CookTorrance, Material, Unlit
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import CookTorrance, Unlit
 from pathtracer.scene.texture import Texture
 
 Pack = Callable[[list[tuple[Any, Slot]]], tuple[list[float], Json | None]]

@@ -4,7 +4,8 @@ import math
 
 from pathtracer.formats.gltf.writing.document import Document, Json, present
 from pathtracer.formats.gltf.writing.nodes import add_node, facing
-from pathtracer.scene.light import DirectionalLight, Light, PointLight, SpotLight
+from pathtracer.scene.light import Light
+from pathtracer.scene.lights import DirectionalLight, PointLight, SpotLight
 
 _LEAST_RAMP = 1e-6  # of the outer angle; glTF has no cone whose two angles are equal
 
@@ -18,7 +19,9 @@ def add_light(document: Document, light: Light, place: str) -> None:
         fields |= present(type="point", range=light.range)
     if isinstance(light, SpotLight):
         fields |= {"type": "spot", "spot": _cone(document, light, place)}
-    if getattr(light, "radius", 0) or getattr(light, "angle", 0):
+    if fields["type"] != light.kind:
+        document.omissions.add(f"a {light.kind} light is written as a {fields['type']} light", place)
+    if light.has_size:
         document.omissions.add("a light's radius or angle is left out, so its shadows are hard", place)
     use = {"KHR_lights_punctual": {"light": document.append("lights", present(name=light.name) | fields)}}
     matrix = facing(getattr(light, "position", (0, 0, 0)), getattr(light, "direction", (0, 0, -1)))

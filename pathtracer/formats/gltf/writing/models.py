@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.scene.material import (
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import (
     BlinnPhong,
     Conductor,
     CookTorrance,
     Disney,
     Glass,
     Lambert,
-    Material,
     Phong,
     Plastic,
     Unlit,
@@ -52,6 +52,10 @@ class Layers:
 
 
 def layers_of(material: Material, note: Note) -> Layers:
+    if material.is_custom() or material.model not in _CONVERSIONS:
+        note(f"glTF has no model like '{material.model}', so it is written as Lambert")
+        has_color = "base_color" in material.parameters()
+        return Layers(vars(material)["base_color"] if has_color else (0.5, 0.5, 0.5), specular=0.0)
     if getattr(material, "distribution", "ggx") != "ggx":
         note("the Beckmann distribution is written as GGX of the same roughness")
     if getattr(material, "relative_ior", False) and material.is_solid:

@@ -1,0 +1,49 @@
+"""The public API."""
+
+from . import shapes
+from .batches.batch import batch
+from .comparison.compare import compare
+from .comparison.result import Comparison
+from .convergence.measure import converge
+from .convergence.result import Convergence
+from .errors import DeviceError, InputError, PathtracerWarning
+from .film.image import Image, read_image
+from .film.merge import merge
+from .formats.load import load
+from .formats.save import save
+from .rendering.bake import bake
+from .rendering.bsdf import bsdf_of
+from .rendering.renderer import Renderer, rasterize, render
+from .scene.camera import Camera
+from .scene.library import material
+from .scene.lights import DirectionalLight, PointLight, SpotLight
+from .scene.lights.environment import Environment
+from .scene.material import Material
+from .scene.materials import (
+    BlinnPhong,
+    Conductor,
+    CookTorrance,
+    Disney,
+    Glass,
+    Lambert,
+    Phong,
+    Plastic,
+    Unlit,
+    register_material,
+)
+from .scene.mesh import Mesh
+from .scene.parameter import Fraction, Reflectance
+from .scene.scene import Object, Scene
+from .scene.settings import Settings
+from .scene.texture import Texture
+from .scene.transform import transform
+from .version import __version__
+
+__all__ = [
+    "BlinnPhong", "Camera", "Comparison", "Conductor", "Convergence", "CookTorrance", "DeviceError",
+    "DirectionalLight", "Disney", "Environment", "Fraction", "Glass", "Image", "InputError", "Lambert", "Material",
+    "Mesh", "Object", "PathtracerWarning", "Phong", "Plastic", "PointLight", "Reflectance", "Renderer", "Scene",
+    "Settings", "SpotLight", "Texture", "Unlit", "__version__", "bake", "batch", "bsdf_of", "compare", "converge",
+    "load", "material", "merge", "rasterize", "read_image", "register_material", "render", "save", "shapes",
+    "transform",
+]  # fmt: skip

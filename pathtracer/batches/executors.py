@@ -1,0 +1,95 @@
+"""Who renders the frames of a batch: this process, or the workers of a cluster.
+
+`start` gives a function that returns the image. `capacity` is how many frames may be started and not yet taken.
+An executor `has_failed` when no later frame could fare better.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pathtracer import backend
+from pathtracer.errors import warn
+from pathtracer.film.image import Image
+from pathtracer.rendering.checkpoint import Checkpoint
+from pathtracer.rendering.context import SceneContext
+from pathtracer.rendering.session import Progress, RenderSession
+from pathtracer.scene.scene import Scene
+
+if TYPE_CHECKING:
+    from pathtracer.cluster.client import Cluster
+
+_FRAMES_OF_A_WORKER = 2
+_NOTHING = Scene(environment=0)
+
+
+class LocalExecutor:
+    def __init__(self, setup: dict[str, Any]) -> None:
+        self._setup, self.has_failed = setup, False
+        self._context: SceneContext | None = None
+        self._scene: Scene | None = None
+
+    def capacity(self) -> int:
+        return 1
+
+    def start(
+        self, scene: Scene, keywords: dict[str, Any], state: Path, progress: Progress
+    ) -> Callable[[], Image]:
+        if self._context is None:
+            self.has_failed = True
+            self._context, self.has_failed = SceneContext(_NOTHING, **self._setup), False
+        if scene is not self._scene:
+            self._context.update(scene)
+            self._scene = scene
+        checkpoint = Checkpoint(state, state if state.exists() else None, asked=False)
+        with backend.device_errors():
+            image = RenderSession.of(self._context, checkpoint, **keywords).run(progress)
+        return lambda: image
+
+    def close(self) -> None:
+        if self._context:
+            self._context.close()
+
+
+class ClusterExecutor:
+    def __init__(self, scheduler: Any, setup: dict[str, Any]) -> None:
+        self._scheduler, self._setup, self._is_asked = scheduler, setup, False
+        self._cluster: Cluster | None = None
+        self._announced: set[str] = set()
+
+    @property
+    def has_failed(self) -> bool:
+        return self._cluster.is_gone if self._cluster else self._is_asked
+
+    def capacity(self) -> int:
+        return _FRAMES_OF_A_WORKER * max(1, self._cluster.workers() if self._cluster else 0)
+
+    def start(
+        self, scene: Scene, keywords: dict[str, Any], state: Path, progress: Progress
+    ) -> Callable[[], Image]:
+        self._is_asked = True
+        from pathtracer.cluster.client import Cluster
+
+        cluster = self._cluster = self._cluster or Cluster(
+            self._scheduler, scene, partial(SceneContext, **self._setup)
+        )
+        future = cluster.submit(scene, _render, keywords)
+
+        def result() -> Image:
+            image = cluster.result(future)
+            for message in image.metadata["warnings"]:
+                if message not in self._announced and message not in scene.warnings:
+                    warn(message)
+                    self._announced.add(message)
+            return image
+
+        return result
+
+    def close(self) -> None:
+        if self._cluster:
+            self._cluster.close()
+
+
+def _render(context: SceneContext, keywords: dict[str, Any]) -> Image:
+    return RenderSession.of(context, **keywords).run(None)

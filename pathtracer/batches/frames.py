@@ -1,0 +1,111 @@
+"""What one frame of a batch changes: how the file is read, parts of the scene, and options."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pathtracer.errors import InputError, located
+from pathtracer.formats.load import load
+from pathtracer.formats.selection import Selection, chosen_index
+from pathtracer.options.path import PathKeywords
+from pathtracer.options.resolve import Source, choose_camera, prepare
+from pathtracer.scene.base import suggestion
+from pathtracer.scene.camera import Camera
+from pathtracer.scene.labels import material_labels
+from pathtracer.scene.scene import Scene
+from pathtracer.scene.settings import Settings
+
+Frame = Mapping[str, Any]
+
+MAX_FRAMES = 10**6
+_OPTIONS = PathKeywords.options()
+_PLAIN_KEYS = {*_OPTIONS, *Selection.model_fields, "number", "scene", "env", "confine"}
+_DOTTED = ["camera.FIELD", "defines.NAME", "environment.FIELD"]
+_DOTTED += [f"{kind}.NAME.FIELD" for kind in ("lights", "materials", "objects")]
+
+
+def check_keys(frame: Frame) -> None:
+    for key in frame:
+        kind, dot, rest = str(key).partition(".")
+        forms = [form for form in _DOTTED if form.startswith(kind + dot)] if dot else []
+        if key not in _PLAIN_KEYS and not (forms and rest and str(key).count(".") >= forms[0].count(".")):
+            raise InputError(
+                f"unknown key '{key}'; {suggestion(str(key), forms or [*_PLAIN_KEYS, *_DOTTED])}"
+            )
+
+
+class FrameBuilder:
+    """Reads a file again only when a frame takes something else from it."""
+
+    def __init__(self, source: Source, strict: bool) -> None:
+        self._source, self._strict = source, strict
+        self._loaded: tuple[object, Scene] | None = None
+        self._framing: Camera | None = None
+
+    def build(self, frame: Frame) -> tuple[Scene, dict[str, Any]]:
+        """The scene, and the keywords of its render."""
+        scene = prepare(self._load(frame), frame.get("env"), self._strict)
+        options = {key: value for key, value in frame.items() if key in _OPTIONS}
+        for key, value in frame.items():
+            kind, _, rest = key.partition(".")
+            if rest and kind not in ("camera", "defines"):
+                with located(key):
+                    scene = _changed(scene, kind, rest, value)
+        size = Settings(size=options.get("size") or scene.settings.size).size
+        if options.get("camera") is None and not scene.cameras and "scene" not in frame:
+            # The first frame's framing serves all, so that the camera holds still.
+            options["camera"] = self._framing = self._framing or choose_camera(scene, None, size)
+        if changes := _under("camera", frame):
+            with located("camera"):
+                options["camera"] = choose_camera(scene, options.get("camera"), size).replace(**changes)
+        return scene, options
+
+    def _load(self, frame: Frame) -> Scene:
+        source = frame.get("scene", self._source)
+        selection = {name: frame.get(name) for name in Selection.model_fields}
+        selection["defines"] = {**(selection["defines"] or {}), **_under("defines", frame)} or None
+        if isinstance(source, Scene):
+            Selection(**selection).check()
+            return source
+        if self._loaded is None or self._loaded[0] != (source, selection):
+            self._loaded = (
+                (source, selection),
+                load(source, strict=self._strict, confine=frame.get("confine", False), **selection),
+            )
+        return self._loaded[1]
+
+
+def _under(kind: str, frame: Frame) -> dict[str, Any]:
+    return {key.removeprefix(kind + "."): value for key, value in frame.items() if key.startswith(kind + ".")}
+
+
+def _changed(scene: Scene, kind: str, rest: str, value: Any) -> Scene:
+    name, _, field = rest.rpartition(".")
+    if kind == "environment":
+        if scene.environment is None:
+            raise InputError("the scene has no environment")
+        return scene.replace(environment=scene.environment.replace(**{rest: value}))
+    if kind == "materials":
+        return scene.replace(objects=_with_material_changed(scene, name, {field: value}))
+    items: list[Any] = list(getattr(scene, kind))
+    for index in _indices(name, items, kind.removesuffix("s")):
+        items[index] = items[index].replace(**{field: value})
+    return scene.replace(**{kind: items})
+
+
+def _indices(name: str, items: Sequence[Any], kind: str) -> list[int]:
+    return [index for index, item in enumerate(items) if item.name == name] or [
+        chosen_index(name, items, kind)
+    ]
+
+
+def _with_material_changed(scene: Scene, name: str, changes: dict[str, Any]) -> list[Any]:
+    labels = material_labels(scene)
+    named = {
+        id(o.material): o.material for o, label in zip(scene.objects, labels, strict=True) if label == name
+    }
+    changed = {key: material.replace(**changes) for key, material in named.items() if material}
+    if not changed:
+        raise InputError(f"no material '{name}'; {suggestion(name, set(filter(None, labels)))}")
+    return [
+        o.replace(material=changed[id(o.material)]) if id(o.material) in changed else o for o in scene.objects
+    ]

@@ -1,0 +1,91 @@
+"""A scene on the workers of a Dask cluster, and tasks that use it there."""
+
+import contextlib
+import uuid
+from collections.abc import Callable
+from functools import cached_property
+from operator import attrgetter
+from time import perf_counter
+from typing import Any
+
+from pathtracer.cluster import scene_delta
+from pathtracer.errors import DeviceError, InputError
+from pathtracer.scene.scene import Scene
+
+try:
+    import distributed
+except ImportError as error:
+    raise InputError(f"a cluster needs `pip install 'pathtracer[cluster]'` ({error})") from None
+
+from pathtracer.cluster.worker import RenderWorker, run_on_worker
+
+CONNECT_SECONDS, NO_WORKER_SECONDS = 10, 60
+_WAIT_SECONDS = 0.2
+_LOST = (distributed.KilledWorker, distributed.CancelledError, OSError)
+
+
+class Cluster:
+    """`scheduler` is an address or a `Client`. `open_context` makes each worker's `SceneContext`."""
+
+    def __init__(self, scheduler: Any, scene: Scene, open_context: Callable[[Scene], Any]) -> None:
+        self._scene, self._name, self._ends = scene, f"pathtracer-{uuid.uuid4().hex}", contextlib.ExitStack()
+        self.is_gone = False
+        self._last: tuple[Scene, bytes | None] = scene, None
+        self._client = self._connect(scheduler) if isinstance(scheduler, str) else scheduler
+        if not isinstance(self._client, distributed.Client):
+            raise InputError(f"scheduler: should be an address or a Dask Client, got {scheduler!r:.60}")
+        try:
+            self._client.register_plugin(RenderWorker(scene, open_context), name=self._name)
+            self._ends.callback(self._client.unregister_worker_plugin, self._name)
+            self.device = self.result(self.submit(scene, attrgetter("device")))
+        except BaseException:
+            self.close()
+            raise
+
+    def _connect(self, address: str) -> Any:
+        try:
+            client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except ValueError as error:
+            raise InputError(
+                f"scheduler: '{address}' is no address such as tcp://HOST:8786 ({error})"
+            ) from None
+        except OSError:
+            raise DeviceError(f"no Dask scheduler answers at {address}") from None
+        return self._ends.enter_context(contextlib.closing(client))
+
+    def close(self) -> None:
+        with contextlib.suppress(*_LOST, RuntimeError):  # the client or its scheduler may be gone
+            self._ends.close()
+
+    def workers(self) -> int:
+        try:
+            return len(self._client.nthreads())
+        except (*_LOST, RuntimeError) as error:
+            self.is_gone = True
+            raise DeviceError(f"the scheduler does not answer ({error})") from None
+
+    @cached_property
+    def _arrays(self) -> scene_delta.Arrays:
+        return scene_delta.large_arrays(self._scene)
+
+    def submit(self, scene: Scene, action: Callable[..., Any], *arguments: Any) -> Any:
+        """A future of `action(context, *arguments)`. Of another scene than the first, only the changes travel."""
+        if scene is not self._last[0]:
+            self._last = scene, None if scene is self._scene else scene_delta.pack(scene, self._arrays)
+        return self._client.submit(run_on_worker, self._name, self._last[1], action, *arguments, pure=False)
+
+    def result(self, future: Any, waiting: Callable[[], None] = lambda: None) -> Any:
+        """A task whose worker dies goes to another, and the cluster may be without workers for a while."""
+        staffed = perf_counter()
+        while True:
+            try:
+                return future.result(_WAIT_SECONDS)
+            except TimeoutError:
+                waiting()
+            except _LOST as error:
+                raise DeviceError(f"the cluster lost a task: {error}") from None
+            if self.workers():
+                staffed = perf_counter()
+            elif perf_counter() > staffed + NO_WORKER_SECONDS:
+                self.is_gone = True
+                raise DeviceError(f"the cluster has had no worker for {NO_WORKER_SECONDS} s")

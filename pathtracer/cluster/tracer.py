@@ -1,0 +1,113 @@
+"""Spreads one image over a cluster, in pieces: a run of pixels with a range of their samples.
+
+Workers give back the sums of whole blocks, and those are added here in order, as they would be on one machine.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from pathtracer import backend
+from pathtracer.cluster.client import Cluster
+from pathtracer.film.film import Film
+from pathtracer.film.sums import Blocks, Sums
+from pathtracer.options.path import Options
+from pathtracer.scene.scene import Scene
+from pathtracer.timing import Stopwatch
+
+_PIECE_SECONDS = 1
+_LEAST_SAMPLES = 2**15  # of a piece
+_MAX_TASKS = 2**20  # of a piece: one for each replicate of each block of each pixel
+_PIECES_OF_A_WORKER = 3  # that are under way
+
+
+class ClusterTracer:
+    """Stands in for a `Tracer`. `note` hears of warnings."""
+
+    def __init__(self, cluster: Cluster, scene: Scene, watch: Stopwatch, note: Callable[[str], None]) -> None:
+        self._cluster, self._scene, self._watch, self._note = cluster, scene, watch, note
+        self._budget, self._devices = _LEAST_SAMPLES, {cluster.device.name}
+
+    def compile(self, options: Options) -> None:
+        with self._watch.timing("compile"):
+            self._ask("compile", options)
+
+    def aovs(self, options: Options) -> dict[str, np.ndarray]:
+        return self._ask("aovs", options) if options.surface_aovs else {}
+
+    def guides(self, options: Options) -> list[np.ndarray]:
+        return self._ask("guides", options)
+
+    def launcher(self, options: Options) -> "ClusterTracer":
+        self._options = options
+        return self
+
+    def _ask(self, method: str, options: Options) -> Any:
+        return self._cluster.result(self._cluster.submit(self._scene, _call, method, options))
+
+    @property
+    def rate(self) -> float:
+        return self._budget * self._cluster.workers() / _PIECE_SECONDS
+
+    def advance(self, film: Film, goal: int, gained: Callable[[int], None]) -> None:
+        pending: deque[tuple[range, Any]] = deque()
+        try:
+            for run, before, end in self._pieces(film, goal):
+                pending.append(
+                    (run, self._cluster.submit(self._scene, _piece, self._options, run, *before, end))
+                )
+                while len(pending) >= _PIECES_OF_A_WORKER * max(self._cluster.workers(), 1):
+                    self._collect(film, *pending.popleft(), gained)
+            while pending:
+                self._collect(film, *pending.popleft(), gained)
+        finally:
+            for _, future in pending:
+                future.release()
+
+    def _pieces(self, film: Film, goal: int) -> Iterator[tuple[range, tuple[int, np.ndarray | None], int]]:
+        """The pixels; their first sample, with the unfinished block that it falls in; and their end."""
+        stop = film.first_sample + goal
+        for rest in film.runs(goal):
+            step = min(goal - int(film.samples[rest.start]), film.block)
+            while rest:
+                count = min(self._budget // step, _MAX_TASKS // film.replicates)
+                run, rest = rest[:count], rest[count:]
+                sums = film.sums(run)
+                first, unfinished = sums.end, sums.open
+                while first < stop:
+                    blocks = max(
+                        1, min(self._budget // film.block, _MAX_TASKS // film.replicates) // len(run)
+                    )
+                    end = min((first // film.block + blocks) * film.block, stop)
+                    yield run, (first, unfinished), end
+                    first, unfinished = end, None
+
+    def _collect(self, film: Film, run: range, future: Any, gained: Callable[[int], None]) -> None:
+        blocks, tally, seconds, device = self._cluster.result(future, lambda: gained(0))
+        sums, samples = film.sums(run), (blocks.end - blocks.first) * len(run)
+        sums.add(blocks.values, blocks.end)
+        film.put(run, sums, tally)
+        self._budget = int(np.clip(samples / seconds * _PIECE_SECONDS, _LEAST_SAMPLES, 2 * self._budget))
+        if device not in self._devices:
+            self._devices.add(device)
+            self._note(f"some workers render on {device}, so the image is repeatable only statistically")
+        gained(samples)
+
+
+def _call(context: Any, method: str, options: Options) -> Any:
+    return getattr(context.tracer, method)(options)
+
+
+def _piece(
+    context: Any, options: Options, run: range, first: int, unfinished: np.ndarray | None, end: int
+) -> tuple[Blocks, np.ndarray, float, str]:
+    tracer, sums = context.tracer, Sums.empty(options.channels, options.max_replicates, len(run), first)
+    sums.open = unfinished
+    tracer.compile(options)
+    launcher, blocks = tracer.launcher(options), Blocks(first, first, sums.blocks_until(end))
+    started = perf_counter()
+    tally = launcher.fill(blocks, run, end)
+    return blocks, tally, perf_counter() - started, backend.current_device().name

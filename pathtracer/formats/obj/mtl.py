@@ -1,0 +1,75 @@
+"""MTL files: the statements of each named material. `mtl_materials` gives them their meaning."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pathtracer.errors import InputError, located
+from pathtracer.formats.obj.mtl_materials import convert
+from pathtracer.formats.obj.mtl_statements import Statements
+from pathtracer.formats.reading import Images, Omissions, find_exported_file, read_bytes
+from pathtracer.scene.material import Material
+
+
+def check_bytewise(text: bytes) -> None:
+    if b"\0" in text.rstrip(b"\0"):
+        raise InputError("has zero bytes, so it is UTF-16 or not text; save it as UTF-8")
+
+
+def decode(line: bytes) -> str:
+    """OBJ names no encoding. Bytes that are not UTF-8 are escaped, so that distinct names stay distinct."""
+    return line.decode(errors="backslashreplace").removeprefix("\ufeff")
+
+
+def uncommented(name: str) -> str:
+    """The name without a comment. 3ds Max numbers its materials as in "Material #25", which is none."""
+    return re.sub(r"\s+#(?!\d).*", "", name)
+
+
+@dataclass
+class Library:
+    """The materials of an OBJ file. One is interpreted, and its images decoded, when a face first uses it."""
+
+    folder: Path
+    omissions: Omissions
+    _images: Images = field(default_factory=Images)
+    _files: set[Path] = field(default_factory=set)
+    _definitions: dict[str, Statements] = field(default_factory=dict)
+    _materials: dict[str, Material] = field(default_factory=dict)
+
+    def add(self, names: str) -> None:
+        """Read what follows `mtllib`: one name, which may have spaces, or several."""
+        whole = find_exported_file(self.folder, names)
+        several = [find_exported_file(self.folder, name) for name in names.partition(" #")[0].split()]
+        for path in several if not whole.is_file() and any(map(Path.is_file, several)) else [whole]:
+            if not path.is_file():
+                self.omissions.add("a material file is missing, so its materials are left out", path.name)
+            elif path not in self._files:
+                self._files.add(path)
+                with located(path.name):
+                    self._read(path)
+
+    def find(self, name: str) -> Material | None:
+        if name not in self._definitions:
+            if name not in ("", "(null)", "None"):  # Blender's words for no material
+                self.omissions.add("a material is not defined, so its faces have none", name)
+            return None
+        if name not in self._materials:
+            with located(self._definitions[name].path.name):
+                self._materials[name] = convert(self._definitions[name])
+        return self._materials[name]
+
+    def _read(self, path: Path) -> None:
+        text, current = read_bytes(path), None
+        check_bytewise(text)
+        for number, line in enumerate(text.rstrip(b"\0").splitlines(), 1):
+            keyword, rest = [*decode(line).strip().split(maxsplit=1), "", ""][:2]
+            if keyword.lower() == "newmtl":
+                name = uncommented(rest)
+                current = Statements(name, path, self._images, self.omissions)
+                if self._definitions.setdefault(name, current) is not current:
+                    self.omissions.add("a material is defined twice; the first definition is used", name)
+            elif keyword and not keyword.startswith("#"):
+                if current is None:
+                    raise InputError(f"line {number}: {keyword[:40]!r} comes before any newmtl")
+                current.add(keyword, rest, number)

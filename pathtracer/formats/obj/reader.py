@@ -1,0 +1,120 @@
+"""Wavefront OBJ: one object for each combination of object name, group and material."""
+
+import codecs
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from pathtracer.errors import InputError
+from pathtracer.formats import scanner
+from pathtracer.formats.obj.geometry import Geometry
+from pathtracer.formats.obj.mtl import Library, check_bytewise, decode, uncommented
+from pathtracer.formats.reading import Omissions, read_bytes
+from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.scene import Object, Scene
+from pathtracer.scene.texture import Texture
+
+_CONTINUATION = re.compile(rb"\\(?:\r\n|\r|\n)")
+_LINE = re.compile(rb"(?:%b|[^\r\n])*" % _CONTINUATION.pattern)
+_FIELDS = {"o": "name", "g": "group", "usemtl": "material"}
+_UNSUPPORTED = {
+    *("vp", "cstype", "deg", "bmat", "step", "curv", "curv2", "surf", "parm", "trim", "hole", "scrv", "sp"),
+    *("end", "con", "mg", "bevel", "c_interp", "d_interp", "lod", "maplib", "usemap", "shadow_obj"),
+    *("trace_obj", "ctech", "stech", "call", "csh", "vc", "vw", "t"),
+}
+
+
+@dataclass(frozen=True)
+class _Part:
+    name: str = ""
+    group: str = ""
+    material: str = ""
+
+
+class _State:
+    """Follows the statements that are not geometry. Entry i of each list holds from byte `offsets[i]` on."""
+
+    def __init__(self, library: Library, omissions: Omissions) -> None:
+        self._library = library
+        self._omissions = omissions
+        self.offsets, self.parts, self.smoothing = [-1], [_Part()], ["0"]
+
+    def read(self, offset: int, line: str) -> None:
+        keyword, rest = [*line.split(maxsplit=1), "", ""][:2]
+        part, smoothing, rest = self.parts[-1], self.smoothing[-1], rest.strip()
+        if keyword in _FIELDS:
+            rest = uncommented(rest)
+            part = replace(replace(part, group="") if keyword == "o" else part, **{_FIELDS[keyword]: rest})
+        elif keyword == "s":
+            smoothing = rest.partition("#")[0].strip().lower()
+            smoothing = "0" if smoothing in ("", "off", "null") else smoothing
+        elif keyword == "mtllib":
+            self._library.add(rest)
+        elif keyword in ("p", "l"):
+            self._omissions.add("points and lines have no area and are left out")
+        elif keyword in _UNSUPPORTED:
+            self._omissions.add("statements that are not supported are ignored", keyword)
+        else:
+            raise InputError(f"{keyword[:40]!r} is not an OBJ statement")
+        self.offsets.append(offset)
+        self.parts.append(part)
+        self.smoothing.append(smoothing)
+
+
+def read_obj(path: Path) -> Scene:
+    text, omissions = read_bytes(path), Omissions()
+    statements = _scanned(text)
+    library = Library(path.parent, omissions)
+    state = _State(library, omissions)
+    for offset in statements.offsets[statements.kinds == scanner.OTHER].tolist():
+        try:
+            state.read(offset, _line(text, offset))
+        except InputError as error:  # not `located`, because counting lines takes a pass over the text
+            raise InputError(f"line {scanner.line_number(text, offset)}: {error}") from None
+    geometry = Geometry(text, statements, omissions)
+    in_force = np.searchsorted(state.offsets, geometry.face_offsets) - 1
+    geometry.smooth(_numbered(state.smoothing)[in_force])
+    objects = [
+        _object(geometry, triangles, state.parts[in_force[triangles[0]]], library, omissions)
+        for triangles in _grouped(_numbered(state.parts)[in_force])
+    ]
+    return Scene(objects, warnings=omissions.messages())
+
+
+def obj_mesh(text: bytes, omissions: Omissions) -> Mesh:
+    """All the faces as one mesh, whatever their groups, materials and smoothing."""
+    geometry = Geometry(text, _scanned(text), omissions)
+    return geometry.mesh(np.arange(len(geometry.corners)))
+
+
+def _scanned(text: bytes) -> scanner.Statements:
+    check_bytewise(text)
+    return scanner.scan_statements(text, len(codecs.BOM_UTF8) * text.startswith(codecs.BOM_UTF8))
+
+
+def _line(text: bytes, offset: int) -> str:
+    return decode(_CONTINUATION.sub(b" ", next(_LINE.finditer(text, offset))[0]))
+
+
+def _numbered(values: list) -> np.ndarray:
+    """Equal values get equal numbers, from 0 in order of first appearance."""
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values])
+
+
+def _grouped(labels: np.ndarray) -> list[np.ndarray]:
+    order = np.argsort(labels, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+    return sorted(groups, key=lambda group: group[0])
+
+
+def _object(
+    geometry: Geometry, triangles: np.ndarray, part: _Part, library: Library, omissions: Omissions
+) -> Object:
+    mesh, material = geometry.mesh(triangles), library.find(part.material)
+    name = "/".join(filter(None, dict.fromkeys([part.name, part.group])))
+    if material and mesh.uvs is None and any(isinstance(value, Texture) for _, value in material):
+        omissions.add("faces have no texture coordinates; textures are looked up at (0, 0)", part.material)
+    return Object(mesh, material, name=name)

@@ -1,0 +1,103 @@
+"""The `[[objects]]` of a TOML scene: shapes, model files and inline meshes, each with its placement."""
+
+import inspect
+from pathlib import Path
+
+import numpy as np
+
+from pathtracer.errors import InputError, located
+from pathtracer.formats.models import read_model
+from pathtracer.formats.reading import Omissions, find_file
+from pathtracer.formats.selection import Selection
+from pathtracer.formats.toml.materials import Materials
+from pathtracer.formats.toml.tables import Table, as_text, check_keys, one_of
+from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.scene import Object, Scene
+from pathtracer.scene.transform import affine_matrix, transform
+from pathtracer.shapes import SHAPES
+
+_SOURCES = ("shape", "file", "positions")
+_STEPS = ("translate", "rotate", "scale")
+_COMMON = ("name", "material", "movable", "matrix", *_STEPS)
+
+
+class Objects:
+    """Turns entries into objects and lights. Equal shapes, and equal files, share their meshes."""
+
+    def __init__(self, folder: Path, materials: Materials, omissions: Omissions) -> None:
+        self._folder = folder
+        self._materials = materials
+        self._omissions = omissions
+        self._shapes: dict[str, Mesh] = {}
+        self._models: dict[tuple[Path, str], Scene] = {}
+
+    def place(self, entry: Table) -> Scene:
+        content = self._content({key: value for key, value in entry.items() if key not in _COMMON})
+        matrix = _placement(entry)
+        with located("name"):
+            name = as_text(entry.get("name", ""))
+        with located("material"):
+            material = self._materials.find(entry["material"]) if "material" in entry else None
+        objects = [
+            part.replace(
+                material=material or part.material,
+                transform=matrix @ part.transform,
+                name=_part_name(name, part.name, len(content.objects)),
+                movable=entry.get("movable", False),
+            )
+            for part in content.objects
+        ]
+        return Scene(objects, lights=[light.placed(matrix) for light in content.lights])
+
+    def _content(self, fields: Table) -> Scene:
+        sources = [key for key in _SOURCES if key in fields]
+        if not sources:
+            check_keys(fields, [*_SOURCES, *_COMMON, *Mesh.model_fields])
+        if len(sources) != 1:
+            raise InputError("give exactly one of `shape`, `file`, or `positions` with `triangles`")
+        if "file" in fields:
+            check_keys(fields, ["file", *Selection.model_fields, *_COMMON])
+            return self._model(as_text(fields.pop("file")), Selection(**fields))
+        if "shape" in fields:
+            return Scene([Object(self._shape(fields))])
+        check_keys(fields, [*Mesh.model_fields, *_COMMON])
+        return Scene([Object(Mesh(**fields))])
+
+    def _shape(self, fields: Table) -> Mesh:
+        make = one_of(fields.pop("shape"), SHAPES, "shape")
+        defaults = {name: parameter.default for name, parameter in inspect.signature(make).parameters.items()}
+        check_keys(fields, ["shape", *defaults, *_COMMON])
+        key = repr((make.__name__, defaults | fields))
+        if key not in self._shapes:
+            self._shapes[key] = make(**fields)
+        return self._shapes[key]
+
+    def _model(self, name: str, selection: Selection) -> Scene:
+        path = find_file(self._folder, name)
+        key = path.resolve() if path.is_file() else path, repr(selection)
+        if key not in self._models:
+            with located(name):
+                self._models[key] = model = read_model(path, selection)
+            for message in model.warnings:
+                self._omissions.add(f"{name}: {message}")
+            if model.cameras:
+                self._omissions.add("the cameras of a placed file are left out", name)
+            if model.environment:
+                self._omissions.add("the environment of a placed file is left out", name)
+        return self._models[key]
+
+
+def _part_name(name: str, part: str, part_count: int) -> str:
+    return f"{name}/{part}" if name and part and part_count > 1 else name or part
+
+
+def _placement(entry: Table) -> np.ndarray:
+    steps = {key: entry[key] for key in _STEPS if key in entry}
+    if "matrix" not in entry:
+        return transform(**steps)
+    if steps:
+        raise InputError(f"give `matrix` or `{next(iter(steps))}`, not both")
+    try:
+        return affine_matrix(entry["matrix"])
+    except ValueError as error:
+        raise InputError(f"matrix: {error}") from None

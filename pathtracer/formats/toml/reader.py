@@ -1,0 +1,103 @@
+"""Our own scene files, which docs/scene-files.md describes."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from pathtracer.errors import InputError, located
+from pathtracer.formats.reading import Images, Omissions, find_file
+from pathtracer.formats.toml.materials import Materials
+from pathtracer.formats.toml.objects import Objects
+from pathtracer.formats.toml.tables import Table, as_table, as_text, check_fields, one_of, read_document
+from pathtracer.scene.base import Description
+from pathtracer.scene.camera import Camera
+from pathtracer.scene.light import Light
+from pathtracer.scene.lights import LIGHT_KINDS
+from pathtracer.scene.lights.environment import Environment
+from pathtracer.scene.opencv import camera_fields
+from pathtracer.scene.scene import Scene
+from pathtracer.scene.settings import Settings
+
+_SECTIONS = ("include", "settings", "environment", "materials", "objects", "lights", "cameras")
+
+_CALIBRATION = ("intrinsics", "pose", "size")
+_Entry = TypeVar("_Entry")
+_Record = TypeVar("_Record", bound=Description)
+
+
+def read_toml(path: Path) -> Scene:
+    document = read_document(path, _SECTIONS)
+    if not document.keys() & {"objects", "environment", "lights", "cameras"}:
+        raise InputError("holds no [[objects]], [[lights]], [[cameras]] or [environment]")
+    images, omissions = Images(), Omissions()
+    with located("settings"):
+        settings = _record(Settings, as_table(document.get("settings", {})))
+    cameras = _each(document, "cameras", _camera)
+    lights = _each(document, "lights", _light)
+    objects = Objects(path.parent, Materials(document, path, images), omissions)
+    parts = _each(document, "objects", objects.place)
+    with located("environment"):
+        environment = _environment(document, path.parent, images)
+    return Scene(
+        objects=[placed for part in parts for placed in part.objects],
+        lights=lights + [light for part in parts for light in part.lights],
+        cameras=cameras,
+        environment=environment,
+        settings=settings,
+        warnings=omissions.messages(),
+    )
+
+
+def _each(document: Table, section: str, read: Callable[[Table], _Entry]) -> list[_Entry]:
+    entries = document.get(section, [])
+    if not isinstance(entries, list):
+        raise InputError(f"{section}: should be a list of tables; head each one [[{section}]]")
+    results = []
+    for index, entry in enumerate(entries):
+        with located(f"{section}[{index}]"):
+            results.append(read(as_table(entry)))
+    return results
+
+
+def _record(kind: type[_Record], fields: Table) -> _Record:
+    check_fields(fields, kind)
+    return kind(**fields)
+
+
+def _camera(fields: Table) -> Camera:
+    if fields.keys() & {"intrinsics", "pose"}:
+        for name in _CALIBRATION:
+            if name not in fields:
+                raise InputError(f"{name} is missing")
+        calibrated = camera_fields(*map(fields.pop, _CALIBRATION))
+        for name in sorted(fields.keys() & calibrated.keys()):
+            raise InputError(f"{name}: follows from intrinsics and pose, so leave it out")
+        check_fields(fields, Camera)
+        return Camera(**calibrated, **fields)
+    return _record(Camera, fields)
+
+
+def _light(fields: Table) -> Light:
+    if "type" not in fields:
+        raise InputError(f"type is missing; expected one of: {', '.join(LIGHT_KINDS)}")
+    return _record(one_of(fields.pop("type"), LIGHT_KINDS, "light type"), fields)
+
+
+def _environment(document: Table, folder: Path, images: Images) -> Environment | None:
+    if "environment" not in document:
+        return None
+    fields = as_table(document["environment"])
+    if "cube" in fields and "radiance" not in fields:
+        names = fields.pop("cube")
+        check_fields(fields, Environment)
+        with located("cube"):
+            faces = (
+                [images.read(find_file(folder, as_text(name))) for name in names]
+                if isinstance(names, list)
+                else []
+            )
+            return Environment.from_cube(faces, **fields)
+    if isinstance(fields.get("radiance"), str):
+        with located("radiance"):
+            fields["radiance"] = images.read(find_file(folder, fields["radiance"]))
+    return _record(Environment, fields)

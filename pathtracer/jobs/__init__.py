@@ -1,1 +1,0 @@
-"""Renders as users ask for them."""

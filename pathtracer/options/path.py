@@ -1,0 +1,143 @@
+"""The path tracer's options."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from pathtracer.options.aovs import film_channels
+from pathtracer.options.declaration import Effect, Option
+from pathtracer.options.view import Index, Positive, ViewKeywords, ViewOptions
+from pathtracer.scene.settings import MAX_SAMPLES, Filter, Settings
+
+DEFAULT_REPLICATES, MAX_REPLICATES = 4, 64
+# The options that `bake` has too.
+BAKING = ("spp", "seed", "max_bounces", "target_error", "time_limit", "ao_radius")
+Strategy = Literal["mis", "bsdf", "light"]
+
+
+class PathKeywords(ViewKeywords):
+    spp: Annotated[
+        int | None,
+        Option(
+            "N", "Samples per pixel; a power of two is best.", Effect.OTHER, default="the scene's, else 256"
+        ),
+    ] = None
+    seed: Annotated[int, Field(ge=0, lt=2**64), Option("N", "Which sequence of samples.", Effect.SAMPLES)] = 0
+    first_sample: Annotated[Index, Option("N", "Where in that sequence to start.", Effect.SAMPLES)] = 0
+    max_bounces: Annotated[
+        int | None,
+        Option(
+            "N",
+            "0: emitters seen directly; 1: direct light.",
+            bias="its paths end after max_bounces={}",
+            default="the scene's, else unlimited",
+        ),
+    ] = None
+    filter: Annotated[
+        Filter | None,
+        Option(
+            "NAME",
+            "box, center, tent (radius 1), gaussian (sigma 0.5, radius 2) or blackman-harris (radius 1.5).",
+            Effect.PICTURE,
+            default="the scene's, else box",
+        ),
+    ] = None
+    target_error: Annotated[
+        Positive | None,
+        Option(
+            "REL", "Sample until the relative error is this low.", Effect.OTHER, see="convergence.md#stopping"
+        ),
+    ] = None
+    time_limit: Annotated[
+        Positive | None,
+        Option("S", "Sample for this many seconds.", Effect.OTHER, see="convergence.md#stopping"),
+    ] = None
+    integrator: Annotated[
+        Literal["path", "naive", "whitted", "ao"],
+        Option(
+            "NAME",
+            "path; naive, a cross-check that is the strategy bsdf; whitted; or ao, for ambient occlusion.",
+            bias={"whitted": "it has only Whitted's paths", "ao": "it shows ambient occlusion"},
+            see="techniques.md#whitteds-integrator",
+        ),
+    ] = "path"
+    strategy: Annotated[
+        Strategy | None,
+        Option(
+            "NAME",
+            "How light is found: mis; bsdf, by sampling BSDFs alone; or light, by sampling lights where that can.",
+            Effect.PICTURE,
+            default="mis",
+        ),
+    ] = None
+    sampler: Annotated[
+        Literal["sobol", "independent"], Option("NAME", "sobol or independent.", Effect.SAMPLES)
+    ] = "sobol"
+    pilot: Annotated[
+        bool,
+        Option(
+            "",
+            "Learn from a small first render where paths and pixels need the work.",
+            Effect.SAMPLES,
+            see="rendering.md#the-pilot",
+        ),
+    ] = True
+    replicates: Annotated[
+        Annotated[int, Field(ge=1, le=MAX_REPLICATES)] | None,
+        Option(
+            "N",
+            f"Independent sets of samples, from 1 to {MAX_REPLICATES}, whose spread gives the standard error.",
+            Effect.OTHER,  # a resumed render takes the count from its file
+            default=str(DEFAULT_REPLICATES),
+            see="convergence.md#standard-error",
+        ),
+    ] = None
+    denoise: Annotated[
+        bool,
+        Option(
+            "", "Add the layer `denoised`, which a PNG then shows.", Effect.OTHER, see="output.md#denoising"
+        ),
+    ] = False
+
+
+class Options(ViewOptions, Settings, PathKeywords):  # type: ignore[misc]
+    """The same once they are validated, and the scene's `Settings` have filled in what was left open.
+
+    A batch's keys hash this class's name, and the fields that are not at their defaults. Change neither.
+    """
+
+    strategy: Strategy = "mis"
+
+    @model_validator(mode="after")
+    def _compatible(self) -> Self:
+        if self.first_sample + self.spp > MAX_SAMPLES:
+            raise ValueError(f"first_sample + spp should be at most {MAX_SAMPLES}")
+        if self.replicates == 1 and self.target_error is not None:
+            raise ValueError("target_error: the error is unknown with one replicate; take two or more")
+        if self.integrator == "naive" and self.strategy != "bsdf":
+            raise ValueError(
+                f"the naive integrator samples only BSDFs, and has no strategy '{self.strategy}'"
+            )
+        if self.strategy == "bsdf" and not self.shadows:
+            raise ValueError("BSDF sampling alone cannot leave out shadows")
+        if self.integrator == "ao" and self.splits_light:
+            raise ValueError("ambient occlusion has no layers of direct and indirect light")
+        return self
+
+    @property
+    def channels(self) -> int:
+        return film_channels(self.splits_light)
+
+    @property
+    def max_replicates(self) -> int:
+        """An image with fewer samples than this has one replicate for each."""
+        return self.replicates or DEFAULT_REPLICATES
+
+    @property
+    def has_pilot(self) -> bool:
+        """BSDF sampling alone is the check on all the rest, so it learns nothing."""
+        return self.pilot and self.strategy != "bsdf" and self.integrator != "ao"
+
+    @property
+    def stops_early(self) -> bool:
+        return self.target_error is not None or self.time_limit is not None

@@ -1,0 +1,72 @@
+"""Joins the options that a caller gives with the scene's own settings."""
+
+import os
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, TypeVar
+
+from pathtracer.errors import InputError
+from pathtracer.formats.load import load
+from pathtracer.options.path import Options
+from pathtracer.options.raster import RasterOptions
+from pathtracer.options.view import ViewOptions
+from pathtracer.scene.base import suggestion
+from pathtracer.scene.camera import Camera
+from pathtracer.scene.defaults import framing_camera
+from pathtracer.scene.scene import Scene
+from pathtracer.scene.settings import MAX_SAMPLES, Settings
+
+Source = Scene | str | os.PathLike[str]
+DEFAULT_HEIGHT = 512
+_Kind = TypeVar("_Kind", bound=ViewOptions)
+
+
+def prepare(source: Source, env: Any, strict: bool) -> Scene:
+    scene = source if isinstance(source, Scene) else load(source, strict=strict)
+    if strict and scene.warnings:
+        raise InputError(scene.warnings[0])
+    return scene if env is None else scene.replace(environment=env)
+
+
+def resolve_options(scene: Scene, given: Mapping[str, Any]) -> Options:
+    """An option that is None takes the scene's value."""
+    implied: dict[str, Any] = {"strategy": "bsdf"} if given.get("integrator") == "naive" else {}
+    if given.get("target_error") is not None or given.get("time_limit") is not None:
+        first = given.get("first_sample")  # only an `spp` that is given caps the samples
+        implied["spp"] = max(
+            1, MAX_SAMPLES - int(first) if isinstance(first, Integral) and int(first) > 0 else MAX_SAMPLES
+        )
+    return _resolve(Options, scene, dict(given) | {k: v for k, v in implied.items() if given.get(k) is None})
+
+
+def resolve_raster_options(scene: Scene, given: Mapping[str, Any]) -> RasterOptions:
+    return _resolve(RasterOptions, scene, given)
+
+
+def _resolve(kind: type[_Kind], scene: Scene, given: Mapping[str, Any]) -> _Kind:
+    values = scene.settings.model_dump(include=set(kind.model_fields))
+    values |= {name: value for name, value in given.items() if value is not None}
+    camera = values.pop("camera", None)
+    size = Settings(size=values["size"]).size
+    chosen = choose_camera(scene, camera, size)
+    aspect = 2 if chosen.projection == "equirectangular" else chosen.aspect
+    values["size"] = size or (max(1, round(DEFAULT_HEIGHT * aspect)), DEFAULT_HEIGHT)
+    for name in values.keys() & {"motion_camera", "previous_camera"}:
+        values[name] = choose_camera(scene, values[name], size)
+    return kind(camera=chosen, **values)
+
+
+def choose_camera(scene: Scene, wanted: Camera | str | int | None, size: tuple[int, int] | None) -> Camera:
+    """A scene without cameras is framed for an image of that size."""
+    if isinstance(wanted, Camera):
+        return wanted
+    if wanted is None:
+        return scene.cameras[0] if scene.cameras else framing_camera(scene, size[0] / size[1] if size else 1)
+    by_key = {str(index): camera for index, camera in enumerate(scene.cameras)}
+    by_key |= {
+        camera.name: camera for camera in reversed(scene.cameras) if camera.name and isinstance(wanted, str)
+    }
+    if str(wanted) not in by_key:
+        known = suggestion(str(wanted), by_key) if by_key else "the scene has none"
+        raise InputError(f"no camera '{wanted}'; {known}")
+    return by_key[str(wanted)]

@@ -1,0 +1,50 @@
+"""The extra layers of a pixel, the same in both renderers."""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.backend import f32, i32, ti, vec3
+from pathtracer.packed.material import by_name, resolve
+from pathtracer.packed.point import uv_at
+from pathtracer.packed.shading import shading_at
+from pathtracer.packed.texture import Footprint
+from pathtracer.refs import CameraRef, CoordsRef, PointRef, SceneRef
+from pathtracer.vectors import dot
+
+LEAST_OPACITY = 0.5  # of a surface that the layers show
+AOVS = np.dtype(
+    [
+        ("depth", "f4"),
+        ("distance", "f4"),
+        ("position", "f4", 3),  # from the packed scene's origin
+        ("normal", "f4", 3),
+        ("geometric_normal", "f4", 3),
+        ("uv", "f4", 2),
+        ("albedo", "f4", 3),
+        ("object_id", "u4"),
+    ]
+)
+Aovs: Any = ti.types.vector(AOVS.itemsize // 4, i32)
+_Measures: Any = ti.types.vector(Aovs.n - 1, f32)
+
+
+@ti.func
+def aovs_at(
+    scene: SceneRef, coords: CoordsRef, point: PointRef, camera: CameraRef, direction: vec3, distance: f32
+) -> Aovs:
+    """The words of a AOVS record, for a point that the camera sees along `direction`."""
+    item = scene.objects[coords.object]
+    values = resolve(scene, coords, scene.materials[item.material].all_textures, Footprint())
+    side = ti.select(dot(direction, point.normal) > 0, -1, 1)
+    normal = side * shading_at(scene, coords, point, by_name(scene, values)).normal
+    depth = distance * ti.select(camera.panoramic, 1.0, dot(direction, camera.axes[2]))
+    uv, albedo = uv_at(scene, coords, 0), by_name(scene, values).base_color
+    measures = _Measures(depth, distance, point.position, normal, side * point.normal, uv, albedo)
+    return Aovs(ti.bit_cast(measures, i32), item.id)
+
+
+def mark_misses(layers: np.ndarray) -> np.ndarray:
+    for name in ("depth", "distance", "position"):
+        layers[name][layers["object_id"] == 0] = np.inf
+    return layers

@@ -1,0 +1,31 @@
+"""Keeps the costly steps of packing a scene, for the next scene that has the same inputs to them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pathtracer.scene.digest import content_hash
+from pathtracer.scene.mesh import Mesh
+
+_Made = TypeVar("_Made")
+
+
+class BuildCache:
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[str, Any]] = {}
+
+    def made(self, step: str, inputs: Iterable[Any], make: Callable[[], _Made]) -> _Made:
+        """`inputs` must be all that `make` depends on."""
+        key = content_hash(inputs)
+        if step not in self._last or self._last[step][0] != key:
+            self._last.pop(step, None)  # frees its memory first
+            self._last[step] = key, make()
+        return self._last[step][1]
+
+
+def as_inputs(meshes: Sequence[Mesh]) -> list[Any]:
+    """Each mesh once, and which objects share it."""
+    firsts: dict[int, int] = {}
+    sharing = np.array([firsts.setdefault(id(mesh), index) for index, mesh in enumerate(meshes)])
+    return [sharing, *(meshes[index] for index in firsts.values())]

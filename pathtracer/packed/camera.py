@@ -1,0 +1,84 @@
+"""Camera rays."""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.backend import f32, ti, vec2, vec3
+from pathtracer.elementary import sincospi
+from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
+from pathtracer.refs import CameraRef, ValueRef
+from pathtracer.sampling import warps
+from pathtracer.scene.camera import Camera, image_plane
+from pathtracer.vectors import FAR, combine, normalize, project
+
+CAMERA = np.dtype(
+    [
+        ("position", "f4", 3),
+        ("axes", "f4", (3, 3)),  # right, up, forward
+        ("centre", "f4", 2),  # this and the height of a pixel are as in `image_plane`
+        ("pixel_size", "f4"),
+        ("pixel_aspect", "f4"),
+        ("orthographic", "i4"),
+        ("panoramic", "i4"),
+        ("lens_radius", "f4"),
+        ("focus_distance", "f4"),
+        ("near", "f4"),
+        ("far", "f4"),
+    ]
+)
+
+
+def camera_record(camera: Camera, size: tuple[int, int], origin: np.ndarray) -> Any:
+    record = np.zeros((), CAMERA)
+    record["position"], record["axes"] = camera.position - origin, camera.axes()
+    record["orthographic"] = camera.projection == "orthographic"
+    record["panoramic"] = camera.projection == "equirectangular"
+    record["centre"], (width, height) = image_plane(camera, size)
+    record["pixel_size"], record["pixel_aspect"] = height, width / height
+    record["lens_radius"] = camera.lens_radius
+    record["focus_distance"] = camera.focus_distance or np.linalg.norm(
+        np.subtract(camera.target, camera.position)
+    )
+    record["near"], record["far"] = camera.near, min(camera.far or FAR, FAR)
+    return record
+
+
+@ti.func
+def camera_ray(camera: CameraRef, pixel: ValueRef, offset: vec2, u_lens: vec2) -> Ray:
+    """The ray through the point at `offset` from the centre of a pixel."""
+    film = (pixel - camera.centre + 0.5 + offset) * camera.pixel_size * vec2(camera.pixel_aspect, -1)
+    start, slope = ti.select(camera.orthographic, film, 0.0), ti.select(camera.orthographic, 0.0, film)
+    if camera.lens_radius > 0:
+        lens = camera.lens_radius * warps.disk(u_lens)
+        start += lens
+        slope -= lens / camera.focus_distance
+    axes, local = camera.axes, normalize(vec3(slope, 1))
+    origin, cosine = camera.position + combine(axes, vec3(start, 0)), local.z
+    if camera.panoramic:
+        sin, cos = sincospi(2 * film)
+        local, cosine = normalize(vec3(sin.x * cos.y, sin.y, cos.x * cos.y)), 1.0
+    far = ti.min(camera.far / cosine, FAR)
+    return Ray(origin, combine(axes, local), camera.near / cosine, far, PrimitiveId(NONE, NONE), NONE)
+
+
+@ti.func
+def pixel_width_at(camera: CameraRef, depth: f32) -> vec2:
+    """The width and height of a pixel there, in metres."""
+    return (
+        vec2(camera.pixel_aspect, 1)
+        * camera.pixel_size
+        * ti.select(camera.orthographic, 1, ti.max(depth, 1e-20))
+    )
+
+
+@ti.func
+def image_place(camera: CameraRef, position: vec3) -> vec3:
+    """Pixels from the image's top left corner, and the depth. Not for a panorama."""
+    local = project(camera.axes, position - camera.position)
+    return vec3(local.xy * vec2(1, -1) / pixel_width_at(camera, local.z) + camera.centre, local.z)
+
+
+@ti.func
+def from_camera(camera: CameraRef, position: vec3) -> vec3:
+    return ti.select(camera.orthographic, camera.axes[2], normalize(position - camera.position))

@@ -1,0 +1,59 @@
+"""The elliptical weighted average: Heckbert, Fundamentals of Texture Mapping and Image Warping (1989).
+
+The Gaussian has the variance of a square pixel, plus that of the bilinear surface through the texels.
+"""
+
+from pathtracer.backend import i32, ti, vec2, vec3, vec4
+from pathtracer.packed.texels import fetch, level_of, mapped_step, within_period, wrap_any
+from pathtracer.refs import SceneRef, SpreadRef, TextureRef
+
+_CUTOFF = 9.0  # the square of three standard deviations
+_LEAST_VARIANCE = 0.2  # in texels of the level; a narrower Gaussian would show their grid
+_MOST_STRETCH = 64
+
+
+@ti.func
+def _covariance(texture: TextureRef, spread: SpreadRef) -> vec3:
+    """Of the pixel, in texels: along u, along v, and of the two."""
+    size = texture.image.size
+    across = ti.math.clamp(mapped_step(texture, spread.across) * size, -1e6, 1e6)
+    down = ti.math.clamp(mapped_step(texture, spread.down) * size, -1e6, 1e6)
+    return vec3(across * across + down * down, across.x * across.y + down.x * down.y) / 12
+
+
+@ti.func
+def applies(texture: TextureRef, spread: SpreadRef) -> i32:
+    """Not to a pixel that is smaller than a texel, nor to a bump map's slopes."""
+    return _covariance(texture, spread).xy.sum() > 1 / 6 and not any(texture.derivative)
+
+
+@ti.func
+def lookup(scene: SceneRef, texture: TextureRef, uv: vec2, spread: SpreadRef) -> vec4:
+    covariance = _covariance(texture, spread) + vec3(1, 1, 0) / 6
+    mean = 0.5 * (covariance.x + covariance.y)
+    radius = vec2(0.5 * (covariance.x - covariance.y), covariance.z).norm()
+    least = ti.max(mean - radius, (mean + radius) / _MOST_STRETCH**2)
+    level = ti.math.clamp(
+        ti.floor(0.5 * ti.math.log2(least / (_LEAST_VARIANCE + 1 / 12)), i32), 0, texture.last_level
+    )
+    image = level_of(scene, texture, level)
+    scale = image.size / texture.image.size
+    # A texel of a smaller level is a box already.
+    own = ti.max((1 / (scale * scale) - 1) / 12, 0)
+    variances = (covariance.xy + (least - (mean - radius)) - own) * scale * scale
+    variances, shear = ti.max(variances, _LEAST_VARIANCE), covariance.z * scale.x * scale.y
+    slope = shear / variances.y
+    narrow = ti.max(variances.x - slope * shear, 0.5 * _LEAST_VARIANCE)
+    centre, total, weights = within_period(texture, uv) * image.size - 0.5, vec4(0), 0.0
+    reach = ti.sqrt(_CUTOFF * vec2(narrow, variances.y))
+    if level == texture.last_level:
+        centre, reach, slope = vec2(0), vec2(0), 0.0
+    for row in range(ti.ceil(centre.y - reach.y, i32), ti.floor(centre.y + reach.y, i32) + 1):
+        down = row - centre.y
+        middle = centre.x + slope * down
+        for column in range(ti.ceil(middle - reach.x, i32), ti.floor(middle + reach.x, i32) + 1):
+            weight = ti.exp(-0.5 * ((column - middle) ** 2 / narrow + down * down / variances.y))
+            texel = wrap_any(ti.Vector([column, row]), image.size, texture.wrap)
+            total += weight * fetch(scene, texture, image.texels, texel.y * image.size.x + texel.x)
+            weights += weight
+    return total / weights

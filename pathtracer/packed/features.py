@@ -1,0 +1,93 @@
+"""What a kernel is compiled for. Scenes with equal features share their kernels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from pathtracer.bsdf.types import Models, parameter_layout
+from pathtracer.options.raster import RasterOptions
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import MODELS, Lambert, model_of
+
+
+@dataclass(frozen=True)
+class Passes:
+    """The rasterizer's techniques that have code of their own in its kernels."""
+
+    shading: str = "phong"
+    deferred: bool = False
+    shadow_filter: str = "pcf"
+    cascaded: bool = False
+    screen_occlusion: bool = False
+    weighted: bool = False
+    parallax: bool = False
+    ewa: bool = False
+    skybox: bool = False
+
+    @classmethod
+    def of(cls, options: RasterOptions) -> Self:
+        return cls(
+            shading=options.shading,
+            deferred=options.pipeline == "deferred",
+            shadow_filter=options.shadow_filter,
+            cascaded=options.cascades > 0,
+            screen_occlusion=options.ao != "none",
+            weighted=options.transparency == "weighted",
+            parallax=options.parallax > 0,
+            ewa=options.texture_filter == "ewa",
+            skybox=options.skybox > 0,
+        )
+
+
+@dataclass(frozen=True)
+class Features:
+    models: Models = (Lambert,)
+    glossy: bool = False  # some model has more than the plain diffuse lobe
+    ggx: bool = False
+    beckmann: bool = False
+    transmissive: bool = False
+    unlit: bool = False
+    albedo_tables: bool = False
+    energy_preserving: bool = False
+    extended: bool = False  # glTF's layers and transmission, thin walls, turned anisotropy, Mitsuba's Disney
+    sheen: bool = False  # glTF's; this and the next imply `extended`
+    iridescent: bool = False
+    coated_emitters: bool = False
+    bumped: bool = False
+    textured: bool = False  # textures, normal maps, vertex colours or tangents
+    tangents: bool = False
+    mipmapped: bool = False
+    alpha_tested: bool = False  # some hits are rejected, by opacity or by back-face culling
+    punctual_lights: bool = False
+    environment_map: bool = False
+    light_tree: bool = False
+    light_aovs: bool = False
+    occlusion_only: bool = False
+    baking: bool = False
+    light_mapped: bool = False
+    passes: Passes = Passes()
+    # Of the BVH, where there is one.
+    instanced: bool = False
+    spheres: bool = False
+    node_width: int = 0
+    stack_size: int = 0  # in levels
+    wave_width: int = 1
+
+    @classmethod
+    def of_materials(cls, materials: Sequence[Material], **others: Any) -> Self:
+        used = dict.fromkeys(model_of(type(material)) for material in materials)
+        models = [kind for kind in MODELS.values() if kind is Lambert or kind in used]
+        flags = set().union(*(material.features() for material in materials))
+        flags |= {"transmissive"} if "extended" in flags else set()
+        others |= dict.fromkeys(flags, True)
+        return cls((*models, *(kind for kind in used if kind.is_custom())), **others)
+
+    @property
+    def custom_models(self) -> Models:
+        return tuple(kind for kind in self.models if kind.is_custom())
+
+    @property
+    def parameters(self) -> np.dtype:
+        return parameter_layout(self.custom_models)

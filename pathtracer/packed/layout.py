@@ -1,0 +1,103 @@
+"""The records of a packed scene. Integer fields that name another record hold its heap address, or 0."""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.geometry.bvh import BvhView
+from pathtracer.packed.features import Features
+from pathtracer.records import Table, View
+
+# `texels` is its start in the array of texels, which are RGBA.
+IMAGE = np.dtype([("texels", "i4"), ("size", "i4", 2)])
+TEXTURE = np.dtype(
+    [
+        ("image", IMAGE),
+        ("mipmaps", "i4"),  # the IMAGE of each level, from the full size on
+        ("last_level", "i4"),
+        ("depth", "i4"),  # bytes in a channel, which is also words in a texel
+        ("srgb", "i4"),
+        ("wrap", "i4", 2),
+        ("nearest", "i4"),
+        ("uv_set", "i4"),
+        ("uv_columns", "f4", (3, 2)),
+        ("derivative", "i4", 2),  # the axis, if any, along which it gives the slope in place of the value
+        # What the texel becomes: `width` parameters from `target` on, each its channel * scale + bias.
+        ("target", "i4"),
+        ("width", "i4"),
+        ("channels", "i4", 3),
+        ("scale", "f4", 3),
+        ("bias", "f4", 3),
+        ("low", "f4"),
+        ("high", "f4"),
+    ]
+)
+# What follows a material's parameters. Textures come in the order opacity, emission, others:
+# the counts say how many each purpose needs.
+_MATERIAL = np.dtype(
+    [
+        ("textures", "i4"),
+        ("opacity_textures", "i4"),
+        ("emission_textures", "i4"),
+        ("all_textures", "i4"),
+        ("alpha_cutoff", "f4"),  # negative where opacity blends
+        ("double_sided", "i4"),
+        ("cull_backfaces", "i4"),
+        ("black_back", "i4"),
+        ("bump", "i4"),  # the TEXTURE in whose coordinates the `slope` is
+        # For the rasterizer: the TEXTURE of that map's heights, with the least and the most; and of a light map.
+        ("height", "i4"),
+        ("height_range", "f4", 2),
+        ("light_map", "i4"),
+    ]
+)
+# Attributes stay in object space, and are shared by all objects of a mesh. Matrices hold columns.
+OBJECT = np.dtype(
+    [
+        ("id", "i4"),
+        ("material", "i4"),
+        ("opaque", "i4"),
+        ("triangles", "i4"),
+        ("positions", "i4"),  # only where no BVH holds them
+        ("normals", "i4"),
+        ("uvs", "i4"),
+        ("uv_sets", "i4"),
+        ("tangents", "i4"),
+        ("colors", "i4"),
+        ("first_light", "i4"),  # the index of its first triangle among the emissive ones, or -1
+        ("baked", "i4"),  # whether the BVH holds its triangles in world space
+        ("radius", "f4"),  # where the BVH holds it as a sphere; negative if its front is inside
+        ("handedness", "f4"),  # -1 where the transform mirrors
+        ("normal_matrix", "f4", (3, 3)),
+        ("linear", "f4", (3, 3)),
+        ("translation", "f4", 3),
+    ]
+)
+
+
+def material_layout(features: Features) -> np.dtype:
+    return np.dtype([("parameters", features.parameters), *_MATERIAL.descr])
+
+
+class SurfacesView(View):
+    """Packed surfaces as kernels see them."""
+
+    def __init__(self, features: Features, heap: Any, texels: Any) -> None:
+        self.features, self.heap, self.texels = features, heap, texels
+        self.objects, self.materials, self.textures, self.images = (
+            Table(heap, row, 1) for row in (OBJECT, material_layout(features), TEXTURE, IMAGE)
+        )
+        self.vec2s, self.vec3s, self.vec4s = (Table(heap, ("f4", size), 1) for size in (2, 3, 4))
+        self.triangles = Table(heap, ("i4", 3), 1)
+
+
+class SceneView(SurfacesView):
+    """The same with their BVH."""
+
+    def __init__(
+        self, features: Features, nodes: Any, leaves: Any, instances: Any, heap: Any, texels: Any
+    ) -> None:
+        super().__init__(features, heap, texels)
+        self.bvh = BvhView(
+            nodes, leaves, instances, features.node_width, features.instanced, features.spheres
+        )

@@ -1,0 +1,136 @@
+"""A material's parameters at one point, with its textures and the mesh's colours applied."""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
+from pathtracer.bsdf.types import core_words, parameter_layout
+from pathtracer.packed.layout import TEXTURE
+from pathtracer.packed.point import interpolate, uv_at, uv_step
+from pathtracer.packed.texture import Spread, lookup
+from pathtracer.records import Table, struct_of, word_offset
+from pathtracer.refs import CoordsRef, FootprintRef, SceneRef, TextureRef, ValueRef
+
+_TEXTURE_WORDS = TEXTURE.itemsize // 4
+# The core parameters lie at the same offsets in every layout.
+_OPACITY, _EMISSION, _BASE_COLOR = (
+    word_offset(parameter_layout(), name) for name in ("opacity", "emission", "base_color")
+)
+_TINTED = [_BASE_COLOR, _BASE_COLOR + 1, _BASE_COLOR + 2, _OPACITY]
+# What a feature's code reads, besides the parameters of the scene's models.
+_NEEDED_BY = {
+    "glossy": ("roughness", "anisotropy", "distribution", "masking", "ior"),
+    "albedo_tables": ("albedo_table",),
+    "transmissive": ("absorption", "relative_ior"),
+    "tangents": ("normal",),
+    "bumped": ("slope",),
+}
+
+
+def material_words(scene: Any) -> int:
+    layout = scene.features.parameters
+    return layout.itemsize // 4 if scene.features.extended else core_words(layout)
+
+
+def material_type(features: Any) -> Any:
+    """A struct of the parameters that kernels with those features read.
+
+    Codes are floats there: LLVM turns tests of one integer into a switch, which it cannot vectorise.
+    """
+    layout, codes = features.parameters, ("model", "distribution", "masking")
+    return struct_of(
+        np.dtype([(name, "f4" if name in codes else layout[name]) for name in parameter_names(features)])
+    )
+
+
+def parameter_names(features: Any) -> list[str]:
+    layout = features.parameters
+    if features.extended:
+        return list(layout.names)
+    built_in = [kind for kind in features.models if not kind.is_custom()]
+    needed = {"model"} | {name for kind in built_in for name in (*kind.parameters(), *kind.switches)}
+    needed |= {name for feature, more in _NEEDED_BY.items() if getattr(features, feature) for name in more}
+    needed |= set(layout.names) - set(parameter_layout().names or ())
+    return [
+        name for name in layout.names if name in needed and word_offset(layout, name) < core_words(layout)
+    ]
+
+
+@ti.func
+def by_name(scene: SceneRef, values: ValueRef) -> Any:
+    """The record of the parameters whose words are `values`."""
+    return ti.static(Table(values, scene.features.parameters))[0]
+
+
+@ti.func
+def value_of(texture: TextureRef, texel: vec4) -> vec3:
+    channels = texture.channels
+    value = vec3(texel[channels.x], texel[channels.y], texel[channels.z]) * texture.scale + texture.bias
+    return ti.min(ti.max(value, texture.low), texture.high)
+
+
+@ti.func
+def _set_texel(values: ValueRef, texture: TextureRef, texel: vec4) -> None:
+    value = value_of(texture, texel)
+    for lane in range(texture.width):
+        values[texture.target + lane] = ti.bit_cast(value[lane], i32)
+
+
+@ti.func
+def resolve_at_uv(scene: SceneRef, address: i32, uv: vec2) -> Any:
+    """Of a material that is on no mesh."""
+    values = ti.static(Table(scene.heap, ("i4", material_words(scene)), 1))[address]
+    if ti.static(scene.features.textured):
+        record = scene.materials[address]
+        for index in range(record.all_textures):
+            texture = scene.textures[record.textures + index * _TEXTURE_WORDS]
+            _set_texel(values, texture, lookup(scene, texture, uv, None))
+    return values
+
+
+@ti.func
+def resolve(scene: SceneRef, coords: CoordsRef, texture_count: i32, footprint: FootprintRef) -> Any:
+    """Applies only the first `texture_count` of the material's textures. `footprint` is for mipmaps only."""
+    item = scene.objects[coords.object]
+    values = ti.static(Table(scene.heap, ("i4", material_words(scene)), 1))[item.material]
+    if ti.static(scene.features.textured):
+        uv, spread, uv_set = vec2(0), Spread(), -1
+        for index in range(texture_count):
+            texture = scene.textures[scene.materials[item.material].textures + index * _TEXTURE_WORDS]
+            if texture.uv_set != uv_set:
+                uv_set = texture.uv_set
+                uv = uv_at(scene, coords, uv_set)
+                if ti.static(scene.features.mipmapped):
+                    across = uv_step(scene, coords, uv_set, footprint.across)
+                    spread = Spread(across, uv_step(scene, coords, uv_set, footprint.down), footprint.probes)
+            _set_texel(values, texture, lookup(scene, texture, uv, spread))
+        if item.colors != 0:
+            color = interpolate(scene, coords, scene.vec4s, item.colors, 4)
+            for lane, word in ti.static(enumerate(_TINTED)):
+                values[word] = ti.bit_cast(ti.min(ti.bit_cast(values[word], f32) * color[lane], 1), i32)
+    return values
+
+
+@ti.func
+def opacity_and_emission(scene: SceneRef, coords: CoordsRef, texture_count: i32) -> vec4:
+    """As `resolve` gives them, at less cost. `texture_count` is the record's for opacity, or for emission."""
+    item = scene.objects[coords.object]
+    record = scene.materials[item.material]
+    opacity, emission = record.parameters.opacity, record.parameters.emission
+    if ti.static(scene.features.textured):
+        for index in range(texture_count):
+            texture = scene.textures[record.textures + index * _TEXTURE_WORDS]
+            value = value_of(texture, lookup(scene, texture, uv_at(scene, coords, texture.uv_set), None))
+            opacity = ti.select(texture.target == _OPACITY, value.x, opacity)
+            emission = ti.select(texture.target == _EMISSION, value, emission)
+        if item.colors != 0:
+            opacity = ti.min(opacity * interpolate(scene, coords, scene.vec4s, item.colors, 4).a, 1)
+    return vec4(opacity, emission)
+
+
+@ti.func
+def coverage(scene: SceneRef, coords: CoordsRef, opacity: f32) -> f32:
+    """The chance that a ray meets the surface here."""
+    cutoff = scene.materials[scene.objects[coords.object].material].alpha_cutoff
+    return ti.select(cutoff < 0, opacity, f32(opacity >= cutoff))

@@ -1,0 +1,145 @@
+"""Packs a scene's surfaces, once, into the arrays that kernels read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pathtracer import backend
+from pathtracer.geometry.contacts import parted
+from pathtracer.packed.build_cache import BuildCache, as_inputs
+from pathtracer.packed.features import Features
+from pathtracer.packed.pack_materials import MaterialPacker
+from pathtracer.packed.pack_objects import pack_objects
+from pathtracer.records import Heap
+from pathtracer.scene.bounds import object_bounds
+from pathtracer.scene.material import Material
+from pathtracer.scene.mesh import ExactSphere, Mesh
+from pathtracer.scene.scene import Scene
+from pathtracer.scene.tangents import with_tangents
+
+_MOST_PLAIN_LIGHTS = 4  # so few are chosen by their power alone
+
+
+@dataclass(frozen=True)
+class Surfaces:
+    """`heap` and `objects` stay open, for a renderer to add to. Positions are relative to `origin`."""
+
+    features: Features
+    origin: np.ndarray
+    heap: Heap
+    texels: np.ndarray
+    # For each object:
+    objects: np.ndarray
+    addresses: np.ndarray
+    meshes: list[Mesh]
+    materials: list[Material]
+    transforms: np.ndarray
+    radii: np.ndarray  # as in OBJECT, of the exact spheres; 0 for the rest
+    movable: np.ndarray
+
+    def upload(self) -> tuple[Features, Any, Any]:
+        """The arguments of `SurfacesView`."""
+        return self.features, backend.upload(self.heap.words()), backend.upload(self.texels)
+
+
+def pack_surfaces(scene: Scene, for_raster: bool = False, cache: BuildCache | None = None) -> Surfaces:
+    """Every object must have a material."""
+    materials = [item.material for item in scene.objects if item.material is not None]
+    bounds = np.array(object_bounds(scene))
+    origin = _origin(bounds)
+    transforms = np.array([item.transform for item in scene.objects]).reshape(-1, 4, 4)
+    transforms[:, :3, 3] -= origin
+    cache, given = cache or BuildCache(), [item.mesh for item in scene.objects]
+    distinct = {id(material): material for material in materials}
+    roles = {key: (m.emits, m.transmits, m.double_sided) for key, m in distinct.items()}
+    inputs = [
+        *as_inputs(given),
+        transforms,
+        bounds - origin,
+        np.array([roles[id(material)] for material in materials]),
+    ]
+    apart = cache.made("contacts", inputs, lambda: parted(given, materials, transforms, bounds - origin))
+    radii = np.array(list(map(_signed_radius, apart, transforms)))
+    uv_sets = [material.tangent_uv_set for material in materials]
+    meshes = cache.made(
+        "tangents", [*as_inputs(apart), uv_sets], lambda: _with_needed_tangents(apart, uv_sets)
+    )
+
+    heap = Heap()
+    objects, addresses = pack_objects(heap, meshes, transforms)
+    objects["opaque"] = list(map(_is_opaque, meshes, materials))
+    features = _features(scene, list(distinct.values()), objects, for_raster)
+    packer = MaterialPacker(heap, features, for_raster)
+    packed = {key: packer.add(material) for key, material in distinct.items()}
+    objects["material"] = [packed[id(material)] for material in materials]
+    movable = np.array([item.movable for item in scene.objects], bool)
+    return Surfaces(
+        features,
+        origin,
+        heap,
+        packer.texels(),
+        objects,
+        addresses,
+        meshes,
+        materials,
+        transforms,
+        radii,
+        movable,
+    )
+
+
+def _features(scene: Scene, used: list[Material], objects: np.ndarray, for_raster: bool) -> Features:
+    textured = any(m.textures or m.tangent_uv_set is not None for m in used) or bool(objects["colors"].any())
+    return Features.of_materials(
+        used,
+        bumped=any(material.bump_map is not None for material in used),
+        textured=textured,
+        tangents=textured and bool(objects["tangents"].any()),
+        light_mapped=for_raster and any(material.light_map is not None for material in used),
+        mipmapped=textured and for_raster,
+        alpha_tested=not objects["opaque"].all() or any(material.cull_backfaces for material in used),
+        punctual_lights=bool(scene.lights),
+        environment_map=scene.environment is not None and scene.environment.radiance.size > 3,
+        light_tree=not for_raster and _near_lights(scene) > _MOST_PLAIN_LIGHTS,
+    )
+
+
+def _near_lights(scene: Scene) -> int:
+    emissive = [item.mesh for item in scene.objects if item.material is not None and item.material.emits]
+    surfaces = sum(1 if isinstance(mesh, ExactSphere) else len(mesh.triangles) for mesh in emissive)
+    return surfaces + sum(not light.is_distant for light in scene.lights)
+
+
+def _origin(bounds: np.ndarray) -> np.ndarray:
+    """The centre of a scene that lies away from the world's origin, where float32 would blur it."""
+    if not bounds.size:
+        return np.zeros(3)
+    low, high = bounds[0].min(axis=0), bounds[1].max(axis=0)
+    centre = (low + high) / 2
+    return np.where(np.abs(centre) > (high - low).max(), centre, 0)
+
+
+def _signed_radius(mesh: Mesh, transform: np.ndarray) -> float:
+    if not isinstance(mesh, ExactSphere):
+        return 0
+    return float(np.linalg.norm(transform[:3, 0])) * (-1 if mesh.inward else 1)
+
+
+def _with_needed_tangents(meshes: list[Mesh], uv_sets: list[int | None]) -> list[Mesh]:
+    """Objects whose materials need none keep the mesh as it is."""
+    made: dict[tuple[int, int], Mesh] = {}
+
+    def dressed(mesh: Mesh, uv_set: int | None) -> Mesh:
+        if uv_set is None or mesh.tangents is not None or uv_set >= mesh.uv_sets:
+            return mesh
+        if (id(mesh), uv_set) not in made:
+            made[id(mesh), uv_set] = with_tangents(mesh, uv_set)
+        return made[id(mesh), uv_set]
+
+    return list(map(dressed, meshes, uv_sets))
+
+
+def _is_opaque(mesh: Mesh, material: Material) -> bool:
+    has_alpha = mesh.colors is not None and mesh.colors.shape[1] == 4
+    return not has_alpha and material.opacity == 1 and (material.alpha_cutoff or 0) <= 1

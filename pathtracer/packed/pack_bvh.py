@@ -1,0 +1,124 @@
+"""Adds a BVH to packed surfaces: which objects are copied to world space, and which are instances."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from pathtracer import backend
+from pathtracer.geometry.bvh import (
+    LEAF_SIZE,
+    LEAF_WORDS,
+    Bvh,
+    Instances,
+    Triangles,
+    build_bvh,
+    with_instances,
+)
+from pathtracer.packed.build_cache import BuildCache, as_inputs
+from pathtracer.packed.pack import Surfaces
+from pathtracer.records import words_of
+from pathtracer.scene.material import Material
+from pathtracer.scene.memory import check_memory
+from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.transform import transform_points
+
+# Copies of meshes are made in world space up to this many triangles in all: one tree is faster than two levels.
+COPY_BUDGET = 2**16
+_WORST_CONDITION = 1e4  # an instance that is squashed more than this loses too much in its inverse
+_LEAST_STACK = 16  # enough for nearly all scenes, which can therefore share their kernels
+# On the CPU. It shrinks as the stack grows, so that a wave fits in a thread's 512 KiB on macOS.
+_WAVE_WIDTH = 128
+_BYTES_TO_BUILD = 200  # for each triangle, at the least
+_CENTRE = Mesh([(0, 0, 0)], [(0, 0, 0)])
+
+
+@dataclass(frozen=True)
+class Traceable:
+    surfaces: Surfaces
+    bvh: Bvh
+    corners: np.ndarray  # of the BVH's triangles
+    first_triangles: np.ndarray  # of each baked object, among those; a sphere has one, at its centre
+
+    def upload(self) -> tuple[Any, ...]:
+        """The arguments of `SceneView`."""
+        bvh, (features, heap, texels) = self.bvh, self.surfaces.upload()
+        trees = [backend.upload(words_of(array)) for array in (bvh.nodes, bvh.leaves, bvh.instances)]
+        width, doublings = bvh.nodes["children"].shape[1], ((bvh.depth - 1) // _LEAST_STACK).bit_length()
+        features = replace(
+            features,
+            instanced=len(bvh.instances) > 0,
+            spheres=bool(self.surfaces.objects["radius"].any()),
+            node_width=width,
+            stack_size=_LEAST_STACK << doublings,
+            wave_width=max(_WAVE_WIDTH >> doublings, 1) if backend.on_cpu() else 1,
+        )
+        return (features, *trees, heap, texels)
+
+
+def with_bvh(surfaces: Surfaces, cache: BuildCache | None = None) -> Traceable:
+    objects, radii, transforms = surfaces.objects, surfaces.radii, surfaces.transforms
+    meshes = [_CENTRE if radius else mesh for mesh, radius in zip(surfaces.meshes, radii, strict=True)]
+    baked = _choose_baked(meshes, surfaces.materials, transforms, surfaces.movable) | (radii != 0)
+    objects["baked"], objects["radius"] = baked, radii
+    inputs = [*as_inputs(meshes), baked, transforms[baked], radii]
+    bvh, corners, first_triangles, groups = (cache or BuildCache()).made(
+        "bvh", inputs, lambda: _build_groups(surfaces, meshes, baked)
+    )
+    if not baked.all():  # the baked triangles, if any, are one more instance, which has no owner
+        worlds = int(baked.any())
+        matrices = np.concatenate([np.eye(4)[None][:worlds], transforms[~baked]])
+        owners = np.append(np.zeros(worlds, np.int32), surfaces.addresses[~baked])
+        bvh = with_instances(bvh, Instances(groups, matrices, owners))
+    return Traceable(surfaces, bvh, corners, first_triangles)
+
+
+def _build_groups(
+    surfaces: Surfaces, meshes: list[Mesh], baked: np.ndarray
+) -> tuple[Bvh, np.ndarray, np.ndarray, np.ndarray]:
+    """A tree for all that is baked, and one for each other mesh. Last comes the group of each instance."""
+    in_world, instanced = np.flatnonzero(baked).tolist(), np.flatnonzero(~baked).tolist()
+    shared = {id(meshes[index]): meshes[index] for index in instanced}
+    parts = [(meshes[index], surfaces.transforms[index]) for index in in_world]
+    parts += [(mesh, np.eye(4)) for mesh in shared.values()]
+    counts = np.array([len(mesh.triangles) for mesh, _ in parts], np.int32)
+    backend.check_array_size(int(counts.sum()) * LEAF_WORDS // LEAF_SIZE)
+    check_memory(int(counts.sum()) * _BYTES_TO_BUILD, f"the BVH of {counts.sum():,} triangles")
+    starts = np.cumsum(counts, dtype=np.int32) - counts
+    corners = np.empty((counts.sum(), 3, 3), np.float32)
+    for (mesh, matrix), start, count in zip(parts, starts, counts, strict=True):
+        positions = (
+            mesh.positions if np.array_equal(matrix, np.eye(4)) else transform_points(matrix, mesh.positions)
+        )
+        positions.astype(np.float32, copy=False).take(
+            mesh.triangles, 0, corners[start : start + count], "clip"
+        )
+    labels = np.arange(len(corners), dtype=np.int32) - np.repeat(starts, counts)
+    owners = np.repeat(np.append(surfaces.addresses[in_world], np.zeros(len(shared), np.int32)), counts)
+    world_group = [counts[: len(in_world)].sum()] if len(in_world) else []
+    first_triangles, radii = np.zeros(len(meshes), np.int32), np.abs(surfaces.radii)
+    first_triangles[in_world] = starts[: len(in_world)]
+    spheres = dict(zip(first_triangles[radii != 0].tolist(), radii[radii != 0].tolist(), strict=True))
+    triangles = Triangles(
+        corners, labels, owners, np.array([*world_group, *counts[len(in_world) :]]), spheres
+    )
+    group_of = {key: group for group, key in enumerate(shared, len(world_group))}
+    groups = np.array([0] * len(world_group) + [group_of[id(meshes[index])] for index in instanced])
+    return build_bvh(triangles, width=8 if backend.on_cpu() else 4), corners, first_triangles, groups
+
+
+def _choose_baked(
+    meshes: Sequence[Mesh], materials: Sequence[Material], transforms: np.ndarray, movable: np.ndarray
+) -> np.ndarray:
+    """Emitters are always baked, since each of their triangles is a light of its own."""
+    uses = Counter(map(id, meshes))
+    sizes = {id(mesh): len(mesh.triangles) for mesh in meshes}
+    copies = sum((uses[key] - 1) * size for key, size in sizes.items())
+    baked = ~movable & np.array([copies <= COPY_BUDGET or uses[id(mesh)] == 1 for mesh in meshes], bool)
+    if baked.all():
+        return baked
+    stretches = np.linalg.svd(transforms[:, :3, :3], compute_uv=False)
+    squashed = stretches[:, 2] * _WORST_CONDITION <= stretches[:, 0]
+    return baked | squashed | [material.emits for material in materials]

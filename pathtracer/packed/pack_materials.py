@@ -1,0 +1,113 @@
+"""Packs materials, with their textures and their tables."""
+
+import numpy as np
+
+from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS, core_words, model_code, stored_names
+from pathtracer.packed.features import Features
+from pathtracer.packed.layout import TEXTURE, material_layout
+from pathtracer.packed.pack_textures import TexturePacker
+from pathtracer.records import Heap
+from pathtracer.scene.base import MAX_RADIANCE
+from pathtracer.scene.kernel import load_kernel_code
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import CookTorrance, model_of
+from pathtracer.scene.parameter import Parameter
+from pathtracer.scene.texture import Texture
+
+_FIRST = ("opacity", "emission")
+_HEIGHT, _IRRADIANCE = Parameter(1, -MAX_RADIANCE, MAX_RADIANCE), Parameter(3, 0, MAX_RADIANCE, is_color=True)
+
+
+class MaterialPacker:
+    """Only the rasterizer gets mipmaps and occlusion, and only an `extended` kernel the textures of its fields."""
+
+    def __init__(self, heap: Heap, features: Features, for_raster: bool = False) -> None:
+        self._heap, self._features, self._for_raster = heap, features, for_raster
+        self._textures = TexturePacker(heap, features.parameters, mipmaps=for_raster)
+        self._tables: dict[tuple, int] = {}
+
+    def texels(self) -> np.ndarray:
+        return self._textures.texels.words()
+
+    def add(self, material: Material) -> int:
+        record = np.zeros((), material_layout(self._features))
+        self._fill_parameters(record["parameters"], material)
+        self._fill_tables(record["parameters"], material)
+        textures = self._texture_records(material)
+        record["textures"], record["all_textures"] = self._heap.add(textures), len(textures)
+        record["opacity_textures"] = isinstance(material.opacity, Texture)
+        record["emission_textures"] = sum(isinstance(getattr(material, name), Texture) for name in _FIRST)
+        if isinstance(material, CookTorrance) and material.has("clearcoat"):
+            record["emission_textures"] = len(textures)
+        if material.bump_map is not None:
+            record["bump"] = record["textures"] + (len(textures) - 1) * TEXTURE.itemsize // 4
+        if self._for_raster:
+            self._fill_maps(record, material)
+        record["alpha_cutoff"] = -1 if material.alpha_cutoff is None else material.alpha_cutoff
+        for name in ("double_sided", "cull_backfaces", "black_back"):
+            record[name] = getattr(material, name)
+        return self._heap.add(record)
+
+    def _fill_maps(self, record: np.ndarray, material: Material) -> None:
+        """Those that drive no parameter, and so have no use for a target."""
+        if material.bump_map is not None:
+            heights = self._textures.parameter(material.bump_map, "slope", _HEIGHT)
+            heights["scale"], heights["bias"] = (
+                heights[key] * material.bump_scale for key in ("scale", "bias")
+            )
+            heights["nearest"], values = False, material.bump_map.values()[:, 0] * material.bump_scale
+            record["height"], record["height_range"] = self._heap.add(heights), (values.min(), values.max())
+        if material.light_map is not None:
+            record["light_map"] = self._heap.add(
+                self._textures.parameter(material.light_map, "emission", _IRRADIANCE)
+            )
+
+    def _texture_records(self, material: Material) -> np.ndarray:
+        """Those of the bump map come last."""
+        marks, packer = model_of(type(material)).parameters(), self._textures
+        stored = self._stored_names(material)
+        names = [*_FIRST, *(name for name in marks if name not in _FIRST)]
+        records = [
+            packer.parameter(getattr(material, name), stored[name], marks[name])
+            for name in names
+            if isinstance(getattr(material, name), Texture) and (self._for_raster or name != "occlusion")
+        ]
+        for name in ("normal", "clearcoat_normal"):
+            if texture := material.normal_map if name == "normal" else material.get(f"{name}_map", None):
+                records.append(packer.direction(texture, name, getattr(material, f"{name}_scale")))
+        if texture := material.get("anisotropy_map", None):
+            records.append(packer.direction(texture, "grain"))
+        if material.bump_map is not None:
+            records += packer.slopes(material.bump_map, material.bump_scale)
+        textures = np.array(records, TEXTURE)
+        return (
+            textures
+            if self._features.extended
+            else textures[textures["target"] < core_words(self._features.parameters)]
+        )
+
+    def _stored_names(self, material: Material) -> dict[str, str]:
+        """The parameter that each of the material's attributes goes to."""
+        kind = model_of(type(material))
+        if kind.is_custom():
+            return stored_names(kind, self._features.custom_models.index(kind))
+        return {name: name for name in (*kind.parameters(), *kind.switches, "ior") if hasattr(material, name)}
+
+    def _fill_parameters(self, parameters: np.ndarray, material: Material) -> None:
+        parameters["ior"] = 1
+        for name, stored in self._stored_names(material).items():
+            if not isinstance(value := getattr(material, name), Texture):
+                parameters[stored] = value
+        parameters["model"] = model_code(model_of(type(material)), self._features.custom_models)
+        parameters["distribution"] = DISTRIBUTIONS.index(material.get("distribution", "ggx"))
+        parameters["masking"] = MASKINGS.index(material.get("masking", "separable"))
+        parameters["normal"] = parameters["clearcoat_normal"] = (0, 0, 1)
+        parameters["grain"] = (1, 0)
+
+    def _fill_tables(self, parameters: np.ndarray, material: Material) -> None:
+        if not material.is_custom():
+            load_kernel_code(model_of(type(material)))
+        for name, make, arguments in material.needed_tables():
+            if (make, arguments) not in self._tables:
+                self._tables[make, arguments] = self._heap.add(make(*arguments))
+            parameters[name] = self._tables[make, arguments]

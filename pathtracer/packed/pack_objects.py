@@ -1,0 +1,41 @@
+"""Packs objects: their attributes and their transforms."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pathtracer.packed.layout import OBJECT
+from pathtracer.records import Heap
+from pathtracer.scene.mesh import Mesh
+
+
+def pack_objects(heap: Heap, meshes: Sequence[Mesh], transforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The OBJECT records, which can still be filled in further, and their addresses."""
+    records = np.zeros(len(meshes), OBJECT)
+    addresses = heap.add(records) + OBJECT.itemsize // 4 * np.arange(len(meshes), dtype=np.int32)
+    records["id"] = np.arange(1, len(meshes) + 1)
+    _fill_transforms(records, transforms)
+    records["uv_sets"] = [mesh.uv_sets for mesh in meshes]
+    distinct = {id(mesh): mesh for mesh in meshes}
+    for name in ("triangles", "normals", "uvs", "tangents", "colors"):
+        packed = {key: _add_attribute(heap, mesh, name) for key, mesh in distinct.items()}
+        records[name] = [packed[id(mesh)] for mesh in meshes]
+    return records, addresses
+
+
+def _fill_transforms(records: np.ndarray, transforms: np.ndarray) -> None:
+    columns = transforms[:, :3, :3].transpose(0, 2, 1)
+    cofactors = np.cross(columns[:, [1, 2, 0]], columns[:, [2, 0, 1]])
+    handedness = np.where(np.linalg.det(columns) < 0, -1, 1)
+    scale = handedness / np.maximum(np.abs(cofactors).max(axis=(1, 2)), 1e-300)
+    records["linear"], records["translation"] = columns, transforms[:, :3, 3]
+    records["handedness"], records["normal_matrix"] = handedness, cofactors * scale[:, None, None]
+
+
+def _add_attribute(heap: Heap, mesh: Mesh, name: str) -> int:
+    rows = getattr(mesh, name)
+    if rows is None:
+        return 0
+    if name == "colors" and rows.shape[1] == 3:
+        rows = np.insert(rows, 3, 1, axis=1)
+    return heap.add(rows if name == "triangles" else rows.astype(np.float32, copy=False))

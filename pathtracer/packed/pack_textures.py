@@ -1,0 +1,94 @@
+"""Packs textures, each image once. Mipmaps are averaged as linear values, and stored at the image's own depth."""
+
+from collections.abc import Iterator
+from typing import Any, get_args
+
+import numpy as np
+
+from pathtracer.packed.layout import IMAGE, TEXTURE
+from pathtracer.records import Heap, word_offset, words_of
+from pathtracer.scene.color import linear_to_srgb, srgb_to_linear
+from pathtracer.scene.parameter import Parameter
+from pathtracer.scene.texture import Texture, Wrap
+
+WRAPS = get_args(Wrap)
+_MOST = 1e12
+
+
+def smaller_levels(rgba: np.ndarray, srgb: bool) -> Iterator[np.ndarray]:
+    """Each is half the size of the one before, rounded down, until one texel is left."""
+    top = np.iinfo(rgba.dtype).max if rgba.dtype.kind == "u" else 1
+    values = rgba / np.float32(top)
+    if srgb and top == 1:
+        values[..., :3] = srgb_to_linear(rgba[..., :3])
+    elif srgb:
+        values[..., :3] = srgb_to_linear(np.arange(top + 1) / top).astype(np.float32)[rgba[..., :3]]
+    while values.shape[:2] != (1, 1):
+        values = _halve(_halve(values).swapaxes(0, 1)).swapaxes(0, 1)
+        stored = np.dstack([linear_to_srgb(values[..., :3]), values[..., 3]]) if srgb else values
+        yield (stored if top == 1 else np.rint(stored * top)).astype(rgba.dtype, order="C")
+
+
+def _halve(rows: np.ndarray) -> np.ndarray:
+    """A box filter. Of an odd number of rows, each new one covers two and a bit."""
+    half = len(rows) // 2
+    if half == 0:
+        return rows
+    if len(rows) % 2 == 0:
+        return (rows[::2] + rows[1::2]) / 2
+    index = np.arange(half, dtype=np.float32)[:, None, None]
+    return ((half - index) * rows[:-1:2] + half * rows[1::2] + (index + 1) * rows[2::2]) / len(rows)
+
+
+class TexturePacker:
+    """Makes TEXTURE records. The array of texels starts with the 256 values of a byte, and of one in sRGB."""
+
+    def __init__(self, heap: Heap, parameters: np.dtype, mipmaps: bool) -> None:
+        self._parameters = parameters
+        self._heap, self._wants_mipmaps = heap, mipmaps
+        codes = np.arange(256) / 255
+        self.texels = Heap(first=np.append(codes, srgb_to_linear(codes)).astype(np.float32))
+        self._images: dict[int, np.ndarray] = {}
+        self._mipmaps: dict[tuple[int, bool], tuple[int, int]] = {}
+
+    def parameter(self, texture: Texture, name: str, mark: Parameter) -> Any:
+        image, srgb = texture.image, texture.is_srgb(mark.is_color)
+        if id(image) not in self._images:
+            self._images[id(image)] = self._add_image(texture.rgba())
+        record = np.zeros((), TEXTURE)
+        record["image"], record["depth"], record["srgb"] = self._images[id(image)], image.itemsize, srgb
+        if self._wants_mipmaps:
+            record["mipmaps"], record["last_level"] = self._add_mipmaps(texture, srgb)
+        record["wrap"] = [WRAPS.index(mode) for mode in texture.wrap]
+        record["nearest"] = texture.filter == "nearest"
+        record["uv_set"], record["uv_columns"] = texture.uv_set, np.transpose(texture.uv_transform)
+        record["target"], record["width"] = word_offset(self._parameters, name), mark.width
+        record["channels"] = (0, 1, 2) if texture.channel is None else "rgba".index(texture.channel)
+        record["scale"], record["bias"] = texture.scale, texture.offset
+        record["low"], record["high"] = mark.low, mark.high
+        return record
+
+    def direction(self, texture: Texture, name: str, strength: float = 1) -> Any:
+        """Values from 0 to 1 stand for -1 to 1. `strength` multiplies x and y."""
+        record = self.parameter(texture, name, Parameter(self._parameters[name].shape[0], -_MOST, _MOST))
+        gain = np.array([strength, strength, 1])
+        record["scale"], record["bias"] = 2 * gain * texture.scale, gain * (2 * record["bias"] - 1)
+        return record
+
+    def slopes(self, texture: Texture, strength: float) -> list[Any]:
+        """Of the bilinear surface through the heights, along each axis of the image."""
+        records = [self.parameter(texture, "slope", Parameter(1, -_MOST, _MOST)) for _ in range(2)]
+        for axis, record in enumerate(records):
+            record["derivative"][axis], record["target"] = True, record["target"] + axis
+            record["scale"], record["bias"], record["nearest"] = record["scale"] * strength, 0, False
+        return records
+
+    def _add_image(self, rgba: np.ndarray) -> np.ndarray:
+        return np.array((self.texels.add(words_of(rgba)), rgba.shape[1::-1]), IMAGE)
+
+    def _add_mipmaps(self, texture: Texture, srgb: bool) -> tuple[int, int]:
+        key = id(texture.image), srgb
+        if key not in self._mipmaps:
+            levels = [self._images[key[0]], *map(self._add_image, smaller_levels(texture.rgba(), srgb))]
+            self._mipmaps[key] = self._heap.add(np.array(levels, IMAGE)), len(levels) - 1
+        return self._mipmaps[key]

@@ -1,0 +1,147 @@
+"""From a triangle and barycentrics, or a sphere and a direction, to a point on a surface."""
+
+from typing import Any
+
+from pathtracer.backend import f32, i32, ti, vec2, vec3
+from pathtracer.elementary import atan2pi
+from pathtracer.geometry.sphere import sphere_ray_offset
+from pathtracer.geometry.triangle import corner, ray_offset
+from pathtracer.refs import (
+    Constant,
+    CoordsRef,
+    FeaturesRef,
+    PrimitiveRef,
+    SceneRef,
+    ShapeRef,
+    TableRef,
+    Vec3Ref,
+)
+from pathtracer.sampling.warps import unfold
+from pathtracer.vectors import PI, combine, cross, dot, largest, project
+
+# Which triangle of which object, and the weights of its corners. On a sphere, `weights` point outward.
+SurfaceCoords: Any = ti.types.struct(object=i32, triangle=i32, weights=vec3)
+# A triangle in world space, but for an instance's `shift`; its corners went through values up to `magnitude`.
+# Or a sphere around `a`, where the `radius` is not 0.
+Shape: Any = ti.types.struct(
+    a=vec3, b=vec3, c=vec3, handedness=f32, shift=vec3, magnitude=f32, radius=f32, pole=vec3
+)
+# `normal` is the triangle's, on its front. Rays start `ray_offset` away from `position`.
+# `first` and `second` are the edges from the first corner; on a sphere, the derivatives by u and v.
+Point: Any = ti.types.struct(position=vec3, normal=vec3, area=f32, ray_offset=f32, first=vec3, second=vec3)
+
+
+@ti.func
+def is_sphere(scene: SceneRef, coords: CoordsRef) -> i32:
+    return scene.objects[coords.object].radius != 0 if ti.static(scene.features.spheres) else 0
+
+
+@ti.func
+def coords_at(scene: SceneRef, primitive: PrimitiveRef, u: f32, v: f32) -> SurfaceCoords:
+    slot = scene.bvh.slots[primitive.slot]
+    owner = slot.owner
+    if ti.static(scene.features.instanced):
+        if owner == 0:
+            owner = scene.bvh.instances[primitive.instance].owner
+    coords = SurfaceCoords(owner, slot.triangle, vec3(1 - u - v, u, v))
+    if ti.static(scene.features.spheres):
+        if is_sphere(scene, coords):
+            coords.weights = unfold(vec2(u, v))
+    return coords
+
+
+@ti.func
+def shape_at(scene: SceneRef, slot: i32, coords: CoordsRef) -> Shape:
+    item = scene.objects[coords.object]
+    a, b, c = corner(scene.bvh, slot, 0), corner(scene.bvh, slot, 1), corner(scene.bvh, slot, 2)
+    shape = Shape(a, b, c, item.handedness)
+    if ti.static(scene.features.instanced):
+        if not item.baked:
+            linear, extent = item.linear, ti.max(abs(a), abs(b), abs(c))
+            shape.a, shape.b, shape.c = combine(linear, a), combine(linear, b), combine(linear, c)
+            # The next ray is rounded again on its way into object space, along every axis.
+            shape.magnitude = 4 * largest(combine([abs(linear[0]), abs(linear[1]), abs(linear[2])], extent))
+            shape.shift = item.translation
+    if ti.static(scene.features.spheres):
+        shape.radius, shape.pole = item.radius, item.linear[1]
+    return shape
+
+
+@ti.func
+def point_of(features: FeaturesRef, shape: ShapeRef, weights: vec3) -> Point:
+    """The position comes from the corners, not from the ray, so its error does not grow with distance."""
+    a, b, c, shift = shape.a, shape.b, shape.c, vec3(0)
+    magnitude = ti.max(abs(a), abs(b), abs(c))
+    if ti.static(features.instanced):
+        shift = shape.shift
+        magnitude = ti.max(magnitude, shape.magnitude) + abs(shift)
+    point = point_among(a, b, c, shift, magnitude, shape.handedness, weights)
+    if ti.static(features.spheres):
+        if shape.radius != 0:
+            point = point_on_sphere(shape, weights)
+    return point
+
+
+@ti.func
+def point_at(scene: SceneRef, slot: i32, coords: CoordsRef) -> Point:
+    return point_of(scene.features, shape_at(scene, slot, coords), coords.weights)
+
+
+@ti.func
+def point_on_sphere(shape: ShapeRef, outward: Vec3Ref) -> Point:
+    centre, radius = shape.a, abs(shape.radius)
+    around = cross(shape.pole, outward)
+    down = cross(around, outward) * (PI * radius / ti.sqrt(dot(around, around) + 1e-37))
+    return Point(
+        centre + radius * outward,
+        ti.select(shape.radius < 0, -outward, outward),
+        4 * PI * radius * radius,
+        sphere_ray_offset(centre, radius, outward),
+        around * (2 * PI * shape.handedness),
+        down,
+    )
+
+
+@ti.func
+def point_among(
+    a: Vec3Ref, b: Vec3Ref, c: Vec3Ref, shift: Vec3Ref, magnitude: Vec3Ref, handedness: f32, weights: Vec3Ref
+) -> Point:
+    """The corners are in world space but for `shift`. `magnitude` is as for `ray_offset`."""
+    first, second = b - a, c - a
+    normal = cross(first, second)
+    scale = ti.max(largest(abs(normal)), 1e-37)  # keeps the square of a tiny or huge area in range
+    normal *= 1 / scale
+    size = ti.sqrt(ti.max(dot(normal, normal), 1e-20))
+    normal *= handedness / size
+    position = a + (first * weights.y + second * weights.z) + shift
+    gap = ray_offset(first, second, normal, size * scale, magnitude)
+    return Point(position, normal, 0.5 * size * scale, gap, first, second)
+
+
+@ti.func
+def interpolate(scene: SceneRef, coords: CoordsRef, table: TableRef, address: i32, width: Constant) -> Any:
+    """A vertex attribute of `width` numbers, which is read through `table` and starts at `address`."""
+    rows = address + scene.triangles[scene.objects[coords.object].triangles + 3 * coords.triangle] * width
+    return (
+        table[rows.x] * coords.weights.x + table[rows.y] * coords.weights.y + table[rows.z] * coords.weights.z
+    )
+
+
+@ti.func
+def uv_step(scene: SceneRef, coords: CoordsRef, uv_set: i32, weights: vec3) -> vec2:
+    """The sum of the corners' texture coordinates by any weights. A set that the mesh lacks is zero."""
+    item, uv = scene.objects[coords.object], vec2(0)
+    if uv_set < item.uv_sets:
+        corners = SurfaceCoords(coords.object, coords.triangle, weights)
+        uv = interpolate(scene, corners, scene.vec2s, item.uvs + 2 * uv_set, 2 * item.uv_sets)
+    return uv
+
+
+@ti.func
+def uv_at(scene: SceneRef, coords: CoordsRef, uv_set: i32) -> vec2:
+    uv = uv_step(scene, coords, uv_set, coords.weights)
+    if ti.static(scene.features.spheres):
+        if is_sphere(scene, coords) and uv_set == 0:
+            x, y, z = project(scene.objects[coords.object].linear, coords.weights)
+            uv = atan2pi(vec2(x, ti.sqrt(x * x + z * z)), vec2(z, y)) * vec2(0.5, 1) + vec2(0.5, 0)
+    return uv

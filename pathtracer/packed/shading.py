@@ -1,0 +1,143 @@
+"""The shading frame: vertex normals, normal and bump maps, and the rule for where they contradict the triangle.
+
+The triangle's own normal decides sides, and no light passes to its wrong side. Diffuse lobes use the shading
+normal as it is. Specular lobes use it too, unless a mirror would then reflect the view into the surface: it is
+then turned just far enough (Keller et al., The Iray Light Transport Simulation and Rendering System, 2017).
+"""
+
+from typing import Any
+
+from pathtracer.backend import f32, i32, ti, vec2, vec3
+from pathtracer.bsdf import clearcoat
+from pathtracer.bsdf.types import MODEL_CODES
+from pathtracer.packed.point import interpolate, is_sphere, uv_step
+from pathtracer.packed.texels import mapped_step
+from pathtracer.refs import AttributesRef, CoordsRef, FeaturesRef, MaterialRef, PointRef, SceneRef, Vec3Ref
+from pathtracer.sampling.warps import circle
+from pathtracer.vectors import combine, cross, dot, normalize, perpendicular
+
+_LEAST_ELEVATION = 0.01
+
+# What the mesh gives at a point, in world space. `normal` is zero where it has none, and so is the `handedness`
+# of the tangent frame. `rises` are how much a bump map's height grows along the two edges.
+Attributes: Any = ti.types.struct(
+    normal=vec3, tangent=vec3, handedness=f32, on_sphere=i32, bumped=i32, rises=vec2
+)
+# `tangent` is the direction of anisotropy, or zero where the mesh gives none.
+Shading: Any = ti.types.struct(normal=vec3, tangent=vec3, coat_normal=vec3)
+
+
+@ti.func
+def attributes_at(scene: SceneRef, coords: CoordsRef, material: MaterialRef) -> Attributes:
+    item, found = scene.objects[coords.object], Attributes()
+    found.on_sphere = is_sphere(scene, coords)
+    if item.normals != 0 and not found.on_sphere and ti.static(scene.features.passes.shading != "flat"):
+        found.normal = combine(item.normal_matrix, interpolate(scene, coords, scene.vec3s, item.normals, 3))
+    if ti.static(scene.features.tangents):
+        if item.tangents != 0:
+            stored = interpolate(scene, coords, scene.vec4s, item.tangents, 4)
+            found.tangent = combine(item.linear, stored.xyz)
+            found.handedness = ti.select(stored.w * item.handedness < 0, -1.0, 1.0)
+    if ti.static(scene.features.bumped):
+        bump = scene.materials[item.material].bump
+        found.bumped, rises = bump != 0, vec2(0)
+        for edge in range(2 * found.bumped):
+            step = uv_step(scene, coords, scene.textures[bump].uv_set, vec3(-1, 1 - edge, edge))
+            step = ti.select(found.on_sphere, vec2(1 - edge, edge), step)
+            rises[edge] = material.slope.dot(mapped_step(scene.textures[bump], step))
+        found.rises = rises
+    return found
+
+
+@ti.func
+def shading_of(
+    features: FeaturesRef, attributes: AttributesRef, point: PointRef, material: MaterialRef
+) -> Shading:
+    """The normals are on the triangle's front, whichever way the mesh's normals point."""
+    normal, tangent = _unit_or(attributes.normal, point.normal), vec3(0)
+    side, coat_normal = ti.select(dot(normal, point.normal) < 0, -1.0, 1.0), normal
+    if ti.static(features.tangents):
+        if attributes.handedness != 0:
+            tangent, bitangent = _tangents(features, attributes, point, normal)
+            frame = [tangent, bitangent, normal]
+            if ti.static(features.extended):
+                coat_normal = _unit_or(combine(frame, material.clearcoat_normal), normal)
+                tangent = combine(frame, vec3(_turned_grain(material), 0))
+            normal = _unit_or(combine(frame, material.normal), normal)
+    if ti.static(features.bumped):
+        if attributes.bumped:
+            normal = _bumped(point, attributes.rises, normal)
+    return Shading(normal * side, tangent, coat_normal * side)
+
+
+@ti.func
+def shading_at(scene: SceneRef, coords: CoordsRef, point: PointRef, material: MaterialRef) -> Shading:
+    return shading_of(scene.features, attributes_at(scene, coords, material), point, material)
+
+
+@ti.func
+def _unit_or(vector: vec3, otherwise: Vec3Ref) -> vec3:
+    unit = normalize(vector)
+    return ti.select(dot(unit, unit) > 0.5, unit, otherwise)
+
+
+@ti.func
+def _tangents(
+    features: FeaturesRef, attributes: AttributesRef, point: PointRef, normal: Vec3Ref
+) -> tuple[vec3, vec3]:
+    tangent = normalize(attributes.tangent)
+    bitangent = cross(normal, tangent) * attributes.handedness
+    if ti.static(features.spheres):
+        if attributes.on_sphere:
+            tangent, bitangent = normalize(point.first), -normalize(point.second)
+    return tangent, bitangent
+
+
+@ti.func
+def _turned_grain(material: MaterialRef) -> vec2:
+    turn, grain = material.anisotropy_rotation / 360, material.grain
+    cosine, sine = circle(turn)
+    return vec2(cosine * grain.x - sine * grain.y, sine * grain.x + cosine * grain.y)
+
+
+@ti.func
+def _bumped(point: PointRef, rises: vec2, normal: vec3) -> vec3:
+    """Blinn, Simulation of Wrinkled Surfaces (1978): the two edges rise by as much as the height does."""
+    first = point.first + (rises.x - dot(point.first, normal)) * normal
+    result = _unit_or(cross(first, point.second + (rises.y - dot(point.second, normal)) * normal), normal)
+    return ti.select(dot(result, normal) < 0, -result, result)
+
+
+@ti.func
+def emission_at(
+    scene: SceneRef, coords: CoordsRef, point: PointRef, material: MaterialRef, to_viewer: vec3
+) -> vec3:
+    """glTF's coat lies over the emission too."""
+    emission = material.emission
+    if ti.static(scene.features.coated_emitters):
+        if material.model == MODEL_CODES["cook-torrance"] and material.clearcoat > 0:
+            normal = shading_at(scene, coords, point, material).coat_normal
+            emission *= 1 - clearcoat.share(material, dot(to_viewer, normal))
+    return emission
+
+
+@ti.func
+def specular_normal(normal: vec3, true_normal: Vec3Ref, outgoing: Vec3Ref) -> vec3:
+    """Both normals are on the viewer's side."""
+    mirrored = 2 * dot(outgoing, normal) * normal - outgoing
+    lack = ti.min(0.9 * dot(outgoing, true_normal), _LEAST_ELEVATION) - dot(mirrored, true_normal)
+    result = normal
+    if lack > 0 or dot(outgoing, normal) <= 0:
+        result = normalize(outgoing + normalize(mirrored + ti.max(lack, 0) * true_normal))
+    return result
+
+
+@ti.func
+def frame_around(scene: SceneRef, normal: vec3, tangent: vec3) -> Any:
+    """Three orthonormal axes, the first along `tangent` where there is one."""
+    first = perpendicular(normal)
+    if ti.static(scene.features.tangents):
+        along = tangent - dot(tangent, normal) * normal
+        if dot(along, along) > 1e-6:
+            first = normalize(along)
+    return [first, cross(normal, first), normal]

@@ -1,0 +1,104 @@
+"""The texels of one level of a texture. They are made linear before they are filtered."""
+
+from typing import Any
+
+from pathtracer.backend import f32, i32, ti, vec2, vec4
+from pathtracer.packed.layout import IMAGE
+from pathtracer.packed.pack_textures import WRAPS
+from pathtracer.refs import FeaturesRef, ImageRef, Ref, SceneRef, TextureRef, ValueRef
+
+_CLAMP, _MIRROR = WRAPS.index("clamp"), WRAPS.index("mirror")
+_IMAGE_WORDS = IMAGE.itemsize // 4
+
+Taps: Any = ti.types.struct(texels=ti.math.ivec4, weights=vec4)
+
+
+@ti.func
+def level_of(scene: SceneRef, texture: TextureRef, level: i32) -> Any:
+    return scene.images[texture.mipmaps + level * _IMAGE_WORDS]
+
+
+@ti.func
+def within_period(texture: TextureRef, uv: vec2) -> vec2:
+    uv = ti.min(ti.max(uv, -1e9), 1e9)
+    period = ti.select(texture.wrap == _MIRROR, 2.0, 1.0)
+    return ti.select(texture.wrap == _CLAMP, ti.min(ti.max(uv, -1), 2), uv - period * ti.floor(uv / period))
+
+
+@ti.func
+def wrap_any(texel: Ref, size: ValueRef, mode: ValueRef) -> ti.math.ivec2:
+    return wrap(
+        ti.select(mode == _CLAMP, texel, texel % ti.select(mode == _MIRROR, 2 * size, size)), size, mode
+    )
+
+
+@ti.func
+def wrap(texel: Ref, size: ValueRef, mode: ValueRef) -> ti.math.ivec2:
+    """The texel is less than a period outside the image."""
+    period = ti.select(mode == _MIRROR, 2 * size, size)
+    within = texel + ti.select(texel < 0, period, ti.select(texel < period, 0, -period))
+    repeated = ti.select(mode == _CLAMP, ti.min(ti.max(texel, 0), size - 1), within)
+    return ti.min(repeated, 2 * size - 1 - repeated)
+
+
+@ti.func
+def decode(scene: SceneRef, texture: TextureRef, address: i32, first: i32) -> vec4:
+    """The texel at that address, of which `first` is the first word."""
+    depth, value = texture.depth, vec4(0)
+    if depth == 1:
+        codes = ((first >> ti.Vector([0, 8, 16, 24])) & 0xFF) + ti.Vector([1, 1, 1, 0]) * (256 * texture.srgb)
+        value = ti.bit_cast(ti.Vector([scene.texels[codes[channel]] for channel in range(4)]), f32)
+    else:
+        second = scene.texels[address + 1]
+        value = (ti.Vector([first, first >> 16, second, second >> 16]) & 0xFFFF) / 65535
+        if depth == 4:
+            value = ti.bit_cast(
+                ti.Vector([first, second, scene.texels[address + 2], scene.texels[address + 3]]), f32
+            )
+        if texture.srgb:
+            value.rgb = ti.select(
+                value.rgb <= 0.04045, value.rgb / 12.92, (abs(value.rgb + 0.055) / 1.055) ** 2.4
+            )
+    return value
+
+
+@ti.func
+def fetch(scene: SceneRef, texture: TextureRef, start: i32, index: i32) -> vec4:
+    address = start + index * texture.depth
+    return decode(scene, texture, address, scene.texels[address])
+
+
+@ti.func
+def taps_around(features: FeaturesRef, texture: TextureRef, size: ValueRef, uv: vec2, nearest: i32) -> Taps:
+    """For bilinear filtering. With `nearest`, the first has all the weight."""
+    place = within_period(texture, uv) * size - ti.select(nearest, 0.0, 0.5)
+    cell = ti.floor(place, i32)
+    low, high = wrap(cell, size, texture.wrap), wrap(cell + 1 - nearest, size, texture.wrap)
+    after = ti.select(nearest, 0.0, place - cell)
+    before = 1 - after
+    if ti.static(features.bumped):
+        before, after = (
+            ti.select(texture.derivative, -size, before),
+            ti.select(texture.derivative, size, after),
+        )
+    rows = ti.Vector([low.y, low.y, high.y, high.y]) * size.x
+    return Taps(
+        rows + ti.Vector([low.x, high.x, low.x, high.x]),
+        vec4(before.x, after.x, before.x, after.x) * vec4(before.y, before.y, after.y, after.y),
+    )
+
+
+@ti.func
+def within_level(scene: SceneRef, texture: TextureRef, image: ImageRef, uv: vec2, nearest: i32) -> vec4:
+    size, value = image.size, vec4(0)
+    taps = taps_around(scene.features, texture, size, uv, nearest)
+    for tap in range(ti.select(nearest, 1, 4)):
+        value += taps.weights[tap] * fetch(scene, texture, image.texels, taps.texels[tap])
+    return value
+
+
+@ti.func
+def mapped_step(texture: TextureRef, step: vec2) -> vec2:
+    """A change of the mesh's texture coordinates, as a change of the image's."""
+    columns = texture.uv_columns
+    return columns[0] * step.x + columns[1] * step.y

@@ -1,0 +1,67 @@
+"""Texture lookup, through a pixel's footprint where there are mipmaps."""
+
+from typing import Any
+
+from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
+from pathtracer.packed import ewa
+from pathtracer.packed.texels import level_of, mapped_step, within_level
+from pathtracer.refs import SceneRef, SpreadRef, TextureRef
+
+# How the weights of the corners change from one pixel to the next, and the most probes to spend along that.
+# One probe is trilinear filtering; none is a plain lookup, which is all that a scene without mipmaps has.
+# Fewer than none is the nearest texel.
+Footprint: Any = ti.types.struct(across=vec3, down=vec3, probes=i32)
+# The same for one set of texture coordinates.
+Spread: Any = ti.types.struct(across=vec2, down=vec2, probes=i32)
+_Probes: Any = ti.types.struct(count=i32, step=vec2, level=f32)
+
+
+@ti.func
+def _plan_probes(texture: TextureRef, spread: SpreadRef) -> _Probes:
+    """Trilinear filtering takes OpenGL's level. Anisotropic probes lie along the long axis of the pixel's ellipse."""
+    size = texture.image.size
+    across, down = mapped_step(texture, spread.across) * size, mapped_step(texture, spread.down) * size
+    across, down = ti.min(ti.max(across, -1e6), 1e6), ti.min(ti.max(down, -1e6), 1e6)
+    count, step, width = 1, vec2(0), 0.0
+    if spread.probes == 1:
+        width = ti.sqrt(ti.max(across.norm_sqr(), down.norm_sqr()))
+    elif spread.probes > 1:
+        squares, shear = across * across + down * down, across.x * across.y + down.x * down.y
+        mean, skew = 0.5 * (squares.x + squares.y), 0.5 * (squares.x - squares.y)
+        radius = ti.sqrt(skew * skew + shear * shear)
+        long, short = ti.sqrt(mean + radius), ti.sqrt(ti.max(mean - radius, 0))
+        count = ti.min(ti.max(ti.ceil(long / ti.max(short, 1) - 0.01, i32), 1), spread.probes)
+        axis = ti.select(skew > 0, vec2(radius + skew, shear), vec2(shear, radius - skew))
+        step, width = axis * (long / (count * axis.norm(1e-30))) / size, ti.max(short, long / count)
+    return _Probes(count, step, ti.min(ti.math.log2(ti.max(width, 1)), texture.last_level))
+
+
+@ti.func
+def mapped(texture: TextureRef, uv: vec2) -> vec2:
+    """The mesh's texture coordinates, as the image's."""
+    return mapped_step(texture, uv) + texture.uv_columns[2]
+
+
+@ti.func
+def lookup(scene: SceneRef, texture: TextureRef, uv: vec2, spread: SpreadRef) -> vec4:
+    centre, value = mapped(texture, uv), vec4(0)
+    if ti.static(scene.features.mipmapped):
+        is_elliptical = False
+        if ti.static(scene.features.passes.ewa):
+            is_elliptical = ewa.applies(texture, spread)
+            if is_elliptical:
+                value = ewa.lookup(scene, texture, centre, spread)
+        probes, nearest = _plan_probes(texture, spread), texture.nearest
+        nearest = nearest or (spread.probes < 0 and not any(texture.derivative))
+        level = i32(probes.level)
+        blend = probes.level - level
+        for index in range(ti.select(is_elliptical, 0, ti.select(blend > 0, 2, 1) * probes.count)):
+            coarser = i32(index >= probes.count)
+            place = centre + probes.step * (index - coarser * probes.count - 0.5 * (probes.count - 1))
+            weight = ti.select(coarser, blend, 1 - blend) / probes.count
+            value += weight * within_level(
+                scene, texture, level_of(scene, texture, level + coarser), place, nearest
+            )
+    else:
+        value = within_level(scene, texture, texture.image, centre, texture.nearest)
+    return value

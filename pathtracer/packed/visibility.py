@@ -1,0 +1,40 @@
+"""Rejects the hits that a ray does not see: culled back faces, and what is not opaque."""
+
+from typing import Any
+
+from pathtracer.backend import f32, i32, ti, u32, vec3
+from pathtracer.geometry.triangle import faces_ray
+from pathtracer.packed.material import coverage, opacity_and_emission
+from pathtracer.packed.point import coords_at, is_sphere
+from pathtracer.refs import HitRef, SceneRef, ViewerRef
+from pathtracer.sampling.sobol import Sampler, keyed_number, mix
+from pathtracer.vectors import dot
+
+# `segment` numbers the rays of a path; 0 is the camera's. With a `threshold` above 0 a blended surface is hit
+# where its opacity reaches that, and otherwise at random.
+Viewer: Any = ti.types.struct(sampler=Sampler, segment=i32, threshold=f32)
+
+
+@ti.func
+def is_seen(scene: SceneRef, viewer: ViewerRef, hit: HitRef, direction: vec3) -> i32:
+    coords = coords_at(scene, hit.primitive, hit.u, hit.v)
+    item = scene.objects[coords.object]
+    record = scene.materials[item.material]
+    seen = True
+    if viewer.segment == 0 and record.cull_backfaces:
+        seen = faces_ray(scene.bvh, hit.primitive.slot, direction) != (
+            item.baked != 0 and item.handedness < 0
+        )
+        if ti.static(scene.features.spheres):
+            if is_sphere(scene, coords):
+                seen = dot(coords.weights, direction) * item.radius < 0
+    if seen and not item.opaque:
+        chance = coverage(scene, coords, opacity_and_emission(scene, coords, record.opacity_textures).x)
+        threshold = viewer.threshold
+        if threshold == 0:
+            name = mix(u32(coords.object) * u32(0x9E3779B9) + u32(coords.triangle))
+            if ti.static(scene.features.spheres):  # a ray meets a sphere twice
+                name += u32(is_sphere(scene, coords) and dot(coords.weights, direction) > 0)
+            threshold = keyed_number(viewer.sampler, name + u32(viewer.segment) * u32(0x85EBCA6B))
+        seen = chance >= threshold
+    return seen

@@ -1,0 +1,93 @@
+"""Turns the notes of pilot paths into a guide: the cells, and what each has learned."""
+
+import numpy as np
+
+from pathtracer.lights.choice import pack_chances
+from pathtracer.lights.pack import PackedLights
+from pathtracer.lights.tree import PREFERENCE
+from pathtracer.pilot.cells import pooled, split_space
+from pathtracer.pilot.lights import LightChoices
+from pathtracer.pilot.portals import Portals
+from pathtracer.pilot.records import CELL, GUIDE, NOTE, NOTE_WORDS, NOTED_VERTICES, PLAIN_BRIGHTNESS, Notes
+from pathtracer.pilot.scatter import BrightRays, Scatter
+from pathtracer.records import Heap, word_offset
+
+_CACHED_NOTES = 2**12  # so many are transposed within the cache
+_BRIGHT = 8
+_UNSEEN = 0.02  # of the scene's mean square, which every cell is granted for the light that its paths missed
+
+
+class GuideTrainer:
+    """The first `notes` only place the cells. `growth` says how many times as many there will be in all."""
+
+    def __init__(self, notes: np.ndarray, growth: int, lights: PackedLights, has_sky: bool) -> None:
+        keys = notes["key"][notes["cell"] > 0]
+        keys = keys[np.isfinite(keys).all(axis=1)]
+        self._splits, self._lights = split_space(keys, len(keys) * growth), lights
+        count = len(self._splits)
+        self._scatter = Scatter(count)
+        self._portals = Portals(keys[:, :3], count) if has_sky and len(keys) else None
+        self._choices = LightChoices(lights, count) if LightChoices.can_learn(lights) else None
+        self._visits, self._squares = np.zeros((2, count))
+
+    def add(self, records: np.ndarray, values: np.ndarray, scales: np.ndarray) -> None:
+        """The NOTE `records` are of paths that gathered `values`, in pixels whose errors count against `scales`."""
+        rows, notes = _written(records)
+        paths = rows // NOTED_VERTICES
+        cells, went_on, count = notes["cell"].astype(int) - 1, notes["weight"] > 0, len(self._splits)
+        onward = np.maximum(values.ravel()[paths] - notes["before"] - notes["direct"], 0) * went_on
+        self._visits += np.bincount(cells, went_on, count)
+        self._squares += np.bincount(cells, (onward / np.maximum(notes["weight"], 1e-20)) ** 2, count)
+        variance = (values.var(axis=2, ddof=1) / scales**2).sum() * values.shape[2]
+        scales = scales.ravel()[paths // values.shape[2]]
+        onward, direct = onward / scales, np.abs(notes["direct"]) / scales
+        if self._choices:
+            self._choices.add(notes, cells, direct)
+        if self._portals:
+            escaped = onward * (notes["escape_bin"] > 0)
+            self._portals.add(notes, cells, direct, escaped)
+            onward -= escaped
+        self._scatter.add(notes, cells, onward, variance, _bright_rays(records, rows, notes, scales))
+
+    def guide(self, final: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Its words, and its GUIDE record. The choice of lights is learned from the plain one, and so only `final`."""
+        heap, cells, record = Heap(), np.zeros(len(self._splits), CELL), np.zeros((), GUIDE)
+        overall = self._squares.sum() / max(self._visits.sum(), 1)
+        squares = pooled(self._squares, self._visits, self._visits, overall, 64) + _UNSEEN * overall
+        cells["brightness"] = np.minimum(np.sqrt(squares), 1e35) if self._visits.any() else PLAIN_BRIGHTNESS
+        self._scatter.pack(heap, cells, record)
+        cells["chances"] = record["chances"] = heap.add(
+            pack_chances(self._lights.chances[None], np.zeros(1, PREFERENCE))
+        )
+        if self._choices and final:
+            self._choices.pack(heap, cells)
+        if self._portals:
+            record["portals"] = self._portals.pack(heap, cells)
+        record["depth"] = len(cells).bit_length() - 1
+        record["splits"], record["cells"] = heap.add(self._splits), heap.add(cells)
+        return heap.words(), record
+
+
+def _bright_rays(records: np.ndarray, rows: np.ndarray, notes: Notes, scales: np.ndarray) -> BrightRays:
+    """The onward rays that ended where light sampling found far more than it does on average."""
+    rays = np.flatnonzero((np.diff(rows) == 1) & (rows[1:] % NOTED_VERTICES > 0) & (notes["bin"][:-1] > 0))
+    found, ratios = np.abs(notes["direct"][rays + 1]), notes["ratio"][rays]
+    radiance = found * ratios / np.maximum(notes["weight"][rays], 1e-20)
+    mean = (radiance / ratios).sum() / max(np.count_nonzero(notes["bin"]), 1)
+    bright = radiance > _BRIGHT * mean
+    rays, keys = rays[bright], records["key"]
+    return BrightRays(rays, found[bright] / scales[rays], keys[rows[rays], :3], keys[rows[rays + 1]])
+
+
+def _written(records: np.ndarray) -> tuple[np.ndarray, Notes]:
+    """The row of each note that was written, and those notes without their `key`."""
+    words, first = records.view(np.float32).reshape(-1, NOTE_WORDS), word_offset(NOTE, "cell")
+    rows = np.flatnonzero(words[:, first] > 0)
+    fields = np.empty((NOTE_WORDS - first, len(rows)), np.float32)
+    for start in range(0, len(rows), _CACHED_NOTES):
+        part = slice(start, start + _CACHED_NOTES)
+        fields[:, part] = words.take(rows[part], axis=0)[:, first:].T
+    if not np.isfinite(fields).all():
+        finite = np.isfinite(fields).all(axis=0)
+        rows, fields = rows[finite], fields[:, finite]
+    return rows, dict(zip((NOTE.names or ())[1:], fields, strict=True))

@@ -1,0 +1,142 @@
+"""Path-traces light in the texture space of meshes."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from pathtracer.backend import device_errors
+from pathtracer.errors import InputError, located
+from pathtracer.film.image import Image
+from pathtracer.formats.selection import chosen_index
+from pathtracer.geometry.atlas import padding_sources, texel_owners
+from pathtracer.geometry.ray import NONE
+from pathtracer.integrator.baking import START
+from pathtracer.options.path import Options
+from pathtracer.options.resolve import Source, resolve_options
+from pathtracer.packed.build_cache import BuildCache
+from pathtracer.packed.pack_bvh import Traceable
+from pathtracer.packed.pack_materials import MaterialPacker
+from pathtracer.rendering.checkpoint import Checkpoint
+from pathtracer.rendering.context import SceneContext
+from pathtracer.rendering.session import Progress, RenderSession
+from pathtracer.rendering.tracer import Tracer
+from pathtracer.scene.base import Description
+from pathtracer.scene.camera import Camera
+from pathtracer.scene.materials import Lambert
+from pathtracer.scene.scene import Scene
+from pathtracer.scene.texture import MAX_UV_SETS
+from pathtracer.timing import Stopwatch
+
+_Side = Annotated[int, Field(ge=1, le=8192)]
+_UNSEEING = Camera((0, 0, 1), far=1e-30)
+_OF_A_VIEW = ("camera", "crop", "filter", "clip_filter", "transparent", "motion_camera", "denoise")
+
+
+class _Atlas(Description):
+    kind: Literal["irradiance", "ao"]
+    uv_set: Annotated[int, Field(ge=0, lt=MAX_UV_SETS)]
+    size: tuple[_Side, _Side]
+    padding: Annotated[int, Field(ge=0)]
+
+
+def bake(
+    scene: Source,
+    objects: Sequence[str | int] | str | int = (),
+    *,
+    kind: str = "irradiance",
+    uv_set: int = 1,
+    size: tuple[int, int] = (512, 512),
+    padding: int = 4,
+    spp: int | None = None,
+    seed: int = 0,
+    max_bounces: int | None = None,
+    target_error: float | None = None,
+    time_limit: float | None = None,
+    ao_radius: float = 1,
+    env: Any = None,
+    device: str = "auto",
+    threads: int | None = None,
+    strict: bool = False,
+    progress: Progress | None = None,
+) -> Image:
+    """The irradiance, or the ambient occlusion, on the fronts of the objects, as a texture for their `uv_set`.
+
+    `objects` are names or indices; by default, all that have that set. Texels within `padding` of a triangle take
+    the nearest value, and the layer `coverage` is 1 on the triangles themselves.
+    """
+    atlas = _Atlas(kind=kind, uv_set=uv_set, size=size, padding=padding)
+    given: dict[str, Any] = {"spp": spp, "seed": seed, "max_bounces": max_bounces, "ao_radius": ao_radius}
+    given |= {
+        "target_error": target_error,
+        "time_limit": time_limit,
+        "integrator": "ao" if kind == "ao" else "path",
+    }
+    given |= {"size": atlas.size, "camera": _UNSEEING, "pilot": False, "transparent": True}
+    context = SceneContext(scene, device=device, threads=threads, env=env, strict=strict)
+    with closing(context), device_errors():
+        options = resolve_options(context.scene, given)
+        header = context.header(options, _UNSEEING, [], follows_light=True)
+        chosen = _chosen(
+            context.scene, [objects] if isinstance(objects, str | int) else objects, atlas.uv_set
+        )
+        with located(f"texture coordinates {atlas.uv_set}"):
+            baker = _Baker(context.scene, chosen, atlas, context.watch)
+        image = RenderSession(context, options, header, Checkpoint.of(None, False)).run(progress, baker)
+    assert image.stderr is not None
+    sources, gain = padding_sources(image.alpha > 0, atlas.padding), np.float32(1 if kind == "ao" else np.pi)
+    metadata = {key: value for key, value in image.metadata.items() if key not in _OF_A_VIEW}
+    metadata |= atlas.model_dump(mode="json") | {"renderer": "bake", "objects": chosen}
+    rgb, stderr = gain * image.rgb[sources], gain * image.stderr[sources]
+    return Image(rgb, np.ones_like(image.alpha), stderr, {"coverage": image.alpha}, metadata)
+
+
+def _chosen(scene: Scene, wanted: Sequence[str | int], uv_set: int) -> list[int]:
+    mapped = [index for index, item in enumerate(scene.objects) if item.mesh.uv_sets > uv_set]
+    chosen = sorted({chosen_index(name, scene.objects, "object") for name in wanted}) or mapped
+    for index in sorted(set(chosen) - set(mapped)):
+        raise InputError(
+            f"objects[{index}] '{scene.objects[index].name}' has no texture coordinates {uv_set}"
+        )
+    if not chosen:
+        raise InputError(f"no object has texture coordinates {uv_set}; the first set is uv_set 0")
+    return chosen
+
+
+class _Baker(Tracer):
+    def __init__(self, scene: Scene, chosen: list[int], atlas: _Atlas, watch: Stopwatch) -> None:
+        objects, self._chosen, corners = list(scene.objects), chosen, []
+        for index in chosen:  # a mesh of its own puts the object's triangles in world space
+            objects[index] = objects[index].replace(
+                mesh=(mesh := objects[index].mesh.replace()), movable=False
+            )
+            assert mesh.uvs is not None
+            corners.append(mesh.uvs[:, 2 * atlas.uv_set : 2 * atlas.uv_set + 2][mesh.triangles])
+        uvs, self._counts = np.concatenate(corners), list(map(len, corners))
+        if uvs.min() < -1e-4 or uvs.max() > 1 + 1e-4:
+            raise InputError(f"run from {uvs.min():g} to {uvs.max():g}; a light map needs them within 0 to 1")
+        self._owners, self._weights = texel_owners(uvs, atlas.size)
+        if self._owners.max() < 0:
+            raise InputError("no triangle covers the centre of a texel; is the size too small?")
+        super().__init__(scene.replace(objects=objects), watch, BuildCache())
+
+    def _upload(self, packed: Traceable) -> tuple[Any, ...]:
+        firsts, bvh, heap = packed.first_triangles[self._chosen], packed.bvh, packed.surfaces.heap
+        rows = np.concatenate(
+            [first + np.arange(count) for first, count in zip(firsts, self._counts, strict=True)]
+        )
+        starts = np.zeros(len(self._owners), START)
+        starts["slot"], starts["weights"] = np.append(bvh.slots[rows], NONE)[self._owners], self._weights
+        starts["instance"] = next(iter(np.flatnonzero(bvh.instances["owner"] == 0)), NONE)
+        self._addresses = heap.add(starts), MaterialPacker(heap, packed.surfaces.features).add(Lambert(1))
+        features, *arrays = packed.upload()
+        return replace(features, baking=True), *arrays
+
+    def _job(self, options: Options) -> np.ndarray:
+        job = super()._job(options)
+        job["starts"], job["white"] = self._addresses
+        job["solid_count"], job["absorption"] = 0, 0
+        return job

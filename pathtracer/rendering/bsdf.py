@@ -1,0 +1,85 @@
+"""`bsdf_of`."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pathtracer import backend
+from pathtracer.errors import InputError
+from pathtracer.packed.bsdf_queries import QUERY, PackedBsdf
+from pathtracer.rendering.arrays import numbers, records, uniform_numbers, unit_vectors
+from pathtracer.scene import library
+from pathtracer.scene.material import Material
+from pathtracer.scene.texture import Texture
+
+_LEAST_COSINE = 1e-7
+
+
+class BsdfSamples(NamedTuple):
+    """`weight` is value x cosine / pdf. Where a draw gives no direction, all are zero.
+
+    For a mirror's or smooth glass's direction `is_delta` is set, and `pdf` is a plain probability.
+    """
+
+    incoming: np.ndarray
+    weight: np.ndarray
+    pdf: np.ndarray
+    is_delta: np.ndarray
+
+
+class Bsdf:
+    """Directions are arrays of shape (..., 3) that point away from the surface, and are broadcast together.
+
+    The front's normal is +Z, and anisotropy lies along +X. A textured material needs `uv`, of shape (..., 2).
+    """
+
+    def __init__(self, material: Material, device: str) -> None:
+        self._material, self._device = material, device
+        self._packed = PackedBsdf(material)
+
+    def evaluate(self, outgoing: Any, incoming: Any, *, uv: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """The value times the cosine of `incoming`, (..., 3), and the density of `sample`. Delta lobes give 0."""
+        found, _ = self._ask(outgoing, unit_vectors(incoming, "incoming"), uv, samples=False)
+        return found["value"].copy(), found["pdf"].copy()
+
+    def sample(self, outgoing: Any, u: Any, *, uv: Any = None) -> BsdfSamples:
+        """`u` is (..., 3): a number that chooses the lobe, and two for the direction. Two alone will do too."""
+        u = uniform_numbers(u, "u", 2, 3)
+        if u.shape[-1] == 2:  # their low digits have no say in the direction
+            u = uniform_numbers(np.concatenate([u @ [[4093], [4099]] % 1, u], axis=-1), "u", 3)
+        found, mirror = self._ask(outgoing, u, uv, samples=True)
+        valid = (found["valid"] != 0) & (found["pdf"] > 0)
+        pdf, each = np.where(valid, found["pdf"], 0), valid[..., None]
+        weight = np.divide(found["value"], pdf[..., None], out=np.zeros_like(found["value"]), where=each)
+        incoming = np.where(each, found["incoming"] * mirror, 0)
+        return BsdfSamples(incoming, weight, pdf, valid & (found["is_delta"] != 0))
+
+    def _ask(self, outgoing: Any, given: np.ndarray, uv: Any, samples: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Kernels have the viewer above the surface. The second array mirrors a direction to that side, and back."""
+        material = self._material
+        if uv is None and any(isinstance(getattr(material, name), Texture) for name in material.parameters()):
+            raise InputError("uv: the material has textures, so it needs texture coordinates")
+        outgoing = unit_vectors(outgoing, "outgoing")
+        uv = numbers((0, 0) if uv is None else uv, "uv", 2)
+        queries = records(QUERY, outgoing=outgoing, given=given, uv=uv, inside=outgoing[..., 2] < 0)
+        mirror = np.where(queries["inside"][..., None], np.array([1, 1, -1], np.float32), np.float32(1))
+        queries["outgoing"][..., 2] = np.maximum(np.abs(outgoing[..., 2]), _LEAST_COSINE)
+        if not samples:
+            queries["given"] *= mirror
+        backend.acquire(self, self._device)
+        try:
+            with backend.device_errors():
+                found = self._packed.answer(queries, samples)
+        finally:
+            backend.release(self)
+        if material.black_back:
+            found["value"][queries["inside"] != 0] = 0
+        return found, mirror
+
+
+def bsdf_of(material: Material | str, *, device: str = "auto") -> Bsdf:
+    """The BSDF of a material, or of the library's of that name, in a vacuum and without its opacity or normal maps."""
+    material = library.material(material) if isinstance(material, str) else material
+    if not isinstance(material, Material):
+        raise InputError(f"material: should be a Material or a name in the library, got {material!r:.60}")
+    return Bsdf(material, device)

@@ -1,0 +1,143 @@
+"""What all renders of one scene share: the scene with its defaults, a device, and the packed arrays."""
+
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+from pathtracer import backend
+from pathtracer.errors import DeviceError, InputError, warn
+from pathtracer.film.image import FORMAT_VERSION
+from pathtracer.options.resolve import Source, prepare
+from pathtracer.options.view import ViewOptions
+from pathtracer.packed.build_cache import BuildCache
+from pathtracer.rendering.aovs import name_tables
+from pathtracer.scene import checks
+from pathtracer.scene.defaults import with_defaults
+from pathtracer.scene.digest import scene_hash
+from pathtracer.scene.displacement import displaced
+from pathtracer.timing import Stopwatch
+from pathtracer.version import __version__
+
+if TYPE_CHECKING:
+    from pathtracer.rendering.rasterizer import Rasterizer
+    from pathtracer.rendering.tracer import Tracer
+
+_FRAMED = (
+    "the scene has no camera and is framed automatically; "
+    "to choose a view, place the model in a TOML scene or pass camera=Camera(...)"
+)
+
+
+class SceneContext:
+    """The arguments are those of `Renderer`. Each worker of a cluster has a context of its own."""
+
+    def __init__(
+        self,
+        source: Source,
+        *,
+        device: str = "auto",
+        threads: int | None = None,
+        env: Any = None,
+        strict: bool = False,
+        scheduler: Any = None,
+        displace: int = 0,
+    ) -> None:
+        self._env, self._strict, self._displace = env, strict, displace
+        self._cache = BuildCache()
+        self._announced: set[str] = set()
+        self._is_closed = False
+        self.watch = Stopwatch()
+        self.cluster = None
+        self.update(source)
+        if scheduler is None:
+            self.device = backend.acquire(self, device, threads)
+        else:
+            from pathtracer.cluster.client import Cluster
+
+            self.cluster = Cluster(
+                scheduler, self.scene, partial(SceneContext, device=device, threads=threads)
+            )
+            self.device = self.cluster.device
+        self._announce(list(self.device.warnings))
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._cache = BuildCache()
+        self._forget()
+        backend.release(self)
+        if self.cluster:
+            self.cluster.close()
+
+    def check_open(self) -> None:
+        if self._is_closed:
+            raise DeviceError("this Renderer is closed")
+
+    def update(self, source: Source) -> None:
+        scene = prepare(source, self._env, self._strict)
+        moved, unmoved = displaced(scene, self._displace)
+        complete, notices = with_defaults(moved)
+        notices = self._announce(notices + unmoved)
+        self._warnings = [*scene.warnings, *notices, *self._report(list(checks.surface_warnings(complete)))]
+        self.scene = complete
+        self._forget()
+
+    def _forget(self) -> None:
+        for name in ("tracer", "rasterizer", "_missing_paths", "_hash"):
+            vars(self).pop(name, None)
+
+    # Each renderer's kernels are imported only if it is used.
+    @cached_property
+    def tracer(self) -> "Tracer":
+        from pathtracer.rendering.tracer import Tracer
+
+        return Tracer(self.scene, self.watch, self._cache)
+
+    @cached_property
+    def rasterizer(self) -> "Rasterizer":
+        from pathtracer.rendering.rasterizer import Rasterizer
+
+        return Rasterizer(self.scene, self.watch)
+
+    @cached_property
+    def _missing_paths(self) -> str | None:
+        return checks.missing_paths(self.scene)
+
+    @cached_property
+    def _hash(self) -> str:
+        return scene_hash(self.scene)
+
+    def header(
+        self, options: ViewOptions, camera: object, problems: list[str], follows_light: bool
+    ) -> dict[str, Any]:
+        """The metadata that is known before a render, besides its options. `camera` is the one that was asked for.
+
+        Warns of the `problems`, and if the render `follows_light` along paths, of those that it cannot find.
+        """
+        self.check_open()
+        missing = [self._missing_paths] if follows_light and self._missing_paths else []
+        problems = self._report(missing + problems)
+        framed = self._announce([_FRAMED] * (camera is None and not self.scene.cameras))
+        header = {
+            "version": __version__,
+            "format_version": FORMAT_VERSION,
+            "scene_hash": self._hash,
+            "device": self.device.name,
+            "fast_math": self.device.fast_math,
+            "warnings": [*self._warnings, *self.device.warnings, *problems, *framed],
+        }
+        return (
+            header
+            | name_tables(self.scene, options)
+            | ({"missing_paths": bool(missing)} if follows_light else {})
+        )
+
+    def _report(self, problems: list[str]) -> list[str]:
+        if problems and self._strict:
+            raise InputError(problems[0])
+        return self._announce(problems)
+
+    def _announce(self, messages: list[str]) -> list[str]:
+        for message in messages:
+            if message not in self._announced:
+                warn(message)
+                self._announced.add(message)
+        return messages

@@ -1,0 +1,116 @@
+"""Answers a Renderer's queries about rays and lights, on arrays."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from pathtracer import backend
+from pathtracer.errors import InputError
+from pathtracer.geometry.ray import NONE
+from pathtracer.integrator import queries
+from pathtracer.options.view import ViewOptions
+from pathtracer.packed.camera import camera_record
+from pathtracer.records import words_of
+from pathtracer.rendering.arrays import numbers, records, uniform_numbers, unit_vectors
+from pathtracer.rendering.results import Intersections, LightSamples, Rays
+from pathtracer.rendering.tracer import Tracer
+from pathtracer.scene.base import MAX_COORDINATE
+from pathtracer.vectors import FAR
+
+_ROWS_IN_LAUNCH = 2**18  # short enough for Ctrl-C and a GPU's watchdog
+_EVEN_SHARE, _EVEN_SHARE_OF_MAP = 0.5, 0.25
+
+
+def intersect(
+    tracer: Tracer, origins: Any, directions: Any, max_distance: Any, cull_backfaces: bool
+) -> Intersections:
+    rays = _rays(tracer, origins, directions, max_distance)
+    flat = rays.reshape(-1)
+    hits = _trace(tracer, flat, False, cull_backfaces)
+    found: np.ndarray = np.zeros(rays.size, queries.SURFACE)
+    for part in _parts(rays.size):
+        arrays = (words_of(array[part]) for array in (flat, hits, found))
+        queries.describe_hits(len(flat[part]), *tracer.arrays, *_lights(tracer), *arrays)
+    hits, found = hits.reshape(rays.shape), found.reshape(rays.shape)
+    misses = hits["slot"] == NONE
+    fields = {name: found[name] for name in queries.SURFACE.names or ()}
+    fields["position"] = np.asarray(found["position"] + tracer.origin)
+    fields["position"][misses] = np.inf
+    return Intersections(np.where(misses, np.float32(np.inf), hits["distance"]), **fields)
+
+
+def occluded(tracer: Tracer, origins: Any, directions: Any, max_distance: Any) -> np.ndarray:
+    rays = _rays(tracer, origins, directions, max_distance)
+    return _trace(tracer, rays.reshape(-1), True, False)["slot"].reshape(rays.shape) != NONE
+
+
+def sample_lights(tracer: Tracer, positions: Any, u: Any, has_sky: bool) -> LightSamples:
+    u, share = uniform_numbers(u, "u", 3), 0.0
+    if has_sky:
+        share = _EVEN_SHARE_OF_MAP if tracer.arrays[0].environment_map else _EVEN_SHARE
+        share = share if tracer.lights.chances.any() else 1
+    rest = np.maximum(u[..., :1] - share, 0) / ((1 - share) or 1)
+    bits = np.concatenate([rest, u[..., 1:]], axis=-1) * 2**32
+    positions = _points(tracer, positions, "positions")
+    asked = records(
+        queries.LIGHT_QUERY, position=positions, bits=bits, u=u[..., 1:], is_even=u[..., 0] < share
+    )
+    flat = asked.reshape(-1)
+    found: np.ndarray = np.zeros(asked.size, queries.LIGHT)
+    for part in _parts(asked.size):
+        arrays = words_of(flat[part]), found[part].view(np.float32)
+        queries.choose_lights(len(flat[part]), *tracer.arrays, *_lights(tracer), share, *arrays)
+    found[~(found["pdf"] > 0)] = (0, 0, 1), 0, 0, 0, False  # a ray that `occluded` takes
+    found = found.reshape(asked.shape)
+    distance = np.where(found["distance"] < FAR, found["distance"], np.inf)
+    return LightSamples(found["direction"], distance, found["radiance"], found["pdf"], found["is_delta"] != 0)
+
+
+def camera_rays(options: ViewOptions, u: Any) -> Rays:
+    left, top, width, height = options.window
+    pixels = np.stack(np.meshgrid(left + np.arange(width), top + np.arange(height)), axis=-1)
+    u = np.full(2, 0.5) if u is None else uniform_numbers(u, "u", 2, 4)
+    camera = options.camera if u.shape[-1] == 4 else options.camera.replace(lens_radius=0)
+    asked = records(queries.CAMERA_QUERY, pixel=pixels, u=u if u.shape[-1] == 4 else np.tile(u, 2))
+    origin, found = np.array(camera.position), np.zeros((*asked.shape, 6), np.float32)
+    if asked.size:
+        record = camera_record(camera, options.size, origin)
+        queries.start_rays(asked.size, words_of(record), words_of(asked), found.reshape(-1))
+    return Rays(found[..., :3] + origin, found[..., 3:].copy())
+
+
+def _lights(tracer: Tracer) -> tuple[Any, int, int]:
+    return tracer.plain_plan.words, tracer.lights.address, int(tracer.plain_plan.guide["chances"])
+
+
+def _points(tracer: Tracer, points: Any, name: str) -> np.ndarray:
+    points = numbers(points, name, 3)
+    if points.size and max(points.max(), -points.min()) > MAX_COORDINATE:
+        raise InputError(f"{name}: a coordinate is past the limit of {MAX_COORDINATE:g}")
+    return points - tracer.origin if tracer.origin.any() else points
+
+
+def _rays(tracer: Tracer, origins: Any, directions: Any, max_distance: Any) -> np.ndarray:
+    far = np.asarray(max_distance)
+    if far.dtype.kind not in "fiu" or not (far >= 0).all():
+        raise InputError("max_distance: should be 0 or more")
+    origins, directions = _points(tracer, origins, "origins"), unit_vectors(directions, "directions")
+    return records(queries.RAY, origin=origins, direction=directions, far=np.minimum(far, FAR))
+
+
+def _trace(tracer: Tracer, rays: np.ndarray, any_hit: bool, cull_backfaces: bool) -> np.ndarray:
+    width = tracer.arrays[0].wave_width
+    hits = np.zeros(-(-len(rays) // width) * width, queries.HIT)
+    for part in _parts(len(rays)):
+        count = len(hits[part])
+        padded = np.resize(rays[part], count) if len(rays[part]) < count else rays[part]
+        arrays = words_of(padded), words_of(hits[part])
+        queries.trace_rays(count // width, *tracer.arrays, any_hit, int(not cull_backfaces), *arrays)
+    if not hits["finished"].all():
+        raise backend.unfinished()
+    return hits[: len(rays)]
+
+
+def _parts(count: int) -> Iterator[slice]:
+    return (slice(first, first + _ROWS_IN_LAUNCH) for first in range(0, count, _ROWS_IN_LAUNCH))

@@ -1,0 +1,91 @@
+"""From a scene and options to a rasterized image."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from pathtracer.film.image import Image
+from pathtracer.options.raster import RasterOptions
+from pathtracer.packed.features import Passes
+from pathtracer.raster.antialiasing.fxaa import fxaa
+from pathtracer.raster.pipeline import Pipeline
+from pathtracer.rendering.aovs import named_aovs
+from pathtracer.rendering.drawing import Drawing, within
+from pathtracer.scene.memory import check_memory
+from pathtracer.scene.motion import motion_vectors
+from pathtracer.scene.scene import Scene
+from pathtracer.timing import Stopwatch
+
+
+class Rasterizer:
+    def __init__(self, scene: Scene, watch: Stopwatch) -> None:
+        self._scene, self._watch = scene, watch
+        self._compiled: set[Passes] = set()
+        with watch.timing("build"):
+            self._pipeline = Pipeline(scene)
+
+    def render(self, options: RasterOptions, progress: Callable[[float], None]) -> Image:
+        """The image's metadata has only what the rasterizer alone knows."""
+        check_memory(
+            32 * options.window[2] * options.window[3], "an image of {}x{}".format(*options.window[2:])
+        )
+        drawing = Drawing(self._pipeline, self._scene, options, options.camera)
+        if Passes.of(options) not in self._compiled:
+            with self._watch.timing("compile"):
+                drawing.compile()
+            self._compiled.add(Passes.of(options))
+        progress(0)
+        with self._watch.timing("render"):
+            rgba, aovs = self._colors(drawing, options, progress), self._aovs(drawing, options)
+        broken = ~np.isfinite(rgba.sum(axis=2))
+        rgba[broken, :3] = 0
+        notes = [f"{broken.sum()} pixels were not finite and are black"] if broken.any() else []
+        metadata = options.model_dump(mode="json", exclude={"aovs"})
+        metadata |= {"renderer": "raster", "warnings": notes}
+        return Image(rgba[:, :, :3].copy(), rgba[:, :, 3].copy(), None, aovs, metadata)
+
+    def _colors(
+        self, drawing: Drawing, options: RasterOptions, progress: Callable[[float], None]
+    ) -> np.ndarray:
+        """A pass that looks at a pixel's neighbours needs the whole image, whatever the crop."""
+        if options.aa == "fxaa":
+            return within(fxaa(drawing.colors((0, 0, *options.size), progress)), options.window)
+        if options.aa == "taa":
+            return self._over_time(drawing, options, progress)
+        return drawing.colors(options.window, progress)
+
+    def _over_time(
+        self, last: Drawing, options: RasterOptions, progress: Callable[[float], None]
+    ) -> np.ndarray:
+        from pathtracer.raster.antialiasing.taa import History, camera_path, jitters
+
+        def show(index: int, done: float) -> None:
+            progress((index + done) / options.aa_samples)
+
+        count, start = options.aa_samples, options.previous_camera
+        cameras = camera_path(start, options.camera, count) if start else []
+        window, history = (0, 0, *options.size) if start else options.window, None
+        for index, jitter in enumerate(jitters(count)):
+            is_earlier = index < len(cameras) - 1
+            drawing = Drawing(self._pipeline, self._scene, options, cameras[index]) if is_earlier else last
+            frame = drawing.colors(window, partial(show, index), jitter)
+            if history is None:
+                history = History(frame)
+            elif start:
+                layers = drawing.layers(window)
+                positions = layers["position"] + self._pipeline.origin
+                motion = motion_vectors(cameras[index], cameras[index - 1], options.size, (0, 0), positions)
+                history.add(frame, motion, layers["depth"])
+            else:
+                history.add(frame, None, None)
+        assert history
+        return within(history.frame, options.window) if start else history.frame
+
+    def _aovs(self, drawing: Drawing, options: RasterOptions) -> dict[str, np.ndarray]:
+        aovs: dict[str, np.ndarray] = {}
+        if options.aovs:
+            aovs |= named_aovs(drawing.layers(options.window), self._pipeline.origin, self._scene, options)
+        if options.ao != "none":
+            aovs["ao"] = within(drawing.occlusion, options.window).copy()
+        return aovs | (drawing.gbuffer(options.window) if options.pipeline == "deferred" else {})

@@ -1,0 +1,188 @@
+"""`render`, `rasterize` and `Renderer`."""
+
+import inspect
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+
+from pathtracer import backend
+from pathtracer.errors import InputError, warn
+from pathtracer.film.image import Image
+from pathtracer.options.declaration import takes
+from pathtracer.options.path import PathKeywords
+from pathtracer.options.raster import RasterKeywords
+from pathtracer.options.resolve import Source, resolve_options, resolve_raster_options
+from pathtracer.options.view import CameraChoice
+from pathtracer.rendering.checkpoint import File
+from pathtracer.rendering.context import SceneContext
+from pathtracer.rendering.results import Intersections, LightSamples, Rays
+from pathtracer.rendering.session import Progress, RenderSession
+
+
+class _RenderKeywords(PathKeywords):
+    checkpoint: File | None = None
+    resume: File | bool = False
+    progress: Progress | None = None
+
+
+class _RasterizeKeywords(RasterKeywords):
+    progress: Progress | None = None
+
+
+class Renderer:
+    """Packs a scene once, at the first render, for any number of them. Holds the device until closed.
+
+    `env` (a file, a value, a colour or an `Environment`) replaces the scene's environment.
+    With `strict`, anything in the scene that cannot be rendered as it asks is an error.
+    `scheduler`, the address of a Dask scheduler or a `Client`, spreads each render over its workers.
+    `displace` cuts each edge of a bump-mapped mesh into that many parts, and moves them by the map.
+    """
+
+    def __init__(
+        self,
+        scene: Source,
+        *,
+        device: str = "auto",
+        threads: int | None = None,
+        env: Any = None,
+        strict: bool = False,
+        scheduler: Any = None,
+        displace: int = 0,
+    ) -> None:
+        self._context = SceneContext(
+            scene,
+            device=device,
+            threads=threads,
+            env=env,
+            strict=strict,
+            scheduler=scheduler,
+            displace=displace,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Free the scene's arrays, and let other renderers choose another device."""
+        self._context.close()
+
+    def update(self, scene: Source) -> None:
+        """Render this scene from now on, to the same pixels as a new Renderer would.
+
+        The BVH is kept unless a mesh has changed or an object that is not `movable` has moved.
+        """
+        self._context.update(scene)
+
+    @property
+    def seconds(self) -> dict[str, float]:
+        """The time spent so far to `compile`, `build` and `render`."""
+        return dict(self._context.watch.seconds)
+
+    @takes(_RenderKeywords)
+    def render(self, /, **given: Any) -> Image:
+        """Path-trace one image. An option left at None takes the scene's setting.
+
+        With `target_error` or `time_limit` (seconds) it samples until either is reached, or up to `spp` if given.
+        `checkpoint` is an EXR file that gets the image and its exact sums: as the render goes, when it is
+        interrupted, and at its end. `resume` is the file to go on from, or True for the checkpoint.
+        `progress` is called with the finished fraction, from 0 (the kernels are compiled) to 1.
+        """
+        _RenderKeywords.check_names(given)
+        progress = given.pop("progress", None)
+        session = RenderSession.of(self._context, **given)
+        with backend.device_errors():
+            return session.run(progress)
+
+    @takes(_RasterizeKeywords)
+    def rasterize(self, /, **given: Any) -> Image:
+        """Rasterize one image, with direct light only. Its `stderr` is None."""
+        _RasterizeKeywords.check_names(given)
+        context = self._context
+        progress = given.pop("progress", None) or (lambda fraction: None)
+        options = resolve_raster_options(context.scene, given)
+        if context.cluster:
+            raise InputError("only the path tracer runs on a cluster")
+        problems = ["the rasterizer has no depth of field; the lens is a pinhole"] * (
+            options.camera.lens_radius > 0
+        )
+        header = context.header(options, given.get("camera"), problems, follows_light=False)
+        with backend.device_errors():
+            image = context.rasterizer.render(options, progress)
+        for message in image.metadata["warnings"]:
+            warn(message)
+        image.metadata.update(header, warnings=header["warnings"] + image.metadata["warnings"])
+        return image
+
+    def intersect(
+        self, origins: Any, directions: Any, max_distance: Any = math.inf, *, cull_backfaces: bool = False
+    ) -> Intersections:
+        """The nearest hit of each ray. The arrays have shape (..., 3) and are broadcast; directions are normalised.
+
+        A surface is hit where it is at least half opaque. With `cull_backfaces`, as by a camera ray, the backs of
+        single-sided glTF surfaces are not.
+        """
+        with self._querying() as queries:
+            return queries.intersect(self._context.tracer, origins, directions, max_distance, cull_backfaces)
+
+    def occluded(self, origins: Any, directions: Any, max_distance: Any = math.inf) -> np.ndarray:
+        """Whether `intersect` would find a hit, at less cost."""
+        with self._querying() as queries:
+            return queries.occluded(self._context.tracer, origins, directions, max_distance)
+
+    def sample_lights(self, positions: Any, u: Any) -> LightSamples:
+        """A sample of all the scene's light for each position. `u`, (..., 3), is uniform from 0 to 1."""
+        sky = self._context.scene.environment
+        has_sky = sky is not None and bool(sky.intensity * sky.radiance.any())
+        with self._querying() as queries:
+            return queries.sample_lights(self._context.tracer, positions, u, has_sky)
+
+    def camera_rays(
+        self,
+        *,
+        camera: CameraChoice = None,
+        size: tuple[int, int] | None = None,
+        crop: tuple[int, int, int, int] | None = None,
+        u: Any = None,
+    ) -> Rays:
+        """Origins and directions of shape (height, width, 3), through the centres of the pixels.
+
+        `u`, (..., height, width, 2), gives places within the pixels instead; two more numbers, places on the lens.
+        """
+        options = resolve_options(self._context.scene, {"camera": camera, "size": size, "crop": crop})
+        with self._querying() as queries:
+            return queries.camera_rays(options, u)
+
+    @contextmanager
+    def _querying(self) -> Iterator[ModuleType]:
+        self._context.check_open()
+        if self._context.cluster:
+            raise InputError("only the path tracer runs on a cluster")
+        from pathtracer.rendering import queries
+
+        with backend.device_errors():
+            yield queries
+
+
+def render(scene: Source, **options: Any) -> Image:
+    """Path-trace a scene, a file or a bundled name. The options are those of `Renderer` and its `render`."""
+    with _renderer_for(scene, options) as renderer:
+        return renderer.render(**options)
+
+
+def rasterize(scene: Source, **options: Any) -> Image:
+    """Rasterize a scene, a file or a bundled name. The options are those of `Renderer` and its `rasterize`."""
+    with _renderer_for(scene, options) as renderer:
+        return renderer.rasterize(**options)
+
+
+def _renderer_for(scene: Source, options: dict[str, Any]) -> Renderer:
+    """Takes its own options out of those given."""
+    own = options.keys() & inspect.signature(Renderer).parameters.keys()
+    return Renderer(scene, **{name: options.pop(name) for name in own})

@@ -1,0 +1,257 @@
+"""One path-traced image, from its first sample or its checkpoint to its last."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from time import perf_counter
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from pathtracer.errors import InputError, located, warn
+from pathtracer.film.accuracy import relative_error
+from pathtracer.film.denoise import denoiser
+from pathtracer.film.film import IOR_STACK_OVERFLOWS, NON_FINITE, PATHS, Film
+from pathtracer.film.image import Image
+from pathtracer.film.provenance import Provenance, State, sample_counts
+from pathtracer.film.saved import restore, save_with_sums
+from pathtracer.film.store import SumStore
+from pathtracer.options.aovs import DENOISED, LIGHT_AOVS, SAMPLES
+from pathtracer.options.path import Options
+from pathtracer.options.resolve import resolve_options
+from pathtracer.rendering.checkpoint import INTERRUPTED, Checkpoint, File, held_signals
+from pathtracer.rendering.context import SceneContext
+from pathtracer.rendering.scheduler import LauncherLike, SampleScheduler
+from pathtracer.scene.memory import check_memory
+from pathtracer.scene.solids import MAX_DEPTH
+from pathtracer.timing import CheckpointTimer
+
+Progress = Callable[[float], None]
+ASKED_SECONDS, UNASKED_SECONDS = 1, 120  # between checkpoints, at the least
+_COUNTED = {
+    NON_FINITE: "samples were not finite and count as black, so the image is too dark where they fell",
+    IOR_STACK_OVERFLOWS: f"times, a path was inside more than {MAX_DEPTH} solids, "
+    "and its refraction may be wrong; is there glass that is not closed?",
+}
+
+
+class TracerLike(Protocol):
+    """A `Tracer`, here or on a cluster."""
+
+    def compile(self, options: Options) -> None: ...
+    def aovs(self, options: Options) -> dict[str, np.ndarray]: ...
+    def guides(self, options: Options) -> list[np.ndarray]: ...
+    def launcher(self, options: Options) -> LauncherLike: ...
+
+
+class RenderSession:
+    """Refuses what it must when it is made, before a scene is packed.
+
+    `header` is the metadata that the options do not give.
+    """
+
+    def __init__(
+        self, context: SceneContext, options: Options, header: dict[str, Any], checkpoint: Checkpoint
+    ) -> None:
+        self._context, self._checkpoint = context, checkpoint
+        self._warnings = list(header["warnings"])
+        self._header = options.model_dump(mode="json", exclude={"aovs"}) | header
+        self._header |= {"renderer": "path", "pilot": options.has_pilot}
+        self._channels, self._shape = options.channels, options.window[:1:-1]
+        check_memory(
+            math.prod(self._shape) * 8 * (self._channels + 2), "an image of {}x{}".format(*options.window[2:])
+        )
+        self._denoise = denoiser() if options.denoise else None
+        self._earlier = checkpoint.earlier(Provenance(**self._header), options)
+        self._options = self._resumed(options) if checkpoint.source else options
+        self._aovs: dict[str, np.ndarray] = {}
+
+    @classmethod
+    def of(
+        cls,
+        context: SceneContext,
+        checkpoint: File | Checkpoint | None = None,
+        resume: File | bool = False,
+        **given: Any,
+    ) -> Self:
+        """For the keywords of `Renderer.render`."""
+        options, problems = resolve_options(context.scene, given), []
+        if options.strategy == "bsdf" and not all(light.has_size for light in context.scene.lights):
+            problems.append("BSDF sampling alone cannot find lights of zero size, so their light is missing")
+        follows_light = options.integrator != "ao"
+        header = context.header(options, given.get("camera"), problems * follows_light, follows_light)
+        return cls(context, options, header, Checkpoint.of(checkpoint, resume))
+
+    def _resumed(self, options: Options) -> Options:
+        checkpoint = self._checkpoint
+        if self._earlier is None:
+            self.note(f"there is no {checkpoint.source} to resume, so the render starts at its first sample")
+            return options
+        image, made = self._earlier
+        checkpoint.resumed_samples, checkpoint.asked = (
+            made.spp,
+            checkpoint.asked or bool(made.state and made.state.asked),
+        )
+        for key in "version", "device":
+            if getattr(made, key) != self._header[key]:
+                self.note(
+                    f"the resumed samples are from {key} {getattr(made, key)}, and the rest from {self._header[key]}; "
+                    "the image agrees with an unbroken render only statistically"
+                )
+        with located(checkpoint.source):
+            most = int(sample_counts(image).max())
+        if most > options.spp:
+            self.note(
+                f"{checkpoint.source} already has {most} samples, more than {options.spp}; they are kept"
+            )
+        return options.replace(spp=max(options.spp, most), replicates=made.max_replicates)
+
+    def run(self, progress: Progress | None, tracer: TracerLike | None = None) -> Image:
+        options, checkpoint, watch = self._options, self._checkpoint, self._context.watch
+        progress = progress or (lambda fraction: None)
+        tracer = tracer or self._tracer()
+        tracer.compile(options)
+        progress(0)
+        folder = checkpoint.path and checkpoint.path.resolve().parent
+        with closing(SumStore(self._channels, options.max_replicates, folder)) as store:
+            film = self._new_film(store)
+            scheduler = SampleScheduler(film, options, self._restore(film))
+            with watch.timing("render"):
+                self._aovs = tracer.aovs(options)
+                if film.samples.min() < options.spp:
+                    started = perf_counter()
+                    launcher = tracer.launcher(options)
+                    with self._checkpointing(film, scheduler, progress) as report:
+                        for goal in scheduler.goals(launcher, started):
+                            launcher.advance(film, goal, lambda samples: report(scheduler.count(samples)))
+            image = self._image(film, scheduler.stopped_by)
+            for message in image.metadata["warnings"][len(self._warnings) :]:
+                warn(message)
+            if self._denoise:
+                with watch.timing("render"):  # guides that are sharp would undo a lens's blur
+                    guides = [] if options.camera.lens_radius else tracer.guides(options)
+                    image.aovs[DENOISED] = self._denoise(image.rgb, *guides)
+            if checkpoint.path and checkpoint.asked:
+                with held_signals():
+                    self._save(image, film, scheduler)
+        progress(1)
+        return image
+
+    def _tracer(self) -> TracerLike:
+        context = self._context
+        if not context.cluster:
+            return context.tracer
+        from pathtracer.cluster.tracer import ClusterTracer
+
+        return ClusterTracer(context.cluster, context.scene, context.watch, self.note)
+
+    def _new_film(self, store: SumStore) -> Film:
+        """The sums are kept only where a pixel gets its samples in several parts."""
+        options = self._options
+        in_parts = self._context.cluster or options.stops_early or self._checkpoint.path or self._earlier
+        pixels = math.prod(self._shape)
+        return Film(
+            pixels, self._channels, options.max_replicates, options.first_sample, store if in_parts else None
+        )
+
+    def _restore(self, film: Film) -> int | None:
+        """Returns the goal of the round that was under way."""
+        if self._earlier is None or self._checkpoint.source is None:
+            return None
+        (image, made), self._earlier = self._earlier, None
+        with located(self._checkpoint.source):
+            restore(film, self._checkpoint.source, image, made)
+        return made.state.goal if made.state else None
+
+    @contextmanager
+    def _checkpointing(
+        self, film: Film, scheduler: SampleScheduler, progress: Progress
+    ) -> Iterator[Progress]:
+        """Gives what to call between launches. It saves the film when that is due, and at any interruption."""
+        if self._checkpoint.path is None:
+            yield progress
+            return
+        timer, saved = (
+            CheckpointTimer(ASKED_SECONDS if self._checkpoint.asked else UNASKED_SECONDS),
+            film.samples.sum(),
+        )
+
+        def save() -> None:
+            nonlocal saved
+            if film.samples.sum() > saved:
+                with timer.saving():
+                    self._save(self._image(film, INTERRUPTED), film, scheduler)
+                saved = film.samples.sum()
+
+        with held_signals() as check:
+
+            def between_launches(fraction: float) -> None:
+                check()
+                progress(fraction)
+                if timer.is_due:
+                    try:
+                        save()
+                    except InputError as error:  # the render is worth more than its checkpoint
+                        warn(f"no checkpoint was saved: {error}")
+
+            try:
+                yield between_launches
+            except BaseException:
+                if film.is_whole:
+                    save()
+                raise
+
+    def _save(self, image: Image, film: Film, scheduler: SampleScheduler) -> None:
+        checkpoint, (_, overflows, paths) = self._checkpoint, film.tally.tolist()
+        assert checkpoint.path
+        state = State(goal=scheduler.goal, paths=paths, media_overflows=overflows, asked=checkpoint.asked)
+        with located(checkpoint.path):
+            save_with_sums(checkpoint.path, image, {"state": state.model_dump()}, film)
+        checkpoint.saved = image
+
+    def _image(self, film: Film, stop: str) -> Image:
+        planes = film.mean.reshape(*self._shape, -1)
+        rgb, stderr, spp = (
+            planes[..., :3].copy(),
+            film.stderr.reshape(*self._shape, 3),
+            int(film.samples.min()),
+        )
+        aovs = dict(self._aovs)
+        for index, name in enumerate(LIGHT_AOVS if self._options.splits_light else ()):
+            aovs[name] = planes[..., 4 + 3 * index : 7 + 3 * index].copy()
+        if film.samples.max() > spp:
+            aovs[SAMPLES] = film.samples.reshape(self._shape).astype(np.uint32)
+        error = relative_error(rgb, stderr)
+        metadata = self._header | {
+            "spp": spp,
+            "paths_per_sample": float(film.tally[PATHS] / film.samples.sum()),
+            "stopped_by": stop,
+            "relative_error": error if math.isfinite(error) else None,
+            "replicates": min(film.replicates, spp),
+            "max_replicates": film.replicates,
+            "non_finite_samples": int(film.tally[NON_FINITE]),
+            "warnings": self._warnings + self._closing_notes(film, stop),
+        }
+        return Image(rgb, planes[..., 3].copy(), stderr, aovs, metadata)
+
+    def _closing_notes(self, film: Film, stop: str) -> list[str]:
+        notes = [f"{film.tally[index]} {text}" for index, text in _COUNTED.items() if film.tally[index]]
+        target, spp = self._options.target_error, film.samples.min()
+        if stop == INTERRUPTED:
+            notes.append(
+                f"the render was not finished: {f'it has {spp} samples' if spp else 'pixels are missing'}"
+            )
+        elif target is not None and stop != "target_error":
+            notes.append(
+                f"stopped by {stop.replace('_', ' ')} at {spp} samples and a relative error of "
+                f"{relative_error(film.mean[:, :3], film.stderr):.3g}, before the target of {target:g} was established"
+            )
+        elif stop == "target_error" and not film.mean[:, :3].any():
+            notes.append(
+                "no sample found any light, so an error of zero says nothing; is the image meant to be black?"
+            )
+        return notes
+
+    def note(self, message: str) -> None:
+        self._warnings.append(message)
+        warn(message)

@@ -1,0 +1,10 @@
+"""The kinds of light other than emissive surfaces, a file each. Units are glTF's numbers, with no factor of 683."""
+
+from pathtracer.scene.light import Light
+from pathtracer.scene.lights.directional import DirectionalLight
+from pathtracer.scene.lights.point import PointLight
+from pathtracer.scene.lights.spot import SpotLight
+
+LIGHT_KINDS: dict[str, type[Light]] = {
+    light.kind: light for light in (PointLight, SpotLight, DirectionalLight)
+}

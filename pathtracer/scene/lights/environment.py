@@ -1,0 +1,75 @@
+"""Light from infinitely far away, in every direction."""
+
+import os
+from collections.abc import Sequence
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BeforeValidator, field_validator, model_validator
+
+from pathtracer.errors import InputError
+from pathtracer.scene.base import Amount, Description, Vector, finite_array
+from pathtracer.scene.color import srgb_to_linear
+from pathtracer.scene.cube_map import from_cube
+from pathtracer.scene.light import Light, check_product
+from pathtracer.scene.texture import image_array
+from pathtracer.scene.transform import transform
+
+_LARGEST_FACE = 2048
+
+
+def _orthonormal(value: Any) -> Any:
+    matrix = finite_array(value, (3,), "row").astype(np.float64)
+    if len(matrix) != 3 or not np.allclose(matrix @ matrix.T, np.eye(3), atol=1e-4):
+        raise ValueError("should be a 3x3 matrix that only turns or mirrors")
+    return matrix.tolist()
+
+
+_Orientation = Annotated[tuple[Vector, Vector, Vector], BeforeValidator(_orthonormal)]
+
+
+class Environment(Description):
+    """Light from infinitely far away: a value, a colour, or a latitude-longitude image (file or array).
+
+    `rotation` turns it about +Y, in degrees, counter-clockwise seen from above. The matrix `orientation`
+    then turns or mirrors it in any way.
+    """
+
+    positional = ("radiance",)
+
+    radiance: np.ndarray
+    intensity: Amount = 1.0
+    rotation: float = 0.0
+    orientation: _Orientation = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+
+    @classmethod
+    def from_cube(cls, faces: Sequence[Any], **fields: Any) -> Self:
+        """From the six files or arrays of a cube map, as OpenGL has them: +X, -X, +Y, -Y, +Z, -Z."""
+        images = (
+            [cls(face).radiance for face in faces] if isinstance(faces, list | tuple | np.ndarray) else []
+        )
+        if len(images) != 6 or {image.shape[:2] for image in images} != {(len(images[0]),) * 2}:
+            raise InputError("a cube map should be six square images of one size")
+        if len(images[0]) > _LARGEST_FACE:
+            raise InputError(f"a cube map's faces should have at most {_LARGEST_FACE} texels a side")
+        return cls(from_cube(np.array(images)), **fields)
+
+    @field_validator("radiance", mode="before")
+    @classmethod
+    def _linear_rgb(cls, value: Any) -> np.ndarray:
+        if not isinstance(value, str | os.PathLike) and np.ndim(value) < 2:
+            value = np.array([[Light(color=value).color]])
+        pixels = image_array(value)
+        if pixels.dtype.kind == "u":
+            pixels = srgb_to_linear(pixels / np.iinfo(pixels.dtype).max)
+        return image_array(pixels[:, :, [0, 1, 2] if pixels.shape[2] >= 3 else [0, 0, 0]])
+
+    @model_validator(mode="after")
+    def _representable(self) -> Self:
+        check_product(float(np.abs(self.radiance).max()), self.intensity)
+        return self
+
+    def axes(self) -> np.ndarray:
+        """Rows: where the image's X, Y and Z axes point."""
+        left, _, right = np.linalg.svd(self.orientation)
+        return (left @ right @ transform(rotate=(0, self.rotation % 360, 0))[:3, :3]).T

@@ -1,0 +1,79 @@
+"""Walter et al., Microfacet Models for Refraction through Rough Surfaces (2007)."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from pathtracer.scene.kernel import (
+    AnglesRef,
+    Lobes,
+    MaterialRef,
+    Response,
+    SceneRef,
+    SurfaceRef,
+    Vec3Ref,
+    f32,
+    fresnel,
+    func,
+    ti,
+)
+from pathtracer.scene.material import Distribution, Material
+from pathtracer.scene.parameter import Coefficient, Degrees, Fraction, Ior, Reflectance, Stretch
+
+
+class Glass(Material):
+    """The boundary of a clear solid, smooth or rough. Its front is the outside.
+
+    `absorption` is per metre travelled inside. `base_color` tints the light at each crossing, and
+    `specular_color` at each reflection. If `thin_walled`, it is a pane with both its faces in one surface.
+    With `relative_ior`, `ior` is the index behind over the one in front, whatever solids lie around it.
+    """
+
+    model = "glass"
+    switches = ("thin_walled", "relative_ior")
+
+    ior: Ior = 1.5
+    roughness: Fraction = 0.0
+    absorption: Coefficient = (0.0, 0.0, 0.0)
+    base_color: Reflectance = (1.0, 1.0, 1.0)
+    specular_color: Reflectance = (1.0, 1.0, 1.0)
+    anisotropy: Stretch = 0.0
+    anisotropy_rotation: Degrees = 0.0
+    distribution: Distribution = "ggx"
+    thin_walled: bool = False
+    relative_ior: bool = False
+
+    @model_validator(mode="after")
+    def _tracked(self) -> Self:
+        if self.relative_ior and self.absorption != (0, 0, 0):
+            raise ValueError("relative_ior cannot be combined with absorption")
+        return self
+
+    @property
+    def transmits(self) -> bool:
+        return True
+
+    def features(self) -> set[str]:
+        return super().features() | {"transmissive"}
+
+
+@func
+def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
+    return Lobes(glass=1)
+
+
+@func
+def reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
+    """A pane reflects at both its faces, again and again."""
+    share = fresnel.dielectric(cosine, surface.eta)
+    if ti.static(scene.features.extended):
+        share = ti.select(material.thin_walled, 2 * share / (1 + share), share)
+    return share
+
+
+@func
+def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
+    return Response(
+        reflection=material.specular_color * angles.dielectric,
+        transmission=material.base_color * (1 - angles.dielectric),
+    )

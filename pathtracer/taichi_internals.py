@@ -1,0 +1,123 @@
+"""The only module that imports Taichi, and all that relies on more than its public interface.
+
+Most of it builds a kernel's expressions and variables from Python code that runs while the kernel is compiled.
+`tests/test_taichi_internals.py` fails when what this relies on has changed.
+"""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+os.environ.setdefault("TI_SKIP_VERSION_CHECK", "ON")  # else `ti.init` contacts a server
+os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "0")
+
+import taichi as ti
+from taichi._lib import core
+from taichi.lang import impl
+from taichi.lang.ast.ast_transformer_utils import ASTTransformerContext
+
+# Each `@ti.func` asks for the module of an import frame. Told nothing, `inspect` searches all modules every time.
+inspect.modulesbyfile.setdefault("<frozen importlib._bootstrap>", "importlib._bootstrap")
+
+Expression: Any = impl.Expr
+_Function = TypeVar("_Function")
+
+
+def _brief_position(context: Any, node: Any, in_full: Any = ASTTransformerContext.get_pos_info) -> str:
+    """Taichi typesets an error message for every expression that it parses, in case it is needed.
+
+    That is a third of the time to start, and there is no setting for it. Other programs' kernels keep theirs.
+    """
+    if not str(context.func.func.__module__).startswith("pathtracer."):
+        return in_full(context, node)
+    return f'File "{context.file}", line {node.lineno + context.lineno_offset}:\n{context.src[node.lineno - 1]}\n'
+
+
+ASTTransformerContext.get_pos_info = _brief_position
+
+
+def runtime() -> Any:
+    """Its `prog` is None until Taichi is initialised."""
+    return impl.get_runtime()
+
+
+def config() -> Any:
+    return impl.current_cfg()
+
+
+def is_arch_supported(arch: Any) -> bool:
+    return bool(ti.lang.misc.is_arch_supported(arch))
+
+
+class Static:
+    """Base of the Python objects that a kernel's variables refer to, where Taichi would copy a value."""
+
+    _data_oriented, _is_taichi_function = True, False  # the second as in `builds_code`
+
+
+class VectorReference(Expression):
+    """A reference to a vector whose components lie apart."""
+
+    def __init__(self, components: Sequence[Any]) -> None:
+        super().__init__(components)
+        self._components = components
+        for name, component in zip("xyzw", components, strict=False):
+            setattr(self, name, component)
+
+    def _assign(self, value: Any) -> None:
+        copy = variable(value)
+        for index, component in enumerate(self._components):
+            assign(component, element(copy, index))
+
+    def _augassign(self, value: Any, operator: str) -> None:
+        self._assign({"Add": self.__add__, "Mult": self.__mul__}[operator](value))
+
+
+@functools.cache
+def as_func(function: Callable[..., Any]) -> Any:
+    """A `ti.func`, whether or not it is one already."""
+    return function if hasattr(function, "_is_taichi_function") else ti.func(function)
+
+
+def builds_code(function: _Function) -> _Function:
+    """Marks a Python function that a kernel calls while it is compiled. Taichi warns of any other."""
+    vars(function)["_is_taichi_function"] = False  # it looks only for the name
+    return function
+
+
+def element(container: Any, index: Any) -> Any:
+    """`container[index]` as a kernel expression, for Python code that runs while a kernel is compiled."""
+    return impl.subscript(None, container, index)
+
+
+def variable(value: Any) -> Any:
+    """A new kernel variable that holds the value of an expression, likewise."""
+    return impl.expr_init(value)
+
+
+def assign(target: Any, value: Any) -> None:
+    """`target = value`, likewise."""
+    if type(target) is Expression:
+        builder = impl.get_runtime().compiling_callable.ast_builder()
+        builder.expr_assign(target.ptr, Expression(value).ptr, core.DebugInfo(""))
+    else:
+        target._assign(value)
+
+
+def local_array(dtype: Any, size: int) -> Any:
+    """A new array of one thread, not set, likewise.
+
+    Taichi's own local vectors are set element by element, which takes seconds to compile for a long one. But a
+    variable takes the type of what is first assigned to it, even in another kernel, which is never compiled.
+    The size is no part of the kernel's key in Taichi's cache, so the kernel's code must show it in some other way.
+    """
+    array, nowhere = impl.expr_init(None), core.DebugInfo("")
+
+    def give_type(kernel: Any) -> None:
+        builder = kernel.ast_builder()
+        builder.expr_assign(array.ptr, builder.expr_alloca_shared_array([size], dtype, nowhere), nowhere)
+
+    impl.get_runtime().prog.create_kernel(give_type, "give_type", core.AutodiffMode.NONE)
+    return array

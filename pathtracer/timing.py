@@ -1,0 +1,39 @@
+"""Where the time of a render goes, and when its work is due to be saved."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
+
+_AT_RISK, _LONGEST_SECONDS = 0.1, 120  # of the time so far
+_WORK_TO_SAVING = 20
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.seconds = {"compile": 0.0, "build": 0.0, "render": 0.0}
+
+    @contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        started = perf_counter()
+        yield
+        self.seconds[stage] += perf_counter() - started
+
+
+class CheckpointTimer:
+    def __init__(self, least_seconds: float) -> None:
+        self._least, self._started = least_seconds, perf_counter()
+        self._next = self._started + least_seconds
+
+    @property
+    def is_due(self) -> bool:
+        return perf_counter() >= self._next
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        before = perf_counter()
+        try:
+            yield
+        finally:
+            now = perf_counter()
+            at_risk = min(_AT_RISK * (now - self._started), _LONGEST_SECONDS)
+            self._next = now + max(self._least, at_risk, _WORK_TO_SAVING * (now - before))
