@@ -143,7 +143,8 @@ def cuts_loops() -> bool:
 @ti.func
 def loops_still_run(step: i32) -> i32:
     """`step` is any positive number that the compiler does not know."""
-    rest, rounds = 3 * step, 0
+    rest = 3 * step
+    rounds = 0
     while rest > 0:
         rest -= step
         rounds += 1
@@ -152,7 +153,8 @@ def loops_still_run(step: i32) -> i32:
 
 @ti.kernel
 def _count_rounds(step: i32) -> i32:
-    rest, rounds = _LONG_LOOP, 0
+    rest = _LONG_LOOP
+    rounds = 0
     while rest > 0:
         rest -= step
         rounds += 1
@@ -257,7 +259,8 @@ def _initialise(device: str, threads: int | None) -> None:
         _passed_over = _start_first_that_works(threads)
     else:
         _start(device, threads)
-    _own_program, _own_request = weakref.ref(runtime()), (device, threads)
+    _own_program = weakref.ref(runtime())
+    _own_request = (device, threads)
     _remove_stale_cache_lock()
     _require(device, None, "the environment variable TI_ARCH overrides the choice")
 

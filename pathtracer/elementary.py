@@ -75,7 +75,8 @@ def sincospi(argument: ValueRef) -> Any:
     """The sine and the cosine of pi x, within 3e-7 absolutely, for |x| up to 2^22."""
     x = argument
     nearest = ti.floor(x + 0.5)
-    rest, sign = x - nearest, ti.select(ti.cast(nearest, i32) & 1, -1.0, 1.0)
+    rest = x - nearest
+    sign = ti.select(ti.cast(nearest, i32) & 1, -1.0, 1.0)
     square = rest * rest
     return sign * rest * polynomial(square, _SINPI), sign * polynomial(square, _COSPI)
 
@@ -88,7 +89,8 @@ def atan2pi(ordinate: ValueRef, abscissa: ValueRef) -> Any:
     """
     y, x = ordinate, abscissa
     steep = abs(y) > abs(x)
-    low, high = ti.select(steep, abs(x), abs(y)), ti.select(steep, abs(y), abs(x)) + 1e-37
+    low = ti.select(steep, abs(x), abs(y))
+    high = ti.select(steep, abs(y), abs(x)) + 1e-37
     far = low > 0.41421356 * high
     t = ti.select(far, low - high, low) / ti.select(far, low + high, high)
     square = ti.max(t * t, 1e-8)
@@ -124,5 +126,6 @@ def erfinv(argument: ValueRef) -> Any:
     """Within 4e-7 strictly between -1 and 1 (Giles, Approximating the erfinv Function, 2010)."""
     x = argument
     w = -log((1 - x) * (1 + x))
-    centre, tail = w - 2.5, ti.sqrt(abs(w)) - 3
+    centre = w - 2.5
+    tail = ti.sqrt(abs(w)) - 3
     return x * ti.select(w < 5, polynomial(centre, _ERFINV_CENTRE), polynomial(tail, _ERFINV_TAIL))

@@ -55,7 +55,8 @@ class Lanes(Static):
     def __init__(self, kind: Any, width: int) -> None:
         self._kind, self._width = kind, width
         self._fields = {name: Lanes(member, width) for name, member in getattr(kind, "members", {}).items()}
-        dtype, count = getattr(kind, "dtype", kind), 0 if self._fields else getattr(kind, "n", 1)
+        dtype = getattr(kind, "dtype", kind)
+        count = 0 if self._fields else getattr(kind, "n", 1)
         self._arrays = [
             local_array(dtype, width) if width > 1 else variable(_zero(dtype)) for _ in range(count)
         ]
@@ -90,7 +91,8 @@ class Rows(Static):
     """`count` vectors that each lie in one piece, for code that is vectorised within one lane."""
 
     def __init__(self, dtype: Any, size: int, count: int) -> None:
-        self._size, self._array = size, local_array(dtype, size * count)
+        self._size = size
+        self._array = local_array(dtype, size * count)
 
     def __getitem__(self, index: Any) -> Any:
         """`rows[row]` is a vector, and `rows[row, column]` one of its components."""
@@ -118,7 +120,9 @@ class Queue(Static):
     """
 
     def __init__(self, width: int) -> None:
-        self.width, self.count, self.position = width, variable(0), variable(0)
+        self.width = width
+        self.count = variable(0)
+        self.position = variable(0)
         self.lanes = Lanes(i32, width + 1 if width > 1 else 1)
 
     @builds_code
@@ -164,7 +168,8 @@ def visit(queue: QueueRef, step: Constant, wave: WaveRef, empties: Constant) -> 
             step(wave, 0)
     else:
         queue.lanes[count] = -1
-        queue.position, lane = 0, queue.lanes[0]
+        queue.position = 0
+        lane = queue.lanes[0]
         while lane >= 0:
             step(wave, lane)
             queue.position += 1

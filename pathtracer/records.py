@@ -48,7 +48,8 @@ class Table(View):
     """Values of one layout in `words`. An index counts whole values or, with `stride=1`, words."""
 
     def __init__(self, words: Any, layout: Any, stride: int | None = None) -> None:
-        self._words, self._layout = words, np.dtype(layout)
+        self._words = words
+        self._layout = np.dtype(layout)
         self._stride = stride or self._layout.itemsize // 4
 
     def __getitem__(self, index: Any) -> Any:

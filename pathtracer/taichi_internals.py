@@ -113,7 +113,8 @@ def local_array(dtype: Any, size: int) -> Any:
     variable takes the type of what is first assigned to it, even in another kernel, which is never compiled.
     The size is no part of the kernel's key in Taichi's cache, so the kernel's code must show it in some other way.
     """
-    array, nowhere = impl.expr_init(None), core.DebugInfo("")
+    array = impl.expr_init(None)
+    nowhere = core.DebugInfo("")
 
     def give_type(kernel: Any) -> None:
         builder = kernel.ast_builder()

@@ -21,7 +21,8 @@ class Stopwatch:
 
 class CheckpointTimer:
     def __init__(self, least_seconds: float) -> None:
-        self._least, self._started = least_seconds, perf_counter()
+        self._least = least_seconds
+        self._started = perf_counter()
         self._next = self._started + least_seconds
 
     @property

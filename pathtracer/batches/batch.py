@@ -62,7 +62,8 @@ def batch(
     _check_patterns(Outputs(patterns, exposure, tonemap, bloom), bool(options.get("aovs")))
     setup: dict[str, Any] = {"device": device, "threads": threads, "strict": strict, "displace": displace}
     executor = LocalExecutor(setup) if scheduler is None else ClusterExecutor(scheduler, setup)
-    manifest, builder = Manifest(patterns[0].parent / "manifest.json"), FrameBuilder(scene, strict)
+    manifest = Manifest(patterns[0].parent / "manifest.json")
+    builder = FrameBuilder(scene, strict)
     entries: dict[int, Entry] = {}
     pending: deque[_Task] = deque()
 

@@ -26,7 +26,8 @@ _NOTHING = Scene(environment=0)
 
 class LocalExecutor:
     def __init__(self, setup: dict[str, Any]) -> None:
-        self._setup, self.has_failed = setup, False
+        self._setup = setup
+        self.has_failed = False
         self._context: SceneContext | None = None
         self._scene: Scene | None = None
 
@@ -38,7 +39,8 @@ class LocalExecutor:
     ) -> Callable[[], Image]:
         if self._context is None:
             self.has_failed = True
-            self._context, self.has_failed = SceneContext(_NOTHING, **self._setup), False
+            self._context = SceneContext(_NOTHING, **self._setup)
+            self.has_failed = False
         if scene is not self._scene:
             self._context.update(scene)
             self._scene = scene
@@ -54,7 +56,9 @@ class LocalExecutor:
 
 class ClusterExecutor:
     def __init__(self, scheduler: Any, setup: dict[str, Any]) -> None:
-        self._scheduler, self._setup, self._is_asked = scheduler, setup, False
+        self._scheduler = scheduler
+        self._setup = setup
+        self._is_asked = False
         self._cluster: Cluster | None = None
         self._announced: set[str] = set()
 

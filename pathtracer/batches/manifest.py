@@ -32,7 +32,9 @@ class Manifest:
     """The entries of other frames, and of other batches in the same folder, are kept."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._timer, self._is_saved = path, CheckpointTimer(1), True
+        self._path = path
+        self._timer = CheckpointTimer(1)
+        self._is_saved = True
         with located(path):
             entries = _read(path) if path.exists() else []
         self._entries = {next(iter(entry["files"]), ""): entry for entry in entries}
@@ -45,7 +47,8 @@ class Manifest:
 
     def add(self, entry: Entry, paths: Sequence[Path]) -> Entry:
         entry = entry | {"files": self._files(paths, entry["status"] == "done")}
-        self._entries[self._name(paths[0])], self._is_saved = entry, False
+        self._entries[self._name(paths[0])] = entry
+        self._is_saved = False
         if self._timer.is_due:
             self.save()
         return entry

@@ -40,7 +40,8 @@ def _visible_slope(cos: f32, sin: f32, u: f32) -> f32:
     Newton's method finds erf(slope), from the first guess of Jakob, An Improved Visible Normal Sampling Routine
     for the Beckmann Distribution (2014).
     """
-    steepest, angle = ti.min(cos / ti.max(sin, 1e-9), _SLOPE_LIMIT), acos(cos)
+    steepest = ti.min(cos / ti.max(sin, 1e-9), _SLOPE_LIMIT)
+    angle = acos(cos)
     top = ti.min(erf(steepest), _BELOW_ONE)
     target = u * (cos * (1 + top) + sin * (1 / _ROOT_PI) * exp(-steepest * steepest))
     x = ti.max(top - (1 + top) * power(1 - u, polynomial(angle, _GUESS)), -_BELOW_ONE)

@@ -42,7 +42,8 @@ def lobe(surface: SurfaceRef, outgoing: Vec3Ref, incoming: Vec3Ref) -> Scatterin
     """Of a rough coat, without its share."""
     result = Scattering()
     if surface.coat_alpha > 0 and dot(incoming, surface.coat_normal) > 0:
-        frame, alpha = _frame(surface.coat_normal), vec2(surface.coat_alpha)
+        frame = _frame(surface.coat_normal)
+        alpha = vec2(surface.coat_alpha)
         view, light = project(frame, outgoing), project(frame, incoming)
         visible = ggx.density(normalize(view + light), alpha) / (4 * ti.max(view.z, 1e-7))
         hidden = 1 + ggx.smith_lambda(view, alpha)

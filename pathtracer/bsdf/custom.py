@@ -18,7 +18,9 @@ class _AtPoint(Static):
     """The `self` of the user's methods: the parameters at one point, after textures."""
 
     def __init__(self, kind: type[Material], index: int, material: Any) -> None:
-        self._kind, self._names, self._material = kind, stored_names(kind, index), material
+        self._kind = kind
+        self._names = stored_names(kind, index)
+        self._material = material
 
     def __getattr__(self, name: str) -> Any:
         if name in self._names:

@@ -27,7 +27,8 @@ def refracted_cosine(cosine: f32, eta: f32) -> f32:
 def dielectric(cosine: f32, eta: f32) -> f32:
     c = ti.max(cosine, 1e-9)
     root = ti.sqrt(ti.max((eta - 1) * (eta + 1) + c * c, 0))  # eta times the refracted cosine
-    s, p = (c - root) / (c + root), (eta * eta * c - root) / (eta * eta * c + root)
+    s = (c - root) / (c + root)
+    p = (eta * eta * c - root) / (eta * eta * c + root)
     return 0.5 * (s * s + p * p)
 
 
@@ -35,12 +36,15 @@ def dielectric(cosine: f32, eta: f32) -> f32:
 def conductor(cosine: f32, eta: vec3, k: vec3) -> vec3:
     """The exact equations, with a + ib the complex root of (eta + ik)^2 - sin^2."""
     c = ti.max(cosine, 1e-9)
-    real, imaginary = eta * eta - k * k, 2 * eta * k
+    real = eta * eta - k * k
+    imaginary = 2 * eta * k
     shifted = (real - 1) + c * c
     modulus = ti.sqrt(shifted * shifted + imaginary * imaginary)
-    a, b2 = ti.sqrt(ti.max(0.5 * (modulus + shifted), 0)), ti.max(0.5 * (modulus - shifted), 0)
+    a = ti.sqrt(ti.max(0.5 * (modulus + shifted), 0))
+    b2 = ti.max(0.5 * (modulus - shifted), 0)
     # The second fraction is the reflectance of parallel light over that of perpendicular light.
-    sine2, across = 1 - c * c, b2 * c * c + 1e-15
+    sine2 = 1 - c * c
+    across = b2 * c * c + 1e-15
     s_above, s_below = (c - a) ** 2 + b2, (c + a) ** 2 + b2
     p_above, p_below = (a * c - sine2) ** 2 + across, (a * c + sine2) ** 2 + across
     return 0.5 * s_above * (p_above + p_below) / (s_below * p_below)

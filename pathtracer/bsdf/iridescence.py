@@ -32,7 +32,8 @@ def _fringes(path_difference: f32, signs: vec3) -> vec3:
 
 @ti.func
 def reflectance(material: MaterialRef, base_f0: vec3, cosine: f32) -> vec3:
-    film, result = material.iridescence_ior, vec3(1)
+    film = material.iridescence_ior
+    result = vec3(1)
     within = fresnel.refracted_cosine(cosine, film)
     if within > 0:
         top = fresnel.normal_reflectance(film)
@@ -45,9 +46,12 @@ def reflectance(material: MaterialRef, base_f0: vec3, cosine: f32) -> vec3:
 
         round_trip = ti.min(ti.max(top * bottom, 1e-5), 0.9999)
         from_below = (1 - top) ** 2 * bottom / (1 - round_trip)
-        result, strength, signs = top + from_below, from_below - (1 - top), vec3(1)
+        result = top + from_below
+        strength = from_below - (1 - top)
+        signs = vec3(1)
         for order in ti.static(range(1, 3)):
-            strength, signs = strength * ti.sqrt(round_trip), signs * shifts
+            strength = strength * ti.sqrt(round_trip)
+            signs = signs * shifts
             result += (
                 2 * strength * _fringes(order * 2 * film * material.iridescence_thickness * within, signs)
             )

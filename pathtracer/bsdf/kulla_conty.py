@@ -52,7 +52,9 @@ def _multiple_fresnel(f0: vec3, f90: f32, mean_lost: f32) -> vec3:
 @ti.func
 def diffuse_lobes(material: MaterialRef, surface: SurfaceRef, f0: vec3, angles: AnglesRef) -> vec3:
     """The added lobes of the metal and of the dielectric, and the dielectric's base."""
-    view, light, mean = surface.view_albedos.base, angles.light_albedos.base, surface.mean_albedos
+    view = surface.view_albedos.base
+    light = angles.light_albedos.base
+    mean = surface.mean_albedos
     with_f0, with_f90 = vec3(view.x, light.x, mean.x), vec3(view.y, light.y, mean.y)
     lost = ti.max(1 - with_f0 - with_f90, 0)
     added = lost.x * lost.y / (PI * ti.max(lost.z, 1e-6))

@@ -39,10 +39,8 @@ def terms(
         for code, distribution in ti.static(_distributions(features)):
             if material.distribution == code:
                 density = distribution.density(half, alpha)
-                view, light = (
-                    distribution.smith_lambda(outgoing, alpha),
-                    distribution.smith_lambda(incoming, alpha),
-                )
+                view = distribution.smith_lambda(outgoing, alpha)
+                light = distribution.smith_lambda(incoming, alpha)
     masking = vec2(1, 1 + view + light + ti.select(material.masking == _SEPARABLE, view * light, 0))
     if material.masking != _CORRELATED and material.masking != _SEPARABLE:
         masking = _schlick_masking(material, vec2(outgoing.z, abs(incoming.z)))

@@ -17,7 +17,8 @@ def plastic_table(distribution: str, ior: float, variant: str, rows: range) -> n
 
 @functools.lru_cache(maxsize=1024)
 def _row(distribution: str, ior: float, variant: str, roughness: float) -> np.ndarray:
-    row, alpha = np.zeros((tables.SIZE + 1, 2)), max(roughness**2, 1e-7)
+    row = np.zeros((tables.SIZE + 1, 2))
+    alpha = max(roughness**2, 1e-7)
     row[:-1, 0] = _albedos(distribution, alpha, ior, tables.COSINES)[1]
     cosines, weights = _MITSUBA_RULE if variant == "mitsuba" else _inner_rule(ior)
     row[-1, 0] = 2 * (cosines * weights) @ _albedos(distribution, alpha, 1 / ior, cosines)[0]
@@ -42,7 +43,8 @@ def _albedos(
     steeper, weights = nodes**3, weights * nodes**2  # the share of facets that are steeper, crowded toward 0
     slopes = alpha * np.sqrt(1 / steeper - 1 if distribution == "ggx" else -np.log(steeper))[:, None]
     toward_view = slopes * np.cos((np.arange(_AZIMUTHS) + 0.5) * np.pi / _AZIMUTHS)
-    view, up = cosines[:, None, None], 1 / np.hypot(1, slopes)
+    view = cosines[:, None, None]
+    up = 1 / np.hypot(1, slopes)
     facing = np.maximum(view + toward_view * np.sqrt(1 - view**2), 1e-30)
     visible = facing * weights[:, None]
     visible /= visible.sum(axis=(1, 2), keepdims=True)

@@ -114,14 +114,17 @@ def sample(
         # A point on the unit sphere that rests on the surface lies in a cosine-distributed direction.
         result = Direction(normalize(surface.diffuse_normal + warps.spherical_cap(u, 2)), False, True)
     elif ti.static(scene.features.glossy):
-        rest, normal, half = u_lobe - surface.lobes.diffuse, vec3(0, 0, 1), facet
+        rest = u_lobe - surface.lobes.diffuse
+        normal = vec3(0, 0, 1)
+        half = facet
         result.is_delta = surface.alpha.x == 0
         for code, model in ti.static(models_with(scene.features, "sample_coat")):
             if rest < surface.lobes.coat and material.model == code:
                 half = model.sample_coat(material, u)
         if ti.static(scene.features.extended):
             if rest < surface.lobes.coat and material.model == _COOK_TORRANCE:
-                half, normal = clearcoat.sample_half(surface, outgoing, u), surface.coat_normal
+                half = clearcoat.sample_half(surface, outgoing, u)
+                normal = surface.coat_normal
                 result.is_delta = SMOOTH_COAT * (surface.coat_alpha == 0)
         cosine = dot(outgoing, half)
         result.incoming = 2 * cosine * half - outgoing
@@ -274,10 +277,14 @@ def _transmitted_lobe(
     A thin wall has the reflected lobe, mirrored (KHR_materials_transmission). Into a solid, radiance is scaled
     by 1 / eta^2, as the refracted beam fills another solid angle.
     """
-    eta, view, light = surface.eta, dot(outgoing, half), dot(incoming, half)
-    lobe, masking = f32(is_delta), ti.select(is_delta, 1.0, vec2(terms.visible * terms.lit, terms.visible))
+    eta = surface.eta
+    view = dot(outgoing, half)
+    light = dot(incoming, half)
+    lobe = f32(is_delta)
+    masking = ti.select(is_delta, 1.0, vec2(terms.visible * terms.lit, terms.visible))
     if _is_thin(scene, material):
-        eta, lobe = 1.0, lobe + terms.density / (4 * outgoing.z)
+        eta = 1.0
+        lobe = lobe + terms.density / (4 * outgoing.z)
     elif view > 0 and light < 0 and not _refracts_sharply(surface):
         lobe = terms.density * view * -light * eta * eta / (outgoing.z * (view + eta * light) ** 2)
     return lobe * masking / vec2(eta * eta, 1)

@@ -53,13 +53,15 @@ def sheen_table(rows: range) -> np.ndarray:
 @functools.cache
 def _row(roughness: float) -> np.ndarray:
     """`lobe`, integrated on the host."""
-    alpha, (nodes, weights) = max(roughness, LEAST_ROUGHNESS) ** 2, tables.gauss_rule(_NODES)
+    alpha = max(roughness, LEAST_ROUGHNESS) ** 2
+    (nodes, weights) = tables.gauss_rule(_NODES)
     a, b, c, d, e = np.add(_ROUGH_FIT, np.subtract(_SMOOTH_FIT, _ROUGH_FIT) * (1 - alpha) ** 2)
 
     def fit(x: np.ndarray | float) -> np.ndarray:
         return a / (1 + b * x**c) + d * x + e
 
-    view, light = tables.COSINES[:, None, None], nodes[:, None] ** 2
+    view = tables.COSINES[:, None, None]
+    light = nodes[:, None] ** 2
     hidden = 1 + sum(np.exp(np.where(x < 0.5, fit(x), 2 * fit(0.5) - fit(1 - x))) for x in (view, light))
     between = view * light + np.sqrt((1 - view**2) * (1 - light**2)) * np.cos(np.pi * nodes)
     sine_squared = np.maximum(1 - (view + light) ** 2 / (2 + 2 * between), 0)

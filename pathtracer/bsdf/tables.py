@@ -43,6 +43,7 @@ def look_up(scene: SceneRef, table: i32, roughness: f32, column: f32) -> vec2:
     """In the table at that address."""
     place = vec2(column, roughness * (SIZE - 1))
     cell = ti.min(ti.cast(place, i32), ti.Vector([SIZE - 1, SIZE - 2]))
-    blend, address = place - cell, table + 2 * (cell.y * (SIZE + 1) + cell.x)
+    blend = place - cell
+    address = table + 2 * (cell.y * (SIZE + 1) + cell.x)
     pair = scene.vec4s[address] * (1 - blend.y) + scene.vec4s[address + 2 * (SIZE + 1)] * blend.y
     return pair.xy * (1 - blend.x) + pair.zw * blend.x

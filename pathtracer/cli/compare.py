@@ -112,7 +112,8 @@ def _compare_scene(
 
     if Path(source).suffix.lower() in IMAGE_SUFFIXES:
         raise InputError(f"{source}: is an image; give a candidate to compare with it, or a scene alone")
-    checked, loaded = Criteria(**criteria), load(source, strict=job["strict"], **selection)
+    checked = Criteria(**criteria)
+    loaded = load(source, strict=job["strict"], **selection)
     scene = prepare(loaded, args.environment(env), job["strict"])
     resolve_options(scene, view)
     if report:

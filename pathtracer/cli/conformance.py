@@ -74,4 +74,6 @@ def grade(
 
 
 def _show(report: "Report", outcome: Outcome) -> None:
-    outcome.data, outcome.text, outcome.exit_code = report.to_dict(), str(report), _EXIT_CODES[report.verdict]
+    outcome.data = report.to_dict()
+    outcome.text = str(report)
+    outcome.exit_code = _EXIT_CODES[report.verdict]

@@ -69,5 +69,6 @@ def converge(
                 **vars(machine),
             )
         written = [str(result.plot(path)) for path in plots or []]
-        outcome.data, outcome.text = result.to_dict() | {"plots": written}, str(result)
+        outcome.data = result.to_dict() | {"plots": written}
+        outcome.text = str(result)
         outcome.exit_code = int(any(curve.bias for curve in result.curves))

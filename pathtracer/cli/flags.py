@@ -21,8 +21,10 @@ class Declared:
         self.names = [name for name in keywords.options() if name in wanted]
 
     def annotation(self, name: str) -> Any:
-        option, kind = self.keywords.options()[name], self.kind(name)
-        flag, default = option.flag_for(name), self.keywords.default_text(name)
+        option = self.keywords.options()[name]
+        kind = self.kind(name)
+        flag = option.flag_for(name)
+        default = self.keywords.default_text(name)
         mark = typer.Option(
             f"{flag}/--no-{flag[2:]}" if kind is bool else flag,
             metavar=option.metavar or None,
@@ -37,7 +39,8 @@ class Declared:
 
 
 def _kind(annotation: Any) -> Any:
-    origin, parts = get_origin(annotation), get_args(annotation)
+    origin = get_origin(annotation)
+    parts = get_args(annotation)
     if origin in (Annotated, Union, UnionType):
         return _kind(parts[0])
     return type(parts[0]) if origin is Literal else origin or annotation
@@ -55,7 +58,8 @@ class Given:
         return {name: self._parsed(name, value) for name, value in self.values.items() if value is not None}
 
     def _parsed(self, name: str, value: Any) -> Any:
-        option, kind = self.declared.keywords.options()[name], self.declared.kind(name)
+        option = self.declared.keywords.options()[name]
+        kind = self.declared.kind(name)
         if kind is tuple:
             return whole_numbers(value, option.flag_for(name), option.metavar)
         return names(value) if kind is Sequence else value
@@ -66,7 +70,8 @@ def expanded(command: Callable[..., None]) -> Callable[..., None]:
     flat: list[inspect.Parameter] = []
     groups: dict[str, tuple[Any, list[str]]] = {}
     for name, parameter in inspect.signature(command).parameters.items():
-        group, members = parameter.annotation, [parameter]
+        group = parameter.annotation
+        members = [parameter]
         if get_origin(group) is Annotated and isinstance(declared := get_args(group)[1], Declared):
             members = [
                 parameter.replace(name=n, default=None, annotation=declared.annotation(n))

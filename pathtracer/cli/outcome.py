@@ -38,7 +38,8 @@ def printable(text: str) -> str:
 
 @contextmanager
 def command(as_json: bool) -> Iterator[Outcome]:
-    outcome, say_once = Outcome(), functools.cache(say)
+    outcome = Outcome()
+    say_once = functools.cache(say)
     try:
         with _stdout_to_stderr(), warnings.catch_warnings():
             warnings.simplefilter("always", PathtracerWarning)

@@ -114,7 +114,8 @@ def _make_image(
 ) -> dict[str, Any]:
     """Calls that method of a Renderer, once `check` has passed its options. Returns the summary."""
     started = perf_counter()
-    options, outputs = request.options.keywords(), request.outputs
+    options = request.options.keywords()
+    outputs = request.outputs
     outputs.check(bool(options.get("aovs")))
     for path in outputs.paths:
         if request.env and path.resolve() == Path(request.env).resolve():

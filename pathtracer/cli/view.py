@@ -64,7 +64,8 @@ class View:
         """The camera goes once round the vertical through the point that it is to look at."""
         is_placed = scene.cameras or self.eye is not None or self.orbit is not None
         view = self if is_placed else replace(self, orbit="0,15")
-        start, pivot = choose_camera(scene, view.camera(scene, chosen, size), size), self._pivot(scene)
+        start = choose_camera(scene, view.camera(scene, chosen, size), size)
+        pivot = self._pivot(scene)
         turns = (transform(rotate=(0, 360 * index / count, 0))[:3, :3] for index in range(count))
         return [
             start.replace(

@@ -28,7 +28,9 @@ class Cluster:
     """`scheduler` is an address or a `Client`. `open_context` makes each worker's `SceneContext`."""
 
     def __init__(self, scheduler: Any, scene: Scene, open_context: Callable[[Scene], Any]) -> None:
-        self._scene, self._name, self._ends = scene, f"pathtracer-{uuid.uuid4().hex}", contextlib.ExitStack()
+        self._scene = scene
+        self._name = f"pathtracer-{uuid.uuid4().hex}"
+        self._ends = contextlib.ExitStack()
         self.is_gone = False
         self._last: tuple[Scene, bytes | None] = scene, None
         self._client = self._connect(scheduler) if isinstance(scheduler, str) else scheduler

@@ -29,7 +29,8 @@ class ClusterTracer:
 
     def __init__(self, cluster: Cluster, scene: Scene, watch: Stopwatch, note: Callable[[str], None]) -> None:
         self._cluster, self._scene, self._watch, self._note = cluster, scene, watch, note
-        self._budget, self._devices = _LEAST_SAMPLES, {cluster.device.name}
+        self._budget = _LEAST_SAMPLES
+        self._devices = {cluster.device.name}
 
     def compile(self, options: Options) -> None:
         with self._watch.timing("compile"):
@@ -83,11 +84,13 @@ class ClusterTracer:
                     )
                     end = min((first // film.block + blocks) * film.block, stop)
                     yield run, (first, unfinished), end
-                    first, unfinished = end, None
+                    first = end
+                    unfinished = None
 
     def _collect(self, film: Film, run: range, future: Any, gained: Callable[[int], None]) -> None:
         blocks, tally, seconds, device = self._cluster.result(future, lambda: gained(0))
-        sums, samples = film.sums(run), (blocks.end - blocks.first) * len(run)
+        sums = film.sums(run)
+        samples = (blocks.end - blocks.first) * len(run)
         sums.add(blocks.values, blocks.end)
         film.put(run, sums, tally)
         self._budget = int(np.clip(samples / seconds * _PIECE_SECONDS, _LEAST_SAMPLES, 2 * self._budget))
@@ -104,10 +107,12 @@ def _call(context: Any, method: str, options: Options) -> Any:
 def _piece(
     context: Any, options: Options, run: range, first: int, unfinished: np.ndarray | None, end: int
 ) -> tuple[Blocks, np.ndarray, float, str]:
-    tracer, sums = context.tracer, Sums.empty(options.channels, options.max_replicates, len(run), first)
+    tracer = context.tracer
+    sums = Sums.empty(options.channels, options.max_replicates, len(run), first)
     sums.open = unfinished
     tracer.compile(options)
-    launcher, blocks = tracer.launcher(options), Blocks(first, first, sums.blocks_until(end))
+    launcher = tracer.launcher(options)
+    blocks = Blocks(first, first, sums.blocks_until(end))
     started = perf_counter()
     tally = launcher.fill(blocks, run, end)
     return blocks, tally, perf_counter() - started, backend.current_device().name

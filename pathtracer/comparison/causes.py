@@ -54,19 +54,20 @@ def describe(name: str, mistakes: Mistakes, subject: Subject, explained: float) 
         text, parameters = _shift(*told.shift)
     elif name == "channel_order":
         order = "".join("RGB"[index] for index in told.channel_order)
-        text, parameters = f"The candidate's channels are in the order {order}.", {"order": order}
+        text = f"The candidate's channels are in the order {order}."
+        parameters = {"order": order}
     elif name == "gamma":
-        text, parameters = _GAMMAS[str(told.gamma)], {"gamma": told.gamma}
+        text = _GAMMAS[str(told.gamma)]
+        parameters = {"gamma": told.gamma}
     elif name == "tonemap":
-        text, parameters = (
-            _tonemap(str(mistakes.tonemap), subject.tonemap, target),
-            {"tonemap": mistakes.tonemap},
-        )
+        text = _tonemap(str(mistakes.tonemap), subject.tonemap, target)
+        parameters = {"tonemap": mistakes.tonemap}
     elif name == "offset":
         text = f"A constant {mistakes.offset:.3g} is added to the candidate, as by ambient light or a raised black."
         parameters = {"offset": mistakes.offset}
     elif name == "alpha":
-        text, parameters = _ALPHAS[str(mistakes.alpha)].format(target), {"alpha": mistakes.alpha}
+        text = _ALPHAS[str(mistakes.alpha)].format(target)
+        parameters = {"alpha": mistakes.alpha}
     else:
         text = f"The candidate is {'upside down' if name == 'flip_y' else 'mirrored left to right'}."
     return Cause(name.replace("_", "-"), explained, text, parameters)

@@ -91,8 +91,11 @@ def _explanation(
 
 
 def _allowing_for(mistakes: Mistakes, subject: Subject, pair: Pair) -> Pair:
-    source, target, shape = subject.source, subject.target, pair.valid.shape
-    rows, columns = np.arange(shape[0])[:, None], np.arange(shape[1])
+    source = subject.source
+    target = subject.target
+    shape = pair.valid.shape
+    rows = np.arange(shape[0])[:, None]
+    columns = np.arange(shape[1])
     y, x = mistakes.source_position(rows, columns, shape)
     pixels = Pixels(resample(source.rgb, y, x), resample(source.alpha, y, x), target.rgb, target.alpha)
     predict = Predictor(subject)

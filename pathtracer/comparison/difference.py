@@ -69,7 +69,8 @@ def difference(pair: Pair) -> Difference:
     sides = [_channels(frame, pair, with_alpha) for frame in pair.frames]
     (reference, reference_variance, reference_rounding), (candidate, variance, rounding) = sides
     keep = tested[:, :, None].astype(np.float64)
-    error, noise = keep * (candidate - reference), np.sqrt(reference_variance + variance)
+    error = keep * (candidate - reference)
+    noise = np.sqrt(reference_variance + variance)
     sums = Sums(
         pixels=keep,
         error=error,

@@ -55,9 +55,11 @@ class Frame:
 def load_frame(source: Source, role: str, layer: str | None = None) -> Frame:
     is_file = isinstance(source, str | os.PathLike)
     if isinstance(source, str | os.PathLike):
-        name, image = os.fspath(source), read_image(source, layer=layer)
+        name = os.fspath(source)
+        image = read_image(source, layer=layer)
     else:
-        name, image = role, as_image(source, role)
+        name = role
+        image = as_image(source, role)
     if layer is not None and not is_file:
         raise InputError(f"{role}: only an EXR file has layers")
     with located(name):
@@ -65,7 +67,8 @@ def load_frame(source: Source, role: str, layer: str | None = None) -> Frame:
         if role == "reference" and image.metadata.get(DENOISED):
             raise InputError("is denoised, and so is no ground truth; use the EXR's own R, G and B")
     broken = ~(np.isfinite(image.rgb).all(axis=2) & np.isfinite(image.alpha))
-    rgb, alpha = image.rgb.astype(np.float64), image.alpha.astype(np.float64)[:, :, None]
+    rgb = image.rgb.astype(np.float64)
+    alpha = image.alpha.astype(np.float64)[:, :, None]
     rgb[broken], alpha[broken] = 0, 1
     rounding = _storage_error(rgb, alpha, str(image.metadata.get("encoding"))) + _ARITHMETIC * np.abs(rgb)
     noise, unknown = _noise(image, rgb)
@@ -151,7 +154,8 @@ def displayed(frame: Frame, like: Frame, exposure: float, tonemap: str) -> Frame
         return tone_mapped(straight(frame.rgb + offset, alpha) * 2.0**exposure, tonemap) * alpha
 
     rgb = show(0)
-    noise, rounding = frame.noise, np.abs(show(frame.rounding) - rgb)
+    noise = frame.noise
+    rounding = np.abs(show(frame.rounding) - rgb)
     if frame.image.stderr is not None:
         up, down = show(noise) - rgb, show(-noise) - rgb
         far_down = (show(-3 * noise) - rgb) / 3  # a pixel may be clipped only by its noise

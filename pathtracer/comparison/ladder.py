@@ -83,7 +83,8 @@ def explain(
         f"{pair.reference.samples} samples a pixel and the filter '{references[-1].metadata.get('filter')}'"
     )
     pair = replace(pair, notes=(*pair.notes, f"The references have {sampling}."))
-    judgement, steps = judge(pair), split_error(rasters, references, pair.valid)
+    judgement = judge(pair)
+    steps = split_error(rasters, references, pair.valid)
     return Comparison(
         pair, judgement, steps_as_causes(steps) if judgement.verdict == "fail" else Diagnosis(), steps
     )

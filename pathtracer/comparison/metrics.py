@@ -111,7 +111,8 @@ def _ssim(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return ndimage.gaussian_filter(values, _SSIM_SIGMA, radius=_SSIM_RADIUS, axes=(0, 1))
 
     mean_first, mean_second = local(first), local(second)
-    product, squares = mean_first * mean_second, mean_first**2 + mean_second**2
+    product = mean_first * mean_second
+    squares = mean_first**2 + mean_second**2
     covariance, variances = local(first * second) - product, local(first**2 + second**2) - squares
     luminance = (2 * product + 0.01**2) / (squares + 0.01**2)
     return (luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2)).mean(axis=2)

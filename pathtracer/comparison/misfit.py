@@ -28,10 +28,12 @@ class Misfit(NamedTuple):
 class Gauge:
     def __init__(self, subject: Subject, valid: np.ndarray, window: Sequence[float]) -> None:
         """`window` weighs a block's pixels along each axis."""
-        self._subject, self._predict = subject, Predictor(subject)
+        self._subject = subject
+        self._predict = Predictor(subject)
         self._window = np.array(window if len(window) <= min(valid.shape) else [1]) / max(window)
         self._rows, self._columns, self._weights = self._choose_blocks(valid)
-        here, target = (self._rows, self._columns), subject.target
+        here = (self._rows, self._columns)
+        target = subject.target
         shares = valid[here] * np.outer(self._window, self._window).ravel()
         self._shares = (shares / shares.sum(axis=1, keepdims=True))[:, None, :]
         self._target_pixels = target.rgb[here], target.alpha[here]
@@ -68,9 +70,12 @@ class Gauge:
             error = (predicted - self._target) / (np.abs(predicted) + np.abs(self._target) + self._dark)
             return float(self._weights @ (error / np.hypot(error, _ROBUST_SCALE)).sum(axis=1))
 
-        near, far, direction = 0.0, 0.5, -np.sign(imbalance(0))
+        near = 0.0
+        far = 0.5
+        direction = -np.sign(imbalance(0))
         while direction * imbalance(direction * far) < 0:
-            near, far = far, 3 * far
+            near = far
+            far = 3 * far
             if near > _MAX_LOG_GAIN:
                 return mistakes.without("gain")
         log_gain = (
@@ -114,14 +119,18 @@ class Gauge:
 
     def _choose_blocks(self, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The rows and columns of each block's pixels, and its weight. Half of a sample goes where the error is."""
-        side, stride, subject = len(self._window), max(1, round(self._window.sum())), self._subject
+        side = len(self._window)
+        stride = max(1, round(self._window.sum()))
+        subject = self._subject
         starts = [
             np.arange(0, length - side + stride, stride).clip(max=length - side) for length in valid.shape
         ]
         top, left = (corner.reshape(-1, 1) for corner in np.meshgrid(*starts, indexing="ij"))
         rows, columns = top + np.arange(side**2) // side, left + np.arange(side**2) % side
         used = valid[rows, columns].any(axis=1)
-        rows, columns, count = rows[used], columns[used], max(_PIXEL_BUDGET // side**2, 512)
+        rows = rows[used]
+        columns = columns[used]
+        count = max(_PIXEL_BUDGET // side**2, 512)
         if len(rows) <= count:
             return rows, columns, np.full(len(rows), 1 / len(rows))
         source, target = subject.source, subject.target

@@ -86,7 +86,8 @@ def resample(values: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Bilinear, clamped at the border, for positions that share their fractional parts."""
 
     def taps(position: np.ndarray, side: int) -> list[tuple[np.ndarray, float]]:
-        first, fraction = np.floor(position).astype(int), float(position.flat[0] % 1)
+        first = np.floor(position).astype(int)
+        fraction = float(position.flat[0] % 1)
         return [((first + step).clip(0, side - 1), w) for step, w in enumerate((1 - fraction, fraction)) if w]
 
     corners = itertools.product(taps(y, values.shape[0]), taps(x, values.shape[1]))

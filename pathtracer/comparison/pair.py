@@ -52,10 +52,13 @@ def make_pair(reference: Frame, candidate: Frame, criteria: Criteria, mask: Sour
         raise InputError(f"{reference.name}: {problem}; a reference must be finite, or masked there")
     unmapped = None
     if candidate.levels and not reference.levels:
-        unmapped, reference = reference, displayed(reference, candidate, criteria.exposure, criteria.tonemap)
+        unmapped = reference
+        reference = displayed(reference, candidate, criteria.exposure, criteria.tonemap)
     elif reference.levels and not candidate.levels:
-        unmapped, candidate = candidate, displayed(candidate, reference, criteria.exposure, criteria.tonemap)
-    valid, broken = wanted & ~candidate.broken, wanted & candidate.broken
+        unmapped = candidate
+        candidate = displayed(candidate, reference, criteria.exposure, criteria.tonemap)
+    valid = wanted & ~candidate.broken
+    broken = wanted & candidate.broken
     return Pair(reference, candidate, unmapped, criteria, valid, broken, notes)
 
 

@@ -34,7 +34,8 @@ class Comparison:
         self, pair: Pair, judgement: Judgement, diagnosis: Diagnosis, steps: Sequence[Step] = ()
     ) -> None:
         self._pair, self._judgement, self._diagnosis, self._steps = pair, judgement, diagnosis, steps
-        self.verdict, self.causes = judgement.verdict, diagnosis.causes
+        self.verdict = judgement.verdict
+        self.causes = diagnosis.causes
         self.detectable, self.samples_needed = judgement.detectable, judgement.samples_needed
         self.notes = notes_on(pair, judgement, explained=bool(diagnosis.causes))
 

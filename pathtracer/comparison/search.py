@@ -55,7 +55,8 @@ class Search:
 
     def _follows_the_picture(self, mistakes: Mistakes) -> bool:
         """A gain or a curve brings any image nearer to any other, if only by flattening it."""
-        flat, noise = _beyond_noise(self._gauge.of_one_colour()), self._gauge(mistakes).noise
+        flat = _beyond_noise(self._gauge.of_one_colour())
+        noise = self._gauge(mistakes).noise
         bounds = flat / _USUAL_EVIDENCE, _NEARLY_NOTHING * self._error(Mistakes()), noise + 2 * _NEGLIGIBLE
         return self._error(mistakes) <= max(bounds)
 
@@ -96,7 +97,8 @@ class Search:
                 yield from self._gains(replace(start, tonemap=tonemap))
 
     def _alphas(self, current: Mistakes) -> Iterator[Mistakes]:
-        source, target = self._subject.source.transparent, self._subject.target.transparent
+        source = self._subject.source.transparent
+        target = self._subject.target.transparent
         for alpha in None, *ALPHAS:
             if source != target if alpha == "background" else source:
                 yield from self._gains(replace(current, alpha=alpha))

@@ -62,7 +62,8 @@ def split_error(rasters: Sequence[Image], references: Sequence[Image], valid: np
     # The pixel's own value in R3 stays out of its weight, which would otherwise follow its noise.
     scale = (np.abs(frames[1]) + np.abs(ndimage.correlate(frames[-1], _AROUND, mode="mirror"))) / 2 + DARK
     weights = valid[:, :, None] / (3 * max(1, valid.sum()) * scale**2)
-    whole, own_noise = frames[1] - frames[-1], float((weights * noises[-1] ** 2).sum())
+    whole = frames[1] - frames[-1]
+    own_noise = float((weights * noises[-1] ** 2).sum())
     total = float((weights * whole**2).sum()) - own_noise
     known = total > _ROUNDING**2 + _SIGNIFICANT * _error_of_sum(2 * weights * whole * noises[-1])
     steps = []

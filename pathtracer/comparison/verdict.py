@@ -72,7 +72,8 @@ def _significance(excess: np.ndarray, explained: np.ndarray) -> np.ndarray:
 
 def _test_regions(sums: Sums, tolerance: float, level: float) -> tuple[np.ndarray, np.ndarray]:
     """The significance in each region and channel, and the bias detectable in each region's worst channel."""
-    degrees, noise = sums.degrees(), np.sqrt(sums.variance)
+    degrees = sums.degrees()
+    noise = np.sqrt(sums.variance)
     critical = _critical(degrees, level)
     seen = (critical + special.stdtrit(degrees, POWER)) * noise + sums.rounding + sums.slip
     relative = seen / np.where(sums.scale > 0, sums.scale, 1)
@@ -123,7 +124,8 @@ def _test_tiles(pixels: Sums, criteria: Criteria) -> tuple[Finding, list[tuple[i
     """A failure is reported at the smallest size that shows it."""
     tilings = list(_tilings(pixels))
     level = _FAMILY_LEVEL / sum(sums.error.size for sums, _, _ in tilings)
-    least, detectable = min(_LEAST_TILE_PIXELS, max(1, pixels.pixels.sum())), math.inf
+    least = min(_LEAST_TILE_PIXELS, max(1, pixels.pixels.sum()))
+    detectable = math.inf
     firefly = _firefly_variance(pixels, *tilings[0][1:])
     for sums, rows, columns in tilings:
         cautious = sums._replace(variance=sums.variance + firefly * (sums.variance > 0))
@@ -153,12 +155,15 @@ def _test_tiles(pixels: Sums, criteria: Criteria) -> tuple[Finding, list[tuple[i
 
 def _test_pixels(found: Difference, pair: Pair) -> tuple[Finding, np.ndarray]:
     """The count of wrong pixels is held to the outliers allowed, plus those that noise marks by chance."""
-    sums, count, outliers = found.sums, int(found.tested.sum()), pair.criteria.outliers
+    sums = found.sums
+    count = int(found.tested.sum())
+    outliers = pair.criteria.outliers
     if not count:
         return Finding(math.inf), np.zeros(found.tested.shape)
     chance = max(_FAMILY_LEVEL / count, outliers / 100)
     own = pair.least_degrees
-    gained, noise = found.cautious_degrees(own) - own, found.cautious_noise()
+    gained = found.cautious_degrees(own) - own
+    noise = found.cautious_noise()
     degrees = own + np.arange(gained.max() + 1)
     critical = _critical(degrees, chance / sums.error.shape[2])[gained]
     significance = _significance(sums.excess(pair.criteria.tolerance), critical * noise).max(axis=2)

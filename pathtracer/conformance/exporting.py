@@ -18,7 +18,8 @@ from pathtracer.formats.save import save
 
 def export(folder: str | os.PathLike[str], scenes: Iterable[str] = ()) -> list[Path]:
     """Write NAME.glb and NAME.json for the named scenes, or for all. Returns the JSON files."""
-    cases, folder = select(scenes), Path(folder)
+    cases = select(scenes)
+    folder = Path(folder)
     with located(folder):
         if folder.exists() and not folder.is_dir():
             raise InputError("is not a folder")

@@ -45,7 +45,8 @@ def _grade_case(case: Case, path: Path | None, tolerance: float) -> Result:
 
 
 def _zoom(case: Case, frame: Frame) -> int:
-    (height, width), (least_width, least_height) = frame.rgb.shape[:2], case.size
+    (height, width) = frame.rgb.shape[:2]
+    (least_width, least_height) = case.size
     zoom = height // least_height
     if (width, height) != (zoom * least_width, zoom * least_height):
         raise InputError(

@@ -56,7 +56,9 @@ def measure_point(
     """Also the squared error with each run left out in turn, for the jackknife."""
     scale = np.abs(truth.rgb) + DARK
     errors = [(frame.rgb - truth.rgb) / scale for frame in frames]
-    total, squares, runs = np.sum(errors, axis=0), np.sum(np.square(errors), axis=0), len(errors)
+    total = np.sum(errors, axis=0)
+    squares = np.sum(np.square(errors), axis=0)
+    runs = len(errors)
     doubt = (truth.noise / scale) ** 2
     variance, products = _moments(total, squares, runs)
     rounding = np.mean(((frames[0].rounding + truth.rounding) / scale) ** 2)
@@ -81,15 +83,19 @@ def _standard_error(each_pixel: np.ndarray, errors: list[np.ndarray]) -> float:
 
     The pixels of another renderer need not be independent, and there may be only one.
     """
-    total, runs = sum(errors), len(errors)
+    total = sum(errors)
+    runs = len(errors)
     each_run = [np.mean(error * (total - error)) / (runs - 1) for error in errors]
     return max(each_pixel.std() / np.sqrt(each_pixel.size), 2 * np.std(each_run, ddof=1) / np.sqrt(runs))
 
 
 def fit_curve(name: str, measured: Sequence[tuple[Point, np.ndarray]], pilot: bool) -> Curve:
     """Least squares on the logarithms. The points are independent, so their jackknife variances add."""
-    points, left_out = [point for point, _ in measured], np.array([squares for _, squares in measured])
-    runs, rate, rate_error = left_out.shape[1], None, 0.0
+    points = [point for point, _ in measured]
+    left_out = np.array([squares for _, squares in measured])
+    runs = left_out.shape[1]
+    rate = None
+    rate_error = 0.0
     if all(point.error > 0 for point in points):
         counts = np.log([point.spp for point in points])
         weights = (counts - counts.mean()) / ((counts - counts.mean()) ** 2).sum()

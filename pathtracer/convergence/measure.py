@@ -80,7 +80,8 @@ def converge(
     The curves have a pilot if all of them can, unless `pilot` says otherwise.
     Without a `reference`, one is rendered with the default method and the scene's own bounce limit.
     """
-    plan, show = _Plan(spp=spp, runs=runs, seed=seed), progress or (lambda fraction: None)
+    plan = _Plan(spp=spp, runs=runs, seed=seed)
+    show = progress or (lambda fraction: None)
     truth = None if reference is None else _checked(load_frame(reference, "reference"))
     if not callable(subject):
         return _converge_scene(
@@ -117,10 +118,8 @@ def _converge_scene(
     progress: Callable[[float], None],
     options: dict[str, Any],
 ) -> Convergence:
-    strict, setup = (
-        options.pop("strict", False),
-        {name: options.pop(name) for name in _SETUP if name in options},
-    )
+    strict = options.pop("strict", False)
+    setup = {name: options.pop(name) for name in _SETUP if name in options}
     scene = resolve.prepare(source, options.pop("env", None), strict)
     options["size"] = options.get("size") or _default_size(scene, options, truth)
     for name in options.keys() & {"integrator", "strategy", "sampler", "target_error", "time_limit"}:
@@ -188,7 +187,8 @@ def _timed(render: Render, spp: int, seed: int) -> tuple[float, Source]:
 def _curves(
     subjects: dict[str, _Subject], truth: Frame, plan: _Plan, progress: Callable[[float], None]
 ) -> list[Curve]:
-    curves, done = [], 0
+    curves = []
+    done = 0
     progress(0)
     for name, subject in subjects.items():
         measured = []

@@ -18,8 +18,11 @@ class Film:
     def __init__(
         self, pixels: int, channels: int, replicates: int, first_sample: int, store: SumStore | None
     ) -> None:
-        self.replicates, self.block = replicates, BLOCK_DEPTH * replicates
-        self.first_sample, self.store, self.is_whole = first_sample, store, True
+        self.replicates = replicates
+        self.block = BLOCK_DEPTH * replicates
+        self.first_sample = first_sample
+        self.store = store
+        self.is_whole = True
         self.samples, self.tally = np.zeros(pixels, np.int32), np.zeros(3, np.int64)
         self.mean = np.zeros((pixels, channels), np.float32)
         self.stderr = np.full((pixels, 3), np.inf, np.float32)
@@ -38,10 +41,13 @@ class Film:
 
     def put(self, run: range, sums: Sums, tally: np.ndarray) -> None:
         """`tally` is of the samples that are new in `sums`."""
-        (mean, stderr), part = sums.mean_and_error(), slice(run.start, run.stop)
+        (mean, stderr) = sums.mean_and_error()
+        part = slice(run.start, run.stop)
         self.is_whole = False
         if self.store:
             self.store.write(run.start, sums)
-        self.mean[part], self.stderr[part], self.samples[part] = mean.T, stderr.T, sums.end - sums.first
+        self.mean[part] = mean.T
+        self.stderr[part] = stderr.T
+        self.samples[part] = sums.end - sums.first
         self.tally += tally
         self.is_whole = True

@@ -92,7 +92,8 @@ def exr_attributes(metadata: dict[str, Any]) -> dict[str, str]:
 
 def _png(image: Image, exposure: float, tonemap: str, bloom: float) -> bytes:
     check_display(exposure, tonemap, bloom)
-    alpha, rgb = np.clip(image.alpha, 0, 1)[:, :, None], image.aovs.get(DENOISED, image.rgb)
+    alpha = np.clip(image.alpha, 0, 1)[:, :, None]
+    rgb = image.aovs.get(DENOISED, image.rgb)
     rgb = bloomed(rgb, bloom) if bloom else rgb
     display = to_display(rgb / np.where(alpha > 0, alpha, 1), exposure, tonemap)
     pixels = np.rint(255 * (display if (alpha == 1).all() else np.dstack([display, alpha]))).astype(np.uint8)
@@ -241,6 +242,8 @@ def _colour(names: tuple[str, ...], planes: list[np.ndarray]) -> np.ndarray:
     if len(planes) == 1:
         planes = planes * 3
     elif names[1].upper().endswith("RY"):
-        luminance, red, blue = planes[0], (planes[1] + 1) * planes[0], (planes[2] + 1) * planes[0]
+        luminance = planes[0]
+        red = (planes[1] + 1) * planes[0]
+        blue = (planes[2] + 1) * planes[0]
         planes = [red, (luminance - LUMINANCE[0] * red - LUMINANCE[2] * blue) / LUMINANCE[1], blue]
     return np.dstack(planes).astype(np.float32, copy=False)

@@ -40,7 +40,9 @@ def merge(images: Iterable[Image | str | os.PathLike[str]]) -> Image:
 
 class _Total:
     def __init__(self, name: str, first: Image) -> None:
-        self._first_name, self._first, self._metadata = name, Provenance.of(first), dict(first.metadata)
+        self._first_name = name
+        self._first = Provenance.of(first)
+        self._metadata = dict(first.metadata)
         self._counts, self._variance = np.zeros(first.alpha.shape), np.zeros(first.rgb.shape)
         self._sums = {name: np.zeros(values.shape) for name, values in _averaged(first).items()}
         self._surface: dict[str, np.ndarray] = {}
@@ -52,7 +54,8 @@ class _Total:
         made = Provenance.of(image)
         if difference := made.difference(self._first, PICTURE):
             raise InputError(f"{difference}, and so cannot be merged with {self._first_name}")
-        counts, averaged = sample_counts(image), _averaged(image)
+        counts = sample_counts(image)
+        averaged = _averaged(image)
         for part in made.parts or [Part(seed=made.seed, first_sample=made.first_sample, spp=counts.max())]:
             self._claim(part, name)
         self._made.append(made)
@@ -91,14 +94,17 @@ class _Total:
         stderr = np.where(self._counts[..., None] > 0, np.sqrt(self._variance) / counts, np.inf).astype(
             np.float32
         )
-        rgb, alpha, is_even = means.pop("rgb"), means.pop("alpha")[..., 0], np.ptp(self._counts) == 0
+        rgb = means.pop("rgb")
+        alpha = means.pop("alpha")[..., 0]
+        is_even = np.ptp(self._counts) == 0
         uneven = {} if is_even else {SAMPLES: self._counts.astype(np.uint32)}
         error = relative_error(rgb, stderr)
         metadata = self._header(is_even) | {"relative_error": error if math.isfinite(error) else None}
         return Image(rgb, alpha, stderr, self._surface | means | uneven, metadata)
 
     def _header(self, is_even: bool) -> dict[str, Any]:
-        made, parts = self._made, _joined([part for part, _ in self._parts])
+        made = self._made
+        parts = _joined([part for part, _ in self._parts])
         is_one_range = len(parts) == 1 and is_even and parts[0].spp == self._counts.min()
         header = {key: value for key, value in self._metadata.items() if key not in ("state", "parts")}
         for key in "device", "version", "sampler":

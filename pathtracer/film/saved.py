@@ -19,7 +19,9 @@ _RUN_PIXELS = 2**14
 
 def save_with_sums(path: Path, image: Image, more_metadata: dict[str, Any], film: Film) -> None:
     assert film.store
-    (closed, unfinished), channels, width = film.store.sheets, exr_channels(image), image.rgb.shape[1]
+    (closed, unfinished) = film.store.sheets
+    channels = exr_channels(image)
+    width = image.rgb.shape[1]
     ends = film.first_sample + film.samples[film.samples > 0]
     sheets = [
         sheet
@@ -43,7 +45,8 @@ def restore(film: Film, path: Path, image: Image, made: Provenance) -> None:
     assert film.store and image.stderr is not None
     light = [image.aovs[name] for name in LIGHT_AOVS if name in image.aovs]
     film.mean[:] = np.dstack([image.rgb, image.alpha, *light]).reshape(film.mean.shape)
-    film.stderr[:], film.samples[:] = image.stderr.reshape(-1, 3), sample_counts(image).ravel()
+    film.stderr[:] = image.stderr.reshape(-1, 3)
+    film.samples[:] = sample_counts(image).ravel()
     film.tally[NON_FINITE] = made.non_finite_samples
     film.tally[PATHS] = made.state.paths if made.state else round(made.paths_per_sample * film.samples.sum())
     film.tally[IOR_STACK_OVERFLOWS] = made.state.media_overflows if made.state else 0
@@ -57,7 +60,8 @@ def restore(film: Film, path: Path, image: Image, made: Provenance) -> None:
             )
     has_sums = any(sheet.is_used for sheet in film.store.sheets)
     for run in _sampled_runs(film):
-        mean, stderr = film.mean[run.start : run.stop].T, film.stderr[run.start : run.stop].T
+        mean = film.mean[run.start : run.stop].T
+        stderr = film.stderr[run.start : run.stop].T
         if not has_sums and np.isfinite(mean).all():
             end = film.first_sample + int(film.samples[run.start])
             film.store.write(run.start, Sums.guessed(mean, stderr, film.replicates, film.first_sample, end))

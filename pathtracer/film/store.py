@@ -17,7 +17,9 @@ class Sheet:
     """A float32 for each name and each pixel, which is zero until it is written."""
 
     def __init__(self, names: list[str], folder: Path | None) -> None:
-        self.names, self.is_used, self._folder = names, False, str(folder or tempfile.gettempdir())
+        self.names = names
+        self.is_used = False
+        self._folder = str(folder or tempfile.gettempdir())
         self.file = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY, dir=self._folder)
 
     def read(self, first_pixel: int, pixels: int) -> np.ndarray:
@@ -66,7 +68,8 @@ class SumStore:
     def write(self, first_pixel: int, sums: Sums) -> None:
         pixels = sums.total.shape[1]
         if sums.total.any() or sums.spread.any():
-            pieces, rest = np.empty((self._channels, _PIECES, pixels), np.float32), sums.total.copy()
+            pieces = np.empty((self._channels, _PIECES, pixels), np.float32)
+            rest = sums.total.copy()
             for index in range(_PIECES):
                 pieces[:, index] = rest
                 rest -= pieces[:, index]

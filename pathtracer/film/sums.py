@@ -36,7 +36,8 @@ class Sums:
     @classmethod
     def guessed(cls, mean: np.ndarray, stderr: np.ndarray, replicates: int, first: int, end: int) -> Self:
         """Sums with that mean and error, both (channels, pixels), for an image that has no exact state."""
-        counts, taken = _counts(replicates, first, end), end - first
+        counts = _counts(replicates, first, end)
+        taken = end - first
         signs = np.zeros(replicates)
         signs[counts > 0] = (-1.0) ** np.arange(np.count_nonzero(counts))
         signs[counts > 0] -= signs[counts > 0].mean()
@@ -62,7 +63,8 @@ class Sums:
         closed = end // self.block - self.end // self.block
         for index in range(closed):
             _close(blocks[:, index], self.total, self.spread)
-        self.open, self.end = (blocks[:, closed] if closed < blocks.shape[1] else None), end
+        self.open = blocks[:, closed] if closed < blocks.shape[1] else None
+        self.end = end
 
     def mean_and_error(self) -> tuple[np.ndarray, np.ndarray]:
         """The mean of each channel, and the standard error of R, G and B, which is infinite without two replicates.
@@ -70,14 +72,18 @@ class Sums:
         Replicates may differ by one sample, and a Sobol sequence's variance is no simple function of its length.
         So each stands for its own variance, as in MacKinnon and White's estimator HC2.
         """
-        total, spread, taken = self.total, self.spread, self.end - self.first
+        total = self.total
+        spread = self.spread
+        taken = self.end - self.first
         if self.open is not None:
             total, spread = total.copy(), spread.copy()
             _close(self.open, total, spread)
-        mean, counts = total / max(taken, 1), _counts(spread.shape[1], self.first, self.end)
+        mean = total / max(taken, 1)
+        counts = _counts(spread.shape[1], self.first, self.end)
         if np.count_nonzero(counts) < 2:
             return mean, np.full_like(mean[:3], np.inf)
-        centre, squares = _over_replicates(spread) / len(counts), np.zeros_like(mean[:3])
+        centre = _over_replicates(spread) / len(counts)
+        squares = np.zeros_like(mean[:3])
         for count in set(counts.tolist()) - {0}:
             expected = centre + (count - counts.mean()) * mean[:3]
             parts = sum(np.square(spread[:, index] - expected) for index in np.flatnonzero(counts == count))

@@ -14,7 +14,8 @@ def clip_ears(points: np.ndarray, ring: np.ndarray, triangles: np.ndarray) -> bo
     for count in range(len(ring), 2, -1):
         tried = 0
         while simple and not _is_ear(points, ring, count, at):
-            at, tried = (at + 1) % count, tried + 1
+            at = (at + 1) % count
+            tried = tried + 1
             simple = tried < count
         for corner in range(3):
             triangles[len(ring) - count, corner] = ring[(at + count - 1 + corner) % count]

@@ -56,7 +56,8 @@ def read_exr(path: Path, without: str) -> ExrFile:
     _check_sizes(list(flat.values()), without)
     subsampled = any(c.xSampling * c.ySampling > 1 for header in headers for c in header["channels"])
     parts = _read_subsampled(path, len(headers)) if subsampled else _read_quietly(path, list(flat), without)
-    channels, (corner, size) = {}, _window(headers[0], "displayWindow")
+    channels = {}
+    (corner, size) = _window(headers[0], "displayWindow")
     for index, header in flat.items():
         prefix = header["name"] + "." if len(flat) > 1 else ""
         offset = corner - _window(header, "dataWindow")[0]

@@ -28,17 +28,18 @@ def _bands(width: int, height: int) -> list[range]:
 def write_bands(
     path: Path, size: tuple[int, int], attributes: dict[str, str], band: Callable[[range], Band]
 ) -> None:
-    (width, height), types = (
-        size,
-        {name: stored_type(plane) for name, plane in sorted(band(range(1)).items())},
-    )
-    header, words = _header(size, types, attributes), len(types) * width
+    (width, height) = size
+    types = {name: stored_type(plane) for name, plane in sorted(band(range(1)).items())}
+    header = _header(size, types, attributes)
+    words = len(types) * width
     offsets = len(header) + 8 * height + np.arange(height, dtype="<i8") * (8 + 4 * words)
     with replacing(path) as temporary, temporary.open("wb") as file:
         file.write(header + offsets.tobytes())
         for rows in _bands(width, height):
-            planes, chunks = band(rows), np.empty((len(rows), 2 + words), "<u4")
-            chunks[:, 0], chunks[:, 1] = rows, 4 * words
+            planes = band(rows)
+            chunks = np.empty((len(rows), 2 + words), "<u4")
+            chunks[:, 0] = rows
+            chunks[:, 1] = 4 * words
             for index, (name, kind) in enumerate(types.items()):
                 chunks.view(kind)[:, 2 + index * width : 2 + (index + 1) * width] = planes[name]
             file.write(chunks.data)

@@ -11,7 +11,8 @@ def png_bytes(pixels: np.ndarray, labels: list[str]) -> bytes:
     """8-bit sRGB, with straight alpha if there are four channels. A label is a text chunk that says `true`."""
     from PIL import Image, PngImagePlugin
 
-    chunks, encoded = PngImagePlugin.PngInfo(), io.BytesIO()
+    chunks = PngImagePlugin.PngInfo()
+    encoded = io.BytesIO()
     chunks.add(b"sRGB", b"\0")
     for label in labels:
         chunks.add_text(label, "true")

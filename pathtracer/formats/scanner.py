@@ -49,7 +49,9 @@ def scan_numbers(text: bytes, start: int) -> np.ndarray:
 def scan_statements(text: bytes, start: int) -> Statements:
     array = _terminated(text)
     words, lines = _count_words(array)
-    table, numbers, corners = np.empty((4, lines), np.int64), np.empty(words), np.zeros((words, 3), np.int32)
+    table = np.empty((4, lines), np.int64)
+    numbers = np.empty(words)
+    corners = np.zeros((words, 3), np.int32)
     count, fault = _scan_statements(array, start, table, numbers, corners)
     if fault >= 0:
         corner = "a face corner such as 1, 1/2, 1//3 or 1/2/3 (indices start at 1)"
@@ -88,7 +90,8 @@ def _scan_numbers(text: np.ndarray, at: int, numbers: np.ndarray) -> tuple[int, 
         numbers[count], end = _number(text, at)
         if end < 0 or text[end] > _SPACE:
             return count, at
-        count, at = count + 1, end
+        count = count + 1
+        at = end
     return count, -1
 
 
@@ -192,11 +195,9 @@ def _number(text: np.ndarray, at: int) -> tuple[float, int]:
         if text[at] == _POINT:
             after_point = 1
         elif mantissa < 10**17:
-            mantissa, exponent, digits = (
-                mantissa * 10 + (text[at] - _ZERO),
-                exponent - after_point,
-                digits + 1,
-            )
+            mantissa = mantissa * 10 + (text[at] - _ZERO)
+            exponent = exponent - after_point
+            digits = digits + 1
         else:
             exponent += 1 - after_point
         at += 1
@@ -204,7 +205,8 @@ def _number(text: np.ndarray, at: int) -> tuple[float, int]:
         power, end = _integer(text, at + 1)
         if end == at + 1:
             return 0.0, -1
-        exponent, at = exponent + power, end
+        exponent = exponent + power
+        at = end
     if exponent < -308:
         mantissa = 0
     scale = _POWERS[min(abs(exponent), 308)]

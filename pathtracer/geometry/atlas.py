@@ -13,16 +13,20 @@ _ON_EDGE = 1e-5  # as a barycentric coordinate
 
 def texel_owners(uvs: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     """For triangles given as (n, 3, 2): the one at each texel's centre, or -1, and its last two corners' weights."""
-    owners, weights = np.full(size[0] * size[1], -1), np.zeros((size[0] * size[1], 2), np.float32)
-    claims, corners = np.zeros(len(owners), int), uvs.astype(float) * size - 0.5
+    owners = np.full(size[0] * size[1], -1)
+    weights = np.zeros((size[0] * size[1], 2), np.float32)
+    claims = np.zeros(len(owners), int)
+    corners = uvs.astype(float) * size - 0.5
     for triangles, places in _candidates(corners, size):
         (ax, ay), (bx, by), (cx, cy) = (corners[triangles] - places[:, None]).transpose(1, 2, 0)
         areas = np.array([bx * cy - by * cx, cx * ay - cy * ax, ax * by - ay * bx])
         with np.errstate(all="ignore"):  # a triangle without area holds nothing
             shares = areas / areas.sum(axis=0)
-        texels, least = places[:, 1] * size[0] + places[:, 0], np.nan_to_num(shares.min(axis=0), nan=-1)
+        texels = places[:, 1] * size[0] + places[:, 0]
+        least = np.nan_to_num(shares.min(axis=0), nan=-1)
         inside = least >= -1e-9
-        owners[texels[inside]], weights[texels[inside]] = triangles[inside], shares[1:, inside].T.clip(0, 1)
+        owners[texels[inside]] = triangles[inside]
+        weights[texels[inside]] = shares[1:, inside].T.clip(0, 1)
         claims += np.bincount(texels[least > _ON_EDGE], minlength=len(claims))
     if shared := np.count_nonzero(claims > 1):
         raise InputError(

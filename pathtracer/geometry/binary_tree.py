@@ -26,7 +26,8 @@ class BinaryForest:
 
 def boxes_around(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     boxes = np.zeros((len(low), 8), np.float32)
-    boxes[:, :3], boxes[:, 4:7] = low, -high
+    boxes[:, :3] = low
+    boxes[:, 4:7] = -high
     return boxes
 
 
@@ -44,7 +45,9 @@ class _Builder:
     """Boxes move between the two halves of one buffer at each split. `start` is a node's place in it."""
 
     def __init__(self, boxes: np.ndarray, group_sizes: np.ndarray, leaf_size: int) -> None:
-        self.total, self.leaf_size, self.node_count = len(boxes), leaf_size, len(group_sizes)
+        self.total = len(boxes)
+        self.leaf_size = leaf_size
+        self.node_count = len(group_sizes)
         buffer = np.zeros((2, self.total, 8), np.float32)
         buffer[0] = boxes
         self.items = backend.upload(buffer)
@@ -55,8 +58,11 @@ class _Builder:
 
         self.boxes = np.empty((2 * self.total, 8), np.float32)
         self.start, self.count, self.left = np.empty((3, 2 * self.total), np.int32)
-        roots, starts = np.arange(self.node_count), np.cumsum(group_sizes) - group_sizes
-        self.start[roots], self.count[roots], self.left[roots] = starts, group_sizes, -1
+        roots = np.arange(self.node_count)
+        starts = np.cumsum(group_sizes) - group_sizes
+        self.start[roots] = starts
+        self.count[roots] = group_sizes
+        self.left[roots] = -1
         self.boxes[roots] = np.minimum.reduceat(boxes, starts)
         self.pending: list[tuple[np.ndarray, np.ndarray]] = []
         centroids = boxes[:, :4] - boxes[:, 4:]
@@ -81,7 +87,8 @@ class _Builder:
 
     def _queue(self, nodes: np.ndarray, centroids: np.ndarray) -> None:
         too_big = self.count[nodes] > self.leaf_size
-        nodes, centroids = nodes[too_big], centroids[too_big]
+        nodes = nodes[too_big]
+        centroids = centroids[too_big]
         for first in range(0, len(nodes), _BATCH_RANGES):
             self.pending.append(
                 (nodes[first : first + _BATCH_RANGES], centroids[first : first + _BATCH_RANGES])
@@ -92,11 +99,14 @@ class _Builder:
         buffers = (self.items, self.ids, self.bin_boxes, self.bin_counts)
         splits, bounds = split_ranges(ranges, chunks, self.leaf_size, buffers)
         if len(chunks) > len(ranges):
-            splits, bounds = splits[ranges["first_chunk"]], np.minimum.reduceat(bounds, ranges["first_chunk"])
+            splits = splits[ranges["first_chunk"]]
+            bounds = np.minimum.reduceat(bounds, ranges["first_chunk"])
         children = slice(self.node_count, self.node_count + 2 * len(nodes))
         self.node_count = children.stop
-        self.left[nodes], self.left[children] = np.arange(children.start, children.stop, 2), -1
-        left_count, target = splits["left_count"], ranges["target"]
+        self.left[nodes] = np.arange(children.start, children.stop, 2)
+        self.left[children] = -1
+        left_count = splits["left_count"]
+        target = ranges["target"]
         self.start[children] = np.stack([target, target + left_count], axis=1).ravel()
         self.count[children] = np.stack([left_count, ranges["count"] - left_count], axis=1).ravel()
         self.boxes[children], child_centroids = bounds.reshape(-1, 2, 8).transpose(1, 0, 2)
@@ -118,7 +128,9 @@ class _Builder:
         chunks = np.empty(int(ranges["end_chunk"][-1]), CHUNK)
         chunks["range"] = owner = np.repeat(np.arange(len(nodes)), chunk_counts)
         rank = np.arange(len(chunks)) - ranges["first_chunk"][owner]
-        start, count, chunk_counts = start[owner], count[owner], chunk_counts[owner]
+        start = start[owner]
+        count = count[owner]
+        chunk_counts = chunk_counts[owner]
         chunks["start"] = start + rank * count // chunk_counts
         chunks["end"] = start + (rank + 1) * count // chunk_counts
         return ranges, chunks

@@ -75,7 +75,8 @@ class BvhView(View):
         self, nodes: Any, leaves: Any, instances: Any, width: int, instanced: bool, spheres: bool = False
     ) -> None:
         self.width, self.instanced, self.spheres = width, instanced, spheres
-        self.nodes, self._node_words = Table(nodes, node_layout(width)), nodes
+        self.nodes = Table(nodes, node_layout(width))
+        self._node_words = nodes
         self.leaves, self.corners = Table(leaves, LEAF), Table(leaves, _CORNER, stride=1)
         self.slots = Table(leaves, _SLOT, stride=1)
         self.instances = Table(instances, INSTANCE)
@@ -100,13 +101,17 @@ def build_bvh(triangles: Triangles, width: int) -> Bvh:
     low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
     sides = high - low
     sizes = sides[:, 0] + sides[:, 1] + sides[:, 2]
-    rows, radii = list(triangles.spheres), np.array(list(triangles.spheres.values()), np.float32)
-    low[rows], high[rows], sizes[rows] = low[rows] - radii[:, None], high[rows] + radii[:, None], -radii
+    rows = list(triangles.spheres)
+    radii = np.array(list(triangles.spheres.values()), np.float32)
+    low[rows] = low[rows] - radii[:, None]
+    high[rows] = high[rows] + radii[:, None]
+    sizes[rows] = -radii
     forest = build_forest(boxes_around(low, high), triangles.group_sizes, LEAF_SIZE)
     _pad(forest.boxes)
     leaves, slots = _pack_leaves(triangles, sizes, forest.items)
     groups = len(triangles.group_sizes)
-    wide, boxes = collapse(forest, groups, width), forest.boxes[:groups].copy()
+    wide = collapse(forest, groups, width)
+    boxes = forest.boxes[:groups].copy()
     return Bvh(_aligned([_closed(wide.nodes)]), leaves, np.zeros(0, INSTANCE), slots, wide.depth, boxes)
 
 
@@ -118,7 +123,8 @@ def with_instances(groups: Bvh, instances: Instances) -> Bvh:
     records = np.empty(len(instances.groups), INSTANCE)
     records["to_object"] = np.linalg.inv(instances.transforms[:, :3, :3]).transpose(0, 2, 1)
     records["origin"] = instances.transforms[:, :3, 3]
-    records["root"], records["owner"] = len(top.nodes) + instances.groups, instances.owners
+    records["root"] = len(top.nodes) + instances.groups
+    records["owner"] = instances.owners
     nodes = _aligned([_closed(top.nodes), groups.nodes])
     children = nodes["children"][len(top.nodes) :]
     children[children > 0] += len(top.nodes)
@@ -130,7 +136,8 @@ def with_instances(groups: Bvh, instances: Instances) -> Bvh:
 def _closed(nodes: np.ndarray) -> np.ndarray:
     """A child that is not used becomes a point beyond the end of every ray, and for safety the first leaf."""
     node, child = np.nonzero(nodes["children"] == 0)
-    nodes["bounds"][node, :, child], nodes["children"][node, child] = _NOWHERE, ~0
+    nodes["bounds"][node, :, child] = _NOWHERE
+    nodes["children"][node, child] = ~0
     return nodes
 
 
@@ -142,7 +149,8 @@ def _pad(boxes: np.ndarray, roundings: int = 8) -> None:
 
 def _instance_boxes(group_boxes: np.ndarray, instances: Instances) -> np.ndarray:
     box = group_boxes[instances.groups].astype(np.float64)
-    centre, half = (box[:, :3] - box[:, 4:7]) / 2, -(box[:, :3] + box[:, 4:7]) / 2
+    centre = (box[:, :3] - box[:, 4:7]) / 2
+    half = -(box[:, :3] + box[:, 4:7]) / 2
     linear = instances.transforms[:, :3, :3]
     centre = np.einsum("nij,nj->ni", linear, centre) + instances.transforms[:, :3, 3]
     half = np.einsum("nij,nj->ni", np.abs(linear), half)

@@ -44,13 +44,15 @@ def parted(
         faces_of(i, meshes[i], transforms[i], _boxes_beside(i, boxes, counts[i])) for i in movable.tolist()
     ]
     ours = Faces(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-    ours, sizes = ours.taken(np.argsort(ours.key)), (bounds[1] - bounds[0]).max(axis=1)
+    ours = ours.taken(np.argsort(ours.key))
+    sizes = (bounds[1] - bounds[0]).max(axis=1)
     # Of two that may move, the one that does is an emitter, else the larger, else the later.
     rank = np.full(len(meshes), -1)
     rank[sorted(movable.tolist(), key=lambda i: (materials[i].emits, sizes[i], i))] = range(len(movable))
     two_sided = np.array([material.emits and material.double_sided for material in materials])
 
-    steps, signs = np.zeros(len(ours.key)), np.ones(len(ours.key))
+    steps = np.zeros(len(ours.key))
+    signs = np.ones(len(ours.key))
     for theirs in (ours, *_neighbours(meshes, transforms, boxes, movable, few_planes(ours))):
         mine, other = parallel_pairs(ours, theirs)
         outranks = rank[ours.owner[mine]] > rank[theirs.owner[other]]
@@ -83,7 +85,8 @@ def _neighbours(
     planes: np.ndarray | None,
 ) -> Iterator[Faces]:
     """The faces of each fixed object that lie near movable ones; of the largest objects first."""
-    ours, budget = boxes[:, movable], _MOST_FIXED
+    ours = boxes[:, movable]
+    budget = _MOST_FIXED
     near = _touching(np.array([ours[0].min(axis=0), ours[1].max(axis=0)]), boxes)
     near[movable] = False
     for index in np.flatnonzero(near)[
@@ -103,9 +106,11 @@ def _moved_meshes(
     meshes: Sequence[Mesh], transforms: np.ndarray, faces: Faces, steps: np.ndarray
 ) -> list[Mesh]:
     """Steps are rounded up, so that instances that are moved alike still share a mesh."""
-    result, made = list(meshes), {}
+    result = list(meshes)
+    made = {}
     for owner in np.unique(faces.owner):
-        mine, mesh = faces.owner == owner, meshes[owner]
+        mine = faces.owner == owner
+        mesh = meshes[owner]
         numbers, order = np.unique(faces.number[mine], return_index=True)
         stretch = np.linalg.norm(faces.normal[mine][order] @ transforms[owner, :3, :3], axis=1)
         lengths = np.sign(steps[mine][order]) * 2.0 ** (

@@ -81,7 +81,8 @@ def _shared_bits(of_vertices: Any, triangles: np.ndarray) -> np.ndarray:
 def _reach_into(points: np.ndarray, triangles: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     if boxes.shape[1] > _FEW_TESTS:
         boxes = np.array([[boxes[0].min(axis=0)], [boxes[1].max(axis=0)]])
-    reaching, axes = np.zeros(len(triangles), bool), np.ascontiguousarray(points.T)
+    reaching = np.zeros(len(triangles), bool)
+    axes = np.ascontiguousarray(points.T)
     for low, high in zip(*boxes, strict=True):
         beyond = [*(axes < low[:, None]), *(axes > high[:, None])]
         reaching |= (
@@ -98,7 +99,8 @@ def parallel_pairs(ours: Faces, theirs: Faces) -> tuple[np.ndarray, np.ndarray]:
         first, end = np.searchsorted(
             sorted_by.key[order], [asking.key - 2 * asking.slack, asking.key + 2 * asking.slack]
         )
-        starts, total = np.cumsum(end - first) - (end - first), int((end - first).sum())
+        starts = np.cumsum(end - first) - (end - first)
+        total = int((end - first).sum())
         picks = (
             np.arange(total)
             if total <= _MOST_PAIRS
@@ -114,12 +116,14 @@ def with_touching_boxes(
 ) -> tuple[np.ndarray, np.ndarray]:
     for axis in range(3):
         if len(mine):
-            a, b = ours.corners[..., axis], theirs.corners[..., axis]
+            a = ours.corners[..., axis]
+            b = theirs.corners[..., axis]
             margin = 4 * FLUSH * max(np.abs(ours.corners).max(), np.abs(b).max())
             keep = (a.min(axis=1)[mine] <= b.max(axis=1)[other] + margin) & (
                 a.max(axis=1)[mine] >= b.min(axis=1)[other] - margin
             )
-            mine, other = mine[keep], other[keep]
+            mine = mine[keep]
+            other = other[keep]
     return mine, other
 
 

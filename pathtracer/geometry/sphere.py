@@ -15,12 +15,10 @@ def _approach(centre: Vec3Ref, radius: ValueRef, origin: Vec3Ref, direction: Vec
     """By component, so that it serves one sphere or all those of a leaf. This form keeps its precision for a small
     sphere far away (Haines et al., Precision Improvements for Ray/Sphere Intersection, 2019).
     """
-    x, y, z, scale = (
-        origin.x - centre.x,
-        origin.y - centre.y,
-        origin.z - centre.z,
-        1 / dot(direction, direction),
-    )
+    x = origin.x - centre.x
+    y = origin.y - centre.y
+    z = origin.z - centre.z
+    scale = 1 / dot(direction, direction)
     along = -(x * direction.x + y * direction.y + z * direction.z) * scale
     x, y, z = x + along * direction.x, y + along * direction.y, z + along * direction.z
     return along, x, y, z, (radius * radius - (x * x + y * y + z * z)) * scale

@@ -56,7 +56,8 @@ def _fill_bins(work: Ref, index: i32, bin_boxes: ArrayRef, bin_counts: ArrayRef)
     chunk = work.chunks[index]
     span = work.ranges[chunk.range]
     origin, scale, bins = span.bin_origin, span.bin_scale, span.bins
-    boxes, counts = _Bins(FAR), _Counts(0)
+    boxes = _Bins(FAR)
+    counts = _Counts(0)
     for item in range(chunk.start, chunk.end):
         box = work.boxes[item]
         cell = ti.min(ti.cast((box[:4] - box[4:] - origin) * scale, i32), bins - 1)
@@ -76,11 +77,15 @@ def _fill_bins(work: Ref, index: i32, bin_boxes: ArrayRef, bin_counts: ArrayRef)
 def _choose_plane(work: Ref, span: Ref, bin_counts: ArrayRef, splits: ArrayRef, leaf_shift: i32) -> None:
     """The cost of a side is its area times the leaves that it fills: a leaf is tested all at once."""
     bins, first_chunk, end_chunk = span.bins, span.first_chunk, span.end_chunk
-    best_cost, best_axis, best_plane, left_count = FAR, -1, 0, span.count >> 1
+    best_cost = FAR
+    best_axis = -1
+    best_plane = 0
+    left_count = span.count >> 1
     right_costs = ti.Vector([0.0] * BINS)
     for sweep in range(6):
         axis, from_left = sweep >> 1, sweep & 1
-        box, count = _Box(FAR), 0
+        box = _Box(FAR)
+        count = 0
         for step in range(1, bins):
             plane = ti.select(from_left, step, bins - step)
             for chunk in range(first_chunk, end_chunk):
@@ -96,7 +101,8 @@ def _choose_plane(work: Ref, span: Ref, bin_counts: ArrayRef, splits: ArrayRef, 
                     best_cost, best_axis, best_plane, left_count = cost, axis, plane, count
             else:
                 right_costs[plane] = cost
-    left, right = span.target, span.target + left_count
+    left = span.target
+    right = span.target + left_count
     for chunk in range(first_chunk, end_chunk):
         store(splits, chunk, ti.Vector([best_axis, best_plane, left_count, left, right]))
         items = work.chunks[chunk].end - work.chunks[chunk].start
@@ -112,7 +118,8 @@ def _partition(work: Ref, index: i32, boxes: ArrayRef, ids: ArrayRef, bounds: Re
     chunk, split = work.chunks[index], work.splits[index]
     span = work.ranges[chunk.range]
     axis, plane, left, right = split.axis, split.plane, split.left, split.right
-    lane, middle = ti.max(axis, 0), span.target + split.left_count
+    lane = ti.max(axis, 0)
+    middle = span.target + split.left_count
     origin, scale = span.bin_origin[lane], span.bin_scale[lane]
     left_box, right_box, left_centroids, right_centroids = _Box(FAR), _Box(FAR), _Box(FAR), _Box(FAR)
     for item in range(chunk.start, chunk.end):
@@ -129,10 +136,8 @@ def _partition(work: Ref, index: i32, boxes: ArrayRef, ids: ArrayRef, bounds: Re
         not_left = ti.cast(1 - goes_left, f32) * FAR
         not_right = FAR - not_left
         centroid = box - ti.Vector([box[4], box[5], box[6], box[7], box[0], box[1], box[2], box[3]])
-        left_box, left_centroids = (
-            _union(left_box, box + not_left),
-            _union(left_centroids, centroid + not_left),
-        )
+        left_box = _union(left_box, box + not_left)
+        left_centroids = _union(left_centroids, centroid + not_left)
         right_box = _union(right_box, box + not_right)
         right_centroids = _union(right_centroids, centroid + not_right)
     sides = ti.Matrix.rows([left_box, left_centroids, right_box, right_centroids])

@@ -112,7 +112,8 @@ def _begin(query: WorkspaceRef, lane: Lane) -> None:
 @ti.func
 def _test_boxes(query: WorkspaceRef, lane: Lane) -> None:
     """Makes a level of the children that the ray passes through, and takes the nearest."""
-    cursor, ray = query.cursors[lane], _local_ray(query, lane)
+    cursor = query.cursors[lane]
+    ray = _local_ray(query, lane)
     bounds = query.bvh.nodes[cursor.child].bounds
     enter = ti.Vector([ti.bit_cast(query.rays[lane].near, i32)] * query.bvh.width)
     leave = ti.Vector([ti.bit_cast(query.hits[lane].distance, i32)] * query.bvh.width)
@@ -123,9 +124,12 @@ def _test_boxes(query: WorkspaceRef, lane: Lane) -> None:
         enter, leave = ti.max(enter, ti.min(low, high)), ti.min(leave, ti.max(low, high))
     # Numbered from 0, the first child would need no operation, and so break the pattern that LLVM vectorises.
     enter = ((enter - _SLACK) & -_SLACK) | ti.Vector(ti.static(list(range(8, 8 + query.bvh.width))))
-    passes, level = enter <= leave, cursor.top + query.width
-    keys, waiting = ti.select(passes, enter, _MISSED), reduced(add, ti.cast(passes, i32))
-    query.keys[level], query.levels[level].node = keys, cursor.child
+    passes = enter <= leave
+    level = cursor.top + query.width
+    keys = ti.select(passes, enter, _MISSED)
+    waiting = reduced(add, ti.cast(passes, i32))
+    query.keys[level] = keys
+    query.levels[level].node = cursor.child
     _take_child(query, lane, level, reduced(ti.min, keys), waiting, i32(waiting > 0))
 
 
@@ -133,7 +137,8 @@ def _test_boxes(query: WorkspaceRef, lane: Lane) -> None:
 def _resume(query: WorkspaceRef, lane: Lane) -> None:
     """Goes on with the last level, or drops it if its nearest child lies beyond the nearest hit."""
     cursor = query.cursors[lane]
-    top, found = cursor.top, 1
+    top = cursor.top
+    found = 1
     key = reduced(ti.min, query.keys[top])
     if ti.static(not query.any_hit):
         found = i32(key <= ti.bit_cast(query.hits[lane].distance, i32))
@@ -145,8 +150,11 @@ def _resume(query: WorkspaceRef, lane: Lane) -> None:
 @ti.func
 def _take_child(query: WorkspaceRef, lane: Lane, top: i32, key: i32, waiting: i32, found: i32) -> None:
     """The one with that key, if it was `found`, from the level `top`. Queues the ray for its next step."""
-    cursor, level, number = query.cursors[lane], query.levels[top], key & (query.bvh.width - 1)
-    child, left = query.bvh.child(level.node, number), (waiting - 1) & -found
+    cursor = query.cursors[lane]
+    level = query.levels[top]
+    number = key & (query.bvh.width - 1)
+    child = query.bvh.child(level.node, number)
+    left = (waiting - 1) & -found
     query.keys[top, number], level.waiting, cursor.child = _MISSED, left, child
     is_leaf = found & i32(child < 0)
     query.nodes.push(lane, found ^ is_leaf)
@@ -168,7 +176,9 @@ def _enter_instance(query: WorkspaceRef, lane: Lane) -> None:
     query.local_rays[lane + query.width] = _localise(
         combine(to_object, ray.origin - record.origin), combine(to_object, ray.direction)
     )
-    cursor.instance, cursor.floor, cursor.child = ~cursor.child, cursor.top, record.root
+    cursor.instance = ~cursor.child
+    cursor.floor = cursor.top
+    cursor.child = record.root
     query.nodes.push(lane, 1)
 
 
@@ -188,15 +198,19 @@ def _bits(pattern: int) -> list[int]:
 
 @ti.func
 def _test_triangles(query: WorkspaceRef, lane: Lane) -> None:
-    cursor, local = query.cursors[lane], _local_ray(query, lane)
-    leaf, near, far = query.bvh.leaves[~cursor.child], query.rays[lane].near, query.hits[lane].distance
+    cursor = query.cursors[lane]
+    local = _local_ray(query, lane)
+    leaf = query.bvh.leaves[~cursor.child]
+    near = query.rays[lane].near
+    far = query.hits[lane].distance
     origin, direction = local.origin, local.direction
     found = moller_trumbore(leaf, origin, direction, local.edge_error)
     query.distances[lane], query.us[lane], query.vs[lane] = found.distance, found.u, found.v
     passes = near < found.distance and found.distance < far and found.margin >= -found.doubt
     sure, unsure = ti.Vector(ti.static(_bits(_CANDIDATE))), ti.Vector(ti.static(_bits(_CANDIDATE | _UNSURE)))
     flags = reduced(add, ti.select(passes, ti.select(found.margin > found.doubt, sure, unsure), 0))
-    cursor.flags, has_spheres = flags, 0
+    cursor.flags = flags
+    has_spheres = 0
     if ti.static(query.bvh.spheres):
         has_spheres = i32(reduced(ti.min, ti.bit_cast(leaf.size, i32)) < 0)
         query.spheres.push(lane, has_spheres)
@@ -205,8 +219,11 @@ def _test_triangles(query: WorkspaceRef, lane: Lane) -> None:
 
 @ti.func
 def _test_spheres(query: WorkspaceRef, lane: Lane) -> None:
-    cursor, local = query.cursors[lane], _local_ray(query, lane)
-    leaf, near, far = query.bvh.leaves[~cursor.child], query.rays[lane].near, query.hits[lane].distance
+    cursor = query.cursors[lane]
+    local = _local_ray(query, lane)
+    leaf = query.bvh.leaves[~cursor.child]
+    near = query.rays[lane].near
+    far = query.hits[lane].distance
     origin, direction = local.origin, local.direction
     passes = may_cross(leaf.a, leaf.size, origin, direction, near, far)
     flags = cursor.flags | reduced(add, ti.select(passes, ti.Vector(ti.static(_bits(_CANDIDATE))), 0))
@@ -261,13 +278,15 @@ def _test_triangle(
 
 @ti.func
 def _settle_candidates(query: WorkspaceRef, lane: Lane) -> None:
-    cursor, local = query.cursors[lane], _local_ray(query, lane)
+    cursor = query.cursors[lane]
+    local = _local_ray(query, lane)
     flags = cursor.flags
     mask = flags & (2**LEAF_SIZE - 1)
     while mask != 0:
         index = ti.math.popcnt(~mask & (mask - 1))
         mask &= mask - 1
-        primitive, size = PrimitiveId(~cursor.child * LEAF_WORDS + index, cursor.instance), 0.0
+        primitive = PrimitiveId(~cursor.child * LEAF_WORDS + index, cursor.instance)
+        size = 0.0
         if ti.static(query.bvh.spheres):
             size = query.bvh.slots[primitive.slot].size
             if size < 0:

@@ -62,9 +62,12 @@ def moller_trumbore(leaf: LeafRef, origin: Vec3Ref, direction: Vec3Ref, error: V
     qx, qy, qz = sy * e1z - sz * e1y, sz * e1x - sx * e1z, sx * e1y - sy * e1x
     whole = e1x * px + e1y * py + e1z * pz
     u, v = sx * px + sy * py + sz * pz, dx * qx + dy * qy + dz * qz
-    w, inverse, size = whole - u - v, 1 / whole, leaf.size
+    w = whole - u - v
+    inverse = 1 / whole
+    size = leaf.size
     least, most = ti.select(u < v, u, v), ti.select(u > v, u, v)
-    least, most = ti.select(least < w, least, w), -ti.select(most > w, most, w)
+    least = ti.select(least < w, least, w)
+    most = -ti.select(most > w, most, w)
     doubt = (abs(sx) + abs(sy) + abs(sz) + size) * (size * error)
     distance = (e2x * qx + e2y * qy + e2z * qz) * inverse
     return Crossings(distance, u * inverse, v * inverse, ti.select(least > most, least, most), doubt)
@@ -86,13 +89,16 @@ def passes_inside_edges(bvh: BvhRef, slot: i32, origin: Vec3Ref, direction: Vec3
     """
     size = abs(direction)
     z = ti.select(size.x > ti.max(size.y, size.z), 0, ti.select(size.y > size.z, 1, 2))
-    x, xs, ys = ti.select(z == 2, 0, z + 1), vec3(0), vec3(0)
+    x = ti.select(z == 2, 0, z + 1)
+    xs = vec3(0)
+    ys = vec3(0)
     along = direction
     for index in range(3):
         offset = corner(bvh, slot, index) - origin
         sheared = offset - along / along[z] * offset[z]
         xs[index], ys[index] = sheared[x], sheared[3 - x - z]
-    first, second = xs * ys.yzx, ys * xs.yzx
+    first = xs * ys.yzx
+    second = ys * xs.yzx
     on_edge, level = first == second, ys == ys.yzx
     first = ti.select(on_edge, ti.select(level, xs.yzx, ys), first)
     second = ti.select(on_edge, ti.select(level, xs, ys.yzx), second)

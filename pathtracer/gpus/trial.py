@@ -76,13 +76,15 @@ def _read(findings: Path) -> list[dict[str, Any]]:
 
 def _wait(child: subprocess.Popen[bytes], findings: Path, progress: Callable[[int], None]) -> int | None:
     """The child's exit status, or None if a check takes too long."""
-    ended, since = 0, monotonic()
+    ended = 0
+    since = monotonic()
     try:
         while monotonic() < since + SECONDS_PER_CHECK:
             with suppress(subprocess.TimeoutExpired):
                 return child.wait(_POLL_SECONDS)
             if (count := sum("check" in finding for finding in _read(findings))) > ended:
-                ended, since = count, monotonic()
+                ended = count
+                since = monotonic()
                 progress(ended)
         return None
     finally:

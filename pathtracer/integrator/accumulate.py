@@ -11,16 +11,17 @@ _ALPHA = 3
 
 @ti.func
 def _accumulate(wave: WaveRef, lane: Lane) -> None:
-    task, path, direct = wave.tasks[lane], wave.paths[lane], wave.interactions[lane].direct
+    task = wave.tasks[lane]
+    path = wave.paths[lane]
+    direct = wave.interactions[lane].direct
     collect(wave.features, path, direct.radiance, path.bounces, direct.diffuse_share)
     direct.radiance = vec3(0)
-    ended, finite = (
-        task.busy & (1 - path.alive),
-        is_finite(path.radiance.x + path.radiance.y + path.radiance.z),
-    )
+    ended = task.busy & (1 - path.alive)
+    finite = is_finite(path.radiance.x + path.radiance.y + path.radiance.z)
     values = ti.select(finite, gathered(wave.features, path), 0.0)
     values[_ALPHA] = path.alpha
-    sample, left = task.sample + ti.select(ended, values, 0.0), task.paths_left - ended
+    sample = task.sample + ti.select(ended, values, 0.0)
+    left = task.paths_left - ended
     completes = ended & i32(left == 0)
     task.total += ti.select(completes, sample / task.paths, 0.0)
     task.sample, task.paths_left = ti.select(completes, 0.0, sample), ti.select(completes, task.paths, left)

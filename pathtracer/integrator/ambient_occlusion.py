@@ -17,7 +17,9 @@ def _see_background(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
     misses = path.has_ray & i32(wave.interactions[lane].hit.primitive.slot == NONE)
     path.alpha = 1 - f32(misses and wave.job.transparent)
-    path.radiance, path.alive, path.has_ray = vec3(path.alpha * misses), path.alive - misses, False
+    path.radiance = vec3(path.alpha * misses)
+    path.alive = path.alive - misses
+    path.has_ray = False
 
 
 @ti.func
@@ -28,7 +30,8 @@ def _sample_direction(wave: WaveRef, lane: Lane) -> None:
     local = normalize(vertex.surface.diffuse_normal + warps.spherical_cap(here.numbers.direction, 2))
     ray = spawn_ray(vertex.point, here.hit.primitive, to_world(wave.scene, vertex, local))
     ray.far = wave.job.ao_radius
-    direct.ray, direct.radiance = ray, vec3(f32(path.alive))
+    direct.ray = ray
+    direct.radiance = vec3(f32(path.alive))
     direct.needs_ray = path.alive and dot(local, vertex.surface.true_normal) > 0
     path.alive, path.bounces = False, 1
 

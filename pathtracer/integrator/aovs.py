@@ -43,7 +43,8 @@ def _centre_hits(
         settings = ti.static(Table(job, JOB))[0]
         ray = camera_ray(settings.camera, pixel_of(settings, index), vec2(0), vec2(0))
         accept = ti.static(_is_shown if features.alpha_tested else None)
-        hit, layers = trace_one(scene.bvh, features.stack_size, ray, False, accept, scene), Aovs(0)
+        hit = trace_one(scene.bvh, features.stack_size, ray, False, accept, scene)
+        layers = Aovs(0)
         if hit.primitive.slot != NONE:
             coords = coords_at(scene, hit.primitive, hit.u, hit.v)
             point = point_at(scene, hit.primitive.slot, coords)
@@ -56,7 +57,8 @@ def trace_aovs(scene: tuple[Any, ...], job: np.ndarray, pixels: int) -> np.ndarr
     """A record for each pixel of the window, with a field for each layer."""
     layers, finished = np.zeros(pixels, AOVS), np.zeros(pixels, np.int32)
     for first in range(0, pixels, _PIXELS_IN_LAUNCH):
-        job["first_pixel"], part = first, slice(first, first + _PIXELS_IN_LAUNCH)
+        job["first_pixel"] = first
+        part = slice(first, first + _PIXELS_IN_LAUNCH)
         _centre_hits(*scene, words_of(job), words_of(layers[part]), finished[part])
     if not finished.all():
         raise unfinished()

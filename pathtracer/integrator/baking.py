@@ -29,7 +29,8 @@ def _place_on_texel(wave: WaveRef, lane: Lane) -> None:
         wave.interactions[lane].hit = hit
         if start.slot != NONE:
             point = point_at(scene, start.slot, coords_at(scene, hit.primitive, hit.u, hit.v))
-            path.ray.origin, path.ray.direction = point.position, -point.normal
+            path.ray.origin = point.position
+            path.ray.direction = -point.normal
 
 
 @ti.func

@@ -43,7 +43,9 @@ def _shadow_ray(point: PointRef, primitive: PrimitiveRef, light: LightSampleRef)
 @ti.func
 def set_up_direct_light(wave: WaveRef, lane: Lane) -> None:
     path, here, light = wave.paths[lane], wave.interactions[lane], wave.light_samples[lane]
-    point, lit, direct = here.vertex.point, here.lit, here.direct
+    point = here.vertex.point
+    lit = here.lit
+    direct = here.direct
     transmits = dot(light.direction, point.normal) * dot(path.ray.direction, point.normal) > 0
     unshadowed = skips_shadows(wave, here) and not transmits
     alone = light.is_delta or wave.job.strategy == LIGHT_ALONE or (unshadowed and light.slot != NONE)
@@ -53,7 +55,8 @@ def set_up_direct_light(wave: WaveRef, lane: Lane) -> None:
         absorption = ti.select(transmits and here.solid, here.boundary.absorption, path.absorption)
         radiance *= transmittance(wave.features, absorption, light.distance)
     arrives = largest(lit.value) > 0 and largest(abs(light.radiance)) > 0
-    direct.radiance, direct.needs_ray = ti.select(arrives, radiance, 0.0), arrives and not unshadowed
+    direct.radiance = ti.select(arrives, radiance, 0.0)
+    direct.needs_ray = arrives and not unshadowed
     direct.ray = _shadow_ray(point, here.hit.primitive, light)
     if ti.static(wave.features.light_aovs):
         direct.diffuse_share = ti.select(path.bounces == 0, diffuse_share(lit), path.diffuse_share)

@@ -12,7 +12,8 @@ FacetSample: Any = ti.types.struct(distribution=f32, alpha=vec2, outgoing=vec3, 
 
 @ti.func
 def _sample_facet(wave: WaveRef, lane: Lane) -> None:
-    here, distribution = wave.interactions[lane], wave.materials[lane].distribution
+    here = wave.interactions[lane]
+    distribution = wave.materials[lane].distribution
     surface, outgoing = here.vertex.surface, here.vertex.outgoing
     here.facet = microfacet.sample_visible(wave.features, distribution, surface.alpha, outgoing, here.u)
 
@@ -28,8 +29,10 @@ def _flag_facet(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def _request_facet(wave: WaveRef, lane: Lane) -> None:
     here, facet = wave.interactions[lane], wave.facets[wave.queue.position]
-    facet.distribution, facet.alpha = wave.materials[lane].distribution, here.vertex.surface.alpha
-    facet.outgoing, facet.u = here.vertex.outgoing, here.u
+    facet.distribution = wave.materials[lane].distribution
+    facet.alpha = here.vertex.surface.alpha
+    facet.outgoing = here.vertex.outgoing
+    facet.u = here.u
 
 
 @ti.func

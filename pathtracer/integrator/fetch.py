@@ -19,12 +19,15 @@ def _read_surface(wave: WaveRef, lane: Lane) -> None:
     coords = coords_at(scene, here.hit.primitive, here.hit.u, here.hit.v)
     item = scene.objects[coords.object]
     here.coords, here.shape = coords, shape_at(scene, here.hit.primitive.slot, coords)
-    here.material_address, here.emits = item.material, item.first_light >= 0
+    here.material_address = item.material
+    here.emits = item.first_light >= 0
     record = scene.materials[item.material]
     wave.materials[lane], here.black_back = record.parameters, record.black_back
     if ti.static(wave.features.textured):
         state = wave.textures[lane]
-        state.texture, state.left, state.uv_set = record.textures, record.all_textures, -1
+        state.texture = record.textures
+        state.left = record.all_textures
+        state.uv_set = -1
 
 
 @ti.func

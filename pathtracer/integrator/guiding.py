@@ -28,7 +28,8 @@ def _go_to_root(wave: WaveRef, lane: Lane) -> None:
 def _descend(wave: WaveRef, lane: Lane) -> None:
     here = wave.interactions[lane]
     split = wave.guide.words[wave.job.guide.splits + here.guiding.node]
-    axis, at = split & AXIS_MASK, ti.bit_cast(split, f32)
+    axis = split & AXIS_MASK
+    at = ti.bit_cast(split, f32)
     key = ti.select(
         axis < 3, component(here.vertex.point.position, axis), component(facing_normal(here.vertex), axis - 3)
     )
@@ -43,22 +44,30 @@ def _allowed(share: f32, likelihood: f32) -> f32:
 
 @ti.func
 def _enter_cell(wave: WaveRef, lane: Lane) -> None:
-    path, here, first_note = wave.paths[lane], wave.interactions[lane], wave.tasks[lane].first_note
+    path = wave.paths[lane]
+    here = wave.interactions[lane]
+    first_note = wave.tasks[lane].first_note
     path.cell = wave.job.guide.cells + (here.guiding.node - (1 << wave.job.guide.depth)) * CELL_WORDS
     is_noted = first_note >= 0 and path.bounces < NOTED_VERTICES
     path.note = ti.select(is_noted, (first_note + path.bounces) * NOTE_WORDS, -1)
-    cell, guiding = wave.guide.cells[path.cell], here.guiding
+    cell = wave.guide.cells[path.cell]
+    guiding = here.guiding
     guiding.brightness, guiding.table = cell.brightness, cell.scatter
     guiding.share = _allowed(cell.scatter_share, path.likelihood)
     # The table takes its share of the diffuse lobe. What is left of the number serves whichever is chosen.
     own = ti.select(here.numbers.lobe < here.vertex.surface.lobes.diffuse, guiding.share, 0.0)
     u = here.numbers.direction
     used = u.x < own
-    guiding.used, guiding.change, guiding.bin = used, 0, NONE
+    guiding.used = used
+    guiding.change = 0
+    guiding.bin = NONE
     here.u = vec2(ti.min(ti.select(used, u.x, u.x - own) / ti.select(used, own, 1 - own), 0.9999999), u.y)
-    guiding.patch, guiding.patch_density = PATCHES, 0
+    guiding.patch = PATCHES
+    guiding.patch_density = 0
     guiding.needs_density = path.alive & i32(guiding.share > 0 or is_noted)
-    likelihood, chances, plain = path.likelihood, cell.chances, wave.job.guide.chances
+    likelihood = path.likelihood
+    chances = cell.chances
+    plain = wave.job.guide.chances
     if ti.static(wave.features.environment_map):
         # The light and the onward direction are separate terms, so `numbers.lobe` can decide for both.
         path.sky_share = _allowed(cell.sky_share, likelihood)
@@ -90,11 +99,13 @@ def _sample_direction(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def _choose_patch(wave: WaveRef, lane: Lane) -> None:
     """What is left of the number serves the patch, or the table."""
-    here, cell = wave.interactions[lane], wave.paths[lane].cell
+    here = wave.interactions[lane]
+    cell = wave.paths[lane].cell
     index = patches.choose(wave.guide.cells[cell].patch_sums, here.u.x)
     low = wave.guide.numbers[cell + PATCH_SUMS + index]
     high = wave.guide.numbers[cell + PATCH_SUMS + ti.min(index + 1, PATCHES)]
-    chance, used = ti.select(index < PATCHES, high, 1.0) - low, here.guiding.used
+    chance = ti.select(index < PATCHES, high, 1.0) - low
+    used = here.guiding.used
     here.u.x = ti.select(used, ti.min((here.u.x - low) / chance, 0.9999999), here.u.x)
     here.guiding.patch = ti.select(used, index, PATCHES)
     here.guiding.patch_density = ti.select(used and index < PATCHES, chance, 0.0)
@@ -102,7 +113,8 @@ def _choose_patch(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _aim_at_patch(wave: WaveRef, lane: Lane) -> None:
-    here, guide = wave.interactions[lane], wave.job.guide
+    here = wave.interactions[lane]
+    guide = wave.job.guide
     patch = wave.guide.patches[
         guide.patches + ti.min(here.guiding.patch, guide.patch_count - 1) * PATCH_WORDS
     ]
@@ -130,7 +142,8 @@ def _turn_to_world(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def _add_patch_density(wave: WaveRef, lane: Lane) -> None:
     """Of the patch whose turn it is."""
-    here, sums = wave.interactions[lane], wave.paths[lane].cell + PATCH_SUMS + wave.turn
+    here = wave.interactions[lane]
+    sums = wave.paths[lane].cell + PATCH_SUMS + wave.turn
     patch = wave.guide.patches[wave.job.guide.patches + wave.turn * PATCH_WORDS]
     chance = wave.guide.numbers[sums + 1] - wave.guide.numbers[sums]
     density = patches.density(patch, here.vertex.point.position, here.guiding.direction)
@@ -140,7 +153,9 @@ def _add_patch_density(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def _find_density(wave: WaveRef, lane: Lane) -> None:
     here = wave.interactions[lane]
-    surface, incoming, guiding = here.vertex.surface, here.chosen.incoming, here.guiding
+    surface = here.vertex.surface
+    incoming = here.chosen.incoming
+    guiding = here.guiding
     binned = directions.look_up(wave.guide.words, guiding.table, guiding.direction)
     density = binned.density * (1 - wave.guide.numbers[wave.paths[lane].cell + (PATCH_SUMS + PATCHES)])
     change = surface.lobes.diffuse * (

@@ -40,7 +40,8 @@ def set_camera_solids(job: np.ndarray, scene: Scene, camera: Camera, material_ad
     solids = job["solids"]
     solids["ior"] = 1
     for level, solid in enumerate(solids_around(scene, camera.position)[-MAX_DEPTH:], 1):
-        job["solid_count"], job["absorption"] = level, solid.absorption
+        job["solid_count"] = level
+        job["absorption"] = solid.absorption
         solids[level] = material_addresses[solid.object], solid.ior, job["absorption"]
 
 
@@ -63,7 +64,8 @@ def meet_boundary(wave: WaveRef, lane: Lane) -> None:
             stack[lane, level] = ti.static(Table(wave.job_words, SOLID, 1))[
                 _FIRST_WORD + level * _SOLID_WORDS
             ]
-    depth, inside = path.solids, here.vertex.surface.inside
+    depth = path.solids
+    inside = here.vertex.surface.inside
     result = Boundary(material.ior / stack[lane, depth].ior, material.absorption, 0)
     if material.relative_ior:
         result = Boundary(ti.select(inside, 1 / material.ior, material.ior), path.absorption, 0)

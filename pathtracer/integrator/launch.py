@@ -27,7 +27,9 @@ class LaunchSize:
     """A launch of `paths` is expected to take `seconds`."""
 
     def __init__(self, on_gpu: bool) -> None:
-        self.paths, self.seconds, self._quickest = _FIRST_PATHS, _LEAST_SECONDS, math.inf
+        self.paths = _FIRST_PATHS
+        self.seconds = _LEAST_SECONDS
+        self._quickest = math.inf
         self.least = _LEAST_PATHS_ON_GPU if on_gpu else _FIRST_PATHS
         self._most_seconds = _MOST_SECONDS_ON_GPU if on_gpu else _LEAST_SECONDS
 
@@ -37,7 +39,8 @@ class LaunchSize:
         self.seconds = min(max(_WORK_TO_OVERHEAD * self._quickest, _LEAST_SECONDS), self._most_seconds)
         wanted = paths * self.seconds / seconds
         if seconds < self.seconds:
-            work, safe = seconds - self._quickest, math.inf
+            work = seconds - self._quickest
+            safe = math.inf
             if work > 0 and paths >= _LEAST_TIMED_SHARE * self.paths:
                 safe = paths * (self._most_seconds - self._quickest) / work
             wanted = max(wanted, min(self.paths, safe))
@@ -54,8 +57,11 @@ def launch(
     notes: np.ndarray | None = None,
 ) -> np.ndarray | None:
     """Adds to the `sums` of a run of pixels. Returns the counters, unless software Vulkan cuts a thread short."""
-    job["guide"], job["first_pixel"], job["pixels"] = plan.guide, first_pixel, len(budget)
-    tasks, counted = sums[0].size, np.zeros(NEXT_TASK + 1, np.int32)
+    job["guide"] = plan.guide
+    job["first_pixel"] = first_pixel
+    job["pixels"] = len(budget)
+    tasks = sums[0].size
+    counted = np.zeros(NEXT_TASK + 1, np.int32)
     job["tasks_of_pixel"] = tasks // len(budget)
     # The longest tasks go first, so that few lanes are idle at the end.
     order = np.argsort(-budget["paths"], kind="stable")

@@ -39,7 +39,8 @@ class Launcher:
         self, scene: tuple[Any, ...], job: np.ndarray, plan_for: Callable[[int], SamplingPlan]
     ) -> None:
         self._scene, self._job, self._plan_for = scene, job, plan_for
-        self._on_gpu, self._longest_step = backend.on_gpu(), MAX_SAMPLES
+        self._on_gpu = backend.on_gpu()
+        self._longest_step = MAX_SAMPLES
         self._size = LaunchSize(self._on_gpu)
         self._last_run = range(0)
         self._block = BLOCK_DEPTH * int(job["replicates"])
@@ -60,7 +61,8 @@ class Launcher:
                 run, rest = rest[:count], rest[count:]
                 sums = film.sums(run)
                 while sums.end < stop:
-                    tally, until = np.zeros_like(film.tally), time.perf_counter() + _HELD_SECONDS
+                    tally = np.zeros_like(film.tally)
+                    until = time.perf_counter() + _HELD_SECONDS
                     try:
                         while sums.end < stop and time.perf_counter() < until:
                             step = self._next_step(sums, run, stop)
@@ -96,9 +98,11 @@ class Launcher:
         blocks = max(1, min(blocks, self._most_blocks // len(budget)))
         end = min((sums.end // self._block + blocks) * self._block, sums.end + self._longest_step, stop)
         if self._on_gpu:
-            share, self._last_run = 1 if run == self._last_run else _FIRST_SHARE, run
+            share = 1 if run == self._last_run else _FIRST_SHARE
+            self._last_run = run
             end = min(end, sums.end + max(1, int(share * self._size.paths / paths)))
-        self._job["first_sample"], self._job["end_sample"] = sums.end, end
+        self._job["first_sample"] = sums.end
+        self._job["end_sample"] = end
         started = time.perf_counter()
         return _Step(plan, run.start, budget, sums.blocks_until(end), end, started)
 

@@ -15,7 +15,8 @@ def power_heuristic(pdf: f32, other: f32) -> f32:
 @ti.func
 def add_found_light(wave: WaveRef, path: PathRef, radiance: vec3, light_pdf: f32) -> None:
     """Add light that the path's ray has found, and that light sampling finds with that density."""
-    strategy, weight = wave.job.strategy, 1.0
+    strategy = wave.job.strategy
+    weight = 1.0
     if light_pdf > 0 and path.pdf < FAR and strategy != BSDF_ALONE:
         weight = ti.select(strategy == LIGHT_ALONE, 0.0, power_heuristic(path.pdf, light_pdf))
     collect(wave.features, path, path.throughput * radiance * weight, path.bounces, path.diffuse_share)

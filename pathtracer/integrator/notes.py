@@ -17,19 +17,24 @@ AT = {name: word_offset(NOTE, name) for name in NOTE.names or ()}
 def note_sky(wave: WaveRef, note: i32, field: Constant, sky: Ref) -> None:
     """`field` is the offset of a bin, which its part follows."""
     if note >= 0 and sky.bin >= 0:
-        wave.notes[note + field], wave.notes[note + field + 1] = sky.bin + 1.0, sky.part
+        wave.notes[note + field] = sky.bin + 1.0
+        wave.notes[note + field + 1] = sky.part
 
 
 @ti.func
 def _take_note(wave: WaveRef, lane: Lane) -> None:
     notes = ti.static(wave.notes)
     path, here = wave.paths[lane], wave.interactions[lane]
-    note, position, normal = path.note, here.vertex.point.position, facing_normal(here.vertex)
+    note = path.note
+    position = here.vertex.point.position
+    normal = facing_normal(here.vertex)
     if note >= 0:
         for axis in ti.static(range(3)):
-            notes[note + axis], notes[note + 3 + axis] = position[axis], normal[axis]
+            notes[note + axis] = position[axis]
+            notes[note + 3 + axis] = normal[axis]
         notes[note + AT["cell"]] = here.guiding.node - (1 << wave.job.guide.depth) + 1.0
-        notes[note + AT["before"]], notes[note + AT["weight"]] = reduced(add, path.radiance), here.weight
+        notes[note + AT["before"]] = reduced(add, path.radiance)
+        notes[note + AT["weight"]] = here.weight
         # The notes are read here, so that they are uploaded.
         notes[note + AT["direct"]] = notes[note + AT["direct"]] + reduced(add, here.direct.radiance)
         if here.wants_light:

@@ -51,8 +51,12 @@ class Pilot:
     def __init__(
         self, scene: tuple[Any, ...], job: np.ndarray, lights: PackedLights, plain: SamplingPlan, pixels: int
     ) -> None:
-        self._scene, self._job, self._lights, self._plain = scene, job.copy(), lights, plain
-        self._size, self._most = LaunchSize(backend.on_gpu()), _MOST_PATHS
+        self._scene = scene
+        self._job = job.copy()
+        self._lights = lights
+        self._plain = plain
+        self._size = LaunchSize(backend.on_gpu())
+        self._most = _MOST_PATHS
         if backend.cuts_loops():
             self._most = _MOST_PATHS_IF_LOOPS_ARE_CUT
         # At most a path for each pixel, but for the rounding of the pilot's size.
@@ -77,15 +81,19 @@ class Pilot:
 
     @cached_property
     def _late(self) -> SamplingPlan:
-        (colours, notes), has_sky = self._first_round, self._scene[0].environment_map
+        (colours, notes) = self._first_round
+        has_sky = self._scene[0].environment_map
         trainer = GuideTrainer(notes, _ROUND_ENDS[-1] // _ROUND_ENDS[0], self._lights, has_sky)
-        values, budgets = colours.sum(axis=3), self._plain.budgets
+        values = colours.sum(axis=3)
+        budgets = self._plain.budgets
         direct = _gathered(values, notes, 1)
         for first, end in pairwise(_ROUND_ENDS):
             more, notes = self._round(SamplingPlan.of(trainer, budgets), first, end)
-            colours, found = np.concatenate([colours, more], axis=2), more.sum(axis=3)
+            colours = np.concatenate([colours, more], axis=2)
+            found = more.sum(axis=3)
             values, direct = np.dstack([values, found]), np.dstack([direct, _gathered(found, notes, 1)])
-            levels, budgets = scales(values), np.ones(values.shape[:2], SAMPLE_BUDGET)
+            levels = scales(values)
+            budgets = np.ones(values.shape[:2], SAMPLE_BUDGET)
             trainer.add(notes, found, levels)
             budgets["importance"] = 1 / levels
         # Paths that had no portals to go by say little of the noise with them.
@@ -97,14 +105,18 @@ class Pilot:
     def _round(self, plan: SamplingPlan, first: int, end: int) -> tuple[np.ndarray, np.ndarray]:
         """What each path gathered, as (height, width, paths, 3), and all their notes."""
         scene, job = self._scene, self._job
-        (width, height), paths = job["last_pixel"] + 1, end - first
+        (width, height) = job["last_pixel"] + 1
+        paths = end - first
         colours = np.zeros((3, height * width, paths))
         notes = np.zeros((height * width, paths * NOTED_VERTICES), NOTE)
-        job["first_sample"], job["is_pilot"] = first, True
+        job["first_sample"] = first
+        job["is_pilot"] = True
         most = self._size.paths if backend.on_gpu() else _PATHS_IN_LAUNCH_ON_CPU
-        step, slowest = min(most // paths, height * width), 0.0
+        step = min(most // paths, height * width)
+        slowest = 0.0
         for start in range(0, height * width, step):
-            part, started = slice(start, start + step), time.perf_counter()
+            part = slice(start, start + step)
+            started = time.perf_counter()
             sums = np.zeros((channels(scene[0]), *colours[0, part].shape), np.float32)
             budget = plan.budget(job, start, sums.shape[1])
             if launch(scene, job, plan, start, budget, sums, notes[part]) is None:

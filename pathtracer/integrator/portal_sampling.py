@@ -48,7 +48,8 @@ def mixed_density(wave: WaveRef, path: PathRef, origin: Vec3Ref, direction: Vec3
 @ti.func
 def _request_portal(wave: WaveRef, lane: Lane) -> None:
     here, state = wave.interactions[lane], wave.portals[wave.queue.position]
-    state.panels, state.origin = wave.guide.cells[wave.paths[lane].cell].panels, here.vertex.point.position
+    state.panels = wave.guide.cells[wave.paths[lane].cell].panels
+    state.origin = here.vertex.point.position
     state.chances = wave.paths[lane].chances
     state.bits, state.rest = here.numbers.environment, here.numbers.light
 
@@ -68,7 +69,8 @@ def _search_bins(wave: WaveRef, index: Lane) -> None:
 
 @ti.func
 def _aim_at_portal(wave: WaveRef, index: Lane) -> None:
-    state, box = wave.portals[index], wave.job.guide.portals
+    state = wave.portals[index]
+    box = wave.job.guide.portals
     within = state.search.low - state.search.sums
     state.direction = portals.direction_through(box, state.panel, within, state.origin, state.rest)
     state.place = environment.place_of(wave.lights.table.environment, state.direction)
@@ -91,9 +93,11 @@ def _deliver(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _weigh_light(wave: WaveRef, lane: Lane) -> None:
-    guiding, light = wave.interactions[lane].guiding, wave.light_samples[lane]
+    guiding = wave.interactions[lane].guiding
+    light = wave.light_samples[lane]
     is_sky = light.slot == SKY
-    guiding.sky.bin, guiding.by_portal = NONE, is_sky and wave.paths[lane].sky_share > 0
+    guiding.sky.bin = NONE
+    guiding.by_portal = is_sky and wave.paths[lane].sky_share > 0
     light.pdf *= ti.select(is_sky, 1.0, 1 - wave.paths[lane].sky_share)
     light.slot = ti.select(is_sky, NONE, light.slot)
 

@@ -169,7 +169,8 @@ def describe_hits(
             values = resolve(scene, coords, record.all_textures, Footprint())
             material = by_name(scene, values)
             shading = shading_at(scene, coords, point, material)
-            emission, is_front = vec3(0), dot(direction, point.normal) < 0
+            emission = vec3(0)
+            is_front = dot(direction, point.normal) < 0
             if is_front or not record.black_back:
                 emission = unlit_radiance(features, material)
             if is_front or record.double_sided:
@@ -205,12 +206,10 @@ def choose_lights(
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels))
         lights = ti.static(LightsView(heap, lights_at, guide))
         query = ti.static(Table(given, LIGHT_QUERY))[index]
-        positions, normals, addresses, numbers = (
-            Lanes(vec3, 1),
-            Lanes(vec3, 1),
-            Lanes(i32, 1),
-            Lanes(VertexNumbers, 1),
-        )
+        positions = Lanes(vec3, 1)
+        normals = Lanes(vec3, 1)
+        addresses = Lanes(i32, 1)
+        numbers = Lanes(VertexNumbers, 1)
         positions[0] = query.position
         addresses[0] = chances
         numbers[0] = VertexNumbers(query.bits.xy, uvec2(query.bits.z, query.bits.y))
@@ -222,7 +221,8 @@ def choose_lights(
         pdf = (1 - even_share) * light.pdf + ti.select(light.slot == SKY, even_share / (4 * PI), 0.0)
         if 0 < light.distance < FAR:
             span = light.end - query.position
-            light.direction, light.distance = normalize(span), span.norm()
+            light.direction = normalize(span)
+            light.distance = span.norm()
         store(out, index, _Light(light.direction, light.radiance, light.distance, pdf, light.is_delta))
 
 

@@ -27,8 +27,12 @@ def _bounded(wave: WaveRef, path: PathRef, survival: f32) -> f32:
 
 @ti.func
 def _play(wave: WaveRef, lane: Lane) -> None:
-    path, here, importance = wave.paths[lane], wave.interactions[lane], wave.tasks[lane].importance
-    u, direct, is_first = here.numbers.roulette, here.direct, path.bounces == 1
+    path = wave.paths[lane]
+    here = wave.interactions[lane]
+    importance = wave.tasks[lane].importance
+    u = here.numbers.roulette
+    direct = here.direct
+    is_first = path.bounces == 1
     least = LEAST_LIKELIHOOD / ti.max(path.likelihood, 1e-30)
     plain_weight = largest(path.throughput) * path.eta_scale * path.likelihood / wave.tasks[lane].paths
     plain = _bounded(wave, path, PLAIN_SURVIVAL * plain_weight)

@@ -34,6 +34,7 @@ class SamplingPlan:
     def budget(self, job: np.ndarray, first: int, count: int) -> np.ndarray:
         """To a run of the pixels of the job's window."""
         rows, columns = np.divmod(np.arange(first, first + count), job["width"])
-        (left, top), (width, height) = job["corner"], job["last_pixel"] + 1
+        (left, top) = job["corner"]
+        (width, height) = job["last_pixel"] + 1
         rows = (2 * (top + rows) + 1) * self.budgets.shape[0] // (2 * height)
         return self.budgets[rows, (2 * (left + columns) + 1) * self.budgets.shape[1] // (2 * width)]

@@ -38,7 +38,8 @@ def _reach_end(wave: WaveRef, lane: Lane) -> None:
     distance = ti.select(path.has_ray, here.hit.distance, 0.0)
     path.throughput *= transmittance(wave.features, path.absorption, distance)
     here.escapes = misses | (path.has_ray & path.unshadowed)
-    path.alive, path.has_ray = path.alive - (misses | (path.has_ray & path.is_last)), False
+    path.alive = path.alive - (misses | (path.has_ray & path.is_last))
+    path.has_ray = False
     if ti.static(wave.features.environment_map):
         here.sky_place = environment.place_of(wave.lights.table.environment, path.ray.direction)
 

@@ -17,7 +17,9 @@ def _add_emission(wave: WaveRef, lane: Lane) -> None:
     """A ray finds only one emitter. So where light passes all surfaces, light sampling has counted it alone."""
     scene = ti.static(wave.scene)
     path, here = wave.paths[lane], wave.interactions[lane]
-    point, origin, direction = here.vertex.point, path.ray.origin, path.ray.direction
+    point = here.vertex.point
+    origin = path.ray.origin
+    direction = path.ray.direction
     cosine = -dot(direction, point.normal)
     shines = cosine > 0 or scene.materials[here.material_address].double_sided
     if shines and not (path.unshadowed and path.pdf < FAR):

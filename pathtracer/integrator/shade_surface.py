@@ -21,7 +21,8 @@ def _prepare_bsdf(wave: WaveRef, lane: Lane) -> None:
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
     surface = wave.interactions.vertex.surface.load(lane)
     scattering.prepare(wave.scene, material, surface, here.vertex.outgoing)
-    here.vertex.surface, here.scatters = surface, path.alive
+    here.vertex.surface = surface
+    here.scatters = path.alive
     here.wants_light = path.alive & i32(
         wave.job.strategy != BSDF_ALONE and not scattering.is_only_delta(surface)
     )
@@ -41,7 +42,8 @@ def _sample_bsdf(wave: WaveRef, lane: Lane) -> None:
     if here.guiding.used:
         incoming = to_local(wave.scene, vertex, here.guiding.direction)
         chosen = Direction(incoming, False, dot(incoming, vertex.surface.true_normal) >= 0)
-    here.chosen, here.incoming = chosen, to_local(wave.scene, vertex, wave.light_samples[lane].direction)
+    here.chosen = chosen
+    here.incoming = to_local(wave.scene, vertex, wave.light_samples[lane].direction)
 
 
 @ti.func
@@ -54,14 +56,17 @@ def _read_albedos(wave: WaveRef, lane: Lane) -> None:
 def _evaluate_bsdf(wave: WaveRef, lane: Lane) -> None:
     """The first turn is for the light's direction and the second for the chosen one."""
     here, material = wave.interactions[lane], wave.materials[lane]
-    vertex, is_delta, found = here.vertex, here.chosen.is_delta * wave.turn, Scattering()
+    vertex = here.vertex
+    is_delta = here.chosen.is_delta * wave.turn
+    found = Scattering()
     if ti.select(wave.turn, here.scatters & here.chosen.valid, i32(wave.light_samples[lane].pdf > 0)):
         tabulated = wave.interactions.albedos.load(lane)
         found = scattering.evaluate(
             wave.scene, material, vertex.surface, vertex.outgoing, here.incoming, is_delta, tabulated
         )
     here.lit = here.onward
-    here.onward, here.incoming = found, here.chosen.incoming
+    here.onward = found
+    here.incoming = here.chosen.incoming
 
 
 @ti.func
@@ -74,10 +79,8 @@ def _bounce(wave: WaveRef, lane: Lane) -> None:
         onward.pdf > 0 and density > 0, path.throughput * onward.value * (1 / density), 0.0
     )
     path.alive &= i32(largest(path.throughput) > 0)
-    path.pdf, path.unshadowed = (
-        ti.select(chosen.is_delta, FAR, onward.pdf),
-        skips_shadows(wave, here) and not transmits,
-    )
+    path.pdf = ti.select(chosen.is_delta, FAR, onward.pdf)
+    path.unshadowed = skips_shadows(wave, here) and not transmits
     path.ray = spawn_ray(vertex.point, here.hit.primitive, to_world(wave.scene, vertex, chosen.incoming))
     if ti.static(wave.features.transmissive):
         here.crosses = path.alive & here.solid & i32(transmits)
@@ -95,11 +98,13 @@ def _bounce(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def _cull_last_ray(wave: WaveRef, lane: Lane) -> None:
     """At the bounce limit a ray matters only if it may find light."""
-    path, bounds = wave.paths[lane], wave.job.glow_bounds
+    path = wave.paths[lane]
+    bounds = wave.job.glow_bounds
     origin, direction = path.ray.origin, path.ray.direction
     inverse = 1 / ti.select(abs(direction) < 1e-20, 1e-20, direction)
     low, high = (bounds[0] - origin) * inverse, (bounds[1] - origin) * inverse
-    enter, leave = largest(ti.min(low, high)), -largest(-ti.max(low, high))
+    enter = largest(ti.min(low, high))
+    leave = -largest(-ti.max(low, high))
     path.is_last &= i32(ti.max(enter, 0) * 0.9999 > leave)
     path.alive &= i32(wave.job.has_background or not path.is_last)
 

@@ -58,7 +58,8 @@ def _sample_camera(wave: WaveRef, index: Lane) -> None:
 
 @ti.func
 def _generate_ray(wave: WaveRef, index: Lane) -> None:
-    job, new = wave.job, wave.new_paths[index]
+    job = wave.job
+    new = wave.new_paths[index]
     pixel = new.pixel
     cut = _tails(job, pixel)
     u = cut + new.numbers.film * (1 - cut - _tails(job, job.last_pixel - pixel))
@@ -69,17 +70,27 @@ def _generate_ray(wave: WaveRef, index: Lane) -> None:
 @ti.func
 def _begin_path(wave: WaveRef, lane: Lane) -> None:
     """What every vertex sets before it is read is left as it is."""
-    path, position = wave.paths[lane], wave.starting.position
+    path = wave.paths[lane]
+    position = wave.starting.position
     path.sampler, path.ray = wave.new_paths.sampler.load(position), wave.new_paths.ray.load(position)
     path.alive, path.has_ray, path.is_last, path.unshadowed = True, True, False, False
-    path.bounces, path.pdf, path.note = 0, FAR, -1
-    path.throughput, path.eta_scale, path.likelihood = vec3(1), 1, wave.tasks[lane].paths
-    path.radiance, path.alpha = vec3(0), 1
-    path.cell, path.chances, path.sky_share = wave.job.guide.cells, wave.job.guide.chances, 0
+    path.bounces = 0
+    path.pdf = FAR
+    path.note = -1
+    path.throughput = vec3(1)
+    path.eta_scale = 1
+    path.likelihood = wave.tasks[lane].paths
+    path.radiance = vec3(0)
+    path.alpha = 1
+    path.cell = wave.job.guide.cells
+    path.chances = wave.job.guide.chances
+    path.sky_share = 0
     if ti.static(wave.features.transmissive):
-        path.absorption, path.solids = wave.job.absorption, AT_CAMERA
+        path.absorption = wave.job.absorption
+        path.solids = AT_CAMERA
     if ti.static(wave.features.light_aovs):
-        path.diffuse_share, path.layers = vec3(0), LightAovs(0)
+        path.diffuse_share = vec3(0)
+        path.layers = LightAovs(0)
 
 
 @ti.func

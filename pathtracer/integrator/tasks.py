@@ -56,13 +56,16 @@ def pixel_of(job: JobRef, index: i32) -> ti.math.ivec2:
 def _work_of(wave: WaveRef, number: i32) -> _Work:
     job = wave.job
     rank = ti.raw_div(number, job.tasks_of_pixel)
-    part, work = number - rank * job.tasks_of_pixel, _Work()
+    part = number - rank * job.tasks_of_pixel
+    work = _Work()
     if job.is_pilot:
         slot = wave.budgets[rank].pixel * job.tasks_of_pixel + part
         work = _Work(rank, 0, job.first_sample + part + ti.Vector([0, 1]), slot, slot * NOTED_VERTICES)
     else:
-        block, size = ti.raw_div(part, job.replicates), BLOCK_DEPTH * job.replicates
-        replicate, start = part - block * job.replicates, (ti.raw_div(job.first_sample, size) + block) * size
+        block = ti.raw_div(part, job.replicates)
+        size = BLOCK_DEPTH * job.replicates
+        replicate = part - block * job.replicates
+        start = (ti.raw_div(job.first_sample, size) + block) * size
         span = ti.Vector([ti.max(start, job.first_sample), ti.min(start + size, job.end_sample)])
         samples = ti.raw_div(span + (job.replicates - 1 - replicate), job.replicates)
         work = _Work(rank, replicate, samples, part * job.pixels + wave.budgets[rank].pixel, -1)
@@ -79,7 +82,9 @@ def _begin(wave: WaveRef, task: Ref, work: Ref, row_size: Constant) -> None:
     task.key = sequence_key(wave.job.seed, pixel.x, pixel.y, sequence)
     task.index, task.end = work.samples * budget.paths
     task.paths, task.paths_left, task.importance = budget.paths, budget.paths, budget.importance
-    task.slot, task.first_note, task.non_finite = work.slot, work.first_note, 0
+    task.slot = work.slot
+    task.first_note = work.first_note
+    task.non_finite = 0
     task.total = ti.Vector([wave.sums[row * row_size + work.slot] for row in range(ti.static(task.total.n))])
 
 

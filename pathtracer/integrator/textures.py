@@ -49,8 +49,12 @@ def _read_texture(wave: WaveRef, lane: Lane) -> None:
             texture.uv_set,
             uv_at(wave.scene, wave.interactions[lane].coords, texture.uv_set),
         )
-    state.centre, state.size, state.wrap = mapped(texture, state.uv), texture.image.size, texture.wrap
-    state.nearest, state.texels, state.depth = texture.nearest, texture.image.texels, texture.depth
+    state.centre = mapped(texture, state.uv)
+    state.size = texture.image.size
+    state.wrap = texture.wrap
+    state.nearest = texture.nearest
+    state.texels = texture.image.texels
+    state.depth = texture.depth
     if ti.static(wave.features.bumped):
         state.derivative = texture.derivative
 
@@ -71,18 +75,24 @@ def _read_texels(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def _filter(wave: WaveRef, lane: Lane) -> None:
     state = wave.textures[lane]
-    texture, total = wave.scene.textures[state.texture], vec4(0)
-    addresses, weights, words = state.taps.texels, state.taps.weights, state.words
+    texture = wave.scene.textures[state.texture]
+    total = vec4(0)
+    addresses = state.taps.texels
+    weights = state.taps.weights
+    words = state.words
     for tap in range(4):
         total += weights[tap] * decode(wave.scene, texture, addresses[tap], words[tap])
-    state.value, state.target = value_of(texture, total), texture.target
+    state.value = value_of(texture, total)
+    state.target = texture.target
 
 
 @builds_code
 def _set_parameter(material: Any, layout: Any, names: Any, target: Any, value: Any) -> None:
     """A slope has a texture for each of its components."""
     for name in (name for name in names if layout[name].base.kind == "f"):
-        offset, field, shape = word_offset(layout, name), getattr(material, name), layout[name].shape
+        offset = word_offset(layout, name)
+        field = getattr(material, name)
+        shape = layout[name].shape
         if name == "slope":
             for axis, part in enumerate((field.x, field.y)):
                 assign_where(target == offset + axis, part, element(value, 0))
@@ -94,7 +104,8 @@ def _set_parameter(material: Any, layout: Any, names: Any, target: Any, value: A
 @ti.func
 def _apply(wave: WaveRef, lane: Lane) -> None:
     state = wave.textures[lane]
-    target, value = ti.select(state.left > 0, state.target, -1), state.value
+    target = ti.select(state.left > 0, state.target, -1)
+    value = state.value
     _set_parameter(wave.materials[lane], wave.features.parameters, wave.parameter_names, target, value)
     state.texture, state.left = state.texture + _TEXTURE_WORDS, ti.max(state.left - 1, 0)
 

@@ -28,16 +28,19 @@ class Wave(Static):
         self, scene: SceneView, guide: Any, job: Any, budgets: Any, sums: Any, notes: Any, counters: Any
     ) -> None:
         self.scene, self.features, self.width = scene, scene.features, scene.features.wave_width
-        self.job_words, self.job = job, Table(job, JOB)[0]
+        self.job_words = job
+        self.job = Table(job, JOB)[0]
         # A loop over lanes cannot read memory within an `if`. A GPU has no registers to spare for a copy.
         if self.width > 1:
             self.job = loaded(self.job, but=("filter", "pairing", "solids"))
-        self.lights, self.guide = LightsView(scene.heap, self.job.lights, guide), GuideView(guide)
+        self.lights = LightsView(scene.heap, self.job.lights, guide)
+        self.guide = GuideView(guide)
         self.budgets = Table(budgets, SAMPLE_BUDGET)
         self.sums, self.notes, self.counters = sums, notes, counters
 
         self._set_up_lanes()
-        positions, numbers = self.interactions.vertex.point.position, self.interactions.numbers
+        positions = self.interactions.vertex.point.position
+        numbers = self.interactions.numbers
         self.light_sampler = LightSampler(
             scene, self.lights, self.queue, positions, self.paths.normal, self.paths.chances, numbers
         )
@@ -49,11 +52,14 @@ class Wave(Static):
         self.lanes: list[Lanes] = []
         self.tasks, self.new_paths = self._add(task_type(channels(features))), self._add(NewPath)
         self.paths, self.interactions = self._add(PathState), self._add(PathVertex)
-        self.materials, self.parameter_names = self._add(material_type(features)), parameter_names(features)
-        self.traversal, self.turn = Workspace(self.scene.bvh, width, features.stack_size), variable(0)
+        self.materials = self._add(material_type(features))
+        self.parameter_names = parameter_names(features)
+        self.traversal = Workspace(self.scene.bvh, width, features.stack_size)
+        self.turn = variable(0)
         self.queue, self.starting = Queue(width), Queue(width)
         if features.textured:
-            self.textures, self.textured = self._add(TextureState), Queue(width)
+            self.textures = self._add(TextureState)
+            self.textured = Queue(width)
         if features.albedo_tables or features.sheen:
             self.tabulated = Queue(width)
         if features.beckmann:

@@ -52,7 +52,8 @@ def normals_and_areas(corners: np.ndarray, handedness: Any) -> tuple[np.ndarray,
 
 
 def emitter_records(corners: np.ndarray, slots: np.ndarray, handedness: np.ndarray) -> np.ndarray:
-    records, corners = np.empty(len(slots), EMITTER), corners.astype(np.float64)
+    records = np.empty(len(slots), EMITTER)
+    corners = corners.astype(np.float64)
     edges = corners[:, 1:] - corners[:, :1]
     normals, areas = normals_and_areas(corners, handedness)
     records["slot"], records["normal"], records["area"] = slots, normals, areas
@@ -82,17 +83,18 @@ def solid_angle_pdf(
 @ti.func
 def fetch(scene: SceneRef, emitter: EmitterRef, target: AreaLightRef) -> None:
     """Copies what `sample` needs of an EMITTER to the AreaLight `target`."""
-    slot, shape = emitter.slot, target.shape
+    slot = emitter.slot
+    shape = target.shape
     item = scene.objects[scene.bvh.slots[slot].owner]
     record = scene.materials[item.material]
-    shape.a, shape.b, shape.c = (
-        corner(scene.bvh, slot, 0),
-        corner(scene.bvh, slot, 1),
-        corner(scene.bvh, slot, 2),
-    )
-    target.slot, target.normal = slot, emitter.normal
+    shape.a = corner(scene.bvh, slot, 0)
+    shape.b = corner(scene.bvh, slot, 1)
+    shape.c = corner(scene.bvh, slot, 2)
+    target.slot = slot
+    target.normal = emitter.normal
     target.area, target.ray_offset = emitter.area, emitter.ray_offset
-    target.emission, target.double_sided = record.parameters.emission, record.double_sided
+    target.emission = record.parameters.emission
+    target.double_sided = record.double_sided
     if ti.static(scene.features.spheres):
         shape.radius = item.radius
     if ti.static(may_vary(scene.features)):
@@ -108,7 +110,8 @@ def may_vary(features: Any) -> bool:
 def sample_triangle(light: AreaLightRef, position: Vec3Ref, u: vec2) -> AreaSample:
     shape = light.shape
     sampled = triangle.sample(shape, position, u)
-    flat, a = sampled.xy, shape.a
+    flat = sampled.xy
+    a = shape.a
     point = Point(
         a + ((shape.b - a) * flat.x + (shape.c - a) * flat.y), light.normal, light.area, light.ray_offset
     )

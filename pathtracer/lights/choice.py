@@ -27,7 +27,9 @@ def pack_chances(weights: np.ndarray, preferences: np.ndarray) -> np.ndarray:
 def _chance(
     scene: SceneRef, lights: LightsRef, chances: i32, index: i32, position: Vec3Ref, normal: Vec3Ref
 ) -> f32:
-    table, item, within = lights.table, index, 1.0
+    table = lights.table
+    item = index
+    within = 1.0
     if ti.static(scene.features.light_tree):
         if index >= table.first_near and table.count > table.first_near:
             item = table.first_near

@@ -29,8 +29,10 @@ def pack_radiance(heap: Heap, record: Any, radiance: np.ndarray, axes: np.ndarra
     height, width = radiance.shape[:2]
     texels = np.empty((height, width, 4), np.float32)
     texels[..., :3], texels[..., 3] = radiance, density
-    record["constant"], record["texels"] = radiance[0, 0], heap.add(texels)
-    record["size"], record["axes"] = (width, height), axes
+    record["constant"] = radiance[0, 0]
+    record["texels"] = heap.add(texels)
+    record["size"] = (width, height)
+    record["axes"] = axes
 
 
 def pack_environment(heap: Heap, record: np.ndarray, environment: Environment, cache: BuildCache) -> float:
@@ -69,7 +71,8 @@ def bilinear(scene: SceneRef, sky: EnvironmentRef, place: SkyPlaceRef) -> Emissi
     size, texels = sky.size, sky.texels
     cell = ti.floor(place.texel, i32)
     blend = place.texel - cell
-    columns, rows = cell.x + ti.Vector([0, 1]), ti.min(ti.max(cell.y + ti.Vector([0, 1]), 0), size.y - 1)
+    columns = cell.x + ti.Vector([0, 1])
+    rows = ti.min(ti.max(cell.y + ti.Vector([0, 1]), 0), size.y - 1)
     columns = 4 * ti.select(columns < 0, size.x - 1, ti.select(columns < size.x, columns, 0))
     upper, lower = texels + 4 * size.x * rows
     value = (scene.vec4s[upper + columns.x] * (1 - blend.y) + scene.vec4s[lower + columns.x] * blend.y) * (

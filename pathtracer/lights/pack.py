@@ -32,7 +32,8 @@ def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None
     A light is chosen by its power, or by the tree where there are many. Power does not compare near lights with
     infinitely distant ones, so the two kinds share the samples equally.
     """
-    heap, table = packed.surfaces.heap, np.zeros((), LIGHTS)
+    heap = packed.surfaces.heap
+    table = np.zeros((), LIGHTS)
     sky = 0.0
     if scene.environment is not None:
         sky = pack_environment(heap, table["environment"], scene.environment, cache or BuildCache())
@@ -49,7 +50,8 @@ def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None
     if not near_power.any():
         near_power = near_power[:0]
     elif has_tree:
-        (table["tree"], branches), near_power = pack_tree(heap, sources), np.ones(1)
+        (table["tree"], branches) = pack_tree(heap, sources)
+        near_power = np.ones(1)
         groups[len(far_power) :] = len(far_power) + 1 + branches
     power = np.concatenate([kind / (kind.sum() or 1) for kind in (far_power, near_power)])
     table["count"] = len(power) if power.any() else 0
@@ -57,9 +59,11 @@ def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None
     sized = np.lexsort([-punctual["radius"], punctual["distant"] == 0]).astype(np.int32)
     sized = sized[punctual["radius"][sized] > 0]
     punctual["unsought"][sized[MOST_SOUGHT:]] = True
-    table["sized"], table["sized_count"] = heap.add(sized), len(sized)
+    table["sized"] = heap.add(sized)
+    table["sized_count"] = len(sized)
     table["punctual"], table["emitters"] = heap.add(punctual), heap.add(emitters)
-    table["first_near"], table["first_triangle"] = 1 + distant, 1 + len(punctual)
+    table["first_near"] = 1 + distant
+    table["first_triangle"] = 1 + len(punctual)
     has_sky = scene.environment is not None and bool(
         scene.environment.intensity * scene.environment.radiance.any()
     )
@@ -83,7 +87,8 @@ def _glow_bounds(surfaces: np.ndarray, packed: Traceable) -> np.ndarray:
 
 
 def _lamps(punctual: np.ndarray) -> np.ndarray:
-    sources, radii = np.zeros(len(punctual), SOURCE), punctual["radius"][:, None]
+    sources = np.zeros(len(punctual), SOURCE)
+    radii = punctual["radius"][:, None]
     sources["low"], sources["high"] = punctual["position"] - radii, punctual["position"] + radii
     power = punctual_power(punctual)
     sources["lobe"] = punctual["direction"] * power[:, None] / np.pi
@@ -101,7 +106,8 @@ def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.
     objects["first_light"] = -1
     objects["first_light"][items] = firsts = np.cumsum(counts) - counts
     rows = (packed.first_triangles[items] - firsts).repeat(counts) + np.arange(counts.sum())
-    corners, radii = packed.corners[rows], np.abs(objects["radius"][items]).repeat(counts)[:, None]
+    corners = packed.corners[rows]
+    radii = np.abs(objects["radius"][items]).repeat(counts)[:, None]
     emitters = emitter_records(
         corners, packed.bvh.slots[rows], objects["handedness"][items].repeat(counts)[:, None]
     )
@@ -111,8 +117,6 @@ def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.
     sources["low"], sources["high"] = corners.min(axis=1) - radii, corners.max(axis=1) + radii
     flux = emitters["area"] * exitances(materials)[items].repeat(counts)
     all_round = np.repeat([materials[i].double_sided for i in items], counts).astype(bool) | (radii[:, 0] > 0)
-    sources["even"], sources["lobe"] = (
-        all_round * flux / (4 * np.pi),
-        emitters["normal"] * (~all_round * flux / np.pi)[:, None],
-    )
+    sources["even"] = all_round * flux / (4 * np.pi)
+    sources["lobe"] = emitters["normal"] * (~all_round * flux / np.pi)[:, None]
     return emitters, sources

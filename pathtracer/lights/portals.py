@@ -30,16 +30,19 @@ Exit: Any = ti.types.struct(bin=i32, pdf=f32)
 def look_up(words: ArrayRef, box: PortalsRef, panels: i32, origin: Vec3Ref, direction: Vec3Ref) -> Exit:
     """Takes no branch, so that it can run across lanes. A ray that misses the box has a `pdf` of 0."""
     scale = 1 / box.size
-    start, step = (origin - box.low) * scale, direction * scale
+    start = (origin - box.low) * scale
+    step = direction * scale
     step = ti.select(abs(step) < 1e-25, 1e-25, step)
-    ahead, inverse = ti.select(step > 0, 1.0, 0.0), 1 / step
+    ahead = ti.select(step > 0, 1.0, 0.0)
+    inverse = 1 / step
     leaves = (ahead - start) * inverse
     axis = ti.select(leaves.x < ti.min(leaves.y, leaves.z), 0, ti.select(leaves.y < leaves.z, 1, 2))
     distance = component(leaves, axis)
     point = (start + distance * step) * _ACROSS
     flat = ti.select(axis == 0, point.yz, ti.select(axis == 1, point.zx, point.xy))
     square = ti.cast(ti.min(ti.max(flat, 0), _ACROSS - 1), i32)
-    coarse, fine = square >> _BIN_BITS, square & (BINS_ACROSS - 1)
+    coarse = square >> _BIN_BITS
+    fine = square & (BINS_ACROSS - 1)
     panel = ((2 * axis + i32(component(ahead, axis))) * PANELS_ACROSS + coarse.y) * PANELS_ACROSS + coarse.x
     within = fine.y * BINS_ACROSS + fine.x
     chance = discrete.probability_of(words, panels, panel)
@@ -63,7 +66,8 @@ def direction_through(box: PortalsRef, panel: i32, within: i32, origin: Vec3Ref,
     coarse = ti.Vector([panel, panel >> _PANEL_BITS]) & (PANELS_ACROSS - 1)
     fine = ti.Vector([within, within >> _BIN_BITS]) & (BINS_ACROSS - 1)
     side = panel >> (2 * _PANEL_BITS)
-    axis, turned = side >> 1, vec3(side & 1, (coarse * BINS_ACROSS + fine + to_unit(rest)) / _ACROSS)
+    axis = side >> 1
+    turned = vec3(side & 1, (coarse * BINS_ACROSS + fine + to_unit(rest)) / _ACROSS)
     offset = (
         box.low
         - origin

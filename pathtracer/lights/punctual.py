@@ -44,11 +44,14 @@ def punctual_power(records: np.ndarray) -> np.ndarray:
 
 @ti.func
 def _cone(light: PunctualRef, position: Vec3Ref) -> _Cone:
-    axis, distance, sine = -light.direction, FAR, light.radius
+    axis = -light.direction
+    distance = FAR
+    sine = light.radius
     if not light.distant:
         offset = light.position - position
         distance = ti.sqrt(dot(offset, offset) + 1e-30)
-        axis, sine = offset / distance, ti.min(sine / distance, 1)
+        axis = offset / distance
+        sine = ti.min(sine / distance, 1)
     square = sine * sine
     return _Cone(axis, distance, square, square / (1 + ti.sqrt(1 - square)))
 
@@ -90,7 +93,8 @@ def sample(light: PunctualRef, position: Vec3Ref, u: vec2) -> LightSample:
 @ti.func
 def crossing(light: PunctualRef, origin: Vec3Ref, direction: Vec3Ref) -> LightSample:
     """What a ray gets from the light; `pdf` is 0 if it misses."""
-    cone, result = _cone(light, origin), LightSample()
+    cone = _cone(light, origin)
+    result = LightSample()
     aside = cross(cone.axis, direction)
     if dot(aside, aside) < cone.sine_squared and dot(cone.axis, direction) > 0:
         if cone.sine_squared >= _LEAST_SINE_SQUARED:

@@ -38,7 +38,10 @@ class LightSampler(Static):
         chances: Lanes,
         numbers: Lanes,
     ) -> None:
-        self.scene, self.lights, self.queue, self.width = scene, lights, queue, queue.width
+        self.scene = scene
+        self.lights = lights
+        self.queue = queue
+        self.width = queue.width
         self.positions, self.normals, self.numbers = positions, normals, numbers
         self.chances = chances
         self.state = Lanes(_Sampling, self.width)
@@ -57,7 +60,10 @@ def _begin_choice(sampler: LightSamplerRef, lane: Lane) -> None:
 def _end_choice(sampler: LightSamplerRef, lane: Lane) -> None:
     state = sampler.state[lane]
     state.choice = end_search(sampler.lights.words, state.search)
-    state.is_surface, state.surface.varies, state.light.pdf, state.light.slot = False, False, 0, NONE
+    state.is_surface = False
+    state.surface.varies = False
+    state.light.pdf = 0
+    state.light.slot = NONE
     state.is_triangle = False
 
 
@@ -65,8 +71,12 @@ def _end_choice(sampler: LightSamplerRef, lane: Lane) -> None:
 def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
     """After the choice within the tree, if there is one. A punctual light is sampled at once."""
     scene, lights = ti.static(sampler.scene, sampler.lights)
-    table, numbers, state = lights.table, sampler.numbers[lane], sampler.state[lane]
-    position, normal, choice = sampler.positions[lane], sampler.normals[lane], state.choice
+    table = lights.table
+    numbers = sampler.numbers[lane]
+    state = sampler.state[lane]
+    position = sampler.positions[lane]
+    normal = sampler.normals[lane]
+    choice = state.choice
     if ti.static(scene.features.light_tree):
         if choice.index == table.first_near:
             near = tree.choose(
@@ -84,7 +94,8 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
     if choice.index >= table.first_triangle:
         emitter = lights.emitters[table.emitters + (choice.index - table.first_triangle) * _EMITTER_WORDS]
         area.fetch(scene, emitter, state.surface)
-        state.is_surface, state.is_triangle = True, state.surface.shape.radius == 0
+        state.is_surface = True
+        state.is_triangle = state.surface.shape.radius == 0
     elif choice.index > 0:
         if ti.static(scene.features.punctual_lights):
             record = lights.punctual[table.punctual + (choice.index - 1) * _PUNCTUAL_WORDS]

@@ -20,7 +20,8 @@ class SkySampler(Static):
 
     def __init__(self, scene: Any, sky: Any, width: int, samples: Lanes) -> None:
         self.scene, self.sky, self.width, self.samples = scene, sky, width, samples
-        self.queue, self.requests = Queue(width), Lanes(_SkySample, width)
+        self.queue = Queue(width)
+        self.requests = Lanes(_SkySample, width)
 
 
 @ti.func
@@ -37,7 +38,8 @@ def _search_rows(sampler: SkySamplerRef, index: Lane) -> None:
 
 @ti.func
 def _search_columns(sampler: SkySamplerRef, index: Lane) -> None:
-    state, sky = sampler.requests[index], sampler.sky
+    state = sampler.requests[index]
+    sky = sampler.sky
     state.row = end_search(sampler.scene.heap, state.search)
     state.search = begin_search(sky.column_sums + state.row.index * (sky.size.x + 1), state.bits.x)
 
@@ -65,7 +67,8 @@ def _deliver(sampler: SkySamplerRef, lane: Lane) -> None:
 @ti.func
 def sample_sky(sampler: SkySamplerRef) -> None:
     """Serves all requests."""
-    count, size = sampler.queue.count, sampler.sky.size
+    count = sampler.queue.count
+    size = sampler.sky.size
     if count > 0:
         for_first(count, _search_rows, sampler)
         bisect(sampler.scene.heap, sampler.requests.search, sampler.width, count, size.y)

@@ -24,7 +24,8 @@ def _cone(shape: ShapeRef, position: Vec3Ref) -> _Cone:
 @ti.func
 def sample_outward(shape: ShapeRef, position: Vec3Ref, u: vec2) -> vec3:
     """The way from the centre to the point that is chosen. The law of cosines gives it without a ray."""
-    cone, drop = _cone(shape, position), 2 * u.x
+    cone = _cone(shape, position)
+    drop = 2 * u.x
     if cone.sine_squared < _MOST_SINE_SQUARED:
         fall = u.x * cone.height
         share = ti.min(fall * (2 - fall) / cone.sine_squared, 1)

@@ -50,23 +50,32 @@ def pack_tree(heap: Heap, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     glows = np.column_stack([sources["even"], np.linalg.norm(sources["lobe"], axis=1), sources["lobe"]])
     lit = np.flatnonzero(glows.any(axis=1))
     forest = build_forest(boxes_around(sources["low"][lit], sources["high"][lit]), np.array([len(lit)]), 1)
-    wide, lights = collapse(forest, 1, WIDTH).nodes, lit[forest.items[:, 0]]
-    low, high, children = wide["bounds"][:, :3], wide["bounds"][:, 3:], wide["children"].ravel()
+    wide = collapse(forest, 1, WIDTH).nodes
+    lights = lit[forest.items[:, 0]]
+    low = wide["bounds"][:, :3]
+    high = wide["bounds"][:, 3:]
+    children = wide["children"].ravel()
     leaves, inner = np.flatnonzero(children < 0), np.flatnonzero(children > 0)
     numbers = lights[~children[leaves]]
 
-    nodes, places = np.zeros(len(wide), NODE), np.full(len(sources), -1, np.int32)
-    children[leaves], places[numbers] = ~numbers, leaves
-    nodes["children"], nodes["place"][0] = children.reshape(-1, WIDTH), -1
+    nodes = np.zeros(len(wide), NODE)
+    places = np.full(len(sources), -1, np.int32)
+    children[leaves] = ~numbers
+    places[numbers] = leaves
+    nodes["children"] = children.reshape(-1, WIDTH)
+    nodes["place"][0] = -1
     nodes["place"][children[inner]] = inner
     sums = _cluster_sums(glows[numbers] * (_TOTAL / glows[:, :2].sum()), leaves, nodes["place"])
-    used, peak = nodes["children"] != 0, np.linalg.norm(sums[..., 2:], axis=2)
+    used = nodes["children"] != 0
+    peak = np.linalg.norm(sums[..., 2:], axis=2)
     # Lobes that point different ways add up to an even glow.
     even = sums[..., 0] + 0.25 * (sums[..., 1] - peak) + _DOUBT * peak
-    nodes["even"], nodes["peak"] = np.maximum(even, _LEAST) * used, peak
+    nodes["even"] = np.maximum(even, _LEAST) * used
+    nodes["peak"] = peak
     nodes["radius"] = np.linalg.norm(np.where(used[:, None], high - low, 0), axis=1) / 2
     for index, axis in enumerate("xyz"):
-        nodes["centre"][axis], nodes["lobe"][axis] = (low + high)[:, index] / 2, sums[..., 2 + index]
+        nodes["centre"][axis] = (low + high)[:, index] / 2
+        nodes["lobe"][axis] = sums[..., 2 + index]
     branches = places.clip(min=0)
     while (below := branches >= WIDTH).any():
         branches[below] = nodes["place"][branches[below] // WIDTH]
@@ -79,7 +88,8 @@ def _cluster_sums(glows: np.ndarray, places: np.ndarray, node_places: np.ndarray
     while len(places):
         sums += np.transpose([np.bincount(places, column, len(sums)) for column in glows.T])
         places = node_places[places // WIDTH]
-        glows, places = glows[places >= 0], places[places >= 0]
+        glows = glows[places >= 0]
+        places = places[places >= 0]
     return sums.reshape(len(node_places), WIDTH, -1)
 
 
@@ -98,7 +108,8 @@ def _estimates(node: Ref, position: Vec3Ref, normal: Vec3Ref) -> Any:
 
 @ti.func
 def _preferred(estimates: ValueRef, preference: PreferenceRef) -> Any:
-    changed, share = estimates * preference.factors, preference.share
+    changed = estimates * preference.factors
+    share = preference.share
     return estimates * (1 - share) + changed * (share * estimates.sum() / (changed.sum() + 1e-37))
 
 
@@ -113,7 +124,10 @@ def choose(
     bits: u32,
 ) -> Choice:
     """`first` is the random number for the upper levels, and `bits` give those for the lower."""
-    child, chance, u, fresh = 0, 1.0, first, bits
+    child = 0
+    chance = 1.0
+    u = first
+    fresh = bits
     while child >= 0:
         node = ti.static(Table(heap, NODE, 1))[tree.nodes + child * _NODE_WORDS]
         weights = _estimates(node, position, normal)

@@ -24,7 +24,9 @@ def _view(shape: ShapeRef, position: Vec3Ref) -> _View:
     a, b, c = shape.a - position, shape.b - position, shape.c - position
     inverses = 1 / ti.sqrt(vec3(dot(a, a), dot(b, b), dot(c, c)) + 1e-37)
     a, b, c = a * inverses.x, b * inverses.y, c * inverses.z
-    volume, near, far = abs(dot(a, cross(b - a, c - a))), 0.5 * dot(a + b, a + b), dot(a + b, c)
+    volume = abs(dot(a, cross(b - a, c - a)))
+    near = 0.5 * dot(a + b, a + b)
+    far = dot(a + b, c)
     return _View(a, b, c, inverses, volume, near, far, atan2pi(volume, near + far))
 
 

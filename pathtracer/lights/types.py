@@ -67,6 +67,7 @@ class LightsView(View):
     """`words` hold what `chances` packs."""
 
     def __init__(self, heap: Any, address: Any, words: Any) -> None:
-        self.words, self.preferences = words, Table(words, PREFERENCE, 1)
+        self.words = words
+        self.preferences = Table(words, PREFERENCE, 1)
         self.table = Table(heap, LIGHTS, 1)[address]
         self.punctual, self.emitters = Table(heap, PUNCTUAL, 1), Table(heap, EMITTER, 1)

@@ -71,7 +71,8 @@ class Keywords(Description):
         """In words, each setting in an image's header that biases it."""
         found = []
         for name in cls.having(Effect.BIAS):
-            default, bias = cls.model_fields[name].default, cls.options()[name].bias
+            default = cls.model_fields[name].default
+            bias = cls.options()[name].bias
             value = header.get(name, default)
             if isinstance(bias, Mapping):
                 found += [text for biased, text in bias.items() if value == biased]

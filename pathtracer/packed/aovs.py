@@ -39,7 +39,8 @@ def aovs_at(
     side = ti.select(dot(direction, point.normal) > 0, -1, 1)
     normal = side * shading_at(scene, coords, point, by_name(scene, values)).normal
     depth = distance * ti.select(camera.panoramic, 1.0, dot(direction, camera.axes[2]))
-    uv, albedo = uv_at(scene, coords, 0), by_name(scene, values).base_color
+    uv = uv_at(scene, coords, 0)
+    albedo = by_name(scene, values).base_color
     measures = _Measures(depth, distance, point.position, normal, side * point.normal, uv, albedo)
     return Aovs(ti.bit_cast(measures, i32), item.id)
 

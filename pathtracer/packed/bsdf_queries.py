@@ -82,7 +82,8 @@ class PackedBsdf:
         """An ANSWER for each QUERY."""
         out = np.zeros(queries.shape, ANSWER)
         if queries.size:
-            arrays, floats = map(backend.upload, self._arrays), out.reshape(-1).view(np.float32)
+            arrays = map(backend.upload, self._arrays)
+            floats = out.reshape(-1).view(np.float32)
             _answer(
                 queries.size,
                 self._features,

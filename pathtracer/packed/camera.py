@@ -31,16 +31,19 @@ CAMERA = np.dtype(
 
 def camera_record(camera: Camera, size: tuple[int, int], origin: np.ndarray) -> Any:
     record = np.zeros((), CAMERA)
-    record["position"], record["axes"] = camera.position - origin, camera.axes()
+    record["position"] = camera.position - origin
+    record["axes"] = camera.axes()
     record["orthographic"] = camera.projection == "orthographic"
     record["panoramic"] = camera.projection == "equirectangular"
     record["centre"], (width, height) = image_plane(camera, size)
-    record["pixel_size"], record["pixel_aspect"] = height, width / height
+    record["pixel_size"] = height
+    record["pixel_aspect"] = width / height
     record["lens_radius"] = camera.lens_radius
     record["focus_distance"] = camera.focus_distance or np.linalg.norm(
         np.subtract(camera.target, camera.position)
     )
-    record["near"], record["far"] = camera.near, min(camera.far or FAR, FAR)
+    record["near"] = camera.near
+    record["far"] = min(camera.far or FAR, FAR)
     return record
 
 
@@ -53,11 +56,14 @@ def camera_ray(camera: CameraRef, pixel: ValueRef, offset: vec2, u_lens: vec2) -
         lens = camera.lens_radius * warps.disk(u_lens)
         start += lens
         slope -= lens / camera.focus_distance
-    axes, local = camera.axes, normalize(vec3(slope, 1))
-    origin, cosine = camera.position + combine(axes, vec3(start, 0)), local.z
+    axes = camera.axes
+    local = normalize(vec3(slope, 1))
+    origin = camera.position + combine(axes, vec3(start, 0))
+    cosine = local.z
     if camera.panoramic:
         sin, cos = sincospi(2 * film)
-        local, cosine = normalize(vec3(sin.x * cos.y, sin.y, cos.x * cos.y)), 1.0
+        local = normalize(vec3(sin.x * cos.y, sin.y, cos.x * cos.y))
+        cosine = 1.0
     far = ti.min(camera.far / cosine, FAR)
     return Ray(origin, combine(axes, local), camera.near / cosine, far, PrimitiveId(NONE, NONE), NONE)
 

@@ -41,13 +41,18 @@ def lookup(scene: SceneRef, texture: TextureRef, uv: vec2, spread: SpreadRef) ->
     # A texel of a smaller level is a box already.
     own = ti.max((1 / (scale * scale) - 1) / 12, 0)
     variances = (covariance.xy + (least - (mean - radius)) - own) * scale * scale
-    variances, shear = ti.max(variances, _LEAST_VARIANCE), covariance.z * scale.x * scale.y
+    variances = ti.max(variances, _LEAST_VARIANCE)
+    shear = covariance.z * scale.x * scale.y
     slope = shear / variances.y
     narrow = ti.max(variances.x - slope * shear, 0.5 * _LEAST_VARIANCE)
-    centre, total, weights = within_period(texture, uv) * image.size - 0.5, vec4(0), 0.0
+    centre = within_period(texture, uv) * image.size - 0.5
+    total = vec4(0)
+    weights = 0.0
     reach = ti.sqrt(_CUTOFF * vec2(narrow, variances.y))
     if level == texture.last_level:
-        centre, reach, slope = vec2(0), vec2(0), 0.0
+        centre = vec2(0)
+        reach = vec2(0)
+        slope = 0.0
     for row in range(ti.ceil(centre.y - reach.y, i32), ti.floor(centre.y + reach.y, i32) + 1):
         down = row - centre.y
         middle = centre.x + slope * down

@@ -23,7 +23,8 @@ def interaction_at(
 ) -> SurfaceInteraction:
     inside = dot(to_viewer, point.normal) < 0
     side = ti.select(inside, -1.0, 1.0)
-    normal, true_normal = shading.normal * side, point.normal * side
+    normal = shading.normal * side
+    true_normal = point.normal * side
     vertex = SurfaceInteraction(point, Surface(1, inside, normal, true_normal), to_viewer)
     if ti.static(scene.features.glossy):
         vertex.turned = material.model != MODEL_CODES["lambert"]

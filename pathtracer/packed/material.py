@@ -38,7 +38,8 @@ def material_type(features: Any) -> Any:
 
     Codes are floats there: LLVM turns tests of one integer into a switch, which it cannot vectorise.
     """
-    layout, codes = features.parameters, ("model", "distribution", "masking")
+    layout = features.parameters
+    codes = ("model", "distribution", "masking")
     return struct_of(
         np.dtype([(name, "f4" if name in codes else layout[name]) for name in parameter_names(features)])
     )
@@ -95,7 +96,9 @@ def resolve(scene: SceneRef, coords: CoordsRef, texture_count: i32, footprint: F
     item = scene.objects[coords.object]
     values = ti.static(Table(scene.heap, ("i4", material_words(scene)), 1))[item.material]
     if ti.static(scene.features.textured):
-        uv, spread, uv_set = vec2(0), Spread(), -1
+        uv = vec2(0)
+        spread = Spread()
+        uv_set = -1
         for index in range(texture_count):
             texture = scene.textures[scene.materials[item.material].textures + index * _TEXTURE_WORDS]
             if texture.uv_set != uv_set:

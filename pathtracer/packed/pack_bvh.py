@@ -44,9 +44,11 @@ class Traceable:
 
     def upload(self) -> tuple[Any, ...]:
         """The arguments of `SceneView`."""
-        bvh, (features, heap, texels) = self.bvh, self.surfaces.upload()
+        bvh = self.bvh
+        (features, heap, texels) = self.surfaces.upload()
         trees = [backend.upload(words_of(array)) for array in (bvh.nodes, bvh.leaves, bvh.instances)]
-        width, doublings = bvh.nodes["children"].shape[1], ((bvh.depth - 1) // _LEAST_STACK).bit_length()
+        width = bvh.nodes["children"].shape[1]
+        doublings = ((bvh.depth - 1) // _LEAST_STACK).bit_length()
         features = replace(
             features,
             instanced=len(bvh.instances) > 0,
@@ -98,7 +100,8 @@ def _build_groups(
     labels = np.arange(len(corners), dtype=np.int32) - np.repeat(starts, counts)
     owners = np.repeat(np.append(surfaces.addresses[in_world], np.zeros(len(shared), np.int32)), counts)
     world_group = [counts[: len(in_world)].sum()] if len(in_world) else []
-    first_triangles, radii = np.zeros(len(meshes), np.int32), np.abs(surfaces.radii)
+    first_triangles = np.zeros(len(meshes), np.int32)
+    radii = np.abs(surfaces.radii)
     first_triangles[in_world] = starts[: len(in_world)]
     spheres = dict(zip(first_triangles[radii != 0].tolist(), radii[radii != 0].tolist(), strict=True))
     triangles = Triangles(

@@ -34,7 +34,8 @@ class MaterialPacker:
         self._fill_parameters(record["parameters"], material)
         self._fill_tables(record["parameters"], material)
         textures = self._texture_records(material)
-        record["textures"], record["all_textures"] = self._heap.add(textures), len(textures)
+        record["textures"] = self._heap.add(textures)
+        record["all_textures"] = len(textures)
         record["opacity_textures"] = isinstance(material.opacity, Texture)
         record["emission_textures"] = sum(isinstance(getattr(material, name), Texture) for name in _FIRST)
         if isinstance(material, CookTorrance) and material.has("clearcoat"):
@@ -55,8 +56,10 @@ class MaterialPacker:
             heights["scale"], heights["bias"] = (
                 heights[key] * material.bump_scale for key in ("scale", "bias")
             )
-            heights["nearest"], values = False, material.bump_map.values()[:, 0] * material.bump_scale
-            record["height"], record["height_range"] = self._heap.add(heights), (values.min(), values.max())
+            heights["nearest"] = False
+            values = material.bump_map.values()[:, 0] * material.bump_scale
+            record["height"] = self._heap.add(heights)
+            record["height_range"] = (values.min(), values.max())
         if material.light_map is not None:
             record["light_map"] = self._heap.add(
                 self._textures.parameter(material.light_map, "emission", _IRRADIANCE)
@@ -64,7 +67,8 @@ class MaterialPacker:
 
     def _texture_records(self, material: Material) -> np.ndarray:
         """Those of the bump map come last."""
-        marks, packer = model_of(type(material)).parameters(), self._textures
+        marks = model_of(type(material)).parameters()
+        packer = self._textures
         stored = self._stored_names(material)
         names = [*_FIRST, *(name for name in marks if name not in _FIRST)]
         records = [

@@ -28,8 +28,10 @@ def _fill_transforms(records: np.ndarray, transforms: np.ndarray) -> None:
     cofactors = np.cross(columns[:, [1, 2, 0]], columns[:, [2, 0, 1]])
     handedness = np.where(np.linalg.det(columns) < 0, -1, 1)
     scale = handedness / np.maximum(np.abs(cofactors).max(axis=(1, 2)), 1e-300)
-    records["linear"], records["translation"] = columns, transforms[:, :3, 3]
-    records["handedness"], records["normal_matrix"] = handedness, cofactors * scale[:, None, None]
+    records["linear"] = columns
+    records["translation"] = transforms[:, :3, 3]
+    records["handedness"] = handedness
+    records["normal_matrix"] = cofactors * scale[:, None, None]
 
 
 def _add_attribute(heap: Heap, mesh: Mesh, name: str) -> int:

@@ -52,17 +52,22 @@ class TexturePacker:
         self._mipmaps: dict[tuple[int, bool], tuple[int, int]] = {}
 
     def parameter(self, texture: Texture, name: str, mark: Parameter) -> Any:
-        image, srgb = texture.image, texture.is_srgb(mark.is_color)
+        image = texture.image
+        srgb = texture.is_srgb(mark.is_color)
         if id(image) not in self._images:
             self._images[id(image)] = self._add_image(texture.rgba())
         record = np.zeros((), TEXTURE)
-        record["image"], record["depth"], record["srgb"] = self._images[id(image)], image.itemsize, srgb
+        record["image"] = self._images[id(image)]
+        record["depth"] = image.itemsize
+        record["srgb"] = srgb
         if self._wants_mipmaps:
             record["mipmaps"], record["last_level"] = self._add_mipmaps(texture, srgb)
         record["wrap"] = [WRAPS.index(mode) for mode in texture.wrap]
         record["nearest"] = texture.filter == "nearest"
-        record["uv_set"], record["uv_columns"] = texture.uv_set, np.transpose(texture.uv_transform)
-        record["target"], record["width"] = word_offset(self._parameters, name), mark.width
+        record["uv_set"] = texture.uv_set
+        record["uv_columns"] = np.transpose(texture.uv_transform)
+        record["target"] = word_offset(self._parameters, name)
+        record["width"] = mark.width
         record["channels"] = (0, 1, 2) if texture.channel is None else "rgba".index(texture.channel)
         record["scale"], record["bias"] = texture.scale, texture.offset
         record["low"], record["high"] = mark.low, mark.high
@@ -80,7 +85,9 @@ class TexturePacker:
         records = [self.parameter(texture, "slope", Parameter(1, -_MOST, _MOST)) for _ in range(2)]
         for axis, record in enumerate(records):
             record["derivative"][axis], record["target"] = True, record["target"] + axis
-            record["scale"], record["bias"], record["nearest"] = record["scale"] * strength, 0, False
+            record["scale"] = record["scale"] * strength
+            record["bias"] = 0
+            record["nearest"] = False
         return records
 
     def _add_image(self, rgba: np.ndarray) -> np.ndarray:

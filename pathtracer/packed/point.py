@@ -57,20 +57,25 @@ def shape_at(scene: SceneRef, slot: i32, coords: CoordsRef) -> Shape:
     shape = Shape(a, b, c, item.handedness)
     if ti.static(scene.features.instanced):
         if not item.baked:
-            linear, extent = item.linear, ti.max(abs(a), abs(b), abs(c))
+            linear = item.linear
+            extent = ti.max(abs(a), abs(b), abs(c))
             shape.a, shape.b, shape.c = combine(linear, a), combine(linear, b), combine(linear, c)
             # The next ray is rounded again on its way into object space, along every axis.
             shape.magnitude = 4 * largest(combine([abs(linear[0]), abs(linear[1]), abs(linear[2])], extent))
             shape.shift = item.translation
     if ti.static(scene.features.spheres):
-        shape.radius, shape.pole = item.radius, item.linear[1]
+        shape.radius = item.radius
+        shape.pole = item.linear[1]
     return shape
 
 
 @ti.func
 def point_of(features: FeaturesRef, shape: ShapeRef, weights: vec3) -> Point:
     """The position comes from the corners, not from the ray, so its error does not grow with distance."""
-    a, b, c, shift = shape.a, shape.b, shape.c, vec3(0)
+    a = shape.a
+    b = shape.b
+    c = shape.c
+    shift = vec3(0)
     magnitude = ti.max(abs(a), abs(b), abs(c))
     if ti.static(features.instanced):
         shift = shape.shift
@@ -89,7 +94,8 @@ def point_at(scene: SceneRef, slot: i32, coords: CoordsRef) -> Point:
 
 @ti.func
 def point_on_sphere(shape: ShapeRef, outward: Vec3Ref) -> Point:
-    centre, radius = shape.a, abs(shape.radius)
+    centre = shape.a
+    radius = abs(shape.radius)
     around = cross(shape.pole, outward)
     down = cross(around, outward) * (PI * radius / ti.sqrt(dot(around, around) + 1e-37))
     return Point(
@@ -130,7 +136,8 @@ def interpolate(scene: SceneRef, coords: CoordsRef, table: TableRef, address: i3
 @ti.func
 def uv_step(scene: SceneRef, coords: CoordsRef, uv_set: i32, weights: vec3) -> vec2:
     """The sum of the corners' texture coordinates by any weights. A set that the mesh lacks is zero."""
-    item, uv = scene.objects[coords.object], vec2(0)
+    item = scene.objects[coords.object]
+    uv = vec2(0)
     if uv_set < item.uv_sets:
         corners = SurfaceCoords(coords.object, coords.triangle, weights)
         uv = interpolate(scene, corners, scene.vec2s, item.uvs + 2 * uv_set, 2 * item.uv_sets)

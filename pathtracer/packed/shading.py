@@ -29,7 +29,8 @@ Shading: Any = ti.types.struct(normal=vec3, tangent=vec3, coat_normal=vec3)
 
 @ti.func
 def attributes_at(scene: SceneRef, coords: CoordsRef, material: MaterialRef) -> Attributes:
-    item, found = scene.objects[coords.object], Attributes()
+    item = scene.objects[coords.object]
+    found = Attributes()
     found.on_sphere = is_sphere(scene, coords)
     if item.normals != 0 and not found.on_sphere and ti.static(scene.features.passes.shading != "flat"):
         found.normal = combine(item.normal_matrix, interpolate(scene, coords, scene.vec3s, item.normals, 3))
@@ -40,7 +41,8 @@ def attributes_at(scene: SceneRef, coords: CoordsRef, material: MaterialRef) -> 
             found.handedness = ti.select(stored.w * item.handedness < 0, -1.0, 1.0)
     if ti.static(scene.features.bumped):
         bump = scene.materials[item.material].bump
-        found.bumped, rises = bump != 0, vec2(0)
+        found.bumped = bump != 0
+        rises = vec2(0)
         for edge in range(2 * found.bumped):
             step = uv_step(scene, coords, scene.textures[bump].uv_set, vec3(-1, 1 - edge, edge))
             step = ti.select(found.on_sphere, vec2(1 - edge, edge), step)
@@ -54,8 +56,10 @@ def shading_of(
     features: FeaturesRef, attributes: AttributesRef, point: PointRef, material: MaterialRef
 ) -> Shading:
     """The normals are on the triangle's front, whichever way the mesh's normals point."""
-    normal, tangent = _unit_or(attributes.normal, point.normal), vec3(0)
-    side, coat_normal = ti.select(dot(normal, point.normal) < 0, -1.0, 1.0), normal
+    normal = _unit_or(attributes.normal, point.normal)
+    tangent = vec3(0)
+    side = ti.select(dot(normal, point.normal) < 0, -1.0, 1.0)
+    coat_normal = normal
     if ti.static(features.tangents):
         if attributes.handedness != 0:
             tangent, bitangent = _tangents(features, attributes, point, normal)
@@ -89,13 +93,15 @@ def _tangents(
     bitangent = cross(normal, tangent) * attributes.handedness
     if ti.static(features.spheres):
         if attributes.on_sphere:
-            tangent, bitangent = normalize(point.first), -normalize(point.second)
+            tangent = normalize(point.first)
+            bitangent = -normalize(point.second)
     return tangent, bitangent
 
 
 @ti.func
 def _turned_grain(material: MaterialRef) -> vec2:
-    turn, grain = material.anisotropy_rotation / 360, material.grain
+    turn = material.anisotropy_rotation / 360
+    grain = material.grain
     cosine, sine = circle(turn)
     return vec2(cosine * grain.x - sine * grain.y, sine * grain.x + cosine * grain.y)
 

@@ -44,7 +44,8 @@ def wrap(texel: Ref, size: ValueRef, mode: ValueRef) -> ti.math.ivec2:
 @ti.func
 def decode(scene: SceneRef, texture: TextureRef, address: i32, first: i32) -> vec4:
     """The texel at that address, of which `first` is the first word."""
-    depth, value = texture.depth, vec4(0)
+    depth = texture.depth
+    value = vec4(0)
     if depth == 1:
         codes = ((first >> ti.Vector([0, 8, 16, 24])) & 0xFF) + ti.Vector([1, 1, 1, 0]) * (256 * texture.srgb)
         value = ti.bit_cast(ti.Vector([scene.texels[codes[channel]] for channel in range(4)]), f32)
@@ -77,10 +78,8 @@ def taps_around(features: FeaturesRef, texture: TextureRef, size: ValueRef, uv: 
     after = ti.select(nearest, 0.0, place - cell)
     before = 1 - after
     if ti.static(features.bumped):
-        before, after = (
-            ti.select(texture.derivative, -size, before),
-            ti.select(texture.derivative, size, after),
-        )
+        before = ti.select(texture.derivative, -size, before)
+        after = ti.select(texture.derivative, size, after)
     rows = ti.Vector([low.y, low.y, high.y, high.y]) * size.x
     return Taps(
         rows + ti.Vector([low.x, high.x, low.x, high.x]),
@@ -90,7 +89,8 @@ def taps_around(features: FeaturesRef, texture: TextureRef, size: ValueRef, uv: 
 
 @ti.func
 def within_level(scene: SceneRef, texture: TextureRef, image: ImageRef, uv: vec2, nearest: i32) -> vec4:
-    size, value = image.size, vec4(0)
+    size = image.size
+    value = vec4(0)
     taps = taps_around(scene.features, texture, size, uv, nearest)
     for tap in range(ti.select(nearest, 1, 4)):
         value += taps.weights[tap] * fetch(scene, texture, image.texels, taps.texels[tap])

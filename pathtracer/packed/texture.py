@@ -22,17 +22,21 @@ def _plan_probes(texture: TextureRef, spread: SpreadRef) -> _Probes:
     size = texture.image.size
     across, down = mapped_step(texture, spread.across) * size, mapped_step(texture, spread.down) * size
     across, down = ti.min(ti.max(across, -1e6), 1e6), ti.min(ti.max(down, -1e6), 1e6)
-    count, step, width = 1, vec2(0), 0.0
+    count = 1
+    step = vec2(0)
+    width = 0.0
     if spread.probes == 1:
         width = ti.sqrt(ti.max(across.norm_sqr(), down.norm_sqr()))
     elif spread.probes > 1:
-        squares, shear = across * across + down * down, across.x * across.y + down.x * down.y
+        squares = across * across + down * down
+        shear = across.x * across.y + down.x * down.y
         mean, skew = 0.5 * (squares.x + squares.y), 0.5 * (squares.x - squares.y)
         radius = ti.sqrt(skew * skew + shear * shear)
         long, short = ti.sqrt(mean + radius), ti.sqrt(ti.max(mean - radius, 0))
         count = ti.min(ti.max(ti.ceil(long / ti.max(short, 1) - 0.01, i32), 1), spread.probes)
         axis = ti.select(skew > 0, vec2(radius + skew, shear), vec2(shear, radius - skew))
-        step, width = axis * (long / (count * axis.norm(1e-30))) / size, ti.max(short, long / count)
+        step = axis * (long / (count * axis.norm(1e-30))) / size
+        width = ti.max(short, long / count)
     return _Probes(count, step, ti.min(ti.math.log2(ti.max(width, 1)), texture.last_level))
 
 
@@ -44,14 +48,16 @@ def mapped(texture: TextureRef, uv: vec2) -> vec2:
 
 @ti.func
 def lookup(scene: SceneRef, texture: TextureRef, uv: vec2, spread: SpreadRef) -> vec4:
-    centre, value = mapped(texture, uv), vec4(0)
+    centre = mapped(texture, uv)
+    value = vec4(0)
     if ti.static(scene.features.mipmapped):
         is_elliptical = False
         if ti.static(scene.features.passes.ewa):
             is_elliptical = ewa.applies(texture, spread)
             if is_elliptical:
                 value = ewa.lookup(scene, texture, centre, spread)
-        probes, nearest = _plan_probes(texture, spread), texture.nearest
+        probes = _plan_probes(texture, spread)
+        nearest = texture.nearest
         nearest = nearest or (spread.probes < 0 and not any(texture.derivative))
         level = i32(probes.level)
         blend = probes.level - level

@@ -21,14 +21,17 @@ def split_space(keys: np.ndarray, visits: int) -> np.ndarray:
 
 def split_points(keys: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
     """The splits of a tree of that depth, and the cell of each key."""
-    splits, nodes, points = np.zeros(2**depth, np.int32), np.zeros(len(keys), int), np.arange(len(keys))
+    splits = np.zeros(2**depth, np.int32)
+    nodes = np.zeros(len(keys), int)
+    points = np.arange(len(keys))
     keys = np.ascontiguousarray(keys.T, float)
     for count in 2 ** np.arange(depth):
         sizes = np.maximum(np.bincount(nodes, minlength=count), 1)
         means = np.array([np.bincount(nodes, key, count) for key in keys]) / sizes
         spreads = np.array([np.bincount(nodes, key, count) for key in (keys - means[:, nodes]) ** 2]) / sizes
         spreads[3:] *= _NORMAL_WEIGHT * spreads[:3].sum(axis=0)
-        axes, level = spreads.argmax(axis=0), splits[count : 2 * count]
+        axes = spreads.argmax(axis=0)
+        level = splits[count : 2 * count]
         level[:] = means[axes, np.arange(count)].astype(np.float32).view(np.int32) & ~AXIS_MASK | axes
         nodes += nodes + (keys[axes[nodes], points] > level.view(np.float32)[nodes])
     return splits, nodes

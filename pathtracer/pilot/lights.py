@@ -49,10 +49,8 @@ class LightChoices:
         preferences = np.zeros(len(cells), PREFERENCE)
         if has_tree:
             items[:, -1] = branches.sum(axis=1)
-            preferences["share"], preferences["factors"] = (
-                1 - floor,
-                _normalised(np.sqrt(squares[:, len(plain) :])) + 1e-6,
-            )
+            preferences["share"] = 1 - floor
+            preferences["factors"] = _normalised(np.sqrt(squares[:, len(plain) :])) + 1e-6
         weights = floor * plain + (1 - floor) * _normalised(items) * (plain > 0)
         pays = (squares * shares).sum(axis=1) > _LEAST_GAIN * (np.sqrt(squares) * shares).sum(axis=1) ** 2
         rows = pack_chances(weights[pays], preferences[pays])

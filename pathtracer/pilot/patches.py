@@ -31,14 +31,18 @@ def _rectangle(points: np.ndarray, distinct: int) -> tuple[np.ndarray, np.ndarra
     """The smallest that holds the points, widened by the gaps between them. None if they span no area."""
     centre = points.mean(axis=0, dtype=float)
     normal, first, second = np.linalg.eigh(np.cov((points - centre).T, bias=True))[1].T
-    cosines, sines = np.cos(_ANGLES)[:, None], np.sin(_ANGLES)[:, None]
+    cosines = np.cos(_ANGLES)[:, None]
+    sines = np.sin(_ANGLES)[:, None]
     frames = np.stack([cosines * first + sines * second, cosines * second - sines * first], axis=1)
     low, high = np.quantile(frames @ (points - centre).T, [_STRAY, 1 - _STRAY], axis=2)
-    best, margin = (high - low).prod(axis=1).argmin(), 2 * _STRAY + 2 / distinct
-    axes, sizes = frames[best], high[best] - low[best]
+    best = (high - low).prod(axis=1).argmin()
+    margin = 2 * _STRAY + 2 / distinct
+    axes = frames[best]
+    sizes = high[best] - low[best]
     if distinct < 3 or sizes.min() <= 1e-4 * np.abs(points).max():
         return None
-    corner, sizes = centre + (low[best] - margin * sizes) @ axes, sizes[:, None] * (1 + 2 * margin)
+    corner = centre + (low[best] - margin * sizes) @ axes
+    sizes = sizes[:, None] * (1 + 2 * margin)
     return corner, axes * sizes, np.vstack([axes / sizes, normal]), sizes.prod()
 
 

@@ -22,7 +22,8 @@ class Portals:
     def __init__(self, positions: np.ndarray, cells: int) -> None:
         low, high = np.quantile(positions.astype(float), [_STRAY, 1 - _STRAY], axis=0)
         margin = 0.01 * (high - low).max() + 1e-5 * np.abs([low, high]).max() + 1e-10
-        self._low, self._size = low - margin, high - low + 2 * margin
+        self._low = low - margin
+        self._size = high - low + 2 * margin
         self._bins, self._panels = np.zeros(PANELS * BINS), np.zeros((cells, PANELS))
         self._finds, self._by_portal, self._direct, self._rays, self._escapes = np.zeros((5, cells))
 
@@ -35,7 +36,8 @@ class Portals:
         weights = np.append(direct * notes["sky_part"], escaped * notes["escape_part"])
         found = np.flatnonzero(weights)
         bins = np.append(notes["sky_bin"], notes["escape_bin"])[found].astype(int) - 1
-        cells, weights = cells[found % len(cells)], weights[found]
+        cells = cells[found % len(cells)]
+        weights = weights[found]
         self._by_portal[:] = np.bincount(cells, weights, count)
         self._finds += np.bincount(cells, minlength=count)
         self._bins += np.bincount(bins, weights, PANELS * BINS)

@@ -75,5 +75,7 @@ NOTE_WORDS, CELL_WORDS = NOTE.itemsize // 4, CELL.itemsize // 4
 
 class GuideView(View):
     def __init__(self, words: Any) -> None:
-        self.words, self.cells, self.patches = words, Table(words, CELL, 1), Table(words, PATCH, 1)
+        self.words = words
+        self.cells = Table(words, CELL, 1)
+        self.patches = Table(words, PATCH, 1)
         self.numbers = Table(words, "f4")

@@ -50,7 +50,9 @@ def sample_budgets(colours: np.ndarray, direct: np.ndarray, costs: np.ndarray, m
     `colours` are the values by channel, and `direct` is the part of the values that had bounced at most once.
     """
     values = colours.sum(axis=3)
-    squared_scales, costs, means = _floored(values.mean(axis=2)) ** 2, _around(costs), direct.mean(axis=2)
+    squared_scales = _floored(values.mean(axis=2)) ** 2
+    costs = _around(costs)
+    means = direct.mean(axis=2)
     indirect, own = (part.var(axis=2) / squared_scales for part in (values - direct, direct))
     # Paths of the same brightness may still differ in colour.
     by_channel = (colours.var(axis=2) / _floored(colours.mean(axis=2)) ** 2).mean(axis=2)

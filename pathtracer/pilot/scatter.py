@@ -54,9 +54,11 @@ class Scatter:
                 *bright[1:],
             )
         )
-        found, count = np.flatnonzero(onward * notes["bin"]), len(self._bins)
+        found = np.flatnonzero(onward * notes["bin"])
+        count = len(self._bins)
         bins, density, lifts, ratio = (notes[name][found] for name in ("bin", "density", "lift", "ratio"))
-        cells, onward = cells[found], onward[found]
+        cells = cells[found]
+        onward = onward[found]
         squares = onward * onward
         self._bins += sum_by(cells, bins.astype(int) - 1, squares * density, self._bins.shape)
         self._sums += np.bincount(cells, onward, count)
@@ -73,10 +75,12 @@ class Scatter:
 
     def pack(self, heap: Heap, cells: np.ndarray, guide: np.ndarray) -> None:
         """Fills in the cells' `scatter`, `scatter_share` and `patch_sums`, and the guide's patches."""
-        chances, addresses = _EVEN[None], np.zeros(len(cells), int)
+        chances = _EVEN[None]
+        addresses = np.zeros(len(cells), int)
         if self._bins.any():
             patches, bins = self._find_patches(cells)
-            guide["patches"], guide["patch_count"] = heap.add(patches), len(patches)
+            guide["patches"] = heap.add(patches)
+            guide["patch_count"] = len(patches)
             grid = (bins / _EVEN).reshape(-1, SIDE, SIDE)
             blurred = _blurred(_blurred(grid).transpose(0, 2, 1)).transpose(0, 2, 1).reshape(-1, BINS)
             roots = np.sqrt(blurred) * _EVEN
@@ -94,7 +98,8 @@ class Scatter:
         cells, bins, density, onward, added, origins, ends = map(
             np.concatenate, zip(*self._bright, strict=True)
         )
-        least, none = _LEAST_PATCH_SHARE * self._squares.sum(), (np.zeros(0, PATCH), self._bins)
+        least = _LEAST_PATCH_SHARE * self._squares.sum()
+        none = (np.zeros(0, PATCH), self._bins)
         if (onward**2).sum() < least:
             return none
         patches = fit_patches(ends, added)

@@ -23,7 +23,8 @@ class GuideTrainer:
     def __init__(self, notes: np.ndarray, growth: int, lights: PackedLights, has_sky: bool) -> None:
         keys = notes["key"][notes["cell"] > 0]
         keys = keys[np.isfinite(keys).all(axis=1)]
-        self._splits, self._lights = split_space(keys, len(keys) * growth), lights
+        self._splits = split_space(keys, len(keys) * growth)
+        self._lights = lights
         count = len(self._splits)
         self._scatter = Scatter(count)
         self._portals = Portals(keys[:, :3], count) if has_sky and len(keys) else None
@@ -34,13 +35,16 @@ class GuideTrainer:
         """The NOTE `records` are of paths that gathered `values`, in pixels whose errors count against `scales`."""
         rows, notes = _written(records)
         paths = rows // NOTED_VERTICES
-        cells, went_on, count = notes["cell"].astype(int) - 1, notes["weight"] > 0, len(self._splits)
+        cells = notes["cell"].astype(int) - 1
+        went_on = notes["weight"] > 0
+        count = len(self._splits)
         onward = np.maximum(values.ravel()[paths] - notes["before"] - notes["direct"], 0) * went_on
         self._visits += np.bincount(cells, went_on, count)
         self._squares += np.bincount(cells, (onward / np.maximum(notes["weight"], 1e-20)) ** 2, count)
         variance = (values.var(axis=2, ddof=1) / scales**2).sum() * values.shape[2]
         scales = scales.ravel()[paths // values.shape[2]]
-        onward, direct = onward / scales, np.abs(notes["direct"]) / scales
+        onward = onward / scales
+        direct = np.abs(notes["direct"]) / scales
         if self._choices:
             self._choices.add(notes, cells, direct)
         if self._portals:
@@ -51,7 +55,9 @@ class GuideTrainer:
 
     def guide(self, final: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Its words, and its GUIDE record. The choice of lights is learned from the plain one, and so only `final`."""
-        heap, cells, record = Heap(), np.zeros(len(self._splits), CELL), np.zeros((), GUIDE)
+        heap = Heap()
+        cells = np.zeros(len(self._splits), CELL)
+        record = np.zeros((), GUIDE)
         overall = self._squares.sum() / max(self._visits.sum(), 1)
         squares = pooled(self._squares, self._visits, self._visits, overall, 64) + _UNSEEN * overall
         cells["brightness"] = np.minimum(np.sqrt(squares), 1e35) if self._visits.any() else PLAIN_BRIGHTNESS
@@ -71,17 +77,20 @@ class GuideTrainer:
 def _bright_rays(records: np.ndarray, rows: np.ndarray, notes: Notes, scales: np.ndarray) -> BrightRays:
     """The onward rays that ended where light sampling found far more than it does on average."""
     rays = np.flatnonzero((np.diff(rows) == 1) & (rows[1:] % NOTED_VERTICES > 0) & (notes["bin"][:-1] > 0))
-    found, ratios = np.abs(notes["direct"][rays + 1]), notes["ratio"][rays]
+    found = np.abs(notes["direct"][rays + 1])
+    ratios = notes["ratio"][rays]
     radiance = found * ratios / np.maximum(notes["weight"][rays], 1e-20)
     mean = (radiance / ratios).sum() / max(np.count_nonzero(notes["bin"]), 1)
     bright = radiance > _BRIGHT * mean
-    rays, keys = rays[bright], records["key"]
+    rays = rays[bright]
+    keys = records["key"]
     return BrightRays(rays, found[bright] / scales[rays], keys[rows[rays], :3], keys[rows[rays + 1]])
 
 
 def _written(records: np.ndarray) -> tuple[np.ndarray, Notes]:
     """The row of each note that was written, and those notes without their `key`."""
-    words, first = records.view(np.float32).reshape(-1, NOTE_WORDS), word_offset(NOTE, "cell")
+    words = records.view(np.float32).reshape(-1, NOTE_WORDS)
+    first = word_offset(NOTE, "cell")
     rows = np.flatnonzero(words[:, first] > 0)
     fields = np.empty((NOTE_WORDS - first, len(rows)), np.float32)
     for start in range(0, len(rows), _CACHED_NOTES):
@@ -89,5 +98,6 @@ def _written(records: np.ndarray) -> tuple[np.ndarray, Notes]:
         fields[:, part] = words.take(rows[part], axis=0)[:, first:].T
     if not np.isfinite(fields).all():
         finite = np.isfinite(fields).all(axis=0)
-        rows, fields = rows[finite], fields[:, finite]
+        rows = rows[finite]
+        fields = fields[:, finite]
     return rows, dict(zip((NOTE.names or ())[1:], fields, strict=True))

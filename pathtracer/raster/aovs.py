@@ -39,13 +39,13 @@ def _describe(
     ti.loop_config(block_dim=ti.static(group_size(128)))
     for index in range(pixels):
         stage = ti.static(Stage(features, heap, texels, chunks, draws, viewport))
-        id, layers, window = layer[2 * index], Aovs(0), stage.viewport
+        id = layer[2 * index]
+        layers = Aovs(0)
+        window = stage.viewport
         if id != EMPTY:
             pixel = window.corner + ti.Vector([index % window.extent.x, index // window.extent.x])
-            corners, direction = (
-                corners_of(stage, id),
-                camera_ray(window.camera, pixel, vec2(0), vec2(0)).direction,
-            )
+            corners = corners_of(stage, id)
+            direction = camera_ray(window.camera, pixel, vec2(0), vec2(0)).direction
             coords = coords_of(
                 stage, id, weights_at(corners, place_in_image(stage, pixel, sample_offset(stage, 0)))
             )

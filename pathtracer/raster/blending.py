@@ -27,13 +27,15 @@ def showing(context: ShadeContextRef, id: i32, fragment: FragmentRef, through: v
     """What the sample adds to its pixel. Alpha is added last, from what is still open."""
     alpha = f32(context.job.is_last)
     if id == EMPTY and context.job.transparent:
-        through, alpha = ti.max(through - open, 0), 1 - open
+        through = ti.max(through - open, 0)
+        alpha = 1 - open
     return vec4(through * fragment.coverage * fragment.radiance, alpha)
 
 
 @ti.func
 def blend(context: ShadeContextRef, index: i32, id: i32, fragment: FragmentRef) -> vec4:
-    through, open = vec3(1), 1.0
+    through = vec3(1)
+    open = 1.0
     if context.job.is_veiled:
         veil = context.veils[index]
         through = veil.through * ti.exp(

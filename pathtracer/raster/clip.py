@@ -71,12 +71,14 @@ def _is_edge_on(corners: CornersRef) -> i32:
 @ti.func
 def clip(camera: CameraRef, corners: CornersRef) -> Polygon:
     """Sutherland and Hodgman, Reentrant Polygon Clipping (1974)."""
-    polygon, cuts = Polygon(count=3), needs_clipping(camera, corners)
+    polygon = Polygon(count=3)
+    cuts = needs_clipping(camera, corners)
     if cuts and not camera.orthographic and corners.z.min() <= 0 and _is_edge_on(corners):
         polygon.count = 0
     polygon.x[:3], polygon.y[:3], polygon.z[:3] = corners.x, corners.y, corners.z
     for plane in range(ti.select(cuts, _PLANES, 0)):
-        whole, last = polygon, ti.max(polygon.count - 1, 0)
+        whole = polygon
+        last = ti.max(polygon.count - 1, 0)
         polygon.count = 0
         start = vec3(whole.x[last], whole.y[last], whole.z[last])
         for index in range(whole.count):

@@ -62,17 +62,21 @@ def fill_gbuffer(
     ti.loop_config(block_dim=ti.static(group_size(128)))
     for index in range(pixels):
         stage = ti.static(Stage(features, heap, texels, chunks, draws, viewport))
-        number, window = first_pixel + index, stage.viewport
-        id, words = layer[2 * number], ti.Vector([0] * ti.static(record_words(stage.scene)))
+        number = first_pixel + index
+        window = stage.viewport
+        id = layer[2 * number]
+        words = ti.Vector([0] * ti.static(record_words(stage.scene)))
         if id != EMPTY:
             pixel = window.corner + ti.Vector([number % window.extent.x, number // window.extent.x])
-            corners, place = corners_of(stage, id), place_in_image(stage, pixel, sample_offset(stage, 0))
+            corners = corners_of(stage, id)
+            place = place_in_image(stage, pixel, sample_offset(stage, 0))
             direction = camera_ray(window.camera, pixel, vec2(0), vec2(0)).direction
             coords = coords_of(stage, id, weights_at(corners, place))
             point = point_of(stage, id, coords)
             values = material_at(stage, corners, place, coords, point, direction)
             seen = seen_at(stage.scene, coords, point, by_name(stage.scene, values), direction)
-            shading, depth = seen.shading, dot(coords.weights, corners.z)
+            shading = seen.shading
+            depth = dot(coords.weights, corners.z)
             geometry = _Geometry(
                 depth,
                 seen.normal,
@@ -94,10 +98,8 @@ def light_pixel(context: ShadeContextRef, number: i32, ray: RayRef, openness: f3
     stored = ti.static(Table(context.gbuffer, _GEOMETRY, 1))[address]
     values = ti.static(Table(context.gbuffer, ("i4", material_words(scene)), 1))[address + _WORDS]
     distance = stored.depth / dot(ray.direction, context.stage.viewport.camera.axes[2])
-    shading, position = (
-        Shading(stored.normal, stored.tangent, stored.coat_normal),
-        ray.origin + distance * ray.direction,
-    )
+    shading = Shading(stored.normal, stored.tangent, stored.coat_normal)
+    position = ray.origin + distance * ray.direction
     seen = Seen(
         position, stored.geometric_normal, shading, stored.emission, stored.baked, 1, i32(stored.is_black)
     )
@@ -108,7 +110,8 @@ def light_pixel(context: ShadeContextRef, number: i32, ray: RayRef, openness: f3
 
 def gbuffer_aovs(records: np.ndarray) -> dict[str, np.ndarray]:
     """From (pixels, words), as the layers that users get."""
-    floats, layers = records.view(np.float32), {}
+    floats = records.view(np.float32)
+    layers = {}
     for layout, start, names in (
         (_GEOMETRY, 0, ("depth", "normal", "geometric_normal", "emission")),
         (parameter_layout(), _WORDS, _OF_MATERIAL),

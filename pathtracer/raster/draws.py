@@ -51,7 +51,8 @@ class Models:
         objects["translation"] = self._translation
 
         self._draws = np.zeros(len(meshes), DRAW)
-        self._draws["object"], self._draws["count"] = surfaces.addresses, [len(m.triangles) for m in meshes]
+        self._draws["object"] = surfaces.addresses
+        self._draws["count"] = [len(m.triangles) for m in meshes]
         self._draws["triangles"], self._draws["positions"] = objects["triangles"], objects["positions"]
         self._draws["front"] = objects["handedness"] * [m.cull_backfaces for m in surfaces.materials]
         self.is_flat = (self._halves == 0).any(axis=1)
@@ -70,7 +71,8 @@ class Models:
     def draw_list(self, viewport: Any, wanted: np.ndarray | bool = True, cull_backs: bool = True) -> DrawList:
         """Those of the wanted objects that may show in the viewport."""
         camera = viewport["camera"]
-        eye, scale = camera["position"].astype(np.float64), 1 / np.float64(camera["pixel_size"])
+        eye = camera["position"].astype(np.float64)
+        scale = 1 / np.float64(camera["pixel_size"])
         view = camera["axes"] * np.array([[scale / camera["pixel_aspect"]], [-scale], [1]])
         planes = _frustum(viewport)
         normals = planes[:, :3] @ view

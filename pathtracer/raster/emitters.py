@@ -79,15 +79,14 @@ def _spread_points(surfaces: Surfaces, emitters: list[int]) -> np.ndarray:
 
 def _points_on(corners: np.ndarray, areas: np.ndarray, count: int) -> np.ndarray:
     """A Fibonacci lattice, laid over the triangles by their areas."""
-    ends, points = np.cumsum(areas), np.zeros(count, _POINT)
+    ends = np.cumsum(areas)
+    points = np.zeros(count, _POINT)
     along = (np.arange(count) + 0.5) / count * ends[-1]
     triangles = np.searchsorted(ends, along)
     height = np.sqrt(np.clip((ends[triangles] - along) / areas[triangles], 0, 1))
     across = (0.5 + np.arange(count) * (5**0.5 - 1) / 2) % 1
     weights = np.column_stack([1 - height, height * across, height * (1 - across)])
     points["coords"]["triangle"], points["coords"]["weights"] = triangles, weights
-    points["position"], points["intensity"] = (
-        np.einsum("nk,nkj->nj", weights, corners[triangles]),
-        ends[-1] / count,
-    )
+    points["position"] = np.einsum("nk,nkj->nj", weights, corners[triangles])
+    points["intensity"] = ends[-1] / count
     return points

@@ -36,7 +36,8 @@ def shade_triangle(
     coords = coords_of(stage, id, weights_at(corners, place))
     point = point_of(stage, id, coords)
     values = material_at(stage, corners, place, coords, point, direction)
-    material, fragment = by_name(stage.scene, values), Fragment()
+    material = by_name(stage.scene, values)
+    fragment = Fragment()
     if ti.static(stage.scene.features.passes.shading == "phong"):
         seen = seen_at(stage.scene, coords, point, material, direction)
         fragment = light(context, seen, material, direction, openness)

@@ -46,7 +46,9 @@ class Target(View):
     def __init__(
         self, stage: Stage, rules: Any, status: Any, words: Any, longs: Any, last: Any, solid: Any
     ) -> None:
-        self.stage, self.rules, self.status = stage, Table(rules, RULES)[0], status
+        self.stage = stage
+        self.rules = Table(rules, RULES)[0]
+        self.status = status
         self.words, self.longs, self.last, self.solid = words, longs, last, solid
         self.has_longs = current_device().name == "cpu"
 
@@ -97,8 +99,11 @@ def test_span(context: Ref, span: SpanRef) -> None:
     """The context is the target, the triangle's id and corners, and a flag to set if it may be seen."""
     target = ti.static(context[0])
     id, corners = context[1], context[2]
-    viewport, rules = target.stage.viewport, target.rules
-    samples, writes, peels = viewport.samples, rules.writes, rules.peels
+    viewport = target.stage.viewport
+    rules = target.rules
+    samples = viewport.samples
+    writes = rules.writes
+    peels = rules.peels
     start = rules.start + ((span.row - viewport.corner.y) * viewport.extent.x - viewport.corner.x) * samples
     anchor = place_in_image(
         target.stage, ti.Vector([span.anchor, span.row]), sample_offset(target.stage, span.sample)
@@ -108,7 +113,8 @@ def test_span(context: Ref, span: SpanRef) -> None:
     least, most = ti.bit_cast(ti.max(corners.z.min(), 0), i32), ti.bit_cast(corners.z.max(), i32)
     far = ti.bit_cast(viewport.camera.far, i32)
     for column in range(span.first, span.end):
-        step, index = f32(column - span.anchor), start + column * samples + span.sample
+        step = f32(column - span.anchor)
+        index = start + column * samples + span.sample
         depth = ti.max(ti.min(ti.bit_cast((a + b * step) / (c + d * step), i32), most), least, 0)
         depth_word = ti.select(writes == DEPTH_ONLY, index, 2 * index + 1)
         may_show = depth <= target.words[depth_word] and depth <= far

@@ -56,9 +56,11 @@ def _pixel_box(viewport: Ref, xs: ValueRef, ys: ValueRef) -> ti.math.ivec4:
 @ti.func
 def _draw_or_defer(target: TargetRef, id: i32, seen: Ref, deferred: ArrayRef) -> None:
     stage = ti.static(target.stage)
-    viewport, draw = stage.viewport, draw_of(stage, id)
+    viewport = stage.viewport
+    draw = draw_of(stage, id)
     if id - draw.first_id < draw.count:
-        camera, corners = viewport.camera, corners_of(stage, id)
+        camera = viewport.camera
+        corners = corners_of(stage, id)
         defers = corners.z.max() > camera.near
         if not needs_clipping(camera, corners):
             xs, ys = snap(corners.x, corners.w, camera.centre.x), snap(corners.y, corners.w, camera.centre.y)
@@ -78,7 +80,8 @@ def _draw_or_defer(target: TargetRef, id: i32, seen: Ref, deferred: ArrayRef) ->
 def _make_polygon(
     stage: StageRef, index: i32, deferred: ArrayRef, shares: ArrayRef, polygons: ArrayRef
 ) -> None:
-    id, viewport = deferred[index], stage.viewport
+    id = deferred[index]
+    viewport = stage.viewport
     camera = viewport.camera
     polygon = clip(camera, corners_of(stage, id))
     w = ti.select(camera.orthographic, 1.0, polygon.z)
@@ -94,19 +97,21 @@ def _make_polygon(
 @ti.func
 def _draw_share(target: TargetRef, task: i32, seen: Ref, share_starts: ArrayRef, polygons: ArrayRef) -> None:
     stage = ti.static(target.stage)
-    index, span = 0, share_starts.shape[0]
+    index = 0
+    span = share_starts.shape[0]
     while span > 1:
         half = span >> 1
         index += ti.select(share_starts[index + half] <= task, half, 0)
         span -= half
     polygon = ti.static(Table(polygons, POLYGON))[index]
-    rank, samples = task - share_starts[index], stage.viewport.samples
+    rank = task - share_starts[index]
+    samples = stage.viewport.samples
     step = ti.static(_rows_in_share())
-    row, sample, id = polygon.first_row + rank // samples * step, rank % samples, polygon.id
-    share, corners = (
-        Share(row, ti.min(row + step, polygon.end_row), sample, sample + 1),
-        corners_of(stage, id),
-    )
+    row = polygon.first_row + rank // samples * step
+    sample = rank % samples
+    id = polygon.id
+    share = Share(row, ti.min(row + step, polygon.end_row), sample, sample + 1)
+    corners = corners_of(stage, id)
     for vertex in range(2, polygon.count):
         fan = index * _WORDS + ti.Vector([0, vertex - 1, vertex])
         xs, ys = [ti.Vector([polygons[fan[i] + row] for i in range(3)]) for row in (_X, _Y)]

@@ -27,7 +27,8 @@ _NEAR, _THINNEST = 8, 1e-3
 @ti.func
 def _patch_share(lamp: LampRef, light: LightSampleRef) -> f32:
     """A disc, for as much as the patch is flat; for the rest a sphere, whose outline is a quarter of its area."""
-    facing, square = lamp.facing, light.distance * light.distance
+    facing = lamp.facing
+    square = light.distance * light.distance
     outline = ti.max(-dot(facing, light.direction), 0) + 0.25 * ti.max(1 - facing.norm(), 0)
     return outline * square / (square + lamp.radius * lamp.radius)
 
@@ -36,7 +37,8 @@ def _patch_share(lamp: LampRef, light: LightSampleRef) -> f32:
 def _rectangle_light(lamp: LampRef, position: Vec3Ref) -> vec3:
     """The vector irradiance for an intensity of 1, by Lambert's formula for a polygon."""
     first, second = lamp.half_sides
-    centre, total = lamp.source.position - position, vec3(0)
+    centre = lamp.source.position - position
+    total = vec3(0)
     start = normalize(centre + first - second)
     for edge in range(4):
         end = normalize(
@@ -73,17 +75,18 @@ def lamp_light(
 
     Where the diffuse light `is_baked`, that is left out.
     """
-    radiance, surface, position = vec3(0), vertex.surface, vertex.point.position
+    radiance = vec3(0)
+    surface = vertex.surface
+    position = vertex.point.position
     for index in range(lighting.contents.lamp_count):
         lamp = lighting.lamps[lighting.contents.lamps + index * _LAMP_WORDS]
         light = punctual.sample(lamp.source, position, vec2(0))
-        irradiance, shorter_side = (
-            light.radiance,
-            ti.min(lamp.half_sides[0].norm(), lamp.half_sides[1].norm()),
-        )
+        irradiance = light.radiance
+        shorter_side = ti.min(lamp.half_sides[0].norm(), lamp.half_sides[1].norm())
         if light.distance < _NEAR * lamp.radius and shorter_side > _THINNEST * lamp.radius:
             vector = _rectangle_light(lamp, position)
-            light.direction, irradiance = normalize(vector), lamp.source.intensity * vector.norm()
+            light.direction = normalize(vector)
+            irradiance = lamp.source.intensity * vector.norm()
         elif lamp.is_patch:
             irradiance *= _patch_share(lamp, light)
         elif light.distance < lamp.radius:

@@ -29,7 +29,8 @@ def light(
     """`openness` dims the sky."""
     scene, lighting = ti.static(context.stage.scene, context.lighting)
     vertex = interaction_at(scene, Point(seen.position, seen.normal), material, seen.shading, -direction)
-    sees_back, is_baked = vertex.surface.inside, i32(seen.baked.w)
+    sees_back = vertex.surface.inside
+    is_baked = i32(seen.baked.w)
     vertex.surface.inside = False  # unrefracted, the view meets both faces alike
     tabulated.fill_in(scene, material, vertex.surface, vertex.outgoing)
     scattering.prepare(scene, material, vertex.surface, vertex.outgoing)

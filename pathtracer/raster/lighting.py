@@ -60,7 +60,8 @@ class LightingView(SurfacesView):
 
     def __init__(self, features: Features, heap: Any, map_depth: Any) -> None:
         super().__init__(features, heap, None)
-        self.contents, self.map_depth = Table(heap, _CONTENTS)[0], map_depth
+        self.contents = Table(heap, _CONTENTS)[0]
+        self.map_depth = map_depth
         self.lamps, self.maps, self.skies = (Table(heap, row, 1) for row in (LAMP, SHADOW_MAP, ENVIRONMENT))
 
 
@@ -68,8 +69,12 @@ class Lighting:
     """Each part is made again only when a setting that it depends on has changed."""
 
     def __init__(self, scene: Scene, surfaces: Surfaces, models: Models, patches: list[Patch]) -> None:
-        self._scene, self._origin, self._models, self._patches = scene, surfaces.origin, models, patches
-        self._cache, self._environment = BuildCache(), scene.environment or Environment(0)
+        self._scene = scene
+        self._origin = surfaces.origin
+        self._models = models
+        self._patches = patches
+        self._cache = BuildCache()
+        self._environment = scene.environment or Environment(0)
         self._radiance = self._environment.radiance * np.float32(self._environment.intensity)
         self._rough = (
             [self._radiance] * ROUGH_LEVELS if self._radiance.size == 3 else rough_levels(self._radiance)
@@ -104,11 +109,13 @@ class Lighting:
         return np.array([len(group) for group in groups], int), maps
 
     def _heap(self, chosen: RasterOptions, counts: np.ndarray, maps: np.ndarray) -> np.ndarray:
-        contents, lamps = np.zeros((), _CONTENTS), _lamps(self._scene, self._origin, self._patches)
+        contents = np.zeros((), _CONTENTS)
+        lamps = _lamps(self._scene, self._origin, self._patches)
         heap = Heap(first=contents)
         lamps["map_count"] = counts
         lamps["maps"] = heap.add(maps) + (np.cumsum(counts) - counts) * (SHADOW_MAP.itemsize // 4)
-        contents["lamps"], contents["lamp_count"] = heap.add(lamps), len(lamps)
+        contents["lamps"] = heap.add(lamps)
+        contents["lamp_count"] = len(lamps)
         contents["has_sky"] = self._scene.environment is not None
         contents["skies"] = heap.add(self._skies(heap, chosen.harmonics))
         tables = [heap.add(albedo_table(*kind)) for kind in itertools.product(DISTRIBUTIONS, MASKINGS)]
@@ -117,11 +124,13 @@ class Lighting:
             cube = self._cache.made(
                 "cube", [side], lambda: to_cube(self._radiance, self._environment.axes(), side)
             )
-            contents["skybox"], contents["skybox_side"] = heap.add(cube), side
+            contents["skybox"] = heap.add(cube)
+            contents["skybox_side"] = side
         return heap.words()
 
     def _skies(self, heap: Heap, harmonics: int) -> np.ndarray:
-        radiance, skies = self._radiance, np.zeros(DIFFUSE_LEVEL + 1, ENVIRONMENT)
+        radiance = self._radiance
+        skies = np.zeros(DIFFUSE_LEVEL + 1, ENVIRONMENT)
         diffuse = radiance
         if radiance.size > 3:
             diffuse = self._cache.made("diffuse", [harmonics], lambda: diffuse_level(radiance, harmonics))
@@ -137,7 +146,10 @@ def _lamps(scene: Scene, origin: np.ndarray, patches: list[Patch]) -> np.ndarray
     for lamp, patch in zip(lamps[len(scene.lights) :], patches, strict=True):
         source = lamp["source"]
         source["position"], source["intensity"] = patch.position, patch.intensity
-        source["radius"], lamp["is_patch"], lamp["facing"] = patch.radius, True, patch.facing
+        source["radius"] = patch.radius
+        lamp["is_patch"] = True
+        lamp["facing"] = patch.facing
         lamp["half_sides"] = patch.half_sides
-    lamps["radius"], lamps["source"]["radius"] = lamps["source"]["radius"], 0
+    lamps["radius"] = lamps["source"]["radius"]
+    lamps["source"]["radius"] = 0
     return lamps

@@ -25,14 +25,17 @@ def _weights_along(point: PointRef, step: vec3) -> vec3:
 def shifted(
     scene: SceneRef, coords: CoordsRef, point: PointRef, direction: vec3, steps: i32
 ) -> SurfaceCoords:
-    record, result = scene.materials[scene.objects[coords.object].material], coords
+    record = scene.materials[scene.objects[coords.object].material]
+    result = coords
     cosine = -dot(direction, point.normal)
     if record.height != 0 and cosine > 0:
         texture = scene.textures[record.height]
         low, high = record.height_range
         slant = _weights_along(point, -direction / ti.max(cosine, _LEAST_COSINE))  # for each metre of height
-        start, along = uv_at(scene, coords, texture.uv_set), uv_step(scene, coords, texture.uv_set, slant)
-        height, above = high, 0.0
+        start = uv_at(scene, coords, texture.uv_set)
+        along = uv_step(scene, coords, texture.uv_set, slant)
+        height = high
+        above = 0.0
         for step in range(steps + 1):
             level = high + (low - high) * step / steps
             ray_offset = level - value_of(texture, lookup(scene, texture, start + along * level, Spread())).x

@@ -36,7 +36,8 @@ def _divide(groups: list[np.ndarray], cut: Callable[[np.ndarray], _Cut], times: 
         best = int(np.argmax([gain for gain, _ in cuts]))
         if cuts[best][0] < 0:
             break
-        group, side = groups.pop(best), cuts.pop(best)[1]
+        group = groups.pop(best)
+        side = cuts.pop(best)[1]
         groups += [group[side], group[~side]]
         cuts += map(cut, groups[-2:])
     return groups
@@ -80,7 +81,8 @@ def _tightest_axes(offsets: np.ndarray, facing: np.ndarray) -> np.ndarray:
         return np.eye(3)
     normal, *plane = np.linalg.svd(facing[None])[2]
     firsts = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)]) @ plane
-    seconds, few = np.cross(normal, firsts), offsets[:: 1 + len(offsets) // 2048]
+    seconds = np.cross(normal, firsts)
+    few = offsets[:: 1 + len(offsets) // 2048]
     best = np.argmin(np.ptp(few @ firsts.T, axis=0) * np.ptp(few @ seconds.T, axis=0))
     return np.array([firsts[best], seconds[best], normal])
 

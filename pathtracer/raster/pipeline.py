@@ -49,7 +49,8 @@ class Look:
 class Pipeline:
     def __init__(self, scene: Scene) -> None:
         surfaces = pack_surfaces(scene, for_raster=True)
-        self.origin, self.models = surfaces.origin, Models(surfaces)
+        self.origin = surfaces.origin
+        self.models = Models(surfaces)
         self._surfaces = surfaces.upload()
         opaque = surfaces.objects["opaque"] != 0
         self._is_blended = np.array(list(map(_is_blended, surfaces.materials, opaque)), bool)
@@ -61,15 +62,15 @@ class Pipeline:
         self, viewport: Any, look: Look, openness: np.ndarray, progress: Callable[[float], None]
     ) -> np.ndarray:
         """(pixels, 4): premultiplied RGBA. `openness` is each pixel's ambient occlusion, if that is asked for."""
-        solids, blended = (
-            self.models.draw_list(viewport, ~self._is_blended),
-            self._blended(viewport, look.techniques),
-        )
+        solids = self.models.draw_list(viewport, ~self._is_blended)
+        blended = self._blended(viewport, look.techniques)
         absorption = 0 if look.techniques.transparency == "weighted" else look.absorption
         is_veiled = bool(blended) or np.any(absorption)
         job = np.array((0, False, is_veiled, look.shadows, look.transparent), SHADING)
         veils = np.zeros(sample_count(viewport) if is_veiled else 1, VEIL)
-        veils["through"], veils["open"], veils["absorption"] = 1, 1, absorption
+        veils["through"] = 1
+        veils["open"] = 1
+        veils["absorption"] = absorption
         colors = backend.filled(4 * int(viewport["extent"].prod()), 0.0)
         buffers = backend.upload(openness), backend.upload(veils.view(np.float32)), colors
         solid = self.visibility.nearest(solids, viewport, _ANY_COVERAGE)
@@ -92,10 +93,8 @@ class Pipeline:
     def gbuffer(self, viewport: Any, techniques: RasterOptions) -> dict[str, np.ndarray]:
         """Its layers, with a row for each pixel."""
         draws = self.models.draw_list(viewport, ~self._is_blended)
-        solid, surfaces = (
-            self.visibility.nearest(draws, viewport, _ANY_COVERAGE),
-            self._with(techniques, True),
-        )
+        solid = self.visibility.nearest(draws, viewport, _ANY_COVERAGE)
+        surfaces = self._with(techniques, True)
         parts = [
             gbuffer_aovs(
                 backend.download(_gbuffer(surfaces, draws, viewport, solid, first, count)).reshape(count, -1)
@@ -114,7 +113,8 @@ class Pipeline:
 
     def _with(self, techniques: RasterOptions, is_solid: bool) -> tuple[Any, ...]:
         """What is blended is always drawn forward."""
-        features, passes = self._surfaces[0], Passes.of(techniques)
+        features = self._surfaces[0]
+        passes = Passes.of(techniques)
         return replace(
             features, passes=replace(passes, deferred=passes.deferred and is_solid)
         ), *self._surfaces[1:]
@@ -129,10 +129,12 @@ class Pipeline:
         buffers: tuple[Any, ...],
         progress: Callable[[float], None],
     ) -> None:
-        surfaces, status = self._with(look.techniques, bool(job["is_last"])), np.zeros(3, np.int32)
+        surfaces = self._with(look.techniques, bool(job["is_last"]))
+        status = np.zeros(3, np.int32)
         inputs = (*surfaces, *draws.arrays, words_of(viewport), *look.lighting, words_of(job), layer)
         for first, count in _launches(viewport):
-            job["first_pixel"], is_deferred = first, surfaces[0].passes.deferred
+            job["first_pixel"] = first
+            is_deferred = surfaces[0].passes.deferred
             gbuffer = _gbuffer(surfaces, draws, viewport, layer, first, count) if is_deferred else layer
             shade(count, *inputs, gbuffer, *buffers, status)
             check_finished(status, count)

@@ -48,10 +48,8 @@ def _specular_lobe(alpha: float, cosine: np.ndarray) -> np.ndarray:
 
 def _resampled(radiance: np.ndarray, height: int) -> np.ndarray:
     """The mean of the bilinear image over each new texel, by solid angle."""
-    rows, columns = (
-        _averaging(radiance.shape[0], height, polar=True),
-        _averaging(radiance.shape[1], 2 * height),
-    )
+    rows = _averaging(radiance.shape[0], height, polar=True)
+    columns = _averaging(radiance.shape[1], 2 * height)
     return columns @ np.tensordot(rows, radiance, 1)
 
 
@@ -59,7 +57,8 @@ def _averaging(old: int, new: int, polar: bool = False) -> np.ndarray:
     steps = 4 * -(-old // new)
     places = (np.arange(new * steps) + 0.5) / (new * steps)
     cells, blend = np.divmod(places * old - 0.5, 1)
-    matrix, areas = np.zeros((new, old), np.float32), np.sin(np.pi * places) if polar else 1
+    matrix = np.zeros((new, old), np.float32)
+    areas = np.sin(np.pi * places) if polar else 1
     for cell, weight in ((cells.astype(int), 1 - blend), (cells.astype(int) + 1, blend)):
         source = cell.clip(0, old - 1) if polar else cell % old
         np.add.at(matrix, (np.arange(len(places)) // steps, source), weight * areas)
@@ -68,8 +67,10 @@ def _averaging(old: int, new: int, polar: bool = False) -> np.ndarray:
 
 def _convolved(image: np.ndarray, lobe: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     height, width = image.shape[:2]
-    polar, turn = (np.arange(height) + 0.5) * np.pi / height, np.cos(np.arange(width) * 2 * np.pi / width)
-    spectra, rows = np.fft.rfft(image.astype(np.float64), axis=1), []
+    polar = (np.arange(height) + 0.5) * np.pi / height
+    turn = np.cos(np.arange(width) * 2 * np.pi / width)
+    spectra = np.fft.rfft(image.astype(np.float64), axis=1)
+    rows = []
     for angle in polar:
         cosines = np.cos(angle) * np.cos(polar)[:, None] + np.sin(angle) * np.sin(polar)[:, None] * turn
         weights = np.fft.rfft(lobe(cosines) * np.sin(polar)[:, None]).real

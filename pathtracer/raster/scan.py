@@ -31,7 +31,8 @@ def _is_outside(edges: VectorsRef) -> i32:
 @ti.func
 def _span(edges: VectorsRef, steps: ValueRef, width: i32) -> ti.math.ivec2:
     """The first column inside, and the one after the last. Floats come close, and the integers decide."""
-    first, end = 0, width
+    first = 0
+    end = width
     if width > _WIDE:
         slopes = ti.cast(steps, f32)
         crossings = ti.min(ti.max(ti.cast(edges, f32) / ti.select(slopes == 0, 1.0, slopes), -2), width + 2)
@@ -49,13 +50,15 @@ def scan(
     stage: StageRef, xs: ValueRef, ys: ValueRef, front: i32, share: Ref, visit: Constant, context: Ref
 ) -> None:
     """Calls `visit(context, span)` for each covered run of one sample in one row. `front` is as in DRAW."""
-    left, right = stage.viewport.corner.x, stage.viewport.corner.x + stage.viewport.extent.x
+    left = stage.viewport.corner.x
+    right = stage.viewport.corner.x + stage.viewport.extent.x
     for sample in range(share.first_sample, share.end_sample):
         offset = sample_offset(stage, sample)
         low = (ti.Vector([xs.min(), ys.min()]) - offset + (SUBPIXELS - 1)) >> SUBPIXEL_BITS
         end = ((ti.Vector([xs.max(), ys.max()]) - offset) >> SUBPIXEL_BITS) + 1
         first_column, first_row = ti.max(low.x, left), ti.max(low.y, share.first_row)
-        columns, end_row = ti.min(end.x, right) - first_column, ti.min(end.y, share.end_row)
+        columns = ti.min(end.x, right) - first_column
+        end_row = ti.min(end.y, share.end_row)
         if columns > 0 and end_row > first_row:
             dx, dy = _wide(xs.yzx - xs), _wide(ys.yzx - ys)
             area = dx.x * dy.y - dy.x * dx.y  # y points down, so this is positive for a clockwise triangle

@@ -45,16 +45,23 @@ class _Context(View):
         gbuffer: Any,
         openness: Any,
     ) -> None:
-        self.stage, self.lighting, self.job = stage, lighting, Table(job, SHADING)[0]
-        self.layer, self.veil_floats, self.veils = layer, veils, Table(veils, blending.VEIL)
-        self.gbuffer, self.openness, self.passes = gbuffer, openness, stage.scene.features.passes
+        self.stage = stage
+        self.lighting = lighting
+        self.job = Table(job, SHADING)[0]
+        self.layer = layer
+        self.veil_floats = veils
+        self.veils = Table(veils, blending.VEIL)
+        self.gbuffer = gbuffer
+        self.openness = openness
+        self.passes = stage.scene.features.passes
 
 
 @ti.func
 def _fragment(context: ShadeContextRef, number: i32, id: i32, pixel: ValueRef, offset: ValueRef) -> Fragment:
     """`offset` is in subpixels."""
     ray = camera_ray(context.stage.viewport.camera, pixel, offset / SUBPIXELS - 0.5, vec2(0))
-    fragment, openness = Fragment(coverage=1, distance=FAR), 1.0
+    fragment = Fragment(coverage=1, distance=FAR)
+    openness = 1.0
     if ti.static(context.passes.screen_occlusion):
         openness = ti.select(context.job.is_last, context.openness[number], 1.0)
     if id == EMPTY:
@@ -74,15 +81,15 @@ def _fragment(context: ShadeContextRef, number: i32, id: i32, pixel: ValueRef, o
 def _shade_pixel(context: ShadeContextRef, number: i32) -> vec4:
     """A triangle is shaded at the centroid of the samples that it covers, which lies within it."""
     stage = ti.static(context.stage)
-    viewport, color = stage.viewport, vec4(0)
+    viewport = stage.viewport
+    color = vec4(0)
     pixel = viewport.corner + ti.Vector([number % viewport.extent.x, number // viewport.extent.x])
-    first, waiting = number * viewport.samples, (1 << viewport.samples) - 1
+    first = number * viewport.samples
+    waiting = (1 << viewport.samples) - 1
     while waiting != 0:
-        id, covered, offset = (
-            context.layer[2 * (first + ti.math.popcnt(~waiting & (waiting - 1)))],
-            0,
-            vec2(0),
-        )
+        id = context.layer[2 * (first + ti.math.popcnt(~waiting & (waiting - 1)))]
+        covered = 0
+        offset = vec2(0)
         for sample in range(viewport.samples):
             if context.layer[2 * (first + sample)] == id:
                 covered |= 1 << sample

@@ -100,7 +100,9 @@ def lobe_albedos(
     scene: SceneRef, lighting: LightingRef, vertex: InteractionRef, material: MaterialRef
 ) -> Response:
     """The transmission's is that of a smooth surface, as is that of Disney's coat. The sheen's is in the diffuse."""
-    albedos, specular, view = Response(), vec2(0), vertex.outgoing.dot(vertex.surface.diffuse_normal)
+    albedos = Response()
+    specular = vec2(0)
+    view = vertex.outgoing.dot(vertex.surface.diffuse_normal)
     if ti.static(scene.features.glossy):
         specular = _specular_lobe(lighting, vertex, material)
     for node in range(_NODES + 2):
@@ -143,8 +145,10 @@ def _specular_sky(
 ) -> vec3:
     """A stretched lobe is a row of round ones, about normals at even quantiles of GGX's slope along it."""
     narrow = ti.max(alpha.y, alpha.x * _PROBE_WIDTH)
-    spread, roughness = ti.sqrt(ti.max(alpha.x**2 - narrow**2, 0)), ti.min(ti.sqrt(narrow), 1)
-    probes, total = ti.select(alpha.x > alpha.y, _PROBES, 1), vec4(0)
+    spread = ti.sqrt(ti.max(alpha.x**2 - narrow**2, 0))
+    roughness = ti.min(ti.sqrt(narrow), 1)
+    probes = ti.select(alpha.x > alpha.y, _PROBES, 1)
+    total = vec4(0)
     for lookup in range(2 * probes):
         level = ti.min(i32(roughness * ROUGH_LEVELS), ROUGH_LEVELS - 1) + (lookup & 1)
         quantile = ((lookup | 1) - probes) / probes
@@ -172,7 +176,9 @@ def sky_light(
     radiance = albedos.diffuse * sky_at(lighting, DIFFUSE_LEVEL, direction)
     if ti.static(scene.features.glossy):
         for is_coat in range(ti.static(1 + _has_coats(scene.features))):
-            weight, normal, alpha = albedos.reflection, vec3(0, 0, 1), vertex.surface.alpha
+            weight = albedos.reflection
+            normal = vec3(0, 0, 1)
+            alpha = vertex.surface.alpha
             if is_coat:
                 weight = albedos.coat
                 for code, model in ti.static(models_with(scene.features, "coat_alpha")):
@@ -180,7 +186,8 @@ def sky_light(
                         alpha = vec2(model.coat_alpha(material))
                 if ti.static(scene.features.extended):
                     if material.model == MODEL_CODES["cook-torrance"]:
-                        normal, alpha = vertex.surface.coat_normal, vec2(material.clearcoat_roughness**2)
+                        normal = vertex.surface.coat_normal
+                        alpha = vec2(material.clearcoat_roughness**2)
             if any(weight > 0):
                 radiance += weight * _specular_sky(scene, lighting, vertex, normal, alpha)
     for code, model in ti.static(models_with(scene.features, "is_custom_specular")):

@@ -24,7 +24,8 @@ def material_at(
 ) -> Any:
     """The words of its parameters."""
     scene = ti.static(stage.scene)
-    read, record = coords, scene.materials[scene.objects[coords.object].material]
+    read = coords
+    record = scene.materials[scene.objects[coords.object].material]
     if ti.static(scene.features.passes.parallax and scene.features.bumped):
         read = parallax.shifted(scene, coords, point, direction, stage.viewport.parallax_steps)
     return resolve(scene, read, record.all_textures, footprint_at(stage, corners, place, coords))
@@ -34,10 +35,8 @@ def material_at(
 def seen_at(
     scene: SceneRef, coords: CoordsRef, point: PointRef, material: MaterialRef, direction: Vec3Ref
 ) -> Seen:
-    record, sees_back = (
-        scene.materials[scene.objects[coords.object].material],
-        dot(direction, point.normal) > 0,
-    )
+    record = scene.materials[scene.objects[coords.object].material]
+    sees_back = dot(direction, point.normal) > 0
     seen = Seen(point.position, point.normal, shading_at(scene, coords, point, material), coverage=1)
     seen.is_black = record.black_back and sees_back
     if record.alpha_cutoff < 0:  # a mask has passed its test at each sample already

@@ -20,8 +20,11 @@ class Stage(View):
     """What every kernel of a view reads."""
 
     def __init__(self, features: Any, heap: Any, texels: Any, chunks: Any, draws: Any, viewport: Any) -> None:
-        self.scene, self.chunks, self.draws = SurfacesView(features, heap, texels), chunks, Table(draws, DRAW)
-        self.viewport, self.pairs = Table(viewport, VIEWPORT)[0], Table(viewport, ("i4", 2), 1)
+        self.scene = SurfacesView(features, heap, texels)
+        self.chunks = chunks
+        self.draws = Table(draws, DRAW)
+        self.viewport = Table(viewport, VIEWPORT)[0]
+        self.pairs = Table(viewport, ("i4", 2), 1)
 
 
 @ti.func
@@ -46,7 +49,10 @@ def corners_of(stage: StageRef, id: i32) -> Corners:
     """The vertex stage. A vertex gets the same sums in every triangle that has it, which keeps meshes closed."""
     draw = draw_of(stage, id)
     a, b, c = _positions(stage, draw, id)
-    x, y, z, columns = vec3(a.x, b.x, c.x), vec3(a.y, b.y, c.y), vec3(a.z, b.z, c.z), draw.to_clip
+    x = vec3(a.x, b.x, c.x)
+    y = vec3(a.y, b.y, c.y)
+    z = vec3(a.z, b.z, c.z)
+    columns = draw.to_clip
     clip = [columns[0][i] * x + columns[1][i] * y + columns[2][i] * z + columns[3][i] for i in range(3)]
     return Corners(*clip, ti.select(stage.viewport.camera.orthographic, 1.0, clip[2]))
 
@@ -74,7 +80,8 @@ def _areas_across(corners: CornersRef, place: vec2) -> vec3:
 @ti.func
 def depth_along_row(corners: CornersRef, place: vec2) -> vec4:
     """(a, b, c, d): n columns to the right of `place`, the depth is (a + b n) / (c + d n)."""
-    areas, across = _areas(corners, place), _areas_across(corners, place)
+    areas = _areas(corners, place)
+    across = _areas_across(corners, place)
     return vec4(dot(areas, corners.z), dot(across, corners.z), areas.sum(), across.sum())
 
 
@@ -106,9 +113,12 @@ def footprint_at(stage: StageRef, corners: CornersRef, place: vec2, coords: Coor
     """The derivatives of the weights. They are exact, where a GPU takes differences of neighbours."""
     footprint = Footprint()
     if ti.static(stage.scene.features.mipmapped):
-        x, w, total = corners.x - place.x * corners.w, corners.w, _areas(corners, place).sum()
+        x = corners.x - place.x * corners.w
+        w = corners.w
+        total = _areas(corners, place).sum()
         if total != 0:
-            across, down = _areas_across(corners, place) / total, (x.zxy * w.yzx - x.yzx * w.zxy) / total
+            across = _areas_across(corners, place) / total
+            down = (x.zxy * w.yzx - x.yzx * w.zxy) / total
             across, down = across - coords.weights * across.sum(), down - coords.weights * down.sum()
             footprint = Footprint(across, down, stage.viewport.probes)
     return footprint

@@ -34,7 +34,9 @@ OFFSETS_WORD = word_offset(VIEWPORT, "offsets")
 
 def viewport_record(camera: Any, window: tuple[int, int, int, int], samples: int = 1, probes: int = 0) -> Any:
     record = np.zeros((), VIEWPORT)
-    record["camera"], record["corner"], record["extent"] = camera, window[:2], window[2:]
+    record["camera"] = camera
+    record["corner"] = window[:2]
+    record["extent"] = window[2:]
     record["samples"], record["probes"] = samples, probes
     record["offsets"][:samples] = np.multiply(PATTERNS[samples], SUBPIXELS // 16)
     return record

@@ -82,9 +82,11 @@ class Visibility:
                 check_finished(status, min(most, tasks - first))
             return seen
 
-        seen_triangles, count = launch(TRIANGLES, draws.ids), int(status[DEFERRED])
+        seen_triangles = launch(TRIANGLES, draws.ids)
+        count = int(status[DEFERRED])
         if count > self._deferred.shape[0]:
-            self._deferred, status[DEFERRED] = backend.filled(2 * count, 0), 0
+            self._deferred = backend.filled(2 * count, 0)
+            status[DEFERRED] = 0
             launch(TRIANGLES, draws.ids)
         shares = backend.filled(count + 1, 0)
         polygons = backend.filled((count + 1) * POLYGON.itemsize // 4, 0)

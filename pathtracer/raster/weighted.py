@@ -19,7 +19,9 @@ def blend(context: ShadeContextRef, index: i32, id: i32, fragment: FragmentRef) 
         added = showing(context, id, fragment, veil.through, veil.open)
         added.xyz += veil.absorption * ((1 - veil.through.sum() / 3) / ti.max(veil.since, 1e-20))
     else:
-        veil, passing, z = context.veils[index], passed_by(fragment), ti.min(fragment.distance, 1e4)
+        veil = context.veils[index]
+        passing = passed_by(fragment)
+        z = ti.min(fragment.distance, 1e4)
         weight = ti.math.clamp(10 / (1e-5 + (z / 5) ** 2 + (z / 200) ** 6), 1e-2, 3e3)
         color = veil.absorption + weight * fragment.coverage * fragment.radiance
         alpha = veil.since + weight * (1 - passing.sum() / 3)

@@ -87,7 +87,8 @@ def bake(
             baker = _Baker(context.scene, chosen, atlas, context.watch)
         image = RenderSession(context, options, header, Checkpoint.of(None, False)).run(progress, baker)
     assert image.stderr is not None
-    sources, gain = padding_sources(image.alpha > 0, atlas.padding), np.float32(1 if kind == "ao" else np.pi)
+    sources = padding_sources(image.alpha > 0, atlas.padding)
+    gain = np.float32(1 if kind == "ao" else np.pi)
     metadata = {key: value for key, value in image.metadata.items() if key not in _OF_A_VIEW}
     metadata |= atlas.model_dump(mode="json") | {"renderer": "bake", "objects": chosen}
     rgb, stderr = gain * image.rgb[sources], gain * image.stderr[sources]
@@ -108,14 +109,17 @@ def _chosen(scene: Scene, wanted: Sequence[str | int], uv_set: int) -> list[int]
 
 class _Baker(Tracer):
     def __init__(self, scene: Scene, chosen: list[int], atlas: _Atlas, watch: Stopwatch) -> None:
-        objects, self._chosen, corners = list(scene.objects), chosen, []
+        objects = list(scene.objects)
+        self._chosen = chosen
+        corners = []
         for index in chosen:  # a mesh of its own puts the object's triangles in world space
             objects[index] = objects[index].replace(
                 mesh=(mesh := objects[index].mesh.replace()), movable=False
             )
             assert mesh.uvs is not None
             corners.append(mesh.uvs[:, 2 * atlas.uv_set : 2 * atlas.uv_set + 2][mesh.triangles])
-        uvs, self._counts = np.concatenate(corners), list(map(len, corners))
+        uvs = np.concatenate(corners)
+        self._counts = list(map(len, corners))
         if uvs.min() < -1e-4 or uvs.max() > 1 + 1e-4:
             raise InputError(f"run from {uvs.min():g} to {uvs.max():g}; a light map needs them within 0 to 1")
         self._owners, self._weights = texel_owners(uvs, atlas.size)
@@ -124,12 +128,15 @@ class _Baker(Tracer):
         super().__init__(scene.replace(objects=objects), watch, BuildCache())
 
     def _upload(self, packed: Traceable) -> tuple[Any, ...]:
-        firsts, bvh, heap = packed.first_triangles[self._chosen], packed.bvh, packed.surfaces.heap
+        firsts = packed.first_triangles[self._chosen]
+        bvh = packed.bvh
+        heap = packed.surfaces.heap
         rows = np.concatenate(
             [first + np.arange(count) for first, count in zip(firsts, self._counts, strict=True)]
         )
         starts = np.zeros(len(self._owners), START)
-        starts["slot"], starts["weights"] = np.append(bvh.slots[rows], NONE)[self._owners], self._weights
+        starts["slot"] = np.append(bvh.slots[rows], NONE)[self._owners]
+        starts["weights"] = self._weights
         starts["instance"] = next(iter(np.flatnonzero(bvh.instances["owner"] == 0)), NONE)
         self._addresses = heap.add(starts), MaterialPacker(heap, packed.surfaces.features).add(Lambert(1))
         features, *arrays = packed.upload()

@@ -49,7 +49,8 @@ class Bsdf:
             u = uniform_numbers(np.concatenate([u @ [[4093], [4099]] % 1, u], axis=-1), "u", 3)
         found, mirror = self._ask(outgoing, u, uv, samples=True)
         valid = (found["valid"] != 0) & (found["pdf"] > 0)
-        pdf, each = np.where(valid, found["pdf"], 0), valid[..., None]
+        pdf = np.where(valid, found["pdf"], 0)
+        each = valid[..., None]
         weight = np.divide(found["value"], pdf[..., None], out=np.zeros_like(found["value"]), where=each)
         incoming = np.where(each, found["incoming"] * mirror, 0)
         return BsdfSamples(incoming, weight, pdf, valid & (found["is_delta"] != 0))

@@ -34,14 +34,17 @@ class Drawing:
 
     def colors(self, window: Window, progress: Callable[[float], None], jitter: Any = 0) -> np.ndarray:
         """With SSAA it is drawn larger, and each pixel is the mean of its block."""
-        options, (_, top, width, height), scale = self._options, window, self._options.scale
+        options = self._options
+        (_, top, width, height) = window
+        scale = self._options.scale
         camera = camera_record(
             self.camera, (options.size[0] * scale, options.size[1] * scale), self._pipeline.origin
         )
         camera["centre"] -= jitter
         rgba = np.empty((height, width, 4), np.float32)
         for band in _bands(window, options.msaa * scale**2):
-            row, rows = band[1] - top, band[3]
+            row = band[1] - top
+            rows = band[3]
 
             def show(done: float, row: int = row, rows: int = rows) -> None:
                 progress((row + done * rows) / height)
@@ -77,7 +80,8 @@ class Drawing:
         """Of the whole image."""
         from pathtracer.raster.occlusion.kernel import screen_occlusion
 
-        options, layers = self._options, self.layers((0, 0, *self._options.size), only_solids=True)
+        options = self._options
+        layers = self.layers((0, 0, *self._options.size), only_solids=True)
         return screen_occlusion(options.ao, self._record, layers, options.ao_radius, options.ao_samples)
 
     @cached_property

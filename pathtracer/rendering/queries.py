@@ -46,7 +46,8 @@ def occluded(tracer: Tracer, origins: Any, directions: Any, max_distance: Any) -
 
 
 def sample_lights(tracer: Tracer, positions: Any, u: Any, has_sky: bool) -> LightSamples:
-    u, share = uniform_numbers(u, "u", 3), 0.0
+    u = uniform_numbers(u, "u", 3)
+    share = 0.0
     if has_sky:
         share = _EVEN_SHARE_OF_MAP if tracer.arrays[0].environment_map else _EVEN_SHARE
         share = share if tracer.lights.chances.any() else 1
@@ -73,7 +74,8 @@ def camera_rays(options: ViewOptions, u: Any) -> Rays:
     u = np.full(2, 0.5) if u is None else uniform_numbers(u, "u", 2, 4)
     camera = options.camera if u.shape[-1] == 4 else options.camera.replace(lens_radius=0)
     asked = records(queries.CAMERA_QUERY, pixel=pixels, u=u if u.shape[-1] == 4 else np.tile(u, 2))
-    origin, found = np.array(camera.position), np.zeros((*asked.shape, 6), np.float32)
+    origin = np.array(camera.position)
+    found = np.zeros((*asked.shape, 6), np.float32)
     if asked.size:
         record = camera_record(camera, options.size, origin)
         queries.start_rays(asked.size, words_of(record), words_of(asked), found.reshape(-1))
@@ -95,7 +97,8 @@ def _rays(tracer: Tracer, origins: Any, directions: Any, max_distance: Any) -> n
     far = np.asarray(max_distance)
     if far.dtype.kind not in "fiu" or not (far >= 0).all():
         raise InputError("max_distance: should be 0 or more")
-    origins, directions = _points(tracer, origins, "origins"), unit_vectors(directions, "directions")
+    origins = _points(tracer, origins, "origins")
+    directions = unit_vectors(directions, "directions")
     return records(queries.RAY, origin=origins, direction=directions, far=np.minimum(far, FAR))
 
 

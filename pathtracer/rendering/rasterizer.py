@@ -37,7 +37,8 @@ class Rasterizer:
             self._compiled.add(Passes.of(options))
         progress(0)
         with self._watch.timing("render"):
-            rgba, aovs = self._colors(drawing, options, progress), self._aovs(drawing, options)
+            rgba = self._colors(drawing, options, progress)
+            aovs = self._aovs(drawing, options)
         broken = ~np.isfinite(rgba.sum(axis=2))
         rgba[broken, :3] = 0
         notes = [f"{broken.sum()} pixels were not finite and are black"] if broken.any() else []
@@ -65,7 +66,8 @@ class Rasterizer:
 
         count, start = options.aa_samples, options.previous_camera
         cameras = camera_path(start, options.camera, count) if start else []
-        window, history = (0, 0, *options.size) if start else options.window, None
+        window = (0, 0, *options.size) if start else options.window
+        history = None
         for index, jitter in enumerate(jitters(count)):
             is_earlier = index < len(cameras) - 1
             drawing = Drawing(self._pipeline, self._scene, options, cameras[index]) if is_earlier else last

@@ -53,9 +53,12 @@ class SampleScheduler:
         The time limit counts from `started`. Where the sums are kept, a round is cut into passes over the whole
         image, so that an interruption leaves a picture.
         """
-        film, self._started, stop = self._film, started, None
+        film = self._film
+        self._started = started
+        stop = None
         while not stop:
-            before, round_started = self._done, perf_counter()
+            before = self._done
+            round_started = perf_counter()
             while (taken := int(film.samples.min())) < self.goal:
                 quick = launcher.rate * _QUICK_PASS_SECONDS / len(film.samples)
                 step = (

@@ -57,7 +57,8 @@ class RenderSession:
         self._warnings = list(header["warnings"])
         self._header = options.model_dump(mode="json", exclude={"aovs"}) | header
         self._header |= {"renderer": "path", "pilot": options.has_pilot}
-        self._channels, self._shape = options.channels, options.window[:1:-1]
+        self._channels = options.channels
+        self._shape = options.window[:1:-1]
         check_memory(
             math.prod(self._shape) * 8 * (self._channels + 2), "an image of {}x{}".format(*options.window[2:])
         )
@@ -75,7 +76,8 @@ class RenderSession:
         **given: Any,
     ) -> Self:
         """For the keywords of `Renderer.render`."""
-        options, problems = resolve_options(context.scene, given), []
+        options = resolve_options(context.scene, given)
+        problems = []
         if options.strategy == "bsdf" and not all(light.has_size for light in context.scene.lights):
             problems.append("BSDF sampling alone cannot find lights of zero size, so their light is missing")
         follows_light = options.integrator != "ao"
@@ -107,7 +109,9 @@ class RenderSession:
         return options.replace(spp=max(options.spp, most), replicates=made.max_replicates)
 
     def run(self, progress: Progress | None, tracer: TracerLike | None = None) -> Image:
-        options, checkpoint, watch = self._options, self._checkpoint, self._context.watch
+        options = self._options
+        checkpoint = self._checkpoint
+        watch = self._context.watch
         progress = progress or (lambda fraction: None)
         tracer = tracer or self._tracer()
         tracer.compile(options)
@@ -158,7 +162,8 @@ class RenderSession:
         """Returns the goal of the round that was under way."""
         if self._earlier is None or self._checkpoint.source is None:
             return None
-        (image, made), self._earlier = self._earlier, None
+        (image, made) = self._earlier
+        self._earlier = None
         with located(self._checkpoint.source):
             restore(film, self._checkpoint.source, image, made)
         return made.state.goal if made.state else None
@@ -171,10 +176,8 @@ class RenderSession:
         if self._checkpoint.path is None:
             yield progress
             return
-        timer, saved = (
-            CheckpointTimer(ASKED_SECONDS if self._checkpoint.asked else UNASKED_SECONDS),
-            film.samples.sum(),
-        )
+        timer = CheckpointTimer(ASKED_SECONDS if self._checkpoint.asked else UNASKED_SECONDS)
+        saved = film.samples.sum()
 
         def save() -> None:
             nonlocal saved
@@ -202,7 +205,8 @@ class RenderSession:
                 raise
 
     def _save(self, image: Image, film: Film, scheduler: SampleScheduler) -> None:
-        checkpoint, (_, overflows, paths) = self._checkpoint, film.tally.tolist()
+        checkpoint = self._checkpoint
+        (_, overflows, paths) = film.tally.tolist()
         assert checkpoint.path
         state = State(goal=scheduler.goal, paths=paths, media_overflows=overflows, asked=checkpoint.asked)
         with located(checkpoint.path):
@@ -211,11 +215,9 @@ class RenderSession:
 
     def _image(self, film: Film, stop: str) -> Image:
         planes = film.mean.reshape(*self._shape, -1)
-        rgb, stderr, spp = (
-            planes[..., :3].copy(),
-            film.stderr.reshape(*self._shape, 3),
-            int(film.samples.min()),
-        )
+        rgb = planes[..., :3].copy()
+        stderr = film.stderr.reshape(*self._shape, 3)
+        spp = int(film.samples.min())
         aovs = dict(self._aovs)
         for index, name in enumerate(LIGHT_AOVS if self._options.splits_light else ()):
             aovs[name] = planes[..., 4 + 3 * index : 7 + 3 * index].copy()
@@ -236,7 +238,8 @@ class RenderSession:
 
     def _closing_notes(self, film: Film, stop: str) -> list[str]:
         notes = [f"{film.tally[index]} {text}" for index, text in _COUNTED.items() if film.tally[index]]
-        target, spp = self._options.target_error, film.samples.min()
+        target = self._options.target_error
+        spp = film.samples.min()
         if stop == INTERRUPTED:
             notes.append(
                 f"the render was not finished: {f'it has {spp} samples' if spp else 'pixels are missing'}"

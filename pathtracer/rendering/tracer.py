@@ -43,7 +43,8 @@ class Tracer:
             self.lights = pack_lights(scene, packed, cache)
             self.arrays, self.plain_plan = self._upload(packed), SamplingPlan.plain(self.lights)
         self._pilot: tuple[object, Pilot] | None = None
-        self.origin, self._material_addresses = packed.surfaces.origin, packed.surfaces.objects["material"]
+        self.origin = packed.surfaces.origin
+        self._material_addresses = packed.surfaces.objects["material"]
 
     def _upload(self, packed: Traceable) -> tuple[Any, ...]:
         return packed.upload()
@@ -62,7 +63,8 @@ class Tracer:
 
     def guides(self, options: Options) -> list[np.ndarray]:
         """For a denoiser: the albedo and the normal, filtered like the image."""
-        job, sums = self._job(options), np.zeros((2, *options.window[:1:-1], 3), np.float32)
+        job = self._job(options)
+        sums = np.zeros((2, *options.window[:1:-1], 3), np.float32)
         centre = job["camera"]["centre"].copy()
         for offset in np.interp(_GUIDE_POINTS * QUANTILES, range(QUANTILES + 1), job["filter"]):
             job["camera"]["centre"] = centre - offset
@@ -102,8 +104,11 @@ class Tracer:
         set_camera_solids(job, self._scene, options.camera, self._material_addresses)
         job["lights"], job["glow_bounds"] = self.lights.address, self.lights.glow_bounds
         job["has_background"] = self.lights.has_background
-        job["corner"], job["width"], job["pairing"] = options.window[:2], options.window[2], PAIRING.ravel()
-        job["seed"], job["replicates"] = seed_words(options.seed), options.max_replicates
+        job["corner"] = options.window[:2]
+        job["width"] = options.window[2]
+        job["pairing"] = PAIRING.ravel()
+        job["seed"] = seed_words(options.seed)
+        job["replicates"] = options.max_replicates
         job["max_bounces"] = MAX_SAMPLES if options.max_bounces is None else options.max_bounces
         job["strategy"] = STRATEGIES.index(options.strategy)
         job["filter"] = filter_quantiles(options.filter)

@@ -42,7 +42,10 @@ def begin_search(sums: i32, bits: u32) -> Search:
 
 class _Bisection(Static):
     def __init__(self, words: Any, searches: Any, width: int) -> None:
-        self.words, self.searches, self.width, self.half = words, searches, width, variable(0)
+        self.words = words
+        self.searches = searches
+        self.width = width
+        self.half = variable(0)
 
 
 @ti.func
@@ -55,7 +58,8 @@ def _halve(bisection: Ref, lane: Lane) -> None:
 @ti.func
 def bisect(words: ArrayRef, searches: LanesRef, width: Constant, lanes: i32, items: i32) -> None:
     """The searches in the first `lanes` take each step together, so that their cache misses overlap."""
-    bisection, span = _Bisection(words, searches, width), items
+    bisection = _Bisection(words, searches, width)
+    span = items
     while span > 1:
         bisection.half = span >> 1
         for_first(lanes, _halve, bisection)

@@ -22,7 +22,8 @@ PatchSample: Any = ti.types.struct(direction=vec3, density=f32)
 
 def densities(patch: np.ndarray, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """`density` on the host, for rows of rays."""
-    start, step = (origins - patch["corner"]) @ patch["to_patch"].T, directions @ patch["to_patch"].T
+    start = (origins - patch["corner"]) @ patch["to_patch"].T
+    step = directions @ patch["to_patch"].T
     with np.errstate(all="ignore"):
         distance = -start[:, 2] / step[:, 2]
         across = start[:, :2] + distance[:, None] * step[:, :2]
@@ -37,7 +38,8 @@ def _by_solid_angle(patch: PatchRef, squared_distance: f32, cosine: f32) -> f32:
 
 @ti.func
 def density(patch: PatchRef, origin: Vec3Ref, direction: Vec3Ref) -> f32:
-    rows, offset = ti.static(patch.to_patch), origin - patch.corner
+    rows = ti.static(patch.to_patch)
+    offset = origin - patch.corner
     cosine = dot(rows[2], direction)
     distance = -dot(rows[2], offset) / ti.select(abs(cosine) < 1e-20, 1e-20, cosine)
     point = offset + distance * direction

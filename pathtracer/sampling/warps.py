@@ -26,7 +26,8 @@ def spherical_cap(u: vec2, height: f32) -> vec3:
 @ti.func
 def cone(u: vec2, axis: vec3, height: f32) -> vec3:
     """Density 1 / (2 pi height)."""
-    local, tangent = spherical_cap(u, height), perpendicular(axis)
+    local = spherical_cap(u, height)
+    tangent = perpendicular(axis)
     return local.x * tangent + local.y * cross(axis, tangent) + local.z * axis
 
 

@@ -29,7 +29,8 @@ def from_cube(faces: np.ndarray) -> np.ndarray:
     """`faces` is (6, side, side, 3). No texel of the result is larger than theirs at the middle of a face."""
     side = faces.shape[1]
     directions = latlong_directions(2 * side)
-    nearest, image = (directions @ FACES[:, 2].T).argmax(axis=2), np.empty(directions.shape, np.float32)
+    nearest = (directions @ FACES[:, 2].T).argmax(axis=2)
+    image = np.empty(directions.shape, np.float32)
     for index, axes in enumerate(FACES):
         across, down, out = axes @ directions[nearest == index].T
         image[nearest == index] = _sampled(
@@ -40,13 +41,16 @@ def from_cube(faces: np.ndarray) -> np.ndarray:
 
 def to_cube(image: np.ndarray, axes: np.ndarray, side: int) -> np.ndarray:
     """(6, side + 2, side + 2, 3): each texel's mean, with a border that makes bilinear lookups seamless."""
-    (height, width), wrapped = image.shape[:2], np.concatenate([image[:, -1:], image, image[:, :1]], axis=1)
+    (height, width) = image.shape[:2]
+    wrapped = np.concatenate([image[:, -1:], image, image[:, :1]], axis=1)
     steps = int(np.clip(height / side, 1, 16))
-    faces, places = np.zeros((6, side + 2, side + 2, 3), np.float32), np.indices((side + 2, side + 2)) - 1.0
+    faces = np.zeros((6, side + 2, side + 2, 3), np.float32)
+    places = np.indices((side + 2, side + 2)) - 1.0
     for index, *step in np.ndindex(6, steps, steps):
         down, across = (places + (np.reshape(step, (2, 1, 1)) + 0.5) / steps) * 2 / side - 1
         x, y, z = np.moveaxis(np.dstack([across, down, np.ones_like(down)]) @ FACES[index] @ axes.T, 2, 0)
-        rows, columns = np.arctan2(np.hypot(x, z), y) / np.pi, np.arctan2(z, x) / (2 * np.pi) + 0.5
+        rows = np.arctan2(np.hypot(x, z), y) / np.pi
+        columns = np.arctan2(z, x) / (2 * np.pi) + 0.5
         faces[index] += _sampled(wrapped, np.array([rows * height - 0.5, columns * width + 0.5])) / steps**2
     return faces
 

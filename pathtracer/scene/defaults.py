@@ -46,7 +46,8 @@ def with_defaults(scene: Scene) -> tuple[Scene, list[str]]:
 def framing_camera(scene: Scene, aspect: float) -> Camera:
     """A view of the whole scene, from the front and a little above and to the right."""
     low, high = world_bounds(scene)
-    centre, axes = (low + high) / 2, Camera(_VIEW_FROM).axes()
+    centre = (low + high) / 2
+    axes = Camera(_VIEW_FROM).axes()
     tangents = np.tan(np.radians(_FOV / 2)) * np.array([aspect, 1]) / _MARGIN
     distance = np.linalg.norm(high - low) or 1  # any closer, and perspective would distort it
     meshes = {id(item.mesh): item.mesh for item in scene.objects}

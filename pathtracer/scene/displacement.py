@@ -47,7 +47,8 @@ def _subdivided(mesh: Mesh, parts: int) -> Mesh:
     rows, columns = np.tril_indices(parts + 1)
     weights = np.column_stack([parts - rows, rows - columns, columns]) / parts
     here = np.flatnonzero(rows < parts)
-    below, has_right = here + rows[here] + 1, columns[here] < rows[here]
+    below = here + rows[here] + 1
+    has_right = columns[here] < rows[here]
     pattern = np.vstack(
         [np.column_stack([here, below, below + 1]), np.column_stack([here, below + 1, here + 1])[has_right]]
     )
@@ -65,7 +66,8 @@ def _subdivided(mesh: Mesh, parts: int) -> Mesh:
 def _moved(item: Object, mesh: Mesh) -> Mesh:
     """Vertices at one place move together, so that neither a crease nor a seam opens."""
     assert item.material and item.material.bump_map and mesh.uvs is not None and mesh.normals is not None
-    texture, inverse = item.material.bump_map, np.linalg.inv(item.transform[:3, :3])
+    texture = item.material.bump_map
+    inverse = np.linalg.inv(item.transform[:3, :3])
     heights = item.material.bump_scale * _bilinear(texture, mesh.uvs[:, 2 * texture.uv_set :][:, :2])
     places = distinct_rows(mesh.positions.T)[1]
     normals = unit(group_sums(places, unit(mesh.normals @ inverse)))
@@ -76,9 +78,11 @@ def _moved(item: Object, mesh: Mesh) -> Mesh:
 
 
 def _bilinear(texture: Texture, uvs: np.ndarray) -> np.ndarray:
-    (height, width), matrix = texture.image.shape[:2], np.array(texture.uv_transform)
+    (height, width) = texture.image.shape[:2]
+    matrix = np.array(texture.uv_transform)
     cells, blend = np.divmod((uvs @ matrix[:, :2].T + matrix[:, 2]) * (width, height) - 0.5, 1)
-    values, total = texture.values()[:, 0].reshape(height, width), np.zeros(len(uvs))
+    values = texture.values()[:, 0].reshape(height, width)
+    total = np.zeros(len(uvs))
     for step in np.ndindex(2, 2):
         column, row = map(_wrapped, (cells.astype(int) + step).T, (width, height), texture.wrap)
         total += values[row, column] * np.where(step, blend, 1 - blend).prod(axis=1)

@@ -36,7 +36,8 @@ def _directions(camera: Camera, size: tuple[int, int], pixels: np.ndarray) -> np
 
 
 def _places(camera: Camera, size: tuple[int, int], offsets: np.ndarray) -> np.ndarray:
-    (centre, pixel), (x, y, z) = image_plane(camera, size), np.moveaxis(offsets @ camera.axes().T, 2, 0)
+    (centre, pixel) = image_plane(camera, size)
+    (x, y, z) = np.moveaxis(offsets @ camera.axes().T, 2, 0)
     if camera.projection == "equirectangular":
         x, y = np.arctan2(x, z) / (2 * np.pi), np.arctan2(y, np.hypot(x, z)) / (2 * np.pi)
     elif camera.projection == "perspective":

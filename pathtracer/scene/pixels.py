@@ -79,7 +79,8 @@ def _check_png(path: Path) -> None:
 
 
 def _read(image: Any) -> np.ndarray:
-    header, kind = image.spec(), image.format_name()
+    header = image.spec()
+    kind = image.format_name()
     if kind not in _FORMATS or header.deep or header.depth > 1:
         raise InputError(f"is not a flat {_EXPECTED} image")
     check_size(header.width, header.height)

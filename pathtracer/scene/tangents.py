@@ -15,7 +15,8 @@ def with_tangents(mesh: Mesh, uv_set: int = 0) -> Mesh:
     """The same triangles in the same order, with vertices split where they need more than one tangent."""
     if mesh.uvs is None or uv_set >= mesh.uv_sets:
         raise InputError("tangents need a mesh with uvs")
-    vertices, uvs = mesh.triangles.ravel(), mesh.uvs[:, 2 * uv_set : 2 * uv_set + 2]
+    vertices = mesh.triangles.ravel()
+    uvs = mesh.uvs[:, 2 * uv_set : 2 * uv_set + 2]
     corners = mesh.positions.astype(np.float64)[mesh.triangles]
     normals = _corner_normals(mesh, corners)
     along_u, signs = _face_tangents(corners, uvs.astype(np.float64)[mesh.triangles])
@@ -43,7 +44,8 @@ def _corner_normals(mesh: Mesh, corners: np.ndarray) -> np.ndarray:
 
 def _face_tangents(corners: np.ndarray, uvs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The direction in which u grows, zero where the UVs have no area, and the handedness."""
-    edges, steps = corners[:, 1:] - corners[:, :1], uvs[:, 1:] - uvs[:, :1]
+    edges = corners[:, 1:] - corners[:, :1]
+    steps = uvs[:, 1:] - uvs[:, :1]
     area = steps[:, 0, 0] * steps[:, 1, 1] - steps[:, 0, 1] * steps[:, 1, 0]
     along_u = (edges[:, 0] * steps[:, 1, 1:] - edges[:, 1] * steps[:, 0, 1:]) * np.sign(area)[:, None]
     return unit(along_u), np.where(area > 0, -1, 1)  # v grows downward, so an unmirrored area is negative

@@ -25,7 +25,8 @@ def transform(*, translate: Any = (0, 0, 0), rotate: Any = (0, 0, 0), scale: Any
 
 
 def _rotation(axis: int, degrees: float) -> np.ndarray:
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    cos = np.cos(np.radians(degrees))
+    sin = np.sin(np.radians(degrees))
     if degrees % 90 == 0:  # so that a wall turned by a right angle is exactly axis-aligned
         cos, sin = round(cos), round(sin)
     plane = [(axis + 1) % 3, (axis + 2) % 3]

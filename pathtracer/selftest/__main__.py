@@ -24,7 +24,8 @@ def _findings(device: str, names: list[str]) -> Iterator[dict[str, Any]]:
         with backend.verbose():
             backend.acquire(_findings, device)
         for name in names:
-            doing, started = f"in the check '{name}'", time.perf_counter()
+            doing = f"in the check '{name}'"
+            started = time.perf_counter()
             yield {"check": name, **checks.run_check(name, device), "seconds": time.perf_counter() - started}
     except Exception as error:
         traceback.print_exc()

@@ -34,7 +34,8 @@ def selftest(device: str, progress: Callable[[float], None]) -> dict[str, Any]:
     trial = run_trial(device, CHECKS, lambda ended: progress(ended / (len(CHECKS) + 1)))
     if trial.outcome == "missing":
         raise DeviceError(f"device '{trial.device}' {trial.problem}")
-    trials, driver = [trial], driver_of(trial.device)
+    trials = [trial]
+    driver = driver_of(trial.device)
     if trial.device not in ("cpu", "auto"):
         trust.remember(trial, driver)
         trials.append(run_trial("cpu", ["speed"]))

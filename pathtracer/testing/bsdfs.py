@@ -55,7 +55,8 @@ def assert_conserves_energy(
 ) -> None:
     """The white furnace: under an even sky of 1, each channel's radiance is from `at_least` to 1, within its noise."""
     __tracebackhide__ = True
-    bsdf, random = bsdf_of(material), np.random.default_rng(seed)
+    bsdf = bsdf_of(material)
+    random = np.random.default_rng(seed)
     for cosine, outgoing in _views(cosines):
         weights = bsdf.sample(outgoing, random.random((count, 3)), uv=_UV).weight.astype(float)
         if not (np.isfinite(weights) & (weights >= 0)).all():

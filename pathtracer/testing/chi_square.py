@@ -36,9 +36,11 @@ def threshold(cases: int = 1) -> float:
 
 def fit_counts(counts: Any, probabilities: Any, total: int | None = None, doubts: Any = 0) -> Fit:
     """Counts in cells against the probability of each cell, which may be off by its doubt."""
-    counts, probabilities = np.ravel(counts), np.ravel(probabilities).astype(np.float64)
+    counts = np.ravel(counts)
+    probabilities = np.ravel(probabilities).astype(np.float64)
     total = counts.sum() if total is None else total
-    integral, fraction = probabilities.sum(), counts.sum() / total
+    integral = probabilities.sum()
+    fraction = counts.sum() / total
     if not np.isfinite(integral) or probabilities.min() < 0:
         return Fit(0.0, integral, fraction)
     expected = probabilities * total
@@ -88,7 +90,8 @@ def fit_sphere(
         raise AssertionError("the directions are not unit vectors")
 
     def per_angle(angles: np.ndarray) -> np.ndarray:
-        (sin, sin_azimuth), (cos, cos_azimuth) = np.sin(angles.T), np.cos(angles.T)
+        (sin, sin_azimuth) = np.sin(angles.T)
+        (cos, cos_azimuth) = np.cos(angles.T)
         return sin * pdf(np.column_stack([sin * cos_azimuth, sin * sin_azimuth, cos]) @ frame)
 
     angles = np.column_stack([np.arctan2(np.hypot(x, y), z), np.arctan2(y, x)])
@@ -120,7 +123,8 @@ def _integrate_cells(
     """
     low = np.stack(np.meshgrid(*(e[:-1] for e in edges), indexing="ij"), -1).reshape(-1, 2)
     size = np.stack(np.meshgrid(*map(np.diff, edges), indexing="ij"), -1).reshape(-1, 2)
-    cell, (result, squared_doubts) = np.arange(len(low)), np.zeros((2, len(low)))
+    cell = np.arange(len(low))
+    (result, squared_doubts) = np.zeros((2, len(low)))
     tolerance = 0.02 * np.sqrt(counts + 1) / total
     coarse, _ = _gauss(pdf, low, size)
     for split in range(_MAX_SPLITS):
@@ -136,12 +140,15 @@ def _integrate_cells(
             quarters = np.repeat(again, 4)
             estimates, variances = _monte_carlo(pdf, low[quarters], size[quarters])
             squared_doubts += np.bincount(np.repeat(cell[again], 4), variances, len(result))
-            fine[again], again[:] = estimates.reshape(-1, 4), False
+            fine[again] = estimates.reshape(-1, 4)
+            again[:] = False
         result += np.bincount(cell[~again], fine[~again].sum(axis=1), len(result))
         if not again.any():
             break
-        low, size = low[np.repeat(again, 4)], size[np.repeat(again, 4)]
-        cell, coarse = np.repeat(cell[again], 4), fine[again].ravel()
+        low = low[np.repeat(again, 4)]
+        size = size[np.repeat(again, 4)]
+        cell = np.repeat(cell[again], 4)
+        coarse = fine[again].ravel()
     return result, np.sqrt(squared_doubts)
 
 
@@ -160,6 +167,8 @@ def _gauss(pdf: Density, low: np.ndarray, size: np.ndarray) -> tuple[np.ndarray,
     nodes = np.stack(np.meshgrid(_NODES, _NODES), -1).reshape(-1, 2) / 2 + 0.5
     places = np.concatenate([nodes, _INSET + _CORNERS[:, ::-1] * (1 - 2 * _INSET)])
     values = np.reshape(pdf((low[:, None] + places * size[:, None]).reshape(-1, 2)), (len(low), -1))
-    inner, corners, area = values[:, : len(nodes)], values[:, len(nodes) :], size.prod(axis=1)
+    inner = values[:, : len(nodes)]
+    corners = values[:, len(nodes) :]
+    area = size.prod(axis=1)
     surprise = np.abs(corners - inner @ np.kron(_TO_ENDS, _TO_ENDS).T).max(axis=1)
     return inner @ np.outer(_WEIGHTS, _WEIGHTS).ravel() / 4 * area, surprise * area * (1 - _NODES[-1]) / 2

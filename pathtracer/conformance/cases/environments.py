@@ -69,5 +69,6 @@ def _sky(directions: np.ndarray) -> np.ndarray:
 
 def _map() -> np.ndarray:
     rows, columns = np.indices((_ROWS, 2 * _ROWS)) + 0.5
-    polar, around = rows * np.pi / _ROWS, (columns / _ROWS - 1) * np.pi
+    polar = rows * np.pi / _ROWS
+    around = (columns / _ROWS - 1) * np.pi
     return _sky(np.dstack([np.cos(around), np.cos(polar), np.sin(around)]))

@@ -46,12 +46,10 @@ def gltf_brdf(
     """Appendix B of glTF 2.0, times the light's cosine. `directions` are the normal, the light and (n, 3) views."""
     normal, light, views = directions
     halves = (views + light) / np.linalg.norm(views + light, axis=1, keepdims=True)
-    n_h, v_h, n_v, n_l = (
-        halves @ normal[:, None],
-        halves @ light[:, None],
-        views @ normal[:, None],
-        light @ normal,
-    )
+    n_h = halves @ normal[:, None]
+    v_h = halves @ light[:, None]
+    n_v = views @ normal[:, None]
+    n_l = light @ normal
     specular = alpha**2 / (math.pi * (n_h**2 * (alpha**2 - 1) + 1) ** 2) * visibility(n_l, n_v, alpha)
     coat = schlick(0.04, v_h)
     dielectric = (1 - coat) * color / math.pi + coat * specular

@@ -161,7 +161,8 @@ def _blend_angle(inner: float, outer: float) -> float:
 
 def _shadow() -> Case:
     """The blocker is out of view, to the right, and its shadow covers the left half."""
-    sun, fill = 2.5 * turned(45)[2] * _LAMBERT, BLUE * _LAMBERT
+    sun = 2.5 * turned(45)[2] * _LAMBERT
+    fill = BLUE * _LAMBERT
     blocker = card(matte(0, double_sided=True), translate=(2, 0, 3), scale=(2, 4, 1))
     lights = [DirectionalLight(-turned(45), intensity=2.5), DirectionalLight(-FRONT, color=BLUE)]
     return Case(

@@ -50,7 +50,8 @@ def _highlight(color: np.ndarray, metallic: float, alpha: float, tilt: float = 0
 
 def _under_a_light() -> Iterator[Case]:
     # Dark and fairly smooth, so that an engine's multiple scattering changes little.
-    head_on, dark = (DirectionalLight(-FRONT),), PAINT / 5
+    head_on = (DirectionalLight(-FRONT),)
+    dark = PAINT / 5
     yield Case(
         "brdf-dielectric",
         "A plastic's highlight is not GGX with an F0 of 0.04 and alpha = roughness^2, over its diffuse base.",

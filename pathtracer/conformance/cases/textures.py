@@ -109,7 +109,8 @@ def _coordinates() -> Iterator[Case]:
 
 def _normal_maps() -> Iterator[Case]:
     codes, source = np.array([160, 180, 240]), np.array([0.36, 0.48, 0.8])
-    normal, material = 2 * codes / 255 - 1, matte(normal_map=plain(*codes))
+    normal = 2 * codes / 255 - 1
+    material = matte(normal_map=plain(*codes))
 
     def shaded(tilt: np.ndarray) -> Picture:
         return even(PAINT * max(tilt @ source, 0) / np.linalg.norm(tilt))

@@ -16,7 +16,8 @@ def from_rows_on_poles(image: np.ndarray) -> np.ndarray:
         return image
     rows = gaps * (max(2, 256 // gaps) if gaps <= _MOST_DOUBLED_ROWS else 1)
     above, blend = np.divmod((np.arange(rows) + 0.5) * gaps / rows, 1)
-    upper, blend = above.astype(int), blend.astype(np.float32)[:, None, None]
+    upper = above.astype(int)
+    blend = blend.astype(np.float32)[:, None, None]
     return image[upper] * (1 - blend) + image[upper + 1] * blend
 
 
@@ -43,7 +44,8 @@ def upper_illuminance(image: np.ndarray) -> float:
 
 
 def _on_square(z: np.ndarray, azimuth: np.ndarray) -> np.ndarray:
-    x, y = np.cos(azimuth), np.sin(azimuth)
+    x = np.cos(azimuth)
+    y = np.sin(azimuth)
     radius = np.sqrt(1 - np.abs(z))
     v = radius * np.arctan2(np.abs(y), np.abs(x)) * (2 / np.pi)
     u = radius - v

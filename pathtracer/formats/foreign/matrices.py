@@ -24,7 +24,9 @@ def rotation(axis: np.ndarray, degrees: float) -> np.ndarray:
     """Rodrigues's formula."""
     if not axis.any():
         raise InputError("the axis of a rotation should not be zero")
-    crossing, angle, matrix = np.cross(np.eye(3), unit(axis)), np.radians(degrees), np.eye(4)
+    crossing = np.cross(np.eye(3), unit(axis))
+    angle = np.radians(degrees)
+    matrix = np.eye(4)
     matrix[:3, :3] += np.sin(angle) * crossing + (1 - np.cos(angle)) * crossing @ crossing
     return matrix.round(15)
 

@@ -82,7 +82,8 @@ class World:
 
     def _mesh(self, part: Part) -> Mesh:
         """In both renderers the second axis of a normal map is normal x tangent, however the UVs are wound."""
-        mesh, is_exact = part.mesh, isinstance(part.mesh, ExactSphere)
+        mesh = part.mesh
+        is_exact = isinstance(part.mesh, ExactSphere)
         if is_exact and is_similarity(part.matrix):
             return mesh
         if is_exact:

@@ -47,7 +47,8 @@ def read_indices(container: Container, index: int) -> np.ndarray:
 def _stored(container: Container, accessor: schema.Accessor, types: tuple[str, ...]) -> np.ndarray:
     if accessor.type not in types:
         raise InputError(f"type: should be {' or '.join(types)}, got {accessor.type}")
-    shape, component = (accessor.count, _WIDTHS[accessor.type]), accessor.component_type
+    shape = (accessor.count, _WIDTHS[accessor.type])
+    component = accessor.component_type
     if accessor.buffer_view is not None:
         values = _rows(container, accessor.buffer_view, accessor.byte_offset, shape, component)
     elif accessor.count > MAX_UNSTORED_COUNT:
@@ -61,8 +62,10 @@ def _stored(container: Container, accessor: schema.Accessor, types: tuple[str, .
 
 
 def _rows(container: Container, view: int, offset: int, shape: tuple[int, int], component: int) -> np.ndarray:
-    data, dtype = container.view(view), np.dtype(_COMPONENTS[component])
-    count, size = shape[0], shape[1] * dtype.itemsize
+    data = container.view(view)
+    dtype = np.dtype(_COMPONENTS[component])
+    count = shape[0]
+    size = shape[1] * dtype.itemsize
     stride = container.document.buffer_views[view].byte_stride or size
     if stride < size:
         raise InputError(f"its elements of {size} bytes overlap at the stride of bufferViews[{view}]")
@@ -77,6 +80,7 @@ def _substituted(container: Container, base: np.ndarray, sparse: schema.Sparse, 
     rows = _rows(container, where.buffer_view, where.byte_offset, (sparse.count, 1), where.component_type)
     if rows.max() >= len(base):
         raise InputError(f"index {rows.max()} is out of range, with {len(base)} elements")
-    values, shape = base.copy(), (sparse.count, base.shape[1])
+    values = base.copy()
+    shape = (sparse.count, base.shape[1])
     values[rows[:, 0]] = _rows(container, what.buffer_view, what.byte_offset, shape, component)
     return values

@@ -66,7 +66,9 @@ def _value_at(container: Container, keyframes: schema.Keyframes, path: str, time
     if key == len(times) - 1 or keyframes.interpolation == "STEP":
         return keys[key, parts // 2]
     span = times[key + 1] - times[key]
-    t, before, after = (time - times[key]) / span, keys[key], keys[key + 1]
+    t = (time - times[key]) / span
+    before = keys[key]
+    after = keys[key + 1]
     if parts == 3:
         ease = t * t * (3 - 2 * t)
         return (

@@ -68,7 +68,8 @@ class Container:
 
     def view(self, index: int) -> memoryview:
         with element(self.document.buffer_views, "bufferViews", index) as view:
-            buffer, end = self._buffer(view.buffer), view.byte_offset + view.byte_length
+            buffer = self._buffer(view.buffer)
+            end = view.byte_offset + view.byte_length
             if end > len(buffer):
                 raise InputError(f"ends at byte {end} of a buffer of {len(buffer)} bytes")
             return buffer[view.byte_offset : end]
@@ -138,7 +139,8 @@ def _glb_chunks(data: bytes) -> tuple[bytes, memoryview | None]:
     while len(rest):
         with located(f"GLB chunk {len(chunks)}"):
             size, kind = struct.unpack("<I4s", _first_bytes(rest, 8))
-            chunks[kind], rest = _first_bytes(rest[8:], size), rest[8 + size :]
+            chunks[kind] = _first_bytes(rest[8:], size)
+            rest = rest[8 + size :]
         if kind != b"JSON":  # the binary chunk is the second, if there is one
             break
     if b"JSON" not in chunks:

@@ -60,10 +60,8 @@ def _simplest(material: CookTorrance, extensions: schema.MaterialExtensions) -> 
 
 
 def _color_and_alpha(source: schema.Material, inputs: _Driven) -> _Fields:
-    factor, use = (
-        source.pbr_metallic_roughness.base_color_factor,
-        source.pbr_metallic_roughness.base_color_texture,
-    )
+    factor = source.pbr_metallic_roughness.base_color_factor
+    use = source.pbr_metallic_roughness.base_color_texture
     if (glossy := source.extensions.glossiness) and not source.extensions.unlit:
         factor, use = glossy.diffuse_factor, glossy.diffuse_texture
     return {
@@ -74,7 +72,8 @@ def _color_and_alpha(source: schema.Material, inputs: _Driven) -> _Fields:
 
 
 def _surface(source: schema.Material, inputs: _Driven) -> _Fields:
-    strength, occlusion = source.extensions.emission.emissive_strength, source.occlusion_texture
+    strength = source.extensions.emission.emissive_strength
+    occlusion = source.occlusion_texture
     return {
         "emission": inputs(
             tuple(strength * part for part in source.emissive_factor), source.emissive_texture
@@ -93,9 +92,11 @@ def _normals(name: str, use: schema.TextureUse | None, inputs: _Driven) -> _Fiel
 
 def _reflection(source: schema.Material, inputs: _Driven) -> _Fields:
     """Specular-glossiness is a dielectric of infinite index, as KHR_materials_specular converts it."""
-    pbr, specular = source.pbr_metallic_roughness, source.extensions.specular
+    pbr = source.pbr_metallic_roughness
+    specular = source.extensions.specular
     if glossy := source.extensions.glossiness:
-        (ior, gain), use = _ior_and_gain(0), glossy.specular_glossiness_texture
+        (ior, gain) = _ior_and_gain(0)
+        use = glossy.specular_glossiness_texture
         return {
             "metallic": 0,
             "roughness": inputs(1 - glossy.glossiness_factor, use, "a", 1),

@@ -35,7 +35,8 @@ class Meshes:
     ) -> list[tuple[Mesh, Material | None]]:
         """`weights` are the node's, if it has any. With a skin's `joints`, the meshes are in world space."""
         with element(self._container.document.meshes, "meshes", index) as mesh:
-            primitives, weights = mesh.primitives, weights or mesh.weights
+            primitives = mesh.primitives
+            weights = weights or mesh.weights
         parts = []
         for number, primitive in enumerate(primitives):
             place = f"meshes[{index}].primitives[{number}]"

@@ -20,10 +20,14 @@ from pathtracer.scene.scene import Object, Scene
 @np.errstate(over="ignore", invalid="ignore")  # a transform that overflows is refused where it is used
 def read_gltf(path: Path, selection: Selection) -> Scene:
     container = Container(path)
-    variants, nodes = container.document.extensions.variants.variants, posed_nodes(container, selection)
+    variants = container.document.extensions.variants.variants
+    nodes = posed_nodes(container, selection)
     variant = None if selection.variant is None else chosen_index(selection.variant, variants, "variant")
-    meshes, worlds = Meshes(container, variant), dict(placed_nodes(container, nodes, selection.gltf_scene))
-    objects, lights, cameras = [], [], {}
+    meshes = Meshes(container, variant)
+    worlds = dict(placed_nodes(container, nodes, selection.gltf_scene))
+    objects = []
+    lights = []
+    cameras = {}
     for index, world in worlds.items():
         node = nodes[index]
         with located(f"nodes[{index}]"):
@@ -45,10 +49,8 @@ def _objects(
 ) -> list[Object]:
     if node.mesh is None:
         return []
-    place, joints = (
-        f"nodes[{index}]",
-        None if node.skin is None else joint_matrices(container, node.skin, worlds),
-    )
+    place = f"nodes[{index}]"
+    joints = None if node.skin is None else joint_matrices(container, node.skin, worlds)
     world = worlds[index] if joints is None else np.eye(4)  # the joints alone place a skinned mesh
     parts = meshes.parts(node.mesh, node.weights, joints)
     name = node.name or container.document.meshes[node.mesh].name

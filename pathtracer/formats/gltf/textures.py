@@ -55,6 +55,7 @@ def _matrix(transform: TextureTransform) -> tuple[tuple[float, float, float], ..
 
     That is the sense of the extension's text and worked example; its GLSL listing has the opposite one.
     """
-    cos, sin = math.cos(transform.rotation), math.sin(transform.rotation)
+    cos = math.cos(transform.rotation)
+    sin = math.sin(transform.rotation)
     (scale_u, scale_v), (offset_u, offset_v) = transform.scale, transform.offset
     return (cos * scale_u, sin * scale_v, offset_u), (-sin * scale_u, cos * scale_v, offset_v)

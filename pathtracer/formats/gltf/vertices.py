@@ -14,7 +14,9 @@ from pathtracer.formats.gltf.container import Container
 
 class Vertices:
     def __init__(self, container: Container, primitive: schema.Primitive) -> None:
-        self._container, self.primitive, self._draco = container, primitive, primitive.extensions.draco
+        self._container = container
+        self.primitive = primitive
+        self._draco = primitive.extensions.draco
 
     def attribute(
         self, name: str, *types: str, fractions: bool = False, weights: Sequence[float] = ()

@@ -41,8 +41,10 @@ class Document:
 
     def __init__(self, path: Path, defines: Mapping[str, str]) -> None:
         self.root = Properties("scene", "", "")
-        self._folders, self._includes = [path.parent], Includes()
-        self._parameters, self._used = dict(defines), set[str]()
+        self._folders = [path.parent]
+        self._includes = Includes()
+        self._parameters = dict(defines)
+        self._used = set[str]()
         self._named: dict[str, Properties | _Reference] = {}
         self._depths: dict[Properties, int] = {}
         self._include(path, "", self.root)

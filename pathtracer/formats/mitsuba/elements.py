@@ -49,7 +49,8 @@ class Element:
 
 def parse(data: bytes, prefix: str) -> Element:
     """`prefix` goes before the line in each element's place."""
-    parser, open_elements = expat.ParserCreate(), [Element("", {}, "")]
+    parser = expat.ParserCreate()
+    open_elements = [Element("", {}, "")]
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         element = Element(tag, attributes, f"{prefix}line {parser.CurrentLineNumber}")

@@ -20,7 +20,8 @@ def add_emitter(emitter: Properties, world: World, textures: Textures, document:
         return inputs.uniform(textures.color(emitter, name, 1), str(emitter), world.omissions)
 
     emitter.skip("sampling_weight", "mis_compensation")
-    matrix, name = matrix_of(emitter), emitter.name
+    matrix = matrix_of(emitter)
+    name = emitter.name
     position, direction = matrix[:3, 3], matrix[:3, 2]
     if emitter.nested("medium"):
         world.omissions.add(MEDIA)

@@ -94,9 +94,11 @@ class Materials:
             self._omissions.add(
                 "bump and normal maps lack Mitsuba's shadowing term, so grazing light is brighter"
             )
-        texture, fields = self._textures.input(maps[0]), {}
+        texture = self._textures.input(maps[0])
+        fields = {}
         if bsdf.type == "bumpmap":
-            texture, fields = self._textures.as_scalar(texture), {"bump_scale": bsdf.number("scale", 1)}
+            texture = self._textures.as_scalar(texture)
+            fields = {"bump_scale": bsdf.number("scale", 1)}
         elif not isinstance(texture, Texture):
             texture = Texture(np.full((1, 1, 3), texture, float))
         name = "bump_map" if bsdf.type == "bumpmap" else "normal_map"
@@ -105,7 +107,8 @@ class Materials:
         return fields | {name: texture} if isinstance(texture, Texture) else {}
 
     def _conductor(self, bsdf: Properties) -> Material:
-        name, known = bsdf.text("material", "none"), spectra.tables()["mitsuba conductors"]
+        name = bsdf.text("material", "none")
+        known = spectra.tables()["mitsuba conductors"]
         if name == "none" or "eta" in bsdf:
             eta, k = self._textures.color(bsdf, "eta", 0), self._textures.color(bsdf, "k", 1)
         elif name in known:

@@ -28,7 +28,8 @@ class Meshes:
 
     def of(self, shape: Properties) -> tuple[Mesh, np.ndarray]:
         """The mesh and its transform. A mirroring one turns a sphere, or a mesh without normals, inside out."""
-        matrix, flipped = matrix_of(shape), shape.flag("flip_normals", False)
+        matrix = matrix_of(shape)
+        flipped = shape.flag("flip_normals", False)
         if shape.type == "sphere":
             ball = matrices.translation(shape.vector("center", (0, 0, 0))) @ matrices.scaling(
                 shape.positive("radius", 1)
@@ -37,14 +38,16 @@ class Meshes:
                 flipped != matrices.mirrors(matrix)
             ), matrix @ ball @ quadrics.UPRIGHT
         if shape.type == "cylinder":
-            mesh, matrix = meshes.upside_down(quadrics.cylinder(0, 1)), matrix @ _between_ends(shape)
+            mesh = meshes.upside_down(quadrics.cylinder(0, 1))
+            matrix = matrix @ _between_ends(shape)
         elif shape.type == "disk":
             mesh = quadrics.disk()
             mesh = mesh.replace(uvs=np.asarray(mesh.uvs)[:, ::-1])
         elif shape.type in ("rectangle", "cube"):
             mesh = _rectangle() if shape.type == "rectangle" else _cube()
         else:
-            mesh, is_flat = self._read(shape), shape.flag("face_normals", False)
+            mesh = self._read(shape)
+            is_flat = shape.flag("face_normals", False)
             if mesh.normals is None or is_flat:
                 flipped ^= matrices.mirrors(matrix)
                 mesh = mesh.replace(normals=None) if is_flat else meshes.smoothed(mesh, matrix)
@@ -67,7 +70,8 @@ class Meshes:
 
 def _between_ends(cylinder: Properties) -> np.ndarray:
     start, end = cylinder.vector("p0", (0, 0, 0)), cylinder.vector("p1", (0, 0, 1))
-    radius, length = cylinder.positive("radius", 1), np.linalg.norm(end - start)
+    radius = cylinder.positive("radius", 1)
+    length = np.linalg.norm(end - start)
     if not length:
         raise InputError("p0 and p1 are the same point")
     return (

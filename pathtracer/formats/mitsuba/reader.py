@@ -15,8 +15,11 @@ from pathtracer.scene.settings import Settings
 
 
 def read_mitsuba(path: Path, selection: Selection) -> Scene:
-    document, omissions = Document(path, selection.defines or {}), Omissions()
-    root, world, textures = document.root, World(omissions), Textures(document, omissions)
+    document = Document(path, selection.defines or {})
+    omissions = Omissions()
+    root = document.root
+    world = World(omissions)
+    textures = Textures(document, omissions)
     settings = []
     for sensor in root.nested("sensor"):
         with sensor.reading(omissions):

@@ -39,7 +39,8 @@ def _start(data: bytes, version: int, index: int) -> int:
 
 def _inflated(data: memoryview) -> bytes:
     """In chunks, because zlib would copy all the meshes that follow this one."""
-    stream, pieces = zlib.decompressobj(), []
+    stream = zlib.decompressobj()
+    pieces = []
     for start in range(0, len(data), _CHUNK):
         pieces.append(stream.decompress(data[start : start + _CHUNK]))
         if stream.eof:
@@ -51,7 +52,8 @@ def _mesh(content: bytes, version: int) -> Mesh:
     (flags,) = struct.unpack_from("<I", content)
     offset = 4 if version == 3 else content.index(0, 4) + 1  # past the name
     vertices, triangles = struct.unpack_from("<QQ", content, offset)
-    offset, arrays = offset + 16, {}
+    offset = offset + 16
+    arrays = {}
     real = "<f8" if flags & _DOUBLE else "<f4"
     for name, is_present, kind, shape in (
         ("positions", True, real, (vertices, 3)),

@@ -18,7 +18,8 @@ from pathtracer.scene.materials import Lambert
 class Shapes:
     def __init__(self, document: Document, textures: Textures, omissions: Omissions) -> None:
         self._textures, self._omissions = textures, omissions
-        self._meshes, self._materials = meshes.Meshes(document, omissions), Materials(textures, omissions)
+        self._meshes = meshes.Meshes(document, omissions)
+        self._materials = Materials(textures, omissions)
         self._groups: dict[Properties, list[Part]] = {}
         self._grey = Lambert(0.5, black_back=True)
 

@@ -56,7 +56,8 @@ def step_of(element: Element) -> np.ndarray:
         return matrices.looking_at(origin, target, up if up.any() else frame_around(target - origin)[:3, 0])
     if element.tag == "matrix":
         element.allow("value")
-        numbers, matrix = element.numbers("value", 9, 16), np.eye(4)
+        numbers = element.numbers("value", 9, 16)
+        matrix = np.eye(4)
         side = 3 if len(numbers) == 9 else 4
         matrix[:side, :side] = numbers.reshape(side, side)
         return matrices.affine(matrix)
@@ -67,7 +68,8 @@ def frame_around(direction: np.ndarray) -> np.ndarray:
     """The rotation that Mitsuba picks to take Z to a direction: that of Duff et al. (2017)."""
     x, y, z = unit(direction)
     sign = np.copysign(1, z)
-    a, matrix = -1 / (sign + z), np.eye(4)
+    a = -1 / (sign + z)
+    matrix = np.eye(4)
     axes = [(1 + sign * x * x * a, sign * x * y * a, -sign * x), (x * y * a, sign + y * y * a, -y), (x, y, z)]
     matrix[:3, :3] = np.transpose(axes)
     return matrix

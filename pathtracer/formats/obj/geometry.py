@@ -117,7 +117,8 @@ def _colors(points: _Lines, numbers: np.ndarray, omissions: Omissions) -> tuple[
 
 def _resolved(written: np.ndarray, faces: _Lines, targets: _Lines, name: str) -> np.ndarray:
     """Indices from 0, or -1 where absent. A negative index counts back from the face's own line."""
-    given, indices = written != 0, written - 1
+    given = written != 0
+    indices = written - 1
     if given.any() and not given.all():
         partial = np.add.reduceat(given, faces.firsts, dtype=np.int64) % faces.counts != 0
         faces.refuse(partial, f"only some corners of the face have a {name}")

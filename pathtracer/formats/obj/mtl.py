@@ -60,7 +60,8 @@ class Library:
         return self._materials[name]
 
     def _read(self, path: Path) -> None:
-        text, current = read_bytes(path), None
+        text = read_bytes(path)
+        current = None
         check_bytewise(text)
         for number, line in enumerate(text.rstrip(b"\0").splitlines(), 1):
             keyword, rest = [*decode(line).strip().split(maxsplit=1), "", ""][:2]

@@ -19,7 +19,8 @@ _MIRRORS = (3, 5, 8)
 
 def convert(source: Statements) -> Material:
     illum = source.number("illum", 2)
-    opacity, ior = _constant_opacity(source), source.number("ni", 1.0, 10.0)
+    opacity = _constant_opacity(source)
+    ior = source.number("ni", 1.0, 10.0)
     common = {"name": source.name, "emission": source.color_input("ke", 0, MAX_RADIANCE), **_normals(source)}
     if (illum in (6, 7) or (illum == 4 and opacity < 1)) and ior > 1:
         material: Material = _glass(source, ior, common)

@@ -120,7 +120,8 @@ def _options(rest: str) -> tuple[dict[str, str], str]:
         options[match[1] or match[3]] = match[2] or match[4]
         rest = rest[match.end() :]
     if trailing := re.search(rf"\s+-bm\s+({_NUMBER})$", rest):  # some exporters put it after the name
-        options["bm"], rest = trailing[1], rest[: trailing.start()]
+        options["bm"] = trailing[1]
+        rest = rest[: trailing.start()]
     if not rest:
         raise InputError("names no file")
     return options, rest

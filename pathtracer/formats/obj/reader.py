@@ -43,7 +43,9 @@ class _State:
 
     def read(self, offset: int, line: str) -> None:
         keyword, rest = [*line.split(maxsplit=1), "", ""][:2]
-        part, smoothing, rest = self.parts[-1], self.smoothing[-1], rest.strip()
+        part = self.parts[-1]
+        smoothing = self.smoothing[-1]
+        rest = rest.strip()
         if keyword in _FIELDS:
             rest = uncommented(rest)
             part = replace(replace(part, group="") if keyword == "o" else part, **{_FIELDS[keyword]: rest})
@@ -64,7 +66,8 @@ class _State:
 
 
 def read_obj(path: Path) -> Scene:
-    text, omissions = read_bytes(path), Omissions()
+    text = read_bytes(path)
+    omissions = Omissions()
     statements = _scanned(text)
     library = Library(path.parent, omissions)
     state = _State(library, omissions)
@@ -113,7 +116,8 @@ def _grouped(labels: np.ndarray) -> list[np.ndarray]:
 def _object(
     geometry: Geometry, triangles: np.ndarray, part: _Part, library: Library, omissions: Omissions
 ) -> Object:
-    mesh, material = geometry.mesh(triangles), library.find(part.material)
+    mesh = geometry.mesh(triangles)
+    material = library.find(part.material)
     name = "/".join(filter(None, dict.fromkeys([part.name, part.group])))
     if material and mesh.uvs is None and any(isinstance(value, Texture) for _, value in material):
         omissions.add("faces have no texture coordinates; textures are looked up at (0, 0)", part.material)

@@ -46,7 +46,8 @@ class Description:
         self.objects: dict[str, list[Placed]] = {}
         self.materials: dict[str, Properties] = {}
         self.textures: dict[tuple[str, bool], Properties] = {}  # by name, and whether it is a float
-        self._omissions, self._state = omissions, State()
+        self._omissions = omissions
+        self._state = State()
         self._open: list[Placed] = []
         self._systems: dict[str, np.ndarray] = {}
         self._collecting = self.shapes
@@ -100,7 +101,8 @@ class Description:
 
     def _scope(self, given: Properties) -> None:
         if given.kind == "WorldBegin":
-            self._in_world, self._systems["world"] = True, np.eye(4)
+            self._in_world = True
+            self._systems["world"] = np.eye(4)
             self._change(matrix=np.eye(4), moves_start=True)
         elif given.kind.endswith("Begin"):
             if given.kind == "ObjectBegin":

@@ -86,7 +86,8 @@ class Materials:
             reflectance = self._reflectance(given, 1)
             if isinstance(reflectance, Texture):
                 self._omissions.add("a conductor's reflectance texture is filtered after it is turned into k")
-            eta, k = 1, inputs.mapped(reflectance, lambda r: 2 * np.sqrt(1 / (1 - np.clip(r, 0, 0.9999)) - 1))
+            eta = 1
+            k = inputs.mapped(reflectance, lambda r: 2 * np.sqrt(1 / (1 - np.clip(r, 0, 0.9999)) - 1))
         else:
             copper = [Reduced(np.array(color)) for color in spectra.tables()["pbrt conductors"]["Cu"]]
             eta, k = (
@@ -112,10 +113,8 @@ class Materials:
         return self._textures.scalar(given, "eta", 1.5)
 
     def _microfacets(self, given: Properties, prefix: str) -> dict[str, Any]:
-        is_remapped, both = (
-            given.flag("remaproughness", True),
-            self._textures.scalar(given, f"{prefix}roughness", 0),
-        )
+        is_remapped = given.flag("remaproughness", True)
+        both = self._textures.scalar(given, f"{prefix}roughness", 0)
         names = f"{prefix}uroughness", f"{prefix}vroughness"
         along, across = (self._textures.scalar(given, name) if name in given else both for name in names)
         widths = {

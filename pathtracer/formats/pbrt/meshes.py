@@ -46,7 +46,8 @@ def mesh_of(
 
 def _inline(shape: Properties, omissions: Omissions) -> Mesh:
     shape.skip("faceIndices")
-    positions, corners = shape.rows("P", 3), 4 if shape.type == "bilinearmesh" else 3
+    positions = shape.rows("P", 3)
+    corners = 4 if shape.type == "bilinearmesh" else 3
     faces = shape.rows("indices", corners, np.arange(corners) if len(positions) == corners else None)
     normals = shape.rows("N", 3) if "N" in shape else None
     uvs = shape.rows("uv", 2) if "uv" in shape else None

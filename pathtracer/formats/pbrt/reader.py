@@ -17,7 +17,8 @@ from pathtracer.scene.scene import Scene
 
 
 def read_pbrt(path: Path) -> Scene:
-    omissions, folder = Omissions(), path.parent
+    omissions = Omissions()
+    folder = path.parent
     described = Description(omissions)
     for statement in read_statements(path, folder, Includes()):
         with located(f"{statement.parameters.place}: {statement.parameters}"):
@@ -25,7 +26,8 @@ def read_pbrt(path: Path) -> Scene:
     described.finish()
 
     view, settings, gain = read_view(described.view, described.camera_matrix, omissions)
-    world, textures = World(omissions, views=[view]), Textures(described.textures, folder, omissions)
+    world = World(omissions, views=[view])
+    textures = Textures(described.textures, folder, omissions)
     shapes = Shapes(Materials(described.materials, textures, omissions), textures, folder, gain, omissions)
     for shape, state in described.shapes:
         world.add_parts(shapes.parts(shape, state))

@@ -32,7 +32,8 @@ class Shapes:
 
     def parts(self, shape: Properties, state: State, in_object: bool = False) -> list[Part]:
         with shape.reading(self._omissions):
-            material, light = self._materials.of(state.material), state.area_light
+            material = self._materials.of(state.material)
+            light = state.area_light
             if light and in_object:
                 self._omissions.add("as in pbrt, shapes in an object do not emit")
                 light = None
@@ -42,13 +43,12 @@ class Shapes:
                 shape.skip()
                 return []
             mesh, own = meshes.mesh_of(shape, state.is_reversed, self._folder, self._omissions)
-            opacity, matrix = (
-                inputs.fraction(self._textures.scalar(shape, "alpha", 1), "alpha", self._omissions),
-                state.matrix @ own,
-            )
+            opacity = inputs.fraction(self._textures.scalar(shape, "alpha", 1), "alpha", self._omissions)
+            matrix = state.matrix @ own
             if light and (material is None or opacity == 0):
                 self._omissions.add("an area light that rays pass through is made opaque")
-                material, opacity = Lambert(0), 1
+                material = Lambert(0)
+                opacity = 1
             material = material or Lambert(0)
             material = material.replace(opacity=opacity) if opacity != 1 else material
             if light:
@@ -61,7 +61,8 @@ class Shapes:
     def _glowing(self, material: Material, light: Properties, areas: np.ndarray) -> Material:
         if light.type != "diffuse":
             raise InputError("the only type of area light is 'diffuse'")
-        both_sides, scale = light.flag("twosided", False), light.number("scale", 1) * self._gain
+        both_sides = light.flag("twosided", False)
+        scale = light.number("scale", 1) * self._gain
         radiance: inputs.Input
         if "filename" in light:
             radiance = Texture(self._textures.image(light.text("filename")), wrap="clamp")

@@ -80,7 +80,10 @@ def read_statements(path: Path, folder: Path, includes: Includes, prefix: str = 
 
 class _Tokens:
     def __init__(self, text: str) -> None:
-        self._text, self._line, self._counted, self._start = text, 1, 0, 0
+        self._text = text
+        self._line = 1
+        self._counted = 0
+        self._start = 0
         self._matches = (match for match in _TOKEN.finditer(text) if text[match.start()] != "#")
         self.next = "."
         self.take()
@@ -95,7 +98,8 @@ class _Tokens:
             raise InputError("the file ends in the middle of this directive")
         if self.next == '"':
             raise InputError(f"a string on line {self.line()} has no closing quote")
-        taken, match = self.next, next(self._matches, None)
+        taken = self.next
+        match = next(self._matches, None)
         self.next, self._start = (match[0], match.start()) if match else ("", self._start)
         return taken
 
@@ -112,7 +116,8 @@ def _statement(tokens: _Tokens, place: str, folder: Path) -> Statement:
         advice = f"is not a directive; {suggestion(directive[:40], _NUMBERS | _NAMES)}"
         raise InputError(f"'{directive[:40]}' {UPGRADE if directive == 'WorldEnd' else advice}")
     with located(directive):
-        count, words = _NUMBERS.get(directive, 0), list[str]()
+        count = _NUMBERS.get(directive, 0)
+        words = list[str]()
         while len(words) < count:
             words += tokens.values()
         if len(words) != count:

@@ -28,7 +28,8 @@ class Textures:
             is_float: {name: given for (name, kind), given in defined.items() if kind == is_float}
             for is_float in (False, True)
         }
-        self._images, self._nesting = Images(), Includes()
+        self._images = Images()
+        self._nesting = Includes()
         self._made: dict[Properties, Input] = {}
 
     def color(self, given: Properties, name: str, default: Any = None) -> Input:
@@ -98,16 +99,16 @@ class Textures:
     def _mix(self, first: Input, second: Input, amount: Input) -> Input:
         """Exact where only one of the three is a texture."""
         if isinstance(amount, Texture) and not isinstance(first, Texture) and not isinstance(second, Texture):
-            varying, factor, rest = amount, second - first, first
+            varying = amount
+            factor = second - first
+            rest = first
         else:
             share = inputs.mean(inputs.uniform(amount, "the amount of a mix", self._omissions))
             if isinstance(first, Texture):
                 first, second, share = second, first, 1 - share
-            varying, factor, rest = (
-                second,
-                share,
-                (1 - share) * inputs.uniform(first, "a part of a mix", self._omissions),
-            )
+            varying = second
+            factor = share
+            rest = (1 - share) * inputs.uniform(first, "a part of a mix", self._omissions)
         scaled = inputs.multiplied(varying, factor, self._omissions)
         return (
             scaled.replace(offset=np.add(scaled.offset, rest))
@@ -119,7 +120,8 @@ class Textures:
         """As in pbrt, `encoding` counts only for a PNG. Other 8-bit files are sRGB."""
         given.skip("maxanisotropy")
         name, encoding = given.text("filename"), given.text("encoding", "sRGB")
-        image, is_png = self.image(name), name.lower().endswith(".png")
+        image = self.image(name)
+        is_png = name.lower().endswith(".png")
         if (wrap := given.text("wrap", "repeat")) not in ("repeat", "clamp"):
             self._omissions.add("a wrap mode that is not supported is replaced by 'clamp'", wrap)
         texture = Texture(

@@ -32,7 +32,8 @@ def read_view(
     with film.reading(omissions):
         film.skip("filename", "savefp16", "diagonal")
         size = film.integer("xresolution", 1280), film.integer("yresolution", 720)
-        settings, gain = Settings(size=size), film.positive("iso", 100) / 100
+        settings = Settings(size=size)
+        gain = film.positive("iso", 100) / 100
     with sampler.reading(omissions):
         sampler.skip()
         strata = sampler.integer("xsamples", 4) * sampler.integer("ysamples", 4)

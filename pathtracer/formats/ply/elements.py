@@ -150,7 +150,9 @@ def _walk(body: memoryview, layout: dict[str, list[str]], rows: int) -> tuple[np
         (struct.Struct(codes[0]) if len(codes) == 2 else None, struct.calcsize(codes[-1]))
         for codes in layout.values()
     ]
-    starts, sizes, at = [], [], 0
+    starts = []
+    sizes = []
+    at = 0
     for row in range(rows):
         for prefix, width in steps:
             size = 1

@@ -29,7 +29,8 @@ def read_toml(path: Path) -> Scene:
     document = read_document(path, _SECTIONS)
     if not document.keys() & {"objects", "environment", "lights", "cameras"}:
         raise InputError("holds no [[objects]], [[lights]], [[cameras]] or [environment]")
-    images, omissions = Images(), Omissions()
+    images = Images()
+    omissions = Omissions()
     with located("settings"):
         settings = _record(Settings, as_table(document.get("settings", {})))
     cameras = _each(document, "cameras", _camera)

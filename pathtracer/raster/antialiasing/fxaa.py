@@ -15,19 +15,23 @@ _REACH = 16  # pixels along an edge, each way
 def fxaa(frame: np.ndarray) -> np.ndarray:
     light = np.nan_to_num(frame[..., :3] @ LUMINANCE).clip(0, 1) + 1 - frame[..., 3]  # as over white
     luma = np.sqrt(light.clip(0, 1))
-    padded, last = np.pad(luma, 1, "edge"), np.subtract(luma.shape, 1)
+    padded = np.pad(luma, 1, "edge")
+    last = np.subtract(luma.shape, 1)
     around = np.lib.stride_tricks.sliding_window_view(padded, (3, 3))
     cross = around[..., [0, 1, 1, 1, 2], [1, 0, 1, 2, 1]]
     contrast = np.ptp(cross, axis=2)
     is_edge = contrast >= np.maximum(_LEAST_CONTRAST, _THRESHOLD * cross.max(axis=2))
-    pixels, around, contrast = np.argwhere(is_edge), around[is_edge], contrast[is_edge]
+    pixels = np.argwhere(is_edge)
+    around = around[is_edge]
+    contrast = contrast[is_edge]
 
     def at(image: np.ndarray, places: np.ndarray) -> np.ndarray:
         return image[tuple(places.clip(0, last).T)]
 
     bends = [np.abs(np.diff(around, 2, axis)).reshape(-1, 3) @ (1, 2, 1) for axis in (1, 2)]
     across = np.where((bends[0] >= bends[1])[:, None], (1, 0), (0, 1))
-    along, own = across[:, ::-1], around[:, 1, 1]
+    along = across[:, ::-1]
+    own = around[:, 1, 1]
     across = (
         across
         * np.where(np.abs(at(luma, pixels + across) - own) > np.abs(at(luma, pixels - across) - own), 1, -1)[
@@ -35,13 +39,15 @@ def fxaa(frame: np.ndarray) -> np.ndarray:
         ]
     )
     other = at(luma, pixels + across)
-    lengths, leaves_darker = np.full((2, len(own)), _REACH + 0.5), np.zeros((2, len(own)), bool)
+    lengths = np.full((2, len(own)), _REACH + 0.5)
+    leaves_darker = np.zeros((2, len(own)), bool)
     for side, sign in enumerate((1, -1)):
         for step in range(_REACH, 0, -1):
             places = pixels + sign * step * along
             change = (at(luma, places) + at(luma, places + across) - own - other) / 2
             ends = np.abs(change) >= np.abs(other - own) / 4
-            lengths[side, ends], leaves_darker[side, ends] = step, change[ends] < 0
+            lengths[side, ends] = step
+            leaves_darker[side, ends] = change[ends] < 0
     nearer = lengths.argmin(axis=0), np.arange(len(own))
     is_inside = (leaves_darker[nearer] != (own < other)) & (lengths[nearer] <= _REACH)
     line = np.where(is_inside, 0.5 - lengths[nearer] / lengths.sum(axis=0), 0)

@@ -31,7 +31,8 @@ def camera_path(previous: Camera, camera: Camera, count: int) -> list[Camera]:
 
 class History:
     def __init__(self, first: np.ndarray) -> None:
-        self.frame, self._counts = first, np.ones((*first.shape[:2], 1), np.float32)
+        self.frame = first
+        self._counts = np.ones((*first.shape[:2], 1), np.float32)
 
     def add(self, frame: np.ndarray, motion: np.ndarray | None, depth: np.ndarray | None) -> None:
         """`motion` leads from this frame's pixels to the last one's, in a view that has this `depth`."""
@@ -49,12 +50,14 @@ class History:
         """By cubic splines, since a bilinear lookup would blur it more with every frame."""
         places = np.indices(motion.shape[:2]) + np.nan_to_num(np.moveaxis(motion[..., ::-1], 2, 0), nan=-1e9)
         ends = np.reshape(motion.shape[:2], (2, 1, 1)) - 0.5
-        was_seen, places = ((places >= -0.5) & (places <= ends)).all(axis=0), places.clip(0, ends - 0.5)
+        was_seen = ((places >= -0.5) & (places <= ends)).all(axis=0)
+        places = places.clip(0, ends - 0.5)
         planes = [
             ndimage.map_coordinates(plane, places, mode="nearest") for plane in np.moveaxis(self.frame, 2, 0)
         ]
         counts = ndimage.map_coordinates(self._counts[..., 0], places, order=0, mode="nearest")
-        self.frame, self._counts = np.dstack(planes), (counts * was_seen)[..., None]
+        self.frame = np.dstack(planes)
+        self._counts = (counts * was_seen)[..., None]
 
 
 def _of_nearest(motion: np.ndarray, depth: np.ndarray) -> np.ndarray:

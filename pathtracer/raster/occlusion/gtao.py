@@ -20,10 +20,14 @@ def _arc(horizon: f32, normal: f32) -> f32:
 
 @ti.func
 def openness(screen: ScreenRef, pixel: ValueRef, point: PointRef) -> f32:
-    settings, jitter = screen.settings, noise(pixel)
-    view, widths = -from_camera(settings.camera, point.position), pixel_width_at(settings.camera, point.depth)
+    settings = screen.settings
+    jitter = noise(pixel)
+    view = -from_camera(settings.camera, point.position)
+    widths = pixel_width_at(settings.camera, point.depth)
     sides = 2 * ti.max(i32(0.5 * ti.sqrt(f32(settings.samples))), 1)
-    steps, seen, whole = settings.samples // sides, 0.0, 0.0
+    steps = settings.samples // sides
+    seen = 0.0
+    whole = 0.0
     for side in range(sides):
         way = circle((side + jitter.x) / sides)
         along = combine(settings.camera.axes, vec3(way.x, -way.y, 0))

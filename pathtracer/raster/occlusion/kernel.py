@@ -23,8 +23,10 @@ def _occlude(
     ti.loop_config(block_dim=ti.static(group_size(128)))
     for index in range(pixels):
         screen = ti.static(Screen(settings, points))
-        number, width = first + index, screen.settings.size.x
-        pixel, point = ti.Vector([number % width, number // width]), screen.points[number]
+        number = first + index
+        width = screen.settings.size.x
+        pixel = ti.Vector([number % width, number // width])
+        point = screen.points[number]
         if point.depth < FAR:
             if ti.static(is_gtao):
                 out[number] = gtao.openness(screen, pixel, point)
@@ -34,12 +36,16 @@ def _occlude(
 
 def screen_occlusion(method: str, camera: Any, layers: np.ndarray, radius: float, samples: int) -> np.ndarray:
     """From the whole image of AOVS, for a CAMERA record. It is 1 where nothing is near."""
-    points, settings = np.empty(layers.shape, POINT), np.zeros((), SETTINGS)
+    points = np.empty(layers.shape, POINT)
+    settings = np.zeros((), SETTINGS)
     for name in POINT.names or ():
         points[name] = np.minimum(layers[name], FAR)
-    settings["camera"], settings["size"] = camera, layers.shape[::-1]
-    settings["radius"], settings["samples"] = min(radius, MAX_COORDINATE), samples
-    on_device, out = backend.upload(words_of(points.ravel())), backend.filled(layers.size, 1.0)
+    settings["camera"] = camera
+    settings["size"] = layers.shape[::-1]
+    settings["radius"] = min(radius, MAX_COORDINATE)
+    settings["samples"] = samples
+    on_device = backend.upload(words_of(points.ravel()))
+    out = backend.filled(layers.size, 1.0)
     for first in range(0, layers.size, step := _SAMPLES_IN_LAUNCH // samples):
         _occlude(method == "gtao", first, min(step, layers.size - first), words_of(settings), on_device, out)
     return backend.download(out).reshape(layers.shape)

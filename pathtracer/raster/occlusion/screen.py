@@ -17,7 +17,8 @@ _LEAST_ELEVATION = 0.02  # as a sine: a plane must not hide itself by rounding
 
 class Screen(View):
     def __init__(self, settings: Any, points: Any) -> None:
-        self.settings, self.points = Table(settings, SETTINGS)[0], Table(points, POINT)
+        self.settings = Table(settings, SETTINGS)[0]
+        self.points = Table(points, POINT)
 
 
 @ti.func
@@ -33,7 +34,8 @@ def blocker_at(screen: ScreenRef, point: PointRef, place: vec2) -> ti.math.vec4:
 
     Otherwise the depth is 0.
     """
-    size, found = screen.settings.size, ti.math.vec4(0)
+    size = screen.settings.size
+    found = ti.math.vec4(0)
     if place.min() >= 0 and (size - place).min() > 0:
         other = screen.points[i32(place.y) * size.x + i32(place.x)]
         offset = other.position - point.position

@@ -13,7 +13,9 @@ from pathtracer.vectors import normalize
 
 @ti.func
 def openness(screen: ScreenRef, pixel: ValueRef, point: PointRef) -> f32:
-    settings, hidden, jitter = screen.settings, 0, noise(pixel)
+    settings = screen.settings
+    hidden = 0
+    jitter = noise(pixel)
     for sample in range(settings.samples):
         turns = jitter + sample * vec2(0.7548777, 0.5698403)
         turns -= ti.floor(turns)

@@ -19,7 +19,8 @@ def frustum_slices(camera: Any, size: tuple[int, int], models: Models, count: in
     if far <= 0:
         return []
     first = max(float(camera["near"]), low.min() - eye)
-    near, steps = min(max(first, far / _DEEPEST), far), np.linspace(0, 1, count + 1)
+    near = min(max(first, far / _DEEPEST), far)
+    steps = np.linspace(0, 1, count + 1)
     share = 0 if camera["orthographic"] else _LOGARITHMIC_SHARE
     depths = share * near * (far / near) ** steps + (1 - share) * (near + (far - near) * steps)
     depths[0] = first

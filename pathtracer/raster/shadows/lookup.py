@@ -23,7 +23,8 @@ Receiver: Any = ti.types.struct(normal=vec3, height=f32, depth=f32, place=vec2, 
 @ti.func
 def map_for(lighting: LightingRef, lamp: LampRef, position: Vec3Ref) -> Any:
     """The face of a cube that the point lies before, or the first cascade that holds it."""
-    best, farthest = lamp.maps, -FAR
+    best = lamp.maps
+    farthest = -FAR
     for index in range(lamp.map_count):
         record = lighting.maps[lamp.maps + index * _MAP_WORDS]
         camera = record.camera
@@ -33,14 +34,16 @@ def map_for(lighting: LightingRef, lamp: LampRef, position: Vec3Ref) -> Any:
                 aside = abs(project(camera.axes, position - camera.position).xy).max()
                 ahead = ti.select(aside <= record.half_width, 1.0 * lamp.map_count - index, index - 1e3)
         if ahead > farthest:
-            best, farthest = lamp.maps + index * _MAP_WORDS, ahead
+            best = lamp.maps + index * _MAP_WORDS
+            farthest = ahead
     return lighting.maps[best]
 
 
 @ti.func
 def receiver_in(record: ShadowMapRef, position: Vec3Ref, lit_side: Vec3Ref, aside: vec3) -> Receiver:
     """`lit_side` is the triangle's normal, toward the lamp. The lookup is made `aside` from the point."""
-    camera, margin = record.camera, 2 * record.taps
+    camera = record.camera
+    margin = 2 * record.taps
     local, normal = project(camera.axes, position - camera.position), project(camera.axes, lit_side)
     rounding = _DEPTH_ROUNDINGS * EPSILON * (abs(local.z) + largest(abs(position)))
     local += normal * (
@@ -54,7 +57,8 @@ def receiver_in(record: ShadowMapRef, position: Vec3Ref, lit_side: Vec3Ref, asid
 
 @ti.func
 def _nearest_of_plane(camera: CameraRef, receiver: ReceiverRef, texel: vec2) -> f32:
-    film, normal = (texel + 0.5 - camera.centre) * camera.pixel_size, receiver.normal
+    film = (texel + 0.5 - camera.centre) * camera.pixel_size
+    normal = receiver.normal
     slope = normal.x * film.x - normal.y * film.y
     above = ti.select(camera.orthographic, receiver.height - slope, receiver.height)
     below = ti.select(camera.orthographic, normal.z, normal.z + slope)
@@ -76,7 +80,8 @@ def gap_at(lighting: LightingRef, record: ShadowMapRef, receiver: ReceiverRef, c
 
 @ti.func
 def nearest_gap(lighting: LightingRef, record: ShadowMapRef, receiver: ReceiverRef) -> f32:
-    texel, gap = ti.floor(receiver.place + 0.5, i32), 0.0
+    texel = ti.floor(receiver.place + 0.5, i32)
+    gap = 0.0
     if texel.min() >= 0 and texel.max() < record.size:
         gap = gap_at(lighting, record, receiver, texel.x, texel.y)
     return gap

@@ -64,7 +64,8 @@ def lay_out(maps: np.ndarray, largest: int, taps: int | None) -> None:
     sizes = np.maximum(sizes * min(1, np.sqrt(_MAX_TEXELS / max((sizes**2).sum(), 1))), 4 * border).astype(
         np.int64
     )
-    maps["size"], maps["start"] = sizes, np.cumsum(sizes**2) - sizes**2
+    maps["size"] = sizes
+    maps["start"] = np.cumsum(sizes**2) - sizes**2
     maps["camera"]["centre"] = sizes[:, None] / 2
     maps["camera"]["pixel_size"] = maps["half_width"] / (sizes / 2 - border)
 
@@ -107,7 +108,10 @@ def _maps(axes: Any, position: np.ndarray, half_width: float, near: float, size:
     cameras = maps["camera"]
     cameras["axes"], cameras["position"], maps["half_width"] = axes, position, half_width
     cameras["pixel_aspect"] = 1
-    cameras["near"], cameras["far"], maps["size"], maps["taps"] = near, FAR, size, 4
+    cameras["near"] = near
+    cameras["far"] = FAR
+    maps["size"] = size
+    maps["taps"] = 4
     return maps
 
 

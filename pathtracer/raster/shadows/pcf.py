@@ -9,8 +9,11 @@ from pathtracer.vectors import EPSILON
 @ti.func
 def lit_share(lighting: LightingRef, lamp: LampRef, position: Vec3Ref, lit_side: vec3) -> f32:
     record = map_for(lighting, lamp, position)
-    receiver, size, taps = receiver_in(record, position, lit_side, vec3(0)), record.size, record.taps
-    first, hidden = ti.floor(receiver.place - 0.5 * taps, i32) + 1, 0.0
+    receiver = receiver_in(record, position, lit_side, vec3(0))
+    size = record.size
+    taps = record.taps
+    first = ti.floor(receiver.place - 0.5 * taps, i32) + 1
+    hidden = 0.0
     for row in range(ti.max(first.y, 0), ti.min(first.y + taps, size)):
         for column in range(ti.max(first.x, 0), ti.min(first.x + taps, size)):
             if gap_at(lighting, record, receiver, column, row) > 0:

@@ -15,14 +15,18 @@ _SEARCH = 2  # radii of a near lamp, which finds the blockers in the two thirds 
 
 @ti.func
 def lit_share(lighting: LightingRef, lamp: LampRef, position: Vec3Ref, lit_side: vec3) -> f32:
-    own, is_distant = map_for(lighting, lamp, position), lamp.source.distant
-    centre, taps = receiver_in(own, position, lit_side, vec3(0)), own.taps * own.taps
+    own = map_for(lighting, lamp, position)
+    is_distant = lamp.source.distant
+    centre = receiver_in(own, position, lit_side, vec3(0))
+    taps = own.taps * own.taps
     axis = ti.select(is_distant, lamp.source.direction, normalize(position - own.camera.position))
     first = perpendicular(axis)
     second = cross(axis, first)
-    width, hidden = lamp.radius * ti.select(is_distant, ti.max(centre.depth - own.camera.near, 0), _SEARCH), 1
+    width = lamp.radius * ti.select(is_distant, ti.max(centre.depth - own.camera.near, 0), _SEARCH)
+    hidden = 1
     for is_filter in range(2):
-        count, gaps = ti.select(hidden > 0, taps, 0), 0.0
+        count = ti.select(hidden > 0, taps, 0)
+        gaps = 0.0
         hidden = 0
         for tap in range(count):
             turn = tap * _GOLDEN_TURN

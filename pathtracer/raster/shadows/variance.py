@@ -18,23 +18,28 @@ def moments(maps: np.ndarray, depths: np.ndarray) -> np.ndarray:
     result = np.zeros((len(depths), 2), np.float32)
     for record in maps:
         texels = slice(record["start"], record["start"] + record["size"] ** 2)
-        drawn, depth = depths[texels] != EMPTY, depths[texels].view(np.float32).astype(float)
+        drawn = depths[texels] != EMPTY
+        depth = depths[texels].view(np.float32).astype(float)
         depth = np.where(drawn, depth, depth[drawn].max() if drawn.any() else 1e15).reshape(
             record["size"], -1
         )
         width = (record["taps"] - 1) | 1
         mean, square = (ndimage.uniform_filter(depth**power, width).ravel() for power in (1, 2))
-        result[texels, 0], result[texels, 1] = mean, np.maximum(square - mean**2, 0) * drawn.any()
+        result[texels, 0] = mean
+        result[texels, 1] = np.maximum(square - mean**2, 0) * drawn.any()
     return result.view(np.int32)
 
 
 @ti.func
 def lit_share(lighting: LightingRef, lamp: LampRef, position: Vec3Ref, lit_side: vec3) -> f32:
     record = map_for(lighting, lamp, position)
-    receiver, share = receiver_in(record, position, lit_side, vec3(0)), 1.0
+    receiver = receiver_in(record, position, lit_side, vec3(0))
+    share = 1.0
     cell = ti.floor(receiver.place, i32)
     if cell.min() >= 0 and cell.max() < record.size - 1:
-        blend, gap, square = receiver.place - cell, 0.0, 0.0
+        blend = receiver.place - cell
+        gap = 0.0
+        square = 0.0
         for corner in range(4):
             step = ti.Vector([corner & 1, corner >> 1])
             word = 2 * (record.start + (cell.y + step.y) * record.size + cell.x + step.x)

@@ -130,7 +130,8 @@ class CookTorrance(Material):
 def set_widths(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> None:
     """KHR_materials_anisotropy widens the lobe along the tangent, toward an alpha of 1."""
     if ti.static(scene.features.extended):
-        alpha, least = material.roughness * material.roughness, microfacet.MIRROR_ALPHA
+        alpha = material.roughness * material.roughness
+        least = microfacet.MIRROR_ALPHA
         along = alpha + (1 - alpha) * material.anisotropy**2
         surface.alpha = ti.select(along < least, 0.0, vec2(along, ti.max(alpha, least)))
 
@@ -142,7 +143,8 @@ def _dielectric_f0(material: MaterialRef, ior: f32) -> vec3:
 
 @func
 def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
-    metallic, color = material.metallic, largest(material.base_color)
+    metallic = material.metallic
+    color = largest(material.base_color)
     f0 = largest(_dielectric_f0(material, material.ior))
     grazing = ti.max(fresnel.schlick_weight(outgoing.z), _LEAST_GRAZING_WEIGHT)
     opaque = 1 - metallic
@@ -196,7 +198,8 @@ def _outer_cosine(material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f3
 def reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
     share = 0.0
     if ti.static(scene.features.extended):
-        outer, f0 = _outer_cosine(material, surface, cosine), largest(_dielectric_f0(material, surface.eta))
+        outer = _outer_cosine(material, surface, cosine)
+        f0 = largest(_dielectric_f0(material, surface.eta))
         share = f0 + (material.specular - f0) * fresnel.schlick_weight(outer)
         share += (_USUAL_FILM_REFLECTANCE - share) * 0.5 * material.iridescence
         share = ti.select(outer == 0, 1, ti.select(_is_matched(material, surface), 0, share))
@@ -205,10 +208,14 @@ def reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef,
 
 @func
 def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
-    metallic, color, ior, cosine = material.metallic, material.base_color, material.ior, angles.half
+    metallic = material.metallic
+    color = material.base_color
+    ior = material.ior
+    cosine = angles.half
     metal = color + (1 - color) * fresnel.schlick_weight(cosine)
     if ti.static(scene.features.extended):
-        ior, cosine = surface.eta, _outer_cosine(material, surface, cosine)
+        ior = surface.eta
+        cosine = _outer_cosine(material, surface, cosine)
     f0 = _dielectric_f0(material, ior)
     dielectric = f0 + (material.specular - f0) * fresnel.schlick_weight(cosine)
     if ti.static(scene.features.iridescent):

@@ -116,7 +116,8 @@ def _diffuse(material: MaterialRef, angles: AnglesRef) -> f32:
     """The retro-reflective diffuse term, blended with the Hanrahan-Krueger look of `subsurface`."""
     grazing = vec2(fresnel.schlick_weight(angles.view), fresnel.schlick_weight(angles.light))
     retro = material.roughness * angles.half * angles.half
-    plain, flat = 1 + (2 * retro - 0.5) * grazing, 1 + (retro - 1) * grazing
+    plain = 1 + (2 * retro - 0.5) * grazing
+    flat = 1 + (retro - 1) * grazing
     subsurface = 1.25 * (flat.x * flat.y * (1 / ti.max(angles.view + angles.light, 1e-6) - 0.5) + 0.5)
     return (plain.x * plain.y * (1 - material.subsurface) + subsurface * material.subsurface) / PI
 
@@ -145,13 +146,16 @@ def reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef,
 def _as_in_mitsuba(
     material: MaterialRef, surface: SurfaceRef, angles: AnglesRef, result: ResponseRef
 ) -> None:
-    glass, metallic, color = _glass_share(material), material.metallic, material.base_color
+    glass = _glass_share(material)
+    metallic = material.metallic
+    color = material.base_color
     if surface.inside and glass > 0:
         result.reflection *= glass
         result.transmission *= glass
     else:
         f0 = fresnel.normal_reflectance(surface.eta) * _tint(color, vec3(_REC_709_LUMINANCE))
-        tinted, grazing = (1 - metallic) * material.specular_tint, fresnel.schlick_weight(angles.half)
+        tinted = (1 - metallic) * material.specular_tint
+        grazing = fresnel.schlick_weight(angles.half)
         result.reflection = metallic * (color + (1 - color) * grazing) + tinted * (f0 + (1 - f0) * grazing)
         result.reflection += (1 - metallic - tinted) * fresnel.dielectric(angles.half, surface.eta)
         result.coat *= 4 * angles.view * angles.light
@@ -159,7 +163,9 @@ def _as_in_mitsuba(
 
 @func
 def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
-    color, glass, luminance = material.base_color, _glass_share(material), vec3(_BURLEY_LUMINANCE)
+    color = material.base_color
+    glass = _glass_share(material)
+    luminance = vec3(_BURLEY_LUMINANCE)
     if ti.static(scene.features.extended):
         luminance = ti.select(material.is_mitsuba, vec3(_REC_709_LUMINANCE), luminance)
     result = Response(

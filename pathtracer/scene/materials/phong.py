@@ -87,7 +87,8 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
 def sample(material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref, u: vec2) -> Direction:
     axis = ti.select(material.is_blinn, vec3(0, 0, 1), outgoing * vec3(-1, -1, 1))
     drop = 1 - elementary.power(u.x, 1 / (_exponent(material, surface) + 1))
-    incoming, faces = warps.cone(vec2(drop, u.y), axis, 1), True
+    incoming = warps.cone(vec2(drop, u.y), axis, 1)
+    faces = True
     if material.is_blinn:
         faces = dot(outgoing, incoming) > 0
         incoming = 2 * dot(outgoing, incoming) * incoming - outgoing
@@ -97,10 +98,14 @@ def sample(material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref, u: vec
 @func
 def lobe(material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref, incoming: Vec3Ref) -> Scattering:
     """Its value times the cosine, and the density of `sample`."""
-    n, half = _exponent(material, surface), normalize(outgoing + incoming)
-    cosine, scale, spread = dot(outgoing * vec3(-1, -1, 1), incoming), (n + 2) / (2 * PI), 1.0
+    n = _exponent(material, surface)
+    half = normalize(outgoing + incoming)
+    cosine = dot(outgoing * vec3(-1, -1, 1), incoming)
+    scale = (n + 2) / (2 * PI)
+    spread = 1.0
     if material.is_blinn:
-        cosine, spread = half.z, ti.max(4 * dot(outgoing, half), 1e-9)
+        cosine = half.z
+        spread = ti.max(4 * dot(outgoing, half), 1e-9)
         scale = (n + 2) * (n + 4) / (8 * PI * (n + elementary.power(2.0, -0.5 * n)))
     peak = ti.select(cosine > 0, elementary.power(ti.math.clamp(cosine, 1e-30, 1), n), 0)
     return Scattering(

@@ -98,9 +98,12 @@ def _anisotropy(layers: Layers, pack: Pack) -> Json:
 
 
 def _film(layers: Layers, pack: Pack) -> Json:
-    thickness, least, sign = layers.iridescence_thickness, 0.0, 1.0
+    thickness = layers.iridescence_thickness
+    least = 0.0
+    sign = 1.0
     if isinstance(thickness, Texture):
-        least, sign = max(thickness.offset[0], 0), math.copysign(1, thickness.scale[0])
+        least = max(thickness.offset[0], 0)
+        sign = math.copysign(1, thickness.scale[0])
         thickness = thickness.replace(
             scale=abs(thickness.scale[0]), offset=sign * (thickness.offset[0] - least)
         )

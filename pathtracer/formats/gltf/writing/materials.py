@@ -87,7 +87,8 @@ def _emission(material: Material, pack: Pack) -> tuple[Json, Json]:
 
 def _occlusion(material: Material, pack: Pack) -> Json | None:
     """glTF's runs from 1 - strength to 1, and always has a texture."""
-    given, strength = material.occlusion, 1.0
+    given = material.occlusion
+    strength = 1.0
     if given == 1:
         return None
     if not isinstance(given, Texture):

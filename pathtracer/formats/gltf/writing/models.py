@@ -164,7 +164,8 @@ def _stretched(material: Conductor | Disney | Glass, note: Note) -> dict[str, An
     """Burley widens alpha along the tangent and narrows it across; glTF only widens it, toward 1."""
     aspect = math.sqrt(1 - 0.9 * _constant(material, "anisotropy", note))
     alpha = _mean(material, "roughness") ** 2
-    along, across = min(alpha / aspect, 1), alpha * aspect
+    along = min(alpha / aspect, 1)
+    across = alpha * aspect
     strength = math.sqrt((along - across) / (1 - across)) if along > across else 0.0
     turn = 0 if isinstance(material, Disney) else _constant(material, "anisotropy_rotation", note)
     roughness = _times(material.roughness, math.sqrt(aspect))
@@ -191,7 +192,8 @@ def _constant(material: Material, name: str, note: Note) -> Any:
 
 
 def _mean(material: Material, name: str) -> Any:
-    value, mark = getattr(material, name), material.parameters()[name]
+    value = getattr(material, name)
+    mark = material.parameters()[name]
     if isinstance(value, Texture):
         value = value.values(mark.is_color).clip(mark.low, mark.high).mean(axis=0, dtype=np.float64)
     return np.broadcast_to(value, 3) if mark.width == 3 else float(np.ravel(value)[0])

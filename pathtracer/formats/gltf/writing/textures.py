@@ -71,7 +71,8 @@ class Textures:
             return {}
         along_u, along_v, offset = matrix.T
         angle = math.atan2(-along_u[1], along_u[0]) if along_u.any() else math.atan2(*along_v)
-        cos, sin = math.cos(angle), math.sin(angle)
+        cos = math.cos(angle)
+        sin = math.sin(angle)
         unturned = np.array([[cos, -sin], [sin, cos]]) @ matrix[:, :2]
         if abs(unturned[0, 1]) > 1e-6 * np.abs(unturned).max():
             self._document.omissions.add("the shear of a texture's uv_transform is left out", place)
@@ -86,7 +87,8 @@ def _composed(driven: _Driven) -> tuple[np.ndarray, dict[Slot, list[float]], lis
     """One image, laid out as the first texture is, with the factor of each slot and what had to change."""
     first = driven[0][0]
     height, width = np.max([texture.image.shape[:2] for texture, _ in driven], axis=0).tolist()
-    parts, changes = {}, []
+    parts = {}
+    changes = []
     for texture, slot in driven:
         if _mapping(texture) == ((height, width), *_mapping(first)[1:]):
             parts[slot] = texels_for(texture, slot)

@@ -39,7 +39,8 @@ class _Objects:
     """Converts each mesh and each material once."""
 
     def __init__(self, document: Document) -> None:
-        self._document, self._textures = document, Textures(document)
+        self._document = document
+        self._textures = Textures(document)
         self._uses: dict[int, Use] = {}
         self._materials: dict[tuple[int, Use], Written] = {}
         self._geometries: dict[tuple[int, int, int | None], Geometry] = {}
