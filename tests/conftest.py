@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import signal
@@ -6,11 +7,46 @@ from pathlib import Path
 import pytest
 
 IN_CI = bool(os.environ.get("CI"))
+# Idle threads of BLAS spin, and take the cores from the other worker.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(100_000)  # as the command does: compiling makes many objects and little garbage
 
 
+# Files with a few long tests go first, so that no worker is left alone with them at the end.
+_FIRST = (
+    "test_vulkan",
+    "test_waves",
+    "test_calibration",
+    "test_planted_faults",
+    "test_released",
+    "test_presets",
+)
+# Each worker compiles its own kernels, so files that need the same large ones go to the same worker.
+_TOGETHER = {
+    "test_waves": "test_vulkan",
+    "test_pbrt_pictures": "test_mitsuba_pictures",
+    "test_layered": "test_textures",
+    "test_blending": "test_shading",
+}
+_SLOW_FIXTURES = {"device", "vulkan", "corpus", "mitsuba", "gl", "distributed"}
+_SLOW_FILES = (
+    "test_planted_faults",
+    "test_plugin",
+    "test_choice",
+    "test_selftest",
+    "test_trust",
+    "test_released",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The files with a few long tests go first, so that no worker is left alone with them at the end."""
-    items.sort(key=lambda item: item.path.name not in ("test_vulkan.py", "test_calibration.py"))
+    items.sort(key=lambda item: item.path.stem not in _FIRST)
+    for item in items:
+        name = item.path.stem
+        item.add_marker(pytest.mark.xdist_group(_TOGETHER.get(name, name)))
+        if not _SLOW_FIXTURES & set(item.fixturenames) and name not in _SLOW_FILES:
+            item.add_marker(pytest.mark.quick)
 
 
 def missing(what):

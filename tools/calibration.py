@@ -9,6 +9,10 @@ import numpy as np
 from scipy import stats
 
 import pathtracer as pt
+from pathtracer.comparison.frame import load_frame
+from pathtracer.comparison.options import Criteria
+from pathtracer.comparison.pair import make_pair
+from pathtracer.comparison.verdict import judge
 from tools.benchmark.measures import relative_mse
 
 COUNTS = (4, 16, 64, 256)
@@ -70,11 +74,17 @@ def by_replicates(scene: str, bounces: int | None) -> Iterator[str]:
             yield f"{variance:.2f}" + f"; {width:.2f}; {held:.1%}" * (count > 1)
 
 
+def _fails(reference: pt.Image, candidate: pt.Image) -> bool:
+    """As `compare` at a tolerance of 0, without its search for causes."""
+    frames = load_frame(reference, "reference"), load_frame(candidate, "candidate")
+    return judge(make_pair(*frames, Criteria(tolerance=0), None)).verdict == "fail"
+
+
 def false_alarms(scene: str, size: tuple[int, int], spp: int, pairs: int) -> int:
     """How many pairs of seeds fail at a tolerance of 0. No seed is in two pairs."""
     with pt.Renderer(scene) as renderer:
         images = (renderer.render(size=size, spp=spp, seed=seed) for seed in range(2 * pairs))
-        return sum(pt.compare(first, next(images), tolerance=0).verdict == "fail" for first in images)
+        return sum(_fails(first, next(images)) for first in images)
 
 
 def detections(pairs: int) -> tuple[int, int]:
@@ -86,7 +96,7 @@ def detections(pairs: int) -> tuple[int, int]:
         for first, second in zip(images, images, strict=True):
             for index, gain in enumerate([1.01, *(1 + 0.05 * patches)]):
                 wrong = replace(second, rgb=second.rgb * gain, stderr=second.stderr * gain)
-                caught[index] += pt.compare(first, wrong, tolerance=0).verdict == "fail"
+                caught[index] += _fails(first, wrong)
     return caught[0], caught[1:].sum()
 
 

@@ -56,7 +56,7 @@ def lit(material, **parts):
     """The other two are out of view. They give every scene here the same kernels."""
     shades = pt.Texture(np.full((1, 1), 0.5))
     others = [place(QUAD, other, translate=(0, 0, -1)) for other in (OrenNayar(sigma=shades), Peak())]
-    scene = wall(material, camera=probe(50), **{"lights": [pt.PointLight((0, 0, -9))]} | parts)
+    scene = wall(material, camera=probe(50), **{"lights": [pt.DirectionalLight((0, 0, 1))]} | parts)
     return scene.replace(objects=[*others, *scene.objects])
 
 

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from pathtracer.gpus import trial, trust
+from pathtracer.gpus.trust import driver_of  # before `driver` replaces it
 
 DAY = 86400
 
@@ -105,4 +106,4 @@ def test_a_folder_that_cannot_be_written_is_no_error(child, records):
 )
 def test_the_name_of_a_driver(monkeypatch, script, name):
     monkeypatch.setitem(trust._QUERIES, "cuda", [sys.executable, "-c", script])
-    assert trust.driver_of("cuda") == name
+    assert driver_of("cuda") == name

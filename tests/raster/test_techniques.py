@@ -12,6 +12,7 @@ from tests.support.scenes import QUAD, place, probe, wall
 from tools.technique_cases import CASES
 
 pytestmark = [
+    pytest.mark.exact_kernels,  # each technique has a kernel of its own anyway
     pytest.mark.usefixtures("device"),
     pytest.mark.filterwarnings("error::pathtracer.PathtracerWarning"),
 ]

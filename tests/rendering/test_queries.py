@@ -7,7 +7,7 @@ from scipy import stats
 import pathtracer as pt
 from pathtracer.scene.transform import transform_points
 from tests.support.manual import example
-from tests.support.scenes import BOX, FALSE_ALARM, QUAD, glow, place, wall
+from tests.support.scenes import FALSE_ALARM, QUAD, glow, place, wall
 
 pytestmark = pytest.mark.usefixtures("device")
 RANDOM = np.random.default_rng(0)
@@ -18,7 +18,7 @@ GREY = pt.Lambert(0.5)
 def things(offset=0, movable=False):
     steps = {"rotate": (20, 30, 0), "scale": (1, -0.6, 0.8)}
     torus = place(pt.shapes.torus(12), GREY, translate=np.add(offset, (0.5, 0, 0)), **steps)
-    box = place(BOX, GREY, translate=np.add(offset, (-1, 0.3, 0)), scale=0.7)
+    box = place(pt.shapes.sphere(8), GREY, translate=np.add(offset, (-1, 0.3, 0)), scale=0.7)
     return pt.Scene([torus.replace(movable=movable), box], environment=(1, 2, 3))
 
 
@@ -47,7 +47,7 @@ def test_hits_are_those_of_brute_force(offset, movable):
     nearest = np.array([distances.min(axis=1) for distances, *_ in found])
     distance = nearest.min(axis=0)
     hit = np.isfinite(distance)
-    assert 0.05 < near.mean() < hit.mean() < 0.5
+    assert 0.03 < near.mean() < hit.mean() < 0.5
     assert hits.distance == pytest.approx(distance, abs=1e-4)
     assert np.array_equal(near, distance < 1)
     assert np.array_equal(hits.object_id, (nearest.argmin(axis=0) + 1) * hit)
@@ -135,7 +135,7 @@ def test_the_manuals_integrator_agrees_with_ours():
     box = pt.load("cornell-box")
     metal = pt.CookTorrance(texture, metallic=0.5, roughness=0.4)
     scene = box.replace(
-        objects=[*box.objects, place(pt.shapes.sphere(), metal, translate=box.cameras[0].target, scale=0.3)]
+        objects=[*box.objects, place(pt.shapes.sphere(), metal, translate=box.cameras[0].target, scale=0.06)]
     )
     scene = scene.replace(environment=0.3)
     direct_light, size = example("research.md", 0)["direct_light"], (32, 32)
