@@ -78,7 +78,7 @@ class Cluster:
 
     def result(self, future: Any, waiting: Callable[[], None] = lambda: None) -> Any:
         """A task whose worker dies goes to another, and the cluster may be without workers for a while."""
-        staffed = perf_counter()
+        last_worker_seen = perf_counter()
         while True:
             try:
                 return future.result(_WAIT_SECONDS)
@@ -87,7 +87,7 @@ class Cluster:
             except _LOST as error:
                 raise DeviceError(f"the cluster lost a task: {error}") from None
             if self.workers():
-                staffed = perf_counter()
-            elif perf_counter() > staffed + NO_WORKER_SECONDS:
+                last_worker_seen = perf_counter()
+            elif perf_counter() > last_worker_seen + NO_WORKER_SECONDS:
                 self.is_gone = True
                 raise DeviceError(f"the cluster has had no worker for {NO_WORKER_SECONDS} s")

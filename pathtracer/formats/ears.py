@@ -1,4 +1,7 @@
-"""Triangulation of a concave polygon by clipping ears (Meisters 1975), compiled by numba."""
+"""Triangulation of a concave polygon by clipping ears (Meisters 1975), compiled by numba.
+
+A scene's hash covers its triangles, so another triangulation, such as earcut's, would orphan stored renders.
+"""
 
 import numba
 import numpy as np

@@ -1,7 +1,7 @@
 """The material models in float64, each as its publication states it. No code is shared with the kernels.
 
 `v` points to the viewer and `w` to the light. Both are (..., 3), in a frame whose +Z is the normal on the
-viewer's side and whose +X is the tangent. Values are RGB, without the cosine and without singular lobes.
+viewer's side and whose +X is the tangent. Values are RGB, without the cosine and without delta lobes.
 """
 
 import numpy as np
