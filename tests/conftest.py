@@ -34,7 +34,10 @@ _SLOW_FILES = (
     "test_plugin",
     "test_choice",
     "test_selftest",
-    "test_trust", "test_waves", "test_output", "test_report",
+    "test_trust",
+    "test_waves",
+    "test_output",
+    "test_report",
     "test_released",
 )
 

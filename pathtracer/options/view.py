@@ -44,7 +44,9 @@ class ViewKeywords(Keywords):
     shadows: Annotated[
         bool,
         Option(
-            "", "Without, nothing blocks the light that a surface reflects; meant for direct light.", bias="its light is unshadowed"
+            "",
+            "Without, nothing blocks the light that a surface reflects; meant for direct light.",
+            bias="its light is unshadowed",
         ),
     ] = True
     ao_radius: Annotated[
