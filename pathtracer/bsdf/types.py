@@ -55,9 +55,12 @@ def parameter_layout(custom: Models = ()) -> np.dtype:
     """
     fields = list(_FIELDS)
     for index, kind in enumerate(custom):
-        colors = [name for name, mark in kind.parameters().items() if mark.width == 3]
-        names = stored_names(kind, index).items()
-        fields += [(stored, "f4", (3,) if name in colors else ()) for name, stored in names if stored != name]
+        marks = kind.parameters()
+        for name, stored in stored_names(kind, index).items():
+            if stored != name:
+                is_whole = kind.model_fields[name].annotation in (int, bool)
+                is_color = name in marks and marks[name].width == 3
+                fields.append((stored, "i4" if is_whole else "f4", (3,) if is_color else ()))
     return np.dtype(sorted(fields, key=lambda field: field[0] in _EXTENDED))
 
 

@@ -74,6 +74,23 @@ def test_its_values():
     assert value == pytest.approx(np.outer(oren_nayar(0.6, view, light, azimuth), (1, 0.5, 0)), rel=1e-4)
 
 
+def test_switches_and_counts():
+    class Layered(pt.Material):
+        layers: int = 1
+        is_dark: bool = False
+
+        def evaluate(self, outgoing, incoming):
+            value = 0.0
+            for _ in range(self.layers):
+                value += 0.125
+            if self.is_dark:
+                value *= 0.5
+            return value
+
+    materials = Layered(layers=3), Layered(is_dark=True)
+    assert [pt.bsdf_of(each).evaluate((0, 0, 1), (0, 0, 1))[0][0] for each in materials] == [0.375, 0.0625]
+
+
 SUN = [pt.DirectionalLight(-direction(np.cos(0.4)))]
 ROUGH = OrenNayar(base_color=0.8, sigma=pt.Texture(np.full((2, 2), 0.6)))
 
