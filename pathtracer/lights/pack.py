@@ -19,7 +19,8 @@ _EVERYWHERE, _MARGIN = 1e15, 1e-4
 class PackedLights(NamedTuple):
     address: int  # of the LIGHTS record
     glow_bounds: np.ndarray  # the lowest and the highest corner, as in JOB
-    has_background: bool
+    has_sky: bool
+    has_background: bool  # the sky, or a punctual light with a size
     chances: np.ndarray  # of the items, by their power
     has_tree: bool
     # Of each light: its item or, counted on from the last item, its child of the tree's root.
@@ -70,6 +71,7 @@ def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None
     return PackedLights(
         heap.add(table),
         _glow_bounds(surfaces, packed),
+        has_sky,
         has_sky or len(sized) > 0,
         power / (power.sum() or 1),
         has_tree,

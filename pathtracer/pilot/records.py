@@ -16,11 +16,8 @@ CELL = np.dtype(
         ("brightness", "f4"),  # the RMS of the radiance that a path finds onward
         ("scatter", "i4"),  # a table of directions
         ("scatter_share", "f4"),  # the chance of using it in place of the diffuse lobe
-        (
-            "patch_sums",
-            "f4",
-            PATCHES + 1,
-        ),  # of the patches' chances within that share; the table has the rest
+        # Of the patches' chances within that share; the table has the rest.
+        ("patch_sums", "f4", PATCHES + 1),
         ("chances", "i4"),  # of the lights
         ("panels", "i4"),  # a table for the portals
         ("sky_share", "f4"),  # the chance of using it in place of choosing a light

@@ -45,10 +45,10 @@ def occluded(tracer: Tracer, origins: Any, directions: Any, max_distance: Any) -
     return _trace(tracer, rays.reshape(-1), True, False)["slot"].reshape(rays.shape) != NONE
 
 
-def sample_lights(tracer: Tracer, positions: Any, u: Any, has_sky: bool) -> LightSamples:
+def sample_lights(tracer: Tracer, positions: Any, u: Any) -> LightSamples:
     u = uniform_numbers(u, "u", 3)
     share = 0.0
-    if has_sky:
+    if tracer.lights.has_sky:
         share = _EVEN_SHARE_OF_MAP if tracer.arrays[0].environment_map else _EVEN_SHARE
         share = share if tracer.lights.chances.any() else 1
     rest = np.maximum(u[..., :1] - share, 0) / ((1 - share) or 1)

@@ -138,10 +138,8 @@ class Renderer:
 
     def sample_lights(self, positions: Any, u: Any) -> LightSamples:
         """A sample of all the scene's light for each position. `u`, (..., 3), is uniform from 0 to 1."""
-        sky = self._context.scene.environment
-        has_sky = sky is not None and bool(sky.intensity * sky.radiance.any())
         with self._querying() as queries:
-            return queries.sample_lights(self._context.tracer, positions, u, has_sky)
+            return queries.sample_lights(self._context.tracer, positions, u)
 
     def camera_rays(
         self,

@@ -1,5 +1,6 @@
 """What all punctual lights share. The kinds are in `lights`."""
 
+from abc import abstractmethod
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
@@ -39,17 +40,18 @@ class Light(Description):
         return self
 
     @property
+    @abstractmethod
     def has_size(self) -> bool:
-        raise NotImplementedError
+        """Whether a ray can find it."""
 
     @property
     def cone(self) -> tuple[Any, float]:
         """The axis of the cone that it shines into, and the half angle in degrees."""
         return (0, 0, 1), 180
 
+    @abstractmethod
     def placed(self, matrix: np.ndarray) -> Self:
         """As in glTF, scale moves a light and leaves its intensity and range alone."""
-        raise NotImplementedError
 
     def record(self, origin: np.ndarray) -> dict[str, Any]:
         """Its fields of the PUNCTUAL record, in a scene whose positions are relative to `origin`."""

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pathtracer as pt
 from pathtracer.packed import pack, pack_bvh
 from pathtracer.scene.materials import MODELS
+from pathtracer.scene.mesh import ExactSphere
 
 _DIFFUSE = {"punctual_lights"}
 _COMMON = _DIFFUSE | {"glossy", "ggx", "transmissive", "unlit", "textured", "tangents", "alpha_tested"}
@@ -35,9 +36,7 @@ def install(monkeypatch):
     features_of, upload = pack._features, pack_bvh.Traceable.upload
 
     def of_scene(scene, used, objects, for_raster):
-        has_spheres = not for_raster and any(
-            type(item.mesh).__name__ == "ExactSphere" for item in scene.objects
-        )
+        has_spheres = not for_raster and any(isinstance(item.mesh, ExactSphere) for item in scene.objects)
         return widened(features_of(scene, used, objects, for_raster), for_raster, has_spheres)
 
     def with_spheres(packed):

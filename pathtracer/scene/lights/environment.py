@@ -11,7 +11,8 @@ from pathtracer.errors import InputError
 from pathtracer.scene.base import Amount, Description, Vector, finite_array
 from pathtracer.scene.color import srgb_to_linear
 from pathtracer.scene.cube_map import from_cube
-from pathtracer.scene.light import Light, check_product
+from pathtracer.scene.light import check_product
+from pathtracer.scene.lights.point import PointLight
 from pathtracer.scene.texture import image_array
 from pathtracer.scene.transform import transform
 
@@ -58,7 +59,7 @@ class Environment(Description):
     @classmethod
     def _linear_rgb(cls, value: Any) -> np.ndarray:
         if not isinstance(value, str | os.PathLike) and np.ndim(value) < 2:
-            value = np.array([[Light(color=value).color]])
+            value = np.array([[PointLight((0, 0, 0), color=value).color]])
         pixels = image_array(value)
         if pixels.dtype.kind == "u":
             pixels = srgb_to_linear(pixels / np.iinfo(pixels.dtype).max)
