@@ -23,7 +23,9 @@ _FIRST = (
 )
 # Each worker compiles its own kernels, so files that need the same large ones go to the same worker.
 _TOGETHER = {
-    "test_waves": "test_vulkan",
+    "test_aovs": "test_released",
+    "test_gltf_writer": "test_replicates",
+    "test_converge": "test_calibration",
     "test_pbrt_pictures": "test_mitsuba_pictures",
     "test_layered": "test_textures",
     "test_blending": "test_shading",

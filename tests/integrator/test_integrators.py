@@ -56,9 +56,12 @@ CARD = QUAD.replace(uvs=np.hstack([QUAD.uvs, 0.25 + 0.5 * QUAD.uvs]))
 PLACES = (np.arange(8) + 0.5) / 8 - 0.5  # of the texels that the card covers in a map of 16
 
 
-@pytest.mark.parametrize("movable", [False, True])
-def test_a_light_map_holds_the_irradiance_whatever_the_material(movable):
-    card = pt.Object(CARD, pt.CookTorrance(0.1, metallic=1, emission=3), name="card", movable=movable)
+@pytest.mark.parametrize(
+    ("material", "movable"),
+    [(pt.CookTorrance(0.1, metallic=1, emission=3), False), (pt.Lambert(0.1, emission=3), True)],
+)
+def test_a_light_map_holds_the_irradiance_whatever_the_material(material, movable):
+    card = pt.Object(CARD, material, name="card", movable=movable)
     aside = place(BOX, pt.Lambert(0), translate=(0, 0, -5)).replace(movable=movable)
     scene = pt.Scene([aside, card], lights=[pt.PointLight((0.2, 0.3, 1))], environment=0.25)
     image = pt.bake(scene, "card", size=(16, 16), padding=2, spp=16384)

@@ -1,6 +1,13 @@
-"""The same kernels on Vulkan, against the CPU. Each render is a process of its own, as a process has one device."""
+"""The same kernels on Vulkan, against the CPU. Each render is in another process, as a process has one device.
+
+The software driver takes minutes to compile a kernel with every material. So these scenes have every kind of array,
+loop and branch, and few models: `test_spirv.py` validates the code of the rest.
+"""
 
 import os
+import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,48 +15,76 @@ from scipy import stats
 
 import pathtracer as pt
 from tests.support.command import run_process
-from tests.support.scenes import FALSE_ALARM, assert_mean
+from tests.support.scenes import FALSE_ALARM, assert_mean, place
 
-pytestmark = pytest.mark.usefixtures("device", "vulkan")
+pytestmark = [pytest.mark.usefixtures("device", "vulkan"), pytest.mark.exact_kernels]
 
-EVERYTHING = """
+FEATURES = """
 environment = { radiance = "sky.exr" }
 cameras = [{ position = [0, 2.5, 7], target = [0, 0.6, 0], lens_radius = 0.05 }]
 lights = [{ type = "spot", position = [0, 5, 1], intensity = 30, radius = 0.6 }]
 objects = [
   { shape = "quad", rotate = [-90, 0, 0], scale = 12, material = "floor" },
-  { shape = "quad", rotate = [90, 0, 0], translate = [2, 4, 0], scale = 2, material = { emission = 3 } },
-  { shape = "quad", translate = [0, 0.5, 2], material = { opacity = 0.5, cull_backfaces = true } },
+  { shape = "quad", rotate = [90, 0, 0], translate = [2, 4, 0], scale = 2, material = { type = "lambert", emission = 3 } },
+  { shape = "quad", translate = [0, 0.5, 2], material = { type = "lambert", opacity = 0.5, cull_backfaces = true } },
   { shape = "sphere", segments = 24, translate = [-2, 1, 0], material = "frosted-glass", movable = true },
-  { shape = "sphere", segments = 24, translate = [0, 1, 0], material = { base = "gold", distribution = "beckmann" } },
-  { shape = "sphere", segments = 24, translate = [2, 1, 0], material = { base = "car-paint", transmission = 0.3 } },
+  { shape = "sphere", segments = 24, translate = [0, 1, 0], material = "rough-gold" },
 ]
-materials.floor = { base_color = "noise.png", normal_map = "noise.png", normal_scale = 0.1, energy_preserving = true }
+materials.floor = { type = "lambert", base_color = "noise.png", normal_map = "noise.png", normal_scale = 0.1 }
 """
 
 
-def on_vulkan(scene, path, *options, action="render"):
+# One process for all that needs only the smallest kernel.
+PLAIN = """
+import pickle
+import pathtracer as pt
+
+box, room, rays = pickle.load(open("scenes.pickle", "rb"))
+with pt.Renderer(box, device="vulkan") as renderer:
+    found = {"box": renderer.render(size=(32, 32), spp=20, aovs=["depth", "object_id"], pilot=False)}
+    found["queries"] = renderer.intersect(*rays), renderer.occluded(*rays, max_distance=0.3)
+for bounces in (100, 10_000):
+    try:
+        found[bounces] = pt.render(room, device="vulkan", size=(4, 4), spp=64, pilot=False, max_bounces=bounces)
+    except pt.DeviceError as error:
+        found[bounces] = str(error)
+pickle.dump(found, open("found.pickle", "wb"))
+"""
+RAYS = (0.28, 0.4, 0.1), np.random.default_rng(0).normal(size=(500, 3))
+
+
+def box():
+    """With enough lights for a tree."""
+    scene = pt.load("cornell-box")
+    bulb = place(pt.shapes.box(), pt.Lambert(0, emission=2), translate=(0.1, 0.4, 0.1), scale=0.04)
+    return scene.replace(objects=[*scene.objects, bulb])
+
+
+def room():
+    wall = pt.Lambert(0.99, emission=1, double_sided=True)
+    ring = place(pt.shapes.torus(segments=64, thickness=0.9), wall, translate=(1, 0, 0))
+    return pt.Scene([ring], cameras=[pt.Camera((0, 0, 0.1))])
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plain")
+    (folder / "scenes.pickle").write_bytes(pickle.dumps((box(), room(), RAYS)))
+    subprocess.run([sys.executable, "-c", PLAIN], cwd=folder, check=True)
+    return pickle.loads((folder / "found.pickle").read_bytes())
+
+
+def on_vulkan(action, scene, path, *options):
     """The driver's optimiser takes longer over a large kernel than these few pixels could repay."""
-    environment = os.environ | {"GALLIVM_PERF": "nopt"} if "--aov" in options else None
+    environment = os.environ | {"GALLIVM_PERF": "nopt"}
     ran = run_process(action, scene, "--device", "vulkan", "--json", "-o", path, *options, env=environment)
-    return ran.code, ran.json
+    assert (ran.code, ran.json.get("device")) == (0, "vulkan"), ran.json
+    return pt.read_image(path)
 
 
-def assert_same_as_cpu(scene, folder, pilot=True):
+def assert_same_as_cpu(theirs, scene, pilot):
     """The driver is slow. Twenty samples are enough to use both of the pilot's plans."""
-    code, summary = on_vulkan(
-        scene,
-        folder / "out.exr",
-        "--size",
-        "32x32",
-        "--spp",
-        "20",
-        "--aov",
-        "depth,object_id",
-        "--pilot" if pilot else "--no-pilot",
-    )
-    assert (code, summary.get("device"), summary.get("non_finite_samples")) == (0, "vulkan", 0), summary
-    theirs = pt.read_image(folder / "out.exr")
+    assert (theirs.metadata["device"], theirs.metadata["non_finite_samples"]) == ("vulkan", 0)
     ours = pt.render(scene, size=(32, 32), spp=20, seed=1, aovs=["depth", "object_id"])
     difference, variance = theirs.rgb - ours.rgb, theirs.stderr**2 + ours.stderr**2
     z = difference.reshape(2, 16, 2, 16, 3).sum((1, 3)) / np.sqrt(
@@ -64,49 +99,50 @@ def assert_same_as_cpu(scene, folder, pilot=True):
     assert np.median(np.abs(twin.rgb - theirs.rgb) / (twin.rgb + 0.01)) < 1e-3
 
 
-def test_cornell_box(tmp_path):
-    assert_same_as_cpu("cornell-box", tmp_path, pilot=False)
+def test_cornell_box(plain):
+    assert_same_as_cpu(plain["box"], box(), pilot=False)
+
+
+def test_queries(plain):
+    hits, occluded = plain["queries"]
+    with pt.Renderer(box()) as renderer:
+        ours = renderer.intersect(*RAYS)
+    assert np.array_equal(hits.object_id, ours.object_id)
+    assert hits.distance == pytest.approx(ours.distance, rel=1e-4)
+    assert np.array_equal(occluded, ours.distance < 0.3)
+    assert 0.2 < occluded.mean() < 0.8
 
 
 @pytest.fixture
-def everything(tmp_path):
+def features(tmp_path):
     rng = np.random.default_rng(0)
     noise = pt.Image(rng.uniform(0.3, 1, (8, 16, 3)).astype(np.float32), np.ones((8, 16), np.float32))
     noise.save(tmp_path / "sky.exr")
     noise.save(tmp_path / "noise.png")
-    (tmp_path / "scene.toml").write_text(EVERYTHING)
+    (tmp_path / "scene.toml").write_text(FEATURES)
     return tmp_path / "scene.toml"
 
 
-def test_every_feature(everything, tmp_path):
-    assert_same_as_cpu(everything, tmp_path)
+def test_textures_instances_glass_and_the_pilot(features, tmp_path):
+    options = ["--size", "32x32", "--spp", "20", "--aov", "depth,object_id"]
+    assert_same_as_cpu(on_vulkan("render", features, tmp_path / "out.exr", *options), features, pilot=True)
 
 
 @pytest.mark.filterwarnings("ignore:the rasterizer has no depth of field")
-def test_the_rasterizer(everything, tmp_path):
+def test_the_rasterizer(features, tmp_path):
     options = ["--size", "160x120", "--msaa", "4", "--shadow-size", "256", "--aov", "object_id,normal"]
-    code, summary = on_vulkan(everything, tmp_path / "out.exr", *options, action="raster")
-    assert (code, summary.get("device")) == (0, "vulkan"), summary
-    theirs = pt.read_image(tmp_path / "out.exr")
-    ours = pt.rasterize(everything, size=(160, 120), msaa=4, shadow_size=256, aovs=["object_id", "normal"])
+    theirs = on_vulkan("raster", features, tmp_path / "out.exr", *options)
+    ours = pt.rasterize(features, size=(160, 120), msaa=4, shadow_size=256, aovs=["object_id", "normal"])
     assert np.isclose(theirs.rgb, ours.rgb, rtol=2e-3, atol=1e-4).mean() > 0.998
     assert (theirs.aovs["object_id"] == ours.aovs["object_id"]).mean() > 0.9995
     assert np.isclose(theirs.aovs["normal"], ours.aovs["normal"], atol=1e-3).mean() > 0.998
 
 
-def test_long_paths_are_finished_or_refused_but_never_cut_in_silence(tmp_path):
+@pytest.mark.parametrize("bounces", [100, 10_000])
+def test_long_paths_are_finished_or_refused_but_never_cut_in_silence(plain, bounces):
     """A thread of software Vulkan can trace one path of 100 bounces, but not sixteen, nor one of 600."""
-    (tmp_path / "room.toml").write_text(
-        'cameras = [{ position = [0, 0, 0.1] }]\n[[objects]]\nshape = "torus"\nsegments = 64\nthickness = 0.9\n'
-        'translate = [1, 0, 0]\nmaterial = { type = "lambert", base_color = 0.99, emission = 1, double_sided = true }'
-    )
-    room, options = tmp_path / "room.toml", ["--size", "4x4", "--spp", "64", "--no-pilot"]
-    for bounces in (100, 10_000):
-        code, summary = on_vulkan(room, tmp_path / "out.exr", *options, "--max-bounces", str(bounces))
-        if code and bounces > 100:
-            assert "the driver stopped a path" in summary["error"]
-        else:
-            expected = pt.render(
-                room, size=(4, 4), spp=4096, seed=1, pilot=False, max_bounces=bounces
-            ).rgb.mean()
-            assert_mean(pt.read_image(tmp_path / "out.exr"), expected, power=0.1)
+    if isinstance(plain[bounces], str) and bounces > 100:
+        assert "the driver stopped a path" in plain[bounces]
+    else:
+        expected = pt.render(room(), size=(4, 4), spp=4096, seed=1, pilot=False, max_bounces=bounces)
+        assert_mean(plain[bounces], expected.rgb.mean(), power=0.1)
