@@ -15,11 +15,14 @@ pytestmark = pytest.mark.usefixtures("vulkan")
 
 # The driver takes ten times as long over a kernel as Taichi does, so these are compiled and never launched.
 PRELUDE = """
+import contextlib
+import numpy as np
 import pytest
 import pathtracer as pt
 from pathtracer import backend
 from pathtracer.options.resolve import resolve_options
 from pathtracer.raster import pipeline, visibility
+from pathtracer.rendering import queries
 
 renderer = pt.Renderer("scene.toml", device="vulkan")
 def launch_nothing():
@@ -39,6 +42,10 @@ with pytest.raises(pt.DeviceError):
 renderer.sample_lights((0, 0, 0), (0.5, 0.5, 0.5)), renderer.camera_rays(size=(2, 2))
 with pytest.raises(pt.DeviceError):
     renderer.occluded((0, 0, 0), (0, 0, 1))
+queries._trace = lambda _, rays, *__: np.zeros(len(rays), queries.queries.HIT)
+renderer.intersect((0, 0, 0), (0, 0, 1))
+with contextlib.suppress(pt.DeviceError):
+    pt.bsdf_of(pt.CookTorrance(clearcoat=1, transmission=0.5)).evaluate((0, 0, 1), (0, 0, 1))
 """,
     "rasterizer": """
 launch_nothing()

@@ -43,6 +43,7 @@ box, room, rays = pickle.load(open("scenes.pickle", "rb"))
 with pt.Renderer(box, device="vulkan") as renderer:
     found = {"box": renderer.render(size=(32, 32), spp=20, aovs=["depth", "object_id"], pilot=False)}
     found["queries"] = renderer.intersect(*rays), renderer.occluded(*rays, max_distance=0.3)
+    found["raster"] = renderer.rasterize(size=(64, 64), shadows=False)
 for bounces in (100, 10_000):
     try:
         found[bounces] = pt.render(room, device="vulkan", size=(4, 4), spp=64, pilot=False, max_bounces=bounces)
@@ -103,6 +104,11 @@ def test_cornell_box(plain):
     assert_same_as_cpu(plain["box"], box(), pilot=False)
 
 
+def test_the_rasterizers_emitters(plain):
+    ours = pt.rasterize(box(), size=(64, 64), shadows=False)
+    assert np.isclose(plain["raster"].rgb, ours.rgb, rtol=2e-3, atol=1e-4).mean() > 0.998
+
+
 def test_queries(plain):
     hits, occluded = plain["queries"]
     with pt.Renderer(box()) as renderer:
@@ -130,6 +136,8 @@ def test_textures_instances_glass_and_the_pilot(features, tmp_path):
 
 @pytest.mark.filterwarnings("ignore:the rasterizer has no depth of field")
 def test_the_rasterizer(features, tmp_path):
+    """Without the emitter, whose many shadow maps would take the driver a minute."""
+    features.write_text(FEATURES.replace("emission = 3", "base_color = 0.3"))
     options = ["--size", "160x120", "--msaa", "4", "--shadow-size", "256", "--aov", "object_id,normal"]
     theirs = on_vulkan("raster", features, tmp_path / "out.exr", *options)
     ours = pt.rasterize(features, size=(160, 120), msaa=4, shadow_size=256, aovs=["object_id", "normal"])
