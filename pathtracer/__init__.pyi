@@ -16,16 +16,19 @@ from .rendering.bsdf import bsdf_of
 from .rendering.renderer import Renderer, rasterize, render
 from .scene.camera import Camera
 from .scene.library import material
-from .scene.lights import DirectionalLight, PointLight, SpotLight
+from .scene.lights import DirectionalLight, PointLight, ProjectorLight, SpotLight
 from .scene.lights.environment import Environment
+from .scene.lights.sky import Sky
 from .scene.material import Material
 from .scene.materials import (
     BlinnPhong,
+    CoatedConductor,
     Conductor,
     CookTorrance,
     Disney,
     Glass,
     Lambert,
+    Mix,
     Phong,
     Plastic,
     Unlit,
@@ -40,10 +43,10 @@ from .scene.transform import transform
 from .version import __version__
 
 __all__ = [
-    "BlinnPhong", "Camera", "Comparison", "Conductor", "Convergence", "CookTorrance", "DeviceError",
-    "DirectionalLight", "Disney", "Environment", "Fraction", "Glass", "Image", "InputError", "Lambert", "Material",
-    "Mesh", "Object", "PathtracerWarning", "Phong", "Plastic", "PointLight", "Reflectance", "Renderer", "Scene",
-    "Settings", "SpotLight", "Texture", "Unlit", "__version__", "bake", "batch", "bsdf_of", "compare", "converge",
-    "load", "material", "merge", "rasterize", "read_image", "register_material", "render", "save", "shapes",
-    "transform",
+    "BlinnPhong", "Camera", "CoatedConductor", "Comparison", "Conductor", "Convergence", "CookTorrance",
+    "DeviceError", "DirectionalLight", "Disney", "Environment", "Fraction", "Glass", "Image", "InputError",
+    "Lambert", "Material", "Mesh", "Mix", "Object", "PathtracerWarning", "Phong", "Plastic", "PointLight",
+    "ProjectorLight", "Reflectance", "Renderer", "Scene", "Settings", "Sky", "SpotLight", "Texture", "Unlit",
+    "__version__", "bake", "batch", "bsdf_of", "compare", "converge", "load", "material", "merge", "rasterize",
+    "read_image", "register_material", "render", "save", "shapes", "transform",
 ]  # fmt: skip

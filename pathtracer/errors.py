@@ -5,11 +5,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 
+def printable(text: str) -> str:
+    """Names come from users' files. Control characters, and bytes that are not UTF-8, are written as escapes."""
+    return "".join(c if c.isprintable() or c == "\n" else _escaped(c) for c in text)
+
+
+def _escaped(character: str) -> str:
+    return f"\\x{ord(character) & 0xFF:02x}" if "\udc80" <= character <= "\udcff" else repr(character)[1:-1]
+
+
+def as_name(text: str) -> str:
+    """Text from a file or the file system, with the bytes that are not UTF-8 as escapes, so that it can be stored."""
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 class InputError(ValueError):
     """A file, scene or option that cannot be used. The message names the place and the cause."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(message.encode(errors="backslashreplace").decode())  # a name may hold any bytes
+        super().__init__(printable(message))
 
 
 class DeviceError(RuntimeError):
@@ -32,5 +46,5 @@ def located(place: object) -> Iterator[None]:
         raise InputError(f"{prefix}{error.strerror or error}") from None
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, PathtracerWarning, stacklevel=4)
+def warn(message: str, stacklevel: int = 4) -> None:
+    warnings.warn(printable(message), PathtracerWarning, stacklevel=stacklevel)

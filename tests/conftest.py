@@ -23,6 +23,10 @@ _FIRST = (
 )
 # Each worker compiles its own kernels, so files that need the same large ones go to the same worker.
 _TOGETHER = {
+    "test_mitsuba_rarities": "test_coats",
+    "test_mix": "test_coats",
+    "test_additive_emitters": "test_coats",
+    "test_cases": "test_coats",
     "test_aovs": "test_released",
     "test_gltf_writer": "test_replicates",
     "test_converge": "test_calibration",
@@ -41,6 +45,7 @@ _SLOW_FILES = (
     "test_output",
     "test_report",
     "test_released",
+    "test_machines",
 )
 
 

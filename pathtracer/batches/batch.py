@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -15,7 +14,7 @@ from typing import Any
 from pathtracer.batches.executors import ClusterExecutor, LocalExecutor
 from pathtracer.batches.frames import MAX_FRAMES, Frame, FrameBuilder, check_keys
 from pathtracer.batches.manifest import Entry, Manifest
-from pathtracer.errors import DeviceError, InputError, PathtracerWarning, located
+from pathtracer.errors import DeviceError, InputError, located, warn
 from pathtracer.film.image import Image
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import Source, resolve_options
@@ -79,7 +78,7 @@ def batch(
             if executor.has_failed:
                 raise
             cause = str(error) or "out of memory"
-            warnings.warn(f"frame {entry['number']} failed: {cause}", PathtracerWarning, stacklevel=4)
+            warn(f"frame {entry['number']} failed: {cause}", stacklevel=5)
             failed = {
                 "number": entry["number"],
                 "status": "failed",

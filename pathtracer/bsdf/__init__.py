@@ -12,5 +12,6 @@ samples those. Its functions are:
 - `reflected_share`, if it has a glass lobe: how often that reflects, at a facet with a given cosine;
 - `sample` and `lobe`, if its reflection is a lobe of its own and not the microfacet one;
 - `sample_coat`, `coat_lobe` and `coat_alpha`, if it has a coat other than glTF's;
+- `sample_base` and `base_lobe`, if the microfacet lobe is its coat's, and what lies below takes the coat's chance;
 - `radiance`, if it shows that and scatters nothing.
 """

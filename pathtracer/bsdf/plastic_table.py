@@ -1,6 +1,7 @@
 """What the rough surface of a plastic lets in, and what it sends back to the base, by quadrature on the host."""
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,18 +11,29 @@ _POLAR_NODES, _AZIMUTHS, _INNER_COSINES = 48, 16, 48
 _MITSUBA_RULE = np.linspace(1e-6, 1, 64), np.full(64, 1 / 64)  # both ends count in full
 
 
-def plastic_table(distribution: str, ior: float, variant: str, rows: range) -> np.ndarray:
-    """The first number is the transmittance from outside; in the mean's column, the reflectance from inside."""
-    return tables.tabulated(functools.partial(_row, distribution, ior, variant), rows)
+class Coat(NamedTuple):
+    """The fields of a `Plastic` that its table depends on."""
+
+    distribution: str
+    ior: float
+    variant: str
+    masking: str
+    thickness: float
+
+
+def plastic_table(coat: Coat, rows: range) -> np.ndarray:
+    """The first number is the share that reaches the base; in the mean's column, the share that comes back to it."""
+    return tables.tabulated(functools.partial(_row, coat), rows)
 
 
 @functools.lru_cache(maxsize=1024)
-def _row(distribution: str, ior: float, variant: str, roughness: float) -> np.ndarray:
+def _row(coat: Coat, roughness: float) -> np.ndarray:
     row = np.zeros((tables.SIZE + 1, 2))
     alpha = max(roughness**2, 1e-7)
-    row[:-1, 0] = _albedos(distribution, alpha, ior, tables.COSINES)[1]
-    cosines, weights = _MITSUBA_RULE if variant == "mitsuba" else _inner_rule(ior)
-    row[-1, 0] = 2 * (cosines * weights) @ _albedos(distribution, alpha, 1 / ior, cosines)[0]
+    row[:-1, 0] = _albedos(coat, alpha, coat.ior, tables.COSINES)[1]
+    cosines, weights = _MITSUBA_RULE if coat.variant == "mitsuba" else _inner_rule(coat.ior)
+    rising = cosines * weights * np.exp(-coat.thickness / cosines)
+    row[-1, 0] = 2 * rising @ _albedos(coat, alpha, 1 / coat.ior, cosines)[0]
     return row
 
 
@@ -35,10 +47,9 @@ def _inner_rule(ior: float) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-def _albedos(
-    distribution: str, alpha: float, eta: float, cosines: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The flux reflected and transmitted by single scattering: means over the normals that are visible."""
+def _albedos(coat: Coat, alpha: float, eta: float, cosines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The flux reflected and transmitted by single scattering that then crosses the layer: means over visible normals."""
+    distribution = coat.distribution
     nodes, weights = tables.gauss_rule(_POLAR_NODES)
     steeper, weights = nodes**3, weights * nodes**2  # the share of facets that are steeper, crowded toward 0
     slopes = alpha * np.sqrt(1 / steeper - 1 if distribution == "ggx" else -np.log(steeper))[:, None]
@@ -53,12 +64,20 @@ def _albedos(
     s = (incident - eta * refracted) / (incident + eta * refracted)
     p = (eta * incident - refracted) / (eta * incident + refracted)
     reflectance = (s**2 + p**2) / 2
-    escapes = _unmasked(distribution, alpha, 2 * incident * up - view)
-    enters = _unmasked(distribution, alpha, view / eta - (incident / eta - refracted) * up)
+    escapes = _leaving(coat, alpha, view, 2 * incident * up - view)
+    enters = _leaving(coat, alpha, view, view / eta - (incident / eta - refracted) * up)
     return (
         (visible * reflectance * escapes).sum(axis=(1, 2)),
         (visible * (1 - reflectance) * enters).sum(axis=(1, 2)),
     )
+
+
+def _leaving(coat: Coat, alpha: float, view: np.ndarray, cosine: np.ndarray) -> np.ndarray:
+    """G2 / G1 of the view, times the layer's transmittance."""
+    share = _unmasked(coat.distribution, alpha, cosine)
+    if coat.masking == "correlated":
+        share = share / np.maximum(share + (1 - share) * _unmasked(coat.distribution, alpha, view), 1e-30)
+    return share * np.exp(-coat.thickness / np.maximum(cosine, 1e-12))
 
 
 def _unmasked(distribution: str, alpha: float, cosine: np.ndarray) -> np.ndarray:

@@ -144,6 +144,11 @@ def sample(
         if ti.static(scene.features.sheen):
             if surface.lobes.coat <= rest < surface.lobes.coat + surface.lobes.sheen:
                 result = Direction(warps.cone(u, surface.diffuse_normal, 1), False, True)
+        for code, model in ti.static(models_with(scene.features, "sample_base")):
+            if rest < surface.lobes.coat and material.model == code:
+                result = Direction(
+                    model.sample_base(material, outgoing, rest / surface.lobes.coat, u), False, True
+                )
         for code, model in ti.static(models_with(scene.features, "sample")):
             if material.model == code:
                 result = model.sample(material, surface, outgoing, u)
@@ -211,6 +216,11 @@ def evaluate(
                         coat = model.coat_lobe(material, outgoing, incoming, half)
                         result.value += response.coat * coat.value
                         result.pdf += surface.lobes.coat * coat.pdf
+                for code, model in ti.static(models_with(scene.features, "base_lobe")):
+                    if surface.lobes.coat > 0 and material.model == code and not is_delta:
+                        base = model.base_lobe(material, outgoing, incoming, material.seed)
+                        result.value += base.value
+                        result.pdf += surface.lobes.coat * base.pdf
             elif ti.static(scene.features.transmissive):
                 lobe = _transmitted_lobe(scene, material, surface, terms, outgoing, incoming, half, is_delta)
                 result = Scattering(

@@ -19,6 +19,7 @@ from pathtracer.cli.info import info
 from pathtracer.cli.merge import merge
 from pathtracer.cli.render import raster, render
 from pathtracer.cli.selftest import selftest
+from pathtracer.cli.streams import make_streams_safe
 from pathtracer.version import __version__
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # compiling makes many objects and little garbage
@@ -60,6 +61,7 @@ def _options(
 
 
 def main() -> None:
+    make_streams_safe()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     app(prog_name="pathtracer")

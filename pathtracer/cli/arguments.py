@@ -116,14 +116,12 @@ def names(lists: list[str] | None) -> list[str]:
     return [name.strip() for text in lists or [] for name in text.split(",") if name.strip()]
 
 
-def environment(text: str | None) -> Environment | None:
+def environment(text: str | None) -> Environment | Path | None:
     if text is None:
         return None
-    radiance: Any
     try:
         numbers = [float(part) for part in text.split(",")]
-        radiance = numbers[0] if len(numbers) == 1 else numbers
     except ValueError:
-        radiance = Path(text)
+        return Path(text)
     with located("--env"):
-        return Environment(radiance)
+        return Environment(numbers[0] if len(numbers) == 1 else numbers)

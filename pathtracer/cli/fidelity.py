@@ -9,9 +9,8 @@ from pathtracer.cli import arguments as args
 from pathtracer.cli.flags import Declared, Given
 from pathtracer.cli.outcome import command, say
 from pathtracer.cli.progress import progress_bar
-from pathtracer.film.image import check_output
-from pathtracer.film.tonemap import check_display
 from pathtracer.options.path import PathKeywords
+from pathtracer.rendering.outputs import Outputs
 
 _THREE_JS_EXPOSURE = math.log2(1 / 0.6)
 
@@ -36,8 +35,8 @@ def fidelity(
         from pathtracer.rendering.renderer import Renderer
 
         wanted = read_request(request)
-        check_output(wanted.output_file)
-        check_display(exposure, tonemap)
+        outputs = Outputs([wanted.output_file], exposure, tonemap)
+        outputs.check(has_layers=False)
         scene = wanted.scene(strict)
         with (
             Renderer(scene, device=device, threads=threads, strict=strict) as renderer,
@@ -48,6 +47,6 @@ def fidelity(
                 if raster
                 else renderer.render(**given.keywords(), progress=progress)
             )
-        image.save(wanted.output_file, exposure=exposure, tonemap=tonemap)
+        outputs.save(image)
         say(f"Wrote {wanted.output_file}")
         outcome.data = {"output": str(wanted.output_file), "warnings": image.metadata["warnings"]}

@@ -13,7 +13,7 @@ from typing import Any
 
 import typer
 
-from pathtracer.errors import DeviceError, InputError, PathtracerWarning
+from pathtracer.errors import DeviceError, InputError, PathtracerWarning, printable
 
 BAD_INPUT, FAULT, INTERRUPTED = 2, 4, 130
 
@@ -28,12 +28,7 @@ class Outcome:
 
 
 def say(message: str) -> None:
-    """Names come from users' files, so control characters in them must not reach the terminal."""
     print(printable(message), file=sys.stderr)
-
-
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from pathtracer.errors import InputError
 from pathtracer.formats.load import load
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.raster import RasterKeywords
-from pathtracer.options.resolve import resolve_options, resolve_raster_options
+from pathtracer.options.resolve import prepare, resolve_options, resolve_raster_options
 from pathtracer.rendering.checkpoint import INTERRUPTED, Checkpoint, held_signals
 from pathtracer.rendering.outputs import Outputs
 
@@ -121,7 +121,7 @@ def _make_image(
         if request.env and path.resolve() == Path(request.env).resolve():
             raise InputError(f"{path}: the output would overwrite the environment")
     scene = load(request.scene, strict=setup["strict"], **request.loading.keywords())
-    environment = args.environment(request.env)
+    scene = prepare(scene, args.environment(request.env), setup["strict"])
     options["camera"] = request.view.camera(scene, options.get("camera"), options.get("size"))
     check(scene, options)  # before Taichi is imported, so that a mistake is refused at once
     load_seconds = perf_counter() - started
@@ -129,12 +129,12 @@ def _make_image(
     from pathtracer.rendering.renderer import Renderer
 
     say("Compiling kernels (slow on first use, cached afterwards) and packing the scene")
-    with Renderer(scene, env=environment, **setup) as renderer, progress_bar("Rendering") as progress:
+    with Renderer(scene, **setup) as renderer, progress_bar("Rendering") as progress:
         image = getattr(renderer, method)(
             **options, progress=progress, **{"checkpoint": state} if state else {}
         )
     with held_signals():
-        outputs.save(image, but=state.path if state and state.asked else None)
+        outputs.save(image, but=state.path if state and state.saved is image else None)
     seconds = {"load": load_seconds, **renderer.seconds, "total": perf_counter() - started}
     say(
         f"Wrote {', '.join(map(str, outputs.paths))} in {seconds['total']:.1f} s on {image.metadata['device']}"

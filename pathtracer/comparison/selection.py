@@ -13,7 +13,12 @@ from pathtracer.film.image import read_image
 _DEPTH_STEP = 0.02  # a relative departure from the plane through the neighbours
 _NORMAL_STEP = 0.35  # about 20 degrees
 _COLOUR_STEP = 0.25
-_FILTER_REACH = {"tent": 1, "blackman-harris": 1, "gaussian": 2}  # in pixels, beyond a box
+_FILTER_REACH = {
+    "tent": 1,
+    "blackman-harris": 1,
+    "gaussian": 2,
+    "pbrt-gaussian": 1,
+}  # in pixels, beyond a box
 
 
 def read_mask(source: Source, shape: tuple[int, ...]) -> np.ndarray:

@@ -22,6 +22,7 @@ _FILTERS: dict[str, tuple[float, Callable[[np.ndarray], np.ndarray]]] = {
     "box": (0.5, np.ones_like),
     "tent": (1.0, lambda x: 1 - np.abs(x)),
     "gaussian": (2.0, lambda x: np.exp(-2 * x**2) - np.exp(-8)),
+    "pbrt-gaussian": (1.5, lambda x: np.exp(-2 * x**2) - np.exp(-4.5)),
     "blackman-harris": (1.5, _blackman_harris),
 }
 

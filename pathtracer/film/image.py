@@ -2,7 +2,6 @@
 
 import json
 import os
-import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from tokenize import TokenError
@@ -10,22 +9,39 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.errors import InputError, PathtracerWarning, located
+from pathtracer.errors import InputError, located, warn
 from pathtracer.film.accuracy import unsure_pixels
 from pathtracer.film.tonemap import bloomed, check_display, to_display
 from pathtracer.formats.atomic import check_writable, replacing
 from pathtracer.formats.exr import ExrFile, read_exr, write_exr
 from pathtracer.formats.png import png_bytes, png_labels
-from pathtracer.options.aovs import AOV_CHANNELS, DENOISED, STATE
+from pathtracer.formats.webp import webp_bytes, webp_labels
+from pathtracer.options.aovs import AOV_CHANNELS, DENOISED, DENOISED_ALPHA, STATE
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.color import LUMINANCE, srgb_to_linear
-from pathtracer.scene.pixels import check_size, read_pixels
+from pathtracer.scene.pixels import check_size, read_picture
 
 FORMAT_VERSION = 1
-IMAGE_SUFFIXES = (".exr", ".png", ".hdr", ".jpg", ".jpeg", ".webp", ".tga", ".bmp", ".tif", ".tiff", ".npy")
+IMAGE_SUFFIXES = (
+    ".exr",
+    ".png",
+    ".hdr",
+    ".jpg",
+    ".jpeg",
+    ".webp",
+    ".tga",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".ppm",
+    ".pgm",
+    ".pfm",
+    ".npy",
+)
 _PREFIX = "pathtracer."
 _STDERR = ("stderr.R", "stderr.G", "stderr.B")
 _MAIN_LAYERS = ("combined", "beauty", "rgba", "rgb", "color", "finalimage")
+_LABELS = {".png": png_labels, ".webp": webp_labels}
 _ENCODINGS = {"uint8": "srgb8", "uint16": "srgb16", "float16": "half"}
 _SUFFIX_FACTS: dict[str, dict[str, Any]] = {
     ".hdr": {"encoding": "rgbe"},
@@ -56,22 +72,23 @@ class Image:
         return f"<Image {self.rgb.shape[1]}x{self.rgb.shape[0]}, aovs={list(self.aovs)}>"
 
     def _repr_png_(self) -> bytes:
-        return _png(self, 0, "none", 0)
+        return png_bytes(*_picture(self, 0, "none", 0))
 
     def save(
         self, path: str | os.PathLike[str], *, exposure: float = 0, tonemap: str = "none", bloom: float = 0
     ) -> None:
-        """Write everything to an `.exr`, or a picture to a `.png`. Only the PNG is exposed, bloomed and tone-mapped.
+        """Write everything to an `.exr`, or a picture to a `.png` or `.webp`. Only a picture is exposed, bloomed and tone-mapped.
 
-        The PNG shows the layer `denoised` if there is one, and is then labelled so.
+        A picture shows the layer `denoised` if there is one, and is then labelled so.
         """
         path = check_output(path)
         with located(path):
             if path.suffix.lower() == ".exr":
                 write_exr(path, exr_channels(self), exr_attributes(self.metadata))
             else:
+                encode = webp_bytes if path.suffix.lower() == ".webp" else png_bytes
                 with replacing(path) as temporary:
-                    temporary.write_bytes(_png(self, exposure, tonemap, bloom))
+                    temporary.write_bytes(encode(*_picture(self, exposure, tonemap, bloom)))
 
 
 def exr_channels(image: Image) -> dict[str, np.ndarray]:
@@ -90,22 +107,23 @@ def exr_attributes(metadata: dict[str, Any]) -> dict[str, str]:
     return {_PREFIX + key: json.dumps(value) for key, value in entries.items()}
 
 
-def _png(image: Image, exposure: float, tonemap: str, bloom: float) -> bytes:
+def _picture(image: Image, exposure: float, tonemap: str, bloom: float) -> tuple[np.ndarray, list[str]]:
+    """The pixels and the labels."""
     check_display(exposure, tonemap, bloom)
-    alpha = np.clip(image.alpha, 0, 1)[:, :, None]
+    alpha = np.clip(image.aovs.get(DENOISED_ALPHA, image.alpha), 0, 1)[:, :, None]
     rgb = image.aovs.get(DENOISED, image.rgb)
     rgb = bloomed(rgb, bloom) if bloom else rgb
     display = to_display(rgb / np.where(alpha > 0, alpha, 1), exposure, tonemap)
     pixels = np.rint(255 * (display if (alpha == 1).all() else np.dstack([display, alpha]))).astype(np.uint8)
     is_denoised = DENOISED in image.aovs or image.metadata.get(DENOISED)
-    return png_bytes(pixels, [_PREFIX + DENOISED] if is_denoised else [])
+    return pixels, [_PREFIX + DENOISED] if is_denoised else []
 
 
 def check_output(path: str | os.PathLike[str]) -> Path:
     path = Path(path)
     with located(path):
-        if path.suffix.lower() not in (".exr", ".png"):
-            raise InputError("the output should end in .exr or .png")
+        if path.suffix.lower() not in (".exr", ".png", ".webp"):
+            raise InputError("the output should end in .exr, .png or .webp")
         check_writable(path)
     return path
 
@@ -121,9 +139,9 @@ def read_image(path: str | os.PathLike[str], *, layer: str | None = None) -> Ima
     if layer is not None and suffix != ".exr":
         raise InputError(f"{path}: only an EXR file has layers")
     if suffix not in (".exr", ".npy"):
-        image = from_pixels(read_pixels(path), premultiplied=False)
+        image = from_pixels(read_picture(path).straight(), premultiplied=False)
         image.metadata.update(_SUFFIX_FACTS.get(suffix, {}))
-        if suffix == ".png" and _PREFIX + DENOISED in png_labels(path):
+        if suffix in _LABELS and _PREFIX + DENOISED in _LABELS[suffix](path):
             image.metadata[DENOISED] = True
         return image
     with located(path):
@@ -133,7 +151,7 @@ def read_image(path: str | os.PathLike[str], *, layer: str | None = None) -> Ima
         image = _from_exr(file, layer)
     if not file.rec_709:
         message = f"{path}: the primaries are not those of Rec. 709, and the values are read unconverted"
-        warnings.warn(message, PathtracerWarning, stacklevel=2)
+        warn(message, stacklevel=3)
     return image
 
 

@@ -2,17 +2,16 @@
 
 import math
 import os
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from pathtracer.errors import InputError, PathtracerWarning, located
+from pathtracer.errors import InputError, located, warn
 from pathtracer.film.accuracy import relative_error
 from pathtracer.film.image import Image, read_image
 from pathtracer.film.provenance import PICTURE, Part, Provenance, sample_counts
-from pathtracer.options.aovs import DENOISED, LIGHT_AOVS, SAMPLES
+from pathtracer.options.aovs import DENOISED, DENOISED_ALPHA, LIGHT_AOVS, SAMPLES
 from pathtracer.scene.settings import MAX_SAMPLES
 
 
@@ -34,7 +33,7 @@ def merge(images: Iterable[Image | str | os.PathLike[str]]) -> Image:
     if total is None:
         raise InputError("merge needs at least one image")
     for message in total.notes:
-        warnings.warn(message, PathtracerWarning, stacklevel=2)
+        warn(message, stacklevel=3)
     return total.image()
 
 
@@ -75,7 +74,7 @@ class _Total:
             self._metadata["motion_camera"] = image.metadata.get("motion_camera")
         self._metadata = image.metadata | self._metadata  # with the tables of names
         self._surface = {
-            k: v for k, v in image.aovs.items() if k not in (*averaged, DENOISED, SAMPLES)
+            k: v for k, v in image.aovs.items() if k not in (*averaged, DENOISED, DENOISED_ALPHA, SAMPLES)
         } | self._surface
 
     def _claim(self, part: Part, name: str) -> None:

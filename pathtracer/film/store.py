@@ -1,5 +1,6 @@
-"""Keeps the sums of a whole image between rounds of sampling: in memory, or in temporary files if large."""
+"""Keeps the sums of a whole image between rounds of sampling: in memory, or in temporary files if they are large."""
 
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -10,17 +11,20 @@ from pathtracer.film.sums import Sums
 from pathtracer.options.aovs import STATE
 
 _MOST_IN_MEMORY = 2**28  # bytes of each sheet
+_ROOM = 3  # times its size, that a sheet wants free on a disk; else it stays in memory
 _PIECES = 3  # float32 values that add up to a float64 exactly
 
 
 class Sheet:
     """A float32 for each name and each pixel, which is zero until it is written."""
 
-    def __init__(self, names: list[str], folder: Path | None) -> None:
+    def __init__(self, names: list[str], folder: Path | None, pixels: int) -> None:
         self.names = names
         self.is_used = False
         self._folder = str(folder or tempfile.gettempdir())
-        self.file = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY, dir=self._folder)
+        size = 4 * len(names) * pixels
+        is_cramped = size > _MOST_IN_MEMORY and shutil.disk_usage(self._folder).free < _ROOM * size
+        self.file = tempfile.SpooledTemporaryFile(size if is_cramped else _MOST_IN_MEMORY, dir=self._folder)
 
     def read(self, first_pixel: int, pixels: int) -> np.ndarray:
         """(names, pixels)."""
@@ -40,13 +44,15 @@ class Sheet:
 class SumStore:
     """The sheets' names are those of a checkpoint's channels. Most renders use only one of the two."""
 
-    def __init__(self, channels: int, replicates: int, folder: Path | None = None) -> None:
+    def __init__(self, channels: int, replicates: int, folder: Path | None = None, pixels: int = 0) -> None:
         def names(kind: str, *shape: int) -> list[str]:
             return [f"{STATE}{kind}.{channel:02}_{part:02}" for channel, part in np.ndindex(shape)]
 
         self._channels, self._replicates = channels, replicates
-        self._closed = Sheet(names("total", channels, _PIECES) + names("spread", 3, replicates), folder)
-        self._open = Sheet(names("open", channels, replicates), folder)
+        self._closed = Sheet(
+            names("total", channels, _PIECES) + names("spread", 3, replicates), folder, pixels
+        )
+        self._open = Sheet(names("open", channels, replicates), folder, pixels)
         self.sheets = self._closed, self._open
 
     def close(self) -> None:

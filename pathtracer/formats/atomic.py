@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,13 @@ def check_writable(path: Path) -> None:
         raise InputError(f"the folder {path.parent} does not exist")
     if not os.access(folder, os.W_OK):
         raise InputError(f"the folder {path.parent} is not writable")
+    _check_not_protected(path)
+
+
+def _check_not_protected(path: Path) -> None:
+    """A rename would replace it whatever its permissions, and root may write to anything."""
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise InputError("is write-protected")
 
 
 @contextmanager
@@ -30,6 +38,9 @@ def replacing(path: Path) -> Iterator[Path]:
         yield temporary
         with temporary.open("r+b") as file:
             os.fsync(file.fileno())
+        if target.exists():
+            _check_not_protected(target)
+            shutil.copymode(target, temporary)
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)

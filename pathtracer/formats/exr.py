@@ -12,7 +12,7 @@ import OpenEXR
 
 from pathtracer.errors import InputError
 from pathtracer.formats.atomic import replacing
-from pathtracer.scene.pixels import MAX_PIXELS, check_size, decoding, in_window
+from pathtracer.scene.pixels import MAX_PIXELS, check_size, decoding, in_window, utf8_path
 
 _MAX_VALUES = 16 * MAX_PIXELS
 _LOSSY = ("PXR24", "B44", "DWA")
@@ -107,14 +107,14 @@ def opened(path: Path) -> Iterator[Any]:
     """With OpenImageIO, because OpenEXR's own binding prints its complaints to stdout and stderr."""
     import OpenImageIO
 
-    file = OpenImageIO.ImageInput.open(str(path))
-    if file is None:
-        raise InputError(f"{_DAMAGED} ({OpenImageIO.geterror().splitlines()[0]})")
-    try:
-        with decoding():
+    with utf8_path(path) as named, decoding():
+        file = OpenImageIO.ImageInput.open(str(named))
+        if file is None:
+            raise InputError(f"{_DAMAGED} ({OpenImageIO.geterror().splitlines()[0]})")
+        try:
             yield file
-    finally:
-        file.close()
+        finally:
+            file.close()
 
 
 def checked(file: Any, pixels: np.ndarray | None) -> np.ndarray:

@@ -1,12 +1,11 @@
 """Scenes from files and from bundled names."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
 from pathtracer import bundled
-from pathtracer.errors import InputError, PathtracerWarning, located
+from pathtracer.errors import InputError, located, printable, warn
 from pathtracer.formats.models import MODEL_READERS, read_model
 from pathtracer.formats.selection import Selection
 from pathtracer.scene.base import suggestion
@@ -51,9 +50,9 @@ def load(
             scene = _read(path, selection)
         if strict and scene.warnings:
             raise InputError(f"refused in strict mode: {'. Also, '.join(scene.warnings)}")
-    scene = scene.replace(warnings=[f"{name}: {message}" for message in scene.warnings])
+    scene = scene.replace(warnings=[printable(f"{name}: {message}") for message in scene.warnings])
     for message in scene.warnings:
-        warnings.warn(message, PathtracerWarning, stacklevel=2)
+        warn(message, stacklevel=3)
     return scene
 
 

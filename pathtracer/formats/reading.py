@@ -1,13 +1,15 @@
-"""What the scene readers share: files that name other files, vertex colours, the record of omissions."""
+"""What the scene readers share: reading the files that a file names, and the record of omissions."""
 
-from pathlib import Path, PureWindowsPath
+from collections import Counter
+from pathlib import Path
 
 import numpy as np
 
-from pathtracer.errors import InputError, located
+from pathtracer.errors import InputError, printable
 from pathtracer.scene.color import srgb_to_linear
 from pathtracer.scene.confinement import check_inside
-from pathtracer.scene.pixels import read_pixels
+from pathtracer.scene.pixels import NOT_FINITE, Picture
+from pathtracer.scene.udim import read_tiled
 
 _PLACES_SHOWN = 3
 
@@ -17,30 +19,53 @@ class Omissions:
 
     def __init__(self) -> None:
         self._places: dict[str, dict[str, None]] = {}
+        self._counts: Counter[str] = Counter()
 
     def add(self, message: str, place: str = "") -> None:
         self._places.setdefault(message, {}).update({place: None} if place else {})
 
+    def repaired(self, count: int | np.integer, message: str, place: str = "") -> None:
+        """For values whose intent is plain. The message will say how many there were, unless there were none."""
+        if count:
+            self.add(message, place)
+            self._counts[message] += int(count)
+
     def messages(self) -> tuple[str, ...]:
-        return tuple(message + _listing(list(places)) for message, places in self._places.items())
+        return tuple(
+            printable(message + _listing(list(places), self._counts[message]))
+            for message, places in self._places.items()
+        )
 
 
-def _listing(places: list[str]) -> str:
+def _listing(places: list[str], count: int) -> str:
     more = f" and {len(places) - _PLACES_SHOWN} more" if len(places) > _PLACES_SHOWN else ""
-    return f" ({', '.join(places[:_PLACES_SHOWN])}{more})" if places else ""
+    parts = [f"{count:,} in all"] * bool(count) + [", ".join(places[:_PLACES_SHOWN]) + more] * bool(places)
+    return f" ({': '.join(parts)})" if parts else ""
 
 
 class Images:
     """Decodes each image file once."""
 
-    def __init__(self) -> None:
-        self._decoded: dict[Path, np.ndarray] = {}
+    def __init__(self, omissions: Omissions) -> None:
+        self._omissions = omissions
+        self._decoded: dict[Path, Picture] = {}
 
-    def read(self, path: Path) -> np.ndarray:
+    def picture(self, path: Path) -> Picture:
         key = path.resolve() if path.is_file() else path
         if key not in self._decoded:
-            self._decoded[key] = read_pixels(path)
+            self._decoded[key] = self.finite(read_tiled(path), path.name)
         return self._decoded[key]
+
+    def read(self, path: Path) -> np.ndarray:
+        """For a use that has no tiles, and no need of straight alpha."""
+        if (picture := self.picture(path)).tiles != (1, 1):
+            raise InputError(f"{path}: UDIM tiles can be used only in a material's texture, in TOML or MTL")
+        return picture.pixels
+
+    def finite(self, picture: Picture, name: str) -> Picture:
+        picture, count = picture.finite()
+        self._omissions.repaired(count, NOT_FINITE, name)
+        return picture
 
 
 def read_bytes(path: Path) -> bytes:
@@ -58,34 +83,9 @@ def utf8_text(data: bytes) -> str:
         raise InputError(f"line {line}: is not UTF-8 text; save the file as UTF-8") from None
 
 
-def find_file(folder: Path, name: str) -> Path:
-    """The path that `name` means on Windows: either slash, any letter case. It may not exist."""
-    path = folder
-    with located(name):
-        for part in Path(name.replace("\\", "/")).parts:
-            if (path / part).exists() or not path.is_dir():
-                path /= part
-                continue
-            matches = sorted(entry.name for entry in path.iterdir() if entry.name.lower() == part.lower())
-            if len(matches) > 1:
-                raise InputError(f"could be {' or '.join(matches)}; give the exact letter case")
-            path /= matches[0] if matches else part
-    return path
-
-
-def find_exported_file(folder: Path, name: str) -> Path:
-    """As `find_file`, but an absolute path from the exporter's machine may mean a file in `folder`."""
-    name = name.strip('"')
-    written = PureWindowsPath(name)
-    on_network = written.drive.startswith("\\")
-    if on_network or (written.anchor and not find_file(folder, name).is_file()):
-        name = written.name
-    return find_file(folder, name)
-
-
 def display_colors(written: np.ndarray, omissions: Omissions) -> np.ndarray:
     """Vertex colours as mesh editors write them, sRGB from 0 to 1, as linear values."""
-    if written.max() > 1.5:
+    if np.nanmax(written, initial=0) > 1.5:
         omissions.add("vertex colours go above 1; they are taken to run from 0 to 255")
         written = written / 255
     return srgb_to_linear(written.clip(0, 1))

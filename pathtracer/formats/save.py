@@ -1,10 +1,9 @@
 """Scenes to files."""
 
 import os
-import warnings
 from pathlib import Path
 
-from pathtracer.errors import InputError, PathtracerWarning, located
+from pathtracer.errors import InputError, located, warn
 from pathtracer.formats.atomic import check_writable, replacing
 from pathtracer.scene.scene import Scene
 
@@ -16,7 +15,7 @@ def save(scene: Scene, path: str | os.PathLike[str], *, strict: bool = False) ->
     done. With `strict` it is an `InputError` instead, and nothing is written.
     """
     for message in write_scene(scene, path, strict):
-        warnings.warn(message, PathtracerWarning, stacklevel=2)
+        warn(message, stacklevel=3)
 
 
 def write_scene(scene: Scene, path: str | os.PathLike[str], strict: bool) -> list[str]:

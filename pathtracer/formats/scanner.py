@@ -9,10 +9,13 @@ import numba
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats.compiled import compiled
 
 OTHER, POSITION, UV, NORMAL, FACE = range(5)
 _FEED, _RETURN, _SPACE, _HASH, _PLUS, _MINUS, _POINT, _SLASH, _ZERO, _NINE, _BACKSLASH = b"\n\r #+-./09\\"
 _E, _UPPER_E, _F, _N, _T, _V = b"eEfntv"
+_A, _I, _DOLLAR = b"ai$"
+_LOWER_CASE = 0x20
 _POWERS = np.array([float(10**power) for power in range(309)])
 _MAX_INDEX = 2**31 - 1
 
@@ -55,7 +58,7 @@ def scan_statements(text: bytes, start: int) -> Statements:
     count, fault = _scan_statements(array, start, table, numbers, corners)
     if fault >= 0:
         corner = "a face corner such as 1, 1/2, 1//3 or 1/2/3 (indices start at 1)"
-        raise _refusal(text, fault, corner if table[0, count] == FACE else "a finite number")
+        raise _refusal(text, fault, corner if table[0, count] == FACE else "a number")
     kinds, offsets, firsts, counts = table[:, :count]
     return Statements(kinds, offsets, firsts, counts, numbers, corners)
 
@@ -69,7 +72,7 @@ def _refusal(text: bytes, offset: int, expected: str) -> InputError:
     return InputError(f"line {line_number(text, offset)}: {word!r} is not {expected}")
 
 
-@numba.njit(cache=True)
+@compiled
 def _count_words(text: np.ndarray) -> tuple[int, int]:
     """Upper bounds on the words and the lines."""
     words = lines = 1
@@ -79,7 +82,7 @@ def _count_words(text: np.ndarray) -> tuple[int, int]:
     return words, lines
 
 
-@numba.njit(cache=True)
+@compiled
 def _scan_numbers(text: np.ndarray, at: int, numbers: np.ndarray) -> tuple[int, int]:
     """How many numbers were stored, and the offset of the first word that is none, or -1."""
     count = 0
@@ -95,7 +98,7 @@ def _scan_numbers(text: np.ndarray, at: int, numbers: np.ndarray) -> tuple[int, 
     return count, -1
 
 
-@numba.njit(cache=True)
+@compiled
 def _scan_statements(
     text: np.ndarray, at: int, table: np.ndarray, numbers: np.ndarray, corners: np.ndarray
 ) -> tuple[int, int]:
@@ -142,7 +145,10 @@ def _keyword(text: np.ndarray, at: int) -> tuple[int, int]:
 
 @numba.njit(forceinline=True)
 def _continues(text: np.ndarray, at: int) -> bool:
-    return text[at] == _BACKSLASH and (text[at + 1] == _FEED or text[at + 1] == _RETURN)
+    """After a byte above 127, a backslash is the second half of a character in Shift-JIS, GBK or Big5."""
+    return (
+        text[at] == _BACKSLASH and (text[at + 1] == _FEED or text[at + 1] == _RETURN) and text[at - 1] < 128
+    )
 
 
 @numba.njit(forceinline=True)
@@ -187,9 +193,13 @@ def _integer(text: np.ndarray, at: int) -> tuple[int, int]:
 
 @numba.njit(forceinline=True)
 def _number(text: np.ndarray, at: int) -> tuple[float, int]:
-    """A finite decimal number, correctly rounded up to 15 digits, and the offset after it, or -1."""
+    """A decimal number, correctly rounded up to 15 digits, and the offset after it, or -1. Infinity is NaN."""
     sign = -1.0 if text[at] == _MINUS else 1.0
     at += text[at] == _MINUS or text[at] == _PLUS
+    if _is_not_finite(text, at):
+        while text[at] > _SPACE:
+            at += 1
+        return np.nan, at
     mantissa = exponent = digits = after_point = 0
     while _ZERO <= text[at] <= _NINE or (text[at] == _POINT and not after_point):
         if text[at] == _POINT:
@@ -211,4 +221,20 @@ def _number(text: np.ndarray, at: int) -> tuple[float, int]:
         mantissa = 0
     scale = _POWERS[min(abs(exponent), 308)]
     value = mantissa / scale if exponent < 0 else mantissa * scale
-    return sign * value, at if digits and value < 1e308 else -1
+    return sign * value if value < 1e308 else np.nan, at if digits else -1
+
+
+@numba.njit(forceinline=True)
+def _is_not_finite(text: np.ndarray, at: int) -> bool:
+    """C writes nan and inf. Microsoft's wrote 1.#IND, 1.#INF, 1.#QNAN and 1.#SNAN, and with few digits 1.#J or 1.$."""
+    if at + 3 >= len(text):
+        return False
+    first, second, third = text[at], text[at + 1], text[at + 2]
+    if first <= _NINE:
+        return (
+            first == _ZERO + 1
+            and second == _POINT
+            and (third == _DOLLAR or (third == _HASH and text[at + 3] > _NINE))
+        )
+    word = (first | _LOWER_CASE, second | _LOWER_CASE, third | _LOWER_CASE)
+    return word == (_N, _A, _N) or word == (_I, _N, _F)

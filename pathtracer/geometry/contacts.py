@@ -5,27 +5,35 @@ table would then make a hole in it, and light sampling would see a flush lamp th
 face is moved toward its front, by a little more than rounding: the glass sinks in, and the lamp stands out.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
+from pathtracer.errors import warn
 from pathtracer.geometry.faces import (
     FLUSH,
     Faces,
+    boxes_of,
     faces_of,
     few_planes,
+    joined,
     overlap,
-    parallel_pairs,
     reach_across,
-    with_touching_boxes,
 )
+from pathtracer.geometry.pairs import touching_pairs
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
 
 _STEP = 4 * FLUSH
 # The search is cut short in scenes with more triangles than these: that may move, and near those.
-_MOST_MOVABLE, _MOST_FIXED = 2**20, 2**24
-_OBJECT_COST = 2**14  # in triangles
+_MOST_MOVABLE, _MOST_FIXED = 2**22, 2**25
+_OBJECT_COST = 2**9  # in triangles
+_BATCH = 2**17
+_CUT_SHORT = (
+    "the scene is too large to search it all for lamps and glass that lie in other surfaces; "
+    "any that do may lose light, unless they are moved a little apart"
+)
 
 
 def parted(
@@ -36,15 +44,17 @@ def parted(
     movable = np.flatnonzero([material.emits or material.transmits for material in materials])
     movable = movable[[not isinstance(meshes[index], ExactSphere) for index in movable.tolist()]]
     movable = movable[np.argsort(counts[movable], kind="stable")]
+    if len(meshes) > 1 and counts[movable].sum() > _MOST_MOVABLE:
+        warn(_CUT_SHORT)
     movable = movable[np.cumsum(counts[movable]) <= _MOST_MOVABLE]
     if not len(movable) or len(meshes) < 2:
         return list(meshes)
-    boxes = bounds + 4 * FLUSH * np.abs(bounds).max() * np.array([-1, 1])[:, None, None]
+    margin = 4 * FLUSH * np.abs(bounds).max()
+    boxes = bounds + margin * np.array([-1, 1])[:, None, None]
     parts = [
         faces_of(i, meshes[i], transforms[i], _boxes_beside(i, boxes, counts[i])) for i in movable.tolist()
     ]
-    ours = Faces(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-    ours = ours.taken(np.argsort(ours.key))
+    ours = joined(parts)
     sizes = (bounds[1] - bounds[0]).max(axis=1)
     # Of two that may move, the one that does is an emitter, else the larger, else the later.
     rank = np.full(len(meshes), -1)
@@ -53,17 +63,29 @@ def parted(
 
     steps = np.zeros(len(ours.key))
     signs = np.ones(len(ours.key))
-    for theirs in (ours, *_neighbours(meshes, transforms, boxes, movable, few_planes(ours))):
-        mine, other = parallel_pairs(ours, theirs)
-        outranks = rank[ours.owner[mine]] > rank[theirs.owner[other]]
-        mine, other = with_touching_boxes(ours, theirs, mine[outranks], other[outranks])
-        first, second = ours.taken(mine), theirs.taken(other)
+    neighbours = _neighbours(
+        meshes, transforms, boxes, movable, boxes_of(ours, margin)[..., :3], few_planes(ours)
+    )
+    for mine, second in _candidates(ours, chain([ours], neighbours), rank, margin):
+        first = ours.taken(mine)
         scale = sizes[first.owner] + np.maximum(reach_across(first), reach_across(second))
         opposed = two_sided[first.owner] & ((first.normal * second.normal).sum(axis=1) < 0)
         flush = overlap(first, second, FLUSH * scale)
         np.maximum.at(steps, mine[flush], _STEP * scale[flush])
         signs[mine[flush & opposed]] = -1  # a lamp with two fronts stands out on the front of its wall
     return _moved_meshes(meshes, transforms, ours.taken(steps > 0), (signs * steps)[steps > 0])
+
+
+def _candidates(
+    ours: Faces, batches: Iterable[Faces], rank: np.ndarray, margin: float
+) -> Iterator[tuple[np.ndarray, Faces]]:
+    """Pairs that are near and parallel, and in which ours has the higher rank. One more axis of the boxes tests that."""
+    below = np.array([np.full(len(ours.key), -1), rank[ours.owner] - 1])
+    our_boxes = np.dstack([boxes_of(ours, margin), below])
+    for theirs in batches:
+        their_boxes = np.dstack([boxes_of(theirs, 0), np.array([rank[theirs.owner]] * 2)])
+        for mine, other in touching_pairs(our_boxes, their_boxes):
+            yield mine, theirs.taken(other)
 
 
 def _touching(box: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -82,24 +104,29 @@ def _neighbours(
     transforms: np.ndarray,
     boxes: np.ndarray,
     movable: np.ndarray,
+    face_boxes: np.ndarray,
     planes: np.ndarray | None,
 ) -> Iterator[Faces]:
-    """The faces of each fixed object that lie near movable ones; of the largest objects first."""
-    ours = boxes[:, movable]
+    """In batches, the faces of the fixed objects that lie near movable faces; of the largest objects first."""
+    around = np.full((2, len(meshes), 3), np.inf) * np.array([1, -1])[:, None, None]
+    fixed = np.setdiff1d(np.arange(len(meshes)), movable)
+    for objects, faces in touching_pairs(boxes[:, fixed], face_boxes):
+        np.minimum.at(around[0], fixed[objects], face_boxes[0, faces])
+        np.maximum.at(around[1], fixed[objects], face_boxes[1, faces])
+    near = np.flatnonzero(around[0, :, 0] < np.inf)
     budget = _MOST_FIXED
-    near = _touching(np.array([ours[0].min(axis=0), ours[1].max(axis=0)]), boxes)
-    near[movable] = False
-    for index in np.flatnonzero(near)[
-        np.argsort((boxes[0, near] - boxes[1, near]).min(axis=1), kind="stable")
-    ].tolist():
-        touched = _touching(boxes[:, index], ours)
-        budget -= len(movable) + (
-            len(meshes[index].triangles) + _OBJECT_COST if touched.any() else _OBJECT_COST // 128
-        )
-        if budget < 0:
-            return
-        if touched.any():
-            yield faces_of(index, meshes[index], transforms[index], ours[:, touched], planes)
+    batch: list[Faces] = []
+    gathered = 0
+    for index in near[np.argsort((boxes[0, near] - boxes[1, near]).min(axis=1), kind="stable")].tolist():
+        if (budget := budget - len(meshes[index].triangles) - _OBJECT_COST) < 0:
+            warn(_CUT_SHORT)
+            break
+        batch.append(faces_of(index, meshes[index], transforms[index], around[:, [index]], planes))
+        if (gathered := gathered + len(batch[-1].key)) > _BATCH:
+            yield joined(batch)
+            batch, gathered = [], 0
+    if batch:
+        yield joined(batch)
 
 
 def _moved_meshes(
@@ -108,8 +135,9 @@ def _moved_meshes(
     """Steps are rounded up, so that instances that are moved alike still share a mesh."""
     result = list(meshes)
     made = {}
-    for owner in np.unique(faces.owner):
-        mine = faces.owner == owner
+    by_owner = np.argsort(faces.owner, kind="stable")
+    owners, firsts = np.unique(faces.owner[by_owner], return_index=True)
+    for owner, mine in zip(owners, np.split(by_owner, firsts[1:]), strict=False):
         mesh = meshes[owner]
         numbers, order = np.unique(faces.number[mine], return_index=True)
         stretch = np.linalg.norm(faces.normal[mine][order] @ transforms[owner, :3, :3], axis=1)

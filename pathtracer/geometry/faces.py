@@ -1,5 +1,6 @@
 """Finds pairs of triangles that overlap within one plane."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,7 +10,6 @@ from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.transform import transform_points
 
 FLUSH = 2.0**-19  # relative to the size of an object and of the coordinates across its face
-_MOST_PAIRS = 2**21
 # A mesh of more than a few faces is first thinned out, by a few rough tests of its vertices.
 _FEW_FACES, _FEW_TESTS, _ROUGHLY = 1024, 24, 1e-3
 _ANY_DIRECTION = np.array([0.4663, 0.7071, 0.5316])
@@ -91,40 +91,14 @@ def _reach_into(points: np.ndarray, triangles: np.ndarray, boxes: np.ndarray) ->
     return reaching
 
 
-def parallel_pairs(ours: Faces, theirs: Faces) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of faces with nearly parallel planes; of too many, a fixed random share."""
-    found = []
-    for asking, sorted_by in ((theirs, ours), (ours, theirs)):  # the slack of either may be what joins them
-        order = np.argsort(sorted_by.key)
-        first, end = np.searchsorted(
-            sorted_by.key[order], [asking.key - 2 * asking.slack, asking.key + 2 * asking.slack]
-        )
-        starts = np.cumsum(end - first) - (end - first)
-        total = int((end - first).sum())
-        picks = (
-            np.arange(total)
-            if total <= _MOST_PAIRS
-            else np.sort(np.random.default_rng(0).integers(total, size=_MOST_PAIRS))
-        )
-        asker = np.searchsorted(starts, picks, "right") - 1
-        found.append((asker, order[first[asker] + picks - starts[asker]]))
-    return np.concatenate([found[0][1], found[1][0]]), np.concatenate([found[0][0], found[1][1]])
+def joined(parts: Sequence[Faces]) -> Faces:
+    return Faces(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
-def with_touching_boxes(
-    ours: Faces, theirs: Faces, mine: np.ndarray, other: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    for axis in range(3):
-        if len(mine):
-            a = ours.corners[..., axis]
-            b = theirs.corners[..., axis]
-            margin = 4 * FLUSH * max(np.abs(ours.corners).max(), np.abs(b).max())
-            keep = (a.min(axis=1)[mine] <= b.max(axis=1)[other] + margin) & (
-                a.max(axis=1)[mine] >= b.min(axis=1)[other] - margin
-            )
-            mine = mine[keep]
-            other = other[keep]
-    return mine, other
+def boxes_of(faces: Faces, margin: float) -> np.ndarray:
+    """(2, faces, 4). Along the last axis, those with nearly parallel planes touch."""
+    low = np.column_stack([faces.corners.min(axis=1) - margin, faces.key - 2 * faces.slack])
+    return np.array([low, np.column_stack([faces.corners.max(axis=1) + margin, faces.key + 2 * faces.slack])])
 
 
 def reach_across(faces: Faces) -> np.ndarray:

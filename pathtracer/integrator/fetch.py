@@ -1,15 +1,18 @@
 """Copies what a hit needs from the scene into its lane, with textures applied, and makes the vertex from that."""
 
-from pathtracer.backend import ti, u32, uvec2
+from pathtracer.backend import i32, ti, u32, uvec2
 from pathtracer.bsdf import albedos
 from pathtracer.integrator.job import PAIRING_WORD
 from pathtracer.integrator.textures import apply_textures
 from pathtracer.lanes import fill, for_all, visit
 from pathtracer.packed.interaction import interaction_at
+from pathtracer.packed.material import material_of
 from pathtracer.packed.point import coords_at, interpolate, point_of, shape_at
 from pathtracer.packed.shading import attributes_at, shading_of
 from pathtracer.refs import Lane, WaveRef
-from pathtracer.sampling.sobol import pairing_index, vertex_numbers
+from pathtracer.sampling.sobol import keyed_number, pairing_index, vertex_numbers
+
+_MIX, _WALK = 0x4D000000, 0x57000000  # the names of their random numbers
 
 
 @ti.func
@@ -19,10 +22,17 @@ def _read_surface(wave: WaveRef, lane: Lane) -> None:
     coords = coords_at(scene, here.hit.primitive, here.hit.u, here.hit.v)
     item = scene.objects[coords.object]
     here.coords, here.shape = coords, shape_at(scene, here.hit.primitive.slot, coords)
-    here.material_address = item.material
+    u = 0.0
+    if ti.static(wave.features.mixed):
+        u = keyed_number(wave.paths.sampler.load(lane), u32(_MIX) + u32(wave.paths[lane].bounces))
+    address = material_of(scene, coords, u)
+    here.material_address = address
     here.emits = item.first_light >= 0
-    record = scene.materials[item.material]
+    record = scene.materials[address]
     wave.materials[lane], here.black_back = record.parameters, record.black_back
+    if ti.static(wave.features.layered):
+        u = keyed_number(wave.paths.sampler.load(lane), u32(_WALK) + u32(wave.paths[lane].bounces))
+        wave.materials[lane].seed = ti.bit_cast(u, i32)
     if ti.static(wave.features.textured):
         state = wave.textures[lane]
         state.texture = record.textures
@@ -33,7 +43,7 @@ def _read_surface(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def _read_attributes(wave: WaveRef, lane: Lane) -> None:
     here, material = wave.interactions[lane], wave.materials[lane]
-    here.attributes = attributes_at(wave.scene, here.coords, material)
+    here.attributes = attributes_at(wave.scene, here.coords, material, here.material_address)
     if ti.static(wave.features.textured):
         colors = wave.scene.objects[here.coords.object].colors
         if colors != 0:

@@ -1,8 +1,9 @@
-"""What a ray meets besides a surface: lights with a size, absorption, and the sky at its end."""
+"""What a ray meets besides a surface: lights with a size, emitters that it passes, absorption, and the sky at its end."""
 
 from pathtracer.backend import i32, ti
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator import portal_sampling
+from pathtracer.integrator.additive_emitters import shade_additive_emitters
 from pathtracer.integrator.ior_stack import transmittance
 from pathtracer.integrator.job import BSDF_ALONE
 from pathtracer.integrator.mis import add_found_light
@@ -19,7 +20,8 @@ from pathtracer.vectors import FAR
 def _find_sized_lights(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
     origin, direction = path.ray.origin, path.ray.direction
-    count = ti.select(path.bounces > 0, wave.lights.table.sized_count, 0)
+    in_view = ti.select(wave.job.transparent, 0, wave.lights.table.visible_count)
+    count = ti.select(path.bounces > 0, wave.lights.table.sized_count, in_view)
     if path.pdf < FAR and wave.job.strategy != BSDF_ALONE:
         count = ti.min(count, MOST_SOUGHT)
     for index in range(count):
@@ -65,5 +67,7 @@ def shade_background(wave: WaveRef) -> None:
     if ti.static(wave.features.punctual_lights):
         if wave.lights.table.sized_count > 0:
             for_each(wave.paths.has_ray, _find_sized_lights, wave)
+    if ti.static(wave.features.additive_emitters):
+        shade_additive_emitters(wave)
     for_all(_reach_end, wave)
     for_each(wave.interactions.escapes, _find_sky, wave)

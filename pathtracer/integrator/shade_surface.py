@@ -3,7 +3,7 @@
 from pathtracer.backend import i32, ti
 from pathtracer.bsdf import albedos, scattering
 from pathtracer.bsdf.types import Direction, Scattering
-from pathtracer.integrator import guiding, ior_stack, portal_sampling
+from pathtracer.integrator import guiding, ior_stack, portal_sampling, terminator
 from pathtracer.integrator.direct_light import diffuse_share, set_up_direct_light, skips_shadows
 from pathtracer.integrator.facets import sample_facets
 from pathtracer.integrator.job import BSDF_ALONE
@@ -112,6 +112,8 @@ def _cull_last_ray(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def shade_surface(wave: WaveRef) -> None:
     for_all(_prepare_bsdf, wave)
+    if ti.static(wave.features.smooth_terminator):
+        for_each(wave.paths.alive, terminator.lift, wave)
     if ti.static(wave.features.transmissive):
         for_each(wave.interactions.solid, ior_stack.meet_boundary, wave)
     guiding.find_cells(wave)

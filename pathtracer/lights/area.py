@@ -9,7 +9,7 @@ from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
 from pathtracer.geometry.triangle import corner
 from pathtracer.lights import sphere, triangle
 from pathtracer.lights.types import EMITTER, LightSample
-from pathtracer.packed.material import by_name, coverage, opacity_and_emission, resolve
+from pathtracer.packed.material import by_name, emitting_share, opacity_and_emission, resolve
 from pathtracer.packed.point import Point, Shape, SurfaceCoords, point_at, point_on_sphere
 from pathtracer.packed.shading import emission_at
 from pathtracer.refs import AreaLightRef, EmitterRef, FeaturesRef, PointRef, Ref, SceneRef, ShapeRef, Vec3Ref
@@ -152,4 +152,4 @@ def emission(scene: SceneRef, slot: i32, weights: vec3, to_viewer: vec3) -> vec3
         found = vec4(by_name(scene, values).opacity, radiance)
     else:
         found = opacity_and_emission(scene, coords, record.emission_textures)
-    return found.yzw * coverage(scene, coords, found.x)
+    return found.yzw * emitting_share(scene, coords, found.x)

@@ -64,7 +64,7 @@ def sized_light_along(
 ) -> LightSample:
     number = scene.heap[lights.table.sized + index]
     result = punctual.crossing(
-        lights.punctual[lights.table.punctual + number * _PUNCTUAL_WORDS], origin, direction
+        scene, lights.punctual[lights.table.punctual + number * _PUNCTUAL_WORDS], origin, direction
     )
     if result.pdf > 0:
         result.pdf *= _chance(scene, lights, chances, 1 + number, origin, normal)

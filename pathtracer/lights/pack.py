@@ -38,7 +38,9 @@ def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None
     sky = 0.0
     if scene.environment is not None:
         sky = pack_environment(heap, table["environment"], scene.environment, cache or BuildCache())
-    punctual = np.array([punctual_record(light, packed.surfaces.origin) for light in scene.lights], PUNCTUAL)
+    punctual = np.array(
+        [punctual_record(light, packed.surfaces.origin, heap) for light in scene.lights], PUNCTUAL
+    )
     punctual = punctual[np.argsort(punctual["distant"] == 0, kind="stable")]
     emitters, surfaces = _emissive_surfaces(scene, packed)
 
@@ -57,11 +59,14 @@ def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None
     power = np.concatenate([kind / (kind.sum() or 1) for kind in (far_power, near_power)])
     table["count"] = len(power) if power.any() else 0
 
-    sized = np.lexsort([-punctual["radius"], punctual["distant"] == 0]).astype(np.int32)
+    sized = np.lexsort([-punctual["radius"], punctual["distant"] == 0, punctual["visible"] == 0]).astype(
+        np.int32
+    )
     sized = sized[punctual["radius"][sized] > 0]
     punctual["unsought"][sized[MOST_SOUGHT:]] = True
     table["sized"] = heap.add(sized)
     table["sized_count"] = len(sized)
+    table["visible_count"] = np.count_nonzero(punctual["visible"][sized])
     table["punctual"], table["emitters"] = heap.add(punctual), heap.add(emitters)
     table["first_near"] = 1 + distant
     table["first_triangle"] = 1 + len(punctual)

@@ -11,7 +11,8 @@ import numpy as np
 from pathtracer.backend import f32, ti, vec2, vec3
 from pathtracer.geometry.ray import NONE
 from pathtracer.lights.types import PUNCTUAL, LightSample
-from pathtracer.refs import PunctualRef, Ref, Vec3Ref
+from pathtracer.records import Heap
+from pathtracer.refs import PunctualRef, Ref, SceneRef, Vec3Ref
 from pathtracer.sampling import warps
 from pathtracer.scene.kernel import load_kernel_code
 from pathtracer.scene.light import Light
@@ -24,17 +25,17 @@ _LEAST_SINE_SQUARED = 1e-12
 _Cone: Any = ti.types.struct(axis=vec3, distance=f32, sine_squared=f32, height=f32)
 
 
-def punctual_record(light: Light, origin: np.ndarray) -> Any:
+def punctual_record(light: Light, origin: np.ndarray, heap: Heap) -> Any:
     record = np.zeros((), PUNCTUAL)
     record["kind"] = list(LIGHT_KINDS).index(light.kind)
     for name, value in light.record(origin).items():
-        record[name] = value
+        record[name] = heap.add(value) if np.ndim(value) == 3 else value
     return record
 
 
-def _with_profiles() -> list[tuple[int, Any]]:
+def _kinds_with(function: str) -> list[tuple[int, Any]]:
     modules = enumerate(map(load_kernel_code, LIGHT_KINDS.values()))
-    return [(code, module) for code, module in modules if hasattr(module, "profile")]
+    return [(code, module) for code, module in modules if hasattr(module, function)]
 
 
 def punctual_power(records: np.ndarray) -> np.ndarray:
@@ -59,14 +60,14 @@ def _cone(light: PunctualRef, position: Vec3Ref) -> _Cone:
 @ti.func
 def _profile(light: PunctualRef, direction: vec3) -> f32:
     share = 1.0
-    for code, kind in ti.static(_with_profiles()):
+    for code, kind in ti.static(_kinds_with("profile")):
         if light.kind == code:
             share = kind.profile(light, direction)
     return share
 
 
 @ti.func
-def _along(light: PunctualRef, cone: Ref, direction: vec3, position: Vec3Ref) -> LightSample:
+def _along(scene: SceneRef, light: PunctualRef, cone: Ref, direction: vec3, position: Vec3Ref) -> LightSample:
     """The light from a direction within the cone."""
     result = LightSample(
         direction, FAR, light.intensity, 1, cone.sine_squared < _LEAST_SINE_SQUARED, vec3(0), NONE
@@ -74,6 +75,9 @@ def _along(light: PunctualRef, cone: Ref, direction: vec3, position: Vec3Ref) ->
     if not light.distant:
         window = 1 - ti.min(cone.distance * light.inverse_range, 1) ** 4
         result.radiance *= _profile(light, -cone.axis) * window / ti.max(cone.distance, light.radius) ** 2
+        for code, kind in ti.static(_kinds_with("tint") if scene.features.projectors else []):
+            if light.kind == code:
+                result.radiance *= kind.tint(scene, light, -cone.axis)
         aside = cross(cone.axis, direction)
         depth = dot(cone.axis, direction) - ti.sqrt(ti.max(cone.sine_squared - dot(aside, aside), 0))
         result.distance = cone.distance * ti.max(depth, 0)
@@ -85,18 +89,18 @@ def _along(light: PunctualRef, cone: Ref, direction: vec3, position: Vec3Ref) ->
 
 
 @ti.func
-def sample(light: PunctualRef, position: Vec3Ref, u: vec2) -> LightSample:
+def sample(scene: SceneRef, light: PunctualRef, position: Vec3Ref, u: vec2) -> LightSample:
     cone = _cone(light, position)
-    return _along(light, cone, warps.cone(u, cone.axis, cone.height), position)
+    return _along(scene, light, cone, warps.cone(u, cone.axis, cone.height), position)
 
 
 @ti.func
-def crossing(light: PunctualRef, origin: Vec3Ref, direction: Vec3Ref) -> LightSample:
+def crossing(scene: SceneRef, light: PunctualRef, origin: Vec3Ref, direction: Vec3Ref) -> LightSample:
     """What a ray gets from the light; `pdf` is 0 if it misses."""
     cone = _cone(light, origin)
     result = LightSample()
     aside = cross(cone.axis, direction)
     if dot(aside, aside) < cone.sine_squared and dot(cone.axis, direction) > 0:
         if cone.sine_squared >= _LEAST_SINE_SQUARED:
-            result = _along(light, cone, direction, origin)
+            result = _along(scene, light, cone, direction, origin)
     return result

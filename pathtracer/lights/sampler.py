@@ -99,7 +99,7 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
     elif choice.index > 0:
         if ti.static(scene.features.punctual_lights):
             record = lights.punctual[table.punctual + (choice.index - 1) * _PUNCTUAL_WORDS]
-            light = punctual.sample(record, position, vec2(choice.remainder, to_unit(numbers.light.y)))
+            light = punctual.sample(scene, record, position, vec2(choice.remainder, to_unit(numbers.light.y)))
             light.is_delta |= record.unsought
             light.pdf *= choice.probability
             state.light = light

@@ -18,6 +18,7 @@ PUNCTUAL = np.dtype(
         ("direction", "f4", 3),  # the way that the light travels
         ("distant", "i4"),
         ("radius", "f4"),  # of a distant light, the sine of half its angle
+        ("visible", "i4"),  # to the camera
         ("kind", "i4"),
         *dict.fromkeys(field for kind in LIGHT_KINDS.values() for field in kind.own_fields),
         ("solid_angle", "f4"),  # that it shines into; 1 for a distant light
@@ -46,6 +47,7 @@ LIGHTS = np.dtype(
         ("punctual", "i4"),
         ("sized", "i4"),  # the numbers of the punctual lights that have a size, the largest first
         ("sized_count", "i4"),
+        ("visible_count", "i4"),  # those that the camera sees come before all
         ("first_near", "i4"),
         ("tree", TREE),
         ("first_triangle", "i4"),

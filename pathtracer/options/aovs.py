@@ -20,7 +20,7 @@ SURFACE_AOVS = {
     **_of("material_id", ""),
     **_of("motion", "XY"),
 }
-DENOISED = "denoised"
+DENOISED, DENOISED_ALPHA = "denoised", "denoised.A"
 SAMPLES = "samples"  # of each pixel, where they differ
 STATE = "state."  # how the names of a checkpoint's sums start
 AOV_CHANNELS = SURFACE_AOVS | {name: _of(name, "RGB")[name] for name in (*LIGHT_AOVS, DENOISED)}

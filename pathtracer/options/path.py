@@ -37,7 +37,8 @@ class PathKeywords(ViewKeywords):
         Filter | None,
         Option(
             "NAME",
-            "box, center, tent (radius 1), gaussian (sigma 0.5, radius 2) or blackman-harris (radius 1.5).",
+            "box, center, tent (radius 1), gaussian (sigma 0.5, radius 2), pbrt-gaussian (the same, radius 1.5) "
+            "or blackman-harris (radius 1.5).",
             Effect.PICTURE,
             default="the scene's, else box",
         ),
@@ -92,6 +93,15 @@ class PathKeywords(ViewKeywords):
             see="convergence.md#standard-error",
         ),
     ] = None
+    smooth_terminator: Annotated[
+        bool,
+        Option(
+            "",
+            "Shadow a smooth-shaded mesh as the curved surface that its normals describe.",
+            bias="its rays start above smooth-shaded triangles",
+            see="conventions.md#shading-normals",
+        ),
+    ] = False
     denoise: Annotated[
         bool,
         Option(

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Mapping
 from numbers import Integral
+from pathlib import Path
 from typing import Any, TypeVar
 
-from pathtracer.errors import InputError
+from pathtracer.errors import InputError, located, warn
 from pathtracer.formats.load import load
+from pathtracer.formats.reading import Images, Omissions
 from pathtracer.options.path import Options
 from pathtracer.options.raster import RasterOptions
 from pathtracer.options.view import ViewOptions
@@ -25,7 +27,16 @@ def prepare(source: Source, env: Any, strict: bool) -> Scene:
     scene = source if isinstance(source, Scene) else load(source, strict=strict)
     if strict and scene.warnings:
         raise InputError(scene.warnings[0])
-    return scene if env is None else scene.replace(environment=env)
+    if not isinstance(env, str | os.PathLike):
+        return scene if env is None else scene.replace(environment=env)
+    omissions = Omissions()
+    with located("env"):
+        radiance = Images(omissions).read(Path(env))
+    for message in omissions.messages():
+        if strict:
+            raise InputError(message)
+        warn(message)
+    return scene.replace(environment=radiance, warnings=scene.warnings + omissions.messages())
 
 
 def resolve_options(scene: Scene, given: Mapping[str, Any]) -> Options:

@@ -55,16 +55,22 @@ class Features:
     sheen: bool = False  # glTF's; this and the next imply `extended`
     iridescent: bool = False
     coated_emitters: bool = False
+    additive_emitters: bool = False
+    mixed: bool = False
+    layered: bool = False  # some BSDF is estimated by a random walk
+    depth_limited: bool = False  # some plastic has a `max_depth`
     bumped: bool = False
     textured: bool = False  # textures, normal maps, vertex colours or tangents
     tangents: bool = False
     mipmapped: bool = False
-    alpha_tested: bool = False  # some hits are rejected, by opacity or by back-face culling
+    alpha_tested: bool = False  # some hits are rejected, by opacity or by culling
     punctual_lights: bool = False
+    projectors: bool = False
     environment_map: bool = False
     light_tree: bool = False
     light_aovs: bool = False
     occlusion_only: bool = False
+    smooth_terminator: bool = False
     baking: bool = False
     light_mapped: bool = False
     passes: Passes = Passes()
@@ -77,10 +83,13 @@ class Features:
 
     @classmethod
     def of_materials(cls, materials: Sequence[Material], **others: Any) -> Self:
-        used = dict.fromkeys(model_of(type(material)) for material in materials)
+        used = dict.fromkeys(model_of(type(part)) for material in materials for part in material.parts)
         models = [kind for kind in MODELS.values() if kind is Lambert or kind in used]
         flags = set().union(*(material.features() for material in materials))
         flags |= {"transmissive"} if "extended" in flags else set()
+        flags |= {
+            "additive_emitters" for material in materials if material.additive_emission and material.emits
+        }
         others |= dict.fromkeys(flags, True)
         return cls((*models, *(kind for kind in used if kind.is_custom())), **others)
 

@@ -44,6 +44,9 @@ _MATERIAL = np.dtype(
         ("double_sided", "i4"),
         ("cull_backfaces", "i4"),
         ("black_back", "i4"),
+        ("additive_emission", "i4"),
+        ("parts", "i4", 2),  # of a mix, with the TEXTURE of its weight
+        ("weight", "i4"),
         ("bump", "i4"),  # the TEXTURE in whose coordinates the `slope` is
         # For the rasterizer: the TEXTURE of that map's heights, with the least and the most; and of a light map.
         ("height", "i4"),
@@ -57,6 +60,7 @@ OBJECT = np.dtype(
         ("id", "i4"),
         ("material", "i4"),
         ("opaque", "i4"),
+        ("twins", "i4"),  # a bit for each triangle, set where another lies back to back with it
         ("triangles", "i4"),
         ("positions", "i4"),  # only where no BVH holds them
         ("normals", "i4"),

@@ -91,16 +91,41 @@ def resolve_at_uv(scene: SceneRef, address: i32, uv: vec2) -> Any:
 
 
 @ti.func
+def material_of(scene: SceneRef, coords: CoordsRef, u: f32) -> i32:
+    """The address of the object's material. Of a mix, that of the part which the uniform number `u` chooses."""
+    address = scene.objects[coords.object].material
+    if ti.static(scene.features.mixed):
+        parts = scene.materials[address].parts
+        while parts.x != 0:
+            weight = scene.materials[address].parameters.weight
+            if ti.static(scene.features.textured):
+                if scene.materials[address].weight != 0:
+                    texture = scene.textures[scene.materials[address].weight]
+                    uv = uv_at(scene, coords, texture.uv_set)
+                    weight = value_of(texture, lookup(scene, texture, uv, Spread())).x
+            address = ti.select(u < weight, parts.y, parts.x)
+            u = ti.min(ti.select(u < weight, u / weight, (u - weight) / (1 - weight)), 1 - 2**-24)
+            parts = scene.materials[address].parts
+    return address
+
+
+@ti.func
 def resolve(scene: SceneRef, coords: CoordsRef, texture_count: i32, footprint: FootprintRef) -> Any:
-    """Applies only the first `texture_count` of the material's textures. `footprint` is for mipmaps only."""
+    """Applies only the first `texture_count` of the material's textures. `footprint` is for mipmaps only.
+
+    A mix is its heavier part.
+    """
     item = scene.objects[coords.object]
-    values = ti.static(Table(scene.heap, ("i4", material_words(scene)), 1))[item.material]
+    address = material_of(scene, coords, 0.5)
+    values = ti.static(Table(scene.heap, ("i4", material_words(scene)), 1))[address]
+    if ti.static(scene.features.mixed):
+        texture_count = ti.min(texture_count, scene.materials[address].all_textures)
     if ti.static(scene.features.textured):
         uv = vec2(0)
         spread = Spread()
         uv_set = -1
         for index in range(texture_count):
-            texture = scene.textures[scene.materials[item.material].textures + index * _TEXTURE_WORDS]
+            texture = scene.textures[scene.materials[address].textures + index * _TEXTURE_WORDS]
             if texture.uv_set != uv_set:
                 uv_set = texture.uv_set
                 uv = uv_at(scene, coords, uv_set)
@@ -137,3 +162,13 @@ def coverage(scene: SceneRef, coords: CoordsRef, opacity: f32) -> f32:
     """The chance that a ray meets the surface here."""
     cutoff = scene.materials[scene.objects[coords.object].material].alpha_cutoff
     return ti.select(cutoff < 0, opacity, f32(opacity >= cutoff))
+
+
+@ti.func
+def emitting_share(scene: SceneRef, coords: CoordsRef, opacity: f32) -> f32:
+    share = coverage(scene, coords, opacity)
+    if ti.static(scene.features.additive_emitters):
+        share = ti.select(
+            scene.materials[scene.objects[coords.object].material].additive_emission, 1.0, share
+        )
+    return share

@@ -7,12 +7,14 @@ import numpy as np
 
 from pathtracer import backend
 from pathtracer.geometry.contacts import parted
+from pathtracer.geometry.twins import look_of, twin_flags
 from pathtracer.packed.build_cache import BuildCache, as_inputs
 from pathtracer.packed.features import Features
 from pathtracer.packed.pack_materials import MaterialPacker
 from pathtracer.packed.pack_objects import pack_objects
 from pathtracer.records import Heap
-from pathtracer.scene.bounds import object_bounds
+from pathtracer.scene.bounds import object_bounds, origin_of
+from pathtracer.scene.lights import ProjectorLight
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.scene import Scene
@@ -47,7 +49,7 @@ def pack_surfaces(scene: Scene, for_raster: bool = False, cache: BuildCache | No
     """Every object must have a material."""
     materials = [item.material for item in scene.objects if item.material is not None]
     bounds = np.array(object_bounds(scene))
-    origin = _origin(bounds)
+    origin = origin_of(bounds)
     transforms = np.array([item.transform for item in scene.objects]).reshape(-1, 4, 4)
     transforms[:, :3, 3] -= origin
     cache = cache or BuildCache()
@@ -70,6 +72,7 @@ def pack_surfaces(scene: Scene, for_raster: bool = False, cache: BuildCache | No
     heap = Heap()
     objects, addresses = pack_objects(heap, meshes, transforms)
     objects["opaque"] = list(map(_is_opaque, meshes, materials))
+    objects["twins"] = _add_twins(heap, given, materials, transforms, cache)
     features = _features(scene, list(distinct.values()), objects, for_raster)
     packer = MaterialPacker(heap, features, for_raster)
     packed = {key: packer.add(material) for key, material in distinct.items()}
@@ -90,17 +93,46 @@ def pack_surfaces(scene: Scene, for_raster: bool = False, cache: BuildCache | No
     )
 
 
+def _add_twins(
+    heap: Heap, meshes: list[Mesh], materials: list[Material], transforms: np.ndarray, cache: BuildCache
+) -> list[int]:
+    """The address of each object's bits."""
+    pairs = {
+        (id(mesh), id(material)): (mesh, material) for mesh, material in zip(meshes, materials, strict=True)
+    }
+    known = {key: look_of(*pair) for key, pair in pairs.items()}
+    looks = np.array(
+        [known[id(mesh), id(material)] for mesh, material in zip(meshes, materials, strict=True)], np.int64
+    )
+    looks = np.where(
+        looks < 0, looks, np.unique(looks, return_index=True)[1][np.unique(looks, return_inverse=True)[1]]
+    )
+    flags = cache.made(
+        "twins", [*as_inputs(meshes), looks, transforms], lambda: twin_flags(meshes, looks, transforms)
+    )
+    packed = {id(None): 0}
+    for each in flags:
+        if each is not None and id(each) not in packed:
+            packed[id(each)] = heap.add(
+                np.packbits(np.pad(each, (0, -len(each) % 32)), bitorder="little").view(np.int32)
+            )
+    return [packed[id(each)] for each in flags]
+
+
 def _features(scene: Scene, used: list[Material], objects: np.ndarray, for_raster: bool) -> Features:
     textured = any(m.textures or m.tangent_uv_set is not None for m in used) or bool(objects["colors"].any())
     return Features.of_materials(
         used,
-        bumped=any(material.bump_map is not None for material in used),
+        bumped=any(part.bump_map is not None for material in used for part in material.parts),
         textured=textured,
         tangents=textured and bool(objects["tangents"].any()),
         light_mapped=for_raster and any(material.light_map is not None for material in used),
         mipmapped=textured and for_raster,
-        alpha_tested=not objects["opaque"].all() or any(material.cull_backfaces for material in used),
+        alpha_tested=not objects["opaque"].all()
+        or bool(objects["twins"].any())
+        or any(material.cull_backfaces for material in used),
         punctual_lights=bool(scene.lights),
+        projectors=any(isinstance(light, ProjectorLight) for light in scene.lights),
         environment_map=scene.environment is not None and scene.environment.radiance.size > 3,
         light_tree=not for_raster and _near_lights(scene) > _MOST_PLAIN_LIGHTS,
     )
@@ -110,15 +142,6 @@ def _near_lights(scene: Scene) -> int:
     emissive = [item.mesh for item in scene.objects if item.material is not None and item.material.emits]
     surfaces = sum(1 if isinstance(mesh, ExactSphere) else len(mesh.triangles) for mesh in emissive)
     return surfaces + sum(not light.is_distant for light in scene.lights)
-
-
-def _origin(bounds: np.ndarray) -> np.ndarray:
-    """The centre of a scene that lies away from the world's origin, where float32 would blur it."""
-    if not bounds.size:
-        return np.zeros(3)
-    low, high = bounds[0].min(axis=0), bounds[1].max(axis=0)
-    centre = (low + high) / 2
-    return np.where(np.abs(centre) > (high - low).max(), centre, 0)
 
 
 def _signed_radius(mesh: Mesh, transform: np.ndarray) -> float:

@@ -6,14 +6,15 @@ from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS, core_words, model_cod
 from pathtracer.packed.features import Features
 from pathtracer.packed.layout import TEXTURE, material_layout
 from pathtracer.packed.pack_textures import TexturePacker
-from pathtracer.records import Heap
+from pathtracer.records import Heap, word_offset
 from pathtracer.scene.base import MAX_RADIANCE
 from pathtracer.scene.kernel import load_kernel_code
 from pathtracer.scene.material import Material
-from pathtracer.scene.materials import CookTorrance, model_of
+from pathtracer.scene.materials import CookTorrance, Mix, model_of
 from pathtracer.scene.parameter import Parameter
 from pathtracer.scene.texture import Texture
 
+_ANY_COUNT = 2**30  # `resolve` takes no more than the chosen part has
 _FIRST = ("opacity", "emission")
 _HEIGHT, _IRRADIANCE = Parameter(1, -MAX_RADIANCE, MAX_RADIANCE), Parameter(3, 0, MAX_RADIANCE, is_color=True)
 
@@ -45,9 +46,17 @@ class MaterialPacker:
         if self._for_raster:
             self._fill_maps(record, material)
         record["alpha_cutoff"] = -1 if material.alpha_cutoff is None else material.alpha_cutoff
-        for name in ("double_sided", "cull_backfaces", "black_back"):
+        for name in ("double_sided", "cull_backfaces", "black_back", "additive_emission"):
             record[name] = getattr(material, name)
+        if isinstance(material, Mix):
+            self._fill_mix(record, material, textures)
         return self._heap.add(record)
+
+    def _fill_mix(self, record: np.ndarray, material: Mix, textures: np.ndarray) -> None:
+        record["parts"] = list(map(self.add, material.branches()))
+        record["all_textures"] = _ANY_COUNT
+        for index in np.flatnonzero(textures["target"] == word_offset(self._features.parameters, "weight")):
+            record["weight"] = record["textures"] + index * TEXTURE.itemsize // 4
 
     def _fill_maps(self, record: np.ndarray, material: Material) -> None:
         """Those that drive no parameter, and so have no use for a target."""

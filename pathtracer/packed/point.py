@@ -37,6 +37,15 @@ def is_sphere(scene: SceneRef, coords: CoordsRef) -> i32:
 
 
 @ti.func
+def is_twin(scene: SceneRef, twins: i32, triangle: i32) -> i32:
+    """`twins` is the object's."""
+    bit = 0
+    if twins != 0:
+        bit = (scene.heap[twins + (triangle >> 5)] >> (triangle & 31)) & 1
+    return bit
+
+
+@ti.func
 def coords_at(scene: SceneRef, primitive: PrimitiveRef, u: f32, v: f32) -> SurfaceCoords:
     slot = scene.bvh.slots[primitive.slot]
     owner = slot.owner

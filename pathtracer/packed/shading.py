@@ -10,6 +10,7 @@ from typing import Any
 from pathtracer.backend import f32, i32, ti, vec2, vec3
 from pathtracer.bsdf import clearcoat
 from pathtracer.bsdf.types import MODEL_CODES
+from pathtracer.packed.material import material_of
 from pathtracer.packed.point import interpolate, is_sphere, uv_step
 from pathtracer.packed.texels import mapped_step
 from pathtracer.refs import AttributesRef, CoordsRef, FeaturesRef, MaterialRef, PointRef, SceneRef, Vec3Ref
@@ -28,7 +29,8 @@ Shading: Any = ti.types.struct(normal=vec3, tangent=vec3, coat_normal=vec3)
 
 
 @ti.func
-def attributes_at(scene: SceneRef, coords: CoordsRef, material: MaterialRef) -> Attributes:
+def attributes_at(scene: SceneRef, coords: CoordsRef, material: MaterialRef, address: i32) -> Attributes:
+    """`address` is the material's."""
     item = scene.objects[coords.object]
     found = Attributes()
     found.on_sphere = is_sphere(scene, coords)
@@ -40,7 +42,7 @@ def attributes_at(scene: SceneRef, coords: CoordsRef, material: MaterialRef) -> 
             found.tangent = combine(item.linear, stored.xyz)
             found.handedness = ti.select(stored.w * item.handedness < 0, -1.0, 1.0)
     if ti.static(scene.features.bumped):
-        bump = scene.materials[item.material].bump
+        bump = scene.materials[address].bump
         found.bumped = bump != 0
         rises = vec2(0)
         for edge in range(2 * found.bumped):
@@ -76,7 +78,10 @@ def shading_of(
 
 @ti.func
 def shading_at(scene: SceneRef, coords: CoordsRef, point: PointRef, material: MaterialRef) -> Shading:
-    return shading_of(scene.features, attributes_at(scene, coords, material), point, material)
+    address = 0
+    if ti.static(scene.features.bumped):
+        address = material_of(scene, coords, 0.5)
+    return shading_of(scene.features, attributes_at(scene, coords, material, address), point, material)
 
 
 @ti.func

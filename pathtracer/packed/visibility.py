@@ -1,11 +1,11 @@
-"""Rejects the hits that a ray does not see: culled back faces, and what is not opaque."""
+"""Rejects the hits that a ray does not see: the backs of culled faces and of twins, and what is not opaque."""
 
 from typing import Any
 
 from pathtracer.backend import f32, i32, ti, u32, vec3
 from pathtracer.geometry.triangle import faces_ray
 from pathtracer.packed.material import coverage, opacity_and_emission
-from pathtracer.packed.point import coords_at, is_sphere
+from pathtracer.packed.point import coords_at, is_sphere, is_twin
 from pathtracer.refs import HitRef, SceneRef, ViewerRef
 from pathtracer.sampling.sobol import Sampler, keyed_number, mix
 from pathtracer.vectors import dot
@@ -21,7 +21,7 @@ def is_seen(scene: SceneRef, viewer: ViewerRef, hit: HitRef, direction: vec3) ->
     item = scene.objects[coords.object]
     record = scene.materials[item.material]
     seen = True
-    if viewer.segment == 0 and record.cull_backfaces:
+    if is_twin(scene, item.twins, coords.triangle) or (viewer.segment == 0 and record.cull_backfaces):
         seen = faces_ray(scene.bvh, hit.primitive.slot, direction) != (
             item.baked != 0 and item.handedness < 0
         )

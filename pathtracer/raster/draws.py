@@ -25,6 +25,8 @@ DRAW = np.dtype(
         ("triangles", "i4"),
         ("positions", "i4"),
         ("front", "i4"),  # where backs are culled: 1 if the front is counter-clockwise, -1 if clockwise
+        ("twins", "i4"),  # the object's, and the `front` of those
+        ("twins_front", "i4"),
         ("to_clip", "f4", (4, 3)),  # columns
     ]
 )
@@ -55,6 +57,7 @@ class Models:
         self._draws["count"] = [len(m.triangles) for m in meshes]
         self._draws["triangles"], self._draws["positions"] = objects["triangles"], objects["positions"]
         self._draws["front"] = objects["handedness"] * [m.cull_backfaces for m in surfaces.materials]
+        self._draws["twins"], self._draws["twins_front"] = objects["twins"], objects["handedness"]
         self.is_flat = (self._halves == 0).any(axis=1)
 
     def reach(self, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -20,7 +20,7 @@ from pathtracer.backend import (
 from pathtracer.raster.clip import MAX_VERTICES, clip, needs_clipping, snap
 from pathtracer.raster.fragment import DEFERRED, DEPTH_OF_LAYER, FINISHED, FOUND, IDS, Target, test_span
 from pathtracer.raster.scan import Share, scan
-from pathtracer.raster.triangle import Stage, corners_of, draw_of
+from pathtracer.raster.triangle import Stage, corners_of, draw_of, front_of
 from pathtracer.raster.viewport import SUBPIXEL_BITS
 from pathtracer.records import Table, store, word_offset
 from pathtracer.refs import ArrayRef, Constant, FeaturesRef, Ref, StageRef, TargetRef, ValueRef
@@ -69,7 +69,7 @@ def _draw_or_defer(target: TargetRef, id: i32, seen: Ref, deferred: ArrayRef) ->
             defers = size.min() > 0 and size.max() > _SMALL
             if size.min() > 0 and not defers:
                 share = Share(box.y, box.w, 0, viewport.samples)
-                scan(stage, xs, ys, draw.front, share, test_span, (target, id, corners, seen))
+                scan(stage, xs, ys, front_of(stage, id), share, test_span, (target, id, corners, seen))
         if defers and target.rules.writes != IDS:
             index = ti.atomic_add(target.status[DEFERRED], 1)
             if index < deferred.shape[0]:
@@ -115,7 +115,7 @@ def _draw_share(target: TargetRef, task: i32, seen: Ref, share_starts: ArrayRef,
     for vertex in range(2, polygon.count):
         fan = index * _WORDS + ti.Vector([0, vertex - 1, vertex])
         xs, ys = [ti.Vector([polygons[fan[i] + row] for i in range(3)]) for row in (_X, _Y)]
-        scan(stage, xs, ys, draw_of(stage, id).front, share, test_span, (target, id, corners, seen))
+        scan(stage, xs, ys, front_of(stage, id), share, test_span, (target, id, corners, seen))
 
 
 @ti.kernel

@@ -80,7 +80,7 @@ def lamp_light(
     position = vertex.point.position
     for index in range(lighting.contents.lamp_count):
         lamp = lighting.lamps[lighting.contents.lamps + index * _LAMP_WORDS]
-        light = punctual.sample(lamp.source, position, vec2(0))
+        light = punctual.sample(lighting, lamp.source, position, vec2(0))
         irradiance = light.radiance
         shorter_side = ti.min(lamp.half_sides[0].norm(), lamp.half_sides[1].norm())
         if light.distance < _NEAR * lamp.radius and shorter_side > _THINNEST * lamp.radius:

@@ -110,8 +110,8 @@ class Lighting:
 
     def _heap(self, chosen: RasterOptions, counts: np.ndarray, maps: np.ndarray) -> np.ndarray:
         contents = np.zeros((), _CONTENTS)
-        lamps = _lamps(self._scene, self._origin, self._patches)
         heap = Heap(first=contents)
+        lamps = _lamps(self._scene, self._origin, self._patches, heap)
         lamps["map_count"] = counts
         lamps["maps"] = heap.add(maps) + (np.cumsum(counts) - counts) * (SHADOW_MAP.itemsize // 4)
         contents["lamps"] = heap.add(lamps)
@@ -139,10 +139,10 @@ class Lighting:
         return skies
 
 
-def _lamps(scene: Scene, origin: np.ndarray, patches: list[Patch]) -> np.ndarray:
+def _lamps(scene: Scene, origin: np.ndarray, patches: list[Patch], heap: Heap) -> np.ndarray:
     lamps = np.zeros(len(scene.lights) + len(patches), LAMP)
     for lamp, light in zip(lamps, scene.lights, strict=False):
-        lamp["source"] = punctual_record(light, origin)
+        lamp["source"] = punctual_record(light, origin, heap)
     for lamp, patch in zip(lamps[len(scene.lights) :], patches, strict=True):
         source = lamp["source"]
         source["position"], source["intensity"] = patch.position, patch.intensity

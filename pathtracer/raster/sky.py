@@ -11,7 +11,7 @@ from pathtracer.bsdf import scattering
 from pathtracer.bsdf.albedos import at_cosine
 from pathtracer.bsdf.kulla_conty import specular_albedos
 from pathtracer.bsdf.models import models_with
-from pathtracer.bsdf.types import MASKINGS, MODEL_CODES, Angles, Response
+from pathtracer.bsdf.types import MASKINGS, MODEL_CODES, Angles, Response, Scattering
 from pathtracer.lights import environment
 from pathtracer.lights.types import ENVIRONMENT
 from pathtracer.packed.interaction import to_world
@@ -75,23 +75,31 @@ def _sampled_lobe(
     material: MaterialRef,
     under_sky: Constant,
 ) -> vec3:
-    """What a user's BSDF reflects of the sky, or else of an even white one, from a lattice of its own samples.
+    """What a user's BSDF, or a base lobe, reflects of the sky, or else of an even white one, from a lattice of its own samples.
 
     Each sees the sky blurred over the solid angle that it stands for (Colbert and Křivánek, GPU Gems 3, 2007).
     """
     total = vec3(0)
     for index in range(_SAMPLES):
         u = vec2((index + 0.5) / _SAMPLES, (index * 0.618034 + 0.5) % 1)
-        chosen = model.sample(material, vertex.surface, vertex.outgoing, u)
-        if chosen.valid:
-            found = model.lobe(material, vertex.surface, vertex.outgoing, chosen.incoming)
-            if found.pdf > 0:
-                weight = found.value / found.pdf
-                if ti.static(under_sky):
-                    roughness = ti.min((4 * PI * _SAMPLES * found.pdf) ** -0.25, 1)
-                    direction = to_world(scene, vertex, chosen.incoming)
-                    weight *= sky_at(lighting, i32(roughness * ROUGH_LEVELS + 0.5), direction)
-                total += weight
+        incoming = vec3(0)
+        found = Scattering()
+        if ti.static(hasattr(model, "base_lobe")):
+            incoming = model.sample_base(material, vertex.outgoing, (index * 0.754878 + 0.5) % 1, u)
+            if incoming.z > 0:
+                found = model.base_lobe(material, vertex.outgoing, incoming, 1 + index)
+        else:
+            chosen = model.sample(material, vertex.surface, vertex.outgoing, u)
+            incoming = chosen.incoming
+            if chosen.valid:
+                found = model.lobe(material, vertex.surface, vertex.outgoing, incoming)
+        if found.pdf > 0:
+            weight = found.value / found.pdf
+            if ti.static(under_sky):
+                roughness = ti.min((4 * PI * _SAMPLES * found.pdf) ** -0.25, 1)
+                direction = to_world(scene, vertex, incoming)
+                weight *= sky_at(lighting, i32(roughness * ROUGH_LEVELS + 0.5), direction)
+            total += weight
     return total / _SAMPLES
 
 
@@ -192,5 +200,8 @@ def sky_light(
                 radiance += weight * _specular_sky(scene, lighting, vertex, normal, alpha)
     for code, model in ti.static(models_with(scene.features, "is_custom_specular")):
         if material.model == code and lighting.contents.has_sky:
+            radiance += _sampled_lobe(model, scene, lighting, vertex, material, True)
+    for code, model in ti.static(models_with(scene.features, "base_lobe")):
+        if material.model == code and lighting.contents.has_sky and vertex.surface.lobes.coat > 0:
             radiance += _sampled_lobe(model, scene, lighting, vertex, material, True)
     return radiance

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
-from pathtracer.packed.material import coverage, resolve, value_of
+from pathtracer.packed.material import coverage, material_of, resolve, value_of
 from pathtracer.packed.point import uv_at
 from pathtracer.packed.shading import Shading, emission_at, shading_at
 from pathtracer.packed.texture import Spread, lookup
@@ -35,7 +35,7 @@ def material_at(
 def seen_at(
     scene: SceneRef, coords: CoordsRef, point: PointRef, material: MaterialRef, direction: Vec3Ref
 ) -> Seen:
-    record = scene.materials[scene.objects[coords.object].material]
+    record = scene.materials[material_of(scene, coords, 0.5)]
     sees_back = dot(direction, point.normal) > 0
     seen = Seen(point.position, point.normal, shading_at(scene, coords, point, material), coverage=1)
     seen.is_black = record.black_back and sees_back

@@ -4,7 +4,7 @@ from typing import Any
 
 from pathtracer.backend import i32, ti, vec2, vec3, vec4
 from pathtracer.packed.layout import SurfacesView
-from pathtracer.packed.point import Point, SurfaceCoords, point_among
+from pathtracer.packed.point import Point, SurfaceCoords, is_twin, point_among
 from pathtracer.packed.texture import Footprint
 from pathtracer.raster.draws import CHUNK_BITS, DRAW
 from pathtracer.raster.viewport import OFFSETS_WORD, SUBPIXELS, VIEWPORT
@@ -30,6 +30,13 @@ class Stage(View):
 @ti.func
 def draw_of(stage: StageRef, id: i32) -> Any:
     return stage.draws[stage.chunks[id >> CHUNK_BITS]]
+
+
+@ti.func
+def front_of(stage: StageRef, id: i32) -> i32:
+    """As in DRAW."""
+    draw = draw_of(stage, id)
+    return ti.select(is_twin(stage.scene, draw.twins, id - draw.first_id), draw.twins_front, draw.front)
 
 
 @ti.func

@@ -10,6 +10,7 @@ from pathtracer.packed.bsdf_queries import QUERY, PackedBsdf
 from pathtracer.rendering.arrays import numbers, records, uniform_numbers, unit_vectors
 from pathtracer.scene import library
 from pathtracer.scene.material import Material
+from pathtracer.scene.materials import Mix
 from pathtracer.scene.texture import Texture
 
 _LEAST_COSINE = 1e-7
@@ -83,4 +84,6 @@ def bsdf_of(material: Material | str, *, device: str = "auto") -> Bsdf:
     material = library.material(material) if isinstance(material, str) else material
     if not isinstance(material, Material):
         raise InputError(f"material: should be a Material or a name in the library, got {material!r:.60}")
+    if isinstance(material, Mix):
+        raise InputError("material: a Mix has no BSDF of its own; take those of its `materials`")
     return Bsdf(material, device)

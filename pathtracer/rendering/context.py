@@ -75,6 +75,7 @@ class SceneContext:
         scene = prepare(source, self._env, self._strict)
         moved, unmoved = displaced(scene, self._displace)
         complete, notices = with_defaults(moved)
+        checks.check_emitters(complete)
         notices = self._announce(notices + unmoved)
         self._warnings = [*scene.warnings, *notices, *self._report(list(checks.surface_warnings(complete)))]
         self.scene = complete

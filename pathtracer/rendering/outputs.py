@@ -1,7 +1,11 @@
 """The files that one image goes to."""
 
-from collections.abc import Sequence
+import contextlib
+import secrets
+import tempfile
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pathtracer.errors import InputError
@@ -33,6 +37,24 @@ class Outputs:
         return self.paths[0].with_suffix(".checkpoint.exr")
 
     def save(self, image: Image, but: Path | None = None) -> None:
+        """Each that fails is saved somewhere else, and the error says where."""
+        failures = []
         for path in self.paths:
-            if path != but:
-                image.save(path, exposure=self.exposure, tonemap=self.tonemap, bloom=self.bloom)
+            write = partial(image.save, exposure=self.exposure, tonemap=self.tonemap, bloom=self.bloom)
+            try:
+                if path != but:
+                    write(path)
+            except InputError as error:
+                failures.append(f"{error}; {rescued(write, path)}")
+        if failures:
+            raise InputError(". ".join(failures))
+
+
+def rescued(write: Callable[[Path], object], path: Path) -> str:
+    """Writes under a new name: beside `path`, or else in another folder. Says where."""
+    name = f"{path.stem[:64]}.rescued-{secrets.token_hex(3)}{path.suffix}"
+    for folder in (path.parent.absolute, lambda: Path(tempfile.gettempdir()), Path.home, Path.cwd):
+        with contextlib.suppress(InputError, OSError, RuntimeError):
+            write(folder() / name)
+            return f"the image is saved as {folder() / name}"
+    return "and no other folder would take it"

@@ -21,6 +21,7 @@ from pathtracer.rendering.checkpoint import File
 from pathtracer.rendering.context import SceneContext
 from pathtracer.rendering.results import Intersections, LightSamples, Rays
 from pathtracer.rendering.session import Progress, RenderSession
+from pathtracer.scene.checks import raster_warnings
 
 
 class _RenderKeywords(PathKeywords):
@@ -112,6 +113,7 @@ class Renderer:
         problems = ["the rasterizer has no depth of field; the lens is a pinhole"] * (
             options.camera.lens_radius > 0
         )
+        problems += raster_warnings(context.scene)
         header = context.header(options, given.get("camera"), problems, follows_light=False)
         with backend.device_errors():
             image = context.rasterizer.render(options, progress)

@@ -16,11 +16,12 @@ from pathtracer.film.image import Image
 from pathtracer.film.provenance import Provenance, State, sample_counts
 from pathtracer.film.saved import restore, save_with_sums
 from pathtracer.film.store import SumStore
-from pathtracer.options.aovs import DENOISED, LIGHT_AOVS, SAMPLES
+from pathtracer.options.aovs import LIGHT_AOVS, SAMPLES
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import resolve_options
 from pathtracer.rendering.checkpoint import INTERRUPTED, Checkpoint, File, held_signals
 from pathtracer.rendering.context import SceneContext
+from pathtracer.rendering.outputs import rescued
 from pathtracer.rendering.scheduler import LauncherLike, SampleScheduler
 from pathtracer.scene.memory import check_memory
 from pathtracer.scene.solids import MAX_DEPTH
@@ -117,7 +118,9 @@ class RenderSession:
         tracer.compile(options)
         progress(0)
         folder = checkpoint.path and checkpoint.path.resolve().parent
-        with closing(SumStore(self._channels, options.max_replicates, folder)) as store:
+        with closing(
+            SumStore(self._channels, options.max_replicates, folder, math.prod(self._shape))
+        ) as store:
             film = self._new_film(store)
             scheduler = SampleScheduler(film, options, self._restore(film))
             with watch.timing("render"):
@@ -134,10 +137,10 @@ class RenderSession:
             if self._denoise:
                 with watch.timing("render"):  # guides that are sharp would undo a lens's blur
                     guides = [] if options.camera.lens_radius else tracer.guides(options)
-                    image.aovs[DENOISED] = self._denoise(image.rgb, *guides)
+                    image.aovs.update(self._denoise(image.rgb, image.alpha, *guides))
             if checkpoint.path and checkpoint.asked:
                 with held_signals():
-                    self._save(image, film, scheduler)
+                    self._save(image, film, scheduler, is_last=True)
         progress(1)
         return image
 
@@ -179,11 +182,11 @@ class RenderSession:
         timer = CheckpointTimer(ASKED_SECONDS if self._checkpoint.asked else UNASKED_SECONDS)
         saved = film.samples.sum()
 
-        def save() -> None:
+        def save(is_last: bool) -> None:
             nonlocal saved
             if film.samples.sum() > saved:
                 with timer.saving():
-                    self._save(self._image(film, INTERRUPTED), film, scheduler)
+                    self._save(self._image(film, INTERRUPTED), film, scheduler, is_last)
                 saved = film.samples.sum()
 
         with held_signals() as check:
@@ -192,25 +195,32 @@ class RenderSession:
                 check()
                 progress(fraction)
                 if timer.is_due:
-                    try:
-                        save()
-                    except InputError as error:  # the render is worth more than its checkpoint
-                        warn(f"no checkpoint was saved: {error}")
+                    save(is_last=False)
 
             try:
                 yield between_launches
             except BaseException:
                 if film.is_whole:
-                    save()
+                    save(is_last=True)
                 raise
 
-    def _save(self, image: Image, film: Film, scheduler: SampleScheduler) -> None:
+    def _save(self, image: Image, film: Film, scheduler: SampleScheduler, is_last: bool) -> None:
+        """The render is worth more than its checkpoint, and the image more than its sums."""
         checkpoint = self._checkpoint
         (_, overflows, paths) = film.tally.tolist()
         assert checkpoint.path
         state = State(goal=scheduler.goal, paths=paths, media_overflows=overflows, asked=checkpoint.asked)
-        with located(checkpoint.path):
-            save_with_sums(checkpoint.path, image, {"state": state.model_dump()}, film)
+        try:
+            with located(checkpoint.path):
+                save_with_sums(checkpoint.path, image, {"state": state.model_dump()}, film)
+        except InputError as error:
+            try:
+                image.save(checkpoint.path)
+            except InputError:
+                elsewhere = f"; {rescued(image.save, checkpoint.path)}" if is_last else ""
+                warn(f"no checkpoint was saved: {error}{elsewhere}")
+                return
+            warn(f"{error}; the image is saved there without its exact sums, and resumes to within rounding")
         checkpoint.saved = image
 
     def _image(self, film: Film, stop: str) -> Image:

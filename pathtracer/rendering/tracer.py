@@ -83,6 +83,7 @@ class Tracer:
 
     def _arrays_for(self, options: Options) -> tuple[Any, ...]:
         wanted = {"light_aovs": options.splits_light, "occlusion_only": options.integrator == "ao"}
+        wanted["smooth_terminator"] = options.smooth_terminator
         return replace(self.arrays[0], **wanted), *self.arrays[1:]
 
     def _plans(self, options: Options) -> Callable[[int], SamplingPlan]:
@@ -92,7 +93,7 @@ class Tracer:
         view = {"size": pilot_size(options.size), "crop": None, "filter": "box", "transparent": False}
         job = self._job(options.model_copy(update=view | {"replicates": 1}))
         job["seed"] = PILOT_SEED
-        key = job.tobytes(), options.splits_light, options.size
+        key = job.tobytes(), self._arrays_for(options)[0], options.size
         if self._pilot is None or self._pilot[0] != key:
             arrays = self._arrays_for(options)
             self._pilot = key, Pilot(arrays, job, self.lights, self.plain_plan, math.prod(options.size))

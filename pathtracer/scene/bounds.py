@@ -29,3 +29,12 @@ def world_bounds(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros(3), np.zeros(3)
     low, high = object_bounds(scene)
     return low.min(axis=0), high.max(axis=0)
+
+
+def origin_of(bounds: np.ndarray) -> np.ndarray:
+    """The centre of a scene that lies away from the world's origin, where float32 would blur it."""
+    if not bounds.size:
+        return np.zeros(3)
+    low, high = bounds[0].min(axis=0), bounds[1].max(axis=0)
+    centre = (low + high) / 2
+    return np.where(np.abs(centre) > (high - low).max(), centre, 0)

@@ -4,10 +4,40 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from pathtracer.errors import InputError
 from pathtracer.scene.material import Material
-from pathtracer.scene.materials import model_of
-from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.materials import Mix, model_of
+from pathtracer.scene.memory import check_memory
+from pathtracer.scene.mesh import ExactSphere, Mesh
+from pathtracer.scene.precision import lost_contacts
 from pathtracer.scene.scene import Scene
+
+MAX_EMISSIVE_COPIES = 2**24  # triangles
+_BYTES_OF_EMITTER = 400  # for each triangle, at the least
+
+
+def check_emitters(scene: Scene) -> None:
+    """Each triangle of each instance is a light of its own."""
+    meshes = [item.mesh for item in scene.objects if item.material and item.material.emits]
+    meshes = [mesh for mesh in meshes if not isinstance(mesh, ExactSphere)]
+    total = sum(len(mesh.triangles) for mesh in meshes)
+    copies = total - sum({id(mesh): len(mesh.triangles) for mesh in meshes}.values())
+    if copies > MAX_EMISSIVE_COPIES:
+        raise InputError(
+            f"the emissive instances would be copied to {copies:,} triangles, and the limit is "
+            f"{MAX_EMISSIVE_COPIES:,}; give the light to a simpler mesh"
+        )
+    check_memory(total * _BYTES_OF_EMITTER, f"sampling {total:,} emissive triangles")
+
+
+def raster_warnings(scene: Scene) -> Iterator[str]:
+    materials = {id(item.material): item.material for item in scene.objects if item.material}.values()
+    if any(isinstance(material, Mix) for material in materials):
+        yield "the rasterizer shows a mix as its heavier material at each point"
+    if any(material.additive_emission and material.opacity != 1 for material in materials):
+        yield "the rasterizer dims the glow of an additive emitter by its opacity, though not the light that it casts"
+    if any(getattr(light, "visible_to_camera", False) for light in scene.lights):
+        yield "the rasterizer does not draw the sun's disc"
 
 
 def missing_paths(scene: Scene) -> str | None:
@@ -35,6 +65,8 @@ def surface_warnings(scene: Scene) -> Iterator[str]:
             f"texture coordinates are missing on {_some(without_uvs)}: textures give their value at (0, 0), "
             "normal and bump maps are ignored, and anisotropy has no set direction"
         )
+    if message := lost_contacts(scene):
+        yield message
     for kind in dict.fromkeys(type(item.material) for item in scene.objects if item.material):
         if unused := [name for name in kind.model_fields if name not in model_of(kind).model_fields]:
             yield f"{kind.__name__} is rendered as {model_of(kind).__name__}, which has no use for {_some(unused)}"

@@ -27,6 +27,8 @@ def content_hash(parts: Iterable[Any]) -> str:
     known: dict[int, tuple[Any, bytes]] = {}
 
     def digest(value: Any) -> bytes:
+        if isinstance(value, tuple) and any(isinstance(part, Material) for part in value):
+            return b"".join(map(digest, value))
         if not isinstance(value, np.ndarray | Description):
             return repr(value).encode()
         if id(value) not in known:

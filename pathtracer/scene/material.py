@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from pathtracer.scene.base import Description
 from pathtracer.scene.parameter import Fraction, Parameter, UnboundedColor
+from pathtracer.scene.pixels import Picture
 from pathtracer.scene.texture import Texture
 
 Distribution = Literal["ggx", "beckmann"]
@@ -25,8 +26,9 @@ class Material(Description):
     """What every model has.
 
     `emission` is radiance, from the front only unless `double_sided`. With `alpha_cutoff`, the surface is
-    opaque where `opacity` reaches it and absent elsewhere. `cull_backfaces` hides the back from the camera;
-    a `black_back` reflects nothing. `bump_map` times `bump_scale` is a height in metres.
+    opaque where `opacity` reaches it and absent elsewhere; `additive_emission` is not dimmed by either.
+    `cull_backfaces` hides the back from the camera; a `black_back` reflects nothing.
+    `bump_map` times `bump_scale` is a height in metres.
     `occlusion` dims the rasterizer's environment light, and the irradiance in `light_map` replaces its diffuse
     light. The tracer has no use for either.
     """
@@ -47,6 +49,21 @@ class Material(Description):
     double_sided: bool = False
     cull_backfaces: bool = False
     black_back: bool = False
+    additive_emission: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_straight_alpha(cls, fields: Any) -> Any:
+        """Opacity multiplies the colours, so they must not hold that alpha already."""
+        mask = fields.get("opacity")
+        if not (isinstance(mask, Texture) and mask.premultiplied and mask.channel == "a"):
+            return fields
+        straight = Picture(mask.image, True).straight()
+        return fields | {
+            name: value.replace(image=straight, premultiplied=False)
+            for name, value in fields.items()
+            if isinstance(value, Texture) and value.premultiplied and np.array_equal(value.image, mask.image)
+        }
 
     @property
     def emits(self) -> bool:
@@ -70,6 +87,11 @@ class Material(Description):
 
     def has(self, name: str) -> bool:
         return self.get(name, 0) not in (0, (0, 0, 0))
+
+    @property
+    def parts(self) -> list["Material"]:
+        """Itself, and all that it is mixed from."""
+        return [self]
 
     @property
     def transmits(self) -> bool:

@@ -41,6 +41,7 @@ Ior = Annotated[float | Texture, Parameter(1, 0.1, 10.0)]
 Stretch = Annotated[float | Texture, Parameter(1, 0.0, 1.11)]
 Degrees = Annotated[float | Texture, Parameter(1, -360.0, 360.0)]
 Exponent = Annotated[float | Texture, Parameter(1, 1.0, 1e4)]
+Thickness = Annotated[float | Texture, Parameter(1, 0.0, 100.0)]  # optical
 Nanometres = Annotated[float | Texture, Parameter(1, 0.0, 1e5)]
 Reflectance = Annotated[_Rgb, Parameter(3, 0.0, 1.0, is_color=True)]
 UnboundedColor = Annotated[_Rgb, Parameter(3, 0.0, MAX_RADIANCE, is_color=True)]

@@ -1,35 +1,72 @@
 """Decoding of the image files that textures and environments come from."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pathtracer.errors import InputError, located
+from pathtracer.errors import InputError, as_name, located
 from pathtracer.scene.confinement import check_inside
 
 MAX_PIXELS = 16384 * 16384
-_FORMATS = {"png", "jpeg", "webp", "targa", "bmp", "tiff", "hdr", "openexr"}
-_EXPECTED = "PNG, JPEG, WebP, TGA, BMP, TIFF, Radiance HDR or OpenEXR"
+_FORMATS = {"png", "jpeg", "webp", "targa", "bmp", "tiff", "hdr", "openexr", "pnm"}
+_EXPECTED = "PNG, JPEG, WebP, TGA, BMP, TIFF, PPM, PFM, Radiance HDR or OpenEXR"
+NOT_FINITE = (
+    "texels are not finite: NaN becomes 0, and infinity 65504 or the image's largest value if that is more"
+)
+KTX2 = "KTX2 (Basis) textures are not read; convert them with `gltf-transform ktxdecompress` or `ktx extract`"
+_LARGEST_HALF = 65504.0
 
 
-def read_pixels(path: Path) -> np.ndarray:
-    """A read-only (height, width, 1 to 4) array at the file's own bit depth, with straight alpha.
+class Picture(NamedTuple):
+    """An image file's values as they are stored, with no transfer curve or colour profile applied.
 
-    It is uint8, uint16 or float32, and no transfer curve or colour profile is applied.
+    `pixels` is a read-only (height, width, 1 to 4) array of uint8, uint16 or float32. `tiles` counts the columns and
+    rows of UDIM tiles that it is made of.
     """
+
+    pixels: np.ndarray
+    premultiplied: bool = False
+    tiles: tuple[int, int] = (1, 1)
+
+    def straight(self) -> np.ndarray:
+        if not self.premultiplied:
+            return self.pixels
+        pixels = self.pixels.copy()
+        one = 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
+        alpha = pixels[:, :, -1:] / np.float32(one)
+        with np.errstate(all="ignore"):  # whoever uses the image reports pixels that are not finite
+            color = pixels[:, :, :-1] / np.where(alpha > 0, alpha, 1)
+        pixels[:, :, :-1] = color if one == 1 else np.minimum(color.round(), one)
+        pixels.flags.writeable = False
+        return pixels
+
+    def finite(self) -> tuple[Self, int]:
+        """Repaired as NOT_FINITE says, and how many texels needed it."""
+        pixels = self.pixels
+        if pixels.dtype.kind != "f" or (is_finite := np.isfinite(pixels)).all():
+            return self, 0
+        peak = max(float(pixels[is_finite].max(initial=0)), _LARGEST_HALF)
+        pixels = np.nan_to_num(pixels, nan=0, posinf=peak, neginf=0)
+        pixels.flags.writeable = False
+        return self._replace(pixels=pixels), int((~is_finite).any(axis=2).sum())
+
+
+def read_picture(path: Path) -> Picture:
     check_inside(path)
     with located(path):
         if not path.is_file():
             raise InputError("no such file")
-        return _decode(path)
+        with utf8_path(path) as named:
+            return _decode(named)
 
 
-def decode_pixels(data: bytes | memoryview) -> np.ndarray:
-    """What `read_pixels` gives for a file with this content."""
+def decode_picture(data: bytes | memoryview) -> Picture:
+    """What `read_picture` gives for a file with this content."""
     with tempfile.TemporaryDirectory() as folder:  # OpenImageIO's Python binding reads only files
         path = Path(folder, "image.png")  # the suffix only says which decoder to try first
         path.write_bytes(data)
@@ -45,11 +82,28 @@ def decoding() -> Iterator[None]:
         raise InputError("the header is damaged: it has a name that is not text") from None
 
 
+@contextmanager
+def utf8_path(path: Path) -> Iterator[Path]:
+    """OpenImageIO takes no other name. It is given a link instead."""
+    if os.fsencode(path) == str(path).encode(errors="replace"):
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        link = Path(folder, as_name(path.name)[-64:])
+        link.symlink_to(path.resolve())
+        yield link
+
+
 @decoding()
-def _decode(path: Path) -> np.ndarray:
+def _decode(path: Path) -> Picture:
     import OpenImageIO
 
-    _check_png(path)
+    with path.open("rb") as file:
+        signature = file.read(4)
+    if signature == b"\xabKTX":
+        raise InputError(KTX2)
+    if signature == b"\x89PNG":
+        _check_png(path)
     options = OpenImageIO.ImageSpec()
     options["oiio:UnassociatedAlpha"] = 1
     image = OpenImageIO.ImageInput.open(str(path), options)
@@ -57,11 +111,11 @@ def _decode(path: Path) -> np.ndarray:
         cause = _first_line(OpenImageIO.geterror()).replace(str(path), path.name)
         raise InputError(f"cannot be read as {_EXPECTED} ({cause})")
     try:
-        pixels = _read(image)
+        picture = _read(image)
     finally:
         image.close()
-    pixels.flags.writeable = False
-    return pixels
+    picture.pixels.flags.writeable = False
+    return picture
 
 
 def _check_png(path: Path) -> None:
@@ -69,16 +123,13 @@ def _check_png(path: Path) -> None:
     from PIL.PngImagePlugin import PngImageFile
 
     with path.open("rb") as file:
-        if file.read(4) != b"\x89PNG":
-            return
-        file.seek(0)
         try:
             PngImageFile(file).verify()
         except (OSError, SyntaxError, ValueError, IndexError) as error:
             raise InputError(f"the image is cut off or damaged ({error})") from None
 
 
-def _read(image: Any) -> np.ndarray:
+def _read(image: Any) -> Picture:
     header = image.spec()
     kind = image.format_name()
     if kind not in _FORMATS or header.deep or header.depth > 1:
@@ -90,12 +141,12 @@ def _read(image: Any) -> np.ndarray:
     if pixels is None or image.has_error:  # a cut-off JPEG gives pixels and an error
         raise InputError(f"the image is cut off or damaged ({_first_line(image.geterror())})")
     premultiplied = kind in ("openexr", "tiff") and not header.get_int_attribute("oiio:UnassociatedAlpha")
-    if premultiplied and header.alpha_channel == pixels.shape[2] - 1 > 0:
-        pixels = _straight(pixels)
-    if kind != "openexr":
-        return pixels
-    left, top = header.full_x - header.x, header.full_y - header.y
-    return in_window(pixels, left, top, header.full_width, header.full_height)
+    if kind == "openexr":
+        left, top = header.full_x - header.x, header.full_y - header.y
+        pixels = in_window(pixels, left, top, header.full_width, header.full_height)
+    has_alpha = header.alpha_channel == pixels.shape[2] - 1 > 0
+    one = 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
+    return Picture(pixels, bool(premultiplied and has_alpha and (pixels[:, :, -1] != one).any()))
 
 
 def check_size(width: int, height: int) -> None:
@@ -112,15 +163,6 @@ def _channel_count(names: tuple[str, ...], kind: str) -> int:
         if letters[: len(layout)] == list(layout):
             return len(layout)
     raise InputError(f"has no R, G and B channels, only {', '.join(names)}")
-
-
-def _straight(pixels: np.ndarray) -> np.ndarray:
-    one = 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
-    alpha = pixels[:, :, -1:] / np.float32(one)
-    with np.errstate(all="ignore"):  # whoever uses the image reports pixels that are not finite
-        color = pixels[:, :, :-1] / np.where(alpha > 0, alpha, 1)
-    pixels[:, :, :-1] = color if one == 1 else np.minimum(color.round(), one)
-    return pixels
 
 
 def in_window(pixels: np.ndarray, left: int, top: int, width: int, height: int) -> np.ndarray:

@@ -11,7 +11,7 @@ MAX_SAMPLES = 2**30
 
 _Side = Annotated[int, Field(ge=1, le=MAX_IMAGE_SIDE)]
 Size = tuple[_Side, _Side]
-Filter = Literal["box", "center", "tent", "gaussian", "blackman-harris"]
+Filter = Literal["box", "center", "tent", "gaussian", "pbrt-gaussian", "blackman-harris"]
 
 
 class Settings(Description):

@@ -7,9 +7,11 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator
 
+from pathtracer.errors import located, warn
 from pathtracer.scene.base import MAX_RADIANCE, Description, grey_or_three
 from pathtracer.scene.color import srgb_to_linear
-from pathtracer.scene.pixels import read_pixels
+from pathtracer.scene.pixels import NOT_FINITE, Picture
+from pathtracer.scene.udim import read_tiled
 
 Wrap = Literal["repeat", "clamp", "mirror"]
 _TO_RGBA = {1: [0, 0, 0], 2: [0, 0, 0, 1], 3: [0, 1, 2], 4: [0, 1, 2, 3]}
@@ -19,9 +21,16 @@ _Terms = Annotated[tuple[_Term, _Term, _Term], BeforeValidator(grey_or_three)]
 MAX_UV_SETS = 8
 
 
+def _read(path: str | os.PathLike) -> Picture:
+    picture, repaired = read_tiled(Path(path)).finite()
+    if repaired:
+        warn(f"{path}: {NOT_FINITE} ({repaired} in all)")
+    return picture
+
+
 def image_array(value: Any) -> np.ndarray:
     """A file or an array as read-only (height, width, 1 to 4) uint8, uint16 or finite float32."""
-    pixels = read_pixels(Path(value)) if isinstance(value, str | os.PathLike) else np.asarray(value)
+    pixels = _read(value).pixels if isinstance(value, str | os.PathLike) else np.asarray(value)
     if pixels.ndim == 2:
         pixels = pixels[:, :, None]
     if pixels.ndim != 3 or not 1 <= pixels.shape[2] <= 4 or pixels.size == 0:
@@ -47,6 +56,9 @@ class Texture(Description):
     integer images are sRGB where they give a colour and linear everywhere else.
     `wrap` is one mode, or one for u and one for v. `uv_transform` is a 2x3 matrix applied to (u, v, 1)
     of the mesh's set number `uv_set`.
+
+    A file's name may have `<UDIM>` for the number of each tile. Colours are used as they are stored, but those of a
+    `premultiplied` image, as EXR's are, are divided by alpha where that is the material's opacity.
     """
 
     positional = ("image",)
@@ -60,6 +72,25 @@ class Texture(Description):
     filter: Literal["bilinear", "nearest"] = "bilinear"
     uv_transform: tuple[_Row, _Row] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0))
     uv_set: Annotated[int, Field(ge=0, lt=MAX_UV_SETS)] = 0
+    premultiplied: bool = False
+
+    def __init__(self, /, *values: Any, **fields: Any) -> None:
+        image = values[0] if values else fields.get("image")
+        if isinstance(image, str | os.PathLike):
+            with located("image"):
+                image = _read(image)
+        if not isinstance(image, Picture):
+            super().__init__(*values, **fields)
+            return
+        fields = {"premultiplied": image.premultiplied} | fields | {"image": image.pixels}
+        super().__init__(**fields)
+        if image.tiles != (1, 1):
+            columns, rows = image.tiles
+            to_atlas = (np.array(self.uv_transform) + np.array([[0, 0, 0], [0, 0, rows - 1]])) / [
+                [columns],
+                [rows],
+            ]
+            super().__init__(**fields | {"uv_transform": to_atlas.tolist(), "wrap": "clamp"})
 
     @field_validator("wrap", mode="before")
     @classmethod

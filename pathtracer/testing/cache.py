@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pathtracer.errors import InputError, PathtracerWarning
+from pathtracer.errors import InputError, warn
 from pathtracer.film.image import Image, read_image
 from pathtracer.options.resolve import Source, prepare, resolve_options
 from pathtracer.scene.digest import scene_hash
@@ -38,7 +37,7 @@ def cached_render(
     with suppress(InputError):  # missing, or damaged
         image = read_image(path)
         for message in image.metadata["warnings"][len(scene.warnings) :]:
-            warnings.warn(message, PathtracerWarning, stacklevel=2)
+            warn(message, stacklevel=3)
         return image
 
     from pathtracer.rendering.renderer import render

@@ -7,12 +7,12 @@ import numpy as np
 from pathtracer.packed.bsdf_queries import QUERY, PackedBsdf
 from pathtracer.packed.features import Features
 from pathtracer.rendering.arrays import records
-from pathtracer.scene.materials import MODELS
+from tests.support.presets import USUAL_MODELS
 from tests.support.reference_bsdfs import direction, hemisphere_rule
 
 UP = (0, 0, 1)
 _FLAGS = "glossy transmissive ggx beckmann energy_preserving extended albedo_tables sheen iridescent"
-EVERY_LOBE = Features(tuple(MODELS.values()), **dict.fromkeys(_FLAGS.split(), True))
+EVERY_LOBE = Features(USUAL_MODELS, **dict.fromkeys(_FLAGS.split(), True))
 
 
 class Answer(NamedTuple):

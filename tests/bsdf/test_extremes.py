@@ -9,6 +9,7 @@ from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import MODELS
 from tests.bsdf.probe import UP, Probe, random_numbers
+from tests.support.presets import USUAL_MODELS
 from tests.support.reference_bsdfs import direction
 
 pytestmark = pytest.mark.usefixtures("device")
@@ -46,7 +47,7 @@ def materials(kind):
 normals = st.just(UP) | st.builds(direction, st.floats(0.01, 1), st.floats(0, 7))
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [kind.model for kind in USUAL_MODELS])
 @settings(derandomize=True, deadline=None, max_examples=100, database=None)
 @given(data=st.data(), inside=st.booleans(), diffuse_normal=normals, true_normal=normals)
 def test_everything_is_finite_and_not_negative(model, data, inside, diffuse_normal, true_normal):

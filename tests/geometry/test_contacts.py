@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
+from pathtracer.geometry.pairs import touching_pairs
+from pathtracer.packed.pack import pack_surfaces
 from pathtracer.packed.pack import pack_surfaces
 from tests.support.scenes import BLACK, BOX, QUAD, assert_mean, glow, place, probe, small
 
@@ -113,3 +115,32 @@ def test_what_only_comes_near_is_left_alone_and_instances_stay_shared():
     meshes = pack_surfaces(pt.Scene([*blocks, place(QUAD, BLACK, scale=100)])).meshes
     assert len(set(map(id, meshes[:20]))) == 1
     assert 0 < np.abs(meshes[0].positions - BOX.positions).max() < 5e-5
+
+
+def test_every_one_of_many_flush_lamps_is_found():
+    ticks = np.linspace(-6, 6, 71)
+    corners = np.arange(71 * 71).reshape(71, 71)
+    a, b, c, d = corners[:-1, :-1], corners[:-1, 1:], corners[1:, 1:], corners[1:, :-1]
+    grid = pt.Mesh([(x, y, 0) for y in ticks for x in ticks], np.stack([a, b, c, a, c, d], -1).reshape(-1, 3))
+    rim = [(0.3 * np.cos(angle), 0.3 * np.sin(angle), 0) for angle in np.arange(256) * np.pi / 128]
+    disk = pt.Mesh([*rim, (0, 0, 0)], [(256, i, (i + 1) % 256) for i in range(256)])
+    tilt = pt.transform(rotate=(20, 35, 10))
+    lamps = [
+        pt.Object(disk, pt.Lambert(0, emission=1), tilt @ pt.transform(translate=(x - 5.5, y - 5.5, 0)))
+        for x, y in np.ndindex(12, 12)
+    ]
+    moved = pack_surfaces(pt.Scene([pt.Object(grid, pt.Lambert(), tilt), *lamps])).meshes
+    assert moved[0] is grid
+    assert all(mesh.positions[:, 2].min() > 0 for mesh in moved[1:])
+
+
+@pytest.mark.parametrize("counts", [(1, 1), (1, 50), (700, 301)])
+def test_the_search_for_pairs_equals_brute_force(counts):
+    rng = np.random.default_rng(0)
+    first, second = (
+        np.cumsum([rng.random((count, 4)), 2 * rng.random((count, 4)) ** 6], axis=0) for count in counts
+    )
+    second[:, 0] = first[:, 0]
+    expected = ((first[0, :, None] <= second[1]) & (first[1, :, None] >= second[0])).all(axis=2)
+    found = np.concatenate([np.transpose(pairs) for pairs in touching_pairs(first, second)])
+    assert sorted(found.tolist()) == np.argwhere(expected).tolist()

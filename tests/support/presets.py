@@ -16,20 +16,27 @@ _COMMON = _DIFFUSE | {"glossy", "ggx", "transmissive", "unlit", "textured", "tan
 _EVERYTHING = _COMMON | {
     "beckmann", "albedo_tables", "energy_preserving", "extended", "sheen", "iridescent", "coated_emitters", "bumped",
 }  # fmt: skip
+# What few scenes have.
+_RARE = _DIFFUSE | {
+    "glossy", "ggx", "textured", "alpha_tested", "albedo_tables", "depth_limited", "layered", "mixed",
+    "additive_emitters", "projectors",
+}  # fmt: skip
+USUAL_MODELS = tuple(model for model in MODELS.values() if model not in (pt.CoatedConductor, pt.Mix))
 _PRESETS = [
     ((pt.Lambert,), _DIFFUSE),
     ((pt.Lambert, pt.CookTorrance, pt.Conductor, pt.Glass, pt.Unlit), _COMMON),
-    (tuple(MODELS.values()), _EVERYTHING),
+    (USUAL_MODELS, _EVERYTHING),
+    ((pt.Lambert, pt.Conductor, pt.Plastic, pt.CoatedConductor, pt.Mix), _RARE),
 ]
 
 
 def widened(features, for_raster, has_spheres):
-    needed = {name for name in _EVERYTHING if getattr(features, name)}
+    needed = {name for name in _EVERYTHING | _RARE if getattr(features, name)}
     for models, flags in _PRESETS[has_spheres:]:
         if needed <= flags and set(features.models) <= set(models):
             mipmapped = for_raster and "textured" in flags
             return replace(features, models=models, mipmapped=mipmapped, **dict.fromkeys(flags, True))
-    return features  # it has a user's own model
+    return features
 
 
 def install(monkeypatch):

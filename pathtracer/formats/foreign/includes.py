@@ -1,18 +1,23 @@
 """Keeps files that include files from going round, or on without end."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pathtracer.errors import InputError
 
 MAX_NESTING = 128
 MAX_INCLUDES = 100_000
+_FEW_INCLUDES = 200
 
 
 class Includes:
-    def __init__(self) -> None:
-        self._open: set[Path] = set()
+    """`included_by` gives the files that one includes, at a glance. With that, too many are refused before they are read."""
+
+    def __init__(self, included_by: Callable[[Path], Iterable[Path]] = lambda _: ()) -> None:
+        self._included_by = included_by
+        self._open: dict[Path, None] = {}
+        self._totals: dict[Path, int] = {}
         self._count = self._depth = 0
 
     @contextmanager
@@ -20,13 +25,23 @@ class Includes:
         key = path.resolve() if path.is_file() else path
         if key in self._open:
             raise InputError(f"{path.name} includes itself")
-        if self._count > MAX_INCLUDES:
+        foreseen = self._total(next(iter(self._open)), 0) if self._count == _FEW_INCLUDES else 0
+        if max(self._count, foreseen) > MAX_INCLUDES:
             raise InputError(f"{path.name}: files are included over {MAX_INCLUDES:,} times")
         self._count += 1
-        self._open.add(key)
+        self._open[key] = None
         with self.deeper(path.name):
             yield
-        self._open.remove(key)
+        del self._open[key]
+
+    def _total(self, path: Path, depth: int) -> int:
+        """How many includes reading the file takes. Cycles, and files that cannot be read, are refused when they are met."""
+        if path not in self._totals and depth < MAX_NESTING:
+            self._totals[path] = 0
+            with suppress(InputError, OSError):
+                files = [file.resolve() for file in self._included_by(path) if file.is_file()]
+                self._totals[path] = sum(1 + self._total(file, depth + 1) for file in files)
+        return self._totals.get(path, 0)
 
     @contextmanager
     def deeper(self, place: str) -> Iterator[None]:

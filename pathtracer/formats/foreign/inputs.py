@@ -10,6 +10,7 @@ from pathtracer.scene.solids import typical
 from pathtracer.scene.texture import Texture
 
 Input = Any
+_SLIGHTLY = 0.25
 MEAN = np.full(3, 1 / 3)
 
 
@@ -60,8 +61,18 @@ def fraction(value: Input, what: str, omissions: Omissions) -> Input:
             else [value.offset, np.add(value.offset, value.scale)]
         )
     if np.min(values) < -1e-3 or np.max(values) > 1 + 1e-3:
-        omissions.add("values are clamped to the range from 0 to 1", what)
+        omissions.repaired(1, "values are clamped to the range from 0 to 1", what)
     return value if isinstance(value, Texture) else np.clip(value, 0, 1)
+
+
+def not_negative(value: Input, what: str, omissions: Omissions) -> Input:
+    """A spectrum outside the gamut gives a colour that is slightly negative. More than that is left to be refused."""
+    if isinstance(value, Texture) or not 0 < -np.min(value) <= _SLIGHTLY * max(np.max(value), 1):
+        return value
+    omissions.repaired(
+        np.count_nonzero(np.less(value, 0)), "values are slightly negative, and become 0", what
+    )
+    return np.maximum(value, 0)
 
 
 def checkerboard(even: Input, odd: Input, uv_transform: np.ndarray, omissions: Omissions) -> Texture:

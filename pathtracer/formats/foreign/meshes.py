@@ -56,5 +56,6 @@ def with_triangle_uvs(mesh: Mesh, corner_uvs: list[tuple[int, int]]) -> Mesh:
         mesh.positions[corners],
         np.arange(len(corners)).reshape(-1, 3),
         normals=None if mesh.normals is None else mesh.normals[corners],
+        colors=None if mesh.colors is None else mesh.colors[corners],
         uvs=np.tile(np.array(corner_uvs, np.float32), (len(corners) // len(corner_uvs), 1)),
     )

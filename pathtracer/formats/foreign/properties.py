@@ -101,7 +101,7 @@ class Properties:
         return value
 
 
-def finite_numbers(words: list[str], kind: type = float) -> np.ndarray:
+def finite_numbers(words: list[str], kind: type = float, but_for_repair: bool = False) -> np.ndarray:
     try:
         numbers: np.ndarray = np.array(words, kind)
     except (ValueError, OverflowError) as error:
@@ -109,6 +109,6 @@ def finite_numbers(words: list[str], kind: type = float) -> np.ndarray:
         raise InputError(
             f"should be {expected}: {str(error).partition(': ')[2][:40] or 'one is too large'}"
         ) from None
-    if not np.isfinite(numbers).all():
+    if not but_for_repair and not np.isfinite(numbers).all():
         raise InputError(f"{words[np.isfinite(numbers).argmin()]} is not a finite number")
     return numbers

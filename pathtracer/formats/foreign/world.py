@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pathtracer.errors import InputError
+from pathtracer.errors import InputError, as_name
 from pathtracer.formats.foreign.cameras import View
 from pathtracer.formats.foreign.matrices import MIRROR, mirrors
 from pathtracer.formats.reading import Omissions
@@ -19,6 +19,12 @@ from pathtracer.scene.transform import is_similarity
 
 MAX_OBJECTS = 10**7
 MEDIA = "participating media are left out, so the space they fill is clear"
+
+
+def check_object_count(count: int) -> None:
+    """A reader counts before it makes them."""
+    if count > MAX_OBJECTS:
+        raise InputError(f"the scene has more than {MAX_OBJECTS:,} objects")
 
 
 @dataclass(frozen=True)
@@ -44,8 +50,6 @@ class World:
     _meshes: dict[tuple[int, int], Mesh] = field(default_factory=dict)
 
     def add_parts(self, parts: list[Part]) -> None:
-        if len(self._parts) + len(parts) > MAX_OBJECTS:
-            raise InputError(f"the scene has more than {MAX_OBJECTS:,} objects")
         self._parts += parts
 
     def add_environment(self, added: Environment) -> None:
@@ -67,7 +71,7 @@ class World:
         if len(cameras) < len(self.views):
             self.omissions.add("cameras whose handedness is not that of the first are left out")
         objects = [
-            Object(self._mesh(part), part.material, matrix @ part.matrix, name=part.name)
+            Object(self._mesh(part), part.material, matrix @ part.matrix, name=as_name(part.name))
             for part in self._parts
         ]
         sky = self._environment

@@ -13,9 +13,14 @@ _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
 def read_floats(
-    container: Container, index: int, *types: str, fractions: bool = False, stored: np.ndarray | None = None
+    container: Container,
+    index: int,
+    *types: str,
+    fractions: bool = False,
+    stored: np.ndarray | None = None,
+    finite: bool = True,
 ) -> np.ndarray:
-    """Rows of finite float32. With `fractions`, integers make sense only if they are normalised.
+    """Rows of float32. With `fractions`, integers make sense only if they are normalised.
 
     `stored` is the accessor's data, where an extension has unpacked it.
     """
@@ -26,7 +31,7 @@ def read_floats(
             raise InputError(f"should be {' or '.join(types)}, but unpacks to {stored.shape[1]} components")
         values = stored.astype(np.float32)
         if stored.dtype.kind == "f":
-            if not np.isfinite(values).all():
+            if finite and not np.isfinite(values).all():
                 row = int(np.argmin(np.isfinite(values).all(axis=1)))
                 raise InputError(f"element {row} is not finite: {values[row].tolist()}")
         elif accessor.normalized:

@@ -1,5 +1,7 @@
 """The nodes as the animations leave them at one time (glTF 2.0, Appendix C)."""
 
+import re
+
 import numpy as np
 
 from pathtracer.errors import InputError
@@ -9,24 +11,45 @@ from pathtracer.formats.gltf.container import Container, element
 from pathtracer.formats.selection import Selection, chosen_index
 
 _TYPES = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3", "weights": "SCALAR"}
+_ANY_TYPE = ("SCALAR", "VEC2", "VEC3", "VEC4")
 
 
 def posed_nodes(container: Container, selection: Selection) -> list[schema.Node]:
-    nodes = list(container.document.nodes)
+    """What else KHR_animation_pointer moves is changed in the container's document."""
+    moves, others = {}, {}
     for index in _playing(container, selection):
         with element(container.document.animations, "animations", index) as animation:
             for channel in animation.channels:
-                target = channel.target
-                if target.node is None or target.path not in _TYPES:
+                node, path = _target(channel.target)
+                if not (path.startswith("/") if node is None else path in _TYPES):
                     container.omissions.add(
-                        f"a channel that moves '{target.path}' is ignored", f"animations[{index}]"
+                        f"a channel that moves '{path}' is ignored", f"animations[{index}]"
                     )
                     continue
                 with element(animation.samplers, "samplers", channel.sampler) as keyframes:
-                    value = _value_at(container, keyframes, target.path, selection.time or 0)
-                with element(nodes, "nodes", target.node) as node:
-                    nodes[target.node] = node.model_copy(update={target.path: tuple(value.tolist())})
+                    value = _value_at(container, keyframes, path, selection.time or 0).tolist()
+                if node is None:
+                    others[path] = (
+                        bool(value[0]) if path.endswith("/visible") else value if value[1:] else value[0]
+                    )
+                else:
+                    with element(container.document.nodes, "nodes", node):
+                        moves[node, path] = tuple(value)
+    if others:
+        container.revise(others)
+    nodes = list(container.document.nodes)
+    for (node, path), value in moves.items():
+        nodes[node] = nodes[node].model_copy(update={path: value})
     return nodes
+
+
+def _target(target: schema.ChannelTarget) -> tuple[int | None, str]:
+    """A node and what moves of it; or else no node, and a JSON pointer."""
+    if target.path != "pointer" or target.extensions.pointer is None:
+        return target.node, target.path
+    pointer = target.extensions.pointer.pointer
+    of_node = re.fullmatch(rf"/nodes/(\d{{1,9}})/({'|'.join(_TYPES)})", pointer)
+    return (int(of_node[1]), of_node[2]) if of_node else (None, pointer)
 
 
 def _playing(container: Container, selection: Selection) -> list[int]:
@@ -41,7 +64,7 @@ def _playing(container: Container, selection: Selection) -> list[int]:
     playing: list[int] = []
     moved: set[tuple[int | None, str]] = set()
     for index, animation in enumerate(animations):
-        targets = {(channel.target.node, channel.target.path) for channel in animation.channels}
+        targets = {_target(channel.target) for channel in animation.channels}
         if targets & moved:
             message = "an animation that moves what an earlier one moves is not played; name it to choose it"
             container.omissions.add(message, animation.name or f"animations[{index}]")
@@ -53,10 +76,12 @@ def _playing(container: Container, selection: Selection) -> list[int]:
 
 def _value_at(container: Container, keyframes: schema.Keyframes, path: str, time: float) -> np.ndarray:
     times = read_floats(container, keyframes.input, "SCALAR")[:, 0].astype(np.float64)
-    values = read_floats(container, keyframes.output, _TYPES[path]).astype(np.float64)
+    values = read_floats(
+        container, keyframes.output, *([_TYPES[path]] if path in _TYPES else _ANY_TYPE)
+    ).astype(np.float64)
     parts = 3 if keyframes.interpolation == "CUBICSPLINE" else 1  # the tangent in, the value, the tangent out
     rows, rest = divmod(len(values), parts * len(times))
-    if rest or (rows != 1 and path != "weights"):
+    if rest or (rows != 1 and not path.endswith("weights")):
         raise InputError(f"has {len(values)} values for {len(times)} times")
     if (np.diff(times) < 0).any():
         raise InputError("its times do not increase")

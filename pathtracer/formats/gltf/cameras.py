@@ -14,8 +14,6 @@ from pathtracer.scene.camera import Camera
 def read_camera(container: Container, index: int, world: np.ndarray, node_name: str) -> Camera:
     with element(container.document.cameras, "cameras", index) as camera:
         lengths = np.linalg.norm(world[:3, 1:3], axis=0)
-        if not lengths.all():
-            raise InputError("has no direction, because its node has a scale of zero")
         up, backward = (world[:3, 1:3] / lengths).T
         if np.linalg.det(world) < 0:
             container.omissions.add(

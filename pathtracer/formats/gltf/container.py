@@ -2,12 +2,13 @@
 
 import base64
 import binascii
+import json
 import re
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from urllib.parse import unquote, unquote_to_bytes
 
 import numpy as np
@@ -15,13 +16,17 @@ from pydantic import ValidationError
 
 from pathtracer.errors import InputError, located
 from pathtracer.formats.gltf import schema
-from pathtracer.formats.reading import Images, Omissions, find_file, read_bytes, utf8_text
+from pathtracer.formats.gltf.records import Findings
+from pathtracer.formats.paths import find_file
+from pathtracer.formats.reading import Images, Omissions, read_bytes, utf8_text
 from pathtracer.scene.base import explain
-from pathtracer.scene.pixels import decode_pixels
+from pathtracer.scene.pixels import KTX2, decode_picture
 
 SUPPORTED_EXTENSIONS = {
     "EXT_mesh_gpu_instancing",
+    "EXT_meshopt_compression",
     "EXT_texture_webp",
+    "KHR_animation_pointer",
     "KHR_draco_mesh_compression",
     "KHR_lights_punctual",
     "KHR_materials_anisotropy",
@@ -37,10 +42,13 @@ SUPPORTED_EXTENSIONS = {
     "KHR_materials_variants",
     "KHR_materials_volume",
     "KHR_mesh_quantization",
+    "KHR_meshopt_compression",
+    "KHR_node_visibility",
     "KHR_texture_transform",
     "KHR_xmp",  # this and the next are metadata, with no effect on the picture
     "KHR_xmp_json_ld",
 }
+_MOST_EXPANSION = 1024  # meshopt's streams cannot hold more bytes than this for each of their own
 _Item = TypeVar("_Item")
 
 
@@ -60,19 +68,43 @@ class Container:
         data = read_bytes(path)
         text, self._binary_chunk = _glb_chunks(data) if data.startswith(b"glTF") else (data, None)
         self.omissions = Omissions()
-        self.document = _document(utf8_text(text), self.omissions)
+        self._text = utf8_text(text)
+        self.document = _document(self._text, self.omissions)
         self._folder = path.parent
         self._buffers: dict[int, memoryview] = {}
         self._images: dict[int, np.ndarray] = {}
-        self._image_files = Images()
+        self._image_files = Images(self.omissions)
+        self._unpacked: dict[int, memoryview] = {}
 
     def view(self, index: int) -> memoryview:
         with element(self.document.buffer_views, "bufferViews", index) as view:
-            buffer = self._buffer(view.buffer)
-            end = view.byte_offset + view.byte_length
-            if end > len(buffer):
-                raise InputError(f"ends at byte {end} of a buffer of {len(buffer)} bytes")
-            return buffer[view.byte_offset : end]
+            packed = view.extensions.meshopt or view.extensions.khronos_meshopt
+            if packed and index not in self._unpacked:
+                self._unpacked[index] = _decompressed(self._stored(packed), packed)
+            return self._unpacked[index] if packed else self._stored(view)
+
+    def _stored(self, view: schema.BufferView | schema.Meshopt) -> memoryview:
+        buffer = self._buffer(view.buffer)
+        end = view.byte_offset + view.byte_length
+        if end > len(buffer):
+            raise InputError(f"ends at byte {end} of a buffer of {len(buffer)} bytes")
+        return buffer[view.byte_offset : end]
+
+    def revise(self, values: dict[str, Any]) -> None:
+        """Sets each value at its JSON pointer. The property may be at its default, but its parent must exist."""
+        tree = json.loads(self._text)
+        for pointer, value in values.items():
+            *parents, name = (
+                key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:] or [""]
+            )
+            try:
+                parent = tree
+                for key in parents:
+                    parent = parent[int(key)] if isinstance(parent, list) else parent[key]
+                parent[int(name) if isinstance(parent, list) else name] = value
+            except (LookupError, TypeError, ValueError):
+                self.omissions.add("an animation's pointer leads to nothing, and is ignored", pointer)
+        self.document = _document(json.dumps(tree), Omissions())
 
     def image(self, index: int) -> np.ndarray:
         if index not in self._images:
@@ -82,11 +114,16 @@ class Container:
 
     def _pixels(self, image: schema.Image) -> np.ndarray:
         if image.buffer_view is not None:
-            return decode_pixels(self.view(image.buffer_view))
+            return self._decoded(self.view(image.buffer_view), image.name)
         if image.uri is None:
             raise InputError("has neither a uri nor a bufferView")
         source = self._resolve(image.uri)
-        return self._image_files.read(source) if isinstance(source, Path) else decode_pixels(source)
+        return (
+            self._image_files.read(source) if isinstance(source, Path) else self._decoded(source, image.name)
+        )
+
+    def _decoded(self, data: bytes | memoryview, name: str) -> np.ndarray:
+        return self._image_files.finite(decode_picture(data), name).pixels
 
     def _buffer(self, index: int) -> memoryview:
         if index not in self._buffers:
@@ -108,10 +145,24 @@ class Container:
     def _resolve(self, uri: str) -> bytes | Path:
         if uri[:5].lower() == "data:":
             return _data_uri(uri)
-        name = unquote(uri)
+        name = unquote(uri, errors="surrogateescape")
         if re.match(r"[A-Za-z][A-Za-z0-9+.-]*:|[/\\]{2}", name):
             raise InputError(f"the uri '{uri[:80]}' is not a relative path; only local files are read")
         return find_file(self._folder, name)
+
+
+def _decompressed(data: memoryview, packed: schema.Meshopt) -> memoryview:
+    import meshopt
+
+    if packed.count * packed.byte_stride > _MOST_EXPANSION * len(data):
+        raise InputError(f"{len(data)} bytes of meshopt data cannot hold {packed.count} elements")
+    try:
+        rows = meshopt.decode_gltf_buffer(
+            bytes(data), packed.count, packed.byte_stride, packed.mode, packed.filter
+        )
+    except (ValueError, RuntimeError) as error:
+        raise InputError(f"the meshopt data cannot be decoded ({error})") from None
+    return rows.reshape(-1).view(np.uint8).data
 
 
 def _first_bytes(data: bytes | memoryview, length: int) -> memoryview:
@@ -149,14 +200,16 @@ def _glb_chunks(data: bytes) -> tuple[bytes, memoryview | None]:
 
 
 def _document(text: str, omissions: Omissions) -> schema.Document:
-    undeclared: set[str] = set()
+    findings = Findings()
     try:
         _check_readable(schema.Header.model_validate_json(text))
-        document = schema.Document.model_validate_json(text, context=undeclared)
+        document = schema.Document.model_validate_json(text, context=findings)
     except ValidationError as error:
         raise InputError(explain(error, schema.Document)) from None
-    for name in sorted({*document.extensions_used, *undeclared} - SUPPORTED_EXTENSIONS):
+    for name in sorted({*document.extensions_used, *findings.unknown_extensions} - SUPPORTED_EXTENSIONS):
         omissions.add(f"the extension {name} is not supported and is ignored")
+    for name in findings.clamped:
+        omissions.repaired(1, "factors are just outside their range, and are clamped", name)
     return document
 
 
@@ -165,5 +218,7 @@ def _check_readable(header: schema.Header) -> None:
         raise InputError(f"asset.version: is glTF {header.asset.version}; only 2.0 is read")
     if header.asset.min_version != "2.0":
         raise InputError(f"asset.minVersion: needs glTF {header.asset.min_version}; only 2.0 is read")
+    if "KHR_texture_basisu" in header.extensions_required:
+        raise InputError(f"extensionsRequired: needs KHR_texture_basisu, but {KTX2}")
     if missing := sorted(set(header.extensions_required) - SUPPORTED_EXTENSIONS):
         raise InputError(f"extensionsRequired: needs {', '.join(missing)}, which is not supported")

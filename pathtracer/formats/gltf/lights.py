@@ -23,11 +23,15 @@ def read_light(container: Container, index: int, world: np.ndarray, node_name: s
             return DirectionalLight(direction, **fields)
         if light.type == "point":
             return PointLight(world[:3, 3], range=light.range, **fields)
+        inner, outer = light.spot.inner_cone_angle, light.spot.outer_cone_angle
+        container.omissions.repaired(
+            inner > outer, "spot lights have an inner cone wider than the outer, and get a hard edge"
+        )
         return SpotLight(
             world[:3, 3],
             range=light.range,
             direction=direction,
-            inner_angle=math.degrees(light.spot.inner_cone_angle),
-            outer_angle=math.degrees(light.spot.outer_cone_angle),
+            inner_angle=math.degrees(min(inner, outer)),
+            outer_angle=math.degrees(outer),
             **fields,
         )

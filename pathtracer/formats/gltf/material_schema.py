@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pathtracer.formats.gltf.records import Amount, Element, Extensions, Index, Record, Rgb, Unit
+from pathtracer.formats.gltf.records import Amount, Element, Extensions, Index, Record, Rgb, Unit, clamped
 
 
 class TextureTransform(Record):
@@ -92,7 +92,7 @@ class Anisotropy(Record):
 class Iridescence(Record):
     iridescence_factor: Unit = 0.0
     iridescence_texture: TextureUse | None = None
-    iridescence_ior: Annotated[float, Field(ge=1)] = 1.3
+    iridescence_ior: Annotated[float, Field(ge=1), clamped(1)] = 1.3
     iridescence_thickness_minimum: Amount = 100.0
     iridescence_thickness_maximum: Amount = 400.0
     iridescence_thickness_texture: TextureUse | None = None

@@ -8,6 +8,8 @@ from pathtracer.formats.gltf.container import Container, element
 from pathtracer.formats.gltf.materials import Surface, read_surface
 from pathtracer.formats.gltf.skins import skinned
 from pathtracer.formats.gltf.vertices import Vertices
+from pathtracer.formats.reading import Omissions
+from pathtracer.formats.repairs import repaired_mesh
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.texture import MAX_UV_SETS
@@ -88,7 +90,7 @@ class Meshes:
             surface.opaque or "colors" not in semantics,
         )
         if key not in self._meshes:
-            self._meshes[key] = _mesh(vertices, semantics, weights, surface.opaque)
+            self._meshes[key] = _mesh(vertices, semantics, weights, surface.opaque, self._container.omissions)
         return self._meshes[key], surface.material
 
 
@@ -100,7 +102,13 @@ def _semantics(primitive: schema.Primitive) -> dict[str, str]:
     return {field: name for field, name in names.items() if name in primitive.attributes}
 
 
-def _mesh(vertices: Vertices, semantics: dict[str, str], weights: tuple[float, ...], opaque: bool) -> Mesh:
+def _mesh(
+    vertices: Vertices,
+    semantics: dict[str, str],
+    weights: tuple[float, ...],
+    opaque: bool,
+    omissions: Omissions,
+) -> Mesh:
     fields = {
         field: vertices.attribute(name, *_TYPES[field], fractions=field != "positions", weights=weights)
         for field, name in semantics.items()
@@ -109,7 +117,9 @@ def _mesh(vertices: Vertices, semantics: dict[str, str], weights: tuple[float, .
         fields["colors"] = fields["colors"][:, : 3 if opaque else 4].clip(0, 1)
     uvs = _uv_sets(vertices, weights, len(fields["positions"]))
     mode = _TRIANGLES if vertices.primitive.extensions.draco else vertices.primitive.mode
-    return Mesh(triangles=_triangles(vertices.indices(len(fields["positions"])), mode), uvs=uvs, **fields)
+    return repaired_mesh(
+        omissions, triangles=_triangles(vertices.indices(len(fields["positions"])), mode), uvs=uvs, **fields
+    )
 
 
 def _uv_sets(vertices: Vertices, weights: tuple[float, ...], count: int) -> np.ndarray | None:

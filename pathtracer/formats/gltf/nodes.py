@@ -1,6 +1,6 @@
 """The node hierarchy: which nodes are shown, and where."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -30,6 +30,37 @@ def placed_nodes(
         seen.add(index)
         pending += [(child, world) for child in reversed(node.children)]
         yield index, world
+
+
+def hidden_nodes(nodes: Sequence[schema.Node], parents_first: Iterable[int]) -> set[int]:
+    """By KHR_node_visibility, which hides meshes and lights, but not cameras."""
+    hidden: set[int] = set()
+    for index in parents_first:
+        if index in hidden or not nodes[index].extensions.visibility.visible:
+            hidden.update((index, *nodes[index].children))
+    return hidden
+
+
+def with_direction(
+    container: Container, nodes: Sequence[schema.Node], index: int, world: np.ndarray
+) -> np.ndarray:
+    """A light or a camera ignores scale. Where one of zero has wiped out its axes, they come from the rotations."""
+    if np.cross(world[:3, 1], world[:3, 2]).any():
+        return world
+    container.omissions.repaired(
+        1, "lights or cameras have a scale of zero, which is ignored", f"nodes[{index}]"
+    )
+    parents = {child: parent for parent, node in enumerate(nodes) for child in node.children}
+    turned = np.eye(4)
+    for _ in nodes:
+        local = _local_matrix(
+            nodes[index].model_copy(update={"scale": tuple(s or 1 for s in nodes[index].scale)})
+        )
+        turned = local @ turned if np.linalg.det(local) else turned
+        if (index := parents.get(index, -1)) < 0:
+            break
+    turned[:, 3] = world[:, 3]
+    return turned
 
 
 def instance_matrices(container: Container, node: schema.Node, place: str) -> np.ndarray:

@@ -11,7 +11,7 @@ from pathtracer.formats.gltf.cameras import read_camera
 from pathtracer.formats.gltf.container import Container
 from pathtracer.formats.gltf.lights import read_light
 from pathtracer.formats.gltf.meshes import Meshes
-from pathtracer.formats.gltf.nodes import instance_matrices, placed_nodes
+from pathtracer.formats.gltf.nodes import hidden_nodes, instance_matrices, placed_nodes, with_direction
 from pathtracer.formats.gltf.skins import joint_matrices
 from pathtracer.formats.selection import Selection, chosen_index
 from pathtracer.scene.scene import Object, Scene
@@ -25,20 +25,24 @@ def read_gltf(path: Path, selection: Selection) -> Scene:
     variant = None if selection.variant is None else chosen_index(selection.variant, variants, "variant")
     meshes = Meshes(container, variant)
     worlds = dict(placed_nodes(container, nodes, selection.gltf_scene))
+    hidden = hidden_nodes(nodes, worlds)
     objects = []
     lights = []
     cameras = {}
     for index, world in worlds.items():
         node = nodes[index]
         with located(f"nodes[{index}]"):
-            objects += _objects(container, meshes, node, index, worlds)
-            if node.extensions.light:
+            if index not in hidden:
+                objects += _objects(container, meshes, node, index, worlds)
+            if node.extensions.light or node.camera is not None:
+                world = with_direction(container, nodes, index, world)
+            if node.extensions.light and index not in hidden:
                 lights.append(read_light(container, node.extensions.light.light, world, node.name))
             if node.camera is not None:
                 cameras[node.camera, index] = read_camera(container, node.camera, world, node.name)
     if not objects and meshes.has_points_or_lines:
         raise InputError("holds only points or lines, which have no surface to render")
-    if not (objects or lights or cameras):
+    if not (objects or lights or cameras or hidden):
         raise InputError("its scene holds no triangles, lights or cameras")
     in_file_order = [cameras[key] for key in sorted(cameras)]
     return Scene(objects, lights=lights, cameras=in_file_order, warnings=container.omissions.messages())

@@ -1,9 +1,32 @@
 """The field types and base records of glTF's JSON."""
 
+import math
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 from pydantic.alias_generators import to_camel
+
+_SLACK = 0.25  # a factor that is farther out of range than this may mean something else, such as a byte
+
+
+@dataclass
+class Findings:
+    """The context of a validation. `clamped` has a field's name for each value that was."""
+
+    unknown_extensions: set[str] = field(default_factory=set)
+    clamped: list[str] = field(default_factory=list)
+
+
+def clamped(low: float, high: float = math.inf) -> BeforeValidator:
+    def clamp(value: Any, info: ValidationInfo) -> Any:
+        if not isinstance(value, float) or not 0 < max(low - value, value - high) <= _SLACK:
+            return value
+        if info.context is not None:
+            info.context.clamped.append(to_camel(info.field_name or ""))
+        return float(min(max(value, low), high))
+
+    return BeforeValidator(clamp)
 
 
 def whole(value: Any) -> Any:
@@ -13,8 +36,8 @@ def whole(value: Any) -> Any:
 
 Index = Annotated[int, Field(ge=0), BeforeValidator(whole)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(whole)]
-Unit = Annotated[float, Field(ge=0, le=1)]
-Amount = Annotated[float, Field(ge=0)]
+Unit = Annotated[float, Field(ge=0, le=1), clamped(0, 1)]
+Amount = Annotated[float, Field(ge=0), clamped(0)]
 Rgb = tuple[Amount, Amount, Amount]
 
 
@@ -25,14 +48,14 @@ class Record(BaseModel):
 
 
 class Extensions(Record):
-    """Adds the names of the extensions it has no field for to the validation's context, a set."""
+    """Adds the names of the extensions it has no field for to the validation's context."""
 
     model_config = ConfigDict(extra="allow")
 
     @model_validator(mode="after")
     def _note_unknown(self, info: ValidationInfo) -> Self:
         if info.context is not None:
-            info.context.update(self.model_extra)
+            info.context.unknown_extensions.update(self.model_extra)
         return self
 
 

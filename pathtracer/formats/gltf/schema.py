@@ -26,11 +26,27 @@ class Buffer(Element):
     byte_length: Index
 
 
+class Meshopt(Record):
+    buffer: Index
+    byte_offset: Index = 0
+    byte_length: Index
+    byte_stride: Annotated[Count, Field(le=256)]
+    count: Count
+    mode: Literal["ATTRIBUTES", "TRIANGLES", "INDICES"]
+    filter: Literal["NONE", "OCTAHEDRAL", "QUATERNION", "EXPONENTIAL", "COLOR"] = "NONE"
+
+
+class BufferViewExtensions(Extensions):
+    meshopt: Meshopt | None = Field(None, alias="EXT_meshopt_compression")
+    khronos_meshopt: Meshopt | None = Field(None, alias="KHR_meshopt_compression")
+
+
 class BufferView(Element):
     buffer: Index
     byte_offset: Index = 0
     byte_length: Index
     byte_stride: Annotated[Index, Field(le=252)] = 0
+    extensions: BufferViewExtensions = Field(default_factory=BufferViewExtensions.model_construct)
 
 
 class SparseValues(Record):
@@ -75,6 +91,7 @@ class Source(Record):
 
 class TextureExtensions(Extensions):
     webp: Source | None = Field(None, alias="EXT_texture_webp")
+    basis: Source | None = Field(None, alias="KHR_texture_basisu")
 
 
 class Texture(Source):
@@ -120,9 +137,18 @@ class Skin(Element):
     inverse_bind_matrices: Index | None = None
 
 
+class Pointer(Record):
+    pointer: str
+
+
+class TargetExtensions(Extensions):
+    pointer: Pointer | None = Field(None, alias="KHR_animation_pointer")
+
+
 class ChannelTarget(Element):
     node: Index | None = None
     path: str
+    extensions: TargetExtensions = Field(default_factory=TargetExtensions.model_construct)
 
 
 class Channel(Element):
@@ -182,7 +208,12 @@ class Instancing(Record):
     attributes: dict[str, Index]
 
 
+class Visibility(Record):
+    visible: bool = True
+
+
 class NodeExtensions(Extensions):
+    visibility: Visibility = Field(Visibility.model_construct(), alias="KHR_node_visibility")
     light: LightUse | None = Field(None, alias="KHR_lights_punctual")
     instancing: Instancing | None = Field(None, alias="EXT_mesh_gpu_instancing")
 

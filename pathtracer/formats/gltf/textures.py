@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.errors import InputError
 from pathtracer.formats.gltf.container import Container, element
 from pathtracer.formats.gltf.material_schema import TextureTransform, TextureUse
+from pathtracer.scene.pixels import KTX2
 from pathtracer.scene.texture import Texture
 
 WRAPS = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
@@ -18,6 +20,8 @@ def read_texture(container: Container, use: TextureUse) -> Texture | None:
     with element(container.document.textures, "textures", use.index) as texture:
         webp = texture.extensions.webp if texture.extensions else None
         source = webp.source if webp and webp.source is not None else texture.source
+        if source is None and texture.extensions and texture.extensions.basis:
+            raise InputError(KTX2)
         if source is None:
             container.omissions.add("a texture with no image is left out", f"textures[{use.index}]")
             return None

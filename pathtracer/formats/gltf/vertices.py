@@ -27,13 +27,21 @@ class Vertices:
                 raise InputError("is missing")
             index = self.primitive.attributes[name]
             rows = read_floats(
-                self._container, index, *types, fractions=fractions, stored=self._unpacked(name)
+                self._container,
+                index,
+                *types,
+                fractions=fractions,
+                stored=self._unpacked(name),
+                finite=name.startswith(("JOINTS", "WEIGHTS")),
             )
         for number, (target, weight) in enumerate(zip(self.primitive.targets, weights, strict=False)):
             if weight and name in target:
                 with located(f"targets[{number}].{name}"):
                     offsets = read_floats(
-                        self._container, target[name], *(["VEC3"] if name == "TANGENT" else types)
+                        self._container,
+                        target[name],
+                        *(["VEC3"] if name == "TANGENT" else types),
+                        finite=name == "POSITION",
                     )
                     if len(offsets) != len(rows):
                         raise InputError(f"has {len(offsets)} elements for {len(rows)} vertices")

@@ -13,7 +13,8 @@ from pathtracer.formats.foreign.includes import Includes
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.mitsuba import values
 from pathtracer.formats.mitsuba.elements import MAX_DEPTH, Element, parse
-from pathtracer.formats.reading import find_file, read_bytes
+from pathtracer.formats.paths import find_file
+from pathtracer.formats.reading import read_bytes
 from pathtracer.scene.base import suggestion
 
 _PLUGINS = (
@@ -42,7 +43,7 @@ class Document:
     def __init__(self, path: Path, defines: Mapping[str, str]) -> None:
         self.root = Properties("scene", "", "")
         self._folders = [path.parent]
-        self._includes = Includes()
+        self._includes = Includes(self._included_by)
         self._parameters = dict(defines)
         self._used = set[str]()
         self._named: dict[str, Properties | _Reference] = {}
@@ -56,6 +57,12 @@ class Document:
     def find(self, name: str) -> Path:
         paths = [find_file(folder, name) for folder in self._folders]
         return next((path for path in paths if path.exists()), paths[0])
+
+    def _included_by(self, path: Path) -> list[Path]:
+        elements = [parse(read_bytes(path), "")]
+        for element in elements:
+            elements += element.children
+        return [self.find(element["filename"]) for element in elements if element.tag == "include"]
 
     def _include(self, path: Path, prefix: str, parent: Properties) -> None:
         with self._includes.entering(path):
@@ -180,6 +187,8 @@ class Document:
 
 def _upgrade(plugin: Properties) -> None:
     """What else Mitsuba 3 changes in a file of a version below 2."""
+    if plugin.type == "sunsky":  # that of 0.6 has other axes and units
+        plugin.type = "sunsky of Mitsuba 0.6"
     if plugin.type == "diffuse" and "diffuse_reflectance" in plugin:
         plugin.values["reflectance"] = plugin.values.pop("diffuse_reflectance")
     if plugin.values.keys() & {"uscale", "vscale", "uoffset", "voffset"}:

@@ -1,21 +1,30 @@
 """Mitsuba's emitters that are not on a shape."""
 
+from datetime import datetime, timedelta, timezone
+
 import numpy as np
 
 from pathtracer.errors import InputError
 from pathtracer.formats.foreign import environments, inputs, matrices
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.foreign.world import MEDIA, World
-from pathtracer.formats.mitsuba.document import Document
+from pathtracer.formats.mitsuba.sensors import half_height
 from pathtracer.formats.mitsuba.textures import Textures, matrix_of
+from pathtracer.formats.reading import Omissions
 from pathtracer.scene.lights import DirectionalLight, PointLight, SpotLight
 from pathtracer.scene.lights.environment import Environment
+from pathtracer.scene.lights.projector import ProjectorLight
+from pathtracer.scene.lights.sky import Sky
+from pathtracer.scene.texture import Texture
 
 # Columns: where our environment's axes lie among an envmap's.
 _ENVMAP_AXES = np.array([[0, 0, -1], [0, 1, 0], [1, 0, 0]])
+# And among a sunsky's, whose Z is up and whose -X is north.
+_SKY_AXES = np.array([[0, 0, 1], [-1, 0, 0], [0, 1, 0]])
+_LEAST_PROJECTED = 256  # texels across, for a texture that is resampled
 
 
-def add_emitter(emitter: Properties, world: World, textures: Textures, document: Document) -> None:
+def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
     def color(name: str) -> np.ndarray:
         return inputs.uniform(textures.color(emitter, name, 1), str(emitter), world.omissions)
 
@@ -49,7 +58,7 @@ def add_emitter(emitter: Properties, world: World, textures: Textures, document:
         case "constant":
             world.add_environment(Environment(color("radiance")))
         case "envmap":
-            image = Environment(document.find(emitter.text("filename"))).radiance
+            image = Environment(textures.image(emitter)).radiance
             world.add_environment(
                 Environment(
                     environments.from_rows_on_poles(image),
@@ -57,8 +66,83 @@ def add_emitter(emitter: Properties, world: World, textures: Textures, document:
                     orientation=matrices.turn_of(matrix) @ _ENVMAP_AXES,
                 )
             )
+        case "projector":
+            world.lights.append(_projector(emitter, textures, world.omissions).placed(matrix))
+        case "sunsky":
+            sky = _sky(
+                emitter,
+                matrices.turn_of(matrix),
+                inputs.uniform(textures.color(emitter, "albedo", 0.3), "albedo", world.omissions),
+            )
+            world.add_environment(sky.environment().replace(orientation=matrices.turn_of(matrix) @ _SKY_AXES))
+            turned = np.eye(4)
+            turned[:3, :3] = matrices.turn_of(matrix) @ _SKY_AXES
+            world.lights += [sun.placed(turned) for sun in sky.lights()]
         case "area":
             raise InputError("should be inside a shape")
         case _:
             emitter.skip()
             world.omissions.add("emitters that are unknown or not supported are left out", emitter.type)
+
+
+def _projector(emitter: Properties, textures: Textures, omissions: Omissions) -> ProjectorLight:
+    """In its own space. Mitsuba's `irradiance` is pi times too small to be one."""
+    given = textures.color(emitter, "irradiance", 1)
+    if not isinstance(given, Texture):
+        given = Texture(np.full((1, 1, 3), given, float))
+    height, width = given.image.shape[:2]
+    image = given.values().reshape(height, width, 3)
+    if given.uv_transform != ((1, 0, 0), (0, 1, 0)) or given.filter == "nearest":
+        repeats = (
+            max(1, _LEAST_PROJECTED // max(height, width)) * 4
+            if max(height, width) < 4 * _LEAST_PROJECTED
+            else 1
+        )
+        v, u = (
+            (np.mgrid[: repeats * height, : repeats * width] + 0.5)
+            / np.array([height, width])[:, None, None]
+            / repeats
+        )
+        u, v = np.tensordot(given.uv_transform, [u, v, np.ones_like(u)], 1) % 1
+        image = image[(v * height).astype(int) % height, (u * width).astype(int) % width]
+        if given.uv_transform != ((1, 0, 0), (0, 1, 0)):
+            omissions.add("a projector's texture with a to_uv is resampled at its nearest texels")
+    return ProjectorLight(
+        (0, 0, 0),
+        direction=(0, 0, 1),
+        image=image.clip(0),
+        fov=np.degrees(2 * np.arctan(half_height(emitter, width / height))),
+        intensity=np.pi * emitter.number("scale", 1),
+        wrap="repeat" if given.wrap[0] == "repeat" and image.shape[:2] == (height, width) else "clamp",
+        name=emitter.name,
+    )
+
+
+def _sky(emitter: Properties, turn: np.ndarray, albedo: np.ndarray) -> Sky:
+    emitter.skip("complex_sun")
+    fields = {
+        "turbidity": emitter.number("turbidity", 3),
+        "albedo": albedo,
+        "sun_intensity": emitter.number("sun_scale", 1),
+        "sky_intensity": emitter.number("sky_scale", 1),
+        "sun_angle": emitter.number("sun_aperture", 0.5358),
+    }
+    if "sun_direction" in emitter:
+        return Sky(emitter.vector("sun_direction") @ turn @ _SKY_AXES, **fields)
+    clock = {
+        "hours": emitter.number("hour", 15),
+        "minutes": emitter.number("minute", 0),
+        "seconds": emitter.number("second", 0),
+    }
+    date = emitter.integer("year", 2010), emitter.integer("month", 7), emitter.integer("day", 10)
+    hours_ahead = emitter.number("timezone", 9)
+    try:
+        time = datetime(*date, tzinfo=timezone(timedelta(hours=hours_ahead))) + timedelta(**clock)
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"the date and time are not valid ({error})") from None
+    return Sky(
+        time=time,
+        latitude=emitter.number("latitude", 35.6894),
+        longitude=emitter.number("longitude", 139.6917),
+        **fields,
+    )

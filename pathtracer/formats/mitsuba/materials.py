@@ -6,6 +6,7 @@ import numpy as np
 
 from pathtracer.errors import InputError
 from pathtracer.formats.foreign import inputs, spectra
+from pathtracer.formats.foreign.blends import blended
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.mitsuba.textures import Textures
@@ -13,6 +14,7 @@ from pathtracer.formats.reading import Omissions
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Conductor, Disney, Glass, Lambert, Plastic
+from pathtracer.scene.materials.mix import in_every_part
 from pathtracer.scene.texture import Texture
 
 _INDICES = {
@@ -34,12 +36,19 @@ _PRINCIPLED = (
 class Materials:
     def __init__(self, textures: Textures, omissions: Omissions) -> None:
         self._textures, self._omissions = textures, omissions
+        self.tinted: set[Properties] = set()  # the BSDFs whose colour is the mesh's
         self._made: dict[Properties, Material | None] = {}
 
     def of(self, bsdf: Properties) -> Material | None:
         if bsdf not in self._made:
             with bsdf.reading(self._omissions):
                 material = self._wrapper(bsdf) if bsdf.nested("bsdf") else self._plain(bsdf)
+            if self.tinted.intersection(parts := bsdf.nested("bsdf")):
+                self.tinted.add(bsdf)
+                if not self.tinted.issuperset(parts):
+                    self._omissions.add(
+                        "the mesh_attribute of one BSDF in a blend tints the other too", bsdf.name
+                    )
             self._made[bsdf] = material and material.replace(name=bsdf.name or material.name)
         return self._made[bsdf]
 
@@ -49,7 +58,7 @@ class Materials:
             case "null":
                 return None
             case "diffuse":
-                material = Lambert(self._color(bsdf, "reflectance", 0.5))
+                material = Lambert(self._base_color(bsdf, "reflectance"))
             case "conductor" | "roughconductor":
                 material = self._conductor(bsdf)
             case "dielectric" | "roughdielectric" | "thindielectric":
@@ -69,20 +78,20 @@ class Materials:
     def _wrapper(self, bsdf: Properties) -> Material | None:
         nested = bsdf.nested("bsdf")
         if bsdf.type == "blendbsdf" and len(nested) == 2:
-            self._omissions.add("a blend of two BSDFs is replaced by the one with the greater mean weight")
-            return self.of(nested[inputs.mean(self._textures.scalar(bsdf, "weight")) > 0.5])
+            weight = inputs.fraction(self._textures.scalar(bsdf, "weight"), "weight", self._omissions)
+            return blended(self.of(nested[0]), self.of(nested[1]), weight, self._omissions)
         if len(set(nested)) > 1:
             self._omissions.add("of several nested BSDFs, the first is used for both sides", bsdf.type)
         if (material := self.of(nested[0])) is None:
             return None
         match bsdf.type:
             case "twosided":
-                return material.replace(black_back=False)
+                return in_every_part(material, black_back=False)
             case "mask":
                 opacity = self._fraction(bsdf, "opacity", 0.5)
                 return material.replace(opacity=inputs.multiplied(material.opacity, opacity, self._omissions))
             case "bumpmap" | "normalmap":
-                return material.replace(**self._relief(bsdf, material))
+                return in_every_part(material, **self._relief(bsdf, material))
         bsdf.skip()
         self._omissions.add("BSDFs that are unknown or not supported become the one they hold", bsdf.type)
         return material
@@ -94,15 +103,14 @@ class Materials:
             self._omissions.add(
                 "bump and normal maps lack Mitsuba's shadowing term, so grazing light is brighter"
             )
-        texture = self._textures.input(maps[0])
+        texture = (self._textures.scalar_of if bsdf.type == "bumpmap" else self._textures.input)(maps[0])
         fields = {}
         if bsdf.type == "bumpmap":
-            texture = self._textures.as_scalar(texture)
             fields = {"bump_scale": bsdf.number("scale", 1)}
         elif not isinstance(texture, Texture):
             texture = Texture(np.full((1, 1, 3), texture, float))
         name = "bump_map" if bsdf.type == "bumpmap" else "normal_map"
-        if getattr(material, name):
+        if any(getattr(part, name) for part in material.parts):
             self._omissions.add("of two maps of one kind on a material, the outer is used", bsdf.type)
         return fields | {name: texture} if isinstance(texture, Texture) else {}
 
@@ -133,7 +141,7 @@ class Materials:
         if "alpha_u" in bsdf:
             raise InputError("cannot be anisotropic")
         return Plastic(
-            self._color(bsdf, "diffuse_reflectance", 0.5),
+            self._base_color(bsdf, "diffuse_reflectance"),
             ior=_relative_index(bsdf, "polypropylene"),
             specular_color=self._color(bsdf, "specular_reflectance", 1),
             nonlinear=bsdf.flag("nonlinear", False),
@@ -149,7 +157,7 @@ class Materials:
             raise InputError("give eta or specular, not both")
         specular = inputs.fraction(bsdf.number("specular", 0.5), "specular", self._omissions)
         return Disney(
-            self._color(bsdf, "base_color", 0.5),
+            self._base_color(bsdf, "base_color"),
             ior=bsdf.number("eta", float(2 / (1 - np.sqrt(0.08 * specular)) - 1)),
             relative_ior=True,
             variant="mitsuba",
@@ -166,6 +174,18 @@ class Materials:
             along = across = self._textures.scalar(bsdf, "alpha", 0.1)
         shape = inputs.microfacet_shape(along, across, self._omissions)
         return shape | {"distribution": bsdf.choice("distribution", _DISTRIBUTIONS, "beckmann")}
+
+    def _base_color(self, bsdf: Properties, name: str) -> Input:
+        """A mesh's colours multiply this one alone."""
+        given = bsdf.get(name, 0.5)
+        if not (isinstance(given, Properties) and given.type == "mesh_attribute"):
+            return self._color(bsdf, name, 0.5)
+        if given.values.get("name") not in ("vertex_color", "face_color"):
+            return self._color(bsdf, name, 0.5)
+        self.tinted.add(bsdf)
+        with given.reading(self._omissions):
+            given.skip("name")
+            return inputs.fraction(given.number("scale", 1), name, self._omissions)
 
     def _color(self, bsdf: Properties, name: str, default: float) -> Input:
         return inputs.fraction(self._textures.color(bsdf, name, default), name, self._omissions)

@@ -26,7 +26,7 @@ class Meshes:
         self._document, self._omissions = document, omissions
         self._last_file: tuple[Path, bytes] | None = None
 
-    def of(self, shape: Properties) -> tuple[Mesh, np.ndarray]:
+    def of(self, shape: Properties, with_colors: bool) -> tuple[Mesh, np.ndarray]:
         """The mesh and its transform. A mirroring one turns a sphere, or a mesh without normals, inside out."""
         matrix = matrix_of(shape)
         flipped = shape.flag("flip_normals", False)
@@ -47,6 +47,8 @@ class Meshes:
             mesh = _rectangle() if shape.type == "rectangle" else _cube()
         else:
             mesh = self._read(shape)
+            if mesh.colors is not None:
+                mesh = mesh.replace(colors=mesh.colors[:, :3] if with_colors else None)
             is_flat = shape.flag("face_normals", False)
             if mesh.normals is None or is_flat:
                 flipped ^= matrices.mirrors(matrix)
@@ -63,8 +65,8 @@ class Meshes:
                 self._last_file = path, read_bytes(path)
             data = self._last_file[1]
             if shape.type == "serialized":
-                return serialized_mesh(data, shape.integer("shape_index", 0))
-            mesh = (obj_mesh if shape.type == "obj" else ply_mesh)(data, self._omissions).replace(colors=None)
+                return serialized_mesh(data, shape.integer("shape_index", 0), self._omissions)
+            mesh = (obj_mesh if shape.type == "obj" else ply_mesh)(data, self._omissions)
         return mesh if shape.flag("flip_tex_coords", shape.type == "obj") else meshes.upside_down(mesh)
 
 

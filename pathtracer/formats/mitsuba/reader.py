@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pathtracer.formats.foreign.world import World
+from pathtracer.formats.foreign.world import World, check_object_count
 from pathtracer.formats.mitsuba.document import Document
 from pathtracer.formats.mitsuba.emitters import add_emitter
 from pathtracer.formats.mitsuba.sensors import read_bounces, read_sensor
@@ -31,11 +31,16 @@ def read_mitsuba(path: Path, selection: Selection) -> Scene:
     integrator = root.only("integrator")
     bounces = read_bounces(integrator, omissions) if integrator else None
     shapes = Shapes(document, textures, omissions)
+    check_object_count(
+        sum(shapes.count(shape) for shape in root.nested("shape") if shape.type != "shapegroup")
+    )
     for shape in root.nested("shape"):
         world.add_parts(shapes.parts(shape))
     for emitter in root.nested("emitter"):
+        if emitter.type == "area" and emitter.name:  # it is there for shapes to refer to
+            continue
         with emitter.reading(omissions):
-            add_emitter(emitter, world, textures, document)
+            add_emitter(emitter, world, textures)
     with root.reading(omissions):
         for kind in ("bsdf", "texture", "medium", "phase", "volume", "subsurface"):  # count only where used
             root.nested(kind)

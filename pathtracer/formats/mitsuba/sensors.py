@@ -15,6 +15,10 @@ from pathtracer.scene.settings import Settings
 _TURNED_ROUND = np.diag([-1, 1, -1, 1])  # Mitsuba's cameras look along +Z
 _FILM_DIAGONAL = np.hypot(36, 24)  # millimetres
 _ONLY_OUTPUT = ("banner", "file_format", "component_format", "attach_log", "compensate")
+_LIGHT_TRANSPORT = (
+    "path", "direct", "volpath", "volpathmis", "ptracer", "prb", "prb_basic", "prbvolpath", "prb_projective",
+    "volpath_simple", "bdpt", "pssmlt", "mlt", "erpt", "photonmapper", "ppm", "sppm", "vpl",
+)  # fmt: skip
 _ONLY_NOISE = ("rr_depth", "block_size", "samples_per_pass", "timeout", "aovs")
 
 
@@ -43,7 +47,7 @@ def read_sensor(sensor: Properties, omissions: Omissions) -> tuple[View | None, 
 
 
 def read_bounces(integrator: Properties, omissions: Omissions) -> int | None:
-    """The type does not matter, but for `direct`, which is a depth."""
+    """Of those that solve for the light, the type does not matter, but for `direct`, which is a depth."""
     with integrator.reading(omissions):
         integrator.skip(*_ONLY_NOISE, "shading_samples", "emitter_samples", "bsdf_samples")
         if integrator.flag("hide_emitters", False):
@@ -51,7 +55,15 @@ def read_bounces(integrator: Properties, omissions: Omissions) -> int | None:
                 "hide_emitters is ignored, so the camera sees the lights; --transparent hides the sky"
             )
         if nested := integrator.nested("integrator"):
+            if integrator.type not in ("adaptive", "irrcache"):
+                omissions.add(
+                    f"what the integrator '{integrator.type}' adds to the image is left out; see --aov"
+                )
             return read_bounces(nested[0], omissions)
+        if integrator.type not in _LIGHT_TRANSPORT:
+            omissions.add(
+                f"the integrator '{integrator.type}' is not supported, and the scene is path-traced"
+            )
         depth = integrator.integer("max_depth", 2 if integrator.type == "direct" else -1)
         if depth == 0 or depth < -1:
             raise InputError(f"max_depth: should be at least 1, or -1 for no limit; got {depth}")
@@ -89,10 +101,10 @@ def _view(sensor: Properties, aspect: float, omissions: Omissions) -> View:
             "lens_radius": sensor.number("aperture_radius"),
             "focus_distance": sensor.number("focus_distance", far),
         }
-    return view(matrix, _half_height(sensor, aspect), omissions, **fields)
+    return view(matrix, half_height(sensor, aspect), omissions, **fields)
 
 
-def _half_height(sensor: Properties, aspect: float) -> float:
+def half_height(sensor: Properties, aspect: float) -> float:
     diagonal = np.hypot(aspect, 1)
     if "fov" not in sensor:
         sensor.skip("fov_axis")

@@ -6,6 +6,8 @@ import zlib
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats.reading import Omissions
+from pathtracer.formats.repairs import repaired_mesh
 from pathtracer.scene.mesh import Mesh
 
 _MAGIC = b"\x1c\x04"
@@ -13,14 +15,14 @@ _NORMALS, _UVS, _COLORS, _DOUBLE = 0x1, 0x2, 0x8, 0x2000
 _CHUNK = 2**20
 
 
-def serialized_mesh(data: bytes, index: int) -> Mesh:
+def serialized_mesh(data: bytes, index: int, omissions: Omissions) -> Mesh:
     if not data.startswith(_MAGIC):
         raise InputError("is not a serialized mesh")
     try:
         (version,) = struct.unpack_from("<H", data, 2)
         if version not in (3, 4):
             raise InputError(f"has version {version}; only 3 and 4 are supported")
-        return _mesh(_inflated(memoryview(data)[_start(data, version, index) + 4 :]), version)
+        return _mesh(_inflated(memoryview(data)[_start(data, version, index) + 4 :]), version, omissions)
     except InputError:
         raise
     except (struct.error, zlib.error, ValueError, OverflowError):
@@ -48,7 +50,7 @@ def _inflated(data: memoryview) -> bytes:
     return b"".join(pieces)
 
 
-def _mesh(content: bytes, version: int) -> Mesh:
+def _mesh(content: bytes, version: int, omissions: Omissions) -> Mesh:
     (flags,) = struct.unpack_from("<I", content)
     offset = 4 if version == 3 else content.index(0, 4) + 1  # past the name
     vertices, triangles = struct.unpack_from("<QQ", content, offset)
@@ -65,4 +67,4 @@ def _mesh(content: bytes, version: int) -> Mesh:
         if is_present:
             arrays[name] = np.frombuffer(content, kind, shape[0] * shape[1], offset).reshape(shape)
             offset += arrays[name].nbytes
-    return Mesh(**arrays | {"colors": None})
+    return repaired_mesh(omissions, **arrays | {"colors": None})

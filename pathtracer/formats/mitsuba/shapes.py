@@ -21,7 +21,15 @@ class Shapes:
         self._meshes = meshes.Meshes(document, omissions)
         self._materials = Materials(textures, omissions)
         self._groups: dict[Properties, list[Part]] = {}
+        self._counts: dict[Properties, int] = {}
         self._grey = Lambert(0.5, black_back=True)
+
+    def count(self, shape: Properties) -> int:
+        """Of its surfaces, without making them."""
+        if shape not in self._counts:
+            members = [value for value in shape.values.values() if getattr(value, "kind", "") == "shape"]
+            self._counts[shape] = sum(map(self.count, members)) or 1
+        return self._counts[shape]
 
     def parts(self, shape: Properties, in_group: bool = False) -> list[Part]:
         if shape.type == "shapegroup" and not in_group:
@@ -33,7 +41,8 @@ class Shapes:
                 group = shape.only("shape")
                 if not group or group.type != "shapegroup":
                     raise InputError("needs a reference to a shapegroup")
-                return [part.moved(matrix_of(shape)) for part in self._group(group)]
+                matrix = matrix_of(shape)
+                return [part.moved(matrix) for part in self._group(group)]
             if shape.type == "merge":
                 return [part for member in shape.nested("shape") for part in self.parts(member, True)]
             if shape.type in meshes.TYPES:
@@ -57,7 +66,12 @@ class Shapes:
         if (material := self._material(shape)) is None:
             shape.skip()
             return []
-        mesh, matrix = self._meshes.of(shape)
+        is_tinted = shape.only("bsdf") in self._materials.tinted
+        mesh, matrix = self._meshes.of(shape, is_tinted)
+        if is_tinted and mesh.colors is None:
+            self._omissions.add(
+                "a mesh lacks the colours that its mesh_attribute names, and they are white", shape.name
+            )
         if material.textures or material.tangent_uv_set is not None:
             mesh = with_triangle_uvs(mesh, [(0, 0), (1, 0), (0, 1)])
         name = shape.name or PureWindowsPath(shape.text("filename", shape.type)).stem
@@ -68,9 +82,8 @@ class Shapes:
         if emitter is None:
             return self._materials.of(bsdf) if bsdf else self._grey
         material = self._materials.of(bsdf) if bsdf else Lambert(0)
-        if material is None or material.opacity != 1:
-            self._omissions.add("an emitter with a mask or a null BSDF is made opaque", shape.name)
-        material = (material or Lambert(0)).replace(opacity=1)
+        material = material or Lambert(0, opacity=0)
+        material = material.replace(additive_emission=material.opacity != 1)
         with emitter.reading(self._omissions):
             emitter.skip("sampling_weight")
             if emitter.type != "area":

@@ -27,11 +27,17 @@ def matrix_of(plugin: Properties, name: str = "to_world") -> np.ndarray:
 class Textures:
     def __init__(self, document: Document, omissions: Omissions) -> None:
         self._document, self._omissions = document, omissions
-        self._images = Images()
+        self._images = Images(omissions)
         self._made: dict[tuple[Properties, bool], Input] = {}
-        self._scalars: dict[int, Input] = {}
+        self._scalars: dict[int, tuple[Texture, Input]] = {}
+        self._checkers: dict[Properties, Input] = {}
 
     def color(self, plugin: Properties, name: str, default: float | None = None) -> Input:
+        return inputs.not_negative(
+            self.input(self._given(plugin, name, default), plugin.kind == "emitter"), name, self._omissions
+        )
+
+    def _given(self, plugin: Properties, name: str, default: float | None) -> Any:
         value = plugin.get(name, default)
         if not (
             type(value) in (int, float, spectra.Spectrum)
@@ -39,17 +45,31 @@ class Textures:
             or getattr(value, "kind", "") == "texture"
         ):
             raise InputError(f"{name}: should be a number, a colour, a spectrum or a texture")
-        return self.input(value, plugin.kind == "emitter")
+        return value
 
     def scalar(self, plugin: Properties, name: str, default: float | None = None) -> Input:
-        return self.as_scalar(self.color(plugin, name, default))
+        return self.scalar_of(self._given(plugin, name, default))
 
-    def as_scalar(self, value: Input) -> Input:
+    def scalar_of(self, given: Any) -> Input:
+        """Asked for one number, Mitsuba's checkerboard gives `color0` where it otherwise gives `color1`."""
+        if not (isinstance(given, Properties) and given.type == "checkerboard"):
+            return self._as_scalar(self.input(given))
+        if given not in self._checkers:
+            with given.reading(self._omissions):
+                even, odd = self.scalar(given, "color1", 0.2), self.scalar(given, "color0", 0.4)
+                board = inputs.checkerboard(even, odd, _uv_transform(given), self._omissions)
+                self._checkers[given] = self._as_scalar(board)
+        return self._checkers[given]
+
+    def image(self, plugin: Properties) -> np.ndarray:
+        return self._images.read(self._document.find(plugin.text("filename")))
+
+    def _as_scalar(self, value: Input) -> Input:
         if not isinstance(value, Texture):
             return inputs.mean(value)
         if id(value) not in self._scalars:
-            self._scalars[id(value)] = inputs.as_scalar(value, LUMINANCE)
-        return self._scalars[id(value)]
+            self._scalars[id(value)] = value, inputs.as_scalar(value, LUMINANCE)
+        return self._scalars[id(value)][1]
 
     def input(self, value: Any, is_light: bool = False) -> Input:
         if isinstance(value, Properties):
@@ -87,7 +107,7 @@ class Textures:
 
     def _bitmap(self, plugin: Properties) -> Texture:
         plugin.skip("accel", "format", "max_anisotropy", "cache")
-        image = self._images.read(self._document.find(plugin.text("filename")))
+        image = self.image(plugin)
         is_linear = plugin.flag("raw", False) or image.dtype.kind == "f"
         return Texture(
             image,

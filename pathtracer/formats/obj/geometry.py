@@ -8,6 +8,7 @@ from pathtracer.errors import InputError
 from pathtracer.formats import scanner
 from pathtracer.formats.polygons import triangulate
 from pathtracer.formats.reading import Omissions, display_colors
+from pathtracer.formats.repairs import UNUSED_VERTICES, repaired_mesh
 from pathtracer.scene.base import MAX_COORDINATE
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.vertices import distinct_rows, face_normals, smooth_normals
@@ -34,8 +35,8 @@ class _Lines:
         rows = np.where(
             places < self.counts[:, None], numbers.take(self.firsts[:, None] + places, mode="clip"), 0
         )
-        if np.abs(rows).max(initial=0) > MAX_COORDINATE:
-            self.refuse(np.abs(rows).max(axis=1) > MAX_COORDINATE, f"a number is beyond {MAX_COORDINATE:g}")
+        if (is_huge := np.abs(rows) > MAX_COORDINATE).any():
+            self.refuse(is_huge.sum(axis=1) > 0, f"a number is beyond {MAX_COORDINATE:g}")
         return rows
 
 
@@ -54,6 +55,7 @@ class Geometry:
         faces.refuse(faces.counts < 3, "a face needs at least 3 corners")
         if not len(faces.counts):
             raise InputError(f"has {len(points.counts)} vertices and no faces, so no surface to render")
+        self._omissions = omissions
         self.positions = points.columns(statements.numbers, 0, 3)
         self.colors, self.colored = _colors(points, statements.numbers, omissions)
         self.uvs = np.vstack([uvs.columns(statements.numbers, 0, 2), [0, 0]]) * (1, -1) + (0, 1)
@@ -61,7 +63,13 @@ class Geometry:
         written = statements.corners[: faces.counts.sum()]
         corners = np.empty_like(written)
         for column, (kind, name) in enumerate(_ATTRIBUTES):
-            corners[:, column] = _resolved(written[:, column], faces, lines[kind], name)
+            corners[:, column] = _resolved(written[:, column], faces, lines[kind], name, omissions)
+        if not np.isfinite(self.positions).all():
+            is_broken = ~np.isfinite(self.positions).all(axis=1)
+            points.refuse(
+                is_broken & np.isin(np.arange(len(is_broken)), corners[:, 0]), "a vertex is not finite"
+            )
+            omissions.repaired(is_broken.sum(), UNUSED_VERTICES)
         self.corners = corners.take(
             triangulate(self.positions, corners[:, 0], faces.counts, omissions), axis=0
         )
@@ -88,7 +96,8 @@ class Geometry:
         if not flat.all():
             normals = self.normals.take(normal, axis=0, mode="clip").astype(np.float32)
             normals[normal < 0] = face_normals(self.positions[corners[-1 - normal[normal < 0], :, 0]])
-        return Mesh(
+        return repaired_mesh(
+            self._omissions,
             self.positions[position],
             indices.reshape(-1, 3),
             normals=normals,
@@ -115,13 +124,22 @@ def _colors(points: _Lines, numbers: np.ndarray, omissions: Omissions) -> tuple[
     return colors, colored
 
 
-def _resolved(written: np.ndarray, faces: _Lines, targets: _Lines, name: str) -> np.ndarray:
+def _resolved(
+    written: np.ndarray, faces: _Lines, targets: _Lines, name: str, omissions: Omissions
+) -> np.ndarray:
     """Indices from 0, or -1 where absent. A negative index counts back from the face's own line."""
     given = written != 0
-    indices = written - 1
+    if name != "vertex" and not len(targets.counts):
+        omissions.repaired(
+            given.sum(), f"corners have a {name}, but the file holds none; they are left without"
+        )
+        return np.full_like(written, -1)
     if given.any() and not given.all():
         partial = np.add.reduceat(given, faces.firsts, dtype=np.int64) % faces.counts != 0
-        faces.refuse(partial, f"only some corners of the face have a {name}")
+        omissions.repaired(partial.sum(), f"faces have a {name} at only some corners, and are left with none")
+        written = np.where(partial.repeat(faces.counts), 0, written)
+        given = written != 0
+    indices = written - 1
     if written.min() < 0:
         earlier = np.searchsorted(targets.offsets, faces.offsets).repeat(faces.counts)
         indices = np.where(written < 0, written + earlier, indices)

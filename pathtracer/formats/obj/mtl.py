@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pathtracer.errors import InputError, located
+from pathtracer.errors import InputError, as_name, located
 from pathtracer.formats.obj.mtl_materials import convert
 from pathtracer.formats.obj.mtl_statements import Statements
-from pathtracer.formats.reading import Images, Omissions, find_exported_file, read_bytes
+from pathtracer.formats.paths import find_exported_file
+from pathtracer.formats.reading import Images, Omissions, read_bytes
 from pathtracer.scene.material import Material
 
 
@@ -17,13 +18,13 @@ def check_bytewise(text: bytes) -> None:
 
 
 def decode(line: bytes) -> str:
-    """OBJ names no encoding. Bytes that are not UTF-8 are escaped, so that distinct names stay distinct."""
-    return line.decode(errors="backslashreplace").removeprefix("\ufeff")
+    """OBJ names no encoding. Bytes that are not UTF-8 are kept, as surrogates."""
+    return line.decode(errors="surrogateescape").removeprefix("\ufeff")
 
 
 def uncommented(name: str) -> str:
     """The name without a comment. 3ds Max numbers its materials as in "Material #25", which is none."""
-    return re.sub(r"\s+#(?!\d).*", "", name)
+    return as_name(re.sub(r"\s+#(?!\d).*", "", name))
 
 
 @dataclass
@@ -32,10 +33,12 @@ class Library:
 
     folder: Path
     omissions: Omissions
-    _images: Images = field(default_factory=Images)
     _files: set[Path] = field(default_factory=set)
     _definitions: dict[str, Statements] = field(default_factory=dict)
     _materials: dict[str, Material] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._images = Images(self.omissions)
 
     def add(self, names: str) -> None:
         """Read what follows `mtllib`: one name, which may have spaces, or several."""

@@ -93,13 +93,25 @@ def _constant_opacity(source: Statements) -> float:
 
 
 def _opacity(source: Statements, constant: float) -> float | Texture:
-    if constant == 0:
-        source.note("d 0 or Tr 1 makes a material invisible; some exporters mean opaque by it")
-    if not source.has("map_d"):
+    if constant == 0 and not source.has("d"):
+        source.omissions.repaired(
+            1, "materials have Tr 1 and no d, which scanning software writes for opaque", source.name
+        )
+        constant = 1
+    elif constant == 0:
+        source.note("d 0 makes a material invisible; some exporters mean opaque by it")
+    if source.has("map_d"):
+        texture = source.texture("map_d")[0]
+        has_alpha = texture.image.shape[2] in (2, 4) and np.ptp(texture.image[:, :, -1]) > 0
+        return texture.replace(scale=constant, channel=texture.channel or ("a" if has_alpha else "r"))
+    if not source.has("map_kd") or (texture := source.texture("map_kd")[0]).image.shape[2] not in (2, 4):
         return constant
-    texture = source.texture("map_d")[0]
-    has_alpha = texture.image.shape[2] in (2, 4) and np.ptp(texture.image[:, :, -1]) > 0
-    return texture.replace(scale=constant, channel=texture.channel or ("a" if has_alpha else "r"))
+    alpha = texture.image[:, :, -1]
+    if alpha.min() >= (1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max):
+        return constant
+    if not alpha.any():
+        source.note("the alpha of map_Kd is 0 everywhere, which makes a material invisible")
+    return texture.replace(scale=constant, channel="a")
 
 
 def _normals(source: Statements) -> dict[str, Any]:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from pathtracer.errors import InputError, located
-from pathtracer.formats.reading import Images, Omissions, find_exported_file
+from pathtracer.formats.paths import find_exported_file
+from pathtracer.formats.reading import Images, Omissions
 from pathtracer.scene.texture import Texture
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -15,6 +16,7 @@ _OPTION = re.compile(
     rf"-(o|s|t|mm)((?:\s+{_NUMBER}(?=\s)){{1,3}})\s+"
     r"|-(bm|clamp|imfchan|blendu|blendv|boost|cc|texres|type|colorspace)\s+(\S+)\s+"
 )
+_NOT_FINITE = re.compile(r"(?:[^#]*\s)?[-+]?(?:nan|inf|1\.#[a-z])", re.IGNORECASE)
 _NEUTRAL_OPTIONS = {"t": [0, 0, 0], "mm": [0, 1]}
 _CHANNELS = {"r": "r", "g": "g", "b": "b", "m": "a"}
 _SYNONYMS = {"map_bump": "bump", "map_norm": "norm", "map_kn": "norm", "kt": "tf"}
@@ -65,7 +67,7 @@ class Statements:
             path = find_exported_file(self.path.parent, name)
             if not path.is_file():
                 path = find_exported_file(self.path.parent, name.partition(" #")[0].strip())
-            texture = Texture(self.images.read(path), **self._sampling(options))
+            texture = Texture(self.images.picture(path), **self._sampling(options))
             return texture, _floats(options.get("bm", "1"))[0]
 
     def _mapped(self, keyword: str, factor: tuple[float, ...]) -> tuple[float, ...] | Texture:
@@ -88,6 +90,9 @@ class Statements:
             return default
         rest, place = self._take(keyword)
         with located(place):
+            if _NOT_FINITE.match(rest):
+                self.omissions.repaired(1, "MTL values are not finite, and take their default", self.name)
+                return default
             values = _floats(rest.partition("#")[0])
             if len(values) not in counts:
                 raise InputError(f"should have {' or '.join(map(str, counts))} numbers, got {len(values)}")

@@ -11,12 +11,13 @@ from pathtracer.errors import InputError
 from pathtracer.formats import scanner
 from pathtracer.formats.obj.geometry import Geometry
 from pathtracer.formats.obj.mtl import Library, check_bytewise, decode, uncommented
+from pathtracer.formats.obj.panes import with_panes
 from pathtracer.formats.reading import Omissions, read_bytes
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
 
-_CONTINUATION = re.compile(rb"\\(?:\r\n|\r|\n)")
+_CONTINUATION = re.compile(rb"(?<![\x80-\xff])\\(?:\r\n|\r|\n)")
 _LINE = re.compile(rb"(?:%b|[^\r\n])*" % _CONTINUATION.pattern)
 _FIELDS = {"o": "name", "g": "group", "usemtl": "material"}
 _UNSUPPORTED = {
@@ -83,7 +84,7 @@ def read_obj(path: Path) -> Scene:
         _object(geometry, triangles, state.parts[in_force[triangles[0]]], library, omissions)
         for triangles in _grouped(_numbered(state.parts)[in_force])
     ]
-    return Scene(objects, warnings=omissions.messages())
+    return Scene(with_panes(objects), warnings=omissions.messages())
 
 
 def obj_mesh(text: bytes, omissions: Omissions) -> Mesh:

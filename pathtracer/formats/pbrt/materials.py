@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.errors import InputError
+from pathtracer.errors import InputError, as_name
 from pathtracer.formats.foreign import inputs, spectra
+from pathtracer.formats.foreign.blends import blended
 from pathtracer.formats.foreign.includes import Includes
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.foreign.properties import Properties
@@ -14,12 +15,13 @@ from pathtracer.formats.pbrt.parameters import UPGRADE, Reduced
 from pathtracer.formats.pbrt.textures import Textures
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.material import Material
-from pathtracer.scene.materials import Conductor, Glass, Lambert, Plastic
+from pathtracer.scene.materials import CoatedConductor, Conductor, Glass, Lambert, Plastic
+from pathtracer.scene.materials.coated_conductor import LEAST_IOR
+from pathtracer.scene.materials.mix import in_every_part
 from pathtracer.scene.texture import Texture
 
 _OLD = ("matte", "plastic", "metal", "glass", "mirror", "substrate", "uber", "translucent", "disney")
 _SMOOTH_ALPHA = 1e-3
-_PATH_IN_COAT = 2.25  # thicknesses: in and out again, at a typical angle after refraction
 _SODIUM_D = 587.6  # nanometres
 
 
@@ -34,7 +36,9 @@ class Materials:
         if given is not None and given not in self._made:
             with self._nesting.deeper(given.place), given.reading(self._omissions):
                 made = self._make(given)
-                self._made[given] = made and made.replace(name=given.name, **self._relief(given))
+                self._made[given] = made and in_every_part(made, **self._relief(given)).replace(
+                    name=as_name(given.name)
+                )
         return self._made[given]
 
     def _make(self, given: Properties) -> Material | None:
@@ -48,19 +52,17 @@ class Materials:
             case "conductor":
                 return self._conductor(given, "")
             case "coatedconductor":
-                self._omissions.add("a coatedconductor is rendered without its coat")
-                given.skip()
-                return self._conductor(given, "conductor.")
+                return self._coated_conductor(given)
             case "dielectric" | "thindielectric":
                 return self._dielectric(given)
             case "mix":
                 names = given.get("materials")
                 if not isinstance(names, list) or len(names) != 2:
                     raise InputError("materials: should be two names")
-                self._omissions.add(
-                    "a mix of two materials is replaced by the one with the greater mean amount"
+                amount = inputs.fraction(
+                    self._textures.scalar(given, "amount", 0.5), "amount", self._omissions
                 )
-                return self.of(names[inputs.mean(self._textures.scalar(given, "amount", 0.5)) > 0.5])
+                return blended(self.of(names[0]), self.of(names[1]), amount, self._omissions)
             case name if name in _OLD:
                 raise InputError(UPGRADE)
         given.skip()
@@ -68,20 +70,39 @@ class Materials:
         return Lambert(self._reflectance(given, 0.5))
 
     def _coated_diffuse(self, given: Properties) -> Material:
-        self._omissions.add(
-            "coateddiffuse is rendered as plastic, whose layers are summed in closed form and not by a random walk"
-        )
-        given.skip("maxdepth", "nsamples", "g")
-        clearness = np.exp(
-            -_PATH_IN_COAT * max(inputs.mean(self._textures.scalar(given, "thickness", 0.01)), 0)
-        )
-        color = inputs.multiplied(self._reflectance(given, 0.5), clearness, self._omissions)
-        shape = self._microfacets(given, "")
-        if "anisotropy" in shape:
+        coat = self._coat(given, "")
+        if coat.pop("anisotropy", 0):
             self._omissions.add("an anisotropic coat is made isotropic")
-        return Plastic(color, ior=self._index(given), roughness=shape["roughness"])
+        coat.pop("anisotropy_rotation", 0)
+        return Plastic(self._reflectance(given, 0.5), masking="correlated", **coat)
 
-    def _conductor(self, given: Properties, prefix: str) -> Material:
+    def _coated_conductor(self, given: Properties) -> Material:
+        metal = self._conductor(given, "conductor.")
+        coat = self._coat(given, "interface.")
+        if coat.pop("anisotropy", 0) or metal.anisotropy:
+            self._omissions.add("a coatedconductor is made isotropic")
+        coat.pop("anisotropy_rotation", 0)
+        coat["ior"] = max(coat["ior"], LEAST_IOR)
+        return CoatedConductor(eta=metal.eta, k=metal.k, metal_roughness=metal.roughness, **coat)
+
+    def _coat(self, given: Properties, prefix: str) -> dict[str, Any]:
+        given.skip("nsamples", "g")
+        if np.any(inputs.mean(self._textures.color(given, "albedo", 0))):
+            self._omissions.add("a coat's albedo is left out, so it absorbs and does not scatter")
+        return self._microfacets(given, prefix) | {
+            "ior": inputs.mean(inputs.uniform(self._index(given, prefix), "a coat's eta", self._omissions)),
+            "thickness": max(
+                inputs.mean(
+                    inputs.uniform(
+                        self._textures.scalar(given, "thickness", 0.01), "a coat's thickness", self._omissions
+                    )
+                ),
+                0,
+            ),
+            "max_depth": int(np.clip(given.integer("maxdepth", 10), 1, 1000)),
+        }
+
+    def _conductor(self, given: Properties, prefix: str) -> Conductor:
         if "reflectance" in given:  # the k that gives it head-on, with an eta of 1
             reflectance = self._reflectance(given, 1)
             if isinstance(reflectance, Texture):
@@ -106,11 +127,11 @@ class Materials:
             )
         return Glass(ior=self._index(given), relative_ior=True, **shape)
 
-    def _index(self, given: Properties) -> float:
-        if isinstance(spectrum := given.get("eta", 1.5), spectra.Spectrum):
+    def _index(self, given: Properties, prefix: str = "") -> float:
+        if isinstance(spectrum := given.get(f"{prefix}eta", 1.5), spectra.Spectrum):
             self._omissions.add(spectra.REDUCED)
             return float(np.interp(_SODIUM_D, spectrum.wavelengths, spectrum.values))
-        return self._textures.scalar(given, "eta", 1.5)
+        return self._textures.scalar(given, f"{prefix}eta", 1.5)
 
     def _microfacets(self, given: Properties, prefix: str) -> dict[str, Any]:
         is_remapped = given.flag("remaproughness", True)

@@ -7,11 +7,14 @@ import numpy as np
 from pathtracer.errors import located
 from pathtracer.formats.foreign import matrices, meshes, quadrics
 from pathtracer.formats.foreign.properties import Properties
+from pathtracer.formats.paths import find_file
+from pathtracer.formats.pbrt.subdivision import loop_subdivided
 from pathtracer.formats.ply.reader import ply_mesh
-from pathtracer.formats.reading import Omissions, find_file
+from pathtracer.formats.reading import Omissions
+from pathtracer.formats.repairs import repaired_mesh
 from pathtracer.scene.mesh import Mesh
 
-TYPES = ("trianglemesh", "plymesh", "bilinearmesh", "loopsubdiv", "sphere", "disk", "cylinder")
+TYPES = ("trianglemesh", "plymesh", "bilinearmesh", "loopsubdiv", "curve", "sphere", "disk", "cylinder")
 
 
 def mesh_of(
@@ -49,18 +52,33 @@ def _inline(shape: Properties, omissions: Omissions) -> Mesh:
     positions = shape.rows("P", 3)
     corners = 4 if shape.type == "bilinearmesh" else 3
     faces = shape.rows("indices", corners, np.arange(corners) if len(positions) == corners else None)
-    normals = shape.rows("N", 3) if "N" in shape else None
-    uvs = shape.rows("uv", 2) if "uv" in shape else None
+    normals, uvs = (
+        _attribute(shape, name, width, len(positions), omissions) for name, width in (("N", 3), ("uv", 2))
+    )
     if shape.type == "bilinearmesh":
         return _patches(
-            Mesh(positions, faces[:, [0, 1, 3, 0, 3, 2]].reshape(-1, 3), normals=normals, uvs=uvs), omissions
+            repaired_mesh(
+                omissions, positions, faces[:, [0, 1, 3, 0, 3, 2]].reshape(-1, 3), normals=normals, uvs=uvs
+            ),
+            omissions,
         )
-    mesh = meshes.upside_down(Mesh(positions, faces, normals=normals, uvs=uvs))
+    mesh = meshes.upside_down(repaired_mesh(omissions, positions, faces, normals=normals, uvs=uvs))
     if shape.type == "loopsubdiv":
-        shape.skip("levels")
-        omissions.add("a loopsubdiv is rendered as its control mesh, with smooth normals")
-        return meshes.smoothed(mesh, np.eye(4))
+        return meshes.smoothed(loop_subdivided(mesh, shape.integer("levels", 3)), np.eye(4))
     return mesh
+
+
+def _attribute(
+    shape: Properties, name: str, width: int, count: int, omissions: Omissions
+) -> np.ndarray | None:
+    if name not in shape:
+        return None
+    if np.size(shape.get(name)) == width * count:
+        return shape.rows(name, width)
+    omissions.repaired(
+        1, f"as in pbrt, '{name}' is ignored where it is not given for every vertex", shape.place
+    )
+    return None
 
 
 def _patches(mesh: Mesh, omissions: Omissions) -> Mesh:

@@ -10,7 +10,7 @@ import numpy as np
 from pathtracer.errors import InputError
 from pathtracer.formats.foreign import spectra
 from pathtracer.formats.foreign.properties import finite_numbers
-from pathtracer.formats.reading import find_file
+from pathtracer.formats.paths import find_file
 from pathtracer.scene.base import suggestion
 
 _NUMERIC = (
@@ -25,6 +25,7 @@ _NUMERIC = (
     "normal",
     "normal3",
 )
+_MENDED = ("N", "uv", "S")  # of a mesh, whose reader sees to values that are not finite
 _TYPES = (*_NUMERIC, "rgb", "bool", "string", "texture", "spectrum", "blackbody")
 # Indices of refraction at 587.6 nm.
 _GLASSES = {
@@ -57,7 +58,7 @@ def unquoted(word: str) -> str:
     return re.sub(r"""\\(["'\\])""", r"\1", word[1:-1])
 
 
-def value_of(kind: str, words: list[str], folder: Path) -> Any:
+def value_of(kind: str, name: str, words: list[str], folder: Path) -> Any:
     if kind not in _TYPES:
         raise InputError(
             f"the type '{kind}' "
@@ -75,7 +76,9 @@ def value_of(kind: str, words: list[str], folder: Path) -> Any:
         return words[0].strip('"') == "true"
     if kind == "spectrum" and words[0].startswith('"'):
         return _named_spectrum(unquoted(words[0]), folder)
-    numbers = finite_numbers(words, int if kind == "integer" else float)
+    if name in _MENDED and kind != "integer":
+        words = ["nan" if "#" in word else word for word in words]
+    numbers = finite_numbers(words, int if kind == "integer" else float, but_for_repair=name in _MENDED)
     if kind == "spectrum":
         return Reduced(float(numbers[1])) if len(numbers) == 2 else spectra.from_pairs(numbers)
     if kind == "blackbody":

@@ -1,15 +1,16 @@
 """A pbrt-v4 file as a Scene."""
 
+from functools import partial
 from pathlib import Path
 
 from pathtracer.errors import located
 from pathtracer.formats.foreign.includes import Includes
-from pathtracer.formats.foreign.world import World
+from pathtracer.formats.foreign.world import World, check_object_count
 from pathtracer.formats.pbrt.description import Description, named
 from pathtracer.formats.pbrt.lights import add_light
 from pathtracer.formats.pbrt.materials import Materials
 from pathtracer.formats.pbrt.shapes import Shapes
-from pathtracer.formats.pbrt.statements import read_statements
+from pathtracer.formats.pbrt.statements import included_by, read_statements
 from pathtracer.formats.pbrt.textures import Textures
 from pathtracer.formats.pbrt.view import read_view
 from pathtracer.formats.reading import Omissions
@@ -20,7 +21,7 @@ def read_pbrt(path: Path) -> Scene:
     omissions = Omissions()
     folder = path.parent
     described = Description(omissions)
-    for statement in read_statements(path, folder, Includes()):
+    for statement in read_statements(path, folder, Includes(partial(included_by, folder))):
         with located(f"{statement.parameters.place}: {statement.parameters}"):
             described.follow(statement)
     described.finish()
@@ -29,11 +30,12 @@ def read_pbrt(path: Path) -> Scene:
     world = World(omissions, views=[view])
     textures = Textures(described.textures, folder, omissions)
     shapes = Shapes(Materials(described.materials, textures, omissions), textures, folder, gain, omissions)
-    for shape, state in described.shapes:
-        world.add_parts(shapes.parts(shape, state))
+    instanced = sum(len(described.objects.get(instance.type, ())) for instance, _ in described.instances)
+    check_object_count(len(described.shapes) + instanced)
+    world.add_parts(shapes.parts(described.shapes))
     used = {instance.type for instance, _ in described.instances}
     objects = {
-        name: [part for shape, state in members if name in used for part in shapes.parts(shape, state, True)]
+        name: shapes.parts(members if name in used else [], True)
         for name, members in described.objects.items()
     }
     for instance, state in described.instances:

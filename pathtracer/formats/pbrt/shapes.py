@@ -1,5 +1,6 @@
 """pbrt's shapes, with their materials and area lights."""
 
+from itertools import groupby
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -10,7 +11,8 @@ from pathtracer.formats.foreign.meshes import with_triangle_uvs
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.foreign.world import Part
 from pathtracer.formats.pbrt import meshes
-from pathtracer.formats.pbrt.description import State
+from pathtracer.formats.pbrt.curves import curves_mesh
+from pathtracer.formats.pbrt.description import Placed, State
 from pathtracer.formats.pbrt.materials import Materials
 from pathtracer.formats.pbrt.textures import Textures
 from pathtracer.formats.reading import Omissions
@@ -30,7 +32,17 @@ class Shapes:
         self._materials, self._textures, self._omissions = materials, textures, omissions
         self._folder, self._gain = folder, gain
 
-    def parts(self, shape: Properties, state: State, in_object: bool = False) -> list[Part]:
+    def parts(self, shapes: list[Placed], in_object: bool = False) -> list[Part]:
+        """Curves that follow one another in the same state are one mesh, since hair has very many."""
+        parts = []
+        for (is_curve, _), run in groupby(shapes, lambda placed: (placed[0].type == "curve", id(placed[1]))):
+            members, states = zip(*run, strict=True)
+            made = curves_mesh(members, self._omissions) if is_curve else None
+            for shape in members[:1] if is_curve else members:
+                parts += self._parts(shape, states[0], in_object, made)
+        return parts
+
+    def _parts(self, shape: Properties, state: State, in_object: bool, made: Mesh | None) -> list[Part]:
         with shape.reading(self._omissions):
             material = self._materials.of(state.material)
             light = state.area_light
@@ -42,14 +54,19 @@ class Shapes:
             if shape.type not in meshes.TYPES or not (material or light):
                 shape.skip()
                 return []
-            mesh, own = meshes.mesh_of(shape, state.is_reversed, self._folder, self._omissions)
+            mesh, own = (
+                (made, np.eye(4))
+                if made
+                else meshes.mesh_of(shape, state.is_reversed, self._folder, self._omissions)
+            )
             opacity = inputs.fraction(self._textures.scalar(shape, "alpha", 1), "alpha", self._omissions)
             matrix = state.matrix @ own
+            if light and opacity == 0:
+                self._omissions.add("an area light with an alpha of 0 is seen by the camera, and in mirrors")
             if light and (material is None or opacity == 0):
-                self._omissions.add("an area light that rays pass through is made opaque")
-                material = Lambert(0)
-                opacity = 1
+                material, opacity = Lambert(0, opacity=0, additive_emission=True), 1
             material = material or Lambert(0)
+            opacity = inputs.multiplied(opacity, material.opacity, self._omissions) if opacity != 1 else 1
             material = material.replace(opacity=opacity) if opacity != 1 else material
             if light:
                 with light.reading(self._omissions):

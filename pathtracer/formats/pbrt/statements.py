@@ -12,12 +12,12 @@ from pathtracer.errors import InputError, located
 from pathtracer.formats.foreign.includes import Includes
 from pathtracer.formats.foreign.meshes import unzipped
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
+from pathtracer.formats.paths import find_file
 from pathtracer.formats.pbrt.parameters import UPGRADE, unquoted, value_of
-from pathtracer.formats.reading import find_file, utf8_text
 from pathtracer.scene.base import suggestion
 
-# A list of bare numbers is one token, which keeps large meshes quick.
-_TOKEN = re.compile(r"""#[^\r\n]*|"(?:[^"\\\n]|\\.)*+"|\[[^\[\]"#]*+\]|[^\s\[\]"#]+|\S""")
+# A list of bare numbers is one token, which keeps large meshes quick. In 1.#IND, an old compiler's NaN, no comment starts.
+_TOKEN = re.compile(r"""[-+]?1\.#[A-Z]+\d*|#[^\r\n]*|"(?:[^"\\\n]|\\.)*+"|\[[^\[\]"#]*+\]|[^\s\[\]"#]+|\S""")
 _NUMBERS = {
     "Translate": 3,
     "Scale": 3,
@@ -54,11 +54,25 @@ class Statement:
     numbers: np.ndarray
 
 
+def included_by(folder: Path, path: Path) -> list[Path]:
+    words = (match[0] for match in _TOKEN.finditer(_text(path)) if match[0][0] != "#")
+    pairs = itertools.pairwise(words)
+    return [find_file(folder, unquoted(name)) for word, name in pairs if word in ("Include", "Import")]
+
+
+def _text(path: Path) -> str:
+    """pbrt reads bytes, so a comment or a file's name may be in any encoding."""
+    data = unzipped(path)
+    if b"\0" in data[:4]:
+        raise InputError("is UTF-16, or not text; save the file as UTF-8")
+    return data.decode("utf-8-sig", "surrogateescape")
+
+
 def read_statements(path: Path, folder: Path, includes: Includes, prefix: str = "") -> Iterator[Statement]:
     """Names of files are relative to `folder`, even in an included file."""
     with includes.entering(path):
         with located(prefix[:-2]):
-            text = utf8_text(unzipped(path))
+            text = _text(path)
         tokens = _Tokens(text)
         while tokens.next:
             place = f"{prefix}line {tokens.line()}"
@@ -139,6 +153,6 @@ def _add_parameter(parameters: Properties, tokens: _Tokens, folder: Path) -> Non
             parameters.values[declaration.rpartition(" ")[2]] = tokens.values()
         elif len(declaration.split()) == 2:
             kind, name = declaration.split()
-            parameters.values.setdefault(name, value_of(kind, tokens.values(), folder))
+            parameters.values[name] = value_of(kind, name, tokens.values(), folder)
         else:
             raise InputError("should be a type and a name")

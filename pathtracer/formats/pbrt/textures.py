@@ -10,9 +10,10 @@ from pathtracer.formats.foreign import inputs, spectra
 from pathtracer.formats.foreign.includes import Includes
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
+from pathtracer.formats.paths import find_file
 from pathtracer.formats.pbrt.description import named
 from pathtracer.formats.pbrt.parameters import Reduced, TextureName
-from pathtracer.formats.reading import Images, Omissions, find_file
+from pathtracer.formats.reading import Images, Omissions
 from pathtracer.scene.color import LUMINANCE
 from pathtracer.scene.texture import Texture
 
@@ -28,12 +29,12 @@ class Textures:
             is_float: {name: given for (name, kind), given in defined.items() if kind == is_float}
             for is_float in (False, True)
         }
-        self._images = Images()
+        self._images = Images(omissions)
         self._nesting = Includes()
         self._made: dict[Properties, Input] = {}
 
     def color(self, given: Properties, name: str, default: Any = None) -> Input:
-        return self._input(given, name, default, False)
+        return inputs.not_negative(self._input(given, name, default, False), name, self._omissions)
 
     def scalar(self, given: Properties, name: str, default: float | None = None) -> Input:
         return self._input(given, name, default, True)
@@ -45,7 +46,7 @@ class Textures:
             self._omissions.add(spectra.REDUCED)
             color = (spectra.flat(1) if isinstance(value, Reduced) else value).as_light()
             return color / (color @ LUMINANCE or 1)
-        return given.vector(name, value)
+        return inputs.not_negative(given.vector(name, value), name, self._omissions)
 
     def image(self, name: str) -> np.ndarray:
         return self._images.read(find_file(self._folder, name))

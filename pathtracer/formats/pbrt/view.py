@@ -18,7 +18,18 @@ _DEFAULTS = {
     "Integrator": "volpath",
 }
 # Our filter and its radius, and the radius that pbrt's has by default.
-_FILTERS = {"box": ("box", 0.5, 0.5), "triangle": ("tent", 1, 2), "gaussian": ("gaussian", 2, 1.5)}
+_FILTERS = {"box": ("box", 0.5, 0.5), "triangle": ("tent", 1, 2), "gaussian": ("pbrt-gaussian", 1.5, 1.5)}
+_LIGHT_TRANSPORT = (
+    "path",
+    "volpath",
+    "simplepath",
+    "simplevolpath",
+    "randomwalk",
+    "lightpath",
+    "bdpt",
+    "mlt",
+    "sppm",
+)
 _LOOKING_BACK = np.diag([1, 1, -1, 1])  # pbrt's cameras look along +Z
 
 
@@ -40,6 +51,11 @@ def read_view(
         settings = settings.replace(spp=sampler.integer("pixelsamples", strata))
     with integrator.reading(omissions):
         integrator.skip("lightsampler")
+        if integrator.type not in _LIGHT_TRANSPORT:
+            advice = "; `--integrator ao` shows ambient occlusion" * (integrator.type == "ambientocclusion")
+            omissions.add(
+                f"the integrator '{integrator.type}' is not supported, and the scene is path-traced{advice}"
+            )
         settings = settings.replace(max_bounces=integrator.integer("maxdepth", 5))
     with pixel_filter.reading(omissions):
         settings = settings.replace(filter=_filter(pixel_filter, omissions))
@@ -49,8 +65,10 @@ def read_view(
 
 
 def _filter(given: Properties, omissions: Omissions) -> str:
-    name, radius, default = _FILTERS.get(given.type, ("gaussian", 2, 0))
+    name, radius, default = _FILTERS.get(given.type, ("pbrt-gaussian", 1.5, 0))
     radii = {given.number("xradius", default), given.number("yradius", default)}
+    if given.type == "gaussian" and radii == {2}:
+        name, radius = "gaussian", 2
     if given.type not in _FILTERS or radii != {radius} or given.number("sigma", 0.5) != 0.5:
         omissions.add(f"the pixel filter '{given.type}' is replaced by a {name} with a radius of {radius}")
     given.skip()

@@ -68,7 +68,7 @@ def _header(data: bytes) -> tuple[Content, int]:
     content = Content()
     for number, line in enumerate(data[start.end() : end.start()].splitlines(), 2):
         with located(f"line {number}"):
-            _declare(content, line.decode(errors="replace").split())
+            _declare(content, line.decode(errors="surrogateescape").split())
     if not content.format:
         raise InputError("its header has no format line")
     return content, end.end()
@@ -159,7 +159,7 @@ def _walk(body: memoryview, layout: dict[str, list[str]], rows: int) -> tuple[np
             if prefix:
                 at += prefix.size
                 size = prefix.unpack_from(body, at - prefix.size)[0] if at <= len(body) else 0
-                if size < 0 or size % 1:
+                if not size >= 0 or size % 1:
                     raise InputError(f"row {row} has a list of length {size}")
             starts.append(at)
             sizes.append(int(size))

@@ -4,41 +4,87 @@ from pathlib import Path
 
 import numpy as np
 
-from pathtracer.errors import InputError, located
+from pathtracer.errors import InputError, as_name, located
+from pathtracer.formats.paths import find_exported_file
 from pathtracer.formats.ply.elements import Content, Element, Lists, read_content
 from pathtracer.formats.polygons import triangulate
-from pathtracer.formats.reading import Omissions, display_colors, read_bytes
+from pathtracer.formats.reading import Images, Omissions, display_colors, read_bytes
+from pathtracer.formats.repairs import repaired_mesh
 from pathtracer.scene.base import MAX_COORDINATE
+from pathtracer.scene.materials import Lambert
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Object, Scene
+from pathtracer.scene.texture import Texture
 from pathtracer.scene.vertices import distinct_rows
 
+_INDEX_NAMES = ("vertex_indices", "vertex_index")
 _UV_NAMES = ("u v", "s t", "texture_u texture_v", "texture_s texture_t")
 _COLOR_NAMES = ("red green blue", "r g b", "diffuse_red diffuse_green diffuse_blue")
 
 
 def read_ply(path: Path) -> Scene:
     omissions = Omissions()
-    mesh = ply_mesh(read_bytes(path), omissions)
-    return Scene([Object(mesh, name=path.stem)], warnings=omissions.messages())
+    content = read_content(read_bytes(path))
+    names = [comment[12:] for comment in content.comments if comment.lower().startswith("texturefile ")]
+    faces = content.elements.get("face", Element(0))
+    numbers = faces.scalars.pop("texnumber", np.zeros(1)) if names else np.zeros(1)
+    sizes = next((faces.lists[name].sizes for name in _INDEX_NAMES if name in faces.lists), np.full(1, 3))
+    mesh = _read_mesh(content, omissions)
+    objects = [Object(mesh, name=as_name(path.stem))]
+    if names and mesh.uvs is None:
+        omissions.add("the mesh has no texture coordinates, so its TextureFile is left out")
+    elif names:
+        numbers = np.broadcast_to(numbers, len(sizes)).repeat(sizes - 2)
+        objects = _textured(objects[0], names, numbers, path.parent, omissions)
+    return Scene(objects, warnings=omissions.messages())
 
 
-@np.errstate(invalid="ignore", over="ignore")  # numbers that are not finite are refused by the mesh
+def _textured(
+    item: Object, names: list[str], numbers: np.ndarray, folder: Path, omissions: Omissions
+) -> list[Object]:
+    """An object for each texture. `numbers` has each triangle's; MeshLab writes -1 for none."""
+    images = Images(omissions)
+    objects = []
+    for number in np.unique(numbers):
+        part = item.mesh.replace(triangles=item.mesh.triangles[numbers == number])
+        material = None
+        if number >= 0:
+            if number not in range(len(names)):
+                raise InputError(
+                    f"texnumber {number:g} is out of range; the header names {len(names)} textures"
+                )
+            if (path := find_exported_file(folder, names[int(number)])).is_file():
+                # A scan's vertex colours repeat its texture, and do not tint it.
+                material, part = Lambert(Texture(images.picture(path))), part.replace(colors=None)
+            else:
+                omissions.add("a TextureFile is missing, and is left out", path.name)
+        objects.append(item.replace(mesh=part, material=material))
+    return objects
+
+
 def ply_mesh(data: bytes, omissions: Omissions) -> Mesh:
-    content = read_content(data)
+    """As Mitsuba and pbrt read it: with no texture, and with colours that are linear where they are floats."""
+    return _read_mesh(read_content(data), omissions, linear_floats=True)
+
+
+@np.errstate(invalid="ignore", over="ignore")  # numbers that are not finite are repaired or refused
+def _read_mesh(content: Content, omissions: Omissions, linear_floats: bool = False) -> Mesh:
     vertices, faces = (content.elements.pop(name, Element(0)) for name in ("vertex", "face"))
     if not faces.count:
         if "tristrips" in content.elements:
             raise InputError("holds triangle strips, which are not supported; export it with faces")
         raise InputError(f"is a point cloud: it has {vertices.count} vertices and no faces to render")
     with located("element vertex"):
-        attributes = _vertex_attributes(vertices, omissions)
+        attributes = _vertex_attributes(vertices, omissions, linear_floats)
     with located("element face"):
         polygons = _polygons(faces, vertices.count)
+    with located("element vertex"):
+        _check_positions(attributes["positions"], polygons.items)
+    with located("element face"):
         corners = triangulate(attributes["positions"], polygons.items, polygons.sizes, omissions)
-        per_corner = _corner_attributes(faces, polygons, omissions)
+        per_corner = _corner_attributes(faces, polygons, omissions, linear_floats)
     _note_unused(content, vertices, faces, omissions)
-    return _mesh(attributes, per_corner, polygons.items, corners)
+    return _mesh(attributes, per_corner, polygons.items, corners, omissions)
 
 
 def _take(element: Element, *spellings: str) -> np.ndarray | None:
@@ -51,34 +97,40 @@ def _take(element: Element, *spellings: str) -> np.ndarray | None:
     return None
 
 
-def _vertex_attributes(vertices: Element, omissions: Omissions) -> dict[str, np.ndarray]:
+def _vertex_attributes(vertices: Element, omissions: Omissions, linear_floats: bool) -> dict[str, np.ndarray]:
     positions, uvs = _take(vertices, "x y z"), _take(vertices, *_UV_NAMES)
     if positions is None:
         raise InputError("needs rows with the properties x, y and z")
-    if not np.abs(positions).max() <= MAX_COORDINATE:
-        row = int(np.argmin((np.abs(positions) <= MAX_COORDINATE).all(axis=1)))
-        raise InputError(
-            f"row {row} is not finite, or is beyond {MAX_COORDINATE:g}: {positions[row].tolist()}"
-        )
     attributes = {
         "positions": positions,
         "normals": _take(vertices, "nx ny nz"),
         "uvs": None if uvs is None else _flipped(uvs),
-        "colors": _colors(vertices, omissions),
+        "colors": _colors(vertices, omissions, linear_floats),
     }
     return {name: rows for name, rows in attributes.items() if rows is not None}
+
+
+def _check_positions(positions: np.ndarray, used: np.ndarray) -> None:
+    if not np.abs(positions).max() <= MAX_COORDINATE:
+        is_usable = (np.abs(positions) <= MAX_COORDINATE).all(axis=1)
+        is_usable |= ~np.isfinite(positions).all(axis=1) & ~np.isin(np.arange(len(positions)), used)
+        for row in np.flatnonzero(~is_usable):
+            raise InputError(
+                f"row {row} is not finite, or is beyond {MAX_COORDINATE:g}: {positions[row].tolist()}"
+            )
 
 
 def _flipped(uvs: np.ndarray) -> np.ndarray:
     return np.column_stack([uvs[:, 0], 1 - uvs[:, 1]])
 
 
-def _colors(element: Element, omissions: Omissions) -> np.ndarray | None:
+def _colors(element: Element, omissions: Omissions, linear_floats: bool) -> np.ndarray | None:
     for names in _COLOR_NAMES:
         colors = _take(element, names)
         if colors is None:
             continue
-        colors = display_colors(colors / _full_scale(element, names.split()[0]), omissions)
+        scale = _full_scale(element, names.split()[0])
+        colors = colors.clip(0) if linear_floats and scale == 1 else display_colors(colors / scale, omissions)
         alpha = _take(element, "alpha")
         if alpha is None:
             return colors
@@ -94,7 +146,7 @@ def _full_scale(element: Element, name: str) -> int:
 
 
 def _polygons(faces: Element, vertex_count: int) -> Lists:
-    polygons = faces.lists.pop("vertex_indices", None) or faces.lists.pop("vertex_index", None)
+    polygons = next((faces.lists.pop(name) for name in _INDEX_NAMES if name in faces.lists), None)
     if polygons is None:
         raise InputError("has no list property vertex_indices")
     sizes, items = polygons
@@ -110,11 +162,13 @@ def _polygons(faces: Element, vertex_count: int) -> Lists:
     return Lists(sizes, indices)
 
 
-def _corner_attributes(faces: Element, polygons: Lists, omissions: Omissions) -> dict[str, np.ndarray]:
+def _corner_attributes(
+    faces: Element, polygons: Lists, omissions: Omissions, linear_floats: bool
+) -> dict[str, np.ndarray]:
     attributes = {}
     if "texcoord" in faces.lists and np.array_equal(faces.lists["texcoord"].sizes, 2 * polygons.sizes):
         attributes["uvs"] = _flipped(faces.lists.pop("texcoord").items.reshape(-1, 2).astype(np.float32))
-    if (colors := _colors(faces, omissions)) is not None:
+    if (colors := _colors(faces, omissions, linear_floats)) is not None:
         attributes["colors"] = colors.repeat(polygons.sizes, axis=0)
     return attributes
 
@@ -124,14 +178,17 @@ def _mesh(
     per_corner: dict[str, np.ndarray],
     vertices: np.ndarray,
     corners: np.ndarray,
+    omissions: Omissions,
 ) -> Mesh:
     """A vertex is split where its corners differ."""
     if not per_corner:
-        return Mesh(triangles=vertices[corners], **per_vertex)
+        return repaired_mesh(omissions, triangles=vertices[corners], **per_vertex)
     kept, indices = distinct_rows([vertices, *np.hstack(list(per_corner.values())).T])
     attributes = {name: rows[vertices[kept]] for name, rows in per_vertex.items()}
-    return Mesh(
-        triangles=indices[corners], **attributes | {name: rows[kept] for name, rows in per_corner.items()}
+    return repaired_mesh(
+        omissions,
+        triangles=indices[corners],
+        **attributes | {name: rows[kept] for name, rows in per_corner.items()},
     )
 
 
@@ -142,6 +199,3 @@ def _note_unused(content: Content, vertices: Element, faces: Element, omissions:
     for name, element in content.elements.items():
         if element.count:
             omissions.add("elements other than vertices and faces are left out", name)
-    for comment in content.comments:
-        if comment.lower().startswith("texturefile"):
-            omissions.add("a texture named in a comment is not applied; a TOML scene can apply it", comment)

@@ -4,52 +4,67 @@ from pathlib import Path
 from typing import Any
 
 from pathtracer.errors import InputError, located
-from pathtracer.formats.reading import Images, find_file
+from pathtracer.formats.foreign.includes import MAX_NESTING
+from pathtracer.formats.paths import find_file
+from pathtracer.formats.reading import Images, Omissions
 from pathtracer.formats.toml.tables import Table, as_table, as_text, check_fields, read_document
 from pathtracer.scene import library
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.material import MAPS, Material
-from pathtracer.scene.materials import CookTorrance, model_named
+from pathtracer.scene.materials import CookTorrance, Mix, model_named
+from pathtracer.scene.parameter import Parameter
 from pathtracer.scene.texture import Texture
+
+_ROUNDING = 1e-3
 
 
 class Materials:
     """Materials by name. A file's own definitions replace those it includes, which replace the library's."""
 
-    def __init__(self, document: Table, path: Path, images: Images) -> None:
+    def __init__(self, document: Table, path: Path, images: Images, omissions: Omissions) -> None:
         self._folder = path.parent
         self._images = images
-        self._named: dict[str, Material] = {}
-        self._define(document, path, ())
+        self._omissions = omissions
+        self._included: dict[Path, dict[str, Material]] = {}
+        self._named = self._defined(document, path, ())
 
     def find(self, value: Any) -> Material:
         """The material that an object's `material` key names or spells out."""
+        return self._find(value, self._folder, self._named)
+
+    def _find(self, value: Any, folder: Path, named: dict[str, Material]) -> Material:
         if not isinstance(value, str):
-            return self._material(as_table(value), self._folder)
-        if value not in self._named:
-            known = {*self._named, *library.material_names()}
+            return self._material(as_table(value), folder, named)
+        if value not in named:
+            known = {*named, *library.material_names()}
             if value not in known:
                 raise InputError(f"no material named '{value}'; {suggestion(value, known)}")
-            self._named[value] = library.material(value)
-        return self._named[value]
+            named[value] = library.material(value)
+        return named[value]
 
-    def _define(self, document: Table, path: Path, includers: tuple[Path, ...]) -> None:
+    def _defined(self, document: Table, path: Path, includers: tuple[Path, ...]) -> dict[str, Material]:
         if path.resolve() in includers:
             raise InputError("includes itself")
+        if len(includers) > MAX_NESTING:
+            raise InputError(f"includes are nested over {MAX_NESTING} deep")
+        named: dict[str, Material] = {}
         names = document.get("include", [])
         for index, name in enumerate(names if isinstance(names, list) else [names]):
             with located(f"include[{index}]"):
                 included = find_file(path.parent, as_text(name))
                 with located(name):
-                    content = read_document(included, ("include", "materials"))
-                    self._define(content, included, (*includers, path.resolve()))
+                    if (key := included.parent.resolve() / included.name) not in self._included:
+                        content = read_document(included, ("include", "materials"))
+                        self._included[key] = self._defined(content, included, (*includers, path.resolve()))
+                named |= self._included[key]
         with located("materials"):
             definitions = as_table(document.get("materials", {}))
         for name, definition in definitions.items():
             with located(f"materials.{name}"):
-                self._named[name] = self._material({"name": name} | as_table(definition), path.parent)
+                named[name] = self._material({"name": name} | as_table(definition), path.parent, named)
+        return named
 
-    def _material(self, fields: Table, folder: Path) -> Material:
+    def _material(self, fields: Table, folder: Path, named: dict[str, Material]) -> Material:
         if "base" in fields and "type" in fields:
             raise InputError("give `type` or `base`, not both")
         with located("base"):
@@ -60,11 +75,26 @@ class Materials:
             if isinstance(fields.get(key), str | dict):
                 with located(key):
                     fields[key] = self._texture(fields[key], folder)
+        for key, mark in model.parameters().items():
+            if key in fields:
+                fields[key] = self._within_range(fields[key], mark, key)
+        if model is Mix and isinstance(fields.get("materials"), list):
+            with located("materials"):
+                fields["materials"] = [self._find(part, folder, dict(named)) for part in fields["materials"]]
         return base.replace(**fields) if base else model(**fields)
+
+    def _within_range(self, value: Any, mark: Parameter, key: str) -> Any:
+        """A program that writes a scene may round past a limit. A larger fault is left to be refused."""
+        if isinstance(value, list):
+            return [self._within_range(part, mark, key) for part in value]
+        if not isinstance(value, float) or not 0 < max(mark.low - value, value - mark.high) <= _ROUNDING:
+            return value
+        self._omissions.repaired(1, "values are just outside their range, and are clamped", key)
+        return min(max(value, mark.low), mark.high)
 
     def _texture(self, value: str | Table, folder: Path) -> Texture:
         fields: Table = {"image": value} if isinstance(value, str) else dict(value)
         check_fields(fields, Texture)
         if "image" in fields:
-            fields["image"] = self._images.read(find_file(folder, as_text(fields["image"])))
+            fields["image"] = self._images.picture(find_file(folder, as_text(fields["image"])))
         return Texture(**fields)

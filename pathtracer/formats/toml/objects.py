@@ -7,7 +7,8 @@ import numpy as np
 
 from pathtracer.errors import InputError, located
 from pathtracer.formats.models import read_model
-from pathtracer.formats.reading import Omissions, find_file
+from pathtracer.formats.paths import find_file
+from pathtracer.formats.reading import Omissions
 from pathtracer.formats.selection import Selection
 from pathtracer.formats.toml.materials import Materials
 from pathtracer.formats.toml.tables import Table, as_text, check_keys, one_of

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from pathtracer.errors import InputError, located
-from pathtracer.formats.reading import Images, Omissions, find_file
+from pathtracer.formats.paths import find_file
+from pathtracer.formats.reading import Images, Omissions
 from pathtracer.formats.toml.materials import Materials
 from pathtracer.formats.toml.objects import Objects
 from pathtracer.formats.toml.tables import Table, as_table, as_text, check_fields, one_of, read_document
@@ -14,11 +15,12 @@ from pathtracer.scene.camera import Camera
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights import LIGHT_KINDS
 from pathtracer.scene.lights.environment import Environment
+from pathtracer.scene.lights.sky import Sky
 from pathtracer.scene.opencv import camera_fields
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import Settings
 
-_SECTIONS = ("include", "settings", "environment", "materials", "objects", "lights", "cameras")
+_SECTIONS = ("include", "settings", "environment", "sky", "materials", "objects", "lights", "cameras")
 
 _CALIBRATION = ("intrinsics", "pose", "size")
 _Entry = TypeVar("_Entry")
@@ -27,18 +29,24 @@ _Record = TypeVar("_Record", bound=Description)
 
 def read_toml(path: Path) -> Scene:
     document = read_document(path, _SECTIONS)
-    if not document.keys() & {"objects", "environment", "lights", "cameras"}:
+    if not document.keys() & {"objects", "environment", "sky", "lights", "cameras"}:
         raise InputError("holds no [[objects]], [[lights]], [[cameras]] or [environment]")
-    images = Images()
     omissions = Omissions()
+    images = Images(omissions)
     with located("settings"):
         settings = _record(Settings, as_table(document.get("settings", {})))
     cameras = _each(document, "cameras", _camera)
-    lights = _each(document, "lights", _light)
-    objects = Objects(path.parent, Materials(document, path, images), omissions)
+    lights = _each(document, "lights", lambda fields: _light(fields, path.parent, images))
+    objects = Objects(path.parent, Materials(document, path, images, omissions), omissions)
     parts = _each(document, "objects", objects.place)
     with located("environment"):
         environment = _environment(document, path.parent, images)
+    if "sky" in document:
+        if environment:
+            raise InputError("give [sky] or [environment], not both")
+        with located("sky"):
+            sky = _record(Sky, as_table(document["sky"]))
+        environment, lights = sky.environment(), [*lights, *sky.lights()]
     return Scene(
         objects=[placed for part in parts for placed in part.objects],
         lights=lights + [light for part in parts for light in part.lights],
@@ -78,9 +86,12 @@ def _camera(fields: Table) -> Camera:
     return _record(Camera, fields)
 
 
-def _light(fields: Table) -> Light:
+def _light(fields: Table, folder: Path, images: Images) -> Light:
     if "type" not in fields:
         raise InputError(f"type is missing; expected one of: {', '.join(LIGHT_KINDS)}")
+    if isinstance(fields.get("image"), str):
+        with located("image"):
+            fields["image"] = images.read(find_file(folder, fields["image"]))
     return _record(one_of(fields.pop("type"), LIGHT_KINDS, "light type"), fields)
 
 

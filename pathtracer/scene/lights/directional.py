@@ -11,7 +11,7 @@ from pathtracer.scene.light import Direction, Light
 class DirectionalLight(Light):
     """Light that travels along `direction`; `intensity` is the irradiance of a surface facing it.
 
-    `angle` is the full width of its disc in degrees: 0.53 for the sun.
+    `angle` is the full width of its disc in degrees: 0.53 for the sun. The disc is in the picture if `visible_to_camera`.
     """
 
     kind = "directional"
@@ -20,6 +20,7 @@ class DirectionalLight(Light):
 
     direction: Direction
     angle: Annotated[float, Field(ge=0, le=180)] = 0.0
+    visible_to_camera: bool = False
 
     @property
     def has_size(self) -> bool:
@@ -37,4 +38,5 @@ class DirectionalLight(Light):
             "direction": np.divide(self.direction, np.linalg.norm(self.direction)),
             "radius": np.sin(np.radians(self.angle / 2)),
             "solid_angle": 1,
+            "visible": self.visible_to_camera,
         }

@@ -57,7 +57,7 @@ class Environment(Description):
 
     @field_validator("radiance", mode="before")
     @classmethod
-    def _linear_rgb(cls, value: Any) -> np.ndarray:
+    def linear_rgb(cls, value: Any) -> np.ndarray:
         if not isinstance(value, str | os.PathLike) and np.ndim(value) < 2:
             value = np.array([[PointLight((0, 0, 0), color=value).color]])
         pixels = image_array(value)

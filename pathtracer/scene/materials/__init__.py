@@ -8,18 +8,32 @@ from typing import TypeVar
 from pathtracer.errors import InputError
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.material import Material
+from pathtracer.scene.materials.coated_conductor import CoatedConductor
 from pathtracer.scene.materials.conductor import Conductor
 from pathtracer.scene.materials.cook_torrance import CookTorrance
 from pathtracer.scene.materials.disney import Disney
 from pathtracer.scene.materials.glass import Glass
 from pathtracer.scene.materials.lambert import Lambert
+from pathtracer.scene.materials.mix import Mix
 from pathtracer.scene.materials.phong import BlinnPhong, Phong
 from pathtracer.scene.materials.plastic import Plastic
 from pathtracer.scene.materials.unlit import Unlit
 
 MODELS: dict[str, type[Material]] = {
     kind.model: kind
-    for kind in (Lambert, CookTorrance, Disney, Conductor, Glass, Plastic, Unlit, Phong, BlinnPhong)
+    for kind in (
+        Lambert,
+        CookTorrance,
+        Disney,
+        Conductor,
+        Glass,
+        Plastic,
+        Unlit,
+        Phong,
+        BlinnPhong,
+        CoatedConductor,
+        Mix,
+    )
 }
 _registered: dict[str, type[Material]] = {}
 _Kind = TypeVar("_Kind", bound=type[Material])

@@ -1,4 +1,4 @@
-"""A diffuse base under a clear surface, as in Mitsuba's `plastic` and `roughplastic`.
+"""A diffuse base under a clear surface, as in Mitsuba's `plastic` and `roughplastic`, and pbrt's `coateddiffuse`.
 
 Light that has got in is scattered evenly by the base, and a share of it is sent back by the surface, again
 and again. The sum of that series is the diffuse lobe. `plastic_table` has the shares.
@@ -17,6 +17,8 @@ from pathtracer.scene.kernel import (
     SceneRef,
     SurfaceRef,
     Vec3Ref,
+    elementary,
+    f32,
     fresnel,
     func,
     largest,
@@ -35,10 +37,11 @@ class Plastic(Material):
 
     That light deepens `base_color`, unless `nonlinear` is off. `specular_color` tints the reflection.
     The `variant` "mitsuba" sums the inner reflection as its `roughplastic` does, which loses about 1.5% of it.
+    The layer between them absorbs by its optical `thickness`. With `max_depth`, light that has met either so often is lost.
     """
 
     model = "plastic"
-    switches = ("nonlinear",)
+    switches = ("nonlinear", "base_visits")
     positional = ("base_color",)
 
     base_color: Reflectance = (0.5, 0.5, 0.5)
@@ -48,13 +51,22 @@ class Plastic(Material):
     distribution: Distribution = "ggx"
     nonlinear: bool = True
     variant: Literal["exact", "mitsuba"] = "exact"
+    masking: Literal["correlated", "separable"] = "separable"
+    thickness: Annotated[float, Field(ge=0, le=100)] = 0.0
+    max_depth: Annotated[int, Field(ge=1, le=1000)] | None = None
+
+    @property
+    def base_visits(self) -> int:
+        """0 stands for any number."""
+        return ((self.max_depth or 0) + 1) // 2
 
     def features(self) -> set[str]:
-        return super().features() | {"albedo_tables"}
+        return super().features() | {"albedo_tables", *["depth_limited"] * bool(self.max_depth)}
 
     def needed_tables(self) -> Tables:
         rows = tables.rows_for(self.roughness)
-        yield "albedo_table", plastic_table.plastic_table, (self.distribution, self.ior, self.variant, rows)
+        coat = plastic_table.Coat(self.distribution, self.ior, self.variant, self.masking, self.thickness)
+        yield "albedo_table", plastic_table.plastic_table, (coat, rows)
 
 
 @func
@@ -70,7 +82,11 @@ def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, ou
 def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
     entering = surface.view_albedos.base.x * angles.light_albedos.base.x
     color, ior = material.base_color, material.ior
-    series = color / (1 - surface.mean_albedos.x * ti.select(material.nonlinear, color, 1.0))
+    ratio = surface.mean_albedos.x * ti.select(material.nonlinear, color, 1.0)
+    series = color / (1 - ratio)
+    if ti.static(scene.features.depth_limited):
+        rest = elementary.power(ti.max(ratio, 1e-9), f32(material.base_visits))
+        series *= ti.select(material.base_visits > 0, 1 - rest, 1.0)
     return Response(
         diffuse=series * (entering / (PI * ior * ior)),
         reflection=material.specular_color * fresnel.dielectric(angles.half, ior),

@@ -42,6 +42,8 @@ def add_material(document: Document, textures: Textures, material: Material, use
         note("a bump map is left out")
     if material.light_map is not None:
         note("a light map is left out")
+    if material.additive_emission and material.opacity != 1:
+        note("additive emission is written as one that opacity dims")
     if material.black_back:
         note("a black back is written as one that reflects")
     fields = present(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import (
     BlinnPhong,
+    CoatedConductor,
     Conductor,
     CookTorrance,
     Disney,
@@ -52,6 +53,10 @@ class Layers:
 
 
 def layers_of(material: Material, note: Note) -> Layers:
+    if isinstance(material, CoatedConductor):
+        note("a coated conductor is written as a metal under glTF's clear coat")
+        metal = Conductor(eta=material.eta, k=material.k, roughness=material.metal_roughness)
+        return replace(_conductor(metal, note), clearcoat=1.0, clearcoat_roughness=material.roughness)
     if material.is_custom() or material.model not in _CONVERSIONS:
         note(f"glTF has no model like '{material.model}', so it is written as Lambert")
         has_color = "base_color" in material.parameters()

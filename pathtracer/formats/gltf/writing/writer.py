@@ -13,6 +13,8 @@ from pathtracer.formats.gltf.writing.textures import Textures
 from pathtracer.scene.bounds import object_bounds
 from pathtracer.scene.defaults import with_defaults
 from pathtracer.scene.labels import material_labels
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import Mix
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.settings import Settings
@@ -42,6 +44,7 @@ class _Objects:
         self._document = document
         self._textures = Textures(document)
         self._uses: dict[int, Use] = {}
+        self._unmixed: list[Material] = []  # kept, since materials are known by their ids
         self._materials: dict[tuple[int, Use], Written] = {}
         self._geometries: dict[tuple[int, int, int | None], Geometry] = {}
 
@@ -58,6 +61,11 @@ class _Objects:
 
     def _material(self, item: Object, place: str) -> Written:
         assert item.material is not None
+        if isinstance(item.material, Mix):
+            self._document.omissions.add("a mix is written as its heavier material", place)
+            self._unmixed.append(item.material.heaviest())
+            item = item.replace(material=self._unmixed[-1])
+            assert item.material is not None
         if id(item.mesh) not in self._uses:
             self._uses[id(item.mesh)] = _use(item.mesh)
         use = self._uses[id(item.mesh)]

@@ -1,0 +1,170 @@
+"""The light that passes a clear coat, is reflected by a metal, and leaves again.
+
+Guo, Hašan and Zhao, Position-Free Monte Carlo Simulation for Arbitrary Layered BSDFs (2018). A walk starts from the
+viewer. At each visit to the metal it is joined to the light in two ways, which the balance heuristic weighs: through a
+direction that the light takes into the coat, and through the walk's own next direction. The estimate has no bias.
+Directions are sampled from a GGX lobe of about the right width, whose density is exact.
+
+Within the coat every direction is taken to point up. Both surfaces are GGX, with height-correlated masking.
+"""
+
+from typing import Any
+
+from pathtracer import elementary
+from pathtracer.backend import f32, i32, ti, u32, uvec2, vec2, vec3
+from pathtracer.bsdf import fresnel, ggx
+from pathtracer.bsdf.microfacet import MIRROR_ALPHA
+from pathtracer.refs import MaterialRef, Vec3Ref
+from pathtracer.sampling import warps
+from pathtracer.sampling.sobol import mix, to_unit
+from pathtracer.vectors import PI, dot, largest, normalize
+
+_WALKS_WITHOUT_SEED = 32
+_LATTICE = (0xC13FA9A9, 0x91E10DA5)  # the steps of the R2 sequence, in 32 bits
+_FAINT = 0.02  # below this weight a walk plays roulette
+
+# `weight` is the value times the cosine, over `pdf`, and `cosine` is with the facet. A smooth surface has no `pdf`.
+_Step: Any = ti.types.struct(direction=vec3, weight=f32, pdf=f32, cosine=f32)
+
+
+@ti.func
+def _alpha(roughness: f32) -> f32:
+    return ti.select(roughness * roughness < MIRROR_ALPHA, 0.0, roughness * roughness)
+
+
+@ti.func
+def lobe_width(material: MaterialRef) -> f32:
+    """Refraction widens the metal's lobe by the index, and each crossing of a rough coat adds to it."""
+    metal = material.ior * _alpha(material.metal_roughness)
+    coat = (material.ior - 1) * _alpha(material.roughness)
+    return ti.min(ti.sqrt(metal * metal + coat * coat), 1)
+
+
+@ti.func
+def transmittance(material: MaterialRef, cosine: f32) -> f32:
+    return elementary.exp(-material.thickness / ti.max(cosine, 1e-6))
+
+
+@ti.func
+def metal_reflectance(material: MaterialRef, cosine: f32) -> vec3:
+    return fresnel.conductor(cosine, material.eta / material.ior, material.k / material.ior)
+
+
+@ti.func
+def _facet(alpha: f32, view: Vec3Ref, u: vec2) -> vec3:
+    return ggx.sample_visible(view, vec2(alpha), u)
+
+
+@ti.func
+def _step(alpha: f32, view: Vec3Ref, direction: vec3, half: vec3, jacobian: f32) -> _Step:
+    """`jacobian` is that of the half vector by the direction."""
+    first, second = ggx.smith_lambda(view, vec2(alpha)), ggx.smith_lambda(direction, vec2(alpha))
+    result = _Step(direction, 0, 0, dot(view, half))
+    if direction.z > 0 and result.cosine > 0:
+        result.weight = (1 + first) / (1 + first + second)
+        if alpha > 0:
+            result.pdf = ggx.density(half, vec2(alpha)) * result.cosine * jacobian / ((1 + first) * view.z)
+    return result
+
+
+@ti.func
+def _reflection(alpha: f32, view: Vec3Ref, direction: vec3) -> _Step:
+    """Without a Fresnel term."""
+    half = normalize(view + direction)
+    return _step(alpha, view, direction, half, 0.25 / ti.max(dot(view, half), 1e-9))
+
+
+@ti.func
+def _reflect(alpha: f32, view: Vec3Ref, u: vec2) -> _Step:
+    half = _facet(alpha, view, u)
+    return _step(alpha, view, 2 * dot(view, half) * half - view, half, 0.25 / ti.max(dot(view, half), 1e-9))
+
+
+@ti.func
+def _refraction(alpha: f32, eta: f32, outside: Vec3Ref, inside: vec3, half: vec3) -> _Step:
+    """Of flux into the coat."""
+    outer, inner = dot(outside, half), dot(inside, half)
+    result = _step(
+        alpha, outside, inside, half, eta * eta * inner / ti.max((eta * inner - outer) ** 2, 1e-12)
+    )
+    result.weight *= (1 - fresnel.dielectric(outer, eta)) * (half.z > 0 and inner > 0)
+    return result
+
+
+@ti.func
+def _refract(alpha: f32, eta: f32, outside: Vec3Ref, u: vec2) -> _Step:
+    half = _facet(alpha, outside, u)
+    cosine = dot(outside, half)
+    inside = outside / eta + (fresnel.refracted_cosine(cosine, eta) - cosine / eta) * half
+    return _refraction(alpha, eta, outside, inside, half)
+
+
+@ti.func
+def _numbers(seed: i32, walk: i32, dimension: i32) -> vec2:
+    key = mix(u32(seed) ^ mix(u32(dimension) + u32(1)))
+    return to_unit(uvec2(key, mix(key)) + u32(walk) * uvec2(u32(_LATTICE[0]), u32(_LATTICE[1])))
+
+
+@ti.func
+def estimate(material: MaterialRef, outgoing: Vec3Ref, incoming: Vec3Ref, seed: i32) -> vec3:
+    """Times the cosine. Without a `seed` it is a mean of fixed walks, which varies smoothly with the directions."""
+    coat, metal, eta = _alpha(material.roughness), _alpha(material.metal_roughness), material.ior
+    walks = ti.select(seed == 0, _WALKS_WITHOUT_SEED, 1)
+    total = vec3(0)
+    for walk in range(walks):
+        light = _refract(coat, eta, incoming, _numbers(seed, walk, 0))
+        start = _refract(coat, eta, outgoing, _numbers(seed, walk, 1))
+        view = start.direction
+        weight = vec3(start.weight)
+        visit = 0
+        while visit < material.base_visits and largest(weight) > 0:
+            weight *= transmittance(material, view.z)
+            if metal > 0 and light.weight > 0:
+                joined = _reflection(metal, view, light.direction)
+                share = ti.select(coat > 0, light.pdf / ti.max(light.pdf + joined.pdf, 1e-30), 1.0)
+                value = (
+                    joined.weight
+                    * joined.pdf
+                    * transmittance(material, light.direction.z)
+                    / light.direction.z
+                )
+                total += weight * metal_reflectance(material, joined.cosine) * (value * light.weight * share)
+            rising = _reflect(metal, view, _numbers(seed, walk, 3 * visit + 2))
+            up = rising.direction
+            weight *= metal_reflectance(material, rising.cosine) * (
+                rising.weight * transmittance(material, up.z)
+            )
+            if coat > 0 and rising.weight > 0:
+                leaving = _refraction(coat, eta, incoming, up, normalize(eta * up - incoming))
+                share = ti.select(metal > 0, rising.pdf / ti.max(rising.pdf + leaving.pdf, 1e-30), 1.0)
+                total += weight * ti.select(
+                    leaving.weight > 0, leaving.weight * leaving.pdf * share / up.z, 0.0
+                )
+            falling = _reflect(coat, up, _numbers(seed, walk, 3 * visit + 3))
+            view = falling.direction
+            weight *= falling.weight * fresnel.dielectric(falling.cosine, 1 / eta)
+            chance = ti.min(largest(weight) / _FAINT, 1)
+            weight = ti.select(_numbers(seed, walk, 3 * visit + 4).x < chance, weight / chance, 0.0)
+            visit += 1
+    return total * (incoming.z / (eta * eta * walks))
+
+
+@ti.func
+def _diffuse_share(width: f32) -> f32:
+    """For the light that is reflected within the coat, and spreads."""
+    return 0.1 + 0.7 * width
+
+
+@ti.func
+def sample(material: MaterialRef, outgoing: Vec3Ref, u_lobe: f32, u: vec2) -> vec3:
+    width = lobe_width(material)
+    half = _facet(width, outgoing, u)
+    diffuse = normalize(vec3(0, 0, 1) + warps.spherical_cap(u, 2))
+    return ti.select(u_lobe < _diffuse_share(width), diffuse, 2 * dot(outgoing, half) * half - outgoing)
+
+
+@ti.func
+def pdf(material: MaterialRef, outgoing: Vec3Ref, incoming: Vec3Ref) -> f32:
+    width = lobe_width(material)
+    share = _diffuse_share(width)
+    return share * incoming.z / PI + (1 - share) * _reflection(width, outgoing, incoming).pdf

@@ -1,0 +1,33 @@
+"""Lossless WebP output, and the labels that it carries."""
+
+import contextlib
+import io
+from pathlib import Path
+
+import numpy as np
+
+from pathtracer.errors import InputError
+
+_MAX_SIDE = 16383
+_DESCRIPTION = 0x010E  # EXIF's ImageDescription
+
+
+def webp_bytes(pixels: np.ndarray, labels: list[str]) -> bytes:
+    from PIL import Image
+
+    if max(pixels.shape[:2]) > _MAX_SIDE:
+        raise InputError(f"a WebP image has at most {_MAX_SIDE} pixels a side")
+    exif, encoded = Image.Exif(), io.BytesIO()
+    exif[_DESCRIPTION] = " ".join(labels)
+    Image.fromarray(pixels).save(
+        encoded, format="WEBP", lossless=True, exact=True, exif=exif if labels else b""
+    )
+    return encoded.getvalue()
+
+
+def webp_labels(path: Path) -> list[str]:
+    from PIL import Image
+
+    with contextlib.suppress(OSError), Image.open(path, formats=["WEBP"]) as file:
+        return str(file.getexif().get(_DESCRIPTION, "")).split()
+    return []

@@ -1,0 +1,62 @@
+"""Adds the light of the emitters that a ray has passed through, where their opacity does not dim it.
+
+The ray is traced again, as far as its hit. Each such emitter on the way is offered once, counted, and rejected.
+"""
+
+from pathtracer.backend import i32, ti
+from pathtracer.geometry.traversal import trace
+from pathtracer.integrator import portal_sampling
+from pathtracer.integrator.ior_stack import transmittance
+from pathtracer.integrator.mis import add_found_light
+from pathtracer.lanes import for_all
+from pathtracer.lights import area
+from pathtracer.lights.choice import surface_pdf
+from pathtracer.packed.point import coords_at, point_of, shape_at
+from pathtracer.refs import Constant, HitRef, Lane, Vec3Ref, WaveRef
+from pathtracer.vectors import FAR, dot
+
+
+@ti.func
+def _shorten(wave: WaveRef, lane: Lane) -> None:
+    """The shadow ray's place is free until the vertex is shaded."""
+    here = wave.interactions[lane]
+    here.direct.ray = wave.paths.ray.load(lane)
+    here.direct.ray.far = here.hit.distance
+
+
+@ti.func
+def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -> i32:
+    scene = ti.static(wave.scene)
+    path = wave.paths[lane]
+    coords = coords_at(scene, hit.primitive, hit.u, hit.v)
+    item = scene.objects[coords.object]
+    record = scene.materials[item.material]
+    if record.additive_emission and item.first_light >= 0 and not (path.unshadowed and path.pdf < FAR):
+        shape = shape_at(scene, hit.primitive.slot, coords)
+        point = point_of(wave.features, shape, coords.weights)
+        origin, heading = path.ray.origin, path.ray.direction
+        cosine = -dot(heading, point.normal)
+        if cosine > 0 or record.double_sided:
+            pdf = surface_pdf(
+                scene,
+                wave.lights,
+                path.chances,
+                coords,
+                shape,
+                point,
+                origin,
+                path.normal,
+                hit.distance,
+                cosine,
+            )
+            radiance = area.emission(scene, hit.primitive.slot, coords.weights, -heading)
+            radiance *= transmittance(wave.features, path.absorption, hit.distance)
+            add_found_light(wave, path, radiance, portal_sampling.light_pdf(wave, path, pdf))
+    return False
+
+
+@ti.func
+def shade_additive_emitters(wave: WaveRef) -> None:
+    direct = wave.interactions.direct
+    for_all(_shorten, wave)
+    trace(wave.traversal, direct.ray, wave.paths.has_ray, direct.hit, False, _add_passed, wave)

@@ -1,0 +1,82 @@
+"""A weighted sum of two BSDFs. It has no kernel code: `packed.material` chooses one of them at each hit."""
+
+from typing import Any, Self
+
+import numpy as np
+from pydantic import InstanceOf, model_validator
+
+from pathtracer.scene.material import Material
+from pathtracer.scene.parameter import Fraction
+from pathtracer.scene.texture import Texture
+
+MAX_PARTS = 64
+
+
+class Mix(Material):
+    """`weight` is the share of the second of the `materials`.
+
+    Opacity and emission belong to the mix. What else it has of every model's fields replaces its materials' own.
+    """
+
+    model = "mix"
+    positional = ("materials", "weight")
+
+    materials: tuple[InstanceOf[Material], InstanceOf[Material]]
+    weight: Fraction = 0.5
+
+    @model_validator(mode="after")
+    def _separable(self) -> Self:
+        if any(part.emits or part.opacity != 1 for part in self.materials):
+            raise ValueError("give opacity and emission to the mix, not to its materials")
+        if len(parts := self.parts) > MAX_PARTS:
+            raise ValueError(f"is mixed from more than {MAX_PARTS} materials")
+        if sum(part.is_solid and not part.has("relative_ior") for part in parts) > 1:
+            raise ValueError("a path could enter by one solid and leave by the other; give them relative_ior")
+        if self.emits and any("coated_emitters" in part.features() for part in self.branches()):
+            raise ValueError("a mix that emits cannot have glTF's coat")
+        return self
+
+    def branches(self) -> list[Material]:
+        """Its two materials, as they are rendered."""
+        fields = Material.model_fields.items()
+        given = {name: getattr(self, name) for name, field in fields if getattr(self, name) != field.default}
+        return [part.replace(**given) for part in self.materials]
+
+    def heaviest(self) -> Material:
+        weight = self.weight.values()[:, 0] if isinstance(self.weight, Texture) else self.weight
+        part = self.branches()[int(np.mean(weight) > 0.5)]
+        return part.heaviest() if isinstance(part, Mix) else part
+
+    @property
+    def parts(self) -> list[Material]:
+        return [self, *(part for material in self.materials for part in material.parts)]
+
+    @property
+    def transmits(self) -> bool:
+        return any(part.transmits for part in self.materials)
+
+    @property
+    def is_solid(self) -> bool:
+        return False
+
+    @property
+    def is_smooth(self) -> bool:
+        return any(part.is_smooth for part in self.materials)
+
+    @property
+    def textures(self) -> list[Texture]:
+        return [*super().textures, *(texture for part in self.materials for texture in part.textures)]
+
+    @property
+    def tangent_uv_set(self) -> int | None:
+        sets = [super().tangent_uv_set, *(part.tangent_uv_set for part in self.materials)]
+        return next((number for number in sets if number is not None), None)
+
+    def features(self) -> set[str]:
+        return {"mixed"}.union(*(part.features() for part in self.materials))
+
+
+def in_every_part(material: Material, **changes: Any) -> Material:
+    if not isinstance(material, Mix):
+        return material.replace(**changes)
+    return material.replace(materials=[in_every_part(part, **changes) for part in material.materials])
