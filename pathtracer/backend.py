@@ -6,24 +6,28 @@ never reads is not uploaded: what the kernel leaves unwritten comes back as garb
 after `and` or `or` is always called: guard it with an `if`. `&`, `|`, `^` and `~` on booleans give invalid SPIR-V.
 """
 
+import atexit
 import contextlib
 import ctypes
+import functools
 import io
 import os
 import re
+import shutil
 import sys
-import time
+import tempfile
+import threading
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pathtracer.errors import DeviceError, InputError
+from pathtracer.kernel_cache import prepare_cache
 from pathtracer.scene.base import suggestion
-from pathtracer.taichi_internals import config, is_arch_supported, runtime, ti
+from pathtracer.taichi_internals import cache_folder, config, is_arch_supported, runtime, ti
 
 # Annotations for kernel code. Those of what is passed by reference are in `refs`.
 Nothing: Any = ()  # what a kernel returns: Taichi cannot compile `-> None` there
@@ -44,12 +48,16 @@ MAX_THREADS = 1024
 _ARCHES = {"cpu": ti.cpu, "cuda": ti.cuda, "vulkan": ti.vulkan, "metal": ti.metal}
 # Vulkan is used only by name: Taichi cannot tell a GPU from a software driver that is slower than `cpu`.
 _AUTOMATIC_GPUS = ("cuda", "metal")
-_STALE_LOCK_SECONDS = 60
 _SIMD_WIDTH = 8
 _LONG_LOOP = 2**17
 _LOST = (
     "the {} device was lost ({}). The system may have reset it, as Windows does after two seconds in one kernel; "
     "run `pathtracer selftest`, or use another device"
+)
+
+_FORKED = (
+    "this process was forked after its parent had started the device, which cannot be shared; "
+    'start it with multiprocessing.get_context("spawn")'
 )
 
 
@@ -69,11 +77,17 @@ _own_request: tuple[str, int | None] | None = None
 _passed_over: tuple[str, ...] = ()
 _cuts_loops = False
 _log_level = ti.ERROR
-_loss = ""  # the message, once CUDA is of no more use to this process
+_loss = ""  # the message, once Taichi is of no more use to this process
+_turn = threading.RLock()  # Taichi serves one thread at a time
 
 
 def acquire(user: object, device: str = "auto", threads: int | None = None) -> Device:
     """Start the device if need be, and hold it for `user` until `release` or until `user` is freed."""
+    with _turn:
+        return _acquire(user, device, threads)
+
+
+def _acquire(user: object, device: str, threads: int | None) -> Device:
     global _cuts_loops
     check_name(device)
     if threads is not None and (not isinstance(threads, int | np.integer) or not 1 <= threads <= MAX_THREADS):
@@ -172,15 +186,16 @@ def unfinished() -> DeviceError:
 
 
 @contextlib.contextmanager
-def device_errors() -> Iterator[None]:
-    """Turns the RuntimeError that Taichi raises for a failure of CUDA into a DeviceError.
+def using_device(is_local: bool = True) -> Iterator[None]:
+    """Waits for the thread's turn, unless the work is a cluster's. A failure of CUDA becomes a DeviceError.
 
     On Vulkan there is nothing to catch: Taichi prints "Vulkan device might be lost", and aborts.
     """
-    if _loss:
+    if _loss and is_local:
         raise DeviceError(_loss)
     try:
-        yield
+        with _turn if is_local else contextlib.nullcontext():
+            yield
     except RuntimeError as error:
         if "CUDA Error " not in str(error) or isinstance(error, DeviceError):
             raise
@@ -200,11 +215,43 @@ def _cuda_error(reason: str) -> DeviceError:
     except RuntimeError:
         _loss = _LOST.format("cuda", reason)
         if _is_own_program():
-            ctypes.pythonapi.Py_IncRef(
-                ctypes.py_object(runtime().prog)
-            )  # so that it outlives the interpreter
-            runtime().prog = None
+            _abandon_program()
     return DeviceError(_loss or f"the cuda device failed ({reason})")
+
+
+def _abandon_program() -> None:
+    """It is never freed, not even when the interpreter ends."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(runtime().prog))
+    runtime().prog = None
+
+
+@functools.cache
+def _scratch_cache() -> str:
+    """Even with its cache turned off, Taichi writes a lock there."""
+    return tempfile.mkdtemp(prefix="pathtracer-")
+
+
+@atexit.register
+def _finish() -> None:
+    """Left to the interpreter's last moments, Taichi crashes if it cannot lock its cache."""
+    if _is_own_program() and runtime().prog is not None and _turn.acquire(blocking=False):
+        ti.reset()
+    if _scratch_cache.cache_info().currsize:
+        shutil.rmtree(_scratch_cache(), ignore_errors=True)
+
+
+def _after_fork() -> None:
+    """The child has none of Taichi's threads, and would wait for them for ever."""
+    global _loss, _turn
+    _turn = threading.RLock()
+    _scratch_cache.cache_clear()
+    if runtime().prog is not None:
+        _loss = _FORKED
+        _abandon_program()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def is_present(device: str) -> bool:
@@ -261,7 +308,6 @@ def _initialise(device: str, threads: int | None) -> None:
         _start(device, threads)
     _own_program = weakref.ref(runtime())
     _own_request = (device, threads)
-    _remove_stale_cache_lock()
     _require(device, None, "the environment variable TI_ARCH overrides the choice")
 
 
@@ -301,19 +347,12 @@ def _start(device: str, threads: int | None) -> None:
                 fast_math=False,
                 unrolling_limit=0,  # no warnings about long static loops
                 log_level=_log_level,
+                **({} if prepare_cache(cache_folder()) else {"offline_cache_file_path": _scratch_cache()}),
             )
     except RuntimeError as error:
         with contextlib.suppress(RuntimeError):
             ti.reset()  # or a program that has half started would pass for the host's
         raise DeviceError(f"device '{device}' is not available here ({reason_of(error)})") from error
-
-
-def _remove_stale_cache_lock() -> None:
-    """A process killed while it wrote the kernel cache leaves a lock that disables the cache for good."""
-    lock = Path(config().offline_cache_file_path, "ticache.lock")
-    with contextlib.suppress(OSError):
-        if time.time() - lock.stat().st_mtime > _STALE_LOCK_SECONDS:
-            lock.unlink()
 
 
 def check_array_size(words: int) -> None:

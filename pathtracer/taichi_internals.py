@@ -8,10 +8,13 @@ import functools
 import inspect
 import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, TypeVar
 
 os.environ.setdefault("TI_SKIP_VERSION_CHECK", "ON")  # else `ti.init` contacts a server
 os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "0")
+if "HOME" not in os.environ:  # Taichi aborts with neither
+    os.environ.setdefault("XDG_CACHE_HOME", os.devnull)
 
 import taichi as ti
 from taichi._lib import core
@@ -45,6 +48,10 @@ def runtime() -> Any:
 
 def config() -> Any:
     return impl.current_cfg()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("TI_OFFLINE_CACHE_FILE_PATH") or core.get_repo_dir() + "ticache")
 
 
 def is_arch_supported(arch: Any) -> bool:

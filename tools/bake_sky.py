@@ -1,4 +1,4 @@
-"""Tabulates the Hošek-Wilkie sky, from the authors' coefficients as Mitsuba ships them, and its sun, as Mitsuba evaluates it.
+"""Tabulates the Hošek-Wilkie sky from the authors' coefficients, which Mitsuba ships, and its sun from Mitsuba.
 
     python -m tools.bake_sky
 

@@ -45,7 +45,7 @@ class LocalExecutor:
             self._context.update(scene)
             self._scene = scene
         checkpoint = Checkpoint(state, state if state.exists() else None, asked=False)
-        with backend.device_errors():
+        with backend.using_device():
             image = RenderSession.of(self._context, checkpoint, **keywords).run(progress)
         return lambda: image
 

@@ -48,7 +48,7 @@ def _inner_rule(ior: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _albedos(coat: Coat, alpha: float, eta: float, cosines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The flux reflected and transmitted by single scattering that then crosses the layer: means over visible normals."""
+    """The flux reflected and transmitted by single scattering, and across the layer: means over visible normals."""
     distribution = coat.distribution
     nodes, weights = tables.gauss_rule(_POLAR_NODES)
     steeper, weights = nodes**3, weights * nodes**2  # the share of facets that are steeper, crowded toward 0

@@ -41,7 +41,7 @@ class RenderWorker(WorkerPlugin):
                 self._arrays = self._arrays or scene_delta.large_arrays(self._scene)
                 self._context.update(scene_delta.unpack(delta, self._arrays) if delta else self._scene)
                 self._delta = delta
-            with backend.device_errors():
+            with backend.using_device():
                 return action(self._context, *arguments)
 
 

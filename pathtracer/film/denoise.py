@@ -11,7 +11,7 @@ _REACH = 3  # pixels across. Where alpha is the same in all of them, it is kept
 
 
 def denoiser() -> Callable[..., dict[str, np.ndarray]]:
-    """A function of the colour and alpha, and then of the albedo and the normal if they are given. It gives the layers."""
+    """A function of the colour and alpha, and then of the albedo and the normal if they are given."""
     try:
         import mitsuba_oidn as oidn
     except ImportError as error:

@@ -77,9 +77,10 @@ class Image:
     def save(
         self, path: str | os.PathLike[str], *, exposure: float = 0, tonemap: str = "none", bloom: float = 0
     ) -> None:
-        """Write everything to an `.exr`, or a picture to a `.png` or `.webp`. Only a picture is exposed, bloomed and tone-mapped.
+        """Write everything to an `.exr`, or a picture to a `.png` or `.webp`.
 
-        A picture shows the layer `denoised` if there is one, and is then labelled so.
+        Only a picture is exposed, bloomed and tone-mapped. It shows the layer `denoised` if there is one, and is
+        then labelled so.
         """
         path = check_output(path)
         with located(path):

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 from pathtracer.errors import InputError, as_name, located
 
-# Windows's code pages for Western, Japanese, simplified Chinese, Cyrillic, Korean, traditional Chinese, Central European.
+# Windows's, for Western, Japanese, simplified Chinese, Cyrillic, Korean, traditional Chinese and Central European.
 _CODE_PAGES = ("cp1252", "cp932", "gbk", "cp1251", "cp949", "cp950", "cp1250")
 
 

@@ -79,7 +79,7 @@ def parted(
 def _candidates(
     ours: Faces, batches: Iterable[Faces], rank: np.ndarray, margin: float
 ) -> Iterator[tuple[np.ndarray, Faces]]:
-    """Pairs that are near and parallel, and in which ours has the higher rank. One more axis of the boxes tests that."""
+    """Pairs that are near and parallel, where ours has the higher rank. One more axis of the boxes tests that."""
     below = np.array([np.full(len(ours.key), -1), rank[ours.owner] - 1])
     our_boxes = np.dstack([boxes_of(ours, margin), below])
     for theirs in batches:

@@ -9,7 +9,7 @@ _CODE_BITS = 16
 
 
 def touching_pairs(first: np.ndarray, second: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """In chunks, the index in either set. A set is (2, boxes, axes), the low and high corners, with x, y and z first."""
+    """In chunks, the index in either set. A set is (2, boxes, axes), low and high corners with x, y and z first."""
     if not (first.shape[1] and second.shape[1]):
         return
     (ours, our_order), (theirs, their_order) = _tree(first), _tree(second)

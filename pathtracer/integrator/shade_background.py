@@ -1,4 +1,4 @@
-"""What a ray meets besides a surface: lights with a size, emitters that it passes, absorption, and the sky at its end."""
+"""What a ray meets besides a surface: lights with a size, emitters that it passes, absorption, and the sky."""
 
 from pathtracer.backend import i32, ti
 from pathtracer.geometry.ray import NONE

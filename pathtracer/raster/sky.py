@@ -75,7 +75,7 @@ def _sampled_lobe(
     material: MaterialRef,
     under_sky: Constant,
 ) -> vec3:
-    """What a user's BSDF, or a base lobe, reflects of the sky, or else of an even white one, from a lattice of its own samples.
+    """What a user's BSDF, or a base lobe, reflects of the sky, or else of a white one, from its own samples.
 
     Each sees the sky blurred over the solid angle that it stands for (Colbert and Křivánek, GPU Gems 3, 2007).
     """

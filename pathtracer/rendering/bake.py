@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from pathtracer.backend import device_errors
+from pathtracer.backend import using_device
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image
 from pathtracer.formats.selection import chosen_index
@@ -77,7 +77,7 @@ def bake(
     }
     given |= {"size": atlas.size, "camera": _UNSEEING, "pilot": False, "transparent": True}
     context = SceneContext(scene, device=device, threads=threads, env=env, strict=strict)
-    with closing(context), device_errors():
+    with closing(context), using_device():
         options = resolve_options(context.scene, given)
         header = context.header(options, _UNSEEING, [], follows_light=True)
         chosen = _chosen(

@@ -70,7 +70,7 @@ class Bsdf:
             queries["given"] *= mirror
         backend.acquire(self, self._device)
         try:
-            with backend.device_errors():
+            with backend.using_device():
                 found = self._packed.answer(queries, samples)
         finally:
             backend.release(self)

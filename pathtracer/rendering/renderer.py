@@ -98,7 +98,7 @@ class Renderer:
         _RenderKeywords.check_names(given)
         progress = given.pop("progress", None)
         session = RenderSession.of(self._context, **given)
-        with backend.device_errors():
+        with backend.using_device(is_local=not self._context.cluster):
             return session.run(progress)
 
     @takes(_RasterizeKeywords)
@@ -115,7 +115,7 @@ class Renderer:
         )
         problems += raster_warnings(context.scene)
         header = context.header(options, given.get("camera"), problems, follows_light=False)
-        with backend.device_errors():
+        with backend.using_device():
             image = context.rasterizer.render(options, progress)
         for message in image.metadata["warnings"]:
             warn(message)
@@ -166,7 +166,7 @@ class Renderer:
             raise InputError("only the path tracer runs on a cluster")
         from pathtracer.rendering import queries
 
-        with backend.device_errors():
+        with backend.using_device():
             yield queries
 
 

@@ -54,5 +54,5 @@ class Light(Description):
         """As in glTF, scale moves a light and leaves its intensity and range alone."""
 
     def record(self, origin: np.ndarray) -> dict[str, Any]:
-        """Its fields of the PUNCTUAL record, in a scene whose positions are relative to `origin`. An image stands for its address."""
+        """Its fields of the PUNCTUAL record, with positions relative to `origin`. An image becomes its address."""
         return {"intensity": np.multiply(self.color, self.intensity), "distant": self.is_distant}

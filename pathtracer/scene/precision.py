@@ -37,8 +37,8 @@ def lost_contacts(scene: Scene) -> str | None:
                 for i in (index, small[thing])
             ]
             return (
-                f"{names[0]} is so large that its rays start {offsets[face, thing]:.2g} m above it, and miss the contact "
-                f"shadow of {names[1]}; make it smaller, or a level plane at y = 0"
+                f"{names[0]} is so large that its rays start {offsets[face, thing]:.2g} m above it, and miss "
+                f"the contact shadow of {names[1]}; make it smaller, or a level plane at y = 0"
             )
     return None
 

@@ -111,3 +111,17 @@ def test_a_full_disk_leaves_the_old_file(image, tmp_path, monkeypatch):
     with pytest.raises(pt.InputError, match=r"a\.exr: No space left"):
         image.save(tmp_path / "a.exr")
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.exr": "old"}
+
+
+def test_denoising_leaves_no_speckle_where_alpha_is_noisy(device, oidn, tmp_path):
+    veil = pt.Object(pt.shapes.quad(), pt.Unlit(0.2, opacity=0.5))
+    scene = pt.Scene(
+        [veil], environment=0, cameras=[pt.Camera((0, 0, 1), projection="orthographic", height=1.5)]
+    )
+    pt.render(scene, size=(48, 48), spp=8, sampler="independent", transparent=True, denoise=True).save(
+        tmp_path / "a.png"
+    )
+    picture = pt.read_image(tmp_path / "a.png")
+    within = np.s_[10:38, 10:38]
+    assert picture.rgb[within][..., 0] / picture.alpha[within] == pytest.approx(0.2, rel=0.15)
+    assert picture.alpha[:5].max() == 0

@@ -8,7 +8,7 @@ from PIL import Image as Picture
 
 import pathtracer as pt
 from pathtracer.scene.color import LUMINANCE
-from pathtracer.scene.pixels import read_pixels
+from pathtracer.scene.pixels import read_picture
 
 RGB = np.random.default_rng(0).random((40, 50, 3), np.float32)
 
@@ -108,7 +108,9 @@ def test_public_files_match_the_texture_reader(corpus):
     assert len(paths) >= 10
     for path in paths:
         image = pt.read_image(path)
-        np.testing.assert_array_equal(image.rgb, np.broadcast_to(read_pixels(path), image.rgb.shape))
+        np.testing.assert_array_equal(
+            image.rgb, np.broadcast_to(read_picture(path).straight(), image.rgb.shape)
+        )
 
 
 def test_encodings_and_alpha(tmp_path):

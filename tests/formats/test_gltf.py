@@ -365,7 +365,7 @@ def test_what_is_left_out_is_named_once(model, path, value, message):
         ("accessors/0/count", 2, "2 vertices do not make whole triangles"),
         ("accessors/0/type", "VEC2", "should be VEC3"),
         ("accessors/0", {"count": 10**12, "type": "VEC3", "componentType": 5126}, "no bufferView"),
-        ("accessors/0/bufferView", 1, "element 0 is not finite"),
+        ("accessors/0/bufferView", 1, "vertex 0 is not finite"),
         ("bufferViews/0/byteLength", 999, "bufferViews[0]: ends at byte 999"),
         ("buffers/0/byteLength", 999, "buffers[0]: is cut off"),
         ("buffers/0/uri", "gone.bin", "gone.bin: no such file"),

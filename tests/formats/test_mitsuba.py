@@ -111,11 +111,21 @@ def test_a_spectrum_has_mitsubas_colour(read, mitsuba, parent, name):
         (square(bsdf("hair")), "become Lambert 0.5 (hair)"),
         (square(bsdf("diffuse", reflectence=0.3)), "reflectence of bsdf 'diffuse'"),
         (square(bsdf("diffuse", reflectance=1.5)), "clamped"),
-        (square(bsdf("blendbsdf", bsdf("diffuse"), bsdf("plastic"), weight=0.3)), "blend of two"),
+        (
+            square(
+                bsdf(
+                    "blendbsdf",
+                    bsdf("mask", bsdf("diffuse")),
+                    bsdf("plastic"),
+                    weight=plugin("texture", "checkerboard"),
+                )
+            ),
+            "blend of masked",
+        ),
         (square(bsdf("diffuse", reflectance=plugin("texture", "mesh_attribute"))), "replaced by 0.5"),
         (plugin("shape", "sdfgrid"), "left out (sdfgrid)"),
         (plugin("shape", "sphere", steps('scale x="2"')), "made of triangles"),
-        (plugin("emitter", "sunsky"), "left out (sunsky)"),
+        (plugin("emitter", "timed_sunsky"), "left out (timed_sunsky)"),
     ],
 )
 def test_each_approximation_is_one_warning(read, body, message):

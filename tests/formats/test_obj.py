@@ -134,7 +134,11 @@ def test_groups_and_materials_make_objects(tmp_path):
         ("Kd 0.5\nTr 0\nd 1", Lambert, {}),
         ("Kd 0.5\nTr 0.25", Lambert, {"opacity": 0.75}),
         ("Kd 0.5\nillum 4\nNi 1\nTf 1 1 1", Lambert, {}),
-        ("Ni 1.33\nillum 7\nTf 1 0.25 1\nd 0.1", Glass, {"ior": 1.33, "base_color": (1, 0.5, 1)}),
+        (
+            "Ni 1.33\nillum 7\nTf 1 0.25 1\nd 0.1",
+            Glass,
+            {"ior": 1.33, "base_color": (1, 0.25, 1), "thin_walled": True},
+        ),
         ("Kd 0\nKs 0.9\nillum 5", CookTorrance, {"base_color": 0.9, "metallic": 1, "roughness": 0}),
         (
             "Kd 1\nKs 0.5\nPr 0.2\nPm 1\nPc 0\nNi 2",
@@ -183,7 +187,7 @@ def test_texture_names_and_options(tmp_path, name):
         ("map_Kd -mm 0.5 2 grey.png", "-mm is ignored", False),
         ("Kd 0 0 0\nmap_Kd grey.png", "used alone", False),
         ("d 0.75\nTr 0.5", "d is used", False),
-        ("Tr 1", "invisible", False),
+        ("d 0", "invisible", False),
         ("Kd 2 0 0", "clamped", False),
     ],
 )
@@ -212,14 +216,13 @@ def test_what_is_left_out_is_named(tmp_path, text, message):
     [
         ("f 1 2 4", "line 4: vertex 4 is out of range"),
         ("f 1 2 -4", "line 4: vertex -4 is out of range"),
-        ("f 1/1 2/1 3/1", "line 4: texture coordinate 1 is out of range"),
+        ("f 1/1 2/1 3/2\nvt 0 0", "line 4: texture coordinate 2 is out of range"),
         ("f 0 1 2", "line 4: '0' is not a face corner"),
         ("f 1 2 4294967299", "line 4: '4294967299' is not a face corner"),
         ("f 1 2", "line 4: a face needs at least 3"),
-        ("vn 0 0 1\r\nf 1//1 2//1 3", "line 5: only some corners"),
-        ("v 0 nan 0", "line 4: 'nan' is not a finite number"),
-        ("v 0 1e999 0", "line 4: '1e999' is not a finite number"),
-        ("v 0 1,5 0", "line 4: '1,5' is not a finite number"),
+        ("\r\nv 0 nan 0\nf 1 2 4", "line 5: a vertex is not finite"),
+        ("v 0 1e999 0\nf 1 2 4", "line 4: a vertex is not finite"),
+        ("v 0 1,5 0", "line 4: '1,5' is not a number"),
         ("v 0 1\nf 1 2 3", "line 4: a vertex should be"),
         ("<html>", "line 4: '<html>' is not an OBJ statement"),
         ("v\0 \0", "UTF-16"),
@@ -233,7 +236,12 @@ def test_bad_geometry_names_the_line(tmp_path, text, message):
 
 @pytest.mark.parametrize(
     ("statement", "message"),
-    [("Kd 1 0", "1 or 3 numbers"), ("d nan", "'nan'"), ("map_Kd gone.png", "no such file")],
+    [
+        ("Kd 1 0", "1 or 3 numbers"),
+        ("d nan", "'nan'"),
+        ("d -1.#IND00", "#IND"),
+        ("map_Kd gone.png", "no such file"),
+    ],
 )
 def test_bad_materials_name_the_line(tmp_path, statement, message):
     with pytest.raises(InputError, match=rf"a\.obj: a\.mtl: line 2: .*{message}"):

@@ -83,7 +83,7 @@ def test_power_and_film_speed_scale_an_area_light(read):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ('Material "coateddiffuse"', "rendered as plastic"),
+        ('Material "coateddiffuse" "rgb albedo" [1 1 1]', "does not scatter"),
         (
             'Material "conductor" "spectrum eta" "metal-Au-eta" "spectrum k" "metal-Au-k"',
             "spectra are reduced",
@@ -92,7 +92,7 @@ def test_power_and_film_speed_scale_an_area_light(read):
         ('Material "diffuse" "float sigma" 1', "sigma of Material 'diffuse'"),
         ('MediumInterface "fog" ""', "media are left out"),
         ('LightSource "goniometric"', "left out (goniometric)"),
-        ('Shape "curve"', "left out (curve)"),
+        ('Shape "nurbs"', "left out (nurbs)"),
     ],
 )
 def test_each_approximation_is_one_warning(read, body, message):

@@ -6,7 +6,6 @@ import pytest
 import pathtracer as pt
 from pathtracer.geometry.pairs import touching_pairs
 from pathtracer.packed.pack import pack_surfaces
-from pathtracer.packed.pack import pack_surfaces
 from tests.support.scenes import BLACK, BOX, QUAD, assert_mean, glow, place, probe, small
 
 pytestmark = pytest.mark.usefixtures("device")

@@ -25,11 +25,12 @@ cameras = [{ position = [0, 2.5, 7], target = [0, 0.6, 0], lens_radius = 0.05 }]
 lights = [{ type = "spot", position = [0, 5, 1], intensity = 30, radius = 0.6 }]
 objects = [
   { shape = "quad", rotate = [-90, 0, 0], scale = 12, material = "floor" },
-  { shape = "quad", rotate = [90, 0, 0], translate = [2, 4, 0], scale = 2, material = { type = "lambert", emission = 3 } },
+  { shape = "quad", rotate = [90, 0, 0], translate = [2, 4, 0], scale = 2, material = "lamp" },
   { shape = "quad", translate = [0, 0.5, 2], material = { type = "lambert", opacity = 0.5, cull_backfaces = true } },
   { shape = "sphere", segments = 24, translate = [-2, 1, 0], material = "frosted-glass", movable = true },
   { shape = "sphere", segments = 24, translate = [0, 1, 0], material = "rough-gold" },
 ]
+materials.lamp = { type = "lambert", emission = 3 }
 materials.floor = { type = "lambert", base_color = "noise.png", normal_map = "noise.png", normal_scale = 0.1 }
 """
 

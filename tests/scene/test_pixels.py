@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from pathtracer.errors import InputError
-from pathtracer.scene.pixels import decode_pixels, read_pixels
+from pathtracer.scene.pixels import decode_picture, read_picture
 
 NOISE = np.random.default_rng(0).integers(1, 256, (24, 20, 4), dtype=np.uint8)
 
@@ -38,7 +38,7 @@ def write_noise(path):
 
 @pytest.mark.parametrize("suffix", ["png", "webp", "tga", "bmp", "tif"])
 def test_lossless_formats_keep_every_value_and_straight_alpha(tmp_path, suffix):
-    pixels = read_pixels(write_noise(tmp_path / f"a.{suffix}"))
+    pixels = read_picture(write_noise(tmp_path / f"a.{suffix}")).straight()
     np.testing.assert_array_equal(pixels, NOISE[:, :, : 3 if suffix == "bmp" else 4], strict=True)
     assert not pixels.flags.writeable
 
@@ -47,7 +47,9 @@ def test_lossless_formats_keep_every_value_and_straight_alpha(tmp_path, suffix):
 def test_embedded_bytes_match_pillow(tmp_path, suffix):
     path = write_noise(tmp_path / f"a.{suffix}")
     with Image.open(path) as expected:
-        np.testing.assert_allclose(decode_pixels(path.read_bytes()), np.asarray(expected, int), atol=2)
+        np.testing.assert_allclose(
+            decode_picture(path.read_bytes()).straight(), np.asarray(expected, int), atol=2
+        )
 
 
 @pytest.mark.parametrize(
@@ -80,52 +82,52 @@ def test_embedded_bytes_match_pillow(tmp_path, suffix):
     ],
 )
 def test_png_forms(data, expected, dtype, capfd):
-    np.testing.assert_array_equal(decode_pixels(data), np.array([expected], dtype), strict=True)
+    np.testing.assert_array_equal(decode_picture(data).straight(), np.array([expected], dtype), strict=True)
     assert capfd.readouterr() == ("", "")
 
 
 def test_radiance_hdr_values(tmp_path):
     path = tmp_path / "a.hdr"
     path.write_bytes(b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 1\n" + bytes([128, 64, 32, 131]))
-    np.testing.assert_allclose(read_pixels(path), [[[4, 2, 1]]], atol=0.02)
+    np.testing.assert_allclose(read_picture(path).straight(), [[[4, 2, 1]]], atol=0.02)
 
 
 def test_exr_gives_straight_colour_without_its_other_layers(tmp_path):
     channels = {"R": [[2]], "G": [[1]], "B": [[0.5]], "Z": [[9]], "stderr.R": [[7]]}
-    assert read_pixels(write_exr(tmp_path / "a.exr", channels)).tolist() == [[[2, 1, 0.5]]]
-    assert read_pixels(write_exr(tmp_path / "b.exr", channels | {"A": [[0.5]]})).tolist() == [
+    assert read_picture(write_exr(tmp_path / "a.exr", channels)).straight().tolist() == [[[2, 1, 0.5]]]
+    assert read_picture(write_exr(tmp_path / "b.exr", channels | {"A": [[0.5]]})).straight().tolist() == [
         [[4, 2, 1, 0.5]]
     ]
     with pytest.raises(InputError, match="no R, G and B"):
-        read_pixels(write_exr(tmp_path / "c.exr", {"U": [[1]], "V": [[1]]}))
+        read_picture(write_exr(tmp_path / "c.exr", {"U": [[1]], "V": [[1]]})).straight()
 
 
 def test_exr_is_cut_and_padded_to_its_display_window(tmp_path):
     windows = {"dataWindow": np.int32([[1, -1], [2, 0]]), "displayWindow": np.int32([[0, 0], [3, 1]])}
     path = write_exr(tmp_path / "a.exr", {"Y": [[1, 2], [3, 4]]}, **{k: tuple(v) for k, v in windows.items()})
-    assert read_pixels(path)[:, :, 0].tolist() == [[0, 3, 4, 0], [0, 0, 0, 0]]
+    assert read_picture(path).straight()[:, :, 0].tolist() == [[0, 3, 4, 0], [0, 0, 0, 0]]
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "webp", "tga", "bmp", "tif", "hdr", "exr"])
 def test_a_cut_off_file_is_refused_in_silence(tmp_path, suffix, capfd):
     path = write_noise(tmp_path / f"cut.{suffix}")
     data = path.read_bytes()
-    assert read_pixels(path).shape[:2] == (24, 20)
+    assert read_picture(path).straight().shape[:2] == (24, 20)
     for length in (0, 3, 20, 60, len(data) // 2, len(data) - 40):
         path.write_bytes(data[:length])
         with pytest.raises(InputError, match=rf"cut\.{suffix}: "):
-            read_pixels(path)
+            read_picture(path).straight()
     assert capfd.readouterr() == ("", "")
 
 
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"gone\.png: no such file"):
-        read_pixels(tmp_path / "gone.png")
+        read_picture(tmp_path / "gone.png").straight()
 
 
 def test_the_size_limit_applies_before_decoding():
     with pytest.raises(InputError, match="20000x20000 is above the limit"):
-        decode_pixels(png(20000, 20000, 8, 0, [np.random.default_rng(0).bytes(500_000)]))
+        decode_picture(png(20000, 20000, 8, 0, [np.random.default_rng(0).bytes(500_000)])).straight()
 
 
 def test_public_environments_match_other_readers(corpus):
@@ -135,4 +137,6 @@ def test_public_environments_match_other_readers(corpus):
     for name in ("spruit_sunrise_1k_HDR.hdr", "studio.exr", "sunrise.exr"):
         expected = np.array(mitsuba.Bitmap(str(corpus / "env" / name)))
         # Decoders of the lossy DWA compression differ in the last bits of a half float.
-        np.testing.assert_allclose(read_pixels(corpus / "env" / name), expected, rtol=5e-3, atol=1e-6)
+        np.testing.assert_allclose(
+            read_picture(corpus / "env" / name).straight(), expected, rtol=5e-3, atol=1e-6
+        )

@@ -61,7 +61,10 @@ def photons(material, outgoing, count=200_000):
         inside = np.flatnonzero((w[:, 2] < 0) & weight.any(axis=1))
         down = w[inside]
         if material.model == "plastic":
-            up, share = _unit(_unit(rng.normal(size=down.shape)) + (0, 0, 1)), np.array(material.base_color)
+            up, share = (
+                _unit(_unit(rng.normal(size=down.shape)) + np.eye(3)[2]),
+                np.array(material.base_color),
+            )
         else:
             normal = _facets(rng, down, material.metal_roughness**2)
             up = down - 2 * _dot(down, normal) * normal

@@ -12,7 +12,7 @@ _FEW_INCLUDES = 200
 
 
 class Includes:
-    """`included_by` gives the files that one includes, at a glance. With that, too many are refused before they are read."""
+    """`included_by` lists the files that one includes, so that too many are refused before they are all read."""
 
     def __init__(self, included_by: Callable[[Path], Iterable[Path]] = lambda _: ()) -> None:
         self._included_by = included_by
@@ -35,7 +35,7 @@ class Includes:
         del self._open[key]
 
     def _total(self, path: Path, depth: int) -> int:
-        """How many includes reading the file takes. Cycles, and files that cannot be read, are refused when they are met."""
+        """How many includes reading the file takes. Cycles and unreadable files are refused when they are met."""
         if path not in self._totals and depth < MAX_NESTING:
             self._totals[path] = 0
             with suppress(InputError, OSError):

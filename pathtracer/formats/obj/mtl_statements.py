@@ -16,7 +16,7 @@ _OPTION = re.compile(
     rf"-(o|s|t|mm)((?:\s+{_NUMBER}(?=\s)){{1,3}})\s+"
     r"|-(bm|clamp|imfchan|blendu|blendv|boost|cc|texres|type|colorspace)\s+(\S+)\s+"
 )
-_NOT_FINITE = re.compile(r"(?:[^#]*\s)?[-+]?(?:nan|inf|1\.#[a-z])", re.IGNORECASE)
+_COMMENT = re.compile(r"(?<!1\.)#")  # 1.#IND is an old compiler's NaN
 _NEUTRAL_OPTIONS = {"t": [0, 0, 0], "mm": [0, 1]}
 _CHANNELS = {"r": "r", "g": "g", "b": "b", "m": "a"}
 _SYNONYMS = {"map_bump": "bump", "map_norm": "norm", "map_kn": "norm", "kt": "tf"}
@@ -90,10 +90,7 @@ class Statements:
             return default
         rest, place = self._take(keyword)
         with located(place):
-            if _NOT_FINITE.match(rest):
-                self.omissions.repaired(1, "MTL values are not finite, and take their default", self.name)
-                return default
-            values = _floats(rest.partition("#")[0])
+            values = _floats(_COMMENT.split(rest)[0])
             if len(values) not in counts:
                 raise InputError(f"should have {' or '.join(map(str, counts))} numbers, got {len(values)}")
         if min(values) < 0 or max(values) > high:

@@ -16,7 +16,8 @@ from pathtracer.formats.paths import find_file
 from pathtracer.formats.pbrt.parameters import UPGRADE, unquoted, value_of
 from pathtracer.scene.base import suggestion
 
-# A list of bare numbers is one token, which keeps large meshes quick. In 1.#IND, an old compiler's NaN, no comment starts.
+# A list of bare numbers is one token, which keeps large meshes quick.
+# In 1.#IND, an old compiler's NaN, no comment starts.
 _TOKEN = re.compile(r"""[-+]?1\.#[A-Z]+\d*|#[^\r\n]*|"(?:[^"\\\n]|\\.)*+"|\[[^\[\]"#]*+\]|[^\s\[\]"#]+|\S""")
 _NUMBERS = {
     "Translate": 3,

@@ -11,7 +11,7 @@ from pathtracer.scene.light import Direction, Light
 class DirectionalLight(Light):
     """Light that travels along `direction`; `intensity` is the irradiance of a surface facing it.
 
-    `angle` is the full width of its disc in degrees: 0.53 for the sun. The disc is in the picture if `visible_to_camera`.
+    `angle` is the full width of its disc in degrees: 0.53 for the sun. It is in the picture if `visible_to_camera`.
     """
 
     kind = "directional"

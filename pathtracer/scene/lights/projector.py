@@ -15,7 +15,7 @@ from pathtracer.scene.vertices import unit
 class ProjectorLight(PointLight):
     """On a wall that faces it 1 m away, the irradiance is the `image` times `color` and `intensity`.
 
-    It is aimed as a camera is, and `fov` is its vertical angle in degrees. `wrap` says how the outer texels are filtered.
+    It is aimed as a camera is, and `fov` is its vertical angle in degrees. `wrap` is as for a texture.
     """
 
     kind = "projector"

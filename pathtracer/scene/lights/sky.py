@@ -29,8 +29,8 @@ _Share = Annotated[float, Field(ge=0, le=1)]
 class Sky(Description):
     """The sun lies in `sun_direction`, or where it is at that `time` and place. North is -Z, and east +X.
 
-    `turbidity` is 2 for arctic air and 8 for a humid haze. `albedo` is that of the land that lights the sky. There is no
-    light from below the horizon, and none at night.
+    `turbidity` is 2 for arctic air and 8 for a humid haze. `albedo` is that of the land that lights the sky. There is
+    no light from below the horizon, and none at night.
     """
 
     positional = ("sun_direction",)
@@ -91,7 +91,7 @@ class Sky(Description):
 
 @functools.cache
 def _tables() -> dict[str, Any]:
-    """`sky` is by turbidity, albedo, control point, channel and coefficient; `sun` by turbidity, elevation and channel."""
+    """`sky` is by turbidity, albedo, control point, channel and term; `sun` by turbidity, elevation and channel."""
     with np.load(TABLE_FILE) as file:
         return dict(file)
 

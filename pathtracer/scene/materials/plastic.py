@@ -37,7 +37,7 @@ class Plastic(Material):
 
     That light deepens `base_color`, unless `nonlinear` is off. `specular_color` tints the reflection.
     The `variant` "mitsuba" sums the inner reflection as its `roughplastic` does, which loses about 1.5% of it.
-    The layer between them absorbs by its optical `thickness`. With `max_depth`, light that has met either so often is lost.
+    The layer between them absorbs by its optical `thickness`. Light that has met them `max_depth` times is lost.
     """
 
     model = "plastic"
