@@ -13,7 +13,7 @@ import pytest
 
 import pathtracer as pt
 from pathtracer.rendering import session
-from tests.support.command import PROCESS, run
+from tests.support.command import PROCESS, run, run_process
 
 SMALL = ["cornell-box", "--size", "8x8", "--spp", "4"]
 KERNEL = """
@@ -111,6 +111,11 @@ def test_a_render_outlives_its_reader(tmp_path, redirection):
     ]
     assert subprocess.run(command, cwd=tmp_path, stdout=subprocess.DEVNULL).returncode == 0
     assert pt.read_image(tmp_path / "a.exr").metadata["spp"] == 4
+
+
+def test_a_log_holds_only_our_own_lines(tmp_path):
+    ran = run_process("render", *SMALL, "-o", tmp_path / "a.exr")
+    assert {line.split()[0] for line in ran.err.splitlines()} == {"Compiling", "Rendering", "Wrote", "4"}
 
 
 def test_names_that_the_console_cannot_show(tmp_path):

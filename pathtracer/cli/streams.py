@@ -31,3 +31,6 @@ def make_streams_safe() -> None:
             buffer = io.BufferedWriter(_Descriptor(number, "w", closefd=False))
             encoding = stream.encoding if stream else None
             setattr(sys, name, io.TextIOWrapper(buffer, encoding, "backslashreplace", line_buffering=True))
+            setattr(
+                sys, f"__{name}__", getattr(sys, name)
+            )  # or Taichi takes this for a notebook, and says so
