@@ -122,3 +122,15 @@ def test_a_name_in_shift_jis_continues_no_line(saved):
 def test_a_ground_that_is_too_large_for_its_shadows(ground, warns):
     scene = pt.load(CASES / "huge-ground/sphere.toml")
     assert bool(lost_contacts(scene.replace(objects=[ground, scene.objects[1]]))) == warns
+
+
+@pytest.mark.parametrize(("height", "warns"), [(0.005, True), (1, False)])
+def test_tiles_in_one_mesh_with_their_tilted_ground(height, warns):
+    quad = pt.shapes.quad()
+    parts = [
+        quad.positions * 2e4,
+        quad.positions + np.array([0, 0, height]),
+        quad.positions + np.array([30, 0, 2]),
+    ]
+    mesh = pt.Mesh(np.vstack(parts), np.vstack([quad.triangles + 4 * part for part in range(3)]))
+    assert bool(lost_contacts(pt.Scene([pt.Object(mesh, None, pt.transform(rotate=(-60, 0, 0)))]))) == warns

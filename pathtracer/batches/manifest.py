@@ -73,8 +73,10 @@ class Manifest:
 
 def _read(path: Path) -> list[Entry]:
     try:
-        file = _File.model_validate_json(utf8_text(read_bytes(path)))
-    except ValidationError:
+        file = _File.model_validate(
+            json.loads(utf8_text(read_bytes(path)))
+        )  # json allows a name that is not UTF-8
+    except (ValidationError, json.JSONDecodeError, RecursionError):
         raise InputError("is damaged, or is not the manifest of a batch; move it away") from None
     if file.format_version != FORMAT_VERSION:
         raise InputError(f"format version {file.format_version} needs a newer pathtracer")

@@ -85,7 +85,7 @@ def utf8_text(data: bytes) -> str:
 
 def display_colors(written: np.ndarray, omissions: Omissions) -> np.ndarray:
     """Vertex colours as mesh editors write them, sRGB from 0 to 1, as linear values."""
-    if np.nanmax(written, initial=0) > 1.5:
+    if written.max(initial=0, where=np.isfinite(written)) > 1.5:
         omissions.add("vertex colours go above 1; they are taken to run from 0 to 255")
         written = written / 255
-    return srgb_to_linear(written.clip(0, 1))
+    return srgb_to_linear(np.where(np.isinf(written), np.nan, written).clip(0, 1))

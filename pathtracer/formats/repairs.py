@@ -26,14 +26,14 @@ def repaired_mesh(
             unused[:, None], positions[np.isfinite(positions).all(axis=1).argmax()], positions
         )
         omissions.repaired(unused.sum(), UNUSED_VERTICES)
-    kept = {name: _finite(name, rows, omissions) for name, rows in attributes.items() if rows is not None}
+    kept = {name: finite_rows(name, rows, omissions) for name, rows in attributes.items() if rows is not None}
     if "tangents" in kept and (missing := np.count_nonzero(~kept["tangents"][:, :3].any(axis=1))):
         omissions.repaired(missing, "tangents are zero or not finite, so those of their mesh are generated")
         del kept["tangents"]
     return Mesh(positions, triangles, **kept)
 
 
-def _finite(name: str, rows: np.ndarray, omissions: Omissions) -> np.ndarray:
+def finite_rows(name: str, rows: np.ndarray, omissions: Omissions) -> np.ndarray:
     if (is_finite := np.isfinite(rows)).all():
         return rows
     stand_in, message = _STAND_INS[name]

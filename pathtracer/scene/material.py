@@ -59,11 +59,17 @@ class Material(Description):
         if not (isinstance(mask, Texture) and mask.premultiplied and mask.channel == "a"):
             return fields
         straight = Picture(mask.image, True).straight()
-        return fields | {
-            name: value.replace(image=straight, premultiplied=False)
-            for name, value in fields.items()
-            if isinstance(value, Texture) and value.premultiplied and np.array_equal(value.image, mask.image)
-        }
+
+        def changed(value: Any) -> Any:
+            if isinstance(value, Texture) and value.premultiplied and np.array_equal(value.image, mask.image):
+                return value.replace(image=straight, premultiplied=False)
+            if isinstance(value, list | tuple) and any(isinstance(part, Material) for part in value):
+                return [changed(part) for part in value]
+            if isinstance(value, Material):
+                return value.replace(**{name: changed(own) for name, own in value})
+            return value
+
+        return {name: changed(value) for name, value in fields.items()}
 
     @property
     def emits(self) -> bool:

@@ -102,6 +102,10 @@ def _decode(path: Path) -> Picture:
         signature = file.read(4)
     if signature == b"\xabKTX":
         raise InputError(KTX2)
+    if signature in (b"PF\r\n", b"Pf\r\n", b"P5\r\n", b"P6\r\n"):
+        raise InputError(
+            "has Windows line ends, which damage a binary image; write and copy it in binary mode"
+        )
     if signature == b"\x89PNG":
         _check_png(path)
     options = OpenImageIO.ImageSpec()

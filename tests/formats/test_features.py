@@ -210,3 +210,52 @@ def test_too_many_emissive_instances_are_refused_before_they_are_copied():
     lamp = pt.Object(pt.shapes.sphere(256), pt.Lambert(emission=1))
     with pytest.raises(pt.InputError, match="the limit is 16,777,216"):
         pt.Renderer(pt.Scene([lamp] * 1000))
+
+
+BALL = pt.shapes.sphere(segments=32)
+IS_UPPER = BALL.positions[BALL.triangles].mean(axis=1)[:, 1] > 0
+UPPER, LOWER = BALL.triangles[IS_UPPER], BALL.triangles[~IS_UPPER]
+
+
+@pytest.mark.parametrize(
+    ("faces", "gap", "is_thin", "warns"),
+    [
+        ([UPPER, LOWER], 2e-6, False, False),
+        ([UPPER, LOWER[:, ::-1]], 0, False, False),
+        ([BALL.triangles, BALL.triangles[:, ::-1]], 0, False, False),
+        ([UPPER, UPPER[:, ::-1]], 0, True, False),
+        ([UPPER, LOWER[BALL.positions[LOWER].mean(axis=1)[:, 1] > -0.35]], 0, True, True),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*not closed")
+def test_seams_and_winding_do_not_decide_whether_glass_is_closed(tmp_path, faces, gap, is_thin, warns):
+    (tmp_path / "a.mtl").write_text("newmtl a\nillum 7\nNi 1.5")
+    points = np.vstack([BALL.positions, BALL.positions - [0, gap, 0]])
+    triangles = np.vstack([faces[0], faces[1] + len(BALL.positions)]) + 1
+    lines = [f"v {x:.6f} {y:.6f} {z:.6f}" for x, y, z in points] + [f"f {a} {b} {c}" for a, b, c in triangles]
+    (tmp_path / "a.obj").write_text("\n".join(["mtllib a.mtl", "usemtl a", *lines]))
+    scene = pt.load(tmp_path / "a.obj")
+    assert [item.material.thin_walled for item in scene.objects] == [is_thin]
+    assert any("not closed" in message for message in scene.warnings) == warns
+
+
+def test_a_mix_may_come_before_its_parts(tmp_path):
+    text = '[[objects]]\nshape = "quad"\nmaterial = "a"\n[materials.a]\ntype = "mix"\nmaterials = ["gold", "gold"]\n'
+    (path := tmp_path / "a.toml").write_text(text + '[materials.gold]\ntype = "lambert"')
+    assert isinstance(pt.load(path).objects[0].material.materials[0], pt.Lambert)
+    path.write_text(text + '[materials.gold]\ntype = "mix"\nmaterials = ["a", "a"]')
+    with pytest.raises(pt.InputError, match="mixed from itself"):
+        pt.load(path)
+
+
+def test_a_mix_takes_its_opacity_out_of_its_parts_colours():
+    texture = pt.Texture(np.full((1, 1, 4), 0.5, np.float32), premultiplied=True)
+    mix = pt.Mix([pt.Lambert(texture), pt.Lambert(0.5)], opacity=texture.replace(channel="a"))
+    assert mix.materials[0].base_color.values().tolist() == [[1, 1, 1]]
+
+
+def test_curves_share_one_budget_however_they_are_grouped(tmp_path):
+    curve = 'Translate 1 0 0 Shape "curve" "string type" "cylinder" "point3 P" [0 0 0 0 1 0 0 2 0 0 3 0]\n'
+    long = curve.replace("0 3 0]", "0 3 0" + " 0 4 0 0 5 0 0 6 0" * 3000 + "]")
+    (path := tmp_path / "a.pbrt").write_text("WorldBegin\n" + long + curve * 9)
+    assert len(pt.load(path).objects[0].mesh.triangles) <= 2**21 / 10

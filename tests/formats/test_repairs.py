@@ -1,5 +1,6 @@
 """A harmless fault is repaired in every reader, with one warning that counts it."""
 
+import json
 import os
 import unicodedata
 
@@ -12,6 +13,7 @@ from tests.support.foreign import write_exr
 from tests.support.gltf_model import TRIANGLE, Model
 from tests.support.mitsuba_xml import bitmap, bsdf, plugin, xml
 
+PUNCTUAL = "KHR_lights_punctual"
 POINTS = "v 0 0 0\nv 1 0 0\nv 0 1 0\n"
 PLY = "ply\nformat ascii 1.0\nelement vertex 3\n{}element face 1\nproperty list uchar int vertex_indices\nend_header\n"
 PBRT = 'WorldBegin Shape "trianglemesh" "point3 P" [0 0 0 1 0 0 0 1 0] '
@@ -54,6 +56,21 @@ def test_normals_that_are_not_finite(tmp_path, kind, nan):
         ("a.obj", POINTS + "vt nan 0\nf 1/1 2/1 3/1", "texture coordinates are not finite"),
         ("a.obj", POINTS + "f 1//1 2//2 3//3", r"the file holds none.*\(3 in all"),
         ("a.obj", POINTS + "vt 0 0\nf 1/1 2 3", "at only some corners"),
+        ("a.obj", POINTS + "vt 3.4e38 0\nf 1/1 2/1 3/1", "texture coordinates are not finite"),
+        ("a.obj", POINTS + "v 1 1 1 -0.001 0 0\nf 1 2 4", "slightly negative"),
+        ("a.ply", ply("red green blue", "inf 0 0", "1 1 1", "1 1 1"), "colours are not finite"),
+        ("a.toml", '[[objects]]\nshape = "quad"\n[environment]\nradiance = [1, 1, -1e-4]', "clamped"),
+        (
+            "a.toml",
+            '[[objects]]\nshape = "quad"\n[sky]\nsun_direction = [0, 1, 0]\nalbedo = 1.0001',
+            "clamped",
+        ),
+        (
+            "a.toml",
+            "[[objects]]\npositions = [[0, 0, 0], [1, 0, 0], [0, 1, 0]]\ntriangles = [[0, 1, 2]]\n"
+            "uvs = [[nan, 0], [0, 0], [1, 1]]",
+            "texture coordinates are not finite",
+        ),
         ("a.obj", POINTS + "v nan 0 0\nf 1 2 3", "no face has"),
         ("a.ply", ply("u v", "nan nan", "0 0", "inf 0"), r"texture coordinates are not finite.*\(2 in all"),
         ("a.ply", ply("red green blue", "nan 0 0", "1 1 1", "1 1 1"), "colours are not finite"),
@@ -160,3 +177,26 @@ def test_control_characters_in_a_name_are_escaped(tmp_path):
     (message,) = repaired(path, "not defined").warnings
     assert message.isprintable()
     assert r"\xe4.obj" in message
+
+
+def test_a_gltf_light_keeps_its_direction_where_one_axis_of_its_matrix_is_zero(tmp_path):
+    light = {"type": "directional"}
+    node = {
+        "matrix": [1, 0, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 1],
+        "extensions": {PUNCTUAL: {"light": 0}},
+    }
+    document = {"asset": {"version": "2.0"}, "scenes": [{"nodes": [0]}], "nodes": [node]}
+    (path := tmp_path / "a.gltf").write_text(
+        json.dumps(document | {"extensions": {PUNCTUAL: {"lights": [light]}}})
+    )
+    assert repaired(path, "scale of zero").lights[0].direction == pytest.approx((0, -1, 0))
+    light |= {"type": "point", "range": 0}
+    del node["matrix"]
+    path.write_text(json.dumps(document | {"extensions": {PUNCTUAL: {"lights": [light]}}}))
+    assert repaired(path, "range").lights[0].range is None
+
+
+def test_a_binary_image_that_was_written_as_text_is_refused(tmp_path):
+    (tmp_path / "a.pfm").write_bytes(b"PF\r\n1 1\r\n-1.0\r\n" + np.float32([1, 2, 3]).tobytes())
+    with pytest.raises(pt.InputError, match="line ends"):
+        pt.Texture(tmp_path / "a.pfm")

@@ -4,7 +4,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from pathtracer.formats.gltf.records import Amount, Element, Extensions, Index, Record, Rgb, Unit, clamped
+from pathtracer.formats.gltf.records import (
+    Amount,
+    Distance,
+    Element,
+    Extensions,
+    Index,
+    Record,
+    Rgb,
+    Unit,
+    clamped,
+)
 
 
 class TextureTransform(Record):
@@ -46,7 +56,7 @@ class EmissiveStrength(Record):
 
 
 class Ior(Record):
-    ior: Amount = 1.5
+    ior: Annotated[Amount, clamped(1)] = 1.5
 
 
 class Transmission(Record):
@@ -56,7 +66,7 @@ class Transmission(Record):
 
 class Volume(Record):
     thickness_factor: Amount = 0.0
-    attenuation_distance: Annotated[float, Field(gt=0)] | None = None
+    attenuation_distance: Distance = None
     attenuation_color: Rgb = (1.0, 1.0, 1.0)
 
 

@@ -56,6 +56,9 @@ def with_direction(
         local = _local_matrix(
             nodes[index].model_copy(update={"scale": tuple(s or 1 for s in nodes[index].scale)})
         )
+        local = local.copy()
+        for axis in np.flatnonzero(~local[:3, :3].any(axis=0)):
+            local[:3, axis] = np.cross(local[:3, (axis + 1) % 3], local[:3, (axis + 2) % 3])
         turned = local @ turned if np.linalg.det(local) else turned
         if (index := parents.get(index, -1)) < 0:
             break

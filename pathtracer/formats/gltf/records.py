@@ -29,6 +29,14 @@ def clamped(low: float, high: float = math.inf) -> BeforeValidator:
     return BeforeValidator(clamp)
 
 
+def _none_for_zero(value: Any, info: ValidationInfo) -> Any:
+    if value != 0 or isinstance(value, bool):
+        return value
+    if info.context is not None:
+        info.context.clamped.append(to_camel(info.field_name or ""))
+    return None
+
+
 def whole(value: Any) -> Any:
     """The specification lets an integer be written as 2.0 or 2e0."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
@@ -38,6 +46,8 @@ Index = Annotated[int, Field(ge=0), BeforeValidator(whole)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(whole)]
 Unit = Annotated[float, Field(ge=0, le=1), clamped(0, 1)]
 Amount = Annotated[float, Field(ge=0), clamped(0)]
+# Exporters write 0 for a distance without end.
+Distance = Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(_none_for_zero)]
 Rgb = tuple[Amount, Amount, Amount]
 
 

@@ -9,6 +9,7 @@ from pathtracer.formats.gltf.material_schema import Material
 from pathtracer.formats.gltf.records import (
     Amount,
     Count,
+    Distance,
     Element,
     Extensions,
     Index,
@@ -196,7 +197,7 @@ class Light(Element):
     type: Literal["point", "spot", "directional"]
     color: Rgb = (1.0, 1.0, 1.0)
     intensity: Amount = 1.0
-    range: Annotated[float, Field(gt=0)] | None = None
+    range: Distance = None
     spot: Spot = Field(default_factory=Spot)
 
 

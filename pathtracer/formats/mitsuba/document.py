@@ -62,7 +62,9 @@ class Document:
         elements = [parse(read_bytes(path), "")]
         for element in elements:
             elements += element.children
-        return [self.find(element["filename"]) for element in elements if element.tag == "include"]
+        return [
+            self.find(self._filled(element)["filename"]) for element in elements if element.tag == "include"
+        ]
 
     def _include(self, path: Path, prefix: str, parent: Properties) -> None:
         with self._includes.entering(path):

@@ -41,7 +41,11 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
             )
         case "spot":
             outer = emitter.number("cutoff_angle", 20)
-            cone = {"inner_angle": emitter.number("beam_width", 0.75 * outer), "outer_angle": outer}
+            inner = emitter.number("beam_width", 0.75 * outer)
+            world.omissions.repaired(
+                inner > outer, "spots have a beam wider than their cutoff, and get a hard edge"
+            )
+            cone = {"inner_angle": min(inner, outer), "outer_angle": outer}
             world.lights.append(
                 SpotLight(
                     position,
@@ -67,7 +71,8 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
                 )
             )
         case "projector":
-            world.lights.append(_projector(emitter, textures, world.omissions).placed(matrix))
+            scales = np.linalg.norm(matrix[:3, :3], axis=0)
+            world.lights.append(_projector(emitter, textures, scales, world.omissions).placed(matrix))
         case "sunsky":
             sky = _sky(
                 emitter,
@@ -85,8 +90,10 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
             world.omissions.add("emitters that are unknown or not supported are left out", emitter.type)
 
 
-def _projector(emitter: Properties, textures: Textures, omissions: Omissions) -> ProjectorLight:
-    """In its own space. Mitsuba's `irradiance` is pi times too small to be one."""
+def _projector(
+    emitter: Properties, textures: Textures, scales: np.ndarray, omissions: Omissions
+) -> ProjectorLight:
+    """In its own space. Mitsuba's `irradiance` is pi times too small to be one, and grows with a scale along Z."""
     given = textures.color(emitter, "irradiance", 1)
     if not isinstance(given, Texture):
         given = Texture(np.full((1, 1, 3), given, float))
@@ -107,12 +114,16 @@ def _projector(emitter: Properties, textures: Textures, omissions: Omissions) ->
         image = image[(v * height).astype(int) % height, (u * width).astype(int) % width]
         if given.uv_transform != ((1, 0, 0), (0, 1, 0)):
             omissions.add("a projector's texture with a to_uv is resampled at its nearest texels")
+    if not scales.all():
+        raise InputError("to_world: the transform flattens space")
+    if not np.isclose(scales[0], scales[1], rtol=1e-4):
+        omissions.add("a projector's image keeps its proportions; its scale along X is ignored")
     return ProjectorLight(
         (0, 0, 0),
         direction=(0, 0, 1),
         image=image.clip(0),
-        fov=np.degrees(2 * np.arctan(half_height(emitter, width / height))),
-        intensity=np.pi * emitter.number("scale", 1),
+        fov=np.degrees(2 * np.arctan(half_height(emitter, width / height) * scales[1] / scales[2])),
+        intensity=np.pi * emitter.number("scale", 1) * scales[2],
         wrap="repeat" if given.wrap[0] == "repeat" and image.shape[:2] == (height, width) else "clamp",
         name=emitter.name,
     )

@@ -29,13 +29,15 @@ class _Lines:
         if faulty.any():
             raise InputError(f"line {scanner.line_number(self.text, self.offsets[faulty.argmax()])}: {cause}")
 
-    def columns(self, numbers: np.ndarray, start: int, width: int) -> np.ndarray:
-        """`width` numbers of each statement, with zero for those it lacks."""
+    def columns(self, numbers: np.ndarray, start: int, width: int, is_repaired: bool = False) -> np.ndarray:
+        """`width` numbers of each statement, with zero for those it lacks. If `is_repaired`, a huge one is NaN."""
         places = start + np.arange(width)
         rows = np.where(
             places < self.counts[:, None], numbers.take(self.firsts[:, None] + places, mode="clip"), 0
         )
         if (is_huge := np.abs(rows) > MAX_COORDINATE).any():
+            if is_repaired:
+                return np.where(is_huge, np.nan, rows)
             self.refuse(is_huge.sum(axis=1) > 0, f"a number is beyond {MAX_COORDINATE:g}")
         return rows
 
@@ -58,8 +60,8 @@ class Geometry:
         self._omissions = omissions
         self.positions = points.columns(statements.numbers, 0, 3)
         self.colors, self.colored = _colors(points, statements.numbers, omissions)
-        self.uvs = np.vstack([uvs.columns(statements.numbers, 0, 2), [0, 0]]) * (1, -1) + (0, 1)
-        self.normals = normals.columns(statements.numbers, 0, 3)
+        self.uvs = np.vstack([uvs.columns(statements.numbers, 0, 2, True), [0, 0]]) * (1, -1) + (0, 1)
+        self.normals = normals.columns(statements.numbers, 0, 3, True)
         written = statements.corners[: faces.counts.sum()]
         corners = np.empty_like(written)
         for column, (kind, name) in enumerate(_ATTRIBUTES):
@@ -117,7 +119,8 @@ def _colors(points: _Lines, numbers: np.ndarray, omissions: Omissions) -> tuple[
     colors = np.ones((len(colored), 3), np.float32)
     if colored.any():
         written = points.columns(numbers, 3, 3)
-        points.refuse(colored & (written < 0).any(axis=1), "a vertex colour is negative")
+        points.refuse(colored & (written < -0.25).any(axis=1), "a vertex colour is negative")
+        omissions.repaired((written[colored] < 0).sum(), "vertex colours are slightly negative, and become 0")
         colors[colored] = display_colors(written[colored], omissions)
     if (points.counts == 7).any():
         omissions.add("vertices have seven numbers; they are read as x y z r g b, and the last is ignored")

@@ -85,7 +85,7 @@ def _doubled(color: tuple[float, ...] | Texture) -> Any:
 
 
 def _constant_opacity(source: Statements) -> float:
-    from_transparency = 1 - source.number("tr", 0, 1.0)
+    from_transparency = 1 - float(np.median(source.color("tr", 0, 1.0)))
     opacity = source.number("d", from_transparency, 1.0)
     if source.has("tr") and abs(opacity - from_transparency) > 1e-3:
         source.note("d and Tr disagree; d is used")

@@ -94,7 +94,8 @@ class Statements:
             if len(values) not in counts:
                 raise InputError(f"should have {' or '.join(map(str, counts))} numbers, got {len(values)}")
         if min(values) < 0 or max(values) > high:
-            self.note(f"{self._lines[keyword][2]} is outside 0 to {high:g}, and is clamped")
+            message = f"{self._lines[keyword][2]} is outside 0 to {high:g}, and is clamped"
+            self.omissions.repaired(1, message, self.name)
         return [min(max(value, 0.0), high) for value in values]
 
     def _sampling(self, options: dict[str, str]) -> dict[str, Any]:

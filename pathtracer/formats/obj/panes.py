@@ -2,24 +2,32 @@
 
 import numpy as np
 
+from pathtracer.formats.reading import Omissions
 from pathtracer.scene.materials import Glass
 from pathtracer.scene.scene import Object
 from pathtracer.scene.solids import typical
-from pathtracer.scene.vertices import distinct_rows, dot
+from pathtracer.scene.vertices import distinct_rows, dot, unit
 
-# A piece of surface is closed if its holes have less than this share of its area.
-_MOST_OPEN = 0.35
-_FLAT = 1e-5  # of the volume of a cube with the same area
+# Holes, as a share of a piece's area: a solid may have the first, and with the second it is plainly a sheet.
+_CLOSED, _OPEN = 0.02, 0.35
+_SEAM = 1e-3  # of an edge's length: the widest gap that is closed
+_FOLDED = 0.9999  # the cosine of half the angle below which two faces lie back to back
 
 
-def with_panes(objects: list[Object]) -> list[Object]:
+def with_panes(objects: list[Object], omissions: Omissions) -> list[Object]:
     """Sheets of glass become thin-walled. An object that has both sheets and solids is split in two."""
     clear = [item for item in objects if isinstance(item.material, Glass)]
     if not clear:
         return objects
     corners = np.concatenate([item.mesh.positions[item.mesh.triangles] for item in clear])
     ends = np.cumsum([len(item.mesh.triangles) for item in clear])
-    sheets = dict(zip(map(id, clear), np.split(_are_sheets(corners), ends[:-1]), strict=True))
+    sheets = {}
+    for item, shares in zip(clear, np.split(_open_shares(corners), ends[:-1]), strict=True):
+        sheets[id(item)] = shares > _CLOSED
+        if ((shares > _CLOSED) & (shares < _OPEN)).any():
+            omissions.add(
+                "glass that is not closed is read as thin-walled; close it to have it refract", item.name
+            )
     return [
         part
         for item in objects
@@ -27,37 +35,56 @@ def with_panes(objects: list[Object]) -> list[Object]:
     ]
 
 
-def _are_sheets(corners: np.ndarray) -> np.ndarray:
-    """For each triangle. Pieces are joined across objects, since a solid's faces may be in several groups."""
+def _open_shares(corners: np.ndarray) -> np.ndarray:
+    """For each triangle, the area of its piece's holes over the piece's own, whichever way the faces are wound.
+
+    Pieces are joined across objects, since a solid's faces may be in several groups.
+    """
+    from scipy.spatial import KDTree
+
+    examples, start = distinct_rows(corners.reshape(-1, 3).T)
+    points = corners.reshape(-1, 3)[examples].astype(np.float64)
+    rim = _rim(points, start)
+    if len(rim):
+        loose, first = np.unique(rim, return_index=True)
+        lengths = np.linalg.norm(points[rim[:, 0]] - points[rim[:, 1]], axis=1)[first // 2]
+        gaps, nearest = KDTree(points[loose]).query(points[loose], 4)
+        mine, which = np.nonzero(gaps <= _SEAM * lengths[:, None])
+        places = _components(loose[mine], loose[nearest[mine, which]], len(points))
+        start = np.unique(places, return_index=True)[1][places][start]
+        rim = _rim(points, start)
+    piece_of_vertex = _components(start, _following(start), len(points))
+    pieces = piece_of_vertex[start[::3]]
+    areas = np.linalg.norm(np.cross(*(corners[:, 1:] - corners[:, :1]).transpose(1, 0, 2)), axis=1)
+    # The rim forms loops. A loop's hole is measured by a fan from its mean.
+    loops = _components(rim[:, 0], rim[:, 1], len(points))[rim[:, 0]]
+    sums = np.transpose([np.bincount(loops, axis)[loops] for axis in points[rim].mean(axis=1).T])
+    spokes = points[rim] - (sums / np.bincount(loops)[loops, None])[:, None]
+    fans = np.linalg.norm(np.cross(spokes[:, 0], spokes[:, 1]), axis=1)
+    holes = np.bincount(piece_of_vertex[rim[:, 0]], fans, len(points))
+    return holes[pieces] / np.maximum(np.bincount(pieces, areas)[pieces], 1e-300)
+
+
+def _following(corners: np.ndarray) -> np.ndarray:
+    return np.roll(corners.reshape(-1, 3), -1, 1).ravel()
+
+
+def _rim(points: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """The ends of those edges whose faces all lie to one side, as one face does, or one that is stored twice."""
+    end = _following(start)
+    along, to_apex = unit(points[end] - points[start]), points[_following(end)] - points[start]
+    inward = unit(to_apex - along * dot(to_apex, along)[:, None])
+    edges = distinct_rows([np.minimum(start, end), np.maximum(start, end)])[1]
+    lean = np.linalg.norm([np.bincount(edges, axis) for axis in inward.T], axis=0)
+    is_rim = (lean > _FOLDED * np.bincount(edges))[edges] & (start != end)
+    return np.column_stack([start, end])[is_rim]
+
+
+def _components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
     from scipy.sparse import coo_array, csgraph
 
-    examples, vertices = distinct_rows(corners.reshape(-1, 3).T)
-    triangles = vertices.reshape(-1, 3)
-    edges = coo_array(
-        (np.ones(len(vertices)), (vertices, np.roll(triangles, 1, 1).ravel())), (len(examples),) * 2
-    ).tocsr()
-    count, piece_of_vertex = csgraph.connected_components(edges, directed=False)
-    pieces = piece_of_vertex[triangles[:, 0]]
-    points = corners.reshape(-1, 3)[examples]
-    centres = (
-        np.transpose([np.bincount(piece_of_vertex, axis) for axis in points.T])
-        / np.bincount(piece_of_vertex)[:, None]
-    )
-    a, b, c = (corners - centres[pieces, None]).transpose(1, 0, 2)
-    area = np.bincount(pieces, np.linalg.norm(np.cross(b - a, c - a), axis=1), count) / 2
-    volume = np.bincount(pieces, dot(a, np.cross(b, c)), count) / 6
-
-    # Edges that no neighbour cancels form loops. A loop's hole is measured by a fan from its mean.
-    rim = (edges - edges.T).tocoo()
-    start, end = rim.row[rim.data > 0], rim.col[rim.data > 0]
-    loops = csgraph.connected_components(abs(edges - edges.T) > 0, directed=False)[1][start]
-    middles = (
-        np.transpose([np.bincount(loops, axis)[loops] for axis in points[start].T])
-        / np.bincount(loops)[loops, None]
-    )
-    fans = np.linalg.norm(np.cross(points[start] - middles, points[end] - middles), axis=1) / 2
-    holes = np.bincount(piece_of_vertex[start], fans, count)
-    return ((holes > _MOST_OPEN * area) | (np.abs(volume) <= _FLAT * (area / 6) ** 1.5))[pieces]
+    links = coo_array((np.ones(len(first)), (first, second)), (count, count))
+    return csgraph.connected_components(links, directed=False)[1]
 
 
 def _split(item: Object, is_sheet: np.ndarray) -> list[Object]:

@@ -84,7 +84,7 @@ def read_obj(path: Path) -> Scene:
         _object(geometry, triangles, state.parts[in_force[triangles[0]]], library, omissions)
         for triangles in _grouped(_numbered(state.parts)[in_force])
     ]
-    return Scene(with_panes(objects), warnings=omissions.messages())
+    return Scene(with_panes(objects, omissions), warnings=omissions.messages())
 
 
 def obj_mesh(text: bytes, omissions: Omissions) -> Mesh:

@@ -12,7 +12,7 @@ from pathtracer.scene.vertices import dot, unit
 
 MAX_TRIANGLES = 2**26
 _STEPS, _SIDES = (4, 32), (4, 16)  # along a segment and around a tube: the least, and the most
-_AMPLE = 2**21  # triangles in one mesh, past which they are spent sparingly
+_AMPLE = 2**21  # triangles, past which they are spent sparingly
 # From a segment's control points to those of a cubic Bezier curve.
 _RAISED = np.array([[3, 0, 0], [1, 2, 0], [0, 2, 1], [0, 0, 3]]) / 3
 _TO_BEZIER = {
@@ -26,16 +26,19 @@ _Segments = tuple[
 ]  # control points, and the widths and normals at both ends
 
 
-def curves_mesh(curves: Sequence[Properties], omissions: Omissions) -> Mesh:
+def curves_mesh(curves: Sequence[Properties], share: float, omissions: Omissions) -> Mesh:
+    """These curves are `share` of the scene's, and get that share of its triangles."""
     segments = []
     for curve in curves:
         with curve.reading(omissions):
             segments.append(_segments(curve, omissions))
     controls, widths, normals = map(np.concatenate, zip(*segments, strict=True))
-    fineness = np.sqrt(_AMPLE / (2 * len(controls) * _STEPS[1] * _SIDES[1]))
+    fineness = np.sqrt(share * _AMPLE / (2 * len(controls) * _STEPS[1] * _SIDES[1]))
     steps, sides = (int(np.clip(fineness * most, least, most)) for least, most in (_STEPS, _SIDES))
-    if 2 * len(controls) * steps * sides > MAX_TRIANGLES:
-        raise InputError(f"{len(controls):,} segments of curves would take over {MAX_TRIANGLES:,} triangles")
+    if 2 * len(controls) * steps * sides > share * MAX_TRIANGLES:
+        raise InputError(
+            f"{len(controls) / share:,.0f} segments of curves would take over {MAX_TRIANGLES:,} triangles"
+        )
     is_ribbon = normals.any(axis=(1, 2))
     grids = [
         _grid(controls[chosen], widths[chosen], normals[chosen], steps, around)

@@ -35,11 +35,12 @@ class Shapes:
     def parts(self, shapes: list[Placed], in_object: bool = False) -> list[Part]:
         """Curves that follow one another in the same state are one mesh, since hair has very many."""
         parts = []
-        for (is_curve, _), run in groupby(shapes, lambda placed: (placed[0].type == "curve", id(placed[1]))):
+        curves = sum(shape.type == "curve" for shape, _ in shapes)
+        for _, run in groupby(shapes, _run_key):
             members, states = zip(*run, strict=True)
-            made = curves_mesh(members, self._omissions) if is_curve else None
-            for shape in members[:1] if is_curve else members:
-                parts += self._parts(shape, states[0], in_object, made)
+            is_curve = members[0].type == "curve"
+            made = curves_mesh(members, len(members) / curves, self._omissions) if is_curve else None
+            parts += self._parts(members[0], states[0], in_object, made)
         return parts
 
     def _parts(self, shape: Properties, state: State, in_object: bool, made: Mesh | None) -> list[Part]:
@@ -94,6 +95,13 @@ class Shapes:
         return material.replace(
             emission=inputs.multiplied(radiance, scale, self._omissions), double_sided=both_sides
         )
+
+
+def _run_key(placed: Placed) -> object:
+    shape, state = placed
+    if shape.type != "curve" or "alpha" in shape:
+        return object()
+    return state.matrix.tobytes(), state.material, state.area_light
 
 
 def _areas(mesh: Mesh, matrix: np.ndarray, kind: str) -> np.ndarray:

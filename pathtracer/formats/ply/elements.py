@@ -68,19 +68,20 @@ def _header(data: bytes) -> tuple[Content, int]:
     content = Content()
     for number, line in enumerate(data[start.end() : end.start()].splitlines(), 2):
         with located(f"line {number}"):
-            _declare(content, line.decode(errors="surrogateescape").split())
+            _declare(content, line.decode(errors="surrogateescape"))
     if not content.format:
         raise InputError("its header has no format line")
     return content, end.end()
 
 
-def _declare(content: Content, words: list[str]) -> None:
+def _declare(content: Content, line: str) -> None:
+    words = line.split()
     last = next(reversed(content.elements.values()), None)
     match words:
         case [] | ["obj_info", *_]:
             pass
-        case ["comment", *rest]:
-            content.comments.append(" ".join(rest))
+        case ["comment", *_]:
+            content.comments.append(" ".join(line.strip().split(None, 2)[1:]))
         case ["format", name, _] if name in _BYTE_ORDERS:
             content.format = name
         case ["element", name, count] if re.fullmatch("[0-9]{1,18}", count) and name not in content.elements:

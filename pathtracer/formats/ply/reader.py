@@ -166,8 +166,12 @@ def _corner_attributes(
     faces: Element, polygons: Lists, omissions: Omissions, linear_floats: bool
 ) -> dict[str, np.ndarray]:
     attributes = {}
-    if "texcoord" in faces.lists and np.array_equal(faces.lists["texcoord"].sizes, 2 * polygons.sizes):
-        attributes["uvs"] = _flipped(faces.lists.pop("texcoord").items.reshape(-1, 2).astype(np.float32))
+    if "texcoord" in faces.lists and (given := faces.lists["texcoord"].sizes).any():
+        if np.array_equal(given, 2 * polygons.sizes * (given > 0)):
+            uvs = np.zeros((len(polygons.items), 2), np.float32)
+            uvs[(given > 0).repeat(polygons.sizes)] = faces.lists.pop("texcoord").items.reshape(-1, 2)
+            attributes["uvs"] = _flipped(uvs)
+            omissions.repaired(np.count_nonzero(given == 0), "faces have no texture coordinates, and get 0")
     if (colors := _colors(faces, omissions, linear_floats)) is not None:
         attributes["colors"] = colors.repeat(polygons.sizes, axis=0)
     return attributes
@@ -181,6 +185,8 @@ def _mesh(
     omissions: Omissions,
 ) -> Mesh:
     """A vertex is split where its corners differ."""
+    if "colors" in per_vertex and "colors" in per_corner:
+        omissions.add("both vertices and faces have colours; those of the faces are used")
     if not per_corner:
         return repaired_mesh(omissions, triangles=vertices[corners], **per_vertex)
     kept, indices = distinct_rows([vertices, *np.hstack(list(per_corner.values())).T])

@@ -1,5 +1,6 @@
 """The materials of a TOML scene: its own, those of the files it includes, and the library's."""
 
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
@@ -7,15 +8,12 @@ from pathtracer.errors import InputError, located
 from pathtracer.formats.foreign.includes import MAX_NESTING
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.reading import Images, Omissions
-from pathtracer.formats.toml.tables import Table, as_table, as_text, check_fields, read_document
+from pathtracer.formats.toml.tables import Table, as_table, as_text, check_fields, read_document, within_range
 from pathtracer.scene import library
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.material import MAPS, Material
 from pathtracer.scene.materials import CookTorrance, Mix, model_named
-from pathtracer.scene.parameter import Parameter
 from pathtracer.scene.texture import Texture
-
-_ROUNDING = 1e-3
 
 
 class Materials:
@@ -59,9 +57,10 @@ class Materials:
                 named |= self._included[key]
         with located("materials"):
             definitions = as_table(document.get("materials", {}))
-        for name, definition in definitions.items():
+        for name in _parts_first(definitions):
             with located(f"materials.{name}"):
-                named[name] = self._material({"name": name} | as_table(definition), path.parent, named)
+                fields = {"name": name} | as_table(definitions[name])
+                named[name] = self._material(fields, path.parent, named)
         return named
 
     def _material(self, fields: Table, folder: Path, named: dict[str, Material]) -> Material:
@@ -77,20 +76,11 @@ class Materials:
                     fields[key] = self._texture(fields[key], folder)
         for key, mark in model.parameters().items():
             if key in fields:
-                fields[key] = self._within_range(fields[key], mark, key)
+                fields[key] = within_range(fields[key], mark.low, mark.high, key, self._omissions)
         if model is Mix and isinstance(fields.get("materials"), list):
             with located("materials"):
                 fields["materials"] = [self._find(part, folder, dict(named)) for part in fields["materials"]]
         return base.replace(**fields) if base else model(**fields)
-
-    def _within_range(self, value: Any, mark: Parameter, key: str) -> Any:
-        """A program that writes a scene may round past a limit. A larger fault is left to be refused."""
-        if isinstance(value, list):
-            return [self._within_range(part, mark, key) for part in value]
-        if not isinstance(value, float) or not 0 < max(mark.low - value, value - mark.high) <= _ROUNDING:
-            return value
-        self._omissions.repaired(1, "values are just outside their range, and are clamped", key)
-        return min(max(value, mark.low), mark.high)
 
     def _texture(self, value: str | Table, folder: Path) -> Texture:
         fields: Table = {"image": value} if isinstance(value, str) else dict(value)
@@ -98,3 +88,22 @@ class Materials:
         if "image" in fields:
             fields["image"] = self._images.picture(find_file(folder, as_text(fields["image"])))
         return Texture(**fields)
+
+
+def _parts_first(definitions: Table) -> list[str]:
+    """A mix may name a material that the file defines after it. Its own name means the one that it replaces."""
+
+    def names_in(value: Any) -> list[str]:
+        parts = value.get("materials") if isinstance(value, dict) else None
+        if not isinstance(parts, list):
+            return []
+        return [name for part in parts for name in ([part] if isinstance(part, str) else names_in(part))]
+
+    needs = {
+        name: [part for part in names_in(value) if part != name and part in definitions]
+        for name, value in definitions.items()
+    }
+    try:
+        return list(TopologicalSorter(needs).static_order())
+    except CycleError as error:
+        raise InputError(f"materials.{error.args[1][0]}: is mixed from itself") from None

@@ -1,6 +1,7 @@
 """The `[[objects]]` of a TOML scene: shapes, model files and inline meshes, each with its placement."""
 
 import inspect
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from pathtracer.errors import InputError, located
 from pathtracer.formats.models import read_model
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.reading import Omissions
+from pathtracer.formats.repairs import finite_rows
 from pathtracer.formats.selection import Selection
 from pathtracer.formats.toml.materials import Materials
 from pathtracer.formats.toml.tables import Table, as_text, check_keys, one_of
@@ -62,6 +64,10 @@ class Objects:
         if "shape" in fields:
             return Scene([Object(self._shape(fields))])
         check_keys(fields, [*Mesh.model_fields, *_COMMON])
+        for name in fields.keys() & {"normals", "uvs", "colors"}:
+            with suppress(ValueError, TypeError):  # the mesh says what is wrong with it
+                if (rows := np.array(fields[name])).ndim == 2 and rows.dtype.kind == "f":
+                    fields[name] = finite_rows(name, rows, self._omissions)
         return Scene([Object(Mesh(**fields))])
 
     def _shape(self, fields: Table) -> Mesh:

@@ -1,5 +1,6 @@
 """Our own scene files, which docs/scene-files.md describes."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -9,7 +10,15 @@ from pathtracer.formats.paths import find_file
 from pathtracer.formats.reading import Images, Omissions
 from pathtracer.formats.toml.materials import Materials
 from pathtracer.formats.toml.objects import Objects
-from pathtracer.formats.toml.tables import Table, as_table, as_text, check_fields, one_of, read_document
+from pathtracer.formats.toml.tables import (
+    Table,
+    as_table,
+    as_text,
+    check_fields,
+    one_of,
+    read_document,
+    within_range,
+)
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.light import Light
@@ -22,6 +31,7 @@ from pathtracer.scene.settings import Settings
 
 _SECTIONS = ("include", "settings", "environment", "sky", "materials", "objects", "lights", "cameras")
 
+_LIGHT_LIMITS = {"color": math.inf, "radiance": math.inf, "intensity": math.inf, "albedo": 1}
 _CALIBRATION = ("intrinsics", "pose", "size")
 _Entry = TypeVar("_Entry")
 _Record = TypeVar("_Record", bound=Description)
@@ -33,6 +43,7 @@ def read_toml(path: Path) -> Scene:
         raise InputError("holds no [[objects]], [[lights]], [[cameras]] or [environment]")
     omissions = Omissions()
     images = Images(omissions)
+    _clamp_lights(document, omissions)
     with located("settings"):
         settings = _record(Settings, as_table(document.get("settings", {})))
     cameras = _each(document, "cameras", _camera)
@@ -55,6 +66,18 @@ def read_toml(path: Path) -> Scene:
         settings=settings,
         warnings=omissions.messages(),
     )
+
+
+def _clamp_lights(document: Table, omissions: Omissions) -> None:
+    lights = document.get("lights")
+    for table in (
+        document.get("environment"),
+        document.get("sky"),
+        *(lights if isinstance(lights, list) else ()),
+    ):
+        for key, high in _LIGHT_LIMITS.items():
+            if isinstance(table, dict) and key in table:
+                table[key] = within_range(table[key], 0, high, key, omissions)
 
 
 def _each(document: Table, section: str, read: Callable[[Table], _Entry]) -> list[_Entry]:

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from pathtracer.errors import InputError
-from pathtracer.formats.reading import read_bytes, utf8_text
+from pathtracer.formats.reading import Omissions, read_bytes, utf8_text
 from pathtracer.scene.base import Description, suggestion
 
 FORMAT_VERSION = 1
+_ROUNDING = 1e-3
 Table = dict[str, Any]
 
 
@@ -76,3 +77,13 @@ def one_of(value: Any, choices: dict[str, Any], what: str) -> Any:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"unknown {what} {value!r}; {suggestion(str(value), choices)}")
     return choices[value]
+
+
+def within_range(value: Any, low: float, high: float, key: str, omissions: Omissions) -> Any:
+    """A program that writes a scene may round past a limit. A larger fault is left to be refused."""
+    if isinstance(value, list):
+        return [within_range(part, low, high, key, omissions) for part in value]
+    if not isinstance(value, float) or not 0 < max(low - value, value - high) <= _ROUNDING:
+        return value
+    omissions.repaired(1, "values are just outside their range, and are clamped", key)
+    return min(max(value, low), high)
