@@ -14,9 +14,10 @@ class Stopwatch:
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
-        started = perf_counter()
+        """A stage within another counts only as itself."""
+        started, before = perf_counter(), sum(self.seconds.values())
         yield
-        self.seconds[stage] += perf_counter() - started
+        self.seconds[stage] += perf_counter() - started - (sum(self.seconds.values()) - before)
 
 
 class CheckpointTimer:

@@ -16,6 +16,7 @@ gc.set_threshold(100_000)  # as the command does: compiling makes many objects a
 _FIRST = (
     "test_vulkan",
     "test_waves",
+    "test_photons",
     "test_calibration",
     "test_planted_faults",
     "test_released",
@@ -32,6 +33,9 @@ _TOGETHER = {
     "test_converge": "test_calibration",
     "test_pbrt_pictures": "test_mitsuba_pictures",
     "test_layered": "test_textures",
+    "test_panes": "test_photons",
+    "test_dispersion": "test_photons",
+    "test_missing_light": "test_photons",
     "test_blending": "test_shading",
 }
 _SLOW_FIXTURES = {"device", "vulkan", "corpus", "mitsuba", "gl", "distributed"}
@@ -86,7 +90,7 @@ def _shared_kernels(request):
 
     with pytest.MonkeyPatch.context() as monkeypatch:
         if not (request.node.get_closest_marker("exact_kernels") or os.environ.get("PATHTRACER_TEST_EXACT")):
-            presets.install(monkeypatch)
+            presets.install(monkeypatch, bool(request.node.get_closest_marker("photons")))
         yield
 
 

@@ -6,9 +6,7 @@ from pathtracer.backend import f32, ti, vec2, vec3
 from pathtracer.bsdf import beckmann, ggx
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
 from pathtracer.refs import FeaturesRef, MaterialRef, ValueRef, Vec3Ref
-
-# Narrower lobes are sampled as mirrors: float32 directions could not resolve them.
-MIRROR_ALPHA = 1.01e-4
+from pathtracer.scene.material import MIRROR_ALPHA
 
 _BECKMANN = DISTRIBUTIONS.index("beckmann")
 _CORRELATED, _SEPARABLE, _SCHLICK_DIRECT = map(MASKINGS.index, ("correlated", "separable", "schlick-direct"))

@@ -15,6 +15,7 @@ DISTRIBUTIONS = get_args(CookTorrance.model_fields["distribution"].annotation)
 MASKINGS = get_args(CookTorrance.model_fields["masking"].annotation)
 
 _WIDTHS = {name: mark.width for model in MODELS.values() for name, mark in model.parameters().items()}
+_WIDTHS |= {name: 1 for model in MODELS.values() for name in model.constants}
 _SWITCHES = dict.fromkeys(name for model in MODELS.values() for name in model.switches)
 _DIRECTIONS = {"normal": 3, "clearcoat_normal": 3, "grain": 2, "slope": 2}
 _FIELDS = [

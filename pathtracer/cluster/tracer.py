@@ -42,6 +42,9 @@ class ClusterTracer:
     def guides(self, options: Options) -> list[np.ndarray]:
         return self._ask("guides", options)
 
+    def missing_light(self, options: Options) -> float:
+        return self._ask("missing_light", options)
+
     def launcher(self, options: Options) -> "ClusterTracer":
         self._options = options
         return self

@@ -23,6 +23,10 @@ def notes_on(pair: Pair, judgement: Judgement, explained: bool) -> list[str]:
         *_storage(pair),
         *_shared_noise(pair),
     ]
+    if any(frame.image.metadata.get("integrator") == "photon" for frame in pair.frames):
+        notes.append(
+            "Neighbouring pixels share photons, so the noise of a tile of caustics is more than it is taken for."
+        )
     if judgement.verdict == "fail" and not explained:
         notes += _hints(pair, judgement)
     return notes

@@ -26,6 +26,11 @@ _FAMILY_LEVEL = LEVEL / 3
 _LEAST_TILE_PIXELS = 32  # fewer are left to the test of pixels, which allows for outliers
 _LEAST_SAMPLES = 16  # that are advised
 _CHANNELS = ("red", "green", "blue", "alpha")
+_LIT_PIXELS = 30  # the share of the pixels that missing light may reach, over its share of the light
+_MISSING_LIGHT = (
+    "The candidate is brighter in places, but the reference lacks light that its paths cannot find. "
+    "Render the reference with --integrator photon."
+)
 _ORIGIN = np.zeros(1, int)
 
 
@@ -58,7 +63,25 @@ def judge(pair: Pair) -> Judgement:
     failures += [finding.failure for finding in findings.values() if finding.failure]
     detectable = {name: finding.detectable for name, finding in findings.items()}
     verdict, reason, needed = ("fail", "", None) if failures else _without_failure(pair, found)
+    if failures and not pair.broken.any() and _may_be_missing_light(pair, found, significance):
+        verdict, failures = "inconclusive", [_MISSING_LIGHT]
     return Judgement(verdict, failures or [reason], detectable, needed, significance, failed_tiles)
+
+
+def _may_be_missing_light(pair: Pair, found: Difference, significance: np.ndarray) -> bool:
+    """Whether the candidate is nowhere darker, and brighter in no more pixels than missing light explains."""
+    header = pair.reference.image.metadata
+    if not header.get("missing_paths") or (significance > 1).mean() > _LIT_PIXELS * header.get(
+        "missing_light", 1
+    ):
+        return False
+    return not any(
+        (
+            (_test_regions(sums, pair.criteria.tolerance, _FAMILY_LEVEL / sums.error.size)[0] > 1)
+            & (sums.error < 0)
+        ).any()
+        for sums, _, _ in _tilings(found.sums)
+    )
 
 
 def _critical(degrees: np.ndarray | float, level: float) -> np.ndarray:

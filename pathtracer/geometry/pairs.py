@@ -33,12 +33,7 @@ def touching_pairs(first: np.ndarray, second: np.ndarray) -> Iterator[tuple[np.n
 
 def _tree(boxes: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     """Its levels from the leaves up, each (axes, 2, nodes); and the leaves' order, which is Morton's."""
-    centres = boxes[0, :, :3] + boxes[1, :, :3]
-    cells = (
-        (centres - centres.min(axis=0)) / (np.ptp(centres, axis=0).max() or 1) * (2**_CODE_BITS - 1)
-    ).astype(np.int64)
-    codes = sum(((cells >> bit) & 1) @ (1, 2, 4) << 3 * bit for bit in range(_CODE_BITS))
-    order = np.argsort(codes, kind="stable")
+    order = morton_order(boxes[0, :, :3] + boxes[1, :, :3])
     levels = [np.ascontiguousarray(boxes[:, order].transpose(2, 0, 1))]
     while (count := levels[-1].shape[2]) > 1:
         if count % 2:
@@ -49,3 +44,12 @@ def _tree(boxes: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
             np.stack([np.minimum(low[:, ::2], low[:, 1::2]), np.maximum(high[:, ::2], high[:, 1::2])], axis=1)
         )
     return levels, order
+
+
+def morton_order(points: np.ndarray) -> np.ndarray:
+    cells = (
+        (points - points.min(axis=0)) / (np.ptp(points, axis=0).max() or 1) * (2**_CODE_BITS - 1)
+    ).astype(np.int64)
+    return np.argsort(
+        sum(((cells >> bit) & 1) @ (1, 2, 4) << 3 * bit for bit in range(_CODE_BITS)), kind="stable"
+    )

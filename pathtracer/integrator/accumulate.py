@@ -14,7 +14,10 @@ def _accumulate(wave: WaveRef, lane: Lane) -> None:
     task = wave.tasks[lane]
     path = wave.paths[lane]
     direct = wave.interactions[lane].direct
-    collect(wave.features, path, direct.radiance, path.bounces, direct.diffuse_share)
+    bounces = path.bounces
+    if ti.static(wave.features.panes):
+        bounces += wave.walks[lane].crossings
+    collect(wave.features, path, direct.radiance, bounces, direct.diffuse_share)
     direct.radiance = vec3(0)
     ended = task.busy & (1 - path.alive)
     finite = is_finite(path.radiance.x + path.radiance.y + path.radiance.z)

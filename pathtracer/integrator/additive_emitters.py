@@ -5,7 +5,7 @@ The ray is traced again, as far as its hit. Each such emitter on the way is offe
 
 from pathtracer.backend import i32, ti
 from pathtracer.geometry.traversal import trace
-from pathtracer.integrator import portal_sampling
+from pathtracer.integrator import panes, portal_sampling
 from pathtracer.integrator.ior_stack import transmittance
 from pathtracer.integrator.mis import add_found_light
 from pathtracer.lanes import for_all
@@ -50,8 +50,10 @@ def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -> 
                 cosine,
             )
             radiance = area.emission(scene, hit.primitive.slot, coords.weights, -heading)
-            radiance *= transmittance(wave.features, path.absorption, hit.distance)
-            add_found_light(wave, path, radiance, portal_sampling.light_pdf(wave, path, pdf))
+            radiance *= transmittance(
+                wave.features, path.absorption, hit.distance - panes.travelled(wave, lane)
+            )
+            add_found_light(wave, lane, radiance, portal_sampling.light_pdf(wave, path, pdf), True, 0)
     return False
 
 

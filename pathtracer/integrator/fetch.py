@@ -28,6 +28,10 @@ def _read_surface(wave: WaveRef, lane: Lane) -> None:
     address = material_of(scene, coords, u)
     here.material_address = address
     here.emits = item.first_light >= 0
+    if ti.static(wave.features.panes):
+        wave.runs[lane].kind = item.pane
+    if ti.static(wave.features.gathers_photons):
+        wave.gathered[lane].is_target = item.has_delta
     record = scene.materials[address]
     wave.materials[lane], here.black_back = record.parameters, record.black_back
     if ti.static(wave.features.layered):

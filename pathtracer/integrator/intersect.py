@@ -9,16 +9,18 @@ from pathtracer.refs import Constant, HitRef, Lane, LanesRef, Vec3Ref, WaveRef
 
 
 @ti.func
-def _stops_ray(context: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -> i32:
+def stops_ray(context: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -> i32:
     wave, is_shadow = ti.static(context)
     path = wave.paths[lane]
-    viewer = Viewer(wave.paths.sampler.load(lane), 2 * path.bounces - is_shadow, 0)
+    viewer = Viewer(
+        wave.paths.sampler.load(lane), 2 * (path.bounces + wave.features.emits_photons) - is_shadow, 0
+    )
     return is_seen(wave.scene, viewer, hit, direction)
 
 
 @ti.func
 def trace_rays(wave: WaveRef, rays: LanesRef, wanted: LanesRef, hits: LanesRef, is_shadow: Constant) -> None:
-    accept = ti.static(_stops_ray if wave.features.alpha_tested else None)
+    accept = ti.static(stops_ray if wave.features.alpha_tested else None)
     trace(wave.traversal, rays, wanted, hits, is_shadow, accept, (wave, is_shadow))
 
 

@@ -11,6 +11,7 @@ from pathtracer.backend import f32, ti, vec3
 from pathtracer.bsdf.scattering import set_eta
 from pathtracer.elementary import exp
 from pathtracer.film.film import IOR_STACK_OVERFLOWS
+from pathtracer.integrator.dispersion import disperse
 from pathtracer.integrator.job import JOB, SOLID
 from pathtracer.integrator.state import Boundary
 from pathtracer.lanes import Lanes
@@ -58,6 +59,8 @@ def meet_boundary(wave: WaveRef, lane: Lane) -> None:
     """Leaving by a material that was never entered leaves the innermost solid: one solid may have several."""
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
     stack = wave.ior_stacks
+    if ti.static(wave.features.dispersive):
+        disperse(wave, lane)
     if path.solids == AT_CAMERA:
         path.solids = wave.job.solid_count
         for level in range(path.solids + 1):

@@ -16,6 +16,7 @@ from pathtracer.scene.solids import MAX_DEPTH
 STRATEGIES = ("mis", "bsdf", "light")
 BSDF_ALONE, LIGHT_ALONE = STRATEGIES.index("bsdf"), STRATEGIES.index("light")
 
+WAVELENGTHS = 64
 SOLID = np.dtype([("material", "i4"), ("ior", "f4"), ("absorption", "f4", 3)])
 # The options that reach the kernel as they are, by name.
 OPTIONS = np.dtype([("transparent", "i4"), ("shadows", "i4"), ("ao_radius", "f4")])
@@ -28,6 +29,11 @@ JOB = np.dtype(
         ("lights", "i4"),
         ("glow_bounds", "f4", (2, 3)),  # around all surfaces that give light by themselves
         ("has_background", "i4"),  # whether a ray can find light without hitting a surface
+        ("has_solid_panes", "i4"),
+        ("kept_sky", "f4"),  # the radiance of the sky that paths keep; photons carry the rest
+        ("targets", "i4"),  # the address of the photons' TARGET records, in the guide's words
+        ("target_sums", "i4"),
+        ("target_count", "i4"),
         ("guide", GUIDE),
         ("is_pilot", "i4"),
         ("corner", "i4", 2),  # of the window, in the image
@@ -52,10 +58,12 @@ JOB = np.dtype(
             "f4",
             2,
         ),  # the weight that is cut from the outermost pixel's filter, and the next one's
+        ("spectrum", "f4", (WAVELENGTHS + 1, 4)),
         ("filter", "f4", QUANTILES + 1),
         ("pairing", "u4", PAIRING.size),
     ]
 )
+SPECTRUM_WORD = word_offset(JOB, "spectrum")
 FILTER_WORD, PAIRING_WORD = word_offset(JOB, "filter"), word_offset(JOB, "pairing")
 
 # A launch's counters are the first of a film's tally, and then these: of the threads that ended, and of tasks.

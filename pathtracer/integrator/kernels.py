@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from pathtracer.backend import Floats, Nothing, Words, group_size, i32, loops_still_run, on_cpu, ti
-from pathtracer.integrator import ambient_occlusion, baking
+from pathtracer.integrator import ambient_occlusion, baking, pane_shadows, photon_tracing
 from pathtracer.integrator.accumulate import accumulate
 from pathtracer.integrator.fetch import fetch
 from pathtracer.integrator.intersect import intersect_closest, intersect_shadow
@@ -45,6 +45,17 @@ class Stages(NamedTuple):
 
 def _stages_for(features: Any) -> Stages:
     stages = Stages()
+    if features.panes:
+        stages = stages._replace(intersect_shadow=pane_shadows.intersect_shadow)
+    if features.emits_photons:
+        stages = stages._replace(
+            start_paths=photon_tracing.start_paths,
+            intersect_closest=photon_tracing.intersect_closest,
+            shade_background=photon_tracing.shade_background,
+            shade_emission=photon_tracing.end_paths,
+            shade_surface=photon_tracing.shade_surface,
+            **dict.fromkeys(("roulette", "intersect_shadow", "take_notes"), _nothing),
+        )
     if features.baking:
         stages = stages._replace(intersect_closest=baking.intersect_closest, fetch=baking.fetch_white)
     if features.occlusion_only:

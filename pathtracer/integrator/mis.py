@@ -1,9 +1,10 @@
 """Weighs the two ways of finding light: Veach and Guibas, Optimally Combining Sampling Techniques (1995)."""
 
-from pathtracer.backend import f32, ti, vec3
+from pathtracer.backend import f32, i32, ti, vec3
 from pathtracer.integrator.job import BSDF_ALONE, LIGHT_ALONE
+from pathtracer.integrator.panes import is_shifted
 from pathtracer.integrator.state import collect
-from pathtracer.refs import PathRef, WaveRef
+from pathtracer.refs import Lane, WaveRef
 from pathtracer.vectors import FAR
 
 
@@ -13,10 +14,19 @@ def power_heuristic(pdf: f32, other: f32) -> f32:
 
 
 @ti.func
-def add_found_light(wave: WaveRef, path: PathRef, radiance: vec3, light_pdf: f32) -> None:
-    """Add light that the path's ray has found, and that light sampling finds with that density."""
-    strategy = wave.job.strategy
+def add_found_light(
+    wave: WaveRef, lane: Lane, radiance: vec3, light_pdf: f32, is_near: i32, kept: f32
+) -> None:
+    """Add light that the path's ray has found, and that light sampling finds with that density.
+
+    Where photons bring that light, the path has only as much radiance as is `kept` from them.
+    """
+    path, strategy = wave.paths[lane], wave.job.strategy
+    can_be_sampled = path.pdf < FAR and not (is_near and is_shifted(wave, lane))
     weight = 1.0
-    if light_pdf > 0 and path.pdf < FAR and strategy != BSDF_ALONE:
+    if light_pdf > 0 and can_be_sampled and strategy != BSDF_ALONE:
         weight = ti.select(strategy == LIGHT_ALONE, 0.0, power_heuristic(path.pdf, light_pdf))
+    if ti.static(wave.features.gathers_photons):
+        if wave.gathered[lane].caustic and not can_be_sampled:
+            radiance = ti.min(radiance, kept)
     collect(wave.features, path, path.throughput * radiance * weight, path.bounces, path.diffuse_share)

@@ -7,6 +7,7 @@ before EARLY_SAMPLES wait only for its first round, unless that finds so much no
 
 import math
 import time
+from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -29,6 +30,7 @@ _ROUND_ENDS = (1, 4, 8, 16)  # in paths to a pixel; each round is guided by thos
 _HARD_VARIANCE = 2  # most light is then rare, and a guide repays its paths within the early samples
 _PATHS_IN_LAUNCH_ON_CPU = 2**15
 _MOST_PATHS, _MOST_PATHS_IF_LOOPS_ARE_CUT = 32, 2
+_MOST_PATHS_WITH_PHOTONS = 2  # more paths do nothing against the noise of the map that they share
 
 
 def pilot_size(size: tuple[int, int]) -> tuple[int, int]:
@@ -49,14 +51,21 @@ class Pilot:
     """
 
     def __init__(
-        self, scene: tuple[Any, ...], job: np.ndarray, lights: PackedLights, plain: SamplingPlan, pixels: int
+        self,
+        scene: tuple[Any, ...],
+        job: np.ndarray,
+        lights: PackedLights,
+        plain: SamplingPlan,
+        pixels: int,
+        with_photons: Callable[[SamplingPlan], SamplingPlan] | None = None,
     ) -> None:
         self._scene = scene
         self._job = job.copy()
         self._lights = lights
         self._plain = plain
+        self._with_photons = with_photons
         self._size = LaunchSize(backend.on_gpu())
-        self._most = _MOST_PATHS
+        self._most = _MOST_PATHS_WITH_PHOTONS if with_photons else _MOST_PATHS
         if backend.cuts_loops():
             self._most = _MOST_PATHS_IF_LOOPS_ARE_CUT
         # At most a path for each pixel, but for the rounding of the pilot's size.
@@ -105,6 +114,7 @@ class Pilot:
     def _round(self, plan: SamplingPlan, first: int, end: int) -> tuple[np.ndarray, np.ndarray]:
         """What each path gathered, as (height, width, paths, 3), and all their notes."""
         scene, job = self._scene, self._job
+        plan = self._with_photons(plan) if self._with_photons else plan
         (width, height) = job["last_pixel"] + 1
         paths = end - first
         colours = np.zeros((3, height * width, paths))

@@ -2,7 +2,7 @@
 
 from pathtracer.backend import i32, ti
 from pathtracer.geometry.ray import NONE
-from pathtracer.integrator import portal_sampling
+from pathtracer.integrator import panes, portal_sampling
 from pathtracer.integrator.additive_emitters import shade_additive_emitters
 from pathtracer.integrator.ior_stack import transmittance
 from pathtracer.integrator.job import BSDF_ALONE
@@ -22,22 +22,29 @@ def _find_sized_lights(wave: WaveRef, lane: Lane) -> None:
     origin, direction = path.ray.origin, path.ray.direction
     in_view = ti.select(wave.job.transparent, 0, wave.lights.table.visible_count)
     count = ti.select(path.bounces > 0, wave.lights.table.sized_count, in_view)
-    if path.pdf < FAR and wave.job.strategy != BSDF_ALONE:
+    is_sampled = path.pdf < FAR and wave.job.strategy != BSDF_ALONE
+    if is_sampled and not panes.is_shifted(wave, lane):
         count = ti.min(count, MOST_SOUGHT)
     for index in range(count):
         light = sized_light_along(
             wave.scene, wave.lights, path.chances, index, origin, path.normal, direction
         )
-        if light.distance <= wave.interactions[lane].hit.distance or path.unshadowed:
-            radiance = light.radiance * transmittance(wave.features, path.absorption, light.distance)
-            add_found_light(wave, path, radiance, portal_sampling.light_pdf(wave, path, light.pdf))
+        is_near, ahead = light.distance < FAR, light.distance - panes.travelled(wave, lane)
+        is_reached = ahead >= 0 and (
+            light.distance <= wave.interactions[lane].hit.distance or path.unshadowed
+        )
+        if is_reached and (is_near or index < MOST_SOUGHT or not is_sampled):
+            radiance = light.radiance * transmittance(wave.features, path.absorption, ahead)
+            add_found_light(
+                wave, lane, radiance, portal_sampling.light_pdf(wave, path, light.pdf), is_near, 0
+            )
 
 
 @ti.func
-def _reach_end(wave: WaveRef, lane: Lane) -> None:
+def reach_end(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     misses = path.has_ray & i32(here.hit.primitive.slot == NONE)
-    distance = ti.select(path.has_ray, here.hit.distance, 0.0)
+    distance = ti.select(path.has_ray, here.hit.distance - panes.travelled(wave, lane), 0.0)
     path.throughput *= transmittance(wave.features, path.absorption, distance)
     here.escapes = misses | (path.has_ray & path.unshadowed)
     path.alive = path.alive - (misses | (path.has_ray & path.is_last))
@@ -53,13 +60,15 @@ def _find_sky(wave: WaveRef, lane: Lane) -> None:
         path.alpha = 0
     else:
         origin, direction = path.ray.origin, path.ray.direction
+        if ti.static(wave.features.panes):
+            origin = ti.select(wave.runs[lane].is_shifted, wave.runs[lane].origin, origin)
         sky = sky_at(wave.scene, wave.lights, path.chances, wave.interactions[lane].sky_place)
         if ti.static(wave.features.environment_map):
             if path.pdf < FAR and path.sky_share > 0:
                 density = portal_sampling.mixed_density(wave, path, origin, direction, sky.pdf)
                 sky.pdf = density.pdf
                 note_sky(wave, path.note, AT["escape_bin"], density)
-        add_found_light(wave, path, sky.radiance, sky.pdf)
+        add_found_light(wave, lane, sky.radiance, sky.pdf, False, wave.job.kept_sky)
 
 
 @ti.func
@@ -69,5 +78,5 @@ def shade_background(wave: WaveRef) -> None:
             for_each(wave.paths.has_ray, _find_sized_lights, wave)
     if ti.static(wave.features.additive_emitters):
         shade_additive_emitters(wave)
-    for_all(_reach_end, wave)
+    for_all(reach_end, wave)
     for_each(wave.interactions.escapes, _find_sky, wave)

@@ -36,21 +36,24 @@ def _add_emission(wave: WaveRef, lane: Lane) -> None:
             cosine,
         )
         radiance = emission_at(scene, here.coords, point, wave.materials[lane], -direction)
-        add_found_light(wave, path, radiance, portal_sampling.light_pdf(wave, path, pdf))
+        add_found_light(wave, lane, radiance, portal_sampling.light_pdf(wave, path, pdf), True, 0)
 
 
 @ti.func
-def _end_path(wave: WaveRef, lane: Lane) -> None:
+def end_path(wave: WaveRef, lane: Lane) -> None:
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
     alive = path.alive and not (here.black_back and here.vertex.surface.inside)
     if ti.static(wave.features.unlit):
         color = ti.select(alive, path.throughput * unlit_radiance(wave.features, material), 0.0)
         collect(wave.features, path, color, path.bounces, path.diffuse_share)
         alive = alive and not has(wave.features, material, "radiance")
-    path.alive = alive and path.bounces < wave.job.max_bounces and not (wave.job.whitted and path.pdf < FAR)
+    is_past_rough = path.pdf < FAR
+    if ti.static(wave.features.panes):
+        is_past_rough = is_past_rough and (path.unshadowed or not wave.runs[lane].kind)
+    path.alive = alive and path.bounces < wave.job.max_bounces and not (wave.job.whitted and is_past_rough)
 
 
 @ti.func
 def shade_emission(wave: WaveRef) -> None:
     for_each(wave.interactions.emits, _add_emission, wave)
-    for_all(_end_path, wave)
+    for_all(end_path, wave)

@@ -3,7 +3,15 @@
 from pathtracer.backend import i32, ti
 from pathtracer.bsdf import albedos, scattering
 from pathtracer.bsdf.types import Direction, Scattering
-from pathtracer.integrator import guiding, ior_stack, portal_sampling, terminator
+from pathtracer.integrator import (
+    guiding,
+    ior_stack,
+    pane_shadows,
+    panes,
+    photon_gathering,
+    portal_sampling,
+    terminator,
+)
 from pathtracer.integrator.direct_light import diffuse_share, set_up_direct_light, skips_shadows
 from pathtracer.integrator.facets import sample_facets
 from pathtracer.integrator.job import BSDF_ALONE
@@ -17,7 +25,7 @@ _MOST_LIKELIHOOD = 1e9  # a long path's would overflow
 
 
 @ti.func
-def _prepare_bsdf(wave: WaveRef, lane: Lane) -> None:
+def prepare_bsdf(wave: WaveRef, lane: Lane) -> None:
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
     surface = wave.interactions.vertex.surface.load(lane)
     scattering.prepare(wave.scene, material, surface, here.vertex.outgoing)
@@ -33,7 +41,7 @@ def _prepare_bsdf(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
-def _sample_bsdf(wave: WaveRef, lane: Lane) -> None:
+def sample_bsdf(wave: WaveRef, lane: Lane) -> None:
     here, material = wave.interactions[lane], wave.materials[lane]
     vertex = here.vertex
     chosen = scattering.sample(
@@ -54,12 +62,15 @@ def _read_albedos(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _evaluate_bsdf(wave: WaveRef, lane: Lane) -> None:
-    """The first turn is for the light's direction and the second for the chosen one."""
+    """Turn 0 is for the light's direction, 1 for the chosen one, and -1 for a photon's."""
     here, material = wave.interactions[lane], wave.materials[lane]
     vertex = here.vertex
-    is_delta = here.chosen.is_delta * wave.turn
+    is_delta = here.chosen.is_delta * ti.max(wave.turn, 0)
     found = Scattering()
-    if ti.select(wave.turn, here.scatters & here.chosen.valid, i32(wave.light_samples[lane].pdf > 0)):
+    is_wanted = ti.select(wave.turn, here.scatters & here.chosen.valid, i32(wave.light_samples[lane].pdf > 0))
+    if ti.static(wave.features.gathers_photons):
+        is_wanted = ti.select(wave.turn < 0, wave.gathered[lane].is_found, is_wanted)
+    if is_wanted:
         tabulated = wave.interactions.albedos.load(lane)
         found = scattering.evaluate(
             wave.scene, material, vertex.surface, vertex.outgoing, here.incoming, is_delta, tabulated
@@ -70,7 +81,7 @@ def _evaluate_bsdf(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
-def _bounce(wave: WaveRef, lane: Lane) -> None:
+def bounce(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     vertex, chosen, onward = here.vertex, here.chosen, here.onward
     transmits = dot(chosen.incoming, vertex.surface.true_normal) < 0
@@ -110,8 +121,19 @@ def _cull_last_ray(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
+def evaluate_bsdfs(wave: WaveRef, turn: i32) -> None:
+    wave.turn = turn
+    if ti.static(wave.features.albedo_tables or wave.features.sheen):
+        visit(wave.tabulated, _read_albedos, wave, False)
+    for_all(_evaluate_bsdf, wave)
+
+
+@ti.func
 def shade_surface(wave: WaveRef) -> None:
-    for_all(_prepare_bsdf, wave)
+    if ti.static(wave.features.panes):
+        for_all(panes.forget, wave)
+        for_each(wave.runs.kind, panes.remember, wave)
+    for_all(prepare_bsdf, wave)
     if ti.static(wave.features.smooth_terminator):
         for_each(wave.paths.alive, terminator.lift, wave)
     if ti.static(wave.features.transmissive):
@@ -121,15 +143,21 @@ def shade_surface(wave: WaveRef) -> None:
     portal_sampling.sample_portals(wave)
     guiding.sample_directions(wave)
     sample_facets(wave)
-    for_all(_sample_bsdf, wave)
-    for turn in range(2):  # evaluation is large, and Taichi inlines every call
-        wave.turn = turn
-        if ti.static(wave.features.albedo_tables or wave.features.sheen):
-            visit(wave.tabulated, _read_albedos, wave, False)
-        for_all(_evaluate_bsdf, wave)
+    for_all(sample_bsdf, wave)
+    if ti.static(wave.features.gathers_photons):
+        photon_gathering.choose_photons(wave)
+    # A loop, since evaluation is large and Taichi inlines every call.
+    for turn in range(ti.static(-int(wave.features.gathers_photons)), 2):
+        evaluate_bsdfs(wave, turn)
+        if ti.static(wave.features.gathers_photons):
+            if turn < 0:
+                for_all(photon_gathering.add_photon_light, wave)
     guiding.find_densities(wave)
     for_all(set_up_direct_light, wave)
-    for_all(_bounce, wave)
+    for_all(bounce, wave)
+    if ti.static(wave.features.panes):
+        for_all(pane_shadows.begin, wave)
+        for_each(wave.runs.kind, panes.restore, wave)
     if any_of(wave.paths.is_last, wave):
         for_all(_cull_last_ray, wave)
     if ti.static(wave.features.transmissive):

@@ -5,6 +5,7 @@ from typing import Any
 from pathtracer.backend import f32, i32, ti, u32, vec2, vec3
 from pathtracer.film.filters import QUANTILES
 from pathtracer.geometry.ray import Ray
+from pathtracer.integrator import panes
 from pathtracer.integrator.ior_stack import AT_CAMERA
 from pathtracer.integrator.job import FILTER_WORD, PAIRING_WORD
 from pathtracer.integrator.state import LightAovs
@@ -69,10 +70,16 @@ def _generate_ray(wave: WaveRef, index: Lane) -> None:
 
 @ti.func
 def _begin_path(wave: WaveRef, lane: Lane) -> None:
-    """What every vertex sets before it is read is left as it is."""
     path = wave.paths[lane]
     position = wave.starting.position
     path.sampler, path.ray = wave.new_paths.sampler.load(position), wave.new_paths.ray.load(position)
+    reset_path(wave, lane)
+
+
+@ti.func
+def reset_path(wave: WaveRef, lane: Lane) -> None:
+    """What every vertex sets before it is read is left as it is."""
+    path = wave.paths[lane]
     path.alive, path.has_ray, path.is_last, path.unshadowed = True, True, False, False
     path.bounces = 0
     path.pdf = FAR
@@ -88,6 +95,13 @@ def _begin_path(wave: WaveRef, lane: Lane) -> None:
     if ti.static(wave.features.transmissive):
         path.absorption = wave.job.absorption
         path.solids = AT_CAMERA
+    if ti.static(wave.features.dispersive):
+        path.wavelength = 0
+    if ti.static(wave.features.panes):
+        panes.reset(wave, lane)
+    if ti.static(wave.features.gathers_photons):
+        wave.gathered[lane].caustic = False
+        wave.gathered[lane].has_scattered = False
     if ti.static(wave.features.light_aovs):
         path.diffuse_share = vec3(0)
         path.layers = LightAovs(0)

@@ -29,6 +29,7 @@ PathState: Any = ti.types.struct(
     likelihood=f32,  # of the path so far in one sample, over what it would be without the pilot
     is_last=i32,  # whether its ray can hit nothing that adds to it
     eta_scale=f32,  # undoes the radiance scaling of refraction, for roulette
+    wavelength=f32,  # in nanometres, once it has met a dispersive surface; else 0
     absorption=vec3,  # along the ray
     solids=i32,  # the depth of its IOR stack
     cell=i32,  # the address of the guide's cell around the ray's origin

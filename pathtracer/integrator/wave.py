@@ -7,6 +7,10 @@ from pathtracer.geometry.traversal import Workspace
 from pathtracer.integrator.facets import FacetSample
 from pathtracer.integrator.ior_stack import IorStacks
 from pathtracer.integrator.job import JOB
+from pathtracer.integrator.pane_shadows import ShadowWalk
+from pathtracer.integrator.panes import PaneRun
+from pathtracer.integrator.photon_gathering import Gathered
+from pathtracer.integrator.photon_tracing import Emitted
 from pathtracer.integrator.portal_sampling import PortalSample
 from pathtracer.integrator.start_paths import NewPath
 from pathtracer.integrator.state import PathState, PathVertex, channels
@@ -32,7 +36,7 @@ class Wave(Static):
         self.job = Table(job, JOB)[0]
         # A loop over lanes cannot read memory within an `if`. A GPU has no registers to spare for a copy.
         if self.width > 1:
-            self.job = loaded(self.job, but=("filter", "pairing", "solids"))
+            self.job = loaded(self.job, but=("filter", "pairing", "solids", "spectrum"))
         self.lights = LightsView(scene.heap, self.job.lights, guide)
         self.guide = GuideView(guide)
         self.budgets = Table(budgets, SAMPLE_BUDGET)
@@ -66,6 +70,12 @@ class Wave(Static):
             self.facets = self._add(FacetSample)
         if features.environment_map:
             self.portals = self._add(PortalSample)
+        if features.panes:
+            self.runs, self.walks = self._add(PaneRun), self._add(ShadowWalk)
+        if features.gathers_photons:
+            self.gathered = self._add(Gathered)
+        if features.emits_photons:
+            self.emitted = self._add(Emitted)
         if features.transmissive:
             self.ior_stacks = IorStacks(width)
 

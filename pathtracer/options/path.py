@@ -54,12 +54,17 @@ class PathKeywords(ViewKeywords):
         Option("S", "Sample for this many seconds.", Effect.OTHER, see="convergence.md#stopping"),
     ] = None
     integrator: Annotated[
-        Literal["path", "naive", "whitted", "ao"],
+        Literal["path", "photon", "naive", "whitted", "ao"],
         Option(
             "NAME",
-            "path; naive, a cross-check that is the strategy bsdf; whitted; or ao, for ambient occlusion.",
-            bias={"whitted": "it has only Whitted's paths", "ao": "it shows ambient occlusion"},
-            see="techniques.md#whitteds-integrator",
+            "path; photon, which adds photon mapping for caustics; naive,"
+            " a cross-check that is the strategy bsdf; whitted; or ao, for ambient occlusion.",
+            bias={
+                "photon": "its caustics are blurred by photon mapping",
+                "whitted": "it has only Whitted's paths",
+                "ao": "it shows ambient occlusion",
+            },
+            see="caustics.md",
         ),
     ] = "path"
     strategy: Annotated[
@@ -130,6 +135,8 @@ class Options(ViewOptions, Settings, PathKeywords):  # type: ignore[misc]
             )
         if self.strategy == "bsdf" and not self.shadows:
             raise ValueError("BSDF sampling alone cannot leave out shadows")
+        if self.integrator == "photon" and (self.strategy == "bsdf" or not self.shadows):
+            raise ValueError("the photon integrator needs light sampling, and shadows")
         if self.integrator == "ao" and self.splits_light:
             raise ValueError("ambient occlusion has no layers of direct and indirect light")
         return self

@@ -55,6 +55,8 @@ class Features:
     sheen: bool = False  # glTF's; this and the next imply `extended`
     iridescent: bool = False
     coated_emitters: bool = False
+    dispersive: bool = False
+    panes: bool = False  # shadow rays pass through some objects
     additive_emitters: bool = False
     mixed: bool = False
     layered: bool = False  # some BSDF is estimated by a random walk
@@ -71,6 +73,8 @@ class Features:
     light_aovs: bool = False
     occlusion_only: bool = False
     smooth_terminator: bool = False
+    gathers_photons: bool = False
+    emits_photons: bool = False
     baking: bool = False
     light_mapped: bool = False
     passes: Passes = Passes()

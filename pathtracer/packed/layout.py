@@ -60,6 +60,8 @@ OBJECT = np.dtype(
         ("id", "i4"),
         ("material", "i4"),
         ("opaque", "i4"),
+        ("pane", "i4"),  # its kind
+        ("has_delta", "i4"),
         ("twins", "i4"),  # a bit for each triangle, set where another lies back to back with it
         ("triangles", "i4"),
         ("positions", "i4"),  # only where no BVH holds them

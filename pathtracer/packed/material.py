@@ -23,6 +23,7 @@ _NEEDED_BY = {
     "glossy": ("roughness", "anisotropy", "distribution", "masking", "ior"),
     "albedo_tables": ("albedo_table",),
     "transmissive": ("absorption", "relative_ior"),
+    "dispersive": ("dispersion",),
     "tangents": ("normal",),
     "bumped": ("slope",),
 }

@@ -17,6 +17,7 @@ from pathtracer.scene.bounds import object_bounds, origin_of
 from pathtracer.scene.lights import ProjectorLight
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
+from pathtracer.scene.panes import pane_kind
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.tangents import with_tangents
 
@@ -72,6 +73,9 @@ def pack_surfaces(scene: Scene, for_raster: bool = False, cache: BuildCache | No
     heap = Heap()
     objects, addresses = pack_objects(heap, meshes, transforms)
     objects["opaque"] = list(map(_is_opaque, meshes, materials))
+    has_delta = {key: material.has_delta for key, material in distinct.items()}
+    objects["has_delta"] = [has_delta[id(material)] for material in materials]
+    objects["pane"] = _pane_kinds(given, materials, transforms, np.flatnonzero(objects["has_delta"]).tolist())
     objects["twins"] = _add_twins(heap, given, materials, transforms, cache)
     features = _features(scene, list(distinct.values()), objects, for_raster)
     packer = MaterialPacker(heap, features, for_raster)
@@ -91,6 +95,21 @@ def pack_surfaces(scene: Scene, for_raster: bool = False, cache: BuildCache | No
         radii,
         movable,
     )
+
+
+def _pane_kinds(
+    meshes: list[Mesh], materials: list[Material], transforms: np.ndarray, smooth: list[int]
+) -> np.ndarray:
+    """Instances that are only turned or scaled evenly share the answer."""
+    kinds, known = np.zeros(len(meshes), np.int32), {}
+    for index in smooth:
+        linear = transforms[index, :3, :3]
+        stretch = linear.T @ linear
+        key = id(meshes[index]), id(materials[index]), (stretch / (stretch.max() or 1)).round(2).tobytes()
+        if key not in known:
+            known[key] = pane_kind(meshes[index], materials[index], linear)
+        kinds[index] = known[key]
+    return kinds
 
 
 def _add_twins(
@@ -131,6 +150,7 @@ def _features(scene: Scene, used: list[Material], objects: np.ndarray, for_raste
         alpha_tested=not objects["opaque"].all()
         or bool(objects["twins"].any())
         or any(material.cull_backfaces for material in used),
+        panes=bool(objects["pane"].any()),
         punctual_lights=bool(scene.lights),
         projectors=any(isinstance(light, ProjectorLight) for light in scene.lights),
         environment_map=scene.environment is not None and scene.environment.radiance.size > 3,

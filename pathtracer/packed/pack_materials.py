@@ -104,7 +104,11 @@ class MaterialPacker:
         kind = model_of(type(material))
         if kind.is_custom():
             return stored_names(kind, self._features.custom_models.index(kind))
-        return {name: name for name in (*kind.parameters(), *kind.switches, "ior") if hasattr(material, name)}
+        return {
+            name: name
+            for name in (*kind.parameters(), *kind.switches, *kind.constants, "ior")
+            if hasattr(material, name)
+        }
 
     def _fill_parameters(self, parameters: np.ndarray, material: Material) -> None:
         parameters["ior"] = 1

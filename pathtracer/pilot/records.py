@@ -32,6 +32,8 @@ GUIDE = np.dtype(
         ("patches", "i4"),
         ("patch_count", "i4"),
         ("portals", PORTALS),
+        ("photon_maps", "i4"),  # one for each replicate, if there are any
+        ("photon_radius", "f4"),
     ]
 )
 # A sample of a pixel is the mean of `paths` paths. Roulette spares what may add 1 / `importance` or more.

@@ -4,6 +4,7 @@ from pathtracer.backend import f32, i32, ti, vec2, vec3
 from pathtracer.bsdf import albedos, scattering
 from pathtracer.lights import punctual
 from pathtracer.packed.interaction import to_local
+from pathtracer.raster import panes
 from pathtracer.raster.lighting import LAMP
 from pathtracer.raster.shadows import hard, pcf, pcss, variance
 from pathtracer.refs import (
@@ -96,6 +97,9 @@ def lamp_light(
             if shadows and lamp.map_count > 0:
                 side = ti.select(dot(light.direction, vertex.point.normal) < 0, -1, 1)
                 irradiance *= _lit_share(lighting, lamp, position, side * vertex.point.normal)
+            if ti.static(scene.features.panes):
+                if shadows:
+                    irradiance *= panes.transmittance(lighting, position, light.direction, light.distance)
             blur = 0.5 * ti.min(lamp.radius / ti.select(lamp.source.distant, 1, light.distance), 1)
             surface.alpha = ti.min(
                 ti.sqrt(vertex.surface.alpha**2 + blur * blur), ti.max(vertex.surface.alpha, 1)

@@ -17,6 +17,7 @@ from pathtracer.packed.features import Features
 from pathtracer.packed.layout import SurfacesView
 from pathtracer.packed.pack import Surfaces
 from pathtracer.raster.draws import Models
+from pathtracer.raster.panes import pane_records
 from pathtracer.raster.patches import Patch
 from pathtracer.raster.prefilter import ROUGH_LEVELS, diffuse_level, rough_levels
 from pathtracer.raster.shadows.maps import SHADOW_MAP, draw_maps, lay_out, light_maps, patch_maps
@@ -46,6 +47,8 @@ _CONTENTS = np.dtype(
     [
         ("lamps", "i4"),
         ("lamp_count", "i4"),
+        ("panes", "i4"),
+        ("pane_count", "i4"),
         ("has_sky", "i4"),
         ("skies", "i4"),
         ("tables", "i4"),
@@ -72,6 +75,7 @@ class Lighting:
         self._scene = scene
         self._origin = surfaces.origin
         self._models = models
+        self._panes, self._is_pane = pane_records(surfaces)
         self._patches = patches
         self._cache = BuildCache()
         self._environment = scene.environment or Environment(0)
@@ -93,7 +97,9 @@ class Lighting:
         heap = self._cache.made("heap", inputs, lambda: backend.upload(self._heap(chosen, groups, maps)))
         if visibility is None:
             return heap, backend.filled(1, 0)
-        depths = self._cache.made("depths", shadowing, lambda: draw_maps(maps, self._models, visibility))
+        depths = self._cache.made(
+            "depths", shadowing, lambda: draw_maps(maps, self._models, visibility, ~self._is_pane)
+        )
         if chosen.shadow_filter != "variance":
             return heap, depths
         return heap, self._cache.made(
@@ -116,6 +122,7 @@ class Lighting:
         lamps["maps"] = heap.add(maps) + (np.cumsum(counts) - counts) * (SHADOW_MAP.itemsize // 4)
         contents["lamps"] = heap.add(lamps)
         contents["lamp_count"] = len(lamps)
+        contents["panes"], contents["pane_count"] = heap.add(self._panes), len(self._panes)
         contents["has_sky"] = self._scene.environment is not None
         contents["skies"] = heap.add(self._skies(heap, chosen.harmonics))
         tables = [heap.add(albedo_table(*kind)) for kind in itertools.product(DISTRIBUTIONS, MASKINGS)]

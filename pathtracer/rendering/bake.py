@@ -24,6 +24,7 @@ from pathtracer.rendering.checkpoint import Checkpoint
 from pathtracer.rendering.context import SceneContext
 from pathtracer.rendering.session import Progress, RenderSession
 from pathtracer.rendering.tracer import Tracer
+from pathtracer.scene import checks
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.materials import Lambert
@@ -79,7 +80,9 @@ def bake(
     context = SceneContext(scene, device=device, threads=threads, env=env, strict=strict)
     with closing(context), using_device():
         options = resolve_options(context.scene, given)
-        header = context.header(options, _UNSEEING, [], follows_light=True)
+        missing = checks.missing_paths(context.scene, with_mirrors=True) if kind != "ao" else None
+        header = context.header(options, _UNSEEING, [missing] if missing else [], follows_light=False)
+        header["missing_paths"] = bool(missing)
         chosen = _chosen(
             context.scene, [objects] if isinstance(objects, str | int) else objects, atlas.uv_set
         )
@@ -141,6 +144,9 @@ class _Baker(Tracer):
         self._addresses = heap.add(starts), MaterialPacker(heap, packed.surfaces.features).add(Lambert(1))
         features, *arrays = packed.upload()
         return replace(features, baking=True), *arrays
+
+    def missing_light(self, options: Options) -> float:
+        return 0  # the estimate is for a view
 
     def _job(self, options: Options) -> np.ndarray:
         job = super()._job(options)

@@ -77,7 +77,7 @@ class SceneContext:
         complete, notices = with_defaults(moved)
         checks.check_emitters(complete)
         notices = self._announce(notices + unmoved)
-        self._warnings = [*scene.warnings, *notices, *self._report(list(checks.surface_warnings(complete)))]
+        self._warnings = [*scene.warnings, *notices, *self.report(list(checks.surface_warnings(complete)))]
         self.scene = complete
         self._forget()
 
@@ -115,7 +115,7 @@ class SceneContext:
         """
         self.check_open()
         missing = [self._missing_paths] if follows_light and self._missing_paths else []
-        problems = self._report(missing + problems)
+        problems = self.report(missing + problems)
         framed = self._announce([_FRAMED] * (camera is None and not self.scene.cameras))
         header = {
             "version": __version__,
@@ -131,7 +131,7 @@ class SceneContext:
             | ({"missing_paths": bool(missing)} if follows_light else {})
         )
 
-    def _report(self, problems: list[str]) -> list[str]:
+    def report(self, problems: list[str]) -> list[str]:
         if problems and self._strict:
             raise InputError(problems[0])
         return self._announce(problems)

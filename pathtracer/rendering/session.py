@@ -29,6 +29,10 @@ from pathtracer.timing import CheckpointTimer
 
 Progress = Callable[[float], None]
 ASKED_SECONDS, UNASKED_SECONDS = 1, 120  # between checkpoints, at the least
+_MISSING = (
+    "about {:.1%} of the visible light comes from small lights through glass or mirrors, by paths that are rarely "
+    "or never found, so it is missing and the standard error does not show that; use --integrator photon"
+)
 _COUNTED = {
     NON_FINITE: "samples were not finite and count as black, so the image is too dark where they fell",
     IOR_STACK_OVERFLOWS: f"times, a path was inside more than {MAX_DEPTH} solids, "
@@ -43,6 +47,7 @@ class TracerLike(Protocol):
     def aovs(self, options: Options) -> dict[str, np.ndarray]: ...
     def guides(self, options: Options) -> list[np.ndarray]: ...
     def launcher(self, options: Options) -> LauncherLike: ...
+    def missing_light(self, options: Options) -> float: ...
 
 
 class RenderSession:
@@ -78,6 +83,10 @@ class RenderSession:
     ) -> Self:
         """For the keywords of `Renderer.render`."""
         options = resolve_options(context.scene, given)
+        if options.integrator == "photon" and context.cluster:
+            raise InputError(
+                "photon maps are not shared on a cluster; render ranges of samples apart, and merge them"
+            )
         problems = []
         if options.strategy == "bsdf" and not all(light.has_size for light in context.scene.lights):
             problems.append("BSDF sampling alone cannot find lights of zero size, so their light is missing")
@@ -116,6 +125,7 @@ class RenderSession:
         progress = progress or (lambda fraction: None)
         tracer = tracer or self._tracer()
         tracer.compile(options)
+        self._own_up(tracer.missing_light(options))
         progress(0)
         folder = checkpoint.path and checkpoint.path.resolve().parent
         with closing(
@@ -144,6 +154,12 @@ class RenderSession:
         progress(1)
         return image
 
+    def _own_up(self, share: float) -> None:
+        """Replicates cannot show light that no path finds."""
+        if share:
+            self._warnings += self._context.report([_MISSING.format(share)])
+            self._header |= {"missing_paths": True, "missing_light": round(share, 4)}
+
     def _tracer(self) -> TracerLike:
         context = self._context
         if not context.cluster:
@@ -156,9 +172,14 @@ class RenderSession:
         """The sums are kept only where a pixel gets its samples in several parts."""
         options = self._options
         in_parts = self._context.cluster or options.stops_early or self._checkpoint.path or self._earlier
+        has_maps = options.integrator == "photon"
         pixels = math.prod(self._shape)
         return Film(
-            pixels, self._channels, options.max_replicates, options.first_sample, store if in_parts else None
+            pixels,
+            self._channels,
+            options.max_replicates,
+            options.first_sample,
+            store if in_parts or has_maps else None,
         )
 
     def _restore(self, film: Film) -> int | None:
@@ -224,6 +245,8 @@ class RenderSession:
         checkpoint.saved = image
 
     def _image(self, film: Film, stop: str) -> Image:
+        if stop == "target_error" and self._header.get("missing_paths"):
+            stop = "missing_light"
         planes = film.mean.reshape(*self._shape, -1)
         rgb = planes[..., :3].copy()
         stderr = film.stderr.reshape(*self._shape, 3)
@@ -253,6 +276,10 @@ class RenderSession:
         if stop == INTERRUPTED:
             notes.append(
                 f"the render was not finished: {f'it has {spp} samples' if spp else 'pixels are missing'}"
+            )
+        elif stop == "missing_light":
+            notes.append(
+                f"the noise is below the target of {target:g}, but light is missing, so the error is not"
             )
         elif target is not None and stop != "target_error":
             notes.append(

@@ -40,17 +40,26 @@ def raster_warnings(scene: Scene) -> Iterator[str]:
         yield "the rasterizer does not draw the sun's disc"
 
 
-def missing_paths(scene: Scene) -> str | None:
-    """A warning, if the scene has both a light of zero size and a smooth surface."""
+def missing_paths(scene: Scene, with_mirrors: bool = False) -> str | None:
+    """A warning, if the scene has both a light of zero size and a surface that is nearly smooth.
+
+    Exact mirrors and glass are left out unless asked for, since photons measure what is missing behind those.
+    """
     if not any(not light.has_size and light.intensity > 0 for light in scene.lights):
         return None
     materials = {id(item.material): item.material for item in scene.objects if item.material}
-    smooth = [material.name or material.model for material in materials.values() if material.is_smooth]
+    smooth = [
+        material.name or material.model
+        for material in materials.values()
+        if material.is_smooth and (with_mirrors or not material.has_delta)
+    ]
     if not smooth:
         return None
     return (
-        f"light of zero size cannot be found through smooth glass or in a mirror ({_some(smooth)}), "
+        f"light of zero size cannot be found through glass or in a mirror as smooth as this ({_some(smooth)}), "
         "so those paths are missing; give the lights a radius or an angle"
+        + ", or the surface a roughness of 0"
+        * (not with_mirrors)
     )
 
 

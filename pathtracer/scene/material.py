@@ -13,11 +13,13 @@ from pathtracer.scene.pixels import Picture
 from pathtracer.scene.texture import Texture
 
 Distribution = Literal["ggx", "beckmann"]
+AbbeNumber = Annotated[float, Field(ge=1, le=1e6)] | None
 Strength = Annotated[float, Field(ge=-1e6, le=1e6)]
 # Each is the parameter that gets a table's address, the function that makes the table, and its arguments.
 Tables = Iterator[tuple[str, Callable[..., np.ndarray], tuple[Any, ...]]]
 # At or below this, a highlight is too narrow for light sampling to find in any practical render.
 SMOOTH_ROUGHNESS = 0.032
+MIRROR_ALPHA = 1.01e-4  # narrower lobes are sampled as mirrors: float32 directions could not resolve them
 # The fields that take a texture and nothing else.
 MAPS = ("normal_map", "bump_map", "clearcoat_normal_map", "anisotropy_map", "light_map")
 
@@ -34,7 +36,8 @@ class Material(Description):
     """
 
     model: ClassVar[str]
-    switches: ClassVar[tuple[str, ...]] = ()  # the attributes that kernels get as 0 or 1
+    switches: ClassVar[tuple[str, ...]] = ()  # the attributes that kernels get as integers
+    constants: ClassVar[tuple[str, ...]] = ()  # and those that they get as numbers, and that take no texture
 
     name: str = ""
     emission: UnboundedColor = (0.0, 0.0, 0.0)
@@ -113,11 +116,22 @@ class Material(Description):
         """Whether it may be a mirror, or as good as one."""
         return is_smooth(self.get("roughness", 1))
 
+    @property
+    def has_delta(self) -> bool:
+        """Whether it may be an exact mirror, or refract as one."""
+        return self.is_smooth and is_mirror(self.get("roughness", 1))
+
     def features(self) -> set[str]:
         """The `Features` that a kernel needs for it. These are of a model with a microfacet lobe."""
         is_extended = self.has("anisotropy_rotation") or self.has("thin_walled")
         distribution = set() if self.is_custom() else {self.get("distribution", "ggx")}
-        return {"glossy", *distribution, *["extended"] * is_extended}
+        disperses = self.is_solid and self.get("abbe", None) is not None
+        return {"glossy", *distribution, *["extended"] * is_extended, *["dispersive"] * disperses}
+
+    @property
+    def dispersion(self) -> float:
+        """1 over the Abbe number."""
+        return 1 / (self.get("abbe", None) or np.inf)
 
     def needed_tables(self) -> Tables:
         """Called only once the model's kernel code is loaded."""
@@ -150,5 +164,12 @@ class Material(Description):
 
 
 def is_smooth(roughness: float | Texture) -> bool:
-    least = roughness.values()[:, 0].min() if isinstance(roughness, Texture) else roughness
-    return bool(least <= SMOOTH_ROUGHNESS)
+    return _least(roughness) <= SMOOTH_ROUGHNESS
+
+
+def is_mirror(roughness: float | Texture) -> bool:
+    return _least(roughness) ** 2 < MIRROR_ALPHA
+
+
+def _least(roughness: float | Texture) -> float:
+    return float(roughness.values()[:, 0].clip(0).min() if isinstance(roughness, Texture) else roughness)

@@ -332,7 +332,7 @@ def test_lights(model):
     ("path", "value", "message"),
     [
         ("extensionsUsed", ["ACME_fur"], "ACME_fur"),
-        ("materials/0/extensions", {"KHR_materials_dispersion": {}}, "KHR_materials_dispersion"),
+        ("materials/0/extensions", {"EXT_materials_unheard_of": {}}, "EXT_materials_unheard_of"),
         ("materials/0/normalTexture", {"index": 0, "texCoord": 1}, "TEXCOORD_1 is missing"),
         ("meshes/0/primitives/0/attributes", {"POSITION": 0}, "TEXCOORD_0 is missing"),
         (

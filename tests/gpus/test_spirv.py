@@ -35,6 +35,18 @@ for options in {}, {"integrator": "ao"}:
     with pytest.raises(pt.DeviceError):
         renderer.render(size=(2, 2), **options)
 """,
+    "photons": """
+from dataclasses import replace
+from pathtracer.integrator.launch import compile_kernel
+
+pane = pt.Object(pt.shapes.box(), pt.Glass(), pt.transform(scale=(1, 1, 0.01)))
+scene = pt.Scene([pane, pt.Object(pt.shapes.box(), pt.Glass(abbe=30))], lights=[pt.PointLight((0, 0, 2), radius=1)])
+renderer = pt.Renderer(scene, device="vulkan")
+tracer, _ = renderer._context.tracer, launch_nothing()
+job = tracer._job(resolve_options(renderer._context.scene, {"size": (2, 2)}))
+for name in "gathers_photons", "emits_photons":
+    compile_kernel((replace(tracer.arrays[0], **{name: True}), *tracer.arrays[1:]), job, tracer.plain_plan)
+""",
     "layers": """
 tracer, _ = renderer._context.tracer, launch_nothing()
 with pytest.raises(pt.DeviceError):

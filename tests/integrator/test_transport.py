@@ -109,8 +109,7 @@ def test_radiance_inside_glass_is_greater_by_the_index_squared():
 def test_a_light_inside_glass_is_absorbed_on_its_way():
     tank = place(BOX, pt.Glass(ior=1, absorption=0.5), scale=4)
     scene = wall(pt.Lambert(1), others=[tank], lights=[pt.PointLight((0, 0, 1))], camera=probe(distance=3))
-    with pytest.warns(pt.PathtracerWarning, match="zero size"):
-        assert_mean(small(scene, max_bounces=2), np.exp(-0.5 * 2) * np.exp(-0.5) / np.pi)
+    assert_mean(small(scene, max_bounces=2), np.exp(-0.5 * 2) * np.exp(-0.5) / np.pi)
 
 
 def test_too_many_nested_solids_are_reported():

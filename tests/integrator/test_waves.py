@@ -64,8 +64,8 @@ print(*names)
 # The other steps read the scene, and LLVM vectorises those only where the processor gathers quickly.
 SHADING = {
     "_find_point", "_find_shading", "_build_vertex", "_draw_numbers", "_find_texels", "_apply",
-    "_prepare_bsdf", "_sample_surface", "_sample_triangle", "_sample_requested_facet", "_sample_bsdf", "_evaluate_bsdf",
-    "set_up_direct_light", "_bounce", "_play", "_cull_last_ray", "_reach_end",
+    "prepare_bsdf", "_sample_surface", "_sample_triangle", "_sample_requested_facet", "sample_bsdf", "_evaluate_bsdf",
+    "set_up_direct_light", "bounce", "_play", "_cull_last_ray", "reach_end",
 }  # fmt: skip
 MARK = re.compile(r"atomicrmw xor .*, i32 7654(\d{3}) ")
 

@@ -39,8 +39,7 @@ def test_the_first_bounce_decides_between_diffuse_and_specular():
     """A mirror shows a wall that glows, and that a point light shines on."""
     behind = place(QUAD, pt.Lambert(0.5, emission=0.25), translate=(0, 0, 3), rotate=(180, 0, 0), scale=0.01)
     scene = wall(MIRROR, others=[behind], lights=[pt.PointLight((0, 0, 2), intensity=np.pi)])
-    with pytest.warns(pt.PathtracerWarning, match="zero size"):
-        image = small(scene, 64, aovs=LIGHT_AOVS, max_bounces=2, camera=probe())
+    image = small(scene, 64, aovs=LIGHT_AOVS, max_bounces=2, camera=probe())
     found = means(image)
     assert found["indirect_specular"] == pytest.approx(0.5, rel=1e-3)
     assert found["emission"] == found["direct_diffuse"] == found["indirect_diffuse"] == 0

@@ -27,8 +27,8 @@ def test_a_bare_model_is_framed_lit_and_given_a_material(size):
     assert image.rgb[covered].mean() > 0.05
 
 
-@pytest.mark.parametrize("material", [MIRROR, pt.Glass()])
-def test_paths_that_cannot_be_found_are_reported(material, recwarn):
+@pytest.mark.parametrize("material", [MIRROR.replace(roughness=0.02), pt.Glass(roughness=0.02)])
+def test_paths_that_neither_light_sampling_nor_photons_find_are_reported(material, recwarn):
     assert not small(wall(material, lights=[pt.PointLight((0, 0, 2), radius=0.1)]), 1).metadata[
         "missing_paths"
     ]

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pathtracer as pt
 from pathtracer.packed import pack, pack_bvh
+from pathtracer.rendering.tracer import Tracer
 from pathtracer.scene.materials import MODELS
 from pathtracer.scene.mesh import ExactSphere
 
@@ -15,6 +16,7 @@ _DIFFUSE = {"punctual_lights"}
 _COMMON = _DIFFUSE | {"glossy", "ggx", "transmissive", "unlit", "textured", "tangents", "alpha_tested"}
 _EVERYTHING = _COMMON | {
     "beckmann", "albedo_tables", "energy_preserving", "extended", "sheen", "iridescent", "coated_emitters", "bumped",
+    "panes", "dispersive",
 }  # fmt: skip
 # What few scenes have.
 _RARE = _DIFFUSE | {
@@ -30,25 +32,38 @@ _PRESETS = [
 ]
 
 
-def widened(features, for_raster, has_spheres):
+_GLASS = [
+    (
+        (pt.Lambert, pt.CookTorrance, pt.Conductor, pt.Glass),
+        _DIFFUSE | {"glossy", "ggx", "transmissive", "extended", "alpha_tested", "panes", "dispersive"},
+    )
+]
+
+
+def widened(features, for_raster, has_spheres, first=()):
     needed = {name for name in _EVERYTHING | _RARE if getattr(features, name)}
-    for models, flags in _PRESETS[has_spheres:]:
+    for models, flags in *first, *_PRESETS[has_spheres:]:
         if needed <= flags and set(features.models) <= set(models):
             mipmapped = for_raster and "textured" in flags
             return replace(features, models=models, mipmapped=mipmapped, **dict.fromkeys(flags, True))
     return features
 
 
-def install(monkeypatch):
+def install(monkeypatch, photons=False):
+    """Photons take two more kernels. Only tests with the mark `photons` trace any, and they have a preset."""
     features_of, upload = pack._features, pack_bvh.Traceable.upload
 
     def of_scene(scene, used, objects, for_raster):
         has_spheres = not for_raster and any(isinstance(item.mesh, ExactSphere) for item in scene.objects)
-        return widened(features_of(scene, used, objects, for_raster), for_raster, has_spheres)
+        return widened(
+            features_of(scene, used, objects, for_raster), for_raster, has_spheres, _GLASS * photons
+        )
 
     def with_spheres(packed):
         features, *arrays = upload(packed)
-        return replace(features, spheres=features.spheres or features.unlit), *arrays
+        return replace(features, spheres=features.spheres or features.unlit or photons), *arrays
 
     monkeypatch.setattr(pack, "_features", of_scene)
     monkeypatch.setattr(pack_bvh.Traceable, "upload", with_spheres)
+    if not photons:
+        monkeypatch.setattr(Tracer, "missing_light", lambda *_: 0)

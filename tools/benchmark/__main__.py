@@ -11,6 +11,7 @@ import pathtracer as pt
 from tools.benchmark.efficiency import cycles, lights, mitsuba, paths
 from tools.benchmark.files import build, parse
 from tools.benchmark.frames import frames
+from tools.benchmark.glass import glass
 from tools.benchmark.interruption import interruption
 from tools.benchmark.measures import Bench
 from tools.benchmark.memory import memory
@@ -25,6 +26,7 @@ PARTS = {
     "paths": paths,
     "cycles": cycles,
     "lights": lights,
+    "glass": glass,
     "pilot": pilot,
     "throughput": throughput,
     "queries": queries,

@@ -53,6 +53,11 @@ class Spectrum:
         return _RGB_OF_XYZ @ weights @ self.at(_WAVELENGTHS) / weights[1].sum()
 
 
+def colors_of_wavelengths() -> np.ndarray:
+    """(3, wavelengths), at TABULATED."""
+    return _RGB_OF_XYZ @ tables()["observer"]
+
+
 def flat(value: float) -> Spectrum:
     return Spectrum(TABULATED, np.full(len(TABULATED), value))
 

@@ -64,6 +64,10 @@ class Transmission(Record):
     transmission_texture: TextureUse | None = None
 
 
+class Dispersion(Record):
+    dispersion: Annotated[Amount, Field(le=20)] = 0.0
+
+
 class Volume(Record):
     thickness_factor: Amount = 0.0
     attenuation_distance: Distance = None
@@ -116,6 +120,7 @@ class MaterialExtensions(Extensions):
     refraction: Ior = Field(default_factory=Ior, alias="KHR_materials_ior")
     transmission: Transmission = Field(default_factory=Transmission, alias="KHR_materials_transmission")
     volume: Volume = Field(default_factory=Volume, alias="KHR_materials_volume")
+    dispersion: Dispersion = Field(default_factory=Dispersion, alias="KHR_materials_dispersion")
     glossiness: SpecularGlossiness | None = Field(None, alias="KHR_materials_pbrSpecularGlossiness")
     clearcoat: Clearcoat | None = Field(None, alias="KHR_materials_clearcoat")
     sheen: Sheen | None = Field(None, alias="KHR_materials_sheen")

@@ -55,7 +55,13 @@ def _simplest(material: CookTorrance, extensions: schema.MaterialExtensions) -> 
         return material
     is_plain = "specular" not in extensions.model_fields_set and material.specular_color == (1, 1, 1)
     if is_plain and material.is_solid and material.transmission == 1:
-        return Glass(ior=material.ior, roughness=material.roughness, absorption=material.absorption, **shared)
+        return Glass(
+            ior=material.ior,
+            roughness=material.roughness,
+            absorption=material.absorption,
+            abbe=material.abbe,
+            **shared,
+        )
     return Lambert(**shared) if material.specular == material.transmission == 0 else material
 
 
@@ -134,6 +140,8 @@ def _transmission(extensions: schema.MaterialExtensions, metallic: Any, inputs: 
     amount = {"transmission": inputs(clear.transmission_factor, clear.transmission_texture, "r")}
     if volume.thickness_factor == 0:
         return amount | {"thin_walled": True}
+    if spread := extensions.dispersion.dispersion:
+        amount["abbe"] = min(20 / spread, 1e6)
     return amount | {"absorption": _absorption(volume), "double_sided": False, "cull_backfaces": False}
 
 

@@ -70,7 +70,7 @@ def lay_out(maps: np.ndarray, largest: int, taps: int | None) -> None:
     maps["camera"]["pixel_size"] = maps["half_width"] / (sizes / 2 - border)
 
 
-def draw_maps(maps: np.ndarray, models: Models, visibility: Visibility) -> Any:
+def draw_maps(maps: np.ndarray, models: Models, visibility: Visibility, casters: np.ndarray) -> Any:
     if len(maps) > MAX_MAPS:
         raise InputError(
             f"the lights need {len(maps)} shadow maps; the limit is {MAX_MAPS}. Use --no-shadows (shadows=False)"
@@ -78,7 +78,7 @@ def draw_maps(maps: np.ndarray, models: Models, visibility: Visibility) -> Any:
     depth = backend.filled(max(1, int((maps["size"] ** 2).sum())), EMPTY)
     for record in maps:
         viewport = viewport_record(record["camera"], (0, 0, record["size"], record["size"]))
-        draws = models.draw_list(viewport, cull_backs=False)
+        draws = models.draw_list(viewport, casters, cull_backs=False)
         if draws.ids:
             visibility.depth_only(draws, viewport, DITHER, depth, record["start"])
     return depth

@@ -34,7 +34,15 @@ from pathtracer.scene.kernel import (
     vec2,
     vec3,
 )
-from pathtracer.scene.material import Distribution, Material, Strength, Tables, is_smooth
+from pathtracer.scene.material import (
+    AbbeNumber,
+    Distribution,
+    Material,
+    Strength,
+    Tables,
+    is_mirror,
+    is_smooth,
+)
 from pathtracer.scene.parameter import (
     Coefficient,
     Degrees,
@@ -59,6 +67,7 @@ class CookTorrance(Material):
 
     model = "cook-torrance"
     switches = ("thin_walled",)
+    constants = ("dispersion",)
     positional = ("base_color",)
 
     base_color: Reflectance = (0.8, 0.8, 0.8)
@@ -76,6 +85,7 @@ class CookTorrance(Material):
     transmission: Fraction = 0.0
     thin_walled: bool = False
     absorption: Coefficient = (0.0, 0.0, 0.0)
+    abbe: AbbeNumber = None
     iridescence: Fraction = 0.0
     iridescence_ior: Ior = 1.3
     iridescence_thickness: Nanometres = 400.0
@@ -105,6 +115,10 @@ class CookTorrance(Material):
             super().is_smooth
             and not self.specular == self.metallic == self.transmission == self.iridescence == 0
         )
+
+    @property
+    def has_delta(self) -> bool:
+        return super().has_delta or (self.clearcoat != 0 and is_mirror(self.clearcoat_roughness))
 
     def features(self) -> set[str]:
         wanted = {

@@ -80,6 +80,10 @@ class Disney(Material):
     def transmits(self) -> bool:
         return self.transmission != 0 and self.metallic != 1
 
+    @property
+    def has_delta(self) -> bool:
+        return False
+
     def features(self) -> set[str]:
         return super().features() | {"extended" if self.is_mitsuba else "transmissive"}
 

@@ -17,7 +17,7 @@ from pathtracer.scene.kernel import (
     func,
     ti,
 )
-from pathtracer.scene.material import Distribution, Material
+from pathtracer.scene.material import AbbeNumber, Distribution, Material
 from pathtracer.scene.parameter import Coefficient, Degrees, Fraction, Ior, Reflectance, Stretch
 
 
@@ -27,14 +27,17 @@ class Glass(Material):
     `absorption` is per metre travelled inside. `base_color` tints the light at each crossing, and
     `specular_color` at each reflection. If `thin_walled`, it is a pane with both its faces in one surface.
     With `relative_ior`, `ior` is the index behind over the one in front, whatever solids lie around it.
+    A solid with an `abbe` number disperses light.
     """
 
     model = "glass"
     switches = ("thin_walled", "relative_ior")
+    constants = ("dispersion",)
 
     ior: Ior = 1.5
     roughness: Fraction = 0.0
     absorption: Coefficient = (0.0, 0.0, 0.0)
+    abbe: AbbeNumber = None
     base_color: Reflectance = (1.0, 1.0, 1.0)
     specular_color: Reflectance = (1.0, 1.0, 1.0)
     anisotropy: Stretch = 0.0

@@ -64,6 +64,10 @@ class Mix(Material):
         return any(part.is_smooth for part in self.materials)
 
     @property
+    def has_delta(self) -> bool:
+        return any(part.has_delta for part in self.materials)
+
+    @property
     def textures(self) -> list[Texture]:
         return [*super().textures, *(texture for part in self.materials for texture in part.textures)]
 

@@ -39,6 +39,9 @@ def extensions_of(material: Material, layers: Layers, thickness: float, pack: Pa
         if layers.transmission != 0
         else None,
         volume=_volume(layers, thickness),
+        dispersion={"dispersion": 20 / layers.abbe}
+        if layers.abbe and layers.absorption is not None
+        else None,
         clearcoat=_coat(layers, pack) if layers.clearcoat != 0 else None,
         sheen=_sheen(layers, pack) if layers.sheen_color != (0, 0, 0) else None,
         anisotropy=_anisotropy(layers, pack) if layers.anisotropy != 0 else None,

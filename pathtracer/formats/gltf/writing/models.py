@@ -38,6 +38,7 @@ class Layers:
     specular_color: _Value = (1.0, 1.0, 1.0)
     transmission: _Value = 0.0
     absorption: np.ndarray | None = None
+    abbe: float | None = None
     clearcoat: _Value = 0.0
     clearcoat_roughness: _Value = 0.0
     clearcoat_normal_map: Texture | None = None
@@ -129,6 +130,7 @@ def _glass(material: Glass, note: Note) -> Layers:
         ior=_index_of_solid(material, note),
         specular_color=material.specular_color,
         transmission=1.0,
+        abbe=material.abbe,
         absorption=None if material.thin_walled else _constant(material, "absorption", note),
         **_stretched(material, note),
     )

@@ -1,0 +1,100 @@
+"""Panes are left out of the shadow maps. Each is tested with a ray instead, and dims the light by its transmittance."""
+
+import numpy as np
+
+from pathtracer.backend import f32, ti, vec3
+from pathtracer.bsdf import fresnel
+from pathtracer.packed.pack import Surfaces
+from pathtracer.records import Table
+from pathtracer.refs import LightingRef, Vec3Ref
+from pathtracer.scene.materials import CookTorrance
+from pathtracer.scene.panes import SOLID
+from pathtracer.scene.solids import typical
+from pathtracer.scene.transform import transform_points
+from pathtracer.scene.vertices import unit
+from pathtracer.vectors import cross, dot
+
+MOST_PANE_TRIANGLES = 512
+_NEAREST = 1e-4  # of its size: a pane does not shadow itself
+
+# `depth` is the optical depth straight through a solid, of which only the faces toward the lit point count.
+# An edge's ends are sorted, so that the triangles on both its sides make the same test, and one of them is hit.
+PANE = np.dtype(
+    [
+        ("corner", "f4", 3),
+        ("normal", "f4", 3),
+        ("nearest", "f4"),
+        ("starts", "f4", (3, 3)),
+        ("ends", "f4", (3, 3)),
+        ("is_reversed", "i4", 3),
+        ("tint", "f4", 3),
+        ("depth", "f4", 3),
+        *((name, "f4") for name in ("ior", "opacity")),
+        *((name, "i4") for name in ("is_solid", "is_schlick")),
+    ]
+)
+_WORDS = PANE.itemsize // 4
+
+
+def pane_records(surfaces: Surfaces) -> tuple[np.ndarray, np.ndarray]:
+    """PANE records, and which objects they stand for: the simplest that fit. A texture counts as its mean."""
+    counts = np.array([len(mesh.triangles) for mesh in surfaces.meshes], int)
+    panes = np.flatnonzero(surfaces.objects["pane"])
+    panes = panes[np.argsort(counts[panes], kind="stable")]
+    panes = panes[np.cumsum(counts[panes]) <= MOST_PANE_TRIANGLES]
+    records = [_of_object(surfaces, index) for index in panes.tolist()]
+    return np.concatenate([np.zeros(0, PANE), *records]), np.isin(np.arange(len(counts)), panes)
+
+
+def _of_object(surfaces: Surfaces, index: int) -> np.ndarray:
+    mesh, material = surfaces.meshes[index], surfaces.materials[index]
+    corners = transform_points(surfaces.transforms[index], mesh.positions)[mesh.triangles]
+    corners = corners[:, :: int(surfaces.objects["handedness"][index])]
+    records = np.zeros(len(corners), PANE)
+    areas = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    records["corner"], records["normal"] = corners[:, 0], unit(areas)
+    records["nearest"] = _NEAREST * np.ptp(corners, axis=1).max(axis=1)
+    following = np.roll(corners, -1, axis=1)
+    is_reversed = (np.sign(corners - following) @ (4, 2, 1) > 0)[..., None]
+    records["starts"], records["ends"] = (
+        np.where(is_reversed, following, corners),
+        np.where(is_reversed, corners, following),
+    )
+    records["is_reversed"] = is_reversed[..., 0]
+    tint = np.multiply(
+        typical(material.get("base_color", 1)), np.mean(typical(material.get("transmission", 1)))
+    )
+    tint = np.multiply(tint, 1 - np.mean(typical(material.get("metallic", 0))))
+    is_solid = surfaces.objects["pane"][index] == SOLID
+    records["tint"], records["is_solid"] = tint ** (1 + is_solid), is_solid
+    if is_solid:
+        normal = areas[np.linalg.norm(areas, axis=1).argmax()]
+        thickness = np.ptp(corners @ normal) / np.linalg.norm(normal)
+        records["depth"] = np.multiply(typical(material.get("absorption", 0)), thickness)
+    records["ior"], records["opacity"] = (
+        np.mean(typical(material.get("ior", 1))),
+        np.mean(typical(material.opacity)),
+    )
+    records["is_schlick"] = isinstance(material, CookTorrance)
+    return records
+
+
+@ti.func
+def transmittance(lighting: LightingRef, position: Vec3Ref, direction: Vec3Ref, distance: f32) -> vec3:
+    total = vec3(1)
+    for index in range(lighting.contents.pane_count):
+        pane = ti.static(Table(lighting.heap, PANE, 1))[lighting.contents.panes + index * _WORDS]
+        facing = -dot(direction, pane.normal)
+        is_hit = pane.nearest < dot(position - pane.corner, pane.normal) / facing < distance
+        for edge in ti.static(range(3)):
+            side = dot(direction, cross(pane.starts[edge] - position, pane.ends[edge] - position)) > 0
+            is_hit = is_hit and (side != (pane.is_reversed[edge] != 0)) != (facing > 0)
+        if is_hit and (facing > 0 or not pane.is_solid):
+            cosine, ior = abs(facing), pane.ior
+            f0 = fresnel.normal_reflectance(ior)
+            schlick = f0 + (1 - f0) * fresnel.schlick_weight(cosine)
+            reflected = ti.select(pane.is_schlick, schlick, fresnel.dielectric(cosine, ior))
+            share = (1 - reflected) / ti.select(pane.is_schlick and not pane.is_solid, 1, 1 + reflected)
+            absorbed = ti.exp(-pane.depth / ti.max(fresnel.refracted_cosine(cosine, ior), 1e-3))
+            total *= 1 + pane.opacity * (share * pane.tint * absorbed - 1)
+    return total
