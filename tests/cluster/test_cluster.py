@@ -119,3 +119,8 @@ def test_a_worker_that_is_killed_changes_nothing(client, both):
 
     assert same(spread.render(progress=kill_one, **options), local.render(**options))
     assert len(alive) == 1
+
+
+def test_photons_are_refused_with_the_reason(both):
+    with pytest.raises(pt.InputError, match="photon maps are not shared on a cluster"):
+        both[1].render(size=(4, 4), integrator="photon")
