@@ -349,6 +349,7 @@ def _start(device: str, threads: int | None) -> None:
                 log_level=_log_level,
                 **({} if prepare_cache(cache_folder()) else {"offline_cache_file_path": _scratch_cache()}),
             )
+            runtime().materialize()  # Taichi allows that only on the thread that started it
     except RuntimeError as error:
         with contextlib.suppress(RuntimeError):
             ti.reset()  # or a program that has half started would pass for the host's

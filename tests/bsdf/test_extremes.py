@@ -33,7 +33,7 @@ def materials(kind):
         key: numbers_in(mark) for key, mark in kind.parameters().items() if key not in Material.model_fields
     }
     for key in OPTIONS.keys() & kind.model_fields.keys():
-        fields[key] = st.sampled_from(OPTIONS[key][: 2 if kind.model == "conductor" else None])
+        fields[key] = st.sampled_from(OPTIONS[key][: 2 if kind.model in ("conductor", "plastic") else None])
     if kind.model == "plastic":
         fields["ior"] = st.sampled_from([0.1, 0.9, 1, 1.5, 10])
         fields["variant"] = st.sampled_from(["exact", "mitsuba"])

@@ -98,7 +98,13 @@ GLOSSY = {
         lights=SKY,
         depth=8,
     ),
-    "thindielectric": ball(bsdf("thindielectric", int_ior="diamond")),
+    # Mitsuba cannot find a point light through glass.
+    "thindielectric": stage(
+        shape("sphere", *ROLL, material=bsdf("thindielectric", int_ior="diamond")),
+        glowing("rectangle", 'rotate x="1" angle="180"', 'translate x="2" z="3"', radiance=(9, 8, 7)),
+        lights=SKY,
+        depth=8,
+    ),
     "plastic": ball(bsdf("plastic", diffuse_reflectance=bitmap())),
     "roughplastic": ball(
         bsdf("roughplastic", diffuse_reflectance=(0.5, 0.2, 0.1), alpha=0.3, nonlinear=True)

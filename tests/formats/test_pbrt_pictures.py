@@ -1,5 +1,7 @@
 """pbrt files against Mitsuba's render of the same scene in its own terms, and against closed forms."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -173,7 +175,11 @@ def test_shapes_lights_and_cameras(mitsuba, path, name):
 def test_materials(mitsuba, path, name):
     ours, theirs = GLOSSY[name]
     theirs = twin(shape("sphere", *ROLL, material=theirs))
-    assert_twins(mitsuba, path, staged(f'{ours} Shape "sphere"'), theirs, foreign.MODELS)
+    ours = staged(f'{ours} Shape "sphere"')
+    if name == "thin glass":  # Mitsuba cannot find a point light through it
+        ours = ours.replace("[9 8 7]", "[0 0 0]")
+        theirs = re.sub('<emitter type="point".*?</emitter>', "", theirs, flags=re.DOTALL)
+    assert_twins(mitsuba, path, ours, theirs, foreign.MODELS)
 
 
 def seen_from(path, eye, target, *things):

@@ -150,10 +150,10 @@ def test_the_first_samples_wait_for_one_path_a_pixel_and_later_ones_for_the_rest
 
 
 def test_no_path_adds_more_than_twice_what_it_could_without_the_pilot():
-    """The sun lies behind a pane, so only a rare bounce finds it. Without a pilot that adds one known value."""
-    pane = place(QUAD, pt.Glass(ior=1, thin_walled=True), translate=(0, 0, 2), scale=100)
+    """Behind glass that is no pane, only a rare bounce finds the sun. Without a pilot that adds one known value."""
+    glass = place(QUAD, pt.Glass(ior=1, relative_ior=True), translate=(0, 0, 2), scale=100)
     scene = wall(
-        pt.Lambert(0.5), lights=[pt.DirectionalLight((0, 0, -1), angle=1)], others=[pane], environment=0.01
+        pt.Lambert(0.5), lights=[pt.DirectionalLight((0, 0, -1), angle=1)], others=[glass], environment=0.01
     )
     with pt.Renderer(scene) as renderer:
         plain, guided = (

@@ -140,15 +140,15 @@ def test_a_checkpoint_that_fails_does_not_end_the_render(box, capfd, tmp_path, s
     monkeypatch.setattr(session, "save_with_sums", fill_up)
     monkeypatch.setattr(session, "UNASKED_SECONDS", 0)
     ran = run(capfd, *WORDS, "-o", tmp_path / "a.exr")
-    assert (ran.code, "no checkpoint was saved" in ran.err) == (0, True)
+    assert (ran.code, "saved there without its exact sums" in ran.err) == (0, True)
 
 
 def test_a_file_that_cannot_grow_leaves_the_good_one(box, tmp_path):
     box.render(size=SIZE, spp=4, checkpoint=tmp_path / "a.exr")
     before, limits = (tmp_path / "a.exr").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) // 2, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200, limits[1]))
     try:
-        with pytest.raises(pt.InputError, match="File too large"):
+        with pytest.warns(pt.PathtracerWarning, match="no checkpoint was saved.*File too large"):
             box.render(size=SIZE, spp=8, checkpoint=tmp_path / "a.exr", resume=True)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
