@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.errors import warn
 from pathtracer.film.filters import QUANTILES, filter_quantiles, filter_tails
 from pathtracer.geometry.binary_tree import compile_builder
 from pathtracer.integrator.aovs import trace_aovs
@@ -19,6 +20,7 @@ from pathtracer.integrator.launcher import Launcher
 from pathtracer.integrator.photons.maps import PhotonLauncher, for_pilot
 from pathtracer.integrator.photons.missing import LEAST_SAMPLES, has_small_lights, kept_sky, missing_share
 from pathtracer.integrator.photons.source import SURVEY_PIXELS, PhotonSource
+from pathtracer.integrator.photons.targets import MAX_TARGETS, count_targets
 from pathtracer.integrator.pilot import SEED as PILOT_SEED
 from pathtracer.integrator.pilot import Pilot, pilot_size
 from pathtracer.integrator.sampling_plan import SamplingPlan
@@ -103,6 +105,9 @@ class Tracer:
         with self._watch.timing("render"):
             bounds = np.array(object_bounds(self._scene)) - self.origin
             if not has_small_lights(self._scene, self._surfaces, bounds, spp):
+                return 0
+            if count_targets(self._surfaces) > MAX_TARGETS:
+                warn("there are too many triangles of mirrors and glass to measure whether light is missing")
                 return 0
             return missing_share(self._photon_source(options), spp)
 

@@ -52,3 +52,10 @@ def test_compare_does_not_blame_a_candidate_that_has_the_light():
     assert found.verdict == "inconclusive"
     assert "--integrator photon" in str(found)
     assert pt.compare(reference, np.float32(0.5) * reference.rgb).verdict == "fail"
+
+
+def test_a_scene_past_the_limit_of_photons_is_still_path_traced(monkeypatch):
+    for module in "rendering.tracer", "integrator.photons.targets":
+        monkeypatch.setattr(f"pathtracer.{module}.MAX_TARGETS", 1)
+    with pytest.warns(pt.PathtracerWarning, match="whether light is missing"):
+        assert small(in_mirror(SPOT, SKY)).rgb.mean() == pytest.approx(SPOT_RADIANCE, rel=0.05)
