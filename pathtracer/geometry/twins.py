@@ -13,6 +13,7 @@ import numpy as np
 
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
+from pathtracer.scene.vertices import components
 
 _MOST_IN_WORLD = 2**17  # triangles. In a larger scene, only objects with the same transform are compared
 _CHUNK = 2**14
@@ -151,13 +152,4 @@ def _patches(keys: np.ndarray) -> np.ndarray:
     order = np.argsort(keys, axis=None)
     ordered, owners = keys.ravel()[order], order % keys.shape[1]
     is_joined = np.diff(ordered) <= _SAME_TILT
-    first, second = owners[:-1][is_joined], owners[1:][is_joined]
-    labels = np.arange(keys.shape[1])
-    while (
-        labels[first] != labels[second]
-    ).any():  # hooking and shortcutting, after Shiloach and Vishkin (1982)
-        ends = labels[first], labels[second]
-        np.minimum.at(labels, np.maximum(*ends), np.minimum(*ends))
-        while (labels != labels[labels]).any():
-            labels = labels[labels]
-    return labels
+    return components(owners[:-1][is_joined], owners[1:][is_joined], keys.shape[1])

@@ -123,9 +123,8 @@ def _add_twins(
     looks = np.array(
         [known[id(mesh), id(material)] for mesh, material in zip(meshes, materials, strict=True)], np.int64
     )
-    looks = np.where(
-        looks < 0, looks, np.unique(looks, return_index=True)[1][np.unique(looks, return_inverse=True)[1]]
-    )
+    _, firsts, groups = np.unique(looks, return_index=True, return_inverse=True)
+    looks = np.where(looks < 0, looks, firsts[groups])
     flags = cache.made(
         "twins", [*as_inputs(meshes), looks, transforms], lambda: twin_flags(meshes, looks, transforms)
     )

@@ -8,7 +8,7 @@ from pathtracer.scene.bounds import object_bounds, origin_of
 from pathtracer.scene.mesh import ExactSphere
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.transform import transform_points
-from pathtracer.scene.vertices import distinct_rows, face_normals, unit
+from pathtracer.scene.vertices import components, distinct_rows, face_normals, unit
 
 _EPSILON = 2.0**-24
 _NOTICEABLE = 1e-3  # of a thing's size
@@ -63,11 +63,9 @@ def _outlines(item: Object, box: np.ndarray, in_pieces: bool) -> Iterator[np.nda
     points = transform_points(item.transform, item.mesh.positions)
     pieces = np.zeros(len(points), int)
     if in_pieces:
-        from scipy.sparse import coo_array, csgraph
-
         place = distinct_rows(points.T)[1]
-        edges = np.ones(triangles.size), (place[triangles].ravel(), place[np.roll(triangles, 1, 1)].ravel())
-        pieces = csgraph.connected_components(coo_array(edges, (len(points),) * 2), directed=False)[1][place]
+        corners = place[triangles]
+        pieces = components(corners.ravel(), np.roll(corners, 1, 1).ravel(), len(points))[place]
     for piece in np.unique(pieces[triangles[:, 0]])[:_MOST_THINGS]:
         own = points[pieces == piece]
         yield own[(own @ _SIGNS.T).argmax(axis=0)]

@@ -80,6 +80,20 @@ def smooth_normals(corners: np.ndarray, groups: np.ndarray) -> np.ndarray:
     )
 
 
-def group_sums(groups: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """Row g is the sum of the vectors whose group is g."""
-    return np.stack([np.bincount(groups, component) for component in vectors.reshape(-1, 3).T], axis=1)
+def group_sums(groups: np.ndarray, vectors: np.ndarray, count: int = 0) -> np.ndarray:
+    """Row g is the sum of the vectors whose group is g. There are at least `count` rows."""
+    return np.stack([np.bincount(groups, component, count) for component in vectors.reshape(-1, 3).T], axis=1)
+
+
+def components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
+    """For each of `count` nodes, the lowest node that the links from `first` to `second` connect it to.
+
+    Hooking and shortcutting, after Shiloach and Vishkin (1982). SciPy's would add its import to a render's start.
+    """
+    labels = np.arange(count)
+    while (labels[first] != labels[second]).any():
+        ends = labels[first], labels[second]
+        np.minimum.at(labels, np.maximum(*ends), np.minimum(*ends))
+        while (labels != labels[labels]).any():
+            labels = labels[labels]
+    return labels

@@ -74,14 +74,12 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
             scales = np.linalg.norm(matrix[:3, :3], axis=0)
             world.lights.append(_projector(emitter, textures, scales, world.omissions).placed(matrix))
         case "sunsky":
-            sky = _sky(
-                emitter,
-                matrices.turn_of(matrix),
-                inputs.uniform(textures.color(emitter, "albedo", 0.3), "albedo", world.omissions),
-            )
-            world.add_environment(sky.environment().replace(orientation=matrices.turn_of(matrix) @ _SKY_AXES))
+            turn = matrices.turn_of(matrix)
+            albedo = inputs.uniform(textures.color(emitter, "albedo", 0.3), "albedo", world.omissions)
+            sky = _sky(emitter, turn, albedo)
             turned = np.eye(4)
-            turned[:3, :3] = matrices.turn_of(matrix) @ _SKY_AXES
+            turned[:3, :3] = turn @ _SKY_AXES
+            world.add_environment(sky.environment().replace(orientation=turned[:3, :3]))
             world.lights += [sun.placed(turned) for sun in sky.lights()]
         case "area":
             raise InputError("should be inside a shape")

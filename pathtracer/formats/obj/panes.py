@@ -6,7 +6,7 @@ from pathtracer.formats.reading import Omissions
 from pathtracer.scene.materials import Glass
 from pathtracer.scene.scene import Object
 from pathtracer.scene.solids import typical
-from pathtracer.scene.vertices import distinct_rows, dot, unit
+from pathtracer.scene.vertices import components, distinct_rows, dot, group_sums, unit
 
 # Holes, as a share of a piece's area: a solid may have the first, and with the second it is plainly a sheet.
 _CLOSED, _OPEN = 0.02, 0.35
@@ -50,15 +50,15 @@ def _open_shares(corners: np.ndarray) -> np.ndarray:
         lengths = np.linalg.norm(points[rim[:, 0]] - points[rim[:, 1]], axis=1)[first // 2]
         gaps, nearest = KDTree(points[loose]).query(points[loose], 4)
         mine, which = np.nonzero(gaps <= _SEAM * lengths[:, None])
-        places = _components(loose[mine], loose[nearest[mine, which]], len(points))
-        start = np.unique(places, return_index=True)[1][places][start]
+        places = components(loose[mine], loose[nearest[mine, which]], len(points))
+        start = places[start]
         rim = _rim(points, start)
-    piece_of_vertex = _components(start, _following(start), len(points))
+    piece_of_vertex = components(start, _following(start), len(points))
     pieces = piece_of_vertex[start[::3]]
     areas = np.linalg.norm(np.cross(*(corners[:, 1:] - corners[:, :1]).transpose(1, 0, 2)), axis=1)
     # The rim forms loops. A loop's hole is measured by a fan from its mean.
-    loops = _components(rim[:, 0], rim[:, 1], len(points))[rim[:, 0]]
-    sums = np.transpose([np.bincount(loops, axis)[loops] for axis in points[rim].mean(axis=1).T])
+    loops = components(rim[:, 0], rim[:, 1], len(points))[rim[:, 0]]
+    sums = group_sums(loops, points[rim].mean(axis=1))[loops]
     spokes = points[rim] - (sums / np.bincount(loops)[loops, None])[:, None]
     fans = np.linalg.norm(np.cross(spokes[:, 0], spokes[:, 1]), axis=1)
     holes = np.bincount(piece_of_vertex[rim[:, 0]], fans, len(points))
@@ -75,16 +75,9 @@ def _rim(points: np.ndarray, start: np.ndarray) -> np.ndarray:
     along, to_apex = unit(points[end] - points[start]), points[_following(end)] - points[start]
     inward = unit(to_apex - along * dot(to_apex, along)[:, None])
     edges = distinct_rows([np.minimum(start, end), np.maximum(start, end)])[1]
-    lean = np.linalg.norm([np.bincount(edges, axis) for axis in inward.T], axis=0)
+    lean = np.linalg.norm(group_sums(edges, inward), axis=1)
     is_rim = (lean > _FOLDED * np.bincount(edges))[edges] & (start != end)
     return np.column_stack([start, end])[is_rim]
-
-
-def _components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
-    from scipy.sparse import coo_array, csgraph
-
-    links = coo_array((np.ones(len(first)), (first, second)), (count, count))
-    return csgraph.connected_components(links, directed=False)[1]
 
 
 def _split(item: Object, is_sheet: np.ndarray) -> list[Object]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from pathtracer.errors import InputError
 from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.vertices import group_sums
 
 MAX_TRIANGLES = 2**25
 
@@ -18,7 +19,9 @@ def loop_subdivided(mesh: Mesh, levels: int) -> Mesh:
     for _ in range(levels):
         ends, edge_of_corner, is_rim = _edges(triangles, len(points))
         middles = points[ends].mean(axis=1)
-        opposite = _sums(edge_of_corner.ravel(), points[np.roll(triangles, 1, axis=1).ravel()], len(ends))
+        opposite = group_sums(
+            edge_of_corner.ravel(), points[np.roll(triangles, 1, axis=1).ravel()], len(ends)
+        )
         odd = np.where(is_rim[:, None], middles, 3 / 4 * middles + opposite / 8)
         a, b, c = triangles.T
         ab, bc, ca = len(points) + edge_of_corner.T
@@ -45,9 +48,5 @@ def _smoothed(points: np.ndarray, ends: np.ndarray, is_rim: np.ndarray, at_limit
     valence = np.bincount(own, minlength=len(points))
     share = np.where(valence == 3, 9 / 16, 3 / 8)  # of all the neighbours together
     share = np.where(on_rim, 2 / 5, share / (share + 3 / 8)) if at_limit else np.where(on_rim, 1 / 4, share)
-    pull = _sums(own, points[other] - points[own], len(points)) / np.maximum(valence, 1)[:, None]
+    pull = group_sums(own, points[other] - points[own], len(points)) / np.maximum(valence, 1)[:, None]
     return points + share[:, None] * pull
-
-
-def _sums(groups: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
-    return np.column_stack([np.bincount(groups, axis, count) for axis in vectors.T])
