@@ -25,6 +25,7 @@ from .scene.materials import (
     CoatedConductor,
     Conductor,
     CookTorrance,
+    DiffuseTransmission,
     Disney,
     Glass,
     Lambert,
@@ -34,6 +35,7 @@ from .scene.materials import (
     Unlit,
     register_material,
 )
+from .scene.medium import Medium
 from .scene.mesh import Mesh
 from .scene.parameter import Fraction, Reflectance
 from .scene.scene import Object, Scene
@@ -44,9 +46,9 @@ from .version import __version__
 
 __all__ = [
     "BlinnPhong", "Camera", "CoatedConductor", "Comparison", "Conductor", "Convergence", "CookTorrance",
-    "DeviceError", "DirectionalLight", "Disney", "Environment", "Fraction", "Glass", "Image", "InputError",
-    "Lambert", "Material", "Mesh", "Mix", "Object", "PathtracerWarning", "Phong", "Plastic", "PointLight",
-    "ProjectorLight", "Reflectance", "Renderer", "Scene", "Settings", "Sky", "SpotLight", "Texture", "Unlit",
-    "__version__", "bake", "batch", "bsdf_of", "compare", "converge", "load", "material", "merge", "rasterize",
-    "read_image", "register_material", "render", "save", "shapes", "transform",
+    "DeviceError", "DiffuseTransmission", "DirectionalLight", "Disney", "Environment", "Fraction", "Glass",
+    "Image", "InputError", "Lambert", "Material", "Medium", "Mesh", "Mix", "Object", "PathtracerWarning", "Phong",
+    "Plastic", "PointLight", "ProjectorLight", "Reflectance", "Renderer", "Scene", "Settings", "Sky", "SpotLight",
+    "Texture", "Unlit", "__version__", "bake", "batch", "bsdf_of", "compare", "converge", "load", "material",
+    "merge", "rasterize", "read_image", "register_material", "render", "save", "shapes", "transform",
 ]  # fmt: skip

@@ -1,7 +1,7 @@
 """What the product raises and warns with."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 
@@ -48,3 +48,9 @@ def located(place: object) -> Iterator[None]:
 
 def warn(message: str, stacklevel: int = 4) -> None:
     warnings.warn(printable(message), PathtracerWarning, stacklevel=stacklevel)
+
+
+def some_names(names: Iterable[str], most: int = 3) -> str:
+    distinct = list(dict.fromkeys(names))
+    rest = f" and {len(distinct) - most} more" if len(distinct) > most else ""
+    return ", ".join(f"'{name}'" for name in distinct[:most]) + rest

@@ -70,6 +70,10 @@ PortalsRef: Any = Ref  # lights.portals.PORTALS
 LightTreeRef: Any = Ref  # lights.tree.TREE
 PreferenceRef: Any = Ref  # lights.tree.PREFERENCE
 
+# Media.
+MediaRef: Any = Ref  # media.types.MediaView
+MediumRef: Any = Ref  # media.types.MEDIUM
+
 # The path tracer.
 WaveRef: Any = Ref  # integrator.wave.Wave; in `lanes`, anything with a `width`
 JobRef: Any = Ref  # integrator.job.JOB

@@ -20,11 +20,17 @@ from pathtracer.refs import (
     Vec3Ref,
 )
 from pathtracer.sampling import warps
-from pathtracer.vectors import PI, dot, normalize
+from pathtracer.vectors import PI, dot, largest, normalize
 
 _LAMBERT, _COOK_TORRANCE = MODEL_CODES["lambert"], MODEL_CODES["cook-torrance"]
 # Between media this much alike a ray goes straight on, however rough their boundary is.
 _MATCHED_ETA = 1e-4
+
+
+@ti.func
+def _leaves_subsurface(material: MaterialRef, surface: SurfaceRef) -> i32:
+    """From within, the surface is white and has only the translucent lobe."""
+    return material.has_subsurface and surface.inside
 
 
 @ti.func
@@ -42,15 +48,19 @@ def prepare(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoin
     for code, model in ti.static(models_with(scene.features, "response")):
         if material.model == code:
             weights = model.lobe_weights(scene, material, surface, outgoing)
-    scale = 1 / ti.max(
-        weights.diffuse + weights.reflection + weights.glass + weights.coat + weights.sheen, 1e-30
-    )
+    total = weights.diffuse + weights.reflection + weights.glass + weights.coat + weights.sheen
+    if ti.static(scene.features.translucent):
+        total += weights.translucent
+        if _leaves_subsurface(material, surface):
+            weights, total = Lobes(translucent=1), 1.0
+    scale = 1 / ti.max(total, 1e-30)
     surface.lobes = Lobes(
         weights.diffuse * scale,
         weights.reflection * scale,
         weights.glass * scale,
         weights.coat * scale,
         weights.sheen * scale,
+        weights.translucent * scale,
     )
 
 
@@ -64,7 +74,11 @@ def _is_thin(scene: SceneRef, material: MaterialRef) -> i32:
 
 @ti.func
 def bounds_solid(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> i32:
-    return surface.lobes.glass > 0 and not _is_thin(scene, material)
+    is_entered = surface.lobes.glass > 0
+    if ti.static(scene.features.translucent):
+        absorbs = largest(material.absorption) > 0 and not material.has_subsurface
+        is_entered = is_entered or (surface.lobes.translucent > 0 and absorbs)
+    return is_entered and not _is_thin(scene, material)
 
 
 @ti.func
@@ -76,7 +90,10 @@ def set_eta(surface: SurfaceRef, eta: f32) -> None:
 def is_only_delta(surface: SurfaceRef) -> i32:
     """Whether light sampling has nothing to find."""
     lobes = surface.lobes
-    return lobes.diffuse + lobes.sheen + surface.alpha.x + lobes.coat * surface.coat_alpha == 0
+    return (
+        lobes.diffuse + lobes.translucent + lobes.sheen + surface.alpha.x + lobes.coat * surface.coat_alpha
+        == 0
+    )
 
 
 @ti.func
@@ -144,6 +161,12 @@ def sample(
         if ti.static(scene.features.sheen):
             if surface.lobes.coat <= rest < surface.lobes.coat + surface.lobes.sheen:
                 result = Direction(warps.cone(u, surface.diffuse_normal, 1), False, True)
+        if ti.static(scene.features.translucent):
+            if 0 <= rest - (surface.lobes.coat + surface.lobes.sheen) < surface.lobes.translucent:
+                result = Direction(
+                    -normalize(surface.diffuse_normal + warps.spherical_cap(u, 2)), False, True
+                )
+                transmits = True
         for code, model in ti.static(models_with(scene.features, "sample_base")):
             if rest < surface.lobes.coat and material.model == code:
                 result = Direction(
@@ -165,6 +188,9 @@ def respond(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles:
     for code, model in ti.static(models_with(scene.features, "response")):
         if material.model == code:
             response = model.response(scene, material, surface, angles)
+    if ti.static(scene.features.translucent):
+        if _leaves_subsurface(material, surface):
+            response = Response(translucent=vec3(1 / PI))
     return response
 
 
@@ -186,7 +212,10 @@ def evaluate(
     if ti.static(scene.features.glossy):
         if material.model != _LAMBERT:
             if not is_delta:
-                bend = ti.select(_is_thin(scene, material), vec3(1, 1, -1), surface.eta)
+                is_mirrored = _is_thin(scene, material)
+                if ti.static(scene.features.translucent):
+                    is_mirrored = is_mirrored or surface.lobes.glass == 0
+                bend = ti.select(is_mirrored, vec3(1, 1, -1), surface.eta)
                 half = normalize(outgoing + incoming * ti.select(transmits, bend, 1))
                 half = ti.select(half.z < 0, -half, half)
             angles.view = ti.max(dot(outgoing, surface.diffuse_normal), 0)
@@ -231,7 +260,27 @@ def evaluate(
             result = Scattering(vec3(response.coat), surface.lobes.coat)
         elif material.model == _COOK_TORRANCE and not transmits and not is_delta:
             _add_layers(scene, result, material, surface, response, angles, outgoing, incoming)
+    if ti.static(scene.features.translucent):
+        if transmits and not is_delta:
+            _add_translucent(result, material, surface, response, angles)
     return result
+
+
+@ti.func
+def _add_translucent(
+    result: ScatteringRef,
+    material: MaterialRef,
+    surface: SurfaceRef,
+    response: ResponseRef,
+    angles: AnglesRef,
+) -> None:
+    """A subsurface material makes up for the part of the lobe that a shading normal tilts to the wrong side."""
+    kept = ti.select(
+        material.has_subsurface, 0.5 + 0.5 * dot(surface.diffuse_normal, surface.true_normal), 1.0
+    )
+    result.diffuse = response.translucent * (angles.light / kept)
+    result.value += result.diffuse
+    result.pdf += surface.lobes.translucent * angles.light * (1 / PI)
 
 
 @ti.func

@@ -23,10 +23,12 @@ _FIELDS = [
     *((name, "i4", ()) for name in ("model", "distribution", "masking", *_SWITCHES)),
     *((name, "i4", ()) for name in ("albedo_table", "sheen_table")),  # addresses, where they are needed
 ]
-# Only kernels with the feature `extended` read these.
+# Only kernels with the feature `translucent` read these, and only those with `extended` the next.
+TRANSLUCENT = ("diffuse_transmission", "transmittance", "has_subsurface")
 _EXTENDED = (
     "anisotropy_rotation", "grain", "thin_walled", "iridescence", "iridescence_ior", "iridescence_thickness",
     "sheen_color", "sheen_roughness", "sheen_table", "clearcoat_roughness", "clearcoat_normal", "is_mitsuba",
+    *TRANSLUCENT,
 )  # fmt: skip
 Models = tuple[type[Material], ...]
 
@@ -71,7 +73,8 @@ def core_words(layout: np.dtype) -> int:
 
 
 # The chance of sampling each lobe. `glass` reflects or transmits, by its model's `reflected_share`.
-Lobes: Any = ti.types.struct(diffuse=f32, reflection=f32, glass=f32, coat=f32, sheen=f32)
+# `translucent` is the diffuse lobe on the other side.
+Lobes: Any = ti.types.struct(diffuse=f32, reflection=f32, glass=f32, coat=f32, sheen=f32, translucent=f32)
 # For one direction: the two numbers of the material's `albedo_table`, and the albedo of a white sheen.
 Albedos: Any = ti.types.struct(base=vec2, sheen=f32)
 # `eta` is the index of refraction behind the surface over the one in front, as the viewer meets it; `inside`
@@ -93,8 +96,10 @@ Surface: Any = ti.types.struct(
 # Cosines of the two directions with the diffuse normal, and of `outgoing` with the half vector; then the
 # share of the glass lobe that is reflected there.
 Angles: Any = ti.types.struct(view=f32, light=f32, half=f32, dielectric=f32, light_albedos=Albedos)
-# `diffuse` is a BRDF value. The others multiply a lobe that has no Fresnel term of its own.
-Response: Any = ti.types.struct(diffuse=vec3, reflection=vec3, transmission=vec3, coat=f32, sheen=vec3)
+# `diffuse` is a BRDF value, and `translucent` a BTDF value. The others multiply a lobe without a Fresnel term.
+Response: Any = ti.types.struct(
+    diffuse=vec3, reflection=vec3, transmission=vec3, coat=f32, sheen=vec3, translucent=vec3
+)
 # Along a delta direction (a mirror's, or smooth glass's), value and pdf leave out a Dirac delta.
 # `is_delta` is SMOOTH_COAT where the mirror is glTF's coat. `diffuse` is the diffuse lobe's part of `value`.
 SMOOTH_COAT = 2

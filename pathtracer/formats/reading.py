@@ -68,10 +68,14 @@ class Images:
         return picture
 
 
-def read_bytes(path: Path) -> bytes:
+def check_file(path: Path) -> None:
     check_inside(path)
     if not path.is_file():  # also keeps a pipe or a device from blocking the reader
         raise InputError("is not a regular file" if path.exists() else "no such file")
+
+
+def read_bytes(path: Path) -> bytes:
+    check_file(path)
     return path.read_bytes()
 
 

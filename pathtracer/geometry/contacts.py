@@ -41,7 +41,7 @@ def parted(
 ) -> list[Mesh]:
     """Each object's mesh, changed where need be. `bounds` is (2, objects, 3): their low and high corners."""
     counts = np.array([len(mesh.triangles) for mesh in meshes], np.int64)
-    movable = np.flatnonzero([material.emits or material.transmits for material in materials])
+    movable = np.flatnonzero([material.emits or material.admits_light for material in materials])
     movable = movable[[not isinstance(meshes[index], ExactSphere) for index in movable.tolist()]]
     movable = movable[np.argsort(counts[movable], kind="stable")]
     if len(meshes) > 1 and counts[movable].sum() > _MOST_MOVABLE:

@@ -5,14 +5,13 @@ The ray is traced again, as far as its hit. Each such emitter on the way is offe
 
 from pathtracer.backend import i32, ti
 from pathtracer.geometry.traversal import trace
-from pathtracer.integrator import panes, portal_sampling
-from pathtracer.integrator.ior_stack import transmittance
-from pathtracer.integrator.mis import add_found_light
+from pathtracer.integrator import portal_sampling
+from pathtracer.integrator.mis import add_found_light, transmittance_to
 from pathtracer.lanes import for_all
 from pathtracer.lights import area
 from pathtracer.lights.choice import surface_pdf
 from pathtracer.packed.point import coords_at, point_of, shape_at
-from pathtracer.refs import Constant, HitRef, Lane, Vec3Ref, WaveRef
+from pathtracer.refs import Constant, HitRef, Lane, LanesRef, Vec3Ref, WaveRef
 from pathtracer.vectors import FAR, dot
 
 
@@ -50,15 +49,13 @@ def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -> 
                 cosine,
             )
             radiance = area.emission(scene, hit.primitive.slot, coords.weights, -heading)
-            radiance *= transmittance(
-                wave.features, path.absorption, hit.distance - panes.travelled(wave, lane)
-            )
+            radiance *= transmittance_to(wave, lane, hit.distance)
             add_found_light(wave, lane, radiance, portal_sampling.light_pdf(wave, path, pdf), True, 0)
     return False
 
 
 @ti.func
-def shade_additive_emitters(wave: WaveRef) -> None:
+def shade_additive_emitters(wave: WaveRef, wanted: LanesRef) -> None:
     direct = wave.interactions.direct
     for_all(_shorten, wave)
-    trace(wave.traversal, direct.ray, wave.paths.has_ray, direct.hit, False, _add_passed, wave)
+    trace(wave.traversal, direct.ray, wanted, direct.hit, False, _add_passed, wave)

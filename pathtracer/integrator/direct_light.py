@@ -9,7 +9,6 @@ from pathtracer.packed.interaction import spawn_ray
 from pathtracer.refs import (
     Lane,
     LightSampleRef,
-    PathVertexRef,
     PointRef,
     PrimitiveRef,
     ScatteringRef,
@@ -24,9 +23,14 @@ def diffuse_share(scattered: ScatteringRef) -> vec3:
 
 
 @ti.func
-def skips_shadows(wave: WaveRef, here: PathVertexRef) -> i32:
-    """Without shadows, light that a surface reflects is never blocked. Light through or within a solid still is."""
-    return not wave.job.shadows and not (here.vertex.surface.inside and here.solid)
+def skips_shadows(wave: WaveRef, lane: Lane, transmits: i32) -> i32:
+    """Without shadows, only light through glass or within a solid is blocked."""
+    here = wave.interactions[lane]
+    surface = here.vertex.surface
+    if ti.static(wave.features.translucent):
+        enters = (here.solid or wave.materials[lane].has_subsurface) and not surface.inside
+        transmits = transmits and (surface.lobes.translucent == 0 or enters)
+    return not wave.job.shadows and not transmits and not (surface.inside and here.solid)
 
 
 @ti.func
@@ -47,7 +51,7 @@ def set_up_direct_light(wave: WaveRef, lane: Lane) -> None:
     lit = here.lit
     direct = here.direct
     transmits = dot(light.direction, point.normal) * dot(path.ray.direction, point.normal) > 0
-    unshadowed = skips_shadows(wave, here) and not transmits
+    unshadowed = skips_shadows(wave, lane, transmits)
     alone = light.is_delta or wave.job.strategy == LIGHT_ALONE or (unshadowed and light.slot != NONE)
     weight = ti.select(alone, 1.0, power_heuristic(light.pdf, lit.pdf))
     radiance = path.throughput * lit.value * (light.radiance * (weight / light.pdf))

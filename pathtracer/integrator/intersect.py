@@ -4,18 +4,30 @@ from pathtracer.backend import i32, ti
 from pathtracer.geometry.ray import NONE
 from pathtracer.geometry.traversal import trace
 from pathtracer.lanes import for_all
-from pathtracer.packed.visibility import Viewer, is_seen
+from pathtracer.packed.point import coords_at
+from pathtracer.packed.visibility import Viewer, is_front, is_seen
 from pathtracer.refs import Constant, HitRef, Lane, LanesRef, Vec3Ref, WaveRef
 
 
 @ti.func
 def stops_ray(context: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -> i32:
+    """A ray stops at the boundary of a medium even where it does not see it, and goes on in the next round."""
     wave, is_shadow = ti.static(context)
     path = wave.paths[lane]
     viewer = Viewer(
         wave.paths.sampler.load(lane), 2 * (path.bounces + wave.features.emits_photons) - is_shadow, 0
     )
-    return is_seen(wave.scene, viewer, hit, direction)
+    stops = is_seen(wave.scene, viewer, hit, direction)
+    if ti.static(wave.features.media):
+        coords = coords_at(wave.scene, hit.primitive, hit.u, hit.v)
+        medium = wave.scene.objects[coords.object].medium
+        crossing = wave.crossings[lane]
+        if stops:
+            crossing.medium = 0
+        elif medium != 0:
+            crossing.medium, crossing.is_front = medium, is_front(wave.scene, coords, hit, direction)
+            stops = True
+    return stops
 
 
 @ti.func

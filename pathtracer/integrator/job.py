@@ -26,6 +26,8 @@ JOB = np.dtype(
         ("solids", SOLID, MAX_DEPTH + 1),  # around the camera, from the vacuum inward
         ("solid_count", "i4"),
         ("absorption", "f4", 3),  # at the camera
+        ("media", "i4", MAX_DEPTH + 1),  # around the camera, from the scene's own inward
+        ("medium_count", "i4"),
         ("lights", "i4"),
         ("glow_bounds", "f4", (2, 3)),  # around all surfaces that give light by themselves
         ("has_background", "i4"),  # whether a ray can find light without hitting a surface
@@ -63,7 +65,7 @@ JOB = np.dtype(
         ("pairing", "u4", PAIRING.size),
     ]
 )
-SPECTRUM_WORD = word_offset(JOB, "spectrum")
+SPECTRUM_WORD, MEDIA_WORD = word_offset(JOB, "spectrum"), word_offset(JOB, "media")
 FILTER_WORD, PAIRING_WORD = word_offset(JOB, "filter"), word_offset(JOB, "pairing")
 
 # A launch's counters are the first of a film's tally, and then these: of the threads that ended, and of tasks.

@@ -3,7 +3,14 @@
 from typing import Any, NamedTuple
 
 from pathtracer.backend import Floats, Nothing, Words, group_size, i32, loops_still_run, on_cpu, ti
-from pathtracer.integrator import ambient_occlusion, baking, pane_shadows, photon_tracing
+from pathtracer.integrator import (
+    ambient_occlusion,
+    baking,
+    photon_tracing,
+    shade_volume,
+    shadow_walk,
+    volume_segment,
+)
 from pathtracer.integrator.accumulate import accumulate
 from pathtracer.integrator.fetch import fetch
 from pathtracer.integrator.intersect import intersect_closest, intersect_shadow
@@ -20,7 +27,7 @@ from pathtracer.lanes import count_of
 from pathtracer.packed.layout import SceneView
 from pathtracer.refs import Constant, FeaturesRef, Ref, WaveRef
 
-_FULL_ENOUGH = 0.75
+_FULL_ENOUGH, _FULL_ENOUGH_WITH_MEDIA = 0.75, 0.5
 
 
 @ti.func
@@ -32,6 +39,7 @@ class Stages(NamedTuple):
     """Each takes every lane's path one step. These are the path tracer's."""
 
     start_paths: Any = start_paths
+    sample_distances: Any = _nothing
     intersect_closest: Any = intersect_closest
     shade_background: Any = shade_background
     fetch: Any = fetch
@@ -45,8 +53,12 @@ class Stages(NamedTuple):
 
 def _stages_for(features: Any) -> Stages:
     stages = Stages()
-    if features.panes:
-        stages = stages._replace(intersect_shadow=pane_shadows.intersect_shadow)
+    if features.panes or features.media:
+        stages = stages._replace(intersect_shadow=shadow_walk.intersect_shadow)
+    if features.media:
+        stages = stages._replace(
+            sample_distances=volume_segment.sample_distances, shade_background=shade_volume.shade_volume
+        )
     if features.emits_photons:
         stages = stages._replace(
             start_paths=photon_tracing.start_paths,
@@ -71,19 +83,33 @@ def _stages_for(features: Any) -> Stages:
 
 
 @ti.func
+def _is_full_enough(wave: WaveRef) -> i32:
+    """Shading costs as much for an empty lane as for a full one, so the hits wait until many lanes have one."""
+    waiting = count_of(wave.paths.alive, wave)
+    if ti.static(wave.features.media):
+        waiting -= count_of(wave.paths.has_ray, wave)
+    share = ti.static(_FULL_ENOUGH_WITH_MEDIA if wave.features.media else _FULL_ENOUGH)
+    return waiting >= share * count_of(wave.tasks.busy, wave)
+
+
+@ti.func
 def _integrate(stages: Constant, wave: WaveRef, batch: Ref) -> None:
     while assign_tasks(wave, batch):
         stages.start_paths(wave)
+        stages.sample_distances(wave)
         stages.intersect_closest(wave)
         stages.shade_background(wave)
-        # Shading costs as much for an empty lane as for a full one, so the hits wait until most lanes have one.
-        if count_of(wave.paths.alive, wave) >= _FULL_ENOUGH * count_of(wave.tasks.busy, wave):
+        if _is_full_enough(wave):
+            if ti.static(wave.features.media):
+                shade_volume.set_aside(wave)
             stages.fetch(wave)
             stages.shade_emission(wave)
             stages.shade_surface(wave)
             stages.roulette(wave)
             stages.intersect_shadow(wave)
             stages.take_notes(wave)
+            if ti.static(wave.features.media):
+                shade_volume.take_up(wave)
         stages.accumulate(wave)
 
 
@@ -97,6 +123,7 @@ def add_samples(
     instances: Words,
     heap: Words,
     texels: Words,
+    voxels: Floats,
     guide: Words,
     job: Words,
     budgets: Words,
@@ -108,7 +135,7 @@ def add_samples(
     ti.loop_config(block_dim=ti.static(1 if on_cpu() else group_size()))
     for thread in range(threads):
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels))
-        wave = Wave(scene, guide, job, budgets, sums, notes, counters)
+        wave = Wave(scene, voxels, guide, job, budgets, sums, notes, counters)
         clear(wave)
         batch = first_batch(wave, thread, tasks)
         _integrate(ti.static(_stages_for(features)), wave, batch)

@@ -19,6 +19,7 @@ _RUN_SAMPLES = 256  # a run has as many pixels as take so many samples in one la
 _MAX_TASKS = 2**20  # in one launch; it bounds the memory
 # New pixels may cost far more than the last, so a GPU's first launch on them has this share of the paths.
 _FIRST_SHARE = 1 / 16
+_LEAST_TASKS_OF_THREAD = 2**11  # on the CPU, whose waves run half empty while the last tasks end
 
 
 class _Step(NamedTuple):
@@ -44,6 +45,8 @@ class Launcher:
         self._size = LaunchSize(self._on_gpu)
         self._last_run = range(0)
         self._block = BLOCK_DEPTH * int(job["replicates"])
+        threads = 0 if self._on_gpu else backend.current_device().threads
+        self._least_pixels = threads * _LEAST_TASKS_OF_THREAD // int(job["replicates"])
         self._most_blocks = _MAX_TASKS // int(job["replicates"])  # of all pixels together
 
     @property
@@ -85,7 +88,10 @@ class Launcher:
             paths = max(paths, self._size.least)
         count = min(paths, self._most_blocks, len(pixels))
         budget = self._plan_for(sample).budget(self._job, pixels.start, count)
-        return int(np.searchsorted(np.cumsum(budget["paths"]), paths).clip(max=count - 1)) + 1
+        count = int(np.searchsorted(np.cumsum(budget["paths"]), paths).clip(max=count - 1)) + 1
+        if self._scene[0].media:  # costly paths would leave too few tasks, so a launch takes fewer samples
+            count = max(count, self._least_pixels)
+        return count
 
     def _next_step(self, sums: Sums | Blocks, run: range, stop: int) -> _Step:
         plan = self._plan_for(sums.end)
@@ -101,6 +107,9 @@ class Launcher:
             share = 1 if run == self._last_run else _FIRST_SHARE
             self._last_run = run
             end = min(end, sums.end + max(1, int(share * self._size.paths / paths)))
+        elif self._scene[0].media:
+            replicates = self._block // BLOCK_DEPTH
+            end = min(end, sums.end + max(1, self._size.paths // paths // replicates) * replicates)
         self._job["first_sample"] = sums.end
         self._job["end_sample"] = end
         started = time.perf_counter()

@@ -1,8 +1,10 @@
 """Weighs the two ways of finding light: Veach and Guibas, Optimally Combining Sampling Techniques (1995)."""
 
 from pathtracer.backend import f32, i32, ti, vec3
+from pathtracer.integrator.ior_stack import transmittance
 from pathtracer.integrator.job import BSDF_ALONE, LIGHT_ALONE
-from pathtracer.integrator.panes import is_shifted
+from pathtracer.integrator.medium_stack import through_medium
+from pathtracer.integrator.panes import is_shifted, travelled
 from pathtracer.integrator.state import collect
 from pathtracer.refs import Lane, WaveRef
 from pathtracer.vectors import FAR
@@ -11,6 +13,18 @@ from pathtracer.vectors import FAR
 @ti.func
 def power_heuristic(pdf: f32, other: f32) -> f32:
     return 1 / (1 + ti.min(ti.max(other / pdf, 1e-9), 1e18) ** 2)
+
+
+@ti.func
+def transmittance_to(wave: WaveRef, lane: Lane, distance: f32) -> vec3:
+    """Along the path's ray, from where it has got to. Without shadows a medium casts none."""
+    path = wave.paths[lane]
+    result = transmittance(wave.features, path.absorption, distance - travelled(wave, lane))
+    if ti.static(wave.features.media):
+        if not path.unshadowed:
+            ray, medium = path.ray, wave.path_media[lane].address
+            result *= through_medium(wave, lane, medium, ray.origin, ray.direction, ray.near, distance)
+    return result
 
 
 @ti.func

@@ -1,4 +1,4 @@
-"""Shadow rays that pass through panes, one surface in each round. `panes` says which runs of them count.
+"""Takes a shadow ray through a pane. `panes` says which runs of them count.
 
 A ray is refracted into a solid pane, and then reflected or let out at random, as a path would be.
 Each surface is a bounce.
@@ -10,29 +10,25 @@ from pathtracer.backend import f32, i32, ti, u32, vec3
 from pathtracer.bsdf import albedos, fresnel, scattering
 from pathtracer.bsdf.types import Angles
 from pathtracer.geometry.ray import NONE
-from pathtracer.geometry.traversal import trace
-from pathtracer.integrator.intersect import stops_ray
+from pathtracer.integrator import medium_stack
 from pathtracer.integrator.ior_stack import AT_CAMERA, transmittance
 from pathtracer.integrator.panes import MOST_CROSSINGS, is_parallel
-from pathtracer.lanes import any_of, for_each
 from pathtracer.packed.interaction import facing_normal, interaction_at, spawn_ray
 from pathtracer.packed.material import by_name, resolve
 from pathtracer.packed.point import coords_at, point_at
 from pathtracer.packed.shading import shading_at
 from pathtracer.refs import (
-    Constant,
     CoordsRef,
     HitRef,
     InteractionRef,
     Lane,
     MaterialRef,
     ResponseRef,
-    Vec3Ref,
     WaveRef,
 )
 from pathtracer.sampling.sobol import keyed_number
 from pathtracer.scene.panes import SOLID, THIN
-from pathtracer.vectors import FAR, dot, largest, normalize
+from pathtracer.vectors import FAR, dot, normalize
 
 _NUMBER = 0x50000000  # the name of its random numbers
 
@@ -43,29 +39,27 @@ ShadowWalk: Any = ti.types.struct(
 
 
 @ti.func
-def begin(wave: WaveRef, lane: Lane) -> None:
-    """Before the path's IOR stack changes. A solid pane is passed only from the vacuum."""
-    path, here, walk = wave.paths[lane], wave.interactions[lane], wave.walks[lane]
-    direction = here.direct.ray.direction
-    transmits = dot(direction, facing_normal(here.vertex)) < 0
-    step = ti.select(here.vertex.surface.inside, -1, 1) * (
-        here.solid and transmits and not wave.materials[lane].relative_ior
-    )
+def begin_at(wave: WaveRef, lane: Lane, step: i32) -> None:
+    """The ray is in `step` more solids than the path. A solid pane is passed only from the vacuum."""
+    path, ray, walk = wave.paths[lane], wave.interactions[lane].direct.ray, wave.walks[lane]
     depth = ti.select(path.solids == AT_CAMERA, wave.job.solid_count, path.solids) + step
-    walk.may_shift = wave.job.has_solid_panes and here.direct.ray.far >= FAR and depth <= 0
-    walk.is_inside, walk.crossings, walk.direction = False, 0, direction
+    walk.may_shift = wave.job.has_solid_panes and ray.far >= FAR and depth <= 0
+    walk.is_inside, walk.crossings, walk.direction = False, 0, ray.direction
 
 
 @ti.func
-def _stops_shadow(wave: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -> i32:
-    """A hit at no distance ends the search, where nothing nearer could take the ray around it."""
-    stops = 1
-    if ti.static(wave.features.alpha_tested):
-        stops = stops_ray((wave, True), lane, hit, direction)
+def begin(wave: WaveRef, lane: Lane) -> None:
+    """At a surface, before the path's IOR stack changes."""
+    here = wave.interactions[lane]
+    transmits = dot(here.direct.ray.direction, facing_normal(here.vertex)) < 0
+    crosses = here.solid and transmits and not wave.materials[lane].relative_ior
+    begin_at(wave, lane, ti.select(here.vertex.surface.inside, -1, 1) * crosses)
+
+
+@ti.func
+def may_pass(wave: WaveRef, lane: Lane, hit: HitRef) -> i32:
     owner = coords_at(wave.scene, hit.primitive, hit.u, hit.v).object
-    if not (wave.walks[lane].may_shift or wave.scene.objects[owner].pane == THIN):
-        hit.distance = 0
-    return stops
+    return wave.walks[lane].may_shift or wave.scene.objects[owner].pane == THIN
 
 
 @ti.func
@@ -130,15 +124,19 @@ def _cross(wave: WaveRef, lane: Lane, coords: CoordsRef, kind: i32) -> vec3:
             )
         elif kind == SOLID and walk.may_shift and i32(is_inside != 0) == walk.is_inside:
             weight = _refract(wave, lane, vertex, material, response, angles.dielectric)
+    if ti.static(scene.features.media):
+        medium = scene.objects[coords.object].medium
+        if medium != 0 and dot(direct.ray.direction, facing_normal(vertex)) < 0:
+            medium_stack.cross(wave, wave.shadow_stacks, lane, medium, not is_inside, True)
     return weight
 
 
 @ti.func
-def _meet(wave: WaveRef, lane: Lane) -> None:
+def meet(wave: WaveRef, lane: Lane) -> vec3:
+    """The weight of the ray's hit, or of its end."""
     direct, walk, path = wave.interactions[lane].direct, wave.walks[lane], wave.paths[lane]
     weight = vec3(1 - walk.is_inside)
-    has_hit = direct.hit.primitive.slot != NONE
-    if has_hit:
+    if direct.hit.primitive.slot != NONE:
         weight = vec3(0)
         coords = coords_at(wave.scene, direct.hit.primitive, direct.hit.u, direct.hit.v)
         kind = wave.scene.objects[coords.object].pane
@@ -146,13 +144,4 @@ def _meet(wave: WaveRef, lane: Lane) -> None:
         if kind and walk.crossings < left and direct.hit.distance > 0:
             weight = _cross(wave, lane, coords, kind)
             walk.crossings += 1
-    direct.radiance *= weight
-    direct.needs_ray = has_hit and largest(weight) > 0
-
-
-@ti.func
-def intersect_shadow(wave: WaveRef) -> None:
-    direct = wave.interactions.direct
-    while any_of(direct.needs_ray, wave):
-        trace(wave.traversal, direct.ray, direct.needs_ray, direct.hit, False, _stops_shadow, wave)
-        for_each(direct.needs_ray, _meet, wave)
+    return weight

@@ -17,14 +17,12 @@ BROKEN, OUTSIDE, INSIDE = range(3)  # the states of a run; INSIDE is within a so
 MOST_CROSSINGS = 64
 _PARALLEL = 2e-4  # radians
 
-# `kind` is that of the object that has been hit. A ray keeps its origin through thin walls, and has `travelled` so far.
-# The fields from `origin` on are those of the vertex before the run.
+# `kind` is that of the object that has been hit. The fields from `origin` on are those of the vertex before the run.
 PaneRun: Any = ti.types.struct(
     kind=i32,
     state=i32,
     crossings=i32,
     is_shifted=i32,
-    travelled=f32,
     ray_origin=vec3,
     origin=vec3,
     direction=vec3,
@@ -43,8 +41,8 @@ def is_parallel(first: Vec3Ref, second: Vec3Ref) -> i32:
 
 @ti.func
 def travelled(wave: WaveRef, lane: Lane) -> f32:
-    if ti.static(wave.features.panes):
-        return wave.runs[lane].travelled
+    if ti.static(wave.features.panes or wave.features.media):
+        return wave.paths[lane].travelled
     return 0.0
 
 
@@ -58,7 +56,7 @@ def is_shifted(wave: WaveRef, lane: Lane) -> i32:
 @ti.func
 def reset(wave: WaveRef, lane: Lane) -> None:
     run = wave.runs[lane]
-    run.state, run.is_shifted, run.travelled = BROKEN, False, 0
+    run.state, run.is_shifted = BROKEN, False
 
 
 @ti.func
@@ -68,7 +66,6 @@ def forget(wave: WaveRef, lane: Lane) -> None:
     run.kind *= wave.paths[lane].alive
     run.state = ti.select(run.kind, run.state, BROKEN)
     run.is_shifted = ti.select(run.kind, run.is_shifted, 0)
-    run.travelled = 0
 
 
 @ti.func
@@ -121,4 +118,4 @@ def restore(wave: WaveRef, lane: Lane) -> None:
         if run.kind == THIN:
             primitive = wave.interactions.hit.primitive.load(lane)
             path.ray = Ray(run.ray_origin, run.direction, here.hit.distance, FAR, primitive, NONE)
-            run.travelled = here.hit.distance
+            path.travelled = here.hit.distance

@@ -87,8 +87,8 @@ def _choose(wave: WaveRef, lane: Lane) -> None:
         offset = photon.position - position
         weight = 1 - dot(offset, offset) / (radius * radius)
         if weight > 0 and overlap > 0:
-            facing = dot(photon.normal, normal)
-            facing = ti.select(here.vertex.surface.lobes.glass > 0, abs(facing), facing)
+            facing, lobes = dot(photon.normal, normal), here.vertex.surface.lobes
+            facing = ti.select(lobes.glass + lobes.translucent > 0, abs(facing), facing)
             if facing > _SAME_SURFACE and i32(photon.bounces) < wave.job.max_bounces - path.bounces:
                 weight *= photon.flux.sum() * stride / overlap
                 total += weight

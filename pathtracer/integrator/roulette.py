@@ -7,22 +7,45 @@ path at its last, where only one ray would be saved.
 from pathtracer.backend import f32, i32, ti
 from pathtracer.lanes import for_all
 from pathtracer.pilot.records import LEAST_LIKELIHOOD, PLAIN_SURVIVAL
-from pathtracer.refs import Lane, PathRef, WaveRef
+from pathtracer.refs import Lane, WaveRef
+from pathtracer.scene.volumes import LONG_WALK
 from pathtracer.vectors import largest
 
 # A path among white walls never dims, so past this length it must risk ending all the same. The variance
 # stays finite for albedos up to the square root of the cap.
 _UNCAPPED_BOUNCES = 128
-_SURVIVAL_CAP = 63 / 64
+_SURVIVAL_CAP, _CAP_IN_MEDIUM = 63 / 64, 1023 / 1024
 _LEAST_SURVIVAL = 0.1
 _SHADOW_WORTH = 3  # a shadow ray costs less than the rest of a path, and its light is known
 
 
 @ti.func
-def _bounded(wave: WaveRef, path: PathRef, survival: f32) -> f32:
-    cap = ti.select(path.bounces <= _UNCAPPED_BOUNCES, 1.0, _SURVIVAL_CAP)
+def _bounded(wave: WaveRef, lane: Lane, survival: f32) -> f32:
+    path = wave.paths[lane]
+    bounces = path.bounces
+    if ti.static(wave.features.media):
+        bounces -= wave.path_media[lane].bounces
+    cap = ti.select(bounces <= _UNCAPPED_BOUNCES, 1.0, _SURVIVAL_CAP)
     is_spared = path.bounces == 1 or path.bounces == wave.job.max_bounces
     return ti.select(is_spared, 1.0, ti.min(ti.max(survival, _LEAST_SURVIVAL), cap))
+
+
+@ti.func
+def _plain_survival(wave: WaveRef, lane: Lane) -> f32:
+    """What the path would get without the pilot."""
+    path = wave.paths[lane]
+    return PLAIN_SURVIVAL * (
+        largest(path.throughput) * path.eta_scale * path.likelihood / wave.tasks[lane].paths
+    )
+
+
+@ti.func
+def survival_in_medium(wave: WaveRef, lane: Lane) -> f32:
+    """A path finds its way out of a medium that has an end, so there its cap comes much later."""
+    state = wave.path_media[lane]
+    survival = ti.max(_plain_survival(wave, lane), _LEAST_SURVIVAL)
+    cap = ti.select(state.collisions <= LONG_WALK, 1.0, _CAP_IN_MEDIUM)
+    return ti.select(state.filling.is_endless, _bounded(wave, lane, survival), ti.min(survival, cap))
 
 
 @ti.func
@@ -34,9 +57,8 @@ def _play(wave: WaveRef, lane: Lane) -> None:
     direct = here.direct
     is_first = path.bounces == 1
     least = LEAST_LIKELIHOOD / ti.max(path.likelihood, 1e-30)
-    plain_weight = largest(path.throughput) * path.eta_scale * path.likelihood / wave.tasks[lane].paths
-    plain = _bounded(wave, path, PLAIN_SURVIVAL * plain_weight)
-    survival = _bounded(wave, path, ti.max(here.weight * importance * here.guiding.brightness, least * plain))
+    plain = _bounded(wave, lane, _plain_survival(wave, lane))
+    survival = _bounded(wave, lane, ti.max(here.weight * importance * here.guiding.brightness, least * plain))
     path.alive &= i32(u < survival)
     path.has_ray = path.alive
     gain = ti.select(path.alive, 1 / survival, 0.0)

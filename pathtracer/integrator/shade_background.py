@@ -1,19 +1,19 @@
 """What a ray meets besides a surface: lights with a size, emitters that it passes, absorption, and the sky."""
 
-from pathtracer.backend import i32, ti
+from pathtracer.backend import i32, ti, vec3
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator import panes, portal_sampling
 from pathtracer.integrator.additive_emitters import shade_additive_emitters
 from pathtracer.integrator.ior_stack import transmittance
 from pathtracer.integrator.job import BSDF_ALONE
-from pathtracer.integrator.mis import add_found_light
+from pathtracer.integrator.mis import add_found_light, transmittance_to
 from pathtracer.integrator.notes import AT, note_sky
 from pathtracer.lanes import for_all, for_each
 from pathtracer.lights import environment
 from pathtracer.lights.choice import sized_light_along, sky_at
 from pathtracer.lights.types import MOST_SOUGHT
-from pathtracer.refs import Lane, WaveRef
-from pathtracer.vectors import FAR
+from pathtracer.refs import Lane, LanesRef, WaveRef
+from pathtracer.vectors import FAR, dot
 
 
 @ti.func
@@ -34,30 +34,41 @@ def _find_sized_lights(wave: WaveRef, lane: Lane) -> None:
             light.distance <= wave.interactions[lane].hit.distance or path.unshadowed
         )
         if is_reached and (is_near or index < MOST_SOUGHT or not is_sampled):
-            radiance = light.radiance * transmittance(wave.features, path.absorption, ahead)
+            radiance = light.radiance * transmittance_to(wave, lane, light.distance)
             add_found_light(
                 wave, lane, radiance, portal_sampling.light_pdf(wave, path, light.pdf), is_near, 0
             )
 
 
 @ti.func
-def reach_end(wave: WaveRef, lane: Lane) -> None:
+def look_for_sky(wave: WaveRef, lane: Lane, has_ray: i32) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
-    misses = path.has_ray & i32(here.hit.primitive.slot == NONE)
-    distance = ti.select(path.has_ray, here.hit.distance - panes.travelled(wave, lane), 0.0)
-    path.throughput *= transmittance(wave.features, path.absorption, distance)
-    here.escapes = misses | (path.has_ray & path.unshadowed)
-    path.alive = path.alive - (misses | (path.has_ray & path.is_last))
-    path.has_ray = False
+    here.escapes = has_ray & (i32(here.hit.primitive.slot == NONE) | path.unshadowed)
     if ti.static(wave.features.environment_map):
         here.sky_place = environment.place_of(wave.lights.table.environment, path.ray.direction)
 
 
 @ti.func
-def _find_sky(wave: WaveRef, lane: Lane) -> None:
+def reach_end(wave: WaveRef, lane: Lane) -> None:
+    path, here = wave.paths[lane], wave.interactions[lane]
+    look_for_sky(wave, lane, path.has_ray)
+    distance = ti.select(path.has_ray, here.hit.distance - panes.travelled(wave, lane), 0.0)
+    path.throughput *= transmittance(wave.features, path.absorption, distance)
+    path.alive = path.alive - (path.has_ray & (i32(here.hit.primitive.slot == NONE) | path.is_last))
+    path.has_ray = False
+
+
+@ti.func
+def find_sky(wave: WaveRef, lane: Lane) -> None:
+    """With media, the path is still at the start of its ray."""
     path = wave.paths[lane]
+    through = vec3(1)
+    if ti.static(wave.features.media):
+        through = transmittance_to(wave, lane, wave.interactions[lane].hit.distance)
     if path.bounces == 0 and wave.job.transparent:
         path.alpha = 0
+        if ti.static(wave.features.media):
+            path.alpha = 1 - dot(path.throughput, through) / 3
     else:
         origin, direction = path.ray.origin, path.ray.direction
         if ti.static(wave.features.panes):
@@ -68,15 +79,21 @@ def _find_sky(wave: WaveRef, lane: Lane) -> None:
                 density = portal_sampling.mixed_density(wave, path, origin, direction, sky.pdf)
                 sky.pdf = density.pdf
                 note_sky(wave, path.note, AT["escape_bin"], density)
-        add_found_light(wave, lane, sky.radiance, sky.pdf, False, wave.job.kept_sky)
+        add_found_light(wave, lane, sky.radiance * through, sky.pdf, False, wave.job.kept_sky)
+
+
+@ti.func
+def find_lights(wave: WaveRef, wanted: LanesRef) -> None:
+    """Those that the rays pass."""
+    if ti.static(wave.features.punctual_lights):
+        if wave.lights.table.sized_count > 0:
+            for_each(wanted, _find_sized_lights, wave)
+    if ti.static(wave.features.additive_emitters):
+        shade_additive_emitters(wave, wanted)
 
 
 @ti.func
 def shade_background(wave: WaveRef) -> None:
-    if ti.static(wave.features.punctual_lights):
-        if wave.lights.table.sized_count > 0:
-            for_each(wave.paths.has_ray, _find_sized_lights, wave)
-    if ti.static(wave.features.additive_emitters):
-        shade_additive_emitters(wave)
+    find_lights(wave, wave.paths.has_ray)
     for_all(reach_end, wave)
-    for_each(wave.interactions.escapes, _find_sky, wave)
+    for_each(wave.interactions.escapes, find_sky, wave)

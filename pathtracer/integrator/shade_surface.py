@@ -6,6 +6,7 @@ from pathtracer.bsdf.types import Direction, Scattering
 from pathtracer.integrator import (
     guiding,
     ior_stack,
+    medium_stack,
     pane_shadows,
     panes,
     photon_gathering,
@@ -28,6 +29,10 @@ _MOST_LIKELIHOOD = 1e9  # a long path's would overflow
 def prepare_bsdf(wave: WaveRef, lane: Lane) -> None:
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
     surface = wave.interactions.vertex.surface.load(lane)
+    if ti.static(wave.features.subsurface):  # the back of an open mesh, seen from outside, is a diffuse one
+        is_open = material.has_subsurface and surface.inside and not wave.path_media[lane].is_walking
+        material.diffuse_transmission = ti.select(is_open, 0.0, material.diffuse_transmission)
+        material.has_subsurface = ti.select(is_open, 0, material.has_subsurface)
     scattering.prepare(wave.scene, material, surface, here.vertex.outgoing)
     here.vertex.surface = surface
     here.scatters = path.alive
@@ -38,6 +43,10 @@ def prepare_bsdf(wave: WaveRef, lane: Lane) -> None:
         here.solid = path.alive & scattering.bounds_solid(wave.scene, material, surface)
     if ti.static(wave.features.light_tree):
         path.normal = ti.select(surface.lobes.glass > 0, 0.0, facing_normal(here.vertex))
+        if ti.static(wave.features.translucent):
+            path.normal *= ti.select(
+                surface.lobes.translucent > 0, ti.select(surface.lobes.translucent == 1, -1.0, 0.0), 1.0
+            )
 
 
 @ti.func
@@ -91,7 +100,7 @@ def bounce(wave: WaveRef, lane: Lane) -> None:
     )
     path.alive &= i32(largest(path.throughput) > 0)
     path.pdf = ti.select(chosen.is_delta, FAR, onward.pdf)
-    path.unshadowed = skips_shadows(wave, here) and not transmits
+    path.unshadowed = skips_shadows(wave, lane, transmits)
     path.ray = spawn_ray(vertex.point, here.hit.primitive, to_world(wave.scene, vertex, chosen.incoming))
     if ti.static(wave.features.transmissive):
         here.crosses = path.alive & here.solid & i32(transmits)
@@ -102,6 +111,8 @@ def bounce(wave: WaveRef, lane: Lane) -> None:
     path.likelihood = ti.min(path.likelihood * ratio, _MOST_LIKELIHOOD)
     here.weight = largest(path.throughput) * path.eta_scale * ti.select(path.alive, ratio, 0.0)
     here.density = density
+    if ti.static(wave.features.panes or wave.features.media):
+        path.travelled = 0
     path.bounces += 1
     path.is_last = path.alive & i32(path.bounces == wave.job.max_bounces)
 
@@ -158,6 +169,8 @@ def shade_surface(wave: WaveRef) -> None:
     if ti.static(wave.features.panes):
         for_all(pane_shadows.begin, wave)
         for_each(wave.runs.kind, panes.restore, wave)
+    if ti.static(wave.features.media):
+        for_each(wave.interactions.scatters, medium_stack.leave_surface, wave)
     if any_of(wave.paths.is_last, wave):
         for_all(_cull_last_ray, wave)
     if ti.static(wave.features.transmissive):

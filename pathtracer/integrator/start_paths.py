@@ -5,7 +5,7 @@ from typing import Any
 from pathtracer.backend import f32, i32, ti, u32, vec2, vec3
 from pathtracer.film.filters import QUANTILES
 from pathtracer.geometry.ray import Ray
-from pathtracer.integrator import panes
+from pathtracer.integrator import medium_stack, panes
 from pathtracer.integrator.ior_stack import AT_CAMERA
 from pathtracer.integrator.job import FILTER_WORD, PAIRING_WORD
 from pathtracer.integrator.state import LightAovs
@@ -99,6 +99,10 @@ def reset_path(wave: WaveRef, lane: Lane) -> None:
         path.wavelength = 0
     if ti.static(wave.features.panes):
         panes.reset(wave, lane)
+    if ti.static(wave.features.panes or wave.features.media):
+        path.travelled = 0
+    if ti.static(wave.features.media):
+        medium_stack.reset(wave, lane)
     if ti.static(wave.features.gathers_photons):
         wave.gathered[lane].caustic = False
         wave.gathered[lane].has_scattered = False

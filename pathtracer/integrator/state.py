@@ -22,6 +22,7 @@ PathState: Any = ti.types.struct(
     sampler=Sampler,
     bounces=i32,
     ray=Ray,
+    travelled=f32,  # a ray keeps its origin through thin walls and the boundaries of media, and is this far
     pdf=f32,  # of the ray's direction; FAR if light sampling cannot give it
     normal=vec3,  # with which the ray's origin chose its light
     unshadowed=i32,  # the ray gets the light of all that lies along it, whatever it hits

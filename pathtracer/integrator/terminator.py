@@ -14,12 +14,13 @@ _LEAST_LIFT = 4  # in ray offsets
 
 @ti.func
 def lift(wave: WaveRef, lane: Lane) -> None:
-    """Glass keeps its place, since its rays must leave from both sides."""
+    """What transmits keeps its place, since its rays must leave from both sides."""
     scene = ti.static(wave.scene)
     here = wave.interactions[lane]
     vertex, shape, weights = here.vertex, here.shape, here.coords.weights
     item = scene.objects[here.coords.object]
-    if item.normals != 0 and item.radius == 0 and vertex.surface.lobes.glass == 0:
+    lobes = vertex.surface.lobes
+    if item.normals != 0 and item.radius == 0 and lobes.glass + lobes.translucent == 0:
         facing = facing_normal(vertex)
         rows = item.normals + 3 * scene.triangles[item.triangles + 3 * here.coords.triangle]
         first, second = shape.b - shape.a, shape.c - shape.a

@@ -7,6 +7,7 @@ from pathtracer.geometry.traversal import Workspace
 from pathtracer.integrator.facets import FacetSample
 from pathtracer.integrator.ior_stack import IorStacks
 from pathtracer.integrator.job import JOB
+from pathtracer.integrator.medium_stack import Crossing, MediumStacks, PathMedium
 from pathtracer.integrator.pane_shadows import ShadowWalk
 from pathtracer.integrator.panes import PaneRun
 from pathtracer.integrator.photon_gathering import Gathered
@@ -16,9 +17,12 @@ from pathtracer.integrator.start_paths import NewPath
 from pathtracer.integrator.state import PathState, PathVertex, channels
 from pathtracer.integrator.tasks import task_type
 from pathtracer.integrator.textures import TextureState
+from pathtracer.integrator.volume_light import VolumeLight
+from pathtracer.integrator.volume_segment import Segment
 from pathtracer.lanes import Lanes, Queue, visit
 from pathtracer.lights.sampler import LightSampler
 from pathtracer.lights.types import LightsView
+from pathtracer.media.types import MediaView
 from pathtracer.packed.layout import SceneView
 from pathtracer.packed.material import material_type, parameter_names
 from pathtracer.pilot.records import SAMPLE_BUDGET, GuideView
@@ -29,14 +33,22 @@ from pathtracer.taichi_internals import Static, variable
 
 class Wave(Static):
     def __init__(
-        self, scene: SceneView, guide: Any, job: Any, budgets: Any, sums: Any, notes: Any, counters: Any
+        self,
+        scene: SceneView,
+        voxels: Any,
+        guide: Any,
+        job: Any,
+        budgets: Any,
+        sums: Any,
+        notes: Any,
+        counters: Any,
     ) -> None:
         self.scene, self.features, self.width = scene, scene.features, scene.features.wave_width
         self.job_words = job
         self.job = Table(job, JOB)[0]
         # A loop over lanes cannot read memory within an `if`. A GPU has no registers to spare for a copy.
         if self.width > 1:
-            self.job = loaded(self.job, but=("filter", "pairing", "solids", "spectrum"))
+            self.job = loaded(self.job, but=("filter", "pairing", "solids", "media", "spectrum"))
         self.lights = LightsView(scene.heap, self.job.lights, guide)
         self.guide = GuideView(guide)
         self.budgets = Table(budgets, SAMPLE_BUDGET)
@@ -50,6 +62,23 @@ class Wave(Static):
         )
         self.light_samples = self.light_sampler.state.light
         self.lanes += self.light_sampler.lanes
+        if self.features.media:
+            self.media = MediaView(scene.heap, voxels)
+            self._set_up_media()
+
+    def _set_up_media(self) -> None:
+        self.path_media, self.segments = self._add(PathMedium), self._add(Segment)
+        self.crossings = self._add(Crossing)
+        self.medium_stacks, self.shadow_stacks = MediumStacks(self.width), MediumStacks(self.width)
+        self.in_flight, self.saved_paths = Queue(self.width), Lanes(PathState, self.width)
+        if self.features.panes:
+            self.saved_runs = Lanes(PaneRun, self.width)
+        if self.features.lit_media:
+            lit = self.volume_lights = self._add(VolumeLight)
+            self.volume_sampler = LightSampler(
+                self.scene, self.lights, self.queue, lit.position, lit.normal, lit.chances, lit.numbers
+            )
+            self.lanes += self.volume_sampler.lanes
 
     def _set_up_lanes(self) -> None:
         features, width = self.features, self.width

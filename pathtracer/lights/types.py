@@ -22,6 +22,7 @@ PUNCTUAL = np.dtype(
         ("kind", "i4"),
         *dict.fromkeys(field for kind in LIGHT_KINDS.values() for field in kind.own_fields),
         ("solid_angle", "f4"),  # that it shines into; 1 for a distant light
+        ("cutoff", "f4"),  # the cosine of the angle from `direction` past which it gives nothing
         ("inverse_range", "f4"),
         ("unsought", "i4"),  # whether it is left to light sampling, as it is past MOST_SOUGHT
     ]

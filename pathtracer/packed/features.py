@@ -54,6 +54,7 @@ class Features:
     extended: bool = False  # glTF's layers and transmission, thin walls, turned anisotropy, Mitsuba's Disney
     sheen: bool = False  # glTF's; this and the next imply `extended`
     iridescent: bool = False
+    translucent: bool = False  # diffuse transmission; it implies `extended` too
     coated_emitters: bool = False
     dispersive: bool = False
     panes: bool = False  # shadow rays pass through some objects
@@ -70,6 +71,10 @@ class Features:
     projectors: bool = False
     environment_map: bool = False
     light_tree: bool = False
+    media: bool = False
+    grids: bool = False  # this and the next two imply `media`
+    subsurface: bool = False
+    lit_media: bool = False  # light is sampled from within some medium
     light_aovs: bool = False
     occlusion_only: bool = False
     smooth_terminator: bool = False

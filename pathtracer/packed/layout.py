@@ -61,6 +61,7 @@ OBJECT = np.dtype(
         ("material", "i4"),
         ("opaque", "i4"),
         ("pane", "i4"),  # its kind
+        ("medium", "i4"),  # what fills it, if a path's medium changes at its surface
         ("has_delta", "i4"),
         ("twins", "i4"),  # a bit for each triangle, set where another lies back to back with it
         ("triangles", "i4"),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
-from pathtracer.bsdf.types import core_words, parameter_layout
+from pathtracer.bsdf.types import TRANSLUCENT, core_words, parameter_layout
 from pathtracer.packed.layout import TEXTURE
 from pathtracer.packed.point import interpolate, uv_at, uv_step
 from pathtracer.packed.texture import Spread, lookup
@@ -49,7 +49,7 @@ def material_type(features: Any) -> Any:
 def parameter_names(features: Any) -> list[str]:
     layout = features.parameters
     if features.extended:
-        return list(layout.names)
+        return [name for name in layout.names if features.translucent or name not in TRANSLUCENT]
     built_in = [kind for kind in features.models if not kind.is_custom()]
     needed = {"model"} | {name for kind in built_in for name in (*kind.parameters(), *kind.switches)}
     needed |= {name for feature, more in _NEEDED_BY.items() if getattr(features, feature) for name in more}

@@ -17,7 +17,7 @@ from pathtracer.scene.bounds import object_bounds, origin_of
 from pathtracer.scene.lights import ProjectorLight
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
-from pathtracer.scene.panes import pane_kind
+from pathtracer.scene.panes import NO_PANE, SOLID, pane_kind
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.tangents import with_tangents
 
@@ -56,7 +56,7 @@ def pack_surfaces(scene: Scene, for_raster: bool = False, cache: BuildCache | No
     cache = cache or BuildCache()
     given = [item.mesh for item in scene.objects]
     distinct = {id(material): material for material in materials}
-    roles = {key: (m.emits, m.transmits, m.double_sided) for key, m in distinct.items()}
+    roles = {key: (m.emits, m.admits_light, m.double_sided) for key, m in distinct.items()}
     inputs = [
         *as_inputs(given),
         transforms,
@@ -76,6 +76,8 @@ def pack_surfaces(scene: Scene, for_raster: bool = False, cache: BuildCache | No
     has_delta = {key: material.has_delta for key, material in distinct.items()}
     objects["has_delta"] = [has_delta[id(material)] for material in materials]
     objects["pane"] = _pane_kinds(given, materials, transforms, np.flatnonzero(objects["has_delta"]).tolist())
+    filled = np.array([item.medium is not None for item in scene.objects], bool)
+    objects["pane"][filled & (objects["pane"] == SOLID)] = NO_PANE
     objects["twins"] = _add_twins(heap, given, materials, transforms, cache)
     features = _features(scene, list(distinct.values()), objects, for_raster)
     packer = MaterialPacker(heap, features, for_raster)

@@ -48,6 +48,8 @@ class MaterialPacker:
         record["alpha_cutoff"] = -1 if material.alpha_cutoff is None else material.alpha_cutoff
         for name in ("double_sided", "cull_backfaces", "black_back", "additive_emission"):
             record[name] = getattr(material, name)
+        record["cull_backfaces"] &= self._for_raster or not material.has_subsurface
+        record["black_back"] &= not material.is_translucent
         if isinstance(material, Mix):
             self._fill_mix(record, material, textures)
         return self._heap.add(record)
@@ -120,6 +122,8 @@ class MaterialPacker:
         parameters["masking"] = MASKINGS.index(material.get("masking", "separable"))
         parameters["normal"] = parameters["clearcoat_normal"] = (0, 0, 1)
         parameters["grain"] = (1, 0)
+        if material.has_subsurface:  # the rasterizer keeps the diffuse lobe, and blurs its light
+            parameters["diffuse_transmission"], parameters["transmittance"] = not self._for_raster, 1
 
     def _fill_tables(self, parameters: np.ndarray, material: Material) -> None:
         if not material.is_custom():

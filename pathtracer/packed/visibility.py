@@ -6,7 +6,7 @@ from pathtracer.backend import f32, i32, ti, u32, vec3
 from pathtracer.geometry.triangle import faces_ray
 from pathtracer.packed.material import coverage, opacity_and_emission
 from pathtracer.packed.point import coords_at, is_sphere, is_twin
-from pathtracer.refs import HitRef, SceneRef, ViewerRef
+from pathtracer.refs import CoordsRef, HitRef, SceneRef, Vec3Ref, ViewerRef
 from pathtracer.sampling.sobol import Sampler, keyed_number, mix
 from pathtracer.vectors import dot
 
@@ -16,18 +16,24 @@ Viewer: Any = ti.types.struct(sampler=Sampler, segment=i32, threshold=f32)
 
 
 @ti.func
+def is_front(scene: SceneRef, coords: CoordsRef, hit: HitRef, direction: Vec3Ref) -> i32:
+    """`direction` is in the space of the hit's tree."""
+    item = scene.objects[coords.object]
+    front = faces_ray(scene.bvh, hit.primitive.slot, direction) != (item.baked != 0 and item.handedness < 0)
+    if ti.static(scene.features.spheres):
+        if is_sphere(scene, coords):
+            front = dot(coords.weights, direction) * item.radius < 0
+    return front
+
+
+@ti.func
 def is_seen(scene: SceneRef, viewer: ViewerRef, hit: HitRef, direction: vec3) -> i32:
     coords = coords_at(scene, hit.primitive, hit.u, hit.v)
     item = scene.objects[coords.object]
     record = scene.materials[item.material]
-    seen = True
+    seen = 1
     if is_twin(scene, item.twins, coords.triangle) or (viewer.segment == 0 and record.cull_backfaces):
-        seen = faces_ray(scene.bvh, hit.primitive.slot, direction) != (
-            item.baked != 0 and item.handedness < 0
-        )
-        if ti.static(scene.features.spheres):
-            if is_sphere(scene, coords):
-                seen = dot(coords.weights, direction) * item.radius < 0
+        seen = is_front(scene, coords, hit, direction)
     if seen and not item.opaque:
         chance = coverage(scene, coords, opacity_and_emission(scene, coords, record.opacity_textures).x)
         threshold = viewer.threshold

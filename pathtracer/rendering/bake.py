@@ -81,7 +81,12 @@ def bake(
     with closing(context), using_device():
         options = resolve_options(context.scene, given)
         missing = checks.missing_paths(context.scene, with_mirrors=True) if kind != "ao" else None
-        header = context.header(options, _UNSEEING, [missing] if missing else [], follows_light=False)
+        problems = [missing] if missing else []
+        if kind != "ao" and any(item.medium is not None for item in context.scene.objects):
+            problems.append(
+                "a surface that lies within the medium of an object is baked as if it lay outside"
+            )
+        header = context.header(options, _UNSEEING, problems, follows_light=False)
         header["missing_paths"] = bool(missing)
         chosen = _chosen(
             context.scene, [objects] if isinstance(objects, str | int) else objects, atlas.uv_set
@@ -152,4 +157,5 @@ class _Baker(Tracer):
         job = super()._job(options)
         job["starts"], job["white"] = self._addresses
         job["solid_count"], job["absorption"] = 0, 0
+        self._media.set_around(job, None)
         return job

@@ -33,6 +33,10 @@ _MISSING = (
     "about {:.1%} of the visible light comes from small lights through glass or mirrors, by paths that are rarely "
     "or never found, so it is missing and the standard error does not show that; use --integrator photon"
 )
+_MISSING_IN_MEDIA = (
+    "light that comes from small lights through glass or mirrors is rarely or never found, so caustics may be missing, "
+    "and what lies within glass too dark; photons are not traced in a scene with media, so make the lights larger"
+)
 _COUNTED = {
     NON_FINITE: "samples were not finite and count as black, so the image is too dark where they fell",
     IOR_STACK_OVERFLOWS: f"times, a path was inside more than {MAX_DEPTH} solids, "
@@ -156,7 +160,10 @@ class RenderSession:
 
     def _own_up(self, share: float) -> None:
         """Replicates cannot show light that no path finds."""
-        if share:
+        if math.isnan(share):
+            self._warnings += self._context.report([_MISSING_IN_MEDIA])
+            self._header |= {"missing_paths": True}
+        elif share:
             self._warnings += self._context.report([_MISSING.format(share)])
             self._header |= {"missing_paths": True, "missing_light": round(share, 4)}
 

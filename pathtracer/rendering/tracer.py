@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer import backend
 from pathtracer.errors import warn
 from pathtracer.film.filters import QUANTILES, filter_quantiles, filter_tails
 from pathtracer.geometry.binary_tree import compile_builder
@@ -24,6 +25,7 @@ from pathtracer.integrator.photons.targets import MAX_TARGETS, count_targets
 from pathtracer.integrator.pilot import SEED as PILOT_SEED
 from pathtracer.integrator.pilot import Pilot, pilot_size
 from pathtracer.integrator.sampling_plan import SamplingPlan
+from pathtracer.integrator.scene_media import SceneMedia
 from pathtracer.lights.pack import pack_lights
 from pathtracer.options.path import Options
 from pathtracer.packed.build_cache import BuildCache
@@ -50,7 +52,9 @@ class Tracer:
         with watch.timing("build"):
             packed = with_bvh(pack_surfaces(scene, cache=cache), cache)
             self.lights = pack_lights(scene, packed, cache)
+            self._media = SceneMedia(scene, packed.surfaces)
             self.arrays, self.plain_plan = self._upload(packed), SamplingPlan.plain(self.lights)
+            self._voxels = backend.upload(self._media.voxels)
         self._pilot: tuple[object, Pilot] | None = None
         self._surfaces = packed.surfaces
         self._source: tuple[object, PhotonSource] | None = None
@@ -97,8 +101,9 @@ class Tracer:
         return self._arrays_for(options)[0].gathers_photons and self._photon_source(options).is_needed
 
     def missing_light(self, options: Options) -> float:
-        """The share that paths rarely or never find, where that matters; else 0."""
-        follows_caustics = options.integrator in ("path", "naive") and options.max_bounces not in (0, 1)
+        """The share that paths rarely or never find, where that matters; else 0. With media it is not known: NaN."""
+        follows_caustics = options.integrator in ("path", "naive", *["photon"] * bool(self._media.features))
+        follows_caustics &= options.max_bounces not in (0, 1)
         if not (follows_caustics and options.shadows and self._surfaces.objects["has_delta"].any()):
             return 0
         spp = LEAST_SAMPLES if options.stops_early else max(options.spp, LEAST_SAMPLES)
@@ -106,6 +111,8 @@ class Tracer:
             bounds = np.array(object_bounds(self._scene)) - self.origin
             if not has_small_lights(self._scene, self._surfaces, bounds, spp):
                 return 0
+            if self._media.features:
+                return math.nan
             if count_targets(self._surfaces) > MAX_TARGETS:
                 warn("there are too many triangles of mirrors and glass to measure whether light is missing")
                 return 0
@@ -135,10 +142,13 @@ class Tracer:
         wanted = {"light_aovs": options.splits_light, "occlusion_only": options.integrator == "ao"}
         wanted["smooth_terminator"] = options.smooth_terminator
         wanted["panes"] = self.arrays[0].panes and options.integrator != "ao"
-        wanted["gathers_photons"] = options.integrator == "photon" and bool(
-            self._surfaces.objects["has_delta"].any()
+        has_targets = bool(self._surfaces.objects["has_delta"].any())
+        wanted["gathers_photons"] = (
+            options.integrator == "photon" and has_targets and not self._media.features
         )
-        return replace(self.arrays[0], **wanted), *self.arrays[1:]
+        if options.integrator != "ao":
+            wanted |= self._media.features
+        return replace(self.arrays[0], **wanted), *self.arrays[1:], self._voxels
 
     def _plans(self, options: Options) -> Callable[[int], SamplingPlan]:
         """The last pilot is kept, for further seeds and samples of the same view."""
@@ -167,7 +177,8 @@ class Tracer:
         job["camera"] = camera_record(options.camera, options.size, self.origin)
         set_camera_solids(job, self._scene, options.camera, self._material_addresses)
         job["lights"], job["glow_bounds"] = self.lights.address, self.lights.glow_bounds
-        job["has_background"] = self.lights.has_background
+        self._media.set_around(job, options.camera.position)
+        job["has_background"] = self.lights.has_background or self._media.emits
         job["has_solid_panes"] = (self._surfaces.objects["pane"] == SOLID).any()
         job["kept_sky"] = self._kept_sky() if options.integrator == "photon" else FAR
         if self.arrays[0].dispersive:

@@ -1,16 +1,17 @@
 """Finds what a path tracer will get wrong, or leave out, in a valid scene."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
-from pathtracer.errors import InputError
+from pathtracer.errors import InputError, some_names
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Mix, model_of
 from pathtracer.scene.memory import check_memory
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.precision import lost_contacts
 from pathtracer.scene.scene import Scene
+from pathtracer.scene.volumes import volume_warnings
 
 MAX_EMISSIVE_COPIES = 2**24  # triangles
 _BYTES_OF_EMITTER = 400  # for each triangle, at the least
@@ -56,7 +57,7 @@ def missing_paths(scene: Scene, with_mirrors: bool = False) -> str | None:
     if not smooth:
         return None
     return (
-        f"light of zero size cannot be found through glass or in a mirror as smooth as this ({_some(smooth)}), "
+        f"light of zero size cannot be found through glass or in a mirror as smooth as this ({some_names(smooth)}), "
         "so those paths are missing; give the lights a radius or an angle"
         + ", or the surface a roughness of 0"
         * (not with_mirrors)
@@ -71,14 +72,15 @@ def surface_warnings(scene: Scene) -> Iterator[str]:
     ]
     if without_uvs:
         yield (
-            f"texture coordinates are missing on {_some(without_uvs)}: textures give their value at (0, 0), "
+            f"texture coordinates are missing on {some_names(without_uvs)}: textures give their value at (0, 0), "
             "normal and bump maps are ignored, and anisotropy has no set direction"
         )
     if message := lost_contacts(scene):
         yield message
+    yield from volume_warnings(scene)
     for kind in dict.fromkeys(type(item.material) for item in scene.objects if item.material):
         if unused := [name for name in kind.model_fields if name not in model_of(kind).model_fields]:
-            yield f"{kind.__name__} is rendered as {model_of(kind).__name__}, which has no use for {_some(unused)}"
+            yield f"{kind.__name__} is rendered as {model_of(kind).__name__}, which has no use for {some_names(unused)}"
     if scene.environment is not None:
         radiance = scene.environment.radiance
         if -np.minimum(radiance, 0).sum() > 1e-3 * np.maximum(radiance, 0).sum():
@@ -88,9 +90,3 @@ def surface_warnings(scene: Scene) -> Iterator[str]:
 def _uv_sets_needed(material: Material, mesh: Mesh) -> int:
     for_tangents = material.tangent_uv_set is not None and mesh.tangents is None
     return max([int(for_tangents), *(texture.uv_set + 1 for texture in material.textures)])
-
-
-def _some(names: Iterable[str], most: int = 3) -> str:
-    distinct = list(dict.fromkeys(names))
-    rest = f" and {len(distinct) - most} more" if len(distinct) > most else ""
-    return ", ".join(f"'{name}'" for name in distinct[:most]) + rest

@@ -23,6 +23,13 @@ _KEY_LIGHT_FROM = np.array([-0.5, 0.7, 0.6])
 def with_defaults(scene: Scene) -> tuple[Scene, list[str]]:
     """The scene with a material on every object and with some light, and notices of what was added."""
     notices = []
+    if any(item.material is None and item.medium is not None for item in scene.objects):
+        unseen = Lambert(0, opacity=0, name="no surface")
+        objects = [
+            item.replace(material=unseen) if item.material is None and item.medium is not None else item
+            for item in scene.objects
+        ]
+        scene = scene.replace(objects=objects)
     if bare := sum(item.material is None for item in scene.objects):
         grey, white = Lambert(0.5), Lambert(1)
         objects = [
@@ -35,6 +42,9 @@ def with_defaults(scene: Scene) -> tuple[Scene, list[str]]:
             "to choose another, place the model in a TOML scene or set Object(material=...)"
         )
     emits = any(item.material.emits for item in scene.objects if item.material)
+    emits |= any(
+        medium and medium.emits for medium in (scene.medium, *(item.medium for item in scene.objects))
+    )
     if scene.environment is None and not scene.lights and not emits:
         scene = scene.replace(environment=_studio())
         notices.append(

@@ -18,8 +18,10 @@ _of_arrays: dict[int, bytes] = {}
 
 
 def scene_hash(scene: Scene) -> str:
-    """Covers objects, lights and environment. The camera and the settings are recorded beside it."""
-    return content_hash([*scene.objects, *scene.lights, scene.environment])
+    """Covers objects, lights, environment and medium. The camera and the settings are recorded beside it."""
+    return content_hash(
+        [*scene.objects, *scene.lights, scene.environment, *[scene.medium] * (scene.medium is not None)]
+    )
 
 
 def content_hash(parts: Iterable[Any]) -> str:

@@ -55,4 +55,9 @@ class Light(Description):
 
     def record(self, origin: np.ndarray) -> dict[str, Any]:
         """Its fields of the PUNCTUAL record, with positions relative to `origin`. An image becomes its address."""
-        return {"intensity": np.multiply(self.color, self.intensity), "distant": self.is_distant}
+        cutoff = np.cos(np.radians(self.cone[1]))
+        return {
+            "intensity": np.multiply(self.color, self.intensity),
+            "distant": self.is_distant,
+            "cutoff": cutoff,
+        }

@@ -107,9 +107,23 @@ class Material(Description):
         return False
 
     @property
+    def has_subsurface(self) -> bool:
+        return self.get("mean_free_path", None) is not None
+
+    @property
+    def is_translucent(self) -> bool:
+        """Whether it has the lobe of diffuse transmission, by which light also enters below a surface."""
+        return self.has_subsurface or self.has("diffuse_transmission")
+
+    @property
+    def admits_light(self) -> bool:
+        return self.transmits or self.opacity == 0 or any(part.is_translucent for part in self.parts)
+
+    @property
     def is_solid(self) -> bool:
         """Whether it is the boundary of a volume that light can enter."""
-        return self.transmits and not self.has("thin_walled")
+        absorbs = self.has("diffuse_transmission") and self.has("absorption")
+        return (self.transmits or absorbs) and not self.has("thin_walled")
 
     @property
     def is_smooth(self) -> bool:
@@ -126,7 +140,19 @@ class Material(Description):
         is_extended = self.has("anisotropy_rotation") or self.has("thin_walled")
         distribution = set() if self.is_custom() else {self.get("distribution", "ggx")}
         disperses = self.is_solid and self.get("abbe", None) is not None
-        return {"glossy", *distribution, *["extended"] * is_extended, *["dispersive"] * disperses}
+        translucent = ["translucent", "extended"] * self.is_translucent
+        return {
+            "glossy",
+            *distribution,
+            *["extended"] * is_extended,
+            *["dispersive"] * disperses,
+            *translucent,
+        }
+
+    def check_subsurface(self) -> None:
+        for name in ("transmission", "diffuse_transmission", "thin_walled", "energy_preserving"):
+            if self.has_subsurface and self.has(name):
+                raise ValueError(f"mean_free_path cannot be combined with {name}")
 
     @property
     def dispersion(self) -> float:

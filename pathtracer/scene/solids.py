@@ -21,18 +21,27 @@ class Solid(NamedTuple):
     absorption: Any
 
 
+def is_tracked(item: Object) -> bool:
+    return item.material is not None and item.material.is_solid and not item.material.has("relative_ior")
+
+
 def solids_around(scene: Scene, point: tuple[float, float, float]) -> list[Solid]:
     """The outermost first."""
-    clear = [
-        index
-        for index, item in enumerate(scene.objects)
-        if item.material and item.material.is_solid and not item.material.has("relative_ior")
-    ]
-    low, high = object_bounds(Scene([scene.objects[index] for index in clear]))
+    clear = [index for index, item in enumerate(scene.objects) if is_tracked(item)]
+    return [_solid(index, scene.objects[index].material) for index in objects_around(scene, clear, point)]
+
+
+def objects_around(scene: Scene, among: list[int], point: tuple[float, float, float]) -> list[int]:
+    """The outermost first. The walls of an opaque room may face inward."""
+    low, high = object_bounds(Scene([scene.objects[index] for index in among]))
     boxed = np.flatnonzero(((low < point) & (high > point)).all(axis=1))
-    by_size = sorted(boxed, key=lambda row: -np.prod(high[row] - low[row]))
-    around = [clear[row] for row in by_size if _winding_number(scene.objects[clear[row]], point) > 0.9]
-    return [_solid(index, scene.objects[index].material) for index in around]
+    around = []
+    for row in sorted(boxed, key=lambda row: -np.prod(high[row] - low[row])):
+        item = scene.objects[among[row]]
+        winding = _winding_number(item, point)
+        if winding > 0.9 or (winding < -0.9 and item.material and not item.material.admits_light):
+            around.append(among[row])
+    return around
 
 
 def _solid(index: int, material: Any) -> Solid:

@@ -20,6 +20,7 @@ from tools.benchmark.queries import queries
 from tools.benchmark.raster import raster
 from tools.benchmark.start_up import start_up
 from tools.benchmark.throughput import throughput
+from tools.benchmark.volumes import volumes
 
 PARTS = {
     "mitsuba": mitsuba,
@@ -27,6 +28,7 @@ PARTS = {
     "cycles": cycles,
     "lights": lights,
     "glass": glass,
+    "volumes": volumes,
     "pilot": pilot,
     "throughput": throughput,
     "queries": queries,

@@ -24,7 +24,7 @@ SCENES = {
     "living-room": ("living-room/scene.xml", (112, 63), 17),
 }
 MODELS, MODEL_SIZE = ("Suzanne", "SheenChair"), (128, 128)
-_HEADER = (
+HEADER = (
     "| {} | Our seconds | Our MSE | Its seconds | Its MSE | Ratio of samples a second | Ratio of efficiency |\n"
     + "|---" * 7
     + "|"
@@ -33,20 +33,20 @@ _HEADER = (
 Run = tuple[float, np.ndarray]
 
 
-def _ours(bench: Bench, scene: pt.Scene, seed: int, **options: Any) -> Run:
+def our_run(bench: Bench, scene: pt.Scene, seed: int, **options: Any) -> Run:
     """A new Renderer each time, so that every run pays for its pilot."""
     with pt.Renderer(scene, device=bench.device) as renderer:
         image = renderer.render(spp=SPP, seed=seed, filter="box", **options)
         return renderer.seconds["render"], image.rgb
 
 
-def _cost(runs: list[Run]) -> tuple[float, float]:
+def cost(runs: list[Run]) -> tuple[float, float]:
     return statistics.median(run[0] for run in runs), relative_mse([run[1] for run in runs])
 
 
 def _row(name: str, ours: list[Run], theirs: list[Run]) -> tuple[float, float]:
     """Returns the ratios of samples a second and of efficiency."""
-    (our_time, our_error), (their_time, their_error) = _cost(ours), _cost(theirs)
+    (our_time, our_error), (their_time, their_error) = cost(ours), cost(theirs)
     speed = their_time / our_time
     efficiency = speed * their_error / our_error
     figures = f"{our_time:.2f} | {our_error:.2g} | {their_time:.2f} | {their_error:.2g}"
@@ -79,36 +79,38 @@ def _beside_mitsuba(
     """For each scene: our runs, and Mitsuba's with its best sampler."""
     variant = "cuda_ad_rgb" if bench.device == "cuda" else "llvm_ad_rgb"
     mi = load_mitsuba(variant)
-    print("\n" + _HEADER.format(f"{title} Mitsuba's `{variant}`"))
+    print("\n" + HEADER.format(f"{title} Mitsuba's `{variant}`"))
     for name, (file, size, depth) in SCENES.items():
         path = bench.corpus / "scenes" / file
-        ours = functools.partial(_ours, bench, pt.load(path), size=size, max_bounces=depth - 1, **options)
+        ours = functools.partial(our_run, bench, pt.load(path), size=size, max_bounces=depth - 1, **options)
         loaded = mi.load_file(str(path))
         theirs = [_mitsuba(mi, loaded, size, depth, sampler) for sampler in samplers]
         # Taking turns spreads the machine's noise evenly.
         our_runs, *their_runs = map(
             list, zip(*([run(seed) for run in (ours, *theirs)] for seed in SEEDS), strict=True)
         )
-        yield name, our_runs, min(their_runs, key=lambda runs: np.prod(_cost(runs)))
+        yield name, our_runs, min(their_runs, key=lambda runs: np.prod(cost(runs)))
 
 
-def _table(rows: Iterator[tuple[str, list[Run], list[Run]]]) -> None:
+def print_table(rows: Iterator[tuple[str, list[Run], list[Run]]]) -> None:
     speed, efficiency = map(statistics.geometric_mean, zip(*(_row(*row) for row in rows), strict=True))
     print(f"| Geometric mean | | | | | {speed:.2f} | {efficiency:.2f} |")
 
 
 def mitsuba(bench: Bench) -> None:
-    _table(_beside_mitsuba(bench, "Beside", ("multijitter", "ldsampler")))
+    print_table(_beside_mitsuba(bench, "Beside", ("multijitter", "ldsampler")))
 
 
 def paths(bench: Bench) -> None:
     """Both renderers with plain random numbers and no guiding, so that what differs is the cost of a path."""
-    _table(_beside_mitsuba(bench, "Unguided, beside", ("independent",), pilot=False, sampler="independent"))
+    print_table(
+        _beside_mitsuba(bench, "Unguided, beside", ("independent",), pilot=False, sampler="independent")
+    )
 
 
 def cycles(bench: Bench) -> None:
     sky = bench.corpus / "env/spruit_sunrise_1k_HDR.hdr"
-    print("\n" + _HEADER.format("Beside Cycles"))
+    print("\n" + HEADER.format("Beside Cycles"))
     for name in MODELS:
         scene = pt.load(next((bench.corpus / "gltf" / name).rglob("*.gl*")))
         scene, model = scene.replace(cameras=[framing_camera(scene, 1)]), bench.folder / f"{name}.glb"
@@ -117,7 +119,7 @@ def cycles(bench: Bench) -> None:
         subprocess.run(script, check=True, stdout=subprocess.DEVNULL)
         runs = json.loads(model.with_suffix(".json").read_text(encoding="utf-8"))
         ours = [
-            _ours(bench, pt.load(model).replace(environment=sky), seed, size=MODEL_SIZE) for seed in SEEDS
+            our_run(bench, pt.load(model).replace(environment=sky), seed, size=MODEL_SIZE) for seed in SEEDS
         ]
         _row(name, ours, [(seconds, pt.read_image(path).rgb) for path, seconds in runs.items()])
 
@@ -143,6 +145,6 @@ def lights(bench: Bench) -> None:
     print("\n| Lights | Efficiency with 10 | With 10,000 | Cost of 10,000 |\n|---|---|---|---|")
     for kind in "points", "triangles that face down", "triangles that face any way":
         yards = _lit_yard(kind, 10), _lit_yard(kind, 10_000)
-        runs = [[_ours(bench, yard, seed, size=(80, 45)) for yard in yards] for seed in SEEDS]
-        few, many = (1 / np.prod(_cost(list(column))) for column in zip(*runs, strict=True))
+        runs = [[our_run(bench, yard, seed, size=(80, 45)) for yard in yards] for seed in SEEDS]
+        few, many = (1 / np.prod(cost(list(column))) for column in zip(*runs, strict=True))
         print(f"| {kind} | {few:.0f} | {many:.0f} | {few / many:.2f} |", flush=True)

@@ -7,6 +7,8 @@ import sys
 import warnings
 from pathlib import Path
 
+import numpy as np
+
 import pathtracer as pt
 from tools.benchmark.measures import Bench
 from tools.benchmark.meshes import knot, terrain
@@ -22,10 +24,19 @@ def _instanced() -> tuple[pt.Scene, tuple[int, int]]:
     return pt.Scene([pt.Object(mesh, grey, place) for place in places], environment=1), (64, 64)
 
 
+def _grid() -> tuple[pt.Scene, tuple[int, int]]:
+    """The caller's array is still held, beside the medium's copy."""
+    _held.append(np.random.default_rng(1).random((512, 512, 512), np.float32))
+    smoke = pt.Medium(scattering=20, absorption=2, density=_held[0])
+    return pt.Scene([pt.Object(pt.shapes.box(), medium=smoke)], environment=1), (256, 256)
+
+
+_held: list[np.ndarray] = []
 CASES = {
     "1,000,000 distinct triangles": functools.partial(_distinct, 10**6),
     "10,000,000 distinct triangles": functools.partial(_distinct, 10**7),
     "1,000,000,000 instanced triangles": _instanced,
+    "A grid of 512x512x512, and its array": _grid,
     "Cornell box at 3840x2160": lambda: (pt.load("cornell-box"), (3840, 2160)),
 }
 

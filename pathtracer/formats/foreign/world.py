@@ -7,10 +7,12 @@ import numpy as np
 from pathtracer.errors import InputError, as_name
 from pathtracer.formats.foreign.cameras import View
 from pathtracer.formats.foreign.matrices import MIRROR, mirrors
+from pathtracer.formats.foreign.media import Sides, with_media
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.material import Material
+from pathtracer.scene.medium import Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.settings import Settings
@@ -18,7 +20,6 @@ from pathtracer.scene.tangents import with_tangents
 from pathtracer.scene.transform import is_similarity
 
 MAX_OBJECTS = 10**7
-MEDIA = "participating media are left out, so the space they fill is clear"
 
 
 def check_object_count(count: int) -> None:
@@ -29,12 +30,13 @@ def check_object_count(count: int) -> None:
 
 @dataclass(frozen=True)
 class Part:
-    """An object that may still be moved."""
+    """An object that may still be moved. One without a material is a boundary between media."""
 
     mesh: Mesh
-    material: Material
+    material: Material | None
     matrix: np.ndarray
     name: str = ""
+    sides: Sides = field(default_factory=Sides)
 
     def moved(self, matrix: np.ndarray) -> "Part":
         return replace(self, matrix=matrix @ self.matrix)
@@ -45,6 +47,7 @@ class World:
     omissions: Omissions
     lights: list[Light] = field(default_factory=list)
     views: list[View] = field(default_factory=list)
+    camera_medium: Medium | None = None
     _parts: list[Part] = field(default_factory=list)
     _environment: Environment | None = None
     _meshes: dict[tuple[int, int], Mesh] = field(default_factory=dict)
@@ -75,14 +78,17 @@ class World:
             for part in self._parts
         ]
         sky = self._environment
-        return Scene(
+        scene = Scene(
             objects,
             lights=[light.placed(matrix) for light in self.lights],
             cameras=cameras,
             environment=sky and sky.replace(orientation=matrix[:3, :3] @ sky.orientation),
             settings=settings,
-            warnings=self.omissions.messages(),
         )
+        scene = with_media(
+            scene, [part.sides for part in self._parts], self.camera_medium, matrix, self.omissions
+        )
+        return scene.replace(warnings=self.omissions.messages())
 
     def _mesh(self, part: Part) -> Mesh:
         """In both renderers the second axis of a normal map is normal x tangent, however the UVs are wound."""
@@ -92,7 +98,13 @@ class World:
             return mesh
         if is_exact:
             self.omissions.add("a sphere that is stretched is made of triangles", part.name)
-        handedness = 0 if part.material.tangent_uv_set is None else -1 if mirrors(part.matrix) else 1
+        handedness = (
+            0
+            if not part.material or part.material.tangent_uv_set is None
+            else -1
+            if mirrors(part.matrix)
+            else 1
+        )
         key = id(mesh), handedness
         if key not in self._meshes:
             if handedness and mesh.uvs is not None:

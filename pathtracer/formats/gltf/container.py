@@ -37,6 +37,7 @@ SUPPORTED_EXTENSIONS = {
     "KHR_materials_iridescence",
     "KHR_materials_pbrSpecularGlossiness",
     "KHR_materials_sheen",
+    "KHR_materials_diffuse_transmission",
     "KHR_materials_specular",
     "KHR_materials_transmission",
     "KHR_materials_unlit",

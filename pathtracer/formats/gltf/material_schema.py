@@ -64,6 +64,13 @@ class Transmission(Record):
     transmission_texture: TextureUse | None = None
 
 
+class DiffuseTransmission(Record):
+    diffuse_transmission_factor: Unit = 0.0
+    diffuse_transmission_texture: TextureUse | None = None
+    diffuse_transmission_color_factor: tuple[Unit, Unit, Unit] = (1.0, 1.0, 1.0)
+    diffuse_transmission_color_texture: TextureUse | None = None
+
+
 class Dispersion(Record):
     dispersion: Annotated[Amount, Field(le=20)] = 0.0
 
@@ -126,6 +133,7 @@ class MaterialExtensions(Extensions):
     sheen: Sheen | None = Field(None, alias="KHR_materials_sheen")
     anisotropy: Anisotropy | None = Field(None, alias="KHR_materials_anisotropy")
     iridescence: Iridescence | None = Field(None, alias="KHR_materials_iridescence")
+    diffuse_transmission: DiffuseTransmission | None = Field(None, alias="KHR_materials_diffuse_transmission")
     unlit: Record | None = Field(None, alias="KHR_materials_unlit")
 
 

@@ -40,7 +40,7 @@ def read_surface(container: Container, index: int) -> Surface:
             return Surface(Unlit(**fields), source.alpha_mode == "OPAQUE")
         fields |= _surface(source, inputs) | _reflection(source, inputs)
         layers = _coat(extensions, inputs) | _sheen(extensions, inputs) | _film(extensions, inputs)
-        layers |= _anisotropy(extensions, inputs)
+        layers |= _anisotropy(extensions, inputs) | _diffuse_transmission(extensions, inputs)
         material = CookTorrance(**fields | layers | _transmission(extensions, fields["metallic"], inputs))
     if material.is_solid and material.ior != extensions.refraction.ior:
         message = "a solid's index of refraction is 0 or above 10; it reflects by that, but refracts by 1.5"
@@ -142,7 +142,25 @@ def _transmission(extensions: schema.MaterialExtensions, metallic: Any, inputs: 
         return amount | {"thin_walled": True}
     if spread := extensions.dispersion.dispersion:
         amount["abbe"] = min(20 / spread, 1e6)
-    return amount | {"absorption": _absorption(volume), "double_sided": False, "cull_backfaces": False}
+    return amount | _solid(volume)
+
+
+def _diffuse_transmission(extensions: schema.MaterialExtensions, inputs: _Driven) -> _Fields:
+    if not (given := extensions.diffuse_transmission) or given.diffuse_transmission_factor == 0:
+        return {}
+    fields = {
+        "diffuse_transmission": inputs(
+            given.diffuse_transmission_factor, given.diffuse_transmission_texture, "a"
+        ),
+        "transmittance": inputs(
+            given.diffuse_transmission_color_factor, given.diffuse_transmission_color_texture
+        ),
+    }
+    return fields | (_solid(extensions.volume) if extensions.volume.thickness_factor else {})
+
+
+def _solid(volume: schema.Volume) -> _Fields:
+    return {"absorption": _absorption(volume), "double_sided": False, "cull_backfaces": False}
 
 
 def _absorption(volume: schema.Volume) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from pathtracer.errors import InputError
 from pathtracer.formats.foreign import environments, inputs, matrices
 from pathtracer.formats.foreign.properties import Properties
-from pathtracer.formats.foreign.world import MEDIA, World
+from pathtracer.formats.foreign.world import World
 from pathtracer.formats.mitsuba.sensors import half_height
 from pathtracer.formats.mitsuba.textures import Textures, matrix_of
 from pathtracer.formats.reading import Omissions
@@ -32,8 +32,7 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
     matrix = matrix_of(emitter)
     name = emitter.name
     position, direction = matrix[:3, 3], matrix[:3, 2]
-    if emitter.nested("medium"):
-        world.omissions.add(MEDIA)
+    emitter.nested("medium")  # shadow rays find it themselves
     match emitter.type:
         case "point":
             world.lights.append(

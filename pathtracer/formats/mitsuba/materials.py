@@ -13,7 +13,7 @@ from pathtracer.formats.mitsuba.textures import Textures
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.material import Material
-from pathtracer.scene.materials import Conductor, Disney, Glass, Lambert, Plastic
+from pathtracer.scene.materials import Conductor, CookTorrance, Disney, Glass, Lambert, Plastic
 from pathtracer.scene.materials.mix import in_every_part
 from pathtracer.scene.texture import Texture
 
@@ -67,6 +67,8 @@ class Materials:
                 material = self._plastic(bsdf)
             case "principled":
                 material = self._principled(bsdf)
+            case "principledthin":
+                return self._principled_thin(bsdf)
             case "twosided" | "mask" | "bumpmap" | "normalmap" | "blendbsdf":
                 raise InputError("needs a nested bsdf")
             case _:
@@ -163,6 +165,37 @@ class Materials:
             variant="mitsuba",
             **{ours: self._fraction(bsdf, theirs, default) for ours, theirs, default in _PRINCIPLED},
         )
+
+    def _principled_thin(self, bsdf: Properties) -> Material | None:
+        """Its diffuse part is that of `principled` with an index of 1, and the rest a thin wall."""
+        lobes = (
+            "specular_reflectance",
+            "specular_transmittance",
+            "diffuse_reflectance",
+            "diffuse_transmittance",
+        )
+        bsdf.skip(*(f"{lobe}_sampling_rate" for lobe in lobes), "spec_tint", "anisotropic")
+        color, roughness = self._base_color(bsdf, "base_color"), self._fraction(bsdf, "roughness", 0.5)
+        halved = inputs.multiplied(self._textures.scalar(bsdf, "diff_trans", 0), 0.5, self._omissions)
+        sheet = Disney(
+            color,
+            roughness=roughness,
+            ior=1,
+            variant="mitsuba",
+            diffuse_transmission=inputs.fraction(halved, "diff_trans", self._omissions),
+            subsurface=self._fraction(bsdf, "flatness", 0),
+            **{name: self._fraction(bsdf, name, 0) for name in ("sheen", "sheen_tint")},
+        )
+        ior, clear = self._textures.scalar(bsdf, "eta", 1.5), self._fraction(bsdf, "spec_trans", 0)
+        if not inputs.mean(clear):
+            return sheet
+        self._omissions.add(
+            "the specular part of principledthin becomes glTF's thin wall, untinted and isotropic"
+        )
+        wall = CookTorrance(
+            color, roughness=roughness, ior=ior, transmission=1, thin_walled=True, masking="separable"
+        )
+        return blended(sheet, wall, clear, self._omissions)
 
     def _microfacets(self, bsdf: Properties) -> dict[str, Any]:
         if not bsdf.type.startswith("rough"):

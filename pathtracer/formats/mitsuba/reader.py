@@ -5,6 +5,7 @@ from pathlib import Path
 from pathtracer.formats.foreign.world import World, check_object_count
 from pathtracer.formats.mitsuba.document import Document
 from pathtracer.formats.mitsuba.emitters import add_emitter
+from pathtracer.formats.mitsuba.media import Media
 from pathtracer.formats.mitsuba.sensors import read_bounces, read_sensor
 from pathtracer.formats.mitsuba.shapes import Shapes
 from pathtracer.formats.mitsuba.textures import Textures
@@ -20,17 +21,20 @@ def read_mitsuba(path: Path, selection: Selection) -> Scene:
     root = document.root
     world = World(omissions)
     textures = Textures(document, omissions)
+    media = Media(document, textures, omissions)
     settings = []
     for sensor in root.nested("sensor"):
         with sensor.reading(omissions):
             view, own_settings = read_sensor(sensor, omissions)
+            medium = media.of(sensor.only("medium"))
+        world.camera_medium = world.camera_medium if world.views else medium
         world.views += [view] if view else []
         settings.append(own_settings)
     if len(set(settings)) > 1:
         omissions.add("every camera takes the film and the sample count of the first")
     integrator = root.only("integrator")
     bounces = read_bounces(integrator, omissions) if integrator else None
-    shapes = Shapes(document, textures, omissions)
+    shapes = Shapes(document, textures, media, omissions)
     check_object_count(
         sum(shapes.count(shape) for shape in root.nested("shape") if shape.type != "shapegroup")
     )

@@ -7,7 +7,6 @@ import numpy as np
 from pathtracer.errors import InputError
 from pathtracer.formats.foreign.cameras import View, view
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
-from pathtracer.formats.foreign.world import MEDIA
 from pathtracer.formats.mitsuba.textures import matrix_of
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.settings import Settings
@@ -37,8 +36,6 @@ def read_sensor(sensor: Properties, omissions: Omissions) -> tuple[View | None, 
         )
         if film.text("pixel_format", "rgb").lower() not in ("rgb", "rgba"):
             omissions.add("the image is RGB, whatever the film's pixel_format")
-    if sensor.nested("medium"):
-        omissions.add(MEDIA)
     if sensor.type not in ("perspective", "thinlens", "orthographic"):
         sensor.skip()
         omissions.add("sensors that are unknown or not supported are left out", sensor.type)

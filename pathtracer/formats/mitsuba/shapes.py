@@ -5,10 +5,11 @@ from pathlib import PureWindowsPath
 from pathtracer.errors import InputError
 from pathtracer.formats.foreign.meshes import with_triangle_uvs
 from pathtracer.formats.foreign.properties import Properties
-from pathtracer.formats.foreign.world import MEDIA, Part
+from pathtracer.formats.foreign.world import Part
 from pathtracer.formats.mitsuba import meshes
 from pathtracer.formats.mitsuba.document import Document
 from pathtracer.formats.mitsuba.materials import Materials
+from pathtracer.formats.mitsuba.media import Media
 from pathtracer.formats.mitsuba.textures import Textures, matrix_of
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.material import Material
@@ -16,8 +17,8 @@ from pathtracer.scene.materials import Lambert
 
 
 class Shapes:
-    def __init__(self, document: Document, textures: Textures, omissions: Omissions) -> None:
-        self._textures, self._omissions = textures, omissions
+    def __init__(self, document: Document, textures: Textures, media: Media, omissions: Omissions) -> None:
+        self._textures, self._media, self._omissions = textures, media, omissions
         self._meshes = meshes.Meshes(document, omissions)
         self._materials = Materials(textures, omissions)
         self._groups: dict[Properties, list[Part]] = {}
@@ -61,9 +62,15 @@ class Shapes:
 
     def _surface(self, shape: Properties) -> list[Part]:
         shape.skip("silhouette_sampling_weight")
-        if shape.nested("medium") or shape.nested("subsurface"):
-            self._omissions.add(MEDIA)
-        if (material := self._material(shape)) is None:
+        if shape.nested("subsurface"):
+            self._omissions.add("the subsurface integrators of Mitsuba 0.6 are left out")
+        sides = self._media.sides(shape)
+        if sides.inside and not (shape.only("bsdf") or shape.only("emitter")):
+            self._omissions.add(
+                "as in Mitsuba 3, a shape without a BSDF hides its medium; give it a null one", shape.name
+            )
+        material = self._material(shape)
+        if material is None and not sides.differ:
             shape.skip()
             return []
         is_tinted = shape.only("bsdf") in self._materials.tinted
@@ -72,10 +79,10 @@ class Shapes:
             self._omissions.add(
                 "a mesh lacks the colours that its mesh_attribute names, and they are white", shape.name
             )
-        if material.textures or material.tangent_uv_set is not None:
+        if material and (material.textures or material.tangent_uv_set is not None):
             mesh = with_triangle_uvs(mesh, [(0, 0), (1, 0), (0, 1)])
         name = shape.name or PureWindowsPath(shape.text("filename", shape.type)).stem
-        return [Part(mesh, material, matrix, name)]
+        return [Part(mesh, material, matrix, name, sides)]
 
     def _material(self, shape: Properties) -> Material | None:
         bsdf, emitter = shape.only("bsdf"), shape.only("emitter")
@@ -86,6 +93,7 @@ class Shapes:
         material = material.replace(additive_emission=material.opacity != 1)
         with emitter.reading(self._omissions):
             emitter.skip("sampling_weight")
+            emitter.nested("medium")
             if emitter.type != "area":
                 self._omissions.add("an emitter on a shape is taken to be of the type 'area'", emitter.type)
             return material.replace(emission=self._textures.color(emitter, "radiance", 1))

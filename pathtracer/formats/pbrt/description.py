@@ -8,7 +8,6 @@ import numpy as np
 from pathtracer.errors import InputError
 from pathtracer.formats.foreign import matrices
 from pathtracer.formats.foreign.properties import Properties
-from pathtracer.formats.foreign.world import MEDIA
 from pathtracer.formats.pbrt.statements import Statement
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.base import suggestion
@@ -16,6 +15,7 @@ from pathtracer.scene.base import suggestion
 _TARGETS = {"Shape": "shape", "Texture": "texture"}
 _TARGETS |= dict.fromkeys(("LightSource", "AreaLightSource"), "light")
 _TARGETS |= dict.fromkeys(("Material", "MakeNamedMaterial"), "material")
+_DEFAULTS = _TARGETS | {"MakeNamedMedium": "medium"}
 _VIEW = ("Camera", "Film", "Sampler", "PixelFilter", "Integrator")
 
 
@@ -28,6 +28,7 @@ class State:
     moves_start: bool = True
     material: Properties | str | None = None
     area_light: Properties | None = None
+    media: tuple[str, str] = ("", "")  # inside and outside
     defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
@@ -40,6 +41,8 @@ class Description:
     def __init__(self, omissions: Omissions) -> None:
         self.view: dict[str, Properties] = {}
         self.camera_matrix = np.eye(4)
+        self.camera_medium = ""
+        self.media: dict[str, Placed] = {}
         self.shapes: list[Placed] = []
         self.lights: list[Placed] = []
         self.instances: list[Placed] = []
@@ -55,7 +58,7 @@ class Description:
 
     def follow(self, statement: Statement) -> None:
         given = statement.parameters
-        if inherited := self._state.defaults.get(_TARGETS.get(given.kind, "")):
+        if inherited := self._state.defaults.get(_DEFAULTS.get(given.kind, "")):
             given.skip(*inherited)
             given.values = inherited | given.values
         if given.kind in _VIEW and self._in_world:
@@ -146,8 +149,13 @@ class Description:
             case "ActiveTransform":
                 self._change(moves_start=given.type != "EndTime")
                 self._omissions.add("there is no motion blur; everything stays where it starts")
-            case "MediumInterface" if any(names):
-                self._omissions.add(MEDIA)
+            case "MakeNamedMedium":
+                given.kind, given.name, given.type = "Medium", given.type, given.text("type")
+                if given.name in self.media:
+                    raise InputError(f"the name is already used at {self.media[given.name][0].place}")
+                self.media[given.name] = given, state
+            case "MediumInterface":
+                self._change(media=(names[0], names[-1]))
             case "ColorSpace" if given.type != "srgb":
                 self._omissions.add("colours are read as Rec. 709, whatever the colour space", given.type)
             case "Option":
@@ -156,6 +164,7 @@ class Description:
                 self.view[kind] = given
                 if kind == "Camera":
                     self._systems["camera"] = self.camera_matrix = matrices.inverse(state.matrix)
+                    self.camera_medium = state.media[1]
 
 
 def named(things: dict[str, Any], name: str, what: str) -> Any:

@@ -11,13 +11,24 @@ from pathtracer.formats.foreign.includes import Includes
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.pbrt.description import named
+from pathtracer.formats.pbrt.media import MEASURED, coefficients
 from pathtracer.formats.pbrt.parameters import UPGRADE, Reduced
 from pathtracer.formats.pbrt.textures import Textures
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.material import Material
-from pathtracer.scene.materials import CoatedConductor, Conductor, Glass, Lambert, Plastic
+from pathtracer.scene.materials import (
+    CoatedConductor,
+    Conductor,
+    CookTorrance,
+    DiffuseTransmission,
+    Glass,
+    Lambert,
+    Plastic,
+)
 from pathtracer.scene.materials.coated_conductor import LEAST_IOR
 from pathtracer.scene.materials.mix import in_every_part
+from pathtracer.scene.medium import MAX_EXTINCTION
+from pathtracer.scene.subsurface import dipole_reflectance
 from pathtracer.scene.texture import Texture
 
 _OLD = ("matte", "plastic", "metal", "glass", "mirror", "substrate", "uber", "translucent", "disney")
@@ -47,6 +58,10 @@ class Materials:
                 return None
             case "diffuse":
                 return Lambert(self._reflectance(given, 0.5))
+            case "diffusetransmission":
+                return self._diffuse_transmission(given)
+            case "subsurface":
+                return self._subsurface(given)
             case "coateddiffuse":
                 return self._coated_diffuse(given)
             case "conductor":
@@ -68,6 +83,34 @@ class Materials:
         given.skip()
         self._omissions.add("materials that are unknown or not supported become diffuse", given.type)
         return Lambert(self._reflectance(given, 0.5))
+
+    def _diffuse_transmission(self, given: Properties) -> Material:
+        colors = {name: self._textures.color(given, name, 0.25) for name in ("reflectance", "transmittance")}
+        scale = given.number("scale", 1)
+        return DiffuseTransmission(
+            *(
+                inputs.fraction(inputs.multiplied(color, scale, self._omissions), name, self._omissions)
+                for name, color in colors.items()
+            )
+        )
+
+    def _subsurface(self, given: Properties) -> Material:
+        self._omissions.add(
+            "subsurface materials become a random walk of about the same colour and mean free path"
+        )
+        ior, anisotropy = given.positive("eta", 1.33), given.number("g", 0) * ("name" not in given)
+        if "reflectance" in given and not ("name" in given or "sigma_a" in given):
+            color = self._reflectance(given, 1)
+            distance = inputs.uniform(self._textures.color(given, "mfp", 1), "mfp", self._omissions)
+            extinction = 1 / np.maximum(np.ones(3) * distance * given.number("scale", 1), 1 / MAX_EXTINCTION)
+        else:
+            scattering, absorption = coefficients(
+                given, "name", MEASURED["Wholemilk"], self._textures, self._omissions
+            )
+            extinction = np.maximum(scattering * (1 - anisotropy) + absorption, 1e-9)
+            color = dipole_reflectance(np.clip(1 - absorption / extinction, 0, 1), ior)
+        roughness = self._microfacets(given, "")["roughness"]
+        return CookTorrance(color, ior=ior, roughness=roughness, mean_free_path=1 / extinction)
 
     def _coated_diffuse(self, given: Properties) -> Material:
         coat = self._coat(given, "")

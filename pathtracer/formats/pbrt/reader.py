@@ -9,6 +9,7 @@ from pathtracer.formats.foreign.world import World, check_object_count
 from pathtracer.formats.pbrt.description import Description, named
 from pathtracer.formats.pbrt.lights import add_light
 from pathtracer.formats.pbrt.materials import Materials
+from pathtracer.formats.pbrt.media import Media
 from pathtracer.formats.pbrt.shapes import Shapes
 from pathtracer.formats.pbrt.statements import included_by, read_statements
 from pathtracer.formats.pbrt.textures import Textures
@@ -29,7 +30,11 @@ def read_pbrt(path: Path) -> Scene:
     view, settings, gain = read_view(described.view, described.camera_matrix, omissions)
     world = World(omissions, views=[view])
     textures = Textures(described.textures, folder, omissions)
-    shapes = Shapes(Materials(described.materials, textures, omissions), textures, folder, gain, omissions)
+    media = Media(described.media, textures, gain, omissions)
+    world.camera_medium = media.of(described.camera_medium)
+    shapes = Shapes(
+        Materials(described.materials, textures, omissions), media, textures, folder, gain, omissions
+    )
     instanced = sum(len(described.objects.get(instance.type, ())) for instance, _ in described.instances)
     check_object_count(len(described.shapes) + instanced)
     world.add_parts(shapes.parts(described.shapes))

@@ -14,6 +14,7 @@ from pathtracer.formats.pbrt import meshes
 from pathtracer.formats.pbrt.curves import curves_mesh
 from pathtracer.formats.pbrt.description import Placed, State
 from pathtracer.formats.pbrt.materials import Materials
+from pathtracer.formats.pbrt.media import Media
 from pathtracer.formats.pbrt.textures import Textures
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.color import LUMINANCE
@@ -27,10 +28,16 @@ from pathtracer.scene.transform import transform_points
 
 class Shapes:
     def __init__(
-        self, materials: Materials, textures: Textures, folder: Path, gain: float, omissions: Omissions
+        self,
+        materials: Materials,
+        media: Media,
+        textures: Textures,
+        folder: Path,
+        gain: float,
+        omissions: Omissions,
     ) -> None:
         self._materials, self._textures, self._omissions = materials, textures, omissions
-        self._folder, self._gain = folder, gain
+        self._media, self._folder, self._gain = media, folder, gain
 
     def parts(self, shapes: list[Placed], in_object: bool = False) -> list[Part]:
         """Curves that follow one another in the same state are one mesh, since hair has very many."""
@@ -46,13 +53,13 @@ class Shapes:
     def _parts(self, shape: Properties, state: State, in_object: bool, made: Mesh | None) -> list[Part]:
         with shape.reading(self._omissions):
             material = self._materials.of(state.material)
-            light = state.area_light
+            light, sides = state.area_light, self._media.sides(state.media)
             if light and in_object:
                 self._omissions.add("as in pbrt, shapes in an object do not emit")
                 light = None
             if shape.type not in meshes.TYPES:
                 self._omissions.add("shapes that are unknown or not supported are left out", shape.type)
-            if shape.type not in meshes.TYPES or not (material or light):
+            if shape.type not in meshes.TYPES or not (material or light or sides.differ):
                 shape.skip()
                 return []
             mesh, own = (
@@ -62,6 +69,9 @@ class Shapes:
             )
             opacity = inputs.fraction(self._textures.scalar(shape, "alpha", 1), "alpha", self._omissions)
             matrix = state.matrix @ own
+            name = PureWindowsPath(shape.text("filename", shape.type)).stem
+            if not (material or light):
+                return [Part(mesh, None, matrix, name, sides)]
             if light and opacity == 0:
                 self._omissions.add("an area light with an alpha of 0 is seen by the camera, and in mirrors")
             if light and (material is None or opacity == 0):
@@ -74,7 +84,7 @@ class Shapes:
                     material = self._glowing(material, light, _areas(mesh, matrix, shape.type))
             if material.textures or material.tangent_uv_set is not None:
                 mesh = with_triangle_uvs(mesh, [(0, 1), (1, 1), (1, 0)])
-            return [Part(mesh, material, matrix, PureWindowsPath(shape.text("filename", shape.type)).stem)]
+            return [Part(mesh, material, matrix, name, sides)]
 
     def _glowing(self, material: Material, light: Properties, areas: np.ndarray) -> Material:
         if light.type != "diffuse":
@@ -101,7 +111,7 @@ def _run_key(placed: Placed) -> object:
     shape, state = placed
     if shape.type != "curve" or "alpha" in shape:
         return object()
-    return state.matrix.tobytes(), state.material, state.area_light
+    return state.matrix.tobytes(), state.material, state.area_light, state.media
 
 
 def _areas(mesh: Mesh, matrix: np.ndarray, kind: str) -> np.ndarray:

@@ -13,6 +13,7 @@ from pathtracer.formats.reading import Omissions
 from pathtracer.formats.repairs import finite_rows
 from pathtracer.formats.selection import Selection
 from pathtracer.formats.toml.materials import Materials
+from pathtracer.formats.toml.media import Media
 from pathtracer.formats.toml.tables import Table, as_text, check_keys, one_of
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Object, Scene
@@ -21,15 +22,15 @@ from pathtracer.shapes import SHAPES
 
 _SOURCES = ("shape", "file", "positions")
 _STEPS = ("translate", "rotate", "scale")
-_COMMON = ("name", "material", "movable", "matrix", *_STEPS)
+_COMMON = ("name", "material", "medium", "movable", "matrix", *_STEPS)
 
 
 class Objects:
     """Turns entries into objects and lights. Equal shapes, and equal files, share their meshes."""
 
-    def __init__(self, folder: Path, materials: Materials, omissions: Omissions) -> None:
+    def __init__(self, folder: Path, materials: Materials, media: Media, omissions: Omissions) -> None:
         self._folder = folder
-        self._materials = materials
+        self._materials, self._media = materials, media
         self._omissions = omissions
         self._shapes: dict[str, Mesh] = {}
         self._models: dict[tuple[Path, str], Scene] = {}
@@ -41,9 +42,12 @@ class Objects:
             name = as_text(entry.get("name", ""))
         with located("material"):
             material = self._materials.find(entry["material"]) if "material" in entry else None
+        with located("medium"):
+            medium = self._media.find(entry["medium"]) if "medium" in entry else None
         objects = [
             part.replace(
                 material=material or part.material,
+                medium=medium or part.medium,
                 transform=matrix @ part.transform,
                 name=_part_name(name, part.name, len(content.objects)),
                 movable=entry.get("movable", False),
@@ -89,6 +93,8 @@ class Objects:
                 self._omissions.add(f"{name}: {message}")
             if model.cameras:
                 self._omissions.add("the cameras of a placed file are left out", name)
+            if model.medium:
+                self._omissions.add("the medium that fills the whole of a placed file is left out", name)
             if model.environment:
                 self._omissions.add("the environment of a placed file is left out", name)
         return self._models[key]

@@ -9,6 +9,7 @@ from pathtracer.errors import InputError, located
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.reading import Images, Omissions
 from pathtracer.formats.toml.materials import Materials
+from pathtracer.formats.toml.media import Media
 from pathtracer.formats.toml.objects import Objects
 from pathtracer.formats.toml.tables import (
     Table,
@@ -29,7 +30,18 @@ from pathtracer.scene.opencv import camera_fields
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import Settings
 
-_SECTIONS = ("include", "settings", "environment", "sky", "materials", "objects", "lights", "cameras")
+_SECTIONS = (
+    "include",
+    "settings",
+    "environment",
+    "sky",
+    "materials",
+    "media",
+    "medium",
+    "objects",
+    "lights",
+    "cameras",
+)
 
 _LIGHT_LIMITS = {"color": math.inf, "radiance": math.inf, "intensity": math.inf, "albedo": 1}
 _CALIBRATION = ("intrinsics", "pose", "size")
@@ -48,7 +60,10 @@ def read_toml(path: Path) -> Scene:
         settings = _record(Settings, as_table(document.get("settings", {})))
     cameras = _each(document, "cameras", _camera)
     lights = _each(document, "lights", lambda fields: _light(fields, path.parent, images))
-    objects = Objects(path.parent, Materials(document, path, images, omissions), omissions)
+    media = Media(document, path.parent)
+    with located("medium"):
+        medium = media.find(document["medium"]) if "medium" in document else None
+    objects = Objects(path.parent, Materials(document, path, images, omissions), media, omissions)
     parts = _each(document, "objects", objects.place)
     with located("environment"):
         environment = _environment(document, path.parent, images)
@@ -63,6 +78,7 @@ def read_toml(path: Path) -> Scene:
         lights=lights + [light for part in parts for light in part.lights],
         cameras=cameras,
         environment=environment,
+        medium=medium,
         settings=settings,
         warnings=omissions.messages(),
     )

@@ -11,6 +11,7 @@ from pathtracer.scene.material import Material
 from pathtracer.scene.materials.coated_conductor import CoatedConductor
 from pathtracer.scene.materials.conductor import Conductor
 from pathtracer.scene.materials.cook_torrance import CookTorrance
+from pathtracer.scene.materials.diffuse_transmission import DiffuseTransmission
 from pathtracer.scene.materials.disney import Disney
 from pathtracer.scene.materials.glass import Glass
 from pathtracer.scene.materials.lambert import Lambert
@@ -33,6 +34,7 @@ MODELS: dict[str, type[Material]] = {
         BlinnPhong,
         CoatedConductor,
         Mix,
+        DiffuseTransmission,
     )
 }
 _registered: dict[str, type[Material]] = {}

@@ -52,6 +52,7 @@ from pathtracer.scene.parameter import (
     Reflectance,
     UnboundedColor,
 )
+from pathtracer.scene.subsurface import MeanFreePath
 from pathtracer.scene.texture import Texture
 
 # A rough surface reflects at steep half angles even where the view sees a Fresnel term of zero.
@@ -63,10 +64,12 @@ class CookTorrance(Material):
     """Metallic-roughness. With default options it is glTF 2.0 Appendix B with its material extensions.
 
     What `transmission` lets in enters a solid with that `absorption`, or passes straight on if `thin_walled`.
+    The share `diffuse_transmission` of the diffuse lobe passes through, with the colour `transmittance`.
+    With a `mean_free_path` in metres, the diffuse lobe is subsurface scattering of the same colour.
     """
 
     model = "cook-torrance"
-    switches = ("thin_walled",)
+    switches = ("thin_walled", "has_subsurface")
     constants = ("dispersion",)
     positional = ("base_color",)
 
@@ -95,10 +98,14 @@ class CookTorrance(Material):
     clearcoat_roughness: Fraction = 0.0
     clearcoat_normal_map: Texture | None = None
     clearcoat_normal_scale: Strength = 1.0
+    diffuse_transmission: Fraction = 0.0
+    transmittance: Reflectance = (1.0, 1.0, 1.0)
+    mean_free_path: MeanFreePath = None
 
     @model_validator(mode="after")
     def _tabulated(self) -> Self:
-        for name in ("anisotropy", "transmission", "iridescence"):
+        self.check_subsurface()
+        for name in ("anisotropy", "transmission", "iridescence", "diffuse_transmission"):
             if self.energy_preserving and getattr(self, name) != 0:
                 raise ValueError(f"energy_preserving cannot be combined with {name}")
         return self
@@ -174,6 +181,11 @@ def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, ou
             diffuse += reflection * lost
             reflection *= 1 - lost
     lobes = Lobes(diffuse=diffuse, reflection=reflection)
+    if ti.static(scene.features.translucent):
+        lobes.diffuse *= 1 - material.diffuse_transmission
+        lobes.translucent = (
+            opaque * (1 - f0) * material.diffuse_transmission * largest(material.transmittance)
+        )
     if ti.static(scene.features.extended):
         lobes.glass = (1 - metallic) * material.transmission
         _weigh_layers(scene, material, surface, outgoing, lobes)
@@ -255,4 +267,8 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
             coat=surface.coat_share,
             sheen=material.sheen_color * uncoated,
         )
+        if ti.static(scene.features.translucent):
+            share = (1 - metallic) * ti.max(1 - largest(dielectric), 0) * under * (1 - material.transmission)
+            result.translucent = material.transmittance * (share * material.diffuse_transmission * (1 / PI))
+            result.diffuse *= 1 - material.diffuse_transmission
     return result

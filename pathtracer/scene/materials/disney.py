@@ -8,7 +8,9 @@ Rec. 709; the clearcoat is multiplied by 4 and both cosines; and from inside, on
 """
 
 from math import pi as PI
-from typing import Literal
+from typing import Literal, Self
+
+from pydantic import model_validator
 
 from pathtracer.scene.color import LUMINANCE
 from pathtracer.scene.kernel import (
@@ -39,6 +41,7 @@ from pathtracer.scene.parameter import (
     Ior,
     Reflectance,
 )
+from pathtracer.scene.subsurface import MeanFreePath
 
 LEAST_ALPHA = 0.001
 _COAT_MASKING_ALPHA = 0.25
@@ -49,11 +52,12 @@ class Disney(Material):
     """Burley's principled BRDF of 2012, with the specular transmission of his 2015 extension.
 
     The `variant` "mitsuba" is that renderer's `principled`, which takes its specular level from `ior`.
-    `relative_ior` is as for `Glass`.
+    `relative_ior` is as for `Glass`. The share `diffuse_transmission` of the diffuse lobe passes through a thin sheet.
+    With a `mean_free_path` in metres, the diffuse lobe is subsurface scattering of the same colour.
     """
 
     model = "disney"
-    switches = ("relative_ior", "is_mitsuba")
+    switches = ("relative_ior", "is_mitsuba", "has_subsurface")
     positional = ("base_color",)
 
     base_color: Reflectance = (0.8, 0.8, 0.8)
@@ -71,6 +75,13 @@ class Disney(Material):
     ior: Ior = 1.5
     relative_ior: bool = False
     variant: Literal["burley", "mitsuba"] = "burley"
+    diffuse_transmission: Fraction = 0.0
+    mean_free_path: MeanFreePath = None
+
+    @model_validator(mode="after")
+    def _one_interior(self) -> Self:
+        self.check_subsurface()
+        return self
 
     @property
     def is_mitsuba(self) -> bool:
@@ -127,6 +138,13 @@ def _diffuse(material: MaterialRef, angles: AnglesRef) -> f32:
 
 
 @func
+def _transmitted(material: MaterialRef) -> vec3:
+    """By diffuse transmission. Below a surface the medium gives the colour."""
+    share = (1 - material.metallic) * (1 - material.transmission) * material.diffuse_transmission
+    return share * ti.select(material.has_subsurface, 1.0, material.base_color)
+
+
+@func
 def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
     lobes = Lobes(glass=1)
     if not (surface.inside and _glass_share(material) > 0):
@@ -138,6 +156,11 @@ def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, ou
             glass=_glass_share(material),
             coat=0.25 * material.clearcoat * (0.04 + 0.96 * grazing),
         )
+        if ti.static(scene.features.translucent):
+            lobes.translucent = largest(_transmitted(material))
+            lobes.diffuse -= (
+                (1 - material.metallic) * (diffuse - 0.1 * material.sheen) * material.diffuse_transmission
+            )
     return lobes
 
 
@@ -179,12 +202,17 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
         grazing = fresnel.schlick_weight(angles.half)
         cloth = material.sheen * grazing * (1 + (_tint(color, luminance) - 1) * material.sheen_tint)
         diffuse = (1 - material.transmission) * _diffuse(material, angles) * color
+        if ti.static(scene.features.translucent):
+            diffuse *= 1 - material.diffuse_transmission
+            cloth *= ti.select(material.has_subsurface, 1.0, 1 - material.diffuse_transmission)
         result = Response(
             diffuse=(1 - material.metallic) * (diffuse + cloth),
             reflection=_schlick_part(material, grazing) + glass * result.reflection,
             transmission=glass * result.transmission,
             coat=0.25 * material.clearcoat * (0.04 + 0.96 * grazing),
         )
+        if ti.static(scene.features.translucent):
+            result.translucent = _transmitted(material) * (1 / PI)
     if ti.static(scene.features.extended):
         if material.is_mitsuba:
             _as_in_mitsuba(material, surface, angles, result)

@@ -32,6 +32,10 @@ class Mix(Material):
             raise ValueError(f"is mixed from more than {MAX_PARTS} materials")
         if sum(part.is_solid and not part.has("relative_ior") for part in parts) > 1:
             raise ValueError("a path could enter by one solid and leave by the other; give them relative_ior")
+        if len({part.get("mean_free_path", None) for part in parts} - {None}) > 1:
+            raise ValueError(
+                "one medium fills the object, so its materials should have the same mean_free_path"
+            )
         if self.emits and any("coated_emitters" in part.features() for part in self.branches()):
             raise ValueError("a mix that emits cannot have glTF's coat")
         return self

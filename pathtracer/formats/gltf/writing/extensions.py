@@ -38,6 +38,9 @@ def extensions_of(material: Material, layers: Layers, thickness: float, pack: Pa
         transmission=_pair("transmission", layers.transmission, RED, pack)
         if layers.transmission != 0
         else None,
+        diffuse_transmission=_diffuse_transmission(layers, pack)
+        if layers.diffuse_transmission != 0
+        else None,
         volume=_volume(layers, thickness),
         dispersion={"dispersion": 20 / layers.abbe}
         if layers.abbe and layers.absorption is not None
@@ -64,6 +67,11 @@ def _specular(layers: Layers, pack: Pack, keeps_schlick: bool) -> Json:
     fields = _pair("specular", layers.specular, ALPHA, pack)
     fields |= _pair("specularColor", layers.specular_color, UNBOUNDED_COLOR, pack)
     return {name: value for name, value in fields.items() if keeps_schlick or value not in (1, [1, 1, 1])}
+
+
+def _diffuse_transmission(layers: Layers, pack: Pack) -> Json:
+    share = _pair("diffuseTransmission", layers.diffuse_transmission, ALPHA, pack)
+    return share | _pair("diffuseTransmissionColor", layers.transmittance, COLOR, pack)
 
 
 def _volume(layers: Layers, thickness: float) -> Json | None:

@@ -13,6 +13,7 @@ from pathtracer.scene.materials import (
     CoatedConductor,
     Conductor,
     CookTorrance,
+    DiffuseTransmission,
     Disney,
     Glass,
     Lambert,
@@ -37,6 +38,8 @@ class Layers:
     specular: _Value = 1.0
     specular_color: _Value = (1.0, 1.0, 1.0)
     transmission: _Value = 0.0
+    diffuse_transmission: _Value = 0.0
+    transmittance: _Value = (1.0, 1.0, 1.0)
     absorption: np.ndarray | None = None
     abbe: float | None = None
     clearcoat: _Value = 0.0
@@ -68,11 +71,30 @@ def layers_of(material: Material, note: Note) -> Layers:
         note(
             "a relative index of refraction is written as an absolute one, which differs inside another solid"
         )
+    if material.has_subsurface:
+        note("subsurface scattering is written as diffuse reflection")
     return _CONVERSIONS[material.model](material, note)
 
 
 def _lambert(material: Lambert, note: Note) -> Layers:
     return Layers(material.base_color, specular=0.0)
+
+
+def _diffuse_transmission(material: DiffuseTransmission, note: Note) -> Layers:
+    """glTF shares one lobe between the two sides."""
+    colors = material.base_color, material.transmittance
+    reflected, passed = (
+        float(np.max(c.values(True) if isinstance(c, Texture) else c)) + 1e-9 for c in colors
+    )
+    if reflected + passed > 1 + 1e-6:
+        note("a sheet whose greatest reflectance and transmittance add up to more than 1 is dimmed")
+    total = min(reflected + passed, 1)
+    return Layers(
+        _times(colors[0], total / reflected),
+        specular=0.0,
+        diffuse_transmission=passed / (reflected + passed),
+        transmittance=_times(colors[1], total / passed),
+    )
 
 
 def _cook_torrance(material: CookTorrance, note: Note) -> Layers:
@@ -159,6 +181,8 @@ def _disney(material: Disney, note: Note) -> Layers:
         material.base_color,
         metallic=material.metallic,
         transmission=material.transmission,
+        diffuse_transmission=material.diffuse_transmission,
+        transmittance=material.base_color,
         clearcoat=_times(material.clearcoat, 0.25),
         clearcoat_roughness=math.sqrt(0.1 * (1 - gloss) + 0.001 * gloss),
         sheen_color=tuple(sheen.clip(0, 1).tolist()),
@@ -226,6 +250,7 @@ _CONVERSIONS: dict[str, Callable[[Any, Note], Layers]] = {
     Lambert.model: _lambert,
     CookTorrance.model: _cook_torrance,
     Conductor.model: _conductor,
+    DiffuseTransmission.model: _diffuse_transmission,
     Glass.model: _glass,
     Disney.model: _disney,
     Plastic.model: _plastic,

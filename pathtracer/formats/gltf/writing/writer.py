@@ -29,6 +29,8 @@ def gltf_document(scene: Scene) -> Document:
     dressed = with_defaults(scene)[0]  # an engine's default material is not ours
     objects = _Objects(document)
     for index, (item, label) in enumerate(zip(dressed.objects, material_labels(dressed), strict=True)):
+        if item.medium is not None:
+            document.omissions.add("media are left out", _place(item.name, "objects", index))
         objects.add(item, _place(item.name, "objects", index), f"'{label}'")
     for index, light in enumerate(scene.lights):
         add_light(document, light, _place(light.name, "lights", index))
@@ -88,6 +90,8 @@ def _use(mesh: Mesh) -> Use:
 def _note_surroundings(document: Document, scene: Scene) -> None:
     if scene.environment is not None and scene.environment.intensity and scene.environment.radiance.any():
         document.omissions.add("the environment is left out; give it to the engine separately")
+    if scene.medium is not None:
+        document.omissions.add("media are left out", "the scene's own")
     for name in ("max_bounces", "filter", "transparent"):
         if getattr(scene.settings, name) != getattr(Settings(), name):
             document.omissions.add(

@@ -1,0 +1,80 @@
+"""In Mitsuba and pbrt a surface names the media on its two sides. Ours fill objects, within the scene's own."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pathtracer import shapes
+from pathtracer.formats.foreign import matrices
+from pathtracer.formats.reading import Omissions
+from pathtracer.scene.medium import Medium
+from pathtracer.scene.mesh import ExactSphere, Mesh
+from pathtracer.scene.scene import Object, Scene
+from pathtracer.scene.solids import objects_around
+from pathtracer.scene.volumes import open_objects
+
+_VACUUM = Medium(name="vacuum")
+
+
+class Sides(NamedTuple):
+    """Their boxes are in the file's world."""
+
+    inside: Medium | None = None
+    outside: Medium | None = None
+
+    @property
+    def differ(self) -> bool:
+        return self.inside is not self.outside
+
+
+def with_media(
+    scene: Scene, sides: Sequence[Sides], at_camera: Medium | None, matrix: np.ndarray, omissions: Omissions
+) -> Scene:
+    """There are `sides` for each object. `matrix` has taken the file's world to the scene's."""
+    objects = list(scene.objects)
+    boundaries = [index for index, own in enumerate(sides) if own.differ and _is_passed(objects[index])]
+    if not boundaries and at_camera is None:
+        return scene
+    seen_from = [camera.position for camera in scene.cameras[:1]]
+    around = [index for point in seen_from for index in objects_around(scene, boundaries, point)]
+    outermost = sides[around[0]].outside if around else at_camera
+    if around and sides[around[-1]].inside is not at_camera:
+        omissions.add(
+            "the camera is taken to be in the medium of the shape around it, though the file does not say so"
+        )
+    entered = {id(outermost), *(id(sides[index].inside) for index in boundaries)}
+    holed = set(open_objects(scene, [index for index in boundaries if sides[index].inside is outermost]))
+    for index in boundaries:
+        item, (inside, outside) = objects[index], sides[index]
+        if id(outside) not in entered or index in holed:
+            if item.material is None and not (outside is None and inside is not outermost):
+                item, inside = item.replace(mesh=_reversed(item.mesh)), outside
+            else:
+                omissions.add(
+                    "what lies outside a shape is the medium around it, not the one that it names", item.name
+                )
+        objects[index] = item.replace(medium=_placed(inside or _VACUUM, matrix, item.transform))
+    return scene.replace(objects=objects, medium=outermost and _placed(outermost, matrix, np.eye(4)))
+
+
+def _is_passed(item: Object) -> bool:
+    material = item.material
+    if material is None:
+        return True
+    return (material.admits_light or material.opacity != 1) and not any(
+        p.has_subsurface for p in material.parts
+    )
+
+
+def _placed(medium: Medium, world: np.ndarray, holder: np.ndarray) -> Medium:
+    if medium.transform is None:
+        return medium
+    return medium.replace(transform=matrices.inverse(holder) @ world @ medium.transform)
+
+
+def _reversed(mesh: Mesh) -> Mesh:
+    """It has no surface, so it needs no attributes."""
+    if isinstance(mesh, ExactSphere):
+        return shapes.sphere(exact=True, inward=not mesh.inward)
+    return Mesh(mesh.positions, mesh.triangles[:, ::-1])

@@ -1,0 +1,50 @@
+"""The media of a TOML scene."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pathtracer.errors import InputError, located
+from pathtracer.formats.grids import Grid, read_grid
+from pathtracer.formats.paths import find_file
+from pathtracer.formats.toml.tables import Table, as_table, check_fields
+from pathtracer.scene.base import suggestion
+from pathtracer.scene.medium import Medium
+
+
+class Media:
+    def __init__(self, document: Table, folder: Path) -> None:
+        self._folder = folder
+        self._grids: dict[Path, Grid] = {}
+        self._named = {}
+        with located("media"):
+            definitions = as_table(document.get("media", {}))
+        for name, fields in definitions.items():
+            with located(f"media.{name}"):
+                self._named[name] = self._medium({"name": name} | as_table(fields))
+
+    def find(self, value: Any) -> Medium:
+        """The one that a `medium` key names or spells out."""
+        if not isinstance(value, str):
+            return self._medium(as_table(value))
+        if value not in self._named:
+            advice = suggestion(value, self._named) if self._named else f"define it as [media.{value}]"
+            raise InputError(f"no medium named '{value}'; {advice}")
+        return self._named[value]
+
+    def _medium(self, fields: Table) -> Medium:
+        check_fields(fields, Medium)
+        if isinstance(fields.get("density"), int | float):
+            raise InputError(
+                "density: should be a grid or its file; for an even medium, scale the coefficients"
+            )
+        if isinstance(fields.get("density"), str):
+            with located("density"):
+                fields["density"] = self._grid(find_file(self._folder, fields["density"]))
+        return Medium(**fields)
+
+    def _grid(self, path: Path) -> np.ndarray:
+        if path not in self._grids:
+            self._grids[path] = read_grid(path)
+        return self._grids[path].values

@@ -1,0 +1,1 @@
+"""Participating media: phase functions, grids, and tracking through them."""

@@ -1,0 +1,79 @@
+"""Reads a grid of densities, and steps along a ray through its cells (Amanatides and Woo, 1987)."""
+
+from typing import Any
+
+from pathtracer.backend import f32, i32, ti, vec2, vec3
+from pathtracer.refs import MediaRef, MediumRef, Ref, Vec3Ref
+from pathtracer.vectors import FAR, combine, largest
+
+# A ray in the unit cube of a medium's box. Its distances are still those of the world.
+BoxRay: Any = ti.types.struct(origin=vec3, direction=vec3)
+# In `cell` from `start` on. `exits` are where the ray leaves it along each axis, and `strides` how far apart those are.
+March: Any = ti.types.struct(cell=ti.math.ivec3, exits=vec3, strides=vec3, start=f32, end=f32)
+Span: Any = ti.types.struct(start=f32, length=f32, least=f32, most=f32)
+
+
+@ti.func
+def in_box(medium: MediumRef, origin: Vec3Ref, direction: Vec3Ref) -> BoxRay:
+    heading = combine(medium.to_box, direction)
+    return BoxRay(
+        combine(medium.to_box, origin - medium.corner), ti.select(abs(heading) < 1e-25, 1e-25, heading)
+    )
+
+
+@ti.func
+def clipped(ray: Ref, start: f32, end: f32) -> vec2:
+    """The part of that stretch which lies in the box. If there is none, its length is 0."""
+    low, high = -ray.origin / ray.direction, (1 - ray.origin) / ray.direction
+    first = ti.min(ti.max(largest(ti.min(low, high)), start), end)
+    return vec2(first, ti.max(ti.min(-largest(-ti.max(low, high)), end), first))
+
+
+@ti.func
+def density_at(media: MediaRef, medium: MediumRef, point: vec3) -> vec3:
+    """`point` is in the unit cube."""
+    size, channels = medium.size, medium.channels
+    place = point * size - 0.5
+    within = ti.min(ti.max(place, 0), size - 1)
+    low = ti.cast(within, i32)
+    share = within - low
+    steps = ti.select(low < size - 1, ti.Vector([1, size.x, size.x * size.y]) * channels, 0)
+    first = medium.voxels + ((low.z * size.y + low.y) * size.x + low.x) * channels
+    density = vec3(0)
+    for channel in range(channels):
+        rows = first + channel + ti.Vector([0, steps.y, steps.z, steps.y + steps.z])
+        near = ti.Vector([media.voxels[rows[row]] for row in ti.static(range(4))])
+        near += (
+            ti.Vector([media.voxels[rows[row] + steps.x] for row in ti.static(range(4))]) - near
+        ) * share.x
+        ends = near.xz + (near.yw - near.xz) * share.y
+        density = ti.select(ti.Vector([0, 1, 2]) >= channel, ends.x + (ends.y - ends.x) * share.z, density)
+    if medium.fades:
+        kept = ti.max(1 - abs(place - within), 0)
+        density *= kept.x * kept.y * kept.z
+    return density
+
+
+@ti.func
+def begin_march(medium: MediumRef, ray: Ref, stretch: vec2) -> March:
+    place = (ray.origin + stretch.x * ray.direction) * medium.cell_scale
+    cell = ti.min(ti.max(ti.cast(place, i32), 0), medium.cell_counts - 1)
+    inverse = 1 / (ray.direction * medium.cell_scale)
+    exits = stretch.x + ti.max((cell + ti.select(inverse > 0, 1, 0) - place) * inverse, 0)
+    return March(cell, exits, inverse, stretch.x, stretch.y)
+
+
+@ti.func
+def next_span(media: MediaRef, medium: MediumRef, march: Ref) -> Span:
+    """Leaves the cell. The march is over once `start` is no longer below `end`."""
+    cell, counts = march.cell, medium.cell_counts
+    least, most = media.ranges[medium.cells + 2 * ((cell.z * counts.y + cell.y) * counts.x + cell.x)]
+    leave = -largest(-march.exits)
+    span = Span(march.start, ti.min(leave, march.end) - march.start, least, most)
+    leaves = march.exits <= leave
+    cell += ti.select(leaves, ti.select(march.strides > 0, 1, -1), 0)
+    march.exits += ti.select(leaves, abs(march.strides), 0.0)
+    march.cell = cell
+    is_outside = ti.min(cell, counts - 1 - cell).min() < 0 or not leave < FAR
+    march.start = ti.select(is_outside, march.end, leave)
+    return span

@@ -1,0 +1,111 @@
+"""Packs media. Their voxels have an array of their own, so that a single grid is never copied."""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.errors import InputError
+from pathtracer.media.types import GRID, HOMOGENEOUS, MEDIUM
+from pathtracer.records import Heap
+from pathtracer.scene.medium import Medium
+from pathtracer.scene.volumes import Volume
+
+MAX_CELL_DEPTH = 2**14  # mean free paths across a cell, each of which may cost a null collision
+_LEAST_CELL, _MOST_CELLS = 4, 64  # voxels along a cell, and cells along a grid
+_CELL_DEPTH = 2  # a cell is not made smaller than this many mean free paths
+_EMISSION_SAMPLES = 8  # at the least, across a grid at its highest density
+
+
+class MediumPacker:
+    """Volumes that are alike share a record, so that a path may enter by one object and leave by another."""
+
+    def __init__(self, heap: Heap, origin: np.ndarray) -> None:
+        self._heap, self._origin = heap, origin
+        self._records: dict[Any, tuple[int, np.ndarray]] = {}
+        self._grids: dict[int, tuple[int, np.ndarray]] = {}
+        self._cells: dict[tuple[int, int, bool], tuple[int, tuple[int, ...]]] = {}
+        self.vacuum = heap.add(np.zeros((), MEDIUM))
+
+    def voxels(self) -> np.ndarray:
+        grids = [grid.ravel() for _, grid in self._grids.values()]
+        return grids[0] if len(grids) == 1 else np.concatenate([np.zeros(0, np.float32), *grids])
+
+    def add(self, volume: Volume, is_lit: bool = True) -> int:
+        medium = volume.medium
+        if not (medium.extinction.any() or medium.emits):
+            return self.vacuum
+        key = _key(volume)
+        if key not in self._records:
+            record = self._record(volume)
+            self._records[key] = self._heap.add(record), record
+        address, record = self._records[key]
+        filling = record["filling"]
+        filling["is_lit"] |= is_lit
+        is_plain = not (filling["is_lit"] or filling["is_bounded"] or medium.emits)
+        filling["is_short"] = is_plain and medium.extinction.all()
+        return address
+
+    def _record(self, volume: Volume) -> np.ndarray:
+        medium, record = volume.medium, np.zeros((), MEDIUM)
+        filling = record["filling"]
+        filling["kind"] = HOMOGENEOUS if medium.density is None else GRID
+        for name in ("extinction", "scattering", "anisotropy", "emits"):
+            filling[name] = getattr(medium, name)
+        filling["is_subsurface"] = volume.is_subsurface
+        filling["is_endless"] = volume.object is None and volume.box is None
+        record["emission"] = medium.emission
+        if volume.box is not None:
+            filling["is_bounded"] = True
+            record["to_box"] = np.linalg.inv(volume.box[:3, :3]).T
+            record["corner"] = volume.box[:3, 3] - self._origin
+            if medium.density is not None:
+                self._fill_grid(record, medium, medium.density, np.linalg.norm(volume.box[:3, :3], axis=0))
+        return record
+
+    def _fill_grid(self, record: np.ndarray, medium: Medium, grid: np.ndarray, sides: np.ndarray) -> None:
+        size = np.array(grid.shape[2::-1])
+        peak = float(grid.max()) or 1
+        rate = max(medium.extinction.max(), medium.emits * _EMISSION_SAMPLES / (peak * sides.max()))
+        voxel_depth = rate * peak * np.linalg.norm(sides / size)
+        step = max(_LEAST_CELL, -(-size.max() // _MOST_CELLS))
+        while step < size.max() and 2 * step * voxel_depth <= _CELL_DEPTH:
+            step *= 2
+        if (depth := rate * peak * np.linalg.norm(sides / size * np.minimum(step, size))) > MAX_CELL_DEPTH:
+            raise InputError(
+                f"the medium '{medium.name}' is too dense for its grid: {step} voxels are up to {depth:.3g} mean free "
+                f"paths deep, and the limit is {MAX_CELL_DEPTH:,}; scale it down, or make it homogeneous"
+            )
+        start = sum(other.size for _, other in self._grids.values())
+        record["voxels"] = self._grids.setdefault(grid.ctypes.data, (start, grid))[0]
+        if (key := (grid.ctypes.data, int(step), medium.fades)) not in self._cells:
+            ranges = cell_ranges(grid, int(step), medium.fades)
+            self._cells[key] = self._heap.add(ranges), ranges.shape[2::-1]
+        record["cells"], record["cell_counts"] = self._cells[key]
+        record["size"], record["channels"], record["fades"] = size, grid.shape[3], medium.fades
+        record["cell_scale"], record["rate"] = size / step, rate
+
+
+def _key(volume: Volume) -> tuple[Any, ...]:
+    """Equal for volumes that differ only by rounding of their boxes."""
+    medium, box = volume.medium, volume.box
+    place = None if box is None else (np.float32(np.abs(box).max()), *(box / np.abs(box).max()).round(7).flat)
+    grid = (
+        None if medium.density is None else (medium.density.ctypes.data, medium.density.shape, medium.fades)
+    )
+    coefficients = medium.absorption, medium.scattering, medium.emission, medium.anisotropy
+    return coefficients, grid, place, volume.is_subsurface, volume.object is None
+
+
+def cell_ranges(grid: np.ndarray, step: int, fades: bool) -> np.ndarray:
+    """(z, y, x, 2): the least and the greatest of all channels. Interpolation reaches a voxel past each cell."""
+    ranges = []
+    for reduce in (np.min, np.max):
+        values = grid
+        for axis in range(3):
+            along = np.moveaxis(values, axis, 0)
+            spans = [along[max(first - 1, 0) : first + step + 1] for first in range(0, len(along), step)]
+            values = np.stack([reduce(span, axis=0) for span in spans], axis)
+        ranges.append(reduce(values, axis=3))
+    if fades:
+        ranges[0] = np.pad(ranges[0][1:-1, 1:-1, 1:-1], 1)[tuple(map(slice, ranges[1].shape))]
+    return np.stack(ranges, axis=3)

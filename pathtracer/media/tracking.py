@@ -1,0 +1,126 @@
+"""Estimates how far light gets through a medium, with tentative collisions at the greatest density of each cell.
+
+`random` is the state of a stream of numbers, which each call advances.
+"""
+
+from typing import Any
+
+from pathtracer.backend import f32, i32, ti, u32, vec2, vec3
+from pathtracer.elementary import exp, log
+from pathtracer.media import grid
+from pathtracer.media.types import GRID
+from pathtracer.refs import MediaRef, MediumRef, SceneRef, ValueRef, Vec3Ref
+from pathtracer.sampling.sobol import mix, to_unit
+from pathtracer.vectors import FAR, dot, largest
+
+_FAINT = 0.1  # below this transmittance a ray risks being ended
+
+# `distance` is FAR if there is none. `weight` is on the light from there on, and `emitted` the light so far.
+# `extinction` is the greatest of the channels' there.
+Collision: Any = ti.types.struct(distance=f32, weight=vec3, emitted=vec3, extinction=f32)
+
+
+@ti.func
+def next_number(random: ValueRef) -> f32:
+    random += u32(0x9E3779B9)
+    return to_unit(mix(random))
+
+
+@ti.func
+def _ratio_tracking(
+    media: MediaRef, medium: MediumRef, ray: ValueRef, stretch: vec2, random: ValueRef
+) -> vec3:
+    """Of what lies above each cell's least density: Novák et al., Residual Ratio Tracking (2014)."""
+    extinction = medium.filling.extinction
+    rate = largest(extinction)
+    march = grid.begin_march(medium, ray, stretch)
+    weight = vec3(1)
+    known = 0.0
+    depth = -log(next_number(random))
+    while march.start < march.end:
+        span = grid.next_span(media, medium, march)
+        known += span.least * span.length
+        majorant = rate * (span.most - span.least)
+        while depth < majorant * span.length:
+            point = ray.origin + (span.start + depth / majorant) * ray.direction
+            weight *= ti.max(
+                1 - extinction * (grid.density_at(media, medium, point) - span.least) / majorant, 0
+            )
+            depth -= log(next_number(random))
+            if largest(weight) < _FAINT:
+                if next_number(random) * _FAINT < largest(weight):
+                    weight *= _FAINT / largest(weight)
+                else:
+                    weight, depth, march.end = vec3(0), FAR, march.start
+        depth -= majorant * span.length
+    return weight * exp(-extinction * known)
+
+
+@ti.func
+def transmittance(
+    scene: SceneRef,
+    media: MediaRef,
+    address: i32,
+    origin: Vec3Ref,
+    direction: Vec3Ref,
+    stretch: vec2,
+    random: ValueRef,
+) -> vec3:
+    medium = media.records[address]
+    result = vec3(1)
+    if medium.filling.kind:
+        ray = grid.in_box(medium, origin, direction)
+        if medium.filling.is_bounded:
+            stretch = grid.clipped(ray, stretch.x, stretch.y)
+        if medium.filling.kind != GRID:
+            result = exp(-medium.filling.extinction * ti.max(stretch.y - stretch.x, 0))
+        elif ti.static(scene.features.grids):
+            result = _ratio_tracking(media, medium, ray, stretch, random)
+    return result
+
+
+@ti.func
+def delta_tracking(
+    media: MediaRef,
+    medium: MediumRef,
+    ray: ValueRef,
+    stretch: vec2,
+    color: vec3,
+    absorption: vec3,
+    u: f32,
+    random: ValueRef,
+) -> Collision:
+    """For a path of that `color`. A collision is real by the mean extinction of its channels, weighted by that colour.
+
+    That is MIS across them (Kutz et al., Spectral and Decomposition Tracking, 2017), and keeps the sum of the colour.
+    The one number `u` decides at every collision, so that the distances are stratified. If it is 1, none is real.
+    `absorption` is that of a solid around the grid, and dims only what is `emitted`.
+    """
+    extinction = medium.filling.extinction
+    march = grid.begin_march(medium, ray, stretch)
+    found = Collision(FAR, vec3(1), vec3(0), 0)
+    depth = -log(next_number(random))
+    may_collide = u < 1
+    while march.start < march.end:
+        span = grid.next_span(media, medium, march)
+        majorant = medium.rate * span.most
+        while depth < majorant * span.length:
+            distance = span.start + depth / majorant
+            density = grid.density_at(media, medium, ray.origin + distance * ray.direction) / majorant
+            if medium.filling.emits:
+                found.emitted += (
+                    found.weight * medium.emission * density * exp(absorption * (stretch.x - distance))
+                )
+            real, shares = ti.min(extinction * density, 1), color * found.weight
+            chance = ti.select(may_collide, dot(shares, real) / dot(shares, vec3(1)), 0.0)
+            depth -= log(next_number(random))
+            if u < chance:
+                found.distance, found.extinction = distance, largest(real) * majorant
+                found.weight *= medium.filling.scattering * density / chance
+            else:
+                u = ti.min((u - chance) / (1 - chance), 0.9999999)
+                found.weight *= (1 - real) / (1 - chance)
+            if found.distance < FAR or largest(found.weight * color) < 1e-30:
+                depth, march.end = FAR, march.start
+        depth -= majorant * span.length
+    return found

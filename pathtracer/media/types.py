@@ -1,0 +1,47 @@
+"""The record of a medium, as it lies in the world."""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.records import Table, View
+
+VACUUM, HOMOGENEOUS, GRID = range(3)
+# What a path keeps of the medium that it is in.
+FILLING = np.dtype(
+    [
+        ("kind", "i4"),
+        ("extinction", "f4", 3),
+        ("scattering", "f4", 3),
+        ("anisotropy", "f4"),
+        ("is_lit", "i4"),  # whether a shadow ray from within can reach a light
+        ("is_subsurface", "i4"),
+        ("is_bounded", "i4"),
+        ("emits", "i4"),
+        ("is_short", "i4"),  # whether a ray need be traced no farther than to its next collision
+        ("is_endless", "i4"),
+    ]
+)
+MEDIUM = np.dtype(
+    [
+        ("filling", FILLING),
+        ("emission", "f4", 3),
+        ("to_box", "f4", (3, 3)),  # the columns that take the world to the unit cube, from `corner`
+        ("corner", "f4", 3),
+        ("voxels", "i4"),  # its start in the array of voxels
+        ("size", "i4", 3),
+        ("channels", "i4"),
+        ("fades", "i4"),
+        # The least and the greatest density in each cell, of which `cell_scale` fit along the unit cube.
+        ("cells", "i4"),
+        ("cell_counts", "i4", 3),
+        ("cell_scale", "f4", 3),
+        ("rate", "f4"),  # of tentative collisions, at a density of 1
+    ]
+)
+
+
+class MediaView(View):
+    def __init__(self, heap: Any, voxels: Any) -> None:
+        self.records, self.ranges = Table(heap, MEDIUM, 1), Table(heap, ("f4", 2), 1)
+        self.voxels = voxels

@@ -1,0 +1,100 @@
+"""A participating medium: fog, smoke, murky water."""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from pathtracer.scene.base import Color, Description, Vector, grey_or_three
+from pathtracer.scene.transform import affine_matrix
+
+MAX_EXTINCTION = 1e8  # per metre
+MAX_GRID_VALUES = 2**29
+MAX_ANISOTROPY = 0.999
+
+_PerMetre = Annotated[float, Field(ge=0, le=MAX_EXTINCTION)]
+_Coefficients = Annotated[tuple[_PerMetre, _PerMetre, _PerMetre], BeforeValidator(grey_or_three)]
+
+
+def check_grid_shape(shape: tuple[int, ...]) -> None:
+    """A reader calls it before it reads the values."""
+    if not (len(shape) == 3 or (len(shape) == 4 and shape[3] in (1, 3))) or min(shape) < 1:
+        raise ValueError(f"should have shape (z, y, x) or (z, y, x, 3), got {shape}")
+    if np.prod(shape, dtype=float) > MAX_GRID_VALUES:
+        raise ValueError(f"has shape {shape}, and the limit is {MAX_GRID_VALUES:,} values")
+
+
+class Medium(Description):
+    """`absorption` and `scattering` are per metre of the world, and `emission` is radiance per metre.
+
+    `anisotropy` is the mean cosine of the Henyey-Greenstein phase function. All three coefficients are multiplied by
+    `density`, a grid that is indexed [z, y, x] and interpolated between the centres of its voxels. Outward it
+    keeps its last value, or with `fades` falls as if it were surrounded by zeros.
+
+    Outside the box `bounds`, which `transform` places in the object, there is nothing. A grid fills that box, which
+    by default is the one around the object's mesh.
+    """
+
+    name: str = ""
+    absorption: _Coefficients = (0.0, 0.0, 0.0)
+    scattering: _Coefficients = (0.0, 0.0, 0.0)
+    emission: Color = (0.0, 0.0, 0.0)
+    anisotropy: Annotated[float, Field(ge=-MAX_ANISOTROPY, le=MAX_ANISOTROPY)] = 0.0
+    density: np.ndarray | None = None
+    fades: bool = False
+    bounds: tuple[Vector, Vector] | None = None
+    transform: Annotated[np.ndarray, BeforeValidator(affine_matrix)] | None = None
+
+    @field_validator("density", mode="before")
+    @classmethod
+    def _grid(cls, value: Any) -> np.ndarray | None:
+        """Of shape (z, y, x, channels). What cannot change is not copied, since a grid may be large."""
+        if value is None:
+            return None
+        try:
+            given = np.asarray(value)
+        except ValueError:
+            raise ValueError("should be a rectangular array of numbers") from None
+        if given.dtype.kind not in "biuf":
+            raise ValueError(f"should be an array of numbers, got {repr(value)[:60]}")
+        check_grid_shape(given.shape)
+        is_fixed = not (
+            given.flags.writeable or (isinstance(given.base, np.ndarray) and given.base.flags.writeable)
+        )
+        with np.errstate(over="ignore"):
+            grid = given.astype(np.float32, order="C", copy=not is_fixed)
+        if not (grid.min() >= 0 and grid.max() < np.inf):
+            z = next(z for z, plane in enumerate(grid) if not (plane.min() >= 0 and plane.max() < np.inf))
+            place = (z, *np.argwhere(~((grid[z] >= 0) & (grid[z] < np.inf)))[0].tolist())
+            raise ValueError(f"should be finite and not negative, but is {given[place]:g} at {list(place)}")
+        grid.flags.writeable = False
+        return grid.reshape(*grid.shape[:3], -1)
+
+    @field_validator("bounds", mode="before")
+    @classmethod
+    def _as_lists(cls, value: Any) -> Any:
+        return value.tolist() if isinstance(value, np.ndarray) else value
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if self.bounds and not np.less(*self.bounds).all():
+            raise ValueError("bounds: the second corner should be above the first along every axis")
+        if self.transform is not None and not self.bounds:
+            raise ValueError("transform places the box, so give bounds too")
+        if self.transform is not None and np.linalg.matrix_rank(self.transform[:3, :3]) < 3:
+            raise ValueError("transform: flattens the box")
+        if self.density is not None and (peak := self.peak_extinction) > MAX_EXTINCTION:
+            raise ValueError(f"the extinction reaches {peak:g} per metre; the limit is {MAX_EXTINCTION:g}")
+        return self
+
+    @property
+    def extinction(self) -> np.ndarray:
+        return np.add(self.absorption, self.scattering)
+
+    @property
+    def peak_extinction(self) -> float:
+        return float(self.extinction.max()) * (1 if self.density is None else float(self.density.max()))
+
+    @property
+    def emits(self) -> bool:
+        return any(self.emission)
