@@ -23,6 +23,8 @@ def _accumulate(wave: WaveRef, lane: Lane) -> None:
     finite = is_finite(path.radiance.x + path.radiance.y + path.radiance.z)
     values = ti.select(finite, gathered(wave.features, path), 0.0)
     values[_ALPHA] = path.alpha
+    if ti.static(wave.features.media):  # the pilot has no use for alpha, and its notes miss what media cost
+        values[_ALPHA] = ti.select(wave.job.is_pilot, wave.path_media[lane].segments + 1.0, path.alpha)
     sample = task.sample + ti.select(ended, values, 0.0)
     left = task.paths_left - ended
     completes = ended & i32(left == 0)

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,13 @@ _HARD_VARIANCE = 2  # most light is then rare, and a guide repays its paths with
 _PATHS_IN_LAUNCH_ON_CPU = 2**15
 _MOST_PATHS, _MOST_PATHS_IF_LOOPS_ARE_CUT = 32, 2
 _MOST_PATHS_WITH_PHOTONS = 2  # more paths do nothing against the noise of the map that they share
+_SEGMENT, _LIT_SEGMENT = 1, 3  # the cost of a ray in a medium, without and with a light sample
+
+
+class _Round(NamedTuple):
+    colours: np.ndarray  # what each path gathered, as (height, width, paths, 3)
+    notes: np.ndarray
+    costs: np.ndarray  # of a path of each pixel, in rays
 
 
 def pilot_size(size: tuple[int, int]) -> tuple[int, int]:
@@ -75,29 +82,29 @@ class Pilot:
         return self._early if sample < EARLY_SAMPLES and not self._is_cheap else self._late
 
     @cached_property
-    def _first_round(self) -> tuple[np.ndarray, np.ndarray]:
+    def _first_round(self) -> _Round:
         return self._round(self._plain, 0, _ROUND_ENDS[0])
 
     @cached_property
     def _early(self) -> SamplingPlan:
-        colours, notes = self._first_round
+        colours, notes, costs = self._first_round
         values = colours.sum(axis=3)
         seen = _gathered(values, notes, 0)
         if typical_variance(values, seen) > _HARD_VARIANCE:
             return self._late
-        budgets = early_budgets(values, seen, _costs(values, notes), self._most)
+        budgets = early_budgets(values, seen, costs, self._most)
         return SamplingPlan(self._plain.words, self._plain.guide, budgets)
 
     @cached_property
     def _late(self) -> SamplingPlan:
-        (colours, notes) = self._first_round
+        colours, notes, costs = self._first_round
         has_sky = self._scene[0].environment_map
         trainer = GuideTrainer(notes, _ROUND_ENDS[-1] // _ROUND_ENDS[0], self._lights, has_sky)
         values = colours.sum(axis=3)
         budgets = self._plain.budgets
         direct = _gathered(values, notes, 1)
         for first, end in pairwise(_ROUND_ENDS):
-            more, notes = self._round(SamplingPlan.of(trainer, budgets), first, end)
+            more, notes, costs = self._round(SamplingPlan.of(trainer, budgets), first, end)
             colours = np.concatenate([colours, more], axis=2)
             found = more.sum(axis=3)
             values, direct = np.dstack([values, found]), np.dstack([direct, _gathered(found, notes, 1)])
@@ -108,16 +115,15 @@ class Pilot:
         # Paths that had no portals to go by say little of the noise with them.
         guided = np.s_[:, :, _ROUND_ENDS[1] * has_sky :]
         return SamplingPlan.of(
-            trainer, sample_budgets(colours[guided], direct[guided], _costs(found, notes), self._most), True
+            trainer, sample_budgets(colours[guided], direct[guided], costs, self._most), True
         )
 
-    def _round(self, plan: SamplingPlan, first: int, end: int) -> tuple[np.ndarray, np.ndarray]:
-        """What each path gathered, as (height, width, paths, 3), and all their notes."""
+    def _round(self, plan: SamplingPlan, first: int, end: int) -> _Round:
         scene, job = self._scene, self._job
         plan = self._with_photons(plan) if self._with_photons else plan
         (width, height) = job["last_pixel"] + 1
         paths = end - first
-        colours = np.zeros((3, height * width, paths))
+        colours = np.zeros((4, height * width, paths))
         notes = np.zeros((height * width, paths * NOTED_VERTICES), NOTE)
         job["first_sample"] = first
         job["is_pilot"] = True
@@ -131,18 +137,17 @@ class Pilot:
             budget = plan.budget(job, start, sums.shape[1])
             if launch(scene, job, plan, start, budget, sums, notes[part]) is None:
                 raise DeviceError(CUT_SHORT)
-            colours[:, part] = sums[:3]
+            colours[:, part] = sums[:4]
             slowest = max(slowest, time.perf_counter() - started)
         self._size.record(step * paths, slowest)  # the next round covers the same pixels
-        return np.moveaxis(colours.reshape(3, height, width, paths), 0, 3), notes.reshape(-1)
+        colours = colours.reshape(4, height, width, paths)
+        costs = 1 + 2 * (notes["cell"] > 0).reshape(height, width, -1).sum(axis=2) / paths
+        if scene[0].media:
+            costs += (colours[3].mean(axis=2) - 1) * (_LIT_SEGMENT if scene[0].lit_media else _SEGMENT)
+        return _Round(np.moveaxis(colours[:3], 0, 3), notes.reshape(-1), costs)
 
 
 def _gathered(values: np.ndarray, notes: np.ndarray, bounces: int) -> np.ndarray:
     """The part of the values that had bounced at most so often."""
     noted = notes[bounces::NOTED_VERTICES].reshape(values.shape)
     return np.where(noted["cell"] > 0, noted["before"], values)
-
-
-def _costs(values: np.ndarray, notes: np.ndarray) -> np.ndarray:
-    """Of a path of each pixel, in rays."""
-    return 1 + 2 * (notes["cell"] > 0).reshape(*values.shape[:2], -1).sum(axis=2) / values.shape[2]

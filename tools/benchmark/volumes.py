@@ -1,4 +1,7 @@
-"""Time to a given error in media, beside the best of Mitsuba's two volumetric integrators and two samplers."""
+"""Time to a given error in media, beside Mitsuba's `volpath`.
+
+It gets the better of two samplers, with its roulette or without: that ends 5% of the paths at every collision.
+"""
 
 import functools
 import itertools
@@ -61,9 +64,9 @@ def _runs(bench: Bench, mi: Any) -> Iterator[tuple[str, list[Run], list[Run]]]:
     for name in SCENES:
         path = write_scene(name, bench.folder, bench.corpus)
         renders = [functools.partial(our_run, bench, pt.load(path))]
-        for kind, sampler in itertools.product(("volpath", "volpathmis"), ("multijitter", "ldsampler")):
+        for sampler, roulette in itertools.product(("multijitter", "ldsampler"), (5, 1000)):
             loaded = mi.load_file(str(path), sampler=sampler, spp=SPP)
-            renders.append(functools.partial(theirs, loaded, mi.load_dict({"type": kind})))
+            renders.append(functools.partial(theirs, loaded, mi.load_dict({"type": "volpath", "rr_depth": roulette})))
             renders[-1](0)  # compiles
         ours, *others = map(list, zip(*([run(seed) for run in renders] for seed in SEEDS), strict=True))
         yield name, ours, min(others, key=lambda runs: np.prod(cost(runs)))
