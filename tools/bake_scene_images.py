@@ -1,4 +1,4 @@
-"""Makes the images of the bundled scenes again: `python -m tools.bake_scene_images`."""
+"""Makes the images and the grid of the bundled scenes again: `python -m tools.bake_scene_images`."""
 
 import numpy as np
 import OpenImageIO
@@ -32,6 +32,18 @@ def tiles() -> np.ndarray:
     return np.where((rows + columns) % 2, 240, 30).astype(np.uint8)[..., None]
 
 
+def plume() -> np.ndarray:
+    """A column that widens and sways as it rises, with its edge displaced by noise."""
+    shape, random = (48, 64, 48), np.random.default_rng(2)
+    z, y, x = (np.indices(shape) + 0.5) / np.reshape(shape, (3, 1, 1, 1))
+    octaves = [ndimage.gaussian_filter(random.normal(size=shape), width) for width in (1.2, 3)]
+    noise = 0.14 * octaves[0] / octaves[0].std() + 0.24 * octaves[1] / octaves[1].std()
+    aside = np.hypot(x - 0.5 - 0.08 * np.sin(7 * y), z - 0.5) / (0.04 + 0.27 * y)
+    inside = 1 - np.hypot(aside, np.maximum(y - 0.7, 0) / 0.2) + noise
+    return np.rint(255 * (2 * inside).clip(0, 1)).astype(np.uint8)
+
+
 if __name__ == "__main__":
+    np.save(SCENES / "plume.npy", plume())
     for name, make in {"sky.hdr": sky, "cobbles.png": cobbles, "tiles.png": tiles}.items():
         assert OpenImageIO.ImageBuf(make()).write(str(SCENES / name))

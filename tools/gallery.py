@@ -84,13 +84,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--machine", default=f"{os.cpu_count()} CPU cores", help="how the page names it")
+    parser.add_argument(
+        "cases", nargs="*", help="those to draw again; the others keep their text. Default: all"
+    )
     options = parser.parse_args()
     warnings.simplefilter("ignore", pt.PathtracerWarning)
     parts = [INTRODUCTION.format(width=SIZE[0], height=SIZE[1], machine=options.machine, scale=FULL_SCALE)]
+    page = DOCS / "technique-errors.md"
+    kept = {text.partition("\n")[0]: f"## {text}" for text in page.read_text(encoding="utf-8").split("\n## ")}
     for name, case in CASES.items():
-        parts.append(section(name, case, options.device))
+        is_drawn = name in (options.cases or CASES)
+        parts.append(section(name, case, options.device) if is_drawn else kept[case.title])
         print(parts[-1], flush=True)
-    (DOCS / "technique-errors.md").write_text("\n".join(parts), encoding="utf-8")
+    page.write_text("\n".join(parts), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -149,4 +149,19 @@ CASES = {
     "skybox": Case(
         "Skybox", "daylight", DIRECT | {"spp": 64}, _each("skybox", 8, 32, 128), judged=_showing(0)
     ),
+    "fog": Case(
+        "Fog and light shafts",
+        "shafts",
+        AT_CENTRES | {"spp": 512},
+        [*_each("fog", "none", "distance"), *_each("fog_steps", 8, 32, 256)],
+    ),
+    "smoke": Case(
+        "Smoke", "smoke", AT_CENTRES | {"spp": 512}, [*_each("fog", "distance"), *_each("fog_steps", 32, 256)]
+    ),
+    "subsurface": Case(
+        "Subsurface scattering",
+        "subsurface",
+        AT_CENTRES | {"spp": 1024},
+        _each("subsurface", "none", "diffusion"),
+    ),
 }

@@ -18,6 +18,7 @@ from pathtracer.options.path import Options
 from pathtracer.options.resolve import resolve_options
 from pathtracer.rendering.renderer import Renderer
 from pathtracer.scene.scene import Scene
+from pathtracer.scene.volumes import volumes_of, without_media
 
 _RUNGS: list[dict[str, Any]] = [
     {"max_bounces": 1, "shadows": False},
@@ -52,23 +53,38 @@ def compare_scene(
     # A reference of pixel centres does not filter its textures, and a raster that did would be blamed for it.
     textures = "bilinear" if options.filter == "center" else "anisotropic"
     sampling: dict[str, Any] = {"msaa": msaa, "texture_filter": textures}
-    with Renderer(scene, device=device, threads=threads, strict=strict) as renderer:
-        rasters = [renderer.rasterize(**view, **sampling, shadows=shadows) for shadows in (False, True)]
-        references = [_render_rung(renderer, index, view, options, progress) for index in range(len(_RUNGS))]
+    # Each scene, whether its rasters have shadows, and its rungs.
+    stages: list[tuple[Scene, tuple[bool, ...], list[dict[str, Any]]]] = [(scene, (False, True), _RUNGS)]
+    if volumes_of(scene):
+        stages = [(without_media(scene), (False, True), _RUNGS[:2]), (scene, (True,), _RUNGS[1:])]
+    count = sum(len(rungs) for _, _, rungs in stages)
+    rasters: list[Image] = []
+    references: list[Image] = []
+    for own, shadowed, rungs in stages:
+        with Renderer(own, device=device, threads=threads, strict=strict) as renderer:
+            rasters += [renderer.rasterize(**view, **sampling, shadows=shadows) for shadows in shadowed]
+            for rung in rungs:
+                references.append(
+                    _render_rung(renderer, view | rung, len(references), count, options, progress)
+                )
     return explain(rasters, references, criteria, mask)
 
 
 def _render_rung(
-    renderer: Renderer, index: int, view: dict[str, Any], options: Options, progress: Callable[[float], None]
+    renderer: Renderer,
+    rung: dict[str, Any],
+    index: int,
+    count: int,
+    options: Options,
+    progress: Callable[[float], None],
 ) -> Image:
     """Each rung has its own seed, so that their noise is independent. The last has the user's."""
     return renderer.render(
-        **view,
-        **_RUNGS[index],
+        **rung,
         spp=options.spp,
         filter=options.filter,
-        seed=(options.seed + len(_RUNGS) - 1 - index) % 2**64,
-        progress=lambda fraction: progress((index + fraction) / len(_RUNGS)),
+        seed=(options.seed + count - 1 - index) % 2**64,
+        progress=lambda fraction: progress((index + fraction) / count),
     )
 
 

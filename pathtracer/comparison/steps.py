@@ -5,6 +5,8 @@ bounce) and R3 (everything), the error is exactly
 
     F - R3  =  (F0 - R0)  +  (F - F0 - R1 + R0)  +  (R1 - R2)  +  (R2 - R3).
 
+Media add a rung. Those up to R1 are then of the scene without them, and the next pair has single scattering.
+
 A step's share is the projection of its term on the whole, so the shares add up to 1, and a step that cancels
 another is negative. The references must have independent noise: it then averages out of every product but that
 of R3 with itself, from which its variance is taken.
@@ -33,6 +35,18 @@ _TERMS = {
     "one-bounce": ("The first indirect bounce, which the raster lacks", (0, 0), (0, 1, -1, 0)),
     "more-bounces": ("All further bounces", (0, 0), (0, 0, 1, -1)),
 }
+# The same with media: of (F0, F1, F) and of (R0, R1, single scattering, R2, R3).
+_TERMS_WITH_MEDIA = {
+    "direct-light": (_TERMS["direct-light"][0], (1, 0, 0), (-1, 0, 0, 0, 0)),
+    "shadows": (_TERMS["shadows"][0], (-1, 1, 0), (1, -1, 0, 0, 0)),
+    "single-scattering": (
+        "Fog and subsurface scattering of direct light: the raster's against traced ones",
+        (0, -1, 1),
+        (0, 1, -1, 0, 0),
+    ),
+    "one-bounce": (_TERMS["one-bounce"][0], (0, 0, 0), (0, 0, 1, -1, 0)),
+    "more-bounces": (_TERMS["more-bounces"][0], (0, 0, 0), (0, 0, 0, 1, -1)),
+}
 _SIGNIFICANT = 4  # standard errors
 _ROUNDING = 1e-4
 _NOTABLE_SHARE = 0.02
@@ -60,14 +74,16 @@ def split_error(rasters: Sequence[Image], references: Sequence[Image], valid: np
         np.zeros(1) if image.stderr is None else image.stderr.astype(np.float64) for image in references
     ]
     # The pixel's own value in R3 stays out of its weight, which would otherwise follow its noise.
-    scale = (np.abs(frames[1]) + np.abs(ndimage.correlate(frames[-1], _AROUND, mode="mirror"))) / 2 + DARK
+    raster = frames[len(rasters) - 1]
+    scale = (np.abs(raster) + np.abs(ndimage.correlate(frames[-1], _AROUND, mode="mirror"))) / 2 + DARK
     weights = valid[:, :, None] / (3 * max(1, valid.sum()) * scale**2)
-    whole = frames[1] - frames[-1]
+    whole = raster - frames[-1]
     own_noise = float((weights * noises[-1] ** 2).sum())
     total = float((weights * whole**2).sum()) - own_noise
     known = total > _ROUNDING**2 + _SIGNIFICANT * _error_of_sum(2 * weights * whole * noises[-1])
     steps = []
-    for kind, (description, of_rasters, of_references) in _TERMS.items():
+    terms: dict[str, Any] = _TERMS if len(rasters) == 2 else _TERMS_WITH_MEDIA
+    for kind, (description, of_rasters, of_references) in terms.items():
         term = np.sum(
             [f * frame for f, frame in zip(of_rasters + of_references, frames, strict=True) if f], axis=0
         )

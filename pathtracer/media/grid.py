@@ -38,7 +38,7 @@ def density_at(media: MediaRef, medium: MediumRef, point: vec3) -> vec3:
     low = ti.cast(within, i32)
     share = within - low
     steps = ti.select(low < size - 1, ti.Vector([1, size.x, size.x * size.y]) * channels, 0)
-    first = medium.voxels + ((low.z * size.y + low.y) * size.x + low.x) * channels
+    first = media.first_voxel + medium.voxels + ((low.z * size.y + low.y) * size.x + low.x) * channels
     density = vec3(0)
     for channel in range(channels):
         rows = first + channel + ti.Vector([0, steps.y, steps.z, steps.y + steps.z])

@@ -42,6 +42,8 @@ MEDIUM = np.dtype(
 
 
 class MediaView(View):
-    def __init__(self, heap: Any, voxels: Any) -> None:
+    """The voxels lie in an array of floats, or in the heap, from `first_voxel` on."""
+
+    def __init__(self, heap: Any, voxels: Any, first_voxel: Any = 0) -> None:
         self.records, self.ranges = Table(heap, MEDIUM, 1), Table(heap, ("f4", 2), 1)
-        self.voxels = voxels
+        self.voxels, self.first_voxel = voxels, first_voxel

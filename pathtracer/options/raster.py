@@ -73,6 +73,21 @@ class RasterKeywords(ViewKeywords):
     skybox: Annotated[
         int, Field(ge=0, le=2048), _technique("N", "Draw the background from a cube map of N texels a side.")
     ] = 0
+    fog: Annotated[
+        Literal["none", "distance", "shafts"],
+        _technique(
+            "NAME", "Media: none; distance, without shadows; or shafts, marched through the shadow maps."
+        ),
+    ] = "shafts"
+    fog_steps: Annotated[
+        int, Field(ge=1, le=1024), _technique("N", "Steps of that march, in each volume.")
+    ] = 32
+    subsurface: Annotated[
+        Literal["none", "diffusion"],
+        _technique(
+            "NAME", "Subsurface materials: none, as diffuse ones; or diffusion, a blur on the screen."
+        ),
+    ] = "diffusion"
 
 
 class RasterOptions(ViewOptions, RasterKeywords):

@@ -25,9 +25,10 @@ class Passes:
     parallax: bool = False
     ewa: bool = False
     skybox: bool = False
+    fog: str = "none"
 
     @classmethod
-    def of(cls, options: RasterOptions) -> Self:
+    def of(cls, options: RasterOptions, has_fog: bool) -> Self:
         return cls(
             shading=options.shading,
             deferred=options.pipeline == "deferred",
@@ -38,6 +39,7 @@ class Passes:
             parallax=options.parallax > 0,
             ewa=options.texture_filter == "ewa",
             skybox=options.skybox > 0,
+            fog=options.fog if has_fog else "none",
         )
 
 

@@ -3,8 +3,10 @@
 from pathtracer.backend import f32, i32, ti, vec2, vec3
 from pathtracer.bsdf import albedos, scattering
 from pathtracer.lights import punctual
+from pathtracer.lights.types import LightSample
 from pathtracer.packed.interaction import to_local
 from pathtracer.raster import panes
+from pathtracer.raster.fog_volumes import through_fog
 from pathtracer.raster.lighting import LAMP
 from pathtracer.raster.shadows import hard, pcf, pcss, variance
 from pathtracer.refs import (
@@ -20,7 +22,7 @@ from pathtracer.refs import (
 from pathtracer.vectors import cross, dot, largest, normalize
 
 _FILTERS = [("hard", hard), ("pcf", pcf), ("pcss", pcss), ("variance", variance)]
-_LAMP_WORDS = LAMP.itemsize // 4
+LAMP_WORDS = LAMP.itemsize // 4
 # Within this many radii, a flat patch shines as a rectangle, unless it is too thin for float32.
 _NEAR, _THINNEST = 8, 1e-3
 
@@ -55,6 +57,22 @@ def _rectangle_light(lamp: LampRef, position: Vec3Ref) -> vec3:
 
 
 @ti.func
+def arriving(lighting: LightingRef, lamp: LampRef, position: Vec3Ref) -> LightSample:
+    """Its `radiance` is the irradiance on a surface that faces the lamp."""
+    light = punctual.sample(lighting, lamp.source, position, vec2(0))
+    shorter_side = ti.min(lamp.half_sides[0].norm(), lamp.half_sides[1].norm())
+    if light.distance < _NEAR * lamp.radius and shorter_side > _THINNEST * lamp.radius:
+        vector = _rectangle_light(lamp, position)
+        light.direction = normalize(vector)
+        light.radiance = lamp.source.intensity * vector.norm()
+    elif lamp.is_patch:
+        light.radiance *= _patch_share(lamp, light)
+    elif light.distance < lamp.radius:
+        light.radiance *= (light.distance / lamp.radius) ** 2
+    return light
+
+
+@ti.func
 def _lit_share(lighting: LightingRef, lamp: LampRef, position: Vec3Ref, lit_side: vec3) -> f32:
     share = 1.0
     for name, module in ti.static(_FILTERS):
@@ -80,26 +98,23 @@ def lamp_light(
     surface = vertex.surface
     position = vertex.point.position
     for index in range(lighting.contents.lamp_count):
-        lamp = lighting.lamps[lighting.contents.lamps + index * _LAMP_WORDS]
-        light = punctual.sample(lighting, lamp.source, position, vec2(0))
+        lamp = lighting.lamps[lighting.contents.lamps + index * LAMP_WORDS]
+        light = arriving(lighting, lamp, position)
         irradiance = light.radiance
-        shorter_side = ti.min(lamp.half_sides[0].norm(), lamp.half_sides[1].norm())
-        if light.distance < _NEAR * lamp.radius and shorter_side > _THINNEST * lamp.radius:
-            vector = _rectangle_light(lamp, position)
-            light.direction = normalize(vector)
-            irradiance = lamp.source.intensity * vector.norm()
-        elif lamp.is_patch:
-            irradiance *= _patch_share(lamp, light)
-        elif light.distance < lamp.radius:
-            irradiance *= (light.distance / lamp.radius) ** 2
         incoming = to_local(scene, vertex, light.direction)
-        if dot(incoming, surface.true_normal) >= 0 and largest(abs(irradiance)) > 0:
+        is_taken = dot(incoming, surface.true_normal) >= 0
+        if ti.static(scene.features.translucent):
+            is_taken = is_taken or surface.lobes.translucent > 0
+        if is_taken and largest(abs(irradiance)) > 0:
             if shadows and lamp.map_count > 0:
                 side = ti.select(dot(light.direction, vertex.point.normal) < 0, -1, 1)
                 irradiance *= _lit_share(lighting, lamp, position, side * vertex.point.normal)
             if ti.static(scene.features.panes):
                 if shadows:
                     irradiance *= panes.transmittance(lighting, position, light.direction, light.distance)
+            if ti.static(scene.features.passes.fog == "shafts"):
+                if shadows:
+                    irradiance *= through_fog(lighting, position, light.direction, light.distance)
             blur = 0.5 * ti.min(lamp.radius / ti.select(lamp.source.distant, 1, light.distance), 1)
             surface.alpha = ti.min(
                 ti.sqrt(vertex.surface.alpha**2 + blur * blur), ti.max(vertex.surface.alpha, 1)

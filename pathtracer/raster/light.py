@@ -31,6 +31,10 @@ def light(
     vertex = interaction_at(scene, Point(seen.position, seen.normal), material, seen.shading, -direction)
     sees_back = vertex.surface.inside
     is_baked = i32(seen.baked.w)
+    baked = seen.baked.xyz
+    if ti.static(scene.features.translucent):
+        if material.has_subsurface and context.job.hides_subsurface:
+            is_baked, baked = 1, vec3(0)
     vertex.surface.inside = False  # unrefracted, the view meets both faces alike
     tabulated.fill_in(scene, material, vertex.surface, vertex.outgoing)
     scattering.prepare(scene, material, vertex.surface, vertex.outgoing)
@@ -43,8 +47,8 @@ def light(
         if lighting.contents.has_sky or vertex.surface.lobes.glass > 0 or is_baked:
             albedos = lobe_albedos(scene, lighting, vertex, material)
         if is_baked:
-            fragment.radiance += albedos.diffuse * seen.baked.xyz * (1 / PI)
-            albedos.diffuse = vec3(0)
+            fragment.radiance += albedos.diffuse * baked * (1 / PI)
+            albedos.diffuse, albedos.translucent = vec3(0), vec3(0)
         fragment.radiance += lamp_light(scene, lighting, vertex, material, context.job.shadows, is_baked)
         fragment.radiance += sky_light(scene, lighting, vertex, material, albedos) * (
             material.occlusion * openness

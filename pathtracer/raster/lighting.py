@@ -11,12 +11,14 @@ from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
 from pathtracer.lights.environment import pack_radiance
 from pathtracer.lights.punctual import punctual_record
 from pathtracer.lights.types import ENVIRONMENT, PUNCTUAL
+from pathtracer.media.types import MediaView
 from pathtracer.options.raster import RasterOptions
 from pathtracer.packed.build_cache import BuildCache
 from pathtracer.packed.features import Features
 from pathtracer.packed.layout import SurfacesView
 from pathtracer.packed.pack import Surfaces
 from pathtracer.raster.draws import Models
+from pathtracer.raster.fog_volumes import FOG_VOLUME, pack_fog_volumes
 from pathtracer.raster.panes import pane_records
 from pathtracer.raster.patches import Patch
 from pathtracer.raster.prefilter import ROUGH_LEVELS, diffuse_level, rough_levels
@@ -54,6 +56,9 @@ _CONTENTS = np.dtype(
         ("tables", "i4"),
         ("skybox", "i4"),
         ("skybox_side", "i4"),
+        ("volumes", "i4"),
+        ("volume_count", "i4"),
+        ("voxels", "i4"),
     ]
 )
 
@@ -66,6 +71,9 @@ class LightingView(SurfacesView):
         self.contents = Table(heap, _CONTENTS)[0]
         self.map_depth = map_depth
         self.lamps, self.maps, self.skies = (Table(heap, row, 1) for row in (LAMP, SHADOW_MAP, ENVIRONMENT))
+        if features.passes.fog != "none":
+            self.volumes = Table(heap, FOG_VOLUME, 1)
+            self.media = MediaView(heap, Table(heap, "f4"), self.contents.voxels)
 
 
 class Lighting:
@@ -133,6 +141,9 @@ class Lighting:
             )
             contents["skybox"] = heap.add(cube)
             contents["skybox_side"] = side
+        contents["volumes"], contents["volume_count"], contents["voxels"] = pack_fog_volumes(
+            self._scene, heap, self._origin
+        )
         return heap.words()
 
     def _skies(self, heap: Heap, harmonics: int) -> np.ndarray:

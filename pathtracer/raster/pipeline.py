@@ -44,12 +44,14 @@ class Look:
     shadows: bool = False
     transparent: bool = False
     absorption: Any = 0
+    hides_subsurface: bool = False  # the diffuse light of subsurface materials is left out
 
 
 class Pipeline:
     def __init__(self, scene: Scene) -> None:
         surfaces = pack_surfaces(scene, for_raster=True)
         self.origin = surfaces.origin
+        self.has_fog = scene.medium is not None or any(item.medium is not None for item in scene.objects)
         self.models = Models(surfaces)
         self._surfaces = surfaces.upload()
         opaque = surfaces.objects["opaque"] != 0
@@ -66,7 +68,18 @@ class Pipeline:
         blended = self._blended(viewport, look.techniques)
         absorption = 0 if look.techniques.transparency == "weighted" else look.absorption
         is_veiled = bool(blended) or np.any(absorption)
-        job = np.array((0, False, is_veiled, look.shadows, look.transparent), SHADING)
+        job = np.array(
+            (
+                0,
+                False,
+                is_veiled,
+                look.shadows,
+                look.transparent,
+                look.techniques.fog_steps,
+                look.hides_subsurface,
+            ),
+            SHADING,
+        )
         veils = np.zeros(sample_count(viewport) if is_veiled else 1, VEIL)
         veils["through"] = 1
         veils["open"] = 1
@@ -114,7 +127,7 @@ class Pipeline:
     def _with(self, techniques: RasterOptions, is_solid: bool) -> tuple[Any, ...]:
         """What is blended is always drawn forward."""
         features = self._surfaces[0]
-        passes = Passes.of(techniques)
+        passes = Passes.of(techniques, self.has_fog)
         return replace(
             features, passes=replace(passes, deferred=passes.deferred and is_solid)
         ), *self._surfaces[1:]

@@ -18,6 +18,7 @@ from pathtracer.backend import (
 )
 from pathtracer.packed.camera import camera_ray
 from pathtracer.raster import blending, deferred, forward, weighted
+from pathtracer.raster.fog import fog_along
 from pathtracer.raster.fragment import EMPTY, FINISHED
 from pathtracer.raster.light import Fragment
 from pathtracer.raster.lighting import LightingView
@@ -26,11 +27,22 @@ from pathtracer.raster.skybox import skybox_at
 from pathtracer.raster.triangle import Stage, place_in_image, sample_offset
 from pathtracer.raster.viewport import SUBPIXELS
 from pathtracer.records import Table, View, store
-from pathtracer.refs import FeaturesRef, ShadeContextRef, ValueRef
+from pathtracer.refs import FeaturesRef, RayRef, ShadeContextRef, ValueRef
 from pathtracer.vectors import FAR
 
 SHADING = np.dtype(
-    [(name, "i4") for name in ("first_pixel", "is_last", "is_veiled", "shadows", "transparent")]
+    [
+        (name, "i4")
+        for name in (
+            "first_pixel",
+            "is_last",
+            "is_veiled",
+            "shadows",
+            "transparent",
+            "fog_steps",
+            "hides_subsurface",
+        )
+    ]
 )
 
 
@@ -57,9 +69,10 @@ class _Context(View):
 
 
 @ti.func
-def _fragment(context: ShadeContextRef, number: i32, id: i32, pixel: ValueRef, offset: ValueRef) -> Fragment:
+def _fragment(
+    context: ShadeContextRef, number: i32, id: i32, pixel: ValueRef, offset: ValueRef, ray: RayRef
+) -> Fragment:
     """`offset` is in subpixels."""
-    ray = camera_ray(context.stage.viewport.camera, pixel, offset / SUBPIXELS - 0.5, vec2(0))
     fragment = Fragment(coverage=1, distance=FAR)
     openness = 1.0
     if ti.static(context.passes.screen_occlusion):
@@ -97,9 +110,20 @@ def _shade_pixel(context: ShadeContextRef, number: i32) -> vec4:
         waiting ^= covered
         if id != EMPTY or context.job.is_last:
             offset /= ti.math.popcnt(covered)
-            fragment = _fragment(context, number, id, pixel, offset)
+            ray = camera_ray(viewport.camera, pixel, offset / SUBPIXELS - 0.5, vec2(0))
+            fragment = _fragment(context, number, id, pixel, offset, ray)
+            alone = vec4(0)  # the fog before a transparent background
+            if ti.static(context.passes.fog != "none"):
+                fog = fog_along(context, ray, ti.min(fragment.distance, ray.far), pixel)
+                fragment.radiance = fragment.radiance * fog.transmittance + fog.radiance * (
+                    1 - fragment.transmission
+                )
+                if id == EMPTY and context.job.transparent:
+                    alone = vec4(fog.radiance, 1 - fog.transmittance.sum() / 3)
             for sample in range(viewport.samples):
                 if (covered >> sample) & 1:
+                    if ti.static(context.passes.fog != "none"):
+                        color += alone * context.veils[(first + sample) * context.job.is_veiled].open
                     if ti.static(context.passes.weighted):
                         color += weighted.blend(context, first + sample, id, fragment)
                     else:

@@ -127,6 +127,9 @@ def lobe_albedos(
         else:
             albedos.coat, albedos.transmission = response.coat, response.transmission
             albedos.sheen = response.sheen
+        if ti.static(scene.features.translucent):
+            if node < _NODES:
+                albedos.translucent += response.translucent * (PI * vec3(_WEIGHTS)[node >> 1])
     if ti.static(scene.features.extended):
         albedos.diffuse += albedos.sheen * vertex.surface.view_albedos.sheen
         if vertex.surface.coat_share > 0:
@@ -182,6 +185,8 @@ def sky_light(
 ) -> vec3:
     direction = to_world(scene, vertex, vertex.surface.diffuse_normal)
     radiance = albedos.diffuse * sky_at(lighting, DIFFUSE_LEVEL, direction)
+    if ti.static(scene.features.translucent):
+        radiance += albedos.translucent * sky_at(lighting, DIFFUSE_LEVEL, -direction)
     if ti.static(scene.features.glossy):
         for is_coat in range(ti.static(1 + _has_coats(scene.features))):
             weight = albedos.reflection

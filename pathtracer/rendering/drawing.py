@@ -21,7 +21,15 @@ _PROBES = {"nearest": -1, "bilinear": 0, "trilinear": 1, "anisotropic": 16, "ewa
 
 
 class Drawing:
-    def __init__(self, pipeline: Pipeline, scene: Scene, options: RasterOptions, camera: Camera) -> None:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        scene: Scene,
+        options: RasterOptions,
+        camera: Camera,
+        hides_subsurface: bool = False,
+    ) -> None:
+        self.hides_subsurface = hides_subsurface
         self._pipeline, self._scene, self._options = pipeline, scene, options
         self.camera = camera.replace(lens_radius=0)
         self._record = camera_record(self.camera, options.size, pipeline.origin)
@@ -97,7 +105,9 @@ class Drawing:
         lighting = pipeline.lighting.arrays(
             options, self._slices, pipeline.visibility if options.shadows else None
         )
-        return Look(options, lighting, options.shadows, options.transparent, absorption)
+        return Look(
+            options, lighting, options.shadows, options.transparent, absorption, self.hides_subsurface
+        )
 
     def _viewport(self, camera: Any, window: Any) -> Any:
         viewport = viewport_record(camera, window, self._options.msaa, _PROBES[self._options.texture_filter])

@@ -7,14 +7,17 @@ import numpy as np
 
 from pathtracer.film.image import Image
 from pathtracer.options.raster import RasterOptions
+from pathtracer.packed.camera import camera_record
 from pathtracer.packed.features import Passes
 from pathtracer.raster.antialiasing.fxaa import fxaa
+from pathtracer.raster.diffusion import diffused
 from pathtracer.raster.pipeline import Pipeline
 from pathtracer.rendering.aovs import named_aovs
 from pathtracer.rendering.drawing import Drawing, within
 from pathtracer.scene.memory import check_memory
 from pathtracer.scene.motion import motion_vectors
 from pathtracer.scene.scene import Scene
+from pathtracer.scene.volumes import volumes_of
 from pathtracer.timing import Stopwatch
 
 
@@ -24,6 +27,10 @@ class Rasterizer:
         self._compiled: set[Passes] = set()
         with watch.timing("build"):
             self._pipeline = Pipeline(scene)
+        self._mean_free_paths = np.zeros((len(scene.objects) + 1, 3), np.float32)
+        for volume in volumes_of(scene):
+            if volume.is_subsurface and volume.object is not None:
+                self._mean_free_paths[volume.object + 1] = 1 / volume.medium.extinction
 
     def render(self, options: RasterOptions, progress: Callable[[float], None]) -> Image:
         """The image's metadata has only what the rasterizer alone knows."""
@@ -31,13 +38,16 @@ class Rasterizer:
             32 * options.window[2] * options.window[3], "an image of {}x{}".format(*options.window[2:])
         )
         drawing = Drawing(self._pipeline, self._scene, options, options.camera)
-        if Passes.of(options) not in self._compiled:
+        if (passes := Passes.of(options, self._pipeline.has_fog)) not in self._compiled:
             with self._watch.timing("compile"):
                 drawing.compile()
-            self._compiled.add(Passes.of(options))
+            self._compiled.add(passes)
         progress(0)
         with self._watch.timing("render"):
-            rgba = self._colors(drawing, options, progress)
+            is_diffused = options.subsurface == "diffusion" and self._mean_free_paths.any()
+            rgba = (
+                self._diffused(options, progress) if is_diffused else self._colors(drawing, options, progress)
+            )
             aovs = self._aovs(drawing, options)
         broken = ~np.isfinite(rgba.sum(axis=2))
         rgba[broken, :3] = 0
@@ -45,6 +55,19 @@ class Rasterizer:
         metadata = options.model_dump(mode="json", exclude={"aovs"})
         metadata |= {"renderer": "raster", "warnings": notes}
         return Image(rgba[:, :, :3].copy(), rgba[:, :, 3].copy(), None, aovs, metadata)
+
+    def _diffused(self, options: RasterOptions, progress: Callable[[float], None]) -> np.ndarray:
+        """The light to be blurred is the difference between the whole image with it and without."""
+        whole = options.replace(crop=None)
+        drawings = [
+            Drawing(self._pipeline, self._scene, whole, whole.camera, hides) for hides in (False, True)
+        ]
+        rgba = self._colors(drawings[0], whole, lambda done: progress(done / 2))
+        rest = self._colors(drawings[1], whole, lambda done: progress((1 + done) / 2))[..., :3]
+        camera = camera_record(drawings[0].camera, whole.size, self._pipeline.origin)
+        layers = drawings[0].layers(whole.window, only_solids=True)
+        rgba[..., :3] = rest + diffused(rgba[..., :3] - rest, layers, camera, self._mean_free_paths)
+        return within(rgba, options.window)
 
     def _colors(
         self, drawing: Drawing, options: RasterOptions, progress: Callable[[float], None]
@@ -70,7 +93,11 @@ class Rasterizer:
         history = None
         for index, jitter in enumerate(jitters(count)):
             is_earlier = index < len(cameras) - 1
-            drawing = Drawing(self._pipeline, self._scene, options, cameras[index]) if is_earlier else last
+            drawing = (
+                Drawing(self._pipeline, self._scene, options, cameras[index], last.hides_subsurface)
+                if is_earlier
+                else last
+            )
             frame = drawing.colors(window, partial(show, index), jitter)
             if history is None:
                 history = History(frame)

@@ -11,7 +11,7 @@ from pathtracer.scene.memory import check_memory
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.precision import lost_contacts
 from pathtracer.scene.scene import Scene
-from pathtracer.scene.volumes import volume_warnings
+from pathtracer.scene.volumes import is_box, is_ellipsoid, volume_warnings
 
 MAX_EMISSIVE_COPIES = 2**24  # triangles
 _BYTES_OF_EMITTER = 400  # for each triangle, at the least
@@ -37,6 +37,11 @@ def raster_warnings(scene: Scene) -> Iterator[str]:
         yield "the rasterizer shows a mix as its heavier material at each point"
     if any(material.additive_emission and material.opacity != 1 for material in materials):
         yield "the rasterizer dims the glow of an additive emitter by its opacity, though not the light that it casts"
+    filled = [item for item in scene.objects if item.medium is not None]
+    if odd := [
+        item.name or "an object" for item in filled if not (is_box(item.mesh) or is_ellipsoid(item.mesh))
+    ]:
+        yield f"the rasterizer fills boxes and ellipsoids with media, so it fills the box around {some_names(odd)}"
     if any(getattr(light, "visible_to_camera", False) for light in scene.lights):
         yield "the rasterizer does not draw the sun's disc"
 

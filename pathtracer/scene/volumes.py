@@ -7,6 +7,8 @@ import numpy as np
 
 from pathtracer.errors import InputError, some_names
 from pathtracer.scene.bounds import object_bounds
+from pathtracer.scene.defaults import with_defaults
+from pathtracer.scene.materials import Mix
 from pathtracer.scene.medium import Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.scene import Object, Scene
@@ -49,13 +51,48 @@ def volumes_of(scene: Scene) -> list[Volume]:
 
 def _box(medium: Medium, mesh: Mesh | None, matrix: np.ndarray) -> np.ndarray | None:
     if medium.bounds:
-        low, high = np.array(medium.bounds)
-    elif medium.density is not None and mesh is not None:
-        low, high = mesh.positions.min(axis=0), mesh.positions.max(axis=0)
-    else:
-        return None
-    own = np.eye(4) if medium.transform is None else medium.transform
-    return matrix @ own @ transform(translate=low) @ np.diag([*(high - low), 1])
+        own = np.eye(4) if medium.transform is None else medium.transform
+        return matrix @ own @ _box_between(*np.array(medium.bounds))
+    return matrix @ box_around(mesh) if medium.density is not None and mesh is not None else None
+
+
+def _box_between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    return transform(translate=low) @ np.diag([*(high - low), 1])
+
+
+def box_around(mesh: Mesh) -> np.ndarray:
+    return _box_between(mesh.positions.min(axis=0), mesh.positions.max(axis=0))
+
+
+def _in_own_box(mesh: Mesh) -> np.ndarray:
+    """The positions, from -1 to 1."""
+    low, high = mesh.positions.min(axis=0), mesh.positions.max(axis=0)
+    return (2 * mesh.positions - low - high) / np.maximum(high - low, 1e-30)
+
+
+def is_ellipsoid(mesh: Mesh) -> bool:
+    return bool(np.allclose(np.linalg.norm(_in_own_box(mesh), axis=1), 1, atol=0.05))
+
+
+def is_box(mesh: Mesh) -> bool:
+    corners = _in_own_box(mesh)[mesh.triangles]
+    return bool(
+        (np.abs(corners.mean(axis=1)).max(axis=1) > 0.999).all() and np.ptp(mesh.positions, axis=0).all()
+    )
+
+
+def without_media(scene: Scene) -> Scene:
+    """Subsurface materials become diffuse ones. Objects keep their numbers."""
+
+    def diffuse(material: Any) -> Any:
+        if isinstance(material, Mix):
+            return material.replace(materials=list(map(diffuse, material.materials)))
+        return material.replace(mean_free_path=None) if material and material.has_subsurface else material
+
+    objects = [
+        item.replace(material=diffuse(item.material), medium=None) for item in with_defaults(scene)[0].objects
+    ]
+    return scene.replace(objects=objects, medium=None, environment=with_defaults(scene)[0].environment or 0)
 
 
 def _subsurface_medium(material: Any) -> Medium | None:

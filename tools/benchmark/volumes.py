@@ -66,7 +66,9 @@ def _runs(bench: Bench, mi: Any) -> Iterator[tuple[str, list[Run], list[Run]]]:
         renders = [functools.partial(our_run, bench, pt.load(path))]
         for sampler, roulette in itertools.product(("multijitter", "ldsampler"), (5, 1000)):
             loaded = mi.load_file(str(path), sampler=sampler, spp=SPP)
-            renders.append(functools.partial(theirs, loaded, mi.load_dict({"type": "volpath", "rr_depth": roulette})))
+            renders.append(
+                functools.partial(theirs, loaded, mi.load_dict({"type": "volpath", "rr_depth": roulette}))
+            )
             renders[-1](0)  # compiles
         ours, *others = map(list, zip(*([run(seed) for run in renders] for seed in SEEDS), strict=True))
         yield name, ours, min(others, key=lambda runs: np.prod(cost(runs)))
