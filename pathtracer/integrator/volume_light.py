@@ -28,7 +28,8 @@ from pathtracer.vectors import FAR, dot, largest
 
 _NUMBER = 0x45000000  # the name of its random numbers
 _PUNCTUAL_WORDS = PUNCTUAL.itemsize // 4
-_LEAST_ANGLE, _LEAST_ANGLE_IN_GRID = 1e-3, 0.3  # in half turns, for equiangular sampling
+_LEAST_ANGLE = 1e-3  # in half turns, for equiangular sampling
+_NEAR_IN_GRID = 0.5  # there it is used only for a light within this share of the stretch's length
 _LEAST_DEPTH = 0.01  # of a stretch, when it is sampled: 1 - exp(-depth) would lose its digits
 
 # What the light sampler reads comes first. `share` is that of equiangular sampling, and `weight` is on the light.
@@ -95,7 +96,11 @@ def _sweep(wave: WaveRef, lane: Lane) -> None:
     swept = equiangular.sweep(ray.origin, ray.direction, lit.stretch, ti.select(is_near, light.end, 0.0))
     depth = -largest(-filling.extinction) * (equiangular.sample(swept, 0.5) - lit.stretch.x)
     share = ti.select(swept.angle > _LEAST_ANGLE, 0.05 + 0.85 * exp(-ti.max(depth, 0)), 0.0)
-    share = ti.select(filling.kind == GRID, 0.5 * (swept.angle > _LEAST_ANGLE_IN_GRID), share)
+    start, end = lit.stretch
+    nearest = ti.max(swept.aside, start - swept.along, swept.along - end)
+    share = ti.select(
+        filling.kind == GRID, 0.5 * (share > 0 and nearest < _NEAR_IN_GRID * (end - start)), share
+    )
     lit.swept, lit.share = swept, ti.select(is_near, share, 0.0)
 
 

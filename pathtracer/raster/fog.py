@@ -102,6 +102,6 @@ def fog_along(context: ShadeContextRef, ray: RayRef, distance: f32, pixel: Value
                 end = ti.min(end, ti.select(enter <= start, leave, enter))
                 inner = ti.select(enter <= start, address, inner)
         if inner >= 0:
-            _march(context, fog, lighting.volumes[inner], ray, start, end, noise(pixel).x)
+            _march(context, fog, lighting.volumes[inner], ray, start, end, 0.01 + 0.98 * noise(pixel).x)
         start = end
     return fog

@@ -135,7 +135,7 @@ def _is_closed(parts: list[tuple[Mesh, np.ndarray]]) -> bool:
             first, second = np.sin(phase)[mesh.triangles], np.cos(phases[:, probe - 1])[mesh.triangles]
             around = first * (np.roll(second, -1, axis=1) - np.roll(second, 1, axis=1))
             total[probe] += around.sum() * np.sign(np.linalg.det(matrix[:3, :3]))
-    return bool(np.abs(total).max() < 1e-3)
+    return bool(np.abs(total).max() < 1e-4)
 
 
 def is_sealed(item: Object) -> bool:

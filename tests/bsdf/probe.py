@@ -11,7 +11,9 @@ from tests.support.presets import USUAL_MODELS
 from tests.support.reference_bsdfs import direction, hemisphere_rule
 
 UP = (0, 0, 1)
-_FLAGS = "glossy transmissive ggx beckmann energy_preserving extended albedo_tables sheen iridescent"
+_FLAGS = (
+    "glossy transmissive ggx beckmann energy_preserving extended albedo_tables sheen iridescent translucent"
+)
 EVERY_LOBE = Features(USUAL_MODELS, **dict.fromkeys(_FLAGS.split(), True))
 
 

@@ -39,7 +39,7 @@ def materials(kind):
         fields["variant"] = st.sampled_from(["exact", "mitsuba"])
     result = st.builds(kind, **dict(sorted(fields.items())))
     if kind.model == "cook-torrance":
-        plain = {"anisotropy": 0, "transmission": 0, "iridescence": 0}
+        plain = {"anisotropy": 0, "transmission": 0, "iridescence": 0, "diffuse_transmission": 0}
         result |= result.map(lambda material: material.replace(energy_preserving=True, **plain))
     return result
 

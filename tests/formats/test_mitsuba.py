@@ -107,7 +107,7 @@ def test_a_spectrum_has_mitsubas_colour(read, mitsuba, parent, name):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        (square(plugin("medium", "homogeneous")), "media are left out"),
+        (square(plugin("subsurface", "dipole")), "Mitsuba 0.6 are left out"),
         (square(bsdf("hair")), "become Lambert 0.5 (hair)"),
         (square(bsdf("diffuse", reflectence=0.3)), "reflectence of bsdf 'diffuse'"),
         (square(bsdf("diffuse", reflectance=1.5)), "clamped"),

@@ -45,7 +45,19 @@ renderer = pt.Renderer(scene, device="vulkan")
 tracer, _ = renderer._context.tracer, launch_nothing()
 job = tracer._job(resolve_options(renderer._context.scene, {"size": (2, 2)}))
 for name in "gathers_photons", "emits_photons":
-    compile_kernel((replace(tracer.arrays[0], **{name: True}), *tracer.arrays[1:]), job, tracer.plain_plan)
+    features = replace(tracer.arrays[0], **{name: True})
+    compile_kernel((features, *tracer.arrays[1:], tracer._voxels), job, tracer.plain_plan)
+""",
+    "media": """
+smoke = pt.Object(pt.shapes.box(), medium=pt.Medium(scattering=1, density=np.ones((2, 2, 2))))
+others = [pt.Object(pt.shapes.box(), material) for material in ("wax", pt.Glass(thin_walled=True))]
+scene = pt.Scene([smoke, *others], lights=[pt.SpotLight((0, 0, 2), radius=1)])
+renderer = pt.Renderer(scene, device="vulkan")
+renderer._context.tracer, renderer._context.rasterizer, launch_nothing()
+with pytest.raises(pt.DeviceError):
+    renderer.render(size=(2, 2))
+pipeline.check_finished = visibility.check_finished = lambda *_: None
+renderer.rasterize(size=(8, 8), shadow_size=32, subsurface="none")
 """,
     "layers": """
 tracer, _ = renderer._context.tracer, launch_nothing()

@@ -7,6 +7,7 @@ is about the lean kernel of a scene has the mark `exact_kernels`.
 from dataclasses import replace
 
 import pathtracer as pt
+from pathtracer.integrator.scene_media import SceneMedia
 from pathtracer.packed import pack, pack_bvh
 from pathtracer.rendering.tracer import Tracer
 from pathtracer.scene.materials import MODELS
@@ -23,7 +24,9 @@ _RARE = _DIFFUSE | {
     "glossy", "ggx", "textured", "alpha_tested", "albedo_tables", "depth_limited", "layered", "mixed",
     "additive_emitters", "projectors",
 }  # fmt: skip
-USUAL_MODELS = tuple(model for model in MODELS.values() if model not in (pt.CoatedConductor, pt.Mix))
+USUAL_MODELS = tuple(
+    model for model in MODELS.values() if model not in (pt.CoatedConductor, pt.Mix, pt.DiffuseTransmission)
+)
 _PRESETS = [
     ((pt.Lambert,), _DIFFUSE),
     ((pt.Lambert, pt.CookTorrance, pt.Conductor, pt.Glass, pt.Unlit), _COMMON),
@@ -40,8 +43,27 @@ _GLASS = [
 ]
 
 
+_MEDIA = [
+    (
+        (pt.Lambert, pt.CookTorrance, pt.Disney, pt.Glass, pt.Mix, pt.DiffuseTransmission),
+        _DIFFUSE
+        | {
+            "glossy",
+            "ggx",
+            "transmissive",
+            "extended",
+            "translucent",
+            "textured",
+            "alpha_tested",
+            "panes",
+            "mixed",
+        },
+    )
+]
+
+
 def widened(features, for_raster, has_spheres, first=()):
-    needed = {name for name in _EVERYTHING | _RARE if getattr(features, name)}
+    needed = {name for name in _EVERYTHING | _RARE | {"translucent"} if getattr(features, name)}
     for models, flags in *first, *_PRESETS[has_spheres:]:
         if needed <= flags and set(features.models) <= set(models):
             mipmapped = for_raster and "textured" in flags
@@ -49,21 +71,30 @@ def widened(features, for_raster, has_spheres, first=()):
     return features
 
 
-def install(monkeypatch, photons=False):
-    """Photons take two more kernels. Only tests with the mark `photons` trace any, and they have a preset."""
-    features_of, upload = pack._features, pack_bvh.Traceable.upload
+def install(monkeypatch, photons=False, media=False):
+    """Photons take two more kernels. Only tests with the mark `photons` trace any. They and `media` have presets."""
+    features_of, upload, pack_media = pack._features, pack_bvh.Traceable.upload, SceneMedia.__init__
 
     def of_scene(scene, used, objects, for_raster):
         has_spheres = not for_raster and any(isinstance(item.mesh, ExactSphere) for item in scene.objects)
         return widened(
-            features_of(scene, used, objects, for_raster), for_raster, has_spheres, _GLASS * photons
+            features_of(scene, used, objects, for_raster),
+            for_raster,
+            has_spheres,
+            _GLASS * photons + _MEDIA * media,
         )
 
     def with_spheres(packed):
         features, *arrays = upload(packed)
-        return replace(features, spheres=features.spheres or features.unlit or photons), *arrays
+        return replace(features, spheres=features.spheres or features.unlit or photons or media), *arrays
+
+    def with_all_media(self, scene, surfaces):
+        pack_media(self, scene, surfaces)
+        self.features = dict.fromkeys(self.features, True)
 
     monkeypatch.setattr(pack, "_features", of_scene)
     monkeypatch.setattr(pack_bvh.Traceable, "upload", with_spheres)
-    if not photons:
+    if media:
+        monkeypatch.setattr(SceneMedia, "__init__", with_all_media)
+    elif not photons:
         monkeypatch.setattr(Tracer, "missing_light", lambda *_: 0)
