@@ -9,8 +9,6 @@ from pathtracer.packed.interaction import spawn_ray
 from pathtracer.refs import (
     Lane,
     LightSampleRef,
-    PointRef,
-    PrimitiveRef,
     ScatteringRef,
     WaveRef,
 )
@@ -34,8 +32,8 @@ def skips_shadows(wave: WaveRef, lane: Lane, transmits: i32) -> i32:
 
 
 @ti.func
-def _shadow_ray(point: PointRef, primitive: PrimitiveRef, light: LightSampleRef) -> Ray:
-    ray = spawn_ray(point, primitive, light.direction)
+def shadow_ray(ray: Ray, light: LightSampleRef) -> Ray:
+    """The same ray, aimed at the light's point and ending there."""
     if light.distance < FAR:
         span = light.end - ray.origin
         ray.far = ti.sqrt(dot(span, span))
@@ -61,6 +59,6 @@ def set_up_direct_light(wave: WaveRef, lane: Lane) -> None:
     arrives = largest(lit.value) > 0 and largest(abs(light.radiance)) > 0
     direct.radiance = ti.select(arrives, radiance, 0.0)
     direct.needs_ray = arrives and not unshadowed
-    direct.ray = _shadow_ray(point, here.hit.primitive, light)
+    direct.ray = shadow_ray(spawn_ray(point, here.hit.primitive, light.direction), light)
     if ti.static(wave.features.light_aovs):
         direct.diffuse_share = ti.select(path.bounces == 0, diffuse_share(lit), path.diffuse_share)

@@ -11,6 +11,7 @@ from pathtracer.backend import f32, i32, ti, u32, vec2, vec3
 from pathtracer.elementary import exp, log
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.integrator import medium_stack, pane_shadows
+from pathtracer.integrator.direct_light import shadow_ray
 from pathtracer.integrator.ior_stack import transmittance
 from pathtracer.integrator.job import BSDF_ALONE, LIGHT_ALONE
 from pathtracer.integrator.mis import power_heuristic
@@ -171,13 +172,7 @@ def _set_up_light(wave: WaveRef, lane: Lane) -> None:
     radiance *= transmittance(wave.features, path.absorption, lit.distance - path.travelled + light.distance)
     direct.radiance = ti.select(is_found, radiance, 0.0)
     direct.needs_ray = is_found and largest(abs(radiance)) > 0 and wave.job.shadows
-    ray = Ray(lit.position, light.direction, 0, FAR, PrimitiveId(NONE, NONE), NONE)
-    if light.distance < FAR:
-        span = light.end - ray.origin
-        ray.far = ti.sqrt(dot(span, span))
-        ray.direction = span * (1 / ti.max(ray.far, 1e-30))
-        ray.target = light.slot
-    direct.ray = ray
+    direct.ray = shadow_ray(Ray(lit.position, light.direction, 0, FAR, PrimitiveId(NONE, NONE), NONE), light)
     path.bounces += 1
     if ti.static(wave.features.panes):
         pane_shadows.begin_at(wave, lane, 0)

@@ -5,6 +5,7 @@ import pytest
 
 import pathtracer as pt
 from pathtracer.packed import pack_bvh
+from tests.support.manual import example
 from tests.support.media import as_grid, filled, h_function, henyey_greenstein
 from tests.support.scenes import (
     BOX,
@@ -279,3 +280,9 @@ def test_caustics_that_are_missing_are_named(integrator):
     scene = seen(filled(FOG, BALL, pt.Glass(), scale=0.5), environment=0, lights=[pt.PointLight((0, 2, 0))])
     with pytest.warns(pt.PathtracerWarning, match="photons are not traced in a scene with media"):
         assert small(scene, 4, integrator=integrator).metadata["missing_paths"]
+
+
+@pytest.mark.filterwarnings("error::pathtracer.PathtracerWarning")
+def test_the_manuals_example_runs():
+    image = example("media.md", 0)["image"]
+    assert image.rgb[20:28, 20:28, 0].mean() > 1.2 * image.rgb[20:28, 20:28, 2].mean()
