@@ -4,7 +4,7 @@
 """
 
 from pathtracer.backend import f32, i32, ti, vec2, vec3
-from pathtracer.bsdf import albedos, clearcoat, fresnel, microfacet, sheen
+from pathtracer.bsdf import albedos, clearcoat, faults, fresnel, microfacet, sheen
 from pathtracer.bsdf.models import models_with
 from pathtracer.bsdf.types import MODEL_CODES, SMOOTH_COAT, Angles, Direction, Lobes, Response, Scattering
 from pathtracer.refs import (
@@ -191,6 +191,8 @@ def respond(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles:
     if ti.static(scene.features.translucent):
         if _leaves_subsurface(material, surface):
             response = Response(translucent=vec3(1 / PI))
+    if ti.static(scene.features.passes.faulty):
+        faults.alter(scene, material, angles, response)
     return response
 
 

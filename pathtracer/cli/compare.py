@@ -11,22 +11,29 @@ from pathtracer.cli.outcome import command, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.errors import InputError
 from pathtracer.film.image import IMAGE_SUFFIXES
-from pathtracer.formats.load import load
+from pathtracer.formats.load import is_scene_file, load
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.resolve import prepare, resolve_options
 
 if TYPE_CHECKING:
     from pathtracer.comparison.result import Comparison
 
+_OF_SCENE = ("size", "crop", "spp", "seed", "transparent", "camera")
+_OF_FRAME = ("max_bounces", "shadows", "integrator", "target_error", "time_limit", "smooth_terminator")
 _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
-Reference = Annotated[
-    str, Argument(metavar="REFERENCE|SCENE", help="The true image, or a scene to render both ways.")
+Reference = Annotated[str, Argument(metavar="REFERENCE|SCENE", help="The true image, or a scene.")]
+Candidate = Annotated[
+    str | None,
+    Argument(metavar="[CANDIDATE]", help="The image to judge. Without one, the scene is rendered both ways."),
 ]
-Candidate = Annotated[str | None, Argument(metavar="[CANDIDATE]", help="The image to judge.")]
 Report = Annotated[Path | None, Option(metavar="DIR", help="Write DIR/index.html.")]
 Tolerance = Annotated[
-    float, Option(metavar="REL", help="Relative to the reference plus 0.01; 0 tests significance.")
+    float | None,
+    Option(
+        metavar="REL",
+        help="Relative to the reference plus 0.01; 0 tests significance. Default: 0.02, or 0.005 for a frame.",
+    ),
 ]
 Outliers = Annotated[float, Option(metavar="FRACTION", help="Of the pixels, which may exceed the tolerance.")]
 Exposure = Annotated[float, Option(metavar="STOPS", help="That of the display-referred image.")]
@@ -46,7 +53,7 @@ def compare(
     reference: Reference,
     candidate: Candidate = None,
     report: Report = None,
-    tolerance: Tolerance = 0.02,
+    tolerance: Tolerance = None,
     outliers: Outliers = 0.01,
     exposure: Exposure = 0,
     tonemap: Tonemap = "none",
@@ -55,9 +62,7 @@ def compare(
     layer: Layer = None,
     reference_layer: ReferenceLayer = None,
     *,
-    given: Annotated[
-        Given, Declared(PathKeywords, only=("size", "crop", "spp", "seed", "transparent", "camera"))
-    ],
+    given: Annotated[Given, Declared(PathKeywords, only=(*_OF_SCENE, *_OF_FRAME))],
     msaa: Annotated[int, Option(metavar="N", help="The raster's samples: 1, 2, 4 or 8.")] = 1,
     filter: Filter = None,
     env: args.Env = None,
@@ -65,7 +70,7 @@ def compare(
     machine: args.Machine,
     json: args.Json = False,
 ) -> None:
-    """Judge an image against a reference, or a scene's raster against its path-traced truth.
+    """Judge an image against a reference, an engine's frame against its scene, or our raster against the truth.
 
     Exits with 0 for a pass, 1 for a failure, 2 for bad input and 3 if the noise is too large to tell.
     The options from --camera to --strict are for a scene.
@@ -81,8 +86,18 @@ def compare(
         selection = loading.keywords()
         if candidate is None:
             _refuse(layers, "two images")
+            _refuse({name: view.get(name) for name in _OF_FRAME}, "a scene with a frame")
+            criteria = {name: value for name, value in criteria.items() if value is not None}
             job = {"mask": mask, "msaa": msaa, **vars(machine)}
             result = _compare_scene(reference, selection, env, criteria, view, job, report)
+        elif is_scene_file(reference):
+            _refuse({"msaa": None if msaa == 1 else msaa}, "a scene alone; a frame may have any MSAA")
+            scene = load(reference, strict=machine.strict, **selection)
+            options: dict[str, Any] = (
+                criteria | layers | view | vars(machine) | {"env": args.environment(env), "name": reference}
+            )
+            with progress_bar("Rendering the truth") as progress:
+                result = compare_images(scene, candidate, mask=mask, progress=progress, **options)
         else:
             _refuse(view | selection | {"msaa": None if msaa == 1 else msaa, "env": env}, "a scene")
             result = compare_images(reference, candidate, mask=mask, **criteria, **layers)

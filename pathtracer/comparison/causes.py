@@ -35,12 +35,16 @@ _ALPHAS = {
 
 @dataclass(frozen=True)
 class Cause:
-    """`explained` is its share of the error, from 0 to 1. The keys of `parameters` depend on `kind`."""
+    """`explained` is its share of the error, from 0 to 1. The keys of `parameters` depend on `kind`.
+
+    It is `sure` if it leaves nothing that would fail, and no other cause fits as well.
+    """
 
     kind: str
     explained: float
     description: str
     parameters: dict[str, Any] = field(default_factory=dict)
+    sure: bool = True
 
 
 def describe(name: str, mistakes: Mistakes, subject: Subject, explained: float) -> Cause:

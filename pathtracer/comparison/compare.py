@@ -1,18 +1,30 @@
 """`compare`."""
 
+import os
+from typing import Any
+
 from pathtracer.comparison.diagnosis import Diagnosis, diagnose
 from pathtracer.comparison.frame import Source, load_frame
-from pathtracer.comparison.options import Criteria
+from pathtracer.comparison.options import FRAME_TOLERANCE, Criteria
 from pathtracer.comparison.pair import make_pair
 from pathtracer.comparison.result import Comparison
 from pathtracer.comparison.verdict import judge
+from pathtracer.errors import InputError
+from pathtracer.formats.load import is_scene_file
+from pathtracer.scene.scene import Scene
+
+
+def names_scene(source: Any) -> bool:
+    if isinstance(source, str | os.PathLike):
+        return is_scene_file(source)
+    return isinstance(source, Scene)
 
 
 def compare(
-    reference: Source,
+    reference: Source | Scene,
     candidate: Source,
     *,
-    tolerance: float = 0.02,
+    tolerance: float | None = None,
     outliers: float = 0.01,
     exposure: float = 0,
     tonemap: str = "none",
@@ -20,6 +32,7 @@ def compare(
     silhouettes: bool = True,
     layer: str | None = None,
     reference_layer: str | None = None,
+    **options: Any,
 ) -> Comparison:
     """Judge `candidate` against `reference`. Each is an Image, an array or a path.
 
@@ -28,10 +41,27 @@ def compare(
     If one image is display-referred, the other goes through `exposure` (in stops) and `tonemap` first.
     Pixels where `mask` is zero are left out, and so are silhouettes if `silhouettes` is false.
     `layer` and `reference_layer` choose from the layers of EXR files.
+
+    `reference` may be a scene, or its file, and `options` are then those of `render`. The candidate is judged as an
+    engine's frame, and its shader's bugs are named. `tolerance` defaults to 0.005 then, and else to 0.02.
     """
+    is_scene = names_scene(reference)
+    if tolerance is None:
+        tolerance = FRAME_TOLERANCE if is_scene else Criteria().tolerance
     criteria = Criteria(
         tolerance=tolerance, outliers=outliers, exposure=exposure, tonemap=tonemap, silhouettes=silhouettes
     )
+    if is_scene or isinstance(reference, Scene):
+        from pathtracer.comparison.engine_frame import compare_frame
+
+        if reference_layer is not None:
+            raise InputError("reference_layer: only an EXR file has layers")
+        name = "the scene" if isinstance(reference, Scene) else str(reference)
+        source: Any = reference
+        options.setdefault("name", name)
+        return compare_frame(source, load_frame(candidate, "candidate", layer), criteria, mask, **options)
+    for name in options:
+        raise TypeError(f"compare() takes the option '{name}' only with a scene")
     frames = load_frame(reference, "reference", reference_layer), load_frame(candidate, "candidate", layer)
     pair = make_pair(*frames, criteria, mask)
     judgement = judge(pair)

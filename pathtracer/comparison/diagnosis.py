@@ -10,11 +10,18 @@ from pathtracer.comparison.misfit import Gauge
 from pathtracer.comparison.mistakes import Mistakes, Pixels, Predictor, Subject, resample
 from pathtracer.comparison.pair import Pair, describe_broken
 from pathtracer.comparison.search import Search
+from pathtracer.comparison.selection import find_silhouettes
 from pathtracer.comparison.verdict import judge
 
 _FINE_BLOCK, _COARSE_BLOCK = (1, 4, 6, 4, 1), (1,) * 9
 _LEAST_COARSE_BLOCKS = 25
 _NOISY = 0.8
+# These fit a part of almost any difference in shading, so they are named only if they leave none.
+_CURVES, _CURVE_TOLERANCE = {"gain", "gamma", "tonemap", "offset"}, 0.02
+_NO_CURVE = (
+    "A gain or a curve fits a part of the difference, but leaves error in the shading, so it is not named. "
+    "Compare the frame with its scene to look for a shader's bug."
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,7 @@ class Diagnosis:
     causes: list[Cause] = field(default_factory=list)
     unexplained: float | None = None
     remainder: str = ""  # what is left, in words
+    picture: np.ndarray | None = None  # what the candidate would show with those causes
 
 
 def diagnose(pair: Pair) -> Diagnosis:
@@ -50,6 +58,11 @@ def _diagnose_finite(pair: Pair) -> Diagnosis:
         if (best := search.best()).made:
             return _explanation(pair, subject, gauge, best, search.rivals(best))
     return Diagnosis([], 1, "None of the usual mistakes explains the difference.")
+
+
+def image_mistakes(pair: Pair) -> Mistakes:
+    subject = Subject.of(pair)
+    return Search(subject, Gauge(subject, pair.valid, _FINE_BLOCK)).best() if pair.valid.any() else Mistakes()
 
 
 def _gauges(subject: Subject, valid: np.ndarray) -> Iterator[Gauge]:
@@ -82,12 +95,25 @@ def _explanation(
     for rival in rivals:
         cause = describe(rival.made[0], rival, subject, min(1 - left, 1 - left_by(rival)))
         causes.append(replace(cause, description=f"Or, about as well: {cause.description}"))
+    allowed = _allowing_for(best, subject, pair)
     remainder = f"{left:.1%} of the error is left."
     # Interpolation cannot stand in for a render between the pixels.
+    still = not any(size % 1 for size in best.shift) and judge(allowed).verdict == "fail"
     if not any(size % 1 for size in best.shift):
-        still = judge(_allowing_for(best, subject, pair)).verdict == "fail"
         remainder += f" Allowing for this, the images {'still differ' if still else 'no longer fail'}."
-    return Diagnosis(causes, left, remainder)
+    if still and set(best.made) & _CURVES and _differs_off_edges(allowed):
+        causes = [cause for cause in causes if cause.kind not in _CURVES]
+        remainder = _NO_CURVE
+        if not causes:
+            return Diagnosis([], 1, remainder)
+    causes = [replace(cause, sure=not (still or rivals)) for cause in causes]
+    return Diagnosis(causes, left, remainder, None if subject.swapped else allowed.reference.rgb)
+
+
+def _differs_off_edges(pair: Pair) -> bool:
+    valid = pair.valid & ~find_silhouettes(*pair.frames)[0]
+    criteria = pair.criteria.replace(tolerance=max(pair.criteria.tolerance, _CURVE_TOLERANCE))
+    return bool(valid.any()) and judge(replace(pair, valid=valid, criteria=criteria)).verdict == "fail"
 
 
 def _allowing_for(mistakes: Mistakes, subject: Subject, pair: Pair) -> Pair:

@@ -12,6 +12,7 @@ from pathtracer.film.accuracy import DARK, nearby_mean
 
 _POOLED_PIXELS = 25  # as in `nearby_mean`
 _MOST_POOLED_DEGREES = 15  # neighbours that are not alike, and skew, would make more untrue
+_LEAST_REGION = 16
 _USUAL_ERROR, _SLIP_LEVEL = 3, 1e-4
 
 
@@ -103,3 +104,25 @@ def _channels(frame: Frame, pair: Pair, with_alpha: bool) -> list[np.ndarray]:
     variance = noisy * coverage * (1 - coverage) / (frame.samples or frame.degrees + 1)  # binomial: a bound
     rounding = np.full_like(coverage, 0.501 / (frame.levels or 1024))
     return [np.dstack(layers) for layers in zip(colour, (frame.alpha, variance, rounding), strict=True)]
+
+
+def excess(pair: Pair) -> np.ndarray:
+    """Each pixel's error beyond what is allowed, relative and at most 1, with its sign."""
+    reference, candidate = pair.frames
+    error, level = candidate.rgb - reference.rgb, np.abs(reference.rgb) + DARK
+    noise = _USUAL_ERROR * (reference.noise + candidate.noise)
+    allowed = reference.rounding + candidate.rounding + noise + pair.criteria.tolerance * level
+    return (
+        np.copysign((np.abs(error) - allowed).clip(0), error)
+        / (level + np.abs(candidate.rgb))
+        * pair.valid[..., None]
+    )
+
+
+def worst_region(pair: Pair) -> list[int] | None:
+    """The x, y, width and height of the square with most of that error."""
+    side = min(max(min(pair.valid.shape) // 8, _LEAST_REGION), *pair.valid.shape)
+    sums = np.pad(np.square(excess(pair)).sum(axis=2).cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
+    within = sums[side:, side:] - sums[:-side, side:] - sums[side:, :-side] + sums[:-side, :-side]
+    y, x = np.unravel_index(within.argmax(), within.shape)
+    return [int(x), int(y), side, side] if within[y, x] > 0 else None

@@ -27,7 +27,7 @@ def notes_on(pair: Pair, judgement: Judgement, explained: bool) -> list[str]:
         notes.append(
             "Neighbouring pixels share photons, so the noise of a tile of caustics is more than it is taken for."
         )
-    if judgement.verdict == "fail" and not explained:
+    if judgement.verdict == "fail" and not (explained or pair.is_of_scene):
         notes += _hints(pair, judgement)
     return notes
 

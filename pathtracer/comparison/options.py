@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 from pathtracer.film.tonemap import check_display
 from pathtracer.scene.base import Description
 
+FRAME_TOLERANCE = 0.005  # the default beside a scene, whose envelope allows for what differs rightly
+
 
 class Criteria(Description):
     tolerance: Annotated[float, Field(ge=0, le=1e6)] = 0.02

@@ -21,6 +21,7 @@ class Pair:
     valid: np.ndarray  # (height, width): the pixels to compare
     broken: np.ndarray  # (height, width): those that would be, if the candidate were finite there
     notes: tuple[str, ...] = ()
+    is_of_scene: bool = False  # the reference has the allowances of a rasterizer
 
     @property
     def least_degrees(self) -> int:

@@ -10,6 +10,7 @@ from typing import Any
 
 from pathtracer.comparison.causes import Cause
 from pathtracer.comparison.diagnosis import Diagnosis
+from pathtracer.comparison.difference import worst_region
 from pathtracer.comparison.metrics import Maps
 from pathtracer.comparison.notes import notes_on
 from pathtracer.comparison.pair import Pair
@@ -57,6 +58,10 @@ class Comparison:
     def _maps(self) -> Maps:
         return Maps(self._pair)
 
+    @cached_property
+    def _worst_region(self) -> list[int] | None:
+        return worst_region(self._pair)
+
     def to_dict(self) -> dict[str, Any]:
         """Every figure, as `--json` prints it. None stands for a number that is infinite or undefined."""
         pair = self._pair
@@ -74,15 +79,20 @@ class Comparison:
             "candidate": pair.candidate.name,
             "size": pair.valid.shape[::-1],
             "pixels": int(pair.valid.sum()),
+            "judged": float(pair.valid.mean()),
+            "worst_region": self._worst_region if self.verdict == "fail" else None,
             "display_referred": pair.display_referred,
             "options": pair.criteria.model_dump(),
             "ladder": [step.figures() for step in self._steps],
         }
         return _finite(figures | self._maps.regions())
 
-    def write_report(self, directory: str | os.PathLike[str]) -> Path:
+    def write_report(self, directory: str | os.PathLike[str], title: str = "") -> Path:
         """Write `index.html`, which needs no other file, and return its path. The folder is made if need be."""
-        return write_page(Path(directory), self.to_dict(), self._pair, self._judgement, self._steps)
+        figures = self.to_dict() | {"title": title}
+        return write_page(
+            Path(directory), figures, self._pair, self._judgement, self._steps, self._diagnosis.picture
+        )
 
 
 def _finite(value: Any) -> Any:

@@ -54,7 +54,7 @@ def find_layer(name: str, *frames: Frame) -> tuple[np.ndarray, Frame] | None:
 
 def find_silhouettes(reference: Frame, candidate: Frame) -> tuple[np.ndarray, str]:
     """The pixels that an edge of the geometry may cross, and what they were found from."""
-    finders = {"object_id": _id_edges, "depth": _depth_edges, "normal": _creases}
+    finders = {"object_id": id_edges, "depth": depth_edges, "normal": _creases}
     found = {
         name: finder(layer[0])
         for name, finder in finders.items()
@@ -67,11 +67,11 @@ def find_silhouettes(reference: Frame, candidate: Frame) -> tuple[np.ndarray, st
     return ndimage.maximum_filter(edges, 1 + 2 * reach), " and ".join(found)
 
 
-def _id_edges(ids: np.ndarray) -> np.ndarray:
+def id_edges(ids: np.ndarray) -> np.ndarray:
     return ndimage.maximum_filter(ids, 3) != ndimage.minimum_filter(ids, 3)
 
 
-def _depth_edges(depth: np.ndarray) -> np.ndarray:
+def depth_edges(depth: np.ndarray) -> np.ndarray:
     """On a plane, 1 / depth is linear in the image, however steep the view."""
     hit = np.isfinite(depth) & (depth > 0)
     nearness = np.where(hit, 1 / np.where(hit, depth, 1).astype(np.float64), 0)

@@ -46,7 +46,8 @@ def _explanation(figures: dict[str, Any]) -> list[str]:
         return ["Share of the raster's error:", *(f"  {_step_text(step)}" for step in figures["ladder"])]
     lines = ["Likely causes, with their share of the error:"] * bool(figures["causes"])
     lines += [
-        f"  {cause['explained']:4.0%}  {cause['kind']}: {cause['description']}" for cause in figures["causes"]
+        f"  {cause['explained']:4.0%}  {cause['kind']}{' (not sure)' * (not cause['sure'])}: {cause['description']}"
+        for cause in figures["causes"]
     ]
     return lines + [f"  {figures['remainder']}"] * bool(figures["remainder"])
 

@@ -20,6 +20,11 @@ def bundled_scenes() -> list[str]:
     return sorted(path.stem for path in bundled.SCENES.glob("*.toml"))
 
 
+def is_scene_file(source: str | os.PathLike) -> bool:
+    """By its name alone."""
+    return os.fspath(source) in bundled_scenes() or Path(source).suffix.lower() in SCENE_SUFFIXES
+
+
 def load(
     source: str | os.PathLike,
     *,

@@ -58,7 +58,7 @@ def _cone(light: PunctualRef, position: Vec3Ref) -> _Cone:
 
 
 @ti.func
-def _profile(light: PunctualRef, direction: vec3) -> f32:
+def profile(light: PunctualRef, direction: vec3) -> f32:
     share = 1.0
     for code, kind in ti.static(_kinds_with("profile")):
         if light.kind == code:
@@ -74,7 +74,7 @@ def _along(scene: SceneRef, light: PunctualRef, cone: Ref, direction: vec3, posi
     )
     if not light.distant:
         window = 1 - ti.min(cone.distance * light.inverse_range, 1) ** 4
-        result.radiance *= _profile(light, -cone.axis) * window / ti.max(cone.distance, light.radius) ** 2
+        result.radiance *= profile(light, -cone.axis) * window / ti.max(cone.distance, light.radius) ** 2
         for code, kind in ti.static(_kinds_with("tint") if scene.features.projectors else []):
             if light.kind == code:
                 result.radiance *= kind.tint(scene, light, -cone.axis)

@@ -26,6 +26,7 @@ class Passes:
     ewa: bool = False
     skybox: bool = False
     fog: str = "none"
+    faulty: bool = False  # see `bsdf.faults`
 
     @classmethod
     def of(cls, options: RasterOptions, has_fog: bool) -> Self:

@@ -25,6 +25,8 @@ def interaction_at(
     side = ti.select(inside, -1.0, 1.0)
     normal = shading.normal * side
     true_normal = point.normal * side
+    if ti.static(scene.features.passes.faulty):
+        true_normal = ti.select(scene.faults.plain_normals != 0, normal, true_normal)
     vertex = SurfaceInteraction(point, Surface(1, inside, normal, true_normal), to_viewer)
     if ti.static(scene.features.glossy):
         vertex.turned = material.model != MODEL_CODES["lambert"]

@@ -10,10 +10,13 @@ from pathtracer.records import Table, View
 
 # `texels` is its start in the array of texels, which are RGBA.
 IMAGE = np.dtype([("texels", "i4"), ("size", "i4", 2)])
+SRGB_AFTER_FILTER, GAMMA_AFTER_FILTER = 1, 2
 TEXTURE = np.dtype(
     [
         ("image", IMAGE),
         ("mipmaps", "i4"),  # the IMAGE of each level, from the full size on
+        ("other_mipmaps", "i4"),  # for a faulty rasterizer: the same, were `srgb` the opposite
+        ("decodes_late", "i4"),  # and whether it decodes what it has filtered
         ("last_level", "i4"),
         ("depth", "i4"),  # bytes in a channel, which is also words in a texel
         ("srgb", "i4"),

@@ -1,6 +1,6 @@
 """Packs a scene's surfaces, once, into the arrays that kernels read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from pathtracer import backend
 from pathtracer.geometry.contacts import parted
 from pathtracer.geometry.twins import look_of, twin_flags
 from pathtracer.packed.build_cache import BuildCache, as_inputs
-from pathtracer.packed.features import Features
+from pathtracer.packed.features import Features, Passes
 from pathtracer.packed.pack_materials import MaterialPacker
 from pathtracer.packed.pack_objects import pack_objects
 from pathtracer.records import Heap
@@ -46,7 +46,9 @@ class Surfaces:
         return self.features, backend.upload(self.heap.words()), backend.upload(self.texels)
 
 
-def pack_surfaces(scene: Scene, for_raster: bool = False, cache: BuildCache | None = None) -> Surfaces:
+def pack_surfaces(
+    scene: Scene, for_raster: bool = False, cache: BuildCache | None = None, faulty: bool = False
+) -> Surfaces:
     """Every object must have a material."""
     materials = [item.material for item in scene.objects if item.material is not None]
     bounds = np.array(object_bounds(scene))
@@ -80,7 +82,7 @@ def pack_surfaces(scene: Scene, for_raster: bool = False, cache: BuildCache | No
     objects["pane"][filled & (objects["pane"] == SOLID)] = NO_PANE
     objects["twins"] = _add_twins(heap, given, materials, transforms, cache)
     features = _features(scene, list(distinct.values()), objects, for_raster)
-    packer = MaterialPacker(heap, features, for_raster)
+    packer = MaterialPacker(heap, replace(features, passes=Passes(faulty=faulty)), for_raster)
     packed = {key: packer.add(material) for key, material in distinct.items()}
     objects["material"] = [packed[id(material)] for material in materials]
     movable = np.array([item.movable for item in scene.objects], bool)

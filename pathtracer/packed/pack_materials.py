@@ -24,7 +24,7 @@ class MaterialPacker:
 
     def __init__(self, heap: Heap, features: Features, for_raster: bool = False) -> None:
         self._heap, self._features, self._for_raster = heap, features, for_raster
-        self._textures = TexturePacker(heap, features.parameters, mipmaps=for_raster)
+        self._textures = TexturePacker(heap, features.parameters, for_raster, features.passes.faulty)
         self._tables: dict[tuple, int] = {}
 
     def texels(self) -> np.ndarray:

@@ -43,7 +43,8 @@ def _halve(rows: np.ndarray) -> np.ndarray:
 class TexturePacker:
     """Makes TEXTURE records. The array of texels starts with the 256 values of a byte, and of one in sRGB."""
 
-    def __init__(self, heap: Heap, parameters: np.dtype, mipmaps: bool) -> None:
+    def __init__(self, heap: Heap, parameters: np.dtype, mipmaps: bool, faulty: bool = False) -> None:
+        self._is_faulty = faulty
         self._parameters = parameters
         self._heap, self._wants_mipmaps = heap, mipmaps
         codes = np.arange(256) / 255
@@ -62,6 +63,8 @@ class TexturePacker:
         record["srgb"] = srgb
         if self._wants_mipmaps:
             record["mipmaps"], record["last_level"] = self._add_mipmaps(texture, srgb)
+        if self._is_faulty:
+            record["other_mipmaps"], _ = self._add_mipmaps(texture, not srgb)
         record["wrap"] = [WRAPS.index(mode) for mode in texture.wrap]
         record["nearest"] = texture.filter == "nearest"
         record["uv_set"] = texture.uv_set

@@ -41,6 +41,10 @@ def attributes_at(scene: SceneRef, coords: CoordsRef, material: MaterialRef, add
             stored = interpolate(scene, coords, scene.vec4s, item.tangents, 4)
             found.tangent = combine(item.linear, stored.xyz)
             found.handedness = ti.select(stored.w * item.handedness < 0, -1.0, 1.0)
+            if ti.static(scene.features.passes.faulty):
+                found.handedness = ti.select(
+                    scene.faults.ignores_handedness != 0, item.handedness, found.handedness
+                )
     if ti.static(scene.features.bumped):
         bump = scene.materials[address].bump
         found.bumped = bump != 0

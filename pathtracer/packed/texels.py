@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec2, vec4
+from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
 from pathtracer.packed.layout import IMAGE
 from pathtracer.packed.pack_textures import WRAPS
 from pathtracer.refs import FeaturesRef, ImageRef, Ref, SceneRef, TextureRef, ValueRef
@@ -42,6 +42,11 @@ def wrap(texel: Ref, size: ValueRef, mode: ValueRef) -> ti.math.ivec2:
 
 
 @ti.func
+def from_srgb(encoded: vec3) -> vec3:
+    return ti.select(encoded <= 0.04045, encoded / 12.92, (abs(encoded + 0.055) / 1.055) ** 2.4)
+
+
+@ti.func
 def decode(scene: SceneRef, texture: TextureRef, address: i32, first: i32) -> vec4:
     """The texel at that address, of which `first` is the first word."""
     depth = texture.depth
@@ -57,9 +62,7 @@ def decode(scene: SceneRef, texture: TextureRef, address: i32, first: i32) -> ve
                 ti.Vector([first, second, scene.texels[address + 2], scene.texels[address + 3]]), f32
             )
         if texture.srgb:
-            value.rgb = ti.select(
-                value.rgb <= 0.04045, value.rgb / 12.92, (abs(value.rgb + 0.055) / 1.055) ** 2.4
-            )
+            value.rgb = from_srgb(value.rgb)
     return value
 
 

@@ -4,7 +4,8 @@ from typing import Any
 
 from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
 from pathtracer.packed import ewa
-from pathtracer.packed.texels import level_of, mapped_step, within_level
+from pathtracer.packed.layout import SRGB_AFTER_FILTER
+from pathtracer.packed.texels import from_srgb, level_of, mapped_step, within_level
 from pathtracer.refs import SceneRef, SpreadRef, TextureRef
 
 # How the weights of the corners change from one pixel to the next, and the most probes to spend along that.
@@ -68,6 +69,11 @@ def lookup(scene: SceneRef, texture: TextureRef, uv: vec2, spread: SpreadRef) ->
             value += weight * within_level(
                 scene, texture, level_of(scene, texture, level + coarser), place, nearest
             )
+        if ti.static(scene.features.passes.faulty):
+            if texture.decodes_late == SRGB_AFTER_FILTER:
+                value.rgb = from_srgb(value.rgb)
+            elif texture.decodes_late:
+                value.rgb = abs(value.rgb) ** 2.2
     else:
         value = within_level(scene, texture, texture.image, centre, texture.nearest)
     return value

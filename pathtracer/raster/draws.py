@@ -56,7 +56,9 @@ class Models:
         self._draws["object"] = surfaces.addresses
         self._draws["count"] = [len(m.triangles) for m in meshes]
         self._draws["triangles"], self._draws["positions"] = objects["triangles"], objects["positions"]
-        self._draws["front"] = objects["handedness"] * [m.cull_backfaces for m in surfaces.materials]
+        self.fronts = (objects["handedness"] * [m.cull_backfaces for m in surfaces.materials]).astype(
+            np.int32
+        )
         self._draws["twins"], self._draws["twins_front"] = objects["twins"], objects["handedness"]
         self.is_flat = (self._halves == 0).any(axis=1)
 
@@ -86,7 +88,7 @@ class Models:
         draws = self._draws[chosen]
         draws["to_clip"][:, :3] = (view @ self._linear[chosen]).transpose(0, 2, 1)
         draws["to_clip"][:, 3] = (self._translation[chosen] - eye) @ view.T
-        draws["front"] *= cull_backs
+        draws["front"] = self.fronts[chosen] * cull_backs
         chunks = -(-draws["count"].astype(np.int64) >> CHUNK_BITS)
         ids = int(chunks.sum()) << CHUNK_BITS
         if ids > _MAX_IDS:

@@ -5,7 +5,7 @@ from pathtracer.bsdf import albedos, scattering
 from pathtracer.lights import punctual
 from pathtracer.lights.types import LightSample
 from pathtracer.packed.interaction import to_local
-from pathtracer.raster import panes
+from pathtracer.raster import faults, panes
 from pathtracer.raster.fog_volumes import through_fog
 from pathtracer.raster.lighting import LAMP
 from pathtracer.raster.shadows import hard, pcf, pcss, variance
@@ -123,5 +123,8 @@ def lamp_light(
                 surface.coat_alpha = ti.min(ti.sqrt(vertex.surface.coat_alpha**2 + blur * blur), 1)
             lit = albedos.toward(scene, material, surface, incoming)
             found = scattering.evaluate(scene, material, surface, vertex.outgoing, incoming, False, lit)
+            if ti.static(scene.features.passes.faulty):
+                irradiance *= faults.lamp_gain(scene, lamp, light)
+                faults.with_short_normal(scene, vertex, material, incoming, found)
             radiance += irradiance * (found.value - ti.select(is_baked, found.diffuse, 0.0))
     return radiance

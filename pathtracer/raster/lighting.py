@@ -45,7 +45,7 @@ LAMP = np.dtype(
 _USUAL_TAPS = {"pcss": 8, "variance": 6}
 DIFFUSE_LEVEL = ROUGH_LEVELS + 1
 # `skies` has a level for each roughness, then the diffuse one. `tables` has one for each distribution and masking.
-_CONTENTS = np.dtype(
+CONTENTS = np.dtype(
     [
         ("lamps", "i4"),
         ("lamp_count", "i4"),
@@ -68,7 +68,7 @@ class LightingView(SurfacesView):
 
     def __init__(self, features: Features, heap: Any, map_depth: Any) -> None:
         super().__init__(features, heap, None)
-        self.contents = Table(heap, _CONTENTS)[0]
+        self.contents = Table(heap, CONTENTS)[0]
         self.map_depth = map_depth
         self.lamps, self.maps, self.skies = (Table(heap, row, 1) for row in (LAMP, SHADOW_MAP, ENVIRONMENT))
         if features.passes.fog != "none":
@@ -123,7 +123,7 @@ class Lighting:
         return np.array([len(group) for group in groups], int), maps
 
     def _heap(self, chosen: RasterOptions, counts: np.ndarray, maps: np.ndarray) -> np.ndarray:
-        contents = np.zeros((), _CONTENTS)
+        contents = np.zeros((), CONTENTS)
         heap = Heap(first=contents)
         lamps = _lamps(self._scene, self._origin, self._patches, heap)
         lamps["map_count"] = counts

@@ -5,6 +5,7 @@ that every sample has its own order (Everitt, Interactive Order-Independent Tran
 peels one object after another instead, by the distance of their centres.
 """
 
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
@@ -21,6 +22,7 @@ from pathtracer.raster.aovs import describe
 from pathtracer.raster.blending import VEIL
 from pathtracer.raster.deferred import fill_gbuffer, gbuffer_aovs, record_words
 from pathtracer.raster.draws import DrawList, Models
+from pathtracer.raster.editing import Records
 from pathtracer.raster.emitters import emitter_points
 from pathtracer.raster.lighting import Lighting
 from pathtracer.raster.patches import gather_patches
@@ -48,17 +50,31 @@ class Look:
 
 
 class Pipeline:
-    def __init__(self, scene: Scene) -> None:
-        surfaces = pack_surfaces(scene, for_raster=True)
+    def __init__(self, scene: Scene, faulty: bool = False) -> None:
+        surfaces = pack_surfaces(scene, for_raster=True, faulty=faulty)
+        self._is_faulty, self._addresses = faulty, surfaces.addresses
         self.origin = surfaces.origin
         self.has_fog = scene.medium is not None or any(item.medium is not None for item in scene.objects)
         self.models = Models(surfaces)
         self._surfaces = surfaces.upload()
         opaque = surfaces.objects["opaque"] != 0
         self._is_blended = np.array(list(map(_is_blended, surfaces.materials, opaque)), bool)
-        self.visibility = Visibility(self._surfaces, tests_alpha=not opaque.all())
+        self._tests_alpha = not opaque.all()
+        self.visibility = Visibility(self._surfaces, self._tests_alpha)
         patches = gather_patches(emitter_points(surfaces, self._surfaces))
         self.lighting = Lighting(scene, surfaces, self.models, patches)
+
+    def records(self, lighting: np.ndarray) -> Records:
+        features, heap, _ = self._surfaces
+        return Records(features, backend.download(heap), self._addresses, lighting, self.models.fronts)
+
+    def edited(self, records: Records) -> "Pipeline":
+        pipeline = copy.copy(self)
+        pipeline._surfaces = self._surfaces[0], backend.upload(records.heap), self._surfaces[2]
+        pipeline.visibility = Visibility(pipeline._surfaces, self._tests_alpha)
+        pipeline.models = copy.copy(self.models)
+        pipeline.models.fronts = records.fronts
+        return pipeline
 
     def colors(
         self, viewport: Any, look: Look, openness: np.ndarray, progress: Callable[[float], None]
@@ -129,7 +145,7 @@ class Pipeline:
         features = self._surfaces[0]
         passes = Passes.of(techniques, self.has_fog)
         return replace(
-            features, passes=replace(passes, deferred=passes.deferred and is_solid)
+            features, passes=replace(passes, deferred=passes.deferred and is_solid, faulty=self._is_faulty)
         ), *self._surfaces[1:]
 
     def _shade(

@@ -7,7 +7,7 @@ from pathtracer.packed.material import coverage, material_of, resolve, value_of
 from pathtracer.packed.point import uv_at
 from pathtracer.packed.shading import Shading, emission_at, shading_at
 from pathtracer.packed.texture import Spread, lookup
-from pathtracer.raster import parallax
+from pathtracer.raster import faults, parallax
 from pathtracer.raster.triangle import footprint_at
 from pathtracer.refs import CoordsRef, CornersRef, MaterialRef, PointRef, SceneRef, StageRef, Vec3Ref
 from pathtracer.vectors import dot
@@ -28,7 +28,10 @@ def material_at(
     record = scene.materials[scene.objects[coords.object].material]
     if ti.static(scene.features.passes.parallax and scene.features.bumped):
         read = parallax.shifted(scene, coords, point, direction, stage.viewport.parallax_steps)
-    return resolve(scene, read, record.all_textures, footprint_at(stage, corners, place, coords))
+    values = resolve(scene, read, record.all_textures, footprint_at(stage, corners, place, coords))
+    if ti.static(scene.features.passes.faulty):
+        faults.alter_surface(scene, coords, values)
+    return values
 
 
 @ti.func

@@ -10,6 +10,7 @@ from pathtracer.raster.draws import CHUNK_BITS, DRAW
 from pathtracer.raster.viewport import OFFSETS_WORD, SUBPIXELS, VIEWPORT
 from pathtracer.records import Table, View
 from pathtracer.refs import CoordsRef, CornersRef, Ref, StageRef, ValueRef
+from pathtracer.taichi_internals import variable
 from pathtracer.vectors import combine, dot
 
 # Each vector has one coordinate of all three corners.
@@ -25,6 +26,8 @@ class Stage(View):
         self.draws = Table(draws, DRAW)
         self.viewport = Table(viewport, VIEWPORT)[0]
         self.pairs = Table(viewport, ("i4", 2), 1)
+        if features.passes.faulty:
+            vars(self.scene).update(faults=self.viewport.faults, normal_length=variable(1.0))
 
 
 @ti.func
@@ -127,5 +130,7 @@ def footprint_at(stage: StageRef, corners: CornersRef, place: vec2, coords: Coor
             across = _areas_across(corners, place) / total
             down = (x.zxy * w.yzx - x.yzx * w.zxy) / total
             across, down = across - coords.weights * across.sum(), down - coords.weights * down.sum()
-            footprint = Footprint(across, down, stage.viewport.probes)
+            footprint = Footprint(
+                across * stage.viewport.blur, down * stage.viewport.blur, stage.viewport.probes
+            )
     return footprint

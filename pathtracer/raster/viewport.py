@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.bsdf.faults import FAULTS
 from pathtracer.packed.camera import CAMERA
 from pathtracer.records import word_offset
 
@@ -26,7 +27,9 @@ VIEWPORT = np.dtype(
         ("samples", "i4"),
         ("offsets", "i4", (max(PATTERNS), 2)),  # of the samples, in subpixels
         ("probes", "i4"),  # as in `Footprint`
+        ("blur", "f4"),  # multiplies a pixel's footprint
         ("parallax_steps", "i4"),
+        ("faults", FAULTS),
     ]
 )
 OFFSETS_WORD = word_offset(VIEWPORT, "offsets")
@@ -38,6 +41,7 @@ def viewport_record(camera: Any, window: tuple[int, int, int, int], samples: int
     record["corner"] = window[:2]
     record["extent"] = window[2:]
     record["samples"], record["probes"] = samples, probes
+    record["blur"] = 1
     record["offsets"][:samples] = np.multiply(PATTERNS[samples], SUBPIXELS // 16)
     return record
 

@@ -1,6 +1,7 @@
 """`assert_matches` and `assert_converges`."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,24 @@ from pathtracer.convergence.curve import Curve
 from pathtracer.convergence.measure import Subject, converge
 from pathtracer.convergence.result import Convergence
 from pathtracer.errors import InputError, located
-from pathtracer.testing.places import report_folder
+from pathtracer.scene.scene import Scene
+from pathtracer.testing.places import report_folder, running_test
 
 _RATE_LEVEL = 1e-4  # the chance of failing a renderer whose rate is just the one asked for
 _RATE_SLACK = 0.02  # a renderer without noise has a rate without an interval
 _LEAST_RATE = 0.15  # how far short of the rate asked for the test must be able to see
 
 
-def assert_matches(frame: Source, reference: Source, tolerance: float = 0.02, **options: Any) -> Comparison:
+def assert_matches(
+    frame: Source, reference: Source | Scene, tolerance: float | None = None, **options: Any
+) -> Comparison:
     """Fails unless `compare`, whose options these are, gives "pass". A report is then written."""
     __tracebackhide__ = True
     result = compare(reference, frame, tolerance=tolerance, **options)
     if not result:
-        raise AssertionError(f"{result}\n{_leave('Report', result.write_report)}")
+        raise AssertionError(
+            f"{result}\n{_leave('Report', partial(result.write_report, title=running_test()))}"
+        )
     return result
 
 

@@ -17,7 +17,11 @@ def file_name(text: str) -> str:
     return safe if safe == text else f"{safe}-{zlib.crc32(text.encode(errors='replace')):08x}"
 
 
+def running_test() -> str:
+    return os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]
+
+
 def report_folder() -> Path:
     """That of the running test."""
-    test = os.environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0] or "report"
+    test = running_test() or "report"
     return (report_folders[-1] if report_folders else Path(DEFAULT_REPORTS).resolve()) / file_name(test)

@@ -1,6 +1,7 @@
 """Fills in the page and writes it. Its float images are text, for `unpack` in viewer.js."""
 
 import base64
+import io
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Any
 
 import jinja2
 import numpy as np
+from PIL import Image as Picture
+from PIL import ImageDraw
 
 from pathtracer.comparison.metrics import object_table
 from pathtracer.comparison.pair import Pair
@@ -16,6 +19,7 @@ from pathtracer.comparison.summary import METRICS, metric_text, percent
 from pathtracer.comparison.verdict import Judgement
 from pathtracer.errors import InputError, located
 from pathtracer.film.accuracy import DARK
+from pathtracer.film.tonemap import to_display
 from pathtracer.formats.atomic import check_writable, replacing
 from pathtracer.version import __version__
 
@@ -55,8 +59,14 @@ def prepare_folder(directory: Path) -> Path:
 
 
 def write_page(
-    directory: Path, figures: dict[str, Any], pair: Pair, judgement: Judgement, steps: Sequence[Step]
+    directory: Path,
+    figures: dict[str, Any],
+    pair: Pair,
+    judgement: Judgement,
+    steps: Sequence[Step],
+    explained: np.ndarray | None,
 ) -> Path:
+    """`explained` is the picture that the causes would give."""
     path = prepare_folder(directory)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -67,10 +77,40 @@ def write_page(
     )
     environment.globals.update(percent=percent, metric_text=metric_text, METRICS=METRICS, ROWS=_TABLE_ROWS)
     data = _viewer_data(pair, judgement, steps)
-    page = environment.get_template("page.html").render(figures, data=data, version=__version__)
+    page = environment.get_template("page.html").render(
+        figures, data=data, panels=_panels(pair, explained, figures["worst_region"]), version=__version__
+    )
     with located(path), replacing(path) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="replace")  # a file name may not be Unicode
     return path
+
+
+def _panels(pair: Pair, explained: np.ndarray | None, region: list[int] | None) -> list[dict[str, str]]:
+    """The reference, the candidate and its explanation: each whole, and the worst region of it."""
+    if region is None:
+        return []
+    x, y, width, height = region
+    exposure = 0 if pair.display_referred else pair.criteria.exposure
+    panels = []
+    for name, rgb in (
+        ("Reference", pair.reference.rgb),
+        ("Candidate", pair.candidate.rgb),
+        ("With the causes", explained),
+    ):
+        if rgb is not None:
+            whole = Picture.fromarray(np.rint(255 * to_display(rgb, exposure)).astype(np.uint8))
+            part = whole.crop((x, y, x + width, y + height))
+            ImageDraw.Draw(whole).rectangle(
+                (x - 1, y - 1, x + width, y + height), outline="#f0f", width=1 + whole.width // 500
+            )
+            whole.thumbnail((2 * _THUMBNAIL_SIDE,) * 2)
+            panels.append({"name": name, "whole": _data_uri(whole), "part": _data_uri(part)})
+    return panels
+
+
+def _data_uri(picture: Picture.Image) -> str:
+    picture.save(data := io.BytesIO(), "png", compress_level=2)
+    return f"data:image/png;base64,{base64.b64encode(data.getvalue()).decode()}"
 
 
 def _viewer_data(pair: Pair, judgement: Judgement, steps: Sequence[Step]) -> dict[str, Any]:

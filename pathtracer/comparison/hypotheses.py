@@ -1,0 +1,328 @@
+"""Common bugs of shaders, each as a change to the rasterizer's packed scene."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pathtracer.bsdf.types import MASKINGS
+from pathtracer.packed.layout import GAMMA_AFTER_FILTER
+from pathtracer.raster.editing import Records, set_srgb
+from pathtracer.rendering.trials import Edit
+
+_COLORS, _DATA = ("base_color", "emission"), ("metallic", "roughness", "occlusion")
+
+
+class Bug(NamedTuple):
+    """`case` is the conformance scene that shows it alone. `forms` are the ways to make it, by their names."""
+
+    description: str
+    advice: str
+    case: str
+    forms: dict[str, Edit]
+
+
+def faults(**values: float) -> Edit:
+    return lambda records: records.faults.update(values)
+
+
+def _textures(change: Callable[[Any], object], *parameters: str) -> Edit:
+    return lambda records: [change(texture) for texture in records.textures(*parameters)]
+
+
+def _times(name: str, factors: Any, *parameters: str) -> Edit:
+    """On one or two fields of those textures."""
+
+    def change(texture: Any) -> None:
+        for field in name.split():
+            texture[field] *= factors
+
+    return _textures(change, *parameters)
+
+
+def _swap_channels(texture: Any) -> None:
+    texture["channels"] = np.array([0, 2, 1, 3])[texture["channels"]]
+
+
+def _swap_factors(records: Records) -> None:
+    for material in records.materials:
+        own = material["parameters"]
+        own["metallic"], own["roughness"] = own["roughness"], own["metallic"]
+    for texture in records.textures("metallic", "roughness"):
+        texture["target"] = records.offset("metallic") + records.offset("roughness") - texture["target"]
+
+
+def _plain_gamma(texture: Any) -> None:
+    texture["decodes_late"] = GAMMA_AFTER_FILTER * bool(texture["srgb"] or texture["decodes_late"])
+    set_srgb(texture, False)
+
+
+def _undecoded(texture: Any) -> None:
+    texture["decodes_late"] = 0
+    set_srgb(texture, False)
+
+
+def _flip_mesh_v(texture: Any) -> None:
+    columns = texture["uv_columns"]
+    columns[1], columns[2] = -columns[1], columns[2] + columns[1]
+
+
+def _flip_image(texture: Any) -> None:
+    texture["uv_columns"][:, 1] = (0, 0, 1) - texture["uv_columns"][:, 1]
+
+
+def _untransformed(texture: Any) -> None:
+    texture["uv_columns"] = np.eye(3, 2)
+
+
+def _masking(name: str) -> Edit:
+    def edit(records: Records) -> None:
+        for material in records.materials:
+            material["parameters"]["masking"] = MASKINGS.index(name)
+
+    return edit
+
+
+def _objects(name: str, value: Callable[[Any], Any]) -> Edit:
+    def edit(records: Records) -> None:
+        records.objects[name] = value(records.objects)
+
+    return edit
+
+
+def _fronts(value: Callable[[Any, Any], Any]) -> Edit:
+    """From the fronts as they are, and each object's handedness."""
+
+    def edit(records: Records) -> None:
+        records.fronts[:] = value(records.fronts, records.objects["handedness"])
+
+    return edit
+
+
+def _cones(angles: Callable[[Any, Any], tuple[Any, Any]]) -> Edit:
+    """From the inner and the outer angle of each of glTF's spots."""
+
+    def edit(records: Records) -> None:
+        for spot in records.lamps["source"]:
+            if spot["cone_scale"] and not spot["falloff"]:
+                cosines = (np.array([1, 0]) - spot["cone_offset"]) / spot["cone_scale"]
+                inner, outer = np.cos(np.minimum(angles(*np.arccos(cosines.clip(-1, 1))), np.pi))
+                spot["cone_scale"] = 1 / max(inner - outer, 1e-4)
+                spot["cone_offset"] = -outer * spot["cone_scale"]
+
+    return edit
+
+
+def _without_range(records: Records) -> None:
+    records.lamps["source"]["inverse_range"] = 0
+
+
+def _sky(*columns: tuple[int, int, int]) -> Edit:
+    def edit(records: Records) -> None:
+        has_map = records.skies["texels"] != 0
+        records.skies["axes"][has_map] = records.skies["axes"][has_map] @ np.array(columns)
+
+    return edit
+
+
+_X, _Y, _Z, _NOT_X, _NOT_Y, _NOT_Z = (1, 0, 0), (0, 1, 0), (0, 0, 1), (-1, 0, 0), (0, -1, 0), (0, 0, -1)
+BUGS = {
+    "roughness-not-squared": Bug(
+        "The roughness is used as GGX's alpha.",
+        "alpha is roughness * roughness, and D takes alpha * alpha",
+        "brdf-metal",
+        {"": faults(roughness_exponent=0.5)},
+    ),
+    "roughness-squared-twice": Bug(
+        "GGX's alpha is the fourth power of the roughness.",
+        "whether a function that squares the roughness is given alpha",
+        "brdf-metal",
+        {"": faults(roughness_exponent=2)},
+    ),
+    "metallic-roughness-swapped": Bug(
+        "Metallic and roughness are swapped.",
+        "roughness is the texture's green, and metallic its blue",
+        "metallic-roughness-texture",
+        {
+            "in the texture": _textures(_swap_channels, "metallic", "roughness"),
+            "with their factors": _swap_factors,
+        },
+    ),
+    "color-not-decoded": Bug(
+        "Colour textures are used without decoding them from sRGB.",
+        "base colour and emission need an sRGB texture format, or the curve in the shader",
+        "texture-srgb",
+        {"": _textures(_undecoded, *_COLORS), "only the base colour": _textures(_undecoded, "base_color")},
+    ),
+    "color-decoded-with-gamma": Bug(
+        "Colour textures are decoded with a power of 2.2.",
+        "sRGB's curve has a linear part, and a power of 2.4",
+        "texture-srgb",
+        {"": _textures(_plain_gamma, *_COLORS)},
+    ),
+    "data-decoded-as-srgb": Bug(
+        "Data textures are decoded as sRGB.",
+        "only base colour and emission have an sRGB format",
+        "metallic-roughness-texture",
+        {
+            "all of them": _textures(partial(set_srgb, is_srgb=True), *_DATA, "normal"),
+            "metallic and roughness": _textures(partial(set_srgb, is_srgb=True), *_DATA),
+            "the normal map": _textures(partial(set_srgb, is_srgb=True), "normal"),
+        },
+    ),
+    "normal-green-flipped": Bug(
+        "The normal map's green is flipped.",
+        "glTF's +Y points up the image, and the bitangent is cross(normal, tangent.xyz) * tangent.w",
+        "normal-map",
+        {"": _times("scale bias", (1, -1, 1), "normal")},
+    ),
+    "normal-map-ignored": Bug(
+        "The normal map is ignored.",
+        "whether it is bound, and whether the mesh has tangents",
+        "normal-map",
+        {"": _times("scale bias", (0, 0, 1), "normal")},
+    ),
+    "normals-not-renormalized": Bug(
+        "Normals are not normalised after interpolation.",
+        "the fragment shader must normalise them",
+        "brdf-metal",
+        {
+            "": faults(short_normals=1),
+            "nor after the inverse transpose": faults(short_normals=1, scale_exponent=-1),
+            "nor after the model matrix": faults(short_normals=1, scale_exponent=1),
+        },
+    ),
+    "normals-not-inverse-transposed": Bug(
+        "Normals are not transformed by the inverse transpose.",
+        "their matrix is transpose(inverse(mat3(model)))",
+        "nested-transforms",
+        {
+            "by the model matrix": _objects("normal_matrix", lambda objects: objects["linear"]),
+            "not at all": _objects("normal_matrix", lambda _: np.eye(3)),
+        },
+    ),
+    "tangent-handedness-ignored": Bug(
+        "The tangent's handedness is ignored.",
+        "the bitangent is multiplied by tangent.w",
+        "normal-map-mirrored",
+        {"": faults(ignores_handedness=1)},
+    ),
+    "v-flipped": Bug(
+        "Textures are upside down.",
+        "v = 0 is the image's first row, so neither the image nor v is flipped",
+        "texture-orientation",
+        {"the images": _textures(_flip_image), "the coordinates": _textures(_flip_mesh_v)},
+    ),
+    "texture-transform-ignored": Bug(
+        "KHR_texture_transform is ignored.",
+        "each use of a texture has its own offset, rotation and scale",
+        "texture-transform",
+        {"": _textures(_untransformed)},
+    ),
+    "vertex-colors-ignored": Bug(
+        "Vertex colours are ignored.",
+        "COLOR_0 multiplies the base colour",
+        "vertex-colors",
+        {"": _objects("colors", lambda _: 0)},
+    ),
+    "diffuse-without-pi": Bug(
+        "The diffuse term is not divided by pi.",
+        "Lambert's BRDF is the colour over pi",
+        "brdf-dielectric",
+        {"": faults(diffuse_gain=np.pi)},
+    ),
+    "diffuse-not-removed-from-metals": Bug(
+        "Metals have a diffuse term.",
+        "the diffuse colour is multiplied by 1 - metallic",
+        "brdf-metal",
+        {"": faults(metal_diffuse=1), "less their reflection": faults(metal_diffuse=1, mixed_fresnel=1)},
+    ),
+    "diffuse-fresnel-wrong": Bug(
+        "The diffuse term has another Fresnel weight.",
+        "it is multiplied by 1 - F of the dielectric alone",
+        "brdf-dielectric",
+        {"none": faults(diffuse_fresnel=0), "that of the mix with the metal": faults(mixed_fresnel=1)},
+    ),
+    "fresnel-missing": Bug(
+        "The Fresnel term is missing.",
+        "F is F0 + (1 - F0) * pow(1 - dot(v, h), 5)",
+        "fresnel-dielectric",
+        {
+            "it stays at F0": faults(grazing=0),
+            "it is 1": faults(full_fresnel=2),
+            "it is 1, and takes the diffuse term": faults(full_fresnel=2, diffuse_gain=0),
+            "it is 1 on dielectrics": faults(full_fresnel=1),
+        },
+    ),
+    "fresnel-f0-wrong": Bug(
+        "The Fresnel term has the wrong F0.",
+        "it is 0.04 for a dielectric of index 1.5, and the base colour for a metal",
+        "fresnel-dielectric",
+        {"metals have the dielectric's": faults(metal_f0=0)},
+    ),
+    "geometry-term-wrong": Bug(
+        "The geometry term is not the material's.",
+        "glTF's is Smith's height-correlated one, with alpha = roughness * roughness",
+        "brdf-masking",
+        {name: _masking(name) for name in MASKINGS},
+    ),
+    "light-falloff-wrong": Bug(
+        "Light falls off wrongly with distance.",
+        "it is the intensity over the distance squared, times the window of the range",
+        "point-falloff",
+        {
+            "1 / distance": faults(falloff_exponent=1),
+            "none": faults(falloff_exponent=2),
+            "the range is ignored": _without_range,
+        },
+    ),
+    "spot-cone-wrong": Bug(
+        "A spot's cone is wrong.",
+        "its angles are from the axis, and its ramp of the cosine is squared",
+        "spot-ramp",
+        {
+            "the ramp is not squared": faults(cone_exponent=-0.5),
+            "half the angles": _cones(lambda inner, outer: (inner / 2, outer / 2)),
+            "twice the angles": _cones(lambda inner, outer: (2 * inner, 2 * outer)),
+            "a hard edge at the outer angle": _cones(lambda _, outer: (outer, outer)),
+            "a hard edge at the inner angle": _cones(lambda inner, _: (inner, inner)),
+            "no cone": _cones(lambda *_: (np.pi, np.pi)),
+        },
+    ),
+    "environment-turned": Bug(
+        "The environment is turned.",
+        "the map's centre column is +X, and +Z lies at three quarters of its width",
+        "environment-orientation",
+        {
+            "by 90 degrees": _sky(_NOT_Z, _Y, _X),
+            "by 180 degrees": _sky(_NOT_X, _Y, _NOT_Z),
+            "by 270 degrees": _sky(_Z, _Y, _NOT_X),
+        },
+    ),
+    "environment-mirrored": Bug(
+        "The environment is mirrored.",
+        "the signs and the order of atan's arguments, and which row is the zenith",
+        "environment-orientation",
+        {
+            "in x": _sky(_NOT_X, _Y, _Z),
+            "in y": _sky(_X, _NOT_Y, _Z),
+            "in z": _sky(_X, _Y, _NOT_Z),
+            "x and z are swapped": _sky(_Z, _Y, _X),
+            "x and -z are swapped": _sky(_NOT_Z, _Y, _NOT_X),
+        },
+    ),
+    "back-faces-culled-wrongly": Bug(
+        "Back faces are culled wrongly.",
+        "only a material that is not doubleSided is culled, and a negative determinant turns the winding",
+        "back-faces",
+        {
+            "none are": _fronts(lambda fronts, _: 0),
+            "double-sided ones are too": _fronts(lambda _, handedness: handedness),
+            "front faces are": _fronts(lambda fronts, _: -fronts),
+            "a mirroring transform is ignored": _fronts(lambda fronts, _: np.abs(fronts)),
+        },
+    ),
+}
+# A bug whose form is a number: the fault that it sets, which the picture is linear in, and how to tell it.
+FITTED = {"fresnel-f0-wrong": ("f0_gain", "that of dielectrics is {:.2g} times what it should be")}

@@ -1,0 +1,85 @@
+"""Draws one view many times, with mistakes and with the freedoms that an engine has, from one packed scene."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pathtracer import backend
+from pathtracer.film.image import Image
+from pathtracer.options.raster import RasterOptions
+from pathtracer.packed.camera import camera_record
+from pathtracer.raster.editing import Records
+from pathtracer.raster.pipeline import Look, Pipeline
+from pathtracer.raster.viewport import viewport_record
+from pathtracer.scene.scene import Scene
+from pathtracer.scene.solids import solids_around
+
+Edit = Callable[[Records], object]
+
+
+class Sampling(NamedTuple):
+    """`probes` are as in `Footprint`, and `blur` multiplies that. The `shift` is in pixels."""
+
+    probes: int = 0
+    blur: float = 1
+    shift: tuple[float, float] = (0, 0)
+
+
+class Trials:
+    """With a `stride`, an image has every so many pixels of the window, from its first on, sampled as in the whole."""
+
+    def __init__(self, scene: Scene, options: RasterOptions) -> None:
+        self._options = options
+        self._pipeline = pipeline = Pipeline(scene, faulty=True)
+        self._camera = options.camera.replace(lens_radius=0)
+        around = solids_around(scene, self._camera.position)
+        self._absorption = around[-1].absorption if around else 0
+        heap, self._depths = pipeline.lighting.arrays(
+            options, [], pipeline.visibility if options.shadows else None
+        )
+        self._lighting = backend.download(heap)
+
+    def records(self, edits: Iterable[Edit] = ()) -> Records:
+        records = self._pipeline.records(self._lighting)
+        for edit in edits:
+            edit(records)
+        return records
+
+    def draw(self, records: Records, sampling: Sampling, stride: int = 1) -> np.ndarray:
+        """RGBA."""
+        options, viewport = self._options, self._viewport(sampling, stride)
+        viewport["faults"] = tuple(records.faults.values())
+        lighting = backend.upload(records.lighting), self._depths
+        look = Look(options, lighting, options.shadows, options.transparent, self._absorption)
+        colors = self._pipeline.edited(records).colors(viewport, look, np.ones(1, np.float32), lambda _: None)
+        return np.nan_to_num(colors, copy=False, posinf=0, neginf=0).reshape(*viewport["extent"][::-1], 4)
+
+    def image(self, metadata: dict[str, Any]) -> Image:
+        """With no mistake."""
+        records = self.records()
+        rgba, ids = self.draw(records, Sampling()), self.layers(records)[0]["object_id"]
+        return Image(rgba[..., :3], rgba[..., 3], None, {"object_id": ids}, metadata)
+
+    def layers(self, records: Records) -> tuple[np.ndarray, np.ndarray]:
+        """The image of AOVS, and the cosine between each pixel's shading normal and the way to the camera."""
+        viewport = self._viewport(Sampling(), 1)
+        layers = self._pipeline.edited(records).layers(viewport).reshape(viewport["extent"][::-1])
+        camera, is_hit = viewport["camera"], layers["object_id"] > 0
+        ways = camera["position"] - np.where(is_hit[..., None], layers["position"], 0)
+        ways = (
+            -camera["axes"][2]
+            if camera["orthographic"]
+            else ways / np.maximum(layers["distance"], 1e-30)[..., None]
+        )
+        return layers, np.where(is_hit, (ways * layers["normal"]).sum(axis=2), 1)
+
+    def _viewport(self, sampling: Sampling, stride: int) -> Any:
+        options = self._options
+        camera = camera_record(self._camera, options.size, self._pipeline.origin)
+        camera["centre"] = (camera["centre"] - options.window[:2] - sampling.shift - 0.5) / stride + 0.5
+        camera["pixel_size"] *= stride
+        width, height = (-(-side // stride) for side in options.window[2:])
+        viewport = viewport_record(camera, (0, 0, width, height), 1, sampling.probes)
+        viewport["blur"] = sampling.blur / stride
+        return viewport
