@@ -6,6 +6,7 @@ must lie within the range of those drawings.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ _GRAZING = 0.12  # below this cosine with the view, engines clamp as they please
 _STEPS = 1.3  # of half a code: Direct3D allows 0.6 of one
 _LEAST_ROUGHNESS = 0.1  # engines keep it above some such value, lest their highlights overflow
 _MOST_WEIGHT = 0.25  # in a sum, a pixel is off by at most this share, so that a few glints cannot fail a tile
+_DATA, _DRIFT = ("normal", "metallic", "roughness"), 1.5 / 255
 _UNBOUNDED = 0.5  # a pixel whose range is wider than this share of its value is not judged
 
 
@@ -46,6 +48,12 @@ def decoded_late(records: Records) -> None:
             set_srgb(texture, False)
 
 
+def _drifted(side: int, records: Records) -> None:
+    """Filters and mipmaps of 8 bits round at every step, and always the same way."""
+    for texture in records.textures(*_DATA):
+        texture["bias"] += side * _DRIFT * texture["scale"] * (texture["depth"] == 1)
+
+
 def drawings(trials: Trials, edits: Sequence[Edit], stride: int) -> list[np.ndarray]:
     """The first is from the pixel centres, without mipmaps."""
     records = trials.records([as_engine, *edits])
@@ -55,6 +63,11 @@ def drawings(trials: Trials, edits: Sequence[Edit], stride: int) -> list[np.ndar
     late = trials.records([as_engine, *edits, decoded_late])
     if late.fingerprint() != records.fingerprint():
         images += [trials.draw(late, way, stride) for way in (PLAIN, MIPMAPPED, Sampling(1, 1.7))]
+    if records.textures(*_DATA):
+        images += [
+            trials.draw(trials.records([as_engine, *edits, partial(_drifted, side)]), MIPMAPPED, stride)
+            for side in (-1, 1)
+        ]
     if records.is_smoother_than(_LEAST_ROUGHNESS):
         clamped = trials.records([as_engine, *edits])
         clamped.faults["least_roughness"] = _LEAST_ROUGHNESS
@@ -67,8 +80,12 @@ def drawings(trials: Trials, edits: Sequence[Edit], stride: int) -> list[np.ndar
 
 
 def silhouettes(trials: Trials, edits: Sequence[Edit]) -> np.ndarray:
-    layers, cosines = trials.layers(trials.records(edits))
-    return id_edges(layers["object_id"]) | depth_edges(layers["depth"]) | (cosines < _GRAZING)
+    layers, _ = trials.layers(trials.records(edits))
+    return id_edges(layers["object_id"]) | depth_edges(layers["depth"])
+
+
+def grazing(trials: Trials, edits: Sequence[Edit], stride: int) -> np.ndarray:
+    return trials.layers(trials.records(edits), stride)[1] < _GRAZING
 
 
 @dataclass(frozen=True)

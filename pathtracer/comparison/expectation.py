@@ -118,7 +118,8 @@ class Expectation:
             alpha = images[0][..., 3:].astype(float)
             pair = replace(pair, reference=replace(pair.reference, alpha=alpha))
         bounds = Envelope.of(images, others, partial(self.show, mistakes=mistakes), stride)
-        return envelope.judged(pair, bounds, self._edges_with(edits)[::stride, ::stride])
+        left_out = self._edges_with(edits)[::stride, ::stride] | envelope.grazing(self.trials, edits, stride)
+        return envelope.judged(pair, bounds, left_out)
 
     def _edges_with(self, edits: Sequence[Edit]) -> np.ndarray:
         """Only culling moves the silhouettes."""

@@ -29,7 +29,7 @@ from pathtracer.scene.scene import Scene
 _SAMPLED_PIXELS = 2**15
 _TRIED = 4  # explanations of each size that are judged in full
 _PARTNERS = 2  # the likeliest bugs, each of which is drawn with every other
-_LOOSE_TOLERANCE, _NEARLY_ALL = 0.02, 0.98  # one that passes only at that tolerance must explain this share
+_LOOSE_TOLERANCE, _NEARLY_ALL = 0.02, 0.95  # one that passes only at that tolerance must explain this share
 _RIVAL = 1.2  # another explanation fits as well if its misfit is at most this many times the best's
 _LEAST_GAIN = 0.004
 _OF_THE_PICTURE = ("blank", "non-finite", "shift", "alpha")
@@ -59,7 +59,7 @@ class _Search:
     def __init__(self, expectation: Expectation, found: Mistakes) -> None:
         self._expectation, self._trials = expectation, expectation.trials
         self.stride = max(1, round(math.sqrt(expectation.pair.valid.size / _SAMPLED_PIXELS)))
-        # Flips and channels are evident whatever the shading. A curve that was found may only mimic a bug.
+        # A curve that was found may only mimic a bug, so each is tried beside none.
         self._layout = Mistakes(flip_y=found.flip_y, flip_x=found.flip_x, channel_order=found.channel_order)
         curves: list[dict[str, Any]] = [
             {},
@@ -205,7 +205,17 @@ def find_bugs(expectation: Expectation, judged: Pair, scene: Scene) -> Diagnosis
     found = image_mistakes(replace(pair, valid=pair.valid & ~expectation.edges))
     if set(found.made) & set(_OF_THE_PICTURE) and (usual := diagnose(judged)).causes and usual.causes[0].sure:
         return usual
-    search, error = _Search(expectation, found), _error(judged)
+    # A bug may move textures or colours so that they look like a flip, or like another order of the channels.
+    for start in dict.fromkeys([found, found.without("flip_y", "flip_x", "channel_order")]):
+        search = _Search(expectation, start)
+        if diagnosis := _simplest(expectation, judged, search):
+            return diagnosis
+    known = attribute(expectation, judged, scene, search.stride)
+    return Diagnosis([], 1, " ".join(["None of the usual bugs explains the difference.", *known]))
+
+
+def _simplest(expectation: Expectation, judged: Pair, search: _Search) -> Diagnosis | None:
+    error = _error(judged)
     for size in range(4):
         if size == 2:
             search.add_pairs()
@@ -214,8 +224,7 @@ def find_bugs(expectation: Expectation, judged: Pair, scene: Scene) -> Diagnosis
         for index, best in enumerate(passing[:2]):
             if diagnosis := _confirmed(expectation, judged, best, passing[index + 1 :], search):
                 return diagnosis
-    known = attribute(expectation, judged, scene, search.stride)
-    return Diagnosis([], 1, " ".join(["None of the usual bugs explains the difference.", *known]))
+    return None
 
 
 def _confirmed(

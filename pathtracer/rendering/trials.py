@@ -61,9 +61,9 @@ class Trials:
         rgba, ids = self.draw(records, Sampling()), self.layers(records)[0]["object_id"]
         return Image(rgba[..., :3], rgba[..., 3], None, {"object_id": ids}, metadata)
 
-    def layers(self, records: Records) -> tuple[np.ndarray, np.ndarray]:
+    def layers(self, records: Records, stride: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """The image of AOVS, and the cosine between each pixel's shading normal and the way to the camera."""
-        viewport = self._viewport(Sampling(), 1)
+        viewport = self._viewport(Sampling(), stride)
         layers = self._pipeline.edited(records).layers(viewport).reshape(viewport["extent"][::-1])
         camera, is_hit = viewport["camera"], layers["object_id"] > 0
         ways = camera["position"] - np.where(is_hit[..., None], layers["position"], 0)

@@ -177,10 +177,18 @@ void main() {
         radiance += light * brdf(n, v, l, base.rgb, metallic, roughness);
     }
 #ifdef has_sky
+    // Half of the directions follow the cosine and half GGX's normals, joined by the balance heuristic.
+    vec3 x = normalize(cross(n, vec3(0.13, 0.97, 0.21))), y = cross(n, x);
+    float a2 = pow(max(roughness * roughness, 0.01), 2);
     for (int i = 0; i < 512; i++) {
-        float y = 1 - (i + 0.5) / 256, turn = i * 2.39996323;
-        vec3 l = vec3(sqrt(1 - y * y) * cos(turn), y, sqrt(1 - y * y) * sin(turn));
-        radiance += sky_toward(l) * brdf(n, v, l, base.rgb, metallic, roughness) * (4 * PI / 512);
+        float u = (i / 2 + 0.5) / 256, turn = i * 2.39996323;
+        float z = sqrt(i % 2 == 0 ? 1 - u : (1 - u) / (1 + (a2 - 1) * u));
+        vec3 l = sqrt(1 - z * z) * (cos(turn) * x + sin(turn) * y) + z * n;
+        l = i % 2 == 0 ? l : reflect(-v, l);
+        vec3 h = normalize(l + v);
+        float nh = max(dot(n, h), 0), facets = a2 / (PI * pow(nh * nh * (a2 - 1) + 1, 2));
+        float density = 256 * (max(dot(n, l), 1e-6) / PI + facets * nh / (4 * max(dot(v, h), 1e-4)));
+        radiance += sky_toward(l) * brdf(n, v, l, base.rgb, metallic, max(roughness, 0.1)) / density;
     }
 #endif
     result = shown(radiance);

@@ -45,11 +45,12 @@ def judge(scene, frame, has_sky=False, **options):
 
 
 def is_visible(frame, right):
-    """Whether over 1% of the pixels change by more than 2% of the value plus 0.01."""
+    """Whether over 1% of the pixels change by more than 2% of the value plus 0.01, and by more than one code."""
     first, second = (
         (each / 255) ** 2.2 if each.dtype == np.uint8 else each.astype(float) for each in (frame, right)
     )
-    return (np.abs(first - second) > 0.02 * (second + 0.01)).any(axis=2).mean() > 0.01
+    is_more = np.abs(frame.astype(float) - right) > (frame.dtype == np.uint8)
+    return (is_more & (np.abs(first - second) > 0.02 * (second + 0.01))).any(axis=2).mean() > 0.01
 
 
 def main(names):
