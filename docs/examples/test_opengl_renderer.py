@@ -65,16 +65,13 @@ def draw(scene: pt.Scene, fragment: str = FRAGMENT) -> np.ndarray:
         return np.frombuffer(target.read(dtype="f4"), "f4").reshape(SIZE[1], SIZE[0], 3)[::-1]
 
 
-@pytest.fixture
-def truth(ground_truth):
-    """Just what this renderer sets out to draw: direct light, without shadows, at the pixel centres."""
-    return ground_truth(SCENE, size=SIZE, spp=16, max_bounces=1, shadows=False, filter="center")
+def test_direct_light():
+    """Just what this renderer sets out to draw: direct light, without shadows."""
+    assert_matches(draw(SCENE), SCENE, max_bounces=1, shadows=False)
 
 
-def test_direct_light(truth):
-    assert_matches(draw(SCENE), truth, tolerance=0.005)
-
-
-def test_a_forgotten_pi_is_named(truth):
+def test_a_forgotten_pi_is_named(ground_truth):
+    """Against an image, which is rendered once and kept."""
+    truth = ground_truth(SCENE, size=SIZE, spp=16, max_bounces=1, shadows=False, filter="center")
     with pytest.raises(AssertionError, match=r"gain: .* pi"):
         assert_matches(draw(SCENE, FRAGMENT.replace(" / 3.14159265", "")), truth)

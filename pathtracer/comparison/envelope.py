@@ -17,7 +17,7 @@ from pathtracer.comparison.pair import Pair
 from pathtracer.comparison.selection import depth_edges, id_edges
 from pathtracer.comparison.verdict import Judgement, judge
 from pathtracer.film.accuracy import DARK
-from pathtracer.packed.layout import SRGB_AFTER_FILTER
+from pathtracer.packed.layout import SRGB_AFTER_FILTER, SRGB_AFTER_ROUNDING
 from pathtracer.raster.editing import Records, set_srgb
 from pathtracer.rendering.trials import Edit, Sampling, Trials
 
@@ -40,11 +40,11 @@ def as_engine(records: Records) -> None:
     records.lamps["source"]["intensity"][records.lamps["is_patch"] != 0] = 0
 
 
-def decoded_late(records: Records) -> None:
+def decoded_late(records: Records, way: int = SRGB_AFTER_FILTER) -> None:
     """glTF only recommends that colours be decoded before they are filtered."""
     for texture in records.textures():
         if texture["srgb"]:
-            texture["decodes_late"] = SRGB_AFTER_FILTER
+            texture["decodes_late"] = way if texture["depth"] == 1 else SRGB_AFTER_FILTER
             set_srgb(texture, False)
 
 
@@ -63,6 +63,8 @@ def drawings(trials: Trials, edits: Sequence[Edit], stride: int) -> list[np.ndar
     late = trials.records([as_engine, *edits, decoded_late])
     if late.fingerprint() != records.fingerprint():
         images += [trials.draw(late, way, stride) for way in (PLAIN, MIPMAPPED, Sampling(1, 1.7))]
+        rounded = trials.records([as_engine, *edits, partial(decoded_late, way=SRGB_AFTER_ROUNDING)])
+        images.append(trials.draw(rounded, MIPMAPPED, stride))
     if records.textures(*_DATA):
         images += [
             trials.draw(trials.records([as_engine, *edits, partial(_drifted, side)]), MIPMAPPED, stride)

@@ -32,6 +32,7 @@ _PARTNERS = 2  # the likeliest bugs, each of which is drawn with every other
 _LOOSE_TOLERANCE, _NEARLY_ALL = 0.02, 0.95  # one that passes only at that tolerance must explain this share
 _RIVAL = 1.2  # another explanation fits as well if its misfit is at most this many times the best's
 _LEAST_GAIN = 0.004
+_LEAST_SHARE = 0.2  # beside another cause, one that explains less may only mend the fit of that
 _OF_THE_PICTURE = ("blank", "non-finite", "shift", "alpha")
 
 
@@ -261,7 +262,10 @@ def _confirmed(
         cases = [f"'{BUGS[kind].case}' shows {kind}" for kind in sorted(doubted) if kind in BUGS]
         remainder += f" This scene cannot tell {' from '.join(sorted(doubted))}."
         remainder += f" In the conformance pack, {', and '.join(cases)}." * bool(cases)
-    causes = [replace(cause, sure=cause.kind not in doubted) for cause in causes]
+    causes = [
+        replace(cause, sure=cause.kind not in doubted and (not index or cause.explained > _LEAST_SHARE))
+        for index, cause in enumerate(causes)
+    ]
     turn: Any = np.s_[:: -1 if best.mistakes.flip_y else 1, :: -1 if best.mistakes.flip_x else 1]
     return Diagnosis(causes, left, remainder, after.reference.rgb[turn])
 

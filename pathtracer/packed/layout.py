@@ -10,7 +10,7 @@ from pathtracer.records import Table, View
 
 # `texels` is its start in the array of texels, which are RGBA.
 IMAGE = np.dtype([("texels", "i4"), ("size", "i4", 2)])
-SRGB_AFTER_FILTER, GAMMA_AFTER_FILTER = 1, 2
+SRGB_AFTER_FILTER, GAMMA_AFTER_FILTER, SRGB_AFTER_ROUNDING = 1, 2, 3
 TEXTURE = np.dtype(
     [
         ("image", IMAGE),

@@ -4,7 +4,7 @@ from typing import Any
 
 from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
 from pathtracer.packed import ewa
-from pathtracer.packed.layout import SRGB_AFTER_FILTER
+from pathtracer.packed.layout import SRGB_AFTER_FILTER, SRGB_AFTER_ROUNDING
 from pathtracer.packed.texels import from_srgb, level_of, mapped_step, within_level
 from pathtracer.refs import SceneRef, SpreadRef, TextureRef
 
@@ -15,6 +15,8 @@ Footprint: Any = ti.types.struct(across=vec3, down=vec3, probes=i32)
 # The same for one set of texture coordinates.
 Spread: Any = ti.types.struct(across=vec2, down=vec2, probes=i32)
 _Probes: Any = ti.types.struct(count=i32, step=vec2, level=f32)
+
+_ROUNDING = 1 / 8 / 255  # a mean of four 8-bit codes, rounded half up, is too high by this on average
 
 
 @ti.func
@@ -72,6 +74,8 @@ def lookup(scene: SceneRef, texture: TextureRef, uv: vec2, spread: SpreadRef) ->
         if ti.static(scene.features.passes.faulty):
             if texture.decodes_late == SRGB_AFTER_FILTER:
                 value.rgb = from_srgb(value.rgb)
+            elif texture.decodes_late == SRGB_AFTER_ROUNDING:
+                value.rgb = from_srgb(value.rgb + _ROUNDING * (1 + probes.level))
             elif texture.decodes_late:
                 value.rgb = abs(value.rgb) ** 2.2
     else:

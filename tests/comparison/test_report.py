@@ -41,8 +41,8 @@ def open_report(browser, tmp_path):
     page.on("console", events.append)
     page.on("request", lambda request: request.is_navigation_request() or events.append(request.url))
 
-    def opened(result):
-        page.goto(result.write_report(tmp_path / "new" / "report").as_uri())
+    def opened(result, **options):
+        page.goto(result.write_report(tmp_path / "new" / "report", **options).as_uri())
         page.wait_for_selector("body[data-ready]")
         return page
 
@@ -123,3 +123,25 @@ def test_a_file_in_the_way_is_kept(tmp_path):
     with pytest.raises(pt.InputError, match="report: is a file"):
         pt.compare(TRUTH, TRUTH).write_report(tmp_path / "report")
     assert (tmp_path / "report").read_text() == "mine"
+
+
+def test_the_worst_region_beside_the_explanation(open_report):
+    candidate = TRUTH.copy()
+    candidate[30:36, 40:46] *= 3
+    result = pt.compare(TRUTH, candidate, outliers=0)
+    x, y, width, height = result.to_dict()["worst_region"]
+    assert x <= 40 < 46 <= x + width
+    assert y <= 30 < 36 <= y + height
+    page = open_report(pt.compare(TRUTH, TRUTH / 2), title=NAME)
+    assert page.text_content("#test") == NAME
+    shots = [
+        np.asarray(Picture.open(io.BytesIO(panel.screenshot())).convert("RGB")).mean()
+        for panel in page.locator("#panels .part").all()
+    ]
+    assert page.locator("#panels figcaption").all_inner_texts() == [
+        "Reference",
+        "Candidate",
+        "With the causes",
+    ]
+    assert shots[2] == pytest.approx(shots[1], abs=1)
+    assert shots[0] > shots[1] + 10

@@ -42,10 +42,8 @@ def test_the_opengl_example_passes_and_its_truth_is_rendered_once(project, gl, t
     source = EXAMPLE.read_text(encoding="utf-8")
     code, out = project(source)
     assert code == 0, out
-    assert (
-        project(source + "\ndef test_cached():\n    import sys\n    assert 'taichi' not in sys.modules")[0]
-        == 0
-    )
+    cached = source + "\ndef test_cached():\n    import sys\n    assert 'taichi' not in sys.modules"
+    assert project(cached, "-k", "not direct")[0] == 0
     code, out = project(source.replace("[::-1]", ""), "-k", "direct", "--pathtracer-reports", "out")
     (page,) = (tmp_path / "out").glob("*test_direct_light*/index.html")
     assert (code, "flip-y" in out, str(page) in out) == (1, True, True)
