@@ -16,7 +16,9 @@ Footprint: Any = ti.types.struct(across=vec3, down=vec3, probes=i32)
 Spread: Any = ti.types.struct(across=vec2, down=vec2, probes=i32)
 _Probes: Any = ti.types.struct(count=i32, step=vec2, level=f32)
 
-_ROUNDING = 1 / 8 / 255  # a mean of four 8-bit codes, rounded half up, is too high by this on average
+_ROUNDING = (
+    0.5 / 255
+)  # the mean of four 8-bit codes, taken as two means of two that round up, is too high by this
 
 
 @ti.func
@@ -75,7 +77,7 @@ def lookup(scene: SceneRef, texture: TextureRef, uv: vec2, spread: SpreadRef) ->
             if texture.decodes_late == SRGB_AFTER_FILTER:
                 value.rgb = from_srgb(value.rgb)
             elif texture.decodes_late == SRGB_AFTER_ROUNDING:
-                value.rgb = from_srgb(value.rgb + _ROUNDING * (1 + probes.level))
+                value.rgb = from_srgb(value.rgb + _ROUNDING * probes.level)
             elif texture.decodes_late:
                 value.rgb = abs(value.rgb) ** 2.2
     else:

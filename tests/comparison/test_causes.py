@@ -59,12 +59,20 @@ def test_several_mistakes_are_all_named_and_ranked():
 
 
 def test_what_is_left_is_said():
+    candidate = TRUTH.copy()
+    candidate[:16, :16] *= 1.5
+    result = pt.compare(TRUTH, candidate[::-1])
+    assert [(cause.kind, cause.sure) for cause in result.causes] == [("flip-y", False)]
+    assert "still differ" in str(result)
+    assert 0.001 < result.to_dict()["unexplained"] < 0.3
+
+
+def test_a_gain_that_leaves_error_in_the_shading_is_not_named():
     candidate = TRUTH * np.pi
     candidate[:16, :16] *= 1.5
     result = pt.compare(TRUTH, candidate)
-    assert result.causes[0].parameters["name"] == "pi"
-    assert "still differ" in str(result)
-    assert 0.001 < result.to_dict()["unexplained"] < 0.1
+    assert (result.verdict, result.causes) == ("fail", [])
+    assert "Compare the frame with its scene" in str(result)
 
 
 @pytest.mark.parametrize("display", ["candidate", "reference", "both"])

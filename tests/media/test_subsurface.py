@@ -72,12 +72,12 @@ def test_a_lamp_inside_shines_out(device):
     """All the power of a point light leaves a white ball, which is then a Lambertian emitter."""
     ball = pt.Object(pt.shapes.sphere(exact=True), matt(1, 0.5))
     scene = pt.Scene([ball], lights=[pt.PointLight((0, 0, 0))], cameras=[probe(0, 3, 0.5)])
-    assert_mean(small(scene, 8192), 1 / np.pi, power=0.02)
+    assert_mean(small(scene, 16384), 1 / np.pi, power=0.02)
 
 
 def test_fog_does_not_displace_a_subsurface_material(device):
-    block = place(BOX, matt(COLOR, 0.01))
-    clear = filled(pt.Medium(absorption=1e-6), translate=(0, 0, -0.001), scale=(2, 2, 0.999))
+    block = place(BOX, matt(COLOR, 0.01), translate=(0, 0, -4.5), scale=10)
+    clear = filled(pt.Medium(absorption=1e-6), translate=(0, 0, -4.501), scale=(20, 20, 9.999))
     scene = pt.Scene([block, clear], environment=1, cameras=[probe()])
     assert_mean(small(scene, 2048), OF_HALF_SPACE)
 

@@ -83,9 +83,10 @@ def test_a_furnace_of_glowing_walls_stays_white(strategy):
         filled(FOG.replace(density=NOISE)),
         filled(FOG, BALL, translate=(0.6, 0, 0), scale=0.5),
     )
-    scene = seen(
-        *things, environment=0, medium=pt.Medium(scattering=(0.3, 0.1, 0.05)), camera=probe(10, 3, 1)
-    )
+    haze = pt.Medium(scattering=(0.3, 0.1, 0.05))
+    if strategy == "light":  # alone, its variance is infinite where a medium touches a light
+        things, haze = (*things, filled(haze, BALL, scale=3.5)), None
+    scene = seen(*things, environment=0, medium=haze, camera=probe(10, 3, 1))
     assert_mean(small(scene, 4096, strategy=strategy), 1, power=0.03)
 
 
@@ -131,7 +132,7 @@ def test_a_half_space_reflects_as_the_h_function_says(degrees):
 
 def test_a_constant_grid_is_the_homogeneous_medium():
     medium, lamp = FOG.replace(absorption=COLOR, emission=0.2), place(QUAD, glow(9), translate=(0.7, 0, -1))
-    lights = [pt.PointLight((0.2, 0.3, 0.1))]
+    lights = [pt.PointLight((0.2, 0.3, 0.7))]
     images = [
         small(seen(filled(each), lamp, lights=lights, environment=0.2), 4096, seed=seed)
         for seed, each in enumerate([medium, as_grid(medium)])

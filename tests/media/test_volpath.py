@@ -19,12 +19,15 @@ def tiles(image):
 
 @pytest.mark.parametrize(("name", "spp"), list(zip(SCENES, (1024, 512, 32), strict=True)))
 def test_the_picture_is_mitsubas(mitsuba, corpus, tmp_path, name, spp):
-    """Its roulette is off, since with it most of a long walk's light is too rare to be found."""
+    """Its roulette is off, since with it most of a long walk's light is too rare to be found.
+
+    `volpath` samples a whole path by one channel, which makes red too rare in the dense medium; `volpathmis` does not.
+    """
     path = write_scene(name, tmp_path, corpus)
     ours = pt.render(pt.load(path, strict=True), size=(SIZE, SIZE), spp=8 * spp)
     scene, volpath = (
         mitsuba.load_file(str(path), size=SIZE),
-        mitsuba.load_dict({"type": "volpath", "rr_depth": 10**6}),
+        mitsuba.load_dict({"type": "volpathmis" if "dense" in name else "volpath", "rr_depth": 10**6}),
     )
     runs = np.array([mitsuba.render(scene, integrator=volpath, spp=spp, seed=seed) for seed in range(RUNS)])
     assert np.allclose(ours.rgb.mean(axis=(0, 1)), runs.mean(axis=(0, 1, 2)), rtol=0.01)
