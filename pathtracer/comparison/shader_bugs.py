@@ -196,7 +196,8 @@ def _least(function: Any, low: float, high: float) -> float:
 
 
 def _error(pair: Pair) -> float:
-    return float(np.square(excess(pair)).mean())
+    """Limited in each pixel, so that a few glints do not count for more than the shading."""
+    return float(np.square(excess(pair)).clip(max=0.01).mean())
 
 
 def find_bugs(expectation: Expectation, judged: Pair, scene: Scene) -> Diagnosis:
