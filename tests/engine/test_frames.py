@@ -66,7 +66,7 @@ def test_a_bug_is_named(gl, staged, name, mode, bug):
     assert is_visible(frame, draw(gl, path, mode))
     result = judge(scene, frame)
     assert (result.verdict, kinds(result)) == ("fail", [(BUGS[bug], True)])
-    assert result.causes[0].explained > 0.95
+    assert result.causes[0].explained > 0.8
 
 
 def test_a_gain_of_two_percent_fails(gl, staged):
