@@ -1,7 +1,7 @@
 """The kernels that draw triangles.
 
 A thread takes one triangle. One that is large, or must be clipped, is deferred: it becomes a polygon, and a
-thread then takes a few rows of that.
+thread then takes a few rows of that. On the CPU a thread takes a band of the image instead, with all its polygons.
 """
 
 import numpy as np
@@ -26,6 +26,7 @@ from pathtracer.records import Table, store, word_offset
 from pathtracer.refs import ArrayRef, Constant, FeaturesRef, Ref, StageRef, TargetRef, ValueRef
 
 _SMALL = 32  # pixels a side
+BAND = 16  # rows
 POLYGON = np.dtype(
     [
         ("id", "i4"),
@@ -69,7 +70,7 @@ def _draw_or_defer(target: TargetRef, id: i32, seen: Ref, deferred: ArrayRef) ->
             defers = size.min() > 0 and size.max() > _SMALL
             if size.min() > 0 and not defers:
                 share = Share(box.y, box.w, 0, viewport.samples)
-                scan(stage, xs, ys, front_of(stage, id), share, test_span, (target, id, corners, seen))
+                scan(stage, xs, ys, front_of(stage, id), share, test_span, (target, id, corners, seen, False))
         if defers and target.rules.writes != IDS:
             index = ti.atomic_add(target.status[DEFERRED], 1)
             if index < deferred.shape[0]:
@@ -90,7 +91,11 @@ def _make_polygon(
     box = _pixel_box(viewport, ti.select(used, xs, xs[0]), ti.select(used, ys, ys[0]))
     rows = ti.select(polygon.count >= 3 and box.z > box.x, ti.max(box.w - box.y, 0), 0)
     step = ti.static(_rows_in_share())
-    shares[index] = (rows + step - 1) // step * viewport.samples
+    if ti.static(on_cpu()):
+        first, last = (ti.Vector([box.y, box.w - 1]) - viewport.corner.y) // BAND
+        shares[index] = ti.select(rows > 0, first | (last + 1) << 16, 0)
+    else:
+        shares[index] = (rows + step - 1) // step * viewport.samples
     store(polygons, index, _Polygon(id, polygon.count, box.y, box.w, xs, ys))
 
 
@@ -109,13 +114,39 @@ def _draw_share(target: TargetRef, task: i32, seen: Ref, share_starts: ArrayRef,
     step = ti.static(_rows_in_share())
     row = polygon.first_row + rank // samples * step
     sample = rank % samples
+    _draw_polygon(
+        target, index, Share(row, ti.min(row + step, polygon.end_row), sample, sample + 1), seen, polygons
+    )
+
+
+@ti.func
+def _draw_band(target: TargetRef, band: i32, seen: Ref, bands: ArrayRef, polygons: ArrayRef) -> None:
+    viewport = target.stage.viewport
+    row = viewport.corner.y + band * BAND
+    share = Share(row, ti.min(row + BAND, viewport.corner.y + viewport.extent.y), 0, viewport.samples)
+    for index in range(bands.shape[0]):
+        if (bands[index] & 0xFFFF) <= band < bands[index] >> 16:
+            _draw_polygon(target, index, share, seen, polygons)
+
+
+@ti.func
+def _draw_polygon(target: TargetRef, index: i32, share: Ref, seen: Ref, polygons: ArrayRef) -> None:
+    stage = ti.static(target.stage)
+    polygon = ti.static(Table(polygons, POLYGON))[index]
     id = polygon.id
-    share = Share(row, ti.min(row + step, polygon.end_row), sample, sample + 1)
     corners = corners_of(stage, id)
     for vertex in range(2, polygon.count):
         fan = index * _WORDS + ti.Vector([0, vertex - 1, vertex])
         xs, ys = [ti.Vector([polygons[fan[i] + row] for i in range(3)]) for row in (_X, _Y)]
-        scan(stage, xs, ys, front_of(stage, id), share, test_span, (target, id, corners, seen))
+        scan(
+            stage,
+            xs,
+            ys,
+            front_of(stage, id),
+            share,
+            test_span,
+            (target, id, corners, seen, ti.static(on_cpu())),
+        )
 
 
 @ti.kernel
@@ -143,8 +174,13 @@ def draw(
     """`seen_tasks` has a bit for each task.
 
     `shares` gets each polygon's count of tasks from CLIPPING, and gives its first task to POLYGONS.
+    On the CPU it has the polygon's first band, and in the upper 16 bits the one after its last.
     """
-    ti.loop_config(block_dim=ti.static(group_size(256 if step == TRIANGLES else 16)))
+    ti.loop_config(
+        block_dim=ti.static(
+            group_size(256 if step == TRIANGLES else 1 if step == POLYGONS and on_cpu() else 16)
+        )
+    )
     for index in range(tasks):
         task = first_task + index
         stage = ti.static(Stage(features, heap, texels, chunks, draws, viewport))
@@ -155,6 +191,8 @@ def draw(
             seen = ti.Vector([0])
             if ti.static(step == TRIANGLES):
                 _draw_or_defer(target, task, seen, deferred)
+            elif ti.static(on_cpu()):
+                _draw_band(target, task, seen, shares, polygons)
             else:
                 _draw_share(target, task, seen, shares, polygons)
             if seen[0]:

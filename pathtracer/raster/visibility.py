@@ -19,7 +19,7 @@ from pathtracer.raster.fragment import (
     IDS,
     RULES,
 )
-from pathtracer.raster.kernels import CLIPPING, POLYGON, POLYGONS, TRIANGLES, draw
+from pathtracer.raster.kernels import BAND, CLIPPING, POLYGON, POLYGONS, TRIANGLES, draw
 from pathtracer.raster.viewport import sample_count
 from pathtracer.records import words_of
 
@@ -91,7 +91,10 @@ class Visibility:
         shares = backend.filled(count + 1, 0)
         polygons = backend.filled((count + 1) * POLYGON.itemsize // 4, 0)
         launch(CLIPPING, count)
-        shares, tasks = _first_tasks(backend.download(shares))
+        if backend.on_cpu():
+            tasks = -(-int(viewport["extent"][1]) // BAND) if count else 0
+        else:
+            shares, tasks = _first_tasks(backend.download(shares))
         seen_shares = launch(POLYGONS, tasks)
         if rules["writes"] == DEPTH_OF_LAYER:
             rules["writes"] = IDS
