@@ -41,6 +41,8 @@ def label(case: Case, technique: Options) -> str:
     """In Markdown."""
     if "bake" in technique:
         return "a light map of {bake}x{bake}".format_map(technique)
+    if "smooth" in technique:
+        return '`filtered("{smooth}")`'.format_map(technique)
     return f"`{flags(technique)}`" if technique else case.plain
 
 
@@ -63,8 +65,8 @@ def section(name: str, case: Case, device: str) -> str:
     for technique in case.techniques:
         renderer, options = case.prepared(technique, device=device)
         with renderer:
-            image = renderer.rasterize(size=SIZE, **options)
-            seconds = [timed(partial(renderer.rasterize, size=SIZE, **options))[0] for _ in range(3)]
+            image = case.draw(renderer, SIZE, options)
+            seconds = [timed(partial(case.draw, renderer, SIZE, options))[0] for _ in range(3)]
         title = label(case, technique)
         panels.append(panel(title.strip("`"), case.shown(image), case.difference(image, truth)))
         rows.append(f"| {title} | {case.error(image, truth):.2%} | {1e3 * statistics.median(seconds):.0f} |")
@@ -75,6 +77,7 @@ def section(name: str, case: Case, device: str) -> str:
     sheet.save(DOCS / "pictures" / f"{name}.webp", quality=90)
     command = f"{'raster' if case.truth is None else 'render'} {case.scene} {flags((case.truth or {}) | case.shared)}"
     shared = f" The rasterizer has `{flags(case.shared)}` too." if case.shared else ""
+    shared += f" The noisy render has `{flags(case.noisy)}`, and its time is counted." if case.noisy else ""
     text = f"## {case.title}\n\nThe truth is `pathtracer {command.strip()}`.{shared}\n\n"
     text += "\n".join(["| Technique | Error | ms |", "|---|---|---|", *rows])
     return f"{text}\n\n![{case.title}: the truth, and each technique with its error](pictures/{name}.webp)\n"

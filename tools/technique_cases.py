@@ -27,6 +27,7 @@ class Case:
     layer: str | None = None
     judged: Callable[[pt.Image], np.ndarray] | None = None  # which pixels, from the layer `object_id`
     plain: str = "none"  # what the rasterizer does with no option
+    noisy: Options | None = None  # the tracer's options, if the techniques are filters of its image
 
     def true_image(self, size: tuple[int, int], **setup: Any) -> pt.Image:
         if self.truth is None:
@@ -43,6 +44,13 @@ class Case:
                 objects=[first.replace(material=first.material.replace(light_map=light_map)), *others]
             )
         return pt.Renderer(scene, displace=options.pop("displace", 0), **setup), options
+
+    def draw(self, renderer: pt.Renderer, size: tuple[int, int], options: Options) -> pt.Image:
+        """A `smooth` among the options is the filter of a noisy render."""
+        if self.noisy is None:
+            return renderer.rasterize(size=size, **options)
+        image = renderer.render(size=size, aovs=["albedo", "normal", "depth"], seed=1, **self.noisy)
+        return image.filtered(options["smooth"]) if options else image
 
     def shown(self, image: pt.Image) -> np.ndarray:
         return np.dstack([image.aovs.get(self.layer, image.alpha)] * 3) if self.layer else image.rgb
@@ -72,7 +80,7 @@ CASES = {
         DIRECT | {"spp": 1024},
         [
             {},
-            {"aa": "fxaa"},
+            *_each("aa", "fxaa", "smaa"),
             *_each("msaa", 4, 8),
             *_each("aa_samples", 4, 16, aa="ssaa"),
             *_each("aa_samples", 4, 16, aa="taa"),
@@ -97,6 +105,30 @@ CASES = {
             *_each("shadow_filter", "pcf", "variance", shadow_size=512, shadow_taps=8),
             *_each("shadow_taps", 3, 8, shadow_filter="pcss"),
         ],
+    ),
+    "volumes": Case(
+        "Shadow volumes",
+        "mirrors",
+        AT_CENTRES | {"spp": 256},
+        [*_each("shadow_size", 256, 2048, shadow_filter="hard"), {"shadow_filter": "volumes"}],
+        judged=_showing(2),
+    ),
+    "reflections": Case(
+        "Reflections",
+        "mirrors",
+        {"integrator": "whitted", "filter": "center", "spp": 256},
+        [{}, *_each("reflection_steps", 16, 256, reflections="screen"), {"reflections": "planar"}],
+        UNSHADOWED,
+    ),
+    "visibility": Case(
+        "Visibility", "mirrors", None, _each("visibility", "painter", "scan-line"), UNSHADOWED
+    ),
+    "smoothing": Case(
+        "Filters of a noisy render",
+        "alcove",
+        {"spp": 1024},
+        [{}, *_each("smooth", "box", "gaussian", "bilateral", "joint-bilateral")],
+        noisy={"spp": 4, "pilot": False},
     ),
     "cascades": Case(
         "Cascades", "colonnade", AT_CENTRES | {"spp": 64}, _each("cascades", 0, 2, 4, shadow_size=1024)

@@ -11,6 +11,7 @@ import numpy as np
 
 from pathtracer.errors import InputError, located, warn
 from pathtracer.film.accuracy import unsure_pixels
+from pathtracer.film.smoothing import smoothed
 from pathtracer.film.tonemap import bloomed, check_display, to_display
 from pathtracer.formats.atomic import check_writable, replacing
 from pathtracer.formats.exr import ExrFile, read_exr, write_exr
@@ -67,6 +68,12 @@ class Image:
     def unsure(self) -> np.ndarray | None:
         """(height, width): where `stderr` is unknown, or is so far below its neighbours' that it may be too low."""
         return None if self.stderr is None else unsure_pixels(self.stderr)
+
+    def filtered(self, name: str, radius: int = 2) -> "Image":
+        """Smoothed by `box`, `gaussian`, `bilateral` or `joint-bilateral`, and labelled as denoised."""
+        rgba = smoothed(np.dstack([self.rgb, self.alpha]), name, radius, self.aovs)
+        aovs = {key: values for key, values in self.aovs.items() if key not in (DENOISED, DENOISED_ALPHA)}
+        return Image(rgba[..., :3], rgba[..., 3], None, aovs, self.metadata | {DENOISED: True})
 
     def __repr__(self) -> str:
         return f"<Image {self.rgb.shape[1]}x{self.rgb.shape[0]}, aovs={list(self.aovs)}>"

@@ -26,7 +26,8 @@ class RasterKeywords(ViewKeywords):
         ),
     ] = "anisotropic"
     aa: Annotated[
-        Literal["none", "ssaa", "fxaa", "taa"], _technique("NAME", "Anti-aliasing: none, ssaa, fxaa or taa.")
+        Literal["none", "ssaa", "fxaa", "smaa", "taa"],
+        _technique("NAME", "Anti-aliasing: none, ssaa, fxaa, smaa or taa."),
     ] = "none"
     aa_samples: Annotated[int, Field(ge=1, le=1024), _technique("N", "SSAA's samples, or TAA's frames.")] = 16
     previous_camera: Annotated[
@@ -41,7 +42,8 @@ class RasterKeywords(ViewKeywords):
         _technique("NAME", "forward; or deferred, which writes its G-buffer as layers."),
     ] = "forward"
     shadow_filter: Annotated[
-        Literal["hard", "pcf", "pcss", "variance"], _technique("NAME", "hard, pcf, pcss or variance.")
+        Literal["hard", "pcf", "pcss", "variance", "volumes"],
+        _technique("NAME", "Of shadow maps: hard, pcf, pcss or variance. Or volumes, in a stencil buffer."),
     ] = "pcf"
     shadow_taps: Annotated[
         Annotated[int, Field(ge=2, le=32)] | None,
@@ -88,6 +90,16 @@ class RasterKeywords(ViewKeywords):
             "NAME", "Subsurface materials: none, as diffuse ones; or diffusion, a blur on the screen."
         ),
     ] = "diffusion"
+    visibility: Annotated[
+        Literal["z-buffer", "painter", "scan-line"], _technique("NAME", "z-buffer, painter or scan-line.")
+    ] = "z-buffer"
+    reflections: Annotated[
+        Literal["none", "screen", "planar"],
+        _technique("NAME", "Of the scene in smooth surfaces: none, screen or planar."),
+    ] = "none"
+    reflection_steps: Annotated[
+        int, Field(ge=1, le=4096), _technique("N", "Steps of a reflection across the screen.")
+    ] = 128
 
 
 class RasterOptions(ViewOptions, RasterKeywords):
@@ -104,6 +116,10 @@ class RasterOptions(ViewOptions, RasterKeywords):
         if self.pipeline == "deferred" and (self.msaa > 1 or self.shading != "phong"):
             raise ValueError(
                 "a G-buffer holds one point for each pixel, so it has no MSAA, and no flat or Gouraud shading"
+            )
+        if self.is_multipass and (self.msaa > 1 or self.visibility == "painter"):
+            raise ValueError(
+                "reflections and shadow volumes need one true depth for each pixel, so they have no MSAA or painter"
             )
         return self
 
@@ -126,6 +142,10 @@ class RasterOptions(ViewOptions, RasterKeywords):
         if max(map(abs, self.camera.shift)) * self.size[1] * self.scale > MAX_IMAGE_SIDE:
             raise ValueError(f"the rasterizer's limit for a camera's shift is {MAX_IMAGE_SIDE} pixels")
         return self
+
+    @property
+    def is_multipass(self) -> bool:
+        return self.reflections != "none" or self.shadow_filter == "volumes"
 
     @property
     def scale(self) -> int:

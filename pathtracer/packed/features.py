@@ -33,7 +33,7 @@ class Passes:
         return cls(
             shading=options.shading,
             deferred=options.pipeline == "deferred",
-            shadow_filter=options.shadow_filter,
+            shadow_filter="pcf" if options.shadow_filter == "volumes" else options.shadow_filter,
             cascaded=options.cascades > 0,
             screen_occlusion=options.ao != "none",
             weighted=options.transparency == "weighted",

@@ -12,10 +12,12 @@ import numpy as np
 from pathtracer import backend
 from pathtracer.errors import InputError
 from pathtracer.packed.pack import Surfaces
+from pathtracer.raster.culling import ObjectTree
 from pathtracer.records import words_of
 
 # Triangles are numbered through all draws. Each draw starts a new chunk, which makes it quick to look up.
 CHUNK_BITS = 5
+_MANY_OBJECTS = 4096  # fewer are quicker to test one by one
 _MAX_IDS = 2**31 - 2**24
 DRAW = np.dtype(
     [
@@ -61,12 +63,15 @@ class Models:
         )
         self._draws["twins"], self._draws["twins_front"] = objects["twins"], objects["handedness"]
         self.is_flat = (self._halves == 0).any(axis=1)
+        self._tree = ObjectTree(*self.reach(np.eye(3))) if len(meshes) >= _MANY_OBJECTS else None
 
-    def reach(self, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def reach(self, axes: np.ndarray, objects: Any = np.s_[:]) -> tuple[np.ndarray, np.ndarray]:
         """For each object and each of some directions, the least and the most of its box along it."""
-        turned = axes @ self._linear
-        centres = np.einsum("naj,nj->na", turned, self._centres) + self._translation @ axes.T
-        halves = np.einsum("naj,nj->na", np.abs(turned), self._halves)
+        turned = axes @ self._linear[objects]
+        centres = (
+            np.einsum("naj,nj->na", turned, self._centres[objects]) + self._translation[objects] @ axes.T
+        )
+        halves = np.einsum("naj,nj->na", np.abs(turned), self._halves[objects])
         return centres - halves, centres + halves
 
     def distances(self, position: np.ndarray) -> np.ndarray:
@@ -77,18 +82,24 @@ class Models:
         """Those of the wanted objects that may show in the viewport."""
         camera = viewport["camera"]
         eye = camera["position"].astype(np.float64)
-        scale = 1 / np.float64(camera["pixel_size"])
-        view = camera["axes"] * np.array([[scale / camera["pixel_aspect"]], [-scale], [1]])
+        view = view_matrix(camera)
         planes = _frustum(viewport)
         normals = planes[:, :3] @ view
-        low, high = self.reach(normals)
+        heights = normals @ eye - planes[:, 3]
+        chosen = np.arange(len(self._draws)) if self._tree is None else self._tree.within(normals, heights)
+        low, high = self.reach(normals, chosen)
         slack = 1e-5 * (np.abs(low) + np.abs(high))  # the kernels round
-        chosen = wanted & (high + slack - normals @ eye + planes[:, 3] >= 0).all(axis=1)
+        chosen = chosen[
+            np.broadcast_to(wanted, len(self._draws))[chosen] & (high + slack >= heights).all(axis=1)
+        ]
 
         draws = self._draws[chosen]
         draws["to_clip"][:, :3] = (view @ self._linear[chosen]).transpose(0, 2, 1)
         draws["to_clip"][:, 3] = (self._translation[chosen] - eye) @ view.T
         draws["front"] = self.fronts[chosen] * cull_backs
+        if viewport["is_mirrored"]:
+            draws["front"] *= -1
+            draws["twins_front"] *= -1
         chunks = -(-draws["count"].astype(np.int64) >> CHUNK_BITS)
         ids = int(chunks.sum()) << CHUNK_BITS
         if ids > _MAX_IDS:
@@ -96,6 +107,12 @@ class Models:
         draws["first_id"] = (np.cumsum(chunks) - chunks) << CHUNK_BITS
         draw_of_chunk = np.repeat(np.arange(len(draws), dtype=np.int32), chunks)
         return DrawList((backend.upload(draw_of_chunk), backend.upload(words_of(draws))), ids)
+
+
+def view_matrix(camera: Any) -> np.ndarray:
+    """From the way from a CAMERA to a point, to clip space."""
+    scale = 1 / np.float64(camera["pixel_size"])
+    return camera["axes"] * np.array([[scale / camera["pixel_aspect"]], [-scale], [1]])
 
 
 def _add_positions(surfaces: Surfaces, positions: np.ndarray) -> tuple[int, np.ndarray]:

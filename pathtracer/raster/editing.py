@@ -40,6 +40,7 @@ class Records:
             else:
                 self.materials.append(material)
         (contents,) = _view(self.lighting, 0, 1, CONTENTS)
+        self.contents = contents
         self.lamps = _view(self.lighting, contents["lamps"], contents["lamp_count"], LAMP)
         self.skies = _view(self.lighting, contents["skies"], DIFFUSE_LEVEL + 1, ENVIRONMENT)
 

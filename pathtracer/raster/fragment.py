@@ -149,6 +149,9 @@ def test_span(context: Ref, span: SpanRef) -> None:
     # Snapping can cover a place where an edge-on triangle's own plane is far away, or is not at all.
     least, most = ti.bit_cast(ti.max(corners.z.min(), 0), i32), ti.bit_cast(corners.z.max(), i32)
     far = ti.bit_cast(viewport.camera.far, i32)
+    if viewport.paints:
+        least = ti.min(ti.bit_cast(ti.max(corners.z.sum() / 3, 0), i32), far)
+        most = least
     end = span.end
     if ti.static(context[4] and not target.stage.scene.features.alpha_tested):
         if samples == 1 and not peels:

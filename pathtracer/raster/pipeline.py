@@ -6,14 +6,16 @@ peels one object after another instead, by the distance of their centres.
 """
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from pathtracer import backend
+from pathtracer.errors import InputError
 from pathtracer.options.raster import RasterOptions
 from pathtracer.packed.aovs import LEAST_OPACITY
 from pathtracer.packed.features import Passes
@@ -24,6 +26,7 @@ from pathtracer.raster.deferred import fill_gbuffer, gbuffer_aovs, record_words
 from pathtracer.raster.draws import DrawList, Models
 from pathtracer.raster.editing import Records
 from pathtracer.raster.emitters import emitter_points
+from pathtracer.raster.fragment import EMPTY
 from pathtracer.raster.lighting import Lighting
 from pathtracer.raster.patches import gather_patches
 from pathtracer.raster.shade import SHADING, shade
@@ -47,6 +50,7 @@ class Look:
     transparent: bool = False
     absorption: Any = 0
     hides_subsurface: bool = False  # the diffuse light of subsurface materials is left out
+    mirror: int | None = None  # the object that a mirrored camera looks through
 
 
 class Pipeline:
@@ -60,6 +64,9 @@ class Pipeline:
         opaque = surfaces.objects["opaque"] != 0
         self._is_blended = np.array(list(map(_is_blended, surfaces.materials, opaque)), bool)
         self._tests_alpha = not opaque.all()
+        self._has_masks = bool((~opaque & ~self._is_blended).any())
+        self._meshes, self._transforms = surfaces.meshes, surfaces.transforms
+        self._materials = surfaces.materials
         self.visibility = Visibility(self._surfaces, self._tests_alpha)
         patches = gather_patches(emitter_points(surfaces, self._surfaces))
         self.lighting = Lighting(scene, surfaces, self.models, patches)
@@ -80,8 +87,8 @@ class Pipeline:
         self, viewport: Any, look: Look, openness: np.ndarray, progress: Callable[[float], None]
     ) -> np.ndarray:
         """(pixels, 4): premultiplied RGBA. `openness` is each pixel's ambient occlusion, if that is asked for."""
-        solids = self.models.draw_list(viewport, ~self._is_blended)
-        blended = self._blended(viewport, look.techniques)
+        solids, solid, start = self._solids(viewport, look)
+        blended = self._blended(viewport, look)
         absorption = 0 if look.techniques.transparency == "weighted" else look.absorption
         is_veiled = bool(blended) or np.any(absorption)
         job = np.array(
@@ -102,9 +109,8 @@ class Pipeline:
         veils["absorption"] = absorption
         colors = backend.filled(4 * int(viewport["extent"].prod()), 0.0)
         buffers = backend.upload(openness), backend.upload(veils.view(np.float32)), colors
-        solid = self.visibility.nearest(solids, viewport, _ANY_COVERAGE)
         for draws in blended:
-            layer = backend.filled(2 * len(veils), -1)
+            layer = backend.filled(2 * len(veils), -1) if start is None else start
             while (
                 layer := self.visibility.nearest(draws, viewport, _ANY_COVERAGE, (layer, solid))
             ) is not None:
@@ -112,6 +118,35 @@ class Pipeline:
         job["is_last"] = True
         self._shade(solids, viewport, look, job, solid, buffers, progress)
         return backend.download(colors).reshape(-1, 4)
+
+    def depths(self, viewport: Any, look: Look) -> np.ndarray:
+        """Of the solid objects."""
+        return backend.download(self._solids(viewport, look)[1])[1::2].view(np.float32)
+
+    def corners(self, objects: Iterable[int]) -> np.ndarray:
+        """(triangles, 3, 3), from the origin."""
+        parts = [
+            (
+                self._meshes[index].positions @ self._transforms[index, :3, :3].T
+                + self._transforms[index, :3, 3]
+            )[self._meshes[index].triangles]
+            for index in objects
+        ]
+        return np.concatenate([np.zeros((0, 3, 3)), *parts])
+
+    @cached_property
+    def casters(self) -> Any:
+        from pathtracer.raster.shadows.volumes import Casters
+
+        return Casters(self.corners(np.flatnonzero(~self._is_blended)))
+
+    @cached_property
+    def roughness(self) -> np.ndarray:
+        """Of each solid object that has one that is not textured."""
+        values = [getattr(material, "roughness", None) for material in self._materials]
+        return np.where(
+            self._is_blended, np.inf, [each if isinstance(each, float) else np.inf for each in values]
+        )
 
     def layers(self, viewport: Any, only_solids: bool = False) -> np.ndarray:
         draws = self.models.draw_list(viewport, ~(self._is_blended & only_solids))
@@ -132,10 +167,28 @@ class Pipeline:
         ]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    def _blended(self, viewport: Any, techniques: RasterOptions) -> list[DrawList]:
+    def _solids(self, viewport: Any, look: Look) -> tuple[DrawList, Any, Any]:
+        """Their draws and their layer; and that of the mirror, behind which all must lie."""
+        if look.mirror is not None:
+            is_mirror = np.arange(len(self._is_blended)) == look.mirror
+            start = self.visibility.nearest(
+                self.models.draw_list(viewport, is_mirror, False), viewport, _ANY_COVERAGE
+            )
+            draws = self.models.draw_list(viewport, ~self._is_blended & ~is_mirror)
+            empty = backend.filled(2 * sample_count(viewport), EMPTY)
+            layer = self.visibility.nearest(draws, viewport, _ANY_COVERAGE, (start, empty))
+            return draws, empty if layer is None else layer, start
+        draws = self.models.draw_list(viewport, ~self._is_blended)
+        if look.techniques.visibility != "scan-line":
+            return draws, self.visibility.nearest(draws, viewport, _ANY_COVERAGE), None
+        if self._has_masks:
+            raise InputError("scan-line visibility has no alpha test, and a material has an `alpha_cutoff`")
+        return draws, self.visibility.by_scan_line(draws, viewport), None
+
+    def _blended(self, viewport: Any, look: Look) -> list[DrawList]:
         """From front to back."""
         groups: Any = [self._is_blended]
-        if techniques.transparency == "sorted":
+        if look.techniques.transparency == "sorted":
             order = np.argsort(self.models.distances(viewport["camera"]["position"]), kind="stable")
             groups = (np.arange(len(order)) == index for index in order[self._is_blended[order]])
         return [draws for wanted in groups if (draws := self.models.draw_list(viewport, wanted)).ids]

@@ -29,6 +29,8 @@ VIEWPORT = np.dtype(
         ("probes", "i4"),  # as in `Footprint`
         ("blur", "f4"),  # multiplies a pixel's footprint
         ("parallax_steps", "i4"),
+        ("is_mirrored", "i4"),
+        ("paints", "i4"),  # whether a triangle has one depth, as if all were drawn from back to front
         ("faults", FAULTS),
     ]
 )

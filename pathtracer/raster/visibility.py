@@ -62,6 +62,11 @@ class Visibility:
         found = self._draw(draws, viewport, rules, (layer, longs, *(between or (self._unused,) * 2)))
         return layer if found or not between else None
 
+    def by_scan_line(self, draws: DrawList, viewport: Any) -> Any:
+        from pathtracer.raster.scan_line import scan_line
+
+        return scan_line(self._scene, draws, viewport)
+
     def depth_only(self, draws: DrawList, viewport: Any, threshold: float, depth: Any, start: int) -> None:
         """Draw into a part of a buffer that is EMPTY."""
         rules = np.array((DEPTH_ONLY, False, threshold, start), RULES)

@@ -8,6 +8,7 @@ import numpy as np
 
 from pathtracer.options.raster import RasterOptions
 from pathtracer.packed.camera import camera_record
+from pathtracer.raster.multipass import Multipass
 from pathtracer.raster.pipeline import Look, Pipeline
 from pathtracer.raster.shadows.cascades import frustum_slices
 from pathtracer.raster.viewport import viewport_record
@@ -43,6 +44,9 @@ class Drawing:
     def colors(self, window: Window, progress: Callable[[float], None], jitter: Any = 0) -> np.ndarray:
         """With SSAA it is drawn larger, and each pixel is the mean of its block."""
         options = self._options
+        whole = (0, 0, *options.size)
+        if options.reflections == "screen" and window != whole:
+            return within(self.colors(whole, progress, jitter), window)
         (_, top, width, height) = window
         scale = self._options.scale
         camera = camera_record(
@@ -50,7 +54,7 @@ class Drawing:
         )
         camera["centre"] -= jitter
         rgba = np.empty((height, width, 4), np.float32)
-        for band in _bands(window, options.msaa * scale**2):
+        for band in [whole] if options.reflections == "screen" else _bands(window, options.msaa * scale**2):
             row = band[1] - top
             rows = band[3]
 
@@ -61,9 +65,12 @@ class Drawing:
             if options.ao != "none":
                 openness = within(self.occlusion, band).repeat(scale, axis=0).repeat(scale, axis=1)
             viewport = self._viewport(camera, np.multiply(band, scale))
-            colors = self._pipeline.colors(viewport, self._look, openness, show).reshape(
-                rows, scale, width, scale, 4
-            )
+            if options.is_multipass:
+                colors = Multipass(self._pipeline, viewport, openness).colors(self._look)
+                show(1)
+            else:
+                colors = self._pipeline.colors(viewport, self._look, openness, show)
+            colors = colors.reshape(rows, scale, width, scale, 4)
             rgba[row : row + rows] = colors.mean(axis=(1, 3)) if scale > 1 else colors[:, 0, :, 0]
         return rgba
 
@@ -112,6 +119,7 @@ class Drawing:
     def _viewport(self, camera: Any, window: Any) -> Any:
         viewport = viewport_record(camera, window, self._options.msaa, _PROBES[self._options.texture_filter])
         viewport["parallax_steps"] = self._options.parallax
+        viewport["paints"] = self._options.visibility == "painter"
         return viewport
 
 

@@ -1,5 +1,6 @@
 """From a scene and options to a rasterized image."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
@@ -10,6 +11,7 @@ from pathtracer.options.raster import RasterOptions
 from pathtracer.packed.camera import camera_record
 from pathtracer.packed.features import Passes
 from pathtracer.raster.antialiasing.fxaa import fxaa
+from pathtracer.raster.antialiasing.smaa import smaa
 from pathtracer.raster.diffusion import diffused
 from pathtracer.raster.pipeline import Pipeline
 from pathtracer.rendering.aovs import named_aovs
@@ -37,6 +39,10 @@ class Rasterizer:
         check_memory(
             32 * options.window[2] * options.window[3], "an image of {}x{}".format(*options.window[2:])
         )
+        if options.reflections == "screen":
+            check_memory(
+                400 * math.prod(options.size) * options.scale**2, "reflections across the whole screen"
+            )
         drawing = Drawing(self._pipeline, self._scene, options, options.camera)
         if (passes := Passes.of(options, self._pipeline.has_fog)) not in self._compiled:
             with self._watch.timing("compile"):
@@ -73,8 +79,8 @@ class Rasterizer:
         self, drawing: Drawing, options: RasterOptions, progress: Callable[[float], None]
     ) -> np.ndarray:
         """A pass that looks at a pixel's neighbours needs the whole image, whatever the crop."""
-        if options.aa == "fxaa":
-            return within(fxaa(drawing.colors((0, 0, *options.size), progress)), options.window)
+        if smooth := {"fxaa": fxaa, "smaa": smaa}.get(options.aa):
+            return within(smooth(drawing.colors((0, 0, *options.size), progress)), options.window)
         if options.aa == "taa":
             return self._over_time(drawing, options, progress)
         return drawing.colors(options.window, progress)

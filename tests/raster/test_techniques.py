@@ -23,6 +23,7 @@ CLAIMS = {
     "antialiasing": (
         [
             [{}, {"aa": "fxaa"}, {"msaa": 4}, {"msaa": 8}],
+            [{}, {"aa": "smaa"}],
             [{}, *({"aa": "ssaa", "aa_samples": count} for count in (4, 16, 256))],
             [{}, {"aa": "taa", "previous_camera": "aside"}],
             [{}, *({"aa": "taa", "aa_samples": count} for count in (4, 16, 128))],
@@ -70,7 +71,7 @@ def test_the_error_falls(name):
     def error(*technique):
         renderer, options = case.prepared(dict(technique))
         with renderer:
-            return case.error(renderer.rasterize(size=SIZE, **options), truth)
+            return case.error(case.draw(renderer, SIZE, options), truth)
 
     for chain in chains:
         errors = [error(*technique.items()) for technique in chain]
@@ -165,6 +166,7 @@ def test_soft_shadows_of_the_sun_are_as_wide_as_its_disc():
     "technique",
     [
         {"aa": "fxaa"},
+        {"aa": "smaa"},
         {"aa": "ssaa", "aa_samples": 4, "ao": "gtao"},
         {"aa": "taa", "aa_samples": 3, "ao": "ssao"},
     ],
@@ -186,7 +188,8 @@ def test_occlusion_dims_the_sky_by_its_layer():
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["--aa", "smaa"], "aa: should be"),
+        (["--reflections", "planar", "--msaa", 4], "no MSAA"),
+        (["--aa", "mlaa"], "aa: should be"),
         (["--aa", "ssaa", "--aa-samples", 8], "square number"),
         (["--aa", "ssaa", "--size", "20000x2"], "past the limit"),
         (["--pipeline", "deferred", "--msaa", 4], "no MSAA"),

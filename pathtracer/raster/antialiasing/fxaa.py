@@ -12,9 +12,13 @@ _THRESHOLD, _LEAST_CONTRAST, _SUBPIXEL = 0.166, 0.0833, 0.75
 _REACH = 16  # pixels along an edge, each way
 
 
-def fxaa(frame: np.ndarray) -> np.ndarray:
+def luma_of(frame: np.ndarray) -> np.ndarray:
     light = np.nan_to_num(frame[..., :3] @ LUMINANCE).clip(0, 1) + 1 - frame[..., 3]  # as over white
-    luma = np.sqrt(light.clip(0, 1))
+    return np.sqrt(light.clip(0, 1))
+
+
+def fxaa(frame: np.ndarray) -> np.ndarray:
+    luma = luma_of(frame)
     padded = np.pad(luma, 1, "edge")
     last = np.subtract(luma.shape, 1)
     around = np.lib.stride_tricks.sliding_window_view(padded, (3, 3))

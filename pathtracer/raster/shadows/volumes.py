@@ -1,0 +1,74 @@
+"""Crow, Shadow Algorithms for Computer Graphics (1977), counted in a stencil buffer where the depth test fails.
+
+That holds for a camera in shadow too: Everitt and Kilgard, Practical and Robust Stenciled Shadow Volumes (2002).
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.formats.compiled import compiled
+from pathtracer.raster.draws import view_matrix
+from pathtracer.raster.spans import nearness_of, planes_of, span
+
+_LENGTH, _BIAS = 1e4, 1e-4  # shares of the way from the light; of a distant one, of the casters' size
+
+
+class Casters:
+    """`corners` is (triangles, 3, 3). Meshes need not be closed."""
+
+    def __init__(self, corners: np.ndarray) -> None:
+        self._points, numbers = np.unique(corners.reshape(-1, 3), axis=0, return_inverse=True)
+        self._triangles = numbers.reshape(-1, 3)
+
+    def stencil(self, light: Any, viewport: Any, depths: np.ndarray) -> np.ndarray:
+        """How many volumes each pixel's point is in, with a sign. `light` is a PUNCTUAL."""
+        stencil = np.zeros(depths.shape, np.int32)
+        if len(self._triangles):
+            corners, counts = self._volume(light)
+            camera = viewport["camera"]
+            edges, nearness, winding, rows = planes_of(
+                (corners - camera["position"]) @ view_matrix(camera).T, viewport
+            )
+            _count(
+                edges, nearness, winding * counts, rows, nearness_of(depths.astype(float), viewport), stencil
+            )
+        return stencil
+
+    def _volume(self, light: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Its triangles, and how often each counts. The sides of neighbours cancel, but for those of the outline."""
+        points, count = self._points, len(self._points)
+        ways = points - light["position"]
+        if light["distant"]:
+            ways = np.broadcast_to(light["direction"] * np.ptp(points, axis=0).max(), points.shape)
+        a, b, c = points[self._triangles.T]
+        faces_away = (np.cross(b - a, c - a) * ways[self._triangles[:, 0]]).sum(axis=1) > 0
+        caps = np.where(faces_away[:, None], self._triangles[:, ::-1], self._triangles)
+        starts, ends = caps.ravel(), np.roll(caps, -1, axis=1).ravel()
+        keys, edges = np.unique(
+            np.minimum(starts, ends) * count + np.maximum(starts, ends), return_inverse=True
+        )
+        turns = np.bincount(edges, np.sign(ends - starts)).astype(np.int64)
+        (low, high), turns = np.divmod(keys[turns != 0], count), turns[turns != 0]
+        sides = np.column_stack([high, low, low + count]), np.column_stack([high, low + count, high + count])
+        moved = np.vstack([points + _BIAS * ways, points + _LENGTH * ways])
+        counts = np.concatenate([np.ones(2 * len(caps), np.int64), turns, turns])
+        return moved[np.vstack([caps, caps[:, ::-1] + count, *sides])], counts
+
+
+@compiled
+def _count(
+    edges: np.ndarray,
+    nearness: np.ndarray,
+    steps: np.ndarray,
+    rows: np.ndarray,
+    seen: np.ndarray,
+    stencil: np.ndarray,
+) -> None:
+    for index in range(len(edges)):
+        a, b, c = nearness[index]
+        for row in range(rows[index, 0], rows[index, 1]):
+            first, end = span(edges[index], row, stencil.shape[1])
+            for column in range(first, end):
+                if a * column + b * row + c < seen[row, column]:
+                    stencil[row, column] += steps[index]
