@@ -27,7 +27,7 @@ from pathtracer.refs import Constant, CornersRef, Ref, SpanRef, TargetRef, Value
 # A layer has two words for each sample, the id and the depth. A shadow map has only the depth.
 EMPTY = 0x7F7FFFFF  # as either: no triangle, and the largest float
 DEPTH_ONLY, DEPTH_OF_LAYER, IDS, BOTH = range(4)  # what a launch writes
-_RUN = 64  # samples
+_SHORT, _RUN = 24, 64  # samples: a shorter span is not worth the lanes, and a longer one is taken in runs
 DITHER = 0.0  # as a `threshold`: an ordered pattern, which a filter turns back into the opacity
 RULES = np.dtype(
     [
@@ -103,6 +103,11 @@ def _depth(line: ValueRef, step: f32, least: i32, most: i32) -> i32:
 
 
 @ti.func
+def _keep_nearer(target: TargetRef, index: i32, depth: i32, id: i32) -> None:
+    target.longs[index] = ti.min(target.longs[index], ti.cast(depth, ti.i64) << 32 | id)
+
+
+@ti.func
 def _merge_span(
     target: TargetRef, has_ids: Constant, start: i32, span: SpanRef, line: ValueRef, limits: ValueRef, id: i32
 ) -> None:
@@ -122,8 +127,7 @@ def _merge_span(
                 may_show |= i32(depths[lane] <= i32(target.longs[index + lane] >> 32))
         for lane in range(count * may_show):
             if ti.static(has_ids):
-                key = ti.cast(depths[lane], ti.i64) << 32 | id
-                target.longs[index + lane] = ti.min(target.longs[index + lane], key)
+                _keep_nearer(target, index + lane, depths[lane], id)
             else:
                 target.words[index + lane] = ti.min(target.words[index + lane], depths[lane])
         first += _RUN
@@ -157,7 +161,11 @@ def test_span(context: Ref, span: SpanRef) -> None:
         if samples == 1 and not peels:
             end = span.first
             limits = ti.Vector([least, most, far])
-            if writes == BOTH:
+            if writes == BOTH and span.end - span.first < _SHORT:
+                for column in range(span.first, span.end):
+                    depth = _depth(line, f32(column - span.anchor), least, most)
+                    _keep_nearer(target, start + column, ti.select(depth <= far, depth, EMPTY + 1), id)
+            elif writes == BOTH:
                 _merge_span(target, True, start, span, line, limits, id)
             else:
                 _merge_span(target, False, start, span, line, limits, id)

@@ -25,7 +25,7 @@ from pathtracer.raster.viewport import SUBPIXEL_BITS
 from pathtracer.records import Table, store, word_offset
 from pathtracer.refs import ArrayRef, Constant, FeaturesRef, Ref, StageRef, TargetRef, ValueRef
 
-_SMALL = 32  # pixels a side
+_SMALL, _SMALL_ON_CPU = 32, 8  # pixels a side
 BAND = 16  # rows
 POLYGON = np.dtype(
     [
@@ -67,7 +67,7 @@ def _draw_or_defer(target: TargetRef, id: i32, seen: Ref, deferred: ArrayRef) ->
             xs, ys = snap(corners.x, corners.w, camera.centre.x), snap(corners.y, corners.w, camera.centre.y)
             box = _pixel_box(viewport, xs, ys)
             size = box.zw - box.xy
-            defers = size.min() > 0 and size.max() > _SMALL
+            defers = size.min() > 0 and size.max() > ti.static(_SMALL_ON_CPU if on_cpu() else _SMALL)
             if size.min() > 0 and not defers:
                 share = Share(box.y, box.w, 0, viewport.samples)
                 scan(stage, xs, ys, front_of(stage, id), share, test_span, (target, id, corners, seen, False))

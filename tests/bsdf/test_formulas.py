@@ -33,6 +33,7 @@ def random_material(rng, kind, options):
     """Fractions are often exactly 0 or 1, and roughness goes down to the narrowest lobe that is no mirror."""
     fractions = [key for key, mark in kind.parameters().items() if (mark.width, mark.high) == (1, 1)]
     fractions = [key for key in fractions if kind != CookTorrance or key in ("metallic", "specular")]
+    fractions = [key for key in fractions if key != "diffuse_transmission"]  # no part of the published models
     fractions += ["anisotropy"] * (kind in (Conductor, Glass))
     values = {key: np.clip(rng.uniform(-0.2, 1.2), 0, 1) for key in fractions} | {
         "base_color": rng.random(3),

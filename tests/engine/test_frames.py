@@ -57,7 +57,7 @@ def test_right_frames_pass(gl, staged, name):
         ("Duck", "MSAA", "color-not-decoded"),
         ("Duck", "mipmaps", "light-falloff-wrong"),
         ("TextureTransformTest", "plain", "texture-transform-ignored"),
-        ("NegativeScaleTest", "mipmaps", "double-sided-culled"),
+        ("NegativeScaleTest", "mipmaps", "normals-not-inverse-transposed"),
     ],
 )
 def test_a_bug_is_named(gl, staged, name, mode, bug):

@@ -74,7 +74,7 @@ VALUES = {"eta": 0.7, "k": 2.5, "ior": 1.3, "absorption": 0.8, "opacity": 0.7, "
 VALUES |= {"iridescence_ior": 1.7, "iridescence_thickness": 250}
 AOVS = {"anisotropy": 0.4, "transmission": 0.4, "iridescence": 0.5, "sheen_color": 0.3, "clearcoat": 0.5}
 BASES = [
-    pt.CookTorrance(metallic=0.5, **AOVS),
+    pt.CookTorrance(metallic=0.5, diffuse_transmission=0.3, **AOVS),
     pt.Disney((0.8, 0.4, 0.2), metallic=0.2, sheen=1, clearcoat=1, transmission=0.3),
     pt.material("gold").replace(roughness=0.3, anisotropy=0.4),
     pt.Glass(roughness=0.3, anisotropy=0.4),

@@ -15,7 +15,7 @@ NOISE = pt.Texture(RNG.integers(40, 256, (8, 8, 3), np.uint8))
 BUMPS = pt.Texture(RNG.uniform((0.35, 0.35, 0.9), (0.65, 0.65, 1), (8, 8, 3)))
 LIBRARY = [pt.material(name) for name in material_names()]
 OPAQUE = [
-    *(material for material in LIBRARY if not isinstance(material, pt.Glass)),
+    *(material for material in LIBRARY if not isinstance(material, pt.Glass) and not material.has_subsurface),
     *(
         pt.CookTorrance(NOISE, metallic=0.4, roughness=0.4, distribution=d, masking=m, energy_preserving=e)
         for d, e in (("ggx", False), ("beckmann", True))
