@@ -86,16 +86,9 @@ class Expectation:
             pair, reference=frames[0], candidate=frames[1], unmapped=None, valid=valid, broken=valid & False
         )
 
-    def judge(
-        self,
-        edits: Sequence[Edit] = (),
-        mistakes: Mistakes = NONE,
-        stride: int = 1,
-        tolerance: float | None = None,
-    ) -> tuple[Pair, Judgement]:
-        return self.judge_drawings(
-            envelope.drawings(self.trials, edits, stride), edits, mistakes, stride, tolerance
-        )
+    def judge(self) -> tuple[Pair, Judgement]:
+        """With no mistake."""
+        return self.judge_drawings(envelope.drawings(self.trials, (), 1), (), NONE, 1)
 
     def judge_drawings(
         self,
