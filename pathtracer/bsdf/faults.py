@@ -25,6 +25,7 @@ RIGHT = {
     "diffuse_fresnel": 1,  # the share of the Fresnel term that is taken from the diffuse lobe
     "mixed_fresnel": 0,  # 1: that term includes the metal's
     "grazing": 1,  # the share of Schlick's rise toward the horizon
+    "view_fresnel": 0,  # 1: it takes the angle of the view to the normal, not to the half vector
     "f0_gain": 1,  # of dielectrics
     "full_fresnel": 0,  # 1: dielectrics reflect everything; 2: metals too
     "metal_f0": 1,  # 0: metals have the dielectric's
@@ -33,7 +34,9 @@ RIGHT = {
     "plain_normals": 0,  # 1: the triangle's own normal has no say, as in most engines
     "ignores_handedness": 0,
     "falloff_exponent": 0,  # the light of near lamps is multiplied by this power of their distance
-    "cone_exponent": 0,  # and by this power of a spot's ramp
+    "falloff_offset": 0,  # this is added to the square of that distance
+    "cone_exponent": 0,  # the light of a spot is multiplied by this power of its ramp
+    "cone_smoothstep": 0,  # 1: that ramp is smoothstep
 }
 FAULTS = np.dtype([(name, "f4") for name in RIGHT])
 
@@ -45,7 +48,7 @@ _RIGHT: Any = namedtuple("_RIGHT", RIGHT)(**RIGHT)
 def _base(faults: Ref, material: MaterialRef, angles: AnglesRef) -> Response:
     """glTF's, without its layers."""
     color, metallic = material.base_color, material.metallic
-    rise = fresnel.schlick_weight(angles.half) * faults.grazing
+    rise = fresnel.schlick_weight(ti.select(faults.view_fresnel != 0, angles.view, angles.half)) * faults.grazing
     f0 = ti.min(fresnel.normal_reflectance(material.ior) * material.specular_color, 1) * material.specular
     f0 = ti.min(f0 * faults.f0_gain, 1)
     dielectric = f0 + (material.specular - f0) * rise

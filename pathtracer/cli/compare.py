@@ -102,7 +102,7 @@ def compare(
             _refuse(view | selection | {"msaa": None if msaa == 1 else msaa, "env": env}, "a scene")
             result = compare_images(reference, candidate, mask=mask, **criteria, **layers)
         page = report and result.write_report(report)
-        outcome.data = result.to_dict() | {"report": page and str(page)}
+        outcome.data = result.to_dict() | {"report": page and str(page)} if json else {}
         outcome.text = str(result) + (f"\nReport: {page}" if page else "")
         outcome.exit_code = _EXIT_CODES[result.verdict]
 

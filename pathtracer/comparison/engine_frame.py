@@ -28,6 +28,7 @@ from pathtracer.scene.volumes import volumes_of
 _OF_RENDERER = ("device", "threads", "env", "strict", "displace")
 _OF_VIEW = ("camera", "size", "crop", "transparent", "shadows")
 _DIRECT_SAMPLES = 32
+_LEAST_COVERED = 0.1  # of the image
 _LEAST_JUDGED = 0.25  # of the pixels that show an object
 
 
@@ -67,12 +68,17 @@ def compare_frame(
             given |= {"aovs": ("object_id",)}
             given = {"spp": _DIRECT_SAMPLES, "pilot": False} | given if is_real_time else given
             truth = RenderSession.of(context, **given).run(progress)
+        # A small object on a plain background must not hide among the outliers of the whole image.
+        covered = max((truth.aovs["object_id"] > 0).mean(), _LEAST_COVERED)
+        criteria = criteria.replace(outliers=criteria.outliers * covered)
         pair = make_pair(replace(load_frame(truth, "reference"), name=name), frame, criteria, mask)
         expectation = Expectation(trials, pair, truth, is_real_time)
         judged, judgement = expectation.judge()
         shown = pair.valid & (truth.aovs["object_id"] > 0)
         share = judged.valid[shown].mean() if shown.any() else 1
         judged = replace(judged, is_of_scene=True, notes=(*judged.notes, *expectation.notes(judged, share)))
+        if judgement.verdict == "pass":
+            judgement = replace(judgement, reasons=["It lies within what a conforming rasterizer may draw."])
         if judgement.verdict == "pass" and share < _LEAST_JUDGED:
             reason = f"Nothing fails, but only {share:.0%} of the objects' pixels can be judged; draw a larger frame."
             judgement = replace(judgement, verdict="inconclusive", reasons=[reason])

@@ -25,7 +25,7 @@ class Expectation:
     """The truth is the path tracer's. The rasterizer says how sampling and mistakes would change it.
 
     A frame that `is_real_time`, of direct light without shadows, may also lie anywhere between the truth and the
-    rasterizer's own approximations.
+    rasterizer's own approximations. Its emissive surfaces either light the scene or do not: nothing between.
     """
 
     def __init__(self, trials: Trials, pair: Pair, truth: Image, is_real_time: bool) -> None:
@@ -37,14 +37,13 @@ class Expectation:
         exact = trials.draw(self._right, PLAIN)
         self._engine = trials.draw(trials.records([as_engine]), PLAIN)
         self._truth = np.dstack([truth.rgb, truth.alpha])
-        self._others = [exact] * is_real_time
+        self._gaps: list[np.ndarray] = []  # from the raster to the truth, at either end of its noise
+        self._emitted = np.zeros_like(exact)  # the light of emissive surfaces, if the frame has it
         if is_real_time and truth.stderr is not None:
             noise = np.nan_to_num(truth.stderr, posinf=0)
             gap = envelope.without_noise(truth.rgb - exact[..., :3], noise)
             spread = _NOISE_LEFT * np.sqrt(nearby_mean(noise**2))
-            self._others += [
-                np.dstack([exact[..., :3] + gap + side * spread, exact[..., 3]]) for side in (-1, 1)
-            ]
+            self._gaps = [np.dstack([gap + side * spread, 0 * exact[..., 3]]) for side in (-1, 1)]
             image = replace(pair.reference.image, rgb=exact[..., :3], alpha=exact[..., 3], stderr=None)
             settled = replace(load_frame(image, "reference"), name=pair.reference.name)
             self.pair = replace(
@@ -62,7 +61,7 @@ class Expectation:
     def expected(self, drawing: np.ndarray, stride: int) -> np.ndarray:
         """The drawing, with the light that only the tracer finds."""
         if self._is_real_time:
-            return drawing
+            return drawing + self._emitted[::stride, ::stride]
         return drawing + (self._truth - self._exact)[::stride, ::stride]
 
     def show(self, rgba: np.ndarray, mistakes: Mistakes = NONE) -> np.ndarray:
@@ -88,7 +87,15 @@ class Expectation:
 
     def judge(self) -> tuple[Pair, Judgement]:
         """With no mistake."""
-        return self.judge_drawings(envelope.drawings(self.trials, (), 1), (), NONE, 1)
+        drawings = envelope.drawings(self.trials, (), 1)
+        result = self.judge_drawings(drawings, (), NONE, 1)
+        if self._is_real_time and result[1].verdict == "fail" and (self._exact != self._engine).any():
+            self._emitted = self._exact - self._engine
+            lit = self.judge_drawings(drawings, (), NONE, 1)
+            if lit[1].verdict != "fail":
+                return lit
+            self._emitted = np.zeros_like(self._exact)
+        return result
 
     def judge_drawings(
         self,
@@ -105,8 +112,8 @@ class Expectation:
         # A mistake scales the approximations with the light.
         right = self._engine[::stride, ::stride]
         gain = (np.abs(drawings[0]) + DARK) / (np.abs(right) + DARK)
-        others = [drawings[0] + (other[::stride, ::stride] - right) * gain for other in self._others]
         images = [self.expected(drawing, stride) for drawing in drawings]
+        others = [images[0] + gap[::stride, ::stride] * gain for gap in self._gaps]
         if edits:
             alpha = images[0][..., 3:].astype(float)
             pair = replace(pair, reference=replace(pair.reference, alpha=alpha))
@@ -127,8 +134,8 @@ class Expectation:
             f"{judged.valid.mean():.1%} of the pixels are judged, and {share_of_objects:.1%} of those on objects. "
             "The others lie on silhouettes, or depend too much on a rasterizer's sampling."
         )
-        if len(self._others) > 1:
-            gaps = np.abs(self._others[1] + self._others[2] - 2 * self._engine)[..., :3] / 2
+        if self._gaps:
+            gaps = np.abs(np.add(*self._gaps))[..., :3] / 2
             share = (
                 (gaps > 0.02 * (self._engine[..., :3] + DARK)).any(axis=2)[judged.valid].mean()
                 if judged.valid.any()
@@ -137,5 +144,5 @@ class Expectation:
             if share > 0.01:
                 yield (
                     f"In {share:.0%} of the judged pixels, real-time shading departs from the truth by over 2%, "
-                    "as by the split sum, or by leaving out the light of emissive surfaces. The frame may do either."
+                    "as by the split sum. The frame may do either."
                 )

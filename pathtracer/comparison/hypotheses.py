@@ -76,6 +76,10 @@ def _untransformed(texture: Any) -> None:
     texture["uv_columns"] = np.eye(3, 2)
 
 
+def _packed(texture: Any) -> None:
+    texture["scale"], texture["bias"] = texture["scale"] / 2, 0
+
+
 def _masking(name: str) -> Edit:
     def edit(records: Records) -> None:
         for material in records.materials:
@@ -183,6 +187,12 @@ BUGS = {
         "normal-map",
         {"": _times("scale bias", (0, 0, 1), "normal")},
     ),
+    "normal-map-not-unpacked": Bug(
+        "The normal map is used as it is stored, from 0 to 1.",
+        "the normal is 2 * texel - 1",
+        "normal-map",
+        {"": _textures(_packed, "normal")},
+    ),
     "normals-not-renormalized": Bug(
         "Normals are not normalised after interpolation.",
         "the fragment shader must normalise them",
@@ -255,6 +265,22 @@ BUGS = {
             "it is 1 on dielectrics": faults(full_fresnel=1),
         },
     ),
+    "fresnel-angle-wrong": Bug(
+        "The Fresnel term takes the angle of the view to the normal.",
+        "its cosine is dot(v, h), not dot(n, v)",
+        "fresnel-dielectric",
+        {"": faults(view_fresnel=1)},
+    ),
+    "specular-scale-wrong": Bug(
+        "The specular term has the wrong scale.",
+        "D has pi in its denominator, and the term is F * D * G / (4 * dot(n, l) * dot(n, v))",
+        "brdf-metal",
+        {
+            "4 times too large": faults(specular_gain=4),
+            "pi times too large": faults(specular_gain=np.pi),
+            "4 times too small": faults(specular_gain=1 / 4),
+        },
+    ),
     "fresnel-f0-wrong": Bug(
         "The Fresnel term has the wrong F0.",
         "it is 0.04 for a dielectric of index 1.5, and the base colour for a metal",
@@ -273,6 +299,7 @@ BUGS = {
         "point-falloff",
         {
             "1 / distance": faults(falloff_exponent=1),
+            "1 / (1 + distance squared)": faults(falloff_offset=1),
             "none": faults(falloff_exponent=2),
             "the range is ignored": _without_range,
         },
@@ -283,6 +310,7 @@ BUGS = {
         "spot-ramp",
         {
             "the ramp is not squared": faults(cone_exponent=-0.5),
+            "the ramp is smoothstep": faults(cone_smoothstep=1),
             "half the angles": _cones(lambda inner, outer: (inner / 2, outer / 2)),
             "twice the angles": _cones(lambda inner, outer: (2 * inner, 2 * outer)),
             "a hard edge at the outer angle": _cones(lambda _, outer: (outer, outer)),

@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import flip_evaluator
 import numpy as np
 from scipy import ndimage
 
@@ -18,9 +17,12 @@ _FLIP_RANGE = (1e-6, 1e12)
 
 
 class Maps:
-    """Outside the compared pixels the candidate is made equal to the reference, so that no error leaks in."""
+    """Outside the compared pixels the candidate is made equal to the reference, so that no error leaks in.
 
-    def __init__(self, pair: Pair) -> None:
+    The `perceptual` metrics, SSIM and FLIP, take longer than the verdict and its causes together.
+    """
+
+    def __init__(self, pair: Pair, perceptual: bool) -> None:
         self._pair = pair
         reference = pair.reference.rgb
         candidate = np.where(pair.valid[:, :, None], pair.candidate.rgb, reference)
@@ -33,11 +35,12 @@ class Maps:
             "squared": squared.mean(axis=2),
             "relative": (squared / (reference**2 + DARK)).mean(axis=2),
             "shown": ((shown[1] - shown[0]) ** 2).mean(axis=2),
-            "ssim": _ssim(*shown),
-            "flip": _flip(shown[0], shown[1], "LDR")
-            if pair.display_referred
-            else _hdr_flip(reference, candidate, shown),
         }
+        if perceptual:
+            self._maps["ssim"] = _ssim(*shown)
+            self._maps["flip"] = (
+                _flip(shown[0], shown[1], "LDR") if pair.display_referred else _hdr_flip(reference, candidate, shown)
+            )
 
     def overall(self) -> dict[str, float]:
         valid = self._pair.valid
@@ -45,7 +48,7 @@ class Maps:
             return _metrics(dict.fromkeys(self._maps, math.nan))
         means = {name: float(values[valid].mean()) for name, values in self._maps.items()}
         inner = (slice(_SSIM_RADIUS, -_SSIM_RADIUS),) * 2  # as published: only windows that lie in the image
-        if valid[inner].any():
+        if "ssim" in means and valid[inner].any():
             means["ssim"] = float(self._maps["ssim"][inner][valid[inner]].mean())
         return _metrics(means)
 
@@ -99,9 +102,7 @@ def _metrics(means: dict[str, float]) -> dict[str, float]:
         "rmse": math.sqrt(means["squared"]),
         "relative_mse": means["relative"],
         "psnr": -10 * math.log10(means["shown"]) if means["shown"] else math.inf,
-        "ssim": means["ssim"],
-        "flip": means["flip"],
-    }
+    } | {name: means[name] for name in ("ssim", "flip") if name in means}
 
 
 def _ssim(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -127,6 +128,8 @@ def _hdr_flip(reference: np.ndarray, candidate: np.ndarray, shown: list[np.ndarr
 
 
 def _flip(reference: np.ndarray, candidate: np.ndarray, dynamic_range: str) -> np.ndarray:
+    import flip_evaluator
+
     images = [np.ascontiguousarray(rgb, np.float32) for rgb in (reference, candidate)]
     errors = flip_evaluator.evaluate(*images, dynamic_range, applyMagma=False, computeMeanError=False)[0]
     return np.array(errors, np.float64).reshape(reference.shape[:2])

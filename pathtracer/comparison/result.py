@@ -14,7 +14,6 @@ from pathtracer.comparison.difference import worst_region
 from pathtracer.comparison.metrics import Maps
 from pathtracer.comparison.notes import notes_on
 from pathtracer.comparison.pair import Pair
-from pathtracer.comparison.report import write_page
 from pathtracer.comparison.steps import Step
 from pathtracer.comparison.summary import summary
 from pathtracer.comparison.verdict import Judgement, Verdict
@@ -47,7 +46,7 @@ class Comparison:
         return f"<Comparison {self.verdict}, causes={[cause.kind for cause in self.causes]}>"
 
     def __str__(self) -> str:
-        return summary(self.to_dict())
+        return summary(self._figures(Maps(self._pair, perceptual=False)))
 
     @cached_property
     def metrics(self) -> dict[str, float]:
@@ -56,7 +55,7 @@ class Comparison:
 
     @cached_property
     def _maps(self) -> Maps:
-        return Maps(self._pair)
+        return Maps(self._pair, perceptual=True)
 
     @cached_property
     def _worst_region(self) -> list[int] | None:
@@ -64,6 +63,10 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure, as `--json` prints it. None stands for a number that is infinite or undefined."""
+        worst = self._worst_region if self.verdict == "fail" else None
+        return self._figures(self._maps) | {"worst_region": worst}
+
+    def _figures(self, maps: Maps) -> dict[str, Any]:
         pair = self._pair
         figures = {
             "verdict": self.verdict,
@@ -71,7 +74,7 @@ class Comparison:
             "causes": [asdict(cause) for cause in self.causes],
             "unexplained": self._diagnosis.unexplained,
             "remainder": self._diagnosis.remainder,
-            "metrics": self.metrics,
+            "metrics": maps.overall(),
             "detectable": self.detectable,
             "samples_needed": self.samples_needed,
             "notes": self.notes,
@@ -80,15 +83,16 @@ class Comparison:
             "size": pair.valid.shape[::-1],
             "pixels": int(pair.valid.sum()),
             "judged": float(pair.valid.mean()),
-            "worst_region": self._worst_region if self.verdict == "fail" else None,
             "display_referred": pair.display_referred,
             "options": pair.criteria.model_dump(),
             "ladder": [step.figures() for step in self._steps],
         }
-        return _finite(figures | self._maps.regions())
+        return _finite(figures | maps.regions())
 
     def write_report(self, directory: str | os.PathLike[str], title: str = "") -> Path:
         """Write `index.html`, which needs no other file, and return its path. The folder is made if need be."""
+        from pathtracer.comparison.report import write_page
+
         figures = self.to_dict() | {"title": title}
         return write_page(
             Path(directory), figures, self._pair, self._judgement, self._steps, self._diagnosis.picture

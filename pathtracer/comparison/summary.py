@@ -34,7 +34,7 @@ def summary(figures: dict[str, Any]) -> str:
     if figures["verdict"] == "fail" and worst and worst["share"] > _NOTABLE_SHARE and not figures["causes"]:
         lines.append(f"  {worst['share']:.0%} of the error is on '{worst['name']}'.")
     lines.append(
-        ", ".join(f"{label} {metric_text(n, figures['metrics'][n])}" for n, label in METRICS.items())
+        ", ".join(f"{METRICS[name]} {metric_text(name, value)}" for name, value in figures["metrics"].items())
     )
     mean, tile, pixel = (percent(figures["detectable"][name]) for name in ("mean", "tile", "pixel"))
     lines.append(f"Smallest detectable bias: {mean} in the mean, {tile} in a tile, {pixel} in a pixel")

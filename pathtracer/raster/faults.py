@@ -23,8 +23,8 @@ _ROUGHNESS = word_offset(parameter_layout(), "roughness")
 
 @ti.func
 def alter_surface(scene: SceneRef, coords: CoordsRef, values: ValueRef) -> None:
-    roughness = ti.bit_cast(values[_ROUGHNESS], f32) ** scene.faults.roughness_exponent
-    values[_ROUGHNESS] = ti.bit_cast(ti.max(roughness, scene.faults.least_roughness), i32)
+    roughness = ti.max(ti.bit_cast(values[_ROUGHNESS], f32), scene.faults.least_roughness)
+    values[_ROUGHNESS] = ti.bit_cast(roughness**scene.faults.roughness_exponent, i32)
     item = scene.objects[coords.object]
     scene.normal_length = 1.0
     if scene.faults.short_normals != 0 and item.normals != 0:
@@ -39,6 +39,8 @@ def lamp_gain(scene: SceneRef, lamp: LampRef, light: LightSampleRef) -> f32:
     if not (lamp.source.distant or lamp.is_patch):
         ramp = ti.max(punctual.profile(lamp.source, -light.direction), 1e-12)
         gain = light.distance**scene.faults.falloff_exponent * ramp**scene.faults.cone_exponent
+        gain *= ti.select(scene.faults.cone_smoothstep != 0, 3 - 2 * ti.sqrt(ramp), 1.0)
+        gain /= 1 + scene.faults.falloff_offset / light.distance**2
     return gain
 
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from pathtracer.backend import current_device, f32, i32, ti, vec2
-from pathtracer.lanes import Lanes
 from pathtracer.packed.material import by_name, coverage, resolve
 from pathtracer.raster.triangle import (
     Stage,
@@ -27,7 +26,6 @@ from pathtracer.refs import Constant, CornersRef, Ref, SpanRef, TargetRef, Value
 # A layer has two words for each sample, the id and the depth. A shadow map has only the depth.
 EMPTY = 0x7F7FFFFF  # as either: no triangle, and the largest float
 DEPTH_ONLY, DEPTH_OF_LAYER, IDS, BOTH = range(4)  # what a launch writes
-_SHORT, _RUN = 24, 64  # samples: a shorter span is not worth the lanes, and a longer one is taken in runs
 DITHER = 0.0  # as a `threshold`: an ordered pattern, which a filter turns back into the opacity
 RULES = np.dtype(
     [
@@ -97,47 +95,28 @@ def _write(target: TargetRef, writes: i32, index: i32, depth_word: i32, depth: i
 
 
 @ti.func
-def _depth(line: ValueRef, step: f32, least: i32, most: i32) -> i32:
+def depth_at(line: ValueRef, step: f32, least: i32, most: i32) -> i32:
     depth = (line[0] + line[1] * step) / (line[2] + line[3] * step)
     return ti.max(ti.min(ti.bit_cast(depth, i32), most), least, 0)
 
 
 @ti.func
-def _keep_nearer(target: TargetRef, index: i32, depth: i32, id: i32) -> None:
-    target.longs[index] = ti.min(target.longs[index], ti.cast(depth, ti.i64) << 32 | id)
+def depth_limits(viewport: Ref, corners: CornersRef) -> ti.math.ivec3:
+    """The least and the most of the triangle, and the far plane's.
 
-
-@ti.func
-def _merge_span(
-    target: TargetRef, has_ids: Constant, start: i32, span: SpanRef, line: ValueRef, limits: ValueRef, id: i32
-) -> None:
-    """Without atomics, across lanes. A store to the buffer would keep LLVM from vectorising, so those come after."""
-    depths = Lanes(i32, _RUN)
-    first = span.first
-    while first < span.end:
-        count = ti.min(span.end - first, _RUN)
-        index = start + first
-        may_show = i32(not has_ids)
-        for lane in range(count):
-            depth = _depth(line, f32(first + lane - span.anchor), limits[0], limits[1])
-            depths[lane] = ti.select(depth <= limits[2], depth, EMPTY + 1)
-        if ti.static(has_ids):
-            # A loop of its own, since one with 64-bit values gets half as many lanes.
-            for lane in range(count):
-                may_show |= i32(depths[lane] <= i32(target.longs[index + lane] >> 32))
-        for lane in range(count * may_show):
-            if ti.static(has_ids):
-                _keep_nearer(target, index + lane, depths[lane], id)
-            else:
-                target.words[index + lane] = ti.min(target.words[index + lane], depths[lane])
-        first += _RUN
+    Snapping can cover a place where an edge-on triangle's own plane is far away, or is not at all.
+    """
+    least, most = ti.bit_cast(ti.max(corners.z.min(), 0), i32), ti.bit_cast(corners.z.max(), i32)
+    far = ti.bit_cast(viewport.camera.far, i32)
+    if viewport.paints:
+        least = ti.min(ti.bit_cast(ti.max(corners.z.sum() / 3, 0), i32), far)
+        most = least
+    return ti.Vector([least, most, far])
 
 
 @ti.func
 def test_span(context: Ref, span: SpanRef) -> None:
-    """The context is the target, the triangle's id and corners, a flag to set if it may be seen, and whether
-    this thread alone draws the row.
-    """
+    """The context is the target, the triangle's id and corners, and a flag to set if it may be seen."""
     target = ti.static(context[0])
     id, corners = context[1], context[2]
     viewport = target.stage.viewport
@@ -150,29 +129,11 @@ def test_span(context: Ref, span: SpanRef) -> None:
         target.stage, ti.Vector([span.anchor, span.row]), sample_offset(target.stage, span.sample)
     )
     line = depth_along_row(corners, anchor)
-    # Snapping can cover a place where an edge-on triangle's own plane is far away, or is not at all.
-    least, most = ti.bit_cast(ti.max(corners.z.min(), 0), i32), ti.bit_cast(corners.z.max(), i32)
-    far = ti.bit_cast(viewport.camera.far, i32)
-    if viewport.paints:
-        least = ti.min(ti.bit_cast(ti.max(corners.z.sum() / 3, 0), i32), far)
-        most = least
-    end = span.end
-    if ti.static(context[4] and not target.stage.scene.features.alpha_tested):
-        if samples == 1 and not peels:
-            end = span.first
-            limits = ti.Vector([least, most, far])
-            if writes == BOTH and span.end - span.first < _SHORT:
-                for column in range(span.first, span.end):
-                    depth = _depth(line, f32(column - span.anchor), least, most)
-                    _keep_nearer(target, start + column, ti.select(depth <= far, depth, EMPTY + 1), id)
-            elif writes == BOTH:
-                _merge_span(target, True, start, span, line, limits, id)
-            else:
-                _merge_span(target, False, start, span, line, limits, id)
-    for column in range(span.first, end):
+    least, most, far = depth_limits(viewport, corners)
+    for column in range(span.first, span.end):
         step = f32(column - span.anchor)
         index = start + column * samples + span.sample
-        depth = _depth(line, step, least, most)
+        depth = depth_at(line, step, least, most)
         depth_word = ti.select(writes == DEPTH_ONLY, index, 2 * index + 1)
         may_show = depth <= target.words[depth_word] and depth <= far
         if may_show and peels:

@@ -17,16 +17,16 @@ from pathtracer.backend import (
     on_cpu,
     ti,
 )
+from pathtracer.raster.bands import BAND, merge_triangle
 from pathtracer.raster.clip import MAX_VERTICES, clip, needs_clipping, snap
 from pathtracer.raster.fragment import DEFERRED, DEPTH_OF_LAYER, FINISHED, FOUND, IDS, Target, test_span
-from pathtracer.raster.scan import Share, scan
+from pathtracer.raster.scan import Share, edges_of, scan
 from pathtracer.raster.triangle import Stage, corners_of, draw_of, front_of
 from pathtracer.raster.viewport import SUBPIXEL_BITS
 from pathtracer.records import Table, store, word_offset
 from pathtracer.refs import ArrayRef, Constant, FeaturesRef, Ref, StageRef, TargetRef, ValueRef
 
 _SMALL, _SMALL_ON_CPU = 32, 8  # pixels a side
-BAND = 16  # rows
 POLYGON = np.dtype(
     [
         ("id", "i4"),
@@ -70,7 +70,7 @@ def _draw_or_defer(target: TargetRef, id: i32, seen: Ref, deferred: ArrayRef) ->
             defers = size.min() > 0 and size.max() > ti.static(_SMALL_ON_CPU if on_cpu() else _SMALL)
             if size.min() > 0 and not defers:
                 share = Share(box.y, box.w, 0, viewport.samples)
-                scan(stage, xs, ys, front_of(stage, id), share, test_span, (target, id, corners, seen, False))
+                scan(stage, xs, ys, front_of(stage, id), share, test_span, (target, id, corners, seen))
         if defers and target.rules.writes != IDS:
             index = ti.atomic_add(target.status[DEFERRED], 1)
             if index < deferred.shape[0]:
@@ -138,15 +138,13 @@ def _draw_polygon(target: TargetRef, index: i32, share: Ref, seen: Ref, polygons
     for vertex in range(2, polygon.count):
         fan = index * _WORDS + ti.Vector([0, vertex - 1, vertex])
         xs, ys = [ti.Vector([polygons[fan[i] + row] for i in range(3)]) for row in (_X, _Y)]
-        scan(
-            stage,
-            xs,
-            ys,
-            front_of(stage, id),
-            share,
-            test_span,
-            (target, id, corners, seen, ti.static(on_cpu())),
-        )
+        merges = False
+        if ti.static(on_cpu() and not stage.scene.features.alpha_tested):
+            merges = stage.viewport.samples == 1 and not target.rules.peels
+            if merges:
+                merge_triangle(target, id, corners, edges_of(stage, xs, ys, front_of(stage, id), share, 0))
+        if not merges:
+            scan(stage, xs, ys, front_of(stage, id), share, test_span, (target, id, corners, seen))
 
 
 @ti.kernel

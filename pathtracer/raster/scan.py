@@ -16,6 +16,11 @@ _WIDE = 12  # pixels; in a wider row it pays to find the ends of the span first
 Share: Any = ti.types.struct(first_row=i32, end_row=i32, first_sample=i32, end_sample=i32)
 # `anchor` is a column near the triangle that does not depend on the window, so that a crop rounds alike.
 Span: Any = ti.types.struct(sample=i32, row=i32, first=i32, end=i32, anchor=i32)
+# The edge functions at the top left of a box. They lose `across` in a column, and gain `down` in a row.
+_Longs = ti.types.vector(3, ti.i64)
+Edges: Any = ti.types.struct(
+    left=i32, top=i32, columns=i32, rows=i32, anchor=i32, values=_Longs, across=_Longs, down=_Longs
+)
 
 
 @ti.func
@@ -46,29 +51,36 @@ def _span(edges: VectorsRef, steps: ValueRef, width: i32) -> ti.math.ivec2:
 
 
 @ti.func
+def edges_of(stage: StageRef, xs: ValueRef, ys: ValueRef, front: i32, share: Ref, sample: i32) -> Edges:
+    """They have no rows if the triangle covers nothing. `front` is as in DRAW."""
+    edges = Edges()
+    offset = sample_offset(stage, sample)
+    low = (ti.Vector([xs.min(), ys.min()]) - offset + (SUBPIXELS - 1)) >> SUBPIXEL_BITS
+    end = ((ti.Vector([xs.max(), ys.max()]) - offset) >> SUBPIXEL_BITS) + 1
+    left, top = ti.max(low.x, stage.viewport.corner.x), ti.max(low.y, share.first_row)
+    columns = ti.min(end.x, stage.viewport.corner.x + stage.viewport.extent.x) - left
+    rows = ti.min(end.y, share.end_row) - top
+    if columns > 0 and rows > 0:
+        dx, dy = _wide(xs.yzx - xs), _wide(ys.yzx - ys)
+        area = dx.x * dy.y - dy.x * dx.y  # y points down, so this is positive for a clockwise triangle
+        if area != 0 and area * front <= 0:
+            dx, dy = ti.select(area < 0, -dx, dx), ti.select(area < 0, -dy, dy)
+            excluded = ti.select(dy < 0 or (dy == 0 and dx > 0), 0, 1)  # all but top and left edges
+            x, y = left * SUBPIXELS + offset.x, top * SUBPIXELS + offset.y
+            values = dx * (y - ys) - dy * (x - xs) - excluded
+            edges = Edges(left, top, columns, rows, ti.max(low.x, 0), values, dy * SUBPIXELS, dx * SUBPIXELS)
+    return edges
+
+
+@ti.func
 def scan(
     stage: StageRef, xs: ValueRef, ys: ValueRef, front: i32, share: Ref, visit: Constant, context: Ref
 ) -> None:
-    """Calls `visit(context, span)` for each covered run of one sample in one row. `front` is as in DRAW."""
-    left = stage.viewport.corner.x
-    right = stage.viewport.corner.x + stage.viewport.extent.x
+    """Calls `visit(context, span)` for each covered run of one sample in one row."""
     for sample in range(share.first_sample, share.end_sample):
-        offset = sample_offset(stage, sample)
-        low = (ti.Vector([xs.min(), ys.min()]) - offset + (SUBPIXELS - 1)) >> SUBPIXEL_BITS
-        end = ((ti.Vector([xs.max(), ys.max()]) - offset) >> SUBPIXEL_BITS) + 1
-        first_column, first_row = ti.max(low.x, left), ti.max(low.y, share.first_row)
-        columns = ti.min(end.x, right) - first_column
-        end_row = ti.min(end.y, share.end_row)
-        if columns > 0 and end_row > first_row:
-            dx, dy = _wide(xs.yzx - xs), _wide(ys.yzx - ys)
-            area = dx.x * dy.y - dy.x * dx.y  # y points down, so this is positive for a clockwise triangle
-            if area != 0 and area * front <= 0:
-                dx, dy = ti.select(area < 0, -dx, dx), ti.select(area < 0, -dy, dy)
-                excluded = ti.select(dy < 0 or (dy == 0 and dx > 0), 0, 1)  # all but top and left edges
-                x, y = first_column * SUBPIXELS + offset.x, first_row * SUBPIXELS + offset.y
-                edges = dx * (y - ys) - dy * (x - xs) - excluded
-                for row in range(first_row, end_row):
-                    first, last = first_column + _span(edges, dy * SUBPIXELS, columns)
-                    if first < last:
-                        visit(context, Span(sample, row, first, last, ti.max(low.x, 0)))
-                    edges += dx * SUBPIXELS
+        edges = edges_of(stage, xs, ys, front, share, sample)
+        for row in range(edges.top, edges.top + edges.rows):
+            first, last = edges.left + _span(edges.values, edges.across, edges.columns)
+            if first < last:
+                visit(context, Span(sample, row, first, last, edges.anchor))
+            edges.values += edges.down

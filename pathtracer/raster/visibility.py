@@ -7,6 +7,7 @@ import numpy as np
 from pathtracer import backend
 from pathtracer.errors import InputError
 from pathtracer.packed.features import Features
+from pathtracer.raster.bands import BAND
 from pathtracer.raster.draws import DrawList
 from pathtracer.raster.fragment import (
     BOTH,
@@ -19,7 +20,7 @@ from pathtracer.raster.fragment import (
     IDS,
     RULES,
 )
-from pathtracer.raster.kernels import BAND, CLIPPING, POLYGON, POLYGONS, TRIANGLES, draw
+from pathtracer.raster.kernels import CLIPPING, POLYGON, POLYGONS, TRIANGLES, draw
 from pathtracer.raster.viewport import sample_count
 from pathtracer.records import words_of
 

@@ -69,6 +69,21 @@ def test_a_bug_is_named(gl, staged, name, mode, bug):
     assert result.causes[0].explained > 0.8
 
 
+def test_bugs_that_a_scene_cannot_tell_apart_are_both_given(device):
+    """On an even surface whose map leans only up the image, the flipped green is the ignored handedness."""
+    normals = np.broadcast_to(np.float32([0.5, 0.75, 0.93]), (2, 2, 3))
+    light = pt.DirectionalLight((0, -0.5, -1), intensity=2)
+
+    def scene(handedness):
+        mesh = pt.shapes.quad().replace(normals=[(0, 0, 1)] * 4, tangents=[(1, 0, 0, handedness)] * 4)
+        material = pt.CookTorrance(0.8, metallic=0, roughness=0.6, normal_map=pt.Texture(normals))
+        return pt.Scene([pt.Object(mesh, material)], lights=[light], cameras=[pt.Camera((0, 0, 1))])
+
+    result = judge(scene(-1), pt.rasterize(scene(1), size=(48, 48), shadows=False).rgb)
+    assert {("normal-green-flipped", False), ("tangent-handedness-ignored", False)} <= set(kinds(result))
+    assert "'normal-map-mirrored' shows tangent-handedness-ignored" in str(result)
+
+
 def test_a_gain_of_two_percent_fails(gl, staged):
     path, scene = staged("Duck")
     result = judge(scene, 1.02 * draw(gl, path, "mipmaps and MSAA"))
