@@ -37,18 +37,21 @@ from .scene.materials import (
 )
 from .scene.medium import Medium
 from .scene.mesh import Mesh
+from .scene.motion import Motion
 from .scene.parameter import Fraction, Reflectance
 from .scene.scene import Object, Scene
 from .scene.settings import Settings
 from .scene.texture import Texture
-from .scene.transform import transform
+from .scene.transform import look_at, transform
+from .staging import area_light
 from .version import __version__
 
 __all__ = [
     "BlinnPhong", "Camera", "CoatedConductor", "Comparison", "Conductor", "Convergence", "CookTorrance",
     "DeviceError", "DiffuseTransmission", "DirectionalLight", "Disney", "Environment", "Fraction", "Glass",
-    "Image", "InputError", "Lambert", "Material", "Medium", "Mesh", "Mix", "Object", "PathtracerWarning", "Phong",
-    "Plastic", "PointLight", "ProjectorLight", "Reflectance", "Renderer", "Scene", "Settings", "Sky", "SpotLight",
-    "Texture", "Unlit", "__version__", "bake", "batch", "bsdf_of", "compare", "converge", "load", "material",
-    "merge", "rasterize", "read_image", "register_material", "render", "save", "shapes", "transform",
+    "Image", "InputError", "Lambert", "Material", "Medium", "Mesh", "Mix", "Motion", "Object",
+    "PathtracerWarning", "Phong", "Plastic", "PointLight", "ProjectorLight", "Reflectance", "Renderer", "Scene",
+    "Settings", "Sky", "SpotLight", "Texture", "Unlit", "__version__", "area_light", "bake", "batch", "bsdf_of",
+    "compare", "converge", "load", "look_at", "material", "merge", "rasterize", "read_image", "register_material",
+    "render", "save", "shapes", "transform",
 ]  # fmt: skip

@@ -1,29 +1,35 @@
 """Renders many frames to numbered files."""
 
 import json
+import math
 import os
-import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from numbers import Integral
-from pathlib import Path
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
 from typing import Any
 
+from pathtracer.batches import datasets
 from pathtracer.batches.executors import ClusterExecutor, LocalExecutor
+from pathtracer.batches.files import BatchFiles
 from pathtracer.batches.frames import MAX_FRAMES, Frame, FrameBuilder, check_keys
 from pathtracer.batches.manifest import Entry, Manifest
 from pathtracer.errors import DeviceError, InputError, located, warn
 from pathtracer.film.image import Image
+from pathtracer.film.picture import auto_exposure
+from pathtracer.film.tonemap import AUTO, Exposure
+from pathtracer.options.aovs import CRYPTOMATTE
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import Source, resolve_options
 from pathtracer.rendering.checkpoint import File
 from pathtracer.rendering.outputs import Outputs
 from pathtracer.rendering.session import Progress
 from pathtracer.scene.digest import content_hash, scene_hash
+from pathtracer.scene.labels import material_labels, object_labels
+from pathtracer.scene.scene import Scene
+from pathtracer.staging import Stage
 
-_NUMBER = re.compile("#+(?!.*#)")
 _RECORDED = ("camera", "size", "crop", "spp", "seed", "relative_error", "warnings")
 
 
@@ -39,9 +45,15 @@ def batch(
     frames: Iterable[Frame],
     outputs: File | Sequence[File],
     *,
-    exposure: float = 0,
+    exposure: Exposure = 0,
     tonemap: str = "none",
     bloom: float = 0,
+    fps: float = 24,
+    coco: bool = False,
+    transforms: bool = False,
+    backdrop: Any = None,
+    ground: bool = False,
+    studio: bool = False,
     displace: int = 0,
     device: str = "auto",
     threads: int | None = None,
@@ -55,14 +67,21 @@ def batch(
     A frame is a dict of what it changes: keywords of `render` and `load`, `scene`, or a part such as
     `"materials.gold.roughness"`. `options` are the same for all frames. Returns each frame's entry in the manifest,
     whose `status` is "done", "skipped" if it was finished already, or "failed".
+
+    An output without `#` is a movie of all the frames, at `fps`: a `.webp`, `.gif` or `.mp4`. `coco` writes
+    `annotations.json`, and `transforms` writes `transforms.json`. An `exposure` of "auto" is set by the first frame.
     """
-    patterns = [Path(outputs)] if isinstance(outputs, str | os.PathLike) else list(map(Path, outputs))
     numbered = _numbered(frames, options)
-    _check_patterns(Outputs(patterns, exposure, tonemap, bloom), bool(options.get("aovs")))
+    if not (isinstance(fps, Real) and 0 < fps < math.inf):
+        raise InputError(f"fps: should be above 0, got {fps!r}")
+    builder = FrameBuilder(scene, strict, Stage(backdrop, ground, studio), fps)
+    written = BatchFiles(outputs, Outputs([], exposure, tonemap, bloom), fps, bool(options.get("aovs")))
+    if (coco or transforms) and not written.are_kept:
+        raise InputError("a dataset needs an output with #### in its name")
+    options |= {"annotate": True} if coco else {}
     setup: dict[str, Any] = {"device": device, "threads": threads, "strict": strict, "displace": displace}
     executor = LocalExecutor(setup) if scheduler is None else ClusterExecutor(scheduler, setup)
-    manifest = Manifest(patterns[0].parent / "manifest.json")
-    builder = FrameBuilder(scene, strict)
+    manifest = Manifest(written.folder / "manifest.json")
     entries: dict[int, Entry] = {}
     pending: deque[_Task] = deque()
 
@@ -87,29 +106,36 @@ def batch(
             }
             entries[entry["number"]] = manifest.add(failed, files.paths)
 
+    def expose(stops: float) -> None:
+        written.display = replace(written.display, exposure=stops)
+
     def finish(task: _Task) -> None:
         with going_on(task.entry, task.outputs):
             image = task.result()
-            task.outputs.save(image)
+            if written.display.exposure == AUTO:
+                expose(auto_exposure(image.rgb, image.alpha, image.aovs))
+            written.of(task.entry["number"]).save(image)
             task.outputs.beside.unlink(missing_ok=True)
             entry = task.entry | {key: image.metadata[key] for key in _RECORDED}
+            entry |= {"exposure": written.display.exposure} if exposure == AUTO else {}
+            entry |= {"annotations": datasets.with_masks(image)} if "annotations" in image.metadata else {}
             entries[entry["number"]] = manifest.add(entry, task.outputs.paths)
         show(0)
 
     try:
         with closing(executor):
             for number, frame in numbered.items():
-                files = Outputs(
-                    [_with_number(pattern, number) for pattern in patterns], exposure, tonemap, bloom
-                )
+                files = replace(written.of(number), exposure=exposure)
                 entry = {"number": number, "status": "done", "changes": _plain(frame)}
                 with going_on(entry, files):
                     built, keywords = builder.build({**options, **frame})
                     resolved = resolve_options(built, keywords)
-                    files.check(bool(resolved.aovs))
-                    keys = _keys([scene_hash(built), displace, resolved], files)
+                    files.check(bool(keywords.get("aovs")))
+                    keys = _keys([scene_hash(built), displace, resolved, *_unhashed(built, resolved)], files)
                     if earlier := manifest.finished(keys, files.paths):
                         entries[number] = earlier | {"status": "skipped"}
+                        if written.display.exposure == AUTO:
+                            expose(earlier["exposure"])
                     else:
                         entry |= {"key": keys[0], **_calibration(resolved)}
                         pending.append(
@@ -122,13 +148,33 @@ def batch(
     finally:
         manifest.save()
     show(0)
+    finished = [entries[number] for number in sorted(numbered) if entries[number]["status"] != "failed"]
+    if coco:
+        datasets.write_json(written.folder / "annotations.json", datasets.coco(finished))
+    if transforms:
+        datasets.write_json(written.folder / "transforms.json", datasets.transforms(finished))
+    if len(finished) == len(numbered):  # a movie with gaps would pass for a whole one
+        written.write_movies(sorted(numbered))
     return [entries[number] for number in numbered]
+
+
+def _unhashed(scene: Scene, options: Options) -> Iterator[Any]:
+    """The labels and the motions, where the frame's files show them."""
+    labels = [(item.id, item.class_id, item.class_name) for item in scene.objects]
+    if options.aovs and any(map(any, labels)):
+        yield labels
+    if options.annotate or CRYPTOMATTE in options.aovs:
+        yield object_labels(scene), material_labels(scene)
+    for span in filter(None, (options.shutter, options.motion_interval)):
+        for share in (0.382, 1, -1):
+            yield scene_hash(scene.at(share * span)), content_hash([options.camera.at(share * span)])
 
 
 def _keys(inputs: list[Any], files: Outputs) -> list[str]:
     """The frame's own comes first. A manifest may also hold one in which a whole number was not made a float."""
     exposures, blooms = (
-        [float(value), *[int(value)] * (value == int(value))] for value in (files.exposure, files.bloom)
+        [value] if isinstance(value, str) else [float(value), *[int(value)] * (value == int(value))]
+        for value in (files.exposure, files.bloom)
     )
     return [
         content_hash([*inputs, exposure, files.tonemap, bloom]) for exposure in exposures for bloom in blooms
@@ -154,21 +200,6 @@ def _numbered(frames: Iterable[Frame], options: Frame) -> dict[int, Frame]:
     if not numbered:
         raise InputError("a batch needs at least one frame")
     return numbered
-
-
-def _check_patterns(outputs: Outputs, has_layers: bool) -> None:
-    if not outputs.paths:
-        raise InputError("a batch needs at least one output")
-    for pattern in outputs.paths:
-        with located(pattern):
-            if "#" not in pattern.stem:
-                raise InputError("should have #### in its name, where the frame's number goes")
-            pattern.parent.mkdir(parents=True, exist_ok=True)
-    outputs.check(has_layers)
-
-
-def _with_number(pattern: Path, number: int) -> Path:
-    return pattern.with_name(_NUMBER.sub(lambda marks: f"{number:0{len(marks[0])}}", pattern.name))
 
 
 def _plain(frame: Frame) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """What one frame of a batch changes: how the file is read, parts of the scene, and options."""
 
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from pathtracer.errors import InputError, located
-from pathtracer.formats.load import load
+from pathtracer.formats.load import load, posed
 from pathtracer.formats.selection import Selection, chosen_index
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.resolve import Source, choose_camera, prepare
@@ -13,6 +15,7 @@ from pathtracer.scene.camera import Camera
 from pathtracer.scene.labels import material_labels
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import Settings
+from pathtracer.staging import Stage
 
 Frame = Mapping[str, Any]
 
@@ -36,15 +39,22 @@ def check_keys(frame: Frame) -> None:
 class FrameBuilder:
     """Reads a file again only when a frame takes something else from it."""
 
-    def __init__(self, source: Source, strict: bool) -> None:
+    def __init__(self, source: Source, strict: bool, stage: Stage, fps: float) -> None:
+        self._stage, self._interval = stage, 1 / fps
+        self._announced: set[str] = set()
         self._source, self._strict = source, strict
         self._loaded: tuple[object, Scene] | None = None
         self._framing: Camera | None = None
 
     def build(self, frame: Frame) -> tuple[Scene, dict[str, Any]]:
         """The scene, and the keywords of its render."""
-        scene = prepare(self._load(frame), frame.get("env"), self._strict)
+        with _once(self._announced):
+            scene = prepare(self._load(frame), frame.get("env"), self._strict, self._stage)
         options = {key: value for key, value in frame.items() if key in _OPTIONS}
+        if frame.get("time") is not None and isinstance(options.get("camera"), Camera):
+            options["camera"] = options["camera"].at(frame["time"])
+        if "motion" in str(options.get("aovs")) and options.get("motion_camera") is None:
+            options.setdefault("motion_interval", self._interval)
         for key, value in frame.items():
             kind, _, rest = key.partition(".")
             if rest and kind not in ("camera", "defines"):
@@ -64,14 +74,27 @@ class FrameBuilder:
         selection = {name: frame.get(name) for name in Selection.model_fields}
         selection["defines"] = {**(selection["defines"] or {}), **_under("defines", frame)} or None
         if isinstance(source, Scene):
-            Selection(**selection).check()
-            return source
+            camera = frame.get("camera")
+            if isinstance(camera, Camera) and camera.motion and not source.has_motion:
+                selection["time"] = None
+            return posed(source, Selection(**selection))
         if self._loaded is None or self._loaded[0] != (source, selection):
             self._loaded = (
                 (source, selection),
                 load(source, strict=self._strict, confine=frame.get("confine", False), **selection),
             )
         return self._loaded[1]
+
+
+@contextmanager
+def _once(announced: set[str]) -> Iterator[None]:
+    """Holds back the warnings that an earlier frame has given."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        yield
+    for each in caught or ():
+        if str(each.message) not in announced:
+            announced.add(str(each.message))
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
 def _under(kind: str, frame: Frame) -> dict[str, Any]:

@@ -48,7 +48,9 @@ _RIGHT: Any = namedtuple("_RIGHT", RIGHT)(**RIGHT)
 def _base(faults: Ref, material: MaterialRef, angles: AnglesRef) -> Response:
     """glTF's, without its layers."""
     color, metallic = material.base_color, material.metallic
-    rise = fresnel.schlick_weight(ti.select(faults.view_fresnel != 0, angles.view, angles.half)) * faults.grazing
+    rise = (
+        fresnel.schlick_weight(ti.select(faults.view_fresnel != 0, angles.view, angles.half)) * faults.grazing
+    )
     f0 = ti.min(fresnel.normal_reflectance(material.ior) * material.specular_color, 1) * material.specular
     f0 = ti.min(f0 * faults.f0_gain, 1)
     dielectric = f0 + (material.specular - f0) * rise

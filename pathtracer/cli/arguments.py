@@ -1,6 +1,7 @@
 """The flags that commands share, besides the options of a render, and the parsing of their text."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,16 +21,16 @@ SceneSource = Annotated[
     str, Argument(help="A glTF, GLB, OBJ, PLY, Mitsuba XML, pbrt or TOML file, or a bundled name.")
 ]
 Outputs = Annotated[
-    list[Path], option("-o", "--output", metavar="OUT", help="An .exr or .png file; may repeat.")
+    list[Path], option("-o", "--output", metavar="OUT", help="An .exr, .png, .jpg or .webp file; may repeat.")
 ]
 Seed = Annotated[int, option(metavar="N", help="Default: 0.")]
 Env = Annotated[str | None, option(metavar="FILE|V|R,G,B", help="Replace the environment. 0 is black.")]
 Exposure = Annotated[float, option(metavar="STOPS", help="For PNG only. Default: 0.")]
 Tonemap = Annotated[
-    str, option(metavar="NAME", help="For PNG only: none (default), reinhard, aces, pbr-neutral.")
+    str, option(metavar="NAME", help="For PNG only: none (default), reinhard, aces, pbr-neutral, agx.")
 ]
 Bloom = Annotated[
-    float, option(metavar="SHARE", help="For PNG only: how much light to spread, from 0 (default) to 1.")
+    float, option(metavar="SHARE", help="For pictures only: how much light to spread, from 0 (default) to 1.")
 ]
 Displace = Annotated[
     int,
@@ -39,6 +40,7 @@ Checkpoint = Annotated[
     bool, option("--checkpoint", help="Keep the exact state in OUT, saved as the render goes.")
 ]
 Resume = Annotated[bool, option("--resume", help="Go on from OUT, up to --spp.")]
+Preview = Annotated[Path | None, option(metavar="FILE", help="Rewrite this picture as the render sharpens.")]
 Scheduler = Annotated[
     str | None, option(metavar="ADDRESS", help="Render on the workers of this Dask scheduler.")
 ]
@@ -60,9 +62,52 @@ class Machine:
 
 
 @dataclass(frozen=True)
+class Staging:
+    backdrop: Annotated[
+        str | None,
+        option(
+            metavar="COLOR|FILE",
+            help="Show this in place of the environment: white, #rrggbb, V, R,G,B or an image.",
+        ),
+    ] = None
+    ground: Annotated[bool, option("--ground", help="Put a shadow catcher under the scene.")] = False
+    studio: Annotated[
+        bool, option("--studio", help="A ground, soft boxes, a white backdrop and the tone map pbr-neutral.")
+    ] = False
+
+    def keywords(self) -> dict[str, Any]:
+        """Those of `Renderer`."""
+        backdrop: Any = self.backdrop
+        with suppress(ValueError):
+            backdrop = backdrop and [float(part) for part in backdrop.split(",")]
+            backdrop = backdrop[0] if backdrop and len(backdrop) == 1 else backdrop
+        return vars(self) | {"backdrop": backdrop}
+
+
+@dataclass(frozen=True)
+class Display:
+    """How a picture is made of an image."""
+
+    exposure: Annotated[str, option(metavar="STOPS|auto", help="For pictures only. Default: 0.")] = "0"
+    tonemap: Annotated[
+        str | None,
+        option(metavar="NAME", help="For pictures only: none (default), reinhard, aces, pbr-neutral, agx."),
+    ] = None
+    bloom: Bloom = 0
+
+    def keywords(self, staging: Staging) -> dict[str, Any]:
+        """Those of `Image.save`."""
+        exposure: Any = self.exposure
+        with suppress(ValueError):
+            exposure = float(exposure)
+        tonemap = self.tonemap or ("pbr-neutral" if staging.studio else "none")
+        return {"exposure": exposure, "tonemap": tonemap, "bloom": self.bloom}
+
+
+@dataclass(frozen=True)
 class Loading:
     time: Annotated[
-        float | None, option(metavar="S", help="Pose a glTF file at this time. Default: at rest.")
+        float | None, option(metavar="S", help="Pose the scene at this time. Default: at rest.")
     ] = None
     animation: Annotated[str | None, option(metavar="NAME|INDEX", help="Play only this glTF animation.")] = (
         None

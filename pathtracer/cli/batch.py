@@ -20,6 +20,7 @@ from pathtracer.errors import InputError
 from pathtracer.formats.load import SCENE_SUFFIXES, load
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.resolve import choose_camera, resolve_options
+from pathtracer.scene.camera import Camera
 from pathtracer.scene.scene import Scene
 
 Axis = list[dict[str, Any]]  # the frames go through every combination of one change from each
@@ -30,7 +31,10 @@ def batch(
     outputs: Annotated[
         list[Path],
         Option(
-            "-o", "--output", metavar="OUT", help="An .exr or .png file with #### for the number; may repeat."
+            "-o",
+            "--output",
+            metavar="OUT",
+            help="An image with #### for the number, or a .webp, .gif or .mp4 movie; may repeat.",
         ),
     ],
     cameras: Annotated[
@@ -40,22 +44,23 @@ def batch(
     turntable: Annotated[
         int | None, Option(metavar="N", help="Take the camera round the scene in N frames.")
     ] = None,
-    frames: Annotated[
-        str | None, Option(metavar="FIRST:LAST", help="These frames of a glTF animation.")
-    ] = None,
-    fps: Annotated[float, Option(metavar="N", help="Frames in a second of the animation.")] = 24,
+    frames: Annotated[str | None, Option(metavar="FIRST:LAST", help="These frames of an animation.")] = None,
+    fps: Annotated[
+        float, Option(metavar="N", help="Frames in a second of the animation and the movie.")
+    ] = 24,
     sweep: Annotated[
         list[str] | None,
         Option(metavar="KEY=A,B", help="A frame for each value, as of materials.NAME.roughness; may repeat."),
     ] = None,
+    coco: Annotated[bool, Option("--coco", help="Write COCO's annotations.json.")] = False,
+    transforms: Annotated[bool, Option("--transforms", help="Write the cameras to transforms.json.")] = False,
     *,
     given: Annotated[Given, Declared(PathKeywords)],
     scheduler: args.Scheduler = None,
     displace: args.Displace = 0,
     env: args.Env = None,
-    exposure: args.Exposure = 0,
-    tonemap: args.Tonemap = "none",
-    bloom: args.Bloom = 0,
+    staging: args.Staging,
+    display: args.Display,
     view: View,
     loading: args.Loading,
     machine: args.Machine,
@@ -67,7 +72,9 @@ def batch(
         first, times = _times(frames, fps)
         sweeps = list(map(_sweep, sweep or []))
         loaded = load(scene, strict=machine.strict, **selection | (times[0] if times else {}))
-        views = _views(loaded, view, cameras, turntable, options)
+        views = _views(loaded, view, cameras, turntable, options, 0 if times else fps)
+        if times and isinstance(options.get("camera"), Camera):  # each frame moves it on from the time 0
+            options["camera"] = options["camera"].at(-times[0]["time"])
         axes = [axis for axis in (times, *sweeps, views) if axis]
         if not axes:
             raise InputError("say what the frames are, with --cameras, --turntable, --frames or --sweep")
@@ -79,7 +86,11 @@ def batch(
         reloads = any(key.partition(".")[0] in selection for key in changes[0])
         options |= {"env": args.environment(env)} | (selection if reloads else {})
         options |= vars(machine) | {"displace": displace, "scheduler": scheduler}
-        options |= {"exposure": exposure, "tonemap": tonemap, "bloom": bloom}
+        options |= (
+            display.keywords(staging)
+            | staging.keywords()
+            | {"fps": fps, "coco": coco, "transforms": transforms}
+        )
 
         from pathtracer.batches.batch import batch as render_batch
 
@@ -90,20 +101,21 @@ def batch(
         counts = Counter(entry["status"] for entry in entries)
         outcome.data = {status: counts[status] for status in ("done", "skipped", "failed")}
         say("Frames: {done} done, {skipped} finished already, {failed} failed".format_map(outcome.data))
-        outcome.data |= {"manifest": str(outputs[0].parent / "manifest.json"), "frames": entries}
+        manifests = (str(path.parent / "manifest.json") for path in outputs if "#" in path.stem)
+        outcome.data |= {"manifest": next(manifests, None), "frames": entries}
         outcome.exit_code = int(counts["failed"] > 0)
 
 
 def _times(frames: str | None, fps: float) -> tuple[int, Axis]:
     """The number of the first, too."""
+    if not 0 < fps < math.inf:
+        raise InputError(f"--fps: should be above 0, got {fps:g}")
     if frames is None:
         return 0, []
     span = re.fullmatch(r"\s*(\d{1,9})\s*(?:[:-]\s*(\d{1,9})\s*)?", frames)
     first, last = (int(span[1]), int(span[2] or span[1])) if span else (1, 0)
     if not 0 <= last - first < MAX_FRAMES:
         raise InputError(f"--frames: should be FIRST:LAST, at most {MAX_FRAMES:,} frames, got '{frames}'")
-    if not 0 < fps < math.inf:
-        raise InputError(f"--fps: should be above 0, got {fps:g}")
     return first, [{"time": number / fps} for number in range(first, last + 1)]
 
 
@@ -124,16 +136,16 @@ def _value(text: str) -> Any:
 
 
 def _views(
-    scene: Scene, view: View, cameras: str | None, turntable: int | None, options: dict[str, Any]
+    scene: Scene, view: View, cameras: str | None, turntable: int | None, options: dict[str, Any], fps: float
 ) -> Axis:
-    """Where there is one view for all frames, it goes to the options."""
+    """Where there is one view for all frames, it goes to the options. A turntable moves at `fps`, unless that is 0."""
     size, chosen = options.get("size"), options.get("camera")
     if cameras is not None and (turntable is not None or chosen is not None):
         raise InputError("give --cameras without --turntable and --camera")
     if turntable is not None:
         if not 1 <= turntable <= MAX_FRAMES:
             raise InputError(f"--turntable: should be from 1 to {MAX_FRAMES:,}, got {turntable}")
-        return [{"camera": camera} for camera in view.turntable(scene, chosen, size, turntable)]
+        return [{"camera": camera} for camera in view.turntable(scene, chosen, size, turntable, fps)]
     if cameras is None:
         options["camera"] = view.camera(scene, chosen, size)
         return []

@@ -38,7 +38,10 @@ Tolerance = Annotated[
 Outliers = Annotated[float, Option(metavar="FRACTION", help="Of the pixels, which may exceed the tolerance.")]
 Exposure = Annotated[float, Option(metavar="STOPS", help="That of the display-referred image.")]
 Tonemap = Annotated[
-    str, Option(metavar="NAME", help="That of the display-referred image: none, reinhard, aces, pbr-neutral.")
+    str,
+    Option(
+        metavar="NAME", help="That of the display-referred image: none, reinhard, aces, pbr-neutral, agx."
+    ),
 ]
 Mask = Annotated[Path | None, Option(metavar="FILE", help="Compare only where this image is not black.")]
 Silhouettes = Annotated[bool, Option(help="Leave them out to judge an aliased frame on its shading.")]

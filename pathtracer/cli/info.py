@@ -72,6 +72,7 @@ def _scene(scene: Scene) -> dict[str, Any]:
         "environment": sky
         and ("constant" if sky.radiance.size == 3 else "{1}x{0}".format(*sky.radiance.shape)),
         "cameras": [camera.name or str(index) for index, camera in enumerate(scene.cameras)],
+        "animations": {each.name or str(index): each.duration for index, each in enumerate(scene.animations)},
         "settings": scene.settings.model_dump(mode="json"),
         "warnings": list(scene.warnings),
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from time import perf_counter
 from typing import Annotated, Any
@@ -12,12 +13,14 @@ from pathtracer.cli.outcome import command, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.cli.view import View
 from pathtracer.errors import InputError
+from pathtracer.film.image import check_output
 from pathtracer.formats.load import load
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.raster import RasterKeywords
 from pathtracer.options.resolve import prepare, resolve_options, resolve_raster_options
 from pathtracer.rendering.checkpoint import INTERRUPTED, Checkpoint, held_signals
 from pathtracer.rendering.outputs import Outputs
+from pathtracer.staging import Stage
 
 _SUMMARY = (
     "spp",
@@ -29,6 +32,7 @@ _SUMMARY = (
     "size",
     "device",
     "non_finite_samples",
+    "annotations",
     "warnings",
 )
 
@@ -38,9 +42,11 @@ class _Request:
     scene: str
     loading: args.Loading
     env: str | None
+    staging: args.Staging
     view: View
     options: Given
     outputs: Outputs
+    preview: Path | None = None
 
 
 def render(
@@ -50,23 +56,23 @@ def render(
     options: Annotated[Given, Declared(PathKeywords)],
     checkpoint: args.Checkpoint = False,
     resume: args.Resume = False,
+    preview: args.Preview = None,
     scheduler: args.Scheduler = None,
     displace: args.Displace = 0,
     env: args.Env = None,
-    exposure: args.Exposure = 0,
-    tonemap: args.Tonemap = "none",
-    bloom: args.Bloom = 0,
+    staging: args.Staging,
+    display: args.Display,
     view: View,
     loading: args.Loading,
     machine: args.Machine,
     json: args.Json = False,
 ) -> None:
-    """Path-trace a scene to EXR or PNG."""
+    """Path-trace a scene to EXR or to a picture."""
     with command(json) as outcome:
-        files = Outputs(outputs, exposure, tonemap, bloom)
+        files = Outputs(outputs, **display.keywords(staging))
         path = files.exr or files.beside
         state = Checkpoint(path, path if resume else None, asked=checkpoint)
-        request = _Request(scene, loading, env, view, options, files)
+        request = _Request(scene, loading, env, staging, view, options, files, preview)
         setup = vars(machine) | {"displace": displace, "scheduler": scheduler}
         try:
             summary = _make_image("render", resolve_options, request, setup, state)
@@ -89,17 +95,18 @@ def raster(
     options: Annotated[Given, Declared(RasterKeywords)],
     displace: args.Displace = 0,
     env: args.Env = None,
-    exposure: args.Exposure = 0,
-    tonemap: args.Tonemap = "none",
-    bloom: args.Bloom = 0,
+    staging: args.Staging,
+    display: args.Display,
     view: View,
     loading: args.Loading,
     machine: args.Machine,
     json: args.Json = False,
 ) -> None:
-    """Rasterize a scene to EXR or PNG, with the same materials."""
+    """Rasterize a scene to EXR or to a picture, with the same materials."""
     with command(json) as outcome:
-        request = _Request(scene, loading, env, view, options, Outputs(outputs, exposure, tonemap, bloom))
+        request = _Request(
+            scene, loading, env, staging, view, options, Outputs(outputs, **display.keywords(staging))
+        )
         outcome.data = _make_image(
             "rasterize", resolve_raster_options, request, vars(machine) | {"displace": displace}
         )
@@ -117,11 +124,20 @@ def _make_image(
     options = request.options.keywords()
     outputs = request.outputs
     outputs.check(bool(options.get("aovs")))
-    for path in outputs.paths:
-        if request.env and path.resolve() == Path(request.env).resolve():
-            raise InputError(f"{path}: the output would overwrite the environment")
+    inputs = {"environment": request.env, "backdrop": request.staging.backdrop}
+    for path, (what, source) in product(filter(None, [*outputs.paths, request.preview]), inputs.items()):
+        if source and path.resolve() == Path(source).resolve():
+            raise InputError(f"{path}: the output would overwrite the {what}")
+    more: dict[str, Any] = {"checkpoint": state} if state else {}
+    if request.preview:
+        if check_output(request.preview).suffix.lower() == ".exr":
+            raise InputError("--preview: should be a .png, .jpg or .webp file")
+        look = {name: value for name, value in vars(outputs).items() if name != "paths"}
+        more["preview"] = lambda image: image.save(request.preview, **look)
     scene = load(request.scene, strict=setup["strict"], **request.loading.keywords())
-    scene = prepare(scene, args.environment(request.env), setup["strict"])
+    scene = prepare(
+        scene, args.environment(request.env), setup["strict"], Stage(**request.staging.keywords())
+    )
     options["camera"] = request.view.camera(scene, options.get("camera"), options.get("size"))
     check(scene, options)  # before Taichi is imported, so that a mistake is refused at once
     load_seconds = perf_counter() - started
@@ -130,9 +146,7 @@ def _make_image(
 
     say("Compiling kernels (slow on first use, cached afterwards) and packing the scene")
     with Renderer(scene, **setup) as renderer, progress_bar("Rendering") as progress:
-        image = getattr(renderer, method)(
-            **options, progress=progress, **{"checkpoint": state} if state else {}
-        )
+        image = getattr(renderer, method)(**options, progress=progress, **more)
     with held_signals():
         outputs.save(image, but=state.path if state and state.saved is image else None)
     seconds = {"load": load_seconds, **renderer.seconds, "total": perf_counter() - started}

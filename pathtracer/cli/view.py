@@ -8,11 +8,15 @@ import numpy as np
 from pathtracer.cli.arguments import numbers, option
 from pathtracer.errors import InputError
 from pathtracer.options.resolve import choose_camera
-from pathtracer.scene.bounds import world_bounds
+from pathtracer.scene.bounds import subject_of, world_bounds
 from pathtracer.scene.camera import Camera
+from pathtracer.scene.defaults import framing_camera
+from pathtracer.scene.motion import Motion
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import Settings
 from pathtracer.scene.transform import transform
+
+_LENS = ("fov", "projection", "focal_length", "f_stop", "focus_on")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,11 @@ class View:
         str | None, option(metavar="NAME", help="perspective, orthographic or equirectangular.")
     ] = None
 
+    focal_length: Annotated[float | None, option(metavar="MM", help="In place of --fov.")] = None
+    sensor_size: Annotated[str | None, option(metavar="W,H", help="In millimetres. Default: 36,24.")] = None
+    f_stop: Annotated[float | None, option(metavar="N", help="The aperture, for depth of field.")] = None
+    focus_on: Annotated[str | None, option(metavar="NAME", help="The object that is sharp.")] = None
+
     def camera(self, scene: Scene, chosen: Any, size: tuple[int, int] | None) -> Any:
         """The chosen camera, changed as the options ask."""
         if all(value is None for value in vars(self).values()):
@@ -43,7 +52,12 @@ class View:
         if self.eye is not None and self.orbit is not None:
             raise InputError("give --eye or --orbit, not both")
         size = Settings(size=size or scene.settings.size).size
-        lens = {name: value for name in ("fov", "projection") if (value := getattr(self, name)) is not None}
+        if self.fov is not None and self.focal_length is not None:
+            raise InputError("give --fov or --focal-length, not both")
+        lens = {name: value for name in _LENS if (value := getattr(self, name)) is not None}
+        if self.sensor_size is not None:
+            lens["sensor_size"] = numbers(self.sensor_size.lower().replace("x", ","), "--sensor-size", "W,H")
+        scene = subject_of(scene)
         camera = choose_camera(scene, chosen, size).replace(**lens)
         changes: dict[str, Any] = {}
         if self.projection == "orthographic" and "height" not in camera.model_fields_set:
@@ -56,12 +70,21 @@ class View:
         elif self.eye is not None or self.look_at is not None:
             eye = camera.position if self.eye is None else numbers(self.eye, "--eye", "X,Y,Z")
             changes |= {"position": eye, "target": self._pivot(scene), "up": (0, 1, 0)}
+        elif chosen is None and not scene.cameras and self.focal_length is not None:
+            changes["position"] = framing_camera(
+                scene, size[0] / size[1] if size else camera.aspect, camera.fov
+            ).position
+        if "position" in changes:
+            changes["motion"] = None
         if self.up is not None:
             changes["up"] = numbers(self.up, "--up", "X,Y,Z")
         return camera.replace(**changes)
 
-    def turntable(self, scene: Scene, chosen: Any, size: tuple[int, int] | None, count: int) -> list[Camera]:
+    def turntable(
+        self, scene: Scene, chosen: Any, size: tuple[int, int] | None, count: int, fps: float
+    ) -> list[Camera]:
         """The camera goes once round the vertical through the point that it is to look at."""
+        scene = subject_of(scene)
         is_placed = scene.cameras or self.eye is not None or self.orbit is not None
         view = self if is_placed else replace(self, orbit="0,15")
         start = choose_camera(scene, view.camera(scene, chosen, size), size)
@@ -72,6 +95,7 @@ class View:
                 position=pivot + turn @ (start.position - pivot),
                 target=pivot + turn @ (start.target - pivot),
                 up=turn @ start.up,
+                motion=Motion(spin=(0, 360 * fps / count, 0), pivot=pivot) if fps else None,
             )
             for turn in turns
         ]

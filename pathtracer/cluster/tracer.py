@@ -12,8 +12,10 @@ import numpy as np
 
 from pathtracer import backend
 from pathtracer.cluster.client import Cluster
+from pathtracer.film.composite import Composite
 from pathtracer.film.film import Film
 from pathtracer.film.sums import Blocks, Sums
+from pathtracer.options.aovs import film_channels
 from pathtracer.options.path import Options
 from pathtracer.scene.scene import Scene
 from pathtracer.timing import Stopwatch
@@ -37,7 +39,10 @@ class ClusterTracer:
             self._ask("compile", options)
 
     def aovs(self, options: Options) -> dict[str, np.ndarray]:
-        return self._ask("aovs", options) if options.surface_aovs else {}
+        return self._ask("aovs", options) if options.aovs else {}
+
+    def annotations(self, options: Options) -> list[dict[str, Any]]:
+        return self._ask("annotations", options)
 
     def guides(self, options: Options) -> list[np.ndarray]:
         return self._ask("guides", options)
@@ -104,14 +109,15 @@ class ClusterTracer:
 
 
 def _call(context: Any, method: str, options: Options) -> Any:
-    return getattr(context.tracer, method)(options)
+    return getattr(context.tracer_for(options), method)(options)
 
 
 def _piece(
     context: Any, options: Options, run: range, first: int, unfinished: np.ndarray | None, end: int
 ) -> tuple[Blocks, np.ndarray, float, str]:
-    tracer = context.tracer
-    sums = Sums.empty(options.channels, options.max_replicates, len(run), first)
+    tracer = context.tracer_for(options)
+    channels = film_channels(options.splits_light, Composite.of(context.scene, options).has_mattes)
+    sums = Sums.empty(channels, options.max_replicates, len(run), first)
     sums.open = unfinished
     tracer.compile(options)
     launcher = tracer.launcher(options)

@@ -39,7 +39,9 @@ class Maps:
         if perceptual:
             self._maps["ssim"] = _ssim(*shown)
             self._maps["flip"] = (
-                _flip(shown[0], shown[1], "LDR") if pair.display_referred else _hdr_flip(reference, candidate, shown)
+                _flip(shown[0], shown[1], "LDR")
+                if pair.display_referred
+                else _hdr_flip(reference, candidate, shown)
             )
 
     def overall(self) -> dict[str, float]:

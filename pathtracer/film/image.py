@@ -11,13 +11,16 @@ import numpy as np
 
 from pathtracer.errors import InputError, located, warn
 from pathtracer.film.accuracy import unsure_pixels
+from pathtracer.film.cryptomatte import crypto_attributes
+from pathtracer.film.picture import picture_of
 from pathtracer.film.smoothing import smoothed
-from pathtracer.film.tonemap import bloomed, check_display, to_display
+from pathtracer.film.tonemap import Exposure
 from pathtracer.formats.atomic import check_writable, replacing
 from pathtracer.formats.exr import ExrFile, read_exr, write_exr
+from pathtracer.formats.jpeg import jpeg_bytes, jpeg_labels
 from pathtracer.formats.png import png_bytes, png_labels
 from pathtracer.formats.webp import webp_bytes, webp_labels
-from pathtracer.options.aovs import AOV_CHANNELS, DENOISED, DENOISED_ALPHA, STATE
+from pathtracer.options.aovs import AOV_CHANNELS, DENOISED, DENOISED_ALPHA, STATE, TRANSMITTANCE
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.color import LUMINANCE, srgb_to_linear
 from pathtracer.scene.pixels import check_size, read_picture
@@ -42,7 +45,8 @@ IMAGE_SUFFIXES = (
 _PREFIX = "pathtracer."
 _STDERR = ("stderr.R", "stderr.G", "stderr.B")
 _MAIN_LAYERS = ("combined", "beauty", "rgba", "rgb", "color", "finalimage")
-_LABELS = {".png": png_labels, ".webp": webp_labels}
+_ENCODERS = {".png": png_bytes, ".webp": webp_bytes, ".jpg": jpeg_bytes, ".jpeg": jpeg_bytes}
+_LABELS = {".png": png_labels, ".webp": webp_labels, ".jpg": jpeg_labels, ".jpeg": jpeg_labels}
 _ENCODINGS = {"uint8": "srgb8", "uint16": "srgb16", "float16": "half"}
 _SUFFIX_FACTS: dict[str, dict[str, Any]] = {
     ".hdr": {"encoding": "rgbe"},
@@ -72,21 +76,26 @@ class Image:
     def filtered(self, name: str, radius: int = 2) -> "Image":
         """Smoothed by `box`, `gaussian`, `bilateral` or `joint-bilateral`, and labelled as denoised."""
         rgba = smoothed(np.dstack([self.rgb, self.alpha]), name, radius, self.aovs)
-        aovs = {key: values for key, values in self.aovs.items() if key not in (DENOISED, DENOISED_ALPHA)}
+        aovs = {
+            key: values
+            for key, values in self.aovs.items()
+            if key not in (DENOISED, DENOISED_ALPHA, TRANSMITTANCE)
+        }
         return Image(rgba[..., :3], rgba[..., 3], None, aovs, self.metadata | {DENOISED: True})
 
     def __repr__(self) -> str:
         return f"<Image {self.rgb.shape[1]}x{self.rgb.shape[0]}, aovs={list(self.aovs)}>"
 
     def _repr_png_(self) -> bytes:
-        return png_bytes(*_picture(self, 0, "none", 0))
+        return png_bytes(*picture(self, 0, "none", 0))
 
     def save(
-        self, path: str | os.PathLike[str], *, exposure: float = 0, tonemap: str = "none", bloom: float = 0
+        self, path: str | os.PathLike[str], *, exposure: Exposure = 0, tonemap: str = "none", bloom: float = 0
     ) -> None:
-        """Write everything to an `.exr`, or a picture to a `.png` or `.webp`.
+        """Write everything to an `.exr`, or a picture to a `.png`, `.jpg` or `.webp`.
 
-        Only a picture is exposed, bloomed and tone-mapped. It shows the layer `denoised` if there is one, and is
+        Only a picture is exposed, bloomed and tone-mapped; `exposure` is in stops, or "auto".
+        It shows the layer `denoised` if there is one, and is
         then labelled so.
         """
         path = check_output(path)
@@ -94,9 +103,9 @@ class Image:
             if path.suffix.lower() == ".exr":
                 write_exr(path, exr_channels(self), exr_attributes(self.metadata))
             else:
-                encode = webp_bytes if path.suffix.lower() == ".webp" else png_bytes
+                encode = _ENCODERS[path.suffix.lower()]
                 with replacing(path) as temporary:
-                    temporary.write_bytes(encode(*_picture(self, exposure, tonemap, bloom)))
+                    temporary.write_bytes(encode(*picture(self, exposure, tonemap, bloom)))
 
 
 def exr_channels(image: Image) -> dict[str, np.ndarray]:
@@ -112,17 +121,12 @@ def exr_channels(image: Image) -> dict[str, np.ndarray]:
 
 def exr_attributes(metadata: dict[str, Any]) -> dict[str, str]:
     entries = metadata | {"format_version": FORMAT_VERSION}
-    return {_PREFIX + key: json.dumps(value) for key, value in entries.items()}
+    return {_PREFIX + key: json.dumps(value) for key, value in entries.items()} | crypto_attributes(metadata)
 
 
-def _picture(image: Image, exposure: float, tonemap: str, bloom: float) -> tuple[np.ndarray, list[str]]:
+def picture(image: Image, exposure: Exposure, tonemap: str, bloom: float) -> tuple[np.ndarray, list[str]]:
     """The pixels and the labels."""
-    check_display(exposure, tonemap, bloom)
-    alpha = np.clip(image.aovs.get(DENOISED_ALPHA, image.alpha), 0, 1)[:, :, None]
-    rgb = image.aovs.get(DENOISED, image.rgb)
-    rgb = bloomed(rgb, bloom) if bloom else rgb
-    display = to_display(rgb / np.where(alpha > 0, alpha, 1), exposure, tonemap)
-    pixels = np.rint(255 * (display if (alpha == 1).all() else np.dstack([display, alpha]))).astype(np.uint8)
+    pixels = picture_of(image.rgb, image.alpha, image.aovs, exposure, tonemap, bloom)
     is_denoised = DENOISED in image.aovs or image.metadata.get(DENOISED)
     return pixels, [_PREFIX + DENOISED] if is_denoised else []
 
@@ -130,8 +134,8 @@ def _picture(image: Image, exposure: float, tonemap: str, bloom: float) -> tuple
 def check_output(path: str | os.PathLike[str]) -> Path:
     path = Path(path)
     with located(path):
-        if path.suffix.lower() not in (".exr", ".png", ".webp"):
-            raise InputError("the output should end in .exr, .png or .webp")
+        if path.suffix.lower() not in (".exr", *_ENCODERS):
+            raise InputError("the output should end in .exr, .png, .jpg or .webp")
         check_writable(path)
     return path
 

@@ -11,7 +11,7 @@ from pathtracer.errors import InputError, located, warn
 from pathtracer.film.accuracy import relative_error
 from pathtracer.film.image import Image, read_image
 from pathtracer.film.provenance import PICTURE, Part, Provenance, sample_counts
-from pathtracer.options.aovs import DENOISED, DENOISED_ALPHA, LIGHT_AOVS, SAMPLES
+from pathtracer.options.aovs import DENOISED, DENOISED_ALPHA, LIGHT_AOVS, SAMPLES, TRANSMITTANCE
 from pathtracer.scene.settings import MAX_SAMPLES
 
 
@@ -133,7 +133,7 @@ class _Total:
 
 
 def _averaged(image: Image) -> dict[str, np.ndarray]:
-    light = {name: image.aovs[name] for name in LIGHT_AOVS if name in image.aovs}
+    light = {name: image.aovs[name] for name in (*LIGHT_AOVS, TRANSMITTANCE) if name in image.aovs}
     return {"rgb": image.rgb, "alpha": image.alpha[..., None]} | light
 
 

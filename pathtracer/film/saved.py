@@ -44,7 +44,9 @@ def restore(film: Film, path: Path, image: Image, made: Provenance) -> None:
     """Fill an empty film from a file and its image. Without the sums, they are right to rounding."""
     assert film.store and image.stderr is not None
     light = [image.aovs[name] for name in LIGHT_AOVS if name in image.aovs]
-    film.mean[:] = np.dstack([image.rgb, image.alpha, *light]).reshape(film.mean.shape)
+    is_composite = bool(image.metadata.get("composite"))  # its pixels are then not the film's means
+    if not is_composite:
+        film.mean[:] = np.dstack([image.rgb, image.alpha, *light]).reshape(film.mean.shape)
     film.stderr[:] = image.stderr.reshape(-1, 3)
     film.samples[:] = sample_counts(image).ravel()
     film.tally[NON_FINITE] = made.non_finite_samples
@@ -60,9 +62,11 @@ def restore(film: Film, path: Path, image: Image, made: Provenance) -> None:
             )
     has_sums = any(sheet.is_used for sheet in film.store.sheets)
     for run in _sampled_runs(film):
+        if is_composite:
+            film.mean[run.start : run.stop] = film.sums(run).mean_and_error()[0].T
         mean = film.mean[run.start : run.stop].T
         stderr = film.stderr[run.start : run.stop].T
-        if not has_sums and np.isfinite(mean).all():
+        if not (has_sums or is_composite) and np.isfinite(mean).all():
             end = film.first_sample + int(film.samples[run.start])
             film.store.write(run.start, Sums.guessed(mean, stderr, film.replicates, film.first_sample, end))
         elif not _agree(film.sums(run), mean, stderr):

@@ -5,12 +5,13 @@ Processing in Call of Duty: Advanced Warfare (2014), which has no threshold eith
 """
 
 from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
 from pathtracer.errors import InputError
 from pathtracer.scene.base import suggestion
-from pathtracer.scene.color import linear_to_srgb
+from pathtracer.scene.color import LUMINANCE, linear_to_srgb
 
 MAX_STOPS = 100
 # Stephen Hill's fit of the ACES reference rendering and sRGB output transforms.
@@ -18,6 +19,18 @@ _TO_ACES = np.array([[0.59719, 0.35458, 0.04823], [0.07600, 0.90834, 0.01566], [
 _FROM_ACES = np.array(
     [[1.60475, -0.53108, -0.07367], [-0.10208, 1.10813, -0.00605], [-0.00327, -0.07276, 1.07602]]
 )
+_TO_REC_2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0113], [0.0164, 0.0880, 0.8956]])
+_AGX_INSET = np.array(
+    [[0.856627, 0.095121, 0.048252], [0.137319, 0.761242, 0.101439], [0.111898, 0.076799, 0.811302]]
+)
+_AGX_OUTSET = np.array(
+    [[1.127101, -0.110607, -0.016494], [-0.141330, 1.157824, -0.016494], [-0.141330, -0.110607, 1.251936]]
+)
+_AGX_CURVE = (15.5, -40.14, 31.96, -6.868, 0.4298, 0.1191, -0.00232)
+_MIDDLE_GREY = 0.18
+_METERED = (0.1, 0.98)  # the quantiles between which a meter reads: neither deep shadows nor lamps
+AUTO = "auto"
+Exposure = float | Literal["auto"]
 _WIDTHS = 2.0 ** np.arange(-9, -3)  # standard deviations, in image heights
 
 
@@ -52,25 +65,54 @@ def _pbr_neutral(rgb: np.ndarray) -> np.ndarray:
     return rgb * (new_peak / peak) * kept + new_peak * (1 - kept)
 
 
+def _agx(rgb: np.ndarray) -> np.ndarray:
+    """Sobotka's AgX as Filament and three.js have it: in Rec. 2020, with Wrensch's polynomial for its curve."""
+    stops = np.log2(np.maximum(rgb @ _TO_REC_2020.T @ _AGX_INSET.T, 1e-10) / _MIDDLE_GREY)
+    curved = np.polyval(_AGX_CURVE, ((stops + 10) / 16.5).clip(0, 1))
+    return (curved @ _AGX_OUTSET.T).clip(0) ** 2.2 @ np.linalg.inv(_TO_REC_2020).T
+
+
 TONEMAPS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "none": lambda rgb: rgb,
     "reinhard": _reinhard,
     "aces": _aces,
     "pbr-neutral": _pbr_neutral,
+    "agx": _agx,
 }
 
 
-def check_display(exposure: float, tonemap: str, bloom: float = 0) -> None:
+def metered(rgb: np.ndarray, cover: np.ndarray) -> float:
+    """The stops that bring the geometric mean of the covered pixels to middle grey. `rgb` is premultiplied."""
+    luminance = np.nan_to_num(rgb, posinf=0) @ LUMINANCE
+    lit = (luminance > 0) & (cover > 0.5)
+    if not lit.any():
+        return 0
+    stops = np.log2(luminance[lit] / cover[lit])
+    return float(
+        np.clip(
+            np.log2(_MIDDLE_GREY) - stops.clip(*np.quantile(stops, _METERED)).mean(), -MAX_STOPS, MAX_STOPS
+        )
+    )
+
+
+def check_display(exposure: Exposure, tonemap: str, bloom: float = 0) -> None:
     if not 0 <= bloom <= 1:
         raise InputError(f"bloom: should be from 0 to 1, got {bloom}")
     if tonemap not in TONEMAPS:
         raise InputError(f"unknown tone map '{tonemap}'; {suggestion(str(tonemap), TONEMAPS)}")
-    if not abs(exposure) <= MAX_STOPS:
-        raise InputError(f"exposure: should be from -{MAX_STOPS} to {MAX_STOPS} stops, got {exposure}")
+    if exposure != AUTO and (isinstance(exposure, str) or not abs(exposure) <= MAX_STOPS):
+        raise InputError(
+            f"exposure: should be from -{MAX_STOPS} to {MAX_STOPS} stops, or auto, got {exposure}"
+        )
 
 
 def to_display(rgb: np.ndarray, exposure: float = 0, tonemap: str = "none") -> np.ndarray:
     """sRGB-encoded values from 0 to 1."""
+    return linear_to_srgb(tone_mapped(rgb, exposure, tonemap))
+
+
+def tone_mapped(rgb: np.ndarray, exposure: float, tonemap: str) -> np.ndarray:
+    """Linear values from 0 to 1."""
     check_display(exposure, tonemap)
     exposed = np.clip(np.nan_to_num(rgb).astype(np.float64) * 2.0**exposure, 0, 1e30)
-    return linear_to_srgb(np.clip(TONEMAPS[tonemap](exposed), 0, 1))
+    return np.clip(TONEMAPS[tonemap](exposed), 0, 1)

@@ -42,7 +42,8 @@ def load(
     `PathtracerWarning`. With `strict` it is an `InputError` instead. With `confine`, so is a file that it names
     outside its own folder.
 
-    A glTF file is posed at `time` seconds. Its `animation`, material `variant` and scene go by name or index.
+    A glTF or TOML file is posed at `time` seconds. A glTF
+    file's `animation`, material `variant` and scene go by name or index.
     `defines` gives values to a Mitsuba file's `$name` parameters.
     """
     name = os.fspath(source)
@@ -61,13 +62,20 @@ def load(
     return scene
 
 
+def posed(scene: Scene, selection: Selection) -> Scene:
+    """A scene that is no glTF or Mitsuba file has nothing to select but a time."""
+    selection.replace(time=None).check()
+    if selection.time and not scene.has_motion:
+        raise InputError("time: applies only to a glTF file, or to a scene in which something has a motion")
+    return scene if selection.time is None else scene.at(selection.time)
+
+
 def _read(path: Path, selection: Selection) -> Scene:
     suffix = path.suffix.lower()
     if suffix == ".toml":
         from pathtracer.formats.toml.reader import read_toml
 
-        selection.check()
-        return read_toml(path)
+        return posed(read_toml(path), selection)
     if suffix in MODEL_READERS:
         return read_model(path, selection)
     if not suffix and not path.exists():

@@ -39,7 +39,24 @@ _CORNER = np.dtype(
     {"names": list("xyz"), "formats": ["f4"] * 3, "offsets": [0, 4 * LEAF_SIZE, 8 * LEAF_SIZE]}
 )
 # `to_object` holds columns, and is applied after `origin` is subtracted.
-INSTANCE = np.dtype([("to_object", "f4", (3, 3)), ("origin", "f4", 3), ("root", "i4"), ("owner", "i4")])
+INSTANCE = np.dtype(
+    [("to_object", "f4", (3, 3)), ("origin", "f4", 3), ("root", "i4"), ("owner", "i4"), ("motion", "i4")]
+)
+# It follows the instances, and its addresses are among their words. A rigid one has no `shapes`. The others have that
+# many segments, whose trees' roots follow the instance's own.
+MOTION = np.dtype(
+    [
+        ("segments", "i4"),
+        ("keys", "i4"),  # the columns of each transform
+        ("shapes", "i4"),
+        ("end_leaves", "i4"),  # from a leaf to the same at the end of its segment
+        ("triangle_count", "i4"),
+        ("slots", "i4"),  # of each triangle in each segment's tree
+        ("triangles", "i4"),
+        ("vertex_count", "i4"),
+        ("normals", "i4"),  # of each vertex at each key, if the mesh has any
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +68,7 @@ class Triangles:
     owners: np.ndarray
     group_sizes: np.ndarray
     spheres: dict[int, float] = field(default_factory=dict)  # the rows that hold a centre, and each radius
+    ends: np.ndarray | None = None  # for the last so many triangles, where their corners move to
 
 
 @dataclass(frozen=True)
@@ -58,6 +76,9 @@ class Instances:
     groups: np.ndarray
     transforms: np.ndarray  # (n, 4, 4)
     owners: np.ndarray
+    swept: dict[int, np.ndarray] = field(
+        default_factory=dict
+    )  # the low and high corner around each that moves
 
 
 @dataclass(frozen=True)
@@ -68,12 +89,24 @@ class Bvh:
     slots: np.ndarray  # of each given triangle
     depth: int  # the most nodes on the way to a leaf
     group_boxes: np.ndarray
+    end_leaves: int = 0  # as in MOTION
 
 
 class BvhView(View):
     def __init__(
-        self, nodes: Any, leaves: Any, instances: Any, width: int, instanced: bool, spheres: bool = False
+        self,
+        nodes: Any,
+        leaves: Any,
+        instances: Any,
+        width: int,
+        instanced: bool,
+        spheres: bool = False,
+        moving: bool = False,
+        deforming: bool = False,
     ) -> None:
+        self.moving, self.deforming = moving, deforming
+        self.motions, self.vectors = Table(instances, MOTION, 1), Table(instances, ("f4", 3), 1)
+        self.integers = Table(instances, "i4")
         self.width, self.instanced, self.spheres = width, instanced, spheres
         self.nodes = Table(nodes, node_layout(width))
         self._node_words = nodes
@@ -99,6 +132,9 @@ def build_bvh(triangles: Triangles, width: int) -> Bvh:
 
     a, b, c = triangles.corners.transpose(1, 0, 2)
     low, high = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+    if (ends := triangles.ends) is not None:
+        low[-len(ends) :] = np.minimum(low[-len(ends) :], ends.min(axis=1))
+        high[-len(ends) :] = np.maximum(high[-len(ends) :], ends.max(axis=1))
     sides = high - low
     sizes = sides[:, 0] + sides[:, 1] + sides[:, 2]
     rows = list(triangles.spheres)
@@ -109,10 +145,18 @@ def build_bvh(triangles: Triangles, width: int) -> Bvh:
     forest = build_forest(boxes_around(low, high), triangles.group_sizes, LEAF_SIZE)
     _pad(forest.boxes)
     leaves, slots = _pack_leaves(triangles, sizes, forest.items)
+    end_leaves = 0
+    if ends is not None:
+        first = int(slots[-len(ends) :].min()) // LEAF_WORDS
+        moved = replace(triangles, corners=np.concatenate([triangles.corners[: -len(ends)], ends]))
+        end_leaves = len(leaves) - first
+        leaves = _aligned([leaves, _pack_leaves(moved, sizes, forest.items[first:])[0]])
     groups = len(triangles.group_sizes)
     wide = collapse(forest, groups, width)
     boxes = forest.boxes[:groups].copy()
-    return Bvh(_aligned([_closed(wide.nodes)]), leaves, np.zeros(0, INSTANCE), slots, wide.depth, boxes)
+    return Bvh(
+        _aligned([_closed(wide.nodes)]), leaves, np.zeros(0, INSTANCE), slots, wide.depth, boxes, end_leaves
+    )
 
 
 def with_instances(groups: Bvh, instances: Instances) -> Bvh:
@@ -120,7 +164,7 @@ def with_instances(groups: Bvh, instances: Instances) -> Bvh:
         _instance_boxes(groups.group_boxes, instances), np.array([len(instances.groups)]), 1
     )
     top = collapse(top_tree, 1, groups.nodes["children"].shape[1])
-    records = np.empty(len(instances.groups), INSTANCE)
+    records = np.zeros(len(instances.groups), INSTANCE)
     records["to_object"] = np.linalg.inv(instances.transforms[:, :3, :3]).transpose(0, 2, 1)
     records["origin"] = instances.transforms[:, :3, 3]
     records["root"] = len(top.nodes) + instances.groups
@@ -155,6 +199,8 @@ def _instance_boxes(group_boxes: np.ndarray, instances: Instances) -> np.ndarray
     centre = np.einsum("nij,nj->ni", linear, centre) + instances.transforms[:, :3, 3]
     half = np.einsum("nij,nj->ni", np.abs(linear), half)
     boxes = boxes_around(centre - half, centre + half)
+    for index, corners in instances.swept.items():
+        boxes[index] = boxes_around(*corners[:, None])[0]
     _pad(boxes, roundings=32)
     return boxes
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from pathtracer.backend import f32, i32, ti, vec3
 from pathtracer.geometry.bvh import LEAF_SIZE, LEAF_WORDS
+from pathtracer.geometry.motion import Blend, blend_at, blended_leaf, placement_at, to_object_space
 from pathtracer.geometry.ray import NONE, Hit, PrimitiveId, Ray
 from pathtracer.geometry.sphere import closest_approach, may_cross
 from pathtracer.geometry.triangle import corner, edge_error, moller_trumbore, passes_inside_edges
@@ -33,7 +34,7 @@ from pathtracer.refs import (
     WorkspaceRef,
 )
 from pathtracer.sampling.warps import fold
-from pathtracer.taichi_internals import Static, variable
+from pathtracer.taichi_internals import Static, builds_code, variable
 from pathtracer.vectors import combine, reduced
 
 # A box's distance loses this many ulps and is rounded down to a multiple of it. That keeps the test conservative
@@ -65,6 +66,10 @@ class Workspace(Static):
         self.local_rays = Lanes(_LocalRay, 2 * width if bvh.instanced else width)
         self.distances, self.us, self.vs = (Rows(f32, LEAF_SIZE, width) for _ in range(3))
         self.spheres = Queue(width)
+        self.times, self.blends = (
+            Lanes(f32, width),
+            Lanes(Blend, width),
+        )  # where it moves, the caller sets the times
         self.nodes, self.leaves, self.instances, self.candidates, self.resumed = (
             Queue(width) for _ in range(5)
         )
@@ -173,12 +178,19 @@ def _enter_instance(query: WorkspaceRef, lane: Lane) -> None:
     cursor, ray = query.cursors[lane], query.rays[lane]
     record = query.bvh.instances[~cursor.child]
     to_object = record.to_object
-    query.local_rays[lane + query.width] = _localise(
-        combine(to_object, ray.origin - record.origin), combine(to_object, ray.direction)
-    )
+    origin, direction = combine(to_object, ray.origin - record.origin), combine(to_object, ray.direction)
+    root = record.root
+    if ti.static(query.bvh.moving):
+        if record.motion != 0:
+            placement = placement_at(query.bvh, record.motion, query.times[lane])
+            origin, direction = to_object_space(placement, ray.origin, ray.direction)
+    if ti.static(query.bvh.deforming):
+        query.blends[lane] = blend_at(query.bvh, record.motion, query.times[lane])
+        root += query.blends[lane].segment
+    query.local_rays[lane + query.width] = _localise(origin, direction)
     cursor.instance = ~cursor.child
     cursor.floor = cursor.top
-    cursor.child = record.root
+    cursor.child = root
     query.nodes.push(lane, 1)
 
 
@@ -196,11 +208,18 @@ def _bits(pattern: int) -> list[int]:
     return [pattern << index for index in range(LEAF_SIZE)]
 
 
+@builds_code
+def _leaf(query: Any, lane: Any, index: Any) -> Any:
+    return (
+        blended_leaf(query.bvh, index, query.blends[lane]) if query.bvh.deforming else query.bvh.leaves[index]
+    )
+
+
 @ti.func
 def _test_triangles(query: WorkspaceRef, lane: Lane) -> None:
     cursor = query.cursors[lane]
     local = _local_ray(query, lane)
-    leaf = query.bvh.leaves[~cursor.child]
+    leaf = _leaf(query, lane, ~cursor.child)
     near = query.rays[lane].near
     far = query.hits[lane].distance
     origin, direction = local.origin, local.direction
@@ -269,7 +288,9 @@ def _test_triangle(
     valid = i32(primitive.slot != _source_slot(query, lane) and primitive.slot != query.rays[lane].target)
     valid = valid and candidate.distance < query.hits[lane].distance
     if valid and unsure:
-        valid = passes_inside_edges(query.bvh, primitive.slot, local.origin, local.direction)
+        valid = passes_inside_edges(
+            query.bvh, primitive.slot, query.blends[lane], local.origin, local.direction
+        )
         candidate.u = ti.min(ti.max(candidate.u, 0), 1)
         candidate.v = ti.min(ti.max(candidate.v, 0), 1 - candidate.u)
     if valid:
@@ -286,6 +307,8 @@ def _settle_candidates(query: WorkspaceRef, lane: Lane) -> None:
         index = ti.math.popcnt(~mask & (mask - 1))
         mask &= mask - 1
         primitive = PrimitiveId(~cursor.child * LEAF_WORDS + index, cursor.instance)
+        if ti.static(query.bvh.moving):
+            primitive.time = query.times[lane]
         size = 0.0
         if ti.static(query.bvh.spheres):
             size = query.bvh.slots[primitive.slot].size
@@ -329,10 +352,12 @@ def trace(
 
 @ti.func
 def trace_one(
-    bvh: BvhRef, depth: Constant, ray: RayRef, any_hit: Constant, accept: Constant, context: Ref
+    bvh: BvhRef, depth: Constant, ray: RayRef, time: f32, any_hit: Constant, accept: Constant, context: Ref
 ) -> Hit:
     """The same for a thread that has a single ray."""
     rays, hits = Lanes(Ray, 1), Lanes(Hit, 1)
     rays[0] = ray
-    trace(Workspace(bvh, 1, depth), rays, [1], hits, any_hit, accept, context)
+    space = Workspace(bvh, 1, depth)
+    space.times[0] = time
+    trace(space, rays, [1], hits, any_hit, accept, context)
     return hits.load(0)

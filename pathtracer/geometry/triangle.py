@@ -11,8 +11,8 @@ from operator import add
 from typing import Any
 
 from pathtracer.backend import f32, i32, ti, vec3
-from pathtracer.geometry.bvh import LEAF_SIZE
-from pathtracer.refs import BvhRef, LeafRef, ValueRef, Vec3Ref
+from pathtracer.geometry.bvh import LEAF_SIZE, LEAF_WORDS
+from pathtracer.refs import BvhRef, LeafRef, Ref, ValueRef, Vec3Ref
 from pathtracer.vectors import EPSILON, cross, dot, largest, reduced
 
 # Bounds the error of both tests, relative to (distance + size) * size * |direction|.
@@ -80,7 +80,15 @@ def corner(bvh: BvhRef, slot: i32, index: i32) -> vec3:
 
 
 @ti.func
-def passes_inside_edges(bvh: BvhRef, slot: i32, origin: Vec3Ref, direction: Vec3Ref) -> i32:
+def blended_corner(bvh: BvhRef, slot: i32, index: i32, blend: Ref) -> vec3:
+    point = corner(bvh, slot, index)
+    if ti.static(bvh.deforming):
+        point += blend.share * (corner(bvh, slot + blend.offset * LEAF_WORDS, index) - point)
+    return point
+
+
+@ti.func
+def passes_inside_edges(bvh: BvhRef, slot: i32, blend: Ref, origin: Vec3Ref, direction: Vec3Ref) -> i32:
     """Woop, Benthin and Wald, Watertight Ray/Triangle Intersection (2013).
 
     Each edge function is a difference of two products. Comparing the products instead needs no double
@@ -94,7 +102,7 @@ def passes_inside_edges(bvh: BvhRef, slot: i32, origin: Vec3Ref, direction: Vec3
     ys = vec3(0)
     along = direction
     for index in range(3):
-        offset = corner(bvh, slot, index) - origin
+        offset = blended_corner(bvh, slot, index, blend) - origin
         sheared = offset - along / along[z] * offset[z]
         xs[index], ys[index] = sheared[x], sheared[3 - x - z]
     first = xs * ys.yzx
@@ -106,7 +114,7 @@ def passes_inside_edges(bvh: BvhRef, slot: i32, origin: Vec3Ref, direction: Vec3
 
 
 @ti.func
-def faces_ray(bvh: BvhRef, slot: i32, direction: Vec3Ref) -> i32:
+def faces_ray(bvh: BvhRef, slot: i32, blend: Ref, direction: Vec3Ref) -> i32:
     """Whether the ray meets the counter-clockwise side."""
-    a = corner(bvh, slot, 0)
-    return dot(cross(corner(bvh, slot, 1) - a, corner(bvh, slot, 2) - a), direction) < 0
+    a, b, c = [blended_corner(bvh, slot, index, blend) for index in range(3)]
+    return dot(cross(b - a, c - a), direction) < 0

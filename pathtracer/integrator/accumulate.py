@@ -1,10 +1,10 @@
 """Adds direct light to its path, and each path that has ended to its task."""
 
 from pathtracer.backend import i32, ti, vec3
-from pathtracer.integrator.state import collect, gathered
+from pathtracer.integrator.state import WITH_OBJECTS, collect, gathered
 from pathtracer.lanes import for_all
 from pathtracer.refs import Lane, WaveRef
-from pathtracer.vectors import is_finite
+from pathtracer.vectors import is_finite, largest
 
 _ALPHA = 3
 
@@ -21,17 +21,31 @@ def _accumulate(wave: WaveRef, lane: Lane) -> None:
     direct.radiance = vec3(0)
     ended = task.busy & (1 - path.alive)
     finite = is_finite(path.radiance.x + path.radiance.y + path.radiance.z)
-    values = ti.select(finite, gathered(wave.features, path), 0.0)
+    gain = 1.0
+    if ti.static(wave.features.composited):
+        finite &= is_finite(path.matte.light)
+    if ti.static(wave.features.clamped):
+        gain = wave.job.clamp / ti.max(largest(path.radiance), path.matte.light, wave.job.clamp)
+    values = ti.select(finite, gathered(wave.features, path, gain), 0.0)
     values[_ALPHA] = path.alpha
     if ti.static(wave.features.media):  # the pilot has no use for alpha, and its notes miss what media cost
         values[_ALPHA] = ti.select(wave.job.is_pilot, wave.path_media[lane].segments + 1.0, path.alpha)
+    is_done = ended
+    if ti.static(
+        wave.features.composited
+    ):  # a path that a catcher caught is traced again, for the last channel alone
+        for channel in ti.static(range(values.n - 1)):
+            values[channel] = ti.select(task.repeats, 0.0, values[channel])
+        repeats = i32(path.matte.caught == WITH_OBJECTS)
+        task.repeats = ti.select(ended, repeats, task.repeats)
+        is_done &= 1 - repeats
     sample = task.sample + ti.select(ended, values, 0.0)
-    left = task.paths_left - ended
-    completes = ended & i32(left == 0)
+    left = task.paths_left - is_done
+    completes = is_done & i32(left == 0)
     task.total += ti.select(completes, sample / task.paths, 0.0)
     task.sample, task.paths_left = ti.select(completes, 0.0, sample), ti.select(completes, task.paths, left)
     task.non_finite += ended & (1 - finite)
-    task.index += ended
+    task.index += is_done
     task.due = ended
 
 

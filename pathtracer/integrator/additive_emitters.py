@@ -1,15 +1,18 @@
-"""Adds the light of the emitters that a ray has passed through, where their opacity does not dim it.
+"""Adds the light of the emitters that a ray has passed through, where their opacity does not dim it, or they
+cast no shadows.
 
 The ray is traced again, as far as its hit. Each such emitter on the way is offered once, counted, and rejected.
 """
 
 from pathtracer.backend import i32, ti
 from pathtracer.geometry.traversal import trace
-from pathtracer.integrator import portal_sampling
+from pathtracer.integrator import mattes, portal_sampling
 from pathtracer.integrator.mis import add_found_light, transmittance_to
+from pathtracer.integrator.state import WITHOUT_OBJECTS
 from pathtracer.lanes import for_all
 from pathtracer.lights import area
 from pathtracer.lights.choice import surface_pdf
+from pathtracer.packed.layout import LAMP
 from pathtracer.packed.point import coords_at, point_of, shape_at
 from pathtracer.refs import Constant, HitRef, Lane, LanesRef, Vec3Ref, WaveRef
 from pathtracer.vectors import FAR, dot
@@ -30,7 +33,13 @@ def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -> 
     coords = coords_at(scene, hit.primitive, hit.u, hit.v)
     item = scene.objects[coords.object]
     record = scene.materials[item.material]
-    if record.additive_emission and item.first_light >= 0 and not (path.unshadowed and path.pdf < FAR):
+    is_passed = record.additive_emission
+    if ti.static(wave.features.flagged):
+        if mattes.is_absent(wave, lane, coords.object, False):
+            is_passed = mattes.passes_unshadowed(wave, lane, coords.object, False)
+        if ti.static(wave.features.composited):
+            is_passed = is_passed and (path.matte.caught != WITHOUT_OBJECTS or (item.flags & LAMP) != 0)
+    if is_passed and item.first_light >= 0 and not (path.unshadowed and path.pdf < FAR):
         shape = shape_at(scene, hit.primitive.slot, coords)
         point = point_of(wave.features, shape, coords.weights)
         origin, heading = path.ray.origin, path.ray.direction
@@ -48,7 +57,7 @@ def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -> 
                 hit.distance,
                 cosine,
             )
-            radiance = area.emission(scene, hit.primitive.slot, coords.weights, -heading)
+            radiance = area.emission(scene, hit.primitive.slot, coords.weights, coords.time, -heading)
             radiance *= transmittance_to(wave, lane, hit.distance)
             add_found_light(wave, lane, radiance, portal_sampling.light_pdf(wave, path, pdf), True, 0)
     return False

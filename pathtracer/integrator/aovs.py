@@ -43,7 +43,7 @@ def _centre_hits(
         settings = ti.static(Table(job, JOB))[0]
         ray = camera_ray(settings.camera, pixel_of(settings, index), vec2(0), vec2(0))
         accept = ti.static(_is_shown if features.alpha_tested else None)
-        hit = trace_one(scene.bvh, features.stack_size, ray, False, accept, scene)
+        hit = trace_one(scene.bvh, features.stack_size, ray, 0.0, False, accept, scene)
         layers = Aovs(0)
         if hit.primitive.slot != NONE:
             coords = coords_at(scene, hit.primitive, hit.u, hit.v)

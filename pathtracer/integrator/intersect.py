@@ -3,6 +3,7 @@
 from pathtracer.backend import i32, ti
 from pathtracer.geometry.ray import NONE
 from pathtracer.geometry.traversal import trace
+from pathtracer.integrator.mattes import is_absent
 from pathtracer.lanes import for_all
 from pathtracer.packed.point import coords_at
 from pathtracer.packed.visibility import Viewer, is_front, is_seen
@@ -18,9 +19,15 @@ def stops_ray(context: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) ->
         wave.paths.sampler.load(lane), 2 * (path.bounces + wave.features.emits_photons) - is_shadow, 0
     )
     stops = is_seen(wave.scene, viewer, hit, direction)
+    is_there = 1
+    if ti.static(wave.features.flagged):
+        is_there = i32(
+            not is_absent(wave, lane, coords_at(wave.scene, hit.primitive, hit.u, hit.v).object, is_shadow)
+        )
+        stops = stops and is_there
     if ti.static(wave.features.media):
         coords = coords_at(wave.scene, hit.primitive, hit.u, hit.v)
-        medium = wave.scene.objects[coords.object].medium
+        medium = wave.scene.objects[coords.object].medium * is_there
         crossing = wave.crossings[lane]
         if stops:
             crossing.medium = 0

@@ -10,6 +10,7 @@ from pathtracer.pilot.records import GUIDE
 from pathtracer.records import word_offset
 from pathtracer.sampling.pairing import PAIRING
 from pathtracer.scene.solids import MAX_DEPTH
+from pathtracer.scene.sweep import MOST_SEGMENTS
 
 # How light is found: by both kinds of sampling, joined by MIS; by BSDF sampling alone, which is the naive
 # integrator; or by light sampling alone, wherever that can find it.
@@ -19,7 +20,15 @@ BSDF_ALONE, LIGHT_ALONE = STRATEGIES.index("bsdf"), STRATEGIES.index("light")
 WAVELENGTHS = 64
 SOLID = np.dtype([("material", "i4"), ("ior", "f4"), ("absorption", "f4", 3)])
 # The options that reach the kernel as they are, by name.
-OPTIONS = np.dtype([("transparent", "i4"), ("shadows", "i4"), ("ao_radius", "f4")])
+OPTIONS = np.dtype(
+    [
+        ("transparent", "i4"),
+        ("shadows", "i4"),
+        ("ao_radius", "f4"),
+        ("transparent_glass", "i4"),
+        ("clamp", "f4"),
+    ]
+)
 JOB = np.dtype(
     [
         ("camera", CAMERA),
@@ -60,12 +69,15 @@ JOB = np.dtype(
             "f4",
             2,
         ),  # the weight that is cut from the outermost pixel's filter, and the next one's
+        ("camera_segments", "i4"),
+        ("camera_keys", "f4", (MOST_SEGMENTS + 1, 4, 3)),  # its axes and its position
         ("spectrum", "f4", (WAVELENGTHS + 1, 4)),
         ("filter", "f4", QUANTILES + 1),
         ("pairing", "u4", PAIRING.size),
     ]
 )
 SPECTRUM_WORD, MEDIA_WORD = word_offset(JOB, "spectrum"), word_offset(JOB, "media")
+CAMERA_KEYS_WORD = word_offset(JOB, "camera_keys")
 FILTER_WORD, PAIRING_WORD = word_offset(JOB, "filter"), word_offset(JOB, "pairing")
 
 # A launch's counters are the first of a film's tally, and then these: of the threads that ended, and of tasks.

@@ -6,6 +6,7 @@ from pathtracer.integrator import panes, portal_sampling
 from pathtracer.integrator.additive_emitters import shade_additive_emitters
 from pathtracer.integrator.ior_stack import transmittance
 from pathtracer.integrator.job import BSDF_ALONE
+from pathtracer.integrator.mattes import sees_background
 from pathtracer.integrator.mis import add_found_light, transmittance_to
 from pathtracer.integrator.notes import AT, note_sky
 from pathtracer.lanes import for_all, for_each
@@ -65,9 +66,12 @@ def find_sky(wave: WaveRef, lane: Lane) -> None:
     through = vec3(1)
     if ti.static(wave.features.media):
         through = transmittance_to(wave, lane, wave.interactions[lane].hit.distance)
-    if path.bounces == 0 and wave.job.transparent:
+    if sees_background(wave, lane) and wave.job.transparent:
         path.alpha = 0
-        if ti.static(wave.features.media):
+        if ti.static(wave.features.composited):
+            path.matte.through = path.throughput * through * path.eta_scale
+            path.alpha = 1 - path.matte.through.sum() / 3
+        elif ti.static(wave.features.media):
             path.alpha = 1 - dot(path.throughput, through) / 3
     else:
         origin, direction = path.ray.origin, path.ray.direction

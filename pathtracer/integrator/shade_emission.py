@@ -3,6 +3,7 @@
 from pathtracer.backend import ti
 from pathtracer.bsdf.models import has, unlit_radiance
 from pathtracer.integrator import portal_sampling
+from pathtracer.integrator.mattes import meet_mattes
 from pathtracer.integrator.mis import add_found_light
 from pathtracer.integrator.state import collect
 from pathtracer.lanes import for_all, for_each
@@ -55,5 +56,7 @@ def end_path(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def shade_emission(wave: WaveRef) -> None:
+    if ti.static(wave.features.composited):
+        meet_mattes(wave)
     for_each(wave.interactions.emits, _add_emission, wave)
     for_all(end_path, wave)

@@ -6,6 +6,7 @@ from pathtracer.bsdf.types import Direction, Scattering
 from pathtracer.integrator import (
     guiding,
     ior_stack,
+    mattes,
     medium_stack,
     pane_shadows,
     panes,
@@ -166,6 +167,8 @@ def shade_surface(wave: WaveRef) -> None:
     guiding.find_densities(wave)
     for_all(set_up_direct_light, wave)
     for_all(bounce, wave)
+    if ti.static(wave.features.composited):
+        mattes.leave_surfaces(wave)
     if ti.static(wave.features.panes):
         for_all(pane_shadows.begin, wave)
         for_each(wave.runs.kind, panes.restore, wave)

@@ -4,14 +4,16 @@ from typing import Any
 
 from pathtracer.backend import f32, i32, ti, u32, vec2, vec3
 from pathtracer.film.filters import QUANTILES
+from pathtracer.geometry.motion import between_keys, turned
 from pathtracer.geometry.ray import Ray
 from pathtracer.integrator import medium_stack, panes
 from pathtracer.integrator.ior_stack import AT_CAMERA
-from pathtracer.integrator.job import FILTER_WORD, PAIRING_WORD
-from pathtracer.integrator.state import LightAovs
+from pathtracer.integrator.job import CAMERA_KEYS_WORD, FILTER_WORD, PAIRING_WORD
+from pathtracer.integrator.state import LightAovs, Matte
 from pathtracer.lanes import for_first, visit
 from pathtracer.packed.camera import camera_ray
-from pathtracer.refs import JobRef, Lane, WaveRef
+from pathtracer.records import Table
+from pathtracer.refs import ArrayRef, FeaturesRef, JobRef, Lane, Ref, ValueRef, WaveRef
 from pathtracer.sampling.sobol import (
     CAMERA,
     CameraNumbers,
@@ -21,7 +23,7 @@ from pathtracer.sampling.sobol import (
     pairing_index,
     sampler_at,
 )
-from pathtracer.vectors import FAR
+from pathtracer.vectors import FAR, normalize, project
 
 # Few lanes start a path at a time, so their camera rays are made side by side, in the order of their queue.
 NewPath: Any = ti.types.struct(
@@ -35,10 +37,27 @@ def _tails(job: JobRef, to_edge: ti.math.ivec2) -> vec2:
 
 
 @ti.func
-def _filter_offset(wave: WaveRef, u: f32) -> f32:
+def _filter_offset(words: ArrayRef, u: f32) -> f32:
     cell = ti.min(i32(u * QUANTILES), QUANTILES - 1)
-    low = ti.bit_cast(wave.job_words[FILTER_WORD + cell], f32)
-    return low + (ti.bit_cast(wave.job_words[FILTER_WORD + cell + 1], f32) - low) * (u * QUANTILES - cell)
+    low = ti.bit_cast(words[FILTER_WORD + cell], f32)
+    return low + (ti.bit_cast(words[FILTER_WORD + cell + 1], f32) - low) * (u * QUANTILES - cell)
+
+
+@ti.func
+def sampled_ray(features: FeaturesRef, job: JobRef, words: ArrayRef, pixel: ValueRef, numbers: Ref) -> Ray:
+    """`words` are the job's, and `numbers` are `CameraNumbers`."""
+    cut = _tails(job, pixel)
+    u = cut + numbers.film * (1 - cut - _tails(job, job.last_pixel - pixel))
+    ray = camera_ray(
+        job.camera, pixel, vec2(_filter_offset(words, u.x), _filter_offset(words, u.y)), numbers.lens
+    )
+    if ti.static(features.moving_camera):
+        keys = ti.static(Table(words, ("f4", 3), 1))
+        pose = between_keys(keys, CAMERA_KEYS_WORD, job.camera_segments, numbers.time)
+        axes = job.camera.axes
+        ray.origin = pose.translation + turned(pose, project(axes, ray.origin - job.camera.position))
+        ray.direction = normalize(turned(pose, project(axes, ray.direction)))
+    return ray
 
 
 @ti.func
@@ -59,13 +78,8 @@ def _sample_camera(wave: WaveRef, index: Lane) -> None:
 
 @ti.func
 def _generate_ray(wave: WaveRef, index: Lane) -> None:
-    job = wave.job
     new = wave.new_paths[index]
-    pixel = new.pixel
-    cut = _tails(job, pixel)
-    u = cut + new.numbers.film * (1 - cut - _tails(job, job.last_pixel - pixel))
-    offset = vec2(_filter_offset(wave, u.x), _filter_offset(wave, u.y))
-    new.ray = camera_ray(job.camera, pixel, offset, new.numbers.lens)
+    new.ray = sampled_ray(wave.features, wave.job, wave.job_words, new.pixel, new.numbers)
 
 
 @ti.func
@@ -73,6 +87,8 @@ def _begin_path(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
     position = wave.starting.position
     path.sampler, path.ray = wave.new_paths.sampler.load(position), wave.new_paths.ray.load(position)
+    if ti.static(wave.features.moving):
+        wave.traversal.times[lane] = wave.new_paths[position].numbers.time
     reset_path(wave, lane)
 
 
@@ -106,6 +122,8 @@ def reset_path(wave: WaveRef, lane: Lane) -> None:
     if ti.static(wave.features.gathers_photons):
         wave.gathered[lane].caustic = False
         wave.gathered[lane].has_scattered = False
+    if ti.static(wave.features.composited):
+        path.matte = Matte()
     if ti.static(wave.features.light_aovs):
         path.diffuse_share = vec3(0)
         path.layers = LightAovs(0)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, u32, vec2, vec3, vec4
+from pathtracer.backend import f32, i32, ti, u32, vec2, vec3
 from pathtracer.bsdf.types import Albedos, Direction, Scattering
 from pathtracer.geometry.ray import Hit, Ray
 from pathtracer.lights.environment import SkyPlace
@@ -12,9 +12,13 @@ from pathtracer.packed.point import Shape, SurfaceCoords
 from pathtracer.packed.shading import Attributes, Shading
 from pathtracer.refs import FeaturesRef, PathRef, Vec3Ref
 from pathtracer.sampling.sobol import Sampler, VertexNumbers
+from pathtracer.taichi_internals import builds_code
 
 LightAovs: Any = ti.types.vector(3 * len(LIGHT_AOVS), f32)
-_Channels: Any = ti.types.vector(film_channels(True), f32)
+# See `mattes`. The path sees the background while it has no more bounces than the `clear` ones. `light` is what it has
+# gathered since it was `caught`. `through` and `behind` are the film's channels.
+Matte: Any = ti.types.struct(clear=i32, caught=i32, light=f32, through=vec3, behind=vec3)
+WITH_OBJECTS, WITHOUT_OBJECTS = 1, 2  # the values of `caught`
 
 PathState: Any = ti.types.struct(
     alive=i32,
@@ -41,6 +45,7 @@ PathState: Any = ti.types.struct(
     alpha=f32,
     diffuse_share=vec3,  # of the first bounce, for the light layers
     layers=LightAovs,
+    matte=Matte,
 )
 
 # Passing the surface of a solid: the relative index, the absorption beyond, and the level that it leaves (0 if none).
@@ -107,12 +112,15 @@ PathVertex: Any = ti.types.struct(
 
 
 def channels(features: Any) -> int:
-    return film_channels(features.light_aovs)
+    return film_channels(features.light_aovs, features.composited)
 
 
 @ti.func
 def collect(features: FeaturesRef, path: PathRef, light: vec3, bounces: i32, diffuse_share: Vec3Ref) -> None:
     """Add light that reaches the camera after that many bounces."""
+    if ti.static(features.composited):
+        path.matte.light += ti.select(path.matte.caught, light.sum() / 3, 0.0)
+        light = ti.select(path.matte.caught, 0.0, light)
     path.radiance += light
     if ti.static(features.light_aovs):
         diffuse = light * diffuse_share
@@ -123,10 +131,15 @@ def collect(features: FeaturesRef, path: PathRef, light: vec3, bounces: i32, dif
         )
 
 
-@ti.func
-def gathered(features: FeaturesRef, path: PathRef) -> Any:
-    """A value for each of the `channels`."""
-    if ti.static(features.light_aovs):
-        return _Channels(path.radiance, path.alpha, path.layers)
-    else:  # noqa: RET505, since Taichi compiles what follows a return
-        return vec4(path.radiance, path.alpha)
+@builds_code
+def gathered(features: Any, path: Any, gain: Any) -> Any:
+    """A value for each of the `channels`. All light is multiplied by `gain`."""
+    parts = [path.radiance * gain, path.alpha, *[path.layers * gain] * features.light_aovs]
+    if features.composited:
+        matte = path.matte
+        lights = [
+            ti.select(matte.caught == kind, matte.light * gain, 0.0)
+            for kind in (WITH_OBJECTS, WITHOUT_OBJECTS)
+        ]
+        parts += [matte.through, matte.behind, *lights]
+    return ti.types.vector(channels(features), f32)(*parts)

@@ -36,6 +36,7 @@ def task_type(channels: int) -> Any:
         end=i32,
         paths=i32,  # in a sample
         paths_left=i32,
+        repeats=i32,  # whether the path is the last one again, without the objects that shade a catcher
         importance=f32,
         slot=i32,  # its place in each channel's row of the sums
         first_note=i32,  # below 0 unless it is the pilot's

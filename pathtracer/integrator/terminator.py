@@ -3,11 +3,12 @@
 Hanika, Hacking the Shadow Terminator (2021). Light may then come from below the triangle's own plane, which is a bias.
 """
 
-from pathtracer.backend import ti, vec3
+from pathtracer.backend import f32, ti, vec3
 from pathtracer.geometry.ray import NONE
 from pathtracer.packed.interaction import facing_normal, to_local
+from pathtracer.packed.shading import vertex_normals
 from pathtracer.refs import Lane, WaveRef
-from pathtracer.vectors import combine, dot, normalize
+from pathtracer.vectors import dot, normalize
 
 _LEAST_LIFT = 4  # in ray offsets
 
@@ -22,13 +23,12 @@ def lift(wave: WaveRef, lane: Lane) -> None:
     lobes = vertex.surface.lobes
     if item.normals != 0 and item.radius == 0 and lobes.glass + lobes.translucent == 0:
         facing = facing_normal(vertex)
-        rows = item.normals + 3 * scene.triangles[item.triangles + 3 * here.coords.triangle]
         first, second = shape.b - shape.a, shape.c - shape.a
         place = first * weights.y + second * weights.z
         step = vec3(0)
         smooth = vec3(0)
         for index, corner in ti.static(enumerate([vec3(0), first, second])):
-            normal = normalize(combine(item.normal_matrix, scene.vec3s[rows[index]]))
+            normal = normalize(vertex_normals(scene, here.coords, ti.Vector.unit(3, index, f32)))
             normal = ti.select(dot(normal, facing) < 0, -normal, normal)
             step += weights[index] * ti.max(dot(corner - place, normal), 0) * normal
             smooth += weights[index] * normal

@@ -48,7 +48,9 @@ class Wave(Static):
         self.job = Table(job, JOB)[0]
         # A loop over lanes cannot read memory within an `if`. A GPU has no registers to spare for a copy.
         if self.width > 1:
-            self.job = loaded(self.job, but=("filter", "pairing", "solids", "media", "spectrum"))
+            self.job = loaded(
+                self.job, but=("filter", "pairing", "solids", "media", "spectrum", "camera_keys")
+            )
         self.lights = LightsView(scene.heap, self.job.lights, guide)
         self.guide = GuideView(guide)
         self.budgets = Table(budgets, SAMPLE_BUDGET)
@@ -58,7 +60,14 @@ class Wave(Static):
         positions = self.interactions.vertex.point.position
         numbers = self.interactions.numbers
         self.light_sampler = LightSampler(
-            scene, self.lights, self.queue, positions, self.paths.normal, self.paths.chances, numbers
+            scene,
+            self.lights,
+            self.queue,
+            positions,
+            self.paths.normal,
+            self.paths.chances,
+            numbers,
+            self.traversal.times,
         )
         self.light_samples = self.light_sampler.state.light
         self.lanes += self.light_sampler.lanes
@@ -76,7 +85,14 @@ class Wave(Static):
         if self.features.lit_media:
             lit = self.volume_lights = self._add(VolumeLight)
             self.volume_sampler = LightSampler(
-                self.scene, self.lights, self.queue, lit.position, lit.normal, lit.chances, lit.numbers
+                self.scene,
+                self.lights,
+                self.queue,
+                lit.position,
+                lit.normal,
+                lit.chances,
+                lit.numbers,
+                self.traversal.times,
             )
             self.lanes += self.volume_sampler.lanes
 
@@ -88,6 +104,8 @@ class Wave(Static):
         self.materials = self._add(material_type(features))
         self.parameter_names = parameter_names(features)
         self.traversal = Workspace(self.scene.bvh, width, features.stack_size)
+        if features.moving:
+            self.lanes.append(self.traversal.times)
         self.turn = variable(0)
         self.queue, self.starting = Queue(width), Queue(width)
         if features.textured:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
+from pathtracer.geometry.motion import blend_at
 from pathtracer.geometry.triangle import corner
 from pathtracer.lights import sphere, triangle
 from pathtracer.lights.types import EMITTER, LightSample
 from pathtracer.packed.material import by_name, emitting_share, opacity_and_emission, resolve
-from pathtracer.packed.point import Point, Shape, SurfaceCoords, point_at, point_on_sphere
+from pathtracer.packed.point import Point, Shape, SurfaceCoords, point_at, point_of, point_on_sphere, shape_at
 from pathtracer.packed.shading import emission_at
 from pathtracer.refs import AreaLightRef, EmitterRef, FeaturesRef, PointRef, Ref, SceneRef, ShapeRef, Vec3Ref
 from pathtracer.scene.material import Material
@@ -81,7 +82,22 @@ def solid_angle_pdf(
 
 
 @ti.func
-def fetch(scene: SceneRef, emitter: EmitterRef, target: AreaLightRef) -> None:
+def _fetch_moving(scene: SceneRef, slot: i32, time: f32, target: AreaLightRef) -> None:
+    bvh = ti.static(scene.bvh)
+    coords = SurfaceCoords(bvh.slots[slot].owner, bvh.slots[slot].triangle, vec3(1 / 3), time)
+    address = scene.objects[coords.object].motion
+    motion = bvh.motions[address]
+    if motion.shapes > 0:
+        segment = blend_at(bvh, address, time).segment
+        target.slot = bvh.integers[motion.slots + segment * motion.triangle_count + coords.triangle]
+    shape = shape_at(scene, target.slot, coords)
+    point = point_of(scene.features, shape, coords.weights)
+    target.shape.a, target.shape.b, target.shape.c = shape.a, shape.b, shape.c
+    target.normal, target.area, target.ray_offset = point.normal, point.area, 2 * point.ray_offset
+
+
+@ti.func
+def fetch(scene: SceneRef, emitter: EmitterRef, time: f32, target: AreaLightRef) -> None:
     """Copies what `sample` needs of an EMITTER to the AreaLight `target`."""
     slot = emitter.slot
     shape = target.shape
@@ -97,6 +113,9 @@ def fetch(scene: SceneRef, emitter: EmitterRef, target: AreaLightRef) -> None:
     target.double_sided = record.double_sided
     if ti.static(scene.features.spheres):
         shape.radius = item.radius
+    if ti.static(scene.features.moving):
+        if item.motion != 0:
+            _fetch_moving(scene, slot, time, target)
     if ti.static(may_vary(scene.features)):
         coated = ti.static(scene.features.coated_emitters) and record.parameters.clearcoat != 0
         target.varies = record.emission_textures != 0 or not item.opaque or coated
@@ -140,8 +159,8 @@ def light_sample(features: FeaturesRef, light: AreaLightRef, position: Vec3Ref, 
 
 
 @ti.func
-def emission(scene: SceneRef, slot: i32, weights: vec3, to_viewer: vec3) -> vec3:
-    coords = SurfaceCoords(scene.bvh.slots[slot].owner, scene.bvh.slots[slot].triangle, weights)
+def emission(scene: SceneRef, slot: i32, weights: vec3, time: f32, to_viewer: vec3) -> vec3:
+    coords = SurfaceCoords(scene.bvh.slots[slot].owner, scene.bvh.slots[slot].triangle, weights, time)
     record = scene.materials[scene.objects[coords.object].material]
     found = vec4(0)
     if ti.static(scene.features.coated_emitters):

@@ -12,6 +12,7 @@ from pathtracer.lights.types import LIGHTS, MOST_SOUGHT, PUNCTUAL
 from pathtracer.packed.build_cache import BuildCache
 from pathtracer.packed.pack_bvh import Traceable
 from pathtracer.scene.scene import Scene
+from pathtracer.scene.transform import transform_points
 
 _EVERYWHERE, _MARGIN = 1e15, 1e-4
 
@@ -114,6 +115,13 @@ def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.
     objects["first_light"][items] = firsts = np.cumsum(counts) - counts
     rows = (packed.first_triangles[items] - firsts).repeat(counts) + np.arange(counts.sum())
     corners = packed.corners[rows]
+    moving = {
+        index: slice(first, first + count)
+        for index, first, count in zip(items.tolist(), firsts, counts, strict=True)
+        if index in packed.sweeps
+    }
+    for index, part in moving.items():
+        corners[part] = transform_points(packed.surfaces.transforms[index], corners[part])
     radii = np.abs(objects["radius"][items]).repeat(counts)[:, None]
     emitters = emitter_records(
         corners, packed.bvh.slots[rows], objects["handedness"][items].repeat(counts)[:, None]
@@ -124,6 +132,9 @@ def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.
     sources["low"], sources["high"] = corners.min(axis=1) - radii, corners.max(axis=1) + radii
     flux = emitters["area"] * exitances(materials)[items].repeat(counts)
     all_round = np.repeat([materials[i].double_sided for i in items], counts).astype(bool) | (radii[:, 0] > 0)
+    for index, part in moving.items():  # it may be anywhere along its way, and face any way
+        sources["low"][part], sources["high"][part] = packed.sweeps[index].bounds - packed.surfaces.origin
+        all_round[part] = True
     sources["even"] = all_round * flux / (4 * np.pi)
     sources["lobe"] = emitters["normal"] * (~all_round * flux / np.pi)[:, None]
     return emitters, sources

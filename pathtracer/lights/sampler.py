@@ -11,7 +11,7 @@ from pathtracer.lights.types import EMITTER, PUNCTUAL, LightSample
 from pathtracer.refs import Lane, LanesRef, LightSamplerRef
 from pathtracer.sampling.discrete import Choice, Search, begin_search, bisect, end_search
 from pathtracer.sampling.sobol import to_unit
-from pathtracer.taichi_internals import Static
+from pathtracer.taichi_internals import Static, builds_code
 
 _EMITTER_WORDS, _PUNCTUAL_WORDS = EMITTER.itemsize // 4, PUNCTUAL.itemsize // 4
 _Sampling: Any = ti.types.struct(
@@ -26,7 +26,7 @@ _Sampling: Any = ti.types.struct(
 
 
 class LightSampler(Static):
-    """The inputs are lanes of positions, of normals, of the addresses of `chances` and of `VertexNumbers`."""
+    """The inputs are lanes of positions, of normals, of the addresses of `chances`, of `VertexNumbers` and of times."""
 
     def __init__(
         self,
@@ -37,6 +37,7 @@ class LightSampler(Static):
         normals: Lanes,
         chances: Lanes,
         numbers: Lanes,
+        times: Lanes | None = None,
     ) -> None:
         self.scene = scene
         self.lights = lights
@@ -44,11 +45,17 @@ class LightSampler(Static):
         self.width = queue.width
         self.positions, self.normals, self.numbers = positions, normals, numbers
         self.chances = chances
+        self.times = times if scene.features.moving else None
         self.state = Lanes(_Sampling, self.width)
         self.lanes = [self.state]  # all that must be cleared before use
         if scene.features.environment_map:
             self.sky = sky_sampler.SkySampler(scene, lights.table.environment, self.width, self.state.light)
             self.lanes.append(self.sky.requests)
+
+
+@builds_code
+def _time(sampler: LightSampler, lane: Any) -> Any:
+    return 0.0 if sampler.times is None else sampler.times[lane]
 
 
 @ti.func
@@ -93,7 +100,7 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
             choice.remainder = ti.min(near.remainder, 0.9999999)
     if choice.index >= table.first_triangle:
         emitter = lights.emitters[table.emitters + (choice.index - table.first_triangle) * _EMITTER_WORDS]
-        area.fetch(scene, emitter, state.surface)
+        area.fetch(scene, emitter, _time(sampler, lane), state.surface)
         state.is_surface = True
         state.is_triangle = state.surface.shape.radius == 0
     elif choice.index > 0:
@@ -139,7 +146,7 @@ def _sample_surface(sampler: LightSamplerRef, lane: Lane) -> None:
 def _apply_emission(sampler: LightSamplerRef, lane: Lane) -> None:
     state = sampler.state[lane]
     state.light.radiance *= area.emission(
-        sampler.scene, state.light.slot, state.sampled.weights, -state.light.direction
+        sampler.scene, state.light.slot, state.sampled.weights, _time(sampler, lane), -state.light.direction
     )
 
 

@@ -69,7 +69,7 @@ class Keywords(Description):
     @classmethod
     def biases(cls, header: Mapping[str, Any]) -> list[str]:
         """In words, each setting in an image's header that biases it."""
-        found = []
+        found = list(header.get("departures", ()))
         for name in cls.having(Effect.BIAS):
             default = cls.model_fields[name].default
             bias = cls.options()[name].bias

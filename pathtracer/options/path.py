@@ -4,7 +4,6 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from pathtracer.options.aovs import film_channels
 from pathtracer.options.declaration import Effect, Option
 from pathtracer.options.view import Index, Positive, ViewKeywords, ViewOptions
 from pathtracer.scene.settings import MAX_SAMPLES, Filter, Settings
@@ -43,6 +42,42 @@ class PathKeywords(ViewKeywords):
             default="the scene's, else box",
         ),
     ] = None
+    shutter: Annotated[
+        Annotated[float, Field(ge=0, le=1e6)],
+        Option(
+            "S",
+            "Open from --time for so many seconds, which blurs what moves.",
+            Effect.PICTURE,
+            see="motion.md",
+        ),
+    ] = 0.0
+    transparent_glass: Annotated[
+        bool | None,
+        Option(
+            "",
+            "Smooth glass shows the backdrop, or with --transparent has a low alpha.",
+            bias={True: "its glass shows the background in place of what it refracts"},
+            default="on with a backdrop",
+            see="product-shots.md#glass",
+        ),
+    ] = None
+    clamp: Annotated[
+        Positive | None,
+        Option(
+            "V",
+            "Scale down any sample that is brighter. It removes fireflies, and light with them.",
+            bias="its samples are clamped at {:g}",
+        ),
+    ] = None
+    annotate: Annotated[
+        bool,
+        Option(
+            "",
+            "Add each object's boxes and visible share to the metadata, and the layer `object_id`.",
+            Effect.OTHER,
+            see="datasets.md#annotations",
+        ),
+    ] = False
     target_error: Annotated[
         Positive | None,
         Option(
@@ -140,10 +175,6 @@ class Options(ViewOptions, Settings, PathKeywords):  # type: ignore[misc]
         if self.integrator == "ao" and self.splits_light:
             raise ValueError("ambient occlusion has no layers of direct and indirect light")
         return self
-
-    @property
-    def channels(self) -> int:
-        return film_channels(self.splits_light)
 
     @property
     def max_replicates(self) -> int:

@@ -17,14 +17,16 @@ from pathtracer.scene.camera import Camera
 from pathtracer.scene.defaults import framing_camera
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES, Settings
+from pathtracer.staging import Stage
 
 Source = Scene | str | os.PathLike[str]
 DEFAULT_HEIGHT = 512
 _Kind = TypeVar("_Kind", bound=ViewOptions)
 
 
-def prepare(source: Source, env: Any, strict: bool) -> Scene:
+def prepare(source: Source, env: Any, strict: bool, stage: Stage | None = None) -> Scene:
     scene = source if isinstance(source, Scene) else load(source, strict=strict)
+    scene = stage.around(scene) if stage else scene
     if strict and scene.warnings:
         raise InputError(scene.warnings[0])
     if not isinstance(env, str | os.PathLike):
@@ -47,7 +49,16 @@ def resolve_options(scene: Scene, given: Mapping[str, Any]) -> Options:
         implied["spp"] = max(
             1, MAX_SAMPLES - int(first) if isinstance(first, Integral) and int(first) > 0 else MAX_SAMPLES
         )
-    return _resolve(Options, scene, dict(given) | {k: v for k, v in implied.items() if given.get(k) is None})
+    has_glass = scene.backdrop is not None and any(
+        item.material and item.material.transmits for item in scene.objects
+    )
+    implied |= {"transparent_glass": True} if has_glass else {}
+    options = _resolve(
+        Options, scene, dict(given) | {k: v for k, v in implied.items() if given.get(k) is None}
+    )
+    if options.annotate and "object_id" not in options.aovs:
+        options = options.replace(aovs=(*options.aovs, "object_id"))
+    return options.replace(camera=options.camera.at(0)) if options.shutter else options
 
 
 def resolve_raster_options(scene: Scene, given: Mapping[str, Any]) -> RasterOptions:
@@ -64,7 +75,21 @@ def _resolve(kind: type[_Kind], scene: Scene, given: Mapping[str, Any]) -> _Kind
     values["size"] = size or (max(1, round(DEFAULT_HEIGHT * aspect)), DEFAULT_HEIGHT)
     for name in values.keys() & {"motion_camera", "previous_camera"}:
         values[name] = choose_camera(scene, values[name], size)
-    return kind(camera=chosen, **values)
+    return kind(camera=_focused(scene, chosen), **values)
+
+
+def _focused(scene: Scene, camera: Camera) -> Camera:
+    if camera.focus_on is None:
+        return camera
+    named = [item for item in scene.objects if camera.focus_on in (item.name, item.name.partition("/")[0])]
+    if not named:
+        known = {item.name for item in scene.objects} - {""}
+        advice = suggestion(camera.focus_on, known) if known else "none has a name"
+        raise InputError(f"focus_on: no object '{camera.focus_on}'; {advice}")
+    depth = (scene.replace(objects=named).bounds.mean(axis=0) - camera.position) @ camera.axes()[2]
+    if depth <= 0:
+        raise InputError(f"focus_on: '{camera.focus_on}' is not in front of the camera")
+    return camera.replace(focus_distance=depth)
 
 
 def choose_camera(scene: Scene, wanted: Camera | str | int | None, size: tuple[int, int] | None) -> Camera:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, InstanceOf, field_validator, model_validator
 
-from pathtracer.options.aovs import LIGHT_AOVS, SURFACE_AOVS
+from pathtracer.options.aovs import CRYPTOMATTE, LIGHT_AOVS, SURFACE_AOVS
 from pathtracer.options.declaration import Effect, Keywords, Option
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.camera import Camera
@@ -16,7 +16,7 @@ Count = Annotated[int, Field(ge=1)]
 Index = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 CameraChoice = Camera | str | int | None
-_AOVS = (*SURFACE_AOVS, *LIGHT_AOVS)
+_AOVS = (*SURFACE_AOVS, *LIGHT_AOVS, CRYPTOMATTE)
 
 
 class ViewKeywords(Keywords):
@@ -69,7 +69,20 @@ class ViewKeywords(Keywords):
         ),
     ] = ()
     motion_camera: Annotated[
-        CameraChoice, Option("NAME|INDEX", "The camera that the layer `motion` leads to.", Effect.OTHER)
+        CameraChoice,
+        Option(
+            "NAME|INDEX", "The camera that the layer `motion` leads to.", Effect.OTHER, default="the same one"
+        ),
+    ] = None
+    motion_interval: Annotated[
+        Annotated[float, Field(ge=0)] | None,
+        Option(
+            "S",
+            "The seconds to the next frame and from the last, for the layers of motion.",
+            Effect.OTHER,
+            default="1/24, or 0 with a motion camera",
+            see="motion.md#motion-vectors",
+        ),
     ] = None
 
 
@@ -101,8 +114,13 @@ class ViewOptions(ViewKeywords):
             raise ValueError(
                 f"crop: {x},{y},{width},{height} reaches outside the {self.size[0]}x{self.size[1]} image"
             )
-        if ("motion" in self.aovs) != (self.motion_camera is not None):
-            raise ValueError("the layer `motion` and a motion camera go together; give both or neither")
+        if self.motion_camera is not None:
+            if not {"motion", "motion_occluded"} & set(self.aovs):
+                raise ValueError("a motion camera is for the layer `motion`; ask for that too")
+            if any(name.startswith("motion_backward") for name in self.aovs):
+                raise ValueError(
+                    "a motion camera says nothing of the last frame; give the camera a `motion` instead"
+                )
         return self
 
     @property

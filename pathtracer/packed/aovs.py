@@ -22,11 +22,13 @@ AOVS = np.dtype(
         ("geometric_normal", "f4", 3),
         ("uv", "f4", 2),
         ("albedo", "f4", 3),
-        ("object_id", "u4"),
+        ("weights", "f4", 3),  # of the triangle's corners
+        ("triangle", "i4"),
+        ("object_id", "u4"),  # the object's index, plus 1
     ]
 )
 Aovs: Any = ti.types.vector(AOVS.itemsize // 4, i32)
-_Measures: Any = ti.types.vector(Aovs.n - 1, f32)
+_Measures: Any = ti.types.vector(Aovs.n - 2, f32)
 
 
 @ti.func
@@ -41,8 +43,10 @@ def aovs_at(
     depth = distance * ti.select(camera.panoramic, 1.0, dot(direction, camera.axes[2]))
     uv = uv_at(scene, coords, 0)
     albedo = by_name(scene, values).base_color
-    measures = _Measures(depth, distance, point.position, normal, side * point.normal, uv, albedo)
-    return Aovs(ti.bit_cast(measures, i32), item.id)
+    measures = _Measures(
+        depth, distance, point.position, normal, side * point.normal, uv, albedo, coords.weights
+    )
+    return Aovs(ti.bit_cast(measures, i32), coords.triangle, item.id)
 
 
 def mark_misses(layers: np.ndarray) -> np.ndarray:

@@ -70,6 +70,10 @@ class Features:
     tangents: bool = False
     mipmapped: bool = False
     alpha_tested: bool = False  # some hits are rejected, by opacity or by culling
+    flagged: bool = False  # some object departs from physics; it implies `alpha_tested`
+    composited: bool = False  # see `integrator.mattes`
+    clamped: bool = False
+    moving_camera: bool = False
     punctual_lights: bool = False
     projectors: bool = False
     environment_map: bool = False
@@ -89,6 +93,8 @@ class Features:
     # Of the BVH, where there is one.
     instanced: bool = False
     spheres: bool = False
+    moving: bool = False  # this and the next imply `instanced`
+    deforming: bool = False
     node_width: int = 0
     stack_size: int = 0  # in levels
     wave_width: int = 1

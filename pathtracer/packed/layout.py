@@ -57,12 +57,16 @@ _MATERIAL = np.dtype(
         ("light_map", "i4"),
     ]
 )
+# An object's flags. A LAMP glows evenly, and so is not among what takes light from a shadow catcher.
+HIDDEN, SHADOWLESS, CATCHER, HOLDOUT, LAMP = (1 << bit for bit in range(5))
 # Attributes stay in object space, and are shared by all objects of a mesh. Matrices hold columns.
 OBJECT = np.dtype(
     [
         ("id", "i4"),
         ("material", "i4"),
         ("opaque", "i4"),
+        ("flags", "i4"),
+        ("motion", "i4"),  # its MOTION, among the BVH's instances
         ("pane", "i4"),  # its kind
         ("medium", "i4"),  # what fills it, if a path's medium changes at its surface
         ("has_delta", "i4"),
@@ -109,5 +113,12 @@ class SceneView(SurfacesView):
     ) -> None:
         super().__init__(features, heap, texels)
         self.bvh = BvhView(
-            nodes, leaves, instances, features.node_width, features.instanced, features.spheres
+            nodes,
+            leaves,
+            instances,
+            features.node_width,
+            features.instanced,
+            features.spheres,
+            features.moving,
+            features.deforming,
         )

@@ -10,6 +10,7 @@ from pathtracer.geometry.contacts import parted
 from pathtracer.geometry.twins import look_of, twin_flags
 from pathtracer.packed.build_cache import BuildCache, as_inputs
 from pathtracer.packed.features import Features, Passes
+from pathtracer.packed.layout import CATCHER, HIDDEN, HOLDOUT, LAMP, SHADOWLESS
 from pathtracer.packed.pack_materials import MaterialPacker
 from pathtracer.packed.pack_objects import pack_objects
 from pathtracer.records import Heap
@@ -18,7 +19,7 @@ from pathtracer.scene.lights import ProjectorLight
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.panes import NO_PANE, SOLID, pane_kind
-from pathtracer.scene.scene import Scene
+from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.tangents import with_tangents
 
 _MOST_PLAIN_LIGHTS = 4  # so few are chosen by their power alone
@@ -75,6 +76,7 @@ def pack_surfaces(
     heap = Heap()
     objects, addresses = pack_objects(heap, meshes, transforms)
     objects["opaque"] = list(map(_is_opaque, meshes, materials))
+    objects["flags"] = _flags(scene)
     has_delta = {key: material.has_delta for key, material in distinct.items()}
     objects["has_delta"] = [has_delta[id(material)] for material in materials]
     objects["pane"] = _pane_kinds(given, materials, transforms, np.flatnonzero(objects["has_delta"]).tolist())
@@ -99,6 +101,22 @@ def pack_surfaces(
         radii,
         movable,
     )
+
+
+def _flags(scene: Scene) -> list[int]:
+    has_catcher = any(item.shadow_catcher for item in scene.objects)
+
+    def of(item: Object) -> int:
+        flags = HIDDEN * (not item.visible_to_camera) + SHADOWLESS * (not item.casts_shadows)
+        is_lamp = (
+            has_catcher
+            and item.material
+            and item.material.emits
+            and isinstance(item.material.emission, tuple)
+        )
+        return flags + CATCHER * item.shadow_catcher + HOLDOUT * item.holdout + LAMP * bool(is_lamp)
+
+    return list(map(of, scene.objects))
 
 
 def _pane_kinds(
@@ -142,6 +160,7 @@ def _add_twins(
 
 
 def _features(scene: Scene, used: list[Material], objects: np.ndarray, for_raster: bool) -> Features:
+    flagged = not for_raster and bool(objects["flags"].any())
     textured = any(m.textures or m.tangent_uv_set is not None for m in used) or bool(objects["colors"].any())
     return Features.of_materials(
         used,
@@ -151,8 +170,12 @@ def _features(scene: Scene, used: list[Material], objects: np.ndarray, for_raste
         light_mapped=for_raster and any(material.light_map is not None for material in used),
         mipmapped=textured and for_raster,
         alpha_tested=not objects["opaque"].all()
+        or flagged
         or bool(objects["twins"].any())
         or any(material.cull_backfaces for material in used),
+        flagged=flagged,
+        additive_emitters=flagged
+        and any(not item.casts_shadows and item.material and item.material.emits for item in scene.objects),
         panes=bool(objects["pane"].any()),
         punctual_lights=bool(scene.lights),
         projectors=any(isinstance(light, ProjectorLight) for light in scene.lights),

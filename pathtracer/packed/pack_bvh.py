@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,12 @@ from pathtracer.geometry.bvh import (
 )
 from pathtracer.packed.build_cache import BuildCache, as_inputs
 from pathtracer.packed.pack import Surfaces
+from pathtracer.packed.pack_motions import pack_motions
 from pathtracer.records import words_of
 from pathtracer.scene.material import Material
 from pathtracer.scene.memory import check_memory
 from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.sweep import Sweep
 from pathtracer.scene.transform import transform_points
 
 # Copies of meshes are made in world space up to this many triangles in all: one tree is faster than two levels.
@@ -40,19 +43,25 @@ class Traceable:
     surfaces: Surfaces
     bvh: Bvh
     corners: np.ndarray  # of the BVH's triangles
-    first_triangles: np.ndarray  # of each baked object, among those; a sphere has one, at its centre
+    first_triangles: (
+        np.ndarray
+    )  # among those, of each object that has its own; a sphere has one, at its centre
+    sweeps: dict[int, Sweep]
+    instance_words: np.ndarray
 
     def upload(self) -> tuple[Any, ...]:
         """The arguments of `SceneView`."""
         bvh = self.bvh
         (features, heap, texels) = self.surfaces.upload()
-        trees = [backend.upload(words_of(array)) for array in (bvh.nodes, bvh.leaves, bvh.instances)]
+        trees = [backend.upload(words_of(array)) for array in (bvh.nodes, bvh.leaves, self.instance_words)]
         width = bvh.nodes["children"].shape[1]
         doublings = ((bvh.depth - 1) // _LEAST_STACK).bit_length()
         features = replace(
             features,
             instanced=len(bvh.instances) > 0,
             spheres=bool(self.surfaces.objects["radius"].any()),
+            moving=bool(self.sweeps),
+            deforming=bvh.end_leaves > 0,
             node_width=width,
             stack_size=_LEAST_STACK << doublings,
             wave_width=max(_WAVE_WIDTH >> doublings, 1) if backend.on_cpu() else 1,
@@ -60,31 +69,54 @@ class Traceable:
         return (features, *trees, heap, texels)
 
 
-def with_bvh(surfaces: Surfaces, cache: BuildCache | None = None) -> Traceable:
-    objects, radii, transforms = surfaces.objects, surfaces.radii, surfaces.transforms
+def with_bvh(
+    surfaces: Surfaces, cache: BuildCache | None = None, sweeps: dict[int, Sweep] | None = None
+) -> Traceable:
+    """`sweeps` are those of the objects that move, by their indices."""
+    objects, radii, transforms, sweeps = surfaces.objects, surfaces.radii, surfaces.transforms, sweeps or {}
     meshes = [_CENTRE if radius else mesh for mesh, radius in zip(surfaces.meshes, radii, strict=True)]
     baked = _choose_baked(meshes, surfaces.materials, transforms, surfaces.movable) | (radii != 0)
+    baked[list(sweeps)] = False
     objects["baked"], objects["radius"] = baked, radii
-    inputs = [*as_inputs(meshes), baked, transforms[baked], radii]
+    # What deforms or emits has trees of its own, with the meshes at its keys.
+    keys = {
+        index: sweep.meshes or (meshes[index],)
+        for index, sweep in sweeps.items()
+        if sweep.meshes or surfaces.materials[index].emits
+    }
+    inputs = [*as_inputs(meshes), baked, transforms[baked], radii, *chain(keys, *keys.values())]
     bvh, corners, first_triangles, groups = (cache or BuildCache()).made(
-        "bvh", inputs, lambda: _build_groups(surfaces, meshes, baked)
+        "bvh", inputs, lambda: _build_groups(surfaces, meshes, baked, keys)
     )
     if not baked.all():  # the baked triangles, if any, are one more instance, which has no owner
         worlds = int(baked.any())
         matrices = np.concatenate([np.eye(4)[None][:worlds], transforms[~baked]])
         owners = np.append(np.zeros(worlds, np.int32), surfaces.addresses[~baked])
-        bvh = with_instances(bvh, Instances(groups, matrices, owners))
-    return Traceable(surfaces, bvh, corners, first_triangles)
+        rows = np.cumsum(~baked) - 1 + worlds
+        matrices[rows[list(sweeps)]] = np.eye(4)
+        swept = {rows[index]: sweep.bounds - surfaces.origin for index, sweep in sweeps.items()}
+        bvh = with_instances(bvh, Instances(groups, matrices, owners, swept))
+    words = pack_motions(surfaces, bvh, sweeps, first_triangles) if sweeps else words_of(bvh.instances)
+    return Traceable(surfaces, bvh, corners, first_triangles, sweeps, words)
 
 
 def _build_groups(
-    surfaces: Surfaces, meshes: list[Mesh], baked: np.ndarray
+    surfaces: Surfaces, meshes: list[Mesh], baked: np.ndarray, keys: dict[int, tuple[Mesh, ...]]
 ) -> tuple[Bvh, np.ndarray, np.ndarray, np.ndarray]:
-    """A tree for all that is baked, and one for each other mesh. Last comes the group of each instance."""
+    """A tree for all that is baked, one for each other mesh, and those of the `keys`.
+
+    Last comes the group of each instance.
+    """
     in_world, instanced = np.flatnonzero(baked).tolist(), np.flatnonzero(~baked).tolist()
-    shared = {id(meshes[index]): meshes[index] for index in instanced}
+    shared = {id(meshes[index]): meshes[index] for index in instanced if index not in keys}
     parts = [(meshes[index], surfaces.transforms[index]) for index in in_world]
     parts += [(mesh, np.eye(4)) for mesh in shared.values()]
+    part_owners = [*surfaces.addresses[in_world].tolist(), *[0] * len(shared)]
+    first_parts = dict(zip(in_world, range(len(in_world)), strict=True))
+    for index in sorted(keys, key=lambda index: len(keys[index]) > 1):
+        first_parts[index] = len(parts)
+        parts += [(mesh, np.eye(4)) for mesh in keys[index][:-1] or keys[index]]
+        part_owners += [surfaces.addresses[index]] * (len(parts) - first_parts[index])
     counts = np.array([len(mesh.triangles) for mesh, _ in parts], np.int32)
     backend.check_array_size(int(counts.sum()) * LEAF_WORDS // LEAF_SIZE)
     check_memory(int(counts.sum()) * _BYTES_TO_BUILD, f"the BVH of {counts.sum():,} triangles")
@@ -97,19 +129,27 @@ def _build_groups(
         positions.astype(np.float32, copy=False).take(
             mesh.triangles, 0, corners[start : start + count], "clip"
         )
+    ends = [mesh.positions[mesh.triangles] for each in keys.values() for mesh in each[1:]]
     labels = np.arange(len(corners), dtype=np.int32) - np.repeat(starts, counts)
-    owners = np.repeat(np.append(surfaces.addresses[in_world], np.zeros(len(shared), np.int32)), counts)
+    owners = np.repeat(np.array(part_owners, np.int32), counts)
     world_group = [counts[: len(in_world)].sum()] if len(in_world) else []
     first_triangles = np.zeros(len(meshes), np.int32)
     radii = np.abs(surfaces.radii)
-    first_triangles[in_world] = starts[: len(in_world)]
+    first_triangles[list(first_parts)] = starts[list(first_parts.values())]
     spheres = dict(zip(first_triangles[radii != 0].tolist(), radii[radii != 0].tolist(), strict=True))
+    sizes = np.array([*world_group, *counts[len(in_world) :]])
     triangles = Triangles(
-        corners, labels, owners, np.array([*world_group, *counts[len(in_world) :]]), spheres
+        corners, labels, owners, sizes, spheres, np.concatenate(ends, dtype="f4") if ends else None
     )
     group_of = {key: group for group, key in enumerate(shared, len(world_group))}
-    groups = np.array([0] * len(world_group) + [group_of[id(meshes[index])] for index in instanced])
-    return build_bvh(triangles, width=8 if backend.on_cpu() else 4), corners, first_triangles, groups
+    groups = [
+        first_parts[index] - len(in_world) + len(world_group)
+        if index in keys
+        else group_of[id(meshes[index])]
+        for index in instanced
+    ]
+    bvh = build_bvh(triangles, width=8 if backend.on_cpu() else 4)
+    return bvh, corners, first_triangles, np.array([0] * len(world_group) + groups)
 
 
 def _choose_baked(

@@ -4,8 +4,9 @@ from typing import Any
 
 from pathtracer.backend import f32, i32, ti, vec2, vec3
 from pathtracer.elementary import atan2pi
+from pathtracer.geometry.motion import blend_at, placement_at, turned
 from pathtracer.geometry.sphere import sphere_ray_offset
-from pathtracer.geometry.triangle import corner, ray_offset
+from pathtracer.geometry.triangle import blended_corner, ray_offset
 from pathtracer.refs import (
     Constant,
     CoordsRef,
@@ -20,7 +21,7 @@ from pathtracer.sampling.warps import unfold
 from pathtracer.vectors import PI, combine, cross, dot, largest, project
 
 # Which triangle of which object, and the weights of its corners. On a sphere, `weights` point outward.
-SurfaceCoords: Any = ti.types.struct(object=i32, triangle=i32, weights=vec3)
+SurfaceCoords: Any = ti.types.struct(object=i32, triangle=i32, weights=vec3, time=f32)
 # A triangle in world space, but for an instance's `shift`; its corners went through values up to `magnitude`.
 # Or a sphere around `a`, where the `radius` is not 0.
 Shape: Any = ti.types.struct(
@@ -53,6 +54,8 @@ def coords_at(scene: SceneRef, primitive: PrimitiveRef, u: f32, v: f32) -> Surfa
         if owner == 0:
             owner = scene.bvh.instances[primitive.instance].owner
     coords = SurfaceCoords(owner, slot.triangle, vec3(1 - u - v, u, v))
+    if ti.static(scene.features.moving):
+        coords.time = primitive.time
     if ti.static(scene.features.spheres):
         if is_sphere(scene, coords):
             coords.weights = unfold(vec2(u, v))
@@ -62,7 +65,8 @@ def coords_at(scene: SceneRef, primitive: PrimitiveRef, u: f32, v: f32) -> Surfa
 @ti.func
 def shape_at(scene: SceneRef, slot: i32, coords: CoordsRef) -> Shape:
     item = scene.objects[coords.object]
-    a, b, c = corner(scene.bvh, slot, 0), corner(scene.bvh, slot, 1), corner(scene.bvh, slot, 2)
+    blend = blend_at(scene.bvh, item.motion, coords.time)
+    a, b, c = [blended_corner(scene.bvh, slot, index, blend) for index in range(3)]
     shape = Shape(a, b, c, item.handedness)
     if ti.static(scene.features.instanced):
         if not item.baked:
@@ -72,6 +76,13 @@ def shape_at(scene: SceneRef, slot: i32, coords: CoordsRef) -> Shape:
             # The next ray is rounded again on its way into object space, along every axis.
             shape.magnitude = 4 * largest(combine([abs(linear[0]), abs(linear[1]), abs(linear[2])], extent))
             shape.shift = item.translation
+    if ti.static(scene.features.moving):
+        if item.motion != 0:  # with no shift, since a light is sampled from its corners
+            at = placement_at(scene.bvh, item.motion, coords.time)
+            shape.a, shape.b, shape.c = [turned(at, point) + at.translation for point in (a, b, c)]
+            reach = combine([abs(at.x), abs(at.y), abs(at.z)], ti.max(abs(a), abs(b), abs(c)))
+            shape.magnitude, shape.shift = 8 * largest(reach) + largest(abs(at.translation)), vec3(0)
+            shape.handedness = ti.select(dot(at.x, cross(at.y, at.z)) < 0, -1.0, 1.0)
     if ti.static(scene.features.spheres):
         shape.radius = item.radius
         shape.pole = item.linear[1]

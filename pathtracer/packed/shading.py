@@ -10,8 +10,9 @@ from typing import Any
 from pathtracer.backend import f32, i32, ti, vec2, vec3
 from pathtracer.bsdf import clearcoat
 from pathtracer.bsdf.types import MODEL_CODES
+from pathtracer.geometry.motion import blend_at, cofactors, placement_at, turned
 from pathtracer.packed.material import material_of
-from pathtracer.packed.point import interpolate, is_sphere, uv_step
+from pathtracer.packed.point import SurfaceCoords, interpolate, is_sphere, uv_step
 from pathtracer.packed.texels import mapped_step
 from pathtracer.refs import AttributesRef, CoordsRef, FeaturesRef, MaterialRef, PointRef, SceneRef, Vec3Ref
 from pathtracer.sampling.warps import circle
@@ -29,17 +30,46 @@ Shading: Any = ti.types.struct(normal=vec3, tangent=vec3, coat_normal=vec3)
 
 
 @ti.func
+def vertex_normals(scene: SceneRef, coords: CoordsRef, weights: vec3) -> vec3:
+    """Their sum by those weights, in world space, for a mesh that has some."""
+    item = scene.objects[coords.object]
+    normal = interpolate(
+        scene, SurfaceCoords(coords.object, coords.triangle, weights), scene.vec3s, item.normals, 3
+    )
+    result = combine(item.normal_matrix, normal)
+    if ti.static(scene.features.moving):
+        if item.motion != 0:
+            bvh = ti.static(scene.bvh)
+            motion = bvh.motions[item.motion]
+            if motion.normals != 0:
+                blend, step = blend_at(bvh, item.motion, coords.time), 3 * motion.vertex_count
+                normal = vec3(0)
+                for corner in range(3):
+                    vertex = bvh.integers[motion.triangles + 3 * coords.triangle + corner]
+                    row = motion.normals + blend.segment * step + 3 * vertex
+                    normal += weights[corner] * ti.math.mix(
+                        bvh.vectors[row], bvh.vectors[row + step], blend.share
+                    )
+            matrix, volume, _ = cofactors(placement_at(bvh, item.motion, coords.time))
+            result = turned(matrix, normal) * ti.select(volume < 0, -1.0, 1.0)
+    return result
+
+
+@ti.func
 def attributes_at(scene: SceneRef, coords: CoordsRef, material: MaterialRef, address: i32) -> Attributes:
     """`address` is the material's."""
     item = scene.objects[coords.object]
     found = Attributes()
     found.on_sphere = is_sphere(scene, coords)
     if item.normals != 0 and not found.on_sphere and ti.static(scene.features.passes.shading != "flat"):
-        found.normal = combine(item.normal_matrix, interpolate(scene, coords, scene.vec3s, item.normals, 3))
+        found.normal = vertex_normals(scene, coords, coords.weights)
     if ti.static(scene.features.tangents):
         if item.tangents != 0:
             stored = interpolate(scene, coords, scene.vec4s, item.tangents, 4)
             found.tangent = combine(item.linear, stored.xyz)
+            if ti.static(scene.features.moving):
+                if item.motion != 0:
+                    found.tangent = turned(placement_at(scene.bvh, item.motion, coords.time), stored.xyz)
             found.handedness = ti.select(stored.w * item.handedness < 0, -1.0, 1.0)
             if ti.static(scene.features.passes.faulty):
                 found.handedness = ti.select(

@@ -3,7 +3,9 @@
 from typing import Any
 
 from pathtracer.backend import f32, i32, ti, u32, vec3
+from pathtracer.geometry.motion import blend_at
 from pathtracer.geometry.triangle import faces_ray
+from pathtracer.packed.layout import HIDDEN
 from pathtracer.packed.material import coverage, opacity_and_emission
 from pathtracer.packed.point import coords_at, is_sphere, is_twin
 from pathtracer.refs import CoordsRef, HitRef, SceneRef, Vec3Ref, ViewerRef
@@ -19,7 +21,10 @@ Viewer: Any = ti.types.struct(sampler=Sampler, segment=i32, threshold=f32)
 def is_front(scene: SceneRef, coords: CoordsRef, hit: HitRef, direction: Vec3Ref) -> i32:
     """`direction` is in the space of the hit's tree."""
     item = scene.objects[coords.object]
-    front = faces_ray(scene.bvh, hit.primitive.slot, direction) != (item.baked != 0 and item.handedness < 0)
+    blend = blend_at(scene.bvh, item.motion, coords.time)
+    front = faces_ray(scene.bvh, hit.primitive.slot, blend, direction) != (
+        item.baked != 0 and item.handedness < 0
+    )
     if ti.static(scene.features.spheres):
         if is_sphere(scene, coords):
             front = dot(coords.weights, direction) * item.radius < 0
@@ -34,6 +39,8 @@ def is_seen(scene: SceneRef, viewer: ViewerRef, hit: HitRef, direction: vec3) ->
     seen = 1
     if is_twin(scene, item.twins, coords.triangle) or (viewer.segment == 0 and record.cull_backfaces):
         seen = is_front(scene, coords, hit, direction)
+    if ti.static(scene.features.flagged):
+        seen = seen and not (viewer.segment == 0 and (item.flags & HIDDEN) != 0)
     if seen and not item.opaque:
         chance = coverage(scene, coords, opacity_and_emission(scene, coords, record.opacity_textures).x)
         threshold = viewer.threshold

@@ -78,7 +78,9 @@ def merge_triangle(target: TargetRef, id: i32, corners: CornersRef, edges: Ref) 
     _find_spans(edges, rows)
     centre, offset = viewport.camera.centre, sample_offset(target.stage, 0) * (1 / SUBPIXELS)
     for lane in range((edges.rows + 3) & ~3):
-        rows.line[lane] = depth_along_row(corners, ti.Vector([edges.anchor, edges.top + lane]) - centre + offset)
+        rows.line[lane] = depth_along_row(
+            corners, ti.Vector([edges.anchor, edges.top + lane]) - centre + offset
+        )
     limits, has_ids, width = depth_limits(viewport, corners), target.rules.writes == BOTH, viewport.extent.x
     start = target.rules.start + (edges.top - viewport.corner.y) * width - viewport.corner.x
     for lane in range(edges.rows):

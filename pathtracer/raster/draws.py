@@ -11,6 +11,7 @@ import numpy as np
 
 from pathtracer import backend
 from pathtracer.errors import InputError
+from pathtracer.packed.layout import HIDDEN, SHADOWLESS
 from pathtracer.packed.pack import Surfaces
 from pathtracer.raster.culling import ObjectTree
 from pathtracer.records import words_of
@@ -38,6 +39,7 @@ DRAW = np.dtype(
 class DrawList:
     arrays: tuple[Any, Any]  # the draw of each chunk, and the draws
     ids: int
+    objects: np.ndarray  # of each chunk, by index
 
 
 class Models:
@@ -62,6 +64,7 @@ class Models:
             np.int32
         )
         self._draws["twins"], self._draws["twins_front"] = objects["twins"], objects["handedness"]
+        self.is_shown, self.casts_shadows = ((objects["flags"] & flag) == 0 for flag in (HIDDEN, SHADOWLESS))
         self.is_flat = (self._halves == 0).any(axis=1)
         self._tree = ObjectTree(*self.reach(np.eye(3))) if len(meshes) >= _MANY_OBJECTS else None
 
@@ -78,8 +81,17 @@ class Models:
         """From there to the centre of each object's box."""
         return np.linalg.norm(np.mean(self.reach(np.eye(3)), axis=0) - position, axis=1)
 
-    def draw_list(self, viewport: Any, wanted: np.ndarray | bool = True, cull_backs: bool = True) -> DrawList:
+    def draw_list(
+        self,
+        viewport: Any,
+        wanted: np.ndarray | bool = True,
+        cull_backs: bool = True,
+        from_light: bool = False,
+    ) -> DrawList:
         """Those of the wanted objects that may show in the viewport."""
+        allowed = wanted & (
+            self.casts_shadows if from_light else self.is_shown | bool(viewport["is_mirrored"])
+        )
         camera = viewport["camera"]
         eye = camera["position"].astype(np.float64)
         view = view_matrix(camera)
@@ -89,9 +101,7 @@ class Models:
         chosen = np.arange(len(self._draws)) if self._tree is None else self._tree.within(normals, heights)
         low, high = self.reach(normals, chosen)
         slack = 1e-5 * (np.abs(low) + np.abs(high))  # the kernels round
-        chosen = chosen[
-            np.broadcast_to(wanted, len(self._draws))[chosen] & (high + slack >= heights).all(axis=1)
-        ]
+        chosen = chosen[allowed[chosen] & (high + slack >= heights).all(axis=1)]
 
         draws = self._draws[chosen]
         draws["to_clip"][:, :3] = (view @ self._linear[chosen]).transpose(0, 2, 1)
@@ -106,7 +116,9 @@ class Models:
             raise InputError(f"{ids:,} triangles are in one view; the rasterizer's limit is {_MAX_IDS:,}")
         draws["first_id"] = (np.cumsum(chunks) - chunks) << CHUNK_BITS
         draw_of_chunk = np.repeat(np.arange(len(draws), dtype=np.int32), chunks)
-        return DrawList((backend.upload(draw_of_chunk), backend.upload(words_of(draws))), ids)
+        return DrawList(
+            (backend.upload(draw_of_chunk), backend.upload(words_of(draws))), ids, chosen[draw_of_chunk]
+        )
 
 
 def view_matrix(camera: Any) -> np.ndarray:

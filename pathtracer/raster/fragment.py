@@ -21,7 +21,7 @@ from pathtracer.raster.triangle import (
     weights_at,
 )
 from pathtracer.records import Table, View
-from pathtracer.refs import Constant, CornersRef, Ref, SpanRef, TargetRef, ValueRef
+from pathtracer.refs import CornersRef, Ref, SpanRef, TargetRef, ValueRef
 
 # A layer has two words for each sample, the id and the depth. A shadow map has only the depth.
 EMPTY = 0x7F7FFFFF  # as either: no triangle, and the largest float

@@ -19,11 +19,12 @@ from pathtracer.errors import InputError
 from pathtracer.options.raster import RasterOptions
 from pathtracer.packed.aovs import LEAST_OPACITY
 from pathtracer.packed.features import Passes
+from pathtracer.packed.layout import CATCHER, HOLDOUT
 from pathtracer.packed.pack import pack_surfaces
 from pathtracer.raster.aovs import describe
 from pathtracer.raster.blending import VEIL
 from pathtracer.raster.deferred import fill_gbuffer, gbuffer_aovs, record_words
-from pathtracer.raster.draws import DrawList, Models
+from pathtracer.raster.draws import CHUNK_BITS, DrawList, Models
 from pathtracer.raster.editing import Records
 from pathtracer.raster.emitters import emitter_points
 from pathtracer.raster.fragment import EMPTY
@@ -63,6 +64,8 @@ class Pipeline:
         self._surfaces = surfaces.upload()
         opaque = surfaces.objects["opaque"] != 0
         self._is_blended = np.array(list(map(_is_blended, surfaces.materials, opaque)), bool)
+        self._is_matte = (surfaces.objects["flags"] & (CATCHER | HOLDOUT)) != 0
+        self._is_blended &= ~self._is_matte
         self._tests_alpha = not opaque.all()
         self._has_masks = bool((~opaque & ~self._is_blended).any())
         self._meshes, self._transforms = surfaces.meshes, surfaces.transforms
@@ -116,6 +119,10 @@ class Pipeline:
             ) is not None:
                 self._shade(draws, viewport, look, job, layer, buffers, lambda _: progress(0))
         job["is_last"] = True
+        if self._is_matte.any():  # they have hidden what lies behind them, and now show the background
+            ids = (words := backend.download(solid))[::2]
+            ids[np.append(self._is_matte[solids.objects], False).take(ids >> CHUNK_BITS, mode="clip")] = EMPTY
+            solid = backend.upload(words)
         self._shade(solids, viewport, look, job, solid, buffers, progress)
         return backend.download(colors).reshape(-1, 4)
 
@@ -138,7 +145,7 @@ class Pipeline:
     def casters(self) -> Any:
         from pathtracer.raster.shadows.volumes import Casters
 
-        return Casters(self.corners(np.flatnonzero(~self._is_blended)))
+        return Casters(self.corners(np.flatnonzero(~self._is_blended & self.models.casts_shadows)))
 
     @cached_property
     def roughness(self) -> np.ndarray:

@@ -1,13 +1,23 @@
 """The layers that a render was asked for, from what the centres of its pixels show."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from pathtracer.film.cryptomatte import manifests
+from pathtracer.options.aovs import CRYPTOMATTE, MOTION_AOVS
 from pathtracer.options.view import ViewOptions
-from pathtracer.scene.labels import material_ids, material_labels
-from pathtracer.scene.motion import motion_vectors
+from pathtracer.rendering.flow import Flow
+from pathtracer.scene.labels import material_ids, material_labels, object_ids
 from pathtracer.scene.scene import Scene
+
+_IDS: dict[str, Callable[[Scene], list[int]]] = {
+    "object_id": object_ids,
+    "material_id": material_ids,
+    "class_id": lambda scene: [item.class_id for item in scene.objects],
+}
 
 
 def named_aovs(
@@ -15,24 +25,39 @@ def named_aovs(
 ) -> dict[str, np.ndarray]:
     """`records` is the window's image of AOVS."""
 
+    @functools.cache
+    def flow(sign: int) -> Flow:
+        return Flow(records, origin, scene, options, sign)
+
     def layer(name: str) -> np.ndarray:
-        if name == "material_id":
-            return np.array([0, *material_ids(scene)], np.uint32)[records["object_id"]]
-        if name == "motion":
-            assert options.motion_camera
-            cameras = options.camera, options.motion_camera
-            return motion_vectors(*cameras, options.size, options.window[:2], records["position"] + origin)
+        if name in _IDS:
+            return id_table(_IDS[name](scene))[records["object_id"]]
+        if name in MOTION_AOVS:
+            found = flow(-1 if "backward" in name else 1)
+            return found.occluded if name.endswith("occluded") else found.vectors
         return (records[name] + origin).astype(np.float32) if name == "position" else records[name].copy()
 
     return {name: layer(name) for name in options.surface_aovs}
 
 
+def id_table(ids: list[int]) -> np.ndarray:
+    """By an object's index plus 1, or 0 for the background."""
+    return np.array([0, *ids], np.uint32)
+
+
 def name_tables(scene: Scene, options: ViewOptions) -> dict[str, Any]:
-    """The metadata that goes with the layers of ids."""
+    """The metadata that goes with the layers of ids. Of objects that share an id, the first gives the names."""
     tables: dict[str, Any] = {}
     if "object_id" in options.aovs:
-        tables["object_names"] = enumerate([item.name for item in scene.objects], 1)
-        tables["object_materials"] = enumerate(material_labels(scene), 1)
+        tables["object_names"] = object_ids(scene), [item.name for item in scene.objects]
+        tables["object_materials"] = object_ids(scene), material_labels(scene)
     if "material_id" in options.aovs:
-        tables["material_names"] = zip(material_ids(scene), material_labels(scene), strict=True)
-    return {key: {str(number): name for number, name in pairs} for key, pairs in tables.items()}
+        tables["material_names"] = material_ids(scene), material_labels(scene)
+    if "class_id" in options.aovs:
+        tables["class_names"] = _IDS["class_id"](scene), [item.class_name for item in scene.objects]
+    named: dict[str, Any] = {key: {} for key in tables}
+    for key, columns in tables.items():
+        for number, name in zip(*columns, strict=True):
+            if number:
+                named[key].setdefault(str(number), name)
+    return named | ({CRYPTOMATTE: manifests(scene)} if CRYPTOMATTE in options.aovs else {})

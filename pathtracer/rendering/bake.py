@@ -16,7 +16,7 @@ from pathtracer.geometry.atlas import padding_sources, texel_owners
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator.baking import START
 from pathtracer.options.path import Options
-from pathtracer.options.resolve import Source, resolve_options
+from pathtracer.options.resolve import Source, prepare, resolve_options
 from pathtracer.packed.build_cache import BuildCache
 from pathtracer.packed.pack_bvh import Traceable
 from pathtracer.packed.pack_materials import MaterialPacker
@@ -77,7 +77,13 @@ def bake(
         "integrator": "ao" if kind == "ao" else "path",
     }
     given |= {"size": atlas.size, "camera": _UNSEEING, "pilot": False, "transparent": True}
-    context = SceneContext(scene, device=device, threads=threads, env=env, strict=strict)
+    scene = prepare(scene, None, strict)
+    solid = [
+        item.replace(shadow_catcher=False, holdout=False) for item in scene.objects
+    ]  # they are for a camera
+    context = SceneContext(
+        scene.replace(objects=solid), device=device, threads=threads, env=env, strict=strict
+    )
     with closing(context), using_device():
         options = resolve_options(context.scene, given)
         missing = checks.missing_paths(context.scene, with_mirrors=True) if kind != "ao" else None

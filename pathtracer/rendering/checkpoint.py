@@ -57,6 +57,11 @@ class Checkpoint:
             made = Provenance.of(image)
             if made.parts:
                 raise InputError("is merged from several seeds or ranges")
+            if image.metadata.get("composite") and not made.state:
+                raise InputError(
+                    "has a backdrop or a matte, and so needs its exact sums, which --checkpoint keeps; "
+                    "render more samples with --first-sample, and merge the two"
+                )
             if difference := made.difference(wanted, PICTURE + SAMPLING):
                 raise InputError(difference)
             if options.replicates not in (None, made.max_replicates):

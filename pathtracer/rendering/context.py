@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pathtracer import backend
 from pathtracer.errors import DeviceError, InputError, warn
 from pathtracer.film.image import FORMAT_VERSION
+from pathtracer.options.path import Options
 from pathtracer.options.resolve import Source, prepare
 from pathtracer.options.view import ViewOptions
 from pathtracer.packed.build_cache import BuildCache
@@ -14,6 +15,8 @@ from pathtracer.scene import checks
 from pathtracer.scene.defaults import with_defaults
 from pathtracer.scene.digest import scene_hash
 from pathtracer.scene.displacement import displaced
+from pathtracer.scene.sweep import SweptScene, swept
+from pathtracer.staging import Stage
 from pathtracer.timing import Stopwatch
 from pathtracer.version import __version__
 
@@ -23,7 +26,7 @@ if TYPE_CHECKING:
 
 _FRAMED = (
     "the scene has no camera and is framed automatically; "
-    "to choose a view, place the model in a TOML scene or pass camera=Camera(...)"
+    "choose a view with --orbit or --eye (camera=Camera(...))"
 )
 
 
@@ -40,7 +43,11 @@ class SceneContext:
         strict: bool = False,
         scheduler: Any = None,
         displace: int = 0,
+        backdrop: Any = None,
+        ground: bool = False,
+        studio: bool = False,
     ) -> None:
+        self._stage = Stage(backdrop, ground, studio)
         self._env, self._strict, self._displace = env, strict, displace
         self._cache = BuildCache()
         self._announced: set[str] = set()
@@ -72,7 +79,7 @@ class SceneContext:
             raise DeviceError("this Renderer is closed")
 
     def update(self, source: Source) -> None:
-        scene = prepare(source, self._env, self._strict)
+        scene = prepare(source, self._env, self._strict, self._stage)
         moved, unmoved = displaced(scene, self._displace)
         complete, notices = with_defaults(moved)
         checks.check_emitters(complete)
@@ -84,6 +91,24 @@ class SceneContext:
     def _forget(self) -> None:
         for name in ("tracer", "rasterizer", "_missing_paths", "_hash"):
             vars(self).pop(name, None)
+        self._swept: tuple[float, SweptScene] | None = None
+        self._moving: Tracer | None = None
+
+    def swept(self, shutter: float) -> SweptScene | None:
+        """None if there is no shutter, or nothing that could move. The last is kept."""
+        if not (shutter and self.scene.has_motion):
+            return None
+        if self._swept is None or self._swept[0] != shutter:
+            self._swept, self._moving = (shutter, swept(self.scene, shutter)), None
+        return self._swept[1]
+
+    def tracer_for(self, options: Options) -> "Tracer":
+        from pathtracer.rendering.tracer import Tracer
+
+        if not (moving := self.swept(options.shutter)):
+            return self.tracer
+        self._moving = self._moving or Tracer(moving.scene, self.watch, self._cache, moving.sweeps)
+        return self._moving
 
     # Each renderer's kernels are imported only if it is used.
     @cached_property
@@ -115,18 +140,20 @@ class SceneContext:
         """
         self.check_open()
         missing = [self._missing_paths] if follows_light and self._missing_paths else []
-        problems = self.report(missing + problems)
+        moving = self.swept(options.shutter) if isinstance(options, Options) else None
+        problems = self.report([*missing, *problems, *(moving.warnings if moving else ())])
         framed = self._announce([_FRAMED] * (camera is None and not self.scene.cameras))
         header = {
             "version": __version__,
             "format_version": FORMAT_VERSION,
-            "scene_hash": self._hash,
+            "scene_hash": moving.hash if moving else self._hash,
             "device": self.device.name,
             "fast_math": self.device.fast_math,
             "warnings": [*self._warnings, *self.device.warnings, *problems, *framed],
         }
         return (
             header
+            | ({"departures": found} if (found := checks.departures(self.scene)) else {})
             | name_tables(self.scene, options)
             | ({"missing_paths": bool(missing)} if follows_light else {})
         )

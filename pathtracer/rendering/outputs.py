@@ -10,13 +10,13 @@ from pathlib import Path
 
 from pathtracer.errors import InputError
 from pathtracer.film.image import Image, check_output
-from pathtracer.film.tonemap import check_display
+from pathtracer.film.tonemap import Exposure, check_display
 
 
 @dataclass(frozen=True)
 class Outputs:
     paths: Sequence[Path]
-    exposure: float = 0
+    exposure: Exposure = 0
     tonemap: str = "none"
     bloom: float = 0
 
@@ -25,7 +25,7 @@ class Outputs:
         for path in self.paths:
             check_output(path)
         if has_layers and not self.exr:
-            raise InputError("--aov: a PNG has no layers; add an .exr output")
+            raise InputError("--aov: a picture has no layers; add an .exr output")
 
     @property
     def exr(self) -> Path | None:

@@ -1,11 +1,9 @@
 """Answers a Renderer's queries about rays and lights, on arrays."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
 from pathtracer.errors import InputError
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator import queries
@@ -13,12 +11,12 @@ from pathtracer.options.view import ViewOptions
 from pathtracer.packed.camera import camera_record
 from pathtracer.records import words_of
 from pathtracer.rendering.arrays import numbers, records, uniform_numbers, unit_vectors
+from pathtracer.rendering.casting import cast, parts
 from pathtracer.rendering.results import Intersections, LightSamples, Rays
 from pathtracer.rendering.tracer import Tracer
 from pathtracer.scene.base import MAX_COORDINATE
 from pathtracer.vectors import FAR
 
-_ROWS_IN_LAUNCH = 2**18  # short enough for Ctrl-C and a GPU's watchdog
 _EVEN_SHARE, _EVEN_SHARE_OF_MAP = 0.5, 0.25
 
 
@@ -27,14 +25,15 @@ def intersect(
 ) -> Intersections:
     rays = _rays(tracer, origins, directions, max_distance)
     flat = rays.reshape(-1)
-    hits = _trace(tracer, flat, False, cull_backfaces)
+    hits = cast(tracer.arrays, flat, False, cull_backfaces)
     found: np.ndarray = np.zeros(rays.size, queries.SURFACE)
-    for part in _parts(rays.size):
+    for part in parts(rays.size):
         arrays = (words_of(array[part]) for array in (flat, hits, found))
         queries.describe_hits(len(flat[part]), *tracer.arrays, *_lights(tracer), *arrays)
     hits, found = hits.reshape(rays.shape), found.reshape(rays.shape)
     misses = hits["slot"] == NONE
     fields = {name: found[name] for name in queries.SURFACE.names or ()}
+    fields["object_id"] = np.asarray(tracer.object_ids[found["object_id"]])
     fields["position"] = np.asarray(found["position"] + tracer.origin)
     fields["position"][misses] = np.inf
     return Intersections(np.where(misses, np.float32(np.inf), hits["distance"]), **fields)
@@ -42,7 +41,7 @@ def intersect(
 
 def occluded(tracer: Tracer, origins: Any, directions: Any, max_distance: Any) -> np.ndarray:
     rays = _rays(tracer, origins, directions, max_distance)
-    return _trace(tracer, rays.reshape(-1), True, False)["slot"].reshape(rays.shape) != NONE
+    return cast(tracer.arrays, rays.reshape(-1), True, False)["slot"].reshape(rays.shape) != NONE
 
 
 def sample_lights(tracer: Tracer, positions: Any, u: Any) -> LightSamples:
@@ -59,7 +58,7 @@ def sample_lights(tracer: Tracer, positions: Any, u: Any) -> LightSamples:
     )
     flat = asked.reshape(-1)
     found: np.ndarray = np.zeros(asked.size, queries.LIGHT)
-    for part in _parts(asked.size):
+    for part in parts(asked.size):
         arrays = words_of(flat[part]), found[part].view(np.float32)
         queries.choose_lights(len(flat[part]), *tracer.arrays, *_lights(tracer), share, *arrays)
     found[~(found["pdf"] > 0)] = (0, 0, 1), 0, 0, 0, False  # a ray that `occluded` takes
@@ -100,20 +99,3 @@ def _rays(tracer: Tracer, origins: Any, directions: Any, max_distance: Any) -> n
     origins = _points(tracer, origins, "origins")
     directions = unit_vectors(directions, "directions")
     return records(queries.RAY, origin=origins, direction=directions, far=np.minimum(far, FAR))
-
-
-def _trace(tracer: Tracer, rays: np.ndarray, any_hit: bool, cull_backfaces: bool) -> np.ndarray:
-    width = tracer.arrays[0].wave_width
-    hits = np.zeros(-(-len(rays) // width) * width, queries.HIT)
-    for part in _parts(len(rays)):
-        count = len(hits[part])
-        padded = np.resize(rays[part], count) if len(rays[part]) < count else rays[part]
-        arrays = words_of(padded), words_of(hits[part])
-        queries.trace_rays(count // width, *tracer.arrays, any_hit, int(not cull_backfaces), *arrays)
-    if not hits["finished"].all():
-        raise backend.unfinished()
-    return hits[: len(rays)]
-
-
-def _parts(count: int) -> Iterator[slice]:
-    return (slice(first, first + _ROWS_IN_LAUNCH) for first in range(0, count, _ROWS_IN_LAUNCH))

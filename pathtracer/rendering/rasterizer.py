@@ -6,7 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from pathtracer.film.composite import Composite, add_backdrop
+from pathtracer.film.cryptomatte import crypto_layers
 from pathtracer.film.image import Image
+from pathtracer.options.aovs import CRYPTOMATTE
 from pathtracer.options.raster import RasterOptions
 from pathtracer.packed.camera import camera_record
 from pathtracer.packed.features import Passes
@@ -17,7 +20,7 @@ from pathtracer.raster.pipeline import Pipeline
 from pathtracer.rendering.aovs import named_aovs
 from pathtracer.rendering.drawing import Drawing, within
 from pathtracer.scene.memory import check_memory
-from pathtracer.scene.motion import motion_vectors
+from pathtracer.scene.reprojection import motion_vectors
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.volumes import volumes_of
 from pathtracer.timing import Stopwatch
@@ -43,6 +46,8 @@ class Rasterizer:
             check_memory(
                 400 * math.prod(options.size) * options.scale**2, "reflections across the whole screen"
             )
+        asked, composite = options, Composite.of(self._scene, options)
+        options = options.replace(transparent=composite.is_clear)
         drawing = Drawing(self._pipeline, self._scene, options, options.camera)
         if (passes := Passes.of(options, self._pipeline.has_fog)) not in self._compiled:
             with self._watch.timing("compile"):
@@ -58,9 +63,12 @@ class Rasterizer:
         broken = ~np.isfinite(rgba.sum(axis=2))
         rgba[broken, :3] = 0
         notes = [f"{broken.sum()} pixels were not finite and are black"] if broken.any() else []
-        metadata = options.model_dump(mode="json", exclude={"aovs"})
+        metadata = asked.model_dump(mode="json", exclude={"aovs"})
         metadata |= {"renderer": "raster", "warnings": notes}
-        return Image(rgba[:, :, :3].copy(), rgba[:, :, 3].copy(), None, aovs, metadata)
+        rgb, alpha = rgba[:, :, :3].copy(), rgba[:, :, 3].copy()
+        if composite.has_backdrop:
+            add_backdrop(rgb, alpha, aovs, np.dstack([1 - alpha] * 3), self._scene, options)
+        return Image(rgb, alpha, None, aovs, metadata)
 
     def _diffused(self, options: RasterOptions, progress: Callable[[float], None]) -> np.ndarray:
         """The light to be blurred is the difference between the whole image with it and without."""
@@ -120,7 +128,10 @@ class Rasterizer:
     def _aovs(self, drawing: Drawing, options: RasterOptions) -> dict[str, np.ndarray]:
         aovs: dict[str, np.ndarray] = {}
         if options.aovs:
-            aovs |= named_aovs(drawing.layers(options.window), self._pipeline.origin, self._scene, options)
+            records = drawing.layers(options.window)
+            aovs |= named_aovs(records, self._pipeline.origin, self._scene, options)
+            if CRYPTOMATTE in options.aovs:
+                aovs |= crypto_layers(self._scene, [records["object_id"].reshape(-1, 1)], records.shape)
         if options.ao != "none":
             aovs["ao"] = within(drawing.occlusion, options.window).copy()
         return aovs | (drawing.gbuffer(options.window) if options.pipeline == "deferred" else {})

@@ -12,6 +12,7 @@ import numpy as np
 from pathtracer import backend
 from pathtracer.errors import InputError, warn
 from pathtracer.film.image import Image
+from pathtracer.formats.load import load
 from pathtracer.options.declaration import takes
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.raster import RasterKeywords
@@ -19,14 +20,18 @@ from pathtracer.options.resolve import Source, resolve_options, resolve_raster_o
 from pathtracer.options.view import CameraChoice
 from pathtracer.rendering.checkpoint import File
 from pathtracer.rendering.context import SceneContext
+from pathtracer.rendering.preview import PreviewChoice
 from pathtracer.rendering.results import Intersections, LightSamples, Rays
 from pathtracer.rendering.session import Progress, RenderSession
+from pathtracer.scene.camera import Camera
 from pathtracer.scene.checks import raster_warnings
+from pathtracer.scene.scene import Scene
 
 
 class _RenderKeywords(PathKeywords):
     checkpoint: File | None = None
     resume: File | bool = False
+    preview: PreviewChoice = None
     progress: Progress | None = None
 
 
@@ -41,6 +46,8 @@ class Renderer:
     With `strict`, anything in the scene that cannot be rendered as it asks is an error.
     `scheduler`, the address of a Dask scheduler or a `Client`, spreads each render over its workers.
     `displace` cuts each edge of a bump-mapped mesh into that many parts, and moves them by the map.
+    `backdrop` (a colour or an image) replaces the scene's. `ground` puts a shadow catcher under the scene.
+    `studio` gives it that, soft boxes for an environment, and a white backdrop.
     """
 
     def __init__(
@@ -53,6 +60,9 @@ class Renderer:
         strict: bool = False,
         scheduler: Any = None,
         displace: int = 0,
+        backdrop: Any = None,
+        ground: bool = False,
+        studio: bool = False,
     ) -> None:
         self._context = SceneContext(
             scene,
@@ -62,6 +72,9 @@ class Renderer:
             strict=strict,
             scheduler=scheduler,
             displace=displace,
+            backdrop=backdrop,
+            ground=ground,
+            studio=studio,
         )
 
     def __enter__(self) -> Self:
@@ -94,6 +107,7 @@ class Renderer:
         `checkpoint` is an EXR file that gets the image and its exact sums: as the render goes, when it is
         interrupted, and at its end. `resume` is the file to go on from, or True for the checkpoint.
         `progress` is called with the finished fraction, from 0 (the kernels are compiled) to 1.
+        `preview` gets the image as it sharpens: a file that is rewritten, a function, or True in a notebook.
         """
         _RenderKeywords.check_names(given)
         progress = given.pop("progress", None)
@@ -171,18 +185,26 @@ class Renderer:
 
 
 def render(scene: Source, **options: Any) -> Image:
-    """Path-trace a scene, a file or a bundled name. The options are those of `Renderer` and its `render`."""
+    """Path-trace a scene, a file or a bundled name.
+
+    The options are `time`, and those of `Renderer` and its `render`.
+    """
     with _renderer_for(scene, options) as renderer:
         return renderer.render(**options)
 
 
 def rasterize(scene: Source, **options: Any) -> Image:
-    """Rasterize a scene, a file or a bundled name. The options are those of `Renderer` and its `rasterize`."""
+    """Rasterize a scene, a file or a bundled name. The options are as in `render`, with those of `rasterize`."""
     with _renderer_for(scene, options) as renderer:
         return renderer.rasterize(**options)
 
 
 def _renderer_for(scene: Source, options: dict[str, Any]) -> Renderer:
     """Takes its own options out of those given."""
+    if (time := options.pop("time", None)) is not None:
+        strict = options.get("strict", False)
+        scene = scene.at(time) if isinstance(scene, Scene) else load(scene, time=time, strict=strict)
+        if isinstance(options.get("camera"), Camera):
+            options["camera"] = options["camera"].at(time)
     own = options.keys() & inspect.signature(Renderer).parameters.keys()
     return Renderer(scene, **{name: options.pop(name) for name in own})

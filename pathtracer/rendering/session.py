@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from time import perf_counter
 from typing import Any, Protocol, Self
 
@@ -10,21 +11,25 @@ import numpy as np
 
 from pathtracer.errors import InputError, located, warn
 from pathtracer.film.accuracy import relative_error
+from pathtracer.film.composite import Composite, add_backdrop
 from pathtracer.film.denoise import denoiser
 from pathtracer.film.film import IOR_STACK_OVERFLOWS, NON_FINITE, PATHS, Film
 from pathtracer.film.image import Image
 from pathtracer.film.provenance import Provenance, State, sample_counts
 from pathtracer.film.saved import restore, save_with_sums
 from pathtracer.film.store import SumStore
-from pathtracer.options.aovs import LIGHT_AOVS, SAMPLES
+from pathtracer.options.aovs import LIGHT_AOVS, MATTE_CHANNELS, SAMPLES, film_channels
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import resolve_options
 from pathtracer.rendering.checkpoint import INTERRUPTED, Checkpoint, File, held_signals
 from pathtracer.rendering.context import SceneContext
 from pathtracer.rendering.outputs import rescued
+from pathtracer.rendering.preview import Preview, PreviewChoice
 from pathtracer.rendering.scheduler import LauncherLike, SampleScheduler
+from pathtracer.scene.digest import content_hash
 from pathtracer.scene.memory import check_memory
 from pathtracer.scene.solids import MAX_DEPTH
+from pathtracer.scene.sweep import camera_keys
 from pathtracer.timing import CheckpointTimer
 
 Progress = Callable[[float], None]
@@ -33,9 +38,10 @@ _MISSING = (
     "about {:.1%} of the visible light comes from small lights through glass or mirrors, by paths that are rarely "
     "or never found, so it is missing and the standard error does not show that; use --integrator photon"
 )
-_MISSING_IN_MEDIA = (
+_MISSING_UNMEASURED = (
     "light that comes from small lights through glass or mirrors is rarely or never found, so caustics may be missing, "
-    "and what lies within glass too dark; photons are not traced in a scene with media, so make the lights larger"
+    "and what lies within glass too dark; photons are not traced with media or moving objects, "
+    "so make the lights larger"
 )
 _COUNTED = {
     NON_FINITE: "samples were not finite and count as black, so the image is too dark where they fell",
@@ -49,6 +55,7 @@ class TracerLike(Protocol):
 
     def compile(self, options: Options) -> None: ...
     def aovs(self, options: Options) -> dict[str, np.ndarray]: ...
+    def annotations(self, options: Options) -> list[dict[str, Any]]: ...
     def guides(self, options: Options) -> list[np.ndarray]: ...
     def launcher(self, options: Options) -> LauncherLike: ...
     def missing_light(self, options: Options) -> float: ...
@@ -61,13 +68,23 @@ class RenderSession:
     """
 
     def __init__(
-        self, context: SceneContext, options: Options, header: dict[str, Any], checkpoint: Checkpoint
+        self,
+        context: SceneContext,
+        options: Options,
+        header: dict[str, Any],
+        checkpoint: Checkpoint,
+        preview: Preview | None = None,
     ) -> None:
+        self._preview, self._composite = preview, Composite.of(context.scene, options)
         self._context, self._checkpoint = context, checkpoint
         self._warnings = list(header["warnings"])
         self._header = options.model_dump(mode="json", exclude={"aovs"}) | header
         self._header |= {"renderer": "path", "pilot": options.has_pilot}
-        self._channels = options.channels
+        if self._composite.has_mattes or self._composite.has_backdrop:
+            self._header["composite"] = True
+        if (keys := camera_keys(options.camera, options.shutter)) is not None:
+            self._header["scene_hash"] = content_hash([header["scene_hash"], keys])
+        self._channels = film_channels(options.splits_light, self._composite.has_mattes)
         self._shape = options.window[:1:-1]
         check_memory(
             math.prod(self._shape) * 8 * (self._channels + 2), "an image of {}x{}".format(*options.window[2:])
@@ -83,6 +100,7 @@ class RenderSession:
         context: SceneContext,
         checkpoint: File | Checkpoint | None = None,
         resume: File | bool = False,
+        preview: PreviewChoice = None,
         **given: Any,
     ) -> Self:
         """For the keywords of `Renderer.render`."""
@@ -94,9 +112,13 @@ class RenderSession:
         problems = []
         if options.strategy == "bsdf" and not all(light.has_size for light in context.scene.lights):
             problems.append("BSDF sampling alone cannot find lights of zero size, so their light is missing")
+        if options.shutter and not (context.scene.has_motion or options.camera.motion):
+            problems.append("nothing has a motion, so the shutter changes nothing")
         follows_light = options.integrator != "ao"
         header = context.header(options, given.get("camera"), problems * follows_light, follows_light)
-        return cls(context, options, header, Checkpoint.of(checkpoint, resume))
+        return cls(
+            context, options, header, Checkpoint.of(checkpoint, resume), Preview(preview) if preview else None
+        )
 
     def _resumed(self, options: Options) -> Options:
         checkpoint = self._checkpoint
@@ -139,29 +161,37 @@ class RenderSession:
             scheduler = SampleScheduler(film, options, self._restore(film))
             with watch.timing("render"):
                 self._aovs = tracer.aovs(options)
+                if options.annotate:
+                    self._header["annotations"] = tracer.annotations(options)
                 if film.samples.min() < options.spp:
                     started = perf_counter()
                     launcher = tracer.launcher(options)
                     with self._checkpointing(film, scheduler, progress) as report:
                         for goal in scheduler.goals(launcher, started):
-                            launcher.advance(film, goal, lambda samples: report(scheduler.count(samples)))
-            image = self._image(film, scheduler.stopped_by)
+                            launcher.advance(film, goal, partial(self._gained, film, scheduler, report))
+            with watch.timing("render"):  # guides that are sharp would undo a blur
+                is_blurred = options.camera.lens_radius or options.shutter
+                guides = ([] if is_blurred else tracer.guides(options)) if self._denoise else None
+                image = self._image(film, scheduler.stopped_by, guides)
             for message in image.metadata["warnings"][len(self._warnings) :]:
                 warn(message)
-            if self._denoise:
-                with watch.timing("render"):  # guides that are sharp would undo a lens's blur
-                    guides = [] if options.camera.lens_radius else tracer.guides(options)
-                    image.aovs.update(self._denoise(image.rgb, image.alpha, *guides))
             if checkpoint.path and checkpoint.asked:
                 with held_signals():
                     self._save(image, film, scheduler, is_last=True)
+        if self._preview:
+            self._preview.show(lambda: image)
         progress(1)
         return image
+
+    def _gained(self, film: Film, scheduler: SampleScheduler, report: Progress, samples: int) -> None:
+        report(scheduler.count(samples))
+        if self._preview and self._preview.is_due and film.samples.any():
+            self._preview.show(lambda: self._image(film, INTERRUPTED))
 
     def _own_up(self, share: float) -> None:
         """Replicates cannot show light that no path finds."""
         if math.isnan(share):
-            self._warnings += self._context.report([_MISSING_IN_MEDIA])
+            self._warnings += self._context.report([_MISSING_UNMEASURED])
             self._header |= {"missing_paths": True}
         elif share:
             self._warnings += self._context.report([_MISSING.format(share)])
@@ -170,7 +200,7 @@ class RenderSession:
     def _tracer(self) -> TracerLike:
         context = self._context
         if not context.cluster:
-            return context.tracer
+            return context.tracer_for(self._options)
         from pathtracer.cluster.tracer import ClusterTracer
 
         return ClusterTracer(context.cluster, context.scene, context.watch, self.note)
@@ -179,14 +209,14 @@ class RenderSession:
         """The sums are kept only where a pixel gets its samples in several parts."""
         options = self._options
         in_parts = self._context.cluster or options.stops_early or self._checkpoint.path or self._earlier
-        has_maps = options.integrator == "photon"
+        in_passes = self._preview or options.integrator == "photon"
         pixels = math.prod(self._shape)
         return Film(
             pixels,
             self._channels,
             options.max_replicates,
             options.first_sample,
-            store if in_parts or has_maps else None,
+            store if in_parts or in_passes else None,
         )
 
     def _restore(self, film: Film) -> int | None:
@@ -251,11 +281,13 @@ class RenderSession:
             warn(f"{error}; the image is saved there without its exact sums, and resumes to within rounding")
         checkpoint.saved = image
 
-    def _image(self, film: Film, stop: str) -> Image:
+    def _image(self, film: Film, stop: str, guides: list[np.ndarray] | None = None) -> Image:
+        """With `guides`, it is denoised."""
         if stop == "target_error" and self._header.get("missing_paths"):
             stop = "missing_light"
         planes = film.mean.reshape(*self._shape, -1)
-        rgb = planes[..., :3].copy()
+        rgb, alpha = planes[..., :3].copy(), planes[..., 3].copy()
+        through = self._composite.with_shadows(rgb, alpha, planes[..., -MATTE_CHANNELS:])
         stderr = film.stderr.reshape(*self._shape, 3)
         spp = int(film.samples.min())
         aovs = dict(self._aovs)
@@ -263,7 +295,11 @@ class RenderSession:
             aovs[name] = planes[..., 4 + 3 * index : 7 + 3 * index].copy()
         if film.samples.max() > spp:
             aovs[SAMPLES] = film.samples.reshape(self._shape).astype(np.uint32)
-        error = relative_error(rgb, stderr)
+        if self._denoise and guides is not None:
+            aovs |= self._denoise(rgb, alpha, *guides)
+        if self._composite.has_backdrop:
+            add_backdrop(rgb, alpha, aovs, through, self._context.scene, self._options)
+        error = relative_error(planes[..., :3], stderr)
         metadata = self._header | {
             "spp": spp,
             "paths_per_sample": float(film.tally[PATHS] / film.samples.sum()),
@@ -274,7 +310,7 @@ class RenderSession:
             "non_finite_samples": int(film.tally[NON_FINITE]),
             "warnings": self._warnings + self._closing_notes(film, stop),
         }
-        return Image(rgb, planes[..., 3].copy(), stderr, aovs, metadata)
+        return Image(rgb, alpha, stderr, aovs, metadata)
 
     def _closing_notes(self, film: Film, stop: str) -> list[str]:
         notes = [f"{film.tally[index]} {text}" for index, text in _COUNTED.items() if film.tally[index]]

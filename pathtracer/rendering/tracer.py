@@ -10,9 +10,12 @@ import numpy as np
 
 from pathtracer import backend
 from pathtracer.errors import warn
+from pathtracer.film.composite import Composite
+from pathtracer.film.cryptomatte import crypto_layers
 from pathtracer.film.filters import QUANTILES, filter_quantiles, filter_tails
 from pathtracer.geometry.binary_tree import compile_builder
 from pathtracer.integrator.aovs import trace_aovs
+from pathtracer.integrator.coverage import RAYS_IN_LAUNCH, objects_met
 from pathtracer.integrator.dispersion import spectrum_table
 from pathtracer.integrator.ior_stack import set_camera_solids
 from pathtracer.integrator.job import JOB, OPTIONS, STRATEGIES, seed_words
@@ -27,34 +30,46 @@ from pathtracer.integrator.pilot import Pilot, pilot_size
 from pathtracer.integrator.sampling_plan import SamplingPlan
 from pathtracer.integrator.scene_media import SceneMedia
 from pathtracer.lights.pack import pack_lights
+from pathtracer.options.aovs import CRYPTOMATTE
 from pathtracer.options.path import Options
 from pathtracer.packed.build_cache import BuildCache
 from pathtracer.packed.camera import camera_record
 from pathtracer.packed.pack import pack_surfaces
 from pathtracer.packed.pack_bvh import Traceable, with_bvh
-from pathtracer.rendering.aovs import named_aovs
+from pathtracer.rendering.annotations import Window, annotations
+from pathtracer.rendering.aovs import id_table, named_aovs
 from pathtracer.sampling.pairing import PAIRING
 from pathtracer.scene.bounds import object_bounds
+from pathtracer.scene.labels import object_ids
 from pathtracer.scene.panes import SOLID
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES
+from pathtracer.scene.sweep import Sweep, camera_keys
 from pathtracer.timing import Stopwatch
 from pathtracer.vectors import FAR
 
+_MATTE_SAMPLES = 256
 _GUIDE_POINTS = (np.arange(13)[:, None] * (1, 5) % 13 + 0.5) / 13  # a lattice in the unit square
 
 
 class Tracer:
-    def __init__(self, scene: Scene, watch: Stopwatch, cache: BuildCache) -> None:
+    """`sweeps` are those of the objects that move while the shutter is open."""
+
+    def __init__(
+        self, scene: Scene, watch: Stopwatch, cache: BuildCache, sweeps: dict[int, Sweep] | None = None
+    ) -> None:
         self._scene, self._watch = scene, watch
+        self.object_ids = id_table(object_ids(scene))
         with watch.timing("compile"):
             compile_builder()
         with watch.timing("build"):
-            packed = with_bvh(pack_surfaces(scene, cache=cache), cache)
+            packed = with_bvh(pack_surfaces(scene, cache=cache), cache, sweeps)
             self.lights = pack_lights(scene, packed, cache)
             self._media = SceneMedia(scene, packed.surfaces)
             self.arrays, self.plain_plan = self._upload(packed), SamplingPlan.plain(self.lights)
             self._voxels = backend.upload(self._media.voxels)
+        self._has_photons = not (self._media.features or sweeps)
+        self._keys: tuple[object, object, np.ndarray | None] = None, None, None
         self._pilot: tuple[object, Pilot] | None = None
         self._surfaces = packed.surfaces
         self._source: tuple[object, PhotonSource] | None = None
@@ -74,9 +89,37 @@ class Tracer:
                 trace_aovs(self.arrays, job, 1)
 
     def aovs(self, options: Options) -> dict[str, np.ndarray]:
+        aovs = self._cryptomatte(options) if CRYPTOMATTE in options.aovs else {}
         if not options.surface_aovs:
-            return {}
-        return named_aovs(self._records(self._job(options), options), self.origin, self._scene, options)
+            return aovs
+        return (
+            named_aovs(self._records(self._job(options), options), self.origin, self._scene, options) | aovs
+        )
+
+    def _cryptomatte(self, options: Options) -> dict[str, np.ndarray]:
+        job, shape = self._job(options), options.window[:1:-1]
+        arrays = replace(self.arrays[0], moving_camera=bool(job["camera_segments"])), *self.arrays[1:]
+        samples, everything = min(options.spp, _MATTE_SAMPLES), backend.filled(len(self.object_ids), 1)
+        pixels, step = range(math.prod(shape)), RAYS_IN_LAUNCH // samples
+        runs = (
+            objects_met(arrays, job, pixels[first:][:step], samples, everything) for first in pixels[::step]
+        )
+        return crypto_layers(self._scene, runs, shape)
+
+    def annotations(self, options: Options) -> list[dict[str, Any]]:
+        job = self._job(options)
+        shown = self.object_ids[self._records(job, options)["object_id"]]
+
+        def alone(window: Window, indices: list[int]) -> np.ndarray:
+            wanted = np.zeros(len(self.object_ids), np.int32)
+            wanted[np.add(indices, 1)] = True
+            job["corner"], job["width"] = window[:2], window[2]
+            return (
+                objects_met(self.arrays, job, range(window[2] * window[3]), 0, wanted).reshape(window[:1:-1])
+                > 0
+            )
+
+        return list(annotations(self._scene, options, shown, alone))
 
     def guides(self, options: Options) -> list[np.ndarray]:
         """For a denoiser: the albedo and the normal, filtered like the image."""
@@ -101,8 +144,8 @@ class Tracer:
         return self._arrays_for(options)[0].gathers_photons and self._photon_source(options).is_needed
 
     def missing_light(self, options: Options) -> float:
-        """The share that paths rarely or never find, where that matters; else 0. With media it is not known: NaN."""
-        follows_caustics = options.integrator in ("path", "naive", *["photon"] * bool(self._media.features))
+        """The share that paths rarely or never find, where that matters; else 0. Without photons it is NaN."""
+        follows_caustics = options.integrator in ("path", "naive", *["photon"] * (not self._has_photons))
         follows_caustics &= options.max_bounces not in (0, 1)
         if not (follows_caustics and options.shadows and self._surfaces.objects["has_delta"].any()):
             return 0
@@ -111,7 +154,7 @@ class Tracer:
             bounds = np.array(object_bounds(self._scene)) - self.origin
             if not has_small_lights(self._scene, self._surfaces, bounds, spp):
                 return 0
-            if self._media.features:
+            if not self._has_photons:
                 return math.nan
             if count_targets(self._surfaces) > MAX_TARGETS:
                 warn("there are too many triangles of mirrors and glass to measure whether light is missing")
@@ -143,9 +186,10 @@ class Tracer:
         wanted["smooth_terminator"] = options.smooth_terminator
         wanted["panes"] = self.arrays[0].panes and options.integrator != "ao"
         has_targets = bool(self._surfaces.objects["has_delta"].any())
-        wanted["gathers_photons"] = (
-            options.integrator == "photon" and has_targets and not self._media.features
-        )
+        wanted["gathers_photons"] = options.integrator == "photon" and has_targets and self._has_photons
+        wanted["composited"] = Composite.of(self._scene, options).has_mattes
+        wanted["clamped"] = options.clamp is not None
+        wanted["moving_camera"] = self._camera_keys(options) is not None
         if options.integrator != "ao":
             wanted |= self._media.features
         return replace(self.arrays[0], **wanted), *self.arrays[1:], self._voxels
@@ -167,9 +211,9 @@ class Tracer:
         return self._pilot[1].plan_for
 
     def _job_for_learning(self, options: Options, size: tuple[int, ...]) -> np.ndarray:
-        view = {"size": size, "crop": None, "filter": "box", "transparent": False, "replicates": 1}
+        view = {"size": size, "crop": None, "filter": "box", "replicates": 1}
         job = self._job(options.model_copy(update=view))
-        job["seed"] = PILOT_SEED
+        job["seed"], job["transparent"] = PILOT_SEED, False
         return job
 
     def _job(self, options: Options) -> np.ndarray:
@@ -197,5 +241,14 @@ class Tracer:
         job["independent"] = options.sampler == "independent"
         job["whitted"] = options.integrator == "whitted"
         for name in OPTIONS.names or ():
-            job[name] = min(getattr(options, name), FAR)
+            job[name] = min(getattr(options, name) or 0, FAR)
+        job["transparent"] = Composite.of(self._scene, options).is_clear
+        if (keys := self._camera_keys(options)) is not None:
+            job["camera_segments"] = len(keys) - 1
+            job["camera_keys"][: len(keys)] = keys - np.outer([0, 0, 0, 1], self.origin)
         return job
+
+    def _camera_keys(self, options: Options) -> np.ndarray | None:
+        if self._keys[0] is not options.camera or self._keys[1] != options.shutter:
+            self._keys = options.camera, options.shutter, camera_keys(options.camera, options.shutter)
+        return self._keys[2]

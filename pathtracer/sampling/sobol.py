@@ -16,7 +16,7 @@ Sampler: Any = ti.types.struct(key=u32, reversed_index=u32)
 # The numbers of one path vertex, each with a fixed use, so that no branch can shift another's dimension.
 # The integers have 32 random bits, for choices finer than a float resolves.
 VertexNumbers: Any = ti.types.struct(light=uvec2, environment=uvec2, direction=vec2, lobe=f32, roulette=f32)
-CameraNumbers: Any = ti.types.struct(film=vec2, lens=vec2)
+CameraNumbers: Any = ti.types.struct(film=vec2, lens=vec2, time=f32)
 _Pairs: Any = ti.types.struct(x=uvec4, y=uvec4)
 
 CAMERA = -1  # the vertex whose numbers choose the camera ray
@@ -105,7 +105,7 @@ def vertex_numbers(sampler: SamplerRef, vertex: i32, pairing: u32) -> VertexNumb
 @ti.func
 def camera_numbers(sampler: SamplerRef, pairing: u32) -> CameraNumbers:
     numbers = vertex_numbers(sampler, CAMERA, pairing)
-    return CameraNumbers(numbers.direction, vec2(numbers.lobe, numbers.roulette))
+    return CameraNumbers(numbers.direction, vec2(numbers.lobe, numbers.roulette), to_unit(numbers.light.x))
 
 
 @ti.func

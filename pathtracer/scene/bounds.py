@@ -31,6 +31,11 @@ def world_bounds(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     return low.min(axis=0), high.max(axis=0)
 
 
+def subject_of(scene: Scene) -> Scene:
+    """Without the objects that only stage it, such as a shadow catcher, unless there are no others."""
+    return scene.replace(objects=[item for item in scene.objects if item.is_subject] or scene.objects)
+
+
 def origin_of(bounds: np.ndarray) -> np.ndarray:
     """The centre of a scene that lies away from the world's origin, where float32 would blur it."""
     if not bounds.size:

@@ -8,10 +8,15 @@ from pydantic import Field, model_validator
 from pathtracer.errors import InputError
 from pathtracer.scene import opencv
 from pathtracer.scene.base import MAX_COORDINATE, Description, Length, Vector
+from pathtracer.scene.motion import OptionalMover
+from pathtracer.scene.settings import Settings
+from pathtracer.scene.transform import transform_points
 
 _Positive = Annotated[float, Field(gt=0)]
 _Extent = Annotated[float, Field(gt=0, le=MAX_COORDINATE)]
 _Shift = Annotated[float, Field(ge=-100, le=100)]
+_DERIVED = {"fov": "focal_length", "lens_radius": "f_stop", "aspect": "sensor_size"}
+_TO_OPENGL = np.diag([1.0, -1.0, -1.0, 1.0])
 
 
 class _Orbit(Description):
@@ -19,6 +24,23 @@ class _Orbit(Description):
     azimuth: float
     elevation: float
     distance: _Extent
+
+
+class _Lens(Description):
+    fov: Annotated[float, Field(gt=0, lt=180)] = 45.0
+    focal_length: _Extent | None = None
+    sensor_size: tuple[_Extent, _Extent] = (36.0, 24.0)
+    f_stop: _Extent | None = None
+
+    def derived(self) -> dict[str, float]:
+        width, height = self.sensor_size
+        fields = {"aspect": width / height} if "sensor_size" in self.model_fields_set else {}
+        if self.focal_length:
+            fields["fov"] = float(np.degrees(2 * np.arctan(height / 2 / self.focal_length)))
+        if self.f_stop:
+            focal_length = self.focal_length or height / 2 / np.tan(np.radians(self.fov / 2))
+            fields["lens_radius"] = float(focal_length / 1000 / (2 * self.f_stop))
+        return fields
 
 
 class Camera(Description):
@@ -29,6 +51,9 @@ class Camera(Description):
     of field, sharp at `focus_distance` along the axis (default: at the target). `near` and `far` are planes.
     `shift` is where the axis meets the image, in image heights right of and below its centre.
     `pixel_aspect` is a pixel's width over its height.
+
+    As a photographer would give them: `focal_length` and `sensor_size` (default 36 by 24), in millimetres, set `fov`
+    by the sensor's height; `f_stop` sets `lens_radius`; and `focus_on` names the object whose centre is sharp.
     """
 
     positional = ("position", "target")
@@ -47,6 +72,41 @@ class Camera(Description):
     far: _Positive | None = None
     shift: tuple[_Shift, _Shift] = (0.0, 0.0)
     pixel_aspect: Annotated[float, Field(ge=1e-3, le=1e3)] = 1.0
+    focal_length: _Extent | None = None
+    sensor_size: tuple[_Extent, _Extent] | None = None
+    f_stop: _Extent | None = None
+    focus_on: str | None = None
+    motion: OptionalMover = Field(None, exclude=True, repr=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_lens(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict) or all(fields.get(name) is None for name in _DERIVED.values()):
+            return fields
+        lens = _Lens(**{name: fields[name] for name in _Lens.model_fields if fields.get(name) is not None})
+        for name, value in (derived := lens.derived()).items():
+            if name != "aspect" and not np.isclose(fields.get(name, value), value):
+                raise ValueError(f"{name}: follows from {_DERIVED[name]}, so leave it out")
+        return derived | fields
+
+    def replace(self, **changes: Any) -> Self:
+        """A validated copy. Of a field and the one that it follows from, the one that is changed holds."""
+        fields = {name: getattr(self, name) for name in self.model_fields_set}
+        for name, source in (*_DERIVED.items(), ("focus_distance", "focus_on")):
+            if name in changes and name != "aspect":
+                fields.pop(source, None)
+            elif changes.get(source, fields.get(source) if name != "aspect" else None) is not None:
+                fields.pop(name, None)
+        return type(self)(**fields | changes)
+
+    def at(self, time: float) -> Self:
+        """As its motion leaves it after so many seconds."""
+        if not self.motion:
+            return self
+        matrix = self.motion.matrix(time)
+        position, target = transform_points(matrix, np.array([self.position, self.target]))
+        later = self.motion.later(time)
+        return self.replace(position=position, target=target, up=matrix[:3, :3] @ self.up, motion=later)
 
     @classmethod
     def orbit(cls, target: Any, azimuth: float, elevation: float, distance: float, **fields: Any) -> Self:
@@ -64,8 +124,46 @@ class Camera(Description):
         """K for an image of `size`, and the 4x4 matrix that takes the world to the camera."""
         if self.projection != "perspective":
             raise InputError(f"an {self.projection} camera has no OpenCV matrix")
-        centre, scale = image_plane(self, size)
+        centre, scale = image_plane(self, _checked(size))
         return opencv.intrinsics_of(centre, scale), opencv.pose_of(self.axes(), self.position)
+
+    def view_matrix(self, convention: str = "opengl") -> np.ndarray:
+        """4x4, from the world to the camera. In "opengl" y is up and -z forward; in "opencv", -y and z."""
+        matrix = opencv.pose_of(self.axes(), self.position)
+        return _TO_OPENGL @ matrix if _is_opengl(convention) else matrix
+
+    def intrinsic_matrix(self, size: tuple[int, int], convention: str = "opencv") -> np.ndarray:
+        """3x3, from that convention's camera space to its pixels, once divided by the third component.
+
+        OpenCV's pixel centres are whole numbers from the top left, and OpenGL's halves from the bottom left.
+        """
+        matrix = self.to_opencv(size)[0]
+        to_window = np.array([[1, 0, 0.5], [0, -1, size[1] - 0.5], [0, 0, 1]])
+        return to_window @ matrix @ _TO_OPENGL[:3, :3] if _is_opengl(convention) else matrix
+
+    def projection_matrix(self, size: tuple[int, int], convention: str = "opengl") -> np.ndarray:
+        """In "opengl", 4x4 from camera space to clip space; in "opencv", the 3x4 K [R | t] from the world to pixels.
+
+        OpenGL needs planes: in perspective a `near` of 0 counts as 0.01, and an orthographic `far` of None as 1000.
+        """
+        if not _is_opengl(convention):
+            intrinsics, pose = self.to_opencv(size)
+            return intrinsics @ pose[:3]
+        if self.projection == "equirectangular":
+            raise InputError("an equirectangular camera has no projection matrix")
+        centre, pixel = image_plane(self, _checked(size))
+        matrix = np.diag([*(2 / (pixel * size)), 0, 0])
+        shift = (2 * centre / size - 1) * (1, -1)
+        if self.projection == "orthographic":
+            far = self.far or self.near + 1000
+            matrix[:2, 3] = shift
+            matrix[2:, 2:] = [[-2 / (far - self.near), -(far + self.near) / (far - self.near)], [0, 1]]
+        else:
+            near = self.near or min(0.01, (self.far or 1) / 2)
+            gain = 1 / (1 - near / (self.far or np.inf))
+            matrix[:2, 2] = -shift
+            matrix[2:, 2:] = [[1 - 2 * gain, -2 * near * gain], [-1, 0]]
+        return matrix
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -80,6 +178,8 @@ class Camera(Description):
             raise ValueError(
                 f"the camera's far plane ({self.far:g}) is not beyond its near plane ({self.near:g})"
             )
+        if self.focus_on is not None and self.focus_distance is not None:
+            raise ValueError("give focus_on or focus_distance, not both")
         if self.projection == "equirectangular" and (self.lens_radius or any(self.shift)):
             raise ValueError("an equirectangular camera has no lens_radius and no shift")
         return self
@@ -90,6 +190,16 @@ class Camera(Description):
         right = np.cross(forward, self.up)
         axes = np.array([right, np.cross(right, forward), forward])
         return axes / np.linalg.norm(axes, axis=1, keepdims=True)
+
+
+def _is_opengl(convention: str) -> bool:
+    if convention not in ("opengl", "opencv"):
+        raise InputError(f"convention: should be 'opengl' or 'opencv', got {convention!r}")
+    return convention == "opengl"
+
+
+def _checked(size: Any) -> Any:
+    return Settings(size=size or ()).size
 
 
 def orbit_axes(azimuth: float, elevation: float) -> tuple[np.ndarray, np.ndarray]:

@@ -42,8 +42,21 @@ def raster_warnings(scene: Scene) -> Iterator[str]:
         item.name or "an object" for item in filled if not (is_box(item.mesh) or is_ellipsoid(item.mesh))
     ]:
         yield f"the rasterizer fills boxes and ellipsoids with media, so it fills the box around {some_names(odd)}"
+    if any(item.shadow_catcher for item in scene.objects):
+        yield "the rasterizer draws a shadow catcher as a holdout, with no shadow; use the path tracer"
     if any(getattr(light, "visible_to_camera", False) for light in scene.lights):
         yield "the rasterizer does not draw the sun's disc"
+
+
+def departures(scene: Scene) -> list[str]:
+    """In words, how the scene asks for a picture that physics would not give."""
+    flagged = {
+        "a shadow catcher shows only the shadow on it": lambda item: item.shadow_catcher,
+        "a holdout shows the background": lambda item: item.holdout,
+        "an object is hidden from the camera": lambda item: not item.visible_to_camera,
+        "an object casts no shadows": lambda item: not item.casts_shadows,
+    }
+    return [text for text, applies in flagged.items() if any(map(applies, scene.objects))]
 
 
 def missing_paths(scene: Scene, with_mirrors: bool = False) -> str | None:

@@ -14,18 +14,18 @@ from pathtracer.scene.material import Material
 from pathtracer.scene.scene import Scene
 
 LARGE = 2**12  # bytes of an array whose digest is worth keeping for as long as it lives
+_LEFT_OUT = ("id", "class_id", "class_name", "motion")
 _of_arrays: dict[int, bytes] = {}
 
 
 def scene_hash(scene: Scene) -> str:
-    """Covers objects, lights, environment and medium. The camera and the settings are recorded beside it."""
-    return content_hash(
-        [*scene.objects, *scene.lights, scene.environment, *[scene.medium] * (scene.medium is not None)]
-    )
+    """Of all but the cameras, settings, labels and motions, which are recorded beside it where they matter."""
+    rest = [part for part in (scene.medium, scene.backdrop) if part is not None]
+    return content_hash([*scene.objects, *scene.lights, scene.environment, *rest])
 
 
 def content_hash(parts: Iterable[Any]) -> str:
-    """Of arrays, descriptions without their names, and values that their `repr` gives in full."""
+    """Of arrays, descriptions without their labels and motions, and values that their `repr` gives in full."""
     known: dict[int, tuple[Any, bytes]] = {}
 
     def digest(value: Any) -> bytes:
@@ -47,7 +47,8 @@ def content_hash(parts: Iterable[Any]) -> str:
             hasher.update(_source_of(type(value)))
         for name, field in sorted(type(value).model_fields.items()):
             item = getattr(value, name)
-            if name != "name" and (isinstance(item, np.ndarray | Description) or item != field.default):
+            is_left_out = name == "name" or (name in _LEFT_OUT and not isinstance(value, Material))
+            if not is_left_out and (isinstance(item, np.ndarray | Description) or item != field.default):
                 hasher.update(name.encode() + b"=" + digest(item) + b";")
         return hasher.digest()
 

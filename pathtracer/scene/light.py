@@ -4,9 +4,10 @@ from abc import abstractmethod
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from pathtracer.scene.base import MAX_RADIANCE, Amount, Color, Description, Vector
+from pathtracer.scene.motion import OptionalMover
 
 
 def _not_zero(direction: tuple[float, float, float]) -> tuple[float, float, float]:
@@ -33,6 +34,13 @@ class Light(Description):
     name: str = ""
     color: Color = (1.0, 1.0, 1.0)
     intensity: Amount = 1.0
+    motion: OptionalMover = Field(None, exclude=True, repr=False)
+
+    def at(self, time: float) -> Self:
+        """As its motion leaves it after so many seconds."""
+        if not self.motion:
+            return self
+        return self.placed(self.motion.matrix(time)).replace(motion=self.motion.later(time))
 
     @model_validator(mode="after")
     def _representable(self) -> Self:

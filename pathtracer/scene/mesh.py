@@ -1,5 +1,6 @@
 """Triangle meshes."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -62,6 +63,11 @@ class Mesh(Description):
         return self
 
     @property
+    def plain(self) -> "Mesh":
+        """As triangles alone."""
+        return self
+
+    @property
     def uv_sets(self) -> int:
         return 0 if self.uvs is None else self.uvs.shape[1] // 2
 
@@ -70,6 +76,10 @@ class ExactSphere(Mesh):
     """The sphere of radius 1, which the tracer meets exactly. Its triangles serve everything else."""
 
     inward: bool = False
+
+    @cached_property
+    def plain(self) -> Mesh:
+        return self.replace()
 
     def replace(self, **changes: Any) -> Any:
         """A changed sphere is a plain mesh."""

@@ -1,11 +1,14 @@
 """A scene, and the objects placed in it."""
 
-from typing import Annotated, Any, Self
+from numbers import Real
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, InstanceOf, field_validator, model_validator
 
+from pathtracer.errors import InputError
 from pathtracer.scene import library
+from pathtracer.scene.backdrop import as_backdrop
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.light import Light
@@ -14,8 +17,17 @@ from pathtracer.scene.material import Material
 from pathtracer.scene.materials import model_of
 from pathtracer.scene.medium import Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh
+from pathtracer.scene.motion import OptionalMover
 from pathtracer.scene.settings import Settings
-from pathtracer.scene.transform import affine_matrix, is_similarity
+from pathtracer.scene.transform import affine_matrix, box_corners, is_similarity, transform_points, undoing
+
+MAX_ID = 2**31 - 1
+_Whole = BeforeValidator(lambda value: int(value) if isinstance(value, np.integer) else value)
+
+
+class Animation(NamedTuple):
+    name: str
+    duration: float  # in seconds
 
 
 class Object(Description):
@@ -24,6 +36,13 @@ class Object(Description):
     `material` may be the name of one in the library. A mirroring `transform` keeps the front outward.
     A `movable` object has a BVH of its own, so that `Renderer.update` can move it without building one.
     A `medium` fills the mesh. Without a material, it then has no surface.
+
+    `id` is its value in the layer `object_id`, which the parts of one thing may share. `class_id` and `class_name`
+    label it in a dataset.
+
+    These depart from physics. The camera sees the background in place of a `holdout`, and also in place of a
+    `shadow_catcher`, less the share of light that other objects take from that. Without `casts_shadows`, only the
+    camera, mirrors and glass see it.
     """
 
     positional = ("mesh", "material", "transform")
@@ -36,6 +55,40 @@ class Object(Description):
     name: str = ""
     movable: bool = False
     medium: InstanceOf[Medium] | None = None
+    motion: OptionalMover = Field(None, repr=False)
+    id: Annotated[int, Field(ge=1, le=MAX_ID, strict=True), _Whole] | None = None
+    class_id: Annotated[int, Field(ge=0, le=MAX_ID, strict=True), _Whole] = 0
+    class_name: str = ""
+    shadow_catcher: bool = False
+    holdout: bool = False
+    visible_to_camera: bool = True
+    casts_shadows: bool = True
+
+    def replace(self, **changes: Any) -> Self:
+        """A validated copy with some fields changed. A glTF file's animation follows a new `transform`."""
+        changed = super().replace(**changes)
+        if self.motion and changes.keys() & {"transform", "motion"} == {"transform"}:
+            return changed.replace(motion=self.motion.following(changed.transform @ undoing(self.transform)))
+        return changed
+
+    def at(self, time: float) -> Self:
+        """As its motion leaves it after so many seconds."""
+        if not self.motion:
+            return self
+        mesh, matrix = self.motion.deformed(self.mesh, time), self.motion.matrix(time) @ self.transform
+        mesh = mesh if is_similarity(matrix) else mesh.plain
+        return self.replace(mesh=mesh, transform=matrix, motion=self.motion.later(time))
+
+    @property
+    def is_subject(self) -> bool:
+        """Whether the camera sees it as itself."""
+        return self.visible_to_camera and not (self.shadow_catcher or self.holdout)
+
+    @model_validator(mode="after")
+    def _one_matte(self) -> Self:
+        if self.shadow_catcher and self.holdout:
+            raise ValueError("an object is a shadow_catcher or a holdout, not both")
+        return self
 
     @field_validator("material", mode="before")
     @classmethod
@@ -66,7 +119,8 @@ class Object(Description):
 class Scene(Description):
     """Everything that is rendered. `warnings` name what a file held that the scene does not.
 
-    `medium` fills all space that no object does.
+    `medium` fills all space that no object does. The camera sees the `backdrop`, a colour or an image, in place of
+    the environment, which still gives the light. `animations` are those of its file.
     """
 
     positional = ("objects",)
@@ -78,6 +132,26 @@ class Scene(Description):
     settings: Settings = Field(default_factory=Settings)
     warnings: tuple[str, ...] = ()
     medium: InstanceOf[Medium] | None = None
+    backdrop: Annotated[np.ndarray | None, BeforeValidator(as_backdrop)] = None
+    animations: tuple[Animation, ...] = ()
+
+    @property
+    def bounds(self) -> np.ndarray:
+        """(2, 3): the lowest and the highest corner of the box around the objects' vertices. Zeros without any."""
+        boxes = [box_corners(transform_points(item.transform, item.mesh.positions)) for item in self.objects]
+        return box_corners(np.concatenate(boxes or [np.zeros((1, 3))]))[[0, -1]]
+
+    @property
+    def has_motion(self) -> bool:
+        """Whether an object, a light or a camera has one."""
+        return any(part.motion for parts in (self.objects, self.lights, self.cameras) for part in parts)
+
+    def at(self, time: float) -> Self:
+        """With its objects, lights and cameras as their motions leave them after so many seconds."""
+        if isinstance(time, bool) or not isinstance(time, Real) or not np.isfinite(time):
+            raise InputError(f"time: should be a number of seconds, got {time!r}")
+        kinds = ("objects", "lights", "cameras")
+        return self.replace(**{kind: [part.at(time) for part in getattr(self, kind)] for kind in kinds})
 
     @field_validator("medium")
     @classmethod

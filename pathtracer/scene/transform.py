@@ -1,10 +1,12 @@
 """Affine 4x4 matrices that act on column vectors."""
 
+import itertools
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator
 
+from pathtracer.errors import InputError
 from pathtracer.scene.base import Description, Vector, finite_array, grey_or_three
 
 
@@ -22,6 +24,27 @@ def transform(*, translate: Any = (0, 0, 0), rotate: Any = (0, 0, 0), scale: Any
         matrix = _rotation(axis, degrees) @ matrix
     matrix[:3, 3] = steps.translate
     return matrix
+
+
+class _Aim(Description):
+    position: Vector
+    target: Vector
+    up: Vector
+
+
+def look_at(position: Any, target: Any = (0, 0, 0), up: Any = (0, 1, 0)) -> np.ndarray:
+    """The transform that puts an object at `position`, with its +Z toward `target` and its +Y toward `up`.
+
+    +Z is the front of a glTF model, and of `shapes.quad`. If `up` lies along it, -Z or +Y stands in.
+    """
+    aim = _Aim(position=position, target=target, up=up)
+    front = np.subtract(aim.target, aim.position)
+    if not front.any():
+        raise InputError(f"the position and the target are the same point, {aim.position}")
+    front /= np.linalg.norm(front)
+    sides = (np.cross(upward, front) for upward in (aim.up, (0, 0, -1), (0, 1, 0)))
+    side = next(side / length for side in sides if (length := np.linalg.norm(side)) > 1e-9)
+    return np.vstack([np.column_stack([side, np.cross(front, side), front, aim.position]), (0, 0, 0, 1)])
 
 
 def _rotation(axis: int, degrees: float) -> np.ndarray:
@@ -51,3 +74,14 @@ def is_similarity(matrix: np.ndarray) -> bool:
 
 def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def box_corners(points: np.ndarray) -> np.ndarray:
+    """The eight of the box around them."""
+    return np.array(list(itertools.product(*((axis.min(), axis.max()) for axis in points.T))), np.float64)
+
+
+def undoing(matrix: np.ndarray) -> np.ndarray:
+    """The inverse of an affine matrix; of one that flattens, the pseudo-inverse."""
+    linear = np.linalg.pinv(matrix[:3, :3])
+    return np.block([[linear, -linear @ matrix[:3, 3:]], [np.eye(4)[3:]]])

@@ -36,7 +36,7 @@ def _cast(
         bvh = ti.static(BvhView(nodes, leaves, placed, width, instanced))
         vectors = ti.static(Table(rays, ("f4", 3)))
         ray = Ray(vectors[2 * index], vectors[2 * index + 1], 0, 1e30, PrimitiveId(NONE, NONE), NONE)
-        hit = trace_one(bvh, STACK, ray, any_hit, None, None)
+        hit = trace_one(bvh, STACK, ray, 0.0, any_hit, None, None)
         triangle = -1
         if hit.primitive.slot != NONE:
             triangle = bvh.slots[hit.primitive.slot].triangle

@@ -61,7 +61,7 @@ def _ask(
             for sized in range(lights.table.sized_count):
                 pdf += choice.sized_light_along(scene, lights, 0, sized, origin, up, direction).pdf
             ray = Ray(origin, direction, 0, FAR, PrimitiveId(NONE, NONE), NONE)
-            hit = trace_one(scene.bvh, features.stack_size, ray, False, None, None)
+            hit = trace_one(scene.bvh, features.stack_size, ray, 0.0, False, None, None)
             if hit.primitive.slot != NONE:
                 spot = coords_at(scene, hit.primitive, hit.u, hit.v)
                 shape, point = (

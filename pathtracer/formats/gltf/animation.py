@@ -14,8 +14,8 @@ _TYPES = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3", "weights":
 _ANY_TYPE = ("SCALAR", "VEC2", "VEC3", "VEC4")
 
 
-def posed_nodes(container: Container, selection: Selection) -> list[schema.Node]:
-    """What else KHR_animation_pointer moves is changed in the container's document."""
+def posed_nodes(container: Container, selection: Selection, only_nodes: bool = False) -> list[schema.Node]:
+    """What else KHR_animation_pointer moves is changed in the container's document, unless `only_nodes`."""
     moves, others = {}, {}
     for index in _playing(container, selection):
         with element(container.document.animations, "animations", index) as animation:
@@ -35,12 +35,21 @@ def posed_nodes(container: Container, selection: Selection) -> list[schema.Node]
                 else:
                     with element(container.document.nodes, "nodes", node):
                         moves[node, path] = tuple(value)
-    if others:
+    if others and not only_nodes:
         container.revise(others)
     nodes = list(container.document.nodes)
     for (node, path), value in moves.items():
         nodes[node] = nodes[node].model_copy(update={path: value})
     return nodes
+
+
+def animated_paths(container: Container, selection: Selection) -> set[tuple[int, str]]:
+    """Each node that moves, with what moves of it."""
+    animations = container.document.animations
+    targets = (
+        _target(c.target) for index in _playing(container, selection) for c in animations[index].channels
+    )
+    return {(node, path) for node, path in targets if node is not None and path in _TYPES}
 
 
 def _target(target: schema.ChannelTarget) -> tuple[int | None, str]:

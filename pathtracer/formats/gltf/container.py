@@ -2,13 +2,14 @@
 
 import base64
 import binascii
+import copy
 import json
 import re
 import struct
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 from urllib.parse import unquote, unquote_to_bytes
 
 import numpy as np
@@ -72,11 +73,29 @@ class Container:
         self.omissions = Omissions()
         self._text = utf8_text(text)
         self.document = _document(self._text, self.omissions)
-        self._folder = path.parent
+        self._folder: Path | None = path.parent
         self._buffers: dict[int, memoryview] = {}
         self._images: dict[int, np.ndarray] = {}
         self._image_files = Images(self.omissions)
         self._unpacked: dict[int, memoryview] = {}
+
+    def detached(self) -> Self:
+        """A copy that can be pickled. It has every buffer that can be read now, no images, and reads no more files."""
+        for index in range(len(self.document.buffers)):
+            with suppress(InputError):
+                self._buffer(index)
+        other = copy.copy(self)
+        other.omissions, other._folder, other._binary_chunk = Omissions(), None, None
+        other._images, other._image_files, other._unpacked = {}, Images(other.omissions), {}
+        other._buffers = dict(self._buffers)
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        buffers = {index: np.frombuffer(data, np.uint8) for index, data in self._buffers.items()}
+        return vars(self) | {"_buffers": buffers, "_unpacked": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _buffers={index: data.data for index, data in state["_buffers"].items()})
 
     def view(self, index: int) -> memoryview:
         with element(self.document.buffer_views, "bufferViews", index) as view:
@@ -150,6 +169,8 @@ class Container:
         name = unquote(uri, errors="surrogateescape")
         if re.match(r"[A-Za-z][A-Za-z0-9+.-]*:|[/\\]{2}", name):
             raise InputError(f"the uri '{uri[:80]}' is not a relative path; only local files are read")
+        if self._folder is None:
+            raise InputError(f"'{name}' could not be read with the file")
         return find_file(self._folder, name)
 
 

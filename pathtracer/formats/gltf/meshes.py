@@ -32,32 +32,36 @@ class Meshes:
         self._meshes: dict[tuple, Mesh] = {}
         self.has_points_or_lines = False
 
+    def again(self, container: Container) -> "Meshes":
+        """With the same materials, for another pose."""
+        other = Meshes(container, self._variant)
+        other._surfaces = self._surfaces
+        return other
+
     def parts(
-        self, index: int, weights: tuple[float, ...], joints: np.ndarray | None
+        self, index: int, weights: tuple[float, ...], joints: np.ndarray | None, only: int | None = None
     ) -> list[tuple[Mesh, Material | None]]:
         """`weights` are the node's, if it has any. With a skin's `joints`, the meshes are in world space."""
         with element(self._container.document.meshes, "meshes", index) as mesh:
             primitives = mesh.primitives
             weights = weights or mesh.weights
+        places = [(each, f"meshes[{index}].primitives[{number}]") for number, each in enumerate(primitives)]
+        surfaces = [pair for pair in places if self._is_surface(*pair)]
         parts = []
-        for number, primitive in enumerate(primitives):
-            place = f"meshes[{index}].primitives[{number}]"
-            if self._is_surface(primitive, place):
-                with located(place):
-                    vertices = Vertices(self._container, primitive)
-                    part, material = self._part(vertices, weights, place)
-                    parts.append((part if joints is None else skinned(part, vertices, joints), material))
+        for primitive, place in surfaces if only is None else [surfaces[only]]:
+            with located(place):
+                vertices = Vertices(self._container, primitive)
+                part, material = self._part(vertices, weights, place)
+                parts.append((part if joints is None else skinned(part, vertices, joints), material))
         return parts
 
     def _is_surface(self, primitive: schema.Primitive, place: str) -> bool:
         if primitive.mode < _TRIANGLES:
             self.has_points_or_lines = True
             self._container.omissions.add("points and lines have no area and are left out", place)
-            return False
-        if "POSITION" not in primitive.attributes:
+        elif not has_surface(primitive):
             self._container.omissions.add("a primitive with no POSITION is left out", place)
-            return False
-        return True
+        return has_surface(primitive)
 
     def _surface(self, primitive: schema.Primitive) -> Surface:
         mappings = primitive.extensions.variants.mappings
@@ -92,6 +96,10 @@ class Meshes:
         if key not in self._meshes:
             self._meshes[key] = _mesh(vertices, semantics, weights, surface.opaque, self._container.omissions)
         return self._meshes[key], surface.material
+
+
+def has_surface(primitive: schema.Primitive) -> bool:
+    return primitive.mode >= _TRIANGLES and "POSITION" in primitive.attributes
 
 
 def _semantics(primitive: schema.Primitive) -> dict[str, str]:

@@ -8,10 +8,11 @@ from pathtracer.errors import InputError, located
 from pathtracer.formats.gltf import schema
 from pathtracer.formats.gltf.animation import posed_nodes
 from pathtracer.formats.gltf.cameras import read_camera
-from pathtracer.formats.gltf.container import Container
+from pathtracer.formats.gltf.container import Container, element
 from pathtracer.formats.gltf.lights import read_light
-from pathtracer.formats.gltf.meshes import Meshes
+from pathtracer.formats.gltf.meshes import Meshes, has_surface
 from pathtracer.formats.gltf.nodes import hidden_nodes, instance_matrices, placed_nodes, with_direction
+from pathtracer.formats.gltf.player import Player, animations_of
 from pathtracer.formats.gltf.skins import joint_matrices
 from pathtracer.formats.selection import Selection, chosen_index
 from pathtracer.scene.scene import Object, Scene
@@ -26,31 +27,56 @@ def read_gltf(path: Path, selection: Selection) -> Scene:
     meshes = Meshes(container, variant)
     worlds = dict(placed_nodes(container, nodes, selection.gltf_scene))
     hidden = hidden_nodes(nodes, worlds)
-    objects = []
+    player = Player(container, selection, meshes, worlds)
+    slots: list[Object | None] = []
     lights = []
     cameras = {}
     for index, world in worlds.items():
         node = nodes[index]
         with located(f"nodes[{index}]"):
             if index not in hidden:
-                objects += _objects(container, meshes, node, index, worlds)
+                slots += _objects(container, meshes, player, node, index, worlds)
+            elif container.document.animations:
+                slots += [None] * _count(container, node)
             if node.extensions.light or node.camera is not None:
                 world = with_direction(container, nodes, index, world)
             if node.extensions.light and index not in hidden:
-                lights.append(read_light(container, node.extensions.light.light, world, node.name))
+                light = read_light(container, node.extensions.light.light, world, node.name)
+                lights.append(light.replace(motion=player.mover(index)))
             if node.camera is not None:
-                cameras[node.camera, index] = read_camera(container, node.camera, world, node.name)
+                camera = read_camera(container, node.camera, world, node.name)
+                cameras[node.camera, index] = camera.replace(motion=player.mover(index))
+    player.finish()
+    objects = [item for item in slots if item]
+    if container.document.animations and len(objects) < len(slots):  # what is hidden now keeps its id
+        objects = [item.replace(id=number) for number, item in enumerate(slots, 1) if item]
     if not objects and meshes.has_points_or_lines:
         raise InputError("holds only points or lines, which have no surface to render")
     if not (objects or lights or cameras or hidden):
         raise InputError("its scene holds no triangles, lights or cameras")
     in_file_order = [cameras[key] for key in sorted(cameras)]
-    return Scene(objects, lights=lights, cameras=in_file_order, warnings=container.omissions.messages())
+    animations = animations_of(container)
+    warnings = container.omissions.messages()
+    return Scene(objects, lights=lights, cameras=in_file_order, animations=animations, warnings=warnings)
+
+
+def _count(container: Container, node: schema.Node) -> int:
+    """Of the objects that the node would give."""
+    if node.mesh is None:
+        return 0
+    with element(container.document.meshes, "meshes", node.mesh) as mesh:
+        return sum(map(has_surface, mesh.primitives)) * len(instance_matrices(container, node, ""))
 
 
 def _objects(
-    container: Container, meshes: Meshes, node: schema.Node, index: int, worlds: dict[int, np.ndarray]
-) -> list[Object]:
+    container: Container,
+    meshes: Meshes,
+    player: Player,
+    node: schema.Node,
+    index: int,
+    worlds: dict[int, np.ndarray],
+) -> list[Object | None]:
+    """None stands for one with a scale of zero, which is how glTF hides a node."""
     if node.mesh is None:
         return []
     place = f"nodes[{index}]"
@@ -58,9 +84,9 @@ def _objects(
     world = worlds[index] if joints is None else np.eye(4)  # the joints alone place a skinned mesh
     parts = meshes.parts(node.mesh, node.weights, joints)
     name = node.name or container.document.meshes[node.mesh].name
+    movers = [player.mover(index, part, mesh) for part, (mesh, _) in enumerate(parts)]
     return [
-        Object(mesh, material, transform=matrix, name=name)
+        Object(mesh, material, transform=matrix, name=name, motion=mover) if matrix[:3, :3].any() else None
         for matrix in world @ instance_matrices(container, node, place)
-        if matrix[:3, :3].any()  # a scale of zero is how glTF hides a node
-        for mesh, material in parts
+        for (mesh, material), mover in zip(parts, movers, strict=True)
     ]

@@ -14,15 +14,17 @@ from pathtracer.formats.repairs import finite_rows
 from pathtracer.formats.selection import Selection
 from pathtracer.formats.toml.materials import Materials
 from pathtracer.formats.toml.media import Media
-from pathtracer.formats.toml.tables import Table, as_text, check_keys, one_of
+from pathtracer.formats.toml.tables import Table, as_table, as_text, check_fields, check_keys, one_of
 from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.motion import Motion
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.transform import affine_matrix, transform
 from pathtracer.shapes import SHAPES
 
 _SOURCES = ("shape", "file", "positions")
 _STEPS = ("translate", "rotate", "scale")
-_COMMON = ("name", "material", "medium", "movable", "matrix", *_STEPS)
+_FIELDS = ("id", "class_id", "class_name", "shadow_catcher", "holdout", "visible_to_camera", "casts_shadows")
+_COMMON = ("name", "material", "medium", "movable", "motion", "matrix", *_STEPS, *_FIELDS)
 
 
 class Objects:
@@ -44,6 +46,9 @@ class Objects:
             material = self._materials.find(entry["material"]) if "material" in entry else None
         with located("medium"):
             medium = self._media.find(entry["medium"]) if "medium" in entry else None
+        own = {key: entry[key] for key in _FIELDS if key in entry} | read_motion(entry)
+        if own.get("motion") and any(part.motion for part in content.objects):
+            self._omissions.add("a `motion` replaces the animation of its placed file", name)
         objects = [
             part.replace(
                 material=material or part.material,
@@ -51,10 +56,17 @@ class Objects:
                 transform=matrix @ part.transform,
                 name=_part_name(name, part.name, len(content.objects)),
                 movable=entry.get("movable", False),
+                **{"id": None} | own,
             )
             for part in content.objects
         ]
-        return Scene(objects, lights=[light.placed(matrix) for light in content.lights])
+        lights = [
+            light.placed(matrix).replace(
+                motion=own.get("motion") or (light.motion and light.motion.following(matrix))
+            )
+            for light in content.lights
+        ]
+        return Scene(objects, lights=lights)
 
     def _content(self, fields: Table) -> Scene:
         sources = [key for key in _SOURCES if key in fields]
@@ -91,13 +103,27 @@ class Objects:
                 self._models[key] = model = read_model(path, selection)
             for message in model.warnings:
                 self._omissions.add(f"{name}: {message}")
-            if model.cameras:
-                self._omissions.add("the cameras of a placed file are left out", name)
             if model.medium:
                 self._omissions.add("the medium that fills the whole of a placed file is left out", name)
             if model.environment:
                 self._omissions.add("the environment of a placed file is left out", name)
         return self._models[key]
+
+
+def read_motion(entry: Table) -> Table:
+    """The entry's, as a field. Each of its `transforms` is a table that places, as an object's entry does."""
+    if "motion" not in entry:
+        return {}
+    with located("motion"):
+        fields = as_table(entry["motion"])
+        check_fields(fields, Motion)
+        if isinstance(keys := fields.get("transforms"), list):
+            fields["transforms"] = []
+            for index, key in enumerate(keys):
+                with located(f"transforms[{index}]"):
+                    check_keys(as_table(key), ["matrix", *_STEPS])
+                    fields["transforms"].append(_placement(key))
+        return {"motion": Motion(**fields)}
 
 
 def _part_name(name: str, part: str, part_count: int) -> str:

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pathtracer.errors import InputError, located
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.reading import Images, Omissions
 from pathtracer.formats.toml.materials import Materials
 from pathtracer.formats.toml.media import Media
-from pathtracer.formats.toml.objects import Objects
+from pathtracer.formats.toml.objects import Objects, read_motion
 from pathtracer.formats.toml.tables import (
     Table,
     as_table,
@@ -20,6 +20,7 @@ from pathtracer.formats.toml.tables import (
     read_document,
     within_range,
 )
+from pathtracer.scene.backdrop import css_color
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.light import Light
@@ -35,6 +36,7 @@ _SECTIONS = (
     "settings",
     "environment",
     "sky",
+    "backdrop",
     "materials",
     "media",
     "medium",
@@ -79,6 +81,7 @@ def read_toml(path: Path) -> Scene:
         cameras=cameras,
         environment=environment,
         medium=medium,
+        backdrop=_backdrop(document.get("backdrop"), path.parent, images),
         settings=settings,
         warnings=omissions.messages(),
     )
@@ -112,7 +115,17 @@ def _record(kind: type[_Record], fields: Table) -> _Record:
     return kind(**fields)
 
 
+def _backdrop(value: Any, folder: Path, images: Images) -> Any:
+    if isinstance(value, str) and not css_color(value):
+        with located("backdrop"):
+            return images.read(find_file(folder, value))
+    if isinstance(value, bool | dict):
+        raise InputError("backdrop: should be a colour or the name of an image")
+    return value
+
+
 def _camera(fields: Table) -> Camera:
+    fields |= read_motion(fields)
     if fields.keys() & {"intrinsics", "pose"}:
         for name in _CALIBRATION:
             if name not in fields:
@@ -128,6 +141,7 @@ def _camera(fields: Table) -> Camera:
 def _light(fields: Table, folder: Path, images: Images) -> Light:
     if "type" not in fields:
         raise InputError(f"type is missing; expected one of: {', '.join(LIGHT_KINDS)}")
+    fields |= read_motion(fields)
     if isinstance(fields.get("image"), str):
         with located("image"):
             fields["image"] = images.read(find_file(folder, fields["image"]))

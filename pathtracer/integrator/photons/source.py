@@ -45,7 +45,10 @@ class PhotonSource:
         if not len(self.receivers):
             return
         self._job["solid_count"] = self._job["absorption"] = 0
-        others = dict.fromkeys(("gathers_photons", "light_aovs", "smooth_terminator"), False)
+        others = dict.fromkeys(
+            ("gathers_photons", "light_aovs", "smooth_terminator", "composited", "clamped", "moving_camera"),
+            False,
+        )
         self.kernel_scene = replace(scene[0], emits_photons=True, **others), *scene[1:]
         places = self.receivers["key"][:, :3]
         self._tree = _tree_of(places)

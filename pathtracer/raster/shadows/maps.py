@@ -78,7 +78,7 @@ def draw_maps(maps: np.ndarray, models: Models, visibility: Visibility, casters:
     depth = backend.filled(max(1, int((maps["size"] ** 2).sum())), EMPTY)
     for record in maps:
         viewport = viewport_record(record["camera"], (0, 0, record["size"], record["size"]))
-        draws = models.draw_list(viewport, casters, cull_backs=False)
+        draws = models.draw_list(viewport, casters, cull_backs=False, from_light=True)
         if draws.ids:
             visibility.depth_only(draws, viewport, DITHER, depth, record["start"])
     return depth

@@ -11,6 +11,7 @@ from pathtracer.formats.gltf.writing.meshes import Geometry, add_geometry
 from pathtracer.formats.gltf.writing.nodes import add_node
 from pathtracer.formats.gltf.writing.textures import Textures
 from pathtracer.scene.bounds import object_bounds
+from pathtracer.scene.checks import departures
 from pathtracer.scene.defaults import with_defaults
 from pathtracer.scene.labels import material_labels
 from pathtracer.scene.material import Material
@@ -92,6 +93,12 @@ def _note_surroundings(document: Document, scene: Scene) -> None:
         document.omissions.add("the environment is left out; give it to the engine separately")
     if scene.medium is not None:
         document.omissions.add("media are left out", "the scene's own")
+    if scene.backdrop is not None:
+        document.omissions.add("the backdrop is left out")
+    if scene.has_motion:
+        document.omissions.add("motions are left out; the scene is written as it stands")
+    for text in departures(scene):
+        document.omissions.add("all objects are written as physical ones", text)
     for name in ("max_bounces", "filter", "transparent"):
         if getattr(scene.settings, name) != getattr(Settings(), name):
             document.omissions.add(

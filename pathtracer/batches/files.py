@@ -1,0 +1,78 @@
+"""The files of a batch: numbered ones for each frame, and movies of them all."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pathtracer.errors import InputError, located
+from pathtracer.film.image import picture, read_image
+from pathtracer.formats.movies import MOVIES, check_movie, write_movie
+from pathtracer.rendering.checkpoint import File
+from pathtracer.rendering.outputs import Outputs
+
+_NUMBER = re.compile("#+(?!.*#)")
+
+
+class BatchFiles:
+    """With movies alone, the frames wait in a folder beside the first, so that an interrupted batch can go on.
+
+    `display` says how pictures are made, and has no paths.
+    """
+
+    def __init__(
+        self, outputs: File | Sequence[File], display: Outputs, fps: float, has_layers: bool
+    ) -> None:
+        paths = [Path(outputs)] if isinstance(outputs, str | os.PathLike) else list(map(Path, outputs))
+        if not paths:
+            raise InputError("a batch needs at least one output")
+        self.display, self._fps = display, fps
+        self._patterns = [path for path in paths if "#" in path.stem]
+        self._movies = [path for path in paths if "#" not in path.stem]
+        for path in self._movies:
+            if path.suffix.lower() not in MOVIES:
+                raise InputError(
+                    f"{path}: should have #### in its name, where the frame's number goes, "
+                    "or be a movie: .webp, .gif or .mp4"
+                )
+        self.are_kept = bool(self._patterns)
+        for path in paths:
+            with located(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+        for path in self._movies:
+            check_movie(path, fps)
+        replace(display, paths=self._patterns).check(has_layers)
+        self._patterns = self._patterns or [paths[0].with_name(f"{paths[0].name}.frames") / "####.png"]
+        self.folder = self._patterns[0].parent
+        with located(self.folder):
+            self.folder.mkdir(exist_ok=True)
+
+    def of(self, number: int) -> Outputs:
+        names = (
+            _NUMBER.sub(lambda marks: f"{number:0{len(marks[0])}}", path.name) for path in self._patterns
+        )
+        return replace(self.display, paths=list(map(Path.with_name, self._patterns, names)))
+
+    def write_movies(self, numbers: list[int]) -> None:
+        for path in self._movies:
+            write_movie(path, self._pictures(numbers), len(numbers), self._fps)
+        if not self.are_kept:
+            for path in self.folder / "manifest.json", *(self.of(number).paths[0] for number in numbers):
+                path.unlink()
+            with suppress(OSError):  # it holds other files too
+                self.folder.rmdir()
+
+    def _pictures(self, numbers: list[int]) -> Iterator[Any]:
+        from PIL import Image
+
+        for files in map(self.of, numbers):
+            if files.exr:
+                yield Image.fromarray(
+                    picture(read_image(files.exr), files.exposure, files.tonemap, files.bloom)[0]
+                )
+            else:
+                with Image.open(files.paths[0]) as frame:
+                    yield frame.copy()

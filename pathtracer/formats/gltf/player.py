@@ -1,0 +1,140 @@
+"""Plays a file's animations after it has been read, for motion blur and motion vectors."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from pathtracer.errors import InputError
+from pathtracer.formats.gltf import schema
+from pathtracer.formats.gltf.accessors import read_floats
+from pathtracer.formats.gltf.animation import animated_paths, posed_nodes
+from pathtracer.formats.gltf.container import Container, element
+from pathtracer.formats.gltf.meshes import Meshes
+from pathtracer.formats.gltf.nodes import placed_nodes
+from pathtracer.formats.gltf.skins import joint_matrices
+from pathtracer.formats.selection import Selection
+from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.motion import Mover
+from pathtracer.scene.scene import Animation
+from pathtracer.scene.transform import undoing
+
+_KEPT_POSES = 512
+_Pose = tuple[list[schema.Node], dict[int, np.ndarray]]
+
+
+def animations_of(container: Container) -> list[Animation]:
+    """One that is damaged is refused only when it is played."""
+    found = []
+    for animation in container.document.animations:
+        ends = [0.0]
+        for accessor in {keyframes.input for keyframes in animation.samplers}:
+            with suppress(InputError):
+                ends.append(float(read_floats(container, accessor, "SCALAR").max()))
+        found.append(Animation(animation.name, max(ends)))
+    return found
+
+
+class Player:
+    """`worlds` are the nodes' matrices as they were read, parents first."""
+
+    def __init__(
+        self, container: Container, selection: Selection, meshes: Meshes, worlds: dict[int, np.ndarray]
+    ) -> None:
+        self._selection, self._worlds = selection, worlds
+        self._poses: dict[float, _Pose] = {}
+        self._moved: set[int] = set()
+        self._morphed: set[int] = set()
+        if not container.document.animations:
+            return
+        self._container = container.detached()
+        self._meshes = meshes
+        for node, path in animated_paths(self._container, selection.replace(time=selection.time or 0)):
+            (self._morphed if path == "weights" else self._moved).add(node)
+        for index in worlds:
+            if index in self._moved:
+                self._moved.update(container.document.nodes[index].children)
+
+    def mover(self, index: int, part: int | None = None, mesh: Mesh | None = None) -> Mover | None:
+        """For a part of the node's mesh; or else for its camera or light, which ignore scale."""
+        if not (self._moved or self._morphed):
+            return None
+        skin = None if part is None else self._container.document.nodes[index].skin
+        joints = () if skin is None else self._container.document.skins[skin].joints
+        moves = index in self._moved and skin is None
+        deforms = part is not None and (index in self._morphed or not self._moved.isdisjoint(joints))
+        if not (moves or deforms):
+            return None
+        start = self._selection.time or 0
+        mover = _NodeMover(self, index if moves else None, part is None, start, self._worlds[index])
+        return replace(mover, part=(index, part), mesh=mesh) if deforms and part is not None else mover
+
+    def finish(self) -> None:
+        """Lets go of the file's images, once all its meshes have been read."""
+        if self._moved or self._morphed:
+            self._meshes = self._meshes.again(self._container)
+
+    def world(self, index: int, time: float) -> np.ndarray:
+        return self._pose(time)[1][index]
+
+    def mesh(self, index: int, part: int, time: float) -> Mesh:
+        nodes, worlds = self._pose(time)
+        with element(nodes, "nodes", index) as node:
+            assert node.mesh is not None
+            joints = None if node.skin is None else joint_matrices(self._container, node.skin, worlds)
+            return self._meshes.again(self._container).parts(node.mesh, node.weights, joints, part)[0][0]
+
+    def _pose(self, time: float) -> _Pose:
+        if time not in self._poses:
+            if len(self._poses) == _KEPT_POSES:
+                self._poses.clear()
+            nodes = posed_nodes(self._container, self._selection.replace(time=time), only_nodes=True)
+            self._poses[time] = nodes, dict(placed_nodes(self._container, nodes, self._selection.gltf_scene))
+        return self._poses[time]
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_poses": {}}
+
+
+@dataclass(frozen=True, eq=False)
+class _NodeMover(Mover):
+    """As the scene stands, the `node` has the matrix `world` and the `part` that `mesh`. `frame` places the file."""
+
+    player: Player
+    node: int | None
+    is_rigid: bool
+    start: float
+    world: np.ndarray
+    part: tuple[int, int] | None = None
+    mesh: Mesh | None = None
+    frame: np.ndarray = field(default_factory=lambda: np.eye(4))
+
+    def matrix(self, time: float) -> np.ndarray:
+        if self.node is None:
+            return np.eye(4)
+        return self._placed(self.player.world(self.node, self.start + time)) @ self._undone
+
+    @cached_property
+    def _undone(self) -> np.ndarray:
+        return undoing(self._placed(self.world))
+
+    def _placed(self, world: np.ndarray) -> np.ndarray:
+        if self.is_rigid:
+            left, _, right = np.linalg.svd(world[:3, :3])
+            world = np.block([[left @ right, world[:3, 3:]], [world[3:]]])
+        return self.frame @ world
+
+    def shapes(self, time: float) -> tuple[Mesh, Mesh] | None:
+        return (
+            (self.mesh, self.player.mesh(*self.part, self.start + time)) if self.part and self.mesh else None
+        )
+
+    def later(self, time: float) -> Self:
+        world = self.world if self.node is None else self.player.world(self.node, self.start + time)
+        shapes = self.shapes(time)
+        return replace(self, start=self.start + time, world=world, mesh=shapes[1] if shapes else None)
+
+    def following(self, matrix: np.ndarray) -> Self:
+        return replace(self, frame=matrix @ self.frame)

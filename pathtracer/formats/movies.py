@@ -1,0 +1,70 @@
+"""Animated WebP and GIF, and MP4."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pathtracer.errors import InputError, located
+from pathtracer.formats.atomic import check_writable, replacing
+from pathtracer.formats.jpeg import over_white
+
+# The most frames a second. A GIF counts in hundredths, and browsers slow down a frame of under two.
+MOVIES = {".webp": 1000, ".gif": 50, ".mp4": 1000}
+_TICKS = {".webp": 1, ".gif": 10}  # milliseconds
+
+
+def check_movie(path: Path, fps: float) -> None:
+    with located(path):
+        if fps > (most := MOVIES[path.suffix.lower()]):
+            raise InputError(f"holds at most {most} frames a second, not {fps:g}")
+        if path.suffix.lower() == ".mp4":
+            _av()
+        check_writable(path)
+
+
+def write_movie(path: Path, frames: Iterator[Any], count: int, fps: float) -> None:
+    """`frames` are that many Pillow images. Only WebP keeps their alpha; the others lay them over white."""
+    suffix, first = path.suffix.lower(), next(frames)
+
+    def checked(frame: Any) -> Any:
+        if frame.size != first.size:
+            raise InputError("its frames should all have one size")
+        return frame if suffix == ".webp" else over_white(frame)
+
+    with located(path), replacing(path) as temporary:
+        if suffix == ".mp4":
+            _write_mp4(temporary, map(checked, chain([first], frames)), first.size, fps)
+            return
+        starts = np.rint(np.arange(count + 1) * 1000 / fps / _TICKS[suffix]).astype(int) * _TICKS[suffix]
+        timing = {"duration": np.diff(starts).tolist(), "loop": 0}
+        checked(first).save(
+            temporary, suffix[1:], save_all=True, append_images=map(checked, frames), quality=90, **timing
+        )
+
+
+def _av() -> Any:
+    try:
+        import av
+    except ImportError as error:
+        raise InputError(f"MP4 needs `pip install 'pathtracer[video]'` ({error})") from None
+    return av
+
+
+def _write_mp4(path: Path, frames: Iterator[Any], size: tuple[int, int], fps: float) -> None:
+    """H.264 in 4:2:0, which players expect, needs even sides. So a last row or column may be repeated."""
+    av = _av()
+    with path.open("wb") as file, av.open(file, "w", format="mp4") as movie:
+        labels = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "iec61966-2-1"}
+        stream = movie.add_stream("h264", Fraction(fps).limit_denominator(1001), {"crf": "17"} | labels)
+        stream.width, stream.height, stream.pix_fmt = size[0] + size[0] % 2, size[1] + size[1] % 2, "yuv420p"
+        for frame in frames:
+            pixels = np.pad(np.asarray(frame), [(0, size[1] % 2), (0, size[0] % 2), (0, 0)], "edge")
+            picture = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(
+                format="yuv420p", dst_colorspace="ITU709"
+            )
+            movie.mux(stream.encode(picture))
+        movie.mux(stream.encode())

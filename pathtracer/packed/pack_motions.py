@@ -1,0 +1,32 @@
+"""Packs the keys of the objects that move, after the BVH's instances."""
+
+import numpy as np
+
+from pathtracer.geometry.bvh import MOTION, Bvh
+from pathtracer.packed.pack import Surfaces
+from pathtracer.records import Heap
+from pathtracer.scene.sweep import Sweep
+
+
+def pack_motions(
+    surfaces: Surfaces, bvh: Bvh, sweeps: dict[int, Sweep], first_triangles: np.ndarray
+) -> np.ndarray:
+    """The words of the instances and all that follows them. Sets each object's `motion`."""
+    heap = Heap(first=bvh.instances)
+    instance_of = {owner: row for row, owner in enumerate(bvh.instances["owner"].tolist())}
+    for index, sweep in sweeps.items():
+        record = np.zeros((), MOTION)
+        columns = sweep.transforms[:, :3].transpose(0, 2, 1).copy()
+        columns[:, 3] -= surfaces.origin
+        record["segments"], record["keys"] = len(columns) - 1, heap.add(columns.astype(np.float32))
+        if sweep.meshes:
+            mesh, shapes = sweep.meshes[0], len(sweep.meshes) - 1
+            record["shapes"], record["end_leaves"] = shapes, bvh.end_leaves
+            record["triangle_count"], record["vertex_count"] = len(mesh.triangles), len(mesh.positions)
+            record["slots"] = heap.add(bvh.slots[first_triangles[index] :][: shapes * len(mesh.triangles)])
+            if mesh.normals is not None:
+                record["triangles"] = heap.add(mesh.triangles)
+                record["normals"] = heap.add(np.array([each.normals for each in sweep.meshes], np.float32))
+        address = surfaces.objects["motion"][index] = heap.add(record)
+        bvh.instances["motion"][instance_of[surfaces.addresses[index]]] = address
+    return heap.words()

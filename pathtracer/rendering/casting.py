@@ -1,0 +1,30 @@
+"""Traces arrays of rays."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from pathtracer import backend
+from pathtracer.integrator import queries
+from pathtracer.records import words_of
+
+_ROWS_IN_LAUNCH = 2**18  # short enough for Ctrl-C and a GPU's watchdog
+
+
+def cast(scene: tuple[Any, ...], rays: np.ndarray, any_hit: bool, cull_backfaces: bool) -> np.ndarray:
+    """A HIT for each RAY. `scene` is the arguments of `SceneView`."""
+    width = scene[0].wave_width
+    hits = np.zeros(-(-len(rays) // width) * width, queries.HIT)
+    for part in parts(len(rays)):
+        count = len(hits[part])
+        padded = np.resize(rays[part], count) if len(rays[part]) < count else rays[part]
+        arrays = words_of(padded), words_of(hits[part])
+        queries.trace_rays(count // width, *scene, any_hit, int(not cull_backfaces), *arrays)
+    if not hits["finished"].all():
+        raise backend.unfinished()
+    return hits[: len(rays)]
+
+
+def parts(count: int) -> Iterator[slice]:
+    return (slice(first, first + _ROWS_IN_LAUNCH) for first in range(0, count, _ROWS_IN_LAUNCH))

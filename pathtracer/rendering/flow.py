@@ -1,0 +1,78 @@
+"""The layers of motion: where each pixel's point is in the next frame or the last, and if it is seen there."""
+
+from functools import cached_property
+
+import numpy as np
+
+from pathtracer.options.view import ViewOptions
+from pathtracer.scene.reprojection import motion_vectors, pixel_directions
+from pathtracer.scene.scene import Scene
+from pathtracer.scene.transform import transform_points
+
+_INTERVAL = 1 / 24
+_MARGIN = 1e-4  # of its distance: what lies that close in front of a point does not hide it
+
+
+class Flow:
+    """`records` is the window's image of AOVS, from `origin`. `sign` is 1 for the next frame, and -1 for the last."""
+
+    def __init__(
+        self, records: np.ndarray, origin: np.ndarray, scene: Scene, options: ViewOptions, sign: int
+    ) -> None:
+        interval = options.motion_interval
+        self._time = sign * (_INTERVAL * (options.motion_camera is None) if interval is None else interval)
+        self._scene, self._options = scene, options
+        self._camera = options.motion_camera or (
+            options.camera.at(self._time) if self._time else options.camera
+        )
+        self._positions = records["position"] + origin
+        for index in np.unique(records["object_id"]).tolist() if self._time else ():
+            if index and (item := scene.objects[index - 1]).motion:
+                on_it = records["object_id"] == index
+                points = self._positions[on_it]
+                if (mesh := item.motion.deformed(item.mesh, self._time)) is not item.mesh:
+                    steps = (mesh.positions - item.mesh.positions)[mesh.triangles[records["triangle"][on_it]]]
+                    points += (
+                        np.einsum("nc,ncj->nj", records["weights"][on_it], steps) @ item.transform[:3, :3].T
+                    )
+                self._positions[on_it] = transform_points(item.motion.matrix(self._time), points)
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        options = self._options
+        return motion_vectors(options.camera, self._camera, options.size, options.window[:2], self._positions)
+
+    @cached_property
+    def occluded(self) -> np.ndarray:
+        """1 where the point is then behind a surface, or outside the image or the camera's planes; else 0."""
+        from pathtracer.geometry.ray import NONE
+        from pathtracer.integrator.queries import RAY
+        from pathtracer.packed.pack import pack_surfaces
+        from pathtracer.packed.pack_bvh import with_bvh
+        from pathtracer.rendering.casting import cast
+        from pathtracer.vectors import FAR
+
+        options, camera = self._options, self._camera
+        pixels = np.moveaxis(np.indices(self.vectors.shape[:2])[::-1], 0, 2) + np.add(options.window[:2], 0.5)
+        places = pixels + self.vectors
+        if camera.projection == "equirectangular":
+            places[..., 0] %= options.size[0]
+        seen = ((places >= 0) & (places <= options.size)).all(axis=2)
+        directions = pixel_directions(camera, options.size, places[None, seen])[0]
+        lengths = np.linalg.norm(directions, axis=1, keepdims=True)  # for each unit of depth
+        points = self._positions[seen]
+        is_sky = np.isinf(points[:, :1])
+        offsets = np.where(is_sky, 0, points - camera.position)
+        depths = (offsets * directions).sum(axis=1, keepdims=True) / lengths**2
+        starts = camera.position + (offsets - directions * depths) * (camera.projection == "orthographic")
+        is_within = is_sky | ((depths >= camera.near) & (depths <= (camera.far or np.inf)))
+        depths = np.where(is_sky, camera.far or FAR, depths * (1 - _MARGIN))
+        packed = with_bvh(pack_surfaces(self._scene.at(self._time) if self._time else self._scene))
+        rays = np.zeros(len(points), RAY)
+        rays["origin"] = starts + directions * camera.near - packed.surfaces.origin
+        rays["direction"], rays["far"] = (
+            directions / lengths,
+            ((depths - camera.near) * lengths).clip(0, FAR)[:, 0],
+        )
+        seen[seen] = is_within[:, 0] & (cast(packed.upload(), rays, True, True)["slot"] == NONE)
+        return (~seen).astype(np.float32)

@@ -1,0 +1,52 @@
+"""Shows an image while it is rendered."""
+
+import os
+from collections.abc import Callable
+
+from pathtracer.errors import InputError, warn
+from pathtracer.film.image import Image, check_output
+from pathtracer.timing import CheckpointTimer
+
+Show = Callable[[Image], object]
+PreviewChoice = bool | str | os.PathLike[str] | Show | None
+_SECONDS = 1  # between previews, at the least
+
+
+class Preview:
+    """Goes to a file that is rewritten, to a function, or with True to one display of a notebook."""
+
+    def __init__(self, choice: PreviewChoice) -> None:
+        self._timer = CheckpointTimer(_SECONDS)
+        self._has_shown = False
+        if isinstance(choice, str | os.PathLike):
+            path = check_output(choice)
+            self._show: Show = lambda image: image.save(path)
+        elif choice is True:
+            self._show = self._in_notebook()
+        elif callable(choice):
+            self._show = choice
+        else:
+            raise InputError(
+                f"preview: should be True, the path of an image or a function, got {choice!r:.60}"
+            )
+
+    def _in_notebook(self) -> Show:
+        try:
+            from IPython.display import DisplayHandle
+        except ImportError:
+            raise InputError("preview=True is for a notebook; give the path of an image instead") from None
+        handle = DisplayHandle()
+        return lambda image: (handle.update if self._has_shown else handle.display)(image)
+
+    @property
+    def is_due(self) -> bool:
+        return not self._has_shown or self._timer.is_due
+
+    def show(self, make: Callable[[], Image]) -> None:
+        """A render is worth more than its preview."""
+        with self._timer.saving():
+            try:
+                self._show(make())
+            except InputError as error:
+                warn(f"the preview was not written: {error}")
+        self._has_shown = True

@@ -1,0 +1,46 @@
+"""Where what one camera sees lies in the image of another."""
+
+import numpy as np
+
+from pathtracer.scene.camera import Camera, image_plane
+
+_Y_DOWN = np.array([1, -1])
+
+
+def motion_vectors(
+    first: Camera, second: Camera, size: tuple[int, int], corner: tuple[int, int], positions: np.ndarray
+) -> np.ndarray:
+    """In pixels, right and down, for the window at `corner` that shows `positions`, which are infinite on the sky.
+
+    NaN where the second camera has no image of the point.
+    """
+    pixels = np.moveaxis(np.indices(positions.shape[:2])[::-1], 0, 2) + np.add(corner, 0.5)
+    is_sky = np.isinf(positions[..., :1])
+    offsets = np.where(is_sky, pixel_directions(first, size, pixels), positions - second.position)
+    places = image_places(second, size, offsets)
+    if second.projection == "orthographic":
+        places[is_sky[..., 0]] = np.nan
+    motion = places - pixels
+    if second.projection == first.projection == "equirectangular":  # the short way round
+        motion[..., 0] -= size[0] * np.round(motion[..., 0] / size[0])
+    return motion.astype(np.float32)
+
+
+def pixel_directions(camera: Camera, size: tuple[int, int], pixels: np.ndarray) -> np.ndarray:
+    """Through an image of places, in pixels from the corner. Each has a depth of 1."""
+    centre, pixel = image_plane(camera, size)
+    x, y = np.moveaxis((pixels - centre) * pixel * _Y_DOWN * (camera.projection != "orthographic"), 2, 0)
+    if camera.projection == "equirectangular":
+        x, y = 2 * np.pi * x, 2 * np.pi * y
+        return np.dstack([np.sin(x) * np.cos(y), np.sin(y), np.cos(x) * np.cos(y)]) @ camera.axes()
+    return np.dstack([x, y, np.ones_like(x)]) @ camera.axes()
+
+
+def image_places(camera: Camera, size: tuple[int, int], offsets: np.ndarray) -> np.ndarray:
+    (centre, pixel) = image_plane(camera, size)
+    (x, y, z) = np.moveaxis(offsets @ camera.axes().T, 2, 0)
+    if camera.projection == "equirectangular":
+        x, y = np.arctan2(x, z) / (2 * np.pi), np.arctan2(y, np.hypot(x, z)) / (2 * np.pi)
+    elif camera.projection == "perspective":
+        x, y = (x, y) / np.where(z > 0, z, np.nan)
+    return centre + np.dstack([x, y]) * _Y_DOWN / pixel

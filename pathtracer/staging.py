@@ -1,0 +1,109 @@
+"""What is put around a model to photograph it: lamps, a ground, a backdrop and a studio."""
+
+import os
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from pathtracer import shapes
+from pathtracer.errors import InputError
+from pathtracer.scene.base import MAX_COORDINATE, Amount, Color, Description
+from pathtracer.scene.bounds import subject_of
+from pathtracer.scene.cube_map import latlong_directions
+from pathtracer.scene.lights.environment import Environment
+from pathtracer.scene.materials import Lambert
+from pathtracer.scene.scene import Object, Scene
+from pathtracer.scene.transform import look_at, transform
+
+_GROUND_SIDE, _GROUND_ALBEDO = 40, 0.7  # the side is in the model's diagonals
+_GROUND_GAP = 1e-4  # likewise: a model's flat base would otherwise lie in the ground
+# The studio's soft boxes: the way to each, the tangents of its half width and half height, and its radiance.
+_SOFT_BOXES = (
+    ((-0.55, 0.75, 0.6), (0.36, 0.36), 3.6),
+    ((0, 1, -0.1), (0.55, 0.4), 1.1),
+    ((1, 0.35, 0.35), (0.16, 0.5), 1.6),
+    ((-0.8, 0.4, -0.8), (0.1, 0.45), 2.0),
+)
+_WALLS = 0.3
+
+_Side = Annotated[float, Field(gt=0, le=MAX_COORDINATE)]
+
+
+class _AreaLight(Description):
+    size: Annotated[
+        tuple[_Side, _Side], BeforeValidator(lambda value: (value,) * 2 if np.ndim(value) == 0 else value)
+    ]
+    intensity: Amount
+    color: Color
+
+
+def area_light(
+    position: Any,
+    target: Any = (0, 0, 0),
+    *,
+    size: Any = 1,
+    intensity: float = 1,
+    color: Any = 1,
+    **fields: Any,
+) -> Object:
+    """A glowing rectangle at `position` that faces `target`. `size` is its side, or its width and height.
+
+    From afar it is as bright as a point light of that `intensity`, whatever its size. The camera does not see it.
+    `fields` are those of `Object`.
+    """
+    light = _AreaLight(size=size, intensity=intensity, color=color)
+    glow = Lambert(0, emission=np.multiply(light.color, light.intensity / np.prod(light.size)))
+    matrix = look_at(position, target) @ transform(scale=(*light.size, 1))
+    return Object(shapes.quad(), glow, matrix, **{"name": "area light", "visible_to_camera": False} | fields)
+
+
+class Stage:
+    """The first scene places the ground, so that it holds still under an animation."""
+
+    def __init__(self, backdrop: Any = None, ground: bool = False, studio: bool = False) -> None:
+        for name, value in ("ground", ground), ("studio", studio):
+            if not isinstance(value, bool | np.bool_):
+                raise InputError(f"{name}: should be true or false, got {value!r}")
+        self._backdrop = Scene(
+            backdrop=os.fspath(backdrop) if isinstance(backdrop, os.PathLike) else backdrop
+        ).backdrop
+        self._has_ground = ground or studio
+        self._lighting = _studio_lighting() if studio else None
+        self._ground: Object | None = None
+
+    def around(self, scene: Scene) -> Scene:
+        changes: dict[str, Any] = {}
+        if self._lighting:
+            changes = {
+                "environment": self._lighting,
+                "backdrop": 1 if scene.backdrop is None else scene.backdrop,
+            }
+        if self._backdrop is not None:
+            changes["backdrop"] = self._backdrop
+        if self._has_ground and scene.objects:
+            self._ground = self._ground or _ground_under(scene)
+            changes["objects"] = [*scene.objects, self._ground]
+        return scene.replace(**changes) if changes else scene
+
+
+def _ground_under(scene: Scene) -> Object:
+    low, high = subject_of(scene).bounds
+    size = float(np.linalg.norm(high - low)) or 1
+    x, _, z = (low + high) / 2
+    matrix = transform(
+        translate=(x, low[1] - _GROUND_GAP * size, z), rotate=(-90, 0, 0), scale=_GROUND_SIDE * size
+    )
+    return Object(
+        shapes.quad(), Lambert(_GROUND_ALBEDO, name="ground"), matrix, name="ground", shadow_catcher=True
+    )
+
+
+def _studio_lighting() -> Environment:
+    directions = latlong_directions(128)
+    radiance = np.full(directions.shape[:2], _WALLS)
+    for way, halves, level in _SOFT_BOXES:
+        local = directions @ look_at((0, 0, 0), way)[:3, :3]
+        offsets = np.abs(local[..., :2]) / np.maximum(local[..., 2:], 1e-6) / halves
+        radiance += level * (4 * (1.125 - offsets)).clip(0, 1).prod(axis=2)
+    return Environment(radiance)
