@@ -36,7 +36,7 @@ def _accumulate(wave: WaveRef, lane: Lane) -> None:
     ):  # a path that a catcher caught is traced again, for the last channel alone
         for channel in ti.static(range(values.n - 1)):
             values[channel] = ti.select(task.repeats, 0.0, values[channel])
-        repeats = i32(path.matte.caught == WITH_OBJECTS)
+        repeats = i32(path.matte.caught == WITH_OBJECTS) & path.matte.differs
         task.repeats = ti.select(ended, repeats, task.repeats)
         is_done &= 1 - repeats
     sample = task.sample + ti.select(ended, values, 0.0)

@@ -1,8 +1,8 @@
 """Where the camera sees the background in place of a surface: holdouts, shadow catchers, and through glass.
 
-A path that meets a catcher goes on, but its light is kept apart. It is then traced again with the same random numbers,
-and from the catcher on it meets only catchers and lamps. `film.composite` takes the ratio of the two. So the shadow is
-exactly zero where no path meets another object.
+A path that meets a catcher goes on, but its light is kept apart. If it then meets an object, it is traced again with
+the same random numbers, and from the catcher on meets only catchers and lamps. `film.composite` takes the ratio of the
+two lights. So the shadow is exactly zero where no path meets an object.
 """
 
 from pathtracer.backend import i32, ti, vec3
@@ -40,7 +40,9 @@ def is_absent(wave: WaveRef, lane: Lane, owner: i32, is_shadow: Constant) -> i32
     is_from_camera = ti.static(not (is_shadow or wave.features.emits_photons)) and path.bounces == 0
     absent = passes_unshadowed(wave, lane, owner, is_shadow) or (is_from_camera and (flags & HIDDEN) != 0)
     if ti.static(wave.features.composited):
-        absent = absent or (path.matte.caught == WITHOUT_OBJECTS and (flags & (CATCHER | LAMP)) == 0)
+        if path.matte.caught and (flags & (CATCHER | LAMP)) == 0:
+            path.matte.differs = True
+            absent = absent or path.matte.caught == WITHOUT_OBJECTS
     return absent
 
 
@@ -83,9 +85,12 @@ def _stay_clear(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def _drop_absent_light(wave: WaveRef, lane: Lane) -> None:
     slot, direct = wave.light_samples[lane].slot, wave.interactions[lane].direct
-    if wave.paths[lane].matte.caught == WITHOUT_OBJECTS and slot != NONE:
+    matte = wave.paths[lane].matte
+    if matte.caught and slot != NONE:
         if (wave.scene.objects[wave.scene.bvh.slots[slot].owner].flags & LAMP) == 0:
-            direct.radiance, direct.needs_ray = vec3(0), False
+            matte.differs = True
+            if matte.caught == WITHOUT_OBJECTS:
+                direct.radiance, direct.needs_ray = vec3(0), False
 
 
 @ti.func

@@ -16,8 +16,9 @@ from pathtracer.taichi_internals import builds_code
 
 LightAovs: Any = ti.types.vector(3 * len(LIGHT_AOVS), f32)
 # See `mattes`. The path sees the background while it has no more bounces than the `clear` ones. `light` is what it has
-# gathered since it was `caught`. `through` and `behind` are the film's channels.
-Matte: Any = ti.types.struct(clear=i32, caught=i32, light=f32, through=vec3, behind=vec3)
+# gathered since it was `caught`. It `differs` if it would not be the same without the objects.
+# `through` and `behind` are the film's channels.
+Matte: Any = ti.types.struct(clear=i32, caught=i32, light=f32, differs=i32, through=vec3, behind=vec3)
 WITH_OBJECTS, WITHOUT_OBJECTS = 1, 2  # the values of `caught`
 
 PathState: Any = ti.types.struct(
@@ -137,9 +138,7 @@ def gathered(features: Any, path: Any, gain: Any) -> Any:
     parts = [path.radiance * gain, path.alpha, *[path.layers * gain] * features.light_aovs]
     if features.composited:
         matte = path.matte
-        lights = [
-            ti.select(matte.caught == kind, matte.light * gain, 0.0)
-            for kind in (WITH_OBJECTS, WITHOUT_OBJECTS)
-        ]
-        parts += [matte.through, matte.behind, *lights]
+        light = matte.light * gain
+        is_repeated = (matte.caught == WITH_OBJECTS) * matte.differs
+        parts += [matte.through, matte.behind, light, ti.select(is_repeated, 0.0, light)]
     return ti.types.vector(channels(features), f32)(*parts)
