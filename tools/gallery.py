@@ -20,7 +20,8 @@ DOCS, SIZE, COLUMNS = Path(__file__).parent.parent / "docs", (320, 180), 4
 FULL_SCALE, LABEL_HEIGHT = 0.25, 16
 INTRODUCTION = """# The error of each technique
 
-`python -m tools.gallery` writes this page. Each [technique](techniques.md) draws a bundled scene at {width}x{height}.
+`python -m tools.gallery` writes this page. Each [technique](rasterizer.md#real-time-techniques)
+draws a bundled scene at {width}x{height}.
 The error is the root mean square of its difference from the truth, over the truth's mean.
 The truth's own noise is part of it.
 The time is the median of three frames, with kernels compiled and shadow maps drawn, on {machine}.
@@ -83,14 +84,14 @@ def section(name: str, case: Case, device: str) -> str:
     return f"{text}\n\n![{case.title}: the truth, and each technique with its error](pictures/{name}.webp)\n"
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--machine", default=f"{os.cpu_count()} CPU cores", help="how the page names it")
     parser.add_argument(
         "cases", nargs="*", help="those to draw again; the others keep their text. Default: all"
     )
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     warnings.simplefilter("ignore", pt.PathtracerWarning)
     parts = [INTRODUCTION.format(width=SIZE[0], height=SIZE[1], machine=options.machine, scale=FULL_SCALE)]
     page = DOCS / "technique-errors.md"

@@ -81,12 +81,12 @@ class PathKeywords(ViewKeywords):
     target_error: Annotated[
         Positive | None,
         Option(
-            "REL", "Sample until the relative error is this low.", Effect.OTHER, see="convergence.md#stopping"
+            "REL", "Sample until the relative error is this low.", Effect.OTHER, see="batches.md#stopping"
         ),
     ] = None
     time_limit: Annotated[
         Positive | None,
-        Option("S", "Sample for this many seconds.", Effect.OTHER, see="convergence.md#stopping"),
+        Option("S", "Sample for this many seconds.", Effect.OTHER, see="batches.md#stopping"),
     ] = None
     integrator: Annotated[
         Literal["path", "photon", "naive", "whitted", "ao"],
@@ -99,7 +99,7 @@ class PathKeywords(ViewKeywords):
                 "whitted": "it has only Whitted's paths",
                 "ao": "it shows ambient occlusion",
             },
-            see="caustics.md",
+            see="media.md#glass-and-caustics",
         ),
     ] = "path"
     strategy: Annotated[
@@ -130,7 +130,7 @@ class PathKeywords(ViewKeywords):
             f"Independent sets of samples, from 1 to {MAX_REPLICATES}, whose spread gives the standard error.",
             Effect.OTHER,  # a resumed render takes the count from its file
             default=str(DEFAULT_REPLICATES),
-            see="convergence.md#standard-error",
+            see="output.md#standard-error",
         ),
     ] = None
     smooth_terminator: Annotated[
@@ -139,7 +139,7 @@ class PathKeywords(ViewKeywords):
             "",
             "Shadow a smooth-shaded mesh as the curved surface that its normals describe.",
             bias="its rays start above smooth-shaded triangles",
-            see="conventions.md#shading-normals",
+            see="scene-files.md#shading-normals",
         ),
     ] = False
     denoise: Annotated[

@@ -23,7 +23,11 @@ class ViewKeywords(Keywords):
     camera: Annotated[
         CameraChoice,
         Option(
-            "NAME|INDEX", "One of the scene's cameras.", Effect.PICTURE, default="the first", see="cameras.md"
+            "NAME|INDEX",
+            "One of the scene's cameras.",
+            Effect.PICTURE,
+            default="the first",
+            see="scene-files.md#cameras",
         ),
     ] = None
     size: Annotated[
@@ -55,7 +59,7 @@ class ViewKeywords(Keywords):
             "METRES",
             "How far ambient occlusion looks.",
             Effect.PICTURE,
-            see="techniques.md#ambient-occlusion",
+            see="rasterizer.md#ambient-occlusion",
         ),
     ] = 1.0
     aovs: Annotated[

@@ -96,7 +96,7 @@ def test_the_check_does_not_pass_what_noise_hides(monkeypatch):
 
 
 def test_the_manual_lists_every_scene():
-    manual = (Path(__file__).parents[2] / "docs" / "conformance.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "testing.md").read_text(encoding="utf-8")
     listed = manual.partition("## The scenes")[2].partition("\n## ")[0]
     assert set(re.findall(r"`([\w-]+)`", listed)) >= CASES.keys()
     assert f"{len(CASES)} small scenes" in manual

@@ -22,7 +22,8 @@ pytestmark = [
     pytest.mark.usefixtures("device"),
     pytest.mark.filterwarnings("ignore::pathtracer.PathtracerWarning"),
 ]
-MANUAL = (Path(__file__).parents[2] / "docs" / "engines.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "compare.md").read_text(encoding="utf-8")
+MANUAL = PAGE.partition("\n## An engine's frame")[2].partition("\n## ")[0]
 
 
 @pytest.fixture(scope="module")

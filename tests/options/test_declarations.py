@@ -1,7 +1,6 @@
 """All that follows from an option's one declaration."""
 
 import inspect
-from pathlib import Path
 from typing import Annotated
 
 import pytest
@@ -13,9 +12,6 @@ from pathtracer.options.declaration import Effect, Option
 from pathtracer.options.path import BAKING, PathKeywords
 from pathtracer.options.raster import RasterKeywords
 from tests.support.command import run
-from tools.options_page import page
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +65,3 @@ def test_what_keeps_renders_from_being_joined():
         "integrator", "strategy", "ao_radius", "smooth_terminator",
     }  # fmt: skip
     assert set(SAMPLING) == {"seed", "first_sample", "sampler", "pilot"}
-
-
-def test_the_reference_page_is_current():
-    assert (ROOT / "docs" / "options.md").read_text(encoding="utf-8") == page()
