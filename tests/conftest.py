@@ -58,7 +58,7 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.stem not in _FIRST)
     for item in items:
         name = item.path.stem
-        group = "media" if item.get_closest_marker("media") else _TOGETHER.get(name, name)
+        group = next(filter(item.get_closest_marker, ("media", "staged")), _TOGETHER.get(name, name))
         item.add_marker(pytest.mark.xdist_group(group))
         if not _SLOW_FIXTURES & set(item.fixturenames) and name not in _SLOW_FILES:
             item.add_marker(pytest.mark.quick)
@@ -92,7 +92,8 @@ def _shared_kernels(request):
     with pytest.MonkeyPatch.context() as monkeypatch:
         if not (request.node.get_closest_marker("exact_kernels") or os.environ.get("PATHTRACER_TEST_EXACT")):
             presets.install(
-                monkeypatch, *(bool(request.node.get_closest_marker(name)) for name in ("photons", "media"))
+                monkeypatch,
+                *(bool(request.node.get_closest_marker(name)) for name in ("photons", "media", "staged")),
             )
         yield
 

@@ -3,6 +3,8 @@
 import json
 import math
 import os
+import re
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -14,22 +16,21 @@ from pathtracer.batches import datasets
 from pathtracer.batches.executors import ClusterExecutor, LocalExecutor
 from pathtracer.batches.files import BatchFiles
 from pathtracer.batches.frames import MAX_FRAMES, Frame, FrameBuilder, check_keys
-from pathtracer.batches.manifest import Entry, Manifest
-from pathtracer.errors import DeviceError, InputError, located, warn
+from pathtracer.batches.manifest import Entry
+from pathtracer.errors import DeviceError, InputError, PathtracerWarning, located, warn
 from pathtracer.film.image import Image
 from pathtracer.film.picture import auto_exposure
 from pathtracer.film.tonemap import AUTO, Exposure
-from pathtracer.options.aovs import CRYPTOMATTE
+from pathtracer.options.identity import labels_and_motions
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import Source, resolve_options
 from pathtracer.rendering.checkpoint import File
 from pathtracer.rendering.outputs import Outputs
 from pathtracer.rendering.session import Progress
 from pathtracer.scene.digest import content_hash, scene_hash
-from pathtracer.scene.labels import material_labels, object_labels
-from pathtracer.scene.scene import Scene
 from pathtracer.staging import Stage
 
+_FIGURE = re.compile(r"(?<!\S)[\d.,]+")
 _RECORDED = ("camera", "size", "crop", "spp", "seed", "relative_error", "warnings")
 
 
@@ -81,8 +82,9 @@ def batch(
     options |= {"annotate": True} if coco else {}
     setup: dict[str, Any] = {"device": device, "threads": threads, "strict": strict, "displace": displace}
     executor = LocalExecutor(setup) if scheduler is None else ClusterExecutor(scheduler, setup)
-    manifest = Manifest(written.folder / "manifest.json")
+    manifest = written.open()
     entries: dict[int, Entry] = {}
+    announced: set[str] = set()
     pending: deque[_Task] = deque()
 
     def show(part: float) -> None:
@@ -92,7 +94,8 @@ def batch(
     @contextmanager
     def going_on(entry: Entry, files: Outputs) -> Iterator[None]:
         try:
-            yield
+            with _each_warning_once(announced):
+                yield
         except (InputError, DeviceError, MemoryError) as error:
             if executor.has_failed:
                 raise
@@ -131,7 +134,9 @@ def batch(
                     built, keywords = builder.build({**options, **frame})
                     resolved = resolve_options(built, keywords)
                     files.check(bool(keywords.get("aovs")))
-                    keys = _keys([scene_hash(built), displace, resolved, *_unhashed(built, resolved)], files)
+                    keys = _keys(
+                        [scene_hash(built), displace, resolved, *labels_and_motions(built, resolved)], files
+                    )
                     if earlier := manifest.finished(keys, files.paths):
                         entries[number] = earlier | {"status": "skipped"}
                         if written.display.exposure == AUTO:
@@ -158,16 +163,19 @@ def batch(
     return [entries[number] for number in numbered]
 
 
-def _unhashed(scene: Scene, options: Options) -> Iterator[Any]:
-    """The labels and the motions, where the frame's files show them."""
-    labels = [(item.id, item.class_id, item.class_name) for item in scene.objects]
-    if options.aovs and any(map(any, labels)):
-        yield labels
-    if options.annotate or CRYPTOMATTE in options.aovs:
-        yield object_labels(scene), material_labels(scene)
-    for span in filter(None, (options.shutter, options.motion_interval)):
-        for share in (0.382, 1, -1):
-            yield scene_hash(scene.at(share * span)), content_hash([options.camera.at(share * span)])
+@contextmanager
+def _each_warning_once(announced: set[str]) -> Iterator[None]:
+    """Holds back those that an earlier frame has given, perhaps with other figures. Each entry has its own."""
+    caught: list[warnings.WarningMessage] = []
+    try:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", PathtracerWarning)
+            yield
+    finally:
+        for each in caught:
+            if (kind := _FIGURE.sub("", str(each.message))) not in announced:
+                announced.add(kind)
+                warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
 def _keys(inputs: list[Any], files: Outputs) -> list[str]:

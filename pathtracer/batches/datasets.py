@@ -40,9 +40,9 @@ def coco(entries: list[Entry]) -> dict[str, Any]:
     """Objects without a class are left out. If none has a class id, each class name or else each name gets one."""
     things = [(entry, thing) for entry in entries for thing in entry["annotations"]]
     if any(thing["class_id"] for _, thing in things):
-        labels = [
-            (thing["class_id"], thing["class_name"] or f"class {thing['class_id']}") for _, thing in things
-        ]
+        names = {thing["class_id"]: thing["class_name"] for _, thing in things[::-1] if thing["class_name"]}
+        ids = (thing["class_id"] for _, thing in things)
+        labels = [(number, names.get(number, f"class {number}")) for number in ids]
     else:
         key = "class_name" if any(thing["class_name"] for _, thing in things) else "name"
         numbers = {
@@ -76,7 +76,7 @@ def coco(entries: list[Entry]) -> dict[str, Any]:
             for entry in entries
         ],
         "categories": [
-            {"id": number, "name": name} for number, name in sorted(dict(labels[::-1]).items()) if number
+            {"id": number, "name": name} for number, name in sorted(dict(labels).items()) if number
         ],
         "annotations": [{"id": number} | record for number, record in enumerate(records, 1)],
     }

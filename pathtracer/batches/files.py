@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pathtracer.batches.manifest import Manifest
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import picture, read_image
 from pathtracer.formats.movies import MOVIES, check_movie, write_movie
@@ -47,8 +48,11 @@ class BatchFiles:
         replace(display, paths=self._patterns).check(has_layers)
         self._patterns = self._patterns or [paths[0].with_name(f"{paths[0].name}.frames") / "####.png"]
         self.folder = self._patterns[0].parent
+
+    def open(self) -> Manifest:
         with located(self.folder):
             self.folder.mkdir(exist_ok=True)
+        return Manifest(self.folder / "manifest.json")
 
     def of(self, number: int) -> Outputs:
         names = (

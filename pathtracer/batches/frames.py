@@ -1,8 +1,6 @@
 """What one frame of a batch changes: how the file is read, parts of the scene, and options."""
 
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pathtracer.errors import InputError, located
@@ -41,15 +39,13 @@ class FrameBuilder:
 
     def __init__(self, source: Source, strict: bool, stage: Stage, fps: float) -> None:
         self._stage, self._interval = stage, 1 / fps
-        self._announced: set[str] = set()
         self._source, self._strict = source, strict
         self._loaded: tuple[object, Scene] | None = None
         self._framing: Camera | None = None
 
     def build(self, frame: Frame) -> tuple[Scene, dict[str, Any]]:
         """The scene, and the keywords of its render."""
-        with _once(self._announced):
-            scene = prepare(self._load(frame), frame.get("env"), self._strict, self._stage)
+        scene = prepare(self._load(frame), frame.get("env"), self._strict, self._stage)
         options = {key: value for key, value in frame.items() if key in _OPTIONS}
         if frame.get("time") is not None and isinstance(options.get("camera"), Camera):
             options["camera"] = options["camera"].at(frame["time"])
@@ -84,17 +80,6 @@ class FrameBuilder:
                 load(source, strict=self._strict, confine=frame.get("confine", False), **selection),
             )
         return self._loaded[1]
-
-
-@contextmanager
-def _once(announced: set[str]) -> Iterator[None]:
-    """Holds back the warnings that an earlier frame has given."""
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        yield
-    for each in caught or ():
-        if str(each.message) not in announced:
-            announced.add(str(each.message))
-            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
 
 
 def _under(kind: str, frame: Frame) -> dict[str, Any]:

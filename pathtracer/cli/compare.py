@@ -19,7 +19,15 @@ if TYPE_CHECKING:
     from pathtracer.comparison.result import Comparison
 
 _OF_SCENE = ("size", "crop", "spp", "seed", "transparent", "camera")
-_OF_FRAME = ("max_bounces", "shadows", "integrator", "target_error", "time_limit", "smooth_terminator")
+_OF_FRAME = (
+    "max_bounces",
+    "shadows",
+    "integrator",
+    "target_error",
+    "time_limit",
+    "smooth_terminator",
+    "shutter",
+)
 _EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 Reference = Annotated[str, Argument(metavar="REFERENCE|SCENE", help="The true image, or a scene.")]

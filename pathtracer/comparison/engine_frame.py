@@ -16,6 +16,7 @@ from pathtracer.comparison.selection import read_mask
 from pathtracer.comparison.shader_bugs import find_bugs
 from pathtracer.comparison.verdict import judge
 from pathtracer.errors import InputError
+from pathtracer.film.composite import Composite
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.resolve import Source as SceneSource
 from pathtracer.options.resolve import resolve_options, resolve_raster_options
@@ -28,7 +29,6 @@ from pathtracer.scene.volumes import volumes_of
 _OF_RENDERER = ("device", "threads", "env", "strict", "displace")
 _OF_VIEW = ("camera", "size", "crop", "transparent", "shadows")
 _DIRECT_SAMPLES = 32
-_LEAST_COVERED = 0.1  # of the image
 _LEAST_JUDGED = 0.25  # of the pixels that show an object
 
 
@@ -57,7 +57,9 @@ def compare_frame(
                 )
             )
         view = resolve_raster_options(context.scene, {key: given[key] for key in _OF_VIEW if key in given})
-        is_real_time = options.max_bounces == 1 and not options.shadows
+        is_real_time = options.max_bounces == 1 and not options.shadows and not options.shutter
+        composite = Composite.of(context.scene, options)
+        is_real_time &= not (composite.has_mattes or composite.has_backdrop)  # the trials draw neither
         trials = Trials(context.scene, view)
         if is_real_time and _has_exact_raster(context.scene):
             header = context.header(
@@ -68,9 +70,6 @@ def compare_frame(
             given |= {"aovs": ("object_id",)}
             given = {"spp": _DIRECT_SAMPLES, "pilot": False} | given if is_real_time else given
             truth = RenderSession.of(context, **given).run(progress)
-        # A small object on a plain background must not hide among the outliers of the whole image.
-        covered = max((truth.aovs["object_id"] > 0).mean(), _LEAST_COVERED)
-        criteria = criteria.replace(outliers=criteria.outliers * covered)
         pair = make_pair(replace(load_frame(truth, "reference"), name=name), frame, criteria, mask)
         expectation = Expectation(trials, pair, truth, is_real_time)
         judged, judgement = expectation.judge()

@@ -18,6 +18,7 @@ from pathtracer.film.image import Image
 from pathtracer.rendering.trials import Edit, Trials
 
 NONE = Mistakes()
+_LEAST_COVERED, _WRONG_LEFT = 0.1, 0.25
 _NOISE_LEFT = 0.4  # a bound on what the local mean keeps of a pixel's standard error
 
 
@@ -53,6 +54,12 @@ class Expectation:
                 notes=pair.notes,
             )
         self._exact = exact
+        # A small object on a plain background must not hide among the outliers of the whole image.
+        background = truth.rgb[truth.aovs["object_id"] == 0]
+        is_plain = (background == background[:1]).all()
+        covered = max(1 - len(background) / truth.alpha.size, _LEAST_COVERED) if is_plain else 1
+        self._outliers = pair.criteria.outliers
+        self.pair = replace(self.pair, criteria=self.pair.criteria.replace(outliers=self._outliers * covered))
 
     @property
     def edges(self) -> np.ndarray:
@@ -95,6 +102,9 @@ class Expectation:
             if lit[1].verdict != "fail":
                 return lit
             self._emitted = np.zeros_like(self._exact)
+        # An explanation may leave as many outliers as the whole image may have, if it mends most wrong pixels.
+        wrong = (result[1].significance > 1).mean()
+        self._outliers = float(np.clip(_WRONG_LEFT * wrong, self.pair.criteria.outliers, self._outliers))
         return result
 
     def judge_drawings(
@@ -107,6 +117,8 @@ class Expectation:
     ) -> tuple[Pair, Judgement]:
         is_plain = not edits and mistakes == NONE and stride == 1
         pair = self.pair if is_plain else self.unflipped(mistakes, stride)
+        if not is_plain:
+            pair = replace(pair, criteria=pair.criteria.replace(outliers=self._outliers))
         if tolerance is not None:
             pair = replace(pair, criteria=pair.criteria.replace(tolerance=tolerance))
         # A mistake scales the approximations with the light.

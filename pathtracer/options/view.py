@@ -137,5 +137,10 @@ class ViewOptions(ViewKeywords):
         return any(name in LIGHT_AOVS for name in self.aovs)
 
     @property
+    def interval(self) -> float:
+        """In seconds, between frames."""
+        return (self.motion_camera is None) / 24 if self.motion_interval is None else self.motion_interval
+
+    @property
     def window(self) -> tuple[int, int, int, int]:
         return self.crop or (0, 0, *self.size)

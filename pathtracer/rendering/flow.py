@@ -9,7 +9,6 @@ from pathtracer.scene.reprojection import motion_vectors, pixel_directions
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.transform import transform_points
 
-_INTERVAL = 1 / 24
 _MARGIN = 1e-4  # of its distance: what lies that close in front of a point does not hide it
 
 
@@ -19,8 +18,7 @@ class Flow:
     def __init__(
         self, records: np.ndarray, origin: np.ndarray, scene: Scene, options: ViewOptions, sign: int
     ) -> None:
-        interval = options.motion_interval
-        self._time = sign * (_INTERVAL * (options.motion_camera is None) if interval is None else interval)
+        self._time = sign * options.interval
         self._scene, self._options = scene, options
         self._camera = options.motion_camera or (
             options.camera.at(self._time) if self._time else options.camera

@@ -7,13 +7,10 @@ from pathtracer.scene.camera import Camera
 from pathtracer.scene.cube_map import latlong_directions
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.materials import Lambert
-from pathtracer.scene.mesh import Mesh
-from pathtracer.scene.scene import Scene
-from pathtracer.scene.transform import box_corners, transform_points
+from pathtracer.scene.scene import Scene, outlines
 
 _VIEW_FROM = np.array([0.35, 0.2, 1.0])
 _MARGIN = 1.1
-_MOST_FRAMED_VERTICES = 10**7
 _KEY_LIGHT_FROM = np.array([-0.5, 0.7, 0.6])
 
 
@@ -58,19 +55,10 @@ def framing_camera(scene: Scene, aspect: float, fov: float = 35.0) -> Camera:
     axes = Camera(_VIEW_FROM).axes()
     tangents = np.tan(np.radians(fov / 2)) * np.array([aspect, 1]) / _MARGIN
     distance = np.linalg.norm(high - low) or 1  # any closer, and perspective would distort it
-    meshes = {id(item.mesh): item.mesh for item in scene.objects}
-    outlines = {key: _outline(mesh, len(scene.objects)) for key, mesh in meshes.items()}
-    for item in scene.objects:
-        points = (transform_points(item.transform, outlines[id(item.mesh)]) - centre) @ axes.T
+    for outline in outlines(scene.objects):
+        points = (outline - centre) @ axes.T
         distance = max(distance, ((np.abs(points[:, :2]) / tangents).max(axis=1) - points[:, 2]).max())
     return Camera(centre - distance * axes[2], centre, fov=fov, aspect=aspect, name="automatic")
-
-
-def _outline(mesh: Mesh, objects: int) -> np.ndarray:
-    """The vertices, or the corners of their box where there would be too many to go through."""
-    if len(mesh.positions) * objects <= _MOST_FRAMED_VERTICES:
-        return mesh.positions
-    return box_corners(mesh.positions)
 
 
 def _studio() -> Environment:

@@ -77,8 +77,12 @@ class ExactSphere(Mesh):
 
     inward: bool = False
 
-    @cached_property
+    @property
     def plain(self) -> Mesh:
+        return self._triangles
+
+    @cached_property
+    def _triangles(self) -> Mesh:
         return self.replace()
 
     def replace(self, **changes: Any) -> Any:

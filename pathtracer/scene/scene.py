@@ -1,5 +1,7 @@
 """A scene, and the objects placed in it."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from numbers import Real
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -22,6 +24,7 @@ from pathtracer.scene.settings import Settings
 from pathtracer.scene.transform import affine_matrix, box_corners, is_similarity, transform_points, undoing
 
 MAX_ID = 2**31 - 1
+_MOST_COPIES = 10**7  # of the vertices of one mesh
 _Whole = BeforeValidator(lambda value: int(value) if isinstance(value, np.integer) else value)
 
 
@@ -116,6 +119,16 @@ class Object(Description):
         return self
 
 
+def outlines(objects: Sequence[Object]) -> Iterator[np.ndarray]:
+    """Each one's vertices in world space; or the corners of its mesh's box, if instances would make too many."""
+    meshes = {id(item.mesh): item.mesh.positions for item in objects}
+    uses = Counter(id(item.mesh) for item in objects)
+    meshes |= {
+        key: box_corners(rows) for key, rows in meshes.items() if (uses[key] - 1) * len(rows) > _MOST_COPIES
+    }
+    return (transform_points(item.transform, meshes[id(item.mesh)]) for item in objects)
+
+
 class Scene(Description):
     """Everything that is rendered. `warnings` name what a file held that the scene does not.
 
@@ -138,7 +151,7 @@ class Scene(Description):
     @property
     def bounds(self) -> np.ndarray:
         """(2, 3): the lowest and the highest corner of the box around the objects' vertices. Zeros without any."""
-        boxes = [box_corners(transform_points(item.transform, item.mesh.positions)) for item in self.objects]
+        boxes = list(map(box_corners, outlines(self.objects)))
         return box_corners(np.concatenate(boxes or [np.zeros((1, 3))]))[[0, -1]]
 
     @property

@@ -8,6 +8,7 @@ from typing import Any
 
 from pathtracer.errors import InputError, warn
 from pathtracer.film.image import Image, read_image
+from pathtracer.options.identity import labels_and_motions
 from pathtracer.options.resolve import Source, prepare, resolve_options
 from pathtracer.scene.digest import scene_hash
 from pathtracer.scene.labels import material_ids, material_labels
@@ -29,7 +30,8 @@ def cached_render(
     """The key is what the scene holds, not its path, so a changed mesh or texture is noticed."""
     scene = prepare(scene, env, strict)
     names = [item.name for item in scene.objects], material_labels(scene), material_ids(scene)
-    settings = resolve_options(scene, options).model_dump(mode="json")
+    resolved = resolve_options(scene, options)
+    settings = resolved.model_dump(mode="json"), *labels_and_motions(scene, resolved)
     key = json.dumps(
         [__version__, scene_hash(scene), names, scene.warnings, settings, device, strict, displace]
     )

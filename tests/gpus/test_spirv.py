@@ -59,6 +59,22 @@ with pytest.raises(pt.DeviceError):
 pipeline.check_finished = visibility.check_finished = lambda *_: None
 renderer.rasterize(size=(8, 8), shadow_size=32, subsurface="none")
 """,
+    "motion and mattes": """
+from pathtracer.integrator.coverage import objects_met
+
+quad, spin = pt.shapes.quad(), pt.Motion(spin=(0, 9, 0))
+smooth = quad.replace(normals=[(0, 0, 1)] * 4)
+morph = pt.Motion(times=[0, 1], meshes=[smooth, smooth.replace(positions=2 * quad.positions)])
+lamp = pt.Object(smooth, pt.Lambert(emission=1), motion=morph, casts_shadows=False)
+objects = [lamp, pt.Object(pt.shapes.box(), pt.Glass(), motion=spin), pt.Object(quad, shadow_catcher=True)]
+renderer = pt.Renderer(pt.Scene(objects, cameras=[pt.Camera((0, 0, 3), motion=spin)]), device="vulkan")
+options = resolve_options(renderer._context.scene, {"size": (2, 2), "shutter": 1})
+tracer, _ = renderer._context.tracer_for(options), launch_nothing()
+with pytest.raises(pt.DeviceError):
+    renderer.render(size=(2, 2), shutter=1, clamp=9)
+with pytest.raises(pt.DeviceError):
+    objects_met(tracer.arrays, tracer._job(options), range(4), 1, backend.filled(4, 1))
+""",
     "layers": """
 tracer, _ = renderer._context.tracer, launch_nothing()
 with pytest.raises(pt.DeviceError):
@@ -66,7 +82,7 @@ with pytest.raises(pt.DeviceError):
 renderer.sample_lights((0, 0, 0), (0.5, 0.5, 0.5)), renderer.camera_rays(size=(2, 2))
 with pytest.raises(pt.DeviceError):
     renderer.occluded((0, 0, 0), (0, 0, 1))
-queries._trace = lambda _, rays, *__: np.zeros(len(rays), queries.queries.HIT)
+queries.cast = lambda _, rays, *__: np.zeros(len(rays), queries.queries.HIT)
 renderer.intersect((0, 0, 0), (0, 0, 1))
 with contextlib.suppress(pt.DeviceError):
     pt.bsdf_of(pt.CookTorrance(clearcoat=1, transmission=0.5)).evaluate((0, 0, 1), (0, 0, 1))

@@ -83,7 +83,7 @@ def test_what_a_pixels_centre_shows(make, tmp_path):
 
 def test_layers_that_cannot_be_made_are_refused():
     with pytest.raises(pt.InputError, match="motion camera"):
-        pt.render("cornell-box", aovs=["motion"])
+        pt.render("cornell-box", aovs=["depth"], motion_camera=0)
     with pytest.raises(pt.InputError, match="only the path tracer"):
         pt.rasterize("cornell-box", aovs=["direct_diffuse"])
 

@@ -62,6 +62,24 @@ _MEDIA = [
 ]
 
 
+_STAGED = [
+    (
+        (pt.Lambert, pt.CookTorrance, pt.Glass),
+        _DIFFUSE
+        | {
+            "glossy",
+            "ggx",
+            "transmissive",
+            "textured",
+            "alpha_tested",
+            "panes",
+            "flagged",
+            "additive_emitters",
+        },
+    )
+]
+
+
 def widened(features, for_raster, has_spheres, first=()):
     needed = {name for name in _EVERYTHING | _RARE | {"translucent"} if getattr(features, name)}
     for models, flags in *first, *_PRESETS[has_spheres:]:
@@ -71,8 +89,11 @@ def widened(features, for_raster, has_spheres, first=()):
     return features
 
 
-def install(monkeypatch, photons=False, media=False):
-    """Photons take two more kernels. Only tests with the mark `photons` trace any. They and `media` have presets."""
+def install(monkeypatch, photons=False, media=False, staged=False):
+    """Photons take two more kernels. Only tests with the mark `photons` trace any.
+
+    They, `media` and `staged` have presets.
+    """
     features_of, upload, pack_media = pack._features, pack_bvh.Traceable.upload, SceneMedia.__init__
 
     def of_scene(scene, used, objects, for_raster):
@@ -81,11 +102,13 @@ def install(monkeypatch, photons=False, media=False):
             features_of(scene, used, objects, for_raster),
             for_raster,
             has_spheres,
-            _GLASS * photons + _MEDIA * media,
+            _GLASS * photons + _MEDIA * media + _STAGED * (staged and not for_raster),
         )
 
     def with_spheres(packed):
         features, *arrays = upload(packed)
+        if staged and features.moving:
+            features = replace(features, deforming=True)
         return replace(features, spheres=features.spheres or features.unlit or photons or media), *arrays
 
     def with_all_media(self, scene, surfaces):
