@@ -173,10 +173,12 @@ def test_motions_in_toml(tmp_path):
     crossing_card(tmp_path).load()
     (tmp_path / "s.toml").write_text("""
         cameras = [{ position = [0, 0, 5], motion = { spin = [0, 90, 0] } }]
-        objects = [
-          { file = "a.gltf", rotate = [0, 0, 90] },
-          { shape = "box", motion = { times = [0, 4], transforms = [{}, { rotate = [0, 120, 0], translate = [0, 8, 0] }] } },
-        ]""")
+        [[objects]]
+        file = "a.gltf"
+        rotate = [0, 0, 90]
+        [[objects]]
+        shape = "box"
+        motion = { times = [0, 4], transforms = [{}, { rotate = [0, 120, 0], translate = [0, 8, 0] }] }""")
     scene = pt.load(tmp_path / "s.toml", time=2)
     assert scene.cameras[0].position == pytest.approx((0, 0, -5))
     assert scene.objects[0].transform == pytest.approx(pt.transform(rotate=(0, 0, 90), translate=(0, 4, 0)))

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +10,8 @@ from PIL import Image as Picture
 from PIL import ImageSequence
 
 from tests.conftest import installed
-from tests.support.manual import DOCS
 
+DOCS = Path(__file__).parents[2] / "docs"
 pytestmark = [
     pytest.mark.usefixtures("device"),
     pytest.mark.exact_kernels,
