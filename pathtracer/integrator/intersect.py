@@ -27,7 +27,10 @@ def stops_ray(context: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) ->
         stops = stops and is_there
     if ti.static(wave.features.media):
         coords = coords_at(wave.scene, hit.primitive, hit.u, hit.v)
-        medium = wave.scene.objects[coords.object].medium * is_there
+        medium = wave.scene.objects[coords.object].medium
+        if ti.static(wave.features.flagged):
+            if not is_there:  # a ray that has got inside may still leave
+                medium *= i32(not is_front(wave.scene, coords, hit, direction))
         crossing = wave.crossings[lane]
         if stops:
             crossing.medium = 0

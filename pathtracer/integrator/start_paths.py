@@ -122,6 +122,8 @@ def reset_path(wave: WaveRef, lane: Lane) -> None:
     if ti.static(wave.features.gathers_photons):
         wave.gathered[lane].caustic = False
         wave.gathered[lane].has_scattered = False
+    if ti.static(wave.features.flagged):
+        wave.interactions[lane].coords.object = 0  # the last one that it met
     if ti.static(wave.features.composited):
         path.matte = Matte()
     if ti.static(wave.features.light_aovs):

@@ -62,6 +62,6 @@ def test_an_option_that_says_nothing_of_its_effect_counts_as_a_bias():
 def test_what_keeps_renders_from_being_joined():
     assert set(PICTURE) == {
         "scene_hash", "camera", "size", "crop", "filter", "clip_filter", "transparent", "max_bounces", "shadows",
-        "integrator", "strategy", "ao_radius", "smooth_terminator",
+        "integrator", "strategy", "ao_radius", "smooth_terminator", "shutter", "transparent_glass", "clamp",
     }  # fmt: skip
     assert set(SAMPLING) == {"seed", "first_sample", "sampler", "pilot"}

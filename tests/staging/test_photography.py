@@ -149,3 +149,15 @@ def test_a_notebook_gets_one_display_that_is_updated(device, monkeypatch):
         calls
     ) > 1
     assert len({call["transient"]["display_id"] for call in calls}) == 1 and "image/png" in calls[-1]["data"]
+
+
+def test_the_helpers_in_toml(tmp_path):
+    (tmp_path / "s.toml").write_text("""
+        lights = [{ type = "area", position = [0, 0, 2], size = [2, 1], intensity = 6 }]
+        objects = [{ shape = "quad", translate = [1, 0, 0], look_at = [5, 0, 0], scale = 2 }]""")
+    quad, lamp = pt.load(tmp_path / "s.toml").objects
+    assert quad.transform == pytest.approx(pt.transform(translate=(1, 0, 0), rotate=(0, 90, 0), scale=2))
+    assert lamp.transform == pytest.approx(
+        pt.transform(translate=(0, 0, 2), rotate=(0, 180, 0), scale=(2, 1, 1))
+    )
+    assert lamp.material.emission == (3, 3, 3)

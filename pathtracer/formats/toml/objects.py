@@ -18,11 +18,11 @@ from pathtracer.formats.toml.tables import Table, as_table, as_text, check_field
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.motion import Motion
 from pathtracer.scene.scene import Object, Scene
-from pathtracer.scene.transform import affine_matrix, transform
+from pathtracer.scene.transform import affine_matrix, look_at, transform
 from pathtracer.shapes import SHAPES
 
 _SOURCES = ("shape", "file", "positions")
-_STEPS = ("translate", "rotate", "scale")
+_STEPS = ("translate", "rotate", "scale", "look_at")
 _FIELDS = ("id", "class_id", "class_name", "shadow_catcher", "holdout", "visible_to_camera", "casts_shadows")
 _COMMON = ("name", "material", "medium", "movable", "motion", "matrix", *_STEPS, *_FIELDS)
 
@@ -30,8 +30,10 @@ _COMMON = ("name", "material", "medium", "movable", "motion", "matrix", *_STEPS,
 class Objects:
     """Turns entries into objects and lights. Equal shapes, and equal files, share their meshes."""
 
-    def __init__(self, folder: Path, materials: Materials, media: Media, omissions: Omissions) -> None:
-        self._folder = folder
+    def __init__(
+        self, folder: Path, materials: Materials, media: Media, omissions: Omissions, has_cameras: bool
+    ) -> None:
+        self._folder, self._has_cameras = folder, has_cameras
         self._materials, self._media = materials, media
         self._omissions = omissions
         self._shapes: dict[str, Mesh] = {}
@@ -103,6 +105,8 @@ class Objects:
                 self._models[key] = model = read_model(path, selection)
             for message in model.warnings:
                 self._omissions.add(f"{name}: {message}")
+            if model.cameras and not self._has_cameras:
+                self._omissions.add("the cameras of a placed file are left out; add [[cameras]]", name)
             if model.medium:
                 self._omissions.add("the medium that fills the whole of a placed file is left out", name)
             if model.environment:
@@ -132,6 +136,12 @@ def _part_name(name: str, part: str, part_count: int) -> str:
 
 def _placement(entry: Table) -> np.ndarray:
     steps = {key: entry[key] for key in _STEPS if key in entry}
+    if "look_at" in steps and "matrix" not in entry:
+        if "rotate" in steps:
+            raise InputError("give `look_at` or `rotate`, not both")
+        with located("look_at"):
+            aimed = look_at(steps.get("translate", (0, 0, 0)), steps["look_at"])
+        return aimed @ transform(scale=steps.get("scale", 1))
     if "matrix" not in entry:
         return transform(**steps)
     if steps:

@@ -16,6 +16,7 @@ from pathtracer.formats.toml.tables import (
     as_table,
     as_text,
     check_fields,
+    check_keys,
     one_of,
     read_document,
     within_range,
@@ -28,8 +29,9 @@ from pathtracer.scene.lights import LIGHT_KINDS
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.lights.sky import Sky
 from pathtracer.scene.opencv import camera_fields
-from pathtracer.scene.scene import Scene
+from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.settings import Settings
+from pathtracer.staging import area_light
 
 _SECTIONS = (
     "include",
@@ -46,6 +48,17 @@ _SECTIONS = (
 )
 
 _LIGHT_LIMITS = {"color": math.inf, "radiance": math.inf, "intensity": math.inf, "albedo": 1}
+_OF_AREA_LIGHT = (
+    "position",
+    "target",
+    "size",
+    "intensity",
+    "color",
+    "name",
+    "motion",
+    "visible_to_camera",
+    "casts_shadows",
+)
 _CALIBRATION = ("intrinsics", "pose", "size")
 _Entry = TypeVar("_Entry")
 _Record = TypeVar("_Record", bound=Description)
@@ -61,11 +74,15 @@ def read_toml(path: Path) -> Scene:
     with located("settings"):
         settings = _record(Settings, as_table(document.get("settings", {})))
     cameras = _each(document, "cameras", _camera)
-    lights = _each(document, "lights", lambda fields: _light(fields, path.parent, images))
+    sources = _each(document, "lights", lambda fields: _light(fields, path.parent, images))
+    lights = [source for source in sources if isinstance(source, Light)]
+    lamps = [source for source in sources if isinstance(source, Object)]
     media = Media(document, path.parent)
     with located("medium"):
         medium = media.find(document["medium"]) if "medium" in document else None
-    objects = Objects(path.parent, Materials(document, path, images, omissions), media, omissions)
+    objects = Objects(
+        path.parent, Materials(document, path, images, omissions), media, omissions, bool(cameras)
+    )
     parts = _each(document, "objects", objects.place)
     with located("environment"):
         environment = _environment(document, path.parent, images)
@@ -76,7 +93,7 @@ def read_toml(path: Path) -> Scene:
             sky = _record(Sky, as_table(document["sky"]))
         environment, lights = sky.environment(), [*lights, *sky.lights()]
     return Scene(
-        objects=[placed for part in parts for placed in part.objects],
+        objects=[placed for part in parts for placed in part.objects] + lamps,
         lights=lights + [light for part in parts for light in part.lights],
         cameras=cameras,
         environment=environment,
@@ -138,14 +155,19 @@ def _camera(fields: Table) -> Camera:
     return _record(Camera, fields)
 
 
-def _light(fields: Table, folder: Path, images: Images) -> Light:
+def _light(fields: Table, folder: Path, images: Images) -> Light | Object:
     if "type" not in fields:
-        raise InputError(f"type is missing; expected one of: {', '.join(LIGHT_KINDS)}")
+        raise InputError(f"type is missing; expected one of: {', '.join(LIGHT_KINDS)}, area")
     fields |= read_motion(fields)
     if isinstance(fields.get("image"), str):
         with located("image"):
             fields["image"] = images.read(find_file(folder, fields["image"]))
-    return _record(one_of(fields.pop("type"), LIGHT_KINDS, "light type"), fields)
+    if kind := one_of(fields.pop("type"), {**LIGHT_KINDS, "area": None}, "light type"):
+        return _record(kind, fields)
+    check_keys(fields, _OF_AREA_LIGHT)
+    if "position" not in fields:
+        raise InputError("position is missing")
+    return area_light(**fields)
 
 
 def _environment(document: Table, folder: Path, images: Images) -> Environment | None:
