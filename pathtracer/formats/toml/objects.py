@@ -106,7 +106,7 @@ class Objects:
             for message in model.warnings:
                 self._omissions.add(f"{name}: {message}")
             if model.cameras and not self._has_cameras:
-                self._omissions.add("the cameras of a placed file are left out; add [[cameras]]", name)
+                self._omissions.add("add [[cameras]]: the cameras of a placed file are left out", name)
             if model.medium:
                 self._omissions.add("the medium that fills the whole of a placed file is left out", name)
             if model.environment:
