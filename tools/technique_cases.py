@@ -125,7 +125,7 @@ CASES = {
     ),
     "smoothing": Case(
         "Filters of a noisy render",
-        "alcove",
+        "runway",
         {"spp": 1024},
         [{}, *_each("smooth", "box", "gaussian", "bilateral", "joint-bilateral")],
         noisy={"spp": 4, "pilot": False},
