@@ -34,8 +34,9 @@ exit codes.
 | picture | it is another image. Renders that differ in this, or in a bias, cannot be merged |
 | samples | only the noise. Renders that differ in this can be merged, but one cannot resume the other |"""
 _FORMAT = """Each table of a scene file is a class in Python, with the same keys. [Scenes](scene-files.md)
-explains them, and the keys that only a file has, such as `shape`, `file` and `translate`. In a file an image
-or a grid is a path, and a material or a medium may be a name. One number may stand for a grey colour."""
+explains them, and the keys that only a file has, such as `shape`, `file` and `translate`. They take the place of an
+object's `mesh` and `transform`. In a file an image or a grid is a path, and a material or a medium may be a name.
+One number may stand for a grey colour."""
 _API = """These are the public names. The site that `mkdocs build` makes gives the signature and text of each.
 The keywords of `render` and `rasterize` are [the options of the commands](commands.md#both-renderers), and those of a
 class that describes a scene are in [Scene format](scene-format.md)."""
@@ -49,7 +50,7 @@ _LIMITS = {"ge": "from", "gt": "above", "le": "up to", "lt": "below"}
 
 
 def _table(header: str, rows: Iterable[Iterable[str]]) -> str:
-    lines = [" | ".join(cell.replace("|", "\\|") for cell in row) for row in rows]
+    lines = [" | ".join(cell.replace("|", " or ") for cell in row) for row in rows]
     rule = "|---" * (header.count("|") + 1) + "|"
     return "\n".join([f"| {header} |", rule, *(f"| {line} |" for line in lines)]) if lines else ""
 
@@ -85,9 +86,11 @@ def commands() -> list[str]:
     options = [p for command in leaves.values() for p in command.params if p.param_type_name == "option"]
     helps = tuple(option.help for keywords in _DECLARED.values() for option in keywords.options().values())
     declared = {_flag(option) for option in options if option.help.startswith(helps)}
-    shared = [
-        flag for flag, count in Counter(map(_flag, options)).items() if count > 1 and flag not in declared
-    ]
+    counts, meanings = Counter(map(_flag, options)), {}
+    for option in options:
+        if counts[_flag(option)] > 1 and _flag(option) not in declared:
+            meanings.setdefault(option.opts[0], _flag(option))
+    shared = list(meanings.values())
     parts = ["# Commands", _NOTICE, _COMMANDS]
     for name, command in leaves.items():
         common = [p for p in command.params if _flag(p) in declared or _flag(p) in shared]
@@ -119,7 +122,7 @@ def _type(kind: Any, marks: Iterable[Any] = ()) -> str:
     if origin is tuple:
         return f"{'any count' if ... in parts else len(parts)} of: {_type(parts[0])}"
     limits = [
-        f"{word} {getattr(m, key):g}" for m in marks for key, word in _LIMITS.items() if hasattr(m, key)
+        f"{word} {getattr(m, key):.10g}" for m in marks for key, word in _LIMITS.items() if hasattr(m, key)
     ]
     name = {"ndarray": "array", "Mover": "Motion"}.get(kind.__name__, kind.__name__)
     return " ".join([_WORDS.get(kind, name), *limits])
