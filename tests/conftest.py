@@ -37,6 +37,7 @@ _TOGETHER = {
     "test_dispersion": "test_photons",
     "test_missing_light": "test_photons",
     "test_blending": "test_shading",
+    "test_docs": "test_frames",
 }
 _SLOW_FIXTURES = {"device", "vulkan", "corpus", "mitsuba", "gl", "distributed"}
 _SLOW_FILES = (

@@ -25,9 +25,9 @@ Outputs = Annotated[
 ]
 Seed = Annotated[int, option(metavar="N", help="Default: 0.")]
 Env = Annotated[str | None, option(metavar="FILE|V|R,G,B", help="Replace the environment. 0 is black.")]
-Exposure = Annotated[float, option(metavar="STOPS", help="For PNG only. Default: 0.")]
+Exposure = Annotated[float, option(metavar="STOPS", help="For pictures only. Default: 0.")]
 Tonemap = Annotated[
-    str, option(metavar="NAME", help="For PNG only: none (default), reinhard, aces, pbr-neutral, agx.")
+    str, option(metavar="NAME", help="For pictures only: none (default), reinhard, aces, pbr-neutral, agx.")
 ]
 Bloom = Annotated[
     float, option(metavar="SHARE", help="For pictures only: how much light to spread, from 0 (default) to 1.")

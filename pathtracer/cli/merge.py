@@ -14,14 +14,13 @@ from pathtracer.rendering.outputs import Outputs
 def merge(
     images: Annotated[list[Path], Argument(metavar="EXR...", help="Renders of one picture.")],
     outputs: args.Outputs,
-    exposure: args.Exposure = 0,
-    tonemap: args.Tonemap = "none",
-    bloom: args.Bloom = 0,
+    *,
+    display: args.Display,
     json: args.Json = False,
 ) -> None:
     """Join renders of other seeds or sample ranges."""
     with command(json) as outcome:
-        files = Outputs(outputs, exposure, tonemap, bloom)
+        files = Outputs(outputs, **display.keywords(args.Staging()))
         files.check(has_layers=False)
         image = merged(images)
         files.save(image)

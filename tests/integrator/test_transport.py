@@ -190,3 +190,11 @@ def test_non_finite_samples_are_counted_and_reported():
         image = pt.render(scene, size=(2, 2), spp=5)
     assert image.metadata["non_finite_samples"] == 20
     assert np.isfinite(image.rgb).all()
+
+
+@pytest.mark.parametrize("transmission", [0.25, 0.75])
+def test_a_partly_transmissive_solid_gains_no_light(transmission):
+    """glTF's own model is within 2% of white at this angle."""
+    ball = pt.Object(pt.shapes.sphere(32), pt.CookTorrance(1, roughness=0.05, transmission=transmission))
+    scene = pt.Scene([ball], cameras=[pt.Camera((0, 0, 5), fov=15)], environment=1)
+    assert_mean(small(scene), 1, power=0.05, rounding=0.02)

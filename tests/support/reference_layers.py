@@ -116,6 +116,7 @@ def _base(material, v, w, inside):
     color, alpha, amount = np.array(material.base_color), material.roughness**2, material.transmission
     widths = mix(alpha, 1, material.anisotropy**2), alpha
     solid = material.is_solid
+    amount = 1 if inside and solid else amount
     eta = 1 / material.ior if inside and solid else material.ior
     f0 = np.minimum(((1 - eta) / (1 + eta)) ** 2 * np.array(material.specular_color), 1) * material.specular
 

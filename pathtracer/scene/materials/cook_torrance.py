@@ -163,6 +163,13 @@ def _dielectric_f0(material: MaterialRef, ior: f32) -> vec3:
 
 
 @func
+def _transmission(material: MaterialRef, surface: SurfaceRef) -> f32:
+    """From inside, a solid has no diffuse lobe: that would add to total internal reflection, and gain without end."""
+    is_within = surface.inside and material.transmission > 0 and not material.thin_walled
+    return ti.select(is_within, 1.0, material.transmission)
+
+
+@func
 def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
     metallic = material.metallic
     color = largest(material.base_color)
@@ -170,7 +177,7 @@ def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, ou
     grazing = ti.max(fresnel.schlick_weight(outgoing.z), _LEAST_GRAZING_WEIGHT)
     opaque = 1 - metallic
     if ti.static(scene.features.extended):
-        opaque *= 1 - material.transmission
+        opaque *= 1 - _transmission(material, surface)
         f0 += (_USUAL_FILM_REFLECTANCE - f0) * 0.5 * material.iridescence
     reflection = metallic * (color + (1 - color) * grazing)
     reflection += opaque * (f0 + (material.specular - f0) * grazing)
@@ -187,7 +194,7 @@ def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, ou
             opaque * (1 - f0) * material.diffuse_transmission * largest(material.transmittance)
         )
     if ti.static(scene.features.extended):
-        lobes.glass = (1 - metallic) * material.transmission
+        lobes.glass = (1 - metallic) * _transmission(material, surface)
         _weigh_layers(scene, material, surface, outgoing, lobes)
     return lobes
 
@@ -256,19 +263,20 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
         if material.albedo_table != 0:
             result.diffuse = kulla_conty.diffuse_lobes(material, surface, f0, angles)
     if ti.static(scene.features.extended):
+        transmission = _transmission(material, surface)
         uncoated = under = 1 - surface.coat_share
         if ti.static(scene.features.sheen):
             if material.sheen_table != 0:
                 under *= sheen.base_share(material, surface, angles)
         result = Response(
-            diffuse=result.diffuse * (under * (1 - material.transmission)),
+            diffuse=result.diffuse * (under * (1 - transmission)),
             reflection=result.reflection * under,
-            transmission=base * (under * material.transmission),
+            transmission=base * (under * transmission),
             coat=surface.coat_share,
             sheen=material.sheen_color * uncoated,
         )
         if ti.static(scene.features.translucent):
-            share = (1 - metallic) * ti.max(1 - largest(dielectric), 0) * under * (1 - material.transmission)
+            share = (1 - metallic) * ti.max(1 - largest(dielectric), 0) * under * (1 - transmission)
             result.translucent = material.transmittance * (share * material.diffuse_transmission * (1 / PI))
             result.diffuse *= 1 - material.diffuse_transmission
     return result
