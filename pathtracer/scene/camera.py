@@ -6,8 +6,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from pathtracer.errors import InputError
-from pathtracer.scene import opencv
+from pathtracer.scene import opencv, opengl
 from pathtracer.scene.base import MAX_COORDINATE, Description, Length, Vector
+from pathtracer.scene.lens import SOURCES, Lens
 from pathtracer.scene.motion import OptionalMover
 from pathtracer.scene.settings import Settings
 from pathtracer.scene.transform import transform_points
@@ -15,8 +16,6 @@ from pathtracer.scene.transform import transform_points
 _Positive = Annotated[float, Field(gt=0)]
 _Extent = Annotated[float, Field(gt=0, le=MAX_COORDINATE)]
 _Shift = Annotated[float, Field(ge=-100, le=100)]
-_DERIVED = {"fov": "focal_length", "lens_radius": "f_stop", "aspect": "sensor_size"}
-_TO_OPENGL = np.diag([1.0, -1.0, -1.0, 1.0])
 
 
 class _Orbit(Description):
@@ -24,23 +23,6 @@ class _Orbit(Description):
     azimuth: float
     elevation: float
     distance: _Extent
-
-
-class _Lens(Description):
-    fov: Annotated[float, Field(gt=0, lt=180)] = 45.0
-    focal_length: _Extent | None = None
-    sensor_size: tuple[_Extent, _Extent] = (36.0, 24.0)
-    f_stop: _Extent | None = None
-
-    def derived(self) -> dict[str, float]:
-        width, height = self.sensor_size
-        fields = {"aspect": width / height} if "sensor_size" in self.model_fields_set else {}
-        if self.focal_length:
-            fields["fov"] = float(np.degrees(2 * np.arctan(height / 2 / self.focal_length)))
-        if self.f_stop:
-            focal_length = self.focal_length or height / 2 / np.tan(np.radians(self.fov / 2))
-            fields["lens_radius"] = float(focal_length / 1000 / (2 * self.f_stop))
-        return fields
 
 
 class Camera(Description):
@@ -81,18 +63,18 @@ class Camera(Description):
     @model_validator(mode="before")
     @classmethod
     def _from_lens(cls, fields: Any) -> Any:
-        if not isinstance(fields, dict) or all(fields.get(name) is None for name in _DERIVED.values()):
+        if not isinstance(fields, dict) or all(fields.get(name) is None for name in SOURCES.values()):
             return fields
-        lens = _Lens(**{name: fields[name] for name in _Lens.model_fields if fields.get(name) is not None})
+        lens = Lens(**{name: fields[name] for name in Lens.model_fields if fields.get(name) is not None})
         for name, value in (derived := lens.derived()).items():
             if name != "aspect" and not np.isclose(fields.get(name, value), value):
-                raise ValueError(f"{name}: follows from {_DERIVED[name]}, so leave it out")
+                raise ValueError(f"{name}: follows from {SOURCES[name]}, so leave it out")
         return derived | fields
 
     def replace(self, **changes: Any) -> Self:
         """A validated copy. Of a field and the one that it follows from, the one that is changed holds."""
         fields = {name: getattr(self, name) for name in self.model_fields_set}
-        for name, source in (*_DERIVED.items(), ("focus_distance", "focus_on")):
+        for name, source in (*SOURCES.items(), ("focus_distance", "focus_on")):
             if name in changes and name != "aspect":
                 fields.pop(source, None)
             elif changes.get(source, fields.get(source) if name != "aspect" else None) is not None:
@@ -130,7 +112,7 @@ class Camera(Description):
     def view_matrix(self, convention: str = "opengl") -> np.ndarray:
         """4x4, from the world to the camera. In "opengl" y is up and -z forward; in "opencv", -y and z."""
         matrix = opencv.pose_of(self.axes(), self.position)
-        return _TO_OPENGL @ matrix if _is_opengl(convention) else matrix
+        return opengl.FROM_OPENCV @ matrix if _is_opengl(convention) else matrix
 
     def intrinsic_matrix(self, size: tuple[int, int], convention: str = "opencv") -> np.ndarray:
         """3x3, from that convention's camera space to its pixels, once divided by the third component.
@@ -138,8 +120,7 @@ class Camera(Description):
         OpenCV's pixel centres are whole numbers from the top left, and OpenGL's halves from the bottom left.
         """
         matrix = self.to_opencv(size)[0]
-        to_window = np.array([[1, 0, 0.5], [0, -1, size[1] - 0.5], [0, 0, 1]])
-        return to_window @ matrix @ _TO_OPENGL[:3, :3] if _is_opengl(convention) else matrix
+        return opengl.intrinsics_of(matrix, size[1]) if _is_opengl(convention) else matrix
 
     def projection_matrix(self, size: tuple[int, int], convention: str = "opengl") -> np.ndarray:
         """In "opengl", 4x4 from camera space to clip space; in "opencv", the 3x4 K [R | t] from the world to pixels.
@@ -152,18 +133,9 @@ class Camera(Description):
         if self.projection == "equirectangular":
             raise InputError("an equirectangular camera has no projection matrix")
         centre, pixel = image_plane(self, _checked(size))
-        matrix = np.diag([*(2 / (pixel * size)), 0, 0])
-        shift = (2 * centre / size - 1) * (1, -1)
-        if self.projection == "orthographic":
-            far = self.far or self.near + 1000
-            matrix[:2, 3] = shift
-            matrix[2:, 2:] = [[-2 / (far - self.near), -(far + self.near) / (far - self.near)], [0, 1]]
-        else:
-            near = self.near or min(0.01, (self.far or 1) / 2)
-            gain = 1 / (1 - near / (self.far or np.inf))
-            matrix[:2, 2] = -shift
-            matrix[2:, 2:] = [[1 - 2 * gain, -2 * near * gain], [-1, 0]]
-        return matrix
+        return opengl.projection_of(
+            centre, pixel, size, self.near, self.far, self.projection == "orthographic"
+        )
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
