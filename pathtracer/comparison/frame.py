@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
 
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image, from_pixels, read_image
@@ -119,8 +118,14 @@ def _noise(image: Image, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def local_contrast(rgb: np.ndarray) -> np.ndarray:
     """The largest difference between a pixel and any of its eight neighbours."""
-    window = (3, 3, 1)
-    return np.maximum(ndimage.maximum_filter(rgb, window) - rgb, rgb - ndimage.minimum_filter(rgb, window))
+    padded = np.pad(rgb, [(1, 1), (1, 1), (0, 0)], "edge")
+
+    def around(pick: np.ufunc) -> np.ndarray:
+        """Several times as fast as scipy's filters."""
+        rows = pick(pick(padded[:-2], padded[1:-1]), padded[2:])
+        return pick(pick(rows[:, :-2], rows[:, 1:-1]), rows[:, 2:])
+
+    return np.maximum(around(np.maximum) - rgb, rgb - around(np.minimum))
 
 
 def _storage_error(rgb: np.ndarray, alpha: np.ndarray, encoding: str) -> np.ndarray | float:

@@ -275,11 +275,7 @@ BUGS = {
         "The specular term has the wrong scale.",
         "D has pi in its denominator, and the term is F * D * G / (4 * dot(n, l) * dot(n, v))",
         "brdf-metal",
-        {
-            "4 times too large": faults(specular_gain=4),
-            "pi times too large": faults(specular_gain=np.pi),
-            "4 times too small": faults(specular_gain=1 / 4),
-        },
+        {"it is 4 times what it should be": faults(specular_gain=4)},
     ),
     "fresnel-f0-wrong": Bug(
         "The Fresnel term has the wrong F0.",
@@ -353,4 +349,7 @@ BUGS = {
     ),
 }
 # A bug whose form is a number: the fault that it sets, which the picture is linear in, and how to tell it.
-FITTED = {"fresnel-f0-wrong": ("f0_gain", "that of dielectrics is {:.2g} times what it should be")}
+FITTED = {
+    "fresnel-f0-wrong": ("f0_gain", "that of dielectrics is {:.2g} times what it should be"),
+    "specular-scale-wrong": ("specular_gain", "it is {:.2g} times what it should be"),
+}

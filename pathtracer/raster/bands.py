@@ -15,6 +15,7 @@ from pathtracer.refs import Constant, CornersRef, Ref, SpanRef, TargetRef, Value
 
 BAND = 32  # rows
 _SHORT, _RUN = 24, 64  # samples: a shorter span is not worth the lanes, and a longer one is taken in runs
+_ROUNDINGS = 1024  # by which a depth within a run may be less than those at its ends
 _Row: Any = ti.types.struct(first=i32, end=i32, line=vec4)
 
 
@@ -39,14 +40,15 @@ def _merge_span(
     while first < span.end:
         count = ti.min(span.end - first, _RUN)
         index = start + first
-        may_show = i32(not has_ids)
+        if ti.static(has_ids):
+            farthest = 0
+            for lane in range(count):
+                farthest = ti.max(farthest, i32(target.longs[index + lane] >> 32))
+            ends = _depth(span, line, limits, first), _depth(span, line, limits, first + count - 1)
+            count *= i32(ti.min(*ends) - _ROUNDINGS <= farthest)  # a hidden run needs no depths
         for lane in range(count):
             depths[lane] = _depth(span, line, limits, first + lane)
-        if ti.static(has_ids):
-            # A loop of its own, since one with 64-bit values gets half as many lanes.
-            for lane in range(count):
-                may_show |= i32(depths[lane] <= i32(target.longs[index + lane] >> 32))
-        for lane in range(count * may_show):
+        for lane in range(count):
             if ti.static(has_ids):
                 _keep_nearer(target, index + lane, depths[lane], id)
             else:

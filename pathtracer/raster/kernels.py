@@ -38,7 +38,7 @@ POLYGON = np.dtype(
     ]
 )
 _WORDS, _X, _Y = POLYGON.itemsize // 4, word_offset(POLYGON, "x"), word_offset(POLYGON, "y")
-_Polygon = ti.types.vector(_WORDS, i32)
+_Polygon, _Vertices = ti.types.vector(_WORDS, i32), ti.types.vector(MAX_VERTICES, i32)
 TRIANGLES, CLIPPING, POLYGONS = range(3)
 
 
@@ -84,19 +84,25 @@ def _make_polygon(
     id = deferred[index]
     viewport = stage.viewport
     camera = viewport.camera
-    polygon = clip(camera, corners_of(stage, id))
-    w = ti.select(camera.orthographic, 1.0, polygon.z)
-    used = ti.Vector(ti.static(list(range(MAX_VERTICES)))) < polygon.count
-    xs, ys = snap(polygon.x, w, camera.centre.x), snap(polygon.y, w, camera.centre.y)
-    box = _pixel_box(viewport, ti.select(used, xs, xs[0]), ti.select(used, ys, ys[0]))
-    rows = ti.select(polygon.count >= 3 and box.z > box.x, ti.max(box.w - box.y, 0), 0)
+    corners = corners_of(stage, id)
+    count, xs, ys, box = 3, _Vertices(0), _Vertices(0), ti.math.ivec4(0)
+    if needs_clipping(camera, corners):
+        polygon = clip(camera, corners)
+        count, w = polygon.count, ti.select(camera.orthographic, 1.0, polygon.z)
+        used = ti.Vector(ti.static(list(range(MAX_VERTICES)))) < count
+        xs, ys = snap(polygon.x, w, camera.centre.x), snap(polygon.y, w, camera.centre.y)
+        box = _pixel_box(viewport, ti.select(used, xs, xs[0]), ti.select(used, ys, ys[0]))
+    else:
+        x, y = snap(corners.x, corners.w, camera.centre.x), snap(corners.y, corners.w, camera.centre.y)
+        xs[:3], ys[:3], box = x, y, _pixel_box(viewport, x, y)
+    rows = ti.select(count >= 3 and box.z > box.x, ti.max(box.w - box.y, 0), 0)
     step = ti.static(_rows_in_share())
     if ti.static(on_cpu()):
         first, last = (ti.Vector([box.y, box.w - 1]) - viewport.corner.y) // BAND
         shares[index] = ti.select(rows > 0, first | (last + 1) << 16, 0)
     else:
         shares[index] = (rows + step - 1) // step * viewport.samples
-    store(polygons, index, _Polygon(id, polygon.count, box.y, box.w, xs, ys))
+    store(polygons, index, _Polygon(id, count, box.y, box.w, xs, ys))
 
 
 @ti.func
@@ -176,7 +182,7 @@ def draw(
     """
     ti.loop_config(
         block_dim=ti.static(
-            group_size(256 if step == TRIANGLES else 1 if step == POLYGONS and on_cpu() else 16)
+            group_size(256 if step == TRIANGLES else (1 if step == POLYGONS else 256) if on_cpu() else 16)
         )
     )
     for index in range(tasks):

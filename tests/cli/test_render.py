@@ -95,7 +95,7 @@ def test_raster(capfd, tmp_path):
         ("a.obj", TRIANGLE, "--tonemap filmic", "unknown tone map"),
         ("a.obj", TRIANGLE, "--device gpu", "unknown device"),
         ("a.obj", TRIANGLE, "-o no/such/folder.exr", "does not exist"),
-        ("a.obj", TRIANGLE, "-o picture.jpg", ".exr, .png or .webp"),
+        ("a.obj", TRIANGLE, "-o picture.tif", ".exr, .png, .jpg or .webp"),
         ("a.obj", "mtllib gone.mtl\n" + TRIANGLE, "--strict", "gone.mtl"),
     ],
 )

@@ -32,6 +32,7 @@ _KINDS = (
 BUGS = {kind: kind for kind in _KINDS.split()} | dict.fromkeys(
     ("nothing-culled", "double-sided-culled"), "back-faces-culled-wrongly"
 )
+BUGS["specular-scale-wrong"] = "specular-scale-wrong"
 
 
 def draw(gl, path, mode, bugs=(), has_sky=False, size=SIZE):

@@ -55,6 +55,7 @@ def test_right_frames_pass(gl, staged, name):
         ("NormalTangentTest", "plain", "roughness-not-squared"),
         ("NormalTangentTest", "mipmaps", "metallic-roughness-swapped"),
         ("NormalTangentTest", "mipmaps and MSAA", "normal-green-flipped"),
+        ("Duck", "plain", "specular-scale-wrong"),
         ("Duck", "MSAA", "color-not-decoded"),
         ("Duck", "mipmaps", "light-falloff-wrong"),
         ("TextureTransformTest", "plain", "texture-transform-ignored"),
