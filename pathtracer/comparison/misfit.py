@@ -4,12 +4,12 @@ Averaging a block makes the blur of an interpolated shift count for little. The 
 its brightest pixels in both images, so that it is at most 1, and no light or firefly outweighs the rest.
 """
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize
 
 from pathtracer.comparison.frame import Frame
 from pathtracer.comparison.mistakes import Mistakes, Pixels, Predictor, Subject, resample
@@ -65,6 +65,7 @@ class Gauge:
         """At the gain where as much of the image is too bright as too dark."""
         pixels = self._pixels(mistakes)[0]
 
+        @functools.cache
         def imbalance(log_gain: float) -> float:
             predicted = self._mean(self._predict(replace(mistakes, gain=np.exp(log_gain)), pixels))
             error = (predicted - self._target) / (np.abs(predicted) + np.abs(self._target) + self._dark)
@@ -78,9 +79,7 @@ class Gauge:
             far = 3 * far
             if near > _MAX_LOG_GAIN:
                 return mistakes.without("gain")
-        log_gain = (
-            optimize.brentq(imbalance, direction * near, direction * far, xtol=1e-4) if direction else 0
-        )
+        log_gain = _root(imbalance, direction * near, direction * far) if direction else 0
         return replace(mistakes, gain=float(np.exp(log_gain)))
 
     def _measure(self, mistakes: Mistakes) -> Misfit:
@@ -142,6 +141,17 @@ class Gauge:
             np.random.default_rng(0).choice(len(rows), count, p=chances), return_counts=True
         )
         return rows[chosen], columns[chosen], times / (chances[chosen] * count * len(rows))
+
+
+def _root(function: Callable[[float], float], first: float, second: float) -> float:
+    """Between two ends, by the Illinois method. Importing scipy's solvers takes a tenth of a comparison's time."""
+    at_first, at_second = function(first), function(second)
+    while abs(second - first) > 1e-4 and at_second and at_first != at_second:
+        between = second - at_second * (second - first) / (at_second - at_first)
+        value = function(between)
+        first, at_first = (second, at_second) if value * at_second < 0 else (first, at_first / 2)
+        second, at_second = between, value
+    return second
 
 
 def _spread(frame: Frame) -> np.ndarray:

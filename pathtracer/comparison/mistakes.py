@@ -103,8 +103,11 @@ class Predictor:
 
     def __call__(self, mistakes: Mistakes, pixels: Pixels) -> np.ndarray:
         subject = self._subject
-        alpha = np.ones(1) if self._flattened and mistakes.alpha is None else pixels.alpha.clip(0, 1)
-        source = straight(pixels.rgb, alpha)[..., mistakes.channel_order]
+        is_opaque = (self._flattened and mistakes.alpha is None) or (pixels.alpha == 1).all()
+        alpha = np.ones(1) if is_opaque else pixels.alpha.clip(0, 1)
+        source = pixels.rgb if is_opaque else straight(pixels.rgb, alpha)
+        if mistakes.channel_order != ORDERS[0]:
+            source = source[..., mistakes.channel_order]
         colour = self._toned(mistakes, source * (mistakes.gain * 2.0**subject.exposure))
         predicted = _with_alpha(
             mistakes.alpha, colour, alpha if subject.tonemap else np.where(alpha > 0, alpha, 1)
