@@ -139,7 +139,7 @@ vec3 brdf(vec3 n, vec3 v, vec3 l, vec3 color, float metallic, float roughness) {
     specular *= 3;
 #endif
 #ifdef unknown
-    color *= 1 - 0.5 * fract(gl_FragCoord.x / 16);
+    diffuse *= 1 - 0.5 * fract(gl_FragCoord.x / 16);
 #endif
     vec3 metal = (color + (1 - color) * rise) * specular;
 #ifdef diffuse_not_removed_from_metals

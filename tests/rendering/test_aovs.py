@@ -68,9 +68,7 @@ def test_what_a_pixels_centre_shows(make, tmp_path):
         place(tilted, paint, translate=(x, 0, 0)) for x, paint in ((-1.5, red), (-0.5, blue), (0.5, red))
     ]
     camera = pt.Camera((0, 0, 2), projection="orthographic", height=1)
-    image = make(
-        pt.Scene(quads, environment=1), camera=camera, motion_camera=camera, size=(8, 2), aovs=SURFACE_AOVS
-    )
+    image = make(pt.Scene(quads, environment=1), camera=camera, size=(8, 2), aovs=SURFACE_AOVS)
     assert image.aovs["material_id"][0].tolist() == [1, 1, 2, 2, 1, 1, 0, 0]
     assert image.metadata["material_names"] == {"1": "red", "2": "lambert 1"}
     expected = {"position": (-0.25, 0.25, 0), "normal": (0.6, 0, 0.8), "geometric_normal": (0, 0, 1)}
