@@ -64,7 +64,4 @@ def main() -> None:
     make_streams_safe()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        app(prog_name="pathtracer")
-    finally:
-        gc.freeze()  # the interpreter would otherwise search every module for garbage on its way out
+    app(prog_name="pathtracer")
