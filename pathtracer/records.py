@@ -93,13 +93,13 @@ def _read(words: Any, layout: np.dtype, address: Any, offset: int) -> Any:
 def loaded(record: Any, but: tuple[str, ...] = ()) -> Any:
     """A copy of a table's record in a kernel's variables, without the fields that are named."""
     fields = {name: getattr(record, name) for name in record._place[1].names if name not in but}
-    return _Loaded(
+    return Loaded(
         **{name: loaded(v) if isinstance(v, _Record) else variable(v) for name, v in fields.items()}
     )
 
 
-class _Loaded(SimpleNamespace, Static):
-    pass
+class Loaded(SimpleNamespace, Static):
+    """A record whose fields are a kernel's variables."""
 
 
 def struct_of(layout: np.dtype) -> Any:

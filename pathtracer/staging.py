@@ -1,6 +1,5 @@
 """What is put around a model to photograph it: lamps, a ground, a backdrop and a studio."""
 
-import os
 from typing import Annotated, Any
 
 import numpy as np
@@ -65,9 +64,7 @@ class Stage:
         for name, value in ("ground", ground), ("studio", studio):
             if not isinstance(value, bool | np.bool_):
                 raise InputError(f"{name}: should be true or false, got {value!r}")
-        self._backdrop = Scene(
-            backdrop=os.fspath(backdrop) if isinstance(backdrop, os.PathLike) else backdrop
-        ).backdrop
+        self._backdrop = Scene(backdrop=backdrop).backdrop
         self._has_ground = ground or studio
         self._lighting = _studio_lighting() if studio else None
         self._ground: Object | None = None

@@ -10,6 +10,7 @@ from pathtracer.batches.manifest import Entry
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image
 from pathtracer.formats.atomic import replacing
+from pathtracer.scene.opengl import FROM_OPENCV
 
 _KEPT = ("name", "visible_share", "full_box", "box_3d")
 
@@ -92,7 +93,7 @@ def transforms(entries: list[Entry]) -> dict[str, Any]:
         width, height = _size(entry)
         lens = {"w": width, "h": height, "fl_x": fx, "fl_y": fy, "cx": cx + 0.5, "cy": cy + 0.5}
         lenses.append(lens | {"camera_angle_x": float(2 * np.arctan(width / 2 / fx))})
-        matrix = np.linalg.inv(entry["pose"]) * (1, -1, -1, 1)
+        matrix = np.linalg.inv(entry["pose"]) @ FROM_OPENCV
         frames.append({"file_path": _file_name(entry), "transform_matrix": matrix.tolist()} | lenses[-1])
     shared = lenses[0] if lenses and all(lens == lenses[0] for lens in lenses) else {}
     return {"camera_model": "OPENCV", **shared, "frames": frames}

@@ -77,11 +77,7 @@ class Staging:
 
     def keywords(self) -> dict[str, Any]:
         """Those of `Renderer`."""
-        backdrop: Any = self.backdrop
-        with suppress(ValueError):
-            backdrop = backdrop and [float(part) for part in backdrop.split(",")]
-            backdrop = backdrop[0] if backdrop and len(backdrop) == 1 else backdrop
-        return vars(self) | {"backdrop": backdrop}
+        return vars(self) | {"backdrop": self.backdrop and _color_or_text(self.backdrop)}
 
 
 @dataclass(frozen=True)
@@ -161,12 +157,19 @@ def names(lists: list[str] | None) -> list[str]:
     return [name.strip() for text in lists or [] for name in text.split(",") if name.strip()]
 
 
-def environment(text: str | None) -> Environment | Path | None:
-    if text is None:
-        return None
+def _color_or_text(text: str) -> float | list[float] | str:
+    """V or R,G,B as numbers, and anything else as it is."""
     try:
         numbers = [float(part) for part in text.split(",")]
     except ValueError:
+        return text
+    return numbers[0] if len(numbers) == 1 else numbers
+
+
+def environment(text: str | None) -> Environment | Path | None:
+    if text is None:
+        return None
+    if isinstance(color := _color_or_text(text), str):
         return Path(text)
     with located("--env"):
-        return Environment(numbers[0] if len(numbers) == 1 else numbers)
+        return Environment(color)

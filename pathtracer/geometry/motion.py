@@ -4,13 +4,13 @@ Transforms, and the vertices of a mesh that deforms, go straight from one key to
 each segment between keys, so that its boxes stay small.
 """
 
-from types import SimpleNamespace
 from typing import Any
 
 from pathtracer.backend import f32, i32, ti, vec3
+from pathtracer.records import Loaded
 from pathtracer.refs import BvhRef, Ref, TableRef, Vec3Ref
-from pathtracer.taichi_internals import Static, builds_code, variable
-from pathtracer.vectors import combine, cross, dot, largest
+from pathtracer.taichi_internals import builds_code, variable
+from pathtracer.vectors import combine, cross, dot, largest, project
 
 # The columns of an affine matrix.
 Placement: Any = ti.types.struct(x=vec3, y=vec3, z=vec3, translation=vec3)
@@ -74,15 +74,11 @@ def cofactors(placement: Ref) -> Any:
 def to_object_space(placement: Ref, origin: Vec3Ref, direction: Vec3Ref) -> tuple[vec3, vec3]:
     """Where the object has no volume, a ray that misses it."""
     rows, volume, scale = cofactors(placement)
-    offset = origin - placement.translation
-    start = vec3(dot(rows.x, offset), dot(rows.y, offset), dot(rows.z, offset)) / (volume * scale)
-    way = vec3(dot(rows.x, direction), dot(rows.y, direction), dot(rows.z, direction)) / (volume * scale)
+    axes = [rows.x, rows.y, rows.z]
+    start = project(axes, origin - placement.translation) / (volume * scale)
+    way = project(axes, direction) / (volume * scale)
     is_flat = abs(volume) < _LEAST_VOLUME
     return ti.select(is_flat, 1e18, start), ti.select(is_flat, 1.0, way)
-
-
-class _Part(SimpleNamespace, Static):
-    pass
 
 
 @builds_code
@@ -90,10 +86,10 @@ def blended_leaf(bvh: Any, index: Any, blend: Any) -> Any:
     """What the triangle test reads of a LEAF."""
     first, last = bvh.leaves[index], bvh.leaves[index + blend.offset]
 
-    def corner(name: str) -> _Part:
+    def corner(name: str) -> Loaded:
         ends = {
             axis: (getattr(getattr(first, name), axis), getattr(getattr(last, name), axis)) for axis in "xyz"
         }
-        return _Part(**{axis: variable(a + blend.share * (b - a)) for axis, (a, b) in ends.items()})
+        return Loaded(**{axis: variable(a + blend.share * (b - a)) for axis, (a, b) in ends.items()})
 
-    return _Part(a=corner("a"), b=corner("b"), c=corner("c"), size=first.size)
+    return Loaded(a=corner("a"), b=corner("b"), c=corner("c"), size=first.size)

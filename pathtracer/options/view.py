@@ -15,6 +15,7 @@ MAX_PIXELS = 2**28
 Count = Annotated[int, Field(ge=1)]
 Index = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
+Window = tuple[int, int, int, int]  # x, y, width and height
 CameraChoice = Camera | str | int | None
 _AOVS = (*SURFACE_AOVS, *LIGHT_AOVS, CRYPTOMATTE)
 
@@ -142,5 +143,5 @@ class ViewOptions(ViewKeywords):
         return (self.motion_camera is None) / 24 if self.motion_interval is None else self.motion_interval
 
     @property
-    def window(self) -> tuple[int, int, int, int]:
+    def window(self) -> Window:
         return self.crop or (0, 0, *self.size)

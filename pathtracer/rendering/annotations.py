@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.options.view import ViewOptions
+from pathtracer.options.view import ViewOptions, Window
 from pathtracer.scene.labels import object_ids, object_labels
 from pathtracer.scene.reprojection import image_places
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.transform import box_corners, transform_points
 
-Window = tuple[int, int, int, int]
 # For a window of the image, the pixels that show one of those objects when there are no others.
 Alone = Callable[[Window, list[int]], np.ndarray]
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.options.raster import RasterOptions
+from pathtracer.options.view import Window
 from pathtracer.packed.camera import camera_record
 from pathtracer.raster.multipass import Multipass
 from pathtracer.raster.pipeline import Look, Pipeline
@@ -16,7 +17,6 @@ from pathtracer.scene.camera import Camera
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.solids import solids_around
 
-Window = tuple[int, int, int, int]
 _BAND_SAMPLES = 2**22
 _PROBES = {"nearest": -1, "bilinear": 0, "trilinear": 1, "anisotropic": 16, "ewa": 16}  # as in `Footprint`
 

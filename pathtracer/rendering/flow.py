@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from pathtracer.options.view import ViewOptions
-from pathtracer.scene.reprojection import motion_vectors, pixel_directions
+from pathtracer.scene.reprojection import motion_vectors, pixel_centres, pixel_directions
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.transform import transform_points
 
@@ -51,8 +51,7 @@ class Flow:
         from pathtracer.vectors import FAR
 
         options, camera = self._options, self._camera
-        pixels = np.moveaxis(np.indices(self.vectors.shape[:2])[::-1], 0, 2) + np.add(options.window[:2], 0.5)
-        places = pixels + self.vectors
+        places = pixel_centres(options.window[:2], self.vectors.shape[:2]) + self.vectors
         if camera.projection == "equirectangular":
             places[..., 0] %= options.size[0]
         seen = ((places >= 0) & (places <= options.size)).all(axis=2)

@@ -32,11 +32,12 @@ from pathtracer.integrator.scene_media import SceneMedia
 from pathtracer.lights.pack import pack_lights
 from pathtracer.options.aovs import CRYPTOMATTE
 from pathtracer.options.path import Options
+from pathtracer.options.view import Window
 from pathtracer.packed.build_cache import BuildCache
 from pathtracer.packed.camera import camera_record
 from pathtracer.packed.pack import pack_surfaces
 from pathtracer.packed.pack_bvh import Traceable, with_bvh
-from pathtracer.rendering.annotations import Window, annotations
+from pathtracer.rendering.annotations import annotations
 from pathtracer.rendering.aovs import id_table, named_aovs
 from pathtracer.sampling.pairing import PAIRING
 from pathtracer.scene.bounds import object_bounds

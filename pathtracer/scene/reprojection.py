@@ -14,7 +14,7 @@ def motion_vectors(
 
     NaN where the second camera has no image of the point.
     """
-    pixels = np.moveaxis(np.indices(positions.shape[:2])[::-1], 0, 2) + np.add(corner, 0.5)
+    pixels = pixel_centres(corner, positions.shape[:2])
     is_sky = np.isinf(positions[..., :1])
     offsets = np.where(is_sky, pixel_directions(first, size, pixels), positions - second.position)
     places = image_places(second, size, offsets)
@@ -24,6 +24,11 @@ def motion_vectors(
     if second.projection == first.projection == "equirectangular":  # the short way round
         motion[..., 0] -= size[0] * np.round(motion[..., 0] / size[0])
     return motion.astype(np.float32)
+
+
+def pixel_centres(corner: tuple[int, int], shape: tuple[int, ...]) -> np.ndarray:
+    """(height, width, 2), in pixels from the image's corner, for the window at `corner`."""
+    return np.moveaxis(np.indices(shape)[::-1], 0, 2) + np.add(corner, 0.5)
 
 
 def pixel_directions(camera: Camera, size: tuple[int, int], pixels: np.ndarray) -> np.ndarray:
