@@ -72,9 +72,7 @@ def batch(
         first, times = _times(frames, fps)
         sweeps = list(map(_sweep, sweep or []))
         loaded = load(scene, strict=machine.strict, **selection | (times[0] if times else {}))
-        views = _views(loaded, view, cameras, turntable, options, 0 if times else fps)
-        if times and isinstance(options.get("camera"), Camera):  # each frame moves it on from the time 0
-            options["camera"] = options["camera"].at(-times[0]["time"])
+        views = _views(loaded, view, cameras, turntable, options, fps, times[0]["time"] if times else None)
         axes = [axis for axis in (times, *sweeps, views) if axis]
         if not axes:
             raise InputError("say what the frames are, with --cameras, --turntable, --frames or --sweep")
@@ -136,23 +134,42 @@ def _value(text: str) -> Any:
 
 
 def _views(
-    scene: Scene, view: View, cameras: str | None, turntable: int | None, options: dict[str, Any], fps: float
+    scene: Scene,
+    view: View,
+    cameras: str | None,
+    turntable: int | None,
+    options: dict[str, Any],
+    fps: float,
+    start: float | None,
 ) -> Axis:
-    """Where there is one view for all frames, it goes to the options. A turntable moves at `fps`, unless that is 0."""
+    """Where there is one view for all frames, it goes to the options.
+
+    The scene of an animation stands at its `start`. Without one, a turntable moves at `fps`.
+    """
     size, chosen = options.get("size"), options.get("camera")
+
+    def aimed(wanted: Any) -> Any:
+        """Each frame moves a camera on from the time 0, so a copy of one of the scene's is taken back to then."""
+        camera = view.camera(scene, wanted, size)
+        is_copy = isinstance(camera, Camera) and not isinstance(wanted, Camera)
+        return camera.at(-start) if is_copy and start is not None else camera
+
     if cameras is not None and (turntable is not None or chosen is not None):
         raise InputError("give --cameras without --turntable and --camera")
     if turntable is not None:
         if not 1 <= turntable <= MAX_FRAMES:
             raise InputError(f"--turntable: should be from 1 to {MAX_FRAMES:,}, got {turntable}")
-        return [{"camera": camera} for camera in view.turntable(scene, chosen, size, turntable, fps)]
+        return [
+            {"camera": camera}
+            for camera in view.turntable(scene, chosen, size, turntable, fps * (start is None))
+        ]
     if cameras is None:
-        options["camera"] = view.camera(scene, chosen, size)
+        options["camera"] = aimed(chosen)
         return []
     listed = _listed(scene, cameras)
     if not listed:
         raise InputError(f"--cameras: {'the scene' if cameras == 'all' else cameras} has no cameras")
-    return [{"camera": view.camera(scene, camera, size)} for camera in listed]
+    return [{"camera": aimed(camera)} for camera in listed]
 
 
 def _listed(scene: Scene, text: str) -> list[Any]:

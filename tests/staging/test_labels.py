@@ -277,3 +277,13 @@ def test_bad_batches(tmp_path, outputs, options, message):
 def test_bad_ids(fields):
     with pytest.raises(pt.InputError, match=next(iter(fields))):
         card(0, 0, 1, 1, **fields)
+
+
+@pytest.mark.parametrize("choice", [[], ["--cameras", "all"]])
+def test_a_changed_camera_keeps_its_place_in_frames_that_start_late(choice, tmp_path, capfd):
+    (tmp_path / "s.toml").write_text(
+        "cameras = [{ position = [0, 0, 5], motion = { velocity = [1, 0, 0] } }]\nenvironment.radiance = 1"
+    )
+    flags = [*choice, *"--frames 2:3 --fps 1 --fov 20 --size 4x4 --spp 1 --json".split()]
+    entries = run(capfd, "batch", tmp_path / "s.toml", *flags, "-o", tmp_path / "#.png").json["frames"]
+    assert [entry["camera"]["position"][0] for entry in entries] == pytest.approx([2, 3])
