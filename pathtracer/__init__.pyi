@@ -27,6 +27,7 @@ from .scene.materials import (
     CookTorrance,
     DiffuseTransmission,
     Disney,
+    DisneyThin,
     Glass,
     Lambert,
     Mix,
@@ -48,8 +49,8 @@ from .version import __version__
 
 __all__ = [
     "BlinnPhong", "Camera", "CoatedConductor", "Comparison", "Conductor", "Convergence", "CookTorrance",
-    "DeviceError", "DiffuseTransmission", "DirectionalLight", "Disney", "Environment", "Fraction", "Glass",
-    "Image", "InputError", "Lambert", "Material", "Medium", "Mesh", "Mix", "Motion", "Object",
+    "DeviceError", "DiffuseTransmission", "DirectionalLight", "Disney", "DisneyThin", "Environment", "Fraction",
+    "Glass", "Image", "InputError", "Lambert", "Material", "Medium", "Mesh", "Mix", "Motion", "Object",
     "PathtracerWarning", "Phong", "Plastic", "PointLight", "ProjectorLight", "Reflectance", "Renderer", "Scene",
     "Settings", "Sky", "SpotLight", "Texture", "Unlit", "__version__", "area_light", "bake", "batch", "bsdf_of",
     "compare", "converge", "load", "look_at", "material", "merge", "rasterize", "read_image", "register_material",

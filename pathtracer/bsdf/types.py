@@ -28,7 +28,7 @@ TRANSLUCENT = ("diffuse_transmission", "transmittance", "has_subsurface")
 _EXTENDED = (
     "anisotropy_rotation", "grain", "thin_walled", "iridescence", "iridescence_ior", "iridescence_thickness",
     "sheen_color", "sheen_roughness", "sheen_table", "clearcoat_roughness", "clearcoat_normal", "is_mitsuba",
-    *TRANSLUCENT,
+    "null_transmission", *TRANSLUCENT,
 )  # fmt: skip
 Models = tuple[type[Material], ...]
 

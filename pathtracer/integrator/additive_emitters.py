@@ -12,7 +12,7 @@ from pathtracer.integrator.state import WITHOUT_OBJECTS
 from pathtracer.lanes import for_all
 from pathtracer.lights import area
 from pathtracer.lights.choice import surface_pdf
-from pathtracer.packed.layout import LAMP
+from pathtracer.packed.layout import HIDDEN, LAMP
 from pathtracer.packed.point import coords_at, point_of, shape_at
 from pathtracer.refs import Constant, HitRef, Lane, LanesRef, Vec3Ref, WaveRef
 from pathtracer.vectors import FAR, dot
@@ -37,6 +37,7 @@ def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -> 
     if ti.static(wave.features.flagged):
         if mattes.is_absent(wave, lane, coords.object, False):
             is_passed = mattes.passes_unshadowed(wave, lane, coords.object, False)
+        is_passed = is_passed and not (path.bounces == 0 and (item.flags & HIDDEN) != 0)
         if ti.static(wave.features.composited):
             is_passed = is_passed and (path.matte.caught != WITHOUT_OBJECTS or (item.flags & LAMP) != 0)
     if is_passed and item.first_light >= 0 and not (path.unshadowed and path.pdf < FAR):

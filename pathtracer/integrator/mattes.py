@@ -79,6 +79,8 @@ def meet_mattes(wave: WaveRef) -> None:
 def _stay_clear(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     transmits = here.chosen.is_delta and dot(here.chosen.incoming, here.vertex.surface.true_normal) < 0
+    if ti.static(wave.features.null_panes):
+        transmits = transmits and not here.passes
     path.matte.clear += i32(wave.job.transparent_glass and transmits and path.matte.clear == path.bounces - 1)
 
 

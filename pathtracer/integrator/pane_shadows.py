@@ -1,7 +1,7 @@
 """Takes a shadow ray through a pane. `panes` says which runs of them count.
 
 A ray is refracted into a solid pane, and then reflected or let out at random, as a path would be.
-Each surface is a bounce.
+Each surface is a bounce, unless it has `null_transmission`.
 """
 
 from typing import Any
@@ -33,8 +33,9 @@ from pathtracer.vectors import FAR, dot, normalize
 _NUMBER = 0x50000000  # the name of its random numbers
 
 # `direction` is toward the light, and `absorption` that of the solid pane which the ray `is_inside`.
+# `crossings` counts the surfaces that were bounces, and `passes` the others.
 ShadowWalk: Any = ti.types.struct(
-    may_shift=i32, is_inside=i32, crossings=i32, direction=vec3, absorption=vec3
+    may_shift=i32, is_inside=i32, crossings=i32, passes=i32, direction=vec3, absorption=vec3
 )
 
 
@@ -45,6 +46,8 @@ def begin_at(wave: WaveRef, lane: Lane, step: i32) -> None:
     depth = ti.select(path.solids == AT_CAMERA, wave.job.solid_count, path.solids) + step
     walk.may_shift = wave.job.has_solid_panes and ray.far >= FAR and depth <= 0
     walk.is_inside, walk.crossings, walk.direction = False, 0, ray.direction
+    if ti.static(wave.features.null_panes):
+        walk.passes = 0
 
 
 @ti.func
@@ -141,7 +144,13 @@ def meet(wave: WaveRef, lane: Lane) -> vec3:
         coords = coords_at(wave.scene, direct.hit.primitive, direct.hit.u, direct.hit.v)
         kind = wave.scene.objects[coords.object].pane
         left = ti.min(wave.job.max_bounces - path.bounces, MOST_CROSSINGS)
+        is_null = 0
+        if ti.static(wave.features.null_panes):
+            address = wave.scene.objects[coords.object].material
+            is_null = wave.scene.materials[address].parameters.null_transmission
+            left = ti.min(wave.job.max_bounces - path.bounces + is_null, MOST_CROSSINGS - walk.passes)
+            walk.passes += is_null
         if kind and walk.crossings < left and direct.hit.distance > 0:
             weight = _cross(wave, lane, coords, kind)
-            walk.crossings += 1
+            walk.crossings += 1 - is_null
     return weight

@@ -39,6 +39,10 @@ class SceneMedia:
         self.features = {
             "media": True,
             "grids": len(self.voxels) > 0,
+            "scaled_grids": any(
+                volume.medium.emission_scale is not None or volume.medium.scattering_scale is not None
+                for volume in volumes
+            ),
             "subsurface": any(volume.is_subsurface for volume in volumes),
             "lit_media": scene.medium is not None or bool(lit),
         }

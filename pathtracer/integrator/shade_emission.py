@@ -51,7 +51,10 @@ def end_path(wave: WaveRef, lane: Lane) -> None:
     is_past_rough = path.pdf < FAR
     if ti.static(wave.features.panes):
         is_past_rough = is_past_rough and (path.unshadowed or not wave.runs[lane].kind)
-    path.alive = alive and path.bounces < wave.job.max_bounces and not (wave.job.whitted and is_past_rough)
+    may_go_on = path.bounces < wave.job.max_bounces
+    if ti.static(wave.features.null_panes):
+        may_go_on = may_go_on or material.null_transmission != 0
+    path.alive = alive and may_go_on and not (wave.job.whitted and is_past_rough)
 
 
 @ti.func

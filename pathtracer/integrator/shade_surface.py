@@ -1,6 +1,6 @@
 """Samples a light and the BSDF at each vertex, and sets up the shadow ray and the path's next ray."""
 
-from pathtracer.backend import i32, ti
+from pathtracer.backend import i32, ti, u32
 from pathtracer.bsdf import albedos, scattering
 from pathtracer.bsdf.types import Direction, Scattering
 from pathtracer.integrator import (
@@ -21,6 +21,7 @@ from pathtracer.lanes import any_of, for_all, for_each, visit
 from pathtracer.lights.sampler import sample_lights
 from pathtracer.packed.interaction import facing_normal, spawn_ray, to_local, to_world
 from pathtracer.refs import Lane, WaveRef
+from pathtracer.sampling.sobol import mix
 from pathtracer.vectors import FAR, dot, largest
 
 _MOST_LIKELIHOOD = 1e9  # a long path's would overflow
@@ -115,7 +116,24 @@ def bounce(wave: WaveRef, lane: Lane) -> None:
     if ti.static(wave.features.panes or wave.features.media):
         path.travelled = 0
     path.bounces += 1
-    path.is_last = path.alive & i32(path.bounces == wave.job.max_bounces)
+    if ti.static(wave.features.null_panes):
+        _discount_pass(wave, lane, transmits)
+    else:
+        path.is_last = path.alive & i32(path.bounces == wave.job.max_bounces)
+
+
+@ti.func
+def _discount_pass(wave: WaveRef, lane: Lane, transmits: i32) -> None:
+    """Takes back the bounce of a path that went through a pane with `null_transmission`.
+
+    The path gets a new key, since its next vertex would otherwise draw the same random numbers. No ray is known to be
+    a path's last, and one that such a pane reflects at the limit ends here.
+    """
+    path, here = wave.paths[lane], wave.interactions[lane]
+    here.passes = i32(transmits and wave.materials[lane].null_transmission != 0)
+    path.bounces -= here.passes
+    path.sampler.key = ti.select(here.passes, mix(path.sampler.key + u32(2)), path.sampler.key)
+    path.alive &= i32(path.bounces <= wave.job.max_bounces)
 
 
 @ti.func

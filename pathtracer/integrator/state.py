@@ -96,6 +96,7 @@ PathVertex: Any = ti.types.struct(
     solid=i32,
     boundary=Boundary,
     crosses=i32,
+    passes=i32,  # whether the path went through a pane with `null_transmission`
     guiding=Guiding,
     wants_light=i32,
     u=vec2,  # the numbers for the BSDF's direction, once the guide has had its share

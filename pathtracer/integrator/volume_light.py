@@ -142,15 +142,16 @@ def _weigh_in_grid(wave: WaveRef, lane: Lane) -> None:
     """MIS takes the density of the collisions to be the extinction, since their transmittance is not known."""
     path, state, lit = wave.paths[lane], wave.path_media[lane], wave.volume_lights[lane]
     medium = wave.media.records[state.address]
-    density = grid.density_at(
-        wave.media, medium, grid.in_box(medium, lit.position, path.ray.direction).origin
-    )
+    point = grid.in_box(medium, lit.position, path.ray.direction).origin
+    density = grid.density_at(wave.media, medium, point)
     rival = (1 - lit.share) * largest(state.filling.extinction * density)
     lit.weight = (
         state.filling.scattering
         * density
         / (lit.share * equiangular.density(lit.swept, lit.distance) + rival)
     )
+    if ti.static(wave.features.scaled_grids):
+        lit.weight *= grid.scale_at(wave.media, medium.scattering_scale, point)
     lit.wanted = largest(lit.weight) > 0
     if lit.wanted:
         ray = path.ray

@@ -139,7 +139,7 @@ def _read_detail(wave: WaveRef, lane: Lane) -> None:
         random = state.random
         u = ti.select(segment.may_scatter, segment.u, 1.0)
         found = tracking.delta_tracking(
-            wave.media, medium, ray, stretch, path.throughput, path.absorption, u, random
+            wave.scene, wave.media, medium, ray, stretch, path.throughput, path.absorption, u, random
         )
         state.random = random
         segment.collides, segment.distance = found.distance < FAR, found.distance

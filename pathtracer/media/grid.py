@@ -33,10 +33,12 @@ def clipped(ray: Ref, start: f32, end: f32) -> vec2:
 def density_at(media: MediaRef, medium: MediumRef, point: vec3) -> vec3:
     """`point` is in the unit cube."""
     size, channels = medium.size, medium.channels
-    place = point * size - 0.5
+    place = point * medium.span - medium.inset
     within = ti.min(ti.max(place, 0), size - 1)
     low = ti.cast(within, i32)
     share = within - low
+    if medium.is_nearest:
+        share = ti.select(share < 0.5, 0.0, 1.0)
     steps = ti.select(low < size - 1, ti.Vector([1, size.x, size.x * size.y]) * channels, 0)
     first = media.first_voxel + medium.voxels + ((low.z * size.y + low.y) * size.x + low.x) * channels
     density = vec3(0)
@@ -52,6 +54,15 @@ def density_at(media: MediaRef, medium: MediumRef, point: vec3) -> vec3:
         kept = ti.max(1 - abs(place - within), 0)
         density *= kept.x * kept.y * kept.z
     return density
+
+
+@ti.func
+def scale_at(media: MediaRef, address: i32, point: vec3) -> vec3:
+    """The value of a medium's `emission_scale` or `scattering_scale`, which is 1 if it has none."""
+    scale = vec3(1)
+    if address != 0:
+        scale = density_at(media, media.records[address], point)
+    return scale
 
 
 @ti.func

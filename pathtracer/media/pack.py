@@ -7,7 +7,7 @@ import numpy as np
 from pathtracer.errors import InputError
 from pathtracer.media.types import GRID, HOMOGENEOUS, MEDIUM
 from pathtracer.records import Heap
-from pathtracer.scene.medium import Medium
+from pathtracer.scene.medium import GRIDS, Medium
 from pathtracer.scene.volumes import Volume
 
 MAX_CELL_DEPTH = 2**14  # mean free paths across a cell, each of which may cost a null collision
@@ -75,25 +75,38 @@ class MediumPacker:
                 f"the medium '{medium.name}' is too dense for its grid: {step} voxels are up to {depth:.3g} mean free "
                 f"paths deep, and the limit is {MAX_CELL_DEPTH:,}; scale it down, or make it homogeneous"
             )
-        start = sum(other.size for _, other in self._grids.values())
-        record["voxels"] = self._grids.setdefault(grid.ctypes.data, (start, grid))[0]
+        self._point_to(record, grid, medium, medium.fades)
+        for name, fades in ("emission_scale", medium.fades), ("scattering_scale", False):
+            if (scale := getattr(medium, name)) is not None:
+                holder = np.zeros((), MEDIUM)
+                self._point_to(holder, scale, medium, fades)
+                record[name] = self._heap.add(holder)
         if (key := (grid.ctypes.data, int(step), medium.fades)) not in self._cells:
             ranges = cell_ranges(grid, int(step), medium.fades)
             self._cells[key] = self._heap.add(ranges), ranges.shape[2::-1]
         record["cells"], record["cell_counts"] = self._cells[key]
-        record["size"], record["channels"], record["fades"] = size, grid.shape[3], medium.fades
         record["cell_scale"], record["rate"] = size / step, rate
+
+    def _point_to(self, record: np.ndarray, grid: np.ndarray, medium: Medium, fades: bool) -> None:
+        """Fills in the fields that `grid.density_at` reads."""
+        start = sum(other.size for _, other in self._grids.values())
+        record["voxels"] = self._grids.setdefault(grid.ctypes.data, (start, grid))[0]
+        record["size"], record["channels"], record["fades"] = grid.shape[2::-1], grid.shape[3], fades
+        record["span"], record["inset"] = record["size"], 0.5
+        if medium.vertex_centered:
+            record["span"], record["inset"] = record["size"] - 1, 0
+        record["is_nearest"] = medium.filter == "nearest"
 
 
 def _key(volume: Volume) -> tuple[Any, ...]:
     """Equal for volumes that differ only by rounding of their boxes."""
     medium, box = volume.medium, volume.box
     place = None if box is None else (np.float32(np.abs(box).max()), *(box / np.abs(box).max()).round(7).flat)
-    grid = (
-        None if medium.density is None else (medium.density.ctypes.data, medium.density.shape, medium.fades)
-    )
+    arrays = (getattr(medium, name) for name in GRIDS)
+    grids = tuple(None if grid is None else (grid.ctypes.data, grid.shape) for grid in arrays)
+    layout = medium.density is not None and (medium.filter, medium.fades, medium.vertex_centered)
     coefficients = medium.absorption, medium.scattering, medium.emission, medium.anisotropy
-    return coefficients, grid, place, volume.is_subsurface, volume.object is None
+    return coefficients, grids, layout, place, volume.is_subsurface, volume.object is None
 
 
 def cell_ranges(grid: np.ndarray, step: int, fades: bool) -> np.ndarray:

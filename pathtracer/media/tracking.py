@@ -81,6 +81,7 @@ def transmittance(
 
 @ti.func
 def delta_tracking(
+    scene: SceneRef,
     media: MediaRef,
     medium: MediumRef,
     ray: ValueRef,
@@ -106,17 +107,21 @@ def delta_tracking(
         majorant = medium.rate * span.most
         while depth < majorant * span.length:
             distance = span.start + depth / majorant
-            density = grid.density_at(media, medium, ray.origin + distance * ray.direction) / majorant
+            point = ray.origin + distance * ray.direction
+            density = grid.density_at(media, medium, point) / majorant
             if medium.filling.emits:
-                found.emitted += (
-                    found.weight * medium.emission * density * exp(absorption * (stretch.x - distance))
-                )
+                emission = medium.emission
+                if ti.static(scene.features.scaled_grids):
+                    emission *= grid.scale_at(media, medium.emission_scale, point)
+                found.emitted += found.weight * emission * density * exp(absorption * (stretch.x - distance))
             real, shares = ti.min(extinction * density, 1), color * found.weight
             chance = ti.select(may_collide, dot(shares, real) / dot(shares, vec3(1)), 0.0)
             depth -= log(next_number(random))
             if u < chance:
                 found.distance, found.extinction = distance, largest(real) * majorant
                 found.weight *= medium.filling.scattering * density / chance
+                if ti.static(scene.features.scaled_grids):
+                    found.weight *= grid.scale_at(media, medium.scattering_scale, point)
             else:
                 u = ti.min((u - chance) / (1 - chance), 0.9999999)
                 found.weight *= (1 - real) / (1 - chance)

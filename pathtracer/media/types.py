@@ -32,6 +32,13 @@ MEDIUM = np.dtype(
         ("size", "i4", 3),
         ("channels", "i4"),
         ("fades", "i4"),
+        ("is_nearest", "i4"),
+        # A point of the unit cube, times `span`, less `inset`, is its index in the grid.
+        ("span", "f4", 3),
+        ("inset", "f4"),
+        # The addresses of two more records, of which only the grid is filled in, or 0.
+        ("emission_scale", "i4"),
+        ("scattering_scale", "i4"),
         # The least and the greatest density in each cell, of which `cell_scale` fit along the unit cube.
         ("cells", "i4"),
         ("cell_counts", "i4", 3),

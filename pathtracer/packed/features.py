@@ -61,6 +61,7 @@ class Features:
     coated_emitters: bool = False
     dispersive: bool = False
     panes: bool = False  # shadow rays pass through some objects
+    null_panes: bool = False  # some glass has `null_transmission`
     additive_emitters: bool = False
     mixed: bool = False
     layered: bool = False  # some BSDF is estimated by a random walk
@@ -79,7 +80,8 @@ class Features:
     environment_map: bool = False
     light_tree: bool = False
     media: bool = False
-    grids: bool = False  # this and the next two imply `media`
+    grids: bool = False  # this and the next three imply `media`
+    scaled_grids: bool = False  # some medium has an `emission_scale` or a `scattering_scale`
     subsurface: bool = False
     lit_media: bool = False  # light is sampled from within some medium
     light_aovs: bool = False

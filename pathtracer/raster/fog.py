@@ -66,21 +66,20 @@ def _march(
     for step in range(steps):
         after = ti.select(step == steps - 1, length, -ti.log(1 - stopped * (step + 1) / steps) / rate)
         at = start - ti.log(1 - stopped * (step + ti.select(steps > 1, shift, 0.5)) / steps) / rate
-        density = vec3(1)
+        density, scattering, emission = vec3(1), medium.filling.scattering, medium.emission
         if is_grid:
-            density = grid.density_at(context.lighting.media, medium, in_box.origin + at * in_box.direction)
-        if (has_shafts and largest(density * medium.filling.scattering) > 0) or (
-            step == 0 and not has_shafts
-        ):
+            point = in_box.origin + at * in_box.direction
+            density = grid.density_at(context.lighting.media, medium, point)
+            scattering *= grid.scale_at(context.lighting.media, medium.scattering_scale, point)
+            emission *= grid.scale_at(context.lighting.media, medium.emission_scale, point)
+        if (has_shafts and largest(density * scattering) > 0) or (step == 0 and not has_shafts):
             place = ray.origin + ti.select(is_grid and not has_shafts, start + length / 2, at) * ray.direction
             light = _scattered(context, place, ray.direction, medium.filling.anisotropy)
         extinction = medium.filling.extinction * density
         depth = ti.min(extinction * (after - before), 1e3)
         thin = ti.select(length < 0.5 * FAR, after - before, 0.0)
         seen = ti.select(depth < 1e-3, thin, (1 - ti.exp(-depth)) / ti.max(extinction, 1e-30))
-        fog.radiance += (
-            fog.transmittance * seen * density * (medium.filling.scattering * light + medium.emission)
-        )
+        fog.radiance += fog.transmittance * seen * density * (scattering * light + emission)
         fog.transmittance *= ti.exp(-depth)
         before = after
 

@@ -1,6 +1,6 @@
 """A participating medium: fog, smoke, murky water."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -11,6 +11,7 @@ from pathtracer.scene.transform import affine_matrix
 MAX_EXTINCTION = 1e8  # per metre
 MAX_GRID_VALUES = 2**29
 MAX_ANISOTROPY = 0.999
+GRIDS = ("density", "emission_scale", "scattering_scale")  # the fields of a medium that hold one
 
 _PerMetre = Annotated[float, Field(ge=0, le=MAX_EXTINCTION)]
 _Coefficients = Annotated[tuple[_PerMetre, _PerMetre, _PerMetre], BeforeValidator(grey_or_three)]
@@ -29,7 +30,12 @@ class Medium(Description):
 
     `anisotropy` is the mean cosine of the Henyey-Greenstein phase function. All three coefficients are multiplied by
     `density`, a grid that is indexed [z, y, x] and interpolated between the centres of its voxels. Outward it
-    keeps its last value, or with `fades` falls as if it were surrounded by zeros.
+    keeps its last value, or with `fades` falls as if it were surrounded by zeros. With `vertex_centered`, a grid's
+    outermost values lie on the faces of its box, and not half a voxel inside. With the `filter` "nearest", no grid is
+    interpolated.
+
+    Two more grids, of any size, may fill the same box. `emission_scale` multiplies the emission once more, and `fades`
+    with the density. `scattering_scale`, from 0 to 1, is the share of the scattering that stays; the rest absorbs.
 
     Outside the box `bounds`, which `transform` places in the object, there is nothing. A grid fills that box, which
     by default is the one around the object's mesh.
@@ -41,11 +47,15 @@ class Medium(Description):
     emission: Color = (0.0, 0.0, 0.0)
     anisotropy: Annotated[float, Field(ge=-MAX_ANISOTROPY, le=MAX_ANISOTROPY)] = 0.0
     density: np.ndarray | None = None
+    emission_scale: np.ndarray | None = None
+    scattering_scale: np.ndarray | None = None
+    filter: Literal["trilinear", "nearest"] = "trilinear"
     fades: bool = False
+    vertex_centered: bool = False
     bounds: tuple[Vector, Vector] | None = None
     transform: Annotated[np.ndarray, BeforeValidator(affine_matrix)] | None = None
 
-    @field_validator("density", mode="before")
+    @field_validator(*GRIDS, mode="before")
     @classmethod
     def _grid(cls, value: Any) -> np.ndarray | None:
         """Of shape (z, y, x, channels). What cannot change is not copied, since a grid may be large."""
@@ -83,6 +93,12 @@ class Medium(Description):
             raise ValueError("transform places the box, so give bounds too")
         if self.transform is not None and np.linalg.matrix_rank(self.transform[:3, :3]) < 3:
             raise ValueError("transform: flattens the box")
+        if self.density is None and (self.emission_scale is not None or self.scattering_scale is not None):
+            raise ValueError(
+                "emission_scale and scattering_scale need a density; a grid of one voxel will do"
+            )
+        if self.scattering_scale is not None and self.scattering_scale.max() > 1:
+            raise ValueError("scattering_scale: should be at most 1")
         if self.density is not None and (peak := self.peak_extinction) > MAX_EXTINCTION:
             raise ValueError(f"the extinction reaches {peak:g} per metre; the limit is {MAX_EXTINCTION:g}")
         return self

@@ -1,32 +1,57 @@
 """A point light that throws an image, as Mitsuba's `projector`."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from pathtracer.scene.kernel import PunctualRef, SceneRef, dot, func, i32, ti, vec2, vec3
+from pathtracer.scene.kernel import PunctualRef, SceneRef, dot, elementary, func, i32, ti, vec2, vec3
 from pathtracer.scene.light import Direction, check_product
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.lights.point import PointLight
+from pathtracer.scene.lights.spot import RAMP_FIELDS, check_angles, ramp_fields
+from pathtracer.scene.texture import Wrap
 from pathtracer.scene.vertices import unit
+
+_REPEAT, _MIRROR = map(get_args(Wrap).index, ("repeat", "mirror"))
+_Row = tuple[float, float, float]
+_FLIP = np.array([(-1, 0, 1), (0, 1, 0), (0, 0, 1)])  # takes u to 1 - u
 
 
 class ProjectorLight(PointLight):
     """On a wall that faces it 1 m away, the irradiance is the `image` times `color` and `intensity`.
 
-    It is aimed as a camera is, and `fov` is its vertical angle in degrees. `wrap` is as for a texture.
+    If the image's `quantity` is "intensity", that product is per steradian instead, so the wall's edges are darker.
+    It is aimed as a camera is. `fov` is its vertical angle in degrees, and `aspect` the width of its beam over the
+    height; by default, the image's. `wrap`, `filter` and `uv_transform` are as for a texture.
+    It may fade from `inner_angle` to `outer_angle`, as a spot with a linear falloff does.
     """
 
     kind = "projector"
-    # `across` and `down` take a direction at a depth of 1 to the image, from -0.5 to 0.5.
-    own_fields = (("across", "3f4"), ("down", "3f4"), ("image", "i4"), ("size", "2i4"), ("repeats", "i4"))
+    # `across` and `down` take a direction at a depth of 1 to the beam's rectangle, from -0.5 to 0.5.
+    own_fields = (
+        *(
+            ("across", "3f4"),
+            ("down", "3f4"),
+            ("to_u", "3f4"),
+            ("to_v", "3f4"),
+            ("image", "i4"),
+            ("size", "2i4"),
+        ),
+        *(("wrap", "i4"), ("is_nearest", "i4"), ("is_irradiance", "i4"), *RAMP_FIELDS),
+    )
 
     image: np.ndarray
     direction: Direction = (0.0, 0.0, -1.0)
     up: Direction = (0.0, 1.0, 0.0)
     fov: Annotated[float, Field(gt=0, lt=180)] = 40.0
-    wrap: Literal["clamp", "repeat"] = "clamp"
+    aspect: Annotated[float, Field(ge=1e-6, le=1e6)] | None = None
+    quantity: Literal["irradiance", "intensity"] = "irradiance"
+    wrap: Wrap = "clamp"
+    filter: Literal["bilinear", "nearest"] = "bilinear"
+    uv_transform: tuple[_Row, _Row] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0))
+    inner_angle: Annotated[float, Field(ge=0, le=180)] = 0.0
+    outer_angle: Annotated[float, Field(gt=0, le=180)] | None = None
 
     @field_validator("image", mode="before")
     @classmethod
@@ -37,6 +62,7 @@ class ProjectorLight(PointLight):
     def _usable(self) -> Self:
         if not unit(np.cross(self.direction, self.up)).any():
             raise ValueError("direction and up are parallel")
+        check_angles(self.inner_angle, self.outer_angle or 180)
         if self.image.min() < 0:
             raise ValueError("image: should not be negative")
         check_product(float(self.image.max()) * max(self.color), self.intensity)
@@ -44,33 +70,52 @@ class ProjectorLight(PointLight):
 
     @property
     def _half_sides(self) -> np.ndarray:
-        return np.tan(np.radians(self.fov / 2)) * np.array([self.image.shape[1] / self.image.shape[0], 1])
+        aspect = self.aspect or self.image.shape[1] / self.image.shape[0]
+        return np.tan(np.radians(self.fov / 2)) * np.array([aspect, 1])
 
     @property
     def cone(self) -> tuple[Any, float]:
-        return self.direction, float(np.degrees(np.arctan(np.hypot(*self._half_sides))))
+        return self.direction, min(
+            float(np.degrees(np.arctan(np.hypot(*self._half_sides)))), self.outer_angle or 180
+        )
 
     def placed(self, matrix: np.ndarray) -> Self:
         linear = matrix[:3, :3]
-        image = self.image[:, ::-1] if np.linalg.det(linear) < 0 else self.image
-        return (
-            super()
-            .placed(matrix)
-            .replace(direction=linear @ self.direction, up=linear @ self.up, image=image)
-        )
+        changes = {"direction": linear @ self.direction, "up": linear @ self.up}
+        if np.linalg.det(linear) < 0:
+            mirrored = _FLIP @ [*self.uv_transform, (0, 0, 1)] @ _FLIP
+            changes |= {"image": self.image[:, ::-1], "uv_transform": mirrored[:2].tolist()}
+        return super().placed(matrix).replace(**changes)
+
+    def image_flux(self) -> np.ndarray:
+        """The flux of red, green and blue, for an image of intensities. Nothing but the image and its beam counts."""
+        x, y = ((np.arange(count) + 0.5) / count * 2 - 1 for count in self.image.shape[1::-1])
+        squares = 1 + np.add.outer((y * self._half_sides[1]) ** 2, (x * self._half_sides[0]) ** 2)
+        return 4 * self._half_sides.prod() * np.tensordot(squares**-1.5, self.image, 2) / squares.size
 
     def record(self, origin: np.ndarray) -> dict[str, Any]:
         forward = unit(np.array(self.direction))
         right = unit(np.cross(forward, self.up))
         width, height = 2 * self._half_sides
+        ramp = {"cone_offset": 1}
+        if self.outer_angle is not None:
+            ramp = ramp_fields(self.inner_angle, self.outer_angle, is_linear=True)
+        share = (
+            width * height * self.image.mean() if self.quantity == "irradiance" else self.image_flux().mean()
+        )
         return super().record(origin) | {
+            **ramp,
             "direction": forward,
             "across": right / width,
             "down": np.cross(forward, right) / height,
             "image": self.image,
             "size": self.image.shape[1::-1],
-            "repeats": self.wrap == "repeat",
-            "solid_angle": width * height * self.image.mean(),
+            "to_u": self.uv_transform[0],
+            "to_v": self.uv_transform[1],
+            "wrap": get_args(Wrap).index(self.wrap),
+            "is_nearest": self.filter == "nearest",
+            "is_irradiance": self.quantity == "irradiance",
+            "solid_angle": share,
         }
 
 
@@ -81,11 +126,16 @@ def tint(scene: SceneRef, light: PunctualRef, direction: vec3) -> vec3:
     color = vec3(0)
     if 2 * abs(place).max() < depth:
         size = light.size
-        texel = (place / depth + 0.5) * size - 0.5
+        point = vec3(place / depth + 0.5, 1)
+        texel = vec2(dot(light.to_u, point), dot(light.to_v, point)) * size - 0.5
+        texel = ti.select(light.is_nearest, ti.floor(texel + 0.5), texel)
         for tap in range(4):
             cell = ti.floor(texel, i32) + ti.Vector([tap & 1, tap >> 1])
             weights = 1 - abs(texel - cell)
-            cell = ti.select(light.repeats, (cell + size) % size, ti.min(ti.max(cell, 0), size - 1))
+            if light.wrap == _MIRROR:
+                cell = ti.min(cell % (2 * size), (-1 - cell) % (2 * size))
+            cell = ti.select(light.wrap == _REPEAT, cell % size, ti.min(ti.max(cell, 0), size - 1))
             color += weights.x * weights.y * scene.vec3s[light.image + 3 * (cell.y * size.x + cell.x)]
-        color /= depth * depth * depth
+        color /= ti.select(light.is_irradiance, depth * depth * depth, 1.0)
+        color *= ti.min(ti.max(light.cone_offset - elementary.acos(depth) * light.cone_scale, 0), 1)
     return color

@@ -12,6 +12,21 @@ from pathtracer.scene.lights.point import PointLight
 _Falloff = Literal["squared", "linear", "smoothstep"]
 _LINEAR, _SMOOTHSTEP = map(get_args(_Falloff).index, ("linear", "smoothstep"))
 
+# The ramp is cosine * scale + offset; if it is linear, of minus the angle.
+RAMP_FIELDS = ("cone_scale", "f4"), ("cone_offset", "f4")
+
+
+def check_angles(inner: float, outer: float) -> None:
+    if inner > outer:
+        raise ValueError(f"inner_angle {inner:g} exceeds outer_angle {outer:g}")
+
+
+def ramp_fields(inner_angle: float, outer_angle: float, is_linear: bool) -> dict[str, Any]:
+    angles = np.radians([inner_angle, outer_angle])
+    inner, outer = -angles if is_linear else np.cos(angles)
+    scale = 1 / max(inner - outer, 1e-6)
+    return {"cone_scale": scale, "cone_offset": -outer * scale}
+
 
 class SpotLight(PointLight):
     """A point light that shines along `direction`, fading between two angles from it, in degrees.
@@ -20,8 +35,7 @@ class SpotLight(PointLight):
     """
 
     kind = "spot"
-    # The ramp is cosine * scale + offset; if it is linear, of minus the angle.
-    own_fields = (("cone_scale", "f4"), ("cone_offset", "f4"), ("falloff", "i4"))
+    own_fields = (*RAMP_FIELDS, ("falloff", "i4"))
 
     direction: Direction = (0.0, -1.0, 0.0)
     inner_angle: Annotated[float, Field(ge=0, le=180)] = 0.0
@@ -30,8 +44,7 @@ class SpotLight(PointLight):
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
-        if self.inner_angle > self.outer_angle:
-            raise ValueError(f"inner_angle {self.inner_angle:g} exceeds outer_angle {self.outer_angle:g}")
+        check_angles(self.inner_angle, self.outer_angle)
         return self
 
     @property
@@ -42,15 +55,11 @@ class SpotLight(PointLight):
         return super().placed(matrix).replace(direction=matrix[:3, :3] @ self.direction)
 
     def record(self, origin: np.ndarray) -> dict[str, Any]:
-        angles = np.radians([self.inner_angle, self.outer_angle])
-        inner, outer = -angles if self.falloff == "linear" else np.cos(angles)
-        scale = 1 / max(inner - outer, 1e-6)
         return super().record(origin) | {
             "direction": np.divide(self.direction, np.linalg.norm(self.direction)),
-            "cone_scale": scale,
-            "cone_offset": -outer * scale,
+            **ramp_fields(self.inner_angle, self.outer_angle, self.falloff == "linear"),
             "falloff": get_args(_Falloff).index(self.falloff),
-            "solid_angle": 2 * np.pi * max(1 - np.cos(angles[1]), 1e-9),
+            "solid_angle": 2 * np.pi * max(1 - np.cos(np.radians(self.outer_angle)), 1e-9),
         }
 
 

@@ -13,6 +13,7 @@ from pathtracer.scene.materials.conductor import Conductor
 from pathtracer.scene.materials.cook_torrance import CookTorrance
 from pathtracer.scene.materials.diffuse_transmission import DiffuseTransmission
 from pathtracer.scene.materials.disney import Disney
+from pathtracer.scene.materials.disney_thin import DisneyThin
 from pathtracer.scene.materials.glass import Glass
 from pathtracer.scene.materials.lambert import Lambert
 from pathtracer.scene.materials.mix import Mix
@@ -35,6 +36,7 @@ MODELS: dict[str, type[Material]] = {
         CoatedConductor,
         Mix,
         DiffuseTransmission,
+        DisneyThin,
     )
 }
 _registered: dict[str, type[Material]] = {}
