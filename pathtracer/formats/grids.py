@@ -13,6 +13,7 @@ from pathtracer.scene.medium import check_grid_shape
 from pathtracer.scene.memory import check_memory
 
 _VOL_HEADER = struct.Struct("<3sB5i6f")
+_VOL_TYPES = {1: "<f4", 3: "u1"}  # by encoding; bytes stand for 0 to 1
 _CONVERT_VDB = (
     "OpenVDB is not read. Convert it in Blender's Python, which has the module openvdb: "
     "copy the grid to an array with copyToArray, and save that with numpy.save(path, array.T)"
@@ -55,15 +56,16 @@ def _read_vol(path: Path) -> Grid:
         if not header.startswith(b"VOL") or len(header) < _VOL_HEADER.size:
             raise InputError("is not a grid; expected Mitsuba's .vol or NumPy's .npy")
         _, version, encoding, x, y, z, channels, *corners = _VOL_HEADER.unpack(header)
-        if (version, encoding) != (3, 1):
+        if version != 3 or encoding not in _VOL_TYPES:
             raise InputError(
-                f"has version {version} and encoding {encoding}; only 3 and 1, for float32, are read"
+                f"has version {version} and encoding {encoding}; only version 3 is read, as float32 (1) or bytes (3)"
             )
+        kind = np.dtype(_VOL_TYPES[encoding])
         check_grid_shape((z, y, x, channels))
-        size, stored = 4 * z * y * x * channels, path.stat().st_size - _VOL_HEADER.size
+        size, stored = kind.itemsize * z * y * x * channels, path.stat().st_size - _VOL_HEADER.size
         if stored < size:
             raise InputError(f"is cut short: {x}x{y}x{z} voxels need {size:,} bytes, and it has {stored:,}")
-        check_memory(size, f"the grid {path.name}")
-        values = np.empty((z, y, x, channels), "<f4")
+        check_memory(4 * z * y * x * channels, f"the grid {path.name}")
+        values = np.empty((z, y, x, channels), kind)
         file.readinto(values.data)
-    return Grid(values, np.reshape(corners, (2, 3)))
+    return Grid(values if kind.kind == "f" else values / np.float32(255), np.reshape(corners, (2, 3)))

@@ -122,7 +122,7 @@ def test_a_spectrum_has_mitsubas_colour(read, mitsuba, parent, name):
             ),
             "blend of masked",
         ),
-        (square(bsdf("diffuse", reflectance=plugin("texture", "mesh_attribute"))), "replaced by 0.5"),
+        (square(bsdf("diffuse", reflectance=plugin("texture", "volume"))), "replaced by 0.5"),
         (plugin("shape", "sdfgrid"), "left out (sdfgrid)"),
         (plugin("shape", "sphere", steps('scale x="2"')), "made of triangles"),
         (plugin("emitter", "timed_sunsky"), "left out (timed_sunsky)"),

@@ -10,6 +10,7 @@ from tests.support.mitsuba_xml import (
     PAINTED,
     ROLL,
     SKY,
+    attribute,
     ball,
     bitmap,
     bsdf,
@@ -22,9 +23,24 @@ from tests.support.mitsuba_xml import (
     steps,
 )
 
-pytestmark = pytest.mark.usefixtures("device")
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.filterwarnings("ignore:.*with no meaning")]
 GROUP = plugin("shape", "shapegroup", shape("ply", filename="roof.ply"), shape("sphere", *ROLL, radius=0.5))
 UV = steps('scale x="2.5" y="1.5"', 'rotate z="1" angle="20"', 'translate x="0.3" y="-0.6"', name="to_uv")
+CROP = {
+    "width": 70,
+    "height": 40,
+    "crop_offset_x": 25,
+    "crop_offset_y": 5,
+    "crop_width": 32,
+    "crop_height": 24,
+}
+RED = bsdf("diffuse", reflectance=(0.8, 0.1, 0.1))
+
+
+def painted(material, *placing):
+    return shape("ply", *placing, filename="painted.ply", material=material)
+
+
 PLAIN = {
     **{kind: stage(shape(kind)) for kind in ("rectangle", "disk")},
     "cube": stage(CUBE),
@@ -82,6 +98,49 @@ PLAIN = {
     "thinlens": stage(CUBE, camera=sensor("thinlens", fov=45.0, aperture_radius=0.4, focus_distance=3.0)),
     "orthographic": stage(CUBE, camera=sensor("orthographic", 'scale x="2" y="2"', LOOK)),
     "clipped": stage(CUBE, camera=sensor(fov=45.0, near_clip=3.6, far_clip=6.0)),
+    "principal point": stage(
+        CUBE, camera=sensor(fov=45.0, principal_point_offset_x=0.2, principal_point_offset_y=-0.1)
+    ),
+    "crop": stage(CUBE, camera=sensor(fov=60.0, film=CROP, principal_point_offset_x=-0.1)),
+    "stretched orthographic": stage(
+        CUBE, camera=sensor("orthographic", 'scale x="2" y="3"', LOOK, film=CROP)
+    ),
+    **{
+        kind: stage(shape(kind, filename="curves.txt", material=RED))
+        for kind in ("linearcurve", "bsplinecurve")
+    },
+    "two faces": stage(
+        shape(
+            "rectangle",
+            'rotate y="1" angle="140"',
+            'translate x="-1"',
+            material=bsdf("twosided", RED, PAINTED),
+        ),
+        shape("obj", 'translate x="1"', filename="roof.obj", material=bsdf("twosided", RED, PAINTED)),
+    ),
+    **{
+        name: stage(painted(bsdf("diffuse", reflectance=attribute(name, scale=0.9))))
+        for name in ("vertex_color", "face_color", "vertex_glow", "face_dirt_color")
+    },
+    "attribute as radiance": stage(
+        painted(
+            bsdf("diffuse", reflectance=attribute("face_color"))
+            + plugin("emitter", "area", radiance=attribute("vertex_glow", scale=0.7))
+        ),
+        lights=SKY,
+        depth=1,  # Mitsuba crashes when it samples such a light
+    ),
+    "attribute as opacity": stage(
+        painted(
+            bsdf(
+                "mask",
+                bsdf("diffuse", reflectance=attribute("vertex_color")),
+                opacity=attribute("vertex_wear"),
+            ),
+        ),
+        lights=SKY,
+        depth=-1,
+    ),
     "mirrored camera": stage(CUBE, camera=sensor("perspective", MIRROR, LOOK, fov=45.0)),
 }
 METAL = {"eta": (0.2, 0.9, 1.1), "k": (3.9, 2.4, 2.2)}
@@ -111,6 +170,9 @@ GLOSSY = {
     ),
     "principled": ball(
         bsdf("principled", base_color=bitmap(), metallic=0.3, sheen=0.8, clearcoat=0.7, anisotropic=0.6)
+    ),
+    "attribute as tint": stage(
+        painted(bsdf("roughconductor", alpha=0.4, specular_reflectance=attribute("vertex_color")))
     ),
     "clear principled": ball(bsdf("principled", base_color=(0.9, 0.7, 0.5), spec_trans=0.8, eta=1.4)),
 }

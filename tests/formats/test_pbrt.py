@@ -91,7 +91,7 @@ def test_power_and_film_speed_scale_an_area_light(read):
         ('Material "hair"', "become diffuse (hair)"),
         ('Material "diffuse" "float sigma" 1', "sigma of Material 'diffuse'"),
         ('Material "subsurface"', "become a random walk"),
-        ('LightSource "goniometric"', "left out (goniometric)"),
+        ('LightSource "laser"', "left out (laser)"),
         ('Shape "nurbs"', "left out (nurbs)"),
     ],
 )

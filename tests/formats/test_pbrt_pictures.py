@@ -94,6 +94,15 @@ PAIRS = {
         staged(PAINTED + ROLLED + 'Shape "cylinder" "float radius" 0.6 "float zmin" -0.5'),
         twin(shape("cylinder", *ROLL, radius=0.6, p0=[0, 0, -0.5], material=painted())),
     ),
+    # The square spans -1 to 1, and its texture was defined in a space that is scaled by 2 and moved.
+    "planar mapping": (
+        staged(
+            "Translate -1 0 0 Scale 2 2 2 "
+            + PAINT.format('"string mapping" "planar" "vector3 v1" [3 0 0] "float vdelta" 0.7')
+            + f"Identity {SQUARE}"
+        ),
+        twin(shape("rectangle", 'scale value="1"', material=painted('scale x="3"', 'translate y="0.2"'))),
+    ),
     "mapping": (
         staged(PAINT.format('"float uscale" 2 "float vscale" 1.5 "float vdelta" 0.2') + TURN + ROOF),
         twin(roof(material=painted('scale x="2" y="1.5"', 'translate y="0.2"'))),

@@ -1,13 +1,16 @@
 """Cameras from matrices whose columns are the picture's right, its up, the way back and the position."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pathtracer.formats.foreign.matrices import MIRROR, mirrors
+from pathtracer.errors import InputError
+from pathtracer.formats.foreign.matrices import MIRROR, mirrors, scaling
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.camera import Camera
+
+_ROUNDING = 1e-3  # a relative stretch or shear that a file's few digits explain
 
 
 @dataclass(frozen=True)
@@ -18,16 +21,70 @@ class View:
     mirrored: bool
 
 
-def view(matrix: np.ndarray, half_height: float, omissions: Omissions, **fields: Any) -> View:
-    """`half_height` is that of the picture in the matrix's units; in perspective, at a depth of one."""
+class Crop(NamedTuple):
+    """The pixels of a film of `full_size` that make the image: `size` of them, from the top left `corner`."""
+
+    full_size: tuple[int, int]
+    corner: tuple[int, int]
+    size: tuple[int, int]
+
+    def check(self) -> None:
+        if (
+            min(self.corner) < 0
+            or min(self.size) < 1
+            or (np.add(self.corner, self.size) > self.full_size).any()
+        ):
+            raise InputError("the crop window is empty, or reaches past the film")
+
+
+class Window(NamedTuple):
+    """The edges of the picture around the camera's axis, in its matrix's units; in perspective, at a depth of one."""
+
+    left: float
+    right: float
+    bottom: float
+    top: float
+
+    @classmethod
+    def centred(cls, half_height: float, aspect: float) -> "Window":
+        return cls(-half_height * aspect, half_height * aspect, -half_height, half_height)
+
+    def cropped(self, crop: Crop, offset: tuple[float, float] = (0, 0)) -> "Window":
+        """`offset` moves it right and down, by fractions of the whole film."""
+        start = np.divide(crop.corner, crop.full_size) + offset
+        shares = np.array([start, start + np.divide(crop.size, crop.full_size)])
+        (left, top), (right, bottom) = (1 - shares) * (self.left, self.top) + shares * (
+            self.right,
+            self.bottom,
+        )
+        return Window(left, right, bottom, top)
+
+
+def view(matrix: np.ndarray, window: Window, crop: Crop, omissions: Omissions, **fields: Any) -> View:
+    """The window fills the cropped image, whatever its own shape. If its edges are swapped, it mirrors it."""
+    aspect = crop.size[0] / crop.size[1]
+    sides = np.array([window.right - window.left, window.top - window.bottom])
+    if not sides.all():
+        raise InputError("the picture has no width or no height")
+    matrix = matrix @ scaling([*np.sign(sides), 1])
     mirrored = mirrors(matrix)
     right, up, back, position = (MIRROR @ matrix if mirrored else matrix)[:3].T
     width, height, depth = np.linalg.norm([right, up, back], axis=1)
     skew = np.abs([right @ up * depth, up @ back * width, back @ right * height]).max()
-    if abs(width - height) > 1e-3 * height or skew > 1e-3 * width * height * depth:
-        omissions.add("a camera's transform stretches or shears its picture; the pixels are kept square")
-    if fields.get("projection") == "orthographic":
-        fields["height"] = 2 * half_height * height
-    elif depth:
-        fields["fov"] = 2 * np.degrees(np.arctan(half_height * height / depth))
-    return View(Camera(position, position - back, up=up, **fields), mirrored)
+    if skew > _ROUNDING * width * height * depth:
+        omissions.add("a camera's transform shears its picture; the shear is ignored")
+    if fields.get("projection") == "equirectangular":
+        if crop.size != crop.full_size:
+            omissions.add("a panorama's crop window is ignored, but for its size")
+    elif width * height * depth:
+        across, down = np.abs(sides) * (width, height)
+        if abs((stretch := across / down / aspect) - 1) > _ROUNDING:
+            fields["pixel_aspect"] = stretch
+        offset = np.array([-window.left - window.right, window.bottom + window.top]) / (2 * sides)
+        if offset.any():
+            fields["shift"] = (offset * (aspect, 1) + 0.0).tolist()
+        if fields.get("projection") == "orthographic":
+            fields["height"] = down
+        else:
+            fields["fov"] = 2 * np.degrees(np.arctan(down / 2 / depth))
+    return View(Camera(position, position - back, up=up, aspect=aspect, **fields), mirrored)

@@ -23,18 +23,23 @@ def from_rows_on_poles(image: np.ndarray) -> np.ndarray:
 
 def from_equal_area(image: np.ndarray) -> np.ndarray:
     """pbrt's octahedral square (Clarberg 2008). The result's axes X, Y and Z lie along its X, Z and -Y."""
-    if image.shape[0] != image.shape[1]:
-        raise InputError(
-            "is not square, as pbrt's equal-area maps are; convert it with `imgtool makeequiarea`"
-        )
     rows = max(len(image), 64)
     result = np.zeros((rows, 2 * rows, 3), np.float32)
     around = (np.add.outer(np.arange(2 * rows), _SUPERSAMPLING) / rows - 1) * np.pi
     for row in range(rows):
         polar = (row + np.array(_SUPERSAMPLING))[:, None, None] * np.pi / rows
-        place = (_on_square(np.cos(polar), -around) * len(image)).astype(int).clip(0, len(image) - 1)
-        result[row] = image[place[1], place[0]].mean(axis=(0, 2))
+        result[row] = equal_area_texels(image, np.cos(polar), -around).mean(axis=(0, 2))
     return result
+
+
+def equal_area_texels(image: np.ndarray, z: np.ndarray, azimuth: np.ndarray) -> np.ndarray:
+    """The nearest texels of pbrt's square, in the directions of that height and that angle around Z."""
+    if image.shape[0] != image.shape[1]:
+        raise InputError(
+            "is not square, as pbrt's equal-area maps are; convert it with `imgtool makeequiarea`"
+        )
+    place = (_on_square(z, azimuth) * len(image)).astype(int).clip(0, len(image) - 1)
+    return image[place[1], place[0]]
 
 
 def upper_illuminance(image: np.ndarray) -> float:

@@ -52,10 +52,12 @@ def with_triangle_uvs(mesh: Mesh, corner_uvs: list[tuple[int, int]]) -> Mesh:
     if mesh.uvs is not None:
         return mesh
     corners = mesh.triangles.ravel()
-    return Mesh(
-        mesh.positions[corners],
-        np.arange(len(corners)).reshape(-1, 3),
-        normals=None if mesh.normals is None else mesh.normals[corners],
-        colors=None if mesh.colors is None else mesh.colors[corners],
-        uvs=np.tile(np.array(corner_uvs, np.float32), (len(corners) // len(corner_uvs), 1)),
-    )
+    uvs = np.tile(np.array(corner_uvs, np.float32), (len(corners) // len(corner_uvs), 1))
+    return with_vertices(mesh, corners, np.arange(len(corners)).reshape(-1, 3)).replace(uvs=uvs)
+
+
+def with_vertices(mesh: Mesh, picked: np.ndarray, triangles: np.ndarray) -> Mesh:
+    """A mesh of the `picked` vertices, which `triangles` number anew."""
+    attributes = {name: getattr(mesh, name) for name in ("normals", "uvs", "colors")}
+    kept = {name: rows[picked] for name, rows in attributes.items() if rows is not None}
+    return Mesh(mesh.positions[picked], triangles, **kept)

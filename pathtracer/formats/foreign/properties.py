@@ -23,6 +23,7 @@ class Properties:
     place: str
     values: dict[str, Any] = field(default_factory=dict)
     name: str = ""
+    is_old: bool = False  # whether it comes from a file for Mitsuba 0.5 or 0.6
     _asked: set[str] = field(default_factory=set)
 
     def __contains__(self, name: str) -> bool:
@@ -53,6 +54,16 @@ class Properties:
         found = {name: v for name, v in self.values.items() if isinstance(v, Properties) and v.kind == kind}
         self._asked.update(found)
         return list(found.values())
+
+    def family(self) -> list["Properties"]:
+        """Itself and all that lie within it, each once."""
+        found, seen = [self], {self}
+        for member in found:
+            for value in member.values.values():
+                if isinstance(value, Properties) and value not in seen:
+                    found.append(value)
+                    seen.add(value)
+        return found
 
     def only(self, kind: str) -> "Properties | None":
         if len(found := self.nested(kind)) > 1:

@@ -70,9 +70,16 @@ def blackbody(kelvin: float) -> Spectrum:
     """Planck's law, in watts per square metre, steradian and nanometre."""
     if not 100 <= kelvin <= 1e9:
         raise InputError(f"a temperature should be from 100 to 1e9 kelvin, got {kelvin:g}")
-    return Spectrum(
-        _WAVELENGTHS, 1.191042972e20 / _WAVELENGTHS**5 / np.expm1(1.438776877e7 / _WAVELENGTHS / kelvin)
-    )
+    return Spectrum(_WAVELENGTHS, _planck(_WAVELENGTHS, kelvin))
+
+
+def peak_one_blackbody(kelvin: float) -> np.ndarray:
+    """The colour of a black body whose spectrum is 1 at its peak, which Wien's law gives, visible or not."""
+    return blackbody(kelvin).as_light() / _planck(2.8977721e6 / kelvin, kelvin)
+
+
+def _planck(wavelengths: Any, kelvin: float) -> Any:
+    return 1.191042972e20 / wavelengths**5 / np.expm1(1.438776877e7 / wavelengths / kelvin)
 
 
 def from_pairs(numbers: np.ndarray) -> Spectrum:

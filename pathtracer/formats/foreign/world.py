@@ -37,6 +37,7 @@ class Part:
     matrix: np.ndarray
     name: str = ""
     sides: Sides = field(default_factory=Sides)
+    visible_to_camera: bool = True
 
     def moved(self, matrix: np.ndarray) -> "Part":
         return replace(self, matrix=matrix @ self.matrix)
@@ -74,7 +75,13 @@ class World:
         if len(cameras) < len(self.views):
             self.omissions.add("cameras whose handedness is not that of the first are left out")
         objects = [
-            Object(self._mesh(part), part.material, matrix @ part.matrix, name=as_name(part.name))
+            Object(
+                self._mesh(part),
+                part.material,
+                matrix @ part.matrix,
+                name=as_name(part.name),
+                visible_to_camera=part.visible_to_camera,
+            )
             for part in self._parts
         ]
         sky = self._environment

@@ -107,6 +107,7 @@ class Document:
         if tag in _PLUGINS or (tag == "spectrum" and "type" in element.attributes):
             element.allow("type", "id", "name")
             plugin = Properties(tag.replace("spectrum", "texture"), element["type"], element.place)
+            plugin.is_old = file.is_old
             if "id" in element.attributes:
                 plugin.name = element["id"]
                 self._define(plugin.name, plugin)
@@ -191,10 +192,11 @@ def _upgrade(plugin: Properties) -> None:
     """What else Mitsuba 3 changes in a file of a version below 2."""
     if plugin.type == "sunsky":  # that of 0.6 has other axes and units
         plugin.type = "sunsky of Mitsuba 0.6"
-    if plugin.type == "diffuse" and "diffuse_reflectance" in plugin:
+    if plugin.type in ("diffuse", "roughdiffuse") and "diffuse_reflectance" in plugin:
         plugin.values["reflectance"] = plugin.values.pop("diffuse_reflectance")
-    if plugin.values.keys() & {"uscale", "vscale", "uoffset", "voffset"}:
+    if plugin.values.keys() & {"uvscale", "uscale", "vscale", "uoffset", "voffset"}:
         with located(plugin.place):
-            scale = matrices.scaling([plugin.number("uscale", 1), plugin.number("vscale", 1), 1])
+            both = plugin.number("uvscale", 1)
+            scale = matrices.scaling([plugin.number("uscale", both), plugin.number("vscale", both), 1])
             offset = matrices.translation([plugin.number("uoffset", 0), plugin.number("voffset", 0), 0])
-        plugin.values["to_uv"] = scale @ offset
+        plugin.values["to_uv"] = offset @ scale

@@ -1,6 +1,7 @@
 """Mitsuba's emitters that are not on a shape."""
 
 from datetime import datetime, timedelta, timezone
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from pathtracer.formats.foreign.world import World
 from pathtracer.formats.mitsuba.sensors import half_height
 from pathtracer.formats.mitsuba.textures import Textures, matrix_of
 from pathtracer.formats.reading import Omissions
+from pathtracer.scene.light import Light
 from pathtracer.scene.lights import DirectionalLight, PointLight, SpotLight
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.lights.projector import ProjectorLight
@@ -21,7 +23,6 @@ from pathtracer.scene.texture import Texture
 _ENVMAP_AXES = np.array([[0, 0, -1], [0, 1, 0], [1, 0, 0]])
 # And among a sunsky's, whose Z is up and whose -X is north.
 _SKY_AXES = np.array([[0, 0, 1], [-1, 0, 0], [0, 1, 0]])
-_LEAST_PROJECTED = 256  # texels across, for a texture that is resampled
 
 
 def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
@@ -39,22 +40,7 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
                 PointLight(emitter.vector("position", position), color=color("intensity"), name=name)
             )
         case "spot":
-            outer = emitter.number("cutoff_angle", 20)
-            inner = emitter.number("beam_width", 0.75 * outer)
-            world.omissions.repaired(
-                inner > outer, "spots have a beam wider than their cutoff, and get a hard edge"
-            )
-            cone = {"inner_angle": min(inner, outer), "outer_angle": outer}
-            world.lights.append(
-                SpotLight(
-                    position,
-                    direction=direction,
-                    color=color("intensity"),
-                    falloff="linear",
-                    name=name,
-                    **cone,
-                )
-            )
+            world.lights.append(_spot(emitter, textures, color("intensity"), matrix, world.omissions))
         case "directional":
             direction = emitter.vector("direction", direction)
             world.lights.append(DirectionalLight(direction, color=color("irradiance"), name=name))
@@ -71,7 +57,7 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
             )
         case "projector":
             scales = np.linalg.norm(matrix[:3, :3], axis=0)
-            world.lights.append(_projector(emitter, textures, scales, world.omissions).placed(matrix))
+            world.lights.append(_projector(emitter, textures, scales).placed(matrix))
         case "sunsky":
             turn = matrices.turn_of(matrix)
             albedo = inputs.uniform(textures.color(emitter, "albedo", 0.3), "albedo", world.omissions)
@@ -87,43 +73,56 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
             world.omissions.add("emitters that are unknown or not supported are left out", emitter.type)
 
 
-def _projector(
-    emitter: Properties, textures: Textures, scales: np.ndarray, omissions: Omissions
-) -> ProjectorLight:
+def _spot(
+    emitter: Properties, textures: Textures, color: np.ndarray, matrix: np.ndarray, omissions: Omissions
+) -> Light:
+    """Its texture is spread over the square around its cone, with u along X and v along Y."""
+    outer = emitter.number("cutoff_angle", 20)
+    inner = emitter.number("beam_width", 0.75 * outer)
+    omissions.repaired(inner > outer, "spots have a beam wider than their cutoff, and get a hard edge")
+    fields: dict[str, Any] = {"inner_angle": min(inner, outer), "outer_angle": outer, "name": emitter.name}
+    texture = textures.color(emitter, "texture", 1)
+    if isinstance(texture, Texture) and outer < 90:
+        beam = {
+            "direction": (0, 0, 1),
+            "up": (0, -1, 0),
+            "fov": 2 * outer,
+            "aspect": 1,
+            "quantity": "intensity",
+        }
+        return ProjectorLight((0, 0, 0), color=color, **_thrown(texture), **beam, **fields).placed(matrix)
+    color = color * inputs.uniform(texture, "a spot of 90 degrees or more", omissions)
+    return SpotLight(matrix[:3, 3], direction=matrix[:3, 2], color=color, falloff="linear", **fields)
+
+
+def _projector(emitter: Properties, textures: Textures, scales: np.ndarray) -> ProjectorLight:
     """In its own space. Mitsuba's `irradiance` is pi times too small to be one, and grows with a scale along Z."""
     given = textures.color(emitter, "irradiance", 1)
     if not isinstance(given, Texture):
         given = Texture(np.full((1, 1, 3), given, float))
-    height, width = given.image.shape[:2]
-    image = given.values().reshape(height, width, 3)
-    if given.uv_transform != ((1, 0, 0), (0, 1, 0)) or given.filter == "nearest":
-        repeats = (
-            max(1, _LEAST_PROJECTED // max(height, width)) * 4
-            if max(height, width) < 4 * _LEAST_PROJECTED
-            else 1
-        )
-        v, u = (
-            (np.mgrid[: repeats * height, : repeats * width] + 0.5)
-            / np.array([height, width])[:, None, None]
-            / repeats
-        )
-        u, v = np.tensordot(given.uv_transform, [u, v, np.ones_like(u)], 1) % 1
-        image = image[(v * height).astype(int) % height, (u * width).astype(int) % width]
-        if given.uv_transform != ((1, 0, 0), (0, 1, 0)):
-            omissions.add("a projector's texture with a to_uv is resampled at its nearest texels")
     if not scales.all():
         raise InputError("to_world: the transform flattens space")
-    if not np.isclose(scales[0], scales[1], rtol=1e-4):
-        omissions.add("a projector's image keeps its proportions; its scale along X is ignored")
+    aspect = given.image.shape[1] / given.image.shape[0]
     return ProjectorLight(
         (0, 0, 0),
         direction=(0, 0, 1),
-        image=image.clip(0),
-        fov=np.degrees(2 * np.arctan(half_height(emitter, width / height) * scales[1] / scales[2])),
+        fov=np.degrees(2 * np.arctan(half_height(emitter, aspect) * scales[1] / scales[2])),
+        aspect=None if np.isclose(scales[0], scales[1], rtol=1e-4) else aspect * scales[0] / scales[1],
         intensity=np.pi * emitter.number("scale", 1) * scales[2],
-        wrap="repeat" if given.wrap[0] == "repeat" and image.shape[:2] == (height, width) else "clamp",
         name=emitter.name,
+        **_thrown(given),
     )
+
+
+def _thrown(texture: Texture) -> dict[str, Any]:
+    """The fields of a projector that throws this texture."""
+    image = texture.values().reshape(*texture.image.shape[:2], 3).clip(0)
+    return {
+        "image": image,
+        "wrap": texture.wrap[0],
+        "filter": texture.filter,
+        "uv_transform": texture.uv_transform,
+    }
 
 
 def _sky(emitter: Properties, turn: np.ndarray, albedo: np.ndarray) -> Sky:

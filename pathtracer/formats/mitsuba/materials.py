@@ -1,5 +1,6 @@
 """Mitsuba's BSDFs as our materials. None stands for a surface that light passes straight through."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,22 @@ from pathtracer.errors import InputError
 from pathtracer.formats.foreign import inputs, spectra
 from pathtracer.formats.foreign.blends import blended
 from pathtracer.formats.foreign.inputs import Input
-from pathtracer.formats.foreign.properties import Properties
+from pathtracer.formats.foreign.properties import Properties, finite_numbers
 from pathtracer.formats.mitsuba.textures import Textures
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.material import Material
-from pathtracer.scene.materials import Conductor, CookTorrance, Disney, Glass, Lambert, Plastic
+from pathtracer.scene.materials import (
+    BlinnPhong,
+    Conductor,
+    DiffuseTransmission,
+    Disney,
+    DisneyThin,
+    Glass,
+    Lambert,
+    Phong,
+    Plastic,
+)
 from pathtracer.scene.materials.mix import in_every_part
 from pathtracer.scene.texture import Texture
 
@@ -34,21 +45,19 @@ _PRINCIPLED = (
 
 
 class Materials:
-    def __init__(self, textures: Textures, omissions: Omissions) -> None:
+    """`is_back` takes the second BSDF of each `twosided` that has two. `null_transmission` is that of thin glass."""
+
+    def __init__(
+        self, textures: Textures, omissions: Omissions, null_transmission: bool, is_back: bool = False
+    ) -> None:
         self._textures, self._omissions = textures, omissions
-        self.tinted: set[Properties] = set()  # the BSDFs whose colour is the mesh's
+        self._null_transmission, self._is_back = null_transmission, is_back
         self._made: dict[Properties, Material | None] = {}
 
     def of(self, bsdf: Properties) -> Material | None:
         if bsdf not in self._made:
             with bsdf.reading(self._omissions):
                 material = self._wrapper(bsdf) if bsdf.nested("bsdf") else self._plain(bsdf)
-            if self.tinted.intersection(parts := bsdf.nested("bsdf")):
-                self.tinted.add(bsdf)
-                if not self.tinted.issuperset(parts):
-                    self._omissions.add(
-                        "the mesh_attribute of one BSDF in a blend tints the other too", bsdf.name
-                    )
             self._made[bsdf] = material and material.replace(name=bsdf.name or material.name)
         return self._made[bsdf]
 
@@ -58,7 +67,7 @@ class Materials:
             case "null":
                 return None
             case "diffuse":
-                material = Lambert(self._base_color(bsdf, "reflectance"))
+                material = Lambert(self._color(bsdf, "reflectance", 0.5))
             case "conductor" | "roughconductor":
                 material = self._conductor(bsdf)
             case "dielectric" | "roughdielectric" | "thindielectric":
@@ -69,7 +78,16 @@ class Materials:
                 material = self._principled(bsdf)
             case "principledthin":
                 return self._principled_thin(bsdf)
-            case "twosided" | "mask" | "bumpmap" | "normalmap" | "blendbsdf":
+            case "phong" | "ward":
+                material = self._phong(bsdf)
+            case "difftrans":
+                name = "diffuse_transmittance" if "diffuse_transmittance" in bsdf else "transmittance"
+                return DiffuseTransmission(0, self._color(bsdf, name, 0.5))
+            case "roughdiffuse":
+                bsdf.skip("alpha", "use_fast_approx")
+                self._omissions.add("roughdiffuse becomes Lambert of the same colour")
+                material = Lambert(self._color(bsdf, "reflectance", 0.5))
+            case "twosided" | "mask" | "bumpmap" | "normalmap" | "blendbsdf" | "mixturebsdf":
                 raise InputError("needs a nested bsdf")
             case _:
                 bsdf.skip()
@@ -82,9 +100,11 @@ class Materials:
         if bsdf.type == "blendbsdf" and len(nested) == 2:
             weight = inputs.fraction(self._textures.scalar(bsdf, "weight"), "weight", self._omissions)
             return blended(self.of(nested[0]), self.of(nested[1]), weight, self._omissions)
-        if len(set(nested)) > 1:
-            self._omissions.add("of several nested BSDFs, the first is used for both sides", bsdf.type)
-        if (material := self.of(nested[0])) is None:
+        if bsdf.type == "mixturebsdf":
+            return self._mixture(bsdf)
+        if len(set(nested)) > 1 + (bsdf.type == "twosided"):
+            self._omissions.add("of too many nested BSDFs, the first is used", bsdf.type)
+        if (material := self.of(nested[-1 if self._is_back and bsdf.type == "twosided" else 0])) is None:
             return None
         match bsdf.type:
             case "twosided":
@@ -97,6 +117,41 @@ class Materials:
         bsdf.skip()
         self._omissions.add("BSDFs that are unknown or not supported become the one they hold", bsdf.type)
         return material
+
+    def _mixture(self, bsdf: Properties) -> Material | None:
+        """Weights that add up to less than 1 leave the rest to a black surface; greater ones are scaled down."""
+        nested = bsdf.nested("bsdf")
+        weights = finite_numbers(re.sub("[,;]", " ", bsdf.text("weights")).split())
+        if len(weights) != len(nested) or weights.min() < 0 or not weights.any():
+            raise InputError(f"weights: should be {len(nested)} numbers from 0, and not all 0")
+        total = round(max(1 - weights.sum(), 0), 6)
+        mixed: Material | None = Lambert(0)
+        for part, weight in zip(nested, weights, strict=True):
+            total += weight
+            mixed = blended(mixed, self.of(part), float(weight / (total or 1)), self._omissions)
+        return mixed
+
+    def _phong(self, bsdf: Properties) -> Material:
+        """As in Mitsuba 0.6, colours that may add up to more than 1 are scaled so that they reach 0.99."""
+        colors = [
+            self._textures.color(bsdf, f"{lobe}_reflectance", default)
+            for lobe, default in (("diffuse", 0.5), ("specular", 0.2))
+        ]
+        peak = np.max(sum(c.values().max(axis=0) if isinstance(c, Texture) else c for c in colors))
+        if bsdf.flag("ensure_energy_conservation", True) and peak > 1:
+            colors = [inputs.multiplied(color, 0.99 / peak, self._omissions) for color in colors]
+        diffuse, specular = (inputs.fraction(color, "reflectance", self._omissions) for color in colors)
+        if bsdf.type == "phong":
+            return Phong(
+                diffuse, specular_color=specular, shininess=self._textures.scalar(bsdf, "exponent", 30)
+            )
+        bsdf.skip("variant")
+        self._omissions.add("ward becomes an isotropic Blinn-Phong lobe of about the same width")
+        alpha = inputs.mean(self._textures.scalar(bsdf, "alpha", 0.1))
+        along, across = (inputs.mean(self._textures.scalar(bsdf, f"alpha_{axis}", alpha)) for axis in "uv")
+        return BlinnPhong(
+            diffuse, specular_color=specular, shininess=max(2 / max(along * across, 1e-4) - 2, 1)
+        )
 
     def _relief(self, bsdf: Properties, material: Material) -> dict[str, Any]:
         if len(maps := bsdf.nested("texture")) != 1:
@@ -134,6 +189,7 @@ class Materials:
             ior=_relative_index(bsdf, "bk7"),
             relative_ior=True,
             thin_walled=bsdf.type == "thindielectric",
+            null_transmission=bsdf.type == "thindielectric" and self._null_transmission,
             base_color=self._color(bsdf, "specular_transmittance", 1),
             specular_color=self._color(bsdf, "specular_reflectance", 1),
             **self._microfacets(bsdf),
@@ -143,7 +199,7 @@ class Materials:
         if "alpha_u" in bsdf:
             raise InputError("cannot be anisotropic")
         return Plastic(
-            self._base_color(bsdf, "diffuse_reflectance"),
+            self._color(bsdf, "diffuse_reflectance", 0.5),
             ior=_relative_index(bsdf, "polypropylene"),
             specular_color=self._color(bsdf, "specular_reflectance", 1),
             nonlinear=bsdf.flag("nonlinear", False),
@@ -159,7 +215,7 @@ class Materials:
             raise InputError("give eta or specular, not both")
         specular = inputs.fraction(bsdf.number("specular", 0.5), "specular", self._omissions)
         return Disney(
-            self._base_color(bsdf, "base_color"),
+            self._color(bsdf, "base_color", 0.5),
             ior=bsdf.number("eta", float(2 / (1 - np.sqrt(0.08 * specular)) - 1)),
             relative_ior=True,
             variant="mitsuba",
@@ -167,7 +223,7 @@ class Materials:
         )
 
     def _principled_thin(self, bsdf: Properties) -> Material | None:
-        """Its diffuse part is that of `principled` with an index of 1, and the rest a thin wall."""
+        """Its diffuse part is that of `principled` with an index of 1, and the rest `DisneyThin`."""
         lobes = (
             "specular_reflectance",
             "specular_transmittance",
@@ -175,7 +231,7 @@ class Materials:
             "diffuse_transmittance",
         )
         bsdf.skip(*(f"{lobe}_sampling_rate" for lobe in lobes), "spec_tint", "anisotropic")
-        color, roughness = self._base_color(bsdf, "base_color"), self._fraction(bsdf, "roughness", 0.5)
+        color, roughness = self._color(bsdf, "base_color", 0.5), self._fraction(bsdf, "roughness", 0.5)
         halved = inputs.multiplied(self._textures.scalar(bsdf, "diff_trans", 0), 0.5, self._omissions)
         sheet = Disney(
             color,
@@ -189,11 +245,12 @@ class Materials:
         ior, clear = self._textures.scalar(bsdf, "eta", 1.5), self._fraction(bsdf, "spec_trans", 0)
         if not inputs.mean(clear):
             return sheet
-        self._omissions.add(
-            "the specular part of principledthin becomes glTF's thin wall, untinted and isotropic"
-        )
-        wall = CookTorrance(
-            color, roughness=roughness, ior=ior, transmission=1, thin_walled=True, masking="separable"
+        wall = DisneyThin(
+            color,
+            roughness=roughness,
+            ior=ior,
+            anisotropy=self._fraction(bsdf, "anisotropic", 0),
+            specular_tint=self._fraction(bsdf, "spec_tint", 0),
         )
         return blended(sheet, wall, clear, self._omissions)
 
@@ -208,23 +265,19 @@ class Materials:
         shape = inputs.microfacet_shape(along, across, self._omissions)
         return shape | {"distribution": bsdf.choice("distribution", _DISTRIBUTIONS, "beckmann")}
 
-    def _base_color(self, bsdf: Properties, name: str) -> Input:
-        """A mesh's colours multiply this one alone."""
-        given = bsdf.get(name, 0.5)
-        if not (isinstance(given, Properties) and given.type == "mesh_attribute"):
-            return self._color(bsdf, name, 0.5)
-        if given.values.get("name") not in ("vertex_color", "face_color"):
-            return self._color(bsdf, name, 0.5)
-        self.tinted.add(bsdf)
-        with given.reading(self._omissions):
-            given.skip("name")
-            return inputs.fraction(given.number("scale", 1), name, self._omissions)
-
     def _color(self, bsdf: Properties, name: str, default: float) -> Input:
-        return inputs.fraction(self._textures.color(bsdf, name, default), name, self._omissions)
+        color = self._textures.color(bsdf, name, default)
+        if isinstance(color, Texture) and color.uv_set:
+            return color  # a baked attribute, some of whose texels lie outside its triangles and its range
+        return inputs.fraction(color, name, self._omissions)
 
     def _fraction(self, bsdf: Properties, name: str, default: float) -> Input:
         return inputs.fraction(self._textures.scalar(bsdf, name, default), name, self._omissions)
+
+
+def has_two_faces(bsdf: Properties) -> bool:
+    """Whether its back is not the same BSDF as its front."""
+    return any(part.type == "twosided" and len(set(part.nested("bsdf"))) == 2 for part in bsdf.family())
 
 
 def _relative_index(bsdf: Properties, inside: str) -> float:

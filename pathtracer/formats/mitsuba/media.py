@@ -1,25 +1,48 @@
 """Mitsuba's media, with their volumes and phase functions."""
 
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pathtracer.errors import InputError
 from pathtracer.formats.foreign import inputs
+from pathtracer.formats.foreign.measured_media import MEASURED
 from pathtracer.formats.foreign.media import Sides
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.grids import read_grid
 from pathtracer.formats.mitsuba.document import Document
+from pathtracer.formats.mitsuba.integrators import Integrator
 from pathtracer.formats.mitsuba.textures import Textures, matrix_of
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.medium import Medium
 
 _UNIT_CUBE = ((0, 0, 0), (1, 1, 1))
+_FILTERS = {name: name for name in ("trilinear", "nearest")}
+_ONLY_NOISE = (
+    "sample_emitters", "has_spectral_extinction", "strategy", "medium_sampling_weight", "sampling_density", "method",
+    "step_size",
+)  # fmt: skip
+# Mitsuba 0.6 spells two names otherwise, and multiplies its measured coefficients by 100.
+_PRESETS = {name.lower(): measured for name, measured in MEASURED.items()}
+_PRESETS |= {"budweiser beder": MEASURED["Budweiser Beer"], "orange juice powder": MEASURED["Orange Powder"]}
+_PRESET_SCALE = 100
+
+
+class _Volume(NamedTuple):
+    """A colour times a grid, if there is one. `place` has the fields of a medium that say where it lies."""
+
+    color: np.ndarray
+    grid: np.ndarray | None
+    place: dict[str, Any]
 
 
 class Media:
-    def __init__(self, document: Document, textures: Textures, omissions: Omissions) -> None:
+    def __init__(
+        self, document: Document, textures: Textures, integrator: Integrator, omissions: Omissions
+    ) -> None:
         self._document, self._textures, self._omissions = document, textures, omissions
+        self._integrator = integrator
         self._made: dict[Properties, Medium | None] = {}
 
     def sides(self, shape: Properties) -> Sides:
@@ -30,28 +53,30 @@ class Media:
         return Sides(self.of(given.get("interior")), self.of(given.get("exterior")))
 
     def of(self, medium: Properties | None) -> Medium | None:
-        if medium is not None and medium not in self._made:
+        if medium is None:
+            return None
+        if not self._integrator.has_media:
+            self._omissions.add(
+                f"as in Mitsuba, the integrator '{self._integrator.type}' ignores media; 'volpath' renders them"
+            )
+            return None
+        if medium not in self._made:
             with medium.reading(self._omissions):
                 self._made[medium] = self._make(medium)
-        return None if medium is None else self._made[medium]
+        return self._made[medium]
 
     def _make(self, medium: Properties) -> Medium | None:
         if medium.type not in ("homogeneous", "heterogeneous"):
             medium.skip()
             self._omissions.add("media that are unknown or not supported are left out", medium.type)
             return None
-        medium.skip("sample_emitters", "has_spectral_extinction")
-        if "sigma_s" in medium or "sigma_a" in medium:  # as in Mitsuba 0.6
-            scattering, absorption = (self._constant(medium, name, 0) for name in ("sigma_s", "sigma_a"))
-            fields: dict[str, Any] = {}
+        medium.skip(*_ONLY_NOISE)
+        fields: dict[str, Any] = {}
+        if medium.type == "homogeneous" and (medium.is_old or "sigma_s" in medium or "sigma_a" in medium):
+            scattering, absorption = self._old_coefficients(medium)
         else:
-            extinction, fields = self._volume(medium, "sigma_t", 1)
-            albedo = inputs.fraction(self._constant(medium, "albedo", 0.75), "albedo", self._omissions)
+            extinction, albedo, fields = self._fields(medium)
             scattering, absorption = extinction * albedo, extinction * (1 - albedo)
-        if medium.type == "homogeneous":
-            if "density" in fields:
-                raise InputError("a gridvolume needs a medium of the type 'heterogeneous'")
-            fields = {}
         scale = medium.number("scale", 1)
         return Medium(
             name=medium.name,
@@ -61,36 +86,91 @@ class Media:
             **fields,
         )
 
-    def _constant(self, medium: Properties, name: str, default: float) -> np.ndarray:
-        color, fields = self._volume(medium, name, default)
-        if "density" not in fields:
-            return color
-        self._omissions.add("a grid is replaced by its mean", name)
-        grid = Medium(**fields).density
-        assert grid is not None
-        return color * grid.mean(axis=(0, 1, 2), dtype=float)
+    def _old_coefficients(self, medium: Properties) -> tuple[np.ndarray, np.ndarray]:
+        """The scattering and the absorption of Mitsuba 0.6's homogeneous medium.
 
-    def _volume(self, medium: Properties, name: str, default: float) -> tuple[np.ndarray, dict[str, Any]]:
-        """A colour, and the fields that place it. Even a constant volume ends at the unit cube."""
+        What is not given is that of the `material`. Its `g` does not choose a phase function: it thins the scattering.
+        """
+        preset = medium.choice("material", _PRESETS, "skin1")
+        g = np.array(preset.anisotropy)
+        scale = _PRESET_SCALE if medium.is_old else 0
+        scattering, absorption = scale * np.array([preset.reduced_scattering / (1 - g), preset.absorption])
+        if "sigma_t" in medium or "albedo" in medium:
+            total = scattering + absorption
+            extinction = self._constant(medium, "sigma_t", total)
+            albedo = self._albedo(self._constant(medium, "albedo", scattering / np.maximum(total, 1e-30)))
+            scattering, absorption = extinction * albedo, extinction * (1 - albedo)
+        else:
+            scattering = self._constant(medium, "sigma_s", scattering)
+            absorption = self._constant(medium, "sigma_a", absorption)
+        if "g" in medium:
+            g = np.asarray(medium.get("g"))
+            if g.dtype.kind not in "if" or g.size not in (1, 3) or np.abs(g).max() >= 1:
+                raise InputError("g: should be a number or a colour between -1 and 1")
+        return scattering * (1 - g), absorption
+
+    def _fields(self, medium: Properties) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
+        """The extinction, the albedo, and the fields of a medium that hold its grids and its box."""
+        is_old = "density" in medium  # Mitsuba 0.6's name for `sigma_t`
+        extinction = self._volume(medium, "density" if is_old else "sigma_t", 1, is_old)
+        albedo = self._volume(medium, "albedo", 0.75, is_old)
+        if medium.type == "homogeneous":
+            if extinction.grid is not None:
+                raise InputError("a gridvolume needs a medium of the type 'heterogeneous'")
+            return extinction.color, self._albedo(self._mean(albedo, "albedo")), {}
+        fields = extinction.place | ({} if extinction.grid is None else {"density": extinction.grid})
+        if albedo.grid is None or not _coincide(extinction.place, albedo.place):
+            return extinction.color, self._albedo(self._mean(albedo, "albedo")), fields
+        if (fields := albedo.place | fields)["filter"] != albedo.place["filter"]:
+            self._omissions.add("a grid of albedos takes the filter_type of the density")
+        grids = {"density": np.ones((1, 1, 1)), "scattering_scale": self._albedo(albedo.grid)}
+        return extinction.color, np.ones(3), grids | fields
+
+    def _albedo(self, values: np.ndarray) -> np.ndarray:
+        return inputs.fraction(values, "albedo", self._omissions)
+
+    def _constant(self, medium: Properties, name: str, default: Any) -> np.ndarray:
+        return self._mean(self._volume(medium, name, default, False), name)
+
+    def _mean(self, volume: _Volume, name: str) -> np.ndarray:
+        if volume.grid is None:
+            return volume.color
+        self._omissions.add("a grid that does not lie where the density does is replaced by its mean", name)
+        grid = Medium(density=volume.grid).density
+        assert grid is not None
+        return volume.color * grid.mean(axis=(0, 1, 2), dtype=float)
+
+    def _volume(self, medium: Properties, name: str, default: Any, is_old: bool) -> _Volume:
+        """In Mitsuba 3 even a constant volume ends at the unit cube.
+
+        In 0.6 a grid fills the box that its file gives, and its outermost values lie on the faces of that box.
+        """
         volume = medium.get(name, default)
         if not (isinstance(volume, Properties) and volume.kind == "volume"):
-            return self._color(medium, name, default), {"bounds": _UNIT_CUBE, "transform": np.eye(4)}
+            place = {} if is_old else {"bounds": _UNIT_CUBE, "transform": np.eye(4)}
+            return _Volume(self._color(medium, name, default), None, place)
         with volume.reading(self._omissions):
-            fields: dict[str, Any] = {"bounds": _UNIT_CUBE, "transform": matrix_of(volume)}
+            place = {"bounds": _UNIT_CUBE, "transform": matrix_of(volume)}
             if volume.type == "constvolume":
-                return self._color(volume, "value", 1), fields
+                return _Volume(self._color(volume, "value", 1), None, {} if is_old else place)
+            if volume.type == "volcache" and volume.nested("volume"):
+                volume.skip()
+                inner = next(key for key, value in volume.values.items() if value is volume.only("volume"))
+                return self._volume(volume, inner, default, is_old)
             if volume.type != "gridvolume":
                 raise InputError("is not supported; expected 'gridvolume' or 'constvolume'")
-            volume.skip("raw", "accel", "max_value")
-            for key, usual in (("filter_type", "trilinear"), ("wrap_mode", "clamp")):
-                if volume.text(key, usual) != usual:
-                    self._omissions.add(f"a grid's {key} is taken to be '{usual}'")
+            volume.skip("raw", "accel", "max_value", "send_data")
+            if volume.text("wrap_mode", "clamp") != "clamp":
+                self._omissions.add("a grid's wrap_mode is taken to be 'clamp'")
+            place["filter"] = volume.choice("filter_type", _FILTERS, "trilinear")
             grid = read_grid(self._document.find(volume.text("filename")))
-            if volume.flag("use_grid_bbox", False) and grid.bounds is not None:
-                fields["bounds"] = grid.bounds
-            return np.ones(3), fields | {"density": grid.values}
+            if is_old and "min" in volume and "max" in volume:
+                place["bounds"] = np.array([volume.vector("min"), volume.vector("max")])
+            elif volume.flag("use_grid_bbox", is_old) and grid.bounds is not None:
+                place["bounds"] = grid.bounds
+            return _Volume(np.ones(3), grid.values, place | {"vertex_centered": is_old})
 
-    def _color(self, plugin: Properties, name: str, default: float) -> np.ndarray:
+    def _color(self, plugin: Properties, name: str, default: Any) -> np.ndarray:
         return np.ones(3) * inputs.uniform(self._textures.color(plugin, name, default), name, self._omissions)
 
     def _anisotropy(self, phase: Properties | None) -> float:
@@ -105,3 +185,14 @@ class Media:
                     "phase functions that are unknown or not supported are isotropic", phase.type
                 )
             return 0
+
+
+def _coincide(first: dict[str, Any], second: dict[str, Any]) -> bool:
+    """Whether two volumes fill the same box."""
+    if not (first and second):
+        return False
+    corners = [
+        place["transform"] @ np.array([(*corner, 1) for corner in product(*np.transpose(place["bounds"]))]).T
+        for place in (first, second)
+    ]
+    return bool(np.abs(corners[0] - corners[1]).max() <= 1e-5 * np.ptp(corners[0], axis=1).max())

@@ -7,16 +7,19 @@ import numpy as np
 from pathtracer.errors import InputError, located
 from pathtracer.formats.foreign import matrices, meshes, quadrics
 from pathtracer.formats.foreign.properties import Properties
+from pathtracer.formats.mitsuba import curves
+from pathtracer.formats.mitsuba.attributes import Attribute, take_attributes
 from pathtracer.formats.mitsuba.document import Document
 from pathtracer.formats.mitsuba.serialized import serialized_mesh
 from pathtracer.formats.mitsuba.textures import matrix_of
 from pathtracer.formats.mitsuba.values import frame_around
 from pathtracer.formats.obj.reader import obj_mesh
+from pathtracer.formats.ply.elements import read_content
 from pathtracer.formats.ply.reader import ply_mesh
-from pathtracer.formats.reading import Omissions, read_bytes
+from pathtracer.formats.reading import Omissions, read_bytes, utf8_text
 from pathtracer.scene.mesh import Mesh
 
-TYPES = ("obj", "ply", "serialized", "rectangle", "cube", "disk", "cylinder", "sphere")
+TYPES = ("obj", "ply", "serialized", "rectangle", "cube", "disk", "cylinder", "sphere", *curves.TYPES)
 # The corners of each face; bits 0, 1 and 2 of a number say which of x, y and z are positive.
 _CUBE = np.array([1, 5, 4, 0, 3, 2, 6, 7, 1, 3, 7, 5, 5, 7, 6, 4, 4, 6, 2, 0, 3, 1, 0, 2])
 
@@ -26,38 +29,46 @@ class Meshes:
         self._document, self._omissions = document, omissions
         self._last_file: tuple[Path, bytes] | None = None
 
-    def of(self, shape: Properties, with_colors: bool) -> tuple[Mesh, np.ndarray]:
-        """The mesh and its transform. A mirroring one turns a sphere, or a mesh without normals, inside out."""
+    def of(
+        self, shape: Properties, scales: dict[str, float]
+    ) -> tuple[Mesh, np.ndarray, dict[str, Attribute]]:
+        """The mesh, its transform, and those that it has of the attributes that `scales` names.
+
+        A mirroring transform turns a sphere, or a mesh without normals, inside out.
+        """
+        found: dict[str, Attribute] = {}
         matrix = matrix_of(shape)
         flipped = shape.flag("flip_normals", False)
         if shape.type == "sphere":
             ball = matrices.translation(shape.vector("center", (0, 0, 0))) @ matrices.scaling(
                 shape.positive("radius", 1)
             )
-            return quadrics.exact_sphere(
-                flipped != matrices.mirrors(matrix)
-            ), matrix @ ball @ quadrics.UPRIGHT
+            sphere = quadrics.exact_sphere(flipped != matrices.mirrors(matrix))
+            return sphere, matrix @ ball @ quadrics.UPRIGHT, found
         if shape.type == "cylinder":
             mesh = meshes.upside_down(quadrics.cylinder(0, 1))
             matrix = matrix @ _between_ends(shape)
+        elif shape.type in curves.TYPES:
+            with located(name := shape.text("filename")):
+                text = utf8_text(read_bytes(self._document.find(name)))
+                mesh, matrix = curves.curves_mesh(text, shape.type == "linearcurve", matrix), np.eye(4)
         elif shape.type == "disk":
             mesh = quadrics.disk()
             mesh = mesh.replace(uvs=np.asarray(mesh.uvs)[:, ::-1])
         elif shape.type in ("rectangle", "cube"):
             mesh = _rectangle() if shape.type == "rectangle" else _cube()
         else:
-            mesh = self._read(shape)
-            if mesh.colors is not None:
-                mesh = mesh.replace(colors=mesh.colors[:, :3] if with_colors else None)
+            mesh, found = self._read(shape, scales)
             is_flat = shape.flag("face_normals", False)
             if mesh.normals is None or is_flat:
                 flipped ^= matrices.mirrors(matrix)
                 mesh = mesh.replace(normals=None) if is_flat else meshes.smoothed(mesh, matrix)
             else:
                 mesh = meshes.wound_to_normals(mesh)
-        return meshes.inside_out(mesh) if flipped else mesh, matrix
+        return meshes.inside_out(mesh) if flipped else mesh, matrix, found
 
-    def _read(self, shape: Properties) -> Mesh:
+    def _read(self, shape: Properties, scales: dict[str, float]) -> tuple[Mesh, dict[str, Attribute]]:
+        found = {}
         name = shape.text("filename")
         path = self._document.find(name)
         with located(name):
@@ -65,9 +76,19 @@ class Meshes:
                 self._last_file = path, read_bytes(path)
             data = self._last_file[1]
             if shape.type == "serialized":
-                return serialized_mesh(data, shape.integer("shape_index", 0), self._omissions)
-            mesh = (obj_mesh if shape.type == "obj" else ply_mesh)(data, self._omissions)
-        return mesh if shape.flag("flip_tex_coords", shape.type == "obj") else meshes.upside_down(mesh)
+                mesh = serialized_mesh(data, shape.integer("shape_index", 0), bool(scales), self._omissions)
+            elif shape.type == "obj":
+                mesh = obj_mesh(data, self._omissions)
+            else:
+                content = read_content(data)
+                found = take_attributes(content, scales, self._omissions)
+                mesh = ply_mesh(content, self._omissions)
+        if mesh.colors is not None:
+            found["vertex_color"] = Attribute(mesh.colors[:, :3])
+            mesh = mesh.replace(colors=None)
+        if shape.type != "serialized" and not shape.flag("flip_tex_coords", shape.type == "obj"):
+            mesh = meshes.upside_down(mesh)
+        return mesh, found
 
 
 def _between_ends(cylinder: Properties) -> np.ndarray:

@@ -5,8 +5,9 @@ from pathlib import Path
 from pathtracer.formats.foreign.world import World, check_object_count
 from pathtracer.formats.mitsuba.document import Document
 from pathtracer.formats.mitsuba.emitters import add_emitter
+from pathtracer.formats.mitsuba.integrators import read_integrator
 from pathtracer.formats.mitsuba.media import Media
-from pathtracer.formats.mitsuba.sensors import read_bounces, read_sensor
+from pathtracer.formats.mitsuba.sensors import read_sensor
 from pathtracer.formats.mitsuba.shapes import Shapes
 from pathtracer.formats.mitsuba.textures import Textures
 from pathtracer.formats.reading import Omissions
@@ -21,7 +22,8 @@ def read_mitsuba(path: Path, selection: Selection) -> Scene:
     root = document.root
     world = World(omissions)
     textures = Textures(document, omissions)
-    media = Media(document, textures, omissions)
+    integrator = read_integrator(root.only("integrator"), omissions)
+    media = Media(document, textures, integrator, omissions)
     settings = []
     for sensor in root.nested("sensor"):
         with sensor.reading(omissions):
@@ -32,9 +34,7 @@ def read_mitsuba(path: Path, selection: Selection) -> Scene:
         settings.append(own_settings)
     if len(set(settings)) > 1:
         omissions.add("every camera takes the film and the sample count of the first")
-    integrator = root.only("integrator")
-    bounces = read_bounces(integrator, omissions) if integrator else None
-    shapes = Shapes(document, textures, media, omissions)
+    shapes = Shapes(document, textures, media, integrator, omissions)
     check_object_count(
         sum(shapes.count(shape) for shape in root.nested("shape") if shape.type != "shapegroup")
     )
@@ -48,4 +48,5 @@ def read_mitsuba(path: Path, selection: Selection) -> Scene:
     with root.reading(omissions):
         for kind in ("bsdf", "texture", "medium", "phase", "volume", "subsurface"):  # count only where used
             root.nested(kind)
-    return world.scene([*settings, Settings()][0].replace(max_bounces=bounces))
+    first = [*settings, Settings()][0]
+    return world.scene(first.replace(max_bounces=integrator.max_bounces, transparent=integrator.hides_sky))

@@ -1,11 +1,11 @@
-"""Mitsuba's sensors with their films and samplers, and its integrators' depth."""
+"""Mitsuba's sensors with their films and samplers."""
 
 from typing import Any
 
 import numpy as np
 
 from pathtracer.errors import InputError
-from pathtracer.formats.foreign.cameras import View, view
+from pathtracer.formats.foreign.cameras import Crop, View, Window, view
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
 from pathtracer.formats.mitsuba.textures import matrix_of
 from pathtracer.formats.reading import Omissions
@@ -14,11 +14,7 @@ from pathtracer.scene.settings import Settings
 _TURNED_ROUND = np.diag([-1, 1, -1, 1])  # Mitsuba's cameras look along +Z
 _FILM_DIAGONAL = np.hypot(36, 24)  # millimetres
 _ONLY_OUTPUT = ("banner", "file_format", "component_format", "attach_log", "compensate")
-_LIGHT_TRANSPORT = (
-    "path", "direct", "volpath", "volpathmis", "ptracer", "prb", "prb_basic", "prbvolpath", "prb_projective",
-    "volpath_simple", "bdpt", "pssmlt", "mlt", "erpt", "photonmapper", "ppm", "sppm", "vpl",
-)  # fmt: skip
-_ONLY_NOISE = ("rr_depth", "block_size", "samples_per_pass", "timeout", "aovs")
+_SENSORS = ("perspective", "thinlens", "orthographic", "telecentric", "spherical")
 
 
 def read_sensor(sensor: Properties, omissions: Omissions) -> tuple[View | None, Settings]:
@@ -31,40 +27,19 @@ def read_sensor(sensor: Properties, omissions: Omissions) -> tuple[View | None, 
         film.skip(*_ONLY_OUTPUT)
         has_border = film.flag("sample_border", film.flag("high_quality_edges", False))
         size = film.integer("width", 768), film.integer("height", 576)
+        corner = film.integer("crop_offset_x", 0), film.integer("crop_offset_y", 0)
+        crop = Crop(size, corner, (film.integer("crop_width", size[0]), film.integer("crop_height", size[1])))
         settings = settings.replace(
-            size=size, filter=_filter(film.only("rfilter"), omissions), clip_filter=not has_border
+            size=crop.size, filter=_filter(film.only("rfilter"), omissions), clip_filter=not has_border
         )
+        crop.check()
         if film.text("pixel_format", "rgb").lower() not in ("rgb", "rgba"):
             omissions.add("the image is RGB, whatever the film's pixel_format")
-    if sensor.type not in ("perspective", "thinlens", "orthographic"):
+    if sensor.type not in _SENSORS:
         sensor.skip()
         omissions.add("sensors that are unknown or not supported are left out", sensor.type)
         return None, settings
-    return _view(sensor, size[0] / size[1], omissions), settings
-
-
-def read_bounces(integrator: Properties, omissions: Omissions) -> int | None:
-    """Of those that solve for the light, the type does not matter, but for `direct`, which is a depth."""
-    with integrator.reading(omissions):
-        integrator.skip(*_ONLY_NOISE, "shading_samples", "emitter_samples", "bsdf_samples")
-        if integrator.flag("hide_emitters", False):
-            omissions.add(
-                "hide_emitters is ignored, so the camera sees the lights; --transparent hides the sky"
-            )
-        if nested := integrator.nested("integrator"):
-            if integrator.type not in ("adaptive", "irrcache"):
-                omissions.add(
-                    f"what the integrator '{integrator.type}' adds to the image is left out; see --aov"
-                )
-            return read_bounces(nested[0], omissions)
-        if integrator.type not in _LIGHT_TRANSPORT:
-            omissions.add(
-                f"the integrator '{integrator.type}' is not supported, and the scene is path-traced"
-            )
-        depth = integrator.integer("max_depth", 2 if integrator.type == "direct" else -1)
-        if depth == 0 or depth < -1:
-            raise InputError(f"max_depth: should be at least 1, or -1 for no limit; got {depth}")
-        return None if depth == -1 else depth - 1
+    return _view(sensor, crop, omissions), settings
 
 
 def _filter(rfilter: Properties | None, omissions: Omissions) -> str:
@@ -81,24 +56,24 @@ def _filter(rfilter: Properties | None, omissions: Omissions) -> str:
         return name
 
 
-def _view(sensor: Properties, aspect: float, omissions: Omissions) -> View:
+def _view(sensor: Properties, crop: Crop, omissions: Omissions) -> View:
     sensor.skip("shutter_open", "shutter_close", "focus_distance")
     far = sensor.number("far_clip", 1e4)
-    fields: dict[str, Any] = {
-        "name": sensor.name,
-        "aspect": aspect,
-        "near": sensor.number("near_clip", 1e-2),
-        "far": far,
-    }
-    matrix = matrix_of(sensor) @ _TURNED_ROUND
-    if sensor.type == "orthographic":
-        return view(matrix, 1 / aspect, omissions, projection="orthographic", **fields)
-    if sensor.type == "thinlens":
-        fields |= {
-            "lens_radius": sensor.number("aperture_radius"),
-            "focus_distance": sensor.number("focus_distance", far),
-        }
-    return view(matrix, half_height(sensor, aspect), omissions, **fields)
+    fields: dict[str, Any] = {"name": sensor.name, "near": sensor.number("near_clip", 1e-2), "far": far}
+    if sensor.type in ("thinlens", "telecentric"):
+        fields["lens_radius"] = sensor.number("aperture_radius", None if sensor.type == "thinlens" else 0)
+        fields["focus_distance"] = sensor.number("focus_distance", far)
+    aspect = crop.full_size[0] / crop.full_size[1]
+    window, offset = Window.centred(1 / aspect, aspect), (0.0, 0.0)
+    if sensor.type == "spherical":
+        fields = {"name": sensor.name, "projection": "equirectangular"}
+    elif sensor.type in ("orthographic", "telecentric"):
+        fields["projection"] = "orthographic"
+    else:
+        window = Window.centred(half_height(sensor, aspect), aspect)
+    if sensor.type == "perspective":
+        offset = sensor.number("principal_point_offset_x", 0), sensor.number("principal_point_offset_y", 0)
+    return view(matrix_of(sensor) @ _TURNED_ROUND, window.cropped(crop, offset), crop, omissions, **fields)
 
 
 def half_height(sensor: Properties, aspect: float) -> float:

@@ -15,14 +15,15 @@ _NORMALS, _UVS, _COLORS, _DOUBLE = 0x1, 0x2, 0x8, 0x2000
 _CHUNK = 2**20
 
 
-def serialized_mesh(data: bytes, index: int, omissions: Omissions) -> Mesh:
+def serialized_mesh(data: bytes, index: int, with_colors: bool, omissions: Omissions) -> Mesh:
     if not data.startswith(_MAGIC):
         raise InputError("is not a serialized mesh")
     try:
         (version,) = struct.unpack_from("<H", data, 2)
         if version not in (3, 4):
             raise InputError(f"has version {version}; only 3 and 4 are supported")
-        return _mesh(_inflated(memoryview(data)[_start(data, version, index) + 4 :]), version, omissions)
+        content = _inflated(memoryview(data)[_start(data, version, index) + 4 :])
+        return _mesh(content, version, with_colors, omissions)
     except InputError:
         raise
     except (struct.error, zlib.error, ValueError, OverflowError):
@@ -50,7 +51,7 @@ def _inflated(data: memoryview) -> bytes:
     return b"".join(pieces)
 
 
-def _mesh(content: bytes, version: int, omissions: Omissions) -> Mesh:
+def _mesh(content: bytes, version: int, with_colors: bool, omissions: Omissions) -> Mesh:
     (flags,) = struct.unpack_from("<I", content)
     offset = 4 if version == 3 else content.index(0, 4) + 1  # past the name
     vertices, triangles = struct.unpack_from("<QQ", content, offset)
@@ -67,4 +68,7 @@ def _mesh(content: bytes, version: int, omissions: Omissions) -> Mesh:
         if is_present:
             arrays[name] = np.frombuffer(content, kind, shape[0] * shape[1], offset).reshape(shape)
             offset += arrays[name].nbytes
-    return repaired_mesh(omissions, **arrays | {"colors": None})
+    colors = arrays.pop("colors", None)
+    return repaired_mesh(
+        omissions, **arrays, colors=colors.clip(0) if with_colors and colors is not None else None
+    )

@@ -1,26 +1,56 @@
 """Mitsuba's shapes, groups and instances, with their BSDFs and area emitters."""
 
 from pathlib import PureWindowsPath
+from typing import NamedTuple
 
-from pathtracer.errors import InputError
-from pathtracer.formats.foreign.meshes import with_triangle_uvs
+import numpy as np
+
+from pathtracer.errors import InputError, located
+from pathtracer.formats.foreign.media import Sides
+from pathtracer.formats.foreign.meshes import inside_out, with_triangle_uvs
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.foreign.world import Part
-from pathtracer.formats.mitsuba import meshes
+from pathtracer.formats.mitsuba import attributes, curves, meshes
 from pathtracer.formats.mitsuba.document import Document
-from pathtracer.formats.mitsuba.materials import Materials
+from pathtracer.formats.mitsuba.integrators import Integrator
+from pathtracer.formats.mitsuba.materials import Materials, has_two_faces
 from pathtracer.formats.mitsuba.media import Media
 from pathtracer.formats.mitsuba.textures import Textures, matrix_of
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Lambert
+from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.texture import Texture
+
+_CORNER_UVS = [(0, 0), (1, 0), (0, 1)]
+
+
+class _Survey(NamedTuple):
+    """What a BSDF or an emitter needs from the shapes that have it."""
+
+    attributes: dict[str, float]  # each with its scale
+    is_tinted: bool
+    has_two_faces: bool
 
 
 class Shapes:
-    def __init__(self, document: Document, textures: Textures, media: Media, omissions: Omissions) -> None:
-        self._textures, self._media, self._omissions = textures, media, omissions
+    def __init__(
+        self,
+        document: Document,
+        textures: Textures,
+        media: Media,
+        integrator: Integrator,
+        omissions: Omissions,
+    ) -> None:
+        self._textures, self._media, self._integrator, self._omissions = (
+            textures,
+            media,
+            integrator,
+            omissions,
+        )
         self._meshes = meshes.Meshes(document, omissions)
-        self._materials = Materials(textures, omissions)
+        self._materials = self._both_sides(textures)
+        self._surveys: dict[Properties, _Survey] = {}
         self._groups: dict[Properties, list[Part]] = {}
         self._counts: dict[Properties, int] = {}
         self._grey = Lambert(0.5, black_back=True)
@@ -64,31 +94,83 @@ class Shapes:
         shape.skip("silhouette_sampling_weight")
         if shape.nested("subsurface"):
             self._omissions.add("the subsurface integrators of Mitsuba 0.6 are left out")
-        sides = self._media.sides(shape)
-        if sides.inside and not (shape.only("bsdf") or shape.only("emitter")):
+        bsdf, emitter, sides = shape.only("bsdf"), shape.only("emitter"), self._media.sides(shape)
+        if not (emitter or sides.differ) and self._material(shape, self._materials[0]) is None:
+            shape.skip()
+            return []
+        if sides.inside and not (bsdf or emitter or shape.is_old):
             self._omissions.add(
                 "as in Mitsuba 3, a shape without a BSDF hides its medium; give it a null one", shape.name
             )
-        material = self._material(shape)
-        if material is None and not sides.differ:
-            shape.skip()
-            return []
-        is_tinted = shape.only("bsdf") in self._materials.tinted
-        mesh, matrix = self._meshes.of(shape, is_tinted)
-        if is_tinted and mesh.colors is None:
-            self._omissions.add(
-                "a mesh lacks the colours that its mesh_attribute names, and they are white", shape.name
-            )
-        if material and (material.textures or material.tangent_uv_set is not None):
-            mesh = with_triangle_uvs(mesh, [(0, 0), (1, 0), (0, 1)])
+        mesh, matrix, baked = self._mesh(shape, bsdf, emitter)
+        textures, (front, back) = self._textures, self._materials
+        if baked:
+            textures = textures.of_mesh(baked)
+            if bsdf and not self._survey(bsdf).is_tinted:
+                front, back = self._both_sides(textures)
+        material = self._material(shape, front)
+        if emitter:
+            material = self._glowing(material, emitter, textures)
+        if shape.type in curves.TYPES and material and material.textures:
+            self._omissions.add("a texture is laid on each segment of a curve anew", shape.name)
         name = shape.name or PureWindowsPath(shape.text("filename", shape.type)).stem
-        return [Part(mesh, material, matrix, name, sides)]
+        is_seen = not (emitter and self._integrator.hides_lamps)
+        faces = [(mesh, material, sides)]
+        if (
+            bsdf and self._survey(bsdf).has_two_faces
+        ):  # faces that lie back to back are each seen from the front only
+            faces = [(mesh.plain, material, sides), (inside_out(mesh.plain), back.of(bsdf), Sides())]
+        return [Part(_mapped(face, own), own, matrix, name, media, is_seen) for face, own, media in faces]
 
-    def _material(self, shape: Properties) -> Material | None:
-        bsdf, emitter = shape.only("bsdf"), shape.only("emitter")
-        if emitter is None:
-            return self._materials.of(bsdf) if bsdf else self._grey
-        material = self._materials.of(bsdf) if bsdf else Lambert(0)
+    def _both_sides(self, textures: Textures) -> list[Materials]:
+        return [
+            Materials(textures, self._omissions, self._integrator.null_transmission, is_back)
+            for is_back in (False, True)
+        ]
+
+    def _survey(self, plugin: Properties | None) -> _Survey:
+        if plugin is None:
+            return _Survey({}, False, False)
+        if plugin not in self._surveys:
+            with located(plugin.place):
+                names = attributes.scales_in(plugin)
+            self._surveys[plugin] = _Survey(
+                names, bool(names) and attributes.is_tinted(plugin), has_two_faces(plugin)
+            )
+        return self._surveys[plugin]
+
+    def _mesh(
+        self, shape: Properties, bsdf: Properties | None, emitter: Properties | None
+    ) -> tuple[Mesh, np.ndarray, dict[str, Texture]]:
+        """The mesh, its transform, and the textures that stand for the attributes which are not its colours."""
+        of_bsdf, of_emitter = self._survey(bsdf), self._survey(emitter)
+        names = of_bsdf.attributes | of_emitter.attributes
+        mesh, matrix, found = self._meshes.of(shape, names)
+        if not names:
+            return mesh, matrix, {}
+        for name in sorted(names.keys() - found.keys()):
+            self._omissions.add(
+                "a mesh lacks an attribute that its material names, and it is taken to be 1", name
+            )
+        tints = of_bsdf.attributes.keys() if of_bsdf.is_tinted else set()
+        to_bake = (names.keys() - tints | of_emitter.attributes.keys()) & found.keys()
+        values = {name: found[name].at_corners(mesh) for name in sorted(to_bake)}
+        for name in tints & found.keys():
+            mesh = attributes.colored(mesh, found[name])
+        if not values:
+            return mesh, matrix, {}
+        mesh, baked = attributes.baked(with_triangle_uvs(mesh, _CORNER_UVS), values)
+        return mesh, matrix, baked
+
+    def _material(self, shape: Properties, materials: Materials) -> Material | None:
+        """In Mitsuba 0.6, a shape that names a medium and no BSDF has no surface."""
+        if bsdf := shape.only("bsdf"):
+            return materials.of(bsdf)
+        if shape.only("emitter"):
+            return Lambert(0)
+        return None if shape.is_old and shape.nested("medium") else self._grey
+
+    def _glowing(self, material: Material | None, emitter: Properties, textures: Textures) -> Material:
         material = material or Lambert(0, opacity=0)
         material = material.replace(additive_emission=material.opacity != 1)
         with emitter.reading(self._omissions):
@@ -96,4 +178,11 @@ class Shapes:
             emitter.nested("medium")
             if emitter.type != "area":
                 self._omissions.add("an emitter on a shape is taken to be of the type 'area'", emitter.type)
-            return material.replace(emission=self._textures.color(emitter, "radiance", 1))
+            return material.replace(emission=textures.color(emitter, "radiance", 1))
+
+
+def _mapped(mesh: Mesh, material: Material | None) -> Mesh:
+    """The mesh, with texture coordinates if the material needs them."""
+    if material and (material.textures or material.tangent_uv_set is not None):
+        return with_triangle_uvs(mesh, _CORNER_UVS)
+    return mesh

@@ -1,5 +1,6 @@
 """Mitsuba's textures and spectra, as inputs of our materials."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from pathtracer.errors import InputError
 from pathtracer.formats.foreign import inputs, spectra
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
+from pathtracer.formats.mitsuba import attributes
 from pathtracer.formats.mitsuba.document import Document
 from pathtracer.formats.reading import Images, Omissions
 from pathtracer.scene.color import LUMINANCE
@@ -15,6 +17,7 @@ from pathtracer.scene.texture import Texture
 
 _FILTERS = {"bilinear": "bilinear", "nearest": "nearest", "trilinear": "bilinear", "ewa": "bilinear"}
 _WRAPS = {mode: mode for mode in ("repeat", "mirror", "clamp")}
+_CHANNELS = {"": None, "y": "r"} | {name: name for name in "rgba"}
 
 
 def matrix_of(plugin: Properties, name: str = "to_world") -> np.ndarray:
@@ -28,11 +31,18 @@ class Textures:
     def __init__(self, document: Document, omissions: Omissions) -> None:
         self._document, self._omissions = document, omissions
         self._images = Images(omissions)
+        self._attributes: dict[str, Texture] = {}
         self._made: dict[tuple[Properties, bool], Input] = {}
         self._scalars: dict[int, tuple[Texture, Input]] = {}
         self._checkers: dict[Properties, Input] = {}
 
-    def color(self, plugin: Properties, name: str, default: float | None = None) -> Input:
+    def of_mesh(self, baked: dict[str, Texture]) -> "Textures":
+        """Textures for one mesh, whose attributes are `baked`. Any other attribute is 1."""
+        own = copy(self)
+        own._attributes, own._made, own._checkers = baked, {}, {}
+        return own
+
+    def color(self, plugin: Properties, name: str, default: Any = None) -> Input:
         return inputs.not_negative(
             self.input(self._given(plugin, name, default), plugin.kind == "emitter"), name, self._omissions
         )
@@ -51,8 +61,8 @@ class Textures:
         return self.scalar_of(self._given(plugin, name, default))
 
     def scalar_of(self, given: Any) -> Input:
-        """Asked for one number, Mitsuba's checkerboard gives `color0` where it otherwise gives `color1`."""
-        if not (isinstance(given, Properties) and given.type == "checkerboard"):
+        """Asked for one number, Mitsuba 3's checkerboard gives `color0` where it otherwise gives `color1`."""
+        if not (isinstance(given, Properties) and given.type == "checkerboard") or given.is_old:
             return self._as_scalar(self.input(given))
         if given not in self._checkers:
             with given.reading(self._omissions):
@@ -89,13 +99,16 @@ class Textures:
             case "checkerboard":
                 even, odd = self.color(plugin, "color0", 0.4), self.color(plugin, "color1", 0.2)
                 return inputs.checkerboard(even, odd, _uv_transform(plugin), self._omissions)
+            case kind if kind in attributes.TYPES:
+                values = self._attributes.get(attributes.name_of(plugin), 1.0)
+                return inputs.multiplied(values, plugin.number("scale", 1), self._omissions)
             case "uniform":
                 return plugin.number("value", 1)
             case "rgb" | "srgb":
                 return self.color(plugin, "color")
             case "d65" | "scale":
                 nested = [self.input(texture) for texture in plugin.nested("texture")]
-                color = nested[0] if nested else self.color(plugin, "color", 1)
+                color = nested[0] if nested else self.color(plugin, "value" if plugin.is_old else "color", 1)
                 return inputs.multiplied(color, self.color(plugin, "scale", 1), self._omissions)
             case "blackbody":
                 return spectra.blackbody(plugin.number("temperature"))
@@ -108,14 +121,20 @@ class Textures:
     def _bitmap(self, plugin: Properties) -> Texture:
         plugin.skip("accel", "format", "max_anisotropy", "cache")
         image = self.image(plugin)
-        is_linear = plugin.flag("raw", False) or image.dtype.kind == "f"
-        return Texture(
+        gamma = plugin.number("gamma", 0)  # Mitsuba 0.6's: 0 is the file's own, and -1 sRGB
+        is_linear = plugin.flag("raw", False) or gamma > 0 or (image.dtype.kind == "f" and not gamma)
+        wrap = plugin.choice("wrap_mode", _WRAPS, "repeat")
+        texture = Texture(
             image,
             color_space="linear" if is_linear else "srgb",
+            channel=plugin.choice("channel", _CHANNELS, ""),
             filter=plugin.choice("filter_type", _FILTERS, "bilinear"),
-            wrap=plugin.choice("wrap_mode", _WRAPS, "repeat"),
+            wrap=[plugin.choice(f"wrap_mode_{axis}", _WRAPS, wrap) for axis in "uv"],
             uv_transform=_uv_transform(plugin).tolist(),
         )
+        if gamma > 0 and gamma != 1 and texture.channel != "a":
+            return inputs.mapped(texture, lambda texels: texels.clip(0) ** gamma)
+        return texture
 
 
 def _uv_transform(plugin: Properties) -> np.ndarray:

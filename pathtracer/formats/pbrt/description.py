@@ -49,6 +49,7 @@ class Description:
         self.objects: dict[str, list[Placed]] = {}
         self.materials: dict[str, Properties] = {}
         self.textures: dict[tuple[str, bool], Properties] = {}  # by name, and whether it is a float
+        self.texture_matrices: dict[Properties, np.ndarray] = {}
         self._omissions = omissions
         self._state = State()
         self._open: list[Placed] = []
@@ -139,6 +140,7 @@ class Description:
                 _define(self.materials, given.name, given)
             case "Texture":
                 _define(self.textures, (names[0], names[1] == "float"), given)
+                self.texture_matrices[given] = state.matrix
             case "Attribute":
                 inherited = state.defaults.get(given.type, {}) | given.values
                 self._change(defaults=state.defaults | {given.type: inherited})

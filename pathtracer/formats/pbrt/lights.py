@@ -7,12 +7,18 @@ from pathtracer.formats.foreign import environments, matrices
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.foreign.world import World
 from pathtracer.formats.pbrt.textures import Textures
+from pathtracer.scene.color import LUMINANCE
 from pathtracer.scene.light import Light
-from pathtracer.scene.lights import DirectionalLight, PointLight, SpotLight
+from pathtracer.scene.lights import DirectionalLight, PointLight, ProjectorLight, SpotLight
 from pathtracer.scene.lights.environment import Environment
+from pathtracer.scene.vertices import unit
 
 # Columns: where the axes of a resampled map lie among the light's.
 _MAP_AXES = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
+_PER_STERADIAN = {"quantity": "intensity", "filter": "nearest"}
+# That cube is turned, so that its seams, which give no light, lie on no plane of symmetry of a scene.
+_CUBE_AXES = matrices.rotation(np.array([1.0, 2.0, 3.0]), 37)[:3, :3]
+_FACE_TEXELS = 256, 1024  # the least and the most, across a face of a goniometric light's cube
 
 
 def add_light(given: Properties, matrix: np.ndarray, world: World, textures: Textures, gain: float) -> None:
@@ -21,6 +27,10 @@ def add_light(given: Properties, matrix: np.ndarray, world: World, textures: Tex
         world.add_environment(_infinite(given, matrix, textures, scale))
     elif given.type in ("point", "spot", "distant"):
         world.lights.append(_punctual(given, textures, scale).placed(matrix))
+    elif given.type == "projection":
+        world.lights.append(_projection(given, textures, scale).placed(matrix @ matrices.MIRROR))
+    elif given.type == "goniometric":
+        world.lights += [light.placed(matrix) for light in _goniometric(given, textures, scale)]
     else:
         given.skip()
         world.omissions.add("lights that are unknown or not supported are left out", given.type)
@@ -59,6 +69,37 @@ def _punctual(given: Properties, textures: Textures, scale: float) -> Light:
         outer_angle=outer,
         falloff="smoothstep",
     )
+
+
+def _projection(given: Properties, textures: Textures, scale: float) -> ProjectorLight:
+    """Its `fov` spans the shorter side of its image. The result is yet to be mirrored in X."""
+    image = Environment(textures.image(given.text("filename"))).radiance.clip(0)
+    if not 0 < (fov := given.number("fov", 90)) < 180:
+        raise InputError(f"fov: should be between 0 and 180 degrees, got {fov:g}")
+    half_height = np.tan(np.radians(fov / 2)) * max(1, image.shape[0] / image.shape[1])
+    fov = 2 * np.degrees(np.arctan(half_height))
+    light = ProjectorLight((0, 0, 0), direction=(0, 0, 1), image=image, fov=fov, **_PER_STERADIAN)
+    return light.replace(intensity=scale * _normalised(given, "power", light.image_flux() @ LUMINANCE))
+
+
+def _goniometric(given: Properties, textures: Textures, scale: float) -> list[Light]:
+    """A projector for each face of a cube that gives light. The pole of the image is the light's Y axis."""
+    color = textures.light(given, "I")
+    if "filename" not in given:
+        return [PointLight((0, 0, 0), color=color, intensity=scale * _normalised(given, "power", 4 * np.pi))]
+    square = Environment(textures.image(name := given.text("filename"))).radiance.mean(axis=2).clip(0)
+    fields = {"color": color, "intensity": scale * _normalised(given, "power", 4 * np.pi * square.mean())}
+    count = int(np.clip(len(square), *_FACE_TEXELS))
+    down, across = (np.mgrid[:count, :count, :1][:2] + 0.5) / count * 2 - 1
+    lights: list[Light] = []
+    for forward, up in zip([*_CUBE_AXES, *-_CUBE_AXES], [*np.roll(_CUBE_AXES, 1, axis=0)] * 2, strict=True):
+        x, y, z = np.moveaxis(unit(forward + across * np.cross(forward, up) - down * up), 2, 0)
+        with located(name):
+            image = environments.equal_area_texels(square, y, np.arctan2(z, x))
+        if image.any():
+            aim = {"direction": forward, "up": up, "fov": 90}
+            lights.append(ProjectorLight((0, 0, 0), image=image, **aim, **fields, **_PER_STERADIAN))
+    return lights
 
 
 def _infinite(given: Properties, matrix: np.ndarray, textures: Textures, scale: float) -> Environment:

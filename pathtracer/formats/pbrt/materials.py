@@ -9,11 +9,13 @@ from pathtracer.formats.foreign import inputs, spectra
 from pathtracer.formats.foreign.blends import blended
 from pathtracer.formats.foreign.includes import Includes
 from pathtracer.formats.foreign.inputs import Input
+from pathtracer.formats.foreign.measured_media import MEASURED
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.pbrt.description import named
-from pathtracer.formats.pbrt.media import MEASURED, coefficients
+from pathtracer.formats.pbrt.media import coefficients
 from pathtracer.formats.pbrt.parameters import UPGRADE, Reduced
 from pathtracer.formats.pbrt.textures import Textures
+from pathtracer.formats.pbrt.view import Integrator
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import (
@@ -37,7 +39,10 @@ _SODIUM_D = 587.6  # nanometres
 
 
 class Materials:
-    def __init__(self, defined: dict[str, Properties], textures: Textures, omissions: Omissions) -> None:
+    def __init__(
+        self, defined: dict[str, Properties], textures: Textures, integrator: Integrator, omissions: Omissions
+    ) -> None:
+        self._integrator = integrator
         self._defined, self._textures, self._omissions = defined, textures, omissions
         self._made: dict[Properties | None, Material | None] = {None: Lambert(0.5)}
         self._nesting = Includes()
@@ -95,6 +100,13 @@ class Materials:
         )
 
     def _subsurface(self, given: Properties) -> Material:
+        if not self._integrator.has_subsurface:
+            given.skip()
+            self._omissions.add(
+                f"as in pbrt, subsurface materials are clear under the integrator '{self._integrator.type}'; "
+                "'volpath' renders them"
+            )
+            return Glass(ior=given.positive("eta", 1.33), relative_ior=True, **self._microfacets(given, ""))
         self._omissions.add(
             "subsurface materials become a random walk of about the same colour and mean free path"
         )
@@ -105,7 +117,7 @@ class Materials:
             extinction = 1 / np.maximum(np.ones(3) * distance * given.number("scale", 1), 1 / MAX_EXTINCTION)
         else:
             scattering, absorption = coefficients(
-                given, "name", MEASURED["Wholemilk"], self._textures, self._omissions
+                given, "name", MEASURED["Wholemilk"][:2], self._textures, self._omissions
             )
             extinction = np.maximum(scattering * (1 - anisotropy) + absorption, 1e-9)
             color = dipole_reflectance(np.clip(1 - absorption / extinction, 0, 1), ior)

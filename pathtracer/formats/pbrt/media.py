@@ -5,29 +5,19 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, as_name
-from pathtracer.formats.foreign import inputs
+from pathtracer.formats.foreign import inputs, spectra
+from pathtracer.formats.foreign.measured_media import MEASURED
 from pathtracer.formats.foreign.media import Sides
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.pbrt.description import Placed, named
 from pathtracer.formats.pbrt.textures import Textures
+from pathtracer.formats.pbrt.view import Integrator
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.medium import Medium
 
-# Reduced scattering, and absorption, per millimetre: Jensen et al., A Practical Model for Subsurface Light Transport.
-MEASURED = {
-    "Apple": ((2.29, 2.39, 1.97), (0.0030, 0.0034, 0.046)),
-    "Chicken1": ((0.15, 0.21, 0.38), (0.015, 0.077, 0.19)),
-    "Chicken2": ((0.19, 0.25, 0.32), (0.018, 0.088, 0.20)),
-    "Cream": ((7.38, 5.47, 3.15), (0.0002, 0.0028, 0.0163)),
-    "Ketchup": ((0.18, 0.07, 0.03), (0.061, 0.97, 1.45)),
-    "Marble": ((2.19, 2.62, 3.00), (0.0021, 0.0041, 0.0071)),
-    "Potato": ((0.68, 0.70, 0.55), (0.0024, 0.0090, 0.12)),
-    "Skimmilk": ((0.70, 1.22, 1.90), (0.0014, 0.0025, 0.0142)),
-    "Skin1": ((0.74, 0.88, 1.01), (0.032, 0.17, 0.48)),
-    "Skin2": ((1.09, 1.59, 1.79), (0.013, 0.070, 0.145)),
-    "Spectralon": ((11.6, 20.4, 14.9), (0, 0, 0)),
-    "Wholemilk": ((2.55, 3.21, 3.77), (0.0011, 0.0024, 0.014)),
-}
+_COLDEST = 100  # kelvin; pbrt's grids give no light up to this temperature
+_TEMPERATURE_STEPS = 512
+_FINE = 64  # about how many voxels lie along a small grid once it is resampled
 
 
 def coefficients(
@@ -35,7 +25,7 @@ def coefficients(
 ) -> np.ndarray:
     """Scattering and absorption: those that `key` names, or else the parameters, with that `default`."""
     if (name := given.text(key, "")) in MEASURED:
-        pair: Any = MEASURED[name]
+        pair: Any = MEASURED[name][:2]
     else:
         if name:
             omissions.add("a measured medium that is not known is replaced by sigma_s and sigma_a", name)
@@ -50,8 +40,14 @@ class Media:
     """`gain` is on all light."""
 
     def __init__(
-        self, defined: dict[str, Placed], textures: Textures, gain: float, omissions: Omissions
+        self,
+        defined: dict[str, Placed],
+        textures: Textures,
+        integrator: Integrator,
+        gain: float,
+        omissions: Omissions,
     ) -> None:
+        self._integrator = integrator
         self._defined, self._textures, self._gain, self._omissions = defined, textures, gain, omissions
         self._made: dict[str, Medium | None] = {"": None}
 
@@ -66,34 +62,108 @@ class Media:
         return self._made[name]
 
     def _make(self, given: Properties, matrix: np.ndarray) -> Medium | None:
-        if given.type not in ("homogeneous", "uniformgrid"):
+        if not self._integrator.has_media:
+            given.skip()
+            self._omissions.add(
+                f"as in pbrt, the integrator '{self._integrator.type}' ignores media; 'volpath' renders them"
+            )
+            return None
+        if given.type not in ("homogeneous", "uniformgrid", "rgbgrid"):
             given.skip()
             advice = "; pbrt's nanovdb2pbrt turns that into a uniformgrid" * (given.type == "nanovdb")
             self._omissions.add(f"a medium of the type '{given.type}' is left out{advice}", given.name)
             return None
+        fields = self._rgb_grid(given) if given.type == "rgbgrid" else self._scalar(given)
+        if given.type != "homogeneous":
+            corners = np.sort([given.vector("p0", (0, 0, 0)), given.vector("p1", (1, 1, 1))], axis=0)
+            fields |= {"fades": True, "bounds": corners, "transform": matrix}
+        return Medium(name=as_name(given.name), anisotropy=given.number("g", 0), **fields)
+
+    def _scalar(self, given: Properties) -> dict[str, Any]:
+        """The fields of a homogeneous medium, or of a `uniformgrid`."""
         scattering, absorption = coefficients(
             given, "preset", np.ones((2, 3)), self._textures, self._omissions
         )
-        radiance = np.zeros(3)
-        if "Le" in given:
-            scales = given.rows("Lescale", 1, 1.0)
-            if np.ptp(scales) > 0:
-                self._omissions.add("a grid of Lescale is replaced by its mean", given.name)
-            radiance = self._textures.light(given, "Le") * scales.mean() * self._gain
-        return Medium(
-            name=as_name(given.name),
-            absorption=absorption,
-            scattering=scattering,
-            emission=absorption * radiance,
-            anisotropy=given.number("g", 0),
-            **(_grid(given, matrix) if given.type == "uniformgrid" else {}),
+        fields: dict[str, Any] = {}
+        radiance = self._textures.light(given, "Le") if "Le" in given else np.zeros(3)
+        if given.type == "homogeneous":
+            radiance = radiance * given.number("Lescale", 1)
+        else:
+            fields["density"] = _grid(given, "density", 1)
+            # Without a grid of its own, `Lescale` is one voxel, which fades to the faces of the box as any other does.
+            is_one = np.size(given.get("Lescale", 1.0)) == 1
+            scale = (
+                np.full((1, 1, 1, 1), given.number("Lescale", 1)) if is_one else _grid(given, "Lescale", 1)
+            )
+            if "temperature" in given:
+                if "Le" in given:
+                    raise InputError("give Le or temperature, not both")
+                radiance, scale = np.ones(3), self._glow(given, scale)
+            if (absorption * radiance).any():
+                fields["emission_scale"] = scale
+        emission = absorption * (radiance * self._gain)
+        return fields | {"absorption": absorption, "scattering": scattering, "emission": emission}
+
+    def _glow(self, given: Properties, scale: np.ndarray) -> np.ndarray:
+        """The grid `scale` times the colour of the grid of temperatures."""
+        self._omissions.add(
+            "a grid's temperatures are turned into colours before they are interpolated", given.name
         )
+        stored = _grid(given, "temperature", 1)
+        shape = _fine_shape(stored)
+        offset = given.number("temperatureoffset", given.number("temperaturecutoff", 0))
+        kelvins = (_resampled(stored, shape)[..., 0] - offset) * given.number("temperaturescale", 1)
+        steps = np.geomspace(_COLDEST, max(kelvins.max(), 2 * _COLDEST), _TEMPERATURE_STEPS)
+        table = np.log(np.array([spectra.peak_one_blackbody(kelvin) for kelvin in steps]) + 1e-30)
+        colors = np.stack([np.exp(np.interp(kelvins, steps, column)) for column in table.T], axis=-1)
+        return colors * (kelvins > _COLDEST)[..., None] * _resampled(scale, shape)
+
+    def _rgb_grid(self, given: Properties) -> dict[str, Any]:
+        """The density is the extinction. The other two grids are the shares of it that scatter and that emit."""
+        if "sigma_a" not in given and "sigma_s" not in given:
+            raise InputError("needs sigma_a or sigma_s")
+        stored = {name: _grid(given, name, 3) for name in ("sigma_a", "sigma_s", "Le") if name in given}
+        shape = _fine_shape(next(iter(stored.values())))
+        fine = {name: _resampled(grid, shape) for name, grid in stored.items()}
+        absent = np.broadcast_to(
+            np.float32(1), (*shape, 3)
+        )  # a coefficient that is not given is 1 everywhere
+        scattering = fine.get("sigma_s", absent)
+        total = scattering + fine.get("sigma_a", absent)
+        has_both = "sigma_a" in given and "sigma_s" in given
+        extinction = stored["sigma_a"] + stored["sigma_s"] if has_both else total
+        usual = scattering.sum(axis=(0, 1, 2)) / np.maximum(total.sum(axis=(0, 1, 2)), 1e-30)
+        albedo = np.where(total > 0, scattering / np.maximum(total, 1e-30), usual).clip(0, 1)
+        if np.ptp(albedo, axis=(0, 1, 2)).max() > 1e-4:
+            self._omissions.add(
+                "an rgbgrid's albedo is interpolated, and not its two coefficients", given.name
+            )
+        scale = given.number("scale", 1)
+        fields = {"density": extinction, "scattering": scale, "scattering_scale": albedo}
+        glow = given.number("Lescale", 1) * self._gain
+        if "Le" in given:
+            fields |= {"emission": scale * glow, "emission_scale": (1 - albedo) * fine["Le"]}
+        return fields
 
 
-def _grid(given: Properties, matrix: np.ndarray) -> dict[str, Any]:
-    shape = [given.integer(name, 1) for name in ("nz", "ny", "nx")]
-    density = given.rows("density", 1)
-    if min(shape) < 1 or len(density) != shape[0] * shape[1] * shape[2]:
-        raise InputError(f"density: has {len(density)} values, and nx, ny and nz are {shape[::-1]}")
-    corners = np.sort([given.vector("p0", (0, 0, 0)), given.vector("p1", (1, 1, 1))], axis=0)
-    return {"density": density.reshape(shape), "fades": True, "bounds": corners, "transform": matrix}
+def _grid(given: Properties, name: str, channels: int) -> np.ndarray:
+    shape = [given.integer(key, 1) for key in ("nz", "ny", "nx")]
+    values = given.rows(name, channels)
+    if min(shape) < 1 or len(values) != shape[0] * shape[1] * shape[2]:
+        raise InputError(f"{name}: has {len(values)} values, and nx, ny and nz are {shape[::-1]}")
+    return values.reshape(*shape, channels)
+
+
+def _fine_shape(grid: np.ndarray) -> tuple[int, ...]:
+    """A shape on which a function of the grid's values can be interpolated. Each of its voxels keeps its centre."""
+    return tuple(count * (_FINE // count | 1) for count in grid.shape[:3])
+
+
+def _resampled(grid: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The values that pbrt interpolates at the centres of another grid's voxels."""
+    for axis, count in enumerate(shape):
+        if count != grid.shape[axis]:
+            places = (np.arange(count) + 0.5) / count * grid.shape[axis] - 0.5
+            weights = np.maximum(1 - np.abs(places[:, None] - np.arange(grid.shape[axis])), 0)
+            grid = np.moveaxis(np.tensordot(weights, grid, (1, axis)), 0, axis)
+    return grid

@@ -9,6 +9,7 @@ from pathtracer.formats.foreign import matrices, meshes, quadrics
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.pbrt.subdivision import loop_subdivided
+from pathtracer.formats.ply.elements import read_content
 from pathtracer.formats.ply.reader import ply_mesh
 from pathtracer.formats.reading import Omissions
 from pathtracer.formats.repairs import repaired_mesh
@@ -40,7 +41,8 @@ def mesh_of(
             return quadrics.exact_sphere(is_reversed), matrix @ quadrics.UPRIGHT
     elif shape.type == "plymesh":
         with located(name := shape.text("filename")):
-            mesh = ply_mesh(meshes.unzipped(find_file(folder, name)), omissions).replace(colors=None)
+            content = read_content(meshes.unzipped(find_file(folder, name)))
+            mesh = ply_mesh(content, omissions).replace(colors=None)
     else:
         mesh = _inline(shape, omissions)
     mesh = meshes.wound_to_normals(mesh)

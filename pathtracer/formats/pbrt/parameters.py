@@ -85,8 +85,8 @@ def value_of(kind: str, name: str, words: list[str], folder: Path) -> Any:
         if len(numbers) > 1:
             raise InputError(f"a temperature with a scale {UPGRADE}")
         return spectra.blackbody(numbers[0])
-    if kind == "rgb" and len(numbers) != 3:
-        raise InputError(f"should be three numbers, got {len(numbers)}")
+    if kind == "rgb" and len(numbers) % 3:
+        raise InputError(f"should be three numbers for each colour, got {len(numbers)}")
     return numbers.item() if len(numbers) == 1 else numbers
 
 

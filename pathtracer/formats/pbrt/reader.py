@@ -27,13 +27,18 @@ def read_pbrt(path: Path) -> Scene:
             described.follow(statement)
     described.finish()
 
-    view, settings, gain = read_view(described.view, described.camera_matrix, omissions)
+    view, settings, integrator, gain = read_view(described.view, described.camera_matrix, omissions)
     world = World(omissions, views=[view])
-    textures = Textures(described.textures, folder, omissions)
-    media = Media(described.media, textures, gain, omissions)
+    textures = Textures(described, folder, omissions)
+    media = Media(described.media, textures, integrator, gain, omissions)
     world.camera_medium = media.of(described.camera_medium)
     shapes = Shapes(
-        Materials(described.materials, textures, omissions), media, textures, folder, gain, omissions
+        Materials(described.materials, textures, integrator, omissions),
+        media,
+        textures,
+        folder,
+        gain,
+        omissions,
     )
     instanced = sum(len(described.objects.get(instance.type, ())) for instance, _ in described.instances)
     check_object_count(len(described.shapes) + instanced)

@@ -72,8 +72,8 @@ class Shapes:
             name = PureWindowsPath(shape.text("filename", shape.type)).stem
             if not (material or light):
                 return [Part(mesh, None, matrix, name, sides)]
-            if light and opacity == 0:
-                self._omissions.add("an area light with an alpha of 0 is seen by the camera, and in mirrors")
+            if is_hidden := bool(light and opacity == 0):
+                self._omissions.add("an area light with an alpha of 0 is seen in mirrors and through glass")
             if light and (material is None or opacity == 0):
                 material, opacity = Lambert(0, opacity=0, additive_emission=True), 1
             material = material or Lambert(0)
@@ -84,7 +84,11 @@ class Shapes:
                     material = self._glowing(material, light, _areas(mesh, matrix, shape.type))
             if material.textures or material.tangent_uv_set is not None:
                 mesh = with_triangle_uvs(mesh, [(0, 1), (1, 1), (1, 0)])
-            return [Part(mesh, material, matrix, name, sides)]
+            if last_set := max((texture.uv_set for texture in material.textures), default=0):
+                if in_object:
+                    self._omissions.add("a planar mapping moves with each instance of an object", name)
+                mesh = self._textures.with_planar_uvs(mesh, matrix, last_set)
+            return [Part(mesh, material, matrix, name, sides, not is_hidden)]
 
     def _glowing(self, material: Material, light: Properties, areas: np.ndarray) -> Material:
         if light.type != "diffuse":

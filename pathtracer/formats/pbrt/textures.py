@@ -6,24 +6,30 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
-from pathtracer.formats.foreign import inputs, spectra
+from pathtracer.formats.foreign import inputs, matrices, spectra
 from pathtracer.formats.foreign.includes import Includes
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
 from pathtracer.formats.paths import find_file
-from pathtracer.formats.pbrt.description import named
+from pathtracer.formats.pbrt.description import Description, named
 from pathtracer.formats.pbrt.parameters import Reduced, TextureName
 from pathtracer.formats.reading import Images, Omissions
 from pathtracer.scene.color import LUMINANCE
-from pathtracer.scene.texture import Texture
+from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.texture import MAX_UV_SETS, Texture
+from pathtracer.scene.transform import transform_points
 
 _FILTERS = {"point": "nearest", "bilinear": "bilinear", "trilinear": "bilinear", "ewa": "bilinear"}
+_MAPPED = ("imagemap", "checkerboard", "bilerp")
+_BILERP = {"v01": 1, "v11": 1, "v00": 0, "v10": 0}  # row by row from the top, with their defaults
 
 
 class Textures:
-    def __init__(
-        self, defined: dict[tuple[str, bool], Properties], folder: Path, omissions: Omissions
-    ) -> None:
+    def __init__(self, described: Description, folder: Path, omissions: Omissions) -> None:
+        defined, self._matrices = described.textures, described.texture_matrices
+        self._planes: list[
+            np.ndarray
+        ] = []  # from the world to each set of texture coordinates after the first
         self._folder, self._omissions = folder, omissions
         self._defined = {
             is_float: {name: given for (name, kind), given in defined.items() if kind == is_float}
@@ -51,6 +57,11 @@ class Textures:
     def image(self, name: str) -> np.ndarray:
         return self._images.read(find_file(self._folder, name))
 
+    def with_planar_uvs(self, mesh: Mesh, matrix: np.ndarray, last_set: int) -> Mesh:
+        """The mesh, which `matrix` places, with the coordinates of the planar mappings up to that set."""
+        sets = [transform_points(plane @ matrix, mesh.positions)[:, :2] for plane in self._planes[:last_set]]
+        return mesh.replace(uvs=np.hstack([np.asarray(mesh.uvs), *sets]))
+
     def _input(self, given: Properties, name: str, default: Any, is_float: bool) -> Input:
         value = given.get(name, default)
         if isinstance(value, TextureName):
@@ -72,6 +83,8 @@ class Textures:
             self._made[given] = None
             with self._nesting.deeper(given.place), given.reading(self._omissions):
                 self._made[given] = self._make(given, is_float)
+                if given.type in _MAPPED and isinstance(made := self._made[given], Texture):
+                    self._made[given] = made.replace(uv_set=self._uv_set(given))
         if self._made[given] is None:
             raise InputError("the texture refers to itself")
         return self._made[given]
@@ -89,6 +102,8 @@ class Textures:
                 return self._mix(part("tex1", 0), part("tex2", 1), self.scalar(given, "amount", 0.5))
             case "imagemap":
                 return self._image_map(given, is_float)
+            case "bilerp":
+                return self._bilerp(given, [part(name, default) for name, default in _BILERP.items()])
             case "checkerboard" if given.integer("dimension", 2) == 2:
                 return inputs.checkerboard(
                     part("tex1", 1), part("tex2", 0), self._mapping(given) / 2, self._omissions
@@ -117,13 +132,23 @@ class Textures:
             else scaled + rest
         )
 
+    def _bilerp(self, given: Properties, corners: list[Input]) -> Texture:
+        """An image of four texels, whose centres are the corners of the unit square."""
+        colors = [
+            np.broadcast_to(inputs.uniform(value, "a corner of a bilerp", self._omissions), 3)
+            for value in corners
+        ]
+        mapping = self._mapping(given) / 2 + (0, 0, 0.25)
+        image = np.reshape(colors, (2, 2, 3)).astype(float)
+        return Texture(image, color_space="linear", wrap="clamp", uv_transform=mapping.tolist())
+
     def _image_map(self, given: Properties, is_float: bool) -> Texture:
         """As in pbrt, `encoding` counts only for a PNG. Other 8-bit files are sRGB."""
         given.skip("maxanisotropy")
         name, encoding = given.text("filename"), given.text("encoding", "sRGB")
         image = self.image(name)
         is_png = name.lower().endswith(".png")
-        if (wrap := given.text("wrap", "repeat")) not in ("repeat", "clamp"):
+        if (wrap := given.text("wrap", "repeat")) not in ("repeat", "clamp", "black"):
             self._omissions.add("a wrap mode that is not supported is replaced by 'clamp'", wrap)
         texture = Texture(
             image,
@@ -143,6 +168,7 @@ class Textures:
                 1 if image.dtype.kind == "f" else np.iinfo(image.dtype).max
             )
             texture = texture.replace(channel="a") if has_alpha else inputs.as_scalar(texture, inputs.MEAN)
+        texture = _on_black(texture) if wrap == "black" else texture
         scale = given.number("scale", 1)
         return (
             texture.replace(scale=-scale, offset=1)
@@ -152,9 +178,35 @@ class Textures:
 
     def _mapping(self, given: Properties) -> np.ndarray:
         """pbrt's v runs up, on meshes and in images alike, and ours down."""
-        if (mapping := given.text("mapping", "uv")) != "uv":
+        across, up = (1.0, 1.0)
+        if given.text("mapping", "uv") != "planar":
+            across, up = given.number("uscale", 1), given.number("vscale", 1)
+        return np.array([[across, 0, given.number("udelta", 0)], [0, up, 1 - up - given.number("vdelta", 0)]])
+
+    def _uv_set(self, given: Properties) -> int:
+        """Each planar mapping has a set of texture coordinates, while they last."""
+        if (mapping := given.text("mapping", "uv")) == "planar":
+            plane = matrices.translation((0, 1, 0))
+            plane[:2, :3] = given.vector("v1", (1, 0, 0)), -given.vector("v2", (0, 1, 0))
+            plane = plane @ matrices.inverse(self._matrices[given])
+            for number, known in enumerate(self._planes, 1):
+                if np.array_equal(known, plane):
+                    return number
+            if len(self._planes) + 1 < MAX_UV_SETS:
+                self._planes.append(plane)
+                return len(self._planes)
+            mapping = f"planar, after {len(self._planes)} others"
+        if mapping != "uv":
             self._omissions.add(
                 "a mapping that is not supported is replaced by the texture coordinates", mapping
             )
-        across, up = given.number("uscale", 1), given.number("vscale", 1)
-        return np.array([[across, 0, given.number("udelta", 0)], [0, up, 1 - up - given.number("vdelta", 0)]])
+        return 0
+
+
+def _on_black(texture: Texture) -> Texture:
+    """The clamped texture with a black texel added all round."""
+    size = np.array(texture.image.shape[1::-1])[:, None]
+    mapping = (np.array(texture.uv_transform) * size + (0, 0, 1)) / (size + 2)
+    return texture.replace(
+        image=np.pad(texture.image, [(1, 1), (1, 1), (0, 0)]), uv_transform=mapping.tolist()
+    )

@@ -1,11 +1,11 @@
 """pbrt's camera, film, sampler, filter and integrator."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pathtracer.errors import InputError
-from pathtracer.formats.foreign.cameras import View, view
+from pathtracer.formats.foreign.cameras import Crop, View, Window, view
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.settings import Settings
@@ -19,31 +19,38 @@ _DEFAULTS = {
 }
 # Our filter and its radius, and the radius that pbrt's has by default.
 _FILTERS = {"box": ("box", 0.5, 0.5), "triangle": ("tent", 1, 2), "gaussian": ("pbrt-gaussian", 1.5, 1.5)}
-_LIGHT_TRANSPORT = (
-    "path",
-    "volpath",
-    "simplepath",
-    "simplevolpath",
-    "randomwalk",
-    "lightpath",
-    "bdpt",
-    "mlt",
-    "sppm",
-)
 _LOOKING_BACK = np.diag([1, 1, -1, 1])  # pbrt's cameras look along +Z
+# The middle of a spherical camera's image lies along -X, and to the right of that is -Z.
+_PANORAMA = np.array([(0, 0, 1, 0), (0, 1, 0, 0), (-1, 0, 0, 0), (0, 0, 0, 1)])
+_WITHOUT_MEDIA = ("path", "simplepath", "randomwalk", "lightpath", "sppm")
+_LIGHT_TRANSPORT = (*_WITHOUT_MEDIA, "volpath", "simplevolpath", "bdpt", "mlt")
+
+
+class Integrator(NamedTuple):
+    """What a file's integrator means for its picture. It does not choose our integrator."""
+
+    type: str
+
+    @property
+    def has_media(self) -> bool:
+        return self.type not in _WITHOUT_MEDIA
+
+    @property
+    def has_subsurface(self) -> bool:
+        return self.type == "volpath" or self.type not in _LIGHT_TRANSPORT
 
 
 def read_view(
     directives: dict[str, Properties], matrix: np.ndarray, omissions: Omissions
-) -> tuple[View, Settings, float]:
+) -> tuple[View, Settings, Integrator, float]:
     """The last is the film's gain, by which every light is multiplied."""
     camera, film, sampler, pixel_filter, integrator = (
         directives.get(kind) or Properties(kind, default, "") for kind, default in _DEFAULTS.items()
     )
     with film.reading(omissions):
         film.skip("filename", "savefp16", "diagonal")
-        size = film.integer("xresolution", 1280), film.integer("yresolution", 720)
-        settings = Settings(size=size)
+        crop = _crop(film)
+        settings = Settings(size=crop.size)
         gain = film.positive("iso", 100) / 100
     with sampler.reading(omissions):
         sampler.skip()
@@ -61,7 +68,7 @@ def read_view(
         settings = settings.replace(filter=_filter(pixel_filter, omissions))
     with camera.reading(omissions):
         gain *= abs(camera.number("shutterclose", 1) - camera.number("shutteropen", 0))
-        return _camera(camera, matrix @ _LOOKING_BACK, size[0] / size[1], omissions), settings, gain
+        return _camera(camera, matrix, crop, omissions), settings, Integrator(integrator.type), gain
 
 
 def _filter(given: Properties, omissions: Omissions) -> str:
@@ -75,22 +82,41 @@ def _filter(given: Properties, omissions: Omissions) -> str:
     return name
 
 
-def _camera(camera: Properties, matrix: np.ndarray, aspect: float, omissions: Omissions) -> View:
-    half_height = max(1, 1 / aspect)
+def _crop(film: Properties) -> Crop:
+    """A `cropwindow` takes the place of `pixelbounds`. Either is cut to the film."""
+    size = film.integer("xresolution", 1280), film.integer("yresolution", 720)
+    Settings(size=size)  # refuses a size that is out of range
+    edges = film.rows("pixelbounds", 4, (0, size[0], 0, size[1]))[0].reshape(2, 2)
+    if "cropwindow" in film:
+        shares = film.rows("cropwindow", 4)[0].reshape(2, 2).clip(0, 1).astype(np.float32)
+        edges = np.ceil(shares * np.array(size, np.float32)[:, None])
+    (left, right), (top, bottom) = np.sort(edges).clip(0, np.array(size)[:, None]).astype(int).tolist()
+    crop = Crop(size, (left, top), (right - left, bottom - top))
+    crop.check()
+    return crop
+
+
+def _camera(camera: Properties, matrix: np.ndarray, crop: Crop, omissions: Omissions) -> View:
+    aspect = camera.positive("frameaspectratio", crop.full_size[0] / crop.full_size[1])
+    window = Window.centred(max(1, 1 / aspect), aspect)
+    if camera.type == "spherical":
+        camera.skip("screenwindow", "lensradius", "focaldistance")
+        if camera.text("mapping", "equalarea") != "equirectangular":
+            omissions.add("a spherical camera's mapping is replaced by the equirectangular one")
+        return view(matrix @ _PANORAMA, window, crop, omissions, projection="equirectangular")
     if "screenwindow" in camera:
-        left, right, bottom, top = camera.rows("screenwindow", 4)[0]
-        half_height = (top - bottom) / 2
-        if half_height <= 0 or np.ptp([-left / aspect, right / aspect, -bottom, top]) > 1e-3 * half_height:
-            omissions.add("the screenwindow is centred, and given the shape of the image")
-    fields: dict[str, Any] = {"aspect": aspect, "focus_distance": camera.number("focaldistance", 1e6)}
+        window = Window(*camera.rows("screenwindow", 4)[0])
+    fields: dict[str, Any] = {"focus_distance": camera.number("focaldistance", 1e6)}
     if camera.type == "orthographic":
-        return view(matrix, abs(half_height), omissions, projection="orthographic", **fields)
-    if camera.type != "perspective":
-        camera.skip()
-        omissions.add(
-            "a camera that is unknown or not supported is replaced by a perspective one", camera.type
-        )
-    if not 0 < (fov := camera.number("fov", 90)) < 180:
-        raise InputError(f"fov: should be between 0 and 180 degrees, got {fov:g}")
-    half_height = abs(half_height) * np.tan(np.radians(fov / 2))
-    return view(matrix, half_height, omissions, lens_radius=camera.number("lensradius", 0), **fields)
+        fields["projection"] = "orthographic"
+    else:
+        if camera.type != "perspective":
+            camera.skip()
+            omissions.add(
+                "a camera that is unknown or not supported is replaced by a perspective one", camera.type
+            )
+        if not 0 < (fov := camera.number("fov", 90)) < 180:
+            raise InputError(f"fov: should be between 0 and 180 degrees, got {fov:g}")
+        window = Window(*np.multiply(window, np.tan(np.radians(fov / 2))))
+        fields["lens_radius"] = camera.number("lensradius", 0)
+    return view(matrix @ _LOOKING_BACK, window.cropped(crop), crop, omissions, **fields)
