@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 
 def printable(text: str) -> str:
@@ -26,6 +27,10 @@ class InputError(ValueError):
         super().__init__(printable(message))
 
 
+class RefusedError(InputError):
+    """Going on would read or replace a file that the user has not offered. It stops a whole batch, not one frame."""
+
+
 class DeviceError(RuntimeError):
     """The device is missing, is in use with other settings, or failed."""
 
@@ -41,13 +46,30 @@ def located(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{prefix}{error}") from None
+        raise type(error)(f"{prefix}{error}") from None
     except OSError as error:
         raise InputError(f"{prefix}{error.strerror or error}") from None
 
 
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+
+
 def warn(message: str, stacklevel: int = 4) -> None:
-    warnings.warn(printable(message), PathtracerWarning, stacklevel=stacklevel)
+    if (collected := _collected.get()) is None:
+        warnings.warn(printable(message), PathtracerWarning, stacklevel=stacklevel)
+    elif printable(message) not in collected:
+        collected.append(printable(message))
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """Gives a list that takes the warnings raised inside, so that the caller can put them in an image's header."""
+    collected: list[str] = []
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)
 
 
 def some_names(names: Iterable[str], most: int = 3) -> str:

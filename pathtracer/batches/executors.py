@@ -6,15 +6,15 @@ An executor `has_failed` when no later frame could fare better.
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pathtracer import backend
 from pathtracer.errors import warn
 from pathtracer.film.image import Image
-from pathtracer.rendering.checkpoint import Checkpoint
+from pathtracer.rendering.checkpoint import Checkpoint, ResumeError
 from pathtracer.rendering.context import SceneContext
 from pathtracer.rendering.session import Progress, RenderSession
+from pathtracer.rendering.unfinished import set_aside
 from pathtracer.scene.scene import Scene
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class LocalExecutor:
         return 1
 
     def start(
-        self, scene: Scene, keywords: dict[str, Any], state: Path, progress: Progress
+        self, scene: Scene, keywords: dict[str, Any], checkpoint: Checkpoint, progress: Progress
     ) -> Callable[[], Image]:
         if self._context is None:
             self.has_failed = True
@@ -44,9 +44,13 @@ class LocalExecutor:
         if scene is not self._scene:
             self._context.update(scene)
             self._scene = scene
-        checkpoint = Checkpoint(state, state if state.exists() else None, asked=False)
-        with backend.using_device():
-            image = RenderSession.of(self._context, checkpoint, **keywords).run(progress)
+        try:
+            image = _render(self._context, keywords, checkpoint, progress)
+        except ResumeError as error:
+            if checkpoint.path and checkpoint.path.exists():
+                warn(f"{error}; it is set aside as {set_aside(checkpoint.path)}, and the frame starts afresh")
+            checkpoint.resume, checkpoint.source, checkpoint.working = False, None, None
+            image = _render(self._context, keywords, checkpoint, progress)
         return lambda: image
 
     def close(self) -> None:
@@ -70,7 +74,7 @@ class ClusterExecutor:
         return _FRAMES_OF_A_WORKER * max(1, self._cluster.workers() if self._cluster else 0)
 
     def start(
-        self, scene: Scene, keywords: dict[str, Any], state: Path, progress: Progress
+        self, scene: Scene, keywords: dict[str, Any], checkpoint: Checkpoint, progress: Progress
     ) -> Callable[[], Image]:
         self._is_asked = True
         from pathtracer.cluster.client import Cluster
@@ -95,5 +99,11 @@ class ClusterExecutor:
             self._cluster.close()
 
 
-def _render(context: SceneContext, keywords: dict[str, Any]) -> Image:
-    return RenderSession.of(context, **keywords).run(None)
+def _render(
+    context: SceneContext,
+    keywords: dict[str, Any],
+    checkpoint: Checkpoint | None = None,
+    progress: Progress | None = None,
+) -> Image:
+    with backend.using_device():
+        return RenderSession.of(context, checkpoint, **keywords).run(progress)

@@ -2,18 +2,22 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from pathtracer.batches.datasets import COCO_FILE, TRANSFORMS_FILE
 from pathtracer.batches.manifest import Manifest
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import picture, read_image
-from pathtracer.formats.movies import MOVIES, check_movie, write_movie
+from pathtracer.formats.atomic import check_not_inputs
+from pathtracer.formats.movies import MOVIES, check_frames, check_movie, write_movie
 from pathtracer.rendering.checkpoint import File
 from pathtracer.rendering.outputs import Outputs
+from pathtracer.rendering.unfinished import output_stem
 
 _NUMBER = re.compile("#+(?!.*#)")
 
@@ -52,6 +56,7 @@ class BatchFiles:
     def open(self) -> Manifest:
         with located(self.folder):
             self.folder.mkdir(exist_ok=True)
+            self._unfinished = {output_stem(path.name) for path in self.folder.iterdir()}
         return Manifest(self.folder / "manifest.json")
 
     def of(self, number: int) -> Outputs:
@@ -59,6 +64,21 @@ class BatchFiles:
             _NUMBER.sub(lambda marks: f"{number:0{len(marks[0])}}", path.name) for path in self._patterns
         )
         return replace(self.display, paths=list(map(Path.with_name, self._patterns, names)))
+
+    def check_for(self, numbers: Iterable[int], sizes: set[tuple[int, int]], inputs: set[Path]) -> None:
+        """The checks that need the sizes of the frames, and the files that their scenes read."""
+        numbers = list(numbers)
+        lists = (self.folder / name for name in ("manifest.json", COCO_FILE, TRANSFORMS_FILE))
+        frames = (path for number in numbers for path in self.of(number).paths)
+        check_not_inputs(chain(lists, self._movies, frames), inputs)
+        for size in sizes:
+            replace(self.display, paths=self._patterns).check_size(size)
+        for path in self._movies:
+            check_frames(path, sizes, len(numbers), self._fps)
+
+    def has_checkpoint(self, number: int) -> bool:
+        """Whether the folder held one for that frame when the batch began."""
+        return self.of(number).paths[0].stem in self._unfinished
 
     def write_movies(self, numbers: list[int]) -> None:
         for path in self._movies:

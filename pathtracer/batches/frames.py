@@ -1,10 +1,11 @@
 """What one frame of a batch changes: how the file is read, parts of the scene, and options."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from pathtracer.errors import InputError, located
-from pathtracer.formats.load import load, posed
+from pathtracer.formats.load import load, posed, with_files
 from pathtracer.formats.selection import Selection, chosen_index
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.resolve import Source, choose_camera, prepare
@@ -19,7 +20,7 @@ Frame = Mapping[str, Any]
 
 MAX_FRAMES = 10**6
 _OPTIONS = PathKeywords.options()
-_PLAIN_KEYS = {*_OPTIONS, *Selection.model_fields, "number", "scene", "env", "confine"}
+_PLAIN_KEYS = {*_OPTIONS, *Selection.model_fields, "number", "scene", "env", "confine", "allow"}
 _DOTTED = ["camera.FIELD", "defines.NAME", "environment.FIELD"]
 _DOTTED += [f"{kind}.NAME.FIELD" for kind in ("lights", "materials", "objects")]
 
@@ -55,7 +56,7 @@ class FrameBuilder:
             kind, _, rest = key.partition(".")
             if rest and kind not in ("camera", "defines"):
                 with located(key):
-                    scene = _changed(scene, kind, rest, value)
+                    scene = with_files(scene, partial(_changes, scene, kind, rest, value))
         size = Settings(size=options.get("size") or scene.settings.size).size
         if options.get("camera") is None and not scene.cameras and "scene" not in frame:
             # The first frame's framing serves all, so that the camera holds still.
@@ -67,18 +68,16 @@ class FrameBuilder:
 
     def _load(self, frame: Frame) -> Scene:
         source = frame.get("scene", self._source)
-        selection = {name: frame.get(name) for name in Selection.model_fields}
+        selection: dict[str, Any] = {name: frame.get(name) for name in Selection.model_fields}
         selection["defines"] = {**(selection["defines"] or {}), **_under("defines", frame)} or None
         if isinstance(source, Scene):
             camera = frame.get("camera")
             if isinstance(camera, Camera) and camera.motion and not source.has_motion:
                 selection["time"] = None
             return posed(source, Selection(**selection))
+        selection |= {name: frame[name] for name in ("confine", "allow") if name in frame}
         if self._loaded is None or self._loaded[0] != (source, selection):
-            self._loaded = (
-                (source, selection),
-                load(source, strict=self._strict, confine=frame.get("confine", False), **selection),
-            )
+            self._loaded = (source, selection), load(source, strict=self._strict, **selection)
         return self._loaded[1]
 
 
@@ -86,18 +85,18 @@ def _under(kind: str, frame: Frame) -> dict[str, Any]:
     return {key.removeprefix(kind + "."): value for key, value in frame.items() if key.startswith(kind + ".")}
 
 
-def _changed(scene: Scene, kind: str, rest: str, value: Any) -> Scene:
+def _changes(scene: Scene, kind: str, rest: str, value: Any) -> dict[str, Any]:
     name, _, field = rest.rpartition(".")
     if kind == "environment":
         if scene.environment is None:
             raise InputError("the scene has no environment")
-        return scene.replace(environment=scene.environment.replace(**{rest: value}))
+        return {"environment": scene.environment.replace(**{rest: value})}
     if kind == "materials":
-        return scene.replace(objects=_with_material_changed(scene, name, {field: value}))
+        return {"objects": _with_material_changed(scene, name, {field: value})}
     items: list[Any] = list(getattr(scene, kind))
     for index in _indices(name, items, kind.removesuffix("s")):
         items[index] = items[index].replace(**{field: value})
-    return scene.replace(**{kind: items})
+    return {kind: items}
 
 
 def _indices(name: str, items: Sequence[Any], kind: str) -> list[int]:

@@ -3,14 +3,14 @@
 import hashlib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from pathtracer.errors import InputError, located
-from pathtracer.formats.atomic import replacing
+from pathtracer.formats.atomic import check_writable, replacing
 from pathtracer.formats.reading import read_bytes, utf8_text
 from pathtracer.timing import CheckpointTimer
 
@@ -29,29 +29,72 @@ class _File(BaseModel):
 
 
 class Manifest:
-    """The entries of other frames, and of other batches in the same folder, are kept."""
+    """The entries of other frames, and of other batches in the same folder, are kept.
+
+    An entry goes by its first file. That of a failed frame keeps, as `earlier`, the one whose files are still there.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
         self._timer = CheckpointTimer(1)
         self._is_saved = True
         with located(path):
+            check_writable(path)
             entries = _read(path) if path.exists() else []
         self._entries = {next(iter(entry["files"]), ""): entry for entry in entries}
+        self._checked: set[str] = set()  # the entries whose files this run has written or read
 
-    def finished(self, keys: list[str], paths: Sequence[Path]) -> Entry | None:
-        """The entry of a frame with one of those keys, if its files are still as they were written."""
-        entry = self._entries.get(self._name(paths[0]), {})
-        is_same = entry.get("key") in keys and all(path.is_file() for path in paths)
-        return entry if is_same and self._files(paths, True).items() <= entry["files"].items() else None
+    def finished(self, paths: Sequence[Path], is_same: Callable[[Entry], bool]) -> Entry | None:
+        """The entry of a frame that `is_same` as the one wanted, if its files are still as they were written."""
+        name = self._name(paths[0])
+        entry = _done(self._entries.get(name, {}))
+        if not (entry and is_same(entry) and all(path.is_file() for path in paths)):
+            return None
+        if not self._files(paths, True).items() <= entry["files"].items():
+            return None
+        if entry is not self._entries[name]:
+            self._entries[name], self._is_saved = entry, False
+        self._checked |= {name} if len(paths) == len(entry["files"]) else set()
+        return entry
 
     def add(self, entry: Entry, paths: Sequence[Path]) -> Entry:
-        entry = entry | {"files": self._files(paths, entry["status"] == "done")}
-        self._entries[self._name(paths[0])] = entry
+        name, is_done = self._name(paths[0]), entry["status"] == "done"
+        entry = entry | {"files": self._files(paths, is_done)}
+        earlier = None if is_done else _done(self._entries.get(name, {}))
+        self._entries[name] = entry | ({"earlier": earlier} if earlier else {})
+        self._checked |= {name} if is_done else set()
         self._is_saved = False
         if self._timer.is_due:
             self.save()
         return entry
+
+    def others(self, paths: Iterable[Path]) -> list[Entry]:
+        """The finished frames that have none of those files."""
+        names = set(map(self._name, paths))
+        entries = filter(None, map(_done, self._entries.values()))
+        return [entry for entry in entries if not entry["files"].keys() & names]
+
+    def names(self) -> set[str]:
+        """The files of all entries, by their paths from the manifest."""
+        return {name for entry in self._entries.values() for name in entry["files"]}
+
+    def frames(self) -> list[Entry]:
+        """Every finished frame in the folder, each with only those of its files that are still as it wrote them."""
+        frames, taken = [], set[str]()
+        for name in sorted(self._entries, key=lambda name: name not in self._checked):
+            files = (entry := _done(self._entries[name])).get("files", {})
+            intact = {
+                file: digest
+                for file, digest in files.items()
+                if file not in taken and (name in self._checked or self._digest(file) == digest)
+            }
+            frames += [entry | {"files": intact}] * bool(intact)
+            taken |= intact.keys()
+        return sorted(frames, key=lambda entry: (entry["number"], next(iter(entry["files"]))))
+
+    def _digest(self, name: str) -> str | None:
+        path = self._path.parent / name
+        return _sha256(path) if path.is_file() else None
 
     def save(self) -> None:
         if not self._is_saved:
@@ -65,10 +108,16 @@ class Manifest:
         return Path(os.path.relpath(path, self._path.parent)).as_posix()
 
     def _files(self, paths: Sequence[Path], exist: bool) -> dict[str, str | None]:
-        return {
-            self._name(path): hashlib.sha256(path.read_bytes()).hexdigest() if exist else None
-            for path in paths
-        }
+        return {self._name(path): _sha256(path) if exist else None for path in paths}
+
+
+def _done(entry: Entry) -> Entry:
+    return entry if entry.get("status") == "done" else entry.get("earlier", {})
+
+
+def _sha256(path: Path) -> str:
+    with located(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _read(path: Path) -> list[Entry]:

@@ -49,6 +49,9 @@ Threads = Annotated[int | None, option(metavar="N", help="CPU threads. Default: 
 Strict = Annotated[
     bool, option("--strict", help="Stop at anything that cannot be rendered as the scene asks.")
 ]
+Allow = Annotated[
+    list[Path] | None, option(metavar="DIR", help="Let the scene read files in this folder too; may repeat.")
+]
 Json = Annotated[bool, option("--json", help="Print one JSON object on stdout.")]
 
 
@@ -117,8 +120,13 @@ class Loading:
         option("-D", "--define", metavar="NAME=VALUE", help="A Mitsuba file's parameter; may repeat."),
     ] = None
     confine: Annotated[
-        bool, option("--confine", help="Forbid the scene to read files outside its own folder.")
+        bool, option("--confine", help="Let the scene read only its own folder, and those of --allow.")
     ] = False
+    allow: Allow = None
+
+    def access(self) -> dict[str, Any]:
+        """The keywords of `load` that say which files may be read, if they were given."""
+        return {name: value for name in ("confine", "allow") if (value := getattr(self, name))}
 
     def keywords(self) -> dict[str, Any]:
         """Those of `load`."""
@@ -128,7 +136,7 @@ class Loading:
                 raise InputError(f"-D: should be NAME=VALUE, got '{name}{equals}{value}'")
         selection = {name: getattr(self, name) for name in Selection.model_fields}
         selection["defines"] = {name: value for name, _, value in pairs} or None
-        return selection | ({"confine": True} if self.confine else {})
+        return selection | self.access()
 
 
 def whole_numbers(text: str | None, option: str, form: str) -> Any:

@@ -10,6 +10,7 @@ from pathtracer.cli.outcome import command, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.formats.load import load
 from pathtracer.options.path import BAKING, PathKeywords
+from pathtracer.options.resolve import prepare
 from pathtracer.rendering.outputs import Outputs
 
 _SUMMARY = ("kind", "objects", "size", "spp", "seed", "relative_error", "device", "warnings")
@@ -42,8 +43,10 @@ def bake(
         options: dict[str, Any] = (
             given.keywords() | vars(machine) | {"kind": kind, "uv_set": uv_set, "padding": padding}
         )
-        options |= {"size": args.whole_numbers(size, "--size", "WxH"), "env": args.environment(env)}
+        options["size"] = args.whole_numbers(size, "--size", "WxH")
         loaded = load(scene, strict=machine.strict, **loading.keywords())
+        loaded = prepare(loaded, args.environment(env), machine.strict)
+        files.check_for(loaded, options["size"])
 
         from pathtracer.rendering.bake import bake as baked
 

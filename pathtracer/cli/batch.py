@@ -5,6 +5,7 @@ import math
 import re
 import tomllib
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -70,9 +71,16 @@ def batch(
     with command(json) as outcome:
         options, selection = given.keywords(), loading.keywords()
         first, times = _times(frames, fps)
+        inputs: Sequence[Path] = ()
         sweeps = list(map(_sweep, sweep or []))
         loaded = load(scene, strict=machine.strict, **selection | (times[0] if times else {}))
-        views = _views(loaded, view, cameras, turntable, options, fps, times[0]["time"] if times else None)
+        listed: str | Sequence[Camera] | None = cameras
+        if cameras and Path(cameras).suffix.lower() in SCENE_SUFFIXES:
+            other = load(cameras, **loading.access())
+            if not (listed := other.cameras):
+                raise InputError(f"--cameras: {cameras} has no cameras")
+            inputs = other.files
+        views = _views(loaded, view, listed, turntable, options, fps, times[0]["time"] if times else None)
         axes = [axis for axis in (times, *sweeps, views) if axis]
         if not axes:
             raise InputError("say what the frames are, with --cameras, --turntable, --frames or --sweep")
@@ -82,7 +90,7 @@ def batch(
         changes = [{k: v for part in parts for k, v in part.items()} | {"number": n} for n, parts in numbered]
         resolve_options(loaded, options)
         reloads = any(key.partition(".")[0] in selection for key in changes[0])
-        options |= {"env": args.environment(env)} | (selection if reloads else {})
+        options |= {"env": args.environment(env)} | (selection if reloads else loading.access())
         options |= vars(machine) | {"displace": displace, "scheduler": scheduler}
         options |= (
             display.keywords(staging)
@@ -94,7 +102,12 @@ def batch(
 
         with progress_bar(f"Rendering {count} frame{'s' * (count > 1)}") as progress:
             entries = render_batch(
-                scene if reloads else loaded, changes, outputs, progress=progress, **options
+                scene if reloads else loaded,
+                changes,
+                outputs,
+                inputs=[*loaded.files, *inputs],
+                progress=progress,
+                **options,
             )
         counts = Counter(entry["status"] for entry in entries)
         outcome.data = {status: counts[status] for status in ("done", "skipped", "failed")}
@@ -136,7 +149,7 @@ def _value(text: str) -> Any:
 def _views(
     scene: Scene,
     view: View,
-    cameras: str | None,
+    cameras: str | Sequence[Camera] | None,
     turntable: int | None,
     options: dict[str, Any],
     fps: float,
@@ -166,9 +179,9 @@ def _views(
     if cameras is None:
         options["camera"] = aimed(chosen)
         return []
-    listed = _listed(scene, cameras)
+    listed = _listed(scene, cameras) if isinstance(cameras, str) else cameras
     if not listed:
-        raise InputError(f"--cameras: {'the scene' if cameras == 'all' else cameras} has no cameras")
+        raise InputError("--cameras: the scene has no cameras")
     return [{"camera": aimed(camera)} for camera in listed]
 
 
@@ -176,8 +189,6 @@ def _listed(scene: Scene, text: str) -> list[Any]:
     """The scene's own stay names or indices, since an animation may move them."""
     if text == "all":
         return list(range(len(scene.cameras)))
-    if Path(text).suffix.lower() in SCENE_SUFFIXES:
-        return list(load(text).cameras)
     for name in args.names([text]):
         choose_camera(scene, name, None)
     return args.names([text])

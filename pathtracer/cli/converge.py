@@ -9,9 +9,10 @@ from pathtracer.cli import arguments as args
 from pathtracer.cli.flags import Declared, Given
 from pathtracer.cli.outcome import command, say
 from pathtracer.cli.progress import progress_bar
-from pathtracer.errors import InputError
+from pathtracer.formats.atomic import check_not_inputs
 from pathtracer.formats.load import load
 from pathtracer.options.path import PathKeywords
+from pathtracer.options.resolve import prepare
 
 _Names = list[str] | None
 
@@ -49,12 +50,13 @@ def converge(
 
         for path in plots or []:
             check_plot(path)
-            if env and path.resolve() == Path(env).resolve():
-                raise InputError(f"{path}: the plot would overwrite the environment")
+        loaded = load(scene, strict=machine.strict, **loading.keywords())
+        loaded = prepare(loaded, args.environment(env), machine.strict)
+        check_not_inputs(plots or [], [*loaded.files, *filter(None, [reference])])
         say("Compiling kernels (slow on first use, cached afterwards)")
         with progress_bar("Measuring") as progress:
             result = measure.converge(
-                load(scene, strict=machine.strict, **loading.keywords()),
+                loaded,
                 reference,
                 spp=spp,
                 runs=runs,
@@ -64,7 +66,6 @@ def converge(
                 pilot=pilot,
                 progress=progress,
                 size=args.whole_numbers(size, "--size", "WxH"),
-                env=args.environment(env),
                 **given.keywords(),
                 **vars(machine),
             )

@@ -7,7 +7,6 @@ import typer
 
 from pathtracer.cli import arguments as args
 from pathtracer.cli.outcome import command, say
-from pathtracer.errors import InputError
 from pathtracer.formats.load import load
 from pathtracer.formats.save import check_scene_output, write_scene
 
@@ -23,11 +22,10 @@ def export(
     """Write a scene as glTF, for another engine."""
     with command(json) as outcome:
         check_scene_output(output)
-        if output.exists() and Path(scene).exists() and output.samefile(scene):
-            raise InputError(f"{output}: the output would overwrite the scene")
         loaded = load(scene, strict=strict, **loading.keywords())
         messages = write_scene(loaded, output, strict)
         for message in messages:
             say(f"warning: {message}")
-        say(f"Wrote {output}")
-        outcome.data = {"output": str(output), "warnings": [*loaded.warnings, *messages]}
+        files = list(map(str, loaded.files))
+        say("\n  ".join([f"Wrote {output}, which embeds what these files hold:", *files]))
+        outcome.data = {"output": str(output), "files": files, "warnings": [*loaded.warnings, *messages]}

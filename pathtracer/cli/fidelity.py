@@ -10,6 +10,7 @@ from pathtracer.cli.flags import Declared, Given
 from pathtracer.cli.outcome import command, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.options.path import PathKeywords
+from pathtracer.options.resolve import resolve_options
 from pathtracer.rendering.outputs import Outputs
 
 _THREE_JS_EXPOSURE = math.log2(1 / 0.6)
@@ -27,6 +28,7 @@ def fidelity(
     device: args.Device = "auto",
     threads: args.Threads = None,
     strict: args.Strict = False,
+    allow: args.Allow = None,
     json: args.Json = False,
 ) -> None:
     """Render a scenario of Khronos's glTF render-fidelity harness."""
@@ -37,7 +39,8 @@ def fidelity(
         wanted = read_request(request)
         outputs = Outputs([wanted.output_file], exposure, tonemap)
         outputs.check(has_layers=False)
-        scene = wanted.scene(strict)
+        scene = wanted.scene(strict, allow)
+        outputs.check_for(scene, resolve_options(scene, {}).size)
         with (
             Renderer(scene, device=device, threads=threads, strict=strict) as renderer,
             progress_bar("Rendering") as progress,

@@ -1,8 +1,7 @@
 """`pathtracer render` and `pathtracer raster`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, replace
 from pathlib import Path
 from time import perf_counter
 from typing import Annotated, Any
@@ -18,14 +17,18 @@ from pathtracer.formats.load import load
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.raster import RasterKeywords
 from pathtracer.options.resolve import prepare, resolve_options, resolve_raster_options
-from pathtracer.rendering.checkpoint import INTERRUPTED, Checkpoint, held_signals
+from pathtracer.options.view import ViewOptions
+from pathtracer.rendering.checkpoint import Checkpoint
 from pathtracer.rendering.outputs import Outputs
+from pathtracer.rendering.signals import held_signals
 from pathtracer.staging import Stage
 
 _SUMMARY = (
     "spp",
     "paths_per_sample",
     "seed",
+    "integrator",
+    "photon_share",
     "relative_error",
     "stopped_by",
     "msaa",
@@ -70,21 +73,21 @@ def render(
     """Path-trace a scene to EXR or to a picture."""
     with command(json) as outcome:
         files = Outputs(outputs, **display.keywords(staging))
-        path = files.exr or files.beside
-        state = Checkpoint(path, path if resume else None, asked=checkpoint)
+        state = Checkpoint(files.exr or files.beside, resume, asked=checkpoint)
         request = _Request(scene, loading, env, staging, view, options, files, preview)
         setup = vars(machine) | {"displace": displace, "scheduler": scheduler}
         try:
             summary = _make_image("render", resolve_options, request, setup, state)
         except BaseException:
-            if state.saved and state.saved.metadata["stopped_by"] == INTERRUPTED:
-                say(
-                    f"Saved {state.saved.metadata['spp']} samples a pixel in {path}; --resume goes on from there"
-                )
-                files.save(state.saved, but=path)
+            if state.saved and state.working and state.saved_in == state.working:
+                spp = state.saved.metadata["spp"]
+                say(f"Saved {spp} samples a pixel in {state.working}; --resume goes on from there")
+                for path in files.save_unfinished(state.saved):
+                    say(f"Wrote the picture so far to {path}")
             raise
-        if not files.exr and not state.asked and (state.saved or resume):
-            path.unlink(missing_ok=True)
+        if state.working:
+            state.discard(kept=outputs)
+            files.remove_unfinished()
         outcome.data = summary | {"samples_rendered": summary["spp"] - state.resumed_samples}
 
 
@@ -114,7 +117,7 @@ def raster(
 
 def _make_image(
     method: str,
-    check: Callable[..., object],
+    check: Callable[..., ViewOptions],
     request: _Request,
     setup: dict[str, Any],
     state: Checkpoint | None = None,
@@ -124,10 +127,6 @@ def _make_image(
     options = request.options.keywords()
     outputs = request.outputs
     outputs.check(bool(options.get("aovs")))
-    inputs = {"environment": request.env, "backdrop": request.staging.backdrop}
-    for path, (what, source) in product(filter(None, [*outputs.paths, request.preview]), inputs.items()):
-        if source and path.resolve() == Path(source).resolve():
-            raise InputError(f"{path}: the output would overwrite the {what}")
     more: dict[str, Any] = {"checkpoint": state} if state else {}
     if request.preview:
         if check_output(request.preview).suffix.lower() == ".exr":
@@ -139,7 +138,9 @@ def _make_image(
         scene, args.environment(request.env), setup["strict"], Stage(**request.staging.keywords())
     )
     options["camera"] = request.view.camera(scene, options.get("camera"), options.get("size"))
-    check(scene, options)  # before Taichi is imported, so that a mistake is refused at once
+    # These come before Taichi is imported, so that a mistake is refused at once.
+    shown = replace(outputs, paths=[*outputs.paths, *filter(None, [request.preview])])
+    shown.check_for(scene, check(scene, options).window[2:])
     load_seconds = perf_counter() - started
 
     from pathtracer.rendering.renderer import Renderer
@@ -148,12 +149,18 @@ def _make_image(
     with Renderer(scene, **setup) as renderer, progress_bar("Rendering") as progress:
         image = getattr(renderer, method)(**options, progress=progress, **more)
     with held_signals():
-        outputs.save(image, but=state.path if state and state.saved is image else None)
+        outputs.save(image, but=state.saved_in if state and state.saved is image else None)
     seconds = {"load": load_seconds, **renderer.seconds, "total": perf_counter() - started}
     say(
         f"Wrote {', '.join(map(str, outputs.paths))} in {seconds['total']:.1f} s on {image.metadata['device']}"
     )
     if image.metadata.get("relative_error") is not None:
         say("{spp} samples a pixel, with a relative error of {relative_error:.3g}".format_map(image.metadata))
+    if "photon_share" in image.metadata:
+        say(
+            "Photons brought about {photon_share:.1%} of the light, which paths would miss".format_map(
+                image.metadata
+            )
+        )
     summary = {name: image.metadata[name] for name in _SUMMARY if name in image.metadata}
     return summary | {"outputs": list(map(str, outputs.paths)), "seconds": seconds}

@@ -47,21 +47,29 @@ class ClusterTracer:
     def guides(self, options: Options) -> list[np.ndarray]:
         return self._ask("guides", options)
 
-    def missing_light(self, options: Options) -> float:
-        return self._ask("missing_light", options)
+    def missing_light(self, options: Options, spp: int) -> Any:
+        return self._ask("missing_light", options, spp)
+
+    def packing_warnings(self, options: Options) -> list[str]:
+        return self._ask("packing_warnings", options)
 
     def launcher(self, options: Options) -> "ClusterTracer":
         self._options = options
         return self
 
-    def _ask(self, method: str, options: Options) -> Any:
-        return self._cluster.result(self._cluster.submit(self._scene, _call, method, options))
+    def _ask(self, method: str, options: Options, *more: Any) -> Any:
+        return self._cluster.result(self._cluster.submit(self._scene, _call, method, options, *more))
 
     @property
     def rate(self) -> float:
         return self._budget * self._cluster.workers() / _PIECE_SECONDS
 
     def advance(self, film: Film, goal: int, gained: Callable[[int], None]) -> None:
+        """With photons, all pixels finish a block before the next begins, so that a worker traces each map once."""
+        for end in film.block_ends(goal) if self._options.integrator == "photon" else [goal]:
+            self._advance(film, end, gained)
+
+    def _advance(self, film: Film, goal: int, gained: Callable[[int], None]) -> None:
         pending: deque[tuple[range, Any]] = deque()
         try:
             for run, before, end in self._pieces(film, goal):
@@ -108,8 +116,8 @@ class ClusterTracer:
         gained(samples)
 
 
-def _call(context: Any, method: str, options: Options) -> Any:
-    return getattr(context.tracer_for(options), method)(options)
+def _call(context: Any, method: str, options: Options, *more: Any) -> Any:
+    return getattr(context.tracer_for(options), method)(options, *more)
 
 
 def _piece(

@@ -120,7 +120,7 @@ def _converge_scene(
 ) -> Convergence:
     strict = options.pop("strict", False)
     setup = {name: options.pop(name) for name in _SETUP if name in options}
-    scene = resolve.prepare(source, options.pop("env", None), strict)
+    scene = resolve.prepare(source, options.pop("env", None), strict, allow=options.pop("allow", None))
     options["size"] = options.get("size") or _default_size(scene, options, truth)
     for name in options.keys() & {"integrator", "strategy", "sampler", "target_error", "time_limit"}:
         raise InputError(

@@ -1,5 +1,7 @@
 """What a window's pixels have gathered so far."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from pathtracer.film.store import SumStore
@@ -32,6 +34,12 @@ class Film:
         starts = np.flatnonzero(np.diff(self.samples, prepend=-1)).tolist()
         runs = map(range, starts, [*starts[1:], len(self.samples)])
         return [run for run in runs if self.samples[run.start] < goal]
+
+    def block_ends(self, goal: int) -> Iterator[int]:
+        """Yields the counts of samples at which blocks end, up to the goal. The caller brings the film to each."""
+        while (taken := int(self.samples.min())) < goal:
+            end = ((self.first_sample + taken) // self.block + 1) * self.block
+            yield min(goal, end - self.first_sample)
 
     def sums(self, run: range) -> Sums:
         taken = int(self.samples[run.start])

@@ -50,6 +50,7 @@ class Provenance(_Settings):
     model_config = ConfigDict(extra="ignore")
 
     scene_hash: str
+    bsdf_hash: str | None = None  # of the user's own BSDFs. A header that lacks it agrees with any
     camera: Camera
     size: tuple[int, int]
     crop: tuple[int, int, int, int] | None
@@ -81,6 +82,8 @@ class Provenance(_Settings):
 
     def difference(self, other: Self, keys: tuple[str, ...]) -> str | None:
         """The first way in which this differs from the other, in words."""
+        if self.bsdf_hash and other.bsdf_hash and self.bsdf_hash != other.bsdf_hash:
+            return "is of another scene: the code or the constants of a BSDF differ"
         ours, theirs = self._settings(keys), other._settings(keys)
         for key in ours:
             if ours[key] != theirs[key]:

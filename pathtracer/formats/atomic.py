@@ -4,11 +4,11 @@ import os
 import secrets
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pathtracer.errors import InputError
+from pathtracer.errors import InputError, RefusedError
 
 
 def check_writable(path: Path) -> None:
@@ -21,6 +21,23 @@ def check_writable(path: Path) -> None:
     if not os.access(folder, os.W_OK):
         raise InputError(f"the folder {path.parent} is not writable")
     _check_not_protected(path)
+
+
+def check_not_inputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+    """Refuses an output that is one of the files that a scene reads, under any name or through any link."""
+    read: dict[object, Path] = {identity: path for path in inputs if (identity := _identity(path))}
+    for path in outputs if read else ():
+        if path and (source := read.get(_identity(path))):
+            alias = "" if source == path.absolute() else f" as {source}"
+            raise RefusedError(f"{path}: the output would overwrite a file that the scene reads{alias}")
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
 
 
 def _check_not_protected(path: Path) -> None:

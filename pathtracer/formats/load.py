@@ -1,15 +1,18 @@
 """Scenes from files and from bundled names."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from pathtracer import bundled
-from pathtracer.errors import InputError, located, printable, warn
+from pathtracer.errors import InputError, RefusedError, collecting_warnings, located, printable, warn
 from pathtracer.formats.models import MODEL_READERS, read_model
+from pathtracer.formats.reading import PictureError, listing_picture_faults
 from pathtracer.formats.selection import Selection
 from pathtracer.scene.base import suggestion
-from pathtracer.scene.confinement import confined_to
+from pathtracer.scene.confinement import Allow, Confinement, OutsideError, confined_to, recording_files
 from pathtracer.scene.scene import Scene
 
 SCENE_SUFFIXES = (*MODEL_READERS, ".toml")
@@ -30,6 +33,7 @@ def load(
     *,
     strict: bool = False,
     confine: bool = False,
+    allow: Allow = None,
     time: float | None = None,
     animation: int | str | None = None,
     variant: int | str | None = None,
@@ -39,8 +43,10 @@ def load(
     """Read a glTF, GLB, OBJ, PLY, Mitsuba XML, pbrt or TOML file, or the bundled scene of that name.
 
     What the file holds and the scene does not is listed in `Scene.warnings` and issued as a
-    `PathtracerWarning`. With `strict` it is an `InputError` instead. With `confine`, so is a file that it names
-    outside its own folder.
+    `PathtracerWarning`. With `strict` it is an `InputError` instead.
+
+    The file may read from its own folder and the working folder, and from those in `allow` and in the variable
+    `PATHTRACER_ALLOW`. With `confine`, only its own folder and `allow` count.
 
     A glTF or TOML file is posed at `time` seconds. A glTF
     file's `animation`, material `variant` and scene go by name or index.
@@ -52,8 +58,10 @@ def load(
             time=time, animation=animation, variant=variant, gltf_scene=gltf_scene, defines=defines
         )
         path = bundled.SCENES / f"{name}.toml" if name in bundled_scenes() else Path(name)
-        with confined_to(path.parent if confine else None):
-            scene = _read(path, selection)
+        defined = (
+            folder / value for value in (selection.defines or {}).values() for folder in (path.parent, Path())
+        )
+        scene = _read_within(Confinement(path, allow, confine, defined), path, selection)
         if strict and scene.warnings:
             raise InputError(f"refused in strict mode: {'. Also, '.join(scene.warnings)}")
     scene = scene.replace(warnings=[printable(f"{name}: {message}") for message in scene.warnings])
@@ -68,6 +76,36 @@ def posed(scene: Scene, selection: Selection) -> Scene:
     if selection.time and not scene.has_motion:
         raise InputError("time: applies only to a glTF file, or to a scene in which something has a motion")
     return scene if selection.time is None else scene.at(selection.time)
+
+
+def with_files(scene: Scene, changes: Callable[[], dict[str, Any]]) -> Scene:
+    """Replaces the fields that `changes` gives, and adds the files that it read and its warnings to the scene's."""
+    with recording_files() as files, collecting_warnings() as repairs:
+        scene = scene.replace(**changes())
+    for message in repairs:
+        warn(message)
+    return scene.replace(files=[*scene.files, *files], warnings=[*scene.warnings, *repairs])
+
+
+def _read_within(confinement: Confinement, path: Path, selection: Selection) -> Scene:
+    """A reader stops at the first picture that it cannot have. A second reading then finds all the others."""
+    try:
+        with confined_to(confinement), recording_files() as files, collecting_warnings() as repairs:
+            scene = _read(path, selection)
+        return scene.replace(files=list(files), warnings=[*scene.warnings, *repairs])
+    except (PictureError, RefusedError) as error:
+        first = error
+    with (
+        listing_picture_faults() as faults,
+        suppress(InputError),
+        confined_to(confinement),
+        collecting_warnings(),
+    ):
+        _read(path, selection)
+    if outside := [fault.args[0] for fault in faults if isinstance(fault, OutsideError)]:
+        raise confinement.refusal(list(dict.fromkeys(outside)))
+    others = dict.fromkeys(str(fault) for fault in faults if not str(first).endswith(str(fault)))
+    raise type(first)(". Also, ".join([str(first), *others]))
 
 
 def _read(path: Path, selection: Selection) -> Scene:

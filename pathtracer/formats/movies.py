@@ -1,20 +1,23 @@
 """Animated WebP and GIF, and MP4."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from pathtracer.errors import InputError, located
 from pathtracer.formats.atomic import check_writable, replacing
 from pathtracer.formats.jpeg import over_white
+from pathtracer.formats.webp import check_webp_size
 
 # The most frames a second. A GIF counts in hundredths, and browsers slow down a frame of under two.
 MOVIES = {".webp": 1000, ".gif": 50, ".mp4": 1000}
 _TICKS = {".webp": 1, ".gif": 10}  # milliseconds
+_LONGEST = {".webp": 2**24 // 1000, ".gif": 2**16 // 100, ".mp4": 10**9}  # seconds
 
 
 def check_movie(path: Path, fps: float) -> None:
@@ -24,6 +27,28 @@ def check_movie(path: Path, fps: float) -> None:
         if path.suffix.lower() == ".mp4":
             _av()
         check_writable(path)
+
+
+def check_frames(path: Path, sizes: set[tuple[int, int]], count: int, fps: float) -> None:
+    """Refuses frames that the format cannot hold. The limits of MP4 are its encoder's, so that is asked."""
+    suffix = path.suffix.lower()
+    with located(path):
+        if len(sizes) > 1:
+            listed = " and ".join("{}x{}".format(*size) for size in sorted(sizes)[:2])
+            raise InputError(f"its frames should all have one size, not {listed}")
+        # Pillow joins frames that are alike into one, which may so last as long as the whole movie.
+        if count / fps > (longest := _LONGEST[suffix]):
+            raise InputError(f"lasts at most {longest:,} seconds, not {count / fps:,.0f}")
+        for size in sizes:
+            if suffix == ".webp":
+                check_webp_size(size)
+            elif suffix == ".mp4":
+                try:
+                    _write_mp4(io.BytesIO(), [np.zeros((*size[::-1], 3), np.uint8)] * 2, size, fps)
+                except (_av().FFmpegError, ValueError) as error:
+                    raise InputError(
+                        f"H.264 cannot hold {size[0]}x{size[1]} pixels at {fps:g} frames a second ({error})"
+                    ) from None
 
 
 def write_movie(path: Path, frames: Iterator[Any], count: int, fps: float) -> None:
@@ -37,7 +62,8 @@ def write_movie(path: Path, frames: Iterator[Any], count: int, fps: float) -> No
 
     with located(path), replacing(path) as temporary:
         if suffix == ".mp4":
-            _write_mp4(temporary, map(checked, chain([first], frames)), first.size, fps)
+            with temporary.open("wb") as file:
+                _write_mp4(file, map(checked, chain([first], frames)), first.size, fps)
             return
         starts = np.rint(np.arange(count + 1) * 1000 / fps / _TICKS[suffix]).astype(int) * _TICKS[suffix]
         timing = {"duration": np.diff(starts).tolist(), "loop": 0}
@@ -54,10 +80,10 @@ def _av() -> Any:
     return av
 
 
-def _write_mp4(path: Path, frames: Iterator[Any], size: tuple[int, int], fps: float) -> None:
+def _write_mp4(file: BinaryIO, frames: Iterable[Any], size: tuple[int, int], fps: float) -> None:
     """H.264 in 4:2:0, which players expect, needs even sides. So a last row or column may be repeated."""
     av = _av()
-    with path.open("wb") as file, av.open(file, "w", format="mp4") as movie:
+    with av.open(file, "w", format="mp4") as movie:
         labels = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "iec61966-2-1"}
         stream = movie.add_stream("h264", Fraction(fps).limit_denominator(1001), {"crf": "17"} | labels)
         stream.width, stream.height, stream.pix_fmt = size[0] + size[0] % 2, size[1] + size[1] % 2, "yuv420p"

@@ -1,17 +1,22 @@
 """What the scene readers share: reading the files that a file names, and the record of omissions."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import numpy as np
 
 from pathtracer.errors import InputError, printable
 from pathtracer.scene.color import srgb_to_linear
-from pathtracer.scene.confinement import check_inside
+from pathtracer.scene.confinement import OutsideError, check_inside
 from pathtracer.scene.pixels import NOT_FINITE, Picture
 from pathtracer.scene.udim import read_tiled
 
 _PLACES_SHOWN = 3
+_BLANK = Picture(np.ones((4, 4, 3), np.float32))
+_faults: ContextVar[list[BaseException] | None] = ContextVar("faults", default=None)
 
 
 class Omissions:
@@ -43,6 +48,21 @@ def _listing(places: list[str], count: int) -> str:
     return f" ({': '.join(parts)})" if parts else ""
 
 
+class PictureError(InputError):
+    """An image file that a scene names is missing or cannot be decoded."""
+
+
+@contextmanager
+def listing_picture_faults() -> Iterator[list[BaseException]]:
+    """Inside, `Images` gives a blank for each file that it cannot have, and adds the error to the list."""
+    faults: list[BaseException] = []
+    token = _faults.set(faults)
+    try:
+        yield faults
+    finally:
+        _faults.reset(token)
+
+
 class Images:
     """Decodes each image file once."""
 
@@ -53,7 +73,13 @@ class Images:
     def picture(self, path: Path) -> Picture:
         key = path.resolve() if path.is_file() else path
         if key not in self._decoded:
-            self._decoded[key] = self.finite(read_tiled(path), path.name)
+            try:
+                self._decoded[key] = self.finite(read_tiled(path), path.name)
+            except (InputError, OutsideError) as error:
+                if (faults := _faults.get()) is None:
+                    raise (PictureError(str(error)) if isinstance(error, InputError) else error) from None
+                faults.append(error)
+                self._decoded[key] = _BLANK
         return self._decoded[key]
 
     def read(self, path: Path) -> np.ndarray:

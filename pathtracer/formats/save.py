@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from pathtracer.errors import InputError, located, warn
-from pathtracer.formats.atomic import check_writable, replacing
+from pathtracer.formats.atomic import check_not_inputs, check_writable, replacing
 from pathtracer.scene.scene import Scene
 
 
@@ -25,6 +25,7 @@ def write_scene(scene: Scene, path: str | os.PathLike[str], strict: bool) -> lis
     if not isinstance(scene, Scene):
         raise InputError(f"scene: should be a Scene, such as load() gives, got {repr(scene)[:60]}")
     path = check_scene_output(path)
+    check_not_inputs([path], scene.files)
     with located(path):
         document = gltf_document(scene)
         messages = document.omissions.messages()

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,15 @@ _MAX_SIDE = 16383
 _DESCRIPTION = 0x010E  # EXIF's ImageDescription
 
 
+def check_webp_size(size: Sequence[int]) -> None:
+    if max(size) > _MAX_SIDE:
+        raise InputError(f"a WebP image has at most {_MAX_SIDE} pixels a side")
+
+
 def webp_bytes(pixels: np.ndarray, labels: list[str]) -> bytes:
     from PIL import Image
 
-    if max(pixels.shape[:2]) > _MAX_SIDE:
-        raise InputError(f"a WebP image has at most {_MAX_SIDE} pixels a side")
+    check_webp_size(pixels.shape[:2])
     exif, encoded = Image.Exif(), io.BytesIO()
     exif[_DESCRIPTION] = " ".join(labels)
     Image.fromarray(pixels).save(

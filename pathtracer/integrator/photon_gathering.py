@@ -9,7 +9,7 @@ from pathtracer.backend import f32, i32, ti, u32, vec3
 from pathtracer.bsdf import scattering
 from pathtracer.integrator.direct_light import diffuse_share
 from pathtracer.integrator.photon_records import HASH_FACTORS, MAP_WORDS, PHOTON, PHOTON_MAP, PHOTON_WORDS
-from pathtracer.integrator.state import collect
+from pathtracer.integrator.state import WITHOUT_OBJECTS, collect
 from pathtracer.lanes import for_all, for_each
 from pathtracer.packed.interaction import facing_normal, to_local
 from pathtracer.records import Table
@@ -36,6 +36,10 @@ def _begin(wave: WaveRef, lane: Lane) -> None:
     gathered.is_found = (
         here.scatters and not scattering.is_only_delta(here.vertex.surface) and wave.job.guide.photon_maps
     )
+    if ti.static(
+        wave.features.composited
+    ):  # Photons come by way of the objects that a catcher's second path lacks.
+        gathered.is_found = gathered.is_found and wave.paths[lane].matte.caught != WITHOUT_OBJECTS
     gathered.to_light, gathered.is_first = here.incoming, not gathered.has_scattered
     gathered.caustic = gathered.has_scattered and here.chosen.is_delta and gathered.is_target
     gathered.has_scattered = gathered.has_scattered or not here.chosen.is_delta
@@ -117,3 +121,5 @@ def add_photon_light(wave: WaveRef, lane: Lane) -> None:
     share = ti.select(path.bounces == 0, diffuse_share(here.onward), path.diffuse_share)
     collect(wave.features, path, light, path.bounces + 2, share)
     here.incoming = gathered.to_light
+    if ti.static(wave.features.composited):
+        path.matte.differs = path.matte.differs or (path.matte.caught != 0 and gathered.is_found)

@@ -11,6 +11,7 @@ from pathtracer.scene.settings import MAX_SAMPLES, Filter, Settings
 DEFAULT_REPLICATES, MAX_REPLICATES = 4, 64
 # The options that `bake` has too.
 BAKING = ("spp", "seed", "max_bounces", "target_error", "time_limit", "ao_radius")
+AUTO_INTEGRATORS = ("path", "photon")  # those that `auto` chooses between
 Strategy = Literal["mis", "bsdf", "light"]
 
 
@@ -89,11 +90,12 @@ class PathKeywords(ViewKeywords):
         Option("S", "Sample for this many seconds.", Effect.OTHER, see="batches.md#stopping"),
     ] = None
     integrator: Annotated[
-        Literal["path", "photon", "naive", "whitted", "ao"],
+        Literal["auto", "path", "photon", "naive", "whitted", "ao"],
         Option(
             "NAME",
-            "path; photon, which adds photon mapping for caustics; naive,"
-            " a cross-check that is the strategy bsdf; whitted; or ao, for ambient occlusion.",
+            "auto, which is photon where paths would miss light, and else path; path; photon, which adds photon"
+            " mapping for caustics; naive, a cross-check that is the strategy bsdf; whitted;"
+            " or ao, for ambient occlusion.",
             bias={
                 "photon": "its caustics are blurred by photon mapping",
                 "whitted": "it has only Whitted's paths",
@@ -101,7 +103,7 @@ class PathKeywords(ViewKeywords):
             },
             see="media.md#glass-and-caustics",
         ),
-    ] = "path"
+    ] = "auto"
     strategy: Annotated[
         Strategy | None,
         Option(
@@ -170,11 +172,15 @@ class Options(ViewOptions, Settings, PathKeywords):  # type: ignore[misc]
             )
         if self.strategy == "bsdf" and not self.shadows:
             raise ValueError("BSDF sampling alone cannot leave out shadows")
-        if self.integrator == "photon" and (self.strategy == "bsdf" or not self.shadows):
+        if self.integrator == "photon" and not self.allows_photons:
             raise ValueError("the photon integrator needs light sampling, and shadows")
         if self.integrator == "ao" and self.splits_light:
             raise ValueError("ambient occlusion has no layers of direct and indirect light")
         return self
+
+    @property
+    def allows_photons(self) -> bool:
+        return self.strategy != "bsdf" and self.shadows
 
     @property
     def max_replicates(self) -> int:

@@ -14,6 +14,7 @@ from pathtracer.options.raster import RasterOptions
 from pathtracer.options.view import ViewOptions
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.camera import Camera
+from pathtracer.scene.confinement import Allow, recording_files
 from pathtracer.scene.defaults import framing_camera
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES, Settings
@@ -24,21 +25,23 @@ DEFAULT_HEIGHT = 512
 _Kind = TypeVar("_Kind", bound=ViewOptions)
 
 
-def prepare(source: Source, env: Any, strict: bool, stage: Stage | None = None) -> Scene:
-    scene = source if isinstance(source, Scene) else load(source, strict=strict)
+def prepare(source: Source, env: Any, strict: bool, stage: Stage | None = None, allow: Allow = None) -> Scene:
+    scene = source if isinstance(source, Scene) else load(source, strict=strict, allow=allow)
     scene = stage.around(scene) if stage else scene
     if strict and scene.warnings:
         raise InputError(scene.warnings[0])
     if not isinstance(env, str | os.PathLike):
         return scene if env is None else scene.replace(environment=env)
     omissions = Omissions()
-    with located("env"):
+    with located("env"), recording_files() as files:
         radiance = Images(omissions).read(Path(env))
     for message in omissions.messages():
         if strict:
             raise InputError(message)
         warn(message)
-    return scene.replace(environment=radiance, warnings=scene.warnings + omissions.messages())
+    return scene.replace(
+        environment=radiance, warnings=scene.warnings + omissions.messages(), files=[*scene.files, *files]
+    )
 
 
 def resolve_options(scene: Scene, given: Mapping[str, Any]) -> Options:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from pathtracer.errors import collecting_warnings, warn
 from pathtracer.scene.digest import content_hash
 from pathtracer.scene.mesh import Mesh
 
@@ -13,14 +14,17 @@ _Made = TypeVar("_Made")
 
 class BuildCache:
     def __init__(self) -> None:
-        self._last: dict[str, tuple[str, Any]] = {}
+        self._last: dict[str, tuple[str, Any, list[str]]] = {}
 
     def made(self, step: str, inputs: Iterable[Any], make: Callable[[], _Made]) -> _Made:
-        """`inputs` must be all that `make` depends on."""
+        """`inputs` must be all that `make` depends on. Its warnings are given again whenever its result is."""
         key = content_hash(inputs)
         if step not in self._last or self._last[step][0] != key:
             self._last.pop(step, None)  # frees its memory first
-            self._last[step] = key, make()
+            with collecting_warnings() as warnings:
+                self._last[step] = key, make(), warnings
+        for message in self._last[step][2]:
+            warn(message)
         return self._last[step][1]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from pathtracer.bsdf.types import Models, parameter_layout
 from pathtracer.options.raster import RasterOptions
+from pathtracer.scene.bsdf_code import bsdf_hash
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import MODELS, Lambert, model_of
 
@@ -47,6 +48,7 @@ class Passes:
 @dataclass(frozen=True)
 class Features:
     models: Models = (Lambert,)
+    bsdf_code: str | None = None  # a hash of the user's own models, whose constants are compiled in
     glossy: bool = False  # some model has more than the plain diffuse lobe
     ggx: bool = False
     beckmann: bool = False
@@ -109,7 +111,7 @@ class Features:
             "additive_emitters" for material in materials if material.additive_emission and material.emits
         }
         others |= dict.fromkeys(flags, True)
-        return cls((*models, *(kind for kind in used if kind.is_custom())), **others)
+        return cls((*models, *(kind for kind in used if kind.is_custom())), bsdf_hash(materials), **others)
 
     @property
     def custom_models(self) -> Models:

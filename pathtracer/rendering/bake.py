@@ -22,11 +22,13 @@ from pathtracer.packed.pack_bvh import Traceable
 from pathtracer.packed.pack_materials import MaterialPacker
 from pathtracer.rendering.checkpoint import Checkpoint
 from pathtracer.rendering.context import SceneContext
+from pathtracer.rendering.integrator_choice import MissingLight
 from pathtracer.rendering.session import Progress, RenderSession
 from pathtracer.rendering.tracer import Tracer
 from pathtracer.scene import checks
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
+from pathtracer.scene.confinement import Allow
 from pathtracer.scene.materials import Lambert
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.texture import MAX_UV_SETS
@@ -62,6 +64,7 @@ def bake(
     device: str = "auto",
     threads: int | None = None,
     strict: bool = False,
+    allow: Allow = None,
     progress: Progress | None = None,
 ) -> Image:
     """The irradiance, or the ambient occlusion, on the fronts of the objects, as a texture for their `uv_set`.
@@ -77,7 +80,7 @@ def bake(
         "integrator": "ao" if kind == "ao" else "path",
     }
     given |= {"size": atlas.size, "camera": _UNSEEING, "pilot": False, "transparent": True}
-    scene = prepare(scene, None, strict)
+    scene = prepare(scene, None, strict, allow=allow)
     solid = [
         item.replace(shadow_catcher=False, holdout=False) for item in scene.objects
     ]  # they are for a camera
@@ -156,8 +159,8 @@ class _Baker(Tracer):
         features, *arrays = packed.upload()
         return replace(features, baking=True), *arrays
 
-    def missing_light(self, options: Options) -> float:
-        return 0  # the estimate is for a view
+    def missing_light(self, options: Options, spp: int) -> MissingLight:
+        return MissingLight()  # The estimate is for a view.
 
     def _job(self, options: Options) -> np.ndarray:
         job = super()._job(options)

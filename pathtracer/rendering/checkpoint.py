@@ -1,35 +1,42 @@
-"""Where a render keeps its state, which earlier render it goes on from, and when it may be interrupted."""
+"""Where a render keeps its state, and which earlier render it goes on from."""
 
 import os
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image, check_output, read_image
-from pathtracer.film.provenance import PICTURE, SAMPLING, Provenance
+from pathtracer.film.provenance import PICTURE, SAMPLING, Provenance, sample_counts
 from pathtracer.formats.atomic import remove_leftovers
 from pathtracer.options.aovs import LIGHT_AOVS
-from pathtracer.options.path import Options
+from pathtracer.options.path import AUTO_INTEGRATORS, Options
+from pathtracer.rendering.unfinished import INTERRUPTED, free_name, make_room, spare_files
 
 File = str | os.PathLike[str]
-INTERRUPTED = "interruption"  # what an unfinished image was stopped by
+
+
+class ResumeError(InputError):
+    """A file is of another render, or is damaged."""
 
 
 @dataclass
 class Checkpoint:
-    """Unless it was `asked` for, `path` is written only by a render that is long or is interrupted."""
+    """The finished state goes to `path` if it was `asked` for.
+
+    The state of a render that is long or is interrupted goes there too, unless that would replace another render or
+    a finished image. It then goes to a free name beside it. `resume` is the file to go on from, or True to look for
+    this render among all those files.
+    """
 
     path: Path | None
-    source: Path | None
+    resume: Path | bool
     asked: bool
-    # What the render leaves here:
+    source: Path | None = None  # the file that the render goes on from
     resumed_samples: int = 0
-    saved: Image | None = None
+    working: Path | None = None  # the file that holds this render while it is unfinished
+    saved: Image | None = None  # the last image that was written, to `saved_in`
+    saved_in: Path | None = None
 
     @classmethod
     def of(cls, checkpoint: "File | Self | None", resume: File | bool) -> "Checkpoint":
@@ -40,65 +47,86 @@ class Checkpoint:
         if not isinstance(resume, str | os.PathLike | bool):
             raise InputError("resume: should be True, or the path of an .exr file")
         path = None if checkpoint is None else check_output(checkpoint)
-        source = path if resume is True else Path(resume) if resume else None
-        for file in filter(None, (path, source)):
-            if file.suffix.lower() != ".exr":
+        source = resume if isinstance(resume, bool) else Path(resume)
+        for file in path, source:
+            if isinstance(file, Path) and file.suffix.lower() != ".exr":
                 raise InputError(f"{file}: a checkpoint should end in .exr")
-        return cls(path, source, asked=path is not None)
+        return cls(path, True if source == path else source, asked=path is not None)
 
     def earlier(self, wanted: Provenance, options: Options) -> tuple[Image, Provenance] | None:
-        """The render to go on from, if its file exists. Unless `options` name their replicates, any will do."""
-        if self.source and self.path:
-            remove_leftovers(self.path)
-        if self.source is None or not self.source.exists():
-            return None
-        image = read_image(self.source)
-        with located(f"cannot resume: {self.source}"):
-            made = Provenance.of(image)
-            if made.parts:
-                raise InputError("is merged from several seeds or ranges")
-            if image.metadata.get("composite") and not made.state:
-                raise InputError(
-                    "has a backdrop or a matte, and so needs its exact sums, which --checkpoint keeps; "
-                    "render more samples with --first-sample, and merge the two"
-                )
-            if difference := made.difference(wanted, PICTURE + SAMPLING):
-                raise InputError(difference)
-            if options.replicates not in (None, made.max_replicates):
-                raise InputError(f"has {made.max_replicates} replicates, not {options.replicates}")
-            splits_light = options.splits_light
-            if sum(name in image.aovs for name in LIGHT_AOVS) != splits_light * len(LIGHT_AOVS):
-                raise InputError(f"has {'no' if splits_light else 'the'} layers of direct and indirect light")
-        return image, made
+        """The file of this render that has the most samples. If there are only other renders, that is an error."""
+        found: tuple[Image, Provenance] | None = None
+        refusals = []
+        for path in self._candidates():
+            try:
+                image, made = _resumable(path, wanted, options)
+            except InputError as error:
+                refusals.append(ResumeError(str(error)))
+                continue
+            if found is None or _worth(image) > _worth(found[0]):
+                found, self.source = (image, made), path
+        if refusals and not found:
+            raise refusals[0]
+        if found and self.resume is True and _is_interim(*found):
+            self.working = self.source
+        return found
+
+    def _candidates(self) -> list[Path]:
+        if isinstance(self.resume, Path):
+            return [self.resume] * self.resume.exists()
+        if not (self.resume and self.path):
+            return []
+        paths = list(dict.fromkeys([self.path, *spare_files(self.path)]))
+        for path in [*paths, free_name(self.path)]:
+            remove_leftovers(path)
+        return [path for path in paths if path.exists()]
+
+    def destination(self, image: Image, is_final: bool) -> Path:
+        """Where that image may be written without the loss of another."""
+        assert self.path
+        if is_final:
+            if self.path != self.working:
+                make_room(self.path, image)
+            return self.path
+        self.working = self.working or (free_name(self.path) if self.path.exists() else self.path)
+        return self.working
+
+    def discard(self, kept: list[Path]) -> None:
+        """Removes the unfinished state, once the finished image is safe in the files `kept`."""
+        if self.working and self.working not in kept and not (self.asked and self.working == self.path):
+            self.working.unlink(missing_ok=True)
 
 
-class _Stop(BaseException):
-    pass
+def _resumable(path: Path, wanted: Provenance, options: Options) -> tuple[Image, Provenance]:
+    """Unless `options` name their replicates, any count will do. `auto` goes on with the file's integrator."""
+    image = read_image(path)
+    with located(f"cannot resume: {path}"):
+        made = Provenance.of(image)
+        sample_counts(image)
+        if made.parts:
+            raise InputError("is merged from several seeds or ranges")
+        if image.metadata.get("composite") and not made.state:
+            raise InputError(
+                "has a backdrop or a matte, and so needs its exact sums, which --checkpoint keeps; "
+                "render more samples with --first-sample, and merge the two"
+            )
+        if options.integrator == "auto" and made.integrator in AUTO_INTEGRATORS:
+            wanted = wanted.model_copy(update={"integrator": made.integrator})
+        if difference := made.difference(wanted, PICTURE + SAMPLING):
+            raise InputError(difference)
+        if options.replicates not in (None, made.max_replicates):
+            raise InputError(f"has {made.max_replicates} replicates, not {options.replicates}")
+        splits_light = options.splits_light
+        if sum(name in image.aovs for name in LIGHT_AOVS) != splits_light * len(LIGHT_AOVS):
+            raise InputError(f"has {'no' if splits_light else 'the'} layers of direct and indirect light")
+    return image, made
 
 
-@contextmanager
-def held_signals() -> Iterator[Callable[[], None]]:
-    """Holds back Ctrl-C and SIGTERM until the work can be saved.
+def _worth(image: Image) -> tuple[int, bool]:
+    """Of two files with as many samples, the one with exact sums is better."""
+    return int(sample_counts(image).sum(dtype=int)), "state" in image.metadata
 
-    Gives a function that raises once a signal has come. On the way out, the signal takes its usual course.
-    """
-    caught: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    usual = {n: handler for n in numbers if (handler := signal.getsignal(n)) not in (None, signal.SIG_IGN)}
 
-    def check() -> None:
-        if caught:
-            raise _Stop
-
-    for number in usual:
-        signal.signal(number, lambda number, _: caught.append(number))
-    try:
-        yield check
-    except _Stop:
-        pass
-    finally:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-    if caught:
-        signal.raise_signal(caught[0])
-        raise KeyboardInterrupt  # the program's own handler has returned
+def _is_interim(image: Image, made: Provenance) -> bool:
+    """Whether the file was saved on the way to an output, and is not itself one that the user asked for."""
+    return image.metadata.get("stopped_by") == INTERRUPTED or bool(made.state and not made.state.asked)

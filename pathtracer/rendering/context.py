@@ -4,7 +4,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from pathtracer import backend
-from pathtracer.errors import DeviceError, InputError, warn
+from pathtracer.errors import DeviceError, InputError, collecting_warnings, warn
 from pathtracer.film.image import FORMAT_VERSION
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import Source, prepare
@@ -12,6 +12,8 @@ from pathtracer.options.view import ViewOptions
 from pathtracer.packed.build_cache import BuildCache
 from pathtracer.rendering.aovs import name_tables
 from pathtracer.scene import checks
+from pathtracer.scene.bsdf_code import bsdf_hash
+from pathtracer.scene.confinement import Allow
 from pathtracer.scene.defaults import with_defaults
 from pathtracer.scene.digest import scene_hash
 from pathtracer.scene.displacement import displaced
@@ -46,9 +48,10 @@ class SceneContext:
         backdrop: Any = None,
         ground: bool = False,
         studio: bool = False,
+        allow: Allow = None,
     ) -> None:
         self._stage = Stage(backdrop, ground, studio)
-        self._env, self._strict, self._displace = env, strict, displace
+        self._env, self.strict, self._displace, self._allow = env, strict, displace, allow
         self._cache = BuildCache()
         self._announced: set[str] = set()
         self._is_closed = False
@@ -79,12 +82,13 @@ class SceneContext:
             raise DeviceError("this Renderer is closed")
 
     def update(self, source: Source) -> None:
-        scene = prepare(source, self._env, self._strict, self._stage)
+        scene = prepare(source, self._env, self.strict, self._stage, self._allow)
         moved, unmoved = displaced(scene, self._displace)
         complete, notices = with_defaults(moved)
         checks.check_emitters(complete)
-        notices = self._announce(notices + unmoved)
-        self._warnings = [*scene.warnings, *notices, *self.report(list(checks.surface_warnings(complete)))]
+        notices = self._announce(notices)
+        problems = self.report([*unmoved, *checks.surface_warnings(complete)])
+        self._warnings = [*scene.warnings, *notices, *problems]
         self.scene = complete
         self._forget()
 
@@ -121,7 +125,12 @@ class SceneContext:
     def rasterizer(self) -> "Rasterizer":
         from pathtracer.rendering.rasterizer import Rasterizer
 
-        return Rasterizer(self.scene, self.watch)
+        with collecting_warnings() as self._raster_warnings:
+            return Rasterizer(self.scene, self.watch)
+
+    def raster_packing_warnings(self) -> list[str]:
+        """Packs the scene for the rasterizer, if that is still to do."""
+        return self._raster_warnings if self.rasterizer else []
 
     @cached_property
     def _missing_paths(self) -> str | None:
@@ -153,13 +162,18 @@ class SceneContext:
         }
         return (
             header
+            | (
+                {"bsdf_hash": code}
+                if (code := bsdf_hash(item.material for item in self.scene.objects))
+                else {}
+            )
             | ({"departures": found} if (found := checks.departures(self.scene)) else {})
             | name_tables(self.scene, options)
             | ({"missing_paths": bool(missing)} if follows_light else {})
         )
 
     def report(self, problems: list[str]) -> list[str]:
-        if problems and self._strict:
+        if problems and self.strict:
             raise InputError(problems[0])
         return self._announce(problems)
 

@@ -4,13 +4,17 @@ import contextlib
 import secrets
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from pathtracer.errors import InputError
+from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image, check_output
 from pathtracer.film.tonemap import Exposure, check_display
+from pathtracer.formats.atomic import check_not_inputs
+from pathtracer.formats.webp import check_webp_size
+from pathtracer.rendering.unfinished import make_room, spare_names
+from pathtracer.scene.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,17 @@ class Outputs:
         if has_layers and not self.exr:
             raise InputError("--aov: a picture has no layers; add an .exr output")
 
+    def check_for(self, scene: Scene, size: Sequence[int]) -> None:
+        """The checks that need the scene, and the size of the image."""
+        check_not_inputs([*self.paths, *self._spare_pictures.values()], scene.files)
+        self.check_size(size)
+
+    def check_size(self, size: Sequence[int]) -> None:
+        for path in self.paths:
+            if path.suffix.lower() == ".webp":
+                with located(path):
+                    check_webp_size(size)
+
     @property
     def exr(self) -> Path | None:
         return next((path for path in self.paths if path.suffix.lower() == ".exr"), None)
@@ -34,7 +49,7 @@ class Outputs:
     @property
     def beside(self) -> Path:
         """For a checkpoint that is not one of the outputs."""
-        return self.paths[0].with_suffix(".checkpoint.exr")
+        return next(spare_names(self.paths[0]))
 
     def save(self, image: Image, but: Path | None = None) -> None:
         """Each that fails is saved somewhere else, and the error says where."""
@@ -43,11 +58,29 @@ class Outputs:
             write = partial(image.save, exposure=self.exposure, tonemap=self.tonemap, bloom=self.bloom)
             try:
                 if path != but:
+                    make_room(path, image)
                     write(path)
             except InputError as error:
                 failures.append(f"{error}; {rescued(write, path)}")
         if failures:
             raise InputError(". ".join(failures))
+
+    @property
+    def _spare_pictures(self) -> dict[Path, Path]:
+        """For each picture among the outputs, the name that takes an unfinished one if the output exists."""
+        pictures = (path for path in self.paths if path.suffix.lower() != ".exr")
+        return {path: next(spare_names(path)).with_suffix(path.suffix) for path in pictures}
+
+    def save_unfinished(self, image: Image) -> list[Path]:
+        """Writes the pictures of a render that has stopped short, over no output, and returns their paths."""
+        paths = [spare if path.exists() else path for path, spare in self._spare_pictures.items()]
+        replace(self, paths=paths).save(image)
+        return paths
+
+    def remove_unfinished(self) -> None:
+        for path in set(self._spare_pictures.values()) - set(self.paths):
+            with contextlib.suppress(OSError):
+                path.unlink()
 
 
 def rescued(write: Callable[[Path], object], path: Path) -> str:

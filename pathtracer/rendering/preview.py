@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 
 from pathtracer.errors import InputError, warn
 from pathtracer.film.image import Image, check_output
@@ -18,8 +19,9 @@ class Preview:
     def __init__(self, choice: PreviewChoice) -> None:
         self._timer = CheckpointTimer(_SECONDS)
         self._has_shown = False
+        self.path: Path | None = None
         if isinstance(choice, str | os.PathLike):
-            path = check_output(choice)
+            self.path = path = check_output(choice)
             self._show: Show = lambda image: image.save(path)
         elif choice is True:
             self._show = self._in_notebook()

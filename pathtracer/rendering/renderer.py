@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from pathtracer import backend
-from pathtracer.errors import InputError, warn
+from pathtracer.errors import InputError
 from pathtracer.film.image import Image
 from pathtracer.formats.load import load
 from pathtracer.options.declaration import takes
@@ -25,6 +25,7 @@ from pathtracer.rendering.results import Intersections, LightSamples, Rays
 from pathtracer.rendering.session import Progress, RenderSession
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.checks import raster_warnings
+from pathtracer.scene.confinement import Allow
 from pathtracer.scene.scene import Scene
 
 
@@ -48,6 +49,7 @@ class Renderer:
     `displace` cuts each edge of a bump-mapped mesh into that many parts, and moves them by the map.
     `backdrop` (a colour or an image) replaces the scene's. `ground` puts a shadow catcher under the scene.
     `studio` gives it that, soft boxes for an environment, and a white backdrop.
+    `allow` lists more folders that a scene file may read from, as in `load`.
     """
 
     def __init__(
@@ -63,6 +65,7 @@ class Renderer:
         backdrop: Any = None,
         ground: bool = False,
         studio: bool = False,
+        allow: Allow = None,
     ) -> None:
         self._context = SceneContext(
             scene,
@@ -75,6 +78,7 @@ class Renderer:
             backdrop=backdrop,
             ground=ground,
             studio=studio,
+            allow=allow,
         )
 
     def __enter__(self) -> Self:
@@ -130,10 +134,10 @@ class Renderer:
         problems += raster_warnings(context.scene)
         header = context.header(options, given.get("camera"), problems, follows_light=False)
         with backend.using_device():
+            problems = context.report(context.raster_packing_warnings())
             image = context.rasterizer.render(options, progress)
-        for message in image.metadata["warnings"]:
-            warn(message)
-        image.metadata.update(header, warnings=header["warnings"] + image.metadata["warnings"])
+        problems = problems + context.report(image.metadata["warnings"])
+        image.metadata.update(header, warnings=header["warnings"] + problems)
         return image
 
     def intersect(
@@ -202,8 +206,8 @@ def rasterize(scene: Source, **options: Any) -> Image:
 def _renderer_for(scene: Source, options: dict[str, Any]) -> Renderer:
     """Takes its own options out of those given."""
     if (time := options.pop("time", None)) is not None:
-        strict = options.get("strict", False)
-        scene = scene.at(time) if isinstance(scene, Scene) else load(scene, time=time, strict=strict)
+        loading = {name: options[name] for name in ("strict", "allow") if name in options}
+        scene = scene.at(time) if isinstance(scene, Scene) else load(scene, time=time, **loading)
         if isinstance(options.get("camera"), Camera):
             options["camera"] = options["camera"].at(time)
     own = options.keys() & inspect.signature(Renderer).parameters.keys()

@@ -18,14 +18,18 @@ from pathtracer.film.image import Image
 from pathtracer.film.provenance import Provenance, State, sample_counts
 from pathtracer.film.saved import restore, save_with_sums
 from pathtracer.film.store import SumStore
+from pathtracer.formats.atomic import check_not_inputs
 from pathtracer.options.aovs import LIGHT_AOVS, MATTE_CHANNELS, SAMPLES, film_channels
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import resolve_options
-from pathtracer.rendering.checkpoint import INTERRUPTED, Checkpoint, File, held_signals
+from pathtracer.rendering.checkpoint import Checkpoint, File, ResumeError
 from pathtracer.rendering.context import SceneContext
+from pathtracer.rendering.integrator_choice import MissingLight, choose_integrator
 from pathtracer.rendering.outputs import rescued
 from pathtracer.rendering.preview import Preview, PreviewChoice
 from pathtracer.rendering.scheduler import LauncherLike, SampleScheduler
+from pathtracer.rendering.signals import held_signals
+from pathtracer.rendering.unfinished import INTERRUPTED
 from pathtracer.scene.digest import content_hash
 from pathtracer.scene.memory import check_memory
 from pathtracer.scene.solids import MAX_DEPTH
@@ -34,15 +38,6 @@ from pathtracer.timing import CheckpointTimer
 
 Progress = Callable[[float], None]
 ASKED_SECONDS, UNASKED_SECONDS = 1, 120  # between checkpoints, at the least
-_MISSING = (
-    "about {:.1%} of the visible light comes from small lights through glass or mirrors, by paths that are rarely "
-    "or never found, so it is missing and the standard error does not show that; use --integrator photon"
-)
-_MISSING_UNMEASURED = (
-    "light that comes from small lights through glass or mirrors is rarely or never found, so caustics may be missing, "
-    "and what lies within glass too dark; photons are not traced with media or moving objects, "
-    "so make the lights larger"
-)
 _COUNTED = {
     NON_FINITE: "samples were not finite and count as black, so the image is too dark where they fell",
     IOR_STACK_OVERFLOWS: f"times, a path was inside more than {MAX_DEPTH} solids, "
@@ -58,7 +53,8 @@ class TracerLike(Protocol):
     def annotations(self, options: Options) -> list[dict[str, Any]]: ...
     def guides(self, options: Options) -> list[np.ndarray]: ...
     def launcher(self, options: Options) -> LauncherLike: ...
-    def missing_light(self, options: Options) -> float: ...
+    def missing_light(self, options: Options, spp: int) -> MissingLight: ...
+    def packing_warnings(self, options: Options) -> list[str]: ...
 
 
 class RenderSession:
@@ -77,6 +73,7 @@ class RenderSession:
     ) -> None:
         self._preview, self._composite = preview, Composite.of(context.scene, options)
         self._context, self._checkpoint = context, checkpoint
+        check_not_inputs([checkpoint.path, preview.path if preview else None], context.scene.files)
         self._warnings = list(header["warnings"])
         self._header = options.model_dump(mode="json", exclude={"aovs"}) | header
         self._header |= {"renderer": "path", "pilot": options.has_pilot}
@@ -91,7 +88,7 @@ class RenderSession:
         )
         self._denoise = denoiser() if options.denoise else None
         self._earlier = checkpoint.earlier(Provenance(**self._header), options)
-        self._options = self._resumed(options) if checkpoint.source else options
+        self._options = self._resumed(options) if checkpoint.resume else options
         self._aovs: dict[str, np.ndarray] = {}
 
     @classmethod
@@ -105,10 +102,6 @@ class RenderSession:
     ) -> Self:
         """For the keywords of `Renderer.render`."""
         options = resolve_options(context.scene, given)
-        if options.integrator == "photon" and context.cluster:
-            raise InputError(
-                "photon maps are not shared on a cluster; render ranges of samples apart, and merge them"
-            )
         problems = []
         if options.strategy == "bsdf" and not all(light.has_size for light in context.scene.lights):
             problems.append("BSDF sampling alone cannot find lights of zero size, so their light is missing")
@@ -123,7 +116,8 @@ class RenderSession:
     def _resumed(self, options: Options) -> Options:
         checkpoint = self._checkpoint
         if self._earlier is None:
-            self.note(f"there is no {checkpoint.source} to resume, so the render starts at its first sample")
+            wanted = checkpoint.path if checkpoint.resume is True else checkpoint.resume
+            self.note(f"there is no {wanted} to resume, so the render starts at its first sample")
             return options
         image, made = self._earlier
         checkpoint.resumed_samples, checkpoint.asked = (
@@ -136,22 +130,25 @@ class RenderSession:
                     f"the resumed samples are from {key} {getattr(made, key)}, and the rest from {self._header[key]}; "
                     "the image agrees with an unbroken render only statistically"
                 )
-        with located(checkpoint.source):
-            most = int(sample_counts(image).max())
+        most = int(sample_counts(image).max())
         if most > options.spp:
             self.note(
                 f"{checkpoint.source} already has {most} samples, more than {options.spp}; they are kept"
             )
-        return options.replace(spp=max(options.spp, most), replicates=made.max_replicates)
+        self._header |= {key: image.metadata[key] for key in ["photon_share"] if key in image.metadata}
+        return options.replace(
+            spp=max(options.spp, most), replicates=made.max_replicates, integrator=made.integrator
+        )
 
     def run(self, progress: Progress | None, tracer: TracerLike | None = None) -> Image:
-        options = self._options
         checkpoint = self._checkpoint
         watch = self._context.watch
         progress = progress or (lambda fraction: None)
         tracer = tracer or self._tracer()
-        tracer.compile(options)
-        self._own_up(tracer.missing_light(options))
+        self._warnings += self._context.report(tracer.packing_warnings(self._options))
+        options, found, problems = choose_integrator(tracer, self._options)
+        self._options, self._header = options, self._header | found
+        self._warnings += self._context.report(problems)
         progress(0)
         folder = checkpoint.path and checkpoint.path.resolve().parent
         with closing(
@@ -169,15 +166,14 @@ class RenderSession:
                     with self._checkpointing(film, scheduler, progress) as report:
                         for goal in scheduler.goals(launcher, started):
                             launcher.advance(film, goal, partial(self._gained, film, scheduler, report))
-            with watch.timing("render"):  # guides that are sharp would undo a blur
-                is_blurred = options.camera.lens_radius or options.shutter
-                guides = ([] if is_blurred else tracer.guides(options)) if self._denoise else None
-                image = self._image(film, scheduler.stopped_by, guides)
+            image = self._finished(film, scheduler, tracer)
             for message in image.metadata["warnings"][len(self._warnings) :]:
                 warn(message)
             if checkpoint.path and checkpoint.asked:
                 with held_signals():
-                    self._save(image, film, scheduler, is_last=True)
+                    self._save(image, film, scheduler, is_last=True, is_final=True)
+                    if checkpoint.saved is image:
+                        checkpoint.discard(kept=[])
         if self._preview:
             self._preview.show(lambda: image)
         progress(1)
@@ -188,14 +184,25 @@ class RenderSession:
         if self._preview and self._preview.is_due and film.samples.any():
             self._preview.show(lambda: self._image(film, INTERRUPTED))
 
-    def _own_up(self, share: float) -> None:
-        """Replicates cannot show light that no path finds."""
-        if math.isnan(share):
-            self._warnings += self._context.report([_MISSING_UNMEASURED])
-            self._header |= {"missing_paths": True}
-        elif share:
-            self._warnings += self._context.report([_MISSING.format(share)])
-            self._header |= {"missing_paths": True, "missing_light": round(share, 4)}
+    def _finished(self, film: Film, scheduler: SampleScheduler, tracer: TracerLike) -> Image:
+        """The samples are saved before strict mode refuses them, and before the denoiser has a chance to fail."""
+        options, stop = self._options, scheduler.stopped_by
+        refusals = self._counted(film) if self._context.strict else []
+        if self._checkpoint.path and (refusals or self._denoise):
+            with held_signals():
+                self._save(self._image(film, stop), film, scheduler, is_last=False)
+        self._context.report(refusals)
+        with self._context.watch.timing("render"):
+            if not self._denoise:
+                return self._image(film, stop)
+            try:
+                is_blurred = options.camera.lens_radius or options.shutter  # Sharp guides would undo a blur.
+                return self._image(film, stop, [] if is_blurred else tracer.guides(options))
+            except Exception as error:
+                if self._checkpoint.saved:
+                    raise
+                self._warnings += self._context.report([f"the image is not denoised: {error!r}"])
+                return self._image(film, stop)
 
     def _tracer(self) -> TracerLike:
         context = self._context
@@ -225,8 +232,11 @@ class RenderSession:
             return None
         (image, made) = self._earlier
         self._earlier = None
-        with located(self._checkpoint.source):
-            restore(film, self._checkpoint.source, image, made)
+        try:
+            with located(self._checkpoint.source):
+                restore(film, self._checkpoint.source, image, made)
+        except InputError as error:
+            raise ResumeError(str(error)) from None
         return made.state.goal if made.state else None
 
     @contextmanager
@@ -262,24 +272,35 @@ class RenderSession:
                     save(is_last=True)
                 raise
 
-    def _save(self, image: Image, film: Film, scheduler: SampleScheduler, is_last: bool) -> None:
-        """The render is worth more than its checkpoint, and the image more than its sums."""
+    def _save(
+        self, image: Image, film: Film, scheduler: SampleScheduler, is_last: bool, is_final: bool = False
+    ) -> None:
+        """The render is worth more than its checkpoint, and the image more than its sums.
+
+        No other save follows one that `is_last`. One that `is_final` holds the finished image.
+        """
         checkpoint = self._checkpoint
         (_, overflows, paths) = film.tally.tolist()
         assert checkpoint.path
         state = State(goal=scheduler.goal, paths=paths, media_overflows=overflows, asked=checkpoint.asked)
+        path = None
         try:
             with located(checkpoint.path):
-                save_with_sums(checkpoint.path, image, {"state": state.model_dump()}, film)
+                path = checkpoint.destination(image, is_final)
+                save_with_sums(path, image, {"state": state.model_dump()}, film)
         except InputError as error:
             try:
-                image.save(checkpoint.path)
+                if path is None:
+                    raise
+                image.save(path)
             except InputError:
                 elsewhere = f"; {rescued(image.save, checkpoint.path)}" if is_last else ""
                 warn(f"no checkpoint was saved: {error}{elsewhere}")
                 return
-            warn(f"{error}; the image is saved there without its exact sums, and resumes to within rounding")
-        checkpoint.saved = image
+            warn(
+                f"{error}; the image is saved in {path} without its exact sums, and resumes to within rounding"
+            )
+        checkpoint.saved, checkpoint.saved_in = image, path
 
     def _image(self, film: Film, stop: str, guides: list[np.ndarray] | None = None) -> Image:
         """With `guides`, it is denoised."""
@@ -312,8 +333,11 @@ class RenderSession:
         }
         return Image(rgb, alpha, stderr, aovs, metadata)
 
+    def _counted(self, film: Film) -> list[str]:
+        return [f"{film.tally[index]} {text}" for index, text in _COUNTED.items() if film.tally[index]]
+
     def _closing_notes(self, film: Film, stop: str) -> list[str]:
-        notes = [f"{film.tally[index]} {text}" for index, text in _COUNTED.items() if film.tally[index]]
+        notes = self._counted(film)
         target = self._options.target_error
         spp = film.samples.min()
         if stop == INTERRUPTED:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer import backend
-from pathtracer.errors import warn
+from pathtracer.errors import collecting_warnings
 from pathtracer.film.composite import Composite
 from pathtracer.film.cryptomatte import crypto_layers
 from pathtracer.film.filters import QUANTILES, filter_quantiles, filter_tails
@@ -22,7 +22,7 @@ from pathtracer.integrator.job import JOB, OPTIONS, STRATEGIES, seed_words
 from pathtracer.integrator.launch import compile_kernel
 from pathtracer.integrator.launcher import Launcher
 from pathtracer.integrator.photons.maps import PhotonLauncher, for_pilot
-from pathtracer.integrator.photons.missing import LEAST_SAMPLES, has_small_lights, kept_sky, missing_share
+from pathtracer.integrator.photons.missing import has_small_lights, kept_sky, missing_shares
 from pathtracer.integrator.photons.source import SURVEY_PIXELS, PhotonSource
 from pathtracer.integrator.photons.targets import MAX_TARGETS, count_targets
 from pathtracer.integrator.pilot import SEED as PILOT_SEED
@@ -39,6 +39,7 @@ from pathtracer.packed.pack import pack_surfaces
 from pathtracer.packed.pack_bvh import Traceable, with_bvh
 from pathtracer.rendering.annotations import annotations
 from pathtracer.rendering.aovs import id_table, named_aovs
+from pathtracer.rendering.integrator_choice import MissingLight
 from pathtracer.sampling.pairing import PAIRING
 from pathtracer.scene.bounds import object_bounds
 from pathtracer.scene.labels import object_ids
@@ -51,6 +52,12 @@ from pathtracer.vectors import FAR
 
 _MATTE_SAMPLES = 256
 _GUIDE_POINTS = (np.arange(13)[:, None] * (1, 5) % 13 + 0.5) / 13  # a lattice in the unit square
+_WITHOUT_PHOTONS = (
+    "light that comes from small lights through glass or mirrors is rarely or never found, so caustics may be missing, "
+    "and what lies within glass too dark; photons are not traced with media or moving objects, "
+    "so make the lights larger"
+)
+_TOO_MANY_TARGETS = "there are too many triangles of mirrors and glass to measure whether light is missing"
 
 
 class Tracer:
@@ -63,7 +70,7 @@ class Tracer:
         self.object_ids = id_table(object_ids(scene))
         with watch.timing("compile"):
             compile_builder()
-        with watch.timing("build"):
+        with watch.timing("build"), collecting_warnings() as self._warnings:
             packed = with_bvh(pack_surfaces(scene, cache=cache), cache, sweeps)
             self.lights = pack_lights(scene, packed, cache)
             self._media = SceneMedia(scene, packed.surfaces)
@@ -74,6 +81,8 @@ class Tracer:
         self._pilot: tuple[object, Pilot] | None = None
         self._surfaces = packed.surfaces
         self._source: tuple[object, PhotonSource] | None = None
+        # A cluster's worker asks for a launcher for each piece of an image, and the pieces share their photon maps.
+        self._photon_launcher: tuple[object, PhotonLauncher] | None = None
         self._kept_sky = functools.cache(lambda: kept_sky(scene.environment))
         self.origin = packed.surfaces.origin
         self._material_addresses = packed.surfaces.objects["material"]
@@ -139,28 +148,32 @@ class Tracer:
         arguments = self._arrays_for(options), self._job(options), plan_for
         if not self._needs_photons(options):
             return Launcher(*arguments)
-        return PhotonLauncher(*arguments, self._photon_source(options), options)
+        key = arguments[1].tobytes(), arguments[0][0], options.has_pilot
+        if self._photon_launcher is None or self._photon_launcher[0] != key:
+            self._photon_launcher = key, PhotonLauncher(*arguments, self._photon_source(options), options)
+        return self._photon_launcher[1]
 
     def _needs_photons(self, options: Options) -> bool:
         return self._arrays_for(options)[0].gathers_photons and self._photon_source(options).is_needed
 
-    def missing_light(self, options: Options) -> float:
-        """The share that paths rarely or never find, where that matters; else 0. Without photons it is NaN."""
+    def packing_warnings(self, options: Options) -> list[str]:
+        return self._warnings
+
+    def missing_light(self, options: Options, spp: int) -> MissingLight:
+        """Estimates the light that so many samples of each pixel would rarely or never find."""
         follows_caustics = options.integrator in ("path", "naive", *["photon"] * (not self._has_photons))
         follows_caustics &= options.max_bounces not in (0, 1)
         if not (follows_caustics and options.shadows and self._surfaces.objects["has_delta"].any()):
-            return 0
-        spp = LEAST_SAMPLES if options.stops_early else max(options.spp, LEAST_SAMPLES)
+            return MissingLight()
         with self._watch.timing("render"):
             bounds = np.array(object_bounds(self._scene)) - self.origin
             if not has_small_lights(self._scene, self._surfaces, bounds, spp):
-                return 0
+                return MissingLight()
             if not self._has_photons:
-                return math.nan
+                return MissingLight(unmeasured=_WITHOUT_PHOTONS)
             if count_targets(self._surfaces) > MAX_TARGETS:
-                warn("there are too many triangles of mirrors and glass to measure whether light is missing")
-                return 0
-            return missing_share(self._photon_source(options), spp)
+                return MissingLight(unmeasured=_TOO_MANY_TARGETS)
+            return MissingLight(*missing_shares(self._photon_source(options), spp))
 
     def _photon_source(self, options: Options) -> PhotonSource:
         """The last is kept, as the pilot is."""

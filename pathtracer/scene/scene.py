@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from numbers import Real
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -133,7 +134,8 @@ class Scene(Description):
     """Everything that is rendered. `warnings` name what a file held that the scene does not.
 
     `medium` fills all space that no object does. The camera sees the `backdrop`, a colour or an image, in place of
-    the environment, which still gives the light. `animations` are those of its file.
+    the environment, which still gives the light. `animations` are those of its file. `files` are all that were read
+    to load it, and no output may replace one of them.
     """
 
     positional = ("objects",)
@@ -147,6 +149,7 @@ class Scene(Description):
     medium: InstanceOf[Medium] | None = None
     backdrop: Annotated[np.ndarray | None, BeforeValidator(as_backdrop)] = None
     animations: tuple[Animation, ...] = ()
+    files: tuple[Path, ...] = Field((), repr=False)
 
     @property
     def bounds(self) -> np.ndarray:

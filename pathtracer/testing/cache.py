@@ -10,6 +10,8 @@ from pathtracer.errors import InputError, warn
 from pathtracer.film.image import Image, read_image
 from pathtracer.options.identity import labels_and_motions
 from pathtracer.options.resolve import Source, prepare, resolve_options
+from pathtracer.scene.bsdf_code import bsdf_hash
+from pathtracer.scene.confinement import Allow
 from pathtracer.scene.digest import scene_hash
 from pathtracer.scene.labels import material_ids, material_labels
 from pathtracer.version import __version__
@@ -25,15 +27,17 @@ def cached_render(
     strict: bool = False,
     scheduler: Any = None,
     displace: int = 0,
+    allow: Allow = None,
     **options: Any,
 ) -> Image:
     """The key is what the scene holds, not its path, so a changed mesh or texture is noticed."""
-    scene = prepare(scene, env, strict)
+    scene = prepare(scene, env, strict, allow=allow)
     names = [item.name for item in scene.objects], material_labels(scene), material_ids(scene)
     resolved = resolve_options(scene, options)
     settings = resolved.model_dump(mode="json"), *labels_and_motions(scene, resolved)
+    code = bsdf_hash(item.material for item in scene.objects)
     key = json.dumps(
-        [__version__, scene_hash(scene), names, scene.warnings, settings, device, strict, displace]
+        [__version__, scene_hash(scene), names, scene.warnings, settings, device, strict, displace, code]
     )
     path = folder / f"{hashlib.sha256(key.encode()).hexdigest()}.exr"
     with suppress(InputError):  # missing, or damaged

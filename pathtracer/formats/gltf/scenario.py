@@ -6,9 +6,10 @@ from pydantic import Field, ValidationError
 
 from pathtracer.errors import InputError, located
 from pathtracer.formats.gltf.records import Amount, Count, Record
-from pathtracer.formats.load import load
+from pathtracer.formats.load import load, with_files
 from pathtracer.scene.base import explain
 from pathtracer.scene.camera import Camera, orbit_axes
+from pathtracer.scene.confinement import Allow
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.scene import Scene
 
@@ -52,14 +53,14 @@ class Request(Record):
     scenario: Scenario
     output_file: Path
 
-    def scene(self, strict: bool) -> Scene:
+    def scene(self, strict: bool, allow: Allow = None) -> Scene:
         scenario = self.scenario
-        model = load(self._find(scenario.model), strict=strict)
+        model = load(self._find(scenario.model), strict=strict, allow=allow)
         size = _PIXEL_RATIO * scenario.dimensions.width, _PIXEL_RATIO * scenario.dimensions.height
         with located("scenario"):
-            return model.replace(
+            lit = with_files(model, lambda: {"environment": Environment(self._find(scenario.lighting))})
+            return lit.replace(
                 cameras=[scenario.camera()],
-                environment=Environment(self._find(scenario.lighting)),
                 settings=model.settings.replace(size=size, transparent=not scenario.render_skybox),
             )
 

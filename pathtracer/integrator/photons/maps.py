@@ -46,9 +46,11 @@ class PhotonLauncher(Launcher):
 
     def advance(self, film: Film, goal: int, gained: Callable[[int], None]) -> None:
         self._check = lambda: gained(0)
-        while (taken := int(film.samples.min())) < goal:
-            end = ((film.first_sample + taken) // film.block + 1) * film.block
-            super().advance(film, min(goal, end - film.first_sample), gained)
+        try:
+            for end in film.block_ends(goal):
+                super().advance(film, end, gained)
+        finally:
+            self._check = lambda: None
 
     def _plan_with_maps(self, sample: int) -> SamplingPlan:
         block, plan = sample // (BLOCK_DEPTH * self._replicates), self._guided(sample)

@@ -10,10 +10,10 @@ from pathtracer.scene.scene import Scene
 from pathtracer.scene.transform import transform_points
 from pathtracer.vectors import FAR
 
-LEAST_SAMPLES = 256  # with fewer, anything is rare, and the noise says so
 _RARELY = 1 / 4  # a light is rare if about this share of the pixels find it
+_FIREFLY = 32  # times a pixel's usual path
 _KEPT_SKY = 8  # times its mean
-# It matters from this share of the mean pixel on; or where it is that share of so many pixels.
+# It matters from this share of the image, or of the mean pixel, on; or where it is that share of so many pixels.
 _IN_MEAN, _IN_PLACES, _PLACES = 0.02, 0.25, 0.005
 
 
@@ -54,14 +54,22 @@ def _solid_angle_of_peaks(environment: Environment | None) -> float:
     return float(4 * np.pi * environment.radiance.mean() / peak)
 
 
-def missing_share(source: PhotonSource, spp: int) -> float:
-    """Of the mean pixel's light; 0 where it does not matter."""
+def missing_shares(source: PhotonSource, spp: int) -> tuple[float, float]:
+    """The missing share of the image's light, and the mean of each pixel's share. Both are 0 if it does not matter."""
     if not source.is_needed:
-        return 0
+        return 0, 0
     missing = source.light_of_pixels(
         np.exp(-spp / (_RARELY * np.pi) / source.sample["light_pdf"].astype(float))
     )
     found = source.values.mean(axis=1)
     shares = missing / np.maximum(missing + np.maximum(found, np.median(found) / 2), 1e-30)
-    matters = shares.mean() > _IN_MEAN or (shares > _IN_PLACES).mean() > _PLACES
-    return float(shares.mean()) * bool(matters)
+    whole = missing.sum() / max(missing.sum() + _without_fireflies(source.values, missing).sum(), 1e-30)
+    matters = max(whole, shares.mean()) > _IN_MEAN or (shares > _IN_PLACES).mean() > _PLACES
+    return (float(whole), float(shares.mean())) if matters else (0, 0)
+
+
+def _without_fireflies(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    """The mean of each pixel's paths, less the few that did find the missing light, which would count it twice."""
+    usual = np.median(values, axis=1) + missing
+    is_firefly = (values > _FIREFLY * usual[:, None]) & (missing[:, None] > usual[:, None] / _FIREFLY)
+    return np.where(is_firefly, 0, values).mean(axis=1)

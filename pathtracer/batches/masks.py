@@ -1,0 +1,67 @@
+"""An object's pixels: as run lengths in a manifest, and as COCO's polygons."""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.film.image import Image
+
+
+def with_masks(image: Image) -> list[dict[str, Any]]:
+    """The image's annotations, each with the lengths of its runs down the columns, starting outside it."""
+    ids = image.aovs["object_id"].T.ravel()
+    edges = np.append(np.flatnonzero(np.diff(ids, prepend=ids[:1] + 1)), len(ids))
+
+    def runs(id_: int) -> list[int]:
+        own = np.flatnonzero(ids[edges[:-1]] == id_)
+        lengths = np.diff([0, *np.column_stack([edges[own], edges[own + 1]]).ravel(), len(ids)]).tolist()
+        return lengths if lengths[-1] else lengths[:-1]
+
+    return [thing | {"mask": runs(thing["id"])} for thing in image.metadata["annotations"]]
+
+
+def polygons(runs: list[int], height: int, box: list[int]) -> list[list[float]]:
+    """One list of x, y, x, y, ... for each piece of a mask, which holds exactly the centres of the piece's pixels.
+
+    COCO's polygons have no holes, so each hole is joined to its piece's outline by a cut of no width.
+    """
+    from contourpy import contour_generator
+
+    left, top, width, tall = box
+    ends = np.cumsum(runs).clip(left * height, (left + width) * height)
+    columns = np.repeat(np.arange(len(runs)) % 2, np.diff(ends, prepend=left * height)).reshape(width, height)
+    padded = np.pad(columns.T[top : top + tall], 1)
+    pieces = contour_generator(z=padded, fill_type="OuterOffset").filled(0.5, 2)
+    outlines = (_joined(np.split(points, starts[1:-1])) for points, starts in zip(*pieces, strict=True))
+    return [(outline + np.array([left, top]) - 0.5).ravel().tolist() for outline in outlines]
+
+
+def _joined(rings: list[np.ndarray]) -> np.ndarray:
+    """The first ring is the outline. Each cut goes straight up from a hole's top to the next boundary above it."""
+    outline, *holes = (ring[:-1] for ring in rings)
+    if not holes:
+        return _corners(outline)
+    points = np.concatenate([outline, *holes])
+    ends = np.cumsum([len(ring) for ring in (outline, *holes)])
+    following = list(range(1, len(points) + 1))
+    for first, end in zip([0, *ends[:-1].tolist()], ends, strict=True):
+        following[end - 1] = first
+    ranks = np.lexsort([points[:, 1], points[:, 0]]).tolist()
+    above = dict(zip(ranks[1:], ranks, strict=False))
+    # Both ends of a cut are passed twice. Their second copies are numbered after all the other points.
+    sources = list(range(len(points)))
+    for top in (ends[:-1] + [hole[:, 1].argmin() for hole in holes]).tolist():
+        start, copy = above[top], len(sources)
+        sources += [top, start]
+        following += [following[top], following[start]]
+        following[start], following[top] = copy, copy + 1
+    order = [0]
+    while following[order[-1]]:
+        order.append(following[order[-1]])
+    return _corners(points[np.take(sources, order)])
+
+
+def _corners(ring: np.ndarray) -> np.ndarray:
+    """Leaves out the points in the middle of straight edges."""
+    steps = np.sign(np.roll(ring, -1, axis=0) - ring)
+    return ring[(steps != np.roll(steps, 1, axis=0)).any(axis=1)]

@@ -1,0 +1,56 @@
+"""Looks over all the frames of a batch before the first is rendered, for what is sure to go wrong later."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pathtracer.batches.frames import Frame, FrameBuilder
+from pathtracer.errors import InputError, RefusedError
+from pathtracer.options.resolve import resolve_options
+from pathtracer.scene.classes import Label, class_labels
+
+# These keys of a frame change neither its size, nor its classes, nor the files that it reads.
+_HARMLESS = ("number", "time", "seed", "spp", "first_sample")
+
+
+@dataclass
+class Survey:
+    sizes: set[tuple[int, int]] = field(default_factory=set)
+    inputs: set[Path] = field(default_factory=set)
+    labels: set[Label] = field(default_factory=set)
+    projections: set[str] = field(default_factory=set)
+    denoises: bool = False
+
+
+def survey(builder: FrameBuilder, frames: Iterable[Frame]) -> Survey:
+    """A frame that cannot be built is passed over, so that it fails in its turn and the others are rendered."""
+    found = Survey()
+    for frame in _distinct(frames):
+        try:
+            scene, keywords = builder.build(frame)
+            found.inputs.update(scene.files)
+            options = resolve_options(scene, keywords)
+        except RefusedError:
+            raise
+        except InputError:
+            continue
+        found.sizes.add((options.window[2], options.window[3]))
+        found.labels |= class_labels(scene)
+        found.projections.add(options.camera.projection)
+        found.denoises |= options.denoise
+    return found
+
+
+def _distinct(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """Yields each different frame once, at the time of the first, so that an animation is read only once."""
+    seen, start = set(), None
+    for frame in frames:
+        start = frame.get("time") if start is None else start
+        key = frozenset(
+            (name, value if isinstance(value, str | int | float | Path) else id(value))
+            for name, value in frame.items()
+            if name not in _HARMLESS
+        )
+        if key not in seen:
+            seen.add(key)
+            yield {**frame, "time": start} if frame.get("time") is not None else frame
