@@ -8,9 +8,10 @@ address of those that it chose by: a PREFERENCE record for the tree, and then th
 import numpy as np
 
 from pathtracer.backend import f32, i32, ti
-from pathtracer.lights import area, environment, punctual, tree, triangle
+from pathtracer.lights import area, emission_tree, environment, punctual, tree, triangle
 from pathtracer.lights.tree import PREFERENCE
 from pathtracer.lights.types import PUNCTUAL, Emission, LightSample
+from pathtracer.packed.point import Point, Shape
 from pathtracer.refs import CoordsRef, LightsRef, PointRef, SceneRef, ShapeRef, SkyPlaceRef, Vec3Ref
 from pathtracer.sampling.discrete import cumulative, probability_of
 
@@ -72,6 +73,15 @@ def sized_light_along(
 
 
 @ti.func
+def _pdf_within(
+    scene: SceneRef, shape: ShapeRef, point: PointRef, origin: Vec3Ref, distance: f32, cosine: f32
+) -> f32:
+    return area.solid_angle_pdf(
+        scene.features, shape, point, origin, distance, cosine, triangle.pdf(shape, origin)
+    )
+
+
+@ti.func
 def surface_pdf(
     scene: SceneRef,
     lights: LightsRef,
@@ -84,7 +94,17 @@ def surface_pdf(
     distance: f32,
     cosine: f32,
 ) -> f32:
-    index = lights.table.first_triangle + scene.objects[coords.object].first_light + coords.triangle
-    return _chance(scene, lights, chances, index, origin, normal) * area.solid_angle_pdf(
-        scene.features, shape, point, origin, distance, cosine, triangle.pdf(shape, origin)
-    )
+    emitter = scene.objects[coords.object].first_light + coords.triangle
+    chance = _chance(scene, lights, chances, lights.table.first_triangle + emitter, origin, normal)
+    if ti.static(scene.features.emission_trees):
+        region = emission_tree.region_at(
+            scene.heap, scene.heap[lights.table.emission_roots + emitter], coords.weights
+        )
+        part, spot = (
+            Shape(shape.a, shape.b, shape.c, radius=shape.radius),
+            Point(area=point.area * region.scale**2),
+        )
+        emission_tree.narrow(part, region)
+        return chance * region.probability * _pdf_within(scene, part, spot, origin, distance, cosine)
+    else:  # noqa: RET505, since Taichi compiles what follows a return
+        return chance * _pdf_within(scene, shape, point, origin, distance, cosine)

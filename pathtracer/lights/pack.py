@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtracer.lights.area import emitter_records, exitances
+from pathtracer.lights.area import emitter_records
 from pathtracer.lights.environment import pack_environment
+from pathtracer.lights.glow import Glow, pack_glow
 from pathtracer.lights.punctual import punctual_power, punctual_record
 from pathtracer.lights.tree import SOURCE, pack_tree
 from pathtracer.lights.types import LIGHTS, MOST_SOUGHT, PUNCTUAL
@@ -26,6 +27,9 @@ class PackedLights(NamedTuple):
     has_tree: bool
     # Of each light: its item or, counted on from the last item, its child of the tree's root.
     groups: np.ndarray
+    has_emission_trees: bool
+    # For each object, the share of its area that would give its light if that part glowed evenly.
+    glowing_shares: np.ndarray
 
 
 def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None) -> PackedLights:
@@ -43,7 +47,9 @@ def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None
         [punctual_record(light, packed.surfaces.origin, heap) for light in scene.lights], PUNCTUAL
     )
     punctual = punctual[np.argsort(punctual["distant"] == 0, kind="stable")]
-    emitters, surfaces = _emissive_surfaces(scene, packed)
+    emitters, surfaces, glow = _emissive_surfaces(scene, packed)
+    if glow.roots.any():
+        table["emission_roots"] = heap.add(glow.roots)
 
     distant = np.count_nonzero(punctual["distant"])
     sources = np.concatenate([_lamps(punctual[distant:]), surfaces])
@@ -82,6 +88,8 @@ def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None
         power / (power.sum() or 1),
         has_tree,
         groups,
+        bool(glow.roots.any()),
+        glow.shares,
     )
 
 
@@ -104,7 +112,7 @@ def _lamps(punctual: np.ndarray) -> np.ndarray:
     return sources
 
 
-def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.ndarray]:
+def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.ndarray, Glow]:
     """An EMITTER and a SOURCE record for each emissive triangle and sphere."""
     objects, materials = packed.surfaces.objects, packed.surfaces.materials
     items = np.flatnonzero([material.emits for material in materials])
@@ -130,11 +138,12 @@ def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.
 
     sources = np.zeros(len(rows), SOURCE)
     sources["low"], sources["high"] = corners.min(axis=1) - radii, corners.max(axis=1) + radii
-    flux = emitters["area"] * exitances(materials)[items].repeat(counts)
+    glow = pack_glow(packed.surfaces, items, counts, emitters["area"])
+    flux = emitters["area"] * glow.exitances
     all_round = np.repeat([materials[i].double_sided for i in items], counts).astype(bool) | (radii[:, 0] > 0)
     for index, part in moving.items():  # it may be anywhere along its way, and face any way
         sources["low"][part], sources["high"][part] = packed.sweeps[index].bounds - packed.surfaces.origin
         all_round[part] = True
     sources["even"] = all_round * flux / (4 * np.pi)
     sources["lobe"] = emitters["normal"] * (~all_round * flux / np.pi)[:, None]
-    return emitters, sources
+    return emitters, sources, glow

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from pathtracer.backend import i32, ti, vec2
+from pathtracer.backend import i32, ti, vec2, vec3
 from pathtracer.geometry.ray import NONE
 from pathtracer.lanes import Lanes, Queue, any_of, assign_where, for_all, for_each
-from pathtracer.lights import area, punctual, sky_sampler, tree
+from pathtracer.lights import area, emission_tree, punctual, sky_sampler, tree
 from pathtracer.lights.choice import SUMS
 from pathtracer.lights.types import EMITTER, PUNCTUAL, LightSample
 from pathtracer.refs import Lane, LanesRef, LightSamplerRef
@@ -48,6 +48,9 @@ class LightSampler(Static):
         self.times = times if scene.features.moving else None
         self.state = Lanes(_Sampling, self.width)
         self.lanes = [self.state]  # all that must be cleared before use
+        if scene.features.emission_trees:
+            self.regions = Lanes(emission_tree.Region, self.width)
+            self.lanes.append(self.regions)
         if scene.features.environment_map:
             self.sky = sky_sampler.SkySampler(scene, lights.table.environment, self.width, self.state.light)
             self.lanes.append(self.sky.requests)
@@ -101,6 +104,13 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
     if choice.index >= table.first_triangle:
         emitter = lights.emitters[table.emitters + (choice.index - table.first_triangle) * _EMITTER_WORDS]
         area.fetch(scene, emitter, _time(sampler, lane), state.surface)
+        if ti.static(scene.features.emission_trees):
+            root = scene.heap[table.emission_roots + choice.index - table.first_triangle]
+            region = emission_tree.choose_region(scene.heap, root, numbers.light.y)
+            emission_tree.narrow(state.surface.shape, region)
+            state.surface.area *= region.scale * region.scale
+            choice.probability *= region.probability
+            sampler.regions[lane] = region
         state.is_surface = True
         state.is_triangle = state.surface.shape.radius == 0
     elif choice.index > 0:
@@ -116,7 +126,10 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
 
 @ti.func
 def _numbers(sampler: LightSamplerRef, lane: Lane) -> vec2:
-    return vec2(sampler.state[lane].choice.remainder, to_unit(sampler.numbers[lane].light.y))
+    second = to_unit(sampler.numbers[lane].light.y)
+    if ti.static(sampler.scene.features.emission_trees):
+        second = sampler.regions[lane].remainder
+    return vec2(sampler.state[lane].choice.remainder, second)
 
 
 @ti.func
@@ -145,8 +158,11 @@ def _sample_surface(sampler: LightSamplerRef, lane: Lane) -> None:
 @ti.func
 def _apply_emission(sampler: LightSamplerRef, lane: Lane) -> None:
     state = sampler.state[lane]
+    weights = vec3(state.sampled.weights)
+    if ti.static(sampler.scene.features.emission_trees):
+        weights = sampler.regions[lane].offset + sampler.regions[lane].scale * weights
     state.light.radiance *= area.emission(
-        sampler.scene, state.light.slot, state.sampled.weights, _time(sampler, lane), -state.light.direction
+        sampler.scene, state.light.slot, weights, _time(sampler, lane), -state.light.direction
     )
 
 

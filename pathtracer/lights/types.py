@@ -53,6 +53,7 @@ LIGHTS = np.dtype(
         ("tree", TREE),
         ("first_triangle", "i4"),
         ("emitters", "i4"),
+        ("emission_roots", "i4"),  # for each emitter, the address of its tree in `emission_tree`, or 0
     ]
 )
 

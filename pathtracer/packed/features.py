@@ -80,6 +80,7 @@ class Features:
     projectors: bool = False
     environment_map: bool = False
     light_tree: bool = False
+    emission_trees: bool = False  # some emitter is sampled by the brightness of its texture
     media: bool = False
     grids: bool = False  # this and the next two imply `media`
     subsurface: bool = False

@@ -74,7 +74,9 @@ class Tracer:
             packed = with_bvh(pack_surfaces(scene, cache=cache), cache, sweeps)
             self.lights = pack_lights(scene, packed, cache)
             self._media = SceneMedia(scene, packed.surfaces)
-            self.arrays, self.plain_plan = self._upload(packed), SamplingPlan.plain(self.lights)
+            features, *arrays = self._upload(packed)
+            self.arrays = replace(features, emission_trees=self.lights.has_emission_trees), *arrays
+            self.plain_plan = SamplingPlan.plain(self.lights)
             self._voxels = backend.upload(self._media.voxels)
         self._has_photons = not (self._media.features or sweeps)
         self._keys: tuple[object, object, np.ndarray | None] = None, None, None
@@ -167,7 +169,7 @@ class Tracer:
             return MissingLight()
         with self._watch.timing("render"):
             bounds = np.array(object_bounds(self._scene)) - self.origin
-            if not has_small_lights(self._scene, self._surfaces, bounds, spp):
+            if not has_small_lights(self._scene, self._surfaces, self.lights.glowing_shares, bounds, spp):
                 return MissingLight()
             if not self._has_photons:
                 return MissingLight(unmeasured=_WITHOUT_PHOTONS)

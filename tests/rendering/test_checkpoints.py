@@ -140,7 +140,7 @@ def test_a_checkpoint_that_fails_does_not_end_the_render(box, capfd, tmp_path, s
     monkeypatch.setattr(session, "save_with_sums", fill_up)
     monkeypatch.setattr(session, "UNASKED_SECONDS", 0)
     ran = run(capfd, *WORDS, "-o", tmp_path / "a.exr")
-    assert (ran.code, "saved there without its exact sums" in ran.err) == (0, True)
+    assert (ran.code, "a.exr without its exact sums" in ran.err) == (0, True)
 
 
 def test_a_file_that_cannot_grow_leaves_the_good_one(box, tmp_path):

@@ -24,7 +24,9 @@ def kept_sky(environment: Environment | None) -> float:
     return float(_KEPT_SKY * environment.intensity * np.abs(environment.radiance).mean())
 
 
-def has_small_lights(scene: Scene, surfaces: Surfaces, bounds: np.ndarray, spp: int) -> bool:
+def has_small_lights(
+    scene: Scene, surfaces: Surfaces, glowing_shares: np.ndarray, bounds: np.ndarray, spp: int
+) -> bool:
     """As seen from some mirror or glass, by a rough bound. `bounds` is (2, objects, 3), from the surfaces' origin."""
     smooth = bounds[:, surfaces.objects["has_delta"] != 0]
     if not smooth.size:
@@ -43,7 +45,7 @@ def has_small_lights(scene: Scene, surfaces: Surfaces, bounds: np.ndarray, spp: 
         area = normals_and_areas(
             transform_points(surfaces.transforms[index], mesh.positions)[mesh.triangles], 1
         )[1].sum()
-        angles.append(solid_angle(area / 2, bounds[:, index].mean(axis=0)))
+        angles.append(solid_angle(glowing_shares[index] * area / 2, bounds[:, index].mean(axis=0)))
     return min(angles) * spp / np.pi < 3 * _RARELY
 
 

@@ -1,0 +1,69 @@
+"""How much light each emissive triangle gives, by the part of its texture that it shows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pathtracer.lights.area import exitances
+from pathtracer.lights.brightness import Brightness
+from pathtracer.lights.emission_tree import pack_emission_trees
+from pathtracer.packed.pack import Surfaces
+from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.texture import Texture
+
+_MOST_NODES, _LEAST_NODES = 2**17, 2**7  # of all textures together, and of one
+
+
+class Glow(NamedTuple):
+    exitances: np.ndarray  # for each emitter, the flux that leaves a unit of its area
+    roots: np.ndarray  # for each emitter, the address of its emission tree, or 0
+    shares: np.ndarray  # for each object, as `PackedLights.glowing_shares`
+
+
+def pack_glow(surfaces: Surfaces, items: np.ndarray, counts: np.ndarray, areas: np.ndarray) -> Glow:
+    """The emitters are those of the objects `items`, in order. Each has `counts` of them, with those `areas`."""
+    materials, firsts = surfaces.materials, np.cumsum(counts) - counts
+    rows = {
+        index: slice(first, first + count)
+        for index, first, count in zip(items.tolist(), firsts, counts, strict=True)
+    }
+    textures: dict[int, tuple[Texture, list[int]]] = {}
+    for index in rows:
+        if isinstance(emission := materials[index].emission, Texture):
+            textures.setdefault(id(emission), (emission, []))[1].append(index)
+    is_plain = np.array([not isinstance(materials[index].emission, Texture) for index in rows], bool)
+    levels = np.zeros(len(items))
+    levels[is_plain] = exitances([materials[index] for index in items[is_plain].tolist()])
+    glow = Glow(levels.repeat(counts), np.zeros(len(areas), np.int32), np.ones(len(materials)))
+    for texture, users in textures.values():
+        brightness = Brightness(texture)
+        # The instances of a mesh share their trees. An exact sphere has no triangles, and is sampled evenly.
+        meshes = {id(surfaces.meshes[index]): index for index in users if not surfaces.radii[index]}
+        ends = np.cumsum([0, *(len(areas[rows[index]]) for index in meshes.values())])
+        parts = dict(zip(meshes, map(slice, ends, ends[1:]), strict=True))
+        found = pack_emission_trees(
+            surfaces.heap,
+            brightness,
+            np.concatenate(
+                [np.zeros((0, 3, 2)), *(_corner_uvs(surfaces.meshes[i], texture) for i in meshes.values())]
+            ),
+            np.concatenate([[], *(areas[rows[index]] for index in meshes.values())]),
+            max(_MOST_NODES // len(textures), _LEAST_NODES),
+        )
+        for index in users:
+            moments = brightness.whole()[None]
+            if not surfaces.radii[index]:
+                part = parts[id(surfaces.meshes[index])]
+                moments, glow.roots[rows[index]] = found.moments[part], found.roots[part]
+            glow.exitances[rows[index]] = moments[:, 0] * np.pi * (2 if materials[index].double_sided else 1)
+            weights = areas[rows[index]].astype(float)
+            power, squares = weights @ moments
+            glow.shares[index] = min(power**2 / (squares * weights.sum()), 1) if squares else 1
+    return glow
+
+
+def _corner_uvs(mesh: Mesh, texture: Texture) -> np.ndarray:
+    """A mesh without that set of coordinates shows the texture's value at (0, 0)."""
+    if mesh.uvs is None or mesh.uv_sets <= texture.uv_set:
+        return np.zeros((len(mesh.triangles), 3, 2))
+    return mesh.uvs[:, 2 * texture.uv_set : 2 * texture.uv_set + 2][mesh.triangles]
