@@ -7,6 +7,11 @@ from pathtracer.film.tonemap import Exposure, bloomed, check_display, metered, t
 from pathtracer.options.aovs import BACKDROP, DENOISED, DENOISED_ALPHA, TRANSMITTANCE
 from pathtracer.scene.color import linear_to_srgb
 
+_FAINT = 0.5 / 255 / 12.92  # less light than this rounds to black in 8-bit sRGB
+_OPAQUE = 0.99
+_OUTLINE_WINDOW = 7  # in pixels: from either end of an edge, it reaches across the widest pixel filter
+_OUTLINE_NOISE = 2  # how much brighter than the object beside it an outline may be
+
 
 def _foreground(
     rgb: np.ndarray, alpha: np.ndarray, aovs: dict[str, np.ndarray]
@@ -38,10 +43,53 @@ def picture_of(
     stops = metered(rgb, alpha) if isinstance(exposure, str) else exposure
     rgb, alpha = bloomed(rgb, bloom) if bloom else rgb, alpha[..., None]
     if behind is not None:
-        alpha = np.maximum(
-            alpha, (rgb * 2.0**stops).max(axis=2, keepdims=True).clip(0, 1)
-        )  # a glow has no alpha
+        shown = (_over_black(rgb, alpha, stops, tonemap) + behind).clip(0, 1)
+        return np.rint(255 * linear_to_srgb(shown)).astype(np.uint8)
     shown = tone_mapped(rgb / np.where(alpha > 0, alpha, 1), stops, tonemap)
-    display = linear_to_srgb(shown if behind is None else (shown * alpha + behind).clip(0, 1))
-    is_opaque = behind is not None or (alpha == 1).all()
-    return np.rint(255 * (display if is_opaque else np.dstack([display, alpha]))).astype(np.uint8)
+    if (alpha < 1).any() and (glows := _glows(rgb, alpha[..., 0], stops)).any():
+        alpha = alpha.copy()
+        shown[glows], alpha[glows] = straight_glow(rgb[glows], alpha[glows], stops, tonemap)
+    display = linear_to_srgb(shown)
+    return np.rint(255 * (display if (alpha == 1).all() else np.dstack([display, alpha]))).astype(np.uint8)
+
+
+def _peak(rgb: np.ndarray, stops: float) -> np.ndarray:
+    return np.nan_to_num(rgb).max(axis=-1, keepdims=True).astype(float) * 2.0**stops
+
+
+def _over_black(rgb: np.ndarray, alpha: np.ndarray, stops: float, tonemap: str) -> np.ndarray:
+    """Tone-maps premultiplied colour. Light that alpha is too small to carry is given the cover that it needs."""
+    cover = np.maximum(alpha, (rgb * 2.0**stops).max(axis=-1, keepdims=True).clip(0, 1))
+    return tone_mapped(rgb / np.where(cover > 0, cover, 1), stops, tonemap) * cover
+
+
+def _glows(rgb: np.ndarray, alpha: np.ndarray, stops: float) -> np.ndarray:
+    """Finds the pixels with more light than their alpha can carry, but for the outlines of bright, opaque objects.
+
+    An outline lies between such an object and a dark background. Its alpha is its coverage, which keeps it smooth.
+    """
+    peak = _peak(rgb, stops)[..., 0]
+    glows = (peak > alpha + _FAINT) & (alpha < 1)
+    if not glows.any():
+        return glows
+    from scipy import ndimage
+
+    solid = ndimage.maximum_filter(np.where(alpha > _OPAQUE, peak, 0), _OUTLINE_WINDOW)
+    is_by_background = ndimage.minimum_filter(peak, _OUTLINE_WINDOW) <= _FAINT
+    return glows & ~(is_by_background & (peak <= _OUTLINE_NOISE * alpha * solid))
+
+
+def straight_glow(
+    rgb: np.ndarray, alpha: np.ndarray, stops: float, tonemap: str
+) -> tuple[np.ndarray, np.ndarray]:
+    """Returns a straight colour, and the least alpha in 8 bits with which it shows the glow over black.
+
+    Where nothing is covered, that is what an opaque picture shows. The blend to a covered pixel leaves no contour.
+    """
+    covered = alpha / np.maximum(_peak(rgb, stops), np.maximum(alpha, _FAINT))
+    light = covered * _over_black(rgb, alpha, stops, tonemap) + (1 - covered) * tone_mapped(
+        rgb, stops, tonemap
+    )
+    needed = np.ceil(255 * light.max(axis=-1, keepdims=True)).clip(0, 255) / 255
+    alpha = np.maximum(np.rint(255 * alpha) / 255, needed)
+    return (light / np.where(alpha > 0, alpha, 1)).clip(0, 1), alpha
