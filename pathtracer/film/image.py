@@ -2,14 +2,14 @@
 
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
-from pathtracer.errors import InputError, located, warn
+from pathtracer.errors import InputError, located
 from pathtracer.film.accuracy import unsure_pixels
 from pathtracer.film.cryptomatte import crypto_attributes
 from pathtracer.film.picture import picture_of
@@ -22,8 +22,9 @@ from pathtracer.formats.png import png_bytes, png_labels
 from pathtracer.formats.webp import webp_bytes, webp_labels
 from pathtracer.options.aovs import AOV_CHANNELS, DENOISED, DENOISED_ALPHA, STATE, TRANSMITTANCE
 from pathtracer.scene.base import suggestion
-from pathtracer.scene.color import LUMINANCE, srgb_to_linear
+from pathtracer.scene.color import srgb_to_linear
 from pathtracer.scene.pixels import check_size, read_picture
+from pathtracer.scene.primaries import Primaries, to_rec_709
 
 FORMAT_VERSION = 1
 IMAGE_SUFFIXES = (
@@ -141,7 +142,7 @@ def check_output(path: str | os.PathLike[str]) -> Path:
 
 
 def read_image(path: str | os.PathLike[str], *, layer: str | None = None) -> Image:
-    """Read an EXR with all that `Image.save` put in it, or any other picture or `.npy` file as linear values.
+    """Read an EXR with all that `Image.save` put in it, or any other picture or `.npy` file as linear Rec. 709.
 
     `layer` names the layer, part or single channel of an EXR that becomes `rgb`. Values stored in less than
     float32 are marked in `metadata["encoding"]`: "srgb8", "srgb16", "half" or "rgbe".
@@ -151,7 +152,8 @@ def read_image(path: str | os.PathLike[str], *, layer: str | None = None) -> Ima
     if layer is not None and suffix != ".exr":
         raise InputError(f"{path}: only an EXR file has layers")
     if suffix not in (".exr", ".npy"):
-        image = from_pixels(read_picture(path).straight(), premultiplied=False)
+        stored = read_picture(path)
+        image = _in_rec_709(from_pixels(stored.straight(), premultiplied=False), stored.primaries)
         image.metadata.update(_SUFFIX_FACTS.get(suffix, {}))
         if suffix in _LABELS and _PREFIX + DENOISED in _LABELS[suffix](path):
             image.metadata[DENOISED] = True
@@ -159,12 +161,15 @@ def read_image(path: str | os.PathLike[str], *, layer: str | None = None) -> Ima
     with located(path):
         if suffix == ".npy":
             return from_pixels(_read_array(path))
-        file = read_exr(path, without=STATE)
-        image = _from_exr(file, layer)
-    if not file.rec_709:
-        message = f"{path}: the primaries are not those of Rec. 709, and the values are read unconverted"
-        warn(message, stacklevel=3)
-    return image
+        return _from_exr(read_exr(path, without=STATE), layer)
+
+
+def _in_rec_709(image: Image, primaries: Primaries | None) -> Image:
+    """The error becomes a bound that holds however the channels are correlated. Other layers may be data."""
+    if primaries is None:
+        return image
+    stderr = None if image.stderr is None else to_rec_709(image.stderr, np.abs(primaries).tolist())
+    return replace(image, rgb=to_rec_709(image.rgb, primaries), stderr=stderr)
 
 
 def _read_array(path: Path) -> np.ndarray:
@@ -218,12 +223,13 @@ def _from_exr(file: ExrFile, wanted: str | None) -> Image:
         return planes[0] if len(planes) == 1 else np.dstack(planes)
 
     prefix = layer and layer + "."
-    rgb = _colour(colour_names, [channels.pop(name) for name in colour_names])
+    rgb = _colour(colour_names, [channels.pop(name) for name in colour_names], file.luminance)
     alpha = take(next((name for name in (prefix + "A", prefix + "a") if name in channels), "A"))
     stderr = take(*(prefix + name for name in _STDERR))
     aovs = {name: values for name, names in AOV_CHANNELS.items() if (values := take(*names)) is not None}
     aovs |= {name: values for name, values in channels.items() if name not in (*"RGBA", *_STDERR)}
-    return Image(rgb, np.ones_like(rgb[:, :, 0]) if alpha is None else alpha, stderr, aovs, metadata)
+    image = Image(rgb, np.ones_like(rgb[:, :, 0]) if alpha is None else alpha, stderr, aovs, metadata)
+    return _in_rec_709(image, file.primaries if len(colour_names) == 3 else None)
 
 
 def _our_metadata(attributes: dict[str, str]) -> dict[str, Any]:
@@ -268,12 +274,12 @@ def _choose_layer(layers: dict[str, tuple[str, ...]], channels: list[str], wante
     raise InputError(f"has neither R, G and B channels nor Y alone, but {', '.join(channels)}")
 
 
-def _colour(names: tuple[str, ...], planes: list[np.ndarray]) -> np.ndarray:
+def _colour(names: tuple[str, ...], planes: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
     if len(planes) == 1:
         planes = planes * 3
     elif names[1].upper().endswith("RY"):
         luminance = planes[0]
         red = (planes[1] + 1) * planes[0]
         blue = (planes[2] + 1) * planes[0]
-        planes = [red, (luminance - LUMINANCE[0] * red - LUMINANCE[2] * blue) / LUMINANCE[1], blue]
+        planes = [red, (luminance - weights[0] * red - weights[2] * blue) / weights[1], blue]
     return np.dstack(planes).astype(np.float32, copy=False)

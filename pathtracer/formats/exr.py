@@ -13,10 +13,10 @@ import OpenEXR
 from pathtracer.errors import InputError
 from pathtracer.formats.atomic import replacing
 from pathtracer.scene.pixels import MAX_PIXELS, check_size, decoding, in_window, utf8_path
+from pathtracer.scene.primaries import Primaries, exr_primaries, luminance_weights
 
 _MAX_VALUES = 16 * MAX_PIXELS
 _LOSSY = ("PXR24", "B44", "DWA")
-_REC_709 = (0.64, 0.33, 0.3, 0.6, 0.15, 0.06, 0.3127, 0.329)
 _DAMAGED = "the EXR file is cut off or damaged"
 
 
@@ -24,7 +24,8 @@ class ExrFile(NamedTuple):
     channels: dict[str, np.ndarray]  # float16, float32 or uint32, each the size of the display window
     attributes: dict[str, str]
     lossy: bool
-    rec_709: bool
+    primaries: Primaries | None
+    luminance: np.ndarray  # the weights of red, green and blue in a channel Y
 
 
 def stored_type(values: np.ndarray) -> Any:
@@ -63,11 +64,13 @@ def read_exr(path: Path, without: str) -> ExrFile:
         offset = corner - _window(header, "dataWindow")[0]
         for name, values in parts[index].items():
             channels[prefix + name.removeprefix(prefix)] = in_window(values, *offset, *size)
+    primaries = exr_primaries(headers[0].get)
     return ExrFile(
         channels,
         {key: value for key, value in headers[0].items() if isinstance(value, str)},
         lossy=subsampled or any(h["compression"].name.startswith(_LOSSY) for h in flat.values()),
-        rec_709=np.allclose(headers[0].get("chromaticities", _REC_709), _REC_709, atol=2e-3),
+        primaries=primaries,
+        luminance=luminance_weights(primaries, headers[0].get("chromaticities")),
     )
 
 

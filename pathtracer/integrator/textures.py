@@ -10,7 +10,7 @@ from pathtracer.lanes import any_of, assign_where, fill, for_all, visit
 from pathtracer.packed.layout import TEXTURE
 from pathtracer.packed.material import value_of
 from pathtracer.packed.point import uv_at
-from pathtracer.packed.texels import Taps, decode, taps_around
+from pathtracer.packed.texels import address_of, decode, taps_around, texel_of
 from pathtracer.packed.texture import mapped
 from pathtracer.records import word_offset
 from pathtracer.refs import Lane, WaveRef
@@ -33,7 +33,8 @@ TextureState: Any = ti.types.struct(
     nearest=i32,
     texels=i32,
     depth=i32,
-    taps=Taps,
+    addresses=ti.math.ivec4,
+    weights=vec4,
     words=ti.math.ivec4,
     value=vec3,
     target=i32,
@@ -63,12 +64,27 @@ def _read_texture(wave: WaveRef, lane: Lane) -> None:
 def _find_texels(wave: WaveRef, lane: Lane) -> None:
     state = wave.textures[lane]
     taps = taps_around(wave.features, state, state.size, state.centre, state.nearest)
-    state.taps = Taps(state.texels + taps.texels * state.depth, taps.weights)
+    low, high = taps.low, taps.high
+    rows = ti.Vector([low.y, low.y, high.y, high.y]) * state.size.x
+    state.addresses = state.texels + (rows + ti.Vector([low.x, high.x, low.x, high.x])) * state.depth
+    state.weights = taps.weights
+
+
+@ti.func
+def _find_tiled_texels(wave: WaveRef, lane: Lane) -> None:
+    """Finding a texel of an atlas reads the scene, which a vector step cannot do."""
+    state = wave.textures[lane]
+    texture = wave.scene.textures[state.texture]
+    taps = taps_around(wave.features, state, state.size, state.centre, state.nearest)
+    addresses = ti.math.ivec4(0)
+    for tap in range(4):
+        addresses[tap] = address_of(wave.scene, texture, texture.image, texel_of(taps, tap))
+    state.addresses, state.weights = addresses, taps.weights
 
 
 @ti.func
 def _read_texels(wave: WaveRef, lane: Lane) -> None:
-    addresses = wave.textures[lane].taps.texels
+    addresses = wave.textures[lane].addresses
     wave.textures[lane].words = ti.Vector([wave.scene.texels[addresses[tap]] for tap in range(4)])
 
 
@@ -77,8 +93,8 @@ def _filter(wave: WaveRef, lane: Lane) -> None:
     state = wave.textures[lane]
     texture = wave.scene.textures[state.texture]
     total = vec4(0)
-    addresses = state.taps.texels
-    weights = state.taps.weights
+    addresses = state.addresses
+    weights = state.weights
     words = state.words
     for tap in range(4):
         total += weights[tap] * decode(wave.scene, texture, addresses[tap], words[tap])
@@ -115,7 +131,10 @@ def apply_textures(wave: WaveRef) -> None:
     while any_of(wave.textures.left, wave):
         fill(wave.textured, wave.textures.left)
         visit(wave.textured, _read_texture, wave, False)
-        for_all(_find_texels, wave)
+        if ti.static(wave.features.tiled):
+            visit(wave.textured, _find_tiled_texels, wave, False)
+        else:
+            for_all(_find_texels, wave)
         visit(wave.textured, _read_texels, wave, False)
         visit(wave.textured, _filter, wave, True)
         for_all(_apply, wave)

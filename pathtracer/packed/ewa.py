@@ -59,6 +59,6 @@ def lookup(scene: SceneRef, texture: TextureRef, uv: vec2, spread: SpreadRef) ->
         for column in range(ti.ceil(middle - reach.x, i32), ti.floor(middle + reach.x, i32) + 1):
             weight = ti.exp(-0.5 * ((column - middle) ** 2 / narrow + down * down / variances.y))
             texel = wrap_any(ti.Vector([column, row]), image.size, texture.wrap)
-            total += weight * fetch(scene, texture, image.texels, texel.y * image.size.x + texel.x)
+            total += weight * fetch(scene, texture, image, texel)
             weights += weight
     return total / weights

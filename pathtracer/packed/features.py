@@ -67,6 +67,7 @@ class Features:
     depth_limited: bool = False  # some plastic has a `max_depth`
     bumped: bool = False
     textured: bool = False  # textures, normal maps, vertex colours or tangents
+    tiled: bool = False  # some texture is a sparse set of UDIM tiles
     tangents: bool = False
     mipmapped: bool = False
     alpha_tested: bool = False  # some hits are rejected, by opacity or by culling
@@ -108,6 +109,7 @@ class Features:
         flags |= {
             "additive_emitters" for material in materials if material.additive_emission and material.emits
         }
+        flags |= {"tiled" for material in materials for texture in material.textures if texture.tiles}
         others |= dict.fromkeys(flags, True)
         return cls((*models, *(kind for kind in used if kind.is_custom())), **others)
 

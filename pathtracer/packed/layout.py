@@ -8,8 +8,9 @@ from pathtracer.geometry.bvh import BvhView
 from pathtracer.packed.features import Features
 from pathtracer.records import Table, View
 
-# `texels` is its start in the array of texels, which are RGBA.
-IMAGE = np.dtype([("texels", "i4"), ("size", "i4", 2)])
+# `texels` is its start in the array of texels, which are RGBA. But an image with a `cell_size` is a
+# `scene.atlas.Atlas`, and its `texels` is the address in the heap of an IMAGE for each of its cells.
+IMAGE = np.dtype([("texels", "i4"), ("size", "i4", 2), ("cell_size", "i4", 2)])
 SRGB_AFTER_FILTER, GAMMA_AFTER_FILTER, SRGB_AFTER_ROUNDING = 1, 2, 3
 TEXTURE = np.dtype(
     [

@@ -7,6 +7,7 @@ import numpy as np
 
 from pathtracer.packed.layout import IMAGE, TEXTURE
 from pathtracer.records import Heap, word_offset, words_of
+from pathtracer.scene.atlas import Atlas
 from pathtracer.scene.color import linear_to_srgb, srgb_to_linear
 from pathtracer.scene.parameter import Parameter
 from pathtracer.scene.texture import Texture, Wrap
@@ -50,13 +51,16 @@ class TexturePacker:
         codes = np.arange(256) / 255
         self.texels = Heap(first=np.append(codes, srgb_to_linear(codes)).astype(np.float32))
         self._images: dict[int, np.ndarray] = {}
+        self._cells: dict[int, np.ndarray] = {}
         self._mipmaps: dict[tuple[int, bool], tuple[int, int]] = {}
 
     def parameter(self, texture: Texture, name: str, mark: Parameter) -> Any:
         image = texture.image
         srgb = texture.is_srgb(mark.is_color)
         if id(image) not in self._images:
-            self._images[id(image)] = self._add_image(texture.rgba())
+            self._images[id(image)] = (
+                self._add_tiles(texture) if texture.tiles else self._add_image(texture.rgba())
+            )
         record = np.zeros((), TEXTURE)
         record["image"] = self._images[id(image)]
         record["depth"] = image.itemsize
@@ -94,11 +98,42 @@ class TexturePacker:
         return records
 
     def _add_image(self, rgba: np.ndarray) -> np.ndarray:
-        return np.array((self.texels.add(words_of(rgba)), rgba.shape[1::-1]), IMAGE)
+        return np.array((self.texels.add(words_of(rgba)), rgba.shape[1::-1], 0), IMAGE)
+
+    def _add_tiles(self, texture: Texture) -> np.ndarray:
+        atlas = Atlas(texture.tiles)
+        cells = self._cells[id(texture.image)] = np.zeros(atlas.grid[::-1], IMAGE)
+        first = self.texels.add(words_of(texture.rgba()))
+        cells["texels"] = first + atlas.cells[..., 0] * texture.image.itemsize
+        cells["size"] = atlas.cells[..., 1:]
+        return self._add_atlas(cells, np.array(atlas.cell_size))
+
+    def _add_atlas(self, cells: np.ndarray, cell_size: np.ndarray) -> np.ndarray:
+        return np.array((self._heap.add(cells), cell_size * cells.shape[::-1], cell_size), IMAGE)
+
+    def _add_smaller_atlases(self, texture: Texture, srgb: bool) -> Iterator[np.ndarray]:
+        """Each tile is halved apart, once it is larger than its cell. Cells of one texel then make a plain image."""
+        atlas, stored, cells = Atlas(texture.tiles), texture.rgba(), self._cells[id(texture.image)]
+        tiles = {place: atlas.tile(stored, *place) for place in np.ndindex(cells.shape)}
+        smaller = {place: smaller_levels(tile, srgb) for place, tile in tiles.items()}
+        cell_size = np.array(atlas.cell_size)
+        while cell_size.max() > 1:
+            cell_size, cells = np.maximum(cell_size // 2, 1), cells.copy()
+            for place, tile in tiles.items():
+                if (tile.shape[1::-1] > cell_size).any():
+                    tiles[place] = next(smaller[place])
+                    cells[place] = self._add_image(tiles[place])
+            yield self._add_atlas(cells, cell_size)
+        means = np.reshape(list(tiles.values()), (*cells.shape, 4))
+        yield from map(self._add_image, smaller_levels(means, srgb))
 
     def _add_mipmaps(self, texture: Texture, srgb: bool) -> tuple[int, int]:
         key = id(texture.image), srgb
         if key not in self._mipmaps:
-            levels = [self._images[key[0]], *map(self._add_image, smaller_levels(texture.rgba(), srgb))]
+            levels = [self._images[key[0]]]
+            if texture.tiles:
+                levels += self._add_smaller_atlases(texture, srgb)
+            else:
+                levels += map(self._add_image, smaller_levels(texture.rgba(), srgb))
             self._mipmaps[key] = self._heap.add(np.array(levels, IMAGE)), len(levels) - 1
         return self._mipmaps[key]

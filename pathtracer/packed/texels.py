@@ -10,7 +10,8 @@ from pathtracer.refs import FeaturesRef, ImageRef, Ref, SceneRef, TextureRef, Va
 _CLAMP, _MIRROR = WRAPS.index("clamp"), WRAPS.index("mirror")
 _IMAGE_WORDS = IMAGE.itemsize // 4
 
-Taps: Any = ti.types.struct(texels=ti.math.ivec4, weights=vec4)
+# The first and the last of two by two texels, and the weights of all four, row by row.
+Taps: Any = ti.types.struct(low=ti.math.ivec2, high=ti.math.ivec2, weights=vec4)
 
 
 @ti.func
@@ -67,8 +68,22 @@ def decode(scene: SceneRef, texture: TextureRef, address: i32, first: i32) -> ve
 
 
 @ti.func
-def fetch(scene: SceneRef, texture: TextureRef, start: i32, index: i32) -> vec4:
-    address = start + index * texture.depth
+def address_of(scene: SceneRef, texture: TextureRef, image: ImageRef, texel: ti.math.ivec2) -> i32:
+    """In an atlas, the texel is that of its cell's own image, as `Atlas.indices` finds it."""
+    start, width, within = image.texels, image.size.x, texel
+    if ti.static(scene.features.tiled):
+        cell_size = image.cell_size
+        if cell_size.x > 0:
+            cell = texel // cell_size
+            tile = scene.images[start + (cell.y * (width // cell_size.x) + cell.x) * _IMAGE_WORDS]
+            within = (2 * (texel - cell * cell_size) + 1) * tile.size // (2 * cell_size)
+            start, width = tile.texels, tile.size.x
+    return start + (within.y * width + within.x) * texture.depth
+
+
+@ti.func
+def fetch(scene: SceneRef, texture: TextureRef, image: ImageRef, texel: ti.math.ivec2) -> vec4:
+    address = address_of(scene, texture, image, texel)
     return decode(scene, texture, address, scene.texels[address])
 
 
@@ -83,11 +98,16 @@ def taps_around(features: FeaturesRef, texture: TextureRef, size: ValueRef, uv: 
     if ti.static(features.bumped):
         before = ti.select(texture.derivative, -size, before)
         after = ti.select(texture.derivative, size, after)
-    rows = ti.Vector([low.y, low.y, high.y, high.y]) * size.x
     return Taps(
-        rows + ti.Vector([low.x, high.x, low.x, high.x]),
+        low,
+        high,
         vec4(before.x, after.x, before.x, after.x) * vec4(before.y, before.y, after.y, after.y),
     )
+
+
+@ti.func
+def texel_of(taps: Ref, tap: i32) -> ti.math.ivec2:
+    return ti.select(ti.Vector([tap & 1, tap & 2]) != 0, taps.high, taps.low)
 
 
 @ti.func
@@ -96,7 +116,7 @@ def within_level(scene: SceneRef, texture: TextureRef, image: ImageRef, uv: vec2
     value = vec4(0)
     taps = taps_around(scene.features, texture, size, uv, nearest)
     for tap in range(ti.select(nearest, 1, 4)):
-        value += taps.weights[tap] * fetch(scene, texture, image.texels, taps.texels[tap])
+        value += taps.weights[tap] * fetch(scene, texture, image, texel_of(taps, tap))
     return value
 
 

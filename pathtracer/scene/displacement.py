@@ -78,14 +78,14 @@ def _moved(item: Object, mesh: Mesh) -> Mesh:
 
 
 def _bilinear(texture: Texture, uvs: np.ndarray) -> np.ndarray:
-    (height, width) = texture.image.shape[:2]
+    width, height = texture.size
     matrix = np.array(texture.uv_transform)
     cells, blend = np.divmod((uvs @ matrix[:, :2].T + matrix[:, 2]) * (width, height) - 0.5, 1)
-    values = texture.values()[:, 0].reshape(height, width)
+    values = texture.values()[:, 0]
     total = np.zeros(len(uvs))
     for step in np.ndindex(2, 2):
         column, row = map(_wrapped, (cells.astype(int) + step).T, (width, height), texture.wrap)
-        total += values[row, column] * np.where(step, blend, 1 - blend).prod(axis=1)
+        total += values[texture.indices(column, row)] * np.where(step, blend, 1 - blend).prod(axis=1)
     return total
 
 

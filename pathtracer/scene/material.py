@@ -56,7 +56,16 @@ class Material(Description):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_straight_alpha(cls, fields: Any) -> Any:
+    def _with_usable_textures(cls, fields: Any) -> Any:
+        for name, value in fields.items():
+            if isinstance(value, Texture) and value.primaries:
+                mark = cls.parameters().get(name)
+                gives_color = mark.is_color if mark else name == "light_map"
+                fields = fields | {name: value.without_primaries(gives_color)}
+        return cls._with_straight_alpha(fields)
+
+    @staticmethod
+    def _with_straight_alpha(fields: Any) -> Any:
         """Opacity multiplies the colours, so they must not hold that alpha already."""
         mask = fields.get("opacity")
         if not (isinstance(mask, Texture) and mask.premultiplied and mask.channel == "a"):
@@ -64,8 +73,11 @@ class Material(Description):
         straight = Picture(mask.image, True).straight()
 
         def changed(value: Any) -> Any:
-            if isinstance(value, Texture) and value.premultiplied and np.array_equal(value.image, mask.image):
-                return value.replace(image=straight, premultiplied=False)
+            if isinstance(value, Texture) and value.premultiplied:
+                if np.array_equal(value.image, mask.image):
+                    return value.replace(image=straight, premultiplied=False)
+                if np.array_equal(value.image[:, :, -1], mask.image[:, :, -1]):
+                    return value.replace(image=Picture(value.image, True).straight(), premultiplied=False)
             if isinstance(value, list | tuple) and any(isinstance(part, Material) for part in value):
                 return [changed(part) for part in value]
             if isinstance(value, Material):

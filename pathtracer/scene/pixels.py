@@ -1,6 +1,7 @@
 """Decoding of the image files that textures and environments come from."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +11,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pathtracer.errors import InputError, as_name, located
+from pathtracer.scene.atlas import Tile
 from pathtracer.scene.confinement import check_inside
+from pathtracer.scene.primaries import Primaries, converted, exr_primaries, icc_primaries, of_chromaticities
 
 MAX_PIXELS = 16384 * 16384
 _FORMATS = {"png", "jpeg", "webp", "targa", "bmp", "tiff", "hdr", "openexr", "pnm"}
@@ -20,18 +23,32 @@ NOT_FINITE = (
 )
 KTX2 = "KTX2 (Basis) textures are not read; convert them with `gltf-transform ktxdecompress` or `ktx extract`"
 _LARGEST_HALF = 65504.0
+_PHOTOGRAPHS = (
+    "jpeg",
+    "png",
+    "webp",
+    "tiff",
+)  # the formats that carry an EXIF orientation and an ICC profile
+# The axes in a Radiance file's resolution line, for each EXIF orientation from 1 to 8.
+_RADIANCE_AXES = (b"-Y+X", b"-Y-X", b"+Y-X", b"+Y+X", b"+X-Y", b"-X-Y", b"-X+Y", b"+X+Y")
 
 
 class Picture(NamedTuple):
-    """An image file's values as they are stored, with no transfer curve or colour profile applied.
+    """An image file's values, with no transfer curve applied and in its own `primaries`, which are None for Rec. 709.
 
     `pixels` is a read-only (height, width, 1 to 4) array of uint8, uint16 or float32. `tiles` counts the columns and
-    rows of UDIM tiles that it is made of.
+    rows of UDIM tiles that it is made of. If it has a `layout`, they are not joined, but stored as `Atlas` describes.
     """
 
     pixels: np.ndarray
     premultiplied: bool = False
     tiles: tuple[int, int] = (1, 1)
+    primaries: Primaries | None = None
+    layout: tuple[Tile, ...] = ()
+
+    def colors(self) -> np.ndarray:
+        """Returns the pixels in Rec. 709, for a use that takes integers to be sRGB."""
+        return converted(self.pixels, self.primaries, self.pixels.dtype.kind == "u")
 
     def straight(self) -> np.ndarray:
         if not self.premultiplied:
@@ -56,21 +73,22 @@ class Picture(NamedTuple):
         return self._replace(pixels=pixels), int((~is_finite).any(axis=2).sum())
 
 
-def read_picture(path: Path) -> Picture:
+def read_picture(path: Path, as_viewed: bool = True) -> Picture:
+    """Reads an image as viewers show it, or else as model formats do: without its EXIF orientation and ICC profile."""
     check_inside(path)
     with located(path):
         if not path.is_file():
             raise InputError("no such file")
         with utf8_path(path) as named:
-            return _decode(named)
+            return _decode(named, as_viewed)
 
 
 def decode_picture(data: bytes | memoryview) -> Picture:
-    """What `read_picture` gives for a file with this content."""
+    """What `read_picture` gives for a model's image with this content."""
     with tempfile.TemporaryDirectory() as folder:  # OpenImageIO's Python binding reads only files
         path = Path(folder, "image.png")  # the suffix only says which decoder to try first
         path.write_bytes(data)
-        return _decode(path)
+        return _decode(path, as_viewed=False)
 
 
 @contextmanager
@@ -95,7 +113,7 @@ def utf8_path(path: Path) -> Iterator[Path]:
 
 
 @decoding()
-def _decode(path: Path) -> Picture:
+def _decode(path: Path, as_viewed: bool) -> Picture:
     import OpenImageIO
 
     with path.open("rb") as file:
@@ -116,10 +134,51 @@ def _decode(path: Path) -> Picture:
         raise InputError(f"cannot be read as {_EXPECTED} ({cause})")
     try:
         picture = _read(image)
+        orientation, primaries = _interpretation(image, path, as_viewed)
     finally:
         image.close()
+    picture = picture._replace(pixels=_upright(picture.pixels, orientation), primaries=primaries)
     picture.pixels.flags.writeable = False
     return picture
+
+
+def _interpretation(image: Any, path: Path, as_viewed: bool) -> tuple[int, Primaries | None]:
+    """Returns the EXIF orientation and the primaries."""
+    header, kind = image.spec(), image.format_name()
+    if kind == "openexr":
+        return 1, exr_primaries(header.getattribute)
+    if kind == "hdr":
+        return _radiance_header(path)
+    if kind not in _PHOTOGRAPHS or not as_viewed:
+        return 1, None
+    profile = header.getattribute("ICCProfile")
+    primaries = None if profile is None else icc_primaries(bytes(profile))
+    return header.get_int_attribute("Orientation", 1), primaries
+
+
+def _radiance_header(path: Path) -> tuple[int, Primaries | None]:
+    """OpenImageIO does not read PRIMARIES, and confuses the two quarter turns."""
+    chromaticities = None
+    with path.open("rb") as file:
+        for line in file:
+            if line.startswith(b"PRIMARIES="):
+                chromaticities = line.removeprefix(b"PRIMARIES=").split()
+            elif resolution := re.match(rb"([-+][XY]) *\d+ *([-+][XY])", line):
+                axes = b"".join(resolution.groups())
+                orientation = _RADIANCE_AXES.index(axes) + 1 if axes in _RADIANCE_AXES else 1
+                return orientation, of_chromaticities(chromaticities)
+    raise InputError("the header is damaged: it has no resolution")
+
+
+def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """Undoes an EXIF orientation. Like viewers, it takes a value that is not from 1 to 8 as 1."""
+    if orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    if orientation in (2, 3, 6, 7):
+        pixels = pixels[:, ::-1]
+    if orientation in (3, 4, 7, 8):
+        pixels = pixels[::-1]
+    return np.ascontiguousarray(pixels)
 
 
 def _check_png(path: Path) -> None:

@@ -2,15 +2,17 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from pathtracer.errors import located, warn
+from pathtracer.scene.atlas import MAX_SIDE, Atlas, Tile
 from pathtracer.scene.base import MAX_RADIANCE, Description, grey_or_three
 from pathtracer.scene.color import srgb_to_linear
 from pathtracer.scene.pixels import NOT_FINITE, Picture
+from pathtracer.scene.primaries import Primaries, converted
 from pathtracer.scene.udim import read_tiled
 
 Wrap = Literal["repeat", "clamp", "mirror"]
@@ -28,9 +30,15 @@ def _read(path: str | os.PathLike) -> Picture:
     return picture
 
 
+def _colors(path: str | os.PathLike) -> np.ndarray:
+    if (picture := _read(path)).layout:
+        raise ValueError("a sparse set of UDIM tiles can be used only in a material's texture")
+    return picture.colors()
+
+
 def image_array(value: Any) -> np.ndarray:
     """A file or an array as read-only (height, width, 1 to 4) uint8, uint16 or finite float32."""
-    pixels = _read(value).pixels if isinstance(value, str | os.PathLike) else np.asarray(value)
+    pixels = _colors(value) if isinstance(value, str | os.PathLike) else np.asarray(value)
     if pixels.ndim == 2:
         pixels = pixels[:, :, None]
     if pixels.ndim != 3 or not 1 <= pixels.shape[2] <= 4 or pixels.size == 0:
@@ -57,8 +65,10 @@ class Texture(Description):
     `wrap` is one mode, or one for u and one for v. `uv_transform` is a 2x3 matrix applied to (u, v, 1)
     of the mesh's set number `uv_set`.
 
-    A file's name may have `<UDIM>` for the number of each tile. Colours are used as they are stored, but those of a
-    `premultiplied` image, as EXR's are, are divided by alpha where that is the material's opacity.
+    A file's name may have `<UDIM>` for the number of each tile. The colours of a `premultiplied` image, as EXR's
+    are, are divided by alpha where that is the material's opacity. `primaries` are the image's red, green and blue
+    in linear Rec. 709; a material converts the image by them where it gives a colour. `tiles` has the number,
+    width and height of each tile of a sparse UDIM set, whose `image` holds only their texels. A file gives these.
     """
 
     positional = ("image",)
@@ -73,6 +83,8 @@ class Texture(Description):
     uv_transform: tuple[_Row, _Row] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0))
     uv_set: Annotated[int, Field(ge=0, lt=MAX_UV_SETS)] = 0
     premultiplied: bool = False
+    primaries: Primaries | None = None
+    tiles: tuple[Tile, ...] = ()
 
     def __init__(self, /, *values: Any, **fields: Any) -> None:
         image = values[0] if values else fields.get("image")
@@ -82,25 +94,52 @@ class Texture(Description):
         if not isinstance(image, Picture):
             super().__init__(*values, **fields)
             return
-        fields = {"premultiplied": image.premultiplied} | fields | {"image": image.pixels}
+        stated = {"premultiplied": image.premultiplied, "primaries": image.primaries}
+        fields = stated | fields | {"image": image.pixels}
         super().__init__(**fields)
         if image.tiles != (1, 1):
+            fields |= {"wrap": "clamp", "tiles": image.layout}
             columns, rows = image.tiles
             to_atlas = (np.array(self.uv_transform) + np.array([[0, 0, 0], [0, 0, rows - 1]])) / [
                 [columns],
                 [rows],
             ]
-            super().__init__(**fields | {"uv_transform": to_atlas.tolist(), "wrap": "clamp"})
+            super().__init__(**fields | {"uv_transform": to_atlas.tolist()})
 
     @field_validator("wrap", mode="before")
     @classmethod
     def _both_axes(cls, value: Any) -> Any:
         return (value, value) if isinstance(value, str) else value
 
+    @model_validator(mode="after")
+    def _fits_its_tiles(self) -> Self:
+        for number, width, height in self.tiles:
+            if not (1001 <= number <= 1999 and 0 < width <= MAX_SIDE and 0 < height <= MAX_SIDE):
+                raise ValueError(f"tiles: should be from 1001 to 1999, with 1 to {MAX_SIDE} texels a side")
+        if self.tiles and self.image.shape[:2] != (1, Atlas(self.tiles).stored_texels):
+            raise ValueError("image: does not hold the texels of its tiles")
+        if self.tiles and self.wrap != ("clamp", "clamp"):
+            raise ValueError("wrap: UDIM tiles can only be clamped")
+        return self
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height of the image that `uv_transform` maps to."""
+        return Atlas(self.tiles).size if self.tiles else (self.image.shape[1], self.image.shape[0])
+
+    def indices(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Returns the rows of `values` that hold these texels of an image of that `size`."""
+        return Atlas(self.tiles).indices(columns, rows) if self.tiles else rows * self.size[0] + columns
+
     def is_srgb(self, gives_color: bool) -> bool:
         if self.color_space == "auto":
             return gives_color and self.image.dtype.kind == "u"
         return self.color_space == "srgb"
+
+    def without_primaries(self, gives_color: bool) -> Self:
+        """Returns it in Rec. 709 if it gives a colour, and with its values unchanged if it gives data."""
+        primaries = self.primaries if gives_color and self.channel is None else None
+        return self.replace(image=converted(self.image, primaries, self.is_srgb(True)), primaries=None)
 
     def rgba(self) -> np.ndarray:
         opaque = np.iinfo(self.image.dtype).max if self.image.dtype.kind == "u" else 1

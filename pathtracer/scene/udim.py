@@ -1,4 +1,4 @@
-"""UDIM tiles, joined into one image. Tile 1001 + u + 10 v covers that unit square of the texture coordinates."""
+"""Finds and reads the UDIM tiles that a name stands for."""
 
 import re
 from pathlib import Path
@@ -7,15 +7,17 @@ from unicodedata import normalize
 import numpy as np
 
 from pathtracer.errors import InputError, located
-from pathtracer.scene.pixels import Picture, check_size, read_picture
+from pathtracer.scene.atlas import Atlas
+from pathtracer.scene.pixels import MAX_PIXELS, Picture, read_picture
 
 _TOKEN = re.compile("<UDIM>", re.IGNORECASE)
+_MOST_WASTE = 2**20  # texels
 
 
-def read_tiled(path: Path) -> Picture:
+def read_tiled(path: Path, as_viewed: bool = True) -> Picture:
     """A plain file, or the tiles whose names have their number in place of `<UDIM>`. A gap between tiles is black."""
     if not _TOKEN.search(path.name):
-        return read_picture(path)
+        return read_picture(path, as_viewed)
     before, after = map(re.escape, _TOKEN.split(normalize("NFC", path.name), 1))
     pattern = re.compile(rf"{before}(1(?!000)\d{{3}}){after}", re.IGNORECASE)
     with located(path):
@@ -26,30 +28,51 @@ def read_tiled(path: Path) -> Picture:
         }
         if not numbered:
             raise InputError("there is no such tile")
-    tiles = {divmod(number - 1001, 10): read_picture(file) for number, file in numbered.items()}
+    tiles, texels = {}, 0
+    for number, file in sorted(numbered.items()):
+        tiles[number] = read_picture(file, as_viewed)
+        height, width = tiles[number].pixels.shape[:2]
+        with located(path):
+            if (texels := texels + width * height) > MAX_PIXELS:
+                raise InputError(f"the tiles together are above the limit of {MAX_PIXELS:,} pixels")
     with located(path):
-        return _joined(tiles)
+        return _joined(_in_a_row(tiles))
 
 
-def _joined(tiles: dict[tuple[int, int], Picture]) -> Picture:
-    """The keys are the row, from the bottom, and the column. Smaller tiles have their texels repeated."""
+def _in_a_row(tiles: dict[int, Picture]) -> Picture:
+    """Stores the tiles as `Atlas` describes. It empties `tiles`, so that their texels are not held twice."""
     kinds = {(tile.pixels.dtype, tile.pixels.shape[2] > 2) for tile in tiles.values()}
     if len(kinds) > 1:
         raise InputError("the tiles should all have the same bit depth, and all be grey or all in colour")
+    if len(primaries := {tile.primaries for tile in tiles.values()}) > 1:
+        raise InputError("the tiles should all have the same primaries")
     ((dtype, _),) = kinds
-    channels = max(tile.pixels.shape[2] for tile in tiles.values())
-    rows, columns = (np.max(list(tiles), axis=0) + 1).tolist()
-    height, width = np.max([tile.pixels.shape[:2] for tile in tiles.values()], axis=0).tolist()
-    check_size(columns * width, rows * height)
-    atlas = np.zeros((rows, height, columns, width, channels), dtype)
-    for (row, column), tile in tiles.items():
-        nearest = [
-            ((np.arange(size) + 0.5) * own / size).astype(int)
-            for size, own in zip((height, width), tile.pixels.shape, strict=False)
-        ]
-        square = atlas[rows - 1 - row, :, column]
-        square[..., -1] = 1 if dtype.kind == "f" else np.iinfo(dtype).max  # a tile with no alpha is opaque
-        square[..., : tile.pixels.shape[2]] = tile.pixels[np.ix_(*nearest)]
-    atlas.flags.writeable = False
+    layout = tuple((number, tile.pixels.shape[1], len(tile.pixels)) for number, tile in tiles.items())
+    atlas = Atlas(layout)
     premultiplied = any(tile.premultiplied for tile in tiles.values())
-    return Picture(atlas.reshape(rows * height, columns * width, channels), premultiplied, (columns, rows))
+    stored = np.zeros((1, atlas.stored_texels, max(tile.pixels.shape[2] for tile in tiles.values())), dtype)
+    for number, _, _ in layout:
+        up, column = divmod(number - 1001, 10)
+        pixels, target = tiles.pop(number).pixels, atlas.tile(stored, -1 - up, column)
+        target[..., : pixels.shape[2]] = pixels
+        target[..., pixels.shape[2] :] = 1 if dtype.kind == "f" else np.iinfo(dtype).max  # it had no alpha
+    if atlas.cells[
+        ..., 0
+    ].all():  # with no gap, a black texel would mislead whoever looks for the least value
+        stored[0, 0] = stored[0, 1]
+    stored.flags.writeable = False
+    return Picture(stored, premultiplied, atlas.grid, primaries.pop(), layout)
+
+
+def _joined(picture: Picture) -> Picture:
+    """Makes one plain image of the tiles if that wastes little memory, since it is faster to look up."""
+    atlas = Atlas(picture.layout)
+    width, height = atlas.size
+    if width * height > atlas.stored_texels + _MOST_WASTE:
+        return picture
+    pixels, top = np.empty((height, width, picture.pixels.shape[2]), picture.pixels.dtype), 0
+    for band in atlas.bands(picture.pixels):
+        pixels[top : top + len(band)] = band
+        top += len(band)
+    pixels.flags.writeable = False
+    return picture._replace(pixels=pixels, layout=())

@@ -86,11 +86,9 @@ def test_parts_are_layers_and_a_doubtful_choice_is_refused(tmp_path):
         pt.read_image(path)
 
 
-def test_other_primaries_and_lossy_compression_are_not_passed_over(tmp_path):
-    acescg = (0.713, 0.293, 0.165, 0.83, 0.128, 0.044, 0.32168, 0.33767)
-    path = write(tmp_path / "a.exr", planes(), chromaticities=acescg, compression=OpenEXR.DWAA_COMPRESSION)
-    with pytest.warns(pt.PathtracerWarning, match="primaries"):
-        assert pt.read_image(path).metadata["lossy"]
+def test_lossy_compression_is_not_passed_over(tmp_path):
+    path = write(tmp_path / "a.exr", planes(), compression=OpenEXR.DWAA_COMPRESSION)
+    assert pt.read_image(path).metadata["lossy"]
 
 
 def test_subsampled_chroma_matches_mitsuba(corpus, mitsuba):

@@ -76,7 +76,7 @@ class Container:
         self._folder: Path | None = path.parent
         self._buffers: dict[int, memoryview] = {}
         self._images: dict[int, np.ndarray] = {}
-        self._image_files = Images(self.omissions)
+        self._image_files = Images(self.omissions, as_viewed=False)
         self._unpacked: dict[int, memoryview] = {}
 
     def detached(self) -> Self:
@@ -139,9 +139,9 @@ class Container:
         if image.uri is None:
             raise InputError("has neither a uri nor a bufferView")
         source = self._resolve(image.uri)
-        return (
-            self._image_files.read(source) if isinstance(source, Path) else self._decoded(source, image.name)
-        )
+        if isinstance(source, Path):  # the specification has an image's own colour space ignored
+            return self._image_files.read(source, is_color=False)
+        return self._decoded(source, image.name)
 
     def _decoded(self, data: bytes | memoryview, name: str) -> np.ndarray:
         return self._image_files.finite(decode_picture(data), name).pixels
