@@ -8,6 +8,7 @@ import numpy as np
 
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image, from_pixels, read_image
+from pathtracer.film.picture import straight_glow
 from pathtracer.film.sums import UNSTATED_REPLICATES
 from pathtracer.film.tonemap import TONEMAPS
 from pathtracer.options.aovs import DENOISED
@@ -155,10 +156,27 @@ def displayed(frame: Frame, like: Frame, exposure: float, tonemap: str) -> Frame
     """A linear frame as a display-referred one would show it, with its noise and rounding carried through."""
     alpha = np.clip(frame.alpha, 0, 1) if like.transparent else np.ones(1)
 
+    glows = np.zeros(frame.rgb.shape[:2], bool)
+
     def show(offset: np.ndarray | float) -> np.ndarray:
-        return tone_mapped(straight(frame.rgb + offset, alpha) * 2.0**exposure, tonemap) * alpha
+        linear = frame.rgb + offset
+        shown = tone_mapped(straight(linear, alpha) * 2.0**exposure, tonemap) * alpha
+        if glows.any():
+            shown[glows] = np.multiply(*straight_glow(linear[glows], alpha[glows], exposure, tonemap))
+        return shown
 
     rgb = show(0)
+    if like.transparent:
+        # A picture may clip the light that its alpha cannot carry, or raise its alpha as ours do. Both are right.
+        glows = frame.rgb.max(axis=2) * 2.0**exposure > alpha[..., 0]
+        glows &= alpha[..., 0] < 1
+        colour, raised = straight_glow(frame.rgb[glows], alpha[glows], exposure, tonemap)
+        clipped = np.abs(np.dstack([rgb - like.rgb, alpha - like.alpha]))[glows].sum(axis=1)
+        kept = np.abs(np.hstack([colour * raised - like.rgb[glows], raised - like.alpha[glows]])).sum(axis=1)
+        glows[glows] = kept < clipped
+        frame = replace(frame, alpha=frame.alpha.copy())
+        frame.alpha[glows] = raised[kept < clipped]
+        rgb = show(0) if glows.any() else rgb
     noise = frame.noise
     rounding = np.abs(show(frame.rounding) - rgb)
     if frame.image.stderr is not None:

@@ -64,17 +64,17 @@ def listing_picture_faults() -> Iterator[list[BaseException]]:
 
 
 class Images:
-    """Decodes each image file once."""
+    """Decodes each image file once. `as_viewed` is that of `read_picture`."""
 
-    def __init__(self, omissions: Omissions) -> None:
-        self._omissions = omissions
+    def __init__(self, omissions: Omissions, as_viewed: bool = True) -> None:
+        self._omissions, self._as_viewed = omissions, as_viewed
         self._decoded: dict[Path, Picture] = {}
 
     def picture(self, path: Path) -> Picture:
         key = path.resolve() if path.is_file() else path
         if key not in self._decoded:
             try:
-                self._decoded[key] = self.finite(read_tiled(path), path.name)
+                self._decoded[key] = self.finite(read_tiled(path, self._as_viewed), path.name)
             except (InputError, OutsideError) as error:
                 if (faults := _faults.get()) is None:
                     raise (PictureError(str(error)) if isinstance(error, InputError) else error) from None
@@ -82,11 +82,11 @@ class Images:
                 self._decoded[key] = _BLANK
         return self._decoded[key]
 
-    def read(self, path: Path) -> np.ndarray:
-        """For a use that has no tiles, and no need of straight alpha."""
+    def read(self, path: Path, is_color: bool = True) -> np.ndarray:
+        """For a use that has no tiles, and no need of straight alpha. A colour is converted to Rec. 709."""
         if (picture := self.picture(path)).tiles != (1, 1):
             raise InputError(f"{path}: UDIM tiles can be used only in a material's texture, in TOML or MTL")
-        return picture.pixels
+        return picture.colors() if is_color else picture.pixels
 
     def finite(self, picture: Picture, name: str) -> Picture:
         picture, count = picture.finite()

@@ -9,13 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.scene.atlas import Atlas, Tile
 from pathtracer.scene.base import Description
 from pathtracer.scene.material import Material
+from pathtracer.scene.pixels import MAX_PIXELS
 from pathtracer.scene.scene import Scene
+from pathtracer.scene.texture import Texture
 
 LARGE = 2**12  # bytes of an array whose digest is worth keeping for as long as it lives
 _LEFT_OUT = ("id", "class_id", "class_name", "motion")
-_of_arrays: dict[int, bytes] = {}
+_of_arrays: dict[tuple[int, tuple[Tile, ...]], bytes] = {}
 
 
 def scene_hash(scene: Scene) -> str:
@@ -45,6 +48,10 @@ def content_hash(parts: Iterable[Any]) -> str:
         hasher = hashlib.sha256(type(value).__name__.encode())
         if isinstance(value, Material) and value.is_custom():
             hasher.update(_source_of(type(value)))
+        if isinstance(value, Texture) and value.tiles and np.prod(value.size) <= MAX_PIXELS:
+            # Tiles that could be one image hash as that image, so the hash does not tell how they are stored.
+            known[id(value.image)] = value.image, array_digest(value.image, value.tiles)
+            value = value.model_copy(update={"tiles": ()})
         for name, field in sorted(type(value).model_fields.items()):
             item = getattr(value, name)
             is_left_out = name == "name" or (name in _LEFT_OUT and not isinstance(value, Material))
@@ -67,14 +74,17 @@ def _source_of(kind: type[Material]) -> bytes:
     return repr([methods, constants, [field.default for field in kind.model_fields.values()]]).encode()
 
 
-def array_digest(array: np.ndarray) -> bytes:
-    if id(array) in _of_arrays:
-        return _of_arrays[id(array)]
-    hasher = hashlib.sha256(f"{array.dtype.str}{array.shape}".encode())
-    hasher.update(np.ascontiguousarray(array).data)
+def array_digest(array: np.ndarray, tiles: tuple[Tile, ...] = ()) -> bytes:
+    if (key := (id(array), tiles)) in _of_arrays:
+        return _of_arrays[key]
+    atlas = Atlas(tiles) if tiles else None
+    shape = (*atlas.size[::-1], array.shape[2]) if atlas else array.shape
+    hasher = hashlib.sha256(f"{array.dtype.str}{shape}".encode())
+    for band in atlas.bands(array) if atlas else [array]:
+        hasher.update(np.ascontiguousarray(band).data)
     if array.nbytes > LARGE and not _can_change(array):
-        _of_arrays[id(array)] = hasher.digest()
-        weakref.finalize(array, _of_arrays.pop, id(array))
+        _of_arrays[key] = hasher.digest()
+        weakref.finalize(array, _of_arrays.pop, key)
     return hasher.digest()
 
 

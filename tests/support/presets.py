@@ -18,7 +18,7 @@ _DIFFUSE = {"punctual_lights"}
 _COMMON = _DIFFUSE | {"glossy", "ggx", "transmissive", "unlit", "textured", "tangents", "alpha_tested"}
 _EVERYTHING = _COMMON | {
     "beckmann", "albedo_tables", "energy_preserving", "extended", "sheen", "iridescent", "coated_emitters", "bumped",
-    "panes", "dispersive",
+    "panes", "dispersive", "tiled",
 }  # fmt: skip
 # What few scenes have.
 _RARE = _DIFFUSE | {

@@ -27,7 +27,7 @@ def matrix_of(plugin: Properties, name: str = "to_world") -> np.ndarray:
 class Textures:
     def __init__(self, document: Document, omissions: Omissions) -> None:
         self._document, self._omissions = document, omissions
-        self._images = Images(omissions)
+        self._images = Images(omissions, as_viewed=False)
         self._made: dict[tuple[Properties, bool], Input] = {}
         self._scalars: dict[int, tuple[Texture, Input]] = {}
         self._checkers: dict[Properties, Input] = {}
@@ -62,7 +62,7 @@ class Textures:
         return self._checkers[given]
 
     def image(self, plugin: Properties) -> np.ndarray:
-        return self._images.read(self._document.find(plugin.text("filename")))
+        return self._images.read(self._document.find(plugin.text("filename")), not plugin.flag("raw", False))
 
     def _as_scalar(self, value: Input) -> Input:
         if not isinstance(value, Texture):

@@ -38,7 +38,7 @@ class Library:
     _materials: dict[str, Material] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._images = Images(self.omissions)
+        self._images = Images(self.omissions, as_viewed=False)
 
     def add(self, names: str) -> None:
         """Read what follows `mtllib`: one name, which may have spaces, or several."""

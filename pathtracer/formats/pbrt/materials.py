@@ -199,6 +199,8 @@ class Materials:
         heights = self._textures.scalar(given, "displacement", 0)
         if "normalmap" in given:
             return {
-                "normal_map": Texture(self._textures.image(given.text("normalmap")), color_space="linear")
+                "normal_map": Texture(
+                    self._textures.image(given.text("normalmap"), is_color=False), color_space="linear"
+                )
             }
         return {"bump_map": heights} if isinstance(heights, Texture) else {}

@@ -29,7 +29,7 @@ class Textures:
             is_float: {name: given for (name, kind), given in defined.items() if kind == is_float}
             for is_float in (False, True)
         }
-        self._images = Images(omissions)
+        self._images = Images(omissions, as_viewed=False)
         self._nesting = Includes()
         self._made: dict[Properties, Input] = {}
 
@@ -48,8 +48,8 @@ class Textures:
             return color / (color @ LUMINANCE or 1)
         return inputs.not_negative(given.vector(name, value), name, self._omissions)
 
-    def image(self, name: str) -> np.ndarray:
-        return self._images.read(find_file(self._folder, name))
+    def image(self, name: str, is_color: bool = True) -> np.ndarray:
+        return self._images.read(find_file(self._folder, name), is_color)
 
     def _input(self, given: Properties, name: str, default: Any, is_float: bool) -> Input:
         value = given.get(name, default)
@@ -121,7 +121,7 @@ class Textures:
         """As in pbrt, `encoding` counts only for a PNG. Other 8-bit files are sRGB."""
         given.skip("maxanisotropy")
         name, encoding = given.text("filename"), given.text("encoding", "sRGB")
-        image = self.image(name)
+        image = self.image(name, is_color=not is_float)
         is_png = name.lower().endswith(".png")
         if (wrap := given.text("wrap", "repeat")) not in ("repeat", "clamp"):
             self._omissions.add("a wrap mode that is not supported is replaced by 'clamp'", wrap)

@@ -43,7 +43,7 @@ def _textured(
     item: Object, names: list[str], numbers: np.ndarray, folder: Path, omissions: Omissions
 ) -> list[Object]:
     """An object for each texture. `numbers` has each triangle's; MeshLab writes -1 for none."""
-    images = Images(omissions)
+    images = Images(omissions, as_viewed=False)
     objects = []
     for number in np.unique(numbers):
         part = item.mesh.replace(triangles=item.mesh.triangles[numbers == number])

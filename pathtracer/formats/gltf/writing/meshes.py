@@ -20,10 +20,13 @@ class Geometry(NamedTuple):
 
 
 def add_geometry(
-    document: Document, mesh: Mesh, uv_sets: int, tangent_set: int | None, place: str
+    document: Document, mesh: Mesh, whole: Mesh, uv_sets: int, tangent_set: int | None, place: str
 ) -> Geometry:
-    """The material needs that many sets of texture coordinates, and perhaps tangents that follow one of them."""
-    if isinstance(mesh, ExactSphere):
+    """The material needs that many sets of texture coordinates, and perhaps tangents that follow one of them.
+
+    All meshes that are cut from one `whole` get the same origin.
+    """
+    if isinstance(whole, ExactSphere):
         document.omissions.add("an exact sphere is written as triangles", place)
     uvs = np.zeros((len(mesh.positions), 0), np.float32) if mesh.uvs is None else mesh.uvs
     if mesh.uv_sets < uv_sets:
@@ -35,7 +38,7 @@ def add_geometry(
     if mesh.normals is not None:
         mesh = _facing_front(document, mesh, mesh.normals, place)
     _note_changes(document, mesh, place)
-    origin = _origin(mesh.positions)
+    origin = _origin(whole.positions)
     columns = {
         "POSITION": mesh.positions - origin,
         **{f"TEXCOORD_{n}": np.asarray(mesh.uvs)[:, 2 * n : 2 * n + 2] for n in range(mesh.uv_sets)},

@@ -9,6 +9,7 @@ from pathtracer.formats.gltf.writing.lights import add_light
 from pathtracer.formats.gltf.writing.materials import Use, Written, add_material
 from pathtracer.formats.gltf.writing.meshes import Geometry, add_geometry
 from pathtracer.formats.gltf.writing.nodes import add_node
+from pathtracer.formats.gltf.writing.texture_tiles import TileCutter
 from pathtracer.formats.gltf.writing.textures import Textures
 from pathtracer.scene.bounds import object_bounds
 from pathtracer.scene.checks import departures
@@ -46,18 +47,22 @@ class _Objects:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._textures = Textures(document)
+        self._tiles = TileCutter()
         self._uses: dict[int, Use] = {}
         self._unmixed: list[Material] = []  # kept, since materials are known by their ids
         self._materials: dict[tuple[int, Use], Written] = {}
         self._geometries: dict[tuple[int, int, int | None], Geometry] = {}
 
     def add(self, item: Object, place: str, material_place: str) -> None:
-        material = self._material(item, material_place)
-        key = id(item.mesh), material.uv_sets, material.tangent_set
-        if key not in self._geometries:
-            self._geometries[key] = add_geometry(self._document, item.mesh, *key[1:], place)
-        primitive, origin = self._geometries[key]
-        mesh = self._document.share("meshes", {"primitives": [primitive | {"material": material.number}]})
+        primitives = []
+        for piece, dressed in self._tiles.pieces(item):
+            material = self._material(dressed, material_place)
+            key = id(piece), material.uv_sets, material.tangent_set
+            if key not in self._geometries:
+                self._geometries[key] = add_geometry(self._document, piece, item.mesh, *key[1:], place)
+            primitive, origin = self._geometries[key]
+            primitives.append(primitive | {"material": material.number})
+        mesh = self._document.share("meshes", {"primitives": primitives})
         matrix = item.transform.copy()
         matrix[:3, 3] += matrix[:3, :3] @ origin
         add_node(self._document, matrix, present(name=item.name, mesh=mesh))
