@@ -1,11 +1,10 @@
 """What one frame of a batch changes: how the file is read, parts of the scene, and options."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from pathtracer.errors import InputError, located
-from pathtracer.formats.load import load, posed, with_files
+from pathtracer.formats.load import load, posed
 from pathtracer.formats.selection import Selection, chosen_index
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.resolve import Source, choose_camera, prepare
@@ -56,7 +55,7 @@ class FrameBuilder:
             kind, _, rest = key.partition(".")
             if rest and kind not in ("camera", "defines"):
                 with located(key):
-                    scene = with_files(scene, partial(_changes, scene, kind, rest, value))
+                    scene = scene.replace(**_changes(scene, kind, rest, value)).with_origins()
         size = Settings(size=options.get("size") or scene.settings.size).size
         if options.get("camera") is None and not scene.cameras and "scene" not in frame:
             # The first frame's framing serves all, so that the camera holds still.

@@ -26,7 +26,7 @@ from pathtracer.rendering.trials import Trials
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.volumes import volumes_of
 
-_OF_RENDERER = ("device", "threads", "env", "strict", "displace")
+_OF_RENDERER = ("device", "threads", "env", "strict", "displace", "allow")
 _OF_VIEW = ("camera", "size", "crop", "transparent", "shadows")
 _DIRECT_SAMPLES = 32
 _LEAST_JUDGED = 0.25  # of the pixels that show an object

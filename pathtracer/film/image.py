@@ -15,8 +15,8 @@ from pathtracer.film.cryptomatte import crypto_attributes
 from pathtracer.film.picture import picture_of
 from pathtracer.film.smoothing import smoothed
 from pathtracer.film.tonemap import Exposure
-from pathtracer.formats.atomic import check_writable, replacing
-from pathtracer.formats.exr import ExrFile, read_exr, write_exr
+from pathtracer.formats.atomic import check_not_inputs, check_writable, replacing
+from pathtracer.formats.exr import ExrFile, read_attributes, read_exr, write_exr
 from pathtracer.formats.jpeg import jpeg_bytes, jpeg_labels
 from pathtracer.formats.png import png_bytes, png_labels
 from pathtracer.formats.webp import webp_bytes, webp_labels
@@ -60,7 +60,8 @@ _SUFFIX_FACTS: dict[str, dict[str, Any]] = {
 class Image:
     """Linear, premultiplied `rgb` (height, width, 3) and `alpha` (height, width), row 0 at the top.
 
-    `stderr` is the standard error of `rgb`, or None for an image from elsewhere.
+    `stderr` is the standard error of `rgb`, or None for an image from elsewhere. `inputs` are the files that its
+    scene read, which `save` refuses to replace.
     """
 
     rgb: np.ndarray
@@ -68,6 +69,7 @@ class Image:
     stderr: np.ndarray | None = None
     aovs: dict[str, np.ndarray] = field(default_factory=dict)
     metadata: dict[str, Any] = field(default_factory=dict)
+    inputs: tuple[Path, ...] = ()
 
     @property
     def unsure(self) -> np.ndarray | None:
@@ -82,7 +84,7 @@ class Image:
             for key, values in self.aovs.items()
             if key not in (DENOISED, DENOISED_ALPHA, TRANSMITTANCE)
         }
-        return Image(rgba[..., :3], rgba[..., 3], None, aovs, self.metadata | {DENOISED: True})
+        return Image(rgba[..., :3], rgba[..., 3], None, aovs, self.metadata | {DENOISED: True}, self.inputs)
 
     def __repr__(self) -> str:
         return f"<Image {self.rgb.shape[1]}x{self.rgb.shape[0]}, aovs={list(self.aovs)}>"
@@ -100,6 +102,7 @@ class Image:
         then labelled so.
         """
         path = check_output(path)
+        check_not_inputs([path], self.inputs)
         with located(path):
             if path.suffix.lower() == ".exr":
                 write_exr(path, exr_channels(self), exr_attributes(self.metadata))
@@ -162,6 +165,12 @@ def read_image(path: str | os.PathLike[str], *, layer: str | None = None) -> Ima
         if suffix == ".npy":
             return from_pixels(_read_array(path))
         return _from_exr(read_exr(path, without=STATE), layer)
+
+
+def read_metadata(path: Path) -> dict[str, Any]:
+    """The `metadata` that an EXR file's header holds. No pixel is read."""
+    with located(path):
+        return _our_metadata(read_attributes(path))
 
 
 def _in_rec_709(image: Image, primaries: Primaries | None) -> Image:

@@ -67,11 +67,20 @@ def read_exr(path: Path, without: str) -> ExrFile:
     primaries = exr_primaries(headers[0].get)
     return ExrFile(
         channels,
-        {key: value for key, value in headers[0].items() if isinstance(value, str)},
+        _texts(headers[0]),
         lossy=subsampled or any(h["compression"].name.startswith(_LOSSY) for h in flat.values()),
         primaries=primaries,
         luminance=luminance_weights(primaries, headers[0].get("chromaticities")),
     )
+
+
+@decoding()
+def read_attributes(path: Path) -> dict[str, str]:
+    return _texts(_parts(path, header_only=True)[0].header)
+
+
+def _texts(header: dict[str, Any]) -> dict[str, str]:
+    return {key: value for key, value in header.items() if isinstance(value, str)}
 
 
 def _parts(path: Path, header_only: bool) -> list[Any]:

@@ -67,12 +67,6 @@ def _header(size: tuple[int, int], types: dict[str, type], texts: dict[str, str]
     return _START + b"".join(parts) + b"\0"
 
 
-def read_attribute(path: Path, name: str) -> str:
-    """A text attribute of the first part, or an empty text. No pixel is read."""
-    with opened(path) as file:
-        return str(file.spec().get_string_attribute(name))
-
-
 def read_bands(path: Path, prefix: str) -> Iterator[tuple[range, Band]]:
     """Of the first part's channels whose names start so, as float32. Nothing, if there are none."""
     with opened(path) as file:

@@ -1,10 +1,9 @@
 """Scenes from files and from bundled names."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from pathtracer import bundled
 from pathtracer.errors import InputError, RefusedError, collecting_warnings, located, printable, warn
@@ -76,15 +75,6 @@ def posed(scene: Scene, selection: Selection) -> Scene:
     if selection.time and not scene.has_motion:
         raise InputError("time: applies only to a glTF file, or to a scene in which something has a motion")
     return scene if selection.time is None else scene.at(selection.time)
-
-
-def with_files(scene: Scene, changes: Callable[[], dict[str, Any]]) -> Scene:
-    """Replaces the fields that `changes` gives, and adds the files that it read and its warnings to the scene's."""
-    with recording_files() as files, collecting_warnings() as repairs:
-        scene = scene.replace(**changes())
-    for message in repairs:
-        warn(message)
-    return scene.replace(files=[*scene.files, *files], warnings=[*scene.warnings, *repairs])
 
 
 def _read_within(confinement: Confinement, path: Path, selection: Selection) -> Scene:

@@ -83,9 +83,12 @@ def _av() -> Any:
 def _write_mp4(file: BinaryIO, frames: Iterable[Any], size: tuple[int, int], fps: float) -> None:
     """H.264 in 4:2:0, which players expect, needs even sides. So a last row or column may be repeated."""
     av = _av()
+    rate = (
+        Fraction(fps).limit_denominator(1001) if fps >= 1 else 1 / Fraction(1 / fps).limit_denominator(1001)
+    )
     with av.open(file, "w", format="mp4") as movie:
         labels = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "iec61966-2-1"}
-        stream = movie.add_stream("h264", Fraction(fps).limit_denominator(1001), {"crf": "17"} | labels)
+        stream = movie.add_stream("h264", rate, {"crf": "17"} | labels)
         stream.width, stream.height, stream.pix_fmt = size[0] + size[0] % 2, size[1] + size[1] % 2, "yuv420p"
         for frame in frames:
             pixels = np.pad(np.asarray(frame), [(0, size[1] % 2), (0, size[0] % 2), (0, 0)], "edge")

@@ -24,7 +24,7 @@ def write_scene(scene: Scene, path: str | os.PathLike[str], strict: bool) -> lis
 
     if not isinstance(scene, Scene):
         raise InputError(f"scene: should be a Scene, such as load() gives, got {repr(scene)[:60]}")
-    path = check_scene_output(path)
+    scene, path = scene.with_origins(), check_scene_output(path)
     check_not_inputs([path], scene.files)
     with located(path):
         document = gltf_document(scene)

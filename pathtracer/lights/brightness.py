@@ -1,4 +1,4 @@
-"""Measures how bright an emissive texture is over any box of texture coordinates, with a summed-area table (Crow 1984)."""
+"""Measures an emissive texture's brightness over any box of its coordinates, with a summed-area table (Crow 1984)."""
 
 import numpy as np
 

@@ -3,19 +3,18 @@
 import os
 from collections.abc import Mapping
 from numbers import Integral
-from pathlib import Path
 from typing import Any, TypeVar
 
-from pathtracer.errors import InputError, located, warn
+from pathtracer.errors import InputError, located
 from pathtracer.formats.load import load
-from pathtracer.formats.reading import Images, Omissions
 from pathtracer.options.path import Options
 from pathtracer.options.raster import RasterOptions
 from pathtracer.options.view import ViewOptions
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.camera import Camera
-from pathtracer.scene.confinement import Allow, recording_files
+from pathtracer.scene.confinement import Allow
 from pathtracer.scene.defaults import framing_camera
+from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES, Settings
 from pathtracer.staging import Stage
@@ -28,20 +27,13 @@ _Kind = TypeVar("_Kind", bound=ViewOptions)
 def prepare(source: Source, env: Any, strict: bool, stage: Stage | None = None, allow: Allow = None) -> Scene:
     scene = source if isinstance(source, Scene) else load(source, strict=strict, allow=allow)
     scene = stage.around(scene) if stage else scene
+    if isinstance(env, str | os.PathLike):
+        with located("env"):
+            env = Environment.linear_rgb(env)
+    scene = (scene if env is None else scene.replace(environment=env)).with_origins()
     if strict and scene.warnings:
         raise InputError(scene.warnings[0])
-    if not isinstance(env, str | os.PathLike):
-        return scene if env is None else scene.replace(environment=env)
-    omissions = Omissions()
-    with located("env"), recording_files() as files:
-        radiance = Images(omissions).read(Path(env))
-    for message in omissions.messages():
-        if strict:
-            raise InputError(message)
-        warn(message)
-    return scene.replace(
-        environment=radiance, warnings=scene.warnings + omissions.messages(), files=[*scene.files, *files]
-    )
+    return scene
 
 
 def resolve_options(scene: Scene, given: Mapping[str, Any]) -> Options:

@@ -109,7 +109,7 @@ def bake(
     metadata = {key: value for key, value in image.metadata.items() if key not in _OF_A_VIEW}
     metadata |= atlas.model_dump(mode="json") | {"renderer": "bake", "objects": chosen}
     rgb, stderr = gain * image.rgb[sources], gain * image.stderr[sources]
-    return Image(rgb, np.ones_like(image.alpha), stderr, {"coverage": image.alpha}, metadata)
+    return Image(rgb, np.ones_like(image.alpha), stderr, {"coverage": image.alpha}, metadata, image.inputs)
 
 
 def _chosen(scene: Scene, wanted: Sequence[str | int], uv_set: int) -> list[int]:

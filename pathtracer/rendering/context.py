@@ -13,6 +13,7 @@ from pathtracer.packed.build_cache import BuildCache
 from pathtracer.rendering.aovs import name_tables
 from pathtracer.scene import checks
 from pathtracer.scene.bsdf_code import bsdf_hash
+from pathtracer.scene.classes import class_labels, class_names
 from pathtracer.scene.confinement import Allow
 from pathtracer.scene.defaults import with_defaults
 from pathtracer.scene.digest import scene_hash
@@ -148,6 +149,8 @@ class SceneContext:
         Warns of the `problems`, and if the render `follows_light` along paths, of those that it cannot find.
         """
         self.check_open()
+        if "class_id" in options.aovs or getattr(options, "annotate", False):
+            class_names(class_labels(self.scene))  # It refuses two names for one class.
         missing = [self._missing_paths] if follows_light and self._missing_paths else []
         moving = self.swept(options.shutter) if isinstance(options, Options) else None
         problems = self.report([*missing, *problems, *(moving.warnings if moving else ())])

@@ -33,7 +33,7 @@ class Outputs:
 
     def check_for(self, scene: Scene, size: Sequence[int]) -> None:
         """The checks that need the scene, and the size of the image."""
-        check_not_inputs([*self.paths, *self._spare_pictures.values()], scene.files)
+        check_not_inputs([*self.paths, *self._spare_pictures.values()], scene.with_origins().files)
         self.check_size(size)
 
     def check_size(self, size: Sequence[int]) -> None:

@@ -4,6 +4,7 @@ import inspect
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from types import ModuleType
 from typing import Any, Self
 
@@ -138,7 +139,7 @@ class Renderer:
             image = context.rasterizer.render(options, progress)
         problems = problems + context.report(image.metadata["warnings"])
         image.metadata.update(header, warnings=header["warnings"] + problems)
-        return image
+        return replace(image, inputs=context.scene.files)
 
     def intersect(
         self, origins: Any, directions: Any, max_distance: Any = math.inf, *, cull_backfaces: bool = False

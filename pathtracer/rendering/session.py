@@ -331,7 +331,7 @@ class RenderSession:
             "non_finite_samples": int(film.tally[NON_FINITE]),
             "warnings": self._warnings + self._closing_notes(film, stop),
         }
-        return Image(rgb, alpha, stderr, aovs, metadata)
+        return Image(rgb, alpha, stderr, aovs, metadata, self._context.scene.files)
 
     def _counted(self, film: Film) -> list[str]:
         return [f"{film.tally[index]} {text}" for index, text in _COUNTED.items() if film.tally[index]]

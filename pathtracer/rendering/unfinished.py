@@ -4,16 +4,14 @@ Those of `out.exr` or `out.png` are `out.checkpoint.exr`, `out.checkpoint-2.exr`
 """
 
 import itertools
-import json
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from pathtracer.errors import InputError, located, warn
-from pathtracer.film.image import Image, read_image
+from pathtracer.film.image import Image, read_image, read_metadata
 from pathtracer.film.provenance import PICTURE, Provenance, sample_counts
-from pathtracer.formats.exr_bands import read_attribute
 from pathtracer.options.aovs import LIGHT_AOVS
 
 INTERRUPTED = "interruption"  # the `stopped_by` of an unfinished image
@@ -62,7 +60,7 @@ def _would_lose_samples(path: Path, image: Image) -> bool:
     try:
         if path.suffix.lower() != ".exr" or not path.is_file():
             return False
-        if read_attribute(path, "pathtracer.stopped_by") != json.dumps(INTERRUPTED):
+        if read_metadata(path).get("stopped_by") != INTERRUPTED:
             return False
         old = read_image(path)
     except InputError:  # The file is damaged, and could never be resumed.

@@ -98,6 +98,8 @@ def recording_files() -> Iterator[dict[Path, None]]:
         yield files
     finally:
         _files.reset(token)
+        if (outer := _files.get()) is not None:
+            outer |= files
 
 
 def check_inside(path: Path) -> None:

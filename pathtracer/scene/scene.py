@@ -21,6 +21,7 @@ from pathtracer.scene.materials import model_of
 from pathtracer.scene.medium import Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.motion import OptionalMover
+from pathtracer.scene.origins import origin_of
 from pathtracer.scene.settings import Settings
 from pathtracer.scene.transform import affine_matrix, box_corners, is_similarity, transform_points, undoing
 
@@ -168,6 +169,20 @@ class Scene(Description):
             raise InputError(f"time: should be a number of seconds, got {time!r}")
         kinds = ("objects", "lights", "cameras")
         return self.replace(**{kind: [part.at(time) for part in getattr(self, kind)] for kind in kinds})
+
+    def with_origins(self) -> Self:
+        """Adds the files and the warnings of the images that were read in Python, and not by a scene file."""
+        materials = {id(item.material): item.material for item in self.objects if item.material}.values()
+        images: list[Any] = [texture.image for material in materials for texture in material.textures]
+        images += [getattr(light, "image", None) for light in self.lights]
+        origin = origin_of([*images, self.backdrop, self.environment and self.environment.radiance])
+        files = [path for path in origin.files if path not in self.files]
+        warnings = [text for text in origin.warnings if text not in self.warnings]
+        return (
+            self.replace(files=[*self.files, *files], warnings=[*self.warnings, *warnings])
+            if files or warnings
+            else self
+        )
 
     @field_validator("medium")
     @classmethod

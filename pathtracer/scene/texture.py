@@ -7,10 +7,12 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from pathtracer.errors import located, warn
+from pathtracer.errors import InputError, located, printable, warn
 from pathtracer.scene.atlas import MAX_SIDE, Atlas, Tile
 from pathtracer.scene.base import MAX_RADIANCE, Description, grey_or_three
 from pathtracer.scene.color import srgb_to_linear
+from pathtracer.scene.confinement import recording_files
+from pathtracer.scene.origins import Origin, derived, note_origin
 from pathtracer.scene.pixels import NOT_FINITE, Picture
 from pathtracer.scene.primaries import Primaries, converted
 from pathtracer.scene.udim import read_tiled
@@ -24,21 +26,24 @@ MAX_UV_SETS = 8
 
 
 def _read(path: str | os.PathLike) -> Picture:
-    picture, repaired = read_tiled(Path(path)).finite()
-    if repaired:
-        warn(f"{path}: {NOT_FINITE} ({repaired} in all)")
+    with recording_files() as files:
+        picture, repaired = read_tiled(Path(path)).finite()
+    warnings = (printable(f"{path}: {NOT_FINITE} ({repaired} in all)"),) * bool(repaired)
+    for message in warnings:
+        warn(message)
+    note_origin(picture.pixels, Origin(tuple(files), warnings))
     return picture
 
 
 def _colors(path: str | os.PathLike) -> np.ndarray:
     if (picture := _read(path)).layout:
-        raise ValueError("a sparse set of UDIM tiles can be used only in a material's texture")
-    return picture.colors()
+        raise InputError("a sparse set of UDIM tiles can be used only in a material's texture")
+    return derived(picture.colors(), picture.pixels)
 
 
 def image_array(value: Any) -> np.ndarray:
     """A file or an array as read-only (height, width, 1 to 4) uint8, uint16 or finite float32."""
-    pixels = _colors(value) if isinstance(value, str | os.PathLike) else np.asarray(value)
+    given = pixels = _colors(value) if isinstance(value, str | os.PathLike) else np.asarray(value)
     if pixels.ndim == 2:
         pixels = pixels[:, :, None]
     if pixels.ndim != 3 or not 1 <= pixels.shape[2] <= 4 or pixels.size == 0:
@@ -53,7 +58,7 @@ def image_array(value: Any) -> np.ndarray:
     if pixels.flags.writeable:  # a read-only image is shared between the textures that use it
         pixels = pixels.copy()
         pixels.flags.writeable = False
-    return pixels
+    return derived(pixels, given)
 
 
 class Texture(Description):
@@ -139,7 +144,8 @@ class Texture(Description):
     def without_primaries(self, gives_color: bool) -> Self:
         """Returns it in Rec. 709 if it gives a colour, and with its values unchanged if it gives data."""
         primaries = self.primaries if gives_color and self.channel is None else None
-        return self.replace(image=converted(self.image, primaries, self.is_srgb(True)), primaries=None)
+        image = converted(self.image, primaries, self.is_srgb(True))
+        return self.replace(image=derived(image, self.image), primaries=None)
 
     def rgba(self) -> np.ndarray:
         opaque = np.iinfo(self.image.dtype).max if self.image.dtype.kind == "u" else 1

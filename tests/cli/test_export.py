@@ -15,7 +15,8 @@ def test_strict_writes_nothing(capfd, tmp_path):
 
 
 def test_the_scene_is_not_overwritten(capfd, tmp_path):
-    (tmp_path / "a.glb").write_text("precious")
+    run(capfd, "export", "cornell-box", "-o", tmp_path / "a.glb")
+    before = (tmp_path / "a.glb").read_bytes()
     ran = run(capfd, "export", tmp_path / "a.glb", "-o", tmp_path / "." / "a.glb")
-    assert ran.code == 2 and "overwrite the scene" in ran.err
-    assert (tmp_path / "a.glb").read_text() == "precious"
+    assert ran.code == 2 and "overwrite a file that the scene reads" in ran.err
+    assert (tmp_path / "a.glb").read_bytes() == before

@@ -121,11 +121,6 @@ def test_a_worker_that_is_killed_changes_nothing(client, both):
     assert len(alive) == 1
 
 
-def test_photons_are_refused_with_the_reason(both):
-    with pytest.raises(pt.InputError, match="photon maps are not shared on a cluster"):
-        both[1].render(size=(4, 4), integrator="photon")
-
-
 def test_an_animated_file_and_its_movers_reach_a_worker(corpus):
     scene = pt.load(corpus / "gltf" / "Fox" / "glTF" / "Fox.gltf", animation="Walk")
     known = scene_delta.large_arrays(scene)

@@ -1,11 +1,13 @@
-"""The path tracer says when light takes routes that it cannot find."""
+"""Light that takes routes which paths cannot find is brought by photons, or else is owned up to."""
 
 import numpy as np
 import pytest
 
 import pathtracer as pt
+from tests.support.cases import copied
 from tests.support.caustics import SPOT, SPOT_RADIANCE, ball_under_lamp, in_mirror
-from tests.support.scenes import small
+from tests.support.command import run
+from tests.support.scenes import same, small
 
 pytestmark = [pytest.mark.photons, pytest.mark.usefixtures("device")]
 SKY = 2 * SPOT_RADIANCE  # lights the floor as much as the spot does
@@ -13,9 +15,69 @@ SKY = 2 * SPOT_RADIANCE  # lights the floor as much as the spot does
 
 def lacking(scene, **options):
     with pytest.warns(pt.PathtracerWarning) as caught:
-        image = small(scene, **options)
+        image = small(scene, integrator="path", **options)
     assert any("--integrator photon" in str(warning.message) for warning in caught)
     return image
+
+
+@pytest.mark.parametrize("as_windows_saves", [False, True])
+def test_a_lamp_in_a_bulb_needs_no_flag(tmp_path, capfd, as_windows_saves):
+    folder = copied("lamp-in-bulb", tmp_path, as_windows_saves)
+    flags = "--spp 256 --size 16x16 --strict --json -o".split()
+    ran = run(capfd, "render", folder / "bulb.toml", *flags, folder / "a.exr")
+    assert (ran.code, ran.json["integrator"], ran.json["photon_share"]) == (0, "photon", 1)
+    assert pt.read_image(folder / "a.exr").rgb.mean() == pytest.approx(0.92, rel=0.02)
+
+
+def test_auto_is_the_integrator_that_it_names_through_resumes_and_merges(tmp_path):
+    scene, path = in_mirror(SPOT, SKY), tmp_path / "a.exr"
+    whole = small(scene, 96, strict=True)
+    assert same(whole, small(scene, 96, integrator="photon"))
+    assert whole.metadata["photon_share"] == pytest.approx(0.5, abs=0.05)
+    assert whole.rgb.mean() == pytest.approx(2 * SPOT_RADIANCE, rel=0.03)
+    small(scene, 40, checkpoint=path)
+    resumed = small(scene, 96, resume=path)
+    assert same(resumed, whole) and resumed.metadata == whole.metadata
+    assert pt.merge([whole, small(scene, 4, seed=1)]).metadata["integrator"] == "photon"
+    lacking(scene, spp=8, checkpoint=path)
+    with pytest.warns(pt.PathtracerWarning, match="--integrator photon"):
+        assert same(small(scene, 16, resume=path), lacking(scene, spp=16))
+
+
+def test_where_photons_cannot_be_used_auto_warns():
+    with pytest.warns(pt.PathtracerWarning, match="visible light"):
+        assert (
+            small(in_mirror(SPOT.replace(radius=0.002), SKY), strategy="bsdf").metadata["integrator"]
+            == "path"
+        )
+
+
+def test_a_catcher_takes_a_caustic_for_light(tmp_path):
+    """Behind a ball that is nearly air the floor is brighter than without it, so there is no shadow."""
+    image = pt.render(copied("catcher-photons", tmp_path) / "scene.toml", size=(16, 16), strict=True)
+    assert image.metadata["integrator"] == "photon"
+    assert image.rgb[7:9, 7:9] == pytest.approx(1, abs=0.02)
+
+
+def test_the_share_is_of_the_light_and_not_of_the_pixels(tmp_path):
+    """The light's image in the mirror, as a second lamp, gives the truth."""
+    scene = pt.load(copied("missing-light-understated", tmp_path) / "scene.toml")
+    image = lacking(scene, size=(24, 24))
+    whole = scene.replace(objects=scene.objects[:1], lights=[*scene.lights, pt.PointLight((0, 1.5, 1))])
+    share = 1 - image.rgb.sum() / small(whole, size=(24, 24)).rgb.sum()
+    assert image.metadata["missing_light"] == pytest.approx(share, rel=0.2)
+    assert f"{image.metadata['missing_light']:.1%} of the visible light" in image.metadata["warnings"][0]
+
+
+def test_a_cluster_traces_the_same_photons(distributed, device):
+    options = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    scene = in_mirror(SPOT, SKY)
+    with (
+        distributed.LocalCluster(1, processes=False, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        spread = small(scene, 150, scheduler=client, device=device)
+    assert spread.metadata["integrator"] == "photon" and same(spread, small(scene, 150))
 
 
 @pytest.mark.parametrize("radius", [0, 0.002])
@@ -36,7 +98,9 @@ def test_the_share_is_measured(sky, share, radius):
     ids=["faint", "aimed past the mirror", "a large lamp"],
 )
 def test_no_warning_where_it_does_not_matter(scene):
-    assert not small(scene, strict=True).metadata["missing_paths"]
+    image = small(scene, strict=True)
+    assert (image.metadata["missing_paths"], image.metadata["integrator"]) == (False, "path")
+    assert same(image, small(scene, integrator="path"))
 
 
 def test_a_target_error_is_not_claimed():
@@ -58,4 +122,15 @@ def test_a_scene_past_the_limit_of_photons_is_still_path_traced(monkeypatch):
     for module in "rendering.tracer", "integrator.photons.targets":
         monkeypatch.setattr(f"pathtracer.{module}.MAX_TARGETS", 1)
     with pytest.warns(pt.PathtracerWarning, match="whether light is missing"):
-        assert small(in_mirror(SPOT, SKY)).rgb.mean() == pytest.approx(SPOT_RADIANCE, rel=0.05)
+        image = small(in_mirror(SPOT, SKY))
+    assert image.rgb.mean() == pytest.approx(SPOT_RADIANCE, rel=0.05)
+    assert "whether light is missing" in image.metadata["warnings"][0]
+    with pytest.raises(pt.InputError, match="whether light is missing"):
+        small(in_mirror(SPOT, SKY), strict=True)
+
+
+def test_a_filament_in_an_atlas_is_known_for_a_small_light(tmp_path):
+    image = pt.render(copied("filament-in-atlas", tmp_path) / "lamp.toml", size=(16, 16), spp=64, strict=True)
+    assert image.metadata["integrator"] == "photon"
+    # The bare filament gives 0.9. It shines only downward, so what the two faces of the bulb reflect is lost.
+    assert image.rgb.mean() == pytest.approx(0.9 * 0.96 / 1.04, rel=0.02)

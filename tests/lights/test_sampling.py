@@ -1,5 +1,7 @@
 """The directions that light sampling gives, against the density that a ray finds along them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -105,7 +107,10 @@ BALLS = [
 AROUND = place(pt.shapes.sphere(8, exact=True, inward=True), glow(1), translate=(0.3, 0.5, 0))
 GLOBE = place(pt.shapes.sphere(12), glow(1, double_sided=True), translate=(0.3, 0.5, 0), scale=(1, 1, 2))
 RING = [pt.PointLight((np.cos(i / 2), np.sin(i / 2), 0.2), intensity=i + 1, radius=0.2) for i in range(12)]
+SPECKLES = pt.Texture(0.02 + np.random.default_rng(0).random((12, 12)) ** 30, wrap="mirror")
+SCREEN = place(QUAD, glow(SPECKLES), translate=(0.1, 0.2, -0.4), scale=(3, 2, 1))
 SCENES = {
+    "a texture": pt.Scene([SCREEN]),
     "spheres": pt.Scene(BALLS),
     "inside a sphere": pt.Scene([AROUND]),
     "triangles": pt.Scene(LAMPS),
@@ -130,7 +135,9 @@ def test_samples_follow_the_pdf(name, learned):
     if learned:
         preference["share"], preference["factors"] = 0.75, np.arange(8) % 3
     chances = pack_chances(lights.chances[None] * (1 + learned * np.arange(len(lights.chances))), preference)
-    arrays = packed.upload()
+    features, *arrays = packed.upload()
+    arrays = replace(features, emission_trees=lights.has_emission_trees), *arrays
+    assert lights.has_emission_trees == (name == "a texture")
 
     def ask(samples, queries):
         out = np.zeros((len(queries), 4), np.float32)

@@ -112,11 +112,11 @@ def test_pycocotools_reads_the_masks_and_boxes(tmp_path):
     assert (records[2_000_000_000]["bbox"], records[2_000_000_000]["area"]) == ([5, 7, 1, 1], 1)
     ids, masks = pt.read_image(tmp_path / "01.exr").aovs["object_id"], installed("pycocotools.mask")
     for id_, record in records.items():
-        assert record["segmentation"]["size"] == [32, 64]
+        assert (record["iscrowd"], type(record["segmentation"])) == (0, list)
         assert np.array_equal(coco.annToMask(record), ids == id_)
         runs = coco.annToRLE(record)
         assert (masks.toBbox(runs).tolist(), masks.area(runs)) == (record["bbox"], record["area"])
-    relabelled = CARDS.replace(objects=[item.replace(class_id=5) for item in CARDS.objects])
+    relabelled = CARDS.replace(objects=[item.replace(class_id=5, class_name="pet") for item in CARDS.objects])
     assert batch(relabelled) == ["done"] * 2
 
 

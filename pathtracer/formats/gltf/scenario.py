@@ -6,7 +6,7 @@ from pydantic import Field, ValidationError
 
 from pathtracer.errors import InputError, located
 from pathtracer.formats.gltf.records import Amount, Count, Record
-from pathtracer.formats.load import load, with_files
+from pathtracer.formats.load import load
 from pathtracer.scene.base import explain
 from pathtracer.scene.camera import Camera, orbit_axes
 from pathtracer.scene.confinement import Allow
@@ -58,9 +58,9 @@ class Request(Record):
         model = load(self._find(scenario.model), strict=strict, allow=allow)
         size = _PIXEL_RATIO * scenario.dimensions.width, _PIXEL_RATIO * scenario.dimensions.height
         with located("scenario"):
-            lit = with_files(model, lambda: {"environment": Environment(self._find(scenario.lighting))})
-            return lit.replace(
+            return model.replace(
                 cameras=[scenario.camera()],
+                environment=Environment(self._find(scenario.lighting)),
                 settings=model.settings.replace(size=size, transparent=not scenario.render_skybox),
             )
 

@@ -13,6 +13,7 @@ from pathtracer.scene.color import srgb_to_linear
 from pathtracer.scene.cube_map import from_cube
 from pathtracer.scene.light import check_product
 from pathtracer.scene.lights.point import PointLight
+from pathtracer.scene.origins import derived
 from pathtracer.scene.texture import image_array
 from pathtracer.scene.transform import transform
 
@@ -53,17 +54,17 @@ class Environment(Description):
             raise InputError("a cube map should be six square images of one size")
         if len(images[0]) > _LARGEST_FACE:
             raise InputError(f"a cube map's faces should have at most {_LARGEST_FACE} texels a side")
-        return cls(from_cube(np.array(images)), **fields)
+        return cls(derived(from_cube(np.array(images)), *images), **fields)
 
     @field_validator("radiance", mode="before")
     @classmethod
     def linear_rgb(cls, value: Any) -> np.ndarray:
         if not isinstance(value, str | os.PathLike) and np.ndim(value) < 2:
             value = np.array([[PointLight((0, 0, 0), color=value).color]])
-        pixels = image_array(value)
+        given = pixels = image_array(value)
         if pixels.dtype.kind == "u":
             pixels = srgb_to_linear(pixels / np.iinfo(pixels.dtype).max)
-        return image_array(pixels[:, :, [0, 1, 2] if pixels.shape[2] >= 3 else [0, 0, 0]])
+        return derived(image_array(pixels[:, :, [0, 1, 2] if pixels.shape[2] >= 3 else [0, 0, 0]]), given)
 
     @model_validator(mode="after")
     def _representable(self) -> Self:

@@ -1,0 +1,40 @@
+"""Remembers which files an image was read from, and what was repaired in it, for as long as the array lives.
+
+A texture or a sky that is made in Python is so protected and reported like one that a scene file names.
+"""
+
+import weakref
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Origin(NamedTuple):
+    files: tuple[Path, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+_origins: dict[int, Origin] = {}
+
+
+def note_origin(image: np.ndarray, origin: Origin) -> np.ndarray:
+    if any(origin):
+        if id(image) not in _origins:
+            weakref.finalize(image, _origins.pop, id(image))
+        _origins[id(image)] = origin
+    return image
+
+
+def origin_of(images: Iterable[Any]) -> Origin:
+    """The files and the warnings of them all, each once."""
+    found = [_origins[id(image)] for image in images if id(image) in _origins] if _origins else []
+    return Origin(
+        *(tuple(dict.fromkeys(item for part in parts for item in part)) for parts in zip(*found, strict=True))
+    )
+
+
+def derived(image: np.ndarray, *sources: np.ndarray) -> np.ndarray:
+    """Gives an image the origins of those that it was made from."""
+    return note_origin(image, origin_of(sources))
