@@ -9,10 +9,17 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import OpenEXR
 import pytest
 
 import pathtracer as pt
+from pathtracer.film.image import exr_channels
+from pathtracer.rendering import session
+from pathtracer.rendering.integrator_choice import choose_integrator
+from pathtracer.scene.defaults import with_defaults
 from pathtracer.scene.digest import scene_hash
+from pathtracer.scene.sweep import swept
+from tests.support.cases import contents
 from tests.support.command import run
 
 RELEASED = Path(__file__).parent / "released"
@@ -34,16 +41,31 @@ def test_every_name_and_flag_is_still_there(stored, capfd, monkeypatch):
     assert set((stored / "surface.txt").read_text(encoding="utf-8").splitlines()) - set(listed) == set()
 
 
+def settings(image):
+    """The options that the stored image was made with."""
+    layers = [name for name in image.aovs if not name.startswith(("Crypto", "backdrop", "transmittance"))]
+    return {"shutter": image.metadata.get("shutter"), "aovs": layers}
+
+
 def test_the_scene_keeps_its_hash(stored):
-    made = pt.read_image(stored / "finished.exr").metadata["scene_hash"]
-    assert scene_hash(pt.load(stored / "scene.toml", strict=True)) == made
+    header, scene = (
+        pt.read_image(stored / "finished.exr").metadata,
+        pt.load(stored / "scene.toml", strict=True),
+    )
+    complete = with_defaults(scene)[0]
+    found = swept(complete, header["shutter"]).hash if header.get("shutter") else scene_hash(complete)
+    assert found == header["scene_hash"]
 
 
 def test_an_image_opens_whole(stored):
     image = pt.read_image(stored / "finished.exr")
     assert image.stderr.shape == image.rgb.shape == (12, 16, 3)
-    assert image.metadata["object_materials"]["2"] == "brass"
-    assert set(np.unique(image.aovs["object_id"])) == {0, 1, 2, 3}
+    assert {"brass", "rough-gold"} & set(image.metadata["object_materials"].values())
+    assert {0} < set(np.unique(image.aovs["object_id"])) <= {0, *map(int, image.metadata["object_names"])}
+    stored_channels = OpenEXR.File(str(stored / "finished.exr"), separate_channels=True).channels()
+    assert {name: channel.pixels.tobytes() for name, channel in stored_channels.items()} == {
+        name: values.tobytes() for name, values in exr_channels(image).items()
+    }
 
 
 @pytest.mark.usefixtures("device")
@@ -51,15 +73,30 @@ def test_an_image_opens_whole(stored):
 def test_a_render_resumes_and_merges(stored, name):
     old, scene = pt.read_image(stored / name), stored / "scene.toml"
     seed, spp = old.metadata["seed"], old.metadata["spp"]
-    render = functools.partial(pt.render, scene, aovs=list(old.aovs))
-    assert np.array_equal(render(seed=seed, spp=spp, resume=stored / name).rgb, old.rgb)
-    resumed = render(seed=seed, spp=spp + 256, resume=stored / name)
+    render = functools.partial(pt.render, scene, **settings(old))
+    if (
+        old.metadata.get("composite") and "state" not in old.metadata
+    ):  # It goes on by a merge, as it always has.
+        resumed = pt.merge([stored / name, render(seed=seed, first_sample=spp, spp=256)])
+    else:
+        assert np.array_equal(render(seed=seed, spp=spp, resume=stored / name).rgb, old.rgb)
+        resumed = render(seed=seed, spp=spp + 256, resume=stored / name)
     fresh = render(seed=99, spp=1024)
     merged = pt.merge([stored / name, fresh])
     assert (resumed.metadata["spp"], merged.metadata["spp"]) == (spp + 256, spp + 1024)
     assert merged.rgb == pytest.approx((spp * old.rgb + 1024 * fresh.rgb) / (spp + 1024), rel=1e-5)
-    assert pt.compare(fresh, resumed, tolerance=0).verdict == "pass"
-    assert pt.compare(fresh, resumed.rgb * 1.1, tolerance=0).verdict == "fail"
+    # The error of a composite leaves out the noise of its shadow.
+    tolerance = 0.02 * old.metadata.get("composite", 0)
+    assert pt.compare(fresh, resumed, tolerance=tolerance).verdict == "pass"
+    assert pt.compare(fresh, resumed.rgb * 1.1, tolerance=tolerance).verdict == "fail"
+
+
+def batch_again(stored, *more, **options):
+    folder = stored / "batch"
+    frames = [entry["changes"] for entry in json.loads((folder / "manifest.json").read_text())["frames"]]
+    shutter = pt.read_image(folder / "00.exr").metadata.get("shutter")
+    options |= {"spp": 16} | ({"shutter": shutter} if shutter else {})
+    return pt.batch(stored / "scene.toml", [*frames, *more], folder / "##.exr", **options)
 
 
 @pytest.mark.parametrize("from_python", [False, True])
@@ -73,13 +110,30 @@ def test_a_finished_batch_stays_finished(stored, from_python):
                 manifest.read_text(),
             )
         )
-    before = {path: path.read_bytes() for path in (stored / "batch").iterdir()}
-    frames = [entry["changes"] for entry in json.loads(before[stored / "batch" / "manifest.json"])["frames"]]
-    entries = pt.batch(stored / "scene.toml", frames, stored / "batch" / "##.exr", spp=16)
-    assert [entry["status"] for entry in entries] == ["skipped"] * 2
-    assert {path: path.read_bytes() for path in (stored / "batch").iterdir()} == before
+    before = contents(stored / "batch")
+    for options in {}, {"integrator": "path"}:
+        assert [entry["status"] for entry in batch_again(stored, **options)] == ["skipped"] * 2
+    assert contents(stored / "batch") == before
 
 
+@pytest.mark.usefixtures("device")
+def test_a_batch_goes_on_as_it_began(stored, monkeypatch):
+    def choose(tracer, options):
+        asked.append(options.integrator)
+        return choose_integrator(tracer, options)
+
+    asked, coco = [], stored / "batch" / "annotations.json"
+    monkeypatch.setattr(session, "choose_integrator", choose)
+    before = coco.exists() and json.loads(coco.read_text())
+    assert [entry["status"] for entry in batch_again(stored, {"seed": 3})] == ["skipped", "skipped", "done"]
+    assert asked == ["path"]
+    if before:
+        after = json.loads(coco.read_text())
+        assert (after["categories"], after["images"][:2]) == (before["categories"], before["images"])
+        assert [record["area"] for record in after["annotations"]] == [before["annotations"][0]["area"]] * 3
+
+
+@pytest.mark.parametrize("stored", ["cea8022"], indirect=True)
 def test_a_golden_file_still_passes(stored):
     (stored / "test_golden.txt").rename(stored / "test_golden.py")
     golden = (stored / "golden" / "test_golden" / "test_scene.exr").read_bytes()

@@ -17,7 +17,8 @@ from pathtracer.formats.webp import check_webp_size
 # The most frames a second. A GIF counts in hundredths, and browsers slow down a frame of under two.
 MOVIES = {".webp": 1000, ".gif": 50, ".mp4": 1000}
 _TICKS = {".webp": 1, ".gif": 10}  # milliseconds
-_LONGEST = {".webp": 2**24 // 1000, ".gif": 2**16 // 100, ".mp4": 10**9}  # seconds
+# The most seconds. WebP has 24 bits for a frame's ticks, GIF 16, and MP4 31, with up to 20,000 ticks a second.
+_LONGEST = {".webp": 2**24 // 1000, ".gif": 2**16 // 100, ".mp4": 100_000}
 
 
 def check_movie(path: Path, fps: float) -> None:

@@ -15,6 +15,7 @@ from pathtracer.formats.selection import chosen_index
 from pathtracer.geometry.atlas import padding_sources, texel_owners
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator.baking import START
+from pathtracer.integrator.photons.source import SURVEY_PIXELS
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import Source, prepare, resolve_options
 from pathtracer.packed.build_cache import BuildCache
@@ -22,10 +23,8 @@ from pathtracer.packed.pack_bvh import Traceable
 from pathtracer.packed.pack_materials import MaterialPacker
 from pathtracer.rendering.checkpoint import Checkpoint
 from pathtracer.rendering.context import SceneContext
-from pathtracer.rendering.integrator_choice import MissingLight
 from pathtracer.rendering.session import Progress, RenderSession
 from pathtracer.rendering.tracer import Tracer
-from pathtracer.scene import checks
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.confinement import Allow
@@ -77,7 +76,7 @@ def bake(
     given |= {
         "target_error": target_error,
         "time_limit": time_limit,
-        "integrator": "ao" if kind == "ao" else "path",
+        "integrator": "ao" if kind == "ao" else "auto",
     }
     given |= {"size": atlas.size, "camera": _UNSEEING, "pilot": False, "transparent": True}
     scene = prepare(scene, None, strict, allow=allow)
@@ -89,14 +88,13 @@ def bake(
     )
     with closing(context), using_device():
         options = resolve_options(context.scene, given)
-        missing = checks.missing_paths(context.scene, with_mirrors=True) if kind != "ao" else None
-        problems = [missing] if missing else []
-        if kind != "ao" and any(item.medium is not None for item in context.scene.objects):
-            problems.append(
-                "a surface that lies within the medium of an object is baked as if it lay outside"
-            )
-        header = context.header(options, _UNSEEING, problems, follows_light=False)
-        header["missing_paths"] = bool(missing)
+        is_filled = kind != "ao" and any(item.medium is not None for item in context.scene.objects)
+        problems = [
+            "a surface that lies within the medium of an object is baked as if it lay outside"
+        ] * is_filled
+        header = {"missing_paths": False} | context.header(
+            options, _UNSEEING, problems, follows_light=kind != "ao"
+        )
         chosen = _chosen(
             context.scene, [objects] if isinstance(objects, str | int) else objects, atlas.uv_set
         )
@@ -156,11 +154,16 @@ class _Baker(Tracer):
         starts["weights"] = self._weights
         starts["instance"] = next(iter(np.flatnonzero(bvh.instances["owner"] == 0)), NONE)
         self._addresses = heap.add(starts), MaterialPacker(heap, packed.surfaces.features).add(Lambert(1))
+        covered = starts[self._owners >= 0]
+        self._survey_starts = heap.add(np.random.default_rng(0).choice(covered, SURVEY_PIXELS))
         features, *arrays = packed.upload()
         return replace(features, baking=True), *arrays
 
-    def missing_light(self, options: Options, spp: int) -> MissingLight:
-        return MissingLight()  # The estimate is for a view.
+    def _job_for_learning(self, options: Options, size: tuple[int, ...]) -> np.ndarray:
+        """Photons learn where they are needed from a sample of the texels, which stands in for a small view."""
+        job = super()._job_for_learning(options, (SURVEY_PIXELS, 1))
+        job["starts"] = self._survey_starts
+        return job
 
     def _job(self, options: Options) -> np.ndarray:
         job = super()._job(options)

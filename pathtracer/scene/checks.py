@@ -59,10 +59,10 @@ def departures(scene: Scene) -> list[str]:
     return [text for text, applies in flagged.items() if any(map(applies, scene.objects))]
 
 
-def missing_paths(scene: Scene, with_mirrors: bool = False) -> str | None:
+def missing_paths(scene: Scene) -> str | None:
     """A warning, if the scene has both a light of zero size and a surface that is nearly smooth.
 
-    Exact mirrors and glass are left out unless asked for, since photons measure what is missing behind those.
+    Exact mirrors and glass are left out, since photons measure what is missing behind those.
     """
     if not any(not light.has_size and light.intensity > 0 for light in scene.lights):
         return None
@@ -70,15 +70,13 @@ def missing_paths(scene: Scene, with_mirrors: bool = False) -> str | None:
     smooth = [
         material.name or material.model
         for material in materials.values()
-        if material.is_smooth and (with_mirrors or not material.has_delta)
+        if material.is_smooth and not material.has_delta
     ]
     if not smooth:
         return None
     return (
         f"light of zero size cannot be found through glass or in a mirror as smooth as this ({some_names(smooth)}), "
-        "so those paths are missing; give the lights a radius or an angle"
-        + ", or the surface a roughness of 0"
-        * (not with_mirrors)
+        "so those paths are missing; give the lights a radius or an angle, or the surface a roughness of 0"
     )
 
 

@@ -29,6 +29,7 @@ SMALL = {"size": (4, 4), "spp": 4, "pilot": False}
         ("a.webp", {}, {"size": (16400, 1)}, "at most 16383 pixels"),
         ("#.webp", {"size": (16400, 1)}, {}, "at most 16383 pixels"),
         ("a.mp4", {}, {"size": (20000, 1)}, "H.264 cannot hold 20000x1"),
+        ("a.mp4", {}, {"fps": 1e-5}, "lasts at most 100,000 seconds"),
         ("a.gif", {"crop": (0, 0, 2, 2)}, {}, "one size, not 2x2 and 4x4"),
         ("#.png", {"camera.projection": "orthographic"}, {"transforms": True}, "only perspective cameras"),
         ("#.png", {"denoise": True}, {}, r"pathtracer\[denoise\]"),

@@ -134,3 +134,13 @@ def test_a_filament_in_an_atlas_is_known_for_a_small_light(tmp_path):
     assert image.metadata["integrator"] == "photon"
     # The bare filament gives 0.9. It shines only downward, so what the two faces of the bulb reflect is lost.
     assert image.rgb.mean() == pytest.approx(0.9 * 0.96 / 1.04, rel=0.02)
+
+
+def test_a_light_map_has_the_light_of_a_lamp_in_a_bulb(tmp_path):
+    folder = copied("lamp-in-bulb", tmp_path)
+    image = pt.bake(folder / "bulb.toml", "floor", uv_set=0, size=(16, 16), spp=64, strict=True)
+    x, z = np.meshgrid(*[(np.arange(16) + 0.5) / 4 - 2] * 2)
+    assert image.metadata["integrator"] == "photon"
+    assert image.rgb[1:-1, 1:-1].mean() == pytest.approx(
+        (2 * np.pi / (1 + x * x + z * z) ** 1.5)[1:-1, 1:-1].mean(), rel=0.02
+    )

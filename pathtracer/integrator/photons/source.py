@@ -46,7 +46,15 @@ class PhotonSource:
             return
         self._job["solid_count"] = self._job["absorption"] = 0
         others = dict.fromkeys(
-            ("gathers_photons", "light_aovs", "smooth_terminator", "composited", "clamped", "moving_camera"),
+            (
+                "gathers_photons",
+                "light_aovs",
+                "smooth_terminator",
+                "composited",
+                "clamped",
+                "moving_camera",
+                "baking",
+            ),
             False,
         )
         self.kernel_scene = replace(scene[0], emits_photons=True, **others), *scene[1:]
