@@ -18,6 +18,7 @@ _A, _I, _DOLLAR = b"ai$"
 _LOWER_CASE = 0x20
 _POWERS = np.array([float(10**power) for power in range(309)])
 _MAX_INDEX = 2**31 - 1
+WRITTEN_ZERO = -(2**31)  # stands for a uv or a normal whose index is written as 0
 
 
 class Statements(NamedTuple):
@@ -170,9 +171,9 @@ def _corner(text: np.ndarray, at: int, corners: np.ndarray, row: int) -> int:
     for column in range(3):
         index, end = _integer(text, at)
         if end > at or column == 0:
-            if index == 0 or abs(index) > _MAX_INDEX:
+            if (index == 0 and column == 0) or abs(index) > _MAX_INDEX:
                 return -1
-            corners[row, column] = index
+            corners[row, column] = index if index else WRITTEN_ZERO
         if text[end] != _SLASH or column == 2:
             break
         at = end + 1

@@ -13,6 +13,7 @@ import numpy as np
 
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
+from pathtracer.scene.topology import edge_hashes
 from pathtracer.scene.vertices import components
 
 _MOST_IN_WORLD = 2**17  # triangles. In a larger scene, only objects with the same transform are compared
@@ -115,9 +116,7 @@ def _edges(axes: np.ndarray, vertices: np.ndarray, triangles: np.ndarray) -> tup
         normal = np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], np.float64)
         tilts = _ANY_DIRECTION @ normal / np.sqrt(np.einsum("ij,ij->j", normal, normal))
     has_area = np.isfinite(tilts)
-    start = vertices.take(corners)
-    turned = start ^ (start >> np.uint64(32))
-    hashes = (start * turned[[1, 2, 0]] - turned * start[[1, 2, 0]]).view(np.int64)
+    hashes = edge_hashes(vertices.take(corners).T).T
     return hashes * has_area, np.where(has_area, tilts * (2 ** (_TILT_BITS - 1) - 16), 0).astype(np.int16)
 
 

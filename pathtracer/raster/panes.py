@@ -8,7 +8,7 @@ from pathtracer.packed.pack import Surfaces
 from pathtracer.records import Table
 from pathtracer.refs import LightingRef, Vec3Ref
 from pathtracer.scene.materials import CookTorrance
-from pathtracer.scene.panes import SOLID
+from pathtracer.scene.panes import SOLID, largest_normals, pieces_of
 from pathtracer.scene.solids import typical
 from pathtracer.scene.transform import transform_points
 from pathtracer.scene.vertices import unit
@@ -68,8 +68,11 @@ def _of_object(surfaces: Surfaces, index: int) -> np.ndarray:
     is_solid = surfaces.objects["pane"][index] == SOLID
     records["tint"], records["is_solid"] = tint ** (1 + is_solid), is_solid
     if is_solid:
-        normal = areas[np.linalg.norm(areas, axis=1).argmax()]
-        thickness = np.ptp(corners @ normal) / np.linalg.norm(normal)
+        pieces = pieces_of(mesh)
+        heights = np.einsum("nkj,nj->nk", corners, largest_normals(areas, pieces))
+        thickness = np.array([[np.ptp(heights[pieces == piece])] for piece in range(pieces.max() + 1)])[
+            pieces
+        ]
         records["depth"] = np.multiply(typical(material.get("absorption", 0)), thickness)
     records["ior"], records["opacity"] = (
         np.mean(typical(material.get("ior", 1))),

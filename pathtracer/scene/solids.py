@@ -9,6 +9,7 @@ from pathtracer.scene.mesh import ExactSphere
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
 from pathtracer.scene.transform import transform_points
+from pathtracer.scene.vertices import unit
 
 MAX_DEPTH = 7  # of the solids that a path keeps track of
 
@@ -54,11 +55,17 @@ def typical(value: Any) -> Any:
 
 
 def _winding_number(item: Object, point: tuple[float, float, float]) -> float:
-    """1 inside a closed mesh, 0 outside: the sum of solid angles, by Van Oosterom and Strackee (1983)."""
     if isinstance(item.mesh, ExactSphere) and not item.mesh.inward:
         return float(np.linalg.norm(point - item.transform[:3, 3]) < np.linalg.norm(item.transform[:3, 0]))
     rays = transform_points(item.transform, item.mesh.positions) - point
-    rays /= np.maximum(np.linalg.norm(rays, axis=1, keepdims=True), 1e-300)
-    a, b, c = rays[item.mesh.triangles.T]
+    return winding_number(rays[item.mesh.triangles]) * float(np.sign(np.linalg.det(item.transform)))
+
+
+def winding_number(corners: np.ndarray) -> float:
+    """1 if these (n, 3, 3) triangles close around the origin, and 0 if it is outside them.
+
+    It is the sum of their solid angles, by Van Oosterom and Strackee (1983).
+    """
+    a, b, c = unit(corners).transpose(1, 0, 2)
     halves = np.arctan2((a * np.cross(b, c)).sum(axis=1), 1 + (a * b + b * c + c * a).sum(axis=1))
-    return float(halves.sum() / (2 * np.pi) * np.sign(np.linalg.det(item.transform)))
+    return float(halves.sum() / (2 * np.pi))

@@ -75,9 +75,12 @@ def angles(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def smooth_normals(corners: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Row g is the mean normal of the triangles at the corners of group g, weighted by their angles there."""
-    return unit(
-        group_sums(groups, face_normals(corners)[:, None] * angles(*corner_edges(corners))[..., None])
-    )
+    return unit(normal_sums(corners, groups))
+
+
+def normal_sums(corners: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """`smooth_normals` before they are normalised. On a flat surface their length is 2 pi."""
+    return group_sums(groups, face_normals(corners)[:, None] * angles(*corner_edges(corners))[..., None])
 
 
 def group_sums(groups: np.ndarray, vectors: np.ndarray, count: int = 0) -> np.ndarray:

@@ -270,3 +270,12 @@ def test_a_public_model_agrees_with_mitsuba(corpus):
         ours = corners(scene, name)
         expected = np.reshape(theirs[key], (-1, ours.shape[2]))[np.reshape(theirs["faces"], (-1, 3))]
         np.testing.assert_allclose(ours, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("tables", ["", "vt 0.5 0.5\nvn 0 1 0\n"])
+@pytest.mark.parametrize("face", ["1//0 2//0 3//0", "1/0 2/0 3/0", "1/0/0 2/0/0 3/0/0"])
+def test_an_index_of_zero_is_an_absent_normal_or_texture_coordinate(tmp_path, tables, face):
+    (tmp_path / "a.obj").write_text(f"v 0 0 0\nv 1 0 0\nv 0 1 0\n{tables}f {face}\n")
+    with pytest.warns(PathtracerWarning, match=r"of index 0, which is read as none \(3 in all"):
+        (item,) = load(tmp_path / "a.obj").objects
+    assert (item.mesh.triangles.tolist(), item.mesh.normals, item.mesh.uvs) == ([[0, 1, 2]], None, None)

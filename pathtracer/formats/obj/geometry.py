@@ -10,9 +10,11 @@ from pathtracer.formats.polygons import triangulate
 from pathtracer.formats.reading import Omissions, display_colors
 from pathtracer.formats.repairs import UNUSED_VERTICES, repaired_mesh
 from pathtracer.scene.base import MAX_COORDINATE
+from pathtracer.scene.doubles import sides_of
 from pathtracer.scene.mesh import Mesh
-from pathtracer.scene.vertices import distinct_rows, face_normals, smooth_normals
+from pathtracer.scene.vertices import distinct_rows, dot, face_normals, normal_sums, unit
 
+_CANCELLED = 0.1  # the length of a vertex's sum of normals, each times its angle in radians
 _ATTRIBUTES = ((scanner.POSITION, "vertex"), (scanner.UV, "texture coordinate"), (scanner.NORMAL, "normal"))
 
 
@@ -83,8 +85,13 @@ class Geometry:
         if chosen.any():
             vertices = self.corners[chosen, :, 0]
             shared = distinct_rows([vertices.ravel(), smoothing_groups[chosen].repeat(3)])[1]
+            sums = normal_sums(self.positions[vertices], shared)
+            # The normals of a face and of its reversed copy cancel, so each side is smoothed by itself.
+            if dot(sums, sums).min() < _CANCELLED**2 and (sides := sides_of(self.positions, vertices)):
+                shared = distinct_rows([shared, sides.is_inner.repeat(3)])[1]
+                sums = normal_sums(self.positions[vertices], shared)
             self.corners[chosen, :, 2] = len(self.normals) + shared.reshape(-1, 3)
-            self.normals = np.vstack([self.normals, smooth_normals(self.positions[vertices], shared)])
+            self.normals = np.vstack([self.normals, unit(sums)])
 
     def mesh(self, triangles: np.ndarray) -> Mesh:
         """The mesh of some triangles. Where only some have normals, the others get their flat ones."""
@@ -131,6 +138,9 @@ def _resolved(
     written: np.ndarray, faces: _Lines, targets: _Lines, name: str, omissions: Omissions
 ) -> np.ndarray:
     """Indices from 0, or -1 where absent. A negative index counts back from the face's own line."""
+    if name != "vertex" and (is_zero := written == scanner.WRITTEN_ZERO).any():
+        omissions.repaired(is_zero.sum(), f"corners have a {name} of index 0, which is read as none")
+        written = np.where(is_zero, 0, written)
     given = written != 0
     if name != "vertex" and not len(targets.counts):
         omissions.repaired(
