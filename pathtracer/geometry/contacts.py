@@ -3,6 +3,8 @@
 Which of two coincident faces a ray meets is left to rounding, and the next ray starts beyond both. Glass on a
 table would then make a hole in it, and light sampling would see a flush lamp that other rays miss. So such a
 face is moved toward its front, by a little more than rounding: the glass sinks in, and the lamp stands out.
+
+A file with few digits leaves such faces slightly apart, or crossing. Those are moved by as much more, if need be.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,12 +22,17 @@ from pathtracer.geometry.faces import (
     joined,
     overlap,
     reach_across,
+    sines,
+    sunk,
 )
 from pathtracer.geometry.pairs import touching_pairs
+from pathtracer.geometry.rounding import Rounding
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
 
-_STEP = 4 * FLUSH
+_STEP, _STEP_OF_PLAY = 4 * FLUSH, 1.25
+# The sines of the angles up to which rounded faces are flush. Curved glass that touches a table at a point is not.
+_TILT_OF_LAMP, _TILT_OF_GLASS = 0.7, 5e-3
 # The search is cut short in scenes with more triangles than these: that may move, and near those.
 _MOST_MOVABLE, _MOST_FIXED = 2**22, 2**25
 _OBJECT_COST = 2**9  # in triangles
@@ -37,9 +44,16 @@ _CUT_SHORT = (
 
 
 def parted(
-    meshes: Sequence[Mesh], materials: Sequence[Material], transforms: np.ndarray, bounds: np.ndarray
+    meshes: Sequence[Mesh],
+    materials: Sequence[Material],
+    transforms: np.ndarray,
+    bounds: np.ndarray,
+    written: np.ndarray,
 ) -> list[Mesh]:
-    """Each object's mesh, changed where need be. `bounds` is (2, objects, 3): their low and high corners."""
+    """Each object's mesh, changed where need be. `bounds` is (2, objects, 3): their low and high corners.
+
+    `written` are the transforms as the scene has them, before it was moved to another origin.
+    """
     counts = np.array([len(mesh.triangles) for mesh in meshes], np.int64)
     movable = np.flatnonzero([material.emits or material.admits_light for material in materials])
     movable = movable[[not isinstance(meshes[index], ExactSphere) for index in movable.tolist()]]
@@ -50,9 +64,11 @@ def parted(
     if not len(movable) or len(meshes) < 2:
         return list(meshes)
     margin = 4 * FLUSH * np.abs(bounds).max()
-    boxes = bounds + margin * np.array([-1, 1])[:, None, None]
+    rounding = Rounding.of(meshes, written)
+    boxes = bounds + (margin + rounding.most(transforms)[:, None]) * np.array([-1, 1])[:, None, None]
     parts = [
-        faces_of(i, meshes[i], transforms[i], _boxes_beside(i, boxes, counts[i])) for i in movable.tolist()
+        faces_of(i, meshes[i], transforms[i], rounding[i], _boxes_beside(i, boxes, counts[i]))
+        for i in movable.tolist()
     ]
     ours = joined(parts)
     sizes = (bounds[1] - bounds[0]).max(axis=1)
@@ -60,30 +76,38 @@ def parted(
     rank = np.full(len(meshes), -1)
     rank[sorted(movable.tolist(), key=lambda i: (materials[i].emits, sizes[i], i))] = range(len(movable))
     two_sided = np.array([material.emits and material.double_sided for material in materials])
+    most_tilts = np.full(len(meshes), _TILT_OF_LAMP)
+    most_tilts[[index for index in movable.tolist() if not materials[index].emits]] = _TILT_OF_GLASS
 
     steps = np.zeros(len(ours.key))
     signs = np.ones(len(ours.key))
     neighbours = _neighbours(
-        meshes, transforms, boxes, movable, boxes_of(ours, margin)[..., :3], few_planes(ours)
+        meshes, transforms, rounding, boxes, movable, boxes_of(ours, margin, 0)[..., :3], few_planes(ours)
     )
-    for mine, second in _candidates(ours, chain([ours], neighbours), rank, margin):
+    for mine, second in _candidates(ours, chain([ours], neighbours), rank, margin, most_tilts):
         first = ours.taken(mine)
         scale = sizes[first.owner] + np.maximum(reach_across(first), reach_across(second))
         opposed = two_sided[first.owner] & ((first.normal * second.normal).sum(axis=1) < 0)
         flush = overlap(first, second, FLUSH * scale)
-        np.maximum.at(steps, mine[flush], _STEP * scale[flush])
+        play = np.maximum(first.play, second.play) * ~flush
+        if (loose := (play > 0) & (sines(first, second) <= most_tilts[first.owner])).any():
+            fronts = np.where(opposed[loose], -1, 1)
+            flush[loose] = sunk(first.taken(loose), second.taken(loose), fronts, FLUSH * scale[loose])
+        np.maximum.at(steps, mine[flush], (_STEP * scale + _STEP_OF_PLAY * play)[flush])
         signs[mine[flush & opposed]] = -1  # a lamp with two fronts stands out on the front of its wall
     return _moved_meshes(meshes, transforms, ours.taken(steps > 0), (signs * steps)[steps > 0])
 
 
 def _candidates(
-    ours: Faces, batches: Iterable[Faces], rank: np.ndarray, margin: float
+    ours: Faces, batches: Iterable[Faces], rank: np.ndarray, margin: float, most_tilts: np.ndarray
 ) -> Iterator[tuple[np.ndarray, Faces]]:
     """Pairs that are near and parallel, where ours has the higher rank. One more axis of the boxes tests that."""
     below = np.array([np.full(len(ours.key), -1), rank[ours.owner] - 1])
-    our_boxes = np.dstack([boxes_of(ours, margin), below])
+    our_boxes = np.dstack([boxes_of(ours, margin, most_tilts[ours.owner] / 2), below])
     for theirs in batches:
-        their_boxes = np.dstack([boxes_of(theirs, 0), np.array([rank[theirs.owner]] * 2)])
+        their_boxes = np.dstack(
+            [boxes_of(theirs, 0, most_tilts[theirs.owner] / 2), np.array([rank[theirs.owner]] * 2)]
+        )
         for mine, other in touching_pairs(our_boxes, their_boxes):
             yield mine, theirs.taken(other)
 
@@ -102,6 +126,7 @@ def _boxes_beside(index: int, boxes: np.ndarray, triangles: int) -> np.ndarray:
 def _neighbours(
     meshes: Sequence[Mesh],
     transforms: np.ndarray,
+    rounding: Rounding,
     boxes: np.ndarray,
     movable: np.ndarray,
     face_boxes: np.ndarray,
@@ -121,7 +146,8 @@ def _neighbours(
         if (budget := budget - len(meshes[index].triangles) - _OBJECT_COST) < 0:
             warn(_CUT_SHORT)
             break
-        batch.append(faces_of(index, meshes[index], transforms[index], around[:, [index]], planes))
+        box = around[:, [index]] + rounding[index].most(transforms[index]) * np.array([-1, 1])[:, None, None]
+        batch.append(faces_of(index, meshes[index], transforms[index], rounding[index], box, planes))
         if (gathered := gathered + len(batch[-1].key)) > _BATCH:
             yield joined(batch)
             batch, gathered = [], 0

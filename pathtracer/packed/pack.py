@@ -54,7 +54,8 @@ def pack_surfaces(
     materials = [item.material for item in scene.objects if item.material is not None]
     bounds = np.array(object_bounds(scene))
     origin = origin_of(bounds)
-    transforms = np.array([item.transform for item in scene.objects]).reshape(-1, 4, 4)
+    written = np.array([item.transform for item in scene.objects]).reshape(-1, 4, 4)
+    transforms = written.copy()
     transforms[:, :3, 3] -= origin
     cache = cache or BuildCache()
     given = [item.mesh for item in scene.objects]
@@ -64,9 +65,12 @@ def pack_surfaces(
         *as_inputs(given),
         transforms,
         bounds - origin,
+        written,
         np.array([roles[id(material)] for material in materials]),
     ]
-    apart = cache.made("contacts", inputs, lambda: parted(given, materials, transforms, bounds - origin))
+    apart = cache.made(
+        "contacts", inputs, lambda: parted(given, materials, transforms, bounds - origin, written)
+    )
     radii = np.array(list(map(_signed_radius, apart, transforms)))
     uv_sets = [material.tangent_uv_set for material in materials]
     meshes = cache.made(
