@@ -30,6 +30,10 @@ class Mover(ABC):
     def later(self, time: float) -> Self:
         """For what has been moved to that time."""
 
+    @abstractmethod
+    def key_times(self) -> np.ndarray:
+        """The times of its keys, in order. It moves smoothly between them."""
+
     def following(self, matrix: np.ndarray) -> Self:
         """For what that matrix has placed elsewhere."""
         return self
@@ -85,6 +89,9 @@ class Motion(Description, Mover):
 
     def later(self, time: float) -> Self:
         return self.replace(start=self.start + time)
+
+    def key_times(self) -> np.ndarray:
+        return np.array(self.times) - self.start
 
     def _placement(self, time: float) -> np.ndarray:
         from scipy.spatial.transform import Rotation

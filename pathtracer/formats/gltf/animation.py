@@ -1,6 +1,8 @@
 """The nodes as the animations leave them at one time (glTF 2.0, Appendix C)."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,20 @@ from pathtracer.formats.selection import Selection, chosen_index
 
 _TYPES = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3", "weights": "SCALAR"}
 _ANY_TYPE = ("SCALAR", "VEC2", "VEC3", "VEC4")
+_OF_NODE = re.compile(rf"/nodes/(\d{{1,9}})/({'|'.join(_TYPES)})(?:/(\d{{1,9}}))?")
+_MESH_WEIGHTS = re.compile(r"/meshes/(\d{1,9})/weights(?:/(\d{1,9}))?")
+_LEADS_NOWHERE = "an animation's pointer leads to nothing, and is ignored"
+
+
+class Target(NamedTuple):
+    """A node and what moves of it, with the index of the `component` if only one number does.
+
+    Without a node, `path` is a JSON pointer.
+    """
+
+    node: int | None
+    path: str
+    component: int | None = None
 
 
 def posed_nodes(container: Container, selection: Selection, only_nodes: bool = False) -> list[schema.Node]:
@@ -20,45 +36,81 @@ def posed_nodes(container: Container, selection: Selection, only_nodes: bool = F
     for index in _playing(container, selection):
         with element(container.document.animations, "animations", index) as animation:
             for channel in animation.channels:
-                node, path = _target(channel.target)
+                node, path, component = target = _target(channel.target)
                 if not (path.startswith("/") if node is None else path in _TYPES):
                     container.omissions.add(
                         f"a channel that moves '{path}' is ignored", f"animations[{index}]"
                     )
                     continue
                 with element(animation.samplers, "samplers", channel.sampler) as keyframes:
-                    value = _value_at(container, keyframes, path, selection.time or 0).tolist()
-                if node is None:
+                    kind = path if component is None else "component"
+                    value = _value_at(container, keyframes, kind, selection.time or 0).tolist()
+                if node is not None:
+                    with element(container.document.nodes, "nodes", node):
+                        moves[target] = tuple(value)
+                elif _MESH_WEIGHTS.fullmatch(path):
+                    moves = dict.fromkeys(_moved_by(container.document, target), tuple(value)) | moves
+                else:
                     others[path] = (
                         bool(value[0]) if path.endswith("/visible") else value if value[1:] else value[0]
                     )
-                else:
-                    with element(container.document.nodes, "nodes", node):
-                        moves[node, path] = tuple(value)
     if others and not only_nodes:
         container.revise(others)
     nodes = list(container.document.nodes)
-    for (node, path), value in moves.items():
-        nodes[node] = nodes[node].model_copy(update={path: value})
+    for (node, path, component), values in moves.items():
+        assert node is not None
+        if component is not None:
+            whole = _weights(container, nodes[node]) if path == "weights" else getattr(nodes[node], path)
+            if component >= len(whole):
+                container.omissions.add(_LEADS_NOWHERE, f"/nodes/{node}/{path}/{component}")
+                continue
+            values = (*whole[:component], values[0], *whole[component + 1 :])
+        nodes[node] = nodes[node].model_copy(update={path: values})
     return nodes
 
 
-def animated_paths(container: Container, selection: Selection) -> set[tuple[int, str]]:
-    """Each node that moves, with what moves of it."""
-    animations = container.document.animations
-    targets = (
-        _target(c.target) for index in _playing(container, selection) for c in animations[index].channels
-    )
-    return {(node, path) for node, path in targets if node is not None and path in _TYPES}
+def animated_paths(container: Container, selection: Selection) -> Iterator[tuple[int, str, int]]:
+    """Each node that moves, with what moves of it and the accessor that holds the times of those keys."""
+    for index in _playing(container, selection):
+        animation = container.document.animations[index]
+        for channel in animation.channels:
+            for node, path, _ in _moved_by(container.document, _target(channel.target)):
+                if node is not None and path in _TYPES and channel.sampler < len(animation.samplers):
+                    yield node, path, animation.samplers[channel.sampler].input
 
 
-def _target(target: schema.ChannelTarget) -> tuple[int | None, str]:
-    """A node and what moves of it; or else no node, and a JSON pointer."""
+def pointers_of(document: schema.Document) -> set[str]:
+    """The JSON pointers of all that any animation changes, other than the nodes' transforms and weights."""
+    targets = (_target(channel.target) for animation in document.animations for channel in animation.channels)
+    return {target.path for target in targets if target.node is None}
+
+
+def _target(target: schema.ChannelTarget) -> Target:
     if target.path != "pointer" or target.extensions.pointer is None:
-        return target.node, target.path
+        return Target(target.node, target.path)
     pointer = target.extensions.pointer.pointer
-    of_node = re.fullmatch(rf"/nodes/(\d{{1,9}})/({'|'.join(_TYPES)})", pointer)
-    return (int(of_node[1]), of_node[2]) if of_node else (None, pointer)
+    if found := _OF_NODE.fullmatch(pointer):
+        return Target(int(found[1]), found[2], int(found[3]) if found[3] else None)
+    return Target(None, pointer)
+
+
+def _moved_by(document: schema.Document, target: Target) -> list[Target]:
+    """The target itself; or for a mesh's weights, those of each node that has that mesh and no weights of its own."""
+    if not (found := _MESH_WEIGHTS.fullmatch(target.path)):
+        return [target]
+    return [
+        Target(index, "weights", int(found[2]) if found[2] else None)
+        for index, node in enumerate(document.nodes)
+        if node.mesh == int(found[1]) and not node.weights
+    ]
+
+
+def _weights(container: Container, node: schema.Node) -> tuple[float, ...]:
+    """The node's own weights, or else its mesh's, or else a zero for each morph target."""
+    if node.weights or node.mesh is None:
+        return node.weights
+    with element(container.document.meshes, "meshes", node.mesh) as mesh:
+        return mesh.weights or (0.0,) * max((len(each.targets) for each in mesh.primitives), default=0)
 
 
 def _playing(container: Container, selection: Selection) -> list[int]:
@@ -71,15 +123,18 @@ def _playing(container: Container, selection: Selection) -> list[int]:
     if not animations:
         container.omissions.add("the file has no animation, so the time changes nothing")
     playing: list[int] = []
-    moved: set[tuple[int | None, str]] = set()
+    moved: set[Target] = set()
+    touched: set[Target] = set()  # what is moved whole or in part
     for index, animation in enumerate(animations):
         targets = {_target(channel.target) for channel in animation.channels}
-        if targets & moved:
+        wholes = {Target(target.node, target.path) for target in targets}
+        if (targets | wholes) & moved or targets & touched:
             message = "an animation that moves what an earlier one moves is not played; name it to choose it"
             container.omissions.add(message, animation.name or f"animations[{index}]")
         else:
             playing.append(index)
             moved |= targets
+            touched |= wholes
     return playing
 
 

@@ -47,15 +47,22 @@ class Player:
         self._poses: dict[float, _Pose] = {}
         self._moved: set[int] = set()
         self._morphed: set[int] = set()
+        self._inputs: dict[int, set[int]] = {}  # for each node, the accessors of the times of its keys
+        self._times: dict[int, np.ndarray] = {}
         if not container.document.animations:
             return
         self._container = container.detached()
         self._meshes = meshes
-        for node, path in animated_paths(self._container, selection.replace(time=selection.time or 0)):
+        for node, path, accessor in animated_paths(
+            self._container, selection.replace(time=selection.time or 0)
+        ):
             (self._morphed if path == "weights" else self._moved).add(node)
+            self._inputs.setdefault(node, set()).add(accessor)
         for index in worlds:
             if index in self._moved:
-                self._moved.update(container.document.nodes[index].children)
+                for child in container.document.nodes[index].children:
+                    self._moved.add(child)
+                    self._inputs.setdefault(child, set()).update(self._inputs[index])
 
     def mover(self, index: int, part: int | None = None, mesh: Mesh | None = None) -> Mover | None:
         """For a part of the node's mesh; or else for its camera or light, which ignore scale."""
@@ -68,13 +75,19 @@ class Player:
         if not (moves or deforms):
             return None
         start = self._selection.time or 0
-        mover = _NodeMover(self, index if moves else None, part is None, start, self._worlds[index])
+        inputs = frozenset().union(*(self._inputs.get(node, ()) for node in (index, *joints)))
+        mover = _NodeMover(self, index if moves else None, part is None, start, self._worlds[index], inputs)
         return replace(mover, part=(index, part), mesh=mesh) if deforms and part is not None else mover
 
     def finish(self) -> None:
         """Lets go of the file's images, once all its meshes have been read."""
         if self._moved or self._morphed:
             self._meshes = self._meshes.again(self._container)
+
+    def times(self, accessor: int) -> np.ndarray:
+        if accessor not in self._times:
+            self._times[accessor] = read_floats(self._container, accessor, "SCALAR")[:, 0].astype(np.float64)
+        return self._times[accessor]
 
     def world(self, index: int, time: float) -> np.ndarray:
         return self._pose(time)[1][index]
@@ -100,13 +113,17 @@ class Player:
 
 @dataclass(frozen=True, eq=False)
 class _NodeMover(Mover):
-    """As the scene stands, the `node` has the matrix `world` and the `part` that `mesh`. `frame` places the file."""
+    """As the scene stands, the `node` has the matrix `world` and the `part` that `mesh`. `frame` places the file.
+
+    `inputs` are the accessors of the times of the keys that move it.
+    """
 
     player: Player
     node: int | None
     is_rigid: bool
     start: float
     world: np.ndarray
+    inputs: frozenset[int]
     part: tuple[int, int] | None = None
     mesh: Mesh | None = None
     frame: np.ndarray = field(default_factory=lambda: np.eye(4))
@@ -130,6 +147,9 @@ class _NodeMover(Mover):
         return (
             (self.mesh, self.player.mesh(*self.part, self.start + time)) if self.part and self.mesh else None
         )
+
+    def key_times(self) -> np.ndarray:
+        return np.unique(np.concatenate([self.player.times(each) for each in self.inputs])) - self.start
 
     def later(self, time: float) -> Self:
         world = self.world if self.node is None else self.player.world(self.node, self.start + time)
