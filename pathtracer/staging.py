@@ -10,6 +10,7 @@ from pathtracer.errors import InputError
 from pathtracer.scene.base import MAX_COORDINATE, Amount, Color, Description
 from pathtracer.scene.bounds import subject_of
 from pathtracer.scene.cube_map import latlong_directions
+from pathtracer.scene.defaults import LAMP_OFF
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.materials import Lambert
 from pathtracer.scene.scene import Object, Scene
@@ -53,6 +54,7 @@ def area_light(
     """
     light = _AreaLight(size=size, intensity=intensity, color=color)
     glow = Lambert(0, emission=np.multiply(light.color, light.intensity / np.prod(light.size)))
+    glow = glow if glow.emits else glow.replace(name=LAMP_OFF)
     matrix = look_at(position, target) @ transform(scale=(*light.size, 1))
     return Object(shapes.quad(), glow, matrix, **{"name": "area light", "visible_to_camera": False} | fields)
 

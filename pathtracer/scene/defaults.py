@@ -9,6 +9,7 @@ from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.materials import Lambert
 from pathtracer.scene.scene import Scene, outlines
 
+LAMP_OFF = "lamp that is off"  # the name of the material of an area light with no intensity
 _VIEW_FROM = np.array([0.35, 0.2, 1.0])
 _MARGIN = 1.1
 _KEY_LIGHT_FROM = np.array([-0.5, 0.7, 0.6])
@@ -35,16 +36,34 @@ def with_defaults(scene: Scene) -> tuple[Scene, list[str]]:
             f"{bare} of {len(objects)} objects have no material and are Lambert 0.5, or their vertex colours; "
             "to choose another, place the model in a TOML scene or set Object(material=...)"
         )
-    emits = any(item.material.emits for item in scene.objects if item.material)
-    emits |= any(
-        medium and medium.emits for medium in (scene.medium, *(item.medium for item in scene.objects))
-    )
-    if scene.environment is None and not scene.lights and not emits:
+    if not has_light(scene):
         scene = scene.replace(environment=_studio())
         notices.append(
             "the scene has no light and is lit by a plain studio; choose another with --env (env=)"
         )
     return scene, notices
+
+
+def has_light(scene: Scene) -> bool:
+    """Whether the scene has a light of its own, even one that is off. One that has none gets the studio."""
+    materials = (item.material for item in scene.objects if item.material)
+    media = (scene.medium, *(item.medium for item in scene.objects))
+    return (
+        scene.environment is not None
+        or bool(scene.lights)
+        or any(material.emits or material.name == LAMP_OFF for material in materials)
+        or any(medium.emits for medium in media if medium)
+    )
+
+
+def kept_dark(scene: Scene) -> Scene:
+    """If all of a scene's lights were left out because they are off, gives it a black sky in place of the studio."""
+    return scene if has_light(scene) else scene.replace(environment=0)
+
+
+def is_kept_dark(scene: Scene) -> bool:
+    """Whether the scene's sky is black, as `kept_dark` leaves it."""
+    return scene.environment is not None and not scene.environment.radiance.any()
 
 
 def framing_camera(scene: Scene, aspect: float, fov: float = 35.0) -> Camera:

@@ -1,15 +1,48 @@
 """Numbers and names for objects and materials."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import count
 
-from pathtracer.scene.scene import Scene
+from pathtracer.scene.scene import Object, Scene
 
 
 def object_ids(scene: Scene) -> list[int]:
-    """For each object. Those that have none count on from the largest that is given, or from 1."""
+    """Each object's id. Things that have none count on from the largest that is given, or from 1."""
     spare = count(max((item.id or 0 for item in scene.objects), default=0) + 1)
-    return [item.id or next(spare) for item in scene.objects]
+    ids: defaultdict[int, int] = defaultdict(lambda: next(spare))
+    return [item.id or ids[first] for item, first in zip(scene.objects, first_parts(scene), strict=True)]
+
+
+def first_parts(scene: Scene) -> list[int]:
+    """For each object, the index of the first part of the thing that it belongs to.
+
+    Parts belong together if they have the same labels and transform. A repeated number begins another copy.
+    """
+    firsts = list(range(len(scene.objects)))
+    things: dict[tuple, dict[int, int]] = {}
+    for index, item in enumerate(scene.objects):
+        if item.part is not None:
+            key = item.id, item.name, item.class_id, item.class_name, item.transform.tobytes()
+            if key not in things or item.part in things[key]:
+                things[key] = {}
+            things[key][item.part] = index
+            firsts[index] = next(iter(things[key].values()))
+    return firsts
+
+
+def as_parts(objects: Sequence[Object]) -> list[Object]:
+    """Numbers the objects that share a name as the parts of one thing."""
+    sizes = Counter(item.name for item in objects)
+    numbers: defaultdict[str, Iterator[int]] = defaultdict(count)
+    return [item.replace(part=next(numbers[item.name])) if sizes[item.name] > 1 else item for item in objects]
+
+
+def in_parts(scene: Scene) -> Scene:
+    """The scene with each part as a thing of its own, so that an id that is not given stands for one material."""
+    if all(item.part is None for item in scene.objects):
+        return scene
+    return scene.replace(objects=[item.model_copy(update={"part": None}) for item in scene.objects])
 
 
 def object_labels(scene: Scene) -> list[str]:

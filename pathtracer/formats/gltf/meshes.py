@@ -64,10 +64,7 @@ class Meshes:
         return has_surface(primitive)
 
     def _surface(self, primitive: schema.Primitive) -> Surface:
-        mappings = primitive.extensions.variants.mappings
-        index = next(
-            (each.material for each in mappings if self._variant in each.variants), primitive.material
-        )
+        index = material_of(primitive, self._variant)
         if index is not None and index not in self._surfaces:
             self._surfaces[index] = read_surface(self._container, index)
         return self._surfaces[index]
@@ -100,6 +97,11 @@ class Meshes:
 
 def has_surface(primitive: schema.Primitive) -> bool:
     return primitive.mode >= _TRIANGLES and "POSITION" in primitive.attributes
+
+
+def material_of(primitive: schema.Primitive, variant: int | None) -> int | None:
+    mappings = primitive.extensions.variants.mappings
+    return next((each.material for each in mappings if variant in each.variants), primitive.material)
 
 
 def _semantics(primitive: schema.Primitive) -> dict[str, str]:

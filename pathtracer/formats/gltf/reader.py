@@ -9,12 +9,13 @@ from pathtracer.formats.gltf import schema
 from pathtracer.formats.gltf.animation import posed_nodes
 from pathtracer.formats.gltf.cameras import read_camera
 from pathtracer.formats.gltf.container import Container, element
-from pathtracer.formats.gltf.lights import read_light
+from pathtracer.formats.gltf.lights import holds_lights, read_light
 from pathtracer.formats.gltf.meshes import Meshes, has_surface
 from pathtracer.formats.gltf.nodes import hidden_nodes, instance_matrices, placed_nodes, with_direction
 from pathtracer.formats.gltf.player import Player, animations_of
 from pathtracer.formats.gltf.skins import joint_matrices
 from pathtracer.formats.selection import Selection, chosen_index
+from pathtracer.scene.defaults import kept_dark
 from pathtracer.scene.scene import Object, Scene
 
 
@@ -28,16 +29,16 @@ def read_gltf(path: Path, selection: Selection) -> Scene:
     worlds = dict(placed_nodes(container, nodes, selection.gltf_scene))
     hidden = hidden_nodes(nodes, worlds)
     player = Player(container, selection, meshes, worlds)
-    slots: list[Object | None] = []
+    things: list[list[Object]] = []  # the parts of each instance of each node; none if it is hidden
     lights = []
     cameras = {}
     for index, world in worlds.items():
         node = nodes[index]
         with located(f"nodes[{index}]"):
             if index not in hidden:
-                slots += _objects(container, meshes, player, node, index, worlds)
+                things += _things(container, meshes, player, node, index, worlds)
             elif container.document.animations:
-                slots += [None] * _count(container, node)
+                things += [[]] * _count(container, node)
             if node.extensions.light or node.camera is not None:
                 world = with_direction(container, nodes, index, world)
             if node.extensions.light and index not in hidden:
@@ -47,9 +48,9 @@ def read_gltf(path: Path, selection: Selection) -> Scene:
                 camera = read_camera(container, node.camera, world, node.name)
                 cameras[node.camera, index] = camera.replace(motion=player.mover(index))
     player.finish()
-    objects = [item for item in slots if item]
-    if container.document.animations and len(objects) < len(slots):  # what is hidden now keeps its id
-        objects = [item.replace(id=number) for number, item in enumerate(slots, 1) if item]
+    objects = [item for parts in things for item in parts]
+    if container.document.animations and not all(things):  # what is hidden now keeps its id
+        objects = [item.replace(id=number) for number, parts in enumerate(things, 1) for item in parts]
     if not objects and meshes.has_points_or_lines:
         raise InputError("holds only points or lines, which have no surface to render")
     if not (objects or lights or cameras or hidden):
@@ -57,26 +58,27 @@ def read_gltf(path: Path, selection: Selection) -> Scene:
     in_file_order = [cameras[key] for key in sorted(cameras)]
     animations = animations_of(container)
     warnings = container.omissions.messages()
-    return Scene(objects, lights=lights, cameras=in_file_order, animations=animations, warnings=warnings)
+    scene = Scene(objects, lights=lights, cameras=in_file_order, animations=animations, warnings=warnings)
+    return kept_dark(scene) if holds_lights(container, worlds, variant) else scene
 
 
 def _count(container: Container, node: schema.Node) -> int:
-    """Of the objects that the node would give."""
+    """How many things the node would give if it were not hidden."""
     if node.mesh is None:
         return 0
     with element(container.document.meshes, "meshes", node.mesh) as mesh:
-        return sum(map(has_surface, mesh.primitives)) * len(instance_matrices(container, node, ""))
+        return any(map(has_surface, mesh.primitives)) * len(instance_matrices(container, node, ""))
 
 
-def _objects(
+def _things(
     container: Container,
     meshes: Meshes,
     player: Player,
     node: schema.Node,
     index: int,
     worlds: dict[int, np.ndarray],
-) -> list[Object | None]:
-    """None stands for one with a scale of zero, which is how glTF hides a node."""
+) -> list[list[Object]]:
+    """The parts of each instance of the node. One with a scale of zero has none, since that is how glTF hides it."""
     if node.mesh is None:
         return []
     place = f"nodes[{index}]"
@@ -86,7 +88,11 @@ def _objects(
     name = node.name or container.document.meshes[node.mesh].name
     movers = [player.mover(index, part, mesh) for part, (mesh, _) in enumerate(parts)]
     return [
-        Object(mesh, material, transform=matrix, name=name, motion=mover) if matrix[:3, :3].any() else None
+        [
+            Object(mesh, material, matrix, name=name, motion=movers[part], part=part if parts[1:] else None)
+            for part, (mesh, material) in enumerate(parts)
+            if matrix[:3, :3].any()
+        ]
         for matrix in world @ instance_matrices(container, node, place)
-        for (mesh, material), mover in zip(parts, movers, strict=True)
+        if parts
     ]

@@ -13,6 +13,7 @@ from pathtracer.formats.obj.geometry import Geometry
 from pathtracer.formats.obj.mtl import Library, check_bytewise, decode, uncommented
 from pathtracer.formats.obj.panes import with_panes
 from pathtracer.formats.reading import Omissions, read_bytes
+from pathtracer.scene.labels import as_parts
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
@@ -84,7 +85,7 @@ def read_obj(path: Path) -> Scene:
         _object(geometry, triangles, state.parts[in_force[triangles[0]]], library, omissions)
         for triangles in _grouped(_numbered(state.parts)[in_force])
     ]
-    return Scene(with_panes(objects, omissions), warnings=omissions.messages())
+    return Scene(as_parts(with_panes(objects, omissions)), warnings=omissions.messages())
 
 
 def obj_mesh(text: bytes, omissions: Omissions) -> Mesh:

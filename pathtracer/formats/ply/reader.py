@@ -11,6 +11,7 @@ from pathtracer.formats.polygons import triangulate
 from pathtracer.formats.reading import Images, Omissions, display_colors, read_bytes
 from pathtracer.formats.repairs import repaired_mesh
 from pathtracer.scene.base import MAX_COORDINATE
+from pathtracer.scene.labels import as_parts
 from pathtracer.scene.materials import Lambert
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Object, Scene
@@ -35,7 +36,7 @@ def read_ply(path: Path) -> Scene:
         omissions.add("the mesh has no texture coordinates, so its TextureFile is left out")
     elif names:
         numbers = np.broadcast_to(numbers, len(sizes)).repeat(sizes - 2)
-        objects = _textured(objects[0], names, numbers, path.parent, omissions)
+        objects = as_parts(_textured(objects[0], names, numbers, path.parent, omissions))
     return Scene(objects, warnings=omissions.messages())
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from pathtracer.errors import InputError
 from pathtracer.formats.gltf.writing.cameras import add_camera
-from pathtracer.formats.gltf.writing.document import Document, present
+from pathtracer.formats.gltf.writing.document import Document, Json, present
 from pathtracer.formats.gltf.writing.lights import add_light
 from pathtracer.formats.gltf.writing.materials import Use, Written, add_material
 from pathtracer.formats.gltf.writing.meshes import Geometry, add_geometry
@@ -13,7 +13,7 @@ from pathtracer.formats.gltf.writing.textures import Textures
 from pathtracer.scene.bounds import object_bounds
 from pathtracer.scene.checks import departures
 from pathtracer.scene.defaults import with_defaults
-from pathtracer.scene.labels import material_labels
+from pathtracer.scene.labels import first_parts, material_labels
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Mix
 from pathtracer.scene.mesh import Mesh
@@ -29,10 +29,12 @@ def gltf_document(scene: Scene) -> Document:
     _note_surroundings(document, scene)
     dressed = with_defaults(scene)[0]  # an engine's default material is not ours
     objects = _Objects(document)
-    for index, (item, label) in enumerate(zip(dressed.objects, material_labels(dressed), strict=True)):
+    labels, firsts = material_labels(dressed), first_parts(dressed)
+    for index, item in enumerate(dressed.objects):
         if item.medium is not None:
             document.omissions.add("media are left out", _place(item.name, "objects", index))
-        objects.add(item, _place(item.name, "objects", index), f"'{label}'")
+        objects.add(item, _place(item.name, "objects", index), f"'{labels[index]}'", firsts[index])
+    objects.finish()
     for index, light in enumerate(scene.lights):
         add_light(document, light, _place(light.name, "lights", index))
     for index, camera in enumerate(scene.cameras):
@@ -50,17 +52,24 @@ class _Objects:
         self._unmixed: list[Material] = []  # kept, since materials are known by their ids
         self._materials: dict[tuple[int, Use], Written] = {}
         self._geometries: dict[tuple[int, int, int | None], Geometry] = {}
+        self._nodes: dict[tuple[int, bytes], tuple[np.ndarray, str, list[Json]]] = {}
 
-    def add(self, item: Object, place: str, material_place: str) -> None:
+    def add(self, item: Object, place: str, material_place: str, thing: int) -> None:
+        """The parts of one `thing` become the primitives of one node, unless their positions have different origins."""
         material = self._material(item, material_place)
         key = id(item.mesh), material.uv_sets, material.tangent_set
         if key not in self._geometries:
             self._geometries[key] = add_geometry(self._document, item.mesh, *key[1:], place)
         primitive, origin = self._geometries[key]
-        mesh = self._document.share("meshes", {"primitives": [primitive | {"material": material.number}]})
         matrix = item.transform.copy()
         matrix[:3, 3] += matrix[:3, :3] @ origin
-        add_node(self._document, matrix, present(name=item.name, mesh=mesh))
+        *_, primitives = self._nodes.setdefault((thing, origin.tobytes()), (matrix, item.name, []))
+        primitives.append(primitive | {"material": material.number})
+
+    def finish(self) -> None:
+        for matrix, name, primitives in self._nodes.values():
+            mesh = self._document.share("meshes", {"primitives": primitives})
+            add_node(self._document, matrix, present(name=name, mesh=mesh))
 
     def _material(self, item: Object, place: str) -> Written:
         assert item.material is not None
