@@ -10,6 +10,7 @@ from pathtracer.options.path import PathKeywords
 from pathtracer.options.resolve import Source, choose_camera, prepare
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.camera import Camera
+from pathtracer.scene.defaults import has_light, kept_dark
 from pathtracer.scene.labels import material_labels
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import Settings
@@ -51,11 +52,13 @@ class FrameBuilder:
             options["camera"] = options["camera"].at(frame["time"])
         if "motion" in str(options.get("aovs")) and options.get("motion_camera") is None:
             options.setdefault("motion_interval", self._interval)
+        was_lit = has_light(scene)
         for key, value in frame.items():
             kind, _, rest = key.partition(".")
             if rest and kind not in ("camera", "defines"):
                 with located(key):
                     scene = scene.replace(**_changes(scene, kind, rest, value)).with_origins()
+        scene = kept_dark(scene) if was_lit else scene
         size = Settings(size=options.get("size") or scene.settings.size).size
         if options.get("camera") is None and not scene.cameras and "scene" not in frame:
             # The first frame's framing serves all, so that the camera holds still.

@@ -5,20 +5,14 @@ from typing import Any
 from pathtracer.batches.manifest import Entry
 from pathtracer.options.identity import labels_and_motions
 from pathtracer.options.path import Options
-from pathtracer.rendering.aovs import name_tables
+from pathtracer.rendering.identity import details_hash
 from pathtracer.rendering.outputs import Outputs
-from pathtracer.scene.bsdf_code import bsdf_hash
 from pathtracer.scene.digest import content_hash, scene_hash
-from pathtracer.scene.labels import material_ids
 from pathtracer.scene.scene import Scene
-from pathtracer.scene.sweep import camera_keys, swept
 
 
 class FrameIdentity:
-    """`key` hashes the scene, the options and the display. `details` hashes the rest of what the files depend on.
-
-    That is a user's BSDF, the names and numbers in the layers of ids, and every key of what moves.
-    """
+    """`key` hashes the scene, the options and the display. `details` hashes the rest of what the files depend on."""
 
     def __init__(self, scene: Scene, options: Options, displace: int, display: Outputs) -> None:
         self._integrator = options.integrator
@@ -27,14 +21,7 @@ class FrameIdentity:
         self._auto_keys = _keys(
             [hashed, displace, options.model_copy(update={"integrator": "auto"}), *rest], display
         )
-        details = [
-            bsdf_hash(item.material for item in scene.objects),
-            name_tables(scene, options),
-            material_ids(scene) if "material_id" in options.aovs else None,
-            camera_keys(options.camera, options.shutter),
-            swept(scene, options.shutter).hash if options.shutter and scene.has_motion else None,
-        ]
-        self.fields: Entry = {"key": self._keys[0], "details": content_hash(details)}
+        self.fields: Entry = {"key": self._keys[0], "details": details_hash(scene, options)}
 
     def matches(self, entry: Entry) -> bool:
         """A frame for which `auto` chose an integrator is also the frame of that integrator."""

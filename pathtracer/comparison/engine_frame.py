@@ -23,6 +23,7 @@ from pathtracer.options.resolve import resolve_options, resolve_raster_options
 from pathtracer.rendering.context import SceneContext
 from pathtracer.rendering.session import RenderSession
 from pathtracer.rendering.trials import Trials
+from pathtracer.scene.labels import in_parts
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.volumes import volumes_of
 
@@ -48,6 +49,7 @@ def compare_frame(
     height, width = frame.broken.shape
     mask = None if mask is None else read_mask(mask, (height, width))
     with closing(SceneContext(source, **setup)) as context, backend.using_device():
+        context.scene = in_parts(context.scene)  # errors are traced to materials by way of the ids
         given = {"size": (width, height), "filter": "center"} | given
         options = resolve_options(context.scene, given)
         if tuple(options.window[2:]) != (width, height):

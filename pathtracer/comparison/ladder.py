@@ -17,6 +17,7 @@ from pathtracer.film.image import Image
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import resolve_options
 from pathtracer.rendering.renderer import Renderer
+from pathtracer.scene.labels import in_parts
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.volumes import volumes_of, without_media
 
@@ -42,7 +43,7 @@ def compare_scene(
     **given: Any,
 ) -> Comparison:
     """`given` are options of `Renderer.render`. The scene's own bounce limit and filter are set aside."""
-    scene = scene.replace(settings=scene.settings.replace(max_bounces=None))
+    scene = in_parts(scene).replace(settings=scene.settings.replace(max_bounces=None))
     given["filter"] = given.get("filter") or ("center" if msaa == 1 else "box")  # what the raster aims at
     options = resolve_options(scene, given)
     if options.spp < 2:

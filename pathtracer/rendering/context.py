@@ -18,6 +18,7 @@ from pathtracer.scene.confinement import Allow
 from pathtracer.scene.defaults import with_defaults
 from pathtracer.scene.digest import scene_hash
 from pathtracer.scene.displacement import displaced
+from pathtracer.scene.doubles import single_faced
 from pathtracer.scene.sweep import SweptScene, swept
 from pathtracer.staging import Stage
 from pathtracer.timing import Stopwatch
@@ -84,7 +85,7 @@ class SceneContext:
 
     def update(self, source: Source) -> None:
         scene = prepare(source, self._env, self.strict, self._stage, self._allow)
-        moved, unmoved = displaced(scene, self._displace)
+        moved, unmoved = displaced(single_faced(scene), self._displace)
         complete, notices = with_defaults(moved)
         checks.check_emitters(complete)
         notices = self._announce(notices)

@@ -33,7 +33,7 @@ def intersect(
     hits, found = hits.reshape(rays.shape), found.reshape(rays.shape)
     misses = hits["slot"] == NONE
     fields = {name: found[name] for name in queries.SURFACE.names or ()}
-    fields["object_id"] = np.asarray(tracer.object_ids[found["object_id"]])
+    fields["object_id"] = np.asarray(tracer.part_ids[found["object_id"]])
     fields["position"] = np.asarray(found["position"] + tracer.origin)
     fields["position"][misses] = np.inf
     return Intersections(np.where(misses, np.float32(np.inf), hits["distance"]), **fields)

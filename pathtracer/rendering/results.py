@@ -19,7 +19,7 @@ class Intersections:
     """
 
     distance: np.ndarray
-    object_id: np.ndarray  # as in the layer: unless ids are given, the index in `scene.objects`, plus 1
+    object_id: np.ndarray  # the object's `id`; unless ids are given, its index in `scene.objects`, plus 1
     triangle: np.ndarray  # in the object's mesh
     position: np.ndarray
     normal: np.ndarray  # for shading, with normal and bump maps

@@ -42,7 +42,7 @@ from pathtracer.rendering.aovs import id_table, named_aovs
 from pathtracer.rendering.integrator_choice import MissingLight
 from pathtracer.sampling.pairing import PAIRING
 from pathtracer.scene.bounds import object_bounds
-from pathtracer.scene.labels import object_ids
+from pathtracer.scene.labels import in_parts, object_ids
 from pathtracer.scene.panes import SOLID
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES
@@ -68,6 +68,7 @@ class Tracer:
     ) -> None:
         self._scene, self._watch = scene, watch
         self.object_ids = id_table(object_ids(scene))
+        self.part_ids = id_table(object_ids(in_parts(scene)))
         with watch.timing("compile"):
             compile_builder()
         with watch.timing("build"), collecting_warnings() as self._warnings:

@@ -17,7 +17,7 @@ from pathtracer.scene.scene import Scene
 from pathtracer.scene.texture import Texture
 
 LARGE = 2**12  # bytes of an array whose digest is worth keeping for as long as it lives
-_LEFT_OUT = ("id", "class_id", "class_name", "motion")
+_LEFT_OUT = ("id", "class_id", "class_name", "part", "motion")
 _of_arrays: dict[tuple[int, tuple[Tile, ...]], bytes] = {}
 
 

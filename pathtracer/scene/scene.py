@@ -43,7 +43,8 @@ class Object(Description):
     A `medium` fills the mesh. Without a material, it then has no surface.
 
     `id` is its value in the layer `object_id`, which the parts of one thing may share. `class_id` and `class_name`
-    label it in a dataset.
+    label it in a dataset. `part` numbers the pieces into which a model's materials split one thing: without an `id`,
+    they share one for as long as they have the same name, class and transform.
 
     These depart from physics. The camera sees the background in place of a `holdout`, and also in place of a
     `shadow_catcher`, less the share of light that other objects take from that. Without `casts_shadows`, only the
@@ -68,6 +69,7 @@ class Object(Description):
     holdout: bool = False
     visible_to_camera: bool = True
     casts_shadows: bool = True
+    part: Annotated[int, Field(ge=0, strict=True), _Whole] | None = None
 
     def replace(self, **changes: Any) -> Self:
         """A validated copy with some fields changed. A glTF file's animation follows a new `transform`."""

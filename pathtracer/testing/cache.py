@@ -10,10 +10,9 @@ from pathtracer.errors import InputError, warn
 from pathtracer.film.image import Image, read_image
 from pathtracer.options.identity import labels_and_motions
 from pathtracer.options.resolve import Source, prepare, resolve_options
-from pathtracer.scene.bsdf_code import bsdf_hash
+from pathtracer.rendering.identity import details_hash
 from pathtracer.scene.confinement import Allow
 from pathtracer.scene.digest import scene_hash
-from pathtracer.scene.labels import material_ids, material_labels
 from pathtracer.version import __version__
 
 
@@ -32,13 +31,13 @@ def cached_render(
 ) -> Image:
     """The key is what the scene holds, not its path, so a changed mesh or texture is noticed."""
     scene = prepare(scene, env, strict, allow=allow)
-    names = [item.name for item in scene.objects], material_labels(scene), material_ids(scene)
     resolved = resolve_options(scene, options)
-    settings = resolved.model_dump(mode="json"), *labels_and_motions(scene, resolved)
-    code = bsdf_hash(item.material for item in scene.objects)
-    key = json.dumps(
-        [__version__, scene_hash(scene), names, scene.warnings, settings, device, strict, displace, code]
+    settings = (
+        resolved.model_dump(mode="json"),
+        *labels_and_motions(scene, resolved),
+        details_hash(scene, resolved),
     )
+    key = json.dumps([__version__, scene_hash(scene), scene.warnings, settings, device, strict, displace])
     path = folder / f"{hashlib.sha256(key.encode()).hexdigest()}.exr"
     with suppress(InputError):  # missing, or damaged
         image = read_image(path)

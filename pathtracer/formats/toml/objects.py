@@ -15,6 +15,7 @@ from pathtracer.formats.selection import Selection
 from pathtracer.formats.toml.materials import Materials
 from pathtracer.formats.toml.media import Media
 from pathtracer.formats.toml.tables import Table, as_table, as_text, check_fields, check_keys, one_of
+from pathtracer.scene.defaults import is_kept_dark
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.motion import Motion
 from pathtracer.scene.scene import Object, Scene
@@ -68,7 +69,7 @@ class Objects:
             )
             for light in content.lights
         ]
-        return Scene(objects, lights=lights)
+        return Scene(objects, lights=lights, environment=0 if is_kept_dark(content) else None)
 
     def _content(self, fields: Table) -> Scene:
         sources = [key for key in _SOURCES if key in fields]
@@ -109,7 +110,7 @@ class Objects:
                 self._omissions.add("add [[cameras]]: the cameras of a placed file are left out", name)
             if model.medium:
                 self._omissions.add("the medium that fills the whole of a placed file is left out", name)
-            if model.environment:
+            if model.environment and not is_kept_dark(model):
                 self._omissions.add("the environment of a placed file is left out", name)
         return self._models[key]
 

@@ -24,6 +24,7 @@ from pathtracer.formats.toml.tables import (
 from pathtracer.scene.backdrop import css_color
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
+from pathtracer.scene.defaults import is_kept_dark, kept_dark
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights import LIGHT_KINDS
 from pathtracer.scene.lights.environment import Environment
@@ -92,7 +93,7 @@ def read_toml(path: Path) -> Scene:
         with located("sky"):
             sky = _record(Sky, as_table(document["sky"]))
         environment, lights = sky.environment(), [*lights, *sky.lights()]
-    return Scene(
+    scene = Scene(
         objects=[placed for part in parts for placed in part.objects] + lamps,
         lights=lights + [light for part in parts for light in part.lights],
         cameras=cameras,
@@ -102,6 +103,7 @@ def read_toml(path: Path) -> Scene:
         settings=settings,
         warnings=omissions.messages(),
     )
+    return kept_dark(scene) if any(map(is_kept_dark, parts)) else scene
 
 
 def _clamp_lights(document: Table, omissions: Omissions) -> None:
