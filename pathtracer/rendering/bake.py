@@ -15,6 +15,7 @@ from pathtracer.formats.selection import chosen_index
 from pathtracer.geometry.atlas import padding_sources, texel_owners
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator.baking import START
+from pathtracer.integrator.photons.source import SURVEY_PIXELS
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import Source, prepare, resolve_options
 from pathtracer.packed.build_cache import BuildCache
@@ -24,9 +25,9 @@ from pathtracer.rendering.checkpoint import Checkpoint
 from pathtracer.rendering.context import SceneContext
 from pathtracer.rendering.session import Progress, RenderSession
 from pathtracer.rendering.tracer import Tracer
-from pathtracer.scene import checks
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
+from pathtracer.scene.confinement import Allow
 from pathtracer.scene.materials import Lambert
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.texture import MAX_UV_SETS
@@ -62,6 +63,7 @@ def bake(
     device: str = "auto",
     threads: int | None = None,
     strict: bool = False,
+    allow: Allow = None,
     progress: Progress | None = None,
 ) -> Image:
     """The irradiance, or the ambient occlusion, on the fronts of the objects, as a texture for their `uv_set`.
@@ -74,10 +76,10 @@ def bake(
     given |= {
         "target_error": target_error,
         "time_limit": time_limit,
-        "integrator": "ao" if kind == "ao" else "path",
+        "integrator": "ao" if kind == "ao" else "auto",
     }
     given |= {"size": atlas.size, "camera": _UNSEEING, "pilot": False, "transparent": True}
-    scene = prepare(scene, None, strict)
+    scene = prepare(scene, None, strict, allow=allow)
     solid = [
         item.replace(shadow_catcher=False, holdout=False) for item in scene.objects
     ]  # they are for a camera
@@ -86,14 +88,13 @@ def bake(
     )
     with closing(context), using_device():
         options = resolve_options(context.scene, given)
-        missing = checks.missing_paths(context.scene, with_mirrors=True) if kind != "ao" else None
-        problems = [missing] if missing else []
-        if kind != "ao" and any(item.medium is not None for item in context.scene.objects):
-            problems.append(
-                "a surface that lies within the medium of an object is baked as if it lay outside"
-            )
-        header = context.header(options, _UNSEEING, problems, follows_light=False)
-        header["missing_paths"] = bool(missing)
+        is_filled = kind != "ao" and any(item.medium is not None for item in context.scene.objects)
+        problems = [
+            "a surface that lies within the medium of an object is baked as if it lay outside"
+        ] * is_filled
+        header = {"missing_paths": False} | context.header(
+            options, _UNSEEING, problems, follows_light=kind != "ao"
+        )
         chosen = _chosen(
             context.scene, [objects] if isinstance(objects, str | int) else objects, atlas.uv_set
         )
@@ -106,7 +107,7 @@ def bake(
     metadata = {key: value for key, value in image.metadata.items() if key not in _OF_A_VIEW}
     metadata |= atlas.model_dump(mode="json") | {"renderer": "bake", "objects": chosen}
     rgb, stderr = gain * image.rgb[sources], gain * image.stderr[sources]
-    return Image(rgb, np.ones_like(image.alpha), stderr, {"coverage": image.alpha}, metadata)
+    return Image(rgb, np.ones_like(image.alpha), stderr, {"coverage": image.alpha}, metadata, image.inputs)
 
 
 def _chosen(scene: Scene, wanted: Sequence[str | int], uv_set: int) -> list[int]:
@@ -153,11 +154,16 @@ class _Baker(Tracer):
         starts["weights"] = self._weights
         starts["instance"] = next(iter(np.flatnonzero(bvh.instances["owner"] == 0)), NONE)
         self._addresses = heap.add(starts), MaterialPacker(heap, packed.surfaces.features).add(Lambert(1))
+        covered = starts[self._owners >= 0]
+        self._survey_starts = heap.add(np.random.default_rng(0).choice(covered, SURVEY_PIXELS))
         features, *arrays = packed.upload()
         return replace(features, baking=True), *arrays
 
-    def missing_light(self, options: Options) -> float:
-        return 0  # the estimate is for a view
+    def _job_for_learning(self, options: Options, size: tuple[int, ...]) -> np.ndarray:
+        """Photons learn where they are needed from a sample of the texels, which stands in for a small view."""
+        job = super()._job_for_learning(options, (SURVEY_PIXELS, 1))
+        job["starts"] = self._survey_starts
+        return job
 
     def _job(self, options: Options) -> np.ndarray:
         job = super()._job(options)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from numbers import Real
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from pathtracer.scene.materials import model_of
 from pathtracer.scene.medium import Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.motion import OptionalMover
+from pathtracer.scene.origins import origin_of
 from pathtracer.scene.settings import Settings
 from pathtracer.scene.transform import affine_matrix, box_corners, is_similarity, transform_points, undoing
 
@@ -41,7 +43,8 @@ class Object(Description):
     A `medium` fills the mesh. Without a material, it then has no surface.
 
     `id` is its value in the layer `object_id`, which the parts of one thing may share. `class_id` and `class_name`
-    label it in a dataset.
+    label it in a dataset. `part` numbers the pieces into which a model's materials split one thing: without an `id`,
+    they share one for as long as they have the same name, class and transform.
 
     These depart from physics. The camera sees the background in place of a `holdout`, and also in place of a
     `shadow_catcher`, less the share of light that other objects take from that. Without `casts_shadows`, only the
@@ -66,6 +69,7 @@ class Object(Description):
     holdout: bool = False
     visible_to_camera: bool = True
     casts_shadows: bool = True
+    part: Annotated[int, Field(ge=0, strict=True), _Whole] | None = None
 
     def replace(self, **changes: Any) -> Self:
         """A validated copy with some fields changed. A glTF file's animation follows a new `transform`."""
@@ -133,7 +137,8 @@ class Scene(Description):
     """Everything that is rendered. `warnings` name what a file held that the scene does not.
 
     `medium` fills all space that no object does. The camera sees the `backdrop`, a colour or an image, in place of
-    the environment, which still gives the light. `animations` are those of its file.
+    the environment, which still gives the light. `animations` are those of its file. `files` are all that were read
+    to load it, and no output may replace one of them.
     """
 
     positional = ("objects",)
@@ -147,6 +152,7 @@ class Scene(Description):
     medium: InstanceOf[Medium] | None = None
     backdrop: Annotated[np.ndarray | None, BeforeValidator(as_backdrop)] = None
     animations: tuple[Animation, ...] = ()
+    files: tuple[Path, ...] = Field((), repr=False)
 
     @property
     def bounds(self) -> np.ndarray:
@@ -165,6 +171,20 @@ class Scene(Description):
             raise InputError(f"time: should be a number of seconds, got {time!r}")
         kinds = ("objects", "lights", "cameras")
         return self.replace(**{kind: [part.at(time) for part in getattr(self, kind)] for kind in kinds})
+
+    def with_origins(self) -> Self:
+        """Adds the files and the warnings of the images that were read in Python, and not by a scene file."""
+        materials = {id(item.material): item.material for item in self.objects if item.material}.values()
+        images: list[Any] = [texture.image for material in materials for texture in material.textures]
+        images += [getattr(light, "image", None) for light in self.lights]
+        origin = origin_of([*images, self.backdrop, self.environment and self.environment.radiance])
+        files = [path for path in origin.files if path not in self.files]
+        warnings = [text for text in origin.warnings if text not in self.warnings]
+        return (
+            self.replace(files=[*self.files, *files], warnings=[*self.warnings, *warnings])
+            if files or warnings
+            else self
+        )
 
     @field_validator("medium")
     @classmethod

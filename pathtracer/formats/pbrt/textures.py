@@ -35,7 +35,7 @@ class Textures:
             is_float: {name: given for (name, kind), given in defined.items() if kind == is_float}
             for is_float in (False, True)
         }
-        self._images = Images(omissions)
+        self._images = Images(omissions, as_viewed=False)
         self._nesting = Includes()
         self._made: dict[Properties, Input] = {}
 
@@ -54,8 +54,8 @@ class Textures:
             return color / (color @ LUMINANCE or 1)
         return inputs.not_negative(given.vector(name, value), name, self._omissions)
 
-    def image(self, name: str) -> np.ndarray:
-        return self._images.read(find_file(self._folder, name))
+    def image(self, name: str, is_color: bool = True) -> np.ndarray:
+        return self._images.read(find_file(self._folder, name), is_color)
 
     def with_planar_uvs(self, mesh: Mesh, matrix: np.ndarray, last_set: int) -> Mesh:
         """The mesh, which `matrix` places, with the coordinates of the planar mappings up to that set."""
@@ -146,7 +146,7 @@ class Textures:
         """As in pbrt, `encoding` counts only for a PNG. Other 8-bit files are sRGB."""
         given.skip("maxanisotropy")
         name, encoding = given.text("filename"), given.text("encoding", "sRGB")
-        image = self.image(name)
+        image = self.image(name, is_color=not is_float)
         is_png = name.lower().endswith(".png")
         if (wrap := given.text("wrap", "repeat")) not in ("repeat", "clamp", "black"):
             self._omissions.add("a wrap mode that is not supported is replaced by 'clamp'", wrap)
