@@ -275,6 +275,14 @@ def test_a_missing_attribute_is_named(read):
         )
 
 
+def test_pbrts_color_space(read):
+    """Rec. 709's red in Rec. 2020 is that of ITU-R BT.2087. The colour space ends with its attribute block."""
+    ball = 'Material "diffuse" "rgb reflectance" [0.6274 0.0691 0.0164] Shape "sphere" '
+    inside, after = read(f'WorldBegin AttributeBegin ColorSpace "rec2020" {ball} AttributeEnd {ball}').objects
+    assert inside.material.base_color == pytest.approx((1, 0, 0), abs=1e-3)
+    assert after.material.base_color == (0.6274, 0.0691, 0.0164)
+
+
 def looked_up(texture, u, v):
     """A clamped texture at pbrt's coordinates, whose v runs up."""
     size = np.array(texture.image.shape[:2])

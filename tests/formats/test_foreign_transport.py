@@ -64,9 +64,10 @@ def test_a_grids_emission_fades_to_its_faces_in_pbrt(case):
 
 
 def test_the_specular_part_of_principledthin(case):
-    """The values are Mitsuba 3.9.1's, to the digits given."""
+    """The values are Mitsuba 3.9.1's: first from a short render, and then from 16,384 samples."""
     image = pt.render(pt.load(case("principledthin-specular/thinspec.xml"), strict=True), spp=4096)
-    assert image.rgb.mean(axis=(0, 1)) == pytest.approx((0.0125, 0.0071, 0.0039), rel=0.03)
+    assert image.rgb.mean(axis=(0, 1)) == pytest.approx((0.0125, 0.0071, 0.0039), rel=0.05)
+    assert_mean(image, (0.01278, 0.00713, 0.00391), 0.03, rounding=0.005)
 
 
 def test_volpath_does_not_count_a_pass_through_a_pane(case):

@@ -11,12 +11,20 @@ from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.pbrt.statements import Statement
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.base import suggestion
+from pathtracer.scene.primaries import Primaries, of_chromaticities, to_rec_709
 
 _TARGETS = {"Shape": "shape", "Texture": "texture"}
 _TARGETS |= dict.fromkeys(("LightSource", "AreaLightSource"), "light")
 _TARGETS |= dict.fromkeys(("Material", "MakeNamedMaterial"), "material")
 _DEFAULTS = _TARGETS | {"MakeNamedMedium": "medium"}
 _VIEW = ("Camera", "Film", "Sampler", "PixelFilter", "Integrator")
+# The x and y of red, green, blue and white.
+_COLOR_SPACES = {
+    "srgb": None,
+    "dci-p3": (0.68, 0.32, 0.265, 0.69, 0.15, 0.06, 0.3127, 0.329),
+    "rec2020": (0.708, 0.292, 0.17, 0.797, 0.131, 0.046, 0.3127, 0.329),
+    "aces2065-1": (0.7347, 0.2653, 0, 1, 0.0001, -0.077, 0.32168, 0.33767),
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,7 @@ class State:
     is_reversed: bool = False
     moves_start: bool = True
     material: Properties | str | None = None
+    primaries: Primaries | None = None  # of the colour space, unless it is Rec. 709
     area_light: Properties | None = None
     media: tuple[str, str] = ("", "")  # inside and outside
     defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -59,6 +68,12 @@ class Description:
 
     def follow(self, statement: Statement) -> None:
         given = statement.parameters
+        if primaries := self._state.primaries:
+            for name in statement.colors:
+                color = to_rec_709(given.values[name].reshape(-1, 3), primaries).ravel()
+                if color.min() < -1e-3 * color.max():
+                    self._omissions.add("colours that lie outside Rec. 709 are clipped to it", name)
+                given.values[name] = color.clip(0).astype(float)
         if inherited := self._state.defaults.get(_DEFAULTS.get(given.kind, "")):
             given.skip(*inherited)
             given.values = inherited | given.values
@@ -158,8 +173,10 @@ class Description:
                 self.media[given.name] = given, state
             case "MediumInterface":
                 self._change(media=(names[0], names[-1]))
-            case "ColorSpace" if given.type != "srgb":
-                self._omissions.add("colours are read as Rec. 709, whatever the colour space", given.type)
+            case "ColorSpace":
+                self._change(
+                    primaries=of_chromaticities(named(_COLOR_SPACES, given.type.lower(), "colour space"))
+                )
             case "Option":
                 self._omissions.add("options are ignored", ", ".join(given.values))
             case kind if kind in _VIEW:

@@ -48,11 +48,15 @@ _NAMES = {
 
 @dataclass(frozen=True)
 class Statement:
-    """The `kind` of its `parameters` is the directive, and their `type` the last of its names."""
+    """The `kind` of its `parameters` is the directive, and their `type` the last of its names.
+
+    `colors` are the names of the parameters that were declared as `rgb`.
+    """
 
     parameters: Properties
     names: list[str]
     numbers: np.ndarray
+    colors: frozenset[str] = frozenset()
 
 
 def included_by(folder: Path, path: Path) -> list[Path]:
@@ -142,18 +146,21 @@ def _statement(tokens: _Tokens, place: str, folder: Path) -> Statement:
         if directive == "MediumInterface" and tokens.next.startswith('"'):
             names.append(unquoted(tokens.take()))
         parameters = Properties(directive, names[-1] if names else "", place)
+        kinds: dict[str, str] = {}
         while tokens.next.startswith('"'):
-            _add_parameter(parameters, tokens, folder)
-        return Statement(parameters, names, finite_numbers(words))
+            _add_parameter(parameters, kinds, tokens, folder)
+        colors = frozenset(name for name, kind in kinds.items() if kind == "rgb")
+        return Statement(parameters, names, finite_numbers(words), colors)
 
 
-def _add_parameter(parameters: Properties, tokens: _Tokens, folder: Path) -> None:
+def _add_parameter(parameters: Properties, kinds: dict[str, str], tokens: _Tokens, folder: Path) -> None:
     declaration = unquoted(tokens.take())
     with located(f'"{declaration[:40]}"'):
         if parameters.kind == "Option":
             parameters.values[declaration.rpartition(" ")[2]] = tokens.values()
         elif len(declaration.split()) == 2:
             kind, name = declaration.split()
+            kinds[name] = kind
             parameters.values[name] = value_of(kind, name, tokens.values(), folder)
         else:
             raise InputError("should be a type and a name")
