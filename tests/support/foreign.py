@@ -65,6 +65,17 @@ def write_assets(folder):
         + _lines("", np.hstack([ROOF, ROOF_NORMALS, ROOF_UVS]))
         + _lines("3 ", ROOF_FACES)
     )
+    (folder / "painted.ply").write_text(
+        "ply\nformat ascii 1.0\nelement vertex 6\n"
+        + _lines("property float ", [[name] for name in "x y z r g b glow_x glow_y glow_z wear_0".split()])
+        + "element face 4\nproperty list uchar int vertex_indices\n"
+        + _lines("property float ", [[name] for name in "r g b dirt_r dirt_g dirt_b".split()])
+        + "end_header\n"
+        + _lines("", np.hstack([ROOF, rng.uniform(0.05, 0.95, (6, 7))]))
+        + _lines("3 ", [[*face, *rng.uniform(0.05, 0.95, 6)] for face in ROOF_FACES])
+    )
+    wave = [(x, 0.4 * np.sin(2 * x), 0.2 * np.cos(x), 0.15 + 0.01 * x) for x in np.linspace(-6, 6, 15)]
+    (folder / "curves.txt").write_text(_lines("", wave) + "\n" + _lines("", np.add(wave[1:], (0, -1, 0, 0))))
     rest = ROOF_NORMALS, ROOF_UVS, ROOF_FACES
     (folder / "roofs.serialized").write_bytes(_serialized((ROOF * 0.1, *rest), (ROOF, *rest)))
 

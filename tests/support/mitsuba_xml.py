@@ -33,14 +33,17 @@ def bitmap(name="colours.png", *children, **values):
     return plugin("texture", "bitmap", *children, filename=name, **values)
 
 
+def attribute(name, **values):
+    return plugin("texture", "mesh_attribute", f'<string name="name" value="{name}"/>', **values)
+
+
 def bsdf(kind, *children, **values):
     return plugin("bsdf", kind, *children, **values)
 
 
-def sensor(kind="perspective", *placing, rfilter="box", border=False, **values):
-    film = plugin(
-        "film", "hdrfilm", plugin("rfilter", rfilter), width=SIZE[0], height=SIZE[1], sample_border=border
-    )
+def sensor(kind="perspective", *placing, rfilter="box", border=False, film=(), **values):
+    size = {"width": SIZE[0], "height": SIZE[1]} | dict(film)
+    film = plugin("film", "hdrfilm", plugin("rfilter", rfilter), sample_border=border, **size)
     return plugin("sensor", kind, steps(*placing or [LOOK]), film, **values)
 
 
@@ -53,8 +56,8 @@ def shape(kind, *placing, material=PAINTED, **values):
     return plugin("shape", kind, steps(*placing or TURN), material, **values)
 
 
-def stage(*things, lights=SKY + LAMP, camera=None, depth=4):
-    integrator = plugin("integrator", "path", max_depth=depth)
+def stage(*things, lights=SKY + LAMP, camera=None, depth=4, integrator="path", **options):
+    integrator = plugin("integrator", integrator, max_depth=depth, **options)
     return xml("\n".join([integrator, camera or sensor(fov=45.0), lights, FLOOR, *things]))
 
 

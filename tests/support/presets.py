@@ -26,7 +26,9 @@ _RARE = _DIFFUSE | {
     "additive_emitters", "projectors",
 }  # fmt: skip
 USUAL_MODELS = tuple(
-    model for model in MODELS.values() if model not in (pt.CoatedConductor, pt.Mix, pt.DiffuseTransmission)
+    model
+    for model in MODELS.values()
+    if model not in (pt.CoatedConductor, pt.Mix, pt.DiffuseTransmission, pt.DisneyThin)
 )
 _PRESETS = [
     ((pt.Lambert,), _DIFFUSE),
@@ -46,7 +48,7 @@ _GLASS = [
 
 _MEDIA = [
     (
-        (pt.Lambert, pt.CookTorrance, pt.Disney, pt.Glass, pt.Mix, pt.DiffuseTransmission),
+        (pt.Lambert, pt.CookTorrance, pt.Disney, pt.Glass, pt.Mix, pt.DiffuseTransmission, pt.DisneyThin),
         _DIFFUSE
         | {
             "glossy",

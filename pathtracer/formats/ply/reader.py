@@ -63,9 +63,9 @@ def _textured(
     return objects
 
 
-def ply_mesh(data: bytes, omissions: Omissions) -> Mesh:
+def ply_mesh(content: Content, omissions: Omissions) -> Mesh:
     """As Mitsuba and pbrt read it: with no texture, and with colours that are linear where they are floats."""
-    return _read_mesh(read_content(data), omissions, linear_floats=True)
+    return _read_mesh(content, omissions, linear_floats=True)
 
 
 @np.errstate(invalid="ignore", over="ignore")  # numbers that are not finite are repaired or refused
@@ -106,7 +106,7 @@ def _vertex_attributes(vertices: Element, omissions: Omissions, linear_floats: b
         "positions": positions,
         "normals": _take(vertices, "nx ny nz"),
         "uvs": None if uvs is None else _flipped(uvs),
-        "colors": _colors(vertices, omissions, linear_floats),
+        "colors": take_colors(vertices, omissions, linear_floats),
     }
     return {name: rows for name, rows in attributes.items() if rows is not None}
 
@@ -125,7 +125,7 @@ def _flipped(uvs: np.ndarray) -> np.ndarray:
     return np.column_stack([uvs[:, 0], 1 - uvs[:, 1]])
 
 
-def _colors(element: Element, omissions: Omissions, linear_floats: bool) -> np.ndarray | None:
+def take_colors(element: Element, omissions: Omissions, linear_floats: bool) -> np.ndarray | None:
     for names in _COLOR_NAMES:
         colors = _take(element, names)
         if colors is None:
@@ -173,7 +173,7 @@ def _corner_attributes(
             uvs[(given > 0).repeat(polygons.sizes)] = faces.lists.pop("texcoord").items.reshape(-1, 2)
             attributes["uvs"] = _flipped(uvs)
             omissions.repaired(np.count_nonzero(given == 0), "faces have no texture coordinates, and get 0")
-    if (colors := _colors(faces, omissions, linear_floats)) is not None:
+    if (colors := take_colors(faces, omissions, linear_floats)) is not None:
         attributes["colors"] = colors.repeat(polygons.sizes, axis=0)
     return attributes
 

@@ -10,7 +10,7 @@ from pathtracer.formats.grids import Grid, read_grid
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.toml.tables import Table, as_table, check_fields
 from pathtracer.scene.base import suggestion
-from pathtracer.scene.medium import Medium
+from pathtracer.scene.medium import GRIDS, Medium
 
 
 class Media:
@@ -35,13 +35,14 @@ class Media:
 
     def _medium(self, fields: Table) -> Medium:
         check_fields(fields, Medium)
-        if isinstance(fields.get("density"), int | float):
-            raise InputError(
-                "density: should be a grid or its file; for an even medium, scale the coefficients"
-            )
-        if isinstance(fields.get("density"), str):
-            with located("density"):
-                fields["density"] = self._grid(find_file(self._folder, fields["density"]))
+        for name in GRIDS:
+            with located(name):
+                if isinstance(fields.get(name), int | float):
+                    raise InputError(
+                        "should be a grid or its file; for an even medium, scale the coefficients"
+                    )
+                if isinstance(fields.get(name), str):
+                    fields[name] = self._grid(find_file(self._folder, fields[name]))
         return Medium(**fields)
 
     def _grid(self, path: Path) -> np.ndarray:

@@ -15,6 +15,7 @@ from pathtracer.scene.materials import (
     CookTorrance,
     DiffuseTransmission,
     Disney,
+    DisneyThin,
     Glass,
     Lambert,
     Phong,
@@ -191,14 +192,22 @@ def _disney(material: Disney, note: Note) -> Layers:
     )
 
 
-def _stretched(material: Conductor | Disney | Glass, note: Note) -> dict[str, Any]:
+def _disney_thin(material: DisneyThin, note: Note) -> Layers:
+    note("Disney's thin sheet is written as glTF's thin wall, with one roughness and no specular tint")
+    ior = _constant_ior(material, note)
+    return Layers(material.base_color, ior=ior, transmission=1.0, **_stretched(material, note))
+
+
+def _stretched(material: Conductor | Disney | DisneyThin | Glass, note: Note) -> dict[str, Any]:
     """Burley widens alpha along the tangent and narrows it across; glTF only widens it, toward 1."""
     aspect = math.sqrt(1 - 0.9 * _constant(material, "anisotropy", note))
     alpha = _mean(material, "roughness") ** 2
     along = min(alpha / aspect, 1)
     across = alpha * aspect
     strength = math.sqrt((along - across) / (1 - across)) if along > across else 0.0
-    turn = 0 if isinstance(material, Disney) else _constant(material, "anisotropy_rotation", note)
+    turn = (
+        0 if isinstance(material, Disney | DisneyThin) else _constant(material, "anisotropy_rotation", note)
+    )
     roughness = _times(material.roughness, math.sqrt(aspect))
     return {"roughness": roughness, "anisotropy": strength, "anisotropy_rotation": turn}
 
@@ -253,6 +262,7 @@ _CONVERSIONS: dict[str, Callable[[Any, Note], Layers]] = {
     DiffuseTransmission.model: _diffuse_transmission,
     Glass.model: _glass,
     Disney.model: _disney,
+    DisneyThin.model: _disney_thin,
     Plastic.model: _plastic,
     Unlit.model: _unlit,
     Phong.model: _phong,
