@@ -1,31 +1,79 @@
 """Intel's Open Image Denoise."""
 
+import atexit
+import functools
 from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pathtracer.errors import InputError
 from pathtracer.options.aovs import DENOISED, DENOISED_ALPHA
+from pathtracer.scene.color import LUMINANCE
+
+if TYPE_CHECKING:
+    from pathtracer.backend import Device
 
 _REACH = 3  # pixels across. Where alpha is the same in all of them, it is kept
+_BIN, _MIDDLE_GREY, _BLACK = 16, 0.18, 1e-8  # of the exposure; a bin is so many pixels across
 
 
-def denoiser() -> Callable[..., dict[str, np.ndarray]]:
-    """A function of the colour and alpha, and then of the albedo and the normal if they are given."""
+@functools.cache
+def _library_device(name: str, threads: int) -> Any:
+    """The GPU of that name if the library can use it, and else the CPU. It is kept, as its filters are."""
+    import mitsuba_oidn as oidn
+
+    if kind := {"cuda": oidn.DeviceType.CUDA, "metal": oidn.DeviceType.Metal}.get(name):
+        with suppress(oidn.Error):
+            gpu = oidn.Device(kind)
+            gpu.commit()
+            return gpu
+    cpu = oidn.Device(oidn.DeviceType.CPU)
+    cpu.num_threads = threads
+    return cpu
+
+
+atexit.register(_library_device.cache_clear)  # The library reports a device that outlives it as a leak.
+
+
+def _exposure(image: np.ndarray) -> float:
+    """The factor that brings the geometric mean of the bins' luminance to middle grey.
+
+    The library would find the same one, but its rounding, and so the result, would depend on the count of threads.
+    """
+    bins = np.nan_to_num(image).clip(0) @ LUMINANCE
+    for axis, side in enumerate(bins.shape):
+        count = -(-side // _BIN)
+        edges = np.arange(count + 1) * side // count
+        bins = np.add.reduceat(bins, edges[:-1], axis) / np.expand_dims(np.diff(edges), 1 - axis)
+    lit = bins[bins > _BLACK]
+    return _MIDDLE_GREY / float(np.exp(np.log(lit).mean())) if lit.size else 1.0
+
+
+def denoiser(device: "Device") -> Callable[..., dict[str, np.ndarray]]:
+    """A function of the colour and alpha, and then of the albedo and the normal if they are given.
+
+    It runs on the render's device, with its count of threads.
+    """
     try:
         import mitsuba_oidn as oidn
     except ImportError as error:
         raise InputError(f"denoising needs `pip install 'pathtracer[denoise]'` ({error})") from None
 
     def denoise(rgb: np.ndarray, alpha: np.ndarray, *guides: np.ndarray) -> dict[str, np.ndarray]:
+        def filtered(image: np.ndarray) -> np.ndarray:
+            where = _library_device(device.name, device.threads)
+            return np.array(
+                oidn.denoise(image, *guides, hdr=True, input_scale=_exposure(image), device=where)
+            )
+
         if (alpha == 1).all():
-            return {DENOISED: np.array(oidn.denoise(rgb, *guides, hdr=True))}
+            return {DENOISED: filtered(rgb)}
         from scipy import ndimage
 
         # A smooth colour over a noisy alpha would speckle. So alpha is filtered too, and the colour is weighed by it.
-        color, cover = (
-            np.array(oidn.denoise(image, *guides, hdr=True)) for image in (rgb, np.dstack([alpha] * 3))
-        )
+        color, cover = filtered(rgb), filtered(np.dstack([alpha] * 3))
         is_even = ndimage.minimum_filter(alpha, _REACH) == ndimage.maximum_filter(alpha, _REACH)
         smooth = np.where(is_even, alpha, cover.mean(axis=2).clip(0, 1))
         is_empty = (smooth == 0) & ~rgb.any(axis=2)
