@@ -39,7 +39,10 @@ class Expectation:
         self._engine = trials.draw(trials.records([as_engine]), PLAIN)
         self._truth = np.dstack([truth.rgb, truth.alpha])
         self._gaps: list[np.ndarray] = []  # from the raster to the truth, at either end of its noise
-        self._emitted = np.zeros_like(exact)  # the light of emissive surfaces, if the frame has it
+        # The light of emissive surfaces, which the drawings lack: as the frame is expected to have it, and as it may.
+        self._emitted, self._other_emitted = np.zeros_like(exact), exact - self._engine
+        if not is_real_time and self._right.lamps["is_patch"].any():
+            self._emitted, self._other_emitted = self._other_emitted, self._emitted
         if is_real_time and truth.stderr is not None:
             noise = np.nan_to_num(truth.stderr, posinf=0)
             gap = envelope.without_noise(truth.rgb - exact[..., :3], noise)
@@ -67,9 +70,8 @@ class Expectation:
 
     def expected(self, drawing: np.ndarray, stride: int) -> np.ndarray:
         """The drawing, with the light that only the tracer finds."""
-        if self._is_real_time:
-            return drawing + self._emitted[::stride, ::stride]
-        return drawing + (self._truth - self._exact)[::stride, ::stride]
+        lit = drawing + self._emitted[::stride, ::stride]
+        return lit if self._is_real_time else lit + (self._truth - self._exact)[::stride, ::stride]
 
     def show(self, rgba: np.ndarray, mistakes: Mistakes = NONE) -> np.ndarray:
         """As the candidate would hold it. Flips are not applied."""
@@ -96,12 +98,12 @@ class Expectation:
         """With no mistake."""
         drawings = envelope.drawings(self.trials, (), 1)
         result = self.judge_drawings(drawings, (), NONE, 1)
-        if self._is_real_time and result[1].verdict == "fail" and (self._exact != self._engine).any():
-            self._emitted = self._exact - self._engine
-            lit = self.judge_drawings(drawings, (), NONE, 1)
-            if lit[1].verdict != "fail":
-                return lit
-            self._emitted = np.zeros_like(self._exact)
+        if result[1].verdict == "fail" and (self._exact != self._engine).any():
+            expected, self._emitted = self._emitted, self._other_emitted
+            other = self.judge_drawings(drawings, (), NONE, 1)
+            if other[1].verdict != "fail":
+                return other
+            self._emitted = expected
         # An explanation may leave as many outliers as the whole image may have, if it mends most wrong pixels.
         wrong = (result[1].significance > 1).mean()
         self._outliers = float(np.clip(_WRONG_LEFT * wrong, self.pair.criteria.outliers, self._outliers))

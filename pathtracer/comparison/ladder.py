@@ -1,6 +1,6 @@
 """Renders a scene both ways, and says which part of light transport the raster's error comes from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from pathtracer.options.path import Options
 from pathtracer.options.resolve import resolve_options
 from pathtracer.rendering.renderer import Renderer
 from pathtracer.scene.scene import Scene
+from pathtracer.scene.settings import Settings
 from pathtracer.scene.volumes import volumes_of, without_media
 
 _RUNGS: list[dict[str, Any]] = [
@@ -42,6 +43,7 @@ def compare_scene(
     **given: Any,
 ) -> Comparison:
     """`given` are options of `Renderer.render`. The scene's own bounce limit and filter are set aside."""
+    own = scene.settings
     scene = scene.replace(settings=scene.settings.replace(max_bounces=None))
     given["filter"] = given.get("filter") or ("center" if msaa == 1 else "box")  # what the raster aims at
     options = resolve_options(scene, given)
@@ -60,14 +62,27 @@ def compare_scene(
     count = sum(len(rungs) for _, _, rungs in stages)
     rasters: list[Image] = []
     references: list[Image] = []
-    for own, shadowed, rungs in stages:
-        with Renderer(own, device=device, threads=threads, strict=strict) as renderer:
+    for staged, shadowed, rungs in stages:
+        with Renderer(staged, device=device, threads=threads, strict=strict) as renderer:
             rasters += [renderer.rasterize(**view, **sampling, shadows=shadows) for shadows in shadowed]
             for rung in rungs:
                 references.append(
                     _render_rung(renderer, view | rung, len(references), count, options, progress)
                 )
-    return explain(rasters, references, criteria, mask)
+    return explain(rasters, references, criteria, mask, list(_notes_on_settings(own, options)))
+
+
+def _notes_on_settings(own: Settings, options: Options) -> Iterator[str]:
+    """Says what of the scene's camera and settings is set aside, or is drawn by only one of the renderers."""
+    if options.camera.lens_radius > 0:
+        yield (
+            "The references have the depth of field of the scene's lens, and the raster has none. "
+            "That counts as error in the direct light."
+        )
+    if own.max_bounces is not None:
+        yield f"The scene's limit of {own.max_bounces} bounces is set aside: the last reference has all the light."
+    if own.filter not in (options.filter, Settings().filter):
+        yield f"The scene's filter '{own.filter}' is set aside."
 
 
 def _render_rung(
@@ -89,7 +104,11 @@ def _render_rung(
 
 
 def explain(
-    rasters: list[Image], references: list[Image], criteria: Criteria, mask: Source | None
+    rasters: list[Image],
+    references: list[Image],
+    criteria: Criteria,
+    mask: Source | None,
+    notes: Sequence[str] = (),
 ) -> Comparison:
     """The last raster against the last reference, with the steps of the ladder as its causes."""
     pair = make_pair(
@@ -98,7 +117,7 @@ def explain(
     sampling = (
         f"{pair.reference.samples} samples a pixel and the filter '{references[-1].metadata.get('filter')}'"
     )
-    pair = replace(pair, notes=(*pair.notes, f"The references have {sampling}."))
+    pair = replace(pair, notes=(*pair.notes, f"The references have {sampling}.", *notes))
     judgement = judge(pair)
     steps = split_error(rasters, references, pair.valid)
     return Comparison(
