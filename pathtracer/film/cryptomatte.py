@@ -1,16 +1,71 @@
-"""Mattes by name, as in Friedman and Jones, Cryptomatte Specification 1.2."""
+"""Mattes by name, as in Friedman and Jones, Cryptomatte Specification 1.2.
+
+The ranks of a layer are an array of (pixels, ranks, 2): each id, as the bits of a float, and its coverage.
+"""
 
 import json
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from itertools import compress
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from pathtracer.options.aovs import CRYPTO_LAYERS, CRYPTO_NAMES, CRYPTOMATTE
+from pathtracer.options.path import Options
+from pathtracer.options.view import ViewOptions
 from pathtracer.scene.labels import material_labels, object_labels
 from pathtracer.scene.scene import Scene
 
 _RANKS = 2 * CRYPTO_LAYERS
+_ROUNDING = 1e-5  # Alpha and coverage are summed in different orders, and may differ by this much.
+_NEIGHBOURS = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
+
+Layers = dict[str, np.ndarray]
+
+
+class Coverage(NamedTuple):
+    """Each entry says what share of a pixel an id covers. Entries of one pixel and id add up, and 0 is no id."""
+
+    pixels: np.ndarray
+    ids: np.ndarray
+    shares: np.ndarray
+
+    @classmethod
+    def of(cls, pixels: np.ndarray, ids: np.ndarray, share: float) -> Self:
+        """`ids` has a row for each of the pixels, with an entry for each ray. A ray covers that `share`."""
+        ids = np.sort(ids, axis=1)
+        is_first = np.ones(ids.shape, bool)
+        is_first[:, 1:] = ids[:, 1:] != ids[:, :-1]
+        starts = np.flatnonzero(is_first)
+        return cls(
+            pixels[starts // ids.shape[1]], ids.ravel()[starts], np.diff(starts, append=ids.size) * share
+        )
+
+    @classmethod
+    def of_ranks(cls, ranks: np.ndarray, weights: Any = 1) -> Self:
+        """`weights` multiply the coverage of each pixel."""
+        shares = ranks[..., 1] * np.reshape(weights, (-1, 1)).astype(float)
+        return cls(np.nonzero(shares)[0], ranks[..., 0][shares != 0].view(np.uint32), shares[shares != 0])
+
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def ranks(self, pixels: range) -> np.ndarray:
+        """The largest come first. Where there are more ids than ranks, those that are kept share the rest."""
+        is_id = self.ids != 0
+        keys = (self.pixels[is_id].astype(np.int64) - pixels.start) << 32 | self.ids[is_id]
+        keys, which = np.unique(keys, return_inverse=True)
+        shares = np.bincount(which, self.shares[is_id])
+        order = np.lexsort([-shares, keys >> 32])
+        rows, ids, shares = keys[order] >> 32, keys[order].astype(np.uint32), shares[order]
+        rank = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        kept = rank < _RANKS
+        gain = np.bincount(rows, shares)[rows] / np.bincount(rows, shares * kept)[rows]
+        ranks = np.zeros((len(pixels), _RANKS, 2), np.float32)
+        ranks[rows[kept], rank[kept], 0] = ids[kept].view(np.float32)
+        ranks[rows[kept], rank[kept], 1] = (shares * gain)[kept]
+        return ranks
 
 
 def name_hash(name: str) -> int:
@@ -22,7 +77,10 @@ def name_hash(name: str) -> int:
 
 
 def _names(scene: Scene) -> dict[str, list[str]]:
-    return dict(zip(CRYPTO_NAMES, (object_labels(scene), material_labels(scene)), strict=True))
+    """For each layer, the name of each object, and then that of the scene's own medium if it has one."""
+    atmosphere = [] if scene.medium is None else [scene.medium.name or "atmosphere"]
+    labels = object_labels(scene) + atmosphere, material_labels(scene) + atmosphere
+    return dict(zip(CRYPTO_NAMES, labels, strict=True))
 
 
 def manifests(scene: Scene) -> dict[str, dict[str, str]]:
@@ -31,35 +89,120 @@ def manifests(scene: Scene) -> dict[str, dict[str, str]]:
     }
 
 
-def crypto_layers(scene: Scene, runs: Iterable[np.ndarray], shape: tuple[int, ...]) -> dict[str, np.ndarray]:
-    """Each run has a row for each of some pixels: for each of its samples, the index of an object plus 1, or 0."""
-    ids = {layer: np.array([0, *map(name_hash, names)], np.uint32) for layer, names in _names(scene).items()}
-    parts = [[_ranked(table[run]) for table in ids.values()] for run in runs]
+def crypto_layers(scene: Scene, runs: Iterable[Coverage], shape: tuple[int, ...]) -> Layers:
+    """The runs take the pixels in order, and have entries for each. Their ids are the index of an object plus 1."""
+    tables = {
+        layer: np.array([0, *map(name_hash, names)], np.uint32) for layer, names in _names(scene).items()
+    }
+    parts: dict[str, list[np.ndarray]] = {layer: [] for layer in tables}
+    for run in runs:
+        pixels = range(run.pixels.min(), run.pixels.max() + 1)
+        for layer, table in tables.items():
+            parts[layer].append(run._replace(ids=table[run.ids]).ranks(pixels))
+    return _as_layers({layer: np.concatenate(ranks) for layer, ranks in parts.items()}, shape)
+
+
+def _as_layers(ranks: Mapping[str, np.ndarray], shape: tuple[int, ...]) -> Layers:
     return {
         f"{layer}{index:02}": np.ascontiguousarray(plane)
-        for layer, ranks in zip(ids, np.concatenate(parts, axis=1), strict=True)
-        for index, plane in enumerate(np.split(ranks.reshape(*shape, -1), CRYPTO_LAYERS, axis=2))
+        for layer, values in ranks.items()
+        for index, plane in enumerate(np.split(values.reshape(*shape, -1), CRYPTO_LAYERS, axis=2))
     }
 
 
-def _ranked(samples: np.ndarray) -> np.ndarray:
-    """(pixels, ranks, 2): each id and its coverage, the largest first."""
-    samples = np.sort(samples, axis=1)
-    is_first = np.ones(samples.shape, bool)
-    is_first[:, 1:] = samples[:, 1:] != samples[:, :-1]
-    starts = np.flatnonzero(is_first)
-    ids, pixels = samples.ravel()[starts], starts // samples.shape[1]
-    shares = np.diff(starts, append=samples.size) / samples.shape[1]
-    order = np.lexsort([-shares, pixels])
-    order = order[ids[order] != 0]
-    ranks = np.arange(len(order)) - np.searchsorted(pixels[order], pixels[order])
-    order, ranks = order[ranks < _RANKS], ranks[ranks < _RANKS]
-    ranked = np.zeros((len(samples), _RANKS, 2), np.float32)
-    ranked[pixels[order], ranks, 0], ranked[pixels[order], ranks, 1] = (
-        ids[order].view(np.float32),
-        shares[order],
+def _ranks_in(aovs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Copies, for each of the layers that is there."""
+    names = {layer: [f"{layer}{index:02}" for index in range(CRYPTO_LAYERS)] for layer in CRYPTO_NAMES}
+    return {
+        layer: np.dstack([aovs[name] for name in planes]).reshape(-1, _RANKS, 2)
+        for layer, planes in names.items()
+        if aovs.keys() >= set(planes)
+    }
+
+
+def fitted_to_alpha(aovs: Layers, alpha: np.ndarray, scene: Scene, options: ViewOptions) -> Layers:
+    """Returns the Cryptomatte layers among `aovs`, with a coverage that adds up to `alpha` in each pixel.
+
+    What lets the background through gets the alpha that the solid objects leave. Without a clear background, alpha says
+    nothing about the objects, and nothing is returned.
+    """
+    if CRYPTOMATTE not in options.aovs or not (options.transparent or scene.backdrop is not None):
+        return {}
+    names, is_partial = _names(scene), _lets_background_through(scene, options)
+    fitted = {
+        layer: _fitted(ranks, alpha, list(map(name_hash, compress(names[layer], is_partial))))
+        for layer, ranks in _ranks_in(aovs).items()
+    }
+    return _as_layers(fitted, alpha.shape)
+
+
+def _fitted(ranks: np.ndarray, alpha: np.ndarray, partial_ids: list[int]) -> np.ndarray:
+    """Changes `ranks`, and returns it."""
+    _lend_ids(ranks.reshape(*alpha.shape, _RANKS, 2), alpha)
+    wrong = np.flatnonzero(np.abs(ranks[..., 1].sum(axis=1) - alpha.ravel()) > _ROUNDING)
+    ranks[wrong] = _scaled(ranks[wrong], alpha.ravel()[wrong].clip(0), np.array(partial_ids, np.uint32))
+    return ranks
+
+
+def _lets_background_through(scene: Scene, options: ViewOptions) -> list[bool]:
+    """For each of the `_names`, whether a ray that meets it may have an alpha below 1."""
+    has_clear_glass = not isinstance(options, Options) or bool(options.transparent_glass)
+    return [
+        item.shadow_catcher
+        or item.medium is not None
+        or (has_clear_glass and item.material is not None and item.material.transmits)
+        for item in scene.objects
+    ] + [True] * (scene.medium is not None)
+
+
+def _lend_ids(image: np.ndarray, alpha: np.ndarray) -> None:
+    """A pixel that has alpha, from samples that the matte did not follow, takes the largest matte next to it."""
+    rows, columns = np.nonzero((alpha > 0) & (image[..., 0, 1] == 0))
+    height, width = alpha.shape
+    around = np.array(
+        [image[(rows + y).clip(0, height - 1), (columns + x).clip(0, width - 1), 0] for y, x in _NEIGHBOURS]
     )
-    return ranked
+    image[rows, columns, 0] = around[around[..., 1].argmax(axis=0), np.arange(len(rows))]
+
+
+def _scaled(ranks: np.ndarray, alpha: np.ndarray, partial_ids: np.ndarray) -> np.ndarray:
+    shares = ranks[..., 1]
+    is_partial = np.isin(ranks[..., 0].view(np.uint32), partial_ids)
+    partial, solid = ((shares * which).sum(axis=1, dtype=float) for which in (is_partial, ~is_partial))
+    left = np.where(partial > 0, (alpha - solid).clip(0), 0)
+    tiny = np.finfo(np.float32).tiny
+    shares *= np.where(
+        is_partial, (left / partial.clip(tiny))[:, None], ((alpha - left) / solid.clip(tiny))[:, None]
+    )
+    return Coverage.of_ranks(ranks).ranks(range(len(ranks)))
+
+
+class MergedMattes:
+    """The mean of the Cryptomatte layers of several images, by their counts of samples.
+
+    An image that lacks the layers counts with the mattes of the others.
+    """
+
+    def __init__(self) -> None:
+        self._ranks: dict[str, np.ndarray] = {}
+        self._counts = np.zeros(1)
+
+    def add(self, aovs: Layers, counts: np.ndarray) -> None:
+        if not (added := _ranks_in(aovs)):
+            return
+        total = self._counts + counts
+        weight = counts / np.maximum(total, 1)
+        for layer, ranks in added.items():
+            parts = [Coverage.of_ranks(ranks, weight)]
+            parts += [Coverage.of_ranks(self._ranks[layer], 1 - weight)] if layer in self._ranks else []
+            self._ranks[layer] = Coverage.joined(parts).ranks(range(len(ranks)))
+        self._counts = total
+
+    def layers(self, alpha: np.ndarray, is_transparent: bool) -> Layers:
+        """In a transparent image, they add up to its `alpha`."""
+        if is_transparent:
+            self._ranks = {layer: _fitted(ranks, alpha, []) for layer, ranks in self._ranks.items()}
+        return _as_layers(self._ranks, alpha.shape)
 
 
 def crypto_attributes(metadata: dict[str, Any]) -> dict[str, str]:

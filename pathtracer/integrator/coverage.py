@@ -1,5 +1,6 @@
 """Which object each of a pixel's camera rays meets, for mattes and for the share of an object that is seen."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from pathtracer.geometry.ray import NONE
 from pathtracer.geometry.traversal import trace_one
 from pathtracer.integrator.job import JOB, PAIRING_WORD
 from pathtracer.integrator.start_paths import sampled_ray
-from pathtracer.integrator.tasks import pixel_of
+from pathtracer.integrator.tasks import key_of, pixel_of
 from pathtracer.packed.aovs import LEAST_OPACITY
 from pathtracer.packed.camera import camera_ray
 from pathtracer.packed.layout import SceneView
@@ -17,9 +18,10 @@ from pathtracer.packed.point import coords_at
 from pathtracer.packed.visibility import Viewer, is_seen
 from pathtracer.records import Table, words_of
 from pathtracer.refs import FeaturesRef, HitRef, Lane, Ref, Vec3Ref
-from pathtracer.sampling.sobol import CAMERA, camera_numbers, pairing_index, sampler_at, sequence_key
+from pathtracer.sampling.sobol import CAMERA, camera_numbers, independent_sampler, pairing_index, sampler_at
 
 RAYS_IN_LAUNCH = 2**20
+EVEN_IF_CLEAR = 2  # An object that is wanted with this flag stops a ray whatever its opacity.
 
 
 @ti.func
@@ -27,14 +29,15 @@ def _is_shown(context: Ref, _lane: Lane, hit: HitRef, direction: Vec3Ref) -> i32
     scene, viewer, wanted = ti.static(context)
     shown = wanted[scene.objects[coords_at(scene, hit.primitive, hit.u, hit.v).object].id]
     if ti.static(scene.features.alpha_tested):
-        if shown:
+        if shown == 1:
             shown = is_seen(scene, viewer, hit, direction)
-    return shown
+    return shown != 0
 
 
 @ti.kernel
 def _find_objects(
-    samples: i32,
+    rays: i32,
+    paths: i32,
     features: FeaturesRef,
     nodes: Words,
     leaves: Words,
@@ -42,6 +45,7 @@ def _find_objects(
     heap: Words,
     texels: Words,
     job: Words,
+    pixels: Words,
     wanted: Words,
     out: Words,
 ) -> Nothing:
@@ -49,16 +53,22 @@ def _find_objects(
     for index in range(out.shape[0]):
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels))
         settings = ti.static(Table(job, JOB))[0]
-        rank = ti.raw_div(index, ti.max(samples, 1))
-        pixel, sample = pixel_of(settings, rank), index - rank * samples
+        rank = ti.raw_div(index, ti.max(rays, 1))
+        pixel = pixel_of(settings, pixels[rank])
         ray, time, viewer = (
             camera_ray(settings.camera, pixel, vec2(0), vec2(0)),
             0.0,
             Viewer(threshold=LEAST_OPACITY),
         )
-        if samples > 0:
-            sampler = sampler_at(sequence_key(settings.seed, pixel.x, pixel.y, 0), u32(sample))
-            numbers = camera_numbers(sampler, u32(job[PAIRING_WORD + pairing_index(sample, CAMERA)]))
+        if rays > 0:  # Samples are dealt to the replicates in turn, as in `tasks`.
+            taken = ti.raw_div(index - rank * rays, paths)
+            sample = settings.first_sample + taken
+            depth = ti.raw_div(sample, settings.replicates)
+            path = index - rank * rays + (depth - taken) * paths
+            sampler = sampler_at(key_of(settings, pixel, sample - depth * settings.replicates), u32(path))
+            if settings.independent:
+                sampler = independent_sampler(sampler)
+            numbers = camera_numbers(sampler, u32(job[PAIRING_WORD + pairing_index(path, CAMERA)]))
             ray, time, viewer = (
                 sampled_ray(features, settings, job, pixel, numbers),
                 numbers.time,
@@ -72,17 +82,26 @@ def _find_objects(
 
 
 def objects_met(
-    scene: tuple[Any, ...], job: np.ndarray, pixels: range, samples: int, wanted: Any
+    scene: tuple[Any, ...],
+    job: np.ndarray,
+    pixels: Sequence[int] | np.ndarray,
+    samples: int,
+    wanted: Any,
+    paths: int = 1,
 ) -> np.ndarray:
-    """(pixels, samples): the object's index plus 1, or 0. With no samples, one ray through the centre of each pixel.
+    """(pixels, rays): the object's index plus 1, or 0. With no samples, one ray through the centre of each pixel.
 
-    Rays pass the objects that are not `wanted`, which has a flag for each of those numbers.
+    The rays are the very ones with which the render begins its paths, from the job's first sample on, where each sample
+    has so many `paths`. They pass the objects that are not `wanted`, which has a flag for each of those numbers.
     """
-    found = np.full((len(pixels), max(samples, 1)), -1, np.int32)
+    rays = samples * paths
+    found = np.full((len(pixels), max(rays, 1)), -1, np.int32)
     step = RAYS_IN_LAUNCH // found.shape[1]
+    job["first_pixel"] = 0
     for first in range(0, len(pixels), step):
-        job["first_pixel"] = pixels[first]
-        _find_objects(samples, *scene, words_of(job), wanted, found[first : first + step].reshape(-1))
+        part = slice(first, first + step)
+        numbers = np.array(pixels[part], np.int32)
+        _find_objects(rays, paths, *scene, words_of(job), numbers, wanted, found[part].reshape(-1))
     if found.min() < 0:
         raise unfinished()
     return found

@@ -54,6 +54,12 @@ def pixel_of(job: JobRef, index: i32) -> ti.math.ivec2:
 
 
 @ti.func
+def key_of(job: JobRef, pixel: ti.math.ivec2, replicate: i32) -> u32:
+    """Another count of replicates deals other samples to each, so it has sequences of its own."""
+    return sequence_key(job.seed, pixel.x, pixel.y, job.replicates * MAX_REPLICATES + replicate)
+
+
+@ti.func
 def _work_of(wave: WaveRef, number: i32) -> _Work:
     job = wave.job
     rank = ti.raw_div(number, job.tasks_of_pixel)
@@ -78,9 +84,7 @@ def _begin(wave: WaveRef, task: Ref, work: Ref, row_size: Constant) -> None:
     budget = wave.budgets[work.rank]
     pixel = pixel_of(wave.job, budget.pixel)
     task.busy, task.pixel, task.pixel_number = True, pixel, wave.job.first_pixel + budget.pixel
-    # Another count of replicates deals other samples to each, so it has sequences of its own.
-    sequence = wave.job.replicates * MAX_REPLICATES + work.replicate
-    task.key = sequence_key(wave.job.seed, pixel.x, pixel.y, sequence)
+    task.key = key_of(wave.job, pixel, work.replicate)
     task.index, task.end = work.samples * budget.paths
     task.paths, task.paths_left, task.importance = budget.paths, budget.paths, budget.importance
     task.slot = work.slot

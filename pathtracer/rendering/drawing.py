@@ -8,6 +8,7 @@ import numpy as np
 
 from pathtracer.options.raster import RasterOptions
 from pathtracer.options.view import Window
+from pathtracer.packed.aovs import LEAST_OPACITY
 from pathtracer.packed.camera import camera_record
 from pathtracer.raster.multipass import Multipass
 from pathtracer.raster.pipeline import Look, Pipeline
@@ -74,10 +75,12 @@ class Drawing:
             rgba[row : row + rows] = colors.mean(axis=(1, 3)) if scale > 1 else colors[:, 0, :, 0]
         return rgba
 
-    def layers(self, window: Window, only_solids: bool = False) -> np.ndarray:
+    def layers(
+        self, window: Window, only_solids: bool = False, least_opacity: float = LEAST_OPACITY
+    ) -> np.ndarray:
         """An image of AOVS."""
         parts = [
-            self._pipeline.layers(viewport_record(self._record, band), only_solids)
+            self._pipeline.layers(viewport_record(self._record, band), only_solids, least_opacity)
             for band in _bands(window, 1)
         ]
         return np.concatenate(parts).reshape(window[:1:-1])

@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 
 from pathtracer.film.composite import Composite, add_backdrop
-from pathtracer.film.cryptomatte import crypto_layers
+from pathtracer.film.cryptomatte import Coverage, crypto_layers, fitted_to_alpha
 from pathtracer.film.image import Image
 from pathtracer.options.aovs import CRYPTOMATTE
 from pathtracer.options.raster import RasterOptions
+from pathtracer.options.view import Window
 from pathtracer.packed.camera import camera_record
 from pathtracer.packed.features import Passes
 from pathtracer.raster.antialiasing.fxaa import fxaa
@@ -24,6 +25,8 @@ from pathtracer.scene.reprojection import motion_vectors
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.volumes import volumes_of
 from pathtracer.timing import Stopwatch
+
+_FAINTEST = 1e-6  # the least opacity that has a matte
 
 
 class Rasterizer:
@@ -66,6 +69,7 @@ class Rasterizer:
         metadata = asked.model_dump(mode="json", exclude={"aovs"})
         metadata |= {"renderer": "raster", "warnings": notes}
         rgb, alpha = rgba[:, :, :3].copy(), rgba[:, :, 3].copy()
+        aovs |= fitted_to_alpha(aovs, alpha, self._scene, options)
         if composite.has_backdrop:
             add_backdrop(rgb, alpha, aovs, np.dstack([1 - alpha] * 3), self._scene, options)
         return Image(rgb, alpha, None, aovs, metadata)
@@ -131,7 +135,15 @@ class Rasterizer:
             records = drawing.layers(options.window)
             aovs |= named_aovs(records, self._pipeline.origin, self._scene, options)
             if CRYPTOMATTE in options.aovs:
-                aovs |= crypto_layers(self._scene, [records["object_id"].reshape(-1, 1)], records.shape)
+                aovs |= self._cryptomatte(drawing, options.window, records["object_id"])
         if options.ao != "none":
             aovs["ao"] = within(drawing.occlusion, options.window).copy()
         return aovs | (drawing.gbuffer(options.window) if options.pipeline == "deferred" else {})
+
+    def _cryptomatte(self, drawing: Drawing, window: Window, shown: np.ndarray) -> dict[str, np.ndarray]:
+        """A pixel goes to the object that the other layers show, or where there is none to a fainter one."""
+        faint = drawing.layers(window, least_opacity=_FAINTEST)["object_id"]
+        is_matte = np.array([False, *(item.holdout or item.shadow_catcher for item in self._scene.objects)])
+        ids = np.where(shown, shown, faint).reshape(-1, 1)
+        ids[is_matte[ids]] = 0
+        return crypto_layers(self._scene, [Coverage.of(np.arange(len(ids)), ids, 1)], shown.shape)

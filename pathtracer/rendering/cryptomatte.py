@@ -1,0 +1,87 @@
+"""Finds which objects cover each pixel, from the same camera rays that the render's paths begin with."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pathtracer import backend
+from pathtracer.film.composite import Composite
+from pathtracer.film.cryptomatte import Coverage, crypto_layers
+from pathtracer.integrator.coverage import EVEN_IF_CLEAR, RAYS_IN_LAUNCH, objects_met
+from pathtracer.integrator.sampling_plan import EARLY_SAMPLES, SamplingPlan
+from pathtracer.options.path import Options
+from pathtracer.scene.scene import Scene
+
+# Only the first samples are followed. A render that stops by its error or its time may never take many.
+_MOST_SAMPLES, _MOST_SAMPLES_IF_UNKNOWN = 1024, 256
+
+
+def traced_cryptomatte(
+    scene: Scene,
+    arrays: tuple[Any, ...],
+    job: np.ndarray,
+    plan_for: Callable[[int], SamplingPlan],
+    options: Options,
+) -> dict[str, np.ndarray]:
+    """Returns the layers. `arrays`, `job` and `plan_for` are those of the render."""
+    arrays = replace(arrays[0], moving_camera=bool(job["camera_segments"])), *arrays[1:]
+    shown = _ShownObjects(scene, arrays, job, options)
+    samples = min(options.spp, _MOST_SAMPLES_IF_UNKNOWN if options.stops_early else _MOST_SAMPLES)
+    first, end = options.first_sample, options.first_sample + samples
+    spans = [
+        span
+        for span in (range(first, min(end, EARLY_SAMPLES)), range(max(first, EARLY_SAMPLES), end))
+        if span
+    ]
+
+    def coverage(run: range) -> Iterator[Coverage]:
+        for span in spans:
+            job["first_sample"] = span.start
+            counts = plan_for(span.start).budget(job, run.start, len(run))["paths"]
+            for paths in np.unique(counts).tolist():
+                pixels = run.start + np.flatnonzero(counts == paths)
+                step = RAYS_IN_LAUNCH // (len(span) * paths)
+                for part in np.split(pixels, range(step, len(pixels), step)):
+                    yield Coverage.of(part, shown(part, len(span), paths), 1 / (samples * paths))
+
+    shape = options.window[:1:-1]
+    pixels, step = range(math.prod(shape)), RAYS_IN_LAUNCH // samples
+    return crypto_layers(
+        scene, (Coverage.joined(coverage(pixels[start:][:step])) for start in pixels[::step]), shape
+    )
+
+
+class _ShownObjects:
+    """Gives the index plus 1 of the object that each ray shows, or 0 where it shows the background.
+
+    Against a clear background a medium has alpha too. So a ray that shows nothing counts for the first object that
+    it finds filled with one, or else for the scene's own medium, whose number follows those of the objects.
+    """
+
+    def __init__(self, scene: Scene, arrays: tuple[Any, ...], job: np.ndarray, options: Options) -> None:
+        self._arrays, self._job = arrays, job
+        composite = Composite.of(scene, options)
+        self._everything = backend.filled(len(scene.objects) + 1, 1)
+        self._is_held_out = np.array(
+            [False, *(item.holdout and composite.has_mattes for item in scene.objects)]
+        )
+        shows_media = composite.is_clear and options.integrator != "ao"
+        is_filled = [
+            shows_media and item.medium is not None and item.visible_to_camera for item in scene.objects
+        ]
+        self._filled = (
+            backend.upload(np.array([0, *is_filled], np.int32) * EVEN_IF_CLEAR) if any(is_filled) else None
+        )
+        self._atmosphere = len(scene.objects) + 1 if shows_media and scene.medium is not None else 0
+
+    def __call__(self, pixels: np.ndarray, samples: int, paths: int) -> np.ndarray:
+        shown = objects_met(self._arrays, self._job, pixels, samples, self._everything, paths)
+        if self._is_held_out.any():
+            shown[self._is_held_out[shown]] = 0
+        if self._filled is not None:
+            filled = objects_met(self._arrays, self._job, pixels, samples, self._filled, paths)
+            shown = np.where(shown, shown, filled)
+        return np.where(shown, shown, self._atmosphere) if self._atmosphere else shown
