@@ -10,6 +10,7 @@ import atexit
 import contextlib
 import ctypes
 import functools
+import gc
 import io
 import os
 import re
@@ -18,9 +19,9 @@ import sys
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -63,7 +64,7 @@ _FORKED = (
 
 @dataclass(frozen=True)
 class Device:
-    """`warnings` say why `auto` passed over other devices."""
+    """`warnings` say why `auto` passed over other devices, and what this one could not be checked for."""
 
     name: str
     threads: int
@@ -71,10 +72,24 @@ class Device:
     warnings: tuple[str, ...] = ()
 
 
-_users: weakref.WeakSet[object] = weakref.WeakSet()
+class _FailedCheckError(DeviceError):
+    """The GPU did not pass the check of a group of features. `restartable` may be able to go on without it."""
+
+    def __init__(self, device: str, group: str, problem: str, is_wrong: bool) -> None:
+        super().__init__(f"device '{device}' {problem}, so use --device cpu; {_retry_advice(device)}")
+        self.group, self.problem, self.is_wrong = group, problem, is_wrong
+        self.may_leave = _may_leave_gpu()
+
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+_users: weakref.WeakKeyDictionary[object, str] = weakref.WeakKeyDictionary()  # with the device each asked for
 _own_program: weakref.ref[Any] | None = None
 _own_request: tuple[str, int | None] | None = None
 _passed_over: tuple[str, ...] = ()
+_checked_groups: set[str] = set()  # of features, on the device that is running
+_doubts: list[str] = []  # a warning for each of those whose check did not end
+_checks_groups = True
 _cuts_loops = False
 _log_level = ti.ERROR
 _loss = ""  # the message, once Taichi is of no more use to this process
@@ -82,7 +97,10 @@ _turn = threading.RLock()  # Taichi serves one thread at a time
 
 
 def acquire(user: object, device: str = "auto", threads: int | None = None) -> Device:
-    """Start the device if need be, and hold it for `user` until `release` or until `user` is freed."""
+    """Start the device if need be, and hold it for `user` until `release` or until `user` is freed.
+
+    A user that keeps arrays on the device has a method `change_device(device)`, which drops them: see `restartable`.
+    """
     with _turn:
         return _acquire(user, device, threads)
 
@@ -105,9 +123,98 @@ def _acquire(user: object, device: str, threads: int | None) -> Device:
     elif _own_request not in [(device, threads), ("auto", threads)] or not _satisfies(device, threads):
         _initialise(device, threads)
     _cuts_loops = current_device().name == "vulkan" and _count_rounds(1) < _LONG_LOOP
-    _users.add(user)
-    was_chosen = device == "auto" and _is_own_program()
-    return replace(current_device(), warnings=_passed_over if was_chosen else ())
+    _users[user] = device
+    return _device_for(device)
+
+
+def _device_for(request: str) -> Device:
+    was_chosen = request == "auto" and _is_own_program()
+    return replace(current_device(), warnings=(*(_passed_over if was_chosen else ()), *_doubts))
+
+
+def require_trust(groups: Iterable[str]) -> None:
+    """Raises a DeviceError unless a GPU passes the check of each group of features. Call it before they are used."""
+    device = current_device().name
+    if device == "cpu" or not _checks_groups:
+        return
+    from pathtracer.gpus import trust
+
+    for group in groups:
+        if group not in _checked_groups:
+            outcome, problem = trust.verdict(device, group)
+            if problem:
+                raise _FailedCheckError(device, group, problem, outcome == "wrong")
+            _checked_groups.add(group)
+
+
+@contextlib.contextmanager
+def unchecked() -> Iterator[None]:
+    """For work that is itself a check of the device: in here, `require_trust` asks for nothing."""
+    global _checks_groups
+    before, _checks_groups = _checks_groups, False
+    try:
+        yield
+    finally:
+        _checks_groups = before
+
+
+def restartable(work: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Calls `work` again if a GPU fails a check during it: on the CPU, if it was `auto` that chose the GPU.
+
+    A GPU that was asked for is refused if its picture was wrong, and used with a warning if the check did not end.
+    Checks come before the first sample, so no work is lost.
+    """
+
+    @functools.wraps(work)
+    def restarting(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+        while True:
+            try:
+                return work(*arguments, **keywords)
+            except _FailedCheckError as error:
+                if error.is_wrong and not error.may_leave:
+                    raise DeviceError(str(error)) from None
+                failure = error.group, error.problem, error.may_leave
+            with _turn:  # The traceback is gone by now, and with it the arrays that its frames held.
+                _go_on_after(*failure)
+
+    return restarting
+
+
+def _may_leave_gpu() -> bool:
+    is_chosen = _is_own_program() and _own_request is not None and _own_request[0] == "auto"
+    return is_chosen and "TI_ARCH" not in os.environ and set(_users.values()) <= {"auto"}
+
+
+def _go_on_after(group: str, problem: str, may_leave: bool) -> None:
+    global _passed_over, _own_program, _cuts_loops
+    gpu = current_device()
+    if on_cpu():  # Another thread has left the GPU already.
+        return
+    if not may_leave:
+        _checked_groups.add(group)
+        _doubts.append(f"device '{gpu.name}' {problem}, so it may render wrongly; {_retry_advice(gpu.name)}")
+        _tell_users()
+        return
+    _tell_users()  # Their arrays must be freed while the GPU's program still runs.
+    gc.collect()
+    _start("cpu", gpu.threads)
+    _own_program, _cuts_loops = weakref.ref(runtime()), False
+    _passed_over += (_passing_over(gpu.name, problem),)
+    _tell_users()
+
+
+def _tell_users() -> None:
+    for user, request in list(_users.items()):
+        if change_device := getattr(user, "change_device", None):
+            change_device(_device_for(request))
+
+
+def _passing_over(gpu: str, problem: str) -> str:
+    return f"device '{gpu}' {problem}, so '{current_device().name}' is used; {_retry_advice(gpu)}"
+
+
+def _retry_advice(gpu: str) -> str:
+    return f"`pathtracer selftest --device {gpu}` tries it again"
 
 
 def check_name(device: str) -> None:
@@ -116,7 +223,7 @@ def check_name(device: str) -> None:
 
 
 def release(user: object) -> None:
-    _users.discard(user)
+    _users.pop(user, None)
 
 
 def current_device() -> Device:
@@ -327,15 +434,13 @@ def _start_first_that_works(threads: int | None) -> tuple[str, ...]:
             problems[name] = f"failed to start ({reason_of(error.__cause__ or error)})"
     else:
         _start("cpu", threads)
-    return tuple(
-        f"device '{name}' {problem}, so '{current_device().name}' is used; "
-        f"`pathtracer selftest --device {name}` tries it again"
-        for name, problem in problems.items()
-    )
+    return tuple(_passing_over(name, problem) for name, problem in problems.items())
 
 
 def _start(device: str, threads: int | None) -> None:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    _checked_groups.clear()
+    _doubts.clear()
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             ti.init(

@@ -30,13 +30,17 @@ def check(
     """Path-trace the named scenes, or all of them, and judge each against its closed form."""
     cases = select(scenes)
 
+    from pathtracer import backend
     from pathtracer.rendering.renderer import Renderer
 
     results: list[Result] = []
     tell = progress or (lambda fraction: None)
     tell(0)
     for case in cases:
-        with Renderer(case.scene, device=device, threads=threads, strict=True) as renderer:
+        with (
+            backend.unchecked(),
+            Renderer(case.scene, device=device, threads=threads, strict=True) as renderer,
+        ):
             result, used = _check_case(case, renderer, seed)
         results.append(result)
         tell(len(results) / len(cases))

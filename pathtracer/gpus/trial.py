@@ -103,6 +103,11 @@ def _judge(trial: Trial, status: int | None, checks: Sequence[str]) -> tuple[Out
     if status or left:
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         return "crash", f"crashed {when} ({cause})"
-    if wrong := [found["check"] for found in trial.checks if not found["passed"]]:
-        return "wrong", f"gave a wrong picture in the check '{wrong[0]}'"
-    return "pass", ""
+    problem = wrong_picture(trial.checks)
+    return "wrong" if problem else "pass", problem
+
+
+def wrong_picture(checks: list[dict[str, Any]]) -> str:
+    """Names the first of the checks that failed, to complete a sentence about the device. Empty if none did."""
+    wrong = [found["check"] for found in checks if not found["passed"]]
+    return f"gave a wrong picture in the check '{wrong[0]}'" if wrong else ""

@@ -1,4 +1,4 @@
-"""Whether `auto` may use a GPU: the outcome of a trial, remembered on disk."""
+"""Whether a GPU may be used, at all and for each group of features: the outcomes of trials, remembered on disk."""
 
 import hashlib
 import json
@@ -10,9 +10,10 @@ import time
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
+from typing import NamedTuple
 
 from pathtracer.formats.atomic import replacing
-from pathtracer.gpus.trial import Trial, run_trial
+from pathtracer.gpus.trial import Outcome, Trial, run_trial
 from pathtracer.version import __version__
 
 FIRST_CHECK = "form-factor-perpendicular"
@@ -24,6 +25,13 @@ _QUERIES = {
     "metal": ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"],
 }
 _SECONDS_TO_ANSWER = 10
+
+
+class Verdict(NamedTuple):
+    """`problem` completes a sentence about the device, and is empty if it passed."""
+
+    outcome: Outcome
+    problem: str
 
 
 def driver_of(device: str) -> str | None:
@@ -40,20 +48,25 @@ def driver_of(device: str) -> str | None:
 
 
 def objection(device: str) -> str:
-    """What is wrong with the device, to complete a sentence about it. Empty if nothing is."""
+    """What keeps `auto` from starting the device, to complete a sentence about it. Empty if nothing does."""
+    return verdict(device, FIRST_CHECK).problem
+
+
+def verdict(device: str, check: str) -> Verdict:
+    """Runs the check, unless its outcome is remembered."""
     driver = driver_of(device)
     with suppress(OSError, ValueError, LookupError, TypeError):  # missing, or damaged
-        known = json.loads(_record_of(device, driver).read_bytes())
+        known = json.loads(_record_of(device, driver, check).read_bytes())
         kept = min(_SECONDS_KEPT[known["outcome"]], math.inf if driver else _DAY)
         if abs(time.time() - known["time"]) < kept:
-            return str(known["problem"])
-    trial = run_trial(device, [FIRST_CHECK])
-    remember(trial, driver)
-    return trial.problem
+            return Verdict(known["outcome"], str(known["problem"]))
+    trial = run_trial(device, [check])
+    remember(trial, driver, check)
+    return Verdict(trial.outcome, trial.problem)
 
 
-def remember(trial: Trial, driver: str | None) -> None:
-    record = _record_of(trial.device, driver)
+def remember(trial: Trial, driver: str | None, check: str) -> None:
+    record = _record_of(trial.device, driver, check)
     known = {"outcome": trial.outcome, "problem": trial.problem, "time": time.time()}
     with suppress(OSError):  # with a read-only home folder, each process runs its own trial
         record.parent.mkdir(parents=True, exist_ok=True)
@@ -61,9 +74,9 @@ def remember(trial: Trial, driver: str | None) -> None:
             path.write_text(json.dumps(known))
 
 
-def _record_of(device: str, driver: str | None) -> Path:
+def _record_of(device: str, driver: str | None, check: str) -> Path:
     key = [driver, os.environ.get("CUDA_VISIBLE_DEVICES"), __version__, metadata.version("taichi")]
     digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]
     # `Path.home` raises for a user who has no home folder, as in some containers.
     caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    return Path(caches, "pathtracer", f"{device}-{digest}.json")
+    return Path(caches, "pathtracer", f"{device}-{check}-{digest}.json")

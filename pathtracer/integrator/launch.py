@@ -10,6 +10,7 @@ from pathtracer.integrator.job import FINISHED, NEXT_TASK
 from pathtracer.integrator.kernels import add_samples
 from pathtracer.integrator.sampling_plan import SamplingPlan
 from pathtracer.integrator.state import channels
+from pathtracer.packed.feature_groups import groups_of
 from pathtracer.records import words_of
 
 CUT_SHORT = (
@@ -57,6 +58,8 @@ def launch(
     notes: np.ndarray | None = None,
 ) -> np.ndarray | None:
     """Adds to the `sums` of a run of pixels. Returns the counters, unless software Vulkan cuts a thread short."""
+    if not backend.on_cpu():
+        backend.require_trust(groups_of(scene[0]))
     job["guide"] = plan.guide
     job["first_pixel"] = first_pixel
     job["pixels"] = len(budget)

@@ -18,6 +18,7 @@ from pathtracer import backend
 from pathtracer.errors import InputError
 from pathtracer.options.raster import RasterOptions
 from pathtracer.packed.aovs import LEAST_OPACITY
+from pathtracer.packed.feature_groups import RASTER_GROUP
 from pathtracer.packed.features import Passes
 from pathtracer.packed.layout import CATCHER, HOLDOUT
 from pathtracer.packed.pack import pack_surfaces
@@ -56,6 +57,7 @@ class Look:
 
 class Pipeline:
     def __init__(self, scene: Scene, faulty: bool = False) -> None:
+        backend.require_trust([RASTER_GROUP])
         surfaces = pack_surfaces(scene, for_raster=True, faulty=faulty)
         self._is_faulty, self._addresses = faulty, surfaces.addresses
         self.origin = surfaces.origin
@@ -155,10 +157,12 @@ class Pipeline:
             self._is_blended, np.inf, [each if isinstance(each, float) else np.inf for each in values]
         )
 
-    def layers(self, viewport: Any, only_solids: bool = False) -> np.ndarray:
+    def layers(
+        self, viewport: Any, only_solids: bool = False, least_opacity: float = LEAST_OPACITY
+    ) -> np.ndarray:
         draws = self.models.draw_list(viewport, ~(self._is_blended & only_solids))
         return describe(
-            self._surfaces, draws, viewport, self.visibility.nearest(draws, viewport, LEAST_OPACITY)
+            self._surfaces, draws, viewport, self.visibility.nearest(draws, viewport, least_opacity)
         )
 
     def gbuffer(self, viewport: Any, techniques: RasterOptions) -> dict[str, np.ndarray]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from pathtracer.backend import using_device
+from pathtracer.backend import restartable, using_device
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image
 from pathtracer.formats.selection import chosen_index
@@ -44,6 +44,7 @@ class _Atlas(Description):
     padding: Annotated[int, Field(ge=0)]
 
 
+@restartable
 def bake(
     scene: Source,
     objects: Sequence[str | int] | str | int = (),

@@ -7,6 +7,7 @@ import numpy as np
 
 from pathtracer import backend
 from pathtracer.integrator import queries
+from pathtracer.packed.feature_groups import groups_of
 from pathtracer.records import words_of
 
 _ROWS_IN_LAUNCH = 2**18  # short enough for Ctrl-C and a GPU's watchdog
@@ -14,6 +15,7 @@ _ROWS_IN_LAUNCH = 2**18  # short enough for Ctrl-C and a GPU's watchdog
 
 def cast(scene: tuple[Any, ...], rays: np.ndarray, any_hit: bool, cull_backfaces: bool) -> np.ndarray:
     """A HIT for each RAY. `scene` is the arguments of `SceneView`."""
+    backend.require_trust({"surfaces"} & set(groups_of(scene[0])))
     width = scene[0].wave_width
     hits = np.zeros(-(-len(rays) // width) * width, queries.HIT)
     for part in parts(len(rays)):

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer import backend
 from pathtracer.errors import InputError
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator import queries
 from pathtracer.options.view import ViewOptions
 from pathtracer.packed.camera import camera_record
+from pathtracer.packed.feature_groups import groups_of
 from pathtracer.records import words_of
 from pathtracer.rendering.arrays import numbers, records, uniform_numbers, unit_vectors
 from pathtracer.rendering.casting import cast, parts
@@ -46,6 +48,7 @@ def occluded(tracer: Tracer, origins: Any, directions: Any, max_distance: Any) -
 
 def sample_lights(tracer: Tracer, positions: Any, u: Any) -> LightSamples:
     u = uniform_numbers(u, "u", 3)
+    backend.require_trust({"lights", "surfaces"} & set(groups_of(tracer.arrays[0])))
     share = 0.0
     if tracer.lights.has_sky:
         share = _EVEN_SHARE_OF_MAP if tracer.arrays[0].environment_map else _EVEN_SHARE

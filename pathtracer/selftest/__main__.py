@@ -37,7 +37,7 @@ def _findings(device: str, names: list[str]) -> Iterator[dict[str, Any]]:
 
 def main() -> None:
     path, device, *names = sys.argv[1:]
-    with Path(path).open("a", encoding="utf-8") as file:
+    with Path(path).open("a", encoding="utf-8") as file, backend.unchecked():
         for finding in _findings(device, names):
             print(json.dumps(finding), file=file, flush=True)
 

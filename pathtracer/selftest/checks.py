@@ -1,20 +1,65 @@
 """The checks, which run on the device. Each says whether it `passed`, and gives a `detail` for the report."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from pathtracer import conformance
+from pathtracer.film.image import Image
+from pathtracer.packed.feature_groups import RASTER_GROUP
+from pathtracer.rendering.bake import bake
 from pathtracer.rendering.renderer import Renderer
+from pathtracer.selftest.scenes import ROWS, Row, Tile
 
 _MOST_TIMED_SIDE, _TIMED_SECONDS = 256, 1
+_TILE_SIZE, _TILE_SAMPLES = (8, 8), 64
+_STANDARD_ERRORS = 5  # by which a tile may be off
+_MOST_NOISE = 0.02  # The relative standard error of a tile counts only up to this, so noise cannot excuse it.
 
 
 def run_check(name: str, device: str) -> dict[str, Any]:
-    """A name that is not that of a check here is that of a scene of the conformance pack."""
+    """A name is that of a group of features, of a check here, or else of a scene of the conformance pack."""
+    if name in ROWS:
+        return _group(name, device)
     if name == "repeatability":
         return _repeatability(device)
     return _speed(device) if name == "speed" else _closed_form(name, device)
+
+
+def _group(name: str, device: str) -> dict[str, Any]:
+    row = ROWS[name]()
+    images = zip(row.tiles, _tile_images(name, row, device), strict=True)
+    faults = [fault for tile, image in images if (fault := tile_fault(tile, image, row.tolerance))]
+    return {"passed": not faults, "detail": "\n".join(faults)}
+
+
+def _tile_images(name: str, row: Row, device: str) -> Iterator[Image]:
+    scene = row.scene()
+    if name == "baking":
+        yield bake(scene, objects=[0], size=_TILE_SIZE, spp=_TILE_SAMPLES, device=device, **row.options)
+        return
+    options: dict[str, Any] = {"spp": _TILE_SAMPLES, "integrator": "path"} | row.options
+    with Renderer(scene, device=device) as renderer:
+        for camera in scene.cameras:
+            if name == RASTER_GROUP:
+                yield renderer.rasterize(camera=camera, size=_TILE_SIZE)
+            else:
+                yield renderer.render(camera=camera, size=_TILE_SIZE, **options)
+
+
+def tile_fault(tile: Tile, image: Image, tolerance: float) -> str:
+    """Says how the image's mean differs from the tile's answer. It is empty if they agree."""
+    if broken := image.metadata.get("non_finite_samples"):
+        return f"{tile.name}: {broken} samples were not finite"
+    expected = np.broadcast_to(tile.expected, 3)
+    found = (image.aovs[tile.layer] if tile.layer else image.rgb).mean(axis=(0, 1), dtype=float)
+    noise = 0 if image.stderr is None else np.linalg.norm(image.stderr, axis=(0, 1)) / image.alpha.size
+    allowed = tolerance * expected + _STANDARD_ERRORS * np.minimum(noise, _MOST_NOISE * expected)
+    if (np.abs(found - expected) <= allowed).all():
+        return ""
+    shown = [", ".join(f"{value:.4g}" for value in color) for color in (found, expected)]
+    return f"{tile.name}: ({shown[0]}) should be ({shown[1]})"
 
 
 def _closed_form(name: str, device: str) -> dict[str, Any]:

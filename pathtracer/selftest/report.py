@@ -10,17 +10,15 @@ from typing import Any
 
 from pathtracer.errors import DeviceError
 from pathtracer.gpus import trust
-from pathtracer.gpus.trial import Trial, run_trial
+from pathtracer.gpus.trial import Trial, run_trial, wrong_picture
 from pathtracer.gpus.trust import driver_of
+from pathtracer.packed.feature_groups import FEATURE_GROUPS, RASTER_GROUP
 from pathtracer.version import __version__
 
-# Compiling takes most of the time. The scenes of a row share their kernels.
-CHECKS = (
-    trust.FIRST_CHECK, "furnace", "nested-transforms",
-    "metallic-roughness-texture",
-    "glass-refraction", "glass-absorption",
-    "repeatability", "speed",
-)  # fmt: skip
+# A device that fails one of these is of no use. Compiling takes most of the time, so they share their kernels.
+_BASICS = (trust.FIRST_CHECK, "furnace", "nested-transforms", "repeatability", "speed")
+_GROUPS = (*FEATURE_GROUPS, RASTER_GROUP)
+CHECKS = (*_BASICS, *_GROUPS)
 _OF_A_CHECK = ("check", "passed", "detail", "seconds")
 _LOG_LINES = 30
 _TRACE = re.compile(r"^.*\[[TD] \d\d/\d\d/\d\d .*\n", re.MULTILINE)
@@ -29,7 +27,7 @@ _NAMED = re.compile(r"Using CUDA device \[id=0\]: (.*)|Vulkan Device (\".*\" sup
 
 
 def selftest(device: str, progress: Callable[[float], None]) -> dict[str, Any]:
-    """The report, as for --json. `auto` goes by a GPU's outcome from now on."""
+    """The report, as for --json. Renders go by a GPU's outcomes from now on."""
     progress(0)
     trial = run_trial(device, CHECKS, lambda ended: progress(ended / (len(CHECKS) + 1)))
     if trial.outcome == "missing":
@@ -37,7 +35,7 @@ def selftest(device: str, progress: Callable[[float], None]) -> dict[str, Any]:
     trials = [trial]
     driver = driver_of(trial.device)
     if trial.device not in ("cpu", "auto"):
-        trust.remember(trial, driver)
+        _remember(trial, driver)
         trials.append(run_trial("cpu", ["speed"]))
     progress(1)
     named = _NAMED.search(trial.log)
@@ -59,6 +57,21 @@ def selftest(device: str, progress: Callable[[float], None]) -> dict[str, Any]:
         if trial.outcome == "pass"
         else _TRACE.sub("", trial.log).strip().splitlines()[-_LOG_LINES:],
     }
+
+
+def _remember(trial: Trial, driver: str | None) -> None:
+    """A fault counts against its own group alone. A group that the trial did not reach keeps its old outcome."""
+    for checks in _BASICS, *([group] for group in _GROUPS):
+        ended = [found for found in trial.checks if found["check"] in checks]
+        if wrong := wrong_picture(ended):
+            trust.remember(Trial(trial.device, "wrong", wrong), driver, checks[0])
+        elif len(ended) == len(checks):
+            trust.remember(Trial(trial.device), driver, checks[0])
+        else:
+            trust.remember(trial, driver, checks[0])
+            return
+    if trial.outcome not in ("pass", "wrong"):  # It crashed or hung after its last check.
+        trust.remember(trial, driver, trust.FIRST_CHECK)
 
 
 def _speed(trial: Trial) -> float | None:

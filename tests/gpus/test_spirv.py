@@ -24,6 +24,7 @@ from pathtracer.options.resolve import resolve_options
 from pathtracer.raster import pipeline, visibility
 from pathtracer.rendering import queries
 
+(held := contextlib.ExitStack()).enter_context(backend.unchecked())
 renderer = pt.Renderer("scene.toml", device="vulkan")
 def launch_nothing():
     type(backend.runtime().prog).launch_kernel = lambda *_: None

@@ -14,6 +14,9 @@ import pytest
 from scipy import stats
 
 import pathtracer as pt
+from pathtracer.gpus import trust
+from pathtracer.gpus.trial import Trial, run_trial
+from pathtracer.selftest.scenes import ROWS
 from tests.support.command import run_process
 from tests.support.scenes import FALSE_ALARM, assert_mean, place
 
@@ -68,6 +71,16 @@ def room():
     return pt.Scene([ring], cameras=[pt.Camera((0, 0, 0.1))])
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _trusted(tmp_path_factory):
+    """These tests check the device themselves, and spare it the trials of its features."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("caches")))
+        for group in ROWS:
+            trust.remember(Trial("vulkan"), None, group)
+        yield
+
+
 @pytest.fixture(scope="module")
 def plain(tmp_path_factory):
     folder = tmp_path_factory.mktemp("plain")
@@ -118,6 +131,12 @@ def test_queries(plain):
     assert hits.distance == pytest.approx(ours.distance, rel=1e-4)
     assert np.array_equal(occluded, ours.distance < 0.3)
     assert 0.2 < occluded.mean() < 0.8
+
+
+def test_media_and_photons(monkeypatch):
+    monkeypatch.setenv("GALLIVM_PERF", "nopt")
+    trial = run_trial("vulkan", ["media", "photons"])
+    assert trial.outcome == "pass", (trial.problem, trial.checks)
 
 
 @pytest.fixture
