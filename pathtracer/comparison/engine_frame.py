@@ -26,10 +26,11 @@ from pathtracer.options.resolve import resolve_options, resolve_raster_options
 from pathtracer.rendering.context import SceneContext
 from pathtracer.rendering.session import RenderSession
 from pathtracer.rendering.trials import Trials
+from pathtracer.scene.labels import in_parts
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.volumes import volumes_of
 
-_OF_RENDERER = ("device", "threads", "env", "strict", "displace")
+_OF_RENDERER = ("device", "threads", "env", "strict", "displace", "allow")
 _OF_VIEW = ("camera", "size", "crop", "transparent", "shadows")
 _DIRECT_SAMPLES = 32
 _LEAST_JUDGED = 0.25  # of the pixels that show an object
@@ -66,6 +67,7 @@ def compare_frame(
     height, width = frame.broken.shape
     mask = None if mask is None else read_mask(mask, (height, width))
     with closing(SceneContext(source, **setup)) as context, backend.using_device():
+        context.scene = in_parts(context.scene)  # errors are traced to materials by way of the ids
         given = {"size": (width, height)} | given
         options = resolve_options(context.scene, given)
         if tuple(options.window[2:]) != (width, height):

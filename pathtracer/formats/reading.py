@@ -1,17 +1,22 @@
 """What the scene readers share: reading the files that a file names, and the record of omissions."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import numpy as np
 
 from pathtracer.errors import InputError, printable
 from pathtracer.scene.color import srgb_to_linear
-from pathtracer.scene.confinement import check_inside
+from pathtracer.scene.confinement import OutsideError, check_inside
 from pathtracer.scene.pixels import NOT_FINITE, Picture
 from pathtracer.scene.udim import read_tiled
 
 _PLACES_SHOWN = 3
+_BLANK = Picture(np.ones((4, 4, 3), np.float32))
+_faults: ContextVar[list[BaseException] | None] = ContextVar("faults", default=None)
 
 
 class Omissions:
@@ -43,24 +48,45 @@ def _listing(places: list[str], count: int) -> str:
     return f" ({': '.join(parts)})" if parts else ""
 
 
-class Images:
-    """Decodes each image file once."""
+class PictureError(InputError):
+    """An image file that a scene names is missing or cannot be decoded."""
 
-    def __init__(self, omissions: Omissions) -> None:
-        self._omissions = omissions
+
+@contextmanager
+def listing_picture_faults() -> Iterator[list[BaseException]]:
+    """Inside, `Images` gives a blank for each file that it cannot have, and adds the error to the list."""
+    faults: list[BaseException] = []
+    token = _faults.set(faults)
+    try:
+        yield faults
+    finally:
+        _faults.reset(token)
+
+
+class Images:
+    """Decodes each image file once. `as_viewed` is that of `read_picture`."""
+
+    def __init__(self, omissions: Omissions, as_viewed: bool = True) -> None:
+        self._omissions, self._as_viewed = omissions, as_viewed
         self._decoded: dict[Path, Picture] = {}
 
     def picture(self, path: Path) -> Picture:
         key = path.resolve() if path.is_file() else path
         if key not in self._decoded:
-            self._decoded[key] = self.finite(read_tiled(path), path.name)
+            try:
+                self._decoded[key] = self.finite(read_tiled(path, self._as_viewed), path.name)
+            except (InputError, OutsideError) as error:
+                if (faults := _faults.get()) is None:
+                    raise (PictureError(str(error)) if isinstance(error, InputError) else error) from None
+                faults.append(error)
+                self._decoded[key] = _BLANK
         return self._decoded[key]
 
-    def read(self, path: Path) -> np.ndarray:
-        """For a use that has no tiles, and no need of straight alpha."""
+    def read(self, path: Path, is_color: bool = True) -> np.ndarray:
+        """For a use that has no tiles, and no need of straight alpha. A colour is converted to Rec. 709."""
         if (picture := self.picture(path)).tiles != (1, 1):
             raise InputError(f"{path}: UDIM tiles can be used only in a material's texture, in TOML or MTL")
-        return picture.pixels
+        return picture.colors() if is_color else picture.pixels
 
     def finite(self, picture: Picture, name: str) -> Picture:
         picture, count = picture.finite()

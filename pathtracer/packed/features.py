@@ -8,6 +8,7 @@ import numpy as np
 
 from pathtracer.bsdf.types import Models, parameter_layout
 from pathtracer.options.raster import RasterOptions
+from pathtracer.scene.bsdf_code import bsdf_hash
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import MODELS, Lambert, model_of
 
@@ -47,6 +48,7 @@ class Passes:
 @dataclass(frozen=True)
 class Features:
     models: Models = (Lambert,)
+    bsdf_code: str | None = None  # a hash of the user's own models, whose constants are compiled in
     glossy: bool = False  # some model has more than the plain diffuse lobe
     ggx: bool = False
     beckmann: bool = False
@@ -67,6 +69,7 @@ class Features:
     depth_limited: bool = False  # some plastic has a `max_depth`
     bumped: bool = False
     textured: bool = False  # textures, normal maps, vertex colours or tangents
+    tiled: bool = False  # some texture is a sparse set of UDIM tiles
     tangents: bool = False
     mipmapped: bool = False
     alpha_tested: bool = False  # some hits are rejected, by opacity or by culling
@@ -78,6 +81,7 @@ class Features:
     projectors: bool = False
     environment_map: bool = False
     light_tree: bool = False
+    emission_trees: bool = False  # some emitter is sampled by the brightness of its texture
     media: bool = False
     grids: bool = False  # this and the next two imply `media`
     subsurface: bool = False
@@ -108,8 +112,9 @@ class Features:
         flags |= {
             "additive_emitters" for material in materials if material.additive_emission and material.emits
         }
+        flags |= {"tiled" for material in materials for texture in material.textures if texture.tiles}
         others |= dict.fromkeys(flags, True)
-        return cls((*models, *(kind for kind in used if kind.is_custom())), **others)
+        return cls((*models, *(kind for kind in used if kind.is_custom())), bsdf_hash(materials), **others)
 
     @property
     def custom_models(self) -> Models:
