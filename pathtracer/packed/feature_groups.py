@@ -6,8 +6,10 @@
 from pathtracer.packed.features import Features
 
 FEATURE_GROUPS = {
-    "lights": ("punctual_lights", "projectors", "environment_map", "light_tree", "additive_emitters"),
-    "surfaces": ("textured", "tangents", "bumped", "alpha_tested", "instanced", "spheres"),
+    "lights": (
+        "punctual_lights", "projectors", "environment_map", "light_tree", "emission_trees", "additive_emitters",
+    ),
+    "surfaces": ("textured", "tiled", "tangents", "bumped", "alpha_tested", "instanced", "spheres"),
     "reflection": ("glossy", "ggx", "beckmann", "albedo_tables", "energy_preserving", "unlit"),
     "glass": ("transmissive", "panes", "dispersive"),
     "layers": (

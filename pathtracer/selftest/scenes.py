@@ -15,6 +15,7 @@ import numpy as np
 from pathtracer import shapes
 from pathtracer.conformance.cases.formulas import fresnel
 from pathtracer.conformance.cases.stage import BLUE, BOX, PAINT, QUAD, card
+from pathtracer.scene.atlas import Atlas
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.lights import PointLight, ProjectorLight, SpotLight
 from pathtracer.scene.material import Material
@@ -95,6 +96,11 @@ def _lights() -> Row:
     ring = [PointLight((math.cos(turn), math.sin(turn), 1), intensity=math.pi) for turn in range(4)]
     slide = np.broadcast_to(BLUE, (2, 2, 3))
     veil = Lambert(0, emission=BLUE, opacity=0.5, additive_emission=True)
+    half_lit = Lambert(0, emission=Texture(np.float32([[0, 4]]), filter="nearest"))
+    lamp = card(half_lit, translate=(0, 0, 0.6), rotate=(180, 0, 0), scale=1.2)
+    form_factor = (
+        4 / math.pi * math.sqrt(0.5) * math.atan(math.sqrt(0.5))
+    )  # of a square twice as wide as it is far
     wall = [card(_MATTE)]
     return Row(
         [
@@ -102,6 +108,7 @@ def _lights() -> Row:
             Tile("four point lights", PAINT * (1 + 4 / 2**1.5), wall, ring),
             Tile("a spot light", 2 * PAINT, wall, [SpotLight(direction=(0, 0, -1), inner_angle=20, **above)]),
             Tile("a projector", PAINT * (1 + BLUE), wall, [ProjectorLight(image=slide, **above)]),
+            Tile("a textured lamp", PAINT * (1 + form_factor), [*wall, lamp]),
             Tile("an additive emitter", BLUE, [card(veil), card(_BLACK, translate=(0, 0, -0.1))]),
         ],
         environment=np.broadcast_to(np.repeat([1.5, 0.5], 4)[:, None, None], (8, 16, 3)),
@@ -120,6 +127,7 @@ def _surfaces() -> Row:
     return Row(
         [
             Tile("a texture", (PAINT + BLUE) / 2, [card(Lambert(pair))], lamp),
+            Tile("a sparse set of UDIM tiles", BLUE, [card(Lambert(_sparse_tiles()))], lamp),
             Tile("a normal map", PAINT * leaning[2], [card(Lambert(PAINT, normal_map=tilt), with_tangents)], lamp),
             Tile("a bump map", PAINT * leaning[2], [card(Lambert(PAINT, bump_map=ramp, bump_scale=0.25))], lamp),
             Tile("a half-opaque surface", PAINT / 2, [card(Lambert(PAINT, opacity=0.5))], lamp),
@@ -130,6 +138,14 @@ def _surfaces() -> Row:
         {"aovs": ["albedo"]},
         environment=0,
     )  # fmt: skip
+
+
+def _sparse_tiles() -> Texture:
+    """A gap, a blue tile and a painted one, side by side."""
+    atlas = Atlas(tiles := ((1002, 2, 2), (1003, 2, 2)))
+    stored = np.zeros((1, atlas.stored_texels, 3), np.float32)
+    atlas.tile(stored, -1, 1)[...], atlas.tile(stored, -1, 2)[...] = BLUE, PAINT
+    return Texture(stored, tiles=tiles, wrap=("clamp", "clamp"))
 
 
 def _reflection() -> Row:
