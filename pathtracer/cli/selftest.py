@@ -12,6 +12,6 @@ def selftest(device: args.Device = "auto", json: args.Json = False) -> None:
         from pathtracer.selftest import report
 
         backend.check_name(device)
-        say("Compiling kernels and rendering small scenes, which takes a few minutes")
+        say("Compiling kernels and rendering small scenes, which takes a minute or more")
         outcome.data = report.selftest(device, progress)
         outcome.text, outcome.exit_code = report.as_text(outcome.data), int(outcome.data["verdict"] != "pass")

@@ -90,17 +90,21 @@ def _half_roof() -> Object:
     return card(_BLACK, translate=(20, 0, 0.6), scale=(40, 80, 1))
 
 
+def _square_form_factor(ratio: float) -> float:
+    """From a point to a square straight above it, whose half width is `ratio` times its distance."""
+    sine = ratio / math.hypot(1, ratio)
+    return 4 / math.pi * sine * math.atan(sine)
+
+
 def _lights() -> Row:
     """The sky is a map whose upper half is 1.5 and lower half 0.5. By symmetry, a wall gets their mean."""
     above: dict[str, Any] = {"position": (0, 0, 1), "intensity": math.pi}
     ring = [PointLight((math.cos(turn), math.sin(turn), 1), intensity=math.pi) for turn in range(4)]
     slide = np.broadcast_to(BLUE, (2, 2, 3))
     veil = Lambert(0, emission=BLUE, opacity=0.5, additive_emission=True)
-    half_lit = Lambert(0, emission=Texture(np.float32([[0, 4]]), filter="nearest"))
-    lamp = card(half_lit, translate=(0, 0, 0.6), rotate=(180, 0, 0), scale=1.2)
-    form_factor = (
-        4 / math.pi * math.sqrt(0.5) * math.atan(math.sqrt(0.5))
-    )  # of a square twice as wide as it is far
+    spot = Texture(np.pad(np.full((8, 8), 20, np.float32), 28), filter="nearest")
+    lamp = card(Lambert(0, emission=spot), translate=(0, 0, 0.6), rotate=(180, 0, 0), scale=1.2)
+    lamp_and_sky = 20 * _square_form_factor(1 / 8) + 1 - _square_form_factor(1)
     wall = [card(_MATTE)]
     return Row(
         [
@@ -108,7 +112,7 @@ def _lights() -> Row:
             Tile("four point lights", PAINT * (1 + 4 / 2**1.5), wall, ring),
             Tile("a spot light", 2 * PAINT, wall, [SpotLight(direction=(0, 0, -1), inner_angle=20, **above)]),
             Tile("a projector", PAINT * (1 + BLUE), wall, [ProjectorLight(image=slide, **above)]),
-            Tile("a textured lamp", PAINT * (1 + form_factor), [*wall, lamp]),
+            Tile("a textured lamp", PAINT * lamp_and_sky, [*wall, lamp]),
             Tile("an additive emitter", BLUE, [card(veil), card(_BLACK, translate=(0, 0, -0.1))]),
         ],
         environment=np.broadcast_to(np.repeat([1.5, 0.5], 4)[:, None, None], (8, 16, 3)),
