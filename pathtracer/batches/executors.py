@@ -34,6 +34,7 @@ class LocalExecutor:
     def capacity(self) -> int:
         return 1
 
+    @backend.restartable
     def start(
         self, scene: Scene, keywords: dict[str, Any], checkpoint: Checkpoint, progress: Progress
     ) -> Callable[[], Image]:

@@ -42,7 +42,7 @@ class RenderWorker(WorkerPlugin):
                 self._context.update(scene_delta.unpack(delta, self._arrays) if delta else self._scene)
                 self._delta = delta
             with backend.using_device():
-                return action(self._context, *arguments)
+                return backend.restartable(action)(self._context, *arguments)
 
 
 def run_on_worker(name: str, *task: Any) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pathtracer.errors import InputError, located, warn
 from pathtracer.film.accuracy import relative_error
+from pathtracer.film.cryptomatte import MergedMattes
 from pathtracer.film.image import Image, read_image
 from pathtracer.film.provenance import PICTURE, Part, Provenance, sample_counts
 from pathtracer.options.aovs import DENOISED, DENOISED_ALPHA, LIGHT_AOVS, SAMPLES, TRANSMITTANCE
@@ -45,6 +46,7 @@ class _Total:
         self._counts, self._variance = np.zeros(first.alpha.shape), np.zeros(first.rgb.shape)
         self._sums = {name: np.zeros(values.shape) for name, values in _averaged(first).items()}
         self._surface: dict[str, np.ndarray] = {}
+        self._mattes = MergedMattes()
         self._made: list[Provenance] = []
         self._parts: list[tuple[Part, str]] = []
         self.notes: list[str] = []
@@ -58,6 +60,7 @@ class _Total:
         for part in made.parts or [Part(seed=made.seed, first_sample=made.first_sample, spp=counts.max())]:
             self._claim(part, name)
         self._made.append(made)
+        self._mattes.add(image.aovs, counts)
         self._counts += counts
         if self._counts.max() > MAX_SAMPLES:
             raise InputError(f"takes the samples of a pixel past the limit of {MAX_SAMPLES}")
@@ -99,7 +102,8 @@ class _Total:
         uneven = {} if is_even else {SAMPLES: self._counts.astype(np.uint32)}
         error = relative_error(rgb, stderr)
         metadata = self._header(is_even) | {"relative_error": error if math.isfinite(error) else None}
-        return Image(rgb, alpha, stderr, self._surface | means | uneven, metadata)
+        mattes = self._mattes.layers(alpha, bool(metadata.get("transparent")))
+        return Image(rgb, alpha, stderr, self._surface | mattes | means | uneven, metadata)
 
     def _header(self, is_even: bool) -> dict[str, Any]:
         made = self._made

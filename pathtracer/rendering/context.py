@@ -94,6 +94,12 @@ class SceneContext:
         self.scene = complete
         self._forget()
 
+    def change_device(self, device: backend.Device) -> None:
+        """`backend` calls this when a GPU has failed a check. What was packed for that GPU is dropped."""
+        self.device, self._cache = device, BuildCache()
+        self._forget()
+        self._announce(list(device.warnings))
+
     def _forget(self) -> None:
         for name in ("tracer", "rasterizer", "_missing_paths", "_hash"):
             vars(self).pop(name, None)

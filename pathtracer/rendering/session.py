@@ -12,6 +12,7 @@ import numpy as np
 from pathtracer.errors import InputError, located, warn
 from pathtracer.film.accuracy import relative_error
 from pathtracer.film.composite import Composite, add_backdrop
+from pathtracer.film.cryptomatte import fitted_to_alpha
 from pathtracer.film.denoise import denoiser
 from pathtracer.film.film import IOR_STACK_OVERFLOWS, NON_FINITE, PATHS, Film
 from pathtracer.film.image import Image
@@ -86,7 +87,7 @@ class RenderSession:
         check_memory(
             math.prod(self._shape) * 8 * (self._channels + 2), "an image of {}x{}".format(*options.window[2:])
         )
-        self._denoise = denoiser() if options.denoise else None
+        self._denoise = denoiser(context.device) if options.denoise else None
         self._earlier = checkpoint.earlier(Provenance(**self._header), options)
         self._options = self._resumed(options) if checkpoint.resume else options
         self._aovs: dict[str, np.ndarray] = {}
@@ -311,7 +312,7 @@ class RenderSession:
         through = self._composite.with_shadows(rgb, alpha, planes[..., -MATTE_CHANNELS:])
         stderr = film.stderr.reshape(*self._shape, 3)
         spp = int(film.samples.min())
-        aovs = dict(self._aovs)
+        aovs = self._aovs | fitted_to_alpha(self._aovs, alpha, self._context.scene, self._options)
         for index, name in enumerate(LIGHT_AOVS if self._options.splits_light else ()):
             aovs[name] = planes[..., 4 + 3 * index : 7 + 3 * index].copy()
         if film.samples.max() > spp:

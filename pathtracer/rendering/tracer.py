@@ -11,11 +11,10 @@ import numpy as np
 from pathtracer import backend
 from pathtracer.errors import collecting_warnings
 from pathtracer.film.composite import Composite
-from pathtracer.film.cryptomatte import crypto_layers
 from pathtracer.film.filters import QUANTILES, filter_quantiles, filter_tails
 from pathtracer.geometry.binary_tree import compile_builder
 from pathtracer.integrator.aovs import trace_aovs
-from pathtracer.integrator.coverage import RAYS_IN_LAUNCH, objects_met
+from pathtracer.integrator.coverage import objects_met
 from pathtracer.integrator.dispersion import spectrum_table
 from pathtracer.integrator.ior_stack import set_camera_solids
 from pathtracer.integrator.job import JOB, OPTIONS, STRATEGIES, seed_words
@@ -39,6 +38,7 @@ from pathtracer.packed.pack import pack_surfaces
 from pathtracer.packed.pack_bvh import Traceable, with_bvh
 from pathtracer.rendering.annotations import annotations
 from pathtracer.rendering.aovs import id_table, named_aovs
+from pathtracer.rendering.cryptomatte import traced_cryptomatte
 from pathtracer.rendering.integrator_choice import MissingLight
 from pathtracer.sampling.pairing import PAIRING
 from pathtracer.scene.bounds import object_bounds
@@ -50,7 +50,6 @@ from pathtracer.scene.sweep import Sweep, camera_keys
 from pathtracer.timing import Stopwatch
 from pathtracer.vectors import FAR
 
-_MATTE_SAMPLES = 256
 _GUIDE_POINTS = (np.arange(13)[:, None] * (1, 5) % 13 + 0.5) / 13  # a lattice in the unit square
 _WITHOUT_PHOTONS = (
     "light that comes from small lights through glass or mirrors is rarely or never found, so caustics may be missing, "
@@ -110,14 +109,7 @@ class Tracer:
         )
 
     def _cryptomatte(self, options: Options) -> dict[str, np.ndarray]:
-        job, shape = self._job(options), options.window[:1:-1]
-        arrays = replace(self.arrays[0], moving_camera=bool(job["camera_segments"])), *self.arrays[1:]
-        samples, everything = min(options.spp, _MATTE_SAMPLES), backend.filled(len(self.object_ids), 1)
-        pixels, step = range(math.prod(shape)), RAYS_IN_LAUNCH // samples
-        runs = (
-            objects_met(arrays, job, pixels[first:][:step], samples, everything) for first in pixels[::step]
-        )
-        return crypto_layers(self._scene, runs, shape)
+        return traced_cryptomatte(self._scene, self.arrays, self._job(options), self._plans(options), options)
 
     def annotations(self, options: Options) -> list[dict[str, Any]]:
         job = self._job(options)
