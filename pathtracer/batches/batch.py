@@ -14,7 +14,7 @@ from pathtracer.batches.frames import MAX_FRAMES, Frame, FrameBuilder, check_key
 from pathtracer.batches.run import BatchRun, each_warning_once
 from pathtracer.batches.survey import survey
 from pathtracer.errors import InputError, located
-from pathtracer.film.denoise import denoiser as check_denoiser
+from pathtracer.film.denoise import denoising_library
 from pathtracer.film.tonemap import Exposure
 from pathtracer.options.resolve import Source
 from pathtracer.rendering.checkpoint import File
@@ -68,7 +68,7 @@ def batch(
         found = survey(builder, ({**options, **frame} for frame in numbered.values()))
     written.check_for(numbered, found.sizes, {*found.inputs, *map(Path, inputs)})
     if found.denoises and scheduler is None:
-        check_denoiser()
+        denoising_library()
     manifest = written.open()
     datasets = Datasets(written.folder, manifest, coco, transforms)
     replaced = (path for number in numbered for path in written.of(number).paths)

@@ -39,7 +39,7 @@ class Pair:
     @property
     def overexposed(self) -> bool:
         """The linear frame is so far above white, nearly everywhere, that the display-referred one shows nothing."""
-        if self.unmapped is None:
+        if self.unmapped is None or not self.valid.any():
             return False
         dimmer = self.unmapped.rgb[self.valid] * (0.9 * 2.0**self.criteria.exposure)
         return bool((tone_mapped(dimmer, self.criteria.tonemap) >= 0.999).mean() > 0.99)

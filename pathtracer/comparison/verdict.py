@@ -71,9 +71,8 @@ def judge(pair: Pair) -> Judgement:
 def _may_be_missing_light(pair: Pair, found: Difference, significance: np.ndarray) -> bool:
     """Whether the candidate is nowhere darker, and brighter in no more pixels than missing light explains."""
     header = pair.reference.image.metadata
-    if not header.get("missing_paths") or (significance > 1).mean() > _LIT_PIXELS * header.get(
-        "missing_light", 1
-    ):
+    share = header.get("missing_in_pixels", header.get("missing_light", 1))
+    if not header.get("missing_paths") or (significance > 1).mean() > _LIT_PIXELS * share:
         return False
     return not any(
         (

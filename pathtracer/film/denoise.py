@@ -51,15 +51,20 @@ def _exposure(image: np.ndarray) -> float:
     return _MIDDLE_GREY / float(np.exp(np.log(lit).mean())) if lit.size else 1.0
 
 
+def denoising_library() -> Any:
+    try:
+        import mitsuba_oidn
+    except ImportError as error:
+        raise InputError(f"denoising needs `pip install 'pathtracer[denoise]'` ({error})") from None
+    return mitsuba_oidn
+
+
 def denoiser(device: "Device") -> Callable[..., dict[str, np.ndarray]]:
     """A function of the colour and alpha, and then of the albedo and the normal if they are given.
 
     It runs on the render's device, with its count of threads.
     """
-    try:
-        import mitsuba_oidn as oidn
-    except ImportError as error:
-        raise InputError(f"denoising needs `pip install 'pathtracer[denoise]'` ({error})") from None
+    oidn = denoising_library()
 
     def denoise(rgb: np.ndarray, alpha: np.ndarray, *guides: np.ndarray) -> dict[str, np.ndarray]:
         def filtered(image: np.ndarray) -> np.ndarray:
