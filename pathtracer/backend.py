@@ -1,4 +1,4 @@
-"""The device, and the only module that initialises Taichi.
+"""The device that kernels run on. Taichi is initialised only for a GPU, or where native code cannot serve the CPU.
 
 A kernel has one parallel loop: with several, Taichi shares the constants that index local arrays between
 them, and fails on Vulkan and Metal. So it does on `//` in that loop's range. There, too, a NumPy array that a kernel
@@ -21,14 +21,14 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from pathtracer.errors import DeviceError, InputError
-from pathtracer.kernel_cache import prepare_cache
+from pathtracer.lazy_taichi import load_taichi, ti, with_real_annotations
 from pathtracer.scene.base import suggestion
-from pathtracer.taichi_internals import cache_folder, config, is_arch_supported, runtime, ti
 
 # Annotations for kernel code. Those of what is passed by reference are in `refs`.
 Nothing: Any = ()  # what a kernel returns: Taichi cannot compile `-> None` there
@@ -46,11 +46,13 @@ uvec4: Any = ti.math.uvec4
 
 MAX_ARRAY_ELEMENTS = 2**30  # `records.Table` masks its addresses to this
 MAX_THREADS = 1024
-_ARCHES = {"cpu": ti.cpu, "cuda": ti.cuda, "vulkan": ti.vulkan, "metal": ti.metal}
+_DEVICES = ("cpu", "cuda", "vulkan", "metal")
+_CUDA_DRIVERS = ("libcuda.so.1", "libcuda.so", "nvcuda.dll")
 # Vulkan is used only by name: Taichi cannot tell a GPU from a software driver that is slower than `cpu`.
 _AUTOMATIC_GPUS = ("cuda", "metal")
 _SIMD_WIDTH = 8
 _LONG_LOOP = 2**17
+_LEAST_FREE_BYTES = 2**26
 _LOST = (
     "the {} device was lost ({}). The system may have reset it, as Windows does after two seconds in one kernel; "
     "run `pathtracer selftest`, or use another device"
@@ -84,6 +86,7 @@ class _FailedCheckError(DeviceError):
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 _users: weakref.WeakKeyDictionary[object, str] = weakref.WeakKeyDictionary()  # with the device each asked for
+_running: Device | None = None
 _own_program: weakref.ref[Any] | None = None
 _own_request: tuple[str, int | None] | None = None
 _passed_over: tuple[str, ...] = ()
@@ -91,7 +94,7 @@ _checked_groups: set[str] = set()  # of features, on the device that is running
 _doubts: list[str] = []  # a warning for each of those whose check did not end
 _checks_groups = True
 _cuts_loops = False
-_log_level = ti.ERROR
+_log_level = "error"
 _loss = ""  # the message, once Taichi is of no more use to this process
 _turn = threading.RLock()  # Taichi serves one thread at a time
 
@@ -112,23 +115,22 @@ def _acquire(user: object, device: str, threads: int | None) -> Device:
         raise InputError(f"threads: should be a whole number from 1 to {MAX_THREADS}, got {threads!r}")
     if _loss:
         raise DeviceError(_loss)
-    if runtime().prog is None:
-        _initialise(device, threads)
-    elif not _is_own_program():
-        if (runtime().default_fp, runtime().default_ip) != (ti.f32, ti.i32):
-            raise DeviceError("this program initialised Taichi with 64-bit defaults; 32-bit ones are needed")
-        _require(device, threads, "this program initialised Taichi itself")
-    elif _users:
+    is_running = _running is not None and (on_cpu() or _program() is not None)
+    if is_running and _users:
         _require(device, threads, "another Renderer is open")
-    elif _own_request not in [(device, threads), ("auto", threads)] or not _satisfies(device, threads):
+    elif _program() is not None and not _is_own_program():
+        _join_host(device, threads)
+    elif not (
+        is_running and _own_request in [(device, threads), ("auto", threads)] and _satisfies(device, threads)
+    ):
         _initialise(device, threads)
-    _cuts_loops = current_device().name == "vulkan" and _count_rounds(1) < _LONG_LOOP
+    _cuts_loops = current_device().name == "vulkan" and _count_rounds() < _LONG_LOOP
     _users[user] = device
     return _device_for(device)
 
 
 def _device_for(request: str) -> Device:
-    was_chosen = request == "auto" and _is_own_program()
+    was_chosen = request == "auto" and _own_request is not None
     return replace(current_device(), warnings=(*(_passed_over if was_chosen else ()), *_doubts))
 
 
@@ -186,7 +188,7 @@ def _may_leave_gpu() -> bool:
 
 
 def _go_on_after(group: str, problem: str, may_leave: bool) -> None:
-    global _passed_over, _own_program, _cuts_loops
+    global _passed_over, _cuts_loops
     gpu = current_device()
     if on_cpu():  # Another thread has left the GPU already.
         return
@@ -198,7 +200,7 @@ def _go_on_after(group: str, problem: str, may_leave: bool) -> None:
     _tell_users()  # Their arrays must be freed while the GPU's program still runs.
     gc.collect()
     _start("cpu", gpu.threads)
-    _own_program, _cuts_loops = weakref.ref(runtime()), False
+    _cuts_loops = False
     _passed_over += (_passing_over(gpu.name, problem),)
     _tell_users()
 
@@ -218,8 +220,8 @@ def _retry_advice(gpu: str) -> str:
 
 
 def check_name(device: str) -> None:
-    if device != "auto" and device not in _ARCHES:
-        raise InputError(f"unknown device '{device}'; {suggestion(str(device), ['auto', *_ARCHES])}")
+    if device != "auto" and device not in _DEVICES:
+        raise InputError(f"unknown device '{device}'; {suggestion(str(device), ['auto', *_DEVICES])}")
 
 
 def release(user: object) -> None:
@@ -227,19 +229,49 @@ def release(user: object) -> None:
 
 
 def current_device() -> Device:
+    return _running or Device("cpu", _cores(), fast_math=False)
+
+
+def _cores() -> int:
+    return (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()) or 1
+
+
+def _device_of_taichi(threads: int | None) -> Device:
     """Taichi's `fast_math=False` holds only on the CPU.
 
     It marks every CUDA function `unsafe-fp-math`, compiles for Metal with the default options, which are fast math,
     and gives Vulkan neither `NoContraction` nor `SignedZeroInfNanPreserve`.
     """
-    names = [name for name, arch in _ARCHES.items() if arch == config().arch]
+    config = load_taichi().config()
+    names = [name for name in _DEVICES if getattr(ti, name) == config.arch]
     if not names:
-        raise DeviceError(f"Taichi is running on {config().arch.name}, which is not supported")
-    return Device(names[0], config().cpu_max_num_threads, config().fast_math or not on_cpu())
+        raise DeviceError(f"Taichi is running on {config.arch.name}, which is not supported")
+    return Device(names[0], int(threads or config.cpu_max_num_threads), fast_math=names[0] != "cpu")
+
+
+def _join_host(device: str, threads: int | None) -> None:
+    """The program that uses us has initialised Taichi itself. Starting another device would destroy its data."""
+    global _running, _own_request
+    _running, _own_request = _device_of_taichi(threads), None
+    if not on_cpu():
+        start_jit()
+    _require(device, None, "this program initialised Taichi itself")
+
+
+def start_jit() -> None:
+    """Makes Taichi ready to compile and run kernels in this process, on the current device."""
+    if _program() is None:
+        _start_taichi(current_device().name, current_device().threads)
+    elif not _is_own_program():
+        runtime = load_taichi().runtime()
+        if (runtime.default_fp, runtime.default_ip) != (ti.f32, ti.i32):
+            raise DeviceError("this program initialised Taichi with 64-bit defaults; 32-bit ones are needed")
+        if _device_of_taichi(None).name != current_device().name:
+            raise DeviceError("this program initialised Taichi on another device while a Renderer was open")
 
 
 def on_cpu() -> bool:
-    return config().arch == ti.cpu
+    return _running is None or _running.name == "cpu"
 
 
 def on_gpu() -> bool:
@@ -272,14 +304,23 @@ def loops_still_run(step: i32) -> i32:
     return rounds == 3
 
 
-@ti.kernel
-def _count_rounds(step: i32) -> i32:
+def _long_loop(step: i32) -> i32:
     rest = _LONG_LOOP
     rounds = 0
     while rest > 0:
         rest -= step
         rounds += 1
     return rounds
+
+
+def _count_rounds() -> int:
+    """How many rounds of a long loop the device runs."""
+    return _long_loop_kernel()(1)
+
+
+@functools.cache
+def _long_loop_kernel() -> Callable[[int], int]:
+    return ti.kernel(with_real_annotations(_long_loop))
 
 
 def unfinished() -> DeviceError:
@@ -318,7 +359,7 @@ def _cuda_error(reason: str) -> DeviceError:
     """After a loss every call fails, and Taichi aborts if one fails in a destructor. So nothing may be freed."""
     global _loss
     try:
-        runtime().prog.synchronize()
+        _program().synchronize()
     except RuntimeError:
         _loss = _LOST.format("cuda", reason)
         if _is_own_program():
@@ -328,8 +369,8 @@ def _cuda_error(reason: str) -> DeviceError:
 
 def _abandon_program() -> None:
     """It is never freed, not even when the interpreter ends."""
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(runtime().prog))
-    runtime().prog = None
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(_program()))
+    load_taichi().runtime().prog = None
 
 
 @functools.cache
@@ -341,7 +382,7 @@ def _scratch_cache() -> str:
 @atexit.register
 def _finish() -> None:
     """Left to the interpreter's last moments, Taichi crashes if it cannot lock its cache."""
-    if _is_own_program() and runtime().prog is not None and _turn.acquire(blocking=False):
+    if _is_own_program() and _turn.acquire(blocking=False):
         ti.reset()
     if _scratch_cache.cache_info().currsize:
         shutil.rmtree(_scratch_cache(), ignore_errors=True)
@@ -352,7 +393,7 @@ def _after_fork() -> None:
     global _loss, _turn
     _turn = threading.RLock()
     _scratch_cache.cache_clear()
-    if runtime().prog is not None:
+    if _program() is not None:
         _loss = _FORKED
         _abandon_program()
 
@@ -363,12 +404,24 @@ if sys.platform != "win32":
 
 def is_present(device: str) -> bool:
     """For CUDA this says only that the driver's library loads."""
+    if device == "cpu" or not _may_be_present(device):
+        return device == "cpu"
     ti.set_logging_level(_log_level)
-    return is_arch_supported(_ARCHES[device])
+    return load_taichi().is_arch_supported(getattr(ti, device))
+
+
+def _may_be_present(gpu: str) -> bool:
+    """Rules out what it can without Taichi, so that a machine with no GPU need not import that."""
+    if gpu != "cuda":
+        return gpu != "metal" or sys.platform == "darwin"
+    for name in _CUDA_DRIVERS:
+        with contextlib.suppress(OSError):
+            return bool(ctypes.CDLL(name))
+    return False
 
 
 def available_devices() -> list[str]:
-    return list(filter(is_present, _ARCHES))
+    return list(filter(is_present, _DEVICES))
 
 
 def automatic_gpus() -> list[str]:
@@ -380,16 +433,22 @@ def automatic_gpus() -> list[str]:
 def verbose() -> Iterator[None]:
     """A device that starts in here prints Taichi's trace."""
     global _log_level
-    _log_level = ti.TRACE
+    _log_level = "trace"
     try:
         yield
     finally:
-        _log_level = ti.ERROR
-        ti.set_logging_level(_log_level)
+        _log_level = "error"
+        if _program() is not None:
+            ti.set_logging_level(_log_level)
 
 
 def _is_own_program() -> bool:
-    return _own_program is not None and _own_program() is runtime()
+    return _program() is not None and _own_program is not None and _own_program() is load_taichi().runtime()
+
+
+def _program() -> Any:
+    """Taichi's program, be it ours or that of the host. It is None until Taichi is initialised."""
+    return load_taichi().runtime().prog if "taichi" in sys.modules else None
 
 
 def _satisfies(device: str, threads: int | None) -> bool:
@@ -407,13 +466,12 @@ def _require(device: str, threads: int | None, reason: str) -> None:
 
 
 def _initialise(device: str, threads: int | None) -> None:
-    global _own_program, _own_request, _passed_over
+    global _own_request, _passed_over
     _passed_over = ()
     if device == "auto":
         _passed_over = _start_first_that_works(threads)
     else:
         _start(device, threads)
-    _own_program = weakref.ref(runtime())
     _own_request = (device, threads)
     _require(device, None, "the environment variable TI_ARCH overrides the choice")
 
@@ -438,27 +496,50 @@ def _start_first_that_works(threads: int | None) -> tuple[str, ...]:
 
 
 def _start(device: str, threads: int | None) -> None:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    global _running
     _checked_groups.clear()
     _doubts.clear()
+    threads, was_on_gpu, _running = int(threads or _cores()), not on_cpu(), None
+    if device != "cpu" or "TI_ARCH" in os.environ:
+        _start_taichi(device, threads)
+        _running = _device_of_taichi(threads)
+        return
+    if was_on_gpu and _is_own_program():
+        ti.reset()
+    _running = Device("cpu", threads, fast_math=False)
+
+
+def _start_taichi(device: str, threads: int) -> None:
+    global _own_program
+    taichi = load_taichi()
+    cache = (
+        {} if _is_writable(taichi.taichi_cache_folder()) else {"offline_cache_file_path": _scratch_cache()}
+    )
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             ti.init(
-                arch=_ARCHES[device],
-                enable_fallback=False,
-                cpu_max_num_threads=int(threads or cores or 1),
-                make_cpu_multithreading_loop=False,  # hand out work in small blocks, not in equal shares
-                advanced_optimization=False,  # takes minutes on a path tracer and gains nothing
-                fast_math=False,
-                unrolling_limit=0,  # no warnings about long static loops
+                getattr(ti, device),
+                cpu_max_num_threads=threads,
                 log_level=_log_level,
-                **({} if prepare_cache(cache_folder()) else {"offline_cache_file_path": _scratch_cache()}),
+                **taichi.OPTIONS,
+                **cache,
             )
-            runtime().materialize()  # Taichi allows that only on the thread that started it
+            taichi.runtime().materialize()  # Taichi allows that only on the thread that started it.
     except RuntimeError as error:
         with contextlib.suppress(RuntimeError):
-            ti.reset()  # or a program that has half started would pass for the host's
+            ti.reset()  # A program that has half started would otherwise pass for the host's.
         raise DeviceError(f"device '{device}' is not available here ({reason_of(error)})") from error
+    _own_program = weakref.ref(taichi.runtime())
+
+
+def _is_writable(folder: Path) -> bool:
+    """Taichi crashes on a folder for its cache that it cannot write."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        return shutil.disk_usage(folder).free > _LEAST_FREE_BYTES
+    except OSError:
+        return False
 
 
 def check_array_size(words: int) -> None:

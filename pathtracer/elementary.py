@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from pathtracer.backend import f32, i32, ti
+from pathtracer.lazy_taichi import builds_code, variable
 from pathtracer.refs import ValueRef
-from pathtracer.taichi_internals import builds_code, variable
 
 _LN2_HIGH = 0.693359375  # has few bits, so that its product with an exponent is exact
 _LN2_LOW = math.log(2) - _LN2_HIGH

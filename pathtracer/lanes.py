@@ -13,8 +13,7 @@ Such a step pays for both sides of each branch, and runs on idle lanes too. What
 from typing import Any
 
 from pathtracer.backend import f32, i32, ti
-from pathtracer.refs import Constant, LanesRef, QueueRef, WaveRef
-from pathtracer.taichi_internals import (
+from pathtracer.lazy_taichi import (
     Expression,
     Static,
     VectorReference,
@@ -24,6 +23,7 @@ from pathtracer.taichi_internals import (
     local_array,
     variable,
 )
+from pathtracer.refs import Constant, LanesRef, QueueRef, WaveRef
 
 _CHUNK = 16
 

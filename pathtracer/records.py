@@ -10,11 +10,14 @@ from typing import Any, Self
 import numpy as np
 
 from pathtracer.backend import MAX_ARRAY_ELEMENTS, check_array_size, f32, i32, ti, u32
+from pathtracer.lazy_taichi import Static, element, variable
 from pathtracer.refs import ArrayRef, ValueRef
-from pathtracer.taichi_internals import Static, element, variable
 
-_TYPES = {"f": f32, "i": i32, "u": u32}
 _CACHE_LINE_WORDS = 16
+
+
+def _type_of(layout: np.dtype) -> Any:
+    return {"f": f32, "i": i32, "u": u32}[layout.base.kind]
 
 
 def words_of(records: np.ndarray) -> np.ndarray:
@@ -68,8 +71,7 @@ def store(array: ArrayRef, index: i32, values: ValueRef) -> None:
         array[index * values.n + lane] = values[lane]
 
 
-@ti.data_oriented
-class _Record:
+class _Record(Static):
     def __init__(self, words: Any, layout: np.dtype, address: Any, offset: int) -> None:
         self._place = words, layout, address, offset
 
@@ -87,7 +89,7 @@ def _read(words: Any, layout: np.dtype, address: Any, offset: int) -> Any:
         row = np.dtype((layout.base, layout.shape[1:]))
         rows = [_read(words, row, address, offset + i * row.itemsize // 4) for i in range(layout.shape[0])]
         return rows if row.shape else variable(ti.Vector(rows))
-    return ti.bit_cast(element(words, address + offset), _TYPES[layout.kind])
+    return ti.bit_cast(element(words, address + offset), _type_of(layout))
 
 
 def loaded(record: Any, but: tuple[str, ...] = ()) -> Any:
@@ -104,7 +106,7 @@ class Loaded(SimpleNamespace, Static):
 
 def struct_of(layout: np.dtype) -> Any:
     """The type for kernels with the same fields, which must be scalars and vectors."""
-    types = {name: (_TYPES[layout[name].base.kind], layout[name].shape) for name in layout.names or ()}
+    types = {name: (_type_of(layout[name]), layout[name].shape) for name in layout.names or ()}
     return ti.types.struct(
         **{name: ti.types.vector(*shape, dtype) if shape else dtype for name, (dtype, shape) in types.items()}
     )

@@ -1,5 +1,6 @@
 """The only module that imports Taichi, and all that relies on more than its public interface.
 
+`lazy_taichi` imports it when it is first needed.
 Most of it builds a kernel's expressions and variables from Python code that runs while the kernel is compiled.
 `tests/test_taichi_internals.py` fails when what this relies on has changed.
 """
@@ -9,7 +10,7 @@ import inspect
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 os.environ.setdefault("TI_SKIP_VERSION_CHECK", "ON")  # else `ti.init` contacts a server
 os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "0")
@@ -18,14 +19,21 @@ if "HOME" not in os.environ:  # Taichi aborts with neither
 
 import taichi as ti
 from taichi._lib import core
-from taichi.lang import impl
+from taichi.lang import impl, kernel_impl
 from taichi.lang.ast.ast_transformer_utils import ASTTransformerContext
 
 # Each `@ti.func` asks for the module of an import frame. Told nothing, `inspect` searches all modules every time.
 inspect.modulesbyfile.setdefault("<frozen importlib._bootstrap>", "importlib._bootstrap")
 
 Expression: Any = impl.Expr
-_Function = TypeVar("_Function")
+OPTIONS = {
+    "enable_fallback": False,
+    "make_cpu_multithreading_loop": False,  # Work is handed out in small blocks, and not in equal shares.
+    "advanced_optimization": False,  # It takes minutes on a path tracer, and gains nothing.
+    "fast_math": False,
+    "unrolling_limit": 0,  # This silences the warnings about long static loops.
+}
+_STOP = "subgroupBarrier"  # Taichi's runtime for the CPU has no such function.
 
 
 def _brief_position(context: Any, node: Any, in_full: Any = ASTTransformerContext.get_pos_info) -> str:
@@ -50,7 +58,7 @@ def config() -> Any:
     return impl.current_cfg()
 
 
-def cache_folder() -> Path:
+def taichi_cache_folder() -> Path:
     return Path(os.environ.get("TI_OFFLINE_CACHE_FILE_PATH") or core.get_repo_dir() + "ticache")
 
 
@@ -58,10 +66,36 @@ def is_arch_supported(arch: Any) -> bool:
     return bool(ti.lang.misc.is_arch_supported(arch))
 
 
-class Static:
-    """Base of the Python objects that a kernel's variables refer to, where Taichi would copy a value."""
+def llvm_ir(function: Callable[..., Any], arguments: Sequence[Any]) -> list[str]:
+    """The unoptimised IR of each task of a kernel for the CPU. It takes over this process's Taichi and working folder.
 
-    _data_oriented, _is_taichi_function = True, False  # the second as in `builds_code`
+    Taichi writes out each task before it optimises them all, which takes longest. A last task that cannot be
+    compiled stops it in between.
+    """
+    transform_tree = kernel_impl.transform_tree
+
+    def with_stop(tree: Any, context: Any) -> Any:
+        result = transform_tree(tree, context)
+        if context.is_kernel:
+            with runtime().src_info_guard(""):
+                impl.call_internal(_STOP, with_runtime_context=False)
+        return result
+
+    if runtime().prog is None:
+        ti.init(ti.cpu, print_kernel_llvm_ir=True, offline_cache=False, num_compile_threads=0, **OPTIONS)
+    kernel = ti.kernel(function)
+    kernel_impl.transform_tree = with_stop
+    try:
+        kernel(*arguments)
+    except RuntimeError as error:
+        if _STOP not in str(error):
+            raise
+        return [path.read_text() for path in sorted(Path().glob("*.ll"))]
+    finally:
+        kernel_impl.transform_tree = transform_tree
+        for path in Path().glob("*.ll"):
+            path.unlink()
+    raise NotImplementedError("Taichi did not stop before it optimised the kernel")
 
 
 class VectorReference(Expression):
@@ -86,12 +120,6 @@ class VectorReference(Expression):
 def as_func(function: Callable[..., Any]) -> Any:
     """A `ti.func`, whether or not it is one already."""
     return function if hasattr(function, "_is_taichi_function") else ti.func(function)
-
-
-def builds_code(function: _Function) -> _Function:
-    """Marks a Python function that a kernel calls while it is compiled. Taichi warns of any other."""
-    vars(function)["_is_taichi_function"] = False  # it looks only for the name
-    return function
 
 
 def element(container: Any, index: Any) -> Any:

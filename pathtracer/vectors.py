@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from pathtracer.backend import f32, i32, ti, vec3
+from pathtracer.lazy_taichi import builds_code, element, variable
 from pathtracer.refs import Vec3Ref, VectorsRef
-from pathtracer.taichi_internals import builds_code, element, variable
 
 PI = math.pi
 EPSILON = 2.0**-24  # the relative rounding error of one float32 operation

@@ -6,13 +6,14 @@ from scipy import special
 
 from pathtracer import elementary
 from pathtracer.backend import Floats, Nothing, ti
+from pathtracer.launching import kernel
 from pathtracer.refs import Ref
 
 pytestmark = pytest.mark.usefixtures("device")
 COUNT = 400_000
 
 
-@ti.kernel
+@kernel
 def _apply(function: Ref, arity: Ref, first: Floats, second: Floats, out: Floats) -> Nothing:
     for index in range(out.shape[0]):
         if ti.static(arity == 1):

@@ -7,7 +7,7 @@ import pytest
 from taichi.lang import expr, impl, kernel_impl
 from taichi.lang.ast import ast_transformer, ast_transformer_utils
 
-from pathtracer.taichi_internals import ti
+from pathtracer.lazy_taichi import ti
 
 RELIED_ON = {
     impl.expr_init: "6a0880d7",

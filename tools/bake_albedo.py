@@ -14,6 +14,7 @@ from pathtracer.bsdf import fresnel, microfacet
 from pathtracer.bsdf.kulla_conty import TABLE_FILE
 from pathtracer.bsdf.tables import SIZE
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
+from pathtracer.launching import kernel
 from pathtracer.records import store
 from pathtracer.refs import Ref
 from pathtracer.vectors import dot
@@ -29,7 +30,7 @@ class Features(NamedTuple):
     beckmann: bool = True
 
 
-@ti.kernel
+@kernel
 def integrate(features: Ref, distribution: i32, masking: i32, table: Floats) -> Nothing:
     """Over visible normals, a reflection's weight is G / G1(view). At roughness 0 that is the mirror's G."""
     for cell in range(SIZE * SIZE):

@@ -7,10 +7,10 @@ from typing import Any
 
 from pathtracer.backend import ti, vec2, vec3
 from pathtracer.bsdf.types import Direction, Lobes, Response, Scattering, stored_names
+from pathtracer.lazy_taichi import Static, as_func, variable
 from pathtracer.refs import AnglesRef, MaterialRef, SceneRef, SurfaceRef, Vec3Ref
 from pathtracer.sampling import warps
 from pathtracer.scene.material import Material
-from pathtracer.taichi_internals import Static, as_func, variable
 from pathtracer.vectors import PI, dot, normalize
 
 

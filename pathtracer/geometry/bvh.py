@@ -7,8 +7,8 @@ import numpy as np
 
 from pathtracer.geometry.binary_tree import boxes_around, build_forest
 from pathtracer.geometry.wide_tree import collapse, node_layout
+from pathtracer.lazy_taichi import builds_code, element
 from pathtracer.records import Table, View, aligned_zeros, word_offset
-from pathtracer.taichi_internals import builds_code, element
 from pathtracer.vectors import EPSILON
 
 LEAF_SIZE = 8

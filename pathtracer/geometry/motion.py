@@ -7,9 +7,9 @@ each segment between keys, so that its boxes stay small.
 from typing import Any
 
 from pathtracer.backend import f32, i32, ti, vec3
+from pathtracer.lazy_taichi import builds_code, variable
 from pathtracer.records import Loaded
 from pathtracer.refs import BvhRef, Ref, TableRef, Vec3Ref
-from pathtracer.taichi_internals import builds_code, variable
 from pathtracer.vectors import combine, cross, dot, largest, project
 
 # The columns of an affine matrix.

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.backend import Floats, Nothing, Words, f32, group_size, i32, ti
+from pathtracer.launching import kernel
 from pathtracer.records import Table, View, store, words_of
 from pathtracer.refs import ArrayRef, Constant, Ref
 from pathtracer.vectors import FAR
@@ -145,7 +146,7 @@ def _partition(work: Ref, index: i32, boxes: ArrayRef, ids: ArrayRef, bounds: Re
         bounds[index * 32 + word] = sides[word >> 3, word & 7]
 
 
-@ti.kernel
+@kernel
 def _stage(
     stage: Constant,
     count: i32,

@@ -19,6 +19,7 @@ from pathtracer.geometry.ray import NONE, Hit, PrimitiveId, Ray
 from pathtracer.geometry.sphere import closest_approach, may_cross
 from pathtracer.geometry.triangle import corner, edge_error, moller_trumbore, passes_inside_edges
 from pathtracer.lanes import Lanes, Queue, Rows, assign_where, fill, for_all, visit
+from pathtracer.lazy_taichi import Static, builds_code, variable
 from pathtracer.refs import (
     BvhRef,
     Constant,
@@ -34,7 +35,6 @@ from pathtracer.refs import (
     WorkspaceRef,
 )
 from pathtracer.sampling.warps import fold
-from pathtracer.taichi_internals import Static, builds_code, variable
 from pathtracer.vectors import combine, reduced
 
 # A box's distance loses this many ulps and is rounded down to a multiple of it. That keeps the test conservative

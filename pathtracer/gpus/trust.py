@@ -12,6 +12,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
+from pathtracer.caches import cache_folder
 from pathtracer.formats.atomic import replacing
 from pathtracer.gpus.trial import Outcome, Trial, run_trial
 from pathtracer.version import __version__
@@ -77,6 +78,4 @@ def remember(trial: Trial, driver: str | None, check: str) -> None:
 def _record_of(device: str, driver: str | None, check: str) -> Path:
     key = [driver, os.environ.get("CUDA_VISIBLE_DEVICES"), __version__, metadata.version("taichi")]
     digest = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:16]
-    # `Path.home` raises for a user who has no home folder, as in some containers.
-    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    return Path(caches, "pathtracer", f"{device}-{check}-{digest}.json")
+    return cache_folder() / f"{device}-{check}-{digest}.json"

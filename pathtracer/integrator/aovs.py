@@ -9,6 +9,7 @@ from pathtracer.geometry.ray import NONE
 from pathtracer.geometry.traversal import trace_one
 from pathtracer.integrator.job import JOB
 from pathtracer.integrator.tasks import pixel_of
+from pathtracer.launching import kernel
 from pathtracer.packed.aovs import AOVS, LEAST_OPACITY, Aovs, aovs_at, mark_misses
 from pathtracer.packed.camera import camera_ray
 from pathtracer.packed.layout import SceneView
@@ -25,7 +26,7 @@ def _is_shown(scene: SceneRef, _lane: Lane, hit: HitRef, direction: Vec3Ref) -> 
     return is_seen(scene, Viewer(threshold=LEAST_OPACITY), hit, direction)
 
 
-@ti.kernel
+@kernel
 def _centre_hits(
     features: FeaturesRef,
     nodes: Words,

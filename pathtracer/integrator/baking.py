@@ -8,10 +8,10 @@ from pathtracer.backend import ti
 from pathtracer.geometry.ray import NONE, Hit, PrimitiveId
 from pathtracer.integrator import fetch, intersect
 from pathtracer.lanes import Lanes, for_each
+from pathtracer.lazy_taichi import Static
 from pathtracer.packed.point import coords_at, point_at
 from pathtracer.records import Table
 from pathtracer.refs import Lane, WaveRef
-from pathtracer.taichi_internals import Static
 
 # The slot is NONE off the surface.
 START = np.dtype([("slot", "i4"), ("instance", "i4"), ("weights", "f4", 2)])

@@ -11,6 +11,7 @@ from pathtracer.geometry.traversal import trace_one
 from pathtracer.integrator.job import JOB, PAIRING_WORD
 from pathtracer.integrator.start_paths import sampled_ray
 from pathtracer.integrator.tasks import key_of, pixel_of
+from pathtracer.launching import kernel
 from pathtracer.packed.aovs import LEAST_OPACITY
 from pathtracer.packed.camera import camera_ray
 from pathtracer.packed.layout import SceneView
@@ -34,7 +35,7 @@ def _is_shown(context: Ref, _lane: Lane, hit: HitRef, direction: Vec3Ref) -> i32
     return shown != 0
 
 
-@ti.kernel
+@kernel
 def _find_objects(
     rays: i32,
     paths: i32,

@@ -15,12 +15,12 @@ from pathtracer.integrator.dispersion import disperse
 from pathtracer.integrator.job import JOB, SOLID
 from pathtracer.integrator.state import Boundary
 from pathtracer.lanes import Lanes
+from pathtracer.lazy_taichi import Static
 from pathtracer.records import Table, struct_of, word_offset
 from pathtracer.refs import FeaturesRef, Lane, WaveRef
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.solids import MAX_DEPTH, solids_around
-from pathtracer.taichi_internals import Static
 
 AT_CAMERA = -1  # as a depth: the stack is the camera's, and is copied when it is first needed
 _LEVELS = MAX_DEPTH + 1  # level 0 is the vacuum

@@ -24,6 +24,7 @@ from pathtracer.integrator.start_paths import start_paths
 from pathtracer.integrator.tasks import assign_tasks, first_batch
 from pathtracer.integrator.wave import Wave, clear
 from pathtracer.lanes import count_of
+from pathtracer.launching import kernel
 from pathtracer.packed.layout import SceneView
 from pathtracer.refs import Constant, FeaturesRef, Ref, WaveRef
 
@@ -113,7 +114,7 @@ def _integrate(stages: Constant, wave: WaveRef, batch: Ref) -> None:
         stages.accumulate(wave)
 
 
-@ti.kernel
+@kernel
 def add_samples(
     threads: i32,
     tasks: i32,

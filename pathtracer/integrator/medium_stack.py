@@ -9,6 +9,7 @@ from pathtracer.backend import f32, i32, ti, u32, vec2, vec3
 from pathtracer.film.film import IOR_STACK_OVERFLOWS
 from pathtracer.integrator.job import MEDIA_WORD
 from pathtracer.lanes import Lanes
+from pathtracer.lazy_taichi import Static, builds_code, variable
 from pathtracer.media import tracking
 from pathtracer.media.types import FILLING
 from pathtracer.records import struct_of
@@ -16,7 +17,6 @@ from pathtracer.refs import Lane, Ref, Vec3Ref, WaveRef
 from pathtracer.sampling.sobol import mix
 from pathtracer.scene.solids import MAX_DEPTH
 from pathtracer.scene.subsurface import single_scattering_albedo
-from pathtracer.taichi_internals import Static, builds_code, variable
 from pathtracer.vectors import FAR, dot
 
 _LEVELS = MAX_DEPTH + 1

@@ -22,6 +22,8 @@ from pathtracer.bsdf.models import unlit_radiance
 from pathtracer.geometry.ray import NONE, Hit, PrimitiveId, Ray
 from pathtracer.geometry.traversal import Workspace, trace
 from pathtracer.lanes import Lanes, Queue
+from pathtracer.launching import kernel
+from pathtracer.lazy_taichi import Static
 from pathtracer.lights import environment
 from pathtracer.lights.choice import sky_at
 from pathtracer.lights.sampler import LightSampler, sample_lights
@@ -38,7 +40,6 @@ from pathtracer.records import Table, store
 from pathtracer.refs import Constant, FeaturesRef, HitRef, Lane, LightsRef, SceneRef, Vec3Ref
 from pathtracer.sampling import warps
 from pathtracer.sampling.sobol import VertexNumbers
-from pathtracer.taichi_internals import Static
 from pathtracer.vectors import FAR, PI, dot, normalize
 
 RAY = np.dtype([("origin", "f4", 3), ("direction", "f4", 3), ("far", "f4")])
@@ -62,16 +63,11 @@ LIGHT = np.dtype(
 CAMERA_QUERY = np.dtype([("pixel", "i4", 2), ("u", "f4", 4)])
 
 
-def _vector(words: int, dtype: Any) -> Any:
-    return ti.types.vector(words, dtype)
-
-
-_HitWords, _SurfaceWords = _vector(HIT.itemsize // 4, i32), _vector(SURFACE.itemsize // 4, i32)
-_Measures, _Light, _Ray = (
-    _vector(_SurfaceWords.n - 2, f32),
-    _vector(LIGHT.itemsize // 4, f32),
-    _vector(6, f32),
-)
+_HitWords: Any = ti.types.vector(HIT.itemsize // 4, i32)
+_SurfaceWords: Any = ti.types.vector(SURFACE.itemsize // 4, i32)
+_Measures: Any = ti.types.vector(SURFACE.itemsize // 4 - 2, f32)
+_Light: Any = ti.types.vector(LIGHT.itemsize // 4, f32)
+_Ray: Any = ti.types.vector(6, f32)
 
 
 class _Everyone(Static):
@@ -87,7 +83,7 @@ def _stops_ray(context: Constant, _lane: Lane, hit: HitRef, direction: Vec3Ref) 
     return is_seen(scene, Viewer(segment=segment, threshold=LEAST_OPACITY), hit, direction)
 
 
-@ti.kernel
+@kernel
 def trace_rays(
     waves: i32,
     features: FeaturesRef,
@@ -134,7 +130,7 @@ def _sky_along(scene: SceneRef, lights: LightsRef, chances: i32, direction: vec3
     return environment.light_sample(direction, sky.radiance, sky.pdf)
 
 
-@ti.kernel
+@kernel
 def describe_hits(
     count: i32,
     features: FeaturesRef,
@@ -184,7 +180,7 @@ def describe_hits(
         store(out, index, words)
 
 
-@ti.kernel
+@kernel
 def choose_lights(
     count: i32,
     features: FeaturesRef,
@@ -226,7 +222,7 @@ def choose_lights(
         store(out, index, _Light(light.direction, light.radiance, light.distance, pdf, light.is_delta))
 
 
-@ti.kernel
+@kernel
 def start_rays(count: i32, camera: Words, given: Words, out: Floats) -> Nothing:
     """An origin, on the near plane, and a direction for each CAMERA_QUERY."""
     ti.loop_config(block_dim=ti.static(group_size()))

@@ -5,6 +5,7 @@ from typing import Any
 from pathtracer.backend import f32, i32, ti, u32, vec2, vec3
 from pathtracer.bsdf.types import Albedos, Direction, Scattering
 from pathtracer.geometry.ray import Hit, Ray
+from pathtracer.lazy_taichi import builds_code
 from pathtracer.lights.environment import SkyPlace
 from pathtracer.options.aovs import LIGHT_AOVS, film_channels
 from pathtracer.packed.interaction import SurfaceInteraction
@@ -12,7 +13,6 @@ from pathtracer.packed.point import Shape, SurfaceCoords
 from pathtracer.packed.shading import Attributes, Shading
 from pathtracer.refs import FeaturesRef, PathRef, Vec3Ref
 from pathtracer.sampling.sobol import Sampler, VertexNumbers
-from pathtracer.taichi_internals import builds_code
 
 LightAovs: Any = ti.types.vector(3 * len(LIGHT_AOVS), f32)
 # See `mattes`. The path sees the background while it has no more bounces than the `clear` ones. `light` is what it has

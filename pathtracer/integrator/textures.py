@@ -7,6 +7,7 @@ from typing import Any
 
 from pathtracer.backend import i32, ti, vec2, vec3, vec4
 from pathtracer.lanes import any_of, assign_where, fill, for_all, visit
+from pathtracer.lazy_taichi import builds_code, element
 from pathtracer.packed.layout import TEXTURE
 from pathtracer.packed.material import value_of
 from pathtracer.packed.point import uv_at
@@ -14,7 +15,6 @@ from pathtracer.packed.texels import address_of, decode, taps_around, texel_of
 from pathtracer.packed.texture import mapped
 from pathtracer.records import word_offset
 from pathtracer.refs import Lane, WaveRef
-from pathtracer.taichi_internals import builds_code, element
 
 _TEXTURE_WORDS = TEXTURE.itemsize // 4
 _Pair: Any = ti.math.ivec2

@@ -20,6 +20,7 @@ from pathtracer.integrator.textures import TextureState
 from pathtracer.integrator.volume_light import VolumeLight
 from pathtracer.integrator.volume_segment import Segment
 from pathtracer.lanes import Lanes, Queue, visit
+from pathtracer.lazy_taichi import Static, variable
 from pathtracer.lights.sampler import LightSampler
 from pathtracer.lights.types import LightsView
 from pathtracer.media.types import MediaView
@@ -28,7 +29,6 @@ from pathtracer.packed.material import material_type, parameter_names
 from pathtracer.pilot.records import SAMPLE_BUDGET, GuideView
 from pathtracer.records import Table, loaded
 from pathtracer.refs import Lane, WaveRef
-from pathtracer.taichi_internals import Static, variable
 
 
 class Wave(Static):

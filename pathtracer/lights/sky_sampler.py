@@ -4,11 +4,11 @@ from typing import Any
 
 from pathtracer.backend import ti, uvec2, vec3
 from pathtracer.lanes import Lanes, Queue, for_first, visit
+from pathtracer.lazy_taichi import Static
 from pathtracer.lights import environment
 from pathtracer.lights.types import Emission
 from pathtracer.refs import Lane, SkySamplerRef, ValueRef
 from pathtracer.sampling.discrete import Choice, Search, begin_search, bisect, end_search
-from pathtracer.taichi_internals import Static
 
 _SkySample: Any = ti.types.struct(
     bits=uvec2, search=Search, row=Choice, direction=vec3, place=environment.SkyPlace, found=Emission

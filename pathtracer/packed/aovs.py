@@ -28,7 +28,7 @@ AOVS = np.dtype(
     ]
 )
 Aovs: Any = ti.types.vector(AOVS.itemsize // 4, i32)
-_Measures: Any = ti.types.vector(Aovs.n - 2, f32)
+_Measures: Any = ti.types.vector(AOVS.itemsize // 4 - 2, f32)
 
 
 @ti.func

@@ -8,6 +8,7 @@ from pathtracer import backend
 from pathtracer.backend import Floats, Nothing, Words, group_size, i32, ti
 from pathtracer.bsdf import albedos, microfacet, scattering
 from pathtracer.bsdf.types import Direction, Surface
+from pathtracer.launching import kernel
 from pathtracer.packed.features import Features
 from pathtracer.packed.layout import SurfacesView
 from pathtracer.packed.material import by_name, resolve_at_uv
@@ -29,7 +30,7 @@ ANSWER = np.dtype(
 _Answer: Any = ti.types.vector(ANSWER.itemsize // 4, ti.f32)
 
 
-@ti.kernel
+@kernel
 def _answer(
     count: i32,
     features: FeaturesRef,

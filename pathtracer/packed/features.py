@@ -8,7 +8,7 @@ import numpy as np
 
 from pathtracer.bsdf.types import Models, parameter_layout
 from pathtracer.options.raster import RasterOptions
-from pathtracer.scene.bsdf_code import bsdf_hash
+from pathtracer.scene.bsdf_code import hash_of_classes
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import MODELS, Lambert, model_of
 
@@ -116,7 +116,8 @@ class Features:
         }
         flags |= {"tiled" for material in materials for texture in material.textures if texture.tiles}
         others |= dict.fromkeys(flags, True)
-        return cls((*models, *(kind for kind in used if kind.is_custom())), bsdf_hash(materials), **others)
+        custom = [kind for kind in used if kind.is_custom()]
+        return cls((*models, *custom), hash_of_classes(custom) if custom else None, **others)
 
     @property
     def custom_models(self) -> Models:

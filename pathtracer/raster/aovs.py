@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.backend import Nothing, Words, group_size, i32, ti, vec2
+from pathtracer.launching import kernel
 from pathtracer.packed.aovs import AOVS, Aovs, aovs_at, mark_misses
 from pathtracer.packed.camera import camera_ray
 from pathtracer.raster.draws import DrawList
@@ -24,7 +25,7 @@ from pathtracer.refs import FeaturesRef
 from pathtracer.vectors import dot
 
 
-@ti.kernel
+@kernel
 def _describe(
     pixels: i32,
     features: FeaturesRef,

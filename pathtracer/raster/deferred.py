@@ -9,6 +9,7 @@ import numpy as np
 
 from pathtracer.backend import Nothing, Words, f32, group_size, i32, ti, vec2
 from pathtracer.bsdf.types import parameter_layout
+from pathtracer.launching import kernel
 from pathtracer.packed.camera import camera_ray
 from pathtracer.packed.material import by_name, material_words
 from pathtracer.packed.shading import Shading
@@ -46,7 +47,7 @@ def record_words(scene: Any) -> int:
     return _WORDS + material_words(scene)
 
 
-@ti.kernel
+@kernel
 def fill_gbuffer(
     first_pixel: i32,
     pixels: i32,

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.backend import Floats, Nothing, Words, group_size, i32, ti
+from pathtracer.launching import kernel
 from pathtracer.lights.area import exitances, normals_and_areas
 from pathtracer.packed.layout import SurfacesView
 from pathtracer.packed.material import by_name, emitting_share, resolve
@@ -32,7 +33,7 @@ def emitter_points(surfaces: Surfaces, arrays: tuple[Any, ...]) -> np.ndarray:
     return points[points["intensity"].any(axis=1)]
 
 
-@ti.kernel
+@kernel
 def _emission(
     features: FeaturesRef, heap: Words, texels: Words, count: i32, all_coords: Words, out: Floats
 ) -> Nothing:

@@ -17,6 +17,7 @@ from pathtracer.backend import (
     on_cpu,
     ti,
 )
+from pathtracer.launching import kernel
 from pathtracer.raster.bands import BAND, merge_triangle
 from pathtracer.raster.clip import MAX_VERTICES, clip, needs_clipping, snap
 from pathtracer.raster.fragment import DEFERRED, DEPTH_OF_LAYER, FINISHED, FOUND, IDS, Target, test_span
@@ -153,7 +154,7 @@ def _draw_polygon(target: TargetRef, index: i32, share: Ref, seen: Ref, polygons
             scan(stage, xs, ys, front_of(stage, id), share, test_span, (target, id, corners, seen))
 
 
-@ti.kernel
+@kernel
 def draw(
     step: Constant,
     first_task: i32,

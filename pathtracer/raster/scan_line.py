@@ -11,6 +11,7 @@ import numpy as np
 from pathtracer import backend
 from pathtracer.backend import Floats, Nothing, Words, group_size, i32, ti
 from pathtracer.formats.compiled import compiled
+from pathtracer.launching import kernel
 from pathtracer.raster.draws import DrawList
 from pathtracer.raster.fragment import EMPTY
 from pathtracer.raster.spans import nearness_of, planes_of, span
@@ -19,10 +20,11 @@ from pathtracer.records import store, words_of
 from pathtracer.refs import FeaturesRef
 from pathtracer.scene.memory import check_memory
 
-_Triangle: Any = ti.types.vector(10, ti.f32)
+_TRIANGLE_WORDS = 10
+_Triangle: Any = ti.types.vector(_TRIANGLE_WORDS, ti.f32)
 
 
-@ti.kernel
+@kernel
 def _transform(
     ids: i32,
     features: FeaturesRef,
@@ -81,9 +83,9 @@ def scan_line(scene: tuple[Any, ...], draws: DrawList, viewport: Any) -> Any:
     check_memory(600 * draws.ids, f"scan-line visibility of {draws.ids:,} triangles")
     (width, height), camera = viewport["extent"], viewport["camera"]
     layer = np.full((height, width, viewport["samples"], 2), EMPTY, np.int32)
-    out = backend.filled(_Triangle.n * max(draws.ids, 1), 0.0)
+    out = backend.filled(_TRIANGLE_WORDS * max(draws.ids, 1), 0.0)
     _transform(draws.ids, *scene, *draws.arrays, words_of(viewport), out)
-    triangles = backend.download(out).reshape(-1, _Triangle.n).astype(float)
+    triangles = backend.download(out).reshape(-1, _TRIANGLE_WORDS).astype(float)
     near, far = (np.array([0, 0, nearness_of(float(camera[name]), viewport)]) for name in ("near", "far"))
     for sample in range(viewport["samples"]):
         edges, nearness, winding, rows = planes_of(triangles[:, :9].reshape(-1, 3, 3).mT, viewport, sample)

@@ -16,6 +16,7 @@ from pathtracer.backend import (
     vec2,
     vec4,
 )
+from pathtracer.launching import kernel
 from pathtracer.packed.camera import camera_ray
 from pathtracer.raster import blending, deferred, forward, weighted
 from pathtracer.raster.fog import fog_along
@@ -131,7 +132,7 @@ def _shade_pixel(context: ShadeContextRef, number: i32) -> vec4:
     return color / viewport.samples
 
 
-@ti.kernel
+@kernel
 def shade(
     pixels: i32,
     features: FeaturesRef,

@@ -3,6 +3,7 @@
 from typing import Any
 
 from pathtracer.backend import i32, ti, vec2, vec3, vec4
+from pathtracer.lazy_taichi import variable
 from pathtracer.packed.layout import SurfacesView
 from pathtracer.packed.point import Point, SurfaceCoords, is_twin, point_among
 from pathtracer.packed.texture import Footprint
@@ -10,7 +11,6 @@ from pathtracer.raster.draws import CHUNK_BITS, DRAW
 from pathtracer.raster.viewport import OFFSETS_WORD, SUBPIXELS, VIEWPORT
 from pathtracer.records import Table, View
 from pathtracer.refs import CoordsRef, CornersRef, Ref, StageRef, ValueRef
-from pathtracer.taichi_internals import variable
 from pathtracer.vectors import combine, dot
 
 # Each vector has one coordinate of all three corners.

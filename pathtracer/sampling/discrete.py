@@ -6,8 +6,8 @@ import numpy as np
 
 from pathtracer.backend import f32, i32, ti, u32
 from pathtracer.lanes import for_first
+from pathtracer.lazy_taichi import Static, variable
 from pathtracer.refs import ArrayRef, Constant, Lane, LanesRef, Ref, SearchRef
-from pathtracer.taichi_internals import Static, variable
 
 TOTAL = 2**30
 

@@ -20,9 +20,12 @@ _OF_PYDANTIC = ("model_config", "model_fields", "model_computed_fields", "_abc_i
 def bsdf_hash(materials: Iterable[Material | None]) -> str | None:
     """None if no material is of a user's own class. It is found anew each time, since a constant may be reassigned."""
     kinds = dict.fromkeys(type(part) for material in filter(None, materials) for part in material.parts)
-    if not (custom := [kind for kind in kinds if kind.is_custom()]):
-        return None
-    return hashlib.sha256("\0".join(_described(custom, set(), {})).encode(errors="replace")).hexdigest()
+    custom = [kind for kind in kinds if kind.is_custom()]
+    return hash_of_classes(custom) if custom else None
+
+
+def hash_of_classes(kinds: Iterable[type]) -> str:
+    return hashlib.sha256("\0".join(_described(list(kinds), set(), {})).encode(errors="replace")).hexdigest()
 
 
 def _described(value: Any, names: set[str], seen: dict[int, Any]) -> Iterator[str]:

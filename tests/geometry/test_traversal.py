@@ -14,6 +14,7 @@ from pathtracer.backend import Floats, Nothing, Words, ti, vec4
 from pathtracer.geometry.bvh import BvhView, Instances, Triangles, build_bvh, with_instances
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.geometry.traversal import trace_one
+from pathtracer.launching import kernel
 from pathtracer.records import Table, store, words_of
 from pathtracer.refs import Ref
 
@@ -21,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("device")
 STACK = 96
 
 
-@ti.kernel
+@kernel
 def _cast(
     width: Ref,
     instanced: Ref,

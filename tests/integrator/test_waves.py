@@ -17,7 +17,7 @@ SCRIPT = """
 from pathtracer import lanes
 from pathtracer.backend import ti
 from pathtracer.refs import Ref
-from pathtracer.taichi_internals import builds_code
+from pathtracer.lazy_taichi import builds_code
 
 names, counters, for_all, for_first = ["end"], [], lanes.for_all, lanes.for_first
 

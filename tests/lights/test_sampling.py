@@ -10,6 +10,7 @@ from pathtracer.backend import Floats, Nothing, Words, i32, ti, vec3, vec4
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.geometry.traversal import trace_one
 from pathtracer.lanes import Lanes, Queue
+from pathtracer.launching import kernel
 from pathtracer.lights import choice, environment
 from pathtracer.lights.choice import pack_chances
 from pathtracer.lights.pack import pack_lights
@@ -30,7 +31,7 @@ from tests.support.scenes import QUAD, glow, place
 pytestmark = pytest.mark.usefixtures("device")
 
 
-@ti.kernel
+@kernel
 def _ask(
     features: Ref,
     nodes: Words,

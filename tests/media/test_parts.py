@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage
 
 from pathtracer.backend import f32, ti, vec2, vec3
+from pathtracer.launching import kernel
 from pathtracer.media import phase
 from pathtracer.media.pack import cell_ranges
 from pathtracer.testing import assert_follows_pdf
@@ -13,7 +14,7 @@ from tests.support.media import henyey_greenstein
 AXIS = (0.48, -0.6, 0.64)
 
 
-@ti.kernel
+@kernel
 def _sample(g: f32, numbers: ti.types.ndarray(), out: ti.types.ndarray()):
     for row in range(numbers.shape[0]):
         direction = phase.sample(g, vec3(AXIS), vec2(numbers[row, 0], numbers[row, 1]))

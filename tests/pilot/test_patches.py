@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from pathtracer.backend import Floats, Nothing, Words, i32, ti, vec3, vec4
+from pathtracer.launching import kernel
 from pathtracer.pilot.patches import fit_patches, sharpest
 from pathtracer.records import Table, store, words_of
 from pathtracer.sampling import patches
@@ -18,7 +19,7 @@ def spot(centre, size, count, seed=0):
     return np.hstack([(points + centre) @ TURN, np.tile(TURN[2], (count, 1))]).astype(np.float32)
 
 
-@ti.kernel
+@kernel
 def _ask(words: Words, samples: i32, queries: Words, out: Floats) -> Nothing:
     for index in range(ti.raw_div(out.shape[0], 4)):
         patch, query = ti.static(Table(words, patches.PATCH))[0], ti.static(Table(queries, ("f4", 3)))[index]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pathtracer.backend import Floats, Nothing, Words, f32, i32, ti, vec3, vec4
+from pathtracer.launching import kernel
 from pathtracer.lights import portals
 from pathtracer.records import Heap, Table, store, words_of
 from pathtracer.sampling import directions
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("device")
 BITS = np.random.default_rng(0).integers(2**32, size=(200_000, 4), dtype=np.uint32)
 
 
-@ti.kernel
+@kernel
 def _ask(words: Words, table: i32, box: i32, x: f32, samples: i32, queries: Words, out: Floats) -> Nothing:
     """Without a `box` the table is one of directions. A query is four random words, or a direction."""
     for index in range(ti.raw_div(out.shape[0], 4)):

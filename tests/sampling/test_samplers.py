@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from pathtracer.backend import Floats, Nothing, Words, i32, ti, u32, uvec2, vec3
+from pathtracer.launching import kernel
 from pathtracer.records import Table, store, words_of
 from pathtracer.refs import Ref
 from pathtracer.sampling import discrete, sobol, warps
@@ -16,7 +17,7 @@ COUNT = 200_000
 AXIS = np.array([2, -1, -2]) / 3
 
 
-@ti.kernel
+@kernel
 def _warp(name: Ref, numbers: Floats, out: Floats) -> Nothing:
     for index in range(ti.raw_div(numbers.shape[0], 2)):
         u, point = ti.static(Table(numbers, ("f4", 2)))[index], vec3(0)
@@ -61,7 +62,7 @@ def test_circle_equals_libm():
     assert np.abs(points[:, :2] - np.column_stack([np.cos(angles), np.sin(angles)])).max() < 1e-6
 
 
-@ti.kernel
+@kernel
 def _choose(sums: Words, bits: Words, out: Floats) -> Nothing:
     for index in range(bits.shape[0]):
         choice = choose(sums, 0, sums.shape[0] - 1, ti.bit_cast(bits[index], u32))
@@ -90,7 +91,7 @@ def test_a_tiny_weight_can_still_be_chosen():
 _Numbers = ti.types.vector(9, ti.f32)
 
 
-@ti.kernel
+@kernel
 def _sobol(vertex: i32, points: i32, pairing: Words, out: Floats) -> Nothing:
     for index in range(ti.raw_div(out.shape[0], _Numbers.n)):
         sequence = index // points

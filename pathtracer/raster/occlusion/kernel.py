@@ -6,6 +6,7 @@ import numpy as np
 
 from pathtracer import backend
 from pathtracer.backend import Floats, Nothing, Words, group_size, i32, ti
+from pathtracer.launching import kernel
 from pathtracer.raster.occlusion import gtao, ssao
 from pathtracer.raster.occlusion.screen import POINT, SETTINGS, Screen
 from pathtracer.records import words_of
@@ -16,7 +17,7 @@ from pathtracer.vectors import FAR
 _SAMPLES_IN_LAUNCH = 2**23
 
 
-@ti.kernel
+@kernel
 def _occlude(
     is_gtao: Constant, first: i32, pixels: i32, settings: Words, points: Words, out: Floats
 ) -> Nothing:

@@ -1,0 +1,13 @@
+"""Where pathtracer keeps what it can make again."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def cache_folder() -> Path:
+    """It may not exist yet, and may be impossible to write."""
+    return Path(
+        os.environ.get("PATHTRACER_CACHE") or platformdirs.user_cache_dir("pathtracer", appauthor=False)
+    )

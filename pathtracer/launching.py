@@ -1,0 +1,69 @@
+"""The decorator `kernel`, which runs a Taichi kernel on the current device in the best way that it can.
+
+That is as native code on the CPU, and through Taichi's own compiler on a GPU or where there is no native code.
+"""
+
+import functools
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from pathtracer import backend
+from pathtracer.errors import warn
+from pathtracer.lazy_taichi import ti, with_real_annotations
+from pathtracer.native.compilers import CompileError
+from pathtracer.native.kernel import ARRAY, CONSTANT, FLOAT, INTEGER, NativeKernel
+from pathtracer.refs import Ref
+
+_is_compiling_ahead = ContextVar("is_compiling_ahead", default=False)
+
+
+class Kernel:
+    """Native code is for the package's own kernels, which are one parallel loop and return nothing."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self._native = None
+        if function.__module__.startswith("pathtracer."):
+            kinds = [_kind(kind) for name, kind in function.__annotations__.items() if name != "return"]
+            self._native = NativeKernel(function, kinds)
+
+    @functools.cached_property
+    def _jit(self) -> Callable[..., Any]:
+        return ti.kernel(with_real_annotations(self.function))
+
+    def __call__(self, *arguments: Any) -> Any:
+        if self._native and backend.on_cpu() and not os.environ.get("PATHTRACER_JIT"):
+            threads = backend.current_device().threads
+            try:
+                run = self._native.prepare if _is_compiling_ahead.get() else self._native.launch
+                return run(arguments, threads)
+            except CompileError as error:
+                _give_notice(str(error))
+        backend.start_jit()
+        return self._jit(*arguments)
+
+
+kernel = Kernel
+
+
+@contextmanager
+def compiling_ahead() -> Iterator[None]:
+    """Inside, a native kernel does not run. It only begins to compile, side by side with the others."""
+    token = _is_compiling_ahead.set(True)
+    try:
+        yield
+    finally:
+        _is_compiling_ahead.reset(token)
+
+
+@functools.cache
+def _give_notice(cause: str) -> None:
+    warn(f"Taichi's own compiler is used, which gives the same pixels more slowly: {cause}")
+
+
+def _kind(annotation: Any) -> str:
+    kinds = (Ref, CONSTANT), (backend.i32, INTEGER), (backend.f32, FLOAT)
+    return next((kind for known, kind in kinds if annotation is known), ARRAY)

@@ -1,0 +1,57 @@
+"""A compiler process. It answers each request on its standard input with object code, or with why there is none.
+
+It is a process of its own since Taichi writes its IR into the working folder, and so that kernels compile side by side.
+"""
+
+import gc
+import importlib
+import linecache
+import os
+import pickle
+import traceback
+
+from pathtracer.lazy_taichi import load_taichi, with_real_annotations
+from pathtracer.native import lowering, target
+from pathtracer.native.request import Request, symbol_of
+from pathtracer.scene.bsdf_code import hash_of_classes
+
+
+def compiled(request: Request) -> bytes:
+    kernel = getattr(importlib.import_module(request.module), request.name)
+    for value in request.arguments:
+        if (custom := getattr(value, "custom_models", ())) and hash_of_classes(custom) != value.bsdf_code:
+            raise NotImplementedError(
+                "a BSDF names a value of another module that was changed after its import"
+            )
+    tasks = load_taichi().llvm_ir(with_real_annotations(kernel.function), request.arguments)
+    symbol = symbol_of(request.key())
+    code = lowering.object_code(lowering.optimised(tasks, symbol, request.argument_bytes))
+    target.load(
+        code, symbol
+    )  # LLVM ends a process that lacks one of the code's symbols, and this one may end.
+    return code
+
+
+def main() -> None:
+    gc.disable()  # Compiling makes many objects and little garbage.
+    with os.fdopen(os.dup(0), "rb") as requests, os.fdopen(os.dup(1), "wb") as answers:
+        os.dup2(2, 1)  # Taichi prints to the standard output.
+        load_taichi()
+        while requests.peek(1):
+            key, message = pickle.load(requests)
+            try:
+                request, sources = pickle.loads(message)
+                linecache.cache.update(sources)
+                if request.key() != key:
+                    raise NotImplementedError("pathtracer's files have changed since this program started")
+                answer: bytes | str = compiled(request)
+            except Exception as error:
+                answer = traceback.format_exception_only(error)[-1].strip()
+            pickle.dump(answer, answers)
+            answers.flush()
+            gc.collect()
+    os._exit(0)  # Taichi takes long to shut down, and has nothing to save.
+
+
+if __name__ == "__main__":
+    main()

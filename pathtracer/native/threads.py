@@ -1,0 +1,68 @@
+"""The threads that run native code. Their stacks are large enough for any kernel, which the system's own are not."""
+
+import os
+import queue
+import sys
+import threading
+from collections.abc import Callable
+
+_STACK_BYTES = 2**24  # The widest kernel needs under a sixteenth of this.
+
+_jobs: queue.SimpleQueue[tuple[Callable[[], None], threading.Lock]] = queue.SimpleQueue()
+_threads: list[threading.Thread] = []
+_starting = threading.Lock()
+
+
+def run(work: Callable[[], None], count: int, stop: Callable[[], None]) -> None:
+    """Calls `work` on so many threads at once.
+
+    At Ctrl-C it calls `stop`, and still waits for them, since they write to the caller's arrays.
+    """
+    _start(count)
+    running = []
+    try:
+        for _ in range(count):
+            (lock := threading.Lock()).acquire()
+            _jobs.put((work, lock))
+            running.append(lock)
+        _wait(running)
+    except BaseException:
+        stop()
+        _wait(running)
+        raise
+
+
+def _wait(running: list[threading.Lock]) -> None:
+    for lock in running:
+        with lock:
+            pass
+
+
+def _serve() -> None:
+    while True:
+        work, lock = _jobs.get()
+        work()
+        del work  # It holds the arrays of the launch.
+        lock.release()
+
+
+def _start(count: int) -> None:
+    with _starting:
+        while len(_threads) < count:
+            usual = threading.stack_size(_STACK_BYTES)
+            try:
+                (thread := threading.Thread(target=_serve, name="pathtracer", daemon=True)).start()
+            finally:
+                threading.stack_size(usual)
+            _threads.append(thread)
+
+
+def _forget_threads() -> None:
+    """A forked child has none of them."""
+    global _jobs, _starting
+    _jobs, _starting = queue.SimpleQueue(), threading.Lock()
+    _threads.clear()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_forget_threads)
