@@ -11,11 +11,11 @@ FEATURE_GROUPS = {
     ),
     "surfaces": ("textured", "tiled", "tangents", "bumped", "alpha_tested", "instanced", "spheres"),
     "reflection": ("glossy", "ggx", "beckmann", "albedo_tables", "energy_preserving", "unlit"),
-    "glass": ("transmissive", "panes", "dispersive"),
+    "glass": ("transmissive", "panes", "null_panes", "dispersive"),
     "layers": (
         "extended", "sheen", "iridescent", "translucent", "coated_emitters", "mixed", "layered", "depth_limited",
     ),
-    "media": ("media", "grids", "subsurface", "lit_media"),
+    "media": ("media", "grids", "scaled_grids", "subsurface", "lit_media"),
     "photons": ("gathers_photons", "emits_photons"),
     "motion": ("moving", "deforming", "moving_camera"),
     "compositing": ("flagged", "composited", "clamped", "light_aovs", "smooth_terminator"),

@@ -180,11 +180,13 @@ def _glass() -> Row:
         return reflected + (1 - reflected) ** 2 * kept / (1 - reflected * kept)
 
     tinted = Glass(absorption=absorption)
-    pane = card(Glass(ior=1, base_color=PAINT, thin_walled=True), translate=(0, 0, 0.1), scale=40)
+    clear = Glass(ior=1, base_color=PAINT, thin_walled=True)
+    pane = card(clear, translate=(0, 0, 0.1), scale=40)
     return Row(
         [
             Tile("a tilted slab", seen_in_slab(45), [_slab(tinted, rotate=(45, 0, 0))]),
             Tile("a dispersive slab", seen_in_slab(0), [_slab(tinted.replace(abbe=60))]),
+            Tile("a pane that is no bounce", PAINT, [card(clear.replace(null_transmission=True))]),
             Tile("light through a pane", 2 * PAINT**2, [card(Lambert(1)), pane, _ceiling(2)]),
         ]
     )
@@ -216,13 +218,19 @@ def _media() -> Row:
     kept = np.exp(-4 * PAINT * _DEPTH)
     glowing = Medium(absorption=4 * PAINT, emission=BLUE)
     graded = Medium(absorption=4 * PAINT, density=np.array([0.25, 0.5, 1.5, 1.75]).reshape(4, 1, 1))
+    one = np.ones((1, 1, 1))
+    scaled = Medium(
+        scattering=4 * PAINT, emission=BLUE / 2, density=one, emission_scale=2 * one, scattering_scale=0 * one
+    )
+    with_glow = kept + BLUE / (4 * PAINT) * (1 - kept)
     deep = Medium(absorption=20, scattering=20)
     h_of_one = 1.25126  # for an albedo of a half
     wax = CookTorrance(1, specular=0, mean_free_path=(_DEPTH,) * 3)
     return Row(
         [
-            Tile("absorption and emission", kept + BLUE / (4 * PAINT) * (1 - kept), [_slab(_CLEAR, glowing)]),
+            Tile("absorption and emission", with_glow, [_slab(_CLEAR, glowing)]),
             Tile("a grid of densities", kept, [_slab(_CLEAR, graded)]),
+            Tile("grids that scale emission and scattering", with_glow, [_slab(_CLEAR, scaled)]),
             Tile("scattering", 4 * (1 - h_of_one * math.sqrt(0.5)), [_slab(_CLEAR, deep), _ceiling(4)]),
             Tile("white subsurface scattering", 1, [_slab(wax, scale=_DEPTH)]),
         ],
