@@ -82,7 +82,7 @@ define void @{symbol}(ptr %given, ptr %counter) {{
 
 def optimised(tasks: list[str], symbol: str, argument_bytes: int) -> Any:
     """`tasks` is the IR of each of Taichi's tasks: perhaps one that finds the loop's bounds, and the parallel loop."""
-    module, *others = map(llvm.parse_assembly, tasks)
+    module, *others = (llvm.parse_assembly(_edited(task)) for task in tasks)
     for other in others:
         module.link_in(other)
     names = sorted(function.name for function in module.functions if "_kernel_" in function.name)
@@ -106,6 +106,11 @@ def optimised(tasks: list[str], symbol: str, argument_bytes: int) -> Any:
             function.add_function_attribute("alwaysinline")
     _optimise(module, machine)
     return module
+
+
+def _edited(task: str) -> str:
+    """Starts each local array on a cache line, so that no vector load straddles two."""
+    return re.sub(r"(alloca \[\d\d+ x \w+\]), align 4", r"\1, align 64", task)
 
 
 def object_code(module: Any) -> bytes:
