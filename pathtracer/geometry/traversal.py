@@ -9,10 +9,10 @@ node and the triangles of a leaf. Distances are compared as integers, which orde
 the handling of NaN.
 """
 
-from operator import add
+from operator import add, or_
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec3
+from pathtracer.backend import f32, i32, ti, u32, vec3
 from pathtracer.geometry.bvh import LEAF_SIZE, LEAF_WORDS
 from pathtracer.geometry.motion import Blend, blend_at, blended_leaf, placement_at, to_object_space
 from pathtracer.geometry.ray import NONE, Hit, PrimitiveId, Ray
@@ -39,10 +39,10 @@ from pathtracer.vectors import combine, reduced
 
 # A box's distance loses this many ulps and is rounded down to a multiple of it. That keeps the test conservative
 # (Ize, Robust BVH Ray Traversal, 2013), and leaves room for the child's number.
-_SLACK = 32
-_MISSED = 2**31 - 1
+_SLACK = 64
+_MISSED = -1
 # The flags of a leaf's first triangle. LLVM would fold a single bit into a shift, which it does not vectorise.
-_CANDIDATE, _UNSURE = 0x10001, 0x100
+_CANDIDATE = 0x10001
 
 # In the space of the tree that the ray is in. `inverse` is that of each component of the direction.
 _LocalRay: Any = ti.types.struct(origin=vec3, direction=vec3, inverse=vec3, edge_error=f32)
@@ -50,8 +50,8 @@ _LocalRay: Any = ti.types.struct(origin=vec3, direction=vec3, inverse=vec3, edge
 # leaf or instance to visit next. The levels above `floor` belong to the tree of `instance`.
 # `flags` has bits for the triangles and spheres of the leaf that need a closer look.
 _Cursor: Any = ti.types.struct(top=i32, child=i32, instance=i32, floor=i32, flags=i32)
-# A node, and how many of the children that the ray passes through are still to be visited.
-_Level: Any = ti.types.struct(node=i32, waiting=i32)
+# A node, and the key of the farthest child that the ray passes through.
+_Level: Any = ti.types.struct(node=i32, last=i32)
 
 
 class Workspace(Static):
@@ -128,14 +128,19 @@ def _test_boxes(query: WorkspaceRef, lane: Lane) -> None:
         high = ti.bit_cast((bounds[axis + 3] - origin[axis]) * inverse[axis], i32)
         enter, leave = ti.max(enter, ti.min(low, high)), ti.min(leave, ti.max(low, high))
     # Numbered from 0, the first child would need no operation, and so break the pattern that LLVM vectorises.
-    enter = ((enter - _SLACK) & -_SLACK) | ti.Vector(ti.static(list(range(8, 8 + query.bvh.width))))
-    passes = enter <= leave
-    level = cursor.top + query.width
-    keys = ti.select(passes, enter, _MISSED)
-    waiting = reduced(add, ti.cast(passes, i32))
-    query.keys[level] = keys
-    query.levels[level].node = cursor.child
-    _take_child(query, lane, level, reduced(ti.min, keys), waiting, i32(waiting > 0))
+    enter = (enter & -_SLACK) | ti.Vector(ti.static([_SLACK // 2 + child for child in range(query.bvh.width)]))
+    keys = ti.select(enter - _SLACK <= leave, enter, _MISSED)
+    top = cursor.top + query.width
+    query.keys[top] = keys
+    last = reduced(ti.max, keys)
+    query.levels[top] = _Level(cursor.child, last)
+    _take_child(query, lane, top, _nearest(keys), last, i32(last != _MISSED))
+
+
+@ti.func
+def _nearest(keys: ValueRef) -> i32:
+    """As an unsigned number, _MISSED is beyond every key."""
+    return ti.bit_cast(reduced(ti.min, ti.bit_cast(keys, u32)), i32)
 
 
 @ti.func
@@ -144,23 +149,22 @@ def _resume(query: WorkspaceRef, lane: Lane) -> None:
     cursor = query.cursors[lane]
     top = cursor.top
     found = 1
-    key = reduced(ti.min, query.keys[top])
+    key = _nearest(query.keys[top])
     if ti.static(not query.any_hit):
-        found = i32(key <= ti.bit_cast(query.hits[lane].distance, i32))
+        found = i32(key - _SLACK <= ti.bit_cast(query.hits[lane].distance, i32))
     if ti.static(query.bvh.instanced):
         cursor.instance |= -i32(top <= cursor.floor)
-    _take_child(query, lane, top, key, query.levels[top].waiting, found)
+    _take_child(query, lane, top, key, query.levels[top].last, found)
 
 
 @ti.func
-def _take_child(query: WorkspaceRef, lane: Lane, top: i32, key: i32, waiting: i32, found: i32) -> None:
+def _take_child(query: WorkspaceRef, lane: Lane, top: i32, key: i32, last: i32, found: i32) -> None:
     """The one with that key, if it was `found`, from the level `top`. Queues the ray for its next step."""
     cursor = query.cursors[lane]
     level = query.levels[top]
     number = key & (query.bvh.width - 1)
     child = query.bvh.child(level.node, number)
-    left = (waiting - 1) & -found
-    query.keys[top, number], level.waiting, cursor.child = _MISSED, left, child
+    query.keys[top, number], cursor.child = _MISSED, child
     is_leaf = found & i32(child < 0)
     query.nodes.push(lane, found ^ is_leaf)
     if ti.static(query.bvh.instanced):
@@ -168,7 +172,7 @@ def _take_child(query: WorkspaceRef, lane: Lane, top: i32, key: i32, waiting: i3
         query.instances.push(lane, is_instance)
         is_leaf ^= is_instance
     query.leaves.push(lane, is_leaf)
-    top = ti.select(left == 0, top - query.width, top)
+    top = ti.select(key == last or not found, top - query.width, top)
     cursor.top = top
     query.resumed.push(lane, (1 ^ found) & i32(top >= query.width))
 
@@ -224,10 +228,10 @@ def _test_triangles(query: WorkspaceRef, lane: Lane) -> None:
     far = query.hits[lane].distance
     origin, direction = local.origin, local.direction
     found = moller_trumbore(leaf, origin, direction, local.edge_error)
-    query.distances[lane], query.us[lane], query.vs[lane] = found.distance, found.u, found.v
+    query.distances[lane] = ti.select(found.margin > found.doubt, found.distance, -found.distance)
+    query.us[lane], query.vs[lane] = found.u, found.v
     passes = near < found.distance and found.distance < far and found.margin >= -found.doubt
-    sure, unsure = ti.Vector(ti.static(_bits(_CANDIDATE))), ti.Vector(ti.static(_bits(_CANDIDATE | _UNSURE)))
-    flags = reduced(add, ti.select(passes, ti.select(found.margin > found.doubt, sure, unsure), 0))
+    flags = reduced(or_, ti.select(passes, ti.Vector(ti.static(_bits(_CANDIDATE))), 0))
     cursor.flags = flags
     has_spheres = 0
     if ti.static(query.bvh.spheres):
@@ -245,7 +249,7 @@ def _test_spheres(query: WorkspaceRef, lane: Lane) -> None:
     far = query.hits[lane].distance
     origin, direction = local.origin, local.direction
     passes = may_cross(leaf.a, leaf.size, origin, direction, near, far)
-    flags = cursor.flags | reduced(add, ti.select(passes, ti.Vector(ti.static(_bits(_CANDIDATE))), 0))
+    flags = cursor.flags | reduced(or_, ti.select(passes, ti.Vector(ti.static(_bits(_CANDIDATE))), 0))
     cursor.flags = flags
     _leave_leaf(query, lane, flags, 1)
 
@@ -282,9 +286,10 @@ def _test_sphere(
 
 @ti.func
 def _test_triangle(
-    query: WorkspaceRef, lane: Lane, primitive: PrimitiveRef, index: ValueRef, unsure: i32, local: LocalRayRef
+    query: WorkspaceRef, lane: Lane, primitive: PrimitiveRef, index: ValueRef, local: LocalRayRef
 ) -> None:
-    candidate = Hit(primitive, query.distances[lane, index], query.us[lane, index], query.vs[lane, index])
+    unsure = query.distances[lane, index] < 0
+    candidate = Hit(primitive, abs(query.distances[lane, index]), query.us[lane, index], query.vs[lane, index])
     valid = i32(primitive.slot != _source_slot(query, lane) and primitive.slot != query.rays[lane].target)
     valid = valid and candidate.distance < query.hits[lane].distance
     if valid and unsure:
@@ -315,7 +320,7 @@ def _settle_candidates(query: WorkspaceRef, lane: Lane) -> None:
             if size < 0:
                 _test_sphere(query, lane, primitive, size, local)
         if size >= 0:
-            _test_triangle(query, lane, primitive, index, (flags >> index) & _UNSURE, local)
+            _test_triangle(query, lane, primitive, index, local)
     goes_on = i32(cursor.top >= query.width)
     if ti.static(query.any_hit):
         goes_on &= i32(query.hits[lane].primitive.slot == NONE)

@@ -148,7 +148,7 @@ def _build_groups(
         else group_of[id(meshes[index])]
         for index in instanced
     ]
-    bvh = build_bvh(triangles, width=8 if backend.on_cpu() else 4)
+    bvh = build_bvh(triangles, width=16 if backend.on_cpu() else 4)
     return bvh, corners, first_triangles, np.array([0] * len(world_group) + groups)
 
 
