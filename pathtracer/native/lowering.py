@@ -119,7 +119,7 @@ def object_code(module: Any) -> bytes:
 
 def _optimise(module: Any, machine: Any) -> None:
     """All is inlined first, or the loop's body would be optimised twice: alone, and again in its caller."""
-    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.slp_vectorization = True
     builder = llvm.create_pass_builder(machine, tuning)
     inlining = llvm.create_new_module_pass_manager()
