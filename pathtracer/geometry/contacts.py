@@ -14,21 +14,24 @@ import numpy as np
 
 from pathtracer.errors import warn
 from pathtracer.geometry.faces import (
+    FEW_FACES,
     FLUSH,
+    Chosen,
+    FacePairs,
     Faces,
     boxes_of,
-    faces_of,
+    chosen_faces,
     few_planes,
+    in_batches,
     joined,
-    overlap,
     reach_across,
-    sines,
-    sunk,
 )
-from pathtracer.geometry.pairs import touching_pairs
+from pathtracer.geometry.pairs import BoxTree, touching_pairs
+from pathtracer.geometry.patches import Leeway, faces_near_others
 from pathtracer.geometry.rounding import Rounding
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
+from pathtracer.scene.vertices import distinct_rows
 
 _STEP, _STEP_OF_PLAY = 4 * FLUSH, 1.25
 # The sines of the angles up to which rounded faces are flush. Curved glass that touches a table at a point is not.
@@ -36,7 +39,12 @@ _TILT_OF_LAMP, _TILT_OF_GLASS = 0.7, 5e-3
 # The search is cut short in scenes with more triangles than these: that may move, and near those.
 _MOST_MOVABLE, _MOST_FIXED = 2**22, 2**25
 _OBJECT_COST = 2**9  # in triangles
-_BATCH = 2**17
+# Patches are searched first if more faces than this lie in the boxes of other objects. That pays only if they are
+# also a large enough share of the meshes, since every face of a mesh goes into its patches.
+_CROWD, _LEAST_CROWDED_SHARE = 2**16, 1 / 4
+_FEW_FOR_PATCHES, _MOST_IN_PATCHES = 64, 2**22  # in triangles: of the largest mesh, and of all
+_MOST_OBJECT_PAIRS = 2**22
+_PAIRS_AT_ONCE = 2**13  # so few stay in the processor's cache
 _CUT_SHORT = (
     "the scene is too large to search it all for lamps and glass that lie in other surfaces; "
     "any that do may lose light, unless they are moved a little apart"
@@ -54,105 +62,155 @@ def parted(
 
     `written` are the transforms as the scene has them, before it was moved to another origin.
     """
-    counts = np.array([len(mesh.triangles) for mesh in meshes], np.int64)
-    movable = np.flatnonzero([material.emits or material.admits_light for material in materials])
+    distinct = {id(material): material for material in materials}
+    may_move = {key: material.emits or material.admits_light for key, material in distinct.items()}
+    movable = np.flatnonzero([may_move[id(material)] for material in materials])
     movable = movable[[not isinstance(meshes[index], ExactSphere) for index in movable.tolist()]]
-    movable = movable[np.argsort(counts[movable], kind="stable")]
-    if len(meshes) > 1 and counts[movable].sum() > _MOST_MOVABLE:
-        warn(_CUT_SHORT)
-    movable = movable[np.cumsum(counts[movable]) <= _MOST_MOVABLE]
     if not len(movable) or len(meshes) < 2:
         return list(meshes)
     margin = 4 * FLUSH * np.abs(bounds).max()
     rounding = Rounding.of(meshes, written)
-    boxes = bounds + (margin + rounding.most(transforms)[:, None]) * np.array([-1, 1])[:, None, None]
-    parts = [
-        faces_of(i, meshes[i], transforms[i], rounding[i], _boxes_beside(i, boxes, counts[i]))
+    plays = rounding.most(transforms)
+    boxes = bounds + (margin + plays[:, None]) * np.array([-1, 1])[:, None, None]
+    most_tilts = np.full(len(meshes), _TILT_OF_LAMP)
+    most_tilts[[index for index in movable.tolist() if not materials[index].emits]] = _TILT_OF_GLASS
+    leeway = Leeway(margin / 2 + plays, plays, most_tilts, np.abs(bounds).max(axis=(0, 2)))
+    searched = _faces_to_search(meshes, transforms, boxes, movable, leeway)
+
+    counts = np.array(list(map(len, searched)), np.int64)
+    movable = movable[np.argsort(counts[movable], kind="stable")]
+    if counts[movable].sum() > _MOST_MOVABLE:
+        warn(_CUT_SHORT)
+    movable = movable[(np.cumsum(counts[movable]) <= _MOST_MOVABLE) & (counts[movable] > 0)]
+    if not len(movable):
+        return list(meshes)
+    parts = (
+        chosen_faces(i, meshes[i], transforms[i], searched[i], _boxes_beside(i, boxes, counts[i]))
         for i in movable.tolist()
-    ]
-    ours = joined(parts)
+    )
+    ours = joined(list(in_batches(parts, transforms, rounding)))
     sizes = (bounds[1] - bounds[0]).max(axis=1)
     # Of two that may move, the one that does is an emitter, else the larger, else the later.
     rank = np.full(len(meshes), -1)
     rank[sorted(movable.tolist(), key=lambda i: (materials[i].emits, sizes[i], i))] = range(len(movable))
-    two_sided = np.array([material.emits and material.double_sided for material in materials])
-    most_tilts = np.full(len(meshes), _TILT_OF_LAMP)
-    most_tilts[[index for index in movable.tolist() if not materials[index].emits]] = _TILT_OF_GLASS
+    two_sided = np.array([material.double_sided and material.emits for material in materials])
 
     steps = np.zeros(len(ours.key))
     signs = np.ones(len(ours.key))
-    neighbours = _neighbours(
-        meshes, transforms, rounding, boxes, movable, boxes_of(ours, margin, 0)[..., :3], few_planes(ours)
-    )
-    for mine, second in _candidates(ours, chain([ours], neighbours), rank, margin, most_tilts):
+    our_reach = reach_across(ours)
+    neighbours = _neighbours(meshes, transforms, plays, boxes, searched, movable, ours, margin)
+    others = in_batches(neighbours, transforms, rounding)
+    batches = chain([ours.taken(rank[ours.owner] < rank.max())], others)
+    for mine, second, their_reach in _candidates(ours, batches, rank, margin, most_tilts):
         first = ours.taken(mine)
-        scale = sizes[first.owner] + np.maximum(reach_across(first), reach_across(second))
-        opposed = two_sided[first.owner] & ((first.normal * second.normal).sum(axis=1) < 0)
-        flush = overlap(first, second, FLUSH * scale)
+        pairs = FacePairs(first, second)
+        scale = sizes[first.owner] + np.maximum(our_reach[mine], their_reach)
+        opposed = two_sided[first.owner] & (pairs.cosines() < 0)
+        flush = pairs.overlap(FLUSH * scale)
         play = np.maximum(first.play, second.play) * ~flush
-        if (loose := (play > 0) & (sines(first, second) <= most_tilts[first.owner])).any():
-            fronts = np.where(opposed[loose], -1, 1)
-            flush[loose] = sunk(first.taken(loose), second.taken(loose), fronts, FLUSH * scale[loose])
+        if (loose := (play > 0) & (pairs.sines() <= most_tilts[first.owner])).any():
+            flush |= pairs.sunk(loose, np.where(opposed, -1, 1), FLUSH * scale)
         np.maximum.at(steps, mine[flush], (_STEP * scale + _STEP_OF_PLAY * play)[flush])
         signs[mine[flush & opposed]] = -1  # a lamp with two fronts stands out on the front of its wall
     return _moved_meshes(meshes, transforms, ours.taken(steps > 0), (signs * steps)[steps > 0])
 
 
+def _faces_to_search(
+    meshes: Sequence[Mesh], transforms: np.ndarray, boxes: np.ndarray, movable: np.ndarray, leeway: Leeway
+) -> list[np.ndarray]:
+    """For each object, the numbers of its faces: all of them, unless many faces lie within other objects' boxes."""
+    counts = np.array([len(mesh.triangles) for mesh in meshes])
+    is_large = counts[movable].sum() > FEW_FACES and counts.sum() > _CROWD and counts.max() > _FEW_FOR_PATCHES
+    if is_large and (pairs := _object_pairs(boxes, movable)) is not None:
+        if not pairs.size:
+            return [np.zeros(0, int)] * len(meshes)
+        stored = sum({id(meshes[index]): counts[index] for index in np.unique(pairs).tolist()}.values())
+        crowd = counts @ _covered_shares(boxes, pairs)
+        is_crowded = crowd > max(_CROWD, _LEAST_CROWDED_SHARE * stored)
+        if stored <= _MOST_IN_PATCHES and (is_crowded or counts[movable].sum() > _MOST_MOVABLE):
+            return faces_near_others(meshes, transforms, leeway, pairs)
+    numbers = np.arange(counts.max())
+    return [numbers[:count] for count in counts.tolist()]
+
+
+def _object_pairs(boxes: np.ndarray, movable: np.ndarray) -> np.ndarray | None:
+    """(2, pairs): each pair of objects whose boxes touch and of which one may move. None if there are too many."""
+    is_movable = np.isin(np.arange(boxes.shape[1]), movable)
+    found, count = [np.zeros((2, 0), int)], 0
+    for rows, others in touching_pairs(boxes[:, movable], boxes):
+        found.append(np.array([movable[rows], others])[:, (movable[rows] < others) | ~is_movable[others]])
+        if (count := count + found[-1].shape[1]) > _MOST_OBJECT_PAIRS:
+            return None
+    return np.concatenate(found, axis=1)
+
+
+def _covered_shares(boxes: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Roughly, the share of each object's box that lies in the boxes of those that it is paired with."""
+    low, high = boxes
+    common = (high[pairs].min(axis=0) - low[pairs].max(axis=0)).prod(axis=1)
+    covered = np.bincount(pairs.ravel(), np.tile(common, 2), len(low))
+    return np.minimum(covered / np.maximum((high - low).prod(axis=1), 1e-300), 1)
+
+
 def _candidates(
     ours: Faces, batches: Iterable[Faces], rank: np.ndarray, margin: float, most_tilts: np.ndarray
-) -> Iterator[tuple[np.ndarray, Faces]]:
-    """Pairs that are near and parallel, where ours has the higher rank. One more axis of the boxes tests that."""
+) -> Iterator[tuple[np.ndarray, Faces, np.ndarray]]:
+    """Pairs that are near and parallel, where ours has the higher rank. One more axis of the boxes tests that.
+
+    Yields the indices of our faces, the other faces, and the `reach_across` of those.
+    """
     below = np.array([np.full(len(ours.key), -1), rank[ours.owner] - 1])
-    our_boxes = np.dstack([boxes_of(ours, margin, most_tilts[ours.owner] / 2), below])
+    tree = BoxTree(np.dstack([boxes_of(ours, margin, most_tilts[ours.owner] / 2), below]))
     for theirs in batches:
         their_boxes = np.dstack(
             [boxes_of(theirs, 0, most_tilts[theirs.owner] / 2), np.array([rank[theirs.owner]] * 2)]
         )
-        for mine, other in touching_pairs(our_boxes, their_boxes):
-            yield mine, theirs.taken(other)
+        reach = reach_across(theirs)
+        for mine, other in tree.touching(BoxTree(their_boxes)):
+            for start in range(0, len(mine), _PAIRS_AT_ONCE):
+                part = slice(start, start + _PAIRS_AT_ONCE)
+                yield mine[part], theirs.taken(other[part]), reach[other[part]]
 
 
 def _touching(box: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return ((box[0] <= boxes[1]) & (box[1] >= boxes[0])).all(axis=1)
 
 
-def _boxes_beside(index: int, boxes: np.ndarray, triangles: int) -> np.ndarray:
-    """Those of the other objects that touch this one; or just its own, where to look would cost more than it saves."""
-    if 64 * triangles < boxes.shape[1]:
-        return boxes[:, [index]]
+def _boxes_beside(index: int, boxes: np.ndarray, triangles: int) -> np.ndarray | None:
+    """The boxes of the other objects that touch this one; or None, where to look would cost more than it saves."""
+    if triangles <= FEW_FACES or 64 * triangles < boxes.shape[1]:
+        return None
     return boxes[:, _touching(boxes[:, index], boxes) & (np.arange(boxes.shape[1]) != index)]
 
 
 def _neighbours(
     meshes: Sequence[Mesh],
     transforms: np.ndarray,
-    rounding: Rounding,
+    plays: np.ndarray,
     boxes: np.ndarray,
+    searched: list[np.ndarray],
     movable: np.ndarray,
-    face_boxes: np.ndarray,
-    planes: np.ndarray | None,
-) -> Iterator[Faces]:
-    """In batches, the faces of the fixed objects that lie near movable faces; of the largest objects first."""
+    ours: Faces,
+    margin: float,
+) -> Iterator[Chosen]:
+    """Yields the faces of the fixed objects that lie near movable faces; of the largest objects first."""
+    fixed = np.setdiff1d(np.flatnonzero(list(map(len, searched))), movable)
+    if not len(fixed):
+        return
+    face_boxes, planes = boxes_of(ours, margin, 0)[..., :3], few_planes(ours)
     around = np.full((2, len(meshes), 3), np.inf) * np.array([1, -1])[:, None, None]
-    fixed = np.setdiff1d(np.arange(len(meshes)), movable)
     for objects, faces in touching_pairs(boxes[:, fixed], face_boxes):
-        np.minimum.at(around[0], fixed[objects], face_boxes[0, faces])
-        np.maximum.at(around[1], fixed[objects], face_boxes[1, faces])
+        for axis in range(3):
+            np.minimum.at(around[0, :, axis], fixed[objects], face_boxes[0, faces, axis])
+            np.maximum.at(around[1, :, axis], fixed[objects], face_boxes[1, faces, axis])
     near = np.flatnonzero(around[0, :, 0] < np.inf)
+    around += plays[:, None] * np.array([-1, 1])[:, None, None]
     budget = _MOST_FIXED
-    batch: list[Faces] = []
-    gathered = 0
-    for index in near[np.argsort((boxes[0, near] - boxes[1, near]).min(axis=1), kind="stable")].tolist():
-        if (budget := budget - len(meshes[index].triangles) - _OBJECT_COST) < 0:
+    for i in near[np.argsort((boxes[0, near] - boxes[1, near]).min(axis=1), kind="stable")].tolist():
+        if (budget := budget - len(searched[i]) - _OBJECT_COST) < 0:
             warn(_CUT_SHORT)
             break
-        box = around[:, [index]] + rounding[index].most(transforms[index]) * np.array([-1, 1])[:, None, None]
-        batch.append(faces_of(index, meshes[index], transforms[index], rounding[index], box, planes))
-        if (gathered := gathered + len(batch[-1].key)) > _BATCH:
-            yield joined(batch)
-            batch, gathered = [], 0
-    if batch:
-        yield joined(batch)
+        yield chosen_faces(i, meshes[i], transforms[i], searched[i], around[:, i : i + 1], planes, plays[i])
 
 
 def _moved_meshes(
@@ -179,14 +237,16 @@ def _moved_meshes(
 
 def _moved(mesh: Mesh, numbers: np.ndarray, lengths: np.ndarray) -> Mesh:
     """Vertices at one place move together, which keeps the mesh closed."""
-    places, place_of = np.unique(mesh.positions.astype(np.float64), axis=0, return_inverse=True)
-    corners = place_of.ravel()[mesh.triangles[numbers]]
+    examples, place_of = distinct_rows(mesh.positions.T)
+    places = mesh.positions[examples].astype(np.float64)
+    corners = place_of[mesh.triangles[numbers]]
     normals = np.cross(
         places[corners[:, 1]] - places[corners[:, 0]], places[corners[:, 2]] - places[corners[:, 0]]
     )
     shifts = normals * (lengths / np.linalg.norm(normals, axis=1))[:, None]
     # Along each axis a vertex goes as far as any of its faces asks, so that at an edge it serves both.
     ahead, back = np.zeros((2, *places.shape))
-    np.maximum.at(ahead, corners, shifts[:, None])
-    np.minimum.at(back, corners, shifts[:, None])
-    return mesh.replace(positions=(places + ahead + back)[place_of.ravel()])
+    for axis in range(3):
+        np.maximum.at(ahead[:, axis], corners.ravel(), shifts[:, axis].repeat(3))
+        np.minimum.at(back[:, axis], corners.ravel(), shifts[:, axis].repeat(3))
+    return mesh.replace(positions=(places + ahead + back)[place_of])

@@ -1,8 +1,8 @@
 """Finds pairs of triangles that overlap within one plane."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,10 +11,21 @@ from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.transform import transform_points
 
 FLUSH = 2.0**-19  # relative to the size of an object and of the coordinates across its face
+NOISE = 2.0**-22  # relative to an object's coordinates
+LEAST_SLACK_OF_SLIVER = 0.1  # such a face has no plane to speak of
 # A mesh of more than a few faces is first thinned out, by a few rough tests of its vertices.
-_FEW_FACES, _FEW_TESTS, _ROUGHLY = 1024, 24, 1e-3
+FEW_FACES, _FEW_TESTS, _ROUGHLY = 1024, 24, 1e-3
 _ANY_DIRECTION = np.array([0.4663, 0.7071, 0.5316])
-_ROUNDING = 2.0**-22
+_BATCH = 2**17
+
+
+class Chosen(NamedTuple):
+    """Some faces of one object, with their corners in world space. `reach` is the object's largest coordinate."""
+
+    owner: int
+    numbers: np.ndarray
+    corners: np.ndarray
+    reach: float
 
 
 @dataclass(frozen=True)
@@ -36,59 +47,73 @@ class Faces:
     tilt: np.ndarray
 
     @classmethod
-    def of(
-        cls,
-        owner: int,
-        points: np.ndarray,
-        triangles: np.ndarray,
-        numbers: np.ndarray,
-        linear: np.ndarray,
-        rounding: Rounding,
-    ) -> Self:
-        corners = points[triangles[numbers]]
-        edges = corners[:, 1:] - corners[:, :1]
-        normal = np.cross(edges[:, 0], edges[:, 1]) * np.sign(np.linalg.det(linear))
-        area = np.maximum(np.linalg.norm(normal, axis=1), 1e-300)
-        normal /= area[:, None]
-        lengths = np.abs(edges).sum(axis=(1, 2))
-        noise = _ROUNDING * np.abs(points).max()
+    def of(cls, parts: Sequence[Chosen], transforms: np.ndarray, rounding: Rounding) -> Self:
+        """`transforms` and `rounding` are those of all objects. Slivers are left out."""
+        owners, numbers, corners, reaches = zip(*parts, strict=True)
+        counts = list(map(len, numbers))
+        owner, joint = np.repeat(owners, counts), np.concatenate(corners)
+        linear = transforms[list(owners), :3, :3]
+        a, b, c = _by_corner(joint)
+        normal = cross(b - a, c - a) * np.sign(np.linalg.det(linear)).repeat(counts)
+        area = np.maximum(np.sqrt((normal * normal).sum(axis=0)), 1e-300)
+        normal = np.ascontiguousarray((normal / area).T)
+        lengths = (np.abs(b - a) + np.abs(c - a)).sum(axis=0)
+        noise = NOISE * np.repeat(reaches, counts)
         slack = FLUSH + noise * lengths / area
-        play = rounding.across(normal, linear)
+        play = rounding[owner].across(normal, linear.repeat(counts, axis=0))
         play *= play > 4 * noise  # less is within `FLUSH`
         tilt = play / 2 * lengths / area
         key = np.abs(normal @ _ANY_DIRECTION)
-        faces = cls(np.full(len(area), owner), numbers, corners, normal, area, key, slack, play, tilt)
-        return faces.taken(slack < 0.1)  # the rest have no plane to speak of
+        faces = cls(owner, np.concatenate(numbers), joint, normal, area, key, slack, play, tilt)
+        return faces.taken(slack < LEAST_SLACK_OF_SLIVER)
 
     def taken(self, which: np.ndarray) -> Self:
-        return type(self)(*(values[which] for values in vars(self).values()))
+        """`which` is a mask or a list of indices."""
+        rows = np.flatnonzero(which) if which.dtype == bool else which
+        return type(self)(*(values.take(rows, axis=0) for values in vars(self).values()))
 
 
-def faces_of(
+def chosen_faces(
     owner: int,
     mesh: Mesh,
     transform: np.ndarray,
-    rounding: Rounding,
-    boxes: np.ndarray,
+    numbers: np.ndarray,
+    boxes: np.ndarray | None = None,
     planes: np.ndarray | None = None,
-) -> Faces:
-    """Leaves out some that reach into none of the (2, n, 3) boxes, or lie in none of the planes."""
-    points = transform_points(transform, mesh.positions).astype(np.float64)
-    numbers = np.arange(len(mesh.triangles))
-    if len(numbers) > _FEW_FACES:
+    play: float = 0,
+) -> Chosen:
+    """Of the faces with these `numbers`, leaves out some that cannot be flush with anything.
+
+    Those reach into none of the (2, n, 3) boxes, or are farther than about `play` from all of the planes.
+    """
+    points = transform_points(transform, mesh.positions).astype(np.float64, copy=False)
+    reach = np.abs(points).max()
+    if len(numbers) > FEW_FACES and boxes is not None:
         if planes is not None:
-            tolerance = _ROUGHLY * np.abs(points).max() + rounding.most(transform)
+            tolerance = _ROUGHLY * reach + play
             near = sum(
                 (np.abs(points @ plane[:3] - plane[3]) < tolerance) << bit for bit, plane in enumerate(planes)
             )
-            numbers = numbers[_shared_bits(near, mesh.triangles) != 0]
-        numbers = numbers[_reach_into(points, mesh.triangles[numbers], boxes)]
-    return Faces.of(owner, points, mesh.triangles, numbers, transform[:3, :3], rounding)
+            numbers = numbers[_shared_bits(near, mesh.triangles.take(numbers, axis=0)) != 0]
+        numbers = numbers[_reach_into(points, mesh.triangles.take(numbers, axis=0), boxes)]
+    return Chosen(owner, numbers, points.take(mesh.triangles.take(numbers, axis=0), axis=0), reach)
+
+
+def in_batches(parts: Iterable[Chosen], transforms: np.ndarray, rounding: Rounding) -> Iterator[Faces]:
+    """Joins the faces of small objects, so that each NumPy call serves many of them."""
+    batch, count = [], 0
+    for part in parts:
+        batch.append(part)
+        if (count := count + len(part.numbers)) > _BATCH:
+            yield Faces.of(batch, transforms, rounding)
+            batch, count = [], 0
+    if batch:
+        yield Faces.of(batch, transforms, rounding)
 
 
 def few_planes(faces: Faces) -> np.ndarray | None:
     """Rows of a normal and an offset, if the faces lie in only a few planes."""
-    if not 0 < len(faces.key) <= _FEW_FACES or (faces.slack + faces.tilt).max() > _ROUGHLY / 8:
+    if not 0 < len(faces.key) <= FEW_FACES or (faces.slack + faces.tilt).max() > _ROUGHLY / 8:
         return None
     planes = np.column_stack([faces.normal, (faces.normal * faces.corners[:, 0]).sum(axis=1)])
     grid = _ROUGHLY / 8 * np.array([1, 1, 1, np.abs(faces.corners).max()])
@@ -120,64 +145,92 @@ def joined(parts: Sequence[Faces]) -> Faces:
 def boxes_of(faces: Faces, margin: float, most_tilt: np.ndarray | float) -> np.ndarray:
     """(2, faces, 4). Along the last axis, those with nearly parallel planes touch."""
     reach, turn = margin + faces.play[:, None], 2 * faces.slack + np.minimum(2 * faces.tilt, most_tilt)
-    low = np.column_stack([faces.corners.min(axis=1) - reach, faces.key - turn])
-    return np.array([low, np.column_stack([faces.corners.max(axis=1) + reach, faces.key + turn])])
+    a, b, c = faces.corners.transpose(1, 0, 2)
+    low = np.column_stack([np.minimum(np.minimum(a, b), c) - reach, faces.key - turn])
+    return np.array([low, np.column_stack([np.maximum(np.maximum(a, b), c) + reach, faces.key + turn])])
 
 
 def reach_across(faces: Faces) -> np.ndarray:
     """How large the coordinates are along the normal: nothing, for any floor at y = 0."""
-    return (np.abs(faces.normal) * np.abs(faces.corners).max(axis=1)).sum(axis=1)
+    return (np.abs(faces.normal.T) * np.abs(_by_corner(faces.corners)).max(axis=0)).sum(axis=0)
 
 
-def overlap(first: Faces, second: Faces, tolerance: np.ndarray) -> np.ndarray:
-    """Whether each pair lies in one plane, where no edge of either has the other wholly outside it."""
-    small, large, normal = _by_area(first, second)
-    is_level = np.abs(_heights(small, large, normal)).max(axis=1) <= tolerance
-    return is_level & _share_area(small, large, normal, tolerance, np.inf)
+class FacePairs:
+    """Tests of pairs of faces. Its vectors are (3, pairs), since NumPy is slow along a short last axis."""
+
+    def __init__(self, first: Faces, second: Faces) -> None:
+        self._first, self._second = first, second
+        self._normals = np.ascontiguousarray(first.normal.T), np.ascontiguousarray(second.normal.T)
+        self._is_first_larger = swap = first.area > second.area
+        ours, theirs = _by_corner(first.corners), _by_corner(second.corners)
+        self._small, self._large = np.where(swap, theirs, ours), np.where(swap, ours, theirs)
+        self._normal = np.where(swap, *self._normals)  # of the larger face
+        self._heights = np.einsum("kjn,jn->kn", self._small - self._large[0], self._normal)
+
+    def cosines(self) -> np.ndarray:
+        """The cosine of the angle between the normals of each pair."""
+        return (self._normals[0] * self._normals[1]).sum(axis=0)
+
+    def sines(self) -> np.ndarray:
+        """The sine of the angle between the planes of each pair."""
+        return np.linalg.norm(cross(*self._normals), axis=0)
+
+    def overlap(self, tolerance: np.ndarray) -> np.ndarray:
+        """Whether each pair lies in one plane, where no edge of either has the other wholly outside it."""
+        return self._share_area(np.abs(self._heights).max(axis=0) <= tolerance, tolerance, np.inf)
+
+    def sunk(self, among: np.ndarray, fronts: np.ndarray, tolerance: np.ndarray) -> np.ndarray:
+        """Whether each pair overlaps in one plane but for its `play`, which leaves some of the first behind the second.
+
+        Only those `among` are tested. `fronts` is 1 where the first should stand out on the side of its normal, and
+        -1 where on the other.
+        """
+        play = np.maximum(self._first.play, self._second.play)
+        sides = fronts * np.where(self._is_first_larger, -1, np.sign(self.cosines()))
+        is_behind = (self._heights * sides).min(axis=0) <= tolerance
+        found = self._share_area(among & is_behind, tolerance + play, 0.25)
+        rows = np.flatnonzero(found)
+        small, large, normal = self._corners_and_normal(rows)
+        # Beyond the larger triangle, the error of its plane grows with the sum of the barycentric coordinates' sizes.
+        spokes = (large[:, None] - small).transpose(0, 2, 1, 3)
+        weights = sum(
+            np.abs(np.einsum("jkn,jn->kn", cross(spokes[i], spokes[i - 1]), normal)) for i in range(3)
+        )
+        growth = weights / np.maximum(self._first.area, self._second.area)[rows]
+        found[rows] = (np.abs(self._heights[:, rows]) <= tolerance[rows] + play[rows] * (1 + growth) / 2).all(
+            axis=0
+        )
+        return found
+
+    def _corners_and_normal(self, rows: np.ndarray) -> list[np.ndarray]:
+        return [each.take(rows, axis=-1) for each in (self._small, self._large, self._normal)]
+
+    def _share_area(self, among: np.ndarray, least: np.ndarray, enough: float) -> np.ndarray:
+        """Whether, across every edge, the two overlap by a length of `least`, or by `enough` of the narrower one."""
+        rows = np.flatnonzero(among)
+        for face in range(2):
+            *corners, normal = self._corners_and_normal(rows)
+            overlaps = np.ones(len(rows), bool)
+            for edge in corners[face] - corners[face][[1, 2, 0]]:
+                axis = cross(edge, normal)
+                a, b = (np.einsum("jn,kjn->kn", axis, each) for each in corners)
+                (a_low, a_high), (b_low, b_high) = ((each.min(axis=0), each.max(axis=0)) for each in (a, b))
+                depth = np.minimum(a_high, b_high) - np.maximum(a_low, b_low)
+                is_enough = depth / enough > np.minimum(a_high - a_low, b_high - b_low)
+                overlaps &= is_enough | (depth > least[rows] * np.linalg.norm(axis, axis=0))
+            rows = rows[overlaps]
+        found = np.zeros(len(among), bool)
+        found[rows] = True
+        return found
 
 
-def sunk(first: Faces, second: Faces, fronts: np.ndarray, tolerance: np.ndarray) -> np.ndarray:
-    """Whether each pair overlaps in one plane but for its `play`, which leaves some of the first behind the second.
-
-    `fronts` is 1 where the first should stand out on the side of its normal, and -1 where on the other.
-    """
-    small, large, normal = _by_area(first, second)
-    heights, play = _heights(small, large, normal), np.maximum(first.play, second.play)
-    # Beyond the larger triangle, the error of its plane grows with the sum of the barycentric coordinates' sizes.
-    spokes = large[:, None] - small[:, :, None]
-    weights = np.abs(np.einsum("nkej,nj->nke", np.cross(spokes, np.roll(spokes, 1, axis=2)), normal))
-    growth = weights.sum(axis=2) / np.maximum(first.area, second.area)[:, None]
-    is_level = (np.abs(heights) <= tolerance[:, None] + play[:, None] * (1 + growth) / 2).all(axis=1)
-    sides = fronts * np.sign((first.normal * normal).sum(axis=1)) * np.where(first.area > second.area, -1, 1)
-    is_behind = (heights * sides[:, None]).min(axis=1) <= tolerance
-    return is_level & is_behind & _share_area(small, large, normal, tolerance + play, 0.25)
-
-
-def sines(first: Faces, second: Faces) -> np.ndarray:
-    """The sine of the angle between the planes of each pair."""
-    return np.linalg.norm(np.cross(first.normal, second.normal), axis=1)
-
-
-def _by_area(first: Faces, second: Faces) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The corners of the smaller face of each pair, and the corners and the normal of the larger."""
-    swap = first.area > second.area
-    small, large = (
-        np.where(swap[:, None, None], a.corners, b.corners) for a, b in ((second, first), (first, second))
+def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The cross products of vectors whose components lie along the first axis."""
+    return np.array(
+        [first[axis - 2] * second[axis - 1] - first[axis - 1] * second[axis - 2] for axis in range(3)]
     )
-    return small, large, np.where(swap[:, None], first.normal, second.normal)
 
 
-def _heights(small: np.ndarray, large: np.ndarray, normal: np.ndarray) -> np.ndarray:
-    return np.einsum("nkj,nj->nk", small - large[:, :1], normal)
-
-
-def _share_area(
-    small: np.ndarray, large: np.ndarray, normal: np.ndarray, least: np.ndarray, enough: float
-) -> np.ndarray:
-    """Whether, across every edge, the two overlap by a length of `least`, or by `enough` of the narrower one."""
-    axes = np.cross(np.hstack([small - small[:, [1, 2, 0]], large - large[:, [1, 2, 0]]]), normal[:, None])
-    a, b = (np.einsum("nej,nkj->nek", axes, corners) for corners in (small, large))
-    (a_low, a_high), (b_low, b_high) = ((each.min(axis=2), each.max(axis=2)) for each in (a, b))
-    depth = np.minimum(a_high, b_high) - np.maximum(a_low, b_low)
-    is_enough = depth / enough > np.minimum(a_high - a_low, b_high - b_low)
-    return (is_enough | (depth > least[:, None] * np.linalg.norm(axes, axis=2))).all(axis=1)
+def _by_corner(corners: np.ndarray) -> np.ndarray:
+    """Turns (faces, 3 corners, 3 axes) into (3 corners, 3 axes, faces)."""
+    return np.ascontiguousarray(corners.transpose(1, 2, 0))

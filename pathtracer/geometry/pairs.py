@@ -6,18 +6,37 @@ import numpy as np
 
 _CHUNK = 2**16
 _CODE_BITS = 16
+# For each byte, its bits with two zeros after each.
+_SPREAD = (np.arange(256)[:, None] >> np.arange(8) & 1) @ 8 ** np.arange(8)
+
+
+class BoxTree:
+    """A set of boxes, ready for any number of searches.
+
+    They are (2, boxes, axes): low and high corners, with x, y and z first.
+    """
+
+    def __init__(self, boxes: np.ndarray) -> None:
+        self._tree = _tree(boxes) if boxes.shape[1] else None
+
+    def touching(self, other: "BoxTree") -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yields the pairs that touch, in chunks, as their indices in this set and in the other."""
+        return _descend(*self._tree, *other._tree) if self._tree and other._tree else iter(())
 
 
 def touching_pairs(first: np.ndarray, second: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """In chunks, the index in either set. A set is (2, boxes, axes), low and high corners with x, y and z first."""
-    if not (first.shape[1] and second.shape[1]):
-        return
-    (ours, our_order), (theirs, their_order) = _tree(first), _tree(second)
+    """Searches two sets of boxes once. See `BoxTree`."""
+    return BoxTree(first).touching(BoxTree(second))
+
+
+def _descend(
+    ours: list[np.ndarray], our_order: np.ndarray, theirs: list[np.ndarray], their_order: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     pending = [(len(ours) - 1, len(theirs) - 1, np.zeros(1, np.int64), np.zeros(1, np.int64))]
     while pending:
         level, other_level, a, b = pending.pop()
         for (low, high), (other_low, other_high) in zip(ours[level], theirs[other_level], strict=True):
-            touches = (low[a] <= other_high[b]) & (high[a] >= other_low[b])
+            touches = np.flatnonzero((low[a] <= other_high[b]) & (high[a] >= other_low[b]))
             a, b = a[touches], b[touches]
         if not (level or other_level):
             yield our_order[a], their_order[b]
@@ -34,7 +53,7 @@ def touching_pairs(first: np.ndarray, second: np.ndarray) -> Iterator[tuple[np.n
 def _tree(boxes: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     """Its levels from the leaves up, each (axes, 2, nodes); and the leaves' order, which is Morton's."""
     order = morton_order(boxes[0, :, :3] + boxes[1, :, :3])
-    levels = [np.ascontiguousarray(boxes[:, order].transpose(2, 0, 1))]
+    levels = [np.ascontiguousarray(boxes.take(order, axis=1).transpose(2, 0, 1))]
     while (count := levels[-1].shape[2]) > 1:
         if count % 2:
             empty = np.broadcast_to([[np.inf], [-np.inf]], (boxes.shape[2], 2, 1))
@@ -47,9 +66,12 @@ def _tree(boxes: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
 
 
 def morton_order(points: np.ndarray) -> np.ndarray:
-    cells = (
-        (points - points.min(axis=0)) / (np.ptp(points, axis=0).max() or 1) * (2**_CODE_BITS - 1)
-    ).astype(np.int64)
-    return np.argsort(
-        sum(((cells >> bit) & 1) @ (1, 2, 4) << 3 * bit for bit in range(_CODE_BITS)), kind="stable"
-    )
+    axes = np.ascontiguousarray(points.T)
+    cells = (axes - axes.min(axis=1)[:, None]) / (np.ptp(axes, axis=1).max() or 1) * (2**_CODE_BITS - 1)
+    return np.argsort(morton_codes(cells.astype(np.int64)), kind="stable")
+
+
+def morton_codes(cells: np.ndarray) -> np.ndarray:
+    """Interleaves the bits of (3, n) whole numbers below 2^16."""
+    x, y, z = _SPREAD[cells & 255] | _SPREAD[cells >> 8] << 24
+    return x | y << 1 | z << 2

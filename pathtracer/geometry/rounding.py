@@ -45,7 +45,7 @@ class Rounding:
         )
         return cls(_steps(samples)[rows], _steps(places) * is_awkward + 3 * turned)
 
-    def __getitem__(self, index: int) -> Self:
+    def __getitem__(self, index: int | np.ndarray) -> Self:
         return type(self)(self.of_mesh[index], self.of_placement[index])
 
     def most(self, transforms: np.ndarray) -> np.ndarray:
@@ -53,8 +53,12 @@ class Rounding:
         return self.of_mesh * np.abs(transforms[..., :3, :3]).sum(axis=(-2, -1)) + 2 * self.of_placement
 
     def across(self, normals: np.ndarray, linear: np.ndarray) -> np.ndarray:
-        """For faces of one object, how far rounding may have parted each from another that lay in its plane."""
-        return self.of_mesh * _tilted_length(normals @ linear) + self.of_placement * _tilted_length(normals)
+        """For each face, how far rounding may have parted it from another that lay in its plane.
+
+        `linear` has the matrix of each face's object, and this `Rounding` has its steps.
+        """
+        in_mesh = np.einsum("fi,fij->fj", normals, linear)
+        return self.of_mesh * _tilted_length(in_mesh) + self.of_placement * _tilted_length(normals)
 
 
 def _tilted_length(normals: np.ndarray) -> np.ndarray:
