@@ -32,9 +32,9 @@ def content_hash(parts: Iterable[Any]) -> str:
     known: dict[int, tuple[Any, bytes]] = {}
 
     def digest(value: Any) -> bytes:
-        if isinstance(value, tuple) and any(isinstance(part, Material) for part in value):
+        if isinstance(value, tuple) and any(_is_material(type(part)) for part in value):
             return b"".join(map(digest, value))
-        if not isinstance(value, np.ndarray | Description):
+        if not _has_parts(type(value)):
             return repr(value).encode()
         if id(value) not in known:
             known[id(value)] = (
@@ -45,21 +45,50 @@ def content_hash(parts: Iterable[Any]) -> str:
 
     def of_fields(value: Description) -> bytes:
         """Leaving out defaults keeps the hash when a later version adds a field. Names must not change."""
-        hasher = hashlib.sha256(type(value).__name__.encode())
-        if isinstance(value, Material) and value.is_custom():
-            hasher.update(_source_of(type(value)))
+        words = [type(value).__name__.encode()]
+        if _is_custom(type(value)):
+            words.append(_source_of(type(value)))
         if isinstance(value, Texture) and value.tiles and np.prod(value.size) <= MAX_PIXELS:
             # Tiles that could be one image hash as that image, so the hash does not tell how they are stored.
             known[id(value.image)] = value.image, array_digest(value.image, value.tiles)
             value = value.model_copy(update={"tiles": ()})
-        for name, field in sorted(type(value).model_fields.items()):
-            item = getattr(value, name)
-            is_left_out = name == "name" or (name in _LEFT_OUT and not isinstance(value, Material))
-            if not is_left_out and (isinstance(item, np.ndarray | Description) or item != field.default):
-                hasher.update(name.encode() + b"=" + digest(item) + b";")
-        return hasher.digest()
+        items = vars(value)
+        for name, label, default in _hashed_fields(type(value)):
+            item = items[name]
+            if item is not default and (_has_parts(type(item)) or item != default):
+                words += label, digest(item), b";"
+        return hashlib.sha256(b"".join(words)).digest()
 
     return hashlib.sha256(b"".join(map(digest, parts))).hexdigest()
+
+
+# These tests go by the type, since `isinstance` is slow for pydantic's classes and a scene has many values.
+@functools.cache
+def _has_parts(kind: type) -> bool:
+    return issubclass(kind, np.ndarray | Description)
+
+
+@functools.cache
+def _is_material(kind: type) -> bool:
+    return issubclass(kind, Material)
+
+
+@functools.cache
+def _is_custom(kind: type) -> bool:
+    return issubclass(kind, Material) and kind.is_custom()
+
+
+@functools.cache
+def _hashed_fields(kind: type[Description]) -> list[tuple[str, bytes, Any]]:
+    """The name, the label and the default of each field that counts, in the order of their names."""
+    left_out = ("name",) if issubclass(kind, Material) else ("name", *_LEFT_OUT)
+    fields = sorted(kind.model_fields.items())
+    return [
+        # An array or a description counts even if it is the default.
+        (name, name.encode() + b"=", object() if _has_parts(type(field.default)) else field.default)
+        for name, field in fields
+        if name not in left_out
+    ]
 
 
 @functools.cache
@@ -79,13 +108,18 @@ def array_digest(array: np.ndarray, tiles: tuple[Tile, ...] = ()) -> bytes:
         return _of_arrays[key]
     atlas = Atlas(tiles) if tiles else None
     shape = (*atlas.size[::-1], array.shape[2]) if atlas else array.shape
-    hasher = hashlib.sha256(f"{array.dtype.str}{shape}".encode())
+    hasher = hashlib.sha256(_layout(array.dtype, shape))
     for band in atlas.bands(array) if atlas else [array]:
         hasher.update(np.ascontiguousarray(band).data)
     if array.nbytes > LARGE and not _can_change(array):
         _of_arrays[key] = hasher.digest()
         weakref.finalize(array, _of_arrays.pop, key)
     return hasher.digest()
+
+
+@functools.lru_cache
+def _layout(dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
+    return f"{dtype.str}{shape}".encode()
 
 
 def _can_change(array: Any) -> bool:

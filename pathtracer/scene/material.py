@@ -98,13 +98,20 @@ class Material(Description):
             cls.model = cls.__name__
 
     @classmethod
+    @functools.cache
     def is_custom(cls) -> bool:
         """Whether it is a user's own model."""
         return hasattr(cls, "evaluate")
 
     def get(self, name: str, default: Any) -> Any:
         """A field that only some built-in models have. In a user's model the same name may mean anything."""
-        return default if self.is_custom() else getattr(self, name, default)
+        return getattr(self, name) if name in self._built_in_names() else default
+
+    @classmethod
+    @functools.cache
+    def _built_in_names(cls) -> frozenset[str]:
+        """Spares `get` the look-up of a missing attribute, which pydantic makes slow."""
+        return frozenset() if cls.is_custom() else frozenset([*cls.model_fields, *dir(cls)])
 
     def has(self, name: str) -> bool:
         return self.get(name, 0) not in (0, (0, 0, 0))
@@ -177,7 +184,7 @@ class Material(Description):
 
     @property
     def textures(self) -> list[Texture]:
-        return [value for value in vars(self).values() if isinstance(value, Texture)]
+        return [value for value in vars(self).values() if Texture in type(value).__mro__]
 
     @property
     def tangent_uv_set(self) -> int | None:

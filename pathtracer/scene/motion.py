@@ -1,6 +1,7 @@
 """How an object, a camera or a light moves."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -21,6 +22,11 @@ class Mover(ABC):
     @abstractmethod
     def matrix(self, time: float) -> np.ndarray:
         """In world space: it is applied after the object's transform."""
+
+    @property
+    @abstractmethod
+    def deforms(self) -> bool:
+        """Whether it has `shapes`."""
 
     @abstractmethod
     def shapes(self, time: float) -> tuple[Mesh, Mesh] | None:
@@ -82,43 +88,54 @@ class Motion(Description, Mover):
         return self
 
     def matrix(self, time: float) -> np.ndarray:
-        return self._placement(self.start + time) @ undoing(self._placement(self.start))
+        return Movers([self]).matrices(np.array([time], float))[0, 0]
+
+    @property
+    def deforms(self) -> bool:
+        return bool(self.meshes)
 
     def shapes(self, time: float) -> tuple[Mesh, Mesh] | None:
         return (self._shape(self.start), self._shape(self.start + time)) if self.meshes else None
 
     def later(self, time: float) -> Self:
-        return self.replace(start=self.start + time)
+        return self.model_copy(update={"start": float(self.start + time)})  # The keys need no second check.
 
     def key_times(self) -> np.ndarray:
-        return np.array(self.times) - self.start
+        return self._times - self.start
 
-    def _placement(self, time: float) -> np.ndarray:
-        from scipy.spatial.transform import Rotation
-
-        steady, keyed = np.eye(4), np.eye(4)
-        steady[:3, :3] = Rotation.from_rotvec(np.multiply(self.spin, time), degrees=True).as_matrix()
-        steady[:3, 3] = self.pivot - steady[:3, :3] @ self.pivot + np.multiply(self.velocity, time)
-        if self.transforms:
-            first, second, share = self._keys_around(time)
-            (turn, stretch), (next_turn, next_stretch) = self._factors[first], self._factors[second]
-            between = Rotation.from_rotvec(share * Rotation.from_matrix(turn.T @ next_turn).as_rotvec())
-            keyed = _blend(self.transforms[first], self.transforms[second], share)
-            keyed[:3, :3] = turn @ between.as_matrix() @ _blend(stretch, next_stretch, share)
-        return steady @ keyed
+    def keyed_transforms(self, times: np.ndarray) -> np.ndarray:
+        """The matrices that the `transforms` give at these times, which count as `start` does."""
+        first, second, shares = self._keys_around(times)
+        matrices, turns, arcs, stretches = self._factors
+        keyed = _blend(matrices[first], matrices[second], shares[:, None, None])
+        between = _rotations(shares[:, None] * arcs[first])
+        keyed[:, :3, :3] = (
+            turns[first] @ between @ _blend(stretches[first], stretches[second], shares[:, None, None])
+        )
+        return keyed
 
     @cached_property
-    def _factors(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each key as a rotation after a stretch (Shoemake and Duff, 1992). A mirroring is a stretch along X."""
-        factors = []
-        for matrix in self.transforms:
-            left, _, right = np.linalg.svd(matrix[:3, :3])
-            turn = left @ right @ np.diag([np.sign(np.linalg.det(matrix)), 1, 1])
-            factors.append((turn, turn.T @ matrix[:3, :3]))
-        return factors
+    def _times(self) -> np.ndarray:
+        return np.array(self.times)
+
+    @cached_property
+    def _factors(self) -> tuple[np.ndarray, ...]:
+        """Each key's matrix, its rotation, the rotation vector from that to the next key's, and its stretch.
+
+        A key is a rotation after a stretch (Shoemake and Duff, 1992). A mirroring is a stretch along X.
+        """
+        from scipy.spatial.transform import Rotation
+
+        matrices = np.array(self.transforms)
+        left, _, right = np.linalg.svd(matrices[:, :3, :3])
+        mirrors = np.tile(np.eye(3), (len(matrices), 1, 1))
+        mirrors[:, 0, 0] = np.sign(np.linalg.det(matrices))
+        turns = left @ right @ mirrors
+        arcs = Rotation.from_matrix(turns.mT @ np.concatenate([turns[1:], turns[-1:]])).as_rotvec()
+        return matrices, turns, arcs, turns.mT @ matrices[:, :3, :3]
 
     def _shape(self, time: float) -> Mesh:
-        first, second, share = self._keys_around(time)
+        first, second, share = (each.item() for each in self._keys_around(np.array(time)))
         keys = {
             name: (getattr(self.meshes[first], name), getattr(self.meshes[second], name))
             for name in ("positions", *_MOVED_ATTRIBUTES)
@@ -127,12 +144,63 @@ class Motion(Description, Mover):
             **{name: _blend(a, b, share) for name, (a, b) in keys.items() if a is not None and b is not None}
         )
 
-    def _keys_around(self, time: float) -> tuple[int, int, float]:
-        place = float(np.interp(time, self.times, range(len(self.times))))
-        return int(place), min(int(place) + 1, len(self.times) - 1), place % 1
+    def _keys_around(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        places = np.interp(times, self._times, np.arange(len(self.times)))
+        first = places.astype(int)
+        return first, np.minimum(first + 1, len(self.times) - 1), places % 1
 
 
-def _blend(first: Any, second: Any, share: float) -> np.ndarray:
+class Movers:
+    """Evaluates many movers at many times. All that are a `Motion` share each NumPy call."""
+
+    def __init__(self, movers: Sequence[Mover]) -> None:
+        self._movers: Sequence[Any] = movers
+        self._is_motion = np.array([isinstance(mover, Motion) for mover in movers], bool)
+        self._is_keyed = np.array(
+            [isinstance(mover, Motion) and bool(mover.transforms) for mover in movers], bool
+        )
+        rows = np.flatnonzero(self._is_motion)
+        self._steady = np.zeros((len(movers), 10))
+        self._undone = np.zeros((len(movers), 4, 4))
+        if len(rows):
+            motions = (self._movers[row] for row in rows.tolist())
+            self._steady[rows] = [(*each.velocity, *each.spin, *each.pivot, each.start) for each in motions]
+            self._undone[rows] = undoing(self._placements(rows, np.zeros(1))[:, 0])
+
+    def matrices(self, times: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
+        """(movers, times, 4, 4): the `matrix` of each mover, or of those in `rows`, at each time."""
+        rows = np.arange(len(self._movers)) if rows is None else rows
+        result = np.empty((len(rows), len(times), 4, 4))
+        is_motion = self._is_motion[rows]
+        if len(motions := rows[is_motion]):
+            result[is_motion] = self._placements(motions, times) @ self._undone[motions, None]
+        if others := [self._movers[row] for row in rows[~is_motion].tolist()]:
+            for column, time in enumerate(times.tolist()):  # Those of one file share its pose at each time.
+                result[~is_motion, column] = [mover.matrix(time) for mover in others]
+        return result
+
+    def _placements(self, rows: np.ndarray, times: np.ndarray) -> np.ndarray:
+        velocity, spin, pivot, start = np.split(self._steady[rows, None], [3, 6, 9], axis=2)
+        times = start + times[:, None]
+        steady, keyed = np.tile(np.eye(4), (2, *times.shape[:2], 1, 1))
+        if (spins := spin.any(axis=(1, 2))).any():
+            steady[spins, :, :3, :3] = _rotations((spin * times)[spins], degrees=True)
+        steady[..., :3, 3] = pivot - (steady[..., :3, :3] @ pivot[..., None])[..., 0] + velocity * times
+        for index in np.flatnonzero(self._is_keyed[rows]).tolist():
+            keyed[index] = self._movers[rows[index]].keyed_transforms(times[index, :, 0])
+        return steady @ keyed
+
+
+def _rotations(vectors: np.ndarray, degrees: bool = False) -> np.ndarray:
+    """The matrices of (..., 3) rotation vectors."""
+    from scipy.spatial.transform import Rotation
+
+    return (
+        Rotation.from_rotvec(vectors.reshape(-1, 3), degrees=degrees).as_matrix().reshape(*vectors.shape, 3)
+    )
+
+
+def _blend(first: Any, second: Any, share: float | np.ndarray) -> np.ndarray:
     return first + share * (second - first)
 
 

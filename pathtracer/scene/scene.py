@@ -20,7 +20,7 @@ from pathtracer.scene.material import Material
 from pathtracer.scene.materials import model_of
 from pathtracer.scene.medium import Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh
-from pathtracer.scene.motion import OptionalMover
+from pathtracer.scene.motion import Movers, OptionalMover
 from pathtracer.scene.origins import origin_of
 from pathtracer.scene.settings import Settings
 from pathtracer.scene.transform import affine_matrix, box_corners, is_similarity, transform_points, undoing
@@ -78,13 +78,9 @@ class Object(Description):
             return changed.replace(motion=self.motion.following(changed.transform @ undoing(self.transform)))
         return changed
 
-    def at(self, time: float) -> Self:
+    def at(self, time: float) -> "Object":
         """As its motion leaves it after so many seconds."""
-        if not self.motion:
-            return self
-        mesh, matrix = self.motion.deformed(self.mesh, time), self.motion.matrix(time) @ self.transform
-        mesh = mesh if is_similarity(matrix) else mesh.plain
-        return self.replace(mesh=mesh, transform=matrix, motion=self.motion.later(time))
+        return _objects_at([self], time)[0]
 
     @property
     def is_subject(self) -> bool:
@@ -121,6 +117,19 @@ class Object(Description):
                 "a material with a mean_free_path fills its object, so it cannot have a medium too"
             )
         return self
+
+
+def _objects_at(objects: Sequence[Object], time: float) -> list[Object]:
+    movers = {index: item.motion for index, item in enumerate(objects) if item.motion}
+    matrices = Movers(list(movers.values())).matrices(np.array([time], float))[:, 0]
+    moved = list(objects)
+    for (index, mover), matrix in zip(movers.items(), matrices, strict=True):
+        item = objects[index]
+        mesh, transform = mover.deformed(item.mesh, time), matrix @ item.transform
+        if isinstance(mesh, ExactSphere) and not is_similarity(transform):
+            mesh = mesh.plain
+        moved[index] = item.replace(mesh=mesh, transform=transform, motion=mover.later(time))
+    return moved
 
 
 def outlines(objects: Sequence[Object]) -> Iterator[np.ndarray]:
@@ -169,8 +178,11 @@ class Scene(Description):
         """With its objects, lights and cameras as their motions leave them after so many seconds."""
         if isinstance(time, bool) or not isinstance(time, Real) or not np.isfinite(time):
             raise InputError(f"time: should be a number of seconds, got {time!r}")
-        kinds = ("objects", "lights", "cameras")
-        return self.replace(**{kind: [part.at(time) for part in getattr(self, kind)] for kind in kinds})
+        return self.replace(
+            objects=_objects_at(self.objects, time),
+            lights=[light.at(time) for light in self.lights],
+            cameras=[camera.at(time) for camera in self.cameras],
+        )
 
     def with_origins(self) -> Self:
         """Adds the files and the warnings of the images that were read in Python, and not by a scene file."""

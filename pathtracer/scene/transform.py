@@ -82,6 +82,8 @@ def box_corners(points: np.ndarray) -> np.ndarray:
 
 
 def undoing(matrix: np.ndarray) -> np.ndarray:
-    """The inverse of an affine matrix; of one that flattens, the pseudo-inverse."""
-    linear = np.linalg.pinv(matrix[:3, :3])
-    return np.block([[linear, -linear @ matrix[:3, 3:]], [np.eye(4)[3:]]])
+    """The inverse of an affine matrix, or of each in an array of them; of one that flattens, the pseudo-inverse."""
+    linear = np.linalg.pinv(matrix[..., :3, :3])
+    inverse = np.zeros(matrix.shape)
+    inverse[..., :3, :3], inverse[..., :3, 3:], inverse[..., 3, 3] = linear, -linear @ matrix[..., :3, 3:], 1
+    return inverse

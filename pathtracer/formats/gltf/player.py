@@ -133,6 +133,10 @@ class _NodeMover(Mover):
             return np.eye(4)
         return self._placed(self.player.world(self.node, self.start + time)) @ self._undone
 
+    @property
+    def deforms(self) -> bool:
+        return self.part is not None
+
     @cached_property
     def _undone(self) -> np.ndarray:
         return undoing(self._placed(self.world))
