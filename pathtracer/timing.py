@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
 
+IMPORTED = perf_counter()  # The package imports this module before any other.
+
 _AT_RISK, _LONGEST_SECONDS = 0.1, 120  # of the time so far
 _WORK_TO_SAVING = 20
 

@@ -22,6 +22,7 @@ from pathtracer.rendering.checkpoint import Checkpoint
 from pathtracer.rendering.outputs import Outputs
 from pathtracer.rendering.signals import held_signals
 from pathtracer.staging import Stage
+from pathtracer.timing import IMPORTED
 
 _SUMMARY = (
     "spp",
@@ -141,16 +142,26 @@ def _make_image(
     # These come before Taichi is imported, so that a mistake is refused at once.
     shown = replace(outputs, paths=[*outputs.paths, *filter(None, [request.preview])])
     shown.check_for(scene, check(scene, options).window[2:])
-    load_seconds = perf_counter() - started
+    loaded = perf_counter()
 
     from pathtracer.rendering.renderer import Renderer
 
+    imported = perf_counter()
     say("Compiling kernels (slow on first use, cached afterwards) and packing the scene")
     with Renderer(scene, **setup) as renderer, progress_bar("Rendering") as progress:
         image = getattr(renderer, method)(**options, progress=progress, **more)
+    rendered = perf_counter()
     with held_signals():
         outputs.save(image, but=state.saved_in if state and state.saved is image else None)
-    seconds = {"load": load_seconds, **renderer.seconds, "total": perf_counter() - started}
+    saved = perf_counter()
+    seconds = {
+        "start": (started - IMPORTED) + (imported - loaded),
+        "load": loaded - started,
+        "prepare": rendered - imported - sum(renderer.seconds.values()),
+        **renderer.seconds,
+        "save": saved - rendered,
+        "total": saved - IMPORTED,
+    }
     say(
         f"Wrote {', '.join(map(str, outputs.paths))} in {seconds['total']:.1f} s on {image.metadata['device']}"
     )

@@ -105,7 +105,8 @@ class SceneContext:
         if not (shutter and self.scene.has_motion):
             return None
         if self._swept is None or self._swept[0] != shutter:
-            self._swept, self._moving = (shutter, swept(self.scene, shutter)), None
+            with self.watch.timing("build"):
+                self._swept, self._moving = (shutter, swept(self.scene, shutter)), None
         return self._swept[1]
 
     def tracer_for(self, options: Options) -> "Tracer":

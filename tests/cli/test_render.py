@@ -22,7 +22,10 @@ def test_a_real_model_under_a_real_sky(corpus, tmp_path):
     assert ran.code == 0
     assert "Rendering" in ran.err
     assert (ran.json["spp"], ran.json["samples_rendered"], ran.json["seed"]) == (20, 20, 3)
-    assert ran.json["seconds"].keys() == {"load", "compile", "build", "render", "total"}
+    seconds = ran.json["seconds"]
+    assert seconds.keys() == {"start", "load", "prepare", "compile", "build", "render", "save", "total"}
+    assert min(seconds.values()) > 0
+    assert seconds.pop("total") == pytest.approx(sum(seconds.values()))
     image = pt.read_image(tmp_path / "out.exr")
     assert 0.1 < image.aovs["object_id"].mean() < 0.6
     assert image.rgb.min() > 0
