@@ -9,6 +9,7 @@ import numpy as np
 from pathtracer.geometry.rounding import Rounding
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.transform import transform_points
+from pathtracer.scene.vertices import cross
 
 FLUSH = 2.0**-19  # relative to the size of an object and of the coordinates across its face
 NOISE = 2.0**-22  # relative to an object's coordinates
@@ -222,13 +223,6 @@ class FacePairs:
         found = np.zeros(len(among), bool)
         found[rows] = True
         return found
-
-
-def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The cross products of vectors whose components lie along the first axis."""
-    return np.array(
-        [first[axis - 2] * second[axis - 1] - first[axis - 1] * second[axis - 2] for axis in range(3)]
-    )
 
 
 def _by_corner(corners: np.ndarray) -> np.ndarray:

@@ -9,9 +9,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pathtracer.geometry.faces import LEAST_SLACK_OF_SLIVER, NOISE, cross
+from pathtracer.geometry.faces import LEAST_SLACK_OF_SLIVER, NOISE
 from pathtracer.geometry.pairs import morton_codes
 from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.vertices import cross
 
 _LEVELS = 13
 _LEAST_BRANCHES = 3  # A level of the octree is left out if its patches would have fewer children, on average.

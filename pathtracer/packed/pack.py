@@ -18,7 +18,7 @@ from pathtracer.scene.bounds import object_bounds, origin_of
 from pathtracer.scene.lights import ProjectorLight
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
-from pathtracer.scene.panes import NO_PANE, SOLID, pane_kind
+from pathtracer.scene.panes import NO_PANE, SOLID, pane_kinds
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.tangents import with_tangents
 
@@ -72,7 +72,8 @@ def pack_surfaces(
         "contacts", inputs, lambda: parted(given, materials, transforms, bounds - origin, written)
     )
     radii = np.array(list(map(_signed_radius, apart, transforms)))
-    uv_sets = [material.tangent_uv_set for material in materials]
+    uv_set_of = {key: material.tangent_uv_set for key, material in distinct.items()}
+    uv_sets = [uv_set_of[id(material)] for material in materials]
     meshes = cache.made(
         "tangents", [*as_inputs(apart), uv_sets], lambda: _with_needed_tangents(apart, uv_sets)
     )
@@ -83,7 +84,7 @@ def pack_surfaces(
     objects["flags"] = _flags(scene)
     has_delta = {key: material.has_delta for key, material in distinct.items()}
     objects["has_delta"] = [has_delta[id(material)] for material in materials]
-    objects["pane"] = _pane_kinds(given, materials, transforms, np.flatnonzero(objects["has_delta"]).tolist())
+    objects["pane"] = pane_kinds(given, materials, transforms[:, :3, :3])
     filled = np.array([item.medium is not None for item in scene.objects], bool)
     objects["pane"][filled & (objects["pane"] == SOLID)] = NO_PANE
     objects["twins"] = _add_twins(heap, given, materials, transforms, cache)
@@ -121,21 +122,6 @@ def _flags(scene: Scene) -> list[int]:
         return flags + CATCHER * item.shadow_catcher + HOLDOUT * item.holdout + LAMP * bool(is_lamp)
 
     return list(map(of, scene.objects))
-
-
-def _pane_kinds(
-    meshes: list[Mesh], materials: list[Material], transforms: np.ndarray, smooth: list[int]
-) -> np.ndarray:
-    """Instances that are only turned or scaled evenly share the answer."""
-    kinds, known = np.zeros(len(meshes), np.int32), {}
-    for index in smooth:
-        linear = transforms[index, :3, :3]
-        stretch = linear.T @ linear
-        key = id(meshes[index]), id(materials[index]), (stretch / (stretch.max() or 1)).round(2).tobytes()
-        if key not in known:
-            known[key] = pane_kind(meshes[index], materials[index], linear)
-        kinds[index] = known[key]
-    return kinds
 
 
 def _add_twins(

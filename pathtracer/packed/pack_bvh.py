@@ -35,6 +35,7 @@ _LEAST_STACK = 16  # enough for nearly all scenes, which can therefore share the
 # On the CPU. It shrinks as the stack grows, so that a wave fits in a thread's 512 KiB on macOS.
 _WAVE_WIDTH = 128
 _BYTES_TO_BUILD = 200  # for each triangle, at the least
+_UNMOVED = np.eye(4)
 _CENTRE = Mesh([(0, 0, 0)], [(0, 0, 0)])
 
 
@@ -110,12 +111,12 @@ def _build_groups(
     in_world, instanced = np.flatnonzero(baked).tolist(), np.flatnonzero(~baked).tolist()
     shared = {id(meshes[index]): meshes[index] for index in instanced if index not in keys}
     parts = [(meshes[index], surfaces.transforms[index]) for index in in_world]
-    parts += [(mesh, np.eye(4)) for mesh in shared.values()]
+    parts += [(mesh, _UNMOVED) for mesh in shared.values()]
     part_owners = [*surfaces.addresses[in_world].tolist(), *[0] * len(shared)]
     first_parts = dict(zip(in_world, range(len(in_world)), strict=True))
     for index in sorted(keys, key=lambda index: len(keys[index]) > 1):
         first_parts[index] = len(parts)
-        parts += [(mesh, np.eye(4)) for mesh in keys[index][:-1] or keys[index]]
+        parts += [(mesh, _UNMOVED) for mesh in keys[index][:-1] or keys[index]]
         part_owners += [surfaces.addresses[index]] * (len(parts) - first_parts[index])
     counts = np.array([len(mesh.triangles) for mesh, _ in parts], np.int32)
     backend.check_array_size(int(counts.sum()) * LEAF_WORDS // LEAF_SIZE)
@@ -123,9 +124,7 @@ def _build_groups(
     starts = np.cumsum(counts, dtype=np.int32) - counts
     corners = np.empty((counts.sum(), 3, 3), np.float32)
     for (mesh, matrix), start, count in zip(parts, starts, counts, strict=True):
-        positions = (
-            mesh.positions if np.array_equal(matrix, np.eye(4)) else transform_points(matrix, mesh.positions)
-        )
+        positions = mesh.positions if (matrix == _UNMOVED).all() else transform_points(matrix, mesh.positions)
         positions.astype(np.float32, copy=False).take(
             mesh.triangles, 0, corners[start : start + count], "clip"
         )

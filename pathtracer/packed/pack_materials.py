@@ -1,5 +1,7 @@
 """Packs materials, with their textures and their tables."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS, core_words, model_code, stored_names
@@ -19,6 +21,14 @@ _FIRST = ("opacity", "emission")
 _HEIGHT, _IRRADIANCE = Parameter(1, -MAX_RADIANCE, MAX_RADIANCE), Parameter(3, 0, MAX_RADIANCE, is_color=True)
 
 
+class _Kind(NamedTuple):
+    """What the materials of one class share. `stored_names` gives the parameter that each attribute goes to."""
+
+    model: type[Material]
+    stored_names: dict[str, str]
+    code: int
+
+
 class MaterialPacker:
     """Only the rasterizer gets mipmaps and occlusion, and only an `extended` kernel the textures of its fields."""
 
@@ -26,12 +36,14 @@ class MaterialPacker:
         self._heap, self._features, self._for_raster = heap, features, for_raster
         self._textures = TexturePacker(heap, features.parameters, for_raster, features.passes.faulty)
         self._tables: dict[tuple, int] = {}
+        self._layout = material_layout(features)
+        self._kinds: dict[type[Material], _Kind] = {}
 
     def texels(self) -> np.ndarray:
         return self._textures.texels.words()
 
     def add(self, material: Material) -> int:
-        record = np.zeros((), material_layout(self._features))
+        record = np.zeros((), self._layout)
         self._fill_parameters(record["parameters"], material)
         self._fill_tables(record["parameters"], material)
         textures = self._texture_records(material)
@@ -78,9 +90,10 @@ class MaterialPacker:
 
     def _texture_records(self, material: Material) -> np.ndarray:
         """Those of the bump map come last."""
-        marks = model_of(type(material)).parameters()
-        packer = self._textures
-        stored = self._stored_names(material)
+        if not material.textures:
+            return np.zeros(0, TEXTURE)
+        model, stored, _ = self._kind_of(material)
+        marks, packer = model.parameters(), self._textures
         names = [*_FIRST, *(name for name in marks if name not in _FIRST)]
         records = [
             packer.parameter(getattr(material, name), stored[name], marks[name])
@@ -101,23 +114,26 @@ class MaterialPacker:
             else textures[textures["target"] < core_words(self._features.parameters)]
         )
 
-    def _stored_names(self, material: Material) -> dict[str, str]:
-        """The parameter that each of the material's attributes goes to."""
-        kind = model_of(type(material))
-        if kind.is_custom():
-            return stored_names(kind, self._features.custom_models.index(kind))
-        return {
-            name: name
-            for name in (*kind.parameters(), *kind.switches, *kind.constants, "ior")
-            if hasattr(material, name)
-        }
+    def _kind_of(self, material: Material) -> _Kind:
+        if type(material) not in self._kinds:
+            model, custom = model_of(type(material)), self._features.custom_models
+            if model.is_custom():
+                stored = stored_names(model, custom.index(model))
+            else:
+                load_kernel_code(model)
+                names = *model.parameters(), *model.switches, *model.constants, "ior"
+                stored = {name: name for name in names if hasattr(material, name)}
+            self._kinds[type(material)] = _Kind(model, stored, model_code(model, custom))
+        return self._kinds[type(material)]
 
     def _fill_parameters(self, parameters: np.ndarray, material: Material) -> None:
         parameters["ior"] = 1
-        for name, stored in self._stored_names(material).items():
-            if not isinstance(value := getattr(material, name), Texture):
+        kind, has_textures = self._kind_of(material), bool(material.textures)
+        for name, stored in kind.stored_names.items():
+            value = getattr(material, name)
+            if not (has_textures and isinstance(value, Texture)):
                 parameters[stored] = value
-        parameters["model"] = model_code(model_of(type(material)), self._features.custom_models)
+        parameters["model"] = kind.code
         parameters["distribution"] = DISTRIBUTIONS.index(material.get("distribution", "ggx"))
         parameters["masking"] = MASKINGS.index(material.get("masking", "separable"))
         parameters["normal"] = parameters["clearcoat_normal"] = (0, 0, 1)
@@ -126,8 +142,6 @@ class MaterialPacker:
             parameters["diffuse_transmission"], parameters["transmittance"] = not self._for_raster, 1
 
     def _fill_tables(self, parameters: np.ndarray, material: Material) -> None:
-        if not material.is_custom():
-            load_kernel_code(model_of(type(material)))
         for name, make, arguments in material.needed_tables():
             if (make, arguments) not in self._tables:
                 self._tables[make, arguments] = self._heap.add(make(*arguments))

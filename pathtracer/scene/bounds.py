@@ -9,9 +9,7 @@ from pathtracer.scene.scene import Scene
 
 def object_bounds(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     """The low and high corners of a box around each object."""
-    meshes = {id(item.mesh): item.mesh.positions for item in scene.objects}
-    boxes = {key: [(axis.min(), axis.max()) for axis in positions.T] for key, positions in meshes.items()}
-    box = np.array([boxes[id(item.mesh)] for item in scene.objects], np.float64).reshape(-1, 3, 2)
+    box = np.array([item.mesh.bounds for item in scene.objects]).reshape(-1, 2, 3).transpose(0, 2, 1).copy()
     matrices = np.array([item.transform for item in scene.objects]).reshape(-1, 4, 4)
     centre = np.einsum("nij,nj->ni", matrices[:, :3, :3], box.mean(axis=2)) + matrices[:, :3, 3]
     half = np.einsum("nij,nj->ni", np.abs(matrices[:, :3, :3]), box[:, :, 1] - box[:, :, 0]) / 2

@@ -38,9 +38,9 @@ def raster_warnings(scene: Scene) -> Iterator[str]:
     if any(material.additive_emission and material.opacity != 1 for material in materials):
         yield "the rasterizer dims the glow of an additive emitter by its opacity, though not the light that it casts"
     filled = [item for item in scene.objects if item.medium is not None]
-    if odd := [
-        item.name or "an object" for item in filled if not (is_box(item.mesh) or is_ellipsoid(item.mesh))
-    ]:
+    meshes = {id(item.mesh): item.mesh for item in filled}
+    plain = {key for key, mesh in meshes.items() if is_box(mesh) or is_ellipsoid(mesh)}
+    if odd := [item.name or "an object" for item in filled if id(item.mesh) not in plain]:
         yield f"the rasterizer fills boxes and ellipsoids with media, so it fills the box around {some_names(odd)}"
     if any(item.shadow_catcher for item in scene.objects):
         yield "the rasterizer draws a shadow catcher as a holdout, with no shadow; use the path tracer"
@@ -81,10 +81,16 @@ def missing_paths(scene: Scene) -> str | None:
 
 
 def surface_warnings(scene: Scene) -> Iterator[str]:
+    pairs = {(id(item.material), id(item.mesh)): item for item in scene.objects}
+    lacking = {
+        key
+        for key, item in pairs.items()
+        if item.material and item.mesh.uv_sets < _uv_sets_needed(item.material, item.mesh)
+    }
     without_uvs = [
         item.name or f"objects[{index}]"
         for index, item in enumerate(scene.objects)
-        if item.material and item.mesh.uv_sets < _uv_sets_needed(item.material, item.mesh)
+        if (id(item.material), id(item.mesh)) in lacking
     ]
     if without_uvs:
         yield (

@@ -12,13 +12,16 @@ import numpy as np
 from pathtracer.scene.atlas import Atlas, Tile
 from pathtracer.scene.base import Description
 from pathtracer.scene.material import Material
+from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.pixels import MAX_PIXELS
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.texture import Texture
 
 LARGE = 2**12  # bytes of an array whose digest is worth keeping for as long as it lives
 _LEFT_OUT = ("id", "class_id", "class_name", "part", "motion")
+_MESH_FIELDS = tuple(Mesh.model_fields)
 _of_arrays: dict[tuple[int, tuple[Tile, ...]], bytes] = {}
+_of_meshes: dict[int, bytes] = {}  # Packing hashes each mesh for several of its steps.
 
 
 def scene_hash(scene: Scene) -> str:
@@ -36,11 +39,14 @@ def content_hash(parts: Iterable[Any]) -> str:
             return b"".join(map(digest, value))
         if not _has_parts(type(value)):
             return repr(value).encode()
+        if kept := _of_meshes.get(id(value)):
+            return kept
         if id(value) not in known:
-            known[id(value)] = (
-                value,
-                array_digest(value) if isinstance(value, np.ndarray) else of_fields(value),
-            )
+            found = array_digest(value) if isinstance(value, np.ndarray) else of_fields(value)
+            known[id(value)] = value, found
+            if _is_constant_mesh(value):
+                _of_meshes[id(value)] = found
+                weakref.finalize(value, _of_meshes.pop, id(value))
         return known[id(value)][1]
 
     def of_fields(value: Description) -> bytes:
@@ -120,6 +126,10 @@ def array_digest(array: np.ndarray, tiles: tuple[Tile, ...] = ()) -> bytes:
 @functools.lru_cache
 def _layout(dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
     return f"{dtype.str}{shape}".encode()
+
+
+def _is_constant_mesh(value: Any) -> bool:
+    return type(value) is Mesh and not any(_can_change(getattr(value, name)) for name in _MESH_FIELDS)
 
 
 def _can_change(array: Any) -> bool:

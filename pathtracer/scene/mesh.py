@@ -68,6 +68,18 @@ class Mesh(Description):
         return self
 
     @property
+    def bounds(self) -> np.ndarray:
+        """(2, 3): the lowest and the highest corner of the box around the positions."""
+        return self._bounds
+
+    @cached_property
+    def _bounds(self) -> np.ndarray:
+        axes = np.ascontiguousarray(self.positions.T)
+        bounds = np.array([axes.min(axis=1), axes.max(axis=1)], np.float64)
+        bounds.flags.writeable = False
+        return bounds
+
+    @property
     def uv_sets(self) -> int:
         return 0 if self.uvs is None else self.uvs.shape[1] // 2
 

@@ -90,7 +90,7 @@ def swept(scene: Scene, shutter: float) -> SweptScene:
             probes = _Probes.of(item.motion, shutter)
             alike.setdefault(probes.shares.tobytes(), (probes, []))[1].append(index)
             if id(item.mesh) not in boxes:
-                boxes[id(item.mesh)] = box_corners(item.mesh.positions)
+                boxes[id(item.mesh)] = box_corners(item.mesh.bounds)
             shapes[index] = _Shape((), 0, boxes[id(item.mesh)])
             if item.motion.deforms:
                 with located(_place(index, item)):

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 _ODD = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
+_CHUNK = 2**12  # So few triangles stay in the processor's cache.
 
 
 def place_hashes(points: np.ndarray) -> np.ndarray:
@@ -20,8 +21,12 @@ def place_hashes(points: np.ndarray) -> np.ndarray:
 
 def edge_hashes(corners: np.ndarray) -> np.ndarray:
     """From (n, 3) hashes of corners, a hash of the edge that leaves each. It changes sign with the edge's direction."""
-    turned = corners ^ (corners >> np.uint64(32))
-    return (corners * turned[:, [1, 2, 0]] - turned * corners[:, [1, 2, 0]]).view(np.int64)
+    hashes = np.empty_like(corners)
+    for start in range(0, len(corners), _CHUNK):
+        part = np.ascontiguousarray(corners[start : start + _CHUNK].T)
+        turned = part ^ (part >> np.uint64(32))
+        hashes[start : start + _CHUNK] = (part * turned[[1, 2, 0]] - turned * part[[1, 2, 0]]).T
+    return hashes.view(np.int64)
 
 
 @dataclass(frozen=True)
@@ -39,14 +44,24 @@ class Edges:
         hashes = edge_hashes(corners).ravel()
         order = np.argsort(np.abs(hashes))
         hashes = hashes[order]
-        starts = np.flatnonzero(np.diff(np.abs(hashes), prepend=-1))
-        return cls(order // 3, hashes > 0, starts, np.diff(starts, append=len(order)))
+        is_forward = hashes > 0
+        np.abs(hashes, out=hashes)
+        ends = np.flatnonzero(np.concatenate([[True], hashes[1:] != hashes[:-1], [True]]))
+        order //= 3
+        return cls(order, is_forward, ends[:-1], ends[1:] - ends[:-1])
 
     def used(self, times: int) -> np.ndarray:
         """A row of triangles for each edge that so many use, half of them in each direction.
 
         The first half of a row runs one way along the edge, and the second half the other.
         """
-        uses = self.starts[self.counts == times, None] + np.arange(times)
-        uses = uses[self.is_forward[uses].sum(axis=1) == times // 2]
-        return self.triangles[np.take_along_axis(uses, np.argsort(self.is_forward[uses], axis=1), axis=1)]
+        starts = self.starts[self.counts == times]
+        forward = sum(self.is_forward[starts + use].view(np.uint8) for use in range(times))
+        uses = starts[forward == times // 2] + np.arange(times)[:, None]
+        if times == 2:  # This is the usual case, and needs no sorting.
+            swapped = self.is_forward[uses[0]]
+            uses[0] += swapped
+            uses[1] -= swapped
+        else:
+            uses = np.take_along_axis(uses, np.argsort(self.is_forward[uses], axis=0), axis=0)
+        return self.triangles[uses].T

@@ -53,6 +53,13 @@ def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.einsum("...i,...i", first, second)
 
 
+def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The cross products of vectors whose components lie along the first axis, where NumPy is fastest."""
+    return np.array(
+        [first[axis - 2] * second[axis - 1] - first[axis - 1] * second[axis - 2] for axis in range(3)]
+    )
+
+
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Each vector at length one. Zero stays zero."""
     lengths = np.sqrt(dot(vectors, vectors))[..., None]
@@ -94,9 +101,10 @@ def components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
     Hooking and shortcutting, after Shiloach and Vishkin (1982). SciPy's would add its import to a render's start.
     """
     labels = np.arange(count)
-    while (labels[first] != labels[second]).any():
-        ends = labels[first], labels[second]
-        np.minimum.at(labels, np.maximum(*ends), np.minimum(*ends))
-        while (labels != labels[labels]).any():
-            labels = labels[labels]
+    while (is_open := first != second).any():
+        first, second = first[is_open], second[is_open]
+        np.minimum.at(labels, np.maximum(first, second), np.minimum(first, second))
+        while (labels != (shorter := labels[labels])).any():
+            labels = shorter
+        first, second = labels[first], labels[second]
     return labels

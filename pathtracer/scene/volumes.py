@@ -158,9 +158,7 @@ def volume_warnings(scene: Scene) -> Iterator[str]:
             f"the mesh around a medium or of a subsurface material is not closed ({names(holed)}), "
             "so the medium goes on without end behind it"
         )
-    if inverted := [
-        v.object for v in held if v.object not in holed and _is_inside_out(scene.objects[v.object or 0])
-    ]:
+    if inverted := _inside_out(scene, sorted({volume.object or 0 for volume in held} - set(holed))):
         yield f"the mesh around a medium or of a subsurface material faces inward ({names(inverted)}); reverse it"
     medium = scene.medium
     is_lit_from_afar = any(light.is_distant for light in scene.lights) or (
@@ -178,14 +176,22 @@ def volume_warnings(scene: Scene) -> Iterator[str]:
         )
 
 
-def _is_inside_out(item: Object) -> bool:
-    """An opaque room may well face inward."""
-    material = item.material
-    if material is None or not material.admits_light:
-        return False
-    if isinstance(item.mesh, ExactSphere):
-        return item.mesh.inward
-    a, b, c = (item.mesh.positions - item.mesh.positions[0])[item.mesh.triangles.T]
+def _inside_out(scene: Scene, indices: list[int]) -> list[int]:
+    """An opaque room may well face inward, so only objects that admit light count."""
+    items = {index: scene.objects[index] for index in indices}
+    meshes = {
+        index: item.mesh for index, item in items.items() if item.material and item.material.admits_light
+    }
+    inward = {
+        key for key, mesh in {id(mesh): mesh for mesh in meshes.values()}.items() if _faces_inward(mesh)
+    }
+    return [index for index, mesh in meshes.items() if id(mesh) in inward]
+
+
+def _faces_inward(mesh: Mesh) -> bool:
+    if isinstance(mesh, ExactSphere):
+        return mesh.inward
+    a, b, c = (mesh.positions - mesh.positions[0])[mesh.triangles.T]
     return bool((a * np.cross(b, c)).sum() < 0)
 
 

@@ -6,7 +6,7 @@ import pytest
 import pathtracer as pt
 from pathtracer.packed.pack import pack_surfaces
 from pathtracer.raster.panes import pane_records
-from pathtracer.scene.panes import NO_PANE, SOLID, pane_kind
+from pathtracer.scene.panes import NO_PANE, SOLID, pane_kinds
 from pathtracer.scene.transform import transform_points
 from tests.support.scenes import BOX, assert_mean, place, small
 from tests.support.text_cases import in_both_encodings, text_case
@@ -44,7 +44,7 @@ def test_the_sun_comes_through_joined_windows(device, tmp_path, from_windows):
     ids=["turned every way", "sharing an edge", "beside a ball", "cubes"],
 )
 def test_a_mesh_is_a_pane_if_a_piece_is(objects, kind):
-    assert pane_kind(joined(*objects), pt.Glass(), np.eye(3)) == kind
+    assert pane_kinds([joined(*objects)], [pt.Glass()], np.eye(3)[None]) == [kind]
 
 
 def test_the_rasterizer_gives_each_slab_its_own_thickness():
