@@ -1,8 +1,9 @@
 """The nodes as the animations leave them at one time (glTF 2.0, Appendix C)."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,9 +31,19 @@ class Target(NamedTuple):
     component: int | None = None
 
 
-def posed_nodes(container: Container, selection: Selection, only_nodes: bool = False) -> list[schema.Node]:
-    """What else KHR_animation_pointer moves is changed in the container's document, unless `only_nodes`."""
-    moves, others = {}, {}
+class Channel(NamedTuple):
+    """`keys` is (times, parts, numbers). A cubic spline has three parts: tangent in, value and tangent out."""
+
+    target: Target
+    times: np.ndarray
+    keys: np.ndarray
+    interpolation: str
+
+
+def playing_channels(container: Container, selection: Selection) -> list[Channel]:
+    """Reads and checks the keys of the animations that play."""
+    channels = []
+    times: dict[int, np.ndarray] = {}  # Most channels share theirs.
     for index in _playing(container, selection):
         with element(container.document.animations, "animations", index) as animation:
             for channel in animation.channels:
@@ -43,17 +54,34 @@ def posed_nodes(container: Container, selection: Selection, only_nodes: bool = F
                     )
                     continue
                 with element(animation.samplers, "samplers", channel.sampler) as keyframes:
+                    if keyframes.input not in times:
+                        times[keyframes.input] = read_floats(container, keyframes.input, "SCALAR")[
+                            :, 0
+                        ].astype(float)
                     kind = path if component is None else "component"
-                    value = _value_at(container, keyframes, kind, selection.time or 0).tolist()
+                    keys = _keys(container, keyframes, kind, times[keyframes.input])
                 if node is not None:
                     with element(container.document.nodes, "nodes", node):
-                        moves[target] = tuple(value)
-                elif _MESH_WEIGHTS.fullmatch(path):
-                    moves = dict.fromkeys(_moved_by(container.document, target), tuple(value)) | moves
-                else:
-                    others[path] = (
-                        bool(value[0]) if path.endswith("/visible") else value if value[1:] else value[0]
-                    )
+                        pass
+                channels.append(Channel(target, times[keyframes.input], keys, keyframes.interpolation))
+    return channels
+
+
+def posed_nodes(
+    container: Container, channels: list[Channel], time: float, only_nodes: bool = False
+) -> list[schema.Node]:
+    """What else KHR_animation_pointer moves is changed in the container's document, unless `only_nodes`."""
+    moves: dict[Target, tuple[float, ...]] = {}
+    others: dict[str, Any] = {}
+    for (target, *_), value in zip(channels, _values_at(channels, time), strict=True):
+        if target.node is not None:
+            moves[target] = tuple(value)
+        elif _MESH_WEIGHTS.fullmatch(target.path):
+            moves = dict.fromkeys(_moved_by(container.document, target), tuple(value)) | moves
+        elif target.path.endswith("/visible"):
+            others[target.path] = bool(value[0])
+        else:
+            others[target.path] = value if value[1:] else value[0]
     if others and not only_nodes:
         container.revise(others)
     nodes = list(container.document.nodes)
@@ -138,40 +166,56 @@ def _playing(container: Container, selection: Selection) -> list[int]:
     return playing
 
 
-def _value_at(container: Container, keyframes: schema.Keyframes, path: str, time: float) -> np.ndarray:
-    times = read_floats(container, keyframes.input, "SCALAR")[:, 0].astype(np.float64)
-    values = read_floats(
-        container, keyframes.output, *([_TYPES[path]] if path in _TYPES else _ANY_TYPE)
-    ).astype(np.float64)
-    parts = 3 if keyframes.interpolation == "CUBICSPLINE" else 1  # the tangent in, the value, the tangent out
+def _keys(container: Container, keyframes: schema.Keyframes, path: str, times: np.ndarray) -> np.ndarray:
+    values = read_floats(container, keyframes.output, *([_TYPES[path]] if path in _TYPES else _ANY_TYPE))
+    parts = 3 if keyframes.interpolation == "CUBICSPLINE" else 1
     rows, rest = divmod(len(values), parts * len(times))
     if rest or (rows != 1 and not path.endswith("weights")):
         raise InputError(f"has {len(values)} values for {len(times)} times")
-    if (np.diff(times) < 0).any():
+    if (times[1:] < times[:-1]).any():
         raise InputError("its times do not increase")
-    keys = values.reshape(len(times), parts, -1)
+    return values.reshape(len(times), parts, -1)
+
+
+def _values_at(channels: list[Channel], time: float) -> list[list[float]]:
+    """Channels that have the same times, and keys of the same kind, are interpolated together."""
+    alike = defaultdict(list)
+    for index, (target, times, keys, interpolation) in enumerate(channels):
+        is_rotation = target.path == "rotation" and target.component is None
+        alike[id(times), keys.shape, interpolation, is_rotation].append(index)
+    values: dict[int, list[float]] = {}
+    for (*_, is_rotation), indices in alike.items():
+        rows = _interpolated([channels[index] for index in indices], is_rotation, time)
+        values.update(zip(indices, rows.tolist(), strict=True))
+    return [values[index] for index in range(len(channels))]
+
+
+def _interpolated(channels: list[Channel], is_rotation: bool, time: float) -> np.ndarray:
+    """A row for each of the channels, which differ only in their targets and the values of their keys."""
+    times, interpolation = channels[0].times, channels[0].interpolation
     time = float(np.float32(np.clip(time, times[0], times[-1])))  # so that 0.1 is at a key stored as 0.1
     key = int(np.searchsorted(times, time, "right")) - 1
-    if key == len(times) - 1 or keyframes.interpolation == "STEP":
-        return keys[key, parts // 2]
+    keys = np.array([channel.keys[key : key + 2] for channel in channels], np.float64).transpose(1, 2, 0, 3)
+    if key == len(times) - 1 or interpolation == "STEP":
+        return keys[0, keys.shape[1] // 2]
     span = times[key + 1] - times[key]
     t = (time - times[key]) / span
-    before = keys[key]
-    after = keys[key + 1]
-    if parts == 3:
+    before, after = keys
+    if interpolation == "CUBICSPLINE":
         ease = t * t * (3 - 2 * t)
         return (
             before[1]
             + ease * (after[1] - before[1])
             + span * t * (1 - t) * ((1 - t) * before[2] - t * after[0])
         )
-    return _slerp(before[0], after[0], t) if path == "rotation" else before[0] + t * (after[0] - before[0])
+    return _slerp(before[0], after[0], t) if is_rotation else before[0] + t * (after[0] - before[0])
 
 
 def _slerp(start: np.ndarray, end: np.ndarray, t: float) -> np.ndarray:
-    """By the shorter way. The result is normalised where it is used."""
-    cosine = start @ end / max(np.linalg.norm(start) * np.linalg.norm(end), 1e-300)
-    half_turns = np.arccos(min(abs(cosine), 1)) / np.pi
+    """Between rows of quaternions, by the shorter way. The result is normalised where it is used."""
+    lengths = np.sqrt(np.vecdot(start, start)) * np.sqrt(np.vecdot(end, end))
+    cosine = (np.vecdot(start, end) / np.maximum(lengths, 1e-300))[:, None]
+    half_turns = np.arccos(np.minimum(np.abs(cosine), 1)) / np.pi
     return (1 - t) * np.sinc((1 - t) * half_turns) * start + np.copysign(
         t * np.sinc(t * half_turns), cosine
     ) * end

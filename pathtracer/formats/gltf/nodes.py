@@ -13,6 +13,7 @@ from pathtracer.scene.transform import affine_matrix
 
 MAX_INSTANCES = 2**20
 _INSTANCE_DEFAULTS = {"TRANSLATION": (0, 0, 0), "ROTATION": (0, 0, 0, 1), "SCALE": (1, 1, 1)}
+_UNMOVED = affine_matrix(np.eye(4))
 
 
 def placed_nodes(
@@ -21,12 +22,13 @@ def placed_nodes(
     """The index and world matrix of each node of a scene, or of the default one, parents first."""
     pending = [(index, np.eye(4)) for index in reversed(_roots(container, scene))]
     seen = set()
+    steps = _steps_of(nodes)
     while pending:
         index, parent = pending.pop()
         with element(nodes, "nodes", index) as node:
             if index in seen:
                 raise InputError("is reached twice: it is in a cycle, or has two parents")
-            world = _checked(parent @ _local_matrix(node))
+            world = _checked(parent @ _local_matrix(node, None if steps is None else steps[index]))
         seen.add(index)
         pending += [(child, world) for child in reversed(node.children)]
         yield index, world
@@ -77,7 +79,7 @@ def instance_matrices(container: Container, node: schema.Node, place: str) -> np
         if name in attributes
     }
     if not given:
-        return np.eye(4)[None]
+        return _UNMOVED[None]
     counts = sorted({len(rows) for rows in given.values()})
     if len(counts) > 1 or counts[0] > MAX_INSTANCES:
         raise InputError(f"instance attributes should have one count, up to {MAX_INSTANCES}, got {counts}")
@@ -99,11 +101,23 @@ def _roots(container: Container, wanted: int | str | None) -> Sequence[int]:
         return scene.nodes
 
 
-def _local_matrix(node: schema.Node) -> np.ndarray:
-    steps = _composed(np.array([node.translation]), np.array([node.rotation]), np.array([node.scale]))[0]
+def _steps_of(nodes: Sequence[schema.Node]) -> np.ndarray | None:
+    """Each node's translation, rotation and scale as a matrix. None if one has a fault, which may never be shown."""
+    try:
+        return _composed_nodes(nodes) if nodes else None
+    except InputError:
+        return None
+
+
+def _composed_nodes(nodes: Sequence[schema.Node]) -> np.ndarray:
+    return _composed(*map(np.array, zip(*((n.translation, n.rotation, n.scale) for n in nodes), strict=True)))
+
+
+def _local_matrix(node: schema.Node, steps: np.ndarray | None = None) -> np.ndarray:
+    steps = _composed_nodes([node])[0] if steps is None else steps
     if node.matrix is None:
         return steps
-    if not np.array_equal(steps, np.eye(4)):
+    if not (steps == _UNMOVED).all():
         raise InputError("has both a matrix and a translation, rotation or scale")
     with located("matrix"):
         return _checked(np.reshape(node.matrix, (4, 4)).T)

@@ -10,7 +10,7 @@ import numpy as np
 from pathtracer.errors import InputError
 from pathtracer.formats.gltf import schema
 from pathtracer.formats.gltf.accessors import read_floats
-from pathtracer.formats.gltf.animation import animated_paths, posed_nodes
+from pathtracer.formats.gltf.animation import Channel, animated_paths, playing_channels, posed_nodes
 from pathtracer.formats.gltf.container import Container, element
 from pathtracer.formats.gltf.meshes import Meshes
 from pathtracer.formats.gltf.nodes import placed_nodes
@@ -48,7 +48,7 @@ class Player:
         self._moved: set[int] = set()
         self._morphed: set[int] = set()
         self._inputs: dict[int, set[int]] = {}  # for each node, the accessors of the times of its keys
-        self._times: dict[int, np.ndarray] = {}
+        self._times: dict[frozenset[int], np.ndarray] = {}
         if not container.document.animations:
             return
         self._container = container.detached()
@@ -84,10 +84,12 @@ class Player:
         if self._moved or self._morphed:
             self._meshes = self._meshes.again(self._container)
 
-    def times(self, accessor: int) -> np.ndarray:
-        if accessor not in self._times:
-            self._times[accessor] = read_floats(self._container, accessor, "SCALAR")[:, 0].astype(np.float64)
-        return self._times[accessor]
+    def times(self, accessors: frozenset[int]) -> np.ndarray:
+        """The times that these hold, each once and in order."""
+        if accessors not in self._times:
+            times = [read_floats(self._container, accessor, "SCALAR")[:, 0] for accessor in accessors]
+            self._times[accessors] = np.unique(np.concatenate(times, dtype=np.float64))
+        return self._times[accessors]
 
     def world(self, index: int, time: float) -> np.ndarray:
         return self._pose(time)[1][index]
@@ -99,16 +101,20 @@ class Player:
             joints = None if node.skin is None else joint_matrices(self._container, node.skin, worlds)
             return self._meshes.again(self._container).parts(node.mesh, node.weights, joints, part)[0][0]
 
+    @cached_property
+    def _channels(self) -> list[Channel]:
+        return playing_channels(self._container, self._selection.replace(time=0))
+
     def _pose(self, time: float) -> _Pose:
         if time not in self._poses:
             if len(self._poses) == _KEPT_POSES:
                 self._poses.clear()
-            nodes = posed_nodes(self._container, self._selection.replace(time=time), only_nodes=True)
+            nodes = posed_nodes(self._container, self._channels, time, only_nodes=True)
             self._poses[time] = nodes, dict(placed_nodes(self._container, nodes, self._selection.gltf_scene))
         return self._poses[time]
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_poses": {}}
+        return {name: value for name, value in vars(self).items() if name != "_channels"} | {"_poses": {}}
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +159,7 @@ class _NodeMover(Mover):
         )
 
     def key_times(self) -> np.ndarray:
-        return np.unique(np.concatenate([self.player.times(each) for each in self.inputs])) - self.start
+        return self.player.times(self.inputs) - self.start
 
     def later(self, time: float) -> Self:
         world = self.world if self.node is None else self.player.world(self.node, self.start + time)

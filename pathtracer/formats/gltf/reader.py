@@ -6,7 +6,7 @@ import numpy as np
 
 from pathtracer.errors import InputError, located
 from pathtracer.formats.gltf import schema
-from pathtracer.formats.gltf.animation import posed_nodes
+from pathtracer.formats.gltf.animation import playing_channels, posed_nodes
 from pathtracer.formats.gltf.cameras import read_camera
 from pathtracer.formats.gltf.container import Container, element
 from pathtracer.formats.gltf.lights import holds_lights, read_light
@@ -23,7 +23,7 @@ from pathtracer.scene.scene import Object, Scene
 def read_gltf(path: Path, selection: Selection) -> Scene:
     container = Container(path)
     variants = container.document.extensions.variants.variants
-    nodes = posed_nodes(container, selection)
+    nodes = posed_nodes(container, playing_channels(container, selection), selection.time or 0)
     variant = None if selection.variant is None else chosen_index(selection.variant, variants, "variant")
     meshes = Meshes(container, variant)
     worlds = dict(placed_nodes(container, nodes, selection.gltf_scene))
