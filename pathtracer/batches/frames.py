@@ -1,5 +1,6 @@
 """What one frame of a batch changes: how the file is read, parts of the scene, and options."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from pathtracer.options.resolve import Source, choose_camera, prepare
 from pathtracer.scene.base import suggestion
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.defaults import has_light, kept_dark
+from pathtracer.scene.kept_pictures import KeptPictures
 from pathtracer.scene.labels import material_labels
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import Settings
@@ -42,11 +44,13 @@ class FrameBuilder:
         self._stage, self._interval = stage, 1 / fps
         self._source, self._strict = source, strict
         self._loaded: tuple[object, Scene] | None = None
+        self._prepared: tuple[Scene, object, Scene] | None = None
+        self._scene_pictures, self._sky_pictures = KeptPictures(), KeptPictures()
         self._framing: Camera | None = None
 
     def build(self, frame: Frame) -> tuple[Scene, dict[str, Any]]:
         """The scene, and the keywords of its render."""
-        scene = prepare(self._load(frame), frame.get("env"), self._strict, self._stage)
+        scene = self._prepare(frame)
         options = {key: value for key, value in frame.items() if key in _OPTIONS}
         if frame.get("time") is not None and isinstance(options.get("camera"), Camera):
             options["camera"] = options["camera"].at(frame["time"])
@@ -68,6 +72,14 @@ class FrameBuilder:
                 options["camera"] = choose_camera(scene, options.get("camera"), size).replace(**changes)
         return scene, options
 
+    def _prepare(self, frame: Frame) -> Scene:
+        """Frames with the same scene and sky get the same `Scene`, which is then hashed and packed only once."""
+        loaded, env = self._load(frame), frame.get("env")
+        if self._prepared is None or self._prepared[0] is not loaded or not _is_same(self._prepared[1], env):
+            with self._sky_pictures.reading():
+                self._prepared = loaded, env, prepare(loaded, env, self._strict, self._stage)
+        return self._prepared[2]
+
     def _load(self, frame: Frame) -> Scene:
         source = frame.get("scene", self._source)
         selection: dict[str, Any] = {name: frame.get(name) for name in Selection.model_fields}
@@ -79,8 +91,14 @@ class FrameBuilder:
             return posed(source, Selection(**selection))
         selection |= {name: frame[name] for name in ("confine", "allow") if name in frame}
         if self._loaded is None or self._loaded[0] != (source, selection):
-            self._loaded = (source, selection), load(source, strict=self._strict, **selection)
+            with self._scene_pictures.reading():
+                self._loaded = (source, selection), load(source, strict=self._strict, **selection)
         return self._loaded[1]
+
+
+def _is_same(first: object, second: object) -> bool:
+    is_plain = type(first) is type(second) and isinstance(first, str | os.PathLike | float)
+    return first is second or (is_plain and first == second)
 
 
 def _under(kind: str, frame: Frame) -> dict[str, Any]:

@@ -7,16 +7,17 @@ from pathtracer.options.identity import labels_and_motions
 from pathtracer.options.path import Options
 from pathtracer.rendering.identity import details_hash
 from pathtracer.rendering.outputs import Outputs
-from pathtracer.scene.digest import content_hash, scene_hash
+from pathtracer.scene.digest import content_hash
 from pathtracer.scene.scene import Scene
 
 
 class FrameIdentity:
     """`key` hashes the scene, the options and the display. `details` hashes the rest of what the files depend on."""
 
-    def __init__(self, scene: Scene, options: Options, displace: int, display: Outputs) -> None:
+    def __init__(self, scene: Scene, hashed: str, options: Options, displace: int, display: Outputs) -> None:
+        """`hashed` is the scene's `scene_hash`."""
         self._integrator = options.integrator
-        hashed, rest = scene_hash(scene), list(labels_and_motions(scene, options))
+        rest = list(labels_and_motions(scene, options))
         self._keys = _keys([hashed, displace, options, *rest], display)
         self._auto_keys = _keys(
             [hashed, displace, options.model_copy(update={"integrator": "auto"}), *rest], display

@@ -26,6 +26,8 @@ from pathtracer.rendering.checkpoint import Checkpoint
 from pathtracer.rendering.outputs import Outputs
 from pathtracer.rendering.session import Progress
 from pathtracer.scene.classes import class_labels
+from pathtracer.scene.digest import scene_hash
+from pathtracer.scene.scene import Scene
 
 _FIGURE = re.compile(r"(?<!\S)[\d.,]+")
 _RECORDED = ("camera", "size", "crop", "spp", "seed", "integrator", "relative_error", "warnings")
@@ -57,6 +59,7 @@ class BatchRun:
         self._exposure = written.display.exposure
         self._pending: deque[_Task] = deque()
         self._integrator = "auto"
+        self._hashed: tuple[Scene, str] | None = None  # Most frames have the scene of the last.
         self.entries: dict[int, Entry] = {}
 
     def render(self, frames: dict[int, Frame], options: Frame) -> None:
@@ -75,7 +78,9 @@ class BatchRun:
         options = resolve_options(scene, keywords)
         files.check(bool(keywords.get("aovs")))
         files.check_for(scene, options.window[2:])
-        identity = FrameIdentity(scene, options, self._displace, files)
+        if self._hashed is None or self._hashed[0] is not scene:
+            self._hashed = scene, scene_hash(scene)
+        identity = FrameIdentity(*self._hashed, options, self._displace, files)
         earlier = self._manifest.finished(files.paths, identity.matches)
         if earlier and self._has_the_exposure(earlier):
             self.entries[entry["number"]] = earlier | {"status": "skipped"}

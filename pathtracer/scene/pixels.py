@@ -13,6 +13,7 @@ import numpy as np
 from pathtracer.errors import InputError, as_name, located
 from pathtracer.scene.atlas import Tile
 from pathtracer.scene.confinement import check_inside
+from pathtracer.scene.kept_pictures import kept_or_decoded
 from pathtracer.scene.primaries import Primaries, converted, exr_primaries, icc_primaries, of_chromaticities
 
 MAX_PIXELS = 16384 * 16384
@@ -80,11 +81,15 @@ def read_picture(path: Path, as_viewed: bool = True) -> Picture:
         if not path.is_file():
             raise InputError("no such file")
         with utf8_path(path) as named:
-            return _decode(named, as_viewed)
+            return kept_or_decoded(path, as_viewed, lambda: _decode(named, as_viewed))
 
 
 def decode_picture(data: bytes | memoryview) -> Picture:
     """What `read_picture` gives for a model's image with this content."""
+    return kept_or_decoded(data, False, lambda: _decode_bytes(data))
+
+
+def _decode_bytes(data: bytes | memoryview) -> Picture:
     with tempfile.TemporaryDirectory() as folder:  # OpenImageIO's Python binding reads only files
         path = Path(folder, "image.png")  # the suffix only says which decoder to try first
         path.write_bytes(data)
