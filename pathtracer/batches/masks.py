@@ -11,10 +11,12 @@ def with_masks(image: Image) -> list[dict[str, Any]]:
     """The image's annotations, each with the lengths of its runs down the columns, starting outside it."""
     ids = image.aovs["object_id"].T.ravel()
     edges = np.append(np.flatnonzero(np.diff(ids, prepend=ids[:1] + 1)), len(ids))
+    order = np.argsort(ids[edges[:-1]], kind="stable")
+    owners, spans = ids[edges[order]].astype(np.int64), np.column_stack([edges[order], edges[order + 1]])
 
     def runs(id_: int) -> list[int]:
-        own = np.flatnonzero(ids[edges[:-1]] == id_)
-        lengths = np.diff([0, *np.column_stack([edges[own], edges[own + 1]]).ravel(), len(ids)]).tolist()
+        first, last = owners.searchsorted([id_, id_ + 1])
+        lengths = np.diff(np.concatenate([[0], spans[first:last].ravel(), [len(ids)]])).tolist()
         return lengths if lengths[-1] else lengths[:-1]
 
     return [thing | {"mask": runs(thing["id"])} for thing in image.metadata["annotations"]]
@@ -28,9 +30,11 @@ def polygons(runs: list[int], height: int, box: list[int]) -> list[list[float]]:
     from contourpy import contour_generator
 
     left, top, width, tall = box
-    ends = np.cumsum(runs).clip(left * height, (left + width) * height)
-    columns = np.repeat(np.arange(len(runs)) % 2, np.diff(ends, prepend=left * height)).reshape(width, height)
-    padded = np.pad(columns.T[top : top + tall], 1)
+    # The runs are laid out in columns that are only as tall as the box.
+    column, row = np.divmod(np.cumsum(runs), height)
+    ends = ((column - left) * tall + (row - top).clip(0, tall)).clip(0, width * tall)
+    padded = np.zeros((tall + 2, width + 2))
+    padded[1:-1, 1:-1] = np.repeat(np.arange(len(runs)) % 2, np.diff(ends, prepend=0)).reshape(width, tall).T
     pieces = contour_generator(z=padded, fill_type="OuterOffset").filled(0.5, 2)
     outlines = (_joined(np.split(points, starts[1:-1])) for points, starts in zip(*pieces, strict=True))
     return [(outline + np.array([left, top]) - 0.5).ravel().tolist() for outline in outlines]
@@ -63,5 +67,6 @@ def _joined(rings: list[np.ndarray]) -> np.ndarray:
 
 def _corners(ring: np.ndarray) -> np.ndarray:
     """Leaves out the points in the middle of straight edges."""
-    steps = np.sign(np.roll(ring, -1, axis=0) - ring)
-    return ring[(steps != np.roll(steps, 1, axis=0)).any(axis=1)]
+    around = np.concatenate([ring[-1:], ring, ring[:1]])
+    steps = np.sign(around[1:] - around[:-1])
+    return ring[(steps[1:] != steps[:-1]).any(axis=1)]

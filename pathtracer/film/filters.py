@@ -4,6 +4,7 @@ A pixel draws its samples from its filter, and no sample counts for two pixels. 
 pixels independent (Ernst, Stamminger and Greiner, Filter Importance Sampling, 2006).
 """
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -27,12 +28,15 @@ _FILTERS: dict[str, tuple[float, Callable[[np.ndarray], np.ndarray]]] = {
 }
 
 
+@functools.cache
 def filter_quantiles(name: str) -> np.ndarray:
     """QUANTILES + 1 offsets from the pixel centre, with equal weight between each and the next."""
     radius, weight = _FILTERS[name]
     edges = np.linspace(-radius, radius, 16 * QUANTILES + 1)
     sums = np.append(0, np.cumsum(weight((edges[1:] + edges[:-1]) / 2)))
-    return np.interp(np.linspace(0, sums[-1], QUANTILES + 1), sums, edges)
+    quantiles = np.interp(np.linspace(0, sums[-1], QUANTILES + 1), sums, edges)
+    quantiles.flags.writeable = False
+    return quantiles
 
 
 def filter_tails(name: str) -> np.ndarray:

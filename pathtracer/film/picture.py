@@ -1,5 +1,7 @@
 """The 8-bit pixels that show an image."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pathtracer.film.composite import shown_transmittance
@@ -9,6 +11,7 @@ from pathtracer.scene.color import linear_to_srgb
 
 _FAINT = 0.5 / 255 / 12.92  # less light than this rounds to black in 8-bit sRGB
 _OPAQUE = 0.99
+_PIXELS_AT_ONCE = 2**13
 _OUTLINE_WINDOW = 7  # in pixels: from either end of an edge, it reaches across the widest pixel filter
 _OUTLINE_NOISE = 2  # how much brighter than the object beside it an outline may be
 
@@ -43,23 +46,49 @@ def picture_of(
     stops = metered(rgb, alpha) if isinstance(exposure, str) else exposure
     rgb, alpha = bloomed(rgb, bloom) if bloom else rgb, alpha[..., None]
     if behind is not None:
-        shown = (_over_black(rgb, alpha, stops, tonemap) + behind).clip(0, 1)
-        return np.rint(255 * linear_to_srgb(shown)).astype(np.uint8)
-    shown = tone_mapped(rgb / np.where(alpha > 0, alpha, 1), stops, tonemap)
-    if (alpha < 1).any() and (glows := _glows(rgb, alpha[..., 0], stops)).any():
-        alpha = alpha.copy()
-        shown[glows], alpha[glows] = straight_glow(rgb[glows], alpha[glows], stops, tonemap)
-    display = linear_to_srgb(shown)
-    return np.rint(255 * (display if (alpha == 1).all() else np.dstack([display, alpha]))).astype(np.uint8)
+        return _in_bands(
+            lambda rows: (_over_black(rgb[rows], alpha[rows], stops, tonemap) + behind[rows]).clip(0, 1),
+            rgb.shape,
+        )
+    glows = _glows(rgb, alpha[..., 0], stops) if (alpha < 1).any() else np.zeros(rgb.shape[:2], bool)
+    straight = alpha.copy()
+
+    def shown(rows: slice) -> np.ndarray:
+        light, cover, glowing = rgb[rows], alpha[rows], glows[rows]
+        colors = tone_mapped(light / np.where(cover > 0, cover, 1), stops, tonemap)
+        if glowing.any():
+            colors[glowing], straight[rows][glowing] = straight_glow(
+                light[glowing], cover[glowing], stops, tonemap
+            )
+        return colors
+
+    colors = _in_bands(shown, rgb.shape)
+    if (straight == 1).all():
+        return colors
+    return np.dstack([colors, np.rint(255 * straight.astype(np.float64)).astype(np.uint8)])
+
+
+def _in_bands(linear: Callable[[slice], np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """Encodes as 8-bit sRGB what `linear` gives for each few rows, which stay in the processor's cache."""
+    pixels, step = np.empty(shape, np.uint8), max(_PIXELS_AT_ONCE // shape[1], 1)
+    for top in range(0, shape[0], step):
+        rows = slice(top, top + step)
+        pixels[rows] = np.rint(255 * linear_to_srgb(linear(rows)))
+    return pixels
 
 
 def _peak(rgb: np.ndarray, stops: float) -> np.ndarray:
-    return np.nan_to_num(rgb).max(axis=-1, keepdims=True).astype(float) * 2.0**stops
+    return _brightest(np.nan_to_num(rgb)).astype(float) * 2.0**stops
+
+
+def _brightest(rgb: np.ndarray) -> np.ndarray:
+    """The largest channel of each pixel. NumPy's `max` is slow along so short an axis."""
+    return np.maximum(np.maximum(rgb[..., :1], rgb[..., 1:2]), rgb[..., 2:])
 
 
 def _over_black(rgb: np.ndarray, alpha: np.ndarray, stops: float, tonemap: str) -> np.ndarray:
     """Tone-maps premultiplied colour. Light that alpha is too small to carry is given the cover that it needs."""
-    cover = np.maximum(alpha, (rgb * 2.0**stops).max(axis=-1, keepdims=True).clip(0, 1))
+    cover = np.maximum(alpha, _brightest(rgb * 2.0**stops).clip(0, 1))
     return tone_mapped(rgb / np.where(cover > 0, cover, 1), stops, tonemap) * cover
 
 

@@ -1,6 +1,8 @@
 """OpenEXR files, as named channels and text attributes."""
 
 import io
+import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
@@ -16,6 +18,7 @@ from pathtracer.scene.pixels import MAX_PIXELS, check_size, decoding, in_window,
 from pathtracer.scene.primaries import Primaries, exr_primaries, luminance_weights
 
 _MAX_VALUES = 16 * MAX_PIXELS
+_VALUES_WORTH_THREADS, _MOST_THREADS = 2**20, 16
 _LOSSY = ("PXR24", "B44", "DWA")
 _DAMAGED = "the EXR file is cut off or damaged"
 
@@ -39,9 +42,24 @@ def write_exr(path: Path, channels: dict[str, np.ndarray], attributes: dict[str,
     }
     header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage, **attributes}
     encoded = io.BytesIO()  # Python reports a full disk; the library can miss it when it closes the file
-    OpenEXR.File(header, planes).write(encoded)
+    with _threads_for(sum(plane.size for plane in planes.values())):
+        OpenEXR.File(header, planes).write(encoded)
     with replacing(path) as temporary:
         temporary.write_bytes(encoded.getbuffer())
+
+
+@contextmanager
+def _threads_for(values: int) -> Iterator[None]:
+    """Compresses a large image on all cores. The library's pool is then put back, since it is the whole process's."""
+    before = OpenEXR.global_thread_count()
+    if before or values < _VALUES_WORTH_THREADS:
+        yield
+        return
+    OpenEXR.set_global_thread_count(min(os.cpu_count() or 1, _MOST_THREADS))
+    try:
+        yield
+    finally:
+        OpenEXR.set_global_thread_count(before)
 
 
 @decoding()
@@ -146,15 +164,15 @@ def _read_part(file: Any, part: int, without: str) -> dict[str, np.ndarray]:
     names = header.channelnames
     planes: dict[str, np.ndarray] = {}
 
-    def kind_of(index: int) -> str | None:
-        return None if names[index].startswith(without) else str(header.channelformat(index))
-
-    for kind, run in groupby(range(len(names)), kind_of):
-        if kind:
-            first, *others = run
-            pixels = checked(file, file.read_image(part, 0, first, first + 1 + len(others), kind))
-            planes |= {names[first + index]: pixels[:, :, index].copy() for index in range(pixels.shape[2])}
-    return planes
+    for is_skipped, run in groupby(range(len(names)), lambda index: names[index].startswith(without)):
+        # Each read unpacks the whole file, so all channels of one type are read together, with those between them.
+        of_kind = defaultdict(list)
+        for index in () if is_skipped else run:
+            of_kind[str(header.channelformat(index))].append(index)
+        for kind, indices in of_kind.items():
+            pixels = checked(file, file.read_image(part, 0, indices[0], indices[-1] + 1, kind))
+            planes |= {names[index]: pixels[:, :, index - indices[0]].copy() for index in indices}
+    return {name: planes[name] for name in names if name in planes}
 
 
 def _read_subsampled(path: Path, count: int) -> dict[int, dict[str, np.ndarray]]:

@@ -24,35 +24,41 @@ def annotations(
     for index, id_ in enumerate(object_ids(scene)):
         if scene.objects[index].is_subject:
             things[id_].append(index)
-    for id_, indices in sorted(things.items()):
-        parts = [scene.objects[index] for index in indices]
+    ids, corners, oriented = sorted(things), [], []
+    for id_ in ids:
+        parts = [scene.objects[index] for index in things[id_]]
         points = np.concatenate([transform_points(item.transform, item.mesh.positions) for item in parts])
-        left, top, width, height = window = _window_around(box_corners(points), options)
+        corners.append(box_corners(points))
+        oriented.append(_oriented_box(parts[0], points))
+    windows = _windows_around(np.reshape(corners, (-1, 8, 3)), options)
+    for id_, window, box_3d in zip(ids, windows, oriented, strict=True):
+        (left, top, width, height), indices = window, things[id_]
         x, y = left - options.window[0], top - options.window[1]
         seen = shown[y : y + height, x : x + width] == id_
         whole = alone(window, indices) | seen if seen.size else seen
+        first, area = scene.objects[indices[0]], int(np.count_nonzero(seen))
         yield {
             "id": id_,
             "name": labels[indices[0]],
-            "class_id": parts[0].class_id,
-            "class_name": parts[0].class_name,
-            "area": int(seen.sum()),
-            "visible_share": float(seen.sum() / max(whole.sum(), 1)),
+            "class_id": first.class_id,
+            "class_name": first.class_name,
+            "area": area,
+            "visible_share": area / max(int(np.count_nonzero(whole)), 1),
             "box": _box(seen, x, y),
             "full_box": _box(whole, x, y),
-            "box_3d": _oriented_box(parts[0], points),
+            "box_3d": box_3d,
         }
 
 
-def _window_around(corners: np.ndarray, options: ViewOptions) -> Window:
-    places = image_places(options.camera, options.size, (corners - options.camera.position)[None])[0]
-    if np.isnan(places).any() or options.camera.projection == "equirectangular":
-        return options.window
+def _windows_around(corners: np.ndarray, options: ViewOptions) -> list[Window]:
+    """For (boxes, 8, 3) corners. A box that reaches behind the camera gets the whole window."""
+    places = image_places(options.camera, options.size, corners - options.camera.position)
     start = np.array(options.window[:2])
-    low, high = np.clip(
-        [places.min(axis=0) - 1, places.max(axis=0) + 2], start, start + options.window[2:]
-    ).astype(int)
-    return (*low.tolist(), *(high - low).tolist())
+    end = start + options.window[2:]
+    is_whole = np.isnan(places).any(axis=(1, 2))[:, None] | (options.camera.projection == "equirectangular")
+    low = np.where(is_whole, start, places.min(axis=1) - 1).clip(start, end).astype(int)
+    high = np.where(is_whole, end, places.max(axis=1) + 2).clip(start, end).astype(int)
+    return list(map(tuple, np.hstack([low, high - low]).tolist()))
 
 
 def _box(mask: np.ndarray, x: int, y: int) -> list[int] | None:

@@ -1,5 +1,7 @@
 """Transforms as nodes, which hold only a translation, a rotation and a scale."""
 
+import functools
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -10,13 +12,24 @@ _LEAST_SHEAR = 1e-7  # a cosine between axes that float32 would lose
 
 def add_node(document: Document, matrix: np.ndarray, content: Json) -> None:
     """A sheared transform takes two nodes: it is a rotation, then a scale and another rotation."""
-    linear, translation = matrix[:3, :3], matrix[:3, 3]
+    linear = np.ascontiguousarray(matrix[:3, :3], np.float64)
+    *inner, outer = _split(linear.tobytes())
+    for steps in inner:
+        content = {"children": [document.append("nodes", content | steps)]}
+    placed = {"translation": (matrix[:3, 3] + 0.0).tolist()} if matrix[:3, 3].any() else {}
+    document.roots.append(document.append("nodes", content | placed | outer))
+
+
+@functools.lru_cache(256)  # Instances and lights are often turned alike.
+def _split(linear_bytes: bytes) -> list[Json]:
+    """The rotation and the scale of each node that a 3x3 matrix takes, the innermost first."""
+    linear = np.frombuffer(linear_bytes).reshape(3, 3)
     scale = np.linalg.norm(linear, axis=0)
     axes = linear / np.where(scale > 0, scale, 1)
-    if np.abs(axes.T @ axes - np.eye(3)).max() > _LEAST_SHEAR:
-        axes, scale, first = np.linalg.svd(linear)
-        content = {"children": [document.append("nodes", content | _steps(np.zeros(3), first, np.ones(3)))]}
-    document.roots.append(document.append("nodes", content | _steps(translation, axes, scale)))
+    if np.abs(axes.T @ axes - np.eye(3)).max() <= _LEAST_SHEAR:
+        return [_steps(axes, scale)]
+    axes, scale, first = np.linalg.svd(linear)
+    return [_steps(first, np.ones(3)), _steps(axes, scale)]
 
 
 def facing(
@@ -33,13 +46,16 @@ def facing(
     return matrix
 
 
-def _steps(translation: np.ndarray, axes: np.ndarray, scale: np.ndarray) -> Json:
+def _steps(axes: np.ndarray, scale: np.ndarray) -> Json:
     signs = np.ones(3)
     if np.linalg.det(axes) < 0:
         signs[np.diag(axes).argmin()] = -1
     steps = {
-        "translation": (translation, 0),
         "rotation": (Rotation.from_matrix(axes * signs).as_quat(canonical=True), (0, 0, 0, 1)),
         "scale": (scale * signs, 1),
     }
-    return {name: (value + 0.0).tolist() for name, (value, usual) in steps.items() if (value != usual).any()}
+    return {
+        name: tuple((value + 0.0).tolist())
+        for name, (value, usual) in steps.items()
+        if (value != usual).any()
+    }
