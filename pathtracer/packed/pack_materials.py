@@ -80,7 +80,7 @@ class MaterialPacker:
                 heights[key] * material.bump_scale for key in ("scale", "bias")
             )
             heights["nearest"] = False
-            values = material.bump_map.values()[:, 0] * material.bump_scale
+            values = np.array(material.bump_map.value_range()) * material.bump_scale
             record["height"] = self._heap.add(heights)
             record["height_range"] = (values.min(), values.max())
         if material.light_map is not None:

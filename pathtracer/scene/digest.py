@@ -19,7 +19,6 @@ from pathtracer.scene.texture import Texture
 
 LARGE = 2**12  # bytes of an array whose digest is worth keeping for as long as it lives
 _LEFT_OUT = ("id", "class_id", "class_name", "part", "motion")
-_MESH_FIELDS = tuple(Mesh.model_fields)
 _of_arrays: dict[tuple[int, tuple[Tile, ...]], bytes] = {}
 _of_meshes: dict[int, bytes] = {}  # Packing hashes each mesh for several of its steps.
 
@@ -35,9 +34,9 @@ def content_hash(parts: Iterable[Any]) -> str:
     known: dict[int, tuple[Any, bytes]] = {}
 
     def digest(value: Any) -> bytes:
-        if isinstance(value, tuple) and any(_is_material(type(part)) for part in value):
+        if isinstance(value, tuple) and any(Material in type(part).__mro__ for part in value):
             return b"".join(map(digest, value))
-        if not _has_parts(type(value)):
+        if not _has_parts(value):
             return repr(value).encode()
         if kept := _of_meshes.get(id(value)):
             return kept
@@ -51,37 +50,27 @@ def content_hash(parts: Iterable[Any]) -> str:
 
     def of_fields(value: Description) -> bytes:
         """Leaving out defaults keeps the hash when a later version adds a field. Names must not change."""
-        words = [type(value).__name__.encode()]
-        if _is_custom(type(value)):
-            words.append(_source_of(type(value)))
+        kind: Any = type(value)
+        words = [kind.__name__.encode()]
+        if Material in kind.__mro__ and kind.is_custom():
+            words.append(_source_of(kind))
         if isinstance(value, Texture) and value.tiles and np.prod(value.size) <= MAX_PIXELS:
             # Tiles that could be one image hash as that image, so the hash does not tell how they are stored.
             known[id(value.image)] = value.image, array_digest(value.image, value.tiles)
             value = value.model_copy(update={"tiles": ()})
         items = vars(value)
-        for name, label, default in _hashed_fields(type(value)):
+        for name, label, default in _hashed_fields(kind):
             item = items[name]
-            if item is not default and (_has_parts(type(item)) or item != default):
+            if item is not default and (_has_parts(item) or item != default):
                 words += label, digest(item), b";"
         return hashlib.sha256(b"".join(words)).digest()
 
     return hashlib.sha256(b"".join(map(digest, parts))).hexdigest()
 
 
-# These tests go by the type, since `isinstance` is slow for pydantic's classes and a scene has many values.
-@functools.cache
-def _has_parts(kind: type) -> bool:
-    return issubclass(kind, np.ndarray | Description)
-
-
-@functools.cache
-def _is_material(kind: type) -> bool:
-    return issubclass(kind, Material)
-
-
-@functools.cache
-def _is_custom(kind: type) -> bool:
-    return issubclass(kind, Material) and kind.is_custom()
+def _has_parts(value: Any) -> bool:
+    # This looks at the bases itself, since `isinstance` is slow for pydantic's classes and a scene has many values.
+    return isinstance(value, np.ndarray) or Description in type(value).__mro__
 
 
 @functools.cache
@@ -91,7 +80,7 @@ def _hashed_fields(kind: type[Description]) -> list[tuple[str, bytes, Any]]:
     fields = sorted(kind.model_fields.items())
     return [
         # An array or a description counts even if it is the default.
-        (name, name.encode() + b"=", object() if _has_parts(type(field.default)) else field.default)
+        (name, name.encode() + b"=", object() if _has_parts(field.default) else field.default)
         for name, field in fields
         if name not in left_out
     ]
@@ -129,7 +118,7 @@ def _layout(dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
 
 
 def _is_constant_mesh(value: Any) -> bool:
-    return type(value) is Mesh and not any(_can_change(getattr(value, name)) for name in _MESH_FIELDS)
+    return type(value) is Mesh and not any(map(_can_change, vars(value).values()))
 
 
 def _can_change(array: Any) -> bool:

@@ -217,4 +217,4 @@ def is_mirror(roughness: float | Texture) -> bool:
 
 
 def _least(roughness: float | Texture) -> float:
-    return float(roughness.values()[:, 0].clip(0).min() if isinstance(roughness, Texture) else roughness)
+    return max(float(roughness.value_range()[0]), 0) if isinstance(roughness, Texture) else float(roughness)

@@ -101,7 +101,7 @@ class Motion(Description, Mover):
         return self.model_copy(update={"start": float(self.start + time)})  # The keys need no second check.
 
     def key_times(self) -> np.ndarray:
-        return self._times - self.start
+        return np.array(self.times) - self.start
 
     def keyed_transforms(self, times: np.ndarray) -> np.ndarray:
         """The matrices that the `transforms` give at these times, which count as `start` does."""
@@ -113,10 +113,6 @@ class Motion(Description, Mover):
             turns[first] @ between @ _blend(stretches[first], stretches[second], shares[:, None, None])
         )
         return keyed
-
-    @cached_property
-    def _times(self) -> np.ndarray:
-        return np.array(self.times)
 
     @cached_property
     def _factors(self) -> tuple[np.ndarray, ...]:
@@ -145,7 +141,7 @@ class Motion(Description, Mover):
         )
 
     def _keys_around(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        places = np.interp(times, self._times, np.arange(len(self.times)))
+        places = np.interp(times, self.times, np.arange(len(self.times)))
         first = places.astype(int)
         return first, np.minimum(first + 1, len(self.times) - 1), places % 1
 
@@ -163,7 +159,7 @@ class Movers:
         self._steady = np.zeros((len(movers), 10))
         self._undone = np.zeros((len(movers), 4, 4))
         if len(rows):
-            motions = (self._movers[row] for row in rows.tolist())
+            motions = (mover for mover in movers if isinstance(mover, Motion))
             self._steady[rows] = [(*each.velocity, *each.spin, *each.pivot, each.start) for each in motions]
             self._undone[rows] = undoing(self._placements(rows, np.zeros(1))[:, 0])
 

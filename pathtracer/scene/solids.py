@@ -28,7 +28,10 @@ def is_tracked(item: Object) -> bool:
 
 def solids_around(scene: Scene, point: tuple[float, float, float]) -> list[Solid]:
     """The outermost first."""
-    clear = [index for index, item in enumerate(scene.objects) if is_tracked(item)]
+    users = {id(item.material): item for item in scene.objects}
+    if not (tracked := {key for key, item in users.items() if is_tracked(item)}):
+        return []
+    clear = [index for index, item in enumerate(scene.objects) if id(item.material) in tracked]
     return [_solid(index, scene.objects[index].material) for index in objects_around(scene, clear, point)]
 
 

@@ -95,7 +95,7 @@ def swept(scene: Scene, shutter: float) -> SweptScene:
             if item.motion.deforms:
                 with located(_place(index, item)):
                     shapes[index] = _deformed(item.mesh, item.motion, shapes[index].box, probes, shutter)
-    found = {}
+    found: dict[int, Sweep] = {}
     for probes, indices in alike.values():
         step = max(_POINTS_AT_ONCE // (8 * (len(_PROBES) + len(probes.shares))), 1)
         for start in range(0, len(indices), step):

@@ -158,6 +158,20 @@ class Texture(Description):
         """(texels, 3): the values that the texture gives, for estimates made outside the kernels."""
         texels = self.rgba().reshape(-1, 4)
         picked = texels[:, :3] if self.channel is None else texels[:, ["rgba".index(self.channel)]]
+        return self._decoded(picked, gives_color)
+
+    def value_range(self) -> tuple[np.floating, np.floating]:
+        """The least and the greatest value that it gives a scalar parameter. Only two texels are decoded."""
+        sources, channel = _TO_RGBA[self.image.shape[2]], "rgba".index(self.channel or "r")
+        if channel < len(sources):
+            texels = self.image[:, :, sources[channel]]
+            ends = np.array([[texels.min()], [texels.max()]])
+        else:
+            ends = np.ones((1, 1), np.float32)  # An image without alpha is opaque.
+        values = self._decoded(ends, False)[:, 0]
+        return values.min(), values.max()
+
+    def _decoded(self, picked: np.ndarray, gives_color: bool) -> np.ndarray:
         unit = picked / np.float32(np.iinfo(picked.dtype).max if picked.dtype.kind == "u" else 1)
         decoded = srgb_to_linear(unit) if self.is_srgb(gives_color) and self.channel != "a" else unit
         return decoded * np.array(self.scale, np.float32) + np.array(self.offset, np.float32)

@@ -1,5 +1,6 @@
 """Affine 4x4 matrices that act on column vectors."""
 
+import functools
 import itertools
 from typing import Annotated, Any
 
@@ -8,6 +9,9 @@ from pydantic import BeforeValidator
 
 from pathtracer.errors import InputError
 from pathtracer.scene.base import Description, Vector, finite_array, grey_or_three
+
+_IS_HIGH = np.array(list(itertools.product([False, True], repeat=3)))  # for each corner of a box
+_LAST_ROW = np.array([0.0, 0.0, 0.0, 1.0])
 
 
 class _Steps(Description):
@@ -47,20 +51,22 @@ def look_at(position: Any, target: Any = (0, 0, 0), up: Any = (0, 1, 0)) -> np.n
     return np.vstack([np.column_stack([side, np.cross(front, side), front, aim.position]), (0, 0, 0, 1)])
 
 
+@functools.lru_cache
 def _rotation(axis: int, degrees: float) -> np.ndarray:
     cos = np.cos(np.radians(degrees))
     sin = np.sin(np.radians(degrees))
     if degrees % 90 == 0:  # so that a wall turned by a right angle is exactly axis-aligned
         cos, sin = round(cos), round(sin)
-    plane = [(axis + 1) % 3, (axis + 2) % 3]
+    first, second = (axis + 1) % 3, (axis + 2) % 3
     matrix = np.eye(4)
-    matrix[np.ix_(plane, plane)] = [[cos, -sin], [sin, cos]]
+    matrix[first, first] = matrix[second, second] = cos
+    matrix[first, second], matrix[second, first] = -sin, sin
     return matrix
 
 
 def affine_matrix(value: Any) -> np.ndarray:
-    matrix = finite_array(value, (4,), "row").astype(np.float64)
-    if matrix.shape != (4, 4) or np.abs(matrix[3] - (0, 0, 0, 1)).max() > 1e-6:
+    matrix = finite_array(value, (4,), "row").astype(np.float64, copy=False)
+    if matrix.shape != (4, 4) or max(map(abs, (matrix[3] - _LAST_ROW).tolist())) > 1e-6:
         raise ValueError("should be a 4x4 matrix whose last row is 0, 0, 0, 1 (translation is a column)")
     matrix.flags.writeable = False
     return matrix
@@ -78,7 +84,8 @@ def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 def box_corners(points: np.ndarray) -> np.ndarray:
     """The eight of the box around them."""
-    return np.array(list(itertools.product(*((axis.min(), axis.max()) for axis in points.T))), np.float64)
+    axes = np.ascontiguousarray(points.T)
+    return np.where(_IS_HIGH, axes.max(axis=1), axes.min(axis=1)).astype(np.float64)
 
 
 def undoing(matrix: np.ndarray) -> np.ndarray:
