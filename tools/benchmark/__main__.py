@@ -12,6 +12,7 @@ from tools.benchmark.efficiency import cycles, lights, mitsuba, paths
 from tools.benchmark.files import build, parse
 from tools.benchmark.frames import frames
 from tools.benchmark.glass import glass
+from tools.benchmark.host import host
 from tools.benchmark.interruption import interruption
 from tools.benchmark.measures import Bench
 from tools.benchmark.memory import memory
@@ -34,6 +35,7 @@ PARTS = {
     "queries": queries,
     "memory": memory,
     "frames": frames,
+    "host": host,
     "interruption": interruption,
     "parse": parse,
     "build": build,
