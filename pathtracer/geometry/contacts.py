@@ -7,6 +7,7 @@ face is moved toward its front, by a little more than rounding: the glass sinks 
 A file with few digits leaves such faces slightly apart, or crossing. Those are moved by as much more, if need be.
 """
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
@@ -160,8 +161,17 @@ def _candidates(
     Yields the indices of our faces, the other faces, and the `reach_across` of those.
     """
     below = np.array([np.full(len(ours.key), -1), rank[ours.owner] - 1])
-    tree = BoxTree(np.dstack([boxes_of(ours, margin, most_tilts[ours.owner] / 2), below]))
+    our_boxes = np.dstack([boxes_of(ours, margin, most_tilts[ours.owner] / 2), below])
+
+    @functools.lru_cache(1)
+    def ranked_above(least: int) -> tuple[np.ndarray, BoxTree]:
+        rows = np.flatnonzero(rank[ours.owner] > least)
+        return rows, BoxTree(our_boxes.take(rows, axis=1))
+
     for theirs in batches:
+        if not len(theirs.key):
+            continue
+        rows, tree = ranked_above(rank[theirs.owner].min())
         their_boxes = np.dstack(
             [boxes_of(theirs, 0, most_tilts[theirs.owner] / 2), np.array([rank[theirs.owner]] * 2)]
         )
@@ -169,7 +179,7 @@ def _candidates(
         for mine, other in tree.touching(BoxTree(their_boxes)):
             for start in range(0, len(mine), _PAIRS_AT_ONCE):
                 part = slice(start, start + _PAIRS_AT_ONCE)
-                yield mine[part], theirs.taken(other[part]), reach[other[part]]
+                yield rows[mine[part]], theirs.taken(other[part]), reach[other[part]]
 
 
 def _touching(box: np.ndarray, boxes: np.ndarray) -> np.ndarray:

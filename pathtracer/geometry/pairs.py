@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-_CHUNK = 2**16
+_CHUNK = 2**14
 _CODE_BITS = 16
-# For each byte, its bits with two zeros after each.
-_SPREAD = (np.arange(256)[:, None] >> np.arange(8) & 1) @ 8 ** np.arange(8)
+_SAMPLE = 2**10
+_MOST_LEAD = 2**6  # how much more finely than space a fourth axis may be split
 
 
 class BoxTree:
@@ -51,8 +51,8 @@ def _descend(
 
 
 def _tree(boxes: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-    """Its levels from the leaves up, each (axes, 2, nodes); and the leaves' order, which is Morton's."""
-    order = morton_order(boxes[0, :, :3] + boxes[1, :, :3])
+    """Its levels from the leaves up, each (axes, 2, nodes); and the leaves' order."""
+    order = _leaf_order(boxes)
     levels = [np.ascontiguousarray(boxes.take(order, axis=1).transpose(2, 0, 1))]
     while (count := levels[-1].shape[2]) > 1:
         if count % 2:
@@ -65,6 +65,25 @@ def _tree(boxes: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     return levels, order
 
 
+def _leaf_order(boxes: np.ndarray) -> np.ndarray:
+    """Morton's order of the centres, in up to four axes.
+
+    The fourth is in other units than space. So each is measured in the size of a typical box, and is split first if
+    it tells more boxes apart.
+    """
+    centres = boxes[0, :, :4] + boxes[1, :, :4]
+    if centres.shape[1] == 3:
+        return morton_order(centres)
+    axes = np.ascontiguousarray(centres.T)
+    axes -= axes.min(axis=1)[:, None]
+    sample = boxes[:, :: len(centres) // _SAMPLE + 1]
+    sizes = sample[1] - sample[0]
+    axes[:3] /= max(np.median(sizes[:, :3].max(axis=1)), 1e-30)
+    axes[3] /= max(np.median(sizes[:, 3]), axes[3].max() / (_MOST_LEAD * max(axes[:3].max(), 1)), 1e-30)
+    cells = (axes * ((2 ** (_CODE_BITS - 1) - 1) / (axes.max() or 1))).astype(np.int64)
+    return np.argsort(morton_codes(cells))
+
+
 def morton_order(points: np.ndarray) -> np.ndarray:
     axes = np.ascontiguousarray(points.T)
     cells = (axes - axes.min(axis=1)[:, None]) / (np.ptp(axes, axis=1).max() or 1) * (2**_CODE_BITS - 1)
@@ -72,6 +91,9 @@ def morton_order(points: np.ndarray) -> np.ndarray:
 
 
 def morton_codes(cells: np.ndarray) -> np.ndarray:
-    """Interleaves the bits of (3, n) whole numbers below 2^16."""
-    x, y, z = _SPREAD[cells & 255] | _SPREAD[cells >> 8] << 24
-    return x | y << 1 | z << 2
+    """Interleaves the bits of (axes, n) whole numbers of up to 16 bits. All of them must fit in 63."""
+    spread = (np.arange(256)[:, None] >> np.arange(8) & 1) @ (1 << len(cells) * np.arange(8))
+    codes = np.zeros(cells.shape[1], np.int64)
+    for axis, values in enumerate(cells):
+        codes |= (spread[values & 255] | spread[values >> 8] << 8 * len(cells)) << axis
+    return codes
