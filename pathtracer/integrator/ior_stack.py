@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import f32, ti, vec3
+from pathtracer.backend import f32, i32, ti, vec3
 from pathtracer.bsdf.scattering import set_eta
 from pathtracer.elementary import exp
 from pathtracer.film.film import IOR_STACK_OVERFLOWS
@@ -17,7 +17,7 @@ from pathtracer.integrator.state import Boundary
 from pathtracer.lanes import Lanes
 from pathtracer.lazy_taichi import Static
 from pathtracer.records import Table, struct_of, word_offset
-from pathtracer.refs import FeaturesRef, Lane, WaveRef
+from pathtracer.refs import FeaturesRef, Lane, Ref, WaveRef
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.solids import MAX_DEPTH, solids_around
@@ -55,6 +55,25 @@ def transmittance(features: FeaturesRef, absorption: vec3, distance: f32) -> vec
 
 
 @ti.func
+def _copy_stack(wave: WaveRef, lane: Lane, words: Ref, address: i32) -> None:
+    for level in range(wave.paths[lane].solids + 1):
+        wave.ior_stacks[lane, level] = ti.static(Table(words, SOLID, 1))[address + level * _SOLID_WORDS]
+
+
+@ti.func
+def begin_within(wave: WaveRef, lane: Lane, address: i32, count: i32) -> None:
+    """For a photon at its first hit, which lies within the solids at that address among the guide's words."""
+    path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
+    path.solids = count
+    _copy_stack(wave, lane, wave.guide.words, address)
+    path.absorption = wave.ior_stacks[lane, count].absorption
+    if here.solid and here.vertex.surface.inside and not material.relative_ior:
+        path.solids += 1
+        wave.ior_stacks[lane, count + 1] = _Solid(here.material_address, material.ior, material.absorption)
+        path.absorption = material.absorption
+
+
+@ti.func
 def meet_boundary(wave: WaveRef, lane: Lane) -> None:
     """Leaving by a material that was never entered leaves the innermost solid: one solid may have several."""
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
@@ -63,10 +82,7 @@ def meet_boundary(wave: WaveRef, lane: Lane) -> None:
         disperse(wave, lane)
     if path.solids == AT_CAMERA:
         path.solids = wave.job.solid_count
-        for level in range(path.solids + 1):
-            stack[lane, level] = ti.static(Table(wave.job_words, SOLID, 1))[
-                _FIRST_WORD + level * _SOLID_WORDS
-            ]
+        _copy_stack(wave, lane, wave.job_words, _FIRST_WORD)
     depth = path.solids
     inside = here.vertex.surface.inside
     result = Boundary(material.ior / stack[lane, depth].ior, material.absorption, 0)

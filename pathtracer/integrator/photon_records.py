@@ -11,6 +11,8 @@ TARGET = np.dtype(
         ("offset", "f4"),
         ("object", "i4"),
         ("triangle", "i4"),
+        ("solids", "i4"),  # the address of those that it lies within, as in `photons.enclosures`
+        ("solid_count", "i4"),
     ]
 )
 # `direction` is the way that it came from, and `normal` is on that side. `light_pdf` is that of its light sample.

@@ -154,6 +154,17 @@ def end_paths(wave: WaveRef) -> None:
 
 
 @ti.func
+def _enter_solids(wave: WaveRef, lane: Lane) -> None:
+    """`_land` absorbs the light on its way to a target that it meets from inside."""
+    path, here, emitted = wave.paths[lane], wave.interactions[lane], wave.emitted[lane]
+    target = _target(wave, emitted.target)
+    if path.solids == ior_stack.AT_CAMERA and target.solid_count > 0:
+        ior_stack.begin_within(wave, lane, target.solids, target.solid_count)
+        if not (here.solid and here.vertex.surface.inside):
+            path.throughput *= ior_stack.transmittance(wave.features, path.absorption, emitted.light_distance)
+
+
+@ti.func
 def _land(wave: WaveRef, lane: Lane) -> None:
     """A surface with both kinds of lobe stops half of the photons. Light that a shadow ray finds is not stored."""
     path, here, emitted = wave.paths[lane], wave.interactions[lane], wave.emitted[lane]
@@ -212,6 +223,7 @@ def _carry_flux(wave: WaveRef, lane: Lane) -> None:
 def shade_surface(wave: WaveRef) -> None:
     for_all(prepare_bsdf, wave)
     if ti.static(wave.features.transmissive):
+        for_each(wave.paths.alive, _enter_solids, wave)
         for_each(wave.interactions.solid, ior_stack.meet_boundary, wave)
     for_each(wave.paths.alive, _land, wave)
     sample_facets(wave)

@@ -22,12 +22,13 @@ from pathtracer.integrator.launch import compile_kernel
 from pathtracer.integrator.launcher import Launcher
 from pathtracer.integrator.photons.maps import PhotonLauncher, for_pilot
 from pathtracer.integrator.photons.missing import has_small_lights, kept_sky, missing_shares
-from pathtracer.integrator.photons.source import SURVEY_PIXELS, PhotonSource
+from pathtracer.integrator.photons.source import SURVEY_PIXELS, PhotonSource, emitting
 from pathtracer.integrator.photons.targets import MAX_TARGETS, count_targets
 from pathtracer.integrator.pilot import SEED as PILOT_SEED
 from pathtracer.integrator.pilot import Pilot, pilot_size
 from pathtracer.integrator.sampling_plan import SamplingPlan
 from pathtracer.integrator.scene_media import SceneMedia
+from pathtracer.launching import begin_compiling
 from pathtracer.lights.pack import pack_lights
 from pathtracer.options.aovs import CRYPTOMATTE
 from pathtracer.options.path import Options
@@ -39,7 +40,7 @@ from pathtracer.packed.pack_bvh import Traceable, with_bvh
 from pathtracer.rendering.annotations import annotations
 from pathtracer.rendering.aovs import id_table, named_aovs
 from pathtracer.rendering.cryptomatte import traced_cryptomatte
-from pathtracer.rendering.integrator_choice import MissingLight
+from pathtracer.rendering.integrator_choice import LEAST_SAMPLES, MissingLight
 from pathtracer.sampling.pairing import PAIRING
 from pathtracer.scene.bounds import object_bounds
 from pathtracer.scene.labels import in_parts, object_ids
@@ -82,6 +83,7 @@ class Tracer:
         self._keys: tuple[object, object, np.ndarray | None] = None, None, None
         self._pilot: tuple[object, Pilot] | None = None
         self._surfaces = packed.surfaces
+        self._small_lights: dict[int, bool] = {}  # by the count of samples
         self._source: tuple[object, PhotonSource] | None = None
         # A cluster's worker asks for a launcher for each piece of an image, and the pieces share their photon maps.
         self._photon_launcher: tuple[object, PhotonLauncher] | None = None
@@ -94,11 +96,19 @@ class Tracer:
 
     def compile(self, options: Options) -> None:
         with self._watch.timing("compile"):
-            job = self._job(options)
-            compile_kernel(self._arrays_for(options), job, self.plain_plan)
-            self._needs_photons(options)
+            job, arrays = self._job(options), self._arrays_for(options)
+            steps: list[Callable[[], object]] = [lambda: compile_kernel(arrays, job, self.plain_plan)]
             if options.surface_aovs or options.denoise:
-                trace_aovs(self.arrays, job, 1)
+                steps.append(lambda: trace_aovs(self.arrays, job, 1))
+            for step in steps:
+                begin_compiling(step)
+            if arrays[0].gathers_photons or (
+                self._has_photons and self._may_miss_light(options, LEAST_SAMPLES)
+            ):
+                begin_compiling(lambda: compile_kernel(emitting(arrays), job, self.plain_plan))
+            for step in steps:
+                step()
+            self._needs_photons(options)
 
     def aovs(self, options: Options) -> dict[str, np.ndarray]:
         aovs = self._cryptomatte(options) if CRYPTOMATTE in options.aovs else {}
@@ -156,19 +166,25 @@ class Tracer:
 
     def missing_light(self, options: Options, spp: int) -> MissingLight:
         """Estimates the light that so many samples of each pixel would rarely or never find."""
-        follows_caustics = options.integrator in ("path", "naive", *["photon"] * (not self._has_photons))
-        follows_caustics &= options.max_bounces not in (0, 1)
-        if not (follows_caustics and options.shadows and self._surfaces.objects["has_delta"].any()):
-            return MissingLight()
         with self._watch.timing("render"):
-            bounds = np.array(object_bounds(self._scene)) - self.origin
-            if not has_small_lights(self._scene, self._surfaces, self.lights.glowing_shares, bounds, spp):
+            if not self._may_miss_light(options, spp):
                 return MissingLight()
             if not self._has_photons:
                 return MissingLight(unmeasured=_WITHOUT_PHOTONS)
             if count_targets(self._surfaces) > MAX_TARGETS:
                 return MissingLight(unmeasured=_TOO_MANY_TARGETS)
             return MissingLight(*missing_shares(self._photon_source(options), spp))
+
+    def _may_miss_light(self, options: Options, spp: int) -> bool:
+        follows_caustics = options.integrator in ("path", "naive", *["photon"] * (not self._has_photons))
+        follows_caustics &= options.max_bounces not in (0, 1)
+        if not (follows_caustics and options.shadows and self._surfaces.objects["has_delta"].any()):
+            return False
+        if spp not in self._small_lights:
+            bounds = np.array(object_bounds(self._scene)) - self.origin
+            shares = self.lights.glowing_shares
+            self._small_lights[spp] = has_small_lights(self._scene, self._surfaces, shares, bounds, spp)
+        return self._small_lights[spp]
 
     def _photon_source(self, options: Options) -> PhotonSource:
         """The last is kept, as the pilot is."""
@@ -180,7 +196,7 @@ class Tracer:
         if self._source is None or self._source[0] != (job.tobytes(), arrays[0]):
             self._source = (
                 (job.tobytes(), arrays[0]),
-                PhotonSource(arrays, job, self.plain_plan, self._surfaces),
+                PhotonSource(arrays, job, self.plain_plan, self._surfaces, self._scene),
             )
             with self._watch.timing("compile"):
                 self._source[1].compile()

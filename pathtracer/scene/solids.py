@@ -32,7 +32,7 @@ def solids_around(scene: Scene, point: tuple[float, float, float]) -> list[Solid
     if not (tracked := {key for key, item in users.items() if is_tracked(item)}):
         return []
     clear = [index for index, item in enumerate(scene.objects) if id(item.material) in tracked]
-    return [_solid(index, scene.objects[index].material) for index in objects_around(scene, clear, point)]
+    return [solid_of(index, scene.objects[index].material) for index in objects_around(scene, clear, point)]
 
 
 def objects_around(scene: Scene, among: list[int], point: tuple[float, float, float]) -> list[int]:
@@ -48,13 +48,17 @@ def objects_around(scene: Scene, among: list[int], point: tuple[float, float, fl
     return around
 
 
-def _solid(index: int, material: Any) -> Solid:
+def solid_of(index: int, material: Any) -> Solid:
     return Solid(index, np.ravel(typical(material.ior))[0], typical(material.get("absorption", 0)))
 
 
 def typical(value: Any) -> Any:
     """A parameter's value, or the mean of its texture."""
     return value.values().mean(axis=0) if isinstance(value, Texture) else value
+
+
+def encloses(item: Object, point: Any) -> bool:
+    return _winding_number(item, point) > 0.9
 
 
 def _winding_number(item: Object, point: tuple[float, float, float]) -> float:

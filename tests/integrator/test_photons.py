@@ -6,7 +6,7 @@ import pytest
 import pathtracer as pt
 from pathtracer.options.path import Options
 from tests.support.caustics import SPOT, SPOT_RADIANCE, ball_under_lamp, in_mirror
-from tests.support.scenes import BLACK, MIRROR, QUAD, glow, place, probe, same, small, wall
+from tests.support.scenes import BLACK, BOX, MIRROR, QUAD, glow, place, probe, same, small, wall
 
 pytestmark = [pytest.mark.photons, pytest.mark.usefixtures("device")]
 
@@ -20,6 +20,27 @@ def test_a_spot_in_a_mirror_gives_the_light_of_its_image():
     assert image.rgb.mean() == pytest.approx(SPOT_RADIANCE, rel=0.02)
     assert "photon mapping" in Options.biases(image.metadata)[0]
     assert not image.metadata["missing_paths"]
+
+
+def test_a_photon_knows_the_solids_that_it_starts_in():
+    """A lamp in the hollow of a ball that only absorbs, and that bends no ray."""
+    ball = pt.shapes.sphere(exact=True)
+    shell = [
+        place(ball, pt.Glass(ior=1, absorption=absorption), translate=(0, 0, 1), scale=radius)
+        for absorption, radius in ((10, 0.1), (0, 0.05))
+    ]
+    lamp = pt.PointLight((0, 0, 1), intensity=np.pi)
+    image = photons(wall(pt.Lambert(0.5), lights=[lamp], others=shell, camera=probe(50, height=0.1)))
+    assert image.rgb.mean() == pytest.approx(0.5 * np.exp(-0.5), rel=0.03)
+
+
+def test_a_photon_is_absorbed_on_its_way_to_a_mirror_under_water():
+    scene = in_mirror(SPOT)
+    water = place(BOX, pt.Glass(ior=1, absorption=0.2), scale=1000)
+    scene = scene.replace(objects=[*scene.objects, water], cameras=[probe(0, 0.01, 0.1)])
+    assert photons(scene).rgb.mean() == pytest.approx(
+        SPOT_RADIANCE * np.exp(-0.2 * (13**0.5 + 0.01)), rel=0.03
+    )
 
 
 def shaded(scene):

@@ -11,6 +11,7 @@ from pathtracer.errors import DeviceError
 from pathtracer.integrator.job import seed_words
 from pathtracer.integrator.launch import CUT_SHORT, launch
 from pathtracer.integrator.photon_records import PHOTON
+from pathtracer.integrator.photons.enclosures import enclosures
 from pathtracer.integrator.photons.targets import find_targets
 from pathtracer.integrator.sampling_plan import SamplingPlan
 from pathtracer.integrator.state import channels
@@ -18,11 +19,20 @@ from pathtracer.packed.pack import Surfaces
 from pathtracer.pilot.records import NOTE, NOTED_VERTICES
 from pathtracer.records import Heap
 from pathtracer.sampling.discrete import cumulative
+from pathtracer.scene.scene import Scene
 
 SURVEY_PIXELS, _SURVEY_PATHS = 2**10, 8
 _TRIAL_PHOTONS, _IN_LAUNCH, _GROUPS = 2**15, 2**16, 512
 _BY_AREA, _BY_GUESS = 0.05, 0.2  # the shares of the photons that do not follow what was learned
 _NEIGHBOURS = 8
+_OF_THE_CAMERA = (
+    "gathers_photons", "light_aovs", "smooth_terminator", "composited", "clamped", "moving_camera", "baking",
+)  # fmt: skip
+
+
+def emitting(scene: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The same arrays, with the features of the kernel that traces photons."""
+    return replace(scene[0], emits_photons=True, **dict.fromkeys(_OF_THE_CAMERA, False)), *scene[1:]
 
 
 def _tree_of(points: np.ndarray) -> Any:
@@ -35,7 +45,12 @@ class PhotonSource:
     """`job` is for the whole view, at about SURVEY_PIXELS. Its paths' rough vertices show where photons are of use."""
 
     def __init__(
-        self, scene: tuple[Any, ...], job: np.ndarray, plain: SamplingPlan, surfaces: Surfaces
+        self,
+        scene: tuple[Any, ...],
+        job: np.ndarray,
+        plain: SamplingPlan,
+        surfaces: Surfaces,
+        described: Scene,
     ) -> None:
         self._job, self._plain = job.copy(), plain
         self._job["is_pilot"] = True
@@ -45,19 +60,7 @@ class PhotonSource:
         if not len(self.receivers):
             return
         self._job["solid_count"] = self._job["absorption"] = 0
-        others = dict.fromkeys(
-            (
-                "gathers_photons",
-                "light_aovs",
-                "smooth_terminator",
-                "composited",
-                "clamped",
-                "moving_camera",
-                "baking",
-            ),
-            False,
-        )
-        self.kernel_scene = replace(scene[0], emits_photons=True, **others), *scene[1:]
+        self.kernel_scene = emitting(scene)
         places = self.receivers["key"][:, :3]
         self._tree = _tree_of(places)
         self.view_size = float(
@@ -66,6 +69,7 @@ class PhotonSource:
             )
         )
         self._targets, self._guess = find_targets(surfaces, self._nearness)
+        self._enclosures = enclosures(described, surfaces)
 
     @property
     def is_needed(self) -> bool:
@@ -113,6 +117,13 @@ class PhotonSource:
 
     def _packed(self, chances: np.ndarray) -> tuple[SamplingPlan, np.ndarray]:
         heap, job = Heap(first=backend.download(self._plain.words)), self._job.copy()
+        if self._enclosures:
+            objects, rows = np.unique(self._targets["object"], return_inverse=True)
+            stacks = [self._enclosures.get(address) for address in objects.tolist()]
+            places = np.array(
+                [(0, 0) if each is None else (heap.add(each), len(each) - 1) for each in stacks]
+            )
+            self._targets["solids"], self._targets["solid_count"] = places[rows].T
         job["targets"], job["target_sums"] = heap.add(self._targets), heap.add(cumulative(chances))
         job["target_count"] = len(chances)
         return replace(self._plain, words=backend.upload(heap.words())), job
