@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pathtracer.errors import collecting_warnings, warn
+from pathtracer.packed.kernel_reuse import KernelReuse
 from pathtracer.scene.digest import content_hash
 from pathtracer.scene.mesh import Mesh
 
@@ -15,6 +16,7 @@ _Made = TypeVar("_Made")
 class BuildCache:
     def __init__(self) -> None:
         self._last: dict[str, tuple[str, Any, list[str]]] = {}
+        self.kernels = KernelReuse()
 
     def made(self, step: str, inputs: Iterable[Any], make: Callable[[], _Made]) -> _Made:
         """`inputs` must be all that `make` depends on. Its warnings are given again whenever its result is."""

@@ -88,7 +88,7 @@ def pack_surfaces(
     filled = np.array([item.medium is not None for item in scene.objects], bool)
     objects["pane"][filled & (objects["pane"] == SOLID)] = NO_PANE
     objects["twins"] = _add_twins(heap, given, materials, transforms, cache)
-    features = _features(scene, list(distinct.values()), objects, for_raster)
+    features = cache.kernels.features_for(_features(scene, list(distinct.values()), objects, for_raster))
     packer = MaterialPacker(heap, replace(features, passes=Passes(faulty=faulty)), for_raster)
     packed = {key: packer.add(material) for key, material in distinct.items()}
     objects["material"] = [packed[id(material)] for material in materials]

@@ -118,6 +118,7 @@ class SceneContext:
     def tracer_for(self, options: Options) -> "Tracer":
         from pathtracer.rendering.tracer import Tracer
 
+        self._cache.kernels.samples = options.spp * options.window[2] * options.window[3]
         if not (moving := self.swept(options.shutter)):
             return self.tracer
         self._moving = self._moving or Tracer(moving.scene, self.watch, self._cache, moving.sweeps)
