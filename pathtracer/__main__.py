@@ -1,3 +1,19 @@
-from pathtracer.cli import main
+"""The entry point of the `pathtracer` command."""
 
-main()
+import gc
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Importing and compiling make many objects and little garbage.
+
+
+def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    from pathtracer import cli
+
+    try:
+        cli.main()
+    finally:
+        gc.freeze()  # Python would otherwise search all objects for garbage as it exits.
+
+
+if __name__ == "__main__":
+    main()

@@ -5,19 +5,23 @@ That is as native code on the CPU, and through Taichi's own compiler on a GPU or
 
 import functools
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import Any
 
 from pathtracer import backend
 from pathtracer.errors import warn
 from pathtracer.lazy_taichi import ti, with_real_annotations
-from pathtracer.native.compilers import CompileError
+from pathtracer.native.compilers import CompileError, log
 from pathtracer.native.kernel import ARRAY, CONSTANT, FLOAT, INTEGER, NativeKernel
 from pathtracer.refs import Ref
 
 _is_compiling_ahead = ContextVar("is_compiling_ahead", default=False)
+
+
+class _ReachedKernel(BaseException):
+    """Ends the work of `begin_compiling`."""
 
 
 class Kernel:
@@ -32,14 +36,17 @@ class Kernel:
 
     @functools.cached_property
     def _jit(self) -> Callable[..., Any]:
+        log.info("Compiling %s, unless Taichi has it in its cache", self.function.__name__.strip("_"))
         return ti.kernel(with_real_annotations(self.function))
 
     def __call__(self, *arguments: Any) -> Any:
-        if self._native and backend.on_cpu() and not os.environ.get("PATHTRACER_JIT"):
+        if self._native and _runs_native_code():
             threads = backend.current_device().threads
+            if _is_compiling_ahead.get():
+                self._native.prepare(arguments, threads)
+                raise _ReachedKernel
             try:
-                run = self._native.prepare if _is_compiling_ahead.get() else self._native.launch
-                return run(arguments, threads)
+                return self._native.launch(arguments, threads)
             except CompileError as error:
                 _give_notice(str(error))
         backend.start_jit()
@@ -49,14 +56,19 @@ class Kernel:
 kernel = Kernel
 
 
-@contextmanager
-def compiling_ahead() -> Iterator[None]:
-    """Inside, a native kernel does not run. It only begins to compile, side by side with the others."""
-    token = _is_compiling_ahead.set(True)
-    try:
-        yield
-    finally:
-        _is_compiling_ahead.reset(token)
+def begin_compiling(work: Callable[[], object]) -> None:
+    """Starts to compile the first kernel that `work` would launch, side by side with others. Nothing is launched."""
+    if _runs_native_code():
+        token = _is_compiling_ahead.set(True)
+        try:
+            with suppress(_ReachedKernel):
+                work()
+        finally:
+            _is_compiling_ahead.reset(token)
+
+
+def _runs_native_code() -> bool:
+    return backend.on_cpu() and not os.environ.get("PATHTRACER_JIT")
 
 
 @functools.cache

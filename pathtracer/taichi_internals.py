@@ -82,7 +82,14 @@ def llvm_ir(function: Callable[..., Any], arguments: Sequence[Any]) -> list[str]
         return result
 
     if runtime().prog is None:
-        ti.init(ti.cpu, print_kernel_llvm_ir=True, offline_cache=False, num_compile_threads=0, cfg_optimization=False, **OPTIONS)
+        ti.init(
+            ti.cpu,
+            print_kernel_llvm_ir=True,
+            offline_cache=False,
+            num_compile_threads=0,
+            cfg_optimization=False,
+            **OPTIONS,
+        )
     kernel = ti.kernel(function)
     kernel_impl.transform_tree = with_stop
     try:

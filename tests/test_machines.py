@@ -19,7 +19,8 @@ SMALL = ["cornell-box", "--size", "8x8", "--spp", "4"]
 KERNEL = """
 from pathtracer import backend
 backend.acquire(backend, "cpu")
-assert backend._count_rounds(1) == 2**17
+backend.start_jit()
+assert backend._count_rounds() == 2**17
 """
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3"
 
@@ -35,31 +36,18 @@ def python(code, *arguments, **environment):
 
 
 @pytest.mark.parametrize("home", ["/dev/null/home", None])
-def test_a_home_that_cannot_be_written(home):
+def test_a_home_that_cannot_be_written_by_taichi(home):
     python(KERNEL, HOME=home, XDG_CACHE_HOME=None, TI_OFFLINE_CACHE_FILE_PATH=None)
 
 
-def test_a_cache_that_another_process_has_locked(tmp_path):
+def test_a_cache_of_taichis_that_another_process_has_locked(tmp_path):
     (tmp_path / "ticache.lock").touch()
     python(KERNEL, TI_OFFLINE_CACHE_FILE_PATH=tmp_path)
 
 
-def test_a_damaged_kernel_is_written_again(tmp_path):
-    python(KERNEL, TI_OFFLINE_CACHE_FILE_PATH=tmp_path)
-    (file,) = tmp_path.glob("*.tic")
-    whole = file.read_bytes()
-    for damaged in whole[:30], whole[:90] + b"x" * 9 + whole[99:]:
-        file.write_bytes(damaged)
-        python(KERNEL, TI_OFFLINE_CACHE_FILE_PATH=tmp_path)
-        assert file.read_bytes() == whole
-    written = file.stat().st_mtime_ns
-    python(KERNEL, TI_OFFLINE_CACHE_FILE_PATH=tmp_path)
-    assert file.stat().st_mtime_ns == written
-
-
 def test_numbas_cache_may_be_damaged_or_nowhere(tmp_path):
     (tmp_path / "small.py").write_text(
-        "from pathtracer.formats.compiled import compiled\n@compiled\ndef f(x): return x + 1"
+        "from pathtracer.raster.compiled import compiled\n@compiled\ndef f(x): return x + 1"
     )
     code, places = "import small; assert small.f(1) == 2", {"PYTHONPATH": tmp_path, "NUMBA_CACHE_DIR": None}
     python(code, **places)
@@ -72,10 +60,11 @@ def test_numbas_cache_may_be_damaged_or_nowhere(tmp_path):
     python(code, **places, HOME="/dev/null/home", XDG_CACHE_HOME=None)
 
 
-def test_two_threads_begin_together_and_a_forked_child_is_told_to_spawn():
+def test_two_threads_begin_together_and_a_forked_child_renders_unless_taichi_runs():
     code = """
 import os, sys, threading
 import pathtracer as pt
+from pathtracer import backend
 
 found = []
 def work():
@@ -84,15 +73,19 @@ threads = [threading.Thread(target=work) for _ in range(2)]
 [thread.start() for thread in threads], [thread.join() for thread in threads]
 work()
 assert len(found) == 3 and (found[0] == found[1]).all() and (found[0] == found[2]).all()
-if not os.fork():
-    try:
-        work()
-    except pt.DeviceError as error:
-        print(error)
-    sys.exit()
-assert os.wait()[1] == 0
+for _ in range(2):
+    if not os.fork():
+        try:
+            work()
+            print((found[0] == found[-1]).all())
+        except pt.DeviceError as error:
+            print(error)
+        sys.exit()
+    assert os.wait()[1] == 0
+    backend.start_jit()
 """
-    assert '"spawn"' in python(code)
+    native, with_taichi = python(code).splitlines()
+    assert native == "True" and '"spawn"' in with_taichi
 
 
 @pytest.mark.parametrize("redirection", ["2>&1 | head -1", ">&- 2>&-"])
@@ -115,7 +108,7 @@ def test_a_render_outlives_its_reader(tmp_path, redirection):
 
 def test_a_log_holds_only_our_own_lines(tmp_path):
     ran = run_process("render", *SMALL, "-o", tmp_path / "a.exr")
-    assert {line.split()[0] for line in ran.err.splitlines()} == {"Compiling", "Rendering", "Wrote", "4"}
+    assert {line.split()[0] for line in ran.err.splitlines()} - {"Compiling"} == {"Rendering", "Wrote", "4"}
 
 
 def test_names_that_the_console_cannot_show(tmp_path):

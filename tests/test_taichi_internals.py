@@ -4,10 +4,9 @@ import hashlib
 import inspect
 
 import pytest
+import taichi as ti
 from taichi.lang import expr, impl, kernel_impl
 from taichi.lang.ast import ast_transformer, ast_transformer_utils
-
-from pathtracer.lazy_taichi import ti
 
 RELIED_ON = {
     impl.expr_init: "6a0880d7",
@@ -15,6 +14,8 @@ RELIED_ON = {
     impl.subscript: "84c7d2b9",
     impl.static: "38b22bfc",
     impl.get_runtime: "b27b88cb",
+    impl.call_internal: "8af5f565",
+    kernel_impl.transform_tree: "e8882039",
     impl.current_cfg: "163ca9c0",
     expr.Expr.__init__: "328bed25",
     kernel_impl.func: "38cfc155",

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from numbers import Integral, Real
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from pathtracer.options.resolve import Source
 from pathtracer.rendering.checkpoint import File
 from pathtracer.rendering.outputs import Outputs
 from pathtracer.rendering.session import Progress
+from pathtracer.scene.base import is_real
 from pathtracer.staging import Stage
 
 
@@ -57,7 +58,7 @@ def batch(
     No output may replace a file that a frame's scene reads, or one of the `inputs`.
     """
     numbered = _numbered(frames, options)
-    if not (isinstance(fps, Real) and 0 < fps < math.inf):
+    if not (is_real(fps) and 0 < fps < math.inf):
         raise InputError(f"fps: should be above 0, got {fps!r}")
     builder = FrameBuilder(scene, strict, Stage(backdrop, ground, studio), fps)
     written = BatchFiles(outputs, Outputs([], exposure, tonemap, bloom), fps, bool(options.get("aovs")))

@@ -15,7 +15,7 @@ COSINES = np.maximum(np.linspace(0, 1, SIZE) ** 2, 1e-6)
 
 def rows_for(roughness: float | Texture) -> range:
     """The rows that lookups read for that roughness, float32 rounding included."""
-    values = roughness.values()[:, 0].clip(0, 1) if isinstance(roughness, Texture) else np.array(roughness)
+    values = np.clip(roughness.value_range(), 0, 1) if isinstance(roughness, Texture) else np.array(roughness)
     least, most = values.min(), values.max()
     return range(max(int(least * (SIZE - 1) - 1e-3), 0), min(int(most * (SIZE - 1) + 1e-3) + 2, SIZE))
 

@@ -1,6 +1,5 @@
 """The `pathtracer` command."""
 
-import gc
 import signal
 from collections.abc import Callable
 from typing import Annotated
@@ -17,12 +16,11 @@ from pathtracer.cli.fidelity import fidelity
 from pathtracer.cli.flags import expanded
 from pathtracer.cli.info import info
 from pathtracer.cli.merge import merge
+from pathtracer.cli.outcome import show_progress_lines
 from pathtracer.cli.render import raster, render
 from pathtracer.cli.selftest import selftest
 from pathtracer.cli.streams import make_streams_safe
 from pathtracer.version import __version__
-
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # compiling makes many objects and little garbage
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -62,6 +60,6 @@ def _options(
 
 def main() -> None:
     make_streams_safe()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    show_progress_lines()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     app(prog_name="pathtracer")

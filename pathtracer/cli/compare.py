@@ -147,6 +147,6 @@ def _compare_scene(
 
     from pathtracer.comparison.ladder import compare_scene
 
-    say("Compiling kernels (slow on first use, cached afterwards) and rasterizing")
+    say("Rasterizing")
     with progress_bar("Rendering four references") as progress:
         return compare_scene(scene, checked, progress=progress, **view, **job)

@@ -37,7 +37,7 @@ def check(
     with command(json) as outcome, progress_bar("Checking") as progress:
         from pathtracer import conformance
 
-        say("Compiling kernels (slow on first use, cached afterwards) and rendering the pack")
+        say("Rendering the pack")
         _show(
             conformance.check(scenes or (), device=device, threads=threads, seed=seed, progress=progress),
             outcome,

@@ -7,7 +7,7 @@ from typer import Option
 
 from pathtracer.cli import arguments as args
 from pathtracer.cli.flags import Declared, Given
-from pathtracer.cli.outcome import command, say
+from pathtracer.cli.outcome import command
 from pathtracer.cli.progress import progress_bar
 from pathtracer.formats.atomic import check_not_inputs
 from pathtracer.formats.load import load
@@ -53,7 +53,6 @@ def converge(
         loaded = load(scene, strict=machine.strict, **loading.keywords())
         loaded = prepare(loaded, args.environment(env), machine.strict)
         check_not_inputs(plots or [], [*loaded.files, *filter(None, [reference])])
-        say("Compiling kernels (slow on first use, cached afterwards)")
         with progress_bar("Measuring") as progress:
             result = measure.converge(
                 loaded,

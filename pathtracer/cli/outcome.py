@@ -2,6 +2,7 @@
 
 import functools
 import json
+import logging
 import os
 import sys
 import traceback
@@ -29,6 +30,18 @@ class Outcome:
 
 def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+class _Progress(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+def show_progress_lines() -> None:
+    """The library logs what it is waiting for, such as a kernel that is being compiled."""
+    log = logging.getLogger("pathtracer")
+    log.setLevel(logging.INFO)
+    log.addHandler(_Progress())
 
 
 @contextmanager

@@ -139,7 +139,7 @@ def _make_image(
         scene, args.environment(request.env), setup["strict"], Stage(**request.staging.keywords())
     )
     options["camera"] = request.view.camera(scene, options.get("camera"), options.get("size"))
-    # These come before Taichi is imported, so that a mistake is refused at once.
+    # These come before the kernels are imported, so that a mistake is refused at once.
     shown = replace(outputs, paths=[*outputs.paths, *filter(None, [request.preview])])
     shown.check_for(scene, check(scene, options).window[2:])
     loaded = perf_counter()
@@ -147,7 +147,7 @@ def _make_image(
     from pathtracer.rendering.renderer import Renderer
 
     imported = perf_counter()
-    say("Compiling kernels (slow on first use, cached afterwards) and packing the scene")
+    say("Rendering the scene")
     with Renderer(scene, **setup) as renderer, progress_bar("Rendering") as progress:
         image = getattr(renderer, method)(**options, progress=progress, **more)
     rendered = perf_counter()

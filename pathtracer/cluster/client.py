@@ -81,7 +81,9 @@ class Cluster:
         last_worker_seen = perf_counter()
         while True:
             try:
-                return future.result(_WAIT_SECONDS)
+                # With a timeout of its own, `result` fails at random if it is fetching when the time is up.
+                distributed.wait(future, _WAIT_SECONDS)
+                return future.result()
             except TimeoutError:
                 waiting()
             except _LOST as error:

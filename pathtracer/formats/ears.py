@@ -3,13 +3,12 @@
 A scene's hash covers its triangles, so another triangulation, such as earcut's, would orphan stored renders.
 """
 
-import numba
 import numpy as np
 
-from pathtracer.formats.compiled import compiled
+from pathtracer.native.loops import inlined, loop
 
 
-@compiled
+@loop
 def clip_ears(points: np.ndarray, ring: np.ndarray, triangles: np.ndarray) -> bool:
     """Fill `triangles` for the counter-clockwise outline `points[ring]`, using up `ring`.
 
@@ -30,7 +29,7 @@ def clip_ears(points: np.ndarray, ring: np.ndarray, triangles: np.ndarray) -> bo
     return simple
 
 
-@numba.njit
+@inlined
 def _is_ear(points: np.ndarray, ring: np.ndarray, count: int, at: int) -> bool:
     before, tip, after = ring[(at + count - 1) % count], ring[at], ring[(at + 1) % count]
     turn = _turn(points, before, tip, after)
@@ -49,7 +48,7 @@ def _is_ear(points: np.ndarray, ring: np.ndarray, count: int, at: int) -> bool:
     return True
 
 
-@numba.njit
+@inlined
 def _turn(points: np.ndarray, a: int, b: int, c: int) -> float:
     """Twice the signed area, or zero if it is within rounding. Coordinates are at most 1."""
     x, y = points[a, 0], points[a, 1]
@@ -57,6 +56,6 @@ def _turn(points: np.ndarray, a: int, b: int, c: int) -> float:
     return area if abs(area) > 1e-14 else 0.0
 
 
-@numba.njit
+@inlined
 def _same(points: np.ndarray, a: int, b: int) -> bool:
     return points[a, 0] == points[b, 0] and points[a, 1] == points[b, 1]

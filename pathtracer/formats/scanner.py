@@ -5,11 +5,10 @@ Text is an array of bytes that ends in a line feed, so that no loop needs to tes
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from pathtracer.errors import InputError
-from pathtracer.formats.compiled import compiled
+from pathtracer.native.loops import inlined, loop
 
 OTHER, POSITION, UV, NORMAL, FACE = range(5)
 _FEED, _RETURN, _SPACE, _HASH, _PLUS, _MINUS, _POINT, _SLASH, _ZERO, _NINE, _BACKSLASH = b"\n\r #+-./09\\"
@@ -73,7 +72,7 @@ def _refusal(text: bytes, offset: int, expected: str) -> InputError:
     return InputError(f"line {line_number(text, offset)}: {word!r} is not {expected}")
 
 
-@compiled
+@loop
 def _count_words(text: np.ndarray) -> tuple[int, int]:
     """Upper bounds on the words and the lines."""
     words = lines = 1
@@ -83,7 +82,7 @@ def _count_words(text: np.ndarray) -> tuple[int, int]:
     return words, lines
 
 
-@compiled
+@loop
 def _scan_numbers(text: np.ndarray, at: int, numbers: np.ndarray) -> tuple[int, int]:
     """How many numbers were stored, and the offset of the first word that is none, or -1."""
     count = 0
@@ -99,7 +98,7 @@ def _scan_numbers(text: np.ndarray, at: int, numbers: np.ndarray) -> tuple[int, 
     return count, -1
 
 
-@compiled
+@loop
 def _scan_statements(
     text: np.ndarray, at: int, table: np.ndarray, numbers: np.ndarray, corners: np.ndarray
 ) -> tuple[int, int]:
@@ -133,7 +132,7 @@ def _scan_statements(
     return count, -1
 
 
-@numba.njit(forceinline=True)
+@inlined
 def _keyword(text: np.ndarray, at: int) -> tuple[int, int]:
     """The kind of statement, and the length of its keyword."""
     first, second = text[at], text[at + 1]
@@ -144,7 +143,7 @@ def _keyword(text: np.ndarray, at: int) -> tuple[int, int]:
     return OTHER, 0
 
 
-@numba.njit(forceinline=True)
+@inlined
 def _continues(text: np.ndarray, at: int) -> bool:
     """After a byte above 127, a backslash is the second half of a character in Shift-JIS, GBK or Big5."""
     return (
@@ -152,7 +151,7 @@ def _continues(text: np.ndarray, at: int) -> bool:
     )
 
 
-@numba.njit(forceinline=True)
+@inlined
 def _next_word(text: np.ndarray, at: int) -> int:
     """Skip blanks, and line ends that a backslash escapes."""
     while at < len(text) - 1 and text[at] != _FEED and text[at] != _RETURN:
@@ -165,7 +164,7 @@ def _next_word(text: np.ndarray, at: int) -> int:
     return min(at, len(text) - 1)
 
 
-@numba.njit(forceinline=True)
+@inlined
 def _corner(text: np.ndarray, at: int, corners: np.ndarray, row: int) -> int:
     """Store one corner of a face. Gives the offset after it, or -1."""
     for column in range(3):
@@ -180,7 +179,7 @@ def _corner(text: np.ndarray, at: int, corners: np.ndarray, row: int) -> int:
     return end
 
 
-@numba.njit(forceinline=True)
+@inlined
 def _integer(text: np.ndarray, at: int) -> tuple[int, int]:
     """The value, which stops growing far above any that is valid, and the offset after it."""
     sign = -1 if text[at] == _MINUS else 1
@@ -192,7 +191,7 @@ def _integer(text: np.ndarray, at: int) -> tuple[int, int]:
     return sign * value, end if end > start else at
 
 
-@numba.njit(forceinline=True)
+@inlined
 def _number(text: np.ndarray, at: int) -> tuple[float, int]:
     """A decimal number, correctly rounded up to 15 digits, and the offset after it, or -1. Infinity is NaN."""
     sign = -1.0 if text[at] == _MINUS else 1.0
@@ -225,7 +224,7 @@ def _number(text: np.ndarray, at: int) -> tuple[float, int]:
     return sign * value if value < 1e308 else np.nan, at if digits else -1
 
 
-@numba.njit(forceinline=True)
+@inlined
 def _is_not_finite(text: np.ndarray, at: int) -> bool:
     """C writes nan and inf. Microsoft's wrote 1.#IND, 1.#INF, 1.#QNAN and 1.#SNAN, and with few digits 1.#J or 1.$."""
     if at + 3 >= len(text):

@@ -6,12 +6,13 @@ and a thread takes one chunk. Nothing is atomic and the partition is stable, so 
 A box is eight floats, (low, 0, -high, 0), so that the union of two is one vector minimum.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pathtracer.backend import Floats, Nothing, Words, f32, group_size, i32, ti
-from pathtracer.launching import kernel
+from pathtracer.launching import begin_compiling, kernel
 from pathtracer.records import Table, View, store, words_of
 from pathtracer.refs import ArrayRef, Constant, Ref
 from pathtracer.vectors import FAR
@@ -147,7 +148,7 @@ def _partition(work: Ref, index: i32, boxes: ArrayRef, ids: ArrayRef, bounds: Re
 
 
 @kernel
-def _stage(
+def _split_boxes(
     stage: Constant,
     count: i32,
     leaf_shift: i32,
@@ -180,6 +181,10 @@ def split_ranges(
     """
     splits, bounds = np.empty(len(chunks), SPLIT), np.empty((len(chunks), 32), np.float32)
     arrays = (words_of(ranges), words_of(chunks), *buffers, words_of(splits), bounds.reshape(-1))
-    for stage, count in enumerate([len(chunks), len(ranges), len(chunks)]):
-        _stage(stage, count, leaf_size.bit_length() - 1, *arrays)
+    counts = len(chunks), len(ranges), len(chunks)
+    stages = [partial(_split_boxes, *each, leaf_size.bit_length() - 1, *arrays) for each in enumerate(counts)]
+    for stage in stages[1:]:
+        begin_compiling(stage)
+    for stage in stages:
+        stage()
     return splits, bounds

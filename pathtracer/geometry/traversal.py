@@ -9,7 +9,7 @@ node and the triangles of a leaf. Distances are compared as integers, which orde
 the handling of NaN.
 """
 
-from operator import add, or_
+from operator import or_
 from typing import Any
 
 from pathtracer.backend import f32, i32, ti, u32, vec3
@@ -41,7 +41,7 @@ from pathtracer.vectors import combine, reduced
 # (Ize, Robust BVH Ray Traversal, 2013), and leaves room for the child's number.
 _SLACK = 64
 _MISSED = -1
-# The flags of a leaf's first triangle. LLVM would fold a single bit into a shift, which it does not vectorise.
+# The flag of a leaf's first triangle has two bits. LLVM would fold a single one into a shift, and not vectorise that.
 _CANDIDATE = 0x10001
 
 # In the space of the tree that the ray is in. `inverse` is that of each component of the direction.
@@ -50,7 +50,7 @@ _LocalRay: Any = ti.types.struct(origin=vec3, direction=vec3, inverse=vec3, edge
 # leaf or instance to visit next. The levels above `floor` belong to the tree of `instance`.
 # `flags` has bits for the triangles and spheres of the leaf that need a closer look.
 _Cursor: Any = ti.types.struct(top=i32, child=i32, instance=i32, floor=i32, flags=i32)
-# A node, and the key of the farthest child that the ray passes through.
+# A node, and the key of the farthest child that the ray passes through. The level ends when that child is taken.
 _Level: Any = ti.types.struct(node=i32, last=i32)
 
 
@@ -64,12 +64,11 @@ class Workspace(Static):
         # A key is the distance to a child's box, with the child's number in its lowest bits.
         self.keys = Rows(i32, bvh.width, (depth + 1) * width)
         self.local_rays = Lanes(_LocalRay, 2 * width if bvh.instanced else width)
+        # A distance is negative where rounding leaves it unsure whether the ray is inside the triangle's edges.
         self.distances, self.us, self.vs = (Rows(f32, LEAF_SIZE, width) for _ in range(3))
         self.spheres = Queue(width)
-        self.times, self.blends = (
-            Lanes(f32, width),
-            Lanes(Blend, width),
-        )  # where it moves, the caller sets the times
+        # In a scene that moves, the caller sets the times.
+        self.times, self.blends = Lanes(f32, width), Lanes(Blend, width)
         self.nodes, self.leaves, self.instances, self.candidates, self.resumed = (
             Queue(width) for _ in range(5)
         )
@@ -128,7 +127,8 @@ def _test_boxes(query: WorkspaceRef, lane: Lane) -> None:
         high = ti.bit_cast((bounds[axis + 3] - origin[axis]) * inverse[axis], i32)
         enter, leave = ti.max(enter, ti.min(low, high)), ti.min(leave, ti.max(low, high))
     # Numbered from 0, the first child would need no operation, and so break the pattern that LLVM vectorises.
-    enter = (enter & -_SLACK) | ti.Vector(ti.static([_SLACK // 2 + child for child in range(query.bvh.width)]))
+    numbers = ti.static([_SLACK // 2 + child for child in range(query.bvh.width)])
+    enter = (enter & -_SLACK) | ti.Vector(numbers)
     keys = ti.select(enter - _SLACK <= leave, enter, _MISSED)
     top = cursor.top + query.width
     query.keys[top] = keys
@@ -289,7 +289,9 @@ def _test_triangle(
     query: WorkspaceRef, lane: Lane, primitive: PrimitiveRef, index: ValueRef, local: LocalRayRef
 ) -> None:
     unsure = query.distances[lane, index] < 0
-    candidate = Hit(primitive, abs(query.distances[lane, index]), query.us[lane, index], query.vs[lane, index])
+    candidate = Hit(
+        primitive, abs(query.distances[lane, index]), query.us[lane, index], query.vs[lane, index]
+    )
     valid = i32(primitive.slot != _source_slot(query, lane) and primitive.slot != query.rays[lane].target)
     valid = valid and candidate.distance < query.hits[lane].distance
     if valid and unsure:

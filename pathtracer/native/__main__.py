@@ -9,42 +9,49 @@ import linecache
 import os
 import pickle
 import traceback
+from collections.abc import Callable
+from typing import Any
 
 from pathtracer.lazy_taichi import load_taichi, with_real_annotations
 from pathtracer.native import lowering, target
-from pathtracer.native.request import Request, symbol_of
+from pathtracer.native.loops import Loop
+from pathtracer.native.request import Request, symbol_of, toolchain
 from pathtracer.scene.bsdf_code import hash_of_classes
 
 
-def compiled(request: Request) -> bytes:
+def compiled(request: Request, symbol: str) -> bytes:
     kernel = getattr(importlib.import_module(request.module), request.name)
+    if isinstance(kernel, Loop):
+        code = kernel.object_code(request)
+    else:
+        code = _of_kernel(kernel.function, request, symbol)
+    # LLVM ends a process that lacks one of the code's symbols. Better this one than the user's.
+    target.load(code, symbol)
+    return code
+
+
+def _of_kernel(function: Callable[..., Any], request: Request, symbol: str) -> bytes:
     for value in request.arguments:
         if (custom := getattr(value, "custom_models", ())) and hash_of_classes(custom) != value.bsdf_code:
             raise NotImplementedError(
-                "a BSDF names a value of another module that was changed after its import"
+                "a BSDF uses a value of another module that was changed after its import"
             )
-    tasks = load_taichi().llvm_ir(with_real_annotations(kernel.function), request.arguments)
-    symbol = symbol_of(request.key())
-    code = lowering.object_code(lowering.optimised(tasks, symbol, request.argument_bytes))
-    target.load(
-        code, symbol
-    )  # LLVM ends a process that lacks one of the code's symbols, and this one may end.
-    return code
+    tasks = load_taichi().llvm_ir(with_real_annotations(function), request.arguments)
+    return lowering.object_code(lowering.optimised(tasks, symbol, request.argument_bytes))
 
 
 def main() -> None:
     gc.disable()  # Compiling makes many objects and little garbage.
     with os.fdopen(os.dup(0), "rb") as requests, os.fdopen(os.dup(1), "wb") as answers:
         os.dup2(2, 1)  # Taichi prints to the standard output.
-        load_taichi()
         while requests.peek(1):
-            key, message = pickle.load(requests)
+            their_toolchain, key, message = pickle.load(requests)
             try:
                 request, sources = pickle.loads(message)
                 linecache.cache.update(sources)
-                if request.key() != key:
+                if their_toolchain != toolchain():
                     raise NotImplementedError("pathtracer's files have changed since this program started")
-                answer: bytes | str = compiled(request)
+                answer: bytes | str = compiled(request, symbol_of(key))
             except Exception as error:
                 answer = traceback.format_exception_only(error)[-1].strip()
             pickle.dump(answer, answers)

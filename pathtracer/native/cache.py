@@ -3,12 +3,11 @@
 import hashlib
 import os
 import sys
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from pathtracer.caches import cache_folder
-from pathtracer.errors import InputError
-from pathtracer.formats.atomic import replacing
 
 _MOST_BYTES = 2**28
 _DIGEST_BYTES = hashlib.sha256().digest_size
@@ -28,10 +27,11 @@ def read(key: str) -> bytes | None:
 
 
 def write(key: str, code: bytes) -> None:
-    with suppress(OSError, InputError):
+    with suppress(OSError):
         folder = _folder(create=True)
-        with replacing(folder / key) as temporary:
-            temporary.write_bytes(_digest(key, code) + code)
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+            file.write(_digest(key, code) + code)
+        Path(file.name).replace(folder / key)
         _trim(folder)
 
 

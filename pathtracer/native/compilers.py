@@ -1,6 +1,7 @@
 """Hands requests to compiler processes, which start when they are needed and end when they are idle."""
 
 import atexit
+import logging
 import os
 import pickle
 import queue
@@ -13,10 +14,12 @@ from contextlib import suppress
 from typing import IO, Any
 
 from pathtracer.native import cache
+from pathtracer.native.request import Request, pickled, toolchain
 
 COMMAND = [sys.executable, "-P", "-m", "pathtracer.native"]
 _MOST_PROCESSES = 4
 _IDLE_SECONDS = 30
+log = logging.getLogger("pathtracer")
 
 
 class CompileError(Exception):
@@ -46,7 +49,7 @@ class _Process:
 
     def ask(self, key: str, message: bytes) -> bytes | str:
         requests: IO[bytes] = self._child.stdin
-        pickle.dump((key, message), requests)
+        pickle.dump((toolchain(), key, message), requests)
         requests.flush()
         return pickle.load(self._child.stdout)
 
@@ -116,9 +119,19 @@ class _Pool:
 _pool = _Pool()
 
 
-def submit(key: str, message: bytes, most_processes: int) -> Future[bytes]:
-    """The object code is in the cache by the time the future has it."""
-    return _pool.submit(key, message, most_processes)
+def code_for(request: Request, most_processes: int) -> Future[bytes]:
+    """The object code, from the cache or from a compiler. It is in the cache by the time the future has it."""
+    future = Future[bytes]()
+    if code := cache.read(request.key()):
+        future.set_result(code)
+        return future
+    try:
+        message = pickled(request)
+    except Exception as error:  # A user's BSDF may hold anything.
+        future.set_exception(CompileError(f"it cannot be sent to the compiler ({error})"))
+        return future
+    log.info("Compiling %s, which is then cached", request.name.strip("_"))
+    return _pool.submit(request.key(), message, most_processes)
 
 
 @atexit.register

@@ -1,7 +1,6 @@
 """Finds, compiles and launches the native code of one kernel."""
 
 import ctypes
-import logging
 import struct
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -9,14 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.native import cache, compilers, target, threads
-from pathtracer.native.compilers import CompileError
-from pathtracer.native.request import Request, pickled, symbol_of
+from pathtracer.native import compilers, target, threads
+from pathtracer.native.request import Request, symbol_of
 
 # Each kind of parameter, as a format of `struct`. An array is its length and its address; a constant is compiled in.
 CONSTANT, INTEGER, FLOAT, ARRAY = "", "i", "f", "0PiP"
 _NO_MORE_WORK = 2**62
-_log = logging.getLogger("pathtracer")
 
 
 class NativeKernel:
@@ -41,21 +38,8 @@ class NativeKernel:
             request = Request(
                 self._function.__module__, self._function.__name__, tuple(samples), self._layout.size
             )
-            self._codes[variant] = request.key(), self._code(request, thread_count)
+            self._codes[variant] = request.key(), compilers.code_for(request, thread_count)
         return variant
-
-    def _code(self, request: Request, most_processes: int) -> Future[bytes]:
-        future = Future[bytes]()
-        if code := cache.read(request.key()):
-            future.set_result(code)
-            return future
-        try:
-            message = pickled(request)
-        except Exception as error:  # A user's BSDF may hold anything.
-            future.set_exception(CompileError(f"it cannot be sent to the compiler ({error})"))
-            return future
-        _log.info("Compiling the kernel %s, for this first use only", request.name.strip("_"))
-        return compilers.submit(request.key(), message, most_processes)
 
     def launch(self, arguments: Sequence[Any], thread_count: int) -> None:
         """Raises a CompileError, before anything has run, if there is no native code."""
@@ -74,9 +58,8 @@ class NativeKernel:
                 values.append(int(value) if kind == INTEGER else value)
         entry, packed, counter = self._entries[variant], self._layout.pack(*values), ctypes.c_int64()
 
-        def work(
-            arrays: Sequence[Any] = arguments,
-        ) -> None:  # The threads keep the arrays alive while they run.
+        def work(arrays: Sequence[Any] = arguments) -> None:
+            """It holds the arrays, so that they live for as long as a thread runs."""
             entry(packed, ctypes.byref(counter))
 
         threads.run(work, thread_count, stop=lambda: setattr(counter, "value", _NO_MORE_WORK))

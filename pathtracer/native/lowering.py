@@ -1,7 +1,8 @@
 """Turns Taichi's LLVM IR of a kernel into object code for this processor.
 
-Taichi's IR is not edited. It is linked with a small module of ours, which has the entry point and stands in for
-Taichi's runtime. Multiplications and additions are not fused, so that every processor gives the same bits.
+The IR is linked with a small module of ours, which has the entry point and stands in for Taichi's runtime. The only
+edit is to the alignment of local arrays. Multiplications and additions are not fused, so that the bits are those
+of Taichi's own compiler.
 """
 
 import re
@@ -82,7 +83,7 @@ define void @{symbol}(ptr %given, ptr %counter) {{
 
 def optimised(tasks: list[str], symbol: str, argument_bytes: int) -> Any:
     """`tasks` is the IR of each of Taichi's tasks: perhaps one that finds the loop's bounds, and the parallel loop."""
-    module, *others = (llvm.parse_assembly(_edited(task)) for task in tasks)
+    module, *others = (llvm.parse_assembly(_aligned(task)) for task in tasks)
     for other in others:
         module.link_in(other)
     names = sorted(function.name for function in module.functions if "_kernel_" in function.name)
@@ -100,15 +101,25 @@ def optimised(tasks: list[str], symbol: str, argument_bytes: int) -> Any:
     for part in module, runtime:
         part.triple, part.data_layout = machine.triple, str(machine.target_data)
     module.link_in(runtime)
-    for function in module.functions:
-        if not function.is_declaration and function.name != symbol:
-            function.linkage = llvm.Linkage.internal
-            function.add_function_attribute("alwaysinline")
-    _optimise(module, machine)
+    _optimise(module, symbol, machine)
     return module
 
 
-def _edited(task: str) -> str:
+def standing_alone(code: str, name: str, symbol: str) -> bytes:
+    """The object code of one function of numba's IR, under another name. It may call neither numba nor Python."""
+    module = llvm.parse_assembly(code)
+    module.get_function(name).name = symbol
+    for value in module.global_variables:
+        if not value.is_declaration:
+            value.linkage = llvm.Linkage.internal
+    _optimise(module, symbol, target.machine())
+    needed = [each.name for each in (*module.functions, *module.global_variables) if each.is_declaration]
+    if foreign := [name for name in needed if not name.startswith("llvm.")]:
+        raise NotImplementedError(f"a loop may not raise or allocate, and this one needs {foreign}")
+    return object_code(module)
+
+
+def _aligned(task: str) -> str:
     """Starts each local array on a cache line, so that no vector load straddles two."""
     return re.sub(r"(alloca \[\d\d+ x \w+\]), align 4", r"\1, align 64", task)
 
@@ -117,8 +128,12 @@ def object_code(module: Any) -> bytes:
     return target.machine().emit_object(module)
 
 
-def _optimise(module: Any, machine: Any) -> None:
+def _optimise(module: Any, symbol: str, machine: Any) -> None:
     """All is inlined first, or the loop's body would be optimised twice: alone, and again in its caller."""
+    for function in module.functions:
+        if not function.is_declaration and function.name != symbol:
+            function.linkage = llvm.Linkage.internal
+            function.add_function_attribute("alwaysinline")
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.slp_vectorization = True
     builder = llvm.create_pass_builder(machine, tuning)

@@ -5,9 +5,11 @@ import hashlib
 import importlib.util
 import io
 import linecache
+import marshal
 import pickle
 import sys
 from pathlib import Path
+from types import CodeType
 from typing import Any, NamedTuple
 
 import llvmlite
@@ -48,9 +50,14 @@ def toolchain() -> str:
         for path in () if part.name in _WITHOUT_KERNELS else sorted(part.rglob("*.py")) or [part]:
             if path.suffix == ".py":
                 source.update(path.name.encode() + path.read_bytes())
-    taichi: Any = importlib.util.find_spec("taichi")
-    versions = sorted(path.name for path in Path(taichi.origin).parents[1].glob("taichi-*-info"))
-    return repr([source.hexdigest(), versions, llvmlite.__version__, sys.platform, target.processor()])
+    versions = installed_versions("taichi"), llvmlite.__version__
+    return repr([source.hexdigest(), versions, sys.platform, target.processor()])
+
+
+def installed_versions(package: str) -> tuple[str, ...]:
+    """Neither the package nor `importlib.metadata` is imported, since both are slow."""
+    found: Any = importlib.util.find_spec(package)
+    return tuple(sorted(path.name for path in Path(found.origin).parents[1].glob(f"{package}-*-info")))
 
 
 def pickled(request: Request) -> bytes:
@@ -62,6 +69,9 @@ def pickled(request: Request) -> bytes:
 
     class Pickler(cloudpickle.Pickler):
         def reducer_override(self, value: Any) -> Any:
+            # cloudpickle may drop the name of the code's file, by which Taichi finds the source.
+            if isinstance(value, CodeType):
+                return marshal.loads, (marshal.dumps(value),)
             if getattr(value, "__dict__", {}).keys() >= {"_is_taichi_function", "__wrapped__"}:
                 is_ours = value.__module__.partition(".")[0] in ("pathtracer", "taichi")
                 return super().reducer_override(value) if is_ours else (_as_func, (value.__wrapped__,))

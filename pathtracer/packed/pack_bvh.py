@@ -32,7 +32,7 @@ from pathtracer.scene.transform import transform_points
 COPY_BUDGET = 2**16
 _WORST_CONDITION = 1e4  # an instance that is squashed more than this loses too much in its inverse
 _LEAST_STACK = 16  # enough for nearly all scenes, which can therefore share their kernels
-# On the CPU. It shrinks as the stack grows, so that a wave fits in a thread's 512 KiB on macOS.
+# On the CPU. It shrinks as the stack grows, so that a wave's memory stays the same.
 _WAVE_WIDTH = 128
 _BYTES_TO_BUILD = 200  # for each triangle, at the least
 _UNMOVED = np.eye(4)

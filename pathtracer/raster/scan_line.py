@@ -10,8 +10,8 @@ import numpy as np
 
 from pathtracer import backend
 from pathtracer.backend import Floats, Nothing, Words, group_size, i32, ti
-from pathtracer.formats.compiled import compiled
 from pathtracer.launching import kernel
+from pathtracer.raster.compiled import compiled
 from pathtracer.raster.draws import DrawList
 from pathtracer.raster.fragment import EMPTY
 from pathtracer.raster.spans import nearness_of, planes_of, span

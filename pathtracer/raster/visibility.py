@@ -46,7 +46,9 @@ class Visibility:
         textured = tests_alpha and features.textured
         models = features.custom_models  # they move the fields of a material's record
         self._scene = (
-            Features(models, alpha_tested=tests_alpha, textured=textured, mipmapped=textured),
+            Features(
+                models, features.bsdf_code, alpha_tested=tests_alpha, textured=textured, mipmapped=textured
+            ),
             *arrays,
         )
         self._unused, self._deferred = backend.filled(1, 0), backend.filled(_FIRST_DEFERRED, 0)

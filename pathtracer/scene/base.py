@@ -15,6 +15,11 @@ MAX_COORDINATE = 1e10
 MAX_RADIANCE = 1e30
 
 
+def is_real(value: object) -> bool:
+    """Any number of Python's or NumPy's, but for a boolean."""
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """The tail of a message about an unknown word: the nearest known one, or else all of them."""
     names = sorted(known)

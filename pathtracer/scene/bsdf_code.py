@@ -52,7 +52,7 @@ def _parts(value: Any, names: set[str]) -> Iterable[Any]:
     if isinstance(value, ModuleType):
         return [(name, vars(value)[name]) for name in sorted(names & vars(value).keys())]
     if isinstance(value, type):
-        members = vars(value).items()
+        members = sorted(vars(value).items())
         own = [
             (name, item) for name, item in members if not name.startswith("__") and name not in _OF_PYDANTIC
         ]

@@ -1,6 +1,5 @@
 """True displacement: the meshes of bump-mapped objects are subdivided, and moved by their heights."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ _ATTRIBUTES = ("positions", "normals", "uvs", "tangents", "colors")
 
 def displaced(scene: Scene, parts: int) -> tuple[Scene, list[str]]:
     """With notices. Each edge is cut into that many parts; 0 leaves the scene as it is. The bump maps are used up."""
-    if not isinstance(parts, Integral) or parts < 0:
+    if not isinstance(parts, int | np.integer) or parts < 0:
         raise InputError(f"displace: should be a whole number from 0, got {parts!r}")
     bumpy = [index for index, item in enumerate(scene.objects if parts else ()) if _has_heights(item)]
     count = int(parts) ** 2 * sum(len(scene.objects[index].mesh.triangles) for index in bumpy)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -12,7 +11,7 @@ from pydantic import BeforeValidator, Field, InstanceOf, field_validator, model_
 from pathtracer.errors import InputError
 from pathtracer.scene import library
 from pathtracer.scene.backdrop import as_backdrop
-from pathtracer.scene.base import Description
+from pathtracer.scene.base import Description, is_real
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights.environment import Environment
@@ -176,7 +175,7 @@ class Scene(Description):
 
     def at(self, time: float) -> Self:
         """With its objects, lights and cameras as their motions leave them after so many seconds."""
-        if isinstance(time, bool) or not isinstance(time, Real) or not np.isfinite(time):
+        if not is_real(time) or not np.isfinite(time):
             raise InputError(f"time: should be a number of seconds, got {time!r}")
         return self.replace(
             objects=_objects_at(self.objects, time),

@@ -13,7 +13,7 @@ from tests.support.manual import example
 from tests.support.reference_bsdfs import direction
 from tests.support.scenes import QUAD, assert_mean, place, probe, small, wall
 
-pytestmark = pytest.mark.usefixtures("device")
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.filterwarnings("error:Taichi's own compiler")]
 OrenNayar = example("research.md", 1)["OrenNayar"]
 
 

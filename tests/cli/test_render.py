@@ -126,7 +126,7 @@ def test_ctrl_c(tmp_path):
     command = [*PROCESS, "render", "cornell-box", "--spp", "1000000", "-o", tmp_path / "a.exr"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            assert "Compiling" in process.stderr.readline()
+            assert "Rendering" in process.stderr.readline()
             for _ in range(5):  # Python drops an interrupt that lands in a finaliser
                 process.send_signal(signal.SIGINT)
                 with suppress(subprocess.TimeoutExpired):

@@ -2,14 +2,18 @@ import sys
 
 import pytest
 
+from pathtracer.caches import cache_folder
 from pathtracer.gpus import trial
 
 
 @pytest.fixture(autouse=True)
 def records(tmp_path, monkeypatch):
     """Where the outcomes of trials are remembered."""
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "caches"))
-    return tmp_path / "caches" / "pathtracer"
+    (folder := tmp_path / "caches").mkdir()
+    (kernels := cache_folder() / "kernels").mkdir(0o700, parents=True, exist_ok=True)
+    (folder / "kernels").symlink_to(kernels)
+    monkeypatch.setenv("PATHTRACER_CACHE", str(folder))
+    return folder
 
 
 @pytest.fixture

@@ -12,7 +12,9 @@ from tests.support.command import Ran
 TWO_GPUS = """
 from pathtracer import backend
 from pathtracer.gpus import trust
-ti, start, started = backend.ti, backend.ti.init, []
+ti = backend.load_taichi().ti
+start, started = ti.init, []
+backend._may_be_present = lambda gpu: True
 ti.lang.misc.is_arch_supported = lambda arch: True
 def init(arch, **options):
     started.append(arch.name)
@@ -41,7 +43,7 @@ def test_a_gpu_that_fails_to_start_gives_way_to_the_next():
 
 def test_a_gpu_that_fails_its_trial_is_never_started():
     warnings, started = chosen({"cuda": "crashed", "metal": "gave a wrong picture"})
-    assert len(started) == 1 and started[0] not in ("cuda", "metal")
+    assert not started
     assert [warning.split(";")[0] for warning in warnings] == [
         "device 'cuda' crashed, so 'cpu' is used",
         "device 'metal' gave a wrong picture, so 'cpu' is used",
@@ -69,7 +71,7 @@ def test_a_machine_with_no_gpu_runs_no_trial():
     ran = python("""
 import json, sys
 from pathtracer import backend
-backend.ti.lang.misc.is_arch_supported = lambda arch: arch == backend.ti.cpu
+backend.is_present = lambda device: device == 'cpu'
 device = backend.acquire(json)
 print(json.dumps([device.name, device.warnings, device.fast_math, "pathtracer.gpus" in sys.modules]))
 """)
@@ -92,8 +94,9 @@ from pathtracer.rendering.session import RenderSession
 def fail(*_, **__):
     raise RuntimeError("[cuda_driver.h:operator()@92] CUDA Error CUDA_ERROR_LAUNCH_TIMEOUT")
 renderer, RenderSession.run = pt.Renderer("cornell-box", device="cpu"), fail
+backend.start_jit()
 if {is_lost}:
-    type(backend.runtime().prog).synchronize = fail
+    type(backend.load_taichi().runtime().prog).synchronize = fail
 for action in renderer.render, lambda: pt.Renderer("cornell-box", device="cpu"):
     try:
         action()

@@ -27,7 +27,7 @@ from pathtracer.rendering import queries
 (held := contextlib.ExitStack()).enter_context(backend.unchecked())
 renderer = pt.Renderer("scene.toml", device="vulkan")
 def launch_nothing():
-    type(backend.runtime().prog).launch_kernel = lambda *_: None
+    type(backend.load_taichi().runtime().prog).launch_kernel = lambda *_: None
 """
 SCRIPTS = {
     "path tracer": """

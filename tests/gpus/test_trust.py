@@ -2,6 +2,7 @@
 
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -90,14 +91,14 @@ def test_a_transient_fault_and_an_unknown_driver_are_tried_again_later(child, dr
 def test_a_damaged_record_is_replaced(child, records, damage):
     runs = child("end(False)")
     trust.objection("cuda")
-    (record,) = records.iterdir()
+    (record,) = filter(Path.is_file, records.iterdir())
     record.write_bytes(damage)
     assert trust.objection("cuda") and trust.objection("cuda") and runs() == 2
 
 
-def test_a_folder_that_cannot_be_written_is_no_error(child, records):
+def test_a_folder_that_cannot_be_written_is_no_error(child, monkeypatch):
     child("end()")
-    records.parent.write_text("a file")
+    monkeypatch.setenv("PATHTRACER_CACHE", "/dev/null/caches")
     assert trust.objection("cuda") == ""
 
 

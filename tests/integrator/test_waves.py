@@ -8,18 +8,20 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
+from pathtracer.native import threads
 from pathtracer.packed import pack_bvh
 from tests.support.scenes import same, write_everything
 
 # Compiles a scene with a mark before and after each loop over all lanes, and prints the name of each mark's step.
-# One more step calls libm. Taichi writes the optimised code to the working folder.
+# One more step calls libm. The compiler's work is done in this process, which writes the optimised code to a file.
 SCRIPT = """
+import os, pathlib
 from pathtracer import lanes
 from pathtracer.backend import ti
 from pathtracer.refs import Ref
 from pathtracer.lazy_taichi import builds_code
 
-names, counters, for_all, for_first = ["end"], [], lanes.for_all, lanes.for_first
+names, counters, for_all, for_first, visit = ["end"], [], lanes.for_all, lanes.for_first, lanes.visit
 
 @builds_code
 def number_of(step):
@@ -38,10 +40,15 @@ def marked_all(step: Ref, wave: Ref):
 def marked_first(count: Ref, step: Ref, wave: Ref):
     mark(number_of(step)), for_first(count, step, wave), mark(0)
 
-lanes.for_all, lanes.for_first = marked_all, marked_first
+@ti.func
+def marked_visit(queue: Ref, step: Ref, wave: Ref, empties: Ref):
+    mark(number_of(step)), visit(queue, step, wave, empties), mark(0)
+
+lanes.for_all, lanes.for_first, lanes.visit = marked_all, marked_first, marked_visit
 
 import pathtracer as pt
 from pathtracer.integrator import kernels, wave
+from pathtracer.native import __main__ as compiler, compilers, lowering
 
 @ti.func
 def control(wave: Ref, lane: Ref):
@@ -54,15 +61,22 @@ def control_stage(wave: Ref):
 set_up = wave.Wave._set_up_lanes
 wave.Wave._set_up_lanes = lambda self: (counters.append(self.counters), set_up(self))
 kernels._stages_for = lambda _: kernels.Stages(take_notes=control_stage)
-ti.init(
-    ti.cpu, advanced_optimization=False, fast_math=False, unrolling_limit=0, offline_cache=False,
-    print_kernel_llvm_ir_optimized=True,
+code_for = compilers.code_for
+
+def finish(module):
+    pathlib.Path("code.txt").write_text(str(module))
+    print(*names, flush=True)
+    os._exit(0)
+
+lowering.object_code = finish
+compilers.code_for = lambda request, count: (
+    compiler.compiled(request, "code") if request.name == "add_samples" else code_for(request, count)
 )
 pt.render("scene.toml", size=(1, 1), spp=1, pilot=False, aovs=["emission"])
-print(*names)
 """
 # The other steps read the scene, and LLVM vectorises those only where the processor gathers quickly.
-SHADING = {
+HOT = {
+    "_test_boxes", "_test_triangles",
     "_find_point", "_find_shading", "_build_vertex", "_draw_numbers", "_find_texels", "_apply",
     "prepare_bsdf", "_sample_surface", "_sample_triangle", "_sample_requested_facet", "sample_bsdf", "_evaluate_bsdf",
     "set_up_direct_light", "bounce", "_play", "_cull_last_ray", "reach_end",
@@ -71,7 +85,7 @@ MARK = re.compile(r"atomicrmw xor .*, i32 7654(\d{3}) ")
 
 
 def steps_in(code):
-    """For each mark's number, the labels of the blocks that can run between it and the next mark."""
+    """For each mark's number, the code that can run between it and the next mark."""
     blocks = dict(re.findall(r"^([\w.-]+):(.*?)\n(?=\n|})", code, re.M | re.S))
     for block in blocks.values():
         marks = list(MARK.finditer(block))
@@ -82,7 +96,7 @@ def steps_in(code):
                 if label not in found and not MARK.search(blocks[label]):
                     found.add(label)
                     waiting += re.findall(r"label %([\w.-]+)", blocks[label])
-            yield int(marks[-1][1]), found
+            yield int(marks[-1][1]), block[marks[-1].end() :] + "".join(blocks[label] for label in found)
 
 
 @pytest.fixture(scope="module")
@@ -94,27 +108,29 @@ def compiled(tmp_path_factory):
     done = subprocess.run(
         [sys.executable, "script.py"], cwd=folder, check=True, stdout=subprocess.PIPE, text=True
     )
-    return done.stdout.splitlines()[-1].split(), max(
-        (path.read_text() for path in folder.glob("*.ll")), key=len
-    )
+    return done.stdout.splitlines()[-1].split(), (folder / "code.txt").read_text()
 
 
-def test_the_shading_loops_are_vectorised(compiled):
+def vector_shares(compiled):
+    """For each step, the share of its products, sums and choices of floats that are vector instructions."""
     names, code = compiled
-    steps = [
-        (names[number], any("vector.body" in label for label in labels)) for number, labels in steps_in(code)
-    ]
-    # On a processor that LLVM does not know it plans for 128 bits, and then finds one step not worth it.
-    is_narrow = code.count("fmul <8 x float>") < code.count("fmul <4 x float>") / 10
-    expected = SHADING - {"_sample_requested_facet"} if is_narrow else SHADING
-    assert {name for name, is_vector in steps if is_vector} >= expected
-    assert ("control", False) in steps
+    shares = {}
+    for number, text in steps_in(code):
+        types = re.findall(r"= f(?:mul|add) (float|<)|= select \S+ (?:x i1> )?\S+ (float|<)", text)
+        vector = sum("<" in each for each in types)
+        shares[names[number]] = min(shares.get(names[number], 1), vector / max(len(types), 1))
+    return shares
 
 
-def test_a_wave_fits_in_the_smallest_stack_of_a_thread(compiled):
-    """That is 512 KiB, on macOS. The rest is for the registers that are spilled, and for the callers."""
+def test_the_hot_loops_are_vectorised(compiled):
+    shares = vector_shares(compiled)
+    assert {name: shares[name] for name in HOT if shares[name] < 0.9} == {}, shares
+    assert shares["control"] == 0
+
+
+def test_a_wave_fits_in_the_stack_of_a_thread(compiled):
     words = sum(map(int, re.findall(r"alloca \[(\d+) x (?:i32|float)\]", compiled[1])))
-    assert 100 < 4 * words / 1024 < 400
+    assert 2**17 < 4 * words < threads._STACK_BYTES / 16
 
 
 def test_a_wave_of_one_lane_gives_the_same_pixels(device, tmp_path, monkeypatch):

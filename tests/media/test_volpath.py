@@ -24,7 +24,7 @@ def test_the_picture_is_mitsubas(mitsuba, corpus, tmp_path, name, spp):
     `volpath` samples a whole path by one channel, which makes red too rare in the dense medium; `volpathmis` does not.
     """
     path = write_scene(name, tmp_path, corpus)
-    ours = pt.render(pt.load(path, strict=True), size=(SIZE, SIZE), spp=8 * spp)
+    ours = pt.render(pt.load(path, strict=True, allow=[corpus]), size=(SIZE, SIZE), spp=8 * spp)
     scene, volpath = (
         mitsuba.load_file(str(path), size=SIZE),
         mitsuba.load_dict({"type": "volpathmis" if "dense" in name else "volpath", "rr_depth": 10**6}),

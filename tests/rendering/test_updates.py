@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer import backend
+from pathtracer.native.kernel import NativeKernel
 from pathtracer.packed import pack_bvh
 from tests.support.scenes import BOX, QUAD, glow, place, same
 
@@ -59,9 +59,17 @@ def test_the_pilot_and_the_rasterizer_follow_a_change():
         assert (renderer.rasterize(size=(8, 8)).rgb == pt.rasterize(changed, size=(8, 8)).rgb).all()
 
 
-def test_other_values_compile_nothing():
+def test_other_values_compile_nothing(monkeypatch):
+    kernels, launch = set(), NativeKernel.launch
+
+    def noted_launch(kernel, *arguments):
+        kernels.add((kernel, kernel.prepare(*arguments)))
+        launch(kernel, *arguments)
+
     def compiled():
-        return backend.runtime().get_num_compiled_functions()
+        return len(kernels)
+
+    monkeypatch.setattr(NativeKernel, "launch", noted_launch)
 
     def painted(color, roughness, metallic):
         paint = pt.CookTorrance(color, roughness=roughness, metallic=metallic)

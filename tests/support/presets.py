@@ -9,7 +9,6 @@ from dataclasses import replace
 import pathtracer as pt
 from pathtracer.integrator.scene_media import SceneMedia
 from pathtracer.packed import pack, pack_bvh
-from pathtracer.rendering.integrator_choice import MissingLight
 from pathtracer.rendering.tracer import Tracer
 from pathtracer.scene.materials import MODELS
 from pathtracer.scene.mesh import ExactSphere
@@ -123,4 +122,4 @@ def install(monkeypatch, photons=False, media=False, staged=False):
     if media:
         monkeypatch.setattr(SceneMedia, "__init__", with_all_media)
     elif not photons:
-        monkeypatch.setattr(Tracer, "missing_light", lambda *_: MissingLight())
+        monkeypatch.setattr(Tracer, "_may_miss_light", lambda *_: False)

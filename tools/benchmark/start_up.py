@@ -1,4 +1,4 @@
-"""Tiny renders as whole processes, beside starting Taichi."""
+"""Tiny renders as whole processes, beside a script that renders one with Mitsuba's `scalar_rgb`."""
 
 import os
 import subprocess
@@ -9,6 +9,15 @@ import numpy as np
 
 import pathtracer as pt
 from tools.benchmark.measures import Bench, timed
+
+_MITSUBA = """
+import sys
+import mitsuba as mi
+mi.set_variant("scalar_rgb")
+scene = mi.cornell_box()
+scene["sensor"]["film"].update(width=16, height=16)
+mi.Bitmap(mi.render(mi.load_dict(scene), spp=1)).write(sys.argv[1])
+"""
 
 
 def _layered_model(path: Path) -> None:
@@ -27,7 +36,9 @@ def _layered_model(path: Path) -> None:
 
 def start_up(bench: Bench) -> None:
     def run(*arguments: str, cache: str) -> float:
-        variables = {"TI_OFFLINE_CACHE_FILE_PATH": str(bench.folder / cache), "TI_SKIP_VERSION_CHECK": "ON"}
+        variables = dict.fromkeys(
+            ["PATHTRACER_CACHE", "TI_OFFLINE_CACHE_FILE_PATH"], str(bench.folder / cache)
+        )
         command = [sys.executable, *arguments]
         return timed(
             lambda: subprocess.run(command, env=os.environ | variables, check=True, capture_output=True)
@@ -37,12 +48,13 @@ def start_up(bench: Bench) -> None:
     sky = bench.corpus / "env/studio.exr"
     cases = {
         "Cornell box": ["cornell-box"],
+        "`Duck` with `--studio`": [str(bench.corpus / "gltf/Duck/glTF-Binary/Duck.glb"), "--studio"],
         "glTF with every layer of material": [str(bench.folder / "layered.glb"), "--env", str(sky)],
     }
     print(
-        "\n| A tiny render as a whole process | Seconds, cache warm | Times `ti.init()` | First use | Times |"
+        "\n| A tiny render as a whole process | Seconds, cache warm | Times Mitsuba's | Seconds on first use |"
     )
-    print("|---|---|---|---|---|")
+    print("|---|---|---|---|")
     for name, source in cases.items():
         tiny = [
             "-m",
@@ -58,9 +70,6 @@ def start_up(bench: Bench) -> None:
         ]
         tiny += ["-o", str(bench.folder / "tiny.exr")]
         cold = run(*tiny, cache=name)
-        runs = [
-            (run("-c", "import taichi as ti; ti.init()", cache="bare"), run(*tiny, cache=name))
-            for _ in range(5)
-        ]
-        bare, warm = np.median(runs, axis=0)
-        print(f"| {name} | {warm:.2f} | {warm / bare:.1f} | {cold:.2f} | {cold / bare:.1f} |")
+        runs = [(run("-c", _MITSUBA, tiny[-1], cache=name), run(*tiny, cache=name)) for _ in range(11)]
+        theirs, warm = np.median(runs, axis=0)
+        print(f"| {name} | {warm:.2f} | {warm / theirs:.1f} | {cold:.2f} |")

@@ -63,7 +63,7 @@ def _runs(bench: Bench, mi: Any) -> Iterator[tuple[str, list[Run], list[Run]]]:
 
     for name in SCENES:
         path = write_scene(name, bench.folder, bench.corpus)
-        renders = [functools.partial(our_run, bench, pt.load(path))]
+        renders = [functools.partial(our_run, bench, pt.load(path, allow=[bench.corpus]))]
         for sampler, roulette in itertools.product(("multijitter", "ldsampler"), (5, 1000)):
             loaded = mi.load_file(str(path), sampler=sampler, spp=SPP)
             renders.append(

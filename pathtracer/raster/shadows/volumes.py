@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.formats.compiled import compiled
+from pathtracer.raster.compiled import compiled
 from pathtracer.raster.draws import view_matrix
 from pathtracer.raster.spans import nearness_of, planes_of, span
 

@@ -3,6 +3,7 @@
 `bsdf` describes that code. A user's own model is a class with `evaluate`, which `bsdf.custom` adapts.
 """
 
+import functools
 from typing import TypeVar
 
 from pathtracer.errors import InputError
@@ -62,6 +63,7 @@ def model_named(name: object) -> type[Material]:
     return known[name]
 
 
+@functools.cache
 def model_of(kind: type[Material]) -> type[Material]:
     """The class whose kernel code a material of that kind runs."""
     methods = {name for name in ("evaluate", "sample", "pdf") if hasattr(kind, name)}

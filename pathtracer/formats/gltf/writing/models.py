@@ -146,7 +146,7 @@ def _conductor(material: Conductor, note: Note) -> Layers:
 def _glass(material: Glass, note: Note) -> Layers:
     if material.thin_walled:
         note("thin glass is written as glTF's thin wall, which reflects at one face and not at two")
-    elif material.specular_color != (1, 1, 1) or material.anisotropy != 0:
+    elif material.specular_color != (1.0, 1.0, 1.0) or material.anisotropy != 0:
         note("tinted reflection or anisotropy gives glass Schlick's Fresnel term in place of the exact one")
     return Layers(
         material.base_color,
