@@ -9,10 +9,7 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from pathtracer import cli
 
-    try:
-        cli.main()
-    finally:
-        gc.freeze()  # Python would otherwise search all objects for garbage as it exits.
+    cli.main()
 
 
 if __name__ == "__main__":

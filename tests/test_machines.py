@@ -107,7 +107,9 @@ def test_a_render_outlives_its_reader(tmp_path, redirection):
 
 
 def test_a_log_holds_only_our_own_lines(tmp_path):
-    ran = run_process("render", *SMALL, "-o", tmp_path / "a.exr")
+    """Reading the backdrop loads OpenImageIO, which complains at the exit if its objects are never freed."""
+    pt.Image(np.ones((8, 8, 3), np.float32), np.ones((8, 8), np.float32)).save(tmp_path / "back.png")
+    ran = run_process("render", *SMALL, "--backdrop", tmp_path / "back.png", "-o", tmp_path / "a.exr")
     assert {line.split()[0] for line in ran.err.splitlines()} - {"Compiling"} == {"Rendering", "Wrote", "4"}
 
 
