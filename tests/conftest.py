@@ -39,7 +39,7 @@ _TOGETHER = {
     "test_blending": "test_shading",
     "test_docs": "test_frames",
 }
-_SLOW_FIXTURES = {"device", "vulkan", "corpus", "mitsuba", "gl", "distributed"}
+_SLOW_FIXTURES = {"device", "vulkan", "corpus", "mitsuba", "gl", "distributed", "oidn"}
 _SLOW_FILES = (
     "test_planted_faults",
     "test_plugin",
