@@ -100,12 +100,14 @@ class Tracer:
             steps: list[Callable[[], object]] = [lambda: compile_kernel(arrays, job, self.plain_plan)]
             if options.surface_aovs or options.denoise:
                 steps.append(lambda: trace_aovs(self.arrays, job, 1))
-            for step in steps:
-                begin_compiling(step)
+            ahead = list(steps)
             if arrays[0].gathers_photons or (
                 self._has_photons and self._may_miss_light(options, LEAST_SAMPLES)
             ):
-                begin_compiling(lambda: compile_kernel(emitting(arrays), job, self.plain_plan))
+                ahead.append(lambda: compile_kernel(emitting(arrays), job, self.plain_plan))
+            if len(ahead) > 1:
+                for step in ahead:
+                    begin_compiling(step)
             for step in steps:
                 step()
             self._needs_photons(options)
