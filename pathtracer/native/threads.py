@@ -8,7 +8,9 @@ from collections.abc import Callable
 
 _STACK_BYTES = 2**24  # The widest kernel needs under a sixteenth of this.
 
-_jobs: queue.SimpleQueue[tuple[Callable[[], None], threading.Lock]] = queue.SimpleQueue()
+_SIGNAL_CHECK_SECONDS = 0.02
+
+_jobs: queue.SimpleQueue[tuple[Callable[[], None], threading.Event]] = queue.SimpleQueue()
 _threads: list[threading.Thread] = []
 _starting = threading.Lock()
 
@@ -22,9 +24,8 @@ def run(work: Callable[[], None], count: int, stop: Callable[[], None]) -> None:
     running = []
     try:
         for _ in range(count):
-            (lock := threading.Lock()).acquire()
-            _jobs.put((work, lock))
-            running.append(lock)
+            _jobs.put((work, done := threading.Event()))
+            running.append(done)
         _wait(running)
     except BaseException:
         stop()
@@ -32,18 +33,19 @@ def run(work: Callable[[], None], count: int, stop: Callable[[], None]) -> None:
         raise
 
 
-def _wait(running: list[threading.Lock]) -> None:
-    for lock in running:
-        with lock:
+def _wait(running: list[threading.Event]) -> None:
+    """Waits in short spells, because a signal that the system hands to another thread does not wake this one."""
+    for done in running:
+        while not done.wait(_SIGNAL_CHECK_SECONDS):
             pass
 
 
 def _serve() -> None:
     while True:
-        work, lock = _jobs.get()
+        work, done = _jobs.get()
         work()
         del work  # It holds the arrays of the launch.
-        lock.release()
+        done.set()
 
 
 def _start(count: int) -> None:

@@ -1,6 +1,6 @@
-import os
 import signal
 import threading
+import time
 
 import pytest
 
@@ -13,11 +13,13 @@ def test_all_threads_run_at_once():
     assert len(names) == 5
 
 
-def test_ctrl_c_stops_the_work_and_waits_for_it():
+@pytest.mark.parametrize("receiver", [threading.main_thread, threading.current_thread])
+def test_ctrl_c_stops_the_work_and_waits_for_it_whichever_thread_receives_it(receiver):
     stopped, ended = threading.Event(), []
 
     def work():
-        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(0.1)  # By now the caller is waiting.
+        signal.pthread_kill(receiver().ident, signal.SIGINT)
         ended.append(stopped.wait(60))
 
     with pytest.raises(KeyboardInterrupt):
