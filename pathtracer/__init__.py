@@ -6,6 +6,6 @@ test run that does not use it.
 
 import lazy_loader
 
-from pathtracer import timing as _timing  # noqa: F401  # This starts the clock for a command's `seconds`.
+from pathtracer.util import timing as _timing  # noqa: F401  # This starts the clock for a command's `seconds`.
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

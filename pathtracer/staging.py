@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from pathtracer import shapes
+from pathtracer.analysis.bounds import subject_of
+from pathtracer.analysis.defaults import LAMP_OFF
 from pathtracer.errors import InputError
+from pathtracer.images.cube_map import latlong_directions
 from pathtracer.scene.base import MAX_COORDINATE, Amount, Color, Description
-from pathtracer.scene.bounds import subject_of
-from pathtracer.scene.cube_map import latlong_directions
-from pathtracer.scene.defaults import LAMP_OFF
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.materials import Lambert
 from pathtracer.scene.scene import Object, Scene

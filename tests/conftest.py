@@ -110,7 +110,7 @@ def corpus():
 @pytest.fixture(scope="session")
 def device():
     """Holds one device for the whole run, so that every test shares its compiled kernels."""
-    from pathtracer import backend
+    from pathtracer.compute import backend
 
     class Holder:
         pass

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.scene.precision import lost_contacts
+from pathtracer.analysis.precision import lost_contacts
 from tests.support.command import run
 
 CASES = Path(__file__).with_name("cases")

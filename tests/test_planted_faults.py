@@ -13,7 +13,7 @@ FAULTS = {
     "wrong light pdf": ("lights/area.py", "point.area * abs(cosine)", "point.area"),
     "wrong solid angle": ("lights/triangle.py", "2 * PI * view.share", "PI * view.share"),
     "wrong BSDF pdf": ("bsdf/scattering.py", "diffuse * angles.light * (1 / PI)", "diffuse * (0.5 / PI)"),
-    "dropped MIS weight": ("integrator/mis.py", "power_heuristic(path.pdf, light_pdf)", "1.0"),
+    "dropped MIS weight": ("integrator/lighting/mis.py", "power_heuristic(path.pdf, light_pdf)", "1.0"),
 }
 
 

@@ -13,12 +13,12 @@ import OpenEXR
 import pytest
 
 import pathtracer as pt
+from pathtracer.analysis.defaults import with_defaults
+from pathtracer.analysis.digest import scene_hash
+from pathtracer.analysis.sweep import swept
 from pathtracer.film.image import exr_channels
 from pathtracer.rendering import session
 from pathtracer.rendering.integrator_choice import choose_integrator
-from pathtracer.scene.defaults import with_defaults
-from pathtracer.scene.digest import scene_hash
-from pathtracer.scene.sweep import swept
 from tests.support.cases import contents
 from tests.support.command import run
 

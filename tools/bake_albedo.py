@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pathtracer import backend
-from pathtracer.backend import Floats, Nothing, f32, i32, ti, vec2, vec3
 from pathtracer.bsdf import fresnel, microfacet
 from pathtracer.bsdf.kulla_conty import TABLE_FILE
 from pathtracer.bsdf.tables import SIZE
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
-from pathtracer.launching import kernel
-from pathtracer.records import store
-from pathtracer.refs import Ref
-from pathtracer.vectors import dot
+from pathtracer.compute import backend
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.records import store
+from pathtracer.compute.types import Floats, Nothing, Ref, f32, i32, ti, vec2, vec3
+from pathtracer.compute.vectors import dot
 
 POINTS, GENERATOR = 17711, 10946  # consecutive Fibonacci numbers make an even lattice on the square
 LEAST_COSINE = 1e-7  # stands for the limit at the horizon: far below the narrowest lobe's alpha

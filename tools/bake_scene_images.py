@@ -4,8 +4,8 @@ import numpy as np
 import OpenImageIO
 from scipy import ndimage
 
-from pathtracer.bundled import SCENES
-from pathtracer.scene.cube_map import latlong_directions
+from pathtracer.images.cube_map import latlong_directions
+from pathtracer.util.bundled import SCENES
 
 
 def sky() -> np.ndarray:

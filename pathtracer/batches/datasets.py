@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.analysis.classes import Label, categories
 from pathtracer.batches.manifest import Entry, Manifest
 from pathtracer.batches.masks import polygons
 from pathtracer.errors import InputError, collecting_warnings, located, some_names, warn
-from pathtracer.formats.atomic import check_writable, replacing
-from pathtracer.scene.classes import Label, categories
 from pathtracer.scene.opengl import FROM_OPENCV
+from pathtracer.util.atomic import check_writable, replacing
 
 COCO_FILE, TRANSFORMS_FILE = "annotations.json", "transforms.json"
 _INFO = {"description": "Rendered by pathtracer"}

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pathtracer import backend
+from pathtracer.compute import backend
 from pathtracer.errors import warn
 from pathtracer.film.image import Image
 from pathtracer.rendering.checkpoint import Checkpoint, ResumeError

@@ -13,11 +13,11 @@ from pathtracer.batches.datasets import COCO_FILE, TRANSFORMS_FILE
 from pathtracer.batches.manifest import Manifest
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import picture, read_image
-from pathtracer.formats.atomic import check_not_inputs
 from pathtracer.formats.movies import MOVIES, check_frames, check_movie, write_movie
 from pathtracer.rendering.checkpoint import File
 from pathtracer.rendering.outputs import Outputs
 from pathtracer.rendering.unfinished import output_stem
+from pathtracer.util.atomic import check_not_inputs
 
 _NUMBER = re.compile("#+(?!.*#)")
 

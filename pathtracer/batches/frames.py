@@ -4,16 +4,15 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pathtracer.errors import InputError, located
+from pathtracer.analysis.defaults import has_light, kept_dark
+from pathtracer.analysis.labels import material_labels
+from pathtracer.errors import InputError, located, suggestion
 from pathtracer.formats.load import load, posed
 from pathtracer.formats.selection import Selection, chosen_index
+from pathtracer.images.kept_pictures import KeptPictures
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.resolve import Source, choose_camera, prepare
-from pathtracer.scene.base import suggestion
 from pathtracer.scene.camera import Camera
-from pathtracer.scene.defaults import has_light, kept_dark
-from pathtracer.scene.kept_pictures import KeptPictures
-from pathtracer.scene.labels import material_labels
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import Settings
 from pathtracer.staging import Stage

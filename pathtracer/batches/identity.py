@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from pathtracer.analysis.digest import content_hash
 from pathtracer.batches.manifest import Entry
 from pathtracer.options.identity import labels_and_motions
 from pathtracer.options.path import Options
 from pathtracer.rendering.identity import details_hash
 from pathtracer.rendering.outputs import Outputs
-from pathtracer.scene.digest import content_hash
 from pathtracer.scene.scene import Scene
 
 

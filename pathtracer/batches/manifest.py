@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from pathtracer.errors import InputError, located
-from pathtracer.formats.atomic import check_writable, replacing
 from pathtracer.formats.reading import read_bytes, utf8_text
-from pathtracer.timing import CheckpointTimer
+from pathtracer.util.atomic import check_writable, replacing
+from pathtracer.util.timing import CheckpointTimer
 
 FORMAT_VERSION = 1
 Entry = dict[str, Any]

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+from pathtracer.analysis.classes import class_labels
+from pathtracer.analysis.digest import scene_hash
 from pathtracer.batches.executors import ClusterExecutor, LocalExecutor
 from pathtracer.batches.files import BatchFiles
 from pathtracer.batches.frames import Frame, FrameBuilder
@@ -25,8 +27,6 @@ from pathtracer.options.resolve import resolve_options
 from pathtracer.rendering.checkpoint import Checkpoint
 from pathtracer.rendering.outputs import Outputs
 from pathtracer.rendering.session import Progress
-from pathtracer.scene.classes import class_labels
-from pathtracer.scene.digest import scene_hash
 from pathtracer.scene.scene import Scene
 
 _FIGURE = re.compile(r"(?<!\S)[\d.,]+")

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pathtracer.analysis.classes import Label, class_labels
 from pathtracer.batches.frames import Frame, FrameBuilder
 from pathtracer.errors import InputError, RefusedError
 from pathtracer.options.resolve import resolve_options
-from pathtracer.scene.classes import Label, class_labels
 
 # These keys of a frame change neither its size, nor its classes, nor the files that it reads.
 _HARMLESS = ("number", "time", "seed", "spp", "first_sample")

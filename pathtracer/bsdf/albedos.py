@@ -1,10 +1,9 @@
 """Reads a material's tables of albedos. The models get the numbers, so that they read no memory themselves."""
 
-from pathtracer.backend import f32, i32, ti
 from pathtracer.bsdf.tables import MEAN, column_of, look_up
 from pathtracer.bsdf.types import Albedos
-from pathtracer.refs import FeaturesRef, MaterialRef, SceneRef, SurfaceRef, Vec3Ref
-from pathtracer.vectors import dot
+from pathtracer.compute.types import FeaturesRef, MaterialRef, SceneRef, SurfaceRef, Vec3Ref, f32, i32, ti
+from pathtracer.compute.vectors import dot
 
 
 @ti.func

@@ -1,8 +1,8 @@
 """The anisotropic Beckmann distribution of microfacet normals, with its exact Smith term."""
 
-from pathtracer.backend import f32, ti, vec2, vec3
-from pathtracer.elementary import acos, erf, erfinv, exp, polynomial, power, scaled_erfc
-from pathtracer.vectors import PI, normalize
+from pathtracer.compute.elementary import acos, erf, erfinv, exp, polynomial, power, scaled_erfc
+from pathtracer.compute.types import f32, ti, vec2, vec3
+from pathtracer.compute.vectors import PI, normalize
 
 _ROOT_PI = PI**0.5
 _SLOPE_LIMIT = 4.0  # beyond it lies less of the distribution than a random number resolves

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from pathtracer.backend import f32, ti, vec2, vec3
 from pathtracer.bsdf import fresnel, ggx
 from pathtracer.bsdf.microfacet import MIRROR_ALPHA
 from pathtracer.bsdf.types import Scattering
-from pathtracer.refs import MaterialRef, SurfaceRef, Vec3Ref
-from pathtracer.vectors import combine, cross, dot, normalize, perpendicular, project
+from pathtracer.compute.types import MaterialRef, SurfaceRef, Vec3Ref, f32, ti, vec2, vec3
+from pathtracer.compute.vectors import combine, cross, dot, normalize, perpendicular, project
 
 
 @ti.func

@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import ti, vec3
 from pathtracer.bsdf import fresnel
 from pathtracer.bsdf.types import MODEL_CODES, Response
-from pathtracer.refs import AnglesRef, MaterialRef, Ref, ResponseRef, SceneRef
+from pathtracer.compute.types import AnglesRef, MaterialRef, Ref, ResponseRef, SceneRef, ti, vec3
+from pathtracer.compute.vectors import PI, largest
 from pathtracer.scene.materials import CookTorrance
-from pathtracer.vectors import PI, largest
 
 # Each with its right value.
 RIGHT = {

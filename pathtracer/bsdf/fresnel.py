@@ -1,6 +1,6 @@
 """Fresnel reflectance of unpolarised light."""
 
-from pathtracer.backend import f32, ti, vec3
+from pathtracer.compute.types import f32, ti, vec3
 
 
 @ti.func

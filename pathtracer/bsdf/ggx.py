@@ -1,8 +1,8 @@
 """The anisotropic GGX (Trowbridge-Reitz) distribution of microfacet normals."""
 
-from pathtracer.backend import f32, ti, vec2, vec3
+from pathtracer.compute.types import f32, ti, vec2, vec3
+from pathtracer.compute.vectors import PI, dot, normalize
 from pathtracer.sampling.warps import spherical_cap
-from pathtracer.vectors import PI, dot, normalize
 
 
 @ti.func

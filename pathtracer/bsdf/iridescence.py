@@ -3,11 +3,10 @@ A Practical Extension to Microfacet Theory for the Modeling of Varying Iridescen
 
 import numpy as np
 
-from pathtracer.backend import f32, ti, vec3, vec4
 from pathtracer.bsdf import fresnel
-from pathtracer.elementary import exp, sincospi
-from pathtracer.refs import MaterialRef
-from pathtracer.vectors import PI, combine
+from pathtracer.compute.elementary import exp, sincospi
+from pathtracer.compute.types import MaterialRef, f32, ti, vec3, vec4
+from pathtracer.compute.vectors import PI, combine
 
 # The colour matching functions are Gaussians over the wave number: one each for X, Y and Z, and a second for X.
 _HEIGHTS = np.array([5.4856e-13, 4.4201e-13, 5.2481e-13, 9.7470e-14])

@@ -10,10 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3
 from pathtracer.bsdf.tables import SIZE, column_of, look_up
-from pathtracer.refs import AnglesRef, MaterialRef, SceneRef, SurfaceRef
-from pathtracer.vectors import PI, largest
+from pathtracer.compute.types import AnglesRef, MaterialRef, SceneRef, SurfaceRef, f32, i32, ti, vec2, vec3
+from pathtracer.compute.vectors import PI, largest
 
 TABLE_FILE = Path(__file__).with_name("albedo.npz")
 

@@ -10,14 +10,13 @@ Within the coat every direction is taken to point up. Both surfaces are GGX, wit
 
 from typing import Any
 
-from pathtracer import elementary
-from pathtracer.backend import f32, i32, ti, u32, uvec2, vec2, vec3
 from pathtracer.bsdf import fresnel, ggx
 from pathtracer.bsdf.microfacet import MIRROR_ALPHA
-from pathtracer.refs import MaterialRef, Vec3Ref
+from pathtracer.compute import elementary
+from pathtracer.compute.types import MaterialRef, Vec3Ref, f32, i32, ti, u32, uvec2, vec2, vec3
+from pathtracer.compute.vectors import PI, dot, largest, normalize
 from pathtracer.sampling import warps
 from pathtracer.sampling.sobol import mix, to_unit
-from pathtracer.vectors import PI, dot, largest, normalize
 
 _WALKS_WITHOUT_SEED = 32
 _LATTICE = (0xC13FA9A9, 0x91E10DA5)  # the steps of the R2 sequence, in 32 bits

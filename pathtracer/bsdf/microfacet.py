@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from pathtracer.backend import f32, ti, vec2, vec3
 from pathtracer.bsdf import beckmann, ggx
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
-from pathtracer.refs import FeaturesRef, MaterialRef, ValueRef, Vec3Ref
+from pathtracer.compute.types import FeaturesRef, MaterialRef, ValueRef, Vec3Ref, f32, ti, vec2, vec3
 from pathtracer.scene.material import MIRROR_ALPHA
 
 _BECKMANN = DISTRIBUTIONS.index("beckmann")

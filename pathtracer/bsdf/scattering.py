@@ -3,11 +3,10 @@
 `scene` gives the compile-time `features`. `material` is a record of `parameter_layout`.
 """
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3
 from pathtracer.bsdf import albedos, clearcoat, faults, fresnel, microfacet, sheen
 from pathtracer.bsdf.models import models_with
 from pathtracer.bsdf.types import MODEL_CODES, SMOOTH_COAT, Angles, Direction, Lobes, Response, Scattering
-from pathtracer.refs import (
+from pathtracer.compute.types import (
     AlbedosRef,
     AnglesRef,
     MaterialRef,
@@ -18,9 +17,14 @@ from pathtracer.refs import (
     TermsRef,
     ValueRef,
     Vec3Ref,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
 )
+from pathtracer.compute.vectors import PI, dot, largest, normalize
 from pathtracer.sampling import warps
-from pathtracer.vectors import PI, dot, largest, normalize
 
 _LAMBERT, _COOK_TORRANCE = MODEL_CODES["lambert"], MODEL_CODES["cook-torrance"]
 # Between media this much alike a ray goes straight on, however rough their boundary is.

@@ -7,11 +7,10 @@ import functools
 
 import numpy as np
 
-from pathtracer.backend import f32, ti, vec2, vec3
 from pathtracer.bsdf import tables
-from pathtracer.elementary import exp, power
-from pathtracer.refs import AnglesRef, MaterialRef, SurfaceRef
-from pathtracer.vectors import PI, largest
+from pathtracer.compute.elementary import exp, power
+from pathtracer.compute.types import AnglesRef, MaterialRef, SurfaceRef, f32, ti, vec2, vec3
+from pathtracer.compute.vectors import PI, largest
 
 # Below this the lobe is a sliver at the horizon, where the fitted masking term lets it gain much energy.
 LEAST_ROUGHNESS = 0.07

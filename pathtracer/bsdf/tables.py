@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, vec2
-from pathtracer.refs import SceneRef
+from pathtracer.compute.types import SceneRef, f32, i32, ti, vec2
 from pathtracer.scene.texture import Texture
 
 SIZE = 64  # rows: roughness from 0 to 1; columns: the square root of the cosine, from 0 to 1

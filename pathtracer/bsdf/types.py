@@ -1,12 +1,13 @@
 """The records that the models and the lobes exchange."""
 
 import functools
+from collections.abc import Callable, Iterator
 from typing import Any, get_args
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3
-from pathtracer.records import word_offset
+from pathtracer.compute.records import word_offset
+from pathtracer.compute.types import f32, i32, ti, vec2, vec3
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import MODELS, CookTorrance
 
@@ -31,6 +32,8 @@ _EXTENDED = (
     "null_transmission", *TRANSLUCENT,
 )  # fmt: skip
 Models = tuple[type[Material], ...]
+# Each is the parameter that gets a table's address, the function that makes the table, and its arguments.
+Tables = Iterator[tuple[str, Callable[..., np.ndarray], tuple[Any, ...]]]
 
 
 def model_code(kind: type[Material], custom: Models) -> int:

@@ -9,10 +9,10 @@ from pathtracer.cli import arguments as args
 from pathtracer.cli.flags import Declared, Given
 from pathtracer.cli.outcome import command
 from pathtracer.cli.progress import progress_bar
-from pathtracer.formats.atomic import check_not_inputs
 from pathtracer.formats.load import load
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.resolve import prepare
+from pathtracer.util.atomic import check_not_inputs
 
 _Names = list[str] | None
 

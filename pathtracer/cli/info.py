@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
+from pathtracer.analysis.bounds import world_bounds
 from pathtracer.cli import arguments as args
 from pathtracer.cli.outcome import command
 from pathtracer.film.image import IMAGE_SUFFIXES, Image, read_image
 from pathtracer.formats.load import bundled_scenes, load
-from pathtracer.scene.bounds import world_bounds
 from pathtracer.scene.library import material_names
 from pathtracer.scene.scene import Scene
 from pathtracer.version import __version__
@@ -37,7 +37,7 @@ def info(
 
 
 def _installation() -> dict[str, Any]:
-    from pathtracer import backend
+    from pathtracer.compute import backend
 
     return {
         "version": __version__,

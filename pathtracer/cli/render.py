@@ -22,7 +22,7 @@ from pathtracer.rendering.checkpoint import Checkpoint
 from pathtracer.rendering.outputs import Outputs
 from pathtracer.rendering.signals import held_signals
 from pathtracer.staging import Stage
-from pathtracer.timing import IMPORTED
+from pathtracer.util.timing import IMPORTED
 
 _SUMMARY = (
     "spp",

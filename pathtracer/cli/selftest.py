@@ -8,7 +8,7 @@ from pathtracer.cli.progress import progress_bar
 def selftest(device: args.Device = "auto", json: args.Json = False) -> None:
     """Check and time a device, and print a report to paste into a bug."""
     with command(json) as outcome, progress_bar("Testing") as progress:
-        from pathtracer import backend
+        from pathtracer.compute import backend
         from pathtracer.selftest import report
 
         backend.check_name(device)

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from pathtracer.analysis.bounds import subject_of, world_bounds
+from pathtracer.analysis.defaults import framing_camera
 from pathtracer.cli.arguments import numbers, option
 from pathtracer.errors import InputError
 from pathtracer.options.resolve import choose_camera
-from pathtracer.scene.bounds import subject_of, world_bounds
 from pathtracer.scene.camera import Camera
-from pathtracer.scene.defaults import framing_camera
 from pathtracer.scene.motion import Motion
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import Settings

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.scene.digest import LARGE, array_digest
+from pathtracer.analysis.digest import LARGE, array_digest
 from pathtracer.scene.scene import Scene
 
 Arrays = dict[bytes, np.ndarray]

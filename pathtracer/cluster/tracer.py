@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
 from pathtracer.cluster.client import Cluster
+from pathtracer.compute import backend
 from pathtracer.film.composite import Composite
 from pathtracer.film.film import Film
 from pathtracer.film.sums import Blocks, Sums
 from pathtracer.options.aovs import film_channels
 from pathtracer.options.path import Options
 from pathtracer.scene.scene import Scene
-from pathtracer.timing import Stopwatch
+from pathtracer.util.timing import Stopwatch
 
 _PIECE_SECONDS = 1
 _LEAST_SAMPLES = 2**15  # of a piece

@@ -7,8 +7,8 @@ from typing import Any
 
 from distributed import WorkerPlugin, get_worker
 
-from pathtracer import backend
 from pathtracer.cluster import scene_delta
+from pathtracer.compute import backend
 from pathtracer.errors import DeviceError, PathtracerWarning
 from pathtracer.scene.scene import Scene
 from pathtracer.version import __version__

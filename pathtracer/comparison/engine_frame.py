@@ -5,7 +5,8 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pathtracer import backend
+from pathtracer.analysis.labels import in_parts
+from pathtracer.analysis.volumes import volumes_of
 from pathtracer.comparison.diagnosis import Diagnosis
 from pathtracer.comparison.envelope import misfit
 from pathtracer.comparison.expectation import Expectation
@@ -17,6 +18,7 @@ from pathtracer.comparison.result import Comparison
 from pathtracer.comparison.selection import read_mask
 from pathtracer.comparison.shader_bugs import find_bugs
 from pathtracer.comparison.verdict import Judgement, judge
+from pathtracer.compute import backend
 from pathtracer.errors import InputError
 from pathtracer.film.composite import Composite
 from pathtracer.film.image import Image
@@ -26,9 +28,7 @@ from pathtracer.options.resolve import resolve_options, resolve_raster_options
 from pathtracer.rendering.context import SceneContext
 from pathtracer.rendering.session import RenderSession
 from pathtracer.rendering.trials import Trials
-from pathtracer.scene.labels import in_parts
 from pathtracer.scene.scene import Scene
-from pathtracer.scene.volumes import volumes_of
 
 _OF_RENDERER = ("device", "threads", "env", "strict", "displace", "allow")
 _OF_VIEW = ("camera", "size", "crop", "transparent", "shadows")

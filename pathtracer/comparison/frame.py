@@ -11,8 +11,8 @@ from pathtracer.film.image import Image, from_pixels, read_image
 from pathtracer.film.picture import straight_glow
 from pathtracer.film.sums import UNSTATED_REPLICATES
 from pathtracer.film.tonemap import TONEMAPS
+from pathtracer.images.color import linear_to_srgb, srgb_to_linear
 from pathtracer.options.aovs import DENOISED
-from pathtracer.scene.color import linear_to_srgb, srgb_to_linear
 
 Source = Image | np.ndarray | str | os.PathLike[str]
 

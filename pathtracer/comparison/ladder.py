@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from pathtracer.analysis.labels import in_parts
+from pathtracer.analysis.volumes import volumes_of, without_media
 from pathtracer.comparison.diagnosis import Diagnosis
 from pathtracer.comparison.frame import Source, load_frame
 from pathtracer.comparison.options import Criteria
@@ -17,10 +19,8 @@ from pathtracer.film.image import Image
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import resolve_options
 from pathtracer.rendering.renderer import Renderer
-from pathtracer.scene.labels import in_parts
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import Settings
-from pathtracer.scene.volumes import volumes_of, without_media
 
 _RUNGS: list[dict[str, Any]] = [
     {"max_bounces": 1, "shadows": False},

@@ -10,7 +10,7 @@ from pathtracer.comparison.pair import Pair
 from pathtracer.comparison.selection import find_layer
 from pathtracer.film.accuracy import DARK
 from pathtracer.film.tonemap import to_display
-from pathtracer.scene.color import LUMINANCE
+from pathtracer.images.color import LUMINANCE
 
 _SSIM_SIGMA, _SSIM_RADIUS = 1.5, 5
 _FLIP_RANGE = (1e-6, 1e12)

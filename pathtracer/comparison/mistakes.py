@@ -9,7 +9,7 @@ import numpy as np
 
 from pathtracer.comparison.frame import Frame, straight, tone_mapped
 from pathtracer.comparison.pair import Pair
-from pathtracer.scene.color import linear_to_srgb, srgb_to_linear
+from pathtracer.images.color import linear_to_srgb, srgb_to_linear
 
 ORDERS = list(itertools.permutations(range(3)))
 ALPHAS = ("doubled", "doubled-encoded", "straight", "background")

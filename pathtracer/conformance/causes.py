@@ -9,7 +9,7 @@ import numpy as np
 from pathtracer.conformance.case import Case
 from pathtracer.conformance.measurement import Measurement
 from pathtracer.film.tonemap import TONEMAPS
-from pathtracer.scene.color import linear_to_srgb, srgb_to_linear
+from pathtracer.images.color import linear_to_srgb, srgb_to_linear
 
 _FIT = 0.02
 _GAINS = {

@@ -30,7 +30,7 @@ def check(
     """Path-trace the named scenes, or all of them, and judge each against its closed form."""
     cases = select(scenes)
 
-    from pathtracer import backend
+    from pathtracer.compute import backend
     from pathtracer.rendering.renderer import Renderer
 
     results: list[Result] = []

@@ -12,8 +12,8 @@ from pathtracer.conformance.case import Case
 from pathtracer.conformance.pack import FORMAT_VERSION, select
 from pathtracer.conformance.report import expectations
 from pathtracer.errors import InputError, located
-from pathtracer.formats.atomic import replacing
 from pathtracer.formats.save import save
+from pathtracer.util.atomic import replacing
 
 
 def export(folder: str | os.PathLike[str], scenes: Iterable[str] = ()) -> list[Path]:

@@ -14,8 +14,7 @@ from pathtracer.conformance.cases import (
     transport,
     views,
 )
-from pathtracer.errors import InputError
-from pathtracer.scene.base import suggestion
+from pathtracer.errors import InputError, suggestion
 
 FORMAT_VERSION = 1
 _GROUPS = (views, surfaces, lights, transport, textures, reflection, glass, environments)

@@ -133,7 +133,7 @@ def _converge_scene(
     # A small image has another plan for its first samples, which would bend the curve.
     options["first_sample"] = options.get("first_sample") or view.max_replicates * _SKIPPED
 
-    from pathtracer.integrator.pilot import pilot_paths
+    from pathtracer.integrator.host.pilot import pilot_paths
     from pathtracer.rendering.renderer import Renderer
 
     with Renderer(scene, strict=strict, **setup) as renderer:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pathtracer.convergence.curve import Curve
 from pathtracer.errors import InputError, located
-from pathtracer.formats.atomic import check_writable, replacing
+from pathtracer.util.atomic import check_writable, replacing
 
 _FORMATS = (".png", ".svg", ".pdf")
 _FEW_DECADES = 300

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from pathtracer.analysis.labels import material_labels, object_labels
 from pathtracer.options.aovs import CRYPTO_LAYERS, CRYPTO_NAMES, CRYPTOMATTE
 from pathtracer.options.path import Options
 from pathtracer.options.view import ViewOptions
-from pathtracer.scene.labels import material_labels, object_labels
 from pathtracer.scene.scene import Scene
 
 _RANKS = 2 * CRYPTO_LAYERS

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.images.color import LUMINANCE
 from pathtracer.options.aovs import DENOISED, DENOISED_ALPHA
-from pathtracer.scene.color import LUMINANCE
 
 if TYPE_CHECKING:
-    from pathtracer.backend import Device
+    from pathtracer.compute.backend import Device
 
 _REACH = 3  # pixels across. Where alpha is the same in all of them, it is kept
 _BIN, _MIDDLE_GREY, _BLACK = 16, 0.18, 1e-8  # of the exposure; a bin is so many pixels across

@@ -9,22 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.errors import InputError, located
+from pathtracer.errors import InputError, located, suggestion
 from pathtracer.film.accuracy import unsure_pixels
 from pathtracer.film.cryptomatte import crypto_attributes
 from pathtracer.film.picture import picture_of
 from pathtracer.film.smoothing import smoothed
 from pathtracer.film.tonemap import Exposure
-from pathtracer.formats.atomic import check_not_inputs, check_writable, replacing
 from pathtracer.formats.exr import ExrFile, read_attributes, read_exr, write_exr
 from pathtracer.formats.jpeg import jpeg_bytes, jpeg_labels
 from pathtracer.formats.png import png_bytes, png_labels
 from pathtracer.formats.webp import webp_bytes, webp_labels
+from pathtracer.images.color import srgb_to_linear
+from pathtracer.images.pixels import check_size, read_picture
+from pathtracer.images.primaries import Primaries, to_rec_709
 from pathtracer.options.aovs import AOV_CHANNELS, DENOISED, DENOISED_ALPHA, STATE, TRANSMITTANCE
-from pathtracer.scene.base import suggestion
-from pathtracer.scene.color import srgb_to_linear
-from pathtracer.scene.pixels import check_size, read_picture
-from pathtracer.scene.primaries import Primaries, to_rec_709
+from pathtracer.util.atomic import check_not_inputs, check_writable, replacing
 
 FORMAT_VERSION = 1
 IMAGE_SUFFIXES = (

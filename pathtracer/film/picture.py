@@ -6,8 +6,8 @@ import numpy as np
 
 from pathtracer.film.composite import shown_transmittance
 from pathtracer.film.tonemap import Exposure, bloomed, check_display, metered, tone_mapped
+from pathtracer.images.color import linear_to_srgb
 from pathtracer.options.aovs import BACKDROP, DENOISED, DENOISED_ALPHA, TRANSMITTANCE
-from pathtracer.scene.color import linear_to_srgb
 
 _FAINT = 0.5 / 255 / 12.92  # less light than this rounds to black in 8-bit sRGB
 _OPAQUE = 0.99

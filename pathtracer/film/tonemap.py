@@ -9,9 +9,8 @@ from typing import Literal
 
 import numpy as np
 
-from pathtracer.errors import InputError
-from pathtracer.scene.base import suggestion
-from pathtracer.scene.color import LUMINANCE, linear_to_srgb
+from pathtracer.errors import InputError, suggestion
+from pathtracer.images.color import LUMINANCE, linear_to_srgb
 
 MAX_STOPS = 100
 # Stephen Hill's fit of the ACES reference rendering and sRGB output transforms.

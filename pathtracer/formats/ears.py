@@ -5,7 +5,7 @@ A scene's hash covers its triangles, so another triangulation, such as earcut's,
 
 import numpy as np
 
-from pathtracer.native.loops import inlined, loop
+from pathtracer.compute.native.loops import inlined, loop
 
 
 @loop

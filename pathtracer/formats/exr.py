@@ -13,9 +13,9 @@ import numpy as np
 import OpenEXR
 
 from pathtracer.errors import InputError
-from pathtracer.formats.atomic import replacing
-from pathtracer.scene.pixels import MAX_PIXELS, check_size, decoding, in_window, utf8_path
-from pathtracer.scene.primaries import Primaries, exr_primaries, luminance_weights
+from pathtracer.images.pixels import MAX_PIXELS, check_size, decoding, in_window, utf8_path
+from pathtracer.images.primaries import Primaries, exr_primaries, luminance_weights
+from pathtracer.util.atomic import replacing
 
 _MAX_VALUES = 16 * MAX_PIXELS
 _VALUES_WORTH_THREADS, _MOST_THREADS = 2**20, 16

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pathtracer.formats.atomic import replacing
 from pathtracer.formats.exr import checked, opened, stored_type
+from pathtracer.util.atomic import replacing
 
 _START = b"v/1\x01" + struct.pack("<i", 2 | 0x400)  # version 2, with long names
 _PIXEL_TYPES: dict[type, int] = {np.uint32: 0, np.float32: 2}

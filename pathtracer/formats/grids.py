@@ -10,7 +10,7 @@ import numpy as np
 from pathtracer.errors import InputError, located
 from pathtracer.formats.reading import check_file
 from pathtracer.scene.medium import check_grid_shape
-from pathtracer.scene.memory import check_memory
+from pathtracer.util.memory import check_memory
 
 _VOL_HEADER = struct.Struct("<3sB5i6f")
 _VOL_TYPES = {1: "<f4", 3: "u1"}  # by encoding; bytes stand for 0 to 1

@@ -5,14 +5,21 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from pathtracer import bundled
-from pathtracer.errors import InputError, RefusedError, collecting_warnings, located, printable, warn
+from pathtracer.errors import (
+    InputError,
+    RefusedError,
+    collecting_warnings,
+    located,
+    printable,
+    suggestion,
+    warn,
+)
 from pathtracer.formats.models import MODEL_READERS, read_model
 from pathtracer.formats.reading import PictureError, listing_picture_faults
 from pathtracer.formats.selection import Selection
-from pathtracer.scene.base import suggestion
-from pathtracer.scene.confinement import Allow, Confinement, OutsideError, confined_to, recording_files
 from pathtracer.scene.scene import Scene
+from pathtracer.util import bundled
+from pathtracer.util.confinement import Allow, Confinement, OutsideError, confined_to, recording_files
 
 SCENE_SUFFIXES = (*MODEL_READERS, ".toml")
 

@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from pathtracer.errors import InputError, located
-from pathtracer.formats.atomic import check_writable, replacing
 from pathtracer.formats.jpeg import over_white
 from pathtracer.formats.webp import check_webp_size
+from pathtracer.util.atomic import check_writable, replacing
 
 # The most frames a second. A GIF counts in hundredths, and browsers slow down a frame of under two.
 MOVIES = {".webp": 1000, ".gif": 50, ".mp4": 1000}

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from pathtracer.analysis.vertices import dot
 from pathtracer.errors import InputError
 from pathtracer.formats.reading import Omissions
-from pathtracer.scene.vertices import dot
 
 MAX_CONCAVE_CORNERS = 16384  # clipping ears takes time that grows with the square of this
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from pathtracer.errors import InputError, printable
-from pathtracer.scene.color import srgb_to_linear
-from pathtracer.scene.confinement import OutsideError, check_inside
-from pathtracer.scene.pixels import NOT_FINITE, Picture
-from pathtracer.scene.udim import read_tiled
+from pathtracer.images.color import srgb_to_linear
+from pathtracer.images.pixels import NOT_FINITE, Picture
+from pathtracer.images.udim import read_tiled
+from pathtracer.util.confinement import OutsideError, check_inside
 
 _PLACES_SHOWN = 3
 _BLANK = Picture(np.ones((4, 4, 3), np.float32))

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from pathtracer.errors import InputError, located, warn
-from pathtracer.formats.atomic import check_not_inputs, check_writable, replacing
 from pathtracer.scene.scene import Scene
+from pathtracer.util.atomic import check_not_inputs, check_writable, replacing
 
 
 def save(scene: Scene, path: str | os.PathLike[str], *, strict: bool = False) -> None:

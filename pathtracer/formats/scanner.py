@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtracer.compute.native.loops import inlined, loop
 from pathtracer.errors import InputError
-from pathtracer.native.loops import inlined, loop
 
 OTHER, POSITION, UV, NORMAL, FACE = range(5)
 _FEED, _RETURN, _SPACE, _HASH, _PLUS, _MINUS, _POINT, _SLASH, _ZERO, _NINE, _BACKSLASH = b"\n\r #+-./09\\"

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from pathtracer.errors import InputError
-from pathtracer.scene.base import Description, suggestion
+from pathtracer.errors import InputError, suggestion
+from pathtracer.scene.base import Description
 
 
 def _written(value: Any) -> Any:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pathtracer import backend
+from pathtracer.compute.arrays import download, upload
 from pathtracer.errors import DeviceError
 from pathtracer.geometry.split import BINS, CHUNK, RANGE, split_ranges
 
@@ -50,11 +50,11 @@ class _Builder:
         self.node_count = len(group_sizes)
         buffer = np.zeros((2, self.total, 8), np.float32)
         buffer[0] = boxes
-        self.items = backend.upload(buffer)
-        self.ids = backend.upload(np.arange(2 * self.total, dtype=np.int32))
+        self.items = upload(buffer)
+        self.ids = upload(np.arange(2 * self.total, dtype=np.int32))
         chunks = min(self.total, _BATCH_RANGES + self.total // _CHUNK_ITEMS)
-        self.bin_boxes = backend.upload(np.zeros(chunks * 3 * BINS * 8, np.float32))
-        self.bin_counts = backend.upload(np.empty(chunks * 3 * BINS, np.int32))
+        self.bin_boxes = upload(np.zeros(chunks * 3 * BINS * 8, np.float32))
+        self.bin_counts = upload(np.empty(chunks * 3 * BINS, np.int32))
 
         self.boxes = np.empty((2 * self.total, 8), np.float32)
         self.start, self.count, self.left = np.empty((3, 2 * self.total), np.int32)
@@ -80,7 +80,7 @@ class _Builder:
         leaves = leaves[np.argsort(self.start[leaves] % self.total)]
         lanes = np.arange(self.leaf_size, dtype=np.int32)
         used = lanes < self.count[leaves, None]
-        items = np.where(used, backend.download(self.ids)[self.start[leaves, None] + lanes * used], -1)
+        items = np.where(used, download(self.ids)[self.start[leaves, None] + lanes * used], -1)
         if not np.array_equal(np.bincount(items[used], minlength=self.total), np.ones(self.total)):
             raise DeviceError("the device lost triangles while it built the BVH")
         return BinaryForest(self.boxes[: self.node_count], left, batches, leaves, items)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.compute.lazy_taichi import builds_code, element
+from pathtracer.compute.records import Table, View, aligned_zeros, word_offset
+from pathtracer.compute.vectors import EPSILON
 from pathtracer.geometry.binary_tree import boxes_around, build_forest
 from pathtracer.geometry.wide_tree import collapse, node_layout
-from pathtracer.lazy_taichi import builds_code, element
-from pathtracer.records import Table, View, aligned_zeros, word_offset
-from pathtracer.vectors import EPSILON
 
 LEAF_SIZE = 8
 _NOWHERE = 3e38

@@ -6,11 +6,10 @@ each segment between keys, so that its boxes stay small.
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec3
-from pathtracer.lazy_taichi import builds_code, variable
-from pathtracer.records import Loaded
-from pathtracer.refs import BvhRef, Ref, TableRef, Vec3Ref
-from pathtracer.vectors import combine, cross, dot, largest, project
+from pathtracer.compute.lazy_taichi import builds_code, variable
+from pathtracer.compute.records import Loaded
+from pathtracer.compute.types import BvhRef, Ref, TableRef, Vec3Ref, f32, i32, ti, vec3
+from pathtracer.compute.vectors import combine, cross, dot, largest, project
 
 # The columns of an affine matrix.
 Placement: Any = ti.types.struct(x=vec3, y=vec3, z=vec3, translation=vec3)

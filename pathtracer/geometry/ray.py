@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec3
+from pathtracer.compute.types import f32, i32, ti, vec3
 
 NONE = -1
 

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from pathtracer.backend import f32, ti, vec3
-from pathtracer.refs import ArrayRef, ValueRef, Vec3Ref
-from pathtracer.vectors import EPSILON, FAR, dot
+from pathtracer.compute.types import ArrayRef, ValueRef, Vec3Ref, f32, ti, vec3
+from pathtracer.compute.vectors import EPSILON, FAR, dot
 
 # How far along a ray its nearest point is, where that is from the centre, and the square of half the chord.
 Approach: Any = ti.types.struct(along=f32, aside=vec3, square=f32)

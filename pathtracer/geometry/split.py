@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Floats, Nothing, Words, f32, group_size, i32, ti
-from pathtracer.launching import begin_compiling, kernel
-from pathtracer.records import Table, View, store, words_of
-from pathtracer.refs import ArrayRef, Constant, Ref
-from pathtracer.vectors import FAR
+from pathtracer.compute.backend import group_size
+from pathtracer.compute.launching import begin_compiling, kernel
+from pathtracer.compute.records import Table, View, store, words_of
+from pathtracer.compute.types import ArrayRef, Constant, Floats, Nothing, Ref, Words, f32, i32, ti
+from pathtracer.compute.vectors import FAR
 
 BINS = 16
 RANGE = np.dtype(

@@ -12,15 +12,9 @@ the handling of NaN.
 from operator import or_
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, u32, vec3
-from pathtracer.geometry.bvh import LEAF_SIZE, LEAF_WORDS
-from pathtracer.geometry.motion import Blend, blend_at, blended_leaf, placement_at, to_object_space
-from pathtracer.geometry.ray import NONE, Hit, PrimitiveId, Ray
-from pathtracer.geometry.sphere import closest_approach, may_cross
-from pathtracer.geometry.triangle import corner, edge_error, moller_trumbore, passes_inside_edges
-from pathtracer.lanes import Lanes, Queue, Rows, assign_where, fill, for_all, visit
-from pathtracer.lazy_taichi import Static, builds_code, variable
-from pathtracer.refs import (
+from pathtracer.compute.lanes import Lanes, Queue, Rows, assign_where, fill, for_all, visit
+from pathtracer.compute.lazy_taichi import Static, builds_code, variable
+from pathtracer.compute.types import (
     BvhRef,
     Constant,
     HitRef,
@@ -33,9 +27,19 @@ from pathtracer.refs import (
     ValueRef,
     Vec3Ref,
     WorkspaceRef,
+    f32,
+    i32,
+    ti,
+    u32,
+    vec3,
 )
+from pathtracer.compute.vectors import combine, reduced
+from pathtracer.geometry.bvh import LEAF_SIZE, LEAF_WORDS
+from pathtracer.geometry.motion import Blend, blend_at, blended_leaf, placement_at, to_object_space
+from pathtracer.geometry.ray import NONE, Hit, PrimitiveId, Ray
+from pathtracer.geometry.sphere import closest_approach, may_cross
+from pathtracer.geometry.triangle import corner, edge_error, moller_trumbore, passes_inside_edges
 from pathtracer.sampling.warps import fold
-from pathtracer.vectors import combine, reduced
 
 # A box's distance loses this many ulps and is rounded down to a multiple of it. That keeps the test conservative
 # (Ize, Robust BVH Ray Traversal, 2013), and leaves room for the child's number.

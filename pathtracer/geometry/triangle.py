@@ -10,10 +10,9 @@ than its own rounding error. The rest goes to an edge test that is symmetric in 
 from operator import add
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec3
+from pathtracer.compute.types import BvhRef, LeafRef, Ref, ValueRef, Vec3Ref, f32, i32, ti, vec3
+from pathtracer.compute.vectors import EPSILON, cross, dot, largest, reduced
 from pathtracer.geometry.bvh import LEAF_SIZE, LEAF_WORDS
-from pathtracer.refs import BvhRef, LeafRef, Ref, ValueRef, Vec3Ref
-from pathtracer.vectors import EPSILON, cross, dot, largest, reduced
 
 # Bounds the error of both tests, relative to (distance + size) * size * |direction|.
 _EDGE_ERROR = 32 * EPSILON

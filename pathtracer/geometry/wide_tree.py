@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pathtracer.compute.vectors import FAR
 from pathtracer.geometry.binary_tree import BinaryForest
-from pathtracer.vectors import FAR
 
 
 def node_layout(width: int) -> np.dtype:

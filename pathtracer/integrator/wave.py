@@ -2,33 +2,32 @@
 
 from typing import Any
 
-from pathtracer.backend import ti
+from pathtracer.compute.lanes import Lanes, Queue, visit
+from pathtracer.compute.lazy_taichi import Static, variable
+from pathtracer.compute.records import Table, loaded
+from pathtracer.compute.types import Lane, WaveRef, ti
 from pathtracer.geometry.traversal import Workspace
-from pathtracer.integrator.facets import FacetSample
-from pathtracer.integrator.ior_stack import IorStacks
-from pathtracer.integrator.job import JOB
-from pathtracer.integrator.medium_stack import Crossing, MediumStacks, PathMedium
-from pathtracer.integrator.pane_shadows import ShadowWalk
-from pathtracer.integrator.panes import PaneRun
-from pathtracer.integrator.photon_gathering import Gathered
-from pathtracer.integrator.photon_tracing import Emitted
-from pathtracer.integrator.portal_sampling import PortalSample
-from pathtracer.integrator.start_paths import NewPath
-from pathtracer.integrator.state import PathState, PathVertex, channels
-from pathtracer.integrator.tasks import task_type
-from pathtracer.integrator.textures import TextureState
-from pathtracer.integrator.volume_light import VolumeLight
-from pathtracer.integrator.volume_segment import Segment
-from pathtracer.lanes import Lanes, Queue, visit
-from pathtracer.lazy_taichi import Static, variable
+from pathtracer.integrator.camera_paths.start_paths import NewPath
+from pathtracer.integrator.core.job import JOB
+from pathtracer.integrator.core.state import PathState, PathVertex, channels
+from pathtracer.integrator.core.tasks import task_type
+from pathtracer.integrator.glass.ior_stack import IorStacks
+from pathtracer.integrator.glass.medium_stack import Crossing, MediumStacks, PathMedium
+from pathtracer.integrator.glass.pane_shadows import ShadowWalk
+from pathtracer.integrator.glass.panes import PaneRun
+from pathtracer.integrator.guiding.portals import PortalSample
+from pathtracer.integrator.light_paths.photon_tracing import Emitted
+from pathtracer.integrator.lighting.photon_gathering import Gathered
+from pathtracer.integrator.surface.facets import FacetSample
+from pathtracer.integrator.surface.textures import TextureState
+from pathtracer.integrator.volume.volume_light import VolumeLight
+from pathtracer.integrator.volume.volume_segment import Segment
 from pathtracer.lights.sampler import LightSampler
 from pathtracer.lights.types import LightsView
 from pathtracer.media.types import MediaView
 from pathtracer.packed.layout import SceneView
 from pathtracer.packed.material import material_type, parameter_names
 from pathtracer.pilot.records import SAMPLE_BUDGET, GuideView
-from pathtracer.records import Table, loaded
-from pathtracer.refs import Lane, WaveRef
 
 
 class Wave(Static):

@@ -5,7 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
+from pathtracer.compute.types import (
+    AreaLightRef,
+    EmitterRef,
+    FeaturesRef,
+    PointRef,
+    Ref,
+    SceneRef,
+    ShapeRef,
+    Vec3Ref,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
+    vec4,
+)
+from pathtracer.compute.vectors import EPSILON, dot
 from pathtracer.geometry.motion import blend_at
 from pathtracer.geometry.triangle import corner
 from pathtracer.lights import sphere, triangle
@@ -13,10 +29,8 @@ from pathtracer.lights.types import EMITTER, LightSample
 from pathtracer.packed.material import by_name, emitting_share, opacity_and_emission, resolve
 from pathtracer.packed.point import Point, Shape, SurfaceCoords, point_at, point_of, point_on_sphere, shape_at
 from pathtracer.packed.shading import emission_at
-from pathtracer.refs import AreaLightRef, EmitterRef, FeaturesRef, PointRef, Ref, SceneRef, ShapeRef, Vec3Ref
 from pathtracer.scene.material import Material
 from pathtracer.scene.texture import Texture
-from pathtracer.vectors import EPSILON, dot
 
 _DISTANCE_ROUNDINGS = 64  # the error of a long ray's distance to the triangles beside the light
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pathtracer.scene.atlas import Atlas
+from pathtracer.images.atlas import Atlas
 from pathtracer.scene.texture import Texture
 
 _MOST_CELLS = 4096  # along a side of the table. A larger texture has several texels to a cell

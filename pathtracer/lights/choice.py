@@ -7,12 +7,22 @@ address of those that it chose by: a PREFERENCE record for the tree, and then th
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti
+from pathtracer.compute.types import (
+    CoordsRef,
+    LightsRef,
+    PointRef,
+    SceneRef,
+    ShapeRef,
+    SkyPlaceRef,
+    Vec3Ref,
+    f32,
+    i32,
+    ti,
+)
 from pathtracer.lights import area, emission_tree, environment, punctual, tree, triangle
 from pathtracer.lights.tree import PREFERENCE
 from pathtracer.lights.types import PUNCTUAL, Emission, LightSample
 from pathtracer.packed.point import Point, Shape
-from pathtracer.refs import CoordsRef, LightsRef, PointRef, SceneRef, ShapeRef, SkyPlaceRef, Vec3Ref
 from pathtracer.sampling.discrete import cumulative, probability_of
 
 _PUNCTUAL_WORDS = PUNCTUAL.itemsize // 4

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, u32, vec3
+from pathtracer.compute.records import Heap, Table
+from pathtracer.compute.types import ArrayRef, Constant, Ref, ShapeRef, f32, i32, ti, u32, vec3
 from pathtracer.lights.brightness import Brightness
-from pathtracer.records import Heap, Table
-from pathtracer.refs import ArrayRef, Constant, Ref, ShapeRef
 from pathtracer.sampling.discrete import TOTAL
 
 # Quarter i takes the numbers from `sums[i]` up to `sums[i + 1]`, of TOTAL. One that is not cut has the child 0.

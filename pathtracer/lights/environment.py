@@ -8,15 +8,26 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3
-from pathtracer.elementary import atan2pi
+from pathtracer.compute.elementary import atan2pi
+from pathtracer.compute.records import Heap
+from pathtracer.compute.types import (
+    ChoiceRef,
+    EnvironmentRef,
+    SceneRef,
+    SkyPlaceRef,
+    ValueRef,
+    Vec3Ref,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
+)
+from pathtracer.compute.vectors import FAR, PI, combine, project
 from pathtracer.lights.types import SKY, Emission, LightSample
 from pathtracer.packed.build_cache import BuildCache
-from pathtracer.records import Heap
-from pathtracer.refs import ChoiceRef, EnvironmentRef, SceneRef, SkyPlaceRef, ValueRef, Vec3Ref
 from pathtracer.sampling import discrete, warps
 from pathtracer.scene.lights.environment import Environment
-from pathtracer.vectors import FAR, PI, combine, project
 
 _COMPENSATION = 0.9
 

@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, uvec2, vec3
-from pathtracer.refs import ArrayRef, PortalsRef, Vec3Ref
+from pathtracer.compute.types import ArrayRef, PortalsRef, Vec3Ref, f32, i32, ti, uvec2, vec3
+from pathtracer.compute.vectors import component, dot, largest
 from pathtracer.sampling import discrete
 from pathtracer.sampling.sobol import to_unit
-from pathtracer.vectors import component, dot, largest
 
 _PANEL_BITS, _BIN_BITS = 2, 4
 PANELS_ACROSS, BINS_ACROSS = 2**_PANEL_BITS, 2**_BIN_BITS  # a side, and a panel

@@ -8,16 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import f32, ti, vec2, vec3
+from pathtracer.compute.records import Heap
+from pathtracer.compute.types import PunctualRef, Ref, SceneRef, Vec3Ref, f32, ti, vec2, vec3
+from pathtracer.compute.vectors import FAR, PI, cross, dot
 from pathtracer.geometry.ray import NONE
+from pathtracer.lights import projector, spot
 from pathtracer.lights.types import PUNCTUAL, LightSample
-from pathtracer.records import Heap
-from pathtracer.refs import PunctualRef, Ref, SceneRef, Vec3Ref
 from pathtracer.sampling import warps
-from pathtracer.scene.kernel import load_kernel_code
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights import LIGHT_KINDS
-from pathtracer.vectors import FAR, PI, cross, dot
 
 _LEAST_SINE_SQUARED = 1e-12
 
@@ -33,8 +32,12 @@ def punctual_record(light: Light, origin: np.ndarray, heap: Heap) -> Any:
     return record
 
 
+# The kinds that are not the same in all directions have a `profile`, which is a number, or a `tint`, which is a colour.
+_KERNEL_CODE = {"spot": spot, "projector": projector}
+
+
 def _kinds_with(function: str) -> list[tuple[int, Any]]:
-    modules = enumerate(map(load_kernel_code, LIGHT_KINDS.values()))
+    modules = enumerate(map(_KERNEL_CODE.get, LIGHT_KINDS))
     return [(code, module) for code, module in modules if hasattr(module, function)]
 
 

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from pathtracer.backend import i32, ti, vec2, vec3
+from pathtracer.compute.lanes import Lanes, Queue, any_of, assign_where, for_all, for_each
+from pathtracer.compute.lazy_taichi import Static, builds_code
+from pathtracer.compute.types import Lane, LanesRef, LightSamplerRef, i32, ti, vec2, vec3
 from pathtracer.geometry.ray import NONE
-from pathtracer.lanes import Lanes, Queue, any_of, assign_where, for_all, for_each
-from pathtracer.lazy_taichi import Static, builds_code
 from pathtracer.lights import area, emission_tree, punctual, sky_sampler, tree
 from pathtracer.lights.choice import SUMS
 from pathtracer.lights.types import EMITTER, PUNCTUAL, LightSample
-from pathtracer.refs import Lane, LanesRef, LightSamplerRef
 from pathtracer.sampling.discrete import Choice, Search, begin_search, bisect, end_search
 from pathtracer.sampling.sobol import to_unit
 

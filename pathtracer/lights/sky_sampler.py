@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from pathtracer.backend import ti, uvec2, vec3
-from pathtracer.lanes import Lanes, Queue, for_first, visit
-from pathtracer.lazy_taichi import Static
+from pathtracer.compute.lanes import Lanes, Queue, for_first, visit
+from pathtracer.compute.lazy_taichi import Static
+from pathtracer.compute.types import Lane, SkySamplerRef, ValueRef, ti, uvec2, vec3
 from pathtracer.lights import environment
 from pathtracer.lights.types import Emission
-from pathtracer.refs import Lane, SkySamplerRef, ValueRef
 from pathtracer.sampling.discrete import Choice, Search, begin_search, bisect, end_search
 
 _SkySample: Any = ti.types.struct(

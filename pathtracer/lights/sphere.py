@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from pathtracer.backend import f32, ti, vec2, vec3
-from pathtracer.refs import ShapeRef, ValueRef, Vec3Ref
+from pathtracer.compute.types import ShapeRef, ValueRef, Vec3Ref, f32, ti, vec2, vec3
+from pathtracer.compute.vectors import PI, dot
 from pathtracer.sampling import warps
-from pathtracer.vectors import PI, dot
 
 _MOST_SINE_SQUARED = 0.999  # a point on the surface must count as within, however it is rounded
 

@@ -9,14 +9,25 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, u32, vec3
+from pathtracer.compute.records import Heap, Table
+from pathtracer.compute.types import (
+    ArrayRef,
+    LightTreeRef,
+    PreferenceRef,
+    Ref,
+    ValueRef,
+    Vec3Ref,
+    f32,
+    i32,
+    ti,
+    u32,
+    vec3,
+)
+from pathtracer.compute.vectors import dot
 from pathtracer.geometry.binary_tree import boxes_around, build_forest
 from pathtracer.geometry.wide_tree import collapse
-from pathtracer.records import Heap, Table
-from pathtracer.refs import ArrayRef, LightTreeRef, PreferenceRef, Ref, ValueRef, Vec3Ref
 from pathtracer.sampling.discrete import Choice
 from pathtracer.sampling.sobol import mix, to_unit
-from pathtracer.vectors import dot
 
 WIDTH = 8
 _DOUBT = 0.02  # the share that a cluster keeps when it, or the surface, faces away

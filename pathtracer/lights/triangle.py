@@ -5,11 +5,10 @@ The map is Arvo's, in the form of Peters, BRDF Importance Sampling for Polygonal
 
 from typing import Any
 
-from pathtracer.backend import f32, ti, vec2, vec3
-from pathtracer.elementary import atan2pi
-from pathtracer.refs import Ref, ShapeRef, Vec3Ref
+from pathtracer.compute.elementary import atan2pi
+from pathtracer.compute.types import Ref, ShapeRef, Vec3Ref, f32, ti, vec2, vec3
+from pathtracer.compute.vectors import PI, cross, dot
 from pathtracer.sampling import warps
-from pathtracer.vectors import PI, cross, dot
 
 # Below this the triangle is small, thin or seen nearly from its own plane, and float32 loses its solid angle.
 _LEAST_VOLUME = 0.005

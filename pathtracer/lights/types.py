@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, vec3
+from pathtracer.compute.records import Table, View
+from pathtracer.compute.types import f32, i32, ti, vec3
 from pathtracer.lights.tree import PREFERENCE, TREE
-from pathtracer.records import Table, View
 from pathtracer.scene.lights import LIGHT_KINDS
 
 MOST_SOUGHT = 32  # of the punctual lights with a size, how many every segment is tested against

@@ -5,10 +5,9 @@ Kulla and Fajardo, Importance Sampling Techniques for Path Tracing in Participat
 
 from typing import Any
 
-from pathtracer.backend import f32, ti, vec2, vec3
-from pathtracer.elementary import atan2pi, sincospi
-from pathtracer.refs import Ref, Vec3Ref
-from pathtracer.vectors import FAR, PI, dot
+from pathtracer.compute.elementary import atan2pi, sincospi
+from pathtracer.compute.types import Ref, Vec3Ref, f32, ti, vec2, vec3
+from pathtracer.compute.vectors import FAR, PI, dot
 
 # The light lies `aside` from the ray at the distance `along`. Angles are in half turns.
 Sweep: Any = ti.types.struct(along=f32, aside=f32, first=f32, angle=f32)

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3
-from pathtracer.refs import MediaRef, MediumRef, Ref, Vec3Ref
-from pathtracer.vectors import FAR, combine, largest
+from pathtracer.compute.types import MediaRef, MediumRef, Ref, Vec3Ref, f32, i32, ti, vec2, vec3
+from pathtracer.compute.vectors import FAR, combine, largest
 
 # A ray in the unit cube of a medium's box. Its distances are still those of the world.
 BoxRay: Any = ti.types.struct(origin=vec3, direction=vec3)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.analysis.volumes import Volume
+from pathtracer.compute.records import Heap
 from pathtracer.errors import InputError
 from pathtracer.media.types import GRID, HOMOGENEOUS, MEDIUM
-from pathtracer.records import Heap
 from pathtracer.scene.medium import GRIDS, Medium
-from pathtracer.scene.volumes import Volume
 
 MAX_CELL_DEPTH = 2**14  # mean free paths across a cell, each of which may cost a null collision
 _LEAST_CELL, _MOST_CELLS = 4, 64  # voxels along a cell, and cells along a grid

@@ -1,8 +1,8 @@
 """Henyey and Greenstein's phase function (1941). Its cosine is between the old and the new direction of travel."""
 
-from pathtracer.backend import f32, ti, vec2, vec3
+from pathtracer.compute.types import f32, ti, vec2, vec3
+from pathtracer.compute.vectors import PI, normalize
 from pathtracer.sampling.warps import cone
-from pathtracer.vectors import PI, normalize
 
 
 @ti.func

@@ -5,13 +5,24 @@
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, u32, vec2, vec3
-from pathtracer.elementary import exp, log
+from pathtracer.compute.elementary import exp, log
+from pathtracer.compute.types import (
+    MediaRef,
+    MediumRef,
+    SceneRef,
+    ValueRef,
+    Vec3Ref,
+    f32,
+    i32,
+    ti,
+    u32,
+    vec2,
+    vec3,
+)
+from pathtracer.compute.vectors import FAR, dot, largest
 from pathtracer.media import grid
 from pathtracer.media.types import GRID
-from pathtracer.refs import MediaRef, MediumRef, SceneRef, ValueRef, Vec3Ref
 from pathtracer.sampling.sobol import mix, to_unit
-from pathtracer.vectors import FAR, dot, largest
 
 _FAINT = 0.1  # below this transmittance a ray risks being ended
 

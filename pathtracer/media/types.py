@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.records import Table, View
+from pathtracer.compute.records import Table, View
 
 VACUUM, HOMOGENEOUS, GRID = range(3)
 # What a path keeps of the medium that it is in.

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from pathtracer.analysis.digest import content_hash, scene_hash
+from pathtracer.analysis.labels import in_parts, material_labels, object_ids, object_labels
 from pathtracer.options.aovs import CRYPTOMATTE, MOTION_AOVS
 from pathtracer.options.path import Options
-from pathtracer.scene.digest import content_hash, scene_hash
-from pathtracer.scene.labels import in_parts, material_labels, object_ids, object_labels
 from pathtracer.scene.scene import Scene
 
 _SHARES = (0.146, 0.382, 0.764, 1, -1)  # of a span of time, at which motions are told apart

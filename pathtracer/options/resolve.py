@@ -5,19 +5,18 @@ from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, TypeVar
 
-from pathtracer.errors import InputError, located
+from pathtracer.analysis.defaults import framing_camera
+from pathtracer.errors import InputError, located, suggestion
 from pathtracer.formats.load import load
 from pathtracer.options.path import Options
 from pathtracer.options.raster import RasterOptions
 from pathtracer.options.view import ViewOptions
-from pathtracer.scene.base import suggestion
 from pathtracer.scene.camera import Camera
-from pathtracer.scene.confinement import Allow
-from pathtracer.scene.defaults import framing_camera
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES, Settings
 from pathtracer.staging import Stage
+from pathtracer.util.confinement import Allow
 
 Source = Scene | str | os.PathLike[str]
 DEFAULT_HEIGHT = 512

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, InstanceOf, field_validator, model_validator
 
+from pathtracer.errors import suggestion
 from pathtracer.options.aovs import CRYPTOMATTE, LIGHT_AOVS, SURFACE_AOVS
 from pathtracer.options.declaration import Effect, Keywords, Option
-from pathtracer.scene.base import suggestion
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.settings import MAX_IMAGE_SIDE
 

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, vec3
+from pathtracer.compute.types import CameraRef, CoordsRef, PointRef, SceneRef, f32, i32, ti, vec3
+from pathtracer.compute.vectors import dot
 from pathtracer.packed.material import by_name, resolve
 from pathtracer.packed.point import uv_at
 from pathtracer.packed.shading import shading_at
 from pathtracer.packed.texture import Footprint
-from pathtracer.refs import CameraRef, CoordsRef, PointRef, SceneRef
-from pathtracer.vectors import dot
 
 LEAST_OPACITY = 0.5  # of a surface that the layers show
 AOVS = np.dtype(

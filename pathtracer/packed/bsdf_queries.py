@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
-from pathtracer.backend import Floats, Nothing, Words, group_size, i32, ti
 from pathtracer.bsdf import albedos, microfacet, scattering
 from pathtracer.bsdf.types import Direction, Surface
-from pathtracer.launching import kernel
+from pathtracer.compute.arrays import upload
+from pathtracer.compute.backend import group_size
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.records import Heap, Table, store, words_of
+from pathtracer.compute.types import FeaturesRef, Floats, Nothing, Words, i32, ti
 from pathtracer.packed.features import Features
 from pathtracer.packed.layout import SurfacesView
 from pathtracer.packed.material import by_name, resolve_at_uv
 from pathtracer.packed.pack_materials import MaterialPacker
-from pathtracer.records import Heap, Table, store, words_of
-from pathtracer.refs import FeaturesRef
 from pathtracer.scene.material import Material
 
 # `given` is the incoming direction, or three random numbers. The normals are the diffuse, the true and the coat's.
@@ -83,7 +83,7 @@ class PackedBsdf:
         """An ANSWER for each QUERY."""
         out = np.zeros(queries.shape, ANSWER)
         if queries.size:
-            arrays = map(backend.upload, self._arrays)
+            arrays = map(upload, self._arrays)
             floats = out.reshape(-1).view(np.float32)
             _answer(
                 queries.size,

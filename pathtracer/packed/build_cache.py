@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from pathtracer.analysis.digest import content_hash
 from pathtracer.errors import collecting_warnings, warn
 from pathtracer.packed.kernel_reuse import KernelReuse
-from pathtracer.scene.digest import content_hash
 from pathtracer.scene.mesh import Mesh
 
 _Made = TypeVar("_Made")

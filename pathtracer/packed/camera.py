@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import f32, ti, vec2, vec3
-from pathtracer.elementary import sincospi
+from pathtracer.compute.elementary import sincospi
+from pathtracer.compute.types import CameraRef, ValueRef, f32, ti, vec2, vec3
+from pathtracer.compute.vectors import FAR, combine, normalize, project
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
-from pathtracer.refs import CameraRef, ValueRef
 from pathtracer.sampling import warps
 from pathtracer.scene.camera import Camera, image_plane
-from pathtracer.vectors import FAR, combine, normalize, project
 
 CAMERA = np.dtype(
     [

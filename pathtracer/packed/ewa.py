@@ -3,9 +3,8 @@
 The Gaussian has the variance of a square pixel, plus that of the bilinear surface through the texels.
 """
 
-from pathtracer.backend import i32, ti, vec2, vec3, vec4
+from pathtracer.compute.types import SceneRef, SpreadRef, TextureRef, i32, ti, vec2, vec3, vec4
 from pathtracer.packed.texels import fetch, level_of, mapped_step, within_period, wrap_any
-from pathtracer.refs import SceneRef, SpreadRef, TextureRef
 
 _CUTOFF = 9.0  # the square of three standard deviations
 _LEAST_VARIANCE = 0.2  # in texels of the level; a narrower Gaussian would show their grid

@@ -1,14 +1,14 @@
 """What a kernel is compiled for. Scenes with equal features share their kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from pathtracer.bsdf.types import Models, parameter_layout
+from pathtracer.compute.code_hash import hash_of_classes
 from pathtracer.options.raster import RasterOptions
-from pathtracer.scene.bsdf_code import hash_of_classes
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import MODELS, Lambert, model_of
 
@@ -126,3 +126,10 @@ class Features:
     @property
     def parameters(self) -> np.dtype:
         return parameter_layout(self.custom_models)
+
+
+def bsdf_hash(materials: Iterable[Material | None]) -> str | None:
+    """None if no material is of a user's own class. It is found anew each time, since a constant may be reassigned."""
+    kinds = dict.fromkeys(type(part) for material in filter(None, materials) for part in material.parts)
+    custom = [kind for kind in kinds if kind.is_custom()]
+    return hash_of_classes(custom) if custom else None

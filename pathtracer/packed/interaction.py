@@ -2,13 +2,22 @@
 
 from typing import Any
 
-from pathtracer.backend import i32, ti, vec3
 from pathtracer.bsdf.types import MODEL_CODES, Surface
+from pathtracer.compute.types import (
+    InteractionRef,
+    MaterialRef,
+    PointRef,
+    PrimitiveRef,
+    SceneRef,
+    ShadingRef,
+    i32,
+    ti,
+    vec3,
+)
+from pathtracer.compute.vectors import FAR, combine, dot, project
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.packed.point import Point
 from pathtracer.packed.shading import frame_around, specular_normal
-from pathtracer.refs import InteractionRef, MaterialRef, PointRef, PrimitiveRef, SceneRef, ShadingRef
-from pathtracer.vectors import FAR, combine, dot, project
 
 # `x`, `y` and `z` are the shading frame, which `outgoing` and the normals of `surface` are in.
 # A Lambert surface has no need of one: it is not `turned`, and works in world space.

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.compute.records import Table, View
 from pathtracer.geometry.bvh import BvhView
 from pathtracer.packed.features import Features
-from pathtracer.records import Table, View
 
 # `texels` is its start in the array of texels, which are RGBA. But an image with a `cell_size` is a
 # `scene.atlas.Atlas`, and its `texels` is the address in the heap of an IMAGE for each of its cells.

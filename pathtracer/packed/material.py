@@ -4,13 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
 from pathtracer.bsdf.types import TRANSLUCENT, core_words, parameter_layout
+from pathtracer.compute.records import Table, struct_of, word_offset
+from pathtracer.compute.types import (
+    CoordsRef,
+    FootprintRef,
+    SceneRef,
+    TextureRef,
+    ValueRef,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
+    vec4,
+)
 from pathtracer.packed.layout import TEXTURE
 from pathtracer.packed.point import interpolate, uv_at, uv_step
 from pathtracer.packed.texture import Spread, lookup
-from pathtracer.records import Table, struct_of, word_offset
-from pathtracer.refs import CoordsRef, FootprintRef, SceneRef, TextureRef, ValueRef
 
 _TEXTURE_WORDS = TEXTURE.itemsize // 4
 # The core parameters lie at the same offsets in every layout.

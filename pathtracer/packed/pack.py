@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
-from pathtracer.geometry.contacts import parted
-from pathtracer.geometry.twins import look_of, twin_flags
+from pathtracer.analysis.bounds import object_bounds, origin_of
+from pathtracer.analysis.flush.contacts import parted
+from pathtracer.analysis.panes import NO_PANE, SOLID, pane_kinds
+from pathtracer.analysis.tangents import with_tangents
+from pathtracer.analysis.twins import look_of, twin_flags
+from pathtracer.compute.arrays import upload
+from pathtracer.compute.records import Heap
 from pathtracer.packed.build_cache import BuildCache, as_inputs
 from pathtracer.packed.features import Features, Passes
 from pathtracer.packed.layout import CATCHER, HIDDEN, HOLDOUT, LAMP, SHADOWLESS
 from pathtracer.packed.pack_materials import MaterialPacker
 from pathtracer.packed.pack_objects import pack_objects
-from pathtracer.records import Heap
-from pathtracer.scene.bounds import object_bounds, origin_of
 from pathtracer.scene.lights import ProjectorLight
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
-from pathtracer.scene.panes import NO_PANE, SOLID, pane_kinds
 from pathtracer.scene.scene import Object, Scene
-from pathtracer.scene.tangents import with_tangents
 
 _MOST_PLAIN_LIGHTS = 4  # so few are chosen by their power alone
 
@@ -44,7 +44,7 @@ class Surfaces:
 
     def upload(self) -> tuple[Features, Any, Any]:
         """The arguments of `SurfacesView`."""
-        return self.features, backend.upload(self.heap.words()), backend.upload(self.texels)
+        return self.features, upload(self.heap.words()), upload(self.texels)
 
 
 def pack_surfaces(

@@ -8,7 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
+from pathtracer.analysis.sweep import Sweep
+from pathtracer.compute import backend
+from pathtracer.compute.arrays import check_array_size, upload
+from pathtracer.compute.records import words_of
 from pathtracer.geometry.bvh import (
     LEAF_SIZE,
     LEAF_WORDS,
@@ -21,12 +24,10 @@ from pathtracer.geometry.bvh import (
 from pathtracer.packed.build_cache import BuildCache, as_inputs
 from pathtracer.packed.pack import Surfaces
 from pathtracer.packed.pack_motions import pack_motions
-from pathtracer.records import words_of
 from pathtracer.scene.material import Material
-from pathtracer.scene.memory import check_memory
 from pathtracer.scene.mesh import Mesh
-from pathtracer.scene.sweep import Sweep
 from pathtracer.scene.transform import transform_points
+from pathtracer.util.memory import check_memory
 
 # Copies of meshes are made in world space up to this many triangles in all: one tree is faster than two levels.
 COPY_BUDGET = 2**16
@@ -54,7 +55,7 @@ class Traceable:
         """The arguments of `SceneView`."""
         bvh = self.bvh
         (features, heap, texels) = self.surfaces.upload()
-        trees = [backend.upload(words_of(array)) for array in (bvh.nodes, bvh.leaves, self.instance_words)]
+        trees = [upload(words_of(array)) for array in (bvh.nodes, bvh.leaves, self.instance_words)]
         width = bvh.nodes["children"].shape[1]
         doublings = ((bvh.depth - 1) // _LEAST_STACK).bit_length()
         features = replace(
@@ -119,7 +120,7 @@ def _build_groups(
         parts += [(mesh, _UNMOVED) for mesh in keys[index][:-1] or keys[index]]
         part_owners += [surfaces.addresses[index]] * (len(parts) - first_parts[index])
     counts = np.array([len(mesh.triangles) for mesh, _ in parts], np.int32)
-    backend.check_array_size(int(counts.sum()) * LEAF_WORDS // LEAF_SIZE)
+    check_array_size(int(counts.sum()) * LEAF_WORDS // LEAF_SIZE)
     check_memory(int(counts.sum()) * _BYTES_TO_BUILD, f"the BVH of {counts.sum():,} triangles")
     starts = np.cumsum(counts, dtype=np.int32) - counts
     corners = np.empty((counts.sum(), 3, 3), np.float32)

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtracer.bsdf.models import KERNEL_CODE
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS, core_words, model_code, stored_names
+from pathtracer.compute.records import Heap, word_offset
 from pathtracer.packed.features import Features
 from pathtracer.packed.layout import TEXTURE, material_layout
 from pathtracer.packed.pack_textures import TexturePacker
-from pathtracer.records import Heap, word_offset
 from pathtracer.scene.base import MAX_RADIANCE
-from pathtracer.scene.kernel import load_kernel_code
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import CookTorrance, Mix, model_of
 from pathtracer.scene.parameter import Parameter
@@ -120,7 +120,6 @@ class MaterialPacker:
             if model.is_custom():
                 stored = stored_names(model, custom.index(model))
             else:
-                load_kernel_code(model)
                 names = *model.parameters(), *model.switches, *model.constants, "ior"
                 stored = {name: name for name in names if hasattr(material, name)}
             self._kinds[type(material)] = _Kind(model, stored, model_code(model, custom))
@@ -142,7 +141,8 @@ class MaterialPacker:
             parameters["diffuse_transmission"], parameters["transmittance"] = not self._for_raster, 1
 
     def _fill_tables(self, parameters: np.ndarray, material: Material) -> None:
-        for name, make, arguments in material.needed_tables():
+        needed_tables = getattr(KERNEL_CODE.get(model_of(type(material))), "needed_tables", None)
+        for name, make, arguments in needed_tables(material) if needed_tables else ():
             if (make, arguments) not in self._tables:
                 self._tables[make, arguments] = self._heap.add(make(*arguments))
             parameters[name] = self._tables[make, arguments]

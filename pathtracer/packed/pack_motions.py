@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from pathtracer.analysis.sweep import Sweep
+from pathtracer.compute.records import Heap
 from pathtracer.geometry.bvh import MOTION, Bvh
 from pathtracer.packed.pack import Surfaces
-from pathtracer.records import Heap
-from pathtracer.scene.sweep import Sweep
 
 
 def pack_motions(

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pathtracer.compute.records import Heap
 from pathtracer.packed.layout import OBJECT
-from pathtracer.records import Heap
 from pathtracer.scene.mesh import Mesh
 
 

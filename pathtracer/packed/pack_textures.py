@@ -5,10 +5,10 @@ from typing import Any, get_args
 
 import numpy as np
 
+from pathtracer.compute.records import Heap, word_offset, words_of
+from pathtracer.images.atlas import Atlas
+from pathtracer.images.color import linear_to_srgb, srgb_to_linear
 from pathtracer.packed.layout import IMAGE, TEXTURE
-from pathtracer.records import Heap, word_offset, words_of
-from pathtracer.scene.atlas import Atlas
-from pathtracer.scene.color import linear_to_srgb, srgb_to_linear
 from pathtracer.scene.parameter import Parameter
 from pathtracer.scene.texture import Texture, Wrap
 

@@ -2,12 +2,8 @@
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3
-from pathtracer.elementary import atan2pi
-from pathtracer.geometry.motion import blend_at, placement_at, turned
-from pathtracer.geometry.sphere import sphere_ray_offset
-from pathtracer.geometry.triangle import blended_corner, ray_offset
-from pathtracer.refs import (
+from pathtracer.compute.elementary import atan2pi
+from pathtracer.compute.types import (
     Constant,
     CoordsRef,
     FeaturesRef,
@@ -16,9 +12,17 @@ from pathtracer.refs import (
     ShapeRef,
     TableRef,
     Vec3Ref,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
 )
+from pathtracer.compute.vectors import PI, combine, cross, dot, largest, project
+from pathtracer.geometry.motion import blend_at, placement_at, turned
+from pathtracer.geometry.sphere import sphere_ray_offset
+from pathtracer.geometry.triangle import blended_corner, ray_offset
 from pathtracer.sampling.warps import unfold
-from pathtracer.vectors import PI, combine, cross, dot, largest, project
 
 # Which triangle of which object, and the weights of its corners. On a sphere, `weights` point outward.
 SurfaceCoords: Any = ti.types.struct(object=i32, triangle=i32, weights=vec3, time=f32)

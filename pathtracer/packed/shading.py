@@ -7,16 +7,28 @@ then turned just far enough (Keller et al., The Iray Light Transport Simulation 
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3
 from pathtracer.bsdf import clearcoat
 from pathtracer.bsdf.types import MODEL_CODES
+from pathtracer.compute.types import (
+    AttributesRef,
+    CoordsRef,
+    FeaturesRef,
+    MaterialRef,
+    PointRef,
+    SceneRef,
+    Vec3Ref,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
+)
+from pathtracer.compute.vectors import combine, cross, dot, normalize, perpendicular
 from pathtracer.geometry.motion import blend_at, cofactors, placement_at, turned
 from pathtracer.packed.material import material_of
 from pathtracer.packed.point import SurfaceCoords, interpolate, is_sphere, uv_step
 from pathtracer.packed.texels import mapped_step
-from pathtracer.refs import AttributesRef, CoordsRef, FeaturesRef, MaterialRef, PointRef, SceneRef, Vec3Ref
 from pathtracer.sampling.warps import circle
-from pathtracer.vectors import combine, cross, dot, normalize, perpendicular
 
 _LEAST_ELEVATION = 0.01
 

@@ -2,10 +2,22 @@
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
+from pathtracer.compute.types import (
+    FeaturesRef,
+    ImageRef,
+    Ref,
+    SceneRef,
+    TextureRef,
+    ValueRef,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
+    vec4,
+)
 from pathtracer.packed.layout import IMAGE
 from pathtracer.packed.pack_textures import WRAPS
-from pathtracer.refs import FeaturesRef, ImageRef, Ref, SceneRef, TextureRef, ValueRef
 
 _CLAMP, _MIRROR = WRAPS.index("clamp"), WRAPS.index("mirror")
 _IMAGE_WORDS = IMAGE.itemsize // 4

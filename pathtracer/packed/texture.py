@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
+from pathtracer.compute.types import SceneRef, SpreadRef, TextureRef, f32, i32, ti, vec2, vec3, vec4
 from pathtracer.packed import ewa
 from pathtracer.packed.layout import SRGB_AFTER_FILTER, SRGB_AFTER_ROUNDING
 from pathtracer.packed.texels import from_srgb, level_of, mapped_step, within_level
-from pathtracer.refs import SceneRef, SpreadRef, TextureRef
 
 # How the weights of the corners change from one pixel to the next, and the most probes to spend along that.
 # One probe is trilinear filtering; none is a plain lookup, which is all that a scene without mipmaps has.

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, u32, vec3
+from pathtracer.compute.types import CoordsRef, HitRef, SceneRef, Vec3Ref, ViewerRef, f32, i32, ti, u32, vec3
+from pathtracer.compute.vectors import dot
 from pathtracer.geometry.motion import blend_at
 from pathtracer.geometry.triangle import faces_ray
 from pathtracer.packed.layout import HIDDEN
 from pathtracer.packed.material import coverage, opacity_and_emission
 from pathtracer.packed.point import coords_at, is_sphere, is_twin
-from pathtracer.refs import CoordsRef, HitRef, SceneRef, Vec3Ref, ViewerRef
 from pathtracer.sampling.sobol import Sampler, keyed_number, mix
-from pathtracer.vectors import dot
 
 # `segment` numbers the rays of a path; 0 is the camera's. With a `threshold` above 0 a blended surface is hit
 # where its opacity reaches that, and otherwise at random.

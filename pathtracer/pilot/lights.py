@@ -7,12 +7,12 @@ Illumination Sampling, 2018).
 
 import numpy as np
 
+from pathtracer.compute.records import Heap
 from pathtracer.lights.choice import pack_chances
 from pathtracer.lights.pack import PackedLights
 from pathtracer.lights.tree import PREFERENCE, WIDTH
 from pathtracer.pilot.cells import pooled, sum_by
 from pathtracer.pilot.records import LEAST_CHOICE, Notes
-from pathtracer.records import Heap
 
 _MOST_ITEMS = 16
 _DOUBT = 16  # samples

@@ -6,10 +6,10 @@ table finds badly, so a sun is left to that.
 
 import numpy as np
 
+from pathtracer.compute.records import Heap
 from pathtracer.lights.portals import BINS, BINS_ACROSS, PANELS, PANELS_ACROSS, PORTALS
 from pathtracer.pilot.cells import pooled, sum_by
 from pathtracer.pilot.records import Notes
-from pathtracer.records import Heap
 from pathtracer.sampling.discrete import cumulative
 
 _STRAY = 0.02  # the share of the points that may lie beyond each side of the box

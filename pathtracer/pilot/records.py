@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.compute.records import Table, View, word_offset
 from pathtracer.lights.portals import PORTALS
-from pathtracer.records import Table, View, word_offset
 from pathtracer.sampling.patches import PATCH, PATCHES
 
 # A binary tree, stored level by level, cuts the space of positions and normals into cells. A split is the float at

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtracer.compute.records import Heap
 from pathtracer.pilot.cells import pooled, sum_by
 from pathtracer.pilot.patches import fit_patches, sharpest
 from pathtracer.pilot.records import Notes
-from pathtracer.records import Heap
 from pathtracer.sampling import directions
 from pathtracer.sampling.directions import BINS, SIDE
 from pathtracer.sampling.patches import PATCH, PATCHES

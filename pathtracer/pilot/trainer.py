@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pathtracer.compute.records import Heap, word_offset
 from pathtracer.lights.choice import pack_chances
 from pathtracer.lights.pack import PackedLights
 from pathtracer.lights.tree import PREFERENCE
@@ -10,7 +11,6 @@ from pathtracer.pilot.lights import LightChoices
 from pathtracer.pilot.portals import Portals
 from pathtracer.pilot.records import CELL, GUIDE, NOTE, NOTE_WORDS, NOTED_VERTICES, PLAIN_BRIGHTNESS, Notes
 from pathtracer.pilot.scatter import BrightRays, Scatter
-from pathtracer.records import Heap, word_offset
 
 _CACHED_NOTES = 2**12  # so many are transposed within the cache
 _BRIGHT = 8

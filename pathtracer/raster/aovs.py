@@ -4,8 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Nothing, Words, group_size, i32, ti, vec2
-from pathtracer.launching import kernel
+from pathtracer.compute.backend import group_size
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.records import store, words_of
+from pathtracer.compute.types import FeaturesRef, Nothing, Words, i32, ti, vec2
+from pathtracer.compute.vectors import dot
 from pathtracer.packed.aovs import AOVS, Aovs, aovs_at, mark_misses
 from pathtracer.packed.camera import camera_ray
 from pathtracer.raster.draws import DrawList
@@ -20,9 +23,6 @@ from pathtracer.raster.triangle import (
     weights_at,
 )
 from pathtracer.raster.viewport import sample_count
-from pathtracer.records import store, words_of
-from pathtracer.refs import FeaturesRef
-from pathtracer.vectors import dot
 
 
 @kernel

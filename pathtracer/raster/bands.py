@@ -5,13 +5,23 @@ The result has the bits of `fragment.test_span`.
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec4
-from pathtracer.lanes import Lanes
+from pathtracer.compute.lanes import Lanes
+from pathtracer.compute.types import (
+    Constant,
+    CornersRef,
+    Ref,
+    SpanRef,
+    TargetRef,
+    ValueRef,
+    f32,
+    i32,
+    ti,
+    vec4,
+)
 from pathtracer.raster.fragment import BOTH, EMPTY, depth_at, depth_limits
 from pathtracer.raster.scan import Span
 from pathtracer.raster.triangle import depth_along_row, sample_offset
 from pathtracer.raster.viewport import SUBPIXELS
-from pathtracer.refs import Constant, CornersRef, Ref, SpanRef, TargetRef, ValueRef
 
 BAND = 32  # rows
 _SHORT, _RUN = 24, 64  # samples: a shorter span is not worth the lanes, and a longer one is taken in runs

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, vec3, vec4
+from pathtracer.compute.records import store
+from pathtracer.compute.types import FragmentRef, ShadeContextRef, f32, i32, ti, vec3, vec4
+from pathtracer.compute.vectors import largest
 from pathtracer.raster.fragment import EMPTY
-from pathtracer.records import store
-from pathtracer.refs import FragmentRef, ShadeContextRef
-from pathtracer.vectors import largest
 
 # What the layers in front of a sample let through: in all, and by their alpha alone. Then the absorption of the
 # solid that the sample is in, from a distance on.

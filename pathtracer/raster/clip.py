@@ -6,10 +6,9 @@ and the depth test holds the far plane.
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec3
+from pathtracer.compute.types import CameraRef, CornersRef, Ref, ValueRef, f32, i32, ti, vec3
+from pathtracer.compute.vectors import EPSILON, cross, dot
 from pathtracer.raster.viewport import SUBPIXELS
-from pathtracer.refs import CameraRef, CornersRef, Ref, ValueRef
-from pathtracer.vectors import EPSILON, cross, dot
 
 GUARD = 65536.0  # pixels from the centre; twice the largest image
 _VOLUME_ROUNDINGS = 2

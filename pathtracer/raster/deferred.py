@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Nothing, Words, f32, group_size, i32, ti, vec2
 from pathtracer.bsdf.types import parameter_layout
-from pathtracer.launching import kernel
+from pathtracer.compute.backend import group_size
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.records import Table, store, word_offset
+from pathtracer.compute.types import FeaturesRef, Nothing, RayRef, ShadeContextRef, Words, f32, i32, ti, vec2
+from pathtracer.compute.vectors import dot
 from pathtracer.packed.camera import camera_ray
 from pathtracer.packed.material import by_name, material_words
 from pathtracer.packed.shading import Shading
@@ -25,9 +28,6 @@ from pathtracer.raster.triangle import (
     sample_offset,
     weights_at,
 )
-from pathtracer.records import Table, store, word_offset
-from pathtracer.refs import FeaturesRef, RayRef, ShadeContextRef
-from pathtracer.vectors import dot
 
 # A pixel's record is this, and then the words of its material.
 _GEOMETRY = np.dtype(

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
+from pathtracer.compute.arrays import upload
+from pathtracer.compute.records import words_of
 from pathtracer.errors import InputError
 from pathtracer.packed.layout import HIDDEN, SHADOWLESS
 from pathtracer.packed.pack import Surfaces
 from pathtracer.raster.culling import ObjectTree
-from pathtracer.records import words_of
 
 # Triangles are numbered through all draws. Each draw starts a new chunk, which makes it quick to look up.
 CHUNK_BITS = 5
@@ -116,9 +116,7 @@ class Models:
             raise InputError(f"{ids:,} triangles are in one view; the rasterizer's limit is {_MAX_IDS:,}")
         draws["first_id"] = (np.cumsum(chunks) - chunks) << CHUNK_BITS
         draw_of_chunk = np.repeat(np.arange(len(draws), dtype=np.int32), chunks)
-        return DrawList(
-            (backend.upload(draw_of_chunk), backend.upload(words_of(draws))), ids, chosen[draw_of_chunk]
-        )
+        return DrawList((upload(draw_of_chunk), upload(words_of(draws))), ids, chosen[draw_of_chunk])
 
 
 def view_matrix(camera: Any) -> np.ndarray:

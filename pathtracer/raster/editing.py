@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from pathtracer.bsdf.faults import RIGHT
+from pathtracer.compute.records import word_offset
 from pathtracer.lights.types import ENVIRONMENT
 from pathtracer.packed.features import Features
 from pathtracer.packed.layout import OBJECT, TEXTURE, material_layout
 from pathtracer.raster.lighting import CONTENTS, DIFFUSE_LEVEL, LAMP
-from pathtracer.records import word_offset
 
 
 def _view(words: np.ndarray, address: Any, count: Any, layout: np.dtype) -> Any:

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import Floats, Nothing, Words, group_size, i32, ti
-from pathtracer.launching import kernel
+from pathtracer.compute.backend import group_size
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.records import Table, store, words_of
+from pathtracer.compute.types import FeaturesRef, Floats, Nothing, Words, i32, ti
 from pathtracer.lights.area import exitances, normals_and_areas
 from pathtracer.packed.layout import SurfacesView
 from pathtracer.packed.material import by_name, emitting_share, resolve
 from pathtracer.packed.pack import Surfaces
 from pathtracer.packed.point import SurfaceCoords
 from pathtracer.packed.texture import Footprint
-from pathtracer.records import Table, store, words_of
-from pathtracer.refs import FeaturesRef
 from pathtracer.scene.transform import transform_points
 
 _POINTS, _LEAST_POINTS = 2**14, 16  # in all, and on one object

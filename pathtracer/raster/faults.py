@@ -1,11 +1,8 @@
 """The parts of `bsdf.faults` that only the rasterizer knows enough for."""
 
-from pathtracer.backend import f32, i32, ti, vec3
 from pathtracer.bsdf.types import parameter_layout
-from pathtracer.lights import punctual
-from pathtracer.packed.point import interpolate
-from pathtracer.records import word_offset
-from pathtracer.refs import (
+from pathtracer.compute.records import word_offset
+from pathtracer.compute.types import (
     CoordsRef,
     InteractionRef,
     LampRef,
@@ -15,8 +12,14 @@ from pathtracer.refs import (
     SceneRef,
     ValueRef,
     Vec3Ref,
+    f32,
+    i32,
+    ti,
+    vec3,
 )
-from pathtracer.vectors import cross, dot, normalize
+from pathtracer.compute.vectors import cross, dot, normalize
+from pathtracer.lights import punctual
+from pathtracer.packed.point import interpolate
 
 _ROUGHNESS = word_offset(parameter_layout(), "roughness")
 

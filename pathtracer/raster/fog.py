@@ -6,7 +6,8 @@ through the shadow maps and the fog itself (Tóth and Umenhoffer, Real-time Volu
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec3
+from pathtracer.compute.types import RayRef, Ref, ShadeContextRef, ValueRef, Vec3Ref, f32, i32, ti, vec3
+from pathtracer.compute.vectors import FAR, dot, largest
 from pathtracer.media import grid, phase
 from pathtracer.media.types import GRID
 from pathtracer.raster.fog_volumes import VOLUME_WORDS, stretch_in, through_fog
@@ -15,8 +16,6 @@ from pathtracer.raster.lighting import DIFFUSE_LEVEL
 from pathtracer.raster.occlusion.screen import noise
 from pathtracer.raster.shadows import hard, variance
 from pathtracer.raster.sky import sky_at
-from pathtracer.refs import RayRef, Ref, ShadeContextRef, ValueRef, Vec3Ref
-from pathtracer.vectors import FAR, dot, largest
 
 Fog: Any = ti.types.struct(radiance=vec3, transmittance=vec3)
 

@@ -2,16 +2,15 @@
 
 import numpy as np
 
-from pathtracer.backend import f32, ti, vec2, vec3
+from pathtracer.analysis.bounds import world_bounds
+from pathtracer.analysis.volumes import box_around, is_ellipsoid, volumes_of
+from pathtracer.compute.records import Heap
+from pathtracer.compute.types import LightingRef, Ref, Vec3Ref, f32, ti, vec2, vec3
+from pathtracer.compute.vectors import FAR, dot
 from pathtracer.media import grid
 from pathtracer.media.pack import MediumPacker
 from pathtracer.media.types import GRID
-from pathtracer.records import Heap
-from pathtracer.refs import LightingRef, Ref, Vec3Ref
-from pathtracer.scene.bounds import world_bounds
 from pathtracer.scene.scene import Scene
-from pathtracer.scene.volumes import box_around, is_ellipsoid, volumes_of
-from pathtracer.vectors import FAR, dot
 
 _EVERYWHERE, _BOX, _ELLIPSOID = range(3)
 _LIGHT_STEPS = 12  # through a grid

@@ -4,14 +4,13 @@ Those are Phong's (1975), Gouraud's (1971) and flat shading. The material is alw
 a fixed pipeline modulates a texture by the light of the vertices.
 """
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3
+from pathtracer.compute.types import MaterialRef, ShadeContextRef, Vec3Ref, f32, i32, ti, vec2, vec3
+from pathtracer.compute.vectors import dot
 from pathtracer.packed.camera import from_camera
 from pathtracer.packed.material import by_name
 from pathtracer.raster.light import Fragment, light
 from pathtracer.raster.surface import material_at, seen_at
 from pathtracer.raster.triangle import coords_of, corners_of, point_of, weights_at
-from pathtracer.refs import MaterialRef, ShadeContextRef, Vec3Ref
-from pathtracer.vectors import dot
 
 
 @ti.func

@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import current_device, f32, i32, ti, vec2
+from pathtracer.compute.backend import current_device
+from pathtracer.compute.records import Table, View
+from pathtracer.compute.types import CornersRef, Ref, SpanRef, TargetRef, ValueRef, f32, i32, ti, vec2
 from pathtracer.packed.material import by_name, coverage, resolve
 from pathtracer.raster.triangle import (
     Stage,
@@ -20,8 +22,6 @@ from pathtracer.raster.triangle import (
     sample_offset,
     weights_at,
 )
-from pathtracer.records import Table, View
-from pathtracer.refs import CornersRef, Ref, SpanRef, TargetRef, ValueRef
 
 # A layer has two words for each sample, the id and the depth. A shadow map has only the depth.
 EMPTY = 0x7F7FFFFF  # as either: no triangle, and the largest float

@@ -6,26 +6,29 @@ thread then takes a few rows of that. On the CPU a thread takes a band of the im
 
 import numpy as np
 
-from pathtracer.backend import (
+from pathtracer.compute.backend import cuts_loops, group_size, loops_still_run, on_cpu
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.records import Table, store, word_offset
+from pathtracer.compute.types import (
     AnyArray,
+    ArrayRef,
+    Constant,
+    FeaturesRef,
     Nothing,
+    Ref,
+    StageRef,
+    TargetRef,
+    ValueRef,
     Words,
-    cuts_loops,
-    group_size,
     i32,
-    loops_still_run,
-    on_cpu,
     ti,
 )
-from pathtracer.launching import kernel
 from pathtracer.raster.bands import BAND, merge_triangle
 from pathtracer.raster.clip import MAX_VERTICES, clip, needs_clipping, snap
 from pathtracer.raster.fragment import DEFERRED, DEPTH_OF_LAYER, FINISHED, FOUND, IDS, Target, test_span
 from pathtracer.raster.scan import Share, edges_of, scan
 from pathtracer.raster.triangle import Stage, corners_of, draw_of, front_of
 from pathtracer.raster.viewport import SUBPIXEL_BITS
-from pathtracer.records import Table, store, word_offset
-from pathtracer.refs import ArrayRef, Constant, FeaturesRef, Ref, StageRef, TargetRef, ValueRef
 
 _SMALL, _SMALL_ON_CPU = 32, 8  # pixels a side
 POLYGON = np.dtype(

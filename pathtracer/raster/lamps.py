@@ -1,15 +1,7 @@
 """The light that lamps give a point."""
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3
 from pathtracer.bsdf import albedos, scattering
-from pathtracer.lights import punctual
-from pathtracer.lights.types import LightSample
-from pathtracer.packed.interaction import to_local
-from pathtracer.raster import faults, panes
-from pathtracer.raster.fog_volumes import through_fog
-from pathtracer.raster.lighting import LAMP
-from pathtracer.raster.shadows import hard, pcf, pcss, variance
-from pathtracer.refs import (
+from pathtracer.compute.types import (
     InteractionRef,
     LampRef,
     LightingRef,
@@ -18,8 +10,20 @@ from pathtracer.refs import (
     SceneRef,
     ValueRef,
     Vec3Ref,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
 )
-from pathtracer.vectors import cross, dot, largest, normalize
+from pathtracer.compute.vectors import cross, dot, largest, normalize
+from pathtracer.lights import punctual
+from pathtracer.lights.types import LightSample
+from pathtracer.packed.interaction import to_local
+from pathtracer.raster import faults, panes
+from pathtracer.raster.fog_volumes import through_fog
+from pathtracer.raster.lighting import LAMP
+from pathtracer.raster.shadows import hard, pcf, pcss, variance
 
 _FILTERS = [("hard", hard), ("pcf", pcf), ("pcss", pcss), ("variance", variance)]
 LAMP_WORDS = LAMP.itemsize // 4

@@ -6,17 +6,16 @@ tint, and by absorption between a front face and the next face.
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec3
 from pathtracer.bsdf import albedos as tabulated
 from pathtracer.bsdf import scattering
 from pathtracer.bsdf.models import unlit_radiance
 from pathtracer.bsdf.types import Response
+from pathtracer.compute.types import MaterialRef, SeenRef, ShadeContextRef, Vec3Ref, f32, i32, ti, vec3
+from pathtracer.compute.vectors import PI
 from pathtracer.packed.interaction import interaction_at
 from pathtracer.packed.point import Point
 from pathtracer.raster.lamps import lamp_light
 from pathtracer.raster.sky import lobe_albedos, sky_light
-from pathtracer.refs import MaterialRef, SeenRef, ShadeContextRef, Vec3Ref
-from pathtracer.vectors import PI
 
 # `absorption` is negative where the surface bounds no solid.
 Fragment: Any = ti.types.struct(radiance=vec3, coverage=f32, transmission=vec3, absorption=vec3, distance=f32)

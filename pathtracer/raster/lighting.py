@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
 from pathtracer.bsdf.kulla_conty import albedo_table
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
+from pathtracer.compute.arrays import download, filled, upload
+from pathtracer.compute.records import Heap, Table
+from pathtracer.images.cube_map import to_cube
 from pathtracer.lights.environment import pack_radiance
 from pathtracer.lights.punctual import punctual_record
 from pathtracer.lights.types import ENVIRONMENT, PUNCTUAL
@@ -25,8 +27,6 @@ from pathtracer.raster.prefilter import ROUGH_LEVELS, diffuse_level, rough_level
 from pathtracer.raster.shadows.maps import SHADOW_MAP, draw_maps, lay_out, light_maps, patch_maps
 from pathtracer.raster.shadows.variance import moments
 from pathtracer.raster.visibility import Visibility
-from pathtracer.records import Heap, Table
-from pathtracer.scene.cube_map import to_cube
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.scene import Scene
 
@@ -102,17 +102,15 @@ class Lighting:
             "maps", shadowing, lambda: self._maps(chosen.shadow_size, taps, slices)
         )
         inputs = [chosen.harmonics, chosen.skybox, *shadowing]
-        heap = self._cache.made("heap", inputs, lambda: backend.upload(self._heap(chosen, groups, maps)))
+        heap = self._cache.made("heap", inputs, lambda: upload(self._heap(chosen, groups, maps)))
         if visibility is None:
-            return heap, backend.filled(1, 0)
+            return heap, filled(1, 0)
         depths = self._cache.made(
             "depths", shadowing, lambda: draw_maps(maps, self._models, visibility, ~self._is_pane)
         )
         if chosen.shadow_filter != "variance":
             return heap, depths
-        return heap, self._cache.made(
-            "moments", shadowing, lambda: backend.upload(moments(maps, backend.download(depths)))
-        )
+        return heap, self._cache.made("moments", shadowing, lambda: upload(moments(maps, download(depths))))
 
     def _maps(self, size: int, taps: int | None, slices: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """How many each lamp has, and all of them."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
+from pathtracer.compute.arrays import download, upload
 from pathtracer.errors import InputError
 from pathtracer.raster import reflections
 from pathtracer.raster.lighting import DIFFUSE_LEVEL
@@ -65,7 +65,7 @@ class Multipass:
         """With shadow volumes, each light is a pass of its own, added where its stencil is 0."""
         if look.techniques.shadow_filter != "volumes" or not look.shadows:
             return self._draw(look)
-        lamps = self._pipeline.records(backend.download(look.lighting[0])).lamps
+        lamps = self._pipeline.records(download(look.lighting[0])).lamps
         lights = np.flatnonzero(lamps["is_patch"] == 0)
 
         def only(index: int, shadows: bool) -> np.ndarray:
@@ -91,8 +91,8 @@ class Multipass:
         return self._edited(look, edit)
 
     def _edited(self, look: Look, edit: Callable[[Any], None]) -> Look:
-        edit(records := self._pipeline.records(backend.download(look.lighting[0])))
-        return replace(look, lighting=(backend.upload(records.lighting), look.lighting[1]))
+        edit(records := self._pipeline.records(download(look.lighting[0])))
+        return replace(look, lighting=(upload(records.lighting), look.lighting[1]))
 
     def _draw(self, look: Look) -> np.ndarray:
         return self._pipeline.colors(self._viewport, look, self._openness, lambda _: None).reshape(

@@ -2,17 +2,15 @@
 
 import numpy as np
 
-from pathtracer.backend import f32, ti, vec3
+from pathtracer.analysis.panes import SOLID, largest_normals, pieces_of
+from pathtracer.analysis.solids import typical
 from pathtracer.bsdf import fresnel
+from pathtracer.compute.records import Table
+from pathtracer.compute.types import LightingRef, Vec3Ref, f32, ti, vec3
+from pathtracer.compute.vectors import cross, dot
 from pathtracer.packed.pack import Surfaces
-from pathtracer.records import Table
-from pathtracer.refs import LightingRef, Vec3Ref
 from pathtracer.scene.materials import CookTorrance
-from pathtracer.scene.panes import SOLID, largest_normals, pieces_of
-from pathtracer.scene.solids import typical
-from pathtracer.scene.transform import transform_points
-from pathtracer.scene.vertices import unit
-from pathtracer.vectors import cross, dot
+from pathtracer.scene.transform import transform_points, unit
 
 MOST_PANE_TRIANGLES = 512
 _NEAREST = 1e-4  # of its size: a pane does not shadow itself

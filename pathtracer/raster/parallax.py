@@ -3,12 +3,11 @@
 Textures are read where it meets them. The outline, the depth and the shadows stay the triangle's.
 """
 
-from pathtracer.backend import i32, ti, vec2, vec3
+from pathtracer.compute.types import CoordsRef, PointRef, SceneRef, i32, ti, vec2, vec3
+from pathtracer.compute.vectors import cross, dot
 from pathtracer.packed.material import value_of
 from pathtracer.packed.point import SurfaceCoords, uv_at, uv_step
 from pathtracer.packed.texture import Spread, lookup
-from pathtracer.refs import CoordsRef, PointRef, SceneRef
-from pathtracer.vectors import cross, dot
 
 _LEAST_COSINE = 0.05
 

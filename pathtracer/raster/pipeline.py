@@ -14,7 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
+from pathtracer.compute import backend
+from pathtracer.compute.arrays import download, filled, upload
+from pathtracer.compute.records import words_of
 from pathtracer.errors import InputError
 from pathtracer.options.raster import RasterOptions
 from pathtracer.packed.aovs import LEAST_OPACITY
@@ -34,7 +36,6 @@ from pathtracer.raster.patches import gather_patches
 from pathtracer.raster.shade import SHADING, shade
 from pathtracer.raster.viewport import sample_count
 from pathtracer.raster.visibility import Visibility, check_finished
-from pathtracer.records import words_of
 from pathtracer.scene.material import Material
 from pathtracer.scene.scene import Scene
 
@@ -78,11 +79,11 @@ class Pipeline:
 
     def records(self, lighting: np.ndarray) -> Records:
         features, heap, _ = self._surfaces
-        return Records(features, backend.download(heap), self._addresses, lighting, self.models.fronts)
+        return Records(features, download(heap), self._addresses, lighting, self.models.fronts)
 
     def edited(self, records: Records) -> "Pipeline":
         pipeline = copy.copy(self)
-        pipeline._surfaces = self._surfaces[0], backend.upload(records.heap), self._surfaces[2]
+        pipeline._surfaces = self._surfaces[0], upload(records.heap), self._surfaces[2]
         pipeline.visibility = Visibility(pipeline._surfaces, self._tests_alpha)
         pipeline.models = copy.copy(self.models)
         pipeline.models.fronts = records.fronts
@@ -112,25 +113,25 @@ class Pipeline:
         veils["through"] = 1
         veils["open"] = 1
         veils["absorption"] = absorption
-        colors = backend.filled(4 * int(viewport["extent"].prod()), 0.0)
-        buffers = backend.upload(openness), backend.upload(veils.view(np.float32)), colors
+        colors = filled(4 * int(viewport["extent"].prod()), 0.0)
+        buffers = upload(openness), upload(veils.view(np.float32)), colors
         for draws in blended:
-            layer = backend.filled(2 * len(veils), -1) if start is None else start
+            layer = filled(2 * len(veils), -1) if start is None else start
             while (
                 layer := self.visibility.nearest(draws, viewport, _ANY_COVERAGE, (layer, solid))
             ) is not None:
                 self._shade(draws, viewport, look, job, layer, buffers, lambda _: progress(0))
         job["is_last"] = True
         if self._is_matte.any():  # they have hidden what lies behind them, and now show the background
-            ids = (words := backend.download(solid))[::2]
+            ids = (words := download(solid))[::2]
             ids[np.append(self._is_matte[solids.objects], False).take(ids >> CHUNK_BITS, mode="clip")] = EMPTY
-            solid = backend.upload(words)
+            solid = upload(words)
         self._shade(solids, viewport, look, job, solid, buffers, progress)
-        return backend.download(colors).reshape(-1, 4)
+        return download(colors).reshape(-1, 4)
 
     def depths(self, viewport: Any, look: Look) -> np.ndarray:
         """Of the solid objects."""
-        return backend.download(self._solids(viewport, look)[1])[1::2].view(np.float32)
+        return download(self._solids(viewport, look)[1])[1::2].view(np.float32)
 
     def corners(self, objects: Iterable[int]) -> np.ndarray:
         """(triangles, 3, 3), from the origin."""
@@ -172,7 +173,7 @@ class Pipeline:
         surfaces = self._with(techniques, True)
         parts = [
             gbuffer_aovs(
-                backend.download(_gbuffer(surfaces, draws, viewport, solid, first, count)).reshape(count, -1)
+                download(_gbuffer(surfaces, draws, viewport, solid, first, count)).reshape(count, -1)
             )
             for first, count in _launches(viewport)
         ]
@@ -186,7 +187,7 @@ class Pipeline:
                 self.models.draw_list(viewport, is_mirror, False), viewport, _ANY_COVERAGE
             )
             draws = self.models.draw_list(viewport, ~self._is_blended & ~is_mirror)
-            empty = backend.filled(2 * sample_count(viewport), EMPTY)
+            empty = filled(2 * sample_count(viewport), EMPTY)
             layer = self.visibility.nearest(draws, viewport, _ANY_COVERAGE, (start, empty))
             return draws, empty if layer is None else layer, start
         draws = self.models.draw_list(viewport, ~self._is_blended)
@@ -242,7 +243,7 @@ def _launches(viewport: Any) -> Iterator[tuple[int, int]]:
 def _gbuffer(
     surfaces: tuple[Any, ...], draws: DrawList, viewport: Any, layer: Any, first: int, count: int
 ) -> Any:
-    gbuffer = backend.filled(count * record_words(SimpleNamespace(features=surfaces[0])), 0)
+    gbuffer = filled(count * record_words(SimpleNamespace(features=surfaces[0])), 0)
     fill_gbuffer(first, count, *surfaces, *draws.arrays, words_of(viewport), layer, gbuffer)
     return gbuffer
 

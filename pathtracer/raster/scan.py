@@ -5,10 +5,9 @@ Pineda, A Parallel Algorithm for Polygon Rasterization (1988).
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti
+from pathtracer.compute.types import Constant, Ref, StageRef, ValueRef, VectorsRef, f32, i32, ti
 from pathtracer.raster.triangle import sample_offset
 from pathtracer.raster.viewport import SUBPIXEL_BITS, SUBPIXELS
-from pathtracer.refs import Constant, Ref, StageRef, ValueRef, VectorsRef
 
 _WIDE = 12  # pixels; in a wider row it pays to find the ends of the span first
 

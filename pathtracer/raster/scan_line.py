@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
-from pathtracer.backend import Floats, Nothing, Words, group_size, i32, ti
-from pathtracer.launching import kernel
+from pathtracer.compute.arrays import download, filled, upload
+from pathtracer.compute.backend import group_size
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.records import store, words_of
+from pathtracer.compute.types import FeaturesRef, Floats, Nothing, Words, i32, ti
 from pathtracer.raster.compiled import compiled
 from pathtracer.raster.draws import DrawList
 from pathtracer.raster.fragment import EMPTY
 from pathtracer.raster.spans import nearness_of, planes_of, span
 from pathtracer.raster.triangle import Stage, corners_of, draw_of, front_of
-from pathtracer.records import store, words_of
-from pathtracer.refs import FeaturesRef
-from pathtracer.scene.memory import check_memory
+from pathtracer.util.memory import check_memory
 
 _TRIANGLE_WORDS = 10
 _Triangle: Any = ti.types.vector(_TRIANGLE_WORDS, ti.f32)
@@ -83,9 +83,9 @@ def scan_line(scene: tuple[Any, ...], draws: DrawList, viewport: Any) -> Any:
     check_memory(600 * draws.ids, f"scan-line visibility of {draws.ids:,} triangles")
     (width, height), camera = viewport["extent"], viewport["camera"]
     layer = np.full((height, width, viewport["samples"], 2), EMPTY, np.int32)
-    out = backend.filled(_TRIANGLE_WORDS * max(draws.ids, 1), 0.0)
+    out = filled(_TRIANGLE_WORDS * max(draws.ids, 1), 0.0)
     _transform(draws.ids, *scene, *draws.arrays, words_of(viewport), out)
-    triangles = backend.download(out).reshape(-1, _TRIANGLE_WORDS).astype(float)
+    triangles = download(out).reshape(-1, _TRIANGLE_WORDS).astype(float)
     near, far = (np.array([0, 0, nearness_of(float(camera[name]), viewport)]) for name in ("near", "far"))
     for sample in range(viewport["samples"]):
         edges, nearness, winding, rows = planes_of(triangles[:, :9].reshape(-1, 3, 3).mT, viewport, sample)
@@ -97,4 +97,4 @@ def scan_line(scene: tuple[Any, ...], draws: DrawList, viewport: Any) -> Any:
         a, b, c = nearness[nearest[y, x]].T
         depths = nearness_of(a * x + b * y + c, viewport).astype(np.float32)  # it is its own inverse
         layer[y, x, sample] = np.column_stack([nearest[y, x], depths.view(np.int32)])
-    return backend.upload(layer.ravel())
+    return upload(layer.ravel())

@@ -4,19 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import (
+from pathtracer.compute.backend import group_size, loops_still_run, on_cpu
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.records import Table, View, store
+from pathtracer.compute.types import (
+    FeaturesRef,
     Floats,
     Nothing,
+    RayRef,
+    ShadeContextRef,
+    ValueRef,
     Words,
-    group_size,
     i32,
-    loops_still_run,
-    on_cpu,
     ti,
     vec2,
     vec4,
 )
-from pathtracer.launching import kernel
+from pathtracer.compute.vectors import FAR
 from pathtracer.packed.camera import camera_ray
 from pathtracer.raster import blending, deferred, forward, weighted
 from pathtracer.raster.fog import fog_along
@@ -27,9 +31,6 @@ from pathtracer.raster.sky import sky_at
 from pathtracer.raster.skybox import skybox_at
 from pathtracer.raster.triangle import Stage, place_in_image, sample_offset
 from pathtracer.raster.viewport import SUBPIXELS
-from pathtracer.records import Table, View, store
-from pathtracer.refs import FeaturesRef, RayRef, ShadeContextRef, ValueRef
-from pathtracer.vectors import FAR
 
 SHADING = np.dtype(
     [

@@ -6,18 +6,12 @@ Each lobe's albedo multiplies the environment as blurred by that lobe. The albed
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
 from pathtracer.bsdf import scattering
 from pathtracer.bsdf.albedos import at_cosine
 from pathtracer.bsdf.kulla_conty import specular_albedos
 from pathtracer.bsdf.models import models_with
 from pathtracer.bsdf.types import MASKINGS, MODEL_CODES, Angles, Response, Scattering
-from pathtracer.lights import environment
-from pathtracer.lights.types import ENVIRONMENT
-from pathtracer.packed.interaction import to_world
-from pathtracer.raster.lighting import DIFFUSE_LEVEL
-from pathtracer.raster.prefilter import ROUGH_LEVELS
-from pathtracer.refs import (
+from pathtracer.compute.types import (
     Constant,
     InteractionRef,
     LightingRef,
@@ -27,8 +21,19 @@ from pathtracer.refs import (
     SurfaceRef,
     ValueRef,
     Vec3Ref,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
+    vec4,
 )
-from pathtracer.vectors import PI, dot, normalize
+from pathtracer.compute.vectors import PI, dot, normalize
+from pathtracer.lights import environment
+from pathtracer.lights.types import ENVIRONMENT
+from pathtracer.packed.interaction import to_world
+from pathtracer.raster.lighting import DIFFUSE_LEVEL
+from pathtracer.raster.prefilter import ROUGH_LEVELS
 
 _SKY_WORDS = ENVIRONMENT.itemsize // 4
 _MASKINGS = len(MASKINGS)

@@ -1,8 +1,7 @@
 """The background from a cube map: Greene, Environment Mapping and Other Applications of World Projections (1986)."""
 
-from pathtracer.backend import i32, ti, vec3
-from pathtracer.refs import LightingRef
-from pathtracer.scene.cube_map import FACES
+from pathtracer.compute.types import LightingRef, i32, ti, vec3
+from pathtracer.images.cube_map import FACES
 
 _FACES = FACES.tolist()
 

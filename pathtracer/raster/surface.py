@@ -2,15 +2,28 @@
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3, vec4
+from pathtracer.compute.types import (
+    CoordsRef,
+    CornersRef,
+    MaterialRef,
+    PointRef,
+    SceneRef,
+    StageRef,
+    Vec3Ref,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
+    vec4,
+)
+from pathtracer.compute.vectors import dot
 from pathtracer.packed.material import coverage, material_of, resolve, value_of
 from pathtracer.packed.point import uv_at
 from pathtracer.packed.shading import Shading, emission_at, shading_at
 from pathtracer.packed.texture import Spread, lookup
 from pathtracer.raster import faults, parallax
 from pathtracer.raster.triangle import footprint_at
-from pathtracer.refs import CoordsRef, CornersRef, MaterialRef, PointRef, SceneRef, StageRef, Vec3Ref
-from pathtracer.vectors import dot
 
 # `normal` is the triangle's. `baked` is a light map's irradiance, and then 1 if there is one.
 Seen: Any = ti.types.struct(

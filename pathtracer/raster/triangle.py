@@ -2,16 +2,15 @@
 
 from typing import Any
 
-from pathtracer.backend import i32, ti, vec2, vec3, vec4
-from pathtracer.lazy_taichi import variable
+from pathtracer.compute.lazy_taichi import variable
+from pathtracer.compute.records import Table, View
+from pathtracer.compute.types import CoordsRef, CornersRef, Ref, StageRef, ValueRef, i32, ti, vec2, vec3, vec4
+from pathtracer.compute.vectors import combine, dot
 from pathtracer.packed.layout import SurfacesView
 from pathtracer.packed.point import Point, SurfaceCoords, is_twin, point_among
 from pathtracer.packed.texture import Footprint
 from pathtracer.raster.draws import CHUNK_BITS, DRAW
 from pathtracer.raster.viewport import OFFSETS_WORD, SUBPIXELS, VIEWPORT
-from pathtracer.records import Table, View
-from pathtracer.refs import CoordsRef, CornersRef, Ref, StageRef, ValueRef
-from pathtracer.vectors import combine, dot
 
 # Each vector has one coordinate of all three corners.
 Corners: Any = ti.types.struct(x=vec3, y=vec3, z=vec3, w=vec3)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from pathtracer.bsdf.faults import FAULTS
+from pathtracer.compute.records import word_offset
 from pathtracer.packed.camera import CAMERA
-from pathtracer.records import word_offset
 
 SUBPIXEL_BITS = 8
 SUBPIXELS = 1 << SUBPIXEL_BITS

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
+from pathtracer.compute import backend
+from pathtracer.compute.arrays import download, filled, upload
+from pathtracer.compute.records import words_of
 from pathtracer.errors import InputError
 from pathtracer.packed.features import Features
 from pathtracer.raster.bands import BAND
@@ -22,7 +24,6 @@ from pathtracer.raster.fragment import (
 )
 from pathtracer.raster.kernels import CLIPPING, POLYGON, POLYGONS, TRIANGLES, draw
 from pathtracer.raster.viewport import sample_count
-from pathtracer.records import words_of
 
 _FIRST_DEFERRED = 2**14  # the list grows as it needs to
 _TASKS_IN_LAUNCH = 2**22  # short enough for Ctrl-C
@@ -51,14 +52,14 @@ class Visibility:
             ),
             *arrays,
         )
-        self._unused, self._deferred = backend.filled(1, 0), backend.filled(_FIRST_DEFERRED, 0)
+        self._unused, self._deferred = filled(1, 0), filled(_FIRST_DEFERRED, 0)
         self._no_longs = np.zeros(1, np.int64) if isinstance(self._unused, np.ndarray) else self._unused
 
     def nearest(
         self, draws: DrawList, viewport: Any, threshold: float, between: tuple[Any, Any] | None = None
     ) -> Any:
         """A layer. With `between`, of what is behind its first layer and not behind its second; None if nothing is."""
-        layer = backend.filled(2 * sample_count(viewport), EMPTY)
+        layer = filled(2 * sample_count(viewport), EMPTY)
         at_once = isinstance(layer, np.ndarray)
         rules = np.array((BOTH if at_once else DEPTH_OF_LAYER, between is not None, threshold, 0), RULES)
         longs = layer.view(np.int64) if at_once else self._no_longs
@@ -81,7 +82,7 @@ class Visibility:
         shares = polygons = self._unused
 
         def launch(step: int, tasks: int, seen: Any = None) -> Any:
-            seen = backend.filled(tasks // 32 + 1, 0) if seen is None else seen
+            seen = filled(tasks // 32 + 1, 0) if seen is None else seen
             most = _TASKS_WITH_OWN_THREAD if backend.cuts_loops() else _TASKS_IN_LAUNCH
             for first in range(
                 0, max(tasks, 1), most
@@ -93,16 +94,16 @@ class Visibility:
         seen_triangles = launch(TRIANGLES, draws.ids)
         count = int(status[DEFERRED])
         if count > self._deferred.shape[0]:
-            self._deferred = backend.filled(2 * count, 0)
+            self._deferred = filled(2 * count, 0)
             status[DEFERRED] = 0
             launch(TRIANGLES, draws.ids)
-        shares = backend.filled(count + 1, 0)
-        polygons = backend.filled((count + 1) * POLYGON.itemsize // 4, 0)
+        shares = filled(count + 1, 0)
+        polygons = filled((count + 1) * POLYGON.itemsize // 4, 0)
         launch(CLIPPING, count)
         if backend.on_cpu():
             tasks = -(-int(viewport["extent"][1]) // BAND) if count else 0
         else:
-            shares, tasks = _first_tasks(backend.download(shares))
+            shares, tasks = _first_tasks(download(shares))
         seen_shares = launch(POLYGONS, tasks)
         if rules["writes"] == DEPTH_OF_LAYER:
             rules["writes"] = IDS
@@ -115,4 +116,4 @@ def _first_tasks(counts: np.ndarray) -> tuple[Any, int]:
     ends = np.cumsum(counts, dtype=np.int64)
     if ends[-1] > _MAX_TASKS:
         raise InputError("there are too many large triangles in one view; make the image smaller")
-    return backend.upload((ends - counts).astype(np.int32)), int(ends[-1])
+    return upload((ends - counts).astype(np.int32)), int(ends[-1])

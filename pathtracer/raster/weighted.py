@@ -3,10 +3,9 @@
 The layers are summed, so their order does not matter. The sums are kept in a veil's `absorption` and `since`.
 """
 
-from pathtracer.backend import i32, ti, vec3, vec4
+from pathtracer.compute.records import store
+from pathtracer.compute.types import FragmentRef, ShadeContextRef, i32, ti, vec3, vec4
 from pathtracer.raster.blending import Veil, passed_by, showing
-from pathtracer.records import store
-from pathtracer.refs import FragmentRef, ShadeContextRef
 
 
 @ti.func

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.analysis.labels import object_ids, object_labels
+from pathtracer.analysis.reprojection import image_places
 from pathtracer.options.view import ViewOptions, Window
-from pathtracer.scene.labels import object_ids, object_labels
-from pathtracer.scene.reprojection import image_places
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.transform import box_corners, transform_points
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.analysis.labels import material_ids, material_labels, object_ids
 from pathtracer.film.cryptomatte import manifests
 from pathtracer.options.aovs import CRYPTOMATTE, MOTION_AOVS
 from pathtracer.options.view import ViewOptions
 from pathtracer.rendering.flow import Flow
-from pathtracer.scene.labels import material_ids, material_labels, object_ids
 from pathtracer.scene.scene import Scene
 
 _IDS: dict[str, Callable[[Scene], list[int]]] = {

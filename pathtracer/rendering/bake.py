@@ -8,14 +8,14 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from pathtracer.backend import restartable, using_device
+from pathtracer.analysis.light_map_texels import padding_sources, texel_owners
+from pathtracer.compute.backend import restartable, using_device
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image
 from pathtracer.formats.selection import chosen_index
-from pathtracer.geometry.atlas import padding_sources, texel_owners
 from pathtracer.geometry.ray import NONE
-from pathtracer.integrator.baking import START
-from pathtracer.integrator.photons.source import SURVEY_PIXELS
+from pathtracer.integrator.host.photons.source import SURVEY_PIXELS
+from pathtracer.integrator.modes.baking import START
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import Source, prepare, resolve_options
 from pathtracer.packed.build_cache import BuildCache
@@ -27,11 +27,11 @@ from pathtracer.rendering.session import Progress, RenderSession
 from pathtracer.rendering.tracer import Tracer
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
-from pathtracer.scene.confinement import Allow
 from pathtracer.scene.materials import Lambert
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.texture import MAX_UV_SETS
-from pathtracer.timing import Stopwatch
+from pathtracer.util.confinement import Allow
+from pathtracer.util.timing import Stopwatch
 
 _Side = Annotated[int, Field(ge=1, le=8192)]
 _UNSEEING = Camera((0, 0, 1), far=1e-30)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pathtracer import backend
+from pathtracer.compute import backend
 from pathtracer.errors import InputError
 from pathtracer.packed.bsdf_queries import QUERY, PackedBsdf
 from pathtracer.rendering.arrays import numbers, records, uniform_numbers, unit_vectors

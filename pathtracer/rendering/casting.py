@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
-from pathtracer.integrator import queries
+from pathtracer.compute import backend
+from pathtracer.compute.records import words_of
+from pathtracer.integrator.probes import queries
 from pathtracer.packed.feature_groups import groups_of
-from pathtracer.records import words_of
 
 _ROWS_IN_LAUNCH = 2**18  # short enough for Ctrl-C and a GPU's watchdog
 

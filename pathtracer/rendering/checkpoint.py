@@ -8,10 +8,10 @@ from typing import Self
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image, check_output, read_image
 from pathtracer.film.provenance import PICTURE, SAMPLING, Provenance, sample_counts
-from pathtracer.formats.atomic import remove_leftovers
 from pathtracer.options.aovs import LIGHT_AOVS
 from pathtracer.options.path import AUTO_INTEGRATORS, Options
 from pathtracer.rendering.unfinished import INTERRUPTED, free_name, make_room, spare_files
+from pathtracer.util.atomic import remove_leftovers
 
 File = str | os.PathLike[str]
 

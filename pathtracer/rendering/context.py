@@ -3,25 +3,25 @@
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from pathtracer import backend
+from pathtracer.analysis import checks
+from pathtracer.analysis.classes import class_labels, class_names
+from pathtracer.analysis.defaults import with_defaults
+from pathtracer.analysis.digest import scene_hash
+from pathtracer.analysis.displacement import displaced
+from pathtracer.analysis.doubles import single_faced
+from pathtracer.analysis.sweep import SweptScene, swept
+from pathtracer.compute import backend
 from pathtracer.errors import DeviceError, InputError, collecting_warnings, warn
 from pathtracer.film.image import FORMAT_VERSION
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import Source, prepare
 from pathtracer.options.view import ViewOptions
 from pathtracer.packed.build_cache import BuildCache
+from pathtracer.packed.features import bsdf_hash
 from pathtracer.rendering.aovs import name_tables
-from pathtracer.scene import checks
-from pathtracer.scene.bsdf_code import bsdf_hash
-from pathtracer.scene.classes import class_labels, class_names
-from pathtracer.scene.confinement import Allow
-from pathtracer.scene.defaults import with_defaults
-from pathtracer.scene.digest import scene_hash
-from pathtracer.scene.displacement import displaced
-from pathtracer.scene.doubles import single_faced
-from pathtracer.scene.sweep import SweptScene, swept
 from pathtracer.staging import Stage
-from pathtracer.timing import Stopwatch
+from pathtracer.util.confinement import Allow
+from pathtracer.util.timing import Stopwatch
 from pathtracer.version import __version__
 
 if TYPE_CHECKING:

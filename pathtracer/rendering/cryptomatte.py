@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
+from pathtracer.compute.arrays import filled, upload
 from pathtracer.film.composite import Composite
 from pathtracer.film.cryptomatte import Coverage, crypto_layers
-from pathtracer.integrator.coverage import EVEN_IF_CLEAR, RAYS_IN_LAUNCH, objects_met
-from pathtracer.integrator.sampling_plan import EARLY_SAMPLES, SamplingPlan
+from pathtracer.integrator.host.sampling_plan import EARLY_SAMPLES, SamplingPlan
+from pathtracer.integrator.probes.coverage import EVEN_IF_CLEAR, RAYS_IN_LAUNCH, objects_met
 from pathtracer.options.path import Options
 from pathtracer.scene.scene import Scene
 
@@ -64,7 +64,7 @@ class _ShownObjects:
     def __init__(self, scene: Scene, arrays: tuple[Any, ...], job: np.ndarray, options: Options) -> None:
         self._arrays, self._job = arrays, job
         composite = Composite.of(scene, options)
-        self._everything = backend.filled(len(scene.objects) + 1, 1)
+        self._everything = filled(len(scene.objects) + 1, 1)
         self._is_held_out = np.array(
             [False, *(item.holdout and composite.has_mattes for item in scene.objects)]
         )
@@ -72,9 +72,7 @@ class _ShownObjects:
         is_filled = [
             shows_media and item.medium is not None and item.visible_to_camera for item in scene.objects
         ]
-        self._filled = (
-            backend.upload(np.array([0, *is_filled], np.int32) * EVEN_IF_CLEAR) if any(is_filled) else None
-        )
+        self._filled = upload(np.array([0, *is_filled], np.int32) * EVEN_IF_CLEAR) if any(is_filled) else None
         self._atmosphere = len(scene.objects) + 1 if shows_media and scene.medium is not None else 0
 
     def __call__(self, pixels: np.ndarray, samples: int, paths: int) -> np.ndarray:

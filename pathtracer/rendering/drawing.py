@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.analysis.solids import solids_around
 from pathtracer.options.raster import RasterOptions
 from pathtracer.options.view import Window
 from pathtracer.packed.aovs import LEAST_OPACITY
@@ -16,7 +17,6 @@ from pathtracer.raster.shadows.cascades import frustum_slices
 from pathtracer.raster.viewport import viewport_record
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.scene import Scene
-from pathtracer.scene.solids import solids_around
 
 _BAND_SAMPLES = 2**22
 _PROBES = {"nearest": -1, "bilinear": 0, "trilinear": 1, "anisotropic": 16, "ewa": 16}  # as in `Footprint`

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
+from pathtracer.analysis.reprojection import motion_vectors, pixel_centres, pixel_directions
 from pathtracer.options.view import ViewOptions
-from pathtracer.scene.reprojection import motion_vectors, pixel_centres, pixel_directions
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.transform import transform_points
 
@@ -43,12 +43,12 @@ class Flow:
     @cached_property
     def occluded(self) -> np.ndarray:
         """1 where the point is then behind a surface, or outside the image or the camera's planes; else 0."""
+        from pathtracer.compute.vectors import FAR
         from pathtracer.geometry.ray import NONE
-        from pathtracer.integrator.queries import RAY
+        from pathtracer.integrator.probes.queries import RAY
         from pathtracer.packed.pack import pack_surfaces
         from pathtracer.packed.pack_bvh import with_bvh
         from pathtracer.rendering.casting import cast
-        from pathtracer.vectors import FAR
 
         options, camera = self._options, self._camera
         places = pixel_centres(options.window[:2], self.vectors.shape[:2]) + self.vectors

@@ -1,12 +1,12 @@
 """What an image depends on, beyond what the hash of its scene and its options tell."""
 
+from pathtracer.analysis.digest import content_hash
+from pathtracer.analysis.labels import material_ids
+from pathtracer.analysis.sweep import camera_keys, swept
 from pathtracer.options.path import Options
+from pathtracer.packed.features import bsdf_hash
 from pathtracer.rendering.aovs import name_tables
-from pathtracer.scene.bsdf_code import bsdf_hash
-from pathtracer.scene.digest import content_hash
-from pathtracer.scene.labels import material_ids
 from pathtracer.scene.scene import Scene
-from pathtracer.scene.sweep import camera_keys, swept
 
 
 def details_hash(scene: Scene, options: Options) -> str:

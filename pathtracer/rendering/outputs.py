@@ -11,10 +11,10 @@ from pathlib import Path
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image, check_output
 from pathtracer.film.tonemap import Exposure, check_display
-from pathtracer.formats.atomic import check_not_inputs
 from pathtracer.formats.webp import check_webp_size
 from pathtracer.rendering.unfinished import make_room, spare_names
 from pathtracer.scene.scene import Scene
+from pathtracer.util.atomic import check_not_inputs
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pathtracer.errors import InputError, warn
 from pathtracer.film.image import Image, check_output
-from pathtracer.timing import CheckpointTimer
+from pathtracer.util.timing import CheckpointTimer
 
 Show = Callable[[Image], object]
 PreviewChoice = bool | str | os.PathLike[str] | Show | None

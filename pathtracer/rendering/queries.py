@@ -4,20 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
+from pathtracer.compute import backend
+from pathtracer.compute.records import words_of
+from pathtracer.compute.vectors import FAR
 from pathtracer.errors import InputError
 from pathtracer.geometry.ray import NONE
-from pathtracer.integrator import queries
+from pathtracer.integrator.probes import queries
 from pathtracer.options.view import ViewOptions
 from pathtracer.packed.camera import camera_record
 from pathtracer.packed.feature_groups import groups_of
-from pathtracer.records import words_of
 from pathtracer.rendering.arrays import numbers, records, uniform_numbers, unit_vectors
 from pathtracer.rendering.casting import cast, parts
 from pathtracer.rendering.results import Intersections, LightSamples, Rays
 from pathtracer.rendering.tracer import Tracer
 from pathtracer.scene.base import MAX_COORDINATE
-from pathtracer.vectors import FAR
 
 _EVEN_SHARE, _EVEN_SHARE_OF_MAP = 0.5, 0.25
 

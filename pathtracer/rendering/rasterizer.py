@@ -6,6 +6,8 @@ from functools import partial
 
 import numpy as np
 
+from pathtracer.analysis.reprojection import motion_vectors
+from pathtracer.analysis.volumes import volumes_of
 from pathtracer.film.composite import Composite, add_backdrop
 from pathtracer.film.cryptomatte import Coverage, crypto_layers, fitted_to_alpha
 from pathtracer.film.image import Image
@@ -20,11 +22,9 @@ from pathtracer.raster.diffusion import diffused
 from pathtracer.raster.pipeline import Pipeline
 from pathtracer.rendering.aovs import named_aovs
 from pathtracer.rendering.drawing import Drawing, within
-from pathtracer.scene.memory import check_memory
-from pathtracer.scene.reprojection import motion_vectors
 from pathtracer.scene.scene import Scene
-from pathtracer.scene.volumes import volumes_of
-from pathtracer.timing import Stopwatch
+from pathtracer.util.memory import check_memory
+from pathtracer.util.timing import Stopwatch
 
 _FAINTEST = 1e-6  # the least opacity that has a matte
 

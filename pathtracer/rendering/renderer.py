@@ -10,7 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from pathtracer import backend
+from pathtracer.analysis.checks import raster_warnings
+from pathtracer.compute import backend
 from pathtracer.errors import InputError
 from pathtracer.film.image import Image
 from pathtracer.formats.load import load
@@ -25,9 +26,8 @@ from pathtracer.rendering.preview import PreviewChoice
 from pathtracer.rendering.results import Intersections, LightSamples, Rays
 from pathtracer.rendering.session import Progress, RenderSession
 from pathtracer.scene.camera import Camera
-from pathtracer.scene.checks import raster_warnings
-from pathtracer.scene.confinement import Allow
 from pathtracer.scene.scene import Scene
+from pathtracer.util.confinement import Allow
 
 
 class _RenderKeywords(PathKeywords):

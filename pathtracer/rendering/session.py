@@ -9,6 +9,9 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
+from pathtracer.analysis.digest import content_hash
+from pathtracer.analysis.solids import MAX_DEPTH
+from pathtracer.analysis.sweep import camera_keys
 from pathtracer.errors import InputError, located, warn
 from pathtracer.film.accuracy import relative_error
 from pathtracer.film.composite import Composite, add_backdrop
@@ -19,7 +22,6 @@ from pathtracer.film.image import Image
 from pathtracer.film.provenance import Provenance, State, sample_counts
 from pathtracer.film.saved import restore, save_with_sums
 from pathtracer.film.store import SumStore
-from pathtracer.formats.atomic import check_not_inputs
 from pathtracer.options.aovs import LIGHT_AOVS, MATTE_CHANNELS, SAMPLES, film_channels
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import resolve_options
@@ -31,11 +33,9 @@ from pathtracer.rendering.preview import Preview, PreviewChoice
 from pathtracer.rendering.scheduler import LauncherLike, SampleScheduler
 from pathtracer.rendering.signals import held_signals
 from pathtracer.rendering.unfinished import INTERRUPTED
-from pathtracer.scene.digest import content_hash
-from pathtracer.scene.memory import check_memory
-from pathtracer.scene.solids import MAX_DEPTH
-from pathtracer.scene.sweep import camera_keys
-from pathtracer.timing import CheckpointTimer
+from pathtracer.util.atomic import check_not_inputs
+from pathtracer.util.memory import check_memory
+from pathtracer.util.timing import CheckpointTimer
 
 Progress = Callable[[float], None]
 ASKED_SECONDS, UNASKED_SECONDS = 1, 120  # between checkpoints, at the least

@@ -8,27 +8,32 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
+from pathtracer.analysis.bounds import object_bounds
+from pathtracer.analysis.labels import in_parts, object_ids
+from pathtracer.analysis.panes import SOLID
+from pathtracer.analysis.sweep import Sweep, camera_keys
+from pathtracer.compute.arrays import upload
+from pathtracer.compute.launching import begin_compiling
+from pathtracer.compute.vectors import FAR
 from pathtracer.errors import collecting_warnings
 from pathtracer.film.composite import Composite
 from pathtracer.film.filters import QUANTILES, filter_quantiles, filter_tails
 from pathtracer.geometry.binary_tree import compile_builder
-from pathtracer.integrator.aovs import trace_aovs
-from pathtracer.integrator.coverage import objects_met
-from pathtracer.integrator.dispersion import spectrum_table
-from pathtracer.integrator.ior_stack import set_camera_solids
-from pathtracer.integrator.job import JOB, OPTIONS, STRATEGIES, seed_words
-from pathtracer.integrator.launch import compile_kernel
-from pathtracer.integrator.launcher import Launcher
-from pathtracer.integrator.photons.maps import PhotonLauncher, for_pilot
-from pathtracer.integrator.photons.missing import has_small_lights, kept_sky, missing_shares
-from pathtracer.integrator.photons.source import SURVEY_PIXELS, PhotonSource, emitting
-from pathtracer.integrator.photons.targets import MAX_TARGETS, count_targets
-from pathtracer.integrator.pilot import SEED as PILOT_SEED
-from pathtracer.integrator.pilot import Pilot, pilot_size
-from pathtracer.integrator.sampling_plan import SamplingPlan
-from pathtracer.integrator.scene_media import SceneMedia
-from pathtracer.launching import begin_compiling
+from pathtracer.integrator.core.job import JOB, OPTIONS, STRATEGIES, seed_words
+from pathtracer.integrator.glass.dispersion import spectrum_table
+from pathtracer.integrator.glass.ior_stack import set_camera_solids
+from pathtracer.integrator.host.launch import compile_kernel
+from pathtracer.integrator.host.launcher import Launcher
+from pathtracer.integrator.host.photons.maps import PhotonLauncher, for_pilot
+from pathtracer.integrator.host.photons.missing import has_small_lights, kept_sky, missing_shares
+from pathtracer.integrator.host.photons.source import SURVEY_PIXELS, PhotonSource, emitting
+from pathtracer.integrator.host.photons.targets import MAX_TARGETS, count_targets
+from pathtracer.integrator.host.pilot import SEED as PILOT_SEED
+from pathtracer.integrator.host.pilot import Pilot, pilot_size
+from pathtracer.integrator.host.sampling_plan import SamplingPlan
+from pathtracer.integrator.host.scene_media import SceneMedia
+from pathtracer.integrator.probes.aovs import trace_aovs
+from pathtracer.integrator.probes.coverage import objects_met
 from pathtracer.lights.pack import pack_lights
 from pathtracer.options.aovs import CRYPTOMATTE
 from pathtracer.options.path import Options
@@ -42,14 +47,9 @@ from pathtracer.rendering.aovs import id_table, named_aovs
 from pathtracer.rendering.cryptomatte import traced_cryptomatte
 from pathtracer.rendering.integrator_choice import LEAST_SAMPLES, MissingLight
 from pathtracer.sampling.pairing import PAIRING
-from pathtracer.scene.bounds import object_bounds
-from pathtracer.scene.labels import in_parts, object_ids
-from pathtracer.scene.panes import SOLID
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES
-from pathtracer.scene.sweep import Sweep, camera_keys
-from pathtracer.timing import Stopwatch
-from pathtracer.vectors import FAR
+from pathtracer.util.timing import Stopwatch
 
 _GUIDE_POINTS = (np.arange(13)[:, None] * (1, 5) % 13 + 0.5) / 13  # a lattice in the unit square
 _WITHOUT_PHOTONS = (
@@ -78,7 +78,7 @@ class Tracer:
             features, *arrays = self._upload(packed)
             self.arrays = replace(features, emission_trees=self.lights.has_emission_trees), *arrays
             self.plain_plan = SamplingPlan.plain(self.lights)
-            self._voxels = backend.upload(self._media.voxels)
+            self._voxels = upload(self._media.voxels)
         self._has_photons = not (self._media.features or sweeps)
         self._keys: tuple[object, object, np.ndarray | None] = None, None, None
         self._pilot: tuple[object, Pilot] | None = None

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pathtracer import backend
+from pathtracer.analysis.solids import solids_around
+from pathtracer.compute.arrays import download, upload
 from pathtracer.film.image import Image
 from pathtracer.options.raster import RasterOptions
 from pathtracer.packed.camera import camera_record
@@ -13,7 +14,6 @@ from pathtracer.raster.editing import Records
 from pathtracer.raster.pipeline import Look, Pipeline
 from pathtracer.raster.viewport import viewport_record
 from pathtracer.scene.scene import Scene
-from pathtracer.scene.solids import solids_around
 
 Edit = Callable[[Records], object]
 
@@ -38,7 +38,7 @@ class Trials:
         heap, self._depths = pipeline.lighting.arrays(
             options, [], pipeline.visibility if options.shadows else None
         )
-        self._lighting = backend.download(heap)
+        self._lighting = download(heap)
 
     def records(self, edits: Iterable[Edit] = ()) -> Records:
         records = self._pipeline.records(self._lighting)
@@ -50,7 +50,7 @@ class Trials:
         """RGBA."""
         options, viewport = self._options, self._viewport(sampling, stride)
         viewport["faults"] = tuple(records.faults.values())
-        lighting = backend.upload(records.lighting), self._depths
+        lighting = upload(records.lighting), self._depths
         look = Look(options, lighting, options.shadows, options.transparent, self._absorption)
         colors = self._pipeline.edited(records).colors(viewport, look, np.ones(1, np.float32), lambda _: None)
         return np.nan_to_num(colors, copy=False, posinf=0, neginf=0).reshape(*viewport["extent"][::-1], 4)

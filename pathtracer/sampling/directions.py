@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3
-from pathtracer.refs import ArrayRef, Vec3Ref
+from pathtracer.compute.types import ArrayRef, Vec3Ref, f32, i32, ti, vec2, vec3
 from pathtracer.sampling import warps
 
 SIDE = 16

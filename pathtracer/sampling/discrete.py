@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, u32
-from pathtracer.lanes import for_first
-from pathtracer.lazy_taichi import Static, variable
-from pathtracer.refs import ArrayRef, Constant, Lane, LanesRef, Ref, SearchRef
+from pathtracer.compute.lanes import for_first
+from pathtracer.compute.lazy_taichi import Static, variable
+from pathtracer.compute.types import ArrayRef, Constant, Lane, LanesRef, Ref, SearchRef, f32, i32, ti, u32
 
 TOTAL = 2**30
 

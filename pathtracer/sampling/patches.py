@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3
-from pathtracer.refs import PatchRef, ValueRef, Vec3Ref
-from pathtracer.vectors import dot
+from pathtracer.compute.types import PatchRef, ValueRef, Vec3Ref, f32, i32, ti, vec2, vec3
+from pathtracer.compute.vectors import dot
 
 PATCHES = 8
 # The rows of `to_patch` give a point's place along each side, from 0 to 1, and its height above the plane.

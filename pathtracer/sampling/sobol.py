@@ -7,8 +7,7 @@ vertex, the shuffle of the index's lowest bits is that of `pairing`.
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, u32, uvec2, uvec4, vec2
-from pathtracer.refs import SamplerRef, ValueRef
+from pathtracer.compute.types import SamplerRef, ValueRef, f32, i32, ti, u32, uvec2, uvec4, vec2
 from pathtracer.sampling.pairing import BITS, PAIRING
 
 # One sample of one sequence. The index is stored with its bits reversed, the form that the shuffle takes.

@@ -1,8 +1,8 @@
 """Maps from the unit square to other shapes."""
 
-from pathtracer.backend import f32, ti, vec2, vec3
-from pathtracer.elementary import sincospi
-from pathtracer.vectors import cross, normalize, perpendicular
+from pathtracer.compute.elementary import sincospi
+from pathtracer.compute.types import f32, ti, vec2, vec3
+from pathtracer.compute.vectors import cross, normalize, perpendicular
 
 
 @ti.func

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.scene.color import srgb_to_linear
+from pathtracer.images.color import srgb_to_linear
 from pathtracer.scene.lights.environment import Environment
 
 

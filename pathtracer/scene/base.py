@@ -1,14 +1,12 @@
 """The validated, immutable record that every part of a scene is, and the field types they share."""
 
-import difflib
-from collections.abc import Iterable
 from numbers import Real
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from pathtracer.errors import InputError
+from pathtracer.errors import InputError, suggestion
 
 # Intersection multiplies three lengths in float32, which overflows not far above this.
 MAX_COORDINATE = 1e10
@@ -18,13 +16,6 @@ MAX_RADIANCE = 1e30
 def is_real(value: object) -> bool:
     """Any number of Python's or NumPy's, but for a boolean."""
     return isinstance(value, Real) and not isinstance(value, bool)
-
-
-def suggestion(word: str, known: Iterable[str]) -> str:
-    """The tail of a message about an unknown word: the nearest known one, or else all of them."""
-    names = sorted(known)
-    close = difflib.get_close_matches(word, names, n=1)
-    return f"did you mean '{close[0]}'?" if close else f"expected one of: {', '.join(names)}"
 
 
 if TYPE_CHECKING:

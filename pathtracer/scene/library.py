@@ -4,11 +4,10 @@ import functools
 import tomllib
 from typing import Any
 
-from pathtracer import bundled
-from pathtracer.errors import InputError
-from pathtracer.scene.base import suggestion
+from pathtracer.errors import InputError, suggestion
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import model_named
+from pathtracer.util import bundled
 
 
 @functools.cache

@@ -25,8 +25,6 @@ Direction = Annotated[Vector, AfterValidator(_not_zero)]
 
 
 class Light(Description):
-    """A kind's module may have the kernel function `profile(light, direction)`: its share of the intensity that way."""
-
     kind: ClassVar[str]  # its `type` in a scene file
     is_distant: ClassVar[bool] = False
     own_fields: ClassVar[tuple[tuple[str, str], ...]] = ()  # of the PUNCTUAL record, for its `profile`

@@ -1,22 +1,19 @@
 """What all materials share. The models are in `materials`. Any numeric parameter may be a `Texture`."""
 
 import functools
-from collections.abc import Callable, Iterator
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from pathtracer.images.pixels import Picture
 from pathtracer.scene.base import Description
 from pathtracer.scene.parameter import Fraction, Parameter, UnboundedColor
-from pathtracer.scene.pixels import Picture
 from pathtracer.scene.texture import Texture
 
 Distribution = Literal["ggx", "beckmann"]
 AbbeNumber = Annotated[float, Field(ge=1, le=1e6)] | None
 Strength = Annotated[float, Field(ge=-1e6, le=1e6)]
-# Each is the parameter that gets a table's address, the function that makes the table, and its arguments.
-Tables = Iterator[tuple[str, Callable[..., np.ndarray], tuple[Any, ...]]]
 # At or below this, a highlight is too narrow for light sampling to find in any practical render.
 SMOOTH_ROUGHNESS = 0.032
 MIRROR_ALPHA = 1.01e-4  # narrower lobes are sampled as mirrors: float32 directions could not resolve them
@@ -177,10 +174,6 @@ class Material(Description):
     def dispersion(self) -> float:
         """1 over the Abbe number."""
         return 1 / (self.get("abbe", None) or np.inf)
-
-    def needed_tables(self) -> Tables:
-        """Called only once the model's kernel code is loaded."""
-        yield from ()
 
     @property
     def textures(self) -> list[Texture]:

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, InstanceOf, field_validator, model_validator
 
 from pathtracer.errors import InputError
+from pathtracer.images.origins import origin_of
 from pathtracer.scene import library
 from pathtracer.scene.backdrop import as_backdrop
 from pathtracer.scene.base import Description, is_real
@@ -20,7 +21,6 @@ from pathtracer.scene.materials import model_of
 from pathtracer.scene.medium import Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.motion import Movers, OptionalMover
-from pathtracer.scene.origins import origin_of
 from pathtracer.scene.settings import Settings
 from pathtracer.scene.transform import affine_matrix, box_corners, is_similarity, transform_points, undoing
 

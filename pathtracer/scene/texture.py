@@ -8,14 +8,14 @@ import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from pathtracer.errors import InputError, located, printable, warn
-from pathtracer.scene.atlas import MAX_SIDE, Atlas, Tile
+from pathtracer.images.atlas import MAX_SIDE, Atlas, Tile
+from pathtracer.images.color import srgb_to_linear
+from pathtracer.images.origins import Origin, derived, note_origin
+from pathtracer.images.pixels import NOT_FINITE, Picture
+from pathtracer.images.primaries import Primaries, converted
+from pathtracer.images.udim import read_tiled
 from pathtracer.scene.base import MAX_RADIANCE, Description, grey_or_three
-from pathtracer.scene.color import srgb_to_linear
-from pathtracer.scene.confinement import recording_files
-from pathtracer.scene.origins import Origin, derived, note_origin
-from pathtracer.scene.pixels import NOT_FINITE, Picture
-from pathtracer.scene.primaries import Primaries, converted
-from pathtracer.scene.udim import read_tiled
+from pathtracer.util.confinement import recording_files
 
 Wrap = Literal["repeat", "clamp", "mirror"]
 _TO_RGBA = {1: [0, 0, 0], 2: [0, 0, 0, 1], 3: [0, 1, 2], 4: [0, 1, 2, 3]}

@@ -94,3 +94,9 @@ def undoing(matrix: np.ndarray) -> np.ndarray:
     inverse = np.zeros(matrix.shape)
     inverse[..., :3, :3], inverse[..., :3, 3:], inverse[..., 3, 3] = linear, -linear @ matrix[..., :3, 3:], 1
     return inverse
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Each vector at length one. Zero stays zero."""
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    return vectors / np.where(lengths > 0, lengths, 1)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pathtracer import backend
+from pathtracer.compute import backend
 from pathtracer.selftest import checks
 
 

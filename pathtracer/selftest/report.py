@@ -8,10 +8,10 @@ from collections.abc import Callable
 from importlib import metadata
 from typing import Any
 
+from pathtracer.compute.gpus import trust
+from pathtracer.compute.gpus.trial import Trial, run_trial, wrong_picture
+from pathtracer.compute.gpus.trust import driver_of
 from pathtracer.errors import DeviceError
-from pathtracer.gpus import trust
-from pathtracer.gpus.trial import Trial, run_trial, wrong_picture
-from pathtracer.gpus.trust import driver_of
 from pathtracer.packed.feature_groups import FEATURE_GROUPS, RASTER_GROUP
 from pathtracer.version import __version__
 

@@ -15,7 +15,7 @@ import numpy as np
 from pathtracer import shapes
 from pathtracer.conformance.cases.formulas import fresnel
 from pathtracer.conformance.cases.stage import BLUE, BOX, PAINT, QUAD, card
-from pathtracer.scene.atlas import Atlas
+from pathtracer.images.atlas import Atlas
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.lights import PointLight, ProjectorLight, SpotLight
 from pathtracer.scene.material import Material

@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pathtracer.analysis.digest import scene_hash
 from pathtracer.errors import InputError, warn
 from pathtracer.film.image import Image, read_image
 from pathtracer.options.identity import labels_and_motions
 from pathtracer.options.resolve import Source, prepare, resolve_options
 from pathtracer.rendering.identity import details_hash
-from pathtracer.scene.confinement import Allow
-from pathtracer.scene.digest import scene_hash
+from pathtracer.util.confinement import Allow
 from pathtracer.version import __version__
 
 

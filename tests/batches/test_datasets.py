@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pathtracer as pt
+from pathtracer.analysis.classes import categories
 from pathtracer.batches.masks import polygons, with_masks
-from pathtracer.scene.classes import categories
 from tests.conftest import installed
 from tests.support.cases import contents, copied
 from tests.support.command import run

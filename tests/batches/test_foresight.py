@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.backend import ti
 from pathtracer.batches.executors import LocalExecutor
-from pathtracer.scene.bsdf_code import bsdf_hash
+from pathtracer.compute.types import ti
+from pathtracer.packed.features import bsdf_hash
 from tests.conftest import installed
 from tests.support.scenes import BOX
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.backend import ti
-from pathtracer.scene.digest import scene_hash
+from pathtracer.analysis.digest import scene_hash
+from pathtracer.compute.types import ti
 from pathtracer.testing import assert_bsdf_follows_pdf, assert_conserves_energy
 from tests.support.manual import example
 from tests.support.reference_bsdfs import direction

@@ -7,7 +7,7 @@ import PIL.Image
 import pytest
 
 import pathtracer as pt
-from pathtracer import backend
+from pathtracer.compute import backend
 from tests.support.command import PROCESS, run, run_process
 
 pytestmark = pytest.mark.usefixtures("device")

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import pathtracer as pt
-from pathtracer.scene.color import linear_to_srgb, srgb_to_linear
+from pathtracer.images.color import linear_to_srgb, srgb_to_linear
 from tests.comparison.images import eight_bit, kinds
 
 SIZE = (48, 36)

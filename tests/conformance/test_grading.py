@@ -7,7 +7,7 @@ import pathtracer as pt
 from pathtracer.conformance import grade
 from pathtracer.conformance.pack import all_cases
 from pathtracer.film.tonemap import TONEMAPS
-from pathtracer.scene.color import linear_to_srgb, srgb_to_linear
+from pathtracer.images.color import linear_to_srgb, srgb_to_linear
 
 CASES = all_cases()
 

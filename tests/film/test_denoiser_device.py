@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from pathtracer.backend import Device
+from pathtracer.compute.backend import Device
 from pathtracer.film.denoise import denoiser
 
 # In a process of its own, where no other thread is at work. It prints the share of the work that the busiest did.

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image as Picture
 
 import pathtracer as pt
-from pathtracer.scene.color import LUMINANCE
-from pathtracer.scene.pixels import read_picture
+from pathtracer.images.color import LUMINANCE
+from pathtracer.images.pixels import read_picture
 
 RGB = np.random.default_rng(0).random((40, 50, 3), np.float32)
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
+from pathtracer.analysis.defaults import with_defaults
+from pathtracer.analysis.sweep import camera_keys, swept
 from pathtracer.batches.frames import FrameBuilder
-from pathtracer.scene.defaults import with_defaults
-from pathtracer.scene.sweep import camera_keys, swept
 from pathtracer.staging import Stage
 from tests.support.gltf_model import TRIANGLE, Model
 from tests.support.scenes import BLACK, BOX, QUAD, assert_mean, glow, small

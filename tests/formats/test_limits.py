@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import pathtracer as pt
-from pathtracer.scene import memory
+from pathtracer.util import memory
 
 pytestmark = pytest.mark.filterwarnings("ignore::pathtracer.PathtracerWarning")
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from pathtracer import bundled
 from pathtracer.errors import InputError, PathtracerWarning
 from pathtracer.formats.load import bundled_scenes, load
+from pathtracer.util import bundled
 
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
+from pathtracer.analysis.digest import scene_hash
+from pathtracer.analysis.volumes import open_objects, volume_warnings, volumes_of
+from pathtracer.compute.records import Heap
 from pathtracer.media.pack import MediumPacker
-from pathtracer.records import Heap
-from pathtracer.scene.digest import scene_hash
-from pathtracer.scene.volumes import open_objects, volume_warnings, volumes_of
 from tests.support.media import filled
 from tests.support.mitsuba_xml import bsdf, plugin, sensor, steps, xml
 from tests.support.scenes import BOX, INSIDE_OUT_BOX, QUAD

@@ -9,14 +9,13 @@ from hypothesis import strategies as st
 from scipy.spatial import ConvexHull
 
 import pathtracer as pt
-from pathtracer import backend
-from pathtracer.backend import Floats, Nothing, Words, ti, vec4
+from pathtracer.compute.arrays import upload
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.records import Table, store, words_of
+from pathtracer.compute.types import Floats, Nothing, Ref, Words, ti, vec4
 from pathtracer.geometry.bvh import BvhView, Instances, Triangles, build_bvh, with_instances
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.geometry.traversal import trace_one
-from pathtracer.launching import kernel
-from pathtracer.records import Table, store, words_of
-from pathtracer.refs import Ref
 
 pytestmark = pytest.mark.usefixtures("device")
 STACK = 96
@@ -55,7 +54,7 @@ def cast(bvh, origins, directions, any_hit=False):
     assert bvh.depth <= STACK
     rays = np.stack(np.broadcast_arrays(np.atleast_2d(origins), directions), axis=1).astype(np.float32)
     out = np.zeros((len(rays), 4), np.float32)
-    arrays = [backend.upload(words_of(array)) for array in (bvh.nodes, bvh.leaves, bvh.instances)]
+    arrays = [upload(words_of(array)) for array in (bvh.nodes, bvh.leaves, bvh.instances)]
     width = bvh.nodes["children"].shape[1]
     _cast(width, len(bvh.instances) > 0, *arrays, rays.ravel(), any_hit, out.ravel())
     return out

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.integrator import launcher
+from pathtracer.integrator.host import launcher
 from tests.support.scenes import QUAD, glow, place, probe, same
 
 pytestmark = pytest.mark.usefixtures("device")

@@ -14,8 +14,8 @@ import pytest
 from scipy import stats
 
 import pathtracer as pt
-from pathtracer.gpus import trust
-from pathtracer.gpus.trial import Trial, run_trial
+from pathtracer.compute.gpus import trust
+from pathtracer.compute.gpus.trial import Trial, run_trial
 from pathtracer.selftest.scenes import ROWS
 from tests.support.command import run_process
 from tests.support.scenes import FALSE_ALARM, assert_mean, place

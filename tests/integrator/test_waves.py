@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.native import threads
+from pathtracer.compute.native import threads
 from pathtracer.packed import pack_bvh
 from tests.support.scenes import same, write_everything
 
@@ -16,10 +16,10 @@ from tests.support.scenes import same, write_everything
 # One more step calls libm. The compiler's work is done in this process, which writes the optimised code to a file.
 SCRIPT = """
 import os, pathlib
-from pathtracer import lanes
-from pathtracer.backend import ti
-from pathtracer.refs import Ref
-from pathtracer.lazy_taichi import builds_code
+from pathtracer.compute import lanes
+from pathtracer.compute.types import ti
+from pathtracer.compute.types import Ref
+from pathtracer.compute.lazy_taichi import builds_code
 
 names, counters, for_all, for_first, visit = ["end"], [], lanes.for_all, lanes.for_first, lanes.visit
 
@@ -47,8 +47,8 @@ def marked_visit(queue: Ref, step: Ref, wave: Ref, empties: Ref):
 lanes.for_all, lanes.for_first, lanes.visit = marked_all, marked_first, marked_visit
 
 import pathtracer as pt
-from pathtracer.integrator import kernels, wave
-from pathtracer.native import __main__ as compiler, compilers, lowering
+from pathtracer.integrator import transport as kernels, wave
+from pathtracer.compute.native import __main__ as compiler, compilers, lowering
 
 @ti.func
 def control(wave: Ref, lane: Ref):

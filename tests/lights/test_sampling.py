@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.backend import Floats, Nothing, Words, i32, ti, vec3, vec4
+from pathtracer.compute.lanes import Lanes, Queue
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.records import Table, store, words_of
+from pathtracer.compute.types import Floats, Nothing, Ref, Words, i32, ti, vec3, vec4
+from pathtracer.compute.vectors import FAR, dot
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.geometry.traversal import trace_one
-from pathtracer.lanes import Lanes, Queue
-from pathtracer.launching import kernel
 from pathtracer.lights import choice, environment
 from pathtracer.lights.choice import pack_chances
 from pathtracer.lights.pack import pack_lights
@@ -21,11 +23,8 @@ from pathtracer.packed.layout import SceneView
 from pathtracer.packed.pack import pack_surfaces
 from pathtracer.packed.pack_bvh import with_bvh
 from pathtracer.packed.point import coords_at, point_at, shape_at
-from pathtracer.records import Table, store, words_of
-from pathtracer.refs import Ref
 from pathtracer.sampling.sobol import VertexNumbers
 from pathtracer.testing.chi_square import fit_sphere, threshold
-from pathtracer.vectors import FAR, dot
 from tests.support.scenes import QUAD, glow, place
 
 pytestmark = pytest.mark.usefixtures("device")

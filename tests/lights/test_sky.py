@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.scene.cube_map import latlong_directions
+from pathtracer.images.cube_map import latlong_directions
 from tests.support.mitsuba_xml import plugin, steps, xml
 
 SKIES = [

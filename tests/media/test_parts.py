@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from pathtracer.backend import f32, ti, vec2, vec3
-from pathtracer.launching import kernel
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.types import f32, ti, vec2, vec3
 from pathtracer.media import phase
 from pathtracer.media.pack import cell_ranges
 from pathtracer.testing import assert_follows_pdf

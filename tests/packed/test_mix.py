@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.scene.digest import scene_hash
+from pathtracer.analysis.digest import scene_hash
 from tests.support.scenes import QUAD, assert_mean, place, probe, small, wall
 
 pytestmark = pytest.mark.usefixtures("device")

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from pathtracer.backend import Floats, Nothing, Words, i32, ti, vec3, vec4
-from pathtracer.launching import kernel
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.records import Table, store, words_of
+from pathtracer.compute.types import Floats, Nothing, Words, i32, ti, vec3, vec4
 from pathtracer.pilot.patches import fit_patches, sharpest
-from pathtracer.records import Table, store, words_of
 from pathtracer.sampling import patches
 from pathtracer.testing.chi_square import fit_sphere, threshold
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import pathtracer as pt
-from pathtracer.integrator import pilot
+from pathtracer.integrator.host import pilot
 from tests.support.scenes import (
     BLACK,
     BOX,

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from pathtracer.backend import Floats, Nothing, Words, f32, i32, ti, vec3, vec4
-from pathtracer.launching import kernel
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.records import Heap, Table, store, words_of
+from pathtracer.compute.types import Floats, Nothing, Words, f32, i32, ti, vec3, vec4
 from pathtracer.lights import portals
-from pathtracer.records import Heap, Table, store, words_of
 from pathtracer.sampling import directions
 from pathtracer.sampling.discrete import cumulative
 from pathtracer.sampling.sobol import to_unit

@@ -12,7 +12,7 @@ import pytest
 
 import pathtracer as pt
 from pathtracer.film import store
-from pathtracer.integrator import launcher
+from pathtracer.integrator.host import launcher
 from pathtracer.options.aovs import LIGHT_AOVS
 from pathtracer.rendering import session
 from tests.support.command import PROCESS, run, run_process

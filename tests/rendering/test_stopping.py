@@ -3,7 +3,7 @@ import pytest
 
 import pathtracer as pt
 from pathtracer.film import store
-from pathtracer.integrator.launcher import Launcher
+from pathtracer.integrator.host.launcher import Launcher
 from pathtracer.rendering import scheduler, session
 from tests.support.command import run
 from tests.support.scenes import probe

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.native.kernel import NativeKernel
+from pathtracer.compute.native.kernel import NativeKernel
 from pathtracer.packed import pack_bvh
 from tests.support.scenes import BOX, QUAD, glow, place, same
 

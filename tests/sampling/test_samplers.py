@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from pathtracer.backend import Floats, Nothing, Words, i32, ti, u32, uvec2, vec3
-from pathtracer.launching import kernel
-from pathtracer.records import Table, store, words_of
-from pathtracer.refs import Ref
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.records import Table, store, words_of
+from pathtracer.compute.types import Floats, Nothing, Ref, Words, i32, ti, u32, uvec2, vec3
 from pathtracer.sampling import discrete, sobol, warps
 from pathtracer.sampling.pairing import PAIRING
 from pathtracer.testing.chi_square import fit_counts, fit_plane, fit_sphere, threshold

@@ -5,9 +5,9 @@ import PIL.Image
 import pytest
 
 import pathtracer as pt
+from pathtracer.analysis.digest import scene_hash
+from pathtracer.analysis.sweep import swept
 from pathtracer.batches.frames import FrameBuilder
-from pathtracer.scene.digest import scene_hash
-from pathtracer.scene.sweep import swept
 from pathtracer.staging import Stage
 
 BOX, SHUTTER = pt.shapes.box(), 0.02

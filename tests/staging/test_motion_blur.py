@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.scene.sweep import swept
+from pathtracer.analysis.sweep import swept
 from pathtracer.scene.transform import transform_points
 from pathtracer.testing.cache import cached_render
 from tests.support.command import run

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
+from pathtracer.analysis.digest import scene_hash
+from pathtracer.analysis.labels import in_parts, object_ids, object_labels
 from pathtracer.options.identity import labels_and_motions
 from pathtracer.options.resolve import resolve_options
-from pathtracer.scene.digest import scene_hash
-from pathtracer.scene.labels import in_parts, object_ids, object_labels
 from tests.support.gltf_model import TRIANGLE, Model
 from tests.support.text_cases import CASES, in_both_encodings, text_case
 

@@ -125,7 +125,7 @@ def test_a_jpeg_lies_over_white_and_keeps_its_label(tmp_path):
 
 
 def test_a_preview_sharpens_and_changes_no_pixel(device, monkeypatch, tmp_path):
-    monkeypatch.setattr("pathtracer.timing.CheckpointTimer.is_due", True)
+    monkeypatch.setattr("pathtracer.util.timing.CheckpointTimer.is_due", True)
     monkeypatch.setattr("pathtracer.rendering.scheduler._QUICK_PASS_SECONDS", 0)
     scene, shown = (
         wall(pt.Lambert(0.5), environment=1, others=[place(BOX, pt.Lambert(0.5), translate=(1, 0, 0))]),

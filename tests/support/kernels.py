@@ -1,7 +1,7 @@
 """Kernel code that several tests share."""
 
-from pathtracer.backend import ti
-from pathtracer.lanes import Lanes
+from pathtracer.compute.lanes import Lanes
+from pathtracer.compute.types import ti
 from pathtracer.sampling.discrete import Search, begin_search, bisect, end_search
 
 

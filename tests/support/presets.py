@@ -7,7 +7,7 @@ is about the lean kernel of a scene has the mark `exact_kernels`.
 from dataclasses import replace
 
 import pathtracer as pt
-from pathtracer.integrator.scene_media import SceneMedia
+from pathtracer.integrator.host.scene_media import SceneMedia
 from pathtracer.packed import pack, pack_bvh
 from pathtracer.rendering.tracer import Tracer
 from pathtracer.scene.materials import MODELS

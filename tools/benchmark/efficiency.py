@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 import pathtracer as pt
-from pathtracer.scene.defaults import framing_camera
+from pathtracer.analysis.defaults import framing_camera
 from tools.benchmark.measures import Bench, load_mitsuba, relative_mse, timed
 
 SPP, SEEDS = 256, range(1, 5)

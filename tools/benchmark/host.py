@@ -10,9 +10,9 @@ import numpy as np
 import PIL.Image
 
 import pathtracer as pt
+from pathtracer.analysis.digest import scene_hash
+from pathtracer.analysis.sweep import swept
 from pathtracer.packed.pack import pack_surfaces
-from pathtracer.scene.digest import scene_hash
-from pathtracer.scene.sweep import swept
 from tools.benchmark.measures import Bench
 
 _RUNS, _SHUTTER, _FRAMES = 3, 0.02, 20

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 import pathtracer as pt
-from pathtracer.bundled import SCENES as BUNDLED
 from pathtracer.options.resolve import resolve_options
+from pathtracer.util.bundled import SCENES as BUNDLED
 from tools.benchmark.efficiency import SCENES, Run
 from tools.benchmark.measures import Bench, relative_mse
 

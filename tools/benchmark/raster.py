@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 import pathtracer as pt
+from pathtracer.compute.arrays import download
 from tools import opengl
 from tools.benchmark.measures import Bench, timed
 from tools.benchmark.meshes import knot, terrain
 
 
 def raster(bench: Bench) -> None:
-    from pathtracer import backend
     from pathtracer.packed.camera import camera_record
     from pathtracer.raster.pipeline import Pipeline
     from pathtracer.raster.viewport import viewport_record
@@ -35,9 +35,7 @@ def raster(bench: Bench) -> None:
             viewport = viewport_record(camera_record(camera, size, pipeline.origin), (0, 0, *size))
 
             def ours(pipeline: Pipeline = pipeline, viewport: Any = viewport) -> None:
-                backend.download(
-                    pipeline.visibility.nearest(pipeline.models.draw_list(viewport), viewport, 1)
-                )
+                download(pipeline.visibility.nearest(pipeline.models.draw_list(viewport), viewport, 1))
 
             theirs = opengl.trivial_drawer(gl, mesh, camera, size)
             our_time, their_time = np.median(

@@ -20,7 +20,7 @@ from pathtracer.comparison.verdict import Judgement
 from pathtracer.errors import InputError, located
 from pathtracer.film.accuracy import DARK
 from pathtracer.film.tonemap import to_display
-from pathtracer.formats.atomic import check_writable, replacing
+from pathtracer.util.atomic import check_writable, replacing
 from pathtracer.version import __version__
 
 _SMALL_IMAGE = 640 * 480

@@ -18,7 +18,7 @@ from pathtracer.conformance.cases.stage import (
     turned,
 )
 from pathtracer.conformance.cases.textures import plain
-from pathtracer.scene.color import srgb_to_linear
+from pathtracer.images.color import srgb_to_linear
 from pathtracer.scene.lights import DirectionalLight
 from pathtracer.scene.materials import CookTorrance
 from pathtracer.scene.scene import Scene

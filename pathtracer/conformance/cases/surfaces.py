@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pathtracer.conformance.case import Case
 from pathtracer.conformance.cases.stage import BLUE, HALVES, PAINT, card, even, glow, halves, stage, wall
-from pathtracer.scene.color import linear_to_srgb, srgb_to_linear
+from pathtracer.images.color import linear_to_srgb, srgb_to_linear
 from pathtracer.scene.material import Material
 from pathtracer.scene.scene import Scene
 

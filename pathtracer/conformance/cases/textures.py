@@ -18,7 +18,7 @@ from pathtracer.conformance.cases.stage import (
     quarters,
     stage,
 )
-from pathtracer.scene.color import srgb_to_linear
+from pathtracer.images.color import srgb_to_linear
 from pathtracer.scene.lights import DirectionalLight
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import Mesh

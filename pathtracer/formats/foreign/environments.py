@@ -3,7 +3,7 @@
 import numpy as np
 
 from pathtracer.errors import InputError
-from pathtracer.scene.color import LUMINANCE
+from pathtracer.images.color import LUMINANCE
 
 _MOST_DOUBLED_ROWS = 1024
 _SUPERSAMPLING = (0.25, 0.75)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.analysis.solids import typical
 from pathtracer.formats.reading import Omissions
-from pathtracer.scene.solids import typical
 from pathtracer.scene.texture import Texture
 
 Input = Any

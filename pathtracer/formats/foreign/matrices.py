@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
-from pathtracer.scene.vertices import unit
+from pathtracer.scene.transform import unit
 
 MIRROR = np.diag([-1.0, 1, 1, 1])
 

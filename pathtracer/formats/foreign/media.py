@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtracer import shapes
+from pathtracer.analysis.solids import objects_around
+from pathtracer.analysis.volumes import open_objects
 from pathtracer.formats.foreign import matrices
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.medium import Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.scene import Object, Scene
-from pathtracer.scene.solids import objects_around
-from pathtracer.scene.volumes import open_objects
 
 _VACUUM = Medium(name="vacuum")
 

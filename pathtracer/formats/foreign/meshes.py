@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from pathtracer.analysis.vertices import dot, face_normals, smooth_normals
 from pathtracer.errors import InputError
 from pathtracer.formats.reading import read_bytes
 from pathtracer.scene.mesh import Mesh
-from pathtracer.scene.vertices import dot, face_normals, smooth_normals
 
 
 def unzipped(path: Path) -> bytes:

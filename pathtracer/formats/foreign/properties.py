@@ -7,9 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pathtracer.errors import InputError, located
+from pathtracer.errors import InputError, located, suggestion
 from pathtracer.formats.reading import Omissions
-from pathtracer.scene.base import suggestion
 
 _Meaning = TypeVar("_Meaning")
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pathtracer.analysis.vertices import dot
 from pathtracer.errors import InputError
 from pathtracer.scene.mesh import Mesh
-from pathtracer.scene.vertices import dot, unit
+from pathtracer.scene.transform import unit
 
 MAX_TRIANGLES = 2**26
 _STEPS, _SIDES = (4, 32), (4, 16)  # along a segment and around a tube: the least, and the most

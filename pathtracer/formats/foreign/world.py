@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from pathtracer.analysis.tangents import with_tangents
 from pathtracer.errors import InputError, as_name
 from pathtracer.formats.foreign.cameras import View
 from pathtracer.formats.foreign.matrices import MIRROR, mirrors
@@ -16,7 +17,6 @@ from pathtracer.scene.medium import Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.settings import Settings
-from pathtracer.scene.tangents import with_tangents
 from pathtracer.scene.transform import is_similarity
 
 MAX_OBJECTS = 10**7

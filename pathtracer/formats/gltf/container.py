@@ -20,8 +20,8 @@ from pathtracer.formats.gltf import schema
 from pathtracer.formats.gltf.records import Findings
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.reading import Images, Omissions, read_bytes, utf8_text
+from pathtracer.images.pixels import KTX2, decode_picture
 from pathtracer.scene.base import explain
-from pathtracer.scene.pixels import KTX2, decode_picture
 
 SUPPORTED_EXTENSIONS = {
     "EXT_mesh_gpu_instancing",

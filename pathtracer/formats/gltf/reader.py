@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pathtracer.analysis.defaults import kept_dark
 from pathtracer.errors import InputError, located
 from pathtracer.formats.gltf import schema
 from pathtracer.formats.gltf.animation import playing_channels, posed_nodes
@@ -15,7 +16,6 @@ from pathtracer.formats.gltf.nodes import hidden_nodes, instance_matrices, place
 from pathtracer.formats.gltf.player import Player, animations_of
 from pathtracer.formats.gltf.skins import joint_matrices
 from pathtracer.formats.selection import Selection, chosen_index
-from pathtracer.scene.defaults import kept_dark
 from pathtracer.scene.scene import Object, Scene
 
 

@@ -9,9 +9,9 @@ from pathtracer.formats.gltf.records import Amount, Count, Record
 from pathtracer.formats.load import load
 from pathtracer.scene.base import explain
 from pathtracer.scene.camera import Camera, orbit_axes
-from pathtracer.scene.confinement import Allow
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.scene import Scene
+from pathtracer.util.confinement import Allow
 
 _PIXEL_RATIO = 2
 

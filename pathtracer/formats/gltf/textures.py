@@ -8,7 +8,7 @@ import numpy as np
 from pathtracer.errors import InputError
 from pathtracer.formats.gltf.container import Container, element
 from pathtracer.formats.gltf.material_schema import TextureTransform, TextureUse
-from pathtracer.scene.pixels import KTX2
+from pathtracer.images.pixels import KTX2
 from pathtracer.scene.texture import Texture
 
 WRAPS = {10497: "repeat", 33071: "clamp", 33648: "mirror"}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtracer.analysis.vertices import distinct_rows
 from pathtracer.errors import InputError
 from pathtracer.formats.foreign.meshes import with_vertices
 from pathtracer.formats.foreign.properties import Properties
@@ -17,7 +18,6 @@ from pathtracer.formats.reading import Omissions
 from pathtracer.formats.repairs import finite_rows
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.texture import MAX_UV_SETS, Texture
-from pathtracer.scene.vertices import distinct_rows
 
 _SCALE_OF_BYTES = 0.02  # a smaller scale is meant for colours that run up to 255
 TYPES = ("mesh_attribute", "vertexcolors")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pathtracer.errors import InputError, located
+from pathtracer.errors import InputError, located, suggestion
 from pathtracer.formats.foreign import matrices, spectra
 from pathtracer.formats.foreign.includes import Includes
 from pathtracer.formats.foreign.properties import Properties
@@ -15,7 +15,6 @@ from pathtracer.formats.mitsuba import values
 from pathtracer.formats.mitsuba.elements import MAX_DEPTH, Element, parse
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.reading import read_bytes
-from pathtracer.scene.base import suggestion
 
 _PLUGINS = (
     *("shape", "bsdf", "emitter", "texture", "sensor", "film", "rfilter", "sampler", "integrator"),

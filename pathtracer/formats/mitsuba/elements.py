@@ -5,9 +5,8 @@ from xml.parsers import expat
 
 import numpy as np
 
-from pathtracer.errors import InputError
+from pathtracer.errors import InputError, suggestion
 from pathtracer.formats.foreign.properties import finite_numbers
-from pathtracer.scene.base import suggestion
 
 MAX_DEPTH = 64
 

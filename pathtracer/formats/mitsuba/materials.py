@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.errors import InputError
+from pathtracer.errors import InputError, suggestion
 from pathtracer.formats.foreign import inputs, spectra
 from pathtracer.formats.foreign.blends import blended
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
 from pathtracer.formats.mitsuba.textures import Textures
 from pathtracer.formats.reading import Omissions
-from pathtracer.scene.base import suggestion
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import (
     BlinnPhong,

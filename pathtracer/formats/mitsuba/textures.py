@@ -12,7 +12,7 @@ from pathtracer.formats.foreign.properties import Properties, finite_numbers
 from pathtracer.formats.mitsuba import attributes
 from pathtracer.formats.mitsuba.document import Document
 from pathtracer.formats.reading import Images, Omissions
-from pathtracer.scene.color import LUMINANCE
+from pathtracer.images.color import LUMINANCE
 from pathtracer.scene.texture import Texture
 
 _FILTERS = {"bilinear": "bilinear", "nearest": "nearest", "trilinear": "bilinear", "ewa": "bilinear"}

@@ -4,13 +4,12 @@ import re
 
 import numpy as np
 
-from pathtracer.errors import InputError
+from pathtracer.errors import InputError, suggestion
 from pathtracer.formats.foreign import matrices, spectra
 from pathtracer.formats.foreign.properties import finite_numbers
 from pathtracer.formats.mitsuba.elements import Element
-from pathtracer.scene.base import suggestion
-from pathtracer.scene.color import srgb_to_linear
-from pathtracer.scene.vertices import unit
+from pathtracer.images.color import srgb_to_linear
+from pathtracer.scene.transform import unit
 
 TAGS = ("float", "integer", "boolean", "string", "point", "vector", "rgb", "srgb", "spectrum")
 _STEPS = ("translate", "rotate", "scale", "lookat", "matrix")

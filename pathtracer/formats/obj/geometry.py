@@ -4,15 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pathtracer.analysis.doubles import sides_of
+from pathtracer.analysis.vertices import distinct_rows, dot, face_normals, normal_sums
 from pathtracer.errors import InputError
 from pathtracer.formats import scanner
 from pathtracer.formats.polygons import triangulate
 from pathtracer.formats.reading import Omissions, display_colors
 from pathtracer.formats.repairs import UNUSED_VERTICES, repaired_mesh
 from pathtracer.scene.base import MAX_COORDINATE
-from pathtracer.scene.doubles import sides_of
 from pathtracer.scene.mesh import Mesh
-from pathtracer.scene.vertices import distinct_rows, dot, face_normals, normal_sums, unit
+from pathtracer.scene.transform import unit
 
 _CANCELLED = 0.1  # the length of a vertex's sum of normals, each times its angle in radians
 _ATTRIBUTES = ((scanner.POSITION, "vertex"), (scanner.UV, "texture coordinate"), (scanner.NORMAL, "normal"))

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from pathtracer.analysis.solids import typical
+from pathtracer.analysis.vertices import components, distinct_rows, dot, group_sums
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.materials import Glass
 from pathtracer.scene.scene import Object
-from pathtracer.scene.solids import typical
-from pathtracer.scene.vertices import components, distinct_rows, dot, group_sums, unit
+from pathtracer.scene.transform import unit
 
 # Holes, as a share of a piece's area: a solid may have the first, and with the second it is plainly a sheet.
 _CLOSED, _OPEN = 0.02, 0.35

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from pathtracer.analysis.labels import as_parts
 from pathtracer.errors import InputError
 from pathtracer.formats import scanner
 from pathtracer.formats.obj.geometry import Geometry
 from pathtracer.formats.obj.mtl import Library, check_bytewise, decode, uncommented
 from pathtracer.formats.obj.panes import with_panes
 from pathtracer.formats.reading import Omissions, read_bytes
-from pathtracer.scene.labels import as_parts
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.errors import InputError
+from pathtracer.errors import InputError, suggestion
 from pathtracer.formats.foreign import matrices
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.pbrt.statements import Statement
 from pathtracer.formats.reading import Omissions
-from pathtracer.scene.base import suggestion
-from pathtracer.scene.primaries import Primaries, of_chromaticities, to_rec_709
+from pathtracer.images.primaries import Primaries, of_chromaticities, to_rec_709
 
 _TARGETS = {"Shape": "shape", "Texture": "texture"}
 _TARGETS |= dict.fromkeys(("LightSource", "AreaLightSource"), "light")

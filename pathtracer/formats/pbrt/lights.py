@@ -7,11 +7,11 @@ from pathtracer.formats.foreign import environments, matrices
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.foreign.world import World
 from pathtracer.formats.pbrt.textures import Textures
-from pathtracer.scene.color import LUMINANCE
+from pathtracer.images.color import LUMINANCE
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights import DirectionalLight, PointLight, ProjectorLight, SpotLight
 from pathtracer.scene.lights.environment import Environment
-from pathtracer.scene.vertices import unit
+from pathtracer.scene.transform import unit
 
 # Columns: where the axes of a resampled map lie among the light's.
 _MAP_AXES = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])

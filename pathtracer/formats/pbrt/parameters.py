@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.errors import InputError
+from pathtracer.errors import InputError, suggestion
 from pathtracer.formats.foreign import spectra
 from pathtracer.formats.foreign.properties import finite_numbers
 from pathtracer.formats.paths import find_file
-from pathtracer.scene.base import suggestion
 
 _NUMERIC = (
     "float",

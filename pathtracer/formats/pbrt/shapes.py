@@ -5,6 +5,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
+from pathtracer.analysis.solids import typical
 from pathtracer.errors import InputError
 from pathtracer.formats.foreign import inputs
 from pathtracer.formats.foreign.meshes import with_triangle_uvs
@@ -17,11 +18,10 @@ from pathtracer.formats.pbrt.materials import Materials
 from pathtracer.formats.pbrt.media import Media
 from pathtracer.formats.pbrt.textures import Textures
 from pathtracer.formats.reading import Omissions
-from pathtracer.scene.color import LUMINANCE
+from pathtracer.images.color import LUMINANCE
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Lambert
 from pathtracer.scene.mesh import Mesh
-from pathtracer.scene.solids import typical
 from pathtracer.scene.texture import Texture
 from pathtracer.scene.transform import transform_points
 

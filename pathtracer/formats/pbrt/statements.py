@@ -8,13 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pathtracer.errors import InputError, located
+from pathtracer.errors import InputError, located, suggestion
 from pathtracer.formats.foreign.includes import Includes
 from pathtracer.formats.foreign.meshes import unzipped
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.pbrt.parameters import UPGRADE, unquoted, value_of
-from pathtracer.scene.base import suggestion
 
 # A list of bare numbers is one token, which keeps large meshes quick.
 # In 1.#IND, an old compiler's NaN, no comment starts.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from pathtracer.analysis.vertices import group_sums
 from pathtracer.errors import InputError
 from pathtracer.scene.mesh import Mesh
-from pathtracer.scene.vertices import group_sums
 
 MAX_TRIANGLES = 2**25
 

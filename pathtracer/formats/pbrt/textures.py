@@ -14,7 +14,7 @@ from pathtracer.formats.paths import find_file
 from pathtracer.formats.pbrt.description import Description, named
 from pathtracer.formats.pbrt.parameters import Reduced, TextureName
 from pathtracer.formats.reading import Images, Omissions
-from pathtracer.scene.color import LUMINANCE
+from pathtracer.images.color import LUMINANCE
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.texture import MAX_UV_SETS, Texture
 from pathtracer.scene.transform import transform_points

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from pathtracer.analysis.labels import as_parts
+from pathtracer.analysis.vertices import distinct_rows
 from pathtracer.errors import InputError, as_name, located
 from pathtracer.formats.paths import find_exported_file
 from pathtracer.formats.ply.elements import Content, Element, Lists, read_content
@@ -11,12 +13,10 @@ from pathtracer.formats.polygons import triangulate
 from pathtracer.formats.reading import Images, Omissions, display_colors, read_bytes
 from pathtracer.formats.repairs import repaired_mesh
 from pathtracer.scene.base import MAX_COORDINATE
-from pathtracer.scene.labels import as_parts
 from pathtracer.scene.materials import Lambert
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
-from pathtracer.scene.vertices import distinct_rows
 
 _INDEX_NAMES = ("vertex_indices", "vertex_index")
 _UV_NAMES = ("u v", "s t", "texture_u texture_v", "texture_s texture_t")

@@ -4,13 +4,12 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from pathtracer.errors import InputError, located
+from pathtracer.errors import InputError, located, suggestion
 from pathtracer.formats.foreign.includes import MAX_NESTING
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.reading import Images, Omissions
 from pathtracer.formats.toml.tables import Table, as_table, as_text, check_fields, read_document, within_range
 from pathtracer.scene import library
-from pathtracer.scene.base import suggestion
 from pathtracer.scene.material import MAPS, Material
 from pathtracer.scene.materials import CookTorrance, Mix, model_named
 from pathtracer.scene.texture import Texture

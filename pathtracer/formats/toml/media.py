@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.errors import InputError, located
+from pathtracer.errors import InputError, located, suggestion
 from pathtracer.formats.grids import Grid, read_grid
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.toml.tables import Table, as_table, check_fields
-from pathtracer.scene.base import suggestion
 from pathtracer.scene.medium import GRIDS, Medium
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pathtracer.analysis.defaults import is_kept_dark
 from pathtracer.errors import InputError, located
 from pathtracer.formats.models import read_model
 from pathtracer.formats.paths import find_file
@@ -15,7 +16,6 @@ from pathtracer.formats.selection import Selection
 from pathtracer.formats.toml.materials import Materials
 from pathtracer.formats.toml.media import Media
 from pathtracer.formats.toml.tables import Table, as_table, as_text, check_fields, check_keys, one_of
-from pathtracer.scene.defaults import is_kept_dark
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.motion import Motion
 from pathtracer.scene.scene import Object, Scene

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pathtracer.analysis.defaults import is_kept_dark, kept_dark
 from pathtracer.errors import InputError, located
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.reading import Images, Omissions
@@ -24,7 +25,6 @@ from pathtracer.formats.toml.tables import (
 from pathtracer.scene.backdrop import css_color
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
-from pathtracer.scene.defaults import is_kept_dark, kept_dark
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights import LIGHT_KINDS
 from pathtracer.scene.lights.environment import Environment

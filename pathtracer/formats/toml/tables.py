@@ -5,9 +5,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from pathtracer.errors import InputError
+from pathtracer.errors import InputError, suggestion
 from pathtracer.formats.reading import Omissions, read_bytes, utf8_text
-from pathtracer.scene.base import Description, suggestion
+from pathtracer.scene.base import Description
 
 FORMAT_VERSION = 1
 _ROUNDING = 1e-3

@@ -6,7 +6,7 @@ between those would give it. Edges are found in display values; the blend is of 
 
 import numpy as np
 
-from pathtracer.scene.color import LUMINANCE
+from pathtracer.images.color import LUMINANCE
 
 _THRESHOLD, _LEAST_CONTRAST, _SUBPIXEL = 0.166, 0.0833, 0.75
 _REACH = 16  # pixels along an edge, each way

@@ -4,12 +4,11 @@ In each slice through the view, the cosine is integrated between the two horizon
 thickness. The sum is divided by that of open horizons, since away from the image's centre the slices are not even.
 """
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3
+from pathtracer.compute.types import PointRef, ScreenRef, ValueRef, f32, i32, ti, vec2, vec3
+from pathtracer.compute.vectors import PI, combine, dot, normalize
 from pathtracer.packed.camera import from_camera, pixel_width_at
 from pathtracer.raster.occlusion.screen import blocker_at, noise
-from pathtracer.refs import PointRef, ScreenRef, ValueRef
 from pathtracer.sampling.warps import circle
-from pathtracer.vectors import PI, combine, dot, normalize
 
 
 @ti.func

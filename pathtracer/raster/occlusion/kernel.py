@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
-from pathtracer.backend import Floats, Nothing, Words, group_size, i32, ti
-from pathtracer.launching import kernel
+from pathtracer.compute.arrays import download, filled, upload
+from pathtracer.compute.backend import group_size
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.records import words_of
+from pathtracer.compute.types import Constant, Floats, Nothing, Words, i32, ti
+from pathtracer.compute.vectors import FAR
 from pathtracer.raster.occlusion import gtao, ssao
 from pathtracer.raster.occlusion.screen import POINT, SETTINGS, Screen
-from pathtracer.records import words_of
-from pathtracer.refs import Constant
 from pathtracer.scene.base import MAX_COORDINATE
-from pathtracer.vectors import FAR
 
 _SAMPLES_IN_LAUNCH = 2**23
 
@@ -45,8 +45,8 @@ def screen_occlusion(method: str, camera: Any, layers: np.ndarray, radius: float
     settings["size"] = layers.shape[::-1]
     settings["radius"] = min(radius, MAX_COORDINATE)
     settings["samples"] = samples
-    on_device = backend.upload(words_of(points.ravel()))
-    out = backend.filled(layers.size, 1.0)
+    on_device = upload(words_of(points.ravel()))
+    out = filled(layers.size, 1.0)
     for first in range(0, layers.size, step := _SAMPLES_IN_LAUNCH // samples):
         _occlude(method == "gtao", first, min(step, layers.size - first), words_of(settings), on_device, out)
-    return backend.download(out).reshape(layers.shape)
+    return download(out).reshape(layers.shape)

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.backend import i32, ti, vec2
+from pathtracer.compute.records import Table, View
+from pathtracer.compute.types import PointRef, ScreenRef, ValueRef, i32, ti, vec2
+from pathtracer.compute.vectors import dot
 from pathtracer.packed.camera import CAMERA
-from pathtracer.records import Table, View
-from pathtracer.refs import PointRef, ScreenRef, ValueRef
-from pathtracer.vectors import dot
 
 SETTINGS = np.dtype([("camera", CAMERA), ("size", "i4", 2), ("radius", "f4"), ("samples", "i4")])
 POINT = np.dtype([("position", "f4", 3), ("normal", "f4", 3), ("geometric_normal", "f4", 3), ("depth", "f4")])

@@ -3,12 +3,11 @@
 They lie about the normal, as in Filion and McNaughton, StarCraft II: Effects and Techniques (2008).
 """
 
-from pathtracer.backend import f32, ti, vec2
+from pathtracer.compute.types import PointRef, ScreenRef, ValueRef, f32, ti, vec2
+from pathtracer.compute.vectors import normalize
 from pathtracer.packed.camera import image_place
 from pathtracer.raster.occlusion.screen import blocker_at, noise
-from pathtracer.refs import PointRef, ScreenRef, ValueRef
 from pathtracer.sampling.warps import spherical_cap
-from pathtracer.vectors import normalize
 
 
 @ti.func

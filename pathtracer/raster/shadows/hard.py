@@ -1,8 +1,7 @@
 """One comparison: Williams, Casting Curved Shadows on Curved Surfaces (1978)."""
 
-from pathtracer.backend import f32, ti, vec3
+from pathtracer.compute.types import LampRef, LightingRef, Vec3Ref, f32, ti, vec3
 from pathtracer.raster.shadows.lookup import map_for, nearest_gap, receiver_in
-from pathtracer.refs import LampRef, LightingRef, Vec3Ref
 
 
 @ti.func

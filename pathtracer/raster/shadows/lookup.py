@@ -6,10 +6,21 @@ the point's own plane at that tap, where that is nearer. What lies outside the m
 
 from typing import Any
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3
+from pathtracer.compute.types import (
+    CameraRef,
+    LampRef,
+    LightingRef,
+    ReceiverRef,
+    ShadowMapRef,
+    Vec3Ref,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
+)
+from pathtracer.compute.vectors import EPSILON, FAR, dot, largest, project
 from pathtracer.raster.shadows.maps import SHADOW_MAP
-from pathtracer.refs import CameraRef, LampRef, LightingRef, ReceiverRef, ShadowMapRef, Vec3Ref
-from pathtracer.vectors import EPSILON, FAR, dot, largest, project
 
 _MAP_WORDS = SHADOW_MAP.itemsize // 4
 _NORMAL_OFFSET = 1.0  # texels

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer import backend
+from pathtracer.compute.arrays import filled
+from pathtracer.compute.vectors import FAR
 from pathtracer.errors import InputError
 from pathtracer.packed.camera import CAMERA
 from pathtracer.raster.draws import Models
@@ -14,7 +15,6 @@ from pathtracer.raster.viewport import viewport_record
 from pathtracer.raster.visibility import Visibility
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights import PointLight
-from pathtracer.vectors import FAR
 
 # `half_width` is that of the view within the border, as a `pixel_size` is given. `taps` is the width of the filter.
 # `start` is the map's place in the buffer of all maps.
@@ -75,7 +75,7 @@ def draw_maps(maps: np.ndarray, models: Models, visibility: Visibility, casters:
         raise InputError(
             f"the lights need {len(maps)} shadow maps; the limit is {MAX_MAPS}. Use --no-shadows (shadows=False)"
         )
-    depth = backend.filled(max(1, int((maps["size"] ** 2).sum())), EMPTY)
+    depth = filled(max(1, int((maps["size"] ** 2).sum())), EMPTY)
     for record in maps:
         viewport = viewport_record(record["camera"], (0, 0, record["size"], record["size"]))
         draws = models.draw_list(viewport, casters, cull_backs=False, from_light=True)

@@ -1,9 +1,8 @@
 """Percentage-closer filtering: Reeves, Salesin and Cook, Rendering Antialiased Shadows with Depth Maps (1987)."""
 
-from pathtracer.backend import f32, i32, ti, vec2, vec3
+from pathtracer.compute.types import LampRef, LightingRef, Vec3Ref, f32, i32, ti, vec2, vec3
+from pathtracer.compute.vectors import EPSILON
 from pathtracer.raster.shadows.lookup import gap_at, map_for, receiver_in
-from pathtracer.refs import LampRef, LightingRef, Vec3Ref
-from pathtracer.vectors import EPSILON
 
 
 @ti.func

@@ -3,11 +3,10 @@
 The taps lie on Vogel's spiral in world space, so that they cross the seams of a cube.
 """
 
-from pathtracer.backend import f32, ti, vec2, vec3
+from pathtracer.compute.types import LampRef, LightingRef, Vec3Ref, f32, ti, vec2, vec3
+from pathtracer.compute.vectors import cross, normalize, perpendicular
 from pathtracer.raster.shadows.lookup import map_for, nearest_gap, receiver_in
-from pathtracer.refs import LampRef, LightingRef, Vec3Ref
 from pathtracer.sampling.warps import disk
-from pathtracer.vectors import cross, normalize, perpendicular
 
 _GOLDEN_TURN = (3 - 5**0.5) / 2
 _SEARCH = 2  # radii of a near lamp, which finds the blockers in the two thirds of the way that are nearest the point

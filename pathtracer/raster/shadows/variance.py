@@ -5,10 +5,9 @@ A texel holds the mean and the variance, since float32 would lose the variance i
 
 import numpy as np
 
-from pathtracer.backend import f32, i32, ti, vec3
+from pathtracer.compute.types import LampRef, LightingRef, Vec3Ref, f32, i32, ti, vec3
 from pathtracer.raster.fragment import EMPTY
 from pathtracer.raster.shadows.lookup import map_for, receiver_in
-from pathtracer.refs import LampRef, LightingRef, Vec3Ref
 
 
 def moments(maps: np.ndarray, depths: np.ndarray) -> np.ndarray:

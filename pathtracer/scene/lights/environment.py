@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import BeforeValidator, field_validator, model_validator
 
 from pathtracer.errors import InputError
+from pathtracer.images.color import srgb_to_linear
+from pathtracer.images.cube_map import from_cube
+from pathtracer.images.origins import derived
 from pathtracer.scene.base import Amount, Description, Vector, finite_array
-from pathtracer.scene.color import srgb_to_linear
-from pathtracer.scene.cube_map import from_cube
 from pathtracer.scene.light import check_product
 from pathtracer.scene.lights.point import PointLight
-from pathtracer.scene.origins import derived
 from pathtracer.scene.texture import image_array
 from pathtracer.scene.transform import transform
 

@@ -5,15 +5,13 @@ from typing import Annotated, Any, Literal, Self, get_args
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from pathtracer.scene.kernel import PunctualRef, SceneRef, dot, elementary, func, i32, ti, vec2, vec3
 from pathtracer.scene.light import Direction, check_product
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.lights.point import PointLight
 from pathtracer.scene.lights.spot import RAMP_FIELDS, check_angles, ramp_fields
 from pathtracer.scene.texture import Wrap
-from pathtracer.scene.vertices import unit
+from pathtracer.scene.transform import unit
 
-_REPEAT, _MIRROR = map(get_args(Wrap).index, ("repeat", "mirror"))
 _Row = tuple[float, float, float]
 _FLIP = np.array([(-1, 0, 1), (0, 1, 0), (0, 0, 1)])  # takes u to 1 - u
 
@@ -117,25 +115,3 @@ class ProjectorLight(PointLight):
             "is_irradiance": self.quantity == "irradiance",
             "solid_angle": share,
         }
-
-
-@func
-def tint(scene: SceneRef, light: PunctualRef, direction: vec3) -> vec3:
-    depth = dot(light.direction, direction)
-    place = vec2(dot(light.across, direction), dot(light.down, direction))
-    color = vec3(0)
-    if 2 * abs(place).max() < depth:
-        size = light.size
-        point = vec3(place / depth + 0.5, 1)
-        texel = vec2(dot(light.to_u, point), dot(light.to_v, point)) * size - 0.5
-        texel = ti.select(light.is_nearest, ti.floor(texel + 0.5), texel)
-        for tap in range(4):
-            cell = ti.floor(texel, i32) + ti.Vector([tap & 1, tap >> 1])
-            weights = 1 - abs(texel - cell)
-            if light.wrap == _MIRROR:
-                cell = ti.min(cell % (2 * size), (-1 - cell) % (2 * size))
-            cell = ti.select(light.wrap == _REPEAT, cell % size, ti.min(ti.max(cell, 0), size - 1))
-            color += weights.x * weights.y * scene.vec3s[light.image + 3 * (cell.y * size.x + cell.x)]
-        color /= ti.select(light.is_irradiance, depth * depth * depth, 1.0)
-        color *= ti.min(ti.max(light.cone_offset - elementary.acos(depth) * light.cone_scale, 0), 1)
-    return color

@@ -13,12 +13,12 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
 
+from pathtracer.images.cube_map import latlong_directions
 from pathtracer.scene.base import Amount, Description, grey_or_three
-from pathtracer.scene.cube_map import latlong_directions
 from pathtracer.scene.light import Direction
 from pathtracer.scene.lights.directional import DirectionalLight
 from pathtracer.scene.lights.environment import Environment
-from pathtracer.scene.vertices import unit
+from pathtracer.scene.transform import unit
 
 TABLE_FILE = Path(__file__).with_name("sky.npz")
 SUN_ELEVATIONS = np.arange(2, 90, 3)  # degrees

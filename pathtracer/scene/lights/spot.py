@@ -5,12 +5,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 import numpy as np
 from pydantic import Field, model_validator
 
-from pathtracer.scene.kernel import PunctualRef, dot, elementary, f32, func, ti, vec3
 from pathtracer.scene.light import Direction
 from pathtracer.scene.lights.point import PointLight
 
-_Falloff = Literal["squared", "linear", "smoothstep"]
-_LINEAR, _SMOOTHSTEP = map(get_args(_Falloff).index, ("linear", "smoothstep"))
+Falloff = Literal["squared", "linear", "smoothstep"]
 
 # The ramp is cosine * scale + offset; if it is linear, of minus the angle.
 RAMP_FIELDS = ("cone_scale", "f4"), ("cone_offset", "f4")
@@ -40,7 +38,7 @@ class SpotLight(PointLight):
     direction: Direction = (0.0, -1.0, 0.0)
     inner_angle: Annotated[float, Field(ge=0, le=180)] = 0.0
     outer_angle: Annotated[float, Field(gt=0, le=180)] = 45.0
-    falloff: _Falloff = "squared"
+    falloff: Falloff = "squared"
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -58,16 +56,6 @@ class SpotLight(PointLight):
         return super().record(origin) | {
             "direction": np.divide(self.direction, np.linalg.norm(self.direction)),
             **ramp_fields(self.inner_angle, self.outer_angle, self.falloff == "linear"),
-            "falloff": get_args(_Falloff).index(self.falloff),
+            "falloff": get_args(Falloff).index(self.falloff),
             "solid_angle": 2 * np.pi * max(1 - np.cos(np.radians(self.outer_angle)), 1e-9),
         }
-
-
-@func
-def profile(light: PunctualRef, direction: vec3) -> f32:
-    falloff = light.falloff
-    measure = dot(light.direction, direction)
-    if falloff == _LINEAR:
-        measure = -elementary.acos(measure)
-    ramp = ti.min(ti.max(light.cone_offset + measure * light.cone_scale, 0), 1)
-    return ramp * ti.select(falloff == _LINEAR, 1, ramp * ti.select(falloff == _SMOOTHSTEP, 3 - 2 * ramp, 1))

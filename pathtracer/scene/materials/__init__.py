@@ -1,13 +1,9 @@
-"""The material models, a file each: a class with the parameters, and the kernel code of its lobes.
-
-`bsdf` describes that code. A user's own model is a class with `evaluate`, which `bsdf.custom` adapts.
-"""
+"""The material models, a file each. Their kernel code is in `bsdf.models`. A user's own model has `evaluate`."""
 
 import functools
 from typing import TypeVar
 
-from pathtracer.errors import InputError
-from pathtracer.scene.base import suggestion
+from pathtracer.errors import InputError, suggestion
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials.coated_conductor import CoatedConductor
 from pathtracer.scene.materials.conductor import Conductor

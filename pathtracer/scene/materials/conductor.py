@@ -2,17 +2,6 @@
 
 from typing import Literal
 
-from pathtracer.scene.kernel import (
-    AnglesRef,
-    Lobes,
-    MaterialRef,
-    Response,
-    SceneRef,
-    SurfaceRef,
-    Vec3Ref,
-    fresnel,
-    func,
-)
 from pathtracer.scene.material import Distribution, Material
 from pathtracer.scene.parameter import Coefficient, Degrees, Fraction, Reflectance, Stretch
 
@@ -30,13 +19,3 @@ class Conductor(Material):
     anisotropy_rotation: Degrees = 0.0
     distribution: Distribution = "ggx"
     masking: Literal["correlated", "separable"] = "separable"
-
-
-@func
-def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
-    return Lobes(reflection=1)
-
-
-@func
-def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
-    return Response(reflection=material.base_color * fresnel.conductor(angles.half, material.eta, material.k))

@@ -1,45 +1,14 @@
-"""Metallic-roughness: glTF 2.0 Appendix B (revision 77b44be7) with its material extensions.
+"""glTF's metallic-roughness material, with its extensions."""
 
-From the top down: the clearcoat, the sheen, and the mix of metal and dielectric. In the dielectric a Fresnel
-term puts the specular lobe over a mix of the diffuse lobe and the transmitting one.
-"""
-
-from math import pi as PI
 from typing import Literal, Self
 
 from pydantic import model_validator
 
-from pathtracer.scene.kernel import (
-    AnglesRef,
-    Lobes,
-    LobesRef,
-    MaterialRef,
-    Response,
-    SceneRef,
-    SurfaceRef,
-    Vec3Ref,
-    clearcoat,
-    dot,
-    f32,
-    fresnel,
-    func,
-    i32,
-    iridescence,
-    kulla_conty,
-    largest,
-    microfacet,
-    sheen,
-    tables,
-    ti,
-    vec2,
-    vec3,
-)
 from pathtracer.scene.material import (
     AbbeNumber,
     Distribution,
     Material,
     Strength,
-    Tables,
     is_mirror,
     is_smooth,
 )
@@ -54,10 +23,6 @@ from pathtracer.scene.parameter import (
 )
 from pathtracer.scene.subsurface import MeanFreePath
 from pathtracer.scene.texture import Texture
-
-# A rough surface reflects at steep half angles even where the view sees a Fresnel term of zero.
-_LEAST_GRAZING_WEIGHT = 0.02
-_USUAL_FILM_REFLECTANCE = 0.15
 
 
 class CookTorrance(Material):
@@ -139,144 +104,3 @@ class CookTorrance(Material):
             "albedo_tables": self.energy_preserving,
         }
         return super().features() | {name for name, is_wanted in wanted.items() if is_wanted}
-
-    def needed_tables(self) -> Tables:
-        if self.energy_preserving:
-            yield "albedo_table", kulla_conty.albedo_table, (self.distribution, self.masking)
-        if self.has("sheen_color"):
-            yield "sheen_table", sheen.sheen_table, (tables.rows_for(self.sheen_roughness),)
-
-
-@func
-def set_widths(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> None:
-    """KHR_materials_anisotropy widens the lobe along the tangent, toward an alpha of 1."""
-    if ti.static(scene.features.extended):
-        alpha = material.roughness * material.roughness
-        least = microfacet.MIRROR_ALPHA
-        along = alpha + (1 - alpha) * material.anisotropy**2
-        surface.alpha = ti.select(along < least, 0.0, vec2(along, ti.max(alpha, least)))
-
-
-@func
-def _dielectric_f0(material: MaterialRef, ior: f32) -> vec3:
-    return ti.min(fresnel.normal_reflectance(ior) * material.specular_color, 1) * material.specular
-
-
-@func
-def _transmission(material: MaterialRef, surface: SurfaceRef) -> f32:
-    """From inside, a solid has no diffuse lobe: that would add to total internal reflection, and gain without end."""
-    is_within = surface.inside and material.transmission > 0 and not material.thin_walled
-    return ti.select(is_within, 1.0, material.transmission)
-
-
-@func
-def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
-    metallic = material.metallic
-    color = largest(material.base_color)
-    f0 = largest(_dielectric_f0(material, material.ior))
-    grazing = ti.max(fresnel.schlick_weight(outgoing.z), _LEAST_GRAZING_WEIGHT)
-    opaque = 1 - metallic
-    if ti.static(scene.features.extended):
-        opaque *= 1 - _transmission(material, surface)
-        f0 += (_USUAL_FILM_REFLECTANCE - f0) * 0.5 * material.iridescence
-    reflection = metallic * (color + (1 - color) * grazing)
-    reflection += opaque * (f0 + (material.specular - f0) * grazing)
-    diffuse = opaque * color * (1 - f0)
-    if ti.static(scene.features.energy_preserving):
-        if material.albedo_table != 0:
-            lost = kulla_conty.lost_share(surface)
-            diffuse += reflection * lost
-            reflection *= 1 - lost
-    lobes = Lobes(diffuse=diffuse, reflection=reflection)
-    if ti.static(scene.features.translucent):
-        lobes.diffuse *= 1 - material.diffuse_transmission
-        lobes.translucent = (
-            opaque * (1 - f0) * material.diffuse_transmission * largest(material.transmittance)
-        )
-    if ti.static(scene.features.extended):
-        lobes.glass = (1 - metallic) * _transmission(material, surface)
-        _weigh_layers(scene, material, surface, outgoing, lobes)
-    return lobes
-
-
-@func
-def _weigh_layers(
-    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref, lobes: LobesRef
-) -> None:
-    """Also fills in the surface's coat. A layer's weight is relative to what it leaves of the base."""
-    if ti.static(scene.features.sheen):
-        if material.sheen_table != 0:
-            albedo = ti.max(surface.view_albedos.sheen, _LEAST_GRAZING_WEIGHT)
-            albedo = ti.min(largest(material.sheen_color) * albedo, 0.9)
-            lobes.sheen = albedo / (1 - albedo)
-    surface.coat_share = clearcoat.share(material, dot(outgoing, surface.coat_normal))
-    surface.coat_alpha = clearcoat.width(material)
-    lobes.coat = surface.coat_share / ti.max(1 - surface.coat_share, 1e-3)
-
-
-@func
-def _is_matched(material: MaterialRef, surface: SurfaceRef) -> i32:
-    """Between media of one index there is no surface."""
-    return surface.lobes.glass > 0 and not material.thin_walled and surface.eta == 1
-
-
-@func
-def _outer_cosine(material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
-    """Schlick's term takes the angle in the thinner medium (KHR_materials_volume); 0 past the critical angle."""
-    leaves = surface.lobes.glass > 0 and not material.thin_walled and surface.eta < 1
-    return ti.select(leaves, fresnel.refracted_cosine(cosine, surface.eta), ti.max(cosine, 1e-9))
-
-
-@func
-def reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
-    share = 0.0
-    if ti.static(scene.features.extended):
-        outer = _outer_cosine(material, surface, cosine)
-        f0 = largest(_dielectric_f0(material, surface.eta))
-        share = f0 + (material.specular - f0) * fresnel.schlick_weight(outer)
-        share += (_USUAL_FILM_REFLECTANCE - share) * 0.5 * material.iridescence
-        share = ti.select(outer == 0, 1, ti.select(_is_matched(material, surface), 0, share))
-    return share
-
-
-@func
-def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
-    metallic = material.metallic
-    color = material.base_color
-    ior = material.ior
-    cosine = angles.half
-    metal = color + (1 - color) * fresnel.schlick_weight(cosine)
-    if ti.static(scene.features.extended):
-        ior = surface.eta
-        cosine = _outer_cosine(material, surface, cosine)
-    f0 = _dielectric_f0(material, ior)
-    dielectric = f0 + (material.specular - f0) * fresnel.schlick_weight(cosine)
-    if ti.static(scene.features.iridescent):
-        if material.iridescence > 0:
-            dielectric += (iridescence.reflectance(material, f0, cosine) - dielectric) * material.iridescence
-            metal += (iridescence.reflectance(material, color, angles.half) - metal) * material.iridescence
-    if ti.static(scene.features.extended):
-        dielectric = ti.select(cosine == 0, 1.0, ti.select(_is_matched(material, surface), 0.0, dielectric))
-    base = (1 - metallic) * ti.max(1 - largest(dielectric), 0) * color
-    result = Response(diffuse=base * (1 / PI), reflection=metallic * metal + (1 - metallic) * dielectric)
-    if ti.static(scene.features.energy_preserving):
-        if material.albedo_table != 0:
-            result.diffuse = kulla_conty.diffuse_lobes(material, surface, f0, angles)
-    if ti.static(scene.features.extended):
-        transmission = _transmission(material, surface)
-        uncoated = under = 1 - surface.coat_share
-        if ti.static(scene.features.sheen):
-            if material.sheen_table != 0:
-                under *= sheen.base_share(material, surface, angles)
-        result = Response(
-            diffuse=result.diffuse * (under * (1 - transmission)),
-            reflection=result.reflection * under,
-            transmission=base * (under * transmission),
-            coat=surface.coat_share,
-            sheen=material.sheen_color * uncoated,
-        )
-        if ti.static(scene.features.translucent):
-            share = (1 - metallic) * ti.max(1 - largest(dielectric), 0) * under * (1 - transmission)
-            result.translucent = material.transmittance * (share * material.diffuse_transmission * (1 / PI))
-            result.diffuse *= 1 - material.diffuse_transmission
-    return result

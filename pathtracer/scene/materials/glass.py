@@ -1,22 +1,9 @@
-"""Walter et al., Microfacet Models for Refraction through Rough Surfaces (2007)."""
+"""Smooth and rough glass."""
 
 from typing import Self
 
 from pydantic import model_validator
 
-from pathtracer.scene.kernel import (
-    AnglesRef,
-    Lobes,
-    MaterialRef,
-    Response,
-    SceneRef,
-    SurfaceRef,
-    Vec3Ref,
-    f32,
-    fresnel,
-    func,
-    ti,
-)
 from pathtracer.scene.material import AbbeNumber, Distribution, Material
 from pathtracer.scene.parameter import Coefficient, Degrees, Fraction, Ior, Reflectance, Stretch
 
@@ -62,25 +49,3 @@ class Glass(Material):
 
     def features(self) -> set[str]:
         return super().features() | {"transmissive", *["null_panes"] * self.null_transmission}
-
-
-@func
-def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
-    return Lobes(glass=1)
-
-
-@func
-def reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
-    """A pane reflects at both its faces, again and again."""
-    share = fresnel.dielectric(cosine, surface.eta)
-    if ti.static(scene.features.extended):
-        share = ti.select(material.thin_walled, 2 * share / (1 + share), share)
-    return share
-
-
-@func
-def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
-    return Response(
-        reflection=material.specular_color * angles.dielectric,
-        transmission=material.base_color * (1 - angles.dielectric),
-    )

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
+from pathtracer.analysis.bounds import object_bounds, world_bounds
+from pathtracer.analysis.vertices import dot, face_normals
 from pathtracer.formats.gltf.writing.document import Document, Json, present
 from pathtracer.formats.gltf.writing.nodes import add_node, facing
-from pathtracer.scene.bounds import object_bounds, world_bounds
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.transform import transform_points
-from pathtracer.scene.vertices import dot, face_normals
 
 # As shares of the camera's reach. A rasterizer's depth buffer wants the near plane as far out as it can be.
 _USUAL_NEAR, _LEAST_NEAR = 1e-3, 1e-9

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtracer.analysis.tangents import with_tangents
+from pathtracer.analysis.vertices import dot, face_normals, group_sums
 from pathtracer.formats.gltf.writing.document import Document, Json
 from pathtracer.scene.mesh import ExactSphere, Mesh
-from pathtracer.scene.tangents import with_tangents
-from pathtracer.scene.vertices import dot, face_normals, group_sums, unit
+from pathtracer.scene.transform import unit
 
 _UNEQUAL_LENGTHS = 0.02  # past the rounding of 8-bit normals
 

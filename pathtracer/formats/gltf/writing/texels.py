@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from pathtracer.images.color import linear_to_srgb
 from pathtracer.scene.base import MAX_RADIANCE
-from pathtracer.scene.color import linear_to_srgb
 from pathtracer.scene.texture import Texture
 
 _EXACT = 1e-6

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtracer.scene.atlas import Atlas
+from pathtracer.images.atlas import Atlas
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Mix
 from pathtracer.scene.mesh import Mesh

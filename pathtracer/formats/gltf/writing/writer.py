@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from pathtracer.analysis.bounds import object_bounds
+from pathtracer.analysis.checks import departures
+from pathtracer.analysis.defaults import with_defaults
+from pathtracer.analysis.labels import first_parts, material_labels
 from pathtracer.errors import InputError
 from pathtracer.formats.gltf.writing.cameras import add_camera
 from pathtracer.formats.gltf.writing.document import Document, Json, present
@@ -11,10 +15,6 @@ from pathtracer.formats.gltf.writing.meshes import Geometry, add_geometry
 from pathtracer.formats.gltf.writing.nodes import add_node
 from pathtracer.formats.gltf.writing.texture_tiles import TileCutter
 from pathtracer.formats.gltf.writing.textures import Textures
-from pathtracer.scene.bounds import object_bounds
-from pathtracer.scene.checks import departures
-from pathtracer.scene.defaults import with_defaults
-from pathtracer.scene.labels import first_parts, material_labels
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Mix
 from pathtracer.scene.mesh import Mesh

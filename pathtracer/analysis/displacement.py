@@ -1,0 +1,95 @@
+"""True displacement: the meshes of bump-mapped objects are subdivided, and moved by their heights."""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.analysis.vertices import distinct_rows, face_normals, group_sums, smooth_normals
+from pathtracer.errors import InputError
+from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.scene import Object, Scene
+from pathtracer.scene.texture import Texture
+from pathtracer.scene.transform import unit
+
+MAX_TRIANGLES = 2**24
+_ATTRIBUTES = ("positions", "normals", "uvs", "tangents", "colors")
+
+
+def displaced(scene: Scene, parts: int) -> tuple[Scene, list[str]]:
+    """With notices. Each edge is cut into that many parts; 0 leaves the scene as it is. The bump maps are used up."""
+    if not isinstance(parts, int | np.integer) or parts < 0:
+        raise InputError(f"displace: should be a whole number from 0, got {parts!r}")
+    bumpy = [index for index, item in enumerate(scene.objects if parts else ()) if _has_heights(item)]
+    count = int(parts) ** 2 * sum(len(scene.objects[index].mesh.triangles) for index in bumpy)
+    if count > MAX_TRIANGLES:
+        raise InputError(f"displace: {parts} makes {count:,} triangles; the limit is {MAX_TRIANGLES:,}")
+    if not bumpy:
+        return scene, ["nothing is displaced, since no object has a bump map and its coordinates"] * bool(
+            parts
+        )
+    objects = list(scene.objects)
+    flat = {id(m): m.replace(bump_map=None) for index in bumpy if (m := objects[index].material)}
+    for index in bumpy:
+        item = objects[index]
+        objects[index] = item.replace(
+            mesh=_moved(item, _subdivided(item.mesh, parts)), material=flat[id(item.material)]
+        )
+    return scene.replace(objects=objects), []
+
+
+def _has_heights(item: Object) -> bool:
+    texture = item.material and item.material.bump_map
+    return bool(texture and texture.uv_set < item.mesh.uv_sets and np.linalg.det(item.transform))
+
+
+def _subdivided(mesh: Mesh, parts: int) -> Mesh:
+    """The two triangles of an edge compute its points alike. A mesh without normals gets its faces'."""
+    rows, columns = np.tril_indices(parts + 1)
+    weights = np.column_stack([parts - rows, rows - columns, columns]) / parts
+    here = np.flatnonzero(rows < parts)
+    below = here + rows[here] + 1
+    has_right = columns[here] < rows[here]
+    pattern = np.vstack(
+        [np.column_stack([here, below, below + 1]), np.column_stack([here, below + 1, here + 1])[has_right]]
+    )
+    corners = {name: rows[mesh.triangles] for name, rows in mesh if name in _ATTRIBUTES and rows is not None}
+    corners.setdefault("normals", face_normals(corners["positions"])[:, None].repeat(3, axis=1))
+    fine: dict[str, Any] = {
+        name: sum(weights[:, [k]] * values[:, [k]] for k in range(3)) for name, values in corners.items()
+    }
+    triangles = pattern + len(weights) * np.arange(len(mesh.triangles))[:, None, None]
+    return Mesh(
+        triangles=triangles.reshape(-1, 3), **{name: np.concatenate(rows) for name, rows in fine.items()}
+    )
+
+
+def _moved(item: Object, mesh: Mesh) -> Mesh:
+    """Vertices at one place move together, so that neither a crease nor a seam opens."""
+    assert item.material and item.material.bump_map and mesh.uvs is not None and mesh.normals is not None
+    texture = item.material.bump_map
+    inverse = np.linalg.inv(item.transform[:3, :3])
+    heights = item.material.bump_scale * _bilinear(texture, mesh.uvs[:, 2 * texture.uv_set :][:, :2])
+    places = distinct_rows(mesh.positions.T)[1]
+    normals = unit(group_sums(places, unit(mesh.normals @ inverse)))
+    shifts = normals * (np.bincount(places, heights) / np.bincount(places))[:, None]
+    positions = mesh.positions + (shifts @ inverse.T)[places]
+    smooth = smooth_normals(positions[mesh.triangles], places[mesh.triangles].ravel())
+    return mesh.replace(positions=positions, normals=smooth[places])
+
+
+def _bilinear(texture: Texture, uvs: np.ndarray) -> np.ndarray:
+    width, height = texture.size
+    matrix = np.array(texture.uv_transform)
+    cells, blend = np.divmod((uvs @ matrix[:, :2].T + matrix[:, 2]) * (width, height) - 0.5, 1)
+    values = texture.values()[:, 0]
+    total = np.zeros(len(uvs))
+    for step in np.ndindex(2, 2):
+        column, row = map(_wrapped, (cells.astype(int) + step).T, (width, height), texture.wrap)
+        total += values[texture.indices(column, row)] * np.where(step, blend, 1 - blend).prod(axis=1)
+    return total
+
+
+def _wrapped(texels: np.ndarray, size: int, mode: str) -> np.ndarray:
+    if mode == "mirror":
+        return np.minimum(texels % (2 * size), (-1 - texels) % (2 * size))
+    return texels.clip(0, size - 1) if mode == "clamp" else texels % size

@@ -1,0 +1,271 @@
+"""What moves while a shutter is open, as evenly spaced keys with straight lines between them."""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pathtracer.analysis.digest import content_hash, scene_hash
+from pathtracer.errors import InputError, located, some_names
+from pathtracer.scene.base import MAX_COORDINATE
+from pathtracer.scene.camera import Camera
+from pathtracer.scene.mesh import ExactSphere, Mesh
+from pathtracer.scene.motion import Mover, Movers
+from pathtracer.scene.scene import Object, Scene
+from pathtracer.scene.transform import box_corners
+
+MOST_SEGMENTS, _MOST_SHAPES = 256, 32
+_CLOSE, _STILL, _COARSE = 3e-4, 1e-9, 1e-2  # how far the lines stray from the motion, over its object's size
+_PROBES = np.append(np.arange(1, 16) * (np.sqrt(5) - 1) / 2 % 1, 1)  # no periodic motion hides from these
+_BETWEEN_KEYS = np.array([0, 1 / 3, 2 / 3, 0.999])  # these show a cubic curve, and a step at the next key
+_CLOSE_AT_KEYS = 3e-3
+_MOST_SQUASHED = 1e-3  # a transform's least stretch, over its largest: its inverse is found in float32
+_POINTS_AT_ONCE = 2**17
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """An object's transforms, and its meshes if it deforms. Each list spans the whole shutter."""
+
+    transforms: np.ndarray
+    meshes: tuple[Mesh, ...]
+    bounds: np.ndarray
+    is_coarse: bool
+
+
+@dataclass(frozen=True)
+class SweptScene:
+    """`scene` is at the shutter's opening. `sweeps` go by the indices of the objects that move."""
+
+    scene: Scene
+    sweeps: dict[int, Sweep]
+    warnings: tuple[str, ...]
+
+    @functools.cached_property
+    def hash(self) -> str:
+        keys = (
+            part for index, sweep in self.sweeps.items() for part in (index, sweep.transforms, *sweep.meshes)
+        )
+        return content_hash([scene_hash(self.scene), *keys])
+
+
+class _Shape(NamedTuple):
+    """An object's meshes, if it deforms, with how far they stray; and the corners of a box around all of them."""
+
+    meshes: tuple[Mesh, ...]
+    error: float
+    box: np.ndarray
+
+
+class _Probes(NamedTuple):
+    """Probes at a mover's own keys and between them, so that no brief motion is missed.
+
+    They lie at these `shares` of the shutter. `spans` are the lengths of the spans between keys that hold them.
+    """
+
+    shares: np.ndarray
+    spans: np.ndarray
+
+    @classmethod
+    def of(cls, mover: Mover, shutter: float) -> "_Probes":
+        shares = mover.key_times() / shutter
+        if not (len(shares) and len(shares := shares[(shares > 0) & (shares < 1)])):
+            return cls(shares, shares)
+        starts, spans = np.append(0, shares), np.diff([0, *shares, 1])
+        return cls(
+            (starts[:, None] + spans[:, None] * _BETWEEN_KEYS).ravel(), spans.repeat(len(_BETWEEN_KEYS))
+        )
+
+
+def swept(scene: Scene, shutter: float) -> SweptScene:
+    scene = scene.at(0)
+    objects = list(scene.objects)
+    boxes: dict[int, np.ndarray] = {}
+    shapes: dict[int, _Shape] = {}
+    alike: dict[bytes, tuple[_Probes, list[int]]] = {}  # Objects with the same probes are followed together.
+    for index, item in enumerate(objects):
+        if item.motion:
+            probes = _Probes.of(item.motion, shutter)
+            alike.setdefault(probes.shares.tobytes(), (probes, []))[1].append(index)
+            if id(item.mesh) not in boxes:
+                boxes[id(item.mesh)] = box_corners(item.mesh.bounds)
+            shapes[index] = _Shape((), 0, boxes[id(item.mesh)])
+            if item.motion.deforms:
+                with located(_place(index, item)):
+                    shapes[index] = _deformed(item.mesh, item.motion, shapes[index].box, probes, shutter)
+    found: dict[int, Sweep] = {}
+    for probes, indices in alike.values():
+        step = max(_POINTS_AT_ONCE // (8 * (len(_PROBES) + len(probes.shares))), 1)
+        for start in range(0, len(indices), step):
+            part = indices[start : start + step]
+            rows = _sweeps([objects[i] for i in part], [shapes[i] for i in part], probes, shutter)
+            found |= {part[row]: sweep for row, sweep in rows}
+    sweeps = dict(sorted(found.items()))
+    for index, sweep in sweeps.items():
+        if not np.abs(sweep.bounds).max() <= MAX_COORDINATE:
+            raise InputError(
+                f"{_place(index, objects[index])}: moves past the limit of {MAX_COORDINATE:g} m from the origin"
+            )
+        if isinstance(objects[index].mesh, ExactSphere):
+            objects[index] = objects[index].replace(mesh=objects[index].mesh.plain)
+    scene = scene.replace(objects=objects)
+    return SweptScene(scene, sweeps, tuple(_warnings(scene, sweeps, shutter)))
+
+
+def _place(index: int, item: Object) -> str:
+    return f"objects[{index}] '{item.name}'"
+
+
+def camera_keys(camera: Camera, shutter: float) -> np.ndarray | None:
+    """(keys, 4, 3): its axes and its position. None if it holds still."""
+    if not (camera.motion and shutter):
+        return None
+
+    def pose(time: float) -> np.ndarray:
+        moved = camera.at(time)
+        return np.vstack([moved.axes(), moved.position])
+
+    reach = np.array([[1], [1], [1], [np.linalg.norm(np.subtract(camera.target, camera.position))]])
+    keys, _ = _keys(
+        pose, lambda key: key / reach, 1, _Probes.of(camera.motion, shutter), shutter, MOST_SEGMENTS
+    )
+    return np.array(keys) if keys else None
+
+
+def _deformed(mesh: Mesh, mover: Mover, box: np.ndarray, probes: _Probes, shutter: float) -> _Shape:
+    size = np.ptp(box, axis=0).max()
+    meshes, error = _keys(
+        functools.partial(mover.deformed, mesh),
+        lambda key: key.positions,
+        size,
+        probes,
+        shutter,
+        _MOST_SHAPES,
+    )
+    box = box_corners(np.concatenate([box, *(box_corners(key.positions) for key in meshes)]))
+    return _Shape(tuple(meshes), error, box)
+
+
+def _sweeps(
+    objects: list[Object], shapes: list[_Shape], probes: _Probes, shutter: float
+) -> Iterator[tuple[int, Sweep]]:
+    """Yields the sweep of each object that does not hold still, with its place in the list."""
+    movers = Movers([item.motion for item in objects if item.motion])
+    transforms = np.array([item.transform for item in objects])[:, None]
+    boxes = np.array([shape.box.T for shape in shapes])[:, None]
+
+    def matrices(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        return movers.matrices(shares * shutter, rows) @ transforms[rows]
+
+    def corners(rows: np.ndarray | slice, keys: np.ndarray) -> np.ndarray:
+        return keys[..., :3, :3] @ boxes[rows] + keys[..., :3, 3:]
+
+    def points(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        return corners(rows, matrices(rows, shares)).reshape(len(rows), len(shares), -1)
+
+    sizes = np.ptp(corners(slice(None), transforms), axis=3).max(axis=(1, 2))
+    counts, errors = _segments(points, sizes, probes, MOST_SEGMENTS)
+    is_swept = (counts > 0) | [bool(shape.meshes) for shape in shapes]
+    for count in set(counts[is_swept].tolist()):
+        rows = np.flatnonzero(is_swept & (counts == count))
+        keys = matrices(rows, np.arange(count + 1) / count) if count else transforms[rows].repeat(2, axis=1)
+        reached = corners(rows, _make_invertible(keys))
+        bounds = np.stack([reached.min(axis=(1, 3)), reached.max(axis=(1, 3))], axis=1)
+        for row, own_keys, own_bounds in zip(rows.tolist(), keys, bounds, strict=True):
+            is_coarse = max(errors[row], shapes[row].error) > _COARSE
+            yield row, Sweep(own_keys, shapes[row].meshes, own_bounds, is_coarse)
+
+
+def _keys(
+    key_at: Callable[[float], Any],
+    points_of: Callable[[Any], np.ndarray],
+    size: float,
+    probes: _Probes,
+    shutter: float,
+    most: int,
+) -> tuple[list[Any], float]:
+    """For one thing whose keys are costly to make: the keys that `_segments` asks for, and how far they stray."""
+    key = functools.cache(lambda share: key_at(share * shutter))
+
+    def points(_: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        return np.array([[points_of(key(share)).ravel() for share in shares.tolist()]])
+
+    (count,), (error,) = _segments(points, np.array([size]), probes, most)
+    return [key(index / int(count)) for index in range(count + 1) if count], error
+
+
+def _segments(
+    points: Callable[[np.ndarray, np.ndarray], np.ndarray], sizes: np.ndarray, probes: _Probes, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each thing, the fewest segments that keep its points close to their paths, and how far they then stray.
+
+    A thing that holds still has none. `points` takes the indices of some things and shares of the shutter, and gives
+    an array of (things, shares, coordinates).
+    """
+    everything, sizes = np.arange(len(sizes)), np.maximum(sizes, 1e-30)[:, None]
+    shares = np.append(_PROBES, probes.shares)
+    limits = np.repeat([_CLOSE, _CLOSE_AT_KEYS], [len(_PROBES), len(probes.shares)])
+    start = points(everything, np.zeros(1))
+    step = max(3 * _POINTS_AT_ONCE // start.size, 1)
+    parts = [slice(first, first + step) for first in range(0, len(shares), step)]
+    paths = [points(everything, shares[part]) for part in parts]
+    distances = np.hstack([np.abs(path - start).max(axis=2) for path in paths])
+    rows = np.flatnonzero(~(distances <= _STILL * sizes).all(axis=1))
+    counts, errors = np.zeros(len(sizes), int), np.zeros(len(sizes))
+    segments = 1
+    while len(rows):
+        strays = np.zeros((len(rows), len(shares)))
+        for part, path in zip(parts, paths, strict=True):
+            before, along = np.divmod(shares[part] * segments, 1)
+            ends, columns = np.unique([before, np.minimum(before + 1, segments)], return_inverse=True)
+            first, second = points(rows, ends / segments)[:, columns.reshape(2, -1)].swapaxes(0, 1)
+            lines = first + along[:, None] * (second - first)
+            strays[:, part] = np.abs(lines - path[rows]).max(axis=2) / sizes[rows]
+            if not (is_done := (strays <= limits).all(axis=1) | (segments >= most)).any():
+                break
+        # A corner is cut only during one segment, so its error counts by how long that lasts.
+        at_keys = strays[:, len(_PROBES) :] @ np.minimum(probes.spans, 1 / segments) / len(_BETWEEN_KEYS)
+        counts[rows], errors[rows] = segments, np.maximum(at_keys, strays[:, : len(_PROBES)].max(axis=1))
+        rows, segments = rows[~is_done], 2 * segments
+    return counts, errors
+
+
+def _make_invertible(transforms: np.ndarray) -> np.ndarray:
+    """Changes the array in place, and returns it."""
+    linear = transforms[..., :3, :3]
+    # The determinant is the product of the stretches, so it spares most matrices the decomposition.
+    doubtful = ~(np.abs(np.linalg.det(linear)) > _MOST_SQUASHED * np.linalg.norm(linear, axis=(-2, -1)) ** 3)
+    left, stretches, right = np.linalg.svd(linear[doubtful])
+    least = _MOST_SQUASHED * stretches[:, :1]
+    is_squashed = (stretches < least).any(axis=1)[:, None, None]
+    linear[doubtful] = np.where(
+        is_squashed, (left * np.maximum(stretches, least)[:, None]) @ right, linear[doubtful]
+    )
+    return transforms
+
+
+def _moves(mover: Mover, shutter: float) -> bool:
+    shares = np.append(_PROBES, _Probes.of(mover, shutter).shares)
+    return not np.allclose(Movers([mover]).matrices(shares * shutter), np.eye(4))
+
+
+def _warnings(scene: Scene, sweeps: dict[int, Sweep], shutter: float) -> Iterator[str]:
+    def names(indices: list[int]) -> str:
+        return some_names(scene.objects[index].name or f"objects[{index}]" for index in indices)
+
+    if coarse := [index for index, sweep in sweeps.items() if sweep.is_coarse]:
+        yield f"the motion of {names(coarse)} is too fast or too abrupt to follow closely; shorten the shutter"
+    media = {index: scene.objects[index].medium for index in sweeps}
+    if grids := [index for index, medium in media.items() if medium and medium.density is not None]:
+        yield f"the grid in {names(grids)} stays where the shutter opens, while its boundary moves"
+    if lights := [
+        light.name or f"lights[{index}]"
+        for index, light in enumerate(scene.lights)
+        if light.motion and _moves(light.motion, shutter)
+    ]:
+        yield (
+            f"punctual lights stay where the shutter opens ({some_names(lights)}); "
+            "to blur a light, make it an emissive object"
+        )

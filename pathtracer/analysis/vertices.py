@@ -1,0 +1,106 @@
+"""Array operations on the corners of triangles, shared by the readers and by tangent generation."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from pathtracer.scene.transform import unit
+
+
+def distinct_rows(table: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """For a table given as columns: one row number for each distinct row, and each row's place among those.
+
+    The first column, usually a vertex index, settles most rows. Only the rest are sorted.
+    """
+    first, *others = table
+    leaders = _leaders(_codes(first))
+    differs = np.zeros(len(first), bool)
+    for column in others:
+        differs |= column != column[leaders]
+    if len(rest := np.flatnonzero(differs)):
+        leaders[rest] = rest[_leaders(_joint_ranks([column[rest] for column in (first, *others)]))]
+    examples = np.flatnonzero(leaders == np.arange(len(leaders)))
+    places = np.empty(len(leaders), np.int32)
+    places[examples] = np.arange(len(examples))
+    return examples, places[leaders]
+
+
+def _leaders(codes: np.ndarray) -> np.ndarray:
+    """For each row, the number of one row that stands for all with its code."""
+    rows = np.empty(codes.max() + 1, np.int64)
+    rows[codes] = np.arange(len(codes))
+    return rows[codes]
+
+
+def _joint_ranks(columns: list[np.ndarray]) -> np.ndarray:
+    key = np.zeros(1, np.int64)
+    for codes in map(_codes, columns):
+        span = int(codes.max()) + 1
+        if (int(key.max()) + 1) * span >= 2**63:
+            key = _ranks(key)
+        key = key * span + codes
+    return _ranks(key)
+
+
+def _codes(column: np.ndarray) -> np.ndarray:
+    """Small whole numbers from 0 that are equal where the values are."""
+    return _ranks(column) if column.dtype.kind == "f" else np.subtract(column, column.min(), dtype=np.int64)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i", first, second)
+
+
+def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The cross products of vectors whose components lie along the first axis, where NumPy is fastest."""
+    return np.array(
+        [first[axis - 2] * second[axis - 1] - first[axis - 1] * second[axis - 2] for axis in range(3)]
+    )
+
+
+def face_normals(corners: np.ndarray) -> np.ndarray:
+    """Unit normals of triangles given as (n, 3, 3) positions."""
+    return unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
+
+
+def corner_edges(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From each corner of (n, 3, 3) positions, the edges to the next corner and to the previous one."""
+    return np.roll(corners, -1, axis=1) - corners, np.roll(corners, 1, axis=1) - corners
+
+
+def angles(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.arccos(dot(unit(first), unit(second)).clip(-1, 1))
+
+
+def smooth_normals(corners: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Row g is the mean normal of the triangles at the corners of group g, weighted by their angles there."""
+    return unit(normal_sums(corners, groups))
+
+
+def normal_sums(corners: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """`smooth_normals` before they are normalised. On a flat surface their length is 2 pi."""
+    return group_sums(groups, face_normals(corners)[:, None] * angles(*corner_edges(corners))[..., None])
+
+
+def group_sums(groups: np.ndarray, vectors: np.ndarray, count: int = 0) -> np.ndarray:
+    """Row g is the sum of the vectors whose group is g. There are at least `count` rows."""
+    return np.stack([np.bincount(groups, component, count) for component in vectors.reshape(-1, 3).T], axis=1)
+
+
+def components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
+    """For each of `count` nodes, the lowest node that the links from `first` to `second` connect it to.
+
+    Hooking and shortcutting, after Shiloach and Vishkin (1982). SciPy's would add its import to a render's start.
+    """
+    labels = np.arange(count)
+    while (is_open := first != second).any():
+        first, second = first[is_open], second[is_open]
+        np.minimum.at(labels, np.maximum(first, second), np.minimum(first, second))
+        while (labels != (shorter := labels[labels])).any():
+            labels = shorter
+        first, second = labels[first], labels[second]
+    return labels

@@ -1,0 +1,80 @@
+"""The kernel code of the material models, a file each. `KERNEL_CODE` pairs each with its class in `scene.materials`.
+
+A model says how much of each shared lobe it has, and `scattering` evaluates and samples those. Its functions are:
+
+- `lobe_weights`, the chance of sampling each lobe, and `response`, what each lobe is multiplied by;
+- `set_widths`, if the widths of its microfacet lobe are not `microfacet.widths`;
+- `reflected_share`, if it has a glass lobe: how often that reflects, at a facet with a given cosine;
+- `sample` and `lobe`, if its reflection is a lobe of its own and not the microfacet one;
+- `sample_coat`, `coat_lobe` and `coat_alpha`, if it has a coat other than glTF's;
+- `sample_base` and `base_lobe`, if the microfacet lobe is its coat's, and what lies below takes the coat's chance;
+- `radiance`, if it shows that and scatters nothing;
+- `needed_tables`, which runs on the host, if it reads tables of albedos.
+"""
+
+from typing import Any
+
+from pathtracer.bsdf.models import (
+    coated_conductor,
+    conductor,
+    cook_torrance,
+    diffuse_transmission,
+    disney,
+    disney_thin,
+    glass,
+    lambert,
+    phong,
+    plastic,
+    unlit,
+)
+from pathtracer.bsdf.models.custom import custom_model
+from pathtracer.bsdf.types import model_code
+from pathtracer.compute.types import Constant, FeaturesRef, MaterialRef, i32, ti, vec3
+from pathtracer.scene import materials
+
+KERNEL_CODE: dict[type, Any] = {
+    materials.Lambert: lambert,
+    materials.CookTorrance: cook_torrance,
+    materials.Disney: disney,
+    materials.DisneyThin: disney_thin,
+    materials.Conductor: conductor,
+    materials.CoatedConductor: coated_conductor,
+    materials.Glass: glass,
+    materials.Plastic: plastic,
+    materials.DiffuseTransmission: diffuse_transmission,
+    materials.Phong: phong,
+    materials.BlinnPhong: phong,
+    materials.Unlit: unlit,
+    materials.Mix: None,  # `packed.material` chooses one of its parts at each hit.
+}
+
+
+def models_with(features: Any, function: str) -> list[tuple[int, Any]]:
+    """The code and the module of each model that has a function of that name."""
+    custom = features.custom_models
+    modules = {
+        model_code(kind, custom): custom_model(kind, custom.index(kind))
+        if kind in custom
+        else KERNEL_CODE[kind]
+        for kind in features.models
+    }
+    return [(code, module) for code, module in modules.items() if hasattr(module, function)]
+
+
+@ti.func
+def has(features: FeaturesRef, material: MaterialRef, function: Constant) -> i32:
+    """Whether the material's model has that function."""
+    found = False
+    for code, _ in ti.static(models_with(features, function)):
+        found = found or material.model == code
+    return found
+
+
+@ti.func
+def unlit_radiance(features: FeaturesRef, material: MaterialRef) -> vec3:
+    """What a surface shows whatever the light."""
+    radiance = vec3(0)
+    for code, model in ti.static(models_with(features, "radiance")):
+        if material.model == code:
+            radiance = model.radiance(material)
+    return radiance

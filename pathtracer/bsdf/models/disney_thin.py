@@ -1,0 +1,80 @@
+"""The specular lobes of a thin surface, from Burley, Extending the Disney BRDF to a BSDF with Integrated Subsurface
+Scattering (2015), in the form that Mitsuba 3's `principledthin` gives them.
+
+The two lobes have different widths. Transmission is the shared microfacet lobe, and reflection takes the coat's place.
+"""
+
+from pathtracer.bsdf import fresnel, ggx
+from pathtracer.bsdf.models.disney import LEAST_ALPHA
+from pathtracer.bsdf.types import Lobes, Response, Scattering
+from pathtracer.compute.types import (
+    AnglesRef,
+    MaterialRef,
+    SceneRef,
+    SurfaceRef,
+    Vec3Ref,
+    f32,
+    ti,
+    vec2,
+    vec3,
+)
+from pathtracer.compute.vectors import dot, largest
+from pathtracer.images.color import LUMINANCE
+
+_LUMINANCE = tuple(LUMINANCE.tolist())
+_LEAST_REFLECTED = 0.1  # of the weights for sampling
+
+
+@ti.func
+def _widths(material: MaterialRef, roughness: f32) -> vec2:
+    aspect = ti.sqrt(1 - 0.9 * material.anisotropy)
+    return ti.max(roughness * roughness * vec2(1 / aspect, aspect), LEAST_ALPHA)
+
+
+@ti.func
+def set_widths(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> None:
+    surface.alpha = _widths(material, (0.65 * material.ior - 0.35) * material.roughness)
+
+
+@ti.func
+def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
+    reflected = ti.min(ti.max(fresnel.dielectric(outgoing.z, material.ior), _LEAST_REFLECTED), 0.5)
+    return Lobes(coat=reflected, glass=(1 - reflected) * largest(material.base_color))
+
+
+@ti.func
+def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
+    """As in Mitsuba, no light passes in a direction that lies on the front of its facet."""
+    reflected = fresnel.dielectric(angles.half, material.ior)
+    is_behind = angles.half * angles.half < angles.light * (angles.view + angles.light)
+    return Response(
+        transmission=material.base_color * ti.select(is_behind, 1 - reflected, 0.0), coat=reflected
+    )
+
+
+@ti.func
+def coat_alpha(material: MaterialRef) -> f32:
+    return ti.max(material.roughness * material.roughness, LEAST_ALPHA)
+
+
+@ti.func
+def coat_lobe(material: MaterialRef, outgoing: Vec3Ref, incoming: Vec3Ref, half: Vec3Ref) -> Scattering:
+    """The reflection, divided by the untinted Fresnel term, by which `response` multiplies it."""
+    alpha, ior = _widths(material, material.roughness), material.ior
+    cosine = ti.max(dot(outgoing, half), 1e-9)
+    luminance = dot(material.base_color, vec3(_LUMINANCE))
+    f0 = fresnel.normal_reflectance(ior) * ti.select(luminance > 0, material.base_color / luminance, 1.0)
+    grazing = fresnel.schlick_weight(ti.select(ior > 1, cosine, fresnel.refracted_cosine(cosine, ior)))
+    tinted = (f0 + (1 - f0) * grazing) / ti.max(fresnel.dielectric(cosine, ior), 1e-20)
+    density = ggx.density(half, alpha)
+    hidden = (1 + ggx.smith_lambda(outgoing, alpha)) * (1 + ggx.smith_lambda(incoming, alpha))
+    return Scattering(
+        (1 + (tinted - 1) * material.specular_tint) * (density / (4 * outgoing.z * hidden)),
+        density * half.z / (4 * cosine),
+    )
+
+
+@ti.func
+def sample_coat(material: MaterialRef, u: vec2) -> vec3:
+    """The facets that are visible from straight above have the density that `coat_lobe` states."""
+    return ggx.sample_visible(vec3(0, 0, 1), _widths(material, material.roughness), u)

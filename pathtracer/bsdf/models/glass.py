@@ -1,0 +1,35 @@
+"""Walter et al., Microfacet Models for Refraction through Rough Surfaces (2007)."""
+
+from pathtracer.bsdf import fresnel
+from pathtracer.bsdf.types import Lobes, Response
+from pathtracer.compute.types import (
+    AnglesRef,
+    MaterialRef,
+    SceneRef,
+    SurfaceRef,
+    Vec3Ref,
+    f32,
+    ti,
+)
+
+
+@ti.func
+def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
+    return Lobes(glass=1)
+
+
+@ti.func
+def reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
+    """A pane reflects at both its faces, again and again."""
+    share = fresnel.dielectric(cosine, surface.eta)
+    if ti.static(scene.features.extended):
+        share = ti.select(material.thin_walled, 2 * share / (1 + share), share)
+    return share
+
+
+@ti.func
+def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
+    return Response(
+        reflection=material.specular_color * angles.dielectric,
+        transmission=material.base_color * (1 - angles.dielectric),
+    )

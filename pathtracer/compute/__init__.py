@@ -1,0 +1,1 @@
+"""How kernels are written and run: Taichi's types, lanes, records, elementary functions, devices and native code."""

@@ -1,0 +1,120 @@
+"""The types of kernel code. It takes `ti` from here too, so that it can be imported without Taichi."""
+
+from typing import Any
+
+from pathtracer.compute.lazy_taichi import ti
+
+Nothing: Any = ()  # what a kernel returns: Taichi cannot compile `-> None` there
+Words: Any = ti.types.ndarray(ti.i32, ndim=1)
+AnyArray: Any = ti.types.ndarray(ndim=1)
+Floats: Any = ti.types.ndarray(ti.f32, ndim=1)
+f32: Any = ti.f32
+i32: Any = ti.i32
+u32: Any = ti.u32
+vec2: Any = ti.math.vec2
+vec3: Any = ti.math.vec3
+vec4: Any = ti.math.vec4
+uvec2: Any = ti.math.uvec2
+uvec4: Any = ti.math.uvec4
+
+# These say what three floats are. A Spectrum is any quantity that depends on the wavelength: light, a reflectance, a
+# throughput or a coefficient of absorption. It holds the red, green and blue of linear Rec. 709.
+Spectrum: Any = vec3
+Point3: Any = vec3
+Direction3: Any = vec3  # It has a length of 1.
+Normal3: Any = vec3
+
+# What is passed by reference has one of the annotations below. Each names its record; to Taichi all are one.
+Ref: Any = ti.template()  # for a record that only its own module knows
+
+# Any kind of value.
+Constant: Any = Ref  # known when the kernel is compiled: a flag, a size, a function or a module
+ValueRef: Any = Ref  # a number, or a vector of any size, that is not to be copied or converted
+Vec3Ref: Any = Ref
+SpectrumRef: Any = Ref
+Point3Ref: Any = Ref
+Direction3Ref: Any = Ref
+Normal3Ref: Any = Ref
+VectorsRef: Any = Ref  # three vec3, as a list or a matrix
+ArrayRef: Any = Ref  # one of the kernel's flat arrays
+TableRef: Any = Ref  # records.Table
+Lane: Any = Ref  # the index of a lane
+LanesRef: Any = Ref  # lanes.Lanes; of flags, 0 or 1 for each lane
+QueueRef: Any = Ref  # lanes.Queue
+
+# The packed scene.
+SceneRef: Any = Ref  # packed.layout.SceneView, or a SurfacesView
+FeaturesRef: Any = Ref  # packed.features.Features, which is a Constant
+BvhRef: Any = Ref  # geometry.bvh.BvhView
+LeafRef: Any = Ref  # geometry.bvh.LEAF
+CameraRef: Any = Ref  # packed.camera.CAMERA
+TextureRef: Any = Ref  # packed.layout.TEXTURE
+ImageRef: Any = Ref  # packed.layout.IMAGE
+SpreadRef: Any = Ref  # packed.texture.Spread
+FootprintRef: Any = Ref  # packed.texture.Footprint
+ViewerRef: Any = Ref  # packed.visibility.Viewer
+
+# Rays and surfaces.
+RayRef: Any = Ref  # geometry.ray.Ray
+HitRef: Any = Ref  # geometry.ray.Hit
+PrimitiveRef: Any = Ref  # geometry.ray.PrimitiveId
+WorkspaceRef: Any = Ref  # geometry.traversal.Workspace
+LocalRayRef: Any = Ref  # geometry.traversal._LocalRay
+CoordsRef: Any = Ref  # packed.point.SurfaceCoords
+ShapeRef: Any = Ref  # packed.point.Shape
+PointRef: Any = Ref  # packed.point.Point
+AttributesRef: Any = Ref  # packed.shading.Attributes
+ShadingRef: Any = Ref  # packed.shading.Shading
+InteractionRef: Any = Ref  # packed.interaction.SurfaceInteraction
+
+# Scattering.
+MaterialRef: Any = Ref  # a record of bsdf.types.parameter_layout
+SurfaceRef: Any = Ref  # bsdf.types.Surface
+AnglesRef: Any = Ref  # bsdf.types.Angles
+LobesRef: Any = Ref  # bsdf.types.Lobes
+AlbedosRef: Any = Ref  # bsdf.types.Albedos
+ResponseRef: Any = Ref  # bsdf.types.Response
+ScatteringRef: Any = Ref  # bsdf.types.Scattering
+TermsRef: Any = Ref  # bsdf.microfacet.Terms
+
+# Sampling and lights.
+SamplerRef: Any = Ref  # sampling.sobol.Sampler
+SearchRef: Any = Ref  # sampling.discrete.Search
+ChoiceRef: Any = Ref  # sampling.discrete.Choice
+PatchRef: Any = Ref  # sampling.patches.PATCH
+LightsRef: Any = Ref  # lights.types.LightsView
+LightSamplerRef: Any = Ref  # lights.sampler.LightSampler
+SkySamplerRef: Any = Ref  # lights.sky_sampler.SkySampler
+LightSampleRef: Any = Ref  # lights.types.LightSample
+PunctualRef: Any = Ref  # lights.types.PUNCTUAL
+EmitterRef: Any = Ref  # lights.types.EMITTER
+AreaLightRef: Any = Ref  # lights.area.AreaLight
+EnvironmentRef: Any = Ref  # lights.types.ENVIRONMENT
+SkyPlaceRef: Any = Ref  # lights.environment.SkyPlace
+PortalsRef: Any = Ref  # lights.portals.PORTALS
+LightTreeRef: Any = Ref  # lights.tree.TREE
+PreferenceRef: Any = Ref  # lights.tree.PREFERENCE
+
+# Media.
+MediaRef: Any = Ref  # media.types.MediaView
+MediumRef: Any = Ref  # media.types.MEDIUM
+
+# The path tracer.
+WaveRef: Any = Ref  # integrator.wave.Wave; in `lanes`, anything with a `width`
+JobRef: Any = Ref  # integrator.job.JOB
+PathRef: Any = Ref  # integrator.state.PathState
+PathVertexRef: Any = Ref  # integrator.state.PathVertex
+
+# The rasterizer.
+StageRef: Any = Ref  # raster.triangle.Stage
+CornersRef: Any = Ref  # raster.triangle.Corners
+TargetRef: Any = Ref  # raster.fragment.Target
+SpanRef: Any = Ref  # raster.scan.Span
+ShadeContextRef: Any = Ref  # raster.shade._Context
+SeenRef: Any = Ref  # raster.surface.Seen
+FragmentRef: Any = Ref  # raster.light.Fragment
+LightingRef: Any = Ref  # raster.lighting.LightingView
+LampRef: Any = Ref  # raster.lighting.LAMP
+ShadowMapRef: Any = Ref  # raster.shadows.maps.SHADOW_MAP
+ReceiverRef: Any = Ref  # raster.shadows.lookup.Receiver
+ScreenRef: Any = Ref  # raster.occlusion.screen.Screen

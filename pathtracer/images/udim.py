@@ -1,0 +1,78 @@
+"""Finds and reads the UDIM tiles that a name stands for."""
+
+import re
+from pathlib import Path
+from unicodedata import normalize
+
+import numpy as np
+
+from pathtracer.errors import InputError, located
+from pathtracer.images.atlas import Atlas
+from pathtracer.images.pixels import MAX_PIXELS, Picture, read_picture
+
+_TOKEN = re.compile("<UDIM>", re.IGNORECASE)
+_MOST_WASTE = 2**20  # texels
+
+
+def read_tiled(path: Path, as_viewed: bool = True) -> Picture:
+    """A plain file, or the tiles whose names have their number in place of `<UDIM>`. A gap between tiles is black."""
+    if not _TOKEN.search(path.name):
+        return read_picture(path, as_viewed)
+    before, after = map(re.escape, _TOKEN.split(normalize("NFC", path.name), 1))
+    pattern = re.compile(rf"{before}(1(?!000)\d{{3}}){after}", re.IGNORECASE)
+    with located(path):
+        numbered = {
+            int(match[1]): file
+            for file in path.parent.iterdir()
+            if (match := pattern.fullmatch(normalize("NFC", file.name)))
+        }
+        if not numbered:
+            raise InputError("there is no such tile")
+    tiles, texels = {}, 0
+    for number, file in sorted(numbered.items()):
+        tiles[number] = read_picture(file, as_viewed)
+        height, width = tiles[number].pixels.shape[:2]
+        with located(path):
+            if (texels := texels + width * height) > MAX_PIXELS:
+                raise InputError(f"the tiles together are above the limit of {MAX_PIXELS:,} pixels")
+    with located(path):
+        return _joined(_in_a_row(tiles))
+
+
+def _in_a_row(tiles: dict[int, Picture]) -> Picture:
+    """Stores the tiles as `Atlas` describes. It empties `tiles`, so that their texels are not held twice."""
+    kinds = {(tile.pixels.dtype, tile.pixels.shape[2] > 2) for tile in tiles.values()}
+    if len(kinds) > 1:
+        raise InputError("the tiles should all have the same bit depth, and all be grey or all in colour")
+    if len(primaries := {tile.primaries for tile in tiles.values()}) > 1:
+        raise InputError("the tiles should all have the same primaries")
+    ((dtype, _),) = kinds
+    layout = tuple((number, tile.pixels.shape[1], len(tile.pixels)) for number, tile in tiles.items())
+    atlas = Atlas(layout)
+    premultiplied = any(tile.premultiplied for tile in tiles.values())
+    stored = np.zeros((1, atlas.stored_texels, max(tile.pixels.shape[2] for tile in tiles.values())), dtype)
+    for number, _, _ in layout:
+        up, column = divmod(number - 1001, 10)
+        pixels, target = tiles.pop(number).pixels, atlas.tile(stored, -1 - up, column)
+        target[..., : pixels.shape[2]] = pixels
+        target[..., pixels.shape[2] :] = 1 if dtype.kind == "f" else np.iinfo(dtype).max  # it had no alpha
+    if atlas.cells[
+        ..., 0
+    ].all():  # with no gap, a black texel would mislead whoever looks for the least value
+        stored[0, 0] = stored[0, 1]
+    stored.flags.writeable = False
+    return Picture(stored, premultiplied, atlas.grid, primaries.pop(), layout)
+
+
+def _joined(picture: Picture) -> Picture:
+    """Makes one plain image of the tiles if that wastes little memory, since it is faster to look up."""
+    atlas = Atlas(picture.layout)
+    width, height = atlas.size
+    if width * height > atlas.stored_texels + _MOST_WASTE:
+        return picture
+    pixels, top = np.empty((height, width, picture.pixels.shape[2]), picture.pixels.dtype), 0
+    for band in atlas.bands(picture.pixels):
+        pixels[top : top + len(band)] = band
+        top += len(band)
+    pixels.flags.writeable = False
+    return picture._replace(pixels=pixels, layout=())

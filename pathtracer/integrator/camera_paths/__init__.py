@@ -1,0 +1,1 @@
+"""Paths that start at the camera."""

@@ -1,0 +1,1 @@
+"""Refraction between solids, dispersion, and the panes that light is sampled through."""

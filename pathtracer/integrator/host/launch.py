@@ -1,0 +1,95 @@
+"""One launch of the sampling kernel, and how many paths it may take."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pathtracer.compute import backend
+from pathtracer.compute.records import words_of
+from pathtracer.integrator.core.job import FINISHED, NEXT_TASK
+from pathtracer.integrator.core.state import channels
+from pathtracer.integrator.host.sampling_plan import SamplingPlan
+from pathtracer.integrator.transport import add_samples
+from pathtracer.packed.feature_groups import groups_of
+
+CUT_SHORT = (
+    "the driver stopped a path before its end, as software Vulkan does after 65,535 loop iterations; "
+    "use another device, or limit the bounces"
+)
+# A launch is planned to take several times as long as the quickest so far, which is mostly overhead.
+# Windows resets a GPU after two seconds in one launch.
+_LEAST_SECONDS, _MOST_SECONDS_ON_GPU, _WORK_TO_OVERHEAD = 0.2, 0.5, 8
+_FIRST_PATHS, _LEAST_PATHS_ON_GPU, _MOST_GROWTH = 2**14, 2**12, 4
+_LEAST_TIMED_SHARE = 1 / 32  # of `paths`: the time of a smaller launch may be all overhead
+
+
+class LaunchSize:
+    """A launch of `paths` is expected to take `seconds`."""
+
+    def __init__(self, on_gpu: bool) -> None:
+        self.paths = _FIRST_PATHS
+        self.seconds = _LEAST_SECONDS
+        self._quickest = math.inf
+        self.least = _LEAST_PATHS_ON_GPU if on_gpu else _FIRST_PATHS
+        self._most_seconds = _MOST_SECONDS_ON_GPU if on_gpu else _LEAST_SECONDS
+
+    def record(self, paths: int, seconds: float) -> None:
+        """Overhead makes a small launch look slow, so one that is in time lowers `paths` only to keep it safe."""
+        self._quickest = min(self._quickest, seconds)
+        self.seconds = min(max(_WORK_TO_OVERHEAD * self._quickest, _LEAST_SECONDS), self._most_seconds)
+        wanted = paths * self.seconds / seconds
+        if seconds < self.seconds:
+            work = seconds - self._quickest
+            safe = math.inf
+            if work > 0 and paths >= _LEAST_TIMED_SHARE * self.paths:
+                safe = paths * (self._most_seconds - self._quickest) / work
+            wanted = max(wanted, min(self.paths, safe))
+        self.paths = int(np.clip(wanted, self.least, _MOST_GROWTH * self.paths))
+
+
+def launch(
+    scene: tuple[Any, ...],
+    job: np.ndarray,
+    plan: SamplingPlan,
+    first_pixel: int,
+    budget: np.ndarray,
+    sums: np.ndarray,
+    notes: np.ndarray | None = None,
+) -> np.ndarray | None:
+    """Adds to the `sums` of a run of pixels. Returns the counters, unless software Vulkan cuts a thread short."""
+    if not backend.on_cpu():
+        backend.require_trust(groups_of(scene[0]))
+    job["guide"] = plan.guide
+    job["first_pixel"] = first_pixel
+    job["pixels"] = len(budget)
+    tasks = sums[0].size
+    counted = np.zeros(NEXT_TASK + 1, np.int32)
+    job["tasks_of_pixel"] = tasks // len(budget)
+    # The longest tasks go first, so that few lanes are idle at the end.
+    order = np.argsort(-budget["paths"], kind="stable")
+    budget = budget[order]
+    budget["pixel"] = order
+    noted = np.zeros(1, np.float32) if notes is None else notes.reshape(-1).view(np.float32)
+    threads = backend.current_device().threads if backend.on_cpu() else tasks
+    add_samples(
+        threads,
+        tasks,
+        *scene,
+        plan.words,
+        words_of(job),
+        words_of(budget),
+        sums.reshape(-1),
+        noted,
+        counted,
+    )
+    if backend.on_cpu() or counted[FINISHED] == tasks:
+        return counted[:FINISHED]
+    if backend.cuts_loops():
+        return None
+    raise backend.unfinished()
+
+
+def compile_kernel(scene: tuple[Any, ...], job: np.ndarray, plan: SamplingPlan) -> None:
+    """Launch with no samples, so that compiling can be timed apart."""
+    launch(scene, job.copy(), plan, 0, plan.budget(job, 0, 1), np.zeros((channels(scene[0]), 1), np.float32))

@@ -1,0 +1,136 @@
+"""Adds samples to a film, in launches short enough for progress and Ctrl-C."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pathtracer.compute import backend
+from pathtracer.errors import DeviceError
+from pathtracer.film.film import PATHS, Film
+from pathtracer.film.sums import BLOCK_DEPTH, Blocks, Sums
+from pathtracer.integrator.host.launch import CUT_SHORT, LaunchSize, launch
+from pathtracer.integrator.host.sampling_plan import EARLY_SAMPLES, SamplingPlan
+from pathtracer.scene.settings import MAX_SAMPLES
+
+_HELD_SECONDS = 1  # the longest that a run's new samples stay off the film
+_RUN_SAMPLES = 256  # a run has as many pixels as take so many samples in one launch
+_MAX_TASKS = 2**20  # in one launch; it bounds the memory
+# New pixels may cost far more than the last, so a GPU's first launch on them has this share of the paths.
+_FIRST_SHARE = 1 / 16
+_LEAST_TASKS_OF_THREAD = 2**11  # on the CPU, whose waves run half empty while the last tasks end
+
+
+class _Step(NamedTuple):
+    """One launch: the samples of a run of pixels up to `end`. Their sums go to `added`."""
+
+    plan: SamplingPlan
+    first_pixel: int
+    budget: np.ndarray
+    added: np.ndarray
+    end: int
+    started: float
+
+
+class Launcher:
+    """The result does not depend on how the work is cut. `plan_for` gives the plan of the sample with an index."""
+
+    def __init__(
+        self, scene: tuple[Any, ...], job: np.ndarray, plan_for: Callable[[int], SamplingPlan]
+    ) -> None:
+        self._scene, self._job, self._plan_for = scene, job, plan_for
+        self._on_gpu = backend.on_gpu()
+        self._longest_step = MAX_SAMPLES
+        self._size = LaunchSize(self._on_gpu)
+        self._last_run = range(0)
+        self._block = BLOCK_DEPTH * int(job["replicates"])
+        threads = 0 if self._on_gpu else backend.current_device().threads
+        self._least_pixels = threads * _LEAST_TASKS_OF_THREAD // int(job["replicates"])
+        self._most_blocks = _MAX_TASKS // int(job["replicates"])  # of all pixels together
+
+    @property
+    def rate(self) -> float:
+        """Roughly, in paths a second."""
+        return self._size.paths / self._size.seconds
+
+    def advance(self, film: Film, goal: int, gained: Callable[[int], None]) -> None:
+        """Bring every pixel to that many samples. `gained` hears of each launch's, and may raise to end it."""
+        stop = film.first_sample + goal
+        for rest in film.runs(goal):
+            depth = min(goal - int(film.samples[rest.start]), max(self._block, _RUN_SAMPLES))
+            while rest:
+                count = self._fitting(rest, self._size.paths // min(depth, self._longest_step), stop - 1)
+                run, rest = rest[:count], rest[count:]
+                sums = film.sums(run)
+                while sums.end < stop:
+                    tally = np.zeros_like(film.tally)
+                    until = time.perf_counter() + _HELD_SECONDS
+                    try:
+                        while sums.end < stop and time.perf_counter() < until:
+                            step = self._next_step(sums, run, stop)
+                            counted = launch(self._scene, self._job, *step[:4])
+                            gained(self._record(step, counted, sums, tally) * len(run))
+                    finally:
+                        film.put(run, sums, tally)
+
+    def fill(self, blocks: Blocks, run: range, stop: int) -> np.ndarray:
+        """Add the samples up to `stop` for a few pixels, and return their tally."""
+        tally = np.zeros(PATHS + 1, np.int64)
+        while blocks.end < stop:
+            step = self._next_step(blocks, run, stop)
+            self._record(step, launch(self._scene, self._job, *step[:4]), blocks, tally)
+        return tally
+
+    def _fitting(self, pixels: range, paths: int, sample: int) -> int:
+        """How many of those pixels, from the first on, take that many paths for that sample."""
+        if self._on_gpu:  # a small launch takes fewer samples, and keeps its threads
+            paths = max(paths, self._size.least)
+        count = min(paths, self._most_blocks, len(pixels))
+        budget = self._plan_for(sample).budget(self._job, pixels.start, count)
+        count = int(np.searchsorted(np.cumsum(budget["paths"]), paths).clip(max=count - 1)) + 1
+        if self._scene[0].media:  # costly paths would leave too few tasks, so a launch takes fewer samples
+            count = max(count, self._least_pixels)
+        return count
+
+    def _next_step(self, sums: Sums | Blocks, run: range, stop: int) -> _Step:
+        plan = self._plan_for(sums.end)
+        if plan is not self._plan_for(stop - 1):
+            stop = EARLY_SAMPLES
+        budget = plan.budget(self._job, run.start, len(run))
+        paths = int(budget["paths"].sum())
+        # A GPU's launch may end within a block, so it is offered one more.
+        blocks = self._size.paths // self._block // paths + self._on_gpu
+        blocks = max(1, min(blocks, self._most_blocks // len(budget)))
+        end = min((sums.end // self._block + blocks) * self._block, sums.end + self._longest_step, stop)
+        if self._on_gpu:
+            share = 1 if run == self._last_run else _FIRST_SHARE
+            self._last_run = run
+            end = min(end, sums.end + max(1, int(share * self._size.paths / paths)))
+        elif self._scene[0].media:
+            replicates = self._block // BLOCK_DEPTH
+            end = min(end, sums.end + max(1, self._size.paths // paths // replicates) * replicates)
+        self._job["first_sample"] = sums.end
+        self._job["end_sample"] = end
+        started = time.perf_counter()
+        return _Step(plan, run.start, budget, sums.blocks_until(end), end, started)
+
+    def _record(self, step: _Step, counted: np.ndarray | None, sums: Sums | Blocks, tally: np.ndarray) -> int:
+        """Returns the samples that each pixel has gained: none if the launch was cut short."""
+        samples = step.end - sums.end
+        if counted is None:
+            self._longest_step = _shorter(samples, self._block)
+            return 0
+        paths = int(step.budget["paths"].sum()) * samples
+        sums.add(step.added, step.end)
+        tally[:PATHS] += counted
+        tally[PATHS] += paths
+        self._size.record(paths, time.perf_counter() - step.started)
+        return samples
+
+
+def _shorter(step: int, block: int) -> int:
+    replicates = block // BLOCK_DEPTH
+    if step <= replicates:
+        raise DeviceError(CUT_SHORT)
+    return max(replicates, min(step, block) // 4)

@@ -1,0 +1,182 @@
+"""Traces photons for one view. Like the pilot, it first learns from paths with a seed of their own."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pathtracer.compute.arrays import download, upload
+from pathtracer.compute.records import Heap
+from pathtracer.errors import DeviceError
+from pathtracer.integrator.core.job import seed_words
+from pathtracer.integrator.core.photon_records import PHOTON
+from pathtracer.integrator.core.state import channels
+from pathtracer.integrator.host.launch import CUT_SHORT, launch
+from pathtracer.integrator.host.photons.enclosures import enclosures
+from pathtracer.integrator.host.photons.targets import find_targets
+from pathtracer.integrator.host.sampling_plan import SamplingPlan
+from pathtracer.packed.pack import Surfaces
+from pathtracer.pilot.records import NOTE, NOTED_VERTICES
+from pathtracer.sampling.discrete import cumulative
+from pathtracer.scene.scene import Scene
+
+SURVEY_PIXELS, _SURVEY_PATHS = 2**10, 8
+_TRIAL_PHOTONS, _IN_LAUNCH, _GROUPS = 2**15, 2**16, 512
+_BY_AREA, _BY_GUESS = 0.05, 0.2  # the shares of the photons that do not follow what was learned
+_NEIGHBOURS = 8
+_OF_THE_CAMERA = (
+    "gathers_photons", "light_aovs", "smooth_terminator", "composited", "clamped", "moving_camera", "baking",
+)  # fmt: skip
+
+
+def emitting(scene: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The same arrays, with the features of the kernel that traces photons."""
+    return replace(scene[0], emits_photons=True, **dict.fromkeys(_OF_THE_CAMERA, False)), *scene[1:]
+
+
+def _tree_of(points: np.ndarray) -> Any:
+    from scipy.spatial import KDTree
+
+    return KDTree(points)
+
+
+class PhotonSource:
+    """`job` is for the whole view, at about SURVEY_PIXELS. Its paths' rough vertices show where photons are of use."""
+
+    def __init__(
+        self,
+        scene: tuple[Any, ...],
+        job: np.ndarray,
+        plain: SamplingPlan,
+        surfaces: Surfaces,
+        described: Scene,
+    ) -> None:
+        self._job, self._plain = job.copy(), plain
+        self._job["is_pilot"] = True
+        self.values, notes = self._survey(scene)
+        is_rough = (notes["light"] > 0) | (notes["bin"] > 0) | (notes["direct"] > 0)
+        self.receivers, self._paths, self._depths = notes[is_rough], *np.nonzero(is_rough)
+        if not len(self.receivers):
+            return
+        self._job["solid_count"] = self._job["absorption"] = 0
+        self.kernel_scene = emitting(scene)
+        places = self.receivers["key"][:, :3]
+        self._tree = _tree_of(places)
+        self.view_size = float(
+            np.linalg.norm(
+                np.diff(np.quantile(places[self._depths == self._depths.min()], [0.1, 0.9], axis=0), axis=0)
+            )
+        )
+        self._targets, self._guess = find_targets(surfaces, self._nearness)
+        self._enclosures = enclosures(described, surfaces)
+
+    @property
+    def is_needed(self) -> bool:
+        return len(self.receivers) > 0 and len(self._targets) > 0
+
+    def compile(self) -> None:
+        if self.is_needed:
+            self._trace(self._packed(self._guess), "", 1)
+
+    def _survey(self, scene: tuple[Any, ...]) -> tuple[np.ndarray, np.ndarray]:
+        """What each path of each pixel gathered, and a row of notes for each path."""
+        pixels = int(np.prod(self._job["last_pixel"] + 1))
+        sums = np.zeros((channels(scene[0]), pixels, _SURVEY_PATHS), np.float32)
+        notes = np.zeros((pixels * _SURVEY_PATHS, NOTED_VERTICES), NOTE)
+        if (
+            launch(scene, self._job, self._plain, 0, self._plain.budget(self._job, 0, pixels), sums, notes)
+            is None
+        ):
+            raise DeviceError(CUT_SHORT)
+        return sums[:3].mean(axis=0), notes
+
+    def _nearness(self, points: np.ndarray, sizes: np.ndarray | float = 0) -> np.ndarray:
+        distances = self._tree.query(points, eps=1)[0] if len(points) else np.zeros(0)
+        return 1 / (
+            np.maximum(distances - sizes, 0) ** 2 + (self.view_size / 8) ** 2 + np.square(sizes) / 64 + 1e-20
+        )
+
+    @cached_property
+    def _aim(self) -> tuple[SamplingPlan, np.ndarray]:
+        """Each run of targets gets the chance that would make the least noise near the receivers."""
+        areas = self._targets["area"].astype(np.float64)
+        chances = (1 - _BY_AREA) * self._guess + _BY_AREA * areas / areas.sum()
+        groups = np.minimum((np.cumsum(chances) - chances) * _GROUPS, _GROUPS - 1).astype(int)
+        for trial in range(2):
+            photons = self._trace(self._packed(chances), f"trial {trial}", _TRIAL_PHOTONS)
+            worth = photons["flux"].sum(axis=1, dtype=np.float64) * self._nearness(photons["position"])
+            squares = np.convolve(
+                np.bincount(groups[photons["target"].astype(int)], worth**2, _GROUPS), [1, 2, 1], "same"
+            )
+            shares = np.bincount(groups, chances, _GROUPS)[groups]
+            if (learned := chances * np.sqrt(squares[groups] / shares)).any():
+                chances = (1 - _BY_AREA - _BY_GUESS) * learned / learned.sum()
+                chances += _BY_GUESS * self._guess + _BY_AREA * areas / areas.sum()
+        return self._packed(chances)
+
+    def _packed(self, chances: np.ndarray) -> tuple[SamplingPlan, np.ndarray]:
+        heap, job = Heap(first=download(self._plain.words)), self._job.copy()
+        if self._enclosures:
+            objects, rows = np.unique(self._targets["object"], return_inverse=True)
+            stacks = [self._enclosures.get(address) for address in objects.tolist()]
+            places = np.array(
+                [(0, 0) if each is None else (heap.add(each), len(each) - 1) for each in stacks]
+            )
+            self._targets["solids"], self._targets["solid_count"] = places[rows].T
+        job["targets"], job["target_sums"] = heap.add(self._targets), heap.add(cumulative(chances))
+        job["target_count"] = len(chances)
+        return replace(self._plain, words=upload(heap.words())), job
+
+    def photons(self, seed: str, count: int) -> np.ndarray:
+        """Those that land, of so many. Their flux is the whole."""
+        return self._trace(self._aim, seed, count)
+
+    def _trace(self, aim: tuple[SamplingPlan, np.ndarray], seed: str, count: int) -> np.ndarray:
+        plan, job = aim
+        job["seed"] = seed_words(f"photons {seed}")
+        parts = []
+        for first in range(0, count, _IN_LAUNCH):
+            job["first_sample"] = first
+            traced = np.zeros(min(_IN_LAUNCH, count - first), PHOTON)
+            sums = np.zeros((channels(self.kernel_scene[0]), len(traced)), np.float32)
+            if launch(self.kernel_scene, job, plan, 0, plan.budget(job, 0, 1), sums, traced) is None:
+                raise DeviceError(CUT_SHORT)
+            flux = traced["flux"] @ np.ones(3, np.float32)
+            parts.append(traced[(flux > 0) & (flux < np.inf)])
+        photons = np.concatenate(parts)
+        photons["flux"] /= count
+        return photons
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """Photons that depend on no seed."""
+        return self.photons("sample", _TRIAL_PHOTONS)
+
+    def spacing(self, count: int) -> float:
+        """The radius that holds about one photon of so many, at the receivers that get most of their light."""
+        flux, distances = self._around_receivers(np.ones(len(self.sample)))
+        order = np.argsort(distances)
+        light = np.cumsum((flux / distances**2 * (self._depths == self._depths.min()))[order])
+        typical = distances[order][np.searchsorted(light, light[-1] / 2)] if light[-1] > 0 else 0
+        return float(typical * np.sqrt(_TRIAL_PHOTONS / count / _NEIGHBOURS))
+
+    def light_of_pixels(self, shares: np.ndarray) -> np.ndarray:
+        """Roughly, for each pixel of the survey, what those shares of the `sample` add to it."""
+        flux, distances = self._around_receivers(shares)
+        radiance = self.receivers["weight"] * flux / (np.pi * distances) ** 2
+        return np.bincount(self._paths // _SURVEY_PATHS, radiance, len(self.values)) / _SURVEY_PATHS
+
+    def _around_receivers(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The flux of the nearest photons on a surface like the receiver's, and a radius around them."""
+        photons, places = self.sample, self.receivers["key"]
+        if len(photons) <= _NEIGHBOURS:
+            return np.zeros(len(places)), np.ones(len(places))
+        distances, nearest = _tree_of(photons["position"]).query(places[:, :3], _NEIGHBOURS + 1)
+        near, radii = photons[nearest[:, :-1]], np.maximum(distances[:, -1], 1e-20)
+        heights = np.abs(np.einsum("nkj,nj->nk", near["position"] - places[:, None, :3], places[:, 3:]))
+        counts = (np.einsum("nkj,nj->nk", near["normal"], places[:, 3:]) > 0.5) & (
+            heights < 0.3 * radii[:, None]
+        )
+        counts &= near["bounces"] + self._depths[:, None] < self._job["max_bounces"]
+        return (near["flux"].mean(axis=2) * shares[nearest[:, :-1]] * counts).sum(axis=1), radii

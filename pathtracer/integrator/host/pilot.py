@@ -1,0 +1,153 @@
+"""Runs the pilot: a small render of the whole view, whose paths teach and are then thrown away.
+
+It has its own seed and size, so nothing that it learns depends on the seed, crop or samples of the real render.
+Its cost is bounded by the render's. In a large image it takes at most one path a pixel. In a small one, the samples
+before EARLY_SAMPLES wait only for its first round, unless that finds so much noise that they would spoil the rest.
+"""
+
+import math
+import time
+from collections.abc import Callable
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pathtracer.compute import backend
+from pathtracer.errors import DeviceError
+from pathtracer.integrator.core.job import seed_words
+from pathtracer.integrator.core.state import channels
+from pathtracer.integrator.host.launch import CUT_SHORT, LaunchSize, launch
+from pathtracer.integrator.host.sampling_plan import EARLY_SAMPLES, SamplingPlan
+from pathtracer.lights.pack import PackedLights
+from pathtracer.pilot.records import NOTE, NOTED_VERTICES, SAMPLE_BUDGET
+from pathtracer.pilot.sample_budget import early_budgets, sample_budgets, scales, typical_variance
+from pathtracer.pilot.trainer import GuideTrainer
+
+SEED = seed_words("pilot")
+_ROUND_ENDS = (1, 4, 8, 16)  # in paths to a pixel; each round is guided by those before it
+_HARD_VARIANCE = 2  # most light is then rare, and a guide repays its paths within the early samples
+_PATHS_IN_LAUNCH_ON_CPU = 2**15
+_MOST_PATHS, _MOST_PATHS_IF_LOOPS_ARE_CUT = 32, 2
+_MOST_PATHS_WITH_PHOTONS = 2  # more paths do nothing against the noise of the map that they share
+_SEGMENT, _LIT_SEGMENT = 1, 3  # the cost of a ray in a medium, without and with a light sample
+
+
+class _Round(NamedTuple):
+    colours: np.ndarray  # what each path gathered, as (height, width, paths, 3)
+    notes: np.ndarray
+    costs: np.ndarray  # of a path of each pixel, in rays
+
+
+def pilot_size(size: tuple[int, int]) -> tuple[int, int]:
+    pixels = size[0] * size[1]
+    shrink = min(1, np.clip(pixels / 16, 2**14, 2**16) / pixels) ** 0.5
+    return max(1, round(size[0] * shrink)), max(1, round(size[1] * shrink))
+
+
+def pilot_paths(size: tuple[int, int]) -> int:
+    """Of all its rounds, for an image of that size."""
+    return math.prod(pilot_size(size)) * _ROUND_ENDS[-1]
+
+
+class Pilot:
+    """Learns each plan when it is first asked for.
+
+    `job` is for the whole view, at the pilot's size and with its seed. The real image has that many `pixels`.
+    """
+
+    def __init__(
+        self,
+        scene: tuple[Any, ...],
+        job: np.ndarray,
+        lights: PackedLights,
+        plain: SamplingPlan,
+        pixels: int,
+        with_photons: Callable[[SamplingPlan], SamplingPlan] | None = None,
+    ) -> None:
+        self._scene = scene
+        self._job = job.copy()
+        self._lights = lights
+        self._plain = plain
+        self._with_photons = with_photons
+        self._size = LaunchSize(backend.on_gpu())
+        self._most = _MOST_PATHS_WITH_PHOTONS if with_photons else _MOST_PATHS
+        if backend.cuts_loops():
+            self._most = _MOST_PATHS_IF_LOOPS_ARE_CUT
+        # At most a path for each pixel, but for the rounding of the pilot's size.
+        self._is_cheap = np.prod(job["last_pixel"] + 1) * _ROUND_ENDS[-1] <= 1.05 * pixels
+
+    def plan_for(self, sample: int) -> SamplingPlan:
+        return self._early if sample < EARLY_SAMPLES and not self._is_cheap else self._late
+
+    @cached_property
+    def _first_round(self) -> _Round:
+        return self._round(self._plain, 0, _ROUND_ENDS[0])
+
+    @cached_property
+    def _early(self) -> SamplingPlan:
+        colours, notes, costs = self._first_round
+        values = colours.sum(axis=3)
+        seen = _gathered(values, notes, 0)
+        if typical_variance(values, seen) > _HARD_VARIANCE:
+            return self._late
+        budgets = early_budgets(values, seen, costs, self._most)
+        return SamplingPlan(self._plain.words, self._plain.guide, budgets)
+
+    @cached_property
+    def _late(self) -> SamplingPlan:
+        colours, notes, costs = self._first_round
+        has_sky = self._scene[0].environment_map
+        trainer = GuideTrainer(notes, _ROUND_ENDS[-1] // _ROUND_ENDS[0], self._lights, has_sky)
+        values = colours.sum(axis=3)
+        budgets = self._plain.budgets
+        direct = _gathered(values, notes, 1)
+        for first, end in pairwise(_ROUND_ENDS):
+            more, notes, costs = self._round(SamplingPlan.of(trainer, budgets), first, end)
+            colours = np.concatenate([colours, more], axis=2)
+            found = more.sum(axis=3)
+            values, direct = np.dstack([values, found]), np.dstack([direct, _gathered(found, notes, 1)])
+            levels = scales(values)
+            budgets = np.ones(values.shape[:2], SAMPLE_BUDGET)
+            trainer.add(notes, found, levels)
+            budgets["importance"] = 1 / levels
+        # Paths that had no portals to go by say little of the noise with them.
+        guided = np.s_[:, :, _ROUND_ENDS[1] * has_sky :]
+        return SamplingPlan.of(
+            trainer, sample_budgets(colours[guided], direct[guided], costs, self._most), True
+        )
+
+    def _round(self, plan: SamplingPlan, first: int, end: int) -> _Round:
+        scene, job = self._scene, self._job
+        plan = self._with_photons(plan) if self._with_photons else plan
+        (width, height) = job["last_pixel"] + 1
+        paths = end - first
+        colours = np.zeros((4, height * width, paths))
+        notes = np.zeros((height * width, paths * NOTED_VERTICES), NOTE)
+        job["first_sample"] = first
+        job["is_pilot"] = True
+        most = self._size.paths if backend.on_gpu() else _PATHS_IN_LAUNCH_ON_CPU
+        step = min(most // paths, height * width)
+        slowest = 0.0
+        for start in range(0, height * width, step):
+            part = slice(start, start + step)
+            started = time.perf_counter()
+            sums = np.zeros((channels(scene[0]), *colours[0, part].shape), np.float32)
+            budget = plan.budget(job, start, sums.shape[1])
+            if launch(scene, job, plan, start, budget, sums, notes[part]) is None:
+                raise DeviceError(CUT_SHORT)
+            colours[:, part] = sums[:4]
+            slowest = max(slowest, time.perf_counter() - started)
+        self._size.record(step * paths, slowest)  # the next round covers the same pixels
+        colours = colours.reshape(4, height, width, paths)
+        costs = 1 + 2 * (notes["cell"] > 0).reshape(height, width, -1).sum(axis=2) / paths
+        if scene[0].media:
+            costs += (colours[3].mean(axis=2) - 1) * (_LIT_SEGMENT if scene[0].lit_media else _SEGMENT)
+        return _Round(np.moveaxis(colours[:3], 0, 3), notes.reshape(-1), costs)
+
+
+def _gathered(values: np.ndarray, notes: np.ndarray, bounces: int) -> np.ndarray:
+    """The part of the values that had bounced at most so often."""
+    noted = notes[bounces::NOTED_VERTICES].reshape(values.shape)
+    return np.where(noted["cell"] > 0, noted["before"], values)

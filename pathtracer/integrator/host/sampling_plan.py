@@ -1,0 +1,40 @@
+"""How the paths of a render are steered and shared among its pixels."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from pathtracer.compute.arrays import upload
+from pathtracer.lights.pack import PackedLights
+from pathtracer.pilot.records import NOTE, PLAIN_IMPORTANCE, SAMPLE_BUDGET
+from pathtracer.pilot.trainer import GuideTrainer
+
+EARLY_SAMPLES = 16  # a pixel's samples before this index may have another plan than the rest
+
+
+@dataclass(frozen=True)
+class SamplingPlan:
+    words: Any  # of the guide, on the device
+    guide: np.ndarray
+    budgets: np.ndarray  # an image of the whole view, of any size
+
+    @classmethod
+    def of(cls, trainer: GuideTrainer, budgets: np.ndarray, final: bool = False) -> Self:
+        words, guide = trainer.guide(final)
+        return cls(upload(words), guide, budgets)
+
+    @classmethod
+    def plain(cls, lights: PackedLights) -> Self:
+        return cls.of(
+            GuideTrainer(np.zeros(0, NOTE), 1, lights, False),
+            np.array([[(1, PLAIN_IMPORTANCE, 0)]], SAMPLE_BUDGET),
+        )
+
+    def budget(self, job: np.ndarray, first: int, count: int) -> np.ndarray:
+        """To a run of the pixels of the job's window."""
+        rows, columns = np.divmod(np.arange(first, first + count), job["width"])
+        (left, top) = job["corner"]
+        (width, height) = job["last_pixel"] + 1
+        rows = (2 * (top + rows) + 1) * self.budgets.shape[0] // (2 * height)
+        return self.budgets[rows, (2 * (left + columns) + 1) * self.budgets.shape[1] // (2 * width)]

@@ -1,0 +1,130 @@
+"""The steps of `shade_surface` that estimate the light of the photons around a vertex.
+
+One of them is chosen by its flux, and stands for all. So the BSDF is evaluated once, as for a light sample.
+"""
+
+from typing import Any
+
+from pathtracer.bsdf import scattering
+from pathtracer.compute.lanes import for_all, for_each
+from pathtracer.compute.records import Table
+from pathtracer.compute.types import Lane, ValueRef, WaveRef, f32, i32, ti, u32, vec3
+from pathtracer.compute.vectors import PI, dot
+from pathtracer.integrator.core.photon_records import (
+    HASH_FACTORS,
+    MAP_WORDS,
+    PHOTON,
+    PHOTON_MAP,
+    PHOTON_WORDS,
+)
+from pathtracer.integrator.core.state import WITHOUT_OBJECTS, collect
+from pathtracer.integrator.lighting.direct_light import diffuse_share
+from pathtracer.packed.interaction import facing_normal, to_local
+from pathtracer.sampling.sobol import keyed_number
+
+_NUMBER = 0x47000000  # the name of its random numbers
+_FIRST_READS, _LATER_READS = 32, 12  # photons, at a path's first rough vertex and at the others
+_SAME_SURFACE, _LEAST_COSINE = 0.5, 0.01
+_Integers: Any = ti.types.vector(8, i32)
+_Numbers: Any = ti.types.vector(8, f32)
+
+# A path `has_scattered` at a rough surface, and is a `caustic` if it has since left a target by a delta lobe.
+# `irradiance` is on a surface that faces the chosen photon. `to_light` keeps the light sample's direction meanwhile.
+Gathered: Any = ti.types.struct(
+    is_target=i32, is_first=i32, has_scattered=i32, caustic=i32, is_found=i32, irradiance=vec3, to_light=vec3
+)
+
+
+@ti.func
+def _begin(wave: WaveRef, lane: Lane) -> None:
+    here, gathered = wave.interactions[lane], wave.gathered[lane]
+    gathered.is_found = (
+        here.scatters and not scattering.is_only_delta(here.vertex.surface) and wave.job.guide.photon_maps
+    )
+    if ti.static(
+        wave.features.composited
+    ):  # Photons come by way of the objects that a catcher's second path lacks.
+        gathered.is_found = gathered.is_found and wave.paths[lane].matte.caught != WITHOUT_OBJECTS
+    gathered.to_light, gathered.is_first = here.incoming, not gathered.has_scattered
+    gathered.caustic = gathered.has_scattered and here.chosen.is_delta and gathered.is_target
+    gathered.has_scattered = gathered.has_scattered or not here.chosen.is_delta
+
+
+@ti.func
+def _bucket(cell: ValueRef, mask: i32) -> i32:
+    parts, parities = (cell >> 1) * ti.Vector(HASH_FACTORS), cell & 1
+    return ((parts.x ^ parts.y ^ parts.z) & mask) << 3 | parities.dot(ti.Vector([1, 2, 4]))
+
+
+@ti.func
+def _choose(wave: WaveRef, lane: Lane) -> None:
+    """With Epanechnikov's kernel. An even sample of eight cells is read, denser where more of the cell is in reach."""
+    words = ti.static(wave.guide.words)
+    path, here, gathered = wave.paths[lane], wave.interactions[lane], wave.gathered[lane]
+    replicate = ti.raw_mod(ti.raw_div(wave.tasks[lane].slot, wave.job.pixels), wave.job.replicates)
+    grid = ti.static(Table(words, PHOTON_MAP, 1))[wave.job.guide.photon_maps + replicate * MAP_WORDS]
+    radius, position, normal = (
+        wave.job.guide.photon_radius,
+        here.vertex.point.position,
+        facing_normal(here.vertex),
+    )
+    place = position * (0.5 / radius) - 0.5
+    corner = ti.floor(place, i32)
+    firsts, counts, overlaps = _Integers(0), _Integers(0), _Numbers(0)
+    for index in ti.static(range(8)):
+        step = (index >> ti.Vector([0, 1, 2])) & 1
+        bucket = grid.starts + _bucket(corner + step, grid.mask)
+        firsts[index], counts[index] = words[bucket], words[bucket + 1] - words[bucket]
+        sides = ti.select(step, place - corner, 1 - (place - corner))
+        overlaps[index] = sides.x * sides.y * sides.z
+    reads = ti.min(ti.select(gathered.is_first, _FIRST_READS, _LATER_READS), 2 * counts.sum())
+    stride = (counts * overlaps).sum() / reads
+    shift = keyed_number(wave.paths.sampler.load(lane), u32(_NUMBER) + u32(2 * path.bounces))
+    u = keyed_number(wave.paths.sampler.load(lane), u32(_NUMBER) + u32(2 * path.bounces + 1))
+    total = 0.0
+    chosen = 0
+    for read in range(reads):
+        rest = (read + shift) * stride
+        rank, overlap = 0, 0.0
+        for index in ti.static(range(8)):
+            if rest >= 0 and counts[index] * overlaps[index] > 0:
+                overlap = overlaps[index]
+                rank = firsts[index] + i32(ti.min(rest / overlap, counts[index] - 1))
+            rest -= counts[index] * overlaps[index]
+        address = grid.photons + rank * PHOTON_WORDS
+        photon = ti.static(Table(words, PHOTON, 1))[address]
+        offset = photon.position - position
+        weight = 1 - dot(offset, offset) / (radius * radius)
+        if weight > 0 and overlap > 0:
+            facing, lobes = dot(photon.normal, normal), here.vertex.surface.lobes
+            facing = ti.select(lobes.glass + lobes.translucent > 0, abs(facing), facing)
+            if facing > _SAME_SURFACE and i32(photon.bounces) < wave.job.max_bounces - path.bounces:
+                weight *= photon.flux.sum() * stride / overlap
+                total += weight
+                share = weight / total
+                chosen = ti.select(u < share, address, chosen)
+                u = ti.min(ti.select(u < share, u / share, (u - share) / (1 - share)), 0.9999999)
+    gathered.is_found = chosen != 0
+    if chosen != 0:
+        photon = ti.static(Table(words, PHOTON, 1))[chosen]
+        cosine = ti.max(dot(photon.direction, photon.normal), _LEAST_COSINE)
+        gathered.irradiance = photon.flux / photon.flux.sum() * (2 * total / (PI * radius * radius * cosine))
+        here.incoming = to_local(wave.scene, here.vertex, photon.direction)
+
+
+@ti.func
+def choose_photons(wave: WaveRef) -> None:
+    for_all(_begin, wave)
+    for_each(wave.gathered.is_found, _choose, wave)
+
+
+@ti.func
+def add_photon_light(wave: WaveRef, lane: Lane) -> None:
+    """Once the BSDF has been evaluated for the chosen photon."""
+    path, here, gathered = wave.paths[lane], wave.interactions[lane], wave.gathered[lane]
+    light = ti.select(gathered.is_found, path.throughput * here.onward.value * gathered.irradiance, 0.0)
+    share = ti.select(path.bounces == 0, diffuse_share(here.onward), path.diffuse_share)
+    collect(wave.features, path, light, path.bounces + 2, share)
+    here.incoming = gathered.to_light
+    if ti.static(wave.features.composited):
+        path.matte.differs = path.matte.differs or (path.matte.caught != 0 and gathered.is_found)

@@ -1,0 +1,1 @@
+"""Other uses of the loop: ambient occlusion, and light maps."""

@@ -1,0 +1,1 @@
+"""Kernels that trace single rays, for layers, mattes and users' queries."""

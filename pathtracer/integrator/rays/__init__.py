@@ -1,0 +1,1 @@
+"""Traces a wave's rays, and decides which hits stop them."""

@@ -1,0 +1,101 @@
+"""Where the camera sees the background in place of a surface: holdouts, shadow catchers, and through glass.
+
+A path that meets a catcher goes on, but its light is kept apart. If it then meets an object, it is traced again with
+the same random numbers, and from the catcher on meets only catchers and lamps. `film.composite` takes the ratio of the
+two lights. So the shadow is exactly zero where no path meets an object.
+"""
+
+from pathtracer.compute.lanes import for_all, for_each
+from pathtracer.compute.types import Constant, Lane, WaveRef, i32, ti, vec3
+from pathtracer.compute.vectors import FAR, dot
+from pathtracer.geometry.ray import NONE
+from pathtracer.integrator.core.state import WITH_OBJECTS, WITHOUT_OBJECTS, collect
+from pathtracer.lights import environment
+from pathtracer.lights.choice import sky_at
+from pathtracer.packed.layout import CATCHER, HIDDEN, HOLDOUT, LAMP, SHADOWLESS
+
+
+@ti.func
+def sees_background(wave: WaveRef, lane: Lane) -> i32:
+    path = wave.paths[lane]
+    if ti.static(wave.features.composited):
+        return path.bounces == path.matte.clear and not wave.job.is_pilot
+    else:  # noqa: RET505, since Taichi compiles what follows a return
+        return path.bounces == 0
+
+
+@ti.func
+def passes_unshadowed(wave: WaveRef, lane: Lane, owner: i32, is_shadow: Constant) -> i32:
+    """An object that casts no shadows is passed by both kinds of ray that look for light, unless they start on it."""
+    seeks_light = ti.static(is_shadow or wave.features.emits_photons) or wave.paths[lane].pdf < FAR
+    is_other = owner != wave.interactions[lane].coords.object
+    return (wave.scene.objects[owner].flags & SHADOWLESS) != 0 and seeks_light and is_other
+
+
+@ti.func
+def is_absent(wave: WaveRef, lane: Lane, owner: i32, is_shadow: Constant) -> i32:
+    """With the medium that fills it."""
+    path, flags = wave.paths[lane], wave.scene.objects[owner].flags
+    is_from_camera = ti.static(not (is_shadow or wave.features.emits_photons)) and path.bounces == 0
+    absent = passes_unshadowed(wave, lane, owner, is_shadow) or (is_from_camera and (flags & HIDDEN) != 0)
+    if ti.static(wave.features.composited):
+        if path.matte.caught and (flags & (CATCHER | LAMP)) == 0:
+            path.matte.differs = True
+            absent = absent or path.matte.caught == WITHOUT_OBJECTS
+    return absent
+
+
+@ti.func
+def _meet(wave: WaveRef, lane: Lane) -> None:
+    path = wave.paths[lane]
+    flags = wave.scene.objects[wave.interactions[lane].coords.object].flags
+    if (flags & (CATCHER | HOLDOUT)) != 0 and sees_background(wave, lane):
+        weight = path.throughput * path.eta_scale
+        if wave.job.transparent:
+            path.alpha = 1 - weight.sum() / 3
+        else:
+            place = environment.SkyPlace()
+            if ti.static(wave.features.environment_map):
+                place = environment.place_of(wave.lights.table.environment, path.ray.direction)
+            weight *= sky_at(wave.scene, wave.lights, path.chances, place).radiance
+        path.matte.clear = NONE
+        if (flags & CATCHER) != 0:
+            path.matte.caught, path.matte.behind = WITH_OBJECTS + wave.tasks[lane].repeats, weight
+        else:
+            path.alive, wave.interactions[lane].emits = False, False
+            if wave.job.transparent:
+                path.matte.through = weight
+            else:
+                collect(wave.features, path, weight, path.bounces, path.diffuse_share)
+
+
+@ti.func
+def meet_mattes(wave: WaveRef) -> None:
+    for_each(wave.paths.alive, _meet, wave)
+
+
+@ti.func
+def _stay_clear(wave: WaveRef, lane: Lane) -> None:
+    path, here = wave.paths[lane], wave.interactions[lane]
+    transmits = here.chosen.is_delta and dot(here.chosen.incoming, here.vertex.surface.true_normal) < 0
+    if ti.static(wave.features.null_panes):
+        transmits = transmits and not here.passes
+    path.matte.clear += i32(wave.job.transparent_glass and transmits and path.matte.clear == path.bounces - 1)
+
+
+@ti.func
+def _drop_absent_light(wave: WaveRef, lane: Lane) -> None:
+    slot, direct = wave.light_samples[lane].slot, wave.interactions[lane].direct
+    matte = wave.paths[lane].matte
+    if matte.caught and slot != NONE:
+        if (wave.scene.objects[wave.scene.bvh.slots[slot].owner].flags & LAMP) == 0:
+            matte.differs = True
+            if matte.caught == WITHOUT_OBJECTS:
+                direct.radiance, direct.needs_ray = vec3(0), False
+
+
+@ti.func
+def leave_surfaces(wave: WaveRef) -> None:
+    """Once each path has its light sample and its next ray."""
+    for_all(_stay_clear, wave)
+    for_each(wave.interactions.wants_light, _drop_absent_light, wave)

@@ -1,0 +1,1 @@
+"""Turns a hit into a vertex, and scatters the path there."""

@@ -1,0 +1,1 @@
+"""Takes rays through media."""

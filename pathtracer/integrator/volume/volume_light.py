@@ -1,0 +1,214 @@
+"""Samples the light that a medium scatters into a ray, at one point of each segment.
+
+The lights are sampled twice with the same numbers. The first sample tells which light it will be, and so where on the
+ray to take the second: by the equiangular density or by transmittance, joined by MIS. In a grid, the point by
+transmittance is the path's own collision.
+"""
+
+from typing import Any
+
+from pathtracer.compute.elementary import exp, log
+from pathtracer.compute.lanes import any_of, for_all, for_each
+from pathtracer.compute.types import Lane, WaveRef, f32, i32, ti, u32, vec2, vec3
+from pathtracer.compute.vectors import FAR, dot, largest
+from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
+from pathtracer.integrator.core.job import BSDF_ALONE, LIGHT_ALONE
+from pathtracer.integrator.core.state import collect
+from pathtracer.integrator.glass import medium_stack, pane_shadows
+from pathtracer.integrator.glass.ior_stack import transmittance
+from pathtracer.integrator.lighting.direct_light import shadow_ray
+from pathtracer.integrator.lighting.mis import power_heuristic
+from pathtracer.integrator.rays.shadow_walk import intersect_shadow
+from pathtracer.integrator.volume.volume_segment import channel_of, numbers_of
+from pathtracer.lights.sampler import sample_lights
+from pathtracer.lights.types import PUNCTUAL
+from pathtracer.media import equiangular, grid, phase
+from pathtracer.media.types import GRID
+from pathtracer.sampling.sobol import VertexNumbers, keyed_number
+
+_NUMBER = 0x45000000  # the name of its random numbers
+_PUNCTUAL_WORDS = PUNCTUAL.itemsize // 4
+_LEAST_ANGLE = 1e-3  # in half turns, for equiangular sampling
+_NEAR_IN_GRID = 0.5  # there it is used only for a light within this share of the stretch's length
+_LEAST_DEPTH = 0.01  # of a stretch, when it is sampled: 1 - exp(-depth) would lose its digits
+
+# What the light sampler reads comes first. `share` is that of equiangular sampling, and `weight` is on the light.
+VolumeLight: Any = ti.types.struct(
+    position=vec3,
+    normal=vec3,
+    chances=i32,
+    numbers=VertexNumbers,
+    wanted=i32,
+    flag=i32,
+    stretch=vec2,
+    swept=equiangular.Sweep,
+    share=f32,
+    u=f32,
+    distance=f32,
+    weight=vec3,
+)
+
+
+@ti.func
+def _want_light(wave: WaveRef, lane: Lane) -> None:
+    segment, filling = wave.segments[lane], wave.path_media[lane].filling
+    is_there = segment.stretch.x < segment.stretch.y
+    wave.volume_lights[lane].wanted = (
+        segment.in_medium and segment.may_scatter and filling.is_lit and is_there
+    )
+
+
+@ti.func
+def _look_for_light(wave: WaveRef, lane: Lane) -> None:
+    path, segment, lit = wave.paths[lane], wave.segments[lane], wave.volume_lights[lane]
+    numbers = numbers_of(wave, lane)
+    lit.numbers.light = numbers.light
+    if ti.static(wave.features.environment_map or wave.features.light_tree):
+        lit.numbers.environment = numbers.environment
+    lit.u = keyed_number(path.sampler, u32(_NUMBER) + u32(wave.path_media[lane].segments))
+    start, end = segment.stretch
+    reach = 1 / ti.max(largest(wave.path_media[lane].filling.extinction), 1e-9)
+    lit.position = path.ray.origin + (start + ti.min(0.5 * (end - start), reach)) * path.ray.direction
+    lit.chances, lit.stretch, lit.share = wave.job.guide.chances, segment.stretch, 0
+
+
+@ti.func
+def _clip_to_cone(wave: WaveRef, lane: Lane) -> None:
+    """Only where the choice of the light does not depend on the point."""
+    table, lit, ray = wave.lights.table, wave.volume_lights[lane], wave.paths[lane].ray
+    index = wave.volume_sampler.state[lane].choice.index
+    if table.first_near <= index < table.first_triangle:
+        light = wave.lights.punctual[table.punctual + (index - 1) * _PUNCTUAL_WORDS]
+        if light.cutoff > 0:
+            cone = equiangular.in_cone(
+                ray.origin, ray.direction, light.position, light.direction, light.cutoff
+            )
+            lit.stretch = vec2(ti.max(lit.stretch.x, cone.x), ti.min(lit.stretch.y, cone.y))
+            lit.wanted = lit.stretch.x < lit.stretch.y
+
+
+@ti.func
+def _sweep(wave: WaveRef, lane: Lane) -> None:
+    """Equiangular sampling gets less, the less of the medium's light comes from where it aims."""
+    lit, light, ray = wave.volume_lights[lane], wave.volume_sampler.state[lane].light, wave.paths[lane].ray
+    filling = wave.path_media[lane].filling
+    is_near = lit.wanted and light.pdf > 0 and light.distance < FAR
+    swept = equiangular.sweep(ray.origin, ray.direction, lit.stretch, ti.select(is_near, light.end, 0.0))
+    depth = -largest(-filling.extinction) * (equiangular.sample(swept, 0.5) - lit.stretch.x)
+    share = ti.select(swept.angle > _LEAST_ANGLE, 0.05 + 0.85 * exp(-ti.max(depth, 0)), 0.0)
+    start, end = lit.stretch
+    nearest = ti.max(swept.aside, start - swept.along, swept.along - end)
+    share = ti.select(
+        filling.kind == GRID, 0.5 * (share > 0 and nearest < _NEAR_IN_GRID * (end - start)), share
+    )
+    lit.swept, lit.share = swept, ti.select(is_near, share, 0.0)
+
+
+@ti.func
+def _choose_point(wave: WaveRef, lane: Lane) -> None:
+    path, segment, lit = wave.paths[lane], wave.segments[lane], wave.volume_lights[lane]
+    filling, share = wave.path_media[lane].filling, lit.share
+    start, end = lit.stretch
+    by_angle = lit.u < share
+    u = ti.min(ti.select(by_angle, lit.u, lit.u - share) / ti.select(by_angle, share, 1 - share), 0.9999999)
+    rates = ti.max(filling.extinction, _LEAST_DEPTH / ti.max(end - start, 1e-20))
+    stopped = 1 - exp(-rates * (end - start))
+    shares = path.throughput * exp(-filling.extinction * (start - segment.stretch.x)) * filling.scattering
+    shares = shares / rates * stopped
+    rate = channel_of(rates, shares, segment.u_channel)
+    distance = start - log(1 - u * channel_of(stopped, shares, segment.u_channel)) / rate
+    distance = ti.min(ti.max(ti.select(by_angle, equiangular.sample(lit.swept, u), distance), start), end)
+    total = shares.x + shares.y + shares.z
+    density = dot(shares / total, rates * exp(-rates * (distance - start)) / stopped) * (1 - share)
+    density += ti.select(share > 0, share * equiangular.density(lit.swept, distance), 0.0)
+    weight = filling.scattering * exp(-filling.extinction * (distance - segment.stretch.x)) / density
+    wanted = i32(total > 0 and density > 0)
+    if ti.static(wave.features.grids):
+        in_grid = filling.kind == GRID
+        distance = ti.select(in_grid and not by_angle, segment.distance, distance)
+        aimed = ti.select(share > 0, share * equiangular.density(lit.swept, distance), 0.0)
+        own = segment.weight * (segment.extinction / (aimed + (1 - share) * segment.extinction))
+        weight = ti.select(in_grid, own, weight)
+        wanted = ti.select(in_grid, by_angle or (segment.collides and start <= distance <= end), wanted)
+        lit.flag = lit.wanted and in_grid and by_angle
+    lit.wanted = lit.wanted and wanted
+    lit.distance, lit.weight = ti.select(lit.wanted, distance, 0.0), weight
+    lit.position = path.ray.origin + lit.distance * path.ray.direction
+
+
+@ti.func
+def _weigh_in_grid(wave: WaveRef, lane: Lane) -> None:
+    """MIS takes the density of the collisions to be the extinction, since their transmittance is not known."""
+    path, state, lit = wave.paths[lane], wave.path_media[lane], wave.volume_lights[lane]
+    medium = wave.media.records[state.address]
+    point = grid.in_box(medium, lit.position, path.ray.direction).origin
+    density = grid.density_at(wave.media, medium, point)
+    rival = (1 - lit.share) * largest(state.filling.extinction * density)
+    lit.weight = (
+        state.filling.scattering
+        * density
+        / (lit.share * equiangular.density(lit.swept, lit.distance) + rival)
+    )
+    if ti.static(wave.features.scaled_grids):
+        lit.weight *= grid.scale_at(wave.media, medium.scattering_scale, point)
+    lit.wanted = largest(lit.weight) > 0
+    if lit.wanted:
+        ray = path.ray
+        lit.weight *= medium_stack.through_medium(
+            wave, lane, state.address, ray.origin, ray.direction, ray.near, lit.distance
+        )
+
+
+@ti.func
+def _set_up_light(wave: WaveRef, lane: Lane) -> None:
+    """The shadow ray's place is free until a surface is shaded. The bounce is taken back once it is traced."""
+    path, lit, light = wave.paths[lane], wave.volume_lights[lane], wave.volume_sampler.state[lane].light
+    direct = wave.interactions[lane].direct
+    value = phase.evaluate(wave.path_media[lane].filling.anisotropy, dot(path.ray.direction, light.direction))
+    is_found = lit.wanted and light.pdf > 0
+    alone = light.is_delta or wave.job.strategy == LIGHT_ALONE or (not wave.job.shadows and light.slot >= 0)
+    weight = ti.select(alone, 1.0, power_heuristic(light.pdf, value)) * value / light.pdf
+    radiance = path.throughput * lit.weight * (light.radiance * weight)
+    radiance *= transmittance(wave.features, path.absorption, lit.distance - path.travelled + light.distance)
+    direct.radiance = ti.select(is_found, radiance, 0.0)
+    direct.needs_ray = is_found and largest(abs(radiance)) > 0 and wave.job.shadows
+    direct.ray = shadow_ray(Ray(lit.position, light.direction, 0, FAR, PrimitiveId(NONE, NONE), NONE), light)
+    path.bounces += 1
+    if ti.static(wave.features.panes):
+        pane_shadows.begin_at(wave, lane, 0)
+
+
+@ti.func
+def _add_light(wave: WaveRef, lane: Lane) -> None:
+    path, direct = wave.paths[lane], wave.interactions[lane].direct
+    bounces = path.bounces
+    if ti.static(wave.features.panes):
+        bounces += wave.walks[lane].crossings
+    collect(
+        wave.features, path, direct.radiance, bounces, ti.select(path.bounces == 1, 1.0, path.diffuse_share)
+    )
+    direct.radiance = vec3(0)
+    path.bounces -= 1
+
+
+@ti.func
+def add_scattered_light(wave: WaveRef) -> None:
+    table = wave.lights.table
+    for_all(_want_light, wave)
+    if table.count > 0 and wave.job.strategy != BSDF_ALONE and any_of(wave.volume_lights.wanted, wave):
+        for_all(_look_for_light, wave)
+        # A loop, since sampling is large and Taichi inlines every call.
+        for turn in range(i32(table.count <= table.first_near), 2):
+            if turn == 1:
+                for_all(_choose_point, wave)
+                if ti.static(wave.features.grids):
+                    for_each(wave.volume_lights.flag, _weigh_in_grid, wave)
+            sample_lights(wave.volume_sampler, wave.volume_lights.wanted)
+            if turn == 0:
+                if ti.static(wave.features.punctual_lights and not wave.features.light_tree):
+                    for_each(wave.volume_lights.wanted, _clip_to_cone, wave)
+                for_all(_sweep, wave)
+        for_all(_set_up_light, wave)
+        for_each(wave.interactions.direct.needs_ray, medium_stack.copy_for_shadow, wave)
+        intersect_shadow(wave)
+        for_all(_add_light, wave)

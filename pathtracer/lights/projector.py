@@ -1,0 +1,32 @@
+"""The colour that a projector throws in a direction."""
+
+from typing import get_args
+
+from pathtracer.compute import elementary
+from pathtracer.compute.types import PunctualRef, SceneRef, i32, ti, vec2, vec3
+from pathtracer.compute.vectors import dot
+from pathtracer.scene.texture import Wrap
+
+_REPEAT, _MIRROR = map(get_args(Wrap).index, ("repeat", "mirror"))
+
+
+@ti.func
+def tint(scene: SceneRef, light: PunctualRef, direction: vec3) -> vec3:
+    depth = dot(light.direction, direction)
+    place = vec2(dot(light.across, direction), dot(light.down, direction))
+    color = vec3(0)
+    if 2 * abs(place).max() < depth:
+        size = light.size
+        point = vec3(place / depth + 0.5, 1)
+        texel = vec2(dot(light.to_u, point), dot(light.to_v, point)) * size - 0.5
+        texel = ti.select(light.is_nearest, ti.floor(texel + 0.5), texel)
+        for tap in range(4):
+            cell = ti.floor(texel, i32) + ti.Vector([tap & 1, tap >> 1])
+            weights = 1 - abs(texel - cell)
+            if light.wrap == _MIRROR:
+                cell = ti.min(cell % (2 * size), (-1 - cell) % (2 * size))
+            cell = ti.select(light.wrap == _REPEAT, cell % size, ti.min(ti.max(cell, 0), size - 1))
+            color += weights.x * weights.y * scene.vec3s[light.image + 3 * (cell.y * size.x + cell.x)]
+        color /= ti.select(light.is_irradiance, depth * depth * depth, 1.0)
+        color *= ti.min(ti.max(light.cone_offset - elementary.acos(depth) * light.cone_scale, 0), 1)
+    return color

@@ -1,0 +1,80 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from pathtracer.compute.native import cache, request, target
+from pathtracer.compute.native.request import Request
+from pathtracer.packed.features import Features
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATHTRACER_CACHE", str(tmp_path))
+    return tmp_path / "kernels"
+
+
+def test_a_damaged_or_misplaced_entry_is_not_read(folder):
+    cache.write("a", b"code" * 30)
+    whole = (folder / "a").read_bytes()
+    assert cache.read("a") == b"code" * 30
+    (folder / "b").write_bytes(whole)
+    assert cache.read("b") is None
+    for damaged in b"", whole[:30], whole[:-1], whole[:90] + b"x" + whole[91:]:
+        (folder / "a").write_bytes(damaged)
+        assert cache.read("a") is None
+    cache.write("a", b"new")
+    assert cache.read("a") == b"new"
+
+
+def test_a_folder_that_others_can_write_is_not_used(folder):
+    cache.write("a", b"code")
+    assert folder.stat().st_mode & 0o777 == 0o700
+    folder.chmod(0o770)
+    cache.write("b", b"code")
+    assert (cache.read("a"), [path.name for path in folder.iterdir()]) == (None, ["a"])
+
+
+def test_the_entries_that_were_used_last_are_kept(folder, monkeypatch):
+    monkeypatch.setattr(cache, "_MOST_BYTES", 3500)
+    for age, key in enumerate("abc"):
+        cache.write(key, bytes(1000))
+        os.utime(folder / key, (age, age))
+    cache.read("a")
+    cache.write("d", bytes(1000))
+    assert sorted([path.name for path in folder.iterdir()]) == ["a", "c", "d"]
+
+
+def test_readers_never_see_half_an_entry():
+    codes = [bytes([value]) * 2**18 for value in range(4)]
+    cache.write("a", codes[0])
+
+    def write_and_read(code):
+        cache.write("a", code)
+        return cache.read("a")
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(write_and_read, codes * 10)) <= set(codes)
+
+
+def test_the_key_follows_the_features_the_source_and_the_processor(tmp_path, monkeypatch):
+    def key(**features):
+        return Request("module", "kernel", (Features(**features),), 8).key()
+
+    (source := tmp_path / "bsdf" / "lobes.py").parent.mkdir()
+    source.write_text("a = 1")
+    monkeypatch.setattr(request, "toolchain", request.toolchain.__wrapped__)
+    monkeypatch.setattr(request, "_PACKAGE", tmp_path)
+    keys = [key(), key(glossy=True), key(bsdf_code="mine")]
+    assert key() == keys[0]
+    source.write_text("a = 2")
+    keys.append(key())
+    monkeypatch.setattr(target, "processor", lambda: ("another", ""))
+    keys.append(key())
+    assert len(set(keys)) == 5
+
+
+def test_the_packages_that_the_key_leaves_out_have_no_kernel_code():
+    for package in request._WITHOUT_KERNELS:
+        sources = [path.read_text() for path in (request._PACKAGE / package).rglob("*.py")]
+        assert sources and not any("@kernel" in text or "@ti.func" in text for text in sources), package
