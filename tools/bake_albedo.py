@@ -4,7 +4,7 @@ Run it after any change to a distribution or a masking term: `python tools/bake_
 """
 
 import itertools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,16 +17,13 @@ from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import store
 from pathtracer.compute.types import Floats, Nothing, Ref, f32, i32, ti, vec2, vec3
 from pathtracer.compute.vectors import dot
+from pathtracer.packed.features import BsdfFeatures, Features
 
 POINTS, GENERATOR = 17711, 10946  # consecutive Fibonacci numbers make an even lattice on the square
 LEAST_COSINE = 1e-7  # stands for the limit at the horizon: far below the narrowest lobe's alpha
 STEP = 2.0**-15  # rounding to it halves the file
 
 Microsurface: Any = ti.types.struct(roughness=f32, anisotropy=f32, distribution=i32, masking=i32)
-
-
-class Features(NamedTuple):
-    beckmann: bool = True
 
 
 @kernel
@@ -52,7 +49,12 @@ def integrate(features: Ref, distribution: i32, masking: i32, table: Floats) -> 
 
 def bake(distribution: str, masking: str) -> np.ndarray:
     table = np.zeros((SIZE, SIZE, 2), np.float32)
-    integrate(Features(), DISTRIBUTIONS.index(distribution), MASKINGS.index(masking), table.reshape(-1))
+    integrate(
+        Features(BsdfFeatures(ggx=True, beckmann=True)),
+        DISTRIBUTIONS.index(distribution),
+        MASKINGS.index(masking),
+        table.reshape(-1),
+    )
     return np.rint(table / STEP) * STEP
 
 

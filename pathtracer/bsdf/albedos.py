@@ -9,7 +9,7 @@ from pathtracer.compute.vectors import dot
 @ti.func
 def has_tables(material: MaterialRef, features: FeaturesRef) -> i32:
     tables = material.albedo_table
-    if ti.static(features.sheen):
+    if ti.static(features.bsdf.sheen):
         tables |= material.sheen_table
     return tables
 
@@ -18,10 +18,10 @@ def has_tables(material: MaterialRef, features: FeaturesRef) -> i32:
 def at_cosine(scene: SceneRef, material: MaterialRef, cosine: f32) -> Albedos:
     """For a direction at that cosine with the diffuse normal."""
     result = Albedos()
-    if ti.static(scene.features.albedo_tables):
+    if ti.static(scene.features.bsdf.albedo_tables):
         if material.albedo_table != 0:
             result.base = look_up(scene, material.albedo_table, material.roughness, column_of(cosine))
-    if ti.static(scene.features.sheen):
+    if ti.static(scene.features.bsdf.sheen):
         if material.sheen_table != 0:
             result.sheen = look_up(scene, material.sheen_table, material.sheen_roughness, column_of(cosine)).x
     return result
@@ -31,7 +31,7 @@ def at_cosine(scene: SceneRef, material: MaterialRef, cosine: f32) -> Albedos:
 def fill_in(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> None:
     """The surface's own, which `scattering.prepare` needs."""
     surface.view_albedos = at_cosine(scene, material, dot(outgoing, surface.diffuse_normal))
-    if ti.static(scene.features.albedo_tables):
+    if ti.static(scene.features.bsdf.albedo_tables):
         if material.albedo_table != 0:
             surface.mean_albedos = look_up(scene, material.albedo_table, material.roughness, MEAN)
 

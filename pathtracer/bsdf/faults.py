@@ -66,7 +66,7 @@ def _base(faults: Ref, material: MaterialRef, angles: AnglesRef) -> Response:
 
 @ti.func
 def alter(scene: SceneRef, material: MaterialRef, angles: AnglesRef, response: ResponseRef) -> None:
-    if ti.static(CookTorrance in scene.features.models):
+    if ti.static(CookTorrance in scene.features.bsdf.models):
         if material.model == MODEL_CODES["cook-torrance"]:
             wrong, right = _base(scene.faults, material, angles), _base(_RIGHT, material, angles)
             response.diffuse += (wrong.diffuse - right.diffuse) * (1 - material.transmission)

@@ -65,4 +65,6 @@ def sample_visible(features: FeaturesRef, which: ValueRef, alpha: vec2, outgoing
 
 
 def _distributions(features: Any) -> list[tuple[int, Any]]:
-    return [(DISTRIBUTIONS.index("ggx"), ggx)] * features.ggx + [(_BECKMANN, beckmann)] * features.beckmann
+    return [(DISTRIBUTIONS.index("ggx"), ggx)] * features.bsdf.ggx + [
+        (_BECKMANN, beckmann)
+    ] * features.bsdf.beckmann

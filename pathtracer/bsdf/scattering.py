@@ -40,20 +40,20 @@ def _leaves_subsurface(material: MaterialRef, surface: SurfaceRef) -> i32:
 @ti.func
 def prepare(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> None:
     """Fill in the surface's widths and `lobes`, after `albedos.fill_in`. If it then `bounds_solid`, call `set_eta`."""
-    if ti.static(scene.features.glossy):
+    if ti.static(scene.features.bsdf.glossy):
         if material.model != _LAMBERT:
             surface.alpha = microfacet.widths(material)
     for code, model in ti.static(models_with(scene.features, "set_widths")):
         if material.model == code:
             model.set_widths(scene, material, surface)
-    if ti.static(scene.features.extended):
+    if ti.static(scene.features.bsdf.extended):
         surface.eta = material.ior
     weights = Lobes()
     for code, model in ti.static(models_with(scene.features, "response")):
         if material.model == code:
             weights = model.lobe_weights(scene, material, surface, outgoing)
     total = weights.diffuse + weights.reflection + weights.glass + weights.coat + weights.sheen
-    if ti.static(scene.features.translucent):
+    if ti.static(scene.features.bsdf.translucent):
         total += weights.translucent
         if _leaves_subsurface(material, surface):
             weights, total = Lobes(translucent=1), 1.0
@@ -71,7 +71,7 @@ def prepare(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoin
 @ti.func
 def _is_thin(scene: SceneRef, material: MaterialRef) -> i32:
     thin = 0
-    if ti.static(scene.features.extended):
+    if ti.static(scene.features.bsdf.extended):
         thin = material.thin_walled
     return thin
 
@@ -79,7 +79,7 @@ def _is_thin(scene: SceneRef, material: MaterialRef) -> i32:
 @ti.func
 def bounds_solid(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> i32:
     is_entered = surface.lobes.glass > 0
-    if ti.static(scene.features.translucent):
+    if ti.static(scene.features.bsdf.translucent):
         absorbs = largest(material.absorption) > 0 and not material.has_subsurface
         is_entered = is_entered or (surface.lobes.translucent > 0 and absorbs)
     return is_entered and not _is_thin(scene, material)
@@ -134,7 +134,7 @@ def sample(
     if u_lobe < surface.lobes.diffuse:
         # A point on the unit sphere that rests on the surface lies in a cosine-distributed direction.
         result = Direction(normalize(surface.diffuse_normal + warps.spherical_cap(u, 2)), False, True)
-    elif ti.static(scene.features.glossy):
+    elif ti.static(scene.features.bsdf.glossy):
         rest = u_lobe - surface.lobes.diffuse
         normal = vec3(0, 0, 1)
         half = facet
@@ -142,14 +142,14 @@ def sample(
         for code, model in ti.static(models_with(scene.features, "sample_coat")):
             if rest < surface.lobes.coat and material.model == code:
                 half = model.sample_coat(material, u)
-        if ti.static(scene.features.extended):
+        if ti.static(scene.features.bsdf.extended):
             if rest < surface.lobes.coat and material.model == _COOK_TORRANCE:
                 half = clearcoat.sample_half(surface, outgoing, u)
                 normal = surface.coat_normal
                 result.is_delta = SMOOTH_COAT * (surface.coat_alpha == 0)
         cosine = dot(outgoing, half)
         result.incoming = 2 * cosine * half - outgoing
-        if ti.static(scene.features.transmissive):
+        if ti.static(scene.features.bsdf.transmissive):
             transmits = 1 - u_lobe < surface.lobes.glass * (
                 1 - _reflected_share(scene, material, surface, cosine)
             )
@@ -162,10 +162,10 @@ def sample(
                 )
                 result.is_delta = _refracts_sharply(surface)
         result.valid = cosine > 0 and (dot(result.incoming, normal) < 0) == transmits
-        if ti.static(scene.features.sheen):
+        if ti.static(scene.features.bsdf.sheen):
             if surface.lobes.coat <= rest < surface.lobes.coat + surface.lobes.sheen:
                 result = Direction(warps.cone(u, surface.diffuse_normal, 1), False, True)
-        if ti.static(scene.features.translucent):
+        if ti.static(scene.features.bsdf.translucent):
             if 0 <= rest - (surface.lobes.coat + surface.lobes.sheen) < surface.lobes.translucent:
                 result = Direction(
                     -normalize(surface.diffuse_normal + warps.spherical_cap(u, 2)), False, True
@@ -186,13 +186,13 @@ def sample(
 @ti.func
 def respond(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
     """What the material's model puts in each lobe. Fills in `angles.dielectric`."""
-    if ti.static(scene.features.transmissive):
+    if ti.static(scene.features.bsdf.transmissive):
         angles.dielectric = _reflected_share(scene, material, surface, angles.half)
     response = Response()
     for code, model in ti.static(models_with(scene.features, "response")):
         if material.model == code:
             response = model.response(scene, material, surface, angles)
-    if ti.static(scene.features.translucent):
+    if ti.static(scene.features.bsdf.translucent):
         if _leaves_subsurface(material, surface):
             response = Response(translucent=vec3(1 / PI))
     if ti.static(scene.features.passes.faulty):
@@ -215,11 +215,11 @@ def evaluate(
     half = vec3(0, 0, 1)
     angles = Angles(light=albedos.light_cosine(surface, incoming))
     angles.light_albedos = light_albedos
-    if ti.static(scene.features.glossy):
+    if ti.static(scene.features.bsdf.glossy):
         if material.model != _LAMBERT:
             if not is_delta:
                 is_mirrored = _is_thin(scene, material)
-                if ti.static(scene.features.translucent):
+                if ti.static(scene.features.bsdf.translucent):
                     is_mirrored = is_mirrored or surface.lobes.glass == 0
                 bend = ti.select(is_mirrored, vec3(1, 1, -1), surface.eta)
                 half = normalize(outgoing + incoming * ti.select(transmits, bend, 1))
@@ -241,7 +241,7 @@ def evaluate(
                 result.value += own.value
                 result.diffuse += own.diffuse
                 result.pdf += surface.lobes.reflection * own.pdf
-    if ti.static(scene.features.glossy):
+    if ti.static(scene.features.bsdf.glossy):
         if has_facets and ti.select(transmits, -incoming.z, incoming.z) > 0:
             terms = microfacet.terms(scene.features, material, surface.alpha, outgoing, incoming, half)
             if not transmits:
@@ -256,17 +256,17 @@ def evaluate(
                         base = model.base_lobe(material, outgoing, incoming, material.seed)
                         result.value += base.value
                         result.pdf += surface.lobes.coat * base.pdf
-            elif ti.static(scene.features.transmissive):
+            elif ti.static(scene.features.bsdf.transmissive):
                 lobe = _transmitted_lobe(scene, material, surface, terms, outgoing, incoming, half, is_delta)
                 result = Scattering(
                     response.transmission * lobe.x, surface.lobes.glass * (1 - angles.dielectric) * lobe.y
                 )
-    if ti.static(scene.features.extended):
+    if ti.static(scene.features.bsdf.extended):
         if is_delta == SMOOTH_COAT:
             result = Scattering(vec3(response.coat), surface.lobes.coat)
         elif material.model == _COOK_TORRANCE and not transmits and not is_delta:
             _add_layers(scene, result, material, surface, response, angles, outgoing, incoming)
-    if ti.static(scene.features.translucent):
+    if ti.static(scene.features.bsdf.translucent):
         if transmits and not is_delta:
             _add_translucent(result, material, surface, response, angles)
     return result
@@ -316,7 +316,7 @@ def _add_layers(
     incoming: Vec3Ref,
 ) -> None:
     """The sheen is sampled evenly over the hemisphere, since it is brightest at the horizon."""
-    if ti.static(scene.features.sheen):
+    if ti.static(scene.features.bsdf.sheen):
         if surface.lobes.sheen > 0 and angles.light > 0:
             result.value += response.sheen * sheen.lobe(material, angles)
             result.pdf += surface.lobes.sheen * (0.5 / PI)

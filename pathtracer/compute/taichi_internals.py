@@ -2,7 +2,7 @@
 
 `lazy_taichi` imports it when it is first needed.
 Most of it builds a kernel's expressions and variables from Python code that runs while the kernel is compiled.
-`tests/test_taichi_internals.py` fails when what this relies on has changed.
+`tests/compute/test_taichi_internals.py` fails when what this relies on has changed.
 """
 
 import functools

@@ -92,23 +92,30 @@ class Bvh:
     end_leaves: int = 0  # as in MOTION
 
 
+@dataclass(frozen=True)
+class BvhFeatures:
+    """What kernels are compiled for. `with_bvh` works these out."""
+
+    instanced: bool = False
+    spheres: bool = False
+    moving: bool = False  # This and the next imply `instanced`.
+    deforming: bool = False
+    node_width: int = 0
+    stack_size: int = 0  # This counts levels of the tree.
+    wave_width: int = 1
+
+
 class BvhView(View):
-    def __init__(
-        self,
-        nodes: Any,
-        leaves: Any,
-        instances: Any,
-        width: int,
-        instanced: bool,
-        spheres: bool = False,
-        moving: bool = False,
-        deforming: bool = False,
-    ) -> None:
-        self.moving, self.deforming = moving, deforming
+    def __init__(self, features: BvhFeatures, nodes: Any, leaves: Any, instances: Any) -> None:
+        self.moving, self.deforming, self.stack_size = (
+            features.moving,
+            features.deforming,
+            features.stack_size,
+        )
         self.motions, self.vectors = Table(instances, MOTION, 1), Table(instances, ("f4", 3), 1)
         self.integers = Table(instances, "i4")
-        self.width, self.instanced, self.spheres = width, instanced, spheres
-        self.nodes = Table(nodes, node_layout(width))
+        self.width, self.instanced, self.spheres = features.node_width, features.instanced, features.spheres
+        self.nodes = Table(nodes, node_layout(self.width))
         self._node_words = nodes
         self.leaves, self.corners = Table(leaves, LEAF), Table(leaves, _CORNER, stride=1)
         self.slots = Table(leaves, _SLOT, stride=1)

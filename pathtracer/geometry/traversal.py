@@ -59,11 +59,11 @@ _Level: Any = ti.types.struct(node=i32, last=i32)
 
 
 class Workspace(Static):
-    """The memory for tracing `width` rays through a tree of that `depth`. A thread makes one for all its rays."""
+    """The memory for tracing `width` rays through a BVH. A thread makes one for all its rays."""
 
-    def __init__(self, bvh: Any, width: int, depth: int) -> None:
-        self.bvh, self.width = bvh, width
-        variable(depth)  # see `local_array`
+    def __init__(self, bvh: Any, width: int) -> None:
+        self.bvh, self.width, depth = bvh, width, bvh.stack_size
+        variable(depth)  # This puts the size of the local arrays in the key of Taichi's cache.
         self.cursors, self.levels = Lanes(_Cursor, width), Lanes(_Level, (depth + 1) * width)
         # A key is the distance to a child's box, with the child's number in its lowest bits.
         self.keys = Rows(i32, bvh.width, (depth + 1) * width)
@@ -362,13 +362,11 @@ def trace(
 
 
 @ti.func
-def trace_one(
-    bvh: BvhRef, depth: Constant, ray: RayRef, time: f32, any_hit: Constant, accept: Constant, context: Ref
-) -> Hit:
+def trace_one(bvh: BvhRef, ray: RayRef, time: f32, any_hit: Constant, accept: Constant, context: Ref) -> Hit:
     """The same for a thread that has a single ray."""
     rays, hits = Lanes(Ray, 1), Lanes(Hit, 1)
     rays[0] = ray
-    space = Workspace(bvh, 1, depth)
+    space = Workspace(bvh, 1)
     space.times[0] = time
     trace(space, rays, [1], hits, any_hit, accept, context)
     return hits.load(0)

@@ -50,13 +50,13 @@ class Stages(NamedTuple):
 
 def _stages_for(features: Any) -> Stages:
     stages = Stages()
-    if features.panes or features.media:
+    if (features.surface.panes or features.media.present) and features.paths.visitor != "occlusion":
         stages = stages._replace(intersect_shadow=shadow_walk.intersect_shadow)
-    if features.media:
+    if features.media.present:
         stages = stages._replace(
             sample_distances=volume_segment.sample_distances, shade_background=shade_volume.shade_volume
         )
-    if features.emits_photons:
+    if features.paths.from_light:
         stages = stages._replace(
             start_paths=photon_tracing.start_paths,
             intersect_closest=photon_tracing.intersect_closest,
@@ -65,9 +65,9 @@ def _stages_for(features: Any) -> Stages:
             shade_surface=photon_tracing.shade_surface,
             **dict.fromkeys(("roulette", "intersect_shadow", "take_notes"), _nothing),
         )
-    if features.baking:
+    if features.paths.source == "texel":
         stages = stages._replace(intersect_closest=baking.intersect_closest, fetch=baking.fetch_white)
-    if features.occlusion_only:
+    if features.paths.visitor == "occlusion":
         stages = stages._replace(
             shade_background=ambient_occlusion.shade_background,
             fetch=fetch,  # a baked surface keeps its normal map
@@ -83,9 +83,9 @@ def _stages_for(features: Any) -> Stages:
 def _is_full_enough(wave: WaveRef) -> i32:
     """Shading costs as much for an empty lane as for a full one, so the hits wait until many lanes have one."""
     waiting = count_of(wave.paths.alive, wave)
-    if ti.static(wave.features.media):
+    if ti.static(wave.features.media.present):
         waiting -= count_of(wave.paths.has_ray, wave)
-    share = ti.static(_FULL_ENOUGH_WITH_MEDIA if wave.features.media else _FULL_ENOUGH)
+    share = ti.static(_FULL_ENOUGH_WITH_MEDIA if wave.features.media.present else _FULL_ENOUGH)
     return waiting >= share * count_of(wave.tasks.busy, wave)
 
 
@@ -97,7 +97,7 @@ def _integrate(stages: Constant, wave: WaveRef, batch: Ref) -> None:
         stages.intersect_closest(wave)
         stages.shade_background(wave)
         if _is_full_enough(wave):
-            if ti.static(wave.features.media):
+            if ti.static(wave.features.media.present):
                 shade_volume.set_aside(wave)
             stages.fetch(wave)
             stages.shade_emission(wave)
@@ -105,7 +105,7 @@ def _integrate(stages: Constant, wave: WaveRef, batch: Ref) -> None:
             stages.roulette(wave)
             stages.intersect_shadow(wave)
             stages.take_notes(wave)
-            if ti.static(wave.features.media):
+            if ti.static(wave.features.media.present):
                 shade_volume.take_up(wave)
         stages.accumulate(wave)
 
@@ -131,8 +131,8 @@ def add_samples(
     """`sums` has a row of `tasks` values for each channel."""
     ti.loop_config(block_dim=ti.static(1 if on_cpu() else group_size()))
     for thread in range(threads):
-        scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels))
-        wave = Wave(scene, voxels, guide, job, budgets, sums, notes, counters)
+        scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
+        wave = Wave(scene, guide, job, budgets, sums, notes, counters)
         clear(wave)
         batch = first_batch(wave, thread, tasks)
         _integrate(ti.static(_stages_for(features)), wave, batch)

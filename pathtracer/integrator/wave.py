@@ -34,7 +34,6 @@ class Wave(Static):
     def __init__(
         self,
         scene: SceneView,
-        voxels: Any,
         guide: Any,
         job: Any,
         budgets: Any,
@@ -42,7 +41,7 @@ class Wave(Static):
         notes: Any,
         counters: Any,
     ) -> None:
-        self.scene, self.features, self.width = scene, scene.features, scene.features.wave_width
+        self.scene, self.features, self.width = scene, scene.features, scene.features.bvh.wave_width
         self.job_words = job
         self.job = Table(job, JOB)[0]
         # A loop over lanes cannot read memory within an `if`. A GPU has no registers to spare for a copy.
@@ -70,8 +69,8 @@ class Wave(Static):
         )
         self.light_samples = self.light_sampler.state.light
         self.lanes += self.light_sampler.lanes
-        if self.features.media:
-            self.media = MediaView(scene.heap, voxels)
+        if self.features.media.present:
+            self.media = MediaView(scene.heap, scene.voxels)
             self._set_up_media()
 
     def _set_up_media(self) -> None:
@@ -79,9 +78,9 @@ class Wave(Static):
         self.crossings = self._add(Crossing)
         self.medium_stacks, self.shadow_stacks = MediumStacks(self.width), MediumStacks(self.width)
         self.in_flight, self.saved_paths = Queue(self.width), Lanes(PathState, self.width)
-        if self.features.panes:
+        if self.features.surface.panes:
             self.saved_runs = Lanes(PaneRun, self.width)
-        if self.features.lit_media:
+        if self.features.media.lit:
             lit = self.volume_lights = self._add(VolumeLight)
             self.volume_sampler = LightSampler(
                 self.scene,
@@ -102,27 +101,27 @@ class Wave(Static):
         self.paths, self.interactions = self._add(PathState), self._add(PathVertex)
         self.materials = self._add(material_type(features))
         self.parameter_names = parameter_names(features)
-        self.traversal = Workspace(self.scene.bvh, width, features.stack_size)
-        if features.moving:
+        self.traversal = Workspace(self.scene.bvh, width)
+        if features.bvh.moving:
             self.lanes.append(self.traversal.times)
         self.turn = variable(0)
         self.queue, self.starting = Queue(width), Queue(width)
-        if features.textured:
+        if features.surface.textured:
             self.textures = self._add(TextureState)
             self.textured = Queue(width)
-        if features.albedo_tables or features.sheen:
+        if features.bsdf.albedo_tables or features.bsdf.sheen:
             self.tabulated = Queue(width)
-        if features.beckmann:
+        if features.bsdf.beckmann:
             self.facets = self._add(FacetSample)
-        if features.environment_map:
+        if features.lights.environment_map:
             self.portals = self._add(PortalSample)
-        if features.panes:
+        if features.surface.panes:
             self.runs, self.walks = self._add(PaneRun), self._add(ShadowWalk)
-        if features.gathers_photons:
+        if features.paths.gathers_photons:
             self.gathered = self._add(Gathered)
-        if features.emits_photons:
+        if features.paths.from_light:
             self.emitted = self._add(Emitted)
-        if features.transmissive:
+        if features.bsdf.transmissive:
             self.ior_stacks = IorStacks(width)
 
     def _add(self, kind: Any) -> Lanes:

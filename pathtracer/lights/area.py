@@ -89,7 +89,7 @@ def solid_angle_pdf(
 ) -> f32:
     """Of the point as seen from `position`, which is at that `cosine` with its front. `by_angle` is `triangle.pdf`."""
     pdf = ti.select(by_angle > 0, by_angle, distance * distance / ti.max(point.area * abs(cosine), 1e-37))
-    if ti.static(features.spheres):
+    if ti.static(features.bvh.spheres):
         if shape.radius != 0:
             pdf = sphere.pdf(shape, position, cosine * shape.radius > 0, pdf)
     return pdf
@@ -125,18 +125,18 @@ def fetch(scene: SceneRef, emitter: EmitterRef, time: f32, target: AreaLightRef)
     target.area, target.ray_offset = emitter.area, emitter.ray_offset
     target.emission = record.parameters.emission
     target.double_sided = record.double_sided
-    if ti.static(scene.features.spheres):
+    if ti.static(scene.features.bvh.spheres):
         shape.radius = item.radius
-    if ti.static(scene.features.moving):
+    if ti.static(scene.features.bvh.moving):
         if item.motion != 0:
             _fetch_moving(scene, slot, time, target)
     if ti.static(may_vary(scene.features)):
-        coated = ti.static(scene.features.coated_emitters) and record.parameters.clearcoat != 0
+        coated = ti.static(scene.features.bsdf.coated_emitters) and record.parameters.clearcoat != 0
         target.varies = record.emission_textures != 0 or not item.opaque or coated
 
 
 def may_vary(features: Any) -> bool:
-    return features.textured or features.alpha_tested or features.coated_emitters
+    return features.surface.textured or features.surface.alpha_tested or features.bsdf.coated_emitters
 
 
 @ti.func
@@ -177,7 +177,7 @@ def emission(scene: SceneRef, slot: i32, weights: vec3, time: f32, to_viewer: ve
     coords = SurfaceCoords(scene.bvh.slots[slot].owner, scene.bvh.slots[slot].triangle, weights, time)
     record = scene.materials[scene.objects[coords.object].material]
     found = vec4(0)
-    if ti.static(scene.features.coated_emitters):
+    if ti.static(scene.features.bsdf.coated_emitters):
         values = resolve(scene, coords, record.emission_textures, None)
         radiance = emission_at(
             scene, coords, point_at(scene, slot, coords), by_name(scene, values), to_viewer

@@ -41,7 +41,7 @@ def _chance(
     table = lights.table
     item = index
     within = 1.0
-    if ti.static(scene.features.light_tree):
+    if ti.static(scene.features.lights.tree):
         if index >= table.first_near and table.count > table.first_near:
             item = table.first_near
             within = tree.probability_of(
@@ -57,7 +57,7 @@ def _chance(
 def sky_at(scene: SceneRef, lights: LightsRef, chances: i32, place: SkyPlaceRef) -> Emission:
     """`place` is as `environment.place_of` gives it, and is not read without a map."""
     result = Emission(lights.table.environment.constant, 0)
-    if ti.static(scene.features.environment_map):
+    if ti.static(scene.features.lights.environment_map):
         result = environment.bilinear(scene, lights.table.environment, place)
         result.pdf *= ti.select(lights.table.count > 0, probability_of(lights.words, chances + SUMS, 0), 0)
     return result
@@ -106,7 +106,7 @@ def surface_pdf(
 ) -> f32:
     emitter = scene.objects[coords.object].first_light + coords.triangle
     chance = _chance(scene, lights, chances, lights.table.first_triangle + emitter, origin, normal)
-    if ti.static(scene.features.emission_trees):
+    if ti.static(scene.features.lights.emission_trees):
         region = emission_tree.region_at(
             scene.heap, scene.heap[lights.table.emission_roots + emitter], coords.weights
         )

@@ -105,7 +105,7 @@ def place_of(sky: EnvironmentRef, direction: vec3) -> SkyPlace:
 @ti.func
 def emission(scene: SceneRef, sky: EnvironmentRef, direction: vec3) -> Emission:
     result = Emission(sky.constant, 0)
-    if ti.static(scene.features.environment_map):
+    if ti.static(scene.features.lights.environment_map):
         result = bilinear(scene, sky, place_of(sky, direction))
     return result
 

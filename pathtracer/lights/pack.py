@@ -11,14 +11,17 @@ from pathtracer.lights.punctual import punctual_power, punctual_record
 from pathtracer.lights.tree import SOURCE, pack_tree
 from pathtracer.lights.types import LIGHTS, MOST_SOUGHT, PUNCTUAL
 from pathtracer.packed.build_cache import BuildCache
+from pathtracer.packed.features import LightFeatures
 from pathtracer.packed.pack_bvh import Traceable
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.transform import transform_points
 
 _EVERYWHERE, _MARGIN = 1e15, 1e-4
+_MOST_PLAIN_LIGHTS = 4  # So few near lights are chosen by their power alone.
 
 
 class PackedLights(NamedTuple):
+    features: LightFeatures
     address: int  # of the LIGHTS record
     glow_bounds: np.ndarray  # the lowest and the highest corner, as in JOB
     has_sky: bool
@@ -27,7 +30,6 @@ class PackedLights(NamedTuple):
     has_tree: bool
     # Of each light: its item or, counted on from the last item, its child of the tree's root.
     groups: np.ndarray
-    has_emission_trees: bool
     # For each object, the share of its area that would give its light if that part glowed evenly.
     glowing_shares: np.ndarray
 
@@ -55,7 +57,8 @@ def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None
     sources = np.concatenate([_lamps(punctual[distant:]), surfaces])
     far_power = np.append(sky, punctual_power(punctual[:distant]))
     near_power = 4 * sources["even"] + np.linalg.norm(sources["lobe"], axis=1)
-    has_tree = packed.surfaces.features.light_tree and bool(near_power.any())
+    needs_tree = len(sources) > _MOST_PLAIN_LIGHTS
+    has_tree = needs_tree and bool(near_power.any())
     groups = np.arange(len(far_power) + len(sources), dtype=np.int32)
     if not near_power.any():
         near_power = near_power[:0]
@@ -81,6 +84,7 @@ def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None
         scene.environment.intensity * scene.environment.radiance.any()
     )
     return PackedLights(
+        LightFeatures.of(scene, needs_tree, bool(glow.roots.any())),
         heap.add(table),
         _glow_bounds(surfaces, packed),
         has_sky,
@@ -88,13 +92,12 @@ def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None
         power / (power.sum() or 1),
         has_tree,
         groups,
-        bool(glow.roots.any()),
         glow.shares,
     )
 
 
 def _glow_bounds(surfaces: np.ndarray, packed: Traceable) -> np.ndarray:
-    if packed.surfaces.features.unlit:
+    if packed.surfaces.bsdf_features.unlit:
         return np.outer([-1, 1], [_EVERYWHERE] * 3)
     if not len(surfaces):
         return np.zeros((2, 3))

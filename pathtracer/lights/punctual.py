@@ -78,7 +78,7 @@ def _along(scene: SceneRef, light: PunctualRef, cone: Ref, direction: vec3, posi
     if not light.distant:
         window = 1 - ti.min(cone.distance * light.inverse_range, 1) ** 4
         result.radiance *= profile(light, -cone.axis) * window / ti.max(cone.distance, light.radius) ** 2
-        for code, kind in ti.static(_kinds_with("tint") if scene.features.projectors else []):
+        for code, kind in ti.static(_kinds_with("tint") if scene.features.lights.projectors else []):
             if light.kind == code:
                 result.radiance *= kind.tint(scene, light, -cone.axis)
         aside = cross(cone.axis, direction)

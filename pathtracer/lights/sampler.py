@@ -44,13 +44,13 @@ class LightSampler(Static):
         self.width = queue.width
         self.positions, self.normals, self.numbers = positions, normals, numbers
         self.chances = chances
-        self.times = times if scene.features.moving else None
+        self.times = times if scene.features.bvh.moving else None
         self.state = Lanes(_Sampling, self.width)
         self.lanes = [self.state]  # all that must be cleared before use
-        if scene.features.emission_trees:
+        if scene.features.lights.emission_trees:
             self.regions = Lanes(emission_tree.Region, self.width)
             self.lanes.append(self.regions)
-        if scene.features.environment_map:
+        if scene.features.lights.environment_map:
             self.sky = sky_sampler.SkySampler(scene, lights.table.environment, self.width, self.state.light)
             self.lanes.append(self.sky.requests)
 
@@ -86,7 +86,7 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
     position = sampler.positions[lane]
     normal = sampler.normals[lane]
     choice = state.choice
-    if ti.static(scene.features.light_tree):
+    if ti.static(scene.features.lights.tree):
         if choice.index == table.first_near:
             near = tree.choose(
                 scene.heap,
@@ -103,7 +103,7 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
     if choice.index >= table.first_triangle:
         emitter = lights.emitters[table.emitters + (choice.index - table.first_triangle) * _EMITTER_WORDS]
         area.fetch(scene, emitter, _time(sampler, lane), state.surface)
-        if ti.static(scene.features.emission_trees):
+        if ti.static(scene.features.lights.emission_trees):
             root = scene.heap[table.emission_roots + choice.index - table.first_triangle]
             region = emission_tree.choose_region(scene.heap, root, numbers.light.y)
             emission_tree.narrow(state.surface.shape, region)
@@ -113,20 +113,20 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
         state.is_surface = True
         state.is_triangle = state.surface.shape.radius == 0
     elif choice.index > 0:
-        if ti.static(scene.features.punctual_lights):
+        if ti.static(scene.features.lights.punctual):
             record = lights.punctual[table.punctual + (choice.index - 1) * _PUNCTUAL_WORDS]
             light = punctual.sample(scene, record, position, vec2(choice.remainder, to_unit(numbers.light.y)))
             light.is_delta |= record.unsought
             light.pdf *= choice.probability
             state.light = light
-    elif ti.static(scene.features.environment_map):
+    elif ti.static(scene.features.lights.environment_map):
         sky_sampler.request(sampler.sky, lane, numbers.environment, choice.probability)
 
 
 @ti.func
 def _numbers(sampler: LightSamplerRef, lane: Lane) -> vec2:
     second = to_unit(sampler.numbers[lane].light.y)
-    if ti.static(sampler.scene.features.emission_trees):
+    if ti.static(sampler.scene.features.lights.emission_trees):
         second = sampler.regions[lane].remainder
     return vec2(sampler.state[lane].choice.remainder, second)
 
@@ -158,7 +158,7 @@ def _sample_surface(sampler: LightSamplerRef, lane: Lane) -> None:
 def _apply_emission(sampler: LightSamplerRef, lane: Lane) -> None:
     state = sampler.state[lane]
     weights = vec3(state.sampled.weights)
-    if ti.static(sampler.scene.features.emission_trees):
+    if ti.static(sampler.scene.features.lights.emission_trees):
         weights = sampler.regions[lane].offset + sampler.regions[lane].scale * weights
     state.light.radiance *= area.emission(
         sampler.scene, state.light.slot, weights, _time(sampler, lane), -state.light.direction
@@ -179,12 +179,12 @@ def sample_lights(sampler: LightSamplerRef, wanted: LanesRef) -> None:
         )
         for_all(_end_choice, sampler)
         for_each(wanted, _read_light, sampler)
-        if ti.static(sampler.scene.features.environment_map):
+        if ti.static(sampler.scene.features.lights.environment_map):
             sky_sampler.sample_sky(sampler.sky)
         if any_of(sampler.state.is_surface, sampler):
             if any_of(sampler.state.is_triangle, sampler):
                 for_all(_sample_triangle, sampler)
-            if ti.static(sampler.scene.features.spheres):
+            if ti.static(sampler.scene.features.bvh.spheres):
                 for_all(_sample_sphere, sampler)
             for_all(_sample_surface, sampler)
             if ti.static(area.may_vary(sampler.scene.features)):

@@ -85,7 +85,7 @@ def transmittance(
             stretch = grid.clipped(ray, stretch.x, stretch.y)
         if medium.filling.kind != GRID:
             result = exp(-medium.filling.extinction * ti.max(stretch.y - stretch.x, 0))
-        elif ti.static(scene.features.grids):
+        elif ti.static(scene.features.media.grids):
             result = _ratio_tracking(media, medium, ray, stretch, random)
     return result
 
@@ -122,7 +122,7 @@ def delta_tracking(
             density = grid.density_at(media, medium, point) / majorant
             if medium.filling.emits:
                 emission = medium.emission
-                if ti.static(scene.features.scaled_grids):
+                if ti.static(scene.features.media.scaled_grids):
                     emission *= grid.scale_at(media, medium.emission_scale, point)
                 found.emitted += found.weight * emission * density * exp(absorption * (stretch.x - distance))
             real, shares = ti.min(extinction * density, 1), color * found.weight
@@ -131,7 +131,7 @@ def delta_tracking(
             if u < chance:
                 found.distance, found.extinction = distance, largest(real) * majorant
                 found.weight *= medium.filling.scattering * density / chance
-                if ti.static(scene.features.scaled_grids):
+                if ti.static(scene.features.media.scaled_grids):
                     found.weight *= grid.scale_at(media, medium.scattering_scale, point)
             else:
                 u = ti.min((u - chance) / (1 - chance), 0.9999999)

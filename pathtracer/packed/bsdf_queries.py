@@ -11,7 +11,7 @@ from pathtracer.compute.backend import group_size
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Heap, Table, store, words_of
 from pathtracer.compute.types import FeaturesRef, Floats, Nothing, Words, i32, ti
-from pathtracer.packed.features import Features
+from pathtracer.packed.features import BsdfFeatures, Features, SurfaceFeatures
 from pathtracer.packed.layout import SurfacesView
 from pathtracer.packed.material import by_name, resolve_at_uv
 from pathtracer.packed.pack_materials import MaterialPacker
@@ -71,11 +71,12 @@ class PackedBsdf:
     """A material in a vacuum. Its arrays stay on the host, so that it holds no device."""
 
     def __init__(
-        self, material: Material, features: Features | None = None, normals: Any = ((0, 0, 1),) * 3
+        self, material: Material, features: BsdfFeatures | None = None, normals: Any = ((0, 0, 1),) * 3
     ) -> None:
-        self._features = features or Features.of_materials([material], textured=bool(material.textures))
+        surface = SurfaceFeatures(bool(material.textures), any(each.tiles for each in material.textures))
+        self._features = Features(features or BsdfFeatures.of([material]), surface)
         heap = Heap()
-        packer = MaterialPacker(heap, self._features)
+        packer = MaterialPacker(heap, self._features.bsdf)
         self._addresses = packer.add(material), heap.add(np.array(normals, np.float32))
         self._arrays = heap.words(), packer.texels()
 

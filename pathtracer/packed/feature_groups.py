@@ -1,29 +1,36 @@
-"""The groups of features that a GPU is checked for, each before its first use.
+"""The sets of features that a GPU is checked for, each before its first use.
 
-`selftest.scenes` has a scene for each group, under the same name.
+`selftest.scenes` has a scene for each set, under the same name.
 """
 
 from pathtracer.packed.features import Features
 
 FEATURE_GROUPS = {
-    "lights": (
-        "punctual_lights", "projectors", "environment_map", "light_tree", "emission_trees", "additive_emitters",
-    ),
+    "lights": ("punctual", "projectors", "environment_map", "tree", "emission_trees", "additive_emitters"),
     "surfaces": ("textured", "tiled", "tangents", "bumped", "alpha_tested", "instanced", "spheres"),
     "reflection": ("glossy", "ggx", "beckmann", "albedo_tables", "energy_preserving", "unlit"),
     "glass": ("transmissive", "panes", "null_panes", "dispersive"),
     "layers": (
         "extended", "sheen", "iridescent", "translucent", "coated_emitters", "mixed", "layered", "depth_limited",
     ),
-    "media": ("media", "grids", "scaled_grids", "subsurface", "lit_media"),
-    "photons": ("gathers_photons", "emits_photons"),
+    "media": ("present", "grids", "scaled_grids", "subsurface", "lit"),
+    "photons": ("gathers_photons", "storing"),
     "motion": ("moving", "deforming", "moving_camera"),
     "compositing": ("flagged", "composited", "clamped", "light_aovs", "smooth_terminator"),
-    "baking": ("baking", "occlusion_only"),
+    "baking": ("texel", "occlusion"),
 }  # fmt: skip
 RASTER_GROUP = "raster"  # The rasterizer has kernels of its own, which are checked as one group.
 
 
+def flags_of(features: Features) -> set[str]:
+    """The names of the flags that are set, with those of the paths' source and visitor."""
+    flags = {
+        name for group in vars(features).values() for name, value in vars(group).items() if value is True
+    }
+    return flags | {features.paths.source, features.paths.visitor}
+
+
 def groups_of(features: Features) -> list[str]:
     """The groups that a kernel of the path tracer uses."""
-    return [name for name, flags in FEATURE_GROUPS.items() if any(getattr(features, flag) for flag in flags)]
+    used = flags_of(features)
+    return [name for name, flags in FEATURE_GROUPS.items() if used.intersection(flags)]

@@ -1,16 +1,132 @@
-"""What a kernel is compiled for. Scenes with equal features share their kernels."""
+"""What a kernel is compiled for, in groups that are each worked out in one place. Equal features share a kernel.
+
+Kernel code tests a feature with `ti.static`, so that a scene pays only for those that it uses.
+"""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Literal, Self
 
 import numpy as np
 
 from pathtracer.bsdf.types import Models, parameter_layout
 from pathtracer.compute.code_hash import hash_of_classes
+from pathtracer.geometry.bvh import BvhFeatures
 from pathtracer.options.raster import RasterOptions
+from pathtracer.scene.lights import ProjectorLight
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import MODELS, Lambert, model_of
+from pathtracer.scene.scene import Scene
+
+
+@dataclass(frozen=True)
+class BsdfFeatures:
+    """The models and lobes of the scene's materials. Each material names the flags that it needs in its `features`."""
+
+    models: Models = (Lambert,)
+    code_hash: str | None = None  # This covers the user's own models, whose constants are compiled in.
+    glossy: bool = False  # Some model has more than the plain diffuse lobe.
+    ggx: bool = False
+    beckmann: bool = False
+    transmissive: bool = False
+    unlit: bool = False
+    albedo_tables: bool = False
+    energy_preserving: bool = False
+    # This is for glTF's layers and transmission, thin walls, turned anisotropy and Mitsuba's Disney.
+    # The next three imply it.
+    extended: bool = False
+    sheen: bool = False
+    iridescent: bool = False
+    translucent: bool = False
+    coated_emitters: bool = False
+    dispersive: bool = False
+    null_panes: bool = False  # Some glass has `null_transmission`.
+    mixed: bool = False
+    layered: bool = False  # Some BSDF is estimated by a random walk.
+    depth_limited: bool = False  # Some plastic has a `max_depth`.
+
+    @classmethod
+    def of(cls, materials: Sequence[Material]) -> Self:
+        used = dict.fromkeys(model_of(type(part)) for material in materials for part in material.parts)
+        models = [kind for kind in MODELS.values() if kind is Lambert or kind in used]
+        custom = [kind for kind in used if kind.is_custom()]
+        flags = set().union(*(material.features() for material in materials))
+        flags |= {"transmissive"} if "extended" in flags else set()
+        return cls((*models, *custom), bsdf_hash(materials), **dict.fromkeys(flags, True))
+
+    @property
+    def custom_models(self) -> Models:
+        return tuple(kind for kind in self.models if kind.is_custom())
+
+    @property
+    def parameters(self) -> np.dtype:
+        return parameter_layout(self.custom_models)
+
+
+@dataclass(frozen=True)
+class SurfaceFeatures:
+    """What surfaces have besides their BSDFs. `pack_surfaces` works these out."""
+
+    textured: bool = False  # Vertex colours and tangents count as textures too.
+    tiled: bool = False  # Some texture is a sparse set of UDIM tiles.
+    tangents: bool = False
+    bumped: bool = False
+    mipmapped: bool = False
+    light_mapped: bool = False
+    alpha_tested: bool = False  # Some hits are rejected, by opacity or by culling.
+    flagged: bool = False  # Some object has one of the flags in `layout`. This implies `alpha_tested`.
+    panes: bool = False  # Shadow rays pass through some glass.
+    additive_emitters: bool = False  # Rays pass through some emitters, and take their light.
+
+
+@dataclass(frozen=True)
+class LightFeatures:
+    """The kinds of light. Only the path tracer has the last three, which `pack_lights` works out."""
+
+    punctual: bool = False
+    projectors: bool = False
+    environment_map: bool = False
+    tree: bool = False
+    emission_trees: bool = False  # Some emitter is sampled by the brightness of its texture.
+    moving_lights: bool = False  # Some punctual light moves while the shutter is open.
+
+    @classmethod
+    def of(cls, scene: Scene, tree: bool = False, emission_trees: bool = False, moving: bool = False) -> Self:
+        projectors = any(isinstance(light, ProjectorLight) for light in scene.lights)
+        has_map = scene.environment is not None and scene.environment.radiance.size > 3
+        return cls(bool(scene.lights), projectors, has_map, tree, emission_trees, moving)
+
+
+@dataclass(frozen=True)
+class MediaFeatures:
+    """`SceneMedia` works these out. Each of the others implies the first."""
+
+    present: bool = False
+    grids: bool = False
+    scaled_grids: bool = False  # Some medium has an `emission_scale` or a `scattering_scale`.
+    subsurface: bool = False
+    lit: bool = False  # Light is sampled from within some medium.
+
+
+@dataclass(frozen=True)
+class PathFeatures:
+    """The two parameters of `integrator.transport`, and what the options ask of it. `Tracer` works these out."""
+
+    source: Literal["camera", "light", "texel"] = "camera"
+    visitor: Literal["lighting", "storing", "occlusion"] = "lighting"
+    moving_camera: bool = False
+    probes_interior: bool = False  # Paths start in different solids or media, so each must find out its own.
+    gathers_photons: bool = False
+    light_aovs: bool = False
+    composited: bool = (
+        False  # The scene has holdouts or shadow catchers, or the background shows through glass.
+    )
+    clamped: bool = False
+    smooth_terminator: bool = False
+
+    @property
+    def from_light(self) -> bool:
+        return self.source == "light"
 
 
 @dataclass(frozen=True)
@@ -47,85 +163,13 @@ class Passes:
 
 @dataclass(frozen=True)
 class Features:
-    models: Models = (Lambert,)
-    bsdf_code: str | None = None  # a hash of the user's own models, whose constants are compiled in
-    glossy: bool = False  # some model has more than the plain diffuse lobe
-    ggx: bool = False
-    beckmann: bool = False
-    transmissive: bool = False
-    unlit: bool = False
-    albedo_tables: bool = False
-    energy_preserving: bool = False
-    extended: bool = False  # glTF's layers and transmission, thin walls, turned anisotropy, Mitsuba's Disney
-    sheen: bool = False  # glTF's; this and the next imply `extended`
-    iridescent: bool = False
-    translucent: bool = False  # diffuse transmission; it implies `extended` too
-    coated_emitters: bool = False
-    dispersive: bool = False
-    panes: bool = False  # shadow rays pass through some objects
-    null_panes: bool = False  # some glass has `null_transmission`
-    additive_emitters: bool = False
-    mixed: bool = False
-    layered: bool = False  # some BSDF is estimated by a random walk
-    depth_limited: bool = False  # some plastic has a `max_depth`
-    bumped: bool = False
-    textured: bool = False  # textures, normal maps, vertex colours or tangents
-    tiled: bool = False  # some texture is a sparse set of UDIM tiles
-    tangents: bool = False
-    mipmapped: bool = False
-    alpha_tested: bool = False  # some hits are rejected, by opacity or by culling
-    flagged: bool = False  # some object departs from physics; it implies `alpha_tested`
-    composited: bool = False  # see `integrator.mattes`
-    clamped: bool = False
-    moving_camera: bool = False
-    punctual_lights: bool = False
-    projectors: bool = False
-    environment_map: bool = False
-    light_tree: bool = False
-    emission_trees: bool = False  # some emitter is sampled by the brightness of its texture
-    media: bool = False
-    grids: bool = False  # this and the next three imply `media`
-    scaled_grids: bool = False  # some medium has an `emission_scale` or a `scattering_scale`
-    subsurface: bool = False
-    lit_media: bool = False  # light is sampled from within some medium
-    light_aovs: bool = False
-    occlusion_only: bool = False
-    smooth_terminator: bool = False
-    gathers_photons: bool = False
-    emits_photons: bool = False
-    baking: bool = False
-    light_mapped: bool = False
+    bsdf: BsdfFeatures = BsdfFeatures()
+    surface: SurfaceFeatures = SurfaceFeatures()
+    lights: LightFeatures = LightFeatures()
+    bvh: BvhFeatures = field(default_factory=BvhFeatures)
+    media: MediaFeatures = MediaFeatures()
+    paths: PathFeatures = PathFeatures()
     passes: Passes = Passes()
-    # Of the BVH, where there is one.
-    instanced: bool = False
-    spheres: bool = False
-    moving: bool = False  # this and the next imply `instanced`
-    deforming: bool = False
-    node_width: int = 0
-    stack_size: int = 0  # in levels
-    wave_width: int = 1
-
-    @classmethod
-    def of_materials(cls, materials: Sequence[Material], **others: Any) -> Self:
-        used = dict.fromkeys(model_of(type(part)) for material in materials for part in material.parts)
-        models = [kind for kind in MODELS.values() if kind is Lambert or kind in used]
-        flags = set().union(*(material.features() for material in materials))
-        flags |= {"transmissive"} if "extended" in flags else set()
-        flags |= {
-            "additive_emitters" for material in materials if material.additive_emission and material.emits
-        }
-        flags |= {"tiled" for material in materials for texture in material.textures if texture.tiles}
-        others |= dict.fromkeys(flags, True)
-        custom = [kind for kind in used if kind.is_custom()]
-        return cls((*models, *custom), hash_of_classes(custom) if custom else None, **others)
-
-    @property
-    def custom_models(self) -> Models:
-        return tuple(kind for kind in self.models if kind.is_custom())
-
-    @property
-    def parameters(self) -> np.dtype:
-        return parameter_layout(self.custom_models)
 
 
 def bsdf_hash(materials: Iterable[Material | None]) -> str | None:

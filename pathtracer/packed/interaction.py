@@ -37,14 +37,14 @@ def interaction_at(
     if ti.static(scene.features.passes.faulty):
         true_normal = ti.select(scene.faults.plain_normals != 0, normal, true_normal)
     vertex = SurfaceInteraction(point, Surface(1, inside, normal, true_normal), to_viewer)
-    if ti.static(scene.features.glossy):
+    if ti.static(scene.features.bsdf.glossy):
         vertex.turned = material.model != MODEL_CODES["lambert"]
         if vertex.turned:
             frame = frame_around(scene, specular_normal(normal, true_normal, to_viewer), shading.tangent)
             vertex.x, vertex.y, vertex.z = frame
             vertex.surface.diffuse_normal = project(frame, normal)
             vertex.surface.true_normal = project(frame, true_normal)
-            if ti.static(scene.features.extended):
+            if ti.static(scene.features.bsdf.extended):
                 coat_normal = specular_normal(shading.coat_normal * side, true_normal, to_viewer)
                 vertex.surface.coat_normal = project(frame, coat_normal)
             vertex.outgoing = project(frame, to_viewer)
@@ -60,7 +60,7 @@ def facing_normal(vertex: InteractionRef) -> vec3:
 
 @ti.func
 def to_local(scene: SceneRef, vertex: InteractionRef, direction: vec3) -> vec3:
-    if ti.static(scene.features.glossy):
+    if ti.static(scene.features.bsdf.glossy):
         if vertex.turned:
             direction = project([vertex.x, vertex.y, vertex.z], direction)
     return direction
@@ -68,7 +68,7 @@ def to_local(scene: SceneRef, vertex: InteractionRef, direction: vec3) -> vec3:
 
 @ti.func
 def to_world(scene: SceneRef, vertex: InteractionRef, direction: vec3) -> vec3:
-    if ti.static(scene.features.glossy):
+    if ti.static(scene.features.bsdf.glossy):
         if vertex.turned:
             direction = combine([vertex.x, vertex.y, vertex.z], direction)
     return direction

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from pathtracer.packed.features import Features
+from pathtracer.packed.features import BsdfFeatures, SurfaceFeatures
 
 # A kernel gives the same bytes with these and with further models, if its scene does not use them.
 NEUTRAL_FLAGS = (
@@ -19,19 +19,19 @@ class KernelReuse:
 
     def __init__(self) -> None:
         self.samples = 0
-        self._earlier: list[Features] = []
+        self._earlier: dict[SurfaceFeatures, list[BsdfFeatures]] = {}
 
-    def features_for(self, needed: Features) -> Features:
-        if needed in self._earlier:
-            return needed
-        if self.samples <= MOST_SAMPLES:
-            for earlier in self._earlier:
-                if _covers(earlier, needed):
-                    return earlier
-        self._earlier.append(needed)
+    def features_for(self, needed: BsdfFeatures, surface: SurfaceFeatures) -> BsdfFeatures:
+        earlier = self._earlier.setdefault(surface, [])
+        if needed not in earlier:
+            if self.samples <= MOST_SAMPLES and (
+                wider := [each for each in earlier if _covers(each, needed)]
+            ):
+                return wider[0]
+            earlier.append(needed)
         return needed
 
 
-def _covers(wide: Features, needed: Features) -> bool:
+def _covers(wide: BsdfFeatures, needed: BsdfFeatures) -> bool:
     added: dict[str, Any] = {name: True for name in NEUTRAL_FLAGS if getattr(wide, name)}
     return set(needed.models) <= set(wide.models) and replace(needed, models=wide.models, **added) == wide

@@ -1,12 +1,13 @@
 """The records of a packed scene. Integer fields that name another record hold its heap address, or 0."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pathtracer.compute.records import Table, View
 from pathtracer.geometry.bvh import BvhView
-from pathtracer.packed.features import Features
+from pathtracer.packed.features import BsdfFeatures, Features, MediaFeatures, PathFeatures
 
 # `texels` is its start in the array of texels, which are RGBA. But an image with a `cell_size` is a
 # `scene.atlas.Atlas`, and its `texels` is the address in the heap of an IMAGE for each of its cells.
@@ -70,6 +71,7 @@ OBJECT = np.dtype(
         ("motion", "i4"),  # its MOTION, among the BVH's instances
         ("pane", "i4"),  # its kind
         ("medium", "i4"),  # what fills it, if a path's medium changes at its surface
+        ("interior", "i4"),  # This is its INTERIOR record, if it is closed and a path can start within it.
         ("has_delta", "i4"),
         ("twins", "i4"),  # a bit for each triangle, set where another lies back to back with it
         ("triangles", "i4"),
@@ -90,7 +92,7 @@ OBJECT = np.dtype(
 )
 
 
-def material_layout(features: Features) -> np.dtype:
+def material_layout(features: BsdfFeatures) -> np.dtype:
     return np.dtype([("parameters", features.parameters), *_MATERIAL.descr])
 
 
@@ -100,26 +102,34 @@ class SurfacesView(View):
     def __init__(self, features: Features, heap: Any, texels: Any) -> None:
         self.features, self.heap, self.texels = features, heap, texels
         self.objects, self.materials, self.textures, self.images = (
-            Table(heap, row, 1) for row in (OBJECT, material_layout(features), TEXTURE, IMAGE)
+            Table(heap, row, 1) for row in (OBJECT, material_layout(features.bsdf), TEXTURE, IMAGE)
         )
         self.vec2s, self.vec3s, self.vec4s = (Table(heap, ("f4", size), 1) for size in (2, 3, 4))
         self.triangles = Table(heap, ("i4", 3), 1)
 
 
+class PackedScene(NamedTuple):
+    """The first arguments of every kernel that traces rays. The arrays are on the device."""
+
+    features: Features
+    nodes: Any
+    leaves: Any
+    instances: Any
+    heap: Any
+    texels: Any
+    voxels: Any
+
+    def for_paths(self, paths: PathFeatures, media: MediaFeatures) -> "PackedScene":
+        """Kernels that follow no paths do without these two groups, and so serve more scenes."""
+        return self._replace(features=replace(self.features, paths=paths, media=media))
+
+
 class SceneView(SurfacesView):
-    """The same with their BVH."""
+    """A `PackedScene` as kernels see it."""
 
     def __init__(
-        self, features: Features, nodes: Any, leaves: Any, instances: Any, heap: Any, texels: Any
+        self, features: Features, nodes: Any, leaves: Any, instances: Any, heap: Any, texels: Any, voxels: Any
     ) -> None:
         super().__init__(features, heap, texels)
-        self.bvh = BvhView(
-            nodes,
-            leaves,
-            instances,
-            features.node_width,
-            features.instanced,
-            features.spheres,
-            features.moving,
-            features.deforming,
-        )
+        self.voxels = voxels
+        self.bvh = BvhView(features.bvh, nodes, leaves, instances)

@@ -19,6 +19,7 @@ from pathtracer.compute.types import (
     vec3,
     vec4,
 )
+from pathtracer.packed.feature_groups import flags_of
 from pathtracer.packed.layout import TEXTURE
 from pathtracer.packed.point import interpolate, uv_at, uv_step
 from pathtracer.packed.texture import Spread, lookup
@@ -41,8 +42,8 @@ _NEEDED_BY = {
 
 
 def material_words(scene: Any) -> int:
-    layout = scene.features.parameters
-    return layout.itemsize // 4 if scene.features.extended else core_words(layout)
+    layout = scene.features.bsdf.parameters
+    return layout.itemsize // 4 if scene.features.bsdf.extended else core_words(layout)
 
 
 def material_type(features: Any) -> Any:
@@ -50,7 +51,7 @@ def material_type(features: Any) -> Any:
 
     Codes are floats there: LLVM turns tests of one integer into a switch, which it cannot vectorise.
     """
-    layout = features.parameters
+    layout = features.bsdf.parameters
     codes = ("model", "distribution", "masking")
     return struct_of(
         np.dtype([(name, "f4" if name in codes else layout[name]) for name in parameter_names(features)])
@@ -58,12 +59,12 @@ def material_type(features: Any) -> Any:
 
 
 def parameter_names(features: Any) -> list[str]:
-    layout = features.parameters
-    if features.extended:
-        return [name for name in layout.names if features.translucent or name not in TRANSLUCENT]
-    built_in = [kind for kind in features.models if not kind.is_custom()]
+    layout = features.bsdf.parameters
+    if features.bsdf.extended:
+        return [name for name in layout.names if features.bsdf.translucent or name not in TRANSLUCENT]
+    built_in = [kind for kind in features.bsdf.models if not kind.is_custom()]
     needed = {"model"} | {name for kind in built_in for name in (*kind.parameters(), *kind.switches)}
-    needed |= {name for feature, more in _NEEDED_BY.items() if getattr(features, feature) for name in more}
+    needed |= {name for flag in flags_of(features) for name in _NEEDED_BY.get(flag, ())}
     needed |= set(layout.names) - set(parameter_layout().names or ())
     return [
         name for name in layout.names if name in needed and word_offset(layout, name) < core_words(layout)
@@ -73,7 +74,7 @@ def parameter_names(features: Any) -> list[str]:
 @ti.func
 def by_name(scene: SceneRef, values: ValueRef) -> Any:
     """The record of the parameters whose words are `values`."""
-    return ti.static(Table(values, scene.features.parameters))[0]
+    return ti.static(Table(values, scene.features.bsdf.parameters))[0]
 
 
 @ti.func
@@ -94,7 +95,7 @@ def _set_texel(values: ValueRef, texture: TextureRef, texel: vec4) -> None:
 def resolve_at_uv(scene: SceneRef, address: i32, uv: vec2) -> Any:
     """Of a material that is on no mesh."""
     values = ti.static(Table(scene.heap, ("i4", material_words(scene)), 1))[address]
-    if ti.static(scene.features.textured):
+    if ti.static(scene.features.surface.textured):
         record = scene.materials[address]
         for index in range(record.all_textures):
             texture = scene.textures[record.textures + index * _TEXTURE_WORDS]
@@ -106,11 +107,11 @@ def resolve_at_uv(scene: SceneRef, address: i32, uv: vec2) -> Any:
 def material_of(scene: SceneRef, coords: CoordsRef, u: f32) -> i32:
     """The address of the object's material. Of a mix, that of the part which the uniform number `u` chooses."""
     address = scene.objects[coords.object].material
-    if ti.static(scene.features.mixed):
+    if ti.static(scene.features.bsdf.mixed):
         parts = scene.materials[address].parts
         while parts.x != 0:
             weight = scene.materials[address].parameters.weight
-            if ti.static(scene.features.textured):
+            if ti.static(scene.features.surface.textured):
                 if scene.materials[address].weight != 0:
                     texture = scene.textures[scene.materials[address].weight]
                     uv = uv_at(scene, coords, texture.uv_set)
@@ -130,9 +131,9 @@ def resolve(scene: SceneRef, coords: CoordsRef, texture_count: i32, footprint: F
     item = scene.objects[coords.object]
     address = material_of(scene, coords, 0.5)
     values = ti.static(Table(scene.heap, ("i4", material_words(scene)), 1))[address]
-    if ti.static(scene.features.mixed):
+    if ti.static(scene.features.bsdf.mixed):
         texture_count = ti.min(texture_count, scene.materials[address].all_textures)
-    if ti.static(scene.features.textured):
+    if ti.static(scene.features.surface.textured):
         uv = vec2(0)
         spread = Spread()
         uv_set = -1
@@ -141,7 +142,7 @@ def resolve(scene: SceneRef, coords: CoordsRef, texture_count: i32, footprint: F
             if texture.uv_set != uv_set:
                 uv_set = texture.uv_set
                 uv = uv_at(scene, coords, uv_set)
-                if ti.static(scene.features.mipmapped):
+                if ti.static(scene.features.surface.mipmapped):
                     across = uv_step(scene, coords, uv_set, footprint.across)
                     spread = Spread(across, uv_step(scene, coords, uv_set, footprint.down), footprint.probes)
             _set_texel(values, texture, lookup(scene, texture, uv, spread))
@@ -158,7 +159,7 @@ def opacity_and_emission(scene: SceneRef, coords: CoordsRef, texture_count: i32)
     item = scene.objects[coords.object]
     record = scene.materials[item.material]
     opacity, emission = record.parameters.opacity, record.parameters.emission
-    if ti.static(scene.features.textured):
+    if ti.static(scene.features.surface.textured):
         for index in range(texture_count):
             texture = scene.textures[record.textures + index * _TEXTURE_WORDS]
             value = value_of(texture, lookup(scene, texture, uv_at(scene, coords, texture.uv_set), None))
@@ -179,7 +180,7 @@ def coverage(scene: SceneRef, coords: CoordsRef, opacity: f32) -> f32:
 @ti.func
 def emitting_share(scene: SceneRef, coords: CoordsRef, opacity: f32) -> f32:
     share = coverage(scene, coords, opacity)
-    if ti.static(scene.features.additive_emitters):
+    if ti.static(scene.features.surface.additive_emitters):
         share = ti.select(
             scene.materials[scene.objects[coords.object].material].additive_emission, 1.0, share
         )

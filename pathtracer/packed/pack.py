@@ -1,6 +1,6 @@
 """Packs a scene's surfaces, once, into the arrays that kernels read."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,23 +13,21 @@ from pathtracer.analysis.twins import look_of, twin_flags
 from pathtracer.compute.arrays import upload
 from pathtracer.compute.records import Heap
 from pathtracer.packed.build_cache import BuildCache, as_inputs
-from pathtracer.packed.features import Features, Passes
+from pathtracer.packed.features import BsdfFeatures, SurfaceFeatures
 from pathtracer.packed.layout import CATCHER, HIDDEN, HOLDOUT, LAMP, SHADOWLESS
 from pathtracer.packed.pack_materials import MaterialPacker
 from pathtracer.packed.pack_objects import pack_objects
-from pathtracer.scene.lights import ProjectorLight
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.scene import Object, Scene
-
-_MOST_PLAIN_LIGHTS = 4  # so few are chosen by their power alone
 
 
 @dataclass(frozen=True)
 class Surfaces:
     """`heap` and `objects` stay open, for a renderer to add to. Positions are relative to `origin`."""
 
-    features: Features
+    bsdf_features: BsdfFeatures
+    features: SurfaceFeatures
     origin: np.ndarray
     heap: Heap
     texels: np.ndarray
@@ -42,9 +40,9 @@ class Surfaces:
     radii: np.ndarray  # as in OBJECT, of the exact spheres; 0 for the rest
     movable: np.ndarray
 
-    def upload(self) -> tuple[Features, Any, Any]:
-        """The arguments of `SurfacesView`."""
-        return self.features, upload(self.heap.words()), upload(self.texels)
+    def upload(self) -> tuple[Any, Any]:
+        """The arrays of `SurfacesView`."""
+        return upload(self.heap.words()), upload(self.texels)
 
 
 def pack_surfaces(
@@ -88,12 +86,14 @@ def pack_surfaces(
     filled = np.array([item.medium is not None for item in scene.objects], bool)
     objects["pane"][filled & (objects["pane"] == SOLID)] = NO_PANE
     objects["twins"] = _add_twins(heap, given, materials, transforms, cache)
-    features = cache.kernels.features_for(_features(scene, list(distinct.values()), objects, for_raster))
-    packer = MaterialPacker(heap, replace(features, passes=Passes(faulty=faulty)), for_raster)
+    bsdf_features, features = _features(scene, list(distinct.values()), objects, for_raster)
+    bsdf_features = cache.kernels.features_for(bsdf_features, features)
+    packer = MaterialPacker(heap, bsdf_features, for_raster, faulty)
     packed = {key: packer.add(material) for key, material in distinct.items()}
     objects["material"] = [packed[id(material)] for material in materials]
     movable = np.array([item.movable for item in scene.objects], bool)
     return Surfaces(
+        bsdf_features,
         features,
         origin,
         heap,
@@ -149,35 +149,26 @@ def _add_twins(
     return [packed[id(each)] for each in flags]
 
 
-def _features(scene: Scene, used: list[Material], objects: np.ndarray, for_raster: bool) -> Features:
+def _features(
+    scene: Scene, used: list[Material], objects: np.ndarray, for_raster: bool
+) -> tuple[BsdfFeatures, SurfaceFeatures]:
     flagged = not for_raster and bool(objects["flags"].any())
     textured = any(m.textures or m.tangent_uv_set is not None for m in used) or bool(objects["colors"].any())
-    return Features.of_materials(
-        used,
-        bumped=any(part.bump_map is not None for material in used for part in material.parts),
+    is_culled = bool(objects["twins"].any()) or any(material.cull_backfaces for material in used)
+    shadowless = [item.material for item in scene.objects if flagged and not item.casts_shadows]
+    passed = [*shadowless, *(material for material in used if material.additive_emission)]
+    return BsdfFeatures.of(used), SurfaceFeatures(
         textured=textured,
+        tiled=any(texture.tiles for material in used for texture in material.textures),
         tangents=textured and bool(objects["tangents"].any()),
-        light_mapped=for_raster and any(material.light_map is not None for material in used),
+        bumped=any(part.bump_map is not None for material in used for part in material.parts),
         mipmapped=textured and for_raster,
-        alpha_tested=not objects["opaque"].all()
-        or flagged
-        or bool(objects["twins"].any())
-        or any(material.cull_backfaces for material in used),
+        light_mapped=for_raster and any(material.light_map is not None for material in used),
+        alpha_tested=not objects["opaque"].all() or flagged or is_culled,
         flagged=flagged,
-        additive_emitters=flagged
-        and any(not item.casts_shadows and item.material and item.material.emits for item in scene.objects),
         panes=bool(objects["pane"].any()),
-        punctual_lights=bool(scene.lights),
-        projectors=any(isinstance(light, ProjectorLight) for light in scene.lights),
-        environment_map=scene.environment is not None and scene.environment.radiance.size > 3,
-        light_tree=not for_raster and _near_lights(scene) > _MOST_PLAIN_LIGHTS,
+        additive_emitters=any(material and material.emits for material in passed),
     )
-
-
-def _near_lights(scene: Scene) -> int:
-    emissive = [item.mesh for item in scene.objects if item.material is not None and item.material.emits]
-    surfaces = sum(1 if isinstance(mesh, ExactSphere) else len(mesh.triangles) for mesh in emissive)
-    return surfaces + sum(not light.is_distant for light in scene.lights)
 
 
 def _signed_radius(mesh: Mesh, transform: np.ndarray) -> float:

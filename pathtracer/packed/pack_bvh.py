@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
@@ -16,12 +15,15 @@ from pathtracer.geometry.bvh import (
     LEAF_SIZE,
     LEAF_WORDS,
     Bvh,
+    BvhFeatures,
     Instances,
     Triangles,
     build_bvh,
     with_instances,
 )
 from pathtracer.packed.build_cache import BuildCache, as_inputs
+from pathtracer.packed.features import Features, LightFeatures
+from pathtracer.packed.layout import PackedScene
 from pathtracer.packed.pack import Surfaces
 from pathtracer.packed.pack_motions import pack_motions
 from pathtracer.scene.material import Material
@@ -51,24 +53,24 @@ class Traceable:
     sweeps: dict[int, Sweep]
     instance_words: np.ndarray
 
-    def upload(self) -> tuple[Any, ...]:
-        """The arguments of `SceneView`."""
-        bvh = self.bvh
-        (features, heap, texels) = self.surfaces.upload()
-        trees = [upload(words_of(array)) for array in (bvh.nodes, bvh.leaves, self.instance_words)]
-        width = bvh.nodes["children"].shape[1]
-        doublings = ((bvh.depth - 1) // _LEAST_STACK).bit_length()
-        features = replace(
-            features,
-            instanced=len(bvh.instances) > 0,
+    @property
+    def features(self) -> BvhFeatures:
+        doublings = ((self.bvh.depth - 1) // _LEAST_STACK).bit_length()
+        return BvhFeatures(
+            instanced=len(self.bvh.instances) > 0,
             spheres=bool(self.surfaces.objects["radius"].any()),
             moving=bool(self.sweeps),
-            deforming=bvh.end_leaves > 0,
-            node_width=width,
+            deforming=self.bvh.end_leaves > 0,
+            node_width=self.bvh.nodes["children"].shape[1],
             stack_size=_LEAST_STACK << doublings,
             wave_width=max(_WAVE_WIDTH >> doublings, 1) if backend.on_cpu() else 1,
         )
-        return (features, *trees, heap, texels)
+
+    def upload(self, lights: LightFeatures, voxels: np.ndarray) -> PackedScene:
+        features = Features(self.surfaces.bsdf_features, self.surfaces.features, lights, self.features)
+        trees = map(words_of, (self.bvh.nodes, self.bvh.leaves, self.instance_words))
+        nodes, leaves, instances = map(upload, trees)
+        return PackedScene(features, nodes, leaves, instances, *self.surfaces.upload(), upload(voxels))
 
 
 def with_bvh(

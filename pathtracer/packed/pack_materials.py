@@ -7,7 +7,7 @@ import numpy as np
 from pathtracer.bsdf.models import KERNEL_CODE
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS, core_words, model_code, stored_names
 from pathtracer.compute.records import Heap, word_offset
-from pathtracer.packed.features import Features
+from pathtracer.packed.features import BsdfFeatures
 from pathtracer.packed.layout import TEXTURE, material_layout
 from pathtracer.packed.pack_textures import TexturePacker
 from pathtracer.scene.base import MAX_RADIANCE
@@ -32,9 +32,11 @@ class _Kind(NamedTuple):
 class MaterialPacker:
     """Only the rasterizer gets mipmaps and occlusion, and only an `extended` kernel the textures of its fields."""
 
-    def __init__(self, heap: Heap, features: Features, for_raster: bool = False) -> None:
+    def __init__(
+        self, heap: Heap, features: BsdfFeatures, for_raster: bool = False, faulty: bool = False
+    ) -> None:
         self._heap, self._features, self._for_raster = heap, features, for_raster
-        self._textures = TexturePacker(heap, features.parameters, for_raster, features.passes.faulty)
+        self._textures = TexturePacker(heap, features.parameters, for_raster, faulty)
         self._tables: dict[tuple, int] = {}
         self._layout = material_layout(features)
         self._kinds: dict[type[Material], _Kind] = {}

@@ -38,7 +38,7 @@ Point: Any = ti.types.struct(position=vec3, normal=vec3, area=f32, ray_offset=f3
 
 @ti.func
 def is_sphere(scene: SceneRef, coords: CoordsRef) -> i32:
-    return scene.objects[coords.object].radius != 0 if ti.static(scene.features.spheres) else 0
+    return scene.objects[coords.object].radius != 0 if ti.static(scene.features.bvh.spheres) else 0
 
 
 @ti.func
@@ -54,13 +54,13 @@ def is_twin(scene: SceneRef, twins: i32, triangle: i32) -> i32:
 def coords_at(scene: SceneRef, primitive: PrimitiveRef, u: f32, v: f32) -> SurfaceCoords:
     slot = scene.bvh.slots[primitive.slot]
     owner = slot.owner
-    if ti.static(scene.features.instanced):
+    if ti.static(scene.features.bvh.instanced):
         if owner == 0:
             owner = scene.bvh.instances[primitive.instance].owner
     coords = SurfaceCoords(owner, slot.triangle, vec3(1 - u - v, u, v))
-    if ti.static(scene.features.moving):
+    if ti.static(scene.features.bvh.moving):
         coords.time = primitive.time
-    if ti.static(scene.features.spheres):
+    if ti.static(scene.features.bvh.spheres):
         if is_sphere(scene, coords):
             coords.weights = unfold(vec2(u, v))
     return coords
@@ -72,7 +72,7 @@ def shape_at(scene: SceneRef, slot: i32, coords: CoordsRef) -> Shape:
     blend = blend_at(scene.bvh, item.motion, coords.time)
     a, b, c = [blended_corner(scene.bvh, slot, index, blend) for index in range(3)]
     shape = Shape(a, b, c, item.handedness)
-    if ti.static(scene.features.instanced):
+    if ti.static(scene.features.bvh.instanced):
         if not item.baked:
             linear = item.linear
             extent = ti.max(abs(a), abs(b), abs(c))
@@ -80,14 +80,14 @@ def shape_at(scene: SceneRef, slot: i32, coords: CoordsRef) -> Shape:
             # The next ray is rounded again on its way into object space, along every axis.
             shape.magnitude = 4 * largest(combine([abs(linear[0]), abs(linear[1]), abs(linear[2])], extent))
             shape.shift = item.translation
-    if ti.static(scene.features.moving):
+    if ti.static(scene.features.bvh.moving):
         if item.motion != 0:  # with no shift, since a light is sampled from its corners
             at = placement_at(scene.bvh, item.motion, coords.time)
             shape.a, shape.b, shape.c = [turned(at, point) + at.translation for point in (a, b, c)]
             reach = combine([abs(at.x), abs(at.y), abs(at.z)], ti.max(abs(a), abs(b), abs(c)))
             shape.magnitude, shape.shift = 8 * largest(reach) + largest(abs(at.translation)), vec3(0)
             shape.handedness = ti.select(dot(at.x, cross(at.y, at.z)) < 0, -1.0, 1.0)
-    if ti.static(scene.features.spheres):
+    if ti.static(scene.features.bvh.spheres):
         shape.radius = item.radius
         shape.pole = item.linear[1]
     return shape
@@ -101,11 +101,11 @@ def point_of(features: FeaturesRef, shape: ShapeRef, weights: vec3) -> Point:
     c = shape.c
     shift = vec3(0)
     magnitude = ti.max(abs(a), abs(b), abs(c))
-    if ti.static(features.instanced):
+    if ti.static(features.bvh.instanced):
         shift = shape.shift
         magnitude = ti.max(magnitude, shape.magnitude) + abs(shift)
     point = point_among(a, b, c, shift, magnitude, shape.handedness, weights)
-    if ti.static(features.spheres):
+    if ti.static(features.bvh.spheres):
         if shape.radius != 0:
             point = point_on_sphere(shape, weights)
     return point
@@ -171,7 +171,7 @@ def uv_step(scene: SceneRef, coords: CoordsRef, uv_set: i32, weights: vec3) -> v
 @ti.func
 def uv_at(scene: SceneRef, coords: CoordsRef, uv_set: i32) -> vec2:
     uv = uv_step(scene, coords, uv_set, coords.weights)
-    if ti.static(scene.features.spheres):
+    if ti.static(scene.features.bvh.spheres):
         if is_sphere(scene, coords) and uv_set == 0:
             x, y, z = project(scene.objects[coords.object].linear, coords.weights)
             uv = atan2pi(vec2(x, ti.sqrt(x * x + z * z)), vec2(z, y)) * vec2(0.5, 1) + vec2(0.5, 0)

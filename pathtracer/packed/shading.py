@@ -49,7 +49,7 @@ def vertex_normals(scene: SceneRef, coords: CoordsRef, weights: vec3) -> vec3:
         scene, SurfaceCoords(coords.object, coords.triangle, weights), scene.vec3s, item.normals, 3
     )
     result = combine(item.normal_matrix, normal)
-    if ti.static(scene.features.moving):
+    if ti.static(scene.features.bvh.moving):
         if item.motion != 0:
             bvh = ti.static(scene.bvh)
             motion = bvh.motions[item.motion]
@@ -75,11 +75,11 @@ def attributes_at(scene: SceneRef, coords: CoordsRef, material: MaterialRef, add
     found.on_sphere = is_sphere(scene, coords)
     if item.normals != 0 and not found.on_sphere and ti.static(scene.features.passes.shading != "flat"):
         found.normal = vertex_normals(scene, coords, coords.weights)
-    if ti.static(scene.features.tangents):
+    if ti.static(scene.features.surface.tangents):
         if item.tangents != 0:
             stored = interpolate(scene, coords, scene.vec4s, item.tangents, 4)
             found.tangent = combine(item.linear, stored.xyz)
-            if ti.static(scene.features.moving):
+            if ti.static(scene.features.bvh.moving):
                 if item.motion != 0:
                     found.tangent = turned(placement_at(scene.bvh, item.motion, coords.time), stored.xyz)
             found.handedness = ti.select(stored.w * item.handedness < 0, -1.0, 1.0)
@@ -87,7 +87,7 @@ def attributes_at(scene: SceneRef, coords: CoordsRef, material: MaterialRef, add
                 found.handedness = ti.select(
                     scene.faults.ignores_handedness != 0, item.handedness, found.handedness
                 )
-    if ti.static(scene.features.bumped):
+    if ti.static(scene.features.surface.bumped):
         bump = scene.materials[address].bump
         found.bumped = bump != 0
         rises = vec2(0)
@@ -108,15 +108,15 @@ def shading_of(
     tangent = vec3(0)
     side = ti.select(dot(normal, point.normal) < 0, -1.0, 1.0)
     coat_normal = normal
-    if ti.static(features.tangents):
+    if ti.static(features.surface.tangents):
         if attributes.handedness != 0:
             tangent, bitangent = _tangents(features, attributes, point, normal)
             frame = [tangent, bitangent, normal]
-            if ti.static(features.extended):
+            if ti.static(features.bsdf.extended):
                 coat_normal = _unit_or(combine(frame, material.clearcoat_normal), normal)
                 tangent = combine(frame, vec3(_turned_grain(material), 0))
             normal = _unit_or(combine(frame, material.normal), normal)
-    if ti.static(features.bumped):
+    if ti.static(features.surface.bumped):
         if attributes.bumped:
             normal = _bumped(point, attributes.rises, normal)
     return Shading(normal * side, tangent, coat_normal * side)
@@ -125,7 +125,7 @@ def shading_of(
 @ti.func
 def shading_at(scene: SceneRef, coords: CoordsRef, point: PointRef, material: MaterialRef) -> Shading:
     address = 0
-    if ti.static(scene.features.bumped):
+    if ti.static(scene.features.surface.bumped):
         address = material_of(scene, coords, 0.5)
     return shading_of(scene.features, attributes_at(scene, coords, material, address), point, material)
 
@@ -142,7 +142,7 @@ def _tangents(
 ) -> tuple[vec3, vec3]:
     tangent = normalize(attributes.tangent)
     bitangent = cross(normal, tangent) * attributes.handedness
-    if ti.static(features.spheres):
+    if ti.static(features.bvh.spheres):
         if attributes.on_sphere:
             tangent = normalize(point.first)
             bitangent = -normalize(point.second)
@@ -171,7 +171,7 @@ def emission_at(
 ) -> vec3:
     """glTF's coat lies over the emission too."""
     emission = material.emission
-    if ti.static(scene.features.coated_emitters):
+    if ti.static(scene.features.bsdf.coated_emitters):
         if material.model == MODEL_CODES["cook-torrance"] and material.clearcoat > 0:
             normal = shading_at(scene, coords, point, material).coat_normal
             emission *= 1 - clearcoat.share(material, dot(to_viewer, normal))
@@ -193,7 +193,7 @@ def specular_normal(normal: vec3, true_normal: Vec3Ref, outgoing: Vec3Ref) -> ve
 def frame_around(scene: SceneRef, normal: vec3, tangent: vec3) -> Any:
     """Three orthonormal axes, the first along `tangent` where there is one."""
     first = perpendicular(normal)
-    if ti.static(scene.features.tangents):
+    if ti.static(scene.features.surface.tangents):
         along = tangent - dot(tangent, normal) * normal
         if dot(along, along) > 1e-6:
             first = normalize(along)

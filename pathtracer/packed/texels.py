@@ -83,7 +83,7 @@ def decode(scene: SceneRef, texture: TextureRef, address: i32, first: i32) -> ve
 def address_of(scene: SceneRef, texture: TextureRef, image: ImageRef, texel: ti.math.ivec2) -> i32:
     """In an atlas, the texel is that of its cell's own image, as `Atlas.indices` finds it."""
     start, width, within = image.texels, image.size.x, texel
-    if ti.static(scene.features.tiled):
+    if ti.static(scene.features.surface.tiled):
         cell_size = image.cell_size
         if cell_size.x > 0:
             cell = texel // cell_size
@@ -107,7 +107,7 @@ def taps_around(features: FeaturesRef, texture: TextureRef, size: ValueRef, uv: 
     low, high = wrap(cell, size, texture.wrap), wrap(cell + 1 - nearest, size, texture.wrap)
     after = ti.select(nearest, 0.0, place - cell)
     before = 1 - after
-    if ti.static(features.bumped):
+    if ti.static(features.surface.bumped):
         before = ti.select(texture.derivative, -size, before)
         after = ti.select(texture.derivative, size, after)
     return Taps(

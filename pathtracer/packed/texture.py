@@ -54,7 +54,7 @@ def mapped(texture: TextureRef, uv: vec2) -> vec2:
 def lookup(scene: SceneRef, texture: TextureRef, uv: vec2, spread: SpreadRef) -> vec4:
     centre = mapped(texture, uv)
     value = vec4(0)
-    if ti.static(scene.features.mipmapped):
+    if ti.static(scene.features.surface.mipmapped):
         is_elliptical = False
         if ti.static(scene.features.passes.ewa):
             is_elliptical = ewa.applies(texture, spread)

@@ -24,7 +24,7 @@ def is_front(scene: SceneRef, coords: CoordsRef, hit: HitRef, direction: Vec3Ref
     front = faces_ray(scene.bvh, hit.primitive.slot, blend, direction) != (
         item.baked != 0 and item.handedness < 0
     )
-    if ti.static(scene.features.spheres):
+    if ti.static(scene.features.bvh.spheres):
         if is_sphere(scene, coords):
             front = dot(coords.weights, direction) * item.radius < 0
     return front
@@ -38,14 +38,14 @@ def is_seen(scene: SceneRef, viewer: ViewerRef, hit: HitRef, direction: vec3) ->
     seen = 1
     if is_twin(scene, item.twins, coords.triangle) or (viewer.segment == 0 and record.cull_backfaces):
         seen = is_front(scene, coords, hit, direction)
-    if ti.static(scene.features.flagged):
+    if ti.static(scene.features.surface.flagged):
         seen = seen and not (viewer.segment == 0 and (item.flags & HIDDEN) != 0)
     if seen and not item.opaque:
         chance = coverage(scene, coords, opacity_and_emission(scene, coords, record.opacity_textures).x)
         threshold = viewer.threshold
         if threshold == 0:
             name = mix(u32(coords.object) * u32(0x9E3779B9) + u32(coords.triangle))
-            if ti.static(scene.features.spheres):  # a ray meets a sphere twice
+            if ti.static(scene.features.bvh.spheres):  # a ray meets a sphere twice
                 name += u32(is_sphere(scene, coords) and dot(coords.weights, direction) > 0)
             threshold = keyed_number(viewer.sampler, name + u32(viewer.segment) * u32(0x85EBCA6B))
         seen = chance >= threshold

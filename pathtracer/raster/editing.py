@@ -27,14 +27,14 @@ class Records:
         lighting: np.ndarray,
         fronts: np.ndarray,
     ) -> None:
-        self._layout = features.parameters
+        self._layout = features.bsdf.parameters
         self.heap, self.lighting, self.fronts = heap.copy(), lighting.copy(), fronts.copy()
         self.faults: dict[str, float] = dict(RIGHT)
         self.objects = _view(self.heap, addresses[0] if len(addresses) else 0, len(addresses), OBJECT)
         waiting = np.unique(self.objects["material"]).tolist()
         self.materials = []
         for address in waiting:
-            (material,) = _view(self.heap, address, 1, material_layout(features))
+            (material,) = _view(self.heap, address, 1, material_layout(features.bsdf))
             if material["parts"][0]:
                 waiting += material["parts"].tolist()
             else:

@@ -65,7 +65,7 @@ def _passes_alpha(target: TargetRef, id: i32, corners: CornersRef, pixel: ValueR
     stage = ti.static(target.stage)
     scene = ti.static(stage.scene)
     passes = True
-    if ti.static(scene.features.alpha_tested):
+    if ti.static(scene.features.surface.alpha_tested):
         coords = coords_of(stage, id, weights_at(corners, place))
         item = scene.objects[coords.object]
         if not item.opaque:

@@ -149,7 +149,7 @@ def _draw_polygon(target: TargetRef, index: i32, share: Ref, seen: Ref, polygons
         fan = index * _WORDS + ti.Vector([0, vertex - 1, vertex])
         xs, ys = [ti.Vector([polygons[fan[i] + row] for i in range(3)]) for row in (_X, _Y)]
         merges = False
-        if ti.static(on_cpu() and not stage.scene.features.alpha_tested):
+        if ti.static(on_cpu() and not stage.scene.features.surface.alpha_tested):
             merges = stage.viewport.samples == 1 and not target.rules.peels
             if merges:
                 merge_triangle(target, id, corners, edges_of(stage, xs, ys, front_of(stage, id), share, 0))

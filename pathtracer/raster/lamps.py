@@ -107,13 +107,13 @@ def lamp_light(
         irradiance = light.radiance
         incoming = to_local(scene, vertex, light.direction)
         is_taken = dot(incoming, surface.true_normal) >= 0
-        if ti.static(scene.features.translucent):
+        if ti.static(scene.features.bsdf.translucent):
             is_taken = is_taken or surface.lobes.translucent > 0
         if is_taken and largest(abs(irradiance)) > 0:
             if shadows and lamp.map_count > 0:
                 side = ti.select(dot(light.direction, vertex.point.normal) < 0, -1, 1)
                 irradiance *= _lit_share(lighting, lamp, position, side * vertex.point.normal)
-            if ti.static(scene.features.panes):
+            if ti.static(scene.features.surface.panes):
                 if shadows:
                     irradiance *= panes.transmittance(lighting, position, light.direction, light.distance)
             if ti.static(scene.features.passes.fog == "shafts"):
@@ -123,7 +123,7 @@ def lamp_light(
             surface.alpha = ti.min(
                 ti.sqrt(vertex.surface.alpha**2 + blur * blur), ti.max(vertex.surface.alpha, 1)
             )
-            if ti.static(scene.features.extended):
+            if ti.static(scene.features.bsdf.extended):
                 surface.coat_alpha = ti.min(ti.sqrt(vertex.surface.coat_alpha**2 + blur * blur), 1)
             lit = albedos.toward(scene, material, surface, incoming)
             found = scattering.evaluate(scene, material, surface, vertex.outgoing, incoming, False, lit)

@@ -31,7 +31,7 @@ def light(
     sees_back = vertex.surface.inside
     is_baked = i32(seen.baked.w)
     baked = seen.baked.xyz
-    if ti.static(scene.features.translucent):
+    if ti.static(scene.features.bsdf.translucent):
         if material.has_subsurface and context.job.hides_subsurface:
             is_baked, baked = 1, vec3(0)
     vertex.surface.inside = False  # unrefracted, the view meets both faces alike

@@ -21,7 +21,7 @@ from pathtracer.errors import InputError
 from pathtracer.options.raster import RasterOptions
 from pathtracer.packed.aovs import LEAST_OPACITY
 from pathtracer.packed.feature_groups import RASTER_GROUP
-from pathtracer.packed.features import Passes
+from pathtracer.packed.features import Features, LightFeatures, Passes
 from pathtracer.packed.layout import CATCHER, HOLDOUT
 from pathtracer.packed.pack import pack_surfaces
 from pathtracer.raster.aovs import describe
@@ -64,7 +64,8 @@ class Pipeline:
         self.origin = surfaces.origin
         self.has_fog = scene.medium is not None or any(item.medium is not None for item in scene.objects)
         self.models = Models(surfaces)
-        self._surfaces = surfaces.upload()
+        features = Features(surfaces.bsdf_features, surfaces.features, LightFeatures.of(scene))
+        self._surfaces = features, *surfaces.upload()
         opaque = surfaces.objects["opaque"] != 0
         self._is_blended = np.array(list(map(_is_blended, surfaces.materials, opaque)), bool)
         self._is_matte = (surfaces.objects["flags"] & (CATCHER | HOLDOUT)) != 0

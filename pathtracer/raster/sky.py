@@ -116,7 +116,7 @@ def lobe_albedos(
     albedos = Response()
     specular = vec2(0)
     view = vertex.outgoing.dot(vertex.surface.diffuse_normal)
-    if ti.static(scene.features.glossy):
+    if ti.static(scene.features.bsdf.glossy):
         specular = _specular_lobe(lighting, vertex, material)
     for node in range(_NODES + 2):
         angles = _node_angles(ti.min(node, _NODES - 1), ti.max(view, 0))
@@ -132,10 +132,10 @@ def lobe_albedos(
         else:
             albedos.coat, albedos.transmission = response.coat, response.transmission
             albedos.sheen = response.sheen
-        if ti.static(scene.features.translucent):
+        if ti.static(scene.features.bsdf.translucent):
             if node < _NODES:
                 albedos.translucent += response.translucent * (PI * vec3(_WEIGHTS)[node >> 1])
-    if ti.static(scene.features.extended):
+    if ti.static(scene.features.bsdf.extended):
         albedos.diffuse += albedos.sheen * vertex.surface.view_albedos.sheen
         if vertex.surface.coat_share > 0:
             cosine = dot(vertex.outgoing, vertex.surface.coat_normal)
@@ -177,7 +177,7 @@ def _specular_sky(
 
 
 def _has_coats(features: Any) -> bool:
-    return features.extended or bool(models_with(features, "coat_alpha"))
+    return features.bsdf.extended or bool(models_with(features, "coat_alpha"))
 
 
 @ti.func
@@ -190,9 +190,9 @@ def sky_light(
 ) -> vec3:
     direction = to_world(scene, vertex, vertex.surface.diffuse_normal)
     radiance = albedos.diffuse * sky_at(lighting, DIFFUSE_LEVEL, direction)
-    if ti.static(scene.features.translucent):
+    if ti.static(scene.features.bsdf.translucent):
         radiance += albedos.translucent * sky_at(lighting, DIFFUSE_LEVEL, -direction)
-    if ti.static(scene.features.glossy):
+    if ti.static(scene.features.bsdf.glossy):
         for is_coat in range(ti.static(1 + _has_coats(scene.features))):
             weight = albedos.reflection
             normal = vec3(0, 0, 1)
@@ -202,7 +202,7 @@ def sky_light(
                 for code, model in ti.static(models_with(scene.features, "coat_alpha")):
                     if material.model == code:
                         alpha = vec2(model.coat_alpha(material))
-                if ti.static(scene.features.extended):
+                if ti.static(scene.features.bsdf.extended):
                     if material.model == MODEL_CODES["cook-torrance"]:
                         normal = vertex.surface.coat_normal
                         alpha = vec2(material.clearcoat_roughness**2)

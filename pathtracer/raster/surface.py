@@ -39,7 +39,7 @@ def material_at(
     scene = ti.static(stage.scene)
     read = coords
     record = scene.materials[scene.objects[coords.object].material]
-    if ti.static(scene.features.passes.parallax and scene.features.bumped):
+    if ti.static(scene.features.passes.parallax and scene.features.surface.bumped):
         read = parallax.shifted(scene, coords, point, direction, stage.viewport.parallax_steps)
     values = resolve(scene, read, record.all_textures, footprint_at(stage, corners, place, coords))
     if ti.static(scene.features.passes.faulty):
@@ -59,7 +59,7 @@ def seen_at(
         seen.coverage = coverage(scene, coords, material.opacity)
     if record.double_sided or not sees_back:
         seen.emission = emission_at(scene, coords, point, material, -direction)
-    if ti.static(scene.features.light_mapped):
+    if ti.static(scene.features.surface.light_mapped):
         if record.light_map != 0 and not sees_back:
             texture = scene.textures[record.light_map]
             texel = lookup(scene, texture, uv_at(scene, coords, texture.uv_set), Spread())

@@ -121,7 +121,7 @@ def point_of(stage: StageRef, id: i32, coords: CoordsRef) -> Point:
 def footprint_at(stage: StageRef, corners: CornersRef, place: vec2, coords: CoordsRef) -> Footprint:
     """The derivatives of the weights. They are exact, where a GPU takes differences of neighbours."""
     footprint = Footprint()
-    if ti.static(stage.scene.features.mipmapped):
+    if ti.static(stage.scene.features.surface.mipmapped):
         x = corners.x - place.x * corners.w
         w = corners.w
         total = _areas(corners, place).sum()

@@ -8,7 +8,7 @@ from pathtracer.compute import backend
 from pathtracer.compute.arrays import download, filled, upload
 from pathtracer.compute.records import words_of
 from pathtracer.errors import InputError
-from pathtracer.packed.features import Features
+from pathtracer.packed.features import BsdfFeatures, Features, SurfaceFeatures
 from pathtracer.raster.bands import BAND
 from pathtracer.raster.draws import DrawList
 from pathtracer.raster.fragment import (
@@ -44,14 +44,11 @@ class Visibility:
     def __init__(self, surfaces: tuple[Features, Any, Any], tests_alpha: bool) -> None:
         features, *arrays = surfaces
         # Nothing else of a material matters here, so nearly all scenes share these kernels.
-        textured = tests_alpha and features.textured
-        models = features.custom_models  # they move the fields of a material's record
-        self._scene = (
-            Features(
-                models, features.bsdf_code, alpha_tested=tests_alpha, textured=textured, mipmapped=textured
-            ),
-            *arrays,
-        )
+        textured = tests_alpha and features.surface.textured
+        # Users' models are kept, because they move the fields of a material's record.
+        bsdf = BsdfFeatures(features.bsdf.custom_models, features.bsdf.code_hash)
+        surface = SurfaceFeatures(textured=textured, mipmapped=textured, alpha_tested=tests_alpha)
+        self._scene = Features(bsdf, surface), *arrays
         self._unused, self._deferred = filled(1, 0), filled(_FIRST_DEFERRED, 0)
         self._no_longs = np.zeros(1, np.int64) if isinstance(self._unused, np.ndarray) else self._unused
 

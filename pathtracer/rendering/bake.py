@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -19,6 +18,7 @@ from pathtracer.integrator.modes.baking import START
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import Source, prepare, resolve_options
 from pathtracer.packed.build_cache import BuildCache
+from pathtracer.packed.layout import PackedScene
 from pathtracer.packed.pack_bvh import Traceable
 from pathtracer.packed.pack_materials import MaterialPacker
 from pathtracer.rendering.checkpoint import Checkpoint
@@ -124,6 +124,8 @@ def _chosen(scene: Scene, wanted: Sequence[str | int], uv_set: int) -> list[int]
 
 
 class _Baker(Tracer):
+    _path_source = "texel"
+
     def __init__(self, scene: Scene, chosen: list[int], atlas: _Atlas, watch: Stopwatch) -> None:
         objects = list(scene.objects)
         self._chosen = chosen
@@ -143,7 +145,7 @@ class _Baker(Tracer):
             raise InputError("no triangle covers the centre of a texel; is the size too small?")
         super().__init__(scene.replace(objects=objects), watch, BuildCache())
 
-    def _upload(self, packed: Traceable) -> tuple[Any, ...]:
+    def _upload(self, packed: Traceable) -> PackedScene:
         firsts = packed.first_triangles[self._chosen]
         bvh = packed.bvh
         heap = packed.surfaces.heap
@@ -154,11 +156,13 @@ class _Baker(Tracer):
         starts["slot"] = np.append(bvh.slots[rows], NONE)[self._owners]
         starts["weights"] = self._weights
         starts["instance"] = next(iter(np.flatnonzero(bvh.instances["owner"] == 0)), NONE)
-        self._addresses = heap.add(starts), MaterialPacker(heap, packed.surfaces.features).add(Lambert(1))
+        self._addresses = (
+            heap.add(starts),
+            MaterialPacker(heap, packed.surfaces.bsdf_features).add(Lambert(1)),
+        )
         covered = starts[self._owners >= 0]
         self._survey_starts = heap.add(np.random.default_rng(0).choice(covered, SURVEY_PIXELS))
-        features, *arrays = packed.upload()
-        return replace(features, baking=True), *arrays
+        return super()._upload(packed)
 
     def _job_for_learning(self, options: Options, size: tuple[int, ...]) -> np.ndarray:
         """Photons learn where they are needed from a sample of the texels, which stands in for a small view."""

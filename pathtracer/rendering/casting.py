@@ -1,7 +1,6 @@
 """Traces arrays of rays."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -9,14 +8,15 @@ from pathtracer.compute import backend
 from pathtracer.compute.records import words_of
 from pathtracer.integrator.probes import queries
 from pathtracer.packed.feature_groups import groups_of
+from pathtracer.packed.layout import PackedScene
 
 _ROWS_IN_LAUNCH = 2**18  # short enough for Ctrl-C and a GPU's watchdog
 
 
-def cast(scene: tuple[Any, ...], rays: np.ndarray, any_hit: bool, cull_backfaces: bool) -> np.ndarray:
-    """A HIT for each RAY. `scene` is the arguments of `SceneView`."""
-    backend.require_trust({"surfaces"} & set(groups_of(scene[0])))
-    width = scene[0].wave_width
+def cast(scene: PackedScene, rays: np.ndarray, any_hit: bool, cull_backfaces: bool) -> np.ndarray:
+    """A HIT for each RAY."""
+    backend.require_trust({"surfaces"} & set(groups_of(scene.features)))
+    width = scene.features.bvh.wave_width
     hits = np.zeros(-(-len(rays) // width) * width, queries.HIT)
     for part in parts(len(rays)):
         count = len(hits[part])

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +11,8 @@ from pathtracer.film.cryptomatte import Coverage, crypto_layers
 from pathtracer.integrator.host.sampling_plan import EARLY_SAMPLES, SamplingPlan
 from pathtracer.integrator.probes.coverage import EVEN_IF_CLEAR, RAYS_IN_LAUNCH, objects_met
 from pathtracer.options.path import Options
+from pathtracer.packed.features import MediaFeatures, PathFeatures
+from pathtracer.packed.layout import PackedScene
 from pathtracer.scene.scene import Scene
 
 # Only the first samples are followed. A render that stops by its error or its time may never take many.
@@ -21,14 +21,14 @@ _MOST_SAMPLES, _MOST_SAMPLES_IF_UNKNOWN = 1024, 256
 
 def traced_cryptomatte(
     scene: Scene,
-    arrays: tuple[Any, ...],
+    packed: PackedScene,
     job: np.ndarray,
     plan_for: Callable[[int], SamplingPlan],
     options: Options,
 ) -> dict[str, np.ndarray]:
-    """Returns the layers. `arrays`, `job` and `plan_for` are those of the render."""
-    arrays = replace(arrays[0], moving_camera=bool(job["camera_segments"])), *arrays[1:]
-    shown = _ShownObjects(scene, arrays, job, options)
+    """Returns the layers. `packed`, `job` and `plan_for` are those of the render."""
+    packed = packed.for_paths(PathFeatures(moving_camera=bool(job["camera_segments"])), MediaFeatures())
+    shown = _ShownObjects(scene, packed, job, options)
     samples = min(options.spp, _MOST_SAMPLES_IF_UNKNOWN if options.stops_early else _MOST_SAMPLES)
     first, end = options.first_sample, options.first_sample + samples
     spans = [
@@ -61,8 +61,8 @@ class _ShownObjects:
     it finds filled with one, or else for the scene's own medium, whose number follows those of the objects.
     """
 
-    def __init__(self, scene: Scene, arrays: tuple[Any, ...], job: np.ndarray, options: Options) -> None:
-        self._arrays, self._job = arrays, job
+    def __init__(self, scene: Scene, packed: PackedScene, job: np.ndarray, options: Options) -> None:
+        self._packed, self._job = packed, job
         composite = Composite.of(scene, options)
         self._everything = filled(len(scene.objects) + 1, 1)
         self._is_held_out = np.array(
@@ -76,10 +76,10 @@ class _ShownObjects:
         self._atmosphere = len(scene.objects) + 1 if shows_media and scene.medium is not None else 0
 
     def __call__(self, pixels: np.ndarray, samples: int, paths: int) -> np.ndarray:
-        shown = objects_met(self._arrays, self._job, pixels, samples, self._everything, paths)
+        shown = objects_met(self._packed, self._job, pixels, samples, self._everything, paths)
         if self._is_held_out.any():
             shown[self._is_held_out[shown]] = 0
         if self._filled is not None:
-            filled = objects_met(self._arrays, self._job, pixels, samples, self._filled, paths)
+            filled = objects_met(self._packed, self._job, pixels, samples, self._filled, paths)
             shown = np.where(shown, shown, filled)
         return np.where(shown, shown, self._atmosphere) if self._atmosphere else shown

@@ -46,6 +46,7 @@ class Flow:
         from pathtracer.compute.vectors import FAR
         from pathtracer.geometry.ray import NONE
         from pathtracer.integrator.probes.queries import RAY
+        from pathtracer.packed.features import LightFeatures
         from pathtracer.packed.pack import pack_surfaces
         from pathtracer.packed.pack_bvh import with_bvh
         from pathtracer.rendering.casting import cast
@@ -71,5 +72,7 @@ class Flow:
             directions / lengths,
             ((depths - camera.near) * lengths).clip(0, FAR)[:, 0],
         )
-        seen[seen] = is_within[:, 0] & (cast(packed.upload(), rays, True, True)["slot"] == NONE)
+        seen[seen] = is_within[:, 0] & (
+            cast(packed.upload(LightFeatures(), np.zeros(0, np.float32)), rays, True, True)["slot"] == NONE
+        )
         return (~seen).astype(np.float32)

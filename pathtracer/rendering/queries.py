@@ -27,11 +27,11 @@ def intersect(
 ) -> Intersections:
     rays = _rays(tracer, origins, directions, max_distance)
     flat = rays.reshape(-1)
-    hits = cast(tracer.arrays, flat, False, cull_backfaces)
+    hits = cast(tracer.packed, flat, False, cull_backfaces)
     found: np.ndarray = np.zeros(rays.size, queries.SURFACE)
     for part in parts(rays.size):
         arrays = (words_of(array[part]) for array in (flat, hits, found))
-        queries.describe_hits(len(flat[part]), *tracer.arrays, *_lights(tracer), *arrays)
+        queries.describe_hits(len(flat[part]), *tracer.packed, *_lights(tracer), *arrays)
     hits, found = hits.reshape(rays.shape), found.reshape(rays.shape)
     misses = hits["slot"] == NONE
     fields = {name: found[name] for name in queries.SURFACE.names or ()}
@@ -43,15 +43,15 @@ def intersect(
 
 def occluded(tracer: Tracer, origins: Any, directions: Any, max_distance: Any) -> np.ndarray:
     rays = _rays(tracer, origins, directions, max_distance)
-    return cast(tracer.arrays, rays.reshape(-1), True, False)["slot"].reshape(rays.shape) != NONE
+    return cast(tracer.packed, rays.reshape(-1), True, False)["slot"].reshape(rays.shape) != NONE
 
 
 def sample_lights(tracer: Tracer, positions: Any, u: Any) -> LightSamples:
     u = uniform_numbers(u, "u", 3)
-    backend.require_trust({"lights", "surfaces"} & set(groups_of(tracer.arrays[0])))
+    backend.require_trust({"lights", "surfaces"} & set(groups_of(tracer.packed.features)))
     share = 0.0
     if tracer.lights.has_sky:
-        share = _EVEN_SHARE_OF_MAP if tracer.arrays[0].environment_map else _EVEN_SHARE
+        share = _EVEN_SHARE_OF_MAP if tracer.packed.features.lights.environment_map else _EVEN_SHARE
         share = share if tracer.lights.chances.any() else 1
     rest = np.maximum(u[..., :1] - share, 0) / ((1 - share) or 1)
     bits = np.concatenate([rest, u[..., 1:]], axis=-1) * 2**32
@@ -63,7 +63,7 @@ def sample_lights(tracer: Tracer, positions: Any, u: Any) -> LightSamples:
     found: np.ndarray = np.zeros(asked.size, queries.LIGHT)
     for part in parts(asked.size):
         arrays = words_of(flat[part]), found[part].view(np.float32)
-        queries.choose_lights(len(flat[part]), *tracer.arrays, *_lights(tracer), share, *arrays)
+        queries.choose_lights(len(flat[part]), *tracer.packed, *_lights(tracer), share, *arrays)
     found[~(found["pdf"] > 0)] = (0, 0, 1), 0, 0, 0, False  # a ray that `occluded` takes
     found = found.reshape(asked.shape)
     distance = np.where(found["distance"] < FAR, found["distance"], np.inf)

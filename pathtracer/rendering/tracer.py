@@ -3,8 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from pathtracer.analysis.bounds import object_bounds
 from pathtracer.analysis.labels import in_parts, object_ids
 from pathtracer.analysis.panes import SOLID
 from pathtracer.analysis.sweep import Sweep, camera_keys
-from pathtracer.compute.arrays import upload
 from pathtracer.compute.launching import begin_compiling
 from pathtracer.compute.vectors import FAR
 from pathtracer.errors import collecting_warnings
@@ -40,6 +38,8 @@ from pathtracer.options.path import Options
 from pathtracer.options.view import Window
 from pathtracer.packed.build_cache import BuildCache
 from pathtracer.packed.camera import camera_record
+from pathtracer.packed.features import MediaFeatures, PathFeatures
+from pathtracer.packed.layout import PackedScene
 from pathtracer.packed.pack import pack_surfaces
 from pathtracer.packed.pack_bvh import Traceable, with_bvh
 from pathtracer.rendering.annotations import annotations
@@ -63,6 +63,8 @@ _TOO_MANY_TARGETS = "there are too many triangles of mirrors and glass to measur
 class Tracer:
     """`sweeps` are those of the objects that move while the shutter is open."""
 
+    _path_source: Literal["camera", "texel"] = "camera"
+
     def __init__(
         self, scene: Scene, watch: Stopwatch, cache: BuildCache, sweeps: dict[int, Sweep] | None = None
     ) -> None:
@@ -75,11 +77,9 @@ class Tracer:
             packed = with_bvh(pack_surfaces(scene, cache=cache), cache, sweeps)
             self.lights = pack_lights(scene, packed, cache)
             self._media = SceneMedia(scene, packed.surfaces)
-            features, *arrays = self._upload(packed)
-            self.arrays = replace(features, emission_trees=self.lights.has_emission_trees), *arrays
+            self.packed = self._upload(packed)
             self.plain_plan = SamplingPlan.plain(self.lights)
-            self._voxels = upload(self._media.voxels)
-        self._has_photons = not (self._media.features or sweeps)
+        self._has_photons = not (self._media.features.present or sweeps)
         self._keys: tuple[object, object, np.ndarray | None] = None, None, None
         self._pilot: tuple[object, Pilot] | None = None
         self._surfaces = packed.surfaces
@@ -91,20 +91,20 @@ class Tracer:
         self.origin = packed.surfaces.origin
         self._material_addresses = packed.surfaces.objects["material"]
 
-    def _upload(self, packed: Traceable) -> tuple[Any, ...]:
-        return packed.upload()
+    def _upload(self, packed: Traceable) -> PackedScene:
+        return packed.upload(self.lights.features, self._media.voxels)
 
     def compile(self, options: Options) -> None:
         with self._watch.timing("compile"):
-            job, arrays = self._job(options), self._arrays_for(options)
-            steps: list[Callable[[], object]] = [lambda: compile_kernel(arrays, job, self.plain_plan)]
+            job, packed = self._job(options), self._packed_for(options)
+            steps: list[Callable[[], object]] = [lambda: compile_kernel(packed, job, self.plain_plan)]
             if options.surface_aovs or options.denoise:
-                steps.append(lambda: trace_aovs(self.arrays, job, 1))
+                steps.append(lambda: trace_aovs(self.packed, job, 1))
             ahead = list(steps)
-            if arrays[0].gathers_photons or (
+            if packed.features.paths.gathers_photons or (
                 self._has_photons and self._may_miss_light(options, LEAST_SAMPLES)
             ):
-                ahead.append(lambda: compile_kernel(emitting(arrays), job, self.plain_plan))
+                ahead.append(lambda: compile_kernel(emitting(packed), job, self.plain_plan))
             if len(ahead) > 1:
                 for step in ahead:
                     begin_compiling(step)
@@ -121,7 +121,7 @@ class Tracer:
         )
 
     def _cryptomatte(self, options: Options) -> dict[str, np.ndarray]:
-        return traced_cryptomatte(self._scene, self.arrays, self._job(options), self._plans(options), options)
+        return traced_cryptomatte(self._scene, self.packed, self._job(options), self._plans(options), options)
 
     def annotations(self, options: Options) -> list[dict[str, Any]]:
         job = self._job(options)
@@ -132,7 +132,7 @@ class Tracer:
             wanted[np.add(indices, 1)] = True
             job["corner"], job["width"] = window[:2], window[2]
             return (
-                objects_met(self.arrays, job, range(window[2] * window[3]), 0, wanted).reshape(window[:1:-1])
+                objects_met(self.packed, job, range(window[2] * window[3]), 0, wanted).reshape(window[:1:-1])
                 > 0
             )
 
@@ -152,16 +152,19 @@ class Tracer:
     def launcher(self, options: Options) -> Launcher:
         plan_for = self._plans(options)
         plan_for(options.first_sample)  # the long wait comes here, where Ctrl-C is not held back
-        arguments = self._arrays_for(options), self._job(options), plan_for
+        arguments = self._packed_for(options), self._job(options), plan_for
         if not self._needs_photons(options):
             return Launcher(*arguments)
-        key = arguments[1].tobytes(), arguments[0][0], options.has_pilot
+        key = arguments[1].tobytes(), arguments[0].features, options.has_pilot
         if self._photon_launcher is None or self._photon_launcher[0] != key:
             self._photon_launcher = key, PhotonLauncher(*arguments, self._photon_source(options), options)
         return self._photon_launcher[1]
 
     def _needs_photons(self, options: Options) -> bool:
-        return self._arrays_for(options)[0].gathers_photons and self._photon_source(options).is_needed
+        return (
+            self._packed_for(options).features.paths.gathers_photons
+            and self._photon_source(options).is_needed
+        )
 
     def packing_warnings(self, options: Options) -> list[str]:
         return self._warnings
@@ -194,11 +197,11 @@ class Tracer:
         size = tuple(int(np.clip(side * shrink, 1, SURVEY_PIXELS)) for side in options.size)
         job = self._job_for_learning(options.model_copy(update={"strategy": "mis", "sampler": "sobol"}), size)
         job["kept_sky"] = self._kept_sky()
-        arrays = self._arrays_for(options)
-        if self._source is None or self._source[0] != (job.tobytes(), arrays[0]):
+        packed = self._packed_for(options)
+        if self._source is None or self._source[0] != (job.tobytes(), packed.features):
             self._source = (
-                (job.tobytes(), arrays[0]),
-                PhotonSource(arrays, job, self.plain_plan, self._surfaces, self._scene),
+                (job.tobytes(), packed.features),
+                PhotonSource(packed, job, self.plain_plan, self._surfaces, self._scene),
             )
             with self._watch.timing("compile"):
                 self._source[1].compile()
@@ -206,35 +209,37 @@ class Tracer:
 
     def _records(self, job: np.ndarray, options: Options) -> np.ndarray:
         shape = options.window[:1:-1]
-        return trace_aovs(self.arrays, job, math.prod(shape)).reshape(shape)
+        return trace_aovs(self.packed, job, math.prod(shape)).reshape(shape)
 
-    def _arrays_for(self, options: Options) -> tuple[Any, ...]:
-        wanted = {"light_aovs": options.splits_light, "occlusion_only": options.integrator == "ao"}
-        wanted["smooth_terminator"] = options.smooth_terminator
-        wanted["panes"] = self.arrays[0].panes and options.integrator != "ao"
+    def _packed_for(self, options: Options) -> PackedScene:
+        is_ao = options.integrator == "ao"
         has_targets = bool(self._surfaces.objects["has_delta"].any())
-        wanted["gathers_photons"] = options.integrator == "photon" and has_targets and self._has_photons
-        wanted["composited"] = Composite.of(self._scene, options).has_mattes
-        wanted["clamped"] = options.clamp is not None
-        wanted["moving_camera"] = self._camera_keys(options) is not None
-        if options.integrator != "ao":
-            wanted |= self._media.features
-        return replace(self.arrays[0], **wanted), *self.arrays[1:], self._voxels
+        paths = PathFeatures(
+            source=self._path_source,
+            visitor="occlusion" if is_ao else "lighting",
+            moving_camera=self._camera_keys(options) is not None,
+            gathers_photons=options.integrator == "photon" and has_targets and self._has_photons,
+            light_aovs=options.splits_light,
+            composited=Composite.of(self._scene, options).has_mattes,
+            clamped=options.clamp is not None,
+            smooth_terminator=options.smooth_terminator,
+        )
+        return self.packed.for_paths(paths, MediaFeatures() if is_ao else self._media.features)
 
     def _plans(self, options: Options) -> Callable[[int], SamplingPlan]:
         """The last pilot is kept, for further seeds and samples of the same view."""
         if not options.has_pilot:
             return lambda _: self.plain_plan
         job = self._job_for_learning(options, pilot_size(options.size))
-        key = job.tobytes(), self._arrays_for(options)[0], options.size
+        key = job.tobytes(), self._packed_for(options).features, options.size
         if self._pilot is None or self._pilot[0] != key:
-            arrays, pixels = self._arrays_for(options), math.prod(options.size)
+            packed, pixels = self._packed_for(options), math.prod(options.size)
             photons = (
                 for_pilot(self._photon_source(options), options.size)
                 if self._needs_photons(options)
                 else None
             )
-            self._pilot = key, Pilot(arrays, job, self.lights, self.plain_plan, pixels, photons)
+            self._pilot = key, Pilot(packed, job, self.lights, self.plain_plan, pixels, photons)
         return self._pilot[1].plan_for
 
     def _job_for_learning(self, options: Options, size: tuple[int, ...]) -> np.ndarray:
@@ -252,7 +257,7 @@ class Tracer:
         job["has_background"] = self.lights.has_background or self._media.emits
         job["has_solid_panes"] = (self._surfaces.objects["pane"] == SOLID).any()
         job["kept_sky"] = self._kept_sky() if options.integrator == "photon" else FAR
-        if self.arrays[0].dispersive:
+        if self.packed.features.bsdf.dispersive:
             job["spectrum"] = spectrum_table()
         job["corner"] = options.window[:2]
         job["width"] = options.window[2]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtracer.packed.bsdf_queries import QUERY, PackedBsdf
-from pathtracer.packed.features import Features
+from pathtracer.packed.features import BsdfFeatures
 from pathtracer.rendering.arrays import records
 from tests.support.presets import USUAL_MODELS
 from tests.support.reference_bsdfs import direction, hemisphere_rule
@@ -14,7 +14,7 @@ UP = (0, 0, 1)
 _FLAGS = (
     "glossy transmissive ggx beckmann energy_preserving extended albedo_tables sheen iridescent translucent"
 )
-EVERY_LOBE = Features(USUAL_MODELS, **dict.fromkeys(_FLAGS.split(), True))
+EVERY_LOBE = BsdfFeatures(USUAL_MODELS, **dict.fromkeys(_FLAGS.split(), True))
 
 
 class Answer(NamedTuple):

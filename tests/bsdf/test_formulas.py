@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
-from pathtracer.packed.features import Features
+from pathtracer.packed.features import BsdfFeatures
 from pathtracer.scene.materials import Conductor, CookTorrance, Disney, Glass, Lambert
 from tests.bsdf.probe import Probe, random_numbers
 from tests.support import reference_bsdfs as reference
@@ -138,8 +138,8 @@ def test_refraction_is_reciprocal_but_for_the_squared_index(material):
 @pytest.mark.parametrize(
     ("material", "features"),
     [
-        (Lambert((0.2, 0.5, 0.9)), Features()),
-        (CookTorrance(metallic=0.3), Features((CookTorrance,), glossy=True, ggx=True)),
+        (Lambert((0.2, 0.5, 0.9)), BsdfFeatures()),
+        (CookTorrance(metallic=0.3), BsdfFeatures((CookTorrance,), glossy=True, ggx=True)),
     ],
 )
 def test_a_kernel_without_unused_features_gives_the_same(material, features):

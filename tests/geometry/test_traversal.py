@@ -13,7 +13,7 @@ from pathtracer.compute.arrays import upload
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Table, store, words_of
 from pathtracer.compute.types import Floats, Nothing, Ref, Words, ti, vec4
-from pathtracer.geometry.bvh import BvhView, Instances, Triangles, build_bvh, with_instances
+from pathtracer.geometry.bvh import BvhFeatures, BvhView, Instances, Triangles, build_bvh, with_instances
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.geometry.traversal import trace_one
 
@@ -33,10 +33,12 @@ def _cast(
     out: Floats,
 ) -> Nothing:
     for index in range(ti.raw_div(out.shape[0], 4)):
-        bvh = ti.static(BvhView(nodes, leaves, placed, width, instanced))
+        bvh = ti.static(
+            BvhView(BvhFeatures(instanced, node_width=width, stack_size=STACK), nodes, leaves, placed)
+        )
         vectors = ti.static(Table(rays, ("f4", 3)))
         ray = Ray(vectors[2 * index], vectors[2 * index + 1], 0, 1e30, PrimitiveId(NONE, NONE), NONE)
-        hit = trace_one(bvh, STACK, ray, 0.0, any_hit, None, None)
+        hit = trace_one(bvh, ray, 0.0, any_hit, None, None)
         triangle = -1
         if hit.primitive.slot != NONE:
             triangle = bvh.slots[hit.primitive.slot].triangle

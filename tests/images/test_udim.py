@@ -11,7 +11,7 @@ import pathtracer as pt
 from pathtracer.analysis.digest import content_hash
 from pathtracer.analysis.displacement import displaced
 from pathtracer.compute.records import Heap
-from pathtracer.packed.features import Features
+from pathtracer.packed.features import BsdfFeatures
 from pathtracer.packed.pack_materials import MaterialPacker
 from tests.support.scenes import QUAD, glow, place, probe, same, small
 
@@ -70,7 +70,7 @@ def test_tiles_of_two_sizes_keep_them_and_gain_no_black(tmp_path):
 @pytest.mark.parametrize(("for_raster", "mipmaps"), [(False, 1), (True, 4 / 3)])
 def test_only_the_tiles_are_packed(textures, for_raster, mipmaps):
     material = pt.Lambert(textures[0])
-    packer = MaterialPacker(Heap(), Features.of_materials([material]), for_raster)
+    packer = MaterialPacker(Heap(), BsdfFeatures.of([material]), for_raster)
     packer.add(material)
     assert len(packer.texels()) == pytest.approx(mipmaps * sum(side**2 for side in SIDES.values()), rel=0.01)
 

@@ -1,7 +1,5 @@
 """The directions that light sampling gives, against the density that a ray finds along them."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -38,6 +36,7 @@ def _ask(
     instances: Words,
     heap: Words,
     texels: Words,
+    voxels: Floats,
     address: i32,
     chances: Words,
     samples: i32,
@@ -46,7 +45,7 @@ def _ask(
 ) -> Nothing:
     """At the origin. A query is four random words, or a direction."""
     for index in range(ti.raw_div(out.shape[0], 4)):
-        scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels))
+        scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
         lights = ti.static(LightsView(heap, address, chances))
         origin, up, words = vec3(0), vec3(0, 1, 0), ti.static(Table(queries, ("u4", 4)))[index]
         if samples:
@@ -135,9 +134,8 @@ def test_samples_follow_the_pdf(name, learned):
     if learned:
         preference["share"], preference["factors"] = 0.75, np.arange(8) % 3
     chances = pack_chances(lights.chances[None] * (1 + learned * np.arange(len(lights.chances))), preference)
-    features, *arrays = packed.upload()
-    arrays = replace(features, emission_trees=lights.has_emission_trees), *arrays
-    assert lights.has_emission_trees == (name == "a texture")
+    arrays = packed.upload(lights.features, np.zeros(0, np.float32))
+    assert lights.features.emission_trees == (name == "a texture")
 
     def ask(samples, queries):
         out = np.zeros((len(queries), 4), np.float32)

@@ -55,7 +55,7 @@ def test_instances_render_as_their_copies_do(monkeypatch):
     copies = small(scene, 16, (48, 48), aovs=AOVS)
     monkeypatch.setattr(pack_bvh, "COPY_BUDGET", 0)
     with pt.Renderer(scene) as renderer:
-        assert renderer._context.tracer.arrays[0].instanced
+        assert renderer._context.tracer.packed.features.bvh.instanced
         instances = renderer.render(size=(48, 48), spp=16, aovs=AOVS)
     for name in AOVS:
         assert instances.aovs[name] == pytest.approx(copies.aovs[name], abs=2e-4)

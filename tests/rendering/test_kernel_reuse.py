@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import pathtracer as pt
-from pathtracer.packed.features import Features
+from pathtracer.packed.features import BsdfFeatures, SurfaceFeatures
 from pathtracer.packed.kernel_reuse import MOST_SAMPLES, NEUTRAL_FLAGS, KernelReuse
 from tests.support.scenes import QUAD, glow, place, same
 
@@ -35,7 +35,7 @@ def row(materials, lamp=None):
 
 
 def features_of(renderer):
-    return renderer._context.tracer.arrays[0]
+    return renderer._context.tracer.packed.features.bsdf
 
 
 def test_a_wider_kernel_gives_the_same_bytes(device):
@@ -50,10 +50,12 @@ def test_a_wider_kernel_gives_the_same_bytes(device):
 
 
 def test_only_a_short_render_with_fewer_materials_reuses_a_kernel():
-    reuse, lean = KernelReuse(), Features()
-    wide = reuse.features_for(replace(lean, models=(pt.Lambert, pt.Conductor), glossy=True, ggx=True))
-    assert reuse.features_for(lean) == wide
-    for other in replace(lean, sheen=True), replace(lean, textured=True), replace(lean, models=(pt.Glass,)):
-        assert reuse.features_for(other) == other
+    reuse, lean = KernelReuse(), BsdfFeatures()
+    plain = SurfaceFeatures()
+    wide = reuse.features_for(replace(lean, models=(pt.Lambert, pt.Conductor), glossy=True, ggx=True), plain)
+    assert reuse.features_for(lean, plain) == wide
+    for other in replace(lean, sheen=True), replace(lean, models=(pt.Glass,)):
+        assert reuse.features_for(other, plain) == other
+    assert reuse.features_for(lean, SurfaceFeatures(textured=True)) == lean
     reuse.samples = MOST_SAMPLES + 1
-    assert reuse.features_for(lean) == lean
+    assert reuse.features_for(lean, plain) == lean

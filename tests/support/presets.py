@@ -9,20 +9,21 @@ from dataclasses import replace
 import pathtracer as pt
 from pathtracer.integrator.host.scene_media import SceneMedia
 from pathtracer.packed import pack, pack_bvh
+from pathtracer.packed.feature_groups import flags_of
+from pathtracer.packed.features import Features, LightFeatures
 from pathtracer.rendering.tracer import Tracer
 from pathtracer.scene.materials import MODELS
 from pathtracer.scene.mesh import ExactSphere
 
-_DIFFUSE = {"punctual_lights"}
-_COMMON = _DIFFUSE | {"glossy", "ggx", "transmissive", "unlit", "textured", "tangents", "alpha_tested"}
+_COMMON = {"glossy", "ggx", "transmissive", "unlit", "textured", "tangents", "alpha_tested"}
 _EVERYTHING = _COMMON | {
     "beckmann", "albedo_tables", "energy_preserving", "extended", "sheen", "iridescent", "coated_emitters", "bumped",
     "panes", "dispersive", "tiled",
 }  # fmt: skip
 # What few scenes have.
-_RARE = _DIFFUSE | {
+_RARE = {
     "glossy", "ggx", "textured", "alpha_tested", "albedo_tables", "depth_limited", "layered", "mixed",
-    "additive_emitters", "projectors",
+    "additive_emitters",
 }  # fmt: skip
 USUAL_MODELS = tuple(
     model
@@ -30,7 +31,7 @@ USUAL_MODELS = tuple(
     if model not in (pt.CoatedConductor, pt.Mix, pt.DiffuseTransmission, pt.DisneyThin)
 )
 _PRESETS = [
-    ((pt.Lambert,), _DIFFUSE),
+    ((pt.Lambert,), set()),
     ((pt.Lambert, pt.CookTorrance, pt.Conductor, pt.Glass, pt.Unlit), _COMMON),
     (USUAL_MODELS, _EVERYTHING),
     ((pt.Lambert, pt.Conductor, pt.Plastic, pt.CoatedConductor, pt.Mix), _RARE),
@@ -40,7 +41,7 @@ _PRESETS = [
 _GLASS = [
     (
         (pt.Lambert, pt.CookTorrance, pt.Conductor, pt.Glass),
-        _DIFFUSE | {"glossy", "ggx", "transmissive", "extended", "alpha_tested", "panes", "dispersive"},
+        {"glossy", "ggx", "transmissive", "extended", "alpha_tested", "panes", "dispersive"},
     )
 ]
 
@@ -48,8 +49,7 @@ _GLASS = [
 _MEDIA = [
     (
         (pt.Lambert, pt.CookTorrance, pt.Disney, pt.Glass, pt.Mix, pt.DiffuseTransmission, pt.DisneyThin),
-        _DIFFUSE
-        | {
+        {
             "glossy",
             "ggx",
             "transmissive",
@@ -67,8 +67,7 @@ _MEDIA = [
 _STAGED = [
     (
         (pt.Lambert, pt.CookTorrance, pt.Glass),
-        _DIFFUSE
-        | {
+        {
             "glossy",
             "ggx",
             "transmissive",
@@ -82,13 +81,17 @@ _STAGED = [
 ]
 
 
-def widened(features, for_raster, has_spheres, first=()):
-    needed = {name for name in _EVERYTHING | _RARE | {"translucent"} if getattr(features, name)}
+def _with(group, flags, **others):
+    return replace(group, **dict.fromkeys(flags & vars(group).keys(), True), **others)
+
+
+def widened(bsdf, surface, for_raster, has_spheres, first=()):
+    needed = flags_of(Features(bsdf, surface)) & (_EVERYTHING | _RARE | {"translucent"})
     for models, flags in *first, *_PRESETS[has_spheres:]:
-        if needed <= flags and set(features.models) <= set(models):
+        if needed <= flags and set(bsdf.models) <= set(models):
             mipmapped = for_raster and "textured" in flags
-            return replace(features, models=models, mipmapped=mipmapped, **dict.fromkeys(flags, True))
-    return features
+            return _with(bsdf, flags, models=models), _with(surface, flags, mipmapped=mipmapped)
+    return bsdf, surface
 
 
 def install(monkeypatch, photons=False, media=False, staged=False):
@@ -96,29 +99,31 @@ def install(monkeypatch, photons=False, media=False, staged=False):
 
     They, `media` and `staged` have presets.
     """
-    features_of, upload, pack_media = pack._features, pack_bvh.Traceable.upload, SceneMedia.__init__
+    features_of, of_bvh = pack._features, pack_bvh.Traceable.features.fget
+    of_lights, pack_media = LightFeatures.of, SceneMedia.__init__
 
     def of_scene(scene, used, objects, for_raster):
         has_spheres = not for_raster and any(isinstance(item.mesh, ExactSphere) for item in scene.objects)
         return widened(
-            features_of(scene, used, objects, for_raster),
+            *features_of(scene, used, objects, for_raster),
             for_raster,
             has_spheres,
             _GLASS * photons + _MEDIA * media + _STAGED * (staged and not for_raster),
         )
 
     def with_spheres(packed):
-        features, *arrays = upload(packed)
-        if staged and features.moving:
-            features = replace(features, deforming=True)
-        return replace(features, spheres=features.spheres or features.unlit or photons or media), *arrays
+        bvh = of_bvh(packed)
+        spheres = bvh.spheres or packed.surfaces.bsdf_features.unlit or photons or media
+        return replace(bvh, spheres=spheres, deforming=bvh.deforming or (staged and bvh.moving))
 
     def with_all_media(self, scene, surfaces):
         pack_media(self, scene, surfaces)
-        self.features = dict.fromkeys(self.features, True)
+        if self.features.present:
+            self.features = _with(self.features, vars(self.features).keys())
 
     monkeypatch.setattr(pack, "_features", of_scene)
-    monkeypatch.setattr(pack_bvh.Traceable, "upload", with_spheres)
+    monkeypatch.setattr(pack_bvh.Traceable, "features", property(with_spheres))
+    monkeypatch.setattr(LightFeatures, "of", lambda *given: replace(of_lights(*given), punctual=True))
     if media:
         monkeypatch.setattr(SceneMedia, "__init__", with_all_media)
     elif not photons:

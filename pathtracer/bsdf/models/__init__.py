@@ -51,12 +51,12 @@ KERNEL_CODE: dict[type, Any] = {
 
 def models_with(features: Any, function: str) -> list[tuple[int, Any]]:
     """The code and the module of each model that has a function of that name."""
-    custom = features.custom_models
+    custom = features.bsdf.custom_models
     modules = {
         model_code(kind, custom): custom_model(kind, custom.index(kind))
         if kind in custom
         else KERNEL_CODE[kind]
-        for kind in features.models
+        for kind in features.bsdf.models
     }
     return [(code, module) for code, module in modules.items() if hasattr(module, function)]
 

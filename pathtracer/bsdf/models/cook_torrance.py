@@ -37,7 +37,7 @@ def needed_tables(material: CookTorrance) -> Tables:
 @ti.func
 def set_widths(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> None:
     """KHR_materials_anisotropy widens the lobe along the tangent, toward an alpha of 1."""
-    if ti.static(scene.features.extended):
+    if ti.static(scene.features.bsdf.extended):
         alpha = material.roughness * material.roughness
         least = microfacet.MIRROR_ALPHA
         along = alpha + (1 - alpha) * material.anisotropy**2
@@ -63,24 +63,24 @@ def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, ou
     f0 = largest(_dielectric_f0(material, material.ior))
     grazing = ti.max(fresnel.schlick_weight(outgoing.z), _LEAST_GRAZING_WEIGHT)
     opaque = 1 - metallic
-    if ti.static(scene.features.extended):
+    if ti.static(scene.features.bsdf.extended):
         opaque *= 1 - _transmission(material, surface)
         f0 += (_USUAL_FILM_REFLECTANCE - f0) * 0.5 * material.iridescence
     reflection = metallic * (color + (1 - color) * grazing)
     reflection += opaque * (f0 + (material.specular - f0) * grazing)
     diffuse = opaque * color * (1 - f0)
-    if ti.static(scene.features.energy_preserving):
+    if ti.static(scene.features.bsdf.energy_preserving):
         if material.albedo_table != 0:
             lost = kulla_conty.lost_share(surface)
             diffuse += reflection * lost
             reflection *= 1 - lost
     lobes = Lobes(diffuse=diffuse, reflection=reflection)
-    if ti.static(scene.features.translucent):
+    if ti.static(scene.features.bsdf.translucent):
         lobes.diffuse *= 1 - material.diffuse_transmission
         lobes.translucent = (
             opaque * (1 - f0) * material.diffuse_transmission * largest(material.transmittance)
         )
-    if ti.static(scene.features.extended):
+    if ti.static(scene.features.bsdf.extended):
         lobes.glass = (1 - metallic) * _transmission(material, surface)
         _weigh_layers(scene, material, surface, outgoing, lobes)
     return lobes
@@ -91,7 +91,7 @@ def _weigh_layers(
     scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref, lobes: LobesRef
 ) -> None:
     """Also fills in the surface's coat. A layer's weight is relative to what it leaves of the base."""
-    if ti.static(scene.features.sheen):
+    if ti.static(scene.features.bsdf.sheen):
         if material.sheen_table != 0:
             albedo = ti.max(surface.view_albedos.sheen, _LEAST_GRAZING_WEIGHT)
             albedo = ti.min(largest(material.sheen_color) * albedo, 0.9)
@@ -117,7 +117,7 @@ def _outer_cosine(material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f3
 @ti.func
 def reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
     share = 0.0
-    if ti.static(scene.features.extended):
+    if ti.static(scene.features.bsdf.extended):
         outer = _outer_cosine(material, surface, cosine)
         f0 = largest(_dielectric_f0(material, surface.eta))
         share = f0 + (material.specular - f0) * fresnel.schlick_weight(outer)
@@ -133,26 +133,26 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
     ior = material.ior
     cosine = angles.half
     metal = color + (1 - color) * fresnel.schlick_weight(cosine)
-    if ti.static(scene.features.extended):
+    if ti.static(scene.features.bsdf.extended):
         ior = surface.eta
         cosine = _outer_cosine(material, surface, cosine)
     f0 = _dielectric_f0(material, ior)
     dielectric = f0 + (material.specular - f0) * fresnel.schlick_weight(cosine)
-    if ti.static(scene.features.iridescent):
+    if ti.static(scene.features.bsdf.iridescent):
         if material.iridescence > 0:
             dielectric += (iridescence.reflectance(material, f0, cosine) - dielectric) * material.iridescence
             metal += (iridescence.reflectance(material, color, angles.half) - metal) * material.iridescence
-    if ti.static(scene.features.extended):
+    if ti.static(scene.features.bsdf.extended):
         dielectric = ti.select(cosine == 0, 1.0, ti.select(_is_matched(material, surface), 0.0, dielectric))
     base = (1 - metallic) * ti.max(1 - largest(dielectric), 0) * color
     result = Response(diffuse=base * (1 / PI), reflection=metallic * metal + (1 - metallic) * dielectric)
-    if ti.static(scene.features.energy_preserving):
+    if ti.static(scene.features.bsdf.energy_preserving):
         if material.albedo_table != 0:
             result.diffuse = kulla_conty.diffuse_lobes(material, surface, f0, angles)
-    if ti.static(scene.features.extended):
+    if ti.static(scene.features.bsdf.extended):
         transmission = _transmission(material, surface)
         uncoated = under = 1 - surface.coat_share
-        if ti.static(scene.features.sheen):
+        if ti.static(scene.features.bsdf.sheen):
             if material.sheen_table != 0:
                 under *= sheen.base_share(material, surface, angles)
         result = Response(
@@ -162,7 +162,7 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
             coat=surface.coat_share,
             sheen=material.sheen_color * uncoated,
         )
-        if ti.static(scene.features.translucent):
+        if ti.static(scene.features.bsdf.translucent):
             share = (1 - metallic) * ti.max(1 - largest(dielectric), 0) * under * (1 - transmission)
             result.translucent = material.transmittance * (share * material.diffuse_transmission * (1 / PI))
             result.diffuse *= 1 - material.diffuse_transmission

@@ -88,7 +88,7 @@ def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, ou
             glass=_glass_share(material),
             coat=0.25 * material.clearcoat * (0.04 + 0.96 * grazing),
         )
-        if ti.static(scene.features.translucent):
+        if ti.static(scene.features.bsdf.translucent):
             lobes.translucent = largest(_transmitted(material))
             lobes.diffuse -= (
                 (1 - material.metallic) * (diffuse - 0.1 * material.sheen) * material.diffuse_transmission
@@ -125,7 +125,7 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
     color = material.base_color
     glass = _glass_share(material)
     luminance = vec3(_BURLEY_LUMINANCE)
-    if ti.static(scene.features.extended):
+    if ti.static(scene.features.bsdf.extended):
         luminance = ti.select(material.is_mitsuba, vec3(_REC_709_LUMINANCE), luminance)
     result = Response(
         reflection=vec3(angles.dielectric), transmission=ti.sqrt(color) * (1 - angles.dielectric)
@@ -134,7 +134,7 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
         grazing = fresnel.schlick_weight(angles.half)
         cloth = material.sheen * grazing * (1 + (_tint(color, luminance) - 1) * material.sheen_tint)
         diffuse = (1 - material.transmission) * _diffuse(material, angles) * color
-        if ti.static(scene.features.translucent):
+        if ti.static(scene.features.bsdf.translucent):
             diffuse *= 1 - material.diffuse_transmission
             cloth *= ti.select(material.has_subsurface, 1.0, 1 - material.diffuse_transmission)
         result = Response(
@@ -143,9 +143,9 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
             transmission=glass * result.transmission,
             coat=0.25 * material.clearcoat * (0.04 + 0.96 * grazing),
         )
-        if ti.static(scene.features.translucent):
+        if ti.static(scene.features.bsdf.translucent):
             result.translucent = _transmitted(material) * (1 / PI)
-    if ti.static(scene.features.extended):
+    if ti.static(scene.features.bsdf.extended):
         if material.is_mitsuba:
             _as_in_mitsuba(material, surface, angles, result)
     return result

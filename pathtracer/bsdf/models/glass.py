@@ -22,7 +22,7 @@ def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, ou
 def reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
     """A pane reflects at both its faces, again and again."""
     share = fresnel.dielectric(cosine, surface.eta)
-    if ti.static(scene.features.extended):
+    if ti.static(scene.features.bsdf.extended):
         share = ti.select(material.thin_walled, 2 * share / (1 + share), share)
     return share
 

@@ -37,7 +37,7 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
     color, ior = material.base_color, material.ior
     ratio = surface.mean_albedos.x * ti.select(material.nonlinear, color, 1.0)
     series = color / (1 - ratio)
-    if ti.static(scene.features.depth_limited):
+    if ti.static(scene.features.bsdf.depth_limited):
         rest = elementary.power(ti.max(ratio, 1e-9), f32(material.base_visits))
         series *= ti.select(material.base_visits > 0, 1 - rest, 1.0)
     return Response(

@@ -31,8 +31,8 @@ def compiled(request: Request, symbol: str) -> bytes:
 
 
 def _of_kernel(function: Callable[..., Any], request: Request, symbol: str) -> bytes:
-    for value in request.arguments:
-        if (custom := getattr(value, "custom_models", ())) and hash_of_classes(custom) != value.bsdf_code:
+    for bsdf in request.bsdf_features():
+        if bsdf.custom_models and hash_of_classes(bsdf.custom_models) != bsdf.code_hash:
             raise NotImplementedError(
                 "a BSDF uses a value of another module that was changed after its import"
             )

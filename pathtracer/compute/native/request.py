@@ -33,6 +33,9 @@ class Request(NamedTuple):
     arguments: tuple[Any, ...]
     argument_bytes: int
 
+    def bsdf_features(self) -> list[Any]:
+        return [value.bsdf for value in self.arguments if hasattr(value, "bsdf")]
+
     def key(self) -> str:
         """The text of a constant must tell all of it, as that of `Features` does."""
         return hashlib.sha256(repr([toolchain(), *self]).encode()).hexdigest()[:40]
@@ -62,7 +65,7 @@ def installed_versions(package: str) -> tuple[str, ...]:
 
 def pickled(request: Request) -> bytes:
     """A user's BSDF travels by value and with its source text, since the compiler may be unable to import it."""
-    custom = [kind for value in request.arguments for kind in getattr(value, "custom_models", ())]
+    custom = [kind for bsdf in request.bsdf_features() for kind in bsdf.custom_models]
     if not custom:
         return pickle.dumps((request, {}))
     import cloudpickle

@@ -64,7 +64,7 @@ def sampled_ray(features: FeaturesRef, job: JobRef, words: ArrayRef, pixel: Valu
     ray = camera_ray(
         job.camera, pixel, vec2(_filter_offset(words, u.x), _filter_offset(words, u.y)), numbers.lens
     )
-    if ti.static(features.moving_camera):
+    if ti.static(features.paths.moving_camera):
         keys = ti.static(Table(words, ("f4", 3), 1))
         pose = between_keys(keys, CAMERA_KEYS_WORD, job.camera_segments, numbers.time)
         axes = job.camera.axes
@@ -100,7 +100,7 @@ def _begin_path(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
     position = wave.starting.position
     path.sampler, path.ray = wave.new_paths.sampler.load(position), wave.new_paths.ray.load(position)
-    if ti.static(wave.features.moving):
+    if ti.static(wave.features.bvh.moving):
         wave.traversal.times[lane] = wave.new_paths[position].numbers.time
     reset_path(wave, lane)
 
@@ -121,25 +121,25 @@ def reset_path(wave: WaveRef, lane: Lane) -> None:
     path.cell = wave.job.guide.cells
     path.chances = wave.job.guide.chances
     path.sky_share = 0
-    if ti.static(wave.features.transmissive):
+    if ti.static(wave.features.bsdf.transmissive):
         path.absorption = wave.job.absorption
         path.solids = AT_CAMERA
-    if ti.static(wave.features.dispersive):
+    if ti.static(wave.features.bsdf.dispersive):
         path.wavelength = 0
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         panes.reset(wave, lane)
-    if ti.static(wave.features.panes or wave.features.media):
+    if ti.static(wave.features.surface.panes or wave.features.media.present):
         path.travelled = 0
-    if ti.static(wave.features.media):
+    if ti.static(wave.features.media.present):
         medium_stack.reset(wave, lane)
-    if ti.static(wave.features.gathers_photons):
+    if ti.static(wave.features.paths.gathers_photons):
         wave.gathered[lane].caustic = False
         wave.gathered[lane].has_scattered = False
-    if ti.static(wave.features.flagged):
+    if ti.static(wave.features.surface.flagged):
         wave.interactions[lane].coords.object = 0  # the last one that it met
-    if ti.static(wave.features.composited):
+    if ti.static(wave.features.paths.composited):
         path.matte = Matte()
-    if ti.static(wave.features.light_aovs):
+    if ti.static(wave.features.paths.light_aovs):
         path.diffuse_share = vec3(0)
         path.layers = LightAovs(0)
 

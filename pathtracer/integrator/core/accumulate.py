@@ -14,24 +14,26 @@ def _accumulate(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
     direct = wave.interactions[lane].direct
     bounces = path.bounces
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         bounces += wave.walks[lane].crossings
     collect(wave.features, path, direct.radiance, bounces, direct.diffuse_share)
     direct.radiance = vec3(0)
     ended = task.busy & (1 - path.alive)
     finite = is_finite(path.radiance.x + path.radiance.y + path.radiance.z)
     gain = 1.0
-    if ti.static(wave.features.composited):
+    if ti.static(wave.features.paths.composited):
         finite &= is_finite(path.matte.light)
-    if ti.static(wave.features.clamped):
+    if ti.static(wave.features.paths.clamped):
         gain = wave.job.clamp / ti.max(largest(path.radiance), path.matte.light, wave.job.clamp)
     values = ti.select(finite, gathered(wave.features, path, gain), 0.0)
     values[_ALPHA] = path.alpha
-    if ti.static(wave.features.media):  # the pilot has no use for alpha, and its notes miss what media cost
+    if ti.static(
+        wave.features.media.present
+    ):  # the pilot has no use for alpha, and its notes miss what media cost
         values[_ALPHA] = ti.select(wave.job.is_pilot, wave.path_media[lane].segments + 1.0, path.alpha)
     is_done = ended
     if ti.static(
-        wave.features.composited
+        wave.features.paths.composited
     ):  # a path that a catcher caught is traced again, for the last channel alone
         for channel in ti.static(range(values.n - 1)):
             values[channel] = ti.select(task.repeats, 0.0, values[channel])

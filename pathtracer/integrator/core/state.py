@@ -113,17 +113,17 @@ PathVertex: Any = ti.types.struct(
 
 
 def channels(features: Any) -> int:
-    return film_channels(features.light_aovs, features.composited)
+    return film_channels(features.paths.light_aovs, features.paths.composited)
 
 
 @ti.func
 def collect(features: FeaturesRef, path: PathRef, light: vec3, bounces: i32, diffuse_share: Vec3Ref) -> None:
     """Add light that reaches the camera after that many bounces."""
-    if ti.static(features.composited):
+    if ti.static(features.paths.composited):
         path.matte.light += ti.select(path.matte.caught, light.sum() / 3, 0.0)
         light = ti.select(path.matte.caught, 0.0, light)
     path.radiance += light
-    if ti.static(features.light_aovs):
+    if ti.static(features.paths.light_aovs):
         diffuse = light * diffuse_share
         seen, direct, indirect = f32(bounces == 0), f32(bounces == 1), f32(bounces > 1)
         specular = light - diffuse
@@ -135,8 +135,8 @@ def collect(features: FeaturesRef, path: PathRef, light: vec3, bounces: i32, dif
 @builds_code
 def gathered(features: Any, path: Any, gain: Any) -> Any:
     """A value for each of the `channels`. All light is multiplied by `gain`."""
-    parts = [path.radiance * gain, path.alpha, *[path.layers * gain] * features.light_aovs]
-    if features.composited:
+    parts = [path.radiance * gain, path.alpha, *[path.layers * gain] * features.paths.light_aovs]
+    if features.paths.composited:
         matte = path.matte
         light = matte.light * gain
         is_repeated = (matte.caught == WITH_OBJECTS) * matte.differs

@@ -48,7 +48,7 @@ def set_camera_solids(job: np.ndarray, scene: Scene, camera: Camera, material_ad
 @ti.func
 def transmittance(features: FeaturesRef, absorption: vec3, distance: f32) -> vec3:
     result = vec3(1)
-    if ti.static(features.transmissive):
+    if ti.static(features.bsdf.transmissive):
         result = exp(-absorption * distance)
     return result
 
@@ -77,7 +77,7 @@ def meet_boundary(wave: WaveRef, lane: Lane) -> None:
     """Leaving by a material that was never entered leaves the innermost solid: one solid may have several."""
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
     stack = wave.ior_stacks
-    if ti.static(wave.features.dispersive):
+    if ti.static(wave.features.bsdf.dispersive):
         disperse(wave, lane)
     if path.solids == AT_CAMERA:
         path.solids = wave.job.solid_count

@@ -86,7 +86,7 @@ def refill(wave: WaveRef, lane: Lane) -> None:
     address = stack[lane, stack.depths[lane]]
     if address != state.address:
         state.address, state.filling = address, wave.media.records[address].filling
-    if ti.static(wave.features.subsurface):
+    if ti.static(wave.features.media.subsurface):
         state.is_walking = False
         for level in range(1, stack.depths[lane] + 1):
             state.is_walking |= _is_subsurface(wave, stack[lane, level])
@@ -124,7 +124,7 @@ def leave_surface(wave: WaveRef, lane: Lane) -> None:
     if medium != 0 and path.alive and dot(here.chosen.incoming, surface.true_normal) < 0:
         cross(wave, wave.medium_stacks, lane, medium, not surface.inside, True)
         refill(wave, lane)
-        if ti.static(wave.features.subsurface):
+        if ti.static(wave.features.media.subsurface):
             if wave.materials[lane].has_subsurface and not surface.inside:
                 albedo = ti.max(_albedo_of(wave.materials[lane].base_color), 0)
                 state.filling.scattering = state.filling.extinction * albedo

@@ -50,7 +50,7 @@ def begin_at(wave: WaveRef, lane: Lane, step: i32) -> None:
     depth = ti.select(path.solids == AT_CAMERA, wave.job.solid_count, path.solids) + step
     walk.may_shift = wave.job.has_solid_panes and ray.far >= FAR and depth <= 0
     walk.is_inside, walk.crossings, walk.direction = False, 0, ray.direction
-    if ti.static(wave.features.null_panes):
+    if ti.static(wave.features.bsdf.null_panes):
         walk.passes = 0
 
 
@@ -131,7 +131,7 @@ def _cross(wave: WaveRef, lane: Lane, coords: CoordsRef, kind: i32) -> vec3:
             )
         elif kind == SOLID and walk.may_shift and i32(is_inside != 0) == walk.is_inside:
             weight = _refract(wave, lane, vertex, material, response, angles.dielectric)
-    if ti.static(scene.features.media):
+    if ti.static(scene.features.media.present):
         medium = scene.objects[coords.object].medium
         if medium != 0 and dot(direct.ray.direction, facing_normal(vertex)) < 0:
             medium_stack.cross(wave, wave.shadow_stacks, lane, medium, not is_inside, True)
@@ -149,7 +149,7 @@ def meet(wave: WaveRef, lane: Lane) -> vec3:
         kind = wave.scene.objects[coords.object].pane
         left = ti.min(wave.job.max_bounces - path.bounces, MOST_CROSSINGS)
         is_null = 0
-        if ti.static(wave.features.null_panes):
+        if ti.static(wave.features.bsdf.null_panes):
             address = wave.scene.objects[coords.object].material
             is_null = wave.scene.materials[address].parameters.null_transmission
             left = ti.min(wave.job.max_bounces - path.bounces + is_null, MOST_CROSSINGS - walk.passes)

@@ -67,7 +67,7 @@ def _enter_cell(wave: WaveRef, lane: Lane) -> None:
     likelihood = path.likelihood
     chances = cell.chances
     plain = wave.job.guide.chances
-    if ti.static(wave.features.environment_map):
+    if ti.static(wave.features.lights.environment_map):
         # The light and the onward direction are separate terms, so `numbers.lobe` can decide for both.
         path.sky_share = _allowed(cell.sky_share, likelihood)
         likelihood *= 1 - path.sky_share

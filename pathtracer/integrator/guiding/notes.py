@@ -43,7 +43,7 @@ def _take_note(wave: WaveRef, lane: Lane) -> None:
             notes[note + AT["density"]] = here.density
             notes[note + AT["ratio"]] = here.density / (here.onward.pdf + 1e-20)
             notes[note + AT["lift"]] = here.guiding.change / (here.onward.pdf + 1e-20)
-        if ti.static(wave.features.environment_map):
+        if ti.static(wave.features.lights.environment_map):
             note_sky(wave, note, AT["sky_bin"], here.guiding.sky)
 
 

@@ -29,7 +29,7 @@ PortalSample: Any = ti.types.struct(
 @ti.func
 def light_pdf(wave: WaveRef, path: PathRef, pdf: f32) -> f32:
     """The density of light sampling with the guide, from that without, for all but the sky."""
-    if ti.static(wave.features.environment_map):
+    if ti.static(wave.features.lights.environment_map):
         pdf *= 1 - path.sky_share
     return pdf
 
@@ -113,7 +113,7 @@ def _weigh_sky(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def sample_portals(wave: WaveRef) -> None:
     """After `sample_lights`. Every light sample then has the density of the two techniques together."""
-    if ti.static(wave.features.environment_map):
+    if ti.static(wave.features.lights.environment_map):
         fill(wave.queue, wave.interactions.guiding.by_portal)
         count = wave.queue.count
         if count > 0:

@@ -1,7 +1,6 @@
 """One launch of the sampling kernel, and how many paths it may take."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from pathtracer.integrator.core.state import channels
 from pathtracer.integrator.host.sampling_plan import SamplingPlan
 from pathtracer.integrator.transport import add_samples
 from pathtracer.packed.feature_groups import groups_of
+from pathtracer.packed.layout import PackedScene
 
 CUT_SHORT = (
     "the driver stopped a path before its end, as software Vulkan does after 65,535 loop iterations; "
@@ -49,7 +49,7 @@ class LaunchSize:
 
 
 def launch(
-    scene: tuple[Any, ...],
+    scene: PackedScene,
     job: np.ndarray,
     plan: SamplingPlan,
     first_pixel: int,
@@ -59,7 +59,7 @@ def launch(
 ) -> np.ndarray | None:
     """Adds to the `sums` of a run of pixels. Returns the counters, unless software Vulkan cuts a thread short."""
     if not backend.on_cpu():
-        backend.require_trust(groups_of(scene[0]))
+        backend.require_trust(groups_of(scene.features))
     job["guide"] = plan.guide
     job["first_pixel"] = first_pixel
     job["pixels"] = len(budget)
@@ -90,6 +90,13 @@ def launch(
     raise backend.unfinished()
 
 
-def compile_kernel(scene: tuple[Any, ...], job: np.ndarray, plan: SamplingPlan) -> None:
+def compile_kernel(scene: PackedScene, job: np.ndarray, plan: SamplingPlan) -> None:
     """Launch with no samples, so that compiling can be timed apart."""
-    launch(scene, job.copy(), plan, 0, plan.budget(job, 0, 1), np.zeros((channels(scene[0]), 1), np.float32))
+    launch(
+        scene,
+        job.copy(),
+        plan,
+        0,
+        plan.budget(job, 0, 1),
+        np.zeros((channels(scene.features), 1), np.float32),
+    )

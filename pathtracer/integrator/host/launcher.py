@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from pathtracer.film.film import PATHS, Film
 from pathtracer.film.sums import BLOCK_DEPTH, Blocks, Sums
 from pathtracer.integrator.host.launch import CUT_SHORT, LaunchSize, launch
 from pathtracer.integrator.host.sampling_plan import EARLY_SAMPLES, SamplingPlan
+from pathtracer.packed.layout import PackedScene
 from pathtracer.scene.settings import MAX_SAMPLES
 
 _HELD_SECONDS = 1  # the longest that a run's new samples stay off the film
@@ -36,9 +37,7 @@ class _Step(NamedTuple):
 class Launcher:
     """The result does not depend on how the work is cut. `plan_for` gives the plan of the sample with an index."""
 
-    def __init__(
-        self, scene: tuple[Any, ...], job: np.ndarray, plan_for: Callable[[int], SamplingPlan]
-    ) -> None:
+    def __init__(self, scene: PackedScene, job: np.ndarray, plan_for: Callable[[int], SamplingPlan]) -> None:
         self._scene, self._job, self._plan_for = scene, job, plan_for
         self._on_gpu = backend.on_gpu()
         self._longest_step = MAX_SAMPLES
@@ -89,7 +88,8 @@ class Launcher:
         count = min(paths, self._most_blocks, len(pixels))
         budget = self._plan_for(sample).budget(self._job, pixels.start, count)
         count = int(np.searchsorted(np.cumsum(budget["paths"]), paths).clip(max=count - 1)) + 1
-        if self._scene[0].media:  # costly paths would leave too few tasks, so a launch takes fewer samples
+        # Costly paths would leave too few tasks, so a launch takes more pixels and fewer samples.
+        if self._scene.features.media.present:
             count = max(count, self._least_pixels)
         return count
 
@@ -107,7 +107,7 @@ class Launcher:
             share = 1 if run == self._last_run else _FIRST_SHARE
             self._last_run = run
             end = min(end, sums.end + max(1, int(share * self._size.paths / paths)))
-        elif self._scene[0].media:
+        elif self._scene.features.media.present:
             replicates = self._block // BLOCK_DEPTH
             end = min(end, sums.end + max(1, self._size.paths // paths // replicates) * replicates)
         self._job["first_sample"] = sums.end

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from pathtracer.integrator.core.state import channels
 from pathtracer.integrator.host.launch import CUT_SHORT, LaunchSize, launch
 from pathtracer.integrator.host.sampling_plan import EARLY_SAMPLES, SamplingPlan
 from pathtracer.lights.pack import PackedLights
+from pathtracer.packed.layout import PackedScene
 from pathtracer.pilot.records import NOTE, NOTED_VERTICES, SAMPLE_BUDGET
 from pathtracer.pilot.sample_budget import early_budgets, sample_budgets, scales, typical_variance
 from pathtracer.pilot.trainer import GuideTrainer
@@ -59,7 +60,7 @@ class Pilot:
 
     def __init__(
         self,
-        scene: tuple[Any, ...],
+        scene: PackedScene,
         job: np.ndarray,
         lights: PackedLights,
         plain: SamplingPlan,
@@ -98,7 +99,7 @@ class Pilot:
     @cached_property
     def _late(self) -> SamplingPlan:
         colours, notes, costs = self._first_round
-        has_sky = self._scene[0].environment_map
+        has_sky = self._scene.features.lights.environment_map
         trainer = GuideTrainer(notes, _ROUND_ENDS[-1] // _ROUND_ENDS[0], self._lights, has_sky)
         values = colours.sum(axis=3)
         budgets = self._plain.budgets
@@ -133,7 +134,7 @@ class Pilot:
         for start in range(0, height * width, step):
             part = slice(start, start + step)
             started = time.perf_counter()
-            sums = np.zeros((channels(scene[0]), *colours[0, part].shape), np.float32)
+            sums = np.zeros((channels(scene.features), *colours[0, part].shape), np.float32)
             budget = plan.budget(job, start, sums.shape[1])
             if launch(scene, job, plan, start, budget, sums, notes[part]) is None:
                 raise DeviceError(CUT_SHORT)
@@ -142,8 +143,8 @@ class Pilot:
         self._size.record(step * paths, slowest)  # the next round covers the same pixels
         colours = colours.reshape(4, height, width, paths)
         costs = 1 + 2 * (notes["cell"] > 0).reshape(height, width, -1).sum(axis=2) / paths
-        if scene[0].media:
-            costs += (colours[3].mean(axis=2) - 1) * (_LIT_SEGMENT if scene[0].lit_media else _SEGMENT)
+        if scene.features.media.present:
+            costs += (colours[3].mean(axis=2) - 1) * (_LIT_SEGMENT if scene.features.media.lit else _SEGMENT)
         return _Round(np.moveaxis(colours[:3], 0, 3), notes.reshape(-1), costs)
 
 

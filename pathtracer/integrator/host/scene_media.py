@@ -6,16 +6,15 @@ from pathtracer.analysis.bounds import object_bounds
 from pathtracer.analysis.solids import MAX_DEPTH, is_tracked, objects_around
 from pathtracer.analysis.volumes import is_sealed, open_objects, volumes_of
 from pathtracer.media.pack import MediumPacker
+from pathtracer.packed.features import MediaFeatures
 from pathtracer.packed.pack import Surfaces
 from pathtracer.scene.scene import Scene
 
 
 class SceneMedia:
-    """`features` are those that its kernels need, and are empty if the scene has no medium."""
-
     def __init__(self, scene: Scene, surfaces: Surfaces) -> None:
         self._scene, self._addresses = scene, surfaces.objects["medium"]
-        self.features: dict[str, bool] = {}
+        self.features = MediaFeatures()
         self.voxels = np.zeros(1, np.float32)
         self.emits = False
         if not (volumes := volumes_of(scene)):
@@ -36,20 +35,20 @@ class SceneMedia:
         self._around += np.flatnonzero(self._addresses == packer.vacuum).tolist()
         self.voxels = packer.voxels()
         self.emits = any(volume.medium.emits for volume in volumes)
-        self.features = {
-            "media": True,
-            "grids": len(self.voxels) > 0,
-            "scaled_grids": any(
-                volume.medium.emission_scale is not None or volume.medium.scattering_scale is not None
-                for volume in volumes
-            ),
-            "subsurface": any(volume.is_subsurface for volume in volumes),
-            "lit_media": scene.medium is not None or bool(lit),
-        }
+        scales = [
+            scale for each in volumes for scale in (each.medium.emission_scale, each.medium.scattering_scale)
+        ]
+        self.features = MediaFeatures(
+            present=True,
+            grids=len(self.voxels) > 0,
+            scaled_grids=any(scale is not None for scale in scales),
+            subsurface=any(volume.is_subsurface for volume in volumes),
+            lit=scene.medium is not None or bool(lit),
+        )
 
     def set_around(self, job: np.ndarray, point: tuple[float, float, float] | None) -> None:
         """Paths start there, or else in the scene's own medium."""
-        if self.features:
+        if self.features.present:
             around = (
                 objects_around(self._scene, sorted(set(self._around)), point)[-MAX_DEPTH:] if point else []
             )

@@ -98,7 +98,7 @@ def _aim_at_light(wave: WaveRef, lane: Lane) -> None:
     path.ray = ray
     emitted.is_new = light.pdf > 0 and emitted.power > 0 and ray.far > 0
     path.alive, path.has_ray = emitted.is_new, emitted.is_new
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         run = wave.runs[lane]
         run.state, run.crossings, run.direction = panes.OUTSIDE, 0, -light.direction
 
@@ -169,7 +169,7 @@ def _land(wave: WaveRef, lane: Lane) -> None:
     path, here, emitted = wave.paths[lane], wave.interactions[lane], wave.emitted[lane]
     surface = here.vertex.surface
     is_stored = path.bounces > 0 and not scattering.is_only_delta(surface)
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         is_stored = is_stored and wave.runs[lane].state != panes.OUTSIDE
     chance = ti.select(wave.scene.objects[here.coords.object].has_delta, 0.5 * is_stored, 1.0)
     if here.numbers.roulette < chance:
@@ -184,7 +184,7 @@ def _land(wave: WaveRef, lane: Lane) -> None:
     else:
         path.throughput *= 1 / (1 - chance)
         here.numbers.roulette = (here.numbers.roulette - chance) / (1 - chance)
-    if ti.static(wave.features.transmissive):
+    if ti.static(wave.features.bsdf.transmissive):
         if path.bounces == 0 and here.solid and surface.inside:  # the light is in this solid
             absorption = wave.materials[lane].absorption
             path.throughput *= ior_stack.transmittance(wave.features, absorption, emitted.light_distance)
@@ -202,18 +202,18 @@ def _carry_flux(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     surface, before, after = here.vertex.surface, here.vertex.outgoing, here.chosen.incoming
     normal = vec3(0, 0, 1)
-    if ti.static(wave.features.extended):
+    if ti.static(wave.features.bsdf.extended):
         normal = ti.select(here.chosen.is_delta == SMOOTH_COAT, surface.coat_normal, normal)
     gain = abs(dot(before, normal) * dot(after, surface.true_normal))
     gain /= ti.max(abs(dot(before, surface.true_normal) * dot(after, normal)), 1e-12)
-    if ti.static(wave.features.transmissive):
+    if ti.static(wave.features.bsdf.transmissive):
         gain *= ti.select(here.crosses, surface.eta * surface.eta, 1.0)
     survival = ti.min(largest(path.throughput) * gain / (_FAINT * wave.emitted[lane].power), 1)
     survival = ti.min(survival, ti.select(path.bounces < _SPARED_BOUNCES, 1.0, _MOST_SURVIVAL))
     path.alive = here.chosen.is_delta and here.numbers.roulette < survival and not path.is_last
     path.has_ray = path.alive
     path.throughput *= gain / survival
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         wave.runs[lane].state *= wave.runs[lane].kind != 0
         panes.advance(wave, lane, wave.emitted[lane].light_distance >= FAR)
 
@@ -221,7 +221,7 @@ def _carry_flux(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def shade_surface(wave: WaveRef) -> None:
     for_all(prepare_bsdf, wave)
-    if ti.static(wave.features.transmissive):
+    if ti.static(wave.features.bsdf.transmissive):
         for_each(wave.paths.alive, _enter_solids, wave)
         for_each(wave.interactions.solid, ior_stack.meet_boundary, wave)
     for_each(wave.paths.alive, _land, wave)
@@ -231,5 +231,5 @@ def shade_surface(wave: WaveRef) -> None:
     evaluate_bsdfs(wave, 1)
     for_all(bounce, wave)
     for_each(wave.paths.alive, _carry_flux, wave)
-    if ti.static(wave.features.transmissive):
+    if ti.static(wave.features.bsdf.transmissive):
         for_each(wave.interactions.crosses, ior_stack.cross_boundary, wave)

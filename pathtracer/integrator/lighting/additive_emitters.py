@@ -34,11 +34,11 @@ def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -> 
     item = scene.objects[coords.object]
     record = scene.materials[item.material]
     is_passed = record.additive_emission
-    if ti.static(wave.features.flagged):
+    if ti.static(wave.features.surface.flagged):
         if mattes.is_absent(wave, lane, coords.object, False):
             is_passed = mattes.passes_unshadowed(wave, lane, coords.object, False)
         is_passed = is_passed and not (path.bounces == 0 and (item.flags & HIDDEN) != 0)
-        if ti.static(wave.features.composited):
+        if ti.static(wave.features.paths.composited):
             is_passed = is_passed and (path.matte.caught != WITHOUT_OBJECTS or (item.flags & LAMP) != 0)
     if is_passed and item.first_light >= 0 and not (path.unshadowed and path.pdf < FAR):
         shape = shape_at(scene, hit.primitive.slot, coords)

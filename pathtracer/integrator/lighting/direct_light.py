@@ -19,7 +19,7 @@ def skips_shadows(wave: WaveRef, lane: Lane, transmits: i32) -> i32:
     """Without shadows, only light through glass or within a solid is blocked."""
     here = wave.interactions[lane]
     surface = here.vertex.surface
-    if ti.static(wave.features.translucent):
+    if ti.static(wave.features.bsdf.translucent):
         enters = (here.solid or wave.materials[lane].has_subsurface) and not surface.inside
         transmits = transmits and (surface.lobes.translucent == 0 or enters)
     return not wave.job.shadows and not transmits and not (surface.inside and here.solid)
@@ -47,12 +47,12 @@ def set_up_direct_light(wave: WaveRef, lane: Lane) -> None:
     alone = light.is_delta or wave.job.strategy == LIGHT_ALONE or (unshadowed and light.slot != NONE)
     weight = ti.select(alone, 1.0, power_heuristic(light.pdf, lit.pdf))
     radiance = path.throughput * lit.value * (light.radiance * (weight / light.pdf))
-    if ti.static(wave.features.transmissive):
+    if ti.static(wave.features.bsdf.transmissive):
         absorption = ti.select(transmits and here.solid, here.boundary.absorption, path.absorption)
         radiance *= transmittance(wave.features, absorption, light.distance)
     arrives = largest(lit.value) > 0 and largest(abs(light.radiance)) > 0
     direct.radiance = ti.select(arrives, radiance, 0.0)
     direct.needs_ray = arrives and not unshadowed
     direct.ray = shadow_ray(spawn_ray(point, here.hit.primitive, light.direction), light)
-    if ti.static(wave.features.light_aovs):
+    if ti.static(wave.features.paths.light_aovs):
         direct.diffuse_share = ti.select(path.bounces == 0, diffuse_share(lit), path.diffuse_share)

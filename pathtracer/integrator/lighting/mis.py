@@ -19,7 +19,7 @@ def transmittance_to(wave: WaveRef, lane: Lane, distance: f32) -> vec3:
     """Along the path's ray, from where it has got to. Without shadows a medium casts none."""
     path = wave.paths[lane]
     result = transmittance(wave.features, path.absorption, distance - travelled(wave, lane))
-    if ti.static(wave.features.media):
+    if ti.static(wave.features.media.present):
         if not path.unshadowed:
             ray, medium = path.ray, wave.path_media[lane].address
             result *= through_medium(wave, lane, medium, ray.origin, ray.direction, ray.near, distance)
@@ -39,7 +39,7 @@ def add_found_light(
     weight = 1.0
     if light_pdf > 0 and can_be_sampled and strategy != BSDF_ALONE:
         weight = ti.select(strategy == LIGHT_ALONE, 0.0, power_heuristic(path.pdf, light_pdf))
-    if ti.static(wave.features.gathers_photons):
+    if ti.static(wave.features.paths.gathers_photons):
         if wave.gathered[lane].caustic and not can_be_sampled:
             radiance = ti.min(radiance, kept)
     collect(wave.features, path, path.throughput * radiance * weight, path.bounces, path.diffuse_share)

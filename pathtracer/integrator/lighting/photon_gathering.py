@@ -42,7 +42,7 @@ def _begin(wave: WaveRef, lane: Lane) -> None:
         here.scatters and not scattering.is_only_delta(here.vertex.surface) and wave.job.guide.photon_maps
     )
     if ti.static(
-        wave.features.composited
+        wave.features.paths.composited
     ):  # Photons come by way of the objects that a catcher's second path lacks.
         gathered.is_found = gathered.is_found and wave.paths[lane].matte.caught != WITHOUT_OBJECTS
     gathered.to_light, gathered.is_first = here.incoming, not gathered.has_scattered
@@ -126,5 +126,5 @@ def add_photon_light(wave: WaveRef, lane: Lane) -> None:
     share = ti.select(path.bounces == 0, diffuse_share(here.onward), path.diffuse_share)
     collect(wave.features, path, light, path.bounces + 2, share)
     here.incoming = gathered.to_light
-    if ti.static(wave.features.composited):
+    if ti.static(wave.features.paths.composited):
         path.matte.differs = path.matte.differs or (path.matte.caught != 0 and gathered.is_found)

@@ -43,7 +43,7 @@ def _find_sized_lights(wave: WaveRef, lane: Lane) -> None:
 def look_for_sky(wave: WaveRef, lane: Lane, has_ray: i32) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     here.escapes = has_ray & (i32(here.hit.primitive.slot == NONE) | path.unshadowed)
-    if ti.static(wave.features.environment_map):
+    if ti.static(wave.features.lights.environment_map):
         here.sky_place = environment.place_of(wave.lights.table.environment, path.ray.direction)
 
 
@@ -62,21 +62,21 @@ def find_sky(wave: WaveRef, lane: Lane) -> None:
     """With media, the path is still at the start of its ray."""
     path = wave.paths[lane]
     through = vec3(1)
-    if ti.static(wave.features.media):
+    if ti.static(wave.features.media.present):
         through = transmittance_to(wave, lane, wave.interactions[lane].hit.distance)
     if sees_background(wave, lane) and wave.job.transparent:
         path.alpha = 0
-        if ti.static(wave.features.composited):
+        if ti.static(wave.features.paths.composited):
             path.matte.through = path.throughput * through * path.eta_scale
             path.alpha = 1 - path.matte.through.sum() / 3
-        elif ti.static(wave.features.media):
+        elif ti.static(wave.features.media.present):
             path.alpha = 1 - dot(path.throughput, through) / 3
     else:
         origin, direction = path.ray.origin, path.ray.direction
-        if ti.static(wave.features.panes):
+        if ti.static(wave.features.surface.panes):
             origin = ti.select(wave.runs[lane].is_shifted, wave.runs[lane].origin, origin)
         sky = sky_at(wave.scene, wave.lights, path.chances, wave.interactions[lane].sky_place)
-        if ti.static(wave.features.environment_map):
+        if ti.static(wave.features.lights.environment_map):
             if path.pdf < FAR and path.sky_share > 0:
                 density = portals.mixed_density(wave, path, origin, direction, sky.pdf)
                 sky.pdf = density.pdf
@@ -87,10 +87,10 @@ def find_sky(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def find_lights(wave: WaveRef, wanted: LanesRef) -> None:
     """Those that the rays pass."""
-    if ti.static(wave.features.punctual_lights):
+    if ti.static(wave.features.lights.punctual):
         if wave.lights.table.sized_count > 0:
             for_each(wanted, _find_sized_lights, wave)
-    if ti.static(wave.features.additive_emitters):
+    if ti.static(wave.features.surface.additive_emitters):
         shade_additive_emitters(wave, wanted)
 
 

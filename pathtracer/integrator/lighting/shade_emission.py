@@ -43,22 +43,22 @@ def _add_emission(wave: WaveRef, lane: Lane) -> None:
 def end_path(wave: WaveRef, lane: Lane) -> None:
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
     alive = path.alive and not (here.black_back and here.vertex.surface.inside)
-    if ti.static(wave.features.unlit):
+    if ti.static(wave.features.bsdf.unlit):
         color = ti.select(alive, path.throughput * unlit_radiance(wave.features, material), 0.0)
         collect(wave.features, path, color, path.bounces, path.diffuse_share)
         alive = alive and not has(wave.features, material, "radiance")
     is_past_rough = path.pdf < FAR
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         is_past_rough = is_past_rough and (path.unshadowed or not wave.runs[lane].kind)
     may_go_on = path.bounces < wave.job.max_bounces
-    if ti.static(wave.features.null_panes):
+    if ti.static(wave.features.bsdf.null_panes):
         may_go_on = may_go_on or material.null_transmission != 0
     path.alive = alive and may_go_on and not (wave.job.whitted and is_past_rough)
 
 
 @ti.func
 def shade_emission(wave: WaveRef) -> None:
-    if ti.static(wave.features.composited):
+    if ti.static(wave.features.paths.composited):
         meet_mattes(wave)
     for_each(wave.interactions.emits, _add_emission, wave)
     for_all(end_path, wave)

@@ -1,7 +1,5 @@
 """The extra layers, from one ray through the centre of each pixel."""
 
-from typing import Any
-
 import numpy as np
 
 from pathtracer.compute.backend import group_size, loops_still_run, unfinished
@@ -9,6 +7,7 @@ from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Table, store, words_of
 from pathtracer.compute.types import (
     FeaturesRef,
+    Floats,
     HitRef,
     Lane,
     Nothing,
@@ -25,7 +24,7 @@ from pathtracer.integrator.core.job import JOB
 from pathtracer.integrator.core.tasks import pixel_of
 from pathtracer.packed.aovs import AOVS, LEAST_OPACITY, Aovs, aovs_at, mark_misses
 from pathtracer.packed.camera import camera_ray
-from pathtracer.packed.layout import SceneView
+from pathtracer.packed.layout import PackedScene, SceneView
 from pathtracer.packed.point import coords_at, point_at
 from pathtracer.packed.visibility import Viewer, is_seen
 
@@ -45,17 +44,18 @@ def _centre_hits(
     instances: Words,
     heap: Words,
     texels: Words,
+    voxels: Floats,
     job: Words,
     out: Words,
     finished: Words,
 ) -> Nothing:
     ti.loop_config(block_dim=ti.static(group_size()))
     for index in range(finished.shape[0]):
-        scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels))
+        scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
         settings = ti.static(Table(job, JOB))[0]
         ray = camera_ray(settings.camera, pixel_of(settings, index), vec2(0), vec2(0))
-        accept = ti.static(_is_shown if features.alpha_tested else None)
-        hit = trace_one(scene.bvh, features.stack_size, ray, 0.0, False, accept, scene)
+        accept = ti.static(_is_shown if features.surface.alpha_tested else None)
+        hit = trace_one(scene.bvh, ray, 0.0, False, accept, scene)
         layers = Aovs(0)
         if hit.primitive.slot != NONE:
             coords = coords_at(scene, hit.primitive, hit.u, hit.v)
@@ -65,7 +65,7 @@ def _centre_hits(
         finished[index] = finished[index] + loops_still_run(settings.width)
 
 
-def trace_aovs(scene: tuple[Any, ...], job: np.ndarray, pixels: int) -> np.ndarray:
+def trace_aovs(scene: PackedScene, job: np.ndarray, pixels: int) -> np.ndarray:
     """A record for each pixel of the window, with a field for each layer."""
     layers, finished = np.zeros(pixels, AOVS), np.zeros(pixels, np.int32)
     for first in range(0, pixels, _PIXELS_IN_LAUNCH):

@@ -10,6 +10,7 @@ from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Table, words_of
 from pathtracer.compute.types import (
     FeaturesRef,
+    Floats,
     HitRef,
     Lane,
     Nothing,
@@ -28,7 +29,7 @@ from pathtracer.integrator.core.job import JOB, PAIRING_WORD
 from pathtracer.integrator.core.tasks import key_of, pixel_of
 from pathtracer.packed.aovs import LEAST_OPACITY
 from pathtracer.packed.camera import camera_ray
-from pathtracer.packed.layout import SceneView
+from pathtracer.packed.layout import PackedScene, SceneView
 from pathtracer.packed.point import coords_at
 from pathtracer.packed.visibility import Viewer, is_seen
 from pathtracer.sampling.sobol import CAMERA, camera_numbers, independent_sampler, pairing_index, sampler_at
@@ -41,7 +42,7 @@ EVEN_IF_CLEAR = 2  # An object that is wanted with this flag stops a ray whateve
 def _is_shown(context: Ref, _lane: Lane, hit: HitRef, direction: Vec3Ref) -> i32:
     scene, viewer, wanted = ti.static(context)
     shown = wanted[scene.objects[coords_at(scene, hit.primitive, hit.u, hit.v).object].id]
-    if ti.static(scene.features.alpha_tested):
+    if ti.static(scene.features.surface.alpha_tested):
         if shown == 1:
             shown = is_seen(scene, viewer, hit, direction)
     return shown != 0
@@ -57,6 +58,7 @@ def _find_objects(
     instances: Words,
     heap: Words,
     texels: Words,
+    voxels: Floats,
     job: Words,
     pixels: Words,
     wanted: Words,
@@ -64,7 +66,7 @@ def _find_objects(
 ) -> Nothing:
     ti.loop_config(block_dim=ti.static(group_size()))
     for index in range(out.shape[0]):
-        scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels))
+        scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
         settings = ti.static(Table(job, JOB))[0]
         rank = ti.raw_div(index, ti.max(rays, 1))
         pixel = pixel_of(settings, pixels[rank])
@@ -87,7 +89,7 @@ def _find_objects(
                 numbers.time,
                 Viewer(sampler),
             )
-        hit = trace_one(scene.bvh, features.stack_size, ray, time, False, _is_shown, (scene, viewer, wanted))
+        hit = trace_one(scene.bvh, ray, time, False, _is_shown, (scene, viewer, wanted))
         found = 0
         if hit.primitive.slot != NONE:
             found = scene.objects[coords_at(scene, hit.primitive, hit.u, hit.v).object].id
@@ -95,7 +97,7 @@ def _find_objects(
 
 
 def objects_met(
-    scene: tuple[Any, ...],
+    scene: PackedScene,
     job: np.ndarray,
     pixels: Sequence[int] | np.ndarray,
     samples: int,

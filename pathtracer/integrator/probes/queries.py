@@ -96,6 +96,7 @@ def trace_rays(
     instances: Words,
     heap: Words,
     texels: Words,
+    voxels: Floats,
     any_hit: Constant,
     segment: i32,
     given: Words,
@@ -104,15 +105,15 @@ def trace_rays(
     """A HIT for each RAY, of a whole number of waves. `segment` is as in `Viewer`."""
     ti.loop_config(block_dim=ti.static(1 if on_cpu() else group_size()))
     for wave in range(waves):
-        scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels))
-        width = ti.static(features.wave_width)
+        scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
+        width = ti.static(features.bvh.wave_width)
         rays = Lanes(Ray, width)
         hits = Lanes(Hit, width)
         for lane in range(width):
             ray = ti.static(Table(given, RAY))[wave * width + lane]
             rays[lane] = Ray(ray.origin, ray.direction, 0, ray.far, PrimitiveId(NONE, NONE), NONE)
-        accept = ti.static(_stops_ray if features.alpha_tested else None)
-        space = Workspace(scene.bvh, width, features.stack_size)
+        accept = ti.static(_stops_ray if features.surface.alpha_tested else None)
+        space = Workspace(scene.bvh, width)
         trace(space, rays, _Everyone(), hits, any_hit, accept, (scene, segment))
         for lane in range(width):
             hit = hits[lane]
@@ -128,7 +129,7 @@ def trace_rays(
 @ti.func
 def _sky_along(scene: SceneRef, lights: LightsRef, chances: i32, direction: vec3) -> LightSample:
     place = environment.SkyPlace()
-    if ti.static(scene.features.environment_map):
+    if ti.static(scene.features.lights.environment_map):
         place = environment.place_of(lights.table.environment, direction)
     sky = sky_at(scene, lights, chances, place)
     return environment.light_sample(direction, sky.radiance, sky.pdf)
@@ -143,6 +144,7 @@ def describe_hits(
     instances: Words,
     heap: Words,
     texels: Words,
+    voxels: Floats,
     guide: Words,
     lights_at: i32,
     chances: i32,
@@ -153,7 +155,7 @@ def describe_hits(
     """A SURFACE for each RAY and its HIT."""
     ti.loop_config(block_dim=ti.static(group_size()))
     for index in range(count):
-        scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels))
+        scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
         hit = ti.static(Table(hits, HIT))[index]
         direction = ti.static(Table(given, RAY))[index].direction
         words = _SurfaceWords(0)
@@ -193,6 +195,7 @@ def choose_lights(
     instances: Words,
     heap: Words,
     texels: Words,
+    voxels: Floats,
     guide: Words,
     lights_at: i32,
     chances: i32,
@@ -203,7 +206,7 @@ def choose_lights(
     """A LIGHT for each LIGHT_QUERY, of which that share is even: the tracer leaves some of the sky to the BSDF."""
     ti.loop_config(block_dim=ti.static(group_size()))
     for index in range(count):
-        scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels))
+        scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
         lights = ti.static(LightsView(heap, lights_at, guide))
         query = ti.static(Table(given, LIGHT_QUERY))[index]
         positions = Lanes(vec3, 1)

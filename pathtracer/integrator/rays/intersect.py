@@ -15,19 +15,19 @@ def stops_ray(context: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) ->
     wave, is_shadow = ti.static(context)
     path = wave.paths[lane]
     viewer = Viewer(
-        wave.paths.sampler.load(lane), 2 * (path.bounces + wave.features.emits_photons) - is_shadow, 0
+        wave.paths.sampler.load(lane), 2 * (path.bounces + wave.features.paths.from_light) - is_shadow, 0
     )
     stops = is_seen(wave.scene, viewer, hit, direction)
     is_there = 1
-    if ti.static(wave.features.flagged):
+    if ti.static(wave.features.surface.flagged):
         is_there = i32(
             not is_absent(wave, lane, coords_at(wave.scene, hit.primitive, hit.u, hit.v).object, is_shadow)
         )
         stops = stops and is_there
-    if ti.static(wave.features.media):
+    if ti.static(wave.features.media.present):
         coords = coords_at(wave.scene, hit.primitive, hit.u, hit.v)
         medium = wave.scene.objects[coords.object].medium
-        if ti.static(wave.features.flagged):
+        if ti.static(wave.features.surface.flagged):
             if not is_there:  # a ray that has got inside may still leave
                 medium *= i32(not is_front(wave.scene, coords, hit, direction))
         crossing = wave.crossings[lane]
@@ -41,7 +41,7 @@ def stops_ray(context: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) ->
 
 @ti.func
 def trace_rays(wave: WaveRef, rays: LanesRef, wanted: LanesRef, hits: LanesRef, is_shadow: Constant) -> None:
-    accept = ti.static(stops_ray if wave.features.alpha_tested else None)
+    accept = ti.static(stops_ray if wave.features.surface.alpha_tested else None)
     trace(wave.traversal, rays, wanted, hits, is_shadow, accept, (wave, is_shadow))
 
 

@@ -18,7 +18,7 @@ from pathtracer.packed.layout import CATCHER, HIDDEN, HOLDOUT, LAMP, SHADOWLESS
 @ti.func
 def sees_background(wave: WaveRef, lane: Lane) -> i32:
     path = wave.paths[lane]
-    if ti.static(wave.features.composited):
+    if ti.static(wave.features.paths.composited):
         return path.bounces == path.matte.clear and not wave.job.is_pilot
     else:  # noqa: RET505, since Taichi compiles what follows a return
         return path.bounces == 0
@@ -27,7 +27,7 @@ def sees_background(wave: WaveRef, lane: Lane) -> i32:
 @ti.func
 def passes_unshadowed(wave: WaveRef, lane: Lane, owner: i32, is_shadow: Constant) -> i32:
     """An object that casts no shadows is passed by both kinds of ray that look for light, unless they start on it."""
-    seeks_light = ti.static(is_shadow or wave.features.emits_photons) or wave.paths[lane].pdf < FAR
+    seeks_light = ti.static(is_shadow or wave.features.paths.from_light) or wave.paths[lane].pdf < FAR
     is_other = owner != wave.interactions[lane].coords.object
     return (wave.scene.objects[owner].flags & SHADOWLESS) != 0 and seeks_light and is_other
 
@@ -36,9 +36,9 @@ def passes_unshadowed(wave: WaveRef, lane: Lane, owner: i32, is_shadow: Constant
 def is_absent(wave: WaveRef, lane: Lane, owner: i32, is_shadow: Constant) -> i32:
     """With the medium that fills it."""
     path, flags = wave.paths[lane], wave.scene.objects[owner].flags
-    is_from_camera = ti.static(not (is_shadow or wave.features.emits_photons)) and path.bounces == 0
+    is_from_camera = ti.static(not (is_shadow or wave.features.paths.from_light)) and path.bounces == 0
     absent = passes_unshadowed(wave, lane, owner, is_shadow) or (is_from_camera and (flags & HIDDEN) != 0)
-    if ti.static(wave.features.composited):
+    if ti.static(wave.features.paths.composited):
         if path.matte.caught and (flags & (CATCHER | LAMP)) == 0:
             path.matte.differs = True
             absent = absent or path.matte.caught == WITHOUT_OBJECTS
@@ -55,7 +55,7 @@ def _meet(wave: WaveRef, lane: Lane) -> None:
             path.alpha = 1 - weight.sum() / 3
         else:
             place = environment.SkyPlace()
-            if ti.static(wave.features.environment_map):
+            if ti.static(wave.features.lights.environment_map):
                 place = environment.place_of(wave.lights.table.environment, path.ray.direction)
             weight *= sky_at(wave.scene, wave.lights, path.chances, place).radiance
         path.matte.clear = NONE
@@ -78,7 +78,7 @@ def meet_mattes(wave: WaveRef) -> None:
 def _stay_clear(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     transmits = here.chosen.is_delta and dot(here.chosen.incoming, here.vertex.surface.true_normal) < 0
-    if ti.static(wave.features.null_panes):
+    if ti.static(wave.features.bsdf.null_panes):
         transmits = transmits and not here.passes
     path.matte.clear += i32(wave.job.transparent_glass and transmits and path.matte.clear == path.bounces - 1)
 

@@ -13,11 +13,11 @@ from pathtracer.integrator.rays.intersect import stops_ray
 def _stops_shadow(wave: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -> i32:
     """A hit at no distance ends the search, where nothing nearer could take the ray around it."""
     stops, blocks = 1, 1
-    if ti.static(wave.features.alpha_tested):
+    if ti.static(wave.features.surface.alpha_tested):
         stops = stops_ray((wave, True), lane, hit, direction)
-        if ti.static(wave.features.media):
+        if ti.static(wave.features.media.present):
             blocks = wave.crossings[lane].medium == 0
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         blocks = blocks and not pane_shadows.may_pass(wave, lane, hit)
     if blocks:
         hit.distance = 0
@@ -30,20 +30,20 @@ def _meet(wave: WaveRef, lane: Lane) -> None:
     has_hit = direct.hit.primitive.slot != NONE
     weight = vec3(not has_hit or direct.hit.distance > 0)
     passes = False
-    if ti.static(wave.features.media):
+    if ti.static(wave.features.media.present):
         stack, ray = wave.shadow_stacks, direct.ray
         if weight.x > 0:
             medium = stack[lane, stack.depths[lane]]
             weight = medium_stack.through_medium(
                 wave, lane, medium, ray.origin, ray.direction, ray.near, direct.hit.distance
             )
-        if ti.static(wave.features.alpha_tested):
+        if ti.static(wave.features.surface.alpha_tested):
             crossing = wave.crossings[lane]
             passes = has_hit and crossing.medium != 0
             if passes:
                 medium_stack.cross(wave, stack, lane, crossing.medium, crossing.is_front, False)
                 ray.near, ray.source = direct.hit.distance, wave.interactions.direct.hit.primitive.load(lane)
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         if not passes:
             weight *= pane_shadows.meet(wave, lane)
     direct.radiance *= weight

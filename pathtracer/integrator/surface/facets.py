@@ -50,11 +50,11 @@ def _take_facet(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def sample_facets(wave: WaveRef) -> None:
     """Beckmann's costs so much that only the lanes which need one should pay."""
-    if ti.static(wave.features.beckmann):
+    if ti.static(wave.features.bsdf.beckmann):
         for_all(_flag_facet, wave)
         fill(wave.queue, wave.interactions.needs_facet)
         visit(wave.queue, _request_facet, wave, False)
         for_first(wave.queue.count, _sample_requested_facet, wave)
         visit(wave.queue, _take_facet, wave, True)
-    elif ti.static(wave.features.glossy):
+    elif ti.static(wave.features.bsdf.glossy):
         for_all(_sample_facet, wave)

@@ -22,21 +22,21 @@ def _read_surface(wave: WaveRef, lane: Lane) -> None:
     item = scene.objects[coords.object]
     here.coords, here.shape = coords, shape_at(scene, here.hit.primitive.slot, coords)
     u = 0.0
-    if ti.static(wave.features.mixed):
+    if ti.static(wave.features.bsdf.mixed):
         u = keyed_number(wave.paths.sampler.load(lane), u32(_MIX) + u32(wave.paths[lane].bounces))
     address = material_of(scene, coords, u)
     here.material_address = address
     here.emits = item.first_light >= 0
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         wave.runs[lane].kind = item.pane
-    if ti.static(wave.features.gathers_photons):
+    if ti.static(wave.features.paths.gathers_photons):
         wave.gathered[lane].is_target = item.has_delta
     record = scene.materials[address]
     wave.materials[lane], here.black_back = record.parameters, record.black_back
-    if ti.static(wave.features.layered):
+    if ti.static(wave.features.bsdf.layered):
         u = keyed_number(wave.paths.sampler.load(lane), u32(_WALK) + u32(wave.paths[lane].bounces))
         wave.materials[lane].seed = ti.bit_cast(u, i32)
-    if ti.static(wave.features.textured):
+    if ti.static(wave.features.surface.textured):
         state = wave.textures[lane]
         state.texture = record.textures
         state.left = record.all_textures
@@ -47,7 +47,7 @@ def _read_surface(wave: WaveRef, lane: Lane) -> None:
 def _read_attributes(wave: WaveRef, lane: Lane) -> None:
     here, material = wave.interactions[lane], wave.materials[lane]
     here.attributes = attributes_at(wave.scene, here.coords, material, here.material_address)
-    if ti.static(wave.features.textured):
+    if ti.static(wave.features.surface.textured):
         colors = wave.scene.objects[here.coords.object].colors
         if colors != 0:
             tint = interpolate(wave.scene, here.coords, wave.scene.vec4s, colors, 4)
@@ -70,7 +70,7 @@ def _find_shading(wave: WaveRef, lane: Lane) -> None:
 def _draw_numbers(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     numbers = vertex_numbers(path.sampler, path.bounces, here.pairing)
-    if ti.static(not (wave.features.environment_map or wave.features.light_tree)):
+    if ti.static(not (wave.features.lights.environment_map or wave.features.lights.tree)):
         numbers.environment = uvec2(0)  # so that it is not computed
     here.numbers = numbers
 
@@ -87,7 +87,7 @@ def _build_vertex(wave: WaveRef, lane: Lane) -> None:
     point = wave.interactions.vertex.point.load(lane)
     here.vertex = interaction_at(wave.scene, point, material, here.shading, -path.ray.direction)
     here.emits &= path.alive
-    if ti.static(wave.features.albedo_tables or wave.features.sheen):
+    if ti.static(wave.features.bsdf.albedo_tables or wave.features.bsdf.sheen):
         here.has_tables = ti.select(path.alive, albedos.has_tables(material, wave.features), 0)
 
 
@@ -101,7 +101,7 @@ def _read_albedos(wave: WaveRef, lane: Lane) -> None:
 def build_vertices(wave: WaveRef) -> None:
     for step in ti.static([_find_point, _find_shading, _build_vertex, _read_pairing, _draw_numbers]):
         for_all(step, wave)
-    if ti.static(wave.features.albedo_tables or wave.features.sheen):
+    if ti.static(wave.features.bsdf.albedo_tables or wave.features.bsdf.sheen):
         wave.tabulated.count = 0
         fill(wave.tabulated, wave.interactions.has_tables)
         visit(wave.tabulated, _read_albedos, wave, False)
@@ -111,7 +111,7 @@ def build_vertices(wave: WaveRef) -> None:
 def read_scene(wave: WaveRef) -> None:
     fill(wave.queue, wave.paths.alive)
     visit(wave.queue, _read_surface, wave, False)
-    if ti.static(wave.features.textured):
+    if ti.static(wave.features.surface.textured):
         apply_textures(wave)
     visit(wave.queue, _read_attributes, wave, True)
 

@@ -22,7 +22,7 @@ _SHADOW_WORTH = 3  # a shadow ray costs less than the rest of a path, and its li
 def _bounded(wave: WaveRef, lane: Lane, survival: f32) -> f32:
     path = wave.paths[lane]
     bounces = path.bounces
-    if ti.static(wave.features.media):
+    if ti.static(wave.features.media.present):
         bounces -= wave.path_media[lane].bounces
     cap = ti.select(bounces <= _UNCAPPED_BOUNCES, 1.0, _SURVIVAL_CAP)
     is_spared = path.bounces == 1 or path.bounces == wave.job.max_bounces

@@ -24,7 +24,9 @@ _MOST_LIKELIHOOD = 1e9  # a long path's would overflow
 def prepare_bsdf(wave: WaveRef, lane: Lane) -> None:
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
     surface = wave.interactions.vertex.surface.load(lane)
-    if ti.static(wave.features.subsurface):  # the back of an open mesh, seen from outside, is a diffuse one
+    if ti.static(
+        wave.features.media.subsurface
+    ):  # the back of an open mesh, seen from outside, is a diffuse one
         is_open = material.has_subsurface and surface.inside and not wave.path_media[lane].is_walking
         material.diffuse_transmission = ti.select(is_open, 0.0, material.diffuse_transmission)
         material.has_subsurface = ti.select(is_open, 0, material.has_subsurface)
@@ -34,11 +36,11 @@ def prepare_bsdf(wave: WaveRef, lane: Lane) -> None:
     here.wants_light = path.alive & i32(
         wave.job.strategy != BSDF_ALONE and not scattering.is_only_delta(surface)
     )
-    if ti.static(wave.features.transmissive):
+    if ti.static(wave.features.bsdf.transmissive):
         here.solid = path.alive & scattering.bounds_solid(wave.scene, material, surface)
-    if ti.static(wave.features.light_tree):
+    if ti.static(wave.features.lights.tree):
         path.normal = ti.select(surface.lobes.glass > 0, 0.0, facing_normal(here.vertex))
-        if ti.static(wave.features.translucent):
+        if ti.static(wave.features.bsdf.translucent):
             path.normal *= ti.select(
                 surface.lobes.translucent > 0, ti.select(surface.lobes.translucent == 1, -1.0, 0.0), 1.0
             )
@@ -72,7 +74,7 @@ def _evaluate_bsdf(wave: WaveRef, lane: Lane) -> None:
     is_delta = here.chosen.is_delta * ti.max(wave.turn, 0)
     found = Scattering()
     is_wanted = ti.select(wave.turn, here.scatters & here.chosen.valid, i32(wave.light_samples[lane].pdf > 0))
-    if ti.static(wave.features.gathers_photons):
+    if ti.static(wave.features.paths.gathers_photons):
         is_wanted = ti.select(wave.turn < 0, wave.gathered[lane].is_found, is_wanted)
     if is_wanted:
         tabulated = wave.interactions.albedos.load(lane)
@@ -97,19 +99,19 @@ def bounce(wave: WaveRef, lane: Lane) -> None:
     path.pdf = ti.select(chosen.is_delta, FAR, onward.pdf)
     path.unshadowed = skips_shadows(wave, lane, transmits)
     path.ray = spawn_ray(vertex.point, here.hit.primitive, to_world(wave.scene, vertex, chosen.incoming))
-    if ti.static(wave.features.transmissive):
+    if ti.static(wave.features.bsdf.transmissive):
         here.crosses = path.alive & here.solid & i32(transmits)
         path.eta_scale *= ti.select(here.crosses, vertex.surface.eta * vertex.surface.eta, 1.0)
-    if ti.static(wave.features.light_aovs):
+    if ti.static(wave.features.paths.light_aovs):
         path.diffuse_share = ti.select(path.bounces == 0, diffuse_share(onward), path.diffuse_share)
     ratio = ti.select(path.alive, density / onward.pdf, 1.0)
     path.likelihood = ti.min(path.likelihood * ratio, _MOST_LIKELIHOOD)
     here.weight = largest(path.throughput) * path.eta_scale * ti.select(path.alive, ratio, 0.0)
     here.density = density
-    if ti.static(wave.features.panes or wave.features.media):
+    if ti.static(wave.features.surface.panes or wave.features.media.present):
         path.travelled = 0
     path.bounces += 1
-    if ti.static(wave.features.null_panes):
+    if ti.static(wave.features.bsdf.null_panes):
         _discount_pass(wave, lane, transmits)
     else:
         path.is_last = path.alive & i32(path.bounces == wave.job.max_bounces)
@@ -146,20 +148,20 @@ def _cull_last_ray(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def evaluate_bsdfs(wave: WaveRef, turn: i32) -> None:
     wave.turn = turn
-    if ti.static(wave.features.albedo_tables or wave.features.sheen):
+    if ti.static(wave.features.bsdf.albedo_tables or wave.features.bsdf.sheen):
         visit(wave.tabulated, _read_albedos, wave, False)
     for_all(_evaluate_bsdf, wave)
 
 
 @ti.func
 def shade_surface(wave: WaveRef) -> None:
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         for_all(panes.forget, wave)
         for_each(wave.runs.kind, panes.remember, wave)
     for_all(prepare_bsdf, wave)
-    if ti.static(wave.features.smooth_terminator):
+    if ti.static(wave.features.paths.smooth_terminator):
         for_each(wave.paths.alive, terminator.lift, wave)
-    if ti.static(wave.features.transmissive):
+    if ti.static(wave.features.bsdf.transmissive):
         for_each(wave.interactions.solid, ior_stack.meet_boundary, wave)
     directions.find_cells(wave)
     sample_lights(wave.light_sampler, wave.interactions.wants_light)
@@ -167,25 +169,25 @@ def shade_surface(wave: WaveRef) -> None:
     directions.sample_directions(wave)
     sample_facets(wave)
     for_all(sample_bsdf, wave)
-    if ti.static(wave.features.gathers_photons):
+    if ti.static(wave.features.paths.gathers_photons):
         photon_gathering.choose_photons(wave)
     # A loop, since evaluation is large and Taichi inlines every call.
-    for turn in range(ti.static(-int(wave.features.gathers_photons)), 2):
+    for turn in range(ti.static(-int(wave.features.paths.gathers_photons)), 2):
         evaluate_bsdfs(wave, turn)
-        if ti.static(wave.features.gathers_photons):
+        if ti.static(wave.features.paths.gathers_photons):
             if turn < 0:
                 for_all(photon_gathering.add_photon_light, wave)
     directions.find_densities(wave)
     for_all(set_up_direct_light, wave)
     for_all(bounce, wave)
-    if ti.static(wave.features.composited):
+    if ti.static(wave.features.paths.composited):
         mattes.leave_surfaces(wave)
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         for_all(pane_shadows.begin, wave)
         for_each(wave.runs.kind, panes.restore, wave)
-    if ti.static(wave.features.media):
+    if ti.static(wave.features.media.present):
         for_each(wave.interactions.scatters, medium_stack.leave_surface, wave)
     if any_of(wave.paths.is_last, wave):
         for_all(_cull_last_ray, wave)
-    if ti.static(wave.features.transmissive):
+    if ti.static(wave.features.bsdf.transmissive):
         for_each(wave.interactions.crosses, ior_stack.cross_boundary, wave)

@@ -35,5 +35,5 @@ def lift(wave: WaveRef, lane: Lane) -> None:
             vertex.point.position += step
             vertex.surface.true_normal = to_local(scene, vertex, normalize(smooth))
             here.hit.primitive.slot = NONE  # its own triangle can now block a ray
-            if ti.static(wave.features.light_tree):
+            if ti.static(wave.features.lights.tree):
                 wave.paths[lane].normal = normalize(smooth)

@@ -55,7 +55,7 @@ def _read_texture(wave: WaveRef, lane: Lane) -> None:
     state.nearest = texture.nearest
     state.texels = texture.image.texels
     state.depth = texture.depth
-    if ti.static(wave.features.bumped):
+    if ti.static(wave.features.surface.bumped):
         state.derivative = texture.derivative
 
 
@@ -121,7 +121,7 @@ def _apply(wave: WaveRef, lane: Lane) -> None:
     state = wave.textures[lane]
     target = ti.select(state.left > 0, state.target, -1)
     value = state.value
-    _set_parameter(wave.materials[lane], wave.features.parameters, wave.parameter_names, target, value)
+    _set_parameter(wave.materials[lane], wave.features.bsdf.parameters, wave.parameter_names, target, value)
     state.texture, state.left = state.texture + _TEXTURE_WORDS, ti.max(state.left - 1, 0)
 
 
@@ -130,7 +130,7 @@ def apply_textures(wave: WaveRef) -> None:
     while any_of(wave.textures.left, wave):
         fill(wave.textured, wave.textures.left)
         visit(wave.textured, _read_texture, wave, False)
-        if ti.static(wave.features.tiled):
+        if ti.static(wave.features.surface.tiled):
             visit(wave.textured, _find_tiled_texels, wave, False)
         else:
             for_all(_find_texels, wave)

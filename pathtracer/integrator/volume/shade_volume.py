@@ -60,9 +60,9 @@ def _scatter(wave: WaveRef, lane: Lane) -> None:
     assign_where(collides, path.normal, vec3(0))
     assign_where(collides, path.sky_share, 0.0)
     assign_where(collides, path.travelled, 0.0)
-    if ti.static(wave.features.light_aovs):
+    if ti.static(wave.features.paths.light_aovs):
         path.diffuse_share = ti.select(collides and path.bounces == 0, 1.0, path.diffuse_share)
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         assign_where(collides, wave.runs[lane].state, panes.BROKEN)
         assign_where(collides, wave.runs[lane].is_shifted, 0)
     is_bounce = collides & (1 - filling.is_subsurface)
@@ -93,12 +93,12 @@ def shade_volume(wave: WaveRef) -> None:
     for_each(wave.interactions.escapes, shade_background.find_sky, wave)
     if any_of(wave.segments.in_medium, wave):
         volume_segment.find_collisions(wave)
-        if ti.static(wave.features.lit_media):
+        if ti.static(wave.features.media.lit):
             add_scattered_light(wave)
     for_all(_advance, wave)
     if any_of(wave.segments.collides, wave):
         for_all(_scatter, wave)
-    if ti.static(wave.features.alpha_tested):
+    if ti.static(wave.features.surface.alpha_tested):
         for_each(wave.segments.passes, _pass_boundary, wave)
 
 
@@ -106,14 +106,14 @@ def shade_volume(wave: WaveRef) -> None:
 def _set_aside(wave: WaveRef, lane: Lane) -> None:
     wave.saved_paths[lane] = wave.paths[lane]
     wave.paths[lane].alive, wave.paths[lane].has_ray = False, False
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         wave.saved_runs[lane] = wave.runs[lane]
 
 
 @ti.func
 def _take_up(wave: WaveRef, lane: Lane) -> None:
     wave.paths[lane] = wave.saved_paths[lane]
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         wave.runs[lane] = wave.saved_runs[lane]
 
 

@@ -63,7 +63,7 @@ def _look_for_light(wave: WaveRef, lane: Lane) -> None:
     path, segment, lit = wave.paths[lane], wave.segments[lane], wave.volume_lights[lane]
     numbers = numbers_of(wave, lane)
     lit.numbers.light = numbers.light
-    if ti.static(wave.features.environment_map or wave.features.light_tree):
+    if ti.static(wave.features.lights.environment_map or wave.features.lights.tree):
         lit.numbers.environment = numbers.environment
     lit.u = keyed_number(path.sampler, u32(_NUMBER) + u32(wave.path_media[lane].segments))
     start, end = segment.stretch
@@ -123,7 +123,7 @@ def _choose_point(wave: WaveRef, lane: Lane) -> None:
     density += ti.select(share > 0, share * equiangular.density(lit.swept, distance), 0.0)
     weight = filling.scattering * exp(-filling.extinction * (distance - segment.stretch.x)) / density
     wanted = i32(total > 0 and density > 0)
-    if ti.static(wave.features.grids):
+    if ti.static(wave.features.media.grids):
         in_grid = filling.kind == GRID
         distance = ti.select(in_grid and not by_angle, segment.distance, distance)
         aimed = ti.select(share > 0, share * equiangular.density(lit.swept, distance), 0.0)
@@ -149,7 +149,7 @@ def _weigh_in_grid(wave: WaveRef, lane: Lane) -> None:
         * density
         / (lit.share * equiangular.density(lit.swept, lit.distance) + rival)
     )
-    if ti.static(wave.features.scaled_grids):
+    if ti.static(wave.features.media.scaled_grids):
         lit.weight *= grid.scale_at(wave.media, medium.scattering_scale, point)
     lit.wanted = largest(lit.weight) > 0
     if lit.wanted:
@@ -174,7 +174,7 @@ def _set_up_light(wave: WaveRef, lane: Lane) -> None:
     direct.needs_ray = is_found and largest(abs(radiance)) > 0 and wave.job.shadows
     direct.ray = shadow_ray(Ray(lit.position, light.direction, 0, FAR, PrimitiveId(NONE, NONE), NONE), light)
     path.bounces += 1
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         pane_shadows.begin_at(wave, lane, 0)
 
 
@@ -182,7 +182,7 @@ def _set_up_light(wave: WaveRef, lane: Lane) -> None:
 def _add_light(wave: WaveRef, lane: Lane) -> None:
     path, direct = wave.paths[lane], wave.interactions[lane].direct
     bounces = path.bounces
-    if ti.static(wave.features.panes):
+    if ti.static(wave.features.surface.panes):
         bounces += wave.walks[lane].crossings
     collect(
         wave.features, path, direct.radiance, bounces, ti.select(path.bounces == 1, 1.0, path.diffuse_share)
@@ -201,11 +201,11 @@ def add_scattered_light(wave: WaveRef) -> None:
         for turn in range(i32(table.count <= table.first_near), 2):
             if turn == 1:
                 for_all(_choose_point, wave)
-                if ti.static(wave.features.grids):
+                if ti.static(wave.features.media.grids):
                     for_each(wave.volume_lights.flag, _weigh_in_grid, wave)
             sample_lights(wave.volume_sampler, wave.volume_lights.wanted)
             if turn == 0:
-                if ti.static(wave.features.punctual_lights and not wave.features.light_tree):
+                if ti.static(wave.features.lights.punctual and not wave.features.lights.tree):
                     for_each(wave.volume_lights.wanted, _clip_to_cone, wave)
                 for_all(_sweep, wave)
         for_all(_set_up_light, wave)

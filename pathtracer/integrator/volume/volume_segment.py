@@ -66,7 +66,7 @@ def _begin(wave: WaveRef, lane: Lane) -> None:
     wave.segments[lane].in_medium = path.has_ray & i32(state.filling.kind != 0)
     wave.segments[lane].is_cut = False
     wave.crossings[lane].medium = 0
-    if ti.static(wave.features.subsurface):
+    if ti.static(wave.features.media.subsurface):
         path.bounces -= state.enters
         path.sampler.key = ti.select(state.enters, mix(path.sampler.key + u32(1)), path.sampler.key)
         state.enters = False
@@ -134,7 +134,7 @@ def _read_detail(wave: WaveRef, lane: Lane) -> None:
         emitted = medium.emission * ti.select(
             depth < 4e-3, thin, (1 - exp(-depth)) / ti.max(extinction, 1e-30)
         )
-    elif ti.static(wave.features.grids):
+    elif ti.static(wave.features.media.grids):
         random = state.random
         u = ti.select(segment.may_scatter, segment.u, 1.0)
         found = tracking.delta_tracking(

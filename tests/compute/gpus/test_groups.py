@@ -12,8 +12,8 @@ import pytest
 import pathtracer as pt
 from pathtracer.compute.gpus import trust
 from pathtracer.integrator.host import launch
-from pathtracer.packed.feature_groups import FEATURE_GROUPS, RASTER_GROUP, groups_of
-from pathtracer.packed.features import Features
+from pathtracer.packed.feature_groups import FEATURE_GROUPS, RASTER_GROUP, flags_of, groups_of
+from pathtracer.packed.features import Features, MediaFeatures, PathFeatures
 from pathtracer.selftest import checks
 from pathtracer.selftest.scenes import ROWS, Tile
 from tests.support.command import run
@@ -23,11 +23,18 @@ _OF_THE_RASTERIZER = {"mipmapped", "light_mapped"}
 
 
 def test_every_feature_is_in_one_group_and_every_group_has_a_scene():
-    flags = {field.name for field in fields(Features) if field.type is bool} - _OF_THE_RASTERIZER
+    groups = [group for name, group in vars(Features()).items() if name != "passes"]
+    flags = {
+        field.name for group in groups for field in fields(group) if field.type is bool
+    } - _OF_THE_RASTERIZER
+    flags |= {"texel", "storing", "occlusion"}
     assert sorted(flag for group in FEATURE_GROUPS.values() for flag in group) == sorted(flags)
     assert list(ROWS) == [*FEATURE_GROUPS, RASTER_GROUP]
     assert groups_of(Features()) == []
-    assert groups_of(Features(grids=True, moving_camera=True)) == ["media", "motion"]
+    assert groups_of(Features(media=MediaFeatures(grids=True), paths=PathFeatures(moving_camera=True))) == [
+        "media",
+        "motion",
+    ]
 
 
 @pytest.mark.parametrize("group", [name for name in FEATURE_GROUPS if name != "photons"])
@@ -43,7 +50,7 @@ def test_a_groups_scene_has_all_its_features(device, monkeypatch, group):
     monkeypatch.setattr(launch, "add_samples", stop)
     with pytest.raises(LaunchedError) as launched:
         checks.run_check(group, device)
-    assert [flag for flag in FEATURE_GROUPS[group] if not getattr(launched.value.args[0], flag)] == []
+    assert set(FEATURE_GROUPS[group]) - flags_of(launched.value.args[0]) == set()
 
 
 def test_a_tile_is_judged_by_its_noise_but_not_excused_by_it():

@@ -37,7 +37,7 @@ for options in {}, {"integrator": "ao"}:
         renderer.render(size=(2, 2), **options)
 """,
     "photons": """
-from dataclasses import replace
+from pathtracer.packed.features import MediaFeatures, PathFeatures
 from pathtracer.integrator.host.launch import compile_kernel
 
 pane = pt.Object(pt.shapes.box(), pt.Glass(), pt.transform(scale=(1, 1, 0.01)))
@@ -45,9 +45,8 @@ scene = pt.Scene([pane, pt.Object(pt.shapes.box(), pt.Glass(abbe=30))], lights=[
 renderer = pt.Renderer(scene, device="vulkan")
 tracer, _ = renderer._context.tracer, launch_nothing()
 job = tracer._job(resolve_options(renderer._context.scene, {"size": (2, 2)}))
-for name in "gathers_photons", "emits_photons":
-    features = replace(tracer.arrays[0], **{name: True})
-    compile_kernel((features, *tracer.arrays[1:], tracer._voxels), job, tracer.plain_plan)
+for paths in PathFeatures(gathers_photons=True), PathFeatures("light", "storing"):
+    compile_kernel(tracer.packed.for_paths(paths, MediaFeatures()), job, tracer.plain_plan)
 """,
     "media": """
 smoke = pt.Object(pt.shapes.box(), medium=pt.Medium(scattering=1, density=np.ones((2, 2, 2))))
@@ -75,7 +74,7 @@ tracer, _ = renderer._context.tracer_for(options), launch_nothing()
 with pytest.raises(pt.DeviceError):
     renderer.render(size=(2, 2), shutter=1, clamp=9)
 with pytest.raises(pt.DeviceError):
-    objects_met(tracer.arrays, tracer._job(options), range(4), 1, filled(4, 1))
+    objects_met(tracer.packed, tracer._job(options), range(4), 1, filled(4, 1))
 """,
     "layers": """
 tracer, _ = renderer._context.tracer, launch_nothing()

@@ -5,7 +5,7 @@ import pytest
 
 from pathtracer.compute.native import cache, request, target
 from pathtracer.compute.native.request import Request
-from pathtracer.packed.features import Features
+from pathtracer.packed.features import BsdfFeatures, Features
 
 
 @pytest.fixture(autouse=True)
@@ -59,13 +59,13 @@ def test_readers_never_see_half_an_entry():
 
 def test_the_key_follows_the_features_the_source_and_the_processor(tmp_path, monkeypatch):
     def key(**features):
-        return Request("module", "kernel", (Features(**features),), 8).key()
+        return Request("module", "kernel", (Features(BsdfFeatures(**features)),), 8).key()
 
     (source := tmp_path / "bsdf" / "lobes.py").parent.mkdir()
     source.write_text("a = 1")
     monkeypatch.setattr(request, "toolchain", request.toolchain.__wrapped__)
     monkeypatch.setattr(request, "_PACKAGE", tmp_path)
-    keys = [key(), key(glossy=True), key(bsdf_code="mine")]
+    keys = [key(), key(glossy=True), key(code_hash="mine")]
     assert key() == keys[0]
     source.write_text("a = 2")
     keys.append(key())

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from pathtracer.integrator.host.launcher import Launcher
 from pathtracer.integrator.host.photons.source import PhotonSource
 from pathtracer.integrator.host.sampling_plan import SamplingPlan
 from pathtracer.options.path import Options
+from pathtracer.packed.layout import PackedScene
 
 _PHOTONS_A_PIXEL, _LEAST_PHOTONS, _MOST_IN_BLOCK = 16, 2**15, 2**22
 _PILOT_PHOTONS = 2**16
@@ -28,7 +28,7 @@ class PhotonLauncher(Launcher):
 
     def __init__(
         self,
-        scene: tuple[Any, ...],
+        scene: PackedScene,
         job: np.ndarray,
         plan_for: Callable[[int], SamplingPlan],
         source: PhotonSource,

@@ -16,6 +16,8 @@ from pathtracer.integrator.host.launch import CUT_SHORT, launch
 from pathtracer.integrator.host.photons.enclosures import enclosures
 from pathtracer.integrator.host.photons.targets import find_targets
 from pathtracer.integrator.host.sampling_plan import SamplingPlan
+from pathtracer.packed.features import PathFeatures
+from pathtracer.packed.layout import PackedScene
 from pathtracer.packed.pack import Surfaces
 from pathtracer.pilot.records import NOTE, NOTED_VERTICES
 from pathtracer.sampling.discrete import cumulative
@@ -25,14 +27,11 @@ SURVEY_PIXELS, _SURVEY_PATHS = 2**10, 8
 _TRIAL_PHOTONS, _IN_LAUNCH, _GROUPS = 2**15, 2**16, 512
 _BY_AREA, _BY_GUESS = 0.05, 0.2  # the shares of the photons that do not follow what was learned
 _NEIGHBOURS = 8
-_OF_THE_CAMERA = (
-    "gathers_photons", "light_aovs", "smooth_terminator", "composited", "clamped", "moving_camera", "baking",
-)  # fmt: skip
 
 
-def emitting(scene: tuple[Any, ...]) -> tuple[Any, ...]:
-    """The same arrays, with the features of the kernel that traces photons."""
-    return replace(scene[0], emits_photons=True, **dict.fromkeys(_OF_THE_CAMERA, False)), *scene[1:]
+def emitting(scene: PackedScene) -> PackedScene:
+    """The same scene, for the kernel that traces photons."""
+    return scene.for_paths(PathFeatures("light", "storing"), scene.features.media)
 
 
 def _tree_of(points: np.ndarray) -> Any:
@@ -46,7 +45,7 @@ class PhotonSource:
 
     def __init__(
         self,
-        scene: tuple[Any, ...],
+        scene: PackedScene,
         job: np.ndarray,
         plain: SamplingPlan,
         surfaces: Surfaces,
@@ -79,10 +78,10 @@ class PhotonSource:
         if self.is_needed:
             self._trace(self._packed(self._guess), "", 1)
 
-    def _survey(self, scene: tuple[Any, ...]) -> tuple[np.ndarray, np.ndarray]:
+    def _survey(self, scene: PackedScene) -> tuple[np.ndarray, np.ndarray]:
         """What each path of each pixel gathered, and a row of notes for each path."""
         pixels = int(np.prod(self._job["last_pixel"] + 1))
-        sums = np.zeros((channels(scene[0]), pixels, _SURVEY_PATHS), np.float32)
+        sums = np.zeros((channels(scene.features), pixels, _SURVEY_PATHS), np.float32)
         notes = np.zeros((pixels * _SURVEY_PATHS, NOTED_VERTICES), NOTE)
         if (
             launch(scene, self._job, self._plain, 0, self._plain.budget(self._job, 0, pixels), sums, notes)
@@ -139,7 +138,7 @@ class PhotonSource:
         for first in range(0, count, _IN_LAUNCH):
             job["first_sample"] = first
             traced = np.zeros(min(_IN_LAUNCH, count - first), PHOTON)
-            sums = np.zeros((channels(self.kernel_scene[0]), len(traced)), np.float32)
+            sums = np.zeros((channels(self.kernel_scene.features), len(traced)), np.float32)
             if launch(self.kernel_scene, job, plan, 0, plan.budget(job, 0, 1), sums, traced) is None:
                 raise DeviceError(CUT_SHORT)
             flux = traced["flux"] @ np.ones(3, np.float32)
