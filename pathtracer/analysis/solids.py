@@ -10,11 +10,11 @@ from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
 from pathtracer.scene.transform import transform_points, unit
 
-MAX_DEPTH = 7  # of the solids that a path keeps track of
+MAX_DEPTH = 7  # A path keeps track of so many solids and media around it.
 
 
 class Solid(NamedTuple):
-    """A texture counts as its mean."""
+    """The index and the absorption of an object. A texture counts as its mean."""
 
     object: int
     ior: float
@@ -26,7 +26,7 @@ def is_tracked(item: Object) -> bool:
 
 
 def solids_around(scene: Scene, point: tuple[float, float, float]) -> list[Solid]:
-    """The outermost first."""
+    """Returns the solids around the point, the outermost first."""
     users = {id(item.material): item for item in scene.objects}
     if not (tracked := {key for key, item in users.items() if is_tracked(item)}):
         return []
@@ -35,7 +35,7 @@ def solids_around(scene: Scene, point: tuple[float, float, float]) -> list[Solid
 
 
 def objects_around(scene: Scene, among: list[int], point: tuple[float, float, float]) -> list[int]:
-    """The outermost first. The walls of an opaque room may face inward."""
+    """Returns those of the objects that enclose the point, the outermost first. An opaque room may face inward."""
     low, high = object_bounds(Scene([scene.objects[index] for index in among]))
     boxed = np.flatnonzero(((low < point) & (high > point)).all(axis=1))
     around = []
@@ -54,10 +54,6 @@ def solid_of(index: int, material: Any) -> Solid:
 def typical(value: Any) -> Any:
     """A parameter's value, or the mean of its texture."""
     return value.values().mean(axis=0) if isinstance(value, Texture) else value
-
-
-def encloses(item: Object, point: Any) -> bool:
-    return _winding_number(item, point) > 0.9
 
 
 def _winding_number(item: Object, point: tuple[float, float, float]) -> float:

@@ -11,18 +11,27 @@ from pathtracer.analysis.digest import content_hash, scene_hash
 from pathtracer.errors import InputError, located, some_names
 from pathtracer.scene.base import MAX_COORDINATE
 from pathtracer.scene.camera import Camera
+from pathtracer.scene.light import Light
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.motion import Mover, Movers
 from pathtracer.scene.scene import Object, Scene
-from pathtracer.scene.transform import box_corners
+from pathtracer.scene.transform import box_corners, transform
+from pathtracer.shapes import box as unit_box
 
 MOST_SEGMENTS, _MOST_SHAPES = 256, 32
-_CLOSE, _STILL, _COARSE = 3e-4, 1e-9, 1e-2  # how far the lines stray from the motion, over its object's size
-_PROBES = np.append(np.arange(1, 16) * (np.sqrt(5) - 1) / 2 % 1, 1)  # no periodic motion hides from these
-_BETWEEN_KEYS = np.array([0, 1 / 3, 2 / 3, 0.999])  # these show a cubic curve, and a step at the next key
+_CLOSE, _STILL, _COARSE = (
+    3e-4,
+    1e-9,
+    1e-2,
+)  # These are distances of the lines from the motion, over the object's size.
+_PROBES = np.append(np.arange(1, 16) * (np.sqrt(5) - 1) / 2 % 1, 1)  # No periodic motion hides from these.
+_BETWEEN_KEYS = np.array([0, 1 / 3, 2 / 3, 0.999])  # These show a cubic curve, and a step at the next key.
 _CLOSE_AT_KEYS = 3e-3
-_MOST_SQUASHED = 1e-3  # a transform's least stretch, over its largest: its inverse is found in float32
+_MOST_SQUASHED = (
+    1e-3  # This bounds a transform's least stretch over its largest, since float32 must invert it.
+)
 _POINTS_AT_ONCE = 2**17
+_CUBE = unit_box()
 
 
 @dataclass(frozen=True)
@@ -37,7 +46,10 @@ class Sweep:
 
 @dataclass(frozen=True)
 class SweptScene:
-    """`scene` is at the shutter's opening. `sweeps` go by the indices of the objects that move."""
+    """`scene` is at the shutter's opening.
+
+    `sweeps` go by the indices of what moves, among the objects and then the lights.
+    """
 
     scene: Scene
     sweeps: dict[int, Sweep]
@@ -81,7 +93,7 @@ class _Probes(NamedTuple):
 
 def swept(scene: Scene, shutter: float) -> SweptScene:
     scene = scene.at(0)
-    objects = list(scene.objects)
+    objects = [*scene.objects, *map(_carrier_of, scene.lights)]
     boxes: dict[int, np.ndarray] = {}
     shapes: dict[int, _Shape] = {}
     alike: dict[bytes, tuple[_Probes, list[int]]] = {}  # Objects with the same probes are followed together.
@@ -92,7 +104,7 @@ def swept(scene: Scene, shutter: float) -> SweptScene:
             if id(item.mesh) not in boxes:
                 boxes[id(item.mesh)] = box_corners(item.mesh.bounds)
             shapes[index] = _Shape((), 0, boxes[id(item.mesh)])
-            if item.motion.deforms:
+            if item.motion.deforms and index < len(scene.objects):
                 with located(_place(index, item)):
                     shapes[index] = _deformed(item.mesh, item.motion, shapes[index].box, probes, shutter)
     found: dict[int, Sweep] = {}
@@ -102,7 +114,8 @@ def swept(scene: Scene, shutter: float) -> SweptScene:
             part = indices[start : start + step]
             rows = _sweeps([objects[i] for i in part], [shapes[i] for i in part], probes, shutter)
             found |= {part[row]: sweep for row, sweep in rows}
-    sweeps = dict(sorted(found.items()))
+    count = len(scene.objects)
+    sweeps = {i: found[i] for i in sorted(found) if i < count or _changes(scene.lights[i - count], found[i])}
     for index, sweep in sweeps.items():
         if not np.abs(sweep.bounds).max() <= MAX_COORDINATE:
             raise InputError(
@@ -110,8 +123,21 @@ def swept(scene: Scene, shutter: float) -> SweptScene:
             )
         if isinstance(objects[index].mesh, ExactSphere):
             objects[index] = objects[index].replace(mesh=objects[index].mesh.plain)
-    scene = scene.replace(objects=objects)
-    return SweptScene(scene, sweeps, tuple(_warnings(scene, sweeps, shutter)))
+    return SweptScene(scene.replace(objects=objects[:count]), sweeps, tuple(_warnings(objects, sweeps)))
+
+
+def _carrier_of(light: Light) -> Object:
+    """A unit cube around the light, whose sweep says where the light is and how it has turned."""
+    place = transform(translate=getattr(light, "position", (0, 0, 0)))
+    return Object(_CUBE, transform=place, name=light.name or light.kind, motion=light.motion)
+
+
+def _changes(light: Light, sweep: Sweep) -> bool:
+    """Moving a distant light, or turning one that shines all round, changes nothing."""
+    varies = np.ptp(sweep.transforms[:, :3], axis=0) > _STILL
+    return bool(
+        (varies[:, 3].any() and not light.is_distant) or (varies[:, :3].any() and light.cone[1] < 180)
+    )
 
 
 def _place(index: int, item: Object) -> str:
@@ -119,7 +145,7 @@ def _place(index: int, item: Object) -> str:
 
 
 def camera_keys(camera: Camera, shutter: float) -> np.ndarray | None:
-    """(keys, 4, 3): its axes and its position. None if it holds still."""
+    """Returns the camera's axes and position at each key, as (keys, 4, 3), or None if it holds still."""
     if not (camera.motion and shutter):
         return None
 
@@ -186,7 +212,7 @@ def _keys(
     shutter: float,
     most: int,
 ) -> tuple[list[Any], float]:
-    """For one thing whose keys are costly to make: the keys that `_segments` asks for, and how far they stray."""
+    """Returns the keys that `_segments` asks for, and how far they stray. Each key is made once, as that is costly."""
     key = functools.cache(lambda share: key_at(share * shutter))
 
     def points(_: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -246,26 +272,14 @@ def _make_invertible(transforms: np.ndarray) -> np.ndarray:
     return transforms
 
 
-def _moves(mover: Mover, shutter: float) -> bool:
-    shares = np.append(_PROBES, _Probes.of(mover, shutter).shares)
-    return not np.allclose(Movers([mover]).matrices(shares * shutter), np.eye(4))
-
-
-def _warnings(scene: Scene, sweeps: dict[int, Sweep], shutter: float) -> Iterator[str]:
+def _warnings(objects: list[Object], sweeps: dict[int, Sweep]) -> Iterator[str]:
     def names(indices: list[int]) -> str:
-        return some_names(scene.objects[index].name or f"objects[{index}]" for index in indices)
+        return some_names(objects[index].name or f"objects[{index}]" for index in indices)
 
     if coarse := [index for index, sweep in sweeps.items() if sweep.is_coarse]:
         yield f"the motion of {names(coarse)} is too fast or too abrupt to follow closely; shorten the shutter"
-    media = {index: scene.objects[index].medium for index in sweeps}
-    if grids := [index for index, medium in media.items() if medium and medium.density is not None]:
-        yield f"the grid in {names(grids)} stays where the shutter opens, while its boundary moves"
-    if lights := [
-        light.name or f"lights[{index}]"
-        for index, light in enumerate(scene.lights)
-        if light.motion and _moves(light.motion, shutter)
+    media = {index: objects[index].medium for index, sweep in sweeps.items() if sweep.meshes}
+    if grids := [
+        i for i, medium in media.items() if medium and medium.density is not None and not medium.bounds
     ]:
-        yield (
-            f"punctual lights stay where the shutter opens ({some_names(lights)}); "
-            "to blur a light, make it an emissive object"
-        )
+        yield f"the grid in {names(grids)} keeps its size while the mesh around it deforms; give it bounds"

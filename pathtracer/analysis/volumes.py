@@ -16,7 +16,7 @@ from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.subsurface import single_scattering_albedo
 from pathtracer.scene.transform import transform
 
-LONG_WALK = 2**14  # collisions, after which roulette shortens a path however bright it is
+LONG_WALK = 2**14  # After so many collisions, roulette shortens a path however bright it is.
 _PROBES = np.array([[2.3, 1.1, -0.7], [-0.9, 3.1, 1.7], [1.3, -1.9, 2.9], [7.1, 5.3, -8.9]])
 
 
@@ -30,7 +30,7 @@ class Volume(NamedTuple):
 
 
 def volumes_of(scene: Scene) -> list[Volume]:
-    """The scene's own comes first."""
+    """Returns the scene's own medium, if it has one, and then those of its objects."""
     found = []
     if scene.medium is not None:
         found.append(Volume(scene.medium, _box(scene.medium, None, np.eye(4)), None, False))
@@ -65,7 +65,7 @@ def box_around(mesh: Mesh) -> np.ndarray:
 
 
 def _in_own_box(mesh: Mesh) -> np.ndarray:
-    """The positions, from -1 to 1."""
+    """Returns the mesh's positions, scaled so that its box runs from -1 to 1."""
     low, high = mesh.positions.min(axis=0), mesh.positions.max(axis=0)
     return (2 * mesh.positions - low - high) / np.maximum(high - low, 1e-30)
 
@@ -108,7 +108,7 @@ def _subsurface_medium(material: Any) -> Medium | None:
 
 
 def open_objects(scene: Scene, indices: list[int]) -> list[int]:
-    """Those whose meshes have holes, unless they close each other's.
+    """Returns those of the objects whose meshes have holes, unless they close each other's.
 
     By Stokes's theorem the edges of a closed surface cancel in any line integral, even where a seam is not welded.
     """
@@ -182,13 +182,11 @@ def _inside_out(scene: Scene, indices: list[int]) -> list[int]:
     meshes = {
         index: item.mesh for index, item in items.items() if item.material and item.material.admits_light
     }
-    inward = {
-        key for key, mesh in {id(mesh): mesh for mesh in meshes.values()}.items() if _faces_inward(mesh)
-    }
+    inward = {key for key, mesh in {id(mesh): mesh for mesh in meshes.values()}.items() if faces_inward(mesh)}
     return [index for index, mesh in meshes.items() if id(mesh) in inward]
 
 
-def _faces_inward(mesh: Mesh) -> bool:
+def faces_inward(mesh: Mesh) -> bool:
     if isinstance(mesh, ExactSphere):
         return mesh.inward
     a, b, c = (mesh.positions - mesh.positions[0])[mesh.triangles.T]

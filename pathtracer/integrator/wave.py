@@ -7,21 +7,21 @@ from pathtracer.compute.lazy_taichi import Static, variable
 from pathtracer.compute.records import Table, loaded
 from pathtracer.compute.types import Lane, WaveRef, ti
 from pathtracer.geometry.traversal import Workspace
-from pathtracer.integrator.camera_paths.start_paths import NewPath
+from pathtracer.integrator.camera_paths import NewPath
+from pathtracer.integrator.core.interior import InteriorStacks
+from pathtracer.integrator.core.interior_probe import Probe
 from pathtracer.integrator.core.job import JOB
-from pathtracer.integrator.core.state import PathState, PathVertex, channels
+from pathtracer.integrator.core.state import Crossing, PathMedium, PathState, PathVertex, channels
 from pathtracer.integrator.core.tasks import task_type
-from pathtracer.integrator.glass.ior_stack import IorStacks
-from pathtracer.integrator.glass.medium_stack import Crossing, MediumStacks, PathMedium
 from pathtracer.integrator.glass.pane_shadows import ShadowWalk
 from pathtracer.integrator.glass.panes import PaneRun
 from pathtracer.integrator.guiding.portals import PortalSample
-from pathtracer.integrator.light_paths.photon_tracing import Emitted
+from pathtracer.integrator.light_paths.source import Emitted
 from pathtracer.integrator.lighting.photon_gathering import Gathered
+from pathtracer.integrator.lighting.volume_light import VolumeLight
 from pathtracer.integrator.surface.facets import FacetSample
 from pathtracer.integrator.surface.textures import TextureState
-from pathtracer.integrator.volume.volume_light import VolumeLight
-from pathtracer.integrator.volume.volume_segment import Segment
+from pathtracer.integrator.volume.segments import Segment
 from pathtracer.lights.sampler import LightSampler
 from pathtracer.lights.types import LightsView
 from pathtracer.media.types import MediaView
@@ -38,7 +38,7 @@ class Wave(Static):
         job: Any,
         budgets: Any,
         sums: Any,
-        notes: Any,
+        records: Any,
         counters: Any,
     ) -> None:
         self.scene, self.features, self.width = scene, scene.features, scene.features.bvh.wave_width
@@ -46,13 +46,11 @@ class Wave(Static):
         self.job = Table(job, JOB)[0]
         # A loop over lanes cannot read memory within an `if`. A GPU has no registers to spare for a copy.
         if self.width > 1:
-            self.job = loaded(
-                self.job, but=("filter", "pairing", "solids", "media", "spectrum", "camera_keys")
-            )
+            self.job = loaded(self.job, but=("filter", "pairing", "interiors", "spectrum", "camera_keys"))
         self.lights = LightsView(scene.heap, self.job.lights, guide)
         self.guide = GuideView(guide)
         self.budgets = Table(budgets, SAMPLE_BUDGET)
-        self.sums, self.notes, self.counters = sums, notes, counters
+        self.sums, self.records, self.counters = sums, records, counters
 
         self._set_up_lanes()
         positions = self.interactions.vertex.point.position
@@ -65,7 +63,7 @@ class Wave(Static):
             self.paths.normal,
             self.paths.chances,
             numbers,
-            self.traversal.times,
+            self.paths.time,
         )
         self.light_samples = self.light_sampler.state.light
         self.lanes += self.light_sampler.lanes
@@ -76,7 +74,7 @@ class Wave(Static):
     def _set_up_media(self) -> None:
         self.path_media, self.segments = self._add(PathMedium), self._add(Segment)
         self.crossings = self._add(Crossing)
-        self.medium_stacks, self.shadow_stacks = MediumStacks(self.width), MediumStacks(self.width)
+        self.shadow_interiors = InteriorStacks(self.width)
         self.in_flight, self.saved_paths = Queue(self.width), Lanes(PathState, self.width)
         if self.features.surface.panes:
             self.saved_runs = Lanes(PaneRun, self.width)
@@ -90,7 +88,7 @@ class Wave(Static):
                 lit.normal,
                 lit.chances,
                 lit.numbers,
-                self.traversal.times,
+                self.paths.time,
             )
             self.lanes += self.volume_sampler.lanes
 
@@ -102,8 +100,7 @@ class Wave(Static):
         self.materials = self._add(material_type(features))
         self.parameter_names = parameter_names(features)
         self.traversal = Workspace(self.scene.bvh, width)
-        if features.bvh.moving:
-            self.lanes.append(self.traversal.times)
+        self.traversal.times = self.paths.time
         self.turn = variable(0)
         self.queue, self.starting = Queue(width), Queue(width)
         if features.surface.textured:
@@ -121,8 +118,11 @@ class Wave(Static):
             self.gathered = self._add(Gathered)
         if features.paths.from_light:
             self.emitted = self._add(Emitted)
-        if features.bsdf.transmissive:
-            self.ior_stacks = IorStacks(width)
+        self.has_interiors = features.bsdf.transmissive or features.media.present
+        if self.has_interiors:
+            self.interiors = InteriorStacks(width)
+        if features.paths.probes_interior:
+            self.probes = self._add(Probe)
 
     def _add(self, kind: Any) -> Lanes:
         self.lanes.append(Lanes(kind, self.width))
@@ -138,7 +138,7 @@ def _clear_lane(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def clear(wave: WaveRef) -> None:
-    """In a scalar loop: LLVM would make a long run of stores for each array, which is slow to compile."""
+    """Uses a scalar loop, because LLVM would make a long run of stores for each array, which is slow to compile."""
     for lane in range(wave.width):
         wave.queue.push(lane, 1)
     visit(wave.queue, _clear_lane, wave, True)

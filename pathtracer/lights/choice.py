@@ -21,11 +21,10 @@ from pathtracer.compute.types import (
 )
 from pathtracer.lights import area, emission_tree, environment, punctual, tree, triangle
 from pathtracer.lights.tree import PREFERENCE
-from pathtracer.lights.types import PUNCTUAL, Emission, LightSample
+from pathtracer.lights.types import Emission, LightSample
 from pathtracer.packed.point import Point, Shape
 from pathtracer.sampling.discrete import cumulative, probability_of
 
-_PUNCTUAL_WORDS = PUNCTUAL.itemsize // 4
 SUMS = PREFERENCE.itemsize // 4  # the offset of the sums
 
 
@@ -72,11 +71,10 @@ def sized_light_along(
     origin: Vec3Ref,
     normal: Vec3Ref,
     direction: Vec3Ref,
+    time: f32,
 ) -> LightSample:
     number = scene.heap[lights.table.sized + index]
-    result = punctual.crossing(
-        scene, lights.punctual[lights.table.punctual + number * _PUNCTUAL_WORDS], origin, direction
-    )
+    result = punctual.crossing(scene, punctual.light_at(scene, lights, number, time), origin, direction)
     if result.pdf > 0:
         result.pdf *= _chance(scene, lights, chances, 1 + number, origin, normal)
     return result

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtracer.analysis.sweep import Sweep
 from pathtracer.lights.area import emitter_records
 from pathtracer.lights.environment import pack_environment
 from pathtracer.lights.glow import Glow, pack_glow
@@ -13,8 +14,9 @@ from pathtracer.lights.types import LIGHTS, MOST_SOUGHT, PUNCTUAL
 from pathtracer.packed.build_cache import BuildCache
 from pathtracer.packed.features import LightFeatures
 from pathtracer.packed.pack_bvh import Traceable
+from pathtracer.packed.pack_motions import pack_keys
 from pathtracer.scene.scene import Scene
-from pathtracer.scene.transform import transform_points
+from pathtracer.scene.transform import transform, transform_points
 
 _EVERYWHERE, _MARGIN = 1e15, 1e-4
 _MOST_PLAIN_LIGHTS = 4  # So few near lights are chosen by their power alone.
@@ -34,8 +36,10 @@ class PackedLights(NamedTuple):
     glowing_shares: np.ndarray
 
 
-def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None) -> PackedLights:
-    """Add the lights to the heap.
+def pack_lights(
+    scene: Scene, packed: Traceable, cache: BuildCache | None = None, sweeps: dict[int, Sweep] | None = None
+) -> PackedLights:
+    """Adds the lights to the heap. `sweeps` are those of the punctual lights that move, by their indices.
 
     A light is chosen by its power, or by the tree where there are many. Power does not compare near lights with
     infinitely distant ones, so the two kinds share the samples equally.
@@ -48,13 +52,17 @@ def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None
     punctual = np.array(
         [punctual_record(light, packed.surfaces.origin, heap) for light in scene.lights], PUNCTUAL
     )
+    lamps = _lamps(punctual)
+    if sweeps:
+        _add_motions(punctual, lamps, sweeps, packed)
+    lamps = lamps[punctual["distant"] == 0]
     punctual = punctual[np.argsort(punctual["distant"] == 0, kind="stable")]
     emitters, surfaces, glow = _emissive_surfaces(scene, packed)
     if glow.roots.any():
         table["emission_roots"] = heap.add(glow.roots)
 
     distant = np.count_nonzero(punctual["distant"])
-    sources = np.concatenate([_lamps(punctual[distant:]), surfaces])
+    sources = np.concatenate([lamps, surfaces])
     far_power = np.append(sky, punctual_power(punctual[:distant]))
     near_power = 4 * sources["even"] + np.linalg.norm(sources["lobe"], axis=1)
     needs_tree = len(sources) > _MOST_PLAIN_LIGHTS
@@ -84,7 +92,7 @@ def pack_lights(scene: Scene, packed: Traceable, cache: BuildCache | None = None
         scene.environment.intensity * scene.environment.radiance.any()
     )
     return PackedLights(
-        LightFeatures.of(scene, needs_tree, bool(glow.roots.any())),
+        LightFeatures.of(scene, needs_tree, bool(glow.roots.any()), bool(sweeps)),
         heap.add(table),
         _glow_bounds(surfaces, packed),
         has_sky,
@@ -113,6 +121,24 @@ def _lamps(punctual: np.ndarray) -> np.ndarray:
     sources["lobe"] = punctual["direction"] * power[:, None] / np.pi
     sources["even"] = ~punctual["direction"].any(axis=1) * power / (4 * np.pi)
     return sources
+
+
+def _add_motions(
+    punctual: np.ndarray, lamps: np.ndarray, sweeps: dict[int, Sweep], packed: Traceable
+) -> None:
+    """To the light tree, a lamp that moves may be anywhere along its way, and shine in any direction."""
+    heap, origin = packed.surfaces.heap, packed.surfaces.origin
+    for index, light in enumerate(punctual):
+        keys = np.array([transform(translate=light["position"] + origin)] * 2)
+        if index in sweeps:
+            keys, lamp = sweeps[index].transforms, lamps[index]
+            places = keys[:, :3, 3] - origin
+            lamp["low"], lamp["high"] = (
+                places.min(axis=0) - light["radius"],
+                places.max(axis=0) + light["radius"],
+            )
+            lamp["even"], lamp["lobe"] = punctual_power(punctual[[index]])[0] / (4 * np.pi), 0
+        light["segments"], light["keys"] = pack_keys(heap, keys, origin)
 
 
 def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.ndarray, Glow]:

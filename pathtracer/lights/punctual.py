@@ -8,9 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.compute.lazy_taichi import Static
 from pathtracer.compute.records import Heap
-from pathtracer.compute.types import PunctualRef, Ref, SceneRef, Vec3Ref, f32, ti, vec2, vec3
+from pathtracer.compute.types import LightsRef, PunctualRef, Ref, SceneRef, Vec3Ref, f32, i32, ti, vec2, vec3
 from pathtracer.compute.vectors import FAR, PI, cross, dot
+from pathtracer.geometry.motion import between_keys, turned
 from pathtracer.geometry.ray import NONE
 from pathtracer.lights import projector, spot
 from pathtracer.lights.types import PUNCTUAL, LightSample
@@ -19,6 +21,7 @@ from pathtracer.scene.light import Light
 from pathtracer.scene.lights import LIGHT_KINDS
 
 _LEAST_SINE_SQUARED = 1e-12
+_WORDS = PUNCTUAL.itemsize // 4
 
 # The light as seen from a point: the way to its centre, and the squared sine and 1 - cosine of its half angle.
 _Cone: Any = ti.types.struct(axis=vec3, distance=f32, sine_squared=f32, height=f32)
@@ -44,6 +47,40 @@ def _kinds_with(function: str) -> list[tuple[int, Any]]:
 def punctual_power(records: np.ndarray) -> np.ndarray:
     """Roughly the flux; of a distant light, the irradiance."""
     return records["intensity"].mean(axis=1, dtype=np.float64) * records["solid_angle"]
+
+
+class _Moved(Static):
+    """A PUNCTUAL record in which some fields have other values."""
+
+    def __init__(self, record: Any, **fields: Any) -> None:
+        vars(self).update(fields, _record=record)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._record, name)
+
+
+@ti.func
+def _rotated(placement: Ref, vector: vec3) -> vec3:
+    """A light's motion may scale it, which changes no length of its own."""
+    moved = turned(placement, vector)
+    return moved * ti.sqrt(dot(vector, vector) / ti.max(dot(moved, moved), 1e-30))
+
+
+@ti.func
+def light_at(scene: SceneRef, lights: LightsRef, number: i32, time: f32) -> Any:
+    """The record of the punctual light with that number, where it is at that time."""
+    light = lights.punctual[lights.table.punctual + number * _WORDS]
+    if ti.static(scene.features.lights.moving_lights):
+        placement = between_keys(scene.vec3s, light.keys, light.segments, time)
+        return _Moved(
+            light,
+            position=placement.translation,
+            direction=_rotated(placement, light.direction),
+            across=_rotated(placement, light.across),
+            down=_rotated(placement, light.down),
+        )
+    else:  # noqa: RET505  # Taichi compiles what follows a return.
+        return light
 
 
 @ti.func

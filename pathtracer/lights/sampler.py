@@ -8,11 +8,11 @@ from pathtracer.compute.types import Lane, LanesRef, LightSamplerRef, i32, ti, v
 from pathtracer.geometry.ray import NONE
 from pathtracer.lights import area, emission_tree, punctual, sky_sampler, tree
 from pathtracer.lights.choice import SUMS
-from pathtracer.lights.types import EMITTER, PUNCTUAL, LightSample
+from pathtracer.lights.types import EMITTER, LightSample
 from pathtracer.sampling.discrete import Choice, Search, begin_search, bisect, end_search
 from pathtracer.sampling.sobol import to_unit
 
-_EMITTER_WORDS, _PUNCTUAL_WORDS = EMITTER.itemsize // 4, PUNCTUAL.itemsize // 4
+_EMITTER_WORDS = EMITTER.itemsize // 4
 _Sampling: Any = ti.types.struct(
     light=LightSample,
     search=Search,
@@ -44,7 +44,7 @@ class LightSampler(Static):
         self.width = queue.width
         self.positions, self.normals, self.numbers = positions, normals, numbers
         self.chances = chances
-        self.times = times if scene.features.bvh.moving else None
+        self.times = times if scene.features.bvh.moving or scene.features.lights.moving_lights else None
         self.state = Lanes(_Sampling, self.width)
         self.lanes = [self.state]  # all that must be cleared before use
         if scene.features.lights.emission_trees:
@@ -114,7 +114,7 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
         state.is_triangle = state.surface.shape.radius == 0
     elif choice.index > 0:
         if ti.static(scene.features.lights.punctual):
-            record = lights.punctual[table.punctual + (choice.index - 1) * _PUNCTUAL_WORDS]
+            record = punctual.light_at(scene, lights, choice.index - 1, _time(sampler, lane))
             light = punctual.sample(scene, record, position, vec2(choice.remainder, to_unit(numbers.light.y)))
             light.is_delta |= record.unsought
             light.pdf *= choice.probability

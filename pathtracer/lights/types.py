@@ -24,6 +24,8 @@ PUNCTUAL = np.dtype(
         ("solid_angle", "f4"),  # that it shines into; 1 for a distant light
         ("cutoff", "f4"),  # the cosine of the angle from `direction` past which it gives nothing
         ("inverse_range", "f4"),
+        ("segments", "i4"),  # If any light moves, each has keys that place it, as an object's MOTION has.
+        ("keys", "i4"),
         ("unsought", "i4"),  # whether it is left to light sampling, as it is past MOST_SOUGHT
     ]
 )

@@ -24,19 +24,27 @@ class MediumPacker:
         self._records: dict[Any, tuple[int, np.ndarray]] = {}
         self._grids: dict[int, tuple[int, np.ndarray]] = {}
         self._cells: dict[tuple[int, int, bool], tuple[int, tuple[int, ...]]] = {}
-        self.vacuum = heap.add(np.zeros((), MEDIUM))
+        self.vacuum = heap.add(vacuum := np.zeros((), MEDIUM))
+        vacuum["held_out"] = self.vacuum
 
     def voxels(self) -> np.ndarray:
         grids = [grid.ravel() for _, grid in self._grids.values()]
         return grids[0] if len(grids) == 1 else np.concatenate([np.zeros(0, np.float32), *grids])
 
-    def add(self, volume: Volume, is_lit: bool = True) -> int:
+    def add(self, volume: Volume, is_lit: bool = True, motion: int = 0, transform: Any = None) -> int:
+        """A volume whose object moves needs the address of that `motion`, and the `transform` at its start."""
         medium = volume.medium
         if not (medium.extinction.any() or medium.emits):
             return self.vacuum
-        key = _key(volume)
+        motion *= volume.box is not None
+        key = _key(volume), motion
         if key not in self._records:
             record = self._record(volume)
+            if motion and volume.box is not None:
+                box = np.linalg.solve(transform, volume.box)
+                record["to_box"], record["corner"] = np.linalg.inv(box[:3, :3]).T, box[:3, 3]
+                record["motion"] = motion
+            record["held_out"] = self._heap.add(_held_out(record))
             self._records[key] = self._heap.add(record), record
         address, record = self._records[key]
         filling = record["filling"]
@@ -96,6 +104,15 @@ class MediumPacker:
         if medium.vertex_centered:
             record["span"], record["inset"] = record["size"] - 1, 0
         record["is_nearest"] = medium.filter == "nearest"
+
+
+def _held_out(record: np.ndarray) -> np.ndarray:
+    """A medium that scatters all that this one stops, so that its collisions carry the weight of what it hides."""
+    held = record.copy()
+    filling = held["filling"]
+    filling["scattering"], filling["is_holdout"] = filling["extinction"], True
+    filling["emits"] = held["emission"] = held["scattering_scale"] = 0
+    return held
 
 
 def _key(volume: Volume) -> tuple[Any, ...]:

@@ -11,9 +11,7 @@ from pathtracer.compute.types import (
     MediumRef,
     SceneRef,
     ValueRef,
-    Vec3Ref,
     f32,
-    i32,
     ti,
     u32,
     vec2,
@@ -69,24 +67,15 @@ def _ratio_tracking(
 
 @ti.func
 def transmittance(
-    scene: SceneRef,
-    media: MediaRef,
-    address: i32,
-    origin: Vec3Ref,
-    direction: Vec3Ref,
-    stretch: vec2,
-    random: ValueRef,
+    scene: SceneRef, media: MediaRef, medium: MediumRef, ray: ValueRef, stretch: vec2, random: ValueRef
 ) -> vec3:
-    medium = media.records[address]
     result = vec3(1)
-    if medium.filling.kind:
-        ray = grid.in_box(medium, origin, direction)
-        if medium.filling.is_bounded:
-            stretch = grid.clipped(ray, stretch.x, stretch.y)
-        if medium.filling.kind != GRID:
-            result = exp(-medium.filling.extinction * ti.max(stretch.y - stretch.x, 0))
-        elif ti.static(scene.features.media.grids):
-            result = _ratio_tracking(media, medium, ray, stretch, random)
+    if medium.filling.is_bounded:
+        stretch = grid.clipped(ray, stretch.x, stretch.y)
+    if medium.filling.kind != GRID:
+        result = exp(-medium.filling.extinction * ti.max(stretch.y - stretch.x, 0))
+    elif ti.static(scene.features.media.grids):
+        result = _ratio_tracking(media, medium, ray, stretch, random)
     return result
 
 

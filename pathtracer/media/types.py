@@ -20,6 +20,7 @@ FILLING = np.dtype(
         ("emits", "i4"),
         ("is_short", "i4"),  # whether a ray need be traced no farther than to its next collision
         ("is_endless", "i4"),
+        ("is_holdout", "i4"),  # A collision in it shows the background.
     ]
 )
 MEDIUM = np.dtype(
@@ -28,6 +29,11 @@ MEDIUM = np.dtype(
         ("emission", "f4", 3),
         ("to_box", "f4", (3, 3)),  # the columns that take the world to the unit cube, from `corner`
         ("corner", "f4", 3),
+        ("motion", "i4"),  # If its object has a MOTION, the two fields above start from the object's space.
+        (
+            "held_out",
+            "i4",
+        ),  # This is the address of what the camera sees in its place, if its object is a holdout.
         ("voxels", "i4"),  # its start in the array of voxels
         ("size", "i4", 3),
         ("channels", "i4"),

@@ -8,6 +8,13 @@ from pathtracer.geometry.bvh import MOTION, Bvh
 from pathtracer.packed.pack import Surfaces
 
 
+def pack_keys(heap: Heap, transforms: np.ndarray, origin: np.ndarray) -> tuple[int, int]:
+    """Returns the count of segments and the address of the keys, as `between_keys` takes them."""
+    columns = transforms[:, :3].transpose(0, 2, 1).copy()
+    columns[:, 3] -= origin
+    return len(columns) - 1, heap.add(columns.astype(np.float32))
+
+
 def pack_motions(
     surfaces: Surfaces, bvh: Bvh, sweeps: dict[int, Sweep], first_triangles: np.ndarray
 ) -> np.ndarray:
@@ -16,9 +23,7 @@ def pack_motions(
     instance_of = {owner: row for row, owner in enumerate(bvh.instances["owner"].tolist())}
     for index, sweep in sweeps.items():
         record = np.zeros((), MOTION)
-        columns = sweep.transforms[:, :3].transpose(0, 2, 1).copy()
-        columns[:, 3] -= surfaces.origin
-        record["segments"], record["keys"] = len(columns) - 1, heap.add(columns.astype(np.float32))
+        record["segments"], record["keys"] = pack_keys(heap, sweep.transforms, surfaces.origin)
         if sweep.meshes:
             mesh, shapes = sweep.meshes[0], len(sweep.meshes) - 1
             record["shapes"], record["end_leaves"] = shapes, bvh.end_leaves

@@ -13,14 +13,14 @@ from pathtracer.sampling.patches import PATCH, PATCHES
 AXIS_MASK = 7
 CELL = np.dtype(
     [
-        ("brightness", "f4"),  # the RMS of the radiance that a path finds onward
-        ("scatter", "i4"),  # a table of directions
-        ("scatter_share", "f4"),  # the chance of using it in place of the diffuse lobe
-        # Of the patches' chances within that share; the table has the rest.
+        ("brightness", "f4"),  # This is the RMS of the radiance that a path finds onward.
+        ("scatter", "i4"),  # This is the address of a table of directions.
+        ("scatter_share", "f4"),  # It replaces the diffuse lobe with this probability.
+        # These are the cumulative probabilities of the patches within that share. The table has the rest.
         ("patch_sums", "f4", PATCHES + 1),
-        ("chances", "i4"),  # of the lights
-        ("panels", "i4"),  # a table for the portals
-        ("sky_share", "f4"),  # the chance of using it in place of choosing a light
+        ("chances", "i4"),  # This is the address of the lights' probabilities.
+        ("panels", "i4"),  # This is the address of a table for the portals.
+        ("sky_share", "f4"),  # It replaces the choice of a light with this probability.
     ]
 )
 GUIDE = np.dtype(
@@ -32,7 +32,7 @@ GUIDE = np.dtype(
         ("patches", "i4"),
         ("patch_count", "i4"),
         ("portals", PORTALS),
-        ("photon_maps", "i4"),  # one for each replicate, if there are any
+        ("photon_maps", "i4"),  # This is the address of a map for each replicate, or 0.
         ("photon_radius", "f4"),
     ]
 )
@@ -45,29 +45,30 @@ PLAIN_BRIGHTNESS = PLAIN_SURVIVAL / PLAIN_IMPORTANCE
 # Whatever the pilot has learned, a sample finds each path at least this share as often as without it. So, but
 # for its MIS weight, no path adds more than twice as much.
 LEAST_LIKELIHOOD = 0.5
-LEAST_CHOICE = 0.25  # of its plain chance, which a light keeps in learned chances
+LEAST_CHOICE = 0.25  # Whatever is learned, a light keeps this fraction of its plain probability.
 
 NOTED_VERTICES = 4
-# What a pilot path tells of one vertex. Light is summed over the channels. What is counted from 1 is 0 for none.
+# A pilot path leaves this record of a vertex. Light is summed over the channels. What counts from 1 is 0 for none.
 NOTE = np.dtype(
     [
-        ("key", "f4", 6),  # the position and the normal
-        ("cell", "f4"),  # from 1
-        ("before", "f4"),  # what the path had gathered when it arrived
-        ("direct", "f4"),  # what light sampling added
-        ("light", "f4"),  # the number of the light that was chosen, from 1
-        ("weight", "f4"),  # roughly the onward throughput; 0 if roulette ended the path
-        ("bin", "f4"),  # of the onward direction, from 1
-        ("density", "f4"),  # of that direction
-        ("ratio", "f4"),  # of that density to the BSDF's
-        ("lift", "f4"),  # the relative change of that direction's density, for each unit of `scatter_share`
-        ("sky_bin", "f4"),  # of the portals, from 1, if the light was the sky
-        ("sky_part", "f4"),  # the part of its density that came from the portals
-        ("escape_bin", "f4"),  # the same two, if the next segment found the sky
+        ("key", "f4", 6),  # These are the position and the normal.
+        ("cell", "f4"),  # This counts from 1.
+        ("before", "f4"),  # The path had gathered this much when it arrived.
+        ("direct", "f4"),  # Light sampling added this much.
+        ("light", "f4"),  # This light was chosen, counted from 1.
+        ("weight", "f4"),  # This is roughly the onward throughput, and 0 if roulette ended the path.
+        ("bin", "f4"),  # The onward direction lies in this bin, counted from 1.
+        ("density", "f4"),  # That direction was sampled with this density.
+        ("ratio", "f4"),  # This is that density over the BSDF's.
+        ("lift", "f4"),  # This is the relative change of that density, for each unit of `scatter_share`.
+        ("sky_bin", "f4"),  # If the light was the sky, this is the portals' bin, counted from 1.
+        ("sky_part", "f4"),  # This part of its density came from the portals.
+        ("escape_bin", "f4"),  # These are the same two, if the next ray found the sky.
         ("escape_part", "f4"),
+        ("segments", "f4"),  # A path's first note counts all its rays in media, which add to its cost.
     ]
 )
-Notes = dict[str, np.ndarray]  # the fields of many, each in one piece
+Notes = dict[str, np.ndarray]  # Each field of many notes is one contiguous array.
 PATCH_SUMS = word_offset(CELL, "patch_sums")
 NOTE_WORDS, CELL_WORDS = NOTE.itemsize // 4, CELL.itemsize // 4
 

@@ -81,21 +81,14 @@ def bake(
     }
     given |= {"size": atlas.size, "camera": _UNSEEING, "pilot": False, "transparent": True}
     scene = prepare(scene, None, strict, allow=allow)
-    solid = [
-        item.replace(shadow_catcher=False, holdout=False) for item in scene.objects
-    ]  # they are for a camera
+    # Mattes mean something only to a camera.
+    solid = [item.replace(shadow_catcher=False, holdout=False) for item in scene.objects]
     context = SceneContext(
         scene.replace(objects=solid), device=device, threads=threads, env=env, strict=strict
     )
     with closing(context), using_device():
         options = resolve_options(context.scene, given)
-        is_filled = kind != "ao" and any(item.medium is not None for item in context.scene.objects)
-        problems = [
-            "a surface that lies within the medium of an object is baked as if it lay outside"
-        ] * is_filled
-        header = {"missing_paths": False} | context.header(
-            options, _UNSEEING, problems, follows_light=kind != "ao"
-        )
+        header = {"missing_paths": False} | context.header(options, _UNSEEING, [], follows_light=kind != "ao")
         chosen = _chosen(
             context.scene, [objects] if isinstance(objects, str | int) else objects, atlas.uv_set
         )
@@ -130,7 +123,7 @@ class _Baker(Tracer):
         objects = list(scene.objects)
         self._chosen = chosen
         corners = []
-        for index in chosen:  # a mesh of its own puts the object's triangles in world space
+        for index in chosen:  # A mesh of its own puts the object's triangles in world space.
             objects[index] = objects[index].replace(
                 mesh=(mesh := objects[index].mesh.replace()), movable=False
             )
@@ -173,6 +166,7 @@ class _Baker(Tracer):
     def _job(self, options: Options) -> np.ndarray:
         job = super()._job(options)
         job["starts"], job["white"] = self._addresses
-        job["solid_count"], job["absorption"] = 0, 0
-        self._media.set_around(job, None)
         return job
+
+    def _probes_interior(self, options: Options) -> bool:
+        return any(map(self._interiors.may_hold, self._chosen))

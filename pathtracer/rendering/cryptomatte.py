@@ -70,7 +70,8 @@ class _ShownObjects:
         )
         shows_media = composite.is_clear and options.integrator != "ao"
         is_filled = [
-            shows_media and item.medium is not None and item.visible_to_camera for item in scene.objects
+            shows_media and item.medium is not None and item.visible_to_camera and not item.holdout
+            for item in scene.objects
         ]
         self._filled = upload(np.array([0, *is_filled], np.int32) * EVEN_IF_CLEAR) if any(is_filled) else None
         self._atmosphere = len(scene.objects) + 1 if shows_media and scene.medium is not None else 0

@@ -17,19 +17,19 @@ from pathtracer.errors import collecting_warnings
 from pathtracer.film.composite import Composite
 from pathtracer.film.filters import QUANTILES, filter_quantiles, filter_tails
 from pathtracer.geometry.binary_tree import compile_builder
+from pathtracer.integrator.camera_paths import start_corners
 from pathtracer.integrator.core.job import JOB, OPTIONS, STRATEGIES, seed_words
 from pathtracer.integrator.glass.dispersion import spectrum_table
-from pathtracer.integrator.glass.ior_stack import set_camera_solids
+from pathtracer.integrator.host.interiors import SceneInteriors
 from pathtracer.integrator.host.launch import compile_kernel
 from pathtracer.integrator.host.launcher import Launcher
 from pathtracer.integrator.host.photons.maps import PhotonLauncher, for_pilot
 from pathtracer.integrator.host.photons.missing import has_small_lights, kept_sky, missing_shares
-from pathtracer.integrator.host.photons.source import SURVEY_PIXELS, PhotonSource, emitting
+from pathtracer.integrator.host.photons.source import SURVEY_PIXELS, PhotonSource
 from pathtracer.integrator.host.photons.targets import MAX_TARGETS, count_targets
 from pathtracer.integrator.host.pilot import SEED as PILOT_SEED
 from pathtracer.integrator.host.pilot import Pilot, pilot_size
 from pathtracer.integrator.host.sampling_plan import SamplingPlan
-from pathtracer.integrator.host.scene_media import SceneMedia
 from pathtracer.integrator.probes.aovs import trace_aovs
 from pathtracer.integrator.probes.coverage import objects_met
 from pathtracer.lights.pack import pack_lights
@@ -51,7 +51,7 @@ from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES
 from pathtracer.util.timing import Stopwatch
 
-_GUIDE_POINTS = (np.arange(13)[:, None] * (1, 5) % 13 + 0.5) / 13  # a lattice in the unit square
+_GUIDE_POINTS = (np.arange(13)[:, None] * (1, 5) % 13 + 0.5) / 13  # These form a lattice in the unit square.
 _WITHOUT_PHOTONS = (
     "light that comes from small lights through glass or mirrors is rarely or never found, so caustics may be missing, "
     "and what lies within glass too dark; photons are not traced with media or moving objects, "
@@ -61,7 +61,7 @@ _TOO_MANY_TARGETS = "there are too many triangles of mirrors and glass to measur
 
 
 class Tracer:
-    """`sweeps` are those of the objects that move while the shutter is open."""
+    """`sweeps` are those of the `SweptScene`, if the shutter is open."""
 
     _path_source: Literal["camera", "texel"] = "camera"
 
@@ -69,30 +69,34 @@ class Tracer:
         self, scene: Scene, watch: Stopwatch, cache: BuildCache, sweeps: dict[int, Sweep] | None = None
     ) -> None:
         self._scene, self._watch = scene, watch
+        sweeps, count = sweeps or {}, len(scene.objects)
         self.object_ids = id_table(object_ids(scene))
         self.part_ids = id_table(object_ids(in_parts(scene)))
         with watch.timing("compile"):
             compile_builder()
         with watch.timing("build"), collecting_warnings() as self._warnings:
-            packed = with_bvh(pack_surfaces(scene, cache=cache), cache, sweeps)
-            self.lights = pack_lights(scene, packed, cache)
-            self._media = SceneMedia(scene, packed.surfaces)
+            packed = with_bvh(
+                pack_surfaces(scene, cache=cache), cache, {i: sweeps[i] for i in sweeps if i < count}
+            )
+            self.lights = pack_lights(
+                scene, packed, cache, {i - count: sweeps[i] for i in sweeps if i >= count}
+            )
+            self._interiors = SceneInteriors(scene, packed.surfaces, sweeps)
             self.packed = self._upload(packed)
             self.plain_plan = SamplingPlan.plain(self.lights)
-        self._has_photons = not (self._media.features.present or sweeps)
+        self._has_photons = not (self._interiors.has_volumes or sweeps)
         self._keys: tuple[object, object, np.ndarray | None] = None, None, None
         self._pilot: tuple[object, Pilot] | None = None
         self._surfaces = packed.surfaces
-        self._small_lights: dict[int, bool] = {}  # by the count of samples
+        self._small_lights: dict[int, bool] = {}  # The keys are counts of samples.
         self._source: tuple[object, PhotonSource] | None = None
         # A cluster's worker asks for a launcher for each piece of an image, and the pieces share their photon maps.
         self._photon_launcher: tuple[object, PhotonLauncher] | None = None
         self._kept_sky = functools.cache(lambda: kept_sky(scene.environment))
         self.origin = packed.surfaces.origin
-        self._material_addresses = packed.surfaces.objects["material"]
 
     def _upload(self, packed: Traceable) -> PackedScene:
-        return packed.upload(self.lights.features, self._media.voxels)
+        return packed.upload(self.lights.features, self._interiors.voxels)
 
     def compile(self, options: Options) -> None:
         with self._watch.timing("compile"):
@@ -104,7 +108,7 @@ class Tracer:
             if packed.features.paths.gathers_photons or (
                 self._has_photons and self._may_miss_light(options, LEAST_SAMPLES)
             ):
-                ahead.append(lambda: compile_kernel(emitting(packed), job, self.plain_plan))
+                ahead.append(lambda: compile_kernel(self._packed_for_photons(), job, self.plain_plan))
             if len(ahead) > 1:
                 for step in ahead:
                     begin_compiling(step)
@@ -139,7 +143,7 @@ class Tracer:
         return list(annotations(self._scene, options, shown, alone))
 
     def guides(self, options: Options) -> list[np.ndarray]:
-        """For a denoiser: the albedo and the normal, filtered like the image."""
+        """Returns the albedo and the normal for a denoiser, filtered like the image."""
         job = self._job(options)
         sums = np.zeros((2, *options.window[:1:-1], 3), np.float32)
         centre = job["camera"]["centre"].copy()
@@ -151,7 +155,9 @@ class Tracer:
 
     def launcher(self, options: Options) -> Launcher:
         plan_for = self._plans(options)
-        plan_for(options.first_sample)  # the long wait comes here, where Ctrl-C is not held back
+        plan_for(
+            options.first_sample
+        )  # The long wait for the pilot comes here, where Ctrl-C is not held back.
         arguments = self._packed_for(options), self._job(options), plan_for
         if not self._needs_photons(options):
             return Launcher(*arguments)
@@ -192,7 +198,7 @@ class Tracer:
         return self._small_lights[spp]
 
     def _photon_source(self, options: Options) -> PhotonSource:
-        """The last is kept, as the pilot is."""
+        """The last source is kept, for further seeds and samples of the same view."""
         shrink = math.sqrt(SURVEY_PIXELS / math.prod(options.size))
         size = tuple(int(np.clip(side * shrink, 1, SURVEY_PIXELS)) for side in options.size)
         job = self._job_for_learning(options.model_copy(update={"strategy": "mis", "sampler": "sobol"}), size)
@@ -201,7 +207,7 @@ class Tracer:
         if self._source is None or self._source[0] != (job.tobytes(), packed.features):
             self._source = (
                 (job.tobytes(), packed.features),
-                PhotonSource(packed, job, self.plain_plan, self._surfaces, self._scene),
+                PhotonSource(packed, self._packed_for_photons(), job, self.plain_plan, self._surfaces),
             )
             with self._watch.timing("compile"):
                 self._source[1].compile()
@@ -218,13 +224,28 @@ class Tracer:
             source=self._path_source,
             visitor="occlusion" if is_ao else "lighting",
             moving_camera=self._camera_keys(options) is not None,
+            probes_interior=not is_ao and self._probes_interior(options),
             gathers_photons=options.integrator == "photon" and has_targets and self._has_photons,
             light_aovs=options.splits_light,
             composited=Composite.of(self._scene, options).has_mattes,
             clamped=options.clamp is not None,
             smooth_terminator=options.smooth_terminator,
         )
-        return self.packed.for_paths(paths, MediaFeatures() if is_ao else self._media.features)
+        return self._for_paths(paths, MediaFeatures() if is_ao else self._interiors.features)
+
+    def _packed_for_photons(self) -> PackedScene:
+        paths = PathFeatures("light", "storing", probes_interior=self._interiors.may_hold_lamps)
+        return self._for_paths(paths, MediaFeatures())
+
+    def _for_paths(self, paths: PathFeatures, media: MediaFeatures) -> PackedScene:
+        packed = self.packed.for_paths(paths, media)
+        return packed._replace(heap=self._interiors.heap_for_probes) if paths.probes_interior else packed
+
+    def _probes_interior(self, options: Options) -> bool:
+        return self._interiors.differ_among(self._start_corners(options), options.camera.axes())
+
+    def _start_corners(self, options: Options) -> np.ndarray:
+        return start_corners(options.camera, options.size, self._camera_keys(options))
 
     def _plans(self, options: Options) -> Callable[[int], SamplingPlan]:
         """The last pilot is kept, for further seeds and samples of the same view."""
@@ -251,10 +272,11 @@ class Tracer:
     def _job(self, options: Options) -> np.ndarray:
         job = np.zeros((), JOB)
         job["camera"] = camera_record(options.camera, options.size, self.origin)
-        set_camera_solids(job, self._scene, options.camera, self._material_addresses)
         job["lights"], job["glow_bounds"] = self.lights.address, self.lights.glow_bounds
-        self._media.set_around(job, options.camera.position)
-        job["has_background"] = self.lights.has_background or self._media.emits
+        job["medium"] = self._interiors.medium
+        around = self._interiors.around(tuple(self._start_corners(options)[:8].mean(axis=0)))
+        job["interior_count"], job["interiors"][: len(around)] = len(around), around
+        job["has_background"] = self.lights.has_background or self._interiors.emits
         job["has_solid_panes"] = (self._surfaces.objects["pane"] == SOLID).any()
         job["kept_sky"] = self._kept_sky() if options.integrator == "photon" else FAR
         if self.packed.features.bsdf.dispersive:

@@ -47,7 +47,7 @@ def marked_visit(queue: Ref, step: Ref, wave: Ref, empties: Ref):
 lanes.for_all, lanes.for_first, lanes.visit = marked_all, marked_first, marked_visit
 
 import pathtracer as pt
-from pathtracer.integrator import transport as kernels, wave
+from pathtracer.integrator import transport, wave
 from pathtracer.compute.native import __main__ as compiler, compilers, lowering
 
 @ti.func
@@ -60,7 +60,7 @@ def control_stage(wave: Ref):
 
 set_up = wave.Wave._set_up_lanes
 wave.Wave._set_up_lanes = lambda self: (counters.append(self.counters), set_up(self))
-kernels._stages_for = lambda _: kernels.Stages(take_notes=control_stage)
+transport.VISITORS["lighting"] = transport.LIGHTING._replace(in_media=control_stage)
 code_for = compilers.code_for
 
 def finish(module):
@@ -78,8 +78,8 @@ pt.render("scene.toml", size=(1, 1), spp=1, pilot=False, aovs=["emission"])
 HOT = {
     "_test_boxes", "_test_triangles",
     "_find_point", "_find_shading", "_build_vertex", "_draw_numbers", "_find_texels", "_apply",
-    "prepare_bsdf", "_sample_surface", "_sample_triangle", "_sample_requested_facet", "sample_bsdf", "_evaluate_bsdf",
-    "set_up_direct_light", "bounce", "_play", "_cull_last_ray", "reach_end",
+    "_prepare_bsdf", "_sample_surface", "_sample_triangle", "_sample_requested_facet", "_sample_bsdf", "_evaluate_bsdf",
+    "set_up_direct_light", "_bounce", "_play", "_cull_last_ray", "_advance", "_look_for_sky",
 }  # fmt: skip
 MARK = re.compile(r"atomicrmw xor .*, i32 7654(\d{3}) ")
 

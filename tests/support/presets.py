@@ -7,7 +7,7 @@ is about the lean kernel of a scene has the mark `exact_kernels`.
 from dataclasses import replace
 
 import pathtracer as pt
-from pathtracer.integrator.host.scene_media import SceneMedia
+from pathtracer.integrator.host.interiors import SceneInteriors
 from pathtracer.packed import pack, pack_bvh
 from pathtracer.packed.feature_groups import flags_of
 from pathtracer.packed.features import Features, LightFeatures
@@ -100,7 +100,7 @@ def install(monkeypatch, photons=False, media=False, staged=False):
     They, `media` and `staged` have presets.
     """
     features_of, of_bvh = pack._features, pack_bvh.Traceable.features.fget
-    of_lights, pack_media = LightFeatures.of, SceneMedia.__init__
+    of_lights, pack_media = LightFeatures.of, SceneInteriors.__init__
 
     def of_scene(scene, used, objects, for_raster):
         has_spheres = not for_raster and any(isinstance(item.mesh, ExactSphere) for item in scene.objects)
@@ -116,8 +116,8 @@ def install(monkeypatch, photons=False, media=False, staged=False):
         spheres = bvh.spheres or packed.surfaces.bsdf_features.unlit or photons or media
         return replace(bvh, spheres=spheres, deforming=bvh.deforming or (staged and bvh.moving))
 
-    def with_all_media(self, scene, surfaces):
-        pack_media(self, scene, surfaces)
+    def with_all_media(self, *given):
+        pack_media(self, *given)
         if self.features.present:
             self.features = _with(self.features, vars(self.features).keys())
 
@@ -125,6 +125,6 @@ def install(monkeypatch, photons=False, media=False, staged=False):
     monkeypatch.setattr(pack_bvh.Traceable, "features", property(with_spheres))
     monkeypatch.setattr(LightFeatures, "of", lambda *given: replace(of_lights(*given), punctual=True))
     if media:
-        monkeypatch.setattr(SceneMedia, "__init__", with_all_media)
+        monkeypatch.setattr(SceneInteriors, "__init__", with_all_media)
     elif not photons:
         monkeypatch.setattr(Tracer, "_may_miss_light", lambda *_: False)

@@ -1,7 +1,7 @@
 """Adds direct light to its path, and each path that has ended to its task."""
 
 from pathtracer.compute.lanes import for_all
-from pathtracer.compute.types import Lane, WaveRef, i32, ti, vec3
+from pathtracer.compute.types import Lane, Spectrum, WaveRef, i32, ti
 from pathtracer.compute.vectors import is_finite, largest
 from pathtracer.integrator.core.state import WITH_OBJECTS, collect, gathered
 
@@ -17,7 +17,7 @@ def _accumulate(wave: WaveRef, lane: Lane) -> None:
     if ti.static(wave.features.surface.panes):
         bounces += wave.walks[lane].crossings
     collect(wave.features, path, direct.radiance, bounces, direct.diffuse_share)
-    direct.radiance = vec3(0)
+    direct.radiance = Spectrum(0)
     ended = task.busy & (1 - path.alive)
     finite = is_finite(path.radiance.x + path.radiance.y + path.radiance.z)
     gain = 1.0
@@ -27,14 +27,9 @@ def _accumulate(wave: WaveRef, lane: Lane) -> None:
         gain = wave.job.clamp / ti.max(largest(path.radiance), path.matte.light, wave.job.clamp)
     values = ti.select(finite, gathered(wave.features, path, gain), 0.0)
     values[_ALPHA] = path.alpha
-    if ti.static(
-        wave.features.media.present
-    ):  # the pilot has no use for alpha, and its notes miss what media cost
-        values[_ALPHA] = ti.select(wave.job.is_pilot, wave.path_media[lane].segments + 1.0, path.alpha)
     is_done = ended
-    if ti.static(
-        wave.features.paths.composited
-    ):  # a path that a catcher caught is traced again, for the last channel alone
+    if ti.static(wave.features.paths.composited):
+        # A path that a catcher caught is traced again, for the last channel alone.
         for channel in ti.static(range(values.n - 1)):
             values[channel] = ti.select(task.repeats, 0.0, values[channel])
         repeats = i32(path.matte.caught == WITH_OBJECTS) & path.matte.differs

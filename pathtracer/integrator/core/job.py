@@ -12,14 +12,13 @@ from pathtracer.packed.camera import CAMERA
 from pathtracer.pilot.records import GUIDE
 from pathtracer.sampling.pairing import PAIRING
 
-# How light is found: by both kinds of sampling, joined by MIS; by BSDF sampling alone, which is the naive
-# integrator; or by light sampling alone, wherever that can find it.
+# Light is found by both kinds of sampling, joined by MIS; or by BSDF sampling alone, which is the naive integrator;
+# or by light sampling alone, wherever that can find it.
 STRATEGIES = ("mis", "bsdf", "light")
 BSDF_ALONE, LIGHT_ALONE = STRATEGIES.index("bsdf"), STRATEGIES.index("light")
 
 WAVELENGTHS = 64
-SOLID = np.dtype([("material", "i4"), ("ior", "f4"), ("absorption", "f4", 3)])
-# The options that reach the kernel as they are, by name.
+# These options reach the kernel as they are, by name.
 OPTIONS = np.dtype(
     [
         ("transparent", "i4"),
@@ -32,23 +31,25 @@ OPTIONS = np.dtype(
 JOB = np.dtype(
     [
         ("camera", CAMERA),
-        ("solids", SOLID, MAX_DEPTH + 1),  # around the camera, from the vacuum inward
-        ("solid_count", "i4"),
-        ("absorption", "f4", 3),  # at the camera
-        ("media", "i4", MAX_DEPTH + 1),  # around the camera, from the scene's own inward
-        ("medium_count", "i4"),
+        (
+            "interiors",
+            "i4",
+            MAX_DEPTH,
+        ),  # These are the addresses of those around the camera, the outermost first.
+        ("interior_count", "i4"),
+        ("medium", "i4"),  # This is the scene's own.
         ("lights", "i4"),
-        ("glow_bounds", "f4", (2, 3)),  # around all surfaces that give light by themselves
-        ("has_background", "i4"),  # whether a ray can find light without hitting a surface
+        ("glow_bounds", "f4", (2, 3)),  # This box holds all surfaces that give light by themselves.
+        ("has_background", "i4"),  # A ray can find light without hitting a surface.
         ("has_solid_panes", "i4"),
-        ("kept_sky", "f4"),  # the radiance of the sky that paths keep; photons carry the rest
-        ("targets", "i4"),  # the address of the photons' TARGET records, in the guide's words
+        ("kept_sky", "f4"),  # Paths keep the sky's radiance up to this value, and photons carry the rest.
+        ("targets", "i4"),  # This is the address of the photons' TARGET records, among the guide's words.
         ("target_sums", "i4"),
         ("target_count", "i4"),
         ("guide", GUIDE),
-        ("is_pilot", "i4"),
-        ("corner", "i4", 2),  # of the window, in the image
-        ("width", "i4"),  # of the window, whose pixels are numbered row by row
+        ("takes_notes", "i4"),  # Each task is one path, which leaves notes for the pilot.
+        ("corner", "i4", 2),  # This is where the window lies in the image.
+        ("width", "i4"),  # The window's pixels are numbered row by row.
         ("first_pixel", "i4"),
         ("pixels", "i4"),
         ("tasks_of_pixel", "i4"),
@@ -61,26 +62,22 @@ JOB = np.dtype(
         ("independent", "i4"),
         *OPTIONS.descr,
         ("whitted", "i4"),
-        ("starts", "i4"),  # where a light map is baked, the address of its texels' START records
-        ("white", "i4"),  # and of the material that stands in for theirs
-        ("last_pixel", "i4", 2),  # of the image
-        (
-            "filter_tails",
-            "f4",
-            2,
-        ),  # the weight that is cut from the outermost pixel's filter, and the next one's
+        ("starts", "i4"),  # This is the address of the START records of a light map's texels.
+        ("white", "i4"),  # This is the address of the material that stands in for theirs.
+        ("last_pixel", "i4", 2),  # This is the bottom right one of the whole image.
+        ("filter_tails", "f4", 2),  # So much weight is cut from the filters of the two outermost pixels.
         ("camera_segments", "i4"),
-        ("camera_keys", "f4", (MOST_SEGMENTS + 1, 4, 3)),  # its axes and its position
+        ("camera_keys", "f4", (MOST_SEGMENTS + 1, 4, 3)),  # Each key has the camera's axes and its position.
         ("spectrum", "f4", (WAVELENGTHS + 1, 4)),
         ("filter", "f4", QUANTILES + 1),
         ("pairing", "u4", PAIRING.size),
     ]
 )
-SPECTRUM_WORD, MEDIA_WORD = word_offset(JOB, "spectrum"), word_offset(JOB, "media")
+SPECTRUM_WORD, INTERIORS_WORD = word_offset(JOB, "spectrum"), word_offset(JOB, "interiors")
 CAMERA_KEYS_WORD = word_offset(JOB, "camera_keys")
 FILTER_WORD, PAIRING_WORD = word_offset(JOB, "filter"), word_offset(JOB, "pairing")
 
-# A launch's counters are the first of a film's tally, and then these: of the threads that ended, and of tasks.
+# A launch's counters begin with those of a film's tally. These two count the threads that ended and the tasks taken.
 FINISHED, NEXT_TASK = 2, 3
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-# A part of a triangle that may have a delta lobe, or a sphere around `corners[0]`. Rays start `offset` from it.
+# A target is a part of a triangle that may have a delta lobe, or a sphere around `corners[0]`.
+# Rays start `offset` from it.
 TARGET = np.dtype(
     [
         ("corners", "f4", (3, 3)),
@@ -11,8 +12,6 @@ TARGET = np.dtype(
         ("offset", "f4"),
         ("object", "i4"),
         ("triangle", "i4"),
-        ("solids", "i4"),  # the address of those that it lies within, as in `photons.enclosures`
-        ("solid_count", "i4"),
     ]
 )
 # `direction` is the way that it came from, and `normal` is on that side. `light_pdf` is that of its light sample.
@@ -27,7 +26,7 @@ PHOTON = np.dtype(
         ("light_pdf", "f4"),
     ]
 )
-# A hashed grid, whose cells are twice the radius wide. `starts` has the first photon of each bucket, and one more.
+# A map is a hashed grid of cells twice the radius wide. `starts` has the first photon of each bucket, and one more.
 PHOTON_MAP = np.dtype([("starts", "i4"), ("photons", "i4"), ("mask", "i4")])
 TARGET_WORDS, PHOTON_WORDS, MAP_WORDS = (record.itemsize // 4 for record in (TARGET, PHOTON, PHOTON_MAP))
 # A bucket's lowest bits are the parities of its cell, so that the eight cells around a point never share one.

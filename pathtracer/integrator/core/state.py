@@ -3,10 +3,28 @@
 from typing import Any
 
 from pathtracer.bsdf.types import Albedos, Direction, Scattering
+from pathtracer.compute.elementary import exp
 from pathtracer.compute.lazy_taichi import builds_code
-from pathtracer.compute.types import FeaturesRef, PathRef, Vec3Ref, f32, i32, ti, u32, vec2, vec3
+from pathtracer.compute.records import struct_of
+from pathtracer.compute.types import (
+    Direction3,
+    FeaturesRef,
+    Lane,
+    Normal3,
+    PathRef,
+    ScatteringRef,
+    Spectrum,
+    SpectrumRef,
+    WaveRef,
+    f32,
+    i32,
+    ti,
+    u32,
+    vec2,
+)
 from pathtracer.geometry.ray import Hit, Ray
 from pathtracer.lights.environment import SkyPlace
+from pathtracer.media.types import FILLING
 from pathtracer.options.aovs import LIGHT_AOVS, film_channels
 from pathtracer.packed.interaction import SurfaceInteraction
 from pathtracer.packed.point import Shape, SurfaceCoords
@@ -14,45 +32,64 @@ from pathtracer.packed.shading import Attributes, Shading
 from pathtracer.sampling.sobol import Sampler, VertexNumbers
 
 LightAovs: Any = ti.types.vector(3 * len(LIGHT_AOVS), f32)
-# See `mattes`. The path sees the background while it has no more bounces than the `clear` ones. `light` is what it has
-# gathered since it was `caught`. It `differs` if it would not be the same without the objects.
-# `through` and `behind` are the film's channels.
-Matte: Any = ti.types.struct(clear=i32, caught=i32, light=f32, differs=i32, through=vec3, behind=vec3)
-WITH_OBJECTS, WITHOUT_OBJECTS = 1, 2  # the values of `caught`
+# `rays.mattes` explains these. The path sees the background while it has no more bounces than the `clear` ones. `light`
+# is what it has gathered since it was `caught`. It `differs` if it would not be the same without the objects.
+# `through` and `behind` are channels of the film.
+Matte: Any = ti.types.struct(clear=i32, caught=i32, light=f32, differs=i32, through=Spectrum, behind=Spectrum)
+WITH_OBJECTS, WITHOUT_OBJECTS = 1, 2  # These are the values of `caught`.
 
 PathState: Any = ti.types.struct(
     alive=i32,
-    has_ray=i32,  # whether its `ray` is still to be traced; if not, it waits at that ray's hit
+    has_ray=i32,  # Its `ray` is still to be traced. A path without one waits at that ray's hit.
     sampler=Sampler,
+    time=f32,  # This runs from 0 to 1 while the shutter is open.
     bounces=i32,
     ray=Ray,
-    travelled=f32,  # a ray keeps its origin through thin walls and the boundaries of media, and is this far
-    pdf=f32,  # of the ray's direction; FAR if light sampling cannot give it
-    normal=vec3,  # with which the ray's origin chose its light
-    unshadowed=i32,  # the ray gets the light of all that lies along it, whatever it hits
-    throughput=vec3,
-    likelihood=f32,  # of the path so far in one sample, over what it would be without the pilot
-    is_last=i32,  # whether its ray can hit nothing that adds to it
-    eta_scale=f32,  # undoes the radiance scaling of refraction, for roulette
-    wavelength=f32,  # in nanometres, once it has met a dispersive surface; else 0
-    absorption=vec3,  # along the ray
-    solids=i32,  # the depth of its IOR stack
-    cell=i32,  # the address of the guide's cell around the ray's origin
-    chances=i32,  # the address of those by which it chose its light
-    sky_share=f32,  # of its light samples, which went through the portals
-    note=i32,  # the address of that vertex's NOTE, on a pilot path; else below 0
-    radiance=vec3,
+    travelled=f32,  # A ray keeps its origin through thin walls and the boundaries of media, and has come this far.
+    pdf=f32,  # This is the density of the ray's direction, or FAR if light sampling cannot give it.
+    normal=Normal3,  # The ray's origin chose its light with this normal.
+    unshadowed=i32,  # The ray gets the light of all that lies along it, whatever it hits.
+    throughput=Spectrum,
+    likelihood=f32,  # A sample finds the path so far this many times as often as it would without the pilot.
+    is_last=i32,  # Its ray can hit nothing that adds to it.
+    eta_scale=f32,  # This undoes the scaling of radiance by refraction.
+    wavelength=f32,  # This is in nanometres once the path has met a dispersive surface, and 0 before.
+    absorption=Spectrum,  # This is of the solid around the ray.
+    solids=i32,  # The ray is within so many solids.
+    from_camera=i32,  # The ray is the camera's, which passes hidden objects.
+    has_scattered=i32,  # Some bounce was neither a mirror's nor smooth glass's.
+    takes_photons=i32,  # The last such bounce gathered photons.
+    is_caustic=i32,  # Photons have brought the light that the ray may find.
+    cell=i32,  # This is the address of the guide's cell around the ray's origin.
+    chances=i32,  # This is the address of the probabilities by which that origin chose its light.
+    sky_share=f32,  # This fraction of its light samples went through the portals.
+    note=i32,  # On a pilot path this is the address of that origin's NOTE. It is negative on all others.
+    radiance=Spectrum,
     alpha=f32,
-    diffuse_share=vec3,  # of the first bounce, for the light layers
+    diffuse_share=Spectrum,  # This fraction of the first bounce was diffuse, which splits the light layers.
     layers=LightAovs,
     matte=Matte,
 )
+# The medium that a path is in. It `is_walking` anywhere within a subsurface material, and `enters` one at this vertex.
+# `segments` counts its rays in media, and `collisions` its vertices there, of which `bounces` count among the path's.
+PathMedium: Any = ti.types.struct(
+    address=i32,
+    filling=struct_of(FILLING),
+    is_walking=i32,
+    enters=i32,
+    segments=i32,
+    collisions=i32,
+    bounces=i32,
+    random=u32,
+)
 
-# Passing the surface of a solid: the relative index, the absorption beyond, and the level that it leaves (0 if none).
-Boundary: Any = ti.types.struct(eta=f32, absorption=vec3, level=i32)
-# Light that arrives if its shadow ray is clear.
-DirectLight: Any = ti.types.struct(radiance=vec3, diffuse_share=vec3, ray=Ray, needs_ray=i32, hit=Hit)
-# Of a direction to the sky: the density of light sampling, the `bin` of the portals, and their `part` of it.
+# If a ray passes its hit without scattering, this has the address of the INTERIOR there. Otherwise that is 0.
+Crossing: Any = ti.types.struct(interior=i32, is_front=i32)
+# At the surface of a solid, `absorption` is that beyond it. The path arrived within so many `solids`.
+Boundary: Any = ti.types.struct(absorption=Spectrum, solids=i32)
+# This light arrives if its shadow ray is clear.
+DirectLight: Any = ti.types.struct(radiance=Spectrum, diffuse_share=Spectrum, ray=Ray, needs_ray=i32, hit=Hit)
+# `pdf` is the density with which light sampling finds a direction to the sky. The portals' `bin` gives a `part` of it.
 SkyDensity: Any = ti.types.struct(pdf=f32, bin=i32, part=f32)
 # The guide's part at a vertex. `node` is the cell's in the tree. Its `table` takes that `share` of the diffuse lobe,
 # and if it was `used` gave the `direction`. `change` is that of the density, for each unit of the share, and `bin`
@@ -60,12 +97,12 @@ SkyDensity: Any = ti.types.struct(pdf=f32, bin=i32, part=f32)
 Guiding: Any = ti.types.struct(
     node=i32,
     brightness=f32,
-    least_shadow=f32,  # the least chance that roulette may leave the shadow ray
+    least_shadow=f32,  # Roulette leaves the shadow ray at least this probability.
     table=i32,
     share=f32,
     used=i32,
-    direction=vec3,
-    patch=i32,  # that gave it, else PATCHES
+    direction=Direction3,
+    patch=i32,  # This bright patch gave the direction. It is PATCHES if none did.
     patch_density=f32,
     needs_density=i32,
     change=f32,
@@ -78,7 +115,7 @@ PathVertex: Any = ti.types.struct(
     hit=Hit,
     escapes=i32,
     sky_place=SkyPlace,
-    # From `fetch`.
+    # `read_surfaces` sets these.
     coords=SurfaceCoords,
     shape=Shape,
     attributes=Attributes,
@@ -86,7 +123,7 @@ PathVertex: Any = ti.types.struct(
     emits=i32,
     black_back=i32,
     has_tables=i32,
-    # From `build_vertices` on.
+    # `build_vertices` and the later stages set these.
     shading=Shading,
     vertex=SurfaceInteraction,
     pairing=u32,
@@ -95,19 +132,19 @@ PathVertex: Any = ti.types.struct(
     solid=i32,
     boundary=Boundary,
     crosses=i32,
-    passes=i32,  # whether the path went through a pane with `null_transmission`
+    passes=i32,  # The path went through a pane with `null_transmission`.
     guiding=Guiding,
     wants_light=i32,
-    u=vec2,  # the numbers for the BSDF's direction, once the guide has had its share
+    u=vec2,  # These choose the BSDF's direction. They are what the guide has left of `numbers.direction`.
     needs_facet=i32,
-    facet=vec3,
+    facet=Normal3,
     chosen=Direction,
-    incoming=vec3,  # the direction that is being evaluated, and its `albedos`
+    incoming=Direction3,  # The BSDF is being evaluated for this direction, which has those `albedos`.
     albedos=Albedos,
-    lit=Scattering,  # toward the light
-    onward=Scattering,  # toward the chosen direction
-    density=f32,  # of the chosen direction, with the guide
-    weight=f32,  # what roulette judges the path by
+    lit=Scattering,  # This is the BSDF toward the light.
+    onward=Scattering,  # This is the BSDF toward the chosen direction.
+    density=f32,  # This is the density of the chosen direction, with the guide.
+    weight=f32,  # Roulette judges the path by this.
     direct=DirectLight,
 )
 
@@ -117,8 +154,38 @@ def channels(features: Any) -> int:
 
 
 @ti.func
-def collect(features: FeaturesRef, path: PathRef, light: vec3, bounces: i32, diffuse_share: Vec3Ref) -> None:
-    """Add light that reaches the camera after that many bounces."""
+def sees_background(wave: WaveRef, lane: Lane) -> i32:
+    """Whether a ray that escapes would show the camera its background. Pilot paths see none, to light catchers."""
+    path = wave.paths[lane]
+    if ti.static(wave.features.paths.composited):
+        return path.bounces == path.matte.clear and not wave.job.takes_notes
+    else:  # noqa: RET505  # Taichi compiles what follows a return.
+        return path.bounces == 0
+
+
+@ti.func
+def transmittance(features: FeaturesRef, absorption: Spectrum, distance: f32) -> Spectrum:
+    """The fraction of light that passes so far through a solid, by Beer and Lambert's law."""
+    result = Spectrum(1)
+    if ti.static(features.bsdf.transmissive):
+        result = exp(-absorption * distance)
+    return result
+
+
+@ti.func
+def diffuse_share(scattered: ScatteringRef) -> Spectrum:
+    return ti.select(scattered.value > 0, scattered.diffuse / scattered.value, 0.0)
+
+
+@ti.func
+def collect(
+    features: FeaturesRef, path: PathRef, light: Spectrum, bounces: i32, diffuse_share: SpectrumRef
+) -> None:
+    """Adds light that reaches the camera after that many bounces."""
+    if ti.static(features.surface.flagged and features.media.present):
+        light *= ti.select(
+            path.from_camera and bounces == 0, path.eta_scale, 1.0
+        )  # A hidden solid dims no lamp.
     if ti.static(features.paths.composited):
         path.matte.light += ti.select(path.matte.caught, light.sum() / 3, 0.0)
         light = ti.select(path.matte.caught, 0.0, light)
@@ -134,7 +201,7 @@ def collect(features: FeaturesRef, path: PathRef, light: vec3, bounces: i32, dif
 
 @builds_code
 def gathered(features: Any, path: Any, gain: Any) -> Any:
-    """A value for each of the `channels`. All light is multiplied by `gain`."""
+    """Returns a value for each of the `channels`. All light is multiplied by `gain`."""
     parts = [path.radiance * gain, path.alpha, *[path.layers * gain] * features.paths.light_aovs]
     if features.paths.composited:
         matte = path.matte

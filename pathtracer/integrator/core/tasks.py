@@ -1,7 +1,7 @@
 """Hands out the work. A lane keeps a task until all its paths have ended, and then takes the next.
 
-A task is one replicate of one block of one pixel or, in the pilot, one path. It has its own place in the sums and
-adds its samples in order, so nothing depends on which lane or thread takes it.
+A task is one replicate of one block of one pixel or, for the pilot and for photons, one path. It has its own
+place in the sums and adds its samples in order, so nothing depends on which lane or thread takes it.
 """
 
 from typing import Any
@@ -16,11 +16,11 @@ from pathtracer.options.path import MAX_REPLICATES
 from pathtracer.pilot.records import NOTED_VERTICES
 from pathtracer.sampling.sobol import sequence_key
 
-_BATCH = 32  # the tasks that a thread of the CPU takes at a time
+_BATCH = 32  # A thread of the CPU takes so many tasks at a time.
 
-# The tasks that a thread has taken and not yet begun, out of `total`.
+# A thread has taken the tasks from `next` to `end`, out of the `total`, and has not yet begun them.
 _Batch: Any = ti.types.struct(next=i32, end=i32, total=i32)
-# `rank` is the pixel's among the launch's budgets. `samples` are the first and the end, within the replicate.
+# `rank` is the index of the pixel's budget. `samples` are the first index and the end, within the replicate.
 _Work: Any = ti.types.struct(rank=i32, replicate=i32, samples=ti.math.ivec2, slot=i32, first_note=i32)
 
 
@@ -28,18 +28,18 @@ def task_type(channels: int) -> Any:
     values = ti.types.vector(channels, f32)
     return ti.types.struct(
         busy=i32,
-        due=i32,  # whether the lane needs its next path
+        due=i32,  # The lane needs its next path.
         pixel=ti.math.ivec2,
-        pixel_number=i32,  # in the window
+        pixel_number=i32,  # This counts within the window.
         key=u32,
-        index=i32,  # of the path under way, in the sequence of that key
+        index=i32,  # This numbers the path under way, in the sequence of that key.
         end=i32,
-        paths=i32,  # in a sample
+        paths=i32,  # A sample is the mean of so many paths.
         paths_left=i32,
-        repeats=i32,  # whether the path is the last one again, without the objects that shade a catcher
+        repeats=i32,  # The last path is being traced again, without the objects that shade a catcher.
         importance=f32,
-        slot=i32,  # its place in each channel's row of the sums
-        first_note=i32,  # below 0 unless it is the pilot's
+        slot=i32,  # This is its place in each channel's row of the sums.
+        first_note=i32,  # This is negative unless the path takes notes.
         non_finite=i32,
         sample=values,
         total=values,
@@ -65,7 +65,7 @@ def _work_of(wave: WaveRef, number: i32) -> _Work:
     rank = ti.raw_div(number, job.tasks_of_pixel)
     part = number - rank * job.tasks_of_pixel
     work = _Work()
-    if job.is_pilot:
+    if job.takes_notes or ti.static(wave.features.paths.from_light):
         slot = wave.budgets[rank].pixel * job.tasks_of_pixel + part
         work = _Work(rank, 0, job.first_sample + part + ti.Vector([0, 1]), slot, slot * NOTED_VERTICES)
     else:

@@ -14,8 +14,8 @@ from pathtracer.formats.foreign.spectra import TABULATED, colors_of_wavelengths
 from pathtracer.integrator.core.job import SPECTRUM_WORD, WAVELENGTHS
 from pathtracer.sampling.sobol import keyed_number
 
-_NUMBER = 0x44000000  # the name of its random number
-_D, _F, _C = 587.56, 486.13, 656.27  # Fraunhofer's lines, in nanometres
+_NUMBER = 0x44000000  # This names its random number.
+_D, _F, _C = 587.56, 486.13, 656.27  # These are Fraunhofer's lines, in nanometres.
 _SPREAD = 1 / (_F**-2 - _C**-2)
 
 

@@ -11,22 +11,23 @@ from pathtracer.bsdf import albedos, fresnel, scattering
 from pathtracer.bsdf.types import Angles
 from pathtracer.compute.types import (
     CoordsRef,
+    Direction3,
     HitRef,
     InteractionRef,
     Lane,
     MaterialRef,
     ResponseRef,
+    Spectrum,
     WaveRef,
     f32,
     i32,
     ti,
     u32,
-    vec3,
 )
 from pathtracer.compute.vectors import FAR, dot, normalize
 from pathtracer.geometry.ray import NONE
-from pathtracer.integrator.glass import medium_stack
-from pathtracer.integrator.glass.ior_stack import AT_CAMERA, transmittance
+from pathtracer.integrator.core.interior import cross, interior_at
+from pathtracer.integrator.core.state import transmittance
 from pathtracer.integrator.glass.panes import MOST_CROSSINGS, is_parallel
 from pathtracer.packed.interaction import facing_normal, interaction_at, spawn_ray
 from pathtracer.packed.material import by_name, resolve
@@ -34,12 +35,12 @@ from pathtracer.packed.point import coords_at, point_at
 from pathtracer.packed.shading import shading_at
 from pathtracer.sampling.sobol import keyed_number
 
-_NUMBER = 0x50000000  # the name of its random numbers
+_NUMBER = 0x50000000  # This names its random numbers.
 
 # `direction` is toward the light, and `absorption` that of the solid pane which the ray `is_inside`.
 # `crossings` counts the surfaces that were bounces, and `passes` the others.
 ShadowWalk: Any = ti.types.struct(
-    may_shift=i32, is_inside=i32, crossings=i32, passes=i32, direction=vec3, absorption=vec3
+    may_shift=i32, is_inside=i32, crossings=i32, passes=i32, direction=Direction3, absorption=Spectrum
 )
 
 
@@ -47,8 +48,7 @@ ShadowWalk: Any = ti.types.struct(
 def begin_at(wave: WaveRef, lane: Lane, step: i32) -> None:
     """The ray is in `step` more solids than the path. A solid pane is passed only from the vacuum."""
     path, ray, walk = wave.paths[lane], wave.interactions[lane].direct.ray, wave.walks[lane]
-    depth = ti.select(path.solids == AT_CAMERA, wave.job.solid_count, path.solids) + step
-    walk.may_shift = wave.job.has_solid_panes and ray.far >= FAR and depth <= 0
+    walk.may_shift = wave.job.has_solid_panes and ray.far >= FAR and path.solids + step <= 0
     walk.is_inside, walk.crossings, walk.direction = False, 0, ray.direction
     if ti.static(wave.features.bsdf.null_panes):
         walk.passes = 0
@@ -56,7 +56,7 @@ def begin_at(wave: WaveRef, lane: Lane, step: i32) -> None:
 
 @ti.func
 def begin(wave: WaveRef, lane: Lane) -> None:
-    """At a surface, before the path's IOR stack changes."""
+    """Begins the walk of a shadow ray that leaves a surface, before the path itself has crossed it."""
     here = wave.interactions[lane]
     transmits = dot(here.direct.ray.direction, facing_normal(here.vertex)) < 0
     crosses = here.solid and transmits and not wave.materials[lane].relative_ior
@@ -77,7 +77,7 @@ def _refract(
     material: MaterialRef,
     response: ResponseRef,
     share: f32,
-) -> vec3:
+) -> Spectrum:
     """Gives the ray its next direction at a solid pane, and returns its weight. `share` of the light is reflected."""
     direct, walk, path = wave.interactions[lane].direct, wave.walks[lane], wave.paths[lane]
     normal, eta = facing_normal(vertex), vertex.surface.eta
@@ -103,7 +103,7 @@ def _refract(
 
 
 @ti.func
-def _cross(wave: WaveRef, lane: Lane, coords: CoordsRef, kind: i32) -> vec3:
+def _cross(wave: WaveRef, lane: Lane, coords: CoordsRef, kind: i32) -> Spectrum:
     scene = ti.static(wave.scene)
     direct, walk = wave.interactions[lane].direct, wave.walks[lane]
     values = resolve(scene, coords, scene.materials[scene.objects[coords.object].material].all_textures, None)
@@ -120,7 +120,7 @@ def _cross(wave: WaveRef, lane: Lane, coords: CoordsRef, kind: i32) -> vec3:
     view = ti.max(dot(vertex.outgoing, vertex.surface.diffuse_normal), 0)
     angles = Angles(view, view, vertex.outgoing.z, 0, vertex.surface.view_albedos)
     response = scattering.respond(scene, material, vertex.surface, angles)
-    weight = vec3(0)
+    weight = Spectrum(0)
     is_black = is_inside and scene.materials[scene.objects[coords.object].material].black_back
     if vertex.surface.alpha.x == 0 and not is_black:
         if kind == THIN and not walk.is_inside:
@@ -132,19 +132,19 @@ def _cross(wave: WaveRef, lane: Lane, coords: CoordsRef, kind: i32) -> vec3:
         elif kind == SOLID and walk.may_shift and i32(is_inside != 0) == walk.is_inside:
             weight = _refract(wave, lane, vertex, material, response, angles.dielectric)
     if ti.static(scene.features.media.present):
-        medium = scene.objects[coords.object].medium
-        if medium != 0 and dot(direct.ray.direction, facing_normal(vertex)) < 0:
-            medium_stack.cross(wave, wave.shadow_stacks, lane, medium, not is_inside, True)
+        if dot(direct.ray.direction, facing_normal(vertex)) < 0:
+            interior = interior_at(wave, scene.objects[coords.object].interior)
+            cross(wave, wave.shadow_interiors, lane, interior, not is_inside, True)
     return weight
 
 
 @ti.func
-def meet(wave: WaveRef, lane: Lane) -> vec3:
-    """The weight of the ray's hit, or of its end."""
+def meet(wave: WaveRef, lane: Lane) -> Spectrum:
+    """Returns the fraction of light that passes the ray's hit. A ray that ends within a pane lets none pass."""
     direct, walk, path = wave.interactions[lane].direct, wave.walks[lane], wave.paths[lane]
-    weight = vec3(1 - walk.is_inside)
+    weight = Spectrum(1 - walk.is_inside)
     if direct.hit.primitive.slot != NONE:
-        weight = vec3(0)
+        weight = Spectrum(0)
         coords = coords_at(wave.scene, direct.hit.primitive, direct.hit.u, direct.hit.v)
         kind = wave.scene.objects[coords.object].pane
         left = ti.min(wave.job.max_bounces - path.bounces, MOST_CROSSINGS)

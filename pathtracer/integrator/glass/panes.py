@@ -8,13 +8,24 @@ shifts the ray, so then only distant lights can be sampled.
 from typing import Any
 
 from pathtracer.analysis.panes import SOLID, THIN
-from pathtracer.compute.types import Lane, Vec3Ref, WaveRef, f32, i32, ti, vec3
+from pathtracer.compute.types import (
+    Direction3,
+    Direction3Ref,
+    Lane,
+    Normal3,
+    Point3,
+    Spectrum,
+    WaveRef,
+    f32,
+    i32,
+    ti,
+)
 from pathtracer.compute.vectors import FAR, dot
 from pathtracer.geometry.ray import NONE, Ray
 
-BROKEN, OUTSIDE, INSIDE = range(3)  # the states of a run; INSIDE is within a solid pane
+BROKEN, OUTSIDE, INSIDE = range(3)  # These are the states of a run. INSIDE is within a solid pane.
 MOST_CROSSINGS = 64
-_PARALLEL = 2e-4  # radians
+_PARALLEL = 2e-4  # This is in radians.
 
 # `kind` is that of the object that has been hit. The fields from `origin` on are those of the vertex before the run.
 PaneRun: Any = ti.types.struct(
@@ -22,11 +33,11 @@ PaneRun: Any = ti.types.struct(
     state=i32,
     crossings=i32,
     is_shifted=i32,
-    ray_origin=vec3,
-    origin=vec3,
-    direction=vec3,
+    ray_origin=Point3,
+    origin=Point3,
+    direction=Direction3,
     pdf=f32,
-    normal=vec3,
+    normal=Normal3,
     cell=i32,
     chances=i32,
     sky_share=f32,
@@ -34,7 +45,7 @@ PaneRun: Any = ti.types.struct(
 
 
 @ti.func
-def is_parallel(first: Vec3Ref, second: Vec3Ref) -> i32:
+def is_parallel(first: Direction3Ref, second: Direction3Ref) -> i32:
     return dot(first - second, first - second) < _PARALLEL**2
 
 
@@ -53,14 +64,8 @@ def is_shifted(wave: WaveRef, lane: Lane) -> i32:
 
 
 @ti.func
-def reset(wave: WaveRef, lane: Lane) -> None:
-    run = wave.runs[lane]
-    run.state, run.is_shifted = BROKEN, False
-
-
-@ti.func
 def forget(wave: WaveRef, lane: Lane) -> None:
-    """Where the path has not met a pane."""
+    """Ends the run of a path whose hit is not on a pane."""
     run = wave.runs[lane]
     run.kind *= wave.paths[lane].alive
     run.state = ti.select(run.kind, run.state, BROKEN)
@@ -69,7 +74,7 @@ def forget(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def remember(wave: WaveRef, lane: Lane) -> None:
-    """Before the pane is shaded."""
+    """Keeps what the vertex before the run knew, since shading the pane will overwrite it."""
     path, run = wave.paths[lane], wave.runs[lane]
     run.ray_origin = path.ray.origin
     if run.state == BROKEN and path.pdf < FAR and not path.unshadowed:
@@ -81,7 +86,7 @@ def remember(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def advance(wave: WaveRef, lane: Lane, may_shift: i32) -> None:
-    """The run's state, once the path has its next ray, and before its IOR stack changes."""
+    """Finds the run's next state, once the path has its next ray."""
     path, here, run = wave.paths[lane], wave.interactions[lane], wave.runs[lane]
     surface = here.vertex.surface
     transmits = dot(here.chosen.incoming, surface.true_normal) < 0
@@ -91,7 +96,7 @@ def advance(wave: WaveRef, lane: Lane, may_shift: i32) -> None:
             state = ti.select(run.state == OUTSIDE and transmits, OUTSIDE, BROKEN)
         elif run.state == OUTSIDE:
             state = ti.select(
-                may_shift and transmits and not surface.inside and path.solids == 0, INSIDE, BROKEN
+                may_shift and transmits and not surface.inside and here.boundary.solids == 0, INSIDE, BROKEN
             )
         elif surface.inside:
             leaves = is_parallel(path.ray.direction, run.direction)
@@ -103,11 +108,12 @@ def advance(wave: WaveRef, lane: Lane, may_shift: i32) -> None:
 
 @ti.func
 def restore(wave: WaveRef, lane: Lane) -> None:
+    """Gives a path that has passed a pane the densities of the vertex before the run."""
     path, here, run = wave.paths[lane], wave.interactions[lane], wave.runs[lane]
-    seeks_light = wave.job.whitted and run.state != BROKEN  # such a path stands for a shadow ray, and no more
+    seeks_light = wave.job.whitted and run.state != BROKEN  # Such a path only stands for a shadow ray.
     advance(wave, lane, True)
     if seeks_light:
-        here.direct.needs_ray, here.direct.radiance = False, vec3(0)
+        here.direct.needs_ray, here.direct.radiance = False, Spectrum(0)
         if run.state == BROKEN:
             path.alive, path.has_ray = False, False
     if run.state == OUTSIDE:

@@ -1,4 +1,4 @@
-"""The steps of `shade_surface` that use what the pilot has learned."""
+"""Finds each vertex's cell of the guide, and samples the directions that the pilot has learned there."""
 
 from pathtracer.compute.lanes import any_of, for_all
 from pathtracer.compute.types import Lane, WaveRef, f32, i32, ti, vec2
@@ -37,7 +37,7 @@ def _descend(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _allowed(share: f32, likelihood: f32) -> f32:
-    """As much of a table's share as leaves what the table never gives its LEAST_LIKELIHOOD."""
+    """Limits a table's share, so that a direction which the table never gives keeps its LEAST_LIKELIHOOD."""
     return ti.min(share, ti.max(1 - LEAST_LIKELIHOOD / ti.max(likelihood, 1e-30), 0))
 
 
@@ -97,7 +97,7 @@ def _sample_direction(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _choose_patch(wave: WaveRef, lane: Lane) -> None:
-    """What is left of the number serves the patch, or the table."""
+    """What is left of the random number then samples the chosen patch, or the table."""
     here = wave.interactions[lane]
     cell = wave.paths[lane].cell
     index = patches.choose(wave.guide.cells[cell].patch_sums, here.u.x)
@@ -140,7 +140,7 @@ def _turn_to_world(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _add_patch_density(wave: WaveRef, lane: Lane) -> None:
-    """Of the patch whose turn it is."""
+    """Adds the density of the patch with the number `wave.turn`."""
     here = wave.interactions[lane]
     sums = wave.paths[lane].cell + PATCH_SUMS + wave.turn
     patch = wave.guide.patches[wave.job.guide.patches + wave.turn * PATCH_WORDS]
@@ -168,7 +168,7 @@ def _find_density(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def find_densities(wave: WaveRef) -> None:
-    """Of the chosen directions. MIS goes on weighing by the BSDF's own, which saves looking up the light's too."""
+    """Finds the guide's density of each chosen direction. MIS keeps to the BSDF's, which saves a second look-up."""
     if any_of(wave.interactions.guiding.needs_density, wave):
         for_all(_turn_to_world, wave)
         for index in range(wave.job.guide.patch_count):

@@ -1,4 +1,4 @@
-"""The NOTE that a pilot path leaves of each of its first vertices."""
+"""Records a pilot path's first vertices. It is the job that asks for this, so the pilot needs no kernel of its own."""
 
 from operator import add
 
@@ -7,22 +7,22 @@ from pathtracer.compute.records import word_offset
 from pathtracer.compute.types import Constant, Lane, Ref, WaveRef, i32, ti
 from pathtracer.compute.vectors import reduced
 from pathtracer.packed.interaction import facing_normal
-from pathtracer.pilot.records import NOTE
+from pathtracer.pilot.records import NOTE, NOTE_WORDS
 
 AT = {name: word_offset(NOTE, name) for name in NOTE.names or ()}
 
 
 @ti.func
 def note_sky(wave: WaveRef, note: i32, field: Constant, sky: Ref) -> None:
-    """`field` is the offset of a bin, which its part follows."""
+    """Writes the portals' bin at the offset `field` of a NOTE, and their part of the density after it."""
     if note >= 0 and sky.bin >= 0:
-        wave.notes[note + field] = sky.bin + 1.0
-        wave.notes[note + field + 1] = sky.part
+        wave.records[note + field] = sky.bin + 1.0
+        wave.records[note + field + 1] = sky.part
 
 
 @ti.func
 def _take_note(wave: WaveRef, lane: Lane) -> None:
-    notes = ti.static(wave.notes)
+    notes = ti.static(wave.records)
     path, here = wave.paths[lane], wave.interactions[lane]
     note = path.note
     position = here.vertex.point.position
@@ -48,6 +48,17 @@ def _take_note(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
+def _note_segments(wave: WaveRef, lane: Lane) -> None:
+    wave.records[wave.tasks[lane].first_note * NOTE_WORDS + AT["segments"]] = wave.path_media[lane].segments
+
+
+@ti.func
+def note_segments(wave: WaveRef) -> None:
+    if wave.job.takes_notes:
+        for_each(wave.segments.in_medium, _note_segments, wave)
+
+
+@ti.func
 def take_notes(wave: WaveRef) -> None:
-    if wave.job.is_pilot:
+    if wave.job.takes_notes:
         for_each(wave.interactions.scatters, _take_note, wave)

@@ -3,7 +3,19 @@
 from typing import Any
 
 from pathtracer.compute.lanes import any_of, assign_where, fill, for_all, for_first, visit
-from pathtracer.compute.types import Lane, PathRef, Vec3Ref, WaveRef, f32, i32, ti, uvec2, vec3
+from pathtracer.compute.types import (
+    Direction3,
+    Direction3Ref,
+    Lane,
+    PathRef,
+    Point3,
+    Point3Ref,
+    WaveRef,
+    f32,
+    i32,
+    ti,
+    uvec2,
+)
 from pathtracer.compute.vectors import dot
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator.core.state import SkyDensity
@@ -15,12 +27,12 @@ from pathtracer.sampling.discrete import Search, begin_search, bisect
 PortalSample: Any = ti.types.struct(
     panels=i32,
     chances=i32,
-    origin=vec3,
+    origin=Point3,
     bits=uvec2,
     rest=uvec2,
     search=Search,
     panel=i32,
-    direction=vec3,
+    direction=Direction3,
     place=environment.SkyPlace,
     sky=Emission,
 )
@@ -28,15 +40,17 @@ PortalSample: Any = ti.types.struct(
 
 @ti.func
 def light_pdf(wave: WaveRef, path: PathRef, pdf: f32) -> f32:
-    """The density of light sampling with the guide, from that without, for all but the sky."""
+    """Turns the density of sampling a light other than the sky into that with the portals' share taken out."""
     if ti.static(wave.features.lights.environment_map):
         pdf *= 1 - path.sky_share
     return pdf
 
 
 @ti.func
-def mixed_density(wave: WaveRef, path: PathRef, origin: Vec3Ref, direction: Vec3Ref, pdf: f32) -> SkyDensity:
-    """The same for the sky, where the guide has portals."""
+def mixed_density(
+    wave: WaveRef, path: PathRef, origin: Point3Ref, direction: Direction3Ref, pdf: f32
+) -> SkyDensity:
+    """Mixes the density of sampling the sky with that of sampling the same direction through the portals."""
     cell = wave.guide.cells[path.cell]
     share = path.sky_share
     leaving = portals.look_up(wave.guide.words, wave.job.guide.portals, cell.panels, origin, direction)
@@ -112,7 +126,7 @@ def _weigh_sky(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def sample_portals(wave: WaveRef) -> None:
-    """After `sample_lights`. Every light sample then has the density of the two techniques together."""
+    """Runs after `sample_lights`. Every light sample then has the density of the two techniques together."""
     if ti.static(wave.features.lights.environment_map):
         fill(wave.queue, wave.interactions.guiding.by_portal)
         count = wave.queue.count

@@ -6,6 +6,7 @@ import numpy as np
 
 from pathtracer.compute import backend
 from pathtracer.compute.records import words_of
+from pathtracer.errors import DeviceError
 from pathtracer.integrator.core.job import FINISHED, NEXT_TASK
 from pathtracer.integrator.core.state import channels
 from pathtracer.integrator.host.sampling_plan import SamplingPlan
@@ -21,7 +22,7 @@ CUT_SHORT = (
 # Windows resets a GPU after two seconds in one launch.
 _LEAST_SECONDS, _MOST_SECONDS_ON_GPU, _WORK_TO_OVERHEAD = 0.2, 0.5, 8
 _FIRST_PATHS, _LEAST_PATHS_ON_GPU, _MOST_GROWTH = 2**14, 2**12, 4
-_LEAST_TIMED_SHARE = 1 / 32  # of `paths`: the time of a smaller launch may be all overhead
+_LEAST_TIMED_SHARE = 1 / 32  # A launch below this fraction of `paths` may be all overhead.
 
 
 class LaunchSize:
@@ -55,7 +56,7 @@ def launch(
     first_pixel: int,
     budget: np.ndarray,
     sums: np.ndarray,
-    notes: np.ndarray | None = None,
+    records: np.ndarray | None = None,
 ) -> np.ndarray | None:
     """Adds to the `sums` of a run of pixels. Returns the counters, unless software Vulkan cuts a thread short."""
     if not backend.on_cpu():
@@ -70,18 +71,10 @@ def launch(
     order = np.argsort(-budget["paths"], kind="stable")
     budget = budget[order]
     budget["pixel"] = order
-    noted = np.zeros(1, np.float32) if notes is None else notes.reshape(-1).view(np.float32)
+    floats = np.zeros(1, np.float32) if records is None else records.reshape(-1).view(np.float32)
     threads = backend.current_device().threads if backend.on_cpu() else tasks
     add_samples(
-        threads,
-        tasks,
-        *scene,
-        plan.words,
-        words_of(job),
-        words_of(budget),
-        sums.reshape(-1),
-        noted,
-        counted,
+        threads, tasks, *scene, plan.words, words_of(job), words_of(budget), sums.reshape(-1), floats, counted
     )
     if backend.on_cpu() or counted[FINISHED] == tasks:
         return counted[:FINISHED]
@@ -90,8 +83,24 @@ def launch(
     raise backend.unfinished()
 
 
+def launch_whole(
+    scene: PackedScene,
+    job: np.ndarray,
+    plan: SamplingPlan,
+    first_pixel: int,
+    sums: np.ndarray,
+    records: np.ndarray,
+) -> None:
+    """Launches work that cannot be cut shorter: one path for each task. `sums` is (channels, pixels, paths)."""
+    if (
+        launch(scene, job, plan, first_pixel, plan.budget(job, first_pixel, sums.shape[1]), sums, records)
+        is None
+    ):
+        raise DeviceError(CUT_SHORT)
+
+
 def compile_kernel(scene: PackedScene, job: np.ndarray, plan: SamplingPlan) -> None:
-    """Launch with no samples, so that compiling can be timed apart."""
+    """Launches with no samples, so that compiling can be timed apart."""
     launch(
         scene,
         job.copy(),

@@ -15,16 +15,16 @@ from pathtracer.integrator.host.sampling_plan import EARLY_SAMPLES, SamplingPlan
 from pathtracer.packed.layout import PackedScene
 from pathtracer.scene.settings import MAX_SAMPLES
 
-_HELD_SECONDS = 1  # the longest that a run's new samples stay off the film
-_RUN_SAMPLES = 256  # a run has as many pixels as take so many samples in one launch
-_MAX_TASKS = 2**20  # in one launch; it bounds the memory
+_HELD_SECONDS = 1  # A run's new samples stay off the film for at most this long.
+_RUN_SAMPLES = 256  # A run has as many pixels as can take so many samples in one launch.
+_MAX_TASKS = 2**20  # This bounds the memory of one launch.
 # New pixels may cost far more than the last, so a GPU's first launch on them has this share of the paths.
 _FIRST_SHARE = 1 / 16
-_LEAST_TASKS_OF_THREAD = 2**11  # on the CPU, whose waves run half empty while the last tasks end
+_LEAST_TASKS_OF_THREAD = 2**11  # A wave of the CPU runs half empty while its last tasks end.
 
 
 class _Step(NamedTuple):
-    """One launch: the samples of a run of pixels up to `end`. Their sums go to `added`."""
+    """One launch takes the samples of a run of pixels up to `end`. Their sums go to `added`."""
 
     plan: SamplingPlan
     first_pixel: int
@@ -46,15 +46,15 @@ class Launcher:
         self._block = BLOCK_DEPTH * int(job["replicates"])
         threads = 0 if self._on_gpu else backend.current_device().threads
         self._least_pixels = threads * _LEAST_TASKS_OF_THREAD // int(job["replicates"])
-        self._most_blocks = _MAX_TASKS // int(job["replicates"])  # of all pixels together
+        self._most_blocks = _MAX_TASKS // int(job["replicates"])  # This counts all pixels together.
 
     @property
     def rate(self) -> float:
-        """Roughly, in paths a second."""
+        """An estimate of the paths that are traced in a second."""
         return self._size.paths / self._size.seconds
 
     def advance(self, film: Film, goal: int, gained: Callable[[int], None]) -> None:
-        """Bring every pixel to that many samples. `gained` hears of each launch's, and may raise to end it."""
+        """Brings every pixel to that many samples. `gained` is told the samples of each launch, and may raise."""
         stop = film.first_sample + goal
         for rest in film.runs(goal):
             depth = min(goal - int(film.samples[rest.start]), max(self._block, _RUN_SAMPLES))
@@ -74,7 +74,7 @@ class Launcher:
                         film.put(run, sums, tally)
 
     def fill(self, blocks: Blocks, run: range, stop: int) -> np.ndarray:
-        """Add the samples up to `stop` for a few pixels, and return their tally."""
+        """Adds the samples up to `stop` for a few pixels, and returns their tally."""
         tally = np.zeros(PATHS + 1, np.int64)
         while blocks.end < stop:
             step = self._next_step(blocks, run, stop)
@@ -83,7 +83,7 @@ class Launcher:
 
     def _fitting(self, pixels: range, paths: int, sample: int) -> int:
         """How many of those pixels, from the first on, take that many paths for that sample."""
-        if self._on_gpu:  # a small launch takes fewer samples, and keeps its threads
+        if self._on_gpu:  # A small launch takes fewer samples, and keeps its threads.
             paths = max(paths, self._size.least)
         count = min(paths, self._most_blocks, len(pixels))
         budget = self._plan_for(sample).budget(self._job, pixels.start, count)

@@ -15,10 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtracer.compute import backend
-from pathtracer.errors import DeviceError
 from pathtracer.integrator.core.job import seed_words
 from pathtracer.integrator.core.state import channels
-from pathtracer.integrator.host.launch import CUT_SHORT, LaunchSize, launch
+from pathtracer.integrator.host.launch import LaunchSize, launch_whole
 from pathtracer.integrator.host.sampling_plan import EARLY_SAMPLES, SamplingPlan
 from pathtracer.lights.pack import PackedLights
 from pathtracer.packed.layout import PackedScene
@@ -27,18 +26,18 @@ from pathtracer.pilot.sample_budget import early_budgets, sample_budgets, scales
 from pathtracer.pilot.trainer import GuideTrainer
 
 SEED = seed_words("pilot")
-_ROUND_ENDS = (1, 4, 8, 16)  # in paths to a pixel; each round is guided by those before it
-_HARD_VARIANCE = 2  # most light is then rare, and a guide repays its paths within the early samples
+_ROUND_ENDS = (1, 4, 8, 16)  # These count a pixel's paths. Each round is guided by those before it.
+_HARD_VARIANCE = 2  # Above this most light is rare, and a guide repays its paths within the early samples.
 _PATHS_IN_LAUNCH_ON_CPU = 2**15
 _MOST_PATHS, _MOST_PATHS_IF_LOOPS_ARE_CUT = 32, 2
-_MOST_PATHS_WITH_PHOTONS = 2  # more paths do nothing against the noise of the map that they share
-_SEGMENT, _LIT_SEGMENT = 1, 3  # the cost of a ray in a medium, without and with a light sample
+_MOST_PATHS_WITH_PHOTONS = 2  # More paths do nothing against the noise of the map that they share.
+_SEGMENT, _LIT_SEGMENT = 1, 3  # A ray in a medium costs this much, without and with a light sample.
 
 
 class _Round(NamedTuple):
-    colours: np.ndarray  # what each path gathered, as (height, width, paths, 3)
+    colours: np.ndarray  # This is what each path gathered, as (height, width, paths, 3).
     notes: np.ndarray
-    costs: np.ndarray  # of a path of each pixel, in rays
+    costs: np.ndarray  # A path of each pixel costs as much as so many rays.
 
 
 def pilot_size(size: tuple[int, int]) -> tuple[int, int]:
@@ -48,7 +47,7 @@ def pilot_size(size: tuple[int, int]) -> tuple[int, int]:
 
 
 def pilot_paths(size: tuple[int, int]) -> int:
-    """Of all its rounds, for an image of that size."""
+    """The paths that all rounds of the pilot take, for an image of that size."""
     return math.prod(pilot_size(size)) * _ROUND_ENDS[-1]
 
 
@@ -76,7 +75,7 @@ class Pilot:
         self._most = _MOST_PATHS_WITH_PHOTONS if with_photons else _MOST_PATHS
         if backend.cuts_loops():
             self._most = _MOST_PATHS_IF_LOOPS_ARE_CUT
-        # At most a path for each pixel, but for the rounding of the pilot's size.
+        # A cheap pilot takes at most a path for each pixel, but for the rounding of its size.
         self._is_cheap = np.prod(job["last_pixel"] + 1) * _ROUND_ENDS[-1] <= 1.05 * pixels
 
     def plan_for(self, sample: int) -> SamplingPlan:
@@ -124,10 +123,10 @@ class Pilot:
         plan = self._with_photons(plan) if self._with_photons else plan
         (width, height) = job["last_pixel"] + 1
         paths = end - first
-        colours = np.zeros((4, height * width, paths))
+        colours = np.zeros((3, height * width, paths))
         notes = np.zeros((height * width, paths * NOTED_VERTICES), NOTE)
         job["first_sample"] = first
-        job["is_pilot"] = True
+        job["takes_notes"] = True
         most = self._size.paths if backend.on_gpu() else _PATHS_IN_LAUNCH_ON_CPU
         step = min(most // paths, height * width)
         slowest = 0.0
@@ -135,20 +134,18 @@ class Pilot:
             part = slice(start, start + step)
             started = time.perf_counter()
             sums = np.zeros((channels(scene.features), *colours[0, part].shape), np.float32)
-            budget = plan.budget(job, start, sums.shape[1])
-            if launch(scene, job, plan, start, budget, sums, notes[part]) is None:
-                raise DeviceError(CUT_SHORT)
-            colours[:, part] = sums[:4]
+            launch_whole(scene, job, plan, start, sums, notes[part])
+            colours[:, part] = sums[:3]
             slowest = max(slowest, time.perf_counter() - started)
-        self._size.record(step * paths, slowest)  # the next round covers the same pixels
-        colours = colours.reshape(4, height, width, paths)
+        self._size.record(step * paths, slowest)  # The next round covers the same pixels.
+        colours = colours.reshape(3, height, width, paths)
         costs = 1 + 2 * (notes["cell"] > 0).reshape(height, width, -1).sum(axis=2) / paths
-        if scene.features.media.present:
-            costs += (colours[3].mean(axis=2) - 1) * (_LIT_SEGMENT if scene.features.media.lit else _SEGMENT)
-        return _Round(np.moveaxis(colours[:3], 0, 3), notes.reshape(-1), costs)
+        segments = notes["segments"].reshape(height, width, -1).sum(axis=2) / paths
+        costs += segments * (_LIT_SEGMENT if scene.features.media.lit else _SEGMENT)
+        return _Round(np.moveaxis(colours, 0, 3), notes.reshape(-1), costs)
 
 
 def _gathered(values: np.ndarray, notes: np.ndarray, bounces: int) -> np.ndarray:
-    """The part of the values that had bounced at most so often."""
+    """Returns the part of each path's light that bounced at most so often."""
     noted = notes[bounces::NOTED_VERTICES].reshape(values.shape)
     return np.where(noted["cell"] > 0, noted["before"], values)

@@ -10,14 +10,14 @@ from pathtracer.lights.pack import PackedLights
 from pathtracer.pilot.records import NOTE, PLAIN_IMPORTANCE, SAMPLE_BUDGET
 from pathtracer.pilot.trainer import GuideTrainer
 
-EARLY_SAMPLES = 16  # a pixel's samples before this index may have another plan than the rest
+EARLY_SAMPLES = 16  # A pixel's samples before this index may have another plan than the rest.
 
 
 @dataclass(frozen=True)
 class SamplingPlan:
-    words: Any  # of the guide, on the device
+    words: Any  # These hold the guide, on the device.
     guide: np.ndarray
-    budgets: np.ndarray  # an image of the whole view, of any size
+    budgets: np.ndarray  # This is an image of the whole view, of any size.
 
     @classmethod
     def of(cls, trainer: GuideTrainer, budgets: np.ndarray, final: bool = False) -> Self:
@@ -32,7 +32,7 @@ class SamplingPlan:
         )
 
     def budget(self, job: np.ndarray, first: int, count: int) -> np.ndarray:
-        """To a run of the pixels of the job's window."""
+        """Returns the budgets of `count` pixels of the job's window, from the one numbered `first`."""
         rows, columns = np.divmod(np.arange(first, first + count), job["width"])
         (left, top) = job["corner"]
         (width, height) = job["last_pixel"] + 1

@@ -1,11 +1,19 @@
-"""Adds the light of the emitters that a ray has passed through, where their opacity does not dim it, or they
-cast no shadows.
+"""Adds the light of the emitters that a ray passes through: those with `additive_emission`, or without shadows.
 
 The ray is traced again, as far as its hit. Each such emitter on the way is offered once, counted, and rejected.
 """
 
 from pathtracer.compute.lanes import for_all
-from pathtracer.compute.types import Constant, HitRef, Lane, LanesRef, Vec3Ref, WaveRef, i32, ti
+from pathtracer.compute.types import (
+    Constant,
+    Direction3Ref,
+    HitRef,
+    Lane,
+    LanesRef,
+    WaveRef,
+    i32,
+    ti,
+)
 from pathtracer.compute.vectors import FAR, dot
 from pathtracer.geometry.traversal import trace
 from pathtracer.integrator.core.state import WITHOUT_OBJECTS
@@ -14,7 +22,7 @@ from pathtracer.integrator.lighting.mis import add_found_light, transmittance_to
 from pathtracer.integrator.rays import mattes
 from pathtracer.lights import area
 from pathtracer.lights.choice import surface_pdf
-from pathtracer.packed.layout import HIDDEN, LAMP
+from pathtracer.packed.layout import LAMP
 from pathtracer.packed.point import coords_at, point_of, shape_at
 
 
@@ -27,7 +35,7 @@ def _shorten(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
-def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -> i32:
+def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Direction3Ref) -> i32:
     scene = ti.static(wave.scene)
     path = wave.paths[lane]
     coords = coords_at(scene, hit.primitive, hit.u, hit.v)
@@ -37,7 +45,7 @@ def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -> 
     if ti.static(wave.features.surface.flagged):
         if mattes.is_absent(wave, lane, coords.object, False):
             is_passed = mattes.passes_unshadowed(wave, lane, coords.object, False)
-        is_passed = is_passed and not (path.bounces == 0 and (item.flags & HIDDEN) != 0)
+        is_passed = is_passed and not mattes.is_hidden(wave, lane, coords.object, False)
         if ti.static(wave.features.paths.composited):
             is_passed = is_passed and (path.matte.caught != WITHOUT_OBJECTS or (item.flags & LAMP) != 0)
     if is_passed and item.first_light >= 0 and not (path.unshadowed and path.pdf < FAR):

@@ -1,33 +1,18 @@
 """What a light sample adds if nothing is in its way, and the shadow ray that finds out."""
 
-from pathtracer.compute.types import Lane, LightSampleRef, ScatteringRef, WaveRef, i32, ti, vec3
+from pathtracer.compute.types import Lane, LightSampleRef, WaveRef, ti
 from pathtracer.compute.vectors import FAR, dot, largest
 from pathtracer.geometry.ray import NONE, Ray
 from pathtracer.integrator.core.job import LIGHT_ALONE
-from pathtracer.integrator.glass.ior_stack import transmittance
+from pathtracer.integrator.core.state import diffuse_share, transmittance
 from pathtracer.integrator.lighting.mis import power_heuristic
+from pathtracer.integrator.surface.scatter import skips_shadows
 from pathtracer.packed.interaction import spawn_ray
 
 
 @ti.func
-def diffuse_share(scattered: ScatteringRef) -> vec3:
-    return ti.select(scattered.value > 0, scattered.diffuse / scattered.value, 0.0)
-
-
-@ti.func
-def skips_shadows(wave: WaveRef, lane: Lane, transmits: i32) -> i32:
-    """Without shadows, only light through glass or within a solid is blocked."""
-    here = wave.interactions[lane]
-    surface = here.vertex.surface
-    if ti.static(wave.features.bsdf.translucent):
-        enters = (here.solid or wave.materials[lane].has_subsurface) and not surface.inside
-        transmits = transmits and (surface.lobes.translucent == 0 or enters)
-    return not wave.job.shadows and not transmits and not (surface.inside and here.solid)
-
-
-@ti.func
 def shadow_ray(ray: Ray, light: LightSampleRef) -> Ray:
-    """The same ray, aimed at the light's point and ending there."""
+    """Returns the ray aimed at the light's point, and ending there."""
     if light.distance < FAR:
         span = light.end - ray.origin
         ray.far = ti.sqrt(dot(span, span))

@@ -1,11 +1,10 @@
 """Weighs the two ways of finding light: Veach and Guibas, Optimally Combining Sampling Techniques (1995)."""
 
-from pathtracer.compute.types import Lane, WaveRef, f32, i32, ti, vec3
+from pathtracer.compute.types import Lane, Spectrum, WaveRef, f32, i32, ti
 from pathtracer.compute.vectors import FAR
 from pathtracer.integrator.core.job import BSDF_ALONE, LIGHT_ALONE
-from pathtracer.integrator.core.state import collect
-from pathtracer.integrator.glass.ior_stack import transmittance
-from pathtracer.integrator.glass.medium_stack import through_medium
+from pathtracer.integrator.core.medium import through_medium
+from pathtracer.integrator.core.state import collect, transmittance
 from pathtracer.integrator.glass.panes import is_shifted, travelled
 
 
@@ -15,22 +14,21 @@ def power_heuristic(pdf: f32, other: f32) -> f32:
 
 
 @ti.func
-def transmittance_to(wave: WaveRef, lane: Lane, distance: f32) -> vec3:
-    """Along the path's ray, from where it has got to. Without shadows a medium casts none."""
+def transmittance_to(wave: WaveRef, lane: Lane, distance: f32) -> Spectrum:
+    """The transmittance along the path's ray, from where it has got to. Media obey the option `shadows`."""
     path = wave.paths[lane]
     result = transmittance(wave.features, path.absorption, distance - travelled(wave, lane))
     if ti.static(wave.features.media.present):
         if not path.unshadowed:
-            ray, medium = path.ray, wave.path_media[lane].address
-            result *= through_medium(wave, lane, medium, ray.origin, ray.direction, ray.near, distance)
+            result *= through_medium(wave, lane, wave.path_media[lane].address, path.ray, distance)
     return result
 
 
 @ti.func
 def add_found_light(
-    wave: WaveRef, lane: Lane, radiance: vec3, light_pdf: f32, is_near: i32, kept: f32
+    wave: WaveRef, lane: Lane, radiance: Spectrum, light_pdf: f32, is_near: i32, kept: f32
 ) -> None:
-    """Add light that the path's ray has found, and that light sampling finds with that density.
+    """Adds light that the path's ray has found, and that light sampling finds with that density.
 
     Where photons bring that light, the path has only as much radiance as is `kept` from them.
     """
@@ -40,6 +38,6 @@ def add_found_light(
     if light_pdf > 0 and can_be_sampled and strategy != BSDF_ALONE:
         weight = ti.select(strategy == LIGHT_ALONE, 0.0, power_heuristic(path.pdf, light_pdf))
     if ti.static(wave.features.paths.gathers_photons):
-        if wave.gathered[lane].caustic and not can_be_sampled:
+        if path.is_caustic and not can_be_sampled:
             radiance = ti.min(radiance, kept)
     collect(wave.features, path, path.throughput * radiance * weight, path.bounces, path.diffuse_share)

@@ -1,4 +1,4 @@
-"""The steps of `shade_surface` that estimate the light of the photons around a vertex.
+"""Estimates the light of the photons around a vertex.
 
 One of them is chosen by its flux, and stands for all. So the BSDF is evaluated once, as for a light sample.
 """
@@ -6,9 +6,10 @@ One of them is chosen by its flux, and stands for all. So the BSDF is evaluated 
 from typing import Any
 
 from pathtracer.bsdf import scattering
+from pathtracer.bsdf.types import Scattering
 from pathtracer.compute.lanes import for_all, for_each
 from pathtracer.compute.records import Table
-from pathtracer.compute.types import Lane, ValueRef, WaveRef, f32, i32, ti, u32, vec3
+from pathtracer.compute.types import Direction3, Lane, Spectrum, ValueRef, WaveRef, f32, i32, ti, u32
 from pathtracer.compute.vectors import PI, dot
 from pathtracer.integrator.core.photon_records import (
     HASH_FACTORS,
@@ -17,37 +18,40 @@ from pathtracer.integrator.core.photon_records import (
     PHOTON_MAP,
     PHOTON_WORDS,
 )
-from pathtracer.integrator.core.state import WITHOUT_OBJECTS, collect
-from pathtracer.integrator.lighting.direct_light import diffuse_share
+from pathtracer.integrator.core.state import WITHOUT_OBJECTS, collect, diffuse_share
 from pathtracer.packed.interaction import facing_normal, to_local
 from pathtracer.sampling.sobol import keyed_number
 
-_NUMBER = 0x47000000  # the name of its random numbers
-_FIRST_READS, _LATER_READS = 32, 12  # photons, at a path's first rough vertex and at the others
+_NUMBER = 0x47000000  # This names its random numbers.
+_FIRST_READS, _LATER_READS = (
+    32,
+    12,
+)  # So many photons are read at a path's first rough vertex, and at the others.
 _SAME_SURFACE, _LEAST_COSINE = 0.5, 0.01
 _Integers: Any = ti.types.vector(8, i32)
 _Numbers: Any = ti.types.vector(8, f32)
 
-# A path `has_scattered` at a rough surface, and is a `caustic` if it has since left a target by a delta lobe.
-# `irradiance` is on a surface that faces the chosen photon. `to_light` keeps the light sample's direction meanwhile.
+# The surface `is_target` if photons start at it, and `is_reached` if they can land on it. `irradiance` is on a surface
+# that faces the chosen photon, and `scattering` is the BSDF toward it. Both directions are in the shading frame.
 Gathered: Any = ti.types.struct(
-    is_target=i32, is_first=i32, has_scattered=i32, caustic=i32, is_found=i32, irradiance=vec3, to_light=vec3
+    is_target=i32,
+    is_reached=i32,
+    is_found=i32,
+    irradiance=Spectrum,
+    to_photon=Direction3,
+    to_light=Direction3,
+    scattering=Scattering,
 )
 
 
 @ti.func
 def _begin(wave: WaveRef, lane: Lane) -> None:
     here, gathered = wave.interactions[lane], wave.gathered[lane]
-    gathered.is_found = (
-        here.scatters and not scattering.is_only_delta(here.vertex.surface) and wave.job.guide.photon_maps
-    )
-    if ti.static(
-        wave.features.paths.composited
-    ):  # Photons come by way of the objects that a catcher's second path lacks.
+    is_rough = here.scatters and not scattering.is_only_delta(here.vertex.surface)
+    gathered.is_found = is_rough and gathered.is_reached and wave.job.guide.photon_maps
+    if ti.static(wave.features.paths.composited):
+        # Photons come by way of the objects that a catcher's second path lacks.
         gathered.is_found = gathered.is_found and wave.paths[lane].matte.caught != WITHOUT_OBJECTS
-    gathered.to_light, gathered.is_first = here.incoming, not gathered.has_scattered
-    gathered.caustic = gathered.has_scattered and here.chosen.is_delta and gathered.is_target
-    gathered.has_scattered = gathered.has_scattered or not here.chosen.is_delta
 
 
 @ti.func
@@ -58,7 +62,7 @@ def _bucket(cell: ValueRef, mask: i32) -> i32:
 
 @ti.func
 def _choose(wave: WaveRef, lane: Lane) -> None:
-    """With Epanechnikov's kernel. An even sample of eight cells is read, denser where more of the cell is in reach."""
+    """Weighs photons by Epanechnikov's kernel. Eight cells are sampled, each the more densely the nearer it is."""
     words = ti.static(wave.guide.words)
     path, here, gathered = wave.paths[lane], wave.interactions[lane], wave.gathered[lane]
     replicate = ti.raw_mod(ti.raw_div(wave.tasks[lane].slot, wave.job.pixels), wave.job.replicates)
@@ -77,7 +81,7 @@ def _choose(wave: WaveRef, lane: Lane) -> None:
         firsts[index], counts[index] = words[bucket], words[bucket + 1] - words[bucket]
         sides = ti.select(step, place - corner, 1 - (place - corner))
         overlaps[index] = sides.x * sides.y * sides.z
-    reads = ti.min(ti.select(gathered.is_first, _FIRST_READS, _LATER_READS), 2 * counts.sum())
+    reads = ti.min(ti.select(path.has_scattered, _LATER_READS, _FIRST_READS), 2 * counts.sum())
     stride = (counts * overlaps).sum() / reads
     shift = keyed_number(wave.paths.sampler.load(lane), u32(_NUMBER) + u32(2 * path.bounces))
     u = keyed_number(wave.paths.sampler.load(lane), u32(_NUMBER) + u32(2 * path.bounces + 1))
@@ -109,7 +113,7 @@ def _choose(wave: WaveRef, lane: Lane) -> None:
         photon = ti.static(Table(words, PHOTON, 1))[chosen]
         cosine = ti.max(dot(photon.direction, photon.normal), _LEAST_COSINE)
         gathered.irradiance = photon.flux / photon.flux.sum() * (2 * total / (PI * radius * radius * cosine))
-        here.incoming = to_local(wave.scene, here.vertex, photon.direction)
+        gathered.to_photon = to_local(wave.scene, here.vertex, photon.direction)
 
 
 @ti.func
@@ -120,11 +124,14 @@ def choose_photons(wave: WaveRef) -> None:
 
 @ti.func
 def add_photon_light(wave: WaveRef, lane: Lane) -> None:
-    """Once the BSDF has been evaluated for the chosen photon."""
+    """Also notes whether photons have brought the light that the path may find along its next ray."""
     path, here, gathered = wave.paths[lane], wave.interactions[lane], wave.gathered[lane]
-    light = ti.select(gathered.is_found, path.throughput * here.onward.value * gathered.irradiance, 0.0)
-    share = ti.select(path.bounces == 0, diffuse_share(here.onward), path.diffuse_share)
+    light = ti.select(
+        gathered.is_found, path.throughput * gathered.scattering.value * gathered.irradiance, 0.0
+    )
+    share = ti.select(path.bounces == 0, diffuse_share(gathered.scattering), path.diffuse_share)
     collect(wave.features, path, light, path.bounces + 2, share)
-    here.incoming = gathered.to_light
+    path.is_caustic = path.takes_photons and here.chosen.is_delta and gathered.is_target
+    path.takes_photons = ti.select(here.chosen.is_delta, path.takes_photons, gathered.is_reached)
     if ti.static(wave.features.paths.composited):
         path.matte.differs = path.matte.differs or (path.matte.caught != 0 and gathered.is_found)

@@ -1,52 +1,42 @@
-"""Paths that start at the texels of a light map. The surface there counts as white, and is seen head-on."""
-
-from typing import Any
+"""The source that starts paths on the texels of a light map. The surface there is white, and is seen head-on."""
 
 import numpy as np
 
-from pathtracer.compute.lanes import Lanes, for_each
-from pathtracer.compute.lazy_taichi import Static
+from pathtracer.compute.lanes import for_each, visit
 from pathtracer.compute.records import Table
-from pathtracer.compute.types import Lane, WaveRef, ti
+from pathtracer.compute.types import Lane, WaveRef, ti, u32
 from pathtracer.geometry.ray import NONE, Hit, PrimitiveId
-from pathtracer.integrator.rays import intersect
-from pathtracer.integrator.surface import fetch
+from pathtracer.integrator.core.interfaces import Source
+from pathtracer.integrator.core.interior_probe import probe_interiors, request_probe
+from pathtracer.integrator.core.start import begin_path
+from pathtracer.packed.interaction import spawn_ray
 from pathtracer.packed.point import coords_at, point_at
+from pathtracer.sampling.sobol import sampler_at
 
-# The slot is NONE off the surface.
+# The slot is NONE for a texel that lies on no triangle.
 START = np.dtype([("slot", "i4"), ("instance", "i4"), ("weights", "f4", 2)])
 _START_WORDS = START.itemsize // 4
 
 
 @ti.func
-def _place_on_texel(wave: WaveRef, lane: Lane) -> None:
+def _start_on_texel(wave: WaveRef, lane: Lane) -> None:
     scene = ti.static(wave.scene)
-    path = wave.paths[lane]
-    if path.bounces == 0:
-        address = wave.job.starts + wave.tasks[lane].pixel_number * _START_WORDS
-        start = ti.static(Table(scene.heap, START, 1))[address]
+    path, task = wave.paths[lane], wave.tasks[lane]
+    begin_path(wave, lane, sampler_at(task.key, u32(task.index)), 0, 0)
+    start = ti.static(Table(scene.heap, START, 1))[wave.job.starts + task.pixel_number * _START_WORDS]
+    path.has_ray, path.alive, path.alpha = False, start.slot != NONE, start.slot != NONE
+    if start.slot != NONE:
         hit = Hit(PrimitiveId(start.slot, start.instance), 0, start.weights.x, start.weights.y)
+        point = point_at(scene, start.slot, coords_at(scene, hit.primitive, hit.u, hit.v))
         wave.interactions[lane].hit = hit
-        if start.slot != NONE:
-            point = point_at(scene, start.slot, coords_at(scene, hit.primitive, hit.u, hit.v))
-            path.ray.origin = point.position
-            path.ray.direction = -point.normal
+        path.ray.origin, path.ray.direction = point.position, -point.normal
+        request_probe(wave, lane, spawn_ray(point, hit.primitive, point.normal))
 
 
 @ti.func
-def intersect_closest(wave: WaveRef) -> None:
-    intersect.trace_rays(wave, wave.paths.ray, _HasRay(wave.paths), wave.interactions.hit, False)
-    for_each(wave.paths.has_ray, _place_on_texel, wave)
-
-
-class _HasRay(Static):
-    """Flags for the lanes that are past their texel."""
-
-    def __init__(self, paths: Lanes) -> None:
-        self._paths = paths
-
-    def __getitem__(self, lane: Any) -> Any:
-        return self._paths[lane].has_ray * self._paths[lane].bounces
+def _start_paths(wave: WaveRef) -> None:
+    visit(wave.starting, _start_on_texel, wave, True)
+    probe_interiors(wave)
 
 
 @ti.func
@@ -57,7 +47,11 @@ def _whiten(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
-def fetch_white(wave: WaveRef) -> None:
-    fetch.read_scene(wave)
-    for_each(wave.paths.alive, _whiten, wave)
-    fetch.build_vertices(wave)
+def _meet_surfaces(wave: WaveRef) -> None:
+    if ti.static(
+        wave.features.paths.visitor == "lighting"
+    ):  # Ambient occlusion keeps the surface's normal map.
+        for_each(wave.paths.alive, _whiten, wave)
+
+
+TEXEL_SOURCE = Source(_start_paths, _meet_surfaces)

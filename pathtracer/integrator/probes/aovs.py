@@ -6,13 +6,13 @@ from pathtracer.compute.backend import group_size, loops_still_run, unfinished
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Table, store, words_of
 from pathtracer.compute.types import (
+    Direction3Ref,
     FeaturesRef,
     Floats,
     HitRef,
     Lane,
     Nothing,
     SceneRef,
-    Vec3Ref,
     Words,
     i32,
     ti,
@@ -32,7 +32,7 @@ _PIXELS_IN_LAUNCH = 2**18
 
 
 @ti.func
-def _is_shown(scene: SceneRef, _lane: Lane, hit: HitRef, direction: Vec3Ref) -> i32:
+def _is_shown(scene: SceneRef, _lane: Lane, hit: HitRef, direction: Direction3Ref) -> i32:
     return is_seen(scene, Viewer(threshold=LEAST_OPACITY), hit, direction)
 
 
@@ -66,7 +66,7 @@ def _centre_hits(
 
 
 def trace_aovs(scene: PackedScene, job: np.ndarray, pixels: int) -> np.ndarray:
-    """A record for each pixel of the window, with a field for each layer."""
+    """Returns a record for each pixel of the window, with a field for each layer."""
     layers, finished = np.zeros(pixels, AOVS), np.zeros(pixels, np.int32)
     for first in range(0, pixels, _PIXELS_IN_LAUNCH):
         job["first_pixel"] = first

@@ -9,13 +9,13 @@ from pathtracer.compute.backend import group_size, loops_still_run, unfinished
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Table, words_of
 from pathtracer.compute.types import (
+    Direction3Ref,
     FeaturesRef,
     Floats,
     HitRef,
     Lane,
     Nothing,
     Ref,
-    Vec3Ref,
     Words,
     i32,
     ti,
@@ -24,7 +24,7 @@ from pathtracer.compute.types import (
 )
 from pathtracer.geometry.ray import NONE
 from pathtracer.geometry.traversal import trace_one
-from pathtracer.integrator.camera_paths.start_paths import sampled_ray
+from pathtracer.integrator.camera_paths import sampled_ray
 from pathtracer.integrator.core.job import JOB, PAIRING_WORD
 from pathtracer.integrator.core.tasks import key_of, pixel_of
 from pathtracer.packed.aovs import LEAST_OPACITY
@@ -39,7 +39,7 @@ EVEN_IF_CLEAR = 2  # An object that is wanted with this flag stops a ray whateve
 
 
 @ti.func
-def _is_shown(context: Ref, _lane: Lane, hit: HitRef, direction: Vec3Ref) -> i32:
+def _is_shown(context: Ref, _lane: Lane, hit: HitRef, direction: Direction3Ref) -> i32:
     scene, viewer, wanted = ti.static(context)
     shown = wanted[scene.objects[coords_at(scene, hit.primitive, hit.u, hit.v).object].id]
     if ti.static(scene.features.surface.alpha_tested):
@@ -104,8 +104,9 @@ def objects_met(
     wanted: Any,
     paths: int = 1,
 ) -> np.ndarray:
-    """(pixels, rays): the object's index plus 1, or 0. With no samples, one ray through the centre of each pixel.
+    """Returns the index plus 1 of the object that each ray of each pixel meets, or 0.
 
+    With no samples, a pixel has one ray through its centre.
     The rays are the very ones with which the render begins its paths, from the job's first sample on, where each sample
     has so many `paths`. They pass the objects that are not `wanted`, which has a flag for each of those numbers.
     """

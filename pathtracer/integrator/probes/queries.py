@@ -12,14 +12,17 @@ from pathtracer.compute.lazy_taichi import Static
 from pathtracer.compute.records import Table, store
 from pathtracer.compute.types import (
     Constant,
+    Direction3Ref,
     FeaturesRef,
     Floats,
     HitRef,
     Lane,
     LightsRef,
+    Normal3,
     Nothing,
+    Point3,
     SceneRef,
-    Vec3Ref,
+    Spectrum,
     Words,
     f32,
     i32,
@@ -82,7 +85,7 @@ class _Everyone(Static):
 
 
 @ti.func
-def _stops_ray(context: Constant, _lane: Lane, hit: HitRef, direction: Vec3Ref) -> i32:
+def _stops_ray(context: Constant, _lane: Lane, hit: HitRef, direction: Direction3Ref) -> i32:
     scene, segment = ti.static(context)
     return is_seen(scene, Viewer(segment=segment, threshold=LEAST_OPACITY), hit, direction)
 
@@ -102,7 +105,7 @@ def trace_rays(
     given: Words,
     out: Words,
 ) -> Nothing:
-    """A HIT for each RAY, of a whole number of waves. `segment` is as in `Viewer`."""
+    """Finds a HIT for each RAY, of a whole number of waves. `segment` is as in `Viewer`."""
     ti.loop_config(block_dim=ti.static(1 if on_cpu() else group_size()))
     for wave in range(waves):
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
@@ -152,7 +155,7 @@ def describe_hits(
     hits: Words,
     out: Words,
 ) -> Nothing:
-    """A SURFACE for each RAY and its HIT."""
+    """Writes a SURFACE for each RAY and its HIT."""
     ti.loop_config(block_dim=ti.static(group_size()))
     for index in range(count):
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
@@ -171,7 +174,7 @@ def describe_hits(
             values = resolve(scene, coords, record.all_textures, Footprint())
             material = by_name(scene, values)
             shading = shading_at(scene, coords, point, material)
-            emission = vec3(0)
+            emission = Spectrum(0)
             is_front = dot(direction, point.normal) < 0
             if is_front or not record.black_back:
                 emission = unlit_radiance(features, material)
@@ -203,14 +206,14 @@ def choose_lights(
     given: Words,
     out: Floats,
 ) -> Nothing:
-    """A LIGHT for each LIGHT_QUERY, of which that share is even: the tracer leaves some of the sky to the BSDF."""
+    """Samples a LIGHT for each LIGHT_QUERY. That share samples the sky evenly, which paths leave to the BSDF."""
     ti.loop_config(block_dim=ti.static(group_size()))
     for index in range(count):
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
         lights = ti.static(LightsView(heap, lights_at, guide))
         query = ti.static(Table(given, LIGHT_QUERY))[index]
-        positions = Lanes(vec3, 1)
-        normals = Lanes(vec3, 1)
+        positions = Lanes(Point3, 1)
+        normals = Lanes(Normal3, 1)
         addresses = Lanes(i32, 1)
         numbers = Lanes(VertexNumbers, 1)
         positions[0] = query.position

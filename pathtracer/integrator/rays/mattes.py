@@ -6,43 +6,69 @@ two lights. So the shadow is exactly zero where no path meets an object.
 """
 
 from pathtracer.compute.lanes import for_all, for_each
-from pathtracer.compute.types import Constant, Lane, WaveRef, i32, ti, vec3
-from pathtracer.compute.vectors import FAR, dot
+from pathtracer.compute.types import Constant, Lane, Spectrum, WaveRef, i32, ti
+from pathtracer.compute.vectors import dot
 from pathtracer.geometry.ray import NONE
-from pathtracer.integrator.core.state import WITH_OBJECTS, WITHOUT_OBJECTS, collect
+from pathtracer.integrator.core.state import WITH_OBJECTS, WITHOUT_OBJECTS, collect, sees_background
 from pathtracer.lights import environment
 from pathtracer.lights.choice import sky_at
 from pathtracer.packed.layout import CATCHER, HIDDEN, HOLDOUT, LAMP, SHADOWLESS
 
 
 @ti.func
-def sees_background(wave: WaveRef, lane: Lane) -> i32:
-    path = wave.paths[lane]
-    if ti.static(wave.features.paths.composited):
-        return path.bounces == path.matte.clear and not wave.job.is_pilot
-    else:  # noqa: RET505, since Taichi compiles what follows a return
-        return path.bounces == 0
-
-
-@ti.func
 def passes_unshadowed(wave: WaveRef, lane: Lane, owner: i32, is_shadow: Constant) -> i32:
-    """An object that casts no shadows is passed by both kinds of ray that look for light, unless they start on it."""
-    seeks_light = ti.static(is_shadow or wave.features.paths.from_light) or wave.paths[lane].pdf < FAR
+    """An object that casts no shadows is passed by every ray that looks for light, unless the ray starts on it."""
+    seeks_light = ti.static(is_shadow or wave.features.paths.from_light) or wave.paths[lane].has_scattered
     is_other = owner != wave.interactions[lane].coords.object
     return (wave.scene.objects[owner].flags & SHADOWLESS) != 0 and seeks_light and is_other
 
 
 @ti.func
+def is_hidden(wave: WaveRef, lane: Lane, owner: i32, is_shadow: Constant) -> i32:
+    if ti.static(wave.features.surface.flagged and not is_shadow):
+        return wave.paths[lane].from_camera and (wave.scene.objects[owner].flags & HIDDEN) != 0
+    else:  # noqa: RET505  # Taichi compiles what follows a return.
+        return False
+
+
+@ti.func
 def is_absent(wave: WaveRef, lane: Lane, owner: i32, is_shadow: Constant) -> i32:
-    """With the medium that fills it."""
-    path, flags = wave.paths[lane], wave.scene.objects[owner].flags
-    is_from_camera = ti.static(not (is_shadow or wave.features.paths.from_light)) and path.bounces == 0
-    absent = passes_unshadowed(wave, lane, owner, is_shadow) or (is_from_camera and (flags & HIDDEN) != 0)
+    """Whether the ray sees neither that object nor the medium that fills it."""
+    path = wave.paths[lane]
+    absent = passes_unshadowed(wave, lane, owner, is_shadow) or is_hidden(wave, lane, owner, is_shadow)
     if ti.static(wave.features.paths.composited):
-        if path.matte.caught and (flags & (CATCHER | LAMP)) == 0:
+        if path.matte.caught and (wave.scene.objects[owner].flags & (CATCHER | LAMP)) == 0:
             path.matte.differs = True
             absent = absent or path.matte.caught == WITHOUT_OBJECTS
     return absent
+
+
+@ti.func
+def _show_background(wave: WaveRef, lane: Lane) -> Spectrum:
+    """Returns the sky's light that the path then shows, or for a transparent image the weight of the background."""
+    path = wave.paths[lane]
+    weight = path.throughput * path.eta_scale
+    if wave.job.transparent:
+        path.alpha -= weight.sum() / 3
+    else:
+        place = environment.SkyPlace()
+        if ti.static(wave.features.lights.environment_map):
+            place = environment.place_of(wave.lights.table.environment, path.ray.direction)
+        weight *= sky_at(wave.scene, wave.lights, path.chances, place).radiance
+    path.matte.clear = NONE
+    return weight
+
+
+@ti.func
+def hold_out(wave: WaveRef, lane: Lane) -> None:
+    """Ends the path, which shows the background in place of what it has met."""
+    path = wave.paths[lane]
+    weight = _show_background(wave, lane)
+    path.alive, path.has_ray, path.from_camera = False, False, False
+    if wave.job.transparent:
+        path.matte.through += weight
+    else:
+        collect(wave.features, path, weight, path.bounces, path.diffuse_share)
 
 
 @ti.func
@@ -50,23 +76,12 @@ def _meet(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
     flags = wave.scene.objects[wave.interactions[lane].coords.object].flags
     if (flags & (CATCHER | HOLDOUT)) != 0 and sees_background(wave, lane):
-        weight = path.throughput * path.eta_scale
-        if wave.job.transparent:
-            path.alpha = 1 - weight.sum() / 3
-        else:
-            place = environment.SkyPlace()
-            if ti.static(wave.features.lights.environment_map):
-                place = environment.place_of(wave.lights.table.environment, path.ray.direction)
-            weight *= sky_at(wave.scene, wave.lights, path.chances, place).radiance
-        path.matte.clear = NONE
         if (flags & CATCHER) != 0:
-            path.matte.caught, path.matte.behind = WITH_OBJECTS + wave.tasks[lane].repeats, weight
+            path.matte.behind = _show_background(wave, lane)
+            path.matte.caught = WITH_OBJECTS + wave.tasks[lane].repeats
         else:
-            path.alive, wave.interactions[lane].emits = False, False
-            if wave.job.transparent:
-                path.matte.through = weight
-            else:
-                collect(wave.features, path, weight, path.bounces, path.diffuse_share)
+            hold_out(wave, lane)
+            wave.interactions[lane].emits = False
 
 
 @ti.func
@@ -78,9 +93,11 @@ def meet_mattes(wave: WaveRef) -> None:
 def _stay_clear(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     transmits = here.chosen.is_delta and dot(here.chosen.incoming, here.vertex.surface.true_normal) < 0
+    stays_clear = wave.job.transparent_glass and transmits and path.matte.clear == path.bounces - 1
+    clear = ti.select(stays_clear, path.bounces, NONE)
     if ti.static(wave.features.bsdf.null_panes):
-        transmits = transmits and not here.passes
-    path.matte.clear += i32(wave.job.transparent_glass and transmits and path.matte.clear == path.bounces - 1)
+        clear = ti.select(here.passes, path.matte.clear, clear)
+    path.matte.clear = clear
 
 
 @ti.func
@@ -91,11 +108,11 @@ def _drop_absent_light(wave: WaveRef, lane: Lane) -> None:
         if (wave.scene.objects[wave.scene.bvh.slots[slot].owner].flags & LAMP) == 0:
             matte.differs = True
             if matte.caught == WITHOUT_OBJECTS:
-                direct.radiance, direct.needs_ray = vec3(0), False
+                direct.radiance, direct.needs_ray = Spectrum(0), False
 
 
 @ti.func
 def leave_surfaces(wave: WaveRef) -> None:
-    """Once each path has its light sample and its next ray."""
+    """Runs once each path has its light sample and its next ray."""
     for_all(_stay_clear, wave)
     for_each(wave.interactions.wants_light, _drop_absent_light, wave)

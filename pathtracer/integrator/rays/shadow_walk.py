@@ -1,22 +1,24 @@
 """Shadow rays that pass through panes, media and their boundaries, one surface in each round."""
 
 from pathtracer.compute.lanes import any_of, for_each
-from pathtracer.compute.types import Constant, HitRef, Lane, Vec3Ref, WaveRef, i32, ti, vec3
+from pathtracer.compute.types import Constant, Direction3Ref, HitRef, Lane, Spectrum, WaveRef, i32, ti
 from pathtracer.compute.vectors import largest
 from pathtracer.geometry.ray import NONE
 from pathtracer.geometry.traversal import trace
-from pathtracer.integrator.glass import medium_stack, pane_shadows
-from pathtracer.integrator.rays.intersect import stops_ray
+from pathtracer.integrator.core.interior import surroundings
+from pathtracer.integrator.core.medium import through_medium
+from pathtracer.integrator.glass import pane_shadows
+from pathtracer.integrator.rays.intersect import intersect_shadow, may_pass_hits, pass_boundary, stops_ray
 
 
 @ti.func
-def _stops_shadow(wave: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -> i32:
-    """A hit at no distance ends the search, where nothing nearer could take the ray around it."""
+def _stops_shadow(wave: Constant, lane: Lane, hit: HitRef, direction: Direction3Ref) -> i32:
+    """A hit that blocks the light gets a distance of 0, which ends the search."""
     stops, blocks = 1, 1
-    if ti.static(wave.features.surface.alpha_tested):
+    if ti.static(may_pass_hits(wave.features)):
         stops = stops_ray((wave, True), lane, hit, direction)
         if ti.static(wave.features.media.present):
-            blocks = wave.crossings[lane].medium == 0
+            blocks = wave.crossings[lane].interior == 0
     if ti.static(wave.features.surface.panes):
         blocks = blocks and not pane_shadows.may_pass(wave, lane, hit)
     if blocks:
@@ -28,20 +30,17 @@ def _stops_shadow(wave: Constant, lane: Lane, hit: HitRef, direction: Vec3Ref) -
 def _meet(wave: WaveRef, lane: Lane) -> None:
     direct = wave.interactions[lane].direct
     has_hit = direct.hit.primitive.slot != NONE
-    weight = vec3(not has_hit or direct.hit.distance > 0)
+    weight = Spectrum(not has_hit or direct.hit.distance > 0)
     passes = False
     if ti.static(wave.features.media.present):
-        stack, ray = wave.shadow_stacks, direct.ray
+        ray = direct.ray
         if weight.x > 0:
-            medium = stack[lane, stack.depths[lane]]
-            weight = medium_stack.through_medium(
-                wave, lane, medium, ray.origin, ray.direction, ray.near, direct.hit.distance
-            )
-        if ti.static(wave.features.surface.alpha_tested):
-            crossing = wave.crossings[lane]
-            passes = has_hit and crossing.medium != 0
+            medium = surroundings(wave, wave.shadow_interiors, lane, NONE, 0).medium
+            weight = through_medium(wave, lane, medium, ray, direct.hit.distance)
+        if ti.static(may_pass_hits(wave.features)):
+            passes = has_hit and wave.crossings[lane].interior != 0
             if passes:
-                medium_stack.cross(wave, stack, lane, crossing.medium, crossing.is_front, False)
+                pass_boundary(wave, wave.shadow_interiors, lane, wave.crossings[lane], True)
                 ray.near, ray.source = direct.hit.distance, wave.interactions.direct.hit.primitive.load(lane)
     if ti.static(wave.features.surface.panes):
         if not passes:
@@ -51,8 +50,12 @@ def _meet(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
-def intersect_shadow(wave: WaveRef) -> None:
+def trace_shadows(wave: WaveRef) -> None:
+    """Multiplies each lane's direct light by the fraction that reaches its vertex."""
     direct = wave.interactions.direct
-    while any_of(direct.needs_ray, wave):
-        trace(wave.traversal, direct.ray, direct.needs_ray, direct.hit, False, _stops_shadow, wave)
-        for_each(direct.needs_ray, _meet, wave)
+    if ti.static(wave.features.surface.panes or wave.features.media.present):
+        while any_of(direct.needs_ray, wave):
+            trace(wave.traversal, direct.ray, direct.needs_ray, direct.hit, False, _stops_shadow, wave)
+            for_each(direct.needs_ray, _meet, wave)
+    else:
+        intersect_shadow(wave)

@@ -1,12 +1,12 @@
-"""The step of `shade_surface` that samples a visible microfacet normal."""
+"""Samples a visible microfacet normal at each vertex."""
 
 from typing import Any
 
 from pathtracer.bsdf import microfacet
 from pathtracer.compute.lanes import fill, for_all, for_first, visit
-from pathtracer.compute.types import Lane, WaveRef, f32, i32, ti, vec2, vec3
+from pathtracer.compute.types import Direction3, Lane, Normal3, WaveRef, f32, i32, ti, vec2
 
-FacetSample: Any = ti.types.struct(distribution=f32, alpha=vec2, outgoing=vec3, u=vec2, normal=vec3)
+FacetSample: Any = ti.types.struct(distribution=f32, alpha=vec2, outgoing=Direction3, u=vec2, normal=Normal3)
 
 
 @ti.func
@@ -22,7 +22,7 @@ def _flag_facet(wave: WaveRef, lane: Lane) -> None:
     here = wave.interactions[lane]
     surface = here.vertex.surface
     here.needs_facet = here.scatters & i32(here.numbers.lobe >= surface.lobes.diffuse and surface.alpha.x > 0)
-    here.facet = vec3(0, 0, 1)
+    here.facet = Normal3(0, 0, 1)
 
 
 @ti.func
@@ -49,7 +49,7 @@ def _take_facet(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def sample_facets(wave: WaveRef) -> None:
-    """Beckmann's costs so much that only the lanes which need one should pay."""
+    """Beckmann's distribution costs so much to sample that only the lanes which need a normal should pay."""
     if ti.static(wave.features.bsdf.beckmann):
         for_all(_flag_facet, wave)
         fill(wave.queue, wave.interactions.needs_facet)

@@ -6,12 +6,13 @@ from pathtracer.compute.types import Lane, WaveRef, i32, ti, u32, uvec2
 from pathtracer.integrator.core.job import PAIRING_WORD
 from pathtracer.integrator.surface.textures import apply_textures
 from pathtracer.packed.interaction import interaction_at
+from pathtracer.packed.layout import SHADOWLESS
 from pathtracer.packed.material import material_of
 from pathtracer.packed.point import coords_at, interpolate, point_of, shape_at
 from pathtracer.packed.shading import attributes_at, shading_of
 from pathtracer.sampling.sobol import keyed_number, pairing_index, vertex_numbers
 
-_MIX, _WALK = 0x4D000000, 0x57000000  # the names of their random numbers
+_MIX, _WALK = 0x4D000000, 0x57000000  # These name their random numbers.
 
 
 @ti.func
@@ -31,6 +32,7 @@ def _read_surface(wave: WaveRef, lane: Lane) -> None:
         wave.runs[lane].kind = item.pane
     if ti.static(wave.features.paths.gathers_photons):
         wave.gathered[lane].is_target = item.has_delta
+        wave.gathered[lane].is_reached = (item.flags & SHADOWLESS) == 0
     record = scene.materials[address]
     wave.materials[lane], here.black_back = record.parameters, record.black_back
     if ti.static(wave.features.bsdf.layered):
@@ -71,7 +73,7 @@ def _draw_numbers(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     numbers = vertex_numbers(path.sampler, path.bounces, here.pairing)
     if ti.static(not (wave.features.lights.environment_map or wave.features.lights.tree)):
-        numbers.environment = uvec2(0)  # so that it is not computed
+        numbers.environment = uvec2(0)  # This spares computing it.
     here.numbers = numbers
 
 
@@ -108,15 +110,9 @@ def build_vertices(wave: WaveRef) -> None:
 
 
 @ti.func
-def read_scene(wave: WaveRef) -> None:
+def read_surfaces(wave: WaveRef) -> None:
     fill(wave.queue, wave.paths.alive)
     visit(wave.queue, _read_surface, wave, False)
     if ti.static(wave.features.surface.textured):
         apply_textures(wave)
     visit(wave.queue, _read_attributes, wave, True)
-
-
-@ti.func
-def fetch(wave: WaveRef) -> None:
-    read_scene(wave)
-    build_vertices(wave)

@@ -9,7 +9,7 @@ from pathtracer.geometry.ray import NONE
 from pathtracer.packed.interaction import facing_normal, to_local
 from pathtracer.packed.shading import vertex_normals
 
-_LEAST_LIFT = 4  # in ray offsets
+_LEAST_LIFT = 4  # This is in ray offsets.
 
 
 @ti.func
@@ -34,6 +34,6 @@ def lift(wave: WaveRef, lane: Lane) -> None:
         if dot(step, facing) > _LEAST_LIFT * vertex.point.ray_offset:
             vertex.point.position += step
             vertex.surface.true_normal = to_local(scene, vertex, normalize(smooth))
-            here.hit.primitive.slot = NONE  # its own triangle can now block a ray
+            here.hit.primitive.slot = NONE  # Its own triangle can now block a ray.
             if ti.static(wave.features.lights.tree):
                 wave.paths[lane].normal = normalize(smooth)

@@ -23,7 +23,7 @@ def simulate(monkeypatch):
         seconds = []
 
         def timed(scene, job, plan, first_pixel, budget, sums, *notes):
-            samples = sums.shape[2] if job["is_pilot"] else job["end_sample"] - job["first_sample"]
+            samples = sums.shape[2] if job["takes_notes"] else job["end_sample"] - job["first_sample"]
             rates = rate(first_pixel + np.arange(len(budget)))
             seconds.append(overhead + float((budget["paths"] / rates).sum() * samples))
             if traces:

@@ -19,7 +19,7 @@ from pathtracer.packed.layout import PackedScene
 
 _PHOTONS_A_PIXEL, _LEAST_PHOTONS, _MOST_IN_BLOCK = 16, 2**15, 2**22
 _PILOT_PHOTONS = 2**16
-_SHRINKING = 1 / 6  # the radius falls by this power of the blocks: Knaus and Zwicker's alpha is 2 / 3
+_SHRINKING = 1 / 6  # The radius falls by this power of the blocks, so Knaus and Zwicker's alpha is 2 / 3.
 _LEAST_PIXELS_ACROSS, _SPACINGS = 256, 2
 
 
@@ -63,7 +63,7 @@ class PhotonLauncher(Launcher):
         return self._plans[block, id(plan)]
 
     def _photons(self, block: int, replicate: int) -> np.ndarray:
-        self._check()  # for Ctrl-C
+        self._check()  # This lets Ctrl-C through.
         return self._source.photons(f"{self._seed} {self._replicates} {block} {replicate}", self._count)
 
 

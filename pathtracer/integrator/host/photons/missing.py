@@ -10,10 +10,11 @@ from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.transform import transform_points
 
-_RARELY = 1 / 4  # a light is rare if about this share of the pixels find it
-_FIREFLY = 32  # times a pixel's usual path
-_KEPT_SKY = 8  # times its mean
-# It matters from this share of the image, or of the mean pixel, on; or where it is that share of so many pixels.
+_RARELY = 1 / 4  # A light is rare if about this fraction of the pixels find it.
+_FIREFLY = 32  # A firefly is so many times as bright as its pixel's usual path.
+_KEPT_SKY = 8  # Paths keep the sky's radiance up to so many times its mean.
+# Missing light matters if it is over _IN_MEAN of the image or of the mean pixel.
+# It also matters if it is over _IN_PLACES of the light in the fraction _PLACES of the pixels.
 _IN_MEAN, _IN_PLACES, _PLACES = 0.02, 0.25, 0.005
 
 
@@ -27,7 +28,10 @@ def kept_sky(environment: Environment | None) -> float:
 def has_small_lights(
     scene: Scene, surfaces: Surfaces, glowing_shares: np.ndarray, bounds: np.ndarray, spp: int
 ) -> bool:
-    """As seen from some mirror or glass, by a rough bound. `bounds` is (2, objects, 3), from the surfaces' origin."""
+    """Whether a light may look too small from some mirror or glass for `spp` samples to find it.
+
+    `bounds` has the low and the high corners of the objects, from the surfaces' origin.
+    """
     smooth = bounds[:, surfaces.objects["has_delta"] != 0]
     if not smooth.size:
         return False
@@ -50,7 +54,7 @@ def has_small_lights(
 
 
 def _solid_angle_of_peaks(environment: Environment | None) -> float:
-    """Into which its brightest radiance would fit all of its light."""
+    """The solid angle that would hold all of the sky's light at its greatest radiance."""
     if environment is None or not (peak := environment.radiance.max()) > 0:
         return np.inf
     return float(4 * np.pi * environment.radiance.mean() / peak)

@@ -8,30 +8,21 @@ import numpy as np
 
 from pathtracer.compute.arrays import download, upload
 from pathtracer.compute.records import Heap
-from pathtracer.errors import DeviceError
 from pathtracer.integrator.core.job import seed_words
 from pathtracer.integrator.core.photon_records import PHOTON
 from pathtracer.integrator.core.state import channels
-from pathtracer.integrator.host.launch import CUT_SHORT, launch
-from pathtracer.integrator.host.photons.enclosures import enclosures
+from pathtracer.integrator.host.launch import launch_whole
 from pathtracer.integrator.host.photons.targets import find_targets
 from pathtracer.integrator.host.sampling_plan import SamplingPlan
-from pathtracer.packed.features import PathFeatures
 from pathtracer.packed.layout import PackedScene
 from pathtracer.packed.pack import Surfaces
 from pathtracer.pilot.records import NOTE, NOTED_VERTICES
 from pathtracer.sampling.discrete import cumulative
-from pathtracer.scene.scene import Scene
 
 SURVEY_PIXELS, _SURVEY_PATHS = 2**10, 8
 _TRIAL_PHOTONS, _IN_LAUNCH, _GROUPS = 2**15, 2**16, 512
-_BY_AREA, _BY_GUESS = 0.05, 0.2  # the shares of the photons that do not follow what was learned
+_BY_AREA, _BY_GUESS = 0.05, 0.2  # These fractions of the photons do not follow what was learned.
 _NEIGHBOURS = 8
-
-
-def emitting(scene: PackedScene) -> PackedScene:
-    """The same scene, for the kernel that traces photons."""
-    return scene.for_paths(PathFeatures("light", "storing"), scene.features.media)
 
 
 def _tree_of(points: np.ndarray) -> Any:
@@ -41,25 +32,27 @@ def _tree_of(points: np.ndarray) -> Any:
 
 
 class PhotonSource:
-    """`job` is for the whole view, at about SURVEY_PIXELS. Its paths' rough vertices show where photons are of use."""
+    """Surveys the view with a few paths from the camera, whose rough vertices are the receivers that photons serve.
+
+    `job` is for the whole view, at about SURVEY_PIXELS. `scene` has the features of those paths, and `for_photons` is
+    the same scene with the features of light paths.
+    """
 
     def __init__(
         self,
         scene: PackedScene,
+        for_photons: PackedScene,
         job: np.ndarray,
         plain: SamplingPlan,
         surfaces: Surfaces,
-        described: Scene,
     ) -> None:
         self._job, self._plain = job.copy(), plain
-        self._job["is_pilot"] = True
         self.values, notes = self._survey(scene)
         is_rough = (notes["light"] > 0) | (notes["bin"] > 0) | (notes["direct"] > 0)
         self.receivers, self._paths, self._depths = notes[is_rough], *np.nonzero(is_rough)
         if not len(self.receivers):
             return
-        self._job["solid_count"] = self._job["absorption"] = 0
-        self.kernel_scene = emitting(scene)
+        self._scene = for_photons
         places = self.receivers["key"][:, :3]
         self._tree = _tree_of(places)
         self.view_size = float(
@@ -68,7 +61,6 @@ class PhotonSource:
             )
         )
         self._targets, self._guess = find_targets(surfaces, self._nearness)
-        self._enclosures = enclosures(described, surfaces)
 
     @property
     def is_needed(self) -> bool:
@@ -79,15 +71,13 @@ class PhotonSource:
             self._trace(self._packed(self._guess), "", 1)
 
     def _survey(self, scene: PackedScene) -> tuple[np.ndarray, np.ndarray]:
-        """What each path of each pixel gathered, and a row of notes for each path."""
+        """Returns the light that each path of each pixel gathered, and a row of notes for each path."""
         pixels = int(np.prod(self._job["last_pixel"] + 1))
         sums = np.zeros((channels(scene.features), pixels, _SURVEY_PATHS), np.float32)
         notes = np.zeros((pixels * _SURVEY_PATHS, NOTED_VERTICES), NOTE)
-        if (
-            launch(scene, self._job, self._plain, 0, self._plain.budget(self._job, 0, pixels), sums, notes)
-            is None
-        ):
-            raise DeviceError(CUT_SHORT)
+        job = self._job.copy()
+        job["takes_notes"] = True
+        launch_whole(scene, job, self._plain, 0, sums, notes)
         return sums[:3].mean(axis=0), notes
 
     def _nearness(self, points: np.ndarray, sizes: np.ndarray | float = 0) -> np.ndarray:
@@ -98,7 +88,7 @@ class PhotonSource:
 
     @cached_property
     def _aim(self) -> tuple[SamplingPlan, np.ndarray]:
-        """Each run of targets gets the chance that would make the least noise near the receivers."""
+        """Gives each run of targets the probability that would make the least noise near the receivers."""
         areas = self._targets["area"].astype(np.float64)
         chances = (1 - _BY_AREA) * self._guess + _BY_AREA * areas / areas.sum()
         groups = np.minimum((np.cumsum(chances) - chances) * _GROUPS, _GROUPS - 1).astype(int)
@@ -116,19 +106,12 @@ class PhotonSource:
 
     def _packed(self, chances: np.ndarray) -> tuple[SamplingPlan, np.ndarray]:
         heap, job = Heap(first=download(self._plain.words)), self._job.copy()
-        if self._enclosures:
-            objects, rows = np.unique(self._targets["object"], return_inverse=True)
-            stacks = [self._enclosures.get(address) for address in objects.tolist()]
-            places = np.array(
-                [(0, 0) if each is None else (heap.add(each), len(each) - 1) for each in stacks]
-            )
-            self._targets["solids"], self._targets["solid_count"] = places[rows].T
         job["targets"], job["target_sums"] = heap.add(self._targets), heap.add(cumulative(chances))
         job["target_count"] = len(chances)
         return replace(self._plain, words=upload(heap.words())), job
 
     def photons(self, seed: str, count: int) -> np.ndarray:
-        """Those that land, of so many. Their flux is the whole."""
+        """Traces `count` photons and returns those that were stored. Their flux is already divided by `count`."""
         return self._trace(self._aim, seed, count)
 
     def _trace(self, aim: tuple[SamplingPlan, np.ndarray], seed: str, count: int) -> np.ndarray:
@@ -138,9 +121,8 @@ class PhotonSource:
         for first in range(0, count, _IN_LAUNCH):
             job["first_sample"] = first
             traced = np.zeros(min(_IN_LAUNCH, count - first), PHOTON)
-            sums = np.zeros((channels(self.kernel_scene.features), len(traced)), np.float32)
-            if launch(self.kernel_scene, job, plan, 0, plan.budget(job, 0, 1), sums, traced) is None:
-                raise DeviceError(CUT_SHORT)
+            sums = np.zeros((channels(self._scene.features), len(traced)), np.float32)
+            launch_whole(self._scene, job, plan, 0, sums[:, None], traced)
             flux = traced["flux"] @ np.ones(3, np.float32)
             parts.append(traced[(flux > 0) & (flux < np.inf)])
         photons = np.concatenate(parts)
@@ -149,11 +131,11 @@ class PhotonSource:
 
     @cached_property
     def sample(self) -> np.ndarray:
-        """Photons that depend on no seed."""
+        """A set of photons that does not depend on the render's seed."""
         return self.photons("sample", _TRIAL_PHOTONS)
 
     def spacing(self, count: int) -> float:
-        """The radius that holds about one photon of so many, at the receivers that get most of their light."""
+        """The radius that holds about one photon if `count` are traced, where the receivers get most of their light."""
         flux, distances = self._around_receivers(np.ones(len(self.sample)))
         order = np.argsort(distances)
         light = np.cumsum((flux / distances**2 * (self._depths == self._depths.min()))[order])
@@ -161,13 +143,13 @@ class PhotonSource:
         return float(typical * np.sqrt(_TRIAL_PHOTONS / count / _NEIGHBOURS))
 
     def light_of_pixels(self, shares: np.ndarray) -> np.ndarray:
-        """Roughly, for each pixel of the survey, what those shares of the `sample` add to it."""
+        """Estimates what each pixel of the survey gets from the `sample`, with each photon weighted by its share."""
         flux, distances = self._around_receivers(shares)
         radiance = self.receivers["weight"] * flux / (np.pi * distances) ** 2
         return np.bincount(self._paths // _SURVEY_PATHS, radiance, len(self.values)) / _SURVEY_PATHS
 
     def _around_receivers(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The flux of the nearest photons on a surface like the receiver's, and a radius around them."""
+        """For each receiver, returns the flux of the nearest photons on a like surface, and a radius around them."""
         photons, places = self.sample, self.receivers["key"]
         if len(photons) <= _NEIGHBOURS:
             return np.zeros(len(places)), np.ones(len(places))

@@ -12,10 +12,9 @@ from pathtracer.scene.transform import transform_points
 
 MAX_TARGETS = 2**23
 _MOST_SHARE, _MOST_CUTS = 2.0**-13, 16
-_OFFSET = 24 * 2.0**-24  # of a target's size and its distance from the origin
-_QUARTERS = np.array(
-    [[0, 3, 5], [3, 1, 4], [5, 4, 2], [3, 4, 5]]
-)  # of the corners, and then the edges' middles
+_OFFSET = 24 * 2.0**-24  # This is a fraction of a target's size plus its distance from the origin.
+# These index a triangle's corners, and then the middles of its edges.
+_QUARTERS = np.array([[0, 3, 5], [3, 1, 4], [5, 4, 2], [3, 4, 5]])
 
 
 def count_targets(surfaces: Surfaces) -> int:
@@ -26,7 +25,7 @@ def count_targets(surfaces: Surfaces) -> int:
 def find_targets(
     surfaces: Surfaces, nearness: Callable[[np.ndarray, np.ndarray], np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """TARGET records, with neighbours together, and a first guess at their chances.
+    """Returns TARGET records, with neighbours together, and a first guess at their probabilities.
 
     `nearness` is how much a place matters, given its centre and its size.
     """

@@ -9,33 +9,33 @@ from typing import Any
 
 from pathtracer.compute.elementary import exp, log
 from pathtracer.compute.lanes import any_of, for_all, for_each
-from pathtracer.compute.types import Lane, WaveRef, f32, i32, ti, u32, vec2, vec3
+from pathtracer.compute.types import Lane, Normal3, Point3, Spectrum, WaveRef, f32, i32, ti, u32, vec2
 from pathtracer.compute.vectors import FAR, dot, largest
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
+from pathtracer.integrator.core.interior import copy_for_shadow
 from pathtracer.integrator.core.job import BSDF_ALONE, LIGHT_ALONE
-from pathtracer.integrator.core.state import collect
-from pathtracer.integrator.glass import medium_stack, pane_shadows
-from pathtracer.integrator.glass.ior_stack import transmittance
+from pathtracer.integrator.core.medium import ray_in_box, through_medium
+from pathtracer.integrator.core.state import collect, transmittance
+from pathtracer.integrator.glass import pane_shadows
 from pathtracer.integrator.lighting.direct_light import shadow_ray
 from pathtracer.integrator.lighting.mis import power_heuristic
-from pathtracer.integrator.rays.shadow_walk import intersect_shadow
-from pathtracer.integrator.volume.volume_segment import channel_of, numbers_of
+from pathtracer.integrator.rays.shadow_walk import trace_shadows
+from pathtracer.integrator.volume.segments import channel_of, numbers_of
+from pathtracer.lights import punctual
 from pathtracer.lights.sampler import sample_lights
-from pathtracer.lights.types import PUNCTUAL
 from pathtracer.media import equiangular, grid, phase
 from pathtracer.media.types import GRID
 from pathtracer.sampling.sobol import VertexNumbers, keyed_number
 
-_NUMBER = 0x45000000  # the name of its random numbers
-_PUNCTUAL_WORDS = PUNCTUAL.itemsize // 4
-_LEAST_ANGLE = 1e-3  # in half turns, for equiangular sampling
-_NEAR_IN_GRID = 0.5  # there it is used only for a light within this share of the stretch's length
-_LEAST_DEPTH = 0.01  # of a stretch, when it is sampled: 1 - exp(-depth) would lose its digits
+_NUMBER = 0x45000000  # This names its random numbers.
+_LEAST_ANGLE = 1e-3  # Equiangular sampling needs a stretch that spans so many half turns.
+_NEAR_IN_GRID = 0.5  # In a grid it is used only for a light within this fraction of the stretch's length.
+_LEAST_DEPTH = 0.01  # A stretch is sampled as if it were this deep, or 1 - exp(-depth) would lose its digits.
 
 # What the light sampler reads comes first. `share` is that of equiangular sampling, and `weight` is on the light.
 VolumeLight: Any = ti.types.struct(
-    position=vec3,
-    normal=vec3,
+    position=Point3,
+    normal=Normal3,
     chances=i32,
     numbers=VertexNumbers,
     wanted=i32,
@@ -45,7 +45,7 @@ VolumeLight: Any = ti.types.struct(
     share=f32,
     u=f32,
     distance=f32,
-    weight=vec3,
+    weight=Spectrum,
 )
 
 
@@ -74,11 +74,11 @@ def _look_for_light(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _clip_to_cone(wave: WaveRef, lane: Lane) -> None:
-    """Only where the choice of the light does not depend on the point."""
+    """Shortens the stretch to a spot's beam. That is right only if the choice of the light ignores the point."""
     table, lit, ray = wave.lights.table, wave.volume_lights[lane], wave.paths[lane].ray
     index = wave.volume_sampler.state[lane].choice.index
     if table.first_near <= index < table.first_triangle:
-        light = wave.lights.punctual[table.punctual + (index - 1) * _PUNCTUAL_WORDS]
+        light = punctual.light_at(wave.scene, wave.lights, index - 1, wave.paths[lane].time)
         if light.cutoff > 0:
             cone = equiangular.in_cone(
                 ray.origin, ray.direction, light.position, light.direction, light.cutoff
@@ -141,7 +141,7 @@ def _weigh_in_grid(wave: WaveRef, lane: Lane) -> None:
     """MIS takes the density of the collisions to be the extinction, since their transmittance is not known."""
     path, state, lit = wave.paths[lane], wave.path_media[lane], wave.volume_lights[lane]
     medium = wave.media.records[state.address]
-    point = grid.in_box(medium, lit.position, path.ray.direction).origin
+    point = ray_in_box(wave, lane, state.address, lit.position, path.ray.direction).origin
     density = grid.density_at(wave.media, medium, point)
     rival = (1 - lit.share) * largest(state.filling.extinction * density)
     lit.weight = (
@@ -153,10 +153,7 @@ def _weigh_in_grid(wave: WaveRef, lane: Lane) -> None:
         lit.weight *= grid.scale_at(wave.media, medium.scattering_scale, point)
     lit.wanted = largest(lit.weight) > 0
     if lit.wanted:
-        ray = path.ray
-        lit.weight *= medium_stack.through_medium(
-            wave, lane, state.address, ray.origin, ray.direction, ray.near, lit.distance
-        )
+        lit.weight *= through_medium(wave, lane, state.address, path.ray, lit.distance)
 
 
 @ti.func
@@ -187,7 +184,7 @@ def _add_light(wave: WaveRef, lane: Lane) -> None:
     collect(
         wave.features, path, direct.radiance, bounces, ti.select(path.bounces == 1, 1.0, path.diffuse_share)
     )
-    direct.radiance = vec3(0)
+    direct.radiance = Spectrum(0)
     path.bounces -= 1
 
 
@@ -197,7 +194,7 @@ def add_scattered_light(wave: WaveRef) -> None:
     for_all(_want_light, wave)
     if table.count > 0 and wave.job.strategy != BSDF_ALONE and any_of(wave.volume_lights.wanted, wave):
         for_all(_look_for_light, wave)
-        # A loop, since sampling is large and Taichi inlines every call.
+        # This is a loop because sampling is large, and Taichi inlines every call.
         for turn in range(i32(table.count <= table.first_near), 2):
             if turn == 1:
                 for_all(_choose_point, wave)
@@ -209,6 +206,6 @@ def add_scattered_light(wave: WaveRef) -> None:
                     for_each(wave.volume_lights.wanted, _clip_to_cone, wave)
                 for_all(_sweep, wave)
         for_all(_set_up_light, wave)
-        for_each(wave.interactions.direct.needs_ray, medium_stack.copy_for_shadow, wave)
-        intersect_shadow(wave)
+        for_each(wave.interactions.direct.needs_ray, copy_for_shadow, wave)
+        trace_shadows(wave)
         for_all(_add_light, wave)

@@ -1,13 +1,12 @@
-"""Adds the light that a surface gives by itself, and ends the paths that may not scatter there."""
+"""Adds the light that a surface gives by itself."""
 
-from pathtracer.bsdf.models import has, unlit_radiance
+from pathtracer.bsdf.models import unlit_radiance
 from pathtracer.compute.lanes import for_all, for_each
 from pathtracer.compute.types import Lane, WaveRef, ti
 from pathtracer.compute.vectors import FAR, dot
 from pathtracer.integrator.core.state import collect
 from pathtracer.integrator.guiding import portals
 from pathtracer.integrator.lighting.mis import add_found_light
-from pathtracer.integrator.rays.mattes import meet_mattes
 from pathtracer.lights.choice import surface_pdf
 from pathtracer.packed.shading import emission_at
 
@@ -40,25 +39,15 @@ def _add_emission(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
-def end_path(wave: WaveRef, lane: Lane) -> None:
-    path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
-    alive = path.alive and not (here.black_back and here.vertex.surface.inside)
-    if ti.static(wave.features.bsdf.unlit):
-        color = ti.select(alive, path.throughput * unlit_radiance(wave.features, material), 0.0)
-        collect(wave.features, path, color, path.bounces, path.diffuse_share)
-        alive = alive and not has(wave.features, material, "radiance")
-    is_past_rough = path.pdf < FAR
-    if ti.static(wave.features.surface.panes):
-        is_past_rough = is_past_rough and (path.unshadowed or not wave.runs[lane].kind)
-    may_go_on = path.bounces < wave.job.max_bounces
-    if ti.static(wave.features.bsdf.null_panes):
-        may_go_on = may_go_on or material.null_transmission != 0
-    path.alive = alive and may_go_on and not (wave.job.whitted and is_past_rough)
+def _add_unlit(wave: WaveRef, lane: Lane) -> None:
+    path, here = wave.paths[lane], wave.interactions[lane]
+    shows = path.alive and not (here.black_back and here.vertex.surface.inside)
+    color = ti.select(shows, path.throughput * unlit_radiance(wave.features, wave.materials[lane]), 0.0)
+    collect(wave.features, path, color, path.bounces, path.diffuse_share)
 
 
 @ti.func
-def shade_emission(wave: WaveRef) -> None:
-    if ti.static(wave.features.paths.composited):
-        meet_mattes(wave)
+def add_emission(wave: WaveRef) -> None:
     for_each(wave.interactions.emits, _add_emission, wave)
-    for_all(end_path, wave)
+    if ti.static(wave.features.bsdf.unlit):
+        for_all(_add_unlit, wave)

@@ -15,7 +15,7 @@ from pathtracer.pilot.records import LEAST_LIKELIHOOD, PLAIN_SURVIVAL
 _UNCAPPED_BOUNCES = 128
 _SURVIVAL_CAP, _CAP_IN_MEDIUM = 63 / 64, 1023 / 1024
 _LEAST_SURVIVAL = 0.1
-_SHADOW_WORTH = 3  # a shadow ray costs less than the rest of a path, and its light is known
+_SHADOW_WORTH = 3  # A shadow ray costs less than the rest of a path, and its light is known.
 
 
 @ti.func
@@ -31,7 +31,7 @@ def _bounded(wave: WaveRef, lane: Lane, survival: f32) -> f32:
 
 @ti.func
 def _plain_survival(wave: WaveRef, lane: Lane) -> f32:
-    """What the path would get without the pilot."""
+    """The probability of survival that the path would have without the pilot."""
     path = wave.paths[lane]
     return PLAIN_SURVIVAL * (
         largest(path.throughput) * path.eta_scale * path.likelihood / wave.tasks[lane].paths

@@ -1,30 +1,36 @@
-"""Takes each ray through its medium: to a collision, across a boundary that has no surface, or to its end.
+"""Moves each path along its ray: to a collision, across a boundary that has no surface, or to the ray's end.
 
 A lane that has scattered or crossed has a ray again. It is set aside while the lanes that wait at surfaces are shaded.
 """
 
-from pathtracer.compute.lanes import any_of, assign_where, fill, for_all, for_each, visit
-from pathtracer.compute.types import Lane, WaveRef, i32, ti, vec3
+from pathtracer.compute.lanes import any_of, assign_where, count_of, fill, for_all, for_each, visit
+from pathtracer.compute.types import Lane, Normal3, WaveRef, i32, ti
 from pathtracer.compute.vectors import FAR, dot, largest
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
-from pathtracer.integrator.glass import medium_stack, panes
-from pathtracer.integrator.glass.ior_stack import transmittance
-from pathtracer.integrator.lighting import shade_background
-from pathtracer.integrator.surface.roulette import survival_in_medium
-from pathtracer.integrator.volume import volume_segment
-from pathtracer.integrator.volume.volume_light import add_scattered_light
+from pathtracer.integrator.core.interior import settle
+from pathtracer.integrator.core.roulette import survival_in_medium
+from pathtracer.integrator.core.state import transmittance
+from pathtracer.integrator.glass import panes
+from pathtracer.integrator.rays.intersect import may_pass_hits, pass_boundary
+from pathtracer.integrator.rays.mattes import hold_out
+from pathtracer.integrator.volume.segments import numbers_of
 from pathtracer.media import phase
 from pathtracer.sampling.sobol import mix, to_unit
 
-
-@ti.func
-def _look_ahead(wave: WaveRef, lane: Lane) -> None:
-    volume_segment.measure(wave, lane)
-    shade_background.look_for_sky(wave, lane, wave.segments[lane].finds_lights)
+_FULL_ENOUGH, _FULL_ENOUGH_WITH_MEDIA = 0.75, 0.5
 
 
 @ti.func
 def _advance(wave: WaveRef, lane: Lane) -> None:
+    path, hit = wave.paths[lane], wave.interactions[lane].hit
+    distance = ti.select(path.has_ray, hit.distance - panes.travelled(wave, lane), 0.0)
+    path.throughput *= transmittance(wave.features, path.absorption, distance)
+    path.alive = path.alive - (path.has_ray & (i32(hit.primitive.slot == NONE) | path.is_last))
+    path.has_ray = False
+
+
+@ti.func
+def _advance_in_media(wave: WaveRef, lane: Lane) -> None:
     path, segment, hit = wave.paths[lane], wave.segments[lane], wave.interactions[lane].hit
     distance = ti.select(segment.collides, segment.distance, hit.distance) - path.travelled
     weight = segment.weight * transmittance(wave.features, path.absorption, distance)
@@ -33,7 +39,7 @@ def _advance(wave: WaveRef, lane: Lane) -> None:
     is_lit = largest(path.throughput) > 0
     segment.collides = segment.collides and is_lit
     segment.passes = (
-        path.has_ray and is_lit and has_hit and segment.crossing.medium != 0 and not segment.collides
+        path.has_ray and is_lit and has_hit and segment.crossing.interior != 0 and not segment.collides
     )
     goes_on = segment.collides | segment.passes
     ends = path.has_ray and not goes_on and (path.is_last or not has_hit or not is_lit)
@@ -46,7 +52,7 @@ def _scatter(wave: WaveRef, lane: Lane) -> None:
     path, state, segment = wave.paths[lane], wave.path_media[lane], wave.segments[lane]
     filling, collides = state.filling, segment.collides
     before = path.ray.direction
-    direction = phase.sample(filling.anisotropy, before, volume_segment.numbers_of(wave, lane).direction)
+    direction = phase.sample(filling.anisotropy, before, numbers_of(wave, lane).direction)
     ray = Ray(path.ray.origin + segment.distance * before, direction, 0, FAR, PrimitiveId(NONE, NONE), NONE)
     assign_where(collides, path.ray, ray)
     is_sampled = filling.is_lit and not (wave.job.whitted and filling.is_subsurface)
@@ -57,7 +63,7 @@ def _scatter(wave: WaveRef, lane: Lane) -> None:
     )
     assign_where(collides, path.unshadowed, i32(filling.is_lit and not wave.job.shadows))
     assign_where(collides, path.chances, wave.job.guide.chances)
-    assign_where(collides, path.normal, vec3(0))
+    assign_where(collides, path.normal, Normal3(0))
     assign_where(collides, path.sky_share, 0.0)
     assign_where(collides, path.travelled, 0.0)
     if ti.static(wave.features.paths.light_aovs):
@@ -65,6 +71,9 @@ def _scatter(wave: WaveRef, lane: Lane) -> None:
     if ti.static(wave.features.surface.panes):
         assign_where(collides, wave.runs[lane].state, panes.BROKEN)
         assign_where(collides, wave.runs[lane].is_shifted, 0)
+    if ti.static(wave.features.surface.flagged):
+        path.from_camera &= 1 - collides
+        path.has_scattered |= collides
     is_bounce = collides & (1 - filling.is_subsurface)
     path.bounces += is_bounce
     state.collisions += collides
@@ -80,26 +89,43 @@ def _scatter(wave: WaveRef, lane: Lane) -> None:
 def _pass_boundary(wave: WaveRef, lane: Lane) -> None:
     """The ray keeps its origin, which the weights of MIS go by."""
     path, crossing, hit = wave.paths[lane], wave.segments[lane].crossing, wave.interactions[lane].hit
-    medium_stack.cross(wave, wave.medium_stacks, lane, crossing.medium, crossing.is_front, False)
-    medium_stack.refill(wave, lane)
+    pass_boundary(wave, wave.interiors, lane, crossing, False)
+    settle(wave, lane)
     path.ray.near, path.travelled = hit.distance, hit.distance
     path.ray.source = wave.interactions.hit.primitive.load(lane)
 
 
 @ti.func
-def shade_volume(wave: WaveRef) -> None:
-    for_all(_look_ahead, wave)
-    shade_background.find_lights(wave, wave.segments.finds_lights)
-    for_each(wave.interactions.escapes, shade_background.find_sky, wave)
-    if any_of(wave.segments.in_medium, wave):
-        volume_segment.find_collisions(wave)
-        if ti.static(wave.features.media.lit):
-            add_scattered_light(wave)
-    for_all(_advance, wave)
-    if any_of(wave.segments.collides, wave):
-        for_all(_scatter, wave)
-    if ti.static(wave.features.surface.alpha_tested):
-        for_each(wave.segments.passes, _pass_boundary, wave)
+def _hold_out(wave: WaveRef, lane: Lane) -> None:
+    if wave.path_media[lane].filling.is_holdout:
+        hold_out(wave, lane)
+        wave.segments[lane].collides = False
+
+
+@ti.func
+def advance(wave: WaveRef) -> None:
+    if ti.static(wave.features.media.present):
+        for_all(_advance_in_media, wave)
+        if any_of(wave.segments.collides, wave):
+            if ti.static(wave.features.paths.composited):
+                for_each(wave.segments.collides, _hold_out, wave)
+            for_all(_scatter, wave)
+            if ti.static(wave.features.surface.flagged):  # What was hidden from the camera's ray now counts.
+                for_each(wave.segments.collides, settle, wave)
+        if ti.static(may_pass_hits(wave.features)):
+            for_each(wave.segments.passes, _pass_boundary, wave)
+    else:
+        for_all(_advance, wave)
+
+
+@ti.func
+def enough_are_at_surfaces(wave: WaveRef) -> i32:
+    """Shading costs as much for an empty lane as for a full one, so the hits wait until many lanes have one."""
+    waiting = count_of(wave.paths.alive, wave)
+    if ti.static(wave.features.media.present):
+        waiting -= count_of(wave.paths.has_ray, wave)
+    fraction = ti.static(_FULL_ENOUGH_WITH_MEDIA if wave.features.media.present else _FULL_ENOUGH)
+    return waiting >= fraction * count_of(wave.tasks.busy, wave)
 
 
 @ti.func
@@ -119,10 +145,12 @@ def _take_up(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def set_aside(wave: WaveRef) -> None:
-    fill(wave.in_flight, wave.paths.has_ray)
-    visit(wave.in_flight, _set_aside, wave, False)
+    if ti.static(wave.features.media.present):
+        fill(wave.in_flight, wave.paths.has_ray)
+        visit(wave.in_flight, _set_aside, wave, False)
 
 
 @ti.func
 def take_up(wave: WaveRef) -> None:
-    visit(wave.in_flight, _take_up, wave, True)
+    if ti.static(wave.features.media.present):
+        visit(wave.in_flight, _take_up, wave, True)

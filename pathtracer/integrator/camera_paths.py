@@ -1,6 +1,9 @@
-"""Starts a path from the camera in each lane whose last one has ended."""
+"""The source that starts paths at the camera."""
 
+import math
 from typing import Any
+
+import numpy as np
 
 from pathtracer.compute.lanes import for_first, visit
 from pathtracer.compute.records import Table
@@ -17,16 +20,15 @@ from pathtracer.compute.types import (
     ti,
     u32,
     vec2,
-    vec3,
 )
-from pathtracer.compute.vectors import FAR, normalize, project
+from pathtracer.compute.vectors import normalize, project
 from pathtracer.film.filters import QUANTILES
 from pathtracer.geometry.motion import between_keys, turned
 from pathtracer.geometry.ray import Ray
+from pathtracer.integrator.core.interfaces import Source
+from pathtracer.integrator.core.interior_probe import probe_interiors, request_probe
 from pathtracer.integrator.core.job import CAMERA_KEYS_WORD, FILTER_WORD, PAIRING_WORD
-from pathtracer.integrator.core.state import LightAovs, Matte
-from pathtracer.integrator.glass import medium_stack, panes
-from pathtracer.integrator.glass.ior_stack import AT_CAMERA
+from pathtracer.integrator.core.start import begin_path
 from pathtracer.packed.camera import camera_ray
 from pathtracer.sampling.sobol import (
     CAMERA,
@@ -37,11 +39,29 @@ from pathtracer.sampling.sobol import (
     pairing_index,
     sampler_at,
 )
+from pathtracer.scene.camera import Camera, image_plane
+from pathtracer.scene.transform import box_corners
 
+_FILTER_REACH = 2  # No pixel filter reaches farther than so many pixels past the image.
 # Few lanes start a path at a time, so their camera rays are made side by side, in the order of their queue.
 NewPath: Any = ti.types.struct(
     pixel=ti.math.ivec2, key=u32, index=i32, pairing=u32, sampler=Sampler, numbers=CameraNumbers, ray=Ray
 )
+
+
+def start_corners(camera: Camera, size: tuple[int, int], keys: np.ndarray | None) -> np.ndarray:
+    """The eight corners of a box in which all the camera's rays start, for each of its `keys` if it moves."""
+    if camera.projection == "equirectangular":
+        box = np.outer([-1, 1], [camera.near] * 3)
+    else:
+        centre, pixel = image_plane(camera, size)
+        film = (np.maximum(np.abs(centre), np.abs(np.subtract(size, centre))) + _FILTER_REACH) * pixel
+        focus = camera.focus_distance or math.dist(camera.target, camera.position)
+        lens = camera.lens_radius * (1 + camera.near / focus)
+        half = lens + film * (1 if camera.projection == "orthographic" else camera.near)
+        box = np.array([[*-half, camera.near], [*half, camera.near]])
+    poses = np.vstack([camera.axes(), camera.position])[None] if keys is None else keys
+    return (box_corners(box) @ poses[:, :3] + poses[:, 3:]).reshape(-1, 3)
 
 
 @ti.func
@@ -58,7 +78,7 @@ def _filter_offset(words: ArrayRef, u: f32) -> f32:
 
 @ti.func
 def sampled_ray(features: FeaturesRef, job: JobRef, words: ArrayRef, pixel: ValueRef, numbers: Ref) -> Ray:
-    """`words` are the job's, and `numbers` are `CameraNumbers`."""
+    """The camera's ray for those `CameraNumbers`, with the pixel filter sampled. `words` are the job's."""
     cut = _tails(job, pixel)
     u = cut + numbers.film * (1 - cut - _tails(job, job.last_pixel - pixel))
     ray = camera_ray(
@@ -97,56 +117,21 @@ def _generate_ray(wave: WaveRef, index: Lane) -> None:
 
 @ti.func
 def _begin_path(wave: WaveRef, lane: Lane) -> None:
-    path = wave.paths[lane]
     position = wave.starting.position
-    path.sampler, path.ray = wave.new_paths.sampler.load(position), wave.new_paths.ray.load(position)
-    if ti.static(wave.features.bvh.moving):
-        wave.traversal.times[lane] = wave.new_paths[position].numbers.time
-    reset_path(wave, lane)
+    ray, time = wave.new_paths.ray.load(position), wave.new_paths[position].numbers.time
+    interiors = 0 if ti.static(wave.features.paths.probes_interior) else wave.job.interior_count
+    begin_path(wave, lane, wave.new_paths.sampler.load(position), time, interiors)
+    wave.paths[lane].ray = ray
+    request_probe(wave, lane, ray)
 
 
 @ti.func
-def reset_path(wave: WaveRef, lane: Lane) -> None:
-    """What every vertex sets before it is read is left as it is."""
-    path = wave.paths[lane]
-    path.alive, path.has_ray, path.is_last, path.unshadowed = True, True, False, False
-    path.bounces = 0
-    path.pdf = FAR
-    path.note = -1
-    path.throughput = vec3(1)
-    path.eta_scale = 1
-    path.likelihood = wave.tasks[lane].paths
-    path.radiance = vec3(0)
-    path.alpha = 1
-    path.cell = wave.job.guide.cells
-    path.chances = wave.job.guide.chances
-    path.sky_share = 0
-    if ti.static(wave.features.bsdf.transmissive):
-        path.absorption = wave.job.absorption
-        path.solids = AT_CAMERA
-    if ti.static(wave.features.bsdf.dispersive):
-        path.wavelength = 0
-    if ti.static(wave.features.surface.panes):
-        panes.reset(wave, lane)
-    if ti.static(wave.features.surface.panes or wave.features.media.present):
-        path.travelled = 0
-    if ti.static(wave.features.media.present):
-        medium_stack.reset(wave, lane)
-    if ti.static(wave.features.paths.gathers_photons):
-        wave.gathered[lane].caustic = False
-        wave.gathered[lane].has_scattered = False
-    if ti.static(wave.features.surface.flagged):
-        wave.interactions[lane].coords.object = 0  # the last one that it met
-    if ti.static(wave.features.paths.composited):
-        path.matte = Matte()
-    if ti.static(wave.features.paths.light_aovs):
-        path.diffuse_share = vec3(0)
-        path.layers = LightAovs(0)
-
-
-@ti.func
-def start_paths(wave: WaveRef) -> None:
+def _start_paths(wave: WaveRef) -> None:
     visit(wave.starting, _request_ray, wave, False)
     for_first(wave.starting.count, _sample_camera, wave)
     for_first(wave.starting.count, _generate_ray, wave)
     visit(wave.starting, _begin_path, wave, True)
+    probe_interiors(wave)
+
+
+CAMERA_SOURCE = Source(_start_paths)

@@ -1,38 +1,62 @@
-"""Samples a light and the BSDF at each vertex, and sets up the shadow ray and the path's next ray."""
+"""Scatters each path at its surface: prepares the BSDF, samples and evaluates it, and gives the path its next ray."""
+
+from typing import Any
 
 from pathtracer.bsdf import albedos, scattering
+from pathtracer.bsdf.models import has
 from pathtracer.bsdf.types import Direction, Scattering
-from pathtracer.compute.lanes import any_of, for_all, for_each, visit
+from pathtracer.compute.lanes import for_all, for_each, visit
 from pathtracer.compute.types import Lane, WaveRef, i32, ti, u32
 from pathtracer.compute.vectors import FAR, dot, largest
+from pathtracer.integrator.core.interior import leave_shadowless_solids, settle
 from pathtracer.integrator.core.job import BSDF_ALONE
-from pathtracer.integrator.glass import ior_stack, medium_stack, pane_shadows, panes
-from pathtracer.integrator.guiding import directions, portals
-from pathtracer.integrator.lighting import photon_gathering
-from pathtracer.integrator.lighting.direct_light import diffuse_share, set_up_direct_light, skips_shadows
-from pathtracer.integrator.rays import mattes
+from pathtracer.integrator.core.state import diffuse_share
+from pathtracer.integrator.glass.refraction import meet_boundary
 from pathtracer.integrator.surface import terminator
+from pathtracer.integrator.surface.crossing import cross_surfaces
 from pathtracer.integrator.surface.facets import sample_facets
-from pathtracer.lights.sampler import sample_lights
 from pathtracer.packed.interaction import facing_normal, spawn_ray, to_local, to_world
 from pathtracer.sampling.sobol import mix
 
-_MOST_LIKELIHOOD = 1e9  # a long path's would overflow
+_MOST_LIKELIHOOD = 1e9  # A long path's would overflow.
+# The BSDF is evaluated for up to three directions, in this order.
+_TO_PHOTON, _TO_LIGHT, _ONWARD = -1, 0, 1
+
+
+def _first_turn(features: Any) -> int:
+    if features.paths.visitor != "lighting":
+        return _ONWARD
+    return _TO_PHOTON if features.paths.gathers_photons else _TO_LIGHT
 
 
 @ti.func
-def prepare_bsdf(wave: WaveRef, lane: Lane) -> None:
+def _may_scatter(wave: WaveRef, lane: Lane) -> i32:
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
+    alive = path.alive and not (here.black_back and here.vertex.surface.inside)
+    if ti.static(wave.features.bsdf.unlit):
+        alive = alive and not has(wave.features, material, "radiance")
+    is_past_rough = path.pdf < FAR
+    if ti.static(wave.features.surface.panes):
+        is_past_rough = is_past_rough and (path.unshadowed or not wave.runs[lane].kind)
+    may_go_on = path.bounces < wave.job.max_bounces
+    if ti.static(wave.features.bsdf.null_panes):
+        may_go_on = may_go_on or material.null_transmission != 0
+    return alive and may_go_on and not (wave.job.whitted and is_past_rough)
+
+
+@ti.func
+def _prepare_bsdf(wave: WaveRef, lane: Lane) -> None:
+    path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
+    path.alive = _may_scatter(wave, lane)
     surface = wave.interactions.vertex.surface.load(lane)
-    if ti.static(
-        wave.features.media.subsurface
-    ):  # the back of an open mesh, seen from outside, is a diffuse one
+    if ti.static(wave.features.media.subsurface):
+        # The back of an open mesh, seen from outside, is a diffuse surface.
         is_open = material.has_subsurface and surface.inside and not wave.path_media[lane].is_walking
         material.diffuse_transmission = ti.select(is_open, 0.0, material.diffuse_transmission)
         material.has_subsurface = ti.select(is_open, 0, material.has_subsurface)
     scattering.prepare(wave.scene, material, surface, here.vertex.outgoing)
     here.vertex.surface = surface
-    here.scatters = path.alive
+    here.scatters, here.u = path.alive, here.numbers.direction
     here.wants_light = path.alive & i32(
         wave.job.strategy != BSDF_ALONE and not scattering.is_only_delta(surface)
     )
@@ -47,7 +71,30 @@ def prepare_bsdf(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
-def sample_bsdf(wave: WaveRef, lane: Lane) -> None:
+def _apply_flags(wave: WaveRef, lane: Lane) -> None:
+    """From the first vertex on, the interiors that were hidden from the camera count."""
+    here = wave.interactions[lane]
+    wave.paths[lane].from_camera = False
+    if ti.static(wave.has_interiors):
+        if not scattering.is_only_delta(here.vertex.surface):
+            leave_shadowless_solids(wave, lane, here.material_address)
+        settle(wave, lane)
+
+
+@ti.func
+def prepare_bsdfs(wave: WaveRef) -> None:
+    """Also ends the paths that may not scatter here."""
+    for_all(_prepare_bsdf, wave)
+    if ti.static(wave.features.surface.flagged):
+        for_each(wave.paths.alive, _apply_flags, wave)
+    if ti.static(wave.features.paths.smooth_terminator):
+        for_each(wave.paths.alive, terminator.lift, wave)
+    if ti.static(wave.features.bsdf.transmissive):
+        for_each(wave.interactions.solid, meet_boundary, wave)
+
+
+@ti.func
+def _sample_bsdf(wave: WaveRef, lane: Lane) -> None:
     here, material = wave.interactions[lane], wave.materials[lane]
     vertex = here.vertex
     chosen = scattering.sample(
@@ -57,7 +104,13 @@ def sample_bsdf(wave: WaveRef, lane: Lane) -> None:
         incoming = to_local(wave.scene, vertex, here.guiding.direction)
         chosen = Direction(incoming, False, dot(incoming, vertex.surface.true_normal) >= 0)
     here.chosen = chosen
-    here.incoming = to_local(wave.scene, vertex, wave.light_samples[lane].direction)
+    if ti.static(_first_turn(wave.features) == _ONWARD):
+        here.incoming = chosen.incoming
+    else:
+        here.incoming = to_local(wave.scene, vertex, wave.light_samples[lane].direction)
+    if ti.static(wave.features.paths.gathers_photons):
+        wave.gathered[lane].to_light = here.incoming
+        here.incoming = wave.gathered[lane].to_photon
 
 
 @ti.func
@@ -68,26 +121,53 @@ def _read_albedos(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _evaluate_bsdf(wave: WaveRef, lane: Lane) -> None:
-    """Turn 0 is for the light's direction, 1 for the chosen one, and -1 for a photon's."""
+    """Each turn moves the earlier results on by one place, and leaves the next turn's direction in `incoming`."""
     here, material = wave.interactions[lane], wave.materials[lane]
     vertex = here.vertex
     is_delta = here.chosen.is_delta * ti.max(wave.turn, 0)
     found = Scattering()
     is_wanted = ti.select(wave.turn, here.scatters & here.chosen.valid, i32(wave.light_samples[lane].pdf > 0))
     if ti.static(wave.features.paths.gathers_photons):
-        is_wanted = ti.select(wave.turn < 0, wave.gathered[lane].is_found, is_wanted)
+        is_wanted = ti.select(wave.turn == _TO_PHOTON, wave.gathered[lane].is_found, is_wanted)
     if is_wanted:
         tabulated = wave.interactions.albedos.load(lane)
         found = scattering.evaluate(
             wave.scene, material, vertex.surface, vertex.outgoing, here.incoming, is_delta, tabulated
         )
+    here.incoming = here.chosen.incoming
+    if ti.static(wave.features.paths.gathers_photons):
+        wave.gathered[lane].scattering = here.lit
+        here.incoming = ti.select(wave.turn == _TO_PHOTON, wave.gathered[lane].to_light, here.incoming)
     here.lit = here.onward
     here.onward = found
-    here.incoming = here.chosen.incoming
 
 
 @ti.func
-def bounce(wave: WaveRef, lane: Lane) -> None:
+def sample_bsdfs(wave: WaveRef) -> None:
+    """Chooses each path's next direction, and evaluates the BSDF for that and for the visitor's directions."""
+    sample_facets(wave)
+    for_all(_sample_bsdf, wave)
+    # This is a loop because evaluation is large, and Taichi inlines every call.
+    for turn in range(ti.static(_first_turn(wave.features)), _ONWARD + 1):
+        wave.turn = turn
+        if ti.static(wave.features.bsdf.albedo_tables or wave.features.bsdf.sheen):
+            visit(wave.tabulated, _read_albedos, wave, False)
+        for_all(_evaluate_bsdf, wave)
+
+
+@ti.func
+def skips_shadows(wave: WaveRef, lane: Lane, transmits: i32) -> i32:
+    """In a render without shadows, only light through glass or within a solid is blocked."""
+    here = wave.interactions[lane]
+    surface = here.vertex.surface
+    if ti.static(wave.features.bsdf.translucent):
+        enters = (here.solid or wave.materials[lane].has_subsurface) and not surface.inside
+        transmits = transmits and (surface.lobes.translucent == 0 or enters)
+    return not wave.job.shadows and not transmits and not (surface.inside and here.solid)
+
+
+@ti.func
+def _bounce(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     vertex, chosen, onward = here.vertex, here.chosen, here.onward
     transmits = dot(chosen.incoming, vertex.surface.true_normal) < 0
@@ -110,6 +190,8 @@ def bounce(wave: WaveRef, lane: Lane) -> None:
     here.density = density
     if ti.static(wave.features.surface.panes or wave.features.media.present):
         path.travelled = 0
+    if ti.static(wave.features.surface.flagged or wave.features.paths.gathers_photons):
+        path.has_scattered |= i32(not chosen.is_delta)
     path.bounces += 1
     if ti.static(wave.features.bsdf.null_panes):
         _discount_pass(wave, lane, transmits)
@@ -127,67 +209,13 @@ def _discount_pass(wave: WaveRef, lane: Lane, transmits: i32) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     here.passes = i32(transmits and wave.materials[lane].null_transmission != 0)
     path.bounces -= here.passes
+    if ti.static(wave.features.surface.flagged and wave.features.paths.source == "camera"):
+        path.from_camera = path.bounces == 0 and not path.has_scattered
     path.sampler.key = ti.select(here.passes, mix(path.sampler.key + u32(2)), path.sampler.key)
     path.alive &= i32(path.bounces <= wave.job.max_bounces)
 
 
 @ti.func
-def _cull_last_ray(wave: WaveRef, lane: Lane) -> None:
-    """At the bounce limit a ray matters only if it may find light."""
-    path = wave.paths[lane]
-    bounds = wave.job.glow_bounds
-    origin, direction = path.ray.origin, path.ray.direction
-    inverse = 1 / ti.select(abs(direction) < 1e-20, 1e-20, direction)
-    low, high = (bounds[0] - origin) * inverse, (bounds[1] - origin) * inverse
-    enter = largest(ti.min(low, high))
-    leave = -largest(-ti.max(low, high))
-    path.is_last &= i32(ti.max(enter, 0) * 0.9999 > leave)
-    path.alive &= i32(wave.job.has_background or not path.is_last)
-
-
-@ti.func
-def evaluate_bsdfs(wave: WaveRef, turn: i32) -> None:
-    wave.turn = turn
-    if ti.static(wave.features.bsdf.albedo_tables or wave.features.bsdf.sheen):
-        visit(wave.tabulated, _read_albedos, wave, False)
-    for_all(_evaluate_bsdf, wave)
-
-
-@ti.func
-def shade_surface(wave: WaveRef) -> None:
-    if ti.static(wave.features.surface.panes):
-        for_all(panes.forget, wave)
-        for_each(wave.runs.kind, panes.remember, wave)
-    for_all(prepare_bsdf, wave)
-    if ti.static(wave.features.paths.smooth_terminator):
-        for_each(wave.paths.alive, terminator.lift, wave)
-    if ti.static(wave.features.bsdf.transmissive):
-        for_each(wave.interactions.solid, ior_stack.meet_boundary, wave)
-    directions.find_cells(wave)
-    sample_lights(wave.light_sampler, wave.interactions.wants_light)
-    portals.sample_portals(wave)
-    directions.sample_directions(wave)
-    sample_facets(wave)
-    for_all(sample_bsdf, wave)
-    if ti.static(wave.features.paths.gathers_photons):
-        photon_gathering.choose_photons(wave)
-    # A loop, since evaluation is large and Taichi inlines every call.
-    for turn in range(ti.static(-int(wave.features.paths.gathers_photons)), 2):
-        evaluate_bsdfs(wave, turn)
-        if ti.static(wave.features.paths.gathers_photons):
-            if turn < 0:
-                for_all(photon_gathering.add_photon_light, wave)
-    directions.find_densities(wave)
-    for_all(set_up_direct_light, wave)
-    for_all(bounce, wave)
-    if ti.static(wave.features.paths.composited):
-        mattes.leave_surfaces(wave)
-    if ti.static(wave.features.surface.panes):
-        for_all(pane_shadows.begin, wave)
-        for_each(wave.runs.kind, panes.restore, wave)
-    if ti.static(wave.features.media.present):
-        for_each(wave.interactions.scatters, medium_stack.leave_surface, wave)
-    if any_of(wave.paths.is_last, wave):
-        for_all(_cull_last_ray, wave)
-    if ti.static(wave.features.bsdf.transmissive):
-        for_each(wave.interactions.crosses, ior_stack.cross_boundary, wave)
+def bounce(wave: WaveRef) -> None:
+    for_all(_bounce, wave)
+    cross_surfaces(wave)

@@ -1,17 +1,19 @@
-"""What a ray meets besides a surface: lights with a size, emitters that it passes, absorption, and the sky."""
+"""Adds the light that a ray finds besides that of its hit: lights with a size, emitters that it passes, and the sky."""
+
+from typing import Any
 
 from pathtracer.compute.lanes import for_all, for_each
-from pathtracer.compute.types import Lane, LanesRef, WaveRef, i32, ti, vec3
-from pathtracer.compute.vectors import FAR, dot
+from pathtracer.compute.lazy_taichi import builds_code
+from pathtracer.compute.types import Lane, WaveRef, i32, ti
+from pathtracer.compute.vectors import FAR
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator.core.job import BSDF_ALONE
+from pathtracer.integrator.core.state import sees_background
 from pathtracer.integrator.glass import panes
-from pathtracer.integrator.glass.ior_stack import transmittance
 from pathtracer.integrator.guiding import portals
 from pathtracer.integrator.guiding.notes import AT, note_sky
 from pathtracer.integrator.lighting.additive_emitters import shade_additive_emitters
 from pathtracer.integrator.lighting.mis import add_found_light, transmittance_to
-from pathtracer.integrator.rays.mattes import sees_background
 from pathtracer.lights import environment
 from pathtracer.lights.choice import sized_light_along, sky_at
 from pathtracer.lights.types import MOST_SOUGHT
@@ -28,7 +30,7 @@ def _find_sized_lights(wave: WaveRef, lane: Lane) -> None:
         count = ti.min(count, MOST_SOUGHT)
     for index in range(count):
         light = sized_light_along(
-            wave.scene, wave.lights, path.chances, index, origin, path.normal, direction
+            wave.scene, wave.lights, path.chances, index, origin, path.normal, direction, path.time
         )
         is_near, ahead = light.distance < FAR, light.distance - panes.travelled(wave, lane)
         is_reached = ahead >= 0 and (
@@ -39,38 +41,32 @@ def _find_sized_lights(wave: WaveRef, lane: Lane) -> None:
             add_found_light(wave, lane, radiance, portals.light_pdf(wave, path, light.pdf), is_near, 0)
 
 
+@builds_code
+def _open_rays(wave: Any) -> Any:
+    """The flags of the lanes whose rays may find light."""
+    return wave.segments.finds_lights if wave.features.media.present else wave.paths.has_ray
+
+
 @ti.func
-def look_for_sky(wave: WaveRef, lane: Lane, has_ray: i32) -> None:
+def _look_for_sky(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
-    here.escapes = has_ray & (i32(here.hit.primitive.slot == NONE) | path.unshadowed)
+    here.escapes = _open_rays(wave)[lane] & (i32(here.hit.primitive.slot == NONE) | path.unshadowed)
     if ti.static(wave.features.lights.environment_map):
         here.sky_place = environment.place_of(wave.lights.table.environment, path.ray.direction)
 
 
 @ti.func
-def reach_end(wave: WaveRef, lane: Lane) -> None:
-    path, here = wave.paths[lane], wave.interactions[lane]
-    look_for_sky(wave, lane, path.has_ray)
-    distance = ti.select(path.has_ray, here.hit.distance - panes.travelled(wave, lane), 0.0)
-    path.throughput *= transmittance(wave.features, path.absorption, distance)
-    path.alive = path.alive - (path.has_ray & (i32(here.hit.primitive.slot == NONE) | path.is_last))
-    path.has_ray = False
-
-
-@ti.func
-def find_sky(wave: WaveRef, lane: Lane) -> None:
-    """With media, the path is still at the start of its ray."""
+def _find_sky(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
-    through = vec3(1)
-    if ti.static(wave.features.media.present):
-        through = transmittance_to(wave, lane, wave.interactions[lane].hit.distance)
+    through = transmittance_to(wave, lane, wave.interactions[lane].hit.distance)
     if sees_background(wave, lane) and wave.job.transparent:
-        path.alpha = 0
-        if ti.static(wave.features.paths.composited):
-            path.matte.through = path.throughput * through * path.eta_scale
-            path.alpha = 1 - path.matte.through.sum() / 3
-        elif ti.static(wave.features.media.present):
-            path.alpha = 1 - dot(path.throughput, through) / 3
+        if ti.static(wave.features.paths.composited or wave.features.media.present):
+            weight = path.throughput * through * path.eta_scale
+            if ti.static(wave.features.paths.composited):
+                path.matte.through += weight
+            path.alpha -= weight.sum() / 3
+        else:
+            path.alpha = 0
     else:
         origin, direction = path.ray.origin, path.ray.direction
         if ti.static(wave.features.surface.panes):
@@ -85,17 +81,11 @@ def find_sky(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
-def find_lights(wave: WaveRef, wanted: LanesRef) -> None:
-    """Those that the rays pass."""
+def find_light_along_rays(wave: WaveRef) -> None:
     if ti.static(wave.features.lights.punctual):
         if wave.lights.table.sized_count > 0:
-            for_each(wanted, _find_sized_lights, wave)
+            for_each(_open_rays(wave), _find_sized_lights, wave)
     if ti.static(wave.features.surface.additive_emitters):
-        shade_additive_emitters(wave, wanted)
-
-
-@ti.func
-def shade_background(wave: WaveRef) -> None:
-    find_lights(wave, wave.paths.has_ray)
-    for_all(reach_end, wave)
-    for_each(wave.interactions.escapes, find_sky, wave)
+        shade_additive_emitters(wave, _open_rays(wave))
+    for_all(_look_for_sky, wave)
+    for_each(wave.interactions.escapes, _find_sky, wave)

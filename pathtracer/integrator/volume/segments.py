@@ -7,16 +7,17 @@ from typing import Any
 
 from pathtracer.compute.elementary import exp, log
 from pathtracer.compute.lanes import any_of, for_all, for_each
-from pathtracer.compute.types import Lane, WaveRef, f32, i32, ti, u32, vec2, vec3
+from pathtracer.compute.types import Lane, Spectrum, WaveRef, f32, i32, ti, u32, vec2
 from pathtracer.compute.vectors import EPSILON, FAR, dot, largest
 from pathtracer.geometry.ray import NONE
-from pathtracer.integrator.core.state import collect
-from pathtracer.integrator.glass.medium_stack import Crossing
+from pathtracer.integrator.core.medium import ray_in_box
+from pathtracer.integrator.core.state import Crossing, collect
+from pathtracer.integrator.rays.intersect import trace_rays
 from pathtracer.media import grid, tracking
 from pathtracer.media.types import GRID, HOMOGENEOUS
 from pathtracer.sampling.sobol import VertexNumbers, mix, vertex_numbers
 
-_FIRST_VERTEX = 2**28  # of the sampler's, for the segments
+_FIRST_VERTEX = 2**28  # The segments take the random numbers of the sampler's vertices from this one on.
 # No collision lies within this many roundings before a surface, where it might fall on the other side.
 _MARGIN = 16 * EPSILON
 
@@ -34,7 +35,7 @@ Segment: Any = ti.types.struct(
     stretch=vec2,
     collides=i32,
     distance=f32,
-    weight=vec3,
+    weight=Spectrum,
     extinction=f32,
     crossing=Crossing,
     passes=i32,
@@ -43,13 +44,13 @@ Segment: Any = ti.types.struct(
 
 @ti.func
 def numbers_of(wave: WaveRef, lane: Lane) -> VertexNumbers:
-    """Only those that are used are computed."""
+    """The random numbers of the path's latest segment. The compiler drops those that are not used."""
     return vertex_numbers(wave.paths[lane].sampler, _FIRST_VERTEX + wave.path_media[lane].segments, u32(0))
 
 
 @ti.func
-def channel_of(values: vec3, shares: vec3, u: f32) -> f32:
-    """One of the values, chosen by the shares."""
+def channel_of(values: Spectrum, shares: Spectrum, u: f32) -> f32:
+    """Returns one channel of the values. `u` chooses it with a probability in proportion to its share."""
     target = u * (shares.x + shares.y + shares.z)
     return ti.select(target < shares.x, values.x, ti.select(target < shares.x + shares.y, values.y, values.z))
 
@@ -65,7 +66,7 @@ def _begin(wave: WaveRef, lane: Lane) -> None:
     path, state = wave.paths[lane], wave.path_media[lane]
     wave.segments[lane].in_medium = path.has_ray & i32(state.filling.kind != 0)
     wave.segments[lane].is_cut = False
-    wave.crossings[lane].medium = 0
+    wave.crossings[lane].interior = 0
     if ti.static(wave.features.media.subsurface):
         path.bounces -= state.enters
         path.sampler.key = ti.select(state.enters, mix(path.sampler.key + u32(1)), path.sampler.key)
@@ -79,7 +80,9 @@ def _draw_flight(wave: WaveRef, lane: Lane) -> None:
     state.segments += segment.in_medium
     numbers = numbers_of(wave, lane)
     is_spent = path.bounces >= wave.job.max_bounces or (wave.job.whitted and path.pdf < FAR)
-    may_scatter = segment.in_medium and largest(filling.scattering) > 0 and not is_spent
+    may_scatter = (
+        segment.in_medium and largest(filling.scattering) > 0 and (filling.is_holdout or not is_spent)
+    )
     extinction = channel_of(filling.extinction, path.throughput, numbers.roulette)
     flight = ti.select(extinction > 1e-20, -log(1 - numbers.lobe) / ti.max(extinction, 1e-20), FAR)
     segment.may_scatter, segment.u, segment.u_channel = may_scatter, numbers.lobe, numbers.roulette
@@ -90,16 +93,8 @@ def _draw_flight(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
-def sample_distances(wave: WaveRef) -> None:
-    """Before the rays are traced."""
-    for_all(_begin, wave)
-    if any_of(wave.segments.in_medium, wave):
-        for_all(_draw_flight, wave)
-
-
-@ti.func
-def measure(wave: WaveRef, lane: Lane) -> None:
-    """Once the ray is traced. An unshadowed ray finds all its lights in its first segment."""
+def _measure(wave: WaveRef, lane: Lane) -> None:
+    """Finds the stretch of a ray that has been traced. An unshadowed ray finds all its lights in its first."""
     path, segment, filling = wave.paths[lane], wave.segments[lane], wave.path_media[lane].filling
     hit = wave.interactions[lane].hit
     has_hit = hit.primitive.slot != NONE
@@ -111,7 +106,7 @@ def measure(wave: WaveRef, lane: Lane) -> None:
         path.has_ray and not segment.is_cut and not (path.unshadowed and path.travelled > 0)
     )
     segment.has_detail = segment.in_medium & (filling.is_bounded | filling.emits)
-    segment.collides, segment.weight = False, vec3(1)
+    segment.collides, segment.weight = False, Spectrum(1)
     segment.crossing = wave.crossings[lane]
 
 
@@ -120,12 +115,12 @@ def _read_detail(wave: WaveRef, lane: Lane) -> None:
     """Clips the stretch to the medium's box, adds its emission, and finds a grid's collision."""
     path, state, segment = wave.paths[lane], wave.path_media[lane], wave.segments[lane]
     medium = wave.media.records[state.address]
-    ray = grid.in_box(medium, path.ray.origin, path.ray.direction)
+    ray = ray_in_box(wave, lane, state.address, path.ray.origin, path.ray.direction)
     stretch = segment.stretch
     if state.filling.is_bounded:
         stretch = grid.clipped(ray, stretch.x, stretch.y)
     segment.stretch = stretch
-    emitted = vec3(0)
+    emitted = Spectrum(0)
     if state.filling.kind != GRID:
         length = stretch.y - stretch.x
         extinction = state.filling.extinction + path.absorption
@@ -149,7 +144,7 @@ def _read_detail(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _collide(wave: WaveRef, lane: Lane) -> None:
-    """In a homogeneous medium."""
+    """Decides whether a ray in a homogeneous medium collides, and finds its weight either way."""
     path, filling, segment = wave.paths[lane], wave.path_media[lane].filling, wave.segments[lane]
     applies = segment.in_medium and filling.kind == HOMOGENEOUS
     length = segment.stretch.y - segment.stretch.x
@@ -168,6 +163,20 @@ def _collide(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
+def find_segments(wave: WaveRef) -> None:
+    """Traces the paths' rays. In a medium a distance is drawn first, so that a ray in glass or skin can be short."""
+    if ti.static(wave.features.media.present):
+        for_all(_begin, wave)
+        if any_of(wave.segments.in_medium, wave):
+            for_all(_draw_flight, wave)
+    trace_rays(wave, wave.paths.ray, wave.paths.has_ray, wave.interactions.hit, False)
+    if ti.static(wave.features.media.present):
+        for_all(_measure, wave)
+
+
+@ti.func
 def find_collisions(wave: WaveRef) -> None:
-    for_each(wave.segments.has_detail, _read_detail, wave)
-    for_all(_collide, wave)
+    if ti.static(wave.features.media.present):
+        if any_of(wave.segments.in_medium, wave):
+            for_each(wave.segments.has_detail, _read_detail, wave)
+            for_all(_collide, wave)

@@ -1,1 +1,0 @@
-"""Paths that start at the camera."""

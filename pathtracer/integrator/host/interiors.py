@@ -1,0 +1,166 @@
+"""Packs the solids and the media of a scene, and finds those that paths start within."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from pathtracer.analysis.bounds import object_bounds
+from pathtracer.analysis.solids import MAX_DEPTH, is_tracked, objects_around, solid_of
+from pathtracer.analysis.sweep import Sweep
+from pathtracer.analysis.volumes import Volume, faces_inward, is_sealed, open_objects, volumes_of
+from pathtracer.compute.arrays import upload
+from pathtracer.integrator.core.interior import CLOSED, INTERIOR, INWARD, SUBSURFACE
+from pathtracer.media.pack import MediumPacker
+from pathtracer.packed.features import MediaFeatures
+from pathtracer.packed.layout import HIDDEN
+from pathtracer.packed.pack import Surfaces
+from pathtracer.scene.scene import Scene
+from pathtracer.scene.transform import box_corners, transform_points
+
+_SPHERE_MARGIN = 0.1  # An exact sphere lies within this fraction of its size from its triangles.
+
+
+class SceneInteriors:
+    """Gives each object its INTERIOR record. `sweeps` are those of the `SweptScene`, if anything moves."""
+
+    def __init__(self, scene: Scene, surfaces: Surfaces, sweeps: dict[int, Sweep]) -> None:
+        self._scene, self._surfaces, self._sweeps = scene, surfaces, sweeps
+        volumes, objects = volumes_of(scene), surfaces.objects
+        _, firsts, kinds = np.unique(objects["material"], return_index=True, return_inverse=True)
+        kinds_of_solid = [kind for kind, index in enumerate(firsts) if is_tracked(scene.objects[index])]
+        is_solid = np.isin(kinds, kinds_of_solid)
+        self._records = records = np.zeros(len(objects), INTERIOR)
+        objects["interior"] = surfaces.heap.add(records) + np.arange(len(records)) * (INTERIOR.itemsize // 4)
+        records["material"], records["flags"] = objects["material"] * is_solid, objects["flags"]
+        solids = np.zeros((len(firsts), 4))
+        for kind in kinds_of_solid:
+            _, solids[kind, 0], solids[kind, 1:] = solid_of(firsts[kind], surfaces.materials[firsts[kind]])
+        records["ior"], records["absorption"] = solids[kinds, 0], solids[kinds, 1:]
+
+        self.features, self.medium, self.voxels = MediaFeatures(), 0, np.zeros(1, np.float32)
+        self.has_volumes, self.emits = bool(volumes), any(volume.medium.emits for volume in volumes)
+        # The camera's rays keep track of a hidden solid as they do of a medium's boundary.
+        if volumes or (records["flags"][is_solid] & HIDDEN).any():
+            self._pack_media(volumes, is_solid)
+        self._holders = np.flatnonzero(
+            is_solid | (records["medium"] != 0) & (records["flags"] & SUBSURFACE == 0)
+        )
+        self.around = functools.lru_cache(4)(self._around)
+        self._is_crossed = functools.lru_cache(4)(self._find_crossing)
+
+    def _pack_media(self, volumes: list[Volume], is_solid: np.ndarray) -> None:
+        scene, surfaces, records = self._scene, self._surfaces, self._records
+        packer = MediumPacker(surfaces.heap, surfaces.origin)
+        self.medium = records["medium"][is_solid] = packer.vacuum
+        lit = self._reached_by_light([volume.object for volume in volumes if volume.object is not None])
+        for volume in volumes:
+            if (index := volume.object) is None:
+                self.medium = packer.add(volume)
+            else:
+                motion = int(surfaces.objects["motion"][index])
+                records["medium"][index] = packer.add(
+                    volume, index in lit, motion, scene.objects[index].transform
+                )
+                records["flags"][index] |= SUBSURFACE * volume.is_subsurface
+        self.voxels = packer.voxels()
+        scales = [
+            scale for each in volumes for scale in (each.medium.emission_scale, each.medium.scattering_scale)
+        ]
+        self.features = MediaFeatures(
+            present=True,
+            grids=len(self.voxels) > 0,
+            scaled_grids=any(scale is not None for scale in scales),
+            subsurface=any(volume.is_subsurface for volume in volumes),
+            lit=scene.medium is not None or bool(lit),
+        )
+
+    def _reached_by_light(self, filled: list[int]) -> set[int]:
+        """The objects from within which a shadow ray may get to a light."""
+        scene = self._scene
+        sealed = [index for index in filled if is_sealed(scene.objects[index])]
+        holed = open_objects(scene, [index for index in sealed if scene.objects[index].medium is not None])
+        return (set(filled) - set(sealed)).union(holed, filter(self._may_hold_lamp, sealed))
+
+    @functools.cached_property
+    def _boxes(self) -> np.ndarray:
+        """The low and the high corner around each object and then each light, for all of the shutter."""
+        places = np.array([getattr(light, "position", [np.nan] * 3) for light in self._scene.lights]).reshape(
+            -1, 3
+        )
+        radii = np.array([getattr(light, "radius", 0) for light in self._scene.lights])[:, None]
+        boxes = np.hstack([object_bounds(self._scene), [places - radii, places + radii]]).swapaxes(0, 1)
+        for index, sweep in self._sweeps.items():
+            boxes[index] = (
+                np.minimum(boxes[index, 0], sweep.bounds[0]),
+                np.maximum(boxes[index, 1], sweep.bounds[1]),
+            )
+        return boxes
+
+    @functools.cached_property
+    def _lamp_boxes(self) -> np.ndarray:
+        return self._boxes[
+            [material.emits for material in self._surfaces.materials] + [True] * len(self._scene.lights)
+        ]
+
+    def _may_hold_lamp(self, index: int) -> bool:
+        return bool(_overlap(self._lamp_boxes, self._boxes[index]).any())
+
+    @functools.cached_property
+    def may_hold_lamps(self) -> bool:
+        return any(map(self._may_hold_lamp, self._holders.tolist()))
+
+    def may_hold(self, index: int) -> bool:
+        """Whether some of that object may lie within a solid or a medium."""
+        others = self._holders[self._holders != index]
+        return len(others) > 0 and bool(_overlap(self._boxes[others], self._boxes[index]).any())
+
+    def _around(self, point: tuple[float, float, float]) -> np.ndarray:
+        """The addresses of the interiors around that point, the outermost first."""
+        around = objects_around(self._scene, self._holders.tolist(), point) if len(self._holders) else []
+        return self._surfaces.objects["interior"][around[-MAX_DEPTH:]]
+
+    def differ_among(self, points: np.ndarray, axes: np.ndarray) -> bool:
+        """Whether a boundary may ever pass through the box around those points, whose edges follow the `axes`."""
+        return len(self._holders) > 0 and self._is_crossed(points.tobytes(), axes.tobytes())
+
+    def _find_crossing(self, point_bytes: bytes, axis_bytes: bytes) -> bool:
+        points, axes = (np.frombuffer(each).reshape(-1, 3) for each in (point_bytes, axis_bytes))
+        region = _box_around(points @ axes.T)
+        for index in self._holders[
+            _overlap(self._boxes[self._holders], _box_around(box_corners(region) @ axes))
+        ]:
+            if index in self._sweeps:
+                return True
+            if (region[0] < region[1]).any():
+                item = self._scene.objects[index]
+                corners = (transform_points(item.transform, item.mesh.positions) @ axes.T)[
+                    item.mesh.triangles
+                ]
+                margin = _SPHERE_MARGIN * abs(self._surfaces.radii[index])
+                if _overlap(_box_around(corners), region + np.array([[-margin], [margin]])).any():
+                    return True
+        return False
+
+    @functools.cached_property
+    def heap_for_probes(self) -> Any:
+        """The scene's heap, with the interiors marked that a probe can count. Most scenes never need to find them."""
+        marks: dict[tuple[int, int], int] = {}
+        for index in self._holders.tolist():
+            mesh, material = self._scene.objects[index].mesh, self._surfaces.materials[index]
+            if (key := (id(mesh), id(material))) not in marks:
+                is_inward = faces_inward(mesh)
+                is_closed = not open_objects(self._scene, [index]) and not (
+                    is_inward and material.admits_light
+                )
+                marks[key] = is_closed * (CLOSED + INWARD * is_inward)
+            self._records["flags"][index] |= marks[key]
+        return upload(self._surfaces.heap.words())
+
+
+def _box_around(points: np.ndarray) -> np.ndarray:
+    return np.stack([points.min(axis=-2), points.max(axis=-2)], axis=-2)
+
+
+def _overlap(boxes: np.ndarray, box: np.ndarray) -> np.ndarray:
+    return ((boxes[:, 0] <= box[1]) & (boxes[:, 1] >= box[0])).all(axis=1)

@@ -1,0 +1,63 @@
+"""The visitor that follows a light path along delta lobes, and stores it as a photon on the first rough surface.
+
+A task is one photon, and has its own place among the launch's records.
+"""
+
+from typing import Any
+
+from pathtracer.bsdf import scattering
+from pathtracer.compute.lanes import for_each
+from pathtracer.compute.types import Lane, WaveRef, f32, ti, vec3
+from pathtracer.compute.vectors import FAR
+from pathtracer.integrator.core.interfaces import Visitor
+from pathtracer.integrator.core.photon_records import PHOTON_WORDS
+from pathtracer.integrator.glass import panes
+from pathtracer.packed.interaction import facing_normal
+
+_Words: Any = ti.types.vector(PHOTON_WORDS, f32)
+
+
+@ti.func
+def _land(wave: WaveRef, lane: Lane) -> None:
+    """A surface with both kinds of lobe stops half of the photons. Light that a shadow ray finds is not stored."""
+    path, here, emitted = wave.paths[lane], wave.interactions[lane], wave.emitted[lane]
+    surface = here.vertex.surface
+    is_stored = path.bounces > 0 and not scattering.is_only_delta(surface)
+    if ti.static(wave.features.surface.panes):
+        is_stored = is_stored and wave.runs[lane].state != panes.OUTSIDE
+    chance = ti.select(wave.scene.objects[here.coords.object].has_delta, 0.5 * is_stored, 1.0)
+    if here.numbers.roulette < chance:
+        path.alive, here.scatters = False, False
+        if is_stored:
+            position, flux = here.vertex.point.position, path.throughput / chance
+            about = vec3(path.bounces, emitted.target, emitted.light_pdf)
+            words = _Words(position, facing_normal(here.vertex), -path.ray.direction, flux, about)
+            first = wave.tasks[lane].slot * PHOTON_WORDS
+            for index in ti.static(range(PHOTON_WORDS)):  # Records are uploaded only if they are read.
+                wave.records[first + index] = wave.records[first + index] + words[index]
+    else:
+        path.throughput *= 1 / (1 - chance)
+        here.numbers.roulette = (here.numbers.roulette - chance) / (1 - chance)
+
+
+@ti.func
+def _follow_delta_lobe(wave: WaveRef, lane: Lane) -> None:
+    path = wave.paths[lane]
+    path.alive = wave.interactions[lane].chosen.is_delta and not path.is_last
+    path.has_ray = path.alive
+    if ti.static(wave.features.surface.panes):
+        wave.runs[lane].state *= wave.runs[lane].kind != 0
+        panes.advance(wave, lane, wave.emitted[lane].light_distance >= FAR)
+
+
+@ti.func
+def _visit(wave: WaveRef) -> None:
+    for_each(wave.paths.alive, _land, wave)
+
+
+@ti.func
+def _depart(wave: WaveRef) -> None:
+    for_each(wave.paths.alive, _follow_delta_lobe, wave)
+
+
+STORING = Visitor(visit=_visit, depart=_depart)
