@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pathtracer.compute import backend
+from pathtracer.compute import backend, gpu_checks
 from pathtracer.errors import warn
 from pathtracer.film.image import Image
 from pathtracer.rendering.checkpoint import Checkpoint, ResumeError
@@ -34,7 +34,7 @@ class LocalExecutor:
     def capacity(self) -> int:
         return 1
 
-    @backend.restartable
+    @gpu_checks.restartable
     def start(
         self, scene: Scene, keywords: dict[str, Any], checkpoint: Checkpoint, progress: Progress
     ) -> Callable[[], Image]:

@@ -8,7 +8,7 @@ from typing import Any
 from distributed import WorkerPlugin, get_worker
 
 from pathtracer.cluster import scene_delta
-from pathtracer.compute import backend
+from pathtracer.compute import backend, gpu_checks
 from pathtracer.errors import DeviceError, PathtracerWarning
 from pathtracer.scene.scene import Scene
 from pathtracer.version import __version__
@@ -42,7 +42,7 @@ class RenderWorker(WorkerPlugin):
                 self._context.update(scene_delta.unpack(delta, self._arrays) if delta else self._scene)
                 self._delta = delta
             with backend.using_device():
-                return backend.restartable(action)(self._context, *arguments)
+                return gpu_checks.restartable(action)(self._context, *arguments)
 
 
 def run_on_worker(name: str, *task: Any) -> Any:

@@ -18,7 +18,7 @@ from pathtracer.comparison.result import Comparison
 from pathtracer.comparison.selection import read_mask
 from pathtracer.comparison.shader_bugs import find_bugs
 from pathtracer.comparison.verdict import Judgement, judge
-from pathtracer.compute import backend
+from pathtracer.compute import backend, gpu_checks
 from pathtracer.errors import InputError
 from pathtracer.film.composite import Composite
 from pathtracer.film.image import Image
@@ -50,7 +50,7 @@ class _Attempt(NamedTuple):
         return self.judgement.verdict == "fail", misfit(*(frame.rgb[pair.valid] for frame in pair.frames))
 
 
-@backend.restartable
+@gpu_checks.restartable
 def compare_frame(
     source: SceneSource,
     frame: Frame,

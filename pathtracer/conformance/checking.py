@@ -30,7 +30,7 @@ def check(
     """Path-trace the named scenes, or all of them, and judge each against its closed form."""
     cases = select(scenes)
 
-    from pathtracer.compute import backend
+    from pathtracer.compute import gpu_checks
     from pathtracer.rendering.renderer import Renderer
 
     results: list[Result] = []
@@ -38,7 +38,7 @@ def check(
     tell(0)
     for case in cases:
         with (
-            backend.unchecked(),
+            gpu_checks.unchecked(),
             Renderer(case.scene, device=device, threads=threads, strict=True) as renderer,
         ):
             result, used = _check_case(case, renderer, seed)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.compute.backend import group_size
+from pathtracer.compute.driver_quirks import group_size
 from pathtracer.compute.launching import begin_compiling, kernel
 from pathtracer.compute.records import Table, View, store, words_of
 from pathtracer.compute.types import ArrayRef, Constant, Floats, Nothing, Ref, Words, f32, i32, ti

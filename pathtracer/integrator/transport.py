@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from pathtracer.compute.backend import group_size, loops_still_run, on_cpu
+from pathtracer.compute.backend import on_cpu
+from pathtracer.compute.driver_quirks import group_size, loops_still_run
 from pathtracer.compute.lanes import count_of
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.types import Constant, FeaturesRef, Floats, Nothing, Ref, WaveRef, Words, i32, ti

@@ -7,7 +7,7 @@ import numpy as np
 from pathtracer.bsdf import albedos, microfacet, scattering
 from pathtracer.bsdf.types import Direction, Surface
 from pathtracer.compute.arrays import upload
-from pathtracer.compute.backend import group_size
+from pathtracer.compute.driver_quirks import group_size
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Heap, Table, store, words_of
 from pathtracer.compute.types import FeaturesRef, Floats, Nothing, Words, i32, ti

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.compute.backend import group_size
+from pathtracer.compute.driver_quirks import group_size
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import store, words_of
 from pathtracer.compute.types import FeaturesRef, Nothing, Words, i32, ti, vec2

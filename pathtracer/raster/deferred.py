@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.bsdf.types import parameter_layout
-from pathtracer.compute.backend import group_size
+from pathtracer.compute.driver_quirks import group_size
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Table, store, word_offset
 from pathtracer.compute.types import FeaturesRef, Nothing, RayRef, ShadeContextRef, Words, f32, i32, ti, vec2

@@ -6,7 +6,8 @@ thread then takes a few rows of that. On the CPU a thread takes a band of the im
 
 import numpy as np
 
-from pathtracer.compute.backend import cuts_loops, group_size, loops_still_run, on_cpu
+from pathtracer.compute.backend import on_cpu
+from pathtracer.compute.driver_quirks import cuts_loops, group_size, loops_still_run
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Table, store, word_offset
 from pathtracer.compute.types import (

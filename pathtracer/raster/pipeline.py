@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.compute import backend
+from pathtracer.compute import gpu_checks
 from pathtracer.compute.arrays import download, filled, upload
 from pathtracer.compute.records import words_of
 from pathtracer.errors import InputError
@@ -58,7 +58,7 @@ class Look:
 
 class Pipeline:
     def __init__(self, scene: Scene, faulty: bool = False) -> None:
-        backend.require_trust([RASTER_GROUP])
+        gpu_checks.require_trust([RASTER_GROUP])
         surfaces = pack_surfaces(scene, for_raster=True, faulty=faulty)
         self._is_faulty, self._addresses = faulty, surfaces.addresses
         self.origin = surfaces.origin

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.compute.backend import group_size, loops_still_run, on_cpu
+from pathtracer.compute.backend import on_cpu
+from pathtracer.compute.driver_quirks import group_size, loops_still_run
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Table, View, store
 from pathtracer.compute.types import (

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.compute import backend
+from pathtracer.compute import backend, driver_quirks
 from pathtracer.compute.arrays import download, filled, upload
 from pathtracer.compute.records import words_of
 from pathtracer.errors import InputError
@@ -80,7 +80,7 @@ class Visibility:
 
         def launch(step: int, tasks: int, seen: Any = None) -> Any:
             seen = filled(tasks // 32 + 1, 0) if seen is None else seen
-            most = _TASKS_WITH_OWN_THREAD if backend.cuts_loops() else _TASKS_IN_LAUNCH
+            most = _TASKS_WITH_OWN_THREAD if driver_quirks.cuts_loops() else _TASKS_IN_LAUNCH
             for first in range(
                 0, max(tasks, 1), most
             ):  # once at least, so that any frame compiles every step

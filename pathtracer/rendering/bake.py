@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from pathtracer.analysis.light_map_texels import padding_sources, texel_owners
-from pathtracer.compute.backend import restartable, using_device
+from pathtracer.compute.backend import using_device
+from pathtracer.compute.gpu_checks import restartable
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image
 from pathtracer.formats.selection import chosen_index

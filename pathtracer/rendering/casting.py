@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pathtracer.compute import backend
+from pathtracer.compute import backend, gpu_checks
 from pathtracer.compute.records import words_of
 from pathtracer.integrator.probes import queries
 from pathtracer.packed.feature_groups import groups_of
@@ -15,7 +15,7 @@ _ROWS_IN_LAUNCH = 2**18  # short enough for Ctrl-C and a GPU's watchdog
 
 def cast(scene: PackedScene, rays: np.ndarray, any_hit: bool, cull_backfaces: bool) -> np.ndarray:
     """A HIT for each RAY."""
-    backend.require_trust({"surfaces"} & set(groups_of(scene.features)))
+    gpu_checks.require_trust({"surfaces"} & set(groups_of(scene.features)))
     width = scene.features.bvh.wave_width
     hits = np.zeros(-(-len(rays) // width) * width, queries.HIT)
     for part in parts(len(rays)):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.compute import backend
+from pathtracer.compute import gpu_checks
 from pathtracer.compute.records import words_of
 from pathtracer.compute.vectors import FAR
 from pathtracer.errors import InputError
@@ -48,7 +48,7 @@ def occluded(tracer: Tracer, origins: Any, directions: Any, max_distance: Any) -
 
 def sample_lights(tracer: Tracer, positions: Any, u: Any) -> LightSamples:
     u = uniform_numbers(u, "u", 3)
-    backend.require_trust({"lights", "surfaces"} & set(groups_of(tracer.packed.features)))
+    gpu_checks.require_trust({"lights", "surfaces"} & set(groups_of(tracer.packed.features)))
     share = 0.0
     if tracer.lights.has_sky:
         share = _EVEN_SHARE_OF_MAP if tracer.packed.features.lights.environment_map else _EVEN_SHARE

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from pathtracer.analysis.checks import raster_warnings
-from pathtracer.compute import backend
+from pathtracer.compute import backend, gpu_checks
 from pathtracer.errors import InputError
 from pathtracer.film.image import Image
 from pathtracer.formats.load import load
@@ -105,7 +105,7 @@ class Renderer:
         return dict(self._context.watch.seconds)
 
     @takes(_RenderKeywords)
-    @backend.restartable
+    @gpu_checks.restartable
     def render(self, /, **given: Any) -> Image:
         """Path-trace one image. An option left at None takes the scene's setting.
 
@@ -122,7 +122,7 @@ class Renderer:
             return session.run(progress)
 
     @takes(_RasterizeKeywords)
-    @backend.restartable
+    @gpu_checks.restartable
     def rasterize(self, /, **given: Any) -> Image:
         """Rasterize one image, with direct light only. Its `stderr` is None."""
         _RasterizeKeywords.check_names(given)
@@ -143,7 +143,7 @@ class Renderer:
         image.metadata.update(header, warnings=header["warnings"] + problems)
         return replace(image, inputs=context.scene.files)
 
-    @backend.restartable
+    @gpu_checks.restartable
     def intersect(
         self, origins: Any, directions: Any, max_distance: Any = math.inf, *, cull_backfaces: bool = False
     ) -> Intersections:
@@ -155,13 +155,13 @@ class Renderer:
         with self._querying() as queries:
             return queries.intersect(self._context.tracer, origins, directions, max_distance, cull_backfaces)
 
-    @backend.restartable
+    @gpu_checks.restartable
     def occluded(self, origins: Any, directions: Any, max_distance: Any = math.inf) -> np.ndarray:
         """Whether `intersect` would find a hit, at less cost."""
         with self._querying() as queries:
             return queries.occluded(self._context.tracer, origins, directions, max_distance)
 
-    @backend.restartable
+    @gpu_checks.restartable
     def sample_lights(self, positions: Any, u: Any) -> LightSamples:
         """A sample of all the scene's light for each position. `u`, (..., 3), is uniform from 0 to 1."""
         with self._querying() as queries:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pathtracer.compute import backend
+from pathtracer.compute import backend, gpu_checks, taichi_program
 from pathtracer.selftest import checks
 
 
@@ -21,7 +21,7 @@ def _findings(device: str, names: list[str]) -> Iterator[dict[str, Any]]:
         return
     doing = "to start"
     try:
-        with backend.verbose():
+        with taichi_program.verbose():
             backend.acquire(_findings, device)
         for name in names:
             doing = f"in the check '{name}'"
@@ -31,13 +31,13 @@ def _findings(device: str, names: list[str]) -> Iterator[dict[str, Any]]:
         traceback.print_exc()
         yield {
             "outcome": "error",
-            "problem": f"failed {doing} ({backend.reason_of(error.__cause__ or error)})",
+            "problem": f"failed {doing} ({taichi_program.reason_of(error.__cause__ or error)})",
         }
 
 
 def main() -> None:
     path, device, *names = sys.argv[1:]
-    with Path(path).open("a", encoding="utf-8") as file, backend.unchecked():
+    with Path(path).open("a", encoding="utf-8") as file, gpu_checks.unchecked():
         for finding in _findings(device, names):
             print(json.dumps(finding), file=file, flush=True)
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pathtracer.compute import backend
+from pathtracer.compute import backend, driver_quirks, gpu_checks
 from pathtracer.compute.records import words_of
 from pathtracer.integrator.core.job import FINISHED, NEXT_TASK
 from pathtracer.integrator.core.state import channels
@@ -59,7 +59,7 @@ def launch(
 ) -> np.ndarray | None:
     """Adds to the `sums` of a run of pixels. Returns the counters, unless software Vulkan cuts a thread short."""
     if not backend.on_cpu():
-        backend.require_trust(groups_of(scene.features))
+        gpu_checks.require_trust(groups_of(scene.features))
     job["guide"] = plan.guide
     job["first_pixel"] = first_pixel
     job["pixels"] = len(budget)
@@ -85,7 +85,7 @@ def launch(
     )
     if backend.on_cpu() or counted[FINISHED] == tasks:
         return counted[:FINISHED]
-    if backend.cuts_loops():
+    if driver_quirks.cuts_loops():
         return None
     raise backend.unfinished()
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtracer.compute import backend
+from pathtracer.compute import backend, driver_quirks
 from pathtracer.errors import DeviceError
 from pathtracer.integrator.core.job import seed_words
 from pathtracer.integrator.core.state import channels
@@ -74,7 +74,7 @@ class Pilot:
         self._with_photons = with_photons
         self._size = LaunchSize(backend.on_gpu())
         self._most = _MOST_PATHS_WITH_PHOTONS if with_photons else _MOST_PATHS
-        if backend.cuts_loops():
+        if driver_quirks.cuts_loops():
             self._most = _MOST_PATHS_IF_LOOPS_ARE_CUT
         # At most a path for each pixel, but for the rounding of the pilot's size.
         self._is_cheap = np.prod(job["last_pixel"] + 1) * _ROUND_ENDS[-1] <= 1.05 * pixels

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.compute.backend import group_size, loops_still_run, unfinished
+from pathtracer.compute.backend import unfinished
+from pathtracer.compute.driver_quirks import group_size, loops_still_run
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Table, words_of
 from pathtracer.compute.types import (

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from pathtracer.bsdf.models import unlit_radiance
-from pathtracer.compute.backend import group_size, loops_still_run, on_cpu
+from pathtracer.compute.backend import on_cpu
+from pathtracer.compute.driver_quirks import group_size, loops_still_run
 from pathtracer.compute.lanes import Lanes, Queue
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.lazy_taichi import Static

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.compute.arrays import download, filled, upload
-from pathtracer.compute.backend import group_size
+from pathtracer.compute.driver_quirks import group_size
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import words_of
 from pathtracer.compute.types import Constant, Floats, Nothing, Words, i32, ti

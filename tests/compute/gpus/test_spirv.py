@@ -19,15 +19,15 @@ import contextlib
 import numpy as np
 import pytest
 import pathtracer as pt
-from pathtracer.compute import backend
+from pathtracer.compute import gpu_checks, lazy_taichi
 from pathtracer.options.resolve import resolve_options
 from pathtracer.raster import pipeline, visibility
 from pathtracer.rendering import queries
 
-(held := contextlib.ExitStack()).enter_context(backend.unchecked())
+(held := contextlib.ExitStack()).enter_context(gpu_checks.unchecked())
 renderer = pt.Renderer("scene.toml", device="vulkan")
 def launch_nothing():
-    type(backend.load_taichi().runtime().prog).launch_kernel = lambda *_: None
+    type(lazy_taichi.load_taichi().runtime().prog).launch_kernel = lambda *_: None
 """
 SCRIPTS = {
     "path tracer": """
