@@ -1,6 +1,12 @@
-"""The decorator `kernel`, which runs a Taichi kernel on the current device in the best way that it can.
+"""The decorator `kernel`, which runs a function as native code on the CPU, and otherwise through Taichi's compiler.
 
-That is as native code on the CPU, and through Taichi's own compiler on a GPU or where there is no native code.
+A kernel must avoid these faults of Taichi:
+- It may have only one parallel loop. With several, Taichi shares the constants that index local arrays between
+  them, which fails on Vulkan and Metal. So does `//` in the range of that loop.
+- On Vulkan and Metal, a NumPy array that a kernel never reads is not uploaded, so whatever the kernel leaves
+  unwritten comes back as garbage.
+- A `ti.func` after `and` or `or` is always called, so guard it with an `if`.
+- `&`, `|`, `^` and `~` on booleans give invalid SPIR-V.
 """
 
 import functools

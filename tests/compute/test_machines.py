@@ -17,10 +17,10 @@ from tests.support.command import PROCESS, run, run_process
 
 SMALL = ["cornell-box", "--size", "8x8", "--spp", "4"]
 KERNEL = """
-from pathtracer.compute import backend
+from pathtracer.compute import backend, driver_quirks
 backend.acquire(backend, "cpu")
 backend.start_jit()
-assert backend._count_rounds() == 2**17
+assert driver_quirks._long_loop_kernel()(1) == 2**17
 """
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3"
 

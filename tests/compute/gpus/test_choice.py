@@ -78,6 +78,19 @@ print(json.dumps([device.name, device.warnings, device.fast_math, "pathtracer.co
     assert ran.json == ["cpu", [], False, False]
 
 
+def test_checks_of_one_device_do_not_count_for_the_next_that_the_host_starts():
+    ran = python("""
+import json
+from pathtracer.compute import backend
+backend._running = backend.Device("cuda", 1, fast_math=True)
+backend.checked_groups.update(lights="", media="its check did not end")
+backend.ti.init(backend.ti.cpu)
+device = backend.acquire(json)
+print(json.dumps([device.name, device.warnings, backend.checked_groups]))
+""")
+    assert json.loads(ran.out.splitlines()[-1]) == ["cpu", [], {}]
+
+
 @pytest.mark.usefixtures("vulkan")
 def test_a_gpu_back_end_admits_to_fast_math():
     script = "from pathtracer.compute import backend; print(backend.acquire(backend, 'vulkan').fast_math)"

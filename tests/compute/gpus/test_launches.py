@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.compute import backend
+from pathtracer.compute import backend, driver_quirks
 from pathtracer.integrator.core.job import FINISHED
 from pathtracer.integrator.host import launch, launcher, pilot
 from pathtracer.raster import visibility
@@ -78,7 +78,7 @@ def test_the_pixels_do_not_depend_on_the_speed(simulate):
 def test_a_launch_that_does_not_finish_means_a_lost_device(monkeypatch, module, kernel, action):
     def lose_device(*_):
         monkeypatch.setattr(backend, "on_cpu", lambda: False)
-        monkeypatch.setattr(backend, "_cuts_loops", False)
+        monkeypatch.setattr(driver_quirks, "_cuts_loops", False)
 
     monkeypatch.setattr(module, kernel, lose_device)
     with pytest.raises(pt.DeviceError, match="device was lost"):
