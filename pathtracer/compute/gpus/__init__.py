@@ -1,1 +1,1 @@
-"""Protection from a GPU that does not work. Nothing here imports Taichi or starts a device."""
+"""Finds out whether a GPU renders correctly. Nothing here imports Taichi or starts a device."""

@@ -16,17 +16,23 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, Literal
 
+from pathtracer.util.children import start_child
+
 # `wrong` is a failed check. `error` is an exception, such as for a device that does not start or is out of memory.
 Outcome = Literal["pass", "wrong", "error", "crash", "timeout", "missing"]
 
 COMMAND = [sys.executable, "-P", "-X", "faulthandler", "-m", "pathtracer.selftest"]
-SECONDS_PER_CHECK = 180  # it may have to compile the kernels
+SECONDS_PER_CHECK = 180  # A check may have to compile its kernels.
 _POLL_SECONDS, _SECONDS_TO_DIE = 0.1, 5
 
 
 @dataclass
 class Trial:
-    """`problem` completes a sentence about the device. `checks` are those that ended, and `log` is the output."""
+    """The result of some checks of a device.
+
+    `problem` completes a sentence that begins with the device's name. `checks` holds the findings of the checks that
+    ended, and `log` the child's output.
+    """
 
     device: str
     outcome: Outcome = "pass"
@@ -36,20 +42,17 @@ class Trial:
 
 
 def run_trial(device: str, checks: Sequence[str], progress: Callable[[int], None] = lambda _: None) -> Trial:
-    """`auto` is the first GPU that is present, trusted or not. `progress` hears how many checks have ended."""
-    if getattr(sys, "frozen", False):  # `sys.executable` would run the whole program again
-        return Trial(device, "error", "could not be tested (this program is frozen)")
+    """Runs the checks, and tells `progress` how many have ended. `auto` means the first GPU, trusted or not."""
+    # TI_ARCH would make the child test another device.
+    environment = {name: value for name, value in os.environ.items() if name != "TI_ARCH"}
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         findings, log = Path(folder, "findings"), Path(folder, "log")
         findings.touch()
         with log.open("wb") as output:
             try:
-                child = subprocess.Popen(
-                    [*COMMAND, str(findings), device, *checks],
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    env=_environment(),
+                command = [*COMMAND, str(findings), device, *checks]
+                child = start_child(
+                    command, environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
                 )
             except OSError as error:
                 return Trial(device, "error", f"could not be tested ({error})")
@@ -64,18 +67,12 @@ def run_trial(device: str, checks: Sequence[str], progress: Callable[[int], None
     return trial
 
 
-def _environment() -> dict[str, str]:
-    """The child imports what this process does. TI_ARCH would make it test another device."""
-    kept = {name: value for name, value in os.environ.items() if name != "TI_ARCH"}
-    return kept | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-
-
 def _read(findings: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in findings.read_text("utf-8").split("\n")[:-1]]
 
 
 def _wait(child: subprocess.Popen[bytes], findings: Path, progress: Callable[[int], None]) -> int | None:
-    """The child's exit status, or None if a check takes too long."""
+    """Returns the child's exit status, or None if a check takes too long."""
     ended = 0
     since = monotonic()
     try:
@@ -89,7 +86,7 @@ def _wait(child: subprocess.Popen[bytes], findings: Path, progress: Callable[[in
         return None
     finally:
         child.kill()
-        with suppress(subprocess.TimeoutExpired):  # a process that is stuck in a driver does not die
+        with suppress(subprocess.TimeoutExpired):  # A process that is stuck in a driver does not die.
             child.wait(_SECONDS_TO_DIE)
 
 
@@ -108,6 +105,6 @@ def _judge(trial: Trial, status: int | None, checks: Sequence[str]) -> tuple[Out
 
 
 def wrong_picture(checks: list[dict[str, Any]]) -> str:
-    """Names the first of the checks that failed, to complete a sentence about the device. Empty if none did."""
+    """Returns a `problem` that names the first check that failed, or an empty text if none did."""
     wrong = [found["check"] for found in checks if not found["passed"]]
     return f"gave a wrong picture in the check '{wrong[0]}'" if wrong else ""

@@ -1,4 +1,4 @@
-"""Whether a GPU may be used, at all and for each group of features: the outcomes of trials, remembered on disk."""
+"""Remembers the outcomes of trials on disk. They say whether a GPU may be used, and for which features."""
 
 import hashlib
 import json
@@ -29,14 +29,14 @@ _SECONDS_TO_ANSWER = 10
 
 
 class Verdict(NamedTuple):
-    """`problem` completes a sentence about the device, and is empty if it passed."""
+    """`problem` completes a sentence that begins with the device's name, and is empty if the device passed."""
 
     outcome: Outcome
     problem: str
 
 
 def driver_of(device: str) -> str | None:
-    """The hardware and its driver's version, if known. Metal's is that of the system; Vulkan's is never known."""
+    """Names the hardware and its driver's version, if known. For Metal that is the version of macOS."""
     if device not in _QUERIES:
         return None
     try:
@@ -49,14 +49,14 @@ def driver_of(device: str) -> str | None:
 
 
 def objection(device: str) -> str:
-    """What keeps `auto` from starting the device, to complete a sentence about it. Empty if nothing does."""
+    """Returns the problem that keeps `auto` from starting the device, or an empty text if there is none."""
     return verdict(device, FIRST_CHECK).problem
 
 
 def verdict(device: str, check: str) -> Verdict:
     """Runs the check, unless its outcome is remembered."""
     driver = driver_of(device)
-    with suppress(OSError, ValueError, LookupError, TypeError):  # missing, or damaged
+    with suppress(OSError, ValueError, LookupError, TypeError):  # The record is missing or damaged.
         known = json.loads(_record_of(device, driver, check).read_bytes())
         kept = min(_SECONDS_KEPT[known["outcome"]], math.inf if driver else _DAY)
         if abs(time.time() - known["time"]) < kept:
@@ -69,7 +69,7 @@ def verdict(device: str, check: str) -> Verdict:
 def remember(trial: Trial, driver: str | None, check: str) -> None:
     record = _record_of(trial.device, driver, check)
     known = {"outcome": trial.outcome, "problem": trial.problem, "time": time.time()}
-    with suppress(OSError):  # with a read-only home folder, each process runs its own trial
+    with suppress(OSError):  # With a read-only home folder, each process runs its own trial.
         record.parent.mkdir(parents=True, exist_ok=True)
         with replacing(record) as path:
             path.write_text(json.dumps(known))

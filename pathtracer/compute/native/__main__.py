@@ -1,6 +1,7 @@
 """A compiler process. It answers each request on its standard input with object code, or with why there is none.
 
-It is a process of its own since Taichi writes its IR into the working folder, and so that kernels compile side by side.
+It is a separate process because Taichi writes its IR into the working folder, and so that kernels compile side by
+side.
 """
 
 import gc
@@ -25,7 +26,7 @@ def compiled(request: Request, symbol: str) -> bytes:
         code = kernel.object_code(request)
     else:
         code = _of_kernel(kernel.function, request, symbol)
-    # LLVM ends a process that lacks one of the code's symbols. Better this one than the user's.
+    # LLVM ends a process that lacks one of the code's symbols. Loading the code here first spares the user's process.
     target.load(code, symbol)
     return code
 

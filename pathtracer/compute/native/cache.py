@@ -1,4 +1,4 @@
-"""Keeps object code on disk, for any number of processes of one user. A cache that cannot be used is done without."""
+"""Keeps object code on disk for all processes of one user. If the cache cannot be used, it is silently skipped."""
 
 import hashlib
 import os
@@ -14,7 +14,7 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 def read(key: str) -> bytes | None:
-    """None if the entry is missing or damaged."""
+    """Returns the code, or None if the entry is missing or damaged."""
     with suppress(OSError):
         path = _folder() / key
         data = path.read_bytes()

@@ -11,46 +11,41 @@ import tempfile
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import IO, Any
+from typing import Any
 
 from pathtracer.compute.native import cache
 from pathtracer.compute.native.request import Request, pickled, toolchain
+from pathtracer.util.children import start_child
 
 COMMAND = [sys.executable, "-P", "-m", "pathtracer.compute.native"]
 _MOST_PROCESSES = 4
 _IDLE_SECONDS = 30
 log = logging.getLogger("pathtracer")
+_Job = tuple[Request, bytes, Future[bytes]]
 
 
 class CompileError(Exception):
-    """There is no native code for a kernel. The message completes a sentence about it."""
+    """There is no native code for a kernel. The message gives the reason."""
 
 
 class _Process:
     def __init__(self) -> None:
-        if getattr(sys, "frozen", False):  # `sys.executable` would run the whole program again.
-            raise OSError("this program is frozen")
         self._folder = tempfile.TemporaryDirectory(prefix="pathtracer-", ignore_cleanup_errors=True)
-        # It imports what this process does. Taichi's own variables would change the code that it makes.
+        # Taichi's own variables would change the code that it makes.
         environment = {name: value for name, value in os.environ.items() if not name.startswith("TI_")}
-        environment |= {
-            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
-            "OPENBLAS_NUM_THREADS": "1",
-        }
-        self._child: Any = subprocess.Popen(
+        self._child: Any = start_child(
             COMMAND,
+            environment | {"OPENBLAS_NUM_THREADS": "1"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=self._folder.name,
-            env=environment,
             start_new_session=True,  # Ctrl-C is for this process to handle.
         )
 
     def ask(self, key: str, message: bytes) -> bytes | str:
-        requests: IO[bytes] = self._child.stdin
-        pickle.dump((toolchain(), key, message), requests)
-        requests.flush()
+        pickle.dump((toolchain(), key, message), self._child.stdin)
+        self._child.stdin.flush()
         return pickle.load(self._child.stdout)
 
     def close(self) -> None:
@@ -63,19 +58,22 @@ class _Process:
 
 
 class _Pool:
-    """Each process has a thread here that waits for its answers."""
+    """The compiler processes. Each has a thread in this process, which waits for its answers."""
 
     def __init__(self) -> None:
-        self._jobs: queue.SimpleQueue[tuple[str, bytes, Future[bytes]]] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
         self._lock = threading.Lock()
-        self._threads = self._unfinished = 0
+        self._threads = 0
+        self._unfinished: list[str] = []  # This has the kernel's name for each job.
         self.processes: set[_Process] = set()
 
-    def submit(self, key: str, message: bytes, most_processes: int) -> Future[bytes]:
+    def submit(self, request: Request, message: bytes, most_processes: int) -> Future[bytes]:
         with self._lock:
-            self._jobs.put((key, message, future := Future[bytes]()))
-            self._unfinished += 1
-            if self._threads < min(self._unfinished, most_processes, _MOST_PROCESSES):
+            if request.name not in self._unfinished:  # Variants that compile side by side share one line.
+                log.info("Compiling %s, which is then cached", request.name.strip("_"))
+            self._unfinished.append(request.name)
+            self._jobs.put((request, message, future := Future[bytes]()))
+            if self._threads < min(len(self._unfinished), most_processes, _MOST_PROCESSES):
                 self._threads += 1
                 threading.Thread(target=self._serve, name="pathtracer compiler", daemon=True).start()
         return future
@@ -83,25 +81,25 @@ class _Pool:
     def _serve(self) -> None:
         process = None
         while job := self._next_job():
-            key, message, future = job
+            request, message, future = job
             try:
                 process = process or _Process()
                 self.processes.add(process)
-                answer = process.ask(key, message)
+                answer = process.ask(request.key(), message)
             except (OSError, ValueError, EOFError, pickle.UnpicklingError) as error:
                 answer = f"its compiler did not start or did not finish ({error})"
                 self._close(process)
                 process = None
             with self._lock:
-                self._unfinished -= 1
+                self._unfinished.remove(request.name)
             if isinstance(answer, bytes):
-                cache.write(key, answer)
+                cache.write(request.key(), answer)
                 future.set_result(answer)
             else:
                 future.set_exception(CompileError(answer))
         self._close(process)
 
-    def _next_job(self) -> tuple[str, bytes, Future[bytes]] | None:
+    def _next_job(self) -> _Job | None:
         while True:
             with suppress(queue.Empty):
                 return self._jobs.get(timeout=_IDLE_SECONDS)
@@ -120,7 +118,7 @@ _pool = _Pool()
 
 
 def code_for(request: Request, most_processes: int) -> Future[bytes]:
-    """The object code, from the cache or from a compiler. It is in the cache by the time the future has it."""
+    """Gets the object code from the cache or from a compiler. It is cached before the future is done."""
     future = Future[bytes]()
     if code := cache.read(request.key()):
         future.set_result(code)
@@ -130,8 +128,7 @@ def code_for(request: Request, most_processes: int) -> Future[bytes]:
     except Exception as error:  # A user's BSDF may hold anything.
         future.set_exception(CompileError(f"it cannot be sent to the compiler ({error})"))
         return future
-    log.info("Compiling %s, which is then cached", request.name.strip("_"))
-    return _pool.submit(request.key(), message, most_processes)
+    return _pool.submit(request, message, most_processes)
 
 
 @atexit.register
@@ -141,7 +138,7 @@ def _finish() -> None:
 
 
 def _after_fork() -> None:
-    """The compilers and their folders are the parent's."""
+    """A forked child must leave the parent's compilers and their folders alone."""
     global _pool
     for process in _pool.processes:
         process._folder._finalizer.detach()  # type: ignore[attr-defined]

@@ -11,13 +11,13 @@ import numpy as np
 from pathtracer.compute.native import compilers, target, threads
 from pathtracer.compute.native.request import Request, symbol_of
 
-# Each kind of parameter, as a format of `struct`. An array is its length and its address; a constant is compiled in.
+# Each kind of parameter is a format of `struct`. An array is its length and its address; a constant is compiled in.
 CONSTANT, INTEGER, FLOAT, ARRAY = "", "i", "f", "0PiP"
 _NO_MORE_WORK = 2**62
 
 
 class NativeKernel:
-    """`kinds` has the kind of each of the function's parameters."""
+    """The compiled variants of one kernel. `kinds` gives the kind of each of the function's parameters."""
 
     def __init__(self, function: Callable[..., Any], kinds: Sequence[str]) -> None:
         self._function, self._kinds = function, kinds
@@ -26,7 +26,7 @@ class NativeKernel:
         self._codes: dict[tuple[Any, ...], tuple[str, Future[bytes]]] = {}
 
     def prepare(self, arguments: Sequence[Any], thread_count: int) -> tuple[Any, ...]:
-        """Begins to compile the code for those arguments, unless it is at hand. Returns what tells it from others."""
+        """Begins to compile the variant that the arguments select, unless it is at hand, and returns its key."""
         pairs = list(zip(self._kinds, arguments, strict=True))
         variant = tuple(
             value.dtype if kind == ARRAY else value for kind, value in pairs if kind in (ARRAY, CONSTANT)
@@ -59,7 +59,7 @@ class NativeKernel:
         entry, packed, counter = self._entries[variant], self._layout.pack(*values), ctypes.c_int64()
 
         def work(arrays: Sequence[Any] = arguments) -> None:
-            """It holds the arrays, so that they live for as long as a thread runs."""
+            """The default argument keeps the arrays alive for as long as a thread runs."""
             entry(packed, ctypes.byref(counter))
 
         threads.run(work, thread_count, stop=lambda: setattr(counter, "value", _NO_MORE_WORK))

@@ -1,4 +1,4 @@
-"""Plain loops over NumPy arrays, such as those that read text. numba compiles them, but need not be there to run them.
+"""Plain loops over NumPy arrays, such as those that read text. numba compiles them, but is not needed to run them.
 
 Such a loop takes contiguous arrays and integers, and returns a boolean or a tuple of integers. It allocates nothing.
 """
@@ -19,7 +19,7 @@ from pathtracer.compute.native import compilers, target
 from pathtracer.compute.native.request import Request, installed_versions, symbol_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-# For each argument, the name of its dtype and its number of dimensions. An integer has none.
+# This gives each argument's dtype and number of dimensions. An integer is ("", 0).
 _Types = tuple[tuple[str, int], ...]
 _OPTIONS = {"error_model": "numpy", "forceinline": True}
 
@@ -70,7 +70,11 @@ class Loop:
         )
 
     def _as_c_function(self, types: _Types) -> Any:
-        """It takes the addresses of the arrays, and words with their shapes and the integers. Results replace those."""
+        """Wraps the loop in a C function of two pointers.
+
+        The first gives the addresses of the arrays. The second gives their shapes and the integer arguments, and the
+        results are written over those.
+        """
         import numba
 
         names = vars(sys.modules[self._function.__module__])

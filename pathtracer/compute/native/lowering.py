@@ -14,7 +14,7 @@ from pathtracer.compute.native import target
 
 _TEMPORARY_WORDS = 32  # Taichi passes values from one task of a kernel to the next in this space.
 _TYPES = {"f32": "float", "f64": "double", "i32": "i32", "u32": "i32", "i64": "i64", "u64": "i64"}
-_OF_LIBM = ("acos", "asin", "atan2", "cos", "exp", "log", "pow", "sin", "tan", "tanh")
+_LIBM_FUNCTIONS = ("acos", "asin", "atan2", "cos", "exp", "log", "pow", "sin", "tan", "tanh")
 
 # Taichi's RuntimeContext begins with the arguments and the runtime. Our runtime is the counter's address, and then
 # the temporaries. Each thread has its own copy of both, which LLVM then keeps in registers.
@@ -82,7 +82,7 @@ define void @{symbol}(ptr %given, ptr %counter) {{
 
 
 def optimised(tasks: list[str], symbol: str, argument_bytes: int) -> Any:
-    """`tasks` is the IR of each of Taichi's tasks: perhaps one that finds the loop's bounds, and the parallel loop."""
+    """Links and optimises the IR of a kernel's tasks: an optional one that finds the loop's bounds, and the loop."""
     module, *others = (llvm.parse_assembly(_aligned(task)) for task in tasks)
     for other in others:
         module.link_in(other)
@@ -106,7 +106,7 @@ def optimised(tasks: list[str], symbol: str, argument_bytes: int) -> Any:
 
 
 def standing_alone(code: str, name: str, symbol: str) -> bytes:
-    """The object code of one function of numba's IR, under another name. It may call neither numba nor Python."""
+    """Compiles one function of numba's IR under the name `symbol`. It may call neither numba nor Python."""
     module = llvm.parse_assembly(code)
     module.get_function(name).name = symbol
     for value in module.global_variables:
@@ -129,7 +129,7 @@ def object_code(module: Any) -> bytes:
 
 
 def _optimise(module: Any, symbol: str, machine: Any) -> None:
-    """All is inlined first, or the loop's body would be optimised twice: alone, and again in its caller."""
+    """Inlines everything first, or the loop's body would be optimised twice: alone, and again in its caller."""
     for function in module.functions:
         if not function.is_declaration and function.name != symbol:
             function.linkage = llvm.Linkage.internal
@@ -144,7 +144,7 @@ def _optimise(module: Any, symbol: str, machine: Any) -> None:
 
 
 def _maths(name: str) -> str:
-    """Defines a function of Taichi's runtime such as `min_i32` or `exp_f32`. Gives no text for one that we have."""
+    """Returns IR that defines a function of Taichi's runtime, such as `exp_f32`, unless it is defined already."""
     if name.startswith("llvm.") or f"@{name}(" in _RUNTIME:
         return ""
     operation, _, suffix = name.rpartition("_")
@@ -159,7 +159,7 @@ def _maths(name: str) -> str:
             if suffix[0] == "f"
             else f"llvm.abs.{kind}({parameters}, i1 0)"
         )
-    elif suffix in ("f32", "f64") and operation in _OF_LIBM:
+    elif suffix in ("f32", "f64") and operation in _LIBM_FUNCTIONS:
         call = f"{operation}{'f' * (suffix == 'f32')}({parameters})"
         declaration = f"declare {kind} @{call} nounwind willreturn memory(none)"
     else:

@@ -18,15 +18,15 @@ from pathtracer.compute.lazy_taichi import as_func
 from pathtracer.compute.native import target
 
 _PACKAGE = Path(__file__).parents[2]
-# No kernel is made from these packages, so a change to them compiles nothing again.
+# No kernel is made from these packages, so a change to them leaves the cache valid.
 _WITHOUT_KERNELS = {
-    "batches", "cli", "cluster", "comparison", "conformance", "convergence", "formats", "gpus", "rendering",
+    "batches", "cli", "cluster", "comparison", "conformance", "convergence", "formats", "rendering",
     "selftest", "testing",
 }  # fmt: skip
 
 
 class Request(NamedTuple):
-    """`arguments` are the constants, and for each other parameter a sample of its type."""
+    """One variant of a kernel. `arguments` holds each constant, and for every other parameter a sample of its type."""
 
     module: str
     name: str
@@ -37,7 +37,7 @@ class Request(NamedTuple):
         return [value.bsdf for value in self.arguments if hasattr(value, "bsdf")]
 
     def key(self) -> str:
-        """The text of a constant must tell all of it, as that of `Features` does."""
+        """Hashes the request. The `repr` of each constant must therefore show its whole value."""
         return hashlib.sha256(repr([toolchain(), *self]).encode()).hexdigest()[:40]
 
 
@@ -47,7 +47,7 @@ def symbol_of(key: str) -> str:
 
 @functools.cache
 def toolchain() -> str:
-    """Tells apart all that decides the object code besides the request: our source, the compilers and the processor."""
+    """Identifies what decides the object code besides the request: our source, the compilers and the processor."""
     source = hashlib.sha256()
     for part in sorted(_PACKAGE.iterdir()):
         for path in () if part.name in _WITHOUT_KERNELS else sorted(part.rglob("*.py")) or [part]:
@@ -58,7 +58,7 @@ def toolchain() -> str:
 
 
 def installed_versions(package: str) -> tuple[str, ...]:
-    """Neither the package nor `importlib.metadata` is imported, since both are slow."""
+    """Reads the versions from folder names, since importing the package or `importlib.metadata` is slow."""
     found: Any = importlib.util.find_spec(package)
     return tuple(sorted(path.name for path in Path(found.origin).parents[1].glob(f"{package}-*-info")))
 
@@ -101,4 +101,5 @@ def pickled(request: Request) -> bytes:
 
 
 def _as_func(function: Any) -> Any:
+    """Gives pickle a real function to name, because `as_func` may still be a stand-in."""
     return as_func(function)

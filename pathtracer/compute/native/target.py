@@ -7,13 +7,13 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-# It takes the kernel's arguments as a C struct, and the counter from which the threads claim their work.
+# An entry point takes the kernel's arguments as a C struct, and the counter from which the threads claim their work.
 Entry = Callable[[bytes, Any], None]
 
 
 @functools.cache
 def processor() -> tuple[str, str]:
-    """Its name and its features. With AVX-512 a wave runs 16 lanes at once, also where LLVM would choose 8."""
+    """Returns the processor's name and features. It asks for 512-bit vectors even where LLVM would prefer 256."""
     features = llvm.get_host_cpu_features()
     return llvm.get_host_cpu_name(), features.flatten() + ",-prefer-256-bit" * features.get("avx512f", False)
 
@@ -31,7 +31,7 @@ def _engine() -> Any:
 
 
 def load(code: bytes, symbol: str) -> Entry:
-    """The code stays loaded for as long as the process runs."""
+    """Loads object code for the rest of the process's life, and returns its entry point."""
     engine = _engine()
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()

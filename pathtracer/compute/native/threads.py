@@ -1,4 +1,4 @@
-"""The threads that run native code. Their stacks are large enough for any kernel, which the system's own are not."""
+"""The threads that run native code. Their stacks are large enough for any kernel, unlike the system's default."""
 
 import os
 import queue
@@ -16,9 +16,9 @@ _starting = threading.Lock()
 
 
 def run(work: Callable[[], None], count: int, stop: Callable[[], None]) -> None:
-    """Calls `work` on so many threads at once.
+    """Calls `work` on `count` threads at once.
 
-    At Ctrl-C it calls `stop`, and still waits for them, since they write to the caller's arrays.
+    At Ctrl-C it calls `stop`, and still waits for the threads, since they write to the caller's arrays.
     """
     _start(count)
     running = []
@@ -60,7 +60,7 @@ def _start(count: int) -> None:
 
 
 def _forget_threads() -> None:
-    """A forked child has none of them."""
+    """A forked child has none of its parent's threads."""
     global _jobs, _starting
     _jobs, _starting = queue.SimpleQueue(), threading.Lock()
     _threads.clear()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -22,23 +23,24 @@ print(json.dumps([float(image.rgb.sum()), sorted({"taichi", "numba"} & set(sys.m
 
 
 def render(scene, threads=2, prelude="", **variables):
-    """The image's sum, the compilers that were imported, and how many things were compiled."""
+    """The image's sum, the compilers that were imported, and the name in each line that reports compiling."""
     command = [sys.executable, "-c", prelude + SCRIPT, scene, str(threads)]
     done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    return *json.loads(done.stdout), done.stderr.count("Compiling")
+    return *json.loads(done.stdout), re.findall(r"Compiling (\w+)", done.stderr)
 
 
 def test_a_warm_render_imports_no_compiler_whatever_its_threads(tmp_path):
     (model := tmp_path / "a.obj").write_text(CONCAVE)
     total, _, _ = render(model)
     assert total > 0
-    assert render(model, threads=3) == (total, [], 0)
+    assert render(model, threads=3) == (total, [], [])
 
 
 def test_a_home_that_cannot_be_written():
     total, _, compiled = render("cornell-box", HOME="/dev/null/home", XDG_CACHE_HOME="", PATHTRACER_CACHE="")
-    assert (total, compiled > 0) == (render("cornell-box")[0], True)
+    assert total == render("cornell-box")[0]
+    assert compiled.count("split_boxes") == 1  # Its three variants share one line.
 
 
 def test_a_wide_kernel_runs_where_threads_have_small_stacks(tmp_path):
