@@ -17,7 +17,7 @@ def check_array_size(words: int) -> None:
 
 
 def upload(array: np.ndarray) -> Any:
-    """The flat 32-bit array where kernels can use it. The CPU uses the NumPy array itself."""
+    """Puts a 32-bit array, flattened, where kernels can use it. The CPU uses the NumPy array itself."""
     check_array_size(array.size)
     flat = np.ascontiguousarray(array if array.size else np.zeros(1, array.dtype)).reshape(-1)
     if on_cpu():
@@ -32,7 +32,7 @@ def download(array: Any) -> np.ndarray:
 
 
 def filled(size: int, value: int | float) -> Any:
-    """A new flat array for kernels, of 32-bit integers or floats as `value` is."""
+    """Makes a flat array for kernels. It holds 32-bit integers or floats, according to the type of `value`."""
     check_array_size(size)
     if on_cpu():
         return np.full(size, value, np.float32 if isinstance(value, float) else np.int32)

@@ -1,7 +1,7 @@
 """Elementary functions of a float32 or of a vector of them, from arithmetic and bit operations alone.
 
-A call of libm keeps a whole loop over lanes scalar. These do not.
-Each states its error, which is relative unless it says otherwise. None gives a denormal, an infinity or a NaN.
+One call of libm would keep LLVM from vectorising a whole loop over lanes.
+Each function states its error, which is relative unless it says otherwise. None gives a denormal, an infinity or a NaN.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import Any
 from pathtracer.compute.lazy_taichi import builds_code, variable
 from pathtracer.compute.types import ValueRef, f32, i32, ti
 
-_LN2_HIGH = 0.693359375  # has few bits, so that its product with an exponent is exact
+_LN2_HIGH = 0.693359375  # It has few bits, so that its product with an exponent is exact.
 _LN2_LOW = math.log(2) - _LN2_HIGH
 _LOG2_E = 1 / math.log(2)
 _ROOT_HALF_BITS = 0x3F3504F3
@@ -33,7 +33,7 @@ _ERFINV_TAIL = [
 
 @builds_code
 def polynomial(x: Any, coefficients: Sequence[float]) -> Any:
-    """Of a kernel's variable, by Estrin's scheme, whose steps overlap. The constant term comes first."""
+    """Evaluates a polynomial by Estrin's scheme, whose steps overlap. The constant term comes first."""
     terms: list[Any] = list(coefficients)
     while len(terms) > 1:
         pairs = zip(terms[::2], terms[1::2], strict=False)
@@ -44,7 +44,7 @@ def polynomial(x: Any, coefficients: Sequence[float]) -> Any:
 
 @ti.func
 def exp(argument: ValueRef) -> Any:
-    """Within 2e-7 from -87 to 88. It is 0 below that range, and constant above."""
+    """The error is within 2e-7 from -87 to 88. The result is 0 below that range, and constant above it."""
     x = ti.min(ti.max(argument, -87.0), 88.0)
     exponent = ti.floor(x * _LOG2_E + 0.5)
     rest = x - exponent * _LN2_HIGH - exponent * _LN2_LOW
@@ -54,7 +54,7 @@ def exp(argument: ValueRef) -> Any:
 
 @ti.func
 def log(argument: ValueRef) -> Any:
-    """Within 3e-7 for every positive normal number. The logarithm of 0 is -88."""
+    """The error is within 3e-7 for every positive normal number. The logarithm of 0 is -88."""
     bits = ti.bit_cast(argument, i32)
     exponent = (bits - _ROOT_HALF_BITS) >> 23
     mantissa = ti.bit_cast(bits - (exponent << 23), f32)
@@ -65,13 +65,13 @@ def log(argument: ValueRef) -> Any:
 
 @ti.func
 def power(base: ValueRef, exponent: ValueRef) -> Any:
-    """Of a positive base, within 3e-7 (1 + |log of the result|)."""
+    """The base must be positive. The error is within 3e-7 (1 + |log of the result|)."""
     return exp(log(base) * exponent)
 
 
 @ti.func
 def sincospi(argument: ValueRef) -> Any:
-    """The sine and the cosine of pi x, within 3e-7 absolutely, for |x| up to 2^22."""
+    """Returns the sine and the cosine of pi x, with an absolute error within 3e-7 for |x| up to 2^22."""
     x = argument
     nearest = ti.floor(x + 0.5)
     rest = x - nearest
@@ -82,9 +82,10 @@ def sincospi(argument: ValueRef) -> Any:
 
 @ti.func
 def atan2pi(ordinate: ValueRef, abscissa: ValueRef) -> Any:
-    """atan2(y, x) / pi, within 1.2e-7 absolutely, at 1e-30 to 1e37 from the origin. It is 0 at the origin.
+    """Returns atan2(y, x) / pi, or 0 at the origin.
 
-    The argument is brought below tan(pi / 8), where nine terms of Gregory's series are enough.
+    The absolute error is within 1.2e-7 at distances from 1e-30 to 1e37. The tangent is brought below tan(pi / 8),
+    where nine terms of Gregory's series are enough.
     """
     y, x = ordinate, abscissa
     steep = abs(y) > abs(x)
@@ -101,28 +102,28 @@ def atan2pi(ordinate: ValueRef, abscissa: ValueRef) -> Any:
 
 @ti.func
 def acos(argument: ValueRef) -> Any:
-    """Within 5e-7. An argument beyond 1 or -1 counts as that."""
+    """The error is within 5e-7. The argument is clamped to [-1, 1]."""
     x = argument
     return atan2pi(ti.sqrt(ti.max((1 - x) * (1 + x), 0)), x) * math.pi
 
 
 @ti.func
 def scaled_erfc(x: ValueRef) -> Any:
-    """erfc(x) exp(x^2) for x >= 0, by Abramowitz and Stegun, 7.1.26. See `erf` for its error."""
+    """Returns erfc(x) exp(x^2) for x >= 0, by Abramowitz and Stegun, 7.1.26. See `erf` for its error."""
     t = 1 / (1 + 0.3275911 * x)
     return t * polynomial(t, _ERFC)
 
 
 @ti.func
 def erf(argument: ValueRef) -> Any:
-    """Within 7e-7 absolutely."""
+    """The absolute error is within 7e-7."""
     x = ti.min(abs(argument), 5.0)
     return (1 - scaled_erfc(x) * exp(-x * x)) * ti.select(argument < 0, -1.0, 1.0)
 
 
 @ti.func
 def erfinv(argument: ValueRef) -> Any:
-    """Within 4e-7 strictly between -1 and 1 (Giles, Approximating the erfinv Function, 2010)."""
+    """The error is within 4e-7 strictly between -1 and 1 (Giles, Approximating the erfinv Function, 2010)."""
     x = argument
     w = -log((1 - x) * (1 + x))
     centre = w - 2.5

@@ -44,12 +44,12 @@ class _Record(Static):
 
 
 def _zero(dtype: Any) -> Any:
-    """Not a cast: Taichi searches the whole kernel for each constant that it folds."""
+    """Makes a typed zero without a cast, because Taichi searches the whole kernel for each constant that it folds."""
     return Expression(0.0 if dtype == f32 else 0, dtype=dtype)
 
 
 class Lanes(Static):
-    """`width` values of a scalar, vector or struct type. They are not set at first: see `clear`."""
+    """Holds `width` values of a scalar, vector or struct type. They are uninitialised until `clear` is called."""
 
     def __init__(self, kind: Any, width: int) -> None:
         self._kind, self._width = kind, width
@@ -73,13 +73,13 @@ class Lanes(Static):
 
     @builds_code
     def load(self, lane: Any) -> Any:
-        """A copy of a record, for code that changes it within an `if`."""
+        """Returns a copy of one lane's record, for code that changes it within an `if`."""
         fields = self._fields.items()
         return self._kind(*(part.load(lane) if part._fields else part[lane] for _, part in fields))
 
     @builds_code
     def clear(self, lane: Any) -> None:
-        """What is left on the stack is often denormal, and would slow the arithmetic of every lane."""
+        """Zeroes one lane. What is left on the stack is often denormal, and would slow the arithmetic of all lanes."""
         for part in self._fields.values():
             part.clear(lane)
         for array in self._arrays if self._width > 1 else ():
@@ -87,7 +87,7 @@ class Lanes(Static):
 
 
 class Rows(Static):
-    """`count` vectors that each lie in one piece, for code that is vectorised within one lane."""
+    """Holds `count` vectors, each contiguous in memory, for code that is vectorised within one lane."""
 
     def __init__(self, dtype: Any, size: int, count: int) -> None:
         self._size = size
@@ -103,7 +103,7 @@ class Rows(Static):
 
 @builds_code
 def assign_where(condition: Any, target: Any, value: Any) -> None:
-    """An assignment to a lane under an `if`, in the form that is vectorised. `condition` must be a variable."""
+    """Does `if condition: target = value` in a form that LLVM vectorises. `condition` must be a variable."""
     if isinstance(target, _Record):
         for name in target._fields:
             assign_where(condition, getattr(target, name), getattr(value, name))
@@ -112,10 +112,10 @@ def assign_where(condition: Any, target: Any, value: Any) -> None:
 
 
 class Queue(Static):
-    """Lanes that wait for the same step. Adding one takes no branch, so there is none to mispredict.
+    """A list of the lanes that wait for the same step. Adding one takes no branch, so there is none to mispredict.
 
-    During a `visit`, `position` is that of the lane in the queue. Work that few lanes need is copied to those
-    positions, and done by `for_first`.
+    During a `visit`, `position` is the current lane's index in the queue. Work that few lanes need is copied to those
+    indices, and done by `for_first`.
     """
 
     def __init__(self, width: int) -> None:
@@ -142,7 +142,7 @@ def for_all(step: Constant, wave: WaveRef) -> None:
 
 @ti.func
 def for_first(count: i32, step: Constant, wave: WaveRef) -> None:
-    """As `for_all`, but only for the first `count` lanes and perhaps a few more."""
+    """Calls `step(wave, lane)` for the first `count` lanes, rounded up to whole chunks so that it is vectorised."""
     if ti.static(wave.width <= _CHUNK):
         if count > 0:
             for_all(step, wave)
@@ -155,9 +155,10 @@ def for_first(count: i32, step: Constant, wave: WaveRef) -> None:
 
 @ti.func
 def visit(queue: QueueRef, step: Constant, wave: WaveRef, empties: Constant) -> None:
-    """Calls `step(wave, lane)` for each lane in the queue. If that `empties` it, the step may push its lane again.
+    """Calls `step(wave, lane)` for each lane in the queue. With `empties` it starts anew, and the step may refill it.
 
-    The loop hides its count from LLVM, which would vectorise it with gathers and scatters, and so slow it.
+    The step may push only its own lane. The loop hides its count from LLVM, which would otherwise vectorise it with
+    gathers and scatters, and so slow it.
     """
     count = queue.count
     if ti.static(empties):
@@ -177,7 +178,7 @@ def visit(queue: QueueRef, step: Constant, wave: WaveRef, empties: Constant) -> 
 
 @ti.func
 def fill(queue: QueueRef, flags: LanesRef) -> None:
-    """With the lanes whose flag is not 0."""
+    """Pushes each lane whose flag is not 0."""
     if ti.static(queue.width == 1):
         queue.push(0, flags[0])
     else:
@@ -194,7 +195,7 @@ def for_each(flags: LanesRef, step: Constant, wave: WaveRef) -> None:
 
 @ti.func
 def count_of(flags: LanesRef, wave: WaveRef) -> i32:
-    """The sum of the flags."""
+    """Returns the sum of the flags over all lanes."""
     count = 0
     if ti.static(wave.width == 1):
         count = flags[0]
@@ -206,5 +207,5 @@ def count_of(flags: LanesRef, wave: WaveRef) -> i32:
 
 @ti.func
 def any_of(flags: LanesRef, wave: WaveRef) -> i32:
-    """No flag may be negative."""
+    """Tells whether any lane's flag is set. No flag may be negative."""
     return count_of(flags, wave) > 0

@@ -27,11 +27,11 @@ _is_compiling_ahead = ContextVar("is_compiling_ahead", default=False)
 
 
 class _ReachedKernel(BaseException):
-    """Ends the work of `begin_compiling`."""
+    """Unwinds the work that `begin_compiling` runs, once that has reached its first kernel."""
 
 
 class Kernel:
-    """Native code is for the package's own kernels, which are one parallel loop and return nothing."""
+    """A callable kernel. Only the package's own get native code, since they are one loop and return nothing."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function

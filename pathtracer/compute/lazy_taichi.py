@@ -18,7 +18,7 @@ _loading = threading.RLock()
 
 
 class StandIn:
-    """Stands for what `make` returns. Any use of it loads Taichi, but for the attributes that it is given."""
+    """Stands for what `make` returns. Any use of it loads Taichi, except reading one of the given `attributes`."""
 
     def __init__(self, make: Callable[[], Any], **attributes: Any) -> None:
         vars(self).update(attributes, _make=functools.cache(make))
@@ -42,16 +42,12 @@ def real(value: Any) -> Any:
     return value._make()
 
 
-def is_loaded() -> bool:
-    return type(ti) is not StandIn
-
-
 def load_taichi() -> Any:
-    """Returns the module `taichi_internals`."""
+    """Imports Taichi, replaces the stand-ins in every module, and returns the module `taichi_internals`."""
     global ti
     with _loading:
         internals = importlib.import_module("pathtracer.compute.taichi_internals")
-        if not is_loaded():
+        if type(ti) is StandIn:
             ti = internals.ti
             for module in list(sys.modules.values()):
                 names = getattr(module, "__dict__", {})
@@ -66,7 +62,7 @@ def with_real_annotations(function: _Function) -> _Function:
 
 
 def _func(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`ti.func`, put off until a kernel that is being compiled calls the function."""
+    """Applies `ti.func` only when a kernel that is being compiled first calls the function."""
     made = functools.cache(lambda: load_taichi().ti.func(with_real_annotations(function)))
 
     @builds_code
@@ -86,11 +82,11 @@ def builds_code(function: _Function) -> _Function:
 class Static:
     """Base of the Python objects that a kernel's variables refer to, where Taichi would copy a value."""
 
-    _data_oriented, _is_taichi_function = True, False  # The second is as in `builds_code`.
+    _data_oriented, _is_taichi_function = True, False  # The second is the mark of `builds_code`.
 
 
 def _named(name: str, **attributes: Any) -> Any:
-    """Stands for that attribute of `taichi_internals`."""
+    """Makes a stand-in for an attribute of `taichi_internals`, given by its dotted name."""
     return StandIn(lambda: operator.attrgetter(name)(load_taichi()), **attributes)
 
 

@@ -30,7 +30,7 @@ def word_offset(layout: np.dtype, name: str) -> int:
 
 
 def aligned_zeros(count: int, layout: np.dtype) -> np.ndarray:
-    """Records that start on a cache line, so that no vector load straddles two."""
+    """Allocates records that start on a cache line, so that no vector load straddles two lines."""
     size = count * layout.itemsize // 4
     words = np.zeros(size + _CACHE_LINE_WORDS, np.int32)
     start = -(words.ctypes.data // 4) % _CACHE_LINE_WORDS
@@ -48,7 +48,7 @@ class View(tuple):
 
 
 class Table(View):
-    """Values of one layout in `words`. An index counts whole values or, with `stride=1`, words."""
+    """Reads values of one layout from `words`. An index counts whole values or, with `stride=1`, words."""
 
     def __init__(self, words: Any, layout: Any, stride: int | None = None) -> None:
         self._words = words
@@ -66,7 +66,7 @@ def _bounded(address: Any) -> Any:
 
 @ti.func
 def store(array: ArrayRef, index: i32, values: ValueRef) -> None:
-    """Write a vector to a flat array of such vectors."""
+    """Writes a vector to a flat array of such vectors."""
     for lane in ti.static(range(values.n)):
         array[index * values.n + lane] = values[lane]
 
@@ -93,7 +93,7 @@ def _read(words: Any, layout: np.dtype, address: Any, offset: int) -> Any:
 
 
 def loaded(record: Any, but: tuple[str, ...] = ()) -> Any:
-    """A copy of a table's record in a kernel's variables, without the fields that are named."""
+    """Copies a table's record into a kernel's variables, except for the fields that `but` names."""
     fields = {name: getattr(record, name) for name in record._place[1].names if name not in but}
     return Loaded(
         **{name: loaded(v) if isinstance(v, _Record) else variable(v) for name, v in fields.items()}
@@ -105,7 +105,7 @@ class Loaded(SimpleNamespace, Static):
 
 
 def struct_of(layout: np.dtype) -> Any:
-    """The type for kernels with the same fields, which must be scalars and vectors."""
+    """Makes a Taichi struct type with the layout's fields, which must be scalars and vectors."""
     types = {name: (_type_of(layout[name]), layout[name].shape) for name in layout.names or ()}
     return ti.types.struct(
         **{name: ti.types.vector(*shape, dtype) if shape else dtype for name, (dtype, shape) in types.items()}
@@ -113,14 +113,14 @@ def struct_of(layout: np.dtype) -> Any:
 
 
 class Heap:
-    """Collects records of any layout in one array. They refer to each other by word address; 0 is none."""
+    """Collects records of any layout in one array. They refer to each other by word address, and 0 means none."""
 
     def __init__(self, first: np.ndarray | None = None) -> None:
         self._blocks = [np.zeros(1, np.int32) if first is None else first]
         self._size = self._blocks[0].nbytes // 4
 
     def add(self, records: np.ndarray) -> int:
-        """The address of the records. They are not copied before `words`, so they can still be filled in."""
+        """Returns the records' address. They are not copied until `words` is called, so they can still be changed."""
         address = self._size
         self._blocks.append(records)
         self._size += records.nbytes // 4

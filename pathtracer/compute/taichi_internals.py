@@ -12,9 +12,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-os.environ.setdefault("TI_SKIP_VERSION_CHECK", "ON")  # else `ti.init` contacts a server
+os.environ.setdefault("TI_SKIP_VERSION_CHECK", "ON")  # Otherwise `ti.init` contacts a server.
 os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "0")
-if "HOME" not in os.environ:  # Taichi aborts with neither
+if "HOME" not in os.environ:  # Taichi aborts if neither variable is set.
     os.environ.setdefault("XDG_CACHE_HOME", os.devnull)
 
 import taichi as ti
@@ -22,13 +22,15 @@ from taichi._lib import core
 from taichi.lang import impl, kernel_impl
 from taichi.lang.ast.ast_transformer_utils import ASTTransformerContext
 
-# Each `@ti.func` asks for the module of an import frame. Told nothing, `inspect` searches all modules every time.
+# Each `@ti.func` asks for the module of an import frame. Without this, `inspect` searches all modules every time.
 inspect.modulesbyfile.setdefault("<frozen importlib._bootstrap>", "importlib._bootstrap")
 
 Expression: Any = impl.Expr
+runtime: Any = impl.get_runtime  # The runtime's `prog` is None until Taichi is initialised.
+config: Any = impl.current_cfg
 OPTIONS = {
     "enable_fallback": False,
-    "make_cpu_multithreading_loop": False,  # Work is handed out in small blocks, and not in equal shares.
+    "make_cpu_multithreading_loop": False,  # Work is handed out in small blocks, and not in equal parts.
     "advanced_optimization": False,  # It takes minutes on a path tracer, and gains nothing.
     "fast_math": False,
     "unrolling_limit": 0,  # This silences the warnings about long static loops.
@@ -37,9 +39,9 @@ _STOP = "subgroupBarrier"  # Taichi's runtime for the CPU has no such function.
 
 
 def _brief_position(context: Any, node: Any, in_full: Any = ASTTransformerContext.get_pos_info) -> str:
-    """Taichi typesets an error message for every expression that it parses, in case it is needed.
+    """Replaces the error message that Taichi typesets in advance for every expression that it parses.
 
-    That is a third of the time to start, and there is no setting for it. Other programs' kernels keep theirs.
+    That takes a third of the time to start, and there is no setting for it. Other programs' kernels keep theirs.
     """
     if not str(context.func.func.__module__).startswith("pathtracer."):
         return in_full(context, node)
@@ -47,15 +49,6 @@ def _brief_position(context: Any, node: Any, in_full: Any = ASTTransformerContex
 
 
 ASTTransformerContext.get_pos_info = _brief_position
-
-
-def runtime() -> Any:
-    """Its `prog` is None until Taichi is initialised."""
-    return impl.get_runtime()
-
-
-def config() -> Any:
-    return impl.current_cfg()
 
 
 def taichi_cache_folder() -> Path:
@@ -67,10 +60,10 @@ def is_arch_supported(arch: Any) -> bool:
 
 
 def llvm_ir(function: Callable[..., Any], arguments: Sequence[Any]) -> list[str]:
-    """The unoptimised IR of each task of a kernel for the CPU. It takes over this process's Taichi and working folder.
+    """Returns the unoptimised IR of each task of a kernel. It takes over this process's Taichi and working folder.
 
-    Taichi writes out each task before it optimises them all, which takes longest. A last task that cannot be
-    compiled stops it in between.
+    Taichi writes out each task before it optimises them all, which takes longest. A last task that cannot be compiled
+    is added to stop it in between.
     """
     transform_tree = kernel_impl.transform_tree
 
@@ -106,7 +99,7 @@ def llvm_ir(function: Callable[..., Any], arguments: Sequence[Any]) -> list[str]
 
 
 class VectorReference(Expression):
-    """A reference to a vector whose components lie apart."""
+    """A reference to a vector whose components are not contiguous in memory."""
 
     def __init__(self, components: Sequence[Any]) -> None:
         super().__init__(components)
@@ -125,35 +118,35 @@ class VectorReference(Expression):
 
 @functools.cache
 def as_func(function: Callable[..., Any]) -> Any:
-    """A `ti.func`, whether or not it is one already."""
+    """Returns the function as a `ti.func`, whether or not it is one already."""
     return function if hasattr(function, "_is_taichi_function") else ti.func(function)
 
 
 def element(container: Any, index: Any) -> Any:
-    """`container[index]` as a kernel expression, for Python code that runs while a kernel is compiled."""
+    """Builds the kernel expression `container[index]`."""
     return impl.subscript(None, container, index)
 
 
 def variable(value: Any) -> Any:
-    """A new kernel variable that holds the value of an expression, likewise."""
+    """Declares a kernel variable that holds the value of an expression."""
     return impl.expr_init(value)
 
 
 def assign(target: Any, value: Any) -> None:
-    """`target = value`, likewise."""
+    """Adds the statement `target = value` to the kernel."""
     if type(target) is Expression:
-        builder = impl.get_runtime().compiling_callable.ast_builder()
+        builder = runtime().compiling_callable.ast_builder()
         builder.expr_assign(target.ptr, Expression(value).ptr, core.DebugInfo(""))
     else:
         target._assign(value)
 
 
 def local_array(dtype: Any, size: int) -> Any:
-    """A new array of one thread, not set, likewise.
+    """Declares an uninitialised array that is local to a thread.
 
     Taichi's own local vectors are set element by element, which takes seconds to compile for a long one. But a
-    variable takes the type of what is first assigned to it, even in another kernel, which is never compiled.
-    The size is no part of the kernel's key in Taichi's cache, so the kernel's code must show it in some other way.
+    variable takes the type of what is first assigned to it, even in another kernel, which is never compiled. The size
+    is no part of the kernel's key in Taichi's cache, so the kernel's code must show it in some other way.
     """
     array = impl.expr_init(None)
     nowhere = core.DebugInfo("")
@@ -162,5 +155,5 @@ def local_array(dtype: Any, size: int) -> Any:
         builder = kernel.ast_builder()
         builder.expr_assign(array.ptr, builder.expr_alloca_shared_array([size], dtype, nowhere), nowhere)
 
-    impl.get_runtime().prog.create_kernel(give_type, "give_type", core.AutodiffMode.NONE)
+    runtime().prog.create_kernel(give_type, "give_type", core.AutodiffMode.NONE)
     return array

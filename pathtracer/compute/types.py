@@ -1,10 +1,10 @@
-"""The types of kernel code. It takes `ti` from here too, so that it can be imported without Taichi."""
+"""The types of kernel code. Kernel code takes `ti` from here too, so that it can be imported without Taichi."""
 
 from typing import Any
 
 from pathtracer.compute.lazy_taichi import ti
 
-Nothing: Any = ()  # what a kernel returns: Taichi cannot compile `-> None` there
+Nothing: Any = ()  # A kernel returns this, because Taichi cannot compile `-> None` there.
 Words: Any = ti.types.ndarray(ti.i32, ndim=1)
 AnyArray: Any = ti.types.ndarray(ndim=1)
 Floats: Any = ti.types.ndarray(ti.f32, ndim=1)
@@ -24,22 +24,22 @@ Point3: Any = vec3
 Direction3: Any = vec3  # It has a length of 1.
 Normal3: Any = vec3
 
-# What is passed by reference has one of the annotations below. Each names its record; to Taichi all are one.
-Ref: Any = ti.template()  # for a record that only its own module knows
+# What is passed by reference has one of the annotations below. Each names its record, but Taichi sees no
+# difference between them.
+Ref: Any = ti.template()  # This serves for a record that only its own module knows.
 
-# Any kind of value.
-Constant: Any = Ref  # known when the kernel is compiled: a flag, a size, a function or a module
-ValueRef: Any = Ref  # a number, or a vector of any size, that is not to be copied or converted
+Constant: Any = Ref  # It is known when the kernel is compiled: a flag, a size, a function or a module.
+ValueRef: Any = Ref  # It is a number or a vector of any size, which is neither copied nor converted.
 Vec3Ref: Any = Ref
 SpectrumRef: Any = Ref
 Point3Ref: Any = Ref
 Direction3Ref: Any = Ref
 Normal3Ref: Any = Ref
-VectorsRef: Any = Ref  # three vec3, as a list or a matrix
-ArrayRef: Any = Ref  # one of the kernel's flat arrays
+VectorsRef: Any = Ref  # It is three vec3, as a list or a matrix.
+ArrayRef: Any = Ref  # It is one of the kernel's flat arrays.
 TableRef: Any = Ref  # records.Table
-Lane: Any = Ref  # the index of a lane
-LanesRef: Any = Ref  # lanes.Lanes; of flags, 0 or 1 for each lane
+Lane: Any = Ref  # It is the index of a lane.
+LanesRef: Any = Ref  # lanes.Lanes. Where they hold flags, each is 0 or 1.
 QueueRef: Any = Ref  # lanes.Queue
 
 # The packed scene.

@@ -9,19 +9,19 @@ from pathtracer.errors import DeviceError
 from pathtracer.geometry.split import BINS, CHUNK, RANGE, split_ranges
 
 _CHUNK_ITEMS = 1024
-_MAX_CHUNKS_IN_RANGE = 256  # one thread joins the bins of a range
-_BATCH_RANGES = 4096  # bounds the memory for bins
+_MAX_CHUNKS_IN_RANGE = 256  # One thread has to join the bins of all chunks of a range.
+_BATCH_RANGES = 4096  # This bounds the memory for bins.
 
 
 @dataclass(frozen=True)
 class BinaryForest:
-    """Node i < the number of groups is the root of group i."""
+    """Several binary trees in shared arrays. Node i is the root of the tree of group i."""
 
-    boxes: np.ndarray  # (nodes, 8), as in `split`
-    left: np.ndarray  # the left child, followed by the right one; -1 for a leaf
-    batches: list[np.ndarray]  # the inner nodes, each in a later batch than its parent
-    leaves: np.ndarray  # the nodes that are leaves, in the order of their items
-    items: np.ndarray  # (leaves, leaf_size) indices of the given boxes; -1 fills up a leaf
+    boxes: np.ndarray  # Each node has eight floats, laid out as in `split`.
+    left: np.ndarray  # This is each node's left child, or -1 for a leaf. The right child follows it.
+    batches: list[np.ndarray]  # These are the inner nodes, each in a later batch than its parent.
+    leaves: np.ndarray  # These are the nodes that are leaves, in the order of their items.
+    items: np.ndarray  # Each leaf has a row of indices of the given boxes, padded with -1.
 
 
 def boxes_around(low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -32,17 +32,17 @@ def boxes_around(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 
 def build_forest(boxes: np.ndarray, group_sizes: np.ndarray, leaf_size: int) -> BinaryForest:
-    """One tree for each consecutive group of boxes. `leaf_size` is a power of two."""
+    """Builds a tree for each consecutive group of boxes. `leaf_size` is a power of two."""
     return _Builder(boxes, np.asarray(group_sizes), leaf_size).run()
 
 
 def compile_builder() -> None:
-    """Build the smallest tree, so that compiling can be timed apart."""
+    """Builds the smallest tree, so that compiling can be timed apart from building."""
     build_forest(np.zeros((2, 8), np.float32), np.array([2]), 1)
 
 
 class _Builder:
-    """Boxes move between the two halves of one buffer at each split. `start` is a node's place in it."""
+    """Boxes move between the two halves of one buffer at each split. `start` is where a node's boxes begin in it."""
 
     def __init__(self, boxes: np.ndarray, group_sizes: np.ndarray, leaf_size: int) -> None:
         self.total = len(boxes)

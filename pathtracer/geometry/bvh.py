@@ -14,7 +14,7 @@ from pathtracer.geometry.wide_tree import collapse, node_layout
 LEAF_SIZE = 8
 _NOWHERE = 3e38
 _XYZ = [(axis, "f4", LEAF_SIZE) for axis in "xyz"]
-# Triangles by component, with their exact vertices. A lane that is not used holds a point, which no ray hits.
+# A leaf stores its triangles' exact vertices by component. An unused lane holds a point, which no ray hits.
 # `size` is the sum of the sides of the triangle's box; `triangle` and `owner` are the caller's labels.
 LEAF = np.dtype(
     [
@@ -27,7 +27,7 @@ LEAF = np.dtype(
     ]
 )
 LEAF_WORDS = LEAF.itemsize // 4
-# The same seen from one lane, whose word address is called the triangle's slot.
+# These two layouts view a LEAF from one of its lanes. The lane's word address is called the triangle's slot.
 _SLOT = np.dtype(
     {
         "names": ["size", "triangle", "owner"],
@@ -42,59 +42,57 @@ _CORNER = np.dtype(
 INSTANCE = np.dtype(
     [("to_object", "f4", (3, 3)), ("origin", "f4", 3), ("root", "i4"), ("owner", "i4"), ("motion", "i4")]
 )
-# It follows the instances, and its addresses are among their words. A rigid one has no `shapes`. The others have that
-# many segments, whose trees' roots follow the instance's own.
+# MOTION records follow the instances in one array, and their addresses count its words. A mesh that deforms has a
+# tree for each of its segments, whose roots are consecutive from the instance's `root`.
 MOTION = np.dtype(
     [
         ("segments", "i4"),
-        ("keys", "i4"),  # the columns of each transform
-        ("shapes", "i4"),
-        ("end_leaves", "i4"),  # from a leaf to the same at the end of its segment
+        ("keys", "i4"),  # This is the address of the transforms, as four columns for each key.
+        ("shapes", "i4"),  # This counts the segments of a mesh that deforms, and is 0 for a rigid one.
+        ("end_leaves", "i4"),  # Adding this to a leaf's index gives that leaf at the end of its segment.
         ("triangle_count", "i4"),
-        ("slots", "i4"),  # of each triangle in each segment's tree
+        ("slots", "i4"),  # This is the address of each triangle's slot in each segment's tree.
         ("triangles", "i4"),
         ("vertex_count", "i4"),
-        ("normals", "i4"),  # of each vertex at each key, if the mesh has any
+        ("normals", "i4"),  # This is the address of each vertex's normal at each key, or 0.
     ]
 )
 
 
 @dataclass(frozen=True)
 class Triangles:
-    """Consecutive groups of triangles; each group gets a tree."""
+    """Triangles in consecutive groups, each of which gets a tree. A sphere is a row with its centre as each corner."""
 
-    corners: np.ndarray  # (n, 3, 3) float32
+    corners: np.ndarray  # Its shape is (n, 3, 3), in float32.
     labels: np.ndarray
     owners: np.ndarray
     group_sizes: np.ndarray
-    spheres: dict[int, float] = field(default_factory=dict)  # the rows that hold a centre, and each radius
-    ends: np.ndarray | None = None  # for the last so many triangles, where their corners move to
+    spheres: dict[int, float] = field(default_factory=dict)  # This maps a sphere's row to its radius.
+    ends: np.ndarray | None = None  # The corners of the last `len(ends)` triangles move to these.
 
 
 @dataclass(frozen=True)
 class Instances:
     groups: np.ndarray
-    transforms: np.ndarray  # (n, 4, 4)
+    transforms: np.ndarray  # Its shape is (n, 4, 4).
     owners: np.ndarray
-    swept: dict[int, np.ndarray] = field(
-        default_factory=dict
-    )  # the low and high corner around each that moves
+    swept: dict[int, np.ndarray] = field(default_factory=dict)  # This bounds each instance that moves.
 
 
 @dataclass(frozen=True)
 class Bvh:
-    nodes: np.ndarray  # the walk starts at node 0
+    nodes: np.ndarray  # Traversal starts at node 0.
     leaves: np.ndarray
-    instances: np.ndarray  # in the order of the top tree's leaves; empty if there is only one level
-    slots: np.ndarray  # of each given triangle
-    depth: int  # the most nodes on the way to a leaf
+    instances: np.ndarray  # They are in the order of the top tree's leaves. With one level there are none.
+    slots: np.ndarray  # This has the slot of each triangle that was given.
+    depth: int  # This is the most nodes on the way from the root to a leaf.
     group_boxes: np.ndarray
-    end_leaves: int = 0  # as in MOTION
+    end_leaves: int = 0  # See MOTION.
 
 
 @dataclass(frozen=True)
 class BvhFeatures:
-    """What kernels are compiled for. `with_bvh` works these out."""
+    """The properties of a BVH for which kernels are compiled."""
 
     instanced: bool = False
     spheres: bool = False
@@ -107,11 +105,8 @@ class BvhFeatures:
 
 class BvhView(View):
     def __init__(self, features: BvhFeatures, nodes: Any, leaves: Any, instances: Any) -> None:
-        self.moving, self.deforming, self.stack_size = (
-            features.moving,
-            features.deforming,
-            features.stack_size,
-        )
+        self.moving, self.deforming = features.moving, features.deforming
+        self.stack_size = features.stack_size
         self.motions, self.vectors = Table(instances, MOTION, 1), Table(instances, ("f4", 3), 1)
         self.integers = Table(instances, "i4")
         self.width, self.instanced, self.spheres = features.node_width, features.instanced, features.spheres
@@ -130,9 +125,9 @@ class BvhView(View):
 
 
 def build_bvh(triangles: Triangles, width: int) -> Bvh:
-    """Of one level. With several groups, it needs `with_instances`."""
+    """Builds a tree for each group. With several groups, `with_instances` must add the level above them."""
     if not len(triangles.corners):
-        nodes = _closed(np.zeros(1, node_layout(width)))
+        nodes = _fill_unused(np.zeros(1, node_layout(width)))
         return Bvh(
             nodes, np.zeros(1, LEAF), np.zeros(0, INSTANCE), np.zeros(0, np.int32), 1, np.zeros((0, 8))
         )
@@ -162,7 +157,13 @@ def build_bvh(triangles: Triangles, width: int) -> Bvh:
     wide = collapse(forest, groups, width)
     boxes = forest.boxes[:groups].copy()
     return Bvh(
-        _aligned([_closed(wide.nodes)]), leaves, np.zeros(0, INSTANCE), slots, wide.depth, boxes, end_leaves
+        _aligned([_fill_unused(wide.nodes)]),
+        leaves,
+        np.zeros(0, INSTANCE),
+        slots,
+        wide.depth,
+        boxes,
+        end_leaves,
     )
 
 
@@ -176,7 +177,7 @@ def with_instances(groups: Bvh, instances: Instances) -> Bvh:
     records["origin"] = instances.transforms[:, :3, 3]
     records["root"] = len(top.nodes) + instances.groups
     records["owner"] = instances.owners
-    nodes = _aligned([_closed(top.nodes), groups.nodes])
+    nodes = _aligned([_fill_unused(top.nodes), groups.nodes])
     children = nodes["children"][len(top.nodes) :]
     children[children > 0] += len(top.nodes)
     return replace(
@@ -184,8 +185,8 @@ def with_instances(groups: Bvh, instances: Instances) -> Bvh:
     )
 
 
-def _closed(nodes: np.ndarray) -> np.ndarray:
-    """A child that is not used becomes a point beyond the end of every ray, and for safety the first leaf."""
+def _fill_unused(nodes: np.ndarray) -> np.ndarray:
+    """Makes each unused child a point that no ray reaches. For safety, such a child refers to the first leaf."""
     node, child = np.nonzero(nodes["children"] == 0)
     nodes["bounds"][node, :, child] = _NOWHERE
     nodes["children"][node, child] = ~0
@@ -193,7 +194,7 @@ def _closed(nodes: np.ndarray) -> np.ndarray:
 
 
 def _pad(boxes: np.ndarray, roundings: int = 8) -> None:
-    """Grow boxes by the rounding error of the edge test, and so that none is flat."""
+    """Grows boxes in place by the rounding error of the edge test, so that none is flat either."""
     size = -(boxes[:, :3] + boxes[:, 4:7]) @ np.ones(3, np.float32)
     boxes -= (np.abs(boxes) + size[:, None]) * np.float32(roundings * EPSILON) + np.float32(1e-30)
 
@@ -221,9 +222,8 @@ def _pack_leaves(triangles: Triangles, sizes: np.ndarray, items: np.ndarray) -> 
     leaf, lane = np.nonzero(items < 0)
     rows[leaf, :10, lane] = 0
     slots = np.empty(len(sizes) + 1, np.int32)
-    slots[items] = np.arange(len(items), dtype=np.int32)[:, None] * LEAF_WORDS + np.arange(
-        LEAF_SIZE, dtype=np.int32
-    )
+    lanes = np.arange(LEAF_SIZE, dtype=np.int32)
+    slots[items] = np.arange(len(items), dtype=np.int32)[:, None] * LEAF_WORDS + lanes
     return leaves, slots[:-1]
 
 

@@ -2,17 +2,30 @@
 
 from typing import Any
 
-from pathtracer.compute.types import ArrayRef, ValueRef, Vec3Ref, f32, ti, vec3
+from pathtracer.compute.types import (
+    ArrayRef,
+    Normal3Ref,
+    Point3,
+    Point3Ref,
+    ValueRef,
+    Vec3Ref,
+    f32,
+    ti,
+    vec3,
+)
 from pathtracer.compute.vectors import EPSILON, FAR, dot
 
-# How far along a ray its nearest point is, where that is from the centre, and the square of half the chord.
+# A ray comes nearest to the centre at the parameter `along`, where its offset from the centre is `aside`. `square`
+# is the square of half the chord, in the ray's parameter, and is negative for a miss.
 Approach: Any = ti.types.struct(along=f32, aside=vec3, square=f32)
 
 
 @ti.func
-def _approach(centre: Vec3Ref, radius: ValueRef, origin: Vec3Ref, direction: Vec3Ref) -> Any:
-    """By component, so that it serves one sphere or all those of a leaf. This form keeps its precision for a small
-    sphere far away (Haines et al., Precision Improvements for Ray/Sphere Intersection, 2019).
+def _approach(centre: Point3Ref, radius: ValueRef, origin: Point3Ref, direction: Vec3Ref) -> Any:
+    """Computes an Approach by component, so that it serves one sphere or all those of a leaf.
+
+    This form keeps its precision for a small sphere far away (Haines et al., Precision Improvements for Ray/Sphere
+    Intersection, 2019).
     """
     x = origin.x - centre.x
     y = origin.y - centre.y
@@ -24,22 +37,22 @@ def _approach(centre: Vec3Ref, radius: ValueRef, origin: Vec3Ref, direction: Vec
 
 
 @ti.func
-def closest_approach(centre: vec3, radius: f32, origin: Vec3Ref, direction: Vec3Ref) -> Approach:
+def closest_approach(centre: Point3, radius: f32, origin: Point3Ref, direction: Vec3Ref) -> Approach:
     along, x, y, z, square = _approach(centre, radius, origin, direction)
     return Approach(along, vec3(x, y, z), square)
 
 
 @ti.func
 def may_cross(
-    centres: ArrayRef, sizes: ValueRef, origin: Vec3Ref, direction: Vec3Ref, near: ValueRef, far: ValueRef
+    centres: ArrayRef, sizes: ValueRef, origin: Point3Ref, direction: Vec3Ref, near: ValueRef, far: ValueRef
 ) -> Any:
-    """For each of a leaf's `sizes`, whether it is a sphere with some of its chord between those distances."""
+    """Tells for each lane of a leaf whether it holds a sphere whose chord overlaps the span from `near` to `far`."""
     along, _x, _y, _z, square = _approach(centres, sizes, origin, direction)
     half = ti.select(ti.select(sizes < 0, square, 0.0) > 0, ti.sqrt(abs(square)), -FAR)
     return along + half > near and along - half < far
 
 
 @ti.func
-def sphere_ray_offset(centre: Vec3Ref, radius: f32, outward: Vec3Ref) -> f32:
-    """As `ray_offset` is for a triangle."""
+def sphere_ray_offset(centre: Point3Ref, radius: f32, outward: Normal3Ref) -> f32:
+    """Bounds the rounding error of a point on the sphere along its normal, as `ray_offset` does for a triangle."""
     return EPSILON * (4 * dot(abs(outward), abs(centre)) + 16 * radius)

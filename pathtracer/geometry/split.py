@@ -1,6 +1,6 @@
 """The kernel that splits many ranges of boxes in two by the binned surface area heuristic.
 
-Wald, On fast Construction of SAH-based Bounding Volume Hierarchies (2007). A range is cut into chunks,
+It follows Wald, On fast Construction of SAH-based Bounding Volume Hierarchies (2007). A range is cut into chunks,
 and a thread takes one chunk. Nothing is atomic and the partition is stable, so every run gives the same tree.
 
 A box is eight floats, (low, 0, -high, 0), so that the union of two is one vector minimum.
@@ -23,15 +23,15 @@ RANGE = np.dtype(
         ("count", "i4"),
         ("first_chunk", "i4"),
         ("end_chunk", "i4"),
-        ("target", "i4"),  # where the partitioned boxes go
+        ("target", "i4"),  # The partitioned boxes are written from this index on.
         ("bins", "i4"),
-        ("bin_origin", "f4", 4),  # centroids are doubled throughout: low + high
+        ("bin_origin", "f4", 4),  # Centroids are doubled throughout, as low + high.
         ("bin_scale", "f4", 4),
     ]
 )
 CHUNK = np.dtype([("range", "i4"), ("start", "i4"), ("end", "i4")])
-# The decision, one row for each chunk. `axis` is -1 where no plane parts the centroids: then the first half
-# of the range goes left. `left` and `right` are where the chunk's boxes go.
+# Each chunk has a copy of its range's split. `axis` is -1 if no plane separates the centroids, and then the first
+# half of the range goes left. The chunk's boxes are written from the indices `left` and `right` on.
 SPLIT = np.dtype([("axis", "i4"), ("plane", "i4"), ("left_count", "i4"), ("left", "i4"), ("right", "i4")])
 
 _Box: Any = ti.types.vector(8, f32)
@@ -77,7 +77,7 @@ def _fill_bins(work: Ref, index: i32, bin_boxes: ArrayRef, bin_counts: ArrayRef)
 
 @ti.func
 def _choose_plane(work: Ref, span: Ref, bin_counts: ArrayRef, splits: ArrayRef, leaf_shift: i32) -> None:
-    """The cost of a side is its area times the leaves that it fills: a leaf is tested all at once."""
+    """Finds the cheapest plane. A side costs its area times its number of leaves, since a leaf is tested at once."""
     bins, first_chunk, end_chunk = span.bins, span.first_chunk, span.end_chunk
     best_cost = FAR
     best_axis = -1
@@ -175,9 +175,10 @@ def _split_boxes(
 def split_ranges(
     ranges: np.ndarray, chunks: np.ndarray, leaf_size: int, buffers: tuple[Any, Any, Any, Any]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Partition the boxes and ids of `buffers`, whose other two arrays hold the bins' boxes and counts.
+    """Partitions the boxes and ids of `buffers`, whose other two arrays hold the bins' boxes and counts.
 
-    Each chunk gives its SPLIT, and for both sides the box around its boxes and the box around their centroids.
+    Returns each chunk's SPLIT and, for both of its sides, the box around its boxes and the box around their
+    centroids.
     """
     splits, bounds = np.empty(len(chunks), SPLIT), np.empty((len(chunks), 32), np.float32)
     arrays = (words_of(ranges), words_of(chunks), *buffers, words_of(splits), bounds.reshape(-1))

@@ -21,6 +21,7 @@ from pathtracer.compute.types import (
     Lane,
     LanesRef,
     LocalRayRef,
+    Point3,
     PrimitiveRef,
     RayRef,
     Ref,
@@ -48,13 +49,14 @@ _MISSED = -1
 # The flag of a leaf's first triangle has two bits. LLVM would fold a single one into a shift, and not vectorise that.
 _CANDIDATE = 0x10001
 
-# In the space of the tree that the ray is in. `inverse` is that of each component of the direction.
-_LocalRay: Any = ti.types.struct(origin=vec3, direction=vec3, inverse=vec3, edge_error=f32)
-# `top` is the index of the ray's last level; it has none while that is below the wave's width. `child` is the node,
-# leaf or instance to visit next. The levels above `floor` belong to the tree of `instance`.
+# This is the ray in the space of the tree that it is traversing. Within an instance, its direction need not have a
+# length of 1. `inverse` holds the reciprocals of the direction's components.
+_LocalRay: Any = ti.types.struct(origin=Point3, direction=vec3, inverse=vec3, edge_error=f32)
+# `top` indexes the top level of the ray's stack, which is empty while `top` is below the wave's width. `child` is the
+# node, leaf or instance to visit next. The levels above `floor` belong to the tree of `instance`.
 # `flags` has bits for the triangles and spheres of the leaf that need a closer look.
 _Cursor: Any = ti.types.struct(top=i32, child=i32, instance=i32, floor=i32, flags=i32)
-# A node, and the key of the farthest child that the ray passes through. The level ends when that child is taken.
+# A level holds a node and the key of the farthest child that the ray passes through. Taking that child pops it.
 _Level: Any = ti.types.struct(node=i32, last=i32)
 
 
@@ -79,23 +81,14 @@ class Workspace(Static):
 
 
 class _Query(Workspace):
-    def __init__(
-        self,
-        space: Workspace,
-        rays: Lanes,
-        wanted: Any,
-        hits: Lanes,
-        any_hit: bool,
-        accept: Any,
-        context: Any,
-    ) -> None:
-        vars(self).update(vars(space))
-        self.wanted = wanted
-        self.rays, self.hits, self.any_hit, self.accept, self.context = rays, hits, any_hit, accept, context
+    """A workspace together with the arguments of one call of `trace`."""
+
+    def __init__(self, space: Workspace, **arguments: Any) -> None:
+        vars(self).update(vars(space), **arguments)
 
 
 @ti.func
-def _localise(origin: vec3, direction: vec3) -> _LocalRay:
+def _localise(origin: Point3, direction: vec3) -> _LocalRay:
     inverse = 1 / ti.select(abs(direction) < 1e-20, 1e-20, direction)
     return _LocalRay(origin, direction, inverse, edge_error(direction))
 
@@ -119,7 +112,7 @@ def _begin(query: WorkspaceRef, lane: Lane) -> None:
 
 @ti.func
 def _test_boxes(query: WorkspaceRef, lane: Lane) -> None:
-    """Makes a level of the children that the ray passes through, and takes the nearest."""
+    """Tests a node's children, pushes those that the ray passes through as a level, and takes the nearest."""
     cursor = query.cursors[lane]
     ray = _local_ray(query, lane)
     bounds = query.bvh.nodes[cursor.child].bounds
@@ -143,13 +136,13 @@ def _test_boxes(query: WorkspaceRef, lane: Lane) -> None:
 
 @ti.func
 def _nearest(keys: ValueRef) -> i32:
-    """As an unsigned number, _MISSED is beyond every key."""
+    """Returns the least key. The keys are compared as unsigned numbers, so that _MISSED is the greatest."""
     return ti.bit_cast(reduced(ti.min, ti.bit_cast(keys, u32)), i32)
 
 
 @ti.func
 def _resume(query: WorkspaceRef, lane: Lane) -> None:
-    """Goes on with the last level, or drops it if its nearest child lies beyond the nearest hit."""
+    """Takes the next child of the stack's top level, or pops the level if that child lies beyond the nearest hit."""
     cursor = query.cursors[lane]
     top = cursor.top
     found = 1
@@ -163,7 +156,7 @@ def _resume(query: WorkspaceRef, lane: Lane) -> None:
 
 @ti.func
 def _take_child(query: WorkspaceRef, lane: Lane, top: i32, key: i32, last: i32, found: i32) -> None:
-    """The one with that key, if it was `found`, from the level `top`. Queues the ray for its next step."""
+    """Takes the child with `key` from the level `top`, if one was `found`, and queues the ray for its next step."""
     cursor = query.cursors[lane]
     level = query.levels[top]
     number = key & (query.bvh.width - 1)
@@ -204,7 +197,7 @@ def _enter_instance(query: WorkspaceRef, lane: Lane) -> None:
 
 @ti.func
 def _source_slot(query: WorkspaceRef, lane: Lane) -> i32:
-    """Of the triangle that the ray starts on, if that is in the tree that the ray is in."""
+    """Returns the slot of the triangle that the ray starts on, or NONE if that belongs to another instance."""
     source = query.rays[lane].source
     slot = source.slot
     if ti.static(query.bvh.instanced):
@@ -232,9 +225,9 @@ def _test_triangles(query: WorkspaceRef, lane: Lane) -> None:
     far = query.hits[lane].distance
     origin, direction = local.origin, local.direction
     found = moller_trumbore(leaf, origin, direction, local.edge_error)
-    query.distances[lane] = ti.select(found.margin > found.doubt, found.distance, -found.distance)
+    query.distances[lane] = ti.select(found.margin > found.error, found.distance, -found.distance)
     query.us[lane], query.vs[lane] = found.u, found.v
-    passes = near < found.distance and found.distance < far and found.margin >= -found.doubt
+    passes = near < found.distance and found.distance < far and found.margin >= -found.error
     flags = reduced(or_, ti.select(passes, ti.Vector(ti.static(_bits(_CANDIDATE))), 0))
     cursor.flags = flags
     has_spheres = 0
@@ -343,11 +336,13 @@ def trace(
     accept: Constant,
     context: Ref,
 ) -> None:
-    """The nearest hit of each lane that is `wanted`, or with `any_hit` the first that is found.
+    """Finds the nearest hit of each lane that is `wanted` or, with `any_hit`, the first hit that turns up.
 
-    If `accept` is given, only hits count for which `accept(context, lane, hit, direction)` is true.
+    If `accept` is given, a hit counts only if `accept(context, lane, hit, direction)` is true.
     """
-    query = _Query(space, rays, wanted, hits, any_hit, accept, context)
+    query = _Query(
+        space, rays=rays, wanted=wanted, hits=hits, any_hit=any_hit, accept=accept, context=context
+    )
     for_all(_begin, query)
     fill(query.nodes, wanted)
     while query.nodes.count + query.leaves.count + query.instances.count + query.resumed.count > 0:
@@ -363,7 +358,7 @@ def trace(
 
 @ti.func
 def trace_one(bvh: BvhRef, ray: RayRef, time: f32, any_hit: Constant, accept: Constant, context: Ref) -> Hit:
-    """The same for a thread that has a single ray."""
+    """Does what `trace` does for a thread that has a single ray, and returns the hit."""
     rays, hits = Lanes(Ray, 1), Lanes(Hit, 1)
     rays[0] = ray
     space = Workspace(bvh, 1)

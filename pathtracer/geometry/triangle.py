@@ -10,28 +10,41 @@ than its own rounding error. The rest goes to an edge test that is symmetric in 
 from operator import add
 from typing import Any
 
-from pathtracer.compute.types import BvhRef, LeafRef, Ref, ValueRef, Vec3Ref, f32, i32, ti, vec3
+from pathtracer.compute.types import (
+    BvhRef,
+    LeafRef,
+    Normal3,
+    Point3,
+    Point3Ref,
+    Ref,
+    ValueRef,
+    Vec3Ref,
+    f32,
+    i32,
+    ti,
+    vec3,
+)
 from pathtracer.compute.vectors import EPSILON, cross, dot, largest, reduced
 from pathtracer.geometry.bvh import LEAF_SIZE, LEAF_WORDS
 
-# Bounds the error of both tests, relative to (distance + size) * size * |direction|.
+# This bounds the error of both tests, relative to (distance + size) * size * |direction|.
 _EDGE_ERROR = 32 * EPSILON
 
 _Lanes: Any = ti.types.vector(LEAF_SIZE, f32)
-# `margin` is the smallest barycentric coordinate times the absolute determinant, known to within `doubt`.
-Crossings: Any = ti.types.struct(distance=_Lanes, u=_Lanes, v=_Lanes, margin=_Lanes, doubt=_Lanes)
+# `margin` is the smallest barycentric coordinate times the absolute determinant, known to within `error`.
+Crossings: Any = ti.types.struct(distance=_Lanes, u=_Lanes, v=_Lanes, margin=_Lanes, error=_Lanes)
 _POSITION_ROUNDINGS = 4
 _TEST_ROUNDINGS = 6
-_MAX_SLIVER_GAIN = 64  # a sliver's bound grows without limit; the ray skips its own triangle anyway
+_MAX_SLIVER_GAIN = 64  # A sliver's bound has no limit, but a ray skips its own triangle anyway.
 
 
 @ti.func
 def ray_offset(
-    first_edge: Vec3Ref, second_edge: Vec3Ref, normal: vec3, double_area: f32, magnitude: vec3
+    first_edge: Vec3Ref, second_edge: Vec3Ref, normal: Normal3, double_area: f32, magnitude: vec3
 ) -> f32:
-    """A bound, along the normal, on the error of a point on the triangle and of the distance test.
+    """Bounds, along the normal, the rounding error of a point on the triangle and of the distance test.
 
-    It is formed axis by axis, so it is nearly zero for a floor at y = 0 however large the floor is.
+    The bound is formed axis by axis, so it is nearly zero for a floor at y = 0 however large the floor is.
     `magnitude` is the largest value that went into each coordinate.
     """
     first, second = abs(first_edge), abs(second_edge)
@@ -47,10 +60,10 @@ def edge_error(direction: vec3) -> f32:
 
 
 @ti.func
-def moller_trumbore(leaf: LeafRef, origin: Vec3Ref, direction: Vec3Ref, error: ValueRef) -> Crossings:
-    """Where the ray crosses the plane of each triangle of a leaf. A parallel ray gives NaN or infinity.
+def moller_trumbore(leaf: LeafRef, origin: Point3Ref, direction: Vec3Ref, ray_error: ValueRef) -> Crossings:
+    """Finds where the ray crosses the plane of each triangle of a leaf. A parallel ray gives NaN or infinity.
 
-    `error` is the ray's `edge_error`.
+    `ray_error` is the `edge_error` of the ray's direction.
     """
     ax, ay, az = leaf.a.x, leaf.a.y, leaf.a.z
     dx, dy, dz = direction.x, direction.y, direction.z
@@ -59,27 +72,27 @@ def moller_trumbore(leaf: LeafRef, origin: Vec3Ref, direction: Vec3Ref, error: V
     sx, sy, sz = origin.x - ax, origin.y - ay, origin.z - az
     px, py, pz = dy * e2z - dz * e2y, dz * e2x - dx * e2z, dx * e2y - dy * e2x
     qx, qy, qz = sy * e1z - sz * e1y, sz * e1x - sx * e1z, sx * e1y - sy * e1x
-    whole = e1x * px + e1y * py + e1z * pz
+    determinant = e1x * px + e1y * py + e1z * pz
     u, v = sx * px + sy * py + sz * pz, dx * qx + dy * qy + dz * qz
-    w = whole - u - v
-    inverse = 1 / whole
+    w = determinant - u - v
+    inverse = 1 / determinant
     size = leaf.size
     least, most = ti.select(u < v, u, v), ti.select(u > v, u, v)
     least = ti.select(least < w, least, w)
     most = -ti.select(most > w, most, w)
-    doubt = (abs(sx) + abs(sy) + abs(sz) + size) * (size * error)
+    error = (abs(sx) + abs(sy) + abs(sz) + size) * (size * ray_error)
     distance = (e2x * qx + e2y * qy + e2z * qz) * inverse
-    return Crossings(distance, u * inverse, v * inverse, ti.select(least > most, least, most), doubt)
+    return Crossings(distance, u * inverse, v * inverse, ti.select(least > most, least, most), error)
 
 
 @ti.func
-def corner(bvh: BvhRef, slot: i32, index: i32) -> vec3:
+def corner(bvh: BvhRef, slot: i32, index: i32) -> Point3:
     point = bvh.corners[slot + index * 3 * LEAF_SIZE]
-    return vec3(point.x, point.y, point.z)
+    return Point3(point.x, point.y, point.z)
 
 
 @ti.func
-def blended_corner(bvh: BvhRef, slot: i32, index: i32, blend: Ref) -> vec3:
+def blended_corner(bvh: BvhRef, slot: i32, index: i32, blend: Ref) -> Point3:
     point = corner(bvh, slot, index)
     if ti.static(bvh.deforming):
         point += blend.share * (corner(bvh, slot + blend.offset * LEAF_WORDS, index) - point)
@@ -87,8 +100,8 @@ def blended_corner(bvh: BvhRef, slot: i32, index: i32, blend: Ref) -> vec3:
 
 
 @ti.func
-def passes_inside_edges(bvh: BvhRef, slot: i32, blend: Ref, origin: Vec3Ref, direction: Vec3Ref) -> i32:
-    """Woop, Benthin and Wald, Watertight Ray/Triangle Intersection (2013).
+def passes_inside_edges(bvh: BvhRef, slot: i32, blend: Ref, origin: Point3Ref, direction: Vec3Ref) -> i32:
+    """Applies the edge test of Woop, Benthin and Wald, Watertight Ray/Triangle Intersection (2013).
 
     Each edge function is a difference of two products. Comparing the products instead needs no double
     precision: rounding keeps their order or makes them equal, and a compiler cannot fuse a comparison.
@@ -114,6 +127,6 @@ def passes_inside_edges(bvh: BvhRef, slot: i32, blend: Ref, origin: Vec3Ref, dir
 
 @ti.func
 def faces_ray(bvh: BvhRef, slot: i32, blend: Ref, direction: Vec3Ref) -> i32:
-    """Whether the ray meets the counter-clockwise side."""
+    """Tells whether the ray meets the triangle's front, from which its corners run counter-clockwise."""
     a, b, c = [blended_corner(bvh, slot, index, blend) for index in range(3)]
     return dot(cross(b - a, c - a), direction) < 0

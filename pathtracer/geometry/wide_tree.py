@@ -13,18 +13,18 @@ from pathtracer.geometry.binary_tree import BinaryForest
 
 
 def node_layout(width: int) -> np.dtype:
-    """Rows of `bounds`: low x, y, z, high x, y, z. A child is a node, or the complement of a leaf."""
+    """The rows of `bounds` are low x, y, z and high x, y, z. A child is a node's index, or a leaf's complement."""
     return np.dtype([("bounds", "f4", (6, width)), ("children", "i4", width)])
 
 
 @dataclass(frozen=True)
 class WideForest:
     nodes: np.ndarray
-    depth: int  # the most nodes on the way from a root to a leaf
+    depth: int  # This is the most nodes on the way from a root to a leaf.
 
 
 def collapse(forest: BinaryForest, groups: int, width: int) -> WideForest:
-    """Node i is the root of group i."""
+    """Collapses the forest into nodes of `width` children. Node i is still the root of group i."""
     left_lanes, stays_whole = _best_cuts(forest, width)
     # Each binary node is given `lanes` lanes of the wide node `parent`, from `lane` on.
     parent, lane, lanes, depth = np.zeros((4, len(forest.left)), np.int32)
@@ -39,11 +39,11 @@ def collapse(forest: BinaryForest, groups: int, width: int) -> WideForest:
         owner = np.where(whole, count + np.cumsum(whole) - 1, parent[batch])
         first, total = np.where(whole, 0, lane[batch]), np.where(whole, width, lanes[batch])
         left = forest.left[batch]
-        share = left_lanes[total, batch]
-        parent[left], lane[left], lanes[left] = owner, first, share
+        to_left = left_lanes[total, batch]
+        parent[left], lane[left], lanes[left] = owner, first, to_left
         parent[left + 1] = owner
-        lane[left + 1] = first + share
-        lanes[left + 1] = total - share
+        lane[left + 1] = first + to_left
+        lanes[left + 1] = total - to_left
         depth[left] = depth[left + 1] = depth[batch] + whole
         count += len(wide[-1])
 
@@ -60,7 +60,10 @@ def collapse(forest: BinaryForest, groups: int, width: int) -> WideForest:
 
 
 def _best_cuts(forest: BinaryForest, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """By the lanes on offer and the node: how many its left child gets, and whether it is a wide node instead."""
+    """Returns two tables, indexed by the number of lanes that a binary node is offered and by that node.
+
+    The first gives the lanes that its left child gets. The second says whether it becomes a wide node itself instead.
+    """
     size = -forest.boxes[:, 4:7] - forest.boxes[:, :3]
     area = size[:, 0] * (size[:, 1] + size[:, 2]) + size[:, 1] * size[:, 2]
     cost = np.zeros((len(area), width + 1), np.float32)
@@ -69,13 +72,13 @@ def _best_cuts(forest: BinaryForest, width: int) -> tuple[np.ndarray, np.ndarray
     for batch in reversed(forest.batches):
         left, right = (np.ascontiguousarray(cost[forest.left[batch] + side].T) for side in (0, 1))
         opened = np.full((width + 1, len(batch)), np.inf, np.float32)
-        shares = np.ones(opened.shape, np.int8)
-        for share in range(1, width):
-            options = left[share] + right[1 : width + 1 - share]
-            shares[share + 1 :][options < opened[share + 1 :]] = share
-            np.minimum(opened[share + 1 :], options, out=opened[share + 1 :])
+        best_to_left = np.ones(opened.shape, np.int8)
+        for to_left in range(1, width):
+            options = left[to_left] + right[1 : width + 1 - to_left]
+            best_to_left[to_left + 1 :][options < opened[to_left + 1 :]] = to_left
+            np.minimum(opened[to_left + 1 :], options, out=opened[to_left + 1 :])
         whole = area[batch] + opened[width]
         cost[batch] = np.minimum(opened, whole).T
-        left_lanes[:, batch] = shares
+        left_lanes[:, batch] = best_to_left
         stays_whole[:, batch] = whole <= opened
     return left_lanes, stays_whole

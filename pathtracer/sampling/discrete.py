@@ -10,13 +10,17 @@ from pathtracer.compute.types import ArrayRef, Constant, Lane, LanesRef, Ref, Se
 
 TOTAL = 2**30
 
-# `remainder` is where the number fell within its item: a new uniform number, stratified with the old.
+# `remainder` is the random number rescaled within the chosen item, so it is uniform again and still stratified.
 Choice: Any = ti.types.struct(index=i32, probability=f32, remainder=f32)
+# A search looks for `target` in the CDF at the address `sums`. `low` is the address of the entry that it has reached.
 Search: Any = ti.types.struct(sums=i32, target=i32, low=i32)
 
 
 def cumulative(weights: np.ndarray) -> np.ndarray:
-    """Sums from 0 to TOTAL along the last axis. Any weight above zero gets a share; all zeros count as equal."""
+    """Returns integer CDFs from 0 to TOTAL along the last axis.
+
+    Every positive weight gets a positive probability. If all weights are zero, they count as equal.
+    """
     weights = np.where(weights.any(axis=-1, keepdims=True), weights, 1).astype(np.float64)
     least = np.cumsum(weights > 0, axis=-1)
     running = np.cumsum(weights, axis=-1)
@@ -35,7 +39,7 @@ def probability_of(words: ArrayRef, sums: i32, index: i32) -> f32:
 
 @ti.func
 def begin_search(sums: i32, bits: u32) -> Search:
-    """For one of the items whose cumulative sums are at the address `sums`."""
+    """Starts to sample the CDF at the address `sums`, with 32 random bits."""
     return Search(sums, i32(bits >> 2), sums)
 
 
@@ -56,7 +60,7 @@ def _halve(bisection: Ref, lane: Lane) -> None:
 
 @ti.func
 def bisect(words: ArrayRef, searches: LanesRef, width: Constant, lanes: i32, items: i32) -> None:
-    """The searches in the first `lanes` take each step together, so that their cache misses overlap."""
+    """Runs the first `lanes` searches in CDFs of `items` items. They step together, so their cache misses overlap."""
     bisection = _Bisection(words, searches, width)
     span = items
     while span > 1:
@@ -68,6 +72,6 @@ def bisect(words: ArrayRef, searches: LanesRef, width: Constant, lanes: i32, ite
 @ti.func
 def end_search(words: ArrayRef, search: SearchRef) -> Choice:
     start = words[search.low]
-    share = f32(words[search.low + 1] - start)
-    remainder = ti.min((search.target - start + 0.5) / share, 0.9999999)
-    return Choice(search.low - search.sums, share * (1 / TOTAL), remainder)
+    width = f32(words[search.low + 1] - start)
+    remainder = ti.min((search.target - start + 0.5) / width, 0.9999999)
+    return Choice(search.low - search.sums, width * (1 / TOTAL), remainder)

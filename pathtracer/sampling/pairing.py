@@ -1,13 +1,13 @@
-"""Which points of its pairs of dimensions a sample takes, so that the first bounces are stratified together.
+"""Permutes the sample's index for each pair of dimensions, so that the first bounces are stratified together.
 
-Each pair multiplies the lowest BITS of the sample's index by a binary matrix of its own. The matrices are upper
-triangular, so every aligned run of 2^n samples keeps its points, and only the way that pairs meet is changed.
+Each pair multiplies the lowest BITS of the index by a binary matrix of its own. The matrices are upper triangular, so
+every aligned run of 2^n samples keeps its points, and only which points of different pairs meet is changed.
 """
 
 import numpy as np
 
 BITS = 8
-# A row for the camera and for each of the first vertices. A matrix is its columns, a byte each.
+# There is a row for the camera and for each of the first vertices. A matrix is written as its columns, a byte each.
 # `python -m tools.bake_pairing` found them.
 _MATRICES = (
     "0102040810204080 0102040810204080 01030409103d5e89 0102050d102d5ba1",
@@ -19,7 +19,7 @@ _MATRICES = (
 
 
 def permuted(matrices: np.ndarray) -> np.ndarray:
-    """The product of each matrix with every index."""
+    """Returns the product of each binary matrix with every index."""
     products = np.zeros((*matrices.shape[:-1], 1), matrices.dtype)
     for column in np.moveaxis(matrices, -1, 0):
         products = np.concatenate([products, products ^ column[..., None]], axis=-1)
@@ -29,5 +29,5 @@ def permuted(matrices: np.ndarray) -> np.ndarray:
 _PRODUCTS = permuted(
     np.frombuffer(bytes.fromhex("".join(_MATRICES)), np.uint8).reshape(len(_MATRICES), -1, BITS)
 )
-# A word for each row and index, with a byte for each pair.
+# This has a word for each row and index, which holds the permuted index of each pair in one byte.
 PAIRING = np.ascontiguousarray(_PRODUCTS.swapaxes(1, 2)).view("<u4")[..., 0]

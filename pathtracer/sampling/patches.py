@@ -1,26 +1,36 @@
-"""Directions toward a few rectangles in space, each sampled evenly by area.
+"""Samples directions toward a few rectangles in space, each uniformly by area.
 
-Each cell of a guide has its own chances for them, as PATCHES + 1 running sums that start at 0 and may end below 1.
+Each cell of a guide has its own CDF over the rectangles, of PATCHES + 1 entries. It starts at 0 and may end below 1.
 """
 
 from typing import Any
 
 import numpy as np
 
-from pathtracer.compute.types import PatchRef, ValueRef, Vec3Ref, f32, i32, ti, vec2, vec3
+from pathtracer.compute.types import (
+    Direction3,
+    Direction3Ref,
+    PatchRef,
+    Point3Ref,
+    ValueRef,
+    f32,
+    i32,
+    ti,
+    vec2,
+)
 from pathtracer.compute.vectors import dot
 
 PATCHES = 8
-# The rows of `to_patch` give a point's place along each side, from 0 to 1, and its height above the plane.
+# The rows of `to_patch` give a point's coordinate along each side, from 0 to 1, and its height above the plane.
 PATCH = np.dtype([("corner", "f4", 3), ("sides", "f4", (2, 3)), ("to_patch", "f4", (3, 3)), ("area", "f4")])
 PATCH_WORDS = PATCH.itemsize // 4
 _MOST_DENSITY = 1e18
 
-PatchSample: Any = ti.types.struct(direction=vec3, density=f32)
+PatchSample: Any = ti.types.struct(direction=Direction3, density=f32)
 
 
 def densities(patch: np.ndarray, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """`density` on the host, for rows of rays."""
+    """Computes `density` in NumPy, for one ray in each row."""
     start = (origins - patch["corner"]) @ patch["to_patch"].T
     step = directions @ patch["to_patch"].T
     with np.errstate(all="ignore"):
@@ -36,7 +46,8 @@ def _by_solid_angle(patch: PatchRef, squared_distance: f32, cosine: f32) -> f32:
 
 
 @ti.func
-def density(patch: PatchRef, origin: Vec3Ref, direction: Vec3Ref) -> f32:
+def density(patch: PatchRef, origin: Point3Ref, direction: Direction3Ref) -> f32:
+    """Returns the pdf by solid angle with which `sample` gives the direction, or 0 if the ray misses the patch."""
     rows = ti.static(patch.to_patch)
     offset = origin - patch.corner
     cosine = dot(rows[2], direction)
@@ -47,8 +58,8 @@ def density(patch: PatchRef, origin: Vec3Ref, direction: Vec3Ref) -> f32:
 
 
 @ti.func
-def sample(patch: PatchRef, origin: Vec3Ref, u: vec2) -> PatchSample:
-    """The density comes with the direction, since from near the patch's plane `density` could miss it by rounding."""
+def sample(patch: PatchRef, origin: Point3Ref, u: vec2) -> PatchSample:
+    """Returns the pdf with the direction, since near the patch's plane `density` could miss the patch by rounding."""
     offset = patch.corner - origin + u.x * patch.sides[0] + u.y * patch.sides[1]
     squared_distance = dot(offset, offset) + 1e-37
     direction = offset * (1 / ti.sqrt(squared_distance))
@@ -57,7 +68,7 @@ def sample(patch: PatchRef, origin: Vec3Ref, u: vec2) -> PatchSample:
 
 @ti.func
 def choose(sums: ValueRef, u: f32) -> i32:
-    """PATCHES where the number lies beyond them all."""
+    """Returns the patch that `u` selects from the CDF `sums`, or PATCHES if it selects none."""
     index = 0
     for end in ti.static(range(1, PATCHES + 1)):
         index += i32(u >= sums[end])

@@ -10,21 +10,21 @@ from typing import Any
 from pathtracer.compute.types import SamplerRef, ValueRef, f32, i32, ti, u32, uvec2, uvec4, vec2
 from pathtracer.sampling.pairing import BITS, PAIRING
 
-# One sample of one sequence. The index is stored with its bits reversed, the form that the shuffle takes.
+# A sampler stands for one sample of one sequence. The index has its bits reversed, as the shuffle needs them.
 Sampler: Any = ti.types.struct(key=u32, reversed_index=u32)
-# The numbers of one path vertex, each with a fixed use, so that no branch can shift another's dimension.
+# Each number of a path vertex has a fixed use, so that no branch can shift another number's dimension.
 # The integers have 32 random bits, for choices finer than a float resolves.
 VertexNumbers: Any = ti.types.struct(light=uvec2, environment=uvec2, direction=vec2, lobe=f32, roulette=f32)
 CameraNumbers: Any = ti.types.struct(film=vec2, lens=vec2, time=f32)
 _Pairs: Any = ti.types.struct(x=uvec4, y=uvec4)
 
-CAMERA = -1  # the vertex whose numbers choose the camera ray
+CAMERA = -1  # The numbers of this vertex choose the camera ray.
 _PAIRS_PER_VERTEX, _PAIRED_ROWS = 4, len(PAIRING)
 
 
 @ti.func
 def mix(value: ValueRef) -> Any:
-    """A 32-bit hash with full avalanche (Wellons's lowbias32), of a scalar or of each lane."""
+    """Hashes a 32-bit integer, or each component of a vector of them, with full avalanche (Wellons's lowbias32)."""
     x = (value ^ (value >> 16)) * u32(0x7FEB352D)
     x = (x ^ (x >> 15)) * u32(0x846CA68B)
     return x ^ (x >> 16)
@@ -49,7 +49,7 @@ def _scramble(value: ValueRef, key: ValueRef) -> Any:
 @ti.func
 def _pairs(sampler: SamplerRef, first_pair: u32, is_paired: i32, pairing: u32) -> _Pairs:
     key = mix(sampler.key + (uvec4(0, 1, 2, 3) + first_pair) * u32(0x9E3779B9))
-    # With their digits reversed, the first dimension is the index, the second its product with Pascal's matrix.
+    # With their digits reversed, the first dimension is the index, and the second its product with Pascal's matrix.
     shuffled = sampler.reversed_index & ti.select(is_paired, u32(2 ** (32 - BITS) - 1), u32(2**32 - 1))
     low = (ti.select(is_paired, pairing, u32(0)) >> uvec4(0, 8, 16, 24)) & u32(2**BITS - 1)
     x = _reverse_bits(_scramble(shuffled, key)) ^ low
@@ -65,7 +65,7 @@ def _pairs(sampler: SamplerRef, first_pair: u32, is_paired: i32, pairing: u32) -
 
 @ti.func
 def to_unit(bits: ValueRef) -> Any:
-    """The centre of one of 2^23 cells, so strictly between 0 and 1."""
+    """Maps 32 random bits to the centre of one of 2^23 cells, so the result lies strictly between 0 and 1."""
     return (ti.cast(ti.cast(bits >> 9, i32), f32) + 0.5) * 2.0**-23
 
 
@@ -82,14 +82,14 @@ def sampler_at(key: u32, index: u32) -> Sampler:
 
 @ti.func
 def independent_sampler(sampler: SamplerRef) -> Sampler:
-    """Gives the sample scrambles of its own, which leaves nothing of the sequence's order."""
+    """Gives the sample scrambles of its own, which makes it independent of the sequence's other samples."""
     index_hash = mix(sampler.reversed_index + u32(0x9E3779B9))
     return Sampler(sampler.key ^ index_hash, sampler.reversed_index)
 
 
 @ti.func
 def pairing_index(index: i32, vertex: i32) -> i32:
-    """Of the word in the flattened PAIRING that `vertex_numbers` needs for the sample with that index."""
+    """Returns the index into the flattened PAIRING of the word that `vertex_numbers` needs for this sample."""
     return ti.min(vertex - CAMERA, _PAIRED_ROWS - 1) * 2**BITS + (index & (2**BITS - 1))
 
 
@@ -109,7 +109,7 @@ def camera_numbers(sampler: SamplerRef, pairing: u32) -> CameraNumbers:
 
 @ti.func
 def keyed_number(sampler: SamplerRef, name: u32) -> f32:
-    """A further dimension for a decision that has no fixed place in the path."""
+    """Returns a number from a further dimension, chosen by `name`, for a decision with no fixed place in the path."""
     key = mix(sampler.key ^ name)
     index = _reverse_bits(_scramble(sampler.reversed_index, key))
     digits_key = mix(key + u32(1))
