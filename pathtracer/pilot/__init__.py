@@ -1,1 +1,1 @@
-"""What a short first render teaches: where light comes from, which paths matter, and which pixels are noisy."""
+"""Learns from a short first render where light comes from, which paths matter, and which pixels are noisy."""

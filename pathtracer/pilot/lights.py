@@ -1,7 +1,7 @@
-"""Learns for each cell how much light each item of the choice, and each branch of the tree, really gives.
+"""Learns for each cell a pmf over the lights and the light tree's top branches, from the light that they really give.
 
-That takes in what their power cannot tell: shadows and the BSDF. The variance is least where a chance follows the
-root of the second moment (Vévoda, Kondapaneni and Křivánek, Bayesian Online Regression for Adaptive Direct
+That accounts for shadows and the BSDF, which their power cannot. The variance is least when the pmf follows the
+square root of the second moment (Vévoda, Kondapaneni and Křivánek, Bayesian Online Regression for Adaptive Direct
 Illumination Sampling, 2018).
 """
 
@@ -15,8 +15,8 @@ from pathtracer.pilot.cells import pooled, sum_by
 from pathtracer.pilot.records import LEAST_CHOICE, Notes
 
 _MOST_ITEMS = 16
-_DOUBT = 16  # samples
-_LEAST_GAIN = 1.2  # in the second moment
+_PRIOR_SAMPLES = 16
+_LEAST_GAIN = 1.2  # A cell gets a pmf of its own only if that lowers the second moment by this factor.
 
 
 class LightChoices:
@@ -31,20 +31,20 @@ class LightChoices:
         )
 
     def add(self, notes: Notes, cells: np.ndarray, direct: np.ndarray) -> None:
-        """`direct` is what each noted light sample, chosen by the plain chances, added to its pixel."""
+        """Adds light samples that were chosen by the scene's default pmf. `direct` is what each added to its pixel."""
         found = np.flatnonzero(notes["light"])
         groups = self._lights.groups.take(notes["light"][found].astype(int) - 1, mode="clip")
         self._counts += sum_by(cells[found], groups, np.ones(len(found)), self._counts.shape)
         self._squares += sum_by(cells[found], groups, direct[found] ** 2, self._counts.shape)
 
     def pack(self, heap: Heap, cells: np.ndarray) -> None:
-        """Changes the `chances` of the cells that gain by it."""
+        """Adds a learned pmf to the heap for each cell that gains by it, and points the cell's record at it."""
         plain, has_tree = self._lights.chances, self._lights.has_tree
-        squares = pooled(self._squares, self._counts, self._counts, 0, _DOUBT)
+        squares = pooled(self._squares, self._counts, self._counts, 0, _PRIOR_SAMPLES)
         visits = self._counts.sum(axis=1, keepdims=True)
-        shares = pooled(self._counts, visits, visits, 0, _DOUBT)
-        items, branches = np.split(np.sqrt(squares) * shares, [len(plain)], axis=1)
-        # Where there are two choices in a row, each has the root of the floor.
+        fractions = pooled(self._counts, visits, visits, 0, _PRIOR_SAMPLES)
+        items, branches = np.split(np.sqrt(squares) * fractions, [len(plain)], axis=1)
+        # Where the tree makes a second choice after the first, each keeps the square root of the floor.
         floor = LEAST_CHOICE ** (0.5 if has_tree and np.count_nonzero(plain) > 1 else 1)
         preferences = np.zeros(len(cells), PREFERENCE)
         if has_tree:
@@ -52,7 +52,8 @@ class LightChoices:
             preferences["share"] = 1 - floor
             preferences["factors"] = _normalised(np.sqrt(squares[:, len(plain) :])) + 1e-6
         weights = floor * plain + (1 - floor) * _normalised(items) * (plain > 0)
-        pays = (squares * shares).sum(axis=1) > _LEAST_GAIN * (np.sqrt(squares) * shares).sum(axis=1) ** 2
+        optimal = (np.sqrt(squares) * fractions).sum(axis=1) ** 2
+        pays = (squares * fractions).sum(axis=1) > _LEAST_GAIN * optimal
         rows = pack_chances(weights[pays], preferences[pays])
         cells["chances"][pays] = heap.add(rows) + np.arange(len(rows)) * rows.shape[1]
 

@@ -9,34 +9,34 @@ import numpy as np
 from pathtracer.pilot.cells import split_points
 from pathtracer.sampling.patches import PATCH, PATCHES, densities
 
-_LEAST_POINTS, _FITTED_POINTS = 8, 2048  # of each patch, and in all
-_STRAY = 0.01  # the share of a patch's light that may lie beyond each side
-_SHARP = 3  # in 1/sr: below this density a table of directions does as well
+_LEAST_POINTS_PER_PATCH, _FITTED_POINTS = 8, 2048
+_OUTLIERS = 0.01  # This fraction of a patch's light may lie beyond each of its sides.
+_LEAST_PDF = 3  # Below this pdf, in 1/sr, a table of directions does as well as a patch.
 _ANGLES = np.linspace(0, np.pi / 2, 12, endpoint=False)
 
 
 def fit_patches(keys: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """PATCH records around bright points, which are rows of a position and a normal."""
-    if len(keys) < _LEAST_POINTS:
+    """Fits PATCH records around bright points. Each row of `keys` is a position and a normal."""
+    if len(keys) < _LEAST_POINTS_PER_PATCH:
         return np.zeros(0, PATCH)
-    running = np.cumsum(weights)
-    drawn = np.searchsorted(running, (np.arange(_FITTED_POINTS) + 0.5) / _FITTED_POINTS * running[-1])
-    _, groups = split_points(keys[drawn], min(len(keys) // _LEAST_POINTS, PATCHES).bit_length() - 1)
+    cdf = np.cumsum(weights)
+    drawn = np.searchsorted(cdf, (np.arange(_FITTED_POINTS) + 0.5) / _FITTED_POINTS * cdf[-1])
+    _, groups = split_points(keys[drawn], min(len(keys) // _LEAST_POINTS_PER_PATCH, PATCHES).bit_length() - 1)
     members = [drawn[groups == group] for group in np.unique(groups)]
     rectangles = [_rectangle(keys[rows, :3], len(np.unique(rows))) for rows in members]
     return np.array([rectangle for rectangle in rectangles if rectangle], PATCH)
 
 
 def _rectangle(points: np.ndarray, distinct: int) -> tuple[np.ndarray, np.ndarray, np.ndarray, float] | None:
-    """The smallest that holds the points, widened by the gaps between them. None if they span no area."""
+    """Fits the smallest rectangle to the points, widened by their spacing. Returns None if they span no area."""
     centre = points.mean(axis=0, dtype=float)
     normal, first, second = np.linalg.eigh(np.cov((points - centre).T, bias=True))[1].T
     cosines = np.cos(_ANGLES)[:, None]
     sines = np.sin(_ANGLES)[:, None]
     frames = np.stack([cosines * first + sines * second, cosines * second - sines * first], axis=1)
-    low, high = np.quantile(frames @ (points - centre).T, [_STRAY, 1 - _STRAY], axis=2)
+    low, high = np.quantile(frames @ (points - centre).T, [_OUTLIERS, 1 - _OUTLIERS], axis=2)
     best = (high - low).prod(axis=1).argmin()
-    margin = 2 * _STRAY + 2 / distinct
+    margin = 2 * _OUTLIERS + 2 / distinct
     axes = frames[best]
     sizes = high[best] - low[best]
     if distinct < 3 or sizes.min() <= 1e-4 * np.abs(points).max():
@@ -47,10 +47,10 @@ def _rectangle(points: np.ndarray, distinct: int) -> tuple[np.ndarray, np.ndarra
 
 
 def sharpest(patches: np.ndarray, origins: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """For each ray the patch that aims at it best, or PATCHES if none does better than a table."""
+    """Returns for each ray the patch with the highest pdf, or PATCHES if none does better than a table."""
     directions = (ends - origins) / (np.linalg.norm(ends - origins, axis=1, keepdims=True) + 1e-30)
     found = np.zeros((PATCHES + 1, len(ends)))
     for index, patch in enumerate(patches):
         found[index] = densities(patch, origins, directions)
-    found[PATCHES] = _SHARP
+    found[PATCHES] = _LEAST_PDF
     return found.argmax(axis=0)

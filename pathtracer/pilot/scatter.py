@@ -1,8 +1,8 @@
 """Learns for each cell the directions from which a diffuse surface gets its indirect light.
 
-After Müller, Gross and Novák, Practical Path Guiding (2017), but the cosine is learned with the light, and a bin's
-chance follows the root of its second moment (Rath et al., Variance-Aware Path Guiding, 2020). A table is used only
-as far as it did better than the BSDF on paths that it was not made from.
+It follows Müller, Gross and Novák, Practical Path Guiding (2017), but the cosine is learned with the light, and a
+bin's probability follows the square root of its second moment (Rath et al., Variance-Aware Path Guiding, 2020). A
+table is used only as far as it did better than the BSDF on paths that it was not made from.
 """
 
 from typing import NamedTuple
@@ -17,43 +17,37 @@ from pathtracer.sampling import directions
 from pathtracer.sampling.directions import BINS, SIDE
 from pathtracer.sampling.patches import PATCH, PATCHES
 
-_EVEN = directions.solid_angles()
-_EVEN /= _EVEN.sum()
-_SHARES = np.array([0, 0.3, 0.55, 0.8])
-_OVERHEADS = np.array([1, 1.03, 1.03, 1.03])  # a table spreads the directions less evenly
-_LEAST_GAIN = 0.05  # of the image's variance: all paths pay for the tables if any cell has one
-_DOUBT, _PATCH_DOUBT = 100, 300  # samples
-_LEAST_PATCH_SHARE = 0.3  # of the second moment, in the rays that the patches aim at
-_MOST_PATCH_CHANCE = 0.9
+_UNIFORM = directions.solid_angles()
+_UNIFORM /= _UNIFORM.sum()
+_FRACTIONS = np.array([0, 0.3, 0.55, 0.8])  # A table replaces one of these fractions of the diffuse lobe.
+_OVERHEADS = np.array([1, 1.03, 1.03, 1.03])  # A table stratifies the directions less well than the BSDF.
+# The tables must remove this fraction of the image's variance, since all paths pay for them if any cell has one.
+_LEAST_GAIN = 0.05
+_PRIOR_SAMPLES, _PATCH_PRIOR_SAMPLES = 100, 300
+_LEAST_PATCH_FRACTION = 0.3  # The rays toward patches must carry this fraction of the second moment.
+_MOST_PATCH_PROBABILITY = 0.9
 
 
 class BrightRays(NamedTuple):
-    notes: np.ndarray  # the index of each one's first vertex
-    added: np.ndarray  # to its pixel, by the direct light at its end
+    notes: np.ndarray  # This is the index of the vertex at which each ray starts.
+    added: np.ndarray  # This is what the direct light at the ray's end added to its pixel.
     origins: np.ndarray
-    ends: np.ndarray  # a position and a normal
+    ends: np.ndarray  # Each row is a position and a normal.
 
 
 class Scatter:
     def __init__(self, cells: int) -> None:
-        self._bins, self._shares = np.zeros((cells, BINS)), np.zeros(cells)
+        self._bins, self._fractions = np.zeros((cells, BINS)), np.zeros(cells)
         self._sums, self._squares = np.zeros((2, cells))
         self._bright: list[tuple[np.ndarray, ...]] = []
 
     def add(
         self, notes: Notes, cells: np.ndarray, onward: np.ndarray, variance: float, bright: BrightRays
     ) -> None:
-        """`onward` is what each noted direction added to its pixel, and `variance` is summed over all the paths."""
+        """Adds a round. `onward` is what each direction added to its pixel, and `variance` the sum over all paths."""
         rays = bright.notes
-        self._bright.append(
-            (
-                cells[rays],
-                notes["bin"][rays].astype(int) - 1,
-                notes["density"][rays],
-                onward[rays],
-                *bright[1:],
-            )
-        )
+        ray_bins = notes["bin"][rays].astype(int) - 1
+        self._bright.append((cells[rays], ray_bins, notes["density"][rays], onward[rays], *bright[1:]))
         found = np.flatnonzero(onward * notes["bin"])
         count = len(self._bins)
         bins, density, lifts, ratio = (notes[name][found] for name in ("bin", "density", "lift", "ratio"))
@@ -66,39 +60,40 @@ class Scatter:
 
         squares *= ratio
         moments = np.transpose(
-            [np.bincount(cells, squares / (1 + share * lifts), count) for share in _SHARES]
+            [np.bincount(cells, squares / (1 + fraction * lifts), count) for fraction in _FRACTIONS]
         )
         trials = np.bincount(cells, minlength=count)[:, None]
         best = (pooled(moments, moments[:, :1], trials, 1, 256) * _OVERHEADS).argmin(axis=1)
         gain = (moments[:, 0] - moments[np.arange(count), best]).sum()
-        self._shares = _SHARES[best] * (gain > _LEAST_GAIN * variance)
+        self._fractions = _FRACTIONS[best] * (gain > _LEAST_GAIN * variance)
 
     def pack(self, heap: Heap, cells: np.ndarray, guide: np.ndarray) -> None:
         """Fills in the cells' `scatter`, `scatter_share` and `patch_sums`, and the guide's patches."""
-        chances = _EVEN[None]
+        pmf = _UNIFORM[None]
         addresses = np.zeros(len(cells), int)
         if self._bins.any():
             patches, bins = self._find_patches(cells)
             guide["patches"] = heap.add(patches)
             guide["patch_count"] = len(patches)
-            grid = (bins / _EVEN).reshape(-1, SIDE, SIDE)
+            grid = (bins / _UNIFORM).reshape(-1, SIDE, SIDE)
             blurred = _blurred(_blurred(grid).transpose(0, 2, 1)).transpose(0, 2, 1).reshape(-1, BINS)
-            roots = np.sqrt(blurred) * _EVEN
-            chances = pooled(roots, roots.sum(axis=1, keepdims=True), self._samples(), _EVEN, _DOUBT)
+            roots = np.sqrt(blurred) * _UNIFORM
+            totals = roots.sum(axis=1, keepdims=True)
+            pmf = pooled(roots, totals, self._effective_samples(), _UNIFORM, _PRIOR_SAMPLES)
             addresses = np.arange(len(cells)) * directions.TABLE_WORDS
-        cells["scatter"] = heap.add(directions.tables(chances + 0.02 * _EVEN)) + addresses
-        cells["scatter_share"] = self._shares
+        cells["scatter"] = heap.add(directions.tables(pmf + 0.02 * _UNIFORM)) + addresses
+        cells["scatter_share"] = self._fractions
 
-    def _samples(self) -> np.ndarray:
-        """Kish's effective number, as a column."""
+    def _effective_samples(self) -> np.ndarray:
+        """Returns Kish's effective sample size for each cell, as a column."""
         return (self._sums**2 / np.maximum(self._squares, 1e-300))[:, None]
 
     def _find_patches(self, records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Also the second moments that they leave to the tables."""
+        """Sets the cells' `patch_sums`. Returns the patches, and the second moments that they leave to the tables."""
         cells, bins, density, onward, added, origins, ends = map(
             np.concatenate, zip(*self._bright, strict=True)
         )
-        least = _LEAST_PATCH_SHARE * self._squares.sum()
+        least = _LEAST_PATCH_FRACTION * self._squares.sum()
         none = (np.zeros(0, PATCH), self._bins)
         if (onward**2).sum() < least:
             return none
@@ -108,12 +103,12 @@ class Scatter:
         if (onward**2).sum() < least:
             return none
         sums = sum_by(cells, chosen, onward, (len(records), PATCHES + 1))[:, :PATCHES]
-        chances = pooled(sums, self._sums[:, None], self._samples(), 0, _PATCH_DOUBT)
-        records["patch_sums"][:, 1:] = _MOST_PATCH_CHANCE * np.cumsum(chances, axis=1)
+        pmf = pooled(sums, self._sums[:, None], self._effective_samples(), 0, _PATCH_PRIOR_SAMPLES)
+        records["patch_sums"][:, 1:] = _MOST_PATCH_PROBABILITY * np.cumsum(pmf, axis=1)
         return patches, np.maximum(self._bins - sum_by(cells, bins, onward**2 * density, self._bins.shape), 0)
 
 
 def _blurred(grid: np.ndarray) -> np.ndarray:
-    """From row to row. Each side of the opened octahedron meets itself, reversed."""
+    """Blurs across the rows of the octahedral map. Beyond each edge lies that same edge, reversed."""
     padded = np.concatenate([grid[:, :1, ::-1], grid, grid[:, -1:, ::-1]], axis=1)
     return padded[:, :-2] + padded[:, 2:] + 10 * grid

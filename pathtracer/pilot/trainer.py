@@ -1,4 +1,4 @@
-"""Turns the notes of pilot paths into a guide: the cells, and what each has learned."""
+"""Turns the vertices that pilot paths record into a guide: the cells, and what each has learned."""
 
 import numpy as np
 
@@ -12,13 +12,14 @@ from pathtracer.pilot.portals import Portals
 from pathtracer.pilot.records import CELL, GUIDE, NOTE, NOTE_WORDS, NOTED_VERTICES, PLAIN_BRIGHTNESS, Notes
 from pathtracer.pilot.scatter import BrightRays, Scatter
 
-_CACHED_NOTES = 2**12  # so many are transposed within the cache
-_BRIGHT = 8
-_UNSEEN = 0.02  # of the scene's mean square, which every cell is granted for the light that its paths missed
+_CACHED_NOTES = 2**12  # This many records are transposed at a time, so that they stay in the cache.
+_BRIGHT = 8  # A ray counts as bright at this multiple of the mean radiance.
+# Every cell gets this fraction of the scene's mean square, for the light that its paths missed.
+_UNSEEN = 0.02
 
 
 class GuideTrainer:
-    """The first `notes` only place the cells. `growth` says how many times as many there will be in all."""
+    """The first round's `notes` only place the cells. All rounds together will have `growth` times as many."""
 
     def __init__(self, notes: np.ndarray, growth: int, lights: PackedLights, has_sky: bool) -> None:
         keys = notes["key"][notes["cell"] > 0]
@@ -32,7 +33,7 @@ class GuideTrainer:
         self._visits, self._squares = np.zeros((2, count))
 
     def add(self, records: np.ndarray, values: np.ndarray, scales: np.ndarray) -> None:
-        """The NOTE `records` are of paths that gathered `values`, in pixels whose errors count against `scales`."""
+        """Learns from the `records` of paths that gathered `values`. `scales` is as `sample_budget.scales` gives it."""
         rows, notes = _written(records)
         paths = rows // NOTED_VERTICES
         cells = notes["cell"].astype(int) - 1
@@ -54,7 +55,10 @@ class GuideTrainer:
         self._scatter.add(notes, cells, onward, variance, _bright_rays(records, rows, notes, scales))
 
     def guide(self, final: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Its words, and its GUIDE record. The choice of lights is learned from the plain one, and so only `final`."""
+        """Returns the guide's words and its GUIDE record.
+
+        Only the `final` guide has learned pmfs for the lights, since learning needs samples of the default pmf.
+        """
         heap = Heap()
         cells = np.zeros(len(self._splits), CELL)
         record = np.zeros((), GUIDE)
@@ -75,7 +79,7 @@ class GuideTrainer:
 
 
 def _bright_rays(records: np.ndarray, rows: np.ndarray, notes: Notes, scales: np.ndarray) -> BrightRays:
-    """The onward rays that ended where light sampling found far more than it does on average."""
+    """Finds the rays that ended where light sampling found far more than it does on average."""
     rays = np.flatnonzero((np.diff(rows) == 1) & (rows[1:] % NOTED_VERTICES > 0) & (notes["bin"][:-1] > 0))
     found = np.abs(notes["direct"][rays + 1])
     ratios = notes["ratio"][rays]
@@ -88,7 +92,7 @@ def _bright_rays(records: np.ndarray, rows: np.ndarray, notes: Notes, scales: np
 
 
 def _written(records: np.ndarray) -> tuple[np.ndarray, Notes]:
-    """The row of each note that was written, and those notes without their `key`."""
+    """Returns the indices of the records that were written and are finite, and their fields other than `key`."""
     words = records.view(np.float32).reshape(-1, NOTE_WORDS)
     first = word_offset(NOTE, "cell")
     rows = np.flatnonzero(words[:, first] > 0)

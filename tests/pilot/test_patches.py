@@ -42,7 +42,9 @@ def test_directions_follow_their_density():
     sampled = ask(True, np.random.default_rng(1).random((200_000, 3)))
     assert fit_sphere(sampled[:, :3], lambda toward: ask(False, toward)[:, 3]).p_value > threshold(1)
     on_host = patches.densities(patch[0], np.zeros((1, 3)), sampled[:, :3])
-    assert np.isclose(on_host, sampled[:, 3], rtol=1e-4).mean() > 0.9999
+    missed = on_host == 0  # Rounding may put a direction just beyond the patch's edge.
+    assert missed.mean() < 1e-4
+    assert np.allclose(on_host[~missed], sampled[~missed, 3], rtol=1e-4)
 
 
 def test_patches_cover_two_spots_and_little_else():

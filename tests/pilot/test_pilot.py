@@ -116,7 +116,7 @@ def test_exposure_changes_nothing_else(factor):
         small(scene.replace(environment=scene.environment.replace(intensity=level)), spp=4, size=SIZE)
         for level in (1, factor)
     )
-    assert np.isclose(scaled.rgb / np.float32(factor), usual.rgb, rtol=1e-4).mean() > 0.99
+    np.testing.assert_allclose(scaled.rgb / np.float32(factor), usual.rgb, rtol=1e-4)
 
 
 def test_a_view_that_shows_no_light():
