@@ -8,7 +8,7 @@ from contextvars import ContextVar
 
 
 def printable(text: str) -> str:
-    """Names come from users' files. Control characters, and bytes that are not UTF-8, are written as escapes."""
+    """Escapes control characters and bytes that are not UTF-8, which names from users' files may hold."""
     return "".join(c if c.isprintable() or c == "\n" else _escaped(c) for c in text)
 
 
@@ -17,7 +17,7 @@ def _escaped(character: str) -> str:
 
 
 def as_name(text: str) -> str:
-    """Text from a file or the file system, with the bytes that are not UTF-8 as escapes, so that it can be stored."""
+    """Escapes the bytes that are not UTF-8 in text from a file or the file system, so that it can be stored."""
     return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
@@ -42,7 +42,7 @@ class PathtracerWarning(UserWarning):
 
 @contextmanager
 def located(place: object) -> Iterator[None]:
-    """Put `place` in front of any input or file-system error raised inside."""
+    """Puts `place` in front of the message of any input or file-system error that is raised inside."""
     prefix = f"{place}: " if place != "" else ""
     try:
         yield
@@ -80,7 +80,7 @@ def some_names(names: Iterable[str], most: int = 3) -> str:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """The tail of a message about an unknown word: the nearest known one, or else all of them."""
+    """Returns the end of a message about an unknown word: the nearest known word, or else all of them."""
     names = sorted(known)
     close = difflib.get_close_matches(word, names, n=1)
     return f"did you mean '{close[0]}'?" if close else f"expected one of: {', '.join(names)}"

@@ -11,14 +11,14 @@ from pathtracer.scene.transform import transform, transform_points
 MAX_SEGMENTS = 4096
 
 
-def full_turn(steps: int) -> np.ndarray:
-    """Angles whose last equals the first exactly, so that the seam is closed."""
+def _full_turn(steps: int) -> np.ndarray:
+    """Returns `steps` + 1 angles around a circle. The last equals the first exactly, so that the seam is closed."""
     return np.arange(steps + 1) % steps * (2 * np.pi / steps)
 
 
 def revolve(outline: np.ndarray, normals: np.ndarray, segments: int, degrees: float = 360) -> Mesh:
-    """Sweep an outline of (radius, y), given from the top down, around the Y axis from -Z toward -X."""
-    angle = full_turn(segments) if degrees == 360 else np.radians(np.linspace(0, degrees, segments + 1))
+    """Sweeps an outline of (radius, y), given from the top down, around the Y axis from -Z toward -X."""
+    angle = _full_turn(segments) if degrees == 360 else np.radians(np.linspace(0, degrees, segments + 1))
 
     def sweep(curve: np.ndarray) -> np.ndarray:
         radius, y = curve[:, :1], curve[:, 1:]
@@ -81,7 +81,7 @@ def torus(segments: int = 128, thickness: float = 0.25) -> Mesh:
     """A ring of radius 1 around the Y axis, whose tube has the radius `thickness`."""
     if not isinstance(thickness, int | float) or not 0 < thickness < 1:
         raise InputError(f"thickness: should be a number between 0 and 1, got {thickness!r}")
-    angle = full_turn(max(3, _checked(segments) // 2))
+    angle = _full_turn(max(3, _checked(segments) // 2))
     normals = np.stack([np.sin(angle), np.cos(angle)], axis=1)
     return revolve(normals * thickness + (1, 0), normals, segments)
 

@@ -16,16 +16,17 @@ from pathtracer.scene.materials import Lambert
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.transform import look_at, transform
 
-_GROUND_SIDE, _GROUND_ALBEDO = 40, 0.7  # the side is in the model's diagonals
-_GROUND_GAP = 1e-4  # likewise: a model's flat base would otherwise lie in the ground
-# The studio's soft boxes: the way to each, the tangents of its half width and half height, and its radiance.
+# These two are in units of the model's diagonal. Without the gap, a model's flat base would lie in the ground.
+_GROUND_SIDE, _GROUND_GAP = 40, 1e-4
+_GROUND_ALBEDO = 0.7
+# Each soft box of the studio has a direction, the tangents of its half width and half height, and a radiance.
 _SOFT_BOXES = (
     ((-0.55, 0.75, 0.6), (0.36, 0.36), 3.6),
     ((0, 1, -0.1), (0.55, 0.4), 1.1),
     ((1, 0.35, 0.35), (0.16, 0.5), 1.6),
     ((-0.8, 0.4, -0.8), (0.1, 0.45), 2.0),
 )
-_WALLS = 0.3
+_WALL_RADIANCE = 0.3
 
 _Side = Annotated[float, Field(gt=0, le=MAX_COORDINATE)]
 
@@ -60,7 +61,7 @@ def area_light(
 
 
 class Stage:
-    """The first scene places the ground, so that it holds still under an animation."""
+    """Adds a backdrop, a ground and a studio to scenes. The first scene places the ground, so that it holds still."""
 
     def __init__(self, backdrop: Any = None, ground: bool = False, studio: bool = False) -> None:
         for name, value in ("ground", ground), ("studio", studio):
@@ -100,9 +101,9 @@ def _ground_under(scene: Scene) -> Object:
 
 def _studio_lighting() -> Environment:
     directions = latlong_directions(128)
-    radiance = np.full(directions.shape[:2], _WALLS)
-    for way, halves, level in _SOFT_BOXES:
-        local = directions @ look_at((0, 0, 0), way)[:3, :3]
-        offsets = np.abs(local[..., :2]) / np.maximum(local[..., 2:], 1e-6) / halves
+    radiance = np.full(directions.shape[:2], _WALL_RADIANCE)
+    for direction, half_sizes, level in _SOFT_BOXES:
+        local = directions @ look_at((0, 0, 0), direction)[:3, :3]
+        offsets = np.abs(local[..., :2]) / np.maximum(local[..., 2:], 1e-6) / half_sizes
         radiance += level * (4 * (1.125 - offsets)).clip(0, 1).prod(axis=2)
     return Environment(radiance)

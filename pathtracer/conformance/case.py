@@ -12,10 +12,10 @@ HEIGHT = 64
 REGION_SIDE = 8
 _POINTS_PER_SIDE = 8 * REGION_SIDE
 
-# The radiance, grey or RGB, at each of (n, 2) places. A place is x to the right and y upward from the middle of
-# the image, in half-heights.
+# A picture gives the radiance, grey or RGB, at each of (n, 2) places. A place is x to the right and y upward from
+# the middle of the image, in half-heights.
 Picture = Callable[[np.ndarray], Any]
-Region = tuple[int, int, int, int]  # left, top, width and height, in pixels
+Region = tuple[int, int, int, int]  # These are the left, top, width and height, in pixels.
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,13 @@ class Case:
         return self.means(self.picture)
 
     def means(self, picture: Picture) -> np.ndarray:
-        """(regions, 3), by the midpoint rule."""
+        """Averages a picture over each region by the midpoint rule. The result's shape is (regions, 3)."""
         steps = (np.arange(_POINTS_PER_SIDE) + 0.5) * REGION_SIDE / _POINTS_PER_SIDE
         rows = [self.radiance(picture, left + steps, top + steps) for left, top, *_ in self.regions]
         return np.mean(rows, axis=(1, 2))
 
     def radiance(self, picture: Picture, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """(rows, columns, 3), at positions in pixels."""
+        """Evaluates a picture on a grid of positions in pixels. The result's shape is (rows, columns, 3)."""
         offsets = np.dstack(np.meshgrid(columns, rows)).reshape(-1, 2) - np.divide(self.size, 2)
         values = picture(offsets * (2 / HEIGHT, -2 / HEIGHT))
         return np.broadcast_to(values, (len(offsets), 3)).astype(float).reshape(len(rows), len(columns), 3)

@@ -1,4 +1,4 @@
-"""Our own renderer against the pack."""
+"""Checks our own path tracer against the pack."""
 
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
@@ -48,7 +48,7 @@ def check(
 
 
 def _check_case(case: Case, renderer: "Renderer", seed: int) -> tuple[Result, str]:
-    """Renders only the regions, with more samples until the noise allows a verdict. Also gives the device."""
+    """Renders only the regions, with more samples until the noise allows a verdict. Also returns the device."""
     for spp in _SAMPLE_COUNTS:
         crops = [
             renderer.render(size=case.size, crop=region, spp=spp, seed=seed, max_bounces=case.max_bounces)
@@ -64,7 +64,7 @@ def _check_case(case: Case, renderer: "Renderer", seed: int) -> tuple[Result, st
 
 
 def _measure(crops: list[Image]) -> Measurement:
-    """Pixels are independent. The degrees of freedom are one for each, far fewer than their replicates give."""
+    """Averages independent pixels. It counts one degree of freedom for each, far fewer than their replicates give."""
     found = np.array([crop.rgb.mean(axis=(0, 1), dtype=np.float64) for crop in crops])
     error = (
         np.sqrt(np.square(np.array([crop.stderr for crop in crops], np.float64)).sum(axis=(1, 2))) / _PIXELS

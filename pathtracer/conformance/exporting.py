@@ -1,4 +1,4 @@
-"""The pack as files that another engine can render."""
+"""Writes the pack as files that another engine can render."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Another engine's frames against the pack."""
+"""Grades another engine's frames against the pack."""
 
 import os
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from pathtracer.errors import InputError, located
 
 TOLERANCE = 0.02
 _MAX_TOLERANCE = 0.5
-_SUFFIXES = (".exr", ".hdr", ".png")  # the most exact first
+_SUFFIXES = (".exr", ".hdr", ".png")  # The most exact format is preferred.
 
 
 def grade(
@@ -45,8 +45,8 @@ def _grade_case(case: Case, path: Path | None, tolerance: float) -> Result:
 
 
 def _zoom(case: Case, frame: Frame) -> int:
-    (height, width) = frame.rgb.shape[:2]
-    (least_width, least_height) = case.size
+    height, width = frame.rgb.shape[:2]
+    least_width, least_height = case.size
     zoom = height // least_height
     if (width, height) != (zoom * least_width, zoom * least_height):
         raise InputError(
@@ -65,7 +65,7 @@ def _measure(case: Case, frame: Frame, zoom: int) -> Measurement:
 
 
 def _noise(pixels: np.ndarray) -> np.ndarray:
-    """From the diagonal differences in blocks of 2x2, which hold a pixel's variance and none of a gradient."""
+    """Bounds the noise from diagonal differences in blocks of 2x2, which keep a pixel's variance but no gradient."""
     differences = (
         pixels[:, ::2, ::2] + pixels[:, 1::2, 1::2] - pixels[:, ::2, 1::2] - pixels[:, 1::2, ::2]
     ) / 2

@@ -26,7 +26,7 @@ def all_cases() -> dict[str, Case]:
 
 
 def select(names: Iterable[str]) -> list[Case]:
-    """The cases of those names, or all of them if there are no names."""
+    """Returns the cases with the given names, or all of them if there are no names."""
     cases = all_cases()
     wanted = [names] if isinstance(names, str) else list(dict.fromkeys(names))
     for name in wanted:

@@ -13,7 +13,7 @@ from pathtracer.conformance.pack import FORMAT_VERSION
 
 @dataclass(frozen=True)
 class Result:
-    """Of one scene. `frame` is the file that was graded, and `regions` are as in the JSON."""
+    """The verdict on one scene. `frame` is the file that was graded, and `regions` are as in the JSON."""
 
     name: str
     verdict: Verdict
@@ -32,13 +32,14 @@ class Result:
             yield self.failure
             for region in self.regions:
                 if not region["agrees"]:
-                    yield f"{region['name']}: expected {_rgb(region['expected'])}, found {_rgb(region['found'])}"
+                    expected, found = rgb_text(region["expected"]), rgb_text(region["found"])
+                    yield f"{region['name']}: expected {expected}, found {found}"
             yield from (f"Likely cause: {cause.description}" for cause in self.causes)
 
 
 @dataclass(frozen=True)
 class Report:
-    """True only if every scene passed. `device` is None for frames from elsewhere."""
+    """The verdicts on all scenes. It is true only if every one passed. `device` is None for frames from elsewhere."""
 
     scenes: list[Result]
     tolerance: float
@@ -95,5 +96,5 @@ def expectations(case: Case) -> list[dict[str, Any]]:
     ]
 
 
-def _rgb(values: Iterable[float]) -> str:
+def rgb_text(values: Iterable[float]) -> str:
     return f"({', '.join(f'{value:.4g}' for value in values)})"

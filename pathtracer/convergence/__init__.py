@@ -1,1 +1,1 @@
-"""Error against samples and time."""
+"""Measures how a renderer's error falls with samples and with time."""

@@ -13,26 +13,32 @@ from scipy import special
 from pathtracer.comparison.frame import Frame
 from pathtracer.film.accuracy import DARK
 
-_SIGNIFICANT = 4  # standard errors
-_SLOWEST_FALL = -0.15  # a bias that falls with a lesser power of the samples is a plateau
-_PLATEAU_SPAN = 4  # the ratio of sample counts over which that is judged
+_SIGNIFICANT = 4  # A bias must exceed this many standard errors.
+_SLOWEST_FALL = -0.15  # A bias that falls more slowly than this power of the samples is a plateau.
+_PLATEAU_SPAN = 4  # A plateau is judged between sample counts that differ by this factor.
 
 
 @dataclass(frozen=True)
 class Point:
-    """Errors are root mean squares, relative to the reference plus 0.01. `bias` is 0 unless it is significant."""
+    """The error at one count of samples.
+
+    Errors are root mean squares, relative to the reference plus 0.01. `bias` is 0 unless it is significant.
+    """
 
     spp: int
-    seconds: float  # of one run
+    seconds: float  # This is the median time of one run, with its pilot.
     error: float
     noise: float
     bias: float
-    paths: float = 0  # of a pixel in one run. They and the seconds include the pilot's
+    paths: float = 0  # This counts a pixel's paths in one run, with its pilot.
 
 
 @dataclass(frozen=True)
 class Curve:
-    """The error falls as samples^`rate`, which is None if an error is zero. `bias` is 0, or that of a plateau."""
+    """The errors of one method, which fall as samples^`rate`.
+
+    `rate` is None if an error is zero. `bias` is the level of a plateau, or 0 if there is none.
+    """
 
     name: str
     points: list[Point]
@@ -43,7 +49,7 @@ class Curve:
     pilot: bool = False
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
-        """Of the rate."""
+        """Returns the confidence interval of the rate."""
         if self.rate is None:
             return np.nan, np.nan
         half = float(special.stdtrit(self.runs - 1, 0.5 + confidence / 2)) * self.rate_error
@@ -53,33 +59,35 @@ class Curve:
 def measure_point(
     spp: int, paths: float, seconds: float, frames: Sequence[Frame], truth: Frame
 ) -> tuple[Point, np.ndarray]:
-    """Also the squared error with each run left out in turn, for the jackknife."""
+    """Returns the point, and for the jackknife its squared error with each run left out in turn."""
     scale = np.abs(truth.rgb) + DARK
     errors = [(frame.rgb - truth.rgb) / scale for frame in frames]
     total = np.sum(errors, axis=0)
     squares = np.sum(np.square(errors), axis=0)
     runs = len(errors)
-    doubt = (truth.noise / scale) ** 2
+    truth_variance = (truth.noise / scale) ** 2
     variance, products = _moments(total, squares, runs)
     rounding = np.mean(((frames[0].rounding + truth.rounding) / scale) ** 2)
-    each_pixel = (products - doubt).mean(axis=2)
+    each_pixel = (products - truth_variance).mean(axis=2)
     # Below the reference's own noise, the skew of that noise could pass for bias.
-    least = max(_SIGNIFICANT * _standard_error(each_pixel, errors), doubt.mean(), rounding)
+    least = max(_SIGNIFICANT * _standard_error(each_pixel, errors), truth_variance.mean(), rounding)
     biased, noisy = each_pixel.mean() > least, variance.mean() > min(rounding, 1e-11)
     noise, bias = float(np.sqrt(variance.mean() * noisy)), float(np.sqrt(each_pixel.mean() * biased))
     others = (_moments(total - error, squares - error**2, runs - 1) for error in errors)
-    left_out = np.array([np.mean(spread * noisy + (product - doubt) * biased) for spread, product in others])
+    left_out = np.array(
+        [np.mean(spread * noisy + (product - truth_variance) * biased) for spread, product in others]
+    )
     return Point(spp, seconds, float(np.hypot(noise, bias)), noise, abs(bias), paths), left_out
 
 
 def _moments(total: np.ndarray, squares: np.ndarray, runs: int) -> tuple[np.ndarray, np.ndarray]:
-    """The variance of the runs, and the mean product of two different ones."""
+    """Returns the variance of the runs, and the mean product of two different runs."""
     products = (total**2 - squares) / (runs * (runs - 1))
     return np.maximum(squares / runs - products, 0), products
 
 
 def _standard_error(each_pixel: np.ndarray, errors: list[np.ndarray]) -> float:
-    """Of the mean squared bias: the larger of what the pixels and the runs suggest.
+    """Estimates the standard error of the mean squared bias from the pixels and from the runs, and takes the larger.
 
     The pixels of another renderer need not be independent, and there may be only one.
     """
@@ -90,7 +98,7 @@ def _standard_error(each_pixel: np.ndarray, errors: list[np.ndarray]) -> float:
 
 
 def fit_curve(name: str, measured: Sequence[tuple[Point, np.ndarray]], pilot: bool) -> Curve:
-    """Least squares on the logarithms. The points are independent, so their jackknife variances add."""
+    """Fits a line to the logarithms by least squares. The points are independent, so their variances add."""
     points = [point for point, _ in measured]
     left_out = np.array([squares for _, squares in measured])
     runs = left_out.shape[1]
@@ -106,7 +114,7 @@ def fit_curve(name: str, measured: Sequence[tuple[Point, np.ndarray]], pilot: bo
 
 
 def _plateau(points: list[Point]) -> float:
-    """A bias that shrinks as the samples grow, like a deterministic renderer's error, is not one."""
+    """Returns the last bias, or 0 if it shrinks as the samples grow, as a deterministic renderer's error does."""
     last = points[-1]
     earlier = next((point for point in points[::-1] if point.spp * _PLATEAU_SPAN <= last.spp), points[0])
     return last.bias if last.bias > earlier.bias * (last.spp / earlier.spp) ** _SLOWEST_FALL else 0.0

@@ -1,4 +1,4 @@
-"""`converge`."""
+"""Renders a subject many times at rising counts of samples, for `converge`."""
 
 import itertools
 import math
@@ -19,23 +19,24 @@ from pathtracer.scene.base import Description
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES
 
-Render = Callable[[int, int], Source]  # of the samples per pixel and the seed
+Render = Callable[[int, int], Source]  # It takes the samples per pixel and the seed.
 Subject = resolve.Source | Render
 
 DEFAULT_HEIGHT = 64
 _LEAST_SAMPLES = 16
-_SKIPPED = 2**16  # samples of each replicate; from a power of two on, Sobol points are as even as from 0
-_SEEDS_OF_A_SEED = 2**20
-_SEED_MODULUS = 2**31 - 1  # a prime, and small enough for any renderer
+# Each replicate skips this many samples. From a power of two on, Sobol points are as well stratified as from 0.
+_SKIPPED = 2**16
+_RENDERS_PER_SEED = 2**20
+_SEED_MODULUS = 2**31 - 1  # It is prime, and small enough for any renderer's seed.
 _SETUP = ("device", "threads")
 
 
 class _Subject(NamedTuple):
-    """What every run owes for a pilot that is learned only once."""
+    """A renderer to measure. Its pilot runs only once, but every run is charged its seconds and its paths a pixel."""
 
     render: Render
     pilot_seconds: float = 0
-    pilot_paths: float = 0  # for each pixel
+    pilot_paths: float = 0
 
 
 class _Plan(Description):
@@ -46,7 +47,7 @@ class _Plan(Description):
     @field_validator("spp", mode="before")
     @classmethod
     def _doublings(cls, spp: Any) -> Any:
-        """With very few samples Sobol points are nearly independent ones, so those come only for lack of others."""
+        """Halves a count repeatedly. Counts below 16, where Sobol points gain little, only make up a list of three."""
         if not isinstance(spp, Integral):
             return spp
         counts = [int(spp) >> shift for shift in range(max(int(spp).bit_length(), 1))]
@@ -84,14 +85,8 @@ def converge(
     show = progress or (lambda fraction: None)
     truth = None if reference is None else _checked(load_frame(reference, "reference"))
     if not callable(subject):
-        return _converge_scene(
-            subject,
-            truth,
-            plan,
-            _methods(integrators, strategies, samplers),
-            show,
-            options | {"pilot": pilot},
-        )
+        methods = _methods(integrators, strategies, samplers)
+        return _converge_scene(subject, truth, plan, methods, show, options | {"pilot": pilot})
     if truth is None or options or pilot is not None:
         raise InputError("a function to measure needs a reference, and takes none of the options of a scene")
     curves = _curves({getattr(subject, "__name__", "renderer"): _Subject(subject)}, truth, plan, show)
@@ -130,7 +125,7 @@ def _converge_scene(
     if options["pilot"] is None:
         options["pilot"] = all(each.has_pilot for each in resolved.values())
     view = next(iter(resolved.values()))
-    # A small image has another plan for its first samples, which would bend the curve.
+    # The first samples of a small image are taken without the whole pilot, which would bend the curve.
     options["first_sample"] = options.get("first_sample") or view.max_replicates * _SKIPPED
 
     from pathtracer.integrator.host.pilot import pilot_paths
@@ -141,13 +136,14 @@ def _converge_scene(
         def render(method: dict[str, Any], spp: int, seed: int) -> Source:
             return renderer.render(**options | method, spp=spp, seed=seed)
 
-        render({"pilot": False}, 1, 0)  # so that no point's time includes compiling
+        render({"pilot": False}, 1, 0)  # This compiles the kernels, so that no point's time includes that.
         subjects = {name: _Subject(partial(render, method)) for name, method in methods.items()}
         for name, (run, *_) in subjects.items():
             if options["pilot"] and resolved[name].has_pilot:
                 seconds = max(_timed(run, 1, 0)[0] - _timed(run, 1, 0)[0], 0)
                 subjects[name] = _Subject(run, seconds, pilot_paths(view.size) / math.prod(view.window[2:]))
-        share = 0 if truth else 1 / (1 + len(methods) * sum(plan.spp) / plan.spp[-1])
+        # This is the fraction of the work that rendering the reference takes.
+        first = 0 if truth else 1 / (1 + len(methods) * sum(plan.spp) / plan.spp[-1])
         if truth is None:
             exact: dict[str, Any] = {
                 "max_bounces": None,
@@ -155,12 +151,12 @@ def _converge_scene(
                 "replicates": None,
                 "first_sample": 0,
             }
-            exact |= {"progress": lambda fraction: progress(share * fraction)}
+            exact |= {"progress": lambda fraction: progress(first * fraction)}
             image = render(
-                exact, min(plan.runs * plan.spp[-1], MAX_SAMPLES), _seed(plan, _SEEDS_OF_A_SEED - 1)
+                exact, min(plan.runs * plan.spp[-1], MAX_SAMPLES), _seed(plan, _RENDERS_PER_SEED - 1)
             )
             truth = load_frame(image, "reference")
-        curves = _curves(subjects, truth, plan, lambda fraction: progress(share + (1 - share) * fraction))
+        curves = _curves(subjects, truth, plan, lambda fraction: progress(first + (1 - first) * fraction))
     return Convergence(curves, truth)
 
 
@@ -174,8 +170,8 @@ def _default_size(scene: Scene, options: dict[str, Any], truth: Frame | None) ->
 
 
 def _seed(plan: _Plan, index: int) -> int:
-    """Each render has its own. They start at 1, since a reference from elsewhere most likely had 0."""
-    return (plan.seed * _SEEDS_OF_A_SEED + 1 + index) % _SEED_MODULUS
+    """Gives each render its own seed. They start at 1, since a reference from elsewhere most likely had 0."""
+    return (plan.seed * _RENDERS_PER_SEED + 1 + index) % _SEED_MODULUS
 
 
 def _timed(render: Render, spp: int, seed: int) -> tuple[float, Source]:

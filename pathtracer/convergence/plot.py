@@ -1,4 +1,4 @@
-"""The log-log plot."""
+"""Draws the log-log plot of error against samples and against time."""
 
 from pathlib import Path
 from typing import Any
@@ -52,7 +52,7 @@ def write_plot(path: Path, curves: list[Curve]) -> Path:
 
 
 def _set_ticks(axis: Any) -> None:
-    """Matplotlib labels the minor ticks of a short logarithmic axis, and those labels overlap."""
+    """Labels only a few ticks. Matplotlib labels the minor ticks of a short logarithmic axis, and those overlap."""
     from matplotlib import ticker
 
     low, high = axis.get_view_interval()

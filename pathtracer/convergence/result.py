@@ -1,4 +1,4 @@
-"""What `converge` gives."""
+"""The result of `converge`, as a table, as JSON and as a plot."""
 
 import os
 from dataclasses import asdict
@@ -32,7 +32,7 @@ class Convergence:
         return "\n\n".join([*map(_table, self.curves), last])
 
     def to_dict(self) -> dict[str, Any]:
-        """Every figure, as `--json` prints it."""
+        """Return every figure, as `--json` prints it."""
         curves = [
             {
                 "name": curve.name,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer import conformance
+from pathtracer.conformance.report import rgb_text
 from pathtracer.film.image import Image
 from pathtracer.packed.feature_groups import RASTER_GROUP
 from pathtracer.rendering.bake import bake
@@ -14,12 +15,12 @@ from pathtracer.selftest.scenes import ROWS, Row, Tile
 
 _MOST_TIMED_SIDE, _TIMED_SECONDS = 256, 1
 _TILE_SIZE, _TILE_SAMPLES = (8, 8), 64
-_STANDARD_ERRORS = 5  # by which a tile may be off
+_STANDARD_ERRORS = 5  # A tile may be off by this many standard errors.
 _MOST_NOISE = 0.02  # The relative standard error of a tile counts only up to this, so noise cannot excuse it.
 
 
 def run_check(name: str, device: str) -> dict[str, Any]:
-    """A name is that of a group of features, of a check here, or else of a scene of the conformance pack."""
+    """Runs the check of a group of features, `repeatability`, `speed`, or else a scene of the conformance pack."""
     if name in ROWS:
         return _group(name, device)
     if name == "repeatability":
@@ -58,8 +59,7 @@ def tile_fault(tile: Tile, image: Image, tolerance: float) -> str:
     allowed = tolerance * expected + _STANDARD_ERRORS * np.minimum(noise, _MOST_NOISE * expected)
     if (np.abs(found - expected) <= allowed).all():
         return ""
-    shown = [", ".join(f"{value:.4g}" for value in color) for color in (found, expected)]
-    return f"{tile.name}: ({shown[0]}) should be ({shown[1]})"
+    return f"{tile.name}: {rgb_text(found)} should be {rgb_text(expected)}"
 
 
 def _closed_form(name: str, device: str) -> dict[str, Any]:
@@ -84,7 +84,7 @@ def _repeatability(device: str) -> dict[str, Any]:
 
 
 def _speed(device: str) -> dict[str, Any]:
-    """Of the first render that is long enough to time. Without a pilot, a sample is one path."""
+    """Doubles the image's side, then raises its samples, until it is slow enough to time. Each sample is one path."""
     side, spp, seconds = 16, 16, 0.0
     with Renderer("cornell-box", device=device) as renderer:
         while seconds < _TIMED_SECONDS:

@@ -10,7 +10,6 @@ from typing import Any
 
 from pathtracer.compute.gpus import trust
 from pathtracer.compute.gpus.trial import Trial, run_trial, wrong_picture
-from pathtracer.compute.gpus.trust import driver_of
 from pathtracer.errors import DeviceError
 from pathtracer.packed.feature_groups import FEATURE_GROUPS, RASTER_GROUP
 from pathtracer.version import __version__
@@ -19,26 +18,27 @@ from pathtracer.version import __version__
 _BASICS = (trust.FIRST_CHECK, "furnace", "nested-transforms", "repeatability", "speed")
 _GROUPS = (*FEATURE_GROUPS, RASTER_GROUP)
 CHECKS = (*_BASICS, *_GROUPS)
-_OF_A_CHECK = ("check", "passed", "detail", "seconds")
+_REPORTED_KEYS = ("check", "passed", "detail", "seconds")
 _LOG_LINES = 30
 _TRACE = re.compile(r"^.*\[[TD] \d\d/\d\d/\d\d .*\n", re.MULTILINE)
 # Taichi names the device only in its trace.
-_NAMED = re.compile(r"Using CUDA device \[id=0\]: (.*)|Vulkan Device (\".*\" supports .*)")
+_HARDWARE_NAME = re.compile(r"Using CUDA device \[id=0\]: (.*)|Vulkan Device (\".*\" supports .*)")
 
 
 def selftest(device: str, progress: Callable[[float], None]) -> dict[str, Any]:
-    """The report, as for --json. Renders go by a GPU's outcomes from now on."""
+    """Returns the report, as --json prints it. A GPU's outcomes are remembered, and later renders obey them."""
     progress(0)
     trial = run_trial(device, CHECKS, lambda ended: progress(ended / (len(CHECKS) + 1)))
     if trial.outcome == "missing":
         raise DeviceError(f"device '{trial.device}' {trial.problem}")
     trials = [trial]
-    driver = driver_of(trial.device)
+    driver = trust.driver_of(trial.device)
     if trial.device not in ("cpu", "auto"):
         _remember(trial, driver)
         trials.append(run_trial("cpu", ["speed"]))
     progress(1)
-    named = _NAMED.search(trial.log)
+    log = _TRACE.sub("", trial.log).strip().splitlines()
+    named = _HARDWARE_NAME.search(trial.log)
     return {
         "verdict": "pass" if trial.outcome == "pass" else "fail",
         "problem": trial.problem or None,
@@ -51,16 +51,14 @@ def selftest(device: str, progress: Callable[[float], None]) -> dict[str, Any]:
         "device": trial.device,
         "hardware": named and (named[1] or named[2]).removesuffix("\x1b[m").strip(),
         "driver": driver,
-        "checks": [{key: found[key] for key in _OF_A_CHECK} for found in trial.checks],
+        "checks": [{key: found[key] for key in _REPORTED_KEYS} for found in trial.checks],
         "paths_per_second": {each.device: _speed(each) for each in trials},
-        "log": []
-        if trial.outcome == "pass"
-        else _TRACE.sub("", trial.log).strip().splitlines()[-_LOG_LINES:],
+        "log": [] if trial.outcome == "pass" else log[-_LOG_LINES:],
     }
 
 
 def _remember(trial: Trial, driver: str | None) -> None:
-    """A fault counts against its own group alone. A group that the trial did not reach keeps its old outcome."""
+    """Stores each group's outcome. A group that the trial did not reach keeps its old one."""
     for checks in _BASICS, *([group] for group in _GROUPS):
         ended = [found for found in trial.checks if found["check"] in checks]
         if wrong := wrong_picture(ended):

@@ -1,1 +1,1 @@
-"""What any part may need: the folders of data and caches, safe writing, the rules for reading, and timing."""
+"""What any part may need: folders, safe writing, the rules for reading, child processes, memory and timing."""

@@ -12,7 +12,7 @@ from pathtracer.errors import InputError, RefusedError
 
 
 def check_writable(path: Path) -> None:
-    """Fail now, not after a long render."""
+    """Raises an InputError if the file could not be written, so that a long render need not be lost to that."""
     if path.is_dir():
         raise InputError("is a folder")
     folder = path.resolve().parent
@@ -41,7 +41,7 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 
 def _check_not_protected(path: Path) -> None:
-    """A rename would replace it whatever its permissions, and root may write to anything."""
+    """Looks at the file's mode too, since a rename ignores it, and `os.access` lets root write to anything."""
     if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
         raise InputError("is write-protected")
 
@@ -64,12 +64,12 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def remove_leftovers(path: Path) -> None:
-    """The temporary files of a process that was killed while it wrote `path`."""
+    """Removes the temporary files of a process that was killed while it wrote `path`."""
     target = path.resolve()
     for leftover in target.parent.glob(f"{_stem(target)}*.part"):
         leftover.unlink(missing_ok=True)
 
 
 def _stem(target: Path) -> str:
-    """Not the name itself, which may already be as long as a name can be."""
+    """Begins a temporary file's name with a hash, since the target's name may already be as long as a name can be."""
     return f".{zlib.crc32(os.fsencode(target.name)):08x}-"

@@ -7,7 +7,7 @@ import platformdirs
 
 
 def cache_folder() -> Path:
-    """It may not exist yet, and may be impossible to write."""
+    """Returns the folder for caches, which may not exist yet and may not be writable."""
     return Path(
         os.environ.get("PATHTRACER_CACHE") or platformdirs.user_cache_dir("pathtracer", appauthor=False)
     )

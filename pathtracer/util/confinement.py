@@ -16,7 +16,10 @@ Allow = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
 
 class OutsideError(BaseException):
-    """It is no `InputError` until it leaves the reader, which might take that for a missing file and go on."""
+    """A scene names a file that it may not read.
+
+    It becomes an `InputError` only once it has left the reader, which might take that for a missing file and go on.
+    """
 
 
 class Confinement:
@@ -67,7 +70,7 @@ def allowed_folders(allow: Allow) -> list[Path]:
 
 
 def _expanded(name: str | os.PathLike[str]) -> Path:
-    return _real(Path(os.path.expanduser(name)))  # noqa: PTH111, which never raises
+    return _real(Path(os.path.expanduser(name)))  # noqa: PTH111, since pathlib's form can raise.
 
 
 def _real(path: Path) -> Path:
@@ -107,7 +110,7 @@ def check_inside(path: Path) -> None:
 
     A file that does not exist is left to be reported as missing, since no flag would mend that.
     """
-    if not os.path.exists(path):  # noqa: PTH110, which never raises
+    if not os.path.exists(path):  # noqa: PTH110, since pathlib's form can raise.
         return
     if (confinement := _confinement.get()) and not confinement.allows(path):
         raise OutsideError(path)

@@ -6,7 +6,7 @@ _SURELY_FREE = 2**27
 
 
 def check_memory(needed: int, what: str) -> None:
-    """`needed` is in bytes, and should not be an overestimate."""
+    """Raises a DeviceError unless `needed` bytes are free. The figure should not be an overestimate."""
     if needed > _SURELY_FREE:
         import psutil
 

@@ -6,8 +6,9 @@ from time import perf_counter
 
 IMPORTED = perf_counter()  # The package imports this module before any other.
 
-_AT_RISK, _LONGEST_SECONDS = 0.1, 120  # of the time so far
-_WORK_TO_SAVING = 20
+# Checkpoints lie this fraction of the time so far apart, up to a limit.
+_AT_RISK, _LONGEST_SECONDS = 0.1, 120
+_WORK_TO_SAVING = 20  # The work between checkpoints lasts at least this many times as long as saving one.
 
 
 class Stopwatch:
@@ -16,7 +17,7 @@ class Stopwatch:
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
-        """A stage within another counts only as itself."""
+        """Adds the block's time to `stage`, less that of any stages that are timed within it."""
         started, before = perf_counter(), sum(self.seconds.values())
         yield
         self.seconds[stage] += perf_counter() - started - (sum(self.seconds.values()) - before)

@@ -5,6 +5,7 @@ import pytest
 
 import pathtracer as pt
 from pathtracer.conformance import grade
+from pathtracer.conformance.cases.stage import PAINT
 from pathtracer.conformance.pack import all_cases
 from pathtracer.film.tonemap import TONEMAPS
 from pathtracer.images.color import linear_to_srgb, srgb_to_linear
@@ -69,6 +70,12 @@ def test_mistakes_of_the_whole_image(graded, mistake, kind, words, suffix):
     result = graded(case, mistake(drawn(case)), suffix)
     (cause,) = result.causes
     assert (result.verdict, cause.kind) == ("fail", kind) and words in cause.description
+
+
+def test_ignored_vertex_colours_are_named_in_plain_words(graded):
+    case = CASES["vertex-colors"]
+    (cause,) = graded(case, drawn(case, lambda _: PAINT)).causes
+    assert cause.description == "Vertex colours are ignored."
 
 
 def test_a_gain_too_dark_for_the_tolerance_to_see_is_still_told_apart(graded):

@@ -1,4 +1,4 @@
-"""The orientation of an environment map. Its red says the sign of x, its green of y and its blue of z."""
+"""Cases for an environment map's orientation. The map's red, green and blue show the signs of x, y and z."""
 
 from collections.abc import Callable, Iterator
 
@@ -18,9 +18,9 @@ from pathtracer.conformance.cases.stage import (
 )
 from pathtracer.scene.transform import transform
 
-_DIM, _BRIGHT = 0.125, 0.875  # a Radiance file holds these exactly
+_DIM, _BRIGHT = 0.125, 0.875  # A Radiance file holds these exactly.
 _ROWS = 128
-# How each mistake moves the map.
+# Each mistake moves the map by a transform.
 _MISTAKES = {
     "The map's centre is at +Z, not +X.": transform(rotate=(0, -90, 0)),
     "The map's centre is at -Z, not +X.": transform(rotate=(0, 90, 0)),

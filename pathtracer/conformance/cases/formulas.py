@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-# A masking term over 4 (n.l) (n.v), from those two cosines and alpha.
+# A visibility function takes n.l, n.v and alpha, and returns the masking term divided by 4 (n.l) (n.v).
 Visibility = Callable[[Any, Any, float], Any]
 
 
@@ -15,7 +15,7 @@ def schlick(f0: Any, cosine: Any) -> Any:
 
 
 def fresnel(ior: float, cosine: Any) -> Any:
-    """Of unpolarised light that enters a dielectric from air."""
+    """Returns the reflectance for unpolarised light that enters a dielectric from air."""
     g = np.sqrt(ior**2 - 1 + cosine**2)
     return (
         0.5
@@ -43,7 +43,7 @@ def gltf_brdf(
     alpha: float,
     visibility: Visibility = correlated_smith,
 ) -> np.ndarray:
-    """Appendix B of glTF 2.0, times the light's cosine. `directions` are the normal, the light and (n, 3) views."""
+    """Evaluates Appendix B of glTF 2.0 times n.l. `directions` are the normal, the light and (n, 3) views."""
     normal, light, views = directions
     halves = (views + light) / np.linalg.norm(views + light, axis=1, keepdims=True)
     n_h = halves @ normal[:, None]

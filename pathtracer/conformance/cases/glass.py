@@ -1,4 +1,4 @@
-"""Solid glass: KHR_materials_transmission with KHR_materials_volume."""
+"""Cases for solid glass: KHR_materials_transmission with KHR_materials_volume."""
 
 import math
 from collections.abc import Iterator
@@ -30,9 +30,8 @@ def cases() -> Iterator[Case]:
         max_bounces=None,
     )
     absorption = BLUE / 2
-    linearised = absorption.max() * (
-        1 - np.exp(-absorption / absorption.max())
-    )  # of the colour that is exported
+    # An engine finds this coefficient if it takes 1 - colour for -ln(colour), with the colour that is exported.
+    linearised = absorption.max() * (1 - np.exp(-absorption / absorption.max()))
     yield Case(
         "glass-absorption",
         "Light inside a volume does not fade by Beer's law, over the distance in world space.",
@@ -55,9 +54,9 @@ def _slab(tilt: float = 0, lamp_centre: float = 0, **parameters: Any) -> Scene:
     return stage(slab, card(glow(PAINT), translate=(lamp_centre, 0, 0), scale=4), camera=_PARALLEL_RAYS)
 
 
-def _passed(reflectance: float, kept: Any = 1) -> Any:
-    """The sum over all round trips between two parallel faces. `kept` survives one crossing."""
-    return (1 - reflectance) ** 2 * kept / (1 - (reflectance * kept) ** 2)
+def _passed(reflectance: float, transmittance: Any = 1) -> Any:
+    """Sums the light that passes a slab over all its inner reflections. `transmittance` is that of one crossing."""
+    return (1 - reflectance) ** 2 * transmittance / (1 - (reflectance * transmittance) ** 2)
 
 
 def _refraction() -> Case:

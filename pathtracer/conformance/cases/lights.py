@@ -1,4 +1,4 @@
-"""KHR_lights_punctual, on a Lambert wall."""
+"""Cases for KHR_lights_punctual, on a Lambert wall."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -62,7 +62,7 @@ def _directional() -> Iterator[Case]:
 
 
 def _below(height: float, falloff: _Curve, cone: _Curve = np.ones_like) -> Picture:
-    """Under a light on the Z axis. `falloff` is of the distance, and `cone` of the cosine to the axis."""
+    """Draws the wall under a light on the Z axis. `falloff` takes the distance, and `cone` the cosine to the axis."""
 
     def picture(places: np.ndarray) -> np.ndarray:
         distance = toward((0, 0, height), places)[1]
@@ -155,7 +155,7 @@ def _smoothstep(t: np.ndarray) -> np.ndarray:
 
 
 def _blend_angle(inner: float, outer: float) -> float:
-    """The inner angle that results if a ratio of angles is applied to cosines."""
+    """Returns the inner angle that results if a ratio of angles is applied to cosines."""
     return math.degrees(math.acos(1 - inner / outer * (1 - math.cos(math.radians(outer)))))
 
 

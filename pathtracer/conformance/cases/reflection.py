@@ -1,4 +1,4 @@
-"""glTF's metallic-roughness model, as its Appendix B gives it."""
+"""Cases for glTF's metallic-roughness model, as its Appendix B gives it."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,16 +7,7 @@ import numpy as np
 
 from pathtracer.conformance.case import Case, Picture
 from pathtracer.conformance.cases.formulas import fresnel, gltf_brdf, schlick, separable_smith
-from pathtracer.conformance.cases.stage import (
-    CAMERA,
-    FRONT,
-    PAINT,
-    card,
-    even,
-    stage,
-    toward,
-    turned,
-)
+from pathtracer.conformance.cases.stage import CAMERA, FRONT, PAINT, card, even, stage, toward, turned
 from pathtracer.conformance.cases.textures import plain
 from pathtracer.images.color import srgb_to_linear
 from pathtracer.scene.lights import DirectionalLight
@@ -43,13 +34,13 @@ def _views(places: np.ndarray) -> np.ndarray:
 
 
 def _highlight(color: np.ndarray, metallic: float, alpha: float, tilt: float = 0, **options: Any) -> Picture:
-    """Under a light of intensity 1 that the plate mirrors into the camera."""
+    """Draws the plate under a light of intensity 1 that it mirrors into the camera."""
     normal, light = turned(tilt), turned(2 * tilt)
     return lambda places: gltf_brdf((normal, light, _views(places)), color, metallic, alpha, **options)
 
 
 def _under_a_light() -> Iterator[Case]:
-    # Dark and fairly smooth, so that an engine's multiple scattering changes little.
+    # The plates are dark and fairly smooth, so that an engine's multiple scattering changes little.
     head_on = (DirectionalLight(-FRONT),)
     dark = PAINT / 5
     yield Case(

@@ -38,7 +38,7 @@ def stage(
 
 
 def matte(color: Any = PAINT, double_sided: bool = False, **options: Any) -> Material:
-    """With glTF's two kinds of side, so that it is exported exactly."""
+    """Makes a Lambert material that is single-sided or double-sided as in glTF, so that it is exported exactly."""
     return Lambert(color, double_sided=double_sided, cull_backfaces=not double_sided, **options)
 
 
@@ -51,7 +51,7 @@ def card(material: Material, mesh: Mesh = QUAD, **steps: Any) -> Object:
 
 
 def wall(material: Material, **steps: Any) -> Object:
-    """Fills the view, and reaches past it for wide pixel filters."""
+    """Makes a card that fills the view, and reaches past it for wide pixel filters."""
     return card(material, scale=3, **steps)
 
 
@@ -73,12 +73,12 @@ def on_wall(places: np.ndarray) -> np.ndarray:
 
 
 def toward(source: Any, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From points of the wall: the unit vectors to `source`, and its distances as a column."""
+    """Returns the unit vectors from points of the wall to `source`, and the distances as a column."""
     offsets = np.subtract(source, on_wall(places))
     distances = np.linalg.norm(offsets, axis=1, keepdims=True)
     return offsets / distances, distances
 
 
 def turned(degrees: float) -> np.ndarray:
-    """The unit vector that far from +Z toward +X."""
+    """Returns the unit vector that is turned by `degrees` from +Z toward +X."""
     return np.array([math.sin(math.radians(degrees)), 0, math.cos(math.radians(degrees))])

@@ -1,4 +1,4 @@
-"""Sides and alpha."""
+"""Cases for single-sided surfaces and for alpha."""
 
 from collections.abc import Iterator
 

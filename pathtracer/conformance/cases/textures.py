@@ -1,4 +1,4 @@
-"""Colour spaces, texture coordinates, vertex colours and normal maps, under a light that shows the albedo."""
+"""Cases for colour spaces, texture coordinates, vertex colours and normal maps, lit so as to show the albedo."""
 
 import math
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ from pathtracer.scene.texture import Texture
 
 _CODES = np.array([[(230, 90, 60), (70, 200, 110)], [(90, 120, 220), (190, 170, 128)]], np.uint8)
 _COLORS = srgb_to_linear(_CODES / 255)
-_TILES = _CODES.repeat(16, axis=0).repeat(16, axis=1)  # large enough for any texture filter
+_TILES = _CODES.repeat(16, axis=0).repeat(16, axis=1)  # They are large enough for any texture filter.
 
 
 def cases() -> Iterator[Case]:
@@ -65,9 +65,9 @@ def _colors() -> Iterator[Case]:
         _shown(matte(), QUAD.replace(colors=[tint] * 4)),
         even(PAINT * tint),
         mistakes={
-            "SurfaceInteraction colours are ignored.": even(PAINT),
-            "SurfaceInteraction colours replace the base colour.": even(tint),
-            "SurfaceInteraction colours are decoded from sRGB.": even(PAINT * srgb_to_linear(tint)),
+            "Vertex colours are ignored.": even(PAINT),
+            "Vertex colours replace the base colour.": even(tint),
+            "Vertex colours are decoded from sRGB.": even(PAINT * srgb_to_linear(tint)),
         },
     )
 

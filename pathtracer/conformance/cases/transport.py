@@ -1,4 +1,4 @@
-"""Area lights, furnaces and bounces."""
+"""Cases for area lights, furnaces and bounces."""
 
 import math
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ def cases() -> Iterator[Case]:
 
 
 def _form_factor(lamp: Object, places: np.ndarray) -> np.ndarray:
-    """From points of the wall to a polygon, by Lambert's sum over its edges."""
+    """Returns the form factor from points of the wall to a polygon, by Lambert's sum over its edges."""
     corners = [toward(corner, places)[0] for corner in transform_points(lamp.transform, lamp.mesh.positions)]
     total = 0
     for first, second in zip(corners, corners[1:] + corners[:1], strict=True):
@@ -79,7 +79,7 @@ def _area_lights() -> Iterator[Case]:
 
 
 def _emission_sides() -> Case:
-    """Two lamps of one size, side by side behind the camera, with their backs to the wall."""
+    """Two lamps of one size stand side by side behind the camera, with their backs to the wall."""
     single = card(glow((1, 0, 0)), translate=(-5, 0, 5), scale=10)
     double = card(glow((0, 1, 1), double_sided=True), translate=(5, 0, 5), scale=10)
     from_single, from_double = _lit_by(single, np.array([1, 0, 0])), _lit_by(double, np.array([0, 1, 1]))

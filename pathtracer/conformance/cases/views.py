@@ -1,4 +1,4 @@
-"""Cameras, the image's orientation, and transforms."""
+"""Cases for cameras, the image's orientation, and transforms."""
 
 from collections.abc import Iterator
 
@@ -77,7 +77,7 @@ def _square(half_side: float) -> Picture:
 
 
 def _nested_transforms() -> Case:
-    """A shear, which is exported as a rotated child of a rotated and scaled parent."""
+    """The object is sheared, which is exported as a rotated child of a rotated and scaled parent."""
     matrix = transform(scale=(1, 1.8, 1))
     matrix[0, 1] = 1.8
     return Case(
