@@ -1,6 +1,12 @@
-"""The decorator `kernel`, which runs a Taichi kernel on the current device in the best way that it can.
+"""The decorator `kernel`, which runs a function as native code on the CPU, and otherwise through Taichi's compiler.
 
-That is as native code on the CPU, and through Taichi's own compiler on a GPU or where there is no native code.
+A kernel must avoid these faults of Taichi:
+- It may have only one parallel loop. With several, Taichi shares the constants that index local arrays between
+  them, which fails on Vulkan and Metal. So does `//` in the range of that loop.
+- On Vulkan and Metal, a NumPy array that a kernel never reads is not uploaded, so whatever the kernel leaves
+  unwritten comes back as garbage.
+- A `ti.func` after `and` or `or` is always called, so guard it with an `if`.
+- `&`, `|`, `^` and `~` on booleans give invalid SPIR-V.
 """
 
 import functools
@@ -21,11 +27,11 @@ _is_compiling_ahead = ContextVar("is_compiling_ahead", default=False)
 
 
 class _ReachedKernel(BaseException):
-    """Ends the work of `begin_compiling`."""
+    """Unwinds the work that `begin_compiling` runs, once that has reached its first kernel."""
 
 
 class Kernel:
-    """Native code is for the package's own kernels, which are one parallel loop and return nothing."""
+    """A callable kernel. Only the package's own get native code, since they are one loop and return nothing."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function

@@ -4,7 +4,8 @@ A thread takes a wave of paths through the stages together. Like pbrt's random w
 paths start nor what they are for: a `Source` and a `Visitor` tell it.
 """
 
-from pathtracer.compute.backend import group_size, loops_still_run, on_cpu
+from pathtracer.compute.backend import on_cpu
+from pathtracer.compute.driver_quirks import group_size, loops_still_run
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.types import Constant, FeaturesRef, Floats, Nothing, Ref, WaveRef, Words, i32, ti
 from pathtracer.integrator.camera_paths import CAMERA_SOURCE
