@@ -15,7 +15,8 @@ FEATURE_GROUPS = {
     ),
     "media": ("present", "grids", "scaled_grids", "subsurface", "lit"),
     "photons": ("gathers_photons", "storing"),
-    "motion": ("moving", "deforming", "moving_camera"),
+    "motion": ("moving", "deforming", "moving_camera", "moving_lights"),
+    "interiors": ("probes_interior",),
     "compositing": ("flagged", "composited", "clamped", "light_aovs", "smooth_terminator"),
     "baking": ("texel", "occlusion"),
 }  # fmt: skip

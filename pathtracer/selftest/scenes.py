@@ -35,10 +35,10 @@ from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
 from pathtracer.scene.transform import transform
 
-_SPACING = 200.0  # between tiles, in metres
+_SPACING = 200.0  # Tiles lie so many metres apart.
 _CAMERA = Camera((0, 0, 0.5), projection="orthographic", height=0.02)
-_DEPTH = 0.4  # of a slab
-_F0 = 0.04  # the reflectance of an index of 1.5, head-on
+_DEPTH = 0.4  # This is the thickness of a slab.
+_F0 = 0.04  # An index of 1.5 reflects this much head-on.
 _MATTE, _BLACK, _CLEAR = Lambert(PAINT), Lambert(0), Lambert(0, opacity=0)
 _MIRROR = CookTorrance(1, metallic=1, roughness=0)
 
@@ -224,7 +224,7 @@ def _media() -> Row:
     )
     with_glow = kept + BLUE / (4 * PAINT) * (1 - kept)
     deep = Medium(absorption=20, scattering=20)
-    h_of_one = 1.25126  # for an albedo of a half
+    h_of_one = 1.25126  # This is H(1) for an albedo of a half.
     wax = CookTorrance(1, specular=0, mean_free_path=(_DEPTH,) * 3)
     return Row(
         [
@@ -256,15 +256,23 @@ def _motion() -> Row:
     growing = card(_MATTE, narrow, translate=(-2, 0, 0)).replace(
         motion=Motion(times=(0, 1), meshes=(narrow, wide))
     )
+    torch = PointLight((0, 0, 1), intensity=math.pi, motion=Motion(velocity=(0, 1, 0)))
     return Row(
         [
             Tile("a moving camera", 1 - 0.5 * (1 - PAINT), [card(_MATTE, translate=(0, 0.5, 0), scale=0.5)]),
             Tile("a moving object", 1 - 0.25 * (1 - PAINT), [sliding]),
             Tile("a mesh that deforms", 1 - 0.75 * (1 - PAINT), [growing]),
+            Tile("a light that follows the camera", 2 * PAINT, [card(_MATTE, tall)], [torch]),
         ],
         {"shutter": 1},
         camera=_CAMERA.replace(motion=Motion(velocity=(0, 1, 0))),
     )  # fmt: skip
+
+
+def _interiors() -> Row:
+    """The rays of half of the image start within the glass, 0.1 m from its far side."""
+    glass = card(Glass(ior=1, absorption=10 * PAINT), BOX, translate=(0.5, 0, 0.5), scale=(1, 1, 0.2))
+    return Row([Tile("a camera that is half within glass", (1 + np.exp(-PAINT)) / 2, [glass])])
 
 
 def _compositing() -> Row:
@@ -312,6 +320,7 @@ ROWS: dict[str, Callable[[], Row]] = {
     "media": _media,
     "photons": _photons,
     "motion": _motion,
+    "interiors": _interiors,
     "compositing": _compositing,
     "baking": _baking,
     "raster": _raster,

@@ -153,8 +153,8 @@ def test_the_keys_of_a_parent_a_morph_a_camera_and_a_light_are_found(tmp_path):
     assert camera_keys(pt.Camera((0, 0, 4), motion=BRIEF), 1)[:, 3, 0].mean() == pytest.approx(
         3 * 0.04, rel=0.01
     )
-    (warning,) = swept(pt.Scene(lights=[pt.PointLight((0, 0, 0), motion=BRIEF)]), 1).warnings
-    assert "stay where the shutter opens" in warning
+    (sweep,) = swept(pt.Scene(lights=[pt.PointLight((0, 0, 0), motion=BRIEF)]), 1).sweeps.values()
+    assert sweep.transforms[:, 0, 3].mean() == pytest.approx(3 * 0.04, rel=0.01)
 
 
 def test_a_curve_between_equal_keys_and_a_step_are_followed(tmp_path):

@@ -133,9 +133,9 @@ def test_queries(plain):
     assert 0.2 < occluded.mean() < 0.8
 
 
-def test_media_and_photons(monkeypatch):
+def test_media_photons_and_interiors(monkeypatch):
     monkeypatch.setenv("GALLIVM_PERF", "nopt")
-    trial = run_trial("vulkan", ["media", "photons"])
+    trial = run_trial("vulkan", ["media", "photons", "interiors"])
     assert trial.outcome == "pass", (trial.problem, trial.checks)
 
 

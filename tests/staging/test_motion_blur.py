@@ -204,11 +204,10 @@ def test_other_motions_are_other_pictures():
 
 
 def test_what_does_not_blur_is_named():
-    scene = seen(CARD.replace(motion=ACROSS)).replace(
-        lights=[pt.PointLight((0, 0, 1), name="torch", motion=ACROSS)]
-    )
-    with pytest.warns(pt.PathtracerWarning, match="punctual lights stay.*torch"):
-        small(scene, spp=1, shutter=1)
+    smoke = pt.Medium(absorption=1, density=np.ones((2, 2, 2)))
+    swelling = pt.Motion(times=[0, 1], meshes=[BOX, BOX.replace(positions=2 * BOX.positions)])
+    (warning,) = swept(pt.Scene([pt.Object(BOX, medium=smoke, motion=swelling, name="puff")]), 1).warnings
+    assert "the grid in 'puff' keeps its size" in warning
     with pytest.warns(pt.PathtracerWarning, match="nothing has a motion"):
         small(seen(CARD), spp=1, shutter=1)
     assert "too fast" in swept(seen(CARD.replace(motion=pt.Motion(spin=(0, 0, 36100)))), 1).warnings[0]
