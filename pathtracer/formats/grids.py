@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtracer.errors import InputError, located
-from pathtracer.formats.reading import check_file
 from pathtracer.scene.medium import check_grid_shape
+from pathtracer.util.files import check_file
 from pathtracer.util.memory import check_memory
 
 _VOL_HEADER = struct.Struct("<3sB5i6f")

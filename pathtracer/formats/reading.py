@@ -1,5 +1,6 @@
 """What the scene readers share: reading the files that a file names, and the record of omissions."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,8 @@ from pathtracer.errors import InputError, printable
 from pathtracer.images.color import srgb_to_linear
 from pathtracer.images.pixels import NOT_FINITE, Picture
 from pathtracer.images.udim import read_tiled
-from pathtracer.util.confinement import OutsideError, check_inside
+from pathtracer.util.confinement import OutsideError
+from pathtracer.util.files import check_file
 
 _PLACES_SHOWN = 3
 _BLANK = Picture(np.ones((4, 4, 3), np.float32))
@@ -94,22 +96,27 @@ class Images:
         return picture
 
 
-def check_file(path: Path) -> None:
-    check_inside(path)
-    if not path.is_file():  # also keeps a pipe or a device from blocking the reader
-        raise InputError("is not a regular file" if path.exists() else "no such file")
-
-
 def read_bytes(path: Path) -> bytes:
     check_file(path)
     return path.read_bytes()
 
 
-def utf8_text(data: bytes) -> str:
+def utf8_bytes(data: bytes) -> bytes:
+    """Turns text in any form of Unicode into UTF-8 without a byte-order mark. Other bytes stay as they are."""
+    if (encoding := json.detect_encoding(data)) == "utf-8":
+        return data
     try:
-        return data.decode("utf-8-sig")
+        return data.decode(encoding, "surrogateescape").encode(errors="surrogateescape")
+    except UnicodeError:
+        raise InputError(f"is not text, or is {encoding.upper()} that is cut off or damaged") from None
+
+
+def utf8_text(data: bytes) -> str:
+    """Decodes text for a format that allows only Unicode."""
+    try:
+        return utf8_bytes(data).decode()
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"line {line}: is not UTF-8 text; save the file as UTF-8") from None
 
 

@@ -49,13 +49,13 @@ def scan_numbers(text: bytes, start: int) -> np.ndarray:
     return numbers[:count]
 
 
-def scan_statements(text: bytes, start: int) -> Statements:
+def scan_statements(text: bytes) -> Statements:
     array = _terminated(text)
     words, lines = _count_words(array)
     table = np.empty((4, lines), np.int64)
     numbers = np.empty(words)
     corners = np.zeros((words, 3), np.int32)
-    count, fault = _scan_statements(array, start, table, numbers, corners)
+    count, fault = _scan_statements(array, table, numbers, corners)
     if fault >= 0:
         corner = "a face corner such as 1, 1/2, 1//3 or 1/2/3 (indices start at 1)"
         raise _refusal(text, fault, corner if table[0, count] == FACE else "a number")
@@ -100,10 +100,10 @@ def _scan_numbers(text: np.ndarray, at: int, numbers: np.ndarray) -> tuple[int, 
 
 @loop
 def _scan_statements(
-    text: np.ndarray, at: int, table: np.ndarray, numbers: np.ndarray, corners: np.ndarray
+    text: np.ndarray, table: np.ndarray, numbers: np.ndarray, corners: np.ndarray
 ) -> tuple[int, int]:
     """How many statements were stored, and the offset of the first word that makes no sense, or -1."""
-    count = number_count = corner_count = 0
+    at = count = number_count = corner_count = 0
     while at < len(text):
         if text[at] <= _SPACE:
             at += 1

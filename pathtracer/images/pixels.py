@@ -14,7 +14,7 @@ from pathtracer.errors import InputError, as_name, located
 from pathtracer.images.atlas import Tile
 from pathtracer.images.kept_pictures import kept_or_decoded
 from pathtracer.images.primaries import Primaries, converted, exr_primaries, icc_primaries, of_chromaticities
-from pathtracer.util.confinement import check_inside
+from pathtracer.util.files import check_file
 
 MAX_PIXELS = 16384 * 16384
 _FORMATS = {"png", "jpeg", "webp", "targa", "bmp", "tiff", "hdr", "openexr", "pnm"}
@@ -76,10 +76,8 @@ class Picture(NamedTuple):
 
 def read_picture(path: Path, as_viewed: bool = True) -> Picture:
     """Reads an image as viewers show it, or else as model formats do: without its EXIF orientation and ICC profile."""
-    check_inside(path)
     with located(path):
-        if not path.is_file():
-            raise InputError("no such file")
+        check_file(path)
         with utf8_path(path) as named:
             return kept_or_decoded(path, as_viewed, lambda: _decode(named, as_viewed))
 

@@ -9,6 +9,7 @@ import numpy as np
 from pathtracer.errors import InputError, located
 from pathtracer.images.atlas import Atlas
 from pathtracer.images.pixels import MAX_PIXELS, Picture, read_picture
+from pathtracer.util.files import encoding_hint
 
 _TOKEN = re.compile("<UDIM>", re.IGNORECASE)
 _MOST_WASTE = 2**20  # texels
@@ -27,7 +28,7 @@ def read_tiled(path: Path, as_viewed: bool = True) -> Picture:
             if (match := pattern.fullmatch(normalize("NFC", file.name)))
         }
         if not numbered:
-            raise InputError("there is no such tile")
+            raise InputError(f"there is no such tile{encoding_hint(path)}")
     tiles, texels = {}, 0
     for number, file in sorted(numbered.items()):
         tiles[number] = read_picture(file, as_viewed)

@@ -225,7 +225,7 @@ def test_what_is_left_out_is_named(tmp_path, text, message):
         ("v 0 1,5 0", "line 4: '1,5' is not a number"),
         ("v 0 1\nf 1 2 3", "line 4: a vertex should be"),
         ("<html>", "line 4: '<html>' is not an OBJ statement"),
-        ("v\0 \0", "UTF-16"),
+        ("v 0\0 0 0", "zero bytes"),
         ("", "3 vertices and no faces"),
     ],
 )

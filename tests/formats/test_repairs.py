@@ -2,11 +2,9 @@
 
 import json
 import os
-import unicodedata
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import pathtracer as pt
 from tests.support.foreign import write_exr
@@ -151,25 +149,6 @@ def test_alpha_divides_a_colour_only_where_it_is_the_opacity(tmp_path):
         0.5,
         0.5,
     )
-
-
-@pytest.mark.parametrize(
-    ("written", "stored"),
-    [
-        ("Tür.png".encode("cp1252"), "Tür.png".encode()),
-        ("Tür.png".encode(), "Tür.png".encode("cp1252")),
-        ("Tür.png".encode("cp1252"), "Tür.png".encode("cp1252")),
-        ("C:\\表紙\\表.png".encode("cp932"), "表.png".encode()),
-        ("Tür.png".encode(), unicodedata.normalize("NFD", "TÜR.png").encode()),
-    ],
-)
-def test_a_texture_is_found_however_its_name_is_spelt(tmp_path, written, stored):
-    Image.new("L", (1, 1), 7).save(tmp_path / os.fsdecode(stored), "png")
-    (tmp_path / "a.mtl").write_bytes(b"newmtl \xe4\nmap_Kd " + written)
-    (tmp_path / "a.obj").write_bytes(
-        b"mtllib a.mtl\nusemtl \xe4\nvt 0 0\n" + POINTS.encode() + b"f 1/1 2/1 3/1"
-    )
-    assert pt.load(tmp_path / "a.obj", strict=True).objects[0].material.base_color.image.item() == 7
 
 
 def test_control_characters_in_a_name_are_escaped(tmp_path):

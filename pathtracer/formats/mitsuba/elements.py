@@ -7,8 +7,11 @@ import numpy as np
 
 from pathtracer.errors import InputError, suggestion
 from pathtracer.formats.foreign.properties import finite_numbers
+from pathtracer.formats.reading import utf8_bytes
+from pathtracer.util.files import is_utf8
 
 MAX_DEPTH = 64
+_SAVE_AS_UTF8 = "; it is not UTF-8, and if that is the cause, save the file as UTF-8"
 
 
 @dataclass
@@ -65,5 +68,6 @@ def parse(data: bytes, prefix: str) -> Element:
     except InputError:
         raise
     except (expat.ExpatError, LookupError, ValueError) as error:
-        raise InputError(f"is not well-formed XML: {error}") from None
+        hint = "" if is_utf8(utf8_bytes(data).decode(errors="surrogateescape")) else _SAVE_AS_UTF8
+        raise InputError(f"is not well-formed XML: {error}{hint}") from None
     return open_elements[0].children[0]

@@ -8,17 +8,21 @@ from pathtracer.errors import InputError, as_name, located
 from pathtracer.formats.obj.mtl_materials import convert
 from pathtracer.formats.obj.mtl_statements import Statements
 from pathtracer.formats.paths import find_exported_file
-from pathtracer.formats.reading import Images, Omissions, read_bytes
+from pathtracer.formats.reading import Images, Omissions, read_bytes, utf8_bytes
 from pathtracer.scene.material import Material
+from pathtracer.util.files import encoding_hint
 
 
-def check_bytewise(text: bytes) -> None:
+def checked_text(data: bytes) -> bytes:
+    """Returns an OBJ or MTL file as UTF-8, apart from any bytes of an older encoding. It may be padded with zeros."""
+    text = utf8_bytes(data)
     if b"\0" in text.rstrip(b"\0"):
-        raise InputError("has zero bytes, so it is UTF-16 or not text; save it as UTF-8")
+        raise InputError("has zero bytes, so it is not text")
+    return text
 
 
 def decode(line: bytes) -> str:
-    """OBJ names no encoding. Bytes that are not UTF-8 are kept, as surrogates."""
+    """Keeps bytes that are not UTF-8 as surrogates. Files that were joined may have a byte-order mark on any line."""
     return line.decode(errors="surrogateescape").removeprefix("\ufeff")
 
 
@@ -46,7 +50,8 @@ class Library:
         several = [find_exported_file(self.folder, name) for name in names.partition(" #")[0].split()]
         for path in several if not whole.is_file() and any(map(Path.is_file, several)) else [whole]:
             if not path.is_file():
-                self.omissions.add("a material file is missing, so its materials are left out", path.name)
+                message = f"a material file is missing, so its materials are left out{encoding_hint(path)}"
+                self.omissions.add(message, path.name)
             elif path not in self._files:
                 self._files.add(path)
                 with located(path.name):
@@ -63,9 +68,8 @@ class Library:
         return self._materials[name]
 
     def _read(self, path: Path) -> None:
-        text = read_bytes(path)
+        text = checked_text(read_bytes(path))
         current = None
-        check_bytewise(text)
         for number, line in enumerate(text.rstrip(b"\0").splitlines(), 1):
             keyword, rest = [*decode(line).strip().split(maxsplit=1), "", ""][:2]
             if keyword.lower() == "newmtl":

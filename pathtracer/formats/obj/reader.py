@@ -1,6 +1,5 @@
 """Wavefront OBJ: one object for each combination of object name, group and material."""
 
-import codecs
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathtracer.analysis.labels import as_parts
 from pathtracer.errors import InputError
 from pathtracer.formats import scanner
 from pathtracer.formats.obj.geometry import Geometry
-from pathtracer.formats.obj.mtl import Library, check_bytewise, decode, uncommented
+from pathtracer.formats.obj.mtl import Library, checked_text, decode, uncommented
 from pathtracer.formats.obj.panes import with_panes
 from pathtracer.formats.reading import Omissions, read_bytes
 from pathtracer.scene.mesh import Mesh
@@ -68,9 +67,9 @@ class _State:
 
 
 def read_obj(path: Path) -> Scene:
-    text = read_bytes(path)
+    text = checked_text(read_bytes(path))
     omissions = Omissions()
-    statements = _scanned(text)
+    statements = scanner.scan_statements(text)
     library = Library(path.parent, omissions)
     state = _State(library, omissions)
     for offset in statements.offsets[statements.kinds == scanner.OTHER].tolist():
@@ -88,15 +87,11 @@ def read_obj(path: Path) -> Scene:
     return Scene(as_parts(with_panes(objects, omissions)), warnings=omissions.messages())
 
 
-def obj_mesh(text: bytes, omissions: Omissions) -> Mesh:
+def obj_mesh(data: bytes, omissions: Omissions) -> Mesh:
     """All the faces as one mesh, whatever their groups, materials and smoothing."""
-    geometry = Geometry(text, _scanned(text), omissions)
+    text = checked_text(data)
+    geometry = Geometry(text, scanner.scan_statements(text), omissions)
     return geometry.mesh(np.arange(len(geometry.corners)))
-
-
-def _scanned(text: bytes) -> scanner.Statements:
-    check_bytewise(text)
-    return scanner.scan_statements(text, len(codecs.BOM_UTF8) * text.startswith(codecs.BOM_UTF8))
 
 
 def _line(text: bytes, offset: int) -> str:

@@ -11,6 +11,7 @@ from pathtracer.errors import InputError, suggestion
 from pathtracer.formats.foreign import spectra
 from pathtracer.formats.foreign.properties import finite_numbers
 from pathtracer.formats.paths import find_file
+from pathtracer.util.files import encoding_hint
 
 _NUMERIC = (
     "float",
@@ -98,5 +99,6 @@ def _named_spectrum(name: str, folder: Path) -> Any:
     if name in known:
         return known[name]
     if not (path := find_file(folder, name)).exists():
-        raise InputError(f"'{name}' is neither a file nor a named spectrum; {suggestion(name, known)}")
+        advice = encoding_hint(path) or f"; {suggestion(name, known)}"
+        raise InputError(f"'{name}' is neither a file nor a named spectrum{advice}")
     return spectra.read_spectrum(path)

@@ -14,6 +14,7 @@ from pathtracer.formats.foreign.meshes import unzipped
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.pbrt.parameters import UPGRADE, unquoted, value_of
+from pathtracer.formats.reading import utf8_bytes
 
 # A list of bare numbers is one token, which keeps large meshes quick.
 # In 1.#IND, an old compiler's NaN, no comment starts.
@@ -66,10 +67,7 @@ def included_by(folder: Path, path: Path) -> list[Path]:
 
 def _text(path: Path) -> str:
     """pbrt reads bytes, so a comment or a file's name may be in any encoding."""
-    data = unzipped(path)
-    if b"\0" in data[:4]:
-        raise InputError("is UTF-16, or not text; save the file as UTF-8")
-    return data.decode("utf-8-sig", "surrogateescape")
+    return utf8_bytes(unzipped(path)).decode(errors="surrogateescape")
 
 
 def read_statements(path: Path, folder: Path, includes: Includes, prefix: str = "") -> Iterator[Statement]:

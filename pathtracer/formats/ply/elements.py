@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtracer.errors import InputError, located
+from pathtracer.formats.reading import utf8_bytes
 
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 _TYPES = {
@@ -42,6 +43,7 @@ class Content:
 
 
 def read_content(data: bytes) -> Content:
+    data = utf8_bytes(data)
     content, start = _header(data)
     body = memoryview(data)[start:]
     if content.format == "ascii":
@@ -57,7 +59,7 @@ def read_content(data: bytes) -> Content:
 
 
 def _header(data: bytes) -> tuple[Content, int]:
-    start = re.match(rb"(?:\xef\xbb\xbf)?\s*(?:ply|PLY)[ \t]*(\r\n|\r|\n)", data)
+    start = re.match(rb"\s*(?:ply|PLY)[ \t]*(\r\n|\r|\n)", data)
     if not start:
         raise InputError("is not a PLY file: it does not start with 'ply'")
     # After a lone carriage return, a line feed could only be the first byte of binary data.

@@ -17,6 +17,7 @@ from pathtracer.scene.materials import Lambert
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
+from pathtracer.util.files import encoding_hint
 
 _INDEX_NAMES = ("vertex_indices", "vertex_index")
 _UV_NAMES = ("u v", "s t", "texture_u texture_v", "texture_s texture_t")
@@ -58,7 +59,7 @@ def _textured(
                 # A scan's vertex colours repeat its texture, and do not tint it.
                 material, part = Lambert(Texture(images.picture(path))), part.replace(colors=None)
             else:
-                omissions.add("a TextureFile is missing, and is left out", path.name)
+                omissions.add(f"a TextureFile is missing, and is left out{encoding_hint(path)}", path.name)
         objects.append(item.replace(mesh=part, material=material))
     return objects
 
