@@ -11,7 +11,7 @@ from pathlib import Path
 import mitsuba
 import numpy as np
 
-from pathtracer.scene.lights.sky import SUN_ELEVATIONS, TABLE_FILE
+from pathtracer.images.sky import SUN_ELEVATIONS, TABLE_FILE
 
 DATA = Path(mitsuba.__file__).parent / "data/sunsky"
 APERTURE = 0.5358

@@ -14,7 +14,8 @@ import colour
 import mitsuba
 import numpy as np
 
-from pathtracer.formats.foreign import spectra
+from pathtracer.formats.foreign.properties import read_spectrum
+from pathtracer.images import spectra
 
 ILLUMINANTS = {name: name for name in ("A", "D50", "D60", "D65")} | {f"F{n}": f"FL{n}" for n in range(1, 13)}
 IN_PBRT = ("Ag", "Al", "Au", "Cu", "MgO", "TiO2")
@@ -42,7 +43,7 @@ def main() -> None:
     write(tables)
     folder = Path(mitsuba.__file__).parent / "data" / "ior"
     measured = {
-        name: [spectra.read_spectrum(folder / f"{name}.{part}.spd") for part in ("eta", "k")]
+        name: [read_spectrum(folder / f"{name}.{part}.spd") for part in ("eta", "k")]
         for name in sorted(path.name.removesuffix(".k.spd") for path in folder.glob("*.k.spd"))
     }
     # Mitsuba's RGB variants weigh a named conductor by a flat spectrum. pbrt's are seen in daylight.

@@ -10,7 +10,7 @@ from pathtracer.errors import InputError, some_names
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Mix, model_of
 from pathtracer.scene.mesh import ExactSphere, Mesh
-from pathtracer.scene.scene import Scene
+from pathtracer.scene.scene import Scene, materials_of
 from pathtracer.util.memory import check_memory
 
 MAX_EMISSIVE_COPIES = 2**24  # triangles
@@ -32,7 +32,7 @@ def check_emitters(scene: Scene) -> None:
 
 
 def raster_warnings(scene: Scene) -> Iterator[str]:
-    materials = {id(item.material): item.material for item in scene.objects if item.material}.values()
+    materials = materials_of(scene.objects)
     if any(isinstance(material, Mix) for material in materials):
         yield "the rasterizer shows a mix as its heavier material at each point"
     if any(material.additive_emission and material.opacity != 1 for material in materials):
@@ -66,10 +66,9 @@ def missing_paths(scene: Scene) -> str | None:
     """
     if not any(not light.has_size and light.intensity > 0 for light in scene.lights):
         return None
-    materials = {id(item.material): item.material for item in scene.objects if item.material}
     smooth = [
         material.name or material.model
-        for material in materials.values()
+        for material in materials_of(scene.objects)
         if material.is_smooth and not material.has_delta
     ]
     if not smooth:

@@ -6,13 +6,12 @@ import numpy as np
 
 from pathtracer.analysis.vertices import distinct_rows, face_normals, group_sums, smooth_normals
 from pathtracer.errors import InputError
-from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.mesh import Mesh, vertex_attributes
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
 from pathtracer.scene.transform import unit
 
 MAX_TRIANGLES = 2**24
-_ATTRIBUTES = ("positions", "normals", "uvs", "tangents", "colors")
 
 
 def displaced(scene: Scene, parts: int) -> tuple[Scene, list[str]]:
@@ -24,9 +23,8 @@ def displaced(scene: Scene, parts: int) -> tuple[Scene, list[str]]:
     if count > MAX_TRIANGLES:
         raise InputError(f"displace: {parts} makes {count:,} triangles; the limit is {MAX_TRIANGLES:,}")
     if not bumpy:
-        return scene, ["nothing is displaced, since no object has a bump map and its coordinates"] * bool(
-            parts
-        )
+        notice = "nothing is displaced, since no object has a bump map and its coordinates"
+        return scene, [notice] if parts else []
     objects = list(scene.objects)
     flat = {id(m): m.replace(bump_map=None) for index in bumpy if (m := objects[index].material)}
     for index in bumpy:
@@ -52,7 +50,7 @@ def _subdivided(mesh: Mesh, parts: int) -> Mesh:
     pattern = np.vstack(
         [np.column_stack([here, below, below + 1]), np.column_stack([here, below + 1, here + 1])[has_right]]
     )
-    corners = {name: rows[mesh.triangles] for name, rows in mesh if name in _ATTRIBUTES and rows is not None}
+    corners = {name: rows[mesh.triangles] for name, rows in vertex_attributes(mesh).items()}
     corners.setdefault("normals", face_normals(corners["positions"])[:, None].repeat(3, axis=1))
     fine: dict[str, Any] = {
         name: sum(weights[:, [k]] * values[:, [k]] for k in range(3)) for name, values in corners.items()

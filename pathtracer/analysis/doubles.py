@@ -13,7 +13,7 @@ from pathtracer.analysis.solids import winding_number
 from pathtracer.analysis.topology import Edges, edge_hashes, place_hashes
 from pathtracer.analysis.vertices import components, dot, group_sums
 from pathtracer.scene.mesh import ExactSphere, Mesh
-from pathtracer.scene.scene import Object, Scene
+from pathtracer.scene.scene import Object, Scene, materials_of
 from pathtracer.scene.transform import unit
 
 _FOLDED = -0.9  # the cosine between the normals of two faces that lie back to back, at the most
@@ -50,11 +50,9 @@ def single_faced(scene: Scene) -> Scene:
 
 def _solids(scene: Scene) -> list[list[int]]:
     """The objects that bound a volume, in groups that have equal materials, media and transforms."""
-    materials = {id(item.material): item.material for item in scene.objects if item.material}
+    parts = {id(material): material.parts for material in materials_of(scene.objects)}
     bounding = {
-        key
-        for key, each in materials.items()
-        if any(part.is_solid or part.has_subsurface for part in each.parts)
+        key for key, own in parts.items() if any(part.is_solid or part.has_subsurface for part in own)
     }
     contents: dict[tuple[int, int], str] = {}
     groups = defaultdict(list)

@@ -6,7 +6,15 @@ averages over all that share its position, normal, texture coordinates and hande
 
 import numpy as np
 
-from pathtracer.analysis.vertices import angles, corner_edges, distinct_rows, dot, face_normals, group_sums
+from pathtracer.analysis.vertices import (
+    angles,
+    corner_edges,
+    distinct_rows,
+    dot,
+    face_normals,
+    group_sums,
+    with_vertices,
+)
 from pathtracer.errors import InputError
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.transform import unit
@@ -29,12 +37,7 @@ def with_tangents(mesh: Mesh, uv_set: int = 0) -> Mesh:
     tangents = np.column_stack([_usable(sums, normals.reshape(-1, 3)[members]), signs[members]])
 
     kept, triangles = distinct_rows([vertices, groups])
-    attributes = {name: getattr(mesh, name) for name in ("positions", "normals", "uvs", "colors")}
-    return Mesh(
-        triangles=triangles.reshape(-1, 3),
-        tangents=tangents[groups[kept]].astype(np.float32),
-        **{name: rows[vertices[kept]] for name, rows in attributes.items() if rows is not None},
-    )
+    return with_vertices(mesh, vertices[kept], triangles, tangents=tangents[groups[kept]].astype(np.float32))
 
 
 def _corner_normals(mesh: Mesh, corners: np.ndarray) -> np.ndarray:

@@ -5,14 +5,14 @@ from typing import Self
 
 import numpy as np
 
-_ODD = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
+MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 _CHUNK = 2**12  # So few triangles stay in the processor's cache.
 
 
 def place_hashes(points: np.ndarray) -> np.ndarray:
     """A 64-bit hash of each point, by its float64 coordinates."""
     words = np.zeros(len(points), np.uint64)
-    for axis, odd in zip(points.T, _ODD, strict=True):
+    for axis, odd in zip(points.T, MULTIPLIERS, strict=True):
         bits = (axis.astype(np.float64) + 0.0).view(np.uint64)  # adding zero turns -0 into 0
         words = (words ^ bits ^ (bits >> np.uint64(32))) * odd
         words ^= words >> np.uint64(29)

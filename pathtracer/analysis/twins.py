@@ -11,17 +11,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pathtracer.analysis.topology import edge_hashes
-from pathtracer.analysis.vertices import components
+from pathtracer.analysis.topology import MULTIPLIERS, edge_hashes
+from pathtracer.analysis.vertices import OBLIQUE, components
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
+from pathtracer.scene.transform import transform_points
 
 _MOST_IN_WORLD = 2**17  # triangles. In a larger scene, only objects with the same transform are compared
 _CHUNK = 2**14
-_ANY_DIRECTION = (0.4663, 0.7071, 0.5316)
 # An edge's key has its hash, and below that one number of its triangle's normal, in this many bits.
 _TILT_BITS, _SAME_TILT = 14, 8
-_ODD = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
 _NO_TWINS, _ANY_TWIN = -2, -1
 
 
@@ -58,10 +57,7 @@ def twin_flags(meshes: Sequence[Mesh], looks: np.ndarray, transforms: np.ndarray
 def _among(meshes: list[Mesh], looks: np.ndarray, matrices: np.ndarray) -> list[np.ndarray | None]:
     if looks.min() == looks.max() >= 0:
         return [None] * len(meshes)
-    placed = [
-        mesh.positions @ matrix[:3, :3].T + matrix[:3, 3]
-        for mesh, matrix in zip(meshes, matrices, strict=True)
-    ]
+    placed = [transform_points(matrix, mesh.positions) for mesh, matrix in zip(meshes, matrices, strict=True)]
     starts = np.cumsum([0, *map(len, placed)], dtype=np.int32)
     turns = np.where(np.linalg.det(matrices) < 0, -1, 1)
     triangles = np.concatenate(
@@ -76,7 +72,7 @@ def _twins(points: np.ndarray, triangles: np.ndarray, looks: np.ndarray) -> np.n
     found = np.zeros(len(triangles), bool)
     grid = 2.0**-40 * 2.0 ** np.ceil(np.log2(np.abs(points).max() or 1))  # so that 1e-17 is 0
     axes = np.ascontiguousarray((np.rint(points / grid) * grid).T + 0.0, np.float32)
-    vertices = _mixed((axes.view(np.uint32) * _ODD[:, None]).sum(axis=0))
+    vertices = _mixed((axes.view(np.uint32) * MULTIPLIERS[:, None]).sum(axis=0))
     parts = [
         _edges(axes, vertices, triangles[start : start + _CHUNK])
         for start in range(0, len(triangles), _CHUNK)
@@ -104,7 +100,7 @@ def _twins(points: np.ndarray, triangles: np.ndarray, looks: np.ndarray) -> np.n
 
 
 def _mixed(words: np.ndarray) -> np.ndarray:
-    words = (words ^ (words >> np.uint64(31))) * _ODD[0]
+    words = (words ^ (words >> np.uint64(31))) * MULTIPLIERS[0]
     return words ^ (words >> np.uint64(29))
 
 
@@ -114,7 +110,7 @@ def _edges(axes: np.ndarray, vertices: np.ndarray, triangles: np.ndarray) -> tup
     (ax, bx), (ay, by), (az, bz) = (values[1:] - values[0] for values in axes.take(corners, axis=1))
     with np.errstate(all="ignore"):
         normal = np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx], np.float64)
-        tilts = _ANY_DIRECTION @ normal / np.sqrt(np.einsum("ij,ij->j", normal, normal))
+        tilts = OBLIQUE @ normal / np.sqrt(np.einsum("ij,ij->j", normal, normal))
     has_area = np.isfinite(tilts)
     hashes = edge_hashes(vertices.take(corners).T).T
     return hashes * has_area, np.where(has_area, tilts * (2 ** (_TILT_BITS - 1) - 16), 0).astype(np.int16)

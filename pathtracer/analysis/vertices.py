@@ -4,7 +4,29 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from pathtracer.scene.mesh import Mesh, vertex_attributes
 from pathtracer.scene.transform import unit
+
+# One number, the component along this arbitrary direction, tells most normals apart.
+OBLIQUE = np.array([0.4663, 0.7071, 0.5316])
+
+
+def with_vertices(mesh: Mesh, picked: np.ndarray, triangles: np.ndarray, **changes: np.ndarray) -> Mesh:
+    """Returns a mesh of the `picked` vertices, which `triangles` number anew. `changes` replace attributes."""
+    attributes = {name: rows[picked] for name, rows in vertex_attributes(mesh).items()}
+    return Mesh(triangles=triangles.reshape(-1, 3), **attributes | changes)
+
+
+def unwelded(mesh: Mesh) -> Mesh:
+    """Returns the mesh with a vertex for every corner of every triangle."""
+    return with_vertices(mesh, mesh.triangles.ravel(), np.arange(mesh.triangles.size))
+
+
+def rows_by_label(labels: np.ndarray) -> dict[int, np.ndarray]:
+    """Maps each distinct label, in rising order, to the indices at which it occurs."""
+    order = np.argsort(labels, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+    return {int(labels[rows[0]]): rows for rows in groups if len(rows)}
 
 
 def distinct_rows(table: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

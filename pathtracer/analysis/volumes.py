@@ -8,12 +8,12 @@ import numpy as np
 from pathtracer.analysis.bounds import object_bounds
 from pathtracer.analysis.defaults import with_defaults
 from pathtracer.analysis.solids import typical
+from pathtracer.analysis.subsurface import single_scattering_albedo
 from pathtracer.errors import InputError, some_names
 from pathtracer.scene.materials import Mix
 from pathtracer.scene.medium import Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.scene import Object, Scene
-from pathtracer.scene.subsurface import single_scattering_albedo
 from pathtracer.scene.transform import transform
 
 LONG_WALK = 2**14  # collisions, after which roulette shortens a path however bright it is

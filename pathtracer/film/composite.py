@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
+from pathtracer.images.arrays import fitted
 from pathtracer.options.aovs import BACKDROP, DENOISED, DENOISED_ALPHA, TRANSMITTANCE
 from pathtracer.options.path import Options
 from pathtracer.options.view import ViewOptions
-from pathtracer.scene.backdrop import fitted
 from pathtracer.scene.scene import Scene
 
 

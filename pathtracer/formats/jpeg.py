@@ -24,9 +24,8 @@ def jpeg_bytes(pixels: np.ndarray, labels: list[str]) -> bytes:
 def over_white(picture: Any) -> Any:
     from PIL import Image
 
-    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")).convert(
-        "RGB"
-    )
+    white = Image.new("RGBA", picture.size, "white")
+    return Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")
 
 
 def jpeg_labels(path: Path) -> list[str]:

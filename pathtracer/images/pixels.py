@@ -12,6 +12,7 @@ import numpy as np
 
 from pathtracer.errors import InputError, as_name, located
 from pathtracer.images.atlas import Tile
+from pathtracer.images.color import full_scale
 from pathtracer.images.kept_pictures import kept_or_decoded
 from pathtracer.images.primaries import Primaries, converted, exr_primaries, icc_primaries, of_chromaticities
 from pathtracer.util.files import check_file
@@ -24,12 +25,7 @@ NOT_FINITE = (
 )
 KTX2 = "KTX2 (Basis) textures are not read; convert them with `gltf-transform ktxdecompress` or `ktx extract`"
 _LARGEST_HALF = 65504.0
-_PHOTOGRAPHS = (
-    "jpeg",
-    "png",
-    "webp",
-    "tiff",
-)  # the formats that carry an EXIF orientation and an ICC profile
+_WITH_EXIF_AND_ICC = ("jpeg", "png", "webp", "tiff")
 # The axes in a Radiance file's resolution line, for each EXIF orientation from 1 to 8.
 _RADIANCE_AXES = (b"-Y+X", b"-Y-X", b"+Y-X", b"+Y+X", b"+X-Y", b"-X-Y", b"-X+Y", b"+X+Y")
 
@@ -55,7 +51,7 @@ class Picture(NamedTuple):
         if not self.premultiplied:
             return self.pixels
         pixels = self.pixels.copy()
-        one = 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
+        one = full_scale(pixels.dtype)
         alpha = pixels[:, :, -1:] / np.float32(one)
         with np.errstate(all="ignore"):  # whoever uses the image reports pixels that are not finite
             color = pixels[:, :, :-1] / np.where(alpha > 0, alpha, 1)
@@ -152,7 +148,7 @@ def _interpretation(image: Any, path: Path, as_viewed: bool) -> tuple[int, Prima
         return 1, exr_primaries(header.getattribute)
     if kind == "hdr":
         return _radiance_header(path)
-    if kind not in _PHOTOGRAPHS or not as_viewed:
+    if kind not in _WITH_EXIF_AND_ICC or not as_viewed:
         return 1, None
     profile = header.getattribute("ICCProfile")
     primaries = None if profile is None else icc_primaries(bytes(profile))
@@ -211,8 +207,8 @@ def _read(image: Any) -> Picture:
         left, top = header.full_x - header.x, header.full_y - header.y
         pixels = in_window(pixels, left, top, header.full_width, header.full_height)
     has_alpha = header.alpha_channel == pixels.shape[2] - 1 > 0
-    one = 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
-    return Picture(pixels, bool(premultiplied and has_alpha and (pixels[:, :, -1] != one).any()))
+    premultiplied = premultiplied and has_alpha and (pixels[:, :, -1] != full_scale(pixels.dtype)).any()
+    return Picture(pixels, bool(premultiplied))
 
 
 def check_size(width: int, height: int) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import warn
-from pathtracer.images.color import LUMINANCE, linear_to_srgb, srgb_to_linear
+from pathtracer.images.color import LUMINANCE, full_scale, linear_to_srgb, srgb_to_linear
 
 _Rgb = tuple[float, float, float]
 # An image's pure red, green and blue, each as a linear Rec. 709 colour.
@@ -133,7 +133,7 @@ def converted(pixels: np.ndarray, primaries: Primaries | None, is_srgb: bool) ->
 
 def _convert(texels: np.ndarray, primaries: Primaries, is_srgb: bool) -> None:
     is_float = texels.dtype.kind == "f"
-    one = 1 if is_float else np.iinfo(texels.dtype).max
+    one = full_scale(texels.dtype)
     values = texels / np.float32(one)
     values = to_rec_709(srgb_to_linear(values) if is_srgb else values, primaries)
     values = np.nan_to_num(values, copy=False).clip(0, None if is_float else 1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from pathtracer.errors import InputError, located
 from pathtracer.images.atlas import Atlas
+from pathtracer.images.color import full_scale
 from pathtracer.images.pixels import MAX_PIXELS, Picture, read_picture
 from pathtracer.util.files import encoding_hint
 
@@ -56,10 +57,8 @@ def _in_a_row(tiles: dict[int, Picture]) -> Picture:
         up, column = divmod(number - 1001, 10)
         pixels, target = tiles.pop(number).pixels, atlas.tile(stored, -1 - up, column)
         target[..., : pixels.shape[2]] = pixels
-        target[..., pixels.shape[2] :] = 1 if dtype.kind == "f" else np.iinfo(dtype).max  # it had no alpha
-    if atlas.cells[
-        ..., 0
-    ].all():  # with no gap, a black texel would mislead whoever looks for the least value
+        target[..., pixels.shape[2] :] = full_scale(dtype)  # A tile without alpha is opaque.
+    if atlas.cells[..., 0].all():  # Without a gap, the black texel would falsify the image's least value.
         stored[0, 0] = stored[0, 1]
     stored.flags.writeable = False
     return Picture(stored, premultiplied, atlas.grid, primaries.pop(), layout)

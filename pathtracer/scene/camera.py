@@ -142,9 +142,8 @@ class Camera(Description):
         forward = np.subtract(self.target, self.position)
         if not np.linalg.norm(forward):
             raise ValueError(f"the camera's position and target are the same point, {self.position}")
-        if np.linalg.norm(np.cross(forward, self.up)) <= 1e-9 * np.linalg.norm(forward) * np.linalg.norm(
-            self.up
-        ):
+        right = np.cross(forward, self.up)
+        if np.linalg.norm(right) <= 1e-9 * np.linalg.norm(forward) * np.linalg.norm(self.up):
             raise ValueError(f"the camera looks along its up vector {self.up}; give another `up`")
         if self.far is not None and self.far <= self.near:
             raise ValueError(

@@ -84,6 +84,11 @@ class Mesh(Description):
         return 0 if self.uvs is None else self.uvs.shape[1] // 2
 
 
+def vertex_attributes(mesh: Mesh) -> dict[str, np.ndarray]:
+    """Returns those of the mesh's arrays that have a row for each vertex, by the names of their fields."""
+    return {name: rows for name in _COLUMNS if (rows := getattr(mesh, name)) is not None}
+
+
 class ExactSphere(Mesh):
     """The sphere of radius 1, which the tracer meets exactly. Its triangles serve everything else."""
 

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, InstanceOf, model_validator
 from pathtracer.errors import InputError
 from pathtracer.scene.base import Description, Vector
 from pathtracer.scene.mesh import Mesh
-from pathtracer.scene.transform import affine_matrix, undoing
+from pathtracer.scene.transform import affine_matrix, nearest_rotation, undoing
 
 _MOVED_ATTRIBUTES = ("normals", "tangents")
 
@@ -123,10 +123,9 @@ class Motion(Description, Mover):
         from scipy.spatial.transform import Rotation
 
         matrices = np.array(self.transforms)
-        left, _, right = np.linalg.svd(matrices[:, :3, :3])
         mirrors = np.tile(np.eye(3), (len(matrices), 1, 1))
         mirrors[:, 0, 0] = np.sign(np.linalg.det(matrices))
-        turns = left @ right @ mirrors
+        turns = nearest_rotation(matrices) @ mirrors
         arcs = Rotation.from_matrix(turns.mT @ np.concatenate([turns[1:], turns[-1:]])).as_rotvec()
         return matrices, turns, arcs, turns.mT @ matrices[:, :3, :3]
 

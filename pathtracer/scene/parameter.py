@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Annotated, Any
 
-from pydantic import GetCoreSchemaHandler
+from pydantic import BeforeValidator, Field, GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
-from pathtracer.scene.base import MAX_RADIANCE, grey_or_three
+from pathtracer.scene.base import MAX_COORDINATE, MAX_RADIANCE, grey_or_three
+from pathtracer.scene.medium import MAX_EXTINCTION
 from pathtracer.scene.texture import Texture
 
 
@@ -46,3 +47,6 @@ Nanometres = Annotated[float | Texture, Parameter(1, 0.0, 1e5)]
 Reflectance = Annotated[_Rgb, Parameter(3, 0.0, 1.0, is_color=True)]
 UnboundedColor = Annotated[_Rgb, Parameter(3, 0.0, MAX_RADIANCE, is_color=True)]
 Coefficient = Annotated[_Rgb, Parameter(3, 0.0, 1e8)]
+
+_Distance = Annotated[float, Field(ge=1 / MAX_EXTINCTION, le=MAX_COORDINATE)]
+MeanFreePath = Annotated[tuple[_Distance, _Distance, _Distance], BeforeValidator(grey_or_three)] | None

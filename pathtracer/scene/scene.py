@@ -9,9 +9,9 @@ import numpy as np
 from pydantic import BeforeValidator, Field, InstanceOf, field_validator, model_validator
 
 from pathtracer.errors import InputError
+from pathtracer.images.color import css_color
 from pathtracer.images.origins import origin_of
 from pathtracer.scene import library
-from pathtracer.scene.backdrop import as_backdrop
 from pathtracer.scene.base import Description, is_real
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.light import Light
@@ -141,6 +141,11 @@ def outlines(objects: Sequence[Object]) -> Iterator[np.ndarray]:
     return (transform_points(item.transform, meshes[id(item.mesh)]) for item in objects)
 
 
+def materials_of(objects: Sequence[Object]) -> list[Material]:
+    """Lists the objects' materials, each once."""
+    return list({id(item.material): item.material for item in objects if item.material}.values())
+
+
 class Scene(Description):
     """Everything that is rendered. `warnings` name what a file held that the scene does not.
 
@@ -158,7 +163,7 @@ class Scene(Description):
     settings: Settings = Field(default_factory=Settings)
     warnings: tuple[str, ...] = ()
     medium: InstanceOf[Medium] | None = None
-    backdrop: Annotated[np.ndarray | None, BeforeValidator(as_backdrop)] = None
+    backdrop: np.ndarray | None = None
     animations: tuple[Animation, ...] = ()
     files: tuple[Path, ...] = Field((), repr=False)
 
@@ -185,7 +190,7 @@ class Scene(Description):
 
     def with_origins(self) -> Self:
         """Adds the files and the warnings of the images that were read in Python, and not by a scene file."""
-        materials = {id(item.material): item.material for item in self.objects if item.material}.values()
+        materials = materials_of(self.objects)
         images: list[Any] = [texture.image for material in materials for texture in material.textures]
         images += [getattr(light, "image", None) for light in self.lights]
         origin = origin_of([*images, self.backdrop, self.environment and self.environment.radiance])
@@ -211,3 +216,14 @@ class Scene(Description):
     @classmethod
     def _from_radiance(cls, value: Any) -> Any:
         return value if value is None or isinstance(value, Environment) else Environment(value)
+
+    @field_validator("backdrop", mode="before")
+    @classmethod
+    def _backdrop_image(cls, value: Any) -> np.ndarray | None:
+        """Takes what an environment does, and also a CSS colour such as "white" or "#f0e8d8"."""
+        if value is None:
+            return None
+        pixels = Environment((isinstance(value, str) and css_color(value)) or value).radiance
+        if pixels.min() < 0:
+            raise ValueError("should not be negative")
+        return pixels

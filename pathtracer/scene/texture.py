@@ -1,64 +1,26 @@
 """Images that drive material parameters."""
 
 import os
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from pathtracer.errors import InputError, located, printable, warn
+from pathtracer.errors import located
+from pathtracer.images.arrays import image_array, read_user_picture
 from pathtracer.images.atlas import MAX_SIDE, Atlas, Tile
-from pathtracer.images.color import srgb_to_linear
-from pathtracer.images.origins import Origin, derived, note_origin
-from pathtracer.images.pixels import NOT_FINITE, Picture
+from pathtracer.images.color import full_scale, srgb_to_linear
+from pathtracer.images.origins import derived
+from pathtracer.images.pixels import Picture
 from pathtracer.images.primaries import Primaries, converted
-from pathtracer.images.udim import read_tiled
 from pathtracer.scene.base import MAX_RADIANCE, Description, grey_or_three
-from pathtracer.util.confinement import recording_files
 
 Wrap = Literal["repeat", "clamp", "mirror"]
 _TO_RGBA = {1: [0, 0, 0], 2: [0, 0, 0, 1], 3: [0, 1, 2], 4: [0, 1, 2, 3]}
-_Row = tuple[float, float, float]
+UvTransform = tuple[tuple[float, float, float], tuple[float, float, float]]
 _Term = Annotated[float, Field(ge=-MAX_RADIANCE, le=MAX_RADIANCE)]
 _Terms = Annotated[tuple[_Term, _Term, _Term], BeforeValidator(grey_or_three)]
 MAX_UV_SETS = 8
-
-
-def _read(path: str | os.PathLike) -> Picture:
-    with recording_files() as files:
-        picture, repaired = read_tiled(Path(path)).finite()
-    warnings = (printable(f"{path}: {NOT_FINITE} ({repaired} in all)"),) * bool(repaired)
-    for message in warnings:
-        warn(message)
-    note_origin(picture.pixels, Origin(tuple(files), warnings))
-    return picture
-
-
-def _colors(path: str | os.PathLike) -> np.ndarray:
-    if (picture := _read(path)).layout:
-        raise InputError("a sparse set of UDIM tiles can be used only in a material's texture")
-    return derived(picture.colors(), picture.pixels)
-
-
-def image_array(value: Any) -> np.ndarray:
-    """A file or an array as read-only (height, width, 1 to 4) uint8, uint16 or finite float32."""
-    given = pixels = _colors(value) if isinstance(value, str | os.PathLike) else np.asarray(value)
-    if pixels.ndim == 2:
-        pixels = pixels[:, :, None]
-    if pixels.ndim != 3 or not 1 <= pixels.shape[2] <= 4 or pixels.size == 0:
-        raise ValueError(f"should have shape (height, width[, 1 to 4]), got {pixels.shape}")
-    if pixels.dtype.kind == "f":
-        pixels = pixels.astype(np.float32, copy=False)
-        if not np.isfinite(pixels).all():
-            row, column, _ = np.argwhere(~np.isfinite(pixels))[0]
-            raise ValueError(f"the pixel at column {column}, row {row} is not finite")
-    elif pixels.dtype not in (np.uint8, np.uint16):
-        raise ValueError(f"should be uint8, uint16 or floating point, got {pixels.dtype}")
-    if pixels.flags.writeable:  # a read-only image is shared between the textures that use it
-        pixels = pixels.copy()
-        pixels.flags.writeable = False
-    return derived(pixels, given)
 
 
 class Texture(Description):
@@ -85,7 +47,7 @@ class Texture(Description):
     color_space: Literal["auto", "srgb", "linear"] = "auto"
     wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")
     filter: Literal["bilinear", "nearest"] = "bilinear"
-    uv_transform: tuple[_Row, _Row] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0))
+    uv_transform: UvTransform = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0))
     uv_set: Annotated[int, Field(ge=0, lt=MAX_UV_SETS)] = 0
     premultiplied: bool = False
     primaries: Primaries | None = None
@@ -95,7 +57,7 @@ class Texture(Description):
         image = values[0] if values else fields.get("image")
         if isinstance(image, str | os.PathLike):
             with located("image"):
-                image = _read(image)
+                image = read_user_picture(image)
         if not isinstance(image, Picture):
             super().__init__(*values, **fields)
             return
@@ -105,10 +67,7 @@ class Texture(Description):
         if image.tiles != (1, 1):
             fields |= {"wrap": "clamp", "tiles": image.layout}
             columns, rows = image.tiles
-            to_atlas = (np.array(self.uv_transform) + np.array([[0, 0, 0], [0, 0, rows - 1]])) / [
-                [columns],
-                [rows],
-            ]
+            to_atlas = np.add(self.uv_transform, [[0, 0, 0], [0, 0, rows - 1]]) / [[columns], [rows]]
             super().__init__(**fields | {"uv_transform": to_atlas.tolist()})
 
     @field_validator("wrap", mode="before")
@@ -148,8 +107,7 @@ class Texture(Description):
         return self.replace(image=derived(image, self.image), primaries=None)
 
     def rgba(self) -> np.ndarray:
-        opaque = np.iinfo(self.image.dtype).max if self.image.dtype.kind == "u" else 1
-        rgba = np.full((*self.image.shape[:2], 4), opaque, self.image.dtype)
+        rgba = np.full((*self.image.shape[:2], 4), full_scale(self.image.dtype), self.image.dtype)
         for target, source in enumerate(_TO_RGBA[self.image.shape[2]]):
             rgba[:, :, target] = self.image[:, :, source]
         return rgba
@@ -172,6 +130,6 @@ class Texture(Description):
         return values.min(), values.max()
 
     def _decoded(self, picked: np.ndarray, gives_color: bool) -> np.ndarray:
-        unit = picked / np.float32(np.iinfo(picked.dtype).max if picked.dtype.kind == "u" else 1)
+        unit = picked / np.float32(full_scale(picked.dtype))
         decoded = srgb_to_linear(unit) if self.is_srgb(gives_color) and self.channel != "a" else unit
         return decoded * np.array(self.scale, np.float32) + np.array(self.offset, np.float32)

@@ -100,3 +100,9 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     """Each vector at length one. Zero stays zero."""
     lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
     return vectors / np.where(lengths > 0, lengths, 1)
+
+
+def nearest_rotation(matrix: np.ndarray) -> np.ndarray:
+    """Returns the orthogonal factor of the polar decomposition of a matrix's 3x3 part. It mirrors if that does."""
+    left, _, right = np.linalg.svd(matrix[..., :3, :3])
+    return left @ right

@@ -1,4 +1,4 @@
-"""Text in any form of Unicode reads alike. A name in another encoding matches its bytes, or the message says why not."""
+"""Text in any form of Unicode reads alike. A name in another encoding matches only its own bytes."""
 
 import os
 import unicodedata

@@ -8,7 +8,7 @@ import pytest
 from scipy import ndimage
 
 import pathtracer as pt
-from pathtracer.formats.foreign import spectra
+from pathtracer.images import spectra
 from tests.support.foreign import ROOF, ROOF_FACES, write_assets
 from tests.support.mitsuba_xml import attribute, bitmap, bsdf, glowing, plugin, sensor, xml
 

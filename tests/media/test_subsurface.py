@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.scene.subsurface import single_scattering_albedo
+from pathtracer.analysis.subsurface import single_scattering_albedo
 from pathtracer.testing import assert_bsdf_follows_pdf
 from tests.support.media import filled, half_space_reflectance
 from tests.support.scenes import BOX, QUAD, assert_mean, glow, place, probe, small, wall

@@ -29,7 +29,7 @@ from pathtracer.analysis.flush.faces import (
 from pathtracer.analysis.flush.pairs import BoxTree, touching_pairs
 from pathtracer.analysis.flush.patches import Leeway, faces_near_others
 from pathtracer.analysis.flush.rounding import Rounding
-from pathtracer.analysis.vertices import distinct_rows
+from pathtracer.analysis.vertices import distinct_rows, rows_by_label
 from pathtracer.errors import warn
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
@@ -229,9 +229,7 @@ def _moved_meshes(
     """Steps are rounded up, so that instances that are moved alike still share a mesh."""
     result = list(meshes)
     made = {}
-    by_owner = np.argsort(faces.owner, kind="stable")
-    owners, firsts = np.unique(faces.owner[by_owner], return_index=True)
-    for owner, mine in zip(owners, np.split(by_owner, firsts[1:]), strict=False):
+    for owner, mine in rows_by_label(faces.owner).items():
         mesh = meshes[owner]
         numbers, order = np.unique(faces.number[mine], return_index=True)
         stretch = np.linalg.norm(faces.normal[mine][order] @ transforms[owner, :3, :3], axis=1)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pathtracer.analysis.flush.rounding import Rounding
-from pathtracer.analysis.vertices import cross
+from pathtracer.analysis.vertices import OBLIQUE, cross
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.transform import transform_points
 
@@ -16,7 +16,6 @@ NOISE = 2.0**-22  # relative to an object's coordinates
 LEAST_SLACK_OF_SLIVER = 0.1  # such a face has no plane to speak of
 # A mesh of more than a few faces is first thinned out, by a few rough tests of its vertices.
 FEW_FACES, _FEW_TESTS, _ROUGHLY = 1024, 24, 1e-3
-_ANY_DIRECTION = np.array([0.4663, 0.7071, 0.5316])
 _BATCH = 2**17
 
 
@@ -64,7 +63,7 @@ class Faces:
         play = rounding[owner].across(normal, linear.repeat(counts, axis=0))
         play *= play > 4 * noise  # less is within `FLUSH`
         tilt = play / 2 * lengths / area
-        key = np.abs(normal @ _ANY_DIRECTION)
+        key = np.abs(normal @ OBLIQUE)
         faces = cls(owner, np.concatenate(numbers), joint, normal, area, key, slack, play, tilt)
         return faces.taken(slack < LEAST_SLACK_OF_SLIVER)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from pathtracer.analysis.flush.faces import LEAST_SLACK_OF_SLIVER, NOISE
 from pathtracer.analysis.flush.pairs import morton_codes
-from pathtracer.analysis.vertices import cross
+from pathtracer.analysis.vertices import cross, rows_by_label
 from pathtracer.scene.mesh import Mesh
 
 _LEVELS = 13
@@ -215,10 +215,9 @@ def faces_near_others(
     roots = np.array([root_of[id(meshes[index])] for index in objects.tolist()])
     search = _Search(patches, roots, transforms[objects], Leeway(*(each[objects] for each in leeway)))
     placed = search.descend(*pairs.reshape(2, -1))
-    placed = placed[np.argsort(search.owner[placed], kind="stable")]
-    owners, firsts = np.unique(objects[search.owner[placed]], return_index=True)
     result = [np.zeros(0, np.int32)] * len(meshes)
-    for owner, own in zip(owners.tolist(), np.split(placed, firsts[1:]), strict=False):
+    for owner, rows in rows_by_label(objects[search.owner[placed]]).items():
+        own = placed[rows]
         is_kept = np.zeros(len(meshes[owner].triangles), bool)
         is_kept[numbers[_runs(patches.first_face[search.patch[own]], search.faces(own))]] = True
         result[owner] = np.flatnonzero(is_kept).astype(np.int32)

@@ -8,9 +8,8 @@ import numpy as np
 
 from pathtracer.scene.mesh import Mesh
 
-_SAMPLE = (
-    np.arange(16) * (np.sqrt(5) - 1) / 2 % 1
-)  # where in a mesh's list the vertices that are looked at lie
+# Sixteen vertices of each mesh are examined. The golden ratio spreads them over its list.
+_SAMPLE = np.arange(16) * (np.sqrt(5) - 1) / 2 % 1
 # The steps that are tried, coarsest first: decimal places, and glTF's normalised 16-bit integers.
 _STEPS = sorted([*10.0 ** -np.arange(7), 1 / 32767, 1 / 65535], reverse=True)
 _SIGNIFICANT_DIGITS = (5, 6)

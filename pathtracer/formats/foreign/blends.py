@@ -1,5 +1,7 @@
 """A blend of two materials, either of which may be masked, or be None: a surface that light passes straight through."""
 
+from typing import Any
+
 from pathtracer.formats.foreign import inputs
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.reading import Omissions
@@ -34,3 +36,9 @@ def _rest(weight: Input) -> Input:
     if not isinstance(weight, Texture):
         return 1 - weight
     return weight.replace(scale=[-part for part in weight.scale], offset=[1 - part for part in weight.offset])
+
+
+def in_every_part(material: Material, **changes: Any) -> Material:
+    if not isinstance(material, Mix):
+        return material.replace(**changes)
+    return material.replace(materials=[in_every_part(part, **changes) for part in material.materials])

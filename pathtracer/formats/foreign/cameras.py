@@ -53,10 +53,8 @@ class Window(NamedTuple):
         """`offset` moves it right and down, by fractions of the whole film."""
         start = np.divide(crop.corner, crop.full_size) + offset
         shares = np.array([start, start + np.divide(crop.size, crop.full_size)])
-        (left, top), (right, bottom) = (1 - shares) * (self.left, self.top) + shares * (
-            self.right,
-            self.bottom,
-        )
+        corners = (1 - shares) * (self.left, self.top) + shares * (self.right, self.bottom)
+        (left, top), (right, bottom) = corners
         return Window(left, right, bottom, top)
 
 

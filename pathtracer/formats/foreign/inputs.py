@@ -10,6 +10,9 @@ from pathtracer.formats.reading import Omissions
 from pathtracer.scene.texture import Texture
 
 Input = Any
+REDUCED = (
+    "spectra are reduced to RGB before rendering, so there is no dispersion and mixed colours may differ"
+)
 _SLIGHTLY = 0.25
 MEAN = np.full(3, 1 / 3)
 

@@ -56,9 +56,3 @@ def affine(matrix: np.ndarray) -> np.ndarray:
 
 def mirrors(matrix: np.ndarray) -> bool:
     return bool(np.linalg.det(matrix[:3, :3]) < 0)
-
-
-def turn_of(matrix: np.ndarray) -> np.ndarray:
-    """The nearest 3x3 matrix that only turns or mirrors."""
-    left, _, right = np.linalg.svd(matrix[:3, :3])
-    return left @ right

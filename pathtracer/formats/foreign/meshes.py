@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pathtracer.analysis.vertices import dot, face_normals, smooth_normals
+from pathtracer.analysis.vertices import dot, face_normals, smooth_normals, unwelded
 from pathtracer.errors import InputError
 from pathtracer.formats.reading import read_bytes
 from pathtracer.scene.mesh import Mesh
@@ -51,13 +51,5 @@ def with_triangle_uvs(mesh: Mesh, corner_uvs: list[tuple[int, int]]) -> Mesh:
     """A mesh without texture coordinates gets these, over and over, at the corners of its triangles."""
     if mesh.uvs is not None:
         return mesh
-    corners = mesh.triangles.ravel()
-    uvs = np.tile(np.array(corner_uvs, np.float32), (len(corners) // len(corner_uvs), 1))
-    return with_vertices(mesh, corners, np.arange(len(corners)).reshape(-1, 3)).replace(uvs=uvs)
-
-
-def with_vertices(mesh: Mesh, picked: np.ndarray, triangles: np.ndarray) -> Mesh:
-    """A mesh of the `picked` vertices, which `triangles` number anew."""
-    attributes = {name: getattr(mesh, name) for name in ("normals", "uvs", "colors")}
-    kept = {name: rows[picked] for name, rows in attributes.items() if rows is not None}
-    return Mesh(mesh.positions[picked], triangles, **kept)
+    uvs = np.tile(np.array(corner_uvs, np.float32), (mesh.triangles.size // len(corner_uvs), 1))
+    return unwelded(mesh).replace(uvs=uvs)

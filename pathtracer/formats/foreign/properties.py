@@ -1,14 +1,17 @@
 """The named values of one plugin or directive. Those that nothing asks for are reported."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from pathtracer.errors import InputError, located, suggestion
-from pathtracer.formats.reading import Omissions
+from pathtracer.formats.reading import Omissions, read_bytes, utf8_text
+from pathtracer.images import spectra
 
 _Meaning = TypeVar("_Meaning")
 
@@ -77,6 +80,11 @@ class Properties:
             raise InputError(f"{name}: should be above zero, got {value:g}")
         return value
 
+    def fov(self, default: float | None = None) -> float:
+        if not 0 < (degrees := self.number("fov", default)) < 180:
+            raise InputError(f"fov: should be between 0 and 180 degrees, got {degrees:g}")
+        return degrees
+
     def integer(self, name: str, default: int | None = None) -> int:
         return self._typed(name, default, (int,), "one integer")
 
@@ -122,3 +130,8 @@ def finite_numbers(words: list[str], kind: type = float, but_for_repair: bool = 
     if not but_for_repair and not np.isfinite(numbers).all():
         raise InputError(f"{words[np.isfinite(numbers).argmin()]} is not a finite number")
     return numbers
+
+
+def read_spectrum(path: Path) -> spectra.Spectrum:
+    with located(path.name):
+        return spectra.from_pairs(finite_numbers(re.sub("#.*", "", utf8_text(read_bytes(path))).split()))

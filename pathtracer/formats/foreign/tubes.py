@@ -13,9 +13,8 @@ MAX_TRIANGLES = 2**26
 _STEPS, _SIDES = (4, 32), (4, 16)  # along a segment and around a tube: the least, and the most
 _AMPLE = 2**21  # triangles, past which they are spent sparingly
 BSPLINE_TO_BEZIER = np.array([[1, 4, 1, 0], [0, 4, 2, 0], [0, 2, 4, 0], [0, 1, 4, 1]]) / 6
-Grid = tuple[
-    np.ndarray, np.ndarray, np.ndarray, np.ndarray
-]  # positions, normals, texture coordinates, triangles
+# A grid holds positions, normals, texture coordinates and triangles.
+Grid = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 def fineness(count: int, share: float) -> tuple[int, int]:
@@ -50,9 +49,8 @@ def tubes(controls: np.ndarray, widths: np.ndarray, normals: np.ndarray, steps: 
     v = np.linspace(0, 1, (sides or 1) + 1)[:, None]
     if sides:
         first = _transported(tangents)
-        outward = first[:, :, None] * np.cos(2 * np.pi * v) + np.cross(first, tangents)[:, :, None] * np.sin(
-            2 * np.pi * v
-        )
+        second = np.cross(first, tangents)
+        outward = first[:, :, None] * np.cos(2 * np.pi * v) + second[:, :, None] * np.sin(2 * np.pi * v)
         offsets = outward * radii / np.sinc(1 / sides)  # so that the polygon's mean width is the circle's
     else:
         across = unit(np.cross(_slerp(unit(normals), t), tangents))

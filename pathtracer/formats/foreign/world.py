@@ -105,13 +105,9 @@ class World:
             return mesh
         if is_exact:
             self.omissions.add("a sphere that is stretched is made of triangles", part.name)
-        handedness = (
-            0
-            if not part.material or part.material.tangent_uv_set is None
-            else -1
-            if mirrors(part.matrix)
-            else 1
-        )
+        handedness = 0
+        if part.material and part.material.tangent_uv_set is not None:
+            handedness = -1 if mirrors(part.matrix) else 1
         key = id(mesh), handedness
         if key not in self._meshes:
             if handedness and mesh.uvs is not None:

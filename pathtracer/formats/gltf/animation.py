@@ -10,14 +10,13 @@ import numpy as np
 from pathtracer.errors import InputError
 from pathtracer.formats.gltf import schema
 from pathtracer.formats.gltf.accessors import read_floats
-from pathtracer.formats.gltf.container import Container, element
+from pathtracer.formats.gltf.container import LEADS_NOWHERE, Container, element
 from pathtracer.formats.selection import Selection, chosen_index
 
 _TYPES = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3", "weights": "SCALAR"}
 _ANY_TYPE = ("SCALAR", "VEC2", "VEC3", "VEC4")
 _OF_NODE = re.compile(rf"/nodes/(\d{{1,9}})/({'|'.join(_TYPES)})(?:/(\d{{1,9}}))?")
 _MESH_WEIGHTS = re.compile(r"/meshes/(\d{1,9})/weights(?:/(\d{1,9}))?")
-_LEADS_NOWHERE = "an animation's pointer leads to nothing, and is ignored"
 
 
 class Target(NamedTuple):
@@ -55,9 +54,8 @@ def playing_channels(container: Container, selection: Selection) -> list[Channel
                     continue
                 with element(animation.samplers, "samplers", channel.sampler) as keyframes:
                     if keyframes.input not in times:
-                        times[keyframes.input] = read_floats(container, keyframes.input, "SCALAR")[
-                            :, 0
-                        ].astype(float)
+                        stored = read_floats(container, keyframes.input, "SCALAR")
+                        times[keyframes.input] = stored[:, 0].astype(float)
                     kind = path if component is None else "component"
                     keys = _keys(container, keyframes, kind, times[keyframes.input])
                 if node is not None:
@@ -90,7 +88,7 @@ def posed_nodes(
         if component is not None:
             whole = _weights(container, nodes[node]) if path == "weights" else getattr(nodes[node], path)
             if component >= len(whole):
-                container.omissions.add(_LEADS_NOWHERE, f"/nodes/{node}/{path}/{component}")
+                container.omissions.add(LEADS_NOWHERE, f"/nodes/{node}/{path}/{component}")
                 continue
             values = (*whole[:component], values[0], *whole[component + 1 :])
         nodes[node] = nodes[node].model_copy(update={path: values})
@@ -216,6 +214,5 @@ def _slerp(start: np.ndarray, end: np.ndarray, t: float) -> np.ndarray:
     lengths = np.sqrt(np.vecdot(start, start)) * np.sqrt(np.vecdot(end, end))
     cosine = (np.vecdot(start, end) / np.maximum(lengths, 1e-300))[:, None]
     half_turns = np.arccos(np.minimum(np.abs(cosine), 1)) / np.pi
-    return (1 - t) * np.sinc((1 - t) * half_turns) * start + np.copysign(
-        t * np.sinc(t * half_turns), cosine
-    ) * end
+    end_weight = np.copysign(t * np.sinc(t * half_turns), cosine)
+    return (1 - t) * np.sinc((1 - t) * half_turns) * start + end_weight * end

@@ -51,6 +51,7 @@ SUPPORTED_EXTENSIONS = {
     "KHR_xmp",  # this and the next are metadata, with no effect on the picture
     "KHR_xmp_json_ld",
 }
+LEADS_NOWHERE = "an animation's pointer leads to nothing, and is ignored"
 _MOST_EXPANSION = 1024  # meshopt's streams cannot hold more bytes than this for each of their own
 _Item = TypeVar("_Item")
 
@@ -124,7 +125,7 @@ class Container:
                     parent = parent[int(key)] if isinstance(parent, list) else parent[key]
                 parent[int(name) if isinstance(parent, list) else name] = value
             except (LookupError, TypeError, ValueError):
-                self.omissions.add("an animation's pointer leads to nothing, and is ignored", pointer)
+                self.omissions.add(LEADS_NOWHERE, pointer)
         self.document = _document(json.dumps(tree), Omissions())
 
     def image(self, index: int) -> np.ndarray:

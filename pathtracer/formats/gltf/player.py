@@ -19,7 +19,7 @@ from pathtracer.formats.selection import Selection
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.motion import Mover
 from pathtracer.scene.scene import Animation
-from pathtracer.scene.transform import undoing
+from pathtracer.scene.transform import nearest_rotation, undoing
 
 _KEPT_POSES = 512
 _Pose = tuple[list[schema.Node], dict[int, np.ndarray]]
@@ -149,8 +149,7 @@ class _NodeMover(Mover):
 
     def _placed(self, world: np.ndarray) -> np.ndarray:
         if self.is_rigid:
-            left, _, right = np.linalg.svd(world[:3, :3])
-            world = np.block([[left @ right, world[:3, 3:]], [world[3:]]])
+            world = np.block([[nearest_rotation(world), world[:3, 3:]], [world[3:]]])
         return self.frame @ world
 
     def shapes(self, time: float) -> tuple[Mesh, Mesh] | None:

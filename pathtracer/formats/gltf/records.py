@@ -22,8 +22,7 @@ def clamped(low: float, high: float = math.inf) -> BeforeValidator:
     def clamp(value: Any, info: ValidationInfo) -> Any:
         if not isinstance(value, float) or not 0 < max(low - value, value - high) <= _SLACK:
             return value
-        if info.context is not None:
-            info.context.clamped.append(to_camel(info.field_name or ""))
+        _note_clamped(info)
         return float(min(max(value, low), high))
 
     return BeforeValidator(clamp)
@@ -32,9 +31,13 @@ def clamped(low: float, high: float = math.inf) -> BeforeValidator:
 def _none_for_zero(value: Any, info: ValidationInfo) -> Any:
     if value != 0 or isinstance(value, bool):
         return value
+    _note_clamped(info)
+    return None
+
+
+def _note_clamped(info: ValidationInfo) -> None:
     if info.context is not None:
         info.context.clamped.append(to_camel(info.field_name or ""))
-    return None
 
 
 def whole(value: Any) -> Any:

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtracer.analysis.vertices import distinct_rows
+from pathtracer.analysis.vertices import distinct_rows, unwelded, with_vertices
 from pathtracer.errors import InputError
-from pathtracer.formats.foreign.meshes import with_vertices
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.ply.elements import Content, Element
 from pathtracer.formats.ply.reader import take_colors
@@ -77,9 +76,8 @@ def take_attributes(content: Content, scales: dict[str, float], omissions: Omiss
                     sizes = next((lists.sizes for key, lists in element.lists.items() if "ind" in key), 3)
                     rows = rows.repeat(np.maximum(sizes - 2, 0), axis=0)
                 found[name] = Attribute(rows, label == "face")
-    if (
-        found and "face" in content.elements
-    ):  # Mitsuba does not read them, and they would renumber the vertices
+    if found and "face" in content.elements:
+        # Mitsuba does not read a face's texture coordinates, and they would renumber the vertices.
         content.elements["face"].lists.pop("texcoord", None)
     return found
 
@@ -103,15 +101,14 @@ def colored(mesh: Mesh, attribute: Attribute) -> Mesh:
         return mesh.replace(colors=rows)
     corners, colors = mesh.triangles.ravel(), rows.repeat(3, axis=0)
     kept, indices = distinct_rows([corners, *colors.T])
-    return with_vertices(mesh, corners[kept], indices.reshape(-1, 3)).replace(colors=colors[kept])
+    return with_vertices(mesh, corners[kept], indices, colors=colors[kept])
 
 
 def baked(mesh: Mesh, values: dict[str, np.ndarray]) -> tuple[Mesh, dict[str, Texture]]:
     """Turns the values at the corners of a mesh's triangles into textures, each with a further set of coordinates."""
     if mesh.uv_sets + len(values) > MAX_UV_SETS:
         raise InputError("reads too many attributes of its mesh")
-    corners = mesh.triangles.ravel()
-    mesh = with_vertices(mesh, corners, np.arange(len(corners)).reshape(-1, 3))
+    mesh = unwelded(mesh)
     uvs, textures = [np.asarray(mesh.uvs)], {}
     for name, at_corners in values.items():
         image, own = _atlas(at_corners)

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from pathtracer.errors import InputError, located, suggestion
-from pathtracer.formats.foreign import matrices, spectra
+from pathtracer.formats.foreign import matrices
 from pathtracer.formats.foreign.includes import Includes
-from pathtracer.formats.foreign.properties import Properties
+from pathtracer.formats.foreign.properties import Properties, read_spectrum
 from pathtracer.formats.mitsuba import values
 from pathtracer.formats.mitsuba.elements import MAX_DEPTH, Element, parse
 from pathtracer.formats.paths import find_file
@@ -69,9 +69,8 @@ class Document:
         with self._includes.entering(path):
             with located(prefix[:-2]):
                 top = parse(read_bytes(path), prefix)
-                if "version" not in top.attributes or top.tag not in (_PLUGINS if prefix else ()) + (
-                    "scene",
-                ):
+                allowed = ("scene", *_PLUGINS) if prefix else ("scene",)
+                if "version" not in top.attributes or top.tag not in allowed:
                     raise InputError(
                         f"is not a Mitsuba scene: it starts with <{top.tag}>, not <scene version=...>"
                     )
@@ -112,7 +111,7 @@ class Document:
                 self._define(plugin.name, plugin)
             return plugin
         if tag == "spectrum" and "filename" in element.attributes:
-            return spectra.read_spectrum(self.find(element["filename"]))
+            return read_spectrum(self.find(element["filename"]))
         if tag in values.TAGS:
             return values.value_of(element, parent.kind == "emitter")
         if tag == "transform":

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
-from pathtracer.formats.foreign import environments, inputs, matrices
+from pathtracer.formats.foreign import environments, inputs
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.foreign.world import World
 from pathtracer.formats.mitsuba.sensors import half_height
@@ -18,6 +18,7 @@ from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.lights.projector import ProjectorLight
 from pathtracer.scene.lights.sky import Sky
 from pathtracer.scene.texture import Texture
+from pathtracer.scene.transform import nearest_rotation
 
 # Columns: where our environment's axes lie among an envmap's.
 _ENVMAP_AXES = np.array([[0, 0, -1], [0, 1, 0], [1, 0, 0]])
@@ -52,14 +53,14 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
                 Environment(
                     environments.from_rows_on_poles(image),
                     intensity=emitter.number("scale", 1),
-                    orientation=matrices.turn_of(matrix) @ _ENVMAP_AXES,
+                    orientation=nearest_rotation(matrix) @ _ENVMAP_AXES,
                 )
             )
         case "projector":
             scales = np.linalg.norm(matrix[:3, :3], axis=0)
             world.lights.append(_projector(emitter, textures, scales).placed(matrix))
         case "sunsky":
-            turn = matrices.turn_of(matrix)
+            turn = nearest_rotation(matrix)
             albedo = inputs.uniform(textures.color(emitter, "albedo", 0.3), "albedo", world.omissions)
             sky = _sky(emitter, turn, albedo)
             turned = np.eye(4)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, suggestion
-from pathtracer.formats.foreign import inputs, spectra
-from pathtracer.formats.foreign.blends import blended
+from pathtracer.formats.foreign import inputs
+from pathtracer.formats.foreign.blends import blended, in_every_part
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
 from pathtracer.formats.mitsuba.textures import Textures
 from pathtracer.formats.reading import Omissions
+from pathtracer.images import spectra
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import (
     BlinnPhong,
@@ -24,7 +25,6 @@ from pathtracer.scene.materials import (
     Phong,
     Plastic,
 )
-from pathtracer.scene.materials.mix import in_every_part
 from pathtracer.scene.texture import Texture
 
 _INDICES = {
@@ -176,7 +176,7 @@ class Materials:
         if name == "none" or "eta" in bsdf:
             eta, k = self._textures.color(bsdf, "eta", 0), self._textures.color(bsdf, "k", 1)
         elif name in known:
-            self._omissions.add(spectra.REDUCED)
+            self._omissions.add(inputs.REDUCED)
             eta, k = known[name]
         else:
             raise InputError(f"material: '{name}' is unknown; {suggestion(name, known)}")

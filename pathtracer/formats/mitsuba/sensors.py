@@ -84,7 +84,5 @@ def half_height(sensor: Properties, aspect: float) -> float:
         if length <= 0:
             raise InputError("focal_length: should be above zero")
         return _FILM_DIAGONAL / (2 * length) / diagonal
-    if not 0 < (fov := sensor.number("fov")) < 180:
-        raise InputError(f"fov: should be between 0 and 180 degrees, got {fov:g}")
     sides = {"x": aspect, "y": 1, "diagonal": diagonal, "smaller": min(aspect, 1), "larger": max(aspect, 1)}
-    return np.tan(np.radians(fov / 2)) / sensor.choice("fov_axis", sides, "x")
+    return np.tan(np.radians(sensor.fov() / 2)) / sensor.choice("fov_axis", sides, "x")

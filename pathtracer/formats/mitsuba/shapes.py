@@ -42,12 +42,8 @@ class Shapes:
         integrator: Integrator,
         omissions: Omissions,
     ) -> None:
-        self._textures, self._media, self._integrator, self._omissions = (
-            textures,
-            media,
-            integrator,
-            omissions,
-        )
+        self._textures, self._media = textures, media
+        self._integrator, self._omissions = integrator, omissions
         self._meshes = meshes.Meshes(document, omissions)
         self._materials = self._both_sides(textures)
         self._surveys: dict[Properties, _Survey] = {}
@@ -116,9 +112,8 @@ class Shapes:
         name = shape.name or PureWindowsPath(shape.text("filename", shape.type)).stem
         is_seen = not (emitter and self._integrator.hides_lamps)
         faces = [(mesh, material, sides)]
-        if (
-            bsdf and self._survey(bsdf).has_two_faces
-        ):  # faces that lie back to back are each seen from the front only
+        if bsdf and self._survey(bsdf).has_two_faces:
+            # Faces that lie back to back are each seen from the front only.
             faces = [(mesh.plain, material, sides), (inside_out(mesh.plain), back.of(bsdf), Sides())]
         return [Part(_mapped(face, own), own, matrix, name, media, is_seen) for face, own, media in faces]
 

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
-from pathtracer.formats.foreign import inputs, spectra
+from pathtracer.formats.foreign import inputs
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
 from pathtracer.formats.mitsuba import attributes
 from pathtracer.formats.mitsuba.document import Document
 from pathtracer.formats.reading import Images, Omissions
+from pathtracer.images import spectra
 from pathtracer.images.color import LUMINANCE
 from pathtracer.scene.texture import Texture
 
@@ -88,7 +89,7 @@ class Textures:
                     self._made[value, is_light] = self.input(self._make(value), is_light)
             return self._made[value, is_light]
         if isinstance(value, spectra.Spectrum):
-            self._omissions.add(spectra.REDUCED)
+            self._omissions.add(inputs.REDUCED)
             return value.as_light() if is_light else value.as_surface()
         return value
 

@@ -5,9 +5,10 @@ import re
 import numpy as np
 
 from pathtracer.errors import InputError, suggestion
-from pathtracer.formats.foreign import matrices, spectra
+from pathtracer.formats.foreign import matrices
 from pathtracer.formats.foreign.properties import finite_numbers
 from pathtracer.formats.mitsuba.elements import Element
+from pathtracer.images import spectra
 from pathtracer.images.color import srgb_to_linear
 from pathtracer.scene.transform import unit
 

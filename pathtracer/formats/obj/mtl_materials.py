@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.formats.obj.mtl_statements import Statements
+from pathtracer.images.color import full_scale
 from pathtracer.scene.base import MAX_RADIANCE
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import CookTorrance, Disney, Glass, Lambert
@@ -107,7 +108,7 @@ def _opacity(source: Statements, constant: float) -> float | Texture:
     if not source.has("map_kd") or (texture := source.texture("map_kd")[0]).image.shape[2] not in (2, 4):
         return constant
     alpha = texture.image[:, :, -1]
-    if alpha.min() >= (1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max):
+    if alpha.min() >= full_scale(alpha.dtype):
         return constant
     if not alpha.any():
         source.note("the alpha of map_Kd is 0 everywhere, which makes a material invisible")

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pathtracer.analysis.labels import as_parts
+from pathtracer.analysis.vertices import rows_by_label
 from pathtracer.errors import InputError
 from pathtracer.formats import scanner
 from pathtracer.formats.obj.geometry import Geometry
@@ -80,9 +81,10 @@ def read_obj(path: Path) -> Scene:
     geometry = Geometry(text, statements, omissions)
     in_force = np.searchsorted(state.offsets, geometry.face_offsets) - 1
     geometry.smooth(_numbered(state.smoothing)[in_force])
+    groups = rows_by_label(_numbered(state.parts)[in_force]).values()
     objects = [
         _object(geometry, triangles, state.parts[in_force[triangles[0]]], library, omissions)
-        for triangles in _grouped(_numbered(state.parts)[in_force])
+        for triangles in sorted(groups, key=lambda group: group[0])
     ]
     return Scene(as_parts(with_panes(objects, omissions)), warnings=omissions.messages())
 
@@ -102,12 +104,6 @@ def _numbered(values: list) -> np.ndarray:
     """Equal values get equal numbers, from 0 in order of first appearance."""
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(value, len(numbers)) for value in values])
-
-
-def _grouped(labels: np.ndarray) -> list[np.ndarray]:
-    order = np.argsort(labels, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
-    return sorted(groups, key=lambda group: group[0])
 
 
 def _object(

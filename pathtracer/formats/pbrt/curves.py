@@ -18,9 +18,8 @@ _TO_BEZIER = {
     ("bspline", 3): BSPLINE_TO_BEZIER,
     ("bspline", 2): _RAISED @ [[0.5, 0.5, 0], [0, 1, 0], [0, 0.5, 0.5]],
 }
-_Segments = tuple[
-    np.ndarray, np.ndarray, np.ndarray
-]  # control points, and the widths and normals at both ends
+# Segments are given by their control points, and by the widths and the normals at their two ends.
+_Segments = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def curves_mesh(curves: Sequence[Properties], share: float, omissions: Omissions) -> Mesh:

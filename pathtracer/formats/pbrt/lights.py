@@ -11,7 +11,7 @@ from pathtracer.images.color import LUMINANCE
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights import DirectionalLight, PointLight, ProjectorLight, SpotLight
 from pathtracer.scene.lights.environment import Environment
-from pathtracer.scene.transform import unit
+from pathtracer.scene.transform import nearest_rotation, unit
 
 # Columns: where the axes of a resampled map lie among the light's.
 _MAP_AXES = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
@@ -74,9 +74,7 @@ def _punctual(given: Properties, textures: Textures, scale: float) -> Light:
 def _projection(given: Properties, textures: Textures, scale: float) -> ProjectorLight:
     """Its `fov` spans the shorter side of its image. The result is yet to be mirrored in X."""
     image = Environment(textures.image(given.text("filename"))).radiance.clip(0)
-    if not 0 < (fov := given.number("fov", 90)) < 180:
-        raise InputError(f"fov: should be between 0 and 180 degrees, got {fov:g}")
-    half_height = np.tan(np.radians(fov / 2)) * max(1, image.shape[0] / image.shape[1])
+    half_height = np.tan(np.radians(given.fov(90) / 2)) * max(1, image.shape[0] / image.shape[1])
     fov = 2 * np.degrees(np.arctan(half_height))
     light = ProjectorLight((0, 0, 0), direction=(0, 0, 1), image=image, fov=fov, **_PER_STERADIAN)
     return light.replace(intensity=scale * _normalised(given, "power", light.image_flux() @ LUMINANCE))
@@ -114,4 +112,4 @@ def _infinite(given: Properties, matrix: np.ndarray, textures: Textures, scale: 
         image = environments.from_equal_area(square)
     # pbrt counts half of a map's true illuminance.
     scale *= _normalised(given, "illuminance", environments.upper_illuminance(image) / 2)
-    return Environment(image, intensity=scale, orientation=matrices.turn_of(matrix) @ _MAP_AXES)
+    return Environment(image, intensity=scale, orientation=nearest_rotation(matrix) @ _MAP_AXES)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, as_name
-from pathtracer.formats.foreign import inputs, spectra
-from pathtracer.formats.foreign.blends import blended
+from pathtracer.formats.foreign import inputs
+from pathtracer.formats.foreign.blends import blended, in_every_part
 from pathtracer.formats.foreign.includes import Includes
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.foreign.measured_media import MEASURED
@@ -17,6 +17,7 @@ from pathtracer.formats.pbrt.parameters import UPGRADE, Reduced
 from pathtracer.formats.pbrt.textures import Textures
 from pathtracer.formats.pbrt.view import Integrator
 from pathtracer.formats.reading import Omissions
+from pathtracer.images import spectra
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import (
     CoatedConductor,
@@ -28,9 +29,7 @@ from pathtracer.scene.materials import (
     Plastic,
 )
 from pathtracer.scene.materials.coated_conductor import LEAST_IOR
-from pathtracer.scene.materials.mix import in_every_part
 from pathtracer.scene.medium import MAX_EXTINCTION
-from pathtracer.scene.subsurface import dipole_reflectance
 from pathtracer.scene.texture import Texture
 
 _OLD = ("matte", "plastic", "metal", "glass", "mirror", "substrate", "uber", "translucent", "disney")
@@ -120,7 +119,7 @@ class Materials:
                 given, "name", MEASURED["Wholemilk"][:2], self._textures, self._omissions
             )
             extinction = np.maximum(scattering * (1 - anisotropy) + absorption, 1e-9)
-            color = dipole_reflectance(np.clip(1 - absorption / extinction, 0, 1), ior)
+            color = _dipole_reflectance(np.clip(1 - absorption / extinction, 0, 1), ior)
         roughness = self._microfacets(given, "")["roughness"]
         return CookTorrance(color, ior=ior, roughness=roughness, mean_free_path=1 / extinction)
 
@@ -144,15 +143,12 @@ class Materials:
         given.skip("nsamples", "g")
         if np.any(inputs.mean(self._textures.color(given, "albedo", 0))):
             self._omissions.add("a coat's albedo is left out, so it absorbs and does not scatter")
-        return self._microfacets(given, prefix) | {
-            "ior": inputs.mean(inputs.uniform(self._index(given, prefix), "a coat's eta", self._omissions)),
+        microfacets, index = self._microfacets(given, prefix), self._index(given, prefix)
+        thickness = self._textures.scalar(given, "thickness", 0.01)
+        return microfacets | {
+            "ior": inputs.mean(inputs.uniform(index, "a coat's eta", self._omissions)),
             "thickness": max(
-                inputs.mean(
-                    inputs.uniform(
-                        self._textures.scalar(given, "thickness", 0.01), "a coat's thickness", self._omissions
-                    )
-                ),
-                0,
+                inputs.mean(inputs.uniform(thickness, "a coat's thickness", self._omissions)), 0
             ),
             "max_depth": int(np.clip(given.integer("maxdepth", 10), 1, 1000)),
         }
@@ -184,7 +180,7 @@ class Materials:
 
     def _index(self, given: Properties, prefix: str = "") -> float:
         if isinstance(spectrum := given.get(f"{prefix}eta", 1.5), spectra.Spectrum):
-            self._omissions.add(spectra.REDUCED)
+            self._omissions.add(inputs.REDUCED)
             return float(np.interp(_SODIUM_D, spectrum.wavelengths, spectrum.values))
         return self._textures.scalar(given, f"{prefix}eta", 1.5)
 
@@ -216,3 +212,10 @@ class Materials:
                 )
             }
         return {"bump_map": heights} if isinstance(heights, Texture) else {}
+
+
+def _dipole_reflectance(albedo: np.ndarray, ior: float) -> np.ndarray:
+    """The colour behind a smooth surface: Jensen et al., A Practical Model for Subsurface Light Transport (2001)."""
+    inner = max(-1.440 / ior**2 + 0.710 / ior + 0.668 + 0.0636 * ior, 0)
+    decay = np.sqrt(3 * (1 - albedo))
+    return albedo / 2 * (1 + np.exp(-4 / 3 * (1 + inner) / (1 - inner) * decay)) * np.exp(-decay)

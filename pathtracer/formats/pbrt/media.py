@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, as_name
-from pathtracer.formats.foreign import inputs, spectra
+from pathtracer.formats.foreign import inputs
 from pathtracer.formats.foreign.measured_media import MEASURED
 from pathtracer.formats.foreign.media import Sides
 from pathtracer.formats.foreign.properties import Properties
@@ -13,6 +13,7 @@ from pathtracer.formats.pbrt.description import Placed, named
 from pathtracer.formats.pbrt.textures import Textures
 from pathtracer.formats.pbrt.view import Integrator
 from pathtracer.formats.reading import Omissions
+from pathtracer.images import spectra
 from pathtracer.scene.medium import Medium
 
 _COLDEST = 100  # kelvin; pbrt's grids give no light up to this temperature
@@ -125,9 +126,7 @@ class Media:
         stored = {name: _grid(given, name, 3) for name in ("sigma_a", "sigma_s", "Le") if name in given}
         shape = _fine_shape(next(iter(stored.values())))
         fine = {name: _resampled(grid, shape) for name, grid in stored.items()}
-        absent = np.broadcast_to(
-            np.float32(1), (*shape, 3)
-        )  # a coefficient that is not given is 1 everywhere
+        absent = np.broadcast_to(np.float32(1), (*shape, 3))  # A coefficient that is not given is 1.
         scattering = fine.get("sigma_s", absent)
         total = scattering + fine.get("sigma_a", absent)
         has_both = "sigma_a" in given and "sigma_s" in given

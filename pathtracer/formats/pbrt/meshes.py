@@ -58,12 +58,8 @@ def _inline(shape: Properties, omissions: Omissions) -> Mesh:
         _attribute(shape, name, width, len(positions), omissions) for name, width in (("N", 3), ("uv", 2))
     )
     if shape.type == "bilinearmesh":
-        return _patches(
-            repaired_mesh(
-                omissions, positions, faces[:, [0, 1, 3, 0, 3, 2]].reshape(-1, 3), normals=normals, uvs=uvs
-            ),
-            omissions,
-        )
+        triangles = faces[:, [0, 1, 3, 0, 3, 2]].reshape(-1, 3)
+        return _patches(repaired_mesh(omissions, positions, triangles, normals=normals, uvs=uvs), omissions)
     mesh = meshes.upside_down(repaired_mesh(omissions, positions, faces, normals=normals, uvs=uvs))
     if shape.type == "loopsubdiv":
         return meshes.smoothed(loop_subdivided(mesh, shape.integer("levels", 3)), np.eye(4))

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, suggestion
-from pathtracer.formats.foreign import spectra
-from pathtracer.formats.foreign.properties import finite_numbers
+from pathtracer.formats.foreign.properties import finite_numbers, read_spectrum
 from pathtracer.formats.paths import find_file
+from pathtracer.images import spectra
 from pathtracer.util.files import encoding_hint
 
 _NUMERIC = (
@@ -101,4 +101,4 @@ def _named_spectrum(name: str, folder: Path) -> Any:
     if not (path := find_file(folder, name)).exists():
         advice = encoding_hint(path) or f"; {suggestion(name, known)}"
         raise InputError(f"'{name}' is neither a file nor a named spectrum{advice}")
-    return spectra.read_spectrum(path)
+    return read_spectrum(path)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
-from pathtracer.formats.foreign import inputs, matrices, spectra
+from pathtracer.formats.foreign import inputs, matrices
 from pathtracer.formats.foreign.includes import Includes
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
@@ -14,7 +14,8 @@ from pathtracer.formats.paths import find_file
 from pathtracer.formats.pbrt.description import Description, named
 from pathtracer.formats.pbrt.parameters import Reduced, TextureName
 from pathtracer.formats.reading import Images, Omissions
-from pathtracer.images.color import LUMINANCE
+from pathtracer.images import spectra
+from pathtracer.images.color import LUMINANCE, full_scale
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.texture import MAX_UV_SETS, Texture
 from pathtracer.scene.transform import transform_points
@@ -27,9 +28,7 @@ _BILERP = {"v01": 1, "v11": 1, "v00": 0, "v10": 0}  # row by row from the top, w
 class Textures:
     def __init__(self, described: Description, folder: Path, omissions: Omissions) -> None:
         defined, self._matrices = described.textures, described.texture_matrices
-        self._planes: list[
-            np.ndarray
-        ] = []  # from the world to each set of texture coordinates after the first
+        self._planes: list[np.ndarray] = []  # Each maps the world to one of the extra UV sets.
         self._folder, self._omissions = folder, omissions
         self._defined = {
             is_float: {name: given for (name, kind), given in defined.items() if kind == is_float}
@@ -49,7 +48,7 @@ class Textures:
         """A spectrum is scaled to a luminance of 1, as in pbrt."""
         value = given.get(name, np.ones(3))
         if isinstance(value, spectra.Spectrum | Reduced):
-            self._omissions.add(spectra.REDUCED)
+            self._omissions.add(inputs.REDUCED)
             color = (spectra.flat(1) if isinstance(value, Reduced) else value).as_light()
             return color / (color @ LUMINANCE or 1)
         return inputs.not_negative(given.vector(name, value), name, self._omissions)
@@ -68,7 +67,7 @@ class Textures:
             kind = "float texture" if is_float else "spectrum texture"
             return self._texture(named(self._defined[is_float], value.name, kind), is_float)
         if isinstance(value, spectra.Spectrum | Reduced):
-            self._omissions.add(spectra.REDUCED)
+            self._omissions.add(inputs.REDUCED)
             value = value.value if isinstance(value, Reduced) else value.as_surface()
         elif type(value) not in (int, float) and (
             is_float or np.shape(value) != (3,) or isinstance(value, list)
@@ -164,9 +163,7 @@ class Textures:
                 raise InputError(f"encoding: should be sRGB, linear or gamma with a number, got '{encoding}'")
             texture = inputs.mapped(texture, lambda texels: texels ** finite_numbers([encoding[6:]]))
         if is_float:
-            has_alpha = image.shape[2] == 4 and image[:, :, 3].min() < (
-                1 if image.dtype.kind == "f" else np.iinfo(image.dtype).max
-            )
+            has_alpha = image.shape[2] == 4 and image[:, :, 3].min() < full_scale(image.dtype)
             texture = texture.replace(channel="a") if has_alpha else inputs.as_scalar(texture, inputs.MEAN)
         texture = _on_black(texture) if wrap == "black" else texture
         scale = given.number("scale", 1)

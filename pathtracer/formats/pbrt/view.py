@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pathtracer.errors import InputError
 from pathtracer.formats.foreign.cameras import Crop, View, Window, view
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.reading import Omissions
@@ -115,8 +114,6 @@ def _camera(camera: Properties, matrix: np.ndarray, crop: Crop, omissions: Omiss
             omissions.add(
                 "a camera that is unknown or not supported is replaced by a perspective one", camera.type
             )
-        if not 0 < (fov := camera.number("fov", 90)) < 180:
-            raise InputError(f"fov: should be between 0 and 180 degrees, got {fov:g}")
-        window = Window(*np.multiply(window, np.tan(np.radians(fov / 2))))
+        window = Window(*np.multiply(window, np.tan(np.radians(camera.fov(90) / 2))))
         fields["lens_radius"] = camera.number("lensradius", 0)
     return view(matrix @ _LOOKING_BACK, window.cropped(crop), crop, omissions, **fields)

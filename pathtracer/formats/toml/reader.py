@@ -22,7 +22,7 @@ from pathtracer.formats.toml.tables import (
     read_document,
     within_range,
 )
-from pathtracer.scene.backdrop import css_color
+from pathtracer.images.color import css_color
 from pathtracer.scene.base import Description
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.light import Light

@@ -10,7 +10,7 @@ import numpy as np
 
 from pathtracer.compute.records import Table
 from pathtracer.compute.types import Lane, WaveRef, i32, ti, u32
-from pathtracer.formats.foreign.spectra import TABULATED, colors_of_wavelengths
+from pathtracer.images.spectra import TABULATED, colors_of_wavelengths
 from pathtracer.integrator.core.job import SPECTRUM_WORD, WAVELENGTHS
 from pathtracer.sampling.sobol import keyed_number
 

@@ -6,6 +6,7 @@ Level 0 is the scene's medium. A solid without a medium holds the vacuum, so it 
 from typing import Any
 
 from pathtracer.analysis.solids import MAX_DEPTH
+from pathtracer.analysis.subsurface import single_scattering_albedo
 from pathtracer.compute.lanes import Lanes
 from pathtracer.compute.lazy_taichi import Static, builds_code, variable
 from pathtracer.compute.records import struct_of
@@ -16,7 +17,6 @@ from pathtracer.integrator.core.job import MEDIA_WORD
 from pathtracer.media import tracking
 from pathtracer.media.types import FILLING
 from pathtracer.sampling.sobol import mix
-from pathtracer.scene.subsurface import single_scattering_albedo
 
 _LEVELS = MAX_DEPTH + 1
 

@@ -8,14 +8,14 @@ import numpy as np
 from pydantic import BeforeValidator, field_validator, model_validator
 
 from pathtracer.errors import InputError
-from pathtracer.images.color import srgb_to_linear
+from pathtracer.images.arrays import image_array
+from pathtracer.images.color import full_scale, srgb_to_linear
 from pathtracer.images.cube_map import from_cube
 from pathtracer.images.origins import derived
 from pathtracer.scene.base import Amount, Description, Vector, finite_array
 from pathtracer.scene.light import check_product
 from pathtracer.scene.lights.point import PointLight
-from pathtracer.scene.texture import image_array
-from pathtracer.scene.transform import transform
+from pathtracer.scene.transform import nearest_rotation, transform
 
 _LARGEST_FACE = 2048
 
@@ -63,7 +63,7 @@ class Environment(Description):
             value = np.array([[PointLight((0, 0, 0), color=value).color]])
         given = pixels = image_array(value)
         if pixels.dtype.kind == "u":
-            pixels = srgb_to_linear(pixels / np.iinfo(pixels.dtype).max)
+            pixels = srgb_to_linear(pixels / full_scale(pixels.dtype))
         return derived(image_array(pixels[:, :, [0, 1, 2] if pixels.shape[2] >= 3 else [0, 0, 0]]), given)
 
     @model_validator(mode="after")
@@ -73,5 +73,5 @@ class Environment(Description):
 
     def axes(self) -> np.ndarray:
         """Rows: where the image's X, Y and Z axes point."""
-        left, _, right = np.linalg.svd(self.orientation)
-        return (left @ right @ transform(rotate=(0, self.rotation % 360, 0))[:3, :3]).T
+        orientation = nearest_rotation(np.array(self.orientation))
+        return (orientation @ transform(rotate=(0, self.rotation % 360, 0))[:3, :3]).T

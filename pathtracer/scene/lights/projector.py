@@ -9,10 +9,9 @@ from pathtracer.scene.light import Direction, check_product
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.lights.point import PointLight
 from pathtracer.scene.lights.spot import RAMP_FIELDS, check_angles, ramp_fields
-from pathtracer.scene.texture import Wrap
+from pathtracer.scene.texture import UvTransform, Wrap
 from pathtracer.scene.transform import unit
 
-_Row = tuple[float, float, float]
 _FLIP = np.array([(-1, 0, 1), (0, 1, 0), (0, 0, 1)])  # takes u to 1 - u
 
 
@@ -28,15 +27,16 @@ class ProjectorLight(PointLight):
     kind = "projector"
     # `across` and `down` take a direction at a depth of 1 to the beam's rectangle, from -0.5 to 0.5.
     own_fields = (
-        *(
-            ("across", "3f4"),
-            ("down", "3f4"),
-            ("to_u", "3f4"),
-            ("to_v", "3f4"),
-            ("image", "i4"),
-            ("size", "2i4"),
-        ),
-        *(("wrap", "i4"), ("is_nearest", "i4"), ("is_irradiance", "i4"), *RAMP_FIELDS),
+        ("across", "3f4"),
+        ("down", "3f4"),
+        ("to_u", "3f4"),
+        ("to_v", "3f4"),
+        ("image", "i4"),
+        ("size", "2i4"),
+        ("wrap", "i4"),
+        ("is_nearest", "i4"),
+        ("is_irradiance", "i4"),
+        *RAMP_FIELDS,
     )
 
     image: np.ndarray
@@ -47,7 +47,7 @@ class ProjectorLight(PointLight):
     quantity: Literal["irradiance", "intensity"] = "irradiance"
     wrap: Wrap = "clamp"
     filter: Literal["bilinear", "nearest"] = "bilinear"
-    uv_transform: tuple[_Row, _Row] = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0))
+    uv_transform: UvTransform = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0))
     inner_angle: Annotated[float, Field(ge=0, le=180)] = 0.0
     outer_angle: Annotated[float, Field(gt=0, le=180)] | None = None
 

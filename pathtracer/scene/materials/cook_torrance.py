@@ -17,11 +17,11 @@ from pathtracer.scene.parameter import (
     Degrees,
     Fraction,
     Ior,
+    MeanFreePath,
     Nanometres,
     Reflectance,
     UnboundedColor,
 )
-from pathtracer.scene.subsurface import MeanFreePath
 from pathtracer.scene.texture import Texture
 
 

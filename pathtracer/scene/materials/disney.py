@@ -8,9 +8,9 @@ from pathtracer.scene.material import Material
 from pathtracer.scene.parameter import (
     Fraction,
     Ior,
+    MeanFreePath,
     Reflectance,
 )
-from pathtracer.scene.subsurface import MeanFreePath
 
 
 class Disney(Material):

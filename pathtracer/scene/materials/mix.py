@@ -1,6 +1,6 @@
 """A weighted sum of two BSDFs. It has no kernel code: `packed.material` chooses one of them at each hit."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from pydantic import InstanceOf, model_validator
@@ -82,9 +82,3 @@ class Mix(Material):
 
     def features(self) -> set[str]:
         return {"mixed"}.union(*(part.features() for part in self.materials))
-
-
-def in_every_part(material: Material, **changes: Any) -> Material:
-    if not isinstance(material, Mix):
-        return material.replace(**changes)
-    return material.replace(materials=[in_every_part(part, **changes) for part in material.materials])

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtracer.analysis.bounds import origin_of
 from pathtracer.analysis.tangents import with_tangents
-from pathtracer.analysis.vertices import dot, face_normals, group_sums
+from pathtracer.analysis.vertices import dot, face_normals, group_sums, unwelded
 from pathtracer.formats.gltf.writing.document import Document, Json
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.transform import unit
@@ -35,11 +36,11 @@ def add_geometry(
     if tangent_set is not None and mesh.tangents is None:
         mesh = with_tangents(mesh, tangent_set)
     if mesh.tangents is not None and mesh.normals is None:
-        mesh = _flat_shaded(mesh)
+        mesh = unwelded(mesh).replace(normals=_face_normals(mesh).repeat(3, axis=0))
     if mesh.normals is not None:
         mesh = _facing_front(document, mesh, mesh.normals, place)
     _note_changes(document, mesh, place)
-    origin = _origin(whole.positions)
+    origin = np.zeros(3) if whole.positions.dtype == np.float32 else origin_of(whole.bounds[:, None])
     columns = {
         "POSITION": mesh.positions - origin,
         **{f"TEXCOORD_{n}": np.asarray(mesh.uvs)[:, 2 * n : 2 * n + 2] for n in range(mesh.uv_sets)},
@@ -53,25 +54,6 @@ def add_geometry(
     }
     indices = mesh.triangles.ravel().astype(np.uint16 if len(mesh.positions) < 2**16 else np.uint32)
     return Geometry({"attributes": attributes, "indices": document.accessor(indices)}, origin)
-
-
-def _origin(positions: np.ndarray) -> np.ndarray:
-    """The centre of a mesh that lies so far out that float32 would blur it."""
-    if positions.dtype == np.float32:
-        return np.zeros(3)
-    low, high = positions.min(axis=0), positions.max(axis=0)
-    centre = (low + high) / 2
-    return np.where(np.abs(centre) > (high - low).max(), centre, 0)
-
-
-def _flat_shaded(mesh: Mesh) -> Mesh:
-    corners = mesh.triangles.ravel()
-    given = {name: getattr(mesh, name) for name in ("positions", "uvs", "tangents", "colors")}
-    return Mesh(
-        triangles=np.arange(len(corners)).reshape(-1, 3),
-        normals=_face_normals(mesh).repeat(3, axis=0),
-        **{name: rows[corners] for name, rows in given.items() if rows is not None},
-    )
 
 
 def _facing_front(document: Document, mesh: Mesh, normals: np.ndarray, place: str) -> Mesh:
@@ -96,10 +78,8 @@ def _directions(mesh: Mesh) -> dict[str, np.ndarray]:
         return {}
     normals = mesh.normals.astype(np.float64)
     if not normals.any(axis=1).all():
-        sums = group_sums(mesh.triangles.ravel(), _face_normals(mesh).repeat(3, axis=0))
-        normals = _unit_or(
-            normals, _unit_or(np.pad(sums, [(0, len(normals) - len(sums)), (0, 0)]), np.eye(3)[2])
-        )
+        sums = group_sums(mesh.triangles.ravel(), _face_normals(mesh).repeat(3, axis=0), len(normals))
+        normals = _unit_or(normals, _unit_or(sums, np.eye(3)[2]))
     normals = unit(normals)
     if mesh.tangents is None:
         return {"NORMAL": normals}

@@ -7,11 +7,10 @@ import numpy as np
 from pathtracer.images.atlas import Atlas
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Mix
-from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.mesh import Mesh, vertex_attributes
 from pathtracer.scene.scene import Object
 from pathtracer.scene.texture import Texture
 
-_ATTRIBUTES = ("positions", "normals", "uvs", "tangents", "colors")
 _ON_BORDER = 1e-5  # in tiles: a triangle that crosses a border by less is not cut
 _Vertices = dict[str, np.ndarray]
 
@@ -32,9 +31,8 @@ class _Mapping(NamedTuple):
     def places(self, vertices: _Vertices) -> np.ndarray:
         uvs = vertices.get("uvs", np.zeros((0, 0)))[:, 2 * self.uv_set : 2 * self.uv_set + 2]
         matrix = np.array(self.matrix)
-        return (uvs if uvs.size else np.zeros((len(vertices["positions"]), 2))) @ matrix[:, :2].T + matrix[
-            :, 2
-        ]
+        uvs = uvs if uvs.size else np.zeros((len(vertices["positions"]), 2))
+        return uvs @ matrix[:, :2].T + matrix[:, 2]
 
 
 _Cells = tuple[tuple[_Mapping, tuple[int, ...]], ...]  # the column and row that a piece has in each grid
@@ -83,8 +81,7 @@ class TileCutter:
 
 
 def _pieces(mesh: Mesh, mappings: tuple[_Mapping, ...]) -> list[tuple[Mesh, _Cells]]:
-    vertices = {name: rows for name, rows in mesh if name in _ATTRIBUTES and rows is not None}
-    triangles = mesh.triangles
+    vertices, triangles = vertex_attributes(mesh), mesh.triangles
     for mapping in mappings:
         for axis, count in enumerate(mapping.grid):
             corners = mapping.places(vertices)[triangles, axis]

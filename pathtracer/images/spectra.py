@@ -2,22 +2,16 @@
 
 import functools
 import json
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pathtracer.errors import InputError, located
-from pathtracer.formats.foreign.properties import finite_numbers
-from pathtracer.formats.reading import read_bytes, utf8_text
+from pathtracer.errors import InputError
 
 TABLE_FILE = Path(__file__).with_name("spectra.json")
 TABULATED = np.arange(360, 831, 5)  # nanometres
-REDUCED = (
-    "spectra are reduced to RGB before rendering, so there is no dispersion and mixed colours may differ"
-)
 _WAVELENGTHS = np.arange(360, 830.25, 0.25)
 _RGB_OF_XYZ = np.array(
     [[3.240479, -1.537150, -0.498535], [-0.969256, 1.875991, 0.041556], [0.055648, -0.204043, 1.057311]]
@@ -88,8 +82,3 @@ def from_pairs(numbers: np.ndarray) -> Spectrum:
             "a spectrum should be two or more pairs of wavelength and value, with rising wavelengths"
         )
     return Spectrum(numbers[::2], numbers[1::2])
-
-
-def read_spectrum(path: Path) -> Spectrum:
-    with located(path.name):
-        return from_pairs(finite_numbers(re.sub("#.*", "", utf8_text(read_bytes(path))).split()))
