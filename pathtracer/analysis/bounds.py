@@ -1,4 +1,4 @@
-"""How far a scene reaches."""
+"""Finds the boxes around a scene and its objects."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from pathtracer.scene.scene import Scene
 
 
 def object_bounds(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
-    """The low and high corners of a box around each object."""
+    """Returns the low and the high corner of a box around each object, and refuses one that lies too far out."""
     box = np.array([item.mesh.bounds for item in scene.objects]).reshape(-1, 2, 3).transpose(0, 2, 1).copy()
     matrices = np.array([item.transform for item in scene.objects]).reshape(-1, 4, 4)
     centre = np.einsum("nij,nj->ni", matrices[:, :3, :3], box.mean(axis=2)) + matrices[:, :3, 3]
@@ -30,12 +30,12 @@ def world_bounds(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
 
 
 def subject_of(scene: Scene) -> Scene:
-    """Without the objects that only stage it, such as a shadow catcher, unless there are no others."""
+    """Leaves out the objects that only stage the scene, such as a shadow catcher, unless there are no others."""
     return scene.replace(objects=[item for item in scene.objects if item.is_subject] or scene.objects)
 
 
 def origin_of(bounds: np.ndarray) -> np.ndarray:
-    """The centre of a scene that lies away from the world's origin, where float32 would blur it."""
+    """Returns the centre of the boxes along each axis on which they lie so far out that float32 blurs them, else 0."""
     if not bounds.size:
         return np.zeros(3)
     low, high = bounds[0].min(axis=0), bounds[1].max(axis=0)

@@ -1,4 +1,4 @@
-"""Finds what a path tracer will get wrong, or leave out, in a valid scene."""
+"""Finds what a renderer will get wrong, or leave out, in a valid scene."""
 
 from collections.abc import Iterator
 
@@ -13,12 +13,12 @@ from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.scene import Scene, materials_of
 from pathtracer.util.memory import check_memory
 
-MAX_EMISSIVE_COPIES = 2**24  # triangles
-_BYTES_OF_EMITTER = 400  # for each triangle, at the least
+MAX_EMISSIVE_COPIES = 2**24  # It counts triangles.
+_BYTES_OF_EMITTER = 400  # An emissive triangle takes at least this much memory.
 
 
 def check_emitters(scene: Scene) -> None:
-    """Each triangle of each instance is a light of its own."""
+    """Refuses too many emissive instances, since each triangle of each is a light of its own."""
     meshes = [item.mesh for item in scene.objects if item.material and item.material.emits]
     meshes = [mesh for mesh in meshes if not isinstance(mesh, ExactSphere)]
     total = sum(len(mesh.triangles) for mesh in meshes)
@@ -49,7 +49,7 @@ def raster_warnings(scene: Scene) -> Iterator[str]:
 
 
 def departures(scene: Scene) -> list[str]:
-    """In words, how the scene asks for a picture that physics would not give."""
+    """Lists, in words, the ways in which the scene asks for a picture that physics would not give."""
     flagged = {
         "a shadow catcher shows only the shadow on it": lambda item: item.shadow_catcher,
         "a holdout shows the background": lambda item: item.holdout,
@@ -60,7 +60,7 @@ def departures(scene: Scene) -> list[str]:
 
 
 def missing_paths(scene: Scene) -> str | None:
-    """A warning, if the scene has both a light of zero size and a surface that is nearly smooth.
+    """Returns a warning if the scene has both a light of zero size and a surface that is nearly smooth.
 
     Exact mirrors and glass are left out, since photons measure what is missing behind those.
     """

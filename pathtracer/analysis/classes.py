@@ -1,4 +1,4 @@
-"""The numbers and the names of the classes that label objects in a dataset."""
+"""Settles the numbers and the names of the classes that label objects in a dataset."""
 
 import zlib
 from collections.abc import Iterable, Mapping
@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathtracer.errors import InputError, warn
 from pathtracer.scene.scene import Scene
 
-Label = tuple[int, str]  # a `class_id` and a `class_name`, of which either may be unset
-_MOST_DERIVED = 2**24  # Training code often keeps labels as float32, which is exact up to this.
+Label = tuple[int, str]  # It holds a `class_id` and a `class_name`, either of which may be unset.
+_MAX_DERIVED = 2**24  # Training code often keeps labels as float32, which is exact up to this.
 
 
 def class_labels(scene: Scene) -> set[Label]:
@@ -15,7 +15,7 @@ def class_labels(scene: Scene) -> set[Label]:
 
 
 def class_names(labels: Iterable[Label]) -> dict[int, str]:
-    """The name of each `class_id` that has one. Two names for one number are an error."""
+    """Maps each `class_id` that has a name to that name. Two names for one number are an error."""
     names: dict[int, str] = {}
     for number, name in sorted(labels):
         if number and name and names.setdefault(number, name) != name:
@@ -44,7 +44,7 @@ def categories(labels: set[Label], earlier: Mapping[str, int]) -> dict[Label, La
             )
         if name not in numbers:
             number = wanted = (
-                earlier.get(name) or 1 + zlib.crc32(name.encode(errors="replace")) % _MOST_DERIVED
+                earlier.get(name) or 1 + zlib.crc32(name.encode(errors="replace")) % _MAX_DERIVED
             )
             while number in names:
                 number += 1

@@ -9,14 +9,14 @@ from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.materials import Lambert
 from pathtracer.scene.scene import Scene, outlines
 
-LAMP_OFF = "lamp that is off"  # the name of the material of an area light with no intensity
+LAMP_OFF = "lamp that is off"  # This names the material of an area light with no intensity.
 _VIEW_FROM = np.array([0.35, 0.2, 1.0])
 _MARGIN = 1.1
 _KEY_LIGHT_FROM = np.array([-0.5, 0.7, 0.6])
 
 
 def with_defaults(scene: Scene) -> tuple[Scene, list[str]]:
-    """The scene with a material on every object and with some light, and notices of what was added."""
+    """Returns the scene with a material on every object and with some light, and notices of what was added."""
     notices = []
     if any(item.material is None and item.medium is not None for item in scene.objects):
         unseen = Lambert(0, opacity=0, name="no surface")
@@ -45,7 +45,7 @@ def with_defaults(scene: Scene) -> tuple[Scene, list[str]]:
 
 
 def has_light(scene: Scene) -> bool:
-    """Whether the scene has a light of its own, even one that is off. One that has none gets the studio."""
+    """Tells whether the scene has a light of its own, even one that is off. One that has none gets the studio."""
     materials = (item.material for item in scene.objects if item.material)
     media = (scene.medium, *(item.medium for item in scene.objects))
     return (
@@ -62,18 +62,18 @@ def kept_dark(scene: Scene) -> Scene:
 
 
 def is_kept_dark(scene: Scene) -> bool:
-    """Whether the scene's sky is black, as `kept_dark` leaves it."""
+    """Tells whether the scene's environment is black, as `kept_dark` leaves it."""
     return scene.environment is not None and not scene.environment.radiance.any()
 
 
 def framing_camera(scene: Scene, aspect: float, fov: float = 35.0) -> Camera:
-    """A view of the whole scene, from the front and a little above and to the right."""
+    """Returns a camera that sees the whole scene from the front, a little above and to the right."""
     scene = subject_of(scene)
     low, high = world_bounds(scene)
     centre = (low + high) / 2
     axes = Camera(_VIEW_FROM).axes()
     tangents = np.tan(np.radians(fov / 2)) * np.array([aspect, 1]) / _MARGIN
-    distance = np.linalg.norm(high - low) or 1  # any closer, and perspective would distort it
+    distance = np.linalg.norm(high - low) or 1  # From any closer, perspective would distort it.
     for outline in outlines(scene.objects):
         points = (outline - centre) @ axes.T
         distance = max(distance, ((np.abs(points[:, :2]) / tangents).max(axis=1) - points[:, 2]).max())
@@ -81,7 +81,7 @@ def framing_camera(scene: Scene, aspect: float, fov: float = 35.0) -> Camera:
 
 
 def _studio() -> Environment:
-    """A grey sky that darkens downward, with one broad light."""
+    """Returns a grey sky that darkens downward, with one broad key light."""
     directions = latlong_directions(32)
     toward_key = directions @ _KEY_LIGHT_FROM / np.linalg.norm(_KEY_LIGHT_FROM)
     return Environment(0.2 + 0.15 * directions[:, :, 1] + 12 * np.exp(24 * (toward_key - 1)))

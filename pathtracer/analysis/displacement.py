@@ -1,4 +1,4 @@
-"""True displacement: the meshes of bump-mapped objects are subdivided, and moved by their heights."""
+"""Subdivides the meshes of bump-mapped objects, and moves their vertices by the maps' heights."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ MAX_TRIANGLES = 2**24
 
 
 def displaced(scene: Scene, parts: int) -> tuple[Scene, list[str]]:
-    """With notices. Each edge is cut into that many parts; 0 leaves the scene as it is. The bump maps are used up."""
+    """Returns the scene with its bump maps turned into geometry, and notices. Each edge is cut into `parts`."""
     if not isinstance(parts, int | np.integer) or parts < 0:
         raise InputError(f"displace: should be a whole number from 0, got {parts!r}")
     bumpy = [index for index, item in enumerate(scene.objects if parts else ()) if _has_heights(item)]
@@ -41,7 +41,7 @@ def _has_heights(item: Object) -> bool:
 
 
 def _subdivided(mesh: Mesh, parts: int) -> Mesh:
-    """The two triangles of an edge compute its points alike. A mesh without normals gets its faces'."""
+    """Cuts each triangle into `parts` squared. Neighbours compute the points of their common edge alike."""
     rows, columns = np.tril_indices(parts + 1)
     weights = np.column_stack([parts - rows, rows - columns, columns]) / parts
     here = np.flatnonzero(rows < parts)
@@ -62,17 +62,17 @@ def _subdivided(mesh: Mesh, parts: int) -> Mesh:
 
 
 def _moved(item: Object, mesh: Mesh) -> Mesh:
-    """Vertices at one place move together, so that neither a crease nor a seam opens."""
+    """Displaces the vertices. Those at one position move together, so that no crease or seam opens."""
     assert item.material and item.material.bump_map and mesh.uvs is not None and mesh.normals is not None
     texture = item.material.bump_map
     inverse = np.linalg.inv(item.transform[:3, :3])
     heights = item.material.bump_scale * _bilinear(texture, mesh.uvs[:, 2 * texture.uv_set :][:, :2])
-    places = distinct_rows(mesh.positions.T)[1]
-    normals = unit(group_sums(places, unit(mesh.normals @ inverse)))
-    shifts = normals * (np.bincount(places, heights) / np.bincount(places))[:, None]
-    positions = mesh.positions + (shifts @ inverse.T)[places]
-    smooth = smooth_normals(positions[mesh.triangles], places[mesh.triangles].ravel())
-    return mesh.replace(positions=positions, normals=smooth[places])
+    welded = distinct_rows(mesh.positions.T)[1]
+    normals = unit(group_sums(welded, unit(mesh.normals @ inverse)))
+    shifts = normals * (np.bincount(welded, heights) / np.bincount(welded))[:, None]
+    positions = mesh.positions + (shifts @ inverse.T)[welded]
+    smooth = smooth_normals(positions[mesh.triangles], welded[mesh.triangles].ravel())
+    return mesh.replace(positions=positions, normals=smooth[welded])
 
 
 def _bilinear(texture: Texture, uvs: np.ndarray) -> np.ndarray:

@@ -10,19 +10,19 @@ import numpy as np
 
 from pathtracer.analysis.digest import content_hash
 from pathtracer.analysis.solids import winding_number
-from pathtracer.analysis.topology import Edges, edge_hashes, place_hashes
+from pathtracer.analysis.topology import Edges, edge_hashes, position_hashes
 from pathtracer.analysis.vertices import components, dot, group_sums
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.scene import Object, Scene, materials_of
 from pathtracer.scene.transform import unit
 
-_FOLDED = -0.9  # the cosine between the normals of two faces that lie back to back, at the most
-_NO_VOLUME = 1e-5  # of the cube of a mesh's size
-_OPEN = 0.4  # a sheet whose rim spans more than this share of its area encloses nothing
+_FOLDED = -0.9  # Two faces lie back to back if the cosine between their normals is below this.
+_NO_VOLUME = 1e-5  # A volume counts as zero up to this fraction of the cube of the mesh's size.
+_OPEN = 0.4  # A sheet encloses nothing if its boundary spans more than this fraction of its area.
 
 
 class Sides(NamedTuple):
-    """For each triangle: the number of the doubled piece that it is in, or -1; and which of the copies it belongs to.
+    """Gives each triangle the number of its doubled piece, or -1, and tells which of the two copies it is in.
 
     A copy faces out of the piece or into it. Neither holds for a wall between two solids that touch.
     """
@@ -33,7 +33,7 @@ class Sides(NamedTuple):
 
 
 def single_faced(scene: Scene) -> Scene:
-    """The scene with the spare faces of doubled solids shrunk to points, so that all that is left keeps its number."""
+    """Shrinks the redundant faces of doubled solids to points, so that the other triangles keep their indices."""
     changed: dict[int, Object] = {}
     known: dict[tuple[int, ...], list[Mesh]] = {}
     for members in _solids(scene):
@@ -49,7 +49,7 @@ def single_faced(scene: Scene) -> Scene:
 
 
 def _solids(scene: Scene) -> list[list[int]]:
-    """The objects that bound a volume, in groups that have equal materials, media and transforms."""
+    """Groups the objects that bound a volume by their material, medium and transform."""
     parts = {id(material): material.parts for material in materials_of(scene.objects)}
     bounding = {
         key for key, own in parts.items() if any(part.is_solid or part.has_subsurface for part in own)
@@ -70,19 +70,19 @@ def _single_faced(meshes: list[Mesh]) -> list[Mesh]:
     triangles = np.concatenate([mesh.triangles + start for mesh, start in zip(meshes, starts, strict=False)])
     if not _may_be_doubled(points, triangles) or (sides := sides_of(points, triangles)) is None:
         return meshes
-    spare = np.split(
-        _spare(points[triangles], sides), np.cumsum([len(mesh.triangles) for mesh in meshes])[:-1]
+    redundant = np.split(
+        _redundant(points[triangles], sides), np.cumsum([len(mesh.triangles) for mesh in meshes])[:-1]
     )
     return [
         mesh.replace(triangles=np.where(own[:, None], mesh.triangles[:, :1], mesh.triangles))
         if own.any()
         else mesh
-        for mesh, own in zip(meshes, spare, strict=True)
+        for mesh, own in zip(meshes, redundant, strict=True)
     ]
 
 
-def _spare(corners: np.ndarray, sides: Sides) -> np.ndarray:
-    """Which triangles go. A piece within one other is a cavity, and keeps the copy that faces in.
+def _redundant(corners: np.ndarray, sides: Sides) -> np.ndarray:
+    """Marks the triangles to remove. A piece within one other is a cavity, and keeps the copy that faces in.
 
     A piece within a solid that is not doubled keeps both: it is a cavity, and a second solid that fills it.
     """
@@ -91,7 +91,7 @@ def _spare(corners: np.ndarray, sides: Sides) -> np.ndarray:
     pieces = np.split(order, firsts[1:])
     lows = np.minimum.reduceat(corners.min(axis=1)[order], firsts)
     highs = np.maximum.reduceat(corners.max(axis=1)[order], firsts)
-    spare = np.zeros(len(corners), bool)
+    redundant = np.zeros(len(corners), bool)
     for row in np.flatnonzero(numbers >= 0):
         own, depth = pieces[row], 0
         # Two solids may overlap, so several points must all be inside.
@@ -103,27 +103,27 @@ def _spare(corners: np.ndarray, sides: Sides) -> np.ndarray:
                     break
                 depth += 1
         else:
-            spare[own] = ~(sides.is_inner if depth % 2 else sides.is_outer)[own]
-    return spare
+            redundant[own] = ~(sides.is_inner if depth % 2 else sides.is_outer)[own]
+    return redundant
 
 
 def sides_of(points: np.ndarray, triangles: np.ndarray) -> Sides | None:
-    """None if no connected piece of the mesh has all its faces twice."""
-    hashes = place_hashes(points)[triangles]
+    """Sorts the triangles into copies. Returns None if no connected piece has all its faces twice."""
+    hashes = position_hashes(points)[triangles]
     a, b, c = points.astype(np.float64)[triangles.T]
     areas = np.cross(b - a, c - a)
     kept = np.flatnonzero((hashes != hashes[:, [1, 2, 0]]).all(axis=1))
     if not len(kept):
         return None
     hashes, areas, centres = hashes[kept], areas[kept], (a + b + c)[kept] / 3
-    edges, places = Edges.of(hashes), np.unique(hashes, return_inverse=True)[1].reshape(-1, 3)
+    edges, vertices = Edges.of(hashes), np.unique(hashes, return_inverse=True)[1].reshape(-1, 3)
 
     # Where two copies are cut differently, only one has a given diagonal. Joining across those restores the polygons.
     first, second = edges.used(2).T
     is_inside = dot(unit(areas[first]), unit(areas[second])) > _FOLDED
     polygon = components(first[is_inside], second[is_inside], len(kept))
-    group, copies = _copies(polygon, places, hashes)
-    piece = components(places.ravel(), places[:, [1, 2, 0]].ravel(), places.max() + 1)[places[:, 0]]
+    group, copies = _copies(polygon, vertices, hashes)
+    piece = components(vertices.ravel(), vertices[:, [1, 2, 0]].ravel(), vertices.max() + 1)[vertices[:, 0]]
     is_doubled = (np.bincount(piece, copies == 0) == 0)[piece] & (np.bincount(piece, copies == 2) > 0)[piece]
     if not is_doubled.any():
         return None
@@ -143,8 +143,8 @@ def sides_of(points: np.ndarray, triangles: np.ndarray) -> Sides | None:
 
 
 def _may_be_doubled(points: np.ndarray, triangles: np.ndarray) -> bool:
-    """A quick test: two faces run the same way along some edge, or else, as with lone polygons, there is no volume."""
-    edges = np.sort(edge_hashes(place_hashes(points)[triangles]), axis=None)
+    """Tests quickly for two faces that run the same way along an edge, or for a mesh of no volume."""
+    edges = np.sort(edge_hashes(position_hashes(points)[triangles]), axis=None)
     if ((edges[1:] == edges[:-1]) & (edges[1:] != 0)).any():
         return True
     axes = np.ascontiguousarray((points - points[0]).T)
@@ -153,12 +153,12 @@ def _may_be_doubled(points: np.ndarray, triangles: np.ndarray) -> bool:
     return bool(abs(volume) <= _NO_VOLUME * np.abs(axes).max() ** 3)
 
 
-def _copies(polygon: np.ndarray, places: np.ndarray, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each triangle, a number that the polygons with the same corners share, and how many of those there are.
+def _copies(polygon: np.ndarray, vertices: np.ndarray, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Gives each triangle a number that all polygons with the same corners share, and the count of those polygons.
 
     The count is 0 unless their outlines cancel, as they do if half are wound each way.
     """
-    corners = np.unique(polygon[:, None] * (places.max() + 1) + places, return_index=True)[1]
+    corners = np.unique(polygon[:, None] * (vertices.max() + 1) + vertices, return_index=True)[1]
     keys = np.zeros(len(polygon), np.uint64)
     np.add.at(keys, polygon[corners // 3], hashes.ravel()[corners])
     group = np.unique(keys[polygon], return_inverse=True)[1]
@@ -169,7 +169,7 @@ def _copies(polygon: np.ndarray, places: np.ndarray, hashes: np.ndarray) -> tupl
 
 
 def _faces_out(sheet: np.ndarray, group: np.ndarray, areas: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """Whether each triangle's sheet encloses a positive volume; or if it is open, comes before its copy."""
+    """Marks the triangles whose sheet encloses a positive volume. Of two open sheets, the first counts as outer."""
     sizes = np.linalg.norm(areas, axis=1)
     totals = np.maximum(np.bincount(sheet, sizes), 1e-300)
     middles = group_sums(sheet, centres * sizes[:, None]) / totals[:, None]

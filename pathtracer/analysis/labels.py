@@ -1,4 +1,4 @@
-"""Numbers and names for objects and materials."""
+"""Gives objects and materials their numbers and names."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,14 +8,14 @@ from pathtracer.scene.scene import Object, Scene
 
 
 def object_ids(scene: Scene) -> list[int]:
-    """Each object's id. Things that have none count on from the largest that is given, or from 1."""
+    """Returns each object's id. Those without one count on from the largest that is given, or from 1."""
     spare = count(max((item.id or 0 for item in scene.objects), default=0) + 1)
     ids: defaultdict[int, int] = defaultdict(lambda: next(spare))
     return [item.id or ids[first] for item, first in zip(scene.objects, first_parts(scene), strict=True)]
 
 
 def first_parts(scene: Scene) -> list[int]:
-    """For each object, the index of the first part of the thing that it belongs to.
+    """Returns, for each object, the index of the first part of the model or node that it belongs to.
 
     Parts belong together if they have the same labels and transform. A repeated number begins another copy.
     """
@@ -39,25 +39,25 @@ def as_parts(objects: Sequence[Object]) -> list[Object]:
 
 
 def in_parts(scene: Scene) -> Scene:
-    """The scene with each part as a thing of its own, so that an id that is not given stands for one material."""
+    """Makes each part an object of its own, so that every automatic id stands for one material."""
     if all(item.part is None for item in scene.objects):
         return scene
     return scene.replace(objects=[item.model_copy(update={"part": None}) for item in scene.objects])
 
 
 def object_labels(scene: Scene) -> list[str]:
-    """For each object, its name. One without a name is called by its id."""
+    """Returns each object's name. One without a name is called by its id."""
     return [item.name or f"object {id_}" for item, id_ in zip(scene.objects, object_ids(scene), strict=True)]
 
 
 def material_ids(scene: Scene) -> list[int]:
-    """For each object. They count from 1, in the order of first use."""
+    """Returns the id of each object's material. The ids count from 1, in the order of first use."""
     ids: dict[int, int] = {}
     return [ids.setdefault(id(item.material), len(ids) + 1) for item in scene.objects]
 
 
 def material_labels(scene: Scene) -> list[str]:
-    """For each object, its material's name. One without a name is called by its model and a number."""
+    """Returns the name of each object's material. One without a name is called by its model and a number."""
     labels: dict[int, str] = {id(None): ""}
     unnamed: Counter[str] = Counter()
     for material in (item.material for item in scene.objects):

@@ -1,4 +1,4 @@
-"""Which triangle each texel of an atlas lies in, and the filling of the texels around those."""
+"""Finds the triangle that each texel of a light map lies in, and the sources of the padding around them."""
 
 from collections.abc import Iterator
 
@@ -8,11 +8,14 @@ from scipy import ndimage
 from pathtracer.errors import InputError
 
 _TESTS_AT_ONCE = 2**20
-_ON_EDGE = 1e-5  # as a barycentric coordinate
+_ON_EDGE = 1e-5  # A texel whose least barycentric coordinate is below this lies on an edge.
 
 
 def texel_owners(uvs: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """For triangles given as (n, 3, 2): the one at each texel's centre, or -1, and its last two corners' weights."""
+    """Returns the triangle at each texel's centre, or -1, and the weights of its last two corners there.
+
+    `uvs` is (triangles, 3, 2).
+    """
     owners = np.full(size[0] * size[1], -1)
     weights = np.zeros((size[0] * size[1], 2), np.float32)
     claims = np.zeros(len(owners), int)
@@ -20,13 +23,13 @@ def texel_owners(uvs: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np
     for triangles, places in _candidates(corners, size):
         (ax, ay), (bx, by), (cx, cy) = (corners[triangles] - places[:, None]).transpose(1, 2, 0)
         areas = np.array([bx * cy - by * cx, cx * ay - cy * ax, ax * by - ay * bx])
-        with np.errstate(all="ignore"):  # a triangle without area holds nothing
-            shares = areas / areas.sum(axis=0)
+        with np.errstate(all="ignore"):  # A triangle without area covers no texel.
+            barycentrics = areas / areas.sum(axis=0)
         texels = places[:, 1] * size[0] + places[:, 0]
-        least = np.nan_to_num(shares.min(axis=0), nan=-1)
+        least = np.nan_to_num(barycentrics.min(axis=0), nan=-1)
         inside = least >= -1e-9
         owners[texels[inside]] = triangles[inside]
-        weights[texels[inside]] = shares[1:, inside].T.clip(0, 1)
+        weights[texels[inside]] = barycentrics[1:, inside].T.clip(0, 1)
         claims += np.bincount(texels[least > _ON_EDGE], minlength=len(claims))
     if shared := np.count_nonzero(claims > 1):
         raise InputError(
@@ -36,7 +39,7 @@ def texel_owners(uvs: np.ndarray, size: tuple[int, int]) -> tuple[np.ndarray, np
 
 
 def _candidates(corners: np.ndarray, size: tuple[int, int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Pairs of a triangle and a texel within its box."""
+    """Yields, in chunks, each pair of a triangle and a texel within its box."""
     low = np.ceil(corners.min(axis=1)).clip(0, size).astype(int)
     sides = np.maximum((np.floor(corners.max(axis=1)) + 1).clip(0, size).astype(int) - low, 0)
     ends = np.cumsum(sides.prod(axis=1))
@@ -48,7 +51,7 @@ def _candidates(corners: np.ndarray, size: tuple[int, int]) -> Iterator[tuple[np
 
 
 def padding_sources(covered: np.ndarray, padding: int) -> tuple[np.ndarray, np.ndarray]:
-    """The row and column that each texel takes its value from: the nearest covered one within `padding`, or its own."""
+    """Returns the row and column that each texel copies: the nearest covered one within `padding`, or its own."""
     distances = ndimage.distance_transform_cdt(~covered)
     nearest = ndimage.distance_transform_edt(~covered, return_distances=False, return_indices=True)
     rows, columns = np.where(distances <= padding, nearest, np.indices(covered.shape))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pathtracer.analysis.topology import Edges, place_hashes
+from pathtracer.analysis.topology import Edges, position_hashes
 from pathtracer.analysis.vertices import components, cross, dot
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import CookTorrance, Glass
@@ -13,13 +13,13 @@ from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.transform import unit
 
 NO_PANE, THIN, SOLID = range(3)
-_LEAST_FACE = 0.3  # of a solid's area
-_PARALLEL = 1e-6  # 1 - cosine
+_MIN_FACE = 0.3  # Each of a pane's two faces has more than this fraction of its area.
+_PARALLEL = 1e-6  # Normals are parallel if their cosine is within this of 1.
 _CHUNK = 2**13
 
 
 def pane_kinds(meshes: Sequence[Mesh], materials: Sequence[Material], linears: np.ndarray) -> list[int]:
-    """For each object. A solid is a pane if it, or any separate piece of it, is mostly two flat, parallel faces.
+    """Returns each object's kind. A solid is a pane if it, or a separate piece, is mostly two flat, parallel faces.
 
     Each ray is tested again as it leaves one, so other pieces of the same mesh do no harm.
     """
@@ -41,7 +41,7 @@ def pane_kinds(meshes: Sequence[Mesh], materials: Sequence[Material], linears: n
 
 
 def _allowed_kind(material: Material) -> int:
-    """The kind of pane that an object of this material is, if its shape allows."""
+    """Returns the kind of pane that an object of this material is, if its shape allows."""
     if not (isinstance(material, Glass | CookTorrance) and material.transmits and material.has_delta):
         return NO_PANE
     if material.thin_walled:
@@ -65,7 +65,7 @@ class _Shape:
 
     @cached_property
     def _is_flat(self) -> np.ndarray:
-        """For each triangle, whether it is shaded with its own normal."""
+        """Marks the triangles that are shaded with their geometric normal."""
         mesh = self._mesh
         is_flat = np.ones(len(mesh.triangles), bool)
         if mesh.normals is not None:
@@ -80,7 +80,7 @@ class _Shape:
 
 
 def _areas(axes: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    """From (3, vertices) coordinates, the (3, triangles) normals that are twice as long as the triangles' areas."""
+    """Turns (3, vertices) coordinates into (3, triangles) normals, each twice as long as its triangle's area."""
     axes, areas = np.ascontiguousarray(axes), np.empty((3, len(triangles)), axes.dtype)
     for start in range(0, len(triangles), _CHUNK):
         a, b, c = (axes.take(corner, axis=1) for corner in triangles[start : start + _CHUNK].T)
@@ -89,14 +89,14 @@ def _areas(axes: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
 
 def pieces_of(mesh: Mesh) -> np.ndarray:
-    """For each triangle, the number of its piece, from 0. Solids that only touch are separate pieces."""
-    first, second = Edges.of(place_hashes(mesh.positions)[mesh.triangles]).used(2).T
+    """Numbers each triangle's connected piece, from 0. Solids that only touch are separate pieces."""
+    first, second = Edges.of(position_hashes(mesh.positions)[mesh.triangles]).used(2).T
     lowest = components(first, second, len(mesh.triangles))
     return (np.cumsum(lowest == np.arange(len(lowest))) - 1)[lowest]
 
 
 def largest_normals(areas: np.ndarray, pieces: np.ndarray) -> np.ndarray:
-    """For each triangle, the unit normal of the largest in its piece. `areas` are normals as long as the areas."""
+    """Gives each triangle the unit normal of the largest in its piece. `areas` are normals scaled by area."""
     sizes = np.linalg.norm(areas, axis=1)
     largest, first = np.zeros(pieces.max() + 1), np.full(pieces.max() + 1, len(pieces))
     np.maximum.at(largest, pieces, sizes)
@@ -114,4 +114,4 @@ def _has_slab(areas: np.ndarray, is_flat: np.ndarray, pieces: np.ndarray) -> boo
         np.bincount(pieces[parallel], sizes[parallel] * (side * along[parallel] > 0), len(totals))
         for side in (1, -1)
     )
-    return bool((np.minimum(front, back) > _LEAST_FACE * totals).any())
+    return bool((np.minimum(front, back) > _MIN_FACE * totals).any())

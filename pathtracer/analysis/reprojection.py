@@ -1,4 +1,4 @@
-"""Where what one camera sees lies in the image of another."""
+"""Finds where the points that one camera sees lie in the image of another."""
 
 import numpy as np
 
@@ -10,9 +10,10 @@ _Y_DOWN = np.array([1, -1])
 def motion_vectors(
     first: Camera, second: Camera, size: tuple[int, int], corner: tuple[int, int], positions: np.ndarray
 ) -> np.ndarray:
-    """In pixels, right and down, for the window at `corner` that shows `positions`, which are infinite on the sky.
+    """Returns how far each pixel's point moves from the first camera's image to the second's, right and down.
 
-    NaN where the second camera has no image of the point.
+    `positions` fill the window at `corner`, and are infinite on the sky. The result is in pixels, and is NaN where the
+    second camera cannot see the point.
     """
     pixels = pixel_centres(corner, positions.shape[:2])
     is_sky = np.isinf(positions[..., :1])
@@ -21,18 +22,19 @@ def motion_vectors(
     if second.projection == "orthographic":
         places[is_sky[..., 0]] = np.nan
     motion = places - pixels
-    if second.projection == first.projection == "equirectangular":  # the short way round
+    # A panorama wraps around, so the shorter way is taken.
+    if second.projection == first.projection == "equirectangular":
         motion[..., 0] -= size[0] * np.round(motion[..., 0] / size[0])
     return motion.astype(np.float32)
 
 
 def pixel_centres(corner: tuple[int, int], shape: tuple[int, ...]) -> np.ndarray:
-    """(height, width, 2), in pixels from the image's corner, for the window at `corner`."""
+    """Returns the (height, width, 2) pixel centres of the window at `corner`, from the image's top left."""
     return np.moveaxis(np.indices(shape)[::-1], 0, 2) + np.add(corner, 0.5)
 
 
 def pixel_directions(camera: Camera, size: tuple[int, int], pixels: np.ndarray) -> np.ndarray:
-    """Through an image of places, in pixels from the corner. Each has a depth of 1."""
+    """Returns the directions through an array of points in the image. Each has a depth of 1."""
     centre, pixel = image_plane(camera, size)
     x, y = np.moveaxis((pixels - centre) * pixel * _Y_DOWN * (camera.projection != "orthographic"), 2, 0)
     if camera.projection == "equirectangular":

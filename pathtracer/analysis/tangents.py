@@ -1,7 +1,7 @@
-"""Tangents for normal maps, to the convention of MikkTSpace (Mikkelsen 2008).
+"""Generates tangents for normal maps, to the convention of MikkTSpace (Mikkelsen 2008).
 
-One departure: MikkTSpace averages only over triangles that are joined by edges around a vertex, and this
-averages over all that share its position, normal, texture coordinates and handedness.
+MikkTSpace averages only over triangles that are joined by edges around a vertex. This departs from it, and averages
+over all that share its position, normal, texture coordinates and handedness.
 """
 
 import numpy as np
@@ -21,7 +21,7 @@ from pathtracer.scene.transform import unit
 
 
 def with_tangents(mesh: Mesh, uv_set: int = 0) -> Mesh:
-    """The same triangles in the same order, with vertices split where they need more than one tangent."""
+    """Adds tangents. The triangles keep their order, and a vertex is split where it needs more than one tangent."""
     if mesh.uvs is None or uv_set >= mesh.uv_sets:
         raise InputError("tangents need a mesh with uvs")
     vertices = mesh.triangles.ravel()
@@ -47,18 +47,18 @@ def _corner_normals(mesh: Mesh, corners: np.ndarray) -> np.ndarray:
 
 
 def _face_tangents(corners: np.ndarray, uvs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The direction in which u grows, zero where the UVs have no area, and the handedness."""
+    """Returns each face's direction of growing u, which is zero if its UVs have no area, and its handedness."""
     edges = corners[:, 1:] - corners[:, :1]
     steps = uvs[:, 1:] - uvs[:, :1]
     area = steps[:, 0, 0] * steps[:, 1, 1] - steps[:, 0, 1] * steps[:, 1, 0]
     along_u = (edges[:, 0] * steps[:, 1, 1:] - edges[:, 1] * steps[:, 0, 1:]) * np.sign(area)[:, None]
-    return unit(along_u), np.where(area > 0, -1, 1)  # v grows downward, so an unmirrored area is negative
+    return unit(along_u), np.where(area > 0, -1, 1)  # An unmirrored area is negative, as v grows downward.
 
 
 def _groups(
     mesh: Mesh, uvs: np.ndarray, normals: np.ndarray, signs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A corner of each group that shares a tangent, and the group of each corner."""
+    """Groups the corners that share a tangent. Returns one corner of each group, and the group of each corner."""
     if mesh.normals is None:
         welded = distinct_rows([*mesh.positions.T, *uvs.T])[1]
         facing = distinct_rows(normals[:, 0].round(6).T)[1].repeat(3)
@@ -72,6 +72,6 @@ def _projected(vectors: np.ndarray, normals: np.ndarray) -> np.ndarray:
 
 
 def _usable(sums: np.ndarray, normals: np.ndarray) -> np.ndarray:
-    """Unit tangents. Where the UVs give no direction, any one at right angles to the normal serves."""
+    """Normalises the tangents. Where the UVs give no direction, any one at right angles to the normal serves."""
     axes = np.eye(3)[np.abs(normals).argmin(axis=1)]
     return unit(_projected(np.where(dot(sums, sums)[:, None] > 1e-20, sums, axes), normals))

@@ -1,4 +1,4 @@
-"""Which triangles of a mesh meet at which edges, however its vertices are split."""
+"""Finds which triangles of a mesh meet at which edges, however its vertices are split."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,21 +6,21 @@ from typing import Self
 import numpy as np
 
 MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
-_CHUNK = 2**12  # So few triangles stay in the processor's cache.
+_CHUNK = 2**12  # This many triangles fit in the processor's cache.
 
 
-def place_hashes(points: np.ndarray) -> np.ndarray:
-    """A 64-bit hash of each point, by its float64 coordinates."""
+def position_hashes(points: np.ndarray) -> np.ndarray:
+    """Returns a 64-bit hash of each point's float64 coordinates."""
     words = np.zeros(len(points), np.uint64)
     for axis, odd in zip(points.T, MULTIPLIERS, strict=True):
-        bits = (axis.astype(np.float64) + 0.0).view(np.uint64)  # adding zero turns -0 into 0
+        bits = (axis.astype(np.float64) + 0.0).view(np.uint64)  # Adding zero turns -0 into 0.
         words = (words ^ bits ^ (bits >> np.uint64(32))) * odd
         words ^= words >> np.uint64(29)
     return words
 
 
 def edge_hashes(corners: np.ndarray) -> np.ndarray:
-    """From (n, 3) hashes of corners, a hash of the edge that leaves each. It changes sign with the edge's direction."""
+    """Hashes the edge that leaves each corner, from (n, 3) hashes of corners. Reversing an edge negates its hash."""
     hashes = np.empty_like(corners)
     for start in range(0, len(corners), _CHUNK):
         part = np.ascontiguousarray(corners[start : start + _CHUNK].T)
@@ -31,7 +31,7 @@ def edge_hashes(corners: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Edges:
-    """The edges of some triangles, sorted so that the uses of each lie together."""
+    """Holds the edges of some triangles, sorted so that the uses of each edge lie together."""
 
     triangles: np.ndarray
     is_forward: np.ndarray
@@ -40,7 +40,7 @@ class Edges:
 
     @classmethod
     def of(cls, corners: np.ndarray) -> Self:
-        """`corners` are the (n, 3) hashes of the triangles' corners."""
+        """Takes the (n, 3) hashes of the triangles' corners."""
         hashes = edge_hashes(corners).ravel()
         order = np.argsort(np.abs(hashes))
         hashes = hashes[order]
@@ -51,7 +51,7 @@ class Edges:
         return cls(order, is_forward, ends[:-1], ends[1:] - ends[:-1])
 
     def used(self, times: int) -> np.ndarray:
-        """A row of triangles for each edge that so many use, half of them in each direction.
+        """Returns a row of triangles for each edge that is used `times` times, half of them in each direction.
 
         The first half of a row runs one way along the edge, and the second half the other.
         """

@@ -17,15 +17,18 @@ from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.transform import transform_points
 
-_MOST_IN_WORLD = 2**17  # triangles. In a larger scene, only objects with the same transform are compared
+_MAX_IN_WORLD = 2**17  # With more triangles, only objects with the same transform are compared.
 _CHUNK = 2**14
-# An edge's key has its hash, and below that one number of its triangle's normal, in this many bits.
+# An edge's key holds its hash and, in this many low bits, its tilt: the triangle's normal along `OBLIQUE`.
 _TILT_BITS, _SAME_TILT = 14, 8
 _NO_TWINS, _ANY_TWIN = -2, -1
 
 
 def look_of(mesh: Mesh, material: Material) -> int:
-    """Twins with the same look, from 0 up, need no culling. The boundary of a solid must have none."""
+    """Returns a number from 0 that twins share if they look alike, and so need no culling.
+
+    It is `_ANY_TWIN` if they always need it, and `_NO_TWINS` if they must never be culled, as a solid's boundary.
+    """
     if (
         isinstance(mesh, ExactSphere)
         or any(part.is_solid for part in material.parts)
@@ -37,10 +40,10 @@ def look_of(mesh: Mesh, material: Material) -> int:
 
 
 def twin_flags(meshes: Sequence[Mesh], looks: np.ndarray, transforms: np.ndarray) -> list[np.ndarray | None]:
-    """For each object, which of its triangles are twins; None where none is."""
+    """Returns a mask of the triangles that are twins for each object, or None for one that has none."""
     flags: list[np.ndarray | None] = [None] * len(meshes)
     eligible = np.flatnonzero(looks != _NO_TWINS).tolist()
-    in_world = sum(len(meshes[index].triangles) for index in eligible) <= _MOST_IN_WORLD
+    in_world = sum(len(meshes[index].triangles) for index in eligible) <= _MAX_IN_WORLD
     groups = defaultdict(list)
     for index in eligible:
         groups[b"" if in_world else transforms[index].tobytes()].append(index)
@@ -70,7 +73,7 @@ def _among(meshes: list[Mesh], looks: np.ndarray, matrices: np.ndarray) -> list[
 
 def _twins(points: np.ndarray, triangles: np.ndarray, looks: np.ndarray) -> np.ndarray:
     found = np.zeros(len(triangles), bool)
-    grid = 2.0**-40 * 2.0 ** np.ceil(np.log2(np.abs(points).max() or 1))  # so that 1e-17 is 0
+    grid = 2.0**-40 * 2.0 ** np.ceil(np.log2(np.abs(points).max() or 1))  # Snapping turns 1e-17 into 0.
     axes = np.ascontiguousarray((np.rint(points / grid) * grid).T + 0.0, np.float32)
     vertices = _mixed((axes.view(np.uint32) * MULTIPLIERS[:, None]).sum(axis=0))
     parts = [
@@ -105,7 +108,7 @@ def _mixed(words: np.ndarray) -> np.ndarray:
 
 
 def _edges(axes: np.ndarray, vertices: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The hashes, (3, triangles), which are 0 for a triangle of no area; and a component of each unit normal."""
+    """Returns the (3, triangles) hashes of edges, which are 0 for a triangle of no area, and each triangle's tilt."""
     corners = np.ascontiguousarray(triangles.T)
     (ax, bx), (ay, by), (az, bz) = (values[1:] - values[0] for values in axes.take(corners, axis=1))
     with np.errstate(all="ignore"):
@@ -121,7 +124,7 @@ def _keys(edges: np.ndarray, tilts: np.ndarray) -> np.ndarray:
 
 
 def _is_in(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    """A table of their low bits spares most values the search."""
+    """Is a faster `np.isin` for sorted values: a table of their low bits spares most lookups the search."""
     table = np.zeros(2**20, bool)
     table[ordered % len(table)] = True
     result = table[values % len(table)]
@@ -133,7 +136,7 @@ def _is_in(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
 def _opposed(
     sums: np.ndarray, least_looks: np.ndarray, most_looks: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Which have their opposite among the others, and which of those need culling."""
+    """Marks the sums whose opposite is among the others, and then those of them that need culling."""
     distinct, group = np.unique(np.abs(sums), return_inverse=True)
     paired = (np.bincount(group, sums > 0) > 0) & (np.bincount(group, sums < 0) > 0)
     least, most = np.full(len(distinct), 2**62), np.full(len(distinct), -1)
@@ -143,7 +146,7 @@ def _opposed(
 
 
 def _patches(keys: np.ndarray) -> np.ndarray:
-    """For each triangle, the number of the flat, connected patch that it is in."""
+    """Gives each triangle the number of the flat, connected patch that it is in."""
     order = np.argsort(keys, axis=None)
     ordered, owners = keys.ravel()[order], order % keys.shape[1]
     is_joined = np.diff(ordered) <= _SAME_TILT

@@ -1,4 +1,4 @@
-"""Array operations on the corners of triangles, shared by the readers and by tangent generation."""
+"""Holds the array operations on vertices and triangles that the readers and the analyses share."""
 
 from collections.abc import Iterable
 
@@ -30,25 +30,28 @@ def rows_by_label(labels: np.ndarray) -> dict[int, np.ndarray]:
 
 
 def distinct_rows(table: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """For a table given as columns: one row number for each distinct row, and each row's place among those.
+    """Returns the index of one example of each distinct row of a table, and the number of each row's example.
 
-    The first column, usually a vertex index, settles most rows. Only the rest are sorted.
+    The table is given as columns. The first, usually a vertex index, settles most rows, so only the rest are sorted.
+    That makes it faster than `np.unique`.
     """
     first, *others = table
-    leaders = _leaders(_codes(first))
+    representatives = _representatives(_codes(first))
     differs = np.zeros(len(first), bool)
     for column in others:
-        differs |= column != column[leaders]
+        differs |= column != column[representatives]
     if len(rest := np.flatnonzero(differs)):
-        leaders[rest] = rest[_leaders(_joint_ranks([column[rest] for column in (first, *others)]))]
-    examples = np.flatnonzero(leaders == np.arange(len(leaders)))
-    places = np.empty(len(leaders), np.int32)
-    places[examples] = np.arange(len(examples))
-    return examples, places[leaders]
+        representatives[rest] = rest[
+            _representatives(_joint_ranks([column[rest] for column in (first, *others)]))
+        ]
+    examples = np.flatnonzero(representatives == np.arange(len(representatives)))
+    numbers = np.empty(len(representatives), np.int32)
+    numbers[examples] = np.arange(len(examples))
+    return examples, numbers[representatives]
 
 
-def _leaders(codes: np.ndarray) -> np.ndarray:
-    """For each row, the number of one row that stands for all with its code."""
+def _representatives(codes: np.ndarray) -> np.ndarray:
+    """Returns, for each row, the index of one row that stands for all with its code."""
     rows = np.empty(codes.max() + 1, np.int64)
     rows[codes] = np.arange(len(codes))
     return rows[codes]
@@ -65,7 +68,7 @@ def _joint_ranks(columns: list[np.ndarray]) -> np.ndarray:
 
 
 def _codes(column: np.ndarray) -> np.ndarray:
-    """Small whole numbers from 0 that are equal where the values are."""
+    """Returns small whole numbers from 0 that are equal exactly where the values are."""
     return _ranks(column) if column.dtype.kind == "f" else np.subtract(column, column.min(), dtype=np.int64)
 
 
@@ -78,19 +81,19 @@ def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The cross products of vectors whose components lie along the first axis, where NumPy is fastest."""
+    """Takes vectors whose components lie along the first axis, where NumPy is fastest."""
     return np.array(
         [first[axis - 2] * second[axis - 1] - first[axis - 1] * second[axis - 2] for axis in range(3)]
     )
 
 
 def face_normals(corners: np.ndarray) -> np.ndarray:
-    """Unit normals of triangles given as (n, 3, 3) positions."""
+    """Returns the unit normals of triangles that are given as (n, 3, 3) positions."""
     return unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
 
 
 def corner_edges(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From each corner of (n, 3, 3) positions, the edges to the next corner and to the previous one."""
+    """Returns the edges from each corner of (n, 3, 3) positions to the next corner and to the previous one."""
     return np.roll(corners, -1, axis=1) - corners, np.roll(corners, 1, axis=1) - corners
 
 
@@ -104,7 +107,7 @@ def smooth_normals(corners: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def normal_sums(corners: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """`smooth_normals` before they are normalised. On a flat surface their length is 2 pi."""
+    """Returns `smooth_normals` before they are normalised. On a flat surface their length is 2 pi."""
     return group_sums(groups, face_normals(corners)[:, None] * angles(*corner_edges(corners))[..., None])
 
 
@@ -114,9 +117,10 @@ def group_sums(groups: np.ndarray, vectors: np.ndarray, count: int = 0) -> np.nd
 
 
 def components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
-    """For each of `count` nodes, the lowest node that the links from `first` to `second` connect it to.
+    """Returns, for each of `count` nodes, the lowest node that the links from `first` to `second` connect it to.
 
-    Hooking and shortcutting, after Shiloach and Vishkin (1982). SciPy's would add its import to a render's start.
+    The method is hooking and shortcutting, after Shiloach and Vishkin (1982). SciPy's would add its import to the start
+    of a render.
     """
     labels = np.arange(count)
     while (is_open := first != second).any():

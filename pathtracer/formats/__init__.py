@@ -1,1 +1,1 @@
-"""Files to scenes and images, and back. Nothing here needs Taichi."""
+"""Reads scenes and images from files, and writes them. Nothing here needs Taichi."""

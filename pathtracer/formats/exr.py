@@ -1,4 +1,4 @@
-"""OpenEXR files, as named channels and text attributes."""
+"""Reads and writes OpenEXR files, as named channels and text attributes."""
 
 import io
 import os
@@ -18,17 +18,17 @@ from pathtracer.images.primaries import Primaries, exr_primaries, luminance_weig
 from pathtracer.util.atomic import replacing
 
 _MAX_VALUES = 16 * MAX_PIXELS
-_VALUES_WORTH_THREADS, _MOST_THREADS = 2**20, 16
+_VALUES_WORTH_THREADS, _MAX_THREADS = 2**20, 16
 _LOSSY = ("PXR24", "B44", "DWA")
 _DAMAGED = "the EXR file is cut off or damaged"
 
 
 class ExrFile(NamedTuple):
-    channels: dict[str, np.ndarray]  # float16, float32 or uint32, each the size of the display window
+    channels: dict[str, np.ndarray]  # Each fills the display window, as float16, float32 or uint32.
     attributes: dict[str, str]
     lossy: bool
     primaries: Primaries | None
-    luminance: np.ndarray  # the weights of red, green and blue in a channel Y
+    luminance: np.ndarray  # These are the weights of red, green and blue in a channel Y.
 
 
 def stored_type(values: np.ndarray) -> Any:
@@ -36,12 +36,12 @@ def stored_type(values: np.ndarray) -> Any:
 
 
 def write_exr(path: Path, channels: dict[str, np.ndarray], attributes: dict[str, str]) -> None:
-    """Losslessly, as float32 or, for integer channels, uint32."""
-    planes = {  # the library writes wrong pixels from an array that is not contiguous
+    """Writes without loss, as float32 or, for integer channels, as uint32."""
+    planes = {  # The library writes wrong pixels from an array that is not contiguous.
         name: np.ascontiguousarray(values, stored_type(values)) for name, values in channels.items()
     }
     header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage, **attributes}
-    encoded = io.BytesIO()  # Python reports a full disk; the library can miss it when it closes the file
+    encoded = io.BytesIO()  # Python reports a full disk, which the library can miss when it closes the file.
     with _threads_for(sum(plane.size for plane in planes.values())):
         OpenEXR.File(header, planes).write(encoded)
     with replacing(path) as temporary:
@@ -50,12 +50,12 @@ def write_exr(path: Path, channels: dict[str, np.ndarray], attributes: dict[str,
 
 @contextmanager
 def _threads_for(values: int) -> Iterator[None]:
-    """Compresses a large image on all cores. The library's pool is then put back, since it is the whole process's."""
+    """Lets a large image be compressed on all cores, and then restores the library's process-wide thread count."""
     before = OpenEXR.global_thread_count()
     if before or values < _VALUES_WORTH_THREADS:
         yield
         return
-    OpenEXR.set_global_thread_count(min(os.cpu_count() or 1, _MOST_THREADS))
+    OpenEXR.set_global_thread_count(min(os.cpu_count() or 1, _MAX_THREADS))
     try:
         yield
     finally:
@@ -64,9 +64,9 @@ def _threads_for(values: int) -> Iterator[None]:
 
 @decoding()
 def read_exr(path: Path, without: str) -> ExrFile:
-    """All flat parts. Where there are several, each channel's name starts with that of its part.
+    """Reads all flat parts, except for the channels whose names start with `without`.
 
-    The channels whose names start as `without` are not read.
+    Where there are several parts, each channel's name starts with that of its part.
     """
     headers = [part.header for part in _parts(path, header_only=True)]
     flat = {index: h for index, h in enumerate(headers) if not h["type"].name.startswith("deep")}
@@ -116,7 +116,7 @@ def _parts(path: Path, header_only: bool) -> list[Any]:
 
 
 def _window(header: dict[str, Any], name: str) -> tuple[np.ndarray, np.ndarray]:
-    """The top left corner and the size, x first."""
+    """Returns a window's top left corner and its size, x first."""
     first, last = np.array(header[name], np.int64)
     return first, last - first + 1
 
@@ -134,7 +134,7 @@ def _check_sizes(headers: list[dict[str, Any]], without: str) -> None:
 
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
-    """With OpenImageIO, because OpenEXR's own binding prints its complaints to stdout and stderr."""
+    """Opens a file with OpenImageIO, because OpenEXR's own binding prints its complaints to stdout and stderr."""
     import OpenImageIO
 
     with utf8_path(path) as named, decoding():
@@ -148,7 +148,7 @@ def opened(path: Path) -> Iterator[Any]:
 
 
 def checked(file: Any, pixels: np.ndarray | None) -> np.ndarray:
-    """What was just read from an `opened` file."""
+    """Returns the pixels that were just read from an `opened` file, unless reading them failed."""
     if file.geterror() or pixels is None:
         raise InputError(_DAMAGED)
     return pixels
@@ -176,7 +176,7 @@ def _read_part(file: Any, part: int, without: str) -> dict[str, np.ndarray]:
 
 
 def _read_subsampled(path: Path, count: int) -> dict[int, dict[str, np.ndarray]]:
-    """OpenImageIO refuses these. Each sample is repeated over the pixels that it stands for."""
+    """Reads subsampled channels, which OpenImageIO refuses. Each sample is repeated over the pixels that it covers."""
     parts = _parts(path, header_only=False)
     if len(parts) != count:
         raise InputError(_DAMAGED)

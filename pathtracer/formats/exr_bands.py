@@ -1,7 +1,7 @@
-"""EXR files that are too large to hold in memory, a band of rows at a time.
+"""Reads and writes EXR files that are too large to hold in memory, a band of rows at a time.
 
-They are written here, uncompressed, as the OpenEXR File Layout gives it: OpenEXR's binding takes only whole images,
-and OpenImageIO's takes only one type for all channels.
+They are written here, uncompressed, as the OpenEXR File Layout gives it: OpenEXR's binding takes only whole images, and
+OpenImageIO's takes only one type for all channels.
 """
 
 import struct
@@ -13,11 +13,11 @@ import numpy as np
 from pathtracer.formats.exr import checked, opened, stored_type
 from pathtracer.util.atomic import replacing
 
-_START = b"v/1\x01" + struct.pack("<i", 2 | 0x400)  # version 2, with long names
+_START = b"v/1\x01" + struct.pack("<i", 2 | 0x400)  # This is version 2, with long names.
 _PIXEL_TYPES: dict[type, int] = {np.uint32: 0, np.float32: 2}
 _BAND_PIXELS = 2**13
 
-Band = dict[str, np.ndarray]  # (rows, width) for each channel
+Band = dict[str, np.ndarray]  # It maps each channel's name to a (rows, width) array.
 
 
 def _bands(width: int, height: int) -> list[range]:
@@ -68,7 +68,7 @@ def _header(size: tuple[int, int], types: dict[str, type], texts: dict[str, str]
 
 
 def read_bands(path: Path, prefix: str) -> Iterator[tuple[range, Band]]:
-    """Of the first part's channels whose names start so, as float32. Nothing, if there are none."""
+    """Yields, as float32, the first part's channels whose names start with `prefix`; nothing if there are none."""
     with opened(path) as file:
         header = file.spec()
         wanted = {name: index for index, name in enumerate(header.channelnames) if name.startswith(prefix)}

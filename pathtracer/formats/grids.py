@@ -1,4 +1,4 @@
-"""Grids of densities: Mitsuba's .vol, and NumPy's .npy."""
+"""Reads grids of densities from Mitsuba's .vol files and NumPy's .npy files."""
 
 import struct
 from pathlib import Path
@@ -13,7 +13,7 @@ from pathtracer.util.files import check_file
 from pathtracer.util.memory import check_memory
 
 _VOL_HEADER = struct.Struct("<3sB5i6f")
-_VOL_TYPES = {1: "<f4", 3: "u1"}  # by encoding; bytes stand for 0 to 1
+_VOL_TYPES = {1: "<f4", 3: "u1"}  # The key is the file's encoding. Bytes stand for 0 to 1.
 _CONVERT_VDB = (
     "OpenVDB is not read. Convert it in Blender's Python, which has the module openvdb: "
     "copy the grid to an array with copyToArray, and save that with numpy.save(path, array.T)"

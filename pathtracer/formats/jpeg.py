@@ -1,4 +1,4 @@
-"""JPEG output, and the labels that it carries."""
+"""Writes JPEG files, and reads back the labels in their comments."""
 
 import contextlib
 import io
@@ -11,7 +11,7 @@ _QUALITY = 95
 
 
 def jpeg_bytes(pixels: np.ndarray, labels: list[str]) -> bytes:
-    """It has no alpha, so the picture is laid over white."""
+    """JPEG has no alpha, so the picture is laid over white."""
     from PIL import Image
 
     encoded = io.BytesIO()

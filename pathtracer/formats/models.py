@@ -1,4 +1,4 @@
-"""The model formats, by suffix. A reader is imported when a file first needs it."""
+"""Chooses the reader of a model file by its suffix. A reader is imported when a file first needs it."""
 
 import pkgutil
 from pathlib import Path
@@ -19,7 +19,7 @@ _SELECTABLE = {".gltf": "glTF", ".glb": "glTF", ".xml": "Mitsuba"}
 
 
 def read_model(path: Path, selection: Selection) -> Scene:
-    """The scene in a model file. The caller adds the file's name to errors and warnings."""
+    """Reads the scene in a model file. The caller adds the file's name to errors and warnings."""
     if (suffix := path.suffix.lower()) not in MODEL_READERS:
         raise InputError(f"is not a model file; the name of one ends in {', '.join(MODEL_READERS)}")
     selection.check(_SELECTABLE.get(suffix, ""))

@@ -1,4 +1,4 @@
-"""Animated WebP and GIF, and MP4."""
+"""Writes movies as animated WebP, GIF or MP4."""
 
 import io
 from collections.abc import Iterable, Iterator
@@ -14,10 +14,10 @@ from pathtracer.formats.jpeg import over_white
 from pathtracer.formats.webp import check_webp_size
 from pathtracer.util.atomic import check_writable, replacing
 
-# The most frames a second. A GIF counts in hundredths, and browsers slow down a frame of under two.
+# These are the highest frame rates. A GIF counts in hundredths of a second, and browsers slow a frame of under two.
 MOVIES = {".webp": 1000, ".gif": 50, ".mp4": 1000}
-_TICKS = {".webp": 1, ".gif": 10}  # milliseconds
-# The most seconds. WebP has 24 bits for a frame's ticks, GIF 16, and MP4 31, with up to 20,000 ticks a second.
+_TICKS = {".webp": 1, ".gif": 10}  # Each format counts time in ticks of this many milliseconds.
+# These are in seconds. WebP has 24 bits for a frame's ticks, GIF 16, and MP4 31, with up to 20,000 ticks a second.
 _LONGEST = {".webp": 2**24 // 1000, ".gif": 2**16 // 100, ".mp4": 100_000}
 
 
@@ -31,13 +31,13 @@ def check_movie(path: Path, fps: float) -> None:
 
 
 def check_frames(path: Path, sizes: set[tuple[int, int]], count: int, fps: float) -> None:
-    """Refuses frames that the format cannot hold. The limits of MP4 are its encoder's, so that is asked."""
+    """Refuses frames that the format cannot hold. The limits of MP4 are its encoder's, so it gets a trial run."""
     suffix = path.suffix.lower()
     with located(path):
         if len(sizes) > 1:
             listed = " and ".join("{}x{}".format(*size) for size in sorted(sizes)[:2])
             raise InputError(f"its frames should all have one size, not {listed}")
-        # Pillow joins frames that are alike into one, which may so last as long as the whole movie.
+        # Pillow joins equal frames into one, so a frame may last as long as the whole movie.
         if count / fps > (longest := _LONGEST[suffix]):
             raise InputError(f"lasts at most {longest:,} seconds, not {count / fps:,.0f}")
         for size in sizes:
@@ -53,7 +53,7 @@ def check_frames(path: Path, sizes: set[tuple[int, int]], count: int, fps: float
 
 
 def write_movie(path: Path, frames: Iterator[Any], count: int, fps: float) -> None:
-    """`frames` are that many Pillow images. Only WebP keeps their alpha; the others lay them over white."""
+    """Writes `count` Pillow images. Only WebP keeps their alpha; the others lay them over white."""
     suffix, first = path.suffix.lower(), next(frames)
 
     def checked(frame: Any) -> Any:
@@ -82,7 +82,7 @@ def _av() -> Any:
 
 
 def _write_mp4(file: BinaryIO, frames: Iterable[Any], size: tuple[int, int], fps: float) -> None:
-    """H.264 in 4:2:0, which players expect, needs even sides. So a last row or column may be repeated."""
+    """Writes H.264 in 4:2:0, which players expect. That needs even sides, so a last row or column may be repeated."""
     av = _av()
     rate = (
         Fraction(fps).limit_denominator(1001) if fps >= 1 else 1 / Fraction(1 / fps).limit_denominator(1001)

@@ -1,4 +1,4 @@
-"""PNG output, and the labels that it carries."""
+"""Writes PNG files, and reads back the labels in their text chunks."""
 
 import contextlib
 import io
@@ -8,7 +8,7 @@ import numpy as np
 
 
 def png_bytes(pixels: np.ndarray, labels: list[str]) -> bytes:
-    """8-bit sRGB, with straight alpha if there are four channels. A label is a text chunk that says `true`."""
+    """Encodes 8-bit sRGB, with straight alpha if there are four channels. A label is a text chunk that says `true`."""
     from PIL import Image, PngImagePlugin
 
     chunks = PngImagePlugin.PngInfo()
@@ -23,6 +23,6 @@ def png_bytes(pixels: np.ndarray, labels: list[str]) -> bytes:
 def png_labels(path: Path) -> list[str]:
     from PIL.PngImagePlugin import PngImageFile
 
-    with contextlib.suppress(SyntaxError), PngImageFile(path) as file:  # another format may have this suffix
+    with contextlib.suppress(SyntaxError), PngImageFile(path) as file:  # Another format may have this suffix.
         return [str(key) for key, text in file.info.items() if text == "true"]
     return []

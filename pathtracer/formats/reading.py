@@ -1,4 +1,4 @@
-"""What the scene readers share: reading the files that a file names, and the record of omissions."""
+"""Holds what all scene readers share: reading the files that a file names, and the record of omissions."""
 
 import json
 from collections import Counter
@@ -22,7 +22,7 @@ _faults: ContextVar[list[BaseException] | None] = ContextVar("faults", default=N
 
 
 class Omissions:
-    """What a reader dropped or approximated: one message for each kind, with the places it occurred."""
+    """Collects what a reader dropped or approximated: one message for each kind, with the places where it occurred."""
 
     def __init__(self) -> None:
         self._places: dict[str, dict[str, None]] = {}
@@ -32,7 +32,7 @@ class Omissions:
         self._places.setdefault(message, {}).update({place: None} if place else {})
 
     def repaired(self, count: int | np.integer, message: str, place: str = "") -> None:
-        """For values whose intent is plain. The message will say how many there were, unless there were none."""
+        """Records that `count` values with a plain intent were repaired. A count of 0 records nothing."""
         if count:
             self.add(message, place)
             self._counts[message] += int(count)
@@ -56,7 +56,7 @@ class PictureError(InputError):
 
 @contextmanager
 def listing_picture_faults() -> Iterator[list[BaseException]]:
-    """Inside, `Images` gives a blank for each file that it cannot have, and adds the error to the list."""
+    """While this is active, `Images` gives a blank for each file that it cannot read, and lists the error."""
     faults: list[BaseException] = []
     token = _faults.set(faults)
     try:
@@ -66,7 +66,7 @@ def listing_picture_faults() -> Iterator[list[BaseException]]:
 
 
 class Images:
-    """Decodes each image file once. `as_viewed` is that of `read_picture`."""
+    """Decodes each image file once. `as_viewed` is passed to `read_picture`."""
 
     def __init__(self, omissions: Omissions, as_viewed: bool = True) -> None:
         self._omissions, self._as_viewed = omissions, as_viewed
@@ -85,7 +85,7 @@ class Images:
         return self._decoded[key]
 
     def read(self, path: Path, is_color: bool = True) -> np.ndarray:
-        """For a use that has no tiles, and no need of straight alpha. A colour is converted to Rec. 709."""
+        """Returns the pixels for a use that needs neither tiles nor straight alpha. Colours become Rec. 709."""
         if (picture := self.picture(path)).tiles != (1, 1):
             raise InputError(f"{path}: UDIM tiles can be used only in a material's texture, in TOML or MTL")
         return picture.colors() if is_color else picture.pixels
@@ -121,7 +121,7 @@ def utf8_text(data: bytes) -> str:
 
 
 def display_colors(written: np.ndarray, omissions: Omissions) -> np.ndarray:
-    """Vertex colours as mesh editors write them, sRGB from 0 to 1, as linear values."""
+    """Makes vertex colours linear. Mesh editors write them as sRGB, from 0 to 1 or from 0 to 255."""
     if written.max(initial=0, where=np.isfinite(written)) > 1.5:
         omissions.add("vertex colours go above 1; they are taken to run from 0 to 255")
         written = written / 255

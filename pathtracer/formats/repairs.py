@@ -1,4 +1,4 @@
-"""Mends the vertex attributes that exporters get wrong, where the surface itself is sound."""
+"""Repairs the vertex attributes that exporters get wrong, where the surface itself is sound."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ _STAND_INS = {
 def repaired_mesh(
     omissions: Omissions, positions: Any, triangles: Any, **attributes: np.ndarray | None
 ) -> Mesh:
-    """A position that is not finite is refused, unless no triangle has it."""
+    """Builds a mesh and repairs its attributes. A position that is not finite is refused if a triangle uses it."""
     if not np.isfinite(positions).all():
         unused = ~np.isfinite(positions).all(axis=1) & ~np.isin(np.arange(len(positions)), triangles)
         positions = np.where(

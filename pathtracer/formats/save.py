@@ -1,4 +1,4 @@
-"""Scenes to files."""
+"""Writes scenes to files."""
 
 import os
 from pathlib import Path
@@ -9,17 +9,17 @@ from pathtracer.util.atomic import check_not_inputs, check_writable, replacing
 
 
 def save(scene: Scene, path: str | os.PathLike[str], *, strict: bool = False) -> None:
-    """Write a scene as one `.glb` or `.gltf` file.
+    """Writes a scene as one `.glb` or `.gltf` file.
 
-    What glTF cannot hold, or holds only approximately, is issued as a `PathtracerWarning` that says what was
-    done. With `strict` it is an `InputError` instead, and nothing is written.
+    What glTF cannot hold, or holds only approximately, is issued as a `PathtracerWarning` that says what was done. With
+    `strict` it is an `InputError` instead, and nothing is written.
     """
     for message in write_scene(scene, path, strict):
         warn(message, stacklevel=3)
 
 
 def write_scene(scene: Scene, path: str | os.PathLike[str], strict: bool) -> list[str]:
-    """As `save`, but returns the warnings."""
+    """Does what `save` does, but returns the warnings."""
     from pathtracer.formats.gltf.writing.writer import gltf_document
 
     if not isinstance(scene, Scene):

@@ -1,4 +1,4 @@
-"""The numbers in OBJ and ASCII PLY text, found by loops that numba compiles.
+"""Finds the numbers in OBJ and ASCII PLY text, with loops that numba compiles.
 
 Text is an array of bytes that ends in a line feed, so that no loop needs to test for its end.
 """
@@ -17,14 +17,14 @@ _A, _I, _DOLLAR = b"ai$"
 _LOWER_CASE = 0x20
 _POWERS = np.array([float(10**power) for power in range(309)])
 _MAX_INDEX = 2**31 - 1
-WRITTEN_ZERO = -(2**31)  # stands for a uv or a normal whose index is written as 0
+WRITTEN_ZERO = -(2**31)  # It marks a uv or a normal whose index is written as 0.
 
 
 class Statements(NamedTuple):
-    """The statements of an OBJ file, without comments and empty lines.
+    """Holds the statements of an OBJ file, without comments and empty lines.
 
-    Statement i begins at byte `offsets[i]`. It has `counts[i]` rows from `firsts[i]` on: of `corners`
-    (position, uv and normal as written, 0 where absent) if it is a face, and of `numbers` otherwise.
+    Statement i begins at byte `offsets[i]`. It has `counts[i]` rows from `firsts[i]` on: of `corners` (position, uv and
+    normal as written, 0 where absent) if it is a face, and of `numbers` otherwise.
     """
 
     kinds: np.ndarray
@@ -40,7 +40,7 @@ def line_number(text: bytes, offset: int) -> int:
 
 
 def scan_numbers(text: bytes, start: int) -> np.ndarray:
-    """Every number from byte `start` on."""
+    """Returns every number from byte `start` on."""
     array = _terminated(text)
     numbers = np.empty(_count_words(array)[0])
     count, fault = _scan_numbers(array, start, numbers)
@@ -74,7 +74,7 @@ def _refusal(text: bytes, offset: int, expected: str) -> InputError:
 
 @loop
 def _count_words(text: np.ndarray) -> tuple[int, int]:
-    """Upper bounds on the words and the lines."""
+    """Returns upper bounds on the counts of words and of lines."""
     words = lines = 1
     for at in range(len(text)):
         words += text[at] <= _SPACE
@@ -84,7 +84,7 @@ def _count_words(text: np.ndarray) -> tuple[int, int]:
 
 @loop
 def _scan_numbers(text: np.ndarray, at: int, numbers: np.ndarray) -> tuple[int, int]:
-    """How many numbers were stored, and the offset of the first word that is none, or -1."""
+    """Returns how many numbers were stored, and the offset of the first word that is no number, or -1."""
     count = 0
     while at < len(text):
         if text[at] <= _SPACE:
@@ -102,7 +102,7 @@ def _scan_numbers(text: np.ndarray, at: int, numbers: np.ndarray) -> tuple[int, 
 def _scan_statements(
     text: np.ndarray, table: np.ndarray, numbers: np.ndarray, corners: np.ndarray
 ) -> tuple[int, int]:
-    """How many statements were stored, and the offset of the first word that makes no sense, or -1."""
+    """Returns how many statements were stored, and the offset of the first word that makes no sense, or -1."""
     at = count = number_count = corner_count = 0
     while at < len(text):
         if text[at] <= _SPACE:
@@ -134,7 +134,7 @@ def _scan_statements(
 
 @inlined
 def _keyword(text: np.ndarray, at: int) -> tuple[int, int]:
-    """The kind of statement, and the length of its keyword."""
+    """Returns the kind of statement, and the length of its keyword."""
     first, second = text[at], text[at + 1]
     if second <= _SPACE and (first == _V or first == _F):
         return POSITION if first == _V else FACE, 1
@@ -145,7 +145,7 @@ def _keyword(text: np.ndarray, at: int) -> tuple[int, int]:
 
 @inlined
 def _continues(text: np.ndarray, at: int) -> bool:
-    """After a byte above 127, a backslash is the second half of a character in Shift-JIS, GBK or Big5."""
+    """Finds a backslash that continues a line. After a byte above 127 it is half of a Shift-JIS, GBK or Big5 letter."""
     return (
         text[at] == _BACKSLASH and (text[at + 1] == _FEED or text[at + 1] == _RETURN) and text[at - 1] < 128
     )
@@ -153,7 +153,7 @@ def _continues(text: np.ndarray, at: int) -> bool:
 
 @inlined
 def _next_word(text: np.ndarray, at: int) -> int:
-    """Skip blanks, and line ends that a backslash escapes."""
+    """Skips blanks, and line ends that a backslash escapes."""
     while at < len(text) - 1 and text[at] != _FEED and text[at] != _RETURN:
         if text[at] <= _SPACE:
             at += 1
@@ -166,7 +166,7 @@ def _next_word(text: np.ndarray, at: int) -> int:
 
 @inlined
 def _corner(text: np.ndarray, at: int, corners: np.ndarray, row: int) -> int:
-    """Store one corner of a face. Gives the offset after it, or -1."""
+    """Stores one corner of a face. Returns the offset after it, or -1 if it is malformed."""
     for column in range(3):
         index, end = _integer(text, at)
         if end > at or column == 0:
@@ -181,7 +181,7 @@ def _corner(text: np.ndarray, at: int, corners: np.ndarray, row: int) -> int:
 
 @inlined
 def _integer(text: np.ndarray, at: int) -> tuple[int, int]:
-    """The value, which stops growing far above any that is valid, and the offset after it."""
+    """Returns an integer and the offset after it. The value saturates far above any valid one."""
     sign = -1 if text[at] == _MINUS else 1
     start = end = at + (text[at] == _MINUS or text[at] == _PLUS)
     value = 0
@@ -193,7 +193,7 @@ def _integer(text: np.ndarray, at: int) -> tuple[int, int]:
 
 @inlined
 def _number(text: np.ndarray, at: int) -> tuple[float, int]:
-    """A decimal number, correctly rounded up to 15 digits, and the offset after it, or -1. Infinity is NaN."""
+    """Returns a number, correctly rounded up to 15 digits, and the offset after it, or -1. Infinity becomes NaN."""
     sign = -1.0 if text[at] == _MINUS else 1.0
     at += text[at] == _MINUS or text[at] == _PLUS
     if _is_not_finite(text, at):
@@ -226,7 +226,7 @@ def _number(text: np.ndarray, at: int) -> tuple[float, int]:
 
 @inlined
 def _is_not_finite(text: np.ndarray, at: int) -> bool:
-    """C writes nan and inf. Microsoft's wrote 1.#IND, 1.#INF, 1.#QNAN and 1.#SNAN, and with few digits 1.#J or 1.$."""
+    """C writes nan and inf. Old Microsoft compilers wrote 1.#IND, 1.#INF, 1.#QNAN, 1.#SNAN, 1.#J and 1.$."""
     if at + 3 >= len(text):
         return False
     first, second, third = text[at], text[at + 1], text[at + 2]

@@ -1,4 +1,4 @@
-"""Which of the many pictures that a glTF or Mitsuba file may hold is wanted."""
+"""Says which pose, variant or scene of a glTF file, or which parameters of a Mitsuba file, are wanted."""
 
 from collections.abc import Sequence
 from numbers import Real
@@ -15,7 +15,7 @@ def _written(value: Any) -> Any:
 
 
 class Selection(Description):
-    """`time` is in seconds, and `defines` are a Mitsuba file's parameters. The rest are a name or an index."""
+    """`time` is in seconds, and `defines` are a Mitsuba file's parameters. Each other field is a name or an index."""
 
     time: float | None = None
     animation: int | str | None = None
@@ -31,7 +31,7 @@ class Selection(Description):
 
 
 def chosen_index(wanted: int | str, items: Sequence[Any], kind: str) -> int:
-    """A name comes before an index that is written like it."""
+    """Finds an item by its name or its index. A name such as "1" wins over the index that is written alike."""
     keys = {str(index): index for index in range(len(items))}
     names = {item.name: index for index, item in reversed(list(enumerate(items))) if item.name}
     index = (keys | names if isinstance(wanted, str) else keys).get(str(wanted))

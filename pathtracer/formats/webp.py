@@ -1,4 +1,4 @@
-"""Lossless WebP output, and the labels that it carries."""
+"""Writes lossless WebP files, and reads back the labels in their EXIF data."""
 
 import contextlib
 import io
@@ -10,7 +10,7 @@ import numpy as np
 from pathtracer.errors import InputError
 
 _MAX_SIDE = 16383
-_DESCRIPTION = 0x010E  # EXIF's ImageDescription
+_DESCRIPTION = 0x010E  # This is EXIF's tag ImageDescription.
 
 
 def check_webp_size(size: Sequence[int]) -> None:

@@ -1,1 +1,1 @@
-"""Pictures as arrays: decoding, colour and layout. A `Texture` that is made from a file needs these."""
+"""Decodes, converts and resamples images as arrays. A `Texture` that is made from a file needs this package."""

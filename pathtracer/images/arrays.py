@@ -30,7 +30,7 @@ def _colors(path: str | os.PathLike) -> np.ndarray:
 
 
 def image_array(value: Any) -> np.ndarray:
-    """A file or an array as read-only (height, width, 1 to 4) uint8, uint16 or finite float32."""
+    """Returns a file or an array as read-only (height, width, 1 to 4) uint8, uint16 or finite float32."""
     given = pixels = _colors(value) if isinstance(value, str | os.PathLike) else np.asarray(value)
     if pixels.ndim == 2:
         pixels = pixels[:, :, None]
@@ -43,14 +43,14 @@ def image_array(value: Any) -> np.ndarray:
             raise ValueError(f"the pixel at column {column}, row {row} is not finite")
     elif pixels.dtype not in (np.uint8, np.uint16):
         raise ValueError(f"should be uint8, uint16 or floating point, got {pixels.dtype}")
-    if pixels.flags.writeable:  # a read-only image is shared between the textures that use it
+    if pixels.flags.writeable:  # A read-only image can be shared by the textures that use it.
         pixels = pixels.copy()
         pixels.flags.writeable = False
     return derived(pixels, given)
 
 
 def fitted(backdrop: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Scaled to cover an image of that size, and cut to it about the centre."""
+    """Scales a backdrop to cover an image of `size`, and crops it about the centre."""
     from PIL import Image, ImageOps
 
     if backdrop.size == 3:

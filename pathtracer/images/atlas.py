@@ -1,4 +1,4 @@
-"""The image that UDIM tiles would make side by side, without the memory for it.
+"""Presents UDIM tiles as the one image that they would make side by side, without the memory for it.
 
 Tile 1001 + u + 10 v covers that unit square of the texture coordinates. The atlas has a cell for each square up to the
 last tile, all at the size of the largest tile. A smaller tile has its texels repeated, and a gap is black.
@@ -10,13 +10,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-MAX_SIDE = 2**15  # kernels multiply two sides of a tile in 32 bits
-Tile = tuple[int, int, int]  # its number, width and height
+MAX_SIDE = 2**15  # Kernels multiply two sides of a tile in 32 bits.
+Tile = tuple[int, int, int]  # A tile is given by its number, width and height.
 _BAND_ROWS = 64
 
 
 class Atlas:
-    """`cells` is (rows, columns, 3), from the top: where each cell's texels start, and their width and height."""
+    """`cells` is (rows, columns, 3), from the top. It holds each cell's first texel, width and height."""
 
     def __init__(self, tiles: Sequence[Tile]) -> None:
         numbers, widths, heights = np.array(tiles).T

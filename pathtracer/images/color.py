@@ -1,4 +1,4 @@
-"""Linear Rec. 709 and the sRGB transfer curve (IEC 61966-2-1)."""
+"""Converts colours between linear Rec. 709 and their encodings. The sRGB curve is that of IEC 61966-2-1."""
 
 from contextlib import suppress
 

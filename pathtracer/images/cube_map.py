@@ -1,8 +1,8 @@
-"""Between cube maps, as OpenGL lays them out, and latitude-longitude images."""
+"""Converts between cube maps, as OpenGL lays them out, and latitude-longitude images."""
 
 import numpy as np
 
-# For the faces +X, -X, +Y, -Y, +Z, -Z: where the image's columns run, where its rows run, and where it lies.
+# The faces are +X, -X, +Y, -Y, +Z and -Z. Each has the direction of growing columns, of growing rows, and its normal.
 FACES = np.array(
     [
         [(0, 0, -1), (0, -1, 0), (1, 0, 0)],
@@ -17,7 +17,7 @@ FACES = np.array(
 
 
 def latlong_directions(height: int) -> np.ndarray:
-    """(height, 2 height, 3), of the texels' centres."""
+    """Returns the (height, 2 * height, 3) directions of the texels' centres."""
     polar = (np.arange(height)[:, None] + 0.5) * np.pi / height
     around = (np.arange(2 * height) + 0.5 - height) * np.pi / height
     return np.dstack(
@@ -26,7 +26,7 @@ def latlong_directions(height: int) -> np.ndarray:
 
 
 def from_cube(faces: np.ndarray) -> np.ndarray:
-    """`faces` is (6, side, side, 3). No texel of the result is larger than theirs at the middle of a face."""
+    """Resamples (6, side, side, 3) faces. No texel of the result is larger than one at the middle of a face."""
     side = faces.shape[1]
     directions = latlong_directions(2 * side)
     nearest = (directions @ FACES[:, 2].T).argmax(axis=2)
@@ -40,7 +40,7 @@ def from_cube(faces: np.ndarray) -> np.ndarray:
 
 
 def to_cube(image: np.ndarray, axes: np.ndarray, side: int) -> np.ndarray:
-    """(6, side + 2, side + 2, 3): each texel's mean, with a border that makes bilinear lookups seamless."""
+    """Returns (6, side + 2, side + 2, 3) box-filtered faces, with a border that makes bilinear lookups seamless."""
     (height, width) = image.shape[:2]
     wrapped = np.concatenate([image[:, -1:], image, image[:, :1]], axis=1)
     steps = int(np.clip(height / side, 1, 16))

@@ -13,7 +13,7 @@ _in_use: ContextVar[tuple[_Pictures, _Pictures] | None] = ContextVar("kept_pictu
 
 
 class KeptPictures:
-    """Holds the images of the last reading only. They go by their content, so a file that changes is decoded again."""
+    """Holds the images of the last reading. They are keyed by content, so a changed file is decoded again."""
 
     def __init__(self) -> None:
         self._last: _Pictures = {}

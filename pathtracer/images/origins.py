@@ -1,6 +1,6 @@
 """Remembers which files an image was read from, and what was repaired in it, for as long as the array lives.
 
-A texture or a sky that is made in Python is so protected and reported like one that a scene file names.
+An image that is read in Python thus gets its warnings, and its file is not overwritten, as if a scene file named it.
 """
 
 import weakref
@@ -28,7 +28,7 @@ def note_origin(image: np.ndarray, origin: Origin) -> np.ndarray:
 
 
 def origin_of(images: Iterable[Any]) -> Origin:
-    """The files and the warnings of them all, each once."""
+    """Collects the files and the warnings of all the images, each once."""
     found = [_origins[id(image)] for image in images if id(image) in _origins] if _origins else []
     return Origin(
         *(tuple(dict.fromkeys(item for part in parts for item in part)) for parts in zip(*found, strict=True))

@@ -1,4 +1,4 @@
-"""Decoding of the image files that textures and environments come from."""
+"""Decodes the image files that textures and environments come from."""
 
 import os
 import re
@@ -26,12 +26,12 @@ NOT_FINITE = (
 KTX2 = "KTX2 (Basis) textures are not read; convert them with `gltf-transform ktxdecompress` or `ktx extract`"
 _LARGEST_HALF = 65504.0
 _WITH_EXIF_AND_ICC = ("jpeg", "png", "webp", "tiff")
-# The axes in a Radiance file's resolution line, for each EXIF orientation from 1 to 8.
+# These are the axes in a Radiance file's resolution line, for each EXIF orientation from 1 to 8.
 _RADIANCE_AXES = (b"-Y+X", b"-Y-X", b"+Y-X", b"+Y+X", b"+X-Y", b"-X-Y", b"-X+Y", b"+X+Y")
 
 
 class Picture(NamedTuple):
-    """An image file's values, with no transfer curve applied and in its own `primaries`, which are None for Rec. 709.
+    """Holds an image file's values, with no transfer curve applied, in its own `primaries` (None for Rec. 709).
 
     `pixels` is a read-only (height, width, 1 to 4) array of uint8, uint16 or float32. `tiles` counts the columns and
     rows of UDIM tiles that it is made of. If it has a `layout`, they are not joined, but stored as `Atlas` describes.
@@ -44,7 +44,7 @@ class Picture(NamedTuple):
     layout: tuple[Tile, ...] = ()
 
     def colors(self) -> np.ndarray:
-        """Returns the pixels in Rec. 709, for a use that takes integers to be sRGB."""
+        """Returns the pixels in Rec. 709. Integers are taken to be sRGB, and stay so."""
         return converted(self.pixels, self.primaries, self.pixels.dtype.kind == "u")
 
     def straight(self) -> np.ndarray:
@@ -53,14 +53,14 @@ class Picture(NamedTuple):
         pixels = self.pixels.copy()
         one = full_scale(pixels.dtype)
         alpha = pixels[:, :, -1:] / np.float32(one)
-        with np.errstate(all="ignore"):  # whoever uses the image reports pixels that are not finite
+        with np.errstate(all="ignore"):  # Pixels that are not finite are reported where the image is used.
             color = pixels[:, :, :-1] / np.where(alpha > 0, alpha, 1)
         pixels[:, :, :-1] = color if one == 1 else np.minimum(color.round(), one)
         pixels.flags.writeable = False
         return pixels
 
     def finite(self) -> tuple[Self, int]:
-        """Repaired as NOT_FINITE says, and how many texels needed it."""
+        """Returns the picture repaired as `NOT_FINITE` says, and the count of texels that needed it."""
         pixels = self.pixels
         if pixels.dtype.kind != "f" or (is_finite := np.isfinite(pixels)).all():
             return self, 0
@@ -79,20 +79,20 @@ def read_picture(path: Path, as_viewed: bool = True) -> Picture:
 
 
 def decode_picture(data: bytes | memoryview) -> Picture:
-    """What `read_picture` gives for a model's image with this content."""
+    """Decodes an image that a model embeds. Its EXIF orientation and ICC profile are ignored."""
     return kept_or_decoded(data, False, lambda: _decode_bytes(data))
 
 
 def _decode_bytes(data: bytes | memoryview) -> Picture:
-    with tempfile.TemporaryDirectory() as folder:  # OpenImageIO's Python binding reads only files
-        path = Path(folder, "image.png")  # the suffix only says which decoder to try first
+    with tempfile.TemporaryDirectory() as folder:  # OpenImageIO's Python binding reads only files.
+        path = Path(folder, "image.png")  # The suffix only says which decoder to try first.
         path.write_bytes(data)
         return _decode(path, as_viewed=False)
 
 
 @contextmanager
 def decoding() -> Iterator[None]:
-    """The image libraries raise on a name, or on a message of their own about it, that is not UTF-8."""
+    """Turns the image libraries' failure on a header that is not UTF-8 into an `InputError`."""
     try:
         yield
     except UnicodeDecodeError:
@@ -101,7 +101,7 @@ def decoding() -> Iterator[None]:
 
 @contextmanager
 def utf8_path(path: Path) -> Iterator[Path]:
-    """OpenImageIO takes no other name. It is given a link instead."""
+    """Gives the path, or a temporary link to it if its name is not UTF-8, which OpenImageIO cannot take."""
     if os.fsencode(path) == str(path).encode(errors="replace"):
         yield path
         return
@@ -156,7 +156,7 @@ def _interpretation(image: Any, path: Path, as_viewed: bool) -> tuple[int, Prima
 
 
 def _radiance_header(path: Path) -> tuple[int, Primaries | None]:
-    """OpenImageIO does not read PRIMARIES, and confuses the two quarter turns."""
+    """Reads the orientation and primaries, since OpenImageIO ignores PRIMARIES and confuses the quarter turns."""
     chromaticities = None
     with path.open("rb") as file:
         for line in file:
@@ -181,7 +181,7 @@ def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
 
 
 def _check_png(path: Path) -> None:
-    """Find a damaged PNG by its checksums, because libpng would write its complaint to stderr."""
+    """Finds a damaged PNG by its checksums, because libpng would write its complaint to stderr."""
     from PIL.PngImagePlugin import PngImageFile
 
     with path.open("rb") as file:
@@ -200,7 +200,7 @@ def _read(image: Any) -> Picture:
     check_size(header.full_width, header.full_height)
     stored = {"uint8": "uint8", "uint16": "uint16"}.get(str(header.format), "float")
     pixels = image.read_image(0, 0, 0, _channel_count(header.channelnames, kind), stored)
-    if pixels is None or image.has_error:  # a cut-off JPEG gives pixels and an error
+    if pixels is None or image.has_error:  # A cut-off JPEG gives both pixels and an error.
         raise InputError(f"the image is cut off or damaged ({_first_line(image.geterror())})")
     premultiplied = kind in ("openexr", "tiff") and not header.get_int_attribute("oiio:UnassociatedAlpha")
     if kind == "openexr":
@@ -217,7 +217,7 @@ def check_size(width: int, height: int) -> None:
 
 
 def _channel_count(names: tuple[str, ...], kind: str) -> int:
-    """How many of the leading channels are colour and alpha. OpenImageIO puts those first."""
+    """Counts the leading channels that are colour and alpha. OpenImageIO puts those first."""
     if kind != "openexr" or len(names) == 1:
         return min(len(names), 4)
     letters = [name.rpartition(".")[2].upper() for name in names]
@@ -228,7 +228,7 @@ def _channel_count(names: tuple[str, ...], kind: str) -> int:
 
 
 def in_window(pixels: np.ndarray, left: int, top: int, width: int, height: int) -> np.ndarray:
-    """The picture that an EXR file shows, which is zero where the file stores nothing."""
+    """Cuts an EXR file's display window from its data window. The result is zero where the file stores nothing."""
     if (top, left, height, width) == (0, 0, *pixels.shape[:2]):
         return pixels
     rows = (np.arange(height) + top).clip(-1, pixels.shape[0])

@@ -1,4 +1,4 @@
-"""The primaries that an image file names, and the conversion of its colours to Rec. 709.
+"""Reads the primaries that an image file names, and converts its colours to Rec. 709.
 
 White is adapted to D65 by the Bradford transform (Lam, 1985), as ICC profiles and the ACES transforms do it.
 """
@@ -14,12 +14,14 @@ from pathtracer.errors import warn
 from pathtracer.images.color import LUMINANCE, full_scale, linear_to_srgb, srgb_to_linear
 
 _Rgb = tuple[float, float, float]
-# An image's pure red, green and blue, each as a linear Rec. 709 colour.
+# Primaries are an image's pure red, green and blue, each as a linear Rec. 709 colour.
 Primaries = tuple[_Rgb, _Rgb, _Rgb]
 
-_REC_709 = (0.64, 0.33, 0.3, 0.6, 0.15, 0.06, 0.3127, 0.329)  # x and y of red, green, blue and white
+# Chromaticities list the x and y of red, green, blue and white.
+_REC_709 = (0.64, 0.33, 0.3, 0.6, 0.15, 0.06, 0.3127, 0.329)
 _BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
-_ROUNDING = 0.01  # a matrix this near the identity comes from Rec. 709's own numbers, written with few digits
+# A matrix this near the identity comes from Rec. 709's own numbers, written with few digits.
+_ROUNDING = 0.01
 _BAND_TEXELS = 2**18
 _converted: dict[tuple[int, Primaries, bool], np.ndarray] = {}
 
@@ -47,12 +49,12 @@ def _named(color_space: Any) -> list[float] | None:
 
 
 def of_chromaticities(chromaticities: Sequence[Any] | None, neutral: Any = None) -> Primaries | None:
-    """Takes x and y of red, green, blue and white, and those of the colour that should look grey if it is not white."""
+    """Returns None for Rec. 709. `neutral` is the x and y of the colour that should look grey, if white is not."""
     try:
         points = np.array(_REC_709 if chromaticities is None else chromaticities, float).reshape(4, 2)
-        if chromaticities is None or not points.any():  # ImageMagick writes zeros where it knows none
+        if chromaticities is None or not points.any():  # ImageMagick writes zeros where it knows none.
             return None
-        if neutral is None:  # CIE XYZ is stored with equal energy as its white, but its values are absolute
+        if neutral is None:  # CIE XYZ is stored with equal energy as its white, but its values are absolute.
             neutral = _REC_709[6:] if np.array_equal(points[:3], np.eye(3, 2)) else points[3]
         with np.errstate(all="raise"):
             return _adapted(_to_xyz(points), _xyz(neutral) / neutral[1])
@@ -62,7 +64,7 @@ def of_chromaticities(chromaticities: Sequence[Any] | None, neutral: Any = None)
 
 
 def icc_primaries(profile: bytes) -> Primaries | None:
-    """Returns None also for a profile that is damaged, as viewers ignore it, or that has no RGB colorants."""
+    """Returns None for Rec. 709, for a profile without RGB colorants, and for a damaged one, as viewers ignore it."""
     from PIL import ImageCms
 
     try:
@@ -76,7 +78,7 @@ def icc_primaries(profile: bytes) -> Primaries | None:
 
 
 def luminance_weights(primaries: Primaries | None, chromaticities: Sequence[float] | None) -> np.ndarray:
-    """The weights of red, green and blue in the Y of an EXR file that stores luminance and chroma."""
+    """Returns the weights of red, green and blue in the Y of an EXR file that stores luminance and chroma."""
     if primaries is None or chromaticities is None:
         return LUMINANCE
     return _to_xyz(np.reshape(chromaticities, (4, 2)))[1]
@@ -88,7 +90,7 @@ def _xyz(point: Sequence[float]) -> np.ndarray:
 
 
 def _to_xyz(points: np.ndarray) -> np.ndarray:
-    """The matrix from RGB to CIE XYZ that gives white a luminance of 1."""
+    """Returns the matrix from RGB to CIE XYZ that gives white a luminance of 1."""
     columns = np.transpose([_xyz(point) for point in points[:3]])
     return columns * np.linalg.solve(columns, _xyz(points[3]) / points[3, 1])
 
@@ -101,14 +103,14 @@ def _adapted(to_xyz: np.ndarray, white: np.ndarray) -> Primaries | None:
         raise ValueError("the primaries are degenerate")
     if np.abs(matrix - np.eye(3)).max() < _ROUNDING:
         return None
-    red, green, blue = map(tuple, matrix.T.round(6).tolist())  # the last bits vary between machines
+    red, green, blue = map(tuple, matrix.T.round(6).tolist())  # The last bits vary between machines.
     return red, green, blue
 
 
 def to_rec_709(rgb: np.ndarray, primaries: Primaries) -> np.ndarray:
     """Converts linear colours. Those outside the gamut get negative parts."""
     red, green, blue = np.array(primaries, np.float32)
-    with np.errstate(all="ignore"):  # whoever uses the image reports pixels that are not finite
+    with np.errstate(all="ignore"):  # Pixels that are not finite are reported where the image is used.
         return rgb[..., :1] * red + rgb[..., 1:2] * green + rgb[..., 2:3] * blue
 
 

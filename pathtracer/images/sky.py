@@ -1,7 +1,7 @@
 """Computes the radiance of a clear sky, and the colour and the place of its sun, as Mitsuba's `sunsky` does.
 
-Hošek and Wilkie, An Analytic Model for Full Spectral Sky-Dome Radiance (2012), and Adding a Solar-Radiance Function to
-the Hošek-Wilkie Skylight Model (2013). `tools/bake_sky.py` makes the tables.
+It follows Hošek and Wilkie, An Analytic Model for Full Spectral Sky-Dome Radiance (2012), and Adding a Solar-Radiance
+Function to the Hošek-Wilkie Skylight Model (2013). `tools/bake_sky.py` makes the tables.
 """
 
 import functools
@@ -15,7 +15,7 @@ import numpy as np
 from pathtracer.images.cube_map import latlong_directions
 
 TABLE_FILE = Path(__file__).with_name("sky.npz")
-SUN_ELEVATIONS = np.arange(2, 90, 3)  # degrees
+SUN_ELEVATIONS = np.arange(2, 90, 3)  # They are in degrees.
 _ROWS = 512
 
 
@@ -45,19 +45,19 @@ def _at_turbidity(name: str, turbidity: float) -> np.ndarray:
 
 @functools.cache
 def _tables() -> dict[str, Any]:
-    """`sky` is by turbidity, albedo, control point, channel and term; `sun` by turbidity, elevation and channel."""
+    """`sky` is indexed by turbidity, albedo, control point, channel, term; `sun` by turbidity, elevation, channel."""
     with np.load(TABLE_FILE) as file:
         return dict(file)
 
 
 def solar_direction(time: datetime, latitude: float, longitude: float) -> np.ndarray:
-    """The Astronomical Almanac's short formulas, which are good to 0.01 degrees from 1950 to 2050."""
+    """Uses the Astronomical Almanac's short formulas, which are good to 0.01 degrees from 1950 to 2050."""
     days = (time - datetime(2000, 1, 1, 12, tzinfo=UTC)) / timedelta(days=1)
     anomaly = np.radians(357.528 + 0.9856003 * days)
     ecliptic = np.radians(280.460 + 0.9856474 * days + 1.915 * np.sin(anomaly) + 0.020 * np.sin(2 * anomaly))
     tilt = np.radians(23.439 - 4e-7 * days)
     sidereal = np.radians(280.46061837 + 360.98564736629 * days + longitude)
-    # In the plane of the equator: the real part is toward the meridian, and the other toward the east.
+    # In the plane of the equator, the real part points toward the meridian and the imaginary part east.
     level = complex(np.cos(ecliptic), np.cos(tilt) * np.sin(ecliptic)) * np.exp(-1j * sidereal)
     polar = np.sin(tilt) * np.sin(ecliptic)
     sine, cosine = np.sin(np.radians(latitude)), np.cos(np.radians(latitude))

@@ -1,4 +1,4 @@
-"""Spectra as linear Rec. 709 colours. `tools/bake_spectra.py` makes the tables and names their sources."""
+"""Turns spectra into linear Rec. 709 colours. `tools/bake_spectra.py` makes the tables and names their sources."""
 
 import functools
 import json
@@ -11,7 +11,7 @@ import numpy as np
 from pathtracer.errors import InputError
 
 TABLE_FILE = Path(__file__).with_name("spectra.json")
-TABULATED = np.arange(360, 831, 5)  # nanometres
+TABULATED = np.arange(360, 831, 5)  # Wavelengths are in nanometres.
 _WAVELENGTHS = np.arange(360, 830.25, 0.25)
 _RGB_OF_XYZ = np.array(
     [[3.240479, -1.537150, -0.498535], [-0.969256, 1.875991, 0.041556], [0.055648, -0.204043, 1.057311]]
@@ -20,13 +20,13 @@ _RGB_OF_XYZ = np.array(
 
 @functools.cache
 def tables() -> dict[str, Any]:
-    """The `observer` and the `illuminants` at TABULATED, and eta and k of each renderer's conductors as colours."""
+    """Returns the `observer` and the `illuminants` at `TABULATED`, and the RGB eta and k of named conductors."""
     return json.loads(TABLE_FILE.read_bytes())
 
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """Linear between its wavelengths, which are in nanometres, and zero beyond them."""
+    """A spectrum is linear between its wavelengths, which are in nanometres, and zero beyond them."""
 
     wavelengths: np.ndarray
     values: np.ndarray
@@ -35,11 +35,11 @@ class Spectrum:
         return np.interp(wavelengths, self.wavelengths, self.values, 0, 0)
 
     def as_light(self) -> np.ndarray:
-        """A spectrum of 1 everywhere has a luminance of 1."""
+        """Returns the colour of a light with this spectrum. One that is 1 everywhere has a luminance of 1."""
         return self._color(1).clip(0)
 
     def as_surface(self) -> np.ndarray:
-        """As seen in daylight, which is white."""
+        """Returns the colour of a surface with this reflectance under D65, the white of Rec. 709."""
         return self._color(illuminant("D65").at(_WAVELENGTHS)).clip(0)
 
     def _color(self, light: Any) -> np.ndarray:
@@ -48,7 +48,7 @@ class Spectrum:
 
 
 def colors_of_wavelengths() -> np.ndarray:
-    """(3, wavelengths), at TABULATED."""
+    """Returns the (3, wavelengths) colours of the pure wavelengths in `TABULATED`."""
     return _RGB_OF_XYZ @ tables()["observer"]
 
 
@@ -61,14 +61,14 @@ def illuminant(name: str) -> Spectrum:
 
 
 def blackbody(kelvin: float) -> Spectrum:
-    """Planck's law, in watts per square metre, steradian and nanometre."""
+    """Returns Planck's spectrum, in watts per square metre, steradian and nanometre."""
     if not 100 <= kelvin <= 1e9:
         raise InputError(f"a temperature should be from 100 to 1e9 kelvin, got {kelvin:g}")
     return Spectrum(_WAVELENGTHS, _planck(_WAVELENGTHS, kelvin))
 
 
 def peak_one_blackbody(kelvin: float) -> np.ndarray:
-    """The colour of a black body whose spectrum is 1 at its peak, which Wien's law gives, visible or not."""
+    """Returns the colour of a black body whose spectrum is scaled to 1 at its peak, which Wien's law gives."""
     return blackbody(kelvin).as_light() / _planck(2.8977721e6 / kelvin, kelvin)
 
 

@@ -13,11 +13,11 @@ from pathtracer.images.pixels import MAX_PIXELS, Picture, read_picture
 from pathtracer.util.files import encoding_hint
 
 _TOKEN = re.compile("<UDIM>", re.IGNORECASE)
-_MOST_WASTE = 2**20  # texels
+_MAX_WASTE = 2**20  # Joining the tiles may add at most this many texels.
 
 
 def read_tiled(path: Path, as_viewed: bool = True) -> Picture:
-    """A plain file, or the tiles whose names have their number in place of `<UDIM>`. A gap between tiles is black."""
+    """Reads a plain file, or the tiles whose names have a number in place of `<UDIM>`. Gaps between them are black."""
     if not _TOKEN.search(path.name):
         return read_picture(path, as_viewed)
     before, after = map(re.escape, _TOKEN.split(normalize("NFC", path.name), 1))
@@ -68,7 +68,7 @@ def _joined(picture: Picture) -> Picture:
     """Makes one plain image of the tiles if that wastes little memory, since it is faster to look up."""
     atlas = Atlas(picture.layout)
     width, height = atlas.size
-    if width * height > atlas.stored_texels + _MOST_WASTE:
+    if width * height > atlas.stored_texels + _MAX_WASTE:
         return picture
     pixels, top = np.empty((height, width, picture.pixels.shape[2]), picture.pixels.dtype), 0
     for band in atlas.bands(picture.pixels):

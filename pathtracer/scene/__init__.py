@@ -1,1 +1,1 @@
-"""What a user describes: plain, validated data. Nothing here needs Taichi."""
+"""Holds what a user describes, as plain, validated data. Nothing here needs Taichi."""

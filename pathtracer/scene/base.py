@@ -1,4 +1,4 @@
-"""The validated, immutable record that every part of a scene is, and the field types they share."""
+"""Defines the validated, immutable record that every part of a scene is, and the field types that they share."""
 
 from numbers import Real
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
@@ -14,7 +14,7 @@ MAX_RADIANCE = 1e30
 
 
 def is_real(value: object) -> bool:
-    """Any number of Python's or NumPy's, but for a boolean."""
+    """Tells whether the value is a real number of Python's or NumPy's. A boolean is not."""
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
@@ -28,7 +28,7 @@ else:
 
 
 class Description(BaseModel, metaclass=_Metaclass):
-    """Base of all scene data: refuses unknown keys and non-finite numbers with an `InputError`."""
+    """All scene data derives from this. It refuses unknown keys and non-finite numbers with an `InputError`."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, arbitrary_types_allowed=True, defer_build=True
@@ -44,12 +44,12 @@ class Description(BaseModel, metaclass=_Metaclass):
             raise InputError(explain(error, type(self))) from None
 
     def replace(self, **changes: Any) -> Self:
-        """A validated copy with some fields changed."""
+        """Returns a validated copy with some fields changed."""
         return type(self)(**{name: getattr(self, name) for name in self.model_fields_set} | changes)
 
 
 def explain(error: ValidationError, owner: type[BaseModel]) -> str:
-    """The first fault that validation found, as its place and its cause."""
+    """Words the first fault that validation found, as its place and its cause."""
     first = error.errors()[0]
     place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in first["loc"]).lstrip(".")
     if first["type"] == "extra_forbidden":
@@ -76,7 +76,7 @@ def grey_or_three(value: Any) -> Any:
 
 
 def finite_array(value: Any, columns: tuple[int, ...], row_name: str) -> np.ndarray:
-    """A read-only (n, columns) copy, float64 if given so and float32 otherwise, without NaN or infinity."""
+    """Returns a read-only (n, columns) copy, as float64 if given so and else float32. Refuses NaN and infinity."""
     try:
         given = np.asarray(value)
         array = given.astype(np.float64 if given.dtype == np.float64 else np.float32, order="C")

@@ -1,4 +1,4 @@
-"""Perspective, thin-lens, orthographic and equirectangular cameras."""
+"""Describes perspective, thin-lens, orthographic and equirectangular cameras."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -28,14 +28,14 @@ class _Orbit(Description):
 class Camera(Description):
     """A camera at `position` that looks at `target`.
 
-    `fov` is the vertical field of view in degrees; an orthographic view is `height` metres high instead.
-    `aspect` (width over height) only sets the default image size. A `lens_radius` above zero gives depth
-    of field, sharp at `focus_distance` along the axis (default: at the target). `near` and `far` are planes.
-    `shift` is where the axis meets the image, in image heights right of and below its centre.
-    `pixel_aspect` is a pixel's width over its height.
+    `fov` is the vertical field of view in degrees; an orthographic view is `height` metres high instead. `aspect`
+    (width over height) only sets the default image size. A `lens_radius` above zero gives depth of field, sharp at
+    `focus_distance` along the axis (default: at the target). `near` and `far` are clipping planes. `shift` is where the
+    axis meets the image, in image heights right of and below its centre. `pixel_aspect` is a pixel's width over its
+    height.
 
-    As a photographer would give them: `focal_length` and `sensor_size` (default 36 by 24), in millimetres, set `fov`
-    by the sensor's height; `f_stop` sets `lens_radius`; and `focus_on` names the object whose centre is sharp.
+    A photographer's terms may be used instead: `focal_length` and `sensor_size` (default 36 by 24), in millimetres, set
+    `fov` by the sensor's height; `f_stop` sets `lens_radius`; and `focus_on` names the object whose centre is sharp.
     """
 
     positional = ("position", "target")
@@ -72,7 +72,7 @@ class Camera(Description):
         return derived | fields
 
     def replace(self, **changes: Any) -> Self:
-        """A validated copy. Of a field and the one that it follows from, the one that is changed holds."""
+        """Returns a validated copy. If one field follows from another, the one that is changed wins."""
         fields = {name: getattr(self, name) for name in self.model_fields_set}
         for name, source in (*SOURCES.items(), ("focus_distance", "focus_on")):
             if name in changes and name != "aspect":
@@ -82,7 +82,7 @@ class Camera(Description):
         return type(self)(**fields | changes)
 
     def at(self, time: float) -> Self:
-        """As its motion leaves it after so many seconds."""
+        """Returns the camera where its motion takes it in `time` seconds."""
         if not self.motion:
             return self
         matrix = self.motion.matrix(time)
@@ -99,23 +99,26 @@ class Camera(Description):
 
     @classmethod
     def from_opencv(cls, intrinsics: Any, pose: Any, size: tuple[int, int], **fields: Any) -> Self:
-        """From the 3x3 matrix K for an image of `size`, and [R | t], which takes the world to the camera."""
+        """Makes a camera from the 3x3 matrix K for an image of `size`, and [R | t] from the world to the camera."""
         return cls(**opencv.camera_fields(intrinsics, pose, size) | fields)
 
     def to_opencv(self, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-        """K for an image of `size`, and the 4x4 matrix that takes the world to the camera."""
+        """Returns K for an image of `size`, and the 4x4 matrix that takes the world to the camera."""
         if self.projection != "perspective":
             raise InputError(f"an {self.projection} camera has no OpenCV matrix")
         centre, scale = image_plane(self, _checked(size))
         return opencv.intrinsics_of(centre, scale), opencv.pose_of(self.axes(), self.position)
 
     def view_matrix(self, convention: str = "opengl") -> np.ndarray:
-        """4x4, from the world to the camera. In "opengl" y is up and -z forward; in "opencv", -y and z."""
+        """Returns the 4x4 matrix from the world to the camera.
+
+        In "opengl" y is up and -z is forward. In "opencv" y is down and z is forward.
+        """
         matrix = opencv.pose_of(self.axes(), self.position)
         return opengl.FROM_OPENCV @ matrix if _is_opengl(convention) else matrix
 
     def intrinsic_matrix(self, size: tuple[int, int], convention: str = "opencv") -> np.ndarray:
-        """3x3, from that convention's camera space to its pixels, once divided by the third component.
+        """Returns the 3x3 matrix from that convention's camera space to its pixels, in homogeneous coordinates.
 
         OpenCV's pixel centres are whole numbers from the top left, and OpenGL's halves from the bottom left.
         """
@@ -123,7 +126,7 @@ class Camera(Description):
         return opengl.intrinsics_of(matrix, size[1]) if _is_opengl(convention) else matrix
 
     def projection_matrix(self, size: tuple[int, int], convention: str = "opengl") -> np.ndarray:
-        """In "opengl", 4x4 from camera space to clip space; in "opencv", the 3x4 K [R | t] from the world to pixels.
+        """Returns OpenGL's 4x4 matrix from camera to clip space, or OpenCV's 3x4 K [R | t] from the world to pixels.
 
         OpenGL needs planes: in perspective a `near` of 0 counts as 0.01, and an orthographic `far` of None as 1000.
         """
@@ -156,7 +159,7 @@ class Camera(Description):
         return self
 
     def axes(self) -> np.ndarray:
-        """Rows: the unit vectors to the right, upward and forward."""
+        """Returns the unit vectors to the right, upward and forward, as the rows of a matrix."""
         forward = np.subtract(self.target, self.position)
         right = np.cross(forward, self.up)
         axes = np.array([right, np.cross(right, forward), forward])
@@ -174,16 +177,16 @@ def _checked(size: Any) -> Any:
 
 
 def orbit_axes(azimuth: float, elevation: float) -> tuple[np.ndarray, np.ndarray]:
-    """The direction from the target to the eye, and an up vector that serves at the poles too."""
+    """Returns the direction from the target to the eye, and an up vector that serves at the poles too."""
     around, above = np.radians([azimuth, elevation])
     level, vertical = np.array([np.sin(around), 0, np.cos(around)]), np.array([0, 1, 0])
     return np.cos(above) * level + np.sin(above) * vertical, np.cos(above) * vertical - np.sin(above) * level
 
 
 def image_plane(camera: Camera, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """Where the axis meets the image, in pixels from its corner, and the width and height of a pixel.
+    """Returns where the axis meets the image, in pixels from its corner, and the width and height of a pixel.
 
-    Those are at a distance of 1, or in metres if orthographic, or in turns if equirectangular.
+    A pixel is measured at a distance of 1 in perspective, in metres if orthographic, and in turns if equirectangular.
     """
     centre = np.divide(size, 2) + np.multiply(camera.shift, size[1])
     if camera.projection == "equirectangular":

@@ -1,4 +1,4 @@
-"""A camera as a photographer gives it."""
+"""Turns a photographer's focal length, sensor size and f-stop into a camera's fields."""
 
 from typing import Annotated
 
@@ -7,7 +7,7 @@ from pydantic import Field
 
 from pathtracer.scene.base import Description
 
-# The fields of a camera that can follow from another, and that other.
+# Each key is a field of a camera that can follow from the field that is its value.
 SOURCES = {"fov": "focal_length", "lens_radius": "f_stop", "aspect": "sensor_size"}
 _Millimetres = Annotated[float, Field(gt=0)]
 

@@ -1,4 +1,4 @@
-"""The library of named materials."""
+"""Looks up the bundled materials by name."""
 
 import functools
 import tomllib
@@ -22,7 +22,7 @@ def material_names() -> list[str]:
 
 
 def material(name: str, /, **changes: Any) -> Material:
-    """The library's material of that name, with some parameters changed."""
+    """Returns the library's material of that name, with some parameters changed."""
     if name not in _definitions():
         raise InputError(f"no material named '{name}' in the library; {suggestion(name, material_names())}")
     fields = {"name": name} | _definitions()[name]

@@ -1,4 +1,4 @@
-"""What all punctual lights share. The kinds are in `lights`."""
+"""Defines what all punctual lights share. The kinds are in `lights`."""
 
 from abc import abstractmethod
 from typing import Annotated, Any, ClassVar, Self
@@ -25,9 +25,9 @@ Direction = Annotated[Vector, AfterValidator(_not_zero)]
 
 
 class Light(Description):
-    kind: ClassVar[str]  # its `type` in a scene file
+    kind: ClassVar[str]  # This is the light's `type` in a scene file.
     is_distant: ClassVar[bool] = False
-    own_fields: ClassVar[tuple[tuple[str, str], ...]] = ()  # of the PUNCTUAL record, for its `profile`
+    own_fields: ClassVar[tuple[tuple[str, str], ...]] = ()  # A kind adds these to the PUNCTUAL record.
 
     name: str = ""
     color: Color = (1.0, 1.0, 1.0)
@@ -35,7 +35,7 @@ class Light(Description):
     motion: OptionalMover = Field(None, exclude=True, repr=False)
 
     def at(self, time: float) -> Self:
-        """As its motion leaves it after so many seconds."""
+        """Returns the light where its motion takes it in `time` seconds."""
         if not self.motion:
             return self
         return self.placed(self.motion.matrix(time)).replace(motion=self.motion.later(time))
@@ -48,19 +48,22 @@ class Light(Description):
     @property
     @abstractmethod
     def has_size(self) -> bool:
-        """Whether a ray can find it."""
+        """Tells whether the light has an extent, so that a ray can hit it."""
 
     @property
     def cone(self) -> tuple[Any, float]:
-        """The axis of the cone that it shines into, and the half angle in degrees."""
+        """Gives the axis of the cone that the light shines into, and its half angle in degrees."""
         return (0, 0, 1), 180
 
     @abstractmethod
     def placed(self, matrix: np.ndarray) -> Self:
-        """As in glTF, scale moves a light and leaves its intensity and range alone."""
+        """Returns the light moved by a 4x4 matrix. As in glTF, scale leaves its intensity and range alone."""
 
     def record(self, origin: np.ndarray) -> dict[str, Any]:
-        """Its fields of the PUNCTUAL record, with positions relative to `origin`. An image becomes its address."""
+        """Returns the light's fields of the PUNCTUAL record, with positions relative to `origin`.
+
+        Packing replaces an image among them by its address.
+        """
         cutoff = np.cos(np.radians(self.cone[1]))
         return {
             "intensity": np.multiply(self.color, self.intensity),

@@ -1,4 +1,4 @@
-"""What all materials share. The models are in `materials`. Any numeric parameter may be a `Texture`."""
+"""Defines what all materials share. The models are in `materials`."""
 
 import functools
 from typing import Annotated, Any, ClassVar, Literal
@@ -16,25 +16,25 @@ AbbeNumber = Annotated[float, Field(ge=1, le=1e6)] | None
 Strength = Annotated[float, Field(ge=-1e6, le=1e6)]
 # At or below this, a highlight is too narrow for light sampling to find in any practical render.
 SMOOTH_ROUGHNESS = 0.032
-MIRROR_ALPHA = 1.01e-4  # narrower lobes are sampled as mirrors: float32 directions could not resolve them
-# The fields that take a texture and nothing else.
+# Narrower lobes are sampled as mirrors, since float32 directions could not resolve them.
+MIRROR_ALPHA = 1.01e-4
+# These fields take a texture and nothing else.
 MAPS = ("normal_map", "bump_map", "clearcoat_normal_map", "anisotropy_map", "light_map")
 
 
 class Material(Description):
-    """What every model has.
+    """The base of all material models, with the fields that they share. Most numbers may be a `Texture` instead.
 
-    `emission` is radiance, from the front only unless `double_sided`. With `alpha_cutoff`, the surface is
-    opaque where `opacity` reaches it and absent elsewhere; `additive_emission` is not dimmed by either.
-    `cull_backfaces` hides the back from the camera; a `black_back` reflects nothing.
-    `bump_map` times `bump_scale` is a height in metres.
-    `occlusion` dims the rasterizer's environment light, and the irradiance in `light_map` replaces its diffuse
-    light. The tracer has no use for either.
+    `emission` is radiance, from the front only unless `double_sided`. With `alpha_cutoff`, the surface is opaque where
+    `opacity` reaches it and absent elsewhere; `additive_emission` is not dimmed by either. `cull_backfaces` hides the
+    back from the camera; a `black_back` reflects nothing. `bump_map` times `bump_scale` is a height in metres.
+    `occlusion` dims the rasterizer's environment light, and the irradiance in `light_map` replaces its diffuse light.
+    The tracer has no use for either.
     """
 
     model: ClassVar[str]
-    switches: ClassVar[tuple[str, ...]] = ()  # the attributes that kernels get as integers
-    constants: ClassVar[tuple[str, ...]] = ()  # and those that they get as numbers, and that take no texture
+    switches: ClassVar[tuple[str, ...]] = ()  # Kernels get these attributes as integers.
+    constants: ClassVar[tuple[str, ...]] = ()  # Kernels get these as numbers, which take no texture.
 
     name: str = ""
     emission: UnboundedColor = (0.0, 0.0, 0.0)
@@ -63,7 +63,7 @@ class Material(Description):
 
     @staticmethod
     def _with_straight_alpha(fields: Any) -> Any:
-        """Opacity multiplies the colours, so they must not hold that alpha already."""
+        """Divides premultiplied textures by the alpha that is used as opacity, which would otherwise count twice."""
         mask = fields.get("opacity")
         if not (isinstance(mask, Texture) and mask.premultiplied and mask.channel == "a"):
             return fields
@@ -97,11 +97,11 @@ class Material(Description):
     @classmethod
     @functools.cache
     def is_custom(cls) -> bool:
-        """Whether it is a user's own model."""
+        """Tells whether this is a user's own model."""
         return hasattr(cls, "evaluate")
 
     def get(self, name: str, default: Any) -> Any:
-        """A field that only some built-in models have. In a user's model the same name may mean anything."""
+        """Returns a field that only some built-in models have. A user's model always gives the default."""
         return getattr(self, name) if name in self._built_in_names() else default
 
     @classmethod
@@ -115,7 +115,7 @@ class Material(Description):
 
     @property
     def parts(self) -> list["Material"]:
-        """Itself, and all that it is mixed from."""
+        """Lists this material and all that it is mixed from."""
         return [self]
 
     @property
@@ -128,7 +128,7 @@ class Material(Description):
 
     @property
     def is_translucent(self) -> bool:
-        """Whether it has the lobe of diffuse transmission, by which light also enters below a surface."""
+        """Tells whether the material has a diffuse transmission lobe, which subsurface scattering also enters by."""
         return self.has_subsurface or self.has("diffuse_transmission")
 
     @property
@@ -137,22 +137,22 @@ class Material(Description):
 
     @property
     def is_solid(self) -> bool:
-        """Whether it is the boundary of a volume that light can enter."""
+        """Tells whether the surface is the boundary of a volume that light can enter."""
         absorbs = self.has("diffuse_transmission") and self.has("absorption")
         return (self.transmits or absorbs) and not self.has("thin_walled")
 
     @property
     def is_smooth(self) -> bool:
-        """Whether it may be a mirror, or as good as one."""
+        """Tells whether the material may be a mirror, or so nearly one that light sampling misses its highlight."""
         return is_smooth(self.get("roughness", 1))
 
     @property
     def has_delta(self) -> bool:
-        """Whether it may be an exact mirror, or refract as one."""
+        """Tells whether the material may have a delta lobe, which reflects or refracts in one exact direction."""
         return self.is_smooth and is_mirror(self.get("roughness", 1))
 
     def features(self) -> set[str]:
-        """The `Features` that a kernel needs for it. These are of a model with a microfacet lobe."""
+        """Names the `Features` that a kernel needs for the material. By default it has a microfacet lobe."""
         is_extended = self.has("anisotropy_rotation") or self.has("thin_walled")
         distribution = set() if self.is_custom() else {self.get("distribution", "ggx")}
         disperses = self.is_solid and self.get("abbe", None) is not None
@@ -172,7 +172,7 @@ class Material(Description):
 
     @property
     def dispersion(self) -> float:
-        """1 over the Abbe number."""
+        """Gives 1 over the Abbe number, or 0 without one."""
         return 1 / (self.get("abbe", None) or np.inf)
 
     @property
@@ -181,7 +181,7 @@ class Material(Description):
 
     @property
     def tangent_uv_set(self) -> int | None:
-        """The set of texture coordinates that its tangents follow, if it needs any."""
+        """Gives the set of texture coordinates that the tangents follow, or None if the material needs none."""
         for texture in (
             self.normal_map,
             self.get("clearcoat_normal_map", None),
@@ -194,7 +194,7 @@ class Material(Description):
     @classmethod
     @functools.cache
     def parameters(cls) -> dict[str, Parameter]:
-        """The fields that a texture may drive."""
+        """Returns the fields that a texture may drive, by name."""
         fields = cls.model_fields.items()
         return {
             name: mark for name, field in fields for mark in field.metadata if isinstance(mark, Parameter)

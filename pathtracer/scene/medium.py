@@ -1,4 +1,4 @@
-"""A participating medium: fog, smoke, murky water."""
+"""Describes a participating medium, such as fog, smoke or murky water."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -8,17 +8,17 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from pathtracer.scene.base import Color, Description, Vector, grey_or_three
 from pathtracer.scene.transform import affine_matrix
 
-MAX_EXTINCTION = 1e8  # per metre
+MAX_EXTINCTION = 1e8  # It is per metre.
 MAX_GRID_VALUES = 2**29
 MAX_ANISOTROPY = 0.999
-GRIDS = ("density", "emission_scale", "scattering_scale")  # the fields of a medium that hold one
+GRIDS = ("density", "emission_scale", "scattering_scale")  # These fields of a medium hold grids.
 
 _PerMetre = Annotated[float, Field(ge=0, le=MAX_EXTINCTION)]
 _Coefficients = Annotated[tuple[_PerMetre, _PerMetre, _PerMetre], BeforeValidator(grey_or_three)]
 
 
 def check_grid_shape(shape: tuple[int, ...]) -> None:
-    """A reader calls it before it reads the values."""
+    """Refuses a shape that no grid may have. A reader calls it before it reads the values."""
     if not (len(shape) == 3 or (len(shape) == 4 and shape[3] in (1, 3))) or min(shape) < 1:
         raise ValueError(f"should have shape (z, y, x) or (z, y, x, 3), got {shape}")
     if np.prod(shape, dtype=float) > MAX_GRID_VALUES:
@@ -26,19 +26,20 @@ def check_grid_shape(shape: tuple[int, ...]) -> None:
 
 
 class Medium(Description):
-    """`absorption` and `scattering` are per metre of the world, and `emission` is radiance per metre.
+    """A medium whose `absorption` and `scattering` are per metre of the world. `emission` is radiance per metre.
 
     `anisotropy` is the mean cosine of the Henyey-Greenstein phase function. All three coefficients are multiplied by
-    `density`, a grid that is indexed [z, y, x] and interpolated between the centres of its voxels. Outward it
-    keeps its last value, or with `fades` falls as if it were surrounded by zeros. With `vertex_centered`, a grid's
-    outermost values lie on the faces of its box, and not half a voxel inside. With the `filter` "nearest", no grid is
-    interpolated.
+    `density`, a grid that is indexed [z, y, x] and interpolated between the centres of its voxels. Beyond the outermost
+    centres it keeps its value, or with `fades` it falls as if it were surrounded by zeros. With `vertex_centered`, a
+    grid's outermost values lie on the faces of its box, and not half a voxel inside. With the `filter` "nearest", no
+    grid is interpolated.
 
     Two more grids, of any size, may fill the same box. `emission_scale` multiplies the emission once more, and `fades`
-    with the density. `scattering_scale`, from 0 to 1, is the share of the scattering that stays; the rest absorbs.
+    with the density. `scattering_scale`, from 0 to 1, is the fraction of the scattering that is kept; the rest becomes
+    absorption.
 
-    Outside the box `bounds`, which `transform` places in the object, there is nothing. A grid fills that box, which
-    by default is the one around the object's mesh.
+    Outside the box `bounds`, which `transform` places in the object, there is nothing. A grid fills that box, which by
+    default is the one around the object's mesh.
     """
 
     name: str = ""
@@ -58,7 +59,7 @@ class Medium(Description):
     @field_validator(*GRIDS, mode="before")
     @classmethod
     def _grid(cls, value: Any) -> np.ndarray | None:
-        """Of shape (z, y, x, channels). What cannot change is not copied, since a grid may be large."""
+        """Returns (z, y, x, channels) values. A read-only array is not copied, since a grid may be large."""
         if value is None:
             return None
         try:

@@ -1,4 +1,4 @@
-"""Triangle meshes."""
+"""Describes triangle meshes, and the exact sphere."""
 
 from functools import cached_property
 from typing import Any, Self
@@ -64,12 +64,12 @@ class Mesh(Description):
 
     @property
     def plain(self) -> "Mesh":
-        """As triangles alone."""
+        """Gives the mesh as ordinary triangles, even if it is an exact sphere."""
         return self
 
     @property
     def bounds(self) -> np.ndarray:
-        """(2, 3): the lowest and the highest corner of the box around the positions."""
+        """Gives the lowest and the highest corner of the box around the positions, as a (2, 3) array."""
         return self._bounds
 
     @cached_property
@@ -90,7 +90,7 @@ def vertex_attributes(mesh: Mesh) -> dict[str, np.ndarray]:
 
 
 class ExactSphere(Mesh):
-    """The sphere of radius 1, which the tracer meets exactly. Its triangles serve everything else."""
+    """The sphere of radius 1, which the tracer intersects exactly. Everything else uses its triangles."""
 
     inward: bool = False
 
@@ -103,5 +103,5 @@ class ExactSphere(Mesh):
         return self.replace()
 
     def replace(self, **changes: Any) -> Any:
-        """A changed sphere is a plain mesh."""
+        """Returns a plain mesh, since a changed sphere is no longer exact."""
         return Mesh(**{name: getattr(self, name) for name in Mesh.model_fields} | changes)

@@ -1,4 +1,4 @@
-"""How an object, a camera or a light moves."""
+"""Describes how an object, a camera or a light moves."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -11,37 +11,37 @@ from pydantic import BeforeValidator, InstanceOf, model_validator
 from pathtracer.errors import InputError
 from pathtracer.scene.base import Description, Vector
 from pathtracer.scene.mesh import Mesh
-from pathtracer.scene.transform import affine_matrix, nearest_rotation, undoing
+from pathtracer.scene.transform import affine_matrix, nearest_rotation, pseudo_inverse
 
 _MOVED_ATTRIBUTES = ("normals", "tangents")
 
 
 class Mover(ABC):
-    """Times are seconds from the scene as it stands."""
+    """Moves one part of a scene. Its times count in seconds from the scene's present pose."""
 
     @abstractmethod
     def matrix(self, time: float) -> np.ndarray:
-        """In world space: it is applied after the object's transform."""
+        """Returns the movement up to `time` in world space. It is applied after the object's transform."""
 
     @property
     @abstractmethod
     def deforms(self) -> bool:
-        """Whether it has `shapes`."""
+        """Tells whether it changes the shape of a mesh."""
 
     @abstractmethod
     def shapes(self, time: float) -> tuple[Mesh, Mesh] | None:
-        """If it deforms a mesh: that mesh as it stands, and as it is then."""
+        """Returns the mesh as it is now and as it is at `time`, or None if it deforms no mesh."""
 
     @abstractmethod
     def later(self, time: float) -> Self:
-        """For what has been moved to that time."""
+        """Returns the mover that goes on from the pose at `time`."""
 
     @abstractmethod
     def key_times(self) -> np.ndarray:
-        """The times of its keys, in order. It moves smoothly between them."""
+        """Returns the times of the keys, in order. The movement is smooth between them."""
 
     def following(self, matrix: np.ndarray) -> Self:
-        """For what that matrix has placed elsewhere."""
+        """Returns the mover for the same object after `matrix` has placed it elsewhere."""
         return self
 
     def deformed(self, mesh: Mesh, time: float) -> Mesh:
@@ -57,7 +57,7 @@ class Mover(ABC):
 
 
 class Motion(Description, Mover):
-    """A steady motion, keys, or both. All is in world space.
+    """A steady motion, keyframes, or both, in world space.
 
     `velocity` is in metres a second. `spin` is the axis of a turn about `pivot`, with a length in degrees a second.
     Keys are `transforms` or `meshes`, one for each of the `times`. The object moves as the transforms change, by arcs
@@ -104,19 +104,19 @@ class Motion(Description, Mover):
         return np.array(self.times) - self.start
 
     def keyed_transforms(self, times: np.ndarray) -> np.ndarray:
-        """The matrices that the `transforms` give at these times, which count as `start` does."""
-        first, second, shares = self._keys_around(times)
+        """Interpolates the `transforms` at these times, which are on the same clock as `start`."""
+        first, second, fractions = self._keys_around(times)
         matrices, turns, arcs, stretches = self._factors
-        keyed = _blend(matrices[first], matrices[second], shares[:, None, None])
-        between = _rotations(shares[:, None] * arcs[first])
+        keyed = _blend(matrices[first], matrices[second], fractions[:, None, None])
+        between = _rotations(fractions[:, None] * arcs[first])
         keyed[:, :3, :3] = (
-            turns[first] @ between @ _blend(stretches[first], stretches[second], shares[:, None, None])
+            turns[first] @ between @ _blend(stretches[first], stretches[second], fractions[:, None, None])
         )
         return keyed
 
     @cached_property
     def _factors(self) -> tuple[np.ndarray, ...]:
-        """Each key's matrix, its rotation, the rotation vector from that to the next key's, and its stretch.
+        """Holds each key's matrix, its rotation, the rotation vector from that to the next key's, and its stretch.
 
         A key is a rotation after a stretch (Shoemake and Duff, 1992). A mirroring is a stretch along X.
         """
@@ -130,13 +130,17 @@ class Motion(Description, Mover):
         return matrices, turns, arcs, turns.mT @ matrices[:, :3, :3]
 
     def _shape(self, time: float) -> Mesh:
-        first, second, share = (each.item() for each in self._keys_around(np.array(time)))
+        first, second, fraction = (each.item() for each in self._keys_around(np.array(time)))
         keys = {
             name: (getattr(self.meshes[first], name), getattr(self.meshes[second], name))
             for name in ("positions", *_MOVED_ATTRIBUTES)
         }
         return self.meshes[first].replace(
-            **{name: _blend(a, b, share) for name, (a, b) in keys.items() if a is not None and b is not None}
+            **{
+                name: _blend(a, b, fraction)
+                for name, (a, b) in keys.items()
+                if a is not None and b is not None
+            }
         )
 
     def _keys_around(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -146,7 +150,7 @@ class Motion(Description, Mover):
 
 
 class Movers:
-    """Evaluates many movers at many times. All that are a `Motion` share each NumPy call."""
+    """Evaluates many movers at many times. All that are a `Motion` are evaluated in the same NumPy calls."""
 
     def __init__(self, movers: Sequence[Mover]) -> None:
         self._movers: Sequence[Any] = movers
@@ -156,21 +160,21 @@ class Movers:
         )
         rows = np.flatnonzero(self._is_motion)
         self._steady = np.zeros((len(movers), 10))
-        self._undone = np.zeros((len(movers), 4, 4))
+        self._inverse_starts = np.zeros((len(movers), 4, 4))
         if len(rows):
             motions = (mover for mover in movers if isinstance(mover, Motion))
             self._steady[rows] = [(*each.velocity, *each.spin, *each.pivot, each.start) for each in motions]
-            self._undone[rows] = undoing(self._placements(rows, np.zeros(1))[:, 0])
+            self._inverse_starts[rows] = pseudo_inverse(self._placements(rows, np.zeros(1))[:, 0])
 
     def matrices(self, times: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
-        """(movers, times, 4, 4): the `matrix` of each mover, or of those in `rows`, at each time."""
+        """Returns, as (movers, times, 4, 4), the `matrix` of each mover, or of those in `rows`, at each time."""
         rows = np.arange(len(self._movers)) if rows is None else rows
         result = np.empty((len(rows), len(times), 4, 4))
         is_motion = self._is_motion[rows]
         if len(motions := rows[is_motion]):
-            result[is_motion] = self._placements(motions, times) @ self._undone[motions, None]
+            result[is_motion] = self._placements(motions, times) @ self._inverse_starts[motions, None]
         if others := [self._movers[row] for row in rows[~is_motion].tolist()]:
-            for column, time in enumerate(times.tolist()):  # Those of one file share its pose at each time.
+            for column, time in enumerate(times.tolist()):  # A file's movers share one pose a time.
                 result[~is_motion, column] = [mover.matrix(time) for mover in others]
         return result
 
@@ -187,7 +191,7 @@ class Movers:
 
 
 def _rotations(vectors: np.ndarray, degrees: bool = False) -> np.ndarray:
-    """The matrices of (..., 3) rotation vectors."""
+    """Turns (..., 3) rotation vectors into matrices."""
     from scipy.spatial.transform import Rotation
 
     return (
@@ -195,8 +199,8 @@ def _rotations(vectors: np.ndarray, degrees: bool = False) -> np.ndarray:
     )
 
 
-def _blend(first: Any, second: Any, share: float | np.ndarray) -> np.ndarray:
-    return first + share * (second - first)
+def _blend(first: Any, second: Any, fraction: float | np.ndarray) -> np.ndarray:
+    return first + fraction * (second - first)
 
 
 def as_mover(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""OpenCV's pinhole camera: x is right, y down and z forward, and the centres of pixels are whole numbers."""
+"""Converts OpenCV's pinhole camera: x is right, y down and z forward, and pixel centres are whole numbers."""
 
 from typing import Annotated, Any
 
@@ -9,7 +9,7 @@ from pathtracer.scene.base import Description, finite_array
 from pathtracer.scene.settings import Size
 
 _FLIP_Y = np.array([[1], [-1], [1]])
-_ROUNDING = 2e-3  # of a rotation that was written with three decimals
+_ROUNDING = 2e-3  # A rotation that was written with three decimals is off by up to this.
 
 
 def _intrinsics(value: Any) -> np.ndarray:

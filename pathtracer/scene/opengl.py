@@ -1,4 +1,4 @@
-"""OpenGL's camera: x is right, y up and -z forward, and pixels count from the bottom left corner."""
+"""Converts to OpenGL's camera: x is right, y up and -z forward, and pixels count from the bottom left corner."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def projection_of(
     far: float | None,
     is_orthographic: bool,
 ) -> np.ndarray:
-    """`centre` and `pixel` are as in `image_plane`."""
+    """Returns the matrix to clip space. `centre` and `pixel` are what `image_plane` returns."""
     matrix = np.diag([*(2 / (pixel * size)), 0, 0])
     shift = (2 * centre / size - 1) * (1, -1)
     if is_orthographic:

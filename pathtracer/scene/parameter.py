@@ -1,4 +1,4 @@
-"""The types of the material parameters that a texture may drive."""
+"""Defines the types and the ranges of material parameters."""
 
 from dataclasses import dataclass
 from numbers import Real
@@ -38,11 +38,11 @@ class Parameter:
 _Rgb = tuple[float, float, float] | float | Texture
 Fraction = Annotated[float | Texture, Parameter(1, 0.0, 1.0)]
 Ior = Annotated[float | Texture, Parameter(1, 0.1, 10.0)]
-# Burley's anisotropy, continued past his 1 (ten times as wide as high) to a thousand times.
+# This continues Burley's anisotropy past his 1, an aspect of 10, to an aspect of 1000.
 Stretch = Annotated[float | Texture, Parameter(1, 0.0, 1.11)]
 Degrees = Annotated[float | Texture, Parameter(1, -360.0, 360.0)]
 Exponent = Annotated[float | Texture, Parameter(1, 1.0, 1e4)]
-Thickness = Annotated[float | Texture, Parameter(1, 0.0, 100.0)]  # optical
+Thickness = Annotated[float | Texture, Parameter(1, 0.0, 100.0)]  # It is an optical thickness.
 Nanometres = Annotated[float | Texture, Parameter(1, 0.0, 1e5)]
 Reflectance = Annotated[_Rgb, Parameter(3, 0.0, 1.0, is_color=True)]
 UnboundedColor = Annotated[_Rgb, Parameter(3, 0.0, MAX_RADIANCE, is_color=True)]

@@ -1,4 +1,4 @@
-"""A scene, and the objects placed in it."""
+"""Describes a scene, and the objects that are placed in it."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -22,32 +22,38 @@ from pathtracer.scene.medium import Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.motion import Movers, OptionalMover
 from pathtracer.scene.settings import Settings
-from pathtracer.scene.transform import affine_matrix, box_corners, is_similarity, transform_points, undoing
+from pathtracer.scene.transform import (
+    affine_matrix,
+    box_corners,
+    is_similarity,
+    pseudo_inverse,
+    transform_points,
+)
 
 MAX_ID = 2**31 - 1
-_MOST_COPIES = 10**7  # of the vertices of one mesh
+_MAX_COPIES = 10**7  # The instances of one mesh may add this many vertices to `outlines`.
 _Whole = BeforeValidator(lambda value: int(value) if isinstance(value, np.integer) else value)
 
 
 class Animation(NamedTuple):
     name: str
-    duration: float  # in seconds
+    duration: float  # It is in seconds.
 
 
 class Object(Description):
     """A mesh placed in the world. Objects that hold the same `Mesh` are instances of it.
 
-    `material` may be the name of one in the library. A mirroring `transform` keeps the front outward.
-    A `movable` object has a BVH of its own, so that `Renderer.update` can move it without building one.
-    A `medium` fills the mesh. Without a material, it then has no surface.
+    `material` may be the name of one in the library. A mirroring `transform` keeps the front outward. A `movable`
+    object has a BVH of its own, so that `Renderer.update` can move it without building one. A `medium` fills the mesh.
+    Without a material, it then has no surface.
 
     `id` is its value in the layer `object_id`, which the parts of one thing may share. `class_id` and `class_name`
     label it in a dataset. `part` numbers the pieces into which a model's materials split one thing: without an `id`,
     they share one for as long as they have the same name, class and transform.
 
-    These depart from physics. The camera sees the background in place of a `holdout`, and also in place of a
-    `shadow_catcher`, less the share of light that other objects take from that. Without `casts_shadows`, only the
-    camera, mirrors and glass see it.
+    Four flags depart from physics. Without `visible_to_camera`, the camera sees through it. The camera sees the
+    background in place of a `holdout`, and in place of a `shadow_catcher` too, but darkened by the shadows on it.
+    Without `casts_shadows`, only the camera, mirrors and glass see it.
     """
 
     positional = ("mesh", "material", "transform")
@@ -71,19 +77,21 @@ class Object(Description):
     part: Annotated[int, Field(ge=0, strict=True), _Whole] | None = None
 
     def replace(self, **changes: Any) -> Self:
-        """A validated copy with some fields changed. A glTF file's animation follows a new `transform`."""
+        """Returns a validated copy with some fields changed. A glTF file's animation follows a new `transform`."""
         changed = super().replace(**changes)
         if self.motion and changes.keys() & {"transform", "motion"} == {"transform"}:
-            return changed.replace(motion=self.motion.following(changed.transform @ undoing(self.transform)))
+            return changed.replace(
+                motion=self.motion.following(changed.transform @ pseudo_inverse(self.transform))
+            )
         return changed
 
     def at(self, time: float) -> "Object":
-        """As its motion leaves it after so many seconds."""
+        """Returns the object where its motion takes it in `time` seconds."""
         return _objects_at([self], time)[0]
 
     @property
     def is_subject(self) -> bool:
-        """Whether the camera sees it as itself."""
+        """Tells whether the camera sees the object itself, and not what lies behind it."""
         return self.visible_to_camera and not (self.shadow_catcher or self.holdout)
 
     @model_validator(mode="after")
@@ -132,11 +140,11 @@ def _objects_at(objects: Sequence[Object], time: float) -> list[Object]:
 
 
 def outlines(objects: Sequence[Object]) -> Iterator[np.ndarray]:
-    """Each one's vertices in world space; or the corners of its mesh's box, if instances would make too many."""
+    """Yields each object's vertices in world space, or the corners of its box if its mesh has too many instances."""
     meshes = {id(item.mesh): item.mesh.positions for item in objects}
     uses = Counter(id(item.mesh) for item in objects)
     meshes |= {
-        key: box_corners(rows) for key, rows in meshes.items() if (uses[key] - 1) * len(rows) > _MOST_COPIES
+        key: box_corners(rows) for key, rows in meshes.items() if (uses[key] - 1) * len(rows) > _MAX_COPIES
     }
     return (transform_points(item.transform, meshes[id(item.mesh)]) for item in objects)
 
@@ -169,17 +177,17 @@ class Scene(Description):
 
     @property
     def bounds(self) -> np.ndarray:
-        """(2, 3): the lowest and the highest corner of the box around the objects' vertices. Zeros without any."""
+        """Gives the lowest and the highest corner of the objects' box, as a (2, 3) array. It is 0 with no objects."""
         boxes = list(map(box_corners, outlines(self.objects)))
         return box_corners(np.concatenate(boxes or [np.zeros((1, 3))]))[[0, -1]]
 
     @property
     def has_motion(self) -> bool:
-        """Whether an object, a light or a camera has one."""
+        """Tells whether any object, light or camera has a motion."""
         return any(part.motion for parts in (self.objects, self.lights, self.cameras) for part in parts)
 
     def at(self, time: float) -> Self:
-        """With its objects, lights and cameras as their motions leave them after so many seconds."""
+        """Returns the scene with its objects, lights and cameras where their motions take them in `time` seconds."""
         if not is_real(time) or not np.isfinite(time):
             raise InputError(f"time: should be a number of seconds, got {time!r}")
         return self.replace(

@@ -1,4 +1,4 @@
-"""How a scene is to be rendered."""
+"""Describes how a scene is to be rendered."""
 
 from typing import Annotated, Literal
 

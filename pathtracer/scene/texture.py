@@ -1,4 +1,4 @@
-"""Images that drive material parameters."""
+"""Describes the images that drive material parameters."""
 
 import os
 from typing import Annotated, Any, Literal, Self
@@ -26,16 +26,15 @@ MAX_UV_SETS = 8
 class Texture(Description):
     """An image, from a file or an array, in place of a parameter's value: texel * `scale` + `offset`.
 
-    One channel is grey, two are grey and alpha. A colour parameter takes red, green and blue unless
-    `channel` names one; a scalar parameter takes `channel`, red by default. With `color_space="auto"`,
-    integer images are sRGB where they give a colour and linear everywhere else.
-    `wrap` is one mode, or one for u and one for v. `uv_transform` is a 2x3 matrix applied to (u, v, 1)
-    of the mesh's set number `uv_set`.
+    One channel is grey, two are grey and alpha. A colour parameter takes red, green and blue unless `channel` names
+    one; a scalar parameter takes `channel`, red by default. With `color_space="auto"`, integer images are sRGB where
+    they give a colour and linear everywhere else. `wrap` is one mode, or one for u and one for v. `uv_transform` is a
+    2x3 matrix applied to (u, v, 1) of the mesh's set number `uv_set`.
 
-    A file's name may have `<UDIM>` for the number of each tile. The colours of a `premultiplied` image, as EXR's
-    are, are divided by alpha where that is the material's opacity. `primaries` are the image's red, green and blue
-    in linear Rec. 709; a material converts the image by them where it gives a colour. `tiles` has the number,
-    width and height of each tile of a sparse UDIM set, whose `image` holds only their texels. A file gives these.
+    A file's name may have `<UDIM>` for the number of each tile. The colours of a `premultiplied` image, as EXR's are,
+    are divided by alpha where that is the material's opacity. `primaries` are the image's red, green and blue in linear
+    Rec. 709; a material converts the image by them where it gives a colour. `tiles` has the number, width and height of
+    each tile of a sparse UDIM set, whose `image` holds only their texels. Reading a file sets these three.
     """
 
     positional = ("image",)
@@ -88,7 +87,7 @@ class Texture(Description):
 
     @property
     def size(self) -> tuple[int, int]:
-        """The width and height of the image that `uv_transform` maps to."""
+        """Gives the width and height of the image that `uv_transform` maps to."""
         return Atlas(self.tiles).size if self.tiles else (self.image.shape[1], self.image.shape[0])
 
     def indices(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -101,7 +100,7 @@ class Texture(Description):
         return self.color_space == "srgb"
 
     def without_primaries(self, gives_color: bool) -> Self:
-        """Returns it in Rec. 709 if it gives a colour, and with its values unchanged if it gives data."""
+        """Returns the texture in Rec. 709 if it gives a colour, and with its values unchanged if it gives data."""
         primaries = self.primaries if gives_color and self.channel is None else None
         image = converted(self.image, primaries, self.is_srgb(True))
         return self.replace(image=derived(image, self.image), primaries=None)
@@ -113,13 +112,13 @@ class Texture(Description):
         return rgba
 
     def values(self, gives_color: bool = False) -> np.ndarray:
-        """(texels, 3): the values that the texture gives, for estimates made outside the kernels."""
+        """Returns the (texels, 3) values that the texture gives, for estimates that are made outside the kernels."""
         texels = self.rgba().reshape(-1, 4)
         picked = texels[:, :3] if self.channel is None else texels[:, ["rgba".index(self.channel)]]
         return self._decoded(picked, gives_color)
 
     def value_range(self) -> tuple[np.floating, np.floating]:
-        """The least and the greatest value that it gives a scalar parameter. Only two texels are decoded."""
+        """Returns the least and the greatest value that it gives a scalar parameter. Only two texels are decoded."""
         sources, channel = _TO_RGBA[self.image.shape[2]], "rgba".index(self.channel or "r")
         if channel < len(sources):
             texels = self.image[:, :, sources[channel]]

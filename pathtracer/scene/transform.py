@@ -1,4 +1,4 @@
-"""Affine 4x4 matrices that act on column vectors."""
+"""Builds and applies affine 4x4 matrices, which act on column vectors."""
 
 import functools
 import itertools
@@ -10,7 +10,8 @@ from pydantic import BeforeValidator
 from pathtracer.errors import InputError
 from pathtracer.scene.base import Description, Vector, finite_array, grey_or_three
 
-_IS_HIGH = np.array(list(itertools.product([False, True], repeat=3)))  # for each corner of a box
+# It has a row for each corner of a box.
+_IS_HIGH = np.array(list(itertools.product([False, True], repeat=3)))
 _LAST_ROW = np.array([0.0, 0.0, 0.0, 1.0])
 
 
@@ -21,7 +22,7 @@ class _Steps(Description):
 
 
 def transform(*, translate: Any = (0, 0, 0), rotate: Any = (0, 0, 0), scale: Any = 1) -> np.ndarray:
-    """The matrix that scales, rotates about X, then Y, then Z (in degrees), and translates."""
+    """Returns the matrix that scales, then rotates about X, Y and Z in turn (in degrees), then translates."""
     steps = _Steps(translate=translate, rotate=rotate, scale=scale)
     matrix = np.diag([*steps.scale, 1.0])
     for axis, degrees in enumerate(steps.rotate):
@@ -37,7 +38,7 @@ class _Aim(Description):
 
 
 def look_at(position: Any, target: Any = (0, 0, 0), up: Any = (0, 1, 0)) -> np.ndarray:
-    """The transform that puts an object at `position`, with its +Z toward `target` and its +Y toward `up`.
+    """Returns the transform that puts an object at `position`, with its +Z toward `target` and its +Y toward `up`.
 
     +Z is the front of a glTF model, and of `shapes.quad`. If `up` lies along it, -Z or +Y stands in.
     """
@@ -55,7 +56,7 @@ def look_at(position: Any, target: Any = (0, 0, 0), up: Any = (0, 1, 0)) -> np.n
 def _rotation(axis: int, degrees: float) -> np.ndarray:
     cos = np.cos(np.radians(degrees))
     sin = np.sin(np.radians(degrees))
-    if degrees % 90 == 0:  # so that a wall turned by a right angle is exactly axis-aligned
+    if degrees % 90 == 0:  # A wall that is turned by a right angle stays exactly axis-aligned.
         cos, sin = round(cos), round(sin)
     first, second = (axis + 1) % 3, (axis + 2) % 3
     matrix = np.eye(4)
@@ -73,7 +74,7 @@ def affine_matrix(value: Any) -> np.ndarray:
 
 
 def is_similarity(matrix: np.ndarray) -> bool:
-    """Whether it keeps a sphere a sphere, to within the rounding of a matrix in a text file."""
+    """Tells whether the matrix keeps a sphere a sphere, to within the rounding of numbers in a text file."""
     most, _, least = np.linalg.svd(matrix[:3, :3], compute_uv=False)
     return bool(most - least < 1e-4 * most)
 
@@ -83,13 +84,13 @@ def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def box_corners(points: np.ndarray) -> np.ndarray:
-    """The eight of the box around them."""
+    """Returns the eight corners of the box around the points."""
     axes = np.ascontiguousarray(points.T)
     return np.where(_IS_HIGH, axes.max(axis=1), axes.min(axis=1)).astype(np.float64)
 
 
-def undoing(matrix: np.ndarray) -> np.ndarray:
-    """The inverse of an affine matrix, or of each in an array of them; of one that flattens, the pseudo-inverse."""
+def pseudo_inverse(matrix: np.ndarray) -> np.ndarray:
+    """Inverts an affine matrix, or an array of them. One that flattens space gets its pseudo-inverse."""
     linear = np.linalg.pinv(matrix[..., :3, :3])
     inverse = np.zeros(matrix.shape)
     inverse[..., :3, :3], inverse[..., :3, 3:], inverse[..., 3, 3] = linear, -linear @ matrix[..., :3, 3:], 1
@@ -97,7 +98,7 @@ def undoing(matrix: np.ndarray) -> np.ndarray:
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    """Each vector at length one. Zero stays zero."""
+    """Scales each vector to a length of 1. A zero vector stays zero."""
     lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
     return vectors / np.where(lengths > 0, lengths, 1)
 

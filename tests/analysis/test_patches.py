@@ -5,7 +5,7 @@ import pytest
 
 import pathtracer as pt
 from pathtracer.analysis.flush.pairs import morton_codes
-from pathtracer.analysis.flush.patches import Leeway, faces_near_others
+from pathtracer.analysis.flush.patches import Tolerances, faces_near_others
 from pathtracer.packed.pack import pack_surfaces
 
 BALL, BOX, QUAD = pt.shapes.sphere(), pt.shapes.box(), pt.shapes.quad()
@@ -17,7 +17,7 @@ PLACINGS = [
 
 
 def near(meshes, transforms):
-    leeway = Leeway(*np.outer([1e-4, 0, 5e-3, 20], np.ones(len(meshes))))
+    leeway = Tolerances(*np.outer([1e-4, 0, 5e-3, 20], np.ones(len(meshes))))
     return faces_near_others(meshes, np.array(transforms), leeway, np.array(np.triu_indices(len(meshes), 1)))
 
 

@@ -70,5 +70,8 @@ def test_generated_tangents_match_those_that_models_ship(corpus, name):
     )
     ours = with_tangents(shipped.replace(tangents=None))
     products = ours.tangents[ours.triangles] * shipped.tangents[shipped.triangles]
-    assert (products[..., 3] == 1).mean() > 0.99
-    assert (products[..., :3].sum(axis=2) > np.cos(np.radians(1))).mean() > 0.99
+    assert (products[..., 3] == 1).all()
+    cosines = products[..., :3].sum(axis=2)
+    assert (cosines > np.cos(np.radians(1))).mean() > 0.99
+    assert cosines.min() > 0.1
+    assert cosines.mean() > 0.999

@@ -11,16 +11,18 @@ from pathtracer.analysis.vertices import OBLIQUE, cross
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.transform import transform_points
 
-FLUSH = 2.0**-19  # relative to the size of an object and of the coordinates across its face
-NOISE = 2.0**-22  # relative to an object's coordinates
-LEAST_SLACK_OF_SLIVER = 0.1  # such a face has no plane to speak of
+# Faces are flush within this fraction of an object's size plus the `magnitude_along_normal`.
+FLUSH = 2.0**-19
+# Rounding to float32 moves a vertex by up to this fraction of its object's largest coordinate.
+NOISE = 2.0**-22
+SLIVER_SLACK = 0.1  # A face whose normal is as uncertain as this has no plane to speak of.
 # A mesh of more than a few faces is first thinned out, by a few rough tests of its vertices.
 FEW_FACES, _FEW_TESTS, _ROUGHLY = 1024, 24, 1e-3
 _BATCH = 2**17
 
 
-class Chosen(NamedTuple):
-    """Some faces of one object, with their corners in world space. `reach` is the object's largest coordinate."""
+class FaceSubset(NamedTuple):
+    """Holds some faces of one object, with their corners in world space. `reach` is its largest coordinate."""
 
     owner: int
     numbers: np.ndarray
@@ -30,10 +32,10 @@ class Chosen(NamedTuple):
 
 @dataclass(frozen=True)
 class Faces:
-    """Triangles in world space. Those with nearly parallel planes have a `key` within `slack` of each other.
+    """Holds triangles in world space. Those with nearly parallel planes have a `key` within `slack` of each other.
 
-    `play` is how far the rounding of a file's numbers may have parted a face from another that lay in its plane,
-    and `tilt` how far it may have turned it.
+    `gap` is how far the rounding of a file's numbers may have parted a face from another that lay in its plane, and
+    `tilt` how far it may have turned it.
     """
 
     owner: np.ndarray
@@ -43,12 +45,12 @@ class Faces:
     area: np.ndarray
     key: np.ndarray
     slack: np.ndarray
-    play: np.ndarray
+    gap: np.ndarray
     tilt: np.ndarray
 
     @classmethod
-    def of(cls, parts: Sequence[Chosen], transforms: np.ndarray, rounding: Rounding) -> Self:
-        """`transforms` and `rounding` are those of all objects. Slivers are left out."""
+    def of(cls, parts: Sequence[FaceSubset], transforms: np.ndarray, rounding: Rounding) -> Self:
+        """Joins the parts and leaves out slivers. `transforms` and `rounding` are those of all objects."""
         owners, numbers, corners, reaches = zip(*parts, strict=True)
         counts = list(map(len, numbers))
         owner, joint = np.repeat(owners, counts), np.concatenate(corners)
@@ -60,15 +62,15 @@ class Faces:
         lengths = (np.abs(b - a) + np.abs(c - a)).sum(axis=0)
         noise = NOISE * np.repeat(reaches, counts)
         slack = FLUSH + noise * lengths / area
-        play = rounding[owner].across(normal, linear.repeat(counts, axis=0))
-        play *= play > 4 * noise  # less is within `FLUSH`
-        tilt = play / 2 * lengths / area
+        gap = rounding[owner].across(normal, linear.repeat(counts, axis=0))
+        gap *= gap > 4 * noise  # `FLUSH` already covers a smaller gap.
+        tilt = gap / 2 * lengths / area
         key = np.abs(normal @ OBLIQUE)
-        faces = cls(owner, np.concatenate(numbers), joint, normal, area, key, slack, play, tilt)
-        return faces.taken(slack < LEAST_SLACK_OF_SLIVER)
+        faces = cls(owner, np.concatenate(numbers), joint, normal, area, key, slack, gap, tilt)
+        return faces.taken(slack < SLIVER_SLACK)
 
     def taken(self, which: np.ndarray) -> Self:
-        """`which` is a mask or a list of indices."""
+        """Returns the faces that a mask or a list of indices selects."""
         rows = np.flatnonzero(which) if which.dtype == bool else which
         return type(self)(*(values.take(rows, axis=0) for values in vars(self).values()))
 
@@ -80,26 +82,27 @@ def chosen_faces(
     numbers: np.ndarray,
     boxes: np.ndarray | None = None,
     planes: np.ndarray | None = None,
-    play: float = 0,
-) -> Chosen:
-    """Of the faces with these `numbers`, leaves out some that cannot be flush with anything.
+    gap: float = 0,
+) -> FaceSubset:
+    """Returns the faces with these `numbers`, less some that cannot be flush with anything.
 
-    Those reach into none of the (2, n, 3) boxes, or are farther than about `play` from all of the planes.
+    A face may be left out if it reaches into none of the (2, n, 3) `boxes`, or is farther than about `gap` from all of
+    the `planes`.
     """
     points = transform_points(transform, mesh.positions).astype(np.float64, copy=False)
     reach = np.abs(points).max()
     if len(numbers) > FEW_FACES and boxes is not None:
         if planes is not None:
-            tolerance = _ROUGHLY * reach + play
+            tolerance = _ROUGHLY * reach + gap
             near = sum(
                 (np.abs(points @ plane[:3] - plane[3]) < tolerance) << bit for bit, plane in enumerate(planes)
             )
             numbers = numbers[_shared_bits(near, mesh.triangles.take(numbers, axis=0)) != 0]
         numbers = numbers[_reach_into(points, mesh.triangles.take(numbers, axis=0), boxes)]
-    return Chosen(owner, numbers, points.take(mesh.triangles.take(numbers, axis=0), axis=0), reach)
+    return FaceSubset(owner, numbers, points.take(mesh.triangles.take(numbers, axis=0), axis=0), reach)
 
 
-def in_batches(parts: Iterable[Chosen], transforms: np.ndarray, rounding: Rounding) -> Iterator[Faces]:
+def in_batches(parts: Iterable[FaceSubset], transforms: np.ndarray, rounding: Rounding) -> Iterator[Faces]:
     """Joins the faces of small objects, so that each NumPy call serves many of them."""
     batch, count = [], 0
     for part in parts:
@@ -112,7 +115,7 @@ def in_batches(parts: Iterable[Chosen], transforms: np.ndarray, rounding: Roundi
 
 
 def few_planes(faces: Faces) -> np.ndarray | None:
-    """Rows of a normal and an offset, if the faces lie in only a few planes."""
+    """Returns a row of a normal and an offset for each plane that the faces lie in, or None if there are many."""
     if not 0 < len(faces.key) <= FEW_FACES or (faces.slack + faces.tilt).max() > _ROUGHLY / 8:
         return None
     planes = np.column_stack([faces.normal, (faces.normal * faces.corners[:, 0]).sum(axis=1)])
@@ -143,20 +146,20 @@ def joined(parts: Sequence[Faces]) -> Faces:
 
 
 def boxes_of(faces: Faces, margin: float, most_tilt: np.ndarray | float) -> np.ndarray:
-    """(2, faces, 4). Along the last axis, those with nearly parallel planes touch."""
-    reach, turn = margin + faces.play[:, None], 2 * faces.slack + np.minimum(2 * faces.tilt, most_tilt)
+    """Returns (2, faces, 4) boxes. The fourth axis holds the key, so that only nearly parallel faces touch."""
+    reach, turn = margin + faces.gap[:, None], 2 * faces.slack + np.minimum(2 * faces.tilt, most_tilt)
     a, b, c = faces.corners.transpose(1, 0, 2)
     low = np.column_stack([np.minimum(np.minimum(a, b), c) - reach, faces.key - turn])
     return np.array([low, np.column_stack([np.maximum(np.maximum(a, b), c) + reach, faces.key + turn])])
 
 
-def reach_across(faces: Faces) -> np.ndarray:
-    """How large the coordinates are along the normal: nothing, for any floor at y = 0."""
+def magnitude_along_normal(faces: Faces) -> np.ndarray:
+    """Measures each face's coordinates along its normal, which scales their rounding. It is 0 for a floor at y = 0."""
     return (np.abs(faces.normal.T) * np.abs(_by_corner(faces.corners)).max(axis=0)).sum(axis=0)
 
 
 class FacePairs:
-    """Tests of pairs of faces. Its vectors are (3, pairs), since NumPy is slow along a short last axis."""
+    """Compares faces in pairs. Its vectors are (3, pairs), since NumPy is slow along a short last axis."""
 
     def __init__(self, first: Faces, second: Faces) -> None:
         self._first, self._second = first, second
@@ -164,31 +167,29 @@ class FacePairs:
         self._is_first_larger = swap = first.area > second.area
         ours, theirs = _by_corner(first.corners), _by_corner(second.corners)
         self._small, self._large = np.where(swap, theirs, ours), np.where(swap, ours, theirs)
-        self._normal = np.where(swap, *self._normals)  # of the larger face
+        self._normal = np.where(swap, *self._normals)  # It is the larger face's normal.
         self._heights = np.einsum("kjn,jn->kn", self._small - self._large[0], self._normal)
 
     def cosines(self) -> np.ndarray:
-        """The cosine of the angle between the normals of each pair."""
         return (self._normals[0] * self._normals[1]).sum(axis=0)
 
     def sines(self) -> np.ndarray:
-        """The sine of the angle between the planes of each pair."""
         return np.linalg.norm(cross(*self._normals), axis=0)
 
     def overlap(self, tolerance: np.ndarray) -> np.ndarray:
-        """Whether each pair lies in one plane, where no edge of either has the other wholly outside it."""
+        """Marks the pairs that lie in one plane and overlap there, by the separating axis test."""
         return self._share_area(np.abs(self._heights).max(axis=0) <= tolerance, tolerance, np.inf)
 
     def sunk(self, among: np.ndarray, fronts: np.ndarray, tolerance: np.ndarray) -> np.ndarray:
-        """Whether each pair overlaps in one plane but for its `play`, which leaves some of the first behind the second.
+        """Marks the pairs that are flush but for their `gap`, and in which part of the first lies behind the second.
 
-        Only those `among` are tested. `fronts` is 1 where the first should stand out on the side of its normal, and
-        -1 where on the other.
+        Only those `among` are tested. `fronts` is 1 where the first should stand out on the side of its normal, and -1
+        where on the other.
         """
-        play = np.maximum(self._first.play, self._second.play)
+        gap = np.maximum(self._first.gap, self._second.gap)
         sides = fronts * np.where(self._is_first_larger, -1, np.sign(self.cosines()))
         is_behind = (self._heights * sides).min(axis=0) <= tolerance
-        found = self._share_area(among & is_behind, tolerance + play, 0.25)
+        found = self._share_area(among & is_behind, tolerance + gap, 0.25)
         rows = np.flatnonzero(found)
         small, large, normal = self._corners_and_normal(rows)
         # Beyond the larger triangle, the error of its plane grows with the sum of the barycentric coordinates' sizes.
@@ -197,7 +198,7 @@ class FacePairs:
             np.abs(np.einsum("jkn,jn->kn", cross(spokes[i], spokes[i - 1]), normal)) for i in range(3)
         )
         growth = weights / np.maximum(self._first.area, self._second.area)[rows]
-        found[rows] = (np.abs(self._heights[:, rows]) <= tolerance[rows] + play[rows] * (1 + growth) / 2).all(
+        found[rows] = (np.abs(self._heights[:, rows]) <= tolerance[rows] + gap[rows] * (1 + growth) / 2).all(
             axis=0
         )
         return found
@@ -206,7 +207,7 @@ class FacePairs:
         return [each.take(rows, axis=-1) for each in (self._small, self._large, self._normal)]
 
     def _share_area(self, among: np.ndarray, least: np.ndarray, enough: float) -> np.ndarray:
-        """Whether, across every edge, the two overlap by a length of `least`, or by `enough` of the narrower one."""
+        """Marks the pairs that overlap across every edge by the length `least`, or by `enough` of the narrower one."""
         rows = np.flatnonzero(among)
         for face in range(2):
             *corners, normal = self._corners_and_normal(rows)

@@ -7,13 +7,13 @@ import numpy as np
 _CHUNK = 2**14
 _CODE_BITS = 16
 _SAMPLE = 2**10
-_MOST_LEAD = 2**6  # how much more finely than space a fourth axis may be split
+_MAX_LEAD = 2**6  # A fourth axis may be split at most this much more finely than space.
 
 
 class BoxTree:
-    """A set of boxes, ready for any number of searches.
+    """Holds a set of boxes for any number of searches.
 
-    They are (2, boxes, axes): low and high corners, with x, y and z first.
+    The boxes are (2, boxes, axes): the low and the high corners, with x, y and z first.
     """
 
     def __init__(self, boxes: np.ndarray) -> None:
@@ -25,7 +25,6 @@ class BoxTree:
 
 
 def touching_pairs(first: np.ndarray, second: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Searches two sets of boxes once. See `BoxTree`."""
     return BoxTree(first).touching(BoxTree(second))
 
 
@@ -51,7 +50,7 @@ def _descend(
 
 
 def _tree(boxes: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-    """Its levels from the leaves up, each (axes, 2, nodes); and the leaves' order."""
+    """Returns the tree's levels from the leaves up, each (axes, 2, nodes), and the order of the leaves."""
     order = _leaf_order(boxes)
     levels = [np.ascontiguousarray(boxes.take(order, axis=1).transpose(2, 0, 1))]
     while (count := levels[-1].shape[2]) > 1:
@@ -66,10 +65,10 @@ def _tree(boxes: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
 
 
 def _leaf_order(boxes: np.ndarray) -> np.ndarray:
-    """Morton's order of the centres, in up to four axes.
+    """Sorts the boxes' centres into Morton order, in up to four axes.
 
-    The fourth is in other units than space. So each is measured in the size of a typical box, and is split first if
-    it tells more boxes apart.
+    The fourth axis has other units than space, so each is measured in the size of a typical box. The one that tells
+    more boxes apart is then split first.
     """
     centres = boxes[0, :, :4] + boxes[1, :, :4]
     if centres.shape[1] == 3:
@@ -79,7 +78,7 @@ def _leaf_order(boxes: np.ndarray) -> np.ndarray:
     sample = boxes[:, :: len(centres) // _SAMPLE + 1]
     sizes = sample[1] - sample[0]
     axes[:3] /= max(np.median(sizes[:, :3].max(axis=1)), 1e-30)
-    axes[3] /= max(np.median(sizes[:, 3]), axes[3].max() / (_MOST_LEAD * max(axes[:3].max(), 1)), 1e-30)
+    axes[3] /= max(np.median(sizes[:, 3]), axes[3].max() / (_MAX_LEAD * max(axes[:3].max(), 1)), 1e-30)
     cells = (axes * ((2 ** (_CODE_BITS - 1) - 1) / (axes.max() or 1))).astype(np.int64)
     return np.argsort(morton_codes(cells))
 

@@ -9,36 +9,37 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from pathtracer.analysis.flush.faces import LEAST_SLACK_OF_SLIVER, NOISE
+from pathtracer.analysis.flush.faces import NOISE, SLIVER_SLACK
 from pathtracer.analysis.flush.pairs import morton_codes
 from pathtracer.analysis.vertices import cross, rows_by_label
 from pathtracer.scene.mesh import Mesh
 
 _LEVELS = 13
-_LEAST_BRANCHES = 3  # A level of the octree is left out if its patches would have fewer children, on average.
-_SPARE_ANGLE = 0.02  # in radians
+_MIN_BRANCHES = 3  # A level of the octree is left out if its patches would average fewer children than this.
+_SPARE_ANGLE = 0.02  # Every cone is widened by this many radians.
 # The search stops when a round would test more pairs than this for each face that is left, or in all.
-_MOST_PAIRS_A_FACE, _MOST_PAIRS = 4, 2**25
+_MAX_PAIRS_PER_FACE, _MAX_PAIRS = 4, 2**25
 _CHUNK = 2**15
 
 
-class Leeway(NamedTuple):
-    """For each object, how far its faces may be from others that they are flush with.
+class Tolerances(NamedTuple):
+    """Says for each object how far its faces may be from others that they are flush with.
 
-    `distance` widens their boxes. `play` and `most_tilt` are as in `faces`. `reach` bounds the object's coordinates.
+    `distance` widens their boxes. `gap` is as in `Faces`, and `most_tilt` is the sine of the largest angle between
+    flush faces. `reach` bounds the object's coordinates.
     """
 
     distance: np.ndarray
-    play: np.ndarray
+    gap: np.ndarray
     most_tilt: np.ndarray
     reach: np.ndarray
 
 
 class _Patches(NamedTuple):
-    """Patches in the spaces of their meshes. The last axis of each array counts them.
+    """Holds patches in the spaces of their meshes, along the last axis of each array.
 
-    `angle` is the cone's half angle, and `thinness` is 1 over the least height of a triangle. A patch's faces, and
-    its children, are each a run from a first one. A single face has no children.
+    `angle` is the cone's half angle, and `thinness` is 1 over the least height of a triangle. A patch's faces are
+    consecutive, and so are its children. A single face has no children.
     """
 
     low: np.ndarray
@@ -53,7 +54,7 @@ class _Patches(NamedTuple):
 
     @classmethod
     def of_faces(cls, corners: np.ndarray) -> Self:
-        """`corners` is (3 corners, 3 axes, faces)."""
+        """Makes a patch of each face. `corners` is (3 corners, 3 axes, faces)."""
         edges = corners - corners[[1, 2, 0]]
         normals = cross(edges[0], edges[1])
         areas = np.maximum(_lengths(normals), 1e-300)
@@ -71,7 +72,7 @@ class _Patches(NamedTuple):
         )
 
     def grouped(self, starts: np.ndarray, offset: int) -> Self:
-        """A parent for each run that begins at one of `starts`. These patches are numbered from `offset`."""
+        """Makes a parent for each run of patches that begins at one of `starts`. The children count from `offset`."""
         children = np.diff(starts, append=len(self.angle))
         axis = np.add.reduceat(self.axis * self.faces, starts, axis=1)
         axis /= np.maximum(_lengths(axis), 1e-300)
@@ -92,7 +93,7 @@ class _Patches(NamedTuple):
 
 
 def _octrees(meshes: Sequence[Mesh]) -> tuple[_Patches, np.ndarray]:
-    """The patches of all the meshes, of which the last are their roots; and each face's number in its mesh."""
+    """Returns the patches of all the meshes, with the roots last, and each face's index in its mesh."""
     counts = np.array([len(mesh.triangles) for mesh in meshes])
     starts = np.cumsum(counts) - counts
     offsets = np.cumsum([0, *(len(mesh.positions) for mesh in meshes[:-1])])
@@ -109,7 +110,7 @@ def _octrees(meshes: Sequence[Mesh]) -> tuple[_Patches, np.ndarray]:
     offset = 0
     for level in range(_LEVELS + 1):
         runs = np.flatnonzero(np.diff(keys >> 3 * level, prepend=-1))
-        if _LEAST_BRANCHES * len(runs) <= len(keys) or level == _LEVELS:
+        if _MIN_BRANCHES * len(runs) <= len(keys) or level == _LEVELS:
             levels.append(levels[-1].grouped(runs, offset))
             keys, offset = keys[runs], offset + len(keys)
     patches = _Patches(*(np.concatenate(parts, axis=-1) for parts in zip(*levels, strict=True)))
@@ -119,8 +120,10 @@ def _octrees(meshes: Sequence[Mesh]) -> tuple[_Patches, np.ndarray]:
 class _Search:
     """Holds the patches that have been placed in the world so far, each as one column of its arrays."""
 
-    def __init__(self, patches: _Patches, roots: np.ndarray, transforms: np.ndarray, leeway: Leeway) -> None:
-        self._patches, self._leeway = patches, leeway
+    def __init__(
+        self, patches: _Patches, roots: np.ndarray, transforms: np.ndarray, tolerances: Tolerances
+    ) -> None:
+        self._patches, self._tolerances = patches, tolerances
         columns = transforms[:, :3, :3].transpose(2, 1, 0)
         cofactors = np.array([cross(columns[axis - 2], columns[axis - 1]) for axis in range(3)])
         self._matrices = np.concatenate([columns, cofactors, transforms[:, :3, 3].T[None]])
@@ -131,20 +134,20 @@ class _Search:
         self._first_child = np.full(len(roots), -1)
 
     def _placed(self, owner: np.ndarray, patch: np.ndarray) -> np.ndarray:
-        """Ten rows: the centre and the half sizes of the box, and the axis and the angle of the cone."""
-        patches, leeway = self._patches, Leeway(*(each[owner] for each in self._leeway))
+        """Returns ten rows in world space: the box's centre and half sizes, and the cone's axis and angle."""
+        patches, tolerances = self._patches, Tolerances(*(each[owner] for each in self._tolerances))
         low, high, axis = (each.take(patch, axis=1) for each in patches[:3])
         linear, cofactors, (translation,) = np.split(self._matrices.take(owner, axis=2), [3, 6])
         centre = np.einsum("jip,jp->ip", linear, (low + high) / 2) + translation
-        half = np.einsum("jip,jp->ip", np.abs(linear), (high - low) / 2) + leeway.distance
-        half += 4 * NOISE * leeway.reach  # for the rounding to float32
+        half = np.einsum("jip,jp->ip", np.abs(linear), (high - low) / 2) + tolerances.distance
+        half += 4 * NOISE * tolerances.reach  # This allows for the rounding to float32.
         axis = np.einsum("jip,jp->ip", cofactors, axis)
         axis /= np.maximum(_lengths(axis), 1e-300)
         # Wielandt's inequality bounds how much an uneven stretch can widen a cone.
         angle = 2 * np.arctan(self._condition[owner] * np.tan(np.minimum(patches.angle[patch], 3) / 2))
         thinness = 2 * np.sqrt(3) * patches.thinness[patch] / self._least_stretch[owner]
-        angle += 2 * np.minimum(NOISE * leeway.reach * thinness, LEAST_SLACK_OF_SLIVER)
-        angle += np.minimum(leeway.play * thinness, leeway.most_tilt / 2) + _SPARE_ANGLE
+        angle += 2 * np.minimum(NOISE * tolerances.reach * thinness, SLIVER_SLACK)
+        angle += np.minimum(tolerances.gap * thinness, tolerances.most_tilt / 2) + _SPARE_ANGLE
         return np.concatenate([centre, half, axis, angle[None]], dtype=np.float32)
 
     def faces(self, placed: np.ndarray) -> np.ndarray:
@@ -166,7 +169,7 @@ class _Search:
             large, small = np.where(swap, second, first), np.where(swap, first, second)
             counts = children[large]
             faces_left = self.faces(self.distinct(large, small)).sum()
-            if counts.sum() > min(_MOST_PAIRS_A_FACE * faces_left, _MOST_PAIRS):
+            if counts.sum() > min(_MAX_PAIRS_PER_FACE * faces_left, _MAX_PAIRS):
                 break
             found.append(self.distinct(large[counts == 0], small[counts == 0]))
             self._split(self.distinct(large))
@@ -202,18 +205,18 @@ class _Search:
 
 
 def faces_near_others(
-    meshes: Sequence[Mesh], transforms: np.ndarray, leeway: Leeway, pairs: np.ndarray
+    meshes: Sequence[Mesh], transforms: np.ndarray, tolerances: Tolerances, pairs: np.ndarray
 ) -> list[np.ndarray]:
-    """For each object, the numbers of the faces that may be flush with an object that it is paired with.
+    """Returns, for each object, the faces that may be flush with an object that it is paired with.
 
-    `pairs` is (2, pairs), of indices of objects. The numbers are in order, and may include faces that are not flush.
+    `pairs` is (2, n) and holds indices of objects. The faces' indices are sorted, and some may not be flush.
     """
     objects, pairs = np.unique(pairs, return_inverse=True)
     distinct = {id(meshes[index]): meshes[index] for index in objects.tolist()}
     patches, numbers = _octrees(list(distinct.values()))
     root_of = {key: root for root, key in enumerate(distinct, len(patches.angle) - len(distinct))}
     roots = np.array([root_of[id(meshes[index])] for index in objects.tolist()])
-    search = _Search(patches, roots, transforms[objects], Leeway(*(each[objects] for each in leeway)))
+    search = _Search(patches, roots, transforms[objects], Tolerances(*(each[objects] for each in tolerances)))
     placed = search.descend(*pairs.reshape(2, -1))
     result = [np.zeros(0, np.int32)] * len(meshes)
     for owner, rows in rows_by_label(objects[search.owner[placed]]).items():
@@ -225,7 +228,7 @@ def faces_near_others(
 
 
 def _runs(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The whole numbers from each start, so many of each, one run after another."""
+    """Concatenates `range(start, start + count)` for each start and count."""
     return (starts - np.cumsum(counts) + counts).repeat(counts) + np.arange(counts.sum())
 
 

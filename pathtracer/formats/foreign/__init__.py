@@ -1,1 +1,1 @@
-"""What the readers of other renderers' scene files share."""
+"""Holds what the readers of Mitsuba's and pbrt's scene files share."""

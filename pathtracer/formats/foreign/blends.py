@@ -1,4 +1,4 @@
-"""A blend of two materials, either of which may be masked, or be None: a surface that light passes straight through."""
+"""Blends materials that may be masked, or be None for a surface that light passes straight through."""
 
 from typing import Any
 
@@ -13,22 +13,22 @@ from pathtracer.scene.texture import Texture
 def blended(
     first: Material | None, second: Material | None, weight: Input, omissions: Omissions
 ) -> Material | None:
-    """`weight` is the share of the second."""
+    """Mixes two materials. `weight` is the fraction of the second."""
     if first is second or weight in (0, 1):
         return second if weight == 1 else first
     if first is None or second is None:
         shown = first or second
         assert shown
-        share = weight if second else _rest(weight)
-        return shown.replace(opacity=inputs.multiplied(shown.opacity, share, omissions))
+        fraction = weight if second else _rest(weight)
+        return shown.replace(opacity=inputs.multiplied(shown.opacity, fraction, omissions))
     opacity = first.opacity
     if opacity is not second.opacity and not (isinstance(opacity, float) and opacity == second.opacity):
         what = "a blend of masked materials"
-        share, *opacities = (
+        fraction, *opacities = (
             inputs.mean(inputs.uniform(v, what, omissions)) for v in (weight, opacity, second.opacity)
         )
-        opacity = (1 - share) * opacities[0] + share * opacities[1]
-        weight = min(share * opacities[1] / (opacity or 1), 1)
+        opacity = (1 - fraction) * opacities[0] + fraction * opacities[1]
+        weight = min(fraction * opacities[1] / (opacity or 1), 1)
     return Mix([part.replace(opacity=1) for part in (first, second)], weight, opacity=opacity)
 
 

@@ -1,4 +1,4 @@
-"""Cameras from matrices whose columns are the picture's right, its up, the way back and the position."""
+"""Makes cameras from matrices whose columns are the directions right, up and backward, and the position."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from pathtracer.formats.foreign.matrices import MIRROR, mirrors, scaling
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.camera import Camera
 
-_ROUNDING = 1e-3  # a relative stretch or shear that a file's few digits explain
+_ROUNDING = 1e-3  # A file's few digits explain a relative stretch or shear of up to this.
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class View:
 
 
 class Crop(NamedTuple):
-    """The pixels of a film of `full_size` that make the image: `size` of them, from the top left `corner`."""
+    """Selects `size` pixels of a film of `full_size`, from the top left `corner`, as the image."""
 
     full_size: tuple[int, int]
     corner: tuple[int, int]
@@ -38,7 +38,7 @@ class Crop(NamedTuple):
 
 
 class Window(NamedTuple):
-    """The edges of the picture around the camera's axis, in its matrix's units; in perspective, at a depth of one."""
+    """Holds the picture's edges around the camera's axis, in its matrix's units; in perspective, at a depth of 1."""
 
     left: float
     right: float
@@ -50,16 +50,16 @@ class Window(NamedTuple):
         return cls(-half_height * aspect, half_height * aspect, -half_height, half_height)
 
     def cropped(self, crop: Crop, offset: tuple[float, float] = (0, 0)) -> "Window":
-        """`offset` moves it right and down, by fractions of the whole film."""
+        """Returns the crop's part of the window. `offset` moves it right and down, by fractions of the film."""
         start = np.divide(crop.corner, crop.full_size) + offset
-        shares = np.array([start, start + np.divide(crop.size, crop.full_size)])
-        corners = (1 - shares) * (self.left, self.top) + shares * (self.right, self.bottom)
+        fractions = np.array([start, start + np.divide(crop.size, crop.full_size)])
+        corners = (1 - fractions) * (self.left, self.top) + fractions * (self.right, self.bottom)
         (left, top), (right, bottom) = corners
         return Window(left, right, bottom, top)
 
 
 def view(matrix: np.ndarray, window: Window, crop: Crop, omissions: Omissions, **fields: Any) -> View:
-    """The window fills the cropped image, whatever its own shape. If its edges are swapped, it mirrors it."""
+    """Makes the camera whose window fills the cropped image. A window with swapped edges mirrors the image."""
     aspect = crop.size[0] / crop.size[1]
     sides = np.array([window.right - window.left, window.top - window.bottom])
     if not sides.all():

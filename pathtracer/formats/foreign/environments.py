@@ -1,11 +1,11 @@
-"""Other layouts of an environment, resampled to ours."""
+"""Resamples other renderers' layouts of an environment to ours."""
 
 import numpy as np
 
 from pathtracer.errors import InputError
 from pathtracer.images.color import LUMINANCE
 
-_MOST_DOUBLED_ROWS = 1024
+_MAX_DOUBLED_ROWS = 1024
 _SUPERSAMPLING = (0.25, 0.75)
 
 
@@ -14,7 +14,7 @@ def from_rows_on_poles(image: np.ndarray) -> np.ndarray:
     gaps = len(image) - 1
     if not gaps:
         return image
-    rows = gaps * (max(2, 256 // gaps) if gaps <= _MOST_DOUBLED_ROWS else 1)
+    rows = gaps * (max(2, 256 // gaps) if gaps <= _MAX_DOUBLED_ROWS else 1)
     above, blend = np.divmod((np.arange(rows) + 0.5) * gaps / rows, 1)
     upper = above.astype(int)
     blend = blend.astype(np.float32)[:, None, None]
@@ -22,7 +22,7 @@ def from_rows_on_poles(image: np.ndarray) -> np.ndarray:
 
 
 def from_equal_area(image: np.ndarray) -> np.ndarray:
-    """pbrt's octahedral square (Clarberg 2008). The result's axes X, Y and Z lie along its X, Z and -Y."""
+    """Resamples pbrt's octahedral square (Clarberg 2008). The result's X, Y and Z lie along its X, Z and -Y."""
     rows = max(len(image), 64)
     result = np.zeros((rows, 2 * rows, 3), np.float32)
     around = (np.add.outer(np.arange(2 * rows), _SUPERSAMPLING) / rows - 1) * np.pi
@@ -33,7 +33,7 @@ def from_equal_area(image: np.ndarray) -> np.ndarray:
 
 
 def equal_area_texels(image: np.ndarray, z: np.ndarray, azimuth: np.ndarray) -> np.ndarray:
-    """The nearest texels of pbrt's square, in the directions of that height and that angle around Z."""
+    """Looks up the nearest texels of pbrt's square, in the directions with that `z` and that `azimuth` about Z."""
     if image.shape[0] != image.shape[1]:
         raise InputError(
             "is not square, as pbrt's equal-area maps are; convert it with `imgtool makeequiarea`"
@@ -43,7 +43,7 @@ def equal_area_texels(image: np.ndarray, z: np.ndarray, azimuth: np.ndarray) -> 
 
 
 def upper_illuminance(image: np.ndarray) -> float:
-    """On a surface that faces the top of an environment in our layout."""
+    """Returns the illuminance on a surface that faces the top of a latitude-longitude image."""
     edges = np.minimum(np.linspace(0, np.pi, len(image) + 1), np.pi / 2)
     return float(np.pi * np.diff(np.sin(edges) ** 2) @ (image.mean(axis=1) @ LUMINANCE))
 

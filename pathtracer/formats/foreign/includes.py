@@ -1,4 +1,4 @@
-"""Keeps files that include files from going round, or on without end."""
+"""Refuses includes that form a cycle, nest too deeply or are too many."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -35,7 +35,7 @@ class Includes:
         del self._open[key]
 
     def _total(self, path: Path, depth: int) -> int:
-        """How many includes reading the file takes. Cycles and unreadable files are refused when they are met."""
+        """Counts the includes that reading the file takes. Cycles and unreadable files are refused later, when met."""
         if path not in self._totals and depth < MAX_NESTING:
             self._totals[path] = 0
             with suppress(InputError, OSError):

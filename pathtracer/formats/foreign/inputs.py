@@ -1,4 +1,4 @@
-"""Arithmetic on the inputs of a material. One is a number, a colour or a texture with a stated colour space."""
+"""Does arithmetic on a material's inputs. An input is a number, a colour or a texture with a stated colour space."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +13,7 @@ Input = Any
 REDUCED = (
     "spectra are reduced to RGB before rendering, so there is no dispersion and mixed colours may differ"
 )
-_SLIGHTLY = 0.25
+_NEGATIVE_TOLERANCE = 0.25
 MEAN = np.full(3, 1 / 3)
 
 
@@ -22,7 +22,7 @@ def mean(value: Input) -> float:
 
 
 def mapped(value: Input, function: Callable[[Any], Any]) -> Input:
-    """A texture is changed texel by texel, before it is filtered."""
+    """Applies a function to an input. A texture is changed texel by texel, before it is filtered."""
     if not isinstance(value, Texture):
         return function(value)
     image = function(value.values().reshape(*value.image.shape[:2], 3))
@@ -30,7 +30,7 @@ def mapped(value: Input, function: Callable[[Any], Any]) -> Input:
 
 
 def as_scalar(value: Input, weights: np.ndarray) -> Input:
-    """`weights` are those of a texture's red, green and blue."""
+    """Reduces an input to one channel. `weights` are those of a texture's red, green and blue."""
     if not isinstance(value, Texture):
         return float(np.mean(value))
     is_grey = value.channel is not None or value.image.shape[2] < 3
@@ -55,7 +55,7 @@ def uniform(value: Input, what: str, omissions: Omissions) -> Input:
 
 
 def fraction(value: Input, what: str, omissions: Omissions) -> Input:
-    """From 0 to 1. The renderer clamps a texture's values as it looks them up."""
+    """Clamps a constant to the range from 0 to 1. A texture is only reported, since the renderer clamps it."""
     values = value
     if isinstance(value, Texture):
         values = (
@@ -69,8 +69,8 @@ def fraction(value: Input, what: str, omissions: Omissions) -> Input:
 
 
 def not_negative(value: Input, what: str, omissions: Omissions) -> Input:
-    """A spectrum outside the gamut gives a colour that is slightly negative. More than that is left to be refused."""
-    if isinstance(value, Texture) or not 0 < -np.min(value) <= _SLIGHTLY * max(np.max(value), 1):
+    """Clamps the slightly negative colour that a spectrum outside the gamut gives. A larger fault is left alone."""
+    if isinstance(value, Texture) or not 0 < -np.min(value) <= _NEGATIVE_TOLERANCE * max(np.max(value), 1):
         return value
     omissions.repaired(
         np.count_nonzero(np.less(value, 0)), "values are slightly negative, and become 0", what
@@ -79,7 +79,7 @@ def not_negative(value: Input, what: str, omissions: Omissions) -> Input:
 
 
 def checkerboard(even: Input, odd: Input, uv_transform: np.ndarray, omissions: Omissions) -> Texture:
-    """Two squares by two, with an `even` one at the origin."""
+    """Returns a texture of two squares by two, with an `even` one at the origin."""
     first, second = (
         np.broadcast_to(uniform(v, "a square of a checkerboard", omissions), 3) for v in (even, odd)
     )
@@ -88,7 +88,7 @@ def checkerboard(even: Input, odd: Input, uv_transform: np.ndarray, omissions: O
 
 
 def microfacet_shape(alpha_u: Input, alpha_v: Input, omissions: Omissions) -> dict[str, Input]:
-    """The fields of a material whose distribution has these widths along and across its tangent."""
+    """Returns the fields of a material whose distribution has these widths along and across its tangent."""
     if alpha_u is alpha_v:
         if isinstance(alpha_u, Texture) and alpha_u.filter != "nearest":
             omissions.add("a texture of microfacet widths is filtered after its square root is taken")

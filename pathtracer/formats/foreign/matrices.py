@@ -1,4 +1,4 @@
-"""The transforms that Mitsuba and pbrt have in common."""
+"""Builds the transforms that Mitsuba and pbrt have in common."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ def scaling(factors: Any) -> np.ndarray:
 
 
 def rotation(axis: np.ndarray, degrees: float) -> np.ndarray:
-    """Rodrigues's formula."""
+    """Uses Rodrigues's formula. The result is rounded, so that right angles are exact."""
     if not axis.any():
         raise InputError("the axis of a rotation should not be zero")
     crossing = np.cross(np.eye(3), unit(axis))

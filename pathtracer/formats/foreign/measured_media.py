@@ -1,4 +1,4 @@
-"""The measured media that pbrt and Mitsuba 0.6 know by name."""
+"""Lists the measured media that pbrt and Mitsuba 0.6 know by name."""
 
 from typing import NamedTuple
 
@@ -6,14 +6,14 @@ _Triple = tuple[float, float, float]
 
 
 class Measured(NamedTuple):
-    """Per millimetre, for red, green and blue. `reduced_scattering` is the scattering times 1 - `anisotropy`."""
+    """Holds RGB coefficients per millimetre. `reduced_scattering` is the scattering times 1 - `anisotropy`."""
 
     reduced_scattering: _Triple
     absorption: _Triple
     anisotropy: _Triple = (0, 0, 0)
 
 
-# Jensen et al., A Practical Model for Subsurface Light Transport (2001).
+# These are from Jensen et al., A Practical Model for Subsurface Light Transport (2001).
 _JENSEN = {
     "Apple": ((2.29, 2.39, 1.97), (0.0030, 0.0034, 0.046)),
     "Chicken1": ((0.15, 0.21, 0.38), (0.015, 0.077, 0.19)),
@@ -28,7 +28,7 @@ _JENSEN = {
     "Spectralon": ((11.6, 20.4, 14.9), (0, 0, 0)),
     "Wholemilk": ((2.55, 3.21, 3.77), (0.0011, 0.0024, 0.014)),
 }
-# Narasimhan et al., Acquiring Scattering Properties of Participating Media by Dilution (2006).
+# These are from Narasimhan et al., Acquiring Scattering Properties of Participating Media by Dilution (2006).
 _NARASIMHAN = {
     "Lowfat Milk": ((0.8919, 1.514, 2.532), (0.002875, 0.00575, 0.0115), (0.932, 0.902, 0.859)),
     "Reduced Milk": ((2.486, 3.167, 4.521), (0.002556, 0.005111, 0.01278), (0.819, 0.797, 0.746)),

@@ -1,4 +1,4 @@
-"""In Mitsuba and pbrt a surface names the media on its two sides. Ours fill objects, within the scene's own."""
+"""Turns the media that Mitsuba and pbrt name on a surface's two sides into ours, which fill objects and nest."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,7 +18,7 @@ _VACUUM = Medium(name="vacuum")
 
 
 class Sides(NamedTuple):
-    """Their boxes are in the file's world."""
+    """Holds the media on the two sides of a surface. Their boxes are in the file's world space."""
 
     inside: Medium | None = None
     outside: Medium | None = None
@@ -31,7 +31,7 @@ class Sides(NamedTuple):
 def with_media(
     scene: Scene, sides: Sequence[Sides], at_camera: Medium | None, matrix: np.ndarray, omissions: Omissions
 ) -> Scene:
-    """There are `sides` for each object. `matrix` has taken the file's world to the scene's."""
+    """Fills the objects with media. Each object has its `sides`, and `matrix` takes the file's world to ours."""
     objects = list(scene.objects)
     boundaries = [index for index, own in enumerate(sides) if own.differ and _is_passed(objects[index])]
     if not boundaries and at_camera is None:
@@ -74,7 +74,7 @@ def _placed(medium: Medium, world: np.ndarray, holder: np.ndarray) -> Medium:
 
 
 def _reversed(mesh: Mesh) -> Mesh:
-    """It has no surface, so it needs no attributes."""
+    """Turns a medium's boundary inside out. It has no material, so its attributes are dropped."""
     if isinstance(mesh, ExactSphere):
         return shapes.sphere(exact=True, inward=not mesh.inward)
     return Mesh(mesh.positions, mesh.triangles[:, ::-1])

@@ -1,4 +1,4 @@
-"""Meshes as Mitsuba and pbrt take them, where vertex normals say which side is the front."""
+"""Adapts meshes to the rules of Mitsuba and pbrt, where vertex normals say which side is the front."""
 
 import gzip
 import zlib
@@ -34,7 +34,7 @@ def inside_out(mesh: Mesh) -> Mesh:
 
 
 def smoothed(mesh: Mesh, matrix: np.ndarray) -> Mesh:
-    """With normals that are weighted by the angles that the triangles have once `matrix` has placed them."""
+    """Adds normals that are weighted by the angles that the triangles have once `matrix` has placed them."""
     linear = matrix[:3, :3]
     placed = smooth_normals((mesh.positions @ linear.T)[mesh.triangles], mesh.triangles.ravel())
     normals = np.zeros((len(mesh.positions), 3), np.float32)
@@ -43,12 +43,12 @@ def smoothed(mesh: Mesh, matrix: np.ndarray) -> Mesh:
 
 
 def upside_down(mesh: Mesh) -> Mesh:
-    """With 1 - v for v."""
+    """Replaces the texture coordinate v by 1 - v."""
     return mesh if mesh.uvs is None else mesh.replace(uvs=mesh.uvs * (1, -1) + (0, 1))
 
 
 def with_triangle_uvs(mesh: Mesh, corner_uvs: list[tuple[int, int]]) -> Mesh:
-    """A mesh without texture coordinates gets these, over and over, at the corners of its triangles."""
+    """Gives a mesh without texture coordinates these, repeated over the corners of its triangles."""
     if mesh.uvs is not None:
         return mesh
     uvs = np.tile(np.array(corner_uvs, np.float32), (mesh.triangles.size // len(corner_uvs), 1))

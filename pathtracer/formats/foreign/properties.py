@@ -1,4 +1,4 @@
-"""The named values of one plugin or directive. Those that nothing asks for are reported."""
+"""Holds the named values of one plugin or directive, and reports those that nothing asks for."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -18,14 +18,14 @@ _Meaning = TypeVar("_Meaning")
 
 @dataclass(eq=False)
 class Properties:
-    """A `kind` of thing, such as a shape, of some `type`. A getter with no default needs its value."""
+    """Describes one plugin, whose `kind` may be "shape" and `type` "sphere". A value without a default is required."""
 
     kind: str
     type: str
     place: str
     values: dict[str, Any] = field(default_factory=dict)
     name: str = ""
-    is_old: bool = False  # whether it comes from a file for Mitsuba 0.5 or 0.6
+    is_old: bool = False  # It is set in a file for Mitsuba 0.5 or 0.6.
     _asked: set[str] = field(default_factory=set)
 
     def __contains__(self, name: str) -> bool:
@@ -43,7 +43,7 @@ class Properties:
                 omissions.add("parameters that are unknown or not supported are ignored", f"{name} of {self}")
 
     def skip(self, *names: str) -> None:
-        """For values that make no difference to the picture; by default all."""
+        """Marks values as read because they make no difference to the picture. With no names, it marks all."""
         self._asked.update(names or self.values)
 
     def get(self, name: str, default: Any = None) -> Any:
@@ -58,7 +58,7 @@ class Properties:
         return list(found.values())
 
     def family(self) -> list["Properties"]:
-        """Itself and all that lie within it, each once."""
+        """Lists this plugin and all that are nested in it, each once."""
         found, seen = [self], {self}
         for member in found:
             for value in member.values.values():
@@ -119,7 +119,7 @@ class Properties:
         return value
 
 
-def finite_numbers(words: list[str], kind: type = float, but_for_repair: bool = False) -> np.ndarray:
+def finite_numbers(words: list[str], kind: type = float, allow_non_finite: bool = False) -> np.ndarray:
     try:
         numbers: np.ndarray = np.array(words, kind)
     except (ValueError, OverflowError) as error:
@@ -127,7 +127,7 @@ def finite_numbers(words: list[str], kind: type = float, but_for_repair: bool = 
         raise InputError(
             f"should be {expected}: {str(error).partition(': ')[2][:40] or 'one is too large'}"
         ) from None
-    if not but_for_repair and not np.isfinite(numbers).all():
+    if not allow_non_finite and not np.isfinite(numbers).all():
         raise InputError(f"{words[np.isfinite(numbers).argmin()]} is not a finite number")
     return numbers
 

@@ -1,4 +1,4 @@
-"""Round shapes about the Z axis. u runs from +X toward +Y, and v from the top down or from the centre out."""
+"""Makes round shapes about the Z axis. u runs from +X toward +Y, and v from the top down or from the centre out."""
 
 import functools
 
@@ -10,14 +10,14 @@ from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.transform import transform_points
 from pathtracer.shapes import revolve
 
-_SEGMENTS = 256  # the triangles are then within 0.008% of the radius of the true surface
-# Stands our sphere, whose axis is Y, on the Z axis.
+_SEGMENTS = 256  # The triangles then lie within 0.008% of the radius from the true surface.
+# This turns our sphere, whose axis is Y, so that its axis is Z.
 UPRIGHT = np.array([[0, 0, -1, 0], [-1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]], float)
 
 
 @functools.cache
 def exact_sphere(inward: bool) -> Mesh:
-    """To be placed with UPRIGHT."""
+    """Returns the one sphere that all shapes share. It must be placed with `UPRIGHT`."""
     return shapes.sphere(exact=True, inward=inward)
 
 

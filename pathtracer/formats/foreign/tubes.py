@@ -1,4 +1,4 @@
-"""Cubic Bezier segments as tubes or ribbons of triangles."""
+"""Turns cubic Bezier segments into tubes or ribbons of triangles."""
 
 from collections.abc import Sequence
 
@@ -10,20 +10,21 @@ from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.transform import unit
 
 MAX_TRIANGLES = 2**26
-_STEPS, _SIDES = (4, 32), (4, 16)  # along a segment and around a tube: the least, and the most
-_AMPLE = 2**21  # triangles, past which they are spent sparingly
+# These are the least and the most steps along a segment, and sides around a tube.
+_STEPS, _SIDES = (4, 32), (4, 16)
+_TRIANGLE_BUDGET = 2**21  # Curves get coarser, as far as they can, to stay within this many triangles.
 BSPLINE_TO_BEZIER = np.array([[1, 4, 1, 0], [0, 4, 2, 0], [0, 2, 4, 0], [0, 1, 4, 1]]) / 6
 # A grid holds positions, normals, texture coordinates and triangles.
 Grid = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
-def fineness(count: int, share: float) -> tuple[int, int]:
-    """The steps along each of `count` segments and the sides around it, if they get that `share` of the triangles."""
-    scale = np.sqrt(share * _AMPLE / (2 * count * _STEPS[1] * _SIDES[1]))
+def tessellation(count: int, fraction: float) -> tuple[int, int]:
+    """Returns the steps along and the sides around each of `count` segments, given their `fraction` of all curves."""
+    scale = np.sqrt(fraction * _TRIANGLE_BUDGET / (2 * count * _STEPS[1] * _SIDES[1]))
     steps, sides = (int(np.clip(scale * most, least, most)) for least, most in (_STEPS, _SIDES))
-    if 2 * count * steps * sides > share * MAX_TRIANGLES:
+    if 2 * count * steps * sides > fraction * MAX_TRIANGLES:
         raise InputError(
-            f"{count / share:,.0f} segments of curves would take over {MAX_TRIANGLES:,} triangles"
+            f"{count / fraction:,.0f} segments of curves would take over {MAX_TRIANGLES:,} triangles"
         )
     return steps, sides
 
@@ -36,11 +37,11 @@ def joined(grids: Sequence[Grid]) -> Mesh:
 
 
 def tubes(controls: np.ndarray, widths: np.ndarray, normals: np.ndarray, steps: int, sides: int) -> Grid:
-    """A segment has `widths` at its two ends or at its four control points. A ribbon has no `sides`."""
+    """Sweeps segments, which have `widths` at their ends or their control points. With 0 `sides` they are ribbons."""
     t = np.linspace(0, 1, steps + 1)[:, None]
     cubic = t ** np.arange(4) * (1 - t) ** np.arange(4)[::-1] * (1, 3, 3, 1)
     centres = cubic @ controls
-    inner = t.clip(1e-4, 1 - 1e-4)  # at an end, two control points may coincide
+    inner = t.clip(1e-4, 1 - 1e-4)  # At an end, two control points may coincide.
     tangents = unit(
         (inner ** np.arange(3) * (1 - inner) ** np.arange(3)[::-1] * (1, 2, 1)) @ np.diff(controls, axis=1)
     )
@@ -51,7 +52,7 @@ def tubes(controls: np.ndarray, widths: np.ndarray, normals: np.ndarray, steps: 
         first = _transported(tangents)
         second = np.cross(first, tangents)
         outward = first[:, :, None] * np.cos(2 * np.pi * v) + second[:, :, None] * np.sin(2 * np.pi * v)
-        offsets = outward * radii / np.sinc(1 / sides)  # so that the polygon's mean width is the circle's
+        offsets = outward * radii / np.sinc(1 / sides)  # The polygon's mean width is then the circle's.
     else:
         across = unit(np.cross(_slerp(unit(normals), t), tangents))
         offsets = across[:, :, None] * radii * (2 * v - 1)
@@ -68,7 +69,7 @@ def tubes(controls: np.ndarray, widths: np.ndarray, normals: np.ndarray, steps: 
 
 
 def _transported(tangents: np.ndarray) -> np.ndarray:
-    """For each tangent a vector at right angles to it, which turns as little as it can along the segment."""
+    """Returns a vector at right angles to each tangent, which turns as little as it can along the segment."""
     vectors = np.empty_like(tangents)
     last = np.eye(3)[np.abs(tangents[:, 0]).argmin(axis=1)]
     for step in range(tangents.shape[1]):
@@ -77,6 +78,6 @@ def _transported(tangents: np.ndarray) -> np.ndarray:
 
 
 def _slerp(ends: np.ndarray, t: np.ndarray) -> np.ndarray:
-    """Not of unit length."""
+    """Interpolates between pairs of unit vectors along their arc. The result is not of unit length."""
     half_turns = np.arccos(dot(ends[:, 0], ends[:, 1]).clip(-1, 1))[:, None, None] / np.pi
     return ends[:, :1] * (1 - t) * np.sinc((1 - t) * half_turns) + ends[:, 1:] * t * np.sinc(t * half_turns)

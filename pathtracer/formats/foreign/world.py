@@ -1,4 +1,4 @@
-"""Gathers what a reader finds, and makes a Scene of it."""
+"""Gathers what a reader finds, and makes a `Scene` of it."""
 
 from dataclasses import dataclass, field, replace
 
@@ -23,14 +23,14 @@ MAX_OBJECTS = 10**7
 
 
 def check_object_count(count: int) -> None:
-    """A reader counts before it makes them."""
+    """Refuses too many objects. A reader calls it before it makes them."""
     if count > MAX_OBJECTS:
         raise InputError(f"the scene has more than {MAX_OBJECTS:,} objects")
 
 
 @dataclass(frozen=True)
 class Part:
-    """An object that may still be moved. One without a material is a boundary between media."""
+    """Holds an object that may still be moved. One without a material is a boundary between media."""
 
     mesh: Mesh
     material: Material | None
@@ -68,7 +68,7 @@ class World:
         self._environment = first if self._environment else added
 
     def scene(self, settings: Settings) -> Scene:
-        """Our cameras are right-handed. For one that is not, the world is mirrored to give the same picture."""
+        """Builds the scene. Our cameras are right-handed, so for a left-handed one the world is mirrored."""
         mirrored = bool(self.views) and self.views[0].mirrored
         matrix = MIRROR if mirrored else np.eye(4)
         cameras = [view.camera for view in self.views if view.mirrored == mirrored]
@@ -98,7 +98,7 @@ class World:
         return scene.replace(warnings=self.omissions.messages())
 
     def _mesh(self, part: Part) -> Mesh:
-        """In both renderers the second axis of a normal map is normal x tangent, however the UVs are wound."""
+        """Adds tangents. In Mitsuba and pbrt the bitangent is normal x tangent, however the UVs are wound."""
         mesh = part.mesh
         is_exact = isinstance(part.mesh, ExactSphere)
         if is_exact and is_similarity(part.matrix):

@@ -1,1 +1,1 @@
-"""glTF 2.0 and GLB."""
+"""Reads and writes glTF 2.0 and GLB."""

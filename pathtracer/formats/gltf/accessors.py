@@ -1,4 +1,4 @@
-"""Accessors as arrays: interleaved, sparse, normalised or quantised."""
+"""Reads accessors as arrays, whether they are interleaved, sparse, normalised or quantised."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def read_floats(
     stored: np.ndarray | None = None,
     finite: bool = True,
 ) -> np.ndarray:
-    """Rows of float32. With `fractions`, integers make sense only if they are normalised.
+    """Returns an accessor's rows as float32. With `fractions`, integers are refused unless they are normalised.
 
     `stored` is the accessor's data, where an extension has unpacked it.
     """

@@ -1,4 +1,4 @@
-"""The nodes as the animations leave them at one time (glTF 2.0, Appendix C)."""
+"""Poses the nodes as the animations leave them at one time (glTF 2.0, Appendix C)."""
 
 import re
 from collections import defaultdict
@@ -20,7 +20,7 @@ _MESH_WEIGHTS = re.compile(r"/meshes/(\d{1,9})/weights(?:/(\d{1,9}))?")
 
 
 class Target(NamedTuple):
-    """A node and what moves of it, with the index of the `component` if only one number does.
+    """Names a node and its animated property, with the index of the `component` if only one number moves.
 
     Without a node, `path` is a JSON pointer.
     """
@@ -31,7 +31,7 @@ class Target(NamedTuple):
 
 
 class Channel(NamedTuple):
-    """`keys` is (times, parts, numbers). A cubic spline has three parts: tangent in, value and tangent out."""
+    """`keys` is (times, parts, numbers). A cubic spline has three parts: in-tangent, value and out-tangent."""
 
     target: Target
     times: np.ndarray
@@ -42,7 +42,7 @@ class Channel(NamedTuple):
 def playing_channels(container: Container, selection: Selection) -> list[Channel]:
     """Reads and checks the keys of the animations that play."""
     channels = []
-    times: dict[int, np.ndarray] = {}  # Most channels share theirs.
+    times: dict[int, np.ndarray] = {}  # Most channels share their times.
     for index in _playing(container, selection):
         with element(container.document.animations, "animations", index) as animation:
             for channel in animation.channels:
@@ -68,7 +68,7 @@ def playing_channels(container: Container, selection: Selection) -> list[Channel
 def posed_nodes(
     container: Container, channels: list[Channel], time: float, only_nodes: bool = False
 ) -> list[schema.Node]:
-    """What else KHR_animation_pointer moves is changed in the container's document, unless `only_nodes`."""
+    """Returns the nodes at `time`. Unless `only_nodes`, other animated properties are changed in the document."""
     moves: dict[Target, tuple[float, ...]] = {}
     others: dict[str, Any] = {}
     for (target, *_), value in zip(channels, _values_at(channels, time), strict=True):
@@ -96,7 +96,7 @@ def posed_nodes(
 
 
 def animated_paths(container: Container, selection: Selection) -> Iterator[tuple[int, str, int]]:
-    """Each node that moves, with what moves of it and the accessor that holds the times of those keys."""
+    """Yields each animated node, with the property that moves and the accessor of the times of its keys."""
     for index in _playing(container, selection):
         animation = container.document.animations[index]
         for channel in animation.channels:
@@ -106,7 +106,7 @@ def animated_paths(container: Container, selection: Selection) -> Iterator[tuple
 
 
 def pointers_of(document: schema.Document) -> set[str]:
-    """The JSON pointers of all that any animation changes, other than the nodes' transforms and weights."""
+    """Returns the JSON pointers of all that any animation changes, other than the nodes' transforms and weights."""
     targets = (_target(channel.target) for animation in document.animations for channel in animation.channels)
     return {target.path for target in targets if target.node is None}
 
@@ -121,7 +121,7 @@ def _target(target: schema.ChannelTarget) -> Target:
 
 
 def _moved_by(document: schema.Document, target: Target) -> list[Target]:
-    """The target itself; or for a mesh's weights, those of each node that has that mesh and no weights of its own."""
+    """Returns the target, or for a mesh's weights those of each node that has the mesh and no weights of its own."""
     if not (found := _MESH_WEIGHTS.fullmatch(target.path)):
         return [target]
     return [
@@ -132,7 +132,7 @@ def _moved_by(document: schema.Document, target: Target) -> list[Target]:
 
 
 def _weights(container: Container, node: schema.Node) -> tuple[float, ...]:
-    """The node's own weights, or else its mesh's, or else a zero for each morph target."""
+    """Returns the node's own weights, or else its mesh's, or else a zero for each morph target."""
     if node.weights or node.mesh is None:
         return node.weights
     with element(container.document.meshes, "meshes", node.mesh) as mesh:
@@ -140,7 +140,7 @@ def _weights(container: Container, node: schema.Node) -> tuple[float, ...]:
 
 
 def _playing(container: Container, selection: Selection) -> list[int]:
-    """The one that is named; or else, given a time, each that moves nothing that an earlier one moves."""
+    """Returns the animation that is named. Given only a time, returns all that clash with no earlier one."""
     animations = container.document.animations
     if selection.animation is not None:
         return [chosen_index(selection.animation, animations, "animation")]
@@ -150,7 +150,7 @@ def _playing(container: Container, selection: Selection) -> list[int]:
         container.omissions.add("the file has no animation, so the time changes nothing")
     playing: list[int] = []
     moved: set[Target] = set()
-    touched: set[Target] = set()  # what is moved whole or in part
+    touched: set[Target] = set()  # These are moved whole or in part.
     for index, animation in enumerate(animations):
         targets = {_target(channel.target) for channel in animation.channels}
         wholes = {Target(target.node, target.path) for target in targets}
@@ -176,7 +176,7 @@ def _keys(container: Container, keyframes: schema.Keyframes, path: str, times: n
 
 
 def _values_at(channels: list[Channel], time: float) -> list[list[float]]:
-    """Channels that have the same times, and keys of the same kind, are interpolated together."""
+    """Returns each channel's value. Those with the same times and the same kind of keys are interpolated together."""
     alike = defaultdict(list)
     for index, (target, times, keys, interpolation) in enumerate(channels):
         is_rotation = target.path == "rotation" and target.component is None
@@ -189,9 +189,10 @@ def _values_at(channels: list[Channel], time: float) -> list[list[float]]:
 
 
 def _interpolated(channels: list[Channel], is_rotation: bool, time: float) -> np.ndarray:
-    """A row for each of the channels, which differ only in their targets and the values of their keys."""
+    """Returns a row for each of the channels, which differ only in their targets and the values of their keys."""
     times, interpolation = channels[0].times, channels[0].interpolation
-    time = float(np.float32(np.clip(time, times[0], times[-1])))  # so that 0.1 is at a key stored as 0.1
+    # The time is rounded as the keys are, so that 0.1 is at a key that was stored as 0.1.
+    time = float(np.float32(np.clip(time, times[0], times[-1])))
     key = int(np.searchsorted(times, time, "right")) - 1
     keys = np.array([channel.keys[key : key + 2] for channel in channels], np.float64).transpose(1, 2, 0, 3)
     if key == len(times) - 1 or interpolation == "STEP":
@@ -210,7 +211,7 @@ def _interpolated(channels: list[Channel], is_rotation: bool, time: float) -> np
 
 
 def _slerp(start: np.ndarray, end: np.ndarray, t: float) -> np.ndarray:
-    """Between rows of quaternions, by the shorter way. The result is normalised where it is used."""
+    """Interpolates rows of quaternions along the shorter arc. The result is normalised where it is used."""
     lengths = np.sqrt(np.vecdot(start, start)) * np.sqrt(np.vecdot(end, end))
     cosine = (np.vecdot(start, end) / np.maximum(lengths, 1e-300))[:, None]
     half_turns = np.arccos(np.minimum(np.abs(cosine), 1)) / np.pi

@@ -1,4 +1,4 @@
-"""glTF cameras, which look down their node's -Z and ignore its scale."""
+"""Reads glTF cameras, which look down their node's -Z and ignore its scale."""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
-"""A glTF or GLB file: its validated JSON, and the bytes and images that the JSON points to."""
+"""Opens a glTF or GLB file, and gives its validated JSON and the bytes and images that the JSON points to."""
 
 import base64
 import binascii
@@ -48,17 +48,17 @@ SUPPORTED_EXTENSIONS = {
     "KHR_meshopt_compression",
     "KHR_node_visibility",
     "KHR_texture_transform",
-    "KHR_xmp",  # this and the next are metadata, with no effect on the picture
+    "KHR_xmp",  # This and the next are metadata, with no effect on the picture.
     "KHR_xmp_json_ld",
 }
 LEADS_NOWHERE = "an animation's pointer leads to nothing, and is ignored"
-_MOST_EXPANSION = 1024  # meshopt's streams cannot hold more bytes than this for each of their own
+_MAX_EXPANSION = 1024  # A byte of meshopt data cannot expand to more bytes than this.
 _Item = TypeVar("_Item")
 
 
 @contextmanager
 def element(items: Sequence[_Item], array_name: str, index: int) -> Iterator[_Item]:
-    """One element of a JSON array. Errors raised while it is in use carry its path."""
+    """Gives one element of a JSON array. Errors that are raised while it is in use carry its path."""
     with located(f"{array_name}[{index}]"):
         if index >= len(items):
             raise InputError(f"does not exist; the file has {len(items)}")
@@ -66,7 +66,7 @@ def element(items: Sequence[_Item], array_name: str, index: int) -> Iterator[_It
 
 
 class Container:
-    """Buffers and images are read when first used, and once."""
+    """Reads each buffer and each image once, when it is first used."""
 
     def __init__(self, path: Path) -> None:
         data = read_bytes(path)
@@ -81,7 +81,7 @@ class Container:
         self._unpacked: dict[int, memoryview] = {}
 
     def detached(self) -> Self:
-        """A copy that can be pickled. It has every buffer that can be read now, no images, and reads no more files."""
+        """Returns a copy that can be pickled. It has every readable buffer and no images, and reads no more files."""
         for index in range(len(self.document.buffers)):
             with suppress(InputError):
                 self._buffer(index)
@@ -140,7 +140,7 @@ class Container:
         if image.uri is None:
             raise InputError("has neither a uri nor a bufferView")
         source = self._resolve(image.uri)
-        if isinstance(source, Path):  # the specification has an image's own colour space ignored
+        if isinstance(source, Path):  # The specification says to ignore an image's own colour space.
             return self._image_files.read(source, is_color=False)
         return self._decoded(source, image.name)
 
@@ -178,7 +178,7 @@ class Container:
 def _decompressed(data: memoryview, packed: schema.Meshopt) -> memoryview:
     import meshopt
 
-    if packed.count * packed.byte_stride > _MOST_EXPANSION * len(data):
+    if packed.count * packed.byte_stride > _MAX_EXPANSION * len(data):
         raise InputError(f"{len(data)} bytes of meshopt data cannot hold {packed.count} elements")
     try:
         rows = meshopt.decode_gltf_buffer(
@@ -205,7 +205,7 @@ def _data_uri(uri: str) -> bytes:
 
 
 def _glb_chunks(data: bytes) -> tuple[bytes, memoryview | None]:
-    """The JSON chunk and the binary chunk."""
+    """Returns the JSON chunk, and the binary chunk if there is one."""
     version, length = struct.unpack_from("<II", _first_bytes(data, 12), 4)
     if version != 2:
         raise InputError(f"is GLB version {version}; only version 2 is read")
@@ -216,7 +216,7 @@ def _glb_chunks(data: bytes) -> tuple[bytes, memoryview | None]:
             size, kind = struct.unpack("<I4s", _first_bytes(rest, 8))
             chunks[kind] = _first_bytes(rest[8:], size)
             rest = rest[8 + size :]
-        if kind != b"JSON":  # the binary chunk is the second, if there is one
+        if kind != b"JSON":  # The binary chunk is the second, and later ones are ignored.
             break
     if b"JSON" not in chunks:
         raise InputError("the GLB file does not start with a JSON chunk")

@@ -1,4 +1,4 @@
-"""KHR_lights_punctual. A light shines down its node's -Z, and scale changes none of its properties."""
+"""Reads KHR_lights_punctual. A light shines down its node's -Z, and scale changes none of its properties."""
 
 import math
 import re
@@ -17,19 +17,19 @@ _EMISSION = re.compile(r"/materials/(\d{1,9})/(emissiveFactor|extensions/KHR_mat
 
 
 def holds_lights(container: Container, placed: Iterable[int], variant: int | None) -> bool:
-    """Whether any of these nodes is a light, on or off.
+    """Tells whether any of these nodes is a light or an emitter, even one that is off.
 
     One that is off may be hidden or scaled to nothing, or an animation or the variant may have taken its emission.
     """
     document = container.document
     nodes = [document.nodes[index] for index in placed]
-    glowing = {index for index, material in enumerate(document.materials) if any(material.emissive_factor)}
-    glowing -= {index for index in glowing if document.materials[index].extensions.unlit}
-    glowing |= {int(found[1]) for pointer in pointers_of(document) if (found := _EMISSION.match(pointer))}
+    emissive = {index for index, material in enumerate(document.materials) if any(material.emissive_factor)}
+    emissive -= {index for index in emissive if document.materials[index].extensions.unlit}
+    emissive |= {int(found[1]) for pointer in pointers_of(document) if (found := _EMISSION.match(pointer))}
     used = {node.mesh for node in nodes}
     return any(node.extensions.light for node in nodes) or any(
         has_surface(primitive)
-        and not glowing.isdisjoint((primitive.material, material_of(primitive, variant)))
+        and not emissive.isdisjoint((primitive.material, material_of(primitive, variant)))
         for index, mesh in enumerate(document.meshes)
         if index in used
         for primitive in mesh.primitives

@@ -1,4 +1,4 @@
-"""glTF's materials and their extensions, as typed records with the specifications' defaults and ranges."""
+"""Defines glTF's materials and their extensions as records, with the specifications' defaults and ranges."""
 
 from typing import Annotated, Literal
 
@@ -31,8 +31,8 @@ class TextureUseExtensions(Extensions):
 class TextureUse(Record):
     index: Index
     tex_coord: Index = 0
-    scale: float = 1.0  # of a normal map
-    strength: Unit = 1.0  # of occlusion
+    scale: float = 1.0  # Only a normal map has it.
+    strength: Unit = 1.0  # Only an occlusion map has it.
     extensions: TextureUseExtensions | None = None
 
 

@@ -1,4 +1,4 @@
-"""glTF's material and its extensions as `CookTorrance`, or as `Unlit`, `Lambert` or `Glass`."""
+"""Turns glTF's material and its extensions into `CookTorrance`, `Unlit`, `Lambert` or `Glass`."""
 
 import math
 from collections.abc import Callable
@@ -15,12 +15,12 @@ from pathtracer.scene.material import Material
 from pathtracer.scene.materials import CookTorrance, Glass, Lambert, Unlit
 from pathtracer.scene.texture import Texture
 
-_Driven = Callable[..., Any]  # `driven`, for one file
+_Driven = Callable[..., Any]  # It is `driven`, bound to one file.
 _Fields = dict[str, Any]
 
 
 class Surface(NamedTuple):
-    """A material, and whether it ignores the alpha of a mesh's colours."""
+    """Holds a material, and whether it ignores the alpha of a mesh's colours."""
 
     material: Material | None = None
     opaque: bool = True
@@ -49,7 +49,10 @@ def read_surface(container: Container, index: int) -> Surface:
 
 
 def _simplest(material: CookTorrance, extensions: schema.MaterialExtensions) -> Material:
-    """Lambert has no specular part. Glass has the exact Fresnel term, which KHR_materials_specular rules out."""
+    """Returns `Lambert` or `Glass` where that is what the material amounts to.
+
+    `Glass` has the exact Fresnel term, which KHR_materials_specular rules out.
+    """
     shared = {name: getattr(material, name) for name in (*Material.model_fields, "base_color")}
     if material.metallic != 0:
         return material
@@ -121,7 +124,7 @@ def _reflection(source: schema.Material, inputs: _Driven) -> _Fields:
 
 
 def _ior_and_gain(ior: float) -> tuple[float, float]:
-    """An index that the model takes, and a factor on the specular colour, that together give glTF's f0.
+    """Returns an index within the model's range, and a factor on the specular colour, that together give glTF's f0.
 
     The index enters the BRDF only through f0, so this is exact. An index of 0 stands for infinity.
     """
@@ -133,7 +136,7 @@ def _ior_and_gain(ior: float) -> tuple[float, float]:
 
 
 def _transmission(extensions: schema.MaterialExtensions, metallic: Any, inputs: _Driven) -> _Fields:
-    """A tracer measures a solid's thickness itself. Its boundary is never culled."""
+    """The thickness only tells a solid from a thin wall, since the tracer measures distances inside for itself."""
     clear, volume = extensions.transmission, extensions.volume
     if clear.transmission_factor == 0 or metallic == 1:
         return {}
@@ -202,11 +205,11 @@ def _film(extensions: schema.MaterialExtensions, inputs: _Driven) -> _Fields:
 
 
 def _anisotropy(extensions: schema.MaterialExtensions, inputs: _Driven) -> _Fields:
-    if not (grain := extensions.anisotropy) or grain.anisotropy_strength == 0:
+    if not (given := extensions.anisotropy) or given.anisotropy_strength == 0:
         return {}
-    directions = inputs(1, grain.anisotropy_texture)
+    directions = inputs(1, given.anisotropy_texture)
     return {
-        "anisotropy": inputs(grain.anisotropy_strength, grain.anisotropy_texture, "b"),
-        "anisotropy_rotation": math.degrees(math.remainder(grain.anisotropy_rotation, math.tau)),
+        "anisotropy": inputs(given.anisotropy_strength, given.anisotropy_texture, "b"),
+        "anisotropy_rotation": math.degrees(math.remainder(given.anisotropy_rotation, math.tau)),
         "anisotropy_map": directions if isinstance(directions, Texture) else None,
     }

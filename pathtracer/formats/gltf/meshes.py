@@ -1,4 +1,4 @@
-"""glTF meshes as lists of triangle meshes with their materials."""
+"""Reads each glTF mesh as a list of triangle meshes with their materials."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.texture import MAX_UV_SETS
 
-_TRIANGLES, _STRIP = 4, 5  # lower modes are points and lines, and the one above is a fan
+_TRIANGLES, _STRIP = 4, 5  # Lower modes are points and lines, and the one above is a fan.
 _TYPES = {
     "positions": ("VEC3",),
     "normals": ("VEC3",),
@@ -32,8 +32,8 @@ class Meshes:
         self._meshes: dict[tuple, Mesh] = {}
         self.has_points_or_lines = False
 
-    def again(self, container: Container) -> "Meshes":
-        """With the same materials, for another pose."""
+    def for_another_pose(self, container: Container) -> "Meshes":
+        """Returns a reader for another pose, which shares the materials that this one has read."""
         other = Meshes(container, self._variant)
         other._surfaces = self._surfaces
         return other
@@ -41,7 +41,10 @@ class Meshes:
     def parts(
         self, index: int, weights: tuple[float, ...], joints: np.ndarray | None, only: int | None = None
     ) -> list[tuple[Mesh, Material | None]]:
-        """`weights` are the node's, if it has any. With a skin's `joints`, the meshes are in world space."""
+        """Returns each primitive's mesh and material. With a skin's `joints`, the meshes are in world space.
+
+        `weights` are the node's morph weights, if it has any. `only` picks one of the primitives that have a surface.
+        """
         with element(self._container.document.meshes, "meshes", index) as mesh:
             primitives = mesh.primitives
             weights = weights or mesh.weights
@@ -105,9 +108,9 @@ def material_of(primitive: schema.Primitive, variant: int | None) -> int | None:
 
 
 def _semantics(primitive: schema.Primitive) -> dict[str, str]:
-    """The attribute that fills each field of the mesh."""
+    """Maps each field of the mesh to the attribute that fills it."""
     names = {"positions": "POSITION", "colors": "COLOR_0"}
-    if "NORMAL" in primitive.attributes:  # the specification voids tangents that come without normals
+    if "NORMAL" in primitive.attributes:  # The specification ignores tangents without normals.
         names |= {"normals": "NORMAL", "tangents": "TANGENT"}
     return {field: name for field, name in names.items() if name in primitive.attributes}
 

@@ -1,4 +1,4 @@
-"""The node hierarchy: which nodes are shown, and where."""
+"""Walks the node hierarchy, to find which nodes are shown and where."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -19,7 +19,7 @@ _UNMOVED = affine_matrix(np.eye(4))
 def placed_nodes(
     container: Container, nodes: Sequence[schema.Node], scene: int | str | None
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """The index and world matrix of each node of a scene, or of the default one, parents first."""
+    """Yields the index and the world matrix of each node of a scene, or of the default one, parents first."""
     pending = [(index, np.eye(4)) for index in reversed(_roots(container, scene))]
     seen = set()
     steps = _steps_of(nodes)
@@ -35,7 +35,7 @@ def placed_nodes(
 
 
 def hidden_nodes(nodes: Sequence[schema.Node], parents_first: Iterable[int]) -> set[int]:
-    """By KHR_node_visibility, which hides meshes and lights, but not cameras."""
+    """Returns the nodes that KHR_node_visibility hides. That applies to meshes and lights, but not to cameras."""
     hidden: set[int] = set()
     for index in parents_first:
         if index in hidden or not nodes[index].extensions.visibility.visible:
@@ -46,7 +46,7 @@ def hidden_nodes(nodes: Sequence[schema.Node], parents_first: Iterable[int]) -> 
 def with_direction(
     container: Container, nodes: Sequence[schema.Node], index: int, world: np.ndarray
 ) -> np.ndarray:
-    """A light or a camera ignores scale. Where one of zero has wiped out its axes, they come from the rotations."""
+    """Restores, from the rotations, the axes of a light or a camera that a scale of zero has wiped out."""
     if np.cross(world[:3, 1], world[:3, 2]).any():
         return world
     container.omissions.repaired(
@@ -69,7 +69,7 @@ def with_direction(
 
 
 def instance_matrices(container: Container, node: schema.Node, place: str) -> np.ndarray:
-    """The matrices of EXT_mesh_gpu_instancing, which apply before the node's own."""
+    """Returns the matrices of EXT_mesh_gpu_instancing, which apply before the node's own."""
     attributes = node.extensions.instancing.attributes if node.extensions.instancing else {}
     for name in sorted(attributes.keys() - _INSTANCE_DEFAULTS.keys()):
         container.omissions.add(f"the instance attribute {name} is ignored", place)
@@ -102,7 +102,7 @@ def _roots(container: Container, wanted: int | str | None) -> Sequence[int]:
 
 
 def _steps_of(nodes: Sequence[schema.Node]) -> np.ndarray | None:
-    """Each node's translation, rotation and scale as a matrix. None if one has a fault, which may never be shown."""
+    """Composes all nodes' TRS at once. Returns None if one has a fault, which counts only if that node is shown."""
     try:
         return _composed_nodes(nodes) if nodes else None
     except InputError:
@@ -131,7 +131,7 @@ def _checked(matrix: np.ndarray) -> np.ndarray:
 
 
 def _composed(translations: np.ndarray, quaternions: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    """Translation times rotation times scale, for each row."""
+    """Returns translation times rotation times scale for each row. SciPy's rotations would slow every load."""
     lengths = np.linalg.norm(quaternions, axis=1, keepdims=True)
     if not (np.isfinite(lengths).all() and lengths.all()):
         raise InputError("rotation: should be a unit quaternion")

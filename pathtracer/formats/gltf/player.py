@@ -19,14 +19,14 @@ from pathtracer.formats.selection import Selection
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.motion import Mover
 from pathtracer.scene.scene import Animation
-from pathtracer.scene.transform import nearest_rotation, undoing
+from pathtracer.scene.transform import nearest_rotation, pseudo_inverse
 
 _KEPT_POSES = 512
 _Pose = tuple[list[schema.Node], dict[int, np.ndarray]]
 
 
 def animations_of(container: Container) -> list[Animation]:
-    """One that is damaged is refused only when it is played."""
+    """Lists the animations with their durations. One that is damaged is refused only when it is played."""
     found = []
     for animation in container.document.animations:
         ends = [0.0]
@@ -38,7 +38,7 @@ def animations_of(container: Container) -> list[Animation]:
 
 
 class Player:
-    """`worlds` are the nodes' matrices as they were read, parents first."""
+    """Poses a file's nodes at any time. `worlds` are their matrices as they were read, parents first."""
 
     def __init__(
         self, container: Container, selection: Selection, meshes: Meshes, worlds: dict[int, np.ndarray]
@@ -47,7 +47,7 @@ class Player:
         self._poses: dict[float, _Pose] = {}
         self._moved: set[int] = set()
         self._morphed: set[int] = set()
-        self._inputs: dict[int, set[int]] = {}  # for each node, the accessors of the times of its keys
+        self._inputs: dict[int, set[int]] = {}  # Each node has the accessors of its key times.
         self._times: dict[frozenset[int], np.ndarray] = {}
         if not container.document.animations:
             return
@@ -65,7 +65,7 @@ class Player:
                     self._inputs.setdefault(child, set()).update(self._inputs[index])
 
     def mover(self, index: int, part: int | None = None, mesh: Mesh | None = None) -> Mover | None:
-        """For a part of the node's mesh; or else for its camera or light, which ignore scale."""
+        """Returns the mover of a `part` of the node's mesh, or else of its camera or light; None if it is still."""
         if not (self._moved or self._morphed):
             return None
         skin = None if part is None else self._container.document.nodes[index].skin
@@ -82,10 +82,10 @@ class Player:
     def finish(self) -> None:
         """Lets go of the file's images, once all its meshes have been read."""
         if self._moved or self._morphed:
-            self._meshes = self._meshes.again(self._container)
+            self._meshes = self._meshes.for_another_pose(self._container)
 
     def times(self, accessors: frozenset[int]) -> np.ndarray:
-        """The times that these hold, each once and in order."""
+        """Returns the times that these accessors hold, each once and in order."""
         if accessors not in self._times:
             times = [read_floats(self._container, accessor, "SCALAR")[:, 0] for accessor in accessors]
             self._times[accessors] = np.unique(np.concatenate(times, dtype=np.float64))
@@ -99,7 +99,9 @@ class Player:
         with element(nodes, "nodes", index) as node:
             assert node.mesh is not None
             joints = None if node.skin is None else joint_matrices(self._container, node.skin, worlds)
-            return self._meshes.again(self._container).parts(node.mesh, node.weights, joints, part)[0][0]
+            return self._meshes.for_another_pose(self._container).parts(
+                node.mesh, node.weights, joints, part
+            )[0][0]
 
     @cached_property
     def _channels(self) -> list[Channel]:
@@ -119,9 +121,9 @@ class Player:
 
 @dataclass(frozen=True, eq=False)
 class _NodeMover(Mover):
-    """As the scene stands, the `node` has the matrix `world` and the `part` that `mesh`. `frame` places the file.
+    """Moves one node. In the present pose the `node` has the matrix `world`, and the `part` has that `mesh`.
 
-    `inputs` are the accessors of the times of the keys that move it.
+    `frame` places the whole file. `inputs` are the accessors of the times of the keys that move the node.
     """
 
     player: Player
@@ -137,15 +139,15 @@ class _NodeMover(Mover):
     def matrix(self, time: float) -> np.ndarray:
         if self.node is None:
             return np.eye(4)
-        return self._placed(self.player.world(self.node, self.start + time)) @ self._undone
+        return self._placed(self.player.world(self.node, self.start + time)) @ self._inverse_start
 
     @property
     def deforms(self) -> bool:
         return self.part is not None
 
     @cached_property
-    def _undone(self) -> np.ndarray:
-        return undoing(self._placed(self.world))
+    def _inverse_start(self) -> np.ndarray:
+        return pseudo_inverse(self._placed(self.world))
 
     def _placed(self, world: np.ndarray) -> np.ndarray:
         if self.is_rigid:

@@ -1,4 +1,4 @@
-"""A glTF file as a `Scene`."""
+"""Reads a glTF file as a `Scene`."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from pathtracer.formats.selection import Selection, chosen_index
 from pathtracer.scene.scene import Object, Scene
 
 
-@np.errstate(over="ignore", invalid="ignore")  # a transform that overflows is refused where it is used
+@np.errstate(over="ignore", invalid="ignore")  # A transform that overflows is refused where it is used.
 def read_gltf(path: Path, selection: Selection) -> Scene:
     container = Container(path)
     variants = container.document.extensions.variants.variants
@@ -29,16 +29,16 @@ def read_gltf(path: Path, selection: Selection) -> Scene:
     worlds = dict(placed_nodes(container, nodes, selection.gltf_scene))
     hidden = hidden_nodes(nodes, worlds)
     player = Player(container, selection, meshes, worlds)
-    things: list[list[Object]] = []  # the parts of each instance of each node; none if it is hidden
+    instances: list[list[Object]] = []  # Each instance of a node has its parts, or none if it is hidden.
     lights = []
     cameras = {}
     for index, world in worlds.items():
         node = nodes[index]
         with located(f"nodes[{index}]"):
             if index not in hidden:
-                things += _things(container, meshes, player, node, index, worlds)
+                instances += _instances(container, meshes, player, node, index, worlds)
             elif container.document.animations:
-                things += [[]] * _count(container, node)
+                instances += [[]] * _count(container, node)
             if node.extensions.light or node.camera is not None:
                 world = with_direction(container, nodes, index, world)
             if node.extensions.light and index not in hidden:
@@ -48,9 +48,9 @@ def read_gltf(path: Path, selection: Selection) -> Scene:
                 camera = read_camera(container, node.camera, world, node.name)
                 cameras[node.camera, index] = camera.replace(motion=player.mover(index))
     player.finish()
-    objects = [item for parts in things for item in parts]
-    if container.document.animations and not all(things):  # what is hidden now keeps its id
-        objects = [item.replace(id=number) for number, parts in enumerate(things, 1) for item in parts]
+    objects = [item for parts in instances for item in parts]
+    if container.document.animations and not all(instances):  # An instance that is hidden now keeps its id.
+        objects = [item.replace(id=number) for number, parts in enumerate(instances, 1) for item in parts]
     if not objects and meshes.has_points_or_lines:
         raise InputError("holds only points or lines, which have no surface to render")
     if not (objects or lights or cameras or hidden):
@@ -63,14 +63,14 @@ def read_gltf(path: Path, selection: Selection) -> Scene:
 
 
 def _count(container: Container, node: schema.Node) -> int:
-    """How many things the node would give if it were not hidden."""
+    """Counts the instances that the node would give if it were not hidden."""
     if node.mesh is None:
         return 0
     with element(container.document.meshes, "meshes", node.mesh) as mesh:
         return any(map(has_surface, mesh.primitives)) * len(instance_matrices(container, node, ""))
 
 
-def _things(
+def _instances(
     container: Container,
     meshes: Meshes,
     player: Player,
@@ -78,12 +78,12 @@ def _things(
     index: int,
     worlds: dict[int, np.ndarray],
 ) -> list[list[Object]]:
-    """The parts of each instance of the node. One with a scale of zero has none, since that is how glTF hides it."""
+    """Returns the parts of each instance of the node. One with a scale of zero is hidden, and has none."""
     if node.mesh is None:
         return []
     place = f"nodes[{index}]"
     joints = None if node.skin is None else joint_matrices(container, node.skin, worlds)
-    world = worlds[index] if joints is None else np.eye(4)  # the joints alone place a skinned mesh
+    world = worlds[index] if joints is None else np.eye(4)  # The joints alone place a skinned mesh.
     parts = meshes.parts(node.mesh, node.weights, joints)
     name = node.name or container.document.meshes[node.mesh].name
     movers = [player.mover(index, part, mesh) for part, (mesh, _) in enumerate(parts)]

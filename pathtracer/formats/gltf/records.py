@@ -1,4 +1,4 @@
-"""The field types and base records of glTF's JSON."""
+"""Defines the field types and the base records of glTF's JSON."""
 
 import math
 from dataclasses import dataclass, field
@@ -7,12 +7,12 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 from pydantic.alias_generators import to_camel
 
-_SLACK = 0.25  # a factor that is farther out of range than this may mean something else, such as a byte
+_SLACK = 0.25  # A factor that is farther out of range than this may mean something else, such as a byte.
 
 
 @dataclass
 class Findings:
-    """The context of a validation. `clamped` has a field's name for each value that was."""
+    """Collects what validation notices. `clamped` has the name of a field for each value that was clamped."""
 
     unknown_extensions: set[str] = field(default_factory=set)
     clamped: list[str] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""What Khronos's render-fidelity harness asks of a renderer, as a Scene."""
+"""Turns a request of Khronos's render-fidelity harness into a `Scene`."""
 
 from pathlib import Path
 
@@ -43,7 +43,7 @@ class Scenario(Record):
     render_skybox: bool = False
 
     def camera(self) -> Camera:
-        """The orbit gives the direction, since the radius may be zero or the eye straight above the target."""
+        """Aims along the orbit's axis and not at the target, since the radius may be zero."""
         back, up = orbit_axes(self.orbit.theta, 90 - self.orbit.phi)
         eye = (self.target.x, self.target.y, self.target.z) + self.orbit.radius * back
         return Camera(eye, eye - back, up=up, fov=self.fov)
@@ -65,7 +65,7 @@ class Request(Record):
             )
 
     def _find(self, name: str) -> Path:
-        """The harness's paths start from the output's folder. One typed by hand may start from here."""
+        """The harness's paths start from the output's folder. One typed by hand may start from the working folder."""
         path = self.output_file.parent / name
         return Path(name) if Path(name).exists() and not path.exists() else path
 

@@ -1,4 +1,4 @@
-"""The part of glTF's JSON that we read, as typed records with the specification's defaults and ranges."""
+"""Defines the part of glTF's JSON that we read as records, with the specification's defaults and ranges."""
 
 import math
 from typing import Annotated, Literal
@@ -255,7 +255,7 @@ class Asset(Record):
 
 
 class Header(Record):
-    """What decides whether the rest can be understood."""
+    """Holds the fields that decide whether the rest of the file can be understood."""
 
     asset: Asset
     extensions_used: tuple[str, ...] = ()

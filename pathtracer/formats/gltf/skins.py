@@ -1,4 +1,4 @@
-"""Linear blend skinning."""
+"""Poses meshes by linear blend skinning."""
 
 import itertools
 
@@ -12,7 +12,7 @@ from pathtracer.scene.mesh import Mesh
 
 
 def joint_matrices(container: Container, index: int, worlds: dict[int, np.ndarray]) -> np.ndarray:
-    """For each joint of a skin, from the mesh's space to the world."""
+    """Returns the matrix from the mesh's space to the world for each joint of a skin."""
     with element(container.document.skins, "skins", index) as skin:
         if missing := [joint for joint in skin.joints if joint not in worlds]:
             raise InputError(f"its joint nodes[{missing[0]}] is not in the scene")
@@ -26,7 +26,7 @@ def joint_matrices(container: Container, index: int, worlds: dict[int, np.ndarra
 
 
 def skinned(mesh: Mesh, vertices: Vertices, joints: np.ndarray) -> Mesh:
-    """In world space. Joints that mirror the mesh leave its front outward, as a node's transform does."""
+    """Returns the mesh in world space. Joints that mirror it leave its front outward, as a node's transform does."""
     blended = _blended(vertices, joints, len(mesh.positions))
     linear = blended[:, :, :3]
     cofactors = np.cross(linear[:, [1, 2, 0]], linear[:, [2, 0, 1]])
@@ -45,7 +45,7 @@ def skinned(mesh: Mesh, vertices: Vertices, joints: np.ndarray) -> Mesh:
 
 
 def _blended(vertices: Vertices, joints: np.ndarray, count: int) -> np.ndarray:
-    """(count, 3, 4). Weights are made to sum to 1, which quantised ones seldom do."""
+    """Returns a 3x4 matrix for each vertex. The weights are normalised, since quantised ones seldom sum to 1."""
     blended, total = np.zeros((count, 3, 4)), np.zeros(count)
     for number in itertools.count():
         if number and f"JOINTS_{number}" not in vertices.primitive.attributes:

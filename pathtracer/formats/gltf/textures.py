@@ -1,4 +1,4 @@
-"""A material's references to textures: image, sampler and KHR_texture_transform."""
+"""Reads a material's references to textures: the image, the sampler and KHR_texture_transform."""
 
 import math
 from typing import Any
@@ -16,7 +16,7 @@ NEAREST, LINEAR = 9728, 9729
 
 
 def read_texture(container: Container, use: TextureUse) -> Texture | None:
-    """None where the image is in a format that only an unsupported extension gives."""
+    """Returns None if the texture has no image, or has one only through an unsupported extension."""
     with element(container.document.textures, "textures", use.index) as texture:
         webp = texture.extensions.webp if texture.extensions else None
         source = webp.source if webp and webp.source is not None else texture.source
@@ -34,7 +34,7 @@ def read_texture(container: Container, use: TextureUse) -> Texture | None:
 def driven(
     container: Container, factor: Any, use: TextureUse | None, channel: str | None = None, start: float = 0
 ) -> Any:
-    """A parameter that runs from `start` where the texture is 0 to `factor` where it is 1, or absent."""
+    """Returns a parameter that is `start` where the texture is 0, and `factor` where it is 1 or absent."""
     span = np.subtract(factor, start)
     texture = read_texture(container, use) if use and span.any() else None
     if texture is None or (channel == "a" and texture.image.shape[2] in (1, 3)):
@@ -55,7 +55,7 @@ def _transform(use: TextureUse) -> TextureTransform:
 
 
 def _matrix(transform: TextureTransform) -> tuple[tuple[float, float, float], ...]:
-    """Scale, rotate, offset. The rotation is counter-clockwise as the image is seen, with v downward.
+    """Scales, rotates and then offsets. The rotation is counter-clockwise as the image is seen, with v downward.
 
     That is the sense of the extension's text and worked example; its GLSL listing has the opposite one.
     """

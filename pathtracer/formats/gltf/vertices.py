@@ -1,4 +1,4 @@
-"""The attributes and indices of a primitive, plain or compressed with Draco, and its morph targets."""
+"""Reads a primitive's attributes, indices and morph targets, plain or compressed with Draco."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -21,7 +21,7 @@ class Vertices:
     def attribute(
         self, name: str, *types: str, fractions: bool = False, weights: Sequence[float] = ()
     ) -> np.ndarray:
-        """With the morph targets added by their `weights`."""
+        """Returns an attribute's rows, with the morph targets added by their `weights`."""
         with located(f"attributes.{name}"):
             if name not in self.primitive.attributes:
                 raise InputError("is missing")

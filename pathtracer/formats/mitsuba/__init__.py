@@ -1,1 +1,1 @@
-"""Mitsuba 3 scenes, and those in the older camelCase spelling."""
+"""Reads Mitsuba 3 scenes, and those in the older camelCase spelling."""

@@ -1,4 +1,4 @@
-"""Textures that read an attribute of the mesh: `mesh_attribute`, and the `vertexcolors` of Mitsuba 0.6.
+"""Converts the textures that read an attribute of the mesh: `mesh_attribute`, and Mitsuba 0.6's `vertexcolors`.
 
 Our meshes have one attribute that shades, their colours, which multiply the base colour. An attribute that drives
 anything else becomes a texture.
@@ -18,7 +18,7 @@ from pathtracer.formats.repairs import finite_rows
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.texture import MAX_UV_SETS, Texture
 
-_SCALE_OF_BYTES = 0.02  # a smaller scale is meant for colours that run up to 255
+_SCALE_OF_BYTES = 0.02  # A smaller scale is meant for colours that run up to 255.
 TYPES = ("mesh_attribute", "vertexcolors")
 _BASE_COLORS = {"diffuse": "reflectance", "principled": "base_color", "principledthin": "base_color"}
 _BASE_COLORS |= dict.fromkeys(("plastic", "roughplastic"), "diffuse_reflectance")
@@ -31,7 +31,7 @@ class Attribute(NamedTuple):
     is_of_faces: bool = False
 
     def at_corners(self, mesh: Mesh) -> np.ndarray:
-        """(triangles, 3, channels)."""
+        """Returns the values as (triangles, 3 corners, channels)."""
         return self.rows[:, None].repeat(3, axis=1) if self.is_of_faces else self.rows[mesh.triangles]
 
 
@@ -40,12 +40,12 @@ def name_of(texture: Properties) -> str:
 
 
 def scales_in(plugin: Properties) -> dict[str, float]:
-    """The attributes that a plugin and those within it read, each with its `scale`."""
+    """Maps each attribute that a plugin, or one nested in it, reads to its `scale`."""
     return {name_of(part): part.number("scale", 1) for part in plugin.family() if part.type in TYPES}
 
 
 def is_tinted(bsdf: Properties) -> bool:
-    """Whether one attribute gives the base colour of each BSDF within it, and nothing else."""
+    """Tells whether one attribute gives the base colour of each BSDF within this one, and drives nothing else."""
     for part in bsdf.family():
         slots = [key for key, value in part.values.items() if getattr(value, "type", "") in TYPES]
         is_leaf = part.kind == "bsdf" and part.type != "null" and not part.nested("bsdf")
@@ -95,7 +95,7 @@ def _take_columns(element: Element, name: str) -> np.ndarray | None:
 
 
 def colored(mesh: Mesh, attribute: Attribute) -> Mesh:
-    """The mesh with the attribute as its colours. A vertex is split where its faces differ."""
+    """Returns the mesh with the attribute as its colours. A vertex is split where its faces differ."""
     rows = np.broadcast_to(attribute.rows.clip(0), (len(attribute.rows), 3))
     if not attribute.is_of_faces:
         return mesh.replace(colors=rows)
@@ -118,7 +118,7 @@ def baked(mesh: Mesh, values: dict[str, np.ndarray]) -> tuple[Mesh, dict[str, Te
 
 
 def _atlas(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An image with two by two texels for each triangle, and the coordinates of the corners in it.
+    """Returns an image with two by two texels for each triangle, and the coordinates of the corners in it.
 
     Three texels hold the corners. The fourth continues their plane, so that bilinear filtering is linear. It lies
     opposite the corner that is nearest to the mean, which keeps a scalar within the range of the corners.

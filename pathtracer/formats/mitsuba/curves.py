@@ -1,4 +1,4 @@
-"""Mitsuba's `linearcurve` and `bsplinecurve`, as tubes of triangles."""
+"""Turns Mitsuba's `linearcurve` and `bsplinecurve` into tubes of triangles."""
 
 import re
 
@@ -7,7 +7,7 @@ import numpy as np
 from pathtracer import shapes
 from pathtracer.errors import InputError
 from pathtracer.formats.foreign.properties import finite_numbers
-from pathtracer.formats.foreign.tubes import BSPLINE_TO_BEZIER, fineness, joined, tubes
+from pathtracer.formats.foreign.tubes import BSPLINE_TO_BEZIER, joined, tessellation, tubes
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.transform import transform_points
 
@@ -16,7 +16,7 @@ _LINE_TO_BEZIER = np.array([[3, 0], [2, 1], [1, 2], [0, 3]]) / 3
 
 
 def curves_mesh(text: str, is_linear: bool, matrix: np.ndarray) -> Mesh:
-    """In the world, since `matrix` moves the control points and does not scale their radii.
+    """Returns the mesh in world space, since `matrix` moves the control points but does not scale their radii.
 
     Each line of the text is a point and its radius, and an empty line ends a curve. A linear curve has a ball at each
     of its points.
@@ -31,7 +31,7 @@ def curves_mesh(text: str, is_linear: bool, matrix: np.ndarray) -> Mesh:
     owners = np.arange(len(curves)).repeat([len(words) // 4 for words in curves])
     firsts = np.flatnonzero(owners[: 1 - order] == owners[order - 1 :])
     controls = to_bezier @ points[firsts[:, None] + np.arange(order)]
-    steps, sides = fineness(len(controls), 1)
+    steps, sides = tessellation(len(controls), 1)
     normals = np.zeros((len(controls), 2, 3))
     grids = [tubes(controls[..., :3], 2 * controls[..., 3], normals, 1 if is_linear else steps, sides)]
     if is_linear:

@@ -1,4 +1,4 @@
-"""The plugins of a scene, with its parameters filled in, its files included and its references followed."""
+"""Builds a scene's tree of plugins, with parameters filled in, files included and references followed."""
 
 import re
 from collections.abc import Mapping
@@ -145,7 +145,7 @@ class Document:
         self._named[name] = meaning
 
     def _filled(self, element: Element) -> Element:
-        """Of the parameters that could follow a dollar sign, the one with the longest name is meant."""
+        """Substitutes each `$name`. Of the parameters that could follow a dollar sign, the longest is meant."""
 
         def fill(match: re.Match[str]) -> str:
             name = max(filter(match[1].startswith, self._parameters), key=len, default="")
@@ -187,8 +187,8 @@ class Document:
 
 
 def _upgrade(plugin: Properties) -> None:
-    """What else Mitsuba 3 changes in a file of a version below 2."""
-    if plugin.type == "sunsky":  # that of 0.6 has other axes and units
+    """Makes the changes, other than to spelling, that Mitsuba 3 makes to a file of a version below 2."""
+    if plugin.type == "sunsky":  # That of 0.6 has other axes and units.
         plugin.type = "sunsky of Mitsuba 0.6"
     if plugin.type in ("diffuse", "roughdiffuse") and "diffuse_reflectance" in plugin:
         plugin.values["reflectance"] = plugin.values.pop("diffuse_reflectance")

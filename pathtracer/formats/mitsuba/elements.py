@@ -1,4 +1,4 @@
-"""An XML file as a tree of elements that know their line, and the numbers in their attributes."""
+"""Parses an XML file into a tree of elements that know their line, and reads the numbers in their attributes."""
 
 from dataclasses import dataclass, field
 from xml.parsers import expat
@@ -39,7 +39,7 @@ class Element:
         return numbers
 
     def vector(self, default: float) -> np.ndarray:
-        """From `value`, or from `x`, `y` and `z`."""
+        """Reads three numbers from `value`, or from `x`, `y` and `z`."""
         if "value" not in self.attributes:
             return np.array(
                 [self.numbers(axis, 1)[0] if axis in self.attributes else default for axis in "xyz"]
@@ -50,7 +50,7 @@ class Element:
 
 
 def parse(data: bytes, prefix: str) -> Element:
-    """`prefix` goes before the line in each element's place."""
+    """Returns the top element. `prefix` goes before the line number in each element's place."""
     parser = expat.ParserCreate()
     open_elements = [Element("", {}, "")]
 

@@ -1,4 +1,4 @@
-"""Mitsuba's emitters that are not on a shape."""
+"""Reads those of Mitsuba's emitters that are not on a shape."""
 
 from datetime import datetime, timedelta, timezone
 from typing import Any
@@ -20,9 +20,9 @@ from pathtracer.scene.lights.sky import Sky
 from pathtracer.scene.texture import Texture
 from pathtracer.scene.transform import nearest_rotation
 
-# Columns: where our environment's axes lie among an envmap's.
+# The columns are our environment's axes in an envmap's space.
 _ENVMAP_AXES = np.array([[0, 0, -1], [0, 1, 0], [1, 0, 0]])
-# And among a sunsky's, whose Z is up and whose -X is north.
+# These are the same axes in a sunsky's space, where Z is up and -X is north.
 _SKY_AXES = np.array([[0, 0, 1], [-1, 0, 0], [0, 1, 0]])
 
 
@@ -34,7 +34,7 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
     matrix = matrix_of(emitter)
     name = emitter.name
     position, direction = matrix[:3, 3], matrix[:3, 2]
-    emitter.nested("medium")  # shadow rays find it themselves
+    emitter.nested("medium")  # Shadow rays find the emitter's medium themselves.
     match emitter.type:
         case "point":
             world.lights.append(
@@ -77,7 +77,7 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
 def _spot(
     emitter: Properties, textures: Textures, color: np.ndarray, matrix: np.ndarray, omissions: Omissions
 ) -> Light:
-    """Its texture is spread over the square around its cone, with u along X and v along Y."""
+    """A textured spot becomes a projector that covers the square around its cone, with u along X and v along Y."""
     outer = emitter.number("cutoff_angle", 20)
     inner = emitter.number("beam_width", 0.75 * outer)
     omissions.repaired(inner > outer, "spots have a beam wider than their cutoff, and get a hard edge")
@@ -91,13 +91,15 @@ def _spot(
             "aspect": 1,
             "quantity": "intensity",
         }
-        return ProjectorLight((0, 0, 0), color=color, **_thrown(texture), **beam, **fields).placed(matrix)
+        return ProjectorLight((0, 0, 0), color=color, **_projector_fields(texture), **beam, **fields).placed(
+            matrix
+        )
     color = color * inputs.uniform(texture, "a spot of 90 degrees or more", omissions)
     return SpotLight(matrix[:3, 3], direction=matrix[:3, 2], color=color, falloff="linear", **fields)
 
 
 def _projector(emitter: Properties, textures: Textures, scales: np.ndarray) -> ProjectorLight:
-    """In its own space. Mitsuba's `irradiance` is pi times too small to be one, and grows with a scale along Z."""
+    """Returns the light in its own space. Its true irradiance is Mitsuba's `irradiance` times pi and the Z scale."""
     given = textures.color(emitter, "irradiance", 1)
     if not isinstance(given, Texture):
         given = Texture(np.full((1, 1, 3), given, float))
@@ -111,12 +113,12 @@ def _projector(emitter: Properties, textures: Textures, scales: np.ndarray) -> P
         aspect=None if np.isclose(scales[0], scales[1], rtol=1e-4) else aspect * scales[0] / scales[1],
         intensity=np.pi * emitter.number("scale", 1) * scales[2],
         name=emitter.name,
-        **_thrown(given),
+        **_projector_fields(given),
     )
 
 
-def _thrown(texture: Texture) -> dict[str, Any]:
-    """The fields of a projector that throws this texture."""
+def _projector_fields(texture: Texture) -> dict[str, Any]:
+    """Returns the fields of a projector that shows this texture."""
     image = texture.values().reshape(*texture.image.shape[:2], 3).clip(0)
     return {
         "image": image,

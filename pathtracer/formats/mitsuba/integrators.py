@@ -1,4 +1,4 @@
-"""What a file's integrator means for its picture. It does not choose our integrator."""
+"""Reads what a file's integrator means for its picture. It does not choose our integrator."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ _ONLY_NOISE = ("rr_depth", "block_size", "samples_per_pass", "timeout", "aovs")
 
 
 class Integrator(NamedTuple):
-    """The defaults are for a file that names none.
+    """Holds the integrator's effects on the picture. The defaults are for a file that names none.
 
     With `null_transmission`, a path's depth is limited and its passes through a `thindielectric` do not count.
     """

@@ -1,4 +1,4 @@
-"""Mitsuba's BSDFs as our materials. None stands for a surface that light passes straight through."""
+"""Turns Mitsuba's BSDFs into our materials. None stands for a surface that light passes straight through."""
 
 import re
 from typing import Any
@@ -35,7 +35,7 @@ _INDICES = {
     **{"amber": 1.55, "pet": 1.575, "diamond": 2.419},
 }
 _DISTRIBUTIONS = {name: name for name in ("beckmann", "ggx")}
-# Our name, Mitsuba's, and its default.
+# Each row has our name, Mitsuba's name and Mitsuba's default.
 _PRINCIPLED = (
     *(("roughness", "roughness", 0.5), ("metallic", "metallic", 0), ("subsurface", "flatness", 0)),
     *(("specular_tint", "spec_tint", 0), ("anisotropy", "anisotropic", 0), ("transmission", "spec_trans", 0)),
@@ -44,7 +44,7 @@ _PRINCIPLED = (
 
 
 class Materials:
-    """`is_back` takes the second BSDF of each `twosided` that has two. `null_transmission` is that of thin glass."""
+    """Converts each BSDF once. `is_back` takes the second BSDF of each `twosided` that has two."""
 
     def __init__(
         self, textures: Textures, omissions: Omissions, null_transmission: bool, is_back: bool = False
@@ -222,7 +222,7 @@ class Materials:
         )
 
     def _principled_thin(self, bsdf: Properties) -> Material | None:
-        """Its diffuse part is that of `principled` with an index of 1, and the rest `DisneyThin`."""
+        """Mixes a `principled` with an index of 1, for the diffuse part, with a `DisneyThin` for the rest."""
         lobes = (
             "specular_reflectance",
             "specular_transmittance",
@@ -267,7 +267,7 @@ class Materials:
     def _color(self, bsdf: Properties, name: str, default: float) -> Input:
         color = self._textures.color(bsdf, name, default)
         if isinstance(color, Texture) and color.uv_set:
-            return color  # a baked attribute, some of whose texels lie outside its triangles and its range
+            return color  # A baked attribute has texels outside its triangles, which may be out of range.
         return inputs.fraction(color, name, self._omissions)
 
     def _fraction(self, bsdf: Properties, name: str, default: float) -> Input:
@@ -275,7 +275,7 @@ class Materials:
 
 
 def has_two_faces(bsdf: Properties) -> bool:
-    """Whether its back is not the same BSDF as its front."""
+    """Tells whether the back has another BSDF than the front."""
     return any(part.type == "twosided" and len(set(part.nested("bsdf"))) == 2 for part in bsdf.family())
 
 

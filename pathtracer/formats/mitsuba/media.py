@@ -1,4 +1,4 @@
-"""Mitsuba's media, with their volumes and phase functions."""
+"""Reads Mitsuba's media, with their volumes and phase functions."""
 
 from itertools import product
 from typing import Any, NamedTuple
@@ -30,7 +30,7 @@ _PRESET_SCALE = 100
 
 
 class _Volume(NamedTuple):
-    """A colour times a grid, if there is one. `place` has the fields of a medium that say where it lies."""
+    """Holds a colour times a grid, if there is one. `place` has the fields of a medium that say where it lies."""
 
     color: np.ndarray
     grid: np.ndarray | None
@@ -87,7 +87,7 @@ class Media:
         )
 
     def _old_coefficients(self, medium: Properties) -> tuple[np.ndarray, np.ndarray]:
-        """The scattering and the absorption of Mitsuba 0.6's homogeneous medium.
+        """Returns the scattering and the absorption of Mitsuba 0.6's homogeneous medium.
 
         What is not given is that of the `material`. Its `g` does not choose a phase function: it thins the scattering.
         """
@@ -110,8 +110,8 @@ class Media:
         return scattering * (1 - g), absorption
 
     def _fields(self, medium: Properties) -> tuple[np.ndarray, np.ndarray, dict[str, Any]]:
-        """The extinction, the albedo, and the fields of a medium that hold its grids and its box."""
-        is_old = "density" in medium  # Mitsuba 0.6's name for `sigma_t`
+        """Returns the extinction, the albedo, and the fields of a medium that hold its grids and its box."""
+        is_old = "density" in medium  # That is Mitsuba 0.6's name for `sigma_t`.
         extinction = self._volume(medium, "density" if is_old else "sigma_t", 1, is_old)
         albedo = self._volume(medium, "albedo", 0.75, is_old)
         if medium.type == "homogeneous":
@@ -188,7 +188,7 @@ class Media:
 
 
 def _coincide(first: dict[str, Any], second: dict[str, Any]) -> bool:
-    """Whether two volumes fill the same box."""
+    """Tells whether two volumes fill the same box."""
     if not (first and second):
         return False
     corners = [

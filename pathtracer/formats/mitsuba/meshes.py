@@ -1,4 +1,4 @@
-"""The geometry of Mitsuba's shapes."""
+"""Builds the geometry of Mitsuba's shapes."""
 
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from pathtracer.formats.reading import Omissions, read_bytes, utf8_text
 from pathtracer.scene.mesh import Mesh
 
 TYPES = ("obj", "ply", "serialized", "rectangle", "cube", "disk", "cylinder", "sphere", *curves.TYPES)
-# The corners of each face; bits 0, 1 and 2 of a number say which of x, y and z are positive.
+# Each face has four corners. Bits 0, 1 and 2 of a corner say which of x, y and z are positive.
 _CUBE = np.array([1, 5, 4, 0, 3, 2, 6, 7, 1, 3, 7, 5, 5, 7, 6, 4, 4, 6, 2, 0, 3, 1, 0, 2])
 
 
@@ -32,7 +32,7 @@ class Meshes:
     def of(
         self, shape: Properties, scales: dict[str, float]
     ) -> tuple[Mesh, np.ndarray, dict[str, Attribute]]:
-        """The mesh, its transform, and those that it has of the attributes that `scales` names.
+        """Returns the mesh, its transform, and those of its attributes that `scales` names.
 
         A mirroring transform turns a sphere, or a mesh without normals, inside out.
         """
@@ -72,7 +72,7 @@ class Meshes:
         name = shape.text("filename")
         path = self._document.find(name)
         with located(name):
-            if not self._last_file or self._last_file[0] != path:  # one serialized file holds many meshes
+            if not self._last_file or self._last_file[0] != path:  # One serialized file holds many meshes.
                 self._last_file = path, read_bytes(path)
             data = self._last_file[1]
             if shape.type == "serialized":

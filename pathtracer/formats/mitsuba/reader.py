@@ -1,4 +1,4 @@
-"""A Mitsuba XML file as a Scene."""
+"""Reads a Mitsuba XML file as a `Scene`."""
 
 from pathlib import Path
 
@@ -41,12 +41,13 @@ def read_mitsuba(path: Path, selection: Selection) -> Scene:
     for shape in root.nested("shape"):
         world.add_parts(shapes.parts(shape))
     for emitter in root.nested("emitter"):
-        if emitter.type == "area" and emitter.name:  # it is there for shapes to refer to
+        if emitter.type == "area" and emitter.name:  # It is there for shapes to refer to.
             continue
         with emitter.reading(omissions):
             add_emitter(emitter, world, textures)
     with root.reading(omissions):
-        for kind in ("bsdf", "texture", "medium", "phase", "volume", "subsurface"):  # count only where used
+        # These matter only where a shape refers to them.
+        for kind in ("bsdf", "texture", "medium", "phase", "volume", "subsurface"):
             root.nested(kind)
     first = [*settings, Settings()][0]
     return world.scene(first.replace(max_bounces=integrator.max_bounces, transparent=integrator.hides_sky))

@@ -1,4 +1,4 @@
-"""Mitsuba's sensors with their films and samplers."""
+"""Reads Mitsuba's sensors, with their films and samplers."""
 
 from typing import Any
 
@@ -11,8 +11,8 @@ from pathtracer.formats.mitsuba.textures import matrix_of
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.settings import Settings
 
-_TURNED_ROUND = np.diag([-1, 1, -1, 1])  # Mitsuba's cameras look along +Z
-_FILM_DIAGONAL = np.hypot(36, 24)  # millimetres
+_TURNED_ROUND = np.diag([-1, 1, -1, 1])  # Mitsuba's cameras look along +Z.
+_FILM_DIAGONAL = np.hypot(36, 24)  # A focal length refers to a film of 36 by 24 millimetres.
 _ONLY_OUTPUT = ("banner", "file_format", "component_format", "attach_log", "compensate")
 _SENSORS = ("perspective", "thinlens", "orthographic", "telecentric", "spherical")
 

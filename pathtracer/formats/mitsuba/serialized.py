@@ -1,4 +1,4 @@
-"""Mitsuba's `.serialized` files, versions 3 and 4: compressed meshes, and a table of where each starts."""
+"""Reads Mitsuba's `.serialized` files of versions 3 and 4: compressed meshes, and a table of where each starts."""
 
 import struct
 import zlib
@@ -41,7 +41,7 @@ def _start(data: bytes, version: int, index: int) -> int:
 
 
 def _inflated(data: memoryview) -> bytes:
-    """In chunks, because zlib would copy all the meshes that follow this one."""
+    """Decompresses one mesh in chunks, because zlib would otherwise copy all the meshes that follow it."""
     stream = zlib.decompressobj()
     pieces = []
     for start in range(0, len(data), _CHUNK):
@@ -53,7 +53,7 @@ def _inflated(data: memoryview) -> bytes:
 
 def _mesh(content: bytes, version: int, with_colors: bool, omissions: Omissions) -> Mesh:
     (flags,) = struct.unpack_from("<I", content)
-    offset = 4 if version == 3 else content.index(0, 4) + 1  # past the name
+    offset = 4 if version == 3 else content.index(0, 4) + 1  # Version 4 has a name to skip.
     vertices, triangles = struct.unpack_from("<QQ", content, offset)
     offset = offset + 16
     arrays = {}

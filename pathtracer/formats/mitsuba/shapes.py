@@ -1,4 +1,4 @@
-"""Mitsuba's shapes, groups and instances, with their BSDFs and area emitters."""
+"""Reads Mitsuba's shapes, groups and instances, with their BSDFs and area emitters."""
 
 from pathlib import PureWindowsPath
 from typing import NamedTuple
@@ -25,10 +25,10 @@ from pathtracer.scene.texture import Texture
 _CORNER_UVS = [(0, 0), (1, 0), (0, 1)]
 
 
-class _Survey(NamedTuple):
-    """What a BSDF or an emitter needs from the shapes that have it."""
+class _Needs(NamedTuple):
+    """Says what a BSDF or an emitter needs from the shapes that have it."""
 
-    attributes: dict[str, float]  # each with its scale
+    attributes: dict[str, float]  # It maps each attribute's name to its scale.
     is_tinted: bool
     has_two_faces: bool
 
@@ -46,13 +46,13 @@ class Shapes:
         self._integrator, self._omissions = integrator, omissions
         self._meshes = meshes.Meshes(document, omissions)
         self._materials = self._both_sides(textures)
-        self._surveys: dict[Properties, _Survey] = {}
+        self._known_needs: dict[Properties, _Needs] = {}
         self._groups: dict[Properties, list[Part]] = {}
         self._counts: dict[Properties, int] = {}
         self._grey = Lambert(0.5, black_back=True)
 
     def count(self, shape: Properties) -> int:
-        """Of its surfaces, without making them."""
+        """Counts the surfaces of a shape, without making them."""
         if shape not in self._counts:
             members = [value for value in shape.values.values() if getattr(value, "kind", "") == "shape"]
             self._counts[shape] = sum(map(self.count, members)) or 1
@@ -102,17 +102,17 @@ class Shapes:
         textures, (front, back) = self._textures, self._materials
         if baked:
             textures = textures.of_mesh(baked)
-            if bsdf and not self._survey(bsdf).is_tinted:
+            if bsdf and not self._needs(bsdf).is_tinted:
                 front, back = self._both_sides(textures)
         material = self._material(shape, front)
         if emitter:
-            material = self._glowing(material, emitter, textures)
+            material = self._with_emission(material, emitter, textures)
         if shape.type in curves.TYPES and material and material.textures:
             self._omissions.add("a texture is laid on each segment of a curve anew", shape.name)
         name = shape.name or PureWindowsPath(shape.text("filename", shape.type)).stem
         is_seen = not (emitter and self._integrator.hides_lamps)
         faces = [(mesh, material, sides)]
-        if bsdf and self._survey(bsdf).has_two_faces:
+        if bsdf and self._needs(bsdf).has_two_faces:
             # Faces that lie back to back are each seen from the front only.
             faces = [(mesh.plain, material, sides), (inside_out(mesh.plain), back.of(bsdf), Sides())]
         return [Part(_mapped(face, own), own, matrix, name, media, is_seen) for face, own, media in faces]
@@ -123,22 +123,22 @@ class Shapes:
             for is_back in (False, True)
         ]
 
-    def _survey(self, plugin: Properties | None) -> _Survey:
+    def _needs(self, plugin: Properties | None) -> _Needs:
         if plugin is None:
-            return _Survey({}, False, False)
-        if plugin not in self._surveys:
+            return _Needs({}, False, False)
+        if plugin not in self._known_needs:
             with located(plugin.place):
                 names = attributes.scales_in(plugin)
-            self._surveys[plugin] = _Survey(
+            self._known_needs[plugin] = _Needs(
                 names, bool(names) and attributes.is_tinted(plugin), has_two_faces(plugin)
             )
-        return self._surveys[plugin]
+        return self._known_needs[plugin]
 
     def _mesh(
         self, shape: Properties, bsdf: Properties | None, emitter: Properties | None
     ) -> tuple[Mesh, np.ndarray, dict[str, Texture]]:
-        """The mesh, its transform, and the textures that stand for the attributes which are not its colours."""
-        of_bsdf, of_emitter = self._survey(bsdf), self._survey(emitter)
+        """Returns the mesh, its transform, and a texture for each attribute that does not become its colours."""
+        of_bsdf, of_emitter = self._needs(bsdf), self._needs(emitter)
         names = of_bsdf.attributes | of_emitter.attributes
         mesh, matrix, found = self._meshes.of(shape, names)
         if not names:
@@ -165,7 +165,7 @@ class Shapes:
             return Lambert(0)
         return None if shape.is_old and shape.nested("medium") else self._grey
 
-    def _glowing(self, material: Material | None, emitter: Properties, textures: Textures) -> Material:
+    def _with_emission(self, material: Material | None, emitter: Properties, textures: Textures) -> Material:
         material = material or Lambert(0, opacity=0)
         material = material.replace(additive_emission=material.opacity != 1)
         with emitter.reading(self._omissions):
@@ -177,7 +177,7 @@ class Shapes:
 
 
 def _mapped(mesh: Mesh, material: Material | None) -> Mesh:
-    """The mesh, with texture coordinates if the material needs them."""
+    """Gives the mesh texture coordinates if the material needs them."""
     if material and (material.textures or material.tangent_uv_set is not None):
         return with_triangle_uvs(mesh, _CORNER_UVS)
     return mesh

@@ -1,4 +1,4 @@
-"""Mitsuba's textures and spectra, as inputs of our materials."""
+"""Turns Mitsuba's textures and spectra into inputs of our materials."""
 
 from copy import copy
 from typing import Any
@@ -38,7 +38,7 @@ class Textures:
         self._checkers: dict[Properties, Input] = {}
 
     def of_mesh(self, baked: dict[str, Texture]) -> "Textures":
-        """Textures for one mesh, whose attributes are `baked`. Any other attribute is 1."""
+        """Returns a converter for one mesh, whose attributes are `baked`. Any other attribute is 1."""
         own = copy(self)
         own._attributes, own._made, own._checkers = baked, {}, {}
         return own
@@ -122,7 +122,7 @@ class Textures:
     def _bitmap(self, plugin: Properties) -> Texture:
         plugin.skip("accel", "format", "max_anisotropy", "cache")
         image = self.image(plugin)
-        gamma = plugin.number("gamma", 0)  # Mitsuba 0.6's: 0 is the file's own, and -1 sRGB
+        gamma = plugin.number("gamma", 0)  # In Mitsuba 0.6, 0 means the file's own, and -1 means sRGB.
         is_linear = plugin.flag("raw", False) or gamma > 0 or (image.dtype.kind == "f" and not gamma)
         wrap = plugin.choice("wrap_mode", _WRAPS, "repeat")
         texture = Texture(

@@ -1,4 +1,4 @@
-"""The elements that give a plugin one value."""
+"""Reads the elements that give a plugin one value."""
 
 import re
 
@@ -41,7 +41,7 @@ def value_of(element: Element, in_emitter: bool) -> object:
 
 
 def step_of(element: Element) -> np.ndarray:
-    """The matrix of one element in a <transform>."""
+    """Returns the matrix of one element in a <transform>."""
     if element.tag in ("translate", "scale"):
         element.allow("value", *"xyz")
         is_scale = element.tag == "scale"
@@ -65,7 +65,7 @@ def step_of(element: Element) -> np.ndarray:
 
 
 def frame_around(direction: np.ndarray) -> np.ndarray:
-    """The rotation that Mitsuba picks to take Z to a direction: that of Duff et al. (2017)."""
+    """Returns the rotation that Mitsuba picks to take Z to a direction, which is that of Duff et al. (2017)."""
     x, y, z = unit(direction)
     sign = np.copysign(1, z)
     a = -1 / (sign + z)

@@ -1,4 +1,4 @@
-"""The vertices and faces of an OBJ file, checked and triangulated."""
+"""Checks and triangulates the vertices and faces of an OBJ file."""
 
 from dataclasses import dataclass
 
@@ -15,13 +15,14 @@ from pathtracer.scene.base import MAX_COORDINATE
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.transform import unit
 
-_CANCELLED = 0.1  # the length of a vertex's sum of normals, each times its angle in radians
+# A vertex's normals cancel if their sum, weighted by angles in radians, is shorter than this.
+_CANCELLED = 0.1
 _ATTRIBUTES = ((scanner.POSITION, "vertex"), (scanner.UV, "texture coordinate"), (scanner.NORMAL, "normal"))
 
 
 @dataclass(frozen=True)
 class _Lines:
-    """The statements of one kind."""
+    """Holds the statements of one kind."""
 
     text: bytes
     offsets: np.ndarray
@@ -33,7 +34,7 @@ class _Lines:
             raise InputError(f"line {scanner.line_number(self.text, self.offsets[faulty.argmax()])}: {cause}")
 
     def columns(self, numbers: np.ndarray, start: int, width: int, is_repaired: bool = False) -> np.ndarray:
-        """`width` numbers of each statement, with zero for those it lacks. If `is_repaired`, a huge one is NaN."""
+        """Returns `width` numbers of each statement, or 0 for absent ones. If `is_repaired`, a huge one is NaN."""
         places = start + np.arange(width)
         rows = np.where(
             places < self.counts[:, None], numbers.take(self.firsts[:, None] + places, mode="clip"), 0
@@ -46,9 +47,9 @@ class _Lines:
 
 
 class Geometry:
-    """`corners` is (triangles, 3, 3): each corner's position, uv and normal, as an index or -1.
+    """`corners` is (triangles, 3, 3). It holds each corner's position, uv and normal, as an index or -1.
 
-    `face_offsets` is the place in the text of each triangle's face.
+    `face_offsets` holds the offset in the text of each triangle's face.
     """
 
     def __init__(self, text: bytes, statements: scanner.Statements, omissions: Omissions) -> None:
@@ -81,7 +82,7 @@ class Geometry:
         self.face_offsets = faces.offsets.repeat(faces.counts - 2)
 
     def smooth(self, smoothing_groups: np.ndarray) -> None:
-        """Give angle-weighted normals to the triangles that have none and are in a group other than 0."""
+        """Gives angle-weighted normals to the triangles that have none and are in a group other than 0."""
         chosen = (self.corners[:, 0, 2] < 0) & (smoothing_groups != 0)
         if chosen.any():
             vertices = self.corners[chosen, :, 0]
@@ -95,7 +96,7 @@ class Geometry:
             self.normals = np.vstack([self.normals, unit(sums)])
 
     def mesh(self, triangles: np.ndarray) -> Mesh:
-        """The mesh of some triangles. Where only some have normals, the others get their flat ones."""
+        """Returns the mesh of these triangles. If only some have normals, the others get their geometric ones."""
         corners = self.corners.take(triangles, axis=0)
         flat = corners[:, 0, 2] < 0
         if not flat.all():
@@ -122,7 +123,7 @@ def _select(text: bytes, statements: scanner.Statements, kind: int) -> _Lines:
 
 
 def _colors(points: _Lines, numbers: np.ndarray, omissions: Omissions) -> tuple[np.ndarray, np.ndarray]:
-    """Linear colours, white for a vertex that has none, and which vertices have one."""
+    """Returns linear colours, with white for a vertex that has none, and a mask of the vertices that have one."""
     colored = points.counts >= 6
     colors = np.ones((len(colored), 3), np.float32)
     if colored.any():
@@ -138,7 +139,7 @@ def _colors(points: _Lines, numbers: np.ndarray, omissions: Omissions) -> tuple[
 def _resolved(
     written: np.ndarray, faces: _Lines, targets: _Lines, name: str, omissions: Omissions
 ) -> np.ndarray:
-    """Indices from 0, or -1 where absent. A negative index counts back from the face's own line."""
+    """Returns indices from 0, or -1 where absent. A negative index in the file counts back from its face's line."""
     if name != "vertex" and (is_zero := written == scanner.WRITTEN_ZERO).any():
         omissions.repaired(is_zero.sum(), f"corners have a {name} of index 0, which is read as none")
         written = np.where(is_zero, 0, written)

@@ -1,4 +1,4 @@
-"""MTL files: the statements of each named material. `mtl_materials` gives them their meaning."""
+"""Splits MTL files into the statements of each named material. `mtl_materials` gives them their meaning."""
 
 import re
 from dataclasses import dataclass, field
@@ -27,13 +27,13 @@ def decode(line: bytes) -> str:
 
 
 def uncommented(name: str) -> str:
-    """The name without a comment. 3ds Max numbers its materials as in "Material #25", which is none."""
+    """Removes a comment from a name. A `#` before a digit starts none, since 3ds Max writes "Material #25"."""
     return as_name(re.sub(r"\s+#(?!\d).*", "", name))
 
 
 @dataclass
 class Library:
-    """The materials of an OBJ file. One is interpreted, and its images decoded, when a face first uses it."""
+    """Holds an OBJ file's materials. Each is interpreted, and its images are decoded, when a face first uses it."""
 
     folder: Path
     omissions: Omissions
@@ -45,7 +45,7 @@ class Library:
         self._images = Images(self.omissions, as_viewed=False)
 
     def add(self, names: str) -> None:
-        """Read what follows `mtllib`: one name, which may have spaces, or several."""
+        """Reads the files that follow `mtllib`: one name, which may have spaces, or several."""
         whole = find_exported_file(self.folder, names)
         several = [find_exported_file(self.folder, name) for name in names.partition(" #")[0].split()]
         for path in several if not whole.is_file() and any(map(Path.is_file, several)) else [whole]:
@@ -59,7 +59,7 @@ class Library:
 
     def find(self, name: str) -> Material | None:
         if name not in self._definitions:
-            if name not in ("", "(null)", "None"):  # Blender's words for no material
+            if name not in ("", "(null)", "None"):  # Blender writes these for no material.
                 self.omissions.add("a material is not defined, so its faces have none", name)
             return None
         if name not in self._materials:

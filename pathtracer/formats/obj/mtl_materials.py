@@ -1,4 +1,4 @@
-"""What an MTL material means in our models. docs/formats.md has the rules as a table."""
+"""Turns an MTL material into one of our models. docs/formats.md has the rules as a table."""
 
 import math
 from typing import Any
@@ -12,7 +12,7 @@ from pathtracer.scene.material import Material
 from pathtracer.scene.materials import CookTorrance, Disney, Glass, Lambert
 from pathtracer.scene.texture import Texture
 
-# The ambient term stands in for the indirect light that is traced. The others belong to models not chosen.
+# These are ignored silently. Ambient light stands in for what is traced, and the rest belong to models not chosen.
 _HARMLESS = {"ka", "map_ka", "ks", "ns", "ni", "kd", "d", "tr", "sharpness", "pcr"}
 _DISNEY = {"ps": "sheen", "pc": "clearcoat", "aniso": "anisotropy"}
 _MIRRORS = (3, 5, 8)
@@ -35,7 +35,7 @@ def convert(source: Statements) -> Material:
 
 
 def _glass(source: Statements, ior: float, common: dict[str, Any]) -> Material:
-    """Tf is what passes through the whole solid, which has two boundaries."""
+    """Tf is what passes through both boundaries of the solid, so each boundary gets its square root."""
     tint = [math.sqrt(part) for part in source.color("tf", 1, 1.0)]
     return Glass(ior=ior, base_color=tint, roughness=source.scalar_input("pr", 0), **common)
 
@@ -116,7 +116,7 @@ def _opacity(source: Statements, constant: float) -> float | Texture:
 
 
 def _normals(source: Statements) -> dict[str, Any]:
-    """`bump` is meant for heights, but Blender and others write normal maps there. Those are blue."""
+    """`bump` is meant for heights, but Blender and others name normal maps there, which are told by being blue."""
     if not source.has("norm", "bump"):
         return {}
     texture, strength = source.texture("norm" if source.has("norm") else "bump")

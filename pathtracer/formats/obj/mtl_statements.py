@@ -1,4 +1,4 @@
-"""The statements of one MTL material as numbers, colours and textures."""
+"""Reads the statements of one MTL material as numbers, colours and textures."""
 
 import math
 import re
@@ -16,7 +16,7 @@ _OPTION = re.compile(
     rf"-(o|s|t|mm)((?:\s+{_NUMBER}(?=\s)){{1,3}})\s+"
     r"|-(bm|clamp|imfchan|blendu|blendv|boost|cc|texres|type|colorspace)\s+(\S+)\s+"
 )
-_COMMENT = re.compile(r"(?<!1\.)#")  # 1.#IND is an old compiler's NaN
+_COMMENT = re.compile(r"(?<!1\.)#")  # In 1.#IND, an old compiler's NaN, no comment starts.
 _NEUTRAL_OPTIONS = {"t": [0, 0, 0], "mm": [0, 1]}
 _CHANNELS = {"r": "r", "g": "g", "b": "b", "m": "a"}
 _SYNONYMS = {"map_bump": "bump", "map_norm": "norm", "map_kn": "norm", "kt": "tf"}
@@ -24,7 +24,7 @@ _SYNONYMS = {"map_bump": "bump", "map_norm": "norm", "map_kn": "norm", "kt": "tf
 
 @dataclass
 class Statements:
-    """Keywords are in lower case. Those that nobody asks for are what the material leaves `unused`."""
+    """Holds a material's lines by their keywords in lower case. `unused` lists those that were never asked for."""
 
     name: str
     path: Path
@@ -60,7 +60,7 @@ class Statements:
         return value if isinstance(value, Texture) else value[0]
 
     def texture(self, keyword: str) -> tuple[Texture, float]:
-        """The texture, and its `-bm` multiplier."""
+        """Returns the texture, and its `-bm` multiplier."""
         rest, place = self._take(keyword)
         with located(place):
             options, name = _options(rest)
@@ -107,7 +107,7 @@ class Statements:
         scale_u, scale_v = [*_floats(options.get("s", "1")), 1.0][:2]
         offset_u, offset_v = [*_floats(options.get("o", "0")), 0.0][:2]
         return {
-            "uv_transform": ((scale_u, 0, offset_u), (0, scale_v, 1 - scale_v - offset_v)),  # v is flipped
+            "uv_transform": ((scale_u, 0, offset_u), (0, scale_v, 1 - scale_v - offset_v)),
             "wrap": "clamp" if options.get("clamp") == "on" else "repeat",
             "channel": _CHANNELS.get(options.get("imfchan", "")),
             "color_space": {"linear": "linear", "srgb": "srgb"}.get(
@@ -117,12 +117,12 @@ class Statements:
 
 
 def _options(rest: str) -> tuple[dict[str, str], str]:
-    """The options of a texture statement, and the file name that follows them."""
+    """Returns the options of a texture statement, and the file name that follows them."""
     options = {}
     while match := _OPTION.match(rest):
         options[match[1] or match[3]] = match[2] or match[4]
         rest = rest[match.end() :]
-    if trailing := re.search(rf"\s+-bm\s+({_NUMBER})$", rest):  # some exporters put it after the name
+    if trailing := re.search(rf"\s+-bm\s+({_NUMBER})$", rest):  # Some exporters put it after the name.
         options["bm"] = trailing[1]
         rest = rest[: trailing.start()]
     if not rest:

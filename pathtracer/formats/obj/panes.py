@@ -1,4 +1,4 @@
-"""MTL has one kind of glass. The geometry says whether it bounds a solid or is a sheet."""
+"""Decides from the geometry whether glass bounds a solid or is a sheet, since MTL has only one kind."""
 
 import numpy as np
 
@@ -9,23 +9,23 @@ from pathtracer.scene.materials import Glass
 from pathtracer.scene.scene import Object
 from pathtracer.scene.transform import unit
 
-# Holes, as a share of a piece's area: a solid may have the first, and with the second it is plainly a sheet.
+# A solid may have holes up to the first fraction of its area. From the second on, it is plainly a sheet.
 _CLOSED, _OPEN = 0.02, 0.35
-_SEAM = 1e-3  # of an edge's length: the widest gap that is closed
-_FOLDED = 0.9999  # the cosine of half the angle below which two faces lie back to back
+_SEAM = 1e-3  # A gap of up to this fraction of an edge's length counts as closed.
+_FOLDED = 0.9999  # Two faces lie back to back if the cosine of half the angle between them is above this.
 
 
 def with_panes(objects: list[Object], omissions: Omissions) -> list[Object]:
-    """Sheets of glass become thin-walled. An object that has both sheets and solids is split in two."""
+    """Makes sheets of glass thin-walled. An object that has both sheets and solids is split in two."""
     clear = [item for item in objects if isinstance(item.material, Glass)]
     if not clear:
         return objects
     corners = np.concatenate([item.mesh.positions[item.mesh.triangles] for item in clear])
     ends = np.cumsum([len(item.mesh.triangles) for item in clear])
     sheets = {}
-    for item, shares in zip(clear, np.split(_open_shares(corners), ends[:-1]), strict=True):
-        sheets[id(item)] = shares > _CLOSED
-        if ((shares > _CLOSED) & (shares < _OPEN)).any():
+    for item, fractions in zip(clear, np.split(_open_fractions(corners), ends[:-1]), strict=True):
+        sheets[id(item)] = fractions > _CLOSED
+        if ((fractions > _CLOSED) & (fractions < _OPEN)).any():
             omissions.add(
                 "glass that is not closed is read as thin-walled; close it to have it refract", item.name
             )
@@ -36,8 +36,8 @@ def with_panes(objects: list[Object], omissions: Omissions) -> list[Object]:
     ]
 
 
-def _open_shares(corners: np.ndarray) -> np.ndarray:
-    """For each triangle, the area of its piece's holes over the piece's own, whichever way the faces are wound.
+def _open_fractions(corners: np.ndarray) -> np.ndarray:
+    """Returns, for each triangle, the area of its piece's holes over the piece's own, however the faces are wound.
 
     Pieces are joined across objects, since a solid's faces may be in several groups.
     """
@@ -45,24 +45,24 @@ def _open_shares(corners: np.ndarray) -> np.ndarray:
 
     examples, start = distinct_rows(corners.reshape(-1, 3).T)
     points = corners.reshape(-1, 3)[examples].astype(np.float64)
-    rim = _rim(points, start)
-    if len(rim):
-        loose, first = np.unique(rim, return_index=True)
-        lengths = np.linalg.norm(points[rim[:, 0]] - points[rim[:, 1]], axis=1)[first // 2]
+    boundary = _boundary_edges(points, start)
+    if len(boundary):
+        loose, first = np.unique(boundary, return_index=True)
+        lengths = np.linalg.norm(points[boundary[:, 0]] - points[boundary[:, 1]], axis=1)[first // 2]
         gaps, nearest = KDTree(points[loose]).query(points[loose], 4)
         mine, which = np.nonzero(gaps <= _SEAM * lengths[:, None])
-        places = components(loose[mine], loose[nearest[mine, which]], len(points))
-        start = places[start]
-        rim = _rim(points, start)
+        welded = components(loose[mine], loose[nearest[mine, which]], len(points))
+        start = welded[start]
+        boundary = _boundary_edges(points, start)
     piece_of_vertex = components(start, _following(start), len(points))
     pieces = piece_of_vertex[start[::3]]
     areas = np.linalg.norm(np.cross(*(corners[:, 1:] - corners[:, :1]).transpose(1, 0, 2)), axis=1)
-    # The rim forms loops. A loop's hole is measured by a fan from its mean.
-    loops = components(rim[:, 0], rim[:, 1], len(points))[rim[:, 0]]
-    sums = group_sums(loops, points[rim].mean(axis=1))[loops]
-    spokes = points[rim] - (sums / np.bincount(loops)[loops, None])[:, None]
+    # The boundary edges form loops. A loop's hole is measured by a fan from its mean.
+    loops = components(boundary[:, 0], boundary[:, 1], len(points))[boundary[:, 0]]
+    sums = group_sums(loops, points[boundary].mean(axis=1))[loops]
+    spokes = points[boundary] - (sums / np.bincount(loops)[loops, None])[:, None]
     fans = np.linalg.norm(np.cross(spokes[:, 0], spokes[:, 1]), axis=1)
-    holes = np.bincount(piece_of_vertex[rim[:, 0]], fans, len(points))
+    holes = np.bincount(piece_of_vertex[boundary[:, 0]], fans, len(points))
     return holes[pieces] / np.maximum(np.bincount(pieces, areas)[pieces], 1e-300)
 
 
@@ -70,19 +70,19 @@ def _following(corners: np.ndarray) -> np.ndarray:
     return np.roll(corners.reshape(-1, 3), -1, 1).ravel()
 
 
-def _rim(points: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """The ends of those edges whose faces all lie to one side, as one face does, or one that is stored twice."""
+def _boundary_edges(points: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Returns the ends of the edges whose faces all lie to one side, as one face does, or one that is stored twice."""
     end = _following(start)
     along, to_apex = unit(points[end] - points[start]), points[_following(end)] - points[start]
     inward = unit(to_apex - along * dot(to_apex, along)[:, None])
     edges = distinct_rows([np.minimum(start, end), np.maximum(start, end)])[1]
     lean = np.linalg.norm(group_sums(edges, inward), axis=1)
-    is_rim = (lean > _FOLDED * np.bincount(edges))[edges] & (start != end)
-    return np.column_stack([start, end])[is_rim]
+    is_boundary = (lean > _FOLDED * np.bincount(edges))[edges] & (start != end)
+    return np.column_stack([start, end])[is_boundary]
 
 
 def _split(item: Object, is_sheet: np.ndarray) -> list[Object]:
-    """`Tf` is what passes the whole pane, and a solid's tint is its square root."""
+    """Splits an object into its solid and its sheets. A sheet has one boundary, so it takes the tint squared."""
     assert isinstance(item.material, Glass)
     if not is_sheet.any():
         return [item]

@@ -1,4 +1,4 @@
-"""Wavefront OBJ: one object for each combination of object name, group and material."""
+"""Reads a Wavefront OBJ file, with one object for each combination of object name, group and material."""
 
 import re
 from dataclasses import dataclass, replace
@@ -76,7 +76,8 @@ def read_obj(path: Path) -> Scene:
     for offset in statements.offsets[statements.kinds == scanner.OTHER].tolist():
         try:
             state.read(offset, _line(text, offset))
-        except InputError as error:  # not `located`, because counting lines takes a pass over the text
+        # `located` is not used, since counting the lines takes a pass over the text.
+        except InputError as error:
             raise InputError(f"line {scanner.line_number(text, offset)}: {error}") from None
     geometry = Geometry(text, statements, omissions)
     in_force = np.searchsorted(state.offsets, geometry.face_offsets) - 1
@@ -90,7 +91,7 @@ def read_obj(path: Path) -> Scene:
 
 
 def obj_mesh(data: bytes, omissions: Omissions) -> Mesh:
-    """All the faces as one mesh, whatever their groups, materials and smoothing."""
+    """Returns all the faces as one mesh, whatever their groups, materials and smoothing."""
     text = checked_text(data)
     geometry = Geometry(text, scanner.scan_statements(text), omissions)
     return geometry.mesh(np.arange(len(geometry.corners)))
@@ -101,7 +102,7 @@ def _line(text: bytes, offset: int) -> str:
 
 
 def _numbered(values: list) -> np.ndarray:
-    """Equal values get equal numbers, from 0 in order of first appearance."""
+    """Gives equal values equal numbers, from 0 in order of first appearance."""
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(value, len(numbers)) for value in values])
 

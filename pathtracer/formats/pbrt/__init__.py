@@ -1,1 +1,1 @@
-"""pbrt-v4 scenes."""
+"""Reads pbrt-v4 scenes."""

@@ -1,4 +1,4 @@
-"""pbrt's curves as triangles: a ribbon is a strip, and the others, which pbrt turns to face each ray, are tubes."""
+"""Turns pbrt's curves into triangles. A ribbon is a strip, and those that pbrt turns to face each ray are tubes."""
 
 from collections.abc import Sequence
 
@@ -6,11 +6,11 @@ import numpy as np
 
 from pathtracer.errors import InputError
 from pathtracer.formats.foreign.properties import Properties
-from pathtracer.formats.foreign.tubes import BSPLINE_TO_BEZIER, fineness, joined, tubes
+from pathtracer.formats.foreign.tubes import BSPLINE_TO_BEZIER, joined, tessellation, tubes
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.mesh import Mesh
 
-# From a segment's control points to those of a cubic Bezier curve.
+# These matrices take a segment's control points to those of a cubic Bezier curve.
 _RAISED = np.array([[3, 0, 0], [1, 2, 0], [0, 2, 1], [0, 0, 3]]) / 3
 _TO_BEZIER = {
     ("bezier", 3): np.eye(4),
@@ -22,14 +22,14 @@ _TO_BEZIER = {
 _Segments = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def curves_mesh(curves: Sequence[Properties], share: float, omissions: Omissions) -> Mesh:
-    """These curves are `share` of the scene's, and get that share of its triangles."""
+def curves_mesh(curves: Sequence[Properties], fraction: float, omissions: Omissions) -> Mesh:
+    """Makes one mesh of the curves. They are a `fraction` of the scene's curves, and get as much of its triangles."""
     segments = []
     for curve in curves:
         with curve.reading(omissions):
             segments.append(_segments(curve, omissions))
     controls, widths, normals = map(np.concatenate, zip(*segments, strict=True))
-    steps, sides = fineness(len(controls), share)
+    steps, sides = tessellation(len(controls), fraction)
     is_ribbon = normals.any(axis=(1, 2))
     grids = [
         tubes(controls[chosen], widths[chosen], normals[chosen], steps, around)

@@ -1,4 +1,4 @@
-"""Follows the directives, and records each thing with the state in which it was declared."""
+"""Follows pbrt's directives, and records each shape, light and medium with the state in which it was declared."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -17,7 +17,7 @@ _TARGETS |= dict.fromkeys(("LightSource", "AreaLightSource"), "light")
 _TARGETS |= dict.fromkeys(("Material", "MakeNamedMaterial"), "material")
 _DEFAULTS = _TARGETS | {"MakeNamedMedium": "medium"}
 _VIEW = ("Camera", "Film", "Sampler", "PixelFilter", "Integrator")
-# The x and y of red, green, blue and white.
+# Each has the x and y of red, green, blue and white.
 _COLOR_SPACES = {
     "srgb": None,
     "dci-p3": (0.68, 0.32, 0.265, 0.69, 0.15, 0.06, 0.3127, 0.329),
@@ -28,15 +28,15 @@ _COLOR_SPACES = {
 
 @dataclass(frozen=True)
 class State:
-    """A `material` is given, or named. `defaults` are the parameters of Attribute directives, by target."""
+    """Holds pbrt's graphics state. `defaults` are the parameters of Attribute directives, by target."""
 
     matrix: np.ndarray = field(default_factory=lambda: np.eye(4))
     is_reversed: bool = False
     moves_start: bool = True
     material: Properties | str | None = None
-    primaries: Primaries | None = None  # of the colour space, unless it is Rec. 709
+    primaries: Primaries | None = None  # They are the colour space's, or None for Rec. 709.
     area_light: Properties | None = None
-    media: tuple[str, str] = ("", "")  # inside and outside
+    media: tuple[str, str] = ("", "")  # These name the media inside and outside.
     defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
@@ -44,7 +44,7 @@ Placed = tuple[Properties, State]
 
 
 class Description:
-    """`view` holds the camera and the other directives that come before the world. `objects` are by name."""
+    """`view` holds the camera and the other directives that come before the world. `objects` are keyed by name."""
 
     def __init__(self, omissions: Omissions) -> None:
         self.view: dict[str, Properties] = {}
@@ -56,7 +56,8 @@ class Description:
         self.instances: list[Placed] = []
         self.objects: dict[str, list[Placed]] = {}
         self.materials: dict[str, Properties] = {}
-        self.textures: dict[tuple[str, bool], Properties] = {}  # by name, and whether it is a float
+        # A texture's key is its name, and whether it is a float.
+        self.textures: dict[tuple[str, bool], Properties] = {}
         self.texture_matrices: dict[Properties, np.ndarray] = {}
         self._omissions = omissions
         self._state = State()

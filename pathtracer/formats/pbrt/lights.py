@@ -1,4 +1,4 @@
-"""pbrt's lights that are not on a shape."""
+"""Reads those of pbrt's lights that are not on a shape."""
 
 import numpy as np
 
@@ -13,12 +13,12 @@ from pathtracer.scene.lights import DirectionalLight, PointLight, ProjectorLight
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.transform import nearest_rotation, unit
 
-# Columns: where the axes of a resampled map lie among the light's.
+# The columns are the axes of a resampled map, in the light's space.
 _MAP_AXES = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
 _PER_STERADIAN = {"quantity": "intensity", "filter": "nearest"}
-# That cube is turned, so that its seams, which give no light, lie on no plane of symmetry of a scene.
+# A goniometric light is a cube of projectors. It is turned, so that its dark seams lie on no plane of symmetry.
 _CUBE_AXES = matrices.rotation(np.array([1.0, 2.0, 3.0]), 37)[:3, :3]
-_FACE_TEXELS = 256, 1024  # the least and the most, across a face of a goniometric light's cube
+_FACE_TEXELS = 256, 1024  # A face of that cube has between these counts of texels across.
 
 
 def add_light(given: Properties, matrix: np.ndarray, world: World, textures: Textures, gain: float) -> None:
@@ -37,7 +37,7 @@ def add_light(given: Properties, matrix: np.ndarray, world: World, textures: Tex
 
 
 def _normalised(given: Properties, name: str, unscaled: float) -> float:
-    """The factor that gives a light its stated power or illuminance."""
+    """Returns the factor that gives a light its stated power or illuminance."""
     wanted = given.number(name, -1)
     return wanted / unscaled if wanted > 0 and unscaled > 0 else 1
 
@@ -72,7 +72,7 @@ def _punctual(given: Properties, textures: Textures, scale: float) -> Light:
 
 
 def _projection(given: Properties, textures: Textures, scale: float) -> ProjectorLight:
-    """Its `fov` spans the shorter side of its image. The result is yet to be mirrored in X."""
+    """pbrt's `fov` spans the shorter side of the image. The caller must still mirror the result in X."""
     image = Environment(textures.image(given.text("filename"))).radiance.clip(0)
     half_height = np.tan(np.radians(given.fov(90) / 2)) * max(1, image.shape[0] / image.shape[1])
     fov = 2 * np.degrees(np.arctan(half_height))
@@ -81,7 +81,7 @@ def _projection(given: Properties, textures: Textures, scale: float) -> Projecto
 
 
 def _goniometric(given: Properties, textures: Textures, scale: float) -> list[Light]:
-    """A projector for each face of a cube that gives light. The pole of the image is the light's Y axis."""
+    """Returns a projector for each face of a cube that gives light. The pole of the image is the light's Y axis."""
     color = textures.light(given, "I")
     if "filename" not in given:
         return [PointLight((0, 0, 0), color=color, intensity=scale * _normalised(given, "power", 4 * np.pi))]

@@ -1,4 +1,4 @@
-"""pbrt's materials as ours. None stands for a surface that light passes straight through."""
+"""Turns pbrt's materials into ours. None stands for a surface that light passes straight through."""
 
 from typing import Any
 
@@ -28,13 +28,13 @@ from pathtracer.scene.materials import (
     Lambert,
     Plastic,
 )
-from pathtracer.scene.materials.coated_conductor import LEAST_IOR
+from pathtracer.scene.materials.coated_conductor import MIN_COAT_IOR
 from pathtracer.scene.medium import MAX_EXTINCTION
 from pathtracer.scene.texture import Texture
 
 _OLD = ("matte", "plastic", "metal", "glass", "mirror", "substrate", "uber", "translucent", "disney")
 _SMOOTH_ALPHA = 1e-3
-_SODIUM_D = 587.6  # nanometres
+_D_LINE = 587.6  # An index of refraction is taken at this wavelength, in nanometres.
 
 
 class Materials:
@@ -136,7 +136,7 @@ class Materials:
         if coat.pop("anisotropy", 0) or metal.anisotropy:
             self._omissions.add("a coatedconductor is made isotropic")
         coat.pop("anisotropy_rotation", 0)
-        coat["ior"] = max(coat["ior"], LEAST_IOR)
+        coat["ior"] = max(coat["ior"], MIN_COAT_IOR)
         return CoatedConductor(eta=metal.eta, k=metal.k, metal_roughness=metal.roughness, **coat)
 
     def _coat(self, given: Properties, prefix: str) -> dict[str, Any]:
@@ -154,7 +154,7 @@ class Materials:
         }
 
     def _conductor(self, given: Properties, prefix: str) -> Conductor:
-        if "reflectance" in given:  # the k that gives it head-on, with an eta of 1
+        if "reflectance" in given:  # With an eta of 1, k is chosen to give that reflectance head-on.
             reflectance = self._reflectance(given, 1)
             if isinstance(reflectance, Texture):
                 self._omissions.add("a conductor's reflectance texture is filtered after it is turned into k")
@@ -181,7 +181,7 @@ class Materials:
     def _index(self, given: Properties, prefix: str = "") -> float:
         if isinstance(spectrum := given.get(f"{prefix}eta", 1.5), spectra.Spectrum):
             self._omissions.add(inputs.REDUCED)
-            return float(np.interp(_SODIUM_D, spectrum.wavelengths, spectrum.values))
+            return float(np.interp(_D_LINE, spectrum.wavelengths, spectrum.values))
         return self._textures.scalar(given, f"{prefix}eta", 1.5)
 
     def _microfacets(self, given: Properties, prefix: str) -> dict[str, Any]:
@@ -203,7 +203,7 @@ class Materials:
         )
 
     def _relief(self, given: Properties) -> dict[str, Texture]:
-        """A normal map takes the place of a bump map."""
+        """Returns the field of the normal map, or of the bump map if there is no normal map."""
         heights = self._textures.scalar(given, "displacement", 0)
         if "normalmap" in given:
             return {
@@ -215,7 +215,7 @@ class Materials:
 
 
 def _dipole_reflectance(albedo: np.ndarray, ior: float) -> np.ndarray:
-    """The colour behind a smooth surface: Jensen et al., A Practical Model for Subsurface Light Transport (2001)."""
+    """Returns the diffuse colour, by Jensen et al., A Practical Model for Subsurface Light Transport (2001)."""
     inner = max(-1.440 / ior**2 + 0.710 / ior + 0.668 + 0.0636 * ior, 0)
     decay = np.sqrt(3 * (1 - albedo))
     return albedo / 2 * (1 + np.exp(-4 / 3 * (1 + inner) / (1 - inner) * decay)) * np.exp(-decay)

@@ -1,4 +1,4 @@
-"""pbrt's named media, and the coefficients of its subsurface material."""
+"""Reads pbrt's named media, and the coefficients of its subsurface material."""
 
 from typing import Any
 
@@ -16,15 +16,15 @@ from pathtracer.formats.reading import Omissions
 from pathtracer.images import spectra
 from pathtracer.scene.medium import Medium
 
-_COLDEST = 100  # kelvin; pbrt's grids give no light up to this temperature
+_COLDEST = 100  # pbrt's grids give no light up to this temperature, in kelvin.
 _TEMPERATURE_STEPS = 512
-_FINE = 64  # about how many voxels lie along a small grid once it is resampled
+_FINE = 64  # A small grid is resampled to about this many voxels a side.
 
 
 def coefficients(
     given: Properties, key: str, default: Any, textures: Textures, omissions: Omissions
 ) -> np.ndarray:
-    """Scattering and absorption: those that `key` names, or else the parameters, with that `default`."""
+    """Returns the scattering and absorption of the preset that `key` names, or else those of the parameters."""
     if (name := given.text(key, "")) in MEASURED:
         pair: Any = MEASURED[name][:2]
     else:
@@ -38,7 +38,7 @@ def coefficients(
 
 
 class Media:
-    """`gain` is on all light."""
+    """Converts each named medium once. `gain` multiplies all emission."""
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ class Media:
         return Medium(name=as_name(given.name), anisotropy=given.number("g", 0), **fields)
 
     def _scalar(self, given: Properties) -> dict[str, Any]:
-        """The fields of a homogeneous medium, or of a `uniformgrid`."""
+        """Returns the fields of a homogeneous medium, or of a `uniformgrid`."""
         scattering, absorption = coefficients(
             given, "preset", np.ones((2, 3)), self._textures, self._omissions
         )
@@ -99,14 +99,14 @@ class Media:
             if "temperature" in given:
                 if "Le" in given:
                     raise InputError("give Le or temperature, not both")
-                radiance, scale = np.ones(3), self._glow(given, scale)
+                radiance, scale = np.ones(3), self._blackbody_grid(given, scale)
             if (absorption * radiance).any():
                 fields["emission_scale"] = scale
         emission = absorption * (radiance * self._gain)
         return fields | {"absorption": absorption, "scattering": scattering, "emission": emission}
 
-    def _glow(self, given: Properties, scale: np.ndarray) -> np.ndarray:
-        """The grid `scale` times the colour of the grid of temperatures."""
+    def _blackbody_grid(self, given: Properties, scale: np.ndarray) -> np.ndarray:
+        """Returns the grid `scale` times the black-body colour of the grid of temperatures."""
         self._omissions.add(
             "a grid's temperatures are turned into colours before they are interpolated", given.name
         )
@@ -120,7 +120,7 @@ class Media:
         return colors * (kelvins > _COLDEST)[..., None] * _resampled(scale, shape)
 
     def _rgb_grid(self, given: Properties) -> dict[str, Any]:
-        """The density is the extinction. The other two grids are the shares of it that scatter and that emit."""
+        """The density is the extinction. The other two grids are the fractions of it that scatter and that emit."""
         if "sigma_a" not in given and "sigma_s" not in given:
             raise InputError("needs sigma_a or sigma_s")
         stored = {name: _grid(given, name, 3) for name in ("sigma_a", "sigma_s", "Le") if name in given}
@@ -154,12 +154,12 @@ def _grid(given: Properties, name: str, channels: int) -> np.ndarray:
 
 
 def _fine_shape(grid: np.ndarray) -> tuple[int, ...]:
-    """A shape on which a function of the grid's values can be interpolated. Each of its voxels keeps its centre."""
+    """Returns a shape fine enough to interpolate a function of the grid. Odd factors keep the voxels' centres."""
     return tuple(count * (_FINE // count | 1) for count in grid.shape[:3])
 
 
 def _resampled(grid: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The values that pbrt interpolates at the centres of another grid's voxels."""
+    """Returns the values that pbrt interpolates at the voxel centres of a grid of `shape`."""
     for axis, count in enumerate(shape):
         if count != grid.shape[axis]:
             places = (np.arange(count) + 0.5) / count * grid.shape[axis] - 0.5

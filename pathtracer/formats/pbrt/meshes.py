@@ -1,4 +1,4 @@
-"""The geometry of pbrt's shapes."""
+"""Builds the geometry of pbrt's shapes."""
 
 from pathlib import Path
 
@@ -21,7 +21,7 @@ TYPES = ("trianglemesh", "plymesh", "bilinearmesh", "loopsubdiv", "curve", "sphe
 def mesh_of(
     shape: Properties, is_reversed: bool, folder: Path, omissions: Omissions
 ) -> tuple[Mesh, np.ndarray]:
-    """The mesh, and a transform that comes before the shape's own."""
+    """Returns the mesh, and a transform that is applied before the shape's own."""
     matrix = np.eye(4)
     if shape.type in ("sphere", "disk", "cylinder"):
         radius, degrees = shape.positive("radius", 1), shape.positive("phimax", 360)
@@ -80,7 +80,7 @@ def _attribute(
 
 
 def _patches(mesh: Mesh, omissions: Omissions) -> Mesh:
-    """Each two triangles stand for a patch, which they equal only if it is a parallelogram."""
+    """Two triangles stand for each bilinear patch. They equal it only if it is a parallelogram."""
     first, second, opposite, _, _, third = mesh.positions[mesh.triangles.reshape(-1, 6).T]
     if np.abs(first + opposite - second - third).max() > 1e-5 * np.ptp(mesh.positions, axis=0).max():
         omissions.add("each bilinear patch is replaced by two triangles")

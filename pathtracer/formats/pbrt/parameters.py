@@ -1,4 +1,4 @@
-"""The values of a directive's parameters, by their declared types."""
+"""Parses the values of a directive's parameters, by their declared types."""
 
 import re
 from dataclasses import dataclass
@@ -25,9 +25,9 @@ _NUMERIC = (
     "normal",
     "normal3",
 )
-_MENDED = ("N", "uv", "S")  # of a mesh, whose reader sees to values that are not finite
+_REPAIRABLE = ("N", "uv", "S")  # A mesh's reader repairs values in these that are not finite.
 _TYPES = (*_NUMERIC, "rgb", "bool", "string", "texture", "spectrum", "blackbody")
-# Indices of refraction at 587.6 nm.
+# These are indices of refraction at 587.6 nm.
 _GLASSES = {
     "BK7": 1.5168,
     "BAF10": 1.67,
@@ -47,7 +47,7 @@ class TextureName:
 
 @dataclass(frozen=True)
 class Reduced:
-    """What stands for one of pbrt's named spectra."""
+    """Holds the number or the colour that stands for a named or constant spectrum."""
 
     value: Any
 
@@ -76,9 +76,9 @@ def value_of(kind: str, name: str, words: list[str], folder: Path) -> Any:
         return words[0].strip('"') == "true"
     if kind == "spectrum" and words[0].startswith('"'):
         return _named_spectrum(unquoted(words[0]), folder)
-    if name in _MENDED and kind != "integer":
+    if name in _REPAIRABLE and kind != "integer":
         words = ["nan" if "#" in word else word for word in words]
-    numbers = finite_numbers(words, int if kind == "integer" else float, but_for_repair=name in _MENDED)
+    numbers = finite_numbers(words, int if kind == "integer" else float, allow_non_finite=name in _REPAIRABLE)
     if kind == "spectrum":
         return Reduced(float(numbers[1])) if len(numbers) == 2 else spectra.from_pairs(numbers)
     if kind == "blackbody":

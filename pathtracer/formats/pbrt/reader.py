@@ -1,4 +1,4 @@
-"""A pbrt-v4 file as a Scene."""
+"""Reads a pbrt-v4 file as a `Scene`."""
 
 from functools import partial
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""pbrt's shapes, with their materials and area lights."""
+"""Reads pbrt's shapes, with their materials and area lights."""
 
 from itertools import groupby
 from pathlib import Path, PureWindowsPath
@@ -40,7 +40,7 @@ class Shapes:
         self._media, self._folder, self._gain = media, folder, gain
 
     def parts(self, shapes: list[Placed], in_object: bool = False) -> list[Part]:
-        """Curves that follow one another in the same state are one mesh, since hair has very many."""
+        """Converts the shapes. Consecutive curves in the same state become one mesh, since hair has very many."""
         parts = []
         curves = sum(shape.type == "curve" for shape, _ in shapes)
         for _, run in groupby(shapes, _run_key):
@@ -81,7 +81,7 @@ class Shapes:
             material = material.replace(opacity=opacity) if opacity != 1 else material
             if light:
                 with light.reading(self._omissions):
-                    material = self._glowing(material, light, _areas(mesh, matrix, shape.type))
+                    material = self._with_emission(material, light, _areas(mesh, matrix, shape.type))
             if material.textures or material.tangent_uv_set is not None:
                 mesh = with_triangle_uvs(mesh, [(0, 1), (1, 1), (1, 0)])
             if last_set := max((texture.uv_set for texture in material.textures), default=0):
@@ -90,7 +90,7 @@ class Shapes:
                 mesh = self._textures.with_planar_uvs(mesh, matrix, last_set)
             return [Part(mesh, material, matrix, name, sides, not is_hidden)]
 
-    def _glowing(self, material: Material, light: Properties, areas: np.ndarray) -> Material:
+    def _with_emission(self, material: Material, light: Properties, areas: np.ndarray) -> Material:
         if light.type != "diffuse":
             raise InputError("the only type of area light is 'diffuse'")
         both_sides = light.flag("twosided", False)
@@ -119,7 +119,7 @@ def _run_key(placed: Placed) -> object:
 
 
 def _areas(mesh: Mesh, matrix: np.ndarray, kind: str) -> np.ndarray:
-    """Of what pbrt takes for one light: a triangle, a patch or a whole quadric."""
+    """Returns the area of each piece that pbrt takes for one light: a triangle, a patch or a whole quadric."""
     a, b, c = transform_points(matrix, mesh.positions)[mesh.triangles.T]
     areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
     together = {"bilinearmesh": 2, "sphere": len(areas), "disk": len(areas), "cylinder": len(areas)}.get(

@@ -1,4 +1,4 @@
-"""The directives of a file and of those it includes, in order."""
+"""Parses the directives of a file and of those that it includes, in order."""
 
 import itertools
 import re
@@ -28,7 +28,7 @@ _NUMBERS = {
     "ConcatTransform": 16,
     "TransformTimes": 2,
 }
-# How many names a directive has before its parameters.
+# Each directive has this many names before its parameters.
 _NAMES = {
     **dict.fromkeys(("AttributeBegin", "AttributeEnd", "TransformBegin", "TransformEnd", "ObjectEnd"), 0),
     **dict.fromkeys(("Identity", "ReverseOrientation", "WorldBegin", "Option"), 0),
@@ -48,7 +48,7 @@ _NAMES = {
 
 @dataclass(frozen=True)
 class Statement:
-    """The `kind` of its `parameters` is the directive, and their `type` the last of its names.
+    """Holds one directive. The `kind` of its `parameters` is its keyword, and their `type` the last of its names.
 
     `colors` are the names of the parameters that were declared as `rgb`.
     """
@@ -71,7 +71,7 @@ def _text(path: Path) -> str:
 
 
 def read_statements(path: Path, folder: Path, includes: Includes, prefix: str = "") -> Iterator[Statement]:
-    """Names of files are relative to `folder`, even in an included file."""
+    """Yields the file's directives. Names of files are relative to `folder`, even in an included file."""
     with includes.entering(path):
         with located(prefix[:-2]):
             text = _text(path)
@@ -85,7 +85,7 @@ def read_statements(path: Path, folder: Path, includes: Includes, prefix: str = 
                 yield statement
                 continue
             included = read_statements(find_file(folder, name), folder, includes, f"{name}, ")
-            if directive == "Import":  # what it changes ends with it
+            if directive == "Import":  # The state that an imported file changes ends with it.
                 begin, end = (
                     Statement(Properties(f"Attribute{edge}", "", place), [], np.zeros(0))
                     for edge in ("Begin", "End")
@@ -120,7 +120,7 @@ class _Tokens:
         return taken
 
     def values(self) -> list[str]:
-        """One word, or those between brackets."""
+        """Takes one word, or all those between brackets."""
         if (first := self.take()) == "[":
             return list(iter(self.take, "]"))
         return first[1:-1].split() if first.startswith("[") else [first]

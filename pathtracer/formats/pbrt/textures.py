@@ -1,4 +1,4 @@
-"""pbrt's textures and spectra, as inputs of our materials."""
+"""Turns pbrt's textures and spectra into inputs of our materials."""
 
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,8 @@ from pathtracer.scene.transform import transform_points
 
 _FILTERS = {"point": "nearest", "bilinear": "bilinear", "trilinear": "bilinear", "ewa": "bilinear"}
 _MAPPED = ("imagemap", "checkerboard", "bilerp")
-_BILERP = {"v01": 1, "v11": 1, "v00": 0, "v10": 0}  # row by row from the top, with their defaults
+# The corners go row by row from the top, with their defaults.
+_BILERP = {"v01": 1, "v11": 1, "v00": 0, "v10": 0}
 
 
 class Textures:
@@ -45,7 +46,7 @@ class Textures:
         return self._input(given, name, default, True)
 
     def light(self, given: Properties, name: str) -> np.ndarray:
-        """A spectrum is scaled to a luminance of 1, as in pbrt."""
+        """Returns a light's colour. A spectrum is scaled to a luminance of 1, as in pbrt."""
         value = given.get(name, np.ones(3))
         if isinstance(value, spectra.Spectrum | Reduced):
             self._omissions.add(inputs.REDUCED)
@@ -57,7 +58,7 @@ class Textures:
         return self._images.read(find_file(self._folder, name), is_color)
 
     def with_planar_uvs(self, mesh: Mesh, matrix: np.ndarray, last_set: int) -> Mesh:
-        """The mesh, which `matrix` places, with the coordinates of the planar mappings up to that set."""
+        """Adds the coordinates of the planar mappings up to `last_set` to a mesh that `matrix` places."""
         sets = [transform_points(plane @ matrix, mesh.positions)[:, :2] for plane in self._planes[:last_set]]
         return mesh.replace(uvs=np.hstack([np.asarray(mesh.uvs), *sets]))
 
@@ -112,18 +113,18 @@ class Textures:
         return 0.5
 
     def _mix(self, first: Input, second: Input, amount: Input) -> Input:
-        """Exact where only one of the three is a texture."""
+        """Blends two inputs. The result is exact if at most one of the three arguments is a texture."""
         if isinstance(amount, Texture) and not isinstance(first, Texture) and not isinstance(second, Texture):
             varying = amount
             factor = second - first
             rest = first
         else:
-            share = inputs.mean(inputs.uniform(amount, "the amount of a mix", self._omissions))
+            fraction = inputs.mean(inputs.uniform(amount, "the amount of a mix", self._omissions))
             if isinstance(first, Texture):
-                first, second, share = second, first, 1 - share
+                first, second, fraction = second, first, 1 - fraction
             varying = second
-            factor = share
-            rest = (1 - share) * inputs.uniform(first, "a part of a mix", self._omissions)
+            factor = fraction
+            rest = (1 - fraction) * inputs.uniform(first, "a part of a mix", self._omissions)
         scaled = inputs.multiplied(varying, factor, self._omissions)
         return (
             scaled.replace(offset=np.add(scaled.offset, rest))
@@ -132,7 +133,7 @@ class Textures:
         )
 
     def _bilerp(self, given: Properties, corners: list[Input]) -> Texture:
-        """An image of four texels, whose centres are the corners of the unit square."""
+        """Returns an image of four texels, whose centres are the corners of the unit square."""
         colors = [
             np.broadcast_to(inputs.uniform(value, "a corner of a bilerp", self._omissions), 3)
             for value in corners
@@ -174,14 +175,14 @@ class Textures:
         )
 
     def _mapping(self, given: Properties) -> np.ndarray:
-        """pbrt's v runs up, on meshes and in images alike, and ours down."""
+        """Returns the `uv_transform`. pbrt's v runs up, on meshes and in images alike, and ours runs down."""
         across, up = (1.0, 1.0)
         if given.text("mapping", "uv") != "planar":
             across, up = given.number("uscale", 1), given.number("vscale", 1)
         return np.array([[across, 0, given.number("udelta", 0)], [0, up, 1 - up - given.number("vdelta", 0)]])
 
     def _uv_set(self, given: Properties) -> int:
-        """Each planar mapping has a set of texture coordinates, while they last."""
+        """Gives each planar mapping a set of texture coordinates of its own, until a mesh can hold no more."""
         if (mapping := given.text("mapping", "uv")) == "planar":
             plane = matrices.translation((0, 1, 0))
             plane[:2, :3] = given.vector("v1", (1, 0, 0)), -given.vector("v2", (0, 1, 0))
@@ -201,7 +202,7 @@ class Textures:
 
 
 def _on_black(texture: Texture) -> Texture:
-    """The clamped texture with a black texel added all round."""
+    """Surrounds a clamped texture with a border of black texels."""
     size = np.array(texture.image.shape[1::-1])[:, None]
     mapping = (np.array(texture.uv_transform) * size + (0, 0, 1)) / (size + 2)
     return texture.replace(

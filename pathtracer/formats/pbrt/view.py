@@ -1,4 +1,4 @@
-"""pbrt's camera, film, sampler, filter and integrator."""
+"""Reads pbrt's camera, film, sampler, filter and integrator."""
 
 from typing import Any, NamedTuple
 
@@ -16,9 +16,9 @@ _DEFAULTS = {
     "PixelFilter": "gaussian",
     "Integrator": "volpath",
 }
-# Our filter and its radius, and the radius that pbrt's has by default.
+# Each has our filter's name and radius, and the default radius of pbrt's.
 _FILTERS = {"box": ("box", 0.5, 0.5), "triangle": ("tent", 1, 2), "gaussian": ("pbrt-gaussian", 1.5, 1.5)}
-_LOOKING_BACK = np.diag([1, 1, -1, 1])  # pbrt's cameras look along +Z
+_LOOKING_BACK = np.diag([1, 1, -1, 1])  # pbrt's cameras look along +Z.
 # The middle of a spherical camera's image lies along -X, and to the right of that is -Z.
 _PANORAMA = np.array([(0, 0, 1, 0), (0, 1, 0, 0), (-1, 0, 0, 0), (0, 0, 0, 1)])
 _WITHOUT_MEDIA = ("path", "simplepath", "randomwalk", "lightpath", "sppm")
@@ -26,7 +26,7 @@ _LIGHT_TRANSPORT = (*_WITHOUT_MEDIA, "volpath", "simplevolpath", "bdpt", "mlt")
 
 
 class Integrator(NamedTuple):
-    """What a file's integrator means for its picture. It does not choose our integrator."""
+    """Says what a file's integrator means for its picture. It does not choose our integrator."""
 
     type: str
 
@@ -42,7 +42,7 @@ class Integrator(NamedTuple):
 def read_view(
     directives: dict[str, Properties], matrix: np.ndarray, omissions: Omissions
 ) -> tuple[View, Settings, Integrator, float]:
-    """The last is the film's gain, by which every light is multiplied."""
+    """The last value returned is the film's gain, by which every light is multiplied."""
     camera, film, sampler, pixel_filter, integrator = (
         directives.get(kind) or Properties(kind, default, "") for kind, default in _DEFAULTS.items()
     )
@@ -82,13 +82,13 @@ def _filter(given: Properties, omissions: Omissions) -> str:
 
 
 def _crop(film: Properties) -> Crop:
-    """A `cropwindow` takes the place of `pixelbounds`. Either is cut to the film."""
+    """Reads `cropwindow`, or else `pixelbounds`, and cuts it to the film."""
     size = film.integer("xresolution", 1280), film.integer("yresolution", 720)
-    Settings(size=size)  # refuses a size that is out of range
+    Settings(size=size)  # This refuses a size that is out of range.
     edges = film.rows("pixelbounds", 4, (0, size[0], 0, size[1]))[0].reshape(2, 2)
     if "cropwindow" in film:
-        shares = film.rows("cropwindow", 4)[0].reshape(2, 2).clip(0, 1).astype(np.float32)
-        edges = np.ceil(shares * np.array(size, np.float32)[:, None])
+        fractions = film.rows("cropwindow", 4)[0].reshape(2, 2).clip(0, 1).astype(np.float32)
+        edges = np.ceil(fractions * np.array(size, np.float32)[:, None])
     (left, right), (top, bottom) = np.sort(edges).clip(0, np.array(size)[:, None]).astype(int).tolist()
     crop = Crop(size, (left, top), (right - left, bottom - top))
     crop.check()

@@ -1,1 +1,1 @@
-"""PLY files."""
+"""Reads PLY files."""

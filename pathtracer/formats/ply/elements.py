@@ -1,4 +1,4 @@
-"""The tables of a PLY file. ASCII is first turned into doubles, and then read as if it were binary."""
+"""Reads the tables of a PLY file. ASCII is first turned into doubles, and then read as if it were binary."""
 
 import re
 import struct
@@ -19,7 +19,7 @@ _TYPES = {
 
 
 class Lists(NamedTuple):
-    """A list property: the length of each row's list, and all the lists end to end."""
+    """Holds a list property, as the length of each row's list and all the lists end to end."""
 
     sizes: np.ndarray
     items: np.ndarray
@@ -27,7 +27,7 @@ class Lists(NamedTuple):
 
 @dataclass
 class Element:
-    """`properties` has the `struct` codes of each one: of its value, or of a list's length and its items."""
+    """`properties` maps each name to `struct` codes: that of its value, or those of a list's length and items."""
 
     count: int
     properties: dict[str, str] = field(default_factory=dict)
@@ -99,7 +99,7 @@ def _declare(content: Content, line: str) -> None:
 
 
 def _read_rows(element: Element, body: memoryview, format_name: str) -> int:
-    """Fill in the element's data, and give the number of bytes that it takes."""
+    """Fills in the element's data, and returns the number of bytes that it takes."""
     if not (element.count and element.properties):
         return 0
     order = _BYTE_ORDERS[format_name]
@@ -114,7 +114,7 @@ def _read_rows(element: Element, body: memoryview, format_name: str) -> int:
 
 
 def _view_uniform(element: Element, body: memoryview, layout: dict[str, list[str]]) -> int:
-    """Views of the data, if every row has lists as long as the first row's. Otherwise 0."""
+    """Does what `_read_rows` does with views of the data. Returns 0 if the rows' lists differ in length."""
     starts, sizes, stride = _walk(body, layout, 1)
     if stride * element.count > len(body):
         return 0
@@ -148,7 +148,7 @@ def _gather(element: Element, body: memoryview, layout: dict[str, list[str]]) ->
 
 
 def _walk(body: memoryview, layout: dict[str, list[str]], rows: int) -> tuple[np.ndarray, np.ndarray, int]:
-    """For each row and property, where its values start and how many they are; and where the rows end."""
+    """Returns the start and the count of the values of each row and property, and the offset where the rows end."""
     steps = [
         (struct.Struct(codes[0]) if len(codes) == 2 else None, struct.calcsize(codes[-1]))
         for codes in layout.values()

@@ -1,4 +1,4 @@
-"""Stanford PLY meshes, ASCII or binary."""
+"""Reads Stanford PLY meshes, ASCII or binary."""
 
 from pathlib import Path
 
@@ -44,7 +44,7 @@ def read_ply(path: Path) -> Scene:
 def _textured(
     item: Object, names: list[str], numbers: np.ndarray, folder: Path, omissions: Omissions
 ) -> list[Object]:
-    """An object for each texture. `numbers` has each triangle's; MeshLab writes -1 for none."""
+    """Returns an object for each texture. `numbers` has each triangle's texture; MeshLab writes -1 for none."""
     images = Images(omissions, as_viewed=False)
     objects = []
     for number in np.unique(numbers):
@@ -65,11 +65,11 @@ def _textured(
 
 
 def ply_mesh(content: Content, omissions: Omissions) -> Mesh:
-    """As Mitsuba and pbrt read it: with no texture, and with colours that are linear where they are floats."""
+    """Reads the mesh as Mitsuba and pbrt do: with no texture, and with colours that are linear if they are floats."""
     return _read_mesh(content, omissions, linear_floats=True)
 
 
-@np.errstate(invalid="ignore", over="ignore")  # numbers that are not finite are repaired or refused
+@np.errstate(invalid="ignore", over="ignore")  # Numbers that are not finite are repaired or refused.
 def _read_mesh(content: Content, omissions: Omissions, linear_floats: bool = False) -> Mesh:
     vertices, faces = (content.elements.pop(name, Element(0)) for name in ("vertex", "face"))
     if not faces.count:
@@ -90,7 +90,7 @@ def _read_mesh(content: Content, omissions: Omissions, linear_floats: bool = Fal
 
 
 def _take(element: Element, *spellings: str) -> np.ndarray | None:
-    """Remove the first set of properties that the element has all of, and give them as columns."""
+    """Removes the first set of properties that the element has all of, and returns them as columns."""
     for names in map(str.split, spellings):
         if all(name in element.scalars for name in names):
             precise = element.properties[names[0]] in "diI"
@@ -186,7 +186,7 @@ def _mesh(
     corners: np.ndarray,
     omissions: Omissions,
 ) -> Mesh:
-    """A vertex is split where its corners differ."""
+    """Builds the mesh, and splits a vertex where its corners have different attributes."""
     if "colors" in per_vertex and "colors" in per_corner:
         omissions.add("both vertices and faces have colours; those of the faces are used")
     if not per_corner:

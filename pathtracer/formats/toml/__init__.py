@@ -1,1 +1,1 @@
-"""Our own TOML scenes."""
+"""Reads our own TOML scenes."""

@@ -1,4 +1,4 @@
-"""The materials of a TOML scene: its own, those of the files it includes, and the library's."""
+"""Reads the materials of a TOML scene: its own, those of the files that it includes, and the library's."""
 
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -16,7 +16,7 @@ from pathtracer.scene.texture import Texture
 
 
 class Materials:
-    """Materials by name. A file's own definitions replace those it includes, which replace the library's."""
+    """Finds materials by name. A file's own definitions replace those that it includes, and those the library's."""
 
     def __init__(self, document: Table, path: Path, images: Images, omissions: Omissions) -> None:
         self._folder = path.parent
@@ -26,7 +26,7 @@ class Materials:
         self._named = self._defined(document, path, ())
 
     def find(self, value: Any) -> Material:
-        """The material that an object's `material` key names or spells out."""
+        """Returns the material that an object's `material` key names or spells out."""
         return self._find(value, self._folder, self._named)
 
     def _find(self, value: Any, folder: Path, named: dict[str, Material]) -> Material:
@@ -90,7 +90,7 @@ class Materials:
 
 
 def _parts_first(definitions: Table) -> list[str]:
-    """A mix may name a material that the file defines after it. Its own name means the one that it replaces."""
+    """Orders the materials so that a mix comes after its parts. A mix that names itself means the one it replaces."""
 
     def names_in(value: Any) -> list[str]:
         parts = value.get("materials") if isinstance(value, dict) else None

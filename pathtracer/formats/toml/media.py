@@ -1,4 +1,4 @@
-"""The media of a TOML scene."""
+"""Reads the media of a TOML scene."""
 
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ class Media:
                 self._named[name] = self._medium({"name": name} | as_table(fields))
 
     def find(self, value: Any) -> Medium:
-        """The one that a `medium` key names or spells out."""
+        """Returns the medium that a `medium` key names or spells out."""
         if not isinstance(value, str):
             return self._medium(as_table(value))
         if value not in self._named:

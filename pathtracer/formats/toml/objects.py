@@ -1,4 +1,4 @@
-"""The `[[objects]]` of a TOML scene: shapes, model files and inline meshes, each with its placement."""
+"""Reads the `[[objects]]` of a TOML scene: shapes, model files and inline meshes, each with its placement."""
 
 import inspect
 from contextlib import suppress
@@ -84,7 +84,7 @@ class Objects:
             return Scene([Object(self._shape(fields))])
         check_keys(fields, [*Mesh.model_fields, *_COMMON])
         for name in fields.keys() & {"normals", "uvs", "colors"}:
-            with suppress(ValueError, TypeError):  # the mesh says what is wrong with it
+            with suppress(ValueError, TypeError):  # `Mesh` reports what is wrong with it.
                 if (rows := np.array(fields[name])).ndim == 2 and rows.dtype.kind == "f":
                     fields[name] = finite_rows(name, rows, self._omissions)
         return Scene([Object(Mesh(**fields))])
@@ -116,7 +116,7 @@ class Objects:
 
 
 def read_motion(entry: Table) -> Table:
-    """The entry's, as a field. Each of its `transforms` is a table that places, as an object's entry does."""
+    """Returns an entry's `motion` as a keyword, if it has one. Its `transforms` have an object's keys of placement."""
     if "motion" not in entry:
         return {}
     with located("motion"):

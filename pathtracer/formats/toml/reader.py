@@ -1,4 +1,4 @@
-"""Our own scene files, which docs/scene-files.md describes."""
+"""Reads our own scene files, which docs/scene-files.md describes."""
 
 import math
 from collections.abc import Callable

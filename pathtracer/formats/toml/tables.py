@@ -1,4 +1,4 @@
-"""Reading of TOML documents, and checks on the shape of their tables."""
+"""Reads TOML documents, and checks the shape of their tables."""
 
 import tomllib
 from collections.abc import Collection
@@ -15,7 +15,7 @@ Table = dict[str, Any]
 
 
 def read_document(path: Path, keys: Collection[str]) -> Table:
-    """The top table of a file of our own format, which may hold `version` and `keys`."""
+    """Returns the top table of a file of our own format, which may hold only `version` and `keys`."""
     text = utf8_text(read_bytes(path))
     try:
         document = tomllib.loads(text)
@@ -33,7 +33,7 @@ def read_document(path: Path, keys: Collection[str]) -> Table:
 
 
 def _check_numbers(value: Any, place: str) -> None:
-    """Refuse what Python would take for a number and TOML does not."""
+    """Refuses booleans in lists and integers past 64 bits, which Python would take for numbers."""
     if isinstance(value, dict):
         for key, item in value.items():
             _check_numbers(item, f"{place}.{key}")
@@ -47,7 +47,7 @@ def _check_numbers(value: Any, place: str) -> None:
 
 
 def check_fields(table: Table, kind: type[Description], *other_keys: str) -> None:
-    """Done ahead of validation, so that a misspelt key is not reported as a missing one."""
+    """Checks the keys ahead of validation, so that a misspelt key is not reported as a missing one."""
     check_keys(table, [*kind.model_fields, *other_keys])
     for key, field in kind.model_fields.items():
         if isinstance(table.get(key), bool) and field.annotation is not bool:
@@ -61,7 +61,7 @@ def check_keys(table: Table, known: Collection[str]) -> None:
 
 
 def as_table(value: Any) -> Table:
-    """A copy, from which the caller may remove keys."""
+    """Returns a copy, from which the caller may remove keys."""
     if not isinstance(value, dict):
         raise InputError(f"should be a table, got {repr(value)[:60]}")
     return dict(value)
@@ -80,7 +80,7 @@ def one_of(value: Any, choices: dict[str, Any], what: str) -> Any:
 
 
 def within_range(value: Any, low: float, high: float, key: str, omissions: Omissions) -> Any:
-    """A program that writes a scene may round past a limit. A larger fault is left to be refused."""
+    """Clamps a value that rounding took just past a limit. A larger fault is left for validation to refuse."""
     if isinstance(value, list):
         return [within_range(part, low, high, key, omissions) for part in value]
     if not isinstance(value, float) or not 0 < max(low - value, value - high) <= _ROUNDING:

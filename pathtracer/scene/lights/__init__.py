@@ -1,4 +1,4 @@
-"""The kinds of light other than emissive surfaces, a file each. Units are glTF's numbers, with no factor of 683."""
+"""Lists the kinds of light other than emissive surfaces. Units are glTF's numbers, with no factor of 683."""
 
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights.directional import DirectionalLight

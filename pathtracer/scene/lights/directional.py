@@ -1,4 +1,4 @@
-"""The directional light of KHR_lights_punctual, with an optional size."""
+"""Describes the directional light of KHR_lights_punctual, with an optional size."""
 
 from typing import Annotated, Any, Self
 
@@ -9,7 +9,7 @@ from pathtracer.scene.light import Direction, Light
 
 
 class DirectionalLight(Light):
-    """Light that travels along `direction`; `intensity` is the irradiance of a surface facing it.
+    """A light that travels along `direction`. `intensity` is the irradiance of a surface that faces it.
 
     `angle` is the full width of its disc in degrees: 0.53 for the sun. It is in the picture if `visible_to_camera`.
     """

@@ -1,4 +1,4 @@
-"""Light from infinitely far away, in every direction."""
+"""Describes the light that comes from infinitely far away, in every direction."""
 
 import os
 from collections.abc import Sequence
@@ -46,7 +46,7 @@ class Environment(Description):
 
     @classmethod
     def from_cube(cls, faces: Sequence[Any], **fields: Any) -> Self:
-        """From the six files or arrays of a cube map, as OpenGL has them: +X, -X, +Y, -Y, +Z, -Z."""
+        """Resamples the six files or arrays of a cube map, in OpenGL's order: +X, -X, +Y, -Y, +Z, -Z."""
         images = (
             [cls(face).radiance for face in faces] if isinstance(faces, list | tuple | np.ndarray) else []
         )
@@ -72,6 +72,6 @@ class Environment(Description):
         return self
 
     def axes(self) -> np.ndarray:
-        """Rows: where the image's X, Y and Z axes point."""
+        """Returns the directions of the image's X, Y and Z axes in the world, as the rows of a matrix."""
         orientation = nearest_rotation(np.array(self.orientation))
         return (orientation @ transform(rotate=(0, self.rotation % 360, 0))[:3, :3]).T

@@ -1,4 +1,4 @@
-"""The point light of KHR_lights_punctual, with an optional size."""
+"""Describes the point light of KHR_lights_punctual, with an optional size."""
 
 from typing import Annotated, Any, Self
 
@@ -11,7 +11,7 @@ from pathtracer.scene.transform import transform_points
 
 
 class PointLight(Light):
-    """`intensity` is per steradian. With a `radius` it is a glowing sphere of the same intensity.
+    """A point that emits `intensity` per steradian. With a `radius` it is a glowing sphere of the same intensity.
 
     Light fades to nothing at `range`, by the window that KHR_lights_punctual recommends.
     """

@@ -1,4 +1,4 @@
-"""A point light that throws an image, as Mitsuba's `projector`."""
+"""Describes a point light that projects an image, as Mitsuba's `projector` does."""
 
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -12,16 +12,16 @@ from pathtracer.scene.lights.spot import RAMP_FIELDS, check_angles, ramp_fields
 from pathtracer.scene.texture import UvTransform, Wrap
 from pathtracer.scene.transform import unit
 
-_FLIP = np.array([(-1, 0, 1), (0, 1, 0), (0, 0, 1)])  # takes u to 1 - u
+_FLIP = np.array([(-1, 0, 1), (0, 1, 0), (0, 0, 1)])  # It takes u to 1 - u.
 
 
 class ProjectorLight(PointLight):
-    """On a wall that faces it 1 m away, the irradiance is the `image` times `color` and `intensity`.
+    """A light that gives a wall 1 m in front of it an irradiance of `image` times `color` and `intensity`.
 
-    If the image's `quantity` is "intensity", that product is per steradian instead, so the wall's edges are darker.
-    It is aimed as a camera is. `fov` is its vertical angle in degrees, and `aspect` the width of its beam over the
-    height; by default, the image's. `wrap`, `filter` and `uv_transform` are as for a texture.
-    It may fade from `inner_angle` to `outer_angle`, as a spot with a linear falloff does.
+    If the image's `quantity` is "intensity", that product is per steradian instead, so the wall's edges are darker. It
+    is aimed as a camera is. `fov` is its vertical angle in degrees, and `aspect` the width of its beam over the height,
+    which is the image's by default. `wrap`, `filter` and `uv_transform` are as for a texture. It may fade from
+    `inner_angle` to `outer_angle`, as a spot with a linear falloff does.
     """
 
     kind = "projector"
@@ -86,7 +86,7 @@ class ProjectorLight(PointLight):
         return super().placed(matrix).replace(**changes)
 
     def image_flux(self) -> np.ndarray:
-        """The flux of red, green and blue, for an image of intensities. Nothing but the image and its beam counts."""
+        """Integrates the image over the beam as an intensity, for each channel. No other factor is applied."""
         x, y = ((np.arange(count) + 0.5) / count * 2 - 1 for count in self.image.shape[1::-1])
         squares = 1 + np.add.outer((y * self._half_sides[1]) ** 2, (x * self._half_sides[0]) ** 2)
         return 4 * self._half_sides.prod() * np.tensordot(squares**-1.5, self.image, 2) / squares.size
@@ -98,7 +98,7 @@ class ProjectorLight(PointLight):
         ramp = {"cone_offset": 1}
         if self.outer_angle is not None:
             ramp = ramp_fields(self.inner_angle, self.outer_angle, is_linear=True)
-        share = (
+        solid_angle = (
             width * height * self.image.mean() if self.quantity == "irradiance" else self.image_flux().mean()
         )
         return super().record(origin) | {
@@ -113,5 +113,5 @@ class ProjectorLight(PointLight):
             "wrap": get_args(Wrap).index(self.wrap),
             "is_nearest": self.filter == "nearest",
             "is_irradiance": self.quantity == "irradiance",
-            "solid_angle": share,
+            "solid_angle": solid_angle,
         }

@@ -12,11 +12,11 @@ from pathtracer.scene.lights.directional import DirectionalLight
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.transform import unit
 
-_Share = Annotated[float, Field(ge=0, le=1)]
+_Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
 class Sky(Description):
-    """The sun lies in `sun_direction`, or where it is at that `time` and place. North is -Z, and east +X.
+    """A clear sky. Its sun lies in `sun_direction`, or where it is at that `time` and place. North is -Z, east +X.
 
     `turbidity` is 2 for arctic air and 8 for a humid haze. `albedo` is that of the land that lights the sky. There is
     no light from below the horizon, and none at night.
@@ -29,7 +29,11 @@ class Sky(Description):
     latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
     longitude: Annotated[float, Field(ge=-360, le=360)] | None = None
     turbidity: Annotated[float, Field(ge=1, le=10)] = 3.0
-    albedo: Annotated[tuple[_Share, _Share, _Share], BeforeValidator(grey_or_three)] = (0.3, 0.3, 0.3)
+    albedo: Annotated[tuple[_Fraction, _Fraction, _Fraction], BeforeValidator(grey_or_three)] = (
+        0.3,
+        0.3,
+        0.3,
+    )
     sky_intensity: Amount = 1.0
     sun_intensity: Amount = 1.0
     sun_angle: Annotated[float, Field(ge=0, lt=180)] = 0.5358
@@ -47,14 +51,14 @@ class Sky(Description):
         return solar_direction(self.time, self.latitude or 0, self.longitude or 0)
 
     def environment(self) -> Environment:
-        """The sky without the sun's disc."""
+        """Returns the sky without the sun's disc."""
         sun = self.toward_sun()
         if sun[1] < 0:
             return Environment(0)
         return Environment(sky_radiance(sun, self.turbidity, self.albedo), intensity=self.sky_intensity)
 
     def lights(self) -> list[DirectionalLight]:
-        """The sun, if it is up. A low one is redder than Rec. 709 can show, and its blue is cut off at 0."""
+        """Returns the sun, if it is up. A low one is redder than Rec. 709 can show, and its blue is cut off at 0."""
         sun = self.toward_sun()
         if sun[1] < 0 or not self.sun_intensity:
             return []

@@ -1,4 +1,4 @@
-"""The spot light of KHR_lights_punctual, and the falloffs of Mitsuba and pbrt."""
+"""Describes the spot light of KHR_lights_punctual, with the falloffs of Mitsuba and pbrt too."""
 
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -10,7 +10,7 @@ from pathtracer.scene.lights.point import PointLight
 
 Falloff = Literal["squared", "linear", "smoothstep"]
 
-# The ramp is cosine * scale + offset; if it is linear, of minus the angle.
+# The ramp is x * scale + offset, where x is the cosine, or minus the angle if the falloff is linear.
 RAMP_FIELDS = ("cone_scale", "f4"), ("cone_offset", "f4")
 
 

@@ -1,4 +1,4 @@
-"""The material models, a file each. Their kernel code is in `bsdf.models`. A user's own model has `evaluate`."""
+"""Lists the material models. Their kernel code is in `bsdf.models`. A user's own model has `evaluate`."""
 
 import functools
 from typing import TypeVar
@@ -41,7 +41,7 @@ _Kind = TypeVar("_Kind", bound=type[Material])
 
 
 def register_material(kind: _Kind) -> _Kind:
-    """Let TOML scenes name a user's own model as a material's `type`. It may decorate the class."""
+    """Lets TOML scenes name a user's own model as a material's `type`. It may decorate the class."""
     if not (isinstance(kind, type) and issubclass(kind, Material) and kind.is_custom()):
         raise InputError(
             f"register_material takes a subclass of Material that has `evaluate`, got {kind!r:.60}"
@@ -61,7 +61,7 @@ def model_named(name: object) -> type[Material]:
 
 @functools.cache
 def model_of(kind: type[Material]) -> type[Material]:
-    """The class whose kernel code a material of that kind runs."""
+    """Returns the class whose kernel code a material of that kind runs, and refuses an incomplete one."""
     methods = {name for name in ("evaluate", "sample", "pdf") if hasattr(kind, name)}
     built_in = next((model for base in kind.__mro__ for model in MODELS.values() if model is base), None)
     if built_in and (methods or kind.model != built_in.model):

@@ -1,4 +1,4 @@
-"""A metal under a clear coat."""
+"""Describes a metal under a clear coat, as pbrt's `coatedconductor`."""
 
 from typing import Annotated, ClassVar
 
@@ -7,7 +7,7 @@ from pydantic import Field
 from pathtracer.scene.material import Material, is_smooth
 from pathtracer.scene.parameter import Coefficient, Fraction, Thickness
 
-LEAST_IOR = 1.01
+MIN_COAT_IOR = 1.01
 
 
 class CoatedConductor(Material):
@@ -19,13 +19,13 @@ class CoatedConductor(Material):
     model = "coated-conductor"
     switches = ("base_visits", "seed")
     masking: ClassVar[str] = "correlated"
-    seed: ClassVar[int] = 0  # the tracer sets it at each vertex
+    seed: ClassVar[int] = 0  # The tracer sets it at each vertex.
 
     eta: Coefficient
     k: Coefficient
     metal_roughness: Fraction = 0.0
     roughness: Fraction = 0.0
-    ior: Annotated[float, Field(ge=LEAST_IOR, le=10)] = 1.5
+    ior: Annotated[float, Field(ge=MIN_COAT_IOR, le=10)] = 1.5
     thickness: Thickness = 0.0
     max_depth: Annotated[int, Field(ge=1, le=1000)] = 1000
 

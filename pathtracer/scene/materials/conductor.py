@@ -1,4 +1,4 @@
-"""A metal with a complex index of refraction, relative to whatever surrounds it."""
+"""Describes a metal by its complex index of refraction, relative to whatever surrounds it."""
 
 from typing import Literal
 

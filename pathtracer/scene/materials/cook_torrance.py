@@ -1,4 +1,4 @@
-"""glTF's metallic-roughness material, with its extensions."""
+"""Describes glTF's metallic-roughness material, with its extensions."""
 
 from typing import Literal, Self
 
@@ -26,11 +26,11 @@ from pathtracer.scene.texture import Texture
 
 
 class CookTorrance(Material):
-    """Metallic-roughness. With default options it is glTF 2.0 Appendix B with its material extensions.
+    """A metallic-roughness material. By default it is that of glTF 2.0 Appendix B, with its material extensions.
 
-    What `transmission` lets in enters a solid with that `absorption`, or passes straight on if `thin_walled`.
-    The share `diffuse_transmission` of the diffuse lobe passes through, with the colour `transmittance`.
-    With a `mean_free_path` in metres, the diffuse lobe is subsurface scattering of the same colour.
+    What `transmission` lets in enters a solid with that `absorption`, or passes straight on if `thin_walled`. The
+    fraction `diffuse_transmission` of the diffuse lobe passes through, with the colour `transmittance`. With a
+    `mean_free_path` in metres, the diffuse lobe is subsurface scattering of the same colour.
     """
 
     model = "cook-torrance"

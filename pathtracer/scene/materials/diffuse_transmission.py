@@ -1,11 +1,11 @@
-"""A thin sheet that scatters evenly to both sides, as in pbrt."""
+"""Describes a thin sheet that scatters diffusely to both sides, as in pbrt."""
 
 from pathtracer.scene.material import Material
 from pathtracer.scene.parameter import Reflectance
 
 
 class DiffuseTransmission(Material):
-    """Paper, a leaf or a curtain. It reflects `base_color` and transmits `transmittance`; keep their sum below 1."""
+    """A sheet such as paper. It reflects `base_color` and transmits `transmittance`; keep their sum below 1."""
 
     model = "diffuse-transmission"
     positional = ("base_color", "transmittance")

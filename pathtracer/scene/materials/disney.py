@@ -1,4 +1,4 @@
-"""Disney's principled material."""
+"""Describes Disney's principled material."""
 
 from typing import Literal, Self
 
@@ -16,9 +16,9 @@ from pathtracer.scene.parameter import (
 class Disney(Material):
     """Burley's principled BRDF of 2012, with the specular transmission of his 2015 extension.
 
-    The `variant` "mitsuba" is that renderer's `principled`, which takes its specular level from `ior`.
-    `relative_ior` is as for `Glass`. The share `diffuse_transmission` of the diffuse lobe passes through a thin sheet.
-    With a `mean_free_path` in metres, the diffuse lobe is subsurface scattering of the same colour.
+    The `variant` "mitsuba" is that renderer's `principled`, which takes its specular level from `ior`. `relative_ior`
+    is as for `Glass`. The fraction `diffuse_transmission` of the diffuse lobe passes through a thin sheet. With a
+    `mean_free_path` in metres, the diffuse lobe is subsurface scattering of the same colour.
     """
 
     model = "disney"

@@ -1,4 +1,4 @@
-"""Disney's thin sheet."""
+"""Describes the specular part of Disney's thin sheet."""
 
 from pathtracer.scene.material import Material
 from pathtracer.scene.parameter import Fraction, Ior, Reflectance

@@ -1,4 +1,4 @@
-"""Smooth and rough glass."""
+"""Describes smooth and rough glass."""
 
 from typing import Self
 

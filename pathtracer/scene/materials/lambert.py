@@ -1,4 +1,4 @@
-"""The ideal diffuse reflector."""
+"""Describes the ideal diffuse reflector."""
 
 from pathtracer.scene.material import Material
 from pathtracer.scene.parameter import (

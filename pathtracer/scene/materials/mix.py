@@ -1,4 +1,4 @@
-"""A weighted sum of two BSDFs. It has no kernel code: `packed.material` chooses one of them at each hit."""
+"""Describes a weighted sum of two BSDFs. It has no kernel code: `packed.material` chooses one at each hit."""
 
 from typing import Self
 
@@ -13,9 +13,9 @@ MAX_PARTS = 64
 
 
 class Mix(Material):
-    """`weight` is the share of the second of the `materials`.
+    """A blend of two `materials`, in which the second has the fraction `weight`.
 
-    Opacity and emission belong to the mix. What else it has of every model's fields replaces its materials' own.
+    Opacity and emission belong to the mix. Any other field of `Material` that it sets replaces that of both materials.
     """
 
     model = "mix"
@@ -41,7 +41,7 @@ class Mix(Material):
         return self
 
     def branches(self) -> list[Material]:
-        """Its two materials, as they are rendered."""
+        """Returns the two materials as they are rendered, with the fields that the mix sets."""
         fields = Material.model_fields.items()
         given = {name: getattr(self, name) for name, field in fields if getattr(self, name) != field.default}
         return [part.replace(**given) for part in self.materials]

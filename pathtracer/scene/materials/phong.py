@@ -1,4 +1,4 @@
-"""The materials of Phong and Blinn."""
+"""Describes the materials of Phong and Blinn."""
 
 from pathtracer.scene.material import Material
 from pathtracer.scene.parameter import (
@@ -8,7 +8,7 @@ from pathtracer.scene.parameter import (
 
 
 class Phong(Material):
-    """Diffuse, plus a power of the cosine around the mirror direction that reflects `specular_color` head-on."""
+    """A diffuse lobe, plus a cosine power around the mirror direction that reflects `specular_color` head-on."""
 
     model = "phong"
     switches = ("is_blinn",)
@@ -24,6 +24,6 @@ class Phong(Material):
 
 
 class BlinnPhong(Phong):
-    """The same with the cosine of the half vector. Four times the `shininess` gives about the same highlight."""
+    """`Phong` with the half vector's cosine. Four times the `shininess` gives about the same highlight."""
 
     model = "blinn-phong"

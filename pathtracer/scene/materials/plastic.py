@@ -1,4 +1,4 @@
-"""A diffuse base under a clear surface."""
+"""Describes a diffuse base under a clear surface."""
 
 from typing import Annotated, Literal
 
@@ -11,9 +11,9 @@ from pathtracer.scene.parameter import Fraction, Reflectance
 class Plastic(Material):
     """A diffuse base under a clear surface, with the light that is reflected to and fro between them.
 
-    That light deepens `base_color`, unless `nonlinear` is off. `specular_color` tints the reflection.
-    The `variant` "mitsuba" sums the inner reflection as its `roughplastic` does, which loses about 1.5% of it.
-    The layer between them absorbs by its optical `thickness`. Light that has met them `max_depth` times is lost.
+    That light deepens `base_color`, unless `nonlinear` is off. `specular_color` tints the reflection. The `variant`
+    "mitsuba" sums the inner reflection as its `roughplastic` does, which loses about 1.5% of it. The layer between them
+    absorbs by its optical `thickness`. Light that has met the base or the surface from below `max_depth` times is lost.
     """
 
     model = "plastic"
@@ -33,7 +33,7 @@ class Plastic(Material):
 
     @property
     def base_visits(self) -> int:
-        """0 stands for any number."""
+        """Gives how often light may meet the base, or 0 if there is no limit."""
         return ((self.max_depth or 0) + 1) // 2
 
     def features(self) -> set[str]:

@@ -1,11 +1,11 @@
-"""A surface that reflects nothing."""
+"""Describes a surface that reflects nothing."""
 
 from pathtracer.scene.material import Material
 from pathtracer.scene.parameter import Reflectance
 
 
 class Unlit(Material):
-    """Has the radiance `base_color` on both sides, whatever the light, and reflects nothing."""
+    """A surface that has the radiance `base_color` on both sides, whatever the light, and reflects nothing."""
 
     model = "unlit"
     positional = ("base_color",)

@@ -1,1 +1,1 @@
-"""A `Scene` as glTF 2.0."""
+"""Writes a `Scene` as glTF 2.0."""

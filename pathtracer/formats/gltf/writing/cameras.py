@@ -1,4 +1,4 @@
-"""Cameras. glTF asks for clipping planes where ours may have none, so those are put where they hide nothing."""
+"""Writes cameras. glTF needs clipping planes where ours may have none, so those are put where they hide nothing."""
 
 import math
 
@@ -12,8 +12,8 @@ from pathtracer.scene.camera import Camera
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.transform import transform_points
 
-# As shares of the camera's reach. A rasterizer's depth buffer wants the near plane as far out as it can be.
-_USUAL_NEAR, _LEAST_NEAR = 1e-3, 1e-9
+# These are fractions of the camera's reach. A depth buffer wants the near plane as far out as it can be.
+_USUAL_NEAR, _MIN_NEAR = 1e-3, 1e-9
 
 
 def add_camera(document: Document, scene: Scene, camera: Camera, place: str) -> None:
@@ -39,7 +39,7 @@ def add_camera(document: Document, scene: Scene, camera: Camera, place: str) -> 
 
 
 def _reach(scene: Scene, camera: Camera) -> float:
-    """No surface is farther from the camera than this."""
+    """Returns an upper bound on the distance from the camera to any surface."""
     offsets = np.abs(np.subtract(world_bounds(scene), camera.position))
     return float(np.linalg.norm(offsets.max(axis=0))) or 1.0
 
@@ -47,10 +47,10 @@ def _reach(scene: Scene, camera: Camera) -> float:
 def _harmless_near(document: Document, scene: Scene, camera: Camera, aspect: float, place: str) -> float:
     reach = min(_reach(scene, camera), camera.far or math.inf)
     to_corner = math.hypot(1, math.tan(math.radians(camera.fov) / 2) * math.hypot(1, aspect))
-    margin = 2 * to_corner  # leaves room for a wider image
+    margin = 2 * to_corner  # This leaves room for a wider image.
     near = _clearance(scene, np.array(camera.position), _USUAL_NEAR * reach * margin) / margin
-    if near < _LEAST_NEAR * reach:
-        near = _LEAST_NEAR * reach
+    if near < _MIN_NEAR * reach:
+        near = _MIN_NEAR * reach
         document.omissions.add(
             "a camera touches a surface, which the near plane that it needs may cut", place
         )
@@ -58,7 +58,7 @@ def _harmless_near(document: Document, scene: Scene, camera: Camera, aspect: flo
 
 
 def _clearance(scene: Scene, point: np.ndarray, most: float) -> float:
-    """A distance from the point, up to `most`, within which there is no surface."""
+    """Returns a distance from the point, up to `most`, within which there is no surface."""
     for index in np.flatnonzero(_box_distance(point, *object_bounds(scene)) < most):
         item = scene.objects[index]
         corners = transform_points(item.transform, item.mesh.positions)[item.mesh.triangles]

@@ -1,4 +1,4 @@
-"""A glTF document under construction: its JSON, its one buffer, and what it could not hold."""
+"""Builds a glTF document: its JSON, its one buffer, and the list of what it could not hold."""
 
 import base64
 import hashlib
@@ -21,7 +21,7 @@ _MAX_GLB_BYTES = 2**32 - 1
 
 
 class Document:
-    """Equal elements and equal bytes are stored once."""
+    """Collects the arrays of a glTF file. `share` and `view` store equal elements and equal bytes once."""
 
     def __init__(self) -> None:
         self.omissions = Omissions()
@@ -51,7 +51,7 @@ class Document:
         return self.share("bufferViews", place | present(byteStride=stride, target=target))
 
     def accessor(self, rows: np.ndarray, bounded: bool = False) -> int:
-        """Of indices if `rows` has one dimension, and else of a vertex attribute."""
+        """Stores indices if `rows` has one dimension, and otherwise a vertex attribute."""
         data = rows.astype(rows.dtype.newbyteorder("<")).tobytes()
         if rows.ndim == 1:
             form = {"bufferView": self.view(data, INDICES), "type": "SCALAR"}
@@ -62,7 +62,7 @@ class Document:
         return self.share("accessors", form | sizes | bounds)
 
     def as_gltf(self) -> list[bytes]:
-        """The parts of a text file that holds its buffer, so that it needs no other."""
+        """Returns the pieces of a text file that embeds its buffer, so that it needs no other file."""
         uri = "data:application/octet-stream;base64," + base64.b64encode(self._buffer).decode()
         return [json.dumps(self._root(uri), indent=1, allow_nan=False).encode(), b"\n"]
 
@@ -88,7 +88,7 @@ class Document:
 
 
 def present(**fields: Any) -> Json:
-    """Without the fields that are None or empty, which glTF wants left out."""
+    """Drops the fields that are None or empty, which glTF wants left out."""
     return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
 
 

@@ -1,4 +1,4 @@
-"""The KHR_materials extensions of a material, each under the last part of its name."""
+"""Writes the KHR_materials extensions of a material, each under the last part of its name."""
 
 import math
 from collections.abc import Callable
@@ -63,15 +63,15 @@ def _pair(name: str, value: Any, slot: Slot, pack: Pack) -> Json:
 
 
 def _specular(layers: Layers, pack: Pack, keeps_schlick: bool) -> Json:
-    """A solid without this extension is read as glass, with the exact Fresnel term."""
+    """A solid without this extension is read back as glass, so `keeps_schlick` writes it even at its defaults."""
     fields = _pair("specular", layers.specular, ALPHA, pack)
     fields |= _pair("specularColor", layers.specular_color, UNBOUNDED_COLOR, pack)
     return {name: value for name, value in fields.items() if keeps_schlick or value not in (1, [1, 1, 1])}
 
 
 def _diffuse_transmission(layers: Layers, pack: Pack) -> Json:
-    share = _pair("diffuseTransmission", layers.diffuse_transmission, ALPHA, pack)
-    return share | _pair("diffuseTransmissionColor", layers.transmittance, COLOR, pack)
+    fraction = _pair("diffuseTransmission", layers.diffuse_transmission, ALPHA, pack)
+    return fraction | _pair("diffuseTransmissionColor", layers.transmittance, COLOR, pack)
 
 
 def _volume(layers: Layers, thickness: float) -> Json | None:
@@ -99,7 +99,7 @@ def _sheen(layers: Layers, pack: Pack) -> Json:
 
 
 def _anisotropy(layers: Layers, pack: Pack) -> Json:
-    """The strength shares its image with the direction."""
+    """glTF keeps the strength and the direction in one image."""
     strength, direction = layers.anisotropy, layers.anisotropy_map
     if direction is None and isinstance(strength, Texture):
         direction = strength.replace(scale=0, offset=(1, 0.5, 0), channel=None)

@@ -1,4 +1,4 @@
-"""Lights as KHR_lights_punctual."""
+"""Writes lights as KHR_lights_punctual."""
 
 import math
 
@@ -7,7 +7,7 @@ from pathtracer.formats.gltf.writing.nodes import add_node, facing
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights import DirectionalLight, PointLight, SpotLight
 
-_LEAST_RAMP = 1e-6  # of the outer angle; glTF has no cone whose two angles are equal
+_MIN_RAMP = 1e-6  # glTF's two cone angles must differ, so they do by this fraction of the outer one.
 
 
 def add_light(document: Document, light: Light, place: str) -> None:
@@ -34,5 +34,5 @@ def _cone(document: Document, light: SpotLight, place: str) -> Json:
     if light.falloff != "squared":
         document.omissions.add(f"a spot light's {light.falloff} falloff is written as glTF's own", place)
     outer = math.radians(min(light.outer_angle, 90))
-    inner = min(math.radians(light.inner_angle), outer * (1 - _LEAST_RAMP))
+    inner = min(math.radians(light.inner_angle), outer * (1 - _MIN_RAMP))
     return {"innerConeAngle": inner, "outerConeAngle": outer}

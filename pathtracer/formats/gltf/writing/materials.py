@@ -1,4 +1,4 @@
-"""Materials as glTF's JSON."""
+"""Writes materials as glTF's JSON."""
 
 from functools import partial
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from pathtracer.scene.texture import Texture
 
 
 class Use(NamedTuple):
-    """What glTF keeps in a material, and we in the mesh."""
+    """Holds the properties that glTF keeps in a material, but that we derive from the mesh."""
 
     vertex_alpha: bool
     has_tangent_space: bool
@@ -23,7 +23,7 @@ class Use(NamedTuple):
 
 
 class Written(NamedTuple):
-    """A material's index, how many sets of texture coordinates it needs, and the one that its tangents follow."""
+    """Holds a material's index, its count of sets of texture coordinates, and the set that its tangents follow."""
 
     number: int
     uv_sets: int
@@ -78,7 +78,7 @@ def _base(material: Material, layers: Layers, pack: Pack) -> Json:
 
 
 def _emission(material: Material, pack: Pack) -> tuple[Json, Json]:
-    """The material's own fields, and its extension."""
+    """Returns the material's own fields of emission, and its extension for the strength."""
     if not material.emits:
         return {}, {}
     radiance, texture = pack([(material.emission, UNBOUNDED_COLOR)])
@@ -88,7 +88,7 @@ def _emission(material: Material, pack: Pack) -> tuple[Json, Json]:
 
 
 def _occlusion(material: Material, pack: Pack) -> Json | None:
-    """glTF's runs from 1 - strength to 1, and always has a texture."""
+    """glTF's occlusion runs from 1 - strength to 1, and always has a texture."""
     given = material.occlusion
     strength = 1.0
     if given == 1:
@@ -108,7 +108,7 @@ def _alpha(material: Material, use: Use) -> Json:
 
 
 def _is_double_sided(material: Material, layers: Layers, note: Note) -> bool:
-    """glTF has one flag for our two: a back is either seen and emissive, or neither."""
+    """glTF has one flag for our two: a back is either both visible and emissive, or neither."""
     if layers.absorption is not None:
         if material.cull_backfaces or (material.emits and material.double_sided):
             note("the back of a transmissive solid is written as neither culled nor emissive")

@@ -1,4 +1,4 @@
-"""Meshes as accessors, within glTF's rules: float32, unit vectors, and no tangents without normals."""
+"""Writes meshes as accessors, within glTF's rules: float32, unit vectors, and no tangents without normals."""
 
 from typing import NamedTuple
 
@@ -11,11 +11,11 @@ from pathtracer.formats.gltf.writing.document import Document, Json
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.transform import unit
 
-_UNEQUAL_LENGTHS = 0.02  # past the rounding of 8-bit normals
+_UNEQUAL_LENGTHS = 0.02  # This is more than the rounding of 8-bit normals explains.
 
 
 class Geometry(NamedTuple):
-    """A primitive without its material. Its positions are relative to `origin`."""
+    """Holds a primitive without its material. Its positions are relative to `origin`."""
 
     primitive: Json
     origin: np.ndarray
@@ -24,7 +24,7 @@ class Geometry(NamedTuple):
 def add_geometry(
     document: Document, mesh: Mesh, whole: Mesh, uv_sets: int, tangent_set: int | None, place: str
 ) -> Geometry:
-    """The material needs that many sets of texture coordinates, and perhaps tangents that follow one of them.
+    """Writes a mesh with at least `uv_sets` sets of coordinates, and with tangents if there is a `tangent_set`.
 
     All meshes that are cut from one `whole` get the same origin.
     """
@@ -57,7 +57,7 @@ def add_geometry(
 
 
 def _facing_front(document: Document, mesh: Mesh, normals: np.ndarray, place: str) -> Mesh:
-    """We turn a normal that points behind its triangle, and other engines do not."""
+    """Flips the normals if all point behind their triangles. We do that while shading, but other engines do not."""
     cosines = dot(unit(normals)[mesh.triangles], _face_normals(mesh)[:, None])
     if not (cosines < 0).all(axis=1).any():
         return mesh

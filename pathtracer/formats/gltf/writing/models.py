@@ -1,4 +1,4 @@
-"""Each material model in glTF's terms: a metallic-roughness base, and the layers that extensions add."""
+"""Puts each material model in glTF's terms: a metallic-roughness base, and the layers that extensions add."""
 
 import math
 from collections.abc import Callable
@@ -25,12 +25,12 @@ from pathtracer.scene.materials import (
 from pathtracer.scene.texture import Texture
 
 Note = Callable[[str], None]
-_Value = Any  # a number, a colour or a texture
+_Value = Any  # It is a number, a colour or a texture.
 
 
 @dataclass(frozen=True)
 class Layers:
-    """`absorption` is given for the boundary of a solid."""
+    """Holds a material in glTF's terms. Only the boundary of a solid has an `absorption`."""
 
     base_color: _Value
     metallic: _Value = 0.0
@@ -82,7 +82,7 @@ def _lambert(material: Lambert, note: Note) -> Layers:
 
 
 def _diffuse_transmission(material: DiffuseTransmission, note: Note) -> Layers:
-    """glTF shares one lobe between the two sides."""
+    """glTF splits one diffuse lobe between the two sides, so the two colours cannot add up to more than 1."""
     colors = material.base_color, material.transmittance
     reflected, passed = (
         float(np.max(c.values(True) if isinstance(c, Texture) else c)) + 1e-9 for c in colors
@@ -176,7 +176,7 @@ def _disney(material: Disney, note: Note) -> Layers:
         body = {"ior": _index_of_solid(material, note), "absorption": np.zeros(3)}
     elif material.variant == "mitsuba":
         body = {"ior": _constant_ior(material, note), "specular_color": specular_tint.tolist()}
-    else:  # f0 is 0.08 specular
+    else:  # Disney's f0 is 0.08 times `specular`, and glTF's is 0.04 times the colour.
         body = {"specular_color": _times(_as_color(material.specular), 2 * specular_tint)}
     return Layers(
         material.base_color,
@@ -213,7 +213,7 @@ def _stretched(material: Conductor | Disney | DisneyThin | Glass, note: Note) ->
 
 
 def _constant_ior(material: Any, note: Note) -> float:
-    """Of a surface that does not refract, where an index and its inverse have one f0."""
+    """Returns an index of at least 1 for a surface that does not refract. An index and its inverse have one f0."""
     ior = _constant(material, "ior", note) if isinstance(material.ior, Texture) else material.ior
     return max(ior, 1 / ior)
 
@@ -246,7 +246,7 @@ def _times(value: _Value, factor: Any) -> _Value:
 
 
 def _as_color(value: _Value) -> _Value:
-    """A scalar parameter, for a slot that takes a colour."""
+    """Adapts a scalar parameter to a slot that takes a colour."""
     if not isinstance(value, Texture):
         return value
     space = "srgb" if value.is_srgb(gives_color=False) else "linear"

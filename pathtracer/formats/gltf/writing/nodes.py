@@ -1,4 +1,4 @@
-"""Transforms as nodes, which hold only a translation, a rotation and a scale."""
+"""Writes transforms as nodes, which hold only a translation, a rotation and a scale."""
 
 import functools
 
@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from pathtracer.formats.gltf.writing.document import Document, Json
 
-_LEAST_SHEAR = 1e-7  # a cosine between axes that float32 would lose
+_MIN_SHEAR = 1e-7  # float32 would lose a smaller cosine between two axes.
 
 
 def add_node(document: Document, matrix: np.ndarray, content: Json) -> None:
@@ -22,11 +22,11 @@ def add_node(document: Document, matrix: np.ndarray, content: Json) -> None:
 
 @functools.lru_cache(256)  # Instances and lights are often turned alike.
 def _split(linear_bytes: bytes) -> list[Json]:
-    """The rotation and the scale of each node that a 3x3 matrix takes, the innermost first."""
+    """Returns the rotation and the scale of each node that a 3x3 matrix needs, the innermost first."""
     linear = np.frombuffer(linear_bytes).reshape(3, 3)
     scale = np.linalg.norm(linear, axis=0)
     axes = linear / np.where(scale > 0, scale, 1)
-    if np.abs(axes.T @ axes - np.eye(3)).max() <= _LEAST_SHEAR:
+    if np.abs(axes.T @ axes - np.eye(3)).max() <= _MIN_SHEAR:
         return [_steps(axes, scale)]
     axes, scale, first = np.linalg.svd(linear)
     return [_steps(first, np.ones(3)), _steps(axes, scale)]
@@ -35,7 +35,7 @@ def _split(linear_bytes: bytes) -> list[Json]:
 def facing(
     position: np.ndarray | tuple, forward: np.ndarray | tuple, up: np.ndarray | None = None
 ) -> np.ndarray:
-    """The transform that points a camera's or a light's -Z along `forward`."""
+    """Returns the transform that points a camera's or a light's -Z along `forward`."""
     backward = -np.divide(forward, np.linalg.norm(forward))
     if up is None:
         up = np.eye(3)[1 if abs(backward[1]) < 0.9 else 2]

@@ -1,4 +1,4 @@
-"""The texels that a slot of a glTF material holds, from a texture in any form."""
+"""Encodes a texture in any form as the texels that a slot of a glTF material holds."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ _EXACT = 1e-6
 
 
 class Slot(NamedTuple):
-    """Where a parameter goes in an RGBA image, the range of its factor, and the widest texel allowed."""
+    """Says where a parameter goes in an RGBA image, how large its factor may be, and the widest texel allowed."""
 
     channels: tuple[int, ...]
     is_color: bool = False
@@ -23,7 +23,7 @@ class Slot(NamedTuple):
 
 
 RED, GREEN, BLUE, ALPHA = (Slot((channel,)) for channel in range(4))
-COLOR = Slot((0, 1, 2), is_color=True, depth=np.uint8)  # the specification demands 8 bits of these images
+COLOR = Slot((0, 1, 2), is_color=True, depth=np.uint8)  # glTF demands 8 bits of colour images.
 OPACITY = ALPHA._replace(depth=np.uint8)
 UNBOUNDED_COLOR = COLOR._replace(high=MAX_RADIANCE)
 NORMAL = Slot((0, 1, 2), has_factor=False)
@@ -38,7 +38,7 @@ class Texels(NamedTuple):
 
 
 def texels_for(texture: Texture, slot: Slot) -> Texels:
-    """The texture's own integers if the slot reads them in the same way, and else its values encoded anew."""
+    """Keeps the texture's own integers if the slot reads them in the same way, and else encodes its values anew."""
     width = len(slot.channels)
     scale = np.array(texture.scale[:width])
     is_srgb = texture.is_srgb(slot.is_color) and texture.channel != "a"
@@ -56,7 +56,7 @@ def values_for(texture: Texture, slot: Slot) -> np.ndarray:
 
 
 def encoded(values: np.ndarray, slot: Slot) -> Texels:
-    """Colour in sRGB and data linearly, as fractions of the largest value where a factor can restore that."""
+    """Encodes colour as sRGB and data linearly. If the slot has a factor, that takes the largest value."""
     clamped = values.clip(0, slot.high)
     factor = clamped.max(axis=(0, 1)) if slot.has_factor else np.ones(values.shape[2])
     fractions = clamped / np.where(factor > 0, factor, 1)
@@ -71,7 +71,7 @@ def encoded(values: np.ndarray, slot: Slot) -> Texels:
 
 
 def resampled(values: np.ndarray, source: Texture, target: Texture, shape: tuple[int, int]) -> np.ndarray:
-    """The `values` of `source` at the texel centres of an image of that shape, which is mapped as `target` is."""
+    """Samples the `values` of `source` at the texel centres of an image of `shape` that is mapped as `target` is."""
     rows, columns = np.indices(shape) + 0.5
     centres = np.stack([columns / shape[1], rows / shape[0], np.ones(shape)])
     mapping = source.uv_transform @ np.linalg.pinv(np.vstack([target.uv_transform, (0, 0, 1)]))

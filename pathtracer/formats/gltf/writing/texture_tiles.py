@@ -1,4 +1,4 @@
-"""Sparse UDIM sets for glTF, which has none: a mesh is cut into a primitive for each tile, with that tile's image."""
+"""Cuts a mesh into a primitive for each tile of a sparse UDIM set, since glTF has no such sets."""
 
 from typing import NamedTuple
 
@@ -11,12 +11,12 @@ from pathtracer.scene.mesh import Mesh, vertex_attributes
 from pathtracer.scene.scene import Object
 from pathtracer.scene.texture import Texture
 
-_ON_BORDER = 1e-5  # in tiles: a triangle that crosses a border by less is not cut
+_ON_BORDER = 1e-5  # A triangle that crosses a border by less than this fraction of a tile is not cut.
 _Vertices = dict[str, np.ndarray]
 
 
 class _Mapping(NamedTuple):
-    """`matrix` takes (u, v, 1) of that set to the column and row in a grid of tiles, from the top."""
+    """`matrix` takes (u, v, 1) of the set `uv_set` to the column and row in a grid of tiles, from the top."""
 
     uv_set: int
     matrix: tuple[tuple[float, ...], ...]
@@ -35,7 +35,7 @@ class _Mapping(NamedTuple):
         return uvs @ matrix[:, :2].T + matrix[:, 2]
 
 
-_Cells = tuple[tuple[_Mapping, tuple[int, ...]], ...]  # the column and row that a piece has in each grid
+_Cells = tuple[tuple[_Mapping, tuple[int, ...]], ...]  # It holds a piece's column and row in each grid.
 
 
 class TileCutter:
@@ -114,19 +114,19 @@ def _cut(vertices: _Vertices, triangles: np.ndarray, distances: np.ndarray) -> t
     The triangles on the two sides of an edge compute its new vertex alike, so that no crack opens.
     """
     sides = np.where(np.abs(distances) > _ON_BORDER, np.sign(distances), 0)
-    for _ in range(2):  # a border crosses at most two edges of a triangle
+    for _ in range(2):  # A border crosses at most two edges of a triangle.
         crosses = sides[triangles] * sides[np.roll(triangles, -1, axis=1)] < 0
         is_cut = crosses.any(axis=1)
         from_edge = (crosses[is_cut].argmax(axis=1)[:, None] + np.arange(3)) % 3
         start, end, apex = np.take_along_axis(triangles[is_cut], from_edge, axis=1).T
         low, high = np.where(sides[start] < 0, [start, end], [end, start])
-        share = (distances[low] / (distances[low] - distances[high]))[:, None]
+        fraction = (distances[low] / (distances[low] - distances[high]))[:, None]
         vertices = {
-            name: np.vstack([rows, (rows[low] + share * (rows[high] - rows[low])).astype(rows.dtype)])
+            name: np.vstack([rows, (rows[low] + fraction * (rows[high] - rows[low])).astype(rows.dtype)])
             for name, rows in vertices.items()
         }
-        middle = len(sides) + np.arange(len(share))
-        sides, distances = np.pad(sides, (0, len(share))), np.pad(distances, (0, len(share)))
+        middle = len(sides) + np.arange(len(fraction))
+        sides, distances = np.pad(sides, (0, len(fraction))), np.pad(distances, (0, len(fraction)))
         halves = np.column_stack([start, middle, apex]), np.column_stack([middle, end, apex])
         triangles = np.vstack([triangles[~is_cut], *halves])
     return vertices, triangles

@@ -1,4 +1,4 @@
-"""Parameters as glTF's factor times texture: images, samplers and KHR_texture_transform."""
+"""Writes parameters as glTF's factor times texture, with images, samplers and KHR_texture_transform."""
 
 import math
 import tempfile
@@ -32,7 +32,7 @@ class Textures:
         self._images: dict[tuple, _Image] = {}
 
     def pack(self, inputs: list[tuple[Any, Slot]], place: str) -> tuple[list[float], Json | None]:
-        """For parameters that share one image: their factors in a row, and the reference to it, if any."""
+        """Takes parameters that share one image. Returns their factors in a row, and the image's reference, if any."""
         driven = [(value, slot) for value, slot in inputs if isinstance(value, Texture)]
         image = self._image(driven) if driven else _Image(0, {}, [])
         factors: list[float] = []
@@ -84,7 +84,7 @@ def _mapping(texture: Texture) -> tuple:
 
 
 def _composed(driven: _Driven) -> tuple[np.ndarray, dict[Slot, list[float]], list[str]]:
-    """One image, laid out as the first texture is, with the factor of each slot and what had to change."""
+    """Returns one image that is laid out as the first texture is, each slot's factor, and what had to change."""
     first = driven[0][0]
     height, width = np.max([texture.image.shape[:2] for texture, _ in driven], axis=0).tolist()
     parts = {}
@@ -111,7 +111,7 @@ def _composed(driven: _Driven) -> tuple[np.ndarray, dict[Slot, list[float]], lis
 def _png(pixels: np.ndarray) -> bytes:
     header = OpenImageIO.ImageSpec(pixels.shape[1], pixels.shape[0], pixels.shape[2], pixels.dtype.name)
     header["oiio:UnassociatedAlpha"] = 1
-    with tempfile.TemporaryDirectory() as folder:  # OpenImageIO's Python binding writes only files
+    with tempfile.TemporaryDirectory() as folder:  # OpenImageIO's Python binding writes only files.
         path = Path(folder, "image.png")
         output = OpenImageIO.ImageOutput.create("png")
         if not (output.open(str(path), header) and output.write_image(pixels) and output.close()):

@@ -1,4 +1,4 @@
-"""A whole scene as a glTF document."""
+"""Turns a whole scene into a glTF document."""
 
 import numpy as np
 
@@ -25,13 +25,13 @@ from pathtracer.scene.settings import Settings
 def gltf_document(scene: Scene) -> Document:
     if not (scene.objects or scene.lights or scene.cameras):
         raise InputError("the scene has no objects, lights or cameras to write")
-    object_bounds(scene)  # refuses what lies too far out to be read back
+    object_bounds(scene)  # This refuses what lies too far out to be read back.
     document = Document()
     _note_surroundings(document, scene)
-    dressed = with_defaults(scene)[0]  # an engine's default material is not ours
+    with_material = with_defaults(scene)[0]  # An engine's default material is not ours.
     objects = _Objects(document)
-    labels, firsts = material_labels(dressed), first_parts(dressed)
-    for index, item in enumerate(dressed.objects):
+    labels, firsts = material_labels(with_material), first_parts(with_material)
+    for index, item in enumerate(with_material.objects):
         if item.medium is not None:
             document.omissions.add("media are left out", _place(item.name, "objects", index))
         objects.add(item, _place(item.name, "objects", index), f"'{labels[index]}'", firsts[index])
@@ -51,15 +51,15 @@ class _Objects:
         self._textures = Textures(document)
         self._tiles = TileCutter()
         self._uses: dict[int, Use] = {}
-        self._unmixed: list[Material] = []  # kept, since materials are known by their ids
+        self._unmixed: list[Material] = []  # They are kept alive, since materials are known by their ids.
         self._materials: dict[tuple[int, Use], Written] = {}
         self._geometries: dict[tuple[int, int, int | None], Geometry] = {}
         self._nodes: dict[tuple[int, bytes], tuple[np.ndarray, str, list[Json]]] = {}
 
     def add(self, item: Object, place: str, material_place: str, thing: int) -> None:
         """The parts of one `thing` become the primitives of one node, unless their positions have different origins."""
-        for piece, dressed in self._tiles.pieces(item):
-            material = self._material(dressed, material_place)
+        for piece, with_material in self._tiles.pieces(item):
+            material = self._material(with_material, material_place)
             key = id(piece), material.uv_sets, material.tangent_set
             if key not in self._geometries:
                 self._geometries[key] = add_geometry(self._document, piece, item.mesh, *key[1:], place)
@@ -91,7 +91,7 @@ class _Objects:
 
 
 def _use(mesh: Mesh) -> Use:
-    """Rasterizers need the thickness of a solid; the shortest side of its box stands for that."""
+    """Rasterizers need the thickness of a solid, and the shortest side of its box stands for that."""
     sides = np.ptp(mesh.positions, axis=0)
     return Use(
         vertex_alpha=mesh.colors is not None and bool((mesh.colors[:, 3:] < 1).any()),
