@@ -94,12 +94,6 @@ class Object(Description):
         """Tells whether the camera sees the object itself, and not what lies behind it."""
         return self.visible_to_camera and not (self.shadow_catcher or self.holdout)
 
-    @model_validator(mode="after")
-    def _one_matte(self) -> Self:
-        if self.shadow_catcher and self.holdout:
-            raise ValueError("an object is a shadow_catcher or a holdout, not both")
-        return self
-
     @field_validator("material", mode="before")
     @classmethod
     def _from_library(cls, value: Any) -> Any:
@@ -108,18 +102,12 @@ class Object(Description):
         return library.material(value) if isinstance(value, str) else value
 
     @model_validator(mode="after")
-    def _still_round(self) -> Self:
+    def _consistent(self) -> Self:
+        if self.shadow_catcher and self.holdout:
+            raise ValueError("an object is a shadow_catcher or a holdout, not both")
         if isinstance(self.mesh, ExactSphere) and not is_similarity(self.transform):
             raise ValueError("an exact sphere must be scaled alike along all axes, and not to nothing")
-        return self
-
-    @model_validator(mode="after")
-    def _filled_once(self) -> Self:
-        if (
-            self.medium is not None
-            and self.material
-            and any(part.has_subsurface for part in self.material.parts)
-        ):
+        if self.medium and self.material and any(part.has_subsurface for part in self.material.parts):
             raise ValueError(
                 "a material with a mean_free_path fills its object, so it cannot have a medium too"
             )

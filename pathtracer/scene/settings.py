@@ -1,5 +1,3 @@
-"""Describes how a scene is to be rendered."""
-
 from typing import Annotated, Literal
 
 from pydantic import Field

@@ -1,5 +1,3 @@
-"""Describes the images that drive material parameters."""
-
 import os
 from typing import Annotated, Any, Literal, Self
 

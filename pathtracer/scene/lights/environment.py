@@ -1,5 +1,3 @@
-"""Describes the light that comes from infinitely far away, in every direction."""
-
 import os
 from collections.abc import Sequence
 from typing import Annotated, Any, Self

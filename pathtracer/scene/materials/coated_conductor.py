@@ -1,5 +1,3 @@
-"""Describes a metal under a clear coat, as pbrt's `coatedconductor`."""
-
 from typing import Annotated, ClassVar
 
 from pydantic import Field

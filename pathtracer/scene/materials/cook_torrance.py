@@ -1,17 +1,8 @@
-"""Describes glTF's metallic-roughness material, with its extensions."""
-
 from typing import Literal, Self
 
 from pydantic import model_validator
 
-from pathtracer.scene.material import (
-    AbbeNumber,
-    Distribution,
-    Material,
-    Strength,
-    is_mirror,
-    is_smooth,
-)
+from pathtracer.scene.material import AbbeNumber, Distribution, Material, Strength, is_mirror, is_smooth
 from pathtracer.scene.parameter import (
     Coefficient,
     Degrees,

@@ -1,5 +1,3 @@
-"""Describes a thin sheet that scatters diffusely to both sides, as in pbrt."""
-
 from pathtracer.scene.material import Material
 from pathtracer.scene.parameter import Reflectance
 

@@ -1,16 +1,9 @@
-"""Describes Disney's principled material."""
-
 from typing import Literal, Self
 
 from pydantic import model_validator
 
 from pathtracer.scene.material import Material
-from pathtracer.scene.parameter import (
-    Fraction,
-    Ior,
-    MeanFreePath,
-    Reflectance,
-)
+from pathtracer.scene.parameter import Fraction, Ior, MeanFreePath, Reflectance
 
 
 class Disney(Material):

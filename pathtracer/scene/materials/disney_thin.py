@@ -1,5 +1,3 @@
-"""Describes the specular part of Disney's thin sheet."""
-
 from pathtracer.scene.material import Material
 from pathtracer.scene.parameter import Fraction, Ior, Reflectance
 

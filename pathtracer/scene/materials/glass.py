@@ -1,5 +1,3 @@
-"""Describes smooth and rough glass."""
-
 from typing import Self
 
 from pydantic import model_validator

@@ -1,9 +1,5 @@
-"""Describes the ideal diffuse reflector."""
-
 from pathtracer.scene.material import Material
-from pathtracer.scene.parameter import (
-    Reflectance,
-)
+from pathtracer.scene.parameter import Reflectance
 
 
 class Lambert(Material):

@@ -1,10 +1,5 @@
-"""Describes the materials of Phong and Blinn."""
-
 from pathtracer.scene.material import Material
-from pathtracer.scene.parameter import (
-    Exponent,
-    Reflectance,
-)
+from pathtracer.scene.parameter import Exponent, Reflectance
 
 
 class Phong(Material):

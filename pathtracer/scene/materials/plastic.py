@@ -1,5 +1,3 @@
-"""Describes a diffuse base under a clear surface."""
-
 from typing import Annotated, Literal
 
 from pydantic import Field

@@ -1,5 +1,3 @@
-"""Describes a surface that reflects nothing."""
-
 from pathtracer.scene.material import Material
 from pathtracer.scene.parameter import Reflectance
 
