@@ -1,4 +1,4 @@
-"""True displacement: the meshes of bump-mapped objects are subdivided, and moved by their heights."""
+"""Subdivides the meshes of bump-mapped objects, and moves their vertices by the maps' heights."""
 
 from typing import Any
 
@@ -6,17 +6,16 @@ import numpy as np
 
 from pathtracer.analysis.vertices import distinct_rows, face_normals, group_sums, smooth_normals
 from pathtracer.errors import InputError
-from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.mesh import Mesh, vertex_attributes
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
 from pathtracer.scene.transform import unit
 
 MAX_TRIANGLES = 2**24
-_ATTRIBUTES = ("positions", "normals", "uvs", "tangents", "colors")
 
 
 def displaced(scene: Scene, parts: int) -> tuple[Scene, list[str]]:
-    """With notices. Each edge is cut into that many parts; 0 leaves the scene as it is. The bump maps are used up."""
+    """Returns the scene with its bump maps turned into geometry, and notices. Each edge is cut into `parts`."""
     if not isinstance(parts, int | np.integer) or parts < 0:
         raise InputError(f"displace: should be a whole number from 0, got {parts!r}")
     bumpy = [index for index, item in enumerate(scene.objects if parts else ()) if _has_heights(item)]
@@ -24,9 +23,8 @@ def displaced(scene: Scene, parts: int) -> tuple[Scene, list[str]]:
     if count > MAX_TRIANGLES:
         raise InputError(f"displace: {parts} makes {count:,} triangles; the limit is {MAX_TRIANGLES:,}")
     if not bumpy:
-        return scene, ["nothing is displaced, since no object has a bump map and its coordinates"] * bool(
-            parts
-        )
+        notice = "nothing is displaced, since no object has a bump map and its coordinates"
+        return scene, [notice] if parts else []
     objects = list(scene.objects)
     flat = {id(m): m.replace(bump_map=None) for index in bumpy if (m := objects[index].material)}
     for index in bumpy:
@@ -43,7 +41,7 @@ def _has_heights(item: Object) -> bool:
 
 
 def _subdivided(mesh: Mesh, parts: int) -> Mesh:
-    """The two triangles of an edge compute its points alike. A mesh without normals gets its faces'."""
+    """Cuts each triangle into `parts` squared. Neighbours compute the points of their common edge alike."""
     rows, columns = np.tril_indices(parts + 1)
     weights = np.column_stack([parts - rows, rows - columns, columns]) / parts
     here = np.flatnonzero(rows < parts)
@@ -52,7 +50,7 @@ def _subdivided(mesh: Mesh, parts: int) -> Mesh:
     pattern = np.vstack(
         [np.column_stack([here, below, below + 1]), np.column_stack([here, below + 1, here + 1])[has_right]]
     )
-    corners = {name: rows[mesh.triangles] for name, rows in mesh if name in _ATTRIBUTES and rows is not None}
+    corners = {name: rows[mesh.triangles] for name, rows in vertex_attributes(mesh).items()}
     corners.setdefault("normals", face_normals(corners["positions"])[:, None].repeat(3, axis=1))
     fine: dict[str, Any] = {
         name: sum(weights[:, [k]] * values[:, [k]] for k in range(3)) for name, values in corners.items()
@@ -64,17 +62,17 @@ def _subdivided(mesh: Mesh, parts: int) -> Mesh:
 
 
 def _moved(item: Object, mesh: Mesh) -> Mesh:
-    """Vertices at one place move together, so that neither a crease nor a seam opens."""
+    """Displaces the vertices. Those at one position move together, so that no crease or seam opens."""
     assert item.material and item.material.bump_map and mesh.uvs is not None and mesh.normals is not None
     texture = item.material.bump_map
     inverse = np.linalg.inv(item.transform[:3, :3])
     heights = item.material.bump_scale * _bilinear(texture, mesh.uvs[:, 2 * texture.uv_set :][:, :2])
-    places = distinct_rows(mesh.positions.T)[1]
-    normals = unit(group_sums(places, unit(mesh.normals @ inverse)))
-    shifts = normals * (np.bincount(places, heights) / np.bincount(places))[:, None]
-    positions = mesh.positions + (shifts @ inverse.T)[places]
-    smooth = smooth_normals(positions[mesh.triangles], places[mesh.triangles].ravel())
-    return mesh.replace(positions=positions, normals=smooth[places])
+    welded = distinct_rows(mesh.positions.T)[1]
+    normals = unit(group_sums(welded, unit(mesh.normals @ inverse)))
+    shifts = normals * (np.bincount(welded, heights) / np.bincount(welded))[:, None]
+    positions = mesh.positions + (shifts @ inverse.T)[welded]
+    smooth = smooth_normals(positions[mesh.triangles], welded[mesh.triangles].ravel())
+    return mesh.replace(positions=positions, normals=smooth[welded])
 
 
 def _bilinear(texture: Texture, uvs: np.ndarray) -> np.ndarray:

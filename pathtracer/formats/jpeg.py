@@ -1,4 +1,4 @@
-"""JPEG output, and the labels that it carries."""
+"""Writes JPEG files, and reads back the labels in their comments."""
 
 import contextlib
 import io
@@ -11,7 +11,7 @@ _QUALITY = 95
 
 
 def jpeg_bytes(pixels: np.ndarray, labels: list[str]) -> bytes:
-    """It has no alpha, so the picture is laid over white."""
+    """JPEG has no alpha, so the picture is laid over white."""
     from PIL import Image
 
     encoded = io.BytesIO()
@@ -24,9 +24,8 @@ def jpeg_bytes(pixels: np.ndarray, labels: list[str]) -> bytes:
 def over_white(picture: Any) -> Any:
     from PIL import Image
 
-    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA")).convert(
-        "RGB"
-    )
+    white = Image.new("RGBA", picture.size, "white")
+    return Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")
 
 
 def jpeg_labels(path: Path) -> list[str]:

@@ -1,5 +1,6 @@
-"""What the scene readers share: reading the files that a file names, and the record of omissions."""
+"""Holds what all scene readers share: reading the files that a file names, and the record of omissions."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,8 @@ from pathtracer.errors import InputError, printable
 from pathtracer.images.color import srgb_to_linear
 from pathtracer.images.pixels import NOT_FINITE, Picture
 from pathtracer.images.udim import read_tiled
-from pathtracer.util.confinement import OutsideError, check_inside
+from pathtracer.util.confinement import OutsideError
+from pathtracer.util.files import check_file
 
 _PLACES_SHOWN = 3
 _BLANK = Picture(np.ones((4, 4, 3), np.float32))
@@ -20,7 +22,7 @@ _faults: ContextVar[list[BaseException] | None] = ContextVar("faults", default=N
 
 
 class Omissions:
-    """What a reader dropped or approximated: one message for each kind, with the places it occurred."""
+    """Collects what a reader dropped or approximated: one message for each kind, with the places where it occurred."""
 
     def __init__(self) -> None:
         self._places: dict[str, dict[str, None]] = {}
@@ -30,7 +32,7 @@ class Omissions:
         self._places.setdefault(message, {}).update({place: None} if place else {})
 
     def repaired(self, count: int | np.integer, message: str, place: str = "") -> None:
-        """For values whose intent is plain. The message will say how many there were, unless there were none."""
+        """Records that `count` values with a plain intent were repaired. A count of 0 records nothing."""
         if count:
             self.add(message, place)
             self._counts[message] += int(count)
@@ -54,7 +56,7 @@ class PictureError(InputError):
 
 @contextmanager
 def listing_picture_faults() -> Iterator[list[BaseException]]:
-    """Inside, `Images` gives a blank for each file that it cannot have, and adds the error to the list."""
+    """While this is active, `Images` gives a blank for each file that it cannot read, and lists the error."""
     faults: list[BaseException] = []
     token = _faults.set(faults)
     try:
@@ -64,7 +66,7 @@ def listing_picture_faults() -> Iterator[list[BaseException]]:
 
 
 class Images:
-    """Decodes each image file once. `as_viewed` is that of `read_picture`."""
+    """Decodes each image file once. `as_viewed` is passed to `read_picture`."""
 
     def __init__(self, omissions: Omissions, as_viewed: bool = True) -> None:
         self._omissions, self._as_viewed = omissions, as_viewed
@@ -83,7 +85,7 @@ class Images:
         return self._decoded[key]
 
     def read(self, path: Path, is_color: bool = True) -> np.ndarray:
-        """For a use that has no tiles, and no need of straight alpha. A colour is converted to Rec. 709."""
+        """Returns the pixels for a use that needs neither tiles nor straight alpha. Colours become Rec. 709."""
         if (picture := self.picture(path)).tiles != (1, 1):
             raise InputError(f"{path}: UDIM tiles can be used only in a material's texture, in TOML or MTL")
         return picture.colors() if is_color else picture.pixels
@@ -94,27 +96,32 @@ class Images:
         return picture
 
 
-def check_file(path: Path) -> None:
-    check_inside(path)
-    if not path.is_file():  # also keeps a pipe or a device from blocking the reader
-        raise InputError("is not a regular file" if path.exists() else "no such file")
-
-
 def read_bytes(path: Path) -> bytes:
     check_file(path)
     return path.read_bytes()
 
 
-def utf8_text(data: bytes) -> str:
+def utf8_bytes(data: bytes) -> bytes:
+    """Turns text in any form of Unicode into UTF-8 without a byte-order mark. Other bytes stay as they are."""
+    if (encoding := json.detect_encoding(data)) == "utf-8":
+        return data
     try:
-        return data.decode("utf-8-sig")
+        return data.decode(encoding, "surrogateescape").encode(errors="surrogateescape")
+    except UnicodeError:
+        raise InputError(f"is not text, or is {encoding.upper()} that is cut off or damaged") from None
+
+
+def utf8_text(data: bytes) -> str:
+    """Decodes text for a format that allows only Unicode."""
+    try:
+        return utf8_bytes(data).decode()
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"line {line}: is not UTF-8 text; save the file as UTF-8") from None
 
 
 def display_colors(written: np.ndarray, omissions: Omissions) -> np.ndarray:
-    """Vertex colours as mesh editors write them, sRGB from 0 to 1, as linear values."""
+    """Makes vertex colours linear. Mesh editors write them as sRGB, from 0 to 1 or from 0 to 255."""
     if written.max(initial=0, where=np.isfinite(written)) > 1.5:
         omissions.add("vertex colours go above 1; they are taken to run from 0 to 255")
         written = written / 255

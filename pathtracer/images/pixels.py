@@ -1,4 +1,4 @@
-"""Decoding of the image files that textures and environments come from."""
+"""Decodes the image files that textures and environments come from."""
 
 import os
 import re
@@ -12,9 +12,10 @@ import numpy as np
 
 from pathtracer.errors import InputError, as_name, located
 from pathtracer.images.atlas import Tile
+from pathtracer.images.color import full_scale
 from pathtracer.images.kept_pictures import kept_or_decoded
 from pathtracer.images.primaries import Primaries, converted, exr_primaries, icc_primaries, of_chromaticities
-from pathtracer.util.confinement import check_inside
+from pathtracer.util.files import check_file
 
 MAX_PIXELS = 16384 * 16384
 _FORMATS = {"png", "jpeg", "webp", "targa", "bmp", "tiff", "hdr", "openexr", "pnm"}
@@ -24,18 +25,13 @@ NOT_FINITE = (
 )
 KTX2 = "KTX2 (Basis) textures are not read; convert them with `gltf-transform ktxdecompress` or `ktx extract`"
 _LARGEST_HALF = 65504.0
-_PHOTOGRAPHS = (
-    "jpeg",
-    "png",
-    "webp",
-    "tiff",
-)  # the formats that carry an EXIF orientation and an ICC profile
-# The axes in a Radiance file's resolution line, for each EXIF orientation from 1 to 8.
+_WITH_EXIF_AND_ICC = ("jpeg", "png", "webp", "tiff")
+# These are the axes in a Radiance file's resolution line, for each EXIF orientation from 1 to 8.
 _RADIANCE_AXES = (b"-Y+X", b"-Y-X", b"+Y-X", b"+Y+X", b"+X-Y", b"-X-Y", b"-X+Y", b"+X+Y")
 
 
 class Picture(NamedTuple):
-    """An image file's values, with no transfer curve applied and in its own `primaries`, which are None for Rec. 709.
+    """Holds an image file's values, with no transfer curve applied, in its own `primaries` (None for Rec. 709).
 
     `pixels` is a read-only (height, width, 1 to 4) array of uint8, uint16 or float32. `tiles` counts the columns and
     rows of UDIM tiles that it is made of. If it has a `layout`, they are not joined, but stored as `Atlas` describes.
@@ -48,23 +44,23 @@ class Picture(NamedTuple):
     layout: tuple[Tile, ...] = ()
 
     def colors(self) -> np.ndarray:
-        """Returns the pixels in Rec. 709, for a use that takes integers to be sRGB."""
+        """Returns the pixels in Rec. 709. Integers are taken to be sRGB, and stay so."""
         return converted(self.pixels, self.primaries, self.pixels.dtype.kind == "u")
 
     def straight(self) -> np.ndarray:
         if not self.premultiplied:
             return self.pixels
         pixels = self.pixels.copy()
-        one = 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
+        one = full_scale(pixels.dtype)
         alpha = pixels[:, :, -1:] / np.float32(one)
-        with np.errstate(all="ignore"):  # whoever uses the image reports pixels that are not finite
+        with np.errstate(all="ignore"):  # Pixels that are not finite are reported where the image is used.
             color = pixels[:, :, :-1] / np.where(alpha > 0, alpha, 1)
         pixels[:, :, :-1] = color if one == 1 else np.minimum(color.round(), one)
         pixels.flags.writeable = False
         return pixels
 
     def finite(self) -> tuple[Self, int]:
-        """Repaired as NOT_FINITE says, and how many texels needed it."""
+        """Returns the picture repaired as `NOT_FINITE` says, and the count of texels that needed it."""
         pixels = self.pixels
         if pixels.dtype.kind != "f" or (is_finite := np.isfinite(pixels)).all():
             return self, 0
@@ -76,29 +72,27 @@ class Picture(NamedTuple):
 
 def read_picture(path: Path, as_viewed: bool = True) -> Picture:
     """Reads an image as viewers show it, or else as model formats do: without its EXIF orientation and ICC profile."""
-    check_inside(path)
     with located(path):
-        if not path.is_file():
-            raise InputError("no such file")
+        check_file(path)
         with utf8_path(path) as named:
             return kept_or_decoded(path, as_viewed, lambda: _decode(named, as_viewed))
 
 
 def decode_picture(data: bytes | memoryview) -> Picture:
-    """What `read_picture` gives for a model's image with this content."""
+    """Decodes an image that a model embeds. Its EXIF orientation and ICC profile are ignored."""
     return kept_or_decoded(data, False, lambda: _decode_bytes(data))
 
 
 def _decode_bytes(data: bytes | memoryview) -> Picture:
-    with tempfile.TemporaryDirectory() as folder:  # OpenImageIO's Python binding reads only files
-        path = Path(folder, "image.png")  # the suffix only says which decoder to try first
+    with tempfile.TemporaryDirectory() as folder:  # OpenImageIO's Python binding reads only files.
+        path = Path(folder, "image.png")  # The suffix only says which decoder to try first.
         path.write_bytes(data)
         return _decode(path, as_viewed=False)
 
 
 @contextmanager
 def decoding() -> Iterator[None]:
-    """The image libraries raise on a name, or on a message of their own about it, that is not UTF-8."""
+    """Turns the image libraries' failure on a header that is not UTF-8 into an `InputError`."""
     try:
         yield
     except UnicodeDecodeError:
@@ -107,7 +101,7 @@ def decoding() -> Iterator[None]:
 
 @contextmanager
 def utf8_path(path: Path) -> Iterator[Path]:
-    """OpenImageIO takes no other name. It is given a link instead."""
+    """Gives the path, or a temporary link to it if its name is not UTF-8, which OpenImageIO cannot take."""
     if os.fsencode(path) == str(path).encode(errors="replace"):
         yield path
         return
@@ -154,7 +148,7 @@ def _interpretation(image: Any, path: Path, as_viewed: bool) -> tuple[int, Prima
         return 1, exr_primaries(header.getattribute)
     if kind == "hdr":
         return _radiance_header(path)
-    if kind not in _PHOTOGRAPHS or not as_viewed:
+    if kind not in _WITH_EXIF_AND_ICC or not as_viewed:
         return 1, None
     profile = header.getattribute("ICCProfile")
     primaries = None if profile is None else icc_primaries(bytes(profile))
@@ -162,7 +156,7 @@ def _interpretation(image: Any, path: Path, as_viewed: bool) -> tuple[int, Prima
 
 
 def _radiance_header(path: Path) -> tuple[int, Primaries | None]:
-    """OpenImageIO does not read PRIMARIES, and confuses the two quarter turns."""
+    """Reads the orientation and primaries, since OpenImageIO ignores PRIMARIES and confuses the quarter turns."""
     chromaticities = None
     with path.open("rb") as file:
         for line in file:
@@ -187,7 +181,7 @@ def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
 
 
 def _check_png(path: Path) -> None:
-    """Find a damaged PNG by its checksums, because libpng would write its complaint to stderr."""
+    """Finds a damaged PNG by its checksums, because libpng would write its complaint to stderr."""
     from PIL.PngImagePlugin import PngImageFile
 
     with path.open("rb") as file:
@@ -206,15 +200,15 @@ def _read(image: Any) -> Picture:
     check_size(header.full_width, header.full_height)
     stored = {"uint8": "uint8", "uint16": "uint16"}.get(str(header.format), "float")
     pixels = image.read_image(0, 0, 0, _channel_count(header.channelnames, kind), stored)
-    if pixels is None or image.has_error:  # a cut-off JPEG gives pixels and an error
+    if pixels is None or image.has_error:  # A cut-off JPEG gives both pixels and an error.
         raise InputError(f"the image is cut off or damaged ({_first_line(image.geterror())})")
     premultiplied = kind in ("openexr", "tiff") and not header.get_int_attribute("oiio:UnassociatedAlpha")
     if kind == "openexr":
         left, top = header.full_x - header.x, header.full_y - header.y
         pixels = in_window(pixels, left, top, header.full_width, header.full_height)
     has_alpha = header.alpha_channel == pixels.shape[2] - 1 > 0
-    one = 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
-    return Picture(pixels, bool(premultiplied and has_alpha and (pixels[:, :, -1] != one).any()))
+    premultiplied = premultiplied and has_alpha and (pixels[:, :, -1] != full_scale(pixels.dtype)).any()
+    return Picture(pixels, bool(premultiplied))
 
 
 def check_size(width: int, height: int) -> None:
@@ -223,7 +217,7 @@ def check_size(width: int, height: int) -> None:
 
 
 def _channel_count(names: tuple[str, ...], kind: str) -> int:
-    """How many of the leading channels are colour and alpha. OpenImageIO puts those first."""
+    """Counts the leading channels that are colour and alpha. OpenImageIO puts those first."""
     if kind != "openexr" or len(names) == 1:
         return min(len(names), 4)
     letters = [name.rpartition(".")[2].upper() for name in names]
@@ -234,7 +228,7 @@ def _channel_count(names: tuple[str, ...], kind: str) -> int:
 
 
 def in_window(pixels: np.ndarray, left: int, top: int, width: int, height: int) -> np.ndarray:
-    """The picture that an EXR file shows, which is zero where the file stores nothing."""
+    """Cuts an EXR file's display window from its data window. The result is zero where the file stores nothing."""
     if (top, left, height, width) == (0, 0, *pixels.shape[:2]):
         return pixels
     rows = (np.arange(height) + top).clip(-1, pixels.shape[0])

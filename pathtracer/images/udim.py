@@ -8,14 +8,16 @@ import numpy as np
 
 from pathtracer.errors import InputError, located
 from pathtracer.images.atlas import Atlas
+from pathtracer.images.color import full_scale
 from pathtracer.images.pixels import MAX_PIXELS, Picture, read_picture
+from pathtracer.util.files import encoding_hint
 
 _TOKEN = re.compile("<UDIM>", re.IGNORECASE)
-_MOST_WASTE = 2**20  # texels
+_MAX_WASTE = 2**20  # Joining the tiles may add at most this many texels.
 
 
 def read_tiled(path: Path, as_viewed: bool = True) -> Picture:
-    """A plain file, or the tiles whose names have their number in place of `<UDIM>`. A gap between tiles is black."""
+    """Reads a plain file, or the tiles whose names have a number in place of `<UDIM>`. Gaps between them are black."""
     if not _TOKEN.search(path.name):
         return read_picture(path, as_viewed)
     before, after = map(re.escape, _TOKEN.split(normalize("NFC", path.name), 1))
@@ -27,7 +29,7 @@ def read_tiled(path: Path, as_viewed: bool = True) -> Picture:
             if (match := pattern.fullmatch(normalize("NFC", file.name)))
         }
         if not numbered:
-            raise InputError("there is no such tile")
+            raise InputError(f"there is no such tile{encoding_hint(path)}")
     tiles, texels = {}, 0
     for number, file in sorted(numbered.items()):
         tiles[number] = read_picture(file, as_viewed)
@@ -55,10 +57,8 @@ def _in_a_row(tiles: dict[int, Picture]) -> Picture:
         up, column = divmod(number - 1001, 10)
         pixels, target = tiles.pop(number).pixels, atlas.tile(stored, -1 - up, column)
         target[..., : pixels.shape[2]] = pixels
-        target[..., pixels.shape[2] :] = 1 if dtype.kind == "f" else np.iinfo(dtype).max  # it had no alpha
-    if atlas.cells[
-        ..., 0
-    ].all():  # with no gap, a black texel would mislead whoever looks for the least value
+        target[..., pixels.shape[2] :] = full_scale(dtype)  # A tile without alpha is opaque.
+    if atlas.cells[..., 0].all():  # Without a gap, the black texel would falsify the image's least value.
         stored[0, 0] = stored[0, 1]
     stored.flags.writeable = False
     return Picture(stored, premultiplied, atlas.grid, primaries.pop(), layout)
@@ -68,7 +68,7 @@ def _joined(picture: Picture) -> Picture:
     """Makes one plain image of the tiles if that wastes little memory, since it is faster to look up."""
     atlas = Atlas(picture.layout)
     width, height = atlas.size
-    if width * height > atlas.stored_texels + _MOST_WASTE:
+    if width * height > atlas.stored_texels + _MAX_WASTE:
         return picture
     pixels, top = np.empty((height, width, picture.pixels.shape[2]), picture.pixels.dtype), 0
     for band in atlas.bands(picture.pixels):

@@ -1,4 +1,4 @@
-"""Triangle meshes."""
+"""Describes triangle meshes, and the exact sphere."""
 
 from functools import cached_property
 from typing import Any, Self
@@ -64,12 +64,12 @@ class Mesh(Description):
 
     @property
     def plain(self) -> "Mesh":
-        """As triangles alone."""
+        """Gives the mesh as ordinary triangles, even if it is an exact sphere."""
         return self
 
     @property
     def bounds(self) -> np.ndarray:
-        """(2, 3): the lowest and the highest corner of the box around the positions."""
+        """Gives the lowest and the highest corner of the box around the positions, as a (2, 3) array."""
         return self._bounds
 
     @cached_property
@@ -84,8 +84,13 @@ class Mesh(Description):
         return 0 if self.uvs is None else self.uvs.shape[1] // 2
 
 
+def vertex_attributes(mesh: Mesh) -> dict[str, np.ndarray]:
+    """Returns those of the mesh's arrays that have a row for each vertex, by the names of their fields."""
+    return {name: rows for name in _COLUMNS if (rows := getattr(mesh, name)) is not None}
+
+
 class ExactSphere(Mesh):
-    """The sphere of radius 1, which the tracer meets exactly. Its triangles serve everything else."""
+    """The sphere of radius 1, which the tracer intersects exactly. Everything else uses its triangles."""
 
     inward: bool = False
 
@@ -98,5 +103,5 @@ class ExactSphere(Mesh):
         return self.replace()
 
     def replace(self, **changes: Any) -> Any:
-        """A changed sphere is a plain mesh."""
+        """Returns a plain mesh, since a changed sphere is no longer exact."""
         return Mesh(**{name: getattr(self, name) for name in Mesh.model_fields} | changes)

@@ -1,5 +1,3 @@
-"""How a scene is to be rendered."""
-
 from typing import Annotated, Literal
 
 from pydantic import Field

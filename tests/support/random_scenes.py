@@ -86,7 +86,8 @@ def with_everything(scene):
     far.append(pt.Object(QUAD, glow(1e-9), casts_shadows=False))
     far.append(pt.Object(BOX, pt.Lambert(1), motion=pt.Motion(spin=(0, 0, 1e-3)), visible_to_camera=False))
     far = [
-        item.replace(transform=pt.transform(translate=(3 * index, -_FAR, _FAR))) for index, item in enumerate(far)
+        item.replace(transform=pt.transform(translate=(3 * index, -_FAR, _FAR)))
+        for index, item in enumerate(far)
     ]
     # Paths must find out what they start in, because this empty box moves around the camera.
     shell = pt.Object(BOX, None, pt.transform(scale=200), medium=pt.Medium(), motion=_SLOW)

@@ -1,4 +1,4 @@
-"""The plugins of a scene, with its parameters filled in, its files included and its references followed."""
+"""Builds a scene's tree of plugins, with parameters filled in, files included and references followed."""
 
 import re
 from collections.abc import Mapping
@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from pathtracer.errors import InputError, located, suggestion
-from pathtracer.formats.foreign import matrices, spectra
+from pathtracer.formats.foreign import matrices
 from pathtracer.formats.foreign.includes import Includes
-from pathtracer.formats.foreign.properties import Properties
+from pathtracer.formats.foreign.properties import Properties, read_spectrum
 from pathtracer.formats.mitsuba import values
 from pathtracer.formats.mitsuba.elements import MAX_DEPTH, Element, parse
 from pathtracer.formats.paths import find_file
@@ -69,9 +69,8 @@ class Document:
         with self._includes.entering(path):
             with located(prefix[:-2]):
                 top = parse(read_bytes(path), prefix)
-                if "version" not in top.attributes or top.tag not in (_PLUGINS if prefix else ()) + (
-                    "scene",
-                ):
+                allowed = ("scene", *_PLUGINS) if prefix else ("scene",)
+                if "version" not in top.attributes or top.tag not in allowed:
                     raise InputError(
                         f"is not a Mitsuba scene: it starts with <{top.tag}>, not <scene version=...>"
                     )
@@ -112,7 +111,7 @@ class Document:
                 self._define(plugin.name, plugin)
             return plugin
         if tag == "spectrum" and "filename" in element.attributes:
-            return spectra.read_spectrum(self.find(element["filename"]))
+            return read_spectrum(self.find(element["filename"]))
         if tag in values.TAGS:
             return values.value_of(element, parent.kind == "emitter")
         if tag == "transform":
@@ -146,7 +145,7 @@ class Document:
         self._named[name] = meaning
 
     def _filled(self, element: Element) -> Element:
-        """Of the parameters that could follow a dollar sign, the one with the longest name is meant."""
+        """Substitutes each `$name`. Of the parameters that could follow a dollar sign, the longest is meant."""
 
         def fill(match: re.Match[str]) -> str:
             name = max(filter(match[1].startswith, self._parameters), key=len, default="")
@@ -188,8 +187,8 @@ class Document:
 
 
 def _upgrade(plugin: Properties) -> None:
-    """What else Mitsuba 3 changes in a file of a version below 2."""
-    if plugin.type == "sunsky":  # that of 0.6 has other axes and units
+    """Makes the changes, other than to spelling, that Mitsuba 3 makes to a file of a version below 2."""
+    if plugin.type == "sunsky":  # That of 0.6 has other axes and units.
         plugin.type = "sunsky of Mitsuba 0.6"
     if plugin.type in ("diffuse", "roughdiffuse") and "diffuse_reflectance" in plugin:
         plugin.values["reflectance"] = plugin.values.pop("diffuse_reflectance")

@@ -1,4 +1,4 @@
-"""An XML file as a tree of elements that know their line, and the numbers in their attributes."""
+"""Parses an XML file into a tree of elements that know their line, and reads the numbers in their attributes."""
 
 from dataclasses import dataclass, field
 from xml.parsers import expat
@@ -7,8 +7,11 @@ import numpy as np
 
 from pathtracer.errors import InputError, suggestion
 from pathtracer.formats.foreign.properties import finite_numbers
+from pathtracer.formats.reading import utf8_bytes
+from pathtracer.util.files import is_utf8
 
 MAX_DEPTH = 64
+_SAVE_AS_UTF8 = "; it is not UTF-8, and if that is the cause, save the file as UTF-8"
 
 
 @dataclass
@@ -36,7 +39,7 @@ class Element:
         return numbers
 
     def vector(self, default: float) -> np.ndarray:
-        """From `value`, or from `x`, `y` and `z`."""
+        """Reads three numbers from `value`, or from `x`, `y` and `z`."""
         if "value" not in self.attributes:
             return np.array(
                 [self.numbers(axis, 1)[0] if axis in self.attributes else default for axis in "xyz"]
@@ -47,7 +50,7 @@ class Element:
 
 
 def parse(data: bytes, prefix: str) -> Element:
-    """`prefix` goes before the line in each element's place."""
+    """Returns the top element. `prefix` goes before the line number in each element's place."""
     parser = expat.ParserCreate()
     open_elements = [Element("", {}, "")]
 
@@ -65,5 +68,6 @@ def parse(data: bytes, prefix: str) -> Element:
     except InputError:
         raise
     except (expat.ExpatError, LookupError, ValueError) as error:
-        raise InputError(f"is not well-formed XML: {error}") from None
+        hint = "" if is_utf8(utf8_bytes(data).decode(errors="surrogateescape")) else _SAVE_AS_UTF8
+        raise InputError(f"is not well-formed XML: {error}{hint}") from None
     return open_elements[0].children[0]

@@ -1,4 +1,4 @@
-"""Mitsuba's sensors with their films and samplers."""
+"""Reads Mitsuba's sensors, with their films and samplers."""
 
 from typing import Any
 
@@ -11,8 +11,8 @@ from pathtracer.formats.mitsuba.textures import matrix_of
 from pathtracer.formats.reading import Omissions
 from pathtracer.scene.settings import Settings
 
-_TURNED_ROUND = np.diag([-1, 1, -1, 1])  # Mitsuba's cameras look along +Z
-_FILM_DIAGONAL = np.hypot(36, 24)  # millimetres
+_TURNED_ROUND = np.diag([-1, 1, -1, 1])  # Mitsuba's cameras look along +Z.
+_FILM_DIAGONAL = np.hypot(36, 24)  # A focal length refers to a film of 36 by 24 millimetres.
 _ONLY_OUTPUT = ("banner", "file_format", "component_format", "attach_log", "compensate")
 _SENSORS = ("perspective", "thinlens", "orthographic", "telecentric", "spherical")
 
@@ -84,7 +84,5 @@ def half_height(sensor: Properties, aspect: float) -> float:
         if length <= 0:
             raise InputError("focal_length: should be above zero")
         return _FILM_DIAGONAL / (2 * length) / diagonal
-    if not 0 < (fov := sensor.number("fov")) < 180:
-        raise InputError(f"fov: should be between 0 and 180 degrees, got {fov:g}")
     sides = {"x": aspect, "y": 1, "diagonal": diagonal, "smaller": min(aspect, 1), "larger": max(aspect, 1)}
-    return np.tan(np.radians(fov / 2)) / sensor.choice("fov_axis", sides, "x")
+    return np.tan(np.radians(sensor.fov() / 2)) / sensor.choice("fov_axis", sides, "x")

@@ -1,4 +1,4 @@
-"""Mitsuba's textures and spectra, as inputs of our materials."""
+"""Turns Mitsuba's textures and spectra into inputs of our materials."""
 
 from copy import copy
 from typing import Any
@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
-from pathtracer.formats.foreign import inputs, spectra
+from pathtracer.formats.foreign import inputs
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
 from pathtracer.formats.mitsuba import attributes
 from pathtracer.formats.mitsuba.document import Document
 from pathtracer.formats.reading import Images, Omissions
+from pathtracer.images import spectra
 from pathtracer.images.color import LUMINANCE
 from pathtracer.scene.texture import Texture
 
@@ -37,7 +38,7 @@ class Textures:
         self._checkers: dict[Properties, Input] = {}
 
     def of_mesh(self, baked: dict[str, Texture]) -> "Textures":
-        """Textures for one mesh, whose attributes are `baked`. Any other attribute is 1."""
+        """Returns a converter for one mesh, whose attributes are `baked`. Any other attribute is 1."""
         own = copy(self)
         own._attributes, own._made, own._checkers = baked, {}, {}
         return own
@@ -88,7 +89,7 @@ class Textures:
                     self._made[value, is_light] = self.input(self._make(value), is_light)
             return self._made[value, is_light]
         if isinstance(value, spectra.Spectrum):
-            self._omissions.add(spectra.REDUCED)
+            self._omissions.add(inputs.REDUCED)
             return value.as_light() if is_light else value.as_surface()
         return value
 
@@ -121,7 +122,7 @@ class Textures:
     def _bitmap(self, plugin: Properties) -> Texture:
         plugin.skip("accel", "format", "max_anisotropy", "cache")
         image = self.image(plugin)
-        gamma = plugin.number("gamma", 0)  # Mitsuba 0.6's: 0 is the file's own, and -1 sRGB
+        gamma = plugin.number("gamma", 0)  # In Mitsuba 0.6, 0 means the file's own, and -1 means sRGB.
         is_linear = plugin.flag("raw", False) or gamma > 0 or (image.dtype.kind == "f" and not gamma)
         wrap = plugin.choice("wrap_mode", _WRAPS, "repeat")
         texture = Texture(

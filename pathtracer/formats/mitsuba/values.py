@@ -1,13 +1,14 @@
-"""The elements that give a plugin one value."""
+"""Reads the elements that give a plugin one value."""
 
 import re
 
 import numpy as np
 
 from pathtracer.errors import InputError, suggestion
-from pathtracer.formats.foreign import matrices, spectra
+from pathtracer.formats.foreign import matrices
 from pathtracer.formats.foreign.properties import finite_numbers
 from pathtracer.formats.mitsuba.elements import Element
+from pathtracer.images import spectra
 from pathtracer.images.color import srgb_to_linear
 from pathtracer.scene.transform import unit
 
@@ -40,7 +41,7 @@ def value_of(element: Element, in_emitter: bool) -> object:
 
 
 def step_of(element: Element) -> np.ndarray:
-    """The matrix of one element in a <transform>."""
+    """Returns the matrix of one element in a <transform>."""
     if element.tag in ("translate", "scale"):
         element.allow("value", *"xyz")
         is_scale = element.tag == "scale"
@@ -64,7 +65,7 @@ def step_of(element: Element) -> np.ndarray:
 
 
 def frame_around(direction: np.ndarray) -> np.ndarray:
-    """The rotation that Mitsuba picks to take Z to a direction: that of Duff et al. (2017)."""
+    """Returns the rotation that Mitsuba picks to take Z to a direction, which is that of Duff et al. (2017)."""
     x, y, z = unit(direction)
     sign = np.copysign(1, z)
     a = -1 / (sign + z)

@@ -1,4 +1,4 @@
-"""MTL files: the statements of each named material. `mtl_materials` gives them their meaning."""
+"""Splits MTL files into the statements of each named material. `mtl_materials` gives them their meaning."""
 
 import re
 from dataclasses import dataclass, field
@@ -8,28 +8,32 @@ from pathtracer.errors import InputError, as_name, located
 from pathtracer.formats.obj.mtl_materials import convert
 from pathtracer.formats.obj.mtl_statements import Statements
 from pathtracer.formats.paths import find_exported_file
-from pathtracer.formats.reading import Images, Omissions, read_bytes
+from pathtracer.formats.reading import Images, Omissions, read_bytes, utf8_bytes
 from pathtracer.scene.material import Material
+from pathtracer.util.files import encoding_hint
 
 
-def check_bytewise(text: bytes) -> None:
+def checked_text(data: bytes) -> bytes:
+    """Returns an OBJ or MTL file as UTF-8, apart from any bytes of an older encoding. It may be padded with zeros."""
+    text = utf8_bytes(data)
     if b"\0" in text.rstrip(b"\0"):
-        raise InputError("has zero bytes, so it is UTF-16 or not text; save it as UTF-8")
+        raise InputError("has zero bytes, so it is not text")
+    return text
 
 
 def decode(line: bytes) -> str:
-    """OBJ names no encoding. Bytes that are not UTF-8 are kept, as surrogates."""
+    """Keeps bytes that are not UTF-8 as surrogates. Files that were joined may have a byte-order mark on any line."""
     return line.decode(errors="surrogateescape").removeprefix("\ufeff")
 
 
 def uncommented(name: str) -> str:
-    """The name without a comment. 3ds Max numbers its materials as in "Material #25", which is none."""
+    """Removes a comment from a name. A `#` before a digit starts none, since 3ds Max writes "Material #25"."""
     return as_name(re.sub(r"\s+#(?!\d).*", "", name))
 
 
 @dataclass
 class Library:
-    """The materials of an OBJ file. One is interpreted, and its images decoded, when a face first uses it."""
+    """Holds an OBJ file's materials. Each is interpreted, and its images are decoded, when a face first uses it."""
 
     folder: Path
     omissions: Omissions
@@ -41,12 +45,13 @@ class Library:
         self._images = Images(self.omissions, as_viewed=False)
 
     def add(self, names: str) -> None:
-        """Read what follows `mtllib`: one name, which may have spaces, or several."""
+        """Reads the files that follow `mtllib`: one name, which may have spaces, or several."""
         whole = find_exported_file(self.folder, names)
         several = [find_exported_file(self.folder, name) for name in names.partition(" #")[0].split()]
         for path in several if not whole.is_file() and any(map(Path.is_file, several)) else [whole]:
             if not path.is_file():
-                self.omissions.add("a material file is missing, so its materials are left out", path.name)
+                message = f"a material file is missing, so its materials are left out{encoding_hint(path)}"
+                self.omissions.add(message, path.name)
             elif path not in self._files:
                 self._files.add(path)
                 with located(path.name):
@@ -54,7 +59,7 @@ class Library:
 
     def find(self, name: str) -> Material | None:
         if name not in self._definitions:
-            if name not in ("", "(null)", "None"):  # Blender's words for no material
+            if name not in ("", "(null)", "None"):  # Blender writes these for no material.
                 self.omissions.add("a material is not defined, so its faces have none", name)
             return None
         if name not in self._materials:
@@ -63,9 +68,8 @@ class Library:
         return self._materials[name]
 
     def _read(self, path: Path) -> None:
-        text = read_bytes(path)
+        text = checked_text(read_bytes(path))
         current = None
-        check_bytewise(text)
         for number, line in enumerate(text.rstrip(b"\0").splitlines(), 1):
             keyword, rest = [*decode(line).strip().split(maxsplit=1), "", ""][:2]
             if keyword.lower() == "newmtl":

@@ -1,4 +1,4 @@
-"""What an MTL material means in our models. docs/formats.md has the rules as a table."""
+"""Turns an MTL material into one of our models. docs/formats.md has the rules as a table."""
 
 import math
 from typing import Any
@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from pathtracer.formats.obj.mtl_statements import Statements
+from pathtracer.images.color import full_scale
 from pathtracer.scene.base import MAX_RADIANCE
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import CookTorrance, Disney, Glass, Lambert
 from pathtracer.scene.texture import Texture
 
-# The ambient term stands in for the indirect light that is traced. The others belong to models not chosen.
+# These are ignored silently. Ambient light stands in for what is traced, and the rest belong to models not chosen.
 _HARMLESS = {"ka", "map_ka", "ks", "ns", "ni", "kd", "d", "tr", "sharpness", "pcr"}
 _DISNEY = {"ps": "sheen", "pc": "clearcoat", "aniso": "anisotropy"}
 _MIRRORS = (3, 5, 8)
@@ -34,7 +35,7 @@ def convert(source: Statements) -> Material:
 
 
 def _glass(source: Statements, ior: float, common: dict[str, Any]) -> Material:
-    """Tf is what passes through the whole solid, which has two boundaries."""
+    """Tf is what passes through both boundaries of the solid, so each boundary gets its square root."""
     tint = [math.sqrt(part) for part in source.color("tf", 1, 1.0)]
     return Glass(ior=ior, base_color=tint, roughness=source.scalar_input("pr", 0), **common)
 
@@ -107,7 +108,7 @@ def _opacity(source: Statements, constant: float) -> float | Texture:
     if not source.has("map_kd") or (texture := source.texture("map_kd")[0]).image.shape[2] not in (2, 4):
         return constant
     alpha = texture.image[:, :, -1]
-    if alpha.min() >= (1 if alpha.dtype.kind == "f" else np.iinfo(alpha.dtype).max):
+    if alpha.min() >= full_scale(alpha.dtype):
         return constant
     if not alpha.any():
         source.note("the alpha of map_Kd is 0 everywhere, which makes a material invisible")
@@ -115,7 +116,7 @@ def _opacity(source: Statements, constant: float) -> float | Texture:
 
 
 def _normals(source: Statements) -> dict[str, Any]:
-    """`bump` is meant for heights, but Blender and others write normal maps there. Those are blue."""
+    """`bump` is meant for heights, but Blender and others name normal maps there, which are told by being blue."""
     if not source.has("norm", "bump"):
         return {}
     texture, strength = source.texture("norm" if source.has("norm") else "bump")

@@ -1,6 +1,5 @@
-"""Wavefront OBJ: one object for each combination of object name, group and material."""
+"""Reads a Wavefront OBJ file, with one object for each combination of object name, group and material."""
 
-import codecs
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from pathtracer.analysis.labels import as_parts
+from pathtracer.analysis.vertices import rows_by_label
 from pathtracer.errors import InputError
 from pathtracer.formats import scanner
 from pathtracer.formats.obj.geometry import Geometry
-from pathtracer.formats.obj.mtl import Library, check_bytewise, decode, uncommented
+from pathtracer.formats.obj.mtl import Library, checked_text, decode, uncommented
 from pathtracer.formats.obj.panes import with_panes
 from pathtracer.formats.reading import Omissions, read_bytes
 from pathtracer.scene.mesh import Mesh
@@ -68,35 +68,33 @@ class _State:
 
 
 def read_obj(path: Path) -> Scene:
-    text = read_bytes(path)
+    text = checked_text(read_bytes(path))
     omissions = Omissions()
-    statements = _scanned(text)
+    statements = scanner.scan_statements(text)
     library = Library(path.parent, omissions)
     state = _State(library, omissions)
     for offset in statements.offsets[statements.kinds == scanner.OTHER].tolist():
         try:
             state.read(offset, _line(text, offset))
-        except InputError as error:  # not `located`, because counting lines takes a pass over the text
+        # `located` is not used, since counting the lines takes a pass over the text.
+        except InputError as error:
             raise InputError(f"line {scanner.line_number(text, offset)}: {error}") from None
     geometry = Geometry(text, statements, omissions)
     in_force = np.searchsorted(state.offsets, geometry.face_offsets) - 1
     geometry.smooth(_numbered(state.smoothing)[in_force])
+    groups = rows_by_label(_numbered(state.parts)[in_force]).values()
     objects = [
         _object(geometry, triangles, state.parts[in_force[triangles[0]]], library, omissions)
-        for triangles in _grouped(_numbered(state.parts)[in_force])
+        for triangles in sorted(groups, key=lambda group: group[0])
     ]
     return Scene(as_parts(with_panes(objects, omissions)), warnings=omissions.messages())
 
 
-def obj_mesh(text: bytes, omissions: Omissions) -> Mesh:
-    """All the faces as one mesh, whatever their groups, materials and smoothing."""
-    geometry = Geometry(text, _scanned(text), omissions)
+def obj_mesh(data: bytes, omissions: Omissions) -> Mesh:
+    """Returns all the faces as one mesh, whatever their groups, materials and smoothing."""
+    text = checked_text(data)
+    geometry = Geometry(text, scanner.scan_statements(text), omissions)
     return geometry.mesh(np.arange(len(geometry.corners)))
-
-
-def _scanned(text: bytes) -> scanner.Statements:
-    check_bytewise(text)
-    return scanner.scan_statements(text, len(codecs.BOM_UTF8) * text.startswith(codecs.BOM_UTF8))
 
 
 def _line(text: bytes, offset: int) -> str:
@@ -104,15 +102,9 @@ def _line(text: bytes, offset: int) -> str:
 
 
 def _numbered(values: list) -> np.ndarray:
-    """Equal values get equal numbers, from 0 in order of first appearance."""
+    """Gives equal values equal numbers, from 0 in order of first appearance."""
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(value, len(numbers)) for value in values])
-
-
-def _grouped(labels: np.ndarray) -> list[np.ndarray]:
-    order = np.argsort(labels, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
-    return sorted(groups, key=lambda group: group[0])
 
 
 def _object(

@@ -1,4 +1,4 @@
-"""The directives of a file and of those it includes, in order."""
+"""Parses the directives of a file and of those that it includes, in order."""
 
 import itertools
 import re
@@ -14,6 +14,7 @@ from pathtracer.formats.foreign.meshes import unzipped
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.pbrt.parameters import UPGRADE, unquoted, value_of
+from pathtracer.formats.reading import utf8_bytes
 
 # A list of bare numbers is one token, which keeps large meshes quick.
 # In 1.#IND, an old compiler's NaN, no comment starts.
@@ -27,7 +28,7 @@ _NUMBERS = {
     "ConcatTransform": 16,
     "TransformTimes": 2,
 }
-# How many names a directive has before its parameters.
+# Each directive has this many names before its parameters.
 _NAMES = {
     **dict.fromkeys(("AttributeBegin", "AttributeEnd", "TransformBegin", "TransformEnd", "ObjectEnd"), 0),
     **dict.fromkeys(("Identity", "ReverseOrientation", "WorldBegin", "Option"), 0),
@@ -47,7 +48,7 @@ _NAMES = {
 
 @dataclass(frozen=True)
 class Statement:
-    """The `kind` of its `parameters` is the directive, and their `type` the last of its names.
+    """Holds one directive. The `kind` of its `parameters` is its keyword, and their `type` the last of its names.
 
     `colors` are the names of the parameters that were declared as `rgb`.
     """
@@ -66,14 +67,11 @@ def included_by(folder: Path, path: Path) -> list[Path]:
 
 def _text(path: Path) -> str:
     """pbrt reads bytes, so a comment or a file's name may be in any encoding."""
-    data = unzipped(path)
-    if b"\0" in data[:4]:
-        raise InputError("is UTF-16, or not text; save the file as UTF-8")
-    return data.decode("utf-8-sig", "surrogateescape")
+    return utf8_bytes(unzipped(path)).decode(errors="surrogateescape")
 
 
 def read_statements(path: Path, folder: Path, includes: Includes, prefix: str = "") -> Iterator[Statement]:
-    """Names of files are relative to `folder`, even in an included file."""
+    """Yields the file's directives. Names of files are relative to `folder`, even in an included file."""
     with includes.entering(path):
         with located(prefix[:-2]):
             text = _text(path)
@@ -87,7 +85,7 @@ def read_statements(path: Path, folder: Path, includes: Includes, prefix: str = 
                 yield statement
                 continue
             included = read_statements(find_file(folder, name), folder, includes, f"{name}, ")
-            if directive == "Import":  # what it changes ends with it
+            if directive == "Import":  # The state that an imported file changes ends with it.
                 begin, end = (
                     Statement(Properties(f"Attribute{edge}", "", place), [], np.zeros(0))
                     for edge in ("Begin", "End")
@@ -122,7 +120,7 @@ class _Tokens:
         return taken
 
     def values(self) -> list[str]:
-        """One word, or those between brackets."""
+        """Takes one word, or all those between brackets."""
         if (first := self.take()) == "[":
             return list(iter(self.take, "]"))
         return first[1:-1].split() if first.startswith("[") else [first]

@@ -1,4 +1,4 @@
-"""pbrt's textures and spectra, as inputs of our materials."""
+"""Turns pbrt's textures and spectra into inputs of our materials."""
 
 from pathlib import Path
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
-from pathtracer.formats.foreign import inputs, matrices, spectra
+from pathtracer.formats.foreign import inputs, matrices
 from pathtracer.formats.foreign.includes import Includes
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
@@ -14,22 +14,22 @@ from pathtracer.formats.paths import find_file
 from pathtracer.formats.pbrt.description import Description, named
 from pathtracer.formats.pbrt.parameters import Reduced, TextureName
 from pathtracer.formats.reading import Images, Omissions
-from pathtracer.images.color import LUMINANCE
+from pathtracer.images import spectra
+from pathtracer.images.color import LUMINANCE, full_scale
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.texture import MAX_UV_SETS, Texture
 from pathtracer.scene.transform import transform_points
 
 _FILTERS = {"point": "nearest", "bilinear": "bilinear", "trilinear": "bilinear", "ewa": "bilinear"}
 _MAPPED = ("imagemap", "checkerboard", "bilerp")
-_BILERP = {"v01": 1, "v11": 1, "v00": 0, "v10": 0}  # row by row from the top, with their defaults
+# The corners go row by row from the top, with their defaults.
+_BILERP = {"v01": 1, "v11": 1, "v00": 0, "v10": 0}
 
 
 class Textures:
     def __init__(self, described: Description, folder: Path, omissions: Omissions) -> None:
         defined, self._matrices = described.textures, described.texture_matrices
-        self._planes: list[
-            np.ndarray
-        ] = []  # from the world to each set of texture coordinates after the first
+        self._planes: list[np.ndarray] = []  # Each maps the world to one of the extra UV sets.
         self._folder, self._omissions = folder, omissions
         self._defined = {
             is_float: {name: given for (name, kind), given in defined.items() if kind == is_float}
@@ -46,10 +46,10 @@ class Textures:
         return self._input(given, name, default, True)
 
     def light(self, given: Properties, name: str) -> np.ndarray:
-        """A spectrum is scaled to a luminance of 1, as in pbrt."""
+        """Returns a light's colour. A spectrum is scaled to a luminance of 1, as in pbrt."""
         value = given.get(name, np.ones(3))
         if isinstance(value, spectra.Spectrum | Reduced):
-            self._omissions.add(spectra.REDUCED)
+            self._omissions.add(inputs.REDUCED)
             color = (spectra.flat(1) if isinstance(value, Reduced) else value).as_light()
             return color / (color @ LUMINANCE or 1)
         return inputs.not_negative(given.vector(name, value), name, self._omissions)
@@ -58,7 +58,7 @@ class Textures:
         return self._images.read(find_file(self._folder, name), is_color)
 
     def with_planar_uvs(self, mesh: Mesh, matrix: np.ndarray, last_set: int) -> Mesh:
-        """The mesh, which `matrix` places, with the coordinates of the planar mappings up to that set."""
+        """Adds the coordinates of the planar mappings up to `last_set` to a mesh that `matrix` places."""
         sets = [transform_points(plane @ matrix, mesh.positions)[:, :2] for plane in self._planes[:last_set]]
         return mesh.replace(uvs=np.hstack([np.asarray(mesh.uvs), *sets]))
 
@@ -68,7 +68,7 @@ class Textures:
             kind = "float texture" if is_float else "spectrum texture"
             return self._texture(named(self._defined[is_float], value.name, kind), is_float)
         if isinstance(value, spectra.Spectrum | Reduced):
-            self._omissions.add(spectra.REDUCED)
+            self._omissions.add(inputs.REDUCED)
             value = value.value if isinstance(value, Reduced) else value.as_surface()
         elif type(value) not in (int, float) and (
             is_float or np.shape(value) != (3,) or isinstance(value, list)
@@ -113,18 +113,18 @@ class Textures:
         return 0.5
 
     def _mix(self, first: Input, second: Input, amount: Input) -> Input:
-        """Exact where only one of the three is a texture."""
+        """Blends two inputs. The result is exact if at most one of the three arguments is a texture."""
         if isinstance(amount, Texture) and not isinstance(first, Texture) and not isinstance(second, Texture):
             varying = amount
             factor = second - first
             rest = first
         else:
-            share = inputs.mean(inputs.uniform(amount, "the amount of a mix", self._omissions))
+            fraction = inputs.mean(inputs.uniform(amount, "the amount of a mix", self._omissions))
             if isinstance(first, Texture):
-                first, second, share = second, first, 1 - share
+                first, second, fraction = second, first, 1 - fraction
             varying = second
-            factor = share
-            rest = (1 - share) * inputs.uniform(first, "a part of a mix", self._omissions)
+            factor = fraction
+            rest = (1 - fraction) * inputs.uniform(first, "a part of a mix", self._omissions)
         scaled = inputs.multiplied(varying, factor, self._omissions)
         return (
             scaled.replace(offset=np.add(scaled.offset, rest))
@@ -133,7 +133,7 @@ class Textures:
         )
 
     def _bilerp(self, given: Properties, corners: list[Input]) -> Texture:
-        """An image of four texels, whose centres are the corners of the unit square."""
+        """Returns an image of four texels, whose centres are the corners of the unit square."""
         colors = [
             np.broadcast_to(inputs.uniform(value, "a corner of a bilerp", self._omissions), 3)
             for value in corners
@@ -164,9 +164,7 @@ class Textures:
                 raise InputError(f"encoding: should be sRGB, linear or gamma with a number, got '{encoding}'")
             texture = inputs.mapped(texture, lambda texels: texels ** finite_numbers([encoding[6:]]))
         if is_float:
-            has_alpha = image.shape[2] == 4 and image[:, :, 3].min() < (
-                1 if image.dtype.kind == "f" else np.iinfo(image.dtype).max
-            )
+            has_alpha = image.shape[2] == 4 and image[:, :, 3].min() < full_scale(image.dtype)
             texture = texture.replace(channel="a") if has_alpha else inputs.as_scalar(texture, inputs.MEAN)
         texture = _on_black(texture) if wrap == "black" else texture
         scale = given.number("scale", 1)
@@ -177,14 +175,14 @@ class Textures:
         )
 
     def _mapping(self, given: Properties) -> np.ndarray:
-        """pbrt's v runs up, on meshes and in images alike, and ours down."""
+        """Returns the `uv_transform`. pbrt's v runs up, on meshes and in images alike, and ours runs down."""
         across, up = (1.0, 1.0)
         if given.text("mapping", "uv") != "planar":
             across, up = given.number("uscale", 1), given.number("vscale", 1)
         return np.array([[across, 0, given.number("udelta", 0)], [0, up, 1 - up - given.number("vdelta", 0)]])
 
     def _uv_set(self, given: Properties) -> int:
-        """Each planar mapping has a set of texture coordinates, while they last."""
+        """Gives each planar mapping a set of texture coordinates of its own, until a mesh can hold no more."""
         if (mapping := given.text("mapping", "uv")) == "planar":
             plane = matrices.translation((0, 1, 0))
             plane[:2, :3] = given.vector("v1", (1, 0, 0)), -given.vector("v2", (0, 1, 0))
@@ -204,7 +202,7 @@ class Textures:
 
 
 def _on_black(texture: Texture) -> Texture:
-    """The clamped texture with a black texel added all round."""
+    """Surrounds a clamped texture with a border of black texels."""
     size = np.array(texture.image.shape[1::-1])[:, None]
     mapping = (np.array(texture.uv_transform) * size + (0, 0, 1)) / (size + 2)
     return texture.replace(

@@ -1,4 +1,4 @@
-"""Stanford PLY meshes, ASCII or binary."""
+"""Reads Stanford PLY meshes, ASCII or binary."""
 
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from pathtracer.scene.materials import Lambert
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
+from pathtracer.util.files import encoding_hint
 
 _INDEX_NAMES = ("vertex_indices", "vertex_index")
 _UV_NAMES = ("u v", "s t", "texture_u texture_v", "texture_s texture_t")
@@ -43,7 +44,7 @@ def read_ply(path: Path) -> Scene:
 def _textured(
     item: Object, names: list[str], numbers: np.ndarray, folder: Path, omissions: Omissions
 ) -> list[Object]:
-    """An object for each texture. `numbers` has each triangle's; MeshLab writes -1 for none."""
+    """Returns an object for each texture. `numbers` has each triangle's texture; MeshLab writes -1 for none."""
     images = Images(omissions, as_viewed=False)
     objects = []
     for number in np.unique(numbers):
@@ -58,17 +59,17 @@ def _textured(
                 # A scan's vertex colours repeat its texture, and do not tint it.
                 material, part = Lambert(Texture(images.picture(path))), part.replace(colors=None)
             else:
-                omissions.add("a TextureFile is missing, and is left out", path.name)
+                omissions.add(f"a TextureFile is missing, and is left out{encoding_hint(path)}", path.name)
         objects.append(item.replace(mesh=part, material=material))
     return objects
 
 
 def ply_mesh(content: Content, omissions: Omissions) -> Mesh:
-    """As Mitsuba and pbrt read it: with no texture, and with colours that are linear where they are floats."""
+    """Reads the mesh as Mitsuba and pbrt do: with no texture, and with colours that are linear if they are floats."""
     return _read_mesh(content, omissions, linear_floats=True)
 
 
-@np.errstate(invalid="ignore", over="ignore")  # numbers that are not finite are repaired or refused
+@np.errstate(invalid="ignore", over="ignore")  # Numbers that are not finite are repaired or refused.
 def _read_mesh(content: Content, omissions: Omissions, linear_floats: bool = False) -> Mesh:
     vertices, faces = (content.elements.pop(name, Element(0)) for name in ("vertex", "face"))
     if not faces.count:
@@ -89,7 +90,7 @@ def _read_mesh(content: Content, omissions: Omissions, linear_floats: bool = Fal
 
 
 def _take(element: Element, *spellings: str) -> np.ndarray | None:
-    """Remove the first set of properties that the element has all of, and give them as columns."""
+    """Removes the first set of properties that the element has all of, and returns them as columns."""
     for names in map(str.split, spellings):
         if all(name in element.scalars for name in names):
             precise = element.properties[names[0]] in "diI"
@@ -185,7 +186,7 @@ def _mesh(
     corners: np.ndarray,
     omissions: Omissions,
 ) -> Mesh:
-    """A vertex is split where its corners differ."""
+    """Builds the mesh, and splits a vertex where its corners have different attributes."""
     if "colors" in per_vertex and "colors" in per_corner:
         omissions.add("both vertices and faces have colours; those of the faces are used")
     if not per_corner:

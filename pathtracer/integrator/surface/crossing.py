@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from pathtracer.analysis.subsurface import single_scattering_albedo
 from pathtracer.compute.lanes import for_each
 from pathtracer.compute.lazy_taichi import builds_code, variable
 from pathtracer.compute.types import Lane, WaveRef, ti
 from pathtracer.compute.vectors import FAR, dot
 from pathtracer.integrator.core.interior import copy_for_shadow, cross, settle
 from pathtracer.integrator.glass.refraction import interior_at_vertex
-from pathtracer.scene.subsurface import single_scattering_albedo
 
 
 @builds_code

@@ -1,36 +1,27 @@
-"""glTF's metallic-roughness material, with its extensions."""
-
 from typing import Literal, Self
 
 from pydantic import model_validator
 
-from pathtracer.scene.material import (
-    AbbeNumber,
-    Distribution,
-    Material,
-    Strength,
-    is_mirror,
-    is_smooth,
-)
+from pathtracer.scene.material import AbbeNumber, Distribution, Material, Strength, is_mirror, is_smooth
 from pathtracer.scene.parameter import (
     Coefficient,
     Degrees,
     Fraction,
     Ior,
+    MeanFreePath,
     Nanometres,
     Reflectance,
     UnboundedColor,
 )
-from pathtracer.scene.subsurface import MeanFreePath
 from pathtracer.scene.texture import Texture
 
 
 class CookTorrance(Material):
-    """Metallic-roughness. With default options it is glTF 2.0 Appendix B with its material extensions.
+    """A metallic-roughness material. By default it is that of glTF 2.0 Appendix B, with its material extensions.
 
-    What `transmission` lets in enters a solid with that `absorption`, or passes straight on if `thin_walled`.
-    The share `diffuse_transmission` of the diffuse lobe passes through, with the colour `transmittance`.
-    With a `mean_free_path` in metres, the diffuse lobe is subsurface scattering of the same colour.
+    What `transmission` lets in enters a solid with that `absorption`, or passes straight on if `thin_walled`. The
+    fraction `diffuse_transmission` of the diffuse lobe passes through, with the colour `transmittance`. With a
+    `mean_free_path` in metres, the diffuse lobe is subsurface scattering of the same colour.
     """
 
     model = "cook-torrance"

@@ -1,5 +1,3 @@
-"""Smooth and rough glass."""
-
 from typing import Self
 
 from pydantic import model_validator

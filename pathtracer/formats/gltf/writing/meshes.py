@@ -1,20 +1,21 @@
-"""Meshes as accessors, within glTF's rules: float32, unit vectors, and no tangents without normals."""
+"""Writes meshes as accessors, within glTF's rules: float32, unit vectors, and no tangents without normals."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from pathtracer.analysis.bounds import origin_of
 from pathtracer.analysis.tangents import with_tangents
-from pathtracer.analysis.vertices import dot, face_normals, group_sums
+from pathtracer.analysis.vertices import dot, face_normals, group_sums, unwelded
 from pathtracer.formats.gltf.writing.document import Document, Json
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.transform import unit
 
-_UNEQUAL_LENGTHS = 0.02  # past the rounding of 8-bit normals
+_UNEQUAL_LENGTHS = 0.02  # This is more than the rounding of 8-bit normals explains.
 
 
 class Geometry(NamedTuple):
-    """A primitive without its material. Its positions are relative to `origin`."""
+    """Holds a primitive without its material. Its positions are relative to `origin`."""
 
     primitive: Json
     origin: np.ndarray
@@ -23,7 +24,7 @@ class Geometry(NamedTuple):
 def add_geometry(
     document: Document, mesh: Mesh, whole: Mesh, uv_sets: int, tangent_set: int | None, place: str
 ) -> Geometry:
-    """The material needs that many sets of texture coordinates, and perhaps tangents that follow one of them.
+    """Writes a mesh with at least `uv_sets` sets of coordinates, and with tangents if there is a `tangent_set`.
 
     All meshes that are cut from one `whole` get the same origin.
     """
@@ -35,11 +36,11 @@ def add_geometry(
     if tangent_set is not None and mesh.tangents is None:
         mesh = with_tangents(mesh, tangent_set)
     if mesh.tangents is not None and mesh.normals is None:
-        mesh = _flat_shaded(mesh)
+        mesh = unwelded(mesh).replace(normals=_face_normals(mesh).repeat(3, axis=0))
     if mesh.normals is not None:
         mesh = _facing_front(document, mesh, mesh.normals, place)
     _note_changes(document, mesh, place)
-    origin = _origin(whole.positions)
+    origin = np.zeros(3) if whole.positions.dtype == np.float32 else origin_of(whole.bounds[:, None])
     columns = {
         "POSITION": mesh.positions - origin,
         **{f"TEXCOORD_{n}": np.asarray(mesh.uvs)[:, 2 * n : 2 * n + 2] for n in range(mesh.uv_sets)},
@@ -55,27 +56,8 @@ def add_geometry(
     return Geometry({"attributes": attributes, "indices": document.accessor(indices)}, origin)
 
 
-def _origin(positions: np.ndarray) -> np.ndarray:
-    """The centre of a mesh that lies so far out that float32 would blur it."""
-    if positions.dtype == np.float32:
-        return np.zeros(3)
-    low, high = positions.min(axis=0), positions.max(axis=0)
-    centre = (low + high) / 2
-    return np.where(np.abs(centre) > (high - low).max(), centre, 0)
-
-
-def _flat_shaded(mesh: Mesh) -> Mesh:
-    corners = mesh.triangles.ravel()
-    given = {name: getattr(mesh, name) for name in ("positions", "uvs", "tangents", "colors")}
-    return Mesh(
-        triangles=np.arange(len(corners)).reshape(-1, 3),
-        normals=_face_normals(mesh).repeat(3, axis=0),
-        **{name: rows[corners] for name, rows in given.items() if rows is not None},
-    )
-
-
 def _facing_front(document: Document, mesh: Mesh, normals: np.ndarray, place: str) -> Mesh:
-    """We turn a normal that points behind its triangle, and other engines do not."""
+    """Flips the normals if all point behind their triangles. We do that while shading, but other engines do not."""
     cosines = dot(unit(normals)[mesh.triangles], _face_normals(mesh)[:, None])
     if not (cosines < 0).all(axis=1).any():
         return mesh
@@ -96,10 +78,8 @@ def _directions(mesh: Mesh) -> dict[str, np.ndarray]:
         return {}
     normals = mesh.normals.astype(np.float64)
     if not normals.any(axis=1).all():
-        sums = group_sums(mesh.triangles.ravel(), _face_normals(mesh).repeat(3, axis=0))
-        normals = _unit_or(
-            normals, _unit_or(np.pad(sums, [(0, len(normals) - len(sums)), (0, 0)]), np.eye(3)[2])
-        )
+        sums = group_sums(mesh.triangles.ravel(), _face_normals(mesh).repeat(3, axis=0), len(normals))
+        normals = _unit_or(normals, _unit_or(sums, np.eye(3)[2]))
     normals = unit(normals)
     if mesh.tangents is None:
         return {"NORMAL": normals}
