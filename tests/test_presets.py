@@ -5,7 +5,7 @@ import pytest
 
 import pathtracer as pt
 from tests.support import presets
-from tests.support.scenes import BOX, QUAD, place
+from tests.support.scenes import BOX, QUAD, assert_mostly_close, place
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.exact_kernels]
 NOISE = pt.Texture(np.random.default_rng(0).uniform(0.4, 0.9, (4, 4, 3)))
@@ -33,4 +33,4 @@ def test_a_preset_changes_no_pixel(materials, monkeypatch):
     lean = pt.render(scene, **options)
     presets.install(monkeypatch)
     assert lean.rgb.min() > 0
-    assert np.isclose(pt.render(scene, **options).rgb, lean.rgb, rtol=1e-4).mean() > 0.99
+    assert_mostly_close(pt.render(scene, **options).rgb, lean.rgb, 0.99, rtol=1e-4)

@@ -19,6 +19,7 @@ CameraNumbers: Any = ti.types.struct(film=vec2, lens=vec2, time=f32)
 _Pairs: Any = ti.types.struct(x=uvec4, y=uvec4)
 
 CAMERA = -1  # The numbers of this vertex choose the camera ray.
+_TIME = 0x54000000  # This names the random number of a path's time.
 _PAIRS_PER_VERTEX, _PAIRED_ROWS = 4, len(PAIRING)
 
 
@@ -103,8 +104,11 @@ def vertex_numbers(sampler: SamplerRef, vertex: i32, pairing: u32) -> VertexNumb
 
 @ti.func
 def camera_numbers(sampler: SamplerRef, pairing: u32) -> CameraNumbers:
+    """The time has a shuffle of its own. Unshuffled, it would go in step with the first vertex's choice of a light."""
     numbers = vertex_numbers(sampler, CAMERA, pairing)
-    return CameraNumbers(numbers.direction, vec2(numbers.lobe, numbers.roulette), to_unit(numbers.light.x))
+    return CameraNumbers(
+        numbers.direction, vec2(numbers.lobe, numbers.roulette), keyed_number(sampler, u32(_TIME))
+    )
 
 
 @ti.func

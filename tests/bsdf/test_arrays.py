@@ -7,6 +7,7 @@ import pathtracer as pt
 from pathtracer.testing import assert_bsdf_follows_pdf, assert_conserves_energy, assert_follows_pdf
 from tests.support import reference_bsdfs as reference
 from tests.support.reference_bsdfs import direction
+from tests.support.scenes import assert_mostly_close
 
 pytestmark = pytest.mark.usefixtures("device")
 RANDOM = np.random.default_rng(0)
@@ -22,7 +23,7 @@ def test_values_from_either_side(material, side):
     outgoing[:, 2] = np.abs(outgoing[:, 2])
     value, _ = pt.bsdf_of(material).evaluate(3 * outgoing * (1, 1, side), incoming * (1, 1, side))
     expected = reference.bsdf(material, outgoing, incoming, inside=side < 0) * np.abs(incoming[:, 2:])
-    assert np.isclose(value, expected, rtol=1e-3, atol=1e-6).mean() > 0.995
+    assert_mostly_close(value, expected, 0.995, rtol=1e-3, atol=1e-6)
     assert value.max() > 0.1
 
 

@@ -18,7 +18,7 @@ from pathtracer.compute.gpus import trust
 from pathtracer.compute.gpus.trial import Trial, run_trial
 from pathtracer.selftest.scenes import ROWS
 from tests.support.command import run_process
-from tests.support.scenes import FALSE_ALARM, assert_mean, place
+from tests.support.scenes import FALSE_ALARM, assert_mean, assert_mostly_close, place
 
 pytestmark = [pytest.mark.usefixtures("device", "vulkan"), pytest.mark.exact_kernels]
 
@@ -120,7 +120,7 @@ def test_cornell_box(plain):
 
 def test_the_rasterizers_emitters(plain):
     ours = pt.rasterize(box(), size=(64, 64), shadows=False)
-    assert np.isclose(plain["raster"].rgb, ours.rgb, rtol=2e-3, atol=1e-4).mean() > 0.998
+    assert_mostly_close(plain["raster"].rgb, ours.rgb, 0.998, rtol=2e-3, atol=1e-4)
 
 
 def test_queries(plain):
@@ -161,9 +161,9 @@ def test_the_rasterizer(features, tmp_path):
     options = ["--size", "160x120", "--msaa", "4", "--shadow-size", "256", "--aov", "object_id,normal"]
     theirs = on_vulkan("raster", features, tmp_path / "out.exr", *options)
     ours = pt.rasterize(features, size=(160, 120), msaa=4, shadow_size=256, aovs=["object_id", "normal"])
-    assert np.isclose(theirs.rgb, ours.rgb, rtol=2e-3, atol=1e-4).mean() > 0.998
+    assert_mostly_close(theirs.rgb, ours.rgb, 0.998, rtol=2e-3, atol=1e-4)
     assert (theirs.aovs["object_id"] == ours.aovs["object_id"]).mean() > 0.9995
-    assert np.isclose(theirs.aovs["normal"], ours.aovs["normal"], atol=1e-3).mean() > 0.998
+    assert_mostly_close(theirs.aovs["normal"], ours.aovs["normal"], 0.998, atol=1e-3)
 
 
 @pytest.mark.parametrize("bounces", [100, 10_000])

@@ -23,7 +23,7 @@ from pathtracer.packed.pack_bvh import with_bvh
 from pathtracer.packed.point import coords_at, point_at, shape_at
 from pathtracer.sampling.sobol import VertexNumbers
 from pathtracer.testing.chi_square import fit_sphere, threshold
-from tests.support.scenes import QUAD, glow, place
+from tests.support.scenes import QUAD, assert_mostly_close, glow, place
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -148,4 +148,4 @@ def test_samples_follow_the_pdf(name, learned):
     sampled = ask(True, np.random.default_rng(1).integers(2**32, size=(100_000, 4), dtype=np.uint32))
     assert fit_sphere(sampled[:, :3], pdf, pole=(0, 1, 0)).p_value > threshold(2 * len(SCENES))
     if name != "everything":  # where lights overlap, each sample has only its own light's density
-        assert np.isclose(sampled[:, 3], pdf(sampled[:, :3]), rtol=2e-3).mean() > 0.995
+        assert_mostly_close(sampled[:, 3], pdf(sampled[:, :3]), 0.995, rtol=2e-3)

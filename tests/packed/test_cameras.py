@@ -5,7 +5,7 @@ import pytest
 
 import pathtracer as pt
 from pathtracer.packed import pack_bvh
-from tests.support.scenes import BOX, QUAD, glow, place, probe, small
+from tests.support.scenes import BOX, QUAD, assert_mostly_close, glow, place, probe, small
 
 pytestmark = pytest.mark.usefixtures("device")
 AT_ORIGIN = pt.Camera((0, 0, 0), (0, 0, -1), fov=90)
@@ -59,7 +59,7 @@ def test_instances_render_as_their_copies_do(monkeypatch):
         instances = renderer.render(size=(48, 48), spp=16, aovs=AOVS)
     for name in AOVS:
         assert instances.aovs[name] == pytest.approx(copies.aovs[name], abs=2e-4)
-    assert np.isclose(instances.rgb, copies.rgb, atol=1e-3).mean() > 0.995
+    assert_mostly_close(instances.rgb, copies.rgb, 0.995, atol=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ from pathtracer.integrator.host.interiors import SceneInteriors
 from pathtracer.packed import pack, pack_bvh
 from pathtracer.packed.feature_groups import flags_of
 from pathtracer.packed.features import Features, LightFeatures
-from pathtracer.rendering.tracer import Tracer
 from pathtracer.scene.materials import MODELS
 from pathtracer.scene.mesh import ExactSphere
 
@@ -95,10 +94,7 @@ def widened(bsdf, surface, for_raster, has_spheres, first=()):
 
 
 def install(monkeypatch, photons=False, media=False, staged=False):
-    """Photons take two more kernels. Only tests with the mark `photons` trace any.
-
-    They, `media` and `staged` have presets.
-    """
+    """Modules with the marks `photons`, `media` and `staged` have presets of their own."""
     features_of, of_bvh = pack._features, pack_bvh.Traceable.features.fget
     of_lights, pack_media = LightFeatures.of, SceneInteriors.__init__
 
@@ -126,5 +122,3 @@ def install(monkeypatch, photons=False, media=False, staged=False):
     monkeypatch.setattr(LightFeatures, "of", lambda *given: replace(of_lights(*given), punctual=True))
     if media:
         monkeypatch.setattr(SceneInteriors, "__init__", with_all_media)
-    elif not photons:
-        monkeypatch.setattr(Tracer, "_may_miss_light", lambda *_: False)

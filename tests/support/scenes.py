@@ -50,6 +50,13 @@ def same(first, second):
     return layers(first) == layers(second)
 
 
+def assert_mostly_close(found, expected, fraction, rest=1e-3, **tolerances):
+    """That fraction of the values is close. The errors of all the others add up to at most `rest` of the total."""
+    is_close = np.isclose(found, expected, **tolerances)
+    assert is_close.mean() > fraction
+    assert np.abs(found - expected)[~is_close].sum() <= rest * np.abs(expected).sum()
+
+
 def mean_and_error(image):
     pixels = image.alpha.size
     mean = image.rgb.mean(axis=(0, 1), dtype=float)
