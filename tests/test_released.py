@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ from tests.support.cases import contents
 from tests.support.command import run
 
 RELEASED = Path(__file__).parent / "released"
+SEEDS = [{"seed": 1}, {"seed": 2}]
 pytestmark = pytest.mark.filterwarnings("ignore:the resumed samples are from version")
 
 
@@ -131,6 +133,58 @@ def test_a_batch_goes_on_as_it_began(stored, monkeypatch):
         after = json.loads(coco.read_text())
         assert (after["categories"], after["images"][:2]) == (before["categories"], before["images"])
         assert [record["area"] for record in after["annotations"]] == [before["annotations"][0]["area"]] * 3
+
+
+@pytest.fixture
+def concave(device, tmp_path, monkeypatch):
+    """A model whose faces the release cut differently, and a batch of it that was stopped in its second frame."""
+    monkeypatch.chdir(shutil.copytree(RELEASED / "1485aed" / "concave", tmp_path / "concave"))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "an earlier release cut")
+        yield lambda: [each["status"] for each in pt.batch("scene.toml", SEEDS, "batch/##.exr", spp=64)]
+
+
+def test_a_batch_of_concave_faces_goes_on_within_its_frame(concave):
+    finished = Path("batch/00.exr").read_bytes()
+    assert concave() == ["skipped", "done"]
+    assert "from version 0.2.0" in pt.read_image("batch/01.exr").metadata["warnings"][0]
+    assert sorted(path.name for path in Path("batch").iterdir()) == ["00.exr", "01.exr", "manifest.json"]
+    assert (concave(), Path("batch/00.exr").read_bytes()) == (["skipped"] * 2, finished)
+
+
+def test_a_checkpoint_of_concave_faces_resumes_in_its_place(concave, capfd):
+    old = pt.read_image(shutil.copy("batch/01.checkpoint.exr", "out.exr"))
+    again = pt.render("scene.toml", seed=2, spp=16, resume="out.exr")
+    assert np.array_equal(again.rgb, old.rgb)
+    assert again.metadata["scene_hash"] != old.metadata["scene_hash"] == again.metadata["released_hash"]
+    for spp, more in (32, 16), (64, 32):
+        ran = run(capfd, *f"render scene.toml --seed 2 --spp {spp} --resume -o out.exr --json".split())
+        assert (ran.code, ran.json["samples_rendered"], "other triangles" in ran.err) == (0, more, spp == 32)
+    assert list(Path().glob("out*")) == [Path("out.exr")]
+    assert pt.compare(pt.render("scene.toml", spp=1024), "out.exr").verdict == "pass"
+
+
+def test_an_image_of_concave_faces_merges_once_a_resume_has_linked_the_hashes(concave):
+    fresh = pt.render("scene.toml", seed=3, spp=16)
+    with pytest.raises(pt.InputError, match="render the older one again with --resume"):
+        pt.merge(["batch/00.exr", fresh])
+    linked = pt.render("scene.toml", seed=2, spp=16, resume="batch/01.checkpoint.exr")
+    for images in [linked, fresh, "batch/00.exr"], ["batch/00.exr", linked, fresh]:
+        header = pt.merge(images).metadata
+        assert (header["spp"], header["scene_hash"]) == (96, fresh.metadata["scene_hash"])
+    with pytest.raises(pt.InputError, match="another scene"):
+        pt.merge([linked, pt.render("scene.toml", seed=3, spp=16, env=2)])
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"), [("model.obj", "-1 0.9 0.1", "-1 0.9001 0.1"), ("scene.toml", "0.5", "0.501")]
+)
+def test_stored_work_of_concave_faces_is_not_taken_for_a_changed_scene(concave, name, old, new):
+    Path(name).write_text(Path(name).read_text().replace(old, new))
+    with pytest.raises(pt.InputError, match="is of another scene"):
+        pt.render("scene.toml", seed=2, spp=64, resume="batch/01.checkpoint.exr")
+    with pytest.warns(pt.PathtracerWarning, match="is of another scene; it is set aside"):
+        assert concave() == ["done"] * 2
 
 
 @pytest.mark.parametrize("stored", ["cea8022"], indirect=True)

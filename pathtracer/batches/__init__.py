@@ -1,1 +1,1 @@
-"""Many frames of one scene. `pathtracer.batch` is a function, hence this name."""
+"""Renders many frames of one scene. The package is not called `batch`, since `pathtracer.batch` is a function."""

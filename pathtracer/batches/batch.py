@@ -10,7 +10,7 @@ from typing import Any
 from pathtracer.batches.datasets import Datasets
 from pathtracer.batches.executors import ClusterExecutor, LocalExecutor
 from pathtracer.batches.files import BatchFiles
-from pathtracer.batches.frames import MAX_FRAMES, Frame, FrameBuilder, check_keys
+from pathtracer.batches.frames import MAX_FRAMES, Frame, FrameBuilder, SceneReader, check_keys
 from pathtracer.batches.run import BatchRun, each_warning_once
 from pathtracer.batches.survey import survey
 from pathtracer.errors import InputError, located
@@ -25,7 +25,7 @@ from pathtracer.staging import Stage
 
 
 def batch(
-    scene: Source,
+    scene: Source | SceneReader,
     frames: Iterable[Frame],
     outputs: File | Sequence[File],
     *,

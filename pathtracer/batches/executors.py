@@ -1,7 +1,7 @@
-"""Who renders the frames of a batch: this process, or the workers of a cluster.
+"""Renders the frames of a batch, either in this process or on the workers of a cluster.
 
-`start` gives a function that returns the image. `capacity` is how many frames may be started and not yet taken.
-An executor `has_failed` when no later frame could fare better.
+`start` returns a function that returns the image. `capacity` is how many frames may be started and not yet taken.
+An executor `has_failed` when it has lost its device or its cluster, so that later frames would fail too.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from pathtracer.errors import warn
 from pathtracer.film.image import Image
 from pathtracer.rendering.checkpoint import Checkpoint, ResumeError
 from pathtracer.rendering.context import SceneContext
+from pathtracer.rendering.prepared import PreparedScene
 from pathtracer.rendering.session import Progress, RenderSession
 from pathtracer.rendering.unfinished import set_aside
 from pathtracer.scene.scene import Scene
@@ -20,8 +21,8 @@ from pathtracer.scene.scene import Scene
 if TYPE_CHECKING:
     from pathtracer.cluster.client import Cluster
 
-_FRAMES_OF_A_WORKER = 2
-_NOTHING = Scene(environment=0)
+_FRAMES_PER_WORKER = 2
+_EMPTY_SCENE = PreparedScene(Scene(environment=0))
 
 
 class LocalExecutor:
@@ -29,18 +30,18 @@ class LocalExecutor:
         self._setup = setup
         self.has_failed = False
         self._context: SceneContext | None = None
-        self._scene: Scene | None = None
+        self._scene: PreparedScene | None = None
 
     def capacity(self) -> int:
         return 1
 
     @backend.restartable
     def start(
-        self, scene: Scene, keywords: dict[str, Any], checkpoint: Checkpoint, progress: Progress
+        self, scene: PreparedScene, keywords: dict[str, Any], checkpoint: Checkpoint, progress: Progress
     ) -> Callable[[], Image]:
         if self._context is None:
-            self.has_failed = True
-            self._context = SceneContext(_NOTHING, **self._setup)
+            self.has_failed = True  # This stays set if the device cannot be opened.
+            self._context = SceneContext(_EMPTY_SCENE, **self._setup)
             self.has_failed = False
         if scene is not self._scene:
             self._context.update(scene)
@@ -63,21 +64,21 @@ class ClusterExecutor:
     def __init__(self, scheduler: Any, setup: dict[str, Any]) -> None:
         self._scheduler = scheduler
         self._setup = setup
-        self._is_asked = False
+        self._has_started = False
         self._cluster: Cluster | None = None
         self._announced: set[str] = set()
 
     @property
     def has_failed(self) -> bool:
-        return self._cluster.is_gone if self._cluster else self._is_asked
+        return self._cluster.is_gone if self._cluster else self._has_started
 
     def capacity(self) -> int:
-        return _FRAMES_OF_A_WORKER * max(1, self._cluster.workers() if self._cluster else 0)
+        return _FRAMES_PER_WORKER * max(1, self._cluster.workers() if self._cluster else 0)
 
     def start(
-        self, scene: Scene, keywords: dict[str, Any], checkpoint: Checkpoint, progress: Progress
+        self, prepared: PreparedScene, keywords: dict[str, Any], checkpoint: Checkpoint, progress: Progress
     ) -> Callable[[], Image]:
-        self._is_asked = True
+        self._has_started, scene = True, prepared.scene
         from pathtracer.cluster.client import Cluster
 
         cluster = self._cluster = self._cluster or Cluster(

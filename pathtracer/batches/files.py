@@ -1,4 +1,4 @@
-"""The files of a batch: numbered ones for each frame, and movies of them all."""
+"""Names and checks the numbered files of each frame of a batch, and joins the frames into movies."""
 
 import os
 import re
@@ -9,8 +9,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from pathtracer.batches.datasets import COCO_FILE, TRANSFORMS_FILE
 from pathtracer.batches.manifest import Manifest
+from pathtracer.datasets import coco, nerf
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import picture, read_image
 from pathtracer.formats.movies import MOVIES, check_frames, check_movie, write_movie
@@ -23,9 +23,9 @@ _NUMBER = re.compile("#+(?!.*#)")
 
 
 class BatchFiles:
-    """With movies alone, the frames wait in a folder beside the first, so that an interrupted batch can go on.
+    """The outputs of a batch. `display` says how pictures are made, and has no paths.
 
-    `display` says how pictures are made, and has no paths.
+    If all outputs are movies, the frames wait in a folder beside the first, so that an interrupted batch can go on.
     """
 
     def __init__(
@@ -66,9 +66,9 @@ class BatchFiles:
         return replace(self.display, paths=list(map(Path.with_name, self._patterns, names)))
 
     def check_for(self, numbers: Iterable[int], sizes: set[tuple[int, int]], inputs: set[Path]) -> None:
-        """The checks that need the sizes of the frames, and the files that their scenes read."""
+        """Refuses an output that would replace one of the `inputs`, or that cannot hold frames of these sizes."""
         numbers = list(numbers)
-        lists = (self.folder / name for name in ("manifest.json", COCO_FILE, TRANSFORMS_FILE))
+        lists = (self.folder / name for name in ("manifest.json", coco.FILE, nerf.FILE))
         frames = (path for number in numbers for path in self.of(number).paths)
         check_not_inputs(chain(lists, self._movies, frames), inputs)
         for size in sizes:
@@ -86,7 +86,7 @@ class BatchFiles:
         if not self.are_kept:
             for path in self.folder / "manifest.json", *(self.of(number).paths[0] for number in numbers):
                 path.unlink()
-            with suppress(OSError):  # it holds other files too
+            with suppress(OSError):  # The folder stays if it holds other files too.
                 self.folder.rmdir()
 
     def _pictures(self, numbers: list[int]) -> Iterator[Any]:

@@ -1,8 +1,12 @@
-"""What one frame of a batch changes: how the file is read, parts of the scene, and options."""
+"""Applies what one frame of a batch changes: what is taken from the file, parts of the scene, and options."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
+
+import numpy as np
+import psutil
 
 from pathtracer.analysis.defaults import has_light, kept_dark
 from pathtracer.analysis.labels import material_labels
@@ -20,6 +24,7 @@ from pathtracer.staging import Stage
 Frame = Mapping[str, Any]
 
 MAX_FRAMES = 10**6
+_KEPT_BYTES = 2**30
 _OPTIONS = PathKeywords.options()
 _PLAIN_KEYS = {*_OPTIONS, *Selection.model_fields, "number", "scene", "env", "confine", "allow"}
 _DOTTED = ["camera.FIELD", "defines.NAME", "environment.FIELD"]
@@ -36,20 +41,68 @@ def check_keys(frame: Frame) -> None:
             )
 
 
-class FrameBuilder:
-    """Reads a file again only when a frame takes something else from it."""
+class _KeptScenes:
+    """Keeps the scenes that the survey of a batch made, so that its frames do not make them again.
 
-    def __init__(self, source: Source, strict: bool, stage: Stage, fps: float) -> None:
-        self._stage, self._interval = stage, 1 / fps
-        self._source, self._strict = source, strict
-        self._loaded: tuple[object, Scene] | None = None
-        self._prepared: tuple[Scene, object, Scene] | None = None
-        self._scene_pictures, self._sky_pictures = KeptPictures(), KeptPictures()
+    An animation never returns to a time, so all are dropped when the time changes. Once the process has grown by
+    `_KEPT_BYTES`, each new scene takes the place of the one before it.
+    """
+
+    def __init__(self) -> None:
+        self._scenes: dict[tuple, tuple[Scene, tuple]] = {}
+        self._time: Any = None
+        self._pictures = KeptPictures()
+        self._limit = psutil.Process().memory_info().rss + _KEPT_BYTES
+
+    def get(self, time: Any, inputs: tuple, make: Callable[[], Scene]) -> Scene:
+        """Inputs other than texts and numbers are told apart by their `id`, and so are kept alive with the scene."""
+        key = tuple(each if isinstance(each, str | Path | float) else (id(each),) for each in inputs)
+        if key not in self._scenes:
+            if not np.array_equal(time, self._time):
+                self._scenes.clear()
+            elif self._scenes and psutil.Process().memory_info().rss > self._limit:
+                self._scenes.popitem()
+            with self._pictures.reading():
+                self._time, self._scenes[key] = time, (make(), inputs)
+        return self._scenes[key][0]
+
+
+class SceneReader:
+    """Loads or poses the scene of each frame, once for all the frames that select the same from it."""
+
+    def __init__(self, source: Source, strict: bool) -> None:
+        self._source, self._strict, self._kept = source, strict, _KeptScenes()
+
+    def read(self, frame: Frame) -> Scene:
+        source = frame.get("scene", self._source)
+        selection: dict[str, Any] = {name: frame.get(name) for name in Selection.model_fields}
+        selection["defines"] = {**(selection["defines"] or {}), **_under("defines", frame)} or None
+        if isinstance(source, Scene):
+            camera = frame.get("camera")
+            if isinstance(camera, Camera) and camera.motion and not source.has_motion:
+                selection["time"] = None
+            make = partial(posed, source, Selection(**selection))
+        else:
+            selection |= {name: frame[name] for name in ("confine", "allow") if name in frame}
+            make = partial(load, source, strict=self._strict, **selection)
+        return self._kept.get(selection["time"], (source, repr(selection)), make)
+
+
+class FrameBuilder:
+    """Makes the scene of each frame. Frames that change nothing in it get the same `Scene`, which is packed once."""
+
+    def __init__(self, source: Source | SceneReader, strict: bool, stage: Stage, fps: float) -> None:
+        self._reader = source if isinstance(source, SceneReader) else SceneReader(source, strict)
+        self._strict, self._stage, self._interval = strict, stage, 1 / fps
+        self._kept = _KeptScenes()
         self._framing: Camera | None = None
 
     def build(self, frame: Frame) -> tuple[Scene, dict[str, Any]]:
-        """The scene, and the keywords of its render."""
-        scene = self._prepare(frame)
+        """Returns the frame's prepared scene, and the keywords of its render."""
+        inputs = self._reader.read(frame), frame.get("env")
+        scene = self._kept.get(
+            frame.get("time"), inputs, partial(prepare, *inputs, self._strict, self._stage)
+        )
         options = {key: value for key, value in frame.items() if key in _OPTIONS}
         if frame.get("time") is not None and isinstance(options.get("camera"), Camera):
             options["camera"] = options["camera"].at(frame["time"])
@@ -70,34 +123,6 @@ class FrameBuilder:
             with located("camera"):
                 options["camera"] = choose_camera(scene, options.get("camera"), size).replace(**changes)
         return scene, options
-
-    def _prepare(self, frame: Frame) -> Scene:
-        """Frames with the same scene and sky get the same `Scene`, which is then hashed and packed only once."""
-        loaded, env = self._load(frame), frame.get("env")
-        if self._prepared is None or self._prepared[0] is not loaded or not _is_same(self._prepared[1], env):
-            with self._sky_pictures.reading():
-                self._prepared = loaded, env, prepare(loaded, env, self._strict, self._stage)
-        return self._prepared[2]
-
-    def _load(self, frame: Frame) -> Scene:
-        source = frame.get("scene", self._source)
-        selection: dict[str, Any] = {name: frame.get(name) for name in Selection.model_fields}
-        selection["defines"] = {**(selection["defines"] or {}), **_under("defines", frame)} or None
-        if isinstance(source, Scene):
-            camera = frame.get("camera")
-            if isinstance(camera, Camera) and camera.motion and not source.has_motion:
-                selection["time"] = None
-            return posed(source, Selection(**selection))
-        selection |= {name: frame[name] for name in ("confine", "allow") if name in frame}
-        if self._loaded is None or self._loaded[0] != (source, selection):
-            with self._scene_pictures.reading():
-                self._loaded = (source, selection), load(source, strict=self._strict, **selection)
-        return self._loaded[1]
-
-
-def _is_same(first: object, second: object) -> bool:
-    is_plain = type(first) is type(second) and isinstance(first, str | os.PathLike | float)
-    return first is second or (is_plain and first == second)
 
 
 def _under(kind: str, frame: Frame) -> dict[str, Any]:

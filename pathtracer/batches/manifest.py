@@ -1,21 +1,20 @@
-"""The record of a batch's frames, which docs/batches.md describes."""
+"""Reads and writes `manifest.json`, the record of a batch's frames that docs/batches.md describes."""
 
 import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from pathtracer.datasets.entries import Entry
 from pathtracer.errors import InputError, located
 from pathtracer.formats.reading import read_bytes, utf8_text
 from pathtracer.util.atomic import check_writable, replacing
 from pathtracer.util.timing import CheckpointTimer
 
 FORMAT_VERSION = 1
-Entry = dict[str, Any]
 
 
 class _Entry(BaseModel, extra="allow"):
@@ -29,9 +28,9 @@ class _File(BaseModel):
 
 
 class Manifest:
-    """The entries of other frames, and of other batches in the same folder, are kept.
+    """Has an entry for each frame in a folder, whichever batch made it. An entry is found by its first file.
 
-    An entry goes by its first file. That of a failed frame keeps, as `earlier`, the one whose files are still there.
+    The entry of a failed frame keeps, as `earlier`, the finished one whose files are still there.
     """
 
     def __init__(self, path: Path) -> None:
@@ -42,10 +41,10 @@ class Manifest:
             check_writable(path)
             entries = _read(path) if path.exists() else []
         self._entries = {next(iter(entry["files"]), ""): entry for entry in entries}
-        self._checked: set[str] = set()  # the entries whose files this run has written or read
+        self._checked: set[str] = set()  # This run has written or verified the files of these entries.
 
     def finished(self, paths: Sequence[Path], is_same: Callable[[Entry], bool]) -> Entry | None:
-        """The entry of a frame that `is_same` as the one wanted, if its files are still as they were written."""
+        """Returns the finished entry of these files, if `is_same` accepts it and the files are as it wrote them."""
         name = self._name(paths[0])
         entry = _done(self._entries.get(name, {}))
         if not (entry and is_same(entry) and all(path.is_file() for path in paths)):
@@ -69,17 +68,17 @@ class Manifest:
         return entry
 
     def others(self, paths: Iterable[Path]) -> list[Entry]:
-        """The finished frames that have none of those files."""
+        """Returns the finished frames that have none of these files."""
         names = set(map(self._name, paths))
         entries = filter(None, map(_done, self._entries.values()))
         return [entry for entry in entries if not entry["files"].keys() & names]
 
     def names(self) -> set[str]:
-        """The files of all entries, by their paths from the manifest."""
+        """Returns the files of all entries, as their paths from the manifest."""
         return {name for entry in self._entries.values() for name in entry["files"]}
 
     def frames(self) -> list[Entry]:
-        """Every finished frame in the folder, each with only those of its files that are still as it wrote them."""
+        """Returns every finished frame, each with only those of its files that are still as it wrote them."""
         frames, taken = [], set[str]()
         for name in sorted(self._entries, key=lambda name: name not in self._checked):
             files = (entry := _done(self._entries[name])).get("files", {})
@@ -122,9 +121,8 @@ def _sha256(path: Path) -> str:
 
 def _read(path: Path) -> list[Entry]:
     try:
-        file = _File.model_validate(
-            json.loads(utf8_text(read_bytes(path)))
-        )  # json allows a name that is not UTF-8
+        # Unlike pydantic's parser, `json` takes the escapes that stand for a file name that is not UTF-8.
+        file = _File.model_validate(json.loads(utf8_text(read_bytes(path))))
     except (ValidationError, json.JSONDecodeError, RecursionError):
         raise InputError("is damaged, or is not the manifest of a batch; move it away") from None
     if file.format_version != FORMAT_VERSION:

@@ -11,23 +11,24 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pathtracer.analysis.classes import class_labels
-from pathtracer.analysis.digest import scene_hash
+from pathtracer.analysis.digest import HASH_VERSION, content_hash
 from pathtracer.batches.executors import ClusterExecutor, LocalExecutor
 from pathtracer.batches.files import BatchFiles
 from pathtracer.batches.frames import Frame, FrameBuilder
-from pathtracer.batches.identity import FrameIdentity
-from pathtracer.batches.manifest import Entry, Manifest
-from pathtracer.batches.masks import with_masks
+from pathtracer.batches.manifest import Manifest
+from pathtracer.datasets.entries import Entry
+from pathtracer.datasets.masks import with_masks
 from pathtracer.errors import DeviceError, InputError, PathtracerWarning, warn
 from pathtracer.film.image import Image
 from pathtracer.film.picture import auto_exposure
 from pathtracer.film.tonemap import AUTO
+from pathtracer.migration.hashes import is_released_key
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import resolve_options
 from pathtracer.rendering.checkpoint import Checkpoint
 from pathtracer.rendering.outputs import Outputs
+from pathtracer.rendering.prepared import PreparedScene
 from pathtracer.rendering.session import Progress
-from pathtracer.scene.scene import Scene
 
 _FIGURE = re.compile(r"(?<!\S)[\d.,]+")
 _RECORDED = ("camera", "size", "crop", "spp", "seed", "integrator", "relative_error", "warnings")
@@ -42,7 +43,7 @@ class _Task:
 
 
 class BatchRun:
-    """`entries` are those of the frames so far, by their numbers. `announced` are the warnings given so far."""
+    """One run of a batch. `entries` has the frames that it has dealt with, and `announced` the warnings given."""
 
     def __init__(
         self,
@@ -59,14 +60,14 @@ class BatchRun:
         self._exposure = written.display.exposure
         self._pending: deque[_Task] = deque()
         self._integrator = "auto"
-        self._hashed: tuple[Scene, str] | None = None  # Most frames have the scene of the last.
+        self._prepared: PreparedScene | None = None  # Most frames have the scene of the frame before.
         self.entries: dict[int, Entry] = {}
 
     def render(self, frames: dict[int, Frame], options: Frame) -> None:
         for number, frame in frames.items():
             files = replace(self._written.of(number), exposure=self._exposure)
             entry = {"number": number, "status": "done", "changes": _plain(frame)}
-            with self._going_on(entry, files):
+            with self._recording_failure(entry, files):
                 self._start({**options, **frame}, files, entry)
             while len(self._pending) >= self._executor.capacity():
                 self._finish(self._pending.popleft())
@@ -77,27 +78,36 @@ class BatchRun:
         scene, keywords = self._builder.build(frame)
         options = resolve_options(scene, keywords)
         files.check(bool(keywords.get("aovs")))
-        files.check_for(scene, options.window[2:])
-        if self._hashed is None or self._hashed[0] is not scene:
-            self._hashed = scene, scene_hash(scene)
-        identity = FrameIdentity(*self._hashed, options, self._displace, files)
-        earlier = self._manifest.finished(files.paths, identity.matches)
+        files.check_for(scene.files, options.window[2:])
+        if self._prepared is None or self._prepared.scene is not scene:
+            self._prepared = PreparedScene(scene)
+        display = AUTO if files.exposure == AUTO else float(files.exposure), files.tonemap, float(files.bloom)
+        key = content_hash([self._prepared.image_hash(options, self._displace), display])
+
+        def is_same(old: Entry) -> bool:
+            if "hash_version" not in old:
+                return is_released_key(old.get("key", ""), scene, options, self._displace, display)
+            integrators = old.get("asked_integrator"), old.get("integrator")
+            return old.get("key") == key and options.integrator in integrators
+
+        earlier = self._manifest.finished(files.paths, is_same)
         if earlier and self._has_the_exposure(earlier):
             self.entries[entry["number"]] = earlier | {"status": "skipped"}
-            if (
-                "integrator" not in earlier
-            ):  # The batch began with paths alone, and its frames should look alike.
-                self._integrator = "path"
+            if "integrator" not in earlier:
+                self._integrator = (
+                    "path"  # A release without `auto` began the batch, whose frames should look alike.
+                )
             return
-        entry |= identity.fields | _calibration(options)
+        entry |= {"key": key, "hash_version": HASH_VERSION, "asked_integrator": options.integrator}
+        entry |= _calibration(options)
         entry |= {"classes": sorted(map(list, class_labels(scene)))} if options.annotate else {}
         keywords |= {"integrator": self._integrator} if options.integrator == "auto" else {}
         checkpoint = Checkpoint(files.beside, self._written.has_checkpoint(entry["number"]), asked=False)
-        result = self._executor.start(scene, keywords, checkpoint, self._show)
+        result = self._executor.start(self._prepared, keywords, checkpoint, self._show)
         self._pending.append(_Task(entry, files, checkpoint, result))
 
     def _has_the_exposure(self, earlier: Entry) -> bool:
-        """An automatic exposure is set by the first frame, so a later frame is stale once that has changed."""
+        """Whether a stored frame has this run's exposure. An automatic one changes when the first frame does."""
         if self._exposure != AUTO:
             return True
         while self._pending and self._written.display.exposure == AUTO:
@@ -110,7 +120,7 @@ class BatchRun:
             self._written.display = replace(self._written.display, exposure=stops())
 
     def _finish(self, task: _Task) -> None:
-        with self._going_on(task.entry, task.outputs):
+        with self._recording_failure(task.entry, task.outputs):
             image = task.result()
             self._expose(lambda: auto_exposure(image.rgb, image.alpha, image.aovs))
             self._written.of(task.entry["number"]).save(image)
@@ -122,8 +132,8 @@ class BatchRun:
         self._show(0)
 
     @contextmanager
-    def _going_on(self, entry: Entry, files: Outputs) -> Iterator[None]:
-        """Turns an error inside into a failed frame, unless no later frame could fare better."""
+    def _recording_failure(self, entry: Entry, files: Outputs) -> Iterator[None]:
+        """Records an error as a failed frame, so that the batch goes on, unless the executor itself has failed."""
         try:
             with each_warning_once(self._announced):
                 yield
@@ -143,7 +153,7 @@ class BatchRun:
 
 @contextmanager
 def each_warning_once(announced: set[str]) -> Iterator[None]:
-    """Holds back those that an earlier frame has given, perhaps with other figures. Each entry has its own."""
+    """Drops a warning that an earlier frame has given, even with other figures. The manifest still lists it."""
     caught: list[warnings.WarningMessage] = []
     try:
         with warnings.catch_warnings(record=True) as caught:
@@ -157,7 +167,7 @@ def each_warning_once(announced: set[str]) -> Iterator[None]:
 
 
 def _plain(frame: Frame) -> dict[str, Any]:
-    """As JSON holds it. A camera, a material or a scene is given by its name."""
+    """Returns a frame's changes as JSON can hold them. A camera or a material is replaced by its name."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, os.PathLike):

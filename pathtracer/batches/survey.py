@@ -10,7 +10,7 @@ from pathtracer.errors import InputError, RefusedError
 from pathtracer.options.resolve import resolve_options
 
 # These keys of a frame change neither its size, nor its classes, nor the files that it reads.
-_HARMLESS = ("number", "time", "seed", "spp", "first_sample")
+_IGNORED_KEYS = ("number", "time", "seed", "spp", "first_sample")
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Survey:
 
 
 def survey(builder: FrameBuilder, frames: Iterable[Frame]) -> Survey:
-    """A frame that cannot be built is passed over, so that it fails in its turn and the others are rendered."""
+    """Gathers what the frames need. One that cannot be built is left to fail in its turn, so the rest are rendered."""
     found = Survey()
     for frame in _distinct(frames):
         try:
@@ -49,7 +49,7 @@ def _distinct(frames: Iterable[Frame]) -> Iterator[Frame]:
         key = frozenset(
             (name, value if isinstance(value, str | int | float | Path) else id(value))
             for name, value in frame.items()
-            if name not in _HARMLESS
+            if name not in _IGNORED_KEYS
         )
         if key not in seen:
             seen.add(key)

@@ -1,4 +1,4 @@
-"""The flags that commands share, besides the options of a render, and the parsing of their text."""
+"""Declares and parses the flags that commands share, other than the options of a render."""
 
 import re
 from contextlib import suppress
@@ -26,9 +26,8 @@ Outputs = Annotated[
 Seed = Annotated[int, option(metavar="N", help="Default: 0.")]
 Env = Annotated[str | None, option(metavar="FILE|V|R,G,B", help="Replace the environment. 0 is black.")]
 Exposure = Annotated[float, option(metavar="STOPS", help="For pictures only. Default: 0.")]
-Tonemap = Annotated[
-    str, option(metavar="NAME", help="For pictures only: none (default), reinhard, aces, pbr-neutral, agx.")
-]
+_TONEMAP = option(metavar="NAME", help="For pictures only: none (default), reinhard, aces, pbr-neutral, agx.")
+Tonemap = Annotated[str, _TONEMAP]
 Bloom = Annotated[
     float, option(metavar="SHARE", help="For pictures only: how much light to spread, from 0 (default) to 1.")
 ]
@@ -57,7 +56,7 @@ Json = Annotated[bool, option("--json", help="Print one JSON object on stdout.")
 
 @dataclass(frozen=True)
 class Machine:
-    """Keywords of `Renderer`."""
+    """These flags are keywords of `Renderer`, under the same names."""
 
     device: Device = "auto"
     threads: Threads = None
@@ -79,23 +78,20 @@ class Staging:
     ] = False
 
     def keywords(self) -> dict[str, Any]:
-        """Those of `Renderer`."""
+        """Returns the flags as keywords of `Renderer`."""
         return vars(self) | {"backdrop": self.backdrop and _color_or_text(self.backdrop)}
 
 
 @dataclass(frozen=True)
 class Display:
-    """How a picture is made of an image."""
+    """These flags say how linear radiance becomes a picture."""
 
     exposure: Annotated[str, option(metavar="STOPS|auto", help="For pictures only. Default: 0.")] = "0"
-    tonemap: Annotated[
-        str | None,
-        option(metavar="NAME", help="For pictures only: none (default), reinhard, aces, pbr-neutral, agx."),
-    ] = None
+    tonemap: Annotated[str | None, _TONEMAP] = None
     bloom: Bloom = 0
 
     def keywords(self, staging: Staging) -> dict[str, Any]:
-        """Those of `Image.save`."""
+        """Returns the flags as keywords of `Image.save`."""
         exposure: Any = self.exposure
         with suppress(ValueError):
             exposure = float(exposure)
@@ -125,11 +121,11 @@ class Loading:
     allow: Allow = None
 
     def access(self) -> dict[str, Any]:
-        """The keywords of `load` that say which files may be read, if they were given."""
+        """Returns the keywords of `load` that say which files may be read, if they were given."""
         return {name: value for name in ("confine", "allow") if (value := getattr(self, name))}
 
     def keywords(self) -> dict[str, Any]:
-        """Those of `load`."""
+        """Returns the flags as keywords of `load`."""
         pairs = [text.partition("=") for text in self.defines or []]
         for name, equals, value in pairs:
             if not name or not equals:
@@ -140,7 +136,7 @@ class Loading:
 
 
 def whole_numbers(text: str | None, option: str, form: str) -> Any:
-    """The numbers in a text of the form WxH or X,Y,W,H."""
+    """Parses a text of a form such as WxH or X,Y,W,H."""
     if text is None:
         return None
     separators = "[xX\N{MULTIPLICATION SIGN},]"
@@ -151,7 +147,7 @@ def whole_numbers(text: str | None, option: str, form: str) -> Any:
 
 
 def numbers(text: str, option: str, form: str) -> list[float]:
-    """Those in a text of a form such as X,Y,Z or A,B[,C]."""
+    """Parses a text of a form such as X,Y,Z or A,B[,C]."""
     try:
         values = [float(part) for part in text.strip("()[] ").split(",")]
     except ValueError:
@@ -166,7 +162,7 @@ def names(lists: list[str] | None) -> list[str]:
 
 
 def _color_or_text(text: str) -> float | list[float] | str:
-    """V or R,G,B as numbers, and anything else as it is."""
+    """Parses V or R,G,B as numbers, and returns any other text as it is."""
     try:
         numbers = [float(part) for part in text.split(",")]
     except ValueError:
@@ -181,3 +177,7 @@ def environment(text: str | None) -> Environment | Path | None:
         return Path(text)
     with located("--env"):
         return Environment(color)
+
+
+def environment_files(text: str | None) -> list[Path]:
+    return [file.absolute()] if isinstance(file := environment(text), Path) else []

@@ -1,4 +1,4 @@
-"""`pathtracer bake`."""
+"""The command `pathtracer bake`."""
 
 from typing import Annotated, Any
 
@@ -10,7 +10,6 @@ from pathtracer.cli.outcome import command, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.formats.load import load
 from pathtracer.options.path import BAKING, PathKeywords
-from pathtracer.options.resolve import prepare
 from pathtracer.rendering.outputs import Outputs
 
 _SUMMARY = ("kind", "objects", "size", "spp", "seed", "relative_error", "device", "warnings")
@@ -45,8 +44,8 @@ def bake(
         )
         options["size"] = args.whole_numbers(size, "--size", "WxH")
         loaded = load(scene, strict=machine.strict, **loading.keywords())
-        loaded = prepare(loaded, args.environment(env), machine.strict)
-        files.check_for(loaded, options["size"])
+        options["env"] = args.environment(env)
+        files.check_for([*loaded.files, *args.environment_files(env)], options["size"])
 
         from pathtracer.rendering.bake import bake as baked
 

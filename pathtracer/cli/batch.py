@@ -1,4 +1,4 @@
-"""`pathtracer batch`."""
+"""The command `pathtracer batch`."""
 
 import itertools
 import math
@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from pathtracer.batches.frames import MAX_FRAMES
+from pathtracer.batches.frames import MAX_FRAMES, SceneReader
 from pathtracer.cli import arguments as args
 from pathtracer.cli.flags import Declared, Given
 from pathtracer.cli.outcome import command, say
@@ -24,7 +24,7 @@ from pathtracer.options.resolve import choose_camera, resolve_options
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.scene import Scene
 
-Axis = list[dict[str, Any]]  # the frames go through every combination of one change from each
+Axis = list[dict[str, Any]]  # A batch has a frame for every combination of one change from each axis.
 
 
 def batch(
@@ -73,7 +73,8 @@ def batch(
         first, times = _times(frames, fps)
         inputs: Sequence[Path] = ()
         sweeps = list(map(_sweep, sweep or []))
-        loaded = load(scene, strict=machine.strict, **selection | (times[0] if times else {}))
+        reader = SceneReader(scene, machine.strict)
+        loaded = reader.read(selection | (times[0] if times else {}))
         listed: str | Sequence[Camera] | None = cameras
         if cameras and Path(cameras).suffix.lower() in SCENE_SUFFIXES:
             other = load(cameras, **loading.access())
@@ -92,17 +93,14 @@ def batch(
         reloads = any(key.partition(".")[0] in selection for key in changes[0])
         options |= {"env": args.environment(env)} | (selection if reloads else loading.access())
         options |= vars(machine) | {"displace": displace, "scheduler": scheduler}
-        options |= (
-            display.keywords(staging)
-            | staging.keywords()
-            | {"fps": fps, "coco": coco, "transforms": transforms}
-        )
+        options |= display.keywords(staging) | staging.keywords()
+        options |= {"fps": fps, "coco": coco, "transforms": transforms}
 
         from pathtracer.batches.batch import batch as render_batch
 
         with progress_bar(f"Rendering {count} frame{'s' * (count > 1)}") as progress:
             entries = render_batch(
-                scene if reloads else loaded,
+                reader if reloads else loaded,
                 changes,
                 outputs,
                 inputs=[*loaded.files, *inputs],
@@ -118,7 +116,7 @@ def batch(
 
 
 def _times(frames: str | None, fps: float) -> tuple[int, Axis]:
-    """The number of the first, too."""
+    """Parses --frames, and returns the number of the first frame and the time of each."""
     if not 0 < fps < math.inf:
         raise InputError(f"--fps: should be above 0, got {fps:g}")
     if frames is None:
@@ -131,7 +129,7 @@ def _times(frames: str | None, fps: float) -> tuple[int, Axis]:
 
 
 def _sweep(text: str) -> Axis:
-    """The values are TOML's, but a word needs no quotes."""
+    """Parses KEY=A,B,... The values are written as in TOML, but a word needs no quotes."""
     key, _, values = text.partition("=")
     parts = [part.strip() for part in re.split(r",(?![^\[]*\])", values)]
     if not all(parts):
@@ -155,14 +153,14 @@ def _views(
     fps: float,
     start: float | None,
 ) -> Axis:
-    """Where there is one view for all frames, it goes to the options.
+    """Returns the camera of each frame. If all frames have the same one, it is put in `options` instead.
 
     The scene of an animation stands at its `start`. Without one, a turntable moves at `fps`.
     """
     size, chosen = options.get("size"), options.get("camera")
 
     def aimed(wanted: Any) -> Any:
-        """Each frame moves a camera on from the time 0, so a copy of one of the scene's is taken back to then."""
+        """Applies the view's flags. A copy of a scene's camera is taken back to time 0, as each frame moves it on."""
         camera = view.camera(scene, wanted, size)
         is_copy = isinstance(camera, Camera) and not isinstance(wanted, Camera)
         return camera.at(-start) if is_copy and start is not None else camera
@@ -186,7 +184,7 @@ def _views(
 
 
 def _listed(scene: Scene, text: str) -> list[Any]:
-    """The scene's own stay names or indices, since an animation may move them."""
+    """Checks the names in --cameras. They stay names or indices, since an animation may move the cameras."""
     if text == "all":
         return list(range(len(scene.cameras)))
     for name in args.names([text]):

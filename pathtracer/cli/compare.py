@@ -1,4 +1,4 @@
-"""`pathtracer compare`."""
+"""The command `pathtracer compare`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from pathtracer.cli import arguments as args
 from pathtracer.cli.flags import Declared, Given
-from pathtracer.cli.outcome import command, say
+from pathtracer.cli.outcome import VERDICT_CODES, command, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.errors import InputError
 from pathtracer.film.image import IMAGE_SUFFIXES
@@ -28,7 +28,6 @@ _OF_FRAME = (
     "smooth_terminator",
     "shutter",
 )
-_EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 Reference = Annotated[str, Argument(metavar="REFERENCE|SCENE", help="The true image, or a scene.")]
 Candidate = Annotated[
@@ -115,7 +114,7 @@ def compare(
         page = report and result.write_report(report)
         outcome.data = result.to_dict() | {"report": page and str(page)} if json else {}
         outcome.text = str(result) + (f"\nReport: {page}" if page else "")
-        outcome.exit_code = _EXIT_CODES[result.verdict]
+        outcome.exit_code = VERDICT_CODES[result.verdict]
 
 
 def _refuse(options: dict[str, Any], use: str) -> None:
@@ -143,7 +142,7 @@ def _compare_scene(
     scene = prepare(loaded, args.environment(env), job["strict"])
     resolve_options(scene, view)
     if report:
-        prepare_folder(report)  # fail now, not after four renders
+        prepare_folder(report)  # A folder that cannot be written is refused before the four renders.
 
     from pathtracer.comparison.ladder import compare_scene
 

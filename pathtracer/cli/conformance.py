@@ -1,4 +1,4 @@
-"""`pathtracer conformance`."""
+"""The command `pathtracer conformance`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pathtracer.cli import arguments as args
-from pathtracer.cli.outcome import Outcome, command, say
+from pathtracer.cli.outcome import VERDICT_CODES, Outcome, command, say
 from pathtracer.cli.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ app = typer.Typer(
 _Scenes = Annotated[
     list[str] | None, typer.Argument(metavar="[SCENE]...", help="Default: all of them.", show_default=False)
 ]
-_EXIT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
 @app.command()
@@ -76,4 +75,4 @@ def grade(
 def _show(report: "Report", outcome: Outcome) -> None:
     outcome.data = report.to_dict()
     outcome.text = str(report)
-    outcome.exit_code = _EXIT_CODES[report.verdict]
+    outcome.exit_code = VERDICT_CODES[report.verdict]

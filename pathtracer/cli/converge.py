@@ -1,4 +1,4 @@
-"""`pathtracer converge`."""
+"""The command `pathtracer converge`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +11,6 @@ from pathtracer.cli.outcome import command
 from pathtracer.cli.progress import progress_bar
 from pathtracer.formats.load import load
 from pathtracer.options.path import PathKeywords
-from pathtracer.options.resolve import prepare
 from pathtracer.util.atomic import check_not_inputs
 
 _Names = list[str] | None
@@ -51,8 +50,9 @@ def converge(
         for path in plots or []:
             check_plot(path)
         loaded = load(scene, strict=machine.strict, **loading.keywords())
-        loaded = prepare(loaded, args.environment(env), machine.strict)
-        check_not_inputs(plots or [], [*loaded.files, *filter(None, [reference])])
+        check_not_inputs(
+            plots or [], [*loaded.files, *args.environment_files(env), *filter(None, [reference])]
+        )
         with progress_bar("Measuring") as progress:
             result = measure.converge(
                 loaded,
@@ -63,6 +63,7 @@ def converge(
                 strategies=args.names(strategy) or ["mis"],
                 samplers=args.names(sampler) or ["sobol"],
                 pilot=pilot,
+                env=args.environment(env),
                 progress=progress,
                 size=args.whole_numbers(size, "--size", "WxH"),
                 **given.keywords(),

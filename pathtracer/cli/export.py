@@ -1,4 +1,4 @@
-"""`pathtracer export`."""
+"""The command `pathtracer export`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`pathtracer fidelity`."""
+"""The command `pathtracer fidelity`."""
 
 import math
 from typing import Annotated
@@ -10,7 +10,7 @@ from pathtracer.cli.flags import Declared, Given
 from pathtracer.cli.outcome import command, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.options.path import PathKeywords
-from pathtracer.options.resolve import resolve_options
+from pathtracer.options.resolve import prepare, resolve_options
 from pathtracer.rendering.outputs import Outputs
 
 _THREE_JS_EXPOSURE = math.log2(1 / 0.6)
@@ -34,15 +34,16 @@ def fidelity(
     """Render a scenario of Khronos's glTF render-fidelity harness."""
     with command(json) as outcome:
         from pathtracer.formats.gltf.scenario import read_request
+        from pathtracer.rendering.prepared import PreparedScene
         from pathtracer.rendering.renderer import Renderer
 
         wanted = read_request(request)
         outputs = Outputs([wanted.output_file], exposure, tonemap)
         outputs.check(has_layers=False)
-        scene = wanted.scene(strict, allow)
-        outputs.check_for(scene, resolve_options(scene, {}).size)
+        scene = prepare(wanted.scene(strict, allow), None, strict)
+        outputs.check_for(scene.files, resolve_options(scene, {}).size)
         with (
-            Renderer(scene, device=device, threads=threads, strict=strict) as renderer,
+            Renderer(PreparedScene(scene), device=device, threads=threads, strict=strict) as renderer,
             progress_bar("Rendering") as progress,
         ):
             image = (

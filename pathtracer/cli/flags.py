@@ -13,7 +13,7 @@ from pathtracer.options.declaration import Keywords
 
 
 class Declared:
-    """Marks a parameter, `Annotated[Given, Declared(...)]`, that stands for those options or `only` some."""
+    """In `Annotated[Given, Declared(...)]`, it stands for all the options of `keywords`, or `only` some."""
 
     def __init__(self, keywords: type[Keywords], only: Iterable[str] | None = None) -> None:
         wanted = set(keywords.options() if only is None else only)
@@ -54,7 +54,7 @@ class Given:
     values: dict[str, Any]
 
     def keywords(self) -> dict[str, Any]:
-        """Those of a render, without the ones that were left out."""
+        """Returns the options that were given, parsed as keywords of a render."""
         return {name: self._parsed(name, value) for name, value in self.values.items() if value is not None}
 
     def _parsed(self, name: str, value: Any) -> Any:
@@ -66,7 +66,7 @@ class Given:
 
 
 def expanded(command: Callable[..., None]) -> Callable[..., None]:
-    """The command as typer needs it. A parameter whose type is a dataclass stands for that class's fields."""
+    """Wraps a command for typer, with a parameter for each field of a dataclass and for each `Declared` option."""
     flat: list[inspect.Parameter] = []
     groups: dict[str, tuple[Any, list[str]]] = {}
     for name, parameter in inspect.signature(command).parameters.items():

@@ -1,4 +1,4 @@
-"""`pathtracer info`."""
+"""The command `pathtracer info`."""
 
 from collections import Counter
 from pathlib import Path

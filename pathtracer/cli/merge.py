@@ -1,4 +1,4 @@
-"""`pathtracer merge`."""
+"""The command `pathtracer merge`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""What every command does with its result, its warnings and its errors."""
+"""Prints the result, the warnings and the errors of a command, and chooses its exit code."""
 
 import functools
 import json
@@ -17,6 +17,7 @@ import typer
 from pathtracer.errors import DeviceError, InputError, PathtracerWarning, printable
 
 BAD_INPUT, FAULT, INTERRUPTED = 2, 4, 130
+VERDICT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
 @dataclass
@@ -38,7 +39,7 @@ class _Progress(logging.Handler):
 
 
 def show_progress_lines() -> None:
-    """The library logs what it is waiting for, such as a kernel that is being compiled."""
+    """Prints what the library logs that it is waiting for, such as a kernel that is being compiled."""
     log = logging.getLogger("pathtracer")
     log.setLevel(logging.INFO)
     log.addHandler(_Progress())
@@ -77,7 +78,7 @@ def _explain(error: BaseException) -> tuple[str, int]:
 
 @contextmanager
 def _stdout_to_stderr() -> Iterator[None]:
-    """Taichi and the graphics drivers write to the process's stdout, which must hold only the result."""
+    """Redirects the descriptor itself, since Taichi and drivers write to it and it must hold only the result."""
     sys.stdout.flush()
     saved = os.dup(1)
     os.dup2(2, 1)

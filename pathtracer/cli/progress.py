@@ -1,4 +1,4 @@
-"""The progress bar."""
+"""Shows progress as a bar on a terminal, and as lines in a log."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""`pathtracer render` and `pathtracer raster`."""
+"""The commands `pathtracer render` and `pathtracer raster`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -123,7 +123,7 @@ def _make_image(
     setup: dict[str, Any],
     state: Checkpoint | None = None,
 ) -> dict[str, Any]:
-    """Calls that method of a Renderer, once `check` has passed its options. Returns the summary."""
+    """Checks the options with `check`, calls the named method of a `Renderer`, saves the image and summarises it."""
     started = perf_counter()
     options = request.options.keywords()
     outputs = request.outputs
@@ -139,16 +139,17 @@ def _make_image(
         scene, args.environment(request.env), setup["strict"], Stage(**request.staging.keywords())
     )
     options["camera"] = request.view.camera(scene, options.get("camera"), options.get("size"))
-    # These come before the kernels are imported, so that a mistake is refused at once.
+    # These checks come before the kernels are imported, so that a mistake is refused at once.
     shown = replace(outputs, paths=[*outputs.paths, *filter(None, [request.preview])])
-    shown.check_for(scene, check(scene, options).window[2:])
+    shown.check_for(scene.files, check(scene, options).window[2:])
     loaded = perf_counter()
 
+    from pathtracer.rendering.prepared import PreparedScene
     from pathtracer.rendering.renderer import Renderer
 
     imported = perf_counter()
     say("Rendering the scene")
-    with Renderer(scene, **setup) as renderer, progress_bar("Rendering") as progress:
+    with Renderer(PreparedScene(scene), **setup) as renderer, progress_bar("Rendering") as progress:
         image = getattr(renderer, method)(**options, progress=progress, **more)
     rendered = perf_counter()
     with held_signals():

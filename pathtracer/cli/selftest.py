@@ -1,4 +1,4 @@
-"""`pathtracer selftest`."""
+"""The command `pathtracer selftest`."""
 
 from pathtracer.cli import arguments as args
 from pathtracer.cli.outcome import command, say

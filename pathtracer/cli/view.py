@@ -46,7 +46,7 @@ class View:
     focus_on: Annotated[str | None, option(metavar="NAME", help="The object that is sharp.")] = None
 
     def camera(self, scene: Scene, chosen: Any, size: tuple[int, int] | None) -> Any:
-        """The chosen camera, changed as the options ask."""
+        """Returns the chosen camera with the flags applied, or `chosen` itself if no flag was given."""
         if all(value is None for value in vars(self).values()):
             return chosen
         if self.eye is not None and self.orbit is not None:
@@ -83,7 +83,7 @@ class View:
     def turntable(
         self, scene: Scene, chosen: Any, size: tuple[int, int] | None, count: int, fps: float
     ) -> list[Camera]:
-        """The camera goes once round the vertical through the point that it is to look at."""
+        """Returns cameras that go once round the vertical through the point to look at. They move if `fps` is not 0."""
         scene = subject_of(scene)
         is_placed = scene.cameras or self.eye is not None or self.orbit is not None
         view = self if is_placed else replace(self, orbit="0,15")

@@ -1,1 +1,1 @@
-"""Rendering on the workers of a Dask scheduler."""
+"""Renders on the workers of a Dask scheduler."""

@@ -1,4 +1,4 @@
-"""A scene on the workers of a Dask cluster, and tasks that use it there."""
+"""Sends a scene to the workers of a Dask cluster, and runs tasks that use it there."""
 
 import contextlib
 import uuid
@@ -56,7 +56,7 @@ class Cluster:
         return self._ends.enter_context(contextlib.closing(client))
 
     def close(self) -> None:
-        with contextlib.suppress(*_LOST, RuntimeError):  # the client or its scheduler may be gone
+        with contextlib.suppress(*_LOST, RuntimeError):  # The client or its scheduler may be gone.
             self._ends.close()
 
     def workers(self) -> int:
@@ -71,13 +71,13 @@ class Cluster:
         return scene_delta.large_arrays(self._scene)
 
     def submit(self, scene: Scene, action: Callable[..., Any], *arguments: Any) -> Any:
-        """A future of `action(context, *arguments)`. Of another scene than the first, only the changes travel."""
+        """Starts `action(context, *arguments)` on a worker. Only the arrays that the first scene lacks are sent."""
         if scene is not self._last[0]:
             self._last = scene, None if scene is self._scene else scene_delta.pack(scene, self._arrays)
         return self._client.submit(run_on_worker, self._name, self._last[1], action, *arguments, pure=False)
 
     def result(self, future: Any, waiting: Callable[[], None] = lambda: None) -> Any:
-        """A task whose worker dies goes to another, and the cluster may be without workers for a while."""
+        """Waits for a task, and calls `waiting` meanwhile. Dask restarts it if its worker dies, or when one joins."""
         last_worker_seen = perf_counter()
         while True:
             try:

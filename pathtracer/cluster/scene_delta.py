@@ -1,4 +1,4 @@
-"""Scenes as bytes, without the large arrays that the receiver already has."""
+"""Pickles a scene without the large arrays that the receiver already has."""
 
 import io
 import pickle
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.analysis.digest import LARGE, array_digest
+from pathtracer.analysis.digest import LARGE_BYTES, array_digest
 from pathtracer.scene.scene import Scene
 
 Arrays = dict[bytes, np.ndarray]
@@ -37,7 +37,7 @@ class _Packer(pickle.Pickler):
         self._known, self._collects = known, collects
 
     def persistent_id(self, value: Any) -> bytes | None:
-        if not isinstance(value, np.ndarray) or value.nbytes <= LARGE:
+        if not isinstance(value, np.ndarray) or value.nbytes <= LARGE_BYTES:
             return None
         digest = array_digest(value)
         if self._collects:

@@ -1,4 +1,4 @@
-"""Spreads one image over a cluster, in pieces: a run of pixels with a range of their samples.
+"""Spreads one image over a cluster, in pieces. A piece is a run of pixels with a range of their samples.
 
 Workers give back the sums of whole blocks, and those are added here in order, as they would be on one machine.
 """
@@ -21,17 +21,17 @@ from pathtracer.scene.scene import Scene
 from pathtracer.util.timing import Stopwatch
 
 _PIECE_SECONDS = 1
-_LEAST_SAMPLES = 2**15  # of a piece
-_MAX_TASKS = 2**20  # of a piece: one for each replicate of each block of each pixel
-_PIECES_OF_A_WORKER = 3  # that are under way
+_MIN_PIECE_SAMPLES = 2**15
+_MAX_PIECE_TASKS = 2**20  # A task is one replicate of one block of one pixel.
+_PIECES_PER_WORKER = 3  # So many are under way at once, so that no worker waits for the client.
 
 
 class ClusterTracer:
-    """Stands in for a `Tracer`. `note` hears of warnings."""
+    """Stands in for a `Tracer` and its `Launcher`. It calls `note` with each warning."""
 
     def __init__(self, cluster: Cluster, scene: Scene, watch: Stopwatch, note: Callable[[str], None]) -> None:
         self._cluster, self._scene, self._watch, self._note = cluster, scene, watch, note
-        self._budget = _LEAST_SAMPLES
+        self._piece_samples = _MIN_PIECE_SAMPLES
         self._devices = {cluster.device.name}
 
     def compile(self, options: Options) -> None:
@@ -62,7 +62,7 @@ class ClusterTracer:
 
     @property
     def rate(self) -> float:
-        return self._budget * self._cluster.workers() / _PIECE_SECONDS
+        return self._piece_samples * self._cluster.workers() / _PIECE_SECONDS
 
     def advance(self, film: Film, goal: int, gained: Callable[[int], None]) -> None:
         """With photons, all pixels finish a block before the next begins, so that a worker traces each map once."""
@@ -76,7 +76,7 @@ class ClusterTracer:
                 pending.append(
                     (run, self._cluster.submit(self._scene, _piece, self._options, run, *before, end))
                 )
-                while len(pending) >= _PIECES_OF_A_WORKER * max(self._cluster.workers(), 1):
+                while len(pending) >= _PIECES_PER_WORKER * max(self._cluster.workers(), 1):
                     self._collect(film, *pending.popleft(), gained)
             while pending:
                 self._collect(film, *pending.popleft(), gained)
@@ -85,18 +85,20 @@ class ClusterTracer:
                 future.release()
 
     def _pieces(self, film: Film, goal: int) -> Iterator[tuple[range, tuple[int, np.ndarray | None], int]]:
-        """The pixels; their first sample, with the unfinished block that it falls in; and their end."""
+        """Yields each piece's pixels, its first sample with the sums of the block that this is in, and its end."""
         stop = film.first_sample + goal
         for rest in film.runs(goal):
             step = min(goal - int(film.samples[rest.start]), film.block)
             while rest:
-                count = min(self._budget // step, _MAX_TASKS // film.replicates)
+                count = min(self._piece_samples // step, _MAX_PIECE_TASKS // film.replicates)
                 run, rest = rest[:count], rest[count:]
                 sums = film.sums(run)
                 first, unfinished = sums.end, sums.open
                 while first < stop:
                     blocks = max(
-                        1, min(self._budget // film.block, _MAX_TASKS // film.replicates) // len(run)
+                        1,
+                        min(self._piece_samples // film.block, _MAX_PIECE_TASKS // film.replicates)
+                        // len(run),
                     )
                     end = min((first // film.block + blocks) * film.block, stop)
                     yield run, (first, unfinished), end
@@ -109,7 +111,9 @@ class ClusterTracer:
         samples = (blocks.end - blocks.first) * len(run)
         sums.add(blocks.values, blocks.end)
         film.put(run, sums, tally)
-        self._budget = int(np.clip(samples / seconds * _PIECE_SECONDS, _LEAST_SAMPLES, 2 * self._budget))
+        self._piece_samples = int(
+            np.clip(samples / seconds * _PIECE_SECONDS, _MIN_PIECE_SAMPLES, 2 * self._piece_samples)
+        )
         if device not in self._devices:
             self._devices.add(device)
             self._note(f"some workers render on {device}, so the image is repeatable only statistically")

@@ -1,4 +1,4 @@
-"""What runs on a Dask worker: a `SceneContext` that stays there from task to task."""
+"""Keeps a `SceneContext` on a Dask worker from task to task."""
 
 import warnings
 from collections.abc import Callable
@@ -13,11 +13,11 @@ from pathtracer.errors import DeviceError, PathtracerWarning
 from pathtracer.scene.scene import Scene
 from pathtracer.version import __version__
 
-_DEVICE_THREAD = ThreadPoolExecutor(1)  # Taichi must be used from one thread, and a worker may have many
+_DEVICE_THREAD = ThreadPoolExecutor(1)  # Taichi must be used from one thread, and a worker may have many.
 
 
 class RenderWorker(WorkerPlugin):
-    """The scheduler gives it to each worker once, and to those that join later."""
+    """Holds the scene. The scheduler sends this plugin to each worker once, also to those that join later."""
 
     def __init__(self, scene: Scene, open_context: Callable[[Scene], Any]) -> None:
         self._scene, self._open_context, self._version = scene, open_context, __version__
@@ -35,7 +35,8 @@ class RenderWorker(WorkerPlugin):
     def run(self, delta: bytes | None, action: Callable[..., Any], *arguments: Any) -> Any:
         if self._version != __version__:
             raise DeviceError(f"a worker has pathtracer {__version__}, and the client {self._version}")
-        with warnings.catch_warnings(action="ignore", category=PathtracerWarning):  # images carry them
+        # The warnings reach the client in the header of each image.
+        with warnings.catch_warnings(action="ignore", category=PathtracerWarning):
             self._context = self._context or self._open_context(self._scene)
             if delta != self._delta:
                 self._arrays = self._arrays or scene_delta.large_arrays(self._scene)

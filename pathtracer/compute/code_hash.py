@@ -1,4 +1,4 @@
-"""A hash of all that a user's own BSDF is compiled from: its methods, and every value and function that they name."""
+"""Hashes all that a user's own BSDF is compiled from: its methods, and every value and function that they name."""
 
 import hashlib
 import inspect
@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-# What these packages define is known by its name alone.
+from pathtracer.compute.lazy_taichi import real
+
+# Only the name is hashed of a class, a function or a module of these packages.
 _LIBRARIES = {"numpy", "pathtracer", "pydantic", "scipy", "taichi", *sys.stdlib_module_names} - {"__main__"}
 _OF_PYDANTIC = ("model_config", "model_fields", "model_computed_fields", "_abc_impl")
 
@@ -21,7 +23,8 @@ def hash_of_classes(kinds: Iterable[type]) -> str:
 
 def _described(value: Any, names: set[str], seen: dict[int, Any]) -> Iterator[str]:
     """Yields texts that change when the value does. Of a module, only the attributes in `names` count."""
-    value = inspect.unwrap(value) if isinstance(value, FunctionType) else value
+    # A stand-in counts as what it stands for, or the hash would change when Taichi is imported.
+    value = inspect.unwrap(value) if isinstance(value, FunctionType) else real(value)
     if value is None or isinstance(value, int | float | complex | str | bytes | np.generic | range):
         yield repr(value)
     elif isinstance(value, type | FunctionType | ModuleType) and _is_of_library(value):
@@ -58,7 +61,7 @@ def _parts(value: Any, names: set[str]) -> Iterable[Any]:
         return [len(value), *value]
     if isinstance(value, set | frozenset):
         return sorted(value, key=repr)
-    if hasattr(value, "to_numpy"):  # Taichi's vectors, matrices and fields have it.
+    if hasattr(value, "to_numpy"):  # Taichi's vectors, matrices and fields have this method.
         return [value.to_numpy()]
     is_record = not _is_of_library(type(value)) or type(value).__name__ == "SimpleNamespace"
     return [type(value), getattr(value, "__dict__", None) if is_record else None]
@@ -81,7 +84,7 @@ def _function_parts(function: FunctionType) -> Iterator[Any]:
 
 
 def _names_in(code: CodeType) -> set[str]:
-    """The globals and the attributes that the code names, in its comprehensions and inner functions too."""
+    """Returns the globals and the attributes that the code names, in its comprehensions and inner functions too."""
     return set(code.co_names).union(*(_names_in(inner) for inner in code.co_consts if inspect.iscode(inner)))
 
 

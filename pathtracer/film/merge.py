@@ -15,6 +15,11 @@ from pathtracer.film.provenance import PICTURE, Part, Provenance, sample_counts
 from pathtracer.options.aovs import DENOISED, DENOISED_ALPHA, LIGHT_AOVS, SAMPLES, TRANSMITTANCE
 from pathtracer.scene.settings import MAX_SAMPLES
 
+_RENEW_HASH = (
+    ". One is from a release that hashed some scenes differently; if they are of one scene, "
+    "render the older one again with --resume, which renews its hash, and name it first"
+)
+
 
 def merge(images: Iterable[Image | str | os.PathLike[str]]) -> Image:
     """The mean of images or EXR files, by their counts of samples. Only one file is in memory at a time.
@@ -54,7 +59,16 @@ class _Total:
     def add(self, name: str, image: Image) -> None:
         made = Provenance.of(image)
         if difference := made.difference(self._first, PICTURE):
-            raise InputError(f"{difference}, and so cannot be merged with {self._first_name}")
+            is_older = made.hash_version != self._first.hash_version and not made.is_of_same_scene(
+                self._first
+            )
+            advice = _RENEW_HASH if is_older else ""
+            raise InputError(f"{difference}, and so cannot be merged with {self._first_name}{advice}")
+        if (
+            made.released_hash
+        ):  # This image links both versions of the hash, so the rest are compared with it.
+            self._first = made
+            self._metadata |= made.model_dump(include={"scene_hash", "hash_version", "released_hash"})
         counts = sample_counts(image)
         averaged = _averaged(image)
         for part in made.parts or [Part(seed=made.seed, first_sample=made.first_sample, spp=counts.max())]:

@@ -50,7 +50,10 @@ class Provenance(_Settings):
     model_config = ConfigDict(extra="ignore")
 
     scene_hash: str
-    bsdf_hash: str | None = None  # of the user's own BSDFs. A header that lacks it agrees with any
+    hash_version: int = 1
+    released_hash: str | None = (
+        None  # A resumed render has shown this hash of version 1 to be of the same scene.
+    )
     camera: Camera
     size: tuple[int, int]
     crop: tuple[int, int, int, int] | None
@@ -80,24 +83,30 @@ class Provenance(_Settings):
                 raise InputError("the seed or the first sample is missing")
         return made
 
+    def is_of_same_scene(self, other: Self) -> bool:
+        return (
+            self.scene_hash in (other.scene_hash, other.released_hash)
+            or self.released_hash == other.scene_hash
+        )
+
     def difference(self, other: Self, keys: tuple[str, ...]) -> str | None:
         """The first way in which this differs from the other, in words."""
-        if self.bsdf_hash and other.bsdf_hash and self.bsdf_hash != other.bsdf_hash:
-            return "is of another scene: the code or the constants of a BSDF differ"
+        if not self.is_of_same_scene(other):
+            return "is of another scene"
         ours, theirs = self._settings(keys), other._settings(keys)
         for key in ours:
             if ours[key] != theirs[key]:
-                return (
-                    "is of another scene"
-                    if key == "scene_hash"
-                    else f"has {key} {ours[key]}, not {theirs[key]}"
-                )
+                return f"has {key} {ours[key]}, not {theirs[key]}"
         return None
 
     def _settings(self, keys: tuple[str, ...]) -> dict[str, Any]:
         view = {f"camera.{name}": value for name, value in self.camera if name not in ("name", "aspect")}
         crop = None if self.crop == (0, 0, *self.size) else self.crop
-        return {key: getattr(self, key) for key in keys if key != "camera"} | {"crop": crop} | view
+        return (
+            {key: getattr(self, key) for key in keys if key not in ("camera", "scene_hash")}
+            | {"crop": crop}
+            | view
+        )
 
 
 def sample_counts(image: Image) -> np.ndarray:

@@ -1,8 +1,11 @@
-"""Scenes from files and from bundled names."""
+"""Loads scenes from files and by their bundled names."""
 
 import os
-from collections.abc import Mapping
+import re
+import weakref
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from pathtracer.errors import (
@@ -22,15 +25,17 @@ from pathtracer.util import bundled
 from pathtracer.util.confinement import Allow, Confinement, OutsideError, confined_to, recording_files
 
 SCENE_SUFFIXES = (*MODEL_READERS, ".toml")
+# For the `id` of each live mesh that may have been cut from polygons, this has a function that reads its scene again.
+mesh_readers: dict[int, Callable[[], Scene]] = {}
 
 
 def bundled_scenes() -> list[str]:
-    """The names that `load` takes in place of a file."""
+    """Returns the names that `load` takes in place of a file."""
     return sorted(path.stem for path in bundled.SCENES.glob("*.toml"))
 
 
 def is_scene_file(source: str | os.PathLike) -> bool:
-    """By its name alone."""
+    """Tells by the name alone whether `load` would take it. The file is not opened."""
     return os.fspath(source) in bundled_scenes() or Path(source).suffix.lower() in SCENE_SUFFIXES
 
 
@@ -54,9 +59,8 @@ def load(
     The file may read from its own folder and the working folder, and from those in `allow` and in the variable
     `PATHTRACER_ALLOW`. With `confine`, only its own folder and `allow` count.
 
-    A glTF or TOML file is posed at `time` seconds. A glTF
-    file's `animation`, material `variant` and scene go by name or index.
-    `defines` gives values to a Mitsuba file's `$name` parameters.
+    A glTF or TOML file is posed at `time` seconds. A glTF file's `animation`, material `variant` and scene are chosen
+    by name or index. `defines` gives values to a Mitsuba file's `$name` parameters.
     """
     name = os.fspath(source)
     with located(name):
@@ -67,7 +71,9 @@ def load(
         defined = (
             folder / value for value in (selection.defines or {}).values() for folder in (path.parent, Path())
         )
-        scene = _read_within(Confinement(path, allow, confine, defined), path, selection)
+        confinement = Confinement(path, allow, confine, defined)
+        scene = _read_within(confinement, path, selection)
+        _note_reader(scene, partial(_read_within, confinement, path.absolute(), selection))
         if strict and scene.warnings:
             raise InputError(f"refused in strict mode: {'. Also, '.join(scene.warnings)}")
     scene = scene.replace(warnings=[printable(f"{name}: {message}") for message in scene.warnings])
@@ -77,15 +83,22 @@ def load(
 
 
 def posed(scene: Scene, selection: Selection) -> Scene:
-    """A scene that is no glTF or Mitsuba file has nothing to select but a time."""
+    """Applies a selection to a TOML or Python scene, which has nothing to select but a time."""
     selection.replace(time=None).check()
     if selection.time and not scene.has_motion:
         raise InputError("time: applies only to a glTF file, or to a scene in which something has a motion")
     return scene if selection.time is None else scene.at(selection.time)
 
 
+def _note_reader(scene: Scene, read: Callable[[], Scene]) -> None:
+    if any(re.search(r"\.(obj|ply)\b", file.name, re.IGNORECASE) for file in scene.files):
+        for item in scene.objects:
+            if mesh_readers.setdefault(id(item.mesh), read) is read:
+                weakref.finalize(item.mesh, mesh_readers.pop, id(item.mesh), None)
+
+
 def _read_within(confinement: Confinement, path: Path, selection: Selection) -> Scene:
-    """A reader stops at the first picture that it cannot have. A second reading then finds all the others."""
+    """Reads the scene. If a picture is missing or refused, it reads again so that the error can name all of them."""
     try:
         with confined_to(confinement), recording_files() as files, collecting_warnings() as repairs:
             scene = _read(path, selection)

@@ -1,20 +1,34 @@
-"""Polygons as triangles that cover the same area, with the same winding."""
+"""Cuts polygons into triangles that cover the same area, with the same winding."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
+
+import mapbox_earcut
 import numpy as np
 
 from pathtracer.analysis.vertices import dot
 from pathtracer.errors import InputError
 from pathtracer.formats.reading import Omissions
 
-MAX_CONCAVE_CORNERS = 16384  # clipping ears takes time that grows with the square of this
+MAX_CONCAVE_CORNERS = 16384  # At worst, the time to clip ears grows with the square of the corners.
+_AREA_TOLERANCE = 1e-6  # This is relative to the square of a polygon's size.
+# A cutter takes (n, 2) counter-clockwise points, and returns three indices for each of up to n - 2 triangles.
+Cutter = Callable[[np.ndarray], np.ndarray]
+
+
+def _earcut(points: np.ndarray) -> np.ndarray:
+    return mapbox_earcut.triangulate_float64(points, np.array([len(points)], np.uint32))
+
+
+concave_cutter: ContextVar[Cutter] = ContextVar("concave_cutter", default=_earcut)
 
 
 def triangulate(
     positions: np.ndarray, vertices: np.ndarray, sizes: np.ndarray, omissions: Omissions
 ) -> np.ndarray:
-    """(n, 3) corner numbers, polygon by polygon.
+    """Returns (n, 3) indices of corners. Polygon i has `sizes[i]` corners, and gets two triangles fewer, in its turn.
 
-    `vertices` has the index into `positions` of every corner; polygon i has `sizes[i]` corners, at least 3.
+    `vertices` has the index into `positions` of every corner.
     """
     if len(vertices) == 3 * len(sizes):
         return np.arange(len(vertices)).reshape(-1, 3)
@@ -30,7 +44,7 @@ def triangulate(
 
 
 def _split(outlines: np.ndarray, omissions: Omissions) -> np.ndarray:
-    """(polygons, size, 3) points to (polygons, size - 2, 3) corners: a fan, unless that would fold over."""
+    """Maps (polygons, size, 3) points to (polygons, size - 2, 3) corners. Each is a fan, unless that would fold."""
     count, size = outlines.shape[:2]
     fan = np.arange(size - 2)[:, None] * (0, 1, 1) + (0, 1, 2)
     triangles = np.tile(fan, (count, 1, 1))
@@ -39,30 +53,29 @@ def _split(outlines: np.ndarray, omissions: Omissions) -> np.ndarray:
     areas = np.cross(spokes[:, 1:-1], spokes[:, 2:])
     normals = areas.sum(axis=1, keepdims=True)
     folded = (dot(areas, normals) < -1e-9 * dot(normals, normals)).any(axis=1)
-    if size == 4:  # a concave quadrilateral splits along its other diagonal
+    if size == 4:  # A concave quadrilateral splits along its other diagonal.
         triangles[folded] = (fan + 1) % 4
     elif folded.any():
-        triangles[folded] = _clipped(spokes[folded], normals[folded, 0], omissions)
+        triangles[folded] = _split_concave(spokes[folded], normals[folded, 0], omissions)
     return triangles
 
 
-def _clipped(outlines: np.ndarray, normals: np.ndarray, omissions: Omissions) -> np.ndarray:
-    from pathtracer.formats.ears import clip_ears
-
-    size = outlines.shape[1]
+def _split_concave(outlines: np.ndarray, normals: np.ndarray, omissions: Omissions) -> np.ndarray:
+    """Cuts each outline as it is seen along the axis that is nearest to its normal."""
+    count, size = outlines.shape[:2]
     if size > MAX_CONCAVE_CORNERS:
         raise InputError(f"a concave face has {size} corners; the limit is {MAX_CONCAVE_CORNERS}")
     axes = np.abs(normals).argmax(axis=1)[:, None]
-    planes = (
-        np.where(
-            np.take_along_axis(normals, axes, axis=1) > 0, axes + np.array([1, 2]), axes + np.array([2, 1])
-        )
-        % 3
-    )
+    areas = np.take_along_axis(normals, axes, axis=1)
+    planes = (axes + np.where(areas > 0, [1, 2], [2, 1])) % 3
     flat = np.ascontiguousarray(np.take_along_axis(outlines, planes[:, None], axis=2))
-    triangles = np.empty((len(flat), size - 2, 3), np.int64)
-    ring = np.arange(size)
-    simple = [clip_ears(points, ring.copy(), out) for points, out in zip(flat, triangles, strict=True)]
-    if not all(simple):
-        omissions.add("a face crosses itself; its triangles may overlap")
-    return triangles
+    # A repeated point gets no triangle from earcut. The rows that are left over stay triangles of no area.
+    corners, cut = np.zeros((count, 3 * (size - 2)), np.int64), concave_cutter.get()
+    for points, row in zip(flat, corners, strict=True):
+        found = cut(points)
+        row[: len(found)] = found
+    a, b, c = np.take_along_axis(flat.view(complex)[..., 0], corners, axis=1).reshape(count, -1, 3).T
+    covered = np.abs(((b - a).conj() * (c - a)).imag).sum(axis=0)
+    if not np.allclose(covered, np.abs(areas[:, 0]), rtol=0, atol=_AREA_TOLERANCE):
+        omissions.add("a face crosses itself; its triangles may overlap or leave gaps")
+    return corners.reshape(count, -1, 3)

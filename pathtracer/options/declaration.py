@@ -1,4 +1,4 @@
-"""How an option is declared: as a typed field of a `Keywords` class, marked with an `Option`."""
+"""An option is declared as a typed field of a `Keywords` class, and is marked with an `Option`."""
 
 import enum
 import functools
@@ -17,18 +17,18 @@ _Result = TypeVar("_Result")
 class Effect(enum.Enum):
     """What an option changes. That decides which renders can be merged or resumed, and what `compare` warns of."""
 
-    BIAS = "bias"  # the image that the render converges to, away from the true one
-    PICTURE = "picture"  # that image, for another that is as true
-    SAMPLES = "samples"  # only the noise
-    OTHER = "other"  # no sample's value
+    BIAS = "bias"  # It makes the render converge to an image that is not the true one.
+    PICTURE = "picture"  # It chooses another image, which is just as true.
+    SAMPLES = "samples"  # It changes only the noise.
+    OTHER = "other"  # It changes no sample's value.
 
 
 @dataclass(frozen=True, eq=False)
 class Option:
     """An option counts as a bias unless it says otherwise, so that none goes unreported.
 
-    `bias` tells a reader what it does, with {} for the value; a mapping does so for each value that biases.
-    `default` explains a default of None. `see` is the place in the manual. `flag` is for one that is not the name.
+    `bias` describes the bias in words, with {} for the value, or maps each value that biases to such words.
+    `default` explains a default of None, `see` is the place in the manual, and `flag` replaces the usual flag.
     """
 
     metavar: str
@@ -68,7 +68,7 @@ class Keywords(Description):
 
     @classmethod
     def biases(cls, header: Mapping[str, Any]) -> list[str]:
-        """In words, each setting in an image's header that biases it."""
+        """Describes each setting in an image's header that biases the image."""
         found = list(header.get("departures", ()))
         for name in cls.having(Effect.BIAS):
             default = cls.model_fields[name].default

@@ -9,9 +9,9 @@ from pathtracer.options.view import Index, Positive, ViewKeywords, ViewOptions
 from pathtracer.scene.settings import MAX_SAMPLES, Filter, Settings
 
 DEFAULT_REPLICATES, MAX_REPLICATES = 4, 64
-# The options that `bake` has too.
+# `bake` takes these options too.
 BAKING = ("spp", "seed", "max_bounces", "target_error", "time_limit", "ao_radius")
-AUTO_INTEGRATORS = ("path", "photon")  # those that `auto` chooses between
+AUTO_INTEGRATORS = ("path", "photon")  # `auto` chooses between these.
 Strategy = Literal["mis", "bsdf", "light"]
 
 
@@ -130,7 +130,7 @@ class PathKeywords(ViewKeywords):
         Option(
             "N",
             f"Independent sets of samples, from 1 to {MAX_REPLICATES}, whose spread gives the standard error.",
-            Effect.OTHER,  # a resumed render takes the count from its file
+            Effect.OTHER,  # A resumed render takes the count from its file.
             default=str(DEFAULT_REPLICATES),
             see="output.md#standard-error",
         ),
@@ -153,9 +153,9 @@ class PathKeywords(ViewKeywords):
 
 
 class Options(ViewOptions, Settings, PathKeywords):  # type: ignore[misc]
-    """The same once they are validated, and the scene's `Settings` have filled in what was left open.
+    """The path tracer's options, validated, and with the scene's `Settings` in place of those that were left out.
 
-    A batch's keys hash this class's name, and the fields that are not at their defaults. Change neither.
+    A frame's key hashes this class's name and the fields that are not at their defaults. See `HASH_VERSION`.
     """
 
     strategy: Strategy = "mis"
@@ -184,12 +184,12 @@ class Options(ViewOptions, Settings, PathKeywords):  # type: ignore[misc]
 
     @property
     def max_replicates(self) -> int:
-        """An image with fewer samples than this has one replicate for each."""
+        """The count of replicates that was asked for. An image with fewer samples has one replicate for each."""
         return self.replicates or DEFAULT_REPLICATES
 
     @property
     def has_pilot(self) -> bool:
-        """BSDF sampling alone is the check on all the rest, so it learns nothing."""
+        """Whether a pilot is rendered. The strategy `bsdf` has none, since it is the check on all the other methods."""
         return self.pilot and self.strategy != "bsdf" and self.integrator != "ao"
 
     @property

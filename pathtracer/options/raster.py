@@ -103,7 +103,7 @@ class RasterKeywords(ViewKeywords):
 
 
 class RasterOptions(ViewOptions, RasterKeywords):
-    """The same once they are validated, and the scene has filled in what was left open."""
+    """The rasterizer's options, validated, and with the scene's values in place of those that were left out."""
 
     previous_camera: InstanceOf[Camera] | None = None
 
@@ -149,5 +149,5 @@ class RasterOptions(ViewOptions, RasterKeywords):
 
     @property
     def scale(self) -> int:
-        """How many times as wide the image is drawn."""
+        """The factor by which SSAA enlarges each side of the image that is drawn."""
         return math.isqrt(self.aa_samples) if self.aa == "ssaa" else 1

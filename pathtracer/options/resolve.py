@@ -24,6 +24,7 @@ _Kind = TypeVar("_Kind", bound=ViewOptions)
 
 
 def prepare(source: Source, env: Any, strict: bool, stage: Stage | None = None, allow: Allow = None) -> Scene:
+    """Loads the scene, puts the stage and `env` around it, and adds the files of images that were read in Python."""
     scene = source if isinstance(source, Scene) else load(source, strict=strict, allow=allow)
     scene = stage.around(scene) if stage else scene
     if isinstance(env, str | os.PathLike):
@@ -36,13 +37,12 @@ def prepare(source: Source, env: Any, strict: bool, stage: Stage | None = None, 
 
 
 def resolve_options(scene: Scene, given: Mapping[str, Any]) -> Options:
-    """An option that is None takes the scene's value."""
+    """Validates the keywords of a render. One that is missing or None takes the scene's value, or its default."""
     implied: dict[str, Any] = {"strategy": "bsdf"} if given.get("integrator") == "naive" else {}
     if given.get("target_error") is not None or given.get("time_limit") is not None:
-        first = given.get("first_sample")  # only an `spp` that is given caps the samples
-        implied["spp"] = max(
-            1, MAX_SAMPLES - int(first) if isinstance(first, Integral) and int(first) > 0 else MAX_SAMPLES
-        )
+        # The scene's own `spp` does not cap such a render. A wrong `first_sample` is left for `Options` to refuse.
+        first = given.get("first_sample")
+        implied["spp"] = max(1, MAX_SAMPLES - (max(int(first), 0) if isinstance(first, Integral) else 0))
     has_glass = scene.backdrop is not None and any(
         item.material and item.material.transmits for item in scene.objects
     )
@@ -87,7 +87,7 @@ def _focused(scene: Scene, camera: Camera) -> Camera:
 
 
 def choose_camera(scene: Scene, wanted: Camera | str | int | None, size: tuple[int, int] | None) -> Camera:
-    """A scene without cameras is framed for an image of that size."""
+    """Finds a camera by its name or index. A scene without cameras is framed for an image of the given size."""
     if isinstance(wanted, Camera):
         return wanted
     if wanted is None:

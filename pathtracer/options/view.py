@@ -15,7 +15,7 @@ MAX_PIXELS = 2**28
 Count = Annotated[int, Field(ge=1)]
 Index = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
-Window = tuple[int, int, int, int]  # x, y, width and height
+Window = tuple[int, int, int, int]  # These are x, y, width and height, in pixels.
 CameraChoice = Camera | str | int | None
 _AOVS = (*SURFACE_AOVS, *LIGHT_AOVS, CRYPTOMATTE)
 
@@ -92,7 +92,7 @@ class ViewKeywords(Keywords):
 
 
 class ViewOptions(ViewKeywords):
-    """The same once they are validated, and the scene has filled in what was left open."""
+    """The options of a view, validated, and with the scene's values in place of those that were left out."""
 
     camera: InstanceOf[Camera]
     size: tuple[Count, Count]
@@ -134,12 +134,12 @@ class ViewOptions(ViewKeywords):
 
     @property
     def splits_light(self) -> bool:
-        """Asking for one of the light AOVs gives them all."""
+        """Whether the layers of light are made. Asking for one of them gives them all."""
         return any(name in LIGHT_AOVS for name in self.aovs)
 
     @property
     def interval(self) -> float:
-        """In seconds, between frames."""
+        """The seconds between frames, for the layers of motion."""
         return (self.motion_camera is None) / 24 if self.motion_interval is None else self.motion_interval
 
     @property

@@ -1,1 +1,1 @@
-"""`Renderer`, and the way from its options to an image. `pathtracer.render` is a function, hence this name."""
+"""Leads from a scene and options to an image. It is not called `render`, since `pathtracer.render` is a function."""

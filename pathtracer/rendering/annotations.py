@@ -1,4 +1,4 @@
-"""Each object's boxes, and how much of it is seen. Objects that share an id count as one."""
+"""Finds each object's boxes, and how much of it is seen. Objects that share an id count as one."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -12,14 +12,14 @@ from pathtracer.options.view import ViewOptions, Window
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.transform import box_corners, transform_points
 
-# For a window of the image, the pixels that show one of those objects when there are no others.
-Alone = Callable[[Window, list[int]], np.ndarray]
+# This takes a window and indices of objects, and returns the pixels that show them when no others are in the scene.
+UnoccludedMask = Callable[[Window, list[int]], np.ndarray]
 
 
 def annotations(
-    scene: Scene, options: ViewOptions, shown: np.ndarray, alone: Alone
+    scene: Scene, options: ViewOptions, shown: np.ndarray, unoccluded: UnoccludedMask
 ) -> Iterator[dict[str, Any]]:
-    """`shown` is the layer `object_id`."""
+    """Yields the annotation of each id that the camera could see. `shown` is the layer `object_id`."""
     things, labels = defaultdict(list), object_labels(scene)
     for index, id_ in enumerate(object_ids(scene)):
         if scene.objects[index].is_subject:
@@ -35,7 +35,7 @@ def annotations(
         (left, top, width, height), indices = window, things[id_]
         x, y = left - options.window[0], top - options.window[1]
         seen = shown[y : y + height, x : x + width] == id_
-        whole = alone(window, indices) | seen if seen.size else seen
+        whole = unoccluded(window, indices) | seen if seen.size else seen
         first, area = scene.objects[indices[0]], int(np.count_nonzero(seen))
         yield {
             "id": id_,
@@ -51,7 +51,7 @@ def annotations(
 
 
 def _windows_around(corners: np.ndarray, options: ViewOptions) -> list[Window]:
-    """For (boxes, 8, 3) corners. A box that reaches behind the camera gets the whole window."""
+    """Bounds (boxes, 8, 3) corners in the image. A box that reaches behind the camera gets the whole window."""
     places = image_places(options.camera, options.size, corners - options.camera.position)
     start = np.array(options.window[:2])
     end = start + options.window[2:]
@@ -69,7 +69,7 @@ def _box(mask: np.ndarray, x: int, y: int) -> list[int] | None:
 
 
 def _oriented_box(first: Object, points: np.ndarray) -> dict[str, Any]:
-    """Along the axes of the first part."""
+    """Returns the box around the points whose axes are those of the object `first`."""
     left, _, right = np.linalg.svd(first.transform[:3, :3])
     rotation = left @ right
     rotation[:, 0] *= np.sign(np.linalg.det(rotation))

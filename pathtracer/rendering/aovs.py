@@ -1,4 +1,4 @@
-"""The layers that a render was asked for, from what the centres of its pixels show."""
+"""Makes the layers that a render was asked for, from what the centres of its pixels show."""
 
 import functools
 from collections.abc import Callable
@@ -23,7 +23,7 @@ _IDS: dict[str, Callable[[Scene], list[int]]] = {
 def named_aovs(
     records: np.ndarray, origin: np.ndarray, scene: Scene, options: ViewOptions
 ) -> dict[str, np.ndarray]:
-    """`records` is the window's image of AOVS."""
+    """`records` has an AOVS record for each pixel of the window, with positions relative to `origin`."""
 
     @functools.cache
     def flow(sign: int) -> Flow:
@@ -41,12 +41,12 @@ def named_aovs(
 
 
 def id_table(ids: list[int]) -> np.ndarray:
-    """By an object's index plus 1, or 0 for the background."""
+    """Returns a table of ids to be indexed by an object's index plus 1. Its first row is 0, for the background."""
     return np.array([0, *ids], np.uint32)
 
 
 def name_tables(scene: Scene, options: ViewOptions) -> dict[str, Any]:
-    """The metadata that goes with the layers of ids. Of objects that share an id, the first gives the names."""
+    """Returns the metadata that names the ids in the layers. If objects share an id, the first gives its names."""
     tables: dict[str, Any] = {}
     if "object_id" in options.aovs:
         tables["object_names"] = object_ids(scene), [item.name for item in scene.objects]

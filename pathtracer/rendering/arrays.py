@@ -10,7 +10,7 @@ _BELOW_ONE = 1 - 2.0**-24
 
 
 def numbers(value: Any, name: str, *widths: int) -> np.ndarray:
-    """Finite rows of one of those widths, in an array of any shape."""
+    """Returns a finite float64 array whose last axis has one of the `widths`."""
     try:
         array = np.asarray(value, np.float64)
     except (TypeError, ValueError):
@@ -33,7 +33,7 @@ def unit_vectors(value: Any, name: str) -> np.ndarray:
 
 
 def uniform_numbers(value: Any, name: str, *widths: int) -> np.ndarray:
-    """Strictly between 0 and 1 in float32 too, as the samplers' own are."""
+    """Checks random numbers, and keeps them strictly between 0 and 1 in float32, as the samplers' own are."""
     array = numbers(value, name, *widths)
     if array.size and not 0 <= array.min() <= array.max() <= 1:
         raise InputError(f"{name}: should be from 0 to 1, got {array.min():g} to {array.max():g}")
@@ -41,7 +41,7 @@ def uniform_numbers(value: Any, name: str, *widths: int) -> np.ndarray:
 
 
 def records(layout: np.dtype, **fields: Any) -> np.ndarray:
-    """With those fields, whose leading axes are broadcast together."""
+    """Returns an array of records with these fields, whose leading axes are broadcast together."""
     shapes = {name: np.shape(value)[: np.ndim(value) - layout[name].ndim] for name, value in fields.items()}
     try:
         filled = np.zeros(np.broadcast_shapes(*shapes.values()), layout)

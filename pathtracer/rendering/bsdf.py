@@ -1,4 +1,4 @@
-"""`bsdf_of`."""
+"""Evaluates and samples a material's BSDF on NumPy arrays."""
 
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Mix
 from pathtracer.scene.texture import Texture
 
-_LEAST_COSINE = 1e-7
+_MIN_COSINE = 1e-7
 
 
 class BsdfSamples(NamedTuple):
@@ -39,14 +39,14 @@ class Bsdf:
         self._packed = PackedBsdf(material)
 
     def evaluate(self, outgoing: Any, incoming: Any, *, uv: Any = None) -> tuple[np.ndarray, np.ndarray]:
-        """The value times the cosine of `incoming`, (..., 3), and the density of `sample`. Delta lobes give 0."""
+        """Return the value times the cosine of `incoming`, (..., 3), and the pdf of `sample`. Delta lobes give 0."""
         found, _ = self._ask(outgoing, unit_vectors(incoming, "incoming"), uv, samples=False)
         return found["value"].copy(), found["pdf"].copy()
 
     def sample(self, outgoing: Any, u: Any, *, uv: Any = None) -> BsdfSamples:
-        """`u` is (..., 3): a number that chooses the lobe, and two for the direction. Two alone will do too."""
+        """Draw directions. `u` is (..., 3): a number for the lobe and two for the direction, or just the two."""
         u = uniform_numbers(u, "u", 2, 3)
-        if u.shape[-1] == 2:  # their low digits have no say in the direction
+        if u.shape[-1] == 2:  # The lobe is chosen by the low digits, which hardly affect the direction.
             u = uniform_numbers(np.concatenate([u @ [[4093], [4099]] % 1, u], axis=-1), "u", 3)
         found, mirror = self._ask(outgoing, u, uv, samples=True)
         valid = (found["valid"] != 0) & (found["pdf"] > 0)
@@ -57,7 +57,7 @@ class Bsdf:
         return BsdfSamples(incoming, weight, pdf, valid & (found["is_delta"] != 0))
 
     def _ask(self, outgoing: Any, given: np.ndarray, uv: Any, samples: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Kernels have the viewer above the surface. The second array mirrors a direction to that side, and back."""
+        """Returns the kernel's answers, and the factors that mirror a direction to the viewer's side, its +Z."""
         material = self._material
         if uv is None and any(isinstance(getattr(material, name), Texture) for name in material.parameters()):
             raise InputError("uv: the material has textures, so it needs texture coordinates")
@@ -65,7 +65,7 @@ class Bsdf:
         uv = numbers((0, 0) if uv is None else uv, "uv", 2)
         queries = records(QUERY, outgoing=outgoing, given=given, uv=uv, inside=outgoing[..., 2] < 0)
         mirror = np.where(queries["inside"][..., None], np.array([1, 1, -1], np.float32), np.float32(1))
-        queries["outgoing"][..., 2] = np.maximum(np.abs(outgoing[..., 2]), _LEAST_COSINE)
+        queries["outgoing"][..., 2] = np.maximum(np.abs(outgoing[..., 2]), _MIN_COSINE)
         if not samples:
             queries["given"] *= mirror
         backend.acquire(self, self._device)
@@ -80,7 +80,7 @@ class Bsdf:
 
 
 def bsdf_of(material: Material | str, *, device: str = "auto") -> Bsdf:
-    """The BSDF of a material, or of the library's of that name, in a vacuum and without its opacity or normal maps."""
+    """Return the BSDF of a material, or of a name in the library, in a vacuum and without opacity or normal maps."""
     material = library.material(material) if isinstance(material, str) else material
     if not isinstance(material, Material):
         raise InputError(f"material: should be a Material or a name in the library, got {material!r:.60}")

@@ -10,11 +10,11 @@ from pathtracer.integrator.probes import queries
 from pathtracer.packed.feature_groups import groups_of
 from pathtracer.packed.layout import PackedScene
 
-_ROWS_IN_LAUNCH = 2**18  # short enough for Ctrl-C and a GPU's watchdog
+_ROWS_IN_LAUNCH = 2**18  # This keeps a launch short enough for Ctrl-C and for a GPU's watchdog.
 
 
 def cast(scene: PackedScene, rays: np.ndarray, any_hit: bool, cull_backfaces: bool) -> np.ndarray:
-    """A HIT for each RAY."""
+    """Returns a HIT record for each RAY record."""
     backend.require_trust({"surfaces"} & set(groups_of(scene.features)))
     width = scene.features.bvh.wave_width
     hits = np.zeros(-(-len(rays) // width) * width, queries.HIT)

@@ -1,6 +1,7 @@
-"""Where a render keeps its state, and which earlier render it goes on from."""
+"""Chooses the file in which a render keeps its state, and finds the earlier render that it goes on from."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -17,12 +18,12 @@ File = str | os.PathLike[str]
 
 
 class ResumeError(InputError):
-    """A file is of another render, or is damaged."""
+    """Raised for a file that is of another render, or is damaged."""
 
 
 @dataclass
 class Checkpoint:
-    """The finished state goes to `path` if it was `asked` for.
+    """The files of one render's state. The finished state goes to `path` if a checkpoint was `asked` for.
 
     The state of a render that is long or is interrupted goes there too, unless that would replace another render or
     a finished image. It then goes to a free name beside it. `resume` is the file to go on from, or True to look for
@@ -32,10 +33,10 @@ class Checkpoint:
     path: Path | None
     resume: Path | bool
     asked: bool
-    source: Path | None = None  # the file that the render goes on from
+    source: Path | None = None  # The render goes on from this file.
     resumed_samples: int = 0
-    working: Path | None = None  # the file that holds this render while it is unfinished
-    saved: Image | None = None  # the last image that was written, to `saved_in`
+    working: Path | None = None  # This file holds the render while it is unfinished.
+    saved: Image | None = None  # This image was the last to be written, and went to `saved_in`.
     saved_in: Path | None = None
 
     @classmethod
@@ -53,13 +54,18 @@ class Checkpoint:
                 raise InputError(f"{file}: a checkpoint should end in .exr")
         return cls(path, True if source == path else source, asked=path is not None)
 
-    def earlier(self, wanted: Provenance, options: Options) -> tuple[Image, Provenance] | None:
-        """The file of this render that has the most samples. If there are only other renders, that is an error."""
+    def earlier(
+        self, wanted: Provenance, options: Options, has_released_hash: Callable[[str], bool]
+    ) -> tuple[Image, Provenance] | None:
+        """Finds the file of this render that has the most samples. To find only other renders is an error.
+
+        `has_released_hash` tells whether a hash of version 1 is that of the wanted scene.
+        """
         found: tuple[Image, Provenance] | None = None
         refusals = []
         for path in self._candidates():
             try:
-                image, made = _resumable(path, wanted, options)
+                image, made = _resumable(path, wanted, options, has_released_hash)
             except InputError as error:
                 refusals.append(ResumeError(str(error)))
                 continue
@@ -82,7 +88,7 @@ class Checkpoint:
         return [path for path in paths if path.exists()]
 
     def destination(self, image: Image, is_final: bool) -> Path:
-        """Where that image may be written without the loss of another."""
+        """Returns a path to which the image can be written without the loss of another render."""
         assert self.path
         if is_final:
             if self.path != self.working:
@@ -97,8 +103,13 @@ class Checkpoint:
             self.working.unlink(missing_ok=True)
 
 
-def _resumable(path: Path, wanted: Provenance, options: Options) -> tuple[Image, Provenance]:
-    """Unless `options` name their replicates, any count will do. `auto` goes on with the file's integrator."""
+def _resumable(
+    path: Path, wanted: Provenance, options: Options, has_released_hash: Callable[[str], bool]
+) -> tuple[Image, Provenance]:
+    """Reads a file, and refuses it unless it is of the wanted render.
+
+    Any count of replicates will do if the options name none, and `auto` takes the file's integrator.
+    """
     image = read_image(path)
     with located(f"cannot resume: {path}"):
         made = Provenance.of(image)
@@ -112,6 +123,12 @@ def _resumable(path: Path, wanted: Provenance, options: Options) -> tuple[Image,
             )
         if options.integrator == "auto" and made.integrator in AUTO_INTEGRATORS:
             wanted = wanted.model_copy(update={"integrator": made.integrator})
+        if (
+            made.hash_version == 1
+            and not made.is_of_same_scene(wanted)
+            and has_released_hash(made.scene_hash)
+        ):
+            wanted = wanted.model_copy(update={"released_hash": made.scene_hash})
         if difference := made.difference(wanted, PICTURE + SAMPLING):
             raise InputError(difference)
         if options.replicates not in (None, made.max_replicates):
@@ -123,7 +140,7 @@ def _resumable(path: Path, wanted: Provenance, options: Options) -> tuple[Image,
 
 
 def _worth(image: Image) -> tuple[int, bool]:
-    """Of two files with as many samples, the one with exact sums is better."""
+    """Ranks files by their samples, and then by whether they have exact sums."""
     return int(sample_counts(image).sum(dtype=int)), "state" in image.metadata
 
 

@@ -1,4 +1,4 @@
-"""What all renders of one scene share: the scene with its defaults, a device, and the packed arrays."""
+"""Holds what all renders of one scene share: the scene with its defaults, a device, and the packed arrays."""
 
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -6,19 +6,22 @@ from typing import TYPE_CHECKING, Any
 from pathtracer.analysis import checks
 from pathtracer.analysis.classes import class_labels, class_names
 from pathtracer.analysis.defaults import with_defaults
-from pathtracer.analysis.digest import scene_hash
+from pathtracer.analysis.digest import HASH_VERSION
 from pathtracer.analysis.displacement import displaced
 from pathtracer.analysis.doubles import single_faced
-from pathtracer.analysis.sweep import SweptScene, swept
+from pathtracer.analysis.sweep import SweptScene
 from pathtracer.compute import backend
 from pathtracer.errors import DeviceError, InputError, collecting_warnings, warn
 from pathtracer.film.image import FORMAT_VERSION
+from pathtracer.migration.hashes import is_released_hash
 from pathtracer.options.path import Options
-from pathtracer.options.resolve import Source, prepare
+from pathtracer.options.resolve import prepare
 from pathtracer.options.view import ViewOptions
 from pathtracer.packed.build_cache import BuildCache
 from pathtracer.packed.features import bsdf_hash
 from pathtracer.rendering.aovs import name_tables
+from pathtracer.rendering.prepared import PreparedScene, Renderable
+from pathtracer.scene.scene import Scene
 from pathtracer.staging import Stage
 from pathtracer.util.confinement import Allow
 from pathtracer.util.timing import Stopwatch
@@ -39,7 +42,7 @@ class SceneContext:
 
     def __init__(
         self,
-        source: Source,
+        source: Renderable,
         *,
         device: str = "auto",
         threads: int | None = None,
@@ -83,37 +86,45 @@ class SceneContext:
         if self._is_closed:
             raise DeviceError("this Renderer is closed")
 
-    def update(self, source: Source) -> None:
-        scene = prepare(source, self._env, self.strict, self._stage, self._allow)
+    @property
+    def scene(self) -> Scene:
+        """The scene as it is rendered: displaced, and with a default for each material or light that it lacked."""
+        return self._complete.scene
+
+    @scene.setter
+    def scene(self, scene: Scene) -> None:
+        self._complete = self._source if scene is self._source.scene else PreparedScene(scene)
+        self._bsdf_hash = bsdf_hash(item.material for item in scene.objects)
+        self._forget()
+
+    def update(self, source: Renderable) -> None:
+        if not isinstance(source, PreparedScene):
+            source = PreparedScene(prepare(source, self._env, self.strict, self._stage, self._allow))
+        scene = source.scene
         moved, unmoved = displaced(single_faced(scene), self._displace)
         complete, notices = with_defaults(moved)
         checks.check_emitters(complete)
         notices = self._announce(notices)
         problems = self.report([*unmoved, *checks.surface_warnings(complete)])
         self._warnings = [*scene.warnings, *notices, *problems]
+        self._source: PreparedScene = source
         self.scene = complete
-        self._forget()
 
     def change_device(self, device: backend.Device) -> None:
-        """`backend` calls this when a GPU has failed a check. What was packed for that GPU is dropped."""
+        """Drops what was packed for a GPU that has failed a check. `backend` calls this."""
         self.device, self._cache = device, BuildCache()
         self._forget()
         self._announce(list(device.warnings))
 
     def _forget(self) -> None:
-        for name in ("tracer", "rasterizer", "_missing_paths", "_hash"):
+        for name in ("tracer", "rasterizer", "_missing_paths"):
             vars(self).pop(name, None)
-        self._swept: tuple[float, SweptScene] | None = None
+        self._moving_shutter = 0.0
         self._moving: Tracer | None = None
 
     def swept(self, shutter: float) -> SweptScene | None:
-        """None if there is no shutter, or nothing that could move. The last is kept."""
-        if not (shutter and self.scene.has_motion):
-            return None
-        if self._swept is None or self._swept[0] != shutter:
-            with self.watch.timing("build"):
-                self._swept, self._moving = (shutter, swept(self.scene, shutter)), None
-        return self._swept[1]
+        with self.watch.timing("build"):
+            return self._complete.swept(shutter)
 
     def tracer_for(self, options: Options) -> "Tracer":
         from pathtracer.rendering.tracer import Tracer
@@ -121,6 +132,8 @@ class SceneContext:
         self._cache.kernels.samples = options.spp * options.window[2] * options.window[3]
         if not (moving := self.swept(options.shutter)):
             return self.tracer
+        if self._moving_shutter != options.shutter:
+            self._moving_shutter, self._moving = options.shutter, None
         self._moving = self._moving or Tracer(moving.scene, self.watch, self._cache, moving.sweeps)
         return self._moving
 
@@ -139,27 +152,31 @@ class SceneContext:
             return Rasterizer(self.scene, self.watch)
 
     def raster_packing_warnings(self) -> list[str]:
-        """Packs the scene for the rasterizer, if that is still to do."""
+        """Returns the warnings of packing the scene for the rasterizer, and packs it first if need be."""
         return self._raster_warnings if self.rasterizer else []
 
     @cached_property
     def _missing_paths(self) -> str | None:
         return checks.missing_paths(self.scene)
 
-    @cached_property
-    def _hash(self) -> str:
-        return scene_hash(self.scene)
+    def has_released_hash(self, options: Options, stored: str) -> bool:
+        """Whether a `scene_hash` of version 1 is that of this scene."""
+        return is_released_hash(stored, self._source.scene, options, self._displace)
 
     def header(
         self, options: ViewOptions, camera: object, problems: list[str], follows_light: bool
     ) -> dict[str, Any]:
-        """The metadata that is known before a render, besides its options. `camera` is the one that was asked for.
+        """Returns the metadata that is known before a render, besides its options, and reports the `problems`.
 
-        Warns of the `problems`, and if the render `follows_light` along paths, of those that it cannot find.
+        `camera` is the one that the caller asked for. If the render `follows_light` along paths, light that no path
+        can find is a problem too.
         """
         self.check_open()
+        if self._bsdf_hash and self._bsdf_hash != bsdf_hash(item.material for item in self.scene.objects):
+            # A constant of a user's BSDF has been reassigned, so the scene is hashed and packed again.
+            self.update(PreparedScene(self._source.scene))
         if "class_id" in options.aovs or getattr(options, "annotate", False):
-            class_names(class_labels(self.scene))  # It refuses two names for one class.
+            class_names(class_labels(self.scene))  # This refuses two names for one class.
         missing = [self._missing_paths] if follows_light and self._missing_paths else []
         moving = self.swept(options.shutter) if isinstance(options, Options) else None
         problems = self.report([*missing, *problems, *(moving.warnings if moving else ())])
@@ -167,24 +184,21 @@ class SceneContext:
         header = {
             "version": __version__,
             "format_version": FORMAT_VERSION,
-            "scene_hash": moving.hash if moving else self._hash,
+            "scene_hash": self._complete.scene_hash(options),
+            "hash_version": HASH_VERSION,
             "device": self.device.name,
             "fast_math": self.device.fast_math,
             "warnings": [*self._warnings, *self.device.warnings, *problems, *framed],
         }
         return (
             header
-            | (
-                {"bsdf_hash": code}
-                if (code := bsdf_hash(item.material for item in self.scene.objects))
-                else {}
-            )
             | ({"departures": found} if (found := checks.departures(self.scene)) else {})
             | name_tables(self.scene, options)
             | ({"missing_paths": bool(missing)} if follows_light else {})
         )
 
     def report(self, problems: list[str]) -> list[str]:
+        """Warns of each problem once and returns them all, or in strict mode refuses the first."""
         if problems and self.strict:
             raise InputError(problems[0])
         return self._announce(problems)

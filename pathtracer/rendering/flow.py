@@ -1,4 +1,4 @@
-"""The layers of motion: where each pixel's point is in the next frame or the last, and if it is seen there."""
+"""Finds where each pixel's point is in the next frame or the last, and whether it is seen there."""
 
 from functools import cached_property
 
@@ -9,11 +9,14 @@ from pathtracer.options.view import ViewOptions
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.transform import transform_points
 
-_MARGIN = 1e-4  # of its distance: what lies that close in front of a point does not hide it
+_MARGIN = 1e-4  # A surface within this fraction of a point's distance does not hide the point.
 
 
 class Flow:
-    """`records` is the window's image of AOVS, from `origin`. `sign` is 1 for the next frame, and -1 for the last."""
+    """The layers of motion toward the next frame if `sign` is 1, and toward the last if it is -1.
+
+    `records` has an AOVS record for each pixel of the window, with positions relative to `origin`.
+    """
 
     def __init__(
         self, records: np.ndarray, origin: np.ndarray, scene: Scene, options: ViewOptions, sign: int
@@ -42,7 +45,7 @@ class Flow:
 
     @cached_property
     def occluded(self) -> np.ndarray:
-        """1 where the point is then behind a surface, or outside the image or the camera's planes; else 0."""
+        """Is 1 where the point is then behind a surface, or outside the image or the camera's planes, and else 0."""
         from pathtracer.compute.vectors import FAR
         from pathtracer.geometry.ray import NONE
         from pathtracer.integrator.probes.queries import RAY
@@ -57,7 +60,7 @@ class Flow:
             places[..., 0] %= options.size[0]
         seen = ((places >= 0) & (places <= options.size)).all(axis=2)
         directions = pixel_directions(camera, options.size, places[None, seen])[0]
-        lengths = np.linalg.norm(directions, axis=1, keepdims=True)  # for each unit of depth
+        lengths = np.linalg.norm(directions, axis=1, keepdims=True)  # Each direction spans one unit of depth.
         points = self._positions[seen]
         is_sky = np.isinf(points[:, :1])
         offsets = np.where(is_sky, 0, points - camera.position)
@@ -68,10 +71,8 @@ class Flow:
         packed = with_bvh(pack_surfaces(self._scene.at(self._time) if self._time else self._scene))
         rays = np.zeros(len(points), RAY)
         rays["origin"] = starts + directions * camera.near - packed.surfaces.origin
-        rays["direction"], rays["far"] = (
-            directions / lengths,
-            ((depths - camera.near) * lengths).clip(0, FAR)[:, 0],
-        )
+        rays["direction"] = directions / lengths
+        rays["far"] = ((depths - camera.near) * lengths).clip(0, FAR)[:, 0]
         seen[seen] = is_within[:, 0] & (
             cast(packed.upload(LightFeatures(), np.zeros(0, np.float32)), rays, True, True)["slot"] == NONE
         )

@@ -16,9 +16,9 @@ _MISSING = (
 class MissingLight(NamedTuple):
     """The light that paths from the camera rarely or never find. Where that is too little to matter, all is zero."""
 
-    share: float = 0  # of the light of the whole image
-    pixel_share: float = 0  # the mean, over the pixels, of the share that each one lacks
-    unmeasured: str = ""  # a warning, if light may be missing and photons cannot tell
+    fraction: float = 0  # This is relative to the light of the whole image.
+    pixel_fraction: float = 0  # This is the mean, over the pixels, of the fraction that each one lacks.
+    unmeasured: str = ""  # This is a warning, if light may be missing and photons cannot measure it.
 
 
 class _Tracer(Protocol):
@@ -33,24 +33,26 @@ class IntegratorChoice(NamedTuple):
 
 
 def choose_integrator(tracer: _Tracer, options: Options) -> IntegratorChoice:
-    """Also compiles the kernels of the integrator that it chooses."""
+    """Settles the integrator, compiles its kernels, and measures the light that it misses."""
     may_choose = options.integrator == "auto" and options.allows_photons
     if options.integrator == "auto":
         options = options.replace(integrator="path")
     tracer.compile(options)
-    if may_choose and (share := tracer.missing_light(options, LEAST_SAMPLES).share):
+    if may_choose and (fraction := tracer.missing_light(options, LEAST_SAMPLES).fraction):
         tracer.compile(options := options.replace(integrator="photon"))
-        return IntegratorChoice(options, {"integrator": "photon", "photon_share": round(share, 4)}, [])
+        return IntegratorChoice(options, {"integrator": "photon", "photon_share": round(fraction, 4)}, [])
     missing = tracer.missing_light(
         options, LEAST_SAMPLES if options.stops_early else max(options.spp, LEAST_SAMPLES)
     )
     header: dict[str, Any] = {"integrator": options.integrator}
     if missing.unmeasured:
         return IntegratorChoice(options, header | {"missing_paths": True}, [missing.unmeasured])
-    if missing.share:
+    if missing.fraction:
         header |= {
-            "missing_light": round(missing.share, 4),
-            "missing_in_pixels": round(missing.pixel_share, 4),
+            "missing_light": round(missing.fraction, 4),
+            "missing_in_pixels": round(missing.pixel_fraction, 4),
         }
-        return IntegratorChoice(options, header | {"missing_paths": True}, [_MISSING.format(missing.share)])
+        return IntegratorChoice(
+            options, header | {"missing_paths": True}, [_MISSING.format(missing.fraction)]
+        )
     return IntegratorChoice(options, header, [])

@@ -1,4 +1,4 @@
-"""The files that one image goes to."""
+"""Checks and writes the files that one image goes to."""
 
 import contextlib
 import secrets
@@ -13,7 +13,6 @@ from pathtracer.film.image import Image, check_output
 from pathtracer.film.tonemap import Exposure, check_display
 from pathtracer.formats.webp import check_webp_size
 from pathtracer.rendering.unfinished import make_room, spare_names
-from pathtracer.scene.scene import Scene
 from pathtracer.util.atomic import check_not_inputs
 
 
@@ -31,9 +30,9 @@ class Outputs:
         if has_layers and not self.exr:
             raise InputError("--aov: a picture has no layers; add an .exr output")
 
-    def check_for(self, scene: Scene, size: Sequence[int]) -> None:
-        """The checks that need the scene, and the size of the image."""
-        check_not_inputs([*self.paths, *self._spare_pictures.values()], scene.with_origins().files)
+    def check_for(self, inputs: Sequence[Path], size: Sequence[int]) -> None:
+        """Refuses an output that would replace one of the `inputs`, or that cannot hold an image of that size."""
+        check_not_inputs([*self.paths, *self._spare_pictures.values()], inputs)
         self.check_size(size)
 
     def check_size(self, size: Sequence[int]) -> None:
@@ -48,11 +47,11 @@ class Outputs:
 
     @property
     def beside(self) -> Path:
-        """For a checkpoint that is not one of the outputs."""
+        """The name for a checkpoint that is not one of the outputs."""
         return next(spare_names(self.paths[0]))
 
     def save(self, image: Image, but: Path | None = None) -> None:
-        """Each that fails is saved somewhere else, and the error says where."""
+        """Writes each output except `but`. One that fails is saved somewhere else, and the error says where."""
         failures = []
         for path in self.paths:
             write = partial(image.save, exposure=self.exposure, tonemap=self.tonemap, bloom=self.bloom)
@@ -67,7 +66,7 @@ class Outputs:
 
     @property
     def _spare_pictures(self) -> dict[Path, Path]:
-        """For each picture among the outputs, the name that takes an unfinished one if the output exists."""
+        """Maps each picture among the outputs to the name that its unfinished form takes if the output exists."""
         pictures = (path for path in self.paths if path.suffix.lower() != ".exr")
         return {path: next(spare_names(path)).with_suffix(path.suffix) for path in pictures}
 
@@ -84,7 +83,7 @@ class Outputs:
 
 
 def rescued(write: Callable[[Path], object], path: Path) -> str:
-    """Writes under a new name: beside `path`, or else in another folder. Says where."""
+    """Writes under a new name, beside `path` or else in another folder, and returns words that say where."""
     name = f"{path.stem[:64]}.rescued-{secrets.token_hex(3)}{path.suffix}"
     for folder in (path.parent.absolute, lambda: Path(tempfile.gettempdir()), Path.home, Path.cwd):
         with contextlib.suppress(InputError, OSError, RuntimeError):

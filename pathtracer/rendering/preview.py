@@ -10,14 +10,14 @@ from pathtracer.util.timing import CheckpointTimer
 
 Show = Callable[[Image], object]
 PreviewChoice = bool | str | os.PathLike[str] | Show | None
-_SECONDS = 1  # between previews, at the least
+_MIN_SECONDS_BETWEEN = 1
 
 
 class Preview:
-    """Goes to a file that is rewritten, to a function, or with True to one display of a notebook."""
+    """Sends images to a file that is rewritten, to a function, or with True to one display of a notebook."""
 
     def __init__(self, choice: PreviewChoice) -> None:
-        self._timer = CheckpointTimer(_SECONDS)
+        self._timer = CheckpointTimer(_MIN_SECONDS_BETWEEN)
         self._has_shown = False
         self.path: Path | None = None
         if isinstance(choice, str | os.PathLike):
@@ -45,7 +45,7 @@ class Preview:
         return not self._has_shown or self._timer.is_due
 
     def show(self, make: Callable[[], Image]) -> None:
-        """A render is worth more than its preview."""
+        """Shows the image that `make` returns. A failure to write it only warns, so that the render goes on."""
         with self._timer.saving():
             try:
                 self._show(make())

@@ -19,7 +19,8 @@ from pathtracer.rendering.results import Intersections, LightSamples, Rays
 from pathtracer.rendering.tracer import Tracer
 from pathtracer.scene.base import MAX_COORDINATE
 
-_EVEN_SHARE, _EVEN_SHARE_OF_MAP = 0.5, 0.25
+# The tracer leaves the even part of a sky to BSDF sampling. A query finds it by uniform directions, this often.
+_UNIFORM_PROBABILITY, _UNIFORM_PROBABILITY_OF_MAP = 0.5, 0.25
 
 
 def intersect(
@@ -49,22 +50,23 @@ def occluded(tracer: Tracer, origins: Any, directions: Any, max_distance: Any) -
 def sample_lights(tracer: Tracer, positions: Any, u: Any) -> LightSamples:
     u = uniform_numbers(u, "u", 3)
     backend.require_trust({"lights", "surfaces"} & set(groups_of(tracer.packed.features)))
-    share = 0.0
+    uniform = 0.0
     if tracer.lights.has_sky:
-        share = _EVEN_SHARE_OF_MAP if tracer.packed.features.lights.environment_map else _EVEN_SHARE
-        share = share if tracer.lights.chances.any() else 1
-    rest = np.maximum(u[..., :1] - share, 0) / ((1 - share) or 1)
+        has_map = tracer.packed.features.lights.environment_map
+        uniform = _UNIFORM_PROBABILITY_OF_MAP if has_map else _UNIFORM_PROBABILITY
+        uniform = uniform if tracer.lights.chances.any() else 1
+    rest = np.maximum(u[..., :1] - uniform, 0) / ((1 - uniform) or 1)
     bits = np.concatenate([rest, u[..., 1:]], axis=-1) * 2**32
     positions = _points(tracer, positions, "positions")
     asked = records(
-        queries.LIGHT_QUERY, position=positions, bits=bits, u=u[..., 1:], is_even=u[..., 0] < share
+        queries.LIGHT_QUERY, position=positions, bits=bits, u=u[..., 1:], is_even=u[..., 0] < uniform
     )
     flat = asked.reshape(-1)
     found: np.ndarray = np.zeros(asked.size, queries.LIGHT)
     for part in parts(asked.size):
         arrays = words_of(flat[part]), found[part].view(np.float32)
-        queries.choose_lights(len(flat[part]), *tracer.packed, *_lights(tracer), share, *arrays)
-    found[~(found["pdf"] > 0)] = (0, 0, 1), 0, 0, 0, False  # a ray that `occluded` takes
+        queries.choose_lights(len(flat[part]), *tracer.packed, *_lights(tracer), uniform, *arrays)
+    found[~(found["pdf"] > 0)] = (0, 0, 1), 0, 0, 0, False  # `occluded` would refuse a direction of zero.
     found = found.reshape(asked.shape)
     distance = np.where(found["distance"] < FAR, found["distance"], np.inf)
     return LightSamples(found["direction"], distance, found["radiance"], found["pdf"], found["is_delta"] != 0)

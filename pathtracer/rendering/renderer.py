@@ -1,4 +1,4 @@
-"""`render`, `rasterize` and `Renderer`."""
+"""The public ways to make an image: `render`, `rasterize` and `Renderer`."""
 
 import inspect
 import math
@@ -22,6 +22,7 @@ from pathtracer.options.resolve import Source, resolve_options, resolve_raster_o
 from pathtracer.options.view import CameraChoice
 from pathtracer.rendering.checkpoint import File
 from pathtracer.rendering.context import SceneContext
+from pathtracer.rendering.prepared import Renderable
 from pathtracer.rendering.preview import PreviewChoice
 from pathtracer.rendering.results import Intersections, LightSamples, Rays
 from pathtracer.rendering.session import Progress, RenderSession
@@ -55,7 +56,7 @@ class Renderer:
 
     def __init__(
         self,
-        scene: Source,
+        scene: Renderable,
         *,
         device: str = "auto",
         threads: int | None = None,
@@ -147,7 +148,7 @@ class Renderer:
     def intersect(
         self, origins: Any, directions: Any, max_distance: Any = math.inf, *, cull_backfaces: bool = False
     ) -> Intersections:
-        """The nearest hit of each ray. The arrays have shape (..., 3) and are broadcast; directions are normalised.
+        """Find the nearest hit of each ray. The arrays are (..., 3) and are broadcast; directions are normalised.
 
         A surface is hit where it is at least half opaque. With `cull_backfaces`, as by a camera ray, the backs of
         single-sided glTF surfaces are not.
@@ -157,13 +158,13 @@ class Renderer:
 
     @backend.restartable
     def occluded(self, origins: Any, directions: Any, max_distance: Any = math.inf) -> np.ndarray:
-        """Whether `intersect` would find a hit, at less cost."""
+        """Tell whether `intersect` would find a hit, at less cost."""
         with self._querying() as queries:
             return queries.occluded(self._context.tracer, origins, directions, max_distance)
 
     @backend.restartable
     def sample_lights(self, positions: Any, u: Any) -> LightSamples:
-        """A sample of all the scene's light for each position. `u`, (..., 3), is uniform from 0 to 1."""
+        """Draw a sample of all the scene's light for each position. `u`, (..., 3), is uniform from 0 to 1."""
         with self._querying() as queries:
             return queries.sample_lights(self._context.tracer, positions, u)
 
@@ -175,9 +176,9 @@ class Renderer:
         crop: tuple[int, int, int, int] | None = None,
         u: Any = None,
     ) -> Rays:
-        """Origins and directions of shape (height, width, 3), through the centres of the pixels.
+        """Return origins and directions of shape (height, width, 3), through the centres of the pixels.
 
-        `u`, (..., height, width, 2), gives places within the pixels instead; two more numbers, places on the lens.
+        `u`, (..., height, width, 2), gives other places within the pixels. Two more numbers give places on the lens.
         """
         options = resolve_options(self._context.scene, {"camera": camera, "size": size, "crop": crop})
         with self._querying() as queries:
@@ -209,12 +210,18 @@ def rasterize(scene: Source, **options: Any) -> Image:
         return renderer.rasterize(**options)
 
 
+def posed_for(scene: Source, options: dict[str, Any]) -> Source:
+    """Takes `time` out of the options of `render`, and poses the scene and the options' camera at that time."""
+    if (time := options.pop("time", None)) is None:
+        return scene
+    if isinstance(options.get("camera"), Camera):
+        options["camera"] = options["camera"].at(time)
+    loading = {name: options[name] for name in ("strict", "allow") if name in options}
+    return scene.at(time) if isinstance(scene, Scene) else load(scene, time=time, **loading)
+
+
 def _renderer_for(scene: Source, options: dict[str, Any]) -> Renderer:
-    """Takes its own options out of those given."""
-    if (time := options.pop("time", None)) is not None:
-        loading = {name: options[name] for name in ("strict", "allow") if name in options}
-        scene = scene.at(time) if isinstance(scene, Scene) else load(scene, time=time, **loading)
-        if isinstance(options.get("camera"), Camera):
-            options["camera"] = options["camera"].at(time)
+    """Opens a `Renderer`, and removes its keywords from `options`."""
+    scene = posed_for(scene, options)
     own = options.keys() & inspect.signature(Renderer).parameters.keys()
     return Renderer(scene, **{name: options.pop(name) for name in own})

@@ -13,33 +13,38 @@ class Rays(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Intersections:
-    """Vectors are in world space, and normals are on the surface's front. Indexing selects some of the rays.
+    """The hits of some rays. Vectors are in world space, and normals are on the front. Indexing selects rays.
 
-    On a miss `distance` and `position` are infinite, `object_id` is 0, `triangle` is -1 and the normals are zero.
+    `object_id` is as in the layer of that name, and `triangle` counts within the object's mesh. `normal` includes
+    normal and bump maps, and `tangent`, the direction of anisotropy, is at right angles to it. `emission` is the
+    radiance given off back along the ray, and `ray_offset` bounds the rounding error of `position`.
+
+    On a miss `distance` and `position` are infinite, `object_id` is 0, `triangle` is -1, the normals are zero and
+    `emission` is the environment's.
     """
 
     distance: np.ndarray
-    object_id: np.ndarray  # the object's `id`; unless ids are given, its index in `scene.objects`, plus 1
-    triangle: np.ndarray  # in the object's mesh
+    object_id: np.ndarray
+    triangle: np.ndarray
     position: np.ndarray
-    normal: np.ndarray  # for shading, with normal and bump maps
+    normal: np.ndarray
     geometric_normal: np.ndarray
-    tangent: np.ndarray  # the direction of anisotropy, at right angles to `normal`
+    tangent: np.ndarray
     uv: np.ndarray
-    emission: np.ndarray  # the radiance that is given off back along the ray; on a miss, the environment's
-    ray_offset: np.ndarray  # a bound on the rounding error of `position`
+    emission: np.ndarray
+    ray_offset: np.ndarray
 
     def __getitem__(self, rays: Any) -> "Intersections":
         return Intersections(**{name: values[rays] for name, values in vars(self).items()})
 
     def spawn(self, directions: Any) -> np.ndarray:
-        """Origins for rays that leave on the side of those directions, and do not hit the surface that they leave."""
+        """Return origins from which rays can leave in these directions without hitting the surface that they leave."""
         is_behind = (self.geometric_normal * directions).sum(axis=-1) < 0
         offsets = np.where(is_behind, -self.ray_offset, self.ray_offset)
         return self.position + offsets[..., None] * self.geometric_normal
 
     def to_local(self, directions: Any) -> np.ndarray:
-        """In the frame of `bsdf_of`."""
+        """Take directions from world space to the frame of `bsdf_of`, where the normal is +Z and the tangent +X."""
         return np.einsum("...ij,...j->...i", self._frame(), directions)
 
     def to_world(self, directions: Any) -> np.ndarray:
@@ -65,6 +70,6 @@ class LightSamples:
 
     @property
     def weight(self) -> np.ndarray:
-        """`radiance` / `pdf`, or 0 where nothing was found."""
+        """The radiance over the pdf, or 0 where no light was found."""
         pdf = self.pdf[..., None]
         return np.divide(self.radiance, pdf, out=np.zeros_like(self.radiance), where=pdf > 0)

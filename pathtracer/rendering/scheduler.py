@@ -15,18 +15,18 @@ from pathtracer.options.path import Options
 
 Stop = Literal["spp", "target_error", "time_limit"]
 
-_TRUSTED_SAMPLES = 64  # fewer may all have missed the light, and show no error
-_ROUNDED_TO = 16  # samples
-_SLOW_GROWTH_FROM = 256  # samples; until then each pass has four times those of the last
-_LEAST_GROWTH, _MOST_GROWTH = 1.125, 2
-_MOST_TIMED_GROWTH = 4
-_TIME_MARGIN = 0.9  # of the time left, which a round is planned to take
-_WORTH_A_ROUND = 0.02  # of the last one's samples
+_TRUSTED_SAMPLES = 64  # Fewer samples may all have missed the light, and so show no error.
+_GOAL_MULTIPLE = 16
+_SLOW_GROWTH_FROM = 256  # Below this count a pass quadruples the samples, and from it on doubles them.
+_MIN_GROWTH, _MAX_GROWTH = 1.125, 2
+_MAX_TIMED_GROWTH = 4
+_TIME_MARGIN = 0.9  # A round is planned to take this fraction of the time that is left.
+_WORTH_A_ROUND = 0.02  # A round must add this fraction of the samples that the last one added.
 _QUICK_PASS_SECONDS = 2
 
 
 class LauncherLike(Protocol):
-    """A `Launcher`, here or on a cluster."""
+    """What a render needs of a `Launcher`, which a cluster also provides."""
 
     @property
     def rate(self) -> float: ...
@@ -35,7 +35,7 @@ class LauncherLike(Protocol):
 
 
 class SampleScheduler:
-    """`goal` is the count of samples that the present round ends at. A resumed render is given it again."""
+    """Plans the rounds. `goal` is the count of samples at which the present one ends, and a checkpoint keeps it."""
 
     def __init__(self, film: Film, options: Options, goal: int | None = None) -> None:
         self._film, self._options = film, options
@@ -44,11 +44,11 @@ class SampleScheduler:
         if options.stops_early:
             self.goal = max(self.goal, int(film.samples.max()))
         self.stopped_by: Stop = "spp"
-        self._done, self._needed = float(film.samples.mean()), math.inf  # in samples of a pixel
+        self._done, self._needed = float(film.samples.mean()), math.inf  # Both are in samples per pixel.
         self._started = self._shown = 0.0
 
     def goals(self, launcher: LauncherLike, started: float) -> Iterator[int]:
-        """The counts of samples that the film is to be brought to, one after another.
+        """Yields the counts of samples that the film is to be brought to, one after another.
 
         The time limit counts from `started`. Where the sums are kept, a round is cut into passes over the whole
         image, so that an interruption leaves a picture.
@@ -88,11 +88,11 @@ class SampleScheduler:
             return "spp"
         if target:
             self._needed = max(taken * min(error / target, 1e6) ** 2, _TRUSTED_SAMPLES)
-        goal = min(_toward(self._needed, taken, _MOST_GROWTH if target else _MOST_TIMED_GROWTH), options.spp)
+        goal = min(_toward(self._needed, taken, _MAX_GROWTH if target else _MAX_TIMED_GROWTH), options.spp)
         now = perf_counter()
         left = self._started + (options.time_limit or math.inf) - now
         affordable = _TIME_MARGIN * left * gained / (now - round_started)
-        if gained < 0.5:  # a resumed round that was all but done says nothing of the speed
+        if gained < 0.5:  # A resumed round that was nearly done says nothing of the speed.
             affordable = 1 if options.time_limit else math.inf
         if left < 0 or affordable < min(max(1, _WORTH_A_ROUND * gained), goal - taken):
             return "time_limit"
@@ -100,8 +100,10 @@ class SampleScheduler:
         return None
 
 
-def _toward(needed: float, taken: int, most_growth: int) -> int:
-    """Sobol points often converge faster than `needed` assumes, so it is approached in steps."""
+def _toward(needed: float, taken: int, max_growth: int) -> int:
+    """Returns the next goal. `needed` is approached in steps, since Sobol points often converge sooner."""
     if taken < _TRUSTED_SAMPLES:
-        return min(_MOST_TIMED_GROWTH * taken, _TRUSTED_SAMPLES)
-    return _ROUNDED_TO * math.ceil(min(max(needed, _LEAST_GROWTH * taken), most_growth * taken) / _ROUNDED_TO)
+        return min(_MAX_TIMED_GROWTH * taken, _TRUSTED_SAMPLES)
+    return _GOAL_MULTIPLE * math.ceil(
+        min(max(needed, _MIN_GROWTH * taken), max_growth * taken) / _GOAL_MULTIPLE
+    )

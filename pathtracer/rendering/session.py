@@ -1,4 +1,4 @@
-"""One path-traced image, from its first sample or its checkpoint to its last."""
+"""Takes one path-traced image from its first sample or its checkpoint to its last."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -9,9 +9,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from pathtracer.analysis.digest import content_hash
 from pathtracer.analysis.solids import MAX_DEPTH
-from pathtracer.analysis.sweep import camera_keys
 from pathtracer.errors import InputError, located, warn
 from pathtracer.film.accuracy import relative_error
 from pathtracer.film.composite import Composite, add_backdrop
@@ -38,7 +36,8 @@ from pathtracer.util.memory import check_memory
 from pathtracer.util.timing import CheckpointTimer
 
 Progress = Callable[[float], None]
-ASKED_SECONDS, UNASKED_SECONDS = 1, 120  # between checkpoints, at the least
+ASKED_SECONDS, UNASKED_SECONDS = 1, 120  # At least so much time passes between checkpoints.
+_KEPT_ON_RESUMING = ("photon_share", "released_hash")
 _COUNTED = {
     NON_FINITE: "samples were not finite and count as black, so the image is too dark where they fell",
     IOR_STACK_OVERFLOWS: f"times, a path was inside more than {MAX_DEPTH} solids, "
@@ -47,7 +46,7 @@ _COUNTED = {
 
 
 class TracerLike(Protocol):
-    """A `Tracer`, here or on a cluster."""
+    """What a render needs of a `Tracer`, which a cluster also provides."""
 
     def compile(self, options: Options) -> None: ...
     def aovs(self, options: Options) -> dict[str, np.ndarray]: ...
@@ -59,7 +58,7 @@ class TracerLike(Protocol):
 
 
 class RenderSession:
-    """Refuses what it must when it is made, before a scene is packed.
+    """One render. Bad options and the checkpoint of another render are refused here, before the scene is packed.
 
     `header` is the metadata that the options do not give.
     """
@@ -80,15 +79,15 @@ class RenderSession:
         self._header |= {"renderer": "path", "pilot": options.has_pilot}
         if self._composite.has_mattes or self._composite.has_backdrop:
             self._header["composite"] = True
-        if (keys := camera_keys(options.camera, options.shutter)) is not None:
-            self._header["scene_hash"] = content_hash([header["scene_hash"], keys])
         self._channels = film_channels(options.splits_light, self._composite.has_mattes)
         self._shape = options.window[:1:-1]
         check_memory(
             math.prod(self._shape) * 8 * (self._channels + 2), "an image of {}x{}".format(*options.window[2:])
         )
         self._denoise = denoiser(context.device) if options.denoise else None
-        self._earlier = checkpoint.earlier(Provenance(**self._header), options)
+        self._earlier = checkpoint.earlier(
+            Provenance(**self._header), options, partial(context.has_released_hash, options)
+        )
         self._options = self._resumed(options) if checkpoint.resume else options
         self._aovs: dict[str, np.ndarray] = {}
 
@@ -101,7 +100,7 @@ class RenderSession:
         preview: PreviewChoice = None,
         **given: Any,
     ) -> Self:
-        """For the keywords of `Renderer.render`."""
+        """Makes a session from the keywords of `Renderer.render`."""
         options = resolve_options(context.scene, given)
         problems = []
         if options.strategy == "bsdf" and not all(light.has_size for light in context.scene.lights):
@@ -121,10 +120,8 @@ class RenderSession:
             self.note(f"there is no {wanted} to resume, so the render starts at its first sample")
             return options
         image, made = self._earlier
-        checkpoint.resumed_samples, checkpoint.asked = (
-            made.spp,
-            checkpoint.asked or bool(made.state and made.state.asked),
-        )
+        checkpoint.resumed_samples = made.spp
+        checkpoint.asked |= bool(made.state and made.state.asked)
         for key in "version", "device":
             if getattr(made, key) != self._header[key]:
                 self.note(
@@ -136,7 +133,9 @@ class RenderSession:
             self.note(
                 f"{checkpoint.source} already has {most} samples, more than {options.spp}; they are kept"
             )
-        self._header |= {key: image.metadata[key] for key in ["photon_share"] if key in image.metadata}
+        self._header |= {key: image.metadata[key] for key in _KEPT_ON_RESUMING if key in image.metadata}
+        if made.scene_hash != self._header["scene_hash"]:
+            self._header["released_hash"] = made.scene_hash
         return options.replace(
             spp=max(options.spp, most), replicates=made.max_replicates, integrator=made.integrator
         )
@@ -186,7 +185,7 @@ class RenderSession:
             self._preview.show(lambda: self._image(film, INTERRUPTED))
 
     def _finished(self, film: Film, scheduler: SampleScheduler, tracer: TracerLike) -> Image:
-        """The samples are saved before strict mode refuses them, and before the denoiser has a chance to fail."""
+        """Makes the final image. The samples are saved first if strict mode refuses them or the denoiser might fail."""
         options, stop = self._options, scheduler.stopped_by
         refusals = self._counted(film) if self._context.strict else []
         if self._checkpoint.path and (refusals or self._denoise):
@@ -214,7 +213,7 @@ class RenderSession:
         return ClusterTracer(context.cluster, context.scene, context.watch, self.note)
 
     def _new_film(self, store: SumStore) -> Film:
-        """The sums are kept only where a pixel gets its samples in several parts."""
+        """Makes a film, which keeps its exact sums only if a pixel may get its samples in several parts."""
         options = self._options
         in_parts = self._context.cluster or options.stops_early or self._checkpoint.path or self._earlier
         in_passes = self._preview or options.integrator == "photon"
@@ -228,10 +227,10 @@ class RenderSession:
         )
 
     def _restore(self, film: Film) -> int | None:
-        """Returns the goal of the round that was under way."""
+        """Fills the film from the earlier render, and returns the goal of the round that was under way."""
         if self._earlier is None or self._checkpoint.source is None:
             return None
-        (image, made) = self._earlier
+        image, made = self._earlier
         self._earlier = None
         try:
             with located(self._checkpoint.source):
@@ -244,7 +243,7 @@ class RenderSession:
     def _checkpointing(
         self, film: Film, scheduler: SampleScheduler, progress: Progress
     ) -> Iterator[Progress]:
-        """Gives what to call between launches. It saves the film when that is due, and at any interruption."""
+        """Yields a function to call between launches. The film is saved when that is due, and at any interruption."""
         if self._checkpoint.path is None:
             yield progress
             return
@@ -276,12 +275,12 @@ class RenderSession:
     def _save(
         self, image: Image, film: Film, scheduler: SampleScheduler, is_last: bool, is_final: bool = False
     ) -> None:
-        """The render is worth more than its checkpoint, and the image more than its sums.
+        """Saves the image with its sums, or failing that without them. A failure only warns, so the render goes on.
 
         No other save follows one that `is_last`. One that `is_final` holds the finished image.
         """
         checkpoint = self._checkpoint
-        (_, overflows, paths) = film.tally.tolist()
+        _, overflows, paths = film.tally.tolist()
         assert checkpoint.path
         state = State(goal=scheduler.goal, paths=paths, media_overflows=overflows, asked=checkpoint.asked)
         path = None
@@ -304,7 +303,7 @@ class RenderSession:
         checkpoint.saved, checkpoint.saved_in = image, path
 
     def _image(self, film: Film, stop: str, guides: list[np.ndarray] | None = None) -> Image:
-        """With `guides`, it is denoised."""
+        """Makes an image of the film as it stands, and denoises it if `guides` are given."""
         if stop == "target_error" and self._header.get("missing_paths"):
             stop = "missing_light"
         planes = film.mean.reshape(*self._shape, -1)

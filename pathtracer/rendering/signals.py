@@ -14,7 +14,7 @@ class _Stop(BaseException):
 def held_signals() -> Iterator[Callable[[], None]]:
     """Holds back Ctrl-C and SIGTERM until the work can be saved.
 
-    Gives a function that raises once a signal has come. On the way out, the signal takes its usual course.
+    Yields a function that raises once a signal has come. On the way out, the signal takes its usual course.
     """
     caught: list[int] = []
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
@@ -35,4 +35,4 @@ def held_signals() -> Iterator[Callable[[], None]]:
             signal.signal(number, handler)
     if caught:
         signal.raise_signal(caught[0])
-        raise KeyboardInterrupt  # the program's own handler has returned
+        raise KeyboardInterrupt  # The program's own handler has returned, but the render cannot go on.

@@ -1,6 +1,6 @@
 """Keeps the samples of unfinished renders, in files beside the output that they were meant for.
 
-Those of `out.exr` or `out.png` are `out.checkpoint.exr`, `out.checkpoint-2.exr` and so on.
+The files for `out.exr` or `out.png` are `out.checkpoint.exr`, `out.checkpoint-2.exr` and so on.
 """
 
 import itertools
@@ -14,12 +14,12 @@ from pathtracer.film.image import Image, read_image, read_metadata
 from pathtracer.film.provenance import PICTURE, Provenance, sample_counts
 from pathtracer.options.aovs import LIGHT_AOVS
 
-INTERRUPTED = "interruption"  # the `stopped_by` of an unfinished image
+INTERRUPTED = "interruption"  # This is the `stopped_by` of an unfinished image.
 _SPARE = re.compile(r"(.*)\.checkpoint(-\d+)?\.exr", re.DOTALL)
 
 
 def output_stem(name: str) -> str | None:
-    """The stem of the output that a checkpoint with this name belongs to, or None if it is no such name."""
+    """Returns the stem of the output that a checkpoint of this name belongs to, or None for any other name."""
     match = _SPARE.fullmatch(name)
     return match[1] if match else None
 
@@ -41,7 +41,7 @@ def spare_files(output: Path) -> list[Path]:
 
 
 def set_aside(path: Path) -> Path:
-    """Moves a file to a free name beside it. Behind a link, it is the file that moves."""
+    """Moves a file to a free name beside it. If the path is a link, its target is moved."""
     with located(path):
         target = path.resolve() if path.is_symlink() else path
         return target.rename(free_name(target))

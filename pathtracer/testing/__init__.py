@@ -1,3 +1,5 @@
+"""Assertions and pytest fixtures for testing a renderer."""
+
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

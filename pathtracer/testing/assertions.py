@@ -1,4 +1,4 @@
-"""`assert_matches` and `assert_converges`."""
+"""Assertions about the images of a renderer."""
 
 from collections.abc import Callable
 from functools import partial
@@ -15,20 +15,20 @@ from pathtracer.errors import InputError, located
 from pathtracer.scene.scene import Scene
 from pathtracer.testing.places import report_folder, running_test
 
-_RATE_LEVEL = 1e-4  # the chance of failing a renderer whose rate is just the one asked for
-_RATE_SLACK = 0.02  # a renderer without noise has a rate without an interval
-_LEAST_RATE = 0.15  # how far short of the rate asked for the test must be able to see
+_RATE_LEVEL = 1e-4  # A renderer with exactly the rate that is asked for fails with this probability.
+_RATE_SLACK = 0.02  # This is allowed beyond the interval, which has no width for a renderer without noise.
+_RATE_RESOLUTION = 0.15  # The runs must show that the rate falls short by no more than this.
 
 
 def assert_matches(
     frame: Source, reference: Source | Scene, tolerance: float | None = None, **options: Any
 ) -> Comparison:
-    """Fails unless `compare`, whose options these are, gives "pass". A report is then written."""
+    """Fails, and writes a report, unless `compare` gives "pass". The options are those of `compare`."""
     __tracebackhide__ = True
     result = compare(reference, frame, tolerance=tolerance, **options)
     if not result:
         raise AssertionError(
-            f"{result}\n{_leave('Report', partial(result.write_report, title=running_test()))}"
+            f"{result}\n{_write_evidence('Report', partial(result.write_report, title=running_test()))}"
         )
     return result
 
@@ -41,7 +41,7 @@ def assert_converges(
     result = converge(subject, reference, **options)
     faults = [f"{curve.name}: {fault}" for curve in result.curves if (fault := _fault(curve, rate))]
     if faults:
-        plot = _leave("Plot", lambda folder: result.plot(folder / "convergence.png"))
+        plot = _write_evidence("Plot", lambda folder: result.plot(folder / "convergence.png"))
         raise AssertionError("\n".join([*faults, str(result), plot]))
     return result
 
@@ -56,15 +56,15 @@ def _fault(curve: Curve, rate: float) -> str | None:
     low, high = curve.interval(1 - 2 * _RATE_LEVEL)
     if low > rate + _RATE_SLACK:
         return f"the error falls as samples^{curve.rate:.2f}, which is slower than samples^{rate:g}"
-    if curve.interval()[1] > rate + _LEAST_RATE:
+    if curve.interval()[1] > rate + _RATE_RESOLUTION:
         return (
             f"the rate is too uncertain to tell ({low:.2f} to {high:.2f}); take more runs, pixels or samples"
         )
     return None
 
 
-def _leave(what: str, write: Callable[[Path], object]) -> str:
-    """A folder that cannot be written must not hide the failure itself."""
+def _write_evidence(what: str, write: Callable[[Path], object]) -> str:
+    """Writes to the test's report folder and says where. A failure to write must not hide the test's own."""
     folder = report_folder()
     try:
         with located(folder):

@@ -24,7 +24,7 @@ def assert_bsdf_follows_pdf(
     seed: int = 0,
     level: float = 1e-4,
 ) -> None:
-    """The chi-square test of `sample` against `pdf`, for a viewer at each cosine with the normal."""
+    """Fails unless the samples pass a chi-square test against the pdf, for a viewer at each cosine to the normal."""
     __tracebackhide__ = True
     bsdf = bsdf_of(material)
     for cosine, outgoing in _views(cosines):
@@ -53,7 +53,7 @@ def assert_conserves_energy(
     seed: int = 0,
     level: float = 1e-4,
 ) -> None:
-    """The white furnace: under an even sky of 1, each channel's radiance is from `at_least` to 1, within its noise."""
+    """The white furnace test. Fails unless each channel's albedo is from `at_least` to 1, within its noise."""
     __tracebackhide__ = True
     bsdf = bsdf_of(material)
     random = np.random.default_rng(seed)
@@ -62,8 +62,8 @@ def assert_conserves_energy(
         if not (np.isfinite(weights) & (weights >= 0)).all():
             raise AssertionError(f"for a viewer at cosine {cosine:g}, the BSDF is negative or not finite")
         albedo = weights.mean(axis=0)
-        doubt = stats.norm.isf(level / (6 * len(cosines))) * weights.std(axis=0) / np.sqrt(count) + _ROUNDING
-        if (albedo - doubt > 1).any() or (albedo + doubt < at_least).any():
+        margin = stats.norm.isf(level / (6 * len(cosines))) * weights.std(axis=0) / np.sqrt(count) + _ROUNDING
+        if (albedo - margin > 1).any() or (albedo + margin < at_least).any():
             raise AssertionError(
                 f"for a viewer at cosine {cosine:g}, the albedo is {albedo.round(4).tolist()}, "
                 f"and should be from {at_least:g} to 1"

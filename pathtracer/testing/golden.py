@@ -1,4 +1,4 @@
-"""Frames stored beside their tests, as EXR files of the product's own format."""
+"""Compares frames with those that are stored beside their tests, as EXR files."""
 
 from pathlib import Path
 from typing import Any

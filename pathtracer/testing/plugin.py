@@ -32,7 +32,7 @@ def pytest_unconfigure() -> None:
 
 @pytest.fixture(scope="session")
 def ground_truth(pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Any]:
-    """`pathtracer.render`, with each image kept in pytest's cache by its scene, settings and version."""
+    """Renders like `pathtracer.render`, and keeps each image in pytest's cache by its scene, settings and version."""
     from pathtracer.testing.cache import cached_render
 
     cache = getattr(pytestconfig, "cache", None)

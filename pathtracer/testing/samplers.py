@@ -1,4 +1,4 @@
-"""`assert_follows_pdf`."""
+"""Tests any sampling function against its density."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +8,7 @@ import numpy as np
 from pathtracer.errors import InputError
 from pathtracer.testing.chi_square import Density, Fit, fit_plane, fit_sphere
 
-_LEAST_COUNT = 1000
+_MIN_COUNT = 1000
 
 
 def assert_follows_pdf(
@@ -21,15 +21,15 @@ def assert_follows_pdf(
     seed: int = 0,
     level: float = 1e-4,
 ) -> None:
-    """Pearson's chi-square test, which fails a right sampler with the chance `level`.
+    """Pearson's chi-square test, which fails a right sampler with the probability `level`.
 
     `sample` maps (count, numbers) uniform numbers to unit vectors (count, 3), or to points (count, 2) or values
     (count,) within `bounds`, which default to 0 and 1. `pdf` maps such an array to densities per solid angle, area
     or length. A draw that gives nothing is NaN or the zero vector; the density then integrates to less than 1.
     """
     __tracebackhide__ = True
-    if count < _LEAST_COUNT:
-        raise InputError(f"count: should be at least {_LEAST_COUNT}, got {count}")
+    if count < _MIN_COUNT:
+        raise InputError(f"count: should be at least {_MIN_COUNT}, got {count}")
     rng = np.random.default_rng(seed)
     drawn = np.asarray(sample(rng.random((count, numbers))), np.float64)
     if drawn.shape not in [(count,), (count, 1), (count, 2), (count, 3)]:
@@ -73,7 +73,7 @@ def _fit(drawn: np.ndarray, pdf: Density, bounds: Any, rng: np.random.Generator)
         raise AssertionError(f"the sample {kept[outside][0]} lies outside the bounds {sides.tolist()}")
     if rows.shape[1] == 2:
         return fit_plane(kept, pdf, sides, len(rows))
-    points = np.column_stack([kept, rng.random(len(kept))])  # a line, as a strip of a plane
+    points = np.column_stack([kept, rng.random(len(kept))])  # A line is tested as a strip of a plane.
     return fit_plane(
         points, lambda p: pdf(p[:, 0].reshape(-1, *drawn.shape[1:])), [*sides, (0, 1)], len(rows)
     )

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import pathtracer as pt
 from pathtracer.analysis.classes import categories
-from pathtracer.batches.masks import polygons, with_masks
+from pathtracer.datasets.masks import polygons, with_masks
 from tests.conftest import installed
 from tests.support.cases import contents, copied
 from tests.support.command import run

@@ -6,12 +6,18 @@ from types import ModuleType
 from typing import ClassVar
 
 import numpy as np
+import pydantic
 import pytest
 
 import pathtracer as pt
+from pathtracer.analysis.digest import content_hash
 from pathtracer.batches.executors import LocalExecutor
+from pathtracer.compute.lazy_taichi import StandIn, load_taichi
 from pathtracer.compute.types import ti
+from pathtracer.options.path import PathKeywords
+from pathtracer.options.resolve import resolve_options
 from pathtracer.packed.features import bsdf_hash
+from pathtracer.rendering.prepared import PreparedScene
 from tests.conftest import installed
 from tests.support.scenes import BOX
 
@@ -61,10 +67,59 @@ def test_a_changed_constant_of_a_bsdf_is_compiled_rendered_and_not_resumed(devic
     scene = CRATE.replace(objects=[pt.Object(BOX, Tinted())])
     assert (status(), status()) == ("done", "skipped")
     monkeypatch.setattr(Tinted, "TINT", [0.25] * 3)
-    with pytest.raises(pt.InputError, match="the constants of a BSDF differ"):
+    with pytest.raises(pt.InputError, match="is of another scene"):
         pt.render(scene, resume=tmp_path / "0.exr", **SMALL)
     assert status() == "done"
     assert pt.read_image(tmp_path / "0.exr").rgb == pytest.approx(0.25, rel=1e-5)
+
+
+def test_a_renderer_follows_a_constant_that_is_reassigned(device, monkeypatch):
+    with pt.Renderer(CRATE.replace(objects=[pt.Object(BOX, Tinted())])) as renderer:
+        first = renderer.render(**SMALL)
+        monkeypatch.setattr(Tinted, "TINT", [0.25] * 3)
+        second = renderer.render(**SMALL)
+    assert first.metadata["scene_hash"] != second.metadata["scene_hash"]
+    assert second.rgb == pytest.approx(0.25 * first.rgb, rel=1e-5)
+
+
+def test_the_hash_of_a_bsdf_is_the_same_once_taichi_is_imported():
+    def hashed(name):
+        def evaluate(self, outgoing, incoming):
+            return name.sqrt(incoming.z)
+
+        return bsdf_hash([type("Rooted", (pt.Material,), {"evaluate": evaluate, "__module__": __name__})()])
+
+    assert hashed(StandIn(lambda: load_taichi().ti)) == hashed(load_taichi().ti)
+
+
+def test_the_defaults_of_a_bsdf_count_in_the_scene_s_hash():
+    def hashed(default):
+        return content_hash([pydantic.create_model("Dimmed", __base__=Tinted, gain=(float, default))()])
+
+    assert hashed(1.0) == hashed(1.0) != hashed(0.5)
+
+
+def keyed(**changes):
+    """The hash of a frame of a moving crate."""
+    fields = {"name": "crate", "motion": pt.Motion(velocity=(1, 0, 0))}
+    options = {name: changes.pop(name) for name in changes.keys() & PathKeywords.options().keys()}
+    scene = CRATE.replace(objects=[pt.Object(BOX, pt.Lambert(0.5), **fields | changes)])
+    return PreparedScene(scene).image_hash(resolve_options(scene, options), 0)
+
+
+@pytest.mark.parametrize(
+    ("change", "showing"),
+    [
+        ({"name": "chest"}, [{"aovs": ["object_id"]}, {"aovs": ["cryptomatte"]}, {"annotate": True}]),
+        ({"id": 5}, [{"aovs": ["object_id"]}]),
+        ({"class_id": 2}, [{"aovs": ["class_id"]}, {"annotate": True}]),
+        ({"class_name": "box"}, [{"annotate": True}]),
+        ({"motion": pt.Motion(velocity=(2, 0, 0))}, [{"shutter": 0.1}, {"aovs": ["motion_backward"]}]),
+    ],
+)
+def test_labels_and_motions_count_only_where_a_frame_shows_them(change, showing):
+    assert keyed(aovs=["depth"]) == keyed(aovs=["depth"], **change)
+    assert all(keyed(**options) != keyed(**options, **change) for options in showing)
 
 
 GAIN, SETTINGS, UNUSED = 1.0, ModuleType("settings"), 1

@@ -11,6 +11,7 @@ import pathtracer as pt
 from pathtracer.analysis.digest import content_hash
 from pathtracer.analysis.displacement import displaced
 from pathtracer.compute.records import Heap
+from pathtracer.migration.hashes import _ReleasedHasher
 from pathtracer.packed.features import BsdfFeatures
 from pathtracer.packed.pack_materials import MaterialPacker
 from tests.support.scenes import QUAD, glow, place, probe, same, small
@@ -75,8 +76,8 @@ def test_only_the_tiles_are_packed(textures, for_raster, mipmaps):
     assert len(packer.texels()) == pytest.approx(mipmaps * sum(side**2 for side in SIDES.values()), rel=0.01)
 
 
-def test_the_hash_is_that_of_the_one_image(textures):
-    assert content_hash(textures[:1]) == content_hash(textures[1:])
+def test_the_released_hash_is_that_of_the_one_image(textures):
+    assert _ReleasedHasher().of(textures[:1]) == content_hash(textures[1:])
 
 
 def test_the_same_texels_in_other_tiles_have_another_hash(textures):

@@ -49,6 +49,7 @@ def test_a_movable_object_looks_the_same():
     still = yard().replace(objects=[item.replace(movable=False) for item in yard().objects])
     first, second = (pt.render(scene, **VIEW).rgb for scene in (yard(), still))
     assert np.isclose(first, second, rtol=1e-4).mean() > 0.98
+    assert np.abs(first - second).max() <= 1 / VIEW["spp"]  # One sample of the lamp may differ at an edge.
 
 
 def test_the_pilot_and_the_rasterizer_follow_a_change():

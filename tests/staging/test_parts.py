@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.analysis.digest import scene_hash
+from pathtracer.analysis.digest import content_hash, scene_hash
 from pathtracer.analysis.labels import in_parts, object_ids, object_labels
-from pathtracer.options.identity import labels_and_motions
+from pathtracer.migration.hashes import is_released_key
 from pathtracer.options.resolve import resolve_options
 from tests.support.gltf_model import TRIANGLE, Model
 from tests.support.text_cases import CASES, in_both_encodings, text_case
@@ -99,5 +99,7 @@ def test_stored_work_is_kept_unless_it_shows_the_ids(aov, is_stale):
     scene = pt.load(CASES / BOTTLE)
     assert scene_hash(scene) == RELEASED_HASH
     options = resolve_options(scene, {"aovs": [aov]})
-    assert list(labels_and_motions(in_parts(scene), options)) == []
-    assert bool(list(labels_and_motions(scene, options))) == is_stale
+    display = 0.0, "none", 0.0
+    key = content_hash([RELEASED_HASH, 0, options, *display])
+    assert is_released_key(key, in_parts(scene), options, 0, display)
+    assert is_released_key(key, scene, options, 0, display) != is_stale

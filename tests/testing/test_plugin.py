@@ -93,3 +93,11 @@ def test_the_cache_follows_the_scene_and_the_settings(device, tmp_path, monkeypa
     monkeypatch.setattr("pathtracer.testing.cache.__version__", "99")
     truth()
     assert len(list(tmp_path.iterdir())) == 5
+
+
+def test_the_cache_takes_the_time_and_the_stage_of_a_render(device, tmp_path):
+    box = pt.Object(pt.shapes.box(), pt.Lambert(0), motion=pt.Motion(velocity=(100, 0, 0)))
+    scene = pt.Scene([box], environment=1, cameras=[pt.Camera((0, 0, 1.5))])
+    given = {}, {"time": 1}, {"time": 1, "backdrop": 0.5}
+    found = [cached_render(tmp_path, scene, size=(2, 2), spp=2, **each).rgb.mean() for each in given]
+    assert found == pytest.approx([0, 1, 0.5])

@@ -1,4 +1,4 @@
-"""An object's pixels: as run lengths in a manifest, and as COCO's polygons."""
+"""Encodes an object's pixels as run lengths for a manifest, and turns those into COCO's polygons."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from pathtracer.film.image import Image
 
 
 def with_masks(image: Image) -> list[dict[str, Any]]:
-    """The image's annotations, each with the lengths of its runs down the columns, starting outside it."""
+    """Returns the image's annotations, each with a `mask`. Its runs go down the columns, and the first is outside."""
     ids = image.aovs["object_id"].T.ravel()
     edges = np.append(np.flatnonzero(np.diff(ids, prepend=ids[:1] + 1)), len(ids))
     order = np.argsort(ids[edges[:-1]], kind="stable")
@@ -23,7 +23,7 @@ def with_masks(image: Image) -> list[dict[str, Any]]:
 
 
 def polygons(runs: list[int], height: int, box: list[int]) -> list[list[float]]:
-    """One list of x, y, x, y, ... for each piece of a mask, which holds exactly the centres of the piece's pixels.
+    """Returns an outline x, y, x, y, ... for each piece of a mask. It holds exactly the centres of the piece's pixels.
 
     COCO's polygons have no holes, so each hole is joined to its piece's outline by a cut of no width.
     """
@@ -41,7 +41,7 @@ def polygons(runs: list[int], height: int, box: list[int]) -> list[list[float]]:
 
 
 def _joined(rings: list[np.ndarray]) -> np.ndarray:
-    """The first ring is the outline. Each cut goes straight up from a hole's top to the next boundary above it."""
+    """Joins holes to the first ring, each by a cut straight up from its top to the next boundary above it."""
     outline, *holes = (ring[:-1] for ring in rings)
     if not holes:
         return _corners(outline)
