@@ -9,10 +9,10 @@ import numpy as np
 from scipy import stats
 
 import pathtracer as pt
-from pathtracer.comparison.frame import load_frame
-from pathtracer.comparison.options import Criteria
-from pathtracer.comparison.pair import make_pair
-from pathtracer.comparison.verdict import judge
+from pathtracer.comparison.verdict.criteria import Criteria
+from pathtracer.comparison.verdict.frame import load_frame
+from pathtracer.comparison.verdict.judgement import judge
+from pathtracer.comparison.verdict.pair import make_pair
 from tools.benchmark.measures import relative_mse
 
 COUNTS = (4, 16, 64, 256)

@@ -133,8 +133,8 @@ def _compare_scene(
     job: dict[str, Any],
     report: Path | None,
 ) -> "Comparison":
-    from pathtracer.comparison.options import Criteria
-    from pathtracer.comparison.report import prepare_folder
+    from pathtracer.comparison.report.page import prepare_folder
+    from pathtracer.comparison.verdict.criteria import Criteria
 
     if Path(source).suffix.lower() in IMAGE_SUFFIXES:
         raise InputError(f"{source}: is an image; give a candidate to compare with it, or a scene alone")
@@ -145,7 +145,7 @@ def _compare_scene(
     if report:
         prepare_folder(report)  # fail now, not after four renders
 
-    from pathtracer.comparison.ladder import compare_scene
+    from pathtracer.comparison.ladder.compare_scene import compare_scene
 
     say("Rasterizing")
     with progress_bar("Rendering four references") as progress:

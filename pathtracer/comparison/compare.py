@@ -3,12 +3,13 @@
 import os
 from typing import Any
 
-from pathtracer.comparison.diagnosis import Diagnosis, diagnose
-from pathtracer.comparison.frame import Source, load_frame
-from pathtracer.comparison.options import FRAME_TOLERANCE, Criteria
-from pathtracer.comparison.pair import make_pair
+from pathtracer.comparison.diagnosis import Diagnosis
+from pathtracer.comparison.image_causes.diagnose import diagnose
 from pathtracer.comparison.result import Comparison
-from pathtracer.comparison.verdict import judge
+from pathtracer.comparison.verdict.criteria import FRAME_TOLERANCE, Criteria
+from pathtracer.comparison.verdict.frame import Source, load_frame
+from pathtracer.comparison.verdict.judgement import judge
+from pathtracer.comparison.verdict.pair import make_pair
 from pathtracer.errors import InputError
 from pathtracer.formats.load import is_scene_file
 from pathtracer.scene.scene import Scene
@@ -52,7 +53,7 @@ def compare(
         tolerance=tolerance, outliers=outliers, exposure=exposure, tonemap=tonemap, silhouettes=silhouettes
     )
     if is_scene or isinstance(reference, Scene):
-        from pathtracer.comparison.engine_frame import compare_frame
+        from pathtracer.comparison.engine.compare_frame import compare_frame
 
         if reference_layer is not None:
             raise InputError("reference_layer: only an EXR file has layers")

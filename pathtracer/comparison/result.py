@@ -2,21 +2,18 @@
 
 import math
 import os
-from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pathtracer.comparison.causes import Cause
-from pathtracer.comparison.diagnosis import Diagnosis
-from pathtracer.comparison.difference import worst_region
-from pathtracer.comparison.metrics import Maps
-from pathtracer.comparison.notes import notes_on
-from pathtracer.comparison.pair import Pair
-from pathtracer.comparison.steps import Step
-from pathtracer.comparison.summary import summary
-from pathtracer.comparison.verdict import Judgement, Verdict
+from pathtracer.comparison.diagnosis import Cause, Diagnosis
+from pathtracer.comparison.report.summary import summary
+from pathtracer.comparison.verdict.difference import worst_region
+from pathtracer.comparison.verdict.judgement import Judgement, Verdict
+from pathtracer.comparison.verdict.metrics import Maps
+from pathtracer.comparison.verdict.notes import notes_on
+from pathtracer.comparison.verdict.pair import Pair
 
 
 class Comparison:
@@ -30,10 +27,8 @@ class Comparison:
     samples_needed: int | None  # for each noisy image, to settle an inconclusive verdict
     notes: list[str]
 
-    def __init__(
-        self, pair: Pair, judgement: Judgement, diagnosis: Diagnosis, steps: Sequence[Step] = ()
-    ) -> None:
-        self._pair, self._judgement, self._diagnosis, self._steps = pair, judgement, diagnosis, steps
+    def __init__(self, pair: Pair, judgement: Judgement, diagnosis: Diagnosis) -> None:
+        self._pair, self._judgement, self._diagnosis = pair, judgement, diagnosis
         self.verdict = judgement.verdict
         self.causes = diagnosis.causes
         self.detectable, self.samples_needed = judgement.detectable, judgement.samples_needed
@@ -85,18 +80,16 @@ class Comparison:
             "judged": float(pair.valid.mean()),
             "display_referred": pair.display_referred,
             "options": pair.criteria.model_dump(),
-            "ladder": [step.figures() for step in self._steps],
+            "ladder": [step.figures() for step in self._diagnosis.steps],
         }
         return _finite(figures | maps.regions())
 
     def write_report(self, directory: str | os.PathLike[str], title: str = "") -> Path:
         """Write `index.html`, which needs no other file, and return its path. The folder is made if need be."""
-        from pathtracer.comparison.report import write_page
+        from pathtracer.comparison.report.page import write_page
 
         figures = self.to_dict() | {"title": title}
-        return write_page(
-            Path(directory), figures, self._pair, self._judgement, self._steps, self._diagnosis.picture
-        )
+        return write_page(Path(directory), figures, self._pair, self._judgement, self._diagnosis)
 
 
 def _finite(value: Any) -> Any:

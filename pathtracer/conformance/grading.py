@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pathtracer.comparison.frame import Frame, load_frame
+from pathtracer.comparison.verdict.frame import Frame, load_frame
 from pathtracer.conformance.case import Case
 from pathtracer.conformance.measurement import Measurement, noise_bound
 from pathtracer.conformance.pack import select

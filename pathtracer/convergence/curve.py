@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from pathtracer.comparison.frame import Frame
+from pathtracer.comparison.verdict.frame import Frame
 from pathtracer.film.accuracy import DARK
 
 _SIGNIFICANT = 4  # standard errors

@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from pathtracer.comparison.frame import Frame, Source, load_frame
+from pathtracer.comparison.verdict.frame import Frame, Source, load_frame
 from pathtracer.convergence.curve import Curve, fit_curve, measure_point
 from pathtracer.convergence.result import Convergence
 from pathtracer.errors import InputError

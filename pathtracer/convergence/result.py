@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from pathtracer.comparison.frame import Frame
+from pathtracer.comparison.verdict.frame import Frame
 from pathtracer.convergence.curve import Curve
 from pathtracer.convergence.plot import write_plot
 from pathtracer.film.accuracy import relative_error

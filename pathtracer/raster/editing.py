@@ -9,7 +9,7 @@ from pathtracer.compute.records import word_offset
 from pathtracer.lights.types import ENVIRONMENT
 from pathtracer.packed.features import Features
 from pathtracer.packed.layout import OBJECT, TEXTURE, material_layout
-from pathtracer.raster.lighting import CONTENTS, DIFFUSE_LEVEL, LAMP
+from pathtracer.raster.lighting.pack import CONTENTS, DIFFUSE_LEVEL, LAMP
 
 
 def _view(words: np.ndarray, address: Any, count: Any, layout: np.dtype) -> Any:

@@ -24,18 +24,18 @@ from pathtracer.packed.feature_groups import RASTER_GROUP
 from pathtracer.packed.features import Features, LightFeatures, Passes
 from pathtracer.packed.layout import CATCHER, HOLDOUT
 from pathtracer.packed.pack import pack_surfaces
-from pathtracer.raster.aovs import describe
-from pathtracer.raster.blending import VEIL
-from pathtracer.raster.deferred import fill_gbuffer, gbuffer_aovs, record_words
-from pathtracer.raster.draws import CHUNK_BITS, DrawList, Models
 from pathtracer.raster.editing import Records
-from pathtracer.raster.emitters import emitter_points
-from pathtracer.raster.fragment import EMPTY
-from pathtracer.raster.lighting import Lighting
-from pathtracer.raster.patches import gather_patches
-from pathtracer.raster.shade import SHADING, shade
-from pathtracer.raster.viewport import sample_count
-from pathtracer.raster.visibility import Visibility, check_finished
+from pathtracer.raster.lighting.emitters import emitter_points
+from pathtracer.raster.lighting.pack import Lighting
+from pathtracer.raster.lighting.patches import gather_patches
+from pathtracer.raster.shading.aovs import describe
+from pathtracer.raster.shading.blending import VEIL
+from pathtracer.raster.shading.deferred import fill_gbuffer, gbuffer_aovs, record_words
+from pathtracer.raster.shading.shade import SHADING, shade
+from pathtracer.raster.visibility.depth_test import EMPTY
+from pathtracer.raster.visibility.draws import CHUNK_BITS, DrawList, Models
+from pathtracer.raster.visibility.nearest import Visibility, check_finished
+from pathtracer.raster.visibility.viewport import sample_count
 from pathtracer.scene.material import Material
 from pathtracer.scene.scene import Scene
 

@@ -11,10 +11,10 @@ from pathtracer.options.raster import RasterOptions
 from pathtracer.options.view import Window
 from pathtracer.packed.aovs import LEAST_OPACITY
 from pathtracer.packed.camera import camera_record
-from pathtracer.raster.multipass import Multipass
+from pathtracer.raster.passes.multipass import Multipass
 from pathtracer.raster.pipeline import Look, Pipeline
 from pathtracer.raster.shadows.cascades import frustum_slices
-from pathtracer.raster.viewport import viewport_record
+from pathtracer.raster.visibility.viewport import viewport_record
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.scene import Scene
 
@@ -96,7 +96,7 @@ class Drawing:
     @cached_property
     def occlusion(self) -> np.ndarray:
         """Of the whole image."""
-        from pathtracer.raster.occlusion.kernel import screen_occlusion
+        from pathtracer.raster.passes.occlusion.kernel import screen_occlusion
 
         options = self._options
         layers = self.layers((0, 0, *self._options.size), only_solids=True)

@@ -16,9 +16,9 @@ from pathtracer.options.raster import RasterOptions
 from pathtracer.options.view import Window
 from pathtracer.packed.camera import camera_record
 from pathtracer.packed.features import Passes
-from pathtracer.raster.antialiasing.fxaa import fxaa
-from pathtracer.raster.antialiasing.smaa import smaa
-from pathtracer.raster.diffusion import diffused
+from pathtracer.raster.passes.antialiasing.fxaa import fxaa
+from pathtracer.raster.passes.antialiasing.smaa import smaa
+from pathtracer.raster.passes.diffusion import diffused
 from pathtracer.raster.pipeline import Pipeline
 from pathtracer.rendering.aovs import named_aovs
 from pathtracer.rendering.drawing import Drawing, within
@@ -100,7 +100,7 @@ class Rasterizer:
     def _over_time(
         self, last: Drawing, options: RasterOptions, progress: Callable[[float], None]
     ) -> np.ndarray:
-        from pathtracer.raster.antialiasing.taa import History, camera_path, jitters
+        from pathtracer.raster.passes.antialiasing.taa import History, camera_path, jitters
 
         def show(index: int, done: float) -> None:
             progress((index + done) / options.aa_samples)

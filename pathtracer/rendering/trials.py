@@ -12,7 +12,7 @@ from pathtracer.options.raster import RasterOptions
 from pathtracer.packed.camera import camera_record
 from pathtracer.raster.editing import Records
 from pathtracer.raster.pipeline import Look, Pipeline
-from pathtracer.raster.viewport import viewport_record
+from pathtracer.raster.visibility.viewport import viewport_record
 from pathtracer.scene.scene import Scene
 
 Edit = Callable[[Records], object]

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from pathtracer.comparison.compare import compare
-from pathtracer.comparison.frame import Source
 from pathtracer.comparison.result import Comparison
+from pathtracer.comparison.verdict.frame import Source
 from pathtracer.convergence.curve import Curve
 from pathtracer.convergence.measure import Subject, converge
 from pathtracer.convergence.result import Convergence

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.comparison.frame import Source, load_frame
+from pathtracer.comparison.verdict.frame import Source, load_frame
 from pathtracer.errors import InputError
 from pathtracer.testing.assertions import assert_matches
 from pathtracer.testing.places import file_name

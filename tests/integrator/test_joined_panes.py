@@ -6,7 +6,7 @@ import pytest
 import pathtracer as pt
 from pathtracer.analysis.panes import NO_PANE, SOLID, pane_kinds
 from pathtracer.packed.pack import pack_surfaces
-from pathtracer.raster.panes import pane_records
+from pathtracer.raster.shadows.panes import pane_records
 from pathtracer.scene.transform import transform_points
 from tests.support.scenes import BOX, assert_mean, place, small
 from tests.support.text_cases import in_both_encodings, text_case

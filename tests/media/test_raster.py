@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.comparison.ladder import compare_scene
-from pathtracer.comparison.options import Criteria
+from pathtracer.comparison.ladder.compare_scene import compare_scene
+from pathtracer.comparison.verdict.criteria import Criteria
 from tests.support.media import as_grid, filled
 from tests.support.scenes import QUAD, glow, place, probe
 from tools.technique_cases import CASES

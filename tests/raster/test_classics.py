@@ -5,8 +5,8 @@ import pytest
 from scipy import ndimage
 
 import pathtracer as pt
-from pathtracer.raster import draws
-from pathtracer.raster.antialiasing.smaa import smaa
+from pathtracer.raster.passes.antialiasing.smaa import smaa
+from pathtracer.raster.visibility import draws
 from tests.support.scenes import BOX, QUAD, glow, place, probe
 
 pytestmark = pytest.mark.usefixtures("device")

@@ -14,7 +14,7 @@ from tools.benchmark.meshes import knot, terrain
 def raster(bench: Bench) -> None:
     from pathtracer.packed.camera import camera_record
     from pathtracer.raster.pipeline import Pipeline
-    from pathtracer.raster.viewport import viewport_record
+    from pathtracer.raster.visibility.viewport import viewport_record
 
     gl, size, dense = opengl.new_context(), (1920, 1080), knot(1_000_000)
     corners = np.random.default_rng(0).normal(size=(90, 3)) * (3, 3, 0.2)

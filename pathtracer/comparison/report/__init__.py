@@ -1,5 +1,1 @@
-"""The report: one HTML page that holds its own images, style and script."""
-
-from pathtracer.comparison.report.page import prepare_folder, write_page
-
-__all__ = ["prepare_folder", "write_page"]
+"""Presents a comparison as text, and as one HTML page that holds its own images, style and script."""

@@ -12,11 +12,11 @@ import numpy as np
 from PIL import Image as Picture
 from PIL import ImageDraw
 
-from pathtracer.comparison.metrics import object_table
-from pathtracer.comparison.pair import Pair
-from pathtracer.comparison.steps import Step
-from pathtracer.comparison.summary import METRICS, metric_text, percent
-from pathtracer.comparison.verdict import Judgement
+from pathtracer.comparison.diagnosis import Diagnosis, Step
+from pathtracer.comparison.report.summary import METRICS, metric_text
+from pathtracer.comparison.verdict.judgement import Judgement, percent
+from pathtracer.comparison.verdict.metrics import object_table
+from pathtracer.comparison.verdict.pair import Pair
 from pathtracer.errors import InputError, located
 from pathtracer.film.accuracy import DARK
 from pathtracer.film.tonemap import to_display
@@ -59,14 +59,8 @@ def prepare_folder(directory: Path) -> Path:
 
 
 def write_page(
-    directory: Path,
-    figures: dict[str, Any],
-    pair: Pair,
-    judgement: Judgement,
-    steps: Sequence[Step],
-    explained: np.ndarray | None,
+    directory: Path, figures: dict[str, Any], pair: Pair, judgement: Judgement, diagnosis: Diagnosis
 ) -> Path:
-    """`explained` is the picture that the causes would give."""
     path = prepare_folder(directory)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -76,9 +70,10 @@ def write_page(
         lstrip_blocks=True,
     )
     environment.globals.update(percent=percent, metric_text=metric_text, METRICS=METRICS, ROWS=_TABLE_ROWS)
-    data = _viewer_data(pair, judgement, steps)
+    data = _viewer_data(pair, judgement, diagnosis.steps)
+    panels = _panels(pair, diagnosis.picture, figures["worst_region"])
     page = environment.get_template("page.html").render(
-        figures, data=data, panels=_panels(pair, explained, figures["worst_region"]), version=__version__
+        figures, data=data, panels=panels, version=__version__
     )
     with located(path), replacing(path) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="replace")  # a file name may not be Unicode

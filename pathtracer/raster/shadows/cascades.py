@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.raster.draws import Models
+from pathtracer.raster.visibility.draws import Models
 
 _LOGARITHMIC_SHARE = 0.8  # the rest of a split's depth is that of even slices
 _DEEPEST = 1000  # times the first depth

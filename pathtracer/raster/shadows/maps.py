@@ -8,11 +8,10 @@ from pathtracer.compute.arrays import filled
 from pathtracer.compute.vectors import FAR
 from pathtracer.errors import InputError
 from pathtracer.packed.camera import CAMERA
-from pathtracer.raster.draws import Models
-from pathtracer.raster.fragment import DITHER, EMPTY
-from pathtracer.raster.patches import FLAT_ENOUGH, Patch
-from pathtracer.raster.viewport import viewport_record
-from pathtracer.raster.visibility import Visibility
+from pathtracer.raster.visibility.depth_test import DITHER, EMPTY
+from pathtracer.raster.visibility.draws import Models
+from pathtracer.raster.visibility.nearest import Visibility
+from pathtracer.raster.visibility.viewport import viewport_record
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights import PointLight
 
@@ -43,15 +42,10 @@ def light_maps(light: Light, origin: np.ndarray, models: Models, slices: list[np
     return _maps(_cube(np.eye(3)), position, 1, light.radius, _CUBE_FACE)
 
 
-def patch_maps(patch: Patch) -> np.ndarray:
-    """The eye is lifted clear of the emitter's own surface, or else sees nothing that near."""
-    flatness = np.linalg.norm(patch.facing)
-    if flatness < FLAT_ENOUGH:
-        maps = _maps(_cube(np.eye(3)), patch.position, 1, patch.radius, _PATCH_FACE)
-    else:
-        lift = patch.bulge / flatness + 0.01 * patch.radius
-        faces = _cube(_axes_around(patch.facing))[:5]
-        maps = _maps(faces, patch.position + patch.facing / flatness * lift, 1, 0, _PATCH_FACE)
+def patch_maps(eye: np.ndarray, near: float, facing: np.ndarray | None = None) -> np.ndarray:
+    """Gives a patch of an emitter a small cube of maps, which has no back if the patch is `facing` one way."""
+    faces = _cube(np.eye(3)) if facing is None else _cube(_axes_around(facing))[:5]
+    maps = _maps(faces, eye, 1, near, _PATCH_FACE)
     maps["taps"] = 3
     return maps
 

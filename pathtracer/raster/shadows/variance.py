@@ -6,8 +6,8 @@ A texel holds the mean and the variance, since float32 would lose the variance i
 import numpy as np
 
 from pathtracer.compute.types import LampRef, LightingRef, Vec3Ref, f32, i32, ti, vec3
-from pathtracer.raster.fragment import EMPTY
 from pathtracer.raster.shadows.lookup import map_for, receiver_in
+from pathtracer.raster.visibility.depth_test import EMPTY
 
 
 def moments(maps: np.ndarray, depths: np.ndarray) -> np.ndarray:

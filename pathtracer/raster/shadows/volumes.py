@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from pathtracer.raster.compiled import compiled
-from pathtracer.raster.draws import view_matrix
-from pathtracer.raster.spans import nearness_of, planes_of, span
+from pathtracer.raster.visibility.draws import view_matrix
+from pathtracer.raster.visibility.spans import nearness_of, planes_of, span
 
 _LENGTH, _BIAS = 1e4, 1e-4  # shares of the way from the light; of a distant one, of the casters' size
 

@@ -9,7 +9,7 @@ import pathtracer as pt
 from pathtracer.compute import backend
 from pathtracer.integrator.core.job import FINISHED
 from pathtracer.integrator.host import launch, launcher, pilot
-from pathtracer.raster import visibility
+from pathtracer.raster.visibility import nearest as visibility
 
 pytestmark = pytest.mark.usefixtures("device")
 WATCHDOG_SECONDS = 2

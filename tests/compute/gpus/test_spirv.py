@@ -21,7 +21,8 @@ import pytest
 import pathtracer as pt
 from pathtracer.compute import backend
 from pathtracer.options.resolve import resolve_options
-from pathtracer.raster import pipeline, visibility
+from pathtracer.raster import pipeline
+from pathtracer.raster.visibility import nearest as visibility
 from pathtracer.rendering import queries
 
 (held := contextlib.ExitStack()).enter_context(backend.unchecked())

@@ -1,0 +1,68 @@
+"""What is known of a difference that no bug explains: which materials, lobes or lights carry it."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from pathtracer.comparison.engine.bugs import faults
+from pathtracer.comparison.engine.envelope import MIPMAPPED, as_engine
+from pathtracer.comparison.engine.expectation import Expectation
+from pathtracer.comparison.verdict.difference import excess
+from pathtracer.comparison.verdict.metrics import object_table
+from pathtracer.comparison.verdict.pair import Pair
+from pathtracer.film.accuracy import DARK
+from pathtracer.raster.editing import Records
+from pathtracer.rendering.trials import Edit
+from pathtracer.scene.scene import Scene
+
+_MOST, _NAMED = 0.8, 3  # names are given until they hold that share of the error
+_MOST_LIGHTS = 16
+_LEAST_FIT = 0.5
+
+
+def objects_with(pair: Pair, errors: np.ndarray, by_material: bool = False) -> list[str]:
+    """The few that hold most of those errors."""
+    if (table := object_table(pair)) is None or not errors.any():
+        return []
+    _, labels, names, materials = table
+    distinct, groups = np.unique(materials if by_material and materials else names, return_inverse=True)
+    shares = np.bincount(groups[labels].ravel(), errors.ravel()) / errors.sum()
+    order = np.argsort(-shares, kind="stable")
+    count = np.searchsorted(np.cumsum(shares[order]), _MOST) + 1
+    return [str(name) for name in distinct[order[:count]]] if count <= _NAMED else []
+
+
+def _dark_lamp(index: int, records: Records) -> None:
+    records.lamps["source"]["intensity"][index] = 0
+
+
+def attribute(expectation: Expectation, judged: Pair, scene: Scene, stride: int) -> Iterator[str]:
+    errors = excess(judged)
+    if materials := objects_with(judged, np.square(errors).sum(axis=2), by_material=True):
+        brighter = np.square(errors.clip(0)).sum() / np.square(errors).sum()
+        sense = ", which is too bright" if brighter > 0.9 else ", which is too dark" if brighter < 0.1 else ""
+        yield f"Most of it is on {', '.join(map(repr, materials))}{sense}."
+    parts: dict[str, Edit] = {
+        "the diffuse lobe": faults(diffuse_gain=0),
+        "the specular lobe": faults(specular_gain=0),
+    }
+    for index, light in enumerate(scene.lights[:_MOST_LIGHTS]):
+        parts[f"the light {light.name!r}" if light.name else f"lights[{index}]"] = partial(_dark_lamp, index)
+    trials, valid = expectation.trials, judged.valid[::stride, ::stride]
+
+    def drawn(*edits: Edit) -> np.ndarray:
+        return expectation.show(trials.draw(trials.records([as_engine, *edits]), MIPMAPPED, stride))[valid]
+
+    reference, candidate = (frame.rgb[::stride, ::stride][valid] for frame in judged.frames)
+    scale = np.abs(reference) + np.abs(candidate) + DARK
+    error, whole = ((candidate - reference) / scale).ravel(), drawn()
+    fits = []
+    for name, without in parts.items():
+        part = ((whole - drawn(without)) / scale).ravel()
+        if part.any() and error.any():
+            change = error @ part / (part @ part)
+            fits.append((change * (error @ part) / (error @ error), name, 1 + change))
+    for share, name, gain in sorted(fits, reverse=True)[:2]:
+        if share > max(_LEAST_FIT, 0.9 * max(fits)[0]):
+            yield f"{share:.0%} of it follows {name}, as if that were {max(gain, 0):.2g} times as bright."

@@ -1,0 +1,1 @@
+"""Decides whether two images differ by more than a tolerance, their noise and their rounding allow."""

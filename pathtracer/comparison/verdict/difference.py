@@ -1,0 +1,128 @@
+"""The difference of a pair, with what noise and rounding allow, at the scale of a pixel and of a region."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from pathtracer.comparison.verdict.frame import Frame
+from pathtracer.comparison.verdict.pair import Pair
+from pathtracer.film.accuracy import DARK, nearby_mean
+
+_POOLED_PIXELS = 25  # as in `nearby_mean`
+_MOST_POOLED_DEGREES = 15  # neighbours that are not alike, and skew, would make more untrue
+_LEAST_REGION = 16
+_USUAL_ERROR, _SLIP_LEVEL = 3, 1e-4
+
+
+class Sums(NamedTuple):
+    """Each is summed over the tested pixels of a region, and has shape (rows, columns, channels)."""
+
+    pixels: np.ndarray
+    error: np.ndarray  # candidate minus reference
+    scale: np.ndarray  # what the error is relative to
+    rounding: np.ndarray
+    variance: np.ndarray
+    unsteadiness: np.ndarray  # variance squared over its degrees of freedom, for Satterthwaite's formula
+    slip: np.ndarray  # the largest, not the sum: see `_slips`
+
+    def joined(self, rows: np.ndarray, columns: np.ndarray) -> "Sums":
+        """The sums over the larger regions that start at these indices."""
+        joins = [np.maximum if name == "slip" else np.add for name in self._fields]
+        return Sums(
+            *(
+                join.reduceat(join.reduceat(v, rows, axis=0), columns, axis=1)
+                for join, v in zip(joins, self, strict=True)
+            )
+        )
+
+    def excess(self, tolerance: float) -> np.ndarray:
+        return np.abs(self.error) - tolerance * self.scale - self.rounding
+
+    def degrees(self) -> np.ndarray:
+        noisy = self.unsteadiness > 0
+        return np.where(noisy, self.variance**2 / np.where(noisy, self.unsteadiness, 1), 1e9).clip(1, 1e9)
+
+
+@dataclass(frozen=True)
+class Difference:
+    sums: Sums  # of single pixels
+    tested: np.ndarray  # (height, width): compared, and with noise of a known size
+
+    def cautious_noise(self) -> np.ndarray:
+        """Each pixel has at least the mean variance of those around it, which lifts the `unsure` ones most."""
+        return np.sqrt(np.maximum(self.sums.variance, nearby_mean(self.sums.variance)))
+
+    def cautious_degrees(self, own: int) -> np.ndarray:
+        """Of that noise: more than a pixel's `own`, as far as its neighbours share the variance."""
+        nearby = self.sums._replace(
+            variance=nearby_mean(self.sums.variance),
+            unsteadiness=nearby_mean(self.sums.unsteadiness) / _POOLED_PIXELS,
+        )
+        return np.maximum(np.minimum(nearby.degrees(), _MOST_POOLED_DEGREES), own).astype(int)
+
+
+def difference(pair: Pair) -> Difference:
+    """Alpha is a fourth channel where both frames have transparency."""
+    tested = pair.valid & ~pair.reference.unknown_noise & ~pair.candidate.unknown_noise
+    with_alpha = all(frame.transparent for frame in pair.frames)
+    sides = [_channels(frame, pair, with_alpha) for frame in pair.frames]
+    (reference, reference_variance, reference_rounding), (candidate, variance, rounding) = sides
+    keep = tested[:, :, None].astype(np.float64)
+    error = keep * (candidate - reference)
+    noise = np.sqrt(reference_variance + variance)
+    sums = Sums(
+        pixels=keep,
+        error=error,
+        scale=keep * (np.abs(reference) + DARK),
+        rounding=keep * (reference_rounding + rounding),
+        variance=keep * (reference_variance + variance),
+        unsteadiness=keep
+        * (reference_variance**2 / pair.reference.degrees + variance**2 / pair.candidate.degrees),
+        slip=_slips(np.abs(error), noise, pair.least_degrees),
+    )
+    return Difference(sums, tested)
+
+
+def _slips(error: np.ndarray, noise: np.ndarray, degrees: int) -> np.ndarray:
+    """The part of each error beyond the usual, where so few replicates could have agreed by chance.
+
+    One pixel with a tiny lamp in it can outweigh its whole region, so a region is forgiven its largest slip.
+    """
+    possible = error < -special.stdtrit(degrees, _SLIP_LEVEL / 2) * noise
+    return np.maximum(error - _USUAL_ERROR * noise, 0) * possible
+
+
+def _channels(frame: Frame, pair: Pair, with_alpha: bool) -> list[np.ndarray]:
+    """The values, their variance and their rounding."""
+    colour = [frame.rgb, frame.noise**2, frame.rounding]
+    if not with_alpha:
+        return colour
+    coverage = np.clip((pair.reference.alpha + pair.candidate.alpha) / 2, 0, 1)
+    noisy = frame.image.stderr is not None
+    variance = noisy * coverage * (1 - coverage) / (frame.samples or frame.degrees + 1)  # binomial: a bound
+    rounding = np.full_like(coverage, 0.501 / (frame.levels or 1024))
+    return [np.dstack(layers) for layers in zip(colour, (frame.alpha, variance, rounding), strict=True)]
+
+
+def excess(pair: Pair) -> np.ndarray:
+    """Each pixel's error beyond what is allowed, relative and at most 1, with its sign."""
+    reference, candidate = pair.frames
+    error, level = candidate.rgb - reference.rgb, np.abs(reference.rgb) + DARK
+    noise = _USUAL_ERROR * (reference.noise + candidate.noise)
+    allowed = reference.rounding + candidate.rounding + noise + pair.criteria.tolerance * level
+    return (
+        np.copysign((np.abs(error) - allowed).clip(0), error)
+        / (level + np.abs(candidate.rgb))
+        * pair.valid[..., None]
+    )
+
+
+def worst_region(pair: Pair) -> list[int] | None:
+    """The x, y, width and height of the square with most of that error."""
+    side = min(max(min(pair.valid.shape) // 8, _LEAST_REGION), *pair.valid.shape)
+    sums = np.pad(np.square(excess(pair)).sum(axis=2).cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
+    within = sums[side:, side:] - sums[:-side, side:] - sums[side:, :-side] + sums[:-side, :-side]
+    y, x = np.unravel_index(within.argmax(), within.shape)
+    return [int(x), int(y), side, side] if within[y, x] > 0 else None

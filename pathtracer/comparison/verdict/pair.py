@@ -1,0 +1,93 @@
+"""Two frames brought into one space, with the pixels to compare."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pathtracer.comparison.verdict.criteria import Criteria
+from pathtracer.comparison.verdict.frame import Frame, Source, displayed, tone_mapped
+from pathtracer.comparison.verdict.selection import find_silhouettes, read_mask, size_text
+from pathtracer.errors import InputError
+
+
+@dataclass(frozen=True)
+class Pair:
+    """If either frame is display-referred, both hold the linear light of a display. Otherwise, radiance."""
+
+    reference: Frame
+    candidate: Frame
+    unmapped: Frame | None  # the linear frame of a mixed pair, before the tone map
+    criteria: Criteria
+    valid: np.ndarray  # (height, width): the pixels to compare
+    broken: np.ndarray  # (height, width): those that would be, if the candidate were finite there
+    notes: tuple[str, ...] = ()
+    is_of_scene: bool = False  # the reference has the allowances of a rasterizer
+
+    @property
+    def least_degrees(self) -> int:
+        """Of freedom, in a noisy frame's standard error."""
+        return min((frame.degrees for frame in self.frames if frame.image.stderr is not None), default=1)
+
+    @property
+    def frames(self) -> tuple[Frame, Frame]:
+        return self.reference, self.candidate
+
+    @property
+    def display_referred(self) -> bool:
+        return any(frame.levels for frame in self.frames)
+
+    @property
+    def overexposed(self) -> bool:
+        """The linear frame is so far above white, nearly everywhere, that the display-referred one shows nothing."""
+        if self.unmapped is None or not self.valid.any():
+            return False
+        dimmer = self.unmapped.rgb[self.valid] * (0.9 * 2.0**self.criteria.exposure)
+        return bool((tone_mapped(dimmer, self.criteria.tonemap) >= 0.999).mean() > 0.99)
+
+
+def make_pair(reference: Frame, candidate: Frame, criteria: Criteria, mask: Source | None) -> Pair:
+    _check_sizes(reference, candidate)
+    wanted, notes = _wanted_pixels(reference, candidate, criteria, mask)
+    if (wanted & reference.broken).any():
+        problem = describe_broken(wanted & reference.broken)
+        raise InputError(f"{reference.name}: {problem}; a reference must be finite, or masked there")
+    unmapped = None
+    if candidate.levels and not reference.levels:
+        unmapped = reference
+        reference = displayed(reference, candidate, criteria.exposure, criteria.tonemap)
+    elif reference.levels and not candidate.levels:
+        unmapped = candidate
+        candidate = displayed(candidate, reference, criteria.exposure, criteria.tonemap)
+    valid = wanted & ~candidate.broken
+    broken = wanted & candidate.broken
+    return Pair(reference, candidate, unmapped, criteria, valid, broken, notes)
+
+
+def describe_broken(broken: np.ndarray) -> str:
+    y, x = np.unravel_index(np.argmax(broken), broken.shape)
+    return f"{broken.sum():,} of {broken.size:,} pixels are not finite (NaN or infinite), the first at x={x}, y={y}"
+
+
+def _check_sizes(reference: Frame, candidate: Frame) -> None:
+    if reference.rgb.shape != candidate.rgb.shape:
+        sizes = [f"{frame.name} is {size_text(frame.rgb.shape)}" for frame in (reference, candidate)]
+        raise InputError(f"the sizes differ: {sizes[0]}, and {sizes[1]}")
+
+
+def _wanted_pixels(
+    reference: Frame, candidate: Frame, criteria: Criteria, mask: Source | None
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    shape = reference.broken.shape
+    wanted = np.ones(shape, bool) if mask is None else read_mask(mask, shape)
+    notes = [] if mask is None else [f"The mask keeps {wanted.mean():.1%} of the pixels."]
+    if not criteria.silhouettes:
+        edges, basis = find_silhouettes(reference, candidate)
+        notes.append(
+            f"Silhouettes, found from {basis}, are left out: {edges[wanted].mean():.1%} of the pixels."
+        )
+        wanted = wanted & ~edges
+        if not wanted.any():
+            raise InputError(
+                f"every pixel is on a silhouette (found from {basis}), so nothing is left to compare"
+            )
+    return wanted, tuple(notes)

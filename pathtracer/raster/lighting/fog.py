@@ -1,0 +1,105 @@
+"""The fog between the camera and a fragment, with light that is scattered once.
+
+Distance fog takes the unshadowed light at one point of each volume. Light shafts take it at every step of a march,
+through the shadow maps and the fog itself (Tóth and Umenhoffer, Real-time Volumetric Lighting, 2009).
+"""
+
+from typing import Any
+
+from pathtracer.compute.types import RayRef, Ref, ShadeContextRef, ValueRef, Vec3Ref, f32, i32, ti, vec3
+from pathtracer.compute.vectors import FAR, dot, largest
+from pathtracer.media import grid, phase
+from pathtracer.media.types import GRID
+from pathtracer.raster.lighting.fog_volumes import VOLUME_WORDS, stretch_in, through_fog
+from pathtracer.raster.lighting.lamps import LAMP_WORDS, arriving
+from pathtracer.raster.lighting.pack import DIFFUSE_LEVEL
+from pathtracer.raster.lighting.sky import sky_at
+from pathtracer.raster.noise import noise
+from pathtracer.raster.shadows import hard, variance
+
+Fog: Any = ti.types.struct(radiance=vec3, transmittance=vec3)
+
+
+@ti.func
+def _scattered(context: ShadeContextRef, position: Vec3Ref, direction: Vec3Ref, anisotropy: f32) -> vec3:
+    """Of the lamps, and of the upper and the lower half of the sky."""
+    lighting = ti.static(context.lighting)
+    lamps = lighting.contents.lamp_count
+    total = vec3(0)
+    for index in range(lamps + 2 * lighting.contents.has_sky):
+        way, distance, light = vec3(0, 1 - 2 * (index - lamps), 0), FAR, vec3(0)
+        if index < lamps:
+            lamp = lighting.lamps[lighting.contents.lamps + index * LAMP_WORDS]
+            found = arriving(lighting, lamp, position)
+            way, distance = found.direction, found.distance
+            light = found.radiance * phase.evaluate(anisotropy, dot(direction, way))
+            if ti.static(context.passes.fog == "shafts"):
+                if context.job.shadows and lamp.map_count > 0 and largest(light) > 0:
+                    if ti.static(context.passes.shadow_filter == "variance"):
+                        light *= variance.lit_share(lighting, lamp, position, way)
+                    else:
+                        light *= hard.lit_share(lighting, lamp, position, way)
+        else:
+            light = 0.5 * sky_at(lighting, DIFFUSE_LEVEL, way)
+        if ti.static(context.passes.fog == "shafts"):
+            if context.job.shadows and largest(light) > 0:
+                light *= through_fog(lighting, position, way, distance)
+        total += light
+    return total
+
+
+@ti.func
+def _march(
+    context: ShadeContextRef, fog: Ref, volume: Ref, ray: RayRef, start: f32, end: f32, shift: f32
+) -> None:
+    """In a homogeneous medium the steps grow as the transmittance falls. Each is integrated in closed form."""
+    medium = context.lighting.media.records[volume.medium]
+    is_grid, has_shafts = medium.filling.kind == GRID, ti.static(context.passes.fog == "shafts")
+    steps = ti.select(is_grid or has_shafts, context.job.fog_steps, 1)
+    length = end - start
+    rate = ti.max(ti.select(is_grid, 0.0, medium.filling.extinction.min()), 1 / volume.reach, 0.01 / length)
+    stopped = 1 - ti.exp(-ti.min(rate * length, 12))
+    in_box = grid.in_box(medium, ray.origin, ray.direction)
+    light = vec3(0)
+    before = 0.0
+    for step in range(steps):
+        after = ti.select(step == steps - 1, length, -ti.log(1 - stopped * (step + 1) / steps) / rate)
+        at = start - ti.log(1 - stopped * (step + ti.select(steps > 1, shift, 0.5)) / steps) / rate
+        density, scattering, emission = vec3(1), medium.filling.scattering, medium.emission
+        if is_grid:
+            point = in_box.origin + at * in_box.direction
+            density = grid.density_at(context.lighting.media, medium, point)
+            scattering *= grid.scale_at(context.lighting.media, medium.scattering_scale, point)
+            emission *= grid.scale_at(context.lighting.media, medium.emission_scale, point)
+        if (has_shafts and largest(density * scattering) > 0) or (step == 0 and not has_shafts):
+            place = ray.origin + ti.select(is_grid and not has_shafts, start + length / 2, at) * ray.direction
+            light = _scattered(context, place, ray.direction, medium.filling.anisotropy)
+        extinction = medium.filling.extinction * density
+        depth = ti.min(extinction * (after - before), 1e3)
+        thin = ti.select(length < 0.5 * FAR, after - before, 0.0)
+        seen = ti.select(depth < 1e-3, thin, (1 - ti.exp(-depth)) / ti.max(extinction, 1e-30))
+        fog.radiance += fog.transmittance * seen * density * (scattering * light + emission)
+        fog.transmittance *= ti.exp(-depth)
+        before = after
+
+
+@ti.func
+def fog_along(context: ShadeContextRef, ray: RayRef, distance: f32, pixel: ValueRef) -> Fog:
+    """From one boundary to the next, in the smallest volume there."""
+    lighting = ti.static(context.lighting)
+    fog = Fog(vec3(0), vec3(1))
+    start = ray.near
+    while start < distance:
+        end, inner = distance, i32(-1)
+        for index in range(lighting.contents.volume_count):
+            address = lighting.contents.volumes + index * VOLUME_WORDS
+            enter, leave = stretch_in(
+                lighting, lighting.volumes[address], ray.origin, ray.direction, distance
+            )
+            if enter < leave and start < leave:
+                end = ti.min(end, ti.select(enter <= start, leave, enter))
+                inner = ti.select(enter <= start, address, inner)
+        if inner >= 0:
+            _march(context, fog, lighting.volumes[inner], ray, start, end, 0.01 + 0.98 * noise(pixel).x)
+        start = end
+    return fog

@@ -1,0 +1,171 @@
+"""Packs what lights a rasterized scene: lamps with their shadow maps, and the prefiltered environment."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from pathtracer.bsdf.kulla_conty import albedo_table
+from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
+from pathtracer.compute.arrays import download, filled, upload
+from pathtracer.compute.records import Heap, Table
+from pathtracer.images.cube_map import to_cube
+from pathtracer.lights.environment import pack_radiance
+from pathtracer.lights.punctual import punctual_record
+from pathtracer.lights.types import ENVIRONMENT, PUNCTUAL
+from pathtracer.media.types import MediaView
+from pathtracer.options.raster import RasterOptions
+from pathtracer.packed.build_cache import BuildCache
+from pathtracer.packed.features import Features
+from pathtracer.packed.layout import SurfacesView
+from pathtracer.packed.pack import Surfaces
+from pathtracer.raster.lighting.fog_volumes import FOG_VOLUME, pack_fog_volumes
+from pathtracer.raster.lighting.patches import Patch
+from pathtracer.raster.lighting.prefilter import ROUGH_LEVELS, diffuse_level, rough_levels
+from pathtracer.raster.shadows.maps import SHADOW_MAP, draw_maps, lay_out, light_maps
+from pathtracer.raster.shadows.panes import pane_records
+from pathtracer.raster.shadows.variance import moments
+from pathtracer.raster.visibility.draws import Models
+from pathtracer.raster.visibility.nearest import Visibility
+from pathtracer.scene.lights.environment import Environment
+from pathtracer.scene.scene import Scene
+
+# `source` has no size; `radius` is as it would be there. A patch of an emitter also has its `facing` and sides.
+LAMP = np.dtype(
+    [
+        ("source", PUNCTUAL),
+        ("radius", "f4"),
+        ("is_patch", "i4"),
+        ("facing", "f4", 3),
+        ("half_sides", "f4", (2, 3)),
+        ("maps", "i4"),
+        ("map_count", "i4"),
+    ]
+)
+_USUAL_TAPS = {"pcss": 8, "variance": 6}
+DIFFUSE_LEVEL = ROUGH_LEVELS + 1
+# `skies` has a level for each roughness, then the diffuse one. `tables` has one for each distribution and masking.
+CONTENTS = np.dtype(
+    [
+        ("lamps", "i4"),
+        ("lamp_count", "i4"),
+        ("panes", "i4"),
+        ("pane_count", "i4"),
+        ("has_sky", "i4"),
+        ("skies", "i4"),
+        ("tables", "i4"),
+        ("skybox", "i4"),
+        ("skybox_side", "i4"),
+        ("volumes", "i4"),
+        ("volume_count", "i4"),
+        ("voxels", "i4"),
+    ]
+)
+
+
+class LightingView(SurfacesView):
+    """The lighting has a heap of its own, which this reads as the surfaces' is read."""
+
+    def __init__(self, features: Features, heap: Any, map_depth: Any) -> None:
+        super().__init__(features, heap, None)
+        self.contents = Table(heap, CONTENTS)[0]
+        self.map_depth = map_depth
+        self.lamps, self.maps, self.skies = (Table(heap, row, 1) for row in (LAMP, SHADOW_MAP, ENVIRONMENT))
+        if features.passes.fog != "none":
+            self.volumes = Table(heap, FOG_VOLUME, 1)
+            self.media = MediaView(heap, Table(heap, "f4"), self.contents.voxels)
+
+
+class Lighting:
+    """Each part is made again only when a setting that it depends on has changed."""
+
+    def __init__(self, scene: Scene, surfaces: Surfaces, models: Models, patches: list[Patch]) -> None:
+        self._scene = scene
+        self._origin = surfaces.origin
+        self._models = models
+        self._panes, self._is_pane = pane_records(surfaces)
+        self._patches = patches
+        self._cache = BuildCache()
+        self._environment = scene.environment or Environment(0)
+        self._radiance = self._environment.radiance * np.float32(self._environment.intensity)
+        self._rough = (
+            [self._radiance] * ROUGH_LEVELS if self._radiance.size == 3 else rough_levels(self._radiance)
+        )
+
+    def arrays(
+        self, chosen: RasterOptions, slices: list[np.ndarray], visibility: Visibility | None
+    ) -> tuple[Any, Any]:
+        """The arguments of `LightingView`. `slices` are for cascades; without `visibility` no map is drawn."""
+        taps = chosen.shadow_taps or _USUAL_TAPS.get(chosen.shadow_filter)
+        shadowing = [chosen.shadow_size, taps, *slices]
+        groups, maps = self._cache.made(
+            "maps", shadowing, lambda: self._maps(chosen.shadow_size, taps, slices)
+        )
+        inputs = [chosen.harmonics, chosen.skybox, *shadowing]
+        heap = self._cache.made("heap", inputs, lambda: upload(self._heap(chosen, groups, maps)))
+        if visibility is None:
+            return heap, filled(1, 0)
+        depths = self._cache.made(
+            "depths", shadowing, lambda: draw_maps(maps, self._models, visibility, ~self._is_pane)
+        )
+        if chosen.shadow_filter != "variance":
+            return heap, depths
+        return heap, self._cache.made("moments", shadowing, lambda: upload(moments(maps, download(depths))))
+
+    def _maps(self, size: int, taps: int | None, slices: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """How many each lamp has, and all of them."""
+        groups = [light_maps(light, self._origin, self._models, slices) for light in self._scene.lights]
+        groups += map(Patch.shadow_maps, self._patches)
+        maps = np.concatenate([np.zeros(0, SHADOW_MAP), *groups])
+        lay_out(maps, size, taps)
+        return np.array([len(group) for group in groups], int), maps
+
+    def _heap(self, chosen: RasterOptions, counts: np.ndarray, maps: np.ndarray) -> np.ndarray:
+        contents = np.zeros((), CONTENTS)
+        heap = Heap(first=contents)
+        lamps = _lamps(self._scene, self._origin, self._patches, heap)
+        lamps["map_count"] = counts
+        lamps["maps"] = heap.add(maps) + (np.cumsum(counts) - counts) * (SHADOW_MAP.itemsize // 4)
+        contents["lamps"] = heap.add(lamps)
+        contents["lamp_count"] = len(lamps)
+        contents["panes"], contents["pane_count"] = heap.add(self._panes), len(self._panes)
+        contents["has_sky"] = self._scene.environment is not None
+        contents["skies"] = heap.add(self._skies(heap, chosen.harmonics))
+        tables = [heap.add(albedo_table(*kind)) for kind in itertools.product(DISTRIBUTIONS, MASKINGS)]
+        contents["tables"] = heap.add(np.array(tables, np.int32))
+        if side := chosen.skybox:
+            cube = self._cache.made(
+                "cube", [side], lambda: to_cube(self._radiance, self._environment.axes(), side)
+            )
+            contents["skybox"] = heap.add(cube)
+            contents["skybox_side"] = side
+        contents["volumes"], contents["volume_count"], contents["voxels"] = pack_fog_volumes(
+            self._scene, heap, self._origin
+        )
+        return heap.words()
+
+    def _skies(self, heap: Heap, harmonics: int) -> np.ndarray:
+        radiance = self._radiance
+        skies = np.zeros(DIFFUSE_LEVEL + 1, ENVIRONMENT)
+        diffuse = radiance
+        if radiance.size > 3:
+            diffuse = self._cache.made("diffuse", [harmonics], lambda: diffuse_level(radiance, harmonics))
+        for record, level in zip(skies, [radiance, *self._rough, diffuse], strict=True):
+            pack_radiance(heap, record, level, self._environment.axes())
+        return skies
+
+
+def _lamps(scene: Scene, origin: np.ndarray, patches: list[Patch], heap: Heap) -> np.ndarray:
+    lamps = np.zeros(len(scene.lights) + len(patches), LAMP)
+    for lamp, light in zip(lamps, scene.lights, strict=False):
+        lamp["source"] = punctual_record(light, origin, heap)
+    for lamp, patch in zip(lamps[len(scene.lights) :], patches, strict=True):
+        source = lamp["source"]
+        source["position"], source["intensity"] = patch.position, patch.intensity
+        source["radius"] = patch.radius
+        lamp["is_patch"] = True
+        lamp["facing"] = patch.facing
+        lamp["half_sides"] = patch.half_sides
+    lamps["radius"] = lamps["source"]["radius"]
+    lamps["source"]["radius"] = 0
+    return lamps

@@ -1,0 +1,111 @@
+"""Gathers points on emitters into a few patches that are alike in place and normal. Each is lit as one lamp."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pathtracer.raster.shadows.maps import patch_maps
+
+_FLAT_ENOUGH = 0.9  # as the length of the mean normal
+_MOST_GROUPS, _CUTS = 32, 31  # emitters are first parted into groups, and then the widest of those are cut up
+_TURNS = np.arange(45) * np.pi / 90
+_Cut = tuple[float, np.ndarray]  # power times spread, or -1 if there is no cut; and the side of each point
+
+
+@dataclass(frozen=True)
+class Patch:
+    position: np.ndarray
+    facing: np.ndarray  # the mean normal, which is shorter than 1 on a curved patch
+    intensity: np.ndarray  # radiance times area
+    radius: float
+    bulge: float  # how far its surface rises above `position`
+    half_sides: np.ndarray  # (2, 3): of a rectangle like it, if it is flat; else zero
+
+    def shadow_maps(self) -> np.ndarray:
+        """The patch must not shadow itself, so its maps look from above it or, if it is curved, ignore what is near."""
+        flatness = np.linalg.norm(self.facing)
+        if flatness < _FLAT_ENOUGH:
+            return patch_maps(self.position, self.radius)
+        lift = self.bulge / flatness + 0.01 * self.radius
+        return patch_maps(self.position + self.facing / flatness * lift, 0, self.facing)
+
+
+def gather_patches(points: np.ndarray) -> list[Patch]:
+    """Up to _MOST_GROUPS emitters have patches of their own, however dim they are beside the others."""
+    if not len(points):
+        return []
+    groups = _divide([points], _between_objects, _MOST_GROUPS - 1)
+    return list(map(_patch, _divide(groups, _through_the_middle, _CUTS)))
+
+
+def _divide(groups: list[np.ndarray], cut: Callable[[np.ndarray], _Cut], times: int) -> list[np.ndarray]:
+    """Halves, again and again, the group that gains most by it."""
+    cuts = [cut(group) for group in groups]
+    for _ in range(times):
+        best = int(np.argmax([gain for gain, _ in cuts]))
+        if cuts[best][0] < 0:
+            break
+        group = groups.pop(best)
+        side = cuts.pop(best)[1]
+        groups += [group[side], group[~side]]
+        cuts += map(cut, groups[-2:])
+    return groups
+
+
+def _powers(points: np.ndarray) -> np.ndarray:
+    return np.abs(points["intensity"]).sum(axis=1)
+
+
+def _along_the_widest(traits: np.ndarray, power: np.ndarray) -> _Cut:
+    traits = traits - np.average(traits, 0, power)
+    spreads = power @ traits**2
+    side = traits[:, spreads.argmax()] > 0
+    return spreads.sum() if 0 < side.sum() < len(side) else -1, side
+
+
+def _between_objects(points: np.ndarray) -> _Cut:
+    owners, owner = np.unique(points["coords"]["object"], return_inverse=True)
+    if len(owners) == 1:
+        return -1, owner
+    centres = (
+        np.column_stack([np.bincount(owner, axis) for axis in points["position"].T])
+        / np.bincount(owner)[:, None]
+    )
+    gain, side = _along_the_widest(centres[owner], _powers(points))
+    return (gain, side) if gain >= 0 else (0, owner == 0)
+
+
+def _through_the_middle(points: np.ndarray) -> _Cut:
+    """By place, along the sides of a flat group so that rectangles stay rectangles; or by normal."""
+    power = _powers(points)
+    offsets = points["position"] - np.average(points["position"], 0, power)
+    size = np.sqrt(np.average(offsets**2, 0, power).sum())
+    axes = _tightest_axes(offsets, np.average(points["normal"], 0, power))
+    return _along_the_widest(np.hstack([offsets @ axes.T, size * points["normal"]]), power)
+
+
+def _tightest_axes(offsets: np.ndarray, facing: np.ndarray) -> np.ndarray:
+    """Three axes. For a flat group the first two are the sides of the smallest rectangle around it."""
+    if np.linalg.norm(facing) < _FLAT_ENOUGH:
+        return np.eye(3)
+    normal, *plane = np.linalg.svd(facing[None])[2]
+    firsts = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)]) @ plane
+    seconds = np.cross(normal, firsts)
+    few = offsets[:: 1 + len(offsets) // 2048]
+    best = np.argmin(np.ptp(few @ firsts.T, axis=0) * np.ptp(few @ seconds.T, axis=0))
+    return np.array([firsts[best], seconds[best], normal])
+
+
+def _patch(points: np.ndarray) -> Patch:
+    """Its disc and its rectangle have the spread of the points."""
+    power = _powers(points)
+    position, facing = (np.average(points[name], 0, power) for name in ("position", "normal"))
+    offsets = points["position"] - position
+    axes = _tightest_axes(offsets, facing)
+    spreads = np.average((offsets @ axes.T) ** 2, 0, power)
+    half_sides = axes[:2] * np.sqrt(3 * spreads[:2, None]) * (np.linalg.norm(facing) >= _FLAT_ENOUGH)
+    intensity = points["intensity"].sum(axis=0)
+    return Patch(
+        position, facing, intensity, np.sqrt(2 * spreads.sum()), (offsets @ facing).max(), half_sides
+    )

@@ -1,0 +1,217 @@
+"""Image-based light by the split sum: Karis, Real Shading in Unreal Engine 4 (2013).
+
+Each lobe's albedo multiplies the environment as blurred by that lobe. The albedos come from the material's own
+`response`. Where that has Schlick's Fresnel term, one well-chosen half angle gives the specular albedo exactly.
+"""
+
+from typing import Any
+
+from pathtracer.bsdf import scattering
+from pathtracer.bsdf.albedos import at_cosine
+from pathtracer.bsdf.kulla_conty import specular_albedos
+from pathtracer.bsdf.models import models_with
+from pathtracer.bsdf.types import MASKINGS, MODEL_CODES, Angles, Response, Scattering
+from pathtracer.compute.types import (
+    Constant,
+    InteractionRef,
+    LightingRef,
+    MaterialRef,
+    ResponseRef,
+    SceneRef,
+    SurfaceRef,
+    ValueRef,
+    Vec3Ref,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
+    vec4,
+)
+from pathtracer.compute.vectors import PI, dot, normalize
+from pathtracer.lights import environment
+from pathtracer.lights.types import ENVIRONMENT
+from pathtracer.packed.interaction import to_world
+from pathtracer.raster.lighting.pack import DIFFUSE_LEVEL
+from pathtracer.raster.lighting.prefilter import ROUGH_LEVELS
+
+_SKY_WORDS = ENVIRONMENT.itemsize // 4
+_MASKINGS = len(MASKINGS)
+# Gauss's rule for a cosine-weighted mean over the cosine. Each node is taken at two azimuths.
+_COSINES, _WEIGHTS = (0.2123405382, 0.5905331356, 0.9114120405), (0.0698269799, 0.2292411064, 0.2009319137)
+_NODES = 2 * len(_COSINES)
+_PROBES, _SAMPLES = 32, 64
+_PROBE_WIDTH = 0.08  # of a stretched lobe's: enough that its probes overlap
+
+
+@ti.func
+def sky_at(lighting: LightingRef, level: i32, direction: vec3) -> vec3:
+    sky = lighting.skies[lighting.contents.skies + level * _SKY_WORDS]
+    return environment.emission(lighting, sky, direction).radiance
+
+
+@ti.func
+def _roughness(surface: SurfaceRef) -> f32:
+    return ti.min(ti.sqrt(ti.sqrt(surface.alpha.x * surface.alpha.y)), 1)
+
+
+@ti.func
+def _specular_lobe(lighting: LightingRef, vertex: InteractionRef, material: MaterialRef) -> vec2:
+    """Its albedo without a Fresnel term, and the cosine at which Schlick's term has its mean over the lobe."""
+    table = lighting.heap[lighting.contents.tables + material.distribution * _MASKINGS + material.masking]
+    parts = specular_albedos(lighting, table, _roughness(vertex.surface), vertex.outgoing.z)
+    cosine = 1 - (ti.max(parts.y, 1e-30) / ti.max(parts.sum(), 1e-20)) ** 0.2
+    return vec2(parts.sum(), ti.select(vertex.surface.alpha.x == 0, vertex.outgoing.z, cosine))
+
+
+@ti.func
+def _node_angles(node: i32, view: f32) -> Angles:
+    light = vec3(_COSINES)[node >> 1]
+    sideways = ti.sqrt(0.5 * (1 - light * light) * ti.max(1 - view * view, 0)) * (1 - 2 * (node & 1))
+    return Angles(view, light, ti.sqrt(0.5 + 0.5 * (view * light + sideways)))
+
+
+@ti.func
+def _sampled_lobe(
+    model: Constant,
+    scene: SceneRef,
+    lighting: LightingRef,
+    vertex: InteractionRef,
+    material: MaterialRef,
+    under_sky: Constant,
+) -> vec3:
+    """What a user's BSDF, or a base lobe, reflects of the sky, or else of a white one, from its own samples.
+
+    Each sees the sky blurred over the solid angle that it stands for (Colbert and Křivánek, GPU Gems 3, 2007).
+    """
+    total = vec3(0)
+    for index in range(_SAMPLES):
+        u = vec2((index + 0.5) / _SAMPLES, (index * 0.618034 + 0.5) % 1)
+        incoming = vec3(0)
+        found = Scattering()
+        if ti.static(hasattr(model, "base_lobe")):
+            incoming = model.sample_base(material, vertex.outgoing, (index * 0.754878 + 0.5) % 1, u)
+            if incoming.z > 0:
+                found = model.base_lobe(material, vertex.outgoing, incoming, 1 + index)
+        else:
+            chosen = model.sample(material, vertex.surface, vertex.outgoing, u)
+            incoming = chosen.incoming
+            if chosen.valid:
+                found = model.lobe(material, vertex.surface, vertex.outgoing, incoming)
+        if found.pdf > 0:
+            weight = found.value / found.pdf
+            if ti.static(under_sky):
+                roughness = ti.min((4 * PI * _SAMPLES * found.pdf) ** -0.25, 1)
+                direction = to_world(scene, vertex, incoming)
+                weight *= sky_at(lighting, i32(roughness * ROUGH_LEVELS + 0.5), direction)
+            total += weight
+    return total / _SAMPLES
+
+
+@ti.func
+def lobe_albedos(
+    scene: SceneRef, lighting: LightingRef, vertex: InteractionRef, material: MaterialRef
+) -> Response:
+    """The transmission's is that of a smooth surface, as is that of Disney's coat. The sheen's is in the diffuse."""
+    albedos = Response()
+    specular = vec2(0)
+    view = vertex.outgoing.dot(vertex.surface.diffuse_normal)
+    if ti.static(scene.features.bsdf.glossy):
+        specular = _specular_lobe(lighting, vertex, material)
+    for node in range(_NODES + 2):
+        angles = _node_angles(ti.min(node, _NODES - 1), ti.max(view, 0))
+        if node >= _NODES:
+            angles.half = ti.select(node == _NODES, specular.y, vertex.outgoing.z)
+            angles.light = angles.view
+        angles.light_albedos = at_cosine(scene, material, angles.light)
+        response = scattering.respond(scene, material, vertex.surface, angles)
+        if node < _NODES:
+            albedos.diffuse += response.diffuse * (PI * vec3(_WEIGHTS)[node >> 1])
+        elif node == _NODES:
+            albedos.reflection = response.reflection * specular.x
+        else:
+            albedos.coat, albedos.transmission = response.coat, response.transmission
+            albedos.sheen = response.sheen
+        if ti.static(scene.features.bsdf.translucent):
+            if node < _NODES:
+                albedos.translucent += response.translucent * (PI * vec3(_WEIGHTS)[node >> 1])
+    if ti.static(scene.features.bsdf.extended):
+        albedos.diffuse += albedos.sheen * vertex.surface.view_albedos.sheen
+        if vertex.surface.coat_share > 0:
+            cosine = dot(vertex.outgoing, vertex.surface.coat_normal)
+            table = lighting.heap[lighting.contents.tables]
+            albedos.coat *= specular_albedos(lighting, table, material.clearcoat_roughness, cosine).sum()
+    for code, model in ti.static(models_with(scene.features, "is_custom_diffuse")):
+        if material.model == code:
+            albedos.diffuse = _sampled_lobe(model, scene, lighting, vertex, material, False)
+    return albedos
+
+
+@ti.func
+def _lobe_axis(outgoing: Vec3Ref, normal: Vec3Ref, roughness: f32) -> vec3:
+    """A rough lobe leans to the normal (Lagarde and de Rousiers, Moving Frostbite to Physically Based Rendering)."""
+    alpha = roughness * roughness
+    share = (1 - alpha) * (ti.sqrt(1 - alpha) + alpha)
+    return (2 * dot(outgoing, normal) * share + 1 - share) * normal - share * outgoing
+
+
+@ti.func
+def _specular_sky(
+    scene: SceneRef, lighting: LightingRef, vertex: InteractionRef, normal: Vec3Ref, alpha: ValueRef
+) -> vec3:
+    """A stretched lobe is a row of round ones, about normals at even quantiles of GGX's slope along it."""
+    narrow = ti.max(alpha.y, alpha.x * _PROBE_WIDTH)
+    spread = ti.sqrt(ti.max(alpha.x**2 - narrow**2, 0))
+    roughness = ti.min(ti.sqrt(narrow), 1)
+    probes = ti.select(alpha.x > alpha.y, _PROBES, 1)
+    total = vec4(0)
+    for lookup in range(2 * probes):
+        level = ti.min(i32(roughness * ROUGH_LEVELS), ROUGH_LEVELS - 1) + (lookup & 1)
+        quantile = ((lookup | 1) - probes) / probes
+        tilted = normal + vec3(spread * quantile / ti.sqrt(1 - quantile * quantile), 0, 0)
+        direction = _lobe_axis(vertex.outgoing, normalize(tilted), roughness)
+        seen = ti.math.clamp(4 * dot(direction, normal), 0, 1) * dot(vertex.outgoing, tilted)
+        weight = (1 - abs(roughness * ROUGH_LEVELS - level)) * ti.max(seen, 1e-6)
+        total += weight * vec4(sky_at(lighting, level, to_world(scene, vertex, direction)), 1)
+    return total.xyz / total.w
+
+
+def _has_coats(features: Any) -> bool:
+    return features.bsdf.extended or bool(models_with(features, "coat_alpha"))
+
+
+@ti.func
+def sky_light(
+    scene: SceneRef,
+    lighting: LightingRef,
+    vertex: InteractionRef,
+    material: MaterialRef,
+    albedos: ResponseRef,
+) -> vec3:
+    direction = to_world(scene, vertex, vertex.surface.diffuse_normal)
+    radiance = albedos.diffuse * sky_at(lighting, DIFFUSE_LEVEL, direction)
+    if ti.static(scene.features.bsdf.translucent):
+        radiance += albedos.translucent * sky_at(lighting, DIFFUSE_LEVEL, -direction)
+    if ti.static(scene.features.bsdf.glossy):
+        for is_coat in range(ti.static(1 + _has_coats(scene.features))):
+            weight = albedos.reflection
+            normal = vec3(0, 0, 1)
+            alpha = vertex.surface.alpha
+            if is_coat:
+                weight = albedos.coat
+                for code, model in ti.static(models_with(scene.features, "coat_alpha")):
+                    if material.model == code:
+                        alpha = vec2(model.coat_alpha(material))
+                if ti.static(scene.features.bsdf.extended):
+                    if material.model == MODEL_CODES["cook-torrance"]:
+                        normal = vertex.surface.coat_normal
+                        alpha = vec2(material.clearcoat_roughness**2)
+            if any(weight > 0):
+                radiance += weight * _specular_sky(scene, lighting, vertex, normal, alpha)
+    for code, model in ti.static(models_with(scene.features, "is_custom_specular")):
+        if material.model == code and lighting.contents.has_sky:
+            radiance += _sampled_lobe(model, scene, lighting, vertex, material, True)
+    for code, model in ti.static(models_with(scene.features, "base_lobe")):
+        if material.model == code and lighting.contents.has_sky and vertex.surface.lobes.coat > 0:
+            radiance += _sampled_lobe(model, scene, lighting, vertex, material, True)
+    return radiance

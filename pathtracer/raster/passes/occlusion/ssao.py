@@ -1,0 +1,27 @@
+"""Points in the hemisphere, tested against the depth buffer: Mittring, Finding Next Gen: CryEngine 2 (2007).
+
+They lie about the normal, as in Filion and McNaughton, StarCraft II: Effects and Techniques (2008).
+"""
+
+from pathtracer.compute.types import PointRef, ScreenRef, ValueRef, f32, ti, vec2
+from pathtracer.compute.vectors import normalize
+from pathtracer.packed.camera import image_place
+from pathtracer.raster.noise import noise
+from pathtracer.raster.passes.occlusion.screen import blocker_at
+from pathtracer.sampling.warps import spherical_cap
+
+
+@ti.func
+def openness(screen: ScreenRef, pixel: ValueRef, point: PointRef) -> f32:
+    settings = screen.settings
+    hidden = 0
+    jitter = noise(pixel)
+    for sample in range(settings.samples):
+        turns = jitter + sample * vec2(0.7548777, 0.5698403)
+        turns -= ti.floor(turns)
+        direction = normalize(
+            point.normal + spherical_cap(vec2((sample + 0.5) / settings.samples, turns.x), 2)
+        )
+        place = image_place(settings.camera, point.position + direction * (settings.radius * turns.y))
+        hidden += 0 < blocker_at(screen, point, place.xy).w < place.z
+    return 1 - hidden / settings.samples

@@ -1,0 +1,70 @@
+"""What smooth surfaces reflect: found in the depth buffer, or by drawing the scene again behind a planar mirror.
+
+The first follows McGuire and Mara, Efficient GPU Screen-Space Ray Tracing (2014).
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.raster.visibility.draws import view_matrix
+from pathtracer.raster.visibility.spans import nearness_of
+
+SMOOTH = 0.1  # the greatest roughness that reflects the scene
+MOST_MIRRORS = 16
+_THICKNESS = 0.04  # of what the depth buffer shows, as a share of its depth
+_FLAT = 1e-5  # of a mirror's size
+
+
+def march(
+    layers: np.ndarray, wanted: np.ndarray, viewport: Any, steps: int
+) -> tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]:
+    """Those of the wanted pixels whose reflection is in the image of AOVS, and the pixels that they reflect."""
+    camera, size = viewport["camera"], viewport["extent"]
+    pixels, own = np.argwhere(wanted), layers[wanted]
+    ways = own["position"].astype(float) - camera["position"]
+    start = ways @ view_matrix(camera).T
+    ways = camera["axes"][2] if camera["orthographic"] else ways
+    ways = ways - 2 * (ways * own["normal"]).sum(axis=1, keepdims=True) * own["normal"]
+    way = ways @ view_matrix(camera).T
+    # In the image, the ray is a line along which the column, the row and the nearness are all linear.
+    slope = way * (1, 1, -1)
+    if not camera["orthographic"]:
+        slope = np.column_stack([way[:, :2] * start[:, 2:] - start[:, :2] * way[:, 2:], -way[:, 2]])
+    place = np.column_stack([pixels[:, ::-1] + 0.5, nearness_of(start[:, 2], viewport)])
+    depths = np.where(layers["object_id"] > 0, layers["depth"], np.nan)
+    nearness = nearness_of(depths, viewport)
+    low = np.array([0, 0, np.nanmin(nearness) - 1e-3 * abs(np.nanmin(nearness))])
+    high = np.array([*size, nearness_of(float(camera["near"]), viewport)])
+    with np.errstate(divide="ignore", invalid="ignore"):
+        lengths = np.where(slope == 0, np.inf, (np.where(slope > 0, high, low) - place) / slope).min(axis=1)
+    stride = slope * lengths[:, None] / (steps + 0.01)
+    found, waiting = np.full(pixels.shape, -1), np.arange(len(pixels))
+    for step in range(1, steps + 1):
+        ahead = place[waiting] + step * stride[waiting]
+        x, y = ahead[:, :2].astype(int).clip(0, size - 1).T
+        behind = nearness_of(ahead[:, 2], viewport) - depths[y, x]
+        # A surface that the ray leaves is not one that it hits.
+        is_facing = (layers["geometric_normal"][y, x] * ways[waiting]).sum(axis=1) < 0
+        hits = (behind > 0) & (behind < _THICKNESS * depths[y, x]) & is_facing
+        found[waiting[hits]] = np.column_stack([y, x])[hits]
+        waiting = waiting[~hits]
+    return tuple(pixels[found[:, 0] >= 0].T), tuple(found[found[:, 0] >= 0].T)
+
+
+def plane_of(corners: np.ndarray) -> tuple[np.ndarray, float] | None:
+    """The normal and the height of triangles that lie in one plane."""
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    normal = normals[np.square(normals).sum(axis=1).argmax()]
+    normal = normal / np.linalg.norm(normal)
+    heights = corners @ normal
+    return (normal, heights.mean()) if np.ptp(heights) <= _FLAT * np.ptp(corners, axis=(0, 1)).max() else None
+
+
+def mirrored(viewport: Any, normal: np.ndarray, height: float) -> Any:
+    """Each pixel is where the mirror shows it."""
+    viewport = viewport.copy()
+    camera, viewport["is_mirrored"] = viewport["camera"], True
+    camera["position"] -= 2 * (camera["position"] @ normal - height) * normal
+    camera["axes"] -= 2 * np.outer(camera["axes"] @ normal, normal)
+    return viewport

@@ -1,0 +1,164 @@
+"""Shades a layer, once for each triangle in a pixel, and blends it with the layers in front of it."""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.compute.backend import group_size, loops_still_run, on_cpu
+from pathtracer.compute.launching import kernel
+from pathtracer.compute.records import Table, View, store
+from pathtracer.compute.types import (
+    FeaturesRef,
+    Floats,
+    Nothing,
+    RayRef,
+    ShadeContextRef,
+    ValueRef,
+    Words,
+    i32,
+    ti,
+    vec2,
+    vec4,
+)
+from pathtracer.compute.vectors import FAR
+from pathtracer.packed.camera import camera_ray
+from pathtracer.raster.lighting.fog import fog_along
+from pathtracer.raster.lighting.pack import LightingView
+from pathtracer.raster.lighting.sky import sky_at
+from pathtracer.raster.lighting.skybox import skybox_at
+from pathtracer.raster.shading import blending, deferred, forward, weighted
+from pathtracer.raster.shading.light import Fragment
+from pathtracer.raster.visibility.depth_test import EMPTY, FINISHED
+from pathtracer.raster.visibility.triangle import Stage, place_in_image, sample_offset
+from pathtracer.raster.visibility.viewport import SUBPIXELS
+
+SHADING = np.dtype(
+    [
+        (name, "i4")
+        for name in (
+            "first_pixel",
+            "is_last",
+            "is_veiled",
+            "shadows",
+            "transparent",
+            "fog_steps",
+            "hides_subsurface",
+        )
+    ]
+)
+
+
+class _Context(View):
+    def __init__(
+        self,
+        stage: Stage,
+        lighting: LightingView,
+        job: Any,
+        layer: Any,
+        veils: Any,
+        gbuffer: Any,
+        openness: Any,
+    ) -> None:
+        self.stage = stage
+        self.lighting = lighting
+        self.job = Table(job, SHADING)[0]
+        self.layer = layer
+        self.veil_floats = veils
+        self.veils = Table(veils, blending.VEIL)
+        self.gbuffer = gbuffer
+        self.openness = openness
+        self.passes = stage.scene.features.passes
+
+
+@ti.func
+def _fragment(
+    context: ShadeContextRef, number: i32, id: i32, pixel: ValueRef, offset: ValueRef, ray: RayRef
+) -> Fragment:
+    """`offset` is in subpixels."""
+    fragment = Fragment(coverage=1, distance=FAR)
+    openness = 1.0
+    if ti.static(context.passes.screen_occlusion):
+        openness = ti.select(context.job.is_last, context.openness[number], 1.0)
+    if id == EMPTY:
+        if ti.static(context.passes.skybox):
+            fragment.radiance = skybox_at(context.lighting, ray.direction)
+        else:
+            fragment.radiance = sky_at(context.lighting, 0, ray.direction)
+    elif ti.static(context.passes.deferred):
+        fragment = deferred.light_pixel(context, number, ray, openness)
+    else:
+        place = place_in_image(context.stage, pixel, offset)
+        fragment = forward.shade_triangle(context, id, place, ray.direction, openness)
+    return fragment
+
+
+@ti.func
+def _shade_pixel(context: ShadeContextRef, number: i32) -> vec4:
+    """A triangle is shaded at the centroid of the samples that it covers, which lies within it."""
+    stage = ti.static(context.stage)
+    viewport = stage.viewport
+    color = vec4(0)
+    pixel = viewport.corner + ti.Vector([number % viewport.extent.x, number // viewport.extent.x])
+    first = number * viewport.samples
+    waiting = (1 << viewport.samples) - 1
+    while waiting != 0:
+        id = context.layer[2 * (first + ti.math.popcnt(~waiting & (waiting - 1)))]
+        covered = 0
+        offset = vec2(0)
+        for sample in range(viewport.samples):
+            if context.layer[2 * (first + sample)] == id:
+                covered |= 1 << sample
+                offset += sample_offset(stage, sample)
+        waiting ^= covered
+        if id != EMPTY or context.job.is_last:
+            offset /= ti.math.popcnt(covered)
+            ray = camera_ray(viewport.camera, pixel, offset / SUBPIXELS - 0.5, vec2(0))
+            fragment = _fragment(context, number, id, pixel, offset, ray)
+            alone = vec4(0)  # the fog before a transparent background
+            if ti.static(context.passes.fog != "none"):
+                fog = fog_along(context, ray, ti.min(fragment.distance, ray.far), pixel)
+                fragment.radiance = fragment.radiance * fog.transmittance + fog.radiance * (
+                    1 - fragment.transmission
+                )
+                if id == EMPTY and context.job.transparent:
+                    alone = vec4(fog.radiance, 1 - fog.transmittance.sum() / 3)
+            for sample in range(viewport.samples):
+                if (covered >> sample) & 1:
+                    if ti.static(context.passes.fog != "none"):
+                        color += alone * context.veils[(first + sample) * context.job.is_veiled].open
+                    if ti.static(context.passes.weighted):
+                        color += weighted.blend(context, first + sample, id, fragment)
+                    else:
+                        color += blending.blend(context, first + sample, id, fragment)
+    return color / viewport.samples
+
+
+@kernel
+def shade(
+    pixels: i32,
+    features: FeaturesRef,
+    heap: Words,
+    texels: Words,
+    chunks: Words,
+    draws: Words,
+    viewport: Words,
+    lighting: Words,
+    map_depth: Words,
+    job: Words,
+    layer: Words,
+    gbuffer: Words,
+    openness: Floats,
+    veils: Floats,
+    colors: Floats,
+    status: Words,
+) -> Nothing:
+    ti.loop_config(block_dim=ti.static(group_size(128)))
+    for index in range(pixels):
+        stage = ti.static(Stage(features, heap, texels, chunks, draws, viewport))
+        context = ti.static(
+            _Context(stage, LightingView(features, lighting, map_depth), job, layer, veils, gbuffer, openness)
+        )
+        number = context.job.first_pixel + index
+        store(colors, number, ti.static(Table(colors, ("f4", 4)))[number] + _shade_pixel(context, number))
+        if ti.static(not on_cpu()):
+            status[FINISHED] += loops_still_run(stage.viewport.samples)

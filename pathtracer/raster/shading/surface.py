@@ -1,0 +1,68 @@
+"""What the rasterizer knows of a point before it lights it."""
+
+from typing import Any
+
+from pathtracer.compute.types import (
+    CoordsRef,
+    CornersRef,
+    MaterialRef,
+    PointRef,
+    SceneRef,
+    StageRef,
+    Vec3Ref,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
+    vec4,
+)
+from pathtracer.compute.vectors import dot
+from pathtracer.packed.material import coverage, material_of, resolve, value_of
+from pathtracer.packed.point import uv_at
+from pathtracer.packed.shading import Shading, emission_at, shading_at
+from pathtracer.packed.texture import Spread, lookup
+from pathtracer.raster import faults
+from pathtracer.raster.shading import parallax
+from pathtracer.raster.visibility.triangle import footprint_at
+
+# `normal` is the triangle's. `baked` is a light map's irradiance, and then 1 if there is one.
+Seen: Any = ti.types.struct(
+    position=vec3, normal=vec3, shading=Shading, emission=vec3, baked=vec4, coverage=f32, is_black=i32
+)
+
+
+@ti.func
+def material_at(
+    stage: StageRef, corners: CornersRef, place: vec2, coords: CoordsRef, point: PointRef, direction: Vec3Ref
+) -> Any:
+    """The words of its parameters."""
+    scene = ti.static(stage.scene)
+    read = coords
+    record = scene.materials[scene.objects[coords.object].material]
+    if ti.static(scene.features.passes.parallax and scene.features.surface.bumped):
+        read = parallax.shifted(scene, coords, point, direction, stage.viewport.parallax_steps)
+    values = resolve(scene, read, record.all_textures, footprint_at(stage, corners, place, coords))
+    if ti.static(scene.features.passes.faulty):
+        faults.alter_surface(scene, coords, values)
+    return values
+
+
+@ti.func
+def seen_at(
+    scene: SceneRef, coords: CoordsRef, point: PointRef, material: MaterialRef, direction: Vec3Ref
+) -> Seen:
+    record = scene.materials[material_of(scene, coords, 0.5)]
+    sees_back = dot(direction, point.normal) > 0
+    seen = Seen(point.position, point.normal, shading_at(scene, coords, point, material), coverage=1)
+    seen.is_black = record.black_back and sees_back
+    if record.alpha_cutoff < 0:  # a mask has passed its test at each sample already
+        seen.coverage = coverage(scene, coords, material.opacity)
+    if record.double_sided or not sees_back:
+        seen.emission = emission_at(scene, coords, point, material, -direction)
+    if ti.static(scene.features.surface.light_mapped):
+        if record.light_map != 0 and not sees_back:
+            texture = scene.textures[record.light_map]
+            texel = lookup(scene, texture, uv_at(scene, coords, texture.uv_set), Spread())
+            seen.baked = vec4(value_of(texture, texel), 1)
+    return seen

@@ -1,0 +1,116 @@
+"""Finds the nearest triangle at each sample of a viewport."""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.compute import backend
+from pathtracer.compute.arrays import download, filled, upload
+from pathtracer.compute.records import words_of
+from pathtracer.errors import InputError
+from pathtracer.packed.features import BsdfFeatures, Features, SurfaceFeatures
+from pathtracer.raster.visibility.bands import BAND
+from pathtracer.raster.visibility.depth_test import (
+    BOTH,
+    DEFERRED,
+    DEPTH_OF_LAYER,
+    DEPTH_ONLY,
+    EMPTY,
+    FINISHED,
+    FOUND,
+    IDS,
+    RULES,
+)
+from pathtracer.raster.visibility.draws import DrawList
+from pathtracer.raster.visibility.kernels import CLIPPING, POLYGON, POLYGONS, TRIANGLES, draw
+from pathtracer.raster.visibility.viewport import sample_count
+
+_FIRST_DEFERRED = 2**14  # the list grows as it needs to
+_TASKS_IN_LAUNCH = 2**22  # short enough for Ctrl-C
+_TASKS_WITH_OWN_THREAD = 2**17  # on Vulkan, a thread takes several tasks of a larger launch
+_MAX_TASKS = 2**31 - 2**20
+
+
+def check_finished(status: np.ndarray, tasks: int) -> None:
+    """Also clears the count, for the next launch."""
+    if not backend.on_cpu() and status[FINISHED] != tasks:
+        raise backend.unfinished()
+    status[FINISHED] = 0
+
+
+class Visibility:
+    """`surfaces` are the arguments of `SurfacesView`."""
+
+    def __init__(self, surfaces: tuple[Features, Any, Any], tests_alpha: bool) -> None:
+        features, *arrays = surfaces
+        # Nothing else of a material matters here, so nearly all scenes share these kernels.
+        textured = tests_alpha and features.surface.textured
+        # Users' models are kept, because they move the fields of a material's record.
+        bsdf = BsdfFeatures(features.bsdf.custom_models, features.bsdf.code_hash)
+        surface = SurfaceFeatures(textured=textured, mipmapped=textured, alpha_tested=tests_alpha)
+        self._scene = Features(bsdf, surface), *arrays
+        self._unused, self._deferred = filled(1, 0), filled(_FIRST_DEFERRED, 0)
+        self._no_longs = np.zeros(1, np.int64) if isinstance(self._unused, np.ndarray) else self._unused
+
+    def nearest(
+        self, draws: DrawList, viewport: Any, threshold: float, between: tuple[Any, Any] | None = None
+    ) -> Any:
+        """A layer. With `between`, of what is behind its first layer and not behind its second; None if nothing is."""
+        layer = filled(2 * sample_count(viewport), EMPTY)
+        at_once = isinstance(layer, np.ndarray)
+        rules = np.array((BOTH if at_once else DEPTH_OF_LAYER, between is not None, threshold, 0), RULES)
+        longs = layer.view(np.int64) if at_once else self._no_longs
+        found = self._draw(draws, viewport, rules, (layer, longs, *(between or (self._unused,) * 2)))
+        return layer if found or not between else None
+
+    def by_scan_line(self, draws: DrawList, viewport: Any) -> Any:
+        from pathtracer.raster.visibility.scan_line import scan_line
+
+        return scan_line(self._scene, draws, viewport)
+
+    def depth_only(self, draws: DrawList, viewport: Any, threshold: float, depth: Any, start: int) -> None:
+        """Draw into a part of a buffer that is EMPTY."""
+        rules = np.array((DEPTH_ONLY, False, threshold, start), RULES)
+        self._draw(draws, viewport, rules, (depth, self._no_longs, self._unused, self._unused))
+
+    def _draw(self, draws: DrawList, viewport: Any, rules: Any, buffers: tuple[Any, ...]) -> bool:
+        status = np.zeros(3, np.int32)
+        common = (*self._scene, *draws.arrays, words_of(viewport), words_of(rules), status, *buffers)
+        shares = polygons = self._unused
+
+        def launch(step: int, tasks: int, seen: Any = None) -> Any:
+            seen = filled(tasks // 32 + 1, 0) if seen is None else seen
+            most = _TASKS_WITH_OWN_THREAD if backend.cuts_loops() else _TASKS_IN_LAUNCH
+            for first in range(
+                0, max(tasks, 1), most
+            ):  # once at least, so that any frame compiles every step
+                draw(step, first, min(most, tasks - first), seen, *common, self._deferred, shares, polygons)
+                check_finished(status, min(most, tasks - first))
+            return seen
+
+        seen_triangles = launch(TRIANGLES, draws.ids)
+        count = int(status[DEFERRED])
+        if count > self._deferred.shape[0]:
+            self._deferred = filled(2 * count, 0)
+            status[DEFERRED] = 0
+            launch(TRIANGLES, draws.ids)
+        shares = filled(count + 1, 0)
+        polygons = filled((count + 1) * POLYGON.itemsize // 4, 0)
+        launch(CLIPPING, count)
+        if backend.on_cpu():
+            tasks = -(-int(viewport["extent"][1]) // BAND) if count else 0
+        else:
+            shares, tasks = _first_tasks(download(shares))
+        seen_shares = launch(POLYGONS, tasks)
+        if rules["writes"] == DEPTH_OF_LAYER:
+            rules["writes"] = IDS
+            launch(TRIANGLES, draws.ids, seen_triangles)
+            launch(POLYGONS, tasks, seen_shares)
+        return bool(status[FOUND])
+
+
+def _first_tasks(counts: np.ndarray) -> tuple[Any, int]:
+    ends = np.cumsum(counts, dtype=np.int64)
+    if ends[-1] > _MAX_TASKS:
+        raise InputError("there are too many large triangles in one view; make the image smaller")
+    return upload((ends - counts).astype(np.int32)), int(ends[-1])

@@ -1,0 +1,57 @@
+"""Triangles as half-planes of the image, in float64, for the techniques that run on the host row by row.
+
+Those need no clipping: Olano and Greer, Triangle Scan Conversion using 2D Homogeneous Coordinates (1997). A plane is
+(a, b, c), for a * column + b * row + c. Nearness is what is linear in the image: 1 / depth, or else -depth.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from pathtracer.raster.visibility.viewport import SUBPIXELS
+
+
+class Planes(NamedTuple):
+    edges: np.ndarray  # (triangles, 3 or more, 3), positive inside
+    nearness: np.ndarray
+    winding: np.ndarray  # 1 if clockwise, -1 if not, 0 if seen edge-on
+    rows: np.ndarray  # the first, and the one after the last
+
+
+def nearness_of(depth: Any, viewport: Any) -> Any:
+    return -depth if viewport["camera"]["orthographic"] else 1 / np.maximum(depth, 1e-30)
+
+
+def planes_of(corners: np.ndarray, viewport: Any, sample: int = 0) -> Planes:
+    """`corners` is (triangles, 3, 3), in clip space."""
+    is_parallel, depths = viewport["camera"]["orthographic"], corners[..., 2]
+    w = np.ones_like(depths) if is_parallel else depths
+    origin = viewport["corner"] - viewport["camera"]["centre"] + viewport["offsets"][sample] / SUBPIXELS
+    points = np.dstack([corners[..., :2] - origin * w[..., None], w])
+    edges = np.cross(points[:, [1, 2, 0]], points[:, [2, 0, 1]])
+    volumes = (edges[:, 0] * points[:, 0]).sum(axis=1)
+    weights = edges / np.where(volumes == 0, 1, volumes)[:, None, None]
+    nearness = (weights * (-depths[..., None] if is_parallel else 1)).sum(axis=1)
+    heights = points[..., 1] / np.where(w > 0, w, 1)
+    rows = np.column_stack([heights.min(axis=1) - 1, heights.max(axis=1) + 2])
+    rows = np.where(w.min(axis=1, keepdims=True) > 0, rows, (0, np.inf)).clip(0, viewport["extent"][1])
+    rows[(volumes == 0) | (w <= 0).all(axis=1)] = 0
+    winding = np.sign(volumes).astype(np.int64)
+    return Planes(edges * winding[:, None, None], nearness, winding, rows.astype(np.int64))
+
+
+@numba.njit
+def span(edges: np.ndarray, row: int, width: int) -> tuple[int, int]:
+    """The first column inside, and the one after the last. Of two triangles at an edge, just one has a point on it."""
+    first, end = 0.0, float(width)
+    for a, b, c in edges:
+        rest = b * row + c
+        if a > 0:
+            first = max(first, -rest / a)
+        elif a < 0:
+            end = min(end, -rest / a)
+        elif rest < 0 or (rest == 0 and b < 0):
+            end = 0.0
+    return math.ceil(min(first, width)), math.ceil(max(end, 0.0))

@@ -1,0 +1,129 @@
+"""Puts a model of the corpus before a camera and three lights, as one glTF file that the viewer can draw."""
+
+import json
+import shutil
+
+import numpy as np
+
+from tests.comparison.engine.viewer import Asset
+
+MODELS = (
+    "Suzanne",
+    "Duck",
+    "Fox",
+    "NormalTangentTest",
+    "SheenChair",
+    "LightsPunctualLamp",
+    "TextureTransformTest",
+    "NegativeScaleTest",
+)
+_LIGHTS = (
+    ({"type": "directional", "intensity": 1.2, "color": (1, 0.9, 0.8)}, (-2, 2, 3)),
+    ({"type": "point", "intensity": 7, "color": (0.7, 0.8, 1)}, (2.2, 0.6, -0.6)),
+    ({"type": "spot", "intensity": 9, "spot": {"innerConeAngle": 0.05, "outerConeAngle": 0.4}}, (1, 1, 2.4)),
+)
+
+
+def _facing_origin(position):
+    back = np.divide(position, np.linalg.norm(position))
+    right = np.cross((0, 1, 0), back) / np.hypot(back[0], back[2])
+    return [*right, 0, *np.cross(back, right), 0, *back, 0, *position, 1]
+
+
+def _tangents(asset, primitive, uv_set):
+    """As an asset pipeline adds them, so that both renderers have the same. glTF's bitangent points up the image."""
+    names = "POSITION", "NORMAL", f"TEXCOORD_{uv_set}"
+    positions, normals, uvs = (asset.accessor(primitive["attributes"][name]).astype(float) for name in names)
+    faces = asset.indices(primitive)
+    edges, steps = (values[faces[:, 1:]] - values[faces[:, :1]] for values in (positions, uvs))
+    signs = np.sign(np.linalg.det(steps))[:, None]
+    along, down = np.zeros((2, *positions.shape))
+    np.add.at(
+        along, faces, (signs * (edges[:, 0] * steps[:, 1, 1:] - edges[:, 1] * steps[:, 0, 1:]))[:, None]
+    )
+    np.add.at(down, faces, (signs * (edges[:, 1] * steps[:, 0, :1] - edges[:, 0] * steps[:, 1, :1]))[:, None])
+    along += (1e-12, 2e-12, 3e-12)
+    along -= normals * (along * normals).sum(axis=1, keepdims=True)
+    handedness = np.where((np.cross(normals, along) * down).sum(axis=1) > 0, -1, 1)
+    return np.column_stack([along / np.linalg.norm(along, axis=1, keepdims=True), handedness]).astype("f4")
+
+
+def _add_tangents(asset, folder):
+    document = asset.json
+    for primitive in (each for mesh in document["meshes"] for each in mesh["primitives"]):
+        use = (
+            document["materials"][primitive["material"]].get("normalTexture")
+            if "material" in primitive
+            else None
+        )
+        if use and "TANGENT" not in primitive["attributes"]:
+            rows, name = (
+                _tangents(asset, primitive, use.get("texCoord", 0)),
+                f"{len(document['buffers'])}.bin",
+            )
+            (folder / name).write_bytes(rows.tobytes())
+            document["bufferViews"].append({"buffer": len(document["buffers"]), "byteLength": rows.nbytes})
+            document["buffers"].append({"uri": name, "byteLength": rows.nbytes})
+            primitive["attributes"]["TANGENT"] = len(document["accessors"])
+            view = len(document["bufferViews"]) - 1
+            document["accessors"].append(
+                {"bufferView": view, "componentType": 5126, "count": len(rows), "type": "VEC4"}
+            )
+
+
+def stage(corpus, name, folder):
+    """The model is stretched a little. What the viewer lacks is taken out: skins, blending and material extensions."""
+    shutil.copytree(
+        corpus / "gltf" / name / "glTF", folder, copy_function=shutil.copyfile, dirs_exist_ok=True
+    )
+    asset = Asset(folder / f"{name}.gltf")
+    document = asset.json
+    for key in "animations", "skins", "extensionsRequired":
+        document.pop(key, None)
+    primitives = [each for mesh in document["meshes"] for each in mesh["primitives"]]
+    for thing in *document["nodes"], *document["materials"], *primitives:
+        for key in "extensions", "skin", "camera", *["alphaMode"] * (thing.get("alphaMode") == "BLEND"):
+            thing.pop(key, None)
+    _add_tangents(asset, folder)
+    points = np.vstack(
+        [
+            asset.accessor(primitive["attributes"]["POSITION"]) @ matrix[:3, :3].T + matrix[:3, 3]
+            for node, matrix in asset.nodes()
+            for primitive in (document["meshes"][node["mesh"]]["primitives"] if "mesh" in node else ())
+        ]
+    )
+    scale = 2 / np.ptp(points, axis=0).max() * np.array([1.15, 0.85, 1])
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    added = [
+        {
+            "children": document["scenes"][0]["nodes"],
+            "scale": list(scale),
+            "translation": list(-centre * scale),
+        },
+        {"camera": 0, "matrix": _facing_origin((1.3, 0.8, 3))},
+    ]
+    for index, (_, position) in enumerate(_LIGHTS):
+        added.append(
+            {"matrix": _facing_origin(position), "extensions": {"KHR_lights_punctual": {"light": index}}}
+        )
+    document["scenes"] = [{"nodes": list(range(len(document["nodes"]), len(document["nodes"]) + len(added)))}]
+    document["nodes"] += added
+    document["cameras"] = [{"type": "perspective", "perspective": {"yfov": 0.6, "znear": 0.1, "zfar": 20}}]
+    document["extensions"] = {"KHR_lights_punctual": {"lights": [light for light, _ in _LIGHTS]}}
+    document["extensionsUsed"] = ["KHR_lights_punctual", "KHR_texture_transform"]
+    (path := folder / "staged.gltf").write_text(json.dumps(document), encoding="utf-8")
+    return path
+
+
+def sky():
+    """Smooth, and unlike itself in every direction."""
+    polar, turn = np.meshgrid(
+        np.linspace(0, np.pi, 16), np.linspace(0, 2 * np.pi, 32, endpoint=False), indexing="ij"
+    )
+    return (
+        0.3
+        + 0.25
+        * np.sin(polar)[..., None]
+        * np.sin(turn[..., None] * (1, 1, 2) + (0.4, 2, 1))
+        * (polar < 2)[..., None]
+    ).astype("f4")
