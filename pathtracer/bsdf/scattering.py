@@ -3,12 +3,13 @@
 `scene` gives the compile-time `features`. `material` is a record of `parameter_layout`.
 """
 
-from pathtracer.bsdf import albedos, clearcoat, faults, fresnel, microfacet, sheen
+from pathtracer.bsdf import albedos, clearcoat, fresnel, microfacet, sheen
 from pathtracer.bsdf.models import models_with
 from pathtracer.bsdf.types import MODEL_CODES, SMOOTH_COAT, Angles, Direction, Lobes, Response, Scattering
 from pathtracer.compute.types import (
     AlbedosRef,
     AnglesRef,
+    Constant,
     MaterialRef,
     ResponseRef,
     ScatteringRef,
@@ -195,8 +196,6 @@ def respond(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles:
     if ti.static(scene.features.bsdf.translucent):
         if _leaves_subsurface(material, surface):
             response = Response(translucent=vec3(1 / PI))
-    if ti.static(scene.features.passes.faulty):
-        faults.alter(scene, material, angles, response)
     return response
 
 
@@ -209,6 +208,7 @@ def evaluate(
     incoming: vec3,
     is_delta: i32,
     light_albedos: AlbedosRef,
+    respond: Constant = respond,
 ) -> Scattering:
     """The BSDF times the cosine, and the density of `sample`: of a delta lobe or else of the others."""
     transmits = dot(incoming, surface.true_normal) < 0

@@ -111,6 +111,7 @@ CornersRef: Any = Ref  # raster.triangle.Corners
 TargetRef: Any = Ref  # raster.fragment.Target
 SpanRef: Any = Ref  # raster.scan.Span
 ShadeContextRef: Any = Ref  # raster.shade._Context
+ShaderRef: Any = Ref  # raster.shading.shader.Shader
 SeenRef: Any = Ref  # raster.surface.Seen
 FragmentRef: Any = Ref  # raster.light.Fragment
 LightingRef: Any = Ref  # raster.lighting.LightingView

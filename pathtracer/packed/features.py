@@ -143,13 +143,13 @@ class Passes:
     ewa: bool = False
     skybox: bool = False
     fog: str = "none"
-    faulty: bool = False  # see `bsdf.faults`
 
     @classmethod
-    def of(cls, options: RasterOptions, has_fog: bool) -> Self:
+    def of(cls, options: RasterOptions, has_fog: bool, is_blended: bool = False) -> Self:
+        """Blended layers are always shaded forward."""
         return cls(
             shading=options.shading,
-            deferred=options.pipeline == "deferred",
+            deferred=options.pipeline == "deferred" and not is_blended,
             shadow_filter="pcf" if options.shadow_filter == "volumes" else options.shadow_filter,
             cascaded=options.cascades > 0,
             screen_occlusion=options.ao != "none",

@@ -4,8 +4,10 @@ from typing import Any
 
 from pathtracer.bsdf.types import MODEL_CODES, Surface
 from pathtracer.compute.types import (
+    Direction3Ref,
     InteractionRef,
     MaterialRef,
+    Normal3Ref,
     PointRef,
     PrimitiveRef,
     SceneRef,
@@ -30,12 +32,23 @@ SurfaceInteraction: Any = ti.types.struct(
 def interaction_at(
     scene: SceneRef, point: PointRef, material: MaterialRef, shading: ShadingRef, to_viewer: vec3
 ) -> SurfaceInteraction:
+    return interaction_within(scene, point, material, shading, to_viewer, point.normal)
+
+
+@ti.func
+def interaction_within(
+    scene: SceneRef,
+    point: PointRef,
+    material: MaterialRef,
+    shading: ShadingRef,
+    to_viewer: Direction3Ref,
+    horizon: Normal3Ref,
+) -> SurfaceInteraction:
+    """`horizon` is the normal of the plane that parts reflection from transmission, on the triangle's front."""
     inside = dot(to_viewer, point.normal) < 0
     side = ti.select(inside, -1.0, 1.0)
     normal = shading.normal * side
-    true_normal = point.normal * side
-    if ti.static(scene.features.passes.faulty):
-        true_normal = ti.select(scene.faults.plain_normals != 0, normal, true_normal)
+    true_normal = horizon * side
     vertex = SurfaceInteraction(point, Surface(1, inside, normal, true_normal), to_viewer)
     if ti.static(scene.features.bsdf.glossy):
         vertex.turned = material.model != MODEL_CODES["lambert"]

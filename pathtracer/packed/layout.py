@@ -12,13 +12,10 @@ from pathtracer.packed.features import BsdfFeatures, Features, MediaFeatures, Pa
 # `texels` is its start in the array of texels, which are RGBA. But an image with a `cell_size` is a
 # `scene.atlas.Atlas`, and its `texels` is the address in the heap of an IMAGE for each of its cells.
 IMAGE = np.dtype([("texels", "i4"), ("size", "i4", 2), ("cell_size", "i4", 2)])
-SRGB_AFTER_FILTER, GAMMA_AFTER_FILTER, SRGB_AFTER_ROUNDING = 1, 2, 3
 TEXTURE = np.dtype(
     [
         ("image", IMAGE),
         ("mipmaps", "i4"),  # the IMAGE of each level, from the full size on
-        ("other_mipmaps", "i4"),  # for a faulty rasterizer: the same, were `srgb` the opposite
-        ("decodes_late", "i4"),  # and whether it decodes what it has filtered
         ("last_level", "i4"),
         ("depth", "i4"),  # bytes in a channel, which is also words in a texel
         ("srgb", "i4"),

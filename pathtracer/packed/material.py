@@ -7,6 +7,7 @@ import numpy as np
 from pathtracer.bsdf.types import TRANSLUCENT, core_words, parameter_layout
 from pathtracer.compute.records import Table, struct_of, word_offset
 from pathtracer.compute.types import (
+    Constant,
     CoordsRef,
     FootprintRef,
     SceneRef,
@@ -123,7 +124,9 @@ def material_of(scene: SceneRef, coords: CoordsRef, u: f32) -> i32:
 
 
 @ti.func
-def resolve(scene: SceneRef, coords: CoordsRef, texture_count: i32, footprint: FootprintRef) -> Any:
+def resolve(
+    scene: SceneRef, coords: CoordsRef, texture_count: i32, footprint: FootprintRef, lookup: Constant = lookup
+) -> Any:
     """Applies only the first `texture_count` of the material's textures. `footprint` is for mipmaps only.
 
     A mix is its heavier part.

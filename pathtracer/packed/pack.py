@@ -17,6 +17,7 @@ from pathtracer.packed.features import BsdfFeatures, SurfaceFeatures
 from pathtracer.packed.layout import CATCHER, HIDDEN, HOLDOUT, LAMP, SHADOWLESS
 from pathtracer.packed.pack_materials import MaterialPacker
 from pathtracer.packed.pack_objects import pack_objects
+from pathtracer.packed.pack_textures import TexturePacker
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.scene import Object, Scene
@@ -46,7 +47,10 @@ class Surfaces:
 
 
 def pack_surfaces(
-    scene: Scene, for_raster: bool = False, cache: BuildCache | None = None, faulty: bool = False
+    scene: Scene,
+    for_raster: bool = False,
+    cache: BuildCache | None = None,
+    textures: type[TexturePacker] = TexturePacker,
 ) -> Surfaces:
     """Every object must have a material."""
     materials = [item.material for item in scene.objects if item.material is not None]
@@ -88,7 +92,7 @@ def pack_surfaces(
     objects["twins"] = _add_twins(heap, given, materials, transforms, cache)
     bsdf_features, features = _features(scene, list(distinct.values()), objects, for_raster)
     bsdf_features = cache.kernels.features_for(bsdf_features, features)
-    packer = MaterialPacker(heap, bsdf_features, for_raster, faulty)
+    packer = MaterialPacker(heap, bsdf_features, for_raster, textures)
     packed = {key: packer.add(material) for key, material in distinct.items()}
     objects["material"] = [packed[id(material)] for material in materials]
     movable = np.array([item.movable for item in scene.objects], bool)

@@ -33,10 +33,14 @@ class MaterialPacker:
     """Only the rasterizer gets mipmaps and occlusion, and only an `extended` kernel the textures of its fields."""
 
     def __init__(
-        self, heap: Heap, features: BsdfFeatures, for_raster: bool = False, faulty: bool = False
+        self,
+        heap: Heap,
+        features: BsdfFeatures,
+        for_raster: bool = False,
+        textures: type[TexturePacker] = TexturePacker,
     ) -> None:
         self._heap, self._features, self._for_raster = heap, features, for_raster
-        self._textures = TexturePacker(heap, features.parameters, for_raster, faulty)
+        self._textures = textures(heap, features.parameters, for_raster)
         self._tables: dict[tuple, int] = {}
         self._layout = material_layout(features)
         self._kinds: dict[type[Material], _Kind] = {}

@@ -44,8 +44,7 @@ def _halve(rows: np.ndarray) -> np.ndarray:
 class TexturePacker:
     """Makes TEXTURE records. The array of texels starts with the 256 values of a byte, and of one in sRGB."""
 
-    def __init__(self, heap: Heap, parameters: np.dtype, mipmaps: bool, faulty: bool = False) -> None:
-        self._is_faulty = faulty
+    def __init__(self, heap: Heap, parameters: np.dtype, mipmaps: bool) -> None:
         self._parameters = parameters
         self._heap, self._wants_mipmaps = heap, mipmaps
         codes = np.arange(256) / 255
@@ -66,9 +65,9 @@ class TexturePacker:
         record["depth"] = image.itemsize
         record["srgb"] = srgb
         if self._wants_mipmaps:
-            record["mipmaps"], record["last_level"] = self._add_mipmaps(texture, srgb)
-        if self._is_faulty:
-            record["other_mipmaps"], _ = self._add_mipmaps(texture, not srgb)
+            if (id(image), srgb) not in self._mipmaps:
+                self._mipmaps[id(image), srgb] = self._add_mipmaps(texture, srgb)
+            record["mipmaps"], record["last_level"] = self._mipmaps[id(image), srgb]
         record["wrap"] = [WRAPS.index(mode) for mode in texture.wrap]
         record["nearest"] = texture.filter == "nearest"
         record["uv_set"] = texture.uv_set
@@ -127,13 +126,15 @@ class TexturePacker:
         means = np.reshape(list(tiles.values()), (*cells.shape, 4))
         yield from map(self._add_image, smaller_levels(means, srgb))
 
+    def _add_levels(self, texture: Texture, srgb: bool) -> np.ndarray:
+        """Adds the texels of the mipmaps, and returns the IMAGE of each level from the full size on."""
+        if texture.tiles:
+            smaller = self._add_smaller_atlases(texture, srgb)
+        else:
+            smaller = map(self._add_image, smaller_levels(texture.rgba(), srgb))
+        return np.array([self._images[id(texture.image)], *smaller], IMAGE)
+
     def _add_mipmaps(self, texture: Texture, srgb: bool) -> tuple[int, int]:
-        key = id(texture.image), srgb
-        if key not in self._mipmaps:
-            levels = [self._images[key[0]]]
-            if texture.tiles:
-                levels += self._add_smaller_atlases(texture, srgb)
-            else:
-                levels += map(self._add_image, smaller_levels(texture.rgba(), srgb))
-            self._mipmaps[key] = self._heap.add(np.array(levels, IMAGE)), len(levels) - 1
-        return self._mipmaps[key]
+        """Returns a TEXTURE's `mipmaps` and `last_level`."""
+        levels = self._add_levels(texture, srgb)
+        return self._heap.add(levels), len(levels) - 1

@@ -83,10 +83,6 @@ def attributes_at(scene: SceneRef, coords: CoordsRef, material: MaterialRef, add
                 if item.motion != 0:
                     found.tangent = turned(placement_at(scene.bvh, item.motion, coords.time), stored.xyz)
             found.handedness = ti.select(stored.w * item.handedness < 0, -1.0, 1.0)
-            if ti.static(scene.features.passes.faulty):
-                found.handedness = ti.select(
-                    scene.faults.ignores_handedness != 0, item.handedness, found.handedness
-                )
     if ti.static(scene.features.surface.bumped):
         bump = scene.materials[address].bump
         found.bumped = bump != 0

@@ -4,8 +4,7 @@ from typing import Any
 
 from pathtracer.compute.types import SceneRef, SpreadRef, TextureRef, f32, i32, ti, vec2, vec3, vec4
 from pathtracer.packed import ewa
-from pathtracer.packed.layout import SRGB_AFTER_FILTER, SRGB_AFTER_ROUNDING
-from pathtracer.packed.texels import from_srgb, level_of, mapped_step, within_level
+from pathtracer.packed.texels import level_of, mapped_step, within_level
 
 # How the weights of the corners change from one pixel to the next, and the most probes to spend along that.
 # One probe is trilinear filtering; none is a plain lookup, which is all that a scene without mipmaps has.
@@ -15,13 +14,9 @@ Footprint: Any = ti.types.struct(across=vec3, down=vec3, probes=i32)
 Spread: Any = ti.types.struct(across=vec2, down=vec2, probes=i32)
 _Probes: Any = ti.types.struct(count=i32, step=vec2, level=f32)
 
-_ROUNDING = (
-    0.5 / 255
-)  # the mean of four 8-bit codes, taken as two means of two that round up, is too high by this
-
 
 @ti.func
-def _plan_probes(texture: TextureRef, spread: SpreadRef) -> _Probes:
+def plan_probes(texture: TextureRef, spread: SpreadRef) -> _Probes:
     """Trilinear filtering takes OpenGL's level. Anisotropic probes lie along the long axis of the pixel's ellipse."""
     size = texture.image.size
     across, down = mapped_step(texture, spread.across) * size, mapped_step(texture, spread.down) * size
@@ -60,7 +55,7 @@ def lookup(scene: SceneRef, texture: TextureRef, uv: vec2, spread: SpreadRef) ->
             is_elliptical = ewa.applies(texture, spread)
             if is_elliptical:
                 value = ewa.lookup(scene, texture, centre, spread)
-        probes = _plan_probes(texture, spread)
+        probes = plan_probes(texture, spread)
         nearest = texture.nearest
         nearest = nearest or (spread.probes < 0 and not any(texture.derivative))
         level = i32(probes.level)
@@ -72,13 +67,6 @@ def lookup(scene: SceneRef, texture: TextureRef, uv: vec2, spread: SpreadRef) ->
             value += weight * within_level(
                 scene, texture, level_of(scene, texture, level + coarser), place, nearest
             )
-        if ti.static(scene.features.passes.faulty):
-            if texture.decodes_late == SRGB_AFTER_FILTER:
-                value.rgb = from_srgb(value.rgb)
-            elif texture.decodes_late == SRGB_AFTER_ROUNDING:
-                value.rgb = from_srgb(value.rgb + _ROUNDING * probes.level)
-            elif texture.decodes_late:
-                value.rgb = abs(value.rgb) ** 2.2
     else:
         value = within_level(scene, texture, texture.image, centre, texture.nearest)
     return value

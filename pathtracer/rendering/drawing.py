@@ -6,17 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.analysis.solids import solids_around
 from pathtracer.options.raster import RasterOptions
 from pathtracer.options.view import Window
 from pathtracer.packed.aovs import LEAST_OPACITY
-from pathtracer.packed.camera import camera_record
 from pathtracer.raster.passes.multipass import Multipass
-from pathtracer.raster.pipeline import Look, Pipeline
+from pathtracer.raster.pipeline import NO_AO, Look, Pipeline
 from pathtracer.raster.shadows.cascades import frustum_slices
 from pathtracer.raster.visibility.viewport import viewport_record
 from pathtracer.scene.camera import Camera
-from pathtracer.scene.scene import Scene
 
 _BAND_SAMPLES = 2**22
 _PROBES = {"nearest": -1, "bilinear": 0, "trilinear": 1, "anisotropic": 16, "ewa": 16}  # as in `Footprint`
@@ -26,21 +23,19 @@ class Drawing:
     def __init__(
         self,
         pipeline: Pipeline,
-        scene: Scene,
+        multipass: Multipass,
         options: RasterOptions,
         camera: Camera,
         hides_subsurface: bool = False,
     ) -> None:
-        self.hides_subsurface = hides_subsurface
-        self._pipeline, self._scene, self._options = pipeline, scene, options
-        self.camera = camera.replace(lens_radius=0)
-        self._record = camera_record(self.camera, options.size, pipeline.origin)
+        self._pipeline, self._multipass, self._options = pipeline, multipass, options
+        self._camera, self.hides_subsurface = camera, hides_subsurface
+        self.record = pipeline.camera_record(camera, options.size)
 
     def compile(self) -> None:
+        """Compiles the kernels, by drawing one pixel without shadow maps."""
         look = Look(self._options, self._pipeline.lighting.arrays(self._options, self._slices, None))
-        self._pipeline.colors(
-            self._viewport(self._record, (0, 0, 1, 1)), look, np.ones(1, np.float32), lambda _: None
-        )
+        self._pipeline.colors(self._viewport(self.record, (0, 0, 1, 1)), look)
 
     def colors(self, window: Window, progress: Callable[[float], None], jitter: Any = 0) -> np.ndarray:
         """With SSAA it is drawn larger, and each pixel is the mean of its block."""
@@ -48,10 +43,10 @@ class Drawing:
         whole = (0, 0, *options.size)
         if options.reflections == "screen" and window != whole:
             return within(self.colors(whole, progress, jitter), window)
-        (_, top, width, height) = window
-        scale = self._options.scale
-        camera = camera_record(
-            self.camera, (options.size[0] * scale, options.size[1] * scale), self._pipeline.origin
+        _, top, width, height = window
+        scale = options.scale
+        camera = self._pipeline.camera_record(
+            self._camera, (options.size[0] * scale, options.size[1] * scale)
         )
         camera["centre"] -= jitter
         rgba = np.empty((height, width, 4), np.float32)
@@ -62,15 +57,15 @@ class Drawing:
             def show(done: float, row: int = row, rows: int = rows) -> None:
                 progress((row + done * rows) / height)
 
-            openness = np.ones(1, np.float32)
+            ao = NO_AO
             if options.ao != "none":
-                openness = within(self.occlusion, band).repeat(scale, axis=0).repeat(scale, axis=1)
+                ao = within(self.occlusion, band).repeat(scale, axis=0).repeat(scale, axis=1)
             viewport = self._viewport(camera, np.multiply(band, scale))
             if options.is_multipass:
-                colors = Multipass(self._pipeline, viewport, openness).colors(self._look)
+                colors = self._multipass.colors(viewport, self._look, ao)
                 show(1)
             else:
-                colors = self._pipeline.colors(viewport, self._look, openness, show)
+                colors = self._pipeline.colors(viewport, self._look, ao, show)
             colors = colors.reshape(rows, scale, width, scale, 4)
             rgba[row : row + rows] = colors.mean(axis=(1, 3)) if scale > 1 else colors[:, 0, :, 0]
         return rgba
@@ -80,14 +75,14 @@ class Drawing:
     ) -> np.ndarray:
         """An image of AOVS."""
         parts = [
-            self._pipeline.layers(viewport_record(self._record, band), only_solids, least_opacity)
+            self._pipeline.layers(viewport_record(self.record, band), only_solids, least_opacity)
             for band in _bands(window, 1)
         ]
-        return np.concatenate(parts).reshape(window[:1:-1])
+        return np.concatenate(parts)
 
     def gbuffer(self, window: Window) -> dict[str, np.ndarray]:
         parts = [
-            self._pipeline.gbuffer(self._viewport(self._record, band), self._options)
+            self._pipeline.gbuffer(self._viewport(self.record, band), self._look)
             for band in _bands(window, 1)
         ]
         joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -100,24 +95,17 @@ class Drawing:
 
         options = self._options
         layers = self.layers((0, 0, *self._options.size), only_solids=True)
-        return screen_occlusion(options.ao, self._record, layers, options.ao_radius, options.ao_samples)
+        return screen_occlusion(options.ao, self.record, layers, options.ao_radius, options.ao_samples)
 
     @cached_property
     def _slices(self) -> list[np.ndarray]:
         count = self._options.cascades
-        return frustum_slices(self._record, self._options.size, self._pipeline.models, count) if count else []
+        return frustum_slices(self.record, self._options.size, self._pipeline.models, count) if count else []
 
     @cached_property
     def _look(self) -> Look:
-        options, pipeline = self._options, self._pipeline
-        around = solids_around(self._scene, self.camera.position)
-        absorption = around[-1].absorption if around else 0
-        lighting = pipeline.lighting.arrays(
-            options, self._slices, pipeline.visibility if options.shadows else None
-        )
-        return Look(
-            options, lighting, options.shadows, options.transparent, absorption, self.hides_subsurface
-        )
+        look = self._pipeline.look(self._options, self._camera, self._slices)
+        return look._replace(hides_subsurface=self.hides_subsurface)
 
     def _viewport(self, camera: Any, window: Any) -> Any:
         viewport = viewport_record(camera, window, self._options.msaa, _PROBES[self._options.texture_filter])

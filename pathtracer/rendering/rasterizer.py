@@ -7,18 +7,17 @@ from functools import partial
 import numpy as np
 
 from pathtracer.analysis.reprojection import motion_vectors
-from pathtracer.analysis.volumes import volumes_of
 from pathtracer.film.composite import Composite, add_backdrop
 from pathtracer.film.cryptomatte import Coverage, crypto_layers, fitted_to_alpha
 from pathtracer.film.image import Image
 from pathtracer.options.aovs import CRYPTOMATTE
 from pathtracer.options.raster import RasterOptions
 from pathtracer.options.view import Window
-from pathtracer.packed.camera import camera_record
 from pathtracer.packed.features import Passes
 from pathtracer.raster.passes.antialiasing.fxaa import fxaa
 from pathtracer.raster.passes.antialiasing.smaa import smaa
-from pathtracer.raster.passes.diffusion import diffused
+from pathtracer.raster.passes.diffusion import diffused, mean_free_paths
+from pathtracer.raster.passes.multipass import Multipass
 from pathtracer.raster.pipeline import Pipeline
 from pathtracer.rendering.aovs import named_aovs
 from pathtracer.rendering.drawing import Drawing, within
@@ -35,10 +34,8 @@ class Rasterizer:
         self._compiled: set[Passes] = set()
         with watch.timing("build"):
             self._pipeline = Pipeline(scene)
-        self._mean_free_paths = np.zeros((len(scene.objects) + 1, 3), np.float32)
-        for volume in volumes_of(scene):
-            if volume.is_subsurface and volume.object is not None:
-                self._mean_free_paths[volume.object + 1] = 1 / volume.medium.extinction
+        self._drawing = partial(Drawing, self._pipeline, Multipass(self._pipeline))
+        self._mean_free_paths = mean_free_paths(self._pipeline.volumes, len(scene.objects))
 
     def render(self, options: RasterOptions, progress: Callable[[float], None]) -> Image:
         """The image's metadata has only what the rasterizer alone knows."""
@@ -51,8 +48,8 @@ class Rasterizer:
             )
         asked, composite = options, Composite.of(self._scene, options)
         options = options.replace(transparent=composite.is_clear)
-        drawing = Drawing(self._pipeline, self._scene, options, options.camera)
-        if (passes := Passes.of(options, self._pipeline.has_fog)) not in self._compiled:
+        drawing = self._drawing(options, options.camera)
+        if (passes := self._pipeline.passes(options)) not in self._compiled:
             with self._watch.timing("compile"):
                 drawing.compile()
             self._compiled.add(passes)
@@ -77,14 +74,13 @@ class Rasterizer:
     def _diffused(self, options: RasterOptions, progress: Callable[[float], None]) -> np.ndarray:
         """The light to be blurred is the difference between the whole image with it and without."""
         whole = options.replace(crop=None)
-        drawings = [
-            Drawing(self._pipeline, self._scene, whole, whole.camera, hides) for hides in (False, True)
-        ]
+        drawings = [self._drawing(whole, whole.camera, hides) for hides in (False, True)]
         rgba = self._colors(drawings[0], whole, lambda done: progress(done / 2))
         rest = self._colors(drawings[1], whole, lambda done: progress((1 + done) / 2))[..., :3]
-        camera = camera_record(drawings[0].camera, whole.size, self._pipeline.origin)
         layers = drawings[0].layers(whole.window, only_solids=True)
-        rgba[..., :3] = rest + diffused(rgba[..., :3] - rest, layers, camera, self._mean_free_paths)
+        rgba[..., :3] = rest + diffused(
+            rgba[..., :3] - rest, layers, drawings[0].record, self._mean_free_paths
+        )
         return within(rgba, options.window)
 
     def _colors(
@@ -111,11 +107,7 @@ class Rasterizer:
         history = None
         for index, jitter in enumerate(jitters(count)):
             is_earlier = index < len(cameras) - 1
-            drawing = (
-                Drawing(self._pipeline, self._scene, options, cameras[index], last.hides_subsurface)
-                if is_earlier
-                else last
-            )
+            drawing = self._drawing(options, cameras[index], last.hides_subsurface) if is_earlier else last
             frame = drawing.colors(window, partial(show, index), jitter)
             if history is None:
                 history = History(frame)

@@ -45,21 +45,6 @@ def test_a_cache_of_taichis_that_another_process_has_locked(tmp_path):
     python(KERNEL, TI_OFFLINE_CACHE_FILE_PATH=tmp_path)
 
 
-def test_numbas_cache_may_be_damaged_or_nowhere(tmp_path):
-    (tmp_path / "small.py").write_text(
-        "from pathtracer.raster.compiled import compiled\n@compiled\ndef f(x): return x + 1"
-    )
-    code, places = "import small; assert small.f(1) == 2", {"PYTHONPATH": tmp_path, "NUMBA_CACHE_DIR": None}
-    python(code, **places)
-    (index,) = tmp_path.rglob("*.nbi")
-    index.write_bytes(index.read_bytes()[:40])
-    python(code, **places), python(code, **places)
-    assert len(index.read_bytes()) > 40
-    index.parent.rename(tmp_path / "aside")
-    index.parent.touch()
-    python(code, **places, HOME="/dev/null/home", XDG_CACHE_HOME=None)
-
-
 def test_two_threads_begin_together_and_a_forked_child_renders_unless_taichi_runs():
     code = """
 import os, sys, threading

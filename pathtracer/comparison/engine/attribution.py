@@ -5,15 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from pathtracer.comparison.engine.bugs import faults
 from pathtracer.comparison.engine.envelope import MIPMAPPED, as_engine
 from pathtracer.comparison.engine.expectation import Expectation
+from pathtracer.comparison.engine.records import Edit, Records, departing
 from pathtracer.comparison.verdict.difference import excess
 from pathtracer.comparison.verdict.metrics import object_table
 from pathtracer.comparison.verdict.pair import Pair
 from pathtracer.film.accuracy import DARK
-from pathtracer.raster.editing import Records
-from pathtracer.rendering.trials import Edit
 from pathtracer.scene.scene import Scene
 
 _MOST, _NAMED = 0.8, 3  # names are given until they hold that share of the error
@@ -34,7 +32,7 @@ def objects_with(pair: Pair, errors: np.ndarray, by_material: bool = False) -> l
 
 
 def _dark_lamp(index: int, records: Records) -> None:
-    records.lamps["source"]["intensity"][index] = 0
+    records.lighting.lamps["source"]["intensity"][index] = 0
 
 
 def attribute(expectation: Expectation, judged: Pair, scene: Scene, stride: int) -> Iterator[str]:
@@ -44,8 +42,8 @@ def attribute(expectation: Expectation, judged: Pair, scene: Scene, stride: int)
         sense = ", which is too bright" if brighter > 0.9 else ", which is too dark" if brighter < 0.1 else ""
         yield f"Most of it is on {', '.join(map(repr, materials))}{sense}."
     parts: dict[str, Edit] = {
-        "the diffuse lobe": faults(diffuse_gain=0),
-        "the specular lobe": faults(specular_gain=0),
+        "the diffuse lobe": departing(diffuse_gain=0),
+        "the specular lobe": departing(specular_gain=0),
     }
     for index, light in enumerate(scene.lights[:_MOST_LIGHTS]):
         parts[f"the light {light.name!r}" if light.name else f"lights[{index}]"] = partial(_dark_lamp, index)

@@ -1,15 +1,19 @@
 """Common bugs of shaders, each as a change to the rasterizer's packed scene."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pathtracer.bsdf.types import MASKINGS
-from pathtracer.packed.layout import GAMMA_AFTER_FILTER
-from pathtracer.raster.editing import Records, set_srgb
-from pathtracer.rendering.trials import Edit
+from pathtracer.comparison.engine.decoding import (
+    BEFORE_FILTER,
+    PLAIN_GAMMA,
+    UNDECODED,
+    decoding_of,
+    set_decoding,
+)
+from pathtracer.comparison.engine.records import Edit, Records, departing
 
 _COLORS, _DATA = ("base_color", "emission"), ("metallic", "roughness", "occlusion")
 
@@ -21,10 +25,6 @@ class Bug(NamedTuple):
     advice: str
     case: str
     forms: dict[str, Edit]
-
-
-def faults(**values: float) -> Edit:
-    return lambda records: records.faults.update(values)
 
 
 def _textures(change: Callable[[Any], object], *parameters: str) -> Edit:
@@ -53,14 +53,18 @@ def _swap_factors(records: Records) -> None:
         texture["target"] = records.offset("metallic") + records.offset("roughness") - texture["target"]
 
 
-def _plain_gamma(texture: Any) -> None:
-    texture["decodes_late"] = GAMMA_AFTER_FILTER * bool(texture["srgb"] or texture["decodes_late"])
-    set_srgb(texture, False)
+def _decoded(decoding: int, *parameters: str) -> Edit:
+    def edit(records: Records) -> None:
+        for texture in records.textures(*parameters):
+            set_decoding(records.heap, texture, decoding)
+
+    return edit
 
 
-def _undecoded(texture: Any) -> None:
-    texture["decodes_late"] = 0
-    set_srgb(texture, False)
+def _plain_gamma(records: Records) -> None:
+    for texture in records.textures(*_COLORS):
+        if decoding_of(records.heap, texture) != UNDECODED:
+            set_decoding(records.heap, texture, PLAIN_GAMMA)
 
 
 def _flip_mesh_v(texture: Any) -> None:
@@ -108,7 +112,7 @@ def _cones(angles: Callable[[Any, Any], tuple[Any, Any]]) -> Edit:
     """From the inner and the outer angle of each of glTF's spots."""
 
     def edit(records: Records) -> None:
-        for spot in records.lamps["source"]:
+        for spot in records.lighting.lamps["source"]:
             if spot["cone_scale"] and not spot["falloff"]:
                 cosines = (np.array([1, 0]) - spot["cone_offset"]) / spot["cone_scale"]
                 inner, outer = np.cos(np.minimum(angles(*np.arccos(cosines.clip(-1, 1))), np.pi))
@@ -119,13 +123,13 @@ def _cones(angles: Callable[[Any, Any], tuple[Any, Any]]) -> Edit:
 
 
 def _without_range(records: Records) -> None:
-    records.lamps["source"]["inverse_range"] = 0
+    records.lighting.lamps["source"]["inverse_range"] = 0
 
 
 def _sky(*columns: tuple[int, int, int]) -> Edit:
     def edit(records: Records) -> None:
-        has_map = records.skies["texels"] != 0
-        records.skies["axes"][has_map] = records.skies["axes"][has_map] @ np.array(columns)
+        has_map = records.lighting.skies["texels"] != 0
+        records.lighting.skies["axes"][has_map] = records.lighting.skies["axes"][has_map] @ np.array(columns)
 
     return edit
 
@@ -136,13 +140,13 @@ BUGS = {
         "The roughness is used as GGX's alpha.",
         "alpha is roughness * roughness, and D takes alpha * alpha",
         "brdf-metal",
-        {"": faults(roughness_exponent=0.5)},
+        {"": departing(roughness_exponent=0.5)},
     ),
     "roughness-squared-twice": Bug(
         "GGX's alpha is the fourth power of the roughness.",
         "whether a function that squares the roughness is given alpha",
         "brdf-metal",
-        {"": faults(roughness_exponent=2)},
+        {"": departing(roughness_exponent=2)},
     ),
     "metallic-roughness-swapped": Bug(
         "Metallic and roughness are swapped.",
@@ -157,22 +161,22 @@ BUGS = {
         "Colour textures are used without decoding them from sRGB.",
         "base colour and emission need an sRGB texture format, or the curve in the shader",
         "texture-srgb",
-        {"": _textures(_undecoded, *_COLORS), "only the base colour": _textures(_undecoded, "base_color")},
+        {"": _decoded(UNDECODED, *_COLORS), "only the base colour": _decoded(UNDECODED, "base_color")},
     ),
     "color-decoded-with-gamma": Bug(
         "Colour textures are decoded with a power of 2.2.",
         "sRGB's curve has a linear part, and a power of 2.4",
         "texture-srgb",
-        {"": _textures(_plain_gamma, *_COLORS)},
+        {"": _plain_gamma},
     ),
     "data-decoded-as-srgb": Bug(
         "Data textures are decoded as sRGB.",
         "only base colour and emission have an sRGB format",
         "metallic-roughness-texture",
         {
-            "all of them": _textures(partial(set_srgb, is_srgb=True), *_DATA, "normal"),
-            "metallic and roughness": _textures(partial(set_srgb, is_srgb=True), *_DATA),
-            "the normal map": _textures(partial(set_srgb, is_srgb=True), "normal"),
+            "all of them": _decoded(BEFORE_FILTER, *_DATA, "normal"),
+            "metallic and roughness": _decoded(BEFORE_FILTER, *_DATA),
+            "the normal map": _decoded(BEFORE_FILTER, "normal"),
         },
     ),
     "normal-green-flipped": Bug(
@@ -198,9 +202,9 @@ BUGS = {
         "the fragment shader must normalise them",
         "brdf-metal",
         {
-            "": faults(short_normals=1),
-            "nor after the inverse transpose": faults(short_normals=1, scale_exponent=-1),
-            "nor after the model matrix": faults(short_normals=1, scale_exponent=1),
+            "": departing(short_normals=True),
+            "nor after the inverse transpose": departing(short_normals=True, scale_exponent=-1),
+            "nor after the model matrix": departing(short_normals=True, scale_exponent=1),
         },
     ),
     "normals-not-inverse-transposed": Bug(
@@ -216,7 +220,7 @@ BUGS = {
         "The tangent's handedness is ignored.",
         "the bitangent is multiplied by tangent.w",
         "normal-map-mirrored",
-        {"": faults(ignores_handedness=1)},
+        {"": departing(ignores_handedness=True)},
     ),
     "v-flipped": Bug(
         "Textures are upside down.",
@@ -240,48 +244,54 @@ BUGS = {
         "The diffuse term is not divided by pi.",
         "Lambert's BRDF is the colour over pi",
         "brdf-dielectric",
-        {"": faults(diffuse_gain=np.pi)},
+        {"": departing(diffuse_gain=np.pi)},
     ),
     "diffuse-not-removed-from-metals": Bug(
         "Metals have a diffuse term.",
         "the diffuse colour is multiplied by 1 - metallic",
         "brdf-metal",
-        {"": faults(metal_diffuse=1), "less their reflection": faults(metal_diffuse=1, mixed_fresnel=1)},
+        {
+            "": departing(metal_diffuse=1),
+            "less their reflection": departing(metal_diffuse=1, mixed_fresnel=True),
+        },
     ),
     "diffuse-fresnel-wrong": Bug(
         "The diffuse term has another Fresnel weight.",
         "it is multiplied by 1 - F of the dielectric alone",
         "brdf-dielectric",
-        {"none": faults(diffuse_fresnel=0), "that of the mix with the metal": faults(mixed_fresnel=1)},
+        {
+            "none": departing(diffuse_fresnel=0),
+            "that of the mix with the metal": departing(mixed_fresnel=True),
+        },
     ),
     "fresnel-missing": Bug(
         "The Fresnel term is missing.",
         "F is F0 + (1 - F0) * pow(1 - dot(v, h), 5)",
         "fresnel-dielectric",
         {
-            "it stays at F0": faults(grazing=0),
-            "it is 1": faults(full_fresnel=2),
-            "it is 1, and takes the diffuse term": faults(full_fresnel=2, diffuse_gain=0),
-            "it is 1 on dielectrics": faults(full_fresnel=1),
+            "it stays at F0": departing(grazing=0),
+            "it is 1": departing(full_fresnel=2),
+            "it is 1, and takes the diffuse term": departing(full_fresnel=2, diffuse_gain=0),
+            "it is 1 on dielectrics": departing(full_fresnel=1),
         },
     ),
     "fresnel-angle-wrong": Bug(
         "The Fresnel term takes the angle of the view to the normal.",
         "its cosine is dot(v, h), not dot(n, v)",
         "fresnel-dielectric",
-        {"": faults(view_fresnel=1)},
+        {"": departing(view_fresnel=True)},
     ),
     "specular-scale-wrong": Bug(
         "The specular term has the wrong scale.",
         "D has pi in its denominator, and the term is F * D * G / (4 * dot(n, l) * dot(n, v))",
         "brdf-metal",
-        {"it is 4 times what it should be": faults(specular_gain=4)},
+        {"it is 4 times what it should be": departing(specular_gain=4)},
     ),
     "fresnel-f0-wrong": Bug(
         "The Fresnel term has the wrong F0.",
         "it is 0.04 for a dielectric of index 1.5, and the base colour for a metal",
         "fresnel-dielectric",
-        {"metals have the dielectric's": faults(metal_f0=0)},
+        {"metals have the dielectric's": departing(metal_f0=0)},
     ),
     "geometry-term-wrong": Bug(
         "The geometry term is not the material's.",
@@ -294,9 +304,9 @@ BUGS = {
         "it is the intensity over the distance squared, times the window of the range",
         "point-falloff",
         {
-            "1 / distance": faults(falloff_exponent=1),
-            "1 / (1 + distance squared)": faults(falloff_offset=1),
-            "none": faults(falloff_exponent=2),
+            "1 / distance": departing(falloff_exponent=1),
+            "1 / (1 + distance squared)": departing(falloff_offset=1),
+            "none": departing(falloff_exponent=2),
             "the range is ignored": _without_range,
         },
     ),
@@ -305,8 +315,8 @@ BUGS = {
         "its angles are from the axis, and its ramp of the cosine is squared",
         "spot-ramp",
         {
-            "the ramp is not squared": faults(cone_exponent=-0.5),
-            "the ramp is smoothstep": faults(cone_smoothstep=1),
+            "the ramp is not squared": departing(cone_exponent=-0.5),
+            "the ramp is smoothstep": departing(cone_smoothstep=True),
             "half the angles": _cones(lambda inner, outer: (inner / 2, outer / 2)),
             "twice the angles": _cones(lambda inner, outer: (2 * inner, 2 * outer)),
             "a hard edge at the outer angle": _cones(lambda _, outer: (outer, outer)),

@@ -12,6 +12,7 @@ from pathtracer.comparison.engine.envelope import misfit
 from pathtracer.comparison.engine.expectation import Expectation
 from pathtracer.comparison.engine.optics import Optics, choices, notes_on_optics
 from pathtracer.comparison.engine.search import find_bugs
+from pathtracer.comparison.engine.trials import Trials
 from pathtracer.comparison.result import Comparison
 from pathtracer.comparison.verdict.criteria import Criteria
 from pathtracer.comparison.verdict.frame import Frame, Source, load_frame
@@ -27,7 +28,6 @@ from pathtracer.options.resolve import Source as SceneSource
 from pathtracer.options.resolve import resolve_options, resolve_raster_options
 from pathtracer.rendering.context import SceneContext
 from pathtracer.rendering.session import RenderSession
-from pathtracer.rendering.trials import Trials
 from pathtracer.scene.scene import Scene
 
 _OF_RENDERER = ("device", "threads", "env", "strict", "displace", "allow")

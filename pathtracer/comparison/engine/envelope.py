@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from pathtracer.comparison.engine.decoding import AFTER_FILTER, AFTER_ROUNDING, set_decoding
+from pathtracer.comparison.engine.records import Edit, Records, departing
+from pathtracer.comparison.engine.trials import Sampling, Trials
 from pathtracer.comparison.verdict.frame import Frame, local_contrast
 from pathtracer.comparison.verdict.judgement import Judgement, judge
 from pathtracer.comparison.verdict.pair import Pair
 from pathtracer.comparison.verdict.selection import depth_edges, id_edges
 from pathtracer.film.accuracy import DARK
-from pathtracer.packed.layout import SRGB_AFTER_FILTER, SRGB_AFTER_ROUNDING
-from pathtracer.raster.editing import Records, set_srgb
-from pathtracer.rendering.trials import Edit, Sampling, Trials
 
 PLAIN, MIPMAPPED = Sampling(), Sampling(1)
 _BLOCK = 8
@@ -36,16 +36,15 @@ _UNBOUNDED = 0.5  # a pixel whose range is wider than this share of its value is
 
 def as_engine(records: Records) -> None:
     """No bug: engines shade by the shading normal alone, and emissive surfaces light nothing."""
-    records.faults["plain_normals"] = 1
-    records.lamps["source"]["intensity"][records.lamps["is_patch"] != 0] = 0
+    records.departures = records.departures._replace(plain_normals=True)
+    records.lighting.lamps["source"]["intensity"][records.lighting.lamps["is_patch"] != 0] = 0
 
 
-def decoded_late(records: Records, way: int = SRGB_AFTER_FILTER) -> None:
+def decoded_late(records: Records, decoding: int = AFTER_FILTER) -> None:
     """glTF only recommends that colours be decoded before they are filtered."""
     for texture in records.textures():
         if texture["srgb"]:
-            texture["decodes_late"] = way if texture["depth"] == 1 else SRGB_AFTER_FILTER
-            set_srgb(texture, False)
+            set_decoding(records.heap, texture, decoding if texture["depth"] == 1 else AFTER_FILTER)
 
 
 def _drifted(side: int, records: Records) -> None:
@@ -63,7 +62,7 @@ def drawings(trials: Trials, edits: Sequence[Edit], stride: int) -> list[np.ndar
     late = trials.records([as_engine, *edits, decoded_late])
     if late.fingerprint() != records.fingerprint():
         images += [trials.draw(late, way, stride) for way in (PLAIN, MIPMAPPED, Sampling(1, 1.7))]
-        rounded = trials.records([as_engine, *edits, partial(decoded_late, way=SRGB_AFTER_ROUNDING)])
+        rounded = trials.records([as_engine, *edits, partial(decoded_late, decoding=AFTER_ROUNDING)])
         images.append(trials.draw(rounded, MIPMAPPED, stride))
     if records.textures(*_DATA):
         images += [
@@ -71,8 +70,7 @@ def drawings(trials: Trials, edits: Sequence[Edit], stride: int) -> list[np.ndar
             for side in (-1, 1)
         ]
     if records.is_smoother_than(_LEAST_ROUGHNESS):
-        clamped = trials.records([as_engine, *edits])
-        clamped.faults["least_roughness"] = _LEAST_ROUGHNESS
+        clamped = trials.records([as_engine, *edits, departing(least_roughness=_LEAST_ROUGHNESS)])
         images.append(trials.draw(clamped, MIPMAPPED, stride))
     # Opposite corners cancel on a gradient, as MSAA's samples do, and not at a crease.
     for x, y in (_CORNER, _CORNER), (_CORNER, -_CORNER):

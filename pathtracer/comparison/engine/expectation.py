@@ -9,13 +9,14 @@ import numpy as np
 
 from pathtracer.comparison.engine import envelope
 from pathtracer.comparison.engine.envelope import PLAIN, Envelope, as_engine
+from pathtracer.comparison.engine.records import Edit
+from pathtracer.comparison.engine.trials import Trials
 from pathtracer.comparison.image_causes.mistakes import Mistakes, Pixels, Predictor, Subject
 from pathtracer.comparison.verdict.frame import Frame, load_frame
 from pathtracer.comparison.verdict.judgement import Judgement
 from pathtracer.comparison.verdict.pair import Pair, make_pair
 from pathtracer.film.accuracy import DARK, nearby_mean
 from pathtracer.film.image import Image
-from pathtracer.rendering.trials import Edit, Trials
 
 NONE = Mistakes()
 _LEAST_COVERED, _WRONG_LEFT = 0.1, 0.25
@@ -41,7 +42,7 @@ class Expectation:
         self._gaps: list[np.ndarray] = []  # from the raster to the truth, at either end of its noise
         # The light of emissive surfaces, which the drawings lack: as the frame is expected to have it, and as it may.
         self._emitted, self._other_emitted = np.zeros_like(exact), exact - self._engine
-        if not is_real_time and self._right.lamps["is_patch"].any():
+        if not is_real_time and self._right.lighting.lamps["is_patch"].any():
             self._emitted, self._other_emitted = self._other_emitted, self._emitted
         if is_real_time and truth.stderr is not None:
             noise = np.nan_to_num(truth.stderr, posinf=0)

@@ -15,16 +15,16 @@ import numpy as np
 from pathtracer.comparison.diagnosis import Cause, Diagnosis
 from pathtracer.comparison.engine import envelope
 from pathtracer.comparison.engine.attribution import attribute, objects_with
-from pathtracer.comparison.engine.bugs import BUGS, FITTED, faults
+from pathtracer.comparison.engine.bugs import BUGS, FITTED
 from pathtracer.comparison.engine.envelope import MIPMAPPED, PLAIN, as_engine, misfit
 from pathtracer.comparison.engine.expectation import Expectation
+from pathtracer.comparison.engine.records import Edit, departing
 from pathtracer.comparison.image_causes.diagnose import diagnose, image_mistakes
 from pathtracer.comparison.image_causes.mistakes import Mistakes
 from pathtracer.comparison.image_causes.wording import describe
 from pathtracer.comparison.verdict.difference import excess
 from pathtracer.comparison.verdict.pair import Pair
 from pathtracer.film.accuracy import DARK
-from pathtracer.rendering.trials import Edit
 from pathtracer.scene.scene import Scene
 
 _SAMPLED_PIXELS = 2**15
@@ -98,12 +98,12 @@ class _Search:
                     yield form
 
     def _fitted(self, others: tuple[Form, ...]) -> Iterator[Form]:
-        for kind, (fault, text) in FITTED.items():
+        for kind, (field, text) in FITTED.items():
             images = [
-                self._drawn((*others, Form(kind, "", faults(**{fault: value}))))[-1] for value in (1, 2)
+                self._drawn((*others, Form(kind, "", departing(**{field: value}))))[-1] for value in (1, 2)
             ]
             value = _least(partial(self._misfit_along, images[0], images[1]), 0, 25)
-            yield Form(kind, text.format(value), faults(**{fault: value}))
+            yield Form(kind, text.format(value), departing(**{field: value}))
 
     def _misfit_along(self, single: np.ndarray, doubled: np.ndarray, value: float) -> float:
         image = single[::3] + (value - 1) * (doubled[::3] - single[::3])

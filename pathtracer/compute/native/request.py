@@ -20,8 +20,7 @@ from pathtracer.compute.native import target
 _PACKAGE = Path(__file__).parents[2]
 # No kernel is made from these packages, so a change to them compiles nothing again.
 _WITHOUT_KERNELS = {
-    "batches", "cli", "cluster", "comparison", "conformance", "convergence", "formats", "gpus", "rendering",
-    "selftest", "testing",
+    "batches", "cli", "cluster", "conformance", "convergence", "formats", "gpus", "rendering", "selftest", "testing",
 }  # fmt: skip
 
 

@@ -1,7 +1,5 @@
 """Spreads points evenly over the scene's emissive surfaces."""
 
-from typing import Any
-
 import numpy as np
 
 from pathtracer.compute.backend import group_size
@@ -14,21 +12,21 @@ from pathtracer.packed.material import by_name, emitting_share, resolve
 from pathtracer.packed.pack import Surfaces
 from pathtracer.packed.point import SurfaceCoords
 from pathtracer.packed.texture import Footprint
-from pathtracer.scene.transform import transform_points
+from pathtracer.raster.visibility.draws import Models, PackedSurfaces
 
 _POINTS, _LEAST_POINTS = 2**14, 16  # in all, and on one object
 _COORDS = np.dtype([("object", "i4"), ("triangle", "i4"), ("weights", "f4", 3)])
 _POINT = np.dtype([("position", "f8", 3), ("normal", "f8", 3), ("intensity", "f8", 3), ("coords", _COORDS)])
 
 
-def emitter_points(surfaces: Surfaces, arrays: tuple[Any, ...]) -> np.ndarray:
+def emitter_points(surfaces: Surfaces, models: Models, packed: PackedSurfaces) -> np.ndarray:
     """_POINT records, whose `intensity` is radiance times area."""
     emitters = [index for index, material in enumerate(surfaces.materials) if material.emits]
     if not emitters:
         return np.zeros(0, _POINT)
-    points = _spread_points(surfaces, emitters)
+    points = _spread_points(surfaces, models, emitters)
     emission = np.zeros((len(points), 3), np.float32)
-    _emission(*arrays, len(points), words_of(points["coords"]), emission.reshape(-1))
+    _emission(*packed, len(points), words_of(points["coords"]), emission.reshape(-1))
     points["intensity"] *= emission
     return points[points["intensity"].any(axis=1)]
 
@@ -55,12 +53,9 @@ def _emission(
         )
 
 
-def _spread_points(surfaces: Surfaces, emitters: list[int]) -> np.ndarray:
+def _spread_points(surfaces: Surfaces, models: Models, emitters: list[int]) -> np.ndarray:
     """Their `intensity` is the area that they stand for."""
-    meshes, materials = surfaces.meshes, surfaces.materials
-    corners = [
-        transform_points(surfaces.transforms[i], meshes[i].positions)[meshes[i].triangles] for i in emitters
-    ]
+    materials, corners = surfaces.materials, list(map(models.corners, emitters))
     normals, areas = zip(
         *map(normals_and_areas, corners, surfaces.objects["handedness"][emitters]), strict=True
     )

@@ -12,7 +12,7 @@ from pathtracer.media import grid, phase
 from pathtracer.media.types import GRID
 from pathtracer.raster.lighting.fog_volumes import VOLUME_WORDS, stretch_in, through_fog
 from pathtracer.raster.lighting.lamps import LAMP_WORDS, arriving
-from pathtracer.raster.lighting.pack import DIFFUSE_LEVEL
+from pathtracer.raster.lighting.layout import DIFFUSE_LEVEL
 from pathtracer.raster.lighting.sky import sky_at
 from pathtracer.raster.noise import noise
 from pathtracer.raster.shadows import hard, variance

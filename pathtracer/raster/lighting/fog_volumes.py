@@ -3,7 +3,7 @@
 import numpy as np
 
 from pathtracer.analysis.bounds import world_bounds
-from pathtracer.analysis.volumes import box_around, is_ellipsoid, volumes_of
+from pathtracer.analysis.volumes import Volume, box_around, is_ellipsoid
 from pathtracer.compute.records import Heap
 from pathtracer.compute.types import LightingRef, Ref, Vec3Ref, f32, ti, vec2, vec3
 from pathtracer.compute.vectors import FAR, dot
@@ -21,9 +21,11 @@ FOG_VOLUME = np.dtype(
 VOLUME_WORDS = FOG_VOLUME.itemsize // 4
 
 
-def pack_fog_volumes(scene: Scene, heap: Heap, origin: np.ndarray) -> tuple[int, int, int]:
+def pack_fog_volumes(
+    scene: Scene, volumes: list[Volume], heap: Heap, origin: np.ndarray
+) -> tuple[int, int, int]:
     """Their address, their count, and the address of their voxels. The largest come first."""
-    packer, volumes = MediumPacker(heap, origin), [v for v in volumes_of(scene) if not v.is_subsurface]
+    packer = MediumPacker(heap, origin)
     records, sizes = np.zeros(len(volumes), FOG_VOLUME), np.full(len(volumes), np.inf)
     for index, (record, volume) in enumerate(zip(records, volumes, strict=True)):
         record["medium"] = packer.add(volume)

@@ -8,6 +8,7 @@ from pathtracer.compute.types import (
     LightSampleRef,
     MaterialRef,
     SceneRef,
+    ShaderRef,
     ValueRef,
     Vec3Ref,
     f32,
@@ -20,9 +21,8 @@ from pathtracer.compute.vectors import cross, dot, largest, normalize
 from pathtracer.lights import punctual
 from pathtracer.lights.types import LightSample
 from pathtracer.packed.interaction import to_local
-from pathtracer.raster import faults
 from pathtracer.raster.lighting.fog_volumes import through_fog
-from pathtracer.raster.lighting.pack import LAMP
+from pathtracer.raster.lighting.layout import LAMP
 from pathtracer.raster.shadows import hard, panes, pcf, pcss, variance
 
 _FILTERS = [("hard", hard), ("pcf", pcf), ("pcss", pcss), ("variance", variance)]
@@ -88,6 +88,7 @@ def _lit_share(lighting: LightingRef, lamp: LampRef, position: Vec3Ref, lit_side
 @ti.func
 def lamp_light(
     scene: SceneRef,
+    shader: ShaderRef,
     lighting: LightingRef,
     vertex: InteractionRef,
     material: MaterialRef,
@@ -126,9 +127,10 @@ def lamp_light(
             if ti.static(scene.features.bsdf.extended):
                 surface.coat_alpha = ti.min(ti.sqrt(vertex.surface.coat_alpha**2 + blur * blur), 1)
             lit = albedos.toward(scene, material, surface, incoming)
-            found = scattering.evaluate(scene, material, surface, vertex.outgoing, incoming, False, lit)
-            if ti.static(scene.features.passes.faulty):
-                irradiance *= faults.lamp_gain(scene, lamp, light)
-                faults.with_short_normal(scene, vertex, material, incoming, found)
+            found = scattering.evaluate(
+                scene, material, surface, vertex.outgoing, incoming, False, lit, shader.respond
+            )
+            shader.alter_irradiance(lamp, light, irradiance)
+            shader.alter_scattering(vertex, material, incoming, found)
             radiance += irradiance * (found.value - ti.select(is_baked, found.diffuse, 0.0))
     return radiance

@@ -1,25 +1,23 @@
 """Packs what lights a rasterized scene: lamps with their shadow maps, and the prefiltered environment."""
 
 import itertools
-from typing import Any
 
 import numpy as np
 
+from pathtracer.analysis.volumes import Volume
 from pathtracer.bsdf.kulla_conty import albedo_table
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
 from pathtracer.compute.arrays import download, filled, upload
-from pathtracer.compute.records import Heap, Table
+from pathtracer.compute.records import Heap
 from pathtracer.images.cube_map import to_cube
 from pathtracer.lights.environment import pack_radiance
 from pathtracer.lights.punctual import punctual_record
-from pathtracer.lights.types import ENVIRONMENT, PUNCTUAL
-from pathtracer.media.types import MediaView
+from pathtracer.lights.types import ENVIRONMENT
 from pathtracer.options.raster import RasterOptions
 from pathtracer.packed.build_cache import BuildCache
-from pathtracer.packed.features import Features
-from pathtracer.packed.layout import SurfacesView
 from pathtracer.packed.pack import Surfaces
-from pathtracer.raster.lighting.fog_volumes import FOG_VOLUME, pack_fog_volumes
+from pathtracer.raster.lighting.fog_volumes import pack_fog_volumes
+from pathtracer.raster.lighting.layout import CONTENTS, DIFFUSE_LEVEL, LAMP, LightingArrays
 from pathtracer.raster.lighting.patches import Patch
 from pathtracer.raster.lighting.prefilter import ROUGH_LEVELS, diffuse_level, rough_levels
 from pathtracer.raster.shadows.maps import SHADOW_MAP, draw_maps, lay_out, light_maps
@@ -30,57 +28,16 @@ from pathtracer.raster.visibility.nearest import Visibility
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.scene import Scene
 
-# `source` has no size; `radius` is as it would be there. A patch of an emitter also has its `facing` and sides.
-LAMP = np.dtype(
-    [
-        ("source", PUNCTUAL),
-        ("radius", "f4"),
-        ("is_patch", "i4"),
-        ("facing", "f4", 3),
-        ("half_sides", "f4", (2, 3)),
-        ("maps", "i4"),
-        ("map_count", "i4"),
-    ]
-)
 _USUAL_TAPS = {"pcss": 8, "variance": 6}
-DIFFUSE_LEVEL = ROUGH_LEVELS + 1
-# `skies` has a level for each roughness, then the diffuse one. `tables` has one for each distribution and masking.
-CONTENTS = np.dtype(
-    [
-        ("lamps", "i4"),
-        ("lamp_count", "i4"),
-        ("panes", "i4"),
-        ("pane_count", "i4"),
-        ("has_sky", "i4"),
-        ("skies", "i4"),
-        ("tables", "i4"),
-        ("skybox", "i4"),
-        ("skybox_side", "i4"),
-        ("volumes", "i4"),
-        ("volume_count", "i4"),
-        ("voxels", "i4"),
-    ]
-)
-
-
-class LightingView(SurfacesView):
-    """The lighting has a heap of its own, which this reads as the surfaces' is read."""
-
-    def __init__(self, features: Features, heap: Any, map_depth: Any) -> None:
-        super().__init__(features, heap, None)
-        self.contents = Table(heap, CONTENTS)[0]
-        self.map_depth = map_depth
-        self.lamps, self.maps, self.skies = (Table(heap, row, 1) for row in (LAMP, SHADOW_MAP, ENVIRONMENT))
-        if features.passes.fog != "none":
-            self.volumes = Table(heap, FOG_VOLUME, 1)
-            self.media = MediaView(heap, Table(heap, "f4"), self.contents.voxels)
 
 
 class Lighting:
     """Each part is made again only when a setting that it depends on has changed."""
 
-    def __init__(self, scene: Scene, surfaces: Surfaces, models: Models, patches: list[Patch]) -> None:
-        self._scene = scene
+    def __init__(
+        self, scene: Scene, surfaces: Surfaces, models: Models, patches: list[Patch], fog: list[Volume]
+    ) -> None:
+        self._scene, self._fog = scene, fog
         self._origin = surfaces.origin
         self._models = models
         self._panes, self._is_pane = pane_records(surfaces)
@@ -94,7 +51,7 @@ class Lighting:
 
     def arrays(
         self, chosen: RasterOptions, slices: list[np.ndarray], visibility: Visibility | None
-    ) -> tuple[Any, Any]:
+    ) -> LightingArrays:
         """The arguments of `LightingView`. `slices` are for cascades; without `visibility` no map is drawn."""
         taps = chosen.shadow_taps or _USUAL_TAPS.get(chosen.shadow_filter)
         shadowing = [chosen.shadow_size, taps, *slices]
@@ -104,13 +61,13 @@ class Lighting:
         inputs = [chosen.harmonics, chosen.skybox, *shadowing]
         heap = self._cache.made("heap", inputs, lambda: upload(self._heap(chosen, groups, maps)))
         if visibility is None:
-            return heap, filled(1, 0)
+            return LightingArrays(heap, filled(1, 0))
         depths = self._cache.made(
             "depths", shadowing, lambda: draw_maps(maps, self._models, visibility, ~self._is_pane)
         )
-        if chosen.shadow_filter != "variance":
-            return heap, depths
-        return heap, self._cache.made("moments", shadowing, lambda: upload(moments(maps, download(depths))))
+        if chosen.shadow_filter == "variance":
+            depths = self._cache.made("moments", shadowing, lambda: upload(moments(maps, download(depths))))
+        return LightingArrays(heap, depths)
 
     def _maps(self, size: int, taps: int | None, slices: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """How many each lamp has, and all of them."""
@@ -140,7 +97,7 @@ class Lighting:
             contents["skybox"] = heap.add(cube)
             contents["skybox_side"] = side
         contents["volumes"], contents["volume_count"], contents["voxels"] = pack_fog_volumes(
-            self._scene, heap, self._origin
+            self._scene, self._fog, heap, self._origin
         )
         return heap.words()
 

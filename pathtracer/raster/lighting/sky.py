@@ -6,7 +6,6 @@ Each lobe's albedo multiplies the environment as blurred by that lobe. The albed
 
 from typing import Any
 
-from pathtracer.bsdf import scattering
 from pathtracer.bsdf.albedos import at_cosine
 from pathtracer.bsdf.kulla_conty import specular_albedos
 from pathtracer.bsdf.models import models_with
@@ -18,6 +17,7 @@ from pathtracer.compute.types import (
     MaterialRef,
     ResponseRef,
     SceneRef,
+    ShaderRef,
     SurfaceRef,
     ValueRef,
     Vec3Ref,
@@ -32,7 +32,7 @@ from pathtracer.compute.vectors import PI, dot, normalize
 from pathtracer.lights import environment
 from pathtracer.lights.types import ENVIRONMENT
 from pathtracer.packed.interaction import to_world
-from pathtracer.raster.lighting.pack import DIFFUSE_LEVEL
+from pathtracer.raster.lighting.layout import DIFFUSE_LEVEL
 from pathtracer.raster.lighting.prefilter import ROUGH_LEVELS
 
 _SKY_WORDS = ENVIRONMENT.itemsize // 4
@@ -110,7 +110,7 @@ def _sampled_lobe(
 
 @ti.func
 def lobe_albedos(
-    scene: SceneRef, lighting: LightingRef, vertex: InteractionRef, material: MaterialRef
+    scene: SceneRef, shader: ShaderRef, lighting: LightingRef, vertex: InteractionRef, material: MaterialRef
 ) -> Response:
     """The transmission's is that of a smooth surface, as is that of Disney's coat. The sheen's is in the diffuse."""
     albedos = Response()
@@ -124,7 +124,7 @@ def lobe_albedos(
             angles.half = ti.select(node == _NODES, specular.y, vertex.outgoing.z)
             angles.light = angles.view
         angles.light_albedos = at_cosine(scene, material, angles.light)
-        response = scattering.respond(scene, material, vertex.surface, angles)
+        response = shader.respond(scene, material, vertex.surface, angles)
         if node < _NODES:
             albedos.diffuse += response.diffuse * (PI * vec3(_WEIGHTS)[node >> 1])
         elif node == _NODES:

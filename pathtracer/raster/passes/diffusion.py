@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.analysis.volumes import Volume
+
 _TAPS = 64
 _LEAST_COLOR = 1e-3
 
@@ -22,6 +24,15 @@ def _radii() -> np.ndarray:
 
 def _profile(radius: Any) -> Any:
     return (np.exp(-radius) + np.exp(-radius / 3)) / radius
+
+
+def mean_free_paths(volumes: list[Volume], object_count: int) -> np.ndarray:
+    """Gives a row for each object id, which is 0 unless the object has a subsurface material."""
+    paths = np.zeros((object_count + 1, 3), np.float32)
+    for volume in volumes:
+        if volume.is_subsurface and volume.object is not None:
+            paths[volume.object + 1] = 1 / volume.medium.extinction
+    return paths
 
 
 def diffused(light: np.ndarray, layers: np.ndarray, camera: Any, mean_free_paths: np.ndarray) -> np.ndarray:

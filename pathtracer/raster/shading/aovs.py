@@ -12,7 +12,7 @@ from pathtracer.compute.vectors import dot
 from pathtracer.packed.aovs import AOVS, Aovs, aovs_at, mark_misses
 from pathtracer.packed.camera import camera_ray
 from pathtracer.raster.visibility.depth_test import EMPTY
-from pathtracer.raster.visibility.draws import DrawList
+from pathtracer.raster.visibility.draws import DrawList, PackedSurfaces
 from pathtracer.raster.visibility.triangle import (
     Stage,
     coords_of,
@@ -57,8 +57,8 @@ def _describe(
         store(out, index, layers)
 
 
-def describe(surfaces: tuple[Any, ...], draws: DrawList, viewport: Any, layer: Any) -> np.ndarray:
+def describe(surfaces: PackedSurfaces, draws: DrawList, viewport: Any, layer: Any) -> np.ndarray:
     """A record for each pixel of a viewport of one sample, with a field for each layer."""
     layers = np.zeros(sample_count(viewport), AOVS)
     _describe(len(layers), *surfaces, *draws.arrays, words_of(viewport), layer, words_of(layers))
-    return mark_misses(layers)
+    return mark_misses(layers).reshape(viewport["extent"][::-1])

@@ -11,7 +11,18 @@ from pathtracer.bsdf.types import parameter_layout
 from pathtracer.compute.backend import group_size
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Table, store, word_offset
-from pathtracer.compute.types import FeaturesRef, Nothing, RayRef, ShadeContextRef, Words, f32, i32, ti, vec2
+from pathtracer.compute.types import (
+    Constant,
+    FeaturesRef,
+    Nothing,
+    RayRef,
+    ShadeContextRef,
+    Words,
+    f32,
+    i32,
+    ti,
+    vec2,
+)
 from pathtracer.compute.vectors import dot
 from pathtracer.packed.camera import camera_ray
 from pathtracer.packed.material import by_name, material_words
@@ -57,12 +68,15 @@ def fill_gbuffer(
     chunks: Words,
     draws: Words,
     viewport: Words,
+    shader_class: Constant,
+    uniforms: Words,
     layer: Words,
     gbuffer: Words,
 ) -> Nothing:
     ti.loop_config(block_dim=ti.static(group_size(128)))
     for index in range(pixels):
         stage = ti.static(Stage(features, heap, texels, chunks, draws, viewport))
+        shader = ti.static(shader_class(uniforms))
         number = first_pixel + index
         window = stage.viewport
         id = layer[2 * number]
@@ -74,8 +88,8 @@ def fill_gbuffer(
             direction = camera_ray(window.camera, pixel, vec2(0), vec2(0)).direction
             coords = coords_of(stage, id, weights_at(corners, place))
             point = point_of(stage, id, coords)
-            values = material_at(stage, corners, place, coords, point, direction)
-            seen = seen_at(stage.scene, coords, point, by_name(stage.scene, values), direction)
+            values = material_at(stage, shader, corners, place, coords, point, direction)
+            seen = seen_at(stage.scene, shader, coords, point, by_name(stage.scene, values), direction)
             shading = seen.shading
             depth = dot(coords.weights, corners.z)
             geometry = _Geometry(

@@ -22,7 +22,11 @@ def _light_elsewhere(
     point = point_of(stage, id, coords)
     direction = from_camera(stage.viewport.camera, point.position)
     return light(
-        context, seen_at(stage.scene, coords, point, material, direction), material, direction, openness
+        context,
+        seen_at(stage.scene, context.shader, coords, point, material, direction),
+        material,
+        direction,
+        openness,
     )
 
 
@@ -34,11 +38,11 @@ def shade_triangle(
     corners = corners_of(stage, id)
     coords = coords_of(stage, id, weights_at(corners, place))
     point = point_of(stage, id, coords)
-    values = material_at(stage, corners, place, coords, point, direction)
+    values = material_at(stage, context.shader, corners, place, coords, point, direction)
     material = by_name(stage.scene, values)
     fragment = Fragment()
     if ti.static(stage.scene.features.passes.shading == "phong"):
-        seen = seen_at(stage.scene, coords, point, material, direction)
+        seen = seen_at(stage.scene, context.shader, coords, point, material, direction)
         fragment = light(context, seen, material, direction, openness)
     elif ti.static(stage.scene.features.passes.shading == "flat"):
         fragment = _light_elsewhere(context, id, vec3(1 / 3), material, openness)

@@ -12,7 +12,7 @@ from pathtracer.bsdf.models import unlit_radiance
 from pathtracer.bsdf.types import Response
 from pathtracer.compute.types import MaterialRef, SeenRef, ShadeContextRef, Vec3Ref, f32, i32, ti, vec3
 from pathtracer.compute.vectors import PI
-from pathtracer.packed.interaction import interaction_at
+from pathtracer.packed.interaction import interaction_within
 from pathtracer.packed.point import Point
 from pathtracer.raster.lighting.lamps import lamp_light
 from pathtracer.raster.lighting.sky import lobe_albedos, sky_light
@@ -26,8 +26,9 @@ def light(
     context: ShadeContextRef, seen: SeenRef, material: MaterialRef, direction: Vec3Ref, openness: f32
 ) -> Fragment:
     """`openness` dims the sky."""
-    scene, lighting = ti.static(context.stage.scene, context.lighting)
-    vertex = interaction_at(scene, Point(seen.position, seen.normal), material, seen.shading, -direction)
+    scene, lighting, shader = ti.static(context.stage.scene, context.lighting, context.shader)
+    point = Point(seen.position, seen.normal)
+    vertex = interaction_within(scene, point, material, seen.shading, -direction, shader.horizon(seen))
     sees_back = vertex.surface.inside
     is_baked = i32(seen.baked.w)
     baked = seen.baked.xyz
@@ -44,11 +45,13 @@ def light(
     if not seen.is_black:
         albedos = Response()
         if lighting.contents.has_sky or vertex.surface.lobes.glass > 0 or is_baked:
-            albedos = lobe_albedos(scene, lighting, vertex, material)
+            albedos = lobe_albedos(scene, shader, lighting, vertex, material)
         if is_baked:
             fragment.radiance += albedos.diffuse * baked * (1 / PI)
             albedos.diffuse, albedos.translucent = vec3(0), vec3(0)
-        fragment.radiance += lamp_light(scene, lighting, vertex, material, context.job.shadows, is_baked)
+        fragment.radiance += lamp_light(
+            scene, shader, lighting, vertex, material, context.job.shadows, is_baked
+        )
         fragment.radiance += sky_light(scene, lighting, vertex, material, albedos) * (
             material.occlusion * openness
         )

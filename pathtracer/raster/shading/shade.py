@@ -8,6 +8,7 @@ from pathtracer.compute.backend import group_size, loops_still_run, on_cpu
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Table, View, store
 from pathtracer.compute.types import (
+    Constant,
     FeaturesRef,
     Floats,
     Nothing,
@@ -23,11 +24,12 @@ from pathtracer.compute.types import (
 from pathtracer.compute.vectors import FAR
 from pathtracer.packed.camera import camera_ray
 from pathtracer.raster.lighting.fog import fog_along
-from pathtracer.raster.lighting.pack import LightingView
+from pathtracer.raster.lighting.layout import LightingView
 from pathtracer.raster.lighting.sky import sky_at
 from pathtracer.raster.lighting.skybox import skybox_at
 from pathtracer.raster.shading import blending, deferred, forward, weighted
 from pathtracer.raster.shading.light import Fragment
+from pathtracer.raster.shading.shader import Shader
 from pathtracer.raster.visibility.depth_test import EMPTY, FINISHED
 from pathtracer.raster.visibility.triangle import Stage, place_in_image, sample_offset
 from pathtracer.raster.visibility.viewport import SUBPIXELS
@@ -38,7 +40,7 @@ SHADING = np.dtype(
         for name in (
             "first_pixel",
             "is_last",
-            "is_veiled",
+            "blends",
             "shadows",
             "transparent",
             "fog_steps",
@@ -52,19 +54,21 @@ class _Context(View):
     def __init__(
         self,
         stage: Stage,
+        shader: Shader,
         lighting: LightingView,
         job: Any,
         layer: Any,
-        veils: Any,
+        in_front: Any,
         gbuffer: Any,
         openness: Any,
     ) -> None:
         self.stage = stage
+        self.shader = shader
         self.lighting = lighting
         self.job = Table(job, SHADING)[0]
         self.layer = layer
-        self.veil_floats = veils
-        self.veils = Table(veils, blending.VEIL)
+        self.in_front_floats = in_front
+        self.in_front = Table(in_front, blending.IN_FRONT)
         self.gbuffer = gbuffer
         self.openness = openness
         self.passes = stage.scene.features.passes
@@ -125,7 +129,7 @@ def _shade_pixel(context: ShadeContextRef, number: i32) -> vec4:
             for sample in range(viewport.samples):
                 if (covered >> sample) & 1:
                     if ti.static(context.passes.fog != "none"):
-                        color += alone * context.veils[(first + sample) * context.job.is_veiled].open
+                        color += alone * context.in_front[(first + sample) * context.job.blends].uncovered
                     if ti.static(context.passes.weighted):
                         color += weighted.blend(context, first + sample, id, fragment)
                     else:
@@ -142,21 +146,24 @@ def shade(
     chunks: Words,
     draws: Words,
     viewport: Words,
+    shader_class: Constant,
+    uniforms: Words,
     lighting: Words,
     map_depth: Words,
     job: Words,
     layer: Words,
     gbuffer: Words,
     openness: Floats,
-    veils: Floats,
+    in_front: Floats,
     colors: Floats,
     status: Words,
 ) -> Nothing:
     ti.loop_config(block_dim=ti.static(group_size(128)))
     for index in range(pixels):
         stage = ti.static(Stage(features, heap, texels, chunks, draws, viewport))
+        lights = ti.static(LightingView(features, lighting, map_depth))
         context = ti.static(
-            _Context(stage, LightingView(features, lighting, map_depth), job, layer, veils, gbuffer, openness)
+            _Context(stage, shader_class(uniforms), lights, job, layer, in_front, gbuffer, openness)
         )
         number = context.job.first_pixel + index
         store(colors, number, ti.static(Table(colors, ("f4", 4)))[number] + _shade_pixel(context, number))

@@ -8,6 +8,7 @@ from pathtracer.compute.types import (
     MaterialRef,
     PointRef,
     SceneRef,
+    ShaderRef,
     StageRef,
     Vec3Ref,
     f32,
@@ -20,9 +21,8 @@ from pathtracer.compute.types import (
 from pathtracer.compute.vectors import dot
 from pathtracer.packed.material import coverage, material_of, resolve, value_of
 from pathtracer.packed.point import uv_at
-from pathtracer.packed.shading import Shading, emission_at, shading_at
+from pathtracer.packed.shading import Shading, attributes_at, emission_at, shading_of
 from pathtracer.packed.texture import Spread, lookup
-from pathtracer.raster import faults
 from pathtracer.raster.shading import parallax
 from pathtracer.raster.visibility.triangle import footprint_at
 
@@ -34,7 +34,13 @@ Seen: Any = ti.types.struct(
 
 @ti.func
 def material_at(
-    stage: StageRef, corners: CornersRef, place: vec2, coords: CoordsRef, point: PointRef, direction: Vec3Ref
+    stage: StageRef,
+    shader: ShaderRef,
+    corners: CornersRef,
+    place: vec2,
+    coords: CoordsRef,
+    point: PointRef,
+    direction: Vec3Ref,
 ) -> Any:
     """The words of its parameters."""
     scene = ti.static(stage.scene)
@@ -42,19 +48,30 @@ def material_at(
     record = scene.materials[scene.objects[coords.object].material]
     if ti.static(scene.features.passes.parallax and scene.features.surface.bumped):
         read = parallax.shifted(scene, coords, point, direction, stage.viewport.parallax_steps)
-    values = resolve(scene, read, record.all_textures, footprint_at(stage, corners, place, coords))
-    if ti.static(scene.features.passes.faulty):
-        faults.alter_surface(scene, coords, values)
+    values = resolve(
+        scene, read, record.all_textures, footprint_at(stage, corners, place, coords), shader.lookup
+    )
+    shader.alter_material(scene, coords, values)
     return values
 
 
 @ti.func
 def seen_at(
-    scene: SceneRef, coords: CoordsRef, point: PointRef, material: MaterialRef, direction: Vec3Ref
+    scene: SceneRef,
+    shader: ShaderRef,
+    coords: CoordsRef,
+    point: PointRef,
+    material: MaterialRef,
+    direction: Vec3Ref,
 ) -> Seen:
-    record = scene.materials[material_of(scene, coords, 0.5)]
+    address = material_of(scene, coords, 0.5)
+    record = scene.materials[address]
+    attributes = attributes_at(scene, coords, material, address)
+    shader.alter_attributes(scene, coords, attributes)
     sees_back = dot(direction, point.normal) > 0
-    seen = Seen(point.position, point.normal, shading_at(scene, coords, point, material), coverage=1)
+    seen = Seen(
+        point.position, point.normal, shading_of(scene.features, attributes, point, material), coverage=1
+    )
     seen.is_black = record.black_back and sees_back
     if record.alpha_cutoff < 0:  # a mask has passed its test at each sample already
         seen.coverage = coverage(scene, coords, material.opacity)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.raster.compiled import compiled
+from pathtracer.compute.native.loops import loop
 from pathtracer.raster.visibility.draws import view_matrix
 from pathtracer.raster.visibility.spans import nearness_of, planes_of, span
 
@@ -30,9 +30,8 @@ class Casters:
             edges, nearness, winding, rows = planes_of(
                 (corners - camera["position"]) @ view_matrix(camera).T, viewport
             )
-            _count(
-                edges, nearness, winding * counts, rows, nearness_of(depths.astype(float), viewport), stencil
-            )
+            seen = nearness_of(depths.astype(float), viewport)
+            _count(*map(np.ascontiguousarray, (edges, nearness, winding * counts, rows, seen)), stencil)
         return stencil
 
     def _volume(self, light: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -56,7 +55,7 @@ class Casters:
         return moved[np.vstack([caps, caps[:, ::-1] + count, *sides])], counts
 
 
-@compiled
+@loop
 def _count(
     edges: np.ndarray,
     nearness: np.ndarray,
@@ -64,11 +63,12 @@ def _count(
     rows: np.ndarray,
     seen: np.ndarray,
     stencil: np.ndarray,
-) -> None:
+) -> bool:
     for index in range(len(edges)):
-        a, b, c = nearness[index]
+        a, b, c = nearness[index, 0], nearness[index, 1], nearness[index, 2]
         for row in range(rows[index, 0], rows[index, 1]):
             first, end = span(edges[index], row, stencil.shape[1])
             for column in range(first, end):
                 if a * column + b * row + c < seen[row, column]:
                     stencil[row, column] += steps[index]
+    return True

@@ -4,17 +4,18 @@ Clip space is (x, y, z): z is the depth along the camera's axis, and x / w and y
 and below the image's centre. w is z in perspective, and 1 in an orthographic view.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pathtracer.compute.arrays import upload
 from pathtracer.compute.records import words_of
 from pathtracer.errors import InputError
+from pathtracer.packed.features import Features
 from pathtracer.packed.layout import HIDDEN, SHADOWLESS
 from pathtracer.packed.pack import Surfaces
 from pathtracer.raster.visibility.culling import ObjectTree
+from pathtracer.scene.transform import transform_points
 
 # Triangles are numbered through all draws. Each draw starts a new chunk, which makes it quick to look up.
 CHUNK_BITS = 5
@@ -35,8 +36,15 @@ DRAW = np.dtype(
 )
 
 
-@dataclass(frozen=True)
-class DrawList:
+class PackedSurfaces(NamedTuple):
+    """The arguments of `SurfacesView`. The arrays are on the device."""
+
+    features: Features
+    heap: Any
+    texels: Any
+
+
+class DrawList(NamedTuple):
     arrays: tuple[Any, Any]  # the draw of each chunk, and the draws
     ids: int
     objects: np.ndarray  # of each chunk, by index
@@ -47,6 +55,7 @@ class Models:
 
     def __init__(self, surfaces: Surfaces) -> None:
         meshes, objects = surfaces.meshes, surfaces.objects
+        self._meshes, self._transforms, self.addresses = meshes, surfaces.transforms, surfaces.addresses
         distinct = {id(mesh): mesh for mesh in meshes}
         packed = {key: _add_positions(surfaces, mesh.positions) for key, mesh in distinct.items()}
         objects["positions"] = [packed[id(mesh)][0] for mesh in meshes]
@@ -76,6 +85,11 @@ class Models:
         )
         halves = np.einsum("naj,nj->na", np.abs(turned), self._halves[objects])
         return centres - halves, centres + halves
+
+    def corners(self, index: int) -> np.ndarray:
+        """Gives one object's triangles, relative to the scene's origin, with shape (triangles, 3, 3)."""
+        mesh = self._meshes[index]
+        return transform_points(self._transforms[index], mesh.positions)[mesh.triangles]
 
     def distances(self, position: np.ndarray) -> np.ndarray:
         """From there to the centre of each object's box."""

@@ -21,8 +21,9 @@ from pathtracer.raster.visibility.depth_test import (
     IDS,
     RULES,
 )
-from pathtracer.raster.visibility.draws import DrawList
+from pathtracer.raster.visibility.draws import DrawList, PackedSurfaces
 from pathtracer.raster.visibility.kernels import CLIPPING, POLYGON, POLYGONS, TRIANGLES, draw
+from pathtracer.raster.visibility.scan_line import scan_line
 from pathtracer.raster.visibility.viewport import sample_count
 
 _FIRST_DEFERRED = 2**14  # the list grows as it needs to
@@ -39,16 +40,14 @@ def check_finished(status: np.ndarray, tasks: int) -> None:
 
 
 class Visibility:
-    """`surfaces` are the arguments of `SurfacesView`."""
-
-    def __init__(self, surfaces: tuple[Features, Any, Any], tests_alpha: bool) -> None:
-        features, *arrays = surfaces
+    def __init__(self, surfaces: PackedSurfaces, tests_alpha: bool) -> None:
+        features = surfaces.features
         # Nothing else of a material matters here, so nearly all scenes share these kernels.
         textured = tests_alpha and features.surface.textured
         # Users' models are kept, because they move the fields of a material's record.
         bsdf = BsdfFeatures(features.bsdf.custom_models, features.bsdf.code_hash)
         surface = SurfaceFeatures(textured=textured, mipmapped=textured, alpha_tested=tests_alpha)
-        self._scene = Features(bsdf, surface), *arrays
+        self._surfaces = PackedSurfaces(Features(bsdf, surface), surfaces.heap, surfaces.texels)
         self._unused, self._deferred = filled(1, 0), filled(_FIRST_DEFERRED, 0)
         self._no_longs = np.zeros(1, np.int64) if isinstance(self._unused, np.ndarray) else self._unused
 
@@ -64,9 +63,7 @@ class Visibility:
         return layer if found or not between else None
 
     def by_scan_line(self, draws: DrawList, viewport: Any) -> Any:
-        from pathtracer.raster.visibility.scan_line import scan_line
-
-        return scan_line(self._scene, draws, viewport)
+        return scan_line(self._surfaces, draws, viewport)
 
     def depth_only(self, draws: DrawList, viewport: Any, threshold: float, depth: Any, start: int) -> None:
         """Draw into a part of a buffer that is EMPTY."""
@@ -75,7 +72,7 @@ class Visibility:
 
     def _draw(self, draws: DrawList, viewport: Any, rules: Any, buffers: tuple[Any, ...]) -> bool:
         status = np.zeros(3, np.int32)
-        common = (*self._scene, *draws.arrays, words_of(viewport), words_of(rules), status, *buffers)
+        common = (*self._surfaces, *draws.arrays, words_of(viewport), words_of(rules), status, *buffers)
         shares = polygons = self._unused
 
         def launch(step: int, tasks: int, seen: Any = None) -> Any:

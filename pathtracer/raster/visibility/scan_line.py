@@ -11,11 +11,11 @@ import numpy as np
 from pathtracer.compute.arrays import download, filled, upload
 from pathtracer.compute.backend import group_size
 from pathtracer.compute.launching import kernel
+from pathtracer.compute.native.loops import inlined, loop
 from pathtracer.compute.records import store, words_of
 from pathtracer.compute.types import FeaturesRef, Floats, Nothing, Words, i32, ti
-from pathtracer.raster.compiled import compiled
 from pathtracer.raster.visibility.depth_test import EMPTY
-from pathtracer.raster.visibility.draws import DrawList
+from pathtracer.raster.visibility.draws import DrawList, PackedSurfaces
 from pathtracer.raster.visibility.spans import nearness_of, planes_of, span
 from pathtracer.raster.visibility.triangle import Stage, corners_of, draw_of, front_of
 from pathtracer.util.memory import check_memory
@@ -45,46 +45,75 @@ def _transform(
             store(out, id, _Triangle(corners.x, corners.y, corners.z, front_of(stage, id)))
 
 
-@compiled
-def _sweep(edges: np.ndarray, nearness: np.ndarray, rows: np.ndarray, nearest: np.ndarray) -> None:
+@loop
+def _sweep(
+    edges: np.ndarray,
+    nearness: np.ndarray,
+    rows: np.ndarray,
+    order: np.ndarray,
+    room: np.ndarray,
+    nearest: np.ndarray,
+) -> bool:
+    """Writes the index of each pixel's nearest triangle, or -1. `order` has the triangles by their first rows.
+
+    `room` has four rows of integers to work in, each longer than the image's width and the count of triangles.
+    """
     height, width = nearest.shape
-    order = np.argsort(rows[:, 0])
-    arrivals = np.searchsorted(rows[:, 0][order], np.arange(height + 1))
-    active = order[:0]
+    # The spans that begin at a column are a linked list, which starts in `beginning` and goes on in `following`.
+    beginning, following, ends, open_spans = room[0], room[1], room[2], room[3]
+    retired = arrived = 0
     for row in range(height):
-        active = np.concatenate((active, order[arrivals[row] : arrivals[row + 1]]))
-        active = active[rows[active, 1] > row]
-        spans = [(*span(edges[each], row, width), each) for each in active]
-        spans.sort()
-        entered, column, open_spans = 0, 0, spans[:0]
-        while column < width:
-            while entered < len(spans) and spans[entered][0] <= column:
-                open_spans.append(spans[entered])
-                entered += 1
-            open_spans = [each for each in open_spans if each[1] > column]
-            best, most, end = -1, -np.inf, width
-            for _, last, each in open_spans:
-                value = nearness[each, 0] * column + nearness[each, 1] * row + nearness[each, 2]
-                if value > most or (value == most and each < best):
-                    best, most, end = each, value, last
-            if entered < len(spans):
-                end = min(end, spans[entered][0])
-            for _, _, each in open_spans:
-                gain = nearness[each, 0] - nearness[best, 0]
-                if gain > 0:
-                    gap = most - (nearness[each, 0] * column + nearness[each, 1] * row + nearness[each, 2])
-                    end = min(end, column + 1 + math.floor(min(gap / gain, width)))
-            nearest[row, column:end] = best
-            column = end
+        while arrived < len(order) and rows[order[arrived], 0] <= row:
+            arrived += 1
+        beginning[: width + 1] = -1
+        for index in range(retired, arrived):
+            each = order[index]
+            if row < rows[each, 1]:
+                first, ends[each] = span(edges[each], row, width)
+                following[each], beginning[first] = beginning[first], each
+            else:
+                order[index] = order[retired]
+                retired += 1
+        best = count = end = 0
+        for column in range(width):
+            each = beginning[column]
+            if each >= 0 or column == end:
+                while each >= 0:
+                    open_spans[count], each = each, following[each]
+                    count += 1
+                count, best, end = _next_run(nearness, ends, open_spans[:count], row, column, width)
+            nearest[row, column] = best
+    return True
 
 
-def scan_line(scene: tuple[Any, ...], draws: DrawList, viewport: Any) -> Any:
-    """A layer. `scene` are the arguments of `SurfacesView`."""
+@inlined
+def _next_run(
+    nearness: np.ndarray, ends: np.ndarray, open_spans: np.ndarray, row: int, column: int, width: int
+) -> tuple[int, int, int]:
+    """Drops the spans that have ended. Returns how many are left, the nearest, and the column at which its run ends."""
+    count, best, most, end = 0, -1, -np.inf, width
+    for each in open_spans:
+        if ends[each] > column:
+            open_spans[count] = each
+            count += 1
+            value = nearness[each, 0] * column + nearness[each, 1] * row + nearness[each, 2]
+            if value > most or (value == most and each < best):
+                best, most, end = each, value, ends[each]
+    for each in open_spans[:count]:
+        gain = nearness[each, 0] - nearness[best, 0]
+        if gain > 0:
+            gap = most - (nearness[each, 0] * column + nearness[each, 1] * row + nearness[each, 2])
+            end = min(end, column + 1 + math.floor(min(gap / gain, width)))
+    return count, best, end
+
+
+def scan_line(surfaces: PackedSurfaces, draws: DrawList, viewport: Any) -> Any:
+    """Gives the layer that `Visibility.nearest` would, but with no alpha test."""
     check_memory(600 * draws.ids, f"scan-line visibility of {draws.ids:,} triangles")
     (width, height), camera = viewport["extent"], viewport["camera"]
     layer = np.full((height, width, viewport["samples"], 2), EMPTY, np.int32)
     out = filled(_TRIANGLE_WORDS * max(draws.ids, 1), 0.0)
-    _transform(draws.ids, *scene, *draws.arrays, words_of(viewport), out)
+    _transform(draws.ids, *surfaces, *draws.arrays, words_of(viewport), out)
     triangles = download(out).reshape(-1, _TRIANGLE_WORDS).astype(float)
     near, far = (np.array([0, 0, nearness_of(float(camera[name]), viewport)]) for name in ("near", "far"))
     for sample in range(viewport["samples"]):
@@ -92,7 +121,8 @@ def scan_line(scene: tuple[Any, ...], draws: DrawList, viewport: Any) -> Any:
         rows[winding * triangles[:, 9] > 0] = 0
         edges = np.hstack([edges, (near - nearness)[:, None], (nearness - far)[:, None]])
         nearest = np.empty((height, width), np.int64)
-        _sweep(edges, nearness, rows, nearest)
+        room = np.empty((4, max(len(rows), width) + 1), np.int64)
+        _sweep(*map(np.ascontiguousarray, (edges, nearness, rows)), np.argsort(rows[:, 0]), room, nearest)
         y, x = np.nonzero(nearest >= 0)
         a, b, c = nearness[nearest[y, x]].T
         depths = nearness_of(a * x + b * y + c, viewport).astype(np.float32)  # it is its own inverse

@@ -7,9 +7,9 @@ Those need no clipping: Olano and Greer, Triangle Scan Conversion using 2D Homog
 import math
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
+from pathtracer.compute.native.loops import inlined
 from pathtracer.raster.visibility.viewport import SUBPIXELS
 
 
@@ -42,11 +42,12 @@ def planes_of(corners: np.ndarray, viewport: Any, sample: int = 0) -> Planes:
     return Planes(edges * winding[:, None, None], nearness, winding, rows.astype(np.int64))
 
 
-@numba.njit
+@inlined
 def span(edges: np.ndarray, row: int, width: int) -> tuple[int, int]:
     """The first column inside, and the one after the last. Of two triangles at an edge, just one has a point on it."""
     first, end = 0.0, float(width)
-    for a, b, c in edges:
+    for edge in range(len(edges)):
+        a, b, c = edges[edge, 0], edges[edge, 1], edges[edge, 2]
         rest = b * row + c
         if a > 0:
             first = max(first, -rest / a)

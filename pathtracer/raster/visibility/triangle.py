@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from pathtracer.compute.lazy_taichi import variable
 from pathtracer.compute.records import Table, View
 from pathtracer.compute.types import CoordsRef, CornersRef, Ref, StageRef, ValueRef, i32, ti, vec2, vec3, vec4
 from pathtracer.compute.vectors import combine, dot
@@ -25,8 +24,6 @@ class Stage(View):
         self.draws = Table(draws, DRAW)
         self.viewport = Table(viewport, VIEWPORT)[0]
         self.pairs = Table(viewport, ("i4", 2), 1)
-        if features.passes.faulty:
-            vars(self.scene).update(faults=self.viewport.faults, normal_length=variable(1.0))
 
 
 @ti.func

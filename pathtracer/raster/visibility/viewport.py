@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.bsdf.faults import FAULTS
 from pathtracer.compute.records import word_offset
 from pathtracer.packed.camera import CAMERA
 
@@ -31,7 +30,6 @@ VIEWPORT = np.dtype(
         ("parallax_steps", "i4"),
         ("is_mirrored", "i4"),
         ("paints", "i4"),  # whether a triangle has one depth, as if all were drawn from back to front
-        ("faults", FAULTS),
     ]
 )
 OFFSETS_WORD = word_offset(VIEWPORT, "offsets")

@@ -1,21 +1,18 @@
 """Draws one view many times, with mistakes and with the freedoms that an engine has, from one packed scene."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pathtracer.analysis.solids import solids_around
-from pathtracer.compute.arrays import download, upload
+from pathtracer.comparison.engine.records import Edit, Records
+from pathtracer.comparison.engine.shader import EngineShader
+from pathtracer.compute.arrays import download
 from pathtracer.film.image import Image
 from pathtracer.options.raster import RasterOptions
-from pathtracer.packed.camera import camera_record
-from pathtracer.raster.editing import Records
-from pathtracer.raster.pipeline import Look, Pipeline
+from pathtracer.raster.pipeline import Pipeline
 from pathtracer.raster.visibility.viewport import viewport_record
 from pathtracer.scene.scene import Scene
-
-Edit = Callable[[Records], object]
 
 
 class Sampling(NamedTuple):
@@ -31,29 +28,23 @@ class Trials:
 
     def __init__(self, scene: Scene, options: RasterOptions) -> None:
         self._options = options
-        self._pipeline = pipeline = Pipeline(scene, faulty=True)
-        self._camera = options.camera.replace(lens_radius=0)
-        around = solids_around(scene, self._camera.position)
-        self._absorption = around[-1].absorption if around else 0
-        heap, self._depths = pipeline.lighting.arrays(
-            options, [], pipeline.visibility if options.shadows else None
-        )
-        self._lighting = download(heap)
+        self._pipeline = Pipeline(scene, EngineShader)
+        self._look = self._pipeline.look(options, options.camera)
+        self._lighting = download(self._look.lighting.heap)
 
     def records(self, edits: Iterable[Edit] = ()) -> Records:
-        records = self._pipeline.records(self._lighting)
+        records = Records(self._pipeline, self._lighting)
         for edit in edits:
             edit(records)
         return records
 
     def draw(self, records: Records, sampling: Sampling, stride: int = 1) -> np.ndarray:
         """RGBA."""
-        options, viewport = self._options, self._viewport(sampling, stride)
-        viewport["faults"] = tuple(records.faults.values())
-        lighting = upload(records.lighting), self._depths
-        look = Look(options, lighting, options.shadows, options.transparent, self._absorption)
-        colors = self._pipeline.edited(records).colors(viewport, look, np.ones(1, np.float32), lambda _: None)
-        return np.nan_to_num(colors, copy=False, posinf=0, neginf=0).reshape(*viewport["extent"][::-1], 4)
+        look = self._look.with_lighting(records.lighting)._replace(uniforms=records.departures.uniforms())
+        colors = self._pipeline.edited(records.heap, records.fronts).colors(
+            self._viewport(sampling, stride), look
+        )
+        return np.nan_to_num(colors, copy=False, posinf=0, neginf=0)
 
     def image(self, metadata: dict[str, Any]) -> Image:
         """With no mistake."""
@@ -64,7 +55,7 @@ class Trials:
     def layers(self, records: Records, stride: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """The image of AOVS, and the cosine between each pixel's shading normal and the way to the camera."""
         viewport = self._viewport(Sampling(), stride)
-        layers = self._pipeline.edited(records).layers(viewport).reshape(viewport["extent"][::-1])
+        layers = self._pipeline.edited(records.heap, records.fronts).layers(viewport)
         camera, is_hit = viewport["camera"], layers["object_id"] > 0
         ways = camera["position"] - np.where(is_hit[..., None], layers["position"], 0)
         ways = (
@@ -76,7 +67,7 @@ class Trials:
 
     def _viewport(self, sampling: Sampling, stride: int) -> Any:
         options = self._options
-        camera = camera_record(self._camera, options.size, self._pipeline.origin)
+        camera = self._pipeline.camera_record(options.camera, options.size)
         camera["centre"] = (camera["centre"] - options.window[:2] - sampling.shift - 0.5) / stride + 0.5
         camera["pixel_size"] *= stride
         width, height = (-(-side // stride) for side in options.window[2:])
