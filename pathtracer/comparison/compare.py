@@ -1,4 +1,4 @@
-"""`compare`."""
+"""The function `compare`, which judges an image against another or against a scene."""
 
 import os
 from typing import Any
@@ -13,12 +13,6 @@ from pathtracer.comparison.verdict.pair import make_pair
 from pathtracer.errors import InputError
 from pathtracer.formats.load import is_scene_file
 from pathtracer.scene.scene import Scene
-
-
-def names_scene(source: Any) -> bool:
-    if isinstance(source, str | os.PathLike):
-        return is_scene_file(source)
-    return isinstance(source, Scene)
 
 
 def compare(
@@ -46,7 +40,9 @@ def compare(
     `reference` may be a scene, or its file, and `options` are then those of `render`. The candidate is judged as an
     engine's frame, and its shader's bugs are named. `tolerance` defaults to 0.005 then, and else to 0.02.
     """
-    is_scene = names_scene(reference)
+    is_scene = isinstance(reference, Scene) or (
+        isinstance(reference, str | os.PathLike) and is_scene_file(reference)
+    )
     if tolerance is None:
         tolerance = FRAME_TOLERANCE if is_scene else Criteria().tolerance
     criteria = Criteria(

@@ -1,4 +1,4 @@
-"""What `compare` gives."""
+"""The result of a comparison, and its figures."""
 
 import math
 import os
@@ -20,11 +20,11 @@ class Comparison:
     """The result of `compare`. It is true if the verdict is "pass", and `str` gives a short summary."""
 
     verdict: Verdict
-    causes: list[Cause]  # likeliest first; empty unless the verdict is "fail"
+    causes: list[Cause]  # The likeliest is first. There are none unless the verdict is "fail".
     detectable: dict[
         str, float
-    ]  # the smallest relative bias that would be seen in the "mean", a "tile", a "pixel"
-    samples_needed: int | None  # for each noisy image, to settle an inconclusive verdict
+    ]  # This is the smallest relative bias that would be seen in the "mean", in a "tile" and in a "pixel".
+    samples_needed: int | None  # Each noisy image needs this many to settle an inconclusive verdict.
     notes: list[str]
 
     def __init__(self, pair: Pair, judgement: Judgement, diagnosis: Diagnosis) -> None:
@@ -45,7 +45,7 @@ class Comparison:
 
     @cached_property
     def metrics(self) -> dict[str, float]:
-        """`bias`, `rmse`, `relative_mse`, `psnr`, `ssim` and `flip`. They are computed when first asked for."""
+        """The keys are `bias`, `rmse`, `relative_mse`, `psnr`, `ssim` and `flip`. They are computed on first use."""
         return self._maps.overall()
 
     @cached_property
@@ -57,7 +57,7 @@ class Comparison:
         return worst_region(self._pair)
 
     def to_dict(self) -> dict[str, Any]:
-        """Every figure, as `--json` prints it. None stands for a number that is infinite or undefined."""
+        """Return every figure, as `--json` prints it. None stands for a number that is infinite or undefined."""
         worst = self._worst_region if self.verdict == "fail" else None
         return self._figures(self._maps) | {"worst_region": worst}
 

@@ -106,16 +106,16 @@ PathRef: Any = Ref  # integrator.state.PathState
 PathVertexRef: Any = Ref  # integrator.state.PathVertex
 
 # The rasterizer.
-StageRef: Any = Ref  # raster.triangle.Stage
-CornersRef: Any = Ref  # raster.triangle.Corners
-TargetRef: Any = Ref  # raster.fragment.Target
-SpanRef: Any = Ref  # raster.scan.Span
-ShadeContextRef: Any = Ref  # raster.shade._Context
+DrawViewRef: Any = Ref  # raster.visibility.triangle.DrawView
+CornersRef: Any = Ref  # raster.visibility.triangle.Corners
+TargetRef: Any = Ref  # raster.visibility.depth_test.Target
+SpanRef: Any = Ref  # raster.visibility.scan.Span
+ShadeContextRef: Any = Ref  # raster.shading.shade._Context
 ShaderRef: Any = Ref  # raster.shading.shader.Shader
-SeenRef: Any = Ref  # raster.surface.Seen
-FragmentRef: Any = Ref  # raster.light.Fragment
-LightingRef: Any = Ref  # raster.lighting.LightingView
-LampRef: Any = Ref  # raster.lighting.LAMP
+ShadingPointRef: Any = Ref  # raster.shading.surface.ShadingPoint
+FragmentRef: Any = Ref  # raster.shading.light.Fragment
+LightingRef: Any = Ref  # raster.lighting.layout.LightingView
+LampRef: Any = Ref  # raster.lighting.layout.LAMP
 ShadowMapRef: Any = Ref  # raster.shadows.maps.SHADOW_MAP
 ReceiverRef: Any = Ref  # raster.shadows.lookup.Receiver
-ScreenRef: Any = Ref  # raster.occlusion.screen.Screen
+ScreenRef: Any = Ref  # raster.passes.occlusion.screen.Screen

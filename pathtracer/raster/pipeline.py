@@ -1,8 +1,8 @@
-"""The passes of a frame, in order.
+"""Draws a viewport: finds the layers of triangles at its samples, shades them and blends them.
 
-Solid and alpha-tested objects are drawn once. Blended and transmitting ones are peeled from front to back, so
-that every sample has its own order (Everitt, Interactive Order-Independent Transparency, 2001). Sorted blending
-peels one object after another instead, by the distance of their centres.
+Solid and alpha-tested objects are drawn once. Blended and transmitting ones are peeled from front to back, so that
+every sample has its own order (Everitt, Interactive Order-Independent Transparency, 2001). Sorted blending peels one
+object after another instead, by the distance of their centres.
 """
 
 import copy
@@ -41,13 +41,14 @@ from pathtracer.scene.camera import Camera
 from pathtracer.scene.material import Material
 from pathtracer.scene.scene import Scene
 
+# This stands in for the image of ambient occlusion where the options ask for none.
 NO_AO = np.ones(1, np.float32)
 _PLAIN_PASSES = Passes()
 _ANY_COVERAGE = 1e-30
-_PIXELS_IN_LAUNCH = 2**16  # short enough for progress and Ctrl-C
+_PIXELS_IN_LAUNCH = 2**16  # A launch is kept this short for the sake of progress and Ctrl-C.
 
 
-class Look(NamedTuple):
+class DrawSettings(NamedTuple):
     """How a viewport is shaded. `shadows` and `transparent` count in place of those in the options."""
 
     options: RasterOptions
@@ -101,29 +102,31 @@ class Pipeline:
         """Gives the CAMERA record. The rasterizer takes every camera as a pinhole."""
         return camera_record(camera.replace(lens_radius=0), size, self.origin)
 
-    def look(self, options: RasterOptions, camera: Camera, slices: Sequence[np.ndarray] = ()) -> Look:
+    def settings(
+        self, options: RasterOptions, camera: Camera, slices: Sequence[np.ndarray] = ()
+    ) -> DrawSettings:
         """Draws the shadow maps, if the options have shadows. `slices` are those of the view, for cascades."""
         around = solids_around(self.scene, camera.position)
         lighting = self.lighting.arrays(options, list(slices), self.visibility if options.shadows else None)
-        return Look(
+        return DrawSettings(
             options, lighting, options.shadows, options.transparent, around[-1].absorption if around else 0
         )
 
     def colors(
         self,
         viewport: Any,
-        look: Look,
+        settings: DrawSettings,
         ao: np.ndarray = NO_AO,
         progress: Callable[[float], None] = lambda _: None,
     ) -> np.ndarray:
         """Gives premultiplied RGBA. `ao` is each pixel's ambient occlusion, which is read if the options ask for it."""
-        solids, solid, start = self._solids(viewport, look)
-        blended = self._blended(viewport, look)
-        absorption = 0 if look.options.transparency == "weighted" else look.absorption
+        solids, solid, start = self._solids(viewport, settings)
+        blended = self._blended(viewport, settings)
+        absorption = 0 if settings.options.transparency == "weighted" else settings.absorption
         job = np.zeros((), SHADING)
         job["blends"] = bool(blended) or np.any(absorption)
-        job["shadows"], job["transparent"] = look.shadows, look.transparent
-        job["fog_steps"], job["hides_subsurface"] = look.options.fog_steps, look.hides_subsurface
+        job["shadows"], job["transparent"] = settings.shadows, settings.transparent
+        job["fog_steps"], job["hides_subsurface"] = settings.options.fog_steps, settings.hides_subsurface
         in_front = np.zeros(sample_count(viewport) if job["blends"] else 1, IN_FRONT)
         in_front["transmittance"], in_front["uncovered"], in_front["absorption"] = 1, 1, absorption
         colors = filled(4 * int(viewport["extent"].prod()), 0.0)
@@ -133,17 +136,17 @@ class Pipeline:
             while (
                 layer := self.visibility.nearest(draws, viewport, _ANY_COVERAGE, (layer, solid))
             ) is not None:
-                self._shade(draws, viewport, look, job, layer, buffers, lambda _: progress(0))
+                self._shade(draws, viewport, settings, job, layer, buffers, lambda _: progress(0))
         job["is_last"] = True
         if self._is_matte.any():  # Mattes have hidden what lies behind them, and now show the background.
             ids = (words := download(solid))[::2]
             ids[np.append(self._is_matte[solids.objects], False).take(ids >> CHUNK_BITS, mode="clip")] = EMPTY
             solid = upload(words)
-        self._shade(solids, viewport, look, job, solid, buffers, progress)
+        self._shade(solids, viewport, settings, job, solid, buffers, progress)
         return download(colors).reshape(*viewport["extent"][::-1], 4)
 
-    def solid_depths(self, viewport: Any, look: Look) -> np.ndarray:
-        _, layer, _ = self._solids(viewport, look)
+    def solid_depths(self, viewport: Any, settings: DrawSettings) -> np.ndarray:
+        _, layer, _ = self._solids(viewport, settings)
         return download(layer)[1::2].view(np.float32).reshape(viewport["extent"][::-1])
 
     def layers(
@@ -155,13 +158,13 @@ class Pipeline:
             self._surfaces(), draws, viewport, self.visibility.nearest(draws, viewport, least_opacity)
         )
 
-    def gbuffer(self, viewport: Any, look: Look) -> dict[str, np.ndarray]:
+    def gbuffer(self, viewport: Any, settings: DrawSettings) -> dict[str, np.ndarray]:
         """Gives the G-buffer's layers by name, each with a row for each pixel."""
         draws = self.models.draw_list(viewport, ~self.is_blended)
         solid = self.visibility.nearest(draws, viewport, _ANY_COVERAGE)
         parts = [
             gbuffer_aovs(
-                download(self._gbuffer(draws, viewport, look, solid, first, count)).reshape(count, -1)
+                download(self._gbuffer(draws, viewport, settings, solid, first, count)).reshape(count, -1)
             )
             for first, count in _launches(viewport)
         ]
@@ -171,10 +174,10 @@ class Pipeline:
         features = Features(self.bsdf_features, self._surface_features, self._light_features, passes=passes)
         return PackedSurfaces(features, self.heap, self._texels)
 
-    def _solids(self, viewport: Any, look: Look) -> tuple[DrawList, Any, Any]:
+    def _solids(self, viewport: Any, settings: DrawSettings) -> tuple[DrawList, Any, Any]:
         """Gives the solid objects' draws and their layer, and the layer of the mirror if they are seen in one."""
-        if look.mirror is not None:
-            is_mirror = np.arange(len(self.is_blended)) == look.mirror
+        if settings.mirror is not None:
+            is_mirror = np.arange(len(self.is_blended)) == settings.mirror
             start = self.visibility.nearest(
                 self.models.draw_list(viewport, is_mirror, False), viewport, _ANY_COVERAGE
             )
@@ -183,16 +186,16 @@ class Pipeline:
             layer = self.visibility.nearest(draws, viewport, _ANY_COVERAGE, (start, empty))
             return draws, empty if layer is None else layer, start
         draws = self.models.draw_list(viewport, ~self.is_blended)
-        if look.options.visibility != "scan-line":
+        if settings.options.visibility != "scan-line":
             return draws, self.visibility.nearest(draws, viewport, _ANY_COVERAGE), None
         if self._has_masks:
             raise InputError("scan-line visibility has no alpha test, and a material has an `alpha_cutoff`")
         return draws, self.visibility.by_scan_line(draws, viewport), None
 
-    def _blended(self, viewport: Any, look: Look) -> list[DrawList]:
+    def _blended(self, viewport: Any, settings: DrawSettings) -> list[DrawList]:
         """Gives the groups of blended objects that are peeled together, from front to back."""
         groups: Any = [self.is_blended]
-        if look.options.transparency == "sorted":
+        if settings.options.transparency == "sorted":
             order = np.argsort(self.models.distances(viewport["camera"]["position"]), kind="stable")
             groups = (np.arange(len(order)) == index for index in order[self.is_blended[order]])
         return [draws for wanted in groups if (draws := self.models.draw_list(viewport, wanted)).ids]
@@ -201,28 +204,32 @@ class Pipeline:
         self,
         draws: DrawList,
         viewport: Any,
-        look: Look,
+        settings: DrawSettings,
         job: Any,
         layer: Any,
         buffers: tuple[Any, ...],
         progress: Callable[[float], None],
     ) -> None:
-        passes = self.passes(look.options, is_blended=not job["is_last"])
+        passes = self.passes(settings.options, is_blended=not job["is_last"])
         view = *self._surfaces(passes), *draws.arrays, words_of(viewport)
-        inputs = *view, self._shader, look.uniforms, *look.lighting, words_of(job), layer
+        inputs = *view, self._shader, settings.uniforms, *settings.lighting, words_of(job), layer
         status = np.zeros(3, np.int32)
         for first, count in _launches(viewport):
             job["first_pixel"] = first
-            gbuffer = self._gbuffer(draws, viewport, look, layer, first, count) if passes.deferred else layer
+            gbuffer = (
+                self._gbuffer(draws, viewport, settings, layer, first, count) if passes.deferred else layer
+            )
             shade(count, *inputs, gbuffer, *buffers, status)
             check_finished(status, count)
             progress((first + count) / viewport["extent"].prod())
 
-    def _gbuffer(self, draws: DrawList, viewport: Any, look: Look, layer: Any, first: int, count: int) -> Any:
-        surfaces = self._surfaces(self.passes(look.options))
+    def _gbuffer(
+        self, draws: DrawList, viewport: Any, settings: DrawSettings, layer: Any, first: int, count: int
+    ) -> Any:
+        surfaces = self._surfaces(self.passes(settings.options))
         gbuffer = filled(count * record_words(surfaces), 0)
         view = *surfaces, *draws.arrays, words_of(viewport)
-        fill_gbuffer(first, count, *view, self._shader, look.uniforms, layer, gbuffer)
+        fill_gbuffer(first, count, *view, self._shader, settings.uniforms, layer, gbuffer)
         return gbuffer
 
 

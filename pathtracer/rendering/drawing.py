@@ -10,13 +10,14 @@ from pathtracer.options.raster import RasterOptions
 from pathtracer.options.view import Window
 from pathtracer.packed.aovs import LEAST_OPACITY
 from pathtracer.raster.passes.multipass import Multipass
-from pathtracer.raster.pipeline import NO_AO, Look, Pipeline
+from pathtracer.raster.pipeline import NO_AO, DrawSettings, Pipeline
 from pathtracer.raster.shadows.cascades import frustum_slices
 from pathtracer.raster.visibility.viewport import viewport_record
 from pathtracer.scene.camera import Camera
 
 _BAND_SAMPLES = 2**22
-_PROBES = {"nearest": -1, "bilinear": 0, "trilinear": 1, "anisotropic": 16, "ewa": 16}  # as in `Footprint`
+# These are the `probes` of a `Footprint` for each texture filter.
+_PROBES = {"nearest": -1, "bilinear": 0, "trilinear": 1, "anisotropic": 16, "ewa": 16}
 
 
 class Drawing:
@@ -34,11 +35,13 @@ class Drawing:
 
     def compile(self) -> None:
         """Compiles the kernels, by drawing one pixel without shadow maps."""
-        look = Look(self._options, self._pipeline.lighting.arrays(self._options, self._slices, None))
-        self._pipeline.colors(self._viewport(self.record, (0, 0, 1, 1)), look)
+        settings = DrawSettings(
+            self._options, self._pipeline.lighting.arrays(self._options, self._slices, None)
+        )
+        self._pipeline.colors(self._viewport(self.record, (0, 0, 1, 1)), settings)
 
     def colors(self, window: Window, progress: Callable[[float], None], jitter: Any = 0) -> np.ndarray:
-        """With SSAA it is drawn larger, and each pixel is the mean of its block."""
+        """Gives premultiplied RGBA. With SSAA the window is drawn larger, and each pixel is the mean of its block."""
         options = self._options
         whole = (0, 0, *options.size)
         if options.reflections == "screen" and window != whole:
@@ -62,10 +65,10 @@ class Drawing:
                 ao = within(self.occlusion, band).repeat(scale, axis=0).repeat(scale, axis=1)
             viewport = self._viewport(camera, np.multiply(band, scale))
             if options.is_multipass:
-                colors = self._multipass.colors(viewport, self._look, ao)
+                colors = self._multipass.colors(viewport, self._settings, ao)
                 show(1)
             else:
-                colors = self._pipeline.colors(viewport, self._look, ao, show)
+                colors = self._pipeline.colors(viewport, self._settings, ao, show)
             colors = colors.reshape(rows, scale, width, scale, 4)
             rgba[row : row + rows] = colors.mean(axis=(1, 3)) if scale > 1 else colors[:, 0, :, 0]
         return rgba
@@ -73,7 +76,7 @@ class Drawing:
     def layers(
         self, window: Window, only_solids: bool = False, least_opacity: float = LEAST_OPACITY
     ) -> np.ndarray:
-        """An image of AOVS."""
+        """Gives an image of AOVS records."""
         parts = [
             self._pipeline.layers(viewport_record(self.record, band), only_solids, least_opacity)
             for band in _bands(window, 1)
@@ -82,7 +85,7 @@ class Drawing:
 
     def gbuffer(self, window: Window) -> dict[str, np.ndarray]:
         parts = [
-            self._pipeline.gbuffer(self._viewport(self.record, band), self._look)
+            self._pipeline.gbuffer(self._viewport(self.record, band), self._settings)
             for band in _bands(window, 1)
         ]
         joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -90,7 +93,7 @@ class Drawing:
 
     @cached_property
     def occlusion(self) -> np.ndarray:
-        """Of the whole image."""
+        """The ambient occlusion is that of the whole image, since what hides a pixel's sky may lie outside a crop."""
         from pathtracer.raster.passes.occlusion.kernel import screen_occlusion
 
         options = self._options
@@ -103,9 +106,9 @@ class Drawing:
         return frustum_slices(self.record, self._options.size, self._pipeline.models, count) if count else []
 
     @cached_property
-    def _look(self) -> Look:
-        look = self._pipeline.look(self._options, self._camera, self._slices)
-        return look._replace(hides_subsurface=self.hides_subsurface)
+    def _settings(self) -> DrawSettings:
+        settings = self._pipeline.settings(self._options, self._camera, self._slices)
+        return settings._replace(hides_subsurface=self.hides_subsurface)
 
     def _viewport(self, camera: Any, window: Any) -> Any:
         viewport = viewport_record(camera, window, self._options.msaa, _PROBES[self._options.texture_filter])

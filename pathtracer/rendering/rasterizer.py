@@ -1,4 +1,4 @@
-"""From a scene and options to a rasterized image."""
+"""Rasterizes a scene into an `Image`, with the passes that need whole frames and with the AOVs."""
 
 import math
 from collections.abc import Callable
@@ -25,7 +25,7 @@ from pathtracer.scene.scene import Scene
 from pathtracer.util.memory import check_memory
 from pathtracer.util.timing import Stopwatch
 
-_FAINTEST = 1e-6  # the least opacity that has a matte
+_FAINTEST = 1e-6  # A surface gets a Cryptomatte only if its opacity is at least this.
 
 
 class Rasterizer:
@@ -62,9 +62,9 @@ class Rasterizer:
             aovs = self._aovs(drawing, options)
         broken = ~np.isfinite(rgba.sum(axis=2))
         rgba[broken, :3] = 0
-        notes = [f"{broken.sum()} pixels were not finite and are black"] if broken.any() else []
+        warnings = [f"{broken.sum()} pixels were not finite and are black"] if broken.any() else []
         metadata = asked.model_dump(mode="json", exclude={"aovs"})
-        metadata |= {"renderer": "raster", "warnings": notes}
+        metadata |= {"renderer": "raster", "warnings": warnings}
         rgb, alpha = rgba[:, :, :3].copy(), rgba[:, :, 3].copy()
         aovs |= fitted_to_alpha(aovs, alpha, self._scene, options)
         if composite.has_backdrop:
@@ -72,7 +72,7 @@ class Rasterizer:
         return Image(rgb, alpha, None, aovs, metadata)
 
     def _diffused(self, options: RasterOptions, progress: Callable[[float], None]) -> np.ndarray:
-        """The light to be blurred is the difference between the whole image with it and without."""
+        """Draws the image with and without the diffuse light of subsurface materials, and blurs the difference."""
         whole = options.replace(crop=None)
         drawings = [self._drawing(whole, whole.camera, hides) for hides in (False, True)]
         rgba = self._colors(drawings[0], whole, lambda done: progress(done / 2))
@@ -86,7 +86,7 @@ class Rasterizer:
     def _colors(
         self, drawing: Drawing, options: RasterOptions, progress: Callable[[float], None]
     ) -> np.ndarray:
-        """A pass that looks at a pixel's neighbours needs the whole image, whatever the crop."""
+        """Draws and anti-aliases the window. FXAA and SMAA look at neighbours, so they need the whole image."""
         if smooth := {"fxaa": fxaa, "smaa": smaa}.get(options.aa):
             return within(smooth(drawing.colors((0, 0, *options.size), progress)), options.window)
         if options.aa == "taa":
@@ -96,6 +96,7 @@ class Rasterizer:
     def _over_time(
         self, last: Drawing, options: RasterOptions, progress: Callable[[float], None]
     ) -> np.ndarray:
+        """Draws TAA's frames, of which `last` has the final camera."""
         from pathtracer.raster.passes.antialiasing.taa import History, camera_path, jitters
 
         def show(index: int, done: float) -> None:

@@ -7,6 +7,7 @@ from scipy import ndimage
 import pathtracer as pt
 from pathtracer.raster.passes.antialiasing.smaa import smaa
 from pathtracer.raster.visibility import draws
+from tests.raster.likeness import assert_alike
 from tests.support.scenes import BOX, QUAD, glow, place, probe
 
 pytestmark = pytest.mark.usefixtures("device")
@@ -35,10 +36,8 @@ def renderer(device):
 @pytest.mark.parametrize("options", [{}, {"msaa": 4, "crop": (9, 5, 60, 40)}])
 def test_the_scan_line_sees_what_the_z_buffer_does(renderer, camera, options):
     options = options | {"size": SIZE, "camera": camera, "shadows": False}
-    assert (
-        differing(renderer.rasterize(visibility="scan-line", **options), renderer.rasterize(**options))
-        < 0.004
-    )
+    swept, buffered = (renderer.rasterize(visibility=name, **options) for name in ("scan-line", "z-buffer"))
+    assert_alike(swept.rgb, buffered.rgb, 0.996, rtol=0.01, atol=5e-4)
 
 
 def test_the_scan_line_culls_backs_and_refuses_masks():
@@ -67,7 +66,9 @@ def test_shadow_volumes_give_the_traced_shadows(camera):
         view = {"size": SIZE, "camera": camera}
         truth = renderer.render(spp=256, max_bounces=1, filter="center", pilot=False, **view)
         assert differing(renderer.rasterize(shadows=False, **view), truth) > 0.04
-        assert differing(renderer.rasterize(shadow_filter="volumes", **view), truth) < 0.004
+        assert_alike(
+            renderer.rasterize(shadow_filter="volumes", **view).rgb, truth.rgb, 0.996, rtol=0.01, atol=5e-4
+        )
 
 
 @pytest.mark.parametrize("camera", CAMERAS[:2])

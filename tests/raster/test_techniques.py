@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
+from tests.raster.likeness import assert_alike
 from tests.support.command import run
 from tests.support.scenes import QUAD, place, probe, wall
 from tools.technique_cases import CASES
@@ -89,7 +90,7 @@ def test_deferred_shading_gives_the_forward_picture():
     )
     with pt.Renderer(scene.replace(objects=[*scene.objects, pane])) as renderer:
         forward, deferred = (renderer.rasterize(size=SIZE, pipeline=name) for name in ("forward", "deferred"))
-    assert np.isclose(deferred.rgb, forward.rgb, rtol=1e-3, atol=1e-5).mean() > 0.999
+    assert_alike(deferred.rgb, forward.rgb, 0.999, rtol=1e-3, atol=1e-5)
 
 
 def test_the_gbuffer_is_written_as_layers(capfd, tmp_path):

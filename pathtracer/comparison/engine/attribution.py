@@ -1,4 +1,4 @@
-"""What is known of a difference that no bug explains: which materials, lobes or lights carry it."""
+"""Says which materials, lobes or lights carry a difference that no bug explains."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,20 +14,20 @@ from pathtracer.comparison.verdict.pair import Pair
 from pathtracer.film.accuracy import DARK
 from pathtracer.scene.scene import Scene
 
-_MOST, _NAMED = 0.8, 3  # names are given until they hold that share of the error
+_MOST, _NAMED = 0.8, 3  # Objects are named if at most _NAMED of them hold the fraction _MOST of the error.
 _MOST_LIGHTS = 16
 _LEAST_FIT = 0.5
 
 
 def objects_with(pair: Pair, errors: np.ndarray, by_material: bool = False) -> list[str]:
-    """The few that hold most of those errors."""
+    """Names the few objects or materials that hold most of those errors. If it takes many, none is named."""
     if (table := object_table(pair)) is None or not errors.any():
         return []
     _, labels, names, materials = table
     distinct, groups = np.unique(materials if by_material and materials else names, return_inverse=True)
-    shares = np.bincount(groups[labels].ravel(), errors.ravel()) / errors.sum()
-    order = np.argsort(-shares, kind="stable")
-    count = np.searchsorted(np.cumsum(shares[order]), _MOST) + 1
+    fractions = np.bincount(groups[labels].ravel(), errors.ravel()) / errors.sum()
+    order = np.argsort(-fractions, kind="stable")
+    count = np.searchsorted(np.cumsum(fractions[order]), _MOST) + 1
     return [str(name) for name in distinct[order[:count]]] if count <= _NAMED else []
 
 
@@ -36,6 +36,7 @@ def _dark_lamp(index: int, records: Records) -> None:
 
 
 def attribute(expectation: Expectation, judged: Pair, scene: Scene, stride: int) -> Iterator[str]:
+    """Yields sentences on where the error lies, and on the lobe or the light whose gain would fit it."""
     errors = excess(judged)
     if materials := objects_with(judged, np.square(errors).sum(axis=2), by_material=True):
         brighter = np.square(errors.clip(0)).sum() / np.square(errors).sum()
@@ -61,6 +62,6 @@ def attribute(expectation: Expectation, judged: Pair, scene: Scene, stride: int)
         if part.any() and error.any():
             change = error @ part / (part @ part)
             fits.append((change * (error @ part) / (error @ error), name, 1 + change))
-    for share, name, gain in sorted(fits, reverse=True)[:2]:
-        if share > max(_LEAST_FIT, 0.9 * max(fits)[0]):
-            yield f"{share:.0%} of it follows {name}, as if that were {max(gain, 0):.2g} times as bright."
+    for fraction, name, gain in sorted(fits, reverse=True)[:2]:
+        if fraction > max(_LEAST_FIT, 0.9 * max(fits)[0]):
+            yield f"{fraction:.0%} of it follows {name}, as if that were {max(gain, 0):.2g} times as bright."

@@ -1,4 +1,4 @@
-"""Common bugs of shaders, each as a change to the rasterizer's packed scene."""
+"""The common bugs of shaders, each as an edit of the rasterizer's packed scene or of its shader's uniforms."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ _COLORS, _DATA = ("base_color", "emission"), ("metallic", "roughness", "occlusio
 
 
 class Bug(NamedTuple):
-    """`case` is the conformance scene that shows it alone. `forms` are the ways to make it, by their names."""
+    """`case` is the conformance scene that shows the bug alone. `forms` has the edits that make it, by name."""
 
     description: str
     advice: str
@@ -32,7 +32,7 @@ def _textures(change: Callable[[Any], object], *parameters: str) -> Edit:
 
 
 def _times(name: str, factors: Any, *parameters: str) -> Edit:
-    """On one or two fields of those textures."""
+    """Gives the edit that multiplies some fields of those parameters' textures. Spaces part the fields in `name`."""
 
     def change(texture: Any) -> None:
         for field in name.split():
@@ -100,7 +100,7 @@ def _objects(name: str, value: Callable[[Any], Any]) -> Edit:
 
 
 def _fronts(value: Callable[[Any, Any], Any]) -> Edit:
-    """From the fronts as they are, and each object's handedness."""
+    """Gives the edit that sets each object's `front`, from the one that it has and from its handedness."""
 
     def edit(records: Records) -> None:
         records.fronts[:] = value(records.fronts, records.objects["handedness"])
@@ -109,7 +109,7 @@ def _fronts(value: Callable[[Any, Any], Any]) -> Edit:
 
 
 def _cones(angles: Callable[[Any, Any], tuple[Any, Any]]) -> Edit:
-    """From the inner and the outer angle of each of glTF's spots."""
+    """Gives the edit that changes the inner and the outer angle of each spot with glTF's ramp."""
 
     def edit(records: Records) -> None:
         for spot in records.lighting.lamps["source"]:
@@ -358,7 +358,8 @@ BUGS = {
         },
     ),
 }
-# A bug whose form is a number: the fault that it sets, which the picture is linear in, and how to tell it.
+# These bugs have a form that is fitted. Each has a field of `Departures`, in which the picture must be linear, and the
+# words for its value.
 FITTED = {
     "fresnel-f0-wrong": ("f0_gain", "that of dielectrics is {:.2g} times what it should be"),
     "specular-scale-wrong": ("specular_gain", "it is {:.2g} times what it should be"),

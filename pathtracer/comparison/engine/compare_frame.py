@@ -30,10 +30,10 @@ from pathtracer.rendering.context import SceneContext
 from pathtracer.rendering.session import RenderSession
 from pathtracer.scene.scene import Scene
 
-_OF_RENDERER = ("device", "threads", "env", "strict", "displace", "allow")
-_OF_VIEW = ("camera", "size", "crop", "transparent", "shadows")
+_RENDERER_KEYWORDS = ("device", "threads", "env", "strict", "displace", "allow")
+_VIEW_KEYWORDS = ("camera", "size", "crop", "transparent", "shadows")
 _DIRECT_SAMPLES = 32
-_LEAST_JUDGED = 0.25  # of the pixels that show an object
+_LEAST_JUDGED = 0.25  # A pass needs this fraction of the objects' pixels to be judged.
 
 
 class _Attempt(NamedTuple):
@@ -45,7 +45,7 @@ class _Attempt(NamedTuple):
     judgement: Judgement
 
     def rank(self) -> tuple[bool, float]:
-        """The best attempt has the lowest. Silhouettes count here, since a lens shows most there."""
+        """The best attempt has the lowest rank. Silhouettes count here, since a lens shows most there."""
         pair = self.expectation.pair
         return self.judgement.verdict == "fail", misfit(*(frame.rgb[pair.valid] for frame in pair.frames))
 
@@ -60,14 +60,15 @@ def compare_frame(
     progress: Callable[[float], None] | None = None,
     **given: Any,
 ) -> Comparison:
-    """`given` are options of `render`."""
-    setup = {key: given.pop(key) for key in _OF_RENDERER if key in given}
+    """`given` has options of `render`, and keywords of `Renderer`."""
+    setup = {key: given.pop(key) for key in _RENDERER_KEYWORDS if key in given}
     PathKeywords.check_names(given)
     given = {key: value for key, value in given.items() if value is not None}
     height, width = frame.broken.shape
     mask = None if mask is None else read_mask(mask, (height, width))
     with closing(SceneContext(source, **setup)) as context, backend.using_device():
-        context.scene = in_parts(context.scene)  # errors are traced to materials by way of the ids
+        # Errors are traced to materials through the objects' ids, so each material needs an object of its own.
+        context.scene = in_parts(context.scene)
         given = {"size": (width, height)} | given
         options = resolve_options(context.scene, given)
         if tuple(options.window[2:]) != (width, height):
@@ -76,7 +77,9 @@ def compare_frame(
                     frame.name, width, height, *options.window[2:]
                 )
             )
-        view = resolve_raster_options(context.scene, {key: given[key] for key in _OF_VIEW if key in given})
+        view = resolve_raster_options(
+            context.scene, {key: given[key] for key in _VIEW_KEYWORDS if key in given}
+        )
         trials = Trials(context.scene, view)
 
         def attempt(optics: Optics) -> _Attempt:
@@ -107,7 +110,7 @@ def compare_frame(
 
 
 def _keywords(given: dict[str, Any], options: Options, optics: Optics, is_real_time: bool) -> dict[str, Any]:
-    """For the render of the truth."""
+    """Gives the options with which the truth is rendered through those optics."""
     keywords = given | {"aovs": ("object_id",), "filter": optics.filter}
     if options.camera.lens_radius > 0 and not optics.has_lens:
         keywords["camera"] = options.camera.replace(lens_radius=0)
@@ -117,17 +120,15 @@ def _keywords(given: dict[str, Any], options: Options, optics: Optics, is_real_t
 def _judged(expectation: Expectation, truth: Image) -> tuple[Pair, Judgement]:
     judged, judgement = expectation.judge()
     shown = expectation.pair.valid & (truth.aovs["object_id"] > 0)
-    share = judged.valid[shown].mean() if shown.any() else 1
-    judged = replace(judged, is_of_scene=True, notes=(*judged.notes, *expectation.notes(judged, share)))
+    fraction = judged.valid[shown].mean() if shown.any() else 1
+    judged = replace(judged, is_of_scene=True, notes=(*judged.notes, *expectation.notes(judged, fraction)))
     if judgement.verdict == "pass":
         judgement = replace(judgement, reasons=["It lies within what a conforming rasterizer may draw."])
-    if judgement.verdict == "pass" and share < _LEAST_JUDGED:
-        reason = (
-            f"Nothing fails, but only {share:.0%} of the objects' pixels can be judged; draw a larger frame."
-        )
+    if judgement.verdict == "pass" and fraction < _LEAST_JUDGED:
+        reason = f"Nothing fails, but only {fraction:.0%} of the objects' pixels can be judged; draw a larger frame."
         judgement = replace(judgement, verdict="inconclusive", reasons=[reason])
     if judgement.verdict == "fail" and (plain := judge(judged)).verdict == "fail":
-        judgement = plain  # its figures count each pixel in full
+        judgement = plain  # Its figures count each pixel's error in full, where the envelope's are limited.
     return judged, judgement
 
 
@@ -149,7 +150,7 @@ def _is_real_time(scene: Scene, options: Options) -> bool:
 
 
 def _has_exact_raster(scene: Scene) -> bool:
-    """Whether our rasterizer gives its unshadowed direct light as the tracer would, and without noise."""
+    """Whether our rasterizer gives the scene's unshadowed direct light as the tracer would, without noise."""
     materials = [item.material for item in scene.objects if item.material]
     has_sky = scene.environment is not None and scene.environment.intensity * scene.environment.radiance.any()
     is_approximated = any(m.emits or m.transmits or len(m.parts) > 1 or m.light_map for m in materials)

@@ -1,4 +1,4 @@
-"""What a conforming rasterizer may make of each pixel, found by drawing the view in each way that it is free to.
+"""Bounds what a conforming rasterizer may make of each pixel, by drawing the view in each way that it is free to.
 
 Coverage is not bounded at silhouettes, so those are not judged. Elsewhere a pixel, and the mean of a block of them,
 must lie within the range of those drawings.
@@ -15,6 +15,7 @@ from scipy import ndimage
 from pathtracer.comparison.engine.decoding import AFTER_FILTER, AFTER_ROUNDING, set_decoding
 from pathtracer.comparison.engine.records import Edit, Records, departing
 from pathtracer.comparison.engine.trials import Sampling, Trials
+from pathtracer.comparison.verdict.difference import by_regions
 from pathtracer.comparison.verdict.frame import Frame, local_contrast
 from pathtracer.comparison.verdict.judgement import Judgement, judge
 from pathtracer.comparison.verdict.pair import Pair
@@ -23,45 +24,50 @@ from pathtracer.film.accuracy import DARK
 
 PLAIN, MIPMAPPED = Sampling(), Sampling(1)
 _BLOCK = 8
-_MARGIN = 0.35  # of the range, on each side: an engine's way may lie a little beyond all of ours
-_CORNER = 0.45  # pixels; MSAA's samples lie within this
-_SUBPIXEL = 1 / 32  # pixels by which snapping may move what is interpolated
-_GRAZING = 0.12  # below this cosine with the view, engines clamp as they please
-_STEPS = 1.3  # of half a code: Direct3D allows 0.6 of one
-_LEAST_ROUGHNESS = 0.1  # engines keep it above some such value, lest their highlights overflow
-_MOST_WEIGHT = 0.25  # in a sum, a pixel is off by at most this share, so that a few glints cannot fail a tile
+# The range grows by this fraction on each side, since an engine's way may lie a little beyond all of ours.
+_MARGIN = 0.35
+_CORNER = 0.45  # MSAA's samples lie within this many pixels of the centre.
+_SUBPIXEL = 1 / 32  # Snapping may move what is interpolated by this many pixels.
+_GRAZING = 0.12  # Below this cosine with the view, engines clamp in ways of their own.
+_STEPS = 1.3  # A target may round by this many half codes. Direct3D allows 0.6 of a code.
+# Engines keep the roughness above some such value, so that their highlights do not overflow.
+_LEAST_ROUGHNESS = 0.1
+# In a sum, a pixel's error is limited to this fraction of its value, so that a few glints cannot fail a tile.
+_MOST_WEIGHT = 0.25
 _DATA, _DRIFT = ("normal", "metallic", "roughness"), 1.5 / 255
-_UNBOUNDED = 0.5  # a pixel whose range is wider than this share of its value is not judged
+_UNBOUNDED = 0.5  # A pixel is not judged if its range is wider than this fraction of its value.
 
 
 def as_engine(records: Records) -> None:
-    """No bug: engines shade by the shading normal alone, and emissive surfaces light nothing."""
+    """Makes two departures that are no bugs: only the shading normal counts, and emissive surfaces light nothing."""
     records.departures = records.departures._replace(plain_normals=True)
     records.lighting.lamps["source"]["intensity"][records.lighting.lamps["is_patch"] != 0] = 0
 
 
 def decoded_late(records: Records, decoding: int = AFTER_FILTER) -> None:
-    """glTF only recommends that colours be decoded before they are filtered."""
+    """Decodes colours after they are filtered, since glTF only recommends doing so before."""
     for texture in records.textures():
         if texture["srgb"]:
             set_decoding(records.heap, texture, decoding if texture["depth"] == 1 else AFTER_FILTER)
 
 
 def _drifted(side: int, records: Records) -> None:
-    """Filters and mipmaps of 8 bits round at every step, and always the same way."""
+    """Moves 8-bit data up or down, since filters and mipmaps of 8 bits round at every step, and always the same way."""
     for texture in records.textures(*_DATA):
         texture["bias"] += side * _DRIFT * texture["scale"] * (texture["depth"] == 1)
 
 
 def drawings(trials: Trials, edits: Sequence[Edit], stride: int) -> list[np.ndarray]:
-    """The first is from the pixel centres, without mipmaps."""
+    """Draws the edited scene in each permitted way. The first is from the pixel centres, without mipmaps."""
     records = trials.records([as_engine, *edits])
     has_textures = bool(records.textures())
-    ways = [PLAIN, MIPMAPPED, Sampling(1, 0.6), Sampling(1, 1.7), Sampling(16)] if has_textures else [PLAIN]
-    images = [trials.draw(records, way, stride) for way in ways]
+    samplings = (
+        [PLAIN, MIPMAPPED, Sampling(1, 0.6), Sampling(1, 1.7), Sampling(16)] if has_textures else [PLAIN]
+    )
+    images = [trials.draw(records, sampling, stride) for sampling in samplings]
     late = trials.records([as_engine, *edits, decoded_late])
     if late.fingerprint() != records.fingerprint():
-        images += [trials.draw(late, way, stride) for way in (PLAIN, MIPMAPPED, Sampling(1, 1.7))]
+        images += [trials.draw(late, sampling, stride) for sampling in (PLAIN, MIPMAPPED, Sampling(1, 1.7))]
         rounded = trials.records([as_engine, *edits, partial(decoded_late, decoding=AFTER_ROUNDING)])
         images.append(trials.draw(rounded, MIPMAPPED, stride))
     if records.textures(*_DATA):
@@ -90,11 +96,14 @@ def grazing(trials: Trials, edits: Sequence[Edit], stride: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Envelope:
-    """`images` are RGB, as the candidate is shown. Each may be moved by anything between the `offsets`."""
+    """The range of some drawings, which are RGB in the candidate's encoding.
+
+    Each of the `images` may be moved by anything between the two `offsets`.
+    """
 
     images: list[np.ndarray]
     offsets: tuple[np.ndarray, np.ndarray]
-    slack: np.ndarray  # for each pixel alone
+    slack: np.ndarray  # This widens the range of a single pixel, and mostly averages out in a block.
 
     @classmethod
     def of(
@@ -116,6 +125,7 @@ class Envelope:
     def ends(
         self, mean: Callable[[np.ndarray], np.ndarray] = lambda values: values
     ) -> tuple[np.ndarray, np.ndarray]:
+        """Gives the lower and the upper end of the range, for each pixel or for the `mean` of each block."""
         means = list(map(mean, self.images))
         low, high = (
             np.minimum.reduce(means) + mean(self.offsets[0]),
@@ -125,19 +135,23 @@ class Envelope:
 
 
 def misfit(predicted: np.ndarray, given: np.ndarray) -> float:
-    """Of rows of colours. It grows only slowly past 1%, so that a few pixels cannot outweigh the rest."""
+    """Measures how colours differ. It grows only slowly past 1%, so that a few pixels cannot outweigh the rest."""
     error = (predicted - given) / (np.abs(predicted) + np.abs(given) + 2 * DARK)
     return float(np.log1p(np.square(200 * error)).mean()) if error.size else 0
 
 
 def _within(reference: Frame, candidate: Frame, low: np.ndarray, high: np.ndarray) -> Frame:
-    """What it is allowed reaches to the end of the range, on the candidate's side."""
+    """Widens the reference's allowance for rounding to the end of the range that is on the candidate's side."""
     reach = np.where(candidate.rgb > reference.rgb, high - reference.rgb, reference.rgb - low)
     return replace(reference, rounding=reference.rounding + reach.clip(0))
 
 
 def judged(pair: Pair, envelope: Envelope, edges: np.ndarray) -> tuple[Pair, Judgement]:
-    """The pair's reference gives the noise and alpha. It becomes the drawing that is nearest to the candidate."""
+    """Judges the candidate against the envelope, in pixels and in blocks, with the `edges` left out.
+
+    The pair's reference gives the noise and the alpha. In the pair that is returned, its colours are those of the
+    drawing that is nearest to the candidate.
+    """
     low, high = envelope.ends()
     low, high = low - envelope.slack, high + envelope.slack
     is_loose = (high - low).max(axis=2) > _UNBOUNDED * (envelope.images[0].max(axis=2) + 10 * DARK)
@@ -163,11 +177,11 @@ def judged(pair: Pair, envelope: Envelope, edges: np.ndarray) -> tuple[Pair, Jud
 
 
 def _in_blocks(pair: Pair, envelope: Envelope) -> Pair:
-    """Filters differ far less in the mean of a block than in a pixel."""
+    """Gives the pair of the blocks' means, in which texture filters differ far less than in a pixel."""
     rows, columns = (np.arange(0, side, _BLOCK) for side in pair.valid.shape)
 
     def total(values: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(np.add.reduceat(values * pair.valid[..., None], rows, axis=0), columns, axis=1)
+        return by_regions(np.add, values * pair.valid[..., None], rows, columns)
 
     counts = total(np.ones(1))
 
@@ -205,5 +219,5 @@ def _in_blocks(pair: Pair, envelope: Envelope) -> Pair:
 
 
 def without_noise(difference: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Its local mean, as far as the noise leaves room for that."""
+    """Replaces each pixel of a difference by the local mean, as far as its noise leaves room for that."""
     return ndimage.uniform_filter(difference, (7, 7, 1)).clip(difference - 3 * noise, difference + 3 * noise)

@@ -20,7 +20,7 @@ from pathtracer.film.image import Image
 
 NONE = Mistakes()
 _LEAST_COVERED, _WRONG_LEFT = 0.1, 0.25
-_NOISE_LEFT = 0.4  # a bound on what the local mean keeps of a pixel's standard error
+_NOISE_LEFT = 0.4  # The local mean keeps at most this fraction of a pixel's standard error.
 
 
 class Expectation:
@@ -39,8 +39,10 @@ class Expectation:
         exact = trials.draw(self._right, PLAIN)
         self._engine = trials.draw(trials.records([as_engine]), PLAIN)
         self._truth = np.dstack([truth.rgb, truth.alpha])
-        self._gaps: list[np.ndarray] = []  # from the raster to the truth, at either end of its noise
-        # The light of emissive surfaces, which the drawings lack: as the frame is expected to have it, and as it may.
+        # These lead from the raster to the truth, at either end of the truth's noise.
+        self._gaps: list[np.ndarray] = []
+        # The drawings lack the light of emissive surfaces. The frame is first judged with `_emitted` added to them and,
+        # if it fails, with `_other_emitted`. One of the two is that light, and the other is 0.
         self._emitted, self._other_emitted = np.zeros_like(exact), exact - self._engine
         if not is_real_time and self._right.lighting.lamps["is_patch"].any():
             self._emitted, self._other_emitted = self._other_emitted, self._emitted
@@ -70,33 +72,34 @@ class Expectation:
         return self._edges[b""]
 
     def expected(self, drawing: np.ndarray, stride: int) -> np.ndarray:
-        """The drawing, with the light that only the tracer finds."""
+        """Adds to a drawing the light that only the tracer finds."""
         lit = drawing + self._emitted[::stride, ::stride]
         return lit if self._is_real_time else lit + (self._truth - self._exact)[::stride, ::stride]
 
     def show(self, rgba: np.ndarray, mistakes: Mistakes = NONE) -> np.ndarray:
-        """As the candidate would hold it. Flips are not applied."""
+        """Gives the colours as the candidate would hold them, with those mistakes but for the flips."""
         rgb = rgba[..., :3].astype(float)
         return self._predict(mistakes, Pixels(rgb, rgba[..., 3:], rgb, rgba[..., 3:]))
 
     def unflipped(self, mistakes: Mistakes, stride: int) -> Pair:
-        """Every so many pixels, with the candidate turned back."""
-        turn: Any = np.s_[:: -1 if mistakes.flip_y else 1, :: -1 if mistakes.flip_x else 1]
-        same: Any = np.s_[:, :]
+        """Gives the pair at every `stride`-th pixel, with the candidate's flips undone."""
 
-        def part(frame: Frame, view: Any) -> Frame:
+        def part(frame: Frame, flips: Mistakes) -> Frame:
             names = ("rgb", "alpha", "noise", "rounding", "broken", "unknown_noise")
-            return replace(frame, **{name: getattr(frame, name)[view][::stride, ::stride] for name in names})
+            parts: dict[str, Any] = {
+                name: flips.flipped(getattr(frame, name))[::stride, ::stride] for name in names
+            }
+            return replace(frame, **parts)
 
         pair = self.pair
-        valid = pair.valid[turn][::stride, ::stride]
-        frames = part(pair.reference, same), part(pair.candidate, turn)
+        valid = mistakes.flipped(pair.valid)[::stride, ::stride]
+        frames = part(pair.reference, NONE), part(pair.candidate, mistakes)
         return replace(
             pair, reference=frames[0], candidate=frames[1], unmapped=None, valid=valid, broken=valid & False
         )
 
     def judge(self) -> tuple[Pair, Judgement]:
-        """With no mistake."""
+        """Judges the frame as one that has no mistake."""
         drawings = envelope.drawings(self.trials, (), 1)
         result = self.judge_drawings(drawings, (), NONE, 1)
         if result[1].verdict == "fail" and (self._exact != self._engine).any():
@@ -137,27 +140,27 @@ class Expectation:
         return envelope.judged(pair, bounds, left_out)
 
     def _edges_with(self, edits: Sequence[Edit]) -> np.ndarray:
-        """Only culling moves the silhouettes."""
+        """Finds the silhouettes after those edits. Only culling moves them, so they are kept for each way of it."""
         fronts = self.trials.records(edits).fronts
         key = b"" if np.array_equal(fronts, self._right.fronts) else fronts.tobytes()
         if key not in self._edges:
             self._edges[key] = envelope.silhouettes(self.trials, edits)
         return self._edges[key]
 
-    def notes(self, judged: Pair, share_of_objects: float) -> Iterator[str]:
+    def notes(self, judged: Pair, fraction_of_objects: float) -> Iterator[str]:
         yield (
-            f"{judged.valid.mean():.1%} of the pixels are judged, and {share_of_objects:.1%} of those on objects. "
+            f"{judged.valid.mean():.1%} of the pixels are judged, and {fraction_of_objects:.1%} of those on objects. "
             "The others lie on silhouettes, or depend too much on a rasterizer's sampling."
         )
         if self._gaps:
             gaps = np.abs(np.add(*self._gaps))[..., :3] / 2
-            share = (
+            fraction = (
                 (gaps > 0.02 * (self._engine[..., :3] + DARK)).any(axis=2)[judged.valid].mean()
                 if judged.valid.any()
                 else 0
             )
-            if share > 0.01:
+            if fraction > 0.01:
                 yield (
-                    f"In {share:.0%} of the judged pixels, real-time shading departs from the truth by over 2%, "
+                    f"In {fraction:.0%} of the judged pixels, real-time shading departs from the truth by over 2%, "
                     "as by the split sum. The frame may do either."
                 )

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from pathtracer.options.path import Options
 
-_OF_A_RASTERIZER = ("center", "box")  # One sample in the middle of a pixel, or MSAA's across it.
+# A rasterizer takes one sample in the middle of a pixel, or MSAA's samples across it.
+_RASTER_FILTERS = ("center", "box")
 
 
 class Optics(NamedTuple):
@@ -14,11 +15,11 @@ class Optics(NamedTuple):
     @property
     def is_rasterized(self) -> bool:
         """Whether a plain rasterizer sees the scene in this way."""
-        return not self.has_lens and self.filter in _OF_A_RASTERIZER
+        return not self.has_lens and self.filter in _RASTER_FILTERS
 
 
 def choices(options: Options, is_filter_given: bool) -> list[list[Optics]]:
-    """The ways in which a right frame may be drawn: a list for the pinhole, and one for the lens if there is one.
+    """Gives the ways in which a right frame may be drawn: a list for the pinhole, and one for the lens if there is one.
 
     Each list has the filters to try, in order. `options` have the scene's filter, unless the caller gave one.
     """
@@ -47,7 +48,7 @@ def notes_on_optics(optics: Optics, options: Options, is_filter_given: bool, fai
         notes.append(
             "The scene's camera has a lens, but the frame has no depth of field, and is judged as a pinhole's."
         )
-    if not is_filter_given and options.filter not in _OF_A_RASTERIZER:
+    if not is_filter_given and options.filter not in _RASTER_FILTERS:
         used = "with" if optics.filter == options.filter else "at the centres of its pixels, without"
         notes.append(f"The frame is judged {used} the scene's filter '{options.filter}'.")
     return notes

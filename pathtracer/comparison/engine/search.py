@@ -1,11 +1,11 @@
 """Finds the bugs that explain an engine's frame, by drawing them.
 
-Each is first drawn on a sample of the pixels, alone, with a mistake of the whole image, and with each of the likeliest
-others. One is named only if the frame then passes.
+Each bug is first drawn on a sample of the pixels: alone, with a mistake of the whole image, and with each of the
+likeliest other bugs. It is named only if the frame then passes.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -28,13 +28,17 @@ from pathtracer.film.accuracy import DARK
 from pathtracer.scene.scene import Scene
 
 _SAMPLED_PIXELS = 2**15
-_TRIED = 4  # explanations of each size that are judged in full
-_PARTNERS = 2  # the likeliest bugs, each of which is drawn with every other
-_LOOSE_TOLERANCE, _NEARLY_ALL = 0.02, 0.95  # one that passes only at that tolerance must explain this share
-_RIVAL = 1.2  # another explanation fits as well if its misfit is at most this many times the best's
+_TRIED = 4  # This many explanations of each size are judged against their envelopes.
+_PARTNERS = 2  # This many of the likeliest bugs are drawn together with every other.
+_LOOSE_TOLERANCE, _NEARLY_ALL = (
+    0.02,
+    0.95,
+    # An explanation that passes only at the loose tolerance must explain the fraction _NEARLY_ALL of the error.
+)
+_RIVAL = 1.2  # Another explanation fits as well if its misfit is at most this many times the best one's.
 _LEAST_GAIN = 0.004
-_LEAST_SHARE = 0.2  # beside another cause, one that explains less may only mend the fit of that
-_OF_THE_PICTURE = ("blank", "non-finite", "shift", "alpha")
+# A second cause that explains less is not sure, since it may only mend the fit of the first.
+_LEAST_FRACTION = 0.2
 
 
 class Form(NamedTuple):
@@ -61,7 +65,7 @@ class _Search:
     def __init__(self, expectation: Expectation, found: Mistakes) -> None:
         self._expectation, self._trials = expectation, expectation.trials
         self.stride = max(1, round(math.sqrt(expectation.pair.valid.size / _SAMPLED_PIXELS)))
-        # A curve that was found may only mimic a bug, so each is tried beside none.
+        # A curve that was found may only mimic a bug, so the bugs are also tried with none.
         self._layout = Mistakes(flip_y=found.flip_y, flip_x=found.flip_x, channel_order=found.channel_order)
         curves: list[dict[str, Any]] = [
             {},
@@ -74,7 +78,7 @@ class _Search:
         pair = expectation.unflipped(self._layout, self.stride)
         self._valid = pair.valid & ~expectation.edges[:: self.stride, :: self.stride]
         self._given = pair.candidate.rgb[self._valid]
-        self._ways = (PLAIN, MIPMAPPED) if self._trials.records().textures() else (PLAIN,)
+        self._samplings = (PLAIN, MIPMAPPED) if self._trials.records().textures() else (PLAIN,)
         self._right = self._drawn(())
         self._envelopes: dict[tuple[Form, ...], list[np.ndarray]] = {}
         self.explanations = list(self._explain((), self._right))
@@ -82,11 +86,11 @@ class _Search:
 
     def _drawn(self, forms: tuple[Form, ...]) -> list[np.ndarray]:
         records = self._trials.records([as_engine, *(form.edit for form in forms)])
-        images = [self._trials.draw(records, way, self.stride) for way in self._ways]
+        images = [self._trials.draw(records, sampling, self.stride) for sampling in self._samplings]
         return [self._expectation.expected(image, self.stride)[self._valid] for image in images]
 
     def _visible_forms(self) -> Iterator[Form]:
-        """Also explains the frame by each."""
+        """Yields the distinct forms of bugs that change the picture, and adds each one's explanations."""
         known = {self._trials.records().fingerprint()}
         forms = [Form(kind, *form) for kind, bug in BUGS.items() for form in bug.forms.items()]
         for form in [*forms, *self._fitted(())]:
@@ -102,7 +106,7 @@ class _Search:
             images = [
                 self._drawn((*others, Form(kind, "", departing(**{field: value}))))[-1] for value in (1, 2)
             ]
-            value = _least(partial(self._misfit_along, images[0], images[1]), 0, 25)
+            value = _minimum_between(partial(self._misfit_along, images[0], images[1]), 0, 25)
             yield Form(kind, text.format(value), departing(**{field: value}))
 
     def _misfit_along(self, single: np.ndarray, doubled: np.ndarray, value: float) -> float:
@@ -110,7 +114,7 @@ class _Search:
         return misfit(self._expectation.show(image, self._layout), self._given[::3])
 
     def _explain(self, forms: tuple[Form, ...], images: list[np.ndarray]) -> Iterator[Explanation]:
-        """With no more mistakes, with a gain, and alone with each curve."""
+        """Yields explanations by those forms: alone, with a gain and, unless there are two, with each curve."""
         show = self._expectation.show
         image = min(images, key=lambda image: misfit(show(image, self._layout), self._given))
         tones = self._tones if len(forms) < 2 else self._tones[:1]
@@ -122,12 +126,11 @@ class _Search:
                 yield Explanation(forms, gained, misfit(show(image, gained), self._given))
 
     def _with_gain(self, image: np.ndarray, tone: Mistakes) -> Mistakes:
-        """By the median ratio of the pixels that are lit and not clipped, taken again as the curve bends it."""
+        """Fits a gain by the median ratio of the lit and unclipped pixels. It repeats, since a curve bends that."""
         image, given = image[::3], self._given[::3]
         ceiling = 0.98 if self._expectation.subject.tonemap else np.inf
-        for _ in range(
-            2 if tone == self._layout and self._expectation.subject.tonemap in (None, "none") else 8
-        ):
+        is_linear = tone == self._layout and self._expectation.subject.tonemap in (None, "none")
+        for _ in range(2 if is_linear else 8):
             shown = self._expectation.show(image, tone)
             usable = (np.minimum(shown, given) > DARK / 5) & (given < ceiling)
             if not usable.any():
@@ -147,15 +150,15 @@ class _Search:
                     self.explanations += self._explain((first, second), self._drawn((first, second)))
 
     def likeliest(self, size: int) -> list[Explanation]:
-        """The best of each set of kinds, with that many mistakes besides the evident ones."""
+        """Gives the best explanations that have `size` kinds of mistake besides the flips and the channels' order."""
         best: dict[frozenset[str], Explanation] = {}
         for each in sorted(self.explanations, key=lambda each: each.misfit):
             if len(each.kinds) == size + len(self._layout.made) and each.kinds:
                 best.setdefault(frozenset(each.kinds), each)
         return list(best.values())[:_TRIED]
 
-    def shares(self, explanation: Explanation) -> np.ndarray:
-        """Of each of its kinds, by how much of the misfit returns without that."""
+    def fractions(self, explanation: Explanation) -> np.ndarray:
+        """Shares the error among the explanation's kinds, by how much of the misfit returns without each."""
         forms, mistakes, _ = explanation
         if len(explanation.kinds) == 1:
             return np.ones(1)
@@ -167,11 +170,12 @@ class _Search:
         )
         losses = np.maximum(losses - explanation.misfit, 1e-9)
         flips = [name in ("flip-x", "flip-y") for name in explanation.kinds]
-        losses[flips] = 2 * losses.max()  # the candidate has been turned back already
+        # The candidate's flips are undone already, so their loss cannot be measured.
+        losses[flips] = 2 * losses.max()
         return losses / losses.sum()
 
     def holds(self, explanation: Explanation, error: float) -> Explanation | None:
-        """With the misfit of its nearest drawing, if the frame passes."""
+        """If the sampled pixels pass with the explanation, gives it with the misfit of its nearest drawing."""
         if explanation.forms not in self._envelopes:
             self._envelopes[explanation.forms] = envelope.drawings(
                 self._trials, explanation.edits, self.stride
@@ -187,8 +191,8 @@ class _Search:
         return explanation._replace(misfit=misfit(pair.reference.rgb[self._valid], self._given))
 
 
-def _least(function: Any, low: float, high: float) -> float:
-    """On grids that narrow, since the misfit has many shallow dips."""
+def _minimum_between(function: Callable[[float], float], low: float, high: float) -> float:
+    """Searches on grids that narrow, since the misfit has many shallow dips that would trap a solver."""
     for _ in range(4):
         places = np.linspace(math.sqrt(low), math.sqrt(high), 11) ** 2
         best = int(np.argmin(list(map(function, places))))
@@ -197,7 +201,7 @@ def _least(function: Any, low: float, high: float) -> float:
 
 
 def _error(pair: Pair) -> float:
-    """Limited in each pixel, so that a few glints do not count for more than the shading."""
+    """Gives the mean squared excess, limited in each pixel so that a few glints do not outweigh the shading."""
     return float(np.square(excess(pair)).clip(max=0.01).mean())
 
 
@@ -206,7 +210,7 @@ def find_bugs(expectation: Expectation, judged: Pair, scene: Scene) -> Diagnosis
     if pair.broken.any() or not pair.candidate.rgb[pair.valid].any():
         return diagnose(pair)
     found = image_mistakes(replace(pair, valid=pair.valid & ~expectation.edges))
-    if set(found.made) & set(_OF_THE_PICTURE) and (usual := diagnose(judged)).causes and usual.causes[0].sure:
+    if {"shift", "alpha"} & set(found.made) and (usual := diagnose(judged)).causes and usual.causes[0].sure:
         return usual
     # A bug may move textures or colours so that they look like a flip, or like another order of the channels.
     for start in dict.fromkeys([found, found.without("flip_y", "flip_x", "channel_order")]):
@@ -233,7 +237,7 @@ def _simplest(expectation: Expectation, judged: Pair, search: _Search) -> Diagno
 def _confirmed(
     expectation: Expectation, judged: Pair, best: Explanation, others: list[Explanation], search: _Search
 ) -> Diagnosis | None:
-    """On all the pixels."""
+    """Judges the best explanation on all the pixels. Gives its diagnosis, or None if the frame still fails."""
     drawings = envelope.drawings(expectation.trials, best.edits, 1)
     after, judgement = expectation.judge_drawings(drawings, best.edits, best.mistakes, 1)
     left = min(_error(after) / max(_error(judged), 1e-30), 1) * (
@@ -249,10 +253,10 @@ def _confirmed(
     rivals = [each for each in others if each.misfit <= _RIVAL * best.misfit + 1e-4]
     doubted = {kind for rival in rivals for kind in set(best.kinds) ^ set(rival.kinds)}
     places = objects_with(judged, np.square(excess(judged)).sum(axis=2))
-    causes = list(_causes(expectation, best, search.shares(best) * (1 - left), places))
+    causes = list(_causes(expectation, best, search.fractions(best) * (1 - left), places))
     causes.sort(key=lambda cause: -cause.explained)
     for rival in rivals:
-        for cause in _causes(expectation, rival, search.shares(rival) * (1 - left), places):
+        for cause in _causes(expectation, rival, search.fractions(rival) * (1 - left), places):
             if cause.kind not in [known.kind for known in causes]:
                 causes.append(replace(cause, description=f"Or, about as well: {cause.description}"))
     remainder = "Allowing for this, the frame passes."
@@ -265,21 +269,22 @@ def _confirmed(
         remainder += f" This scene cannot tell {' from '.join(sorted(doubted))}."
         remainder += f" In the conformance pack, {', and '.join(cases)}." * bool(cases)
     causes = [
-        replace(cause, sure=cause.kind not in doubted and (not index or cause.explained > _LEAST_SHARE))
+        replace(cause, sure=cause.kind not in doubted and (not index or cause.explained > _LEAST_FRACTION))
         for index, cause in enumerate(causes)
     ]
-    turn: Any = np.s_[:: -1 if best.mistakes.flip_y else 1, :: -1 if best.mistakes.flip_x else 1]
-    return Diagnosis(causes, left, remainder, after.reference.rgb[turn])
+    return Diagnosis(causes, left, remainder, best.mistakes.flipped(after.reference.rgb))
 
 
 def _causes(
-    expectation: Expectation, explanation: Explanation, shares: np.ndarray, objects: list[str]
+    expectation: Expectation, explanation: Explanation, fractions: np.ndarray, objects: list[str]
 ) -> Iterator[Cause]:
     where = f" Most of the error is on {', '.join(map(repr, objects))}." * bool(objects)
-    for form, share in zip(explanation.forms, shares.tolist(), strict=False):
+    for form, fraction in zip(explanation.forms, fractions.tolist(), strict=False):
         bug = BUGS[form.kind]
         text = bug.description.removesuffix(".") + f" ({form.name})" * bool(form.name)
         parameters = {"form": form.name, "objects": objects, "conformance": bug.case}
-        yield Cause(form.kind, share, f"{text}.{where} Check the shader: {bug.advice}.", parameters)
-    for name, share in zip(explanation.mistakes.made, shares[len(explanation.forms) :].tolist(), strict=True):
-        yield describe(name, explanation.mistakes, expectation.subject, share)
+        yield Cause(form.kind, fraction, f"{text}.{where} Check the shader: {bug.advice}.", parameters)
+    for name, fraction in zip(
+        explanation.mistakes.made, fractions[len(explanation.forms) :].tolist(), strict=True
+    ):
+        yield describe(name, explanation.mistakes, expectation.subject, fraction)

@@ -25,8 +25,8 @@ from pathtracer.compute.types import (
     Ref,
     ScatteringRef,
     SceneRef,
-    SeenRef,
     ShaderRef,
+    ShadingPointRef,
     Spectrum,
     SpectrumRef,
     SurfaceRef,
@@ -108,8 +108,8 @@ class EngineShader(Shader):
             attributes.handedness = scene.objects[coords.object].handedness
 
     @ti.func
-    def horizon(self: ShaderRef, seen: SeenRef) -> Normal3:
-        return ti.select(self.departures.plain_normals != 0, seen.shading.normal, seen.normal)
+    def horizon(self: ShaderRef, shaded: ShadingPointRef) -> Normal3:
+        return ti.select(self.departures.plain_normals != 0, shaded.shading.normal, shaded.normal)
 
     @ti.func
     def respond(

@@ -16,7 +16,7 @@ from pathtracer.scene.scene import Scene
 
 
 class Sampling(NamedTuple):
-    """`probes` are as in `Footprint`, and `blur` multiplies that. The `shift` is in pixels."""
+    """`probes` is as in `Footprint`, and `blur` multiplies the footprint. `shift` moves the samples, in pixels."""
 
     probes: int = 0
     blur: float = 1
@@ -24,13 +24,13 @@ class Sampling(NamedTuple):
 
 
 class Trials:
-    """With a `stride`, an image has every so many pixels of the window, from its first on, sampled as in the whole."""
+    """With a `stride`, an image has every `stride`-th pixel of the window, sampled as it is in the whole."""
 
     def __init__(self, scene: Scene, options: RasterOptions) -> None:
         self._options = options
         self._pipeline = Pipeline(scene, EngineShader)
-        self._look = self._pipeline.look(options, options.camera)
-        self._lighting = download(self._look.lighting.heap)
+        self._settings = self._pipeline.settings(options, options.camera)
+        self._lighting = download(self._settings.lighting.heap)
 
     def records(self, edits: Iterable[Edit] = ()) -> Records:
         records = Records(self._pipeline, self._lighting)
@@ -39,31 +39,33 @@ class Trials:
         return records
 
     def draw(self, records: Records, sampling: Sampling, stride: int = 1) -> np.ndarray:
-        """RGBA."""
-        look = self._look.with_lighting(records.lighting)._replace(uniforms=records.departures.uniforms())
+        """Gives premultiplied RGBA, in which what is not finite is 0."""
+        settings = self._settings.with_lighting(records.lighting)._replace(
+            uniforms=records.departures.uniforms()
+        )
         colors = self._pipeline.edited(records.heap, records.fronts).colors(
-            self._viewport(sampling, stride), look
+            self._viewport(sampling, stride), settings
         )
         return np.nan_to_num(colors, copy=False, posinf=0, neginf=0)
 
     def image(self, metadata: dict[str, Any]) -> Image:
-        """With no mistake."""
+        """Draws the scene with no edit, as the path tracer would at the centres of the pixels."""
         records = self.records()
         rgba, ids = self.draw(records, Sampling()), self.layers(records)[0]["object_id"]
         return Image(rgba[..., :3], rgba[..., 3], None, {"object_id": ids}, metadata)
 
     def layers(self, records: Records, stride: int = 1) -> tuple[np.ndarray, np.ndarray]:
-        """The image of AOVS, and the cosine between each pixel's shading normal and the way to the camera."""
+        """Gives the image of AOVS records, and the cosine of each pixel's shading normal with the view."""
         viewport = self._viewport(Sampling(), stride)
         layers = self._pipeline.edited(records.heap, records.fronts).layers(viewport)
         camera, is_hit = viewport["camera"], layers["object_id"] > 0
-        ways = camera["position"] - np.where(is_hit[..., None], layers["position"], 0)
-        ways = (
+        to_camera = camera["position"] - np.where(is_hit[..., None], layers["position"], 0)
+        to_camera = (
             -camera["axes"][2]
             if camera["orthographic"]
-            else ways / np.maximum(layers["distance"], 1e-30)[..., None]
+            else to_camera / np.maximum(layers["distance"], 1e-30)[..., None]
         )
-        return layers, np.where(is_hit, (ways * layers["normal"]).sum(axis=2), 1)
+        return layers, np.where(is_hit, (to_camera * layers["normal"]).sum(axis=2), 1)
 
     def _viewport(self, sampling: Sampling, stride: int) -> Any:
         options = self._options

@@ -1,4 +1,4 @@
-"""The likely causes of a failure, and what they leave."""
+"""Finds the likely causes of a failure between two images, and says what they leave unexplained."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,7 +17,7 @@ from pathtracer.comparison.verdict.selection import find_silhouettes
 _FINE_BLOCK, _COARSE_BLOCK = (1, 4, 6, 4, 1), (1,) * 9
 _LEAST_COARSE_BLOCKS = 25
 _NOISY = 0.8
-# These fit a part of almost any difference in shading, so they are named only if they leave none.
+# These mistakes fit a part of almost any difference in shading, so they are named only if they leave none.
 _CURVES, _CURVE_TOLERANCE = {"gain", "gamma", "tonemap", "offset"}, 0.02
 _NO_CURVE = (
     "A gain or a curve fits a part of the difference, but leaves error in the shading, so it is not named. "
@@ -59,7 +59,10 @@ def image_mistakes(pair: Pair) -> Mistakes:
 
 
 def _gauges(subject: Subject, valid: np.ndarray) -> Iterator[Gauge]:
-    """Small blocks, then larger ones if those average much of the error away: noise can hide a small gain."""
+    """Yields a gauge of small blocks, and one of large blocks if those average much of the error away.
+
+    The second is needed because noise can hide a small gain.
+    """
     yield (fine := Gauge(subject, valid, _FINE_BLOCK))
     if valid.sum() >= _LEAST_COARSE_BLOCKS * len(_COARSE_BLOCK) ** 2:
         coarse = Gauge(subject, valid, _COARSE_BLOCK)
@@ -70,8 +73,8 @@ def _gauges(subject: Subject, valid: np.ndarray) -> Iterator[Gauge]:
 def _explanation(
     pair: Pair, subject: Subject, gauge: Gauge, best: Mistakes, rivals: list[Mistakes]
 ) -> Diagnosis:
-    """The explained error is shared out by how much of it returns without each mistake."""
-    noise = min(gauge(best))  # images that share their noise show less of it than their standard errors say
+    """Shares the explained error among the mistakes, by how much of it returns without each."""
+    noise = min(gauge(best))  # Images that share their noise show less of it than their standard errors say.
 
     def left_by(mistakes: Mistakes) -> float:
         return float(
@@ -110,6 +113,7 @@ def _differs_off_edges(pair: Pair) -> bool:
 
 
 def _allowing_for(mistakes: Mistakes, subject: Subject, pair: Pair) -> Pair:
+    """Gives a pair of the source with those mistakes made, and the target."""
     source = subject.source
     target = subject.target
     shape = pair.valid.shape

@@ -1,4 +1,4 @@
-"""The usual mistakes, each as what it does to a correct image."""
+"""The usual mistakes of a whole image, and what each does to a correct one."""
 
 import itertools
 from collections.abc import Callable
@@ -25,14 +25,14 @@ GAMMAS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 @dataclass(frozen=True)
 class Mistakes:
-    """Applied in this order. A field at its default is no mistake."""
+    """The mistakes are made in the order of the fields. A field at its default is no mistake."""
 
     flip_y: bool = False
     flip_x: bool = False
-    shift: tuple[float, float] = (0, 0)  # right and down, in pixels
+    shift: tuple[float, float] = (0, 0)  # This is in pixels, to the right and down.
     channel_order: tuple[int, ...] = ORDERS[0]
     gain: float = 1
-    tonemap: str | None = None  # in place of the expected one
+    tonemap: str | None = None  # This takes the place of the expected tone map.
     gamma: str | None = None
     offset: float = 0
     alpha: str | None = None
@@ -45,10 +45,14 @@ class Mistakes:
         defaults: dict[str, Any] = {name: getattr(Mistakes, name) for name in names}
         return replace(self, **defaults)
 
+    def flipped(self, image: np.ndarray) -> np.ndarray:
+        """Makes the flips, or undoes them."""
+        return image[:: -1 if self.flip_y else 1, :: -1 if self.flip_x else 1]
+
     def source_position(
         self, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, ...]
     ) -> list[np.ndarray]:
-        """Where in the correct image these pixels come from."""
+        """Gives the rows and the columns of the correct image that these pixels come from."""
         y, x = rows - self.shift[1], columns - self.shift[0]
         return [shape[0] - 1 - y if self.flip_y else y, shape[1] - 1 - x if self.flip_x else x]
 
@@ -60,8 +64,8 @@ class Subject:
     source: Frame
     target: Frame
     exposure: float
-    tonemap: str | None  # None between linear frames
-    swapped: bool  # the source is the candidate
+    tonemap: str | None  # It is None between two linear frames.
+    swapped: bool  # This is true if the source is the candidate.
 
     @classmethod
     def of(cls, pair: Pair) -> "Subject":
@@ -83,7 +87,7 @@ class Pixels:
 
 
 def resample(values: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Bilinear, clamped at the border, for positions that share their fractional parts."""
+    """Interpolates bilinearly, clamped at the border. The positions must all have the same fractional parts."""
 
     def taps(position: np.ndarray, side: int) -> list[tuple[np.ndarray, float]]:
         first = np.floor(position).astype(int)
@@ -95,7 +99,7 @@ def resample(values: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 class Predictor:
-    """What the target would hold if these mistakes had been made."""
+    """Gives what the target's pixels would hold if some mistakes had been made."""
 
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
@@ -114,7 +118,7 @@ class Predictor:
         )
         if mistakes.alpha == "background":
             return np.where(np.abs(pixels.alpha - pixels.target_alpha) > 0.01, pixels.target, predicted)
-        if subject.source.levels:  # a clipped source may stand for any brighter value
+        if subject.source.levels:  # A clipped source may stand for any brighter value.
             return np.where(source >= 0.999, np.maximum(predicted, pixels.target), predicted)
         return predicted
 

@@ -15,7 +15,8 @@ from pathtracer.film.tonemap import TONEMAPS
 # difference in lighting, so more is asked of those.
 _EVIDENCE = {"gain": 3.9, "tonemap": 4, "gamma": 4, "offset": 8}
 _USUAL_EVIDENCE = 2
-_EVIDENCE_WHILE_SEARCHING = 1.03  # one of two mistakes may do little alone
+# Little is asked during the search, since one of two mistakes may do little alone.
+_EVIDENCE_WHILE_SEARCHING = 1.03
 _RIVAL = 1.5
 _NOISE_MARGIN = 0.1
 _NEGLIGIBLE = 2e-7
@@ -31,7 +32,7 @@ class Search:
         self._evident = self._improved(Mistakes(), [evident_flips(subject)])
 
     def best(self) -> Mistakes:
-        """Improve one kind of mistake at a time, then keep only those that earn their place."""
+        """Improves one kind of mistake at a time, and then keeps only those that lessen the error enough."""
         current = self._evident
         for _ in range(_SWEEPS):
             before = current
@@ -46,7 +47,7 @@ class Search:
         return best if self._follows_the_picture(best) else self._evident
 
     def rivals(self, best: Mistakes) -> list[Mistakes]:
-        """Single mistakes of other kinds that fit about as well as a single best, as in a symmetric or flat image."""
+        """Gives other kinds of single mistake that fit about as well as a single best one, as in a symmetric image."""
         by_kind: dict[str, Mistakes] = {}
         for other in sorted(self._gauge.measured, key=self._cost):
             if len(other.made) == len(best.made) == 1 and self._cost(other) <= _RIVAL * self._cost(best):
@@ -54,8 +55,11 @@ class Search:
         return [other for kind, other in by_kind.items() if kind not in best.made]
 
     def _follows_the_picture(self, mistakes: Mistakes) -> bool:
-        """A gain or a curve brings any image nearer to any other, if only by flattening it."""
-        flat = _beyond_noise(self._gauge.of_one_colour())
+        """Whether the mistakes beat a flat image, or leave next to nothing.
+
+        A gain or a curve brings any image nearer to any other, if only by flattening it.
+        """
+        flat = _beyond_noise(self._gauge.of_flat_image())
         noise = self._gauge(mistakes).noise
         bounds = flat / _USUAL_EVIDENCE, _NEARLY_NOTHING * self._error(Mistakes()), noise + 2 * _NEGLIGIBLE
         return self._error(mistakes) <= max(bounds)
@@ -67,7 +71,8 @@ class Search:
         evidence = [
             _EVIDENCE.get(name, _USUAL_EVIDENCE) for name in mistakes.made if name not in self._evident.made
         ]
-        if mistakes.alpha == "background" or {"gain", "gamma"} <= set(mistakes.made):  # these fit even more
+        # These can fit more kinds of difference than any other, so still more is asked of them.
+        if mistakes.alpha == "background" or {"gain", "gamma"} <= set(mistakes.made):
             evidence.append(_USUAL_EVIDENCE)
         return self._error(mistakes) * float(np.prod(evidence))
 
@@ -114,5 +119,8 @@ class Search:
 
 
 def _beyond_noise(misfit: Misfit) -> float:
-    """Noise counts for a little. That keeps chance from halving an error, and serves images that share their noise."""
+    """Gives the error that noise does not explain, plus a little of the noise.
+
+    That little keeps chance from halving an error, and leaves something to compare if the images share their noise.
+    """
     return max(misfit.total - misfit.noise, 0) + _NOISE_MARGIN * min(misfit) + _NEGLIGIBLE

@@ -1,4 +1,4 @@
-"""Mistakes, in words."""
+"""Puts the mistakes of a whole image into words."""
 
 import math
 from typing import Any
@@ -22,9 +22,8 @@ _GAMMAS = {
     "2.2-for-srgb": "The candidate was encoded with a plain gamma of 2.2, and read with the sRGB curve.",
     "srgb-for-2.2": "The candidate was encoded with the sRGB curve, and read with a plain gamma of 2.2.",
 }
-_OPPOSITE_GAMMAS = dict(
-    zip(_GAMMAS, (list(_GAMMAS)[index ^ 1] for index in range(len(_GAMMAS))), strict=True)
-)
+# The gammas are listed in pairs, each of which undoes the other.
+_OPPOSITE_GAMMAS = {name: list(_GAMMAS)[index ^ 1] for index, name in enumerate(_GAMMAS)}
 _ALPHAS = {
     "doubled": "The {} is multiplied by alpha once too often: premultiplied colour where straight is expected.",
     "doubled-encoded": "The {} was premultiplied after sRGB encoding, where straight colour is expected.",
@@ -34,7 +33,7 @@ _ALPHAS = {
 
 
 def describe(name: str, mistakes: Mistakes, subject: Subject, explained: float) -> Cause:
-    """The mistake in the field `name`, told as the candidate's even where the search ran the other way."""
+    """Describes the mistake in the field `name`, as the candidate's even where the search ran the other way."""
     told = _reversed(mistakes) if subject.swapped else mistakes
     target = "reference" if subject.swapped else "candidate"
     parameters: dict[str, Any] = {}

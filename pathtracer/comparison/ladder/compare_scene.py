@@ -1,4 +1,4 @@
-"""Renders a scene both ways, and says which part of light transport the raster's error comes from."""
+"""Renders a scene with both renderers, and says which part of light transport the raster's error comes from."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -46,7 +46,8 @@ def compare_scene(
     """`given` are options of `Renderer.render`. The scene's own bounce limit and filter are set aside."""
     own = scene.settings
     scene = in_parts(scene).replace(settings=own.replace(max_bounces=None))
-    given["filter"] = given.get("filter") or ("center" if msaa == 1 else "box")  # what the raster aims at
+    # By default the references take the filter that the raster's samples stand for.
+    given["filter"] = given.get("filter") or ("center" if msaa == 1 else "box")
     options = resolve_options(scene, given)
     if options.spp < 2:
         raise InputError("spp: at least 2 samples are needed to tell the references' noise from error")
@@ -56,7 +57,7 @@ def compare_scene(
     # A reference of pixel centres does not filter its textures, and a raster that did would be blamed for it.
     textures = "bilinear" if options.filter == "center" else "anisotropic"
     sampling: dict[str, Any] = {"msaa": msaa, "texture_filter": textures}
-    # Each scene, whether its rasters have shadows, and its rungs.
+    # A stage has a scene, whether each of its rasters has shadows, and the options of its references.
     stages: list[tuple[Scene, tuple[bool, ...], list[dict[str, Any]]]] = [(scene, (False, True), _RUNGS)]
     if volumes_of(scene):
         stages = [(without_media(scene), (False, True), _RUNGS[:2]), (scene, (True,), _RUNGS[1:])]
@@ -111,7 +112,7 @@ def explain(
     mask: Source | None,
     notes: Sequence[str] = (),
 ) -> Comparison:
-    """The last raster against the last reference, with the steps of the ladder as its causes."""
+    """Judges the last raster against the last reference, with the steps of the ladder as the causes."""
     pair = make_pair(
         load_frame(references[-1], "path tracer"), load_frame(rasters[-1], "raster"), criteria, mask
     )

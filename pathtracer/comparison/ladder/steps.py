@@ -22,7 +22,7 @@ from pathtracer.comparison.diagnosis import Cause, Diagnosis, Step
 from pathtracer.film.accuracy import DARK
 from pathtracer.film.image import Image
 
-# What each term takes of the rasters (F0, F) and of the references (R0 to R3).
+# Each term has a description, its factors of the rasters (F0, F), and those of the references (R0 to R3).
 _TERMS = {
     "direct-light": (
         "Direct light without shadows: shading, texture filtering and edges",
@@ -33,7 +33,7 @@ _TERMS = {
     "one-bounce": ("The first indirect bounce, which the raster lacks", (0, 0), (0, 1, -1, 0)),
     "more-bounces": ("All further bounces", (0, 0), (0, 0, 1, -1)),
 }
-# The same with media: of (F0, F1, F) and of (R0, R1, single scattering, R2, R3).
+# With media, the rasters are (F0, F1, F) and the references (R0, R1, single scattering, R2, R3).
 _TERMS_WITH_MEDIA = {
     "direct-light": (_TERMS["direct-light"][0], (1, 0, 0), (-1, 0, 0, 0, 0)),
     "shadows": (_TERMS["shadows"][0], (-1, 1, 0), (1, -1, 0, 0, 0)),
@@ -45,7 +45,7 @@ _TERMS_WITH_MEDIA = {
     "one-bounce": (_TERMS["one-bounce"][0], (0, 0, 0), (0, 0, 1, -1, 0)),
     "more-bounces": (_TERMS["more-bounces"][0], (0, 0, 0), (0, 0, 0, 1, -1)),
 }
-_SIGNIFICANT = 4  # standard errors
+_SIGNIFICANT = 4  # A share counts if it exceeds this many standard errors.
 _ROUNDING = 1e-4
 _NOTABLE_SHARE = 0.02
 _AROUND = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]])[:, :, None] / 8
@@ -77,7 +77,8 @@ def split_error(rasters: Sequence[Image], references: Sequence[Image], valid: np
         share = error = None
         if known:
             share = (float((weights * term * whole).sum()) + of_references[-1] * own_noise) / total
-            slopes = [factor * whole for factor in of_references]  # of the share, in each reference
+            # These are the share's derivatives by each reference.
+            slopes = [factor * whole for factor in of_references]
             slopes[-1] = slopes[-1] - term + 2 * share * whole
             errors = [
                 _error_of_sum(weights * slope * noise) for slope, noise in zip(slopes, noises, strict=True)
@@ -88,7 +89,7 @@ def split_error(rasters: Sequence[Image], references: Sequence[Image], valid: np
 
 
 def _error_of_sum(spreads: np.ndarray) -> float:
-    """Pixels are independent; their channels are taken as fully correlated."""
+    """Gives the standard error of a sum over independent pixels, whose channels count as fully correlated."""
     return float(np.linalg.norm(np.abs(spreads).sum(axis=2)))
 
 

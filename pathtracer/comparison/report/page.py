@@ -1,4 +1,4 @@
-"""Fills in the page and writes it. Its float images are text, for `unpack` in viewer.js."""
+"""Fills in the report's page and writes it. Its float images are embedded as text, for `unpack` in viewer.js."""
 
 import base64
 import io
@@ -24,17 +24,17 @@ from pathtracer.util.atomic import check_writable, replacing
 from pathtracer.version import __version__
 
 _SMALL_IMAGE = 640 * 480
-_PRECISION = {"small": 16, "large": 8, "map": 3}  # bits of mantissa
+_PRECISION = {"small": 16, "large": 8, "map": 3}  # Images keep this many bits of mantissa.
 _THUMBNAIL_SIDE = 480
 _TABLE_ROWS = 40
 FULL_PRECISION = 23
 
 
 def pack(values: np.ndarray, precision: int) -> dict[str, Any]:
-    """Each channel in turn, as float32 rounded to `precision` bits of mantissa.
+    """Encodes one channel after another, as float32 that is rounded to `precision` bits of mantissa.
 
-    Each value is stored as its difference from the last, with the sign in the lowest bit, and the bytes are
-    sorted by significance. That leaves little but the noise for zlib to store.
+    Each value is stored as its difference from the last, with the sign in the lowest bit, and the bytes are sorted by
+    significance. That leaves little but the noise for zlib to store.
     """
     planes = np.moveaxis(np.atleast_3d(values), 2, 0)
     dropped = FULL_PRECISION - precision
@@ -48,7 +48,7 @@ def pack(values: np.ndarray, precision: int) -> dict[str, Any]:
 
 
 def prepare_folder(directory: Path) -> Path:
-    """The path of the page, in a folder that now exists and is writable."""
+    """Makes the folder, checks that it can be written, and returns the path of the page."""
     with located(directory):
         if directory.exists() and not directory.is_dir():
             raise InputError("is a file, and the report needs a folder")
@@ -76,12 +76,13 @@ def write_page(
         figures, data=data, panels=panels, version=__version__
     )
     with located(path), replacing(path) as temporary:
-        temporary.write_text(page, encoding="utf-8", errors="replace")  # a file name may not be Unicode
+        # The name of a file may not be valid Unicode.
+        temporary.write_text(page, encoding="utf-8", errors="replace")
     return path
 
 
 def _panels(pair: Pair, explained: np.ndarray | None, region: list[int] | None) -> list[dict[str, str]]:
-    """The reference, the candidate and its explanation: each whole, and the worst region of it."""
+    """Gives pictures of the reference, the candidate and its explanation: each whole, and in the worst region."""
     if region is None:
         return []
     x, y, width, height = region
@@ -110,7 +111,6 @@ def _data_uri(picture: Picture.Image) -> str:
 
 def _viewer_data(pair: Pair, judgement: Judgement, steps: Sequence[Step]) -> dict[str, Any]:
     precision = _PRECISION["small" if pair.valid.size <= _SMALL_IMAGE else "large"]
-    tested = pair.valid & ~pair.reference.unknown_noise & ~pair.candidate.unknown_noise
     layers = {
         role: pack(np.where(frame.broken[:, :, None], np.nan, frame.rgb), precision)
         for role, frame in zip(("reference", "candidate"), pair.frames, strict=True)
@@ -119,7 +119,7 @@ def _viewer_data(pair: Pair, judgement: Judgement, steps: Sequence[Step]) -> dic
         np.hypot(pair.reference.noise, pair.candidate.noise).max(axis=2), _PRECISION["map"]
     )
     layers["significance"] = pack(
-        np.where(tested, _away_from_one(judgement.significance), -1), _PRECISION["map"]
+        np.where(pair.tested, _away_from_one(judgement.significance), -1), _PRECISION["map"]
     )
     layers |= {step.kind: pack(_thumbnail(step.relative), _PRECISION["map"]) for step in steps}
     if objects := object_table(pair):
@@ -134,7 +134,7 @@ def _viewer_data(pair: Pair, judgement: Judgement, steps: Sequence[Step]) -> dic
 
 
 def _away_from_one(significance: np.ndarray) -> np.ndarray:
-    """So that rounding cannot move a pixel across the threshold."""
+    """Moves values away from the threshold, so that rounding cannot take a pixel across it."""
     return np.where(significance > 1, significance.clip(1.125, 1000), significance.clip(max=0.9375))
 
 

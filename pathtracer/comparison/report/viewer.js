@@ -11,7 +11,7 @@ const SRGB = Uint8Array.from({ length: 16385 }, (_, index) => {
   return 0.5 + 255 * (linear <= 0.0031308 ? 12.92 * linear : 1.055 * linear ** (1 / 2.4) - 0.055);
 });
 
-// The inverse of `pack` in page.py.
+// This undoes `pack` in page.py.
 async function unpack({ data, dropped, channels, width, height }) {
   const text = atob(data), packed = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
@@ -63,7 +63,7 @@ function signed(error) {
   return Number.isNaN(error) ? NOT_FINITE : mix(NEUTRAL, error < 0 ? DARKER : BRIGHTER, Math.abs(error));
 }
 
-// In the channel where it is largest, so that errors of colour do not cancel.
+// The error is taken in the channel where it is largest, so that errors of colour do not cancel.
 function relativeError(i) {
   let worst = 0;
   for (let c = 0; c < 3; c++) {

@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 from pathtracer.film.tonemap import check_display
 from pathtracer.scene.base import Description
 
-FRAME_TOLERANCE = 0.005  # the default beside a scene, whose envelope allows for what differs rightly
+# This is the default tolerance against a scene. It is tighter, since the envelope allows for what may differ.
+FRAME_TOLERANCE = 0.005
 
 
 class Criteria(Description):

@@ -10,62 +10,74 @@ from pathtracer.comparison.verdict.frame import Frame
 from pathtracer.comparison.verdict.pair import Pair
 from pathtracer.film.accuracy import DARK, nearby_mean
 
-_POOLED_PIXELS = 25  # as in `nearby_mean`
-_MOST_POOLED_DEGREES = 15  # neighbours that are not alike, and skew, would make more untrue
+_POOLED_PIXELS = 25  # `nearby_mean` takes this many.
+# Pooling claims no more degrees of freedom than this, since neighbours differ and their noise is skewed.
+_MOST_POOLED_DEGREES = 15
 _LEAST_REGION = 16
 _USUAL_ERROR, _SLIP_LEVEL = 3, 1e-4
 
 
+def by_regions(join: np.ufunc, values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Reduces an image over the rectangles that start at those rows and columns."""
+    return join.reduceat(join.reduceat(values, rows, axis=0), columns, axis=1)
+
+
+def critical_t(degrees: np.ndarray | float, level: float) -> np.ndarray:
+    """Gives the critical value of a two-sided Student's t test."""
+    return -special.stdtrit(degrees, level / 2)
+
+
 class Sums(NamedTuple):
-    """Each is summed over the tested pixels of a region, and has shape (rows, columns, channels)."""
+    """Each field is summed over the tested pixels of a region, and has shape (rows, columns, channels)."""
 
     pixels: np.ndarray
-    error: np.ndarray  # candidate minus reference
-    scale: np.ndarray  # what the error is relative to
+    error: np.ndarray  # This is the candidate minus the reference.
+    scale: np.ndarray  # The error is relative to this.
     rounding: np.ndarray
     variance: np.ndarray
-    unsteadiness: np.ndarray  # variance squared over its degrees of freedom, for Satterthwaite's formula
-    slip: np.ndarray  # the largest, not the sum: see `_slips`
+    variance_of_variance: (
+        np.ndarray
+    )  # This is half the variance of the estimated variance, for Satterthwaite's formula.
+    slip: np.ndarray  # This is the largest of `_slips`, and not their sum.
 
     def joined(self, rows: np.ndarray, columns: np.ndarray) -> "Sums":
-        """The sums over the larger regions that start at these indices."""
+        """Gives the sums over the larger regions that start at these indices."""
         joins = [np.maximum if name == "slip" else np.add for name in self._fields]
         return Sums(
-            *(
-                join.reduceat(join.reduceat(v, rows, axis=0), columns, axis=1)
-                for join, v in zip(joins, self, strict=True)
-            )
+            *(by_regions(join, values, rows, columns) for join, values in zip(joins, self, strict=True))
         )
 
     def excess(self, tolerance: float) -> np.ndarray:
         return np.abs(self.error) - tolerance * self.scale - self.rounding
 
     def degrees(self) -> np.ndarray:
-        noisy = self.unsteadiness > 0
-        return np.where(noisy, self.variance**2 / np.where(noisy, self.unsteadiness, 1), 1e9).clip(1, 1e9)
+        noisy = self.variance_of_variance > 0
+        return np.where(noisy, self.variance**2 / np.where(noisy, self.variance_of_variance, 1), 1e9).clip(
+            1, 1e9
+        )
 
 
 @dataclass(frozen=True)
 class Difference:
-    sums: Sums  # of single pixels
-    tested: np.ndarray  # (height, width): compared, and with noise of a known size
+    sums: Sums  # Each region here is one pixel.
+    tested: np.ndarray  # This is the pair's `tested`.
 
     def cautious_noise(self) -> np.ndarray:
-        """Each pixel has at least the mean variance of those around it, which lifts the `unsure` ones most."""
+        """Gives each pixel at least the mean variance around it, since it may have missed rare bright samples."""
         return np.sqrt(np.maximum(self.sums.variance, nearby_mean(self.sums.variance)))
 
     def cautious_degrees(self, own: int) -> np.ndarray:
-        """Of that noise: more than a pixel's `own`, as far as its neighbours share the variance."""
+        """Gives that noise's degrees of freedom, which exceed a pixel's `own` if neighbours share its variance."""
         nearby = self.sums._replace(
             variance=nearby_mean(self.sums.variance),
-            unsteadiness=nearby_mean(self.sums.unsteadiness) / _POOLED_PIXELS,
+            variance_of_variance=nearby_mean(self.sums.variance_of_variance) / _POOLED_PIXELS,
         )
         return np.maximum(np.minimum(nearby.degrees(), _MOST_POOLED_DEGREES), own).astype(int)
 
 
 def difference(pair: Pair) -> Difference:
     """Alpha is a fourth channel where both frames have transparency."""
-    tested = pair.valid & ~pair.reference.unknown_noise & ~pair.candidate.unknown_noise
+    tested = pair.tested
     with_alpha = all(frame.transparent for frame in pair.frames)
     sides = [_channels(frame, pair, with_alpha) for frame in pair.frames]
     (reference, reference_variance, reference_rounding), (candidate, variance, rounding) = sides
@@ -78,7 +90,7 @@ def difference(pair: Pair) -> Difference:
         scale=keep * (np.abs(reference) + DARK),
         rounding=keep * (reference_rounding + rounding),
         variance=keep * (reference_variance + variance),
-        unsteadiness=keep
+        variance_of_variance=keep
         * (reference_variance**2 / pair.reference.degrees + variance**2 / pair.candidate.degrees),
         slip=_slips(np.abs(error), noise, pair.least_degrees),
     )
@@ -86,28 +98,29 @@ def difference(pair: Pair) -> Difference:
 
 
 def _slips(error: np.ndarray, noise: np.ndarray, degrees: int) -> np.ndarray:
-    """The part of each error beyond the usual, where so few replicates could have agreed by chance.
+    """Gives each error's part beyond three standard errors, if so few replicates could have agreed on it by chance.
 
     One pixel with a tiny lamp in it can outweigh its whole region, so a region is forgiven its largest slip.
     """
-    possible = error < -special.stdtrit(degrees, _SLIP_LEVEL / 2) * noise
+    possible = error < critical_t(degrees, _SLIP_LEVEL) * noise
     return np.maximum(error - _USUAL_ERROR * noise, 0) * possible
 
 
 def _channels(frame: Frame, pair: Pair, with_alpha: bool) -> list[np.ndarray]:
-    """The values, their variance and their rounding."""
+    """Gives the frame's values, their variance and their rounding."""
     colour = [frame.rgb, frame.noise**2, frame.rounding]
     if not with_alpha:
         return colour
     coverage = np.clip((pair.reference.alpha + pair.candidate.alpha) / 2, 0, 1)
     noisy = frame.image.stderr is not None
-    variance = noisy * coverage * (1 - coverage) / (frame.samples or frame.degrees + 1)  # binomial: a bound
+    # The binomial variance is a bound on alpha's.
+    variance = noisy * coverage * (1 - coverage) / (frame.samples or frame.degrees + 1)
     rounding = np.full_like(coverage, 0.501 / (frame.levels or 1024))
     return [np.dstack(layers) for layers in zip(colour, (frame.alpha, variance, rounding), strict=True)]
 
 
 def excess(pair: Pair) -> np.ndarray:
-    """Each pixel's error beyond what is allowed, relative and at most 1, with its sign."""
+    """Gives each pixel's error beyond what is allowed, with its sign. It is relative, and at most 1."""
     reference, candidate = pair.frames
     error, level = candidate.rgb - reference.rgb, np.abs(reference.rgb) + DARK
     noise = _USUAL_ERROR * (reference.noise + candidate.noise)
@@ -120,7 +133,7 @@ def excess(pair: Pair) -> np.ndarray:
 
 
 def worst_region(pair: Pair) -> list[int] | None:
-    """The x, y, width and height of the square with most of that error."""
+    """Gives the x, y, width and height of the square with the most squared `excess`, or None if there is none."""
     side = min(max(min(pair.valid.shape) // 8, _LEAST_REGION), *pair.valid.shape)
     sums = np.pad(np.square(excess(pair)).sum(axis=2).cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
     within = sums[side:, side:] - sums[:-side, side:] - sums[side:, :-side] + sums[:-side, :-side]

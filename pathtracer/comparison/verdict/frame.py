@@ -17,25 +17,25 @@ from pathtracer.options.aovs import DENOISED
 Source = Image | np.ndarray | str | os.PathLike[str]
 
 _LEVELS = {"srgb8": 255, "srgb16": 65535}
-_ARITHMETIC = 4e-6  # the relative rounding of a pixel that was shaded and summed in float32
+_ARITHMETIC = 4e-6  # This is the relative rounding of a pixel that was shaded and summed in float32.
 
 
 @dataclass(frozen=True)
 class Frame:
-    """The arrays are finite float64, of shape (height, width, 3) unless they say otherwise."""
+    """The arrays are finite float64, of shape (height, width, 3), unless their comments say otherwise."""
 
     name: str
     image: Image
     rgb: np.ndarray
-    alpha: np.ndarray  # (height, width, 1)
-    noise: np.ndarray  # the standard error; 0 for an exact frame, and where it is unknown
-    rounding: np.ndarray  # a bound on the error that averaging does not remove
-    broken: np.ndarray  # (height, width): the pixel was not finite, and is now black
-    unknown_noise: np.ndarray  # (height, width)
+    alpha: np.ndarray  # Its shape is (height, width, 1).
+    noise: np.ndarray  # This is the standard error. It is 0 in an exact frame, and where it is unknown.
+    rounding: np.ndarray  # This bounds the error that averaging does not remove.
+    broken: np.ndarray  # These pixels were not finite, and are now black. It has no channels.
+    unknown_noise: np.ndarray  # These pixels have no finite standard error. It has no channels.
 
     @property
     def levels(self) -> int | None:
-        """The code of white, for a display-referred frame."""
+        """The code of white in a display-referred frame, or None in a linear one."""
         return _LEVELS.get(str(self.image.metadata.get("encoding")))
 
     @property
@@ -102,10 +102,10 @@ def _count(value: Any) -> int | None:
 
 
 def _noise(image: Image, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The standard error, and where it is unknown.
+    """Gives the standard error, and the pixels in which it is unknown.
 
-    All samples of a pixel may miss a sliver of its bright neighbour, and then agree exactly on a wrong value.
-    So the error is at least what one sample would change by falling on the other side of an edge.
+    All samples of a pixel may miss a sliver of its bright neighbour, and then agree exactly on a wrong value. So the
+    error is at least what one sample would change by falling on the other side of an edge.
     """
     if image.stderr is None:
         return np.broadcast_to(0.0, rgb.shape), np.zeros(rgb.shape[:2], bool)
@@ -118,11 +118,11 @@ def _noise(image: Image, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def local_contrast(rgb: np.ndarray) -> np.ndarray:
-    """The largest difference between a pixel and any of its eight neighbours."""
+    """Gives the largest difference between each pixel and any of its eight neighbours."""
     padded = np.pad(rgb, [(1, 1), (1, 1), (0, 0)], "edge")
 
     def around(pick: np.ufunc) -> np.ndarray:
-        """Several times as fast as scipy's filters."""
+        """This is several times as fast as SciPy's filters."""
         rows = pick(pick(padded[:-2], padded[1:-1]), padded[2:])
         return pick(pick(rows[:, :-2], rows[:, 1:-1]), rows[:, 2:])
 
@@ -130,7 +130,7 @@ def local_contrast(rgb: np.ndarray) -> np.ndarray:
 
 
 def _storage_error(rgb: np.ndarray, alpha: np.ndarray, encoding: str) -> np.ndarray | float:
-    """Half of the quantisation step, in linear light."""
+    """Gives half of the quantisation step, in linear light."""
     if encoding in _LEVELS:
         half = 0.5 / _LEVELS[encoding]
         colour = np.where(alpha > 0, straight(rgb, alpha), 1)
@@ -138,7 +138,7 @@ def _storage_error(rgb: np.ndarray, alpha: np.ndarray, encoding: str) -> np.ndar
         return error + colour * half if (alpha < 1).any() else error
     if encoding == "half":
         return np.ldexp(1.0, np.frexp(np.maximum(np.abs(rgb), 2.0**-14))[1] - 12)
-    if encoding == "rgbe":  # a whole step, because writers truncate
+    if encoding == "rgbe":  # This is a whole step, because writers truncate.
         return np.ldexp(1.0, np.frexp(np.maximum(rgb.max(axis=2, keepdims=True), 1e-32))[1] - 8)
     return 0.0
 
@@ -148,12 +148,12 @@ def straight(rgb: np.ndarray, alpha: np.ndarray) -> np.ndarray:
 
 
 def tone_mapped(colour: np.ndarray, tonemap: str) -> np.ndarray:
-    """The linear light that a display gives off, from 0 to 1."""
+    """Gives the linear light that a display gives off, from 0 to 1."""
     return np.clip(TONEMAPS[tonemap](np.clip(colour, 0, 1e30)), 0, 1)
 
 
 def displayed(frame: Frame, like: Frame, exposure: float, tonemap: str) -> Frame:
-    """A linear frame as a display-referred one would show it, with its noise and rounding carried through."""
+    """Gives a linear frame as a display-referred one would show it, with its noise and rounding carried through."""
     alpha = np.clip(frame.alpha, 0, 1) if like.transparent else np.ones(1)
 
     glows = np.zeros(frame.rgb.shape[:2], bool)
@@ -181,7 +181,7 @@ def displayed(frame: Frame, like: Frame, exposure: float, tonemap: str) -> Frame
     rounding = np.abs(show(frame.rounding) - rgb)
     if frame.image.stderr is not None:
         up, down = show(noise) - rgb, show(-noise) - rgb
-        far_down = (show(-3 * noise) - rgb) / 3  # a pixel may be clipped only by its noise
+        far_down = (show(-3 * noise) - rgb) / 3  # A pixel may be clipped only because of its noise.
         noise = np.maximum(np.maximum(np.abs(up), np.abs(down)), np.abs(far_down))
-        rounding = rounding + np.abs(up + down) / 2  # a curve moves the mean of a noisy value
+        rounding = rounding + np.abs(up + down) / 2  # A curve moves the mean of a noisy value.
     return replace(frame, rgb=rgb, noise=noise, rounding=rounding)

@@ -1,7 +1,7 @@
-"""Whether a difference exceeds the tolerance by more than noise explains.
+"""Tests whether a difference exceeds the tolerance by more than noise explains.
 
-There are three families of tests: the image mean, tiles of several sizes, and the count of wrong pixels. Each
-gets a third of the level, shared among its tests by Bonferroni's rule, which needs no independent channels.
+There are three families of tests: the image mean, tiles of several sizes, and the count of wrong pixels. Each gets a
+third of the level, shared among its tests by Bonferroni's rule, which needs no independent channels.
 """
 
 import math
@@ -13,19 +13,20 @@ import numpy as np
 from scipy import special
 
 from pathtracer.comparison.verdict.criteria import Criteria
-from pathtracer.comparison.verdict.difference import Difference, Sums, difference
+from pathtracer.comparison.verdict.difference import Difference, Sums, by_regions, critical_t, difference
 from pathtracer.comparison.verdict.pair import Pair, describe_broken
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 
 LEVEL = 0.01
-POWER = 0.9  # the chance of seeing a bias that is called detectable
+POWER = 0.9  # A bias that is called detectable is seen with this probability.
 TILE = 16
 _FAMILY_LEVEL = LEVEL / 3
-_LEAST_TILE_PIXELS = 32  # fewer are left to the test of pixels, which allows for outliers
-_LEAST_SAMPLES = 16  # that are advised
+_LEAST_TILE_PIXELS = 32  # A tile with fewer pixels is left to the test of pixels, which allows for outliers.
+_LEAST_SAMPLES = 16  # This many are advised where the noise is unknown.
 _CHANNELS = ("red", "green", "blue", "alpha")
-_LIT_PIXELS = 30  # the share of the pixels that missing light may reach, over its share of the light
+# Missing light may reach a fraction of the pixels that is this many times its fraction of the light.
+_LIT_PIXELS = 30
 _MISSING_LIGHT = (
     "The candidate is brighter in places, but the reference lacks light that its paths cannot find. "
     "Render the reference with --integrator photon."
@@ -49,8 +50,8 @@ class Judgement:
     samples_needed: int | None
     significance: (
         np.ndarray
-    )  # (height, width): the excess over what noise explains; above 1, a pixel is wrong
-    failed_tiles: list[tuple[int, int, int, int]]  # x, y, width and height
+    )  # This is each pixel's excess, divided by what noise explains. Above 1, the pixel is wrong.
+    failed_tiles: list[tuple[int, int, int, int]]  # Each has an x, a y, a width and a height.
 
 
 def judge(pair: Pair) -> Judgement:
@@ -77,8 +78,8 @@ def percent(fraction: float | None, sign: str = "") -> str:
 def _may_be_missing_light(pair: Pair, found: Difference, significance: np.ndarray) -> bool:
     """Whether the candidate is nowhere darker, and brighter in no more pixels than missing light explains."""
     header = pair.reference.image.metadata
-    share = header.get("missing_in_pixels", header.get("missing_light", 1))
-    if not header.get("missing_paths") or (significance > 1).mean() > _LIT_PIXELS * share:
+    fraction = header.get("missing_in_pixels", header.get("missing_light", 1))
+    if not header.get("missing_paths") or (significance > 1).mean() > _LIT_PIXELS * fraction:
         return False
     return not any(
         (
@@ -89,27 +90,22 @@ def _may_be_missing_light(pair: Pair, found: Difference, significance: np.ndarra
     )
 
 
-def _critical(degrees: np.ndarray | float, level: float) -> np.ndarray:
-    """Student's t, two-sided."""
-    return -special.stdtrit(degrees, level / 2)
-
-
 def _significance(excess: np.ndarray, explained: np.ndarray) -> np.ndarray:
     return np.where(excess > 0, excess / np.maximum(explained, 1e-9 * np.abs(excess) + 1e-300), 0)
 
 
 def _test_regions(sums: Sums, tolerance: float, level: float) -> tuple[np.ndarray, np.ndarray]:
-    """The significance in each region and channel, and the bias detectable in each region's worst channel."""
+    """Gives the significance in each region and channel, and the bias detectable in each region's worst channel."""
     degrees = sums.degrees()
     noise = np.sqrt(sums.variance)
-    critical = _critical(degrees, level)
+    critical = critical_t(degrees, level)
     seen = (critical + special.stdtrit(degrees, POWER)) * noise + sums.rounding + sums.slip
     relative = seen / np.where(sums.scale > 0, sums.scale, 1)
     return _significance(sums.excess(tolerance), critical * noise + sums.slip), relative.max(axis=2)
 
 
 def _worst(sums: Sums, failed: np.ndarray) -> tuple[int, int, str]:
-    """The row and column of the failed region with the largest relative error, and that error in words."""
+    """Gives the row and column of the failed region with the largest relative error, and that error in words."""
     relative = np.where(failed, sums.error / np.where(failed, sums.scale, 1), 0)
     index = np.unravel_index(np.argmax(np.abs(relative)), relative.shape)
     return int(index[0]), int(index[1]), f"{percent(relative[index], '+')} in {_CHANNELS[index[2]]}"
@@ -126,7 +122,7 @@ def _test_mean(pixels: Sums, criteria: Criteria) -> Finding:
 
 
 def _tilings(pixels: Sums) -> Iterator[tuple[Sums, np.ndarray, np.ndarray]]:
-    """Even tiles of about TILE pixels a side, then twice that and so on, with their edges."""
+    """Yields the sums and the edges of even tiles: about TILE pixels a side, then twice that, and so on."""
     sides = pixels.error.shape[:2]
     rows, columns = (np.linspace(0, side, max(1, round(side / TILE)) + 1).astype(int) for side in sides)
     sums = pixels.joined(rows[:-1], columns[:-1])
@@ -140,10 +136,8 @@ def _tilings(pixels: Sums) -> Iterator[tuple[Sums, np.ndarray, np.ndarray]]:
 
 
 def _firefly_variance(pixels: Sums, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """That of a typical tile's noisiest pixel. Each noisy tile is allowed to have missed one such sample."""
-    largest = np.maximum.reduceat(
-        np.maximum.reduceat(pixels.variance, rows[:-1], axis=0), columns[:-1], axis=1
-    )
+    """Gives the variance of a typical tile's noisiest pixel. Each noisy tile may have missed one such sample."""
+    largest = by_regions(np.maximum, pixels.variance, rows[:-1], columns[:-1])
     noisy = largest[largest.any(axis=2)]
     return np.median(noisy, axis=0) if len(noisy) else np.zeros(1)
 
@@ -193,7 +187,7 @@ def _test_pixels(found: Difference, pair: Pair) -> tuple[Finding, np.ndarray]:
     gained = found.cautious_degrees(own) - own
     noise = found.cautious_noise()
     degrees = own + np.arange(gained.max() + 1)
-    critical = _critical(degrees, chance / sums.error.shape[2])[gained]
+    critical = critical_t(degrees, chance / sums.error.shape[2])[gained]
     significance = _significance(sums.excess(pair.criteria.tolerance), critical * noise).max(axis=2)
     seen = (critical + special.stdtrit(degrees, POWER)[gained]) * noise + sums.rounding
     detectable = float(np.median((seen[found.tested] / sums.scale[found.tested]).max(axis=1)))
@@ -224,9 +218,8 @@ def _without_failure(pair: Pair, found: Difference) -> tuple[Verdict, str, int |
         return "inconclusive", reason, _LEAST_SAMPLES
     if tolerance == 0:
         return "pass", "No difference is more than noise explains.", None
-    unrounded = found.sums._replace(
-        rounding=np.zeros_like(found.sums.rounding)
-    )  # it widens the tolerance too
+    # Rounding is left out, since more samples would not lessen it, and it has widened the tolerance already.
+    unrounded = found.sums._replace(rounding=np.zeros_like(found.sums.rounding))
     detectable = _test_mean(unrounded, pair.criteria).detectable
     if detectable <= tolerance:
         return "pass", f"No difference exceeds {percent(tolerance)} by more than noise explains.", None
@@ -238,7 +231,7 @@ def _without_failure(pair: Pair, found: Difference) -> tuple[Verdict, str, int |
 
 
 def _samples_needed(pair: Pair, factor: float) -> int | None:
-    """For each noisy image, so that the variance of the mean falls by `factor`, if it falls as 1 / samples."""
+    """Gives the samples for each noisy image that divide the mean's variance by `factor`, if it goes as 1 / samples."""
     noisy = [frame for frame in pair.frames if frame.image.stderr is not None]
     if not all(frame.samples for frame in noisy):
         return None

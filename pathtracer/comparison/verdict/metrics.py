@@ -17,9 +17,9 @@ _FLIP_RANGE = (1e-6, 1e12)
 
 
 class Maps:
-    """Outside the compared pixels the candidate is made equal to the reference, so that no error leaks in.
+    """Holds each metric for each pixel. The `perceptual` ones, SSIM and FLIP, take longer than all the rest.
 
-    The `perceptual` metrics, SSIM and FLIP, take longer than the verdict and its causes together.
+    Outside the compared pixels the candidate is made equal to the reference, so that no error leaks in.
     """
 
     def __init__(self, pair: Pair, perceptual: bool) -> None:
@@ -49,13 +49,14 @@ class Maps:
         if not valid.any():
             return _metrics(dict.fromkeys(self._maps, math.nan))
         means = {name: float(values[valid].mean()) for name, values in self._maps.items()}
-        inner = (slice(_SSIM_RADIUS, -_SSIM_RADIUS),) * 2  # as published: only windows that lie in the image
+        # As published, SSIM counts only the windows that lie within the image.
+        inner = (slice(_SSIM_RADIUS, -_SSIM_RADIUS),) * 2
         if "ssim" in means and valid[inner].any():
             means["ssim"] = float(self._maps["ssim"][inner][valid[inner]].mean())
         return _metrics(means)
 
     def regions(self) -> dict[str, list[dict[str, Any]]]:
-        """A row for each object and each material, those with most of the error first."""
+        """Gives a row of metrics for each object and each material, those with most of the error first."""
         objects = object_table(self._pair)
         if objects is None or not self._pair.valid.any():
             return {"objects": [], "materials": []}
@@ -81,7 +82,7 @@ class Maps:
 
 
 def object_table(pair: Pair) -> tuple[list[int], np.ndarray, list[str], list[str]] | None:
-    """The ids in view, each pixel's index among them, their names, and their materials' names if known."""
+    """Gives the ids in view, each pixel's index among them, their names, and their materials' names if known."""
     layer = find_layer("object_id", *pair.frames)
     if layer is None or not (np.isfinite(layer[0]).all() and (layer[0] % 1 == 0).all()):
         return None
@@ -108,7 +109,7 @@ def _metrics(means: dict[str, float]) -> dict[str, float]:
 
 
 def _ssim(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Wang, Bovik, Sheikh and Simoncelli (2004), for values from 0 to 1, averaged over the channels."""
+    """Gives the SSIM of Wang, Bovik, Sheikh and Simoncelli (2004) for values from 0 to 1, as the channels' mean."""
 
     def local(values: np.ndarray) -> np.ndarray:
         return ndimage.gaussian_filter(values, _SSIM_SIGMA, radius=_SSIM_RADIUS, axes=(0, 1))

@@ -85,5 +85,5 @@ def _hints(pair: Pair, judgement: Judgement) -> Iterator[str]:
     if pair.criteria.silhouettes and wrong.any():
         edges = find_silhouettes(*pair.frames)[0]
         if edges[wrong].mean() > _MOSTLY and edges.mean() < 0.5:
-            share = f"{edges[wrong].mean():.0%}"
-            yield f"{share} of the wrong pixels lie on edges; --no-silhouettes judges an aliased frame on its shading."
+            part = f"{edges[wrong].mean():.0%}"
+            yield f"{part} of the wrong pixels lie on edges; --no-silhouettes judges an aliased frame on its shading."

@@ -12,21 +12,26 @@ from pathtracer.errors import InputError
 
 @dataclass(frozen=True)
 class Pair:
-    """If either frame is display-referred, both hold the linear light of a display. Otherwise, radiance."""
+    """If either frame is display-referred, both hold the linear light of a display. Otherwise both hold radiance."""
 
     reference: Frame
     candidate: Frame
-    unmapped: Frame | None  # the linear frame of a mixed pair, before the tone map
+    unmapped: Frame | None  # If just one frame is linear, this is that frame before the tone map.
     criteria: Criteria
-    valid: np.ndarray  # (height, width): the pixels to compare
-    broken: np.ndarray  # (height, width): those that would be, if the candidate were finite there
+    valid: np.ndarray  # These pixels are compared.
+    broken: np.ndarray  # These would be compared, if the candidate were finite there.
     notes: tuple[str, ...] = ()
-    is_of_scene: bool = False  # the reference has the allowances of a rasterizer
+    is_of_scene: bool = False  # The reference is a scene's, with the allowances of a rasterizer.
 
     @property
     def least_degrees(self) -> int:
-        """Of freedom, in a noisy frame's standard error."""
+        """The fewest degrees of freedom that a noisy frame's standard error has."""
         return min((frame.degrees for frame in self.frames if frame.image.stderr is not None), default=1)
+
+    @property
+    def tested(self) -> np.ndarray:
+        """The pixels that are compared, and whose noise has a known size."""
+        return self.valid & ~self.reference.unknown_noise & ~self.candidate.unknown_noise
 
     @property
     def frames(self) -> tuple[Frame, Frame]:
@@ -38,7 +43,7 @@ class Pair:
 
     @property
     def overexposed(self) -> bool:
-        """The linear frame is so far above white, nearly everywhere, that the display-referred one shows nothing."""
+        """Whether the linear frame is so far above white, nearly everywhere, that the other can show nothing."""
         if self.unmapped is None or not self.valid.any():
             return False
         dimmer = self.unmapped.rgb[self.valid] * (0.9 * 2.0**self.criteria.exposure)

@@ -1,4 +1,4 @@
-"""Which pixels are compared: the user's mask, and the silhouettes to leave out."""
+"""Chooses the pixels that are compared, from the user's mask and the silhouettes."""
 
 import os
 
@@ -10,19 +10,15 @@ from pathtracer.errors import InputError
 from pathtracer.film.accuracy import DARK
 from pathtracer.film.image import read_image
 
-_DEPTH_STEP = 0.02  # a relative departure from the plane through the neighbours
-_NORMAL_STEP = 0.35  # about 20 degrees
+_DEPTH_STEP = 0.02  # A step in depth departs from the plane through the neighbours by this fraction.
+_NORMAL_STEP = 0.35  # A crease turns the normal by about 20 degrees.
 _COLOUR_STEP = 0.25
-_FILTER_REACH = {
-    "tent": 1,
-    "blackman-harris": 1,
-    "gaussian": 2,
-    "pbrt-gaussian": 1,
-}  # in pixels, beyond a box
+# A filter reaches this many pixels beyond a box.
+_FILTER_REACH = {"tent": 1, "blackman-harris": 1, "gaussian": 2, "pbrt-gaussian": 1}
 
 
 def read_mask(source: Source, shape: tuple[int, ...]) -> np.ndarray:
-    """True where the mask is not zero, black or transparent."""
+    """Gives an image that is true where the mask is not zero, black or transparent."""
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "mask"
     if isinstance(source, np.ndarray) and source.dtype.kind in "biu" and source.ndim == 2:
         source = (source != 0).astype(np.float32)
@@ -42,7 +38,7 @@ def size_text(shape: tuple[int, ...]) -> str:
 
 
 def find_layer(name: str, *frames: Frame) -> tuple[np.ndarray, Frame] | None:
-    """An extra layer, from the first frame that has it at the right size."""
+    """Gives an AOV and its frame, from the first frame that has it at the right size."""
     for frame in frames:
         values = frame.image.aovs.get(name)
         if values is not None and values.shape == (
@@ -53,7 +49,7 @@ def find_layer(name: str, *frames: Frame) -> tuple[np.ndarray, Frame] | None:
 
 
 def find_silhouettes(reference: Frame, candidate: Frame) -> tuple[np.ndarray, str]:
-    """The pixels that an edge of the geometry may cross, and what they were found from."""
+    """Gives the pixels that an edge of the geometry may cross, and the names of what they were found from."""
     finders = {"object_id": id_edges, "depth": depth_edges, "normal": _creases}
     found = {
         name: finder(layer[0])
@@ -72,7 +68,7 @@ def id_edges(ids: np.ndarray) -> np.ndarray:
 
 
 def depth_edges(depth: np.ndarray) -> np.ndarray:
-    """On a plane, 1 / depth is linear in the image, however steep the view."""
+    """Finds where 1 / depth is not linear in the image, as it is on a plane however steep the view."""
     hit = np.isfinite(depth) & (depth > 0)
     nearness = np.where(hit, 1 / np.where(hit, depth, 1).astype(np.float64), 0)
     padded = np.pad(nearness, 1, mode="reflect", reflect_type="odd")

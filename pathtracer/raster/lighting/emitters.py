@@ -14,13 +14,14 @@ from pathtracer.packed.point import SurfaceCoords
 from pathtracer.packed.texture import Footprint
 from pathtracer.raster.visibility.draws import Models, PackedSurfaces
 
-_POINTS, _LEAST_POINTS = 2**14, 16  # in all, and on one object
+# About _POINTS are shared among the emitters by their power, and each gets at least _LEAST_POINTS.
+_POINTS, _LEAST_POINTS = 2**14, 16
 _COORDS = np.dtype([("object", "i4"), ("triangle", "i4"), ("weights", "f4", 3)])
 _POINT = np.dtype([("position", "f8", 3), ("normal", "f8", 3), ("intensity", "f8", 3), ("coords", _COORDS)])
 
 
 def emitter_points(surfaces: Surfaces, models: Models, packed: PackedSurfaces) -> np.ndarray:
-    """_POINT records, whose `intensity` is radiance times area."""
+    """Gives _POINT records, whose `intensity` is the radiance times the area that a point stands for."""
     emitters = [index for index, material in enumerate(surfaces.materials) if material.emits]
     if not emitters:
         return np.zeros(0, _POINT)
@@ -54,7 +55,7 @@ def _emission(
 
 
 def _spread_points(surfaces: Surfaces, models: Models, emitters: list[int]) -> np.ndarray:
-    """Their `intensity` is the area that they stand for."""
+    """Gives _POINT records whose `intensity` is only their area. A double-sided emitter has points on both sides."""
     materials, corners = surfaces.materials, list(map(models.corners, emitters))
     normals, areas = zip(
         *map(normals_and_areas, corners, surfaces.objects["handedness"][emitters]), strict=True
@@ -74,7 +75,7 @@ def _spread_points(surfaces: Surfaces, models: Models, emitters: list[int]) -> n
 
 
 def _points_on(corners: np.ndarray, areas: np.ndarray, count: int) -> np.ndarray:
-    """A Fibonacci lattice, laid over the triangles by their areas."""
+    """Lays a Fibonacci lattice over the triangles, in proportion to their areas."""
     ends = np.cumsum(areas)
     points = np.zeros(count, _POINT)
     along = (np.arange(count) + 0.5) / count * ends[-1]

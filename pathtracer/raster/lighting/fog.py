@@ -6,44 +6,58 @@ through the shadow maps and the fog itself (Tóth and Umenhoffer, Real-time Volu
 
 from typing import Any
 
-from pathtracer.compute.types import RayRef, Ref, ShadeContextRef, ValueRef, Vec3Ref, f32, i32, ti, vec3
+from pathtracer.compute.types import (
+    Direction3,
+    Direction3Ref,
+    Point3Ref,
+    RayRef,
+    Ref,
+    ShadeContextRef,
+    Spectrum,
+    ValueRef,
+    f32,
+    i32,
+    ti,
+)
 from pathtracer.compute.vectors import FAR, dot, largest
 from pathtracer.media import grid, phase
 from pathtracer.media.types import GRID
-from pathtracer.raster.lighting.fog_volumes import VOLUME_WORDS, stretch_in, through_fog
+from pathtracer.raster.lighting.fog_volumes import VOLUME_WORDS, fog_transmittance, interval_in
 from pathtracer.raster.lighting.lamps import LAMP_WORDS, arriving
 from pathtracer.raster.lighting.layout import DIFFUSE_LEVEL
 from pathtracer.raster.lighting.sky import sky_at
 from pathtracer.raster.noise import noise
 from pathtracer.raster.shadows import hard, variance
 
-Fog: Any = ti.types.struct(radiance=vec3, transmittance=vec3)
+Fog: Any = ti.types.struct(radiance=Spectrum, transmittance=Spectrum)
 
 
 @ti.func
-def _scattered(context: ShadeContextRef, position: Vec3Ref, direction: Vec3Ref, anisotropy: f32) -> vec3:
-    """Of the lamps, and of the upper and the lower half of the sky."""
+def _scattered(
+    context: ShadeContextRef, position: Point3Ref, direction: Direction3Ref, anisotropy: f32
+) -> Spectrum:
+    """Sums the light that the phase function turns toward the viewer, from the lamps and both halves of the sky."""
     lighting = ti.static(context.lighting)
     lamps = lighting.contents.lamp_count
-    total = vec3(0)
+    total = Spectrum(0)
     for index in range(lamps + 2 * lighting.contents.has_sky):
-        way, distance, light = vec3(0, 1 - 2 * (index - lamps), 0), FAR, vec3(0)
+        to_light, distance, light = Direction3(0, 1 - 2 * (index - lamps), 0), FAR, Spectrum(0)
         if index < lamps:
             lamp = lighting.lamps[lighting.contents.lamps + index * LAMP_WORDS]
             found = arriving(lighting, lamp, position)
-            way, distance = found.direction, found.distance
-            light = found.radiance * phase.evaluate(anisotropy, dot(direction, way))
+            to_light, distance = found.direction, found.distance
+            light = found.radiance * phase.evaluate(anisotropy, dot(direction, to_light))
             if ti.static(context.passes.fog == "shafts"):
                 if context.job.shadows and lamp.map_count > 0 and largest(light) > 0:
                     if ti.static(context.passes.shadow_filter == "variance"):
-                        light *= variance.lit_share(lighting, lamp, position, way)
+                        light *= variance.lit_fraction(lighting, lamp, position, to_light)
                     else:
-                        light *= hard.lit_share(lighting, lamp, position, way)
+                        light *= hard.lit_fraction(lighting, lamp, position, to_light)
         else:
-            light = 0.5 * sky_at(lighting, DIFFUSE_LEVEL, way)
+            light = 0.5 * sky_at(lighting, DIFFUSE_LEVEL, to_light)
         if ti.static(context.passes.fog == "shafts"):
             if context.job.shadows and largest(light) > 0:
-                light *= through_fog(lighting, position, way, distance)
+                light *= fog_transmittance(lighting, position, to_light, distance)
         total += light
     return total
 
@@ -52,7 +66,10 @@ def _scattered(context: ShadeContextRef, position: Vec3Ref, direction: Vec3Ref, 
 def _march(
     context: ShadeContextRef, fog: Ref, volume: Ref, ray: RayRef, start: f32, end: f32, shift: f32
 ) -> None:
-    """In a homogeneous medium the steps grow as the transmittance falls. Each is integrated in closed form."""
+    """Adds a part of the ray within one volume to the fog. Each step is integrated in closed form.
+
+    In a homogeneous medium the steps grow as the transmittance falls. `shift` jitters the point that a step lights.
+    """
     medium = context.lighting.media.records[volume.medium]
     is_grid, has_shafts = medium.filling.kind == GRID, ti.static(context.passes.fog == "shafts")
     steps = ti.select(is_grid or has_shafts, context.job.fog_steps, 1)
@@ -60,12 +77,12 @@ def _march(
     rate = ti.max(ti.select(is_grid, 0.0, medium.filling.extinction.min()), 1 / volume.reach, 0.01 / length)
     stopped = 1 - ti.exp(-ti.min(rate * length, 12))
     in_box = grid.in_box(medium, ray.origin, ray.direction)
-    light = vec3(0)
+    light = Spectrum(0)
     before = 0.0
     for step in range(steps):
         after = ti.select(step == steps - 1, length, -ti.log(1 - stopped * (step + 1) / steps) / rate)
         at = start - ti.log(1 - stopped * (step + ti.select(steps > 1, shift, 0.5)) / steps) / rate
-        density, scattering, emission = vec3(1), medium.filling.scattering, medium.emission
+        density, scattering, emission = Spectrum(1), medium.filling.scattering, medium.emission
         if is_grid:
             point = in_box.origin + at * in_box.direction
             density = grid.density_at(context.lighting.media, medium, point)
@@ -85,15 +102,15 @@ def _march(
 
 @ti.func
 def fog_along(context: ShadeContextRef, ray: RayRef, distance: f32, pixel: ValueRef) -> Fog:
-    """From one boundary to the next, in the smallest volume there."""
+    """Marches from one boundary of a volume to the next. Where volumes overlap, the smallest counts."""
     lighting = ti.static(context.lighting)
-    fog = Fog(vec3(0), vec3(1))
+    fog = Fog(Spectrum(0), Spectrum(1))
     start = ray.near
     while start < distance:
         end, inner = distance, i32(-1)
         for index in range(lighting.contents.volume_count):
             address = lighting.contents.volumes + index * VOLUME_WORDS
-            enter, leave = stretch_in(
+            enter, leave = interval_in(
                 lighting, lighting.volumes[address], ray.origin, ray.direction, distance
             )
             if enter < leave and start < leave:

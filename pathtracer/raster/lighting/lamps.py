@@ -1,4 +1,4 @@
-"""The light that lamps give a point."""
+"""The light that lamps give a point. A lamp is one of the scene's punctual lights, or a patch of an emitter."""
 
 from pathtracer.bsdf import albedos, scattering
 from pathtracer.compute.types import (
@@ -7,10 +7,11 @@ from pathtracer.compute.types import (
     LightingRef,
     LightSampleRef,
     MaterialRef,
+    Point3Ref,
     SceneRef,
     ShaderRef,
+    Spectrum,
     ValueRef,
-    Vec3Ref,
     f32,
     i32,
     ti,
@@ -21,19 +22,28 @@ from pathtracer.compute.vectors import cross, dot, largest, normalize
 from pathtracer.lights import punctual
 from pathtracer.lights.types import LightSample
 from pathtracer.packed.interaction import to_local
-from pathtracer.raster.lighting.fog_volumes import through_fog
+from pathtracer.raster.lighting.fog_volumes import fog_transmittance
 from pathtracer.raster.lighting.layout import LAMP
 from pathtracer.raster.shadows import hard, panes, pcf, pcss, variance
 
-_FILTERS = [("hard", hard), ("pcf", pcf), ("pcss", pcss), ("variance", variance)]
+_FILTERS = {
+    "hard": hard.lit_fraction,
+    "pcf": pcf.lit_fraction,
+    "pcss": pcss.lit_fraction,
+    "variance": variance.lit_fraction,
+}
 LAMP_WORDS = LAMP.itemsize // 4
 # Within this many radii, a flat patch shines as a rectangle, unless it is too thin for float32.
 _NEAR, _THINNEST = 8, 1e-3
 
 
 @ti.func
-def _patch_share(lamp: LampRef, light: LightSampleRef) -> f32:
-    """A disc, for as much as the patch is flat; for the rest a sphere, whose outline is a quarter of its area."""
+def _patch_fraction(lamp: LampRef, light: LightSampleRef) -> f32:
+    """Gives the factor by which a patch is dimmer than a point light of its intensity.
+
+    As far as the patch is flat it shines as a disc. The rest shines as a sphere, whose outline is a quarter of its
+    area.
+    """
     facing = lamp.facing
     square = light.distance * light.distance
     outline = ti.max(-dot(facing, light.direction), 0) + 0.25 * ti.max(1 - facing.norm(), 0)
@@ -41,8 +51,8 @@ def _patch_share(lamp: LampRef, light: LightSampleRef) -> f32:
 
 
 @ti.func
-def _rectangle_light(lamp: LampRef, position: Vec3Ref) -> vec3:
-    """The vector irradiance for an intensity of 1, by Lambert's formula for a polygon."""
+def _rectangle_light(lamp: LampRef, position: Point3Ref) -> vec3:
+    """Gives the vector irradiance of a flat patch with an intensity of 1, by Lambert's formula for a polygon."""
     first, second = lamp.half_sides
     centre = lamp.source.position - position
     total = vec3(0)
@@ -61,8 +71,8 @@ def _rectangle_light(lamp: LampRef, position: Vec3Ref) -> vec3:
 
 
 @ti.func
-def arriving(lighting: LightingRef, lamp: LampRef, position: Vec3Ref) -> LightSample:
-    """Its `radiance` is the irradiance on a surface that faces the lamp."""
+def arriving(lighting: LightingRef, lamp: LampRef, position: Point3Ref) -> LightSample:
+    """Gives the lamp's unshadowed light, whose `radiance` is the irradiance on a surface that faces the lamp."""
     light = punctual.sample(lighting, lamp.source, position, vec2(0))
     shorter_side = ti.min(lamp.half_sides[0].norm(), lamp.half_sides[1].norm())
     if light.distance < _NEAR * lamp.radius and shorter_side > _THINNEST * lamp.radius:
@@ -70,19 +80,10 @@ def arriving(lighting: LightingRef, lamp: LampRef, position: Vec3Ref) -> LightSa
         light.direction = normalize(vector)
         light.radiance = lamp.source.intensity * vector.norm()
     elif lamp.is_patch:
-        light.radiance *= _patch_share(lamp, light)
+        light.radiance *= _patch_fraction(lamp, light)
     elif light.distance < lamp.radius:
         light.radiance *= (light.distance / lamp.radius) ** 2
     return light
-
-
-@ti.func
-def _lit_share(lighting: LightingRef, lamp: LampRef, position: Vec3Ref, lit_side: vec3) -> f32:
-    share = 1.0
-    for name, module in ti.static(_FILTERS):
-        if ti.static(name == lighting.features.passes.shadow_filter):
-            share = module.lit_share(lighting, lamp, position, lit_side)
-    return share
 
 
 @ti.func
@@ -94,12 +95,12 @@ def lamp_light(
     material: MaterialRef,
     shadows: i32,
     is_baked: ValueRef,
-) -> vec3:
-    """A lamp with a size shines from its centre, and widens the highlight to the peak that a mirror would show.
+) -> Spectrum:
+    """Sums what the surface reflects of all lamps, but for the diffuse part if that `is_baked`.
 
-    Where the diffuse light `is_baked`, that is left out.
+    A lamp with a size shines from its centre, and widens the highlight to the peak that a mirror would show.
     """
-    radiance = vec3(0)
+    radiance = Spectrum(0)
     surface = vertex.surface
     position = vertex.point.position
     for index in range(lighting.contents.lamp_count):
@@ -113,13 +114,14 @@ def lamp_light(
         if is_taken and largest(abs(irradiance)) > 0:
             if shadows and lamp.map_count > 0:
                 side = ti.select(dot(light.direction, vertex.point.normal) < 0, -1, 1)
-                irradiance *= _lit_share(lighting, lamp, position, side * vertex.point.normal)
+                lit_fraction = ti.static(_FILTERS[scene.features.passes.shadow_filter])
+                irradiance *= lit_fraction(lighting, lamp, position, side * vertex.point.normal)
             if ti.static(scene.features.surface.panes):
                 if shadows:
                     irradiance *= panes.transmittance(lighting, position, light.direction, light.distance)
             if ti.static(scene.features.passes.fog == "shafts"):
                 if shadows:
-                    irradiance *= through_fog(lighting, position, light.direction, light.distance)
+                    irradiance *= fog_transmittance(lighting, position, light.direction, light.distance)
             blur = 0.5 * ti.min(lamp.radius / ti.select(lamp.source.distant, 1, light.distance), 1)
             surface.alpha = ti.min(
                 ti.sqrt(vertex.surface.alpha**2 + blur * blur), ti.max(vertex.surface.alpha, 1)

@@ -13,7 +13,8 @@ from pathtracer.raster.lighting.fog_volumes import FOG_VOLUME
 from pathtracer.raster.lighting.prefilter import ROUGH_LEVELS
 from pathtracer.raster.shadows.maps import SHADOW_MAP
 
-# `source` has no size; `radius` is as it would be there. A patch of an emitter also has its `facing` and sides.
+# The radius of `source` is moved to the lamp's own `radius`, so that it shines as a point. `facing` and `half_sides`
+# are those of a `Patch`.
 LAMP = np.dtype(
     [
         ("source", PUNCTUAL),
@@ -26,7 +27,8 @@ LAMP = np.dtype(
     ]
 )
 DIFFUSE_LEVEL = ROUGH_LEVELS + 1
-# `skies` has a level for each roughness, then the diffuse one. `tables` has one for each distribution and masking.
+# This record starts the heap, and has the addresses and the counts of the others. `skies` has a level for each
+# roughness and then the diffuse one. `tables` has an albedo table for each distribution and masking.
 CONTENTS = np.dtype(
     [
         ("lamps", "i4"),
@@ -46,7 +48,7 @@ CONTENTS = np.dtype(
 
 
 class LightingView(SurfacesView):
-    """The lighting has a heap of its own, which this reads as the surfaces' is read."""
+    """The lighting as kernels see it. It is a `SurfacesView` so that the lights' own code can read its heap."""
 
     def __init__(self, features: Features, heap: Any, map_depth: Any) -> None:
         super().__init__(features, heap, None)

@@ -32,7 +32,7 @@ _USUAL_TAPS = {"pcss": 8, "variance": 6}
 
 
 class Lighting:
-    """Each part is made again only when a setting that it depends on has changed."""
+    """Packs on demand. Each part is made again only when an option that it depends on has changed."""
 
     def __init__(
         self, scene: Scene, surfaces: Surfaces, models: Models, patches: list[Patch], fog: list[Volume]
@@ -50,34 +50,34 @@ class Lighting:
         )
 
     def arrays(
-        self, chosen: RasterOptions, slices: list[np.ndarray], visibility: Visibility | None
+        self, options: RasterOptions, slices: list[np.ndarray], visibility: Visibility | None
     ) -> LightingArrays:
-        """The arguments of `LightingView`. `slices` are for cascades; without `visibility` no map is drawn."""
-        taps = chosen.shadow_taps or _USUAL_TAPS.get(chosen.shadow_filter)
-        shadowing = [chosen.shadow_size, taps, *slices]
-        groups, maps = self._cache.made(
-            "maps", shadowing, lambda: self._maps(chosen.shadow_size, taps, slices)
+        """`slices` are those of the view, for cascades. Without `visibility` no shadow map is drawn."""
+        taps = options.shadow_taps or _USUAL_TAPS.get(options.shadow_filter)
+        shadowing = [options.shadow_size, taps, *slices]
+        counts, maps = self._cache.made(
+            "maps", shadowing, lambda: self._maps(options.shadow_size, taps, slices)
         )
-        inputs = [chosen.harmonics, chosen.skybox, *shadowing]
-        heap = self._cache.made("heap", inputs, lambda: upload(self._heap(chosen, groups, maps)))
+        inputs = [options.harmonics, options.skybox, *shadowing]
+        heap = self._cache.made("heap", inputs, lambda: upload(self._heap(options, counts, maps)))
         if visibility is None:
             return LightingArrays(heap, filled(1, 0))
         depths = self._cache.made(
             "depths", shadowing, lambda: draw_maps(maps, self._models, visibility, ~self._is_pane)
         )
-        if chosen.shadow_filter == "variance":
+        if options.shadow_filter == "variance":
             depths = self._cache.made("moments", shadowing, lambda: upload(moments(maps, download(depths))))
         return LightingArrays(heap, depths)
 
     def _maps(self, size: int, taps: int | None, slices: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """How many each lamp has, and all of them."""
-        groups = [light_maps(light, self._origin, self._models, slices) for light in self._scene.lights]
-        groups += map(Patch.shadow_maps, self._patches)
-        maps = np.concatenate([np.zeros(0, SHADOW_MAP), *groups])
+        """Returns how many maps each lamp has, and all their SHADOW_MAP records."""
+        per_lamp = [light_maps(light, self._origin, self._models, slices) for light in self._scene.lights]
+        per_lamp += map(Patch.shadow_maps, self._patches)
+        maps = np.concatenate([np.zeros(0, SHADOW_MAP), *per_lamp])
         lay_out(maps, size, taps)
-        return np.array([len(group) for group in groups], int), maps
+        return np.array([len(group) for group in per_lamp], int), maps
 
-    def _heap(self, chosen: RasterOptions, counts: np.ndarray, maps: np.ndarray) -> np.ndarray:
+    def _heap(self, options: RasterOptions, counts: np.ndarray, maps: np.ndarray) -> np.ndarray:
         contents = np.zeros((), CONTENTS)
         heap = Heap(first=contents)
         lamps = _lamps(self._scene, self._origin, self._patches, heap)
@@ -87,10 +87,10 @@ class Lighting:
         contents["lamp_count"] = len(lamps)
         contents["panes"], contents["pane_count"] = heap.add(self._panes), len(self._panes)
         contents["has_sky"] = self._scene.environment is not None
-        contents["skies"] = heap.add(self._skies(heap, chosen.harmonics))
+        contents["skies"] = heap.add(self._skies(heap, options.harmonics))
         tables = [heap.add(albedo_table(*kind)) for kind in itertools.product(DISTRIBUTIONS, MASKINGS)]
         contents["tables"] = heap.add(np.array(tables, np.int32))
-        if side := chosen.skybox:
+        if side := options.skybox:
             cube = self._cache.made(
                 "cube", [side], lambda: to_cube(self._radiance, self._environment.axes(), side)
             )

@@ -7,20 +7,22 @@ import numpy as np
 
 from pathtracer.raster.shadows.maps import patch_maps
 
-_FLAT_ENOUGH = 0.9  # as the length of the mean normal
-_MOST_GROUPS, _CUTS = 32, 31  # emitters are first parted into groups, and then the widest of those are cut up
+_FLAT_ENOUGH = 0.9  # A patch is flat if its mean normal is at least this long.
+# The emitters are parted into at most _MOST_GROUPS groups, and the widest group is then halved _CUTS times.
+_MOST_GROUPS, _CUTS = 32, 31
 _TURNS = np.arange(45) * np.pi / 90
-_Cut = tuple[float, np.ndarray]  # power times spread, or -1 if there is no cut; and the side of each point
+# A cut has a gain, which is power times spread or -1 if it is impossible, and the side of each point.
+_Cut = tuple[float, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Patch:
     position: np.ndarray
-    facing: np.ndarray  # the mean normal, which is shorter than 1 on a curved patch
-    intensity: np.ndarray  # radiance times area
+    facing: np.ndarray  # This is the mean normal, which is shorter than 1 on a curved patch.
+    intensity: np.ndarray  # This is radiance times area.
     radius: float
-    bulge: float  # how far its surface rises above `position`
-    half_sides: np.ndarray  # (2, 3): of a rectangle like it, if it is flat; else zero
+    bulge: float  # The surface rises this far above `position`.
+    half_sides: np.ndarray  # These two vectors span a rectangle like the patch, or are zero if it is curved.
 
     def shadow_maps(self) -> np.ndarray:
         """The patch must not shadow itself, so its maps look from above it or, if it is curved, ignore what is near."""
@@ -77,7 +79,7 @@ def _between_objects(points: np.ndarray) -> _Cut:
 
 
 def _through_the_middle(points: np.ndarray) -> _Cut:
-    """By place, along the sides of a flat group so that rectangles stay rectangles; or by normal."""
+    """Cuts by place or by normal. A flat group is cut along its sides, so that rectangles stay rectangles."""
     power = _powers(points)
     offsets = points["position"] - np.average(points["position"], 0, power)
     size = np.sqrt(np.average(offsets**2, 0, power).sum())
@@ -86,7 +88,7 @@ def _through_the_middle(points: np.ndarray) -> _Cut:
 
 
 def _tightest_axes(offsets: np.ndarray, facing: np.ndarray) -> np.ndarray:
-    """Three axes. For a flat group the first two are the sides of the smallest rectangle around it."""
+    """Gives three axes. For a flat group the first two are the sides of the smallest rectangle around it."""
     if np.linalg.norm(facing) < _FLAT_ENOUGH:
         return np.eye(3)
     normal, *plane = np.linalg.svd(facing[None])[2]
@@ -98,7 +100,7 @@ def _tightest_axes(offsets: np.ndarray, facing: np.ndarray) -> np.ndarray:
 
 
 def _patch(points: np.ndarray) -> Patch:
-    """Its disc and its rectangle have the spread of the points."""
+    """Makes a patch whose disc and rectangle have the same second moments as the points."""
     power = _powers(points)
     position, facing = (np.average(points[name], 0, power) for name in ("position", "normal"))
     offsets = points["position"] - position

@@ -12,15 +12,19 @@ from pathtracer.bsdf.models import models_with
 from pathtracer.bsdf.types import MASKINGS, MODEL_CODES, Angles, Response, Scattering
 from pathtracer.compute.types import (
     Constant,
+    Direction3,
+    Direction3Ref,
     InteractionRef,
     LightingRef,
     MaterialRef,
+    Normal3,
+    Normal3Ref,
     ResponseRef,
     SceneRef,
     ShaderRef,
+    Spectrum,
     SurfaceRef,
     ValueRef,
-    Vec3Ref,
     f32,
     i32,
     ti,
@@ -37,15 +41,16 @@ from pathtracer.raster.lighting.prefilter import ROUGH_LEVELS
 
 _SKY_WORDS = ENVIRONMENT.itemsize // 4
 _MASKINGS = len(MASKINGS)
-# Gauss's rule for a cosine-weighted mean over the cosine. Each node is taken at two azimuths.
+# These are the nodes and weights of Gauss's rule for a cosine-weighted mean. Each node is taken at two azimuths.
 _COSINES, _WEIGHTS = (0.2123405382, 0.5905331356, 0.9114120405), (0.0698269799, 0.2292411064, 0.2009319137)
 _NODES = 2 * len(_COSINES)
 _PROBES, _SAMPLES = 32, 64
-_PROBE_WIDTH = 0.08  # of a stretched lobe's: enough that its probes overlap
+# A probe is at least this fraction as wide as an anisotropic lobe is long, so that the probes overlap.
+_PROBE_WIDTH = 0.08
 
 
 @ti.func
-def sky_at(lighting: LightingRef, level: i32, direction: vec3) -> vec3:
+def sky_at(lighting: LightingRef, level: i32, direction: vec3) -> Spectrum:
     sky = lighting.skies[lighting.contents.skies + level * _SKY_WORDS]
     return environment.emission(lighting, sky, direction).radiance
 
@@ -57,7 +62,7 @@ def _roughness(surface: SurfaceRef) -> f32:
 
 @ti.func
 def _specular_lobe(lighting: LightingRef, vertex: InteractionRef, material: MaterialRef) -> vec2:
-    """Its albedo without a Fresnel term, and the cosine at which Schlick's term has its mean over the lobe."""
+    """Gives the lobe's albedo without a Fresnel term, and the cosine at which Schlick's term has its mean over it."""
     table = lighting.heap[lighting.contents.tables + material.distribution * _MASKINGS + material.masking]
     parts = specular_albedos(lighting, table, _roughness(vertex.surface), vertex.outgoing.z)
     cosine = 1 - (ti.max(parts.y, 1e-30) / ti.max(parts.sum(), 1e-20)) ** 0.2
@@ -79,15 +84,15 @@ def _sampled_lobe(
     vertex: InteractionRef,
     material: MaterialRef,
     under_sky: Constant,
-) -> vec3:
-    """What a user's BSDF, or a base lobe, reflects of the sky, or else of a white one, from its own samples.
+) -> Spectrum:
+    """Estimates by sampling what a user's BSDF or a base lobe reflects: of the sky if `under_sky`, or else of white.
 
-    Each sees the sky blurred over the solid angle that it stands for (Colbert and Křivánek, GPU Gems 3, 2007).
+    Each sample sees the sky blurred over the solid angle that it stands for (Colbert and Křivánek, GPU Gems 3, 2007).
     """
-    total = vec3(0)
+    total = Spectrum(0)
     for index in range(_SAMPLES):
         u = vec2((index + 0.5) / _SAMPLES, (index * 0.618034 + 0.5) % 1)
-        incoming = vec3(0)
+        incoming = Direction3(0)
         found = Scattering()
         if ti.static(hasattr(model, "base_lobe")):
             incoming = model.sample_base(material, vertex.outgoing, (index * 0.754878 + 0.5) % 1, u)
@@ -112,7 +117,10 @@ def _sampled_lobe(
 def lobe_albedos(
     scene: SceneRef, shader: ShaderRef, lighting: LightingRef, vertex: InteractionRef, material: MaterialRef
 ) -> Response:
-    """The transmission's is that of a smooth surface, as is that of Disney's coat. The sheen's is in the diffuse."""
+    """Gives each lobe's directional albedo. The sheen's is added to the diffuse one.
+
+    Transmission and Disney's coat are taken as smooth.
+    """
     albedos = Response()
     specular = vec2(0)
     view = vertex.outgoing.dot(vertex.surface.diffuse_normal)
@@ -148,18 +156,21 @@ def lobe_albedos(
 
 
 @ti.func
-def _lobe_axis(outgoing: Vec3Ref, normal: Vec3Ref, roughness: f32) -> vec3:
+def _lobe_axis(outgoing: Direction3Ref, normal: Normal3Ref, roughness: f32) -> vec3:
     """A rough lobe leans to the normal (Lagarde and de Rousiers, Moving Frostbite to Physically Based Rendering)."""
     alpha = roughness * roughness
-    share = (1 - alpha) * (ti.sqrt(1 - alpha) + alpha)
-    return (2 * dot(outgoing, normal) * share + 1 - share) * normal - share * outgoing
+    fraction = (1 - alpha) * (ti.sqrt(1 - alpha) + alpha)
+    return (2 * dot(outgoing, normal) * fraction + 1 - fraction) * normal - fraction * outgoing
 
 
 @ti.func
 def _specular_sky(
-    scene: SceneRef, lighting: LightingRef, vertex: InteractionRef, normal: Vec3Ref, alpha: ValueRef
-) -> vec3:
-    """A stretched lobe is a row of round ones, about normals at even quantiles of GGX's slope along it."""
+    scene: SceneRef, lighting: LightingRef, vertex: InteractionRef, normal: Normal3Ref, alpha: ValueRef
+) -> Spectrum:
+    """Gives the sky as blurred by a specular lobe.
+
+    An anisotropic lobe is a row of round ones, whose normals lie at even quantiles of GGX's slope along it.
+    """
     narrow = ti.max(alpha.y, alpha.x * _PROBE_WIDTH)
     spread = ti.sqrt(ti.max(alpha.x**2 - narrow**2, 0))
     roughness = ti.min(ti.sqrt(narrow), 1)
@@ -187,7 +198,7 @@ def sky_light(
     vertex: InteractionRef,
     material: MaterialRef,
     albedos: ResponseRef,
-) -> vec3:
+) -> Spectrum:
     direction = to_world(scene, vertex, vertex.surface.diffuse_normal)
     radiance = albedos.diffuse * sky_at(lighting, DIFFUSE_LEVEL, direction)
     if ti.static(scene.features.bsdf.translucent):
@@ -195,7 +206,7 @@ def sky_light(
     if ti.static(scene.features.bsdf.glossy):
         for is_coat in range(ti.static(1 + _has_coats(scene.features))):
             weight = albedos.reflection
-            normal = vec3(0, 0, 1)
+            normal = Normal3(0, 0, 1)
             alpha = vertex.surface.alpha
             if is_coat:
                 weight = albedos.coat

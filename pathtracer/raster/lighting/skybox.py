@@ -1,13 +1,13 @@
 """The background from a cube map: Greene, Environment Mapping and Other Applications of World Projections (1986)."""
 
-from pathtracer.compute.types import LightingRef, i32, ti, vec3
+from pathtracer.compute.types import Direction3, LightingRef, Spectrum, i32, ti, vec3
 from pathtracer.images.cube_map import FACES
 
 _FACES = FACES.tolist()
 
 
 @ti.func
-def skybox_at(lighting: LightingRef, direction: vec3) -> vec3:
+def skybox_at(lighting: LightingRef, direction: Direction3) -> Spectrum:
     face = 0
     local = vec3(0)
     side = lighting.contents.skybox_side
@@ -17,7 +17,7 @@ def skybox_at(lighting: LightingRef, direction: vec3) -> vec3:
             face, local = index, candidate
     place = (local.xy / local.z + 1) * (0.5 * side) + 0.5
     cell = ti.floor(place, i32)
-    radiance = vec3(0)
+    radiance = Spectrum(0)
     for corner in range(4):
         step = ti.Vector([corner & 1, corner >> 1])
         weight = ti.select(step, place - cell, 1 - (place - cell))

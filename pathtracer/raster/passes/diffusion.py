@@ -15,7 +15,7 @@ _LEAST_COLOR = 1e-3
 
 
 def _radii() -> np.ndarray:
-    """At even quantiles of the profile, in units of its width."""
+    """Gives the radii of the taps, at even quantiles of the profile and in units of its width."""
     radii = np.linspace(0, 20, 4001)
     return np.interp(
         (np.arange(_TAPS) + 0.5) / _TAPS, 1 - np.exp(-radii) / 4 - 0.75 * np.exp(-radii / 3), radii
@@ -36,7 +36,7 @@ def mean_free_paths(volumes: list[Volume], object_count: int) -> np.ndarray:
 
 
 def diffused(light: np.ndarray, layers: np.ndarray, camera: Any, mean_free_paths: np.ndarray) -> np.ndarray:
-    """`layers` is the image of AOVS. `mean_free_paths` has a row for each object id, which is 0 for most."""
+    """Blurs the `light` of the objects that have mean free paths. `layers` is the image of AOVS records."""
     ids, result = layers["object_id"].ravel(), light.copy()
     height, width = layers.shape
     pixels = np.flatnonzero(mean_free_paths[ids, 0])
@@ -44,6 +44,7 @@ def diffused(light: np.ndarray, layers: np.ndarray, camera: Any, mean_free_paths
     depths = layers["depth"].ravel()
     own_ids, own_depths = ids[pixels], depths[pixels]
     sizes = camera["pixel_size"] * (1 if camera["orthographic"] else own_depths)
+    # The taps lie on a spiral of golden angles, which the R2 sequence turns differently in each pixel.
     first_turns = (2 * np.pi * ((columns * 0.7548777 + rows * 0.5698403) % 1)).astype(np.float32)
     for channel in range(3):
         colors = np.maximum(layers["albedo"][..., channel].ravel(), _LEAST_COLOR)

@@ -9,7 +9,7 @@ from pathtracer.compute.arrays import download
 from pathtracer.errors import InputError
 from pathtracer.raster.lighting.layout import DIFFUSE_LEVEL, LightingRecords
 from pathtracer.raster.passes import reflections
-from pathtracer.raster.pipeline import Look, Pipeline
+from pathtracer.raster.pipeline import DrawSettings, Pipeline
 from pathtracer.raster.shadows.volumes import Casters
 
 
@@ -17,21 +17,25 @@ class Multipass:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
 
-    def colors(self, viewport: Any, look: Look, ao: np.ndarray) -> np.ndarray:
+    def colors(self, viewport: Any, settings: DrawSettings, ao: np.ndarray) -> np.ndarray:
         """Gives what `Pipeline.colors` does, with those techniques."""
-        frame = self._lit(viewport, look, ao)
-        if look.options.reflections == "none":
+        frame = self._lit(viewport, settings, ao)
+        if settings.options.reflections == "none":
             return frame
         layers = self._pipeline.layers(viewport)
         is_smooth = self._is_smooth[layers["object_id"]]
         if is_smooth.any():
             # The reflection takes the place of the sky's. Its weight is what a white sky adds to a black one.
-            black, white = (self._lit(viewport, _with_specular_sky(look, value), ao) for value in (0, 1))
-            if look.options.reflections == "screen":
-                pixels, others = reflections.march(layers, is_smooth, viewport, look.options.reflection_steps)
+            black, white = (self._lit(viewport, _with_specular_sky(settings, value), ao) for value in (0, 1))
+            if settings.options.reflections == "screen":
+                pixels, others = reflections.march(
+                    layers, is_smooth, viewport, settings.options.reflection_steps
+                )
                 found = [(pixels, frame[others])]
             else:
-                found = self._in_mirrors(viewport, look, np.ones_like(ao), layers["object_id"] * is_smooth)
+                found = self._in_mirrors(
+                    viewport, settings, np.ones_like(ao), layers["object_id"] * is_smooth
+                )
             for pixels, colors in found:
                 frame[pixels] = black[pixels] + (white - black)[pixels] * colors
         return frame
@@ -52,7 +56,7 @@ class Multipass:
         return Casters(np.concatenate([np.zeros((0, 3, 3)), *map(models.corners, casting.tolist())]))
 
     def _in_mirrors(
-        self, viewport: Any, look: Look, ao: np.ndarray, stencil: np.ndarray
+        self, viewport: Any, settings: DrawSettings, ao: np.ndarray, stencil: np.ndarray
     ) -> list[tuple[Any, np.ndarray]]:
         """Gives each planar mirror's pixels and what they reflect. The stencil has the ids of the smooth objects."""
         models = self._pipeline.models
@@ -65,36 +69,38 @@ class Multipass:
         found = []
         for id, plane in mirrors.items():
             mirrored = reflections.mirrored(viewport, *plane)
-            frame = self._lit(mirrored, look._replace(mirror=id - 1, transparent=False), ao)
+            frame = self._lit(mirrored, settings._replace(mirror=id - 1, transparent=False), ao)
             found.append((stencil == id, frame[stencil == id]))
         return found
 
-    def _lit(self, viewport: Any, look: Look, ao: np.ndarray) -> np.ndarray:
+    def _lit(self, viewport: Any, settings: DrawSettings, ao: np.ndarray) -> np.ndarray:
         """With shadow volumes, each light is drawn in a pass of its own, and added where its stencil is 0."""
-        if look.options.shadow_filter != "volumes" or not look.shadows:
-            return self._pipeline.colors(viewport, look, ao)
-        heap = download(look.lighting.heap)
+        if settings.options.shadow_filter != "volumes" or not settings.shadows:
+            return self._pipeline.colors(viewport, settings, ao)
+        heap = download(settings.lighting.heap)
         lamps = LightingRecords(heap).lamps
         lights = np.flatnonzero(lamps["is_patch"] == 0)
 
         def only(index: int, shadows: bool) -> np.ndarray:
             records = LightingRecords(heap)
             records.lamps["source"]["intensity"][lights[lights != index]] = 0
-            return self._pipeline.colors(viewport, look.with_lighting(records)._replace(shadows=shadows), ao)
+            return self._pipeline.colors(
+                viewport, settings.with_lighting(records)._replace(shadows=shadows), ao
+            )
 
         frame, unlit = only(-1, True), only(-1, False)
-        depths = self._pipeline.solid_depths(viewport, look)
+        depths = self._pipeline.solid_depths(viewport, settings)
         for index in lights.tolist():
             stencil = self._casters.stencil(lamps["source"][index], viewport, depths)
             frame += (only(index, False) - unlit) * (stencil == 0)[..., None]
         return frame
 
 
-def _with_specular_sky(look: Look, radiance: float) -> Look:
+def _with_specular_sky(settings: DrawSettings, radiance: float) -> DrawSettings:
     """Makes the sky one texel of that radiance for specular lobes and the background. Diffuse light stays."""
-    records = LightingRecords(download(look.lighting.heap))
+    records = LightingRecords(download(settings.lighting.heap))
     levels = records.skies[:DIFFUSE_LEVEL]
     levels["constant"], levels["texels"], levels["size"] = radiance, len(records.heap), 1
     records.contents["has_sky"] = True
     records.heap = np.append(records.heap, np.full(4, radiance, np.float32).view(np.int32))
-    return look.with_lighting(records)
+    return settings.with_lighting(records)

@@ -1,6 +1,6 @@
-"""What smooth surfaces reflect: found in the depth buffer, or by drawing the scene again behind a planar mirror.
+"""Finds what smooth surfaces reflect, in the depth buffer or by drawing the scene again behind a planar mirror.
 
-The first follows McGuire and Mara, Efficient GPU Screen-Space Ray Tracing (2014).
+The march through the depth buffer follows McGuire and Mara, Efficient GPU Screen-Space Ray Tracing (2014).
 """
 
 from typing import Any
@@ -10,27 +10,29 @@ import numpy as np
 from pathtracer.raster.visibility.draws import view_matrix
 from pathtracer.raster.visibility.spans import nearness_of
 
-SMOOTH = 0.1  # the greatest roughness that reflects the scene
+SMOOTH = 0.1  # A surface reflects the scene if its roughness is at most this.
 MOST_MIRRORS = 16
-_THICKNESS = 0.04  # of what the depth buffer shows, as a share of its depth
-_FLAT = 1e-5  # of a mirror's size
+_THICKNESS = 0.04  # What the depth buffer shows is taken to be as thick as this fraction of its depth.
+_FLAT = 1e-5  # A mirror may depart from its plane by this fraction of its size.
 
 
 def march(
     layers: np.ndarray, wanted: np.ndarray, viewport: Any, steps: int
 ) -> tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]:
-    """Those of the wanted pixels whose reflection is in the image of AOVS, and the pixels that they reflect."""
+    """Returns the `wanted` pixels whose reflection is found in the image of AOVS, and the pixels that they reflect."""
     camera, size = viewport["camera"], viewport["extent"]
     pixels, own = np.argwhere(wanted), layers[wanted]
-    ways = own["position"].astype(float) - camera["position"]
-    start = ways @ view_matrix(camera).T
-    ways = camera["axes"][2] if camera["orthographic"] else ways
-    ways = ways - 2 * (ways * own["normal"]).sum(axis=1, keepdims=True) * own["normal"]
-    way = ways @ view_matrix(camera).T
+    directions = own["position"].astype(float) - camera["position"]
+    start = directions @ view_matrix(camera).T
+    directions = camera["axes"][2] if camera["orthographic"] else directions
+    directions = directions - 2 * (directions * own["normal"]).sum(axis=1, keepdims=True) * own["normal"]
+    in_clip = directions @ view_matrix(camera).T
     # In the image, the ray is a line along which the column, the row and the nearness are all linear.
-    slope = way * (1, 1, -1)
+    slope = in_clip * (1, 1, -1)
     if not camera["orthographic"]:
-        slope = np.column_stack([way[:, :2] * start[:, 2:] - start[:, :2] * way[:, 2:], -way[:, 2]])
+        slope = np.column_stack(
+            [in_clip[:, :2] * start[:, 2:] - start[:, :2] * in_clip[:, 2:], -in_clip[:, 2]]
+        )
     place = np.column_stack([pixels[:, ::-1] + 0.5, nearness_of(start[:, 2], viewport)])
     depths = np.where(layers["object_id"] > 0, layers["depth"], np.nan)
     nearness = nearness_of(depths, viewport)
@@ -45,7 +47,7 @@ def march(
         x, y = ahead[:, :2].astype(int).clip(0, size - 1).T
         behind = nearness_of(ahead[:, 2], viewport) - depths[y, x]
         # A surface that the ray leaves is not one that it hits.
-        is_facing = (layers["geometric_normal"][y, x] * ways[waiting]).sum(axis=1) < 0
+        is_facing = (layers["geometric_normal"][y, x] * directions[waiting]).sum(axis=1) < 0
         hits = (behind > 0) & (behind < _THICKNESS * depths[y, x]) & is_facing
         found[waiting[hits]] = np.column_stack([y, x])[hits]
         waiting = waiting[~hits]
@@ -53,7 +55,7 @@ def march(
 
 
 def plane_of(corners: np.ndarray) -> tuple[np.ndarray, float] | None:
-    """The normal and the height of triangles that lie in one plane."""
+    """Gives the normal of the triangles' plane and its height along that, or None if they lie in no one plane."""
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     normal = normals[np.square(normals).sum(axis=1).argmax()]
     normal = normal / np.linalg.norm(normal)
@@ -62,7 +64,7 @@ def plane_of(corners: np.ndarray) -> tuple[np.ndarray, float] | None:
 
 
 def mirrored(viewport: Any, normal: np.ndarray, height: float) -> Any:
-    """Each pixel is where the mirror shows it."""
+    """Reflects the viewport's camera in a plane, so that each pixel sees what the mirror shows there."""
     viewport = viewport.copy()
     camera, viewport["is_mirrored"] = viewport["camera"], True
     camera["position"] -= 2 * (camera["position"] @ normal - height) * normal

@@ -1,4 +1,4 @@
-"""The extra layers, from the triangle at the centre of each pixel."""
+"""Fills in the AOVs, from the triangle at the centre of each pixel."""
 
 from typing import Any
 
@@ -14,9 +14,10 @@ from pathtracer.packed.camera import camera_ray
 from pathtracer.raster.visibility.depth_test import EMPTY
 from pathtracer.raster.visibility.draws import DrawList, PackedSurfaces
 from pathtracer.raster.visibility.triangle import (
-    Stage,
+    DrawView,
     coords_of,
     corners_of,
+    pixel_of,
     place_in_image,
     point_of,
     sample_offset,
@@ -39,26 +40,24 @@ def _describe(
 ) -> Nothing:
     ti.loop_config(block_dim=ti.static(group_size(128)))
     for index in range(pixels):
-        stage = ti.static(Stage(features, heap, texels, chunks, draws, viewport))
+        view = ti.static(DrawView(features, heap, texels, chunks, draws, viewport))
         id = layer[2 * index]
         layers = Aovs(0)
-        window = stage.viewport
+        camera = view.viewport.camera
         if id != EMPTY:
-            pixel = window.corner + ti.Vector([index % window.extent.x, index // window.extent.x])
-            corners = corners_of(stage, id)
-            direction = camera_ray(window.camera, pixel, vec2(0), vec2(0)).direction
+            pixel = pixel_of(view, index)
+            corners = corners_of(view, id)
+            direction = camera_ray(camera, pixel, vec2(0), vec2(0)).direction
             coords = coords_of(
-                stage, id, weights_at(corners, place_in_image(stage, pixel, sample_offset(stage, 0)))
+                view, id, weights_at(corners, place_in_image(view, pixel, sample_offset(view, 0)))
             )
-            distance = dot(coords.weights, corners.z) / dot(direction, window.camera.axes[2])
-            layers = aovs_at(
-                stage.scene, coords, point_of(stage, id, coords), window.camera, direction, distance
-            )
+            distance = dot(coords.weights, corners.z) / dot(direction, camera.axes[2])
+            layers = aovs_at(view.scene, coords, point_of(view, id, coords), camera, direction, distance)
         store(out, index, layers)
 
 
 def describe(surfaces: PackedSurfaces, draws: DrawList, viewport: Any, layer: Any) -> np.ndarray:
-    """A record for each pixel of a viewport of one sample, with a field for each layer."""
+    """Gives an image of AOVS records, from the layer of a viewport that has one sample in each pixel."""
     layers = np.zeros(sample_count(viewport), AOVS)
     _describe(len(layers), *surfaces, *draws.arrays, words_of(viewport), layer, words_of(layers))
     return mark_misses(layers).reshape(viewport["extent"][::-1])

@@ -1,33 +1,33 @@
-"""Blends a layer under the layers in front of it."""
+"""Blends a shaded layer under the layers in front of it."""
 
 from typing import Any
 
 import numpy as np
 
 from pathtracer.compute.records import store
-from pathtracer.compute.types import FragmentRef, ShadeContextRef, f32, i32, ti, vec3, vec4
+from pathtracer.compute.types import FragmentRef, ShadeContextRef, Spectrum, f32, i32, ti, vec4
 from pathtracer.compute.vectors import largest
 from pathtracer.raster.visibility.depth_test import EMPTY
 
-# What the layers in front of a sample let transmittance: in all, and by their alpha alone. Then the absorption of the
-# solid that the sample is in, from a distance on.
+# This is what the layers so far leave of a sample. `transmittance` is all that they let through, and `uncovered` is
+# what their alpha alone would. `absorption` is that of the solid that the view has entered, at `distance`.
 IN_FRONT = np.dtype(
     [("transmittance", "f4", 3), ("uncovered", "f4"), ("absorption", "f4", 3), ("distance", "f4")]
 )
 InFront: Any = ti.types.vector(IN_FRONT.itemsize // 4, f32)
-_DARK = 1e-4  # behind a veil that lets less transmittance, no more blended layers are looked for
+_DARK = 1e-4  # Peeling ends at a sample once its transmittance is below this.
 
 
 @ti.func
-def transmittance_of(fragment: FragmentRef) -> vec3:
+def transmittance_of(fragment: FragmentRef) -> Spectrum:
     return 1 - fragment.coverage + fragment.coverage * fragment.transmission
 
 
 @ti.func
 def contribution(
-    context: ShadeContextRef, id: i32, fragment: FragmentRef, transmittance: vec3, uncovered: f32
+    context: ShadeContextRef, id: i32, fragment: FragmentRef, transmittance: Spectrum, uncovered: f32
 ) -> vec4:
-    """What the sample adds to its pixel. Alpha is added last, from what is still open."""
+    """Gives the RGBA that the sample adds to its pixel. Only the last layer adds alpha."""
     alpha = f32(context.job.is_last)
     if id == EMPTY and context.job.transparent:
         transmittance = ti.max(transmittance - uncovered, 0)
@@ -37,7 +37,7 @@ def contribution(
 
 @ti.func
 def blend(context: ShadeContextRef, index: i32, id: i32, fragment: FragmentRef) -> vec4:
-    transmittance = vec3(1)
+    transmittance = Spectrum(1)
     uncovered = 1.0
     if context.job.blends:
         front = context.in_front[index]

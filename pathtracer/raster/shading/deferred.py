@@ -28,19 +28,20 @@ from pathtracer.packed.camera import camera_ray
 from pathtracer.packed.material import by_name, material_words
 from pathtracer.packed.shading import Shading
 from pathtracer.raster.shading.light import Fragment, light
-from pathtracer.raster.shading.surface import Seen, material_at, seen_at
+from pathtracer.raster.shading.surface import ShadingPoint, material_at, shading_point_at
 from pathtracer.raster.visibility.depth_test import EMPTY
 from pathtracer.raster.visibility.triangle import (
-    Stage,
+    DrawView,
     coords_of,
     corners_of,
+    pixel_of,
     place_in_image,
     point_of,
     sample_offset,
     weights_at,
 )
 
-# A pixel's record is this, and then the words of its material.
+# A pixel of the G-buffer has this record, and then the words of its material.
 _GEOMETRY = np.dtype(
     [
         ("depth", "f4"),
@@ -51,7 +52,7 @@ _GEOMETRY = np.dtype(
 )
 _WORDS = _GEOMETRY.itemsize // 4
 _Geometry: Any = ti.types.vector(_WORDS, f32)
-_OF_MATERIAL = ("base_color", "metallic", "roughness", "occlusion")
+_MATERIAL_LAYERS = ("base_color", "metallic", "roughness", "occlusion")
 
 
 def record_words(scene: Any) -> int:
@@ -75,61 +76,63 @@ def fill_gbuffer(
 ) -> Nothing:
     ti.loop_config(block_dim=ti.static(group_size(128)))
     for index in range(pixels):
-        stage = ti.static(Stage(features, heap, texels, chunks, draws, viewport))
+        view = ti.static(DrawView(features, heap, texels, chunks, draws, viewport))
         shader = ti.static(shader_class(uniforms))
         number = first_pixel + index
-        window = stage.viewport
+        camera = view.viewport.camera
         id = layer[2 * number]
-        words = ti.Vector([0] * ti.static(record_words(stage.scene)))
+        words = ti.Vector([0] * ti.static(record_words(view.scene)))
         if id != EMPTY:
-            pixel = window.corner + ti.Vector([number % window.extent.x, number // window.extent.x])
-            corners = corners_of(stage, id)
-            place = place_in_image(stage, pixel, sample_offset(stage, 0))
-            direction = camera_ray(window.camera, pixel, vec2(0), vec2(0)).direction
-            coords = coords_of(stage, id, weights_at(corners, place))
-            point = point_of(stage, id, coords)
-            values = material_at(stage, shader, corners, place, coords, point, direction)
-            seen = seen_at(stage.scene, shader, coords, point, by_name(stage.scene, values), direction)
-            shading = seen.shading
+            pixel = pixel_of(view, number)
+            corners = corners_of(view, id)
+            place = place_in_image(view, pixel, sample_offset(view, 0))
+            direction = camera_ray(camera, pixel, vec2(0), vec2(0)).direction
+            coords = coords_of(view, id, weights_at(corners, place))
+            point = point_of(view, id, coords)
+            values = material_at(view, shader, corners, place, coords, point, direction)
+            shaded = shading_point_at(
+                view.scene, shader, coords, point, by_name(view.scene, values), direction
+            )
+            shading = shaded.shading
             depth = dot(coords.weights, corners.z)
             geometry = _Geometry(
                 depth,
-                seen.normal,
+                shaded.normal,
                 shading.normal,
                 shading.tangent,
                 shading.coat_normal,
-                seen.emission,
-                seen.baked,
-                seen.is_black,
+                shaded.emission,
+                shaded.baked,
+                shaded.is_black,
             )
             words = ti.types.vector(words.n, i32)(ti.bit_cast(geometry, i32), values)
         store(gbuffer, index, words)
 
 
 @ti.func
-def light_pixel(context: ShadeContextRef, number: i32, ray: RayRef, openness: f32) -> Fragment:
-    scene = ti.static(context.stage.scene)
+def light_pixel(context: ShadeContextRef, number: i32, ray: RayRef, ao: f32) -> Fragment:
+    scene = ti.static(context.view.scene)
     address = (number - context.job.first_pixel) * ti.static(record_words(scene))
     stored = ti.static(Table(context.gbuffer, _GEOMETRY, 1))[address]
     values = ti.static(Table(context.gbuffer, ("i4", material_words(scene)), 1))[address + _WORDS]
-    distance = stored.depth / dot(ray.direction, context.stage.viewport.camera.axes[2])
+    distance = stored.depth / dot(ray.direction, context.view.viewport.camera.axes[2])
     shading = Shading(stored.normal, stored.tangent, stored.coat_normal)
     position = ray.origin + distance * ray.direction
-    seen = Seen(
+    shaded = ShadingPoint(
         position, stored.geometric_normal, shading, stored.emission, stored.baked, 1, i32(stored.is_black)
     )
-    fragment = light(context, seen, by_name(scene, values), ray.direction, openness)
+    fragment = light(context, shaded, by_name(scene, values), ray.direction, ao)
     fragment.distance = distance
     return fragment
 
 
 def gbuffer_aovs(records: np.ndarray) -> dict[str, np.ndarray]:
-    """From (pixels, words), as the layers that users get."""
+    """Splits a G-buffer of shape (pixels, words) into the named layers that users get."""
     floats = records.view(np.float32)
     layers = {}
     for layout, start, names in (
         (_GEOMETRY, 0, ("depth", "normal", "geometric_normal", "emission")),
-        (parameter_layout(), _WORDS, _OF_MATERIAL),
+        (parameter_layout(), _WORDS, _MATERIAL_LAYERS),
     ):
         for name in names:
             first = start + word_offset(layout, name)

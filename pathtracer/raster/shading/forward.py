@@ -4,56 +4,67 @@ Those are Phong's (1975), Gouraud's (1971) and flat shading. The material is alw
 a fixed pipeline modulates a texture by the light of the vertices.
 """
 
-from pathtracer.compute.types import MaterialRef, ShadeContextRef, Vec3Ref, f32, i32, ti, vec2, vec3
+from pathtracer.compute.types import (
+    Direction3Ref,
+    MaterialRef,
+    ShadeContextRef,
+    Spectrum,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
+)
 from pathtracer.compute.vectors import dot
 from pathtracer.packed.camera import from_camera
 from pathtracer.packed.material import by_name
 from pathtracer.raster.shading.light import Fragment, light
-from pathtracer.raster.shading.surface import material_at, seen_at
+from pathtracer.raster.shading.surface import material_at, shading_point_at
 from pathtracer.raster.visibility.triangle import coords_of, corners_of, point_of, weights_at
 
 
 @ti.func
 def _light_elsewhere(
-    context: ShadeContextRef, id: i32, weights: vec3, material: MaterialRef, openness: f32
+    context: ShadeContextRef, id: i32, weights: vec3, material: MaterialRef, ao: f32
 ) -> Fragment:
-    stage = ti.static(context.stage)
-    coords = coords_of(stage, id, weights)
-    point = point_of(stage, id, coords)
-    direction = from_camera(stage.viewport.camera, point.position)
+    """Lights the point of the triangle that has those `weights`, with the material of the pixel."""
+    view = ti.static(context.view)
+    coords = coords_of(view, id, weights)
+    point = point_of(view, id, coords)
+    direction = from_camera(view.viewport.camera, point.position)
     return light(
         context,
-        seen_at(stage.scene, context.shader, coords, point, material, direction),
+        shading_point_at(view.scene, context.shader, coords, point, material, direction),
         material,
         direction,
-        openness,
+        ao,
     )
 
 
 @ti.func
 def shade_triangle(
-    context: ShadeContextRef, id: i32, place: vec2, direction: Vec3Ref, openness: f32
+    context: ShadeContextRef, id: i32, place: vec2, direction: Direction3Ref, ao: f32
 ) -> Fragment:
-    stage = ti.static(context.stage)
-    corners = corners_of(stage, id)
-    coords = coords_of(stage, id, weights_at(corners, place))
-    point = point_of(stage, id, coords)
-    values = material_at(stage, context.shader, corners, place, coords, point, direction)
-    material = by_name(stage.scene, values)
+    view = ti.static(context.view)
+    corners = corners_of(view, id)
+    coords = coords_of(view, id, weights_at(corners, place))
+    point = point_of(view, id, coords)
+    values = material_at(view, context.shader, corners, place, coords, point, direction)
+    material = by_name(view.scene, values)
     fragment = Fragment()
-    if ti.static(stage.scene.features.passes.shading == "phong"):
-        seen = seen_at(stage.scene, context.shader, coords, point, material, direction)
-        fragment = light(context, seen, material, direction, openness)
-    elif ti.static(stage.scene.features.passes.shading == "flat"):
-        fragment = _light_elsewhere(context, id, vec3(1 / 3), material, openness)
+    if ti.static(view.scene.features.passes.shading == "phong"):
+        shaded = shading_point_at(view.scene, context.shader, coords, point, material, direction)
+        fragment = light(context, shaded, material, direction, ao)
+    elif ti.static(view.scene.features.passes.shading == "flat"):
+        fragment = _light_elsewhere(context, id, vec3(1 / 3), material, ao)
     else:
-        radiance, transmission = vec3(0), vec3(0)
+        radiance, transmission = Spectrum(0), Spectrum(0)
         for corner in range(3):
             fragment = _light_elsewhere(
-                context, id, ti.select(ti.Vector([0, 1, 2]) == corner, 1.0, 0.0), material, openness
+                context, id, ti.select(ti.Vector([0, 1, 2]) == corner, 1.0, 0.0), material, ao
             )
             radiance += coords.weights[corner] * fragment.radiance
             transmission += coords.weights[corner] * fragment.transmission
         fragment.radiance, fragment.transmission = radiance, transmission
-    fragment.distance = dot(coords.weights, corners.z) / dot(direction, stage.viewport.camera.axes[2])
+    fragment.distance = dot(coords.weights, corners.z) / dot(direction, view.viewport.camera.axes[2])
     return fragment

@@ -1,9 +1,9 @@
 """Tatarchuk, Dynamic Parallax Occlusion Mapping (2006): the view is marched through a bump map's heights.
 
-Textures are read where it meets them. The outline, the depth and the shadows stay the triangle's.
+Textures are read where the view meets the heights. The outline, the depth and the shadows stay the triangle's.
 """
 
-from pathtracer.compute.types import CoordsRef, PointRef, SceneRef, i32, ti, vec2, vec3
+from pathtracer.compute.types import CoordsRef, Direction3, PointRef, SceneRef, i32, ti, vec2, vec3
 from pathtracer.compute.vectors import cross, dot
 from pathtracer.packed.material import value_of
 from pathtracer.packed.point import SurfaceCoords, uv_at, uv_step
@@ -14,7 +14,7 @@ _LEAST_COSINE = 0.05
 
 @ti.func
 def _weights_along(point: PointRef, step: vec3) -> vec3:
-    """How the corners' weights change with a step, of which only the part within the plane counts."""
+    """Gives the change of the corners' weights for a step, of which only the part within the plane counts."""
     normal = cross(point.first, point.second)
     second, third = vec2(dot(cross(step, point.second), normal), dot(cross(point.first, step), normal))
     return vec3(-second - third, second, third) / ti.max(dot(normal, normal), 1e-37)
@@ -22,7 +22,7 @@ def _weights_along(point: PointRef, step: vec3) -> vec3:
 
 @ti.func
 def shifted(
-    scene: SceneRef, coords: CoordsRef, point: PointRef, direction: vec3, steps: i32
+    scene: SceneRef, coords: CoordsRef, point: PointRef, direction: Direction3, steps: i32
 ) -> SurfaceCoords:
     record = scene.materials[scene.objects[coords.object].material]
     result = coords
@@ -30,7 +30,8 @@ def shifted(
     if record.height != 0 and cosine > 0:
         texture = scene.textures[record.height]
         low, high = record.height_range
-        slant = _weights_along(point, -direction / ti.max(cosine, _LEAST_COSINE))  # for each metre of height
+        # The weights change by this much for each metre of height along the view.
+        slant = _weights_along(point, -direction / ti.max(cosine, _LEAST_COSINE))
         start = uv_at(scene, coords, texture.uv_set)
         along = uv_step(scene, coords, texture.uv_set, slant)
         height = high

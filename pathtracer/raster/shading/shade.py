@@ -31,7 +31,7 @@ from pathtracer.raster.shading import blending, deferred, forward, weighted
 from pathtracer.raster.shading.light import Fragment
 from pathtracer.raster.shading.shader import Shader
 from pathtracer.raster.visibility.depth_test import EMPTY, FINISHED
-from pathtracer.raster.visibility.triangle import Stage, place_in_image, sample_offset
+from pathtracer.raster.visibility.triangle import DrawView, pixel_of, place_in_image, sample_offset
 from pathtracer.raster.visibility.viewport import SUBPIXELS
 
 SHADING = np.dtype(
@@ -53,16 +53,16 @@ SHADING = np.dtype(
 class _Context(View):
     def __init__(
         self,
-        stage: Stage,
+        view: DrawView,
         shader: Shader,
         lighting: LightingView,
         job: Any,
         layer: Any,
         in_front: Any,
         gbuffer: Any,
-        openness: Any,
+        ao: Any,
     ) -> None:
-        self.stage = stage
+        self.view = view
         self.shader = shader
         self.lighting = lighting
         self.job = Table(job, SHADING)[0]
@@ -70,39 +70,39 @@ class _Context(View):
         self.in_front_floats = in_front
         self.in_front = Table(in_front, blending.IN_FRONT)
         self.gbuffer = gbuffer
-        self.openness = openness
-        self.passes = stage.scene.features.passes
+        self.ao = ao
+        self.passes = view.scene.features.passes
 
 
 @ti.func
 def _fragment(
     context: ShadeContextRef, number: i32, id: i32, pixel: ValueRef, offset: ValueRef, ray: RayRef
 ) -> Fragment:
-    """`offset` is in subpixels."""
+    """Shades the triangle `id`, or the background, at `offset` subpixels from the pixel's top left."""
     fragment = Fragment(coverage=1, distance=FAR)
-    openness = 1.0
+    ao = 1.0
     if ti.static(context.passes.screen_occlusion):
-        openness = ti.select(context.job.is_last, context.openness[number], 1.0)
+        ao = ti.select(context.job.is_last, context.ao[number], 1.0)
     if id == EMPTY:
         if ti.static(context.passes.skybox):
             fragment.radiance = skybox_at(context.lighting, ray.direction)
         else:
             fragment.radiance = sky_at(context.lighting, 0, ray.direction)
     elif ti.static(context.passes.deferred):
-        fragment = deferred.light_pixel(context, number, ray, openness)
+        fragment = deferred.light_pixel(context, number, ray, ao)
     else:
-        place = place_in_image(context.stage, pixel, offset)
-        fragment = forward.shade_triangle(context, id, place, ray.direction, openness)
+        place = place_in_image(context.view, pixel, offset)
+        fragment = forward.shade_triangle(context, id, place, ray.direction, ao)
     return fragment
 
 
 @ti.func
 def _shade_pixel(context: ShadeContextRef, number: i32) -> vec4:
     """A triangle is shaded at the centroid of the samples that it covers, which lies within it."""
-    stage = ti.static(context.stage)
-    viewport = stage.viewport
+    view = ti.static(context.view)
+    viewport = view.viewport
     color = vec4(0)
-    pixel = viewport.corner + ti.Vector([number % viewport.extent.x, number // viewport.extent.x])
+    pixel = pixel_of(view, number)
     first = number * viewport.samples
     waiting = (1 << viewport.samples) - 1
     while waiting != 0:
@@ -112,13 +112,13 @@ def _shade_pixel(context: ShadeContextRef, number: i32) -> vec4:
         for sample in range(viewport.samples):
             if context.layer[2 * (first + sample)] == id:
                 covered |= 1 << sample
-                offset += sample_offset(stage, sample)
+                offset += sample_offset(view, sample)
         waiting ^= covered
         if id != EMPTY or context.job.is_last:
             offset /= ti.math.popcnt(covered)
             ray = camera_ray(viewport.camera, pixel, offset / SUBPIXELS - 0.5, vec2(0))
             fragment = _fragment(context, number, id, pixel, offset, ray)
-            alone = vec4(0)  # the fog before a transparent background
+            alone = vec4(0)  # This is the fog in front of a transparent background.
             if ti.static(context.passes.fog != "none"):
                 fog = fog_along(context, ray, ti.min(fragment.distance, ray.far), pixel)
                 fragment.radiance = fragment.radiance * fog.transmittance + fog.radiance * (
@@ -153,19 +153,17 @@ def shade(
     job: Words,
     layer: Words,
     gbuffer: Words,
-    openness: Floats,
+    ao: Floats,
     in_front: Floats,
     colors: Floats,
     status: Words,
 ) -> Nothing:
     ti.loop_config(block_dim=ti.static(group_size(128)))
     for index in range(pixels):
-        stage = ti.static(Stage(features, heap, texels, chunks, draws, viewport))
+        view = ti.static(DrawView(features, heap, texels, chunks, draws, viewport))
         lights = ti.static(LightingView(features, lighting, map_depth))
-        context = ti.static(
-            _Context(stage, shader_class(uniforms), lights, job, layer, in_front, gbuffer, openness)
-        )
+        context = ti.static(_Context(view, shader_class(uniforms), lights, job, layer, in_front, gbuffer, ao))
         number = context.job.first_pixel + index
         store(colors, number, ti.static(Table(colors, ("f4", 4)))[number] + _shade_pixel(context, number))
         if ti.static(not on_cpu()):
-            status[FINISHED] += loops_still_run(stage.viewport.samples)
+            status[FINISHED] += loops_still_run(view.viewport.samples)

@@ -15,8 +15,8 @@ from pathtracer.compute.types import (
     Normal3,
     ScatteringRef,
     SceneRef,
-    SeenRef,
     ShaderRef,
+    ShadingPointRef,
     SpectrumRef,
     ValueRef,
     ti,
@@ -33,6 +33,7 @@ class Shader(View):
     package that `compute.native.request` hashes.
     """
 
+    # A subclass may replace the packing of textures, their lookup, and a material's response in each lobe.
     texture_packer = TexturePacker
     lookup = staticmethod(texture.lookup)
     respond = staticmethod(scattering.respond)
@@ -51,9 +52,9 @@ class Shader(View):
         """May change the mesh's normal and tangent, before the shading frame is built from them."""
 
     @ti.func
-    def horizon(self: ShaderRef, seen: SeenRef) -> Normal3:
+    def horizon(self: ShaderRef, shaded: ShadingPointRef) -> Normal3:
         """Gives the normal of the plane from below which no light is reflected."""
-        return seen.normal
+        return shaded.normal
 
     @ti.func
     def alter_irradiance(

@@ -1,21 +1,23 @@
-"""What the rasterizer knows of a point before it lights it."""
+"""Finds a point's material, shading frame and emission, which are all that is needed to light it."""
 
 from typing import Any
 
 from pathtracer.compute.types import (
     CoordsRef,
     CornersRef,
+    Direction3Ref,
+    DrawViewRef,
     MaterialRef,
+    Normal3,
+    Point3,
     PointRef,
     SceneRef,
     ShaderRef,
-    StageRef,
-    Vec3Ref,
+    Spectrum,
     f32,
     i32,
     ti,
     vec2,
-    vec3,
     vec4,
 )
 from pathtracer.compute.vectors import dot
@@ -26,60 +28,66 @@ from pathtracer.packed.texture import Spread, lookup
 from pathtracer.raster.shading import parallax
 from pathtracer.raster.visibility.triangle import footprint_at
 
-# `normal` is the triangle's. `baked` is a light map's irradiance, and then 1 if there is one.
-Seen: Any = ti.types.struct(
-    position=vec3, normal=vec3, shading=Shading, emission=vec3, baked=vec4, coverage=f32, is_black=i32
+# `normal` is the triangle's. `baked` holds a light map's irradiance, and its w is 1 if there is a light map.
+ShadingPoint: Any = ti.types.struct(
+    position=Point3,
+    normal=Normal3,
+    shading=Shading,
+    emission=Spectrum,
+    baked=vec4,
+    coverage=f32,
+    is_black=i32,
 )
 
 
 @ti.func
 def material_at(
-    stage: StageRef,
+    view: DrawViewRef,
     shader: ShaderRef,
     corners: CornersRef,
     place: vec2,
     coords: CoordsRef,
     point: PointRef,
-    direction: Vec3Ref,
+    direction: Direction3Ref,
 ) -> Any:
-    """The words of its parameters."""
-    scene = ti.static(stage.scene)
+    """Gives the words of the material's parameters, with textures that are filtered over the pixel."""
+    scene = ti.static(view.scene)
     read = coords
     record = scene.materials[scene.objects[coords.object].material]
     if ti.static(scene.features.passes.parallax and scene.features.surface.bumped):
-        read = parallax.shifted(scene, coords, point, direction, stage.viewport.parallax_steps)
+        read = parallax.shifted(scene, coords, point, direction, view.viewport.parallax_steps)
     values = resolve(
-        scene, read, record.all_textures, footprint_at(stage, corners, place, coords), shader.lookup
+        scene, read, record.all_textures, footprint_at(view, corners, place, coords), shader.lookup
     )
     shader.alter_material(scene, coords, values)
     return values
 
 
 @ti.func
-def seen_at(
+def shading_point_at(
     scene: SceneRef,
     shader: ShaderRef,
     coords: CoordsRef,
     point: PointRef,
     material: MaterialRef,
-    direction: Vec3Ref,
-) -> Seen:
+    direction: Direction3Ref,
+) -> ShadingPoint:
     address = material_of(scene, coords, 0.5)
     record = scene.materials[address]
     attributes = attributes_at(scene, coords, material, address)
     shader.alter_attributes(scene, coords, attributes)
     sees_back = dot(direction, point.normal) > 0
-    seen = Seen(
+    shaded = ShadingPoint(
         point.position, point.normal, shading_of(scene.features, attributes, point, material), coverage=1
     )
-    seen.is_black = record.black_back and sees_back
-    if record.alpha_cutoff < 0:  # a mask has passed its test at each sample already
-        seen.coverage = coverage(scene, coords, material.opacity)
+    shaded.is_black = record.black_back and sees_back
+    if record.alpha_cutoff < 0:  # A masked material has passed its test at each sample already.
+        shaded.coverage = coverage(scene, coords, material.opacity)
     if record.double_sided or not sees_back:
-        seen.emission = emission_at(scene, coords, point, material, -direction)
+        shaded.emission = emission_at(scene, coords, point, material, -direction)
     if ti.static(scene.features.surface.light_mapped):
         if record.light_map != 0 and not sees_back:
             texture = scene.textures[record.light_map]
             texel = lookup(scene, texture, uv_at(scene, coords, texture.uv_set), Spread())
-            seen.baked = vec4(value_of(texture, texel), 1)
-    return seen
+            shaded.baked = vec4(value_of(texture, texel), 1)
+    return shaded

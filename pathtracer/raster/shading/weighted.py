@@ -1,10 +1,11 @@
 """McGuire and Bavoil, Weighted Blended Order-Independent Transparency (2013), with the weight of their equation 7.
 
-The layers are summed, so their order does not matter. The sums are kept in a veil's `absorption` and `since`.
+The layers are summed, so their order does not matter. Nothing absorbs here, so the sums of weighted colour and alpha
+are kept in the `absorption` and the `distance` of IN_FRONT.
 """
 
 from pathtracer.compute.records import store
-from pathtracer.compute.types import FragmentRef, ShadeContextRef, i32, ti, vec3, vec4
+from pathtracer.compute.types import FragmentRef, ShadeContextRef, Spectrum, i32, ti, vec4
 from pathtracer.raster.shading.blending import InFront, contribution, transmittance_of
 
 
@@ -12,7 +13,7 @@ from pathtracer.raster.shading.blending import InFront, contribution, transmitta
 def blend(context: ShadeContextRef, index: i32, id: i32, fragment: FragmentRef) -> vec4:
     added = vec4(0)
     if not context.job.blends:
-        added = contribution(context, id, fragment, vec3(1), 1)
+        added = contribution(context, id, fragment, Spectrum(1), 1)
     elif context.job.is_last:
         front = context.in_front[index]
         added = contribution(context, id, fragment, front.transmittance, front.uncovered)

@@ -1,1 +1,4 @@
-"""Shadow maps, and the filters that read them. Each filter's `lit_share` has the same arguments."""
+"""Shadow maps and their filters, shadow volumes, and the shadows of panes.
+
+Each filter's `lit_fraction` has the same arguments, and gives 1 where nothing hides the lamp.
+"""

@@ -7,12 +7,13 @@ import numpy as np
 
 from pathtracer.raster.visibility.draws import Models
 
-_LOGARITHMIC_SHARE = 0.8  # the rest of a split's depth is that of even slices
-_DEEPEST = 1000  # times the first depth
+# The depth of a split is a mix of the logarithmic scheme, with this weight, and the even one.
+_LOGARITHMIC_WEIGHT = 0.8
+_DEEPEST = 1000  # The splits span at most this ratio of depths.
 
 
 def frustum_slices(camera: Any, size: tuple[int, int], models: Models, count: int) -> list[np.ndarray]:
-    """The eight corners of each, from a CAMERA record. Together they hold all that it sees."""
+    """Gives the eight corners of each slice of a CAMERA record's view. Together they hold all that it sees."""
     low, high = models.reach(camera["axes"][2:].astype(float))
     eye = camera["position"] @ camera["axes"][2]
     far = min(float(camera["far"]), high.max(initial=-np.inf) - eye)
@@ -21,8 +22,8 @@ def frustum_slices(camera: Any, size: tuple[int, int], models: Models, count: in
     first = max(float(camera["near"]), low.min() - eye)
     near = min(max(first, far / _DEEPEST), far)
     steps = np.linspace(0, 1, count + 1)
-    share = 0 if camera["orthographic"] else _LOGARITHMIC_SHARE
-    depths = share * near * (far / near) ** steps + (1 - share) * (near + (far - near) * steps)
+    weight = 0 if camera["orthographic"] else _LOGARITHMIC_WEIGHT
+    depths = weight * near * (far / near) ** steps + (1 - weight) * (near + (far - near) * steps)
     depths[0] = first
     pixels = np.array(list(itertools.product((-1, size[0] + 1), (-1, size[1] + 1))))
     film = (pixels - camera["centre"]) * camera["pixel_size"] * (camera["pixel_aspect"], -1)

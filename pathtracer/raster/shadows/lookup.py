@@ -10,9 +10,11 @@ from pathtracer.compute.types import (
     CameraRef,
     LampRef,
     LightingRef,
+    Normal3,
+    Normal3Ref,
+    Point3Ref,
     ReceiverRef,
     ShadowMapRef,
-    Vec3Ref,
     f32,
     i32,
     ti,
@@ -23,17 +25,17 @@ from pathtracer.compute.vectors import EPSILON, FAR, dot, largest, project
 from pathtracer.raster.shadows.maps import SHADOW_MAP
 
 _MAP_WORDS = SHADOW_MAP.itemsize // 4
-_NORMAL_OFFSET = 1.0  # texels
+_NORMAL_OFFSET = 1.0  # The point moves this many texels along its normal.
 _DEPTH_ROUNDINGS = 64
 
-# In the map's space: the `normal` and `height` of the point's plane, and the `depth` that is looked up at `place`,
-# in texels. `texel` is the width of one there.
-Receiver: Any = ti.types.struct(normal=vec3, height=f32, depth=f32, place=vec2, texel=f32, rounding=f32)
+# A receiver is a lit point in a map's space. `normal` and `height` give its plane. Its `depth` is compared with the map
+# at `place`, which is in texels. `texel` is the width of one there, and `rounding` bounds the depth's error.
+Receiver: Any = ti.types.struct(normal=Normal3, height=f32, depth=f32, place=vec2, texel=f32, rounding=f32)
 
 
 @ti.func
-def map_for(lighting: LightingRef, lamp: LampRef, position: Vec3Ref) -> Any:
-    """The face of a cube that the point lies before, or the first cascade that holds it."""
+def map_for(lighting: LightingRef, lamp: LampRef, position: Point3Ref) -> Any:
+    """Gives the face of a cube that the point lies in front of, or the first cascade that holds it."""
     best = lamp.maps
     farthest = -FAR
     for index in range(lamp.map_count):
@@ -51,8 +53,8 @@ def map_for(lighting: LightingRef, lamp: LampRef, position: Vec3Ref) -> Any:
 
 
 @ti.func
-def receiver_in(record: ShadowMapRef, position: Vec3Ref, lit_side: Vec3Ref, aside: vec3) -> Receiver:
-    """`lit_side` is the triangle's normal, toward the lamp. The lookup is made `aside` from the point."""
+def receiver_in(record: ShadowMapRef, position: Point3Ref, lit_side: Normal3Ref, aside: vec3) -> Receiver:
+    """`lit_side` is the triangle's normal on the lamp's side. The map is read at the offset `aside` from the point."""
     camera = record.camera
     margin = 2 * record.taps
     local, normal = project(camera.axes, position - camera.position), project(camera.axes, lit_side)
@@ -78,7 +80,7 @@ def _nearest_of_plane(camera: CameraRef, receiver: ReceiverRef, texel: vec2) -> 
 
 @ti.func
 def gap_at(lighting: LightingRef, record: ShadowMapRef, receiver: ReceiverRef, column: i32, row: i32) -> f32:
-    """How far the texel lies before the receiver, or 0 if it does not hide it. It must be within the map."""
+    """Gives how far a texel lies in front of the receiver, or 0 if it does not hide it. It must be within the map."""
     stored = (
         ti.bit_cast(lighting.map_depth[record.start + row * record.size + column], f32) + receiver.rounding
     )

@@ -1,4 +1,4 @@
-"""Where each lamp's shadow maps look, and drawing them."""
+"""Places each lamp's shadow maps, and draws them."""
 
 from typing import Any
 
@@ -15,20 +15,21 @@ from pathtracer.raster.visibility.viewport import viewport_record
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights import PointLight
 
-# `half_width` is that of the view within the border, as a `pixel_size` is given. `taps` is the width of the filter.
-# `start` is the map's place in the buffer of all maps.
+# `half_width` is that of the view inside the border, at a depth of 1 if it has perspective. `taps` is the width of the
+# filter. `start` is the map's place in the buffer of all maps.
 SHADOW_MAP = np.dtype(
     [("camera", CAMERA), ("half_width", "f4"), ("size", "i4"), ("taps", "i4"), ("start", "i4")]
 )
 MAX_MAPS = 4096
-_MAX_TEXELS = 2**26  # of all maps; past it they all shrink
-_SINGLE, _CUBE_FACE, _PATCH_FACE = 2048, 1024, 256  # texels a side
-_BORDER = 5  # texels at the least, so that the filter stays within one face of a cube
-_WIDEST_SPOT = 60  # degrees; a wider one gets a cube
+_MAX_TEXELS = 2**26  # The maps all shrink if together they would have more texels than this.
+_SINGLE, _CUBE_FACE, _PATCH_FACE = 2048, 1024, 256  # These are the sides of the maps, in texels.
+# A map has a border of at least this many texels, so that the filter stays within one face of a cube.
+_BORDER = 5
+_WIDEST_SPOT = 60  # A spot gets a cube if its half angle is more than this many degrees.
 
 
 def light_maps(light: Light, origin: np.ndarray, models: Models, slices: list[np.ndarray]) -> np.ndarray:
-    """A directional light has one for each of the `slices` of the view, if there are any."""
+    """Gives a light's SHADOW_MAP records. A directional one has a map for each of the `slices`, if there are any."""
     axis, half_angle = light.cone
     if light.is_distant:
         axes = _axes_around(axis)
@@ -51,7 +52,7 @@ def patch_maps(eye: np.ndarray, near: float, facing: np.ndarray | None = None) -
 
 
 def lay_out(maps: np.ndarray, largest: int, taps: int | None) -> None:
-    """Settle the maps' sizes and their places in the buffer. `largest` stands for the size of a single map."""
+    """Settles the maps' sizes and their places in the buffer. `largest` is the side that is asked of a single map."""
     maps["taps"] = taps or maps["taps"]
     border = max(_BORDER, (taps or 0) // 2 + 3)
     sizes = maps["size"] * (largest / _SINGLE)
@@ -79,7 +80,10 @@ def draw_maps(maps: np.ndarray, models: Models, visibility: Visibility, casters:
 
 
 def _directional_map(axes: np.ndarray, models: Models, least: np.ndarray, most: np.ndarray) -> np.ndarray:
-    """Within those bounds, it covers all objects but the largest flat one: nothing shadows a floor that is alone."""
+    """Gives a map that covers the objects, as far as they lie between `least` and `most` across the light.
+
+    The largest flat object need not be covered, since a floor has shadows only where something else lies above it.
+    """
     low, high = models.reach(axes)
     covered = np.ones(len(low), bool)
     if models.is_flat.any():
@@ -116,5 +120,5 @@ def _axes_around(forward: Any) -> np.ndarray:
 
 
 def _cube(axes: np.ndarray) -> list[np.ndarray]:
-    """The last face looks backward."""
+    """Gives the axes of six faces. The last looks against the third of the given axes."""
     return [np.roll(axes, 2 - axis, axis=0) * sign for axis in range(3) for sign in (1, -1)]

@@ -6,17 +6,19 @@ from pathtracer.analysis.panes import SOLID, largest_normals, pieces_of
 from pathtracer.analysis.solids import typical
 from pathtracer.bsdf import fresnel
 from pathtracer.compute.records import Table
-from pathtracer.compute.types import LightingRef, Vec3Ref, f32, ti, vec3
+from pathtracer.compute.types import Direction3Ref, LightingRef, Point3Ref, Spectrum, f32, ti
 from pathtracer.compute.vectors import cross, dot
 from pathtracer.packed.pack import Surfaces
 from pathtracer.scene.materials import CookTorrance
 from pathtracer.scene.transform import transform_points, unit
 
 MOST_PANE_TRIANGLES = 512
-_NEAREST = 1e-4  # of its size: a pane does not shadow itself
+# A hit is ignored if it is nearer than this fraction of the triangle's size, so that a pane does not shadow itself.
+_NEAREST = 1e-4
 
-# `depth` is the optical depth straight through a solid, of which only the faces toward the lit point count.
-# An edge's ends are sorted, so that the triangles on both its sides make the same test, and one of them is hit.
+# A record is one triangle. Only those faces of a solid count that are turned toward the lit point, and `depth` is the
+# optical depth straight through it. An edge's ends are sorted, so that the triangles on both its sides make the same
+# test, and just one of them is hit.
 PANE = np.dtype(
     [
         ("corner", "f4", 3),
@@ -35,16 +37,19 @@ _WORDS = PANE.itemsize // 4
 
 
 def pane_records(surfaces: Surfaces) -> tuple[np.ndarray, np.ndarray]:
-    """PANE records, and which objects they stand for: the simplest that fit. A texture counts as its mean."""
+    """Returns the PANE records, and whether each object has any. A texture counts as its mean.
+
+    Panes with the fewest triangles are taken first. Those past MOST_PANE_TRIANGLES stay in the shadow maps.
+    """
     counts = np.array([len(mesh.triangles) for mesh in surfaces.meshes], int)
     panes = np.flatnonzero(surfaces.objects["pane"])
     panes = panes[np.argsort(counts[panes], kind="stable")]
     panes = panes[np.cumsum(counts[panes]) <= MOST_PANE_TRIANGLES]
-    records = [_of_object(surfaces, index) for index in panes.tolist()]
+    records = [_object_panes(surfaces, index) for index in panes.tolist()]
     return np.concatenate([np.zeros(0, PANE), *records]), np.isin(np.arange(len(counts)), panes)
 
 
-def _of_object(surfaces: Surfaces, index: int) -> np.ndarray:
+def _object_panes(surfaces: Surfaces, index: int) -> np.ndarray:
     mesh, material = surfaces.meshes[index], surfaces.materials[index]
     corners = transform_points(surfaces.transforms[index], mesh.positions)[mesh.triangles]
     corners = corners[:, :: int(surfaces.objects["handedness"][index])]
@@ -68,10 +73,8 @@ def _of_object(surfaces: Surfaces, index: int) -> np.ndarray:
     if is_solid:
         pieces = pieces_of(mesh)
         heights = np.einsum("nkj,nj->nk", corners, largest_normals(areas, pieces))
-        thickness = np.array([[np.ptp(heights[pieces == piece])] for piece in range(pieces.max() + 1)])[
-            pieces
-        ]
-        records["depth"] = np.multiply(typical(material.get("absorption", 0)), thickness)
+        thicknesses = np.array([[np.ptp(heights[pieces == piece])] for piece in range(pieces.max() + 1)])
+        records["depth"] = np.multiply(typical(material.get("absorption", 0)), thicknesses[pieces])
     records["ior"], records["opacity"] = (
         np.mean(typical(material.get("ior", 1))),
         np.mean(typical(material.opacity)),
@@ -81,8 +84,10 @@ def _of_object(surfaces: Surfaces, index: int) -> np.ndarray:
 
 
 @ti.func
-def transmittance(lighting: LightingRef, position: Vec3Ref, direction: Vec3Ref, distance: f32) -> vec3:
-    total = vec3(1)
+def transmittance(
+    lighting: LightingRef, position: Point3Ref, direction: Direction3Ref, distance: f32
+) -> Spectrum:
+    total = Spectrum(1)
     for index in range(lighting.contents.pane_count):
         pane = ti.static(Table(lighting.heap, PANE, 1))[lighting.contents.panes + index * _WORDS]
         facing = -dot(direction, pane.normal)
@@ -95,7 +100,7 @@ def transmittance(lighting: LightingRef, position: Vec3Ref, direction: Vec3Ref, 
             f0 = fresnel.normal_reflectance(ior)
             schlick = f0 + (1 - f0) * fresnel.schlick_weight(cosine)
             reflected = ti.select(pane.is_schlick, schlick, fresnel.dielectric(cosine, ior))
-            share = (1 - reflected) / ti.select(pane.is_schlick and not pane.is_solid, 1, 1 + reflected)
+            fraction = (1 - reflected) / ti.select(pane.is_schlick and not pane.is_solid, 1, 1 + reflected)
             absorbed = ti.exp(-pane.depth / ti.max(fresnel.refracted_cosine(cosine, ior), 1e-3))
-            total *= 1 + pane.opacity * (share * pane.tint * absorbed - 1)
+            total *= 1 + pane.opacity * (fraction * pane.tint * absorbed - 1)
     return total

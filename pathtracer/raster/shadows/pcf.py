@@ -1,12 +1,22 @@
 """Percentage-closer filtering: Reeves, Salesin and Cook, Rendering Antialiased Shadows with Depth Maps (1987)."""
 
-from pathtracer.compute.types import LampRef, LightingRef, Vec3Ref, f32, i32, ti, vec2, vec3
+from pathtracer.compute.types import (
+    LampRef,
+    LightingRef,
+    Normal3,
+    Point3Ref,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
+)
 from pathtracer.compute.vectors import EPSILON
 from pathtracer.raster.shadows.lookup import gap_at, map_for, receiver_in
 
 
 @ti.func
-def lit_share(lighting: LightingRef, lamp: LampRef, position: Vec3Ref, lit_side: vec3) -> f32:
+def lit_fraction(lighting: LightingRef, lamp: LampRef, position: Point3Ref, lit_side: Normal3) -> f32:
     record = map_for(lighting, lamp, position)
     receiver = receiver_in(record, position, lit_side, vec3(0))
     size = record.size

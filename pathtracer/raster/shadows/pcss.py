@@ -3,17 +3,19 @@
 The taps lie on Vogel's spiral in world space, so that they cross the seams of a cube.
 """
 
-from pathtracer.compute.types import LampRef, LightingRef, Vec3Ref, f32, ti, vec2, vec3
+from pathtracer.compute.types import LampRef, LightingRef, Normal3, Point3Ref, f32, ti, vec2, vec3
 from pathtracer.compute.vectors import cross, normalize, perpendicular
 from pathtracer.raster.shadows.lookup import map_for, nearest_gap, receiver_in
 from pathtracer.sampling.warps import disk
 
 _GOLDEN_TURN = (3 - 5**0.5) / 2
-_SEARCH = 2  # radii of a near lamp, which finds the blockers in the two thirds of the way that are nearest the point
+# The search for blockers spans this many radii of a lamp that is not distant. That finds those in the two thirds of the
+# way that are nearest the point.
+_SEARCH = 2
 
 
 @ti.func
-def lit_share(lighting: LightingRef, lamp: LampRef, position: Vec3Ref, lit_side: vec3) -> f32:
+def lit_fraction(lighting: LightingRef, lamp: LampRef, position: Point3Ref, lit_side: Normal3) -> f32:
     own = map_for(lighting, lamp, position)
     is_distant = lamp.source.distant
     centre = receiver_in(own, position, lit_side, vec3(0))

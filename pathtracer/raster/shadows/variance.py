@@ -5,13 +5,13 @@ A texel holds the mean and the variance, since float32 would lose the variance i
 
 import numpy as np
 
-from pathtracer.compute.types import LampRef, LightingRef, Vec3Ref, f32, i32, ti, vec3
+from pathtracer.compute.types import LampRef, LightingRef, Normal3, Point3Ref, f32, i32, ti, vec3
 from pathtracer.raster.shadows.lookup import map_for, receiver_in
 from pathtracer.raster.visibility.depth_test import EMPTY
 
 
 def moments(maps: np.ndarray, depths: np.ndarray) -> np.ndarray:
-    """Two words for each of the maps' texels. Where nothing was drawn, the depth is the map's greatest."""
+    """Gives the mean and the variance of each texel, as words. An empty texel counts as the map's greatest depth."""
     from scipy import ndimage
 
     result = np.zeros((len(depths), 2), np.float32)
@@ -30,10 +30,10 @@ def moments(maps: np.ndarray, depths: np.ndarray) -> np.ndarray:
 
 
 @ti.func
-def lit_share(lighting: LightingRef, lamp: LampRef, position: Vec3Ref, lit_side: vec3) -> f32:
+def lit_fraction(lighting: LightingRef, lamp: LampRef, position: Point3Ref, lit_side: Normal3) -> f32:
     record = map_for(lighting, lamp, position)
     receiver = receiver_in(record, position, lit_side, vec3(0))
-    share = 1.0
+    fraction = 1.0
     cell = ti.floor(receiver.place, i32)
     if cell.min() >= 0 and cell.max() < record.size - 1:
         blend = receiver.place - cell
@@ -49,5 +49,5 @@ def lit_share(lighting: LightingRef, lamp: LampRef, position: Vec3Ref, lit_side:
             gap += weights.x * weights.y * (receiver.depth - mean)
             square += weights.x * weights.y * ((receiver.depth - mean) ** 2 + variance)
         if gap > receiver.rounding:
-            share = ti.max(1 - gap * gap / square, 0)
-    return share
+            fraction = ti.max(1 - gap * gap / square, 0)
+    return fraction

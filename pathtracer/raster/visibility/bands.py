@@ -1,6 +1,6 @@
-"""Draws an opaque triangle into rows that one CPU thread has to itself: without atomics, and across lanes.
+"""Draws an opaque triangle into rows that one CPU thread has to itself, with vector instructions and no atomics.
 
-The result has the bits of `fragment.test_span`.
+The result is the same, bit for bit, as that of `depth_test.test_span`.
 """
 
 from typing import Any
@@ -23,9 +23,11 @@ from pathtracer.raster.visibility.scan import Span
 from pathtracer.raster.visibility.triangle import depth_along_row, sample_offset
 from pathtracer.raster.visibility.viewport import SUBPIXELS
 
-BAND = 32  # rows
-_SHORT, _RUN = 24, 64  # samples: a shorter span is not worth the lanes, and a longer one is taken in runs
-_ROUNDINGS = 1024  # by which a depth within a run may be less than those at its ends
+BAND = 32  # A band has this many rows.
+# A span of fewer than _SHORT samples is not worth vectorising. A longer one is taken in runs of _RUN.
+_SHORT, _RUN = 24, 64
+# Rounding may make a depth within a run less than those at its ends, by this many units in the last place.
+_ROUNDINGS = 1024
 _Row: Any = ti.types.struct(first=i32, end=i32, line=vec4)
 
 
@@ -44,7 +46,7 @@ def _depth(span: SpanRef, line: ValueRef, limits: ValueRef, column: i32) -> i32:
 def _merge_span(
     target: TargetRef, has_ids: Constant, start: i32, span: SpanRef, line: ValueRef, limits: ValueRef, id: i32
 ) -> None:
-    """A store to the buffer would keep LLVM from vectorising, so those come last."""
+    """Finds a run's depths before it stores any, since a store to the buffer would keep LLVM from vectorising."""
     depths = Lanes(i32, _RUN)
     first = span.first
     while first < span.end:
@@ -55,7 +57,7 @@ def _merge_span(
             for lane in range(count):
                 farthest = ti.max(farthest, i32(target.longs[index + lane] >> 32))
             ends = _depth(span, line, limits, first), _depth(span, line, limits, first + count - 1)
-            count *= i32(ti.min(*ends) - _ROUNDINGS <= farthest)  # a hidden run needs no depths
+            count *= i32(ti.min(*ends) - _ROUNDINGS <= farthest)  # A run that is wholly hidden is skipped.
         for lane in range(count):
             depths[lane] = _depth(span, line, limits, first + lane)
         for lane in range(count):
@@ -68,7 +70,10 @@ def _merge_span(
 
 @ti.func
 def _find_spans(edges: Ref, rows: Ref) -> None:
-    """In doubles, which hold the edge functions exactly. With a half added, no crossing is close to a column."""
+    """Finds each row's span in doubles, which hold the edge functions exactly.
+
+    A half is added to those, so that no crossing is close enough to a column for rounding to matter.
+    """
     values, down = ti.cast(edges.values, ti.f64) + 0.5, ti.cast(edges.down, ti.f64)
     inverse = 1 / ti.select(edges.across == 0, 1e-30, ti.cast(edges.across, ti.f64))
     columns = ti.cast(edges.columns, ti.f64)
@@ -84,11 +89,11 @@ def _find_spans(edges: Ref, rows: Ref) -> None:
 
 @ti.func
 def merge_triangle(target: TargetRef, id: i32, corners: CornersRef, edges: Ref) -> None:
-    """The edges have at most BAND rows, of one sample a pixel."""
-    viewport = target.stage.viewport
+    """The edges must have at most BAND rows, and the viewport one sample in each pixel."""
+    viewport = target.view.viewport
     rows = Lanes(_Row, BAND)
     _find_spans(edges, rows)
-    centre, offset = viewport.camera.centre, sample_offset(target.stage, 0) * (1 / SUBPIXELS)
+    centre, offset = viewport.camera.centre, sample_offset(target.view, 0) * (1 / SUBPIXELS)
     for lane in range((edges.rows + 3) & ~3):
         rows.line[lane] = depth_along_row(
             corners, ti.Vector([edges.anchor, edges.top + lane]) - centre + offset

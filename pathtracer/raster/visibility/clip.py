@@ -10,7 +10,7 @@ from pathtracer.compute.types import CameraRef, CornersRef, Ref, ValueRef, f32, 
 from pathtracer.compute.vectors import EPSILON, cross, dot
 from pathtracer.raster.visibility.viewport import SUBPIXELS
 
-GUARD = 65536.0  # pixels from the centre; twice the largest image
+GUARD = 65536.0  # The guard band reaches this many pixels from the centre, which is twice the largest image.
 _VOLUME_ROUNDINGS = 2
 _PLANES = 5
 MAX_VERTICES = 3 + _PLANES
@@ -21,7 +21,7 @@ Polygon: Any = ti.types.struct(count=i32, x=_Coordinates, y=_Coordinates, z=_Coo
 
 @ti.func
 def snap(coordinate: ValueRef, w: ValueRef, centre: f32) -> Any:
-    """Subpixels from the image's top left."""
+    """Projects a coordinate of clip space, and rounds it to subpixels from the image's top left."""
     pixels = ti.min(ti.max(coordinate / ti.max(w, 1e-30), -GUARD), GUARD)
     return ti.floor((pixels + centre) * SUBPIXELS + 0.5, i32)
 
@@ -33,7 +33,7 @@ def needs_clipping(camera: CameraRef, corners: CornersRef) -> i32:
 
 @ti.func
 def _margin(camera: CameraRef, plane: i32, vertex: vec3) -> f32:
-    """Planes 0 to 3 are the guard band's +x, -x, +y and -y; the last is the near plane."""
+    """Gives how far a vertex is inside a plane. Planes 0 to 3 are the guard band's +x, -x, +y and -y, and 4 is near."""
     outward = ti.select(plane < 2, vertex.x, vertex.y) * (1 - 2 * (plane & 1))
     return ti.select(
         plane < 4, GUARD * ti.select(camera.orthographic, 1, vertex.z) - outward, vertex.z - camera.near
@@ -42,18 +42,18 @@ def _margin(camera: CameraRef, plane: i32, vertex: vec3) -> f32:
 
 @ti.func
 def _crossing(camera: CameraRef, plane: i32, inner: vec3, outer: vec3, inside: f32, outside: f32) -> vec3:
-    """Always from the inner end, so that both triangles of an edge get the same point."""
+    """Cuts an edge by a plane. It starts from the inner end, so that both triangles of the edge get the same point."""
     vertex = inner + (outer - inner) * (inside / (inside - outside))
     if plane == 4:
         vertex.z = camera.near
-    elif not camera.orthographic:  # z is tiny here, and would otherwise be mostly rounding error
+    elif not camera.orthographic:  # z is tiny here, and would otherwise be mostly rounding error.
         vertex.z = ti.select(plane < 2, vertex.x, vertex.y) * (1 - 2 * (plane & 1)) / GUARD
     return vertex
 
 
 @ti.func
 def _append(polygon: Ref, vertex: vec3) -> None:
-    if polygon.count < MAX_VERTICES:  # only rounding, on a sliver with no area, could give more
+    if polygon.count < MAX_VERTICES:  # Only rounding, on a sliver with no area, could give more.
         polygon.x[polygon.count], polygon.y[polygon.count], polygon.z[polygon.count] = vertex
         polygon.count += 1
 
@@ -69,7 +69,7 @@ def _is_edge_on(corners: CornersRef) -> i32:
 
 @ti.func
 def clip(camera: CameraRef, corners: CornersRef) -> Polygon:
-    """Sutherland and Hodgman, Reentrant Polygon Clipping (1974)."""
+    """Cuts the triangle by each plane in turn: Sutherland and Hodgman, Reentrant Polygon Clipping (1974)."""
     polygon = Polygon(count=3)
     cuts = needs_clipping(camera, corners)
     if cuts and not camera.orthographic and corners.z.min() <= 0 and _is_edge_on(corners):

@@ -5,7 +5,8 @@ import numpy as np
 from pathtracer.geometry.binary_tree import boxes_around, build_forest
 
 _LEAF_SIZE = 32
-_SLACK = 1e-4  # wider than that of the test of each object, and than the rounding of the boxes
+# The boxes grow by this fraction, which is more than their rounding and than the slack of the test of each object.
+_SLACK = 1e-4
 
 
 class ObjectTree:
@@ -19,7 +20,7 @@ class ObjectTree:
         self._rows[forest.leaves] = np.arange(len(forest.leaves))
 
     def within(self, normals: np.ndarray, heights: np.ndarray) -> np.ndarray:
-        """In their order, all that reach a height along each normal, and some others."""
+        """Gives the sorted indices of all objects that reach the height along each normal, and of some others."""
         nodes, found = np.zeros(1, int), []
         while len(nodes):
             reach = self._centres[nodes] @ normals.T + self._halves[nodes] @ np.abs(normals.T)

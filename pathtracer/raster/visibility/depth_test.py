@@ -14,7 +14,7 @@ from pathtracer.compute.records import Table, View
 from pathtracer.compute.types import CornersRef, Ref, SpanRef, TargetRef, ValueRef, f32, i32, ti, vec2
 from pathtracer.packed.material import by_name, coverage, resolve
 from pathtracer.raster.visibility.triangle import (
-    Stage,
+    DrawView,
     coords_of,
     depth_along_row,
     footprint_at,
@@ -23,53 +23,62 @@ from pathtracer.raster.visibility.triangle import (
     weights_at,
 )
 
-# A layer has two words for each sample, the id and the depth. A shadow map has only the depth.
-EMPTY = 0x7F7FFFFF  # as either: no triangle, and the largest float
-DEPTH_ONLY, DEPTH_OF_LAYER, IDS, BOTH = range(4)  # what a launch writes
-DITHER = 0.0  # as a `threshold`: an ordered pattern, which a filter turns back into the opacity
+# A layer has two words for each sample: the id of its triangle, and its depth. A shadow map has only the depth.
+EMPTY = 0x7F7FFFFF  # As an id this means no triangle, and as a depth it is the largest float.
+# A launch writes a shadow map, a layer's depths, its ids, or both at once.
+DEPTH_ONLY, DEPTH_OF_LAYER, IDS, BOTH = range(4)
+# This `threshold` stands for an ordered pattern, which a shadow map's filter turns back into the opacity.
+DITHER = 0.0
 RULES = np.dtype(
     [
         ("writes", "i4"),
         (
             "peels",
             "i4",
-        ),  # whether only what lies behind the last layer, and not behind the solid one, is drawn
-        ("threshold", "f4"),  # the least coverage that is drawn
-        ("start", "i4"),  # of the viewport, in the buffers
+        ),  # If this is set, only what lies behind the last layer and not behind the solid one is drawn.
+        ("threshold", "f4"),  # Less coverage than this is not drawn.
+        ("start", "i4"),  # The viewport starts at this sample of the buffers.
     ]
 )
-# What a launch reports: how many triangles it left for later, that something was seen, how many tasks ended.
+# A launch reports how many triangles it has deferred, whether any sample passed, and how many tasks have ended.
 DEFERRED, FOUND, FINISHED = range(3)
 
 
 class Target(View):
     def __init__(
-        self, stage: Stage, rules: Any, status: Any, words: Any, longs: Any, last: Any, solid: Any
+        self, view: DrawView, rules: Any, status: Any, words: Any, longs: Any, last: Any, solid: Any
     ) -> None:
-        self.stage = stage
+        self.view = view
         self.rules = Table(rules, RULES)[0]
         self.status = status
         self.words, self.longs, self.last, self.solid = words, longs, last, solid
         self.has_longs = current_device().name == "cpu"
 
 
+class DrawnTriangle(View):
+    """What `test_span` needs of a triangle. It sets `seen[0]` if a sample passes."""
+
+    def __init__(self, target: Target, id: Any, corners: Any, seen: Any) -> None:
+        self.target, self.id, self.corners, self.seen = target, id, corners, seen
+
+
 @ti.func
 def _dither(pixel: ValueRef) -> f32:
-    """Bayer's matrix of 4 by 4."""
+    """Gives the pixel's threshold in Bayer's matrix of 4 by 4."""
     mixed = pixel.x ^ pixel.y
     return ((mixed & 1) * 8 + (pixel.y & 1) * 4 + (mixed & 2) + ((pixel.y >> 1) & 1) + 0.5) / 16
 
 
 @ti.func
 def _passes_alpha(target: TargetRef, id: i32, corners: CornersRef, pixel: ValueRef, place: vec2) -> i32:
-    stage = ti.static(target.stage)
-    scene = ti.static(stage.scene)
+    view = ti.static(target.view)
+    scene = ti.static(view.scene)
     passes = True
     if ti.static(scene.features.surface.alpha_tested):
-        coords = coords_of(stage, id, weights_at(corners, place))
+        coords = coords_of(view, id, weights_at(corners, place))
         item = scene.objects[coords.object]
         if not item.opaque:
-            footprint = footprint_at(stage, corners, place, coords)
+            footprint = footprint_at(view, corners, place, coords)
             values = resolve(scene, coords, scene.materials[item.material].opacity_textures, footprint)
             threshold = ti.select(target.rules.threshold == DITHER, _dither(pixel), target.rules.threshold)
             passes = coverage(scene, coords, by_name(scene, values).opacity) >= threshold
@@ -102,9 +111,10 @@ def depth_at(line: ValueRef, step: f32, least: i32, most: i32) -> i32:
 
 @ti.func
 def depth_limits(viewport: Ref, corners: CornersRef) -> ti.math.ivec3:
-    """The least and the most of the triangle, and the far plane's.
+    """Gives the bits of the triangle's least and greatest depth, and of the far plane's.
 
-    Snapping can cover a place where an edge-on triangle's own plane is far away, or is not at all.
+    Depths are clamped to the first two, since snapping can cover a sample at which an edge-on triangle's own plane is
+    far away. For the painter's algorithm both are the depth of the centre.
     """
     least, most = ti.bit_cast(ti.max(corners.z.min(), 0), i32), ti.bit_cast(corners.z.max(), i32)
     far = ti.bit_cast(viewport.camera.far, i32)
@@ -115,18 +125,17 @@ def depth_limits(viewport: Ref, corners: CornersRef) -> ti.math.ivec3:
 
 
 @ti.func
-def test_span(context: Ref, span: SpanRef) -> None:
-    """The context is the target, the triangle's id and corners, and a flag to set if it may be seen."""
-    target = ti.static(context[0])
-    id, corners = context[1], context[2]
-    viewport = target.stage.viewport
+def test_span(triangle: Ref, span: SpanRef) -> None:
+    target = ti.static(triangle.target)
+    id, corners = triangle.id, triangle.corners
+    viewport = target.view.viewport
     rules = target.rules
     samples = viewport.samples
     writes = rules.writes
     peels = rules.peels
     start = rules.start + ((span.row - viewport.corner.y) * viewport.extent.x - viewport.corner.x) * samples
     anchor = place_in_image(
-        target.stage, ti.Vector([span.anchor, span.row]), sample_offset(target.stage, span.sample)
+        target.view, ti.Vector([span.anchor, span.row]), sample_offset(target.view, span.sample)
     )
     line = depth_along_row(corners, anchor)
     least, most, far = depth_limits(viewport, corners)
@@ -140,5 +149,5 @@ def test_span(context: Ref, span: SpanRef) -> None:
             may_show = _lies_between(target, index, depth, id)
         if may_show:
             if _passes_alpha(target, id, corners, ti.Vector([column, span.row]), anchor + vec2(step, 0)):
-                context[3][0] = True
+                triangle.seen[0] = True
                 _write(target, writes, index, depth_word, depth, id)

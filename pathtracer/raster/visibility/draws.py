@@ -19,7 +19,7 @@ from pathtracer.scene.transform import transform_points
 
 # Triangles are numbered through all draws. Each draw starts a new chunk, which makes it quick to look up.
 CHUNK_BITS = 5
-_MANY_OBJECTS = 4096  # fewer are quicker to test one by one
+_MANY_OBJECTS = 4096  # Fewer objects are quicker to test one by one than through a tree.
 _MAX_IDS = 2**31 - 2**24
 DRAW = np.dtype(
     [
@@ -28,10 +28,12 @@ DRAW = np.dtype(
         ("count", "i4"),
         ("triangles", "i4"),
         ("positions", "i4"),
-        ("front", "i4"),  # where backs are culled: 1 if the front is counter-clockwise, -1 if clockwise
-        ("twins", "i4"),  # the object's, and the `front` of those
+        # This is 1 if the front is counter-clockwise, -1 if it is clockwise, and 0 if backs are not culled.
+        ("front", "i4"),
+        # These are the object's `twins`, and the `front` of those triangles, whose backs are always culled.
+        ("twins", "i4"),
         ("twins_front", "i4"),
-        ("to_clip", "f4", (4, 3)),  # columns
+        ("to_clip", "f4", (4, 3)),  # The matrix is stored by columns.
     ]
 )
 
@@ -45,9 +47,9 @@ class PackedSurfaces(NamedTuple):
 
 
 class DrawList(NamedTuple):
-    arrays: tuple[Any, Any]  # the draw of each chunk, and the draws
+    arrays: tuple[Any, Any]  # These hold the index of each chunk's draw, and the DRAW records.
     ids: int
-    objects: np.ndarray  # of each chunk, by index
+    objects: np.ndarray  # This has the index of each chunk's object.
 
 
 class Models:
@@ -78,7 +80,7 @@ class Models:
         self._tree = ObjectTree(*self.reach(np.eye(3))) if len(meshes) >= _MANY_OBJECTS else None
 
     def reach(self, axes: np.ndarray, objects: Any = np.s_[:]) -> tuple[np.ndarray, np.ndarray]:
-        """For each object and each of some directions, the least and the most of its box along it."""
+        """Gives the least and the greatest coordinate of each object's box along each of the `axes`."""
         turned = axes @ self._linear[objects]
         centres = (
             np.einsum("naj,nj->na", turned, self._centres[objects]) + self._translation[objects] @ axes.T
@@ -92,7 +94,7 @@ class Models:
         return transform_points(self._transforms[index], mesh.positions)[mesh.triangles]
 
     def distances(self, position: np.ndarray) -> np.ndarray:
-        """From there to the centre of each object's box."""
+        """Gives the distance from `position` to the centre of each object's box."""
         return np.linalg.norm(np.mean(self.reach(np.eye(3)), axis=0) - position, axis=1)
 
     def draw_list(
@@ -102,7 +104,7 @@ class Models:
         cull_backs: bool = True,
         from_light: bool = False,
     ) -> DrawList:
-        """Those of the wanted objects that may show in the viewport."""
+        """Lists those of the `wanted` objects that may show in the viewport."""
         allowed = wanted & (
             self.casts_shadows if from_light else self.is_shown | bool(viewport["is_mirrored"])
         )
@@ -114,7 +116,7 @@ class Models:
         heights = normals @ eye - planes[:, 3]
         chosen = np.arange(len(self._draws)) if self._tree is None else self._tree.within(normals, heights)
         low, high = self.reach(normals, chosen)
-        slack = 1e-5 * (np.abs(low) + np.abs(high))  # the kernels round
+        slack = 1e-5 * (np.abs(low) + np.abs(high))  # This allows for the kernels' rounding.
         chosen = chosen[allowed[chosen] & (high + slack >= heights).all(axis=1)]
 
         draws = self._draws[chosen]
@@ -134,13 +136,16 @@ class Models:
 
 
 def view_matrix(camera: Any) -> np.ndarray:
-    """From the way from a CAMERA to a point, to clip space."""
+    """Gives the matrix that takes a point's offset from a CAMERA record's position to clip space."""
     scale = 1 / np.float64(camera["pixel_size"])
     return camera["axes"] * np.array([[scale / camera["pixel_aspect"]], [-scale], [1]])
 
 
 def _add_positions(surfaces: Surfaces, positions: np.ndarray) -> tuple[int, np.ndarray]:
-    """Their address; then what was taken off them, lest float32 blur a far mesh, and their box's centre and half."""
+    """Adds them to the heap. Returns their address, and three rows: a shift, their box's centre and its half size.
+
+    The shift is taken off the positions of a mesh that is far from its origin, which float32 would otherwise blur.
+    """
     low, high = np.array([(axis.min(), axis.max()) for axis in positions.T], np.float64).T
     centre, half = (low + high) / 2, (high - low) / 2
     shift = np.where(np.abs(centre) > 2 * half.max(), centre, 0)
@@ -149,7 +154,7 @@ def _add_positions(surfaces: Surfaces, positions: np.ndarray) -> tuple[int, np.n
 
 
 def _frustum(viewport: Any) -> np.ndarray:
-    """Planes in clip space, positive within, a pixel outside the window."""
+    """Gives six planes in clip space, which are positive inside. The sides lie a pixel outside the window."""
     camera = viewport["camera"]
     x, y, z, one = np.eye(4)
     w = one if camera["orthographic"] else z

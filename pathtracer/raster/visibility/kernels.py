@@ -13,10 +13,10 @@ from pathtracer.compute.types import (
     AnyArray,
     ArrayRef,
     Constant,
+    DrawViewRef,
     FeaturesRef,
     Nothing,
     Ref,
-    StageRef,
     TargetRef,
     ValueRef,
     Words,
@@ -31,14 +31,15 @@ from pathtracer.raster.visibility.depth_test import (
     FINISHED,
     FOUND,
     IDS,
+    DrawnTriangle,
     Target,
     test_span,
 )
-from pathtracer.raster.visibility.scan import Share, edges_of, scan
-from pathtracer.raster.visibility.triangle import Stage, corners_of, draw_of, front_of
+from pathtracer.raster.visibility.scan import Strip, edges_of, scan
+from pathtracer.raster.visibility.triangle import DrawView, corners_of, draw_of, front_of
 from pathtracer.raster.visibility.viewport import SUBPIXEL_BITS
 
-_SMALL, _SMALL_ON_CPU = 32, 8  # pixels a side
+_SMALL, _SMALL_ON_CPU = 32, 8  # A triangle is deferred if it spans more pixels than this.
 POLYGON = np.dtype(
     [
         ("id", "i4"),
@@ -54,13 +55,17 @@ _Polygon, _Vertices = ti.types.vector(_WORDS, i32), ti.types.vector(MAX_VERTICES
 TRIANGLES, CLIPPING, POLYGONS = range(3)
 
 
-def _rows_in_share() -> int:
+def _group_size(step: int) -> int:
+    return group_size(256 if step == TRIANGLES else 16 if not on_cpu() else 1 if step == POLYGONS else 256)
+
+
+def _rows_in_strip() -> int:
     return 1 if cuts_loops() else 4
 
 
 @ti.func
 def _pixel_box(viewport: Ref, xs: ValueRef, ys: ValueRef) -> ti.math.ivec4:
-    """The left, top, right and bottom of the pixels in the window that the vertices' box touches."""
+    """Gives the left, top, right and bottom of the pixels in the window that the vertices' box touches."""
     low = ti.max(ti.Vector([xs.min(), ys.min()]) >> SUBPIXEL_BITS, viewport.corner)
     end = ti.min((ti.Vector([xs.max(), ys.max()]) >> SUBPIXEL_BITS) + 1, viewport.corner + viewport.extent)
     return ti.math.ivec4(low, end)
@@ -68,12 +73,12 @@ def _pixel_box(viewport: Ref, xs: ValueRef, ys: ValueRef) -> ti.math.ivec4:
 
 @ti.func
 def _draw_or_defer(target: TargetRef, id: i32, seen: Ref, deferred: ArrayRef) -> None:
-    stage = ti.static(target.stage)
-    viewport = stage.viewport
-    draw = draw_of(stage, id)
+    view = ti.static(target.view)
+    viewport = view.viewport
+    draw = draw_of(view, id)
     if id - draw.first_id < draw.count:
         camera = viewport.camera
-        corners = corners_of(stage, id)
+        corners = corners_of(view, id)
         defers = corners.z.max() > camera.near
         if not needs_clipping(camera, corners):
             xs, ys = snap(corners.x, corners.w, camera.centre.x), snap(corners.y, corners.w, camera.centre.y)
@@ -81,8 +86,9 @@ def _draw_or_defer(target: TargetRef, id: i32, seen: Ref, deferred: ArrayRef) ->
             size = box.zw - box.xy
             defers = size.min() > 0 and size.max() > ti.static(_SMALL_ON_CPU if on_cpu() else _SMALL)
             if size.min() > 0 and not defers:
-                share = Share(box.y, box.w, 0, viewport.samples)
-                scan(stage, xs, ys, front_of(stage, id), share, test_span, (target, id, corners, seen))
+                strip = Strip(box.y, box.w, 0, viewport.samples)
+                triangle = ti.static(DrawnTriangle(target, id, corners, seen))
+                scan(view, xs, ys, front_of(view, id), strip, test_span, triangle)
         if defers and target.rules.writes != IDS:
             index = ti.atomic_add(target.status[DEFERRED], 1)
             if index < deferred.shape[0]:
@@ -91,12 +97,12 @@ def _draw_or_defer(target: TargetRef, id: i32, seen: Ref, deferred: ArrayRef) ->
 
 @ti.func
 def _make_polygon(
-    stage: StageRef, index: i32, deferred: ArrayRef, shares: ArrayRef, polygons: ArrayRef
+    view: DrawViewRef, index: i32, deferred: ArrayRef, polygon_tasks: ArrayRef, polygons: ArrayRef
 ) -> None:
     id = deferred[index]
-    viewport = stage.viewport
+    viewport = view.viewport
     camera = viewport.camera
-    corners = corners_of(stage, id)
+    corners = corners_of(view, id)
     count, xs, ys, box = 3, _Vertices(0), _Vertices(0), ti.math.ivec4(0)
     if needs_clipping(camera, corners):
         polygon = clip(camera, corners)
@@ -108,61 +114,62 @@ def _make_polygon(
         x, y = snap(corners.x, corners.w, camera.centre.x), snap(corners.y, corners.w, camera.centre.y)
         xs[:3], ys[:3], box = x, y, _pixel_box(viewport, x, y)
     rows = ti.select(count >= 3 and box.z > box.x, ti.max(box.w - box.y, 0), 0)
-    step = ti.static(_rows_in_share())
+    step = ti.static(_rows_in_strip())
     if ti.static(on_cpu()):
         first, last = (ti.Vector([box.y, box.w - 1]) - viewport.corner.y) // BAND
-        shares[index] = ti.select(rows > 0, first | (last + 1) << 16, 0)
+        polygon_tasks[index] = ti.select(rows > 0, first | (last + 1) << 16, 0)
     else:
-        shares[index] = (rows + step - 1) // step * viewport.samples
+        polygon_tasks[index] = (rows + step - 1) // step * viewport.samples
     store(polygons, index, _Polygon(id, count, box.y, box.w, xs, ys))
 
 
 @ti.func
-def _draw_share(target: TargetRef, task: i32, seen: Ref, share_starts: ArrayRef, polygons: ArrayRef) -> None:
-    stage = ti.static(target.stage)
+def _draw_strip(target: TargetRef, task: i32, seen: Ref, first_tasks: ArrayRef, polygons: ArrayRef) -> None:
+    view = ti.static(target.view)
     index = 0
-    span = share_starts.shape[0]
+    span = first_tasks.shape[0]
     while span > 1:
         half = span >> 1
-        index += ti.select(share_starts[index + half] <= task, half, 0)
+        index += ti.select(first_tasks[index + half] <= task, half, 0)
         span -= half
     polygon = ti.static(Table(polygons, POLYGON))[index]
-    rank = task - share_starts[index]
-    samples = stage.viewport.samples
-    step = ti.static(_rows_in_share())
+    rank = task - first_tasks[index]
+    samples = view.viewport.samples
+    step = ti.static(_rows_in_strip())
     row = polygon.first_row + rank // samples * step
     sample = rank % samples
     _draw_polygon(
-        target, index, Share(row, ti.min(row + step, polygon.end_row), sample, sample + 1), seen, polygons
+        target, index, Strip(row, ti.min(row + step, polygon.end_row), sample, sample + 1), seen, polygons
     )
 
 
 @ti.func
 def _draw_band(target: TargetRef, band: i32, seen: Ref, bands: ArrayRef, polygons: ArrayRef) -> None:
-    viewport = target.stage.viewport
+    viewport = target.view.viewport
     row = viewport.corner.y + band * BAND
-    share = Share(row, ti.min(row + BAND, viewport.corner.y + viewport.extent.y), 0, viewport.samples)
+    strip = Strip(row, ti.min(row + BAND, viewport.corner.y + viewport.extent.y), 0, viewport.samples)
     for index in range(bands.shape[0]):
         if (bands[index] & 0xFFFF) <= band < bands[index] >> 16:
-            _draw_polygon(target, index, share, seen, polygons)
+            _draw_polygon(target, index, strip, seen, polygons)
 
 
 @ti.func
-def _draw_polygon(target: TargetRef, index: i32, share: Ref, seen: Ref, polygons: ArrayRef) -> None:
-    stage = ti.static(target.stage)
+def _draw_polygon(target: TargetRef, index: i32, strip: Ref, seen: Ref, polygons: ArrayRef) -> None:
+    view = ti.static(target.view)
     polygon = ti.static(Table(polygons, POLYGON))[index]
     id = polygon.id
-    corners = corners_of(stage, id)
+    corners = corners_of(view, id)
     for vertex in range(2, polygon.count):
         fan = index * _WORDS + ti.Vector([0, vertex - 1, vertex])
         xs, ys = [ti.Vector([polygons[fan[i] + row] for i in range(3)]) for row in (_X, _Y)]
         merges = False
-        if ti.static(on_cpu() and not stage.scene.features.surface.alpha_tested):
-            merges = stage.viewport.samples == 1 and not target.rules.peels
+        if ti.static(on_cpu() and not view.scene.features.surface.alpha_tested):
+            merges = view.viewport.samples == 1 and not target.rules.peels
             if merges:
-                merge_triangle(target, id, corners, edges_of(stage, xs, ys, front_of(stage, id), share, 0))
+                merge_triangle(target, id, corners, edges_of(view, xs, ys, front_of(view, id), strip, 0))
         if not merges:
-            scan(stage, xs, ys, front_of(stage, id), share, test_span, (target, id, corners, seen))
+            triangle = ti.static(DrawnTriangle(target, id, corners, seen))
+            scan(view, xs, ys, front_of(view, id), strip, test_span, triangle)
 
 
 @kernel
@@ -184,37 +191,33 @@ def draw(
     last: Words,
     solid: Words,
     deferred: Words,
-    shares: Words,
+    polygon_tasks: Words,
     polygons: Words,
 ) -> Nothing:
-    """`seen_tasks` has a bit for each task.
+    """Runs one of the three steps. `seen_tasks` gets a bit for each task that has lowered a layer's depth.
 
-    `shares` gets each polygon's count of tasks from CLIPPING, and gives its first task to POLYGONS.
-    On the CPU it has the polygon's first band, and in the upper 16 bits the one after its last.
+    On a GPU, CLIPPING writes each polygon's count of tasks to `polygon_tasks`, and POLYGONS reads its first task there.
+    On the CPU that array has the polygon's first band, and in the upper 16 bits the band after its last.
     """
-    ti.loop_config(
-        block_dim=ti.static(
-            group_size(256 if step == TRIANGLES else (1 if step == POLYGONS else 256) if on_cpu() else 16)
-        )
-    )
+    ti.loop_config(block_dim=ti.static(_group_size(step)))
     for index in range(tasks):
         task = first_task + index
-        stage = ti.static(Stage(features, heap, texels, chunks, draws, viewport))
-        target = ti.static(Target(stage, rules, status, words, longs, last, solid))
+        view = ti.static(DrawView(features, heap, texels, chunks, draws, viewport))
+        target = ti.static(Target(view, rules, status, words, longs, last, solid))
         if ti.static(step == CLIPPING):
-            _make_polygon(stage, task, deferred, shares, polygons)
+            _make_polygon(view, task, deferred, polygon_tasks, polygons)
         elif target.rules.writes != IDS or (seen_tasks[task >> 5] >> (task & 31)) & 1:
             seen = ti.Vector([0])
             if ti.static(step == TRIANGLES):
                 _draw_or_defer(target, task, seen, deferred)
             elif ti.static(on_cpu()):
-                _draw_band(target, task, seen, shares, polygons)
+                _draw_band(target, task, seen, polygon_tasks, polygons)
             else:
-                _draw_share(target, task, seen, shares, polygons)
+                _draw_strip(target, task, seen, polygon_tasks, polygons)
             if seen[0]:
                 if target.rules.writes == DEPTH_OF_LAYER:
                     seen_tasks[task >> 5] |= 1 << (task & 31)
                 if not status[FOUND]:
                     status[FOUND] = 1
         if ti.static(not on_cpu()):
-            status[FINISHED] += loops_still_run(stage.viewport.samples)
+            status[FINISHED] += loops_still_run(view.viewport.samples)

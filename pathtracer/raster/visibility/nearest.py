@@ -26,14 +26,14 @@ from pathtracer.raster.visibility.kernels import CLIPPING, POLYGON, POLYGONS, TR
 from pathtracer.raster.visibility.scan_line import scan_line
 from pathtracer.raster.visibility.viewport import sample_count
 
-_FIRST_DEFERRED = 2**14  # the list grows as it needs to
-_TASKS_IN_LAUNCH = 2**22  # short enough for Ctrl-C
-_TASKS_WITH_OWN_THREAD = 2**17  # on Vulkan, a thread takes several tasks of a larger launch
+_FIRST_DEFERRED = 2**14  # The list of deferred triangles starts at this size, and grows.
+_TASKS_IN_LAUNCH = 2**22  # A launch is kept this short for the sake of Ctrl-C.
+_TASKS_WITH_OWN_THREAD = 2**17  # On Vulkan, a thread takes several tasks of a larger launch.
 _MAX_TASKS = 2**31 - 2**20
 
 
 def check_finished(status: np.ndarray, tasks: int) -> None:
-    """Also clears the count, for the next launch."""
+    """Raises an error if a GPU has ended fewer tasks than it was given. Clears the count for the next launch."""
     if not backend.on_cpu() and status[FINISHED] != tasks:
         raise backend.unfinished()
     status[FINISHED] = 0
@@ -42,7 +42,7 @@ def check_finished(status: np.ndarray, tasks: int) -> None:
 class Visibility:
     def __init__(self, surfaces: PackedSurfaces, tests_alpha: bool) -> None:
         features = surfaces.features
-        # Nothing else of a material matters here, so nearly all scenes share these kernels.
+        # Only a material's alpha matters here, so nearly all scenes share these kernels.
         textured = tests_alpha and features.surface.textured
         # Users' models are kept, because they move the fields of a material's record.
         bsdf = BsdfFeatures(features.bsdf.custom_models, features.bsdf.code_hash)
@@ -54,7 +54,11 @@ class Visibility:
     def nearest(
         self, draws: DrawList, viewport: Any, threshold: float, between: tuple[Any, Any] | None = None
     ) -> Any:
-        """A layer. With `between`, of what is behind its first layer and not behind its second; None if nothing is."""
+        """Gives the layer of the nearest triangles whose coverage is at least `threshold`.
+
+        With `between`, only what is behind its first layer and not behind its second counts. If nothing is, the result
+        is None.
+        """
         layer = filled(2 * sample_count(viewport), EMPTY)
         at_once = isinstance(layer, np.ndarray)
         rules = np.array((BOTH if at_once else DEPTH_OF_LAYER, between is not None, threshold, 0), RULES)
@@ -66,22 +70,30 @@ class Visibility:
         return scan_line(self._surfaces, draws, viewport)
 
     def depth_only(self, draws: DrawList, viewport: Any, threshold: float, depth: Any, start: int) -> None:
-        """Draw into a part of a buffer that is EMPTY."""
+        """Draws into `depth` from the word `start` on. That part must be filled with EMPTY."""
         rules = np.array((DEPTH_ONLY, False, threshold, start), RULES)
         self._draw(draws, viewport, rules, (depth, self._no_longs, self._unused, self._unused))
 
     def _draw(self, draws: DrawList, viewport: Any, rules: Any, buffers: tuple[Any, ...]) -> bool:
         status = np.zeros(3, np.int32)
         common = (*self._surfaces, *draws.arrays, words_of(viewport), words_of(rules), status, *buffers)
-        shares = polygons = self._unused
+        polygon_tasks = polygons = self._unused
 
         def launch(step: int, tasks: int, seen: Any = None) -> Any:
             seen = filled(tasks // 32 + 1, 0) if seen is None else seen
             most = _TASKS_WITH_OWN_THREAD if backend.cuts_loops() else _TASKS_IN_LAUNCH
-            for first in range(
-                0, max(tasks, 1), most
-            ):  # once at least, so that any frame compiles every step
-                draw(step, first, min(most, tasks - first), seen, *common, self._deferred, shares, polygons)
+            # It is launched at least once, so that any frame compiles every step.
+            for first in range(0, max(tasks, 1), most):
+                draw(
+                    step,
+                    first,
+                    min(most, tasks - first),
+                    seen,
+                    *common,
+                    self._deferred,
+                    polygon_tasks,
+                    polygons,
+                )
                 check_finished(status, min(most, tasks - first))
             return seen
 
@@ -91,18 +103,18 @@ class Visibility:
             self._deferred = filled(2 * count, 0)
             status[DEFERRED] = 0
             launch(TRIANGLES, draws.ids)
-        shares = filled(count + 1, 0)
+        polygon_tasks = filled(count + 1, 0)
         polygons = filled((count + 1) * POLYGON.itemsize // 4, 0)
         launch(CLIPPING, count)
         if backend.on_cpu():
             tasks = -(-int(viewport["extent"][1]) // BAND) if count else 0
         else:
-            shares, tasks = _first_tasks(download(shares))
-        seen_shares = launch(POLYGONS, tasks)
+            polygon_tasks, tasks = _first_tasks(download(polygon_tasks))
+        seen_strips = launch(POLYGONS, tasks)
         if rules["writes"] == DEPTH_OF_LAYER:
             rules["writes"] = IDS
             launch(TRIANGLES, draws.ids, seen_triangles)
-            launch(POLYGONS, tasks, seen_shares)
+            launch(POLYGONS, tasks, seen_strips)
         return bool(status[FOUND])
 
 

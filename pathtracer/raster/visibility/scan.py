@@ -5,17 +5,17 @@ Pineda, A Parallel Algorithm for Polygon Rasterization (1988).
 
 from typing import Any
 
-from pathtracer.compute.types import Constant, Ref, StageRef, ValueRef, VectorsRef, f32, i32, ti
+from pathtracer.compute.types import Constant, DrawViewRef, Ref, ValueRef, VectorsRef, f32, i32, ti
 from pathtracer.raster.visibility.triangle import sample_offset
 from pathtracer.raster.visibility.viewport import SUBPIXEL_BITS, SUBPIXELS
 
-_WIDE = 12  # pixels; in a wider row it pays to find the ends of the span first
+_WIDE = 12  # In a row of more pixels than this, it pays to estimate the ends of the span first.
 
-# The rows and the samples to scan, each from the first to the one after the last.
-Share: Any = ti.types.struct(first_row=i32, end_row=i32, first_sample=i32, end_sample=i32)
+# A strip is the rows and the samples to scan, each from the first to the one after the last.
+Strip: Any = ti.types.struct(first_row=i32, end_row=i32, first_sample=i32, end_sample=i32)
 # `anchor` is a column near the triangle that does not depend on the window, so that a crop rounds alike.
 Span: Any = ti.types.struct(sample=i32, row=i32, first=i32, end=i32, anchor=i32)
-# The edge functions at the top left of a box. They lose `across` in a column, and gain `down` in a row.
+# `values` are the edge functions at the top left of a box. They lose `across` in a column, and gain `down` in a row.
 _Longs = ti.types.vector(3, ti.i64)
 Edges: Any = ti.types.struct(
     left=i32, top=i32, columns=i32, rows=i32, anchor=i32, values=_Longs, across=_Longs, down=_Longs
@@ -34,7 +34,7 @@ def _is_outside(edges: VectorsRef) -> i32:
 
 @ti.func
 def _span(edges: VectorsRef, steps: ValueRef, width: i32) -> ti.math.ivec2:
-    """The first column inside, and the one after the last. Floats come close, and the integers decide."""
+    """Gives the first column inside and the one after the last. Floats estimate them, and the integers decide."""
     first = 0
     end = width
     if width > _WIDE:
@@ -50,21 +50,22 @@ def _span(edges: VectorsRef, steps: ValueRef, width: i32) -> ti.math.ivec2:
 
 
 @ti.func
-def edges_of(stage: StageRef, xs: ValueRef, ys: ValueRef, front: i32, share: Ref, sample: i32) -> Edges:
-    """They have no rows if the triangle covers nothing. `front` is as in DRAW."""
+def edges_of(view: DrawViewRef, xs: ValueRef, ys: ValueRef, front: i32, strip: Ref, sample: i32) -> Edges:
+    """Sets up the edge functions, which have no rows if the triangle covers nothing. `front` is as in DRAW."""
     edges = Edges()
-    offset = sample_offset(stage, sample)
+    offset = sample_offset(view, sample)
     low = (ti.Vector([xs.min(), ys.min()]) - offset + (SUBPIXELS - 1)) >> SUBPIXEL_BITS
     end = ((ti.Vector([xs.max(), ys.max()]) - offset) >> SUBPIXEL_BITS) + 1
-    left, top = ti.max(low.x, stage.viewport.corner.x), ti.max(low.y, share.first_row)
-    columns = ti.min(end.x, stage.viewport.corner.x + stage.viewport.extent.x) - left
-    rows = ti.min(end.y, share.end_row) - top
+    left, top = ti.max(low.x, view.viewport.corner.x), ti.max(low.y, strip.first_row)
+    columns = ti.min(end.x, view.viewport.corner.x + view.viewport.extent.x) - left
+    rows = ti.min(end.y, strip.end_row) - top
     if columns > 0 and rows > 0:
         dx, dy = _wide(xs.yzx - xs), _wide(ys.yzx - ys)
-        area = dx.x * dy.y - dy.x * dx.y  # y points down, so this is positive for a clockwise triangle
+        area = dx.x * dy.y - dy.x * dx.y  # y points down, so this is positive for a clockwise triangle.
         if area != 0 and area * front <= 0:
             dx, dy = ti.select(area < 0, -dx, dx), ti.select(area < 0, -dy, dy)
-            excluded = ti.select(dy < 0 or (dy == 0 and dx > 0), 0, 1)  # all but top and left edges
+            # Only top and left edges own their samples.
+            excluded = ti.select(dy < 0 or (dy == 0 and dx > 0), 0, 1)
             x, y = left * SUBPIXELS + offset.x, top * SUBPIXELS + offset.y
             values = dx * (y - ys) - dy * (x - xs) - excluded
             edges = Edges(left, top, columns, rows, ti.max(low.x, 0), values, dy * SUBPIXELS, dx * SUBPIXELS)
@@ -73,11 +74,11 @@ def edges_of(stage: StageRef, xs: ValueRef, ys: ValueRef, front: i32, share: Ref
 
 @ti.func
 def scan(
-    stage: StageRef, xs: ValueRef, ys: ValueRef, front: i32, share: Ref, visit: Constant, context: Ref
+    view: DrawViewRef, xs: ValueRef, ys: ValueRef, front: i32, strip: Ref, visit: Constant, context: Ref
 ) -> None:
     """Calls `visit(context, span)` for each covered run of one sample in one row."""
-    for sample in range(share.first_sample, share.end_sample):
-        edges = edges_of(stage, xs, ys, front, share, sample)
+    for sample in range(strip.first_sample, strip.end_sample):
+        edges = edges_of(view, xs, ys, front, strip, sample)
         for row in range(edges.top, edges.top + edges.rows):
             first, last = edges.left + _span(edges.values, edges.across, edges.columns)
             if first < last:

@@ -1,6 +1,7 @@
 """Visibility with no depth buffer: Watkins, A Real Time Visible Surface Algorithm (1970).
 
-A row is swept from the left. The nearest triangle keeps a run of it until one begins, it ends, or another cuts through.
+A row is swept from the left. The nearest triangle keeps a run of pixels until it ends, or until another begins or cuts
+through it.
 """
 
 import math
@@ -17,7 +18,7 @@ from pathtracer.compute.types import FeaturesRef, Floats, Nothing, Words, i32, t
 from pathtracer.raster.visibility.depth_test import EMPTY
 from pathtracer.raster.visibility.draws import DrawList, PackedSurfaces
 from pathtracer.raster.visibility.spans import nearness_of, planes_of, span
-from pathtracer.raster.visibility.triangle import Stage, corners_of, draw_of, front_of
+from pathtracer.raster.visibility.triangle import DrawView, corners_of, draw_of, front_of
 from pathtracer.util.memory import check_memory
 
 _TRIANGLE_WORDS = 10
@@ -35,14 +36,14 @@ def _transform(
     viewport: Words,
     out: Floats,
 ) -> Nothing:
-    """Each triangle's x, y and z in clip space, and its `front`."""
+    """Writes each triangle's x, y and z in clip space, and its `front`."""
     ti.loop_config(block_dim=ti.static(group_size(128)))
     for id in range(ids):
-        stage = ti.static(Stage(features, heap, texels, chunks, draws, viewport))
-        draw = draw_of(stage, id)
+        view = ti.static(DrawView(features, heap, texels, chunks, draws, viewport))
+        draw = draw_of(view, id)
         if id - draw.first_id < draw.count:
-            corners = corners_of(stage, id)
-            store(out, id, _Triangle(corners.x, corners.y, corners.z, front_of(stage, id)))
+            corners = corners_of(view, id)
+            store(out, id, _Triangle(corners.x, corners.y, corners.z, front_of(view, id)))
 
 
 @loop
@@ -125,6 +126,7 @@ def scan_line(surfaces: PackedSurfaces, draws: DrawList, viewport: Any) -> Any:
         _sweep(*map(np.ascontiguousarray, (edges, nearness, rows)), np.argsort(rows[:, 0]), room, nearest)
         y, x = np.nonzero(nearest >= 0)
         a, b, c = nearness[nearest[y, x]].T
-        depths = nearness_of(a * x + b * y + c, viewport).astype(np.float32)  # it is its own inverse
+        # `nearness_of` is its own inverse.
+        depths = nearness_of(a * x + b * y + c, viewport).astype(np.float32)
         layer[y, x, sample] = np.column_stack([nearest[y, x], depths.view(np.int32)])
     return upload(layer.ravel())

@@ -1,7 +1,8 @@
 """Triangles as half-planes of the image, in float64, for the techniques that run on the host row by row.
 
-Those need no clipping: Olano and Greer, Triangle Scan Conversion using 2D Homogeneous Coordinates (1997). A plane is
-(a, b, c), for a * column + b * row + c. Nearness is what is linear in the image: 1 / depth, or else -depth.
+They need no clipping: Olano and Greer, Triangle Scan Conversion using 2D Homogeneous Coordinates (1997). A plane (a, b,
+c) has the value a * column + b * row + c. Nearness is the measure of depth that is linear in the image: 1 / depth in
+perspective, and -depth in an orthographic view.
 """
 
 import math
@@ -14,10 +15,10 @@ from pathtracer.raster.visibility.viewport import SUBPIXELS
 
 
 class Planes(NamedTuple):
-    edges: np.ndarray  # (triangles, 3 or more, 3), positive inside
+    edges: np.ndarray  # Each triangle has three or more planes, which are positive inside it.
     nearness: np.ndarray
-    winding: np.ndarray  # 1 if clockwise, -1 if not, 0 if seen edge-on
-    rows: np.ndarray  # the first, and the one after the last
+    winding: np.ndarray  # This is 1 if a triangle is clockwise, -1 if it is not, and 0 if it is seen edge-on.
+    rows: np.ndarray  # These are a triangle's first row, and the one after its last.
 
 
 def nearness_of(depth: Any, viewport: Any) -> Any:
@@ -25,7 +26,7 @@ def nearness_of(depth: Any, viewport: Any) -> Any:
 
 
 def planes_of(corners: np.ndarray, viewport: Any, sample: int = 0) -> Planes:
-    """`corners` is (triangles, 3, 3), in clip space."""
+    """`corners` are in clip space, with shape (triangles, 3, 3)."""
     is_parallel, depths = viewport["camera"]["orthographic"], corners[..., 2]
     w = np.ones_like(depths) if is_parallel else depths
     origin = viewport["corner"] - viewport["camera"]["centre"] + viewport["offsets"][sample] / SUBPIXELS
@@ -44,7 +45,7 @@ def planes_of(corners: np.ndarray, viewport: Any, sample: int = 0) -> Planes:
 
 @inlined
 def span(edges: np.ndarray, row: int, width: int) -> tuple[int, int]:
-    """The first column inside, and the one after the last. Of two triangles at an edge, just one has a point on it."""
+    """Gives the first column inside and the one after the last. A point on a shared edge goes to just one triangle."""
     first, end = 0.0, float(width)
     for edge in range(len(edges)):
         a, b, c = edges[edge, 0], edges[edge, 1], edges[edge, 2]

@@ -9,7 +9,7 @@ from pathtracer.packed.camera import CAMERA
 
 SUBPIXEL_BITS = 8
 SUBPIXELS = 1 << SUBPIXEL_BITS
-# The standard sample positions of Direct3D and Vulkan, in sixteenths from the pixel's top left.
+# These are the standard sample positions of Direct3D and Vulkan, in sixteenths from the pixel's top left.
 PATTERNS = {
     1: [(8, 8)],
     2: [(12, 12), (4, 4)],
@@ -24,12 +24,12 @@ VIEWPORT = np.dtype(
         ("corner", "i4", 2),
         ("extent", "i4", 2),
         ("samples", "i4"),
-        ("offsets", "i4", (max(PATTERNS), 2)),  # of the samples, in subpixels
-        ("probes", "i4"),  # as in `Footprint`
-        ("blur", "f4"),  # multiplies a pixel's footprint
+        ("offsets", "i4", (max(PATTERNS), 2)),  # The samples lie this many subpixels from the top left.
+        ("probes", "i4"),  # This chooses the texture filter, as in `Footprint`.
+        ("blur", "f4"),  # This multiplies a pixel's footprint in textures.
         ("parallax_steps", "i4"),
         ("is_mirrored", "i4"),
-        ("paints", "i4"),  # whether a triangle has one depth, as if all were drawn from back to front
+        ("paints", "i4"),  # Each triangle has one depth, as in the painter's algorithm.
     ]
 )
 OFFSETS_WORD = word_offset(VIEWPORT, "offsets")

@@ -34,11 +34,11 @@ def test_each_sample_blends_in_its_own_order(order):
 
 
 def test_layers_at_equal_depth_all_count_and_those_behind_a_wall_do_not():
-    veils = [
+    cards = [
         place(QUAD, BLACK.replace(opacity=0.1), translate=(0, 0, z), scale=100)
         for z in [0.5] * 20 + [0, -0.1]
     ]
-    assert drawn(wall(pt.Lambert(1), environment=1, others=veils)).rgb[0, 0, 0] == pytest.approx(0.9**21)
+    assert drawn(wall(pt.Lambert(1), environment=1, others=cards)).rgb[0, 0, 0] == pytest.approx(0.9**21)
 
 
 @pytest.mark.parametrize("msaa", [1, 8])

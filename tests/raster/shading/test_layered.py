@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
+from tests.raster.likeness import assert_alike
 from tests.support.scenes import BOX, QUAD, assert_mean, glow, place, probe, small, wall
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.filterwarnings("ignore:light of zero size")]
@@ -53,7 +54,7 @@ def test_punctual_light_is_the_same_in_both(name):
     frame = pt.rasterize(scene, texture_filter="bilinear", **view).rgb
     truth = pt.render(scene, spp=1, filter="center", max_bounces=1, **view).rgb
     assert (truth > 0).mean() > 0.8
-    assert (np.abs(frame - truth) <= 1e-3 * truth).all(axis=2).mean() >= 0.99
+    assert_alike(frame, truth, 0.99, rtol=1e-3)
 
 
 @pytest.mark.parametrize("degrees", [0, 60])

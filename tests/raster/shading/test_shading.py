@@ -6,6 +6,7 @@ import pytest
 import pathtracer as pt
 from pathtracer.raster.shadows import maps as shadow_maps
 from pathtracer.scene.library import material_names
+from tests.raster.likeness import assert_alike
 from tests.support.scenes import BLACK, BOX, MIRROR, QUAD, assert_mean, glow, place, probe, small, wall
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.filterwarnings("ignore:light of zero size")]
@@ -53,7 +54,7 @@ def test_punctual_light_equals_the_tracers(material):
     )
     if getattr(material, "roughness", 1) != 0:  # a mirror shows no light of zero size
         assert (truth > 0).mean() > 0.9
-    assert (np.abs(frame - truth) <= 1e-3 * truth).all(axis=2).mean() >= 0.99
+    assert_alike(frame, truth, 0.99, rtol=1e-3)
 
 
 @pytest.mark.parametrize("strategy", ["mis", "light"])
@@ -94,7 +95,7 @@ def test_shadow_maps_equal_traced_shadows_but_at_their_edges(light, scale):
         )
         truth = renderer.render(size=(128, 128), spp=1, filter="center", max_bounces=1).rgb[..., 0]
     assert (truth < 0.5 * unshadowed).mean() > 0.04
-    assert np.isclose(frame, truth, rtol=2e-3, atol=1e-3 * truth.mean()).mean() > 0.985
+    assert_alike(frame, truth, 0.985, rtol=2e-3, atol=1e-3 * truth.mean(), slack=0.1 * truth.max())
     assert ((frame > 0.1 * unshadowed) & (frame < 0.9 * unshadowed)).any()  # the edges are filtered
 
 
@@ -103,11 +104,11 @@ def test_shadow_maps_equal_traced_shadows_but_at_their_edges(light, scale):
     [({"opacity": 0.25}, 0.75), ({"opacity": 0.4, "alpha_cutoff": 0.5}, 1), ({"cull_backfaces": True}, 0)],
 )
 def test_shadows_of_thin_things(blocker, lit):
-    veil = place(QUAD, BLACK.replace(**blocker), translate=(0, 0, 2), rotate=(180, 0, 0))
+    card = place(QUAD, BLACK.replace(**blocker), translate=(0, 0, 2), rotate=(180, 0, 0))
     scene = wall(
         WHITE,
         lights=[pt.DirectionalLight((0, 0, -1), intensity=np.pi)],
-        others=[veil],
+        others=[card],
         camera=probe(height=0.5),
     )
     assert pt.rasterize(scene, size=(37, 37)).rgb.mean() == pytest.approx(lit, abs=0.01)
@@ -134,6 +135,7 @@ def test_the_cornell_box_has_the_tracers_direct_light():
         )
     assert frame.rgb[16:].mean() == pytest.approx(truth.rgb[16:].mean(), rel=0.01)
     assert (np.abs(frame.rgb - truth.rgb) < 0.05 * (truth.rgb + 0.01)).mean() > 0.97
+    assert np.abs(frame.rgb - truth.rgb).max() < 0.05
 
 
 @pytest.mark.parametrize(

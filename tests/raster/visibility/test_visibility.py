@@ -9,6 +9,7 @@ from scipy.spatial import Delaunay
 import pathtracer as pt
 from pathtracer.raster.visibility import nearest as visibility
 from pathtracer.rendering import drawing
+from tests.raster.likeness import assert_alike
 from tests.support.scenes import BLACK, BOX, QUAD, glow, place, probe
 from tools import opengl
 
@@ -61,6 +62,7 @@ def test_coverage_depth_and_uvs_equal_opengl(gl, seed, projection):
         & (np.abs(ours["albedo"] - theirs[..., :3])[..., :2] < 0.01).all(axis=2)
     )
     assert (~same).sum() <= 1e-3 * same.size
+    assert_alike(ours["object_id"], theirs[..., 3], 0.999)
     assert np.quantile(np.abs(ours["albedo"] - theirs[..., :3])[covered, :2], 0.9) < 2e-4
     assert np.quantile(np.abs(ours["depth"] - theirs[..., 2])[covered], 0.9) < 1e-4
 
@@ -74,6 +76,7 @@ def test_four_samples_cover_as_in_opengl(gl):
     )
     assert ((theirs > 0) & (theirs < 1)).mean() > 0.05
     assert (ours.alpha != theirs).mean() < 2e-4
+    assert np.abs(ours.alpha - theirs).max() <= 1 / 4
 
 
 @pytest.mark.parametrize("projection", ["perspective", "orthographic"])
@@ -92,7 +95,7 @@ def test_layers_equal_the_tracers(projection):
     assert set(ours.aovs["object_id"].ravel()) >= {1, 2, 3, 4, 5, 6, 7}
     for name in AOVS:
         assert ours.aovs[name].dtype == traced.aovs[name].dtype
-        assert np.isclose(ours.aovs[name], traced.aovs[name], atol=2e-4).mean() > 0.998, name
+        assert_alike(ours.aovs[name], traced.aovs[name], 0.998, rtol=1e-5, atol=2e-4, slack=0.02)
 
 
 def layers_of_cover(mesh, camera, size, **options):

@@ -1,1 +1,1 @@
-"""Passes over whole frames, which are premultiplied RGBA of shape (height, width, 4)."""
+"""Anti-aliasing of finished frames, which are premultiplied RGBA of shape (height, width, 4)."""

@@ -1,7 +1,8 @@
 """Lottes, FXAA (2009), as in version 3.11 with its default thresholds.
 
-An edge is followed to both of its ends, and the pixel takes of its neighbour across the edge what a straight line
-between those would give it. Edges are found in display values; the blend is of linear ones, as the truth's is.
+An edge is followed to both of its ends. The pixel is then blended with its neighbour across the edge, by the area that
+a straight line between the ends would cut from it. Edges are found in display values, but linear values are blended, as
+a box filter would.
 """
 
 import numpy as np
@@ -9,11 +10,12 @@ import numpy as np
 from pathtracer.images.color import LUMINANCE
 
 _THRESHOLD, _LEAST_CONTRAST, _SUBPIXEL = 0.166, 0.0833, 0.75
-_REACH = 16  # pixels along an edge, each way
+_REACH = 16  # An edge is followed for this many pixels each way.
 
 
 def luma_of(frame: np.ndarray) -> np.ndarray:
-    light = np.nan_to_num(frame[..., :3] @ LUMINANCE).clip(0, 1) + 1 - frame[..., 3]  # as over white
+    """Gives the brightness of the frame over white, roughly as a display would encode it."""
+    light = np.nan_to_num(frame[..., :3] @ LUMINANCE).clip(0, 1) + 1 - frame[..., 3]
     return np.sqrt(light.clip(0, 1))
 
 
@@ -36,12 +38,8 @@ def fxaa(frame: np.ndarray) -> np.ndarray:
     across = np.where((bends[0] >= bends[1])[:, None], (1, 0), (0, 1))
     along = across[:, ::-1]
     own = around[:, 1, 1]
-    across = (
-        across
-        * np.where(np.abs(at(luma, pixels + across) - own) > np.abs(at(luma, pixels - across) - own), 1, -1)[
-            :, None
-        ]
-    )
+    is_steeper_ahead = np.abs(at(luma, pixels + across) - own) > np.abs(at(luma, pixels - across) - own)
+    across = np.where(is_steeper_ahead[:, None], across, -across)
     other = at(luma, pixels + across)
     lengths = np.full((2, len(own)), _REACH + 0.5)
     leaves_darker = np.zeros((2, len(own)), bool)
@@ -57,7 +55,7 @@ def fxaa(frame: np.ndarray) -> np.ndarray:
     line = np.where(is_inside, 0.5 - lengths[nearer] / lengths.sum(axis=0), 0)
     mean = (around * [[1, 2, 1], [2, 0, 2], [1, 2, 1]]).sum(axis=(1, 2)) / 12
     speck = (np.abs(mean - own) / contrast).clip(0, 1)
-    share = np.maximum(line, _SUBPIXEL * ((3 - 2 * speck) * speck**2) ** 2)[:, None]
+    fraction = np.maximum(line, _SUBPIXEL * ((3 - 2 * speck) * speck**2) ** 2)[:, None]
     result = frame.copy()
-    result[is_edge] += (share * (at(frame, pixels + across) - frame[is_edge])).astype(np.float32)
+    result[is_edge] += (fraction * (at(frame, pixels + across) - frame[is_edge])).astype(np.float32)
     return result

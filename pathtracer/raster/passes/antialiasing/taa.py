@@ -1,7 +1,7 @@
 """Karis, High-Quality Temporal Supersampling (2014): jittered frames, joined to a history that follows the camera.
 
 Where the image moves, the history is clamped to the colours around the pixel, and a new frame counts for at least a
-tenth. A still is the plain mean of its frames.
+tenth. With a still camera the result is the plain mean of the frames.
 """
 
 import numpy as np
@@ -10,22 +10,22 @@ from scipy.stats import qmc
 
 from pathtracer.scene.camera import Camera
 
-_LEAST_SHARE = 0.1
+_LEAST_WEIGHT = 0.1
 
 
 def jitters(count: int) -> np.ndarray:
-    """Halton's points in bases 2 and 3, in pixels from their mean, so that a few frames do not shift the picture."""
+    """Gives Halton's points in bases 2 and 3, less their mean so that a few frames do not shift the picture."""
     points = qmc.Halton(2, scramble=False).random(count + 1)[1:]
     return points - points.mean(axis=0)
 
 
 def camera_path(previous: Camera, camera: Camera, count: int) -> list[Camera]:
-    """Even steps that end at the camera."""
+    """Gives `count` cameras in even steps from `previous` to `camera`."""
     names = ("position", "target", "up", "fov", "height")
     ends = {name: np.array([getattr(previous, name), getattr(camera, name)]) for name in names}
-    shares = np.linspace(0, 1, count)[:-1]
+    fractions = np.linspace(0, 1, count)[:-1]
     return [
-        camera.replace(**{k: (a + t * (b - a)).tolist() for k, (a, b) in ends.items()}) for t in shares
+        camera.replace(**{k: (a + t * (b - a)).tolist() for k, (a, b) in ends.items()}) for t in fractions
     ] + [camera]
 
 
@@ -35,19 +35,19 @@ class History:
         self._counts = np.ones((*first.shape[:2], 1), np.float32)
 
     def add(self, frame: np.ndarray, motion: np.ndarray | None, depth: np.ndarray | None) -> None:
-        """`motion` leads from this frame's pixels to the last one's, in a view that has this `depth`."""
+        """Blends in a frame. If the camera has moved, `motion` leads from its pixels to the last frame's."""
         if motion is not None and depth is not None:
-            self._reproject(_of_nearest(motion, depth))
+            self._reproject(_nearest_motion(motion, depth))
             low, high = (take(frame, (3, 3, 1)) for take in (ndimage.minimum_filter, ndimage.maximum_filter))
             self.frame, self._counts = (
                 self.frame.clip(low, high),
-                np.minimum(self._counts, 1 / _LEAST_SHARE - 1),
+                np.minimum(self._counts, 1 / _LEAST_WEIGHT - 1),
             )
         self._counts += 1
         self.frame = self.frame + (frame - self.frame) / self._counts
 
     def _reproject(self, motion: np.ndarray) -> None:
-        """By cubic splines, since a bilinear lookup would blur it more with every frame."""
+        """Moves the history by cubic splines, since a bilinear lookup would blur it more with every frame."""
         places = np.indices(motion.shape[:2]) + np.nan_to_num(np.moveaxis(motion[..., ::-1], 2, 0), nan=-1e9)
         ends = np.reshape(motion.shape[:2], (2, 1, 1)) - 0.5
         was_seen = ((places >= -0.5) & (places <= ends)).all(axis=0)
@@ -60,8 +60,8 @@ class History:
         self._counts = (counts * was_seen)[..., None]
 
 
-def _of_nearest(motion: np.ndarray, depth: np.ndarray) -> np.ndarray:
-    """An edge moves with what is in front."""
+def _nearest_motion(motion: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """Gives each pixel the motion of the nearest of the 3x3 around it, so that an edge moves with what is in front."""
     around = np.lib.stride_tricks.sliding_window_view(np.pad(depth, 1, constant_values=np.inf), (3, 3))
     nearest = np.where(
         np.isfinite(around.min(axis=(2, 3))), around.reshape(*depth.shape, 9).argmin(axis=2), 4

@@ -1,1 +1,1 @@
-"""Ambient occlusion from what the screen shows. Each method's `openness` has the same arguments."""
+"""Screen-space ambient occlusion. Each method's `ambient_occlusion` gives 1 where nothing hides the sky."""

@@ -14,12 +14,12 @@ from pathtracer.sampling.warps import circle
 
 @ti.func
 def _arc(horizon: f32, normal: f32) -> f32:
-    """From the view to the horizon; both are angles from the view."""
+    """Integrates the cosine from the view to the horizon, up to a factor. Both arguments are angles from the view."""
     return ti.cos(normal) + 2 * horizon * ti.sin(normal) - ti.cos(2 * horizon - normal)
 
 
 @ti.func
-def openness(screen: ScreenRef, pixel: ValueRef, point: PointRef) -> f32:
+def ambient_occlusion(screen: ScreenRef, pixel: ValueRef, point: PointRef) -> f32:
     settings = screen.settings
     jitter = noise(pixel)
     view = -from_camera(settings.camera, point.position)
@@ -29,17 +29,19 @@ def openness(screen: ScreenRef, pixel: ValueRef, point: PointRef) -> f32:
     seen = 0.0
     whole = 0.0
     for side in range(sides):
-        way = circle((side + jitter.x) / sides)
-        along = combine(settings.camera.axes, vec3(way.x, -way.y, 0))
+        heading = circle((side + jitter.x) / sides)
+        along = combine(settings.camera.axes, vec3(heading.x, -heading.y, 0))
         along = normalize(along - dot(along, view) * view)
         flat = vec2(dot(point.normal, view), dot(point.normal, along))
         normal = ti.math.clamp(ti.atan2(flat.y, flat.x), -0.5 * PI, 0.5 * PI)
-        reach = way * settings.radius / widths
+        reach = heading * settings.radius / widths
         reach *= ti.min(1, settings.size.max() / reach.norm())
         cosine = -ti.sin(normal)
         for step in range(steps):
-            share = ((step + jitter.y) / steps) ** 2
-            blocker = blocker_at(screen, point, pixel + 0.5 + reach * (share + (1 - share) / reach.norm()))
+            fraction = ((step + jitter.y) / steps) ** 2
+            blocker = blocker_at(
+                screen, point, pixel + 0.5 + reach * (fraction + (1 - fraction) / reach.norm())
+            )
             if blocker.w > 0:
                 cosine = ti.max(cosine, dot(normalize(blocker.xyz), view))
         seen += flat.norm() * _arc(ti.acos(ti.min(cosine, 1)), normal)

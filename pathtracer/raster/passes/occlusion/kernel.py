@@ -1,4 +1,4 @@
-"""Runs one of the methods over a whole image."""
+"""Runs SSAO or GTAO over a whole image."""
 
 from typing import Any
 
@@ -30,13 +30,13 @@ def _occlude(
         point = screen.points[number]
         if point.depth < FAR:
             if ti.static(is_gtao):
-                out[number] = gtao.openness(screen, pixel, point)
+                out[number] = gtao.ambient_occlusion(screen, pixel, point)
             else:
-                out[number] = ssao.openness(screen, pixel, point)
+                out[number] = ssao.ambient_occlusion(screen, pixel, point)
 
 
 def screen_occlusion(method: str, camera: Any, layers: np.ndarray, radius: float, samples: int) -> np.ndarray:
-    """From the whole image of AOVS, for a CAMERA record. It is 1 where nothing is near."""
+    """Gives each pixel's ambient occlusion, from the whole image of AOVS and the CAMERA record that saw it."""
     points = np.empty(layers.shape, POINT)
     settings = np.zeros((), SETTINGS)
     for name in POINT.names or ():

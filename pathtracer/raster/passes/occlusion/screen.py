@@ -1,4 +1,4 @@
-"""The image of positions and normals that the methods read."""
+"""The image of positions and normals that SSAO and GTAO read."""
 
 from typing import Any
 
@@ -11,7 +11,8 @@ from pathtracer.packed.camera import CAMERA
 
 SETTINGS = np.dtype([("camera", CAMERA), ("size", "i4", 2), ("radius", "f4"), ("samples", "i4")])
 POINT = np.dtype([("position", "f4", 3), ("normal", "f4", 3), ("geometric_normal", "f4", 3), ("depth", "f4")])
-_LEAST_ELEVATION = 0.02  # as a sine: a plane must not hide itself by rounding
+# A blocker must rise by an angle with this sine, so that rounding cannot make a plane hide itself.
+_LEAST_ELEVATION = 0.02
 
 
 class Screen(View):
@@ -22,9 +23,9 @@ class Screen(View):
 
 @ti.func
 def blocker_at(screen: ScreenRef, point: PointRef, place: vec2) -> ti.math.vec4:
-    """The way from the point to what the screen shows there, and its depth, if it is within reach and above the point.
+    """Gives the offset from the point to what the screen shows at `place`, and then the depth of that.
 
-    Otherwise the depth is 0.
+    All four numbers are 0 unless it lies within the radius and above the point's plane.
     """
     size = screen.settings.size
     found = ti.math.vec4(0)

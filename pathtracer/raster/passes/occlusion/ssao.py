@@ -1,6 +1,6 @@
-"""Points in the hemisphere, tested against the depth buffer: Mittring, Finding Next Gen: CryEngine 2 (2007).
+"""Tests points in the hemisphere against the depth buffer: Mittring, Finding Next Gen: CryEngine 2 (2007).
 
-They lie about the normal, as in Filion and McNaughton, StarCraft II: Effects and Techniques (2008).
+The hemisphere lies about the normal, as in Filion and McNaughton, StarCraft II: Effects and Techniques (2008).
 """
 
 from pathtracer.compute.types import PointRef, ScreenRef, ValueRef, f32, ti, vec2
@@ -12,7 +12,7 @@ from pathtracer.sampling.warps import spherical_cap
 
 
 @ti.func
-def openness(screen: ScreenRef, pixel: ValueRef, point: PointRef) -> f32:
+def ambient_occlusion(screen: ScreenRef, pixel: ValueRef, point: PointRef) -> f32:
     settings = screen.settings
     hidden = 0
     jitter = noise(pixel)
