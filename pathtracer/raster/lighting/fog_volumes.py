@@ -5,16 +5,7 @@ import numpy as np
 from pathtracer.analysis.bounds import world_bounds
 from pathtracer.analysis.volumes import Volume, box_around, is_ellipsoid
 from pathtracer.compute.records import Heap
-from pathtracer.compute.types import (
-    Direction3Ref,
-    LightingRef,
-    Point3Ref,
-    Ref,
-    Spectrum,
-    f32,
-    ti,
-    vec2,
-)
+from pathtracer.compute.types import Direction3Ref, LightingRef, Point3Ref, Ref, Spectrum, f32, ti, vec2
 from pathtracer.compute.vectors import FAR, dot
 from pathtracer.media import grid
 from pathtracer.media.pack import MediumPacker

@@ -1,16 +1,6 @@
 """Percentage-closer filtering: Reeves, Salesin and Cook, Rendering Antialiased Shadows with Depth Maps (1987)."""
 
-from pathtracer.compute.types import (
-    LampRef,
-    LightingRef,
-    Normal3,
-    Point3Ref,
-    f32,
-    i32,
-    ti,
-    vec2,
-    vec3,
-)
+from pathtracer.compute.types import LampRef, LightingRef, Normal3, Point3Ref, f32, i32, ti, vec2, vec3
 from pathtracer.compute.vectors import EPSILON
 from pathtracer.raster.shadows.lookup import gap_at, map_for, receiver_in
 
