@@ -1,23 +1,18 @@
-"""`compare`."""
+"""The function `compare`, which judges an image against another or against a scene."""
 
 import os
 from typing import Any
 
-from pathtracer.comparison.diagnosis import Diagnosis, diagnose
-from pathtracer.comparison.frame import Source, load_frame
-from pathtracer.comparison.options import FRAME_TOLERANCE, Criteria
-from pathtracer.comparison.pair import make_pair
+from pathtracer.comparison.diagnosis import Diagnosis
+from pathtracer.comparison.image_causes.diagnose import diagnose
 from pathtracer.comparison.result import Comparison
-from pathtracer.comparison.verdict import judge
+from pathtracer.comparison.verdict.criteria import FRAME_TOLERANCE, Criteria
+from pathtracer.comparison.verdict.frame import Source, load_frame
+from pathtracer.comparison.verdict.judgement import judge
+from pathtracer.comparison.verdict.pair import make_pair
 from pathtracer.errors import InputError
 from pathtracer.formats.load import is_scene_file
 from pathtracer.scene.scene import Scene
-
-
-def names_scene(source: Any) -> bool:
-    if isinstance(source, str | os.PathLike):
-        return is_scene_file(source)
-    return isinstance(source, Scene)
 
 
 def compare(
@@ -45,14 +40,16 @@ def compare(
     `reference` may be a scene, or its file, and `options` are then those of `render`. The candidate is judged as an
     engine's frame, and its shader's bugs are named. `tolerance` defaults to 0.005 then, and else to 0.02.
     """
-    is_scene = names_scene(reference)
+    is_scene = isinstance(reference, Scene) or (
+        isinstance(reference, str | os.PathLike) and is_scene_file(reference)
+    )
     if tolerance is None:
         tolerance = FRAME_TOLERANCE if is_scene else Criteria().tolerance
     criteria = Criteria(
         tolerance=tolerance, outliers=outliers, exposure=exposure, tonemap=tonemap, silhouettes=silhouettes
     )
     if is_scene or isinstance(reference, Scene):
-        from pathtracer.comparison.engine_frame import compare_frame
+        from pathtracer.comparison.engine.compare_frame import compare_frame
 
         if reference_layer is not None:
             raise InputError("reference_layer: only an EXR file has layers")

@@ -1,39 +1,34 @@
-"""What `compare` gives."""
+"""The result of a comparison, and its figures."""
 
 import math
 import os
-from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pathtracer.comparison.causes import Cause
-from pathtracer.comparison.diagnosis import Diagnosis
-from pathtracer.comparison.difference import worst_region
-from pathtracer.comparison.metrics import Maps
-from pathtracer.comparison.notes import notes_on
-from pathtracer.comparison.pair import Pair
-from pathtracer.comparison.steps import Step
-from pathtracer.comparison.summary import summary
-from pathtracer.comparison.verdict import Judgement, Verdict
+from pathtracer.comparison.diagnosis import Cause, Diagnosis
+from pathtracer.comparison.report.summary import summary
+from pathtracer.comparison.verdict.difference import worst_region
+from pathtracer.comparison.verdict.judgement import Judgement, Verdict
+from pathtracer.comparison.verdict.metrics import Maps
+from pathtracer.comparison.verdict.notes import notes_on
+from pathtracer.comparison.verdict.pair import Pair
 
 
 class Comparison:
     """The result of `compare`. It is true if the verdict is "pass", and `str` gives a short summary."""
 
     verdict: Verdict
-    causes: list[Cause]  # likeliest first; empty unless the verdict is "fail"
+    causes: list[Cause]  # The likeliest is first. There are none unless the verdict is "fail".
     detectable: dict[
         str, float
-    ]  # the smallest relative bias that would be seen in the "mean", a "tile", a "pixel"
-    samples_needed: int | None  # for each noisy image, to settle an inconclusive verdict
+    ]  # This is the smallest relative bias that would be seen in the "mean", in a "tile" and in a "pixel".
+    samples_needed: int | None  # Each noisy image needs this many to settle an inconclusive verdict.
     notes: list[str]
 
-    def __init__(
-        self, pair: Pair, judgement: Judgement, diagnosis: Diagnosis, steps: Sequence[Step] = ()
-    ) -> None:
-        self._pair, self._judgement, self._diagnosis, self._steps = pair, judgement, diagnosis, steps
+    def __init__(self, pair: Pair, judgement: Judgement, diagnosis: Diagnosis) -> None:
+        self._pair, self._judgement, self._diagnosis = pair, judgement, diagnosis
         self.verdict = judgement.verdict
         self.causes = diagnosis.causes
         self.detectable, self.samples_needed = judgement.detectable, judgement.samples_needed
@@ -50,7 +45,7 @@ class Comparison:
 
     @cached_property
     def metrics(self) -> dict[str, float]:
-        """`bias`, `rmse`, `relative_mse`, `psnr`, `ssim` and `flip`. They are computed when first asked for."""
+        """The keys are `bias`, `rmse`, `relative_mse`, `psnr`, `ssim` and `flip`. They are computed on first use."""
         return self._maps.overall()
 
     @cached_property
@@ -62,7 +57,7 @@ class Comparison:
         return worst_region(self._pair)
 
     def to_dict(self) -> dict[str, Any]:
-        """Every figure, as `--json` prints it. None stands for a number that is infinite or undefined."""
+        """Return every figure, as `--json` prints it. None stands for a number that is infinite or undefined."""
         worst = self._worst_region if self.verdict == "fail" else None
         return self._figures(self._maps) | {"worst_region": worst}
 
@@ -85,18 +80,16 @@ class Comparison:
             "judged": float(pair.valid.mean()),
             "display_referred": pair.display_referred,
             "options": pair.criteria.model_dump(),
-            "ladder": [step.figures() for step in self._steps],
+            "ladder": [step.figures() for step in self._diagnosis.steps],
         }
         return _finite(figures | maps.regions())
 
     def write_report(self, directory: str | os.PathLike[str], title: str = "") -> Path:
         """Write `index.html`, which needs no other file, and return its path. The folder is made if need be."""
-        from pathtracer.comparison.report import write_page
+        from pathtracer.comparison.report.page import write_page
 
         figures = self.to_dict() | {"title": title}
-        return write_page(
-            Path(directory), figures, self._pair, self._judgement, self._steps, self._diagnosis.picture
-        )
+        return write_page(Path(directory), figures, self._pair, self._judgement, self._diagnosis)
 
 
 def _finite(value: Any) -> Any:

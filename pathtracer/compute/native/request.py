@@ -20,7 +20,7 @@ from pathtracer.compute.native import target
 _PACKAGE = Path(__file__).parents[2]
 # No kernel is made from these packages, so a change to them leaves the cache valid.
 _WITHOUT_KERNELS = {
-    "batches", "cli", "cluster", "comparison", "conformance", "convergence", "formats", "rendering",
+    "batches", "cli", "cluster", "conformance", "convergence", "datasets", "formats", "migration", "rendering",
     "selftest", "testing",
 }  # fmt: skip
 

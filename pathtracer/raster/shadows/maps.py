@@ -1,4 +1,4 @@
-"""Where each lamp's shadow maps look, and drawing them."""
+"""Places each lamp's shadow maps, and draws them."""
 
 from typing import Any
 
@@ -8,28 +8,28 @@ from pathtracer.compute.arrays import filled
 from pathtracer.compute.vectors import FAR
 from pathtracer.errors import InputError
 from pathtracer.packed.camera import CAMERA
-from pathtracer.raster.draws import Models
-from pathtracer.raster.fragment import DITHER, EMPTY
-from pathtracer.raster.patches import FLAT_ENOUGH, Patch
-from pathtracer.raster.viewport import viewport_record
-from pathtracer.raster.visibility import Visibility
+from pathtracer.raster.visibility.depth_test import DITHER, EMPTY
+from pathtracer.raster.visibility.draws import Models
+from pathtracer.raster.visibility.nearest import Visibility
+from pathtracer.raster.visibility.viewport import viewport_record
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights import PointLight
 
-# `half_width` is that of the view within the border, as a `pixel_size` is given. `taps` is the width of the filter.
-# `start` is the map's place in the buffer of all maps.
+# `half_width` is that of the view inside the border, at a depth of 1 if it has perspective. `taps` is the width of the
+# filter. `start` is the map's place in the buffer of all maps.
 SHADOW_MAP = np.dtype(
     [("camera", CAMERA), ("half_width", "f4"), ("size", "i4"), ("taps", "i4"), ("start", "i4")]
 )
 MAX_MAPS = 4096
-_MAX_TEXELS = 2**26  # of all maps; past it they all shrink
-_SINGLE, _CUBE_FACE, _PATCH_FACE = 2048, 1024, 256  # texels a side
-_BORDER = 5  # texels at the least, so that the filter stays within one face of a cube
-_WIDEST_SPOT = 60  # degrees; a wider one gets a cube
+_MAX_TEXELS = 2**26  # The maps all shrink if together they would have more texels than this.
+_SINGLE, _CUBE_FACE, _PATCH_FACE = 2048, 1024, 256  # These are the sides of the maps, in texels.
+# A map has a border of at least this many texels, so that the filter stays within one face of a cube.
+_BORDER = 5
+_WIDEST_SPOT = 60  # A spot gets a cube if its half angle is more than this many degrees.
 
 
 def light_maps(light: Light, origin: np.ndarray, models: Models, slices: list[np.ndarray]) -> np.ndarray:
-    """A directional light has one for each of the `slices` of the view, if there are any."""
+    """Gives a light's SHADOW_MAP records. A directional one has a map for each of the `slices`, if there are any."""
     axis, half_angle = light.cone
     if light.is_distant:
         axes = _axes_around(axis)
@@ -43,21 +43,16 @@ def light_maps(light: Light, origin: np.ndarray, models: Models, slices: list[np
     return _maps(_cube(np.eye(3)), position, 1, light.radius, _CUBE_FACE)
 
 
-def patch_maps(patch: Patch) -> np.ndarray:
-    """The eye is lifted clear of the emitter's own surface, or else sees nothing that near."""
-    flatness = np.linalg.norm(patch.facing)
-    if flatness < FLAT_ENOUGH:
-        maps = _maps(_cube(np.eye(3)), patch.position, 1, patch.radius, _PATCH_FACE)
-    else:
-        lift = patch.bulge / flatness + 0.01 * patch.radius
-        faces = _cube(_axes_around(patch.facing))[:5]
-        maps = _maps(faces, patch.position + patch.facing / flatness * lift, 1, 0, _PATCH_FACE)
+def patch_maps(eye: np.ndarray, near: float, facing: np.ndarray | None = None) -> np.ndarray:
+    """Gives a patch of an emitter a small cube of maps, which has no back if the patch is `facing` one way."""
+    faces = _cube(np.eye(3)) if facing is None else _cube(_axes_around(facing))[:5]
+    maps = _maps(faces, eye, 1, near, _PATCH_FACE)
     maps["taps"] = 3
     return maps
 
 
 def lay_out(maps: np.ndarray, largest: int, taps: int | None) -> None:
-    """Settle the maps' sizes and their places in the buffer. `largest` stands for the size of a single map."""
+    """Settles the maps' sizes and their places in the buffer. `largest` is the side that is asked of a single map."""
     maps["taps"] = taps or maps["taps"]
     border = max(_BORDER, (taps or 0) // 2 + 3)
     sizes = maps["size"] * (largest / _SINGLE)
@@ -85,7 +80,10 @@ def draw_maps(maps: np.ndarray, models: Models, visibility: Visibility, casters:
 
 
 def _directional_map(axes: np.ndarray, models: Models, least: np.ndarray, most: np.ndarray) -> np.ndarray:
-    """Within those bounds, it covers all objects but the largest flat one: nothing shadows a floor that is alone."""
+    """Gives a map that covers the objects, as far as they lie between `least` and `most` across the light.
+
+    The largest flat object need not be covered, since a floor has shadows only where something else lies above it.
+    """
     low, high = models.reach(axes)
     covered = np.ones(len(low), bool)
     if models.is_flat.any():
@@ -122,5 +120,5 @@ def _axes_around(forward: Any) -> np.ndarray:
 
 
 def _cube(axes: np.ndarray) -> list[np.ndarray]:
-    """The last face looks backward."""
+    """Gives the axes of six faces. The last looks against the third of the given axes."""
     return [np.roll(axes, 2 - axis, axis=0) * sign for axis in range(3) for sign in (1, -1)]

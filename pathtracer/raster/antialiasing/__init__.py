@@ -1,1 +1,0 @@
-"""Passes over whole frames, which are premultiplied RGBA of shape (height, width, 4)."""
