@@ -103,7 +103,6 @@ MediumRef: Any = Ref  # media.types.MEDIUM
 WaveRef: Any = Ref  # integrator.wave.Wave; in `lanes`, anything with a `width`
 JobRef: Any = Ref  # integrator.job.JOB
 PathRef: Any = Ref  # integrator.state.PathState
-PathVertexRef: Any = Ref  # integrator.state.PathVertex
 
 # The rasterizer.
 DrawViewRef: Any = Ref  # raster.visibility.triangle.DrawView

@@ -15,6 +15,7 @@ from pathtracer.convergence.curve import Curve, fit_curve, measure_point
 from pathtracer.convergence.result import Convergence
 from pathtracer.errors import InputError
 from pathtracer.options import resolve
+from pathtracer.rendering.prepared import PreparedScene
 from pathtracer.scene.base import Description
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES
@@ -131,7 +132,7 @@ def _converge_scene(
     from pathtracer.integrator.host.pilot import pilot_paths
     from pathtracer.rendering.renderer import Renderer
 
-    with Renderer(scene, strict=strict, **setup) as renderer:
+    with Renderer(PreparedScene(scene), strict=strict, **setup) as renderer:
 
         def render(method: dict[str, Any], spp: int, seed: int) -> Source:
             return renderer.render(**options | method, spp=spp, seed=seed)

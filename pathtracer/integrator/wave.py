@@ -8,10 +8,11 @@ from pathtracer.compute.records import Table, loaded
 from pathtracer.compute.types import Lane, WaveRef, ti
 from pathtracer.geometry.traversal import Workspace
 from pathtracer.integrator.camera_paths import NewPath
+from pathtracer.integrator.core.accumulate import channels
 from pathtracer.integrator.core.interior import InteriorStacks
 from pathtracer.integrator.core.interior_probe import Probe
 from pathtracer.integrator.core.job import JOB
-from pathtracer.integrator.core.state import Crossing, PathMedium, PathState, PathVertex, channels
+from pathtracer.integrator.core.state import Crossing, PathMedium, PathState, PathVertex
 from pathtracer.integrator.core.tasks import task_type
 from pathtracer.integrator.glass.pane_shadows import ShadowWalk
 from pathtracer.integrator.glass.panes import PaneRun

@@ -67,8 +67,7 @@ OBJECT = np.dtype(
         ("flags", "i4"),
         ("motion", "i4"),  # its MOTION, among the BVH's instances
         ("pane", "i4"),  # its kind
-        ("medium", "i4"),  # what fills it, if a path's medium changes at its surface
-        ("interior", "i4"),  # This is its INTERIOR record, if it is closed and a path can start within it.
+        ("interior", "i4"),  # This is the address of the path tracer's record of what lies within it.
         ("has_delta", "i4"),
         ("twins", "i4"),  # a bit for each triangle, set where another lies back to back with it
         ("triangles", "i4"),

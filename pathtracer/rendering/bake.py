@@ -24,6 +24,7 @@ from pathtracer.packed.pack_bvh import Traceable
 from pathtracer.packed.pack_materials import MaterialPacker
 from pathtracer.rendering.checkpoint import Checkpoint
 from pathtracer.rendering.context import SceneContext
+from pathtracer.rendering.prepared import PreparedScene
 from pathtracer.rendering.session import Progress, RenderSession
 from pathtracer.rendering.tracer import Tracer
 from pathtracer.scene.base import Description
@@ -81,11 +82,11 @@ def bake(
         "integrator": "ao" if kind == "ao" else "auto",
     }
     given |= {"size": atlas.size, "camera": _UNSEEING, "pilot": False, "transparent": True}
-    scene = prepare(scene, None, strict, allow=allow)
+    scene = prepare(scene, env, strict, allow=allow)
     # Mattes mean something only to a camera.
     solid = [item.replace(shadow_catcher=False, holdout=False) for item in scene.objects]
     context = SceneContext(
-        scene.replace(objects=solid), device=device, threads=threads, env=env, strict=strict
+        PreparedScene(scene.replace(objects=solid)), device=device, threads=threads, strict=strict
     )
     with closing(context), using_device():
         options = resolve_options(context.scene, given)

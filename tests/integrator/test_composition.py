@@ -47,7 +47,7 @@ def quadrants(images):
 
 
 def assert_agree(first, second, slack=0):
-    """Each side is a list of images. `slack` is a relative allowance for bias. The noise must leave the test its power."""
+    """Each side is a list of images. `slack` is a relative allowance for bias. The noise may not be large."""
     (first, variance), (second, other) = quadrants(first), quadrants(second)
     limit = (
         stats.t.isf(FALSE_ALARM / (2 * first.size), 60) * np.sqrt(variance + other) + (slack + 1e-5) * first

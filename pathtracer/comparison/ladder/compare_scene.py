@@ -18,6 +18,7 @@ from pathtracer.errors import InputError
 from pathtracer.film.image import Image
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import resolve_options
+from pathtracer.rendering.prepared import PreparedScene
 from pathtracer.rendering.renderer import Renderer
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import Settings
@@ -65,7 +66,7 @@ def compare_scene(
     rasters: list[Image] = []
     references: list[Image] = []
     for staged, shadowed, rungs in stages:
-        with Renderer(staged, device=device, threads=threads, strict=strict) as renderer:
+        with Renderer(PreparedScene(staged), device=device, threads=threads, strict=strict) as renderer:
             rasters += [renderer.rasterize(**view, **sampling, shadows=shadows) for shadows in shadowed]
             for rung in rungs:
                 references.append(

@@ -1,11 +1,31 @@
 """Adds direct light to its path, and each path that has ended to its task."""
 
+from typing import Any
+
 from pathtracer.compute.lanes import for_all
-from pathtracer.compute.types import Lane, Spectrum, WaveRef, i32, ti
+from pathtracer.compute.lazy_taichi import builds_code
+from pathtracer.compute.types import Lane, Spectrum, WaveRef, f32, i32, ti
 from pathtracer.compute.vectors import is_finite, largest
-from pathtracer.integrator.core.state import WITH_OBJECTS, collect, gathered
+from pathtracer.integrator.core.state import WITH_OBJECTS, collect
+from pathtracer.options.aovs import film_channels
 
 _ALPHA = 3
+
+
+def channels(features: Any) -> int:
+    return film_channels(features.paths.light_aovs, features.paths.composited)
+
+
+@builds_code
+def gathered(features: Any, path: Any, gain: Any) -> Any:
+    """Returns a value for each of the `channels`. All light is multiplied by `gain`."""
+    parts = [path.radiance * gain, path.alpha, *[path.layers * gain] * features.paths.light_aovs]
+    if features.paths.composited:
+        matte = path.matte
+        light = matte.light * gain
+        is_repeated = (matte.caught == WITH_OBJECTS) * matte.differs
+        parts += [matte.through, matte.behind, light, ti.select(is_repeated, 0.0, light)]
+    return ti.types.vector(channels(features), f32)(*parts)
 
 
 @ti.func

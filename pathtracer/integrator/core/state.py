@@ -4,7 +4,6 @@ from typing import Any
 
 from pathtracer.bsdf.types import Albedos, Direction, Scattering
 from pathtracer.compute.elementary import exp
-from pathtracer.compute.lazy_taichi import builds_code
 from pathtracer.compute.records import struct_of
 from pathtracer.compute.types import (
     Direction3,
@@ -25,7 +24,7 @@ from pathtracer.compute.types import (
 from pathtracer.geometry.ray import Hit, Ray
 from pathtracer.lights.environment import SkyPlace
 from pathtracer.media.types import FILLING
-from pathtracer.options.aovs import LIGHT_AOVS, film_channels
+from pathtracer.options.aovs import LIGHT_AOVS
 from pathtracer.packed.interaction import SurfaceInteraction
 from pathtracer.packed.point import Shape, SurfaceCoords
 from pathtracer.packed.shading import Attributes, Shading
@@ -149,10 +148,6 @@ PathVertex: Any = ti.types.struct(
 )
 
 
-def channels(features: Any) -> int:
-    return film_channels(features.paths.light_aovs, features.paths.composited)
-
-
 @ti.func
 def sees_background(wave: WaveRef, lane: Lane) -> i32:
     """Whether a ray that escapes would show the camera its background. Pilot paths see none, to light catchers."""
@@ -197,15 +192,3 @@ def collect(
         path.layers += LightAovs(
             light * seen, diffuse * direct, specular * direct, diffuse * indirect, specular * indirect
         )
-
-
-@builds_code
-def gathered(features: Any, path: Any, gain: Any) -> Any:
-    """Returns a value for each of the `channels`. All light is multiplied by `gain`."""
-    parts = [path.radiance * gain, path.alpha, *[path.layers * gain] * features.paths.light_aovs]
-    if features.paths.composited:
-        matte = path.matte
-        light = matte.light * gain
-        is_repeated = (matte.caught == WITH_OBJECTS) * matte.differs
-        parts += [matte.through, matte.behind, light, ti.select(is_repeated, 0.0, light)]
-    return ti.types.vector(channels(features), f32)(*parts)

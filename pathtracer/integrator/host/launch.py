@@ -7,8 +7,8 @@ import numpy as np
 from pathtracer.compute import backend, driver_quirks, gpu_checks
 from pathtracer.compute.records import words_of
 from pathtracer.errors import DeviceError
+from pathtracer.integrator.core.accumulate import channels
 from pathtracer.integrator.core.job import FINISHED, NEXT_TASK
-from pathtracer.integrator.core.state import channels
 from pathtracer.integrator.host.sampling_plan import SamplingPlan
 from pathtracer.integrator.transport import add_samples
 from pathtracer.packed.feature_groups import groups_of

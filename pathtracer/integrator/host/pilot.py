@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtracer.compute import backend, driver_quirks
+from pathtracer.integrator.core.accumulate import channels
 from pathtracer.integrator.core.job import seed_words
-from pathtracer.integrator.core.state import channels
 from pathtracer.integrator.host.launch import LaunchSize, launch_whole
 from pathtracer.integrator.host.sampling_plan import EARLY_SAMPLES, SamplingPlan
 from pathtracer.lights.pack import PackedLights

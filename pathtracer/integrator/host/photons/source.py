@@ -8,9 +8,9 @@ import numpy as np
 
 from pathtracer.compute.arrays import download, upload
 from pathtracer.compute.records import Heap
+from pathtracer.integrator.core.accumulate import channels
 from pathtracer.integrator.core.job import seed_words
 from pathtracer.integrator.core.photon_records import PHOTON
-from pathtracer.integrator.core.state import channels
 from pathtracer.integrator.host.launch import launch_whole
 from pathtracer.integrator.host.photons.targets import find_targets
 from pathtracer.integrator.host.sampling_plan import SamplingPlan
