@@ -20,7 +20,6 @@ from tools.benchmark.pilot import pilot
 from tools.benchmark.queries import queries
 from tools.benchmark.raster import raster
 from tools.benchmark.start_up import start_up
-from tools.benchmark.throughput import throughput
 from tools.benchmark.volumes import volumes
 
 PARTS = {
@@ -31,7 +30,6 @@ PARTS = {
     "glass": glass,
     "volumes": volumes,
     "pilot": pilot,
-    "throughput": throughput,
     "queries": queries,
     "memory": memory,
     "frames": frames,
