@@ -17,6 +17,7 @@ from pathtracer.errors import (
     suggestion,
     warn,
 )
+from pathtracer.formats import omissions
 from pathtracer.formats.models import MODEL_READERS, read_model
 from pathtracer.formats.reading import PictureError, listing_picture_faults
 from pathtracer.formats.selection import Selection
@@ -100,22 +101,24 @@ def _note_reader(scene: Scene, read: Callable[[], Scene]) -> None:
 def _read_within(confinement: Confinement, path: Path, selection: Selection) -> Scene:
     """Reads the scene. If a picture is missing or refused, it reads again so that the error can name all of them."""
     try:
-        with confined_to(confinement), recording_files() as files, collecting_warnings() as repairs:
-            scene = _read(path, selection)
-        return scene.replace(files=list(files), warnings=[*scene.warnings, *repairs])
+        with recording_files() as files:
+            scene, warnings = _read_with_warnings(confinement, path, selection)
+        return scene.replace(files=list(files), warnings=warnings)
     except (PictureError, RefusedError) as error:
         first = error
-    with (
-        listing_picture_faults() as faults,
-        suppress(InputError),
-        confined_to(confinement),
-        collecting_warnings(),
-    ):
-        _read(path, selection)
+    with listing_picture_faults() as faults, suppress(InputError):
+        _read_with_warnings(confinement, path, selection)
     if outside := [fault.args[0] for fault in faults if isinstance(fault, OutsideError)]:
         raise confinement.refusal(list(dict.fromkeys(outside)))
     others = dict.fromkeys(str(fault) for fault in faults if not str(first).endswith(str(fault)))
     raise type(first)(". Also, ".join([str(first), *others]))
+
+
+def _read_with_warnings(
+    confinement: Confinement, path: Path, selection: Selection
+) -> tuple[Scene, list[str]]:
+    with confined_to(confinement), omissions.collecting() as omitted, collecting_warnings() as repairs:
+        return _read(path, selection), [*omitted.messages(), *repairs]
 
 
 def _read(path: Path, selection: Selection) -> Scene:

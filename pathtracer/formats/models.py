@@ -19,7 +19,7 @@ _SELECTABLE = {".gltf": "glTF", ".glb": "glTF", ".xml": "Mitsuba"}
 
 
 def read_model(path: Path, selection: Selection) -> Scene:
-    """Reads the scene in a model file. The caller adds the file's name to errors and warnings."""
+    """Reads the scene in a model file. The caller collects its and adds its name to them and to errors."""
     if (suffix := path.suffix.lower()) not in MODEL_READERS:
         raise InputError(f"is not a model file; the name of one ends in {', '.join(MODEL_READERS)}")
     selection.check(_SELECTABLE.get(suffix, ""))

@@ -8,7 +8,7 @@ import numpy as np
 
 from pathtracer.analysis.vertices import dot
 from pathtracer.errors import InputError
-from pathtracer.formats.reading import Omissions
+from pathtracer.formats import omissions
 
 MAX_CONCAVE_CORNERS = 16384  # At worst, the time to clip ears grows with the square of the corners.
 _AREA_TOLERANCE = 1e-6  # This is relative to the square of a polygon's size.
@@ -23,9 +23,7 @@ def _earcut(points: np.ndarray) -> np.ndarray:
 concave_cutter: ContextVar[Cutter] = ContextVar("concave_cutter", default=_earcut)
 
 
-def triangulate(
-    positions: np.ndarray, vertices: np.ndarray, sizes: np.ndarray, omissions: Omissions
-) -> np.ndarray:
+def triangulate(positions: np.ndarray, vertices: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Returns (n, 3) indices of corners. Polygon i has `sizes[i]` corners, and gets two triangles fewer, in its turn.
 
     `vertices` has the index into `positions` of every corner.
@@ -38,12 +36,12 @@ def triangulate(
     for size in np.flatnonzero(np.bincount(sizes)):
         polygons = np.flatnonzero(sizes == size)
         starts = first_corners[polygons, None]
-        local = _split(positions[vertices[starts + np.arange(size)]].astype(np.float64), omissions)
+        local = _split(positions[vertices[starts + np.arange(size)]].astype(np.float64))
         triangles[first_triangles[polygons, None] + np.arange(size - 2)] = starts[:, :, None] + local
     return triangles
 
 
-def _split(outlines: np.ndarray, omissions: Omissions) -> np.ndarray:
+def _split(outlines: np.ndarray) -> np.ndarray:
     """Maps (polygons, size, 3) points to (polygons, size - 2, 3) corners. Each is a fan, unless that would fold."""
     count, size = outlines.shape[:2]
     fan = np.arange(size - 2)[:, None] * (0, 1, 1) + (0, 1, 2)
@@ -56,11 +54,11 @@ def _split(outlines: np.ndarray, omissions: Omissions) -> np.ndarray:
     if size == 4:  # A concave quadrilateral splits along its other diagonal.
         triangles[folded] = (fan + 1) % 4
     elif folded.any():
-        triangles[folded] = _split_concave(spokes[folded], normals[folded, 0], omissions)
+        triangles[folded] = _split_concave(spokes[folded], normals[folded, 0])
     return triangles
 
 
-def _split_concave(outlines: np.ndarray, normals: np.ndarray, omissions: Omissions) -> np.ndarray:
+def _split_concave(outlines: np.ndarray, normals: np.ndarray) -> np.ndarray:
     """Cuts each outline as it is seen along the axis that is nearest to its normal."""
     count, size = outlines.shape[:2]
     if size > MAX_CONCAVE_CORNERS:

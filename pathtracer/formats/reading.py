@@ -1,75 +1,39 @@
-"""Holds what all scene readers share: reading the files that a file names, and the record of omissions."""
+"""Holds what all scene readers share: reading the text and the images that a scene names."""
 
 import json
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from pathlib import Path
 
 import numpy as np
 
-from pathtracer.errors import InputError, printable
+from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.images.color import srgb_to_linear
 from pathtracer.images.pixels import NOT_FINITE, Picture
 from pathtracer.images.udim import read_tiled
 from pathtracer.util.confinement import OutsideError
 from pathtracer.util.files import check_file
+from pathtracer.util.scoped import scoped
 
-_PLACES_SHOWN = 3
 _BLANK = Picture(np.ones((4, 4, 3), np.float32))
 _faults: ContextVar[list[BaseException] | None] = ContextVar("faults", default=None)
-
-
-class Omissions:
-    """Collects what a reader dropped or approximated: one message for each kind, with the places where it occurred."""
-
-    def __init__(self) -> None:
-        self._places: dict[str, dict[str, None]] = {}
-        self._counts: Counter[str] = Counter()
-
-    def add(self, message: str, place: str = "") -> None:
-        self._places.setdefault(message, {}).update({place: None} if place else {})
-
-    def repaired(self, count: int | np.integer, message: str, place: str = "") -> None:
-        """Records that `count` values with a plain intent were repaired. A count of 0 records nothing."""
-        if count:
-            self.add(message, place)
-            self._counts[message] += int(count)
-
-    def messages(self) -> tuple[str, ...]:
-        return tuple(
-            printable(message + _listing(list(places), self._counts[message]))
-            for message, places in self._places.items()
-        )
-
-
-def _listing(places: list[str], count: int) -> str:
-    more = f" and {len(places) - _PLACES_SHOWN} more" if len(places) > _PLACES_SHOWN else ""
-    parts = [f"{count:,} in all"] * bool(count) + [", ".join(places[:_PLACES_SHOWN]) + more] * bool(places)
-    return f" ({': '.join(parts)})" if parts else ""
 
 
 class PictureError(InputError):
     """An image file that a scene names is missing or cannot be decoded."""
 
 
-@contextmanager
-def listing_picture_faults() -> Iterator[list[BaseException]]:
+def listing_picture_faults() -> AbstractContextManager[list[BaseException]]:
     """While this is active, `Images` gives a blank for each file that it cannot read, and lists the error."""
-    faults: list[BaseException] = []
-    token = _faults.set(faults)
-    try:
-        yield faults
-    finally:
-        _faults.reset(token)
+    return scoped(_faults, [])
 
 
 class Images:
     """Decodes each image file once. `as_viewed` is passed to `read_picture`."""
 
-    def __init__(self, omissions: Omissions, as_viewed: bool = True) -> None:
-        self._omissions, self._as_viewed = omissions, as_viewed
+    def __init__(self, as_viewed: bool = True) -> None:
+        self._as_viewed = as_viewed
         self._decoded: dict[Path, Picture] = {}
 
     def picture(self, path: Path) -> Picture:
@@ -92,7 +56,7 @@ class Images:
 
     def finite(self, picture: Picture, name: str) -> Picture:
         picture, count = picture.finite()
-        self._omissions.repaired(count, NOT_FINITE, name)
+        omissions.repaired(count, NOT_FINITE, name)
         return picture
 
 
@@ -120,7 +84,7 @@ def utf8_text(data: bytes) -> str:
         raise InputError(f"line {line}: is not UTF-8 text; save the file as UTF-8") from None
 
 
-def display_colors(written: np.ndarray, omissions: Omissions) -> np.ndarray:
+def display_colors(written: np.ndarray) -> np.ndarray:
     """Makes vertex colours linear. Mesh editors write them as sRGB, from 0 to 1 or from 0 to 255."""
     if written.max(initial=0, where=np.isfinite(written)) > 1.5:
         omissions.add("vertex colours go above 1; they are taken to run from 0 to 255")

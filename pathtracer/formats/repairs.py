@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.formats.reading import Omissions
+from pathtracer.formats import omissions
 from pathtracer.scene.mesh import Mesh
 
 UNUSED_VERTICES = "vertices that no face has are not finite, and are ignored"
@@ -16,9 +16,7 @@ _STAND_INS = {
 }
 
 
-def repaired_mesh(
-    omissions: Omissions, positions: Any, triangles: Any, **attributes: np.ndarray | None
-) -> Mesh:
+def repaired_mesh(positions: Any, triangles: Any, **attributes: np.ndarray | None) -> Mesh:
     """Builds a mesh and repairs its attributes. A position that is not finite is refused if a triangle uses it."""
     if not np.isfinite(positions).all():
         unused = ~np.isfinite(positions).all(axis=1) & ~np.isin(np.arange(len(positions)), triangles)
@@ -26,14 +24,14 @@ def repaired_mesh(
             unused[:, None], positions[np.isfinite(positions).all(axis=1).argmax()], positions
         )
         omissions.repaired(unused.sum(), UNUSED_VERTICES)
-    kept = {name: finite_rows(name, rows, omissions) for name, rows in attributes.items() if rows is not None}
+    kept = {name: finite_rows(name, rows) for name, rows in attributes.items() if rows is not None}
     if "tangents" in kept and (missing := np.count_nonzero(~kept["tangents"][:, :3].any(axis=1))):
         omissions.repaired(missing, "tangents are zero or not finite, so those of their mesh are generated")
         del kept["tangents"]
     return Mesh(positions, triangles, **kept)
 
 
-def finite_rows(name: str, rows: np.ndarray, omissions: Omissions) -> np.ndarray:
+def finite_rows(name: str, rows: np.ndarray) -> np.ndarray:
     if (is_finite := np.isfinite(rows)).all():
         return rows
     stand_in, message = _STAND_INS[name]

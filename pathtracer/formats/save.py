@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from pathtracer.errors import InputError, located, warn
+from pathtracer.formats import omissions
 from pathtracer.scene.scene import Scene
 from pathtracer.util.atomic import check_not_inputs, check_writable, replacing
 
@@ -27,8 +28,9 @@ def write_scene(scene: Scene, path: str | os.PathLike[str], strict: bool) -> lis
     scene, path = scene.with_origins(), check_scene_output(path)
     check_not_inputs([path], scene.files)
     with located(path):
-        document = gltf_document(scene)
-        messages = document.omissions.messages()
+        with omissions.collecting() as omitted:
+            document = gltf_document(scene)
+        messages = omitted.messages()
         if strict and (scene.warnings or messages):
             raise InputError(f"refused in strict mode: {'. Also, '.join(scene.warnings + messages)}")
         parts = document.as_glb() if path.suffix.lower() == ".glb" else document.as_gltf()

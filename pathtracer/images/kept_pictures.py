@@ -1,11 +1,13 @@
 """Keeps decoded images from one reading of a scene to the next, since an animation is read again for each frame."""
 
 import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
+
+from pathtracer.util.scoped import scoped
 
 _Picture = TypeVar("_Picture")
 _Pictures = dict[tuple[bytes, bool], Any]
@@ -18,14 +20,9 @@ class KeptPictures:
     def __init__(self) -> None:
         self._last: _Pictures = {}
 
-    @contextmanager
-    def reading(self) -> Iterator[None]:
+    def reading(self) -> AbstractContextManager[object]:
         earlier, self._last = self._last, {}
-        token = _in_use.set((earlier, self._last))
-        try:
-            yield
-        finally:
-            _in_use.reset(token)
+        return scoped(_in_use, (earlier, self._last))
 
 
 def kept_or_decoded(

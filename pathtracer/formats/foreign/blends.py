@@ -4,15 +4,12 @@ from typing import Any
 
 from pathtracer.formats.foreign import inputs
 from pathtracer.formats.foreign.inputs import Input
-from pathtracer.formats.reading import Omissions
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Mix
 from pathtracer.scene.texture import Texture
 
 
-def blended(
-    first: Material | None, second: Material | None, weight: Input, omissions: Omissions
-) -> Material | None:
+def blended(first: Material | None, second: Material | None, weight: Input) -> Material | None:
     """Mixes two materials. `weight` is the fraction of the second."""
     if first is second or weight in (0, 1):
         return second if weight == 1 else first
@@ -20,12 +17,12 @@ def blended(
         shown = first or second
         assert shown
         fraction = weight if second else _rest(weight)
-        return shown.replace(opacity=inputs.multiplied(shown.opacity, fraction, omissions))
+        return shown.replace(opacity=inputs.multiplied(shown.opacity, fraction))
     opacity = first.opacity
     if opacity is not second.opacity and not (isinstance(opacity, float) and opacity == second.opacity):
         what = "a blend of masked materials"
         fraction, *opacities = (
-            inputs.mean(inputs.uniform(v, what, omissions)) for v in (weight, opacity, second.opacity)
+            inputs.mean(inputs.uniform(v, what)) for v in (weight, opacity, second.opacity)
         )
         opacity = (1 - fraction) * opacities[0] + fraction * opacities[1]
         weight = min(fraction * opacities[1] / (opacity or 1), 1)

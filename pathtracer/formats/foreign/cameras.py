@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign.matrices import MIRROR, mirrors, scaling
-from pathtracer.formats.reading import Omissions
 from pathtracer.scene.camera import Camera
 
 _ROUNDING = 1e-3  # A file's few digits explain a relative stretch or shear of up to this.
@@ -58,7 +58,7 @@ class Window(NamedTuple):
         return Window(left, right, bottom, top)
 
 
-def view(matrix: np.ndarray, window: Window, crop: Crop, omissions: Omissions, **fields: Any) -> View:
+def view(matrix: np.ndarray, window: Window, crop: Crop, **fields: Any) -> View:
     """Makes the camera whose window fills the cropped image. A window with swapped edges mirrors the image."""
     aspect = crop.size[0] / crop.size[1]
     sides = np.array([window.right - window.left, window.top - window.bottom])

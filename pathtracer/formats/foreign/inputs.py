@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.analysis.solids import typical
-from pathtracer.formats.reading import Omissions
+from pathtracer.formats import omissions
 from pathtracer.scene.texture import Texture
 
 Input = Any
@@ -39,22 +39,22 @@ def as_scalar(value: Input, weights: np.ndarray) -> Input:
     return mapped(value, lambda texels: texels @ weights)
 
 
-def multiplied(first: Input, second: Input, omissions: Omissions) -> Input:
+def multiplied(first: Input, second: Input) -> Input:
     if not isinstance(first, Texture):
         first, second = second, first
     if not isinstance(first, Texture):
         return first * second
-    factor = np.broadcast_to(uniform(second, "a factor of a texture", omissions), 3)
+    factor = np.broadcast_to(uniform(second, "a factor of a texture"), 3)
     return first.replace(scale=factor * first.scale, offset=factor * first.offset)
 
 
-def uniform(value: Input, what: str, omissions: Omissions) -> Input:
+def uniform(value: Input, what: str) -> Input:
     if isinstance(value, Texture):
         omissions.add("textures are replaced by their mean where only a constant is supported", what)
     return typical(value)
 
 
-def fraction(value: Input, what: str, omissions: Omissions) -> Input:
+def fraction(value: Input, what: str) -> Input:
     """Clamps a constant to the range from 0 to 1. A texture is only reported, since the renderer clamps it."""
     values = value
     if isinstance(value, Texture):
@@ -68,7 +68,7 @@ def fraction(value: Input, what: str, omissions: Omissions) -> Input:
     return value if isinstance(value, Texture) else np.clip(value, 0, 1)
 
 
-def not_negative(value: Input, what: str, omissions: Omissions) -> Input:
+def not_negative(value: Input, what: str) -> Input:
     """Clamps the slightly negative colour that a spectrum outside the gamut gives. A larger fault is left alone."""
     if isinstance(value, Texture) or not 0 < -np.min(value) <= _NEGATIVE_TOLERANCE * max(np.max(value), 1):
         return value
@@ -78,28 +78,26 @@ def not_negative(value: Input, what: str, omissions: Omissions) -> Input:
     return np.maximum(value, 0)
 
 
-def checkerboard(even: Input, odd: Input, uv_transform: np.ndarray, omissions: Omissions) -> Texture:
+def checkerboard(even: Input, odd: Input, uv_transform: np.ndarray) -> Texture:
     """Returns a texture of two squares by two, with an `even` one at the origin."""
-    first, second = (
-        np.broadcast_to(uniform(v, "a square of a checkerboard", omissions), 3) for v in (even, odd)
-    )
+    first, second = (np.broadcast_to(uniform(v, "a square of a checkerboard"), 3) for v in (even, odd))
     image = np.array([[first, second], [second, first]], np.float32)
     return Texture(image, filter="nearest", color_space="linear", uv_transform=uv_transform.tolist())
 
 
-def microfacet_shape(alpha_u: Input, alpha_v: Input, omissions: Omissions) -> dict[str, Input]:
+def microfacet_shape(alpha_u: Input, alpha_v: Input) -> dict[str, Input]:
     """Returns the fields of a material whose distribution has these widths along and across its tangent."""
     if alpha_u is alpha_v:
         if isinstance(alpha_u, Texture) and alpha_u.filter != "nearest":
             omissions.add("a texture of microfacet widths is filtered after its square root is taken")
-        return {"roughness": mapped(fraction(alpha_u, "roughness", omissions), lambda a: np.sqrt(a.clip(0)))}
-    along, across = (max(mean(uniform(a, "anisotropic roughness", omissions)), 0) for a in (alpha_u, alpha_v))
+        return {"roughness": mapped(fraction(alpha_u, "roughness"), lambda a: np.sqrt(a.clip(0)))}
+    along, across = (max(mean(uniform(a, "anisotropic roughness")), 0) for a in (alpha_u, alpha_v))
     if along == across:
-        return microfacet_shape(along, along, omissions)
+        return microfacet_shape(along, along)
     wide = max(along, across)
     narrow = max(min(along, across), 1.001e-3 * wide)
     return {
-        "roughness": fraction((wide * narrow) ** 0.25, "roughness", omissions),
+        "roughness": fraction((wide * narrow) ** 0.25, "roughness"),
         "anisotropy": (1 - narrow / wide) / 0.9,
         "anisotropy_rotation": 90 * (across > along),
     }

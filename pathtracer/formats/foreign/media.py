@@ -8,8 +8,8 @@ import numpy as np
 from pathtracer import shapes
 from pathtracer.analysis.solids import objects_around
 from pathtracer.analysis.volumes import open_objects
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign import matrices
-from pathtracer.formats.reading import Omissions
 from pathtracer.scene.medium import Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.scene import Object, Scene
@@ -28,9 +28,7 @@ class Sides(NamedTuple):
         return self.inside is not self.outside
 
 
-def with_media(
-    scene: Scene, sides: Sequence[Sides], at_camera: Medium | None, matrix: np.ndarray, omissions: Omissions
-) -> Scene:
+def with_media(scene: Scene, sides: Sequence[Sides], at_camera: Medium | None, matrix: np.ndarray) -> Scene:
     """Fills the objects with media. Each object has its `sides`, and `matrix` takes the file's world to ours."""
     objects = list(scene.objects)
     boundaries = [index for index, own in enumerate(sides) if own.differ and _is_passed(objects[index])]

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pathtracer.errors import InputError, located, suggestion
-from pathtracer.formats.reading import Omissions, read_bytes, utf8_text
+from pathtracer.formats import omissions
+from pathtracer.formats.reading import read_bytes, utf8_text
 from pathtracer.images import spectra
 
 _Meaning = TypeVar("_Meaning")
@@ -35,7 +36,7 @@ class Properties:
         return f"{self.kind} '{self.type}'" if self.type else self.kind
 
     @contextmanager
-    def reading(self, omissions: Omissions) -> Iterator[None]:
+    def reading(self) -> Iterator[None]:
         with located(self.place), located(self):
             yield
         for name in self.values:

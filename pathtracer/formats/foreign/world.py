@@ -6,10 +6,10 @@ import numpy as np
 
 from pathtracer.analysis.tangents import with_tangents
 from pathtracer.errors import InputError, as_name
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign.cameras import View
 from pathtracer.formats.foreign.matrices import MIRROR, mirrors
 from pathtracer.formats.foreign.media import Sides, with_media
-from pathtracer.formats.reading import Omissions
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.material import Material
@@ -45,7 +45,6 @@ class Part:
 
 @dataclass
 class World:
-    omissions: Omissions
     lights: list[Light] = field(default_factory=list)
     views: list[View] = field(default_factory=list)
     camera_medium: Medium | None = None
@@ -61,7 +60,7 @@ class World:
             [self._environment or Environment(0), added], key=lambda sky: -sky.radiance.size
         )
         if second.radiance.size > 3:
-            self.omissions.add("there are several environment maps; only the largest is used")
+            omissions.add("there are several environment maps; only the largest is used")
         elif second.radiance.any():
             radiance = first.radiance * first.intensity + second.radiance * second.intensity
             first = first.replace(radiance=radiance, intensity=1)
@@ -73,7 +72,7 @@ class World:
         matrix = MIRROR if mirrored else np.eye(4)
         cameras = [view.camera for view in self.views if view.mirrored == mirrored]
         if len(cameras) < len(self.views):
-            self.omissions.add("cameras whose handedness is not that of the first are left out")
+            omissions.add("cameras whose handedness is not that of the first are left out")
         objects = [
             Object(
                 self._mesh(part),
@@ -92,10 +91,7 @@ class World:
             environment=sky and sky.replace(orientation=matrix[:3, :3] @ sky.orientation),
             settings=settings,
         )
-        scene = with_media(
-            scene, [part.sides for part in self._parts], self.camera_medium, matrix, self.omissions
-        )
-        return scene.replace(warnings=self.omissions.messages())
+        return with_media(scene, [part.sides for part in self._parts], self.camera_medium, matrix)
 
     def _mesh(self, part: Part) -> Mesh:
         """Adds tangents. In Mitsuba and pbrt the bitangent is normal x tangent, however the UVs are wound."""
@@ -104,7 +100,7 @@ class World:
         if is_exact and is_similarity(part.matrix):
             return mesh
         if is_exact:
-            self.omissions.add("a sphere that is stretched is made of triangles", part.name)
+            omissions.add("a sphere that is stretched is made of triangles", part.name)
         handedness = 0
         if part.material and part.material.tangent_uv_set is not None:
             handedness = -1 if mirrors(part.matrix) else 1

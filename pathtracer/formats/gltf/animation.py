@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf import schema
 from pathtracer.formats.gltf.accessors import read_floats
 from pathtracer.formats.gltf.container import LEADS_NOWHERE, Container, element
@@ -48,9 +49,7 @@ def playing_channels(container: Container, selection: Selection) -> list[Channel
             for channel in animation.channels:
                 node, path, component = target = _target(channel.target)
                 if not (path.startswith("/") if node is None else path in _TYPES):
-                    container.omissions.add(
-                        f"a channel that moves '{path}' is ignored", f"animations[{index}]"
-                    )
+                    omissions.add(f"a channel that moves '{path}' is ignored", f"animations[{index}]")
                     continue
                 with element(animation.samplers, "samplers", channel.sampler) as keyframes:
                     if keyframes.input not in times:
@@ -88,7 +87,7 @@ def posed_nodes(
         if component is not None:
             whole = _weights(container, nodes[node]) if path == "weights" else getattr(nodes[node], path)
             if component >= len(whole):
-                container.omissions.add(LEADS_NOWHERE, f"/nodes/{node}/{path}/{component}")
+                omissions.add(LEADS_NOWHERE, f"/nodes/{node}/{path}/{component}")
                 continue
             values = (*whole[:component], values[0], *whole[component + 1 :])
         nodes[node] = nodes[node].model_copy(update={path: values})
@@ -147,7 +146,7 @@ def _playing(container: Container, selection: Selection) -> list[int]:
     if selection.time is None:
         return []
     if not animations:
-        container.omissions.add("the file has no animation, so the time changes nothing")
+        omissions.add("the file has no animation, so the time changes nothing")
     playing: list[int] = []
     moved: set[Target] = set()
     touched: set[Target] = set()  # These are moved whole or in part.
@@ -156,7 +155,7 @@ def _playing(container: Container, selection: Selection) -> list[int]:
         wholes = {Target(target.node, target.path) for target in targets}
         if (targets | wholes) & moved or targets & touched:
             message = "an animation that moves what an earlier one moves is not played; name it to choose it"
-            container.omissions.add(message, animation.name or f"animations[{index}]")
+            omissions.add(message, animation.name or f"animations[{index}]")
         else:
             playing.append(index)
             moved |= targets

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf import schema
 from pathtracer.formats.gltf.container import Container, element
 from pathtracer.scene.camera import Camera
@@ -16,9 +17,7 @@ def read_camera(container: Container, index: int, world: np.ndarray, node_name: 
         lengths = np.linalg.norm(world[:3, 1:3], axis=0)
         up, backward = (world[:3, 1:3] / lengths).T
         if np.linalg.det(world) < 0:
-            container.omissions.add(
-                "a camera's transform mirrors it; the view is not mirrored", f"cameras[{index}]"
-            )
+            omissions.add("a camera's transform mirrors it; the view is not mirrored", f"cameras[{index}]")
         position = world[:3, 3]
         return Camera(position, position - backward, up=up, name=node_name or camera.name, **_lens(camera))
 

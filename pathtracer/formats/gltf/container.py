@@ -16,10 +16,11 @@ import numpy as np
 from pydantic import ValidationError
 
 from pathtracer.errors import InputError, located
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf import schema
 from pathtracer.formats.gltf.records import Findings
 from pathtracer.formats.paths import find_file
-from pathtracer.formats.reading import Images, Omissions, read_bytes, utf8_text
+from pathtracer.formats.reading import Images, read_bytes, utf8_text
 from pathtracer.images.pixels import KTX2, decode_picture
 from pathtracer.scene.base import explain
 
@@ -71,13 +72,12 @@ class Container:
     def __init__(self, path: Path) -> None:
         data = read_bytes(path)
         text, self._binary_chunk = _glb_chunks(data) if data.startswith(b"glTF") else (data, None)
-        self.omissions = Omissions()
         self._text = utf8_text(text)
-        self.document = _document(self._text, self.omissions)
+        self.document = _document(self._text)
         self._folder: Path | None = path.parent
         self._buffers: dict[int, memoryview] = {}
         self._images: dict[int, np.ndarray] = {}
-        self._image_files = Images(self.omissions, as_viewed=False)
+        self._image_files = Images(as_viewed=False)
         self._unpacked: dict[int, memoryview] = {}
 
     def detached(self) -> Self:
@@ -86,8 +86,8 @@ class Container:
             with suppress(InputError):
                 self._buffer(index)
         other = copy.copy(self)
-        other.omissions, other._folder, other._binary_chunk = Omissions(), None, None
-        other._images, other._image_files, other._unpacked = {}, Images(other.omissions), {}
+        other._folder, other._binary_chunk = None, None
+        other._images, other._image_files, other._unpacked = {}, Images(), {}
         other._buffers = dict(self._buffers)
         return other
 
@@ -125,8 +125,9 @@ class Container:
                     parent = parent[int(key)] if isinstance(parent, list) else parent[key]
                 parent[int(name) if isinstance(parent, list) else name] = value
             except (LookupError, TypeError, ValueError):
-                self.omissions.add(LEADS_NOWHERE, pointer)
-        self.document = _document(json.dumps(tree), Omissions())
+                omissions.add(LEADS_NOWHERE, pointer)
+        with omissions.collecting():  # Those of the document were recorded when it was first read.
+            self.document = _document(json.dumps(tree))
 
     def image(self, index: int) -> np.ndarray:
         if index not in self._images:
@@ -223,7 +224,7 @@ def _glb_chunks(data: bytes) -> tuple[bytes, memoryview | None]:
     return bytes(chunks[b"JSON"]), chunks.get(b"BIN\0")
 
 
-def _document(text: str, omissions: Omissions) -> schema.Document:
+def _document(text: str) -> schema.Document:
     findings = Findings()
     try:
         _check_readable(schema.Header.model_validate_json(text))

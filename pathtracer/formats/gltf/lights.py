@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf.animation import pointers_of
 from pathtracer.formats.gltf.container import Container, element
 from pathtracer.formats.gltf.meshes import has_surface, material_of
@@ -50,7 +51,7 @@ def read_light(container: Container, index: int, world: np.ndarray, node_name: s
         if light.type == "point":
             return PointLight(world[:3, 3], range=light.range, **fields)
         inner, outer = light.spot.inner_cone_angle, light.spot.outer_cone_angle
-        container.omissions.repaired(
+        omissions.repaired(
             inner > outer, "spot lights have an inner cone wider than the outer, and get a hard edge"
         )
         return SpotLight(

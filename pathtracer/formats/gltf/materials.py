@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf import material_schema as schema
 from pathtracer.formats.gltf.container import Container, element
 from pathtracer.formats.gltf.textures import driven
@@ -44,7 +45,7 @@ def read_surface(container: Container, index: int) -> Surface:
         material = CookTorrance(**fields | layers | _transmission(extensions, fields["metallic"], inputs))
     if material.is_solid and material.ior != extensions.refraction.ior:
         message = "a solid's index of refraction is 0 or above 10; it reflects by that, but refracts by 1.5"
-        container.omissions.add(message, f"materials[{index}]")
+        omissions.add(message, f"materials[{index}]")
     return Surface(material if layers else _simplest(material, extensions), source.alpha_mode == "OPAQUE")
 
 

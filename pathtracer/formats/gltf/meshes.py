@@ -3,12 +3,12 @@
 import numpy as np
 
 from pathtracer.errors import InputError, located
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf import schema
 from pathtracer.formats.gltf.container import Container, element
 from pathtracer.formats.gltf.materials import Surface, read_surface
 from pathtracer.formats.gltf.skins import skinned
 from pathtracer.formats.gltf.vertices import Vertices
-from pathtracer.formats.reading import Omissions
 from pathtracer.formats.repairs import repaired_mesh
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import Mesh
@@ -61,9 +61,9 @@ class Meshes:
     def _is_surface(self, primitive: schema.Primitive, place: str) -> bool:
         if primitive.mode < _TRIANGLES:
             self.has_points_or_lines = True
-            self._container.omissions.add("points and lines have no area and are left out", place)
+            omissions.add("points and lines have no area and are left out", place)
         elif not has_surface(primitive):
-            self._container.omissions.add("a primitive with no POSITION is left out", place)
+            omissions.add("a primitive with no POSITION is left out", place)
         return has_surface(primitive)
 
     def _surface(self, primitive: schema.Primitive) -> Surface:
@@ -81,7 +81,7 @@ class Meshes:
         for texture in surface.material.textures if surface.material else ():
             if f"TEXCOORD_{texture.uv_set}" not in primitive.attributes:
                 message = f"TEXCOORD_{texture.uv_set} is missing; textures are looked up at (0, 0)"
-                self._container.omissions.add(message, place)
+                omissions.add(message, place)
         if primitive.targets and weights and len(weights) != len(primitive.targets):
             raise InputError(f"has {len(primitive.targets)} morph targets, but {len(weights)} weights")
         accessors = tuple(sorted(primitive.attributes.items()))
@@ -94,7 +94,7 @@ class Meshes:
             surface.opaque or "colors" not in semantics,
         )
         if key not in self._meshes:
-            self._meshes[key] = _mesh(vertices, semantics, weights, surface.opaque, self._container.omissions)
+            self._meshes[key] = _mesh(vertices, semantics, weights, surface.opaque)
         return self._meshes[key], surface.material
 
 
@@ -115,13 +115,7 @@ def _semantics(primitive: schema.Primitive) -> dict[str, str]:
     return {field: name for field, name in names.items() if name in primitive.attributes}
 
 
-def _mesh(
-    vertices: Vertices,
-    semantics: dict[str, str],
-    weights: tuple[float, ...],
-    opaque: bool,
-    omissions: Omissions,
-) -> Mesh:
+def _mesh(vertices: Vertices, semantics: dict[str, str], weights: tuple[float, ...], opaque: bool) -> Mesh:
     fields = {
         field: vertices.attribute(name, *_TYPES[field], fractions=field != "positions", weights=weights)
         for field, name in semantics.items()
@@ -131,7 +125,7 @@ def _mesh(
     uvs = _uv_sets(vertices, weights, len(fields["positions"]))
     mode = _TRIANGLES if vertices.primitive.extensions.draco else vertices.primitive.mode
     return repaired_mesh(
-        omissions, triangles=_triangles(vertices.indices(len(fields["positions"])), mode), uvs=uvs, **fields
+        triangles=_triangles(vertices.indices(len(fields["positions"])), mode), uvs=uvs, **fields
     )
 
 

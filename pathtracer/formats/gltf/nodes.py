@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from pathtracer.errors import InputError, located
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf import schema
 from pathtracer.formats.gltf.accessors import read_floats
 from pathtracer.formats.gltf.container import Container, element
@@ -49,9 +50,7 @@ def with_direction(
     """Restores, from the rotations, the axes of a light or a camera that a scale of zero has wiped out."""
     if np.cross(world[:3, 1], world[:3, 2]).any():
         return world
-    container.omissions.repaired(
-        1, "lights or cameras have a scale of zero, which is ignored", f"nodes[{index}]"
-    )
+    omissions.repaired(1, "lights or cameras have a scale of zero, which is ignored", f"nodes[{index}]")
     parents = {child: parent for parent, node in enumerate(nodes) for child in node.children}
     turned = np.eye(4)
     for _ in nodes:
@@ -72,7 +71,7 @@ def instance_matrices(container: Container, node: schema.Node, place: str) -> np
     """Returns the matrices of EXT_mesh_gpu_instancing, which apply before the node's own."""
     attributes = node.extensions.instancing.attributes if node.extensions.instancing else {}
     for name in sorted(attributes.keys() - _INSTANCE_DEFAULTS.keys()):
-        container.omissions.add(f"the instance attribute {name} is ignored", place)
+        omissions.add(f"the instance attribute {name} is ignored", place)
     given = {
         name: read_floats(container, attributes[name], f"VEC{len(default)}")
         for name, default in _INSTANCE_DEFAULTS.items()
@@ -92,11 +91,11 @@ def _roots(container: Container, wanted: int | str | None) -> Sequence[int]:
     if wanted is not None:
         return document.scenes[chosen_index(wanted, document.scenes, "scene")].nodes
     if not document.scenes:
-        container.omissions.add("the file has no scene; all of its root nodes are shown")
+        omissions.add("the file has no scene; all of its root nodes are shown")
         children = {child for node in document.nodes for child in node.children}
         return [index for index in range(len(document.nodes)) if index not in children]
     if len(document.scenes) > 1:
-        container.omissions.add(f"of {len(document.scenes)} scenes, only scenes[{document.scene}] is shown")
+        omissions.add(f"of {len(document.scenes)} scenes, only scenes[{document.scene}] is shown")
     with element(document.scenes, "scenes", document.scene) as scene:
         return scene.nodes
 

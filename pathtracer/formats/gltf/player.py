@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf import schema
 from pathtracer.formats.gltf.accessors import read_floats
 from pathtracer.formats.gltf.animation import Channel, animated_paths, playing_channels, posed_nodes
@@ -38,7 +39,10 @@ def animations_of(container: Container) -> list[Animation]:
 
 
 class Player:
-    """Poses a file's nodes at any time. `worlds` are their matrices as they were read, parents first."""
+    """Poses a file's nodes at any time. `worlds` are their matrices as they were read, parents first.
+
+    Only that first pose is reported on: the omissions of the others are collected here, and dropped.
+    """
 
     def __init__(
         self, container: Container, selection: Selection, meshes: Meshes, worlds: dict[int, np.ndarray]
@@ -53,9 +57,9 @@ class Player:
             return
         self._container = container.detached()
         self._meshes = meshes
-        for node, path, accessor in animated_paths(
-            self._container, selection.replace(time=selection.time or 0)
-        ):
+        with omissions.collecting():
+            paths = list(animated_paths(container, selection.replace(time=selection.time or 0)))
+        for node, path, accessor in paths:
             (self._morphed if path == "weights" else self._moved).add(node)
             self._inputs.setdefault(node, set()).add(accessor)
         for index in worlds:
@@ -96,7 +100,7 @@ class Player:
 
     def mesh(self, index: int, part: int, time: float) -> Mesh:
         nodes, worlds = self._pose(time)
-        with element(nodes, "nodes", index) as node:
+        with element(nodes, "nodes", index) as node, omissions.collecting():
             assert node.mesh is not None
             joints = None if node.skin is None else joint_matrices(self._container, node.skin, worlds)
             return self._meshes.for_another_pose(self._container).parts(
@@ -111,8 +115,10 @@ class Player:
         if time not in self._poses:
             if len(self._poses) == _KEPT_POSES:
                 self._poses.clear()
-            nodes = posed_nodes(self._container, self._channels, time, only_nodes=True)
-            self._poses[time] = nodes, dict(placed_nodes(self._container, nodes, self._selection.gltf_scene))
+            with omissions.collecting():
+                nodes = posed_nodes(self._container, self._channels, time, only_nodes=True)
+                worlds = dict(placed_nodes(self._container, nodes, self._selection.gltf_scene))
+            self._poses[time] = nodes, worlds
         return self._poses[time]
 
     def __getstate__(self) -> dict[str, object]:

@@ -57,8 +57,7 @@ def read_gltf(path: Path, selection: Selection) -> Scene:
         raise InputError("its scene holds no triangles, lights or cameras")
     in_file_order = [cameras[key] for key in sorted(cameras)]
     animations = animations_of(container)
-    warnings = container.omissions.messages()
-    scene = Scene(objects, lights=lights, cameras=in_file_order, animations=animations, warnings=warnings)
+    scene = Scene(objects, lights=lights, cameras=in_file_order, animations=animations)
     return kept_dark(scene) if holds_lights(container, worlds, variant) else scene
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf.container import Container, element
 from pathtracer.formats.gltf.material_schema import TextureTransform, TextureUse
 from pathtracer.images.pixels import KTX2
@@ -23,7 +24,7 @@ def read_texture(container: Container, use: TextureUse) -> Texture | None:
         if source is None and texture.extensions and texture.extensions.basis:
             raise InputError(KTX2)
         if source is None:
-            container.omissions.add("a texture with no image is left out", f"textures[{use.index}]")
+            omissions.add("a texture with no image is left out", f"textures[{use.index}]")
             return None
         sampling = _sampling(container, texture.sampler)
         transform = _transform(use)

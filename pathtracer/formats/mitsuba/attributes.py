@@ -13,7 +13,6 @@ from pathtracer.errors import InputError
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.ply.elements import Content, Element
 from pathtracer.formats.ply.reader import take_colors
-from pathtracer.formats.reading import Omissions
 from pathtracer.formats.repairs import finite_rows
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.texture import MAX_UV_SETS, Texture
@@ -54,7 +53,7 @@ def is_tinted(bsdf: Properties) -> bool:
     return len(scales_in(bsdf)) == 1
 
 
-def take_attributes(content: Content, scales: dict[str, float], omissions: Omissions) -> dict[str, Attribute]:
+def take_attributes(content: Content, scales: dict[str, float]) -> dict[str, Attribute]:
     """Removes from a PLY file's content the attributes that `scales` names, and all of its colours.
 
     Mitsuba leaves colours that are bytes as they are, up to 255. We do so where the scale makes up for that, and
@@ -65,13 +64,13 @@ def take_attributes(content: Content, scales: dict[str, float], omissions: Omiss
         element = content.elements.get(label, Element(0))
         if scales.get(f"{label}_color", 1) < _SCALE_OF_BYTES:
             element.properties |= dict.fromkeys(("red", "green", "blue", "r", "g", "b"), "f")
-        taken = {f"{label}_color": take_colors(element, omissions, linear_floats=True)}
+        taken = {f"{label}_color": take_colors(element, linear_floats=True)}
         for name in names - taken.keys():
             if name.startswith(f"{label}_"):
                 taken[name] = _take_columns(element, name.removeprefix(f"{label}_"))
         for name, rows in taken.items():
             if rows is not None and name in names:
-                rows = finite_rows("colors", rows[:, :3], omissions)
+                rows = finite_rows("colors", rows[:, :3])
                 if label == "face":
                     sizes = next((lists.sizes for key, lists in element.lists.items() if "ind" in key), 3)
                     rows = rows.repeat(np.maximum(sizes - 2, 0), axis=0)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign import environments, inputs
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.foreign.world import World
 from pathtracer.formats.mitsuba.sensors import half_height
 from pathtracer.formats.mitsuba.textures import Textures, matrix_of
-from pathtracer.formats.reading import Omissions
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights import DirectionalLight, PointLight, SpotLight
 from pathtracer.scene.lights.environment import Environment
@@ -28,7 +28,7 @@ _SKY_AXES = np.array([[0, 0, 1], [-1, 0, 0], [0, 1, 0]])
 
 def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
     def color(name: str) -> np.ndarray:
-        return inputs.uniform(textures.color(emitter, name, 1), str(emitter), world.omissions)
+        return inputs.uniform(textures.color(emitter, name, 1), str(emitter))
 
     emitter.skip("sampling_weight", "mis_compensation")
     matrix = matrix_of(emitter)
@@ -41,7 +41,7 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
                 PointLight(emitter.vector("position", position), color=color("intensity"), name=name)
             )
         case "spot":
-            world.lights.append(_spot(emitter, textures, color("intensity"), matrix, world.omissions))
+            world.lights.append(_spot(emitter, textures, color("intensity"), matrix))
         case "directional":
             direction = emitter.vector("direction", direction)
             world.lights.append(DirectionalLight(direction, color=color("irradiance"), name=name))
@@ -61,7 +61,7 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
             world.lights.append(_projector(emitter, textures, scales).placed(matrix))
         case "sunsky":
             turn = nearest_rotation(matrix)
-            albedo = inputs.uniform(textures.color(emitter, "albedo", 0.3), "albedo", world.omissions)
+            albedo = inputs.uniform(textures.color(emitter, "albedo", 0.3), "albedo")
             sky = _sky(emitter, turn, albedo)
             turned = np.eye(4)
             turned[:3, :3] = turn @ _SKY_AXES
@@ -71,12 +71,10 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
             raise InputError("should be inside a shape")
         case _:
             emitter.skip()
-            world.omissions.add("emitters that are unknown or not supported are left out", emitter.type)
+            omissions.add("emitters that are unknown or not supported are left out", emitter.type)
 
 
-def _spot(
-    emitter: Properties, textures: Textures, color: np.ndarray, matrix: np.ndarray, omissions: Omissions
-) -> Light:
+def _spot(emitter: Properties, textures: Textures, color: np.ndarray, matrix: np.ndarray) -> Light:
     """A textured spot becomes a projector that covers the square around its cone, with u along X and v along Y."""
     outer = emitter.number("cutoff_angle", 20)
     inner = emitter.number("beam_width", 0.75 * outer)
@@ -94,7 +92,7 @@ def _spot(
         return ProjectorLight((0, 0, 0), color=color, **_projector_fields(texture), **beam, **fields).placed(
             matrix
         )
-    color = color * inputs.uniform(texture, "a spot of 90 degrees or more", omissions)
+    color = color * inputs.uniform(texture, "a spot of 90 degrees or more")
     return SpotLight(matrix[:3, 3], direction=matrix[:3, 2], color=color, falloff="linear", **fields)
 
 

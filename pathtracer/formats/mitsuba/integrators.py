@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign.properties import Properties
-from pathtracer.formats.reading import Omissions
 
 _WITHOUT_MEDIA = (
     "path", "direct", "prb", "prb_basic", "prb_projective", "direct_projective", "ppm", "sppm", "vpl",
@@ -30,16 +30,16 @@ class Integrator(NamedTuple):
     hides_lamps: bool = False
 
 
-def read_integrator(integrator: Properties | None, omissions: Omissions) -> Integrator:
+def read_integrator(integrator: Properties | None) -> Integrator:
     if integrator is None:
         return Integrator()
     kind, is_old = integrator.type, integrator.is_old
-    with integrator.reading(omissions):
+    with integrator.reading():
         integrator.skip(*_ONLY_NOISE, "shading_samples", "emitter_samples", "bsdf_samples")
         if nested := integrator.nested("integrator"):
             if kind not in ("adaptive", "irrcache"):
                 omissions.add(f"what the integrator '{kind}' adds to the image is left out; see --aov")
-            return read_integrator(nested[0], omissions)
+            return read_integrator(nested[0])
         if kind not in _LIGHT_TRANSPORT:
             omissions.add(f"the integrator '{kind}' is not supported, and the scene is path-traced")
         depth = integrator.integer("max_depth", 2 if kind.startswith("direct") else -1)

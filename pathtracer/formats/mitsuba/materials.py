@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, suggestion
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign import inputs
 from pathtracer.formats.foreign.blends import blended, in_every_part
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
 from pathtracer.formats.mitsuba.textures import Textures
-from pathtracer.formats.reading import Omissions
 from pathtracer.images import spectra
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import (
@@ -46,16 +46,14 @@ _PRINCIPLED = (
 class Materials:
     """Converts each BSDF once. `is_back` takes the second BSDF of each `twosided` that has two."""
 
-    def __init__(
-        self, textures: Textures, omissions: Omissions, null_transmission: bool, is_back: bool = False
-    ) -> None:
-        self._textures, self._omissions = textures, omissions
+    def __init__(self, textures: Textures, null_transmission: bool, is_back: bool = False) -> None:
+        self._textures = textures
         self._null_transmission, self._is_back = null_transmission, is_back
         self._made: dict[Properties, Material | None] = {}
 
     def of(self, bsdf: Properties) -> Material | None:
         if bsdf not in self._made:
-            with bsdf.reading(self._omissions):
+            with bsdf.reading():
                 material = self._wrapper(bsdf) if bsdf.nested("bsdf") else self._plain(bsdf)
             self._made[bsdf] = material and material.replace(name=bsdf.name or material.name)
         return self._made[bsdf]
@@ -84,25 +82,25 @@ class Materials:
                 return DiffuseTransmission(0, self._color(bsdf, name, 0.5))
             case "roughdiffuse":
                 bsdf.skip("alpha", "use_fast_approx")
-                self._omissions.add("roughdiffuse becomes Lambert of the same colour")
+                omissions.add("roughdiffuse becomes Lambert of the same colour")
                 material = Lambert(self._color(bsdf, "reflectance", 0.5))
             case "twosided" | "mask" | "bumpmap" | "normalmap" | "blendbsdf" | "mixturebsdf":
                 raise InputError("needs a nested bsdf")
             case _:
                 bsdf.skip()
-                self._omissions.add("BSDFs that are unknown or not supported become Lambert 0.5", bsdf.type)
+                omissions.add("BSDFs that are unknown or not supported become Lambert 0.5", bsdf.type)
                 material = Lambert(0.5)
         return material.replace(black_back=not material.transmits)
 
     def _wrapper(self, bsdf: Properties) -> Material | None:
         nested = bsdf.nested("bsdf")
         if bsdf.type == "blendbsdf" and len(nested) == 2:
-            weight = inputs.fraction(self._textures.scalar(bsdf, "weight"), "weight", self._omissions)
-            return blended(self.of(nested[0]), self.of(nested[1]), weight, self._omissions)
+            weight = inputs.fraction(self._textures.scalar(bsdf, "weight"), "weight")
+            return blended(self.of(nested[0]), self.of(nested[1]), weight)
         if bsdf.type == "mixturebsdf":
             return self._mixture(bsdf)
         if len(set(nested)) > 1 + (bsdf.type == "twosided"):
-            self._omissions.add("of too many nested BSDFs, the first is used", bsdf.type)
+            omissions.add("of too many nested BSDFs, the first is used", bsdf.type)
         if (material := self.of(nested[-1 if self._is_back and bsdf.type == "twosided" else 0])) is None:
             return None
         match bsdf.type:
@@ -110,11 +108,11 @@ class Materials:
                 return in_every_part(material, black_back=False)
             case "mask":
                 opacity = self._fraction(bsdf, "opacity", 0.5)
-                return material.replace(opacity=inputs.multiplied(material.opacity, opacity, self._omissions))
+                return material.replace(opacity=inputs.multiplied(material.opacity, opacity))
             case "bumpmap" | "normalmap":
                 return in_every_part(material, **self._relief(bsdf, material))
         bsdf.skip()
-        self._omissions.add("BSDFs that are unknown or not supported become the one they hold", bsdf.type)
+        omissions.add("BSDFs that are unknown or not supported become the one they hold", bsdf.type)
         return material
 
     def _mixture(self, bsdf: Properties) -> Material | None:
@@ -127,7 +125,7 @@ class Materials:
         mixed: Material | None = Lambert(0)
         for part, weight in zip(nested, weights, strict=True):
             total += weight
-            mixed = blended(mixed, self.of(part), float(weight / (total or 1)), self._omissions)
+            mixed = blended(mixed, self.of(part), float(weight / (total or 1)))
         return mixed
 
     def _phong(self, bsdf: Properties) -> Material:
@@ -138,14 +136,14 @@ class Materials:
         ]
         peak = np.max(sum(c.values().max(axis=0) if isinstance(c, Texture) else c for c in colors))
         if bsdf.flag("ensure_energy_conservation", True) and peak > 1:
-            colors = [inputs.multiplied(color, 0.99 / peak, self._omissions) for color in colors]
-        diffuse, specular = (inputs.fraction(color, "reflectance", self._omissions) for color in colors)
+            colors = [inputs.multiplied(color, 0.99 / peak) for color in colors]
+        diffuse, specular = (inputs.fraction(color, "reflectance") for color in colors)
         if bsdf.type == "phong":
             return Phong(
                 diffuse, specular_color=specular, shininess=self._textures.scalar(bsdf, "exponent", 30)
             )
         bsdf.skip("variant")
-        self._omissions.add("ward becomes an isotropic Blinn-Phong lobe of about the same width")
+        omissions.add("ward becomes an isotropic Blinn-Phong lobe of about the same width")
         alpha = inputs.mean(self._textures.scalar(bsdf, "alpha", 0.1))
         along, across = (inputs.mean(self._textures.scalar(bsdf, f"alpha_{axis}", alpha)) for axis in "uv")
         return BlinnPhong(
@@ -156,9 +154,7 @@ class Materials:
         if len(maps := bsdf.nested("texture")) != 1:
             raise InputError("needs one texture")
         if bsdf.flag("use_shadowing_function", True):
-            self._omissions.add(
-                "bump and normal maps lack Mitsuba's shadowing term, so grazing light is brighter"
-            )
+            omissions.add("bump and normal maps lack Mitsuba's shadowing term, so grazing light is brighter")
         texture = (self._textures.scalar_of if bsdf.type == "bumpmap" else self._textures.input)(maps[0])
         fields = {}
         if bsdf.type == "bumpmap":
@@ -167,7 +163,7 @@ class Materials:
             texture = Texture(np.full((1, 1, 3), texture, float))
         name = "bump_map" if bsdf.type == "bumpmap" else "normal_map"
         if any(getattr(part, name) for part in material.parts):
-            self._omissions.add("of two maps of one kind on a material, the outer is used", bsdf.type)
+            omissions.add("of two maps of one kind on a material, the outer is used", bsdf.type)
         return fields | {name: texture} if isinstance(texture, Texture) else {}
 
     def _conductor(self, bsdf: Properties) -> Material:
@@ -176,7 +172,7 @@ class Materials:
         if name == "none" or "eta" in bsdf:
             eta, k = self._textures.color(bsdf, "eta", 0), self._textures.color(bsdf, "k", 1)
         elif name in known:
-            self._omissions.add(inputs.REDUCED)
+            omissions.add(inputs.REDUCED)
             eta, k = known[name]
         else:
             raise InputError(f"material: '{name}' is unknown; {suggestion(name, known)}")
@@ -212,7 +208,7 @@ class Materials:
         )
         if "eta" in bsdf and "specular" in bsdf:
             raise InputError("give eta or specular, not both")
-        specular = inputs.fraction(bsdf.number("specular", 0.5), "specular", self._omissions)
+        specular = inputs.fraction(bsdf.number("specular", 0.5), "specular")
         return Disney(
             self._color(bsdf, "base_color", 0.5),
             ior=bsdf.number("eta", float(2 / (1 - np.sqrt(0.08 * specular)) - 1)),
@@ -231,13 +227,13 @@ class Materials:
         )
         bsdf.skip(*(f"{lobe}_sampling_rate" for lobe in lobes), "spec_tint", "anisotropic")
         color, roughness = self._color(bsdf, "base_color", 0.5), self._fraction(bsdf, "roughness", 0.5)
-        halved = inputs.multiplied(self._textures.scalar(bsdf, "diff_trans", 0), 0.5, self._omissions)
+        halved = inputs.multiplied(self._textures.scalar(bsdf, "diff_trans", 0), 0.5)
         sheet = Disney(
             color,
             roughness=roughness,
             ior=1,
             variant="mitsuba",
-            diffuse_transmission=inputs.fraction(halved, "diff_trans", self._omissions),
+            diffuse_transmission=inputs.fraction(halved, "diff_trans"),
             subsurface=self._fraction(bsdf, "flatness", 0),
             **{name: self._fraction(bsdf, name, 0) for name in ("sheen", "sheen_tint")},
         )
@@ -251,7 +247,7 @@ class Materials:
             anisotropy=self._fraction(bsdf, "anisotropic", 0),
             specular_tint=self._fraction(bsdf, "spec_tint", 0),
         )
-        return blended(sheet, wall, clear, self._omissions)
+        return blended(sheet, wall, clear)
 
     def _microfacets(self, bsdf: Properties) -> dict[str, Any]:
         if not bsdf.type.startswith("rough"):
@@ -261,17 +257,17 @@ class Materials:
             along, across = self._textures.scalar(bsdf, "alpha_u"), self._textures.scalar(bsdf, "alpha_v")
         else:
             along = across = self._textures.scalar(bsdf, "alpha", 0.1)
-        shape = inputs.microfacet_shape(along, across, self._omissions)
+        shape = inputs.microfacet_shape(along, across)
         return shape | {"distribution": bsdf.choice("distribution", _DISTRIBUTIONS, "beckmann")}
 
     def _color(self, bsdf: Properties, name: str, default: float) -> Input:
         color = self._textures.color(bsdf, name, default)
         if isinstance(color, Texture) and color.uv_set:
             return color  # A baked attribute has texels outside its triangles, which may be out of range.
-        return inputs.fraction(color, name, self._omissions)
+        return inputs.fraction(color, name)
 
     def _fraction(self, bsdf: Properties, name: str, default: float) -> Input:
-        return inputs.fraction(self._textures.scalar(bsdf, name, default), name, self._omissions)
+        return inputs.fraction(self._textures.scalar(bsdf, name, default), name)
 
 
 def has_two_faces(bsdf: Properties) -> bool:

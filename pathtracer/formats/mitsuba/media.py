@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign import inputs
 from pathtracer.formats.foreign.measured_media import MEASURED
 from pathtracer.formats.foreign.media import Sides
@@ -14,7 +15,6 @@ from pathtracer.formats.grids import read_grid
 from pathtracer.formats.mitsuba.document import Document
 from pathtracer.formats.mitsuba.integrators import Integrator
 from pathtracer.formats.mitsuba.textures import Textures, matrix_of
-from pathtracer.formats.reading import Omissions
 from pathtracer.scene.medium import Medium
 
 _UNIT_CUBE = ((0, 0, 0), (1, 1, 1))
@@ -38,10 +38,8 @@ class _Volume(NamedTuple):
 
 
 class Media:
-    def __init__(
-        self, document: Document, textures: Textures, integrator: Integrator, omissions: Omissions
-    ) -> None:
-        self._document, self._textures, self._omissions = document, textures, omissions
+    def __init__(self, document: Document, textures: Textures, integrator: Integrator) -> None:
+        self._document, self._textures = document, textures
         self._integrator = integrator
         self._made: dict[Properties, Medium | None] = {}
 
@@ -56,19 +54,19 @@ class Media:
         if medium is None:
             return None
         if not self._integrator.has_media:
-            self._omissions.add(
+            omissions.add(
                 f"as in Mitsuba, the integrator '{self._integrator.type}' ignores media; 'volpath' renders them"
             )
             return None
         if medium not in self._made:
-            with medium.reading(self._omissions):
+            with medium.reading():
                 self._made[medium] = self._make(medium)
         return self._made[medium]
 
     def _make(self, medium: Properties) -> Medium | None:
         if medium.type not in ("homogeneous", "heterogeneous"):
             medium.skip()
-            self._omissions.add("media that are unknown or not supported are left out", medium.type)
+            omissions.add("media that are unknown or not supported are left out", medium.type)
             return None
         medium.skip(*_ONLY_NOISE)
         fields: dict[str, Any] = {}
@@ -122,12 +120,12 @@ class Media:
         if albedo.grid is None or not _coincide(extinction.place, albedo.place):
             return extinction.color, self._albedo(self._mean(albedo, "albedo")), fields
         if (fields := albedo.place | fields)["filter"] != albedo.place["filter"]:
-            self._omissions.add("a grid of albedos takes the filter_type of the density")
+            omissions.add("a grid of albedos takes the filter_type of the density")
         grids = {"density": np.ones((1, 1, 1)), "scattering_scale": self._albedo(albedo.grid)}
         return extinction.color, np.ones(3), grids | fields
 
     def _albedo(self, values: np.ndarray) -> np.ndarray:
-        return inputs.fraction(values, "albedo", self._omissions)
+        return inputs.fraction(values, "albedo")
 
     def _constant(self, medium: Properties, name: str, default: Any) -> np.ndarray:
         return self._mean(self._volume(medium, name, default, False), name)
@@ -135,7 +133,7 @@ class Media:
     def _mean(self, volume: _Volume, name: str) -> np.ndarray:
         if volume.grid is None:
             return volume.color
-        self._omissions.add("a grid that does not lie where the density does is replaced by its mean", name)
+        omissions.add("a grid that does not lie where the density does is replaced by its mean", name)
         grid = Medium(density=volume.grid).density
         assert grid is not None
         return volume.color * grid.mean(axis=(0, 1, 2), dtype=float)
@@ -149,7 +147,7 @@ class Media:
         if not (isinstance(volume, Properties) and volume.kind == "volume"):
             place = {} if is_old else {"bounds": _UNIT_CUBE, "transform": np.eye(4)}
             return _Volume(self._color(medium, name, default), None, place)
-        with volume.reading(self._omissions):
+        with volume.reading():
             place = {"bounds": _UNIT_CUBE, "transform": matrix_of(volume)}
             if volume.type == "constvolume":
                 return _Volume(self._color(volume, "value", 1), None, {} if is_old else place)
@@ -161,7 +159,7 @@ class Media:
                 raise InputError("is not supported; expected 'gridvolume' or 'constvolume'")
             volume.skip("raw", "accel", "max_value", "send_data")
             if volume.text("wrap_mode", "clamp") != "clamp":
-                self._omissions.add("a grid's wrap_mode is taken to be 'clamp'")
+                omissions.add("a grid's wrap_mode is taken to be 'clamp'")
             place["filter"] = volume.choice("filter_type", _FILTERS, "trilinear")
             grid = read_grid(self._document.find(volume.text("filename")))
             if is_old and "min" in volume and "max" in volume:
@@ -171,19 +169,17 @@ class Media:
             return _Volume(np.ones(3), grid.values, place | {"vertex_centered": is_old})
 
     def _color(self, plugin: Properties, name: str, default: Any) -> np.ndarray:
-        return np.ones(3) * inputs.uniform(self._textures.color(plugin, name, default), name, self._omissions)
+        return np.ones(3) * inputs.uniform(self._textures.color(plugin, name, default), name)
 
     def _anisotropy(self, phase: Properties | None) -> float:
         if phase is None:
             return 0
-        with phase.reading(self._omissions):
+        with phase.reading():
             if phase.type == "hg":
                 return phase.number("g", 0.8)
             if phase.type != "isotropic":
                 phase.skip()
-                self._omissions.add(
-                    "phase functions that are unknown or not supported are isotropic", phase.type
-                )
+                omissions.add("phase functions that are unknown or not supported are isotropic", phase.type)
             return 0
 
 

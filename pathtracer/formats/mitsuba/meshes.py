@@ -16,7 +16,7 @@ from pathtracer.formats.mitsuba.values import frame_around
 from pathtracer.formats.obj.reader import obj_mesh
 from pathtracer.formats.ply.elements import read_content
 from pathtracer.formats.ply.reader import ply_mesh
-from pathtracer.formats.reading import Omissions, read_bytes, utf8_text
+from pathtracer.formats.reading import read_bytes, utf8_text
 from pathtracer.scene.mesh import Mesh
 
 TYPES = ("obj", "ply", "serialized", "rectangle", "cube", "disk", "cylinder", "sphere", *curves.TYPES)
@@ -25,8 +25,8 @@ _CUBE = np.array([1, 5, 4, 0, 3, 2, 6, 7, 1, 3, 7, 5, 5, 7, 6, 4, 4, 6, 2, 0, 3,
 
 
 class Meshes:
-    def __init__(self, document: Document, omissions: Omissions) -> None:
-        self._document, self._omissions = document, omissions
+    def __init__(self, document: Document) -> None:
+        self._document = document
         self._last_file: tuple[Path, bytes] | None = None
 
     def of(
@@ -76,13 +76,13 @@ class Meshes:
                 self._last_file = path, read_bytes(path)
             data = self._last_file[1]
             if shape.type == "serialized":
-                mesh = serialized_mesh(data, shape.integer("shape_index", 0), bool(scales), self._omissions)
+                mesh = serialized_mesh(data, shape.integer("shape_index", 0), bool(scales))
             elif shape.type == "obj":
-                mesh = obj_mesh(data, self._omissions)
+                mesh = obj_mesh(data)
             else:
                 content = read_content(data)
-                found = take_attributes(content, scales, self._omissions)
-                mesh = ply_mesh(content, self._omissions)
+                found = take_attributes(content, scales)
+                mesh = ply_mesh(content)
         if mesh.colors is not None:
             found["vertex_color"] = Attribute(mesh.colors[:, :3])
             mesh = mesh.replace(colors=None)

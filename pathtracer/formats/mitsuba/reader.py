@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign.world import World, check_object_count
 from pathtracer.formats.mitsuba.document import Document
 from pathtracer.formats.mitsuba.emitters import add_emitter
@@ -10,7 +11,6 @@ from pathtracer.formats.mitsuba.media import Media
 from pathtracer.formats.mitsuba.sensors import read_sensor
 from pathtracer.formats.mitsuba.shapes import Shapes
 from pathtracer.formats.mitsuba.textures import Textures
-from pathtracer.formats.reading import Omissions
 from pathtracer.formats.selection import Selection
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import Settings
@@ -18,23 +18,22 @@ from pathtracer.scene.settings import Settings
 
 def read_mitsuba(path: Path, selection: Selection) -> Scene:
     document = Document(path, selection.defines or {})
-    omissions = Omissions()
     root = document.root
-    world = World(omissions)
-    textures = Textures(document, omissions)
-    integrator = read_integrator(root.only("integrator"), omissions)
-    media = Media(document, textures, integrator, omissions)
+    world = World()
+    textures = Textures(document)
+    integrator = read_integrator(root.only("integrator"))
+    media = Media(document, textures, integrator)
     settings = []
     for sensor in root.nested("sensor"):
-        with sensor.reading(omissions):
-            view, own_settings = read_sensor(sensor, omissions)
+        with sensor.reading():
+            view, own_settings = read_sensor(sensor)
             medium = media.of(sensor.only("medium"))
         world.camera_medium = world.camera_medium if world.views else medium
         world.views += [view] if view else []
         settings.append(own_settings)
     if len(set(settings)) > 1:
         omissions.add("every camera takes the film and the sample count of the first")
-    shapes = Shapes(document, textures, media, integrator, omissions)
+    shapes = Shapes(document, textures, media, integrator)
     check_object_count(
         sum(shapes.count(shape) for shape in root.nested("shape") if shape.type != "shapegroup")
     )
@@ -43,9 +42,9 @@ def read_mitsuba(path: Path, selection: Selection) -> Scene:
     for emitter in root.nested("emitter"):
         if emitter.type == "area" and emitter.name:  # It is there for shapes to refer to.
             continue
-        with emitter.reading(omissions):
+        with emitter.reading():
             add_emitter(emitter, world, textures)
-    with root.reading(omissions):
+    with root.reading():
         # These matter only where a shape refers to them.
         for kind in ("bsdf", "texture", "medium", "phase", "volume", "subsurface"):
             root.nested(kind)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign.cameras import Crop, View, Window, view
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
 from pathtracer.formats.mitsuba.textures import matrix_of
-from pathtracer.formats.reading import Omissions
 from pathtracer.scene.settings import Settings
 
 _TURNED_ROUND = np.diag([-1, 1, -1, 1])  # Mitsuba's cameras look along +Z.
@@ -17,20 +17,20 @@ _ONLY_OUTPUT = ("banner", "file_format", "component_format", "attach_log", "comp
 _SENSORS = ("perspective", "thinlens", "orthographic", "telecentric", "spherical")
 
 
-def read_sensor(sensor: Properties, omissions: Omissions) -> tuple[View | None, Settings]:
+def read_sensor(sensor: Properties) -> tuple[View | None, Settings]:
     film = sensor.only("film") or Properties("film", "hdrfilm", sensor.place)
     sampler = sensor.only("sampler") or Properties("sampler", "independent", sensor.place)
-    with sampler.reading(omissions):
+    with sampler.reading():
         sampler.skip()
         settings = Settings(spp=sampler.integer("sample_count", 4))
-    with film.reading(omissions):
+    with film.reading():
         film.skip(*_ONLY_OUTPUT)
         has_border = film.flag("sample_border", film.flag("high_quality_edges", False))
         size = film.integer("width", 768), film.integer("height", 576)
         corner = film.integer("crop_offset_x", 0), film.integer("crop_offset_y", 0)
         crop = Crop(size, corner, (film.integer("crop_width", size[0]), film.integer("crop_height", size[1])))
         settings = settings.replace(
-            size=crop.size, filter=_filter(film.only("rfilter"), omissions), clip_filter=not has_border
+            size=crop.size, filter=_filter(film.only("rfilter")), clip_filter=not has_border
         )
         crop.check()
         if film.text("pixel_format", "rgb").lower() not in ("rgb", "rgba"):
@@ -39,13 +39,13 @@ def read_sensor(sensor: Properties, omissions: Omissions) -> tuple[View | None, 
         sensor.skip()
         omissions.add("sensors that are unknown or not supported are left out", sensor.type)
         return None, settings
-    return _view(sensor, crop, omissions), settings
+    return _view(sensor, crop), settings
 
 
-def _filter(rfilter: Properties | None, omissions: Omissions) -> str:
+def _filter(rfilter: Properties | None) -> str:
     if rfilter is None:
         return "gaussian"
-    with rfilter.reading(omissions):
+    with rfilter.reading():
         name = rfilter.type if rfilter.type in ("box", "tent") else "gaussian"
         key, width = {"box": ("radius", 0.5), "tent": ("radius", 1), "gaussian": ("stddev", 0.5)}[name]
         if name != rfilter.type or rfilter.number(key, width) != width:
@@ -56,7 +56,7 @@ def _filter(rfilter: Properties | None, omissions: Omissions) -> str:
         return name
 
 
-def _view(sensor: Properties, crop: Crop, omissions: Omissions) -> View:
+def _view(sensor: Properties, crop: Crop) -> View:
     sensor.skip("shutter_open", "shutter_close", "focus_distance")
     far = sensor.number("far_clip", 1e4)
     fields: dict[str, Any] = {"name": sensor.name, "near": sensor.number("near_clip", 1e-2), "far": far}
@@ -73,7 +73,7 @@ def _view(sensor: Properties, crop: Crop, omissions: Omissions) -> View:
         window = Window.centred(half_height(sensor, aspect), aspect)
     if sensor.type == "perspective":
         offset = sensor.number("principal_point_offset_x", 0), sensor.number("principal_point_offset_y", 0)
-    return view(matrix_of(sensor) @ _TURNED_ROUND, window.cropped(crop, offset), crop, omissions, **fields)
+    return view(matrix_of(sensor) @ _TURNED_ROUND, window.cropped(crop, offset), crop, **fields)
 
 
 def half_height(sensor: Properties, aspect: float) -> float:

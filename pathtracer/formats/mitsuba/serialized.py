@@ -6,7 +6,6 @@ import zlib
 import numpy as np
 
 from pathtracer.errors import InputError
-from pathtracer.formats.reading import Omissions
 from pathtracer.formats.repairs import repaired_mesh
 from pathtracer.scene.mesh import Mesh
 
@@ -15,7 +14,7 @@ _NORMALS, _UVS, _COLORS, _DOUBLE = 0x1, 0x2, 0x8, 0x2000
 _CHUNK = 2**20
 
 
-def serialized_mesh(data: bytes, index: int, with_colors: bool, omissions: Omissions) -> Mesh:
+def serialized_mesh(data: bytes, index: int, with_colors: bool) -> Mesh:
     if not data.startswith(_MAGIC):
         raise InputError("is not a serialized mesh")
     try:
@@ -23,7 +22,7 @@ def serialized_mesh(data: bytes, index: int, with_colors: bool, omissions: Omiss
         if version not in (3, 4):
             raise InputError(f"has version {version}; only 3 and 4 are supported")
         content = _inflated(memoryview(data)[_start(data, version, index) + 4 :])
-        return _mesh(content, version, with_colors, omissions)
+        return _mesh(content, version, with_colors)
     except InputError:
         raise
     except (struct.error, zlib.error, ValueError, OverflowError):
@@ -51,7 +50,7 @@ def _inflated(data: memoryview) -> bytes:
     return b"".join(pieces)
 
 
-def _mesh(content: bytes, version: int, with_colors: bool, omissions: Omissions) -> Mesh:
+def _mesh(content: bytes, version: int, with_colors: bool) -> Mesh:
     (flags,) = struct.unpack_from("<I", content)
     offset = 4 if version == 3 else content.index(0, 4) + 1  # Version 4 has a name to skip.
     vertices, triangles = struct.unpack_from("<QQ", content, offset)
@@ -69,6 +68,4 @@ def _mesh(content: bytes, version: int, with_colors: bool, omissions: Omissions)
             arrays[name] = np.frombuffer(content, kind, shape[0] * shape[1], offset).reshape(shape)
             offset += arrays[name].nbytes
     colors = arrays.pop("colors", None)
-    return repaired_mesh(
-        omissions, **arrays, colors=colors.clip(0) if with_colors and colors is not None else None
-    )
+    return repaired_mesh(**arrays, colors=colors.clip(0) if with_colors and colors is not None else None)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtracer.errors import InputError, located
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign.media import Sides
 from pathtracer.formats.foreign.meshes import inside_out, with_triangle_uvs
 from pathtracer.formats.foreign.properties import Properties
@@ -16,7 +17,6 @@ from pathtracer.formats.mitsuba.integrators import Integrator
 from pathtracer.formats.mitsuba.materials import Materials, has_two_faces
 from pathtracer.formats.mitsuba.media import Media
 from pathtracer.formats.mitsuba.textures import Textures, matrix_of
-from pathtracer.formats.reading import Omissions
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Lambert
 from pathtracer.scene.mesh import Mesh
@@ -34,17 +34,10 @@ class _Needs(NamedTuple):
 
 
 class Shapes:
-    def __init__(
-        self,
-        document: Document,
-        textures: Textures,
-        media: Media,
-        integrator: Integrator,
-        omissions: Omissions,
-    ) -> None:
+    def __init__(self, document: Document, textures: Textures, media: Media, integrator: Integrator) -> None:
         self._textures, self._media = textures, media
-        self._integrator, self._omissions = integrator, omissions
-        self._meshes = meshes.Meshes(document, omissions)
+        self._integrator = integrator
+        self._meshes = meshes.Meshes(document)
         self._materials = self._both_sides(textures)
         self._known_needs: dict[Properties, _Needs] = {}
         self._groups: dict[Properties, list[Part]] = {}
@@ -61,7 +54,7 @@ class Shapes:
     def parts(self, shape: Properties, in_group: bool = False) -> list[Part]:
         if shape.type == "shapegroup" and not in_group:
             return []
-        with shape.reading(self._omissions):
+        with shape.reading():
             if shape.type in ("instance", "shapegroup") and in_group:
                 raise InputError("cannot be inside a shapegroup")
             if shape.type == "instance":
@@ -75,12 +68,12 @@ class Shapes:
             if shape.type in meshes.TYPES:
                 return self._surface(shape)
             shape.skip()
-            self._omissions.add("shapes that are unknown or not supported are left out", shape.type)
+            omissions.add("shapes that are unknown or not supported are left out", shape.type)
             return []
 
     def _group(self, group: Properties) -> list[Part]:
         if group not in self._groups:
-            with group.reading(self._omissions):
+            with group.reading():
                 self._groups[group] = [
                     part for shape in group.nested("shape") for part in self.parts(shape, True)
                 ]
@@ -89,13 +82,13 @@ class Shapes:
     def _surface(self, shape: Properties) -> list[Part]:
         shape.skip("silhouette_sampling_weight")
         if shape.nested("subsurface"):
-            self._omissions.add("the subsurface integrators of Mitsuba 0.6 are left out")
+            omissions.add("the subsurface integrators of Mitsuba 0.6 are left out")
         bsdf, emitter, sides = shape.only("bsdf"), shape.only("emitter"), self._media.sides(shape)
         if not (emitter or sides.differ) and self._material(shape, self._materials[0]) is None:
             shape.skip()
             return []
         if sides.inside and not (bsdf or emitter or shape.is_old):
-            self._omissions.add(
+            omissions.add(
                 "as in Mitsuba 3, a shape without a BSDF hides its medium; give it a null one", shape.name
             )
         mesh, matrix, baked = self._mesh(shape, bsdf, emitter)
@@ -108,7 +101,7 @@ class Shapes:
         if emitter:
             material = self._with_emission(material, emitter, textures)
         if shape.type in curves.TYPES and material and material.textures:
-            self._omissions.add("a texture is laid on each segment of a curve anew", shape.name)
+            omissions.add("a texture is laid on each segment of a curve anew", shape.name)
         name = shape.name or PureWindowsPath(shape.text("filename", shape.type)).stem
         is_seen = not (emitter and self._integrator.hides_lamps)
         faces = [(mesh, material, sides)]
@@ -118,10 +111,7 @@ class Shapes:
         return [Part(_mapped(face, own), own, matrix, name, media, is_seen) for face, own, media in faces]
 
     def _both_sides(self, textures: Textures) -> list[Materials]:
-        return [
-            Materials(textures, self._omissions, self._integrator.null_transmission, is_back)
-            for is_back in (False, True)
-        ]
+        return [Materials(textures, self._integrator.null_transmission, is_back) for is_back in (False, True)]
 
     def _needs(self, plugin: Properties | None) -> _Needs:
         if plugin is None:
@@ -144,9 +134,7 @@ class Shapes:
         if not names:
             return mesh, matrix, {}
         for name in sorted(names.keys() - found.keys()):
-            self._omissions.add(
-                "a mesh lacks an attribute that its material names, and it is taken to be 1", name
-            )
+            omissions.add("a mesh lacks an attribute that its material names, and it is taken to be 1", name)
         tints = of_bsdf.attributes.keys() if of_bsdf.is_tinted else set()
         to_bake = (names.keys() - tints | of_emitter.attributes.keys()) & found.keys()
         values = {name: found[name].at_corners(mesh) for name in sorted(to_bake)}
@@ -168,11 +156,11 @@ class Shapes:
     def _with_emission(self, material: Material | None, emitter: Properties, textures: Textures) -> Material:
         material = material or Lambert(0, opacity=0)
         material = material.replace(additive_emission=material.opacity != 1)
-        with emitter.reading(self._omissions):
+        with emitter.reading():
             emitter.skip("sampling_weight")
             emitter.nested("medium")
             if emitter.type != "area":
-                self._omissions.add("an emitter on a shape is taken to be of the type 'area'", emitter.type)
+                omissions.add("an emitter on a shape is taken to be of the type 'area'", emitter.type)
             return material.replace(emission=textures.color(emitter, "radiance", 1))
 
 

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign import inputs
 from pathtracer.formats.foreign.inputs import Input
 from pathtracer.formats.foreign.properties import Properties, finite_numbers
 from pathtracer.formats.mitsuba import attributes
 from pathtracer.formats.mitsuba.document import Document
-from pathtracer.formats.reading import Images, Omissions
+from pathtracer.formats.reading import Images
 from pathtracer.images import spectra
 from pathtracer.images.color import LUMINANCE
 from pathtracer.scene.texture import Texture
@@ -29,10 +30,10 @@ def matrix_of(plugin: Properties, name: str = "to_world") -> np.ndarray:
 
 
 class Textures:
-    def __init__(self, document: Document, omissions: Omissions) -> None:
-        self._document, self._omissions = document, omissions
+    def __init__(self, document: Document) -> None:
+        self._document = document
         self._attributes: dict[str, Texture] = {}
-        self._images = Images(omissions, as_viewed=False)
+        self._images = Images(as_viewed=False)
         self._made: dict[tuple[Properties, bool], Input] = {}
         self._scalars: dict[int, tuple[Texture, Input]] = {}
         self._checkers: dict[Properties, Input] = {}
@@ -45,7 +46,7 @@ class Textures:
 
     def color(self, plugin: Properties, name: str, default: Any = None) -> Input:
         return inputs.not_negative(
-            self.input(self._given(plugin, name, default), plugin.kind == "emitter"), name, self._omissions
+            self.input(self._given(plugin, name, default), plugin.kind == "emitter"), name
         )
 
     def _given(self, plugin: Properties, name: str, default: float | None) -> Any:
@@ -66,9 +67,9 @@ class Textures:
         if not (isinstance(given, Properties) and given.type == "checkerboard") or given.is_old:
             return self._as_scalar(self.input(given))
         if given not in self._checkers:
-            with given.reading(self._omissions):
+            with given.reading():
                 even, odd = self.scalar(given, "color1", 0.2), self.scalar(given, "color0", 0.4)
-                board = inputs.checkerboard(even, odd, _uv_transform(given), self._omissions)
+                board = inputs.checkerboard(even, odd, _uv_transform(given))
                 self._checkers[given] = self._as_scalar(board)
         return self._checkers[given]
 
@@ -85,11 +86,11 @@ class Textures:
     def input(self, value: Any, is_light: bool = False) -> Input:
         if isinstance(value, Properties):
             if (value, is_light) not in self._made:
-                with value.reading(self._omissions):
+                with value.reading():
                     self._made[value, is_light] = self.input(self._make(value), is_light)
             return self._made[value, is_light]
         if isinstance(value, spectra.Spectrum):
-            self._omissions.add(inputs.REDUCED)
+            omissions.add(inputs.REDUCED)
             return value.as_light() if is_light else value.as_surface()
         return value
 
@@ -99,10 +100,10 @@ class Textures:
                 return self._bitmap(plugin)
             case "checkerboard":
                 even, odd = self.color(plugin, "color0", 0.4), self.color(plugin, "color1", 0.2)
-                return inputs.checkerboard(even, odd, _uv_transform(plugin), self._omissions)
+                return inputs.checkerboard(even, odd, _uv_transform(plugin))
             case kind if kind in attributes.TYPES:
                 values = self._attributes.get(attributes.name_of(plugin), 1.0)
-                return inputs.multiplied(values, plugin.number("scale", 1), self._omissions)
+                return inputs.multiplied(values, plugin.number("scale", 1))
             case "uniform":
                 return plugin.number("value", 1)
             case "rgb" | "srgb":
@@ -110,13 +111,13 @@ class Textures:
             case "d65" | "scale":
                 nested = [self.input(texture) for texture in plugin.nested("texture")]
                 color = nested[0] if nested else self.color(plugin, "value" if plugin.is_old else "color", 1)
-                return inputs.multiplied(color, self.color(plugin, "scale", 1), self._omissions)
+                return inputs.multiplied(color, self.color(plugin, "scale", 1))
             case "blackbody":
                 return spectra.blackbody(plugin.number("temperature"))
             case "regular" | "irregular":
                 return _sampled(plugin)
         plugin.skip()
-        self._omissions.add("textures that are unknown or not supported are replaced by 0.5", plugin.type)
+        omissions.add("textures that are unknown or not supported are replaced by 0.5", plugin.type)
         return 0.5
 
     def _bitmap(self, plugin: Properties) -> Texture:

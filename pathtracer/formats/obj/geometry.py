@@ -7,9 +7,9 @@ import numpy as np
 from pathtracer.analysis.doubles import sides_of
 from pathtracer.analysis.vertices import distinct_rows, dot, face_normals, normal_sums
 from pathtracer.errors import InputError
-from pathtracer.formats import scanner
+from pathtracer.formats import omissions, scanner
 from pathtracer.formats.polygons import triangulate
-from pathtracer.formats.reading import Omissions, display_colors
+from pathtracer.formats.reading import display_colors
 from pathtracer.formats.repairs import UNUSED_VERTICES, repaired_mesh
 from pathtracer.scene.base import MAX_COORDINATE
 from pathtracer.scene.mesh import Mesh
@@ -52,7 +52,7 @@ class Geometry:
     `face_offsets` holds the offset in the text of each triangle's face.
     """
 
-    def __init__(self, text: bytes, statements: scanner.Statements, omissions: Omissions) -> None:
+    def __init__(self, text: bytes, statements: scanner.Statements) -> None:
         lines = {kind: _select(text, statements, kind) for kind in range(scanner.POSITION, scanner.FACE + 1)}
         points, uvs, normals, faces = lines.values()
         points.refuse(~np.isin(points.counts, (3, 4, 6, 7)), "a vertex should be x y z, or x y z r g b")
@@ -61,24 +61,21 @@ class Geometry:
         faces.refuse(faces.counts < 3, "a face needs at least 3 corners")
         if not len(faces.counts):
             raise InputError(f"has {len(points.counts)} vertices and no faces, so no surface to render")
-        self._omissions = omissions
         self.positions = points.columns(statements.numbers, 0, 3)
-        self.colors, self.colored = _colors(points, statements.numbers, omissions)
+        self.colors, self.colored = _colors(points, statements.numbers)
         self.uvs = np.vstack([uvs.columns(statements.numbers, 0, 2, True), [0, 0]]) * (1, -1) + (0, 1)
         self.normals = normals.columns(statements.numbers, 0, 3, True)
         written = statements.corners[: faces.counts.sum()]
         corners = np.empty_like(written)
         for column, (kind, name) in enumerate(_ATTRIBUTES):
-            corners[:, column] = _resolved(written[:, column], faces, lines[kind], name, omissions)
+            corners[:, column] = _resolved(written[:, column], faces, lines[kind], name)
         if not np.isfinite(self.positions).all():
             is_broken = ~np.isfinite(self.positions).all(axis=1)
             points.refuse(
                 is_broken & np.isin(np.arange(len(is_broken)), corners[:, 0]), "a vertex is not finite"
             )
             omissions.repaired(is_broken.sum(), UNUSED_VERTICES)
-        self.corners = corners.take(
-            triangulate(self.positions, corners[:, 0], faces.counts, omissions), axis=0
-        )
+        self.corners = corners.take(triangulate(self.positions, corners[:, 0], faces.counts), axis=0)
         self.face_offsets = faces.offsets.repeat(faces.counts - 2)
 
     def smooth(self, smoothing_groups: np.ndarray) -> None:
@@ -108,7 +105,6 @@ class Geometry:
             normals = self.normals.take(normal, axis=0, mode="clip").astype(np.float32)
             normals[normal < 0] = face_normals(self.positions[corners[-1 - normal[normal < 0], :, 0]])
         return repaired_mesh(
-            self._omissions,
             self.positions[position],
             indices.reshape(-1, 3),
             normals=normals,
@@ -122,7 +118,7 @@ def _select(text: bytes, statements: scanner.Statements, kind: int) -> _Lines:
     return _Lines(text, statements.offsets[chosen], statements.firsts[chosen], statements.counts[chosen])
 
 
-def _colors(points: _Lines, numbers: np.ndarray, omissions: Omissions) -> tuple[np.ndarray, np.ndarray]:
+def _colors(points: _Lines, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Returns linear colours, with white for a vertex that has none, and a mask of the vertices that have one."""
     colored = points.counts >= 6
     colors = np.ones((len(colored), 3), np.float32)
@@ -130,15 +126,13 @@ def _colors(points: _Lines, numbers: np.ndarray, omissions: Omissions) -> tuple[
         written = points.columns(numbers, 3, 3)
         points.refuse(colored & (written < -0.25).any(axis=1), "a vertex colour is negative")
         omissions.repaired((written[colored] < 0).sum(), "vertex colours are slightly negative, and become 0")
-        colors[colored] = display_colors(written[colored], omissions)
+        colors[colored] = display_colors(written[colored])
     if (points.counts == 7).any():
         omissions.add("vertices have seven numbers; they are read as x y z r g b, and the last is ignored")
     return colors, colored
 
 
-def _resolved(
-    written: np.ndarray, faces: _Lines, targets: _Lines, name: str, omissions: Omissions
-) -> np.ndarray:
+def _resolved(written: np.ndarray, faces: _Lines, targets: _Lines, name: str) -> np.ndarray:
     """Returns indices from 0, or -1 where absent. A negative index in the file counts back from its face's line."""
     if name != "vertex" and (is_zero := written == scanner.WRITTEN_ZERO).any():
         omissions.repaired(is_zero.sum(), f"corners have a {name} of index 0, which is read as none")

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pathtracer.errors import InputError, as_name, located
+from pathtracer.formats import omissions
 from pathtracer.formats.obj.mtl_materials import convert
 from pathtracer.formats.obj.mtl_statements import Statements
 from pathtracer.formats.paths import find_exported_file
-from pathtracer.formats.reading import Images, Omissions, read_bytes, utf8_bytes
+from pathtracer.formats.reading import Images, read_bytes, utf8_bytes
 from pathtracer.scene.material import Material
 from pathtracer.util.files import encoding_hint
 
@@ -36,13 +37,12 @@ class Library:
     """Holds an OBJ file's materials. Each is interpreted, and its images are decoded, when a face first uses it."""
 
     folder: Path
-    omissions: Omissions
     _files: set[Path] = field(default_factory=set)
     _definitions: dict[str, Statements] = field(default_factory=dict)
     _materials: dict[str, Material] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._images = Images(self.omissions, as_viewed=False)
+        self._images = Images(as_viewed=False)
 
     def add(self, names: str) -> None:
         """Reads the files that follow `mtllib`: one name, which may have spaces, or several."""
@@ -51,7 +51,7 @@ class Library:
         for path in several if not whole.is_file() and any(map(Path.is_file, several)) else [whole]:
             if not path.is_file():
                 message = f"a material file is missing, so its materials are left out{encoding_hint(path)}"
-                self.omissions.add(message, path.name)
+                omissions.add(message, path.name)
             elif path not in self._files:
                 self._files.add(path)
                 with located(path.name):
@@ -60,7 +60,7 @@ class Library:
     def find(self, name: str) -> Material | None:
         if name not in self._definitions:
             if name not in ("", "(null)", "None"):  # Blender writes these for no material.
-                self.omissions.add("a material is not defined, so its faces have none", name)
+                omissions.add("a material is not defined, so its faces have none", name)
             return None
         if name not in self._materials:
             with located(self._definitions[name].path.name):
@@ -74,9 +74,9 @@ class Library:
             keyword, rest = [*decode(line).strip().split(maxsplit=1), "", ""][:2]
             if keyword.lower() == "newmtl":
                 name = uncommented(rest)
-                current = Statements(name, path, self._images, self.omissions)
+                current = Statements(name, path, self._images)
                 if self._definitions.setdefault(name, current) is not current:
-                    self.omissions.add("a material is defined twice; the first definition is used", name)
+                    omissions.add("a material is defined twice; the first definition is used", name)
             elif keyword and not keyword.startswith("#"):
                 if current is None:
                     raise InputError(f"line {number}: {keyword[:40]!r} comes before any newmtl")

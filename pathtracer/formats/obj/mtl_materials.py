@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.formats import omissions
 from pathtracer.formats.obj.mtl_statements import Statements
 from pathtracer.images.color import full_scale
 from pathtracer.scene.base import MAX_RADIANCE
@@ -95,7 +96,7 @@ def _constant_opacity(source: Statements) -> float:
 
 def _opacity(source: Statements, constant: float) -> float | Texture:
     if constant == 0 and not source.has("d"):
-        source.omissions.repaired(
+        omissions.repaired(
             1, "materials have Tr 1 and no d, which scanning software writes for opaque", source.name
         )
         constant = 1

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from pathtracer.errors import InputError, located
+from pathtracer.formats import omissions
 from pathtracer.formats.paths import find_exported_file
-from pathtracer.formats.reading import Images, Omissions
+from pathtracer.formats.reading import Images
 from pathtracer.scene.texture import Texture
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -29,7 +30,6 @@ class Statements:
     name: str
     path: Path
     images: Images
-    omissions: Omissions
     _lines: dict[str, tuple[str, int, str]] = field(default_factory=dict)
     _asked: set[str] = field(default_factory=set)
 
@@ -43,7 +43,7 @@ class Statements:
         return [written for key, (_, _, written) in self._lines.items() if key not in self._asked | harmless]
 
     def note(self, message: str) -> None:
-        self.omissions.add(message, self.name)
+        omissions.add(message, self.name)
 
     def number(self, keyword: str, default: float, high: float = math.inf) -> float:
         return self._numbers(keyword, [default], (1,), high)[0]
@@ -95,7 +95,7 @@ class Statements:
                 raise InputError(f"should have {' or '.join(map(str, counts))} numbers, got {len(values)}")
         if min(values) < 0 or max(values) > high:
             message = f"{self._lines[keyword][2]} is outside 0 to {high:g}, and is clamped"
-            self.omissions.repaired(1, message, self.name)
+            omissions.repaired(1, message, self.name)
         return [min(max(value, 0.0), high) for value in values]
 
     def _sampling(self, options: dict[str, str]) -> dict[str, Any]:

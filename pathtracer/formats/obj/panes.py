@@ -4,7 +4,7 @@ import numpy as np
 
 from pathtracer.analysis.solids import typical
 from pathtracer.analysis.vertices import components, distinct_rows, dot, group_sums
-from pathtracer.formats.reading import Omissions
+from pathtracer.formats import omissions
 from pathtracer.scene.materials import Glass
 from pathtracer.scene.scene import Object
 from pathtracer.scene.transform import unit
@@ -15,7 +15,7 @@ _SEAM = 1e-3  # A gap of up to this fraction of an edge's length counts as close
 _FOLDED = 0.9999  # Two faces lie back to back if the cosine of half the angle between them is above this.
 
 
-def with_panes(objects: list[Object], omissions: Omissions) -> list[Object]:
+def with_panes(objects: list[Object]) -> list[Object]:
     """Makes sheets of glass thin-walled. An object that has both sheets and solids is split in two."""
     clear = [item for item in objects if isinstance(item.material, Glass)]
     if not clear:

@@ -9,11 +9,11 @@ import numpy as np
 from pathtracer.analysis.labels import as_parts
 from pathtracer.analysis.vertices import rows_by_label
 from pathtracer.errors import InputError
-from pathtracer.formats import scanner
+from pathtracer.formats import omissions, scanner
 from pathtracer.formats.obj.geometry import Geometry
 from pathtracer.formats.obj.mtl import Library, checked_text, decode, uncommented
 from pathtracer.formats.obj.panes import with_panes
-from pathtracer.formats.reading import Omissions, read_bytes
+from pathtracer.formats.reading import read_bytes
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
@@ -38,9 +38,8 @@ class _Part:
 class _State:
     """Follows the statements that are not geometry. Entry i of each list holds from byte `offsets[i]` on."""
 
-    def __init__(self, library: Library, omissions: Omissions) -> None:
+    def __init__(self, library: Library) -> None:
         self._library = library
-        self._omissions = omissions
         self.offsets, self.parts, self.smoothing = [-1], [_Part()], ["0"]
 
     def read(self, offset: int, line: str) -> None:
@@ -57,9 +56,9 @@ class _State:
         elif keyword == "mtllib":
             self._library.add(rest)
         elif keyword in ("p", "l"):
-            self._omissions.add("points and lines have no area and are left out")
+            omissions.add("points and lines have no area and are left out")
         elif keyword in _UNSUPPORTED:
-            self._omissions.add("statements that are not supported are ignored", keyword)
+            omissions.add("statements that are not supported are ignored", keyword)
         else:
             raise InputError(f"{keyword[:40]!r} is not an OBJ statement")
         self.offsets.append(offset)
@@ -69,31 +68,30 @@ class _State:
 
 def read_obj(path: Path) -> Scene:
     text = checked_text(read_bytes(path))
-    omissions = Omissions()
     statements = scanner.scan_statements(text)
-    library = Library(path.parent, omissions)
-    state = _State(library, omissions)
+    library = Library(path.parent)
+    state = _State(library)
     for offset in statements.offsets[statements.kinds == scanner.OTHER].tolist():
         try:
             state.read(offset, _line(text, offset))
         # `located` is not used, since counting the lines takes a pass over the text.
         except InputError as error:
             raise InputError(f"line {scanner.line_number(text, offset)}: {error}") from None
-    geometry = Geometry(text, statements, omissions)
+    geometry = Geometry(text, statements)
     in_force = np.searchsorted(state.offsets, geometry.face_offsets) - 1
     geometry.smooth(_numbered(state.smoothing)[in_force])
     groups = rows_by_label(_numbered(state.parts)[in_force]).values()
     objects = [
-        _object(geometry, triangles, state.parts[in_force[triangles[0]]], library, omissions)
+        _object(geometry, triangles, state.parts[in_force[triangles[0]]], library)
         for triangles in sorted(groups, key=lambda group: group[0])
     ]
-    return Scene(as_parts(with_panes(objects, omissions)), warnings=omissions.messages())
+    return Scene(as_parts(with_panes(objects)))
 
 
-def obj_mesh(data: bytes, omissions: Omissions) -> Mesh:
+def obj_mesh(data: bytes) -> Mesh:
     """Returns all the faces as one mesh, whatever their groups, materials and smoothing."""
     text = checked_text(data)
-    geometry = Geometry(text, scanner.scan_statements(text), omissions)
+    geometry = Geometry(text, scanner.scan_statements(text))
     return geometry.mesh(np.arange(len(geometry.corners)))
 
 
@@ -107,9 +105,7 @@ def _numbered(values: list) -> np.ndarray:
     return np.array([numbers.setdefault(value, len(numbers)) for value in values])
 
 
-def _object(
-    geometry: Geometry, triangles: np.ndarray, part: _Part, library: Library, omissions: Omissions
-) -> Object:
+def _object(geometry: Geometry, triangles: np.ndarray, part: _Part, library: Library) -> Object:
     mesh = geometry.mesh(triangles)
     material = library.find(part.material)
     name = "/".join(filter(None, dict.fromkeys([part.name, part.group])))

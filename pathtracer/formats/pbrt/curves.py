@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.foreign.tubes import BSPLINE_TO_BEZIER, joined, tessellation, tubes
-from pathtracer.formats.reading import Omissions
 from pathtracer.scene.mesh import Mesh
 
 # These matrices take a segment's control points to those of a cubic Bezier curve.
@@ -22,12 +22,12 @@ _TO_BEZIER = {
 _Segments = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def curves_mesh(curves: Sequence[Properties], fraction: float, omissions: Omissions) -> Mesh:
+def curves_mesh(curves: Sequence[Properties], fraction: float) -> Mesh:
     """Makes one mesh of the curves. They are a `fraction` of the scene's curves, and get as much of its triangles."""
     segments = []
     for curve in curves:
-        with curve.reading(omissions):
-            segments.append(_segments(curve, omissions))
+        with curve.reading():
+            segments.append(_segments(curve))
     controls, widths, normals = map(np.concatenate, zip(*segments, strict=True))
     steps, sides = tessellation(len(controls), fraction)
     is_ribbon = normals.any(axis=(1, 2))
@@ -39,7 +39,7 @@ def curves_mesh(curves: Sequence[Properties], fraction: float, omissions: Omissi
     return joined(grids)
 
 
-def _segments(curve: Properties, omissions: Omissions) -> _Segments:
+def _segments(curve: Properties) -> _Segments:
     curve.skip("splitdepth")
     basis, degree, points = curve.text("basis", "bezier"), curve.integer("degree", 3), curve.rows("P", 3)
     if (basis, degree) not in _TO_BEZIER:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, suggestion
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign import matrices
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.pbrt.statements import Statement
-from pathtracer.formats.reading import Omissions
 from pathtracer.images.primaries import Primaries, of_chromaticities, to_rec_709
 
 _TARGETS = {"Shape": "shape", "Texture": "texture"}
@@ -46,7 +46,7 @@ Placed = tuple[Properties, State]
 class Description:
     """`view` holds the camera and the other directives that come before the world. `objects` are keyed by name."""
 
-    def __init__(self, omissions: Omissions) -> None:
+    def __init__(self) -> None:
         self.view: dict[str, Properties] = {}
         self.camera_matrix = np.eye(4)
         self.camera_medium = ""
@@ -59,7 +59,6 @@ class Description:
         # A texture's key is its name, and whether it is a float.
         self.textures: dict[tuple[str, bool], Properties] = {}
         self.texture_matrices: dict[Properties, np.ndarray] = {}
-        self._omissions = omissions
         self._state = State()
         self._open: list[Placed] = []
         self._systems: dict[str, np.ndarray] = {}
@@ -72,7 +71,7 @@ class Description:
             for name in statement.colors:
                 color = to_rec_709(given.values[name].reshape(-1, 3), primaries).ravel()
                 if color.min() < -1e-3 * color.max():
-                    self._omissions.add("colours that lie outside Rec. 709 are clipped to it", name)
+                    omissions.add("colours that lie outside Rec. 709 are clipped to it", name)
                 given.values[name] = color.clip(0).astype(float)
         if inherited := self._state.defaults.get(_DEFAULTS.get(given.kind, "")):
             given.skip(*inherited)
@@ -165,7 +164,7 @@ class Description:
                 self._systems[given.type] = state.matrix
             case "ActiveTransform":
                 self._change(moves_start=given.type != "EndTime")
-                self._omissions.add("there is no motion blur; everything stays where it starts")
+                omissions.add("there is no motion blur; everything stays where it starts")
             case "MakeNamedMedium":
                 given.kind, given.name, given.type = "Medium", given.type, given.text("type")
                 if given.name in self.media:
@@ -178,7 +177,7 @@ class Description:
                     primaries=of_chromaticities(named(_COLOR_SPACES, given.type.lower(), "colour space"))
                 )
             case "Option":
-                self._omissions.add("options are ignored", ", ".join(given.values))
+                omissions.add("options are ignored", ", ".join(given.values))
             case kind if kind in _VIEW:
                 self.view[kind] = given
                 if kind == "Camera":

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, as_name
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign import inputs
 from pathtracer.formats.foreign.blends import blended, in_every_part
 from pathtracer.formats.foreign.includes import Includes
@@ -16,7 +17,6 @@ from pathtracer.formats.pbrt.media import coefficients
 from pathtracer.formats.pbrt.parameters import UPGRADE, Reduced
 from pathtracer.formats.pbrt.textures import Textures
 from pathtracer.formats.pbrt.view import Integrator
-from pathtracer.formats.reading import Omissions
 from pathtracer.images import spectra
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import (
@@ -38,18 +38,16 @@ _D_LINE = 587.6  # An index of refraction is taken at this wavelength, in nanome
 
 
 class Materials:
-    def __init__(
-        self, defined: dict[str, Properties], textures: Textures, integrator: Integrator, omissions: Omissions
-    ) -> None:
+    def __init__(self, defined: dict[str, Properties], textures: Textures, integrator: Integrator) -> None:
         self._integrator = integrator
-        self._defined, self._textures, self._omissions = defined, textures, omissions
+        self._defined, self._textures = defined, textures
         self._made: dict[Properties | None, Material | None] = {None: Lambert(0.5)}
         self._nesting = Includes()
 
     def of(self, material: Properties | str | None) -> Material | None:
         given = named(self._defined, material, "material") if isinstance(material, str) else material
         if given is not None and given not in self._made:
-            with self._nesting.deeper(given.place), given.reading(self._omissions):
+            with self._nesting.deeper(given.place), given.reading():
                 made = self._make(given)
                 self._made[given] = made and in_every_part(made, **self._relief(given)).replace(
                     name=as_name(given.name)
@@ -78,46 +76,37 @@ class Materials:
                 names = given.get("materials")
                 if not isinstance(names, list) or len(names) != 2:
                     raise InputError("materials: should be two names")
-                amount = inputs.fraction(
-                    self._textures.scalar(given, "amount", 0.5), "amount", self._omissions
-                )
-                return blended(self.of(names[0]), self.of(names[1]), amount, self._omissions)
+                amount = inputs.fraction(self._textures.scalar(given, "amount", 0.5), "amount")
+                return blended(self.of(names[0]), self.of(names[1]), amount)
             case name if name in _OLD:
                 raise InputError(UPGRADE)
         given.skip()
-        self._omissions.add("materials that are unknown or not supported become diffuse", given.type)
+        omissions.add("materials that are unknown or not supported become diffuse", given.type)
         return Lambert(self._reflectance(given, 0.5))
 
     def _diffuse_transmission(self, given: Properties) -> Material:
         colors = {name: self._textures.color(given, name, 0.25) for name in ("reflectance", "transmittance")}
         scale = given.number("scale", 1)
         return DiffuseTransmission(
-            *(
-                inputs.fraction(inputs.multiplied(color, scale, self._omissions), name, self._omissions)
-                for name, color in colors.items()
-            )
+            *(inputs.fraction(inputs.multiplied(color, scale), name) for name, color in colors.items())
         )
 
     def _subsurface(self, given: Properties) -> Material:
         if not self._integrator.has_subsurface:
             given.skip()
-            self._omissions.add(
+            omissions.add(
                 f"as in pbrt, subsurface materials are clear under the integrator '{self._integrator.type}'; "
                 "'volpath' renders them"
             )
             return Glass(ior=given.positive("eta", 1.33), relative_ior=True, **self._microfacets(given, ""))
-        self._omissions.add(
-            "subsurface materials become a random walk of about the same colour and mean free path"
-        )
+        omissions.add("subsurface materials become a random walk of about the same colour and mean free path")
         ior, anisotropy = given.positive("eta", 1.33), given.number("g", 0) * ("name" not in given)
         if "reflectance" in given and not ("name" in given or "sigma_a" in given):
             color = self._reflectance(given, 1)
-            distance = inputs.uniform(self._textures.color(given, "mfp", 1), "mfp", self._omissions)
+            distance = inputs.uniform(self._textures.color(given, "mfp", 1), "mfp")
             extinction = 1 / np.maximum(np.ones(3) * distance * given.number("scale", 1), 1 / MAX_EXTINCTION)
         else:
-            scattering, absorption = coefficients(
-                given, "name", MEASURED["Wholemilk"][:2], self._textures, self._omissions
-            )
+            scattering, absorption = coefficients(given, "name", MEASURED["Wholemilk"][:2], self._textures)
             extinction = np.maximum(scattering * (1 - anisotropy) + absorption, 1e-9)
             color = _dipole_reflectance(np.clip(1 - absorption / extinction, 0, 1), ior)
         roughness = self._microfacets(given, "")["roughness"]
@@ -126,7 +115,7 @@ class Materials:
     def _coated_diffuse(self, given: Properties) -> Material:
         coat = self._coat(given, "")
         if coat.pop("anisotropy", 0):
-            self._omissions.add("an anisotropic coat is made isotropic")
+            omissions.add("an anisotropic coat is made isotropic")
         coat.pop("anisotropy_rotation", 0)
         return Plastic(self._reflectance(given, 0.5), masking="correlated", **coat)
 
@@ -134,7 +123,7 @@ class Materials:
         metal = self._conductor(given, "conductor.")
         coat = self._coat(given, "interface.")
         if coat.pop("anisotropy", 0) or metal.anisotropy:
-            self._omissions.add("a coatedconductor is made isotropic")
+            omissions.add("a coatedconductor is made isotropic")
         coat.pop("anisotropy_rotation", 0)
         coat["ior"] = max(coat["ior"], MIN_COAT_IOR)
         return CoatedConductor(eta=metal.eta, k=metal.k, metal_roughness=metal.roughness, **coat)
@@ -142,14 +131,12 @@ class Materials:
     def _coat(self, given: Properties, prefix: str) -> dict[str, Any]:
         given.skip("nsamples", "g")
         if np.any(inputs.mean(self._textures.color(given, "albedo", 0))):
-            self._omissions.add("a coat's albedo is left out, so it absorbs and does not scatter")
+            omissions.add("a coat's albedo is left out, so it absorbs and does not scatter")
         microfacets, index = self._microfacets(given, prefix), self._index(given, prefix)
         thickness = self._textures.scalar(given, "thickness", 0.01)
         return microfacets | {
-            "ior": inputs.mean(inputs.uniform(index, "a coat's eta", self._omissions)),
-            "thickness": max(
-                inputs.mean(inputs.uniform(thickness, "a coat's thickness", self._omissions)), 0
-            ),
+            "ior": inputs.mean(inputs.uniform(index, "a coat's eta")),
+            "thickness": max(inputs.mean(inputs.uniform(thickness, "a coat's thickness")), 0),
             "max_depth": int(np.clip(given.integer("maxdepth", 10), 1, 1000)),
         }
 
@@ -157,7 +144,7 @@ class Materials:
         if "reflectance" in given:  # With an eta of 1, k is chosen to give that reflectance head-on.
             reflectance = self._reflectance(given, 1)
             if isinstance(reflectance, Texture):
-                self._omissions.add("a conductor's reflectance texture is filtered after it is turned into k")
+                omissions.add("a conductor's reflectance texture is filtered after it is turned into k")
             eta = 1
             k = inputs.mapped(reflectance, lambda r: 2 * np.sqrt(1 / (1 - np.clip(r, 0, 0.9999)) - 1))
         else:
@@ -173,14 +160,14 @@ class Materials:
             return Glass(ior=self._index(given), relative_ior=True, thin_walled=True)
         shape = self._microfacets(given, "")
         if shape["roughness"] != 0:
-            self._omissions.add(
+            omissions.add(
                 "rough dielectrics use separable masking, and are a little darker at grazing angles"
             )
         return Glass(ior=self._index(given), relative_ior=True, **shape)
 
     def _index(self, given: Properties, prefix: str = "") -> float:
         if isinstance(spectrum := given.get(f"{prefix}eta", 1.5), spectra.Spectrum):
-            self._omissions.add(inputs.REDUCED)
+            omissions.add(inputs.REDUCED)
             return float(np.interp(_D_LINE, spectrum.wavelengths, spectrum.values))
         return self._textures.scalar(given, f"{prefix}eta", 1.5)
 
@@ -195,12 +182,10 @@ class Materials:
         }
         if all(not isinstance(width, Texture) and width < _SMOOTH_ALPHA for width in widths.values()):
             return {"roughness": 0}
-        return inputs.microfacet_shape(widths[id(along)], widths[id(across)], self._omissions)
+        return inputs.microfacet_shape(widths[id(along)], widths[id(across)])
 
     def _reflectance(self, given: Properties, default: float) -> Input:
-        return inputs.fraction(
-            self._textures.color(given, "reflectance", default), "reflectance", self._omissions
-        )
+        return inputs.fraction(self._textures.color(given, "reflectance", default), "reflectance")
 
     def _relief(self, given: Properties) -> dict[str, Texture]:
         """Returns the field of the normal map, or of the bump map if there is no normal map."""

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, as_name
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign import inputs
 from pathtracer.formats.foreign.measured_media import MEASURED
 from pathtracer.formats.foreign.media import Sides
@@ -12,7 +13,6 @@ from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.pbrt.description import Placed, named
 from pathtracer.formats.pbrt.textures import Textures
 from pathtracer.formats.pbrt.view import Integrator
-from pathtracer.formats.reading import Omissions
 from pathtracer.images import spectra
 from pathtracer.scene.medium import Medium
 
@@ -21,9 +21,7 @@ _TEMPERATURE_STEPS = 512
 _FINE = 64  # A small grid is resampled to about this many voxels a side.
 
 
-def coefficients(
-    given: Properties, key: str, default: Any, textures: Textures, omissions: Omissions
-) -> np.ndarray:
+def coefficients(given: Properties, key: str, default: Any, textures: Textures) -> np.ndarray:
     """Returns the scattering and absorption of the preset that `key` names, or else those of the parameters."""
     if (name := given.text(key, "")) in MEASURED:
         pair: Any = MEASURED[name][:2]
@@ -31,7 +29,7 @@ def coefficients(
         if name:
             omissions.add("a measured medium that is not known is replaced by sigma_s and sigma_a", name)
         pair = [
-            np.ones(3) * inputs.uniform(textures.color(given, part, np.array(usual, float)), part, omissions)
+            np.ones(3) * inputs.uniform(textures.color(given, part, np.array(usual, float)), part)
             for part, usual in zip(("sigma_s", "sigma_a"), default, strict=True)
         ]
     return np.multiply(pair, given.number("scale", 1))
@@ -41,15 +39,10 @@ class Media:
     """Converts each named medium once. `gain` multiplies all emission."""
 
     def __init__(
-        self,
-        defined: dict[str, Placed],
-        textures: Textures,
-        integrator: Integrator,
-        gain: float,
-        omissions: Omissions,
+        self, defined: dict[str, Placed], textures: Textures, integrator: Integrator, gain: float
     ) -> None:
         self._integrator = integrator
-        self._defined, self._textures, self._gain, self._omissions = defined, textures, gain, omissions
+        self._defined, self._textures, self._gain = defined, textures, gain
         self._made: dict[str, Medium | None] = {"": None}
 
     def sides(self, names: tuple[str, str]) -> Sides:
@@ -58,21 +51,21 @@ class Media:
     def of(self, name: str) -> Medium | None:
         if name not in self._made:
             given, state = named(self._defined, name, "medium")
-            with given.reading(self._omissions):
+            with given.reading():
                 self._made[name] = self._make(given, state.matrix)
         return self._made[name]
 
     def _make(self, given: Properties, matrix: np.ndarray) -> Medium | None:
         if not self._integrator.has_media:
             given.skip()
-            self._omissions.add(
+            omissions.add(
                 f"as in pbrt, the integrator '{self._integrator.type}' ignores media; 'volpath' renders them"
             )
             return None
         if given.type not in ("homogeneous", "uniformgrid", "rgbgrid"):
             given.skip()
             advice = "; pbrt's nanovdb2pbrt turns that into a uniformgrid" * (given.type == "nanovdb")
-            self._omissions.add(f"a medium of the type '{given.type}' is left out{advice}", given.name)
+            omissions.add(f"a medium of the type '{given.type}' is left out{advice}", given.name)
             return None
         fields = self._rgb_grid(given) if given.type == "rgbgrid" else self._scalar(given)
         if given.type != "homogeneous":
@@ -82,9 +75,7 @@ class Media:
 
     def _scalar(self, given: Properties) -> dict[str, Any]:
         """Returns the fields of a homogeneous medium, or of a `uniformgrid`."""
-        scattering, absorption = coefficients(
-            given, "preset", np.ones((2, 3)), self._textures, self._omissions
-        )
+        scattering, absorption = coefficients(given, "preset", np.ones((2, 3)), self._textures)
         fields: dict[str, Any] = {}
         radiance = self._textures.light(given, "Le") if "Le" in given else np.zeros(3)
         if given.type == "homogeneous":
@@ -107,7 +98,7 @@ class Media:
 
     def _blackbody_grid(self, given: Properties, scale: np.ndarray) -> np.ndarray:
         """Returns the grid `scale` times the black-body colour of the grid of temperatures."""
-        self._omissions.add(
+        omissions.add(
             "a grid's temperatures are turned into colours before they are interpolated", given.name
         )
         stored = _grid(given, "temperature", 1)
@@ -134,9 +125,7 @@ class Media:
         usual = scattering.sum(axis=(0, 1, 2)) / np.maximum(total.sum(axis=(0, 1, 2)), 1e-30)
         albedo = np.where(total > 0, scattering / np.maximum(total, 1e-30), usual).clip(0, 1)
         if np.ptp(albedo, axis=(0, 1, 2)).max() > 1e-4:
-            self._omissions.add(
-                "an rgbgrid's albedo is interpolated, and not its two coefficients", given.name
-            )
+            omissions.add("an rgbgrid's albedo is interpolated, and not its two coefficients", given.name)
         scale = given.number("scale", 1)
         fields = {"density": extinction, "scattering": scale, "scattering_scale": albedo}
         glow = given.number("Lescale", 1) * self._gain

@@ -14,32 +14,23 @@ from pathtracer.formats.pbrt.shapes import Shapes
 from pathtracer.formats.pbrt.statements import included_by, read_statements
 from pathtracer.formats.pbrt.textures import Textures
 from pathtracer.formats.pbrt.view import read_view
-from pathtracer.formats.reading import Omissions
 from pathtracer.scene.scene import Scene
 
 
 def read_pbrt(path: Path) -> Scene:
-    omissions = Omissions()
     folder = path.parent
-    described = Description(omissions)
+    described = Description()
     for statement in read_statements(path, folder, Includes(partial(included_by, folder))):
         with located(f"{statement.parameters.place}: {statement.parameters}"):
             described.follow(statement)
     described.finish()
 
-    view, settings, integrator, gain = read_view(described.view, described.camera_matrix, omissions)
-    world = World(omissions, views=[view])
-    textures = Textures(described, folder, omissions)
-    media = Media(described.media, textures, integrator, gain, omissions)
+    view, settings, integrator, gain = read_view(described.view, described.camera_matrix)
+    world = World(views=[view])
+    textures = Textures(described, folder)
+    media = Media(described.media, textures, integrator, gain)
     world.camera_medium = media.of(described.camera_medium)
-    shapes = Shapes(
-        Materials(described.materials, textures, integrator, omissions),
-        media,
-        textures,
-        folder,
-        gain,
-        omissions,
-    )
+    shapes = Shapes(Materials(described.materials, textures, integrator), media, textures, folder, gain)
     instanced = sum(len(described.objects.get(instance.type, ())) for instance, _ in described.instances)
     check_object_count(len(described.shapes) + instanced)
     world.add_parts(shapes.parts(described.shapes))
@@ -49,9 +40,9 @@ def read_pbrt(path: Path) -> Scene:
         for name, members in described.objects.items()
     }
     for instance, state in described.instances:
-        with instance.reading(omissions):
+        with instance.reading():
             world.add_parts([part.moved(state.matrix) for part in named(objects, instance.type, "object")])
     for light, state in described.lights:
-        with light.reading(omissions):
+        with light.reading():
             add_light(light, state.matrix, world, textures, gain)
     return world.scene(settings)

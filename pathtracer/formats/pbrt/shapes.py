@@ -7,6 +7,7 @@ import numpy as np
 
 from pathtracer.analysis.solids import typical
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign import inputs
 from pathtracer.formats.foreign.meshes import with_triangle_uvs
 from pathtracer.formats.foreign.properties import Properties
@@ -17,7 +18,6 @@ from pathtracer.formats.pbrt.description import Placed, State
 from pathtracer.formats.pbrt.materials import Materials
 from pathtracer.formats.pbrt.media import Media
 from pathtracer.formats.pbrt.textures import Textures
-from pathtracer.formats.reading import Omissions
 from pathtracer.images.color import LUMINANCE
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Lambert
@@ -28,15 +28,9 @@ from pathtracer.scene.transform import transform_points
 
 class Shapes:
     def __init__(
-        self,
-        materials: Materials,
-        media: Media,
-        textures: Textures,
-        folder: Path,
-        gain: float,
-        omissions: Omissions,
+        self, materials: Materials, media: Media, textures: Textures, folder: Path, gain: float
     ) -> None:
-        self._materials, self._textures, self._omissions = materials, textures, omissions
+        self._materials, self._textures = materials, textures
         self._media, self._folder, self._gain = media, folder, gain
 
     def parts(self, shapes: list[Placed], in_object: bool = False) -> list[Part]:
@@ -46,47 +40,43 @@ class Shapes:
         for _, run in groupby(shapes, _run_key):
             members, states = zip(*run, strict=True)
             is_curve = members[0].type == "curve"
-            made = curves_mesh(members, len(members) / curves, self._omissions) if is_curve else None
+            made = curves_mesh(members, len(members) / curves) if is_curve else None
             parts += self._parts(members[0], states[0], in_object, made)
         return parts
 
     def _parts(self, shape: Properties, state: State, in_object: bool, made: Mesh | None) -> list[Part]:
-        with shape.reading(self._omissions):
+        with shape.reading():
             material = self._materials.of(state.material)
             light, sides = state.area_light, self._media.sides(state.media)
             if light and in_object:
-                self._omissions.add("as in pbrt, shapes in an object do not emit")
+                omissions.add("as in pbrt, shapes in an object do not emit")
                 light = None
             if shape.type not in meshes.TYPES:
-                self._omissions.add("shapes that are unknown or not supported are left out", shape.type)
+                omissions.add("shapes that are unknown or not supported are left out", shape.type)
             if shape.type not in meshes.TYPES or not (material or light or sides.differ):
                 shape.skip()
                 return []
-            mesh, own = (
-                (made, np.eye(4))
-                if made
-                else meshes.mesh_of(shape, state.is_reversed, self._folder, self._omissions)
-            )
-            opacity = inputs.fraction(self._textures.scalar(shape, "alpha", 1), "alpha", self._omissions)
+            mesh, own = (made, np.eye(4)) if made else meshes.mesh_of(shape, state.is_reversed, self._folder)
+            opacity = inputs.fraction(self._textures.scalar(shape, "alpha", 1), "alpha")
             matrix = state.matrix @ own
             name = PureWindowsPath(shape.text("filename", shape.type)).stem
             if not (material or light):
                 return [Part(mesh, None, matrix, name, sides)]
             if is_hidden := bool(light and opacity == 0):
-                self._omissions.add("an area light with an alpha of 0 is seen in mirrors and through glass")
+                omissions.add("an area light with an alpha of 0 is seen in mirrors and through glass")
             if light and (material is None or opacity == 0):
                 material, opacity = Lambert(0, opacity=0, additive_emission=True), 1
             material = material or Lambert(0)
-            opacity = inputs.multiplied(opacity, material.opacity, self._omissions) if opacity != 1 else 1
+            opacity = inputs.multiplied(opacity, material.opacity) if opacity != 1 else 1
             material = material.replace(opacity=opacity) if opacity != 1 else material
             if light:
-                with light.reading(self._omissions):
+                with light.reading():
                     material = self._with_emission(material, light, _areas(mesh, matrix, shape.type))
             if material.textures or material.tangent_uv_set is not None:
                 mesh = with_triangle_uvs(mesh, [(0, 1), (1, 1), (1, 0)])
             if last_set := max((texture.uv_set for texture in material.textures), default=0):
                 if in_object:
-                    self._omissions.add("a planar mapping moves with each instance of an object", name)
+                    omissions.add("a planar mapping moves with each instance of an object", name)
                 mesh = self._textures.with_planar_uvs(mesh, matrix, last_set)
             return [Part(mesh, material, matrix, name, sides, not is_hidden)]
 
@@ -103,12 +93,10 @@ class Shapes:
             radiance = self._textures.light(light, "L")
         if (power := light.number("power", -1)) > 0:
             if np.ptp(areas) > 1e-3 * areas.max():
-                self._omissions.add("pbrt gives `power` to each triangle; it is spread evenly over the mesh")
+                omissions.add("pbrt gives `power` to each triangle; it is spread evenly over the mesh")
             level = typical(radiance) @ LUMINANCE if "filename" in light else 1
             scale *= power / ((1 + both_sides) * np.pi * areas.mean() * level or np.inf)
-        return material.replace(
-            emission=inputs.multiplied(radiance, scale, self._omissions), double_sided=both_sides
-        )
+        return material.replace(emission=inputs.multiplied(radiance, scale), double_sided=both_sides)
 
 
 def _run_key(placed: Placed) -> object:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign import inputs, matrices
 from pathtracer.formats.foreign.includes import Includes
 from pathtracer.formats.foreign.inputs import Input
@@ -13,7 +14,7 @@ from pathtracer.formats.foreign.properties import Properties, finite_numbers
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.pbrt.description import Description, named
 from pathtracer.formats.pbrt.parameters import Reduced, TextureName
-from pathtracer.formats.reading import Images, Omissions
+from pathtracer.formats.reading import Images
 from pathtracer.images import spectra
 from pathtracer.images.color import LUMINANCE, full_scale
 from pathtracer.scene.mesh import Mesh
@@ -27,20 +28,20 @@ _BILERP = {"v01": 1, "v11": 1, "v00": 0, "v10": 0}
 
 
 class Textures:
-    def __init__(self, described: Description, folder: Path, omissions: Omissions) -> None:
+    def __init__(self, described: Description, folder: Path) -> None:
         defined, self._matrices = described.textures, described.texture_matrices
         self._planes: list[np.ndarray] = []  # Each maps the world to one of the extra UV sets.
-        self._folder, self._omissions = folder, omissions
+        self._folder = folder
         self._defined = {
             is_float: {name: given for (name, kind), given in defined.items() if kind == is_float}
             for is_float in (False, True)
         }
-        self._images = Images(omissions, as_viewed=False)
+        self._images = Images(as_viewed=False)
         self._nesting = Includes()
         self._made: dict[Properties, Input] = {}
 
     def color(self, given: Properties, name: str, default: Any = None) -> Input:
-        return inputs.not_negative(self._input(given, name, default, False), name, self._omissions)
+        return inputs.not_negative(self._input(given, name, default, False), name)
 
     def scalar(self, given: Properties, name: str, default: float | None = None) -> Input:
         return self._input(given, name, default, True)
@@ -49,10 +50,10 @@ class Textures:
         """Returns a light's colour. A spectrum is scaled to a luminance of 1, as in pbrt."""
         value = given.get(name, np.ones(3))
         if isinstance(value, spectra.Spectrum | Reduced):
-            self._omissions.add(inputs.REDUCED)
+            omissions.add(inputs.REDUCED)
             color = (spectra.flat(1) if isinstance(value, Reduced) else value).as_light()
             return color / (color @ LUMINANCE or 1)
-        return inputs.not_negative(given.vector(name, value), name, self._omissions)
+        return inputs.not_negative(given.vector(name, value), name)
 
     def image(self, name: str, is_color: bool = True) -> np.ndarray:
         return self._images.read(find_file(self._folder, name), is_color)
@@ -68,7 +69,7 @@ class Textures:
             kind = "float texture" if is_float else "spectrum texture"
             return self._texture(named(self._defined[is_float], value.name, kind), is_float)
         if isinstance(value, spectra.Spectrum | Reduced):
-            self._omissions.add(inputs.REDUCED)
+            omissions.add(inputs.REDUCED)
             value = value.value if isinstance(value, Reduced) else value.as_surface()
         elif type(value) not in (int, float) and (
             is_float or np.shape(value) != (3,) or isinstance(value, list)
@@ -81,7 +82,7 @@ class Textures:
     def _texture(self, given: Properties, is_float: bool) -> Input:
         if given not in self._made:
             self._made[given] = None
-            with self._nesting.deeper(given.place), given.reading(self._omissions):
+            with self._nesting.deeper(given.place), given.reading():
                 self._made[given] = self._make(given, is_float)
                 if given.type in _MAPPED and isinstance(made := self._made[given], Texture):
                     self._made[given] = made.replace(uv_set=self._uv_set(given))
@@ -97,7 +98,7 @@ class Textures:
             case "constant":
                 return part("value", 1)
             case "scale":
-                return inputs.multiplied(part("tex", 1), self.scalar(given, "scale", 1), self._omissions)
+                return inputs.multiplied(part("tex", 1), self.scalar(given, "scale", 1))
             case "mix":
                 return self._mix(part("tex1", 0), part("tex2", 1), self.scalar(given, "amount", 0.5))
             case "imagemap":
@@ -105,11 +106,9 @@ class Textures:
             case "bilerp":
                 return self._bilerp(given, [part(name, default) for name, default in _BILERP.items()])
             case "checkerboard" if given.integer("dimension", 2) == 2:
-                return inputs.checkerboard(
-                    part("tex1", 1), part("tex2", 0), self._mapping(given) / 2, self._omissions
-                )
+                return inputs.checkerboard(part("tex1", 1), part("tex2", 0), self._mapping(given) / 2)
         given.skip()
-        self._omissions.add("textures that are unknown or not supported are replaced by 0.5", given.type)
+        omissions.add("textures that are unknown or not supported are replaced by 0.5", given.type)
         return 0.5
 
     def _mix(self, first: Input, second: Input, amount: Input) -> Input:
@@ -119,13 +118,13 @@ class Textures:
             factor = second - first
             rest = first
         else:
-            fraction = inputs.mean(inputs.uniform(amount, "the amount of a mix", self._omissions))
+            fraction = inputs.mean(inputs.uniform(amount, "the amount of a mix"))
             if isinstance(first, Texture):
                 first, second, fraction = second, first, 1 - fraction
             varying = second
             factor = fraction
-            rest = (1 - fraction) * inputs.uniform(first, "a part of a mix", self._omissions)
-        scaled = inputs.multiplied(varying, factor, self._omissions)
+            rest = (1 - fraction) * inputs.uniform(first, "a part of a mix")
+        scaled = inputs.multiplied(varying, factor)
         return (
             scaled.replace(offset=np.add(scaled.offset, rest))
             if isinstance(scaled, Texture)
@@ -134,10 +133,7 @@ class Textures:
 
     def _bilerp(self, given: Properties, corners: list[Input]) -> Texture:
         """Returns an image of four texels, whose centres are the corners of the unit square."""
-        colors = [
-            np.broadcast_to(inputs.uniform(value, "a corner of a bilerp", self._omissions), 3)
-            for value in corners
-        ]
+        colors = [np.broadcast_to(inputs.uniform(value, "a corner of a bilerp"), 3) for value in corners]
         mapping = self._mapping(given) / 2 + (0, 0, 0.25)
         image = np.reshape(colors, (2, 2, 3)).astype(float)
         return Texture(image, color_space="linear", wrap="clamp", uv_transform=mapping.tolist())
@@ -149,7 +145,7 @@ class Textures:
         image = self.image(name, is_color=not is_float)
         is_png = name.lower().endswith(".png")
         if (wrap := given.text("wrap", "repeat")) not in ("repeat", "clamp", "black"):
-            self._omissions.add("a wrap mode that is not supported is replaced by 'clamp'", wrap)
+            omissions.add("a wrap mode that is not supported is replaced by 'clamp'", wrap)
         texture = Texture(
             image,
             color_space="srgb"
@@ -195,9 +191,7 @@ class Textures:
                 return len(self._planes)
             mapping = f"planar, after {len(self._planes)} others"
         if mapping != "uv":
-            self._omissions.add(
-                "a mapping that is not supported is replaced by the texture coordinates", mapping
-            )
+            omissions.add("a mapping that is not supported is replaced by the texture coordinates", mapping)
         return 0
 
 

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign.cameras import Crop, View, Window, view
 from pathtracer.formats.foreign.properties import Properties
-from pathtracer.formats.reading import Omissions
 from pathtracer.scene.settings import Settings
 
 _DEFAULTS = {
@@ -40,22 +40,22 @@ class Integrator(NamedTuple):
 
 
 def read_view(
-    directives: dict[str, Properties], matrix: np.ndarray, omissions: Omissions
+    directives: dict[str, Properties], matrix: np.ndarray
 ) -> tuple[View, Settings, Integrator, float]:
     """The last value returned is the film's gain, by which every light is multiplied."""
     camera, film, sampler, pixel_filter, integrator = (
         directives.get(kind) or Properties(kind, default, "") for kind, default in _DEFAULTS.items()
     )
-    with film.reading(omissions):
+    with film.reading():
         film.skip("filename", "savefp16", "diagonal")
         crop = _crop(film)
         settings = Settings(size=crop.size)
         gain = film.positive("iso", 100) / 100
-    with sampler.reading(omissions):
+    with sampler.reading():
         sampler.skip()
         strata = sampler.integer("xsamples", 4) * sampler.integer("ysamples", 4)
         settings = settings.replace(spp=sampler.integer("pixelsamples", strata))
-    with integrator.reading(omissions):
+    with integrator.reading():
         integrator.skip("lightsampler")
         if integrator.type not in _LIGHT_TRANSPORT:
             advice = "; `--integrator ao` shows ambient occlusion" * (integrator.type == "ambientocclusion")
@@ -63,14 +63,14 @@ def read_view(
                 f"the integrator '{integrator.type}' is not supported, and the scene is path-traced{advice}"
             )
         settings = settings.replace(max_bounces=integrator.integer("maxdepth", 5))
-    with pixel_filter.reading(omissions):
-        settings = settings.replace(filter=_filter(pixel_filter, omissions))
-    with camera.reading(omissions):
+    with pixel_filter.reading():
+        settings = settings.replace(filter=_filter(pixel_filter))
+    with camera.reading():
         gain *= abs(camera.number("shutterclose", 1) - camera.number("shutteropen", 0))
-        return _camera(camera, matrix, crop, omissions), settings, Integrator(integrator.type), gain
+        return _camera(camera, matrix, crop), settings, Integrator(integrator.type), gain
 
 
-def _filter(given: Properties, omissions: Omissions) -> str:
+def _filter(given: Properties) -> str:
     name, radius, default = _FILTERS.get(given.type, ("pbrt-gaussian", 1.5, 0))
     radii = {given.number("xradius", default), given.number("yradius", default)}
     if given.type == "gaussian" and radii == {2}:
@@ -95,14 +95,14 @@ def _crop(film: Properties) -> Crop:
     return crop
 
 
-def _camera(camera: Properties, matrix: np.ndarray, crop: Crop, omissions: Omissions) -> View:
+def _camera(camera: Properties, matrix: np.ndarray, crop: Crop) -> View:
     aspect = camera.positive("frameaspectratio", crop.full_size[0] / crop.full_size[1])
     window = Window.centred(max(1, 1 / aspect), aspect)
     if camera.type == "spherical":
         camera.skip("screenwindow", "lensradius", "focaldistance")
         if camera.text("mapping", "equalarea") != "equirectangular":
             omissions.add("a spherical camera's mapping is replaced by the equirectangular one")
-        return view(matrix @ _PANORAMA, window, crop, omissions, projection="equirectangular")
+        return view(matrix @ _PANORAMA, window, crop, projection="equirectangular")
     if "screenwindow" in camera:
         window = Window(*camera.rows("screenwindow", 4)[0])
     fields: dict[str, Any] = {"focus_distance": camera.number("focaldistance", 1e6)}
@@ -116,4 +116,4 @@ def _camera(camera: Properties, matrix: np.ndarray, crop: Crop, omissions: Omiss
             )
         window = Window(*np.multiply(window, np.tan(np.radians(camera.fov(90) / 2))))
         fields["lens_radius"] = camera.number("lensradius", 0)
-    return view(matrix @ _LOOKING_BACK, window.cropped(crop), crop, omissions, **fields)
+    return view(matrix @ _LOOKING_BACK, window.cropped(crop), crop, **fields)

@@ -7,10 +7,11 @@ import numpy as np
 from pathtracer.analysis.labels import as_parts
 from pathtracer.analysis.vertices import distinct_rows
 from pathtracer.errors import InputError, as_name, located
+from pathtracer.formats import omissions
 from pathtracer.formats.paths import find_exported_file
 from pathtracer.formats.ply.elements import Content, Element, Lists, read_content
 from pathtracer.formats.polygons import triangulate
-from pathtracer.formats.reading import Images, Omissions, display_colors, read_bytes
+from pathtracer.formats.reading import Images, display_colors, read_bytes
 from pathtracer.formats.repairs import repaired_mesh
 from pathtracer.scene.base import MAX_COORDINATE
 from pathtracer.scene.materials import Lambert
@@ -25,27 +26,24 @@ _COLOR_NAMES = ("red green blue", "r g b", "diffuse_red diffuse_green diffuse_bl
 
 
 def read_ply(path: Path) -> Scene:
-    omissions = Omissions()
     content = read_content(read_bytes(path))
     names = [comment[12:] for comment in content.comments if comment.lower().startswith("texturefile ")]
     faces = content.elements.get("face", Element(0))
     numbers = faces.scalars.pop("texnumber", np.zeros(1)) if names else np.zeros(1)
     sizes = next((faces.lists[name].sizes for name in _INDEX_NAMES if name in faces.lists), np.full(1, 3))
-    mesh = _read_mesh(content, omissions)
+    mesh = _read_mesh(content)
     objects = [Object(mesh, name=as_name(path.stem))]
     if names and mesh.uvs is None:
         omissions.add("the mesh has no texture coordinates, so its TextureFile is left out")
     elif names:
         numbers = np.broadcast_to(numbers, len(sizes)).repeat(sizes - 2)
-        objects = as_parts(_textured(objects[0], names, numbers, path.parent, omissions))
-    return Scene(objects, warnings=omissions.messages())
+        objects = as_parts(_textured(objects[0], names, numbers, path.parent))
+    return Scene(objects)
 
 
-def _textured(
-    item: Object, names: list[str], numbers: np.ndarray, folder: Path, omissions: Omissions
-) -> list[Object]:
+def _textured(item: Object, names: list[str], numbers: np.ndarray, folder: Path) -> list[Object]:
     """Returns an object for each texture. `numbers` has each triangle's texture; MeshLab writes -1 for none."""
-    images = Images(omissions, as_viewed=False)
+    images = Images(as_viewed=False)
     objects = []
     for number in np.unique(numbers):
         part = item.mesh.replace(triangles=item.mesh.triangles[numbers == number])
@@ -64,29 +62,29 @@ def _textured(
     return objects
 
 
-def ply_mesh(content: Content, omissions: Omissions) -> Mesh:
+def ply_mesh(content: Content) -> Mesh:
     """Reads the mesh as Mitsuba and pbrt do: with no texture, and with colours that are linear if they are floats."""
-    return _read_mesh(content, omissions, linear_floats=True)
+    return _read_mesh(content, linear_floats=True)
 
 
 @np.errstate(invalid="ignore", over="ignore")  # Numbers that are not finite are repaired or refused.
-def _read_mesh(content: Content, omissions: Omissions, linear_floats: bool = False) -> Mesh:
+def _read_mesh(content: Content, linear_floats: bool = False) -> Mesh:
     vertices, faces = (content.elements.pop(name, Element(0)) for name in ("vertex", "face"))
     if not faces.count:
         if "tristrips" in content.elements:
             raise InputError("holds triangle strips, which are not supported; export it with faces")
         raise InputError(f"is a point cloud: it has {vertices.count} vertices and no faces to render")
     with located("element vertex"):
-        attributes = _vertex_attributes(vertices, omissions, linear_floats)
+        attributes = _vertex_attributes(vertices, linear_floats)
     with located("element face"):
         polygons = _polygons(faces, vertices.count)
     with located("element vertex"):
         _check_positions(attributes["positions"], polygons.items)
     with located("element face"):
-        corners = triangulate(attributes["positions"], polygons.items, polygons.sizes, omissions)
-        per_corner = _corner_attributes(faces, polygons, omissions, linear_floats)
-    _note_unused(content, vertices, faces, omissions)
-    return _mesh(attributes, per_corner, polygons.items, corners, omissions)
+        corners = triangulate(attributes["positions"], polygons.items, polygons.sizes)
+        per_corner = _corner_attributes(faces, polygons, linear_floats)
+    _note_unused(content, vertices, faces)
+    return _mesh(attributes, per_corner, polygons.items, corners)
 
 
 def _take(element: Element, *spellings: str) -> np.ndarray | None:
@@ -99,7 +97,7 @@ def _take(element: Element, *spellings: str) -> np.ndarray | None:
     return None
 
 
-def _vertex_attributes(vertices: Element, omissions: Omissions, linear_floats: bool) -> dict[str, np.ndarray]:
+def _vertex_attributes(vertices: Element, linear_floats: bool) -> dict[str, np.ndarray]:
     positions, uvs = _take(vertices, "x y z"), _take(vertices, *_UV_NAMES)
     if positions is None:
         raise InputError("needs rows with the properties x, y and z")
@@ -107,7 +105,7 @@ def _vertex_attributes(vertices: Element, omissions: Omissions, linear_floats: b
         "positions": positions,
         "normals": _take(vertices, "nx ny nz"),
         "uvs": None if uvs is None else _flipped(uvs),
-        "colors": take_colors(vertices, omissions, linear_floats),
+        "colors": take_colors(vertices, linear_floats),
     }
     return {name: rows for name, rows in attributes.items() if rows is not None}
 
@@ -126,13 +124,13 @@ def _flipped(uvs: np.ndarray) -> np.ndarray:
     return np.column_stack([uvs[:, 0], 1 - uvs[:, 1]])
 
 
-def take_colors(element: Element, omissions: Omissions, linear_floats: bool) -> np.ndarray | None:
+def take_colors(element: Element, linear_floats: bool) -> np.ndarray | None:
     for names in _COLOR_NAMES:
         colors = _take(element, names)
         if colors is None:
             continue
         scale = _full_scale(element, names.split()[0])
-        colors = colors.clip(0) if linear_floats and scale == 1 else display_colors(colors / scale, omissions)
+        colors = colors.clip(0) if linear_floats and scale == 1 else display_colors(colors / scale)
         alpha = _take(element, "alpha")
         if alpha is None:
             return colors
@@ -164,9 +162,7 @@ def _polygons(faces: Element, vertex_count: int) -> Lists:
     return Lists(sizes, indices)
 
 
-def _corner_attributes(
-    faces: Element, polygons: Lists, omissions: Omissions, linear_floats: bool
-) -> dict[str, np.ndarray]:
+def _corner_attributes(faces: Element, polygons: Lists, linear_floats: bool) -> dict[str, np.ndarray]:
     attributes = {}
     if "texcoord" in faces.lists and (given := faces.lists["texcoord"].sizes).any():
         if np.array_equal(given, 2 * polygons.sizes * (given > 0)):
@@ -174,7 +170,7 @@ def _corner_attributes(
             uvs[(given > 0).repeat(polygons.sizes)] = faces.lists.pop("texcoord").items.reshape(-1, 2)
             attributes["uvs"] = _flipped(uvs)
             omissions.repaired(np.count_nonzero(given == 0), "faces have no texture coordinates, and get 0")
-    if (colors := take_colors(faces, omissions, linear_floats)) is not None:
+    if (colors := take_colors(faces, linear_floats)) is not None:
         attributes["colors"] = colors.repeat(polygons.sizes, axis=0)
     return attributes
 
@@ -184,23 +180,21 @@ def _mesh(
     per_corner: dict[str, np.ndarray],
     vertices: np.ndarray,
     corners: np.ndarray,
-    omissions: Omissions,
 ) -> Mesh:
     """Builds the mesh, and splits a vertex where its corners have different attributes."""
     if "colors" in per_vertex and "colors" in per_corner:
         omissions.add("both vertices and faces have colours; those of the faces are used")
     if not per_corner:
-        return repaired_mesh(omissions, triangles=vertices[corners], **per_vertex)
+        return repaired_mesh(triangles=vertices[corners], **per_vertex)
     kept, indices = distinct_rows([vertices, *np.hstack(list(per_corner.values())).T])
     attributes = {name: rows[vertices[kept]] for name, rows in per_vertex.items()}
     return repaired_mesh(
-        omissions,
         triangles=indices[corners],
         **attributes | {name: rows[kept] for name, rows in per_corner.items()},
     )
 
 
-def _note_unused(content: Content, vertices: Element, faces: Element, omissions: Omissions) -> None:
+def _note_unused(content: Content, vertices: Element, faces: Element) -> None:
     for label, element in ("vertex", vertices), ("face", faces):
         for name in *element.scalars, *element.lists:
             omissions.add("properties with no meaning here are ignored", f"{label}.{name}")

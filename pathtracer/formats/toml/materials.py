@@ -7,7 +7,7 @@ from typing import Any
 from pathtracer.errors import InputError, located, suggestion
 from pathtracer.formats.foreign.includes import MAX_NESTING
 from pathtracer.formats.paths import find_file
-from pathtracer.formats.reading import Images, Omissions
+from pathtracer.formats.reading import Images
 from pathtracer.formats.toml.tables import Table, as_table, as_text, check_fields, read_document, within_range
 from pathtracer.scene import library
 from pathtracer.scene.material import MAPS, Material
@@ -18,10 +18,9 @@ from pathtracer.scene.texture import Texture
 class Materials:
     """Finds materials by name. A file's own definitions replace those that it includes, and those the library's."""
 
-    def __init__(self, document: Table, path: Path, images: Images, omissions: Omissions) -> None:
+    def __init__(self, document: Table, path: Path, images: Images) -> None:
         self._folder = path.parent
         self._images = images
-        self._omissions = omissions
         self._included: dict[Path, dict[str, Material]] = {}
         self._named = self._defined(document, path, ())
 
@@ -75,7 +74,7 @@ class Materials:
                     fields[key] = self._texture(fields[key], folder)
         for key, mark in model.parameters().items():
             if key in fields:
-                fields[key] = within_range(fields[key], mark.low, mark.high, key, self._omissions)
+                fields[key] = within_range(fields[key], mark.low, mark.high, key)
         if model is Mix and isinstance(fields.get("materials"), list):
             with located("materials"):
                 fields["materials"] = [self._find(part, folder, dict(named)) for part in fields["materials"]]

@@ -8,9 +8,9 @@ import numpy as np
 
 from pathtracer.analysis.defaults import is_kept_dark
 from pathtracer.errors import InputError, located
+from pathtracer.formats import omissions
 from pathtracer.formats.models import read_model
 from pathtracer.formats.paths import find_file
-from pathtracer.formats.reading import Omissions
 from pathtracer.formats.repairs import finite_rows
 from pathtracer.formats.selection import Selection
 from pathtracer.formats.toml.materials import Materials
@@ -31,12 +31,9 @@ _COMMON = ("name", "material", "medium", "movable", "motion", "matrix", *_STEPS,
 class Objects:
     """Turns entries into objects and lights. Equal shapes, and equal files, share their meshes."""
 
-    def __init__(
-        self, folder: Path, materials: Materials, media: Media, omissions: Omissions, has_cameras: bool
-    ) -> None:
+    def __init__(self, folder: Path, materials: Materials, media: Media, has_cameras: bool) -> None:
         self._folder, self._has_cameras = folder, has_cameras
         self._materials, self._media = materials, media
-        self._omissions = omissions
         self._shapes: dict[str, Mesh] = {}
         self._models: dict[tuple[Path, str], Scene] = {}
 
@@ -51,7 +48,7 @@ class Objects:
             medium = self._media.find(entry["medium"]) if "medium" in entry else None
         own = {key: entry[key] for key in _FIELDS if key in entry} | read_motion(entry)
         if own.get("motion") and any(part.motion for part in content.objects):
-            self._omissions.add("a `motion` replaces the animation of its placed file", name)
+            omissions.add("a `motion` replaces the animation of its placed file", name)
         objects = [
             part.replace(
                 material=material or part.material,
@@ -86,7 +83,7 @@ class Objects:
         for name in fields.keys() & {"normals", "uvs", "colors"}:
             with suppress(ValueError, TypeError):  # `Mesh` reports what is wrong with it.
                 if (rows := np.array(fields[name])).ndim == 2 and rows.dtype.kind == "f":
-                    fields[name] = finite_rows(name, rows, self._omissions)
+                    fields[name] = finite_rows(name, rows)
         return Scene([Object(Mesh(**fields))])
 
     def _shape(self, fields: Table) -> Mesh:
@@ -102,16 +99,16 @@ class Objects:
         path = find_file(self._folder, name)
         key = path.resolve() if path.is_file() else path, repr(selection)
         if key not in self._models:
-            with located(name):
+            with located(name), omissions.collecting() as omitted:
                 self._models[key] = model = read_model(path, selection)
-            for message in model.warnings:
-                self._omissions.add(f"{name}: {message}")
+            for message in omitted.messages():
+                omissions.add(f"{name}: {message}")
             if model.cameras and not self._has_cameras:
-                self._omissions.add("add [[cameras]]: the cameras of a placed file are left out", name)
+                omissions.add("add [[cameras]]: the cameras of a placed file are left out", name)
             if model.medium:
-                self._omissions.add("the medium that fills the whole of a placed file is left out", name)
+                omissions.add("the medium that fills the whole of a placed file is left out", name)
             if model.environment and not is_kept_dark(model):
-                self._omissions.add("the environment of a placed file is left out", name)
+                omissions.add("the environment of a placed file is left out", name)
         return self._models[key]
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pathtracer.analysis.defaults import is_kept_dark, kept_dark
 from pathtracer.errors import InputError, located
 from pathtracer.formats.paths import find_file
-from pathtracer.formats.reading import Images, Omissions
+from pathtracer.formats.reading import Images
 from pathtracer.formats.toml.materials import Materials
 from pathtracer.formats.toml.media import Media
 from pathtracer.formats.toml.objects import Objects, read_motion
@@ -69,9 +69,8 @@ def read_toml(path: Path) -> Scene:
     document = read_document(path, _SECTIONS)
     if not document.keys() & {"objects", "environment", "sky", "lights", "cameras"}:
         raise InputError("holds no [[objects]], [[lights]], [[cameras]] or [environment]")
-    omissions = Omissions()
-    images = Images(omissions)
-    _clamp_lights(document, omissions)
+    images = Images()
+    _clamp_lights(document)
     with located("settings"):
         settings = _record(Settings, as_table(document.get("settings", {})))
     cameras = _each(document, "cameras", _camera)
@@ -81,9 +80,7 @@ def read_toml(path: Path) -> Scene:
     media = Media(document, path.parent)
     with located("medium"):
         medium = media.find(document["medium"]) if "medium" in document else None
-    objects = Objects(
-        path.parent, Materials(document, path, images, omissions), media, omissions, bool(cameras)
-    )
+    objects = Objects(path.parent, Materials(document, path, images), media, bool(cameras))
     parts = _each(document, "objects", objects.place)
     with located("environment"):
         environment = _environment(document, path.parent, images)
@@ -101,12 +98,11 @@ def read_toml(path: Path) -> Scene:
         medium=medium,
         backdrop=_backdrop(document.get("backdrop"), path.parent, images),
         settings=settings,
-        warnings=omissions.messages(),
     )
     return kept_dark(scene) if any(map(is_kept_dark, parts)) else scene
 
 
-def _clamp_lights(document: Table, omissions: Omissions) -> None:
+def _clamp_lights(document: Table) -> None:
     lights = document.get("lights")
     for table in (
         document.get("environment"),
@@ -115,7 +111,7 @@ def _clamp_lights(document: Table, omissions: Omissions) -> None:
     ):
         for key, high in _LIGHT_LIMITS.items():
             if isinstance(table, dict) and key in table:
-                table[key] = within_range(table[key], 0, high, key, omissions)
+                table[key] = within_range(table[key], 0, high, key)
 
 
 def _each(document: Table, section: str, read: Callable[[Table], _Entry]) -> list[_Entry]:

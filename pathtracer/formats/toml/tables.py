@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from pathtracer.errors import InputError, suggestion
-from pathtracer.formats.reading import Omissions, read_bytes, utf8_text
+from pathtracer.formats import omissions
+from pathtracer.formats.reading import read_bytes, utf8_text
 from pathtracer.scene.base import Description
 
 FORMAT_VERSION = 1
@@ -79,10 +80,10 @@ def one_of(value: Any, choices: dict[str, Any], what: str) -> Any:
     return choices[value]
 
 
-def within_range(value: Any, low: float, high: float, key: str, omissions: Omissions) -> Any:
+def within_range(value: Any, low: float, high: float, key: str) -> Any:
     """Clamps a value that rounding took just past a limit. A larger fault is left for validation to refuse."""
     if isinstance(value, list):
-        return [within_range(part, low, high, key, omissions) for part in value]
+        return [within_range(part, low, high, key) for part in value]
     if not isinstance(value, float) or not 0 < max(low - value, value - high) <= _ROUNDING:
         return value
     omissions.repaired(1, "values are just outside their range, and are clamped", key)

@@ -6,6 +6,7 @@ import numpy as np
 
 from pathtracer.analysis.bounds import object_bounds, world_bounds
 from pathtracer.analysis.vertices import dot, face_normals
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf.writing.document import Document, Json, present
 from pathtracer.formats.gltf.writing.nodes import add_node, facing
 from pathtracer.scene.camera import Camera
@@ -18,12 +19,12 @@ _USUAL_NEAR, _MIN_NEAR = 1e-3, 1e-9
 
 def add_camera(document: Document, scene: Scene, camera: Camera, place: str) -> None:
     if camera.projection == "equirectangular":
-        document.omissions.add("an equirectangular camera is left out", place)
+        omissions.add("an equirectangular camera is left out", place)
         return
     if any(camera.shift) or camera.pixel_aspect != 1:
-        document.omissions.add("a camera's shift and pixel_aspect are left out", place)
+        omissions.add("a camera's shift and pixel_aspect are left out", place)
     if camera.lens_radius > 0:
-        document.omissions.add("depth of field is left out; the lens is a pinhole", place)
+        omissions.add("depth of field is left out; the lens is a pinhole", place)
     size = scene.settings.size
     aspect = size[0] / size[1] if size else camera.aspect
     if camera.projection == "perspective":
@@ -51,9 +52,7 @@ def _harmless_near(document: Document, scene: Scene, camera: Camera, aspect: flo
     near = _clearance(scene, np.array(camera.position), _USUAL_NEAR * reach * margin) / margin
     if near < _MIN_NEAR * reach:
         near = _MIN_NEAR * reach
-        document.omissions.add(
-            "a camera touches a surface, which the near plane that it needs may cut", place
-        )
+        omissions.add("a camera touches a surface, which the near plane that it needs may cut", place)
     return near
 
 

@@ -1,4 +1,4 @@
-"""Builds a glTF document: its JSON, its one buffer, and the list of what it could not hold."""
+"""Builds a glTF document: its JSON and its one buffer."""
 
 import base64
 import hashlib
@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
-from pathtracer.formats.reading import Omissions
 from pathtracer.version import __version__
 
 Json = dict[str, Any]
@@ -24,7 +23,6 @@ class Document:
     """Collects the arrays of a glTF file. `share` and `view` store equal elements and equal bytes once."""
 
     def __init__(self) -> None:
-        self.omissions = Omissions()
         self.roots: list[int] = []
         self._arrays: dict[str, list[Json]] = {}
         self._indices: dict[tuple[str, str], int] = {}

@@ -2,6 +2,7 @@
 
 import math
 
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf.writing.document import Document, Json, present
 from pathtracer.formats.gltf.writing.nodes import add_node, facing
 from pathtracer.scene.light import Light
@@ -20,9 +21,9 @@ def add_light(document: Document, light: Light, place: str) -> None:
     if isinstance(light, SpotLight):
         fields |= {"type": "spot", "spot": _cone(document, light, place)}
     if fields["type"] != light.kind:
-        document.omissions.add(f"a {light.kind} light is written as a {fields['type']} light", place)
+        omissions.add(f"a {light.kind} light is written as a {fields['type']} light", place)
     if light.has_size:
-        document.omissions.add("a light's radius or angle is left out, so its shadows are hard", place)
+        omissions.add("a light's radius or angle is left out, so its shadows are hard", place)
     use = {"KHR_lights_punctual": {"light": document.append("lights", present(name=light.name) | fields)}}
     matrix = facing(getattr(light, "position", (0, 0, 0)), getattr(light, "direction", (0, 0, -1)))
     add_node(document, matrix, present(name=light.name, extensions=use))
@@ -30,9 +31,9 @@ def add_light(document: Document, light: Light, place: str) -> None:
 
 def _cone(document: Document, light: SpotLight, place: str) -> Json:
     if light.outer_angle > 90:
-        document.omissions.add("a spot light's cone is narrowed to 90 degrees from its axis", place)
+        omissions.add("a spot light's cone is narrowed to 90 degrees from its axis", place)
     if light.falloff != "squared":
-        document.omissions.add(f"a spot light's {light.falloff} falloff is written as glTF's own", place)
+        omissions.add(f"a spot light's {light.falloff} falloff is written as glTF's own", place)
     outer = math.radians(min(light.outer_angle, 90))
     inner = min(math.radians(light.inner_angle), outer * (1 - _MIN_RAMP))
     return {"innerConeAngle": inner, "outerConeAngle": outer}

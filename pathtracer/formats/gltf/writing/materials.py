@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf.writing.document import Document, Json, present
 from pathtracer.formats.gltf.writing.extensions import Pack, extensions_of, normal_reference
 from pathtracer.formats.gltf.writing.models import Layers, Note, layers_of
@@ -31,7 +32,7 @@ class Written(NamedTuple):
 
 
 def add_material(document: Document, textures: Textures, material: Material, use: Use, place: str) -> Written:
-    note, pack = partial(document.omissions.add, place=place), partial(textures.pack, place=place)
+    note, pack = partial(omissions.add, place=place), partial(textures.pack, place=place)
     layers = layers_of(material, note)
     emission, strength = _emission(material, pack)
     normals = (

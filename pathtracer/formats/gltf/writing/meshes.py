@@ -7,6 +7,7 @@ import numpy as np
 from pathtracer.analysis.bounds import origin_of
 from pathtracer.analysis.tangents import with_tangents
 from pathtracer.analysis.vertices import dot, face_normals, group_sums, unwelded
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf.writing.document import Document, Json
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.transform import unit
@@ -29,7 +30,7 @@ def add_geometry(
     All meshes that are cut from one `whole` get the same origin.
     """
     if isinstance(whole, ExactSphere):
-        document.omissions.add("an exact sphere is written as triangles", place)
+        omissions.add("an exact sphere is written as triangles", place)
     uvs = np.zeros((len(mesh.positions), 0), np.float32) if mesh.uvs is None else mesh.uvs
     if mesh.uv_sets < uv_sets:
         mesh = mesh.replace(uvs=np.pad(uvs, [(0, 0), (0, 2 * (uv_sets - mesh.uv_sets))]))
@@ -63,7 +64,7 @@ def _facing_front(document: Document, mesh: Mesh, normals: np.ndarray, place: st
         return mesh
     if (cosines <= 0).all():
         return mesh.replace(normals=-normals, tangents=None if mesh.tangents is None else -mesh.tangents)
-    document.omissions.add(
+    omissions.add(
         "some normals point behind their triangles and are left so; engines may shade them dark", place
     )
     return mesh
@@ -97,7 +98,7 @@ def _unit_or(vectors: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
 
 def _note_changes(document: Document, mesh: Mesh, place: str) -> None:
     if mesh.colors is not None and mesh.colors.max() > 1:
-        document.omissions.add("vertex colours above 1 are clamped", place)
+        omissions.add("vertex colours above 1 are clamped", place)
     for name, rows in ("normals", mesh.normals), ("tangents", mesh.tangents):
         if rows is not None:
             lengths = np.linalg.norm(rows[:, :3], axis=1)[mesh.triangles]
@@ -105,4 +106,4 @@ def _note_changes(document: Document, mesh: Mesh, place: str) -> None:
                 message = (
                     f"{name} of unequal or no length are made unit vectors, which interpolate differently"
                 )
-                document.omissions.add(message, place)
+                omissions.add(message, place)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import OpenImageIO
 
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf.textures import LINEAR, NEAREST, WRAPS
 from pathtracer.formats.gltf.writing.document import Document, Json, present
 from pathtracer.formats.gltf.writing.texels import Slot, encoded, resampled, texels_for, values_for
@@ -39,7 +40,7 @@ class Textures:
         for value, slot in inputs:
             factors += image.factors.get(slot) or np.broadcast_to(value, len(slot.channels)).tolist()
         for change in image.changes:
-            self._document.omissions.add(change, place)
+            omissions.add(change, place)
         return factors, self._reference(image.number, driven[0][0], place) if driven else None
 
     def _image(self, driven: _Driven) -> _Image:
@@ -75,7 +76,7 @@ class Textures:
         sin = math.sin(angle)
         unturned = np.array([[cos, -sin], [sin, cos]]) @ matrix[:, :2]
         if abs(unturned[0, 1]) > 1e-6 * np.abs(unturned).max():
-            self._document.omissions.add("the shear of a texture's uv_transform is left out", place)
+            omissions.add("the shear of a texture's uv_transform is left out", place)
         return {"offset": offset.tolist(), "rotation": angle + 0.0, "scale": np.diag(unturned).tolist()}
 
 

@@ -7,6 +7,7 @@ from pathtracer.analysis.checks import departures
 from pathtracer.analysis.defaults import with_defaults
 from pathtracer.analysis.labels import first_parts, material_labels
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf.writing.cameras import add_camera
 from pathtracer.formats.gltf.writing.document import Document, Json, present
 from pathtracer.formats.gltf.writing.lights import add_light
@@ -33,7 +34,7 @@ def gltf_document(scene: Scene) -> Document:
     labels, firsts = material_labels(with_material), first_parts(with_material)
     for index, item in enumerate(with_material.objects):
         if item.medium is not None:
-            document.omissions.add("media are left out", _place(item.name, "objects", index))
+            omissions.add("media are left out", _place(item.name, "objects", index))
         objects.add(item, _place(item.name, "objects", index), f"'{labels[index]}'", firsts[index])
     objects.finish()
     for index, light in enumerate(scene.lights):
@@ -77,7 +78,7 @@ class _Objects:
     def _material(self, item: Object, place: str) -> Written:
         assert item.material is not None
         if isinstance(item.material, Mix):
-            self._document.omissions.add("a mix is written as its heavier material", place)
+            omissions.add("a mix is written as its heavier material", place)
             self._unmixed.append(item.material.heaviest())
             item = item.replace(material=self._unmixed[-1])
             assert item.material is not None
@@ -102,20 +103,18 @@ def _use(mesh: Mesh) -> Use:
 
 def _note_surroundings(document: Document, scene: Scene) -> None:
     if scene.environment is not None and scene.environment.intensity and scene.environment.radiance.any():
-        document.omissions.add("the environment is left out; give it to the engine separately")
+        omissions.add("the environment is left out; give it to the engine separately")
     if scene.medium is not None:
-        document.omissions.add("media are left out", "the scene's own")
+        omissions.add("media are left out", "the scene's own")
     if scene.backdrop is not None:
-        document.omissions.add("the backdrop is left out")
+        omissions.add("the backdrop is left out")
     if scene.has_motion:
-        document.omissions.add("motions are left out; the scene is written as it stands")
+        omissions.add("motions are left out; the scene is written as it stands")
     for text in departures(scene):
-        document.omissions.add("all objects are written as physical ones", text)
+        omissions.add("all objects are written as physical ones", text)
     for name in ("max_bounces", "filter", "transparent"):
         if getattr(scene.settings, name) != getattr(Settings(), name):
-            document.omissions.add(
-                "render settings are left out", f"{name} = {getattr(scene.settings, name)}"
-            )
+            omissions.add("render settings are left out", f"{name} = {getattr(scene.settings, name)}")
 
 
 def _place(name: str, array: str, index: int) -> str:
