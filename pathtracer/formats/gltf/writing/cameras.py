@@ -17,18 +17,18 @@ from pathtracer.scene.transform import transform_points
 _USUAL_NEAR, _MIN_NEAR = 1e-3, 1e-9
 
 
-def add_camera(document: Document, scene: Scene, camera: Camera, place: str) -> None:
+def add_camera(document: Document, scene: Scene, camera: Camera) -> None:
     if camera.projection == "equirectangular":
-        omissions.add("an equirectangular camera is left out", place)
+        omissions.add("an equirectangular camera is left out")
         return
     if any(camera.shift) or camera.pixel_aspect != 1:
-        omissions.add("a camera's shift and pixel_aspect are left out", place)
+        omissions.add("a camera's shift and pixel_aspect are left out")
     if camera.lens_radius > 0:
-        omissions.add("depth of field is left out; the lens is a pinhole", place)
+        omissions.add("depth of field is left out; the lens is a pinhole")
     size = scene.settings.size
     aspect = size[0] / size[1] if size else camera.aspect
     if camera.projection == "perspective":
-        near = camera.near or _harmless_near(document, scene, camera, aspect, place)
+        near = camera.near or _harmless_near(scene, camera, aspect)
         lens = present(yfov=math.radians(camera.fov), aspectRatio=aspect, znear=near, zfar=camera.far)
     else:
         far = camera.far or camera.near + 2 * _reach(scene, camera)
@@ -45,14 +45,14 @@ def _reach(scene: Scene, camera: Camera) -> float:
     return float(np.linalg.norm(offsets.max(axis=0))) or 1.0
 
 
-def _harmless_near(document: Document, scene: Scene, camera: Camera, aspect: float, place: str) -> float:
+def _harmless_near(scene: Scene, camera: Camera, aspect: float) -> float:
     reach = min(_reach(scene, camera), camera.far or math.inf)
     to_corner = math.hypot(1, math.tan(math.radians(camera.fov) / 2) * math.hypot(1, aspect))
     margin = 2 * to_corner  # This leaves room for a wider image.
     near = _clearance(scene, np.array(camera.position), _USUAL_NEAR * reach * margin) / margin
     if near < _MIN_NEAR * reach:
         near = _MIN_NEAR * reach
-        omissions.add("a camera touches a surface, which the near plane that it needs may cut", place)
+        omissions.add("a camera touches a surface, which the near plane that it needs may cut")
     return near
 
 

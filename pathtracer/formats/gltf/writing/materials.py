@@ -1,6 +1,5 @@
 """Writes materials as glTF's JSON."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +7,10 @@ import numpy as np
 from pathtracer.formats import omissions
 from pathtracer.formats.gltf.writing.document import Document, Json, present
 from pathtracer.formats.gltf.writing.extensions import Pack, extensions_of, normal_reference
-from pathtracer.formats.gltf.writing.models import Layers, Note, layers_of
+from pathtracer.formats.gltf.writing.models import as_cook_torrance
 from pathtracer.formats.gltf.writing.texels import BLUE, COLOR, GREEN, OPACITY, RED, UNBOUNDED_COLOR
-from pathtracer.formats.gltf.writing.textures import Textures
 from pathtracer.scene.material import Material
+from pathtracer.scene.materials import CookTorrance
 from pathtracer.scene.texture import Texture
 
 
@@ -31,22 +30,21 @@ class Written(NamedTuple):
     tangent_set: int | None
 
 
-def add_material(document: Document, textures: Textures, material: Material, use: Use, place: str) -> Written:
-    note, pack = partial(omissions.add, place=place), partial(textures.pack, place=place)
-    layers = layers_of(material, note)
+def add_material(document: Document, pack: Pack, material: Material, use: Use) -> Written:
+    layers = as_cook_torrance(material)
     emission, strength = _emission(material, pack)
     normals = (
         normal_reference(material.normal_map, material.normal_scale, pack) if use.has_tangent_space else None
     )
     extensions = strength | extensions_of(material, layers, use.thickness, pack)
     if material.bump_map is not None:
-        note("a bump map is left out")
+        omissions.add("a bump map is left out")
     if material.light_map is not None:
-        note("a light map is left out")
+        omissions.add("a light map is left out")
     if material.additive_emission and material.opacity != 1:
-        note("additive emission is written as one that opacity dims")
+        omissions.add("additive emission is written as one that opacity dims")
     if material.black_back:
-        note("a black back is written as one that reflects")
+        omissions.add("a black back is written as one that reflects")
     fields = present(
         name=material.name,
         pbrMetallicRoughness=_base(material, layers, pack),
@@ -54,7 +52,7 @@ def add_material(document: Document, textures: Textures, material: Material, use
         occlusionTexture=_occlusion(material, pack),
         **emission,
         **_alpha(material, use),
-        doubleSided=_is_double_sided(material, layers, note) or None,
+        doubleSided=_is_double_sided(material, layers) or None,
         extensions={f"KHR_materials_{name}": value for name, value in extensions.items()},
     )
     oriented = normals is not None or layers.anisotropy != 0 or layers.clearcoat_normal_map is not None
@@ -66,7 +64,7 @@ def add_material(document: Document, textures: Textures, material: Material, use
     )
 
 
-def _base(material: Material, layers: Layers, pack: Pack) -> Json:
+def _base(material: Material, layers: CookTorrance, pack: Pack) -> Json:
     color, color_texture = pack([(layers.base_color, COLOR), (material.opacity, OPACITY)])
     (roughness, metallic), texture = pack([(layers.roughness, GREEN), (layers.metallic, BLUE)])
     return present(
@@ -108,18 +106,18 @@ def _alpha(material: Material, use: Use) -> Json:
     return {"alphaMode": "BLEND"} if use.vertex_alpha or material.opacity != 1 else {}
 
 
-def _is_double_sided(material: Material, layers: Layers, note: Note) -> bool:
+def _is_double_sided(material: Material, layers: CookTorrance) -> bool:
     """glTF has one flag for our two: a back is either both visible and emissive, or neither."""
-    if layers.absorption is not None:
+    if layers.is_solid:
         if material.cull_backfaces or (material.emits and material.double_sided):
-            note("the back of a transmissive solid is written as neither culled nor emissive")
+            omissions.add("the back of a transmissive solid is written as neither culled nor emissive")
         return False
     if not material.emits:
         return not material.cull_backfaces
     if material.double_sided and material.cull_backfaces:
-        note("a surface that emits from both sides is written with its back visible")
+        omissions.add("a surface that emits from both sides is written with its back visible")
     if not material.double_sided and not material.cull_backfaces:
-        note(
+        omissions.add(
             "a surface that emits from its front only is written single-sided, so cameras see through its back"
         )
     return material.double_sided

@@ -23,14 +23,14 @@ class Geometry(NamedTuple):
 
 
 def add_geometry(
-    document: Document, mesh: Mesh, whole: Mesh, uv_sets: int, tangent_set: int | None, place: str
+    document: Document, mesh: Mesh, whole: Mesh, uv_sets: int, tangent_set: int | None
 ) -> Geometry:
     """Writes a mesh with at least `uv_sets` sets of coordinates, and with tangents if there is a `tangent_set`.
 
     All meshes that are cut from one `whole` get the same origin.
     """
     if isinstance(whole, ExactSphere):
-        omissions.add("an exact sphere is written as triangles", place)
+        omissions.add("an exact sphere is written as triangles")
     uvs = np.zeros((len(mesh.positions), 0), np.float32) if mesh.uvs is None else mesh.uvs
     if mesh.uv_sets < uv_sets:
         mesh = mesh.replace(uvs=np.pad(uvs, [(0, 0), (0, 2 * (uv_sets - mesh.uv_sets))]))
@@ -39,8 +39,8 @@ def add_geometry(
     if mesh.tangents is not None and mesh.normals is None:
         mesh = unwelded(mesh).replace(normals=_face_normals(mesh).repeat(3, axis=0))
     if mesh.normals is not None:
-        mesh = _facing_front(document, mesh, mesh.normals, place)
-    _note_changes(document, mesh, place)
+        mesh = _facing_front(mesh, mesh.normals)
+    _note_changes(mesh)
     origin = np.zeros(3) if whole.positions.dtype == np.float32 else origin_of(whole.bounds[:, None])
     columns = {
         "POSITION": mesh.positions - origin,
@@ -57,16 +57,14 @@ def add_geometry(
     return Geometry({"attributes": attributes, "indices": document.accessor(indices)}, origin)
 
 
-def _facing_front(document: Document, mesh: Mesh, normals: np.ndarray, place: str) -> Mesh:
+def _facing_front(mesh: Mesh, normals: np.ndarray) -> Mesh:
     """Flips the normals if all point behind their triangles. We do that while shading, but other engines do not."""
     cosines = dot(unit(normals)[mesh.triangles], _face_normals(mesh)[:, None])
     if not (cosines < 0).all(axis=1).any():
         return mesh
     if (cosines <= 0).all():
         return mesh.replace(normals=-normals, tangents=None if mesh.tangents is None else -mesh.tangents)
-    omissions.add(
-        "some normals point behind their triangles and are left so; engines may shade them dark", place
-    )
+    omissions.add("some normals point behind their triangles and are left so; engines may shade them dark")
     return mesh
 
 
@@ -96,14 +94,13 @@ def _unit_or(vectors: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
     return np.where(dot(vectors, vectors)[:, None] > 0, unit(vectors), otherwise)
 
 
-def _note_changes(document: Document, mesh: Mesh, place: str) -> None:
+def _note_changes(mesh: Mesh) -> None:
     if mesh.colors is not None and mesh.colors.max() > 1:
-        omissions.add("vertex colours above 1 are clamped", place)
+        omissions.add("vertex colours above 1 are clamped")
     for name, rows in ("normals", mesh.normals), ("tangents", mesh.tangents):
         if rows is not None:
             lengths = np.linalg.norm(rows[:, :3], axis=1)[mesh.triangles]
             if (np.ptp(lengths, axis=1) > _UNEQUAL_LENGTHS * lengths.max(axis=1)).any():
-                message = (
+                omissions.add(
                     f"{name} of unequal or no length are made unit vectors, which interpolate differently"
                 )
-                omissions.add(message, place)

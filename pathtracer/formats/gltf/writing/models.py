@@ -1,12 +1,12 @@
-"""Puts each material model in glTF's terms: a metallic-roughness base, and the layers that extensions add."""
+"""Turns each material model into the nearest `CookTorrance`, which is glTF's material with its extensions."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 
+from pathtracer.formats import omissions
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import (
     BlinnPhong,
@@ -24,161 +24,132 @@ from pathtracer.scene.materials import (
 )
 from pathtracer.scene.texture import Texture
 
-Note = Callable[[str], None]
 _Value = Any  # It is a number, a colour or a texture.
 
 
-@dataclass(frozen=True)
-class Layers:
-    """Holds a material in glTF's terms. Only the boundary of a solid has an `absorption`."""
-
-    base_color: _Value
-    metallic: _Value = 0.0
-    roughness: _Value = 1.0
-    ior: float = 1.5
-    specular: _Value = 1.0
-    specular_color: _Value = (1.0, 1.0, 1.0)
-    transmission: _Value = 0.0
-    diffuse_transmission: _Value = 0.0
-    transmittance: _Value = (1.0, 1.0, 1.0)
-    absorption: np.ndarray | None = None
-    abbe: float | None = None
-    clearcoat: _Value = 0.0
-    clearcoat_roughness: _Value = 0.0
-    clearcoat_normal_map: Texture | None = None
-    clearcoat_normal_scale: float = 1.0
-    sheen_color: _Value = (0.0, 0.0, 0.0)
-    sheen_roughness: _Value = 0.5
-    anisotropy: _Value = 0.0
-    anisotropy_rotation: float = 0.0
-    anisotropy_map: Texture | None = None
-    iridescence: _Value = 0.0
-    iridescence_ior: float = 1.3
-    iridescence_thickness: _Value = 400.0
-
-
-def layers_of(material: Material, note: Note) -> Layers:
+def as_cook_torrance(material: Material) -> CookTorrance:
+    """Converts only the BSDF. Its indices, `absorption` and `anisotropy_rotation` are not textures, as in glTF."""
     if isinstance(material, CoatedConductor):
-        note("a coated conductor is written as a metal under glTF's clear coat")
+        omissions.add("a coated conductor is written as a metal under glTF's clear coat")
         metal = Conductor(eta=material.eta, k=material.k, roughness=material.metal_roughness)
-        return replace(_conductor(metal, note), clearcoat=1.0, clearcoat_roughness=material.roughness)
+        return _conductor(metal).replace(clearcoat=1.0, clearcoat_roughness=material.roughness)
     if material.is_custom() or material.model not in _CONVERSIONS:
-        note(f"glTF has no model like '{material.model}', so it is written as Lambert")
-        has_color = "base_color" in material.parameters()
-        return Layers(vars(material)["base_color"] if has_color else (0.5, 0.5, 0.5), specular=0.0)
+        omissions.add(f"glTF has no model like '{material.model}', so it is written as Lambert")
+        color = vars(material)["base_color"] if "base_color" in material.parameters() else 0.5
+        return _diffuse(color if isinstance(color, Texture) else np.clip(color, 0, 1))
     if getattr(material, "distribution", "ggx") != "ggx":
-        note("the Beckmann distribution is written as GGX of the same roughness")
+        omissions.add("the Beckmann distribution is written as GGX of the same roughness")
     if getattr(material, "relative_ior", False) and material.is_solid:
-        note(
+        omissions.add(
             "a relative index of refraction is written as an absolute one, which differs inside another solid"
         )
     if material.has_subsurface:
-        note("subsurface scattering is written as diffuse reflection")
-    return _CONVERSIONS[material.model](material, note)
+        omissions.add("subsurface scattering is written as diffuse reflection")
+    return _CONVERSIONS[material.model](material)
 
 
-def _lambert(material: Lambert, note: Note) -> Layers:
-    return Layers(material.base_color, specular=0.0)
+def _diffuse(color: _Value) -> CookTorrance:
+    return CookTorrance(color, roughness=1, specular=0)
 
 
-def _diffuse_transmission(material: DiffuseTransmission, note: Note) -> Layers:
+def _diffuse_transmission(material: DiffuseTransmission) -> CookTorrance:
     """glTF splits one diffuse lobe between the two sides, so the two colours cannot add up to more than 1."""
     colors = material.base_color, material.transmittance
     reflected, passed = (
         float(np.max(c.values(True) if isinstance(c, Texture) else c)) + 1e-9 for c in colors
     )
     if reflected + passed > 1 + 1e-6:
-        note("a sheet whose greatest reflectance and transmittance add up to more than 1 is dimmed")
+        omissions.add("a sheet whose greatest reflectance and transmittance add up to more than 1 is dimmed")
     total = min(reflected + passed, 1)
-    return Layers(
-        _times(colors[0], total / reflected),
-        specular=0.0,
-        diffuse_transmission=passed / (reflected + passed),
-        transmittance=_times(colors[1], total / passed),
+    return _diffuse(_times(colors[0], total / reflected)).replace(
+        diffuse_transmission=passed / (reflected + passed), transmittance=_times(colors[1], total / passed)
     )
 
 
-def _cook_torrance(material: CookTorrance, note: Note) -> Layers:
+def _cook_torrance(material: CookTorrance) -> CookTorrance:
     if material.masking != "correlated":
-        note(f"masking '{material.masking}' is left to the engine; glTF's own is 'correlated'")
+        omissions.add(f"masking '{material.masking}' is left to the engine; glTF's own is 'correlated'")
     if material.energy_preserving:
-        note("energy_preserving is left out; glTF's own model loses energy when it is rough")
-    ior = (_index_of_solid if material.is_solid else _constant_ior)(material, note)
-    changed = {
-        "ior": ior,
-        "absorption": _constant(material, "absorption", note) if material.is_solid else None,
-        "anisotropy_rotation": _constant(material, "anisotropy_rotation", note),
-        "iridescence_ior": _index_of_solid(material, note, "iridescence_ior"),
-    }
-    return Layers(**{field.name: getattr(material, field.name) for field in fields(Layers)} | changed)
+        omissions.add("energy_preserving is left out; glTF's own model loses energy when it is rough")
+    return material.replace(
+        ior=_index_of_solid(material) if material.is_solid else _constant_ior(material),
+        absorption=_constant(material, "absorption") if material.is_solid else 0,
+        anisotropy_rotation=_constant(material, "anisotropy_rotation"),
+        iridescence_ior=_index_of_solid(material, "iridescence_ior"),
+    )
 
 
-def _plastic(material: Plastic, note: Note) -> Layers:
-    note("plastic is written as glTF's dielectric, which leaves out the light reflected under its surface")
-    return Layers(
+def _plastic(material: Plastic) -> CookTorrance:
+    omissions.add(
+        "plastic is written as glTF's dielectric, which leaves out the light reflected under its surface"
+    )
+    return CookTorrance(
         material.base_color,
         roughness=material.roughness,
-        ior=_constant_ior(material, note),
+        ior=_constant_ior(material),
         specular_color=material.specular_color,
     )
 
 
-def _phong(material: Phong, note: Note) -> Layers:
-    note("a Phong lobe is written as a GGX one of about the same width and strength")
-    exponent = _constant(material, "shininess", note) * (1 if isinstance(material, BlinnPhong) else 4)
+def _phong(material: Phong) -> CookTorrance:
+    omissions.add("a Phong lobe is written as a GGX one of about the same width and strength")
+    exponent = _constant(material, "shininess") * (1 if isinstance(material, BlinnPhong) else 4)
     tint = _times(material.specular_color, 1 / 0.04)
-    return Layers(material.base_color, roughness=(2 / (exponent + 2)) ** 0.25, specular_color=tint)
+    return CookTorrance(material.base_color, roughness=(2 / (exponent + 2)) ** 0.25, specular_color=tint)
 
 
-def _unlit(material: Unlit, note: Note) -> Layers:
+def _unlit(material: Unlit) -> CookTorrance:
     if material.emits:
-        note("engines ignore the emission of an unlit material")
-    return Layers(material.base_color)
+        omissions.add("engines ignore the emission of an unlit material")
+    return CookTorrance(material.base_color, roughness=1)
 
 
-def _conductor(material: Conductor, note: Note) -> Layers:
-    note("a complex index of refraction is written as the metal that has the same colour head-on")
-    eta, k = _constant(material, "eta", note), _constant(material, "k", note)
+def _conductor(material: Conductor) -> CookTorrance:
+    omissions.add("a complex index of refraction is written as the metal that has the same colour head-on")
+    eta, k = _constant(material, "eta"), _constant(material, "k")
     f0 = ((eta - 1) ** 2 + k**2) / ((eta + 1) ** 2 + k**2)
-    return Layers(_times(material.base_color, f0), metallic=1.0, **_stretched(material, note))
+    return CookTorrance(_times(material.base_color, f0), metallic=1.0, **_stretched(material))
 
 
-def _glass(material: Glass, note: Note) -> Layers:
+def _glass(material: Glass) -> CookTorrance:
     if material.thin_walled:
-        note("thin glass is written as glTF's thin wall, which reflects at one face and not at two")
+        omissions.add("thin glass is written as glTF's thin wall, which reflects at one face and not at two")
     elif material.specular_color != (1.0, 1.0, 1.0) or material.anisotropy != 0:
-        note("tinted reflection or anisotropy gives glass Schlick's Fresnel term in place of the exact one")
-    return Layers(
+        omissions.add(
+            "tinted reflection or anisotropy gives glass Schlick's Fresnel term in place of the exact one"
+        )
+    return CookTorrance(
         material.base_color,
-        ior=_index_of_solid(material, note),
+        ior=_index_of_solid(material),
         specular_color=material.specular_color,
         transmission=1.0,
         abbe=material.abbe,
-        absorption=None if material.thin_walled else _constant(material, "absorption", note),
-        **_stretched(material, note),
+        thin_walled=material.thin_walled,
+        absorption=0 if material.thin_walled else _constant(material, "absorption"),
+        **_stretched(material),
     )
 
 
-def _disney(material: Disney, note: Note) -> Layers:
-    note(
+def _disney(material: Disney) -> CookTorrance:
+    omissions.add(
         "Disney's model is written as the nearest metallic-roughness one, without its diffuse shape or subsurface"
     )
     color = _mean(material, "base_color")
     luminance = color @ (0.3, 0.6, 0.1)
     hue = color / luminance if luminance > 0 else np.ones(3)
     specular_tint, sheen_tint = (
-        1 + (hue - 1) * _constant(material, f"{n}_tint", note) for n in ("specular", "sheen")
+        1 + (hue - 1) * _constant(material, f"{n}_tint") for n in ("specular", "sheen")
     )
-    sheen = _constant(material, "sheen", note) * (1 - _mean(material, "metallic")) * sheen_tint
-    gloss = _constant(material, "clearcoat_gloss", note)
+    sheen = _constant(material, "sheen") * (1 - _mean(material, "metallic")) * sheen_tint
+    gloss = _constant(material, "clearcoat_gloss")
     body: dict[str, Any]
     if material.is_solid:
-        body = {"ior": _index_of_solid(material, note), "absorption": np.zeros(3)}
+        body = {"ior": _index_of_solid(material)}
     elif material.variant == "mitsuba":
-        body = {"ior": _constant_ior(material, note), "specular_color": specular_tint.tolist()}
+        body = {"ior": _constant_ior(material), "specular_color": specular_tint.tolist()}
     else:  # Disney's f0 is 0.08 times `specular`, and glTF's is 0.04 times the colour.
         body = {"specular_color": _times(_as_color(material.specular), 2 * specular_tint)}
-    return Layers(
+    return CookTorrance(
         material.base_color,
         metallic=material.metallic,
         transmission=material.transmission,
@@ -186,48 +157,51 @@ def _disney(material: Disney, note: Note) -> Layers:
         transmittance=material.base_color,
         clearcoat=_times(material.clearcoat, 0.25),
         clearcoat_roughness=math.sqrt(0.1 * (1 - gloss) + 0.001 * gloss),
-        sheen_color=tuple(sheen.clip(0, 1).tolist()),
-        **_stretched(material, note),
+        sheen_color=sheen.clip(0, 1),
+        sheen_roughness=0.5,
+        **_stretched(material),
         **body,
     )
 
 
-def _disney_thin(material: DisneyThin, note: Note) -> Layers:
-    note("Disney's thin sheet is written as glTF's thin wall, with one roughness and no specular tint")
-    ior = _constant_ior(material, note)
-    return Layers(material.base_color, ior=ior, transmission=1.0, **_stretched(material, note))
+def _disney_thin(material: DisneyThin) -> CookTorrance:
+    omissions.add(
+        "Disney's thin sheet is written as glTF's thin wall, with one roughness and no specular tint"
+    )
+    ior = _constant_ior(material)
+    return CookTorrance(
+        material.base_color, ior=ior, transmission=1.0, thin_walled=True, **_stretched(material)
+    )
 
 
-def _stretched(material: Conductor | Disney | DisneyThin | Glass, note: Note) -> dict[str, Any]:
+def _stretched(material: Conductor | Disney | DisneyThin | Glass) -> dict[str, Any]:
     """Burley widens alpha along the tangent and narrows it across; glTF only widens it, toward 1."""
-    aspect = math.sqrt(1 - 0.9 * _constant(material, "anisotropy", note))
+    aspect = math.sqrt(1 - 0.9 * _constant(material, "anisotropy"))
     alpha = _mean(material, "roughness") ** 2
     along = min(alpha / aspect, 1)
     across = alpha * aspect
     strength = math.sqrt((along - across) / (1 - across)) if along > across else 0.0
-    turn = (
-        0 if isinstance(material, Disney | DisneyThin) else _constant(material, "anisotropy_rotation", note)
-    )
+    turn = 0 if isinstance(material, Disney | DisneyThin) else _constant(material, "anisotropy_rotation")
     roughness = _times(material.roughness, math.sqrt(aspect))
     return {"roughness": roughness, "anisotropy": strength, "anisotropy_rotation": turn}
 
 
-def _constant_ior(material: Any, note: Note) -> float:
+def _constant_ior(material: Any) -> float:
     """Returns an index of at least 1 for a surface that does not refract. An index and its inverse have one f0."""
-    ior = _constant(material, "ior", note) if isinstance(material.ior, Texture) else material.ior
+    ior = _constant(material, "ior") if isinstance(material.ior, Texture) else material.ior
     return max(ior, 1 / ior)
 
 
-def _index_of_solid(material: Material, note: Note, name: str = "ior") -> float:
-    ior = _constant(material, name, note)
+def _index_of_solid(material: Material, name: str = "ior") -> float:
+    ior = _constant(material, name)
     if ior < 1:
-        note("an index of refraction below 1 is written as 1")
+        omissions.add("an index of refraction below 1 is written as 1")
     return max(ior, 1.0)
 
 
-def _constant(material: Material, name: str, note: Note) -> Any:
+def _constant(material: Material, name: str) -> Any:
     if isinstance(getattr(material, name), Texture):
-        note(f"the texture of {name} is replaced by its mean")
+        omissions.add(f"the texture of {name} is replaced by its mean")
     return _mean(material, name)
 
 
@@ -255,8 +229,8 @@ def _as_color(value: _Value) -> _Value:
     )
 
 
-_CONVERSIONS: dict[str, Callable[[Any, Note], Layers]] = {
-    Lambert.model: _lambert,
+_CONVERSIONS: dict[str, Callable[[Any], CookTorrance]] = {
+    Lambert.model: lambda material: _diffuse(material.base_color),
     CookTorrance.model: _cook_torrance,
     Conductor.model: _conductor,
     DiffuseTransmission.model: _diffuse_transmission,

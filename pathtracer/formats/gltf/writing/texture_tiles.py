@@ -46,18 +46,15 @@ class TileCutter:
         self._materials: dict[tuple[int, _Cells], Material] = {}
         self._images: dict[tuple[int, int], np.ndarray] = {}
 
-    def pieces(self, item: Object) -> list[tuple[Mesh, Object]]:
-        """Returns each piece of the mesh, together with the whole object in the material of that piece."""
+    def pieces(self, item: Object) -> list[tuple[Mesh, Material]]:
+        """Returns each piece of the mesh, with its material."""
         assert item.material is not None
         mappings = tuple(dict.fromkeys(_Mapping.of(each) for each in item.material.textures if each.tiles))
         if not mappings:
-            return [(item.mesh, item)]
+            return [(item.mesh, item.material)]
         if (key := (id(item.mesh), mappings)) not in self._meshes:
             self._meshes[key] = _pieces(item.mesh, mappings)
-        return [
-            (piece, item.replace(material=self._material(item.material, cells)))
-            for piece, cells in self._meshes[key]
-        ]
+        return [(piece, self._material(item.material, cells)) for piece, cells in self._meshes[key]]
 
     def _material(self, material: Material, cells: _Cells) -> Material:
         if (key := (id(material), cells)) not in self._materials:

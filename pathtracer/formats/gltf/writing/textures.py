@@ -32,7 +32,7 @@ class Textures:
         self._document = document
         self._images: dict[tuple, _Image] = {}
 
-    def pack(self, inputs: list[tuple[Any, Slot]], place: str) -> tuple[list[float], Json | None]:
+    def pack(self, inputs: list[tuple[Any, Slot]]) -> tuple[list[float], Json | None]:
         """Takes parameters that share one image. Returns their factors in a row, and the image's reference, if any."""
         driven = [(value, slot) for value, slot in inputs if isinstance(value, Texture)]
         image = self._image(driven) if driven else _Image(0, {}, [])
@@ -40,8 +40,8 @@ class Textures:
         for value, slot in inputs:
             factors += image.factors.get(slot) or np.broadcast_to(value, len(slot.channels)).tolist()
         for change in image.changes:
-            omissions.add(change, place)
-        return factors, self._reference(image.number, driven[0][0], place) if driven else None
+            omissions.add(change)
+        return factors, self._reference(image.number, driven[0][0]) if driven else None
 
     def _image(self, driven: _Driven) -> _Image:
         key = tuple(
@@ -54,7 +54,7 @@ class Textures:
             self._images[key] = _Image(number, factors, changes)
         return self._images[key]
 
-    def _reference(self, image: int, texture: Texture, place: str) -> Json:
+    def _reference(self, image: int, texture: Texture) -> Json:
         nearest = texture.filter == "nearest"
         sampler = {
             "magFilter": NEAREST if nearest else LINEAR,
@@ -63,11 +63,11 @@ class Textures:
             "wrapT": _WRAP_CODES[texture.wrap[1]],
         }
         fields = {"source": image, "sampler": self._document.share("samplers", sampler)}
-        extensions = present(KHR_texture_transform=self._transform(np.array(texture.uv_transform), place))
+        extensions = present(KHR_texture_transform=self._transform(np.array(texture.uv_transform)))
         index = self._document.share("textures", fields)
         return present(index=index, texCoord=texture.uv_set or None, extensions=extensions)
 
-    def _transform(self, matrix: np.ndarray, place: str) -> Json:
+    def _transform(self, matrix: np.ndarray) -> Json:
         if np.array_equal(matrix, np.eye(2, 3)):
             return {}
         along_u, along_v, offset = matrix.T
@@ -76,7 +76,7 @@ class Textures:
         sin = math.sin(angle)
         unturned = np.array([[cos, -sin], [sin, cos]]) @ matrix[:, :2]
         if abs(unturned[0, 1]) > 1e-6 * np.abs(unturned).max():
-            omissions.add("the shear of a texture's uv_transform is left out", place)
+            omissions.add("the shear of a texture's uv_transform is left out")
         return {"offset": offset.tolist(), "rotation": angle + 0.0, "scale": np.diag(unturned).tolist()}
 
 

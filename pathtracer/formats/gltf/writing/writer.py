@@ -28,19 +28,20 @@ def gltf_document(scene: Scene) -> Document:
         raise InputError("the scene has no objects, lights or cameras to write")
     object_bounds(scene)  # This refuses what lies too far out to be read back.
     document = Document()
-    _note_surroundings(document, scene)
+    _note_surroundings(scene)
     with_material = with_defaults(scene)[0]  # An engine's default material is not ours.
     objects = _Objects(document)
     labels, firsts = material_labels(with_material), first_parts(with_material)
     for index, item in enumerate(with_material.objects):
-        if item.medium is not None:
-            omissions.add("media are left out", _place(item.name, "objects", index))
-        objects.add(item, _place(item.name, "objects", index), f"'{labels[index]}'", firsts[index])
+        with omissions.about(_place(item.name, "objects", index)):
+            objects.add(item, f"'{labels[index]}'", firsts[index])
     objects.finish()
     for index, light in enumerate(scene.lights):
-        add_light(document, light, _place(light.name, "lights", index))
+        with omissions.about(_place(light.name, "lights", index)):
+            add_light(document, light)
     for index, camera in enumerate(scene.cameras):
-        add_camera(document, scene, camera, _place(camera.name, "cameras", index))
+        with omissions.about(_place(camera.name, "cameras", index)):
+            add_camera(document, scene, camera)
     return document
 
 
@@ -57,13 +58,16 @@ class _Objects:
         self._geometries: dict[tuple[int, int, int | None], Geometry] = {}
         self._nodes: dict[tuple[int, bytes], tuple[np.ndarray, str, list[Json]]] = {}
 
-    def add(self, item: Object, place: str, material_place: str, thing: int) -> None:
+    def add(self, item: Object, material_place: str, thing: int) -> None:
         """The parts of one `thing` become the primitives of one node, unless their positions have different origins."""
-        for piece, with_material in self._tiles.pieces(item):
-            material = self._material(with_material, material_place)
+        if item.medium is not None:
+            omissions.add("media are left out")
+        for piece, own in self._tiles.pieces(item):
+            with omissions.about(material_place):
+                material = self._material(own, item.mesh)
             key = id(piece), material.uv_sets, material.tangent_set
             if key not in self._geometries:
-                self._geometries[key] = add_geometry(self._document, piece, item.mesh, *key[1:], place)
+                self._geometries[key] = add_geometry(self._document, piece, item.mesh, *key[1:])
             primitive, origin = self._geometries[key]
             matrix = item.transform.copy()
             matrix[:3, 3] += matrix[:3, :3] @ origin
@@ -75,19 +79,16 @@ class _Objects:
             mesh = self._document.share("meshes", {"primitives": primitives})
             add_node(self._document, matrix, present(name=name, mesh=mesh))
 
-    def _material(self, item: Object, place: str) -> Written:
-        assert item.material is not None
-        if isinstance(item.material, Mix):
-            omissions.add("a mix is written as its heavier material", place)
-            self._unmixed.append(item.material.heaviest())
-            item = item.replace(material=self._unmixed[-1])
-            assert item.material is not None
-        if id(item.mesh) not in self._uses:
-            self._uses[id(item.mesh)] = _use(item.mesh)
-        use = self._uses[id(item.mesh)]
-        key = id(item.material), use if item.material.is_solid else use._replace(thickness=0)
-        if key not in self._materials:
-            self._materials[key] = add_material(self._document, self._textures, item.material, key[1], place)
+    def _material(self, material: Material, mesh: Mesh) -> Written:
+        if isinstance(material, Mix):
+            omissions.add("a mix is written as its heavier material")
+            material = material.heaviest()
+            self._unmixed.append(material)
+        if id(mesh) not in self._uses:
+            self._uses[id(mesh)] = _use(mesh)
+        use = self._uses[id(mesh)] if material.is_solid else self._uses[id(mesh)]._replace(thickness=0)
+        if (key := (id(material), use)) not in self._materials:
+            self._materials[key] = add_material(self._document, self._textures.pack, material, use)
         return self._materials[key]
 
 
@@ -101,7 +102,7 @@ def _use(mesh: Mesh) -> Use:
     )
 
 
-def _note_surroundings(document: Document, scene: Scene) -> None:
+def _note_surroundings(scene: Scene) -> None:
     if scene.environment is not None and scene.environment.intensity and scene.environment.radiance.any():
         omissions.add("the environment is left out; give it to the engine separately")
     if scene.medium is not None:
