@@ -136,9 +136,8 @@ def sides_of(points: np.ndarray, triangles: np.ndarray) -> Sides | None:
     is_outer, is_wall = _faces_out(sheet, group, areas, centres), copies > 2
     sides = Sides(np.full(len(triangles), -1), *np.zeros((2, len(triangles)), bool))
     sides.piece[kept] = np.where(is_doubled, piece, -1)
-    sides.is_outer[kept], sides.is_inner[kept] = (
-        is_doubled & ~is_wall & each for each in (is_outer, ~is_outer)
-    )
+    sides.is_outer[kept] = is_doubled & ~is_wall & is_outer
+    sides.is_inner[kept] = is_doubled & ~is_wall & ~is_outer
     return sides
 
 

@@ -19,10 +19,9 @@ _STAND_INS = {
 def repaired_mesh(positions: Any, triangles: Any, **attributes: np.ndarray | None) -> Mesh:
     """Builds a mesh and repairs its attributes. A position that is not finite is refused if a triangle uses it."""
     if not np.isfinite(positions).all():
-        unused = ~np.isfinite(positions).all(axis=1) & ~np.isin(np.arange(len(positions)), triangles)
-        positions = np.where(
-            unused[:, None], positions[np.isfinite(positions).all(axis=1).argmax()], positions
-        )
+        is_finite = np.isfinite(positions).all(axis=1)
+        unused = ~is_finite & ~np.isin(np.arange(len(positions)), triangles)
+        positions = np.where(unused[:, None], positions[is_finite.argmax()], positions)
         omissions.repaired(unused.sum(), UNUSED_VERTICES)
     kept = {name: finite_rows(name, rows) for name, rows in attributes.items() if rows is not None}
     if "tangents" in kept and (missing := np.count_nonzero(~kept["tangents"][:, :3].any(axis=1))):

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, InstanceOf, model_validator
 
 from pathtracer.errors import InputError
 from pathtracer.scene.base import Description, Vector
-from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.mesh import Mesh, vertex_attributes
 from pathtracer.scene.transform import affine_matrix, nearest_rotation, pseudo_inverse
 
 _MOVED_ATTRIBUTES = ("normals", "tangents")
@@ -131,17 +131,10 @@ class Motion(Description, Mover):
 
     def _shape(self, time: float) -> Mesh:
         first, second, fraction = (each.item() for each in self._keys_around(np.array(time)))
-        keys = {
-            name: (getattr(self.meshes[first], name), getattr(self.meshes[second], name))
-            for name in ("positions", *_MOVED_ATTRIBUTES)
-        }
-        return self.meshes[first].replace(
-            **{
-                name: _blend(a, b, fraction)
-                for name, (a, b) in keys.items()
-                if a is not None and b is not None
-            }
-        )
+        before, after = vertex_attributes(self.meshes[first]), vertex_attributes(self.meshes[second])
+        names = before.keys() & after.keys() & {"positions", *_MOVED_ATTRIBUTES}
+        blended = {name: _blend(before[name], after[name], fraction) for name in names}
+        return self.meshes[first].replace(**blended)
 
     def _keys_around(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         places = np.interp(times, self.times, np.arange(len(self.times)))

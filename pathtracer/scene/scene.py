@@ -192,11 +192,9 @@ class Scene(Description):
         origin = origin_of([*images, self.backdrop, self.environment and self.environment.radiance])
         files = [path for path in origin.files if path not in self.files]
         warnings = [text for text in origin.warnings if text not in self.warnings]
-        return (
-            self.replace(files=[*self.files, *files], warnings=[*self.warnings, *warnings])
-            if files or warnings
-            else self
-        )
+        if not (files or warnings):
+            return self
+        return self.replace(files=[*self.files, *files], warnings=[*self.warnings, *warnings])
 
     @field_validator("medium")
     @classmethod

@@ -239,10 +239,9 @@ def _moved_meshes(
     for owner, mine in rows_by_label(faces.owner).items():
         mesh = meshes[owner]
         numbers, order = np.unique(faces.number[mine], return_index=True)
-        stretch = np.linalg.norm(faces.normal[mine][order] @ transforms[owner, :3, :3], axis=1)
-        lengths = np.sign(steps[mine][order]) * 2.0 ** (
-            np.ceil(4 * np.log2(np.abs(steps[mine][order]) / stretch)) / 4
-        )
+        rows = mine[order]
+        stretch = np.linalg.norm(faces.normal[rows] @ transforms[owner, :3, :3], axis=1)
+        lengths = np.sign(steps[rows]) * 2.0 ** (np.ceil(4 * np.log2(np.abs(steps[rows]) / stretch)) / 4)
         key = id(mesh), numbers.tobytes(), lengths.tobytes()
         if key not in made:
             made[key] = _moved(mesh, numbers, lengths)
@@ -255,10 +254,8 @@ def _moved(mesh: Mesh, numbers: np.ndarray, lengths: np.ndarray) -> Mesh:
     examples, position_of = distinct_rows(mesh.positions.T)
     positions = mesh.positions[examples].astype(np.float64)
     corners = position_of[mesh.triangles[numbers]]
-    normals = np.cross(
-        positions[corners[:, 1]] - positions[corners[:, 0]],
-        positions[corners[:, 2]] - positions[corners[:, 0]],
-    )
+    a, b, c = positions[corners.T]
+    normals = np.cross(b - a, c - a)
     shifts = normals * (lengths / np.linalg.norm(normals, axis=1))[:, None]
     # Along each axis a vertex goes as far as any of its faces asks, so that at an edge it serves both.
     ahead, back = np.zeros((2, *positions.shape))

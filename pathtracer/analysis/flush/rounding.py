@@ -40,12 +40,8 @@ class Rounding:
         # A point on a tilted plane has two or more coordinates with many digits. A position that was typed in rarely
         # has.
         translations = transforms[:, :3, 3]
-        has_many_digits = (
-            np.count_nonzero(
-                np.abs(translations - translations.round(2)) > _FLOAT32 * np.abs(translations), axis=1
-            )
-            > 1
-        )
+        is_long = np.abs(translations - translations.round(2)) > _FLOAT32 * np.abs(translations)
+        has_many_digits = is_long.sum(axis=1) > 1
         return cls(_steps(samples)[rows], _steps(translations) * has_many_digits + 3 * turned)
 
     def __getitem__(self, index: int | np.ndarray) -> Self:

@@ -21,9 +21,7 @@ def blended(first: Material | None, second: Material | None, weight: Input) -> M
     opacity = first.opacity
     if opacity is not second.opacity and not (isinstance(opacity, float) and opacity == second.opacity):
         what = "a blend of masked materials"
-        fraction, *opacities = (
-            inputs.mean(inputs.uniform(v, what)) for v in (weight, opacity, second.opacity)
-        )
+        fraction, *opacities = (inputs.uniform_number(v, what) for v in (weight, opacity, second.opacity))
         opacity = (1 - fraction) * opacities[0] + fraction * opacities[1]
         weight = min(fraction * opacities[1] / (opacity or 1), 1)
     return Mix([part.replace(opacity=1) for part in (first, second)], weight, opacity=opacity)

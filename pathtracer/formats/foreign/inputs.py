@@ -44,7 +44,7 @@ def multiplied(first: Input, second: Input) -> Input:
         first, second = second, first
     if not isinstance(first, Texture):
         return first * second
-    factor = np.broadcast_to(uniform(second, "a factor of a texture"), 3)
+    factor = uniform_color(second, "a factor of a texture")
     return first.replace(scale=factor * first.scale, offset=factor * first.offset)
 
 
@@ -52,6 +52,14 @@ def uniform(value: Input, what: str) -> Input:
     if isinstance(value, Texture):
         omissions.add("textures are replaced by their mean where only a constant is supported", what)
     return typical(value)
+
+
+def uniform_number(value: Input, what: str) -> float:
+    return mean(uniform(value, what))
+
+
+def uniform_color(value: Input, what: str) -> np.ndarray:
+    return np.ones(3) * uniform(value, what)
 
 
 def fraction(value: Input, what: str) -> Input:
@@ -80,7 +88,7 @@ def not_negative(value: Input, what: str) -> Input:
 
 def checkerboard(even: Input, odd: Input, uv_transform: np.ndarray) -> Texture:
     """Returns a texture of two squares by two, with an `even` one at the origin."""
-    first, second = (np.broadcast_to(uniform(v, "a square of a checkerboard"), 3) for v in (even, odd))
+    first, second = (uniform_color(v, "a square of a checkerboard") for v in (even, odd))
     image = np.array([[first, second], [second, first]], np.float32)
     return Texture(image, filter="nearest", color_space="linear", uv_transform=uv_transform.tolist())
 
@@ -91,7 +99,7 @@ def microfacet_shape(alpha_u: Input, alpha_v: Input) -> dict[str, Input]:
         if isinstance(alpha_u, Texture) and alpha_u.filter != "nearest":
             omissions.add("a texture of microfacet widths is filtered after its square root is taken")
         return {"roughness": mapped(fraction(alpha_u, "roughness"), lambda a: np.sqrt(a.clip(0)))}
-    along, across = (max(mean(uniform(a, "anisotropic roughness")), 0) for a in (alpha_u, alpha_v))
+    along, across = (max(uniform_number(a, "anisotropic roughness"), 0) for a in (alpha_u, alpha_v))
     if along == across:
         return microfacet_shape(along, along)
     wide = max(along, across)

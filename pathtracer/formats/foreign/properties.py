@@ -47,6 +47,11 @@ class Properties:
         """Marks values as read because they make no difference to the picture. With no names, it marks all."""
         self._asked.update(names or self.values)
 
+    def unsupported(self, plural: str, outcome: str) -> None:
+        """Reports the plugin's type and what is done about it, and not each of its values."""
+        self.skip()
+        omissions.add(f"{plural} that are unknown or not supported {outcome}", self.type)
+
     def get(self, name: str, default: Any = None) -> Any:
         self._asked.add(name)
         if name not in self.values and default is None:

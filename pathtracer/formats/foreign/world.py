@@ -48,12 +48,9 @@ class World:
     lights: list[Light] = field(default_factory=list)
     views: list[View] = field(default_factory=list)
     camera_medium: Medium | None = None
-    _parts: list[Part] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
     _environment: Environment | None = None
     _meshes: dict[tuple[int, int], Mesh] = field(default_factory=dict)
-
-    def add_parts(self, parts: list[Part]) -> None:
-        self._parts += parts
 
     def add_environment(self, added: Environment) -> None:
         first, second = sorted(
@@ -81,7 +78,7 @@ class World:
                 name=as_name(part.name),
                 visible_to_camera=part.visible_to_camera,
             )
-            for part in self._parts
+            for part in self.parts
         ]
         sky = self._environment
         scene = Scene(
@@ -91,7 +88,7 @@ class World:
             environment=sky and sky.replace(orientation=matrix[:3, :3] @ sky.orientation),
             settings=settings,
         )
-        return with_media(scene, [part.sides for part in self._parts], self.camera_medium, matrix)
+        return with_media(scene, [part.sides for part in self.parts], self.camera_medium, matrix)
 
     def _mesh(self, part: Part) -> Mesh:
         """Adds tangents. In Mitsuba and pbrt the bitangent is normal x tangent, however the UVs are wound."""
@@ -108,8 +105,7 @@ class World:
         if key not in self._meshes:
             if handedness and mesh.uvs is not None:
                 mesh = with_tangents(mesh)
-                mesh = mesh.replace(
-                    tangents=np.insert(np.asarray(mesh.tangents)[:, :3], 3, handedness, axis=1)
-                )
+                tangents = np.insert(np.asarray(mesh.tangents)[:, :3], 3, handedness, axis=1)
+                mesh = mesh.replace(tangents=tangents)
             self._meshes[key] = mesh.replace() if is_exact else mesh
         return self._meshes[key]

@@ -18,40 +18,17 @@ from pydantic import ValidationError
 from pathtracer.errors import InputError, located
 from pathtracer.formats import omissions
 from pathtracer.formats.gltf import schema
-from pathtracer.formats.gltf.records import Findings
+from pathtracer.formats.gltf.records import Extensions, Findings
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.reading import Images, read_bytes, utf8_text
 from pathtracer.images.pixels import KTX2, decode_picture
 from pathtracer.scene.base import explain
 
+# Quantization has no object of its own in the JSON, and XMP is metadata with no effect on the picture.
 SUPPORTED_EXTENSIONS = {
-    "EXT_mesh_gpu_instancing",
-    "EXT_meshopt_compression",
-    "EXT_texture_webp",
-    "KHR_animation_pointer",
-    "KHR_draco_mesh_compression",
-    "KHR_lights_punctual",
-    "KHR_materials_anisotropy",
-    "KHR_materials_clearcoat",
-    "KHR_materials_dispersion",
-    "KHR_materials_emissive_strength",
-    "KHR_materials_ior",
-    "KHR_materials_iridescence",
-    "KHR_materials_pbrSpecularGlossiness",
-    "KHR_materials_sheen",
-    "KHR_materials_diffuse_transmission",
-    "KHR_materials_specular",
-    "KHR_materials_transmission",
-    "KHR_materials_unlit",
-    "KHR_materials_variants",
-    "KHR_materials_volume",
-    "KHR_mesh_quantization",
-    "KHR_meshopt_compression",
-    "KHR_node_visibility",
-    "KHR_texture_transform",
-    "KHR_xmp",  # This and the next are metadata, with no effect on the picture.
-    "KHR_xmp_json_ld",
-}
+    *("KHR_mesh_quantization", "KHR_xmp", "KHR_xmp_json_ld"),
+    *(field.alias for record in Extensions.__subclasses__() for field in record.model_fields.values()),
+} - {"KHR_texture_basisu"}  # The schema has this one only so that it can be refused.
 LEADS_NOWHERE = "an animation's pointer leads to nothing, and is ignored"
 _MAX_EXPANSION = 1024  # A byte of meshopt data cannot expand to more bytes than this.
 _Item = TypeVar("_Item")

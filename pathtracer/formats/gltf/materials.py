@@ -31,12 +31,8 @@ def read_surface(container: Container, index: int) -> Surface:
     inputs = partial(driven, container)
     with element(container.document.materials, "materials", index) as source:
         extensions = source.extensions
-        fields = {
-            "name": source.name,
-            "double_sided": source.double_sided,
-            **_color_and_alpha(source, inputs),
-        }
-        fields["cull_backfaces"] = not source.double_sided
+        fields = {"name": source.name, **_color_and_alpha(source, inputs)}
+        fields |= {"double_sided": source.double_sided, "cull_backfaces": not source.double_sided}
         if extensions.unlit:
             return Surface(Unlit(**fields), source.alpha_mode == "OPAQUE")
         fields |= _surface(source, inputs) | _reflection(source, inputs)

@@ -85,14 +85,9 @@ class Meshes:
         if primitive.targets and weights and len(weights) != len(primitive.targets):
             raise InputError(f"has {len(primitive.targets)} morph targets, but {len(weights)} weights")
         accessors = tuple(sorted(primitive.attributes.items()))
+        drops_alpha = surface.opaque or "colors" not in semantics
         shape = repr((primitive.extensions.draco, (primitive.targets, weights) if any(weights) else None))
-        key = (
-            accessors,
-            shape,
-            primitive.indices,
-            primitive.mode,
-            surface.opaque or "colors" not in semantics,
-        )
+        key = accessors, shape, primitive.indices, primitive.mode, drops_alpha
         if key not in self._meshes:
             self._meshes[key] = _mesh(vertices, semantics, weights, surface.opaque)
         return self._meshes[key], surface.material

@@ -44,9 +44,7 @@ def hidden_nodes(nodes: Sequence[schema.Node], parents_first: Iterable[int]) -> 
     return hidden
 
 
-def with_direction(
-    container: Container, nodes: Sequence[schema.Node], index: int, world: np.ndarray
-) -> np.ndarray:
+def with_direction(nodes: Sequence[schema.Node], index: int, world: np.ndarray) -> np.ndarray:
     """Restores, from the rotations, the axes of a light or a camera that a scale of zero has wiped out."""
     if np.cross(world[:3, 1], world[:3, 2]).any():
         return world
@@ -54,10 +52,8 @@ def with_direction(
     parents = {child: parent for parent, node in enumerate(nodes) for child in node.children}
     turned = np.eye(4)
     for _ in nodes:
-        local = _local_matrix(
-            nodes[index].model_copy(update={"scale": tuple(s or 1 for s in nodes[index].scale)})
-        )
-        local = local.copy()
+        scale = tuple(factor or 1 for factor in nodes[index].scale)
+        local = _local_matrix(nodes[index].model_copy(update={"scale": scale})).copy()
         for axis in np.flatnonzero(~local[:3, :3].any(axis=0)):
             local[:3, axis] = np.cross(local[:3, (axis + 1) % 3], local[:3, (axis + 2) % 3])
         turned = local @ turned if np.linalg.det(local) else turned

@@ -40,7 +40,7 @@ def read_gltf(path: Path, selection: Selection) -> Scene:
             elif container.document.animations:
                 instances += [[]] * _count(container, node)
             if node.extensions.light or node.camera is not None:
-                world = with_direction(container, nodes, index, world)
+                world = with_direction(nodes, index, world)
             if node.extensions.light and index not in hidden:
                 light = read_light(container, node.extensions.light.light, world, node.name)
                 lights.append(light.replace(motion=player.mover(index)))

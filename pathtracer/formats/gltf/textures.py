@@ -27,7 +27,7 @@ def read_texture(container: Container, use: TextureUse) -> Texture | None:
             omissions.add("a texture with no image is left out", f"textures[{use.index}]")
             return None
         sampling = _sampling(container, texture.sampler)
-        transform = _transform(use)
+        transform = (use.extensions.transform if use.extensions else None) or TextureTransform()
         uv_set = use.tex_coord if transform.tex_coord is None else transform.tex_coord
         return Texture(container.image(source), uv_transform=_matrix(transform), uv_set=uv_set, **sampling)
 
@@ -49,10 +49,6 @@ def _sampling(container: Container, index: int | None) -> dict[str, Any]:
     with element(container.document.samplers, "samplers", index) as sampler:
         wrap = WRAPS[sampler.wrap_s], WRAPS[sampler.wrap_t]
         return {"wrap": wrap, "filter": "nearest" if sampler.mag_filter == NEAREST else "bilinear"}
-
-
-def _transform(use: TextureUse) -> TextureTransform:
-    return (use.extensions.transform if use.extensions else None) or TextureTransform()
 
 
 def _matrix(transform: TextureTransform) -> tuple[tuple[float, float, float], ...]:

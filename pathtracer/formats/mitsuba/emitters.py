@@ -33,29 +33,22 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
     emitter.skip("sampling_weight", "mis_compensation")
     matrix = matrix_of(emitter)
     name = emitter.name
-    position, direction = matrix[:3, 3], matrix[:3, 2]
     emitter.nested("medium")  # Shadow rays find the emitter's medium themselves.
     match emitter.type:
         case "point":
-            world.lights.append(
-                PointLight(emitter.vector("position", position), color=color("intensity"), name=name)
-            )
+            position = emitter.vector("position", matrix[:3, 3])
+            world.lights.append(PointLight(position, color=color("intensity"), name=name))
         case "spot":
             world.lights.append(_spot(emitter, textures, color("intensity"), matrix))
         case "directional":
-            direction = emitter.vector("direction", direction)
+            direction = emitter.vector("direction", matrix[:3, 2])
             world.lights.append(DirectionalLight(direction, color=color("irradiance"), name=name))
         case "constant":
             world.add_environment(Environment(color("radiance")))
         case "envmap":
-            image = Environment(textures.image(emitter)).radiance
-            world.add_environment(
-                Environment(
-                    environments.from_rows_on_poles(image),
-                    intensity=emitter.number("scale", 1),
-                    orientation=nearest_rotation(matrix) @ _ENVMAP_AXES,
-                )
-            )
+            image = environments.from_rows_on_poles(Environment(textures.image(emitter)).radiance)
+            axes = nearest_rotation(matrix) @ _ENVMAP_AXES
+            world.add_environment(Environment(image, intensity=emitter.number("scale", 1), orientation=axes))
         case "projector":
             scales = np.linalg.norm(matrix[:3, :3], axis=0)
             world.lights.append(_projector(emitter, textures, scales).placed(matrix))
@@ -70,8 +63,7 @@ def add_emitter(emitter: Properties, world: World, textures: Textures) -> None:
         case "area":
             raise InputError("should be inside a shape")
         case _:
-            emitter.skip()
-            omissions.add("emitters that are unknown or not supported are left out", emitter.type)
+            emitter.unsupported("emitters", "are left out")
 
 
 def _spot(emitter: Properties, textures: Textures, color: np.ndarray, matrix: np.ndarray) -> Light:
@@ -82,16 +74,8 @@ def _spot(emitter: Properties, textures: Textures, color: np.ndarray, matrix: np
     fields: dict[str, Any] = {"inner_angle": min(inner, outer), "outer_angle": outer, "name": emitter.name}
     texture = textures.color(emitter, "texture", 1)
     if isinstance(texture, Texture) and outer < 90:
-        beam = {
-            "direction": (0, 0, 1),
-            "up": (0, -1, 0),
-            "fov": 2 * outer,
-            "aspect": 1,
-            "quantity": "intensity",
-        }
-        return ProjectorLight((0, 0, 0), color=color, **_projector_fields(texture), **beam, **fields).placed(
-            matrix
-        )
+        fields |= {"up": (0, -1, 0), "fov": 2 * outer, "aspect": 1, "quantity": "intensity"}
+        return _showing(texture, color=color, **fields).placed(matrix)
     color = color * inputs.uniform(texture, "a spot of 90 degrees or more")
     return SpotLight(matrix[:3, 3], direction=matrix[:3, 2], color=color, falloff="linear", **fields)
 
@@ -104,26 +88,20 @@ def _projector(emitter: Properties, textures: Textures, scales: np.ndarray) -> P
     if not scales.all():
         raise InputError("to_world: the transform flattens space")
     aspect = given.image.shape[1] / given.image.shape[0]
-    return ProjectorLight(
-        (0, 0, 0),
-        direction=(0, 0, 1),
+    return _showing(
+        given,
         fov=np.degrees(2 * np.arctan(half_height(emitter, aspect) * scales[1] / scales[2])),
         aspect=None if np.isclose(scales[0], scales[1], rtol=1e-4) else aspect * scales[0] / scales[1],
         intensity=np.pi * emitter.number("scale", 1) * scales[2],
         name=emitter.name,
-        **_projector_fields(given),
     )
 
 
-def _projector_fields(texture: Texture) -> dict[str, Any]:
-    """Returns the fields of a projector that shows this texture."""
+def _showing(texture: Texture, **fields: Any) -> ProjectorLight:
+    """Returns a projector at the origin that shows the texture along Z."""
     image = texture.values().reshape(*texture.image.shape[:2], 3).clip(0)
-    return {
-        "image": image,
-        "wrap": texture.wrap[0],
-        "filter": texture.filter,
-        "uv_transform": texture.uv_transform,
-    }
+    lookup = {"wrap": texture.wrap[0], "filter": texture.filter, "uv_transform": texture.uv_transform}
+    return ProjectorLight((0, 0, 0), direction=(0, 0, 1), image=image, **lookup, **fields)
 
 
 def _sky(emitter: Properties, turn: np.ndarray, albedo: np.ndarray) -> Sky:

@@ -87,15 +87,14 @@ class Materials:
             case "twosided" | "mask" | "bumpmap" | "normalmap" | "blendbsdf" | "mixturebsdf":
                 raise InputError("needs a nested bsdf")
             case _:
-                bsdf.skip()
-                omissions.add("BSDFs that are unknown or not supported become Lambert 0.5", bsdf.type)
+                bsdf.unsupported("BSDFs", "become Lambert 0.5")
                 material = Lambert(0.5)
         return material.replace(black_back=not material.transmits)
 
     def _wrapper(self, bsdf: Properties) -> Material | None:
         nested = bsdf.nested("bsdf")
         if bsdf.type == "blendbsdf" and len(nested) == 2:
-            weight = inputs.fraction(self._textures.scalar(bsdf, "weight"), "weight")
+            weight = self._fraction(bsdf, "weight")
             return blended(self.of(nested[0]), self.of(nested[1]), weight)
         if bsdf.type == "mixturebsdf":
             return self._mixture(bsdf)
@@ -111,8 +110,7 @@ class Materials:
                 return material.replace(opacity=inputs.multiplied(material.opacity, opacity))
             case "bumpmap" | "normalmap":
                 return in_every_part(material, **self._relief(bsdf, material))
-        bsdf.skip()
-        omissions.add("BSDFs that are unknown or not supported become the one they hold", bsdf.type)
+        bsdf.unsupported("BSDFs", "become the one they hold")
         return material
 
     def _mixture(self, bsdf: Properties) -> Material | None:
@@ -219,13 +217,9 @@ class Materials:
 
     def _principled_thin(self, bsdf: Properties) -> Material | None:
         """Mixes a `principled` with an index of 1, for the diffuse part, with a `DisneyThin` for the rest."""
-        lobes = (
-            "specular_reflectance",
-            "specular_transmittance",
-            "diffuse_reflectance",
-            "diffuse_transmittance",
-        )
-        bsdf.skip(*(f"{lobe}_sampling_rate" for lobe in lobes), "spec_tint", "anisotropic")
+        bsdf.skip("spec_tint", "anisotropic")
+        for lobe in "specular", "diffuse":
+            bsdf.skip(f"{lobe}_reflectance_sampling_rate", f"{lobe}_transmittance_sampling_rate")
         color, roughness = self._color(bsdf, "base_color", 0.5), self._fraction(bsdf, "roughness", 0.5)
         halved = inputs.multiplied(self._textures.scalar(bsdf, "diff_trans", 0), 0.5)
         sheet = Disney(
@@ -266,7 +260,7 @@ class Materials:
             return color  # A baked attribute has texels outside its triangles, which may be out of range.
         return inputs.fraction(color, name)
 
-    def _fraction(self, bsdf: Properties, name: str, default: float) -> Input:
+    def _fraction(self, bsdf: Properties, name: str, default: float | None = None) -> Input:
         return inputs.fraction(self._textures.scalar(bsdf, name, default), name)
 
 

@@ -39,8 +39,7 @@ class _Volume(NamedTuple):
 
 class Media:
     def __init__(self, document: Document, textures: Textures, integrator: Integrator) -> None:
-        self._document, self._textures = document, textures
-        self._integrator = integrator
+        self._document, self._textures, self._integrator = document, textures, integrator
         self._made: dict[Properties, Medium | None] = {}
 
     def sides(self, shape: Properties) -> Sides:
@@ -65,8 +64,7 @@ class Media:
 
     def _make(self, medium: Properties) -> Medium | None:
         if medium.type not in ("homogeneous", "heterogeneous"):
-            medium.skip()
-            omissions.add("media that are unknown or not supported are left out", medium.type)
+            medium.unsupported("media", "are left out")
             return None
         medium.skip(*_ONLY_NOISE)
         fields: dict[str, Any] = {}
@@ -115,7 +113,7 @@ class Media:
         if medium.type == "homogeneous":
             if extinction.grid is not None:
                 raise InputError("a gridvolume needs a medium of the type 'heterogeneous'")
-            return extinction.color, self._albedo(self._mean(albedo, "albedo")), {}
+            extinction = extinction._replace(place={})  # It has no end.
         fields = extinction.place | ({} if extinction.grid is None else {"density": extinction.grid})
         if albedo.grid is None or not _coincide(extinction.place, albedo.place):
             return extinction.color, self._albedo(self._mean(albedo, "albedo")), fields
@@ -169,7 +167,7 @@ class Media:
             return _Volume(np.ones(3), grid.values, place | {"vertex_centered": is_old})
 
     def _color(self, plugin: Properties, name: str, default: Any) -> np.ndarray:
-        return np.ones(3) * inputs.uniform(self._textures.color(plugin, name, default), name)
+        return inputs.uniform_color(self._textures.color(plugin, name, default), name)
 
     def _anisotropy(self, phase: Properties | None) -> float:
         if phase is None:
@@ -178,8 +176,7 @@ class Media:
             if phase.type == "hg":
                 return phase.number("g", 0.8)
             if phase.type != "isotropic":
-                phase.skip()
-                omissions.add("phase functions that are unknown or not supported are isotropic", phase.type)
+                phase.unsupported("phase functions", "are isotropic")
             return 0
 
 

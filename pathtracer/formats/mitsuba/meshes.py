@@ -1,6 +1,6 @@
 """Builds the geometry of Mitsuba's shapes."""
 
-from pathlib import Path
+import functools
 
 import numpy as np
 
@@ -27,7 +27,7 @@ _CUBE = np.array([1, 5, 4, 0, 3, 2, 6, 7, 1, 3, 7, 5, 5, 7, 6, 4, 4, 6, 2, 0, 3,
 class Meshes:
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._last_file: tuple[Path, bytes] | None = None
+        self._read_bytes = functools.lru_cache(1)(read_bytes)  # One serialized file holds many meshes.
 
     def of(
         self, shape: Properties, scales: dict[str, float]
@@ -40,9 +40,8 @@ class Meshes:
         matrix = matrix_of(shape)
         flipped = shape.flag("flip_normals", False)
         if shape.type == "sphere":
-            ball = matrices.translation(shape.vector("center", (0, 0, 0))) @ matrices.scaling(
-                shape.positive("radius", 1)
-            )
+            centre, radius = shape.vector("center", (0, 0, 0)), shape.positive("radius", 1)
+            ball = matrices.translation(centre) @ matrices.scaling(radius)
             sphere = quadrics.exact_sphere(flipped != matrices.mirrors(matrix))
             return sphere, matrix @ ball @ quadrics.UPRIGHT, found
         if shape.type == "cylinder":
@@ -72,9 +71,7 @@ class Meshes:
         name = shape.text("filename")
         path = self._document.find(name)
         with located(name):
-            if not self._last_file or self._last_file[0] != path:  # One serialized file holds many meshes.
-                self._last_file = path, read_bytes(path)
-            data = self._last_file[1]
+            data = self._read_bytes(path)
             if shape.type == "serialized":
                 mesh = serialized_mesh(data, shape.integer("shape_index", 0), bool(scales))
             elif shape.type == "obj":

@@ -38,7 +38,7 @@ def read_mitsuba(path: Path, selection: Selection) -> Scene:
         sum(shapes.count(shape) for shape in root.nested("shape") if shape.type != "shapegroup")
     )
     for shape in root.nested("shape"):
-        world.add_parts(shapes.parts(shape))
+        world.parts += shapes.parts(shape)
     for emitter in root.nested("emitter"):
         if emitter.type == "area" and emitter.name:  # It is there for shapes to refer to.
             continue

@@ -36,8 +36,7 @@ def read_sensor(sensor: Properties) -> tuple[View | None, Settings]:
         if film.text("pixel_format", "rgb").lower() not in ("rgb", "rgba"):
             omissions.add("the image is RGB, whatever the film's pixel_format")
     if sensor.type not in _SENSORS:
-        sensor.skip()
-        omissions.add("sensors that are unknown or not supported are left out", sensor.type)
+        sensor.unsupported("sensors", "are left out")
         return None, settings
     return _view(sensor, crop), settings
 

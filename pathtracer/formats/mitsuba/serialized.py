@@ -54,7 +54,7 @@ def _mesh(content: bytes, version: int, with_colors: bool) -> Mesh:
     (flags,) = struct.unpack_from("<I", content)
     offset = 4 if version == 3 else content.index(0, 4) + 1  # Version 4 has a name to skip.
     vertices, triangles = struct.unpack_from("<QQ", content, offset)
-    offset = offset + 16
+    offset += 16
     arrays = {}
     real = "<f8" if flags & _DOUBLE else "<f4"
     for name, is_present, kind, shape in (

@@ -1,5 +1,6 @@
 """Reads Mitsuba's shapes, groups and instances, with their BSDFs and area emitters."""
 
+import functools
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
@@ -33,13 +34,20 @@ class _Needs(NamedTuple):
     has_two_faces: bool
 
 
+def _needs_of(plugin: Properties | None) -> _Needs:
+    if plugin is None:
+        return _Needs({}, False, False)
+    with located(plugin.place):
+        names = attributes.scales_in(plugin)
+    return _Needs(names, bool(names) and attributes.is_tinted(plugin), has_two_faces(plugin))
+
+
 class Shapes:
     def __init__(self, document: Document, textures: Textures, media: Media, integrator: Integrator) -> None:
-        self._textures, self._media = textures, media
-        self._integrator = integrator
+        self._textures, self._media, self._integrator = textures, media, integrator
         self._meshes = meshes.Meshes(document)
         self._materials = self._both_sides(textures)
-        self._known_needs: dict[Properties, _Needs] = {}
+        self._needs = functools.cache(_needs_of)
         self._groups: dict[Properties, list[Part]] = {}
         self._counts: dict[Properties, int] = {}
         self._grey = Lambert(0.5, black_back=True)
@@ -67,8 +75,7 @@ class Shapes:
                 return [part for member in shape.nested("shape") for part in self.parts(member, True)]
             if shape.type in meshes.TYPES:
                 return self._surface(shape)
-            shape.skip()
-            omissions.add("shapes that are unknown or not supported are left out", shape.type)
+            shape.unsupported("shapes", "are left out")
             return []
 
     def _group(self, group: Properties) -> list[Part]:
@@ -113,17 +120,6 @@ class Shapes:
     def _both_sides(self, textures: Textures) -> list[Materials]:
         return [Materials(textures, self._integrator.null_transmission, is_back) for is_back in (False, True)]
 
-    def _needs(self, plugin: Properties | None) -> _Needs:
-        if plugin is None:
-            return _Needs({}, False, False)
-        if plugin not in self._known_needs:
-            with located(plugin.place):
-                names = attributes.scales_in(plugin)
-            self._known_needs[plugin] = _Needs(
-                names, bool(names) and attributes.is_tinted(plugin), has_two_faces(plugin)
-            )
-        return self._known_needs[plugin]
-
     def _mesh(
         self, shape: Properties, bsdf: Properties | None, emitter: Properties | None
     ) -> tuple[Mesh, np.ndarray, dict[str, Texture]]:
@@ -131,8 +127,6 @@ class Shapes:
         of_bsdf, of_emitter = self._needs(bsdf), self._needs(emitter)
         names = of_bsdf.attributes | of_emitter.attributes
         mesh, matrix, found = self._meshes.of(shape, names)
-        if not names:
-            return mesh, matrix, {}
         for name in sorted(names.keys() - found.keys()):
             omissions.add("a mesh lacks an attribute that its material names, and it is taken to be 1", name)
         tints = of_bsdf.attributes.keys() if of_bsdf.is_tinted else set()

@@ -116,8 +116,7 @@ class Textures:
                 return spectra.blackbody(plugin.number("temperature"))
             case "regular" | "irregular":
                 return _sampled(plugin)
-        plugin.skip()
-        omissions.add("textures that are unknown or not supported are replaced by 0.5", plugin.type)
+        plugin.unsupported("textures", "are replaced by 0.5")
         return 0.5
 
     def _bitmap(self, plugin: Properties) -> Texture:

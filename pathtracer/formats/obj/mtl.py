@@ -1,7 +1,6 @@
 """Splits MTL files into the statements of each named material. `mtl_materials` gives them their meaning."""
 
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from pathtracer.errors import InputError, as_name, located
@@ -32,22 +31,19 @@ def uncommented(name: str) -> str:
     return as_name(re.sub(r"\s+#(?!\d).*", "", name))
 
 
-@dataclass
 class Library:
     """Holds an OBJ file's materials. Each is interpreted, and its images are decoded, when a face first uses it."""
 
-    folder: Path
-    _files: set[Path] = field(default_factory=set)
-    _definitions: dict[str, Statements] = field(default_factory=dict)
-    _materials: dict[str, Material] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self._images = Images(as_viewed=False)
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._images = folder, Images(as_viewed=False)
+        self._files: set[Path] = set()
+        self._definitions: dict[str, Statements] = {}
+        self._materials: dict[str, Material] = {}
 
     def add(self, names: str) -> None:
         """Reads the files that follow `mtllib`: one name, which may have spaces, or several."""
-        whole = find_exported_file(self.folder, names)
-        several = [find_exported_file(self.folder, name) for name in names.partition(" #")[0].split()]
+        whole = find_exported_file(self._folder, names)
+        several = [find_exported_file(self._folder, name) for name in names.partition(" #")[0].split()]
         for path in several if not whole.is_file() and any(map(Path.is_file, several)) else [whole]:
             if not path.is_file():
                 message = f"a material file is missing, so its materials are left out{encoding_hint(path)}"

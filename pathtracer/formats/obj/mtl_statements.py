@@ -106,13 +106,12 @@ class Statements:
             self.note(f"the texture option -imfchan {options['imfchan']} is ignored")
         scale_u, scale_v = [*_floats(options.get("s", "1")), 1.0][:2]
         offset_u, offset_v = [*_floats(options.get("o", "0")), 0.0][:2]
+        space = options.get("colorspace", "").lower()
         return {
             "uv_transform": ((scale_u, 0, offset_u), (0, scale_v, 1 - scale_v - offset_v)),
             "wrap": "clamp" if options.get("clamp") == "on" else "repeat",
             "channel": _CHANNELS.get(options.get("imfchan", "")),
-            "color_space": {"linear": "linear", "srgb": "srgb"}.get(
-                options.get("colorspace", "").lower(), "auto"
-            ),
+            "color_space": space if space in ("linear", "srgb") else "auto",
         }
 
 

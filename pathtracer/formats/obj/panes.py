@@ -86,11 +86,8 @@ def _split(item: Object, is_sheet: np.ndarray) -> list[Object]:
     assert isinstance(item.material, Glass)
     if not is_sheet.any():
         return [item]
-    pane = item.replace(
-        material=item.material.replace(
-            thin_walled=True, base_color=np.square(typical(item.material.base_color))
-        )
-    )
+    tint = np.square(typical(item.material.base_color))
+    pane = item.replace(material=item.material.replace(thin_walled=True, base_color=tint))
     if is_sheet.all():
         return [pane]
     return [

@@ -16,7 +16,6 @@ from pathtracer.formats.obj.panes import with_panes
 from pathtracer.formats.reading import read_bytes
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Object, Scene
-from pathtracer.scene.texture import Texture
 
 _CONTINUATION = re.compile(rb"(?<![\x80-\xff])\\(?:\r\n|\r|\n)")
 _LINE = re.compile(rb"(?:%b|[^\r\n])*" % _CONTINUATION.pattern)
@@ -109,6 +108,6 @@ def _object(geometry: Geometry, triangles: np.ndarray, part: _Part, library: Lib
     mesh = geometry.mesh(triangles)
     material = library.find(part.material)
     name = "/".join(filter(None, dict.fromkeys([part.name, part.group])))
-    if material and mesh.uvs is None and any(isinstance(value, Texture) for _, value in material):
+    if material and mesh.uvs is None and material.textures:
         omissions.add("faces have no texture coordinates; textures are looked up at (0, 0)", part.material)
     return Object(mesh, material, name=name)

@@ -57,8 +57,5 @@ def _segments(curve: Properties) -> _Segments:
         raise InputError(f"N: a ribbon of {len(firsts)} segments needs {len(widths)} finite normals")
     if kind == "flat":
         omissions.add("flat curves are shaded as round ones")
-    return (
-        controls,
-        np.stack([widths[:-1], widths[1:]], axis=1),
-        np.stack([normals[:-1], normals[1:]], axis=1),
-    )
+    ends = np.arange(len(firsts))[:, None] + (0, 1)
+    return controls, widths[ends], normals[ends]

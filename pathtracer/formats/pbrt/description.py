@@ -50,15 +50,17 @@ class Description:
         self.view: dict[str, Properties] = {}
         self.camera_matrix = np.eye(4)
         self.camera_medium = ""
-        self.media: dict[str, Placed] = {}
+        self.media: dict[str, Properties] = {}
         self.shapes: list[Placed] = []
         self.lights: list[Placed] = []
         self.instances: list[Placed] = []
         self.objects: dict[str, list[Placed]] = {}
         self.materials: dict[str, Properties] = {}
-        # A texture's key is its name, and whether it is a float.
-        self.textures: dict[tuple[str, bool], Properties] = {}
-        self.texture_matrices: dict[Properties, np.ndarray] = {}
+        self.textures: dict[bool, dict[str, Properties]] = {
+            False: {},
+            True: {},
+        }  # True has the float textures.
+        self.matrices: dict[Properties, np.ndarray] = {}  # These place the textures and the media.
         self._state = State()
         self._open: list[Placed] = []
         self._systems: dict[str, np.ndarray] = {}
@@ -153,8 +155,8 @@ class Description:
                 given.kind, given.name, given.type = "Material", given.type, given.text("type")
                 _define(self.materials, given.name, given)
             case "Texture":
-                _define(self.textures, (names[0], names[1] == "float"), given)
-                self.texture_matrices[given] = state.matrix
+                _define(self.textures[names[1] == "float"], names[0], given)
+                self.matrices[given] = state.matrix
             case "Attribute":
                 inherited = state.defaults.get(given.type, {}) | given.values
                 self._change(defaults=state.defaults | {given.type: inherited})
@@ -167,9 +169,8 @@ class Description:
                 omissions.add("there is no motion blur; everything stays where it starts")
             case "MakeNamedMedium":
                 given.kind, given.name, given.type = "Medium", given.type, given.text("type")
-                if given.name in self.media:
-                    raise InputError(f"the name is already used at {self.media[given.name][0].place}")
-                self.media[given.name] = given, state
+                _define(self.media, given.name, given)
+                self.matrices[given] = state.matrix
             case "MediumInterface":
                 self._change(media=(names[0], names[-1]))
             case "ColorSpace":
@@ -193,7 +194,7 @@ def named(things: dict[str, Any], name: str, what: str) -> Any:
     return things[name]
 
 
-def _define(things: dict[Any, Properties], key: Any, given: Properties) -> None:
+def _define(things: dict[str, Properties], key: str, given: Properties) -> None:
     if key in things:
         raise InputError(f"the name is already used at {things[key].place}")
     things[key] = given

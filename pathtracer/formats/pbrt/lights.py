@@ -3,7 +3,6 @@
 import numpy as np
 
 from pathtracer.errors import InputError, located
-from pathtracer.formats import omissions
 from pathtracer.formats.foreign import environments, matrices
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.foreign.world import World
@@ -33,8 +32,7 @@ def add_light(given: Properties, matrix: np.ndarray, world: World, textures: Tex
     elif given.type == "goniometric":
         world.lights += [light.placed(matrix) for light in _goniometric(given, textures, scale)]
     else:
-        given.skip()
-        omissions.add("lights that are unknown or not supported are left out", given.type)
+        given.unsupported("lights", "are left out")
 
 
 def _normalised(given: Properties, name: str, unscaled: float) -> float:

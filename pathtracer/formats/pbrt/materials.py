@@ -80,8 +80,7 @@ class Materials:
                 return blended(self.of(names[0]), self.of(names[1]), amount)
             case name if name in _OLD:
                 raise InputError(UPGRADE)
-        given.skip()
-        omissions.add("materials that are unknown or not supported become diffuse", given.type)
+        given.unsupported("materials", "become diffuse")
         return Lambert(self._reflectance(given, 0.5))
 
     def _diffuse_transmission(self, given: Properties) -> Material:
@@ -92,19 +91,20 @@ class Materials:
         )
 
     def _subsurface(self, given: Properties) -> Material:
+        ior = given.positive("eta", 1.33)
         if not self._integrator.has_subsurface:
             given.skip()
             omissions.add(
                 f"as in pbrt, subsurface materials are clear under the integrator '{self._integrator.type}'; "
                 "'volpath' renders them"
             )
-            return Glass(ior=given.positive("eta", 1.33), relative_ior=True, **self._microfacets(given, ""))
+            return Glass(ior=ior, relative_ior=True, **self._microfacets(given, ""))
         omissions.add("subsurface materials become a random walk of about the same colour and mean free path")
-        ior, anisotropy = given.positive("eta", 1.33), given.number("g", 0) * ("name" not in given)
+        anisotropy = given.number("g", 0) * ("name" not in given)
         if "reflectance" in given and not ("name" in given or "sigma_a" in given):
             color = self._reflectance(given, 1)
-            distance = inputs.uniform(self._textures.color(given, "mfp", 1), "mfp")
-            extinction = 1 / np.maximum(np.ones(3) * distance * given.number("scale", 1), 1 / MAX_EXTINCTION)
+            distance = inputs.uniform_color(self._textures.color(given, "mfp", 1), "mfp")
+            extinction = 1 / np.maximum(distance * given.number("scale", 1), 1 / MAX_EXTINCTION)
         else:
             scattering, absorption = coefficients(given, "name", MEASURED["Wholemilk"][:2], self._textures)
             extinction = np.maximum(scattering * (1 - anisotropy) + absorption, 1e-9)
@@ -135,8 +135,8 @@ class Materials:
         microfacets, index = self._microfacets(given, prefix), self._index(given, prefix)
         thickness = self._textures.scalar(given, "thickness", 0.01)
         return microfacets | {
-            "ior": inputs.mean(inputs.uniform(index, "a coat's eta")),
-            "thickness": max(inputs.mean(inputs.uniform(thickness, "a coat's thickness")), 0),
+            "ior": inputs.uniform_number(index, "a coat's eta"),
+            "thickness": max(inputs.uniform_number(thickness, "a coat's thickness"), 0),
             "max_depth": int(np.clip(given.integer("maxdepth", 10), 1, 1000)),
         }
 
@@ -191,11 +191,8 @@ class Materials:
         """Returns the field of the normal map, or of the bump map if there is no normal map."""
         heights = self._textures.scalar(given, "displacement", 0)
         if "normalmap" in given:
-            return {
-                "normal_map": Texture(
-                    self._textures.image(given.text("normalmap"), is_color=False), color_space="linear"
-                )
-            }
+            image = self._textures.image(given.text("normalmap"), is_color=False)
+            return {"normal_map": Texture(image, color_space="linear")}
         return {"bump_map": heights} if isinstance(heights, Texture) else {}
 
 

@@ -8,9 +8,8 @@ from pathtracer.errors import InputError, as_name
 from pathtracer.formats import omissions
 from pathtracer.formats.foreign import inputs
 from pathtracer.formats.foreign.measured_media import MEASURED
-from pathtracer.formats.foreign.media import Sides
 from pathtracer.formats.foreign.properties import Properties
-from pathtracer.formats.pbrt.description import Placed, named
+from pathtracer.formats.pbrt.description import Description, named
 from pathtracer.formats.pbrt.textures import Textures
 from pathtracer.formats.pbrt.view import Integrator
 from pathtracer.images import spectra
@@ -29,7 +28,7 @@ def coefficients(given: Properties, key: str, default: Any, textures: Textures) 
         if name:
             omissions.add("a measured medium that is not known is replaced by sigma_s and sigma_a", name)
         pair = [
-            np.ones(3) * inputs.uniform(textures.color(given, part, np.array(usual, float)), part)
+            inputs.uniform_color(textures.color(given, part, np.array(usual, float)), part)
             for part, usual in zip(("sigma_s", "sigma_a"), default, strict=True)
         ]
     return np.multiply(pair, given.number("scale", 1))
@@ -39,20 +38,17 @@ class Media:
     """Converts each named medium once. `gain` multiplies all emission."""
 
     def __init__(
-        self, defined: dict[str, Placed], textures: Textures, integrator: Integrator, gain: float
+        self, described: Description, textures: Textures, integrator: Integrator, gain: float
     ) -> None:
         self._integrator = integrator
-        self._defined, self._textures, self._gain = defined, textures, gain
+        self._described, self._textures, self._gain = described, textures, gain
         self._made: dict[str, Medium | None] = {"": None}
-
-    def sides(self, names: tuple[str, str]) -> Sides:
-        return Sides(*map(self.of, names))
 
     def of(self, name: str) -> Medium | None:
         if name not in self._made:
-            given, state = named(self._defined, name, "medium")
+            given = named(self._described.media, name, "medium")
             with given.reading():
-                self._made[name] = self._make(given, state.matrix)
+                self._made[name] = self._make(given, self._described.matrices[given])
         return self._made[name]
 
     def _make(self, given: Properties, matrix: np.ndarray) -> Medium | None:

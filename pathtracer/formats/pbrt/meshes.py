@@ -15,13 +15,14 @@ from pathtracer.formats.ply.reader import ply_mesh
 from pathtracer.formats.repairs import repaired_mesh
 from pathtracer.scene.mesh import Mesh
 
-TYPES = ("trianglemesh", "plymesh", "bilinearmesh", "loopsubdiv", "curve", "sphere", "disk", "cylinder")
+QUADRICS = ("sphere", "disk", "cylinder")
+TYPES = ("trianglemesh", "plymesh", "bilinearmesh", "loopsubdiv", "curve", *QUADRICS)
 
 
 def mesh_of(shape: Properties, is_reversed: bool, folder: Path) -> tuple[Mesh, np.ndarray]:
     """Returns the mesh, and a transform that is applied before the shape's own."""
     matrix = np.eye(4)
-    if shape.type in ("sphere", "disk", "cylinder"):
+    if shape.type in QUADRICS:
         radius, degrees = shape.positive("radius", 1), shape.positive("phimax", 360)
         low, high = sorted(
             shape.number(name, sign * (radius if shape.type == "sphere" else 1)) / radius

@@ -28,12 +28,12 @@ def read_pbrt(path: Path) -> Scene:
     view, settings, integrator, gain = read_view(described.view, described.camera_matrix)
     world = World(views=[view])
     textures = Textures(described, folder)
-    media = Media(described.media, textures, integrator, gain)
+    media = Media(described, textures, integrator, gain)
     world.camera_medium = media.of(described.camera_medium)
     shapes = Shapes(Materials(described.materials, textures, integrator), media, textures, folder, gain)
     instanced = sum(len(described.objects.get(instance.type, ())) for instance, _ in described.instances)
     check_object_count(len(described.shapes) + instanced)
-    world.add_parts(shapes.parts(described.shapes))
+    world.parts += shapes.parts(described.shapes)
     used = {instance.type for instance, _ in described.instances}
     objects = {
         name: shapes.parts(members if name in used else [], True)
@@ -41,7 +41,7 @@ def read_pbrt(path: Path) -> Scene:
     }
     for instance, state in described.instances:
         with instance.reading():
-            world.add_parts([part.moved(state.matrix) for part in named(objects, instance.type, "object")])
+            world.parts += [part.moved(state.matrix) for part in named(objects, instance.type, "object")]
     for light, state in described.lights:
         with light.reading():
             add_light(light, state.matrix, world, textures, gain)

@@ -9,6 +9,7 @@ from pathtracer.analysis.solids import typical
 from pathtracer.errors import InputError
 from pathtracer.formats import omissions
 from pathtracer.formats.foreign import inputs
+from pathtracer.formats.foreign.media import Sides
 from pathtracer.formats.foreign.meshes import with_triangle_uvs
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.foreign.world import Part
@@ -47,13 +48,14 @@ class Shapes:
     def _parts(self, shape: Properties, state: State, in_object: bool, made: Mesh | None) -> list[Part]:
         with shape.reading():
             material = self._materials.of(state.material)
-            light, sides = state.area_light, self._media.sides(state.media)
+            light, sides = state.area_light, Sides(*map(self._media.of, state.media))
             if light and in_object:
                 omissions.add("as in pbrt, shapes in an object do not emit")
                 light = None
             if shape.type not in meshes.TYPES:
-                omissions.add("shapes that are unknown or not supported are left out", shape.type)
-            if shape.type not in meshes.TYPES or not (material or light or sides.differ):
+                shape.unsupported("shapes", "are left out")
+                return []
+            if not (material or light or sides.differ):
                 shape.skip()
                 return []
             mesh, own = (made, np.eye(4)) if made else meshes.mesh_of(shape, state.is_reversed, self._folder)
@@ -67,8 +69,8 @@ class Shapes:
             if light and (material is None or opacity == 0):
                 material, opacity = Lambert(0, opacity=0, additive_emission=True), 1
             material = material or Lambert(0)
-            opacity = inputs.multiplied(opacity, material.opacity) if opacity != 1 else 1
-            material = material.replace(opacity=opacity) if opacity != 1 else material
+            if opacity != 1:
+                material = material.replace(opacity=inputs.multiplied(opacity, material.opacity))
             if light:
                 with light.reading():
                     material = self._with_emission(material, light, _areas(mesh, matrix, shape.type))
@@ -110,7 +112,5 @@ def _areas(mesh: Mesh, matrix: np.ndarray, kind: str) -> np.ndarray:
     """Returns the area of each piece that pbrt takes for one light: a triangle, a patch or a whole quadric."""
     a, b, c = transform_points(matrix, mesh.positions)[mesh.triangles.T]
     areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
-    together = {"bilinearmesh": 2, "sphere": len(areas), "disk": len(areas), "cylinder": len(areas)}.get(
-        kind, 1
-    )
+    together = len(areas) if kind in meshes.QUADRICS else 2 if kind == "bilinearmesh" else 1
     return areas.reshape(-1, together).sum(axis=1)

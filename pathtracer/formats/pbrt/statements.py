@@ -33,15 +33,10 @@ _NAMES = {
     **dict.fromkeys(("AttributeBegin", "AttributeEnd", "TransformBegin", "TransformEnd", "ObjectEnd"), 0),
     **dict.fromkeys(("Identity", "ReverseOrientation", "WorldBegin", "Option"), 0),
     **dict.fromkeys(("Include", "Import", "CoordinateSystem", "CoordSysTransform", "ActiveTransform"), 1),
-    **dict.fromkeys(
-        ("Camera", "Film", "Sampler", "PixelFilter", "Integrator", "Accelerator", "ColorSpace"), 1
-    ),
-    **dict.fromkeys(
-        ("Shape", "LightSource", "AreaLightSource", "ObjectBegin", "ObjectInstance", "Attribute"), 1
-    ),
-    **dict.fromkeys(
-        ("Material", "MakeNamedMaterial", "NamedMaterial", "MakeNamedMedium", "MediumInterface"), 1
-    ),
+    **dict.fromkeys(("Camera", "Film", "Sampler", "PixelFilter", "Integrator", "Accelerator"), 1),
+    **dict.fromkeys(("Shape", "LightSource", "AreaLightSource", "ObjectBegin", "ObjectInstance"), 1),
+    **dict.fromkeys(("Material", "MakeNamedMaterial", "NamedMaterial", "Attribute", "ColorSpace"), 1),
+    **dict.fromkeys(("MakeNamedMedium", "MediumInterface"), 1),
     "Texture": 3,
 }
 

@@ -47,10 +47,8 @@ def _smoothed(points: np.ndarray, ends: np.ndarray, is_boundary: np.ndarray, at_
     own, other = own[counts], other[counts]
     valence = np.bincount(own, minlength=len(points))
     weight = np.where(valence == 3, 9 / 16, 3 / 8)  # It is the weight of all neighbours together.
-    weight = (
-        np.where(on_boundary, 2 / 5, weight / (weight + 3 / 8))
-        if at_limit
-        else np.where(on_boundary, 1 / 4, weight)
-    )
+    if at_limit:
+        weight /= weight + 3 / 8
+    weight[on_boundary] = 2 / 5 if at_limit else 1 / 4
     pull = group_sums(own, points[other] - points[own], len(points)) / np.maximum(valence, 1)[:, None]
     return points + weight[:, None] * pull

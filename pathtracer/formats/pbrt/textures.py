@@ -29,13 +29,8 @@ _BILERP = {"v01": 1, "v11": 1, "v00": 0, "v10": 0}
 
 class Textures:
     def __init__(self, described: Description, folder: Path) -> None:
-        defined, self._matrices = described.textures, described.texture_matrices
+        self._defined, self._matrices, self._folder = described.textures, described.matrices, folder
         self._planes: list[np.ndarray] = []  # Each maps the world to one of the extra UV sets.
-        self._folder = folder
-        self._defined = {
-            is_float: {name: given for (name, kind), given in defined.items() if kind == is_float}
-            for is_float in (False, True)
-        }
         self._images = Images(as_viewed=False)
         self._nesting = Includes()
         self._made: dict[Properties, Input] = {}
@@ -107,24 +102,19 @@ class Textures:
                 return self._bilerp(given, [part(name, default) for name, default in _BILERP.items()])
             case "checkerboard" if given.integer("dimension", 2) == 2:
                 return inputs.checkerboard(part("tex1", 1), part("tex2", 0), self._mapping(given) / 2)
-        given.skip()
-        omissions.add("textures that are unknown or not supported are replaced by 0.5", given.type)
+        given.unsupported("textures", "are replaced by 0.5")
         return 0.5
 
     def _mix(self, first: Input, second: Input, amount: Input) -> Input:
         """Blends two inputs. The result is exact if at most one of the three arguments is a texture."""
         if isinstance(amount, Texture) and not isinstance(first, Texture) and not isinstance(second, Texture):
-            varying = amount
-            factor = second - first
-            rest = first
+            scaled, rest = inputs.multiplied(amount, second - first), first
         else:
-            fraction = inputs.mean(inputs.uniform(amount, "the amount of a mix"))
+            fraction = inputs.uniform_number(amount, "the amount of a mix")
             if isinstance(first, Texture):
                 first, second, fraction = second, first, 1 - fraction
-            varying = second
-            factor = fraction
             rest = (1 - fraction) * inputs.uniform(first, "a part of a mix")
-        scaled = inputs.multiplied(varying, factor)
+            scaled = inputs.multiplied(second, fraction)
         return (
             scaled.replace(offset=np.add(scaled.offset, rest))
             if isinstance(scaled, Texture)
@@ -133,9 +123,9 @@ class Textures:
 
     def _bilerp(self, given: Properties, corners: list[Input]) -> Texture:
         """Returns an image of four texels, whose centres are the corners of the unit square."""
-        colors = [np.broadcast_to(inputs.uniform(value, "a corner of a bilerp"), 3) for value in corners]
+        colors = [inputs.uniform_color(value, "a corner of a bilerp") for value in corners]
         mapping = self._mapping(given) / 2 + (0, 0, 0.25)
-        image = np.reshape(colors, (2, 2, 3)).astype(float)
+        image = np.reshape(colors, (2, 2, 3))
         return Texture(image, color_space="linear", wrap="clamp", uv_transform=mapping.tolist())
 
     def _image_map(self, given: Properties, is_float: bool) -> Texture:
@@ -144,13 +134,12 @@ class Textures:
         name, encoding = given.text("filename"), given.text("encoding", "sRGB")
         image = self.image(name, is_color=not is_float)
         is_png = name.lower().endswith(".png")
+        is_srgb = image.dtype.kind == "u" and (encoding == "sRGB" or not is_png)
         if (wrap := given.text("wrap", "repeat")) not in ("repeat", "clamp", "black"):
             omissions.add("a wrap mode that is not supported is replaced by 'clamp'", wrap)
         texture = Texture(
             image,
-            color_space="srgb"
-            if image.dtype.kind == "u" and (encoding == "sRGB" or not is_png)
-            else "linear",
+            color_space="srgb" if is_srgb else "linear",
             filter=given.choice("filter", _FILTERS, "bilinear"),
             wrap="repeat" if wrap == "repeat" else "clamp",
             uv_transform=self._mapping(given).tolist(),
@@ -164,11 +153,9 @@ class Textures:
             texture = texture.replace(channel="a") if has_alpha else inputs.as_scalar(texture, inputs.MEAN)
         texture = _on_black(texture) if wrap == "black" else texture
         scale = given.number("scale", 1)
-        return (
-            texture.replace(scale=-scale, offset=1)
-            if given.flag("invert", False)
-            else texture.replace(scale=scale)
-        )
+        if given.flag("invert", False):
+            return texture.replace(scale=-scale, offset=1)
+        return texture.replace(scale=scale)
 
     def _mapping(self, given: Properties) -> np.ndarray:
         """Returns the `uv_transform`. pbrt's v runs up, on meshes and in images alike, and ours runs down."""

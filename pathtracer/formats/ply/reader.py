@@ -31,7 +31,7 @@ def read_ply(path: Path) -> Scene:
     faces = content.elements.get("face", Element(0))
     numbers = faces.scalars.pop("texnumber", np.zeros(1)) if names else np.zeros(1)
     sizes = next((faces.lists[name].sizes for name in _INDEX_NAMES if name in faces.lists), np.full(1, 3))
-    mesh = _read_mesh(content)
+    mesh = ply_mesh(content, linear_floats=False)
     objects = [Object(mesh, name=as_name(path.stem))]
     if names and mesh.uvs is None:
         omissions.add("the mesh has no texture coordinates, so its TextureFile is left out")
@@ -62,13 +62,9 @@ def _textured(item: Object, names: list[str], numbers: np.ndarray, folder: Path)
     return objects
 
 
-def ply_mesh(content: Content) -> Mesh:
-    """Reads the mesh as Mitsuba and pbrt do: with no texture, and with colours that are linear if they are floats."""
-    return _read_mesh(content, linear_floats=True)
-
-
 @np.errstate(invalid="ignore", over="ignore")  # Numbers that are not finite are repaired or refused.
-def _read_mesh(content: Content, linear_floats: bool = False) -> Mesh:
+def ply_mesh(content: Content, linear_floats: bool = True) -> Mesh:
+    """Reads the mesh without its textures. With `linear_floats`, as in Mitsuba and pbrt, float colours are not sRGB."""
     vertices, faces = (content.elements.pop(name, Element(0)) for name in ("vertex", "face"))
     if not faces.count:
         if "tristrips" in content.elements:
@@ -188,10 +184,8 @@ def _mesh(
         return repaired_mesh(triangles=vertices[corners], **per_vertex)
     kept, indices = distinct_rows([vertices, *np.hstack(list(per_corner.values())).T])
     attributes = {name: rows[vertices[kept]] for name, rows in per_vertex.items()}
-    return repaired_mesh(
-        triangles=indices[corners],
-        **attributes | {name: rows[kept] for name, rows in per_corner.items()},
-    )
+    attributes |= {name: rows[kept] for name, rows in per_corner.items()}
+    return repaired_mesh(triangles=indices[corners], **attributes)
 
 
 def _note_unused(content: Content, vertices: Element, faces: Element) -> None:

@@ -1,12 +1,11 @@
 """Reads the media of a TOML scene."""
 
+import functools
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from pathtracer.errors import InputError, located, suggestion
-from pathtracer.formats.grids import Grid, read_grid
+from pathtracer.formats.grids import read_grid
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.toml.tables import Table, as_table, check_fields
 from pathtracer.scene.medium import GRIDS, Medium
@@ -15,7 +14,7 @@ from pathtracer.scene.medium import GRIDS, Medium
 class Media:
     def __init__(self, document: Table, folder: Path) -> None:
         self._folder = folder
-        self._grids: dict[Path, Grid] = {}
+        self._read_grid = functools.cache(read_grid)
         self._named = {}
         with located("media"):
             definitions = as_table(document.get("media", {}))
@@ -41,10 +40,5 @@ class Media:
                         "should be a grid or its file; for an even medium, scale the coefficients"
                     )
                 if isinstance(fields.get(name), str):
-                    fields[name] = self._grid(find_file(self._folder, fields[name]))
+                    fields[name] = self._read_grid(find_file(self._folder, fields[name])).values
         return Medium(**fields)
-
-    def _grid(self, path: Path) -> np.ndarray:
-        if path not in self._grids:
-            self._grids[path] = read_grid(path)
-        return self._grids[path].values

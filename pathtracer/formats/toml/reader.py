@@ -104,11 +104,8 @@ def read_toml(path: Path) -> Scene:
 
 def _clamp_lights(document: Table) -> None:
     lights = document.get("lights")
-    for table in (
-        document.get("environment"),
-        document.get("sky"),
-        *(lights if isinstance(lights, list) else ()),
-    ):
+    tables = lights if isinstance(lights, list) else []
+    for table in document.get("environment"), document.get("sky"), *tables:
         for key, high in _LIGHT_LIMITS.items():
             if isinstance(table, dict) and key in table:
                 table[key] = within_range(table[key], 0, high, key)
@@ -148,8 +145,7 @@ def _camera(fields: Table) -> Camera:
         calibrated = camera_fields(*map(fields.pop, _CALIBRATION))
         for name in sorted(fields.keys() & calibrated.keys()):
             raise InputError(f"{name}: follows from intrinsics and pose, so leave it out")
-        check_fields(fields, Camera)
-        return Camera(**calibrated, **fields)
+        fields |= calibrated
     return _record(Camera, fields)
 
 
@@ -174,13 +170,10 @@ def _environment(document: Table, folder: Path, images: Images) -> Environment |
     fields = as_table(document["environment"])
     if "cube" in fields and "radiance" not in fields:
         names = fields.pop("cube")
+        names = names if isinstance(names, list) else []  # `from_cube` refuses any count but six.
         check_fields(fields, Environment)
         with located("cube"):
-            faces = (
-                [images.read(find_file(folder, as_text(name))) for name in names]
-                if isinstance(names, list)
-                else []
-            )
+            faces = [images.read(find_file(folder, as_text(name))) for name in names]
             return Environment.from_cube(faces, **fields)
     if isinstance(fields.get("radiance"), str):
         with located("radiance"):

@@ -13,6 +13,7 @@ from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.transform import unit
 
 _Fraction = Annotated[float, Field(ge=0, le=1)]
+_Albedo = Annotated[tuple[_Fraction, _Fraction, _Fraction], BeforeValidator(grey_or_three)]
 
 
 class Sky(Description):
@@ -29,11 +30,7 @@ class Sky(Description):
     latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
     longitude: Annotated[float, Field(ge=-360, le=360)] | None = None
     turbidity: Annotated[float, Field(ge=1, le=10)] = 3.0
-    albedo: Annotated[tuple[_Fraction, _Fraction, _Fraction], BeforeValidator(grey_or_three)] = (
-        0.3,
-        0.3,
-        0.3,
-    )
+    albedo: _Albedo = (0.3, 0.3, 0.3)
     sky_intensity: Amount = 1.0
     sun_intensity: Amount = 1.0
     sun_angle: Annotated[float, Field(ge=0, lt=180)] = 0.5358
