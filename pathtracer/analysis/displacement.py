@@ -1,12 +1,14 @@
 """Subdivides the meshes of bump-mapped objects, and moves their vertices by the maps' heights."""
 
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from pathtracer.analysis.vertices import distinct_rows, face_normals, group_sums, smooth_normals
 from pathtracer.errors import InputError
 from pathtracer.scene.mesh import Mesh, vertex_attributes
+from pathtracer.scene.motion import Mover
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
 from pathtracer.scene.transform import unit
@@ -29,10 +31,46 @@ def displaced(scene: Scene, parts: int) -> tuple[Scene, list[str]]:
     flat = {id(m): m.replace(bump_map=None) for index in bumpy if (m := objects[index].material)}
     for index in bumpy:
         item = objects[index]
-        objects[index] = item.replace(
-            mesh=_moved(item, _subdivided(item.mesh, parts)), material=flat[id(item.material)]
-        )
+        mesh, motion = _displaced_mesh(item, parts), item.motion
+        if motion and motion.deforms:
+            motion = _DisplacedMover(motion, item, parts, mesh)
+        objects[index] = item.replace(mesh=mesh, material=flat[id(item.material)], motion=motion)
     return scene.replace(objects=objects), []
+
+
+@dataclass(frozen=True, eq=False)
+class _DisplacedMover(Mover):
+    """Displaces each shape anew, since the `coarse` mover knows only the vertices that `item` had before.
+
+    `mesh` is that object's displaced mesh in the present pose.
+    """
+
+    coarse: Mover
+    item: Object
+    parts: int
+    mesh: Mesh
+
+    def matrix(self, time: float) -> np.ndarray:
+        return self.coarse.matrix(time)
+
+    @property
+    def deforms(self) -> bool:
+        return True
+
+    def shapes(self, time: float) -> tuple[Mesh, Mesh]:
+        return self.mesh, self.later(time).mesh
+
+    def later(self, time: float) -> Self:
+        item = self.item.replace(mesh=self.coarse.deformed(self.item.mesh, time))
+        return replace(
+            self, coarse=self.coarse.later(time), item=item, mesh=_displaced_mesh(item, self.parts)
+        )
+
+    def key_times(self) -> np.ndarray:
+        return self.coarse.key_times()
+
+    def following(self, matrix: np.ndarray) -> Self:
+        return replace(self, coarse=self.coarse.following(matrix))
 
 
 def _has_heights(item: Object) -> bool:
@@ -61,8 +99,9 @@ def _subdivided(mesh: Mesh, parts: int) -> Mesh:
     )
 
 
-def _moved(item: Object, mesh: Mesh) -> Mesh:
-    """Displaces the vertices. Those at one position move together, so that no crease or seam opens."""
+def _displaced_mesh(item: Object, parts: int) -> Mesh:
+    """Subdivides the mesh and moves its vertices. Those at one position move together, so that no seam opens."""
+    mesh = _subdivided(item.mesh, parts)
     assert item.material and item.material.bump_map and mesh.uvs is not None and mesh.normals is not None
     texture = item.material.bump_map
     inverse = np.linalg.inv(item.transform[:3, :3])

@@ -3,6 +3,7 @@ import pytest
 
 import pathtracer as pt
 from pathtracer.analysis.displacement import displaced
+from pathtracer.analysis.sweep import swept
 from tests.support.scenes import BOX, QUAD, place, probe
 
 
@@ -27,6 +28,23 @@ def test_a_closed_mesh_stays_closed_across_creases_and_seams():
         (a, b) for triangle in corners.tolist() for a, b in zip(triangle, np.roll(triangle, 1), strict=True)
     }
     assert (len(edges), edges) == (3 * 12 * 49, {(b, a) for a, b in edges})
+
+
+@pytest.mark.parametrize(
+    ("mesh", "parts"),
+    [(QUAD, 3), (pt.Mesh(np.eye(3), [(1, 2, 0)], uvs=np.eye(3)[:, :2]), 1)],
+    ids=["more vertices", "as many vertices in another order"],
+)
+def test_a_mesh_that_deforms_is_at_each_time_what_its_displaced_still_is(mesh, parts):
+    paint = pt.Lambert(bump_map=pt.Texture(np.random.default_rng(0).random((5, 5))), bump_scale=0.05)
+    motion = pt.Motion(times=[0, 1], meshes=[mesh, mesh.replace(positions=mesh.positions * (2, 1, 1))])
+    scene = pt.Scene([pt.Object(mesh, paint, motion=motion.replace(velocity=(0, 1, 0)))])
+    moving, still = displaced(scene, parts)[0], displaced(scene.at(0.75), parts)[0].objects[0]
+    posed, sweep = moving.at(0.25).at(0.5).objects[0], swept(moving, 0.75).sweeps[0]
+    for shape, transform in (posed.mesh, posed.transform), (sweep.meshes[-1], sweep.transforms[-1]):
+        assert shape.positions == pytest.approx(still.mesh.positions, abs=1e-6)
+        assert shape.normals == pytest.approx(still.mesh.normals, abs=1e-5)
+        assert transform == pytest.approx(still.transform)
 
 
 def test_too_much_is_refused_and_nothing_is_reported(device):
