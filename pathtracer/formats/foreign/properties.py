@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pathtracer.errors import InputError, located, suggestion
-from pathtracer.formats.reading import Omissions, read_bytes, utf8_text
+from pathtracer.formats import omissions
+from pathtracer.formats.reading import read_bytes, utf8_text
 from pathtracer.images import spectra
 
 _Meaning = TypeVar("_Meaning")
@@ -35,7 +36,7 @@ class Properties:
         return f"{self.kind} '{self.type}'" if self.type else self.kind
 
     @contextmanager
-    def reading(self, omissions: Omissions) -> Iterator[None]:
+    def reading(self) -> Iterator[None]:
         with located(self.place), located(self):
             yield
         for name in self.values:
@@ -45,6 +46,11 @@ class Properties:
     def skip(self, *names: str) -> None:
         """Marks values as read because they make no difference to the picture. With no names, it marks all."""
         self._asked.update(names or self.values)
+
+    def unsupported(self, plural: str, outcome: str) -> None:
+        """Reports the plugin's type and what is done about it, and not each of its values."""
+        self.skip()
+        omissions.add(f"{plural} that are unknown or not supported {outcome}", self.type)
 
     def get(self, name: str, default: Any = None) -> Any:
         self._asked.add(name)

@@ -6,10 +6,10 @@ import numpy as np
 
 from pathtracer.analysis.tangents import with_tangents
 from pathtracer.errors import InputError, as_name
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign.cameras import View
 from pathtracer.formats.foreign.matrices import MIRROR, mirrors
 from pathtracer.formats.foreign.media import Sides, with_media
-from pathtracer.formats.reading import Omissions
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.material import Material
@@ -45,23 +45,19 @@ class Part:
 
 @dataclass
 class World:
-    omissions: Omissions
     lights: list[Light] = field(default_factory=list)
     views: list[View] = field(default_factory=list)
     camera_medium: Medium | None = None
-    _parts: list[Part] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
     _environment: Environment | None = None
     _meshes: dict[tuple[int, int], Mesh] = field(default_factory=dict)
-
-    def add_parts(self, parts: list[Part]) -> None:
-        self._parts += parts
 
     def add_environment(self, added: Environment) -> None:
         first, second = sorted(
             [self._environment or Environment(0), added], key=lambda sky: -sky.radiance.size
         )
         if second.radiance.size > 3:
-            self.omissions.add("there are several environment maps; only the largest is used")
+            omissions.add("there are several environment maps; only the largest is used")
         elif second.radiance.any():
             radiance = first.radiance * first.intensity + second.radiance * second.intensity
             first = first.replace(radiance=radiance, intensity=1)
@@ -73,7 +69,7 @@ class World:
         matrix = MIRROR if mirrored else np.eye(4)
         cameras = [view.camera for view in self.views if view.mirrored == mirrored]
         if len(cameras) < len(self.views):
-            self.omissions.add("cameras whose handedness is not that of the first are left out")
+            omissions.add("cameras whose handedness is not that of the first are left out")
         objects = [
             Object(
                 self._mesh(part),
@@ -82,7 +78,7 @@ class World:
                 name=as_name(part.name),
                 visible_to_camera=part.visible_to_camera,
             )
-            for part in self._parts
+            for part in self.parts
         ]
         sky = self._environment
         scene = Scene(
@@ -92,10 +88,7 @@ class World:
             environment=sky and sky.replace(orientation=matrix[:3, :3] @ sky.orientation),
             settings=settings,
         )
-        scene = with_media(
-            scene, [part.sides for part in self._parts], self.camera_medium, matrix, self.omissions
-        )
-        return scene.replace(warnings=self.omissions.messages())
+        return with_media(scene, [part.sides for part in self.parts], self.camera_medium, matrix)
 
     def _mesh(self, part: Part) -> Mesh:
         """Adds tangents. In Mitsuba and pbrt the bitangent is normal x tangent, however the UVs are wound."""
@@ -104,7 +97,7 @@ class World:
         if is_exact and is_similarity(part.matrix):
             return mesh
         if is_exact:
-            self.omissions.add("a sphere that is stretched is made of triangles", part.name)
+            omissions.add("a sphere that is stretched is made of triangles", part.name)
         handedness = 0
         if part.material and part.material.tangent_uv_set is not None:
             handedness = -1 if mirrors(part.matrix) else 1
@@ -112,8 +105,7 @@ class World:
         if key not in self._meshes:
             if handedness and mesh.uvs is not None:
                 mesh = with_tangents(mesh)
-                mesh = mesh.replace(
-                    tangents=np.insert(np.asarray(mesh.tangents)[:, :3], 3, handedness, axis=1)
-                )
+                tangents = np.insert(np.asarray(mesh.tangents)[:, :3], 3, handedness, axis=1)
+                mesh = mesh.replace(tangents=tangents)
             self._meshes[key] = mesh.replace() if is_exact else mesh
         return self._meshes[key]

@@ -16,41 +16,19 @@ import numpy as np
 from pydantic import ValidationError
 
 from pathtracer.errors import InputError, located
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf import schema
-from pathtracer.formats.gltf.records import Findings
+from pathtracer.formats.gltf.records import Extensions, Findings
 from pathtracer.formats.paths import find_file
-from pathtracer.formats.reading import Images, Omissions, read_bytes, utf8_text
+from pathtracer.formats.reading import Images, read_bytes, utf8_text
 from pathtracer.images.pixels import KTX2, decode_picture
 from pathtracer.scene.base import explain
 
+# Quantization has no object of its own in the JSON, and XMP is metadata with no effect on the picture.
 SUPPORTED_EXTENSIONS = {
-    "EXT_mesh_gpu_instancing",
-    "EXT_meshopt_compression",
-    "EXT_texture_webp",
-    "KHR_animation_pointer",
-    "KHR_draco_mesh_compression",
-    "KHR_lights_punctual",
-    "KHR_materials_anisotropy",
-    "KHR_materials_clearcoat",
-    "KHR_materials_dispersion",
-    "KHR_materials_emissive_strength",
-    "KHR_materials_ior",
-    "KHR_materials_iridescence",
-    "KHR_materials_pbrSpecularGlossiness",
-    "KHR_materials_sheen",
-    "KHR_materials_diffuse_transmission",
-    "KHR_materials_specular",
-    "KHR_materials_transmission",
-    "KHR_materials_unlit",
-    "KHR_materials_variants",
-    "KHR_materials_volume",
-    "KHR_mesh_quantization",
-    "KHR_meshopt_compression",
-    "KHR_node_visibility",
-    "KHR_texture_transform",
-    "KHR_xmp",  # This and the next are metadata, with no effect on the picture.
-    "KHR_xmp_json_ld",
-}
+    *("KHR_mesh_quantization", "KHR_xmp", "KHR_xmp_json_ld"),
+    *(field.alias for record in Extensions.__subclasses__() for field in record.model_fields.values()),
+} - {"KHR_texture_basisu"}  # The schema has this one only so that it can be refused.
 LEADS_NOWHERE = "an animation's pointer leads to nothing, and is ignored"
 _MAX_EXPANSION = 1024  # A byte of meshopt data cannot expand to more bytes than this.
 _Item = TypeVar("_Item")
@@ -71,13 +49,12 @@ class Container:
     def __init__(self, path: Path) -> None:
         data = read_bytes(path)
         text, self._binary_chunk = _glb_chunks(data) if data.startswith(b"glTF") else (data, None)
-        self.omissions = Omissions()
         self._text = utf8_text(text)
-        self.document = _document(self._text, self.omissions)
+        self.document = _document(self._text)
         self._folder: Path | None = path.parent
         self._buffers: dict[int, memoryview] = {}
         self._images: dict[int, np.ndarray] = {}
-        self._image_files = Images(self.omissions, as_viewed=False)
+        self._image_files = Images(as_viewed=False)
         self._unpacked: dict[int, memoryview] = {}
 
     def detached(self) -> Self:
@@ -86,8 +63,8 @@ class Container:
             with suppress(InputError):
                 self._buffer(index)
         other = copy.copy(self)
-        other.omissions, other._folder, other._binary_chunk = Omissions(), None, None
-        other._images, other._image_files, other._unpacked = {}, Images(other.omissions), {}
+        other._folder, other._binary_chunk = None, None
+        other._images, other._image_files, other._unpacked = {}, Images(), {}
         other._buffers = dict(self._buffers)
         return other
 
@@ -125,8 +102,9 @@ class Container:
                     parent = parent[int(key)] if isinstance(parent, list) else parent[key]
                 parent[int(name) if isinstance(parent, list) else name] = value
             except (LookupError, TypeError, ValueError):
-                self.omissions.add(LEADS_NOWHERE, pointer)
-        self.document = _document(json.dumps(tree), Omissions())
+                omissions.add(LEADS_NOWHERE, pointer)
+        with omissions.collecting():  # Those of the document were recorded when it was first read.
+            self.document = _document(json.dumps(tree))
 
     def image(self, index: int) -> np.ndarray:
         if index not in self._images:
@@ -223,7 +201,7 @@ def _glb_chunks(data: bytes) -> tuple[bytes, memoryview | None]:
     return bytes(chunks[b"JSON"]), chunks.get(b"BIN\0")
 
 
-def _document(text: str, omissions: Omissions) -> schema.Document:
+def _document(text: str) -> schema.Document:
     findings = Findings()
     try:
         _check_readable(schema.Header.model_validate_json(text))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf import material_schema as schema
 from pathtracer.formats.gltf.container import Container, element
 from pathtracer.formats.gltf.textures import driven
@@ -30,12 +31,8 @@ def read_surface(container: Container, index: int) -> Surface:
     inputs = partial(driven, container)
     with element(container.document.materials, "materials", index) as source:
         extensions = source.extensions
-        fields = {
-            "name": source.name,
-            "double_sided": source.double_sided,
-            **_color_and_alpha(source, inputs),
-        }
-        fields["cull_backfaces"] = not source.double_sided
+        fields = {"name": source.name, **_color_and_alpha(source, inputs)}
+        fields |= {"double_sided": source.double_sided, "cull_backfaces": not source.double_sided}
         if extensions.unlit:
             return Surface(Unlit(**fields), source.alpha_mode == "OPAQUE")
         fields |= _surface(source, inputs) | _reflection(source, inputs)
@@ -44,7 +41,7 @@ def read_surface(container: Container, index: int) -> Surface:
         material = CookTorrance(**fields | layers | _transmission(extensions, fields["metallic"], inputs))
     if material.is_solid and material.ior != extensions.refraction.ior:
         message = "a solid's index of refraction is 0 or above 10; it reflects by that, but refracts by 1.5"
-        container.omissions.add(message, f"materials[{index}]")
+        omissions.add(message, f"materials[{index}]")
     return Surface(material if layers else _simplest(material, extensions), source.alpha_mode == "OPAQUE")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from pathtracer.errors import InputError, located
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf import schema
 from pathtracer.formats.gltf.accessors import read_floats
 from pathtracer.formats.gltf.container import Container, element
@@ -43,22 +44,16 @@ def hidden_nodes(nodes: Sequence[schema.Node], parents_first: Iterable[int]) -> 
     return hidden
 
 
-def with_direction(
-    container: Container, nodes: Sequence[schema.Node], index: int, world: np.ndarray
-) -> np.ndarray:
+def with_direction(nodes: Sequence[schema.Node], index: int, world: np.ndarray) -> np.ndarray:
     """Restores, from the rotations, the axes of a light or a camera that a scale of zero has wiped out."""
     if np.cross(world[:3, 1], world[:3, 2]).any():
         return world
-    container.omissions.repaired(
-        1, "lights or cameras have a scale of zero, which is ignored", f"nodes[{index}]"
-    )
+    omissions.repaired(1, "lights or cameras have a scale of zero, which is ignored", f"nodes[{index}]")
     parents = {child: parent for parent, node in enumerate(nodes) for child in node.children}
     turned = np.eye(4)
     for _ in nodes:
-        local = _local_matrix(
-            nodes[index].model_copy(update={"scale": tuple(s or 1 for s in nodes[index].scale)})
-        )
-        local = local.copy()
+        scale = tuple(factor or 1 for factor in nodes[index].scale)
+        local = _local_matrix(nodes[index].model_copy(update={"scale": scale})).copy()
         for axis in np.flatnonzero(~local[:3, :3].any(axis=0)):
             local[:3, axis] = np.cross(local[:3, (axis + 1) % 3], local[:3, (axis + 2) % 3])
         turned = local @ turned if np.linalg.det(local) else turned
@@ -72,7 +67,7 @@ def instance_matrices(container: Container, node: schema.Node, place: str) -> np
     """Returns the matrices of EXT_mesh_gpu_instancing, which apply before the node's own."""
     attributes = node.extensions.instancing.attributes if node.extensions.instancing else {}
     for name in sorted(attributes.keys() - _INSTANCE_DEFAULTS.keys()):
-        container.omissions.add(f"the instance attribute {name} is ignored", place)
+        omissions.add(f"the instance attribute {name} is ignored", place)
     given = {
         name: read_floats(container, attributes[name], f"VEC{len(default)}")
         for name, default in _INSTANCE_DEFAULTS.items()
@@ -92,11 +87,11 @@ def _roots(container: Container, wanted: int | str | None) -> Sequence[int]:
     if wanted is not None:
         return document.scenes[chosen_index(wanted, document.scenes, "scene")].nodes
     if not document.scenes:
-        container.omissions.add("the file has no scene; all of its root nodes are shown")
+        omissions.add("the file has no scene; all of its root nodes are shown")
         children = {child for node in document.nodes for child in node.children}
         return [index for index in range(len(document.nodes)) if index not in children]
     if len(document.scenes) > 1:
-        container.omissions.add(f"of {len(document.scenes)} scenes, only scenes[{document.scene}] is shown")
+        omissions.add(f"of {len(document.scenes)} scenes, only scenes[{document.scene}] is shown")
     with element(document.scenes, "scenes", document.scene) as scene:
         return scene.nodes
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 from pathtracer.formats.gltf.container import Container, element
 from pathtracer.formats.gltf.material_schema import TextureTransform, TextureUse
 from pathtracer.images.pixels import KTX2
@@ -23,10 +24,10 @@ def read_texture(container: Container, use: TextureUse) -> Texture | None:
         if source is None and texture.extensions and texture.extensions.basis:
             raise InputError(KTX2)
         if source is None:
-            container.omissions.add("a texture with no image is left out", f"textures[{use.index}]")
+            omissions.add("a texture with no image is left out", f"textures[{use.index}]")
             return None
         sampling = _sampling(container, texture.sampler)
-        transform = _transform(use)
+        transform = (use.extensions.transform if use.extensions else None) or TextureTransform()
         uv_set = use.tex_coord if transform.tex_coord is None else transform.tex_coord
         return Texture(container.image(source), uv_transform=_matrix(transform), uv_set=uv_set, **sampling)
 
@@ -48,10 +49,6 @@ def _sampling(container: Container, index: int | None) -> dict[str, Any]:
     with element(container.document.samplers, "samplers", index) as sampler:
         wrap = WRAPS[sampler.wrap_s], WRAPS[sampler.wrap_t]
         return {"wrap": wrap, "filter": "nearest" if sampler.mag_filter == NEAREST else "bilinear"}
-
-
-def _transform(use: TextureUse) -> TextureTransform:
-    return (use.extensions.transform if use.extensions else None) or TextureTransform()
 
 
 def _matrix(transform: TextureTransform) -> tuple[tuple[float, float, float], ...]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from pathtracer.analysis.solids import typical
 from pathtracer.analysis.vertices import components, distinct_rows, dot, group_sums
-from pathtracer.formats.reading import Omissions
+from pathtracer.formats import omissions
 from pathtracer.scene.materials import Glass
 from pathtracer.scene.scene import Object
 from pathtracer.scene.transform import unit
@@ -15,7 +15,7 @@ _SEAM = 1e-3  # A gap of up to this fraction of an edge's length counts as close
 _FOLDED = 0.9999  # Two faces lie back to back if the cosine of half the angle between them is above this.
 
 
-def with_panes(objects: list[Object], omissions: Omissions) -> list[Object]:
+def with_panes(objects: list[Object]) -> list[Object]:
     """Makes sheets of glass thin-walled. An object that has both sheets and solids is split in two."""
     clear = [item for item in objects if isinstance(item.material, Glass)]
     if not clear:
@@ -86,11 +86,8 @@ def _split(item: Object, is_sheet: np.ndarray) -> list[Object]:
     assert isinstance(item.material, Glass)
     if not is_sheet.any():
         return [item]
-    pane = item.replace(
-        material=item.material.replace(
-            thin_walled=True, base_color=np.square(typical(item.material.base_color))
-        )
-    )
+    tint = np.square(typical(item.material.base_color))
+    pane = item.replace(material=item.material.replace(thin_walled=True, base_color=tint))
     if is_sheet.all():
         return [pane]
     return [

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, suggestion
+from pathtracer.formats import omissions
 from pathtracer.formats.foreign import matrices
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.pbrt.statements import Statement
-from pathtracer.formats.reading import Omissions
 from pathtracer.images.primaries import Primaries, of_chromaticities, to_rec_709
 
 _TARGETS = {"Shape": "shape", "Texture": "texture"}
@@ -46,20 +46,21 @@ Placed = tuple[Properties, State]
 class Description:
     """`view` holds the camera and the other directives that come before the world. `objects` are keyed by name."""
 
-    def __init__(self, omissions: Omissions) -> None:
+    def __init__(self) -> None:
         self.view: dict[str, Properties] = {}
         self.camera_matrix = np.eye(4)
         self.camera_medium = ""
-        self.media: dict[str, Placed] = {}
+        self.media: dict[str, Properties] = {}
         self.shapes: list[Placed] = []
         self.lights: list[Placed] = []
         self.instances: list[Placed] = []
         self.objects: dict[str, list[Placed]] = {}
         self.materials: dict[str, Properties] = {}
-        # A texture's key is its name, and whether it is a float.
-        self.textures: dict[tuple[str, bool], Properties] = {}
-        self.texture_matrices: dict[Properties, np.ndarray] = {}
-        self._omissions = omissions
+        self.textures: dict[bool, dict[str, Properties]] = {
+            False: {},
+            True: {},
+        }  # True has the float textures.
+        self.matrices: dict[Properties, np.ndarray] = {}  # These place the textures and the media.
         self._state = State()
         self._open: list[Placed] = []
         self._systems: dict[str, np.ndarray] = {}
@@ -72,7 +73,7 @@ class Description:
             for name in statement.colors:
                 color = to_rec_709(given.values[name].reshape(-1, 3), primaries).ravel()
                 if color.min() < -1e-3 * color.max():
-                    self._omissions.add("colours that lie outside Rec. 709 are clipped to it", name)
+                    omissions.add("colours that lie outside Rec. 709 are clipped to it", name)
                 given.values[name] = color.clip(0).astype(float)
         if inherited := self._state.defaults.get(_DEFAULTS.get(given.kind, "")):
             given.skip(*inherited)
@@ -154,8 +155,8 @@ class Description:
                 given.kind, given.name, given.type = "Material", given.type, given.text("type")
                 _define(self.materials, given.name, given)
             case "Texture":
-                _define(self.textures, (names[0], names[1] == "float"), given)
-                self.texture_matrices[given] = state.matrix
+                _define(self.textures[names[1] == "float"], names[0], given)
+                self.matrices[given] = state.matrix
             case "Attribute":
                 inherited = state.defaults.get(given.type, {}) | given.values
                 self._change(defaults=state.defaults | {given.type: inherited})
@@ -165,12 +166,11 @@ class Description:
                 self._systems[given.type] = state.matrix
             case "ActiveTransform":
                 self._change(moves_start=given.type != "EndTime")
-                self._omissions.add("there is no motion blur; everything stays where it starts")
+                omissions.add("there is no motion blur; everything stays where it starts")
             case "MakeNamedMedium":
                 given.kind, given.name, given.type = "Medium", given.type, given.text("type")
-                if given.name in self.media:
-                    raise InputError(f"the name is already used at {self.media[given.name][0].place}")
-                self.media[given.name] = given, state
+                _define(self.media, given.name, given)
+                self.matrices[given] = state.matrix
             case "MediumInterface":
                 self._change(media=(names[0], names[-1]))
             case "ColorSpace":
@@ -178,7 +178,7 @@ class Description:
                     primaries=of_chromaticities(named(_COLOR_SPACES, given.type.lower(), "colour space"))
                 )
             case "Option":
-                self._omissions.add("options are ignored", ", ".join(given.values))
+                omissions.add("options are ignored", ", ".join(given.values))
             case kind if kind in _VIEW:
                 self.view[kind] = given
                 if kind == "Camera":
@@ -194,7 +194,7 @@ def named(things: dict[str, Any], name: str, what: str) -> Any:
     return things[name]
 
 
-def _define(things: dict[Any, Properties], key: Any, given: Properties) -> None:
+def _define(things: dict[str, Properties], key: str, given: Properties) -> None:
     if key in things:
         raise InputError(f"the name is already used at {things[key].place}")
     things[key] = given

@@ -32,8 +32,7 @@ def add_light(given: Properties, matrix: np.ndarray, world: World, textures: Tex
     elif given.type == "goniometric":
         world.lights += [light.placed(matrix) for light in _goniometric(given, textures, scale)]
     else:
-        given.skip()
-        world.omissions.add("lights that are unknown or not supported are left out", given.type)
+        given.unsupported("lights", "are left out")
 
 
 def _normalised(given: Properties, name: str, unscaled: float) -> float:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pathtracer.analysis.defaults import is_kept_dark, kept_dark
 from pathtracer.errors import InputError, located
 from pathtracer.formats.paths import find_file
-from pathtracer.formats.reading import Images, Omissions
+from pathtracer.formats.reading import Images
 from pathtracer.formats.toml.materials import Materials
 from pathtracer.formats.toml.media import Media
 from pathtracer.formats.toml.objects import Objects, read_motion
@@ -69,9 +69,8 @@ def read_toml(path: Path) -> Scene:
     document = read_document(path, _SECTIONS)
     if not document.keys() & {"objects", "environment", "sky", "lights", "cameras"}:
         raise InputError("holds no [[objects]], [[lights]], [[cameras]] or [environment]")
-    omissions = Omissions()
-    images = Images(omissions)
-    _clamp_lights(document, omissions)
+    images = Images()
+    _clamp_lights(document)
     with located("settings"):
         settings = _record(Settings, as_table(document.get("settings", {})))
     cameras = _each(document, "cameras", _camera)
@@ -81,9 +80,7 @@ def read_toml(path: Path) -> Scene:
     media = Media(document, path.parent)
     with located("medium"):
         medium = media.find(document["medium"]) if "medium" in document else None
-    objects = Objects(
-        path.parent, Materials(document, path, images, omissions), media, omissions, bool(cameras)
-    )
+    objects = Objects(path.parent, Materials(document, path, images), media, bool(cameras))
     parts = _each(document, "objects", objects.place)
     with located("environment"):
         environment = _environment(document, path.parent, images)
@@ -101,21 +98,17 @@ def read_toml(path: Path) -> Scene:
         medium=medium,
         backdrop=_backdrop(document.get("backdrop"), path.parent, images),
         settings=settings,
-        warnings=omissions.messages(),
     )
     return kept_dark(scene) if any(map(is_kept_dark, parts)) else scene
 
 
-def _clamp_lights(document: Table, omissions: Omissions) -> None:
+def _clamp_lights(document: Table) -> None:
     lights = document.get("lights")
-    for table in (
-        document.get("environment"),
-        document.get("sky"),
-        *(lights if isinstance(lights, list) else ()),
-    ):
+    tables = lights if isinstance(lights, list) else []
+    for table in document.get("environment"), document.get("sky"), *tables:
         for key, high in _LIGHT_LIMITS.items():
             if isinstance(table, dict) and key in table:
-                table[key] = within_range(table[key], 0, high, key, omissions)
+                table[key] = within_range(table[key], 0, high, key)
 
 
 def _each(document: Table, section: str, read: Callable[[Table], _Entry]) -> list[_Entry]:
@@ -152,8 +145,7 @@ def _camera(fields: Table) -> Camera:
         calibrated = camera_fields(*map(fields.pop, _CALIBRATION))
         for name in sorted(fields.keys() & calibrated.keys()):
             raise InputError(f"{name}: follows from intrinsics and pose, so leave it out")
-        check_fields(fields, Camera)
-        return Camera(**calibrated, **fields)
+        fields |= calibrated
     return _record(Camera, fields)
 
 
@@ -178,13 +170,10 @@ def _environment(document: Table, folder: Path, images: Images) -> Environment |
     fields = as_table(document["environment"])
     if "cube" in fields and "radiance" not in fields:
         names = fields.pop("cube")
+        names = names if isinstance(names, list) else []  # `from_cube` refuses any count but six.
         check_fields(fields, Environment)
         with located("cube"):
-            faces = (
-                [images.read(find_file(folder, as_text(name))) for name in names]
-                if isinstance(names, list)
-                else []
-            )
+            faces = [images.read(find_file(folder, as_text(name))) for name in names]
             return Environment.from_cube(faces, **fields)
     if isinstance(fields.get("radiance"), str):
         with located("radiance"):
