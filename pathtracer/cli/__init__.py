@@ -1,7 +1,6 @@
 """The `pathtracer` command."""
 
 import signal
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -13,7 +12,7 @@ from pathtracer.cli.compare import compare
 from pathtracer.cli.converge import converge
 from pathtracer.cli.export import export
 from pathtracer.cli.fidelity import fidelity
-from pathtracer.cli.flags import expanded
+from pathtracer.cli.flags import add_commands
 from pathtracer.cli.info import info
 from pathtracer.cli.merge import merge
 from pathtracer.cli.outcome import show_progress_lines
@@ -25,21 +24,7 @@ from pathtracer.version import __version__
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-_COMMANDS: list[Callable[..., None]] = [
-    render,
-    raster,
-    batch,
-    bake,
-    merge,
-    compare,
-    converge,
-    export,
-    fidelity,
-    info,
-    selftest,
-]
-for _command in _COMMANDS:
-    app.command()(expanded(_command))
+add_commands(app, render, raster, batch, bake, merge, compare, converge, export, fidelity, info, selftest)
 app.add_typer(conformance.app)
 
 

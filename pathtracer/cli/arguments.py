@@ -9,49 +9,35 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from pathtracer.errors import InputError, located
+from pathtracer.formats.load import load
 from pathtracer.formats.selection import Selection
 from pathtracer.scene.lights.environment import Environment
+from pathtracer.scene.scene import Scene
 
 
-def option(*names: str, metavar: str | None = None, help: str) -> Any:
-    return Option(*names, metavar=metavar, help=help, show_default=False)
+def option(metavar: str, help: str, *names: str) -> Any:
+    """Declares a flag that takes a value. Its default is shown, unless the help speaks of that itself."""
+    return Option(*names, metavar=metavar, help=help, show_default="default" not in help.lower())
 
 
 SceneSource = Annotated[
     str, Argument(help="A glTF, GLB, OBJ, PLY, Mitsuba XML, pbrt or TOML file, or a bundled name.")
 ]
 Outputs = Annotated[
-    list[Path], option("-o", "--output", metavar="OUT", help="An .exr, .png, .jpg or .webp file; may repeat.")
+    list[Path], option("OUT", "An .exr, .png, .jpg or .webp file; may repeat.", "-o", "--output")
 ]
-Seed = Annotated[int, option(metavar="N", help="Default: 0.")]
-Env = Annotated[str | None, option(metavar="FILE|V|R,G,B", help="Replace the environment. 0 is black.")]
-Exposure = Annotated[float, option(metavar="STOPS", help="For pictures only. Default: 0.")]
-_TONEMAP = option(metavar="NAME", help="For pictures only: none (default), reinhard, aces, pbr-neutral, agx.")
-Tonemap = Annotated[str, _TONEMAP]
-Bloom = Annotated[
-    float, option(metavar="SHARE", help="For pictures only: how much light to spread, from 0 (default) to 1.")
-]
-Displace = Annotated[
-    int,
-    option(metavar="N", help="Cut the edges of bump-mapped meshes into N parts, and move them by the map."),
-]
-Checkpoint = Annotated[
-    bool, option("--checkpoint", help="Keep the exact state in OUT, saved as the render goes.")
-]
-Resume = Annotated[bool, option("--resume", help="Go on from OUT, up to --spp.")]
-Preview = Annotated[Path | None, option(metavar="FILE", help="Rewrite this picture as the render sharpens.")]
-Scheduler = Annotated[
-    str | None, option(metavar="ADDRESS", help="Render on the workers of this Dask scheduler.")
-]
-Device = Annotated[str, option(metavar="NAME", help="auto (default), cpu, cuda, vulkan or metal.")]
-Threads = Annotated[int | None, option(metavar="N", help="CPU threads. Default: one for each core.")]
+Env = Annotated[str | None, option("FILE|V|R,G,B", "Replace the environment. 0 is black.")]
+TONEMAP = option("NAME", "For pictures only: none (default), reinhard, aces, pbr-neutral, agx.")
+Scheduler = Annotated[str | None, option("ADDRESS", "Render on the workers of this Dask scheduler.")]
+Device = Annotated[str, option("NAME", "auto (default), cpu, cuda, vulkan or metal.")]
+Threads = Annotated[int | None, option("N", "CPU threads. Default: one for each core.")]
 Strict = Annotated[
-    bool, option("--strict", help="Stop at anything that cannot be rendered as the scene asks.")
+    bool, Option("--strict", help="Stop at anything that cannot be rendered as the scene asks.")
 ]
 Allow = Annotated[
-    list[Path] | None, option(metavar="DIR", help="Let the scene read files in this folder too; may repeat.")
+    list[Path] | None, option("DIR", "Let the scene read files in this folder too; may repeat.")
 ]
-Json = Annotated[bool, option("--json", help="Print one JSON object on stdout.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout.")]
 
 
 @dataclass(frozen=True)
@@ -67,14 +53,11 @@ class Machine:
 class Staging:
     backdrop: Annotated[
         str | None,
-        option(
-            metavar="COLOR|FILE",
-            help="Show this in place of the environment: white, #rrggbb, V, R,G,B or an image.",
-        ),
+        option("COLOR|FILE", "Show this in place of the environment: white, #rrggbb, V, R,G,B or an image."),
     ] = None
-    ground: Annotated[bool, option("--ground", help="Put a shadow catcher under the scene.")] = False
+    ground: Annotated[bool, Option("--ground", help="Put a shadow catcher under the scene.")] = False
     studio: Annotated[
-        bool, option("--studio", help="A ground, soft boxes, a white backdrop and the tone map pbr-neutral.")
+        bool, Option("--studio", help="A ground, soft boxes, a white backdrop and the tone map pbr-neutral.")
     ] = False
 
     def keywords(self) -> dict[str, Any]:
@@ -86,37 +69,32 @@ class Staging:
 class Display:
     """These flags say how linear radiance becomes a picture."""
 
-    exposure: Annotated[str, option(metavar="STOPS|auto", help="For pictures only. Default: 0.")] = "0"
-    tonemap: Annotated[str | None, _TONEMAP] = None
-    bloom: Bloom = 0
+    exposure: Annotated[str, option("STOPS|auto", "For pictures only. Default: 0.")] = "0"
+    tonemap: Annotated[str | None, TONEMAP] = None
+    bloom: Annotated[
+        float, option("SHARE", "For pictures only: how much light to spread, from 0 (default) to 1.")
+    ] = 0
 
-    def keywords(self, staging: Staging) -> dict[str, Any]:
+    def keywords(self, studio: bool = False) -> dict[str, Any]:
         """Returns the flags as keywords of `Image.save`."""
         exposure: Any = self.exposure
         with suppress(ValueError):
             exposure = float(exposure)
-        tonemap = self.tonemap or ("pbr-neutral" if staging.studio else "none")
+        tonemap = self.tonemap or ("pbr-neutral" if studio else "none")
         return {"exposure": exposure, "tonemap": tonemap, "bloom": self.bloom}
 
 
 @dataclass(frozen=True)
 class Loading:
-    time: Annotated[
-        float | None, option(metavar="S", help="Pose the scene at this time. Default: at rest.")
-    ] = None
-    animation: Annotated[str | None, option(metavar="NAME|INDEX", help="Play only this glTF animation.")] = (
-        None
-    )
-    variant: Annotated[str | None, option(metavar="NAME|INDEX", help="A glTF material variant.")] = None
-    gltf_scene: Annotated[str | None, option(metavar="NAME|INDEX", help="One of a glTF file's scenes.")] = (
-        None
-    )
+    time: Annotated[float | None, option("S", "Pose the scene at this time. Default: at rest.")] = None
+    animation: Annotated[str | None, option("NAME|INDEX", "Play only this glTF animation.")] = None
+    variant: Annotated[str | None, option("NAME|INDEX", "A glTF material variant.")] = None
+    gltf_scene: Annotated[str | None, option("NAME|INDEX", "One of a glTF file's scenes.")] = None
     defines: Annotated[
-        list[str] | None,
-        option("-D", "--define", metavar="NAME=VALUE", help="A Mitsuba file's parameter; may repeat."),
+        list[str] | None, option("NAME=VALUE", "A Mitsuba file's parameter; may repeat.", "-D", "--define")
     ] = None
     confine: Annotated[
-        bool, option("--confine", help="Let the scene read only its own folder, and those of --allow.")
+        bool, Option("--confine", help="Let the scene read only its own folder, and those of --allow.")
     ] = False
     allow: Allow = None
 
@@ -133,6 +111,9 @@ class Loading:
         selection = {name: getattr(self, name) for name in Selection.model_fields}
         selection["defines"] = {name: value for name, _, value in pairs} or None
         return selection | self.access()
+
+    def scene(self, source: str, strict: bool) -> Scene:
+        return load(source, strict=strict, **self.keywords())
 
 
 def whole_numbers(text: str | None, option: str, form: str) -> Any:

@@ -4,7 +4,6 @@ import itertools
 import math
 import re
 import tomllib
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,9 +12,11 @@ from typer import Option
 
 from pathtracer.batches.frames import MAX_FRAMES, SceneReader
 from pathtracer.cli import arguments as args
+from pathtracer.cli.arguments import option
 from pathtracer.cli.flags import Declared, Given
-from pathtracer.cli.outcome import command, say
+from pathtracer.cli.outcome import Outcome, say
 from pathtracer.cli.progress import progress_bar
+from pathtracer.cli.render import Setup
 from pathtracer.cli.view import View
 from pathtracer.errors import InputError
 from pathtracer.formats.load import SCENE_SUFFIXES, load
@@ -31,88 +32,76 @@ def batch(
     scene: args.SceneSource,
     outputs: Annotated[
         list[Path],
-        Option(
+        option(
+            "OUT",
+            "An image with #### for the number, or a .webp, .gif or .mp4 movie; may repeat.",
             "-o",
             "--output",
-            metavar="OUT",
-            help="An image with #### for the number, or a .webp, .gif or .mp4 movie; may repeat.",
         ),
     ],
     cameras: Annotated[
-        str | None,
-        Option(metavar="all|A,B|FILE", help="A frame for each of the scene's cameras, or a file's."),
+        str | None, option("all|A,B|FILE", "A frame for each of the scene's cameras, or a file's.")
     ] = None,
-    turntable: Annotated[
-        int | None, Option(metavar="N", help="Take the camera round the scene in N frames.")
-    ] = None,
-    frames: Annotated[str | None, Option(metavar="FIRST:LAST", help="These frames of an animation.")] = None,
-    fps: Annotated[
-        float, Option(metavar="N", help="Frames in a second of the animation and the movie.")
-    ] = 24,
+    turntable: Annotated[int | None, option("N", "Take the camera round the scene in N frames.")] = None,
+    frames: Annotated[str | None, option("FIRST:LAST", "These frames of an animation.")] = None,
+    fps: Annotated[float, option("N", "Frames in a second of the animation and the movie.")] = 24,
     sweep: Annotated[
         list[str] | None,
-        Option(metavar="KEY=A,B", help="A frame for each value, as of materials.NAME.roughness; may repeat."),
+        option("KEY=A,B", "A frame for each value, as of materials.NAME.roughness; may repeat."),
     ] = None,
     coco: Annotated[bool, Option("--coco", help="Write COCO's annotations.json.")] = False,
     transforms: Annotated[bool, Option("--transforms", help="Write the cameras to transforms.json.")] = False,
     *,
-    given: Annotated[Given, Declared(PathKeywords)],
+    options: Annotated[Given, Declared(PathKeywords)],
     scheduler: args.Scheduler = None,
-    displace: args.Displace = 0,
-    env: args.Env = None,
-    staging: args.Staging,
-    display: args.Display,
-    view: View,
-    loading: args.Loading,
-    machine: args.Machine,
-    json: args.Json = False,
-) -> None:
+    setup: Setup,
+) -> Outcome:
     """Path-trace many frames to numbered files, and skip those that are finished."""
-    with command(json) as outcome:
-        options, selection = given.keywords(), loading.keywords()
-        first, times = _times(frames, fps)
-        inputs: Sequence[Path] = ()
-        sweeps = list(map(_sweep, sweep or []))
-        reader = SceneReader(scene, machine.strict)
-        loaded = reader.read(selection | (times[0] if times else {}))
-        listed: str | Sequence[Camera] | None = cameras
-        if cameras and Path(cameras).suffix.lower() in SCENE_SUFFIXES:
-            other = load(cameras, **loading.access())
-            if not (listed := other.cameras):
-                raise InputError(f"--cameras: {cameras} has no cameras")
-            inputs = other.files
-        views = _views(loaded, view, listed, turntable, options, fps, times[0]["time"] if times else None)
-        axes = [axis for axis in (times, *sweeps, views) if axis]
-        if not axes:
-            raise InputError("say what the frames are, with --cameras, --turntable, --frames or --sweep")
-        if (count := math.prod(map(len, axes))) > MAX_FRAMES:
-            raise InputError(f"{count:,} frames are past the limit of {MAX_FRAMES:,}")
-        numbered = enumerate(itertools.product(*axes), first * count // max(len(times), 1))
-        changes = [{k: v for part in parts for k, v in part.items()} | {"number": n} for n, parts in numbered]
-        resolve_options(loaded, options)
-        reloads = any(key.partition(".")[0] in selection for key in changes[0])
-        options |= {"env": args.environment(env)} | (selection if reloads else loading.access())
-        options |= vars(machine) | {"displace": displace, "scheduler": scheduler}
-        options |= display.keywords(staging) | staging.keywords()
-        options |= {"fps": fps, "coco": coco, "transforms": transforms}
+    loading, machine = setup.loading, setup.machine
+    selection = loading.keywords()
+    first, times = _times(frames, fps)
+    inputs: Sequence[Path] = ()
+    sweeps = list(map(_sweep, sweep or []))
+    reader = SceneReader(scene, machine.strict)
+    loaded = reader.read(selection | (times[0] if times else {}))
+    listed: str | Sequence[Camera] | None = cameras
+    if cameras and Path(cameras).suffix.lower() in SCENE_SUFFIXES:
+        other = load(cameras, **loading.access())
+        if not (listed := other.cameras):
+            raise InputError(f"--cameras: {cameras} has no cameras")
+        inputs = other.files
+    views = _views(loaded, setup.view, listed, turntable, options, fps, times[0]["time"] if times else None)
+    axes = [axis for axis in (times, *sweeps, views) if axis]
+    if not axes:
+        raise InputError("say what the frames are, with --cameras, --turntable, --frames or --sweep")
+    if (count := math.prod(map(len, axes))) > MAX_FRAMES:
+        raise InputError(f"{count:,} frames are past the limit of {MAX_FRAMES:,}")
+    numbered = enumerate(itertools.product(*axes), first * count // max(len(times), 1))
+    changes = [{k: v for part in parts for k, v in part.items()} | {"number": n} for n, parts in numbered]
+    resolve_options(loaded, options)
+    reloads = any(key.partition(".")[0] in selection for key in changes[0])
+    options |= {"env": args.environment(setup.env)} | (selection if reloads else loading.access())
+    options |= vars(machine) | {"displace": setup.displace, "scheduler": scheduler}
+    options |= setup.look() | setup.staging.keywords()
+    options |= {"fps": fps, "coco": coco, "transforms": transforms}
 
-        from pathtracer.batches.batch import batch as render_batch
+    from pathtracer.batches.batch import batch as render_batch
 
-        with progress_bar(f"Rendering {count} frame{'s' * (count > 1)}") as progress:
-            entries = render_batch(
-                reader if reloads else loaded,
-                changes,
-                outputs,
-                inputs=[*loaded.files, *inputs],
-                progress=progress,
-                **options,
-            )
-        counts = Counter(entry["status"] for entry in entries)
-        outcome.data = {status: counts[status] for status in ("done", "skipped", "failed")}
-        say("Frames: {done} done, {skipped} finished already, {failed} failed".format_map(outcome.data))
-        manifests = (str(path.parent / "manifest.json") for path in outputs if "#" in path.stem)
-        outcome.data |= {"manifest": next(manifests, None), "frames": entries}
-        outcome.exit_code = int(counts["failed"] > 0)
+    with progress_bar(f"Rendering {count} frame{'s' * (count > 1)}") as progress:
+        entries = render_batch(
+            reader if reloads else loaded,
+            changes,
+            outputs,
+            inputs=[*loaded.files, *inputs],
+            progress=progress,
+            **options,
+        )
+    statuses = [entry["status"] for entry in entries]
+    tally = {status: statuses.count(status) for status in ("done", "skipped", "failed")}
+    say("Frames: {done} done, {skipped} finished already, {failed} failed".format_map(tally))
+    manifests = (str(path.parent / "manifest.json") for path in outputs if "#" in path.stem)
+    data = tally | {"manifest": next(manifests, None), "frames": entries}
+    return Outcome(data, exit_code=int(tally["failed"] > 0))
 
 
 def _times(frames: str | None, fps: float) -> tuple[int, Axis]:

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from pathtracer.cli import arguments as args
+from pathtracer.cli.arguments import option
 from pathtracer.cli.flags import Declared, Given
-from pathtracer.cli.outcome import VERDICT_CODES, command, say
+from pathtracer.cli.outcome import VERDICT_CODES, Outcome, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.errors import InputError
 from pathtracer.film.image import IMAGE_SUFFIXES
-from pathtracer.formats.load import is_scene_file, load
+from pathtracer.formats.load import is_scene_file
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.resolve import prepare, resolve_options
 
@@ -29,92 +30,75 @@ _OF_FRAME = (
     "shutter",
 )
 
-Reference = Annotated[str, Argument(metavar="REFERENCE|SCENE", help="The true image, or a scene.")]
-Candidate = Annotated[
-    str | None,
-    Argument(metavar="[CANDIDATE]", help="The image to judge. Without one, the scene is rendered both ways."),
-]
-Report = Annotated[Path | None, Option(metavar="DIR", help="Write DIR/index.html.")]
-Tolerance = Annotated[
-    float | None,
-    Option(
-        metavar="REL",
-        help="Relative to the reference plus 0.01; 0 tests significance. Default: 0.02, or 0.005 for a frame.",
-    ),
-]
-Outliers = Annotated[float, Option(metavar="FRACTION", help="Of the pixels, which may exceed the tolerance.")]
-Exposure = Annotated[float, Option(metavar="STOPS", help="That of the display-referred image.")]
-Tonemap = Annotated[
-    str,
-    Option(
-        metavar="NAME", help="That of the display-referred image: none, reinhard, aces, pbr-neutral, agx."
-    ),
-]
-Mask = Annotated[Path | None, Option(metavar="FILE", help="Compare only where this image is not black.")]
-Silhouettes = Annotated[bool, Option(help="Leave them out to judge an aliased frame on its shading.")]
-Layer = Annotated[str | None, Option(metavar="NAME", help="The candidate's EXR layer or part.")]
-ReferenceLayer = Annotated[str | None, Option(metavar="NAME", help="The reference's EXR layer or part.")]
-Filter = Annotated[
-    str | None, Option(metavar="NAME", help="The references' filter. Default: center, or box with --msaa.")
-]
-
 
 def compare(
-    reference: Reference,
-    candidate: Candidate = None,
-    report: Report = None,
-    tolerance: Tolerance = None,
-    outliers: Outliers = 0.01,
-    exposure: Exposure = 0,
-    tonemap: Tonemap = "none",
-    mask: Mask = None,
-    silhouettes: Silhouettes = True,
-    layer: Layer = None,
-    reference_layer: ReferenceLayer = None,
+    reference: Annotated[str, Argument(metavar="REFERENCE|SCENE", help="The true image, or a scene.")],
+    candidate: Annotated[
+        str | None,
+        Argument(
+            metavar="[CANDIDATE]", help="The image to judge. Without one, the scene is rendered both ways."
+        ),
+    ] = None,
+    report: Annotated[Path | None, option("DIR", "Write DIR/index.html.")] = None,
+    tolerance: Annotated[
+        float | None,
+        option(
+            "REL",
+            "Relative to the reference plus 0.01; 0 tests significance. Default: 0.02, or 0.005 for a frame.",
+        ),
+    ] = None,
+    outliers: Annotated[float, option("FRACTION", "Of the pixels, which may exceed the tolerance.")] = 0.01,
+    exposure: Annotated[float, option("STOPS", "That of the display-referred image.")] = 0,
+    tonemap: Annotated[
+        str, option("NAME", "That of the display-referred image: none, reinhard, aces, pbr-neutral, agx.")
+    ] = "none",
+    mask: Annotated[Path | None, option("FILE", "Compare only where this image is not black.")] = None,
+    silhouettes: Annotated[
+        bool, Option(help="Leave them out to judge an aliased frame on its shading.")
+    ] = True,
+    layer: Annotated[str | None, option("NAME", "The candidate's EXR layer or part.")] = None,
+    reference_layer: Annotated[str | None, option("NAME", "The reference's EXR layer or part.")] = None,
     *,
     given: Annotated[Given, Declared(PathKeywords, only=(*_OF_SCENE, *_OF_FRAME))],
-    msaa: Annotated[int, Option(metavar="N", help="The raster's samples: 1, 2, 4 or 8.")] = 1,
-    filter: Filter = None,
+    msaa: Annotated[int, option("N", "The raster's samples: 1, 2, 4 or 8.")] = 1,
+    filter: Annotated[
+        str | None, option("NAME", "The references' filter. Default: center, or box with --msaa.")
+    ] = None,
     env: args.Env = None,
     loading: args.Loading,
     machine: args.Machine,
     json: args.Json = False,
-) -> None:
+) -> Outcome:
     """Judge an image against a reference, an engine's frame against its scene, or our raster against the truth.
 
     Exits with 0 for a pass, 1 for a failure, 2 for bad input and 3 if the noise is too large to tell.
     The options from --camera to --strict are for a scene.
     """
-    with command(json) as outcome:
-        from pathtracer.comparison.compare import compare as compare_images
+    from pathtracer.comparison.compare import compare as compare_images
 
-        criteria: dict[str, Any] = {"tolerance": tolerance, "outliers": outliers, "silhouettes": silhouettes}
-        criteria |= {"exposure": exposure, "tonemap": tonemap}
-        layers: dict[str, Any] = {"layer": layer, "reference_layer": reference_layer}
-        view = given.keywords() | {"filter": filter}
-        view["seed"] = view.get("seed") or None
-        selection = loading.keywords()
-        if candidate is None:
-            _refuse(layers, "two images")
-            _refuse({name: view.get(name) for name in _OF_FRAME}, "a scene with a frame")
-            criteria = {name: value for name, value in criteria.items() if value is not None}
-            job = {"mask": mask, "msaa": msaa, **vars(machine)}
-            result = _compare_scene(reference, selection, env, criteria, view, job, report)
-        elif is_scene_file(reference):
-            _refuse({"msaa": None if msaa == 1 else msaa}, "a scene alone; a frame may have any MSAA")
-            scene = load(reference, strict=machine.strict, **selection)
-            options: dict[str, Any] = (
-                criteria | layers | view | vars(machine) | {"env": args.environment(env), "name": reference}
-            )
-            with progress_bar("Rendering the truth") as progress:
-                result = compare_images(scene, candidate, mask=mask, progress=progress, **options)
-        else:
-            _refuse(view | selection | {"msaa": None if msaa == 1 else msaa, "env": env}, "a scene")
-            result = compare_images(reference, candidate, mask=mask, **criteria, **layers)
-        page = report and result.write_report(report)
-        outcome.data = result.to_dict() | {"report": page and str(page)} if json else {}
-        outcome.text = str(result) + (f"\nReport: {page}" if page else "")
-        outcome.exit_code = VERDICT_CODES[result.verdict]
+    criteria: dict[str, Any] = {"tolerance": tolerance, "outliers": outliers, "silhouettes": silhouettes}
+    criteria |= {"exposure": exposure, "tonemap": tonemap}
+    layers: dict[str, Any] = {"layer": layer, "reference_layer": reference_layer}
+    view = given | {"filter": filter}
+    view["seed"] = view.get("seed") or None
+    if candidate is None:
+        _refuse(layers, "two images")
+        _refuse({name: view.get(name) for name in _OF_FRAME}, "a scene with a frame")
+        job = {"mask": mask, "msaa": msaa, **vars(machine)}
+        result = _compare_scene(reference, loading, env, criteria, view, report, **job)
+    elif is_scene_file(reference):
+        _refuse({"msaa": None if msaa == 1 else msaa}, "a scene alone; a frame may have any MSAA")
+        scene = loading.scene(reference, machine.strict)
+        options: Given = criteria | layers | view | vars(machine)
+        options |= {"env": args.environment(env), "name": reference}
+        with progress_bar("Rendering the truth") as progress:
+            result = compare_images(scene, candidate, mask=mask, progress=progress, **options)
+    else:
+        _refuse(view | loading.keywords() | {"msaa": None if msaa == 1 else msaa, "env": env}, "a scene")
+        result = compare_images(reference, candidate, mask=mask, **criteria, **layers)
+    page = report and result.write_report(report)
+    data = result.to_dict() | {"report": page and str(page)} if json else {}
+    return Outcome(data, str(result) + (f"\nReport: {page}" if page else ""), VERDICT_CODES[result.verdict])
 
 
 def _refuse(options: dict[str, Any], use: str) -> None:
@@ -125,21 +109,20 @@ def _refuse(options: dict[str, Any], use: str) -> None:
 
 def _compare_scene(
     source: str,
-    selection: dict[str, Any],
+    loading: args.Loading,
     env: str | None,
     criteria: dict[str, Any],
-    view: dict[str, Any],
-    job: dict[str, Any],
+    view: Given,
     report: Path | None,
+    **job: Any,
 ) -> "Comparison":
     from pathtracer.comparison.report.page import prepare_folder
     from pathtracer.comparison.verdict.criteria import Criteria
 
     if Path(source).suffix.lower() in IMAGE_SUFFIXES:
         raise InputError(f"{source}: is an image; give a candidate to compare with it, or a scene alone")
-    checked = Criteria(**criteria)
-    loaded = load(source, strict=job["strict"], **selection)
-    scene = prepare(loaded, args.environment(env), job["strict"])
+    checked = Criteria(**{name: value for name, value in criteria.items() if value is not None})
+    scene = prepare(loading.scene(source, job["strict"]), args.environment(env), job["strict"])
     resolve_options(scene, view)
     if report:
         prepare_folder(report)  # A folder that cannot be written is refused before the four renders.

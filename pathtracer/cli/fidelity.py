@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from pathtracer.cli import arguments as args
+from pathtracer.cli.arguments import option
 from pathtracer.cli.flags import Declared, Given
-from pathtracer.cli.outcome import command, say
+from pathtracer.cli.outcome import Outcome, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.resolve import prepare, resolve_options
@@ -21,36 +22,32 @@ def fidelity(
     *,
     given: Annotated[Given, Declared(PathKeywords, only=["spp"])],
     raster: Annotated[bool, Option("--raster", help="Rasterize, with 4x MSAA.")] = False,
-    exposure: Annotated[
-        float, Option(metavar="STOPS", help="Default: a gain of 1 / 0.6.", show_default=False)
-    ] = _THREE_JS_EXPOSURE,
-    tonemap: Annotated[str, Option(metavar="NAME", help="As for render.")] = "aces",
+    exposure: Annotated[float, option("STOPS", "Default: a gain of 1 / 0.6.")] = _THREE_JS_EXPOSURE,
+    tonemap: Annotated[str, option("NAME", "As for render.")] = "aces",
     device: args.Device = "auto",
     threads: args.Threads = None,
     strict: args.Strict = False,
     allow: args.Allow = None,
-    json: args.Json = False,
-) -> None:
+) -> Outcome:
     """Render a scenario of Khronos's glTF render-fidelity harness."""
-    with command(json) as outcome:
-        from pathtracer.formats.gltf.scenario import read_request
-        from pathtracer.rendering.prepared import PreparedScene
-        from pathtracer.rendering.renderer import Renderer
+    from pathtracer.formats.gltf.scenario import read_request
+    from pathtracer.rendering.prepared import PreparedScene
+    from pathtracer.rendering.renderer import Renderer
 
-        wanted = read_request(request)
-        outputs = Outputs([wanted.output_file], exposure, tonemap)
-        outputs.check(has_layers=False)
-        scene = prepare(wanted.scene(strict, allow), None, strict)
-        outputs.check_for(scene.files, resolve_options(scene, {}).size)
-        with (
-            Renderer(PreparedScene(scene), device=device, threads=threads, strict=strict) as renderer,
-            progress_bar("Rendering") as progress,
-        ):
-            image = (
-                renderer.rasterize(msaa=4, progress=progress)
-                if raster
-                else renderer.render(**given.keywords(), progress=progress)
-            )
-        outputs.save(image)
-        say(f"Wrote {wanted.output_file}")
-        outcome.data = {"output": str(wanted.output_file), "warnings": image.metadata["warnings"]}
+    wanted = read_request(request)
+    outputs = Outputs([wanted.output_file], exposure, tonemap)
+    outputs.check(has_layers=False)
+    scene = prepare(wanted.scene(strict, allow), None, strict)
+    outputs.check_for(scene.files, resolve_options(scene, {}).size)
+    with (
+        Renderer(PreparedScene(scene), device=device, threads=threads, strict=strict) as renderer,
+        progress_bar("Rendering") as progress,
+    ):
+        image = (
+            renderer.rasterize(msaa=4, progress=progress)
+            if raster
+            else renderer.render(**given, progress=progress)
+        )
+    outputs.save(image)
+    say(f"Wrote {wanted.output_file}")
+    return Outcome({"output": str(wanted.output_file), "warnings": image.metadata["warnings"]})

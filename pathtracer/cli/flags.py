@@ -1,41 +1,54 @@
-"""Gives a command a flag for each declared option, and for each field of a group of flags."""
+"""Turns a function that returns an `Outcome` into a command for typer.
+
+A parameter is one flag, unless it stands for several: a dataclass has a flag for each of its fields, and
+`Annotated[Given, Declared(...)]` has one for each declared option. Every command gets --json, declared or not.
+"""
 
 import dataclasses
-import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from inspect import Parameter, Signature, signature
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import typer
 
-from pathtracer.cli.arguments import names, whole_numbers
+from pathtracer.cli.arguments import Json, names, whole_numbers
+from pathtracer.cli.outcome import Outcome, run
 from pathtracer.options.declaration import Keywords
+
+Given = dict[str, Any]  # These are the declared options that were given, as keywords of a render.
 
 
 class Declared:
-    """In `Annotated[Given, Declared(...)]`, it stands for all the options of `keywords`, or `only` some."""
+    """Stands for all the options of `keywords`, or `only` some."""
 
-    def __init__(self, keywords: type[Keywords], only: Iterable[str] | None = None) -> None:
-        wanted = set(keywords.options() if only is None else only)
-        self.keywords = keywords
-        self.names = [name for name in keywords.options() if name in wanted]
+    def __init__(self, keywords: type[Keywords], only: Sequence[str] | None = None) -> None:
+        self._keywords = keywords
+        self._options = {name: each for name, each in keywords.options().items() if not only or name in only}
 
-    def annotation(self, name: str) -> Any:
-        option = self.keywords.options()[name]
-        kind = self.kind(name)
-        flag = option.flag_for(name)
-        default = self.keywords.default_text(name)
-        mark = typer.Option(
-            f"{flag}/--no-{flag[2:]}" if kind is bool else flag,
-            metavar=option.metavar or None,
-            help=option.help + f" Default: {default}." * bool(default),
-            show_default=False,
-        )
-        parsed: Any = {bool: bool, int: int, float: float, Sequence: list[str]}.get(kind, str)
-        return Annotated[parsed | None, mark]
+    def flags(self) -> Iterator[Parameter]:
+        for name, option in self._options.items():
+            kind = _kind(self._keywords.model_fields[name].annotation)
+            flag, default = option.flag_for(name), self._keywords.default_text(name)
+            mark = typer.Option(
+                f"{flag}/--no-{flag[2:]}" if kind is bool else flag,
+                metavar=option.metavar or None,
+                help=option.help + f" Default: {default}." * bool(default),
+                show_default=False,
+            )
+            typed: Any = {bool: bool, int: int, float: float, Sequence: list[str]}.get(kind, str)
+            yield Parameter(
+                name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[typed | None, mark]
+            )
 
-    def kind(self, name: str) -> Any:
-        return _kind(self.keywords.model_fields[name].annotation)
+    def given(self, values: dict[str, Any]) -> Given:
+        return {name: self._parsed(name, values[name]) for name in self._options if values[name] is not None}
+
+    def _parsed(self, name: str, value: Any) -> Any:
+        option, kind = self._options[name], _kind(self._keywords.model_fields[name].annotation)
+        if kind is tuple:
+            return whole_numbers(value, option.flag_for(name), option.metavar)
+        return names(value) if kind is Sequence else value
 
 
 def _kind(annotation: Any) -> Any:
@@ -46,49 +59,39 @@ def _kind(annotation: Any) -> Any:
     return type(parts[0]) if origin is Literal else origin or annotation
 
 
-@dataclasses.dataclass(frozen=True)
-class Given:
-    """The values of a command's declared options, as they were typed."""
-
-    declared: Declared
-    values: dict[str, Any]
-
-    def keywords(self) -> dict[str, Any]:
-        """Returns the options that were given, parsed as keywords of a render."""
-        return {name: self._parsed(name, value) for name, value in self.values.items() if value is not None}
-
-    def _parsed(self, name: str, value: Any) -> Any:
-        option = self.declared.keywords.options()[name]
-        kind = self.declared.kind(name)
-        if kind is tuple:
-            return whole_numbers(value, option.flag_for(name), option.metavar)
-        return names(value) if kind is Sequence else value
+def add_commands(app: typer.Typer, *commands: Callable[..., Outcome]) -> None:
+    for command in commands:
+        app.command(command.__name__, help=command.__doc__)(_for_typer(command))
 
 
-def expanded(command: Callable[..., None]) -> Callable[..., None]:
-    """Wraps a command for typer, with a parameter for each field of a dataclass and for each `Declared` option."""
-    flat: list[inspect.Parameter] = []
-    groups: dict[str, tuple[Any, list[str]]] = {}
-    for name, parameter in inspect.signature(command).parameters.items():
-        group = parameter.annotation
-        members = [parameter]
-        if get_origin(group) is Annotated and isinstance(declared := get_args(group)[1], Declared):
-            members = [
-                parameter.replace(name=n, default=None, annotation=declared.annotation(n))
-                for n in declared.names
-            ]
-            groups[name] = lambda declared=declared, **values: Given(declared, values), declared.names
-        elif isinstance(group, type) and dataclasses.is_dataclass(group):
-            members = list(inspect.signature(group).parameters.values())
-            groups[name] = group, [member.name for member in members]
-        flat += [member.replace(kind=inspect.Parameter.KEYWORD_ONLY) for member in members]
+def _for_typer(command: Callable[..., Outcome]) -> Callable[..., None]:
+    def wrapper(**values: Any) -> None:
+        run(lambda: _called(command, values), values["json"])
 
-    def run(**values: Any) -> None:
-        for name, (group, members) in groups.items():
-            values[name] = group(**{member: values.pop(member) for member in members})
-        command(**values)
+    flags = {flag.name: flag for flag in _flags(command)}
+    flags["json"] = Parameter("json", Parameter.KEYWORD_ONLY, default=False, annotation=Json)
+    wrapper.__annotations__ = {name: flag.annotation for name, flag in flags.items()}
+    vars(wrapper)["__signature__"] = Signature(list(flags.values()))
+    return wrapper
 
-    run.__name__, run.__doc__ = command.__name__, command.__doc__
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
-    vars(run)["__signature__"] = inspect.Signature(flat)
-    return run
+
+def _flags(function: Any) -> Iterator[Parameter]:
+    for parameter in signature(function).parameters.values():
+        if dataclasses.is_dataclass(parameter.annotation):
+            yield from _flags(parameter.annotation)
+        elif isinstance(mark := get_args(parameter.annotation)[-1], Declared):
+            yield from mark.flags()
+        else:
+            yield parameter.replace(kind=Parameter.KEYWORD_ONLY)
+
+
+def _called(function: Any, values: dict[str, Any]) -> Any:
+    """Calls a command or a dataclass with the values of its `_flags`."""
+
+    def argument(parameter: Parameter) -> Any:
+        if dataclasses.is_dataclass(parameter.annotation):
+            return _called(parameter.annotation, values)
+        mark = get_args(parameter.annotation)[-1]
+        return mark.given(values) if isinstance(mark, Declared) else values[parameter.name]
+
+    return function(**{name: argument(each) for name, each in signature(function).parameters.items()})

@@ -9,9 +9,9 @@ import typer
 
 from pathtracer.analysis.bounds import world_bounds
 from pathtracer.cli import arguments as args
-from pathtracer.cli.outcome import command
+from pathtracer.cli.outcome import Outcome
 from pathtracer.film.image import IMAGE_SUFFIXES, Image, read_image
-from pathtracer.formats.load import bundled_scenes, load
+from pathtracer.formats.load import bundled_scenes
 from pathtracer.scene.library import material_names
 from pathtracer.scene.scene import Scene
 from pathtracer.version import __version__
@@ -22,18 +22,16 @@ def info(
     *,
     loading: args.Loading,
     strict: args.Strict = False,
-    json: args.Json = False,
-) -> None:
+) -> Outcome:
     """Show what a file holds; with no argument, the devices and what is bundled."""
-    with command(json) as outcome:
-        if source is None:
-            outcome.data = _installation()
-        elif Path(source).suffix.lower() in IMAGE_SUFFIXES:
-            outcome.data = _image(read_image(source))
-        else:
-            outcome.data = _scene(load(source, strict=strict, **loading.keywords()))
-        width = max(map(len, outcome.data))
-        outcome.text = "\n".join(f"{key:{width}}  {_text(value)}" for key, value in outcome.data.items())
+    if source is None:
+        data = _installation()
+    elif Path(source).suffix.lower() in IMAGE_SUFFIXES:
+        data = _image(read_image(source))
+    else:
+        data = _scene(loading.scene(source, strict))
+    width = max(map(len, data))
+    return Outcome(data, "\n".join(f"{key:{width}}  {_text(value)}" for key, value in data.items()))
 
 
 def _installation() -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from pathtracer.cli import arguments as args
-from pathtracer.cli.outcome import command, say
+from pathtracer.cli.outcome import Outcome, say
 from pathtracer.film.merge import merge as merged
 from pathtracer.rendering.outputs import Outputs
 
@@ -16,14 +16,12 @@ def merge(
     outputs: args.Outputs,
     *,
     display: args.Display,
-    json: args.Json = False,
-) -> None:
+) -> Outcome:
     """Join renders of other seeds or sample ranges."""
-    with command(json) as outcome:
-        files = Outputs(outputs, **display.keywords(args.Staging()))
-        files.check(has_layers=False)
-        image = merged(images)
-        files.save(image)
-        say(f"Wrote {', '.join(map(str, outputs))} with {image.metadata['spp']} samples a pixel")
-        outcome.data = {name: image.metadata[name] for name in ("spp", "relative_error", "warnings")}
-        outcome.data["outputs"] = list(map(str, outputs))
+    files = Outputs(outputs, **display.keywords())
+    files.check(has_layers=False)
+    image = merged(images)
+    files.save(image)
+    say(f"Wrote {', '.join(map(str, outputs))} with {image.metadata['spp']} samples a pixel")
+    summary = {name: image.metadata[name] for name in ("spp", "relative_error", "warnings")}
+    return Outcome(summary | {"outputs": list(map(str, outputs))})

@@ -7,10 +7,9 @@ import os
 import sys
 import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import typer
 
@@ -20,11 +19,10 @@ BAD_INPUT, FAULT, INTERRUPTED = 2, 4, 130
 VERDICT_CODES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
 
-@dataclass
-class Outcome:
-    """`data` is printed with --json, and `text` without."""
+class Outcome(NamedTuple):
+    """What a command returns. `data` is printed with --json, and `text` without."""
 
-    data: dict[str, Any] = field(default_factory=dict)
+    data: dict[str, Any]
     text: str = ""
     exit_code: int = 0
 
@@ -45,15 +43,13 @@ def show_progress_lines() -> None:
     log.addHandler(_Progress())
 
 
-@contextmanager
-def command(as_json: bool) -> Iterator[Outcome]:
-    outcome = Outcome()
+def run(command: Callable[[], Outcome], as_json: bool) -> None:
     say_once = functools.cache(say)
     try:
         with _stdout_to_stderr(), warnings.catch_warnings():
             warnings.simplefilter("always", PathtracerWarning)
             warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
-            yield outcome
+            outcome = command()
     except (Exception, KeyboardInterrupt) as error:
         message, exit_code = _explain(error)
         say(f"error: {message}")

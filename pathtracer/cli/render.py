@@ -1,29 +1,34 @@
 """The commands `pathtracer render` and `pathtracer raster`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from time import perf_counter
 from typing import Annotated, Any
 
+from typer import Option
+
 from pathtracer.cli import arguments as args
+from pathtracer.cli.arguments import option
 from pathtracer.cli.flags import Declared, Given
-from pathtracer.cli.outcome import command, say
+from pathtracer.cli.outcome import Outcome, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.cli.view import View
 from pathtracer.errors import InputError
 from pathtracer.film.image import check_output
-from pathtracer.formats.load import load
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.raster import RasterKeywords
 from pathtracer.options.resolve import prepare, resolve_options, resolve_raster_options
-from pathtracer.options.view import ViewOptions
 from pathtracer.rendering.checkpoint import Checkpoint
 from pathtracer.rendering.outputs import Outputs
 from pathtracer.rendering.signals import held_signals
 from pathtracer.staging import Stage
 from pathtracer.util.timing import IMPORTED
 
+_DISPLACE = Option(
+    metavar="N",
+    help="Cut the edges of bump-mapped meshes into N parts, and move them by the map.",
+    show_default=False,
+)
 _SUMMARY = (
     "spp",
     "paths_per_sample",
@@ -41,16 +46,21 @@ _SUMMARY = (
 )
 
 
-@dataclass(frozen=True)
-class _Request:
-    scene: str
-    loading: args.Loading
-    env: str | None
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """The flags that `render`, `raster` and `batch` share."""
+
+    displace: Annotated[int, _DISPLACE] = 0
+    env: args.Env = None
     staging: args.Staging
+    display: args.Display
     view: View
-    options: Given
-    outputs: Outputs
-    preview: Path | None = None
+    loading: args.Loading
+    machine: args.Machine
+
+    def look(self) -> dict[str, Any]:
+        """Returns the keywords of `Image.save`."""
+        return self.display.keywords(self.staging.studio)
 
 
 def render(
@@ -58,90 +68,67 @@ def render(
     outputs: args.Outputs,
     *,
     options: Annotated[Given, Declared(PathKeywords)],
-    checkpoint: args.Checkpoint = False,
-    resume: args.Resume = False,
-    preview: args.Preview = None,
+    checkpoint: Annotated[
+        bool, Option("--checkpoint", help="Keep the exact state in OUT, saved as the render goes.")
+    ] = False,
+    resume: Annotated[bool, Option("--resume", help="Go on from OUT, up to --spp.")] = False,
+    preview: Annotated[Path | None, option("FILE", "Rewrite this picture as the render sharpens.")] = None,
     scheduler: args.Scheduler = None,
-    displace: args.Displace = 0,
-    env: args.Env = None,
-    staging: args.Staging,
-    display: args.Display,
-    view: View,
-    loading: args.Loading,
-    machine: args.Machine,
-    json: args.Json = False,
-) -> None:
+    setup: Setup,
+) -> Outcome:
     """Path-trace a scene to EXR or to a picture."""
-    with command(json) as outcome:
-        files = Outputs(outputs, **display.keywords(staging))
-        state = Checkpoint(files.exr or files.beside, resume, asked=checkpoint)
-        request = _Request(scene, loading, env, staging, view, options, files, preview)
-        setup = vars(machine) | {"displace": displace, "scheduler": scheduler}
-        try:
-            summary = _make_image("render", resolve_options, request, setup, state)
-        except BaseException:
-            if state.saved and state.working and state.saved_in == state.working:
-                spp = state.saved.metadata["spp"]
-                say(f"Saved {spp} samples a pixel in {state.working}; --resume goes on from there")
-                for path in files.save_unfinished(state.saved):
-                    say(f"Wrote the picture so far to {path}")
-            raise
-        if state.working:
-            state.discard(kept=outputs)
-            files.remove_unfinished()
-        outcome.data = summary | {"samples_rendered": summary["spp"] - state.resumed_samples}
+    files = Outputs(outputs, **setup.look())
+    state = Checkpoint(files.exr or files.beside, resume, asked=checkpoint)
+    try:
+        summary = _make_image(scene, options, files, setup, state, preview, scheduler)
+    except BaseException:
+        if state.saved and state.working and state.saved_in == state.working:
+            spp = state.saved.metadata["spp"]
+            say(f"Saved {spp} samples a pixel in {state.working}; --resume goes on from there")
+            for path in files.save_unfinished(state.saved):
+                say(f"Wrote the picture so far to {path}")
+        raise
+    if state.working:
+        state.discard(kept=outputs)
+        files.remove_unfinished()
+    return Outcome(summary | {"samples_rendered": summary["spp"] - state.resumed_samples})
 
 
 def raster(
     scene: args.SceneSource,
     outputs: args.Outputs,
-    *,
     options: Annotated[Given, Declared(RasterKeywords)],
-    displace: args.Displace = 0,
-    env: args.Env = None,
-    staging: args.Staging,
-    display: args.Display,
-    view: View,
-    loading: args.Loading,
-    machine: args.Machine,
-    json: args.Json = False,
-) -> None:
+    setup: Setup,
+) -> Outcome:
     """Rasterize a scene to EXR or to a picture, with the same materials."""
-    with command(json) as outcome:
-        request = _Request(
-            scene, loading, env, staging, view, options, Outputs(outputs, **display.keywords(staging))
-        )
-        outcome.data = _make_image(
-            "rasterize", resolve_raster_options, request, vars(machine) | {"displace": displace}
-        )
+    return Outcome(_make_image(scene, options, Outputs(outputs, **setup.look()), setup))
 
 
 def _make_image(
-    method: str,
-    check: Callable[..., ViewOptions],
-    request: _Request,
-    setup: dict[str, Any],
+    source: str,
+    options: Given,
+    outputs: Outputs,
+    setup: Setup,
     state: Checkpoint | None = None,
+    preview: Path | None = None,
+    scheduler: str | None = None,
 ) -> dict[str, Any]:
-    """Checks the options with `check`, calls the named method of a `Renderer`, saves the image and summarises it."""
+    """Path-traces an image into the `state`, or rasterizes one if there is none. Saves it, and returns a summary."""
     started = perf_counter()
-    options = request.options.keywords()
-    outputs = request.outputs
     outputs.check(bool(options.get("aovs")))
     more: dict[str, Any] = {"checkpoint": state} if state else {}
-    if request.preview:
-        if check_output(request.preview).suffix.lower() == ".exr":
+    if preview:
+        if check_output(preview).suffix.lower() == ".exr":
             raise InputError("--preview: should be a .png, .jpg or .webp file")
-        look = {name: value for name, value in vars(outputs).items() if name != "paths"}
-        more["preview"] = lambda image: image.save(request.preview, **look)
-    scene = load(request.scene, strict=setup["strict"], **request.loading.keywords())
-    scene = prepare(
-        scene, args.environment(request.env), setup["strict"], Stage(**request.staging.keywords())
-    )
-    options["camera"] = request.view.camera(scene, options.get("camera"), options.get("size"))
+        more["preview"] = lambda image: image.save(preview, **setup.look())
+    strict = setup.machine.strict
+    scene = setup.loading.scene(source, strict)
+    scene = prepare(scene, args.environment(setup.env), strict, Stage(**setup.staging.keywords()))
+    options["camera"] = setup.view.camera(scene, options.get("camera"), options.get("size"))
     # These checks come before the kernels are imported, so that a mistake is refused at once.
-    shown = replace(outputs, paths=[*outputs.paths, *filter(None, [request.preview])])
-    shown.check_for(scene.files, check(scene, options).window[2:])
+    resolved = resolve_options(scene, options) if state else resolve_raster_options(scene, options)
+    shown = replace(outputs, paths=[*outputs.paths, *filter(None, [preview])])
+    shown.check_for(scene.files, resolved.window[2:])
     loaded = perf_counter()
 
     from pathtracer.rendering.prepared import PreparedScene
@@ -149,8 +136,11 @@ def _make_image(
 
     imported = perf_counter()
     say("Rendering the scene")
-    with Renderer(PreparedScene(scene), **setup) as renderer, progress_bar("Rendering") as progress:
-        image = getattr(renderer, method)(**options, progress=progress, **more)
+    renderer = Renderer(
+        PreparedScene(scene), displace=setup.displace, scheduler=scheduler, **vars(setup.machine)
+    )
+    with renderer, progress_bar("Rendering") as progress:
+        image = (renderer.render if state else renderer.rasterize)(**options, progress=progress, **more)
     rendered = perf_counter()
     with held_signals():
         outputs.save(image, but=state.saved_in if state and state.saved is image else None)
@@ -163,16 +153,10 @@ def _make_image(
         "save": saved - rendered,
         "total": saved - IMPORTED,
     }
-    say(
-        f"Wrote {', '.join(map(str, outputs.paths))} in {seconds['total']:.1f} s on {image.metadata['device']}"
-    )
-    if image.metadata.get("relative_error") is not None:
-        say("{spp} samples a pixel, with a relative error of {relative_error:.3g}".format_map(image.metadata))
-    if "photon_share" in image.metadata:
-        say(
-            "Photons brought about {photon_share:.1%} of the light, which paths would miss".format_map(
-                image.metadata
-            )
-        )
     summary = {name: image.metadata[name] for name in _SUMMARY if name in image.metadata}
+    say(f"Wrote {', '.join(map(str, outputs.paths))} in {seconds['total']:.1f} s on {summary['device']}")
+    if summary.get("relative_error") is not None:
+        say(f"{summary['spp']} samples a pixel, with a relative error of {summary['relative_error']:.3g}")
+    if "photon_share" in summary:
+        say(f"Photons brought about {summary['photon_share']:.1%} of the light, which paths would miss")
     return summary | {"outputs": list(map(str, outputs.paths)), "seconds": seconds}

@@ -21,29 +21,22 @@ _LENS = ("fov", "projection", "focal_length", "f_stop", "focus_on")
 
 @dataclass(frozen=True)
 class View:
-    eye: Annotated[str | None, option(metavar="X,Y,Z", help="Move the camera here.")] = None
+    eye: Annotated[str | None, option("X,Y,Z", "Move the camera here.")] = None
     look_at: Annotated[
-        str | None, option(metavar="X,Y,Z", help="Turn the camera to this. Default: the scene's centre.")
+        str | None, option("X,Y,Z", "Turn the camera to this. Default: the scene's centre.")
     ] = None
     orbit: Annotated[
         str | None,
-        option(
-            metavar="AZ,EL[,DIST]",
-            help="View it from these degrees, from +Z toward +X and up, and this distance.",
-        ),
+        option("AZ,EL[,DIST]", "View it from these degrees, from +Z toward +X and up, and this distance."),
     ] = None
-    up: Annotated[str | None, option(metavar="X,Y,Z", help="The camera's up vector.")] = None
-    fov: Annotated[float | None, option(metavar="DEGREES", help="The camera's vertical field of view.")] = (
-        None
-    )
-    projection: Annotated[
-        str | None, option(metavar="NAME", help="perspective, orthographic or equirectangular.")
-    ] = None
+    up: Annotated[str | None, option("X,Y,Z", "The camera's up vector.")] = None
+    fov: Annotated[float | None, option("DEGREES", "The camera's vertical field of view.")] = None
+    projection: Annotated[str | None, option("NAME", "perspective, orthographic or equirectangular.")] = None
 
-    focal_length: Annotated[float | None, option(metavar="MM", help="In place of --fov.")] = None
-    sensor_size: Annotated[str | None, option(metavar="W,H", help="In millimetres. Default: 36,24.")] = None
-    f_stop: Annotated[float | None, option(metavar="N", help="The aperture, for depth of field.")] = None
-    focus_on: Annotated[str | None, option(metavar="NAME", help="The object that is sharp.")] = None
+    focal_length: Annotated[float | None, option("MM", "In place of --fov.")] = None
+    sensor_size: Annotated[str | None, option("W,H", "In millimetres. Default: 36,24.")] = None
+    f_stop: Annotated[float | None, option("N", "The aperture, for depth of field.")] = None
+    focus_on: Annotated[str | None, option("NAME", "The object that is sharp.")] = None
 
     def camera(self, scene: Scene, chosen: Any, size: tuple[int, int] | None) -> Any:
         """Returns the chosen camera with the flags applied, or `chosen` itself if no flag was given."""
