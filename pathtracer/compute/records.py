@@ -48,15 +48,19 @@ class View(tuple):
 
 
 class Table(View):
-    """Reads values of one layout from `words`. An index counts whole values or, with `stride=1`, words."""
+    """Reads values of one layout from `words`. An index counts whole values or, with `stride=1`, words.
 
-    def __init__(self, words: Any, layout: Any, stride: int | None = None) -> None:
-        self._words = words
+    The first value is at the word `start`.
+    """
+
+    def __init__(self, words: Any, layout: Any, stride: int | None = None, start: Any = None) -> None:
+        self._words, self._start = words, start
         self._layout = np.dtype(layout)
         self._stride = stride or self._layout.itemsize // 4
 
     def __getitem__(self, index: Any) -> Any:
-        return _read(self._words, self._layout, variable(_bounded(index * self._stride)), 0)
+        address = index * self._stride if self._start is None else self._start + index * self._stride
+        return _read(self._words, self._layout, variable(_bounded(address)), 0)
 
 
 def _bounded(address: Any) -> Any:

@@ -41,6 +41,8 @@ from pathtracer.scene.camera import Camera
 from pathtracer.scene.material import Material
 from pathtracer.scene.scene import Scene
 
+Progress = Callable[[float], None]
+
 # This stands in for the image of ambient occlusion where the options ask for none.
 NO_AO = np.ones(1, np.float32)
 _PLAIN_PASSES = Passes()
@@ -117,7 +119,7 @@ class Pipeline:
         viewport: Any,
         settings: DrawSettings,
         ao: np.ndarray = NO_AO,
-        progress: Callable[[float], None] = lambda _: None,
+        progress: Progress = lambda _: None,
     ) -> np.ndarray:
         """Gives premultiplied RGBA. `ao` is each pixel's ambient occlusion, which is read if the options ask for it."""
         solids, solid, start = self._solids(viewport, settings)
@@ -133,16 +135,14 @@ class Pipeline:
         buffers = upload(ao), upload(in_front.view(np.float32)), colors
         for draws in blended:
             layer = filled(2 * len(in_front), -1) if start is None else start
-            while (
-                layer := self.visibility.nearest(draws, viewport, _ANY_COVERAGE, (layer, solid))
-            ) is not None:
-                self._shade(draws, viewport, settings, job, layer, buffers, lambda _: progress(0))
+            while (layer := self.visibility.nearest(draws, _ANY_COVERAGE, (layer, solid))) is not None:
+                self._shade(draws, settings, job, layer, buffers, lambda _: progress(0))
         job["is_last"] = True
         if self._is_matte.any():  # Mattes have hidden what lies behind them, and now show the background.
             ids = (words := download(solid))[::2]
             ids[np.append(self._is_matte[solids.objects], False).take(ids >> CHUNK_BITS, mode="clip")] = EMPTY
             solid = upload(words)
-        self._shade(solids, viewport, settings, job, solid, buffers, progress)
+        self._shade(solids, settings, job, solid, buffers, progress)
         return download(colors).reshape(*viewport["extent"][::-1], 4)
 
     def solid_depths(self, viewport: Any, settings: DrawSettings) -> np.ndarray:
@@ -154,18 +154,14 @@ class Pipeline:
     ) -> np.ndarray:
         """Gives an image of AOVS records."""
         draws = self.models.draw_list(viewport, ~(self.is_blended & only_solids))
-        return describe(
-            self._surfaces(), draws, viewport, self.visibility.nearest(draws, viewport, least_opacity)
-        )
+        return describe(self._surfaces(), draws, self.visibility.nearest(draws, least_opacity))
 
     def gbuffer(self, viewport: Any, settings: DrawSettings) -> dict[str, np.ndarray]:
         """Gives the G-buffer's layers by name, each with a row for each pixel."""
         draws = self.models.draw_list(viewport, ~self.is_blended)
-        solid = self.visibility.nearest(draws, viewport, _ANY_COVERAGE)
+        solid = self.visibility.nearest(draws, _ANY_COVERAGE)
         parts = [
-            gbuffer_aovs(
-                download(self._gbuffer(draws, viewport, settings, solid, first, count)).reshape(count, -1)
-            )
+            gbuffer_aovs(download(self._gbuffer(draws, settings, solid, first, count)).reshape(count, -1))
             for first, count in _launches(viewport)
         ]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -178,19 +174,17 @@ class Pipeline:
         """Gives the solid objects' draws and their layer, and the layer of the mirror if they are seen in one."""
         if settings.mirror is not None:
             is_mirror = np.arange(len(self.is_blended)) == settings.mirror
-            start = self.visibility.nearest(
-                self.models.draw_list(viewport, is_mirror, False), viewport, _ANY_COVERAGE
-            )
+            start = self.visibility.nearest(self.models.draw_list(viewport, is_mirror, False), _ANY_COVERAGE)
             draws = self.models.draw_list(viewport, ~self.is_blended & ~is_mirror)
             empty = filled(2 * sample_count(viewport), EMPTY)
-            layer = self.visibility.nearest(draws, viewport, _ANY_COVERAGE, (start, empty))
+            layer = self.visibility.nearest(draws, _ANY_COVERAGE, (start, empty))
             return draws, empty if layer is None else layer, start
         draws = self.models.draw_list(viewport, ~self.is_blended)
         if settings.options.visibility != "scan-line":
-            return draws, self.visibility.nearest(draws, viewport, _ANY_COVERAGE), None
+            return draws, self.visibility.nearest(draws, _ANY_COVERAGE), None
         if self._has_masks:
             raise InputError("scan-line visibility has no alpha test, and a material has an `alpha_cutoff`")
-        return draws, self.visibility.by_scan_line(draws, viewport), None
+        return draws, self.visibility.by_scan_line(draws), None
 
     def _blended(self, viewport: Any, settings: DrawSettings) -> list[DrawList]:
         """Gives the groups of blended objects that are peeled together, from front to back."""
@@ -201,35 +195,23 @@ class Pipeline:
         return [draws for wanted in groups if (draws := self.models.draw_list(viewport, wanted)).ids]
 
     def _shade(
-        self,
-        draws: DrawList,
-        viewport: Any,
-        settings: DrawSettings,
-        job: Any,
-        layer: Any,
-        buffers: tuple[Any, ...],
-        progress: Callable[[float], None],
+        self, draws: DrawList, settings: DrawSettings, job: Any, layer: Any, buffers: Any, progress: Progress
     ) -> None:
         passes = self.passes(settings.options, is_blended=not job["is_last"])
-        view = *self._surfaces(passes), *draws.arrays, words_of(viewport)
+        view = *self._surfaces(passes), *draws.arrays
         inputs = *view, self._shader, settings.uniforms, *settings.lighting, words_of(job), layer
         status = np.zeros(3, np.int32)
-        for first, count in _launches(viewport):
+        for first, count in _launches(draws.viewport):
             job["first_pixel"] = first
-            gbuffer = (
-                self._gbuffer(draws, viewport, settings, layer, first, count) if passes.deferred else layer
-            )
+            gbuffer = self._gbuffer(draws, settings, layer, first, count) if passes.deferred else layer
             shade(count, *inputs, gbuffer, *buffers, status)
             check_finished(status, count)
-            progress((first + count) / viewport["extent"].prod())
+            progress((first + count) / draws.viewport["extent"].prod())
 
-    def _gbuffer(
-        self, draws: DrawList, viewport: Any, settings: DrawSettings, layer: Any, first: int, count: int
-    ) -> Any:
+    def _gbuffer(self, draws: DrawList, settings: DrawSettings, layer: Any, first: int, count: int) -> Any:
         surfaces = self._surfaces(self.passes(settings.options))
         gbuffer = filled(count * record_words(surfaces), 0)
-        view = *surfaces, *draws.arrays, words_of(viewport)
-        fill_gbuffer(first, count, *view, self._shader, settings.uniforms, layer, gbuffer)
+        fill_gbuffer(first, count, *surfaces, *draws.arrays, self._shader, settings.uniforms, layer, gbuffer)
         return gbuffer
 
 

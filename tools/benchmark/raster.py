@@ -35,7 +35,7 @@ def raster(bench: Bench) -> None:
             viewport = viewport_record(camera_record(camera, size, pipeline.origin), (0, 0, *size))
 
             def ours(pipeline: Pipeline = pipeline, viewport: Any = viewport) -> None:
-                download(pipeline.visibility.nearest(pipeline.models.draw_list(viewport), viewport, 1))
+                download(pipeline.visibility.nearest(pipeline.models.draw_list(viewport), 1))
 
             theirs = opengl.trivial_drawer(gl, mesh, camera, size)
             our_time, their_time = np.median(

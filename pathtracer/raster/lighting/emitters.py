@@ -41,17 +41,10 @@ def _emission(
         scene = ti.static(SurfacesView(features, heap, texels))
         given = ti.static(Table(all_coords, _COORDS))[index]
         coords = SurfaceCoords(given.object, given.triangle, given.weights)
-        values = resolve(
-            scene,
-            coords,
-            scene.materials[scene.objects[coords.object].material].emission_textures,
-            Footprint(),
-        )
-        store(
-            out,
-            index,
-            by_name(scene, values).emission * emitting_share(scene, coords, by_name(scene, values).opacity),
-        )
+        textures = scene.materials[scene.objects[coords.object].material].emission_textures
+        values = resolve(scene, coords, textures, Footprint())
+        material = by_name(scene, values)
+        store(out, index, material.emission * emitting_share(scene, coords, material.opacity))
 
 
 def _spread_points(surfaces: Surfaces, models: Models, emitters: list[int]) -> np.ndarray:

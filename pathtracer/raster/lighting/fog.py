@@ -22,8 +22,8 @@ from pathtracer.compute.types import (
 from pathtracer.compute.vectors import FAR, dot, largest
 from pathtracer.media import grid, phase
 from pathtracer.media.types import GRID
-from pathtracer.raster.lighting.fog_volumes import VOLUME_WORDS, fog_transmittance, interval_in
-from pathtracer.raster.lighting.lamps import LAMP_WORDS, arriving
+from pathtracer.raster.lighting.fog_volumes import fog_transmittance, interval_in
+from pathtracer.raster.lighting.lamps import arriving
 from pathtracer.raster.lighting.layout import DIFFUSE_LEVEL
 from pathtracer.raster.lighting.sky import sky_at
 from pathtracer.raster.noise import noise
@@ -43,7 +43,7 @@ def _scattered(
     for index in range(lamps + 2 * lighting.contents.has_sky):
         to_light, distance, light = Direction3(0, 1 - 2 * (index - lamps), 0), FAR, Spectrum(0)
         if index < lamps:
-            lamp = lighting.lamps[lighting.contents.lamps + index * LAMP_WORDS]
+            lamp = lighting.lamps[index]
             found = arriving(lighting, lamp, position)
             to_light, distance = found.direction, found.distance
             light = found.radiance * phase.evaluate(anisotropy, dot(direction, to_light))
@@ -109,13 +109,10 @@ def fog_along(context: ShadeContextRef, ray: RayRef, distance: f32, pixel: Value
     while start < distance:
         end, inner = distance, i32(-1)
         for index in range(lighting.contents.volume_count):
-            address = lighting.contents.volumes + index * VOLUME_WORDS
-            enter, leave = interval_in(
-                lighting, lighting.volumes[address], ray.origin, ray.direction, distance
-            )
+            enter, leave = interval_in(lighting, lighting.volumes[index], ray.origin, ray.direction, distance)
             if enter < leave and start < leave:
                 end = ti.min(end, ti.select(enter <= start, leave, enter))
-                inner = ti.select(enter <= start, address, inner)
+                inner = ti.select(enter <= start, index, inner)
         if inner >= 0:
             _march(context, fog, lighting.volumes[inner], ray, start, end, 0.01 + 0.98 * noise(pixel).x)
         start = end

@@ -18,7 +18,6 @@ _LIGHT_STEPS = 12  # The way to a light takes this many steps through a grid.
 FOG_VOLUME = np.dtype(
     [("medium", "i4"), ("shape", "i4"), ("to_box", "f4", (3, 3)), ("corner", "f4", 3), ("reach", "f4")]
 )
-VOLUME_WORDS = FOG_VOLUME.itemsize // 4
 
 
 def pack_fog_volumes(
@@ -69,7 +68,7 @@ def fog_transmittance(
     """Gives the transmittance toward a light. Here the densities of volumes that overlap add up."""
     depth = Spectrum(0)
     for index in range(lighting.contents.volume_count):
-        volume = lighting.volumes[lighting.contents.volumes + index * VOLUME_WORDS]
+        volume = lighting.volumes[index]
         medium = lighting.media.records[volume.medium]
         start, end = interval_in(lighting, volume, origin, direction, distance)
         density = Spectrum(1)

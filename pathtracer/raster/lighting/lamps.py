@@ -23,7 +23,6 @@ from pathtracer.lights import punctual
 from pathtracer.lights.types import LightSample
 from pathtracer.packed.interaction import to_local
 from pathtracer.raster.lighting.fog_volumes import fog_transmittance
-from pathtracer.raster.lighting.layout import LAMP
 from pathtracer.raster.shadows import hard, panes, pcf, pcss, variance
 
 _FILTERS = {
@@ -32,7 +31,6 @@ _FILTERS = {
     "pcss": pcss.lit_fraction,
     "variance": variance.lit_fraction,
 }
-LAMP_WORDS = LAMP.itemsize // 4
 # Within this many radii, a flat patch shines as a rectangle, unless it is too thin for float32.
 _NEAR, _THINNEST = 8, 1e-3
 
@@ -104,7 +102,7 @@ def lamp_light(
     surface = vertex.surface
     position = vertex.point.position
     for index in range(lighting.contents.lamp_count):
-        lamp = lighting.lamps[lighting.contents.lamps + index * LAMP_WORDS]
+        lamp = lighting.lamps[index]
         light = arriving(lighting, lamp, position)
         irradiance = light.radiance
         incoming = to_local(scene, vertex, light.direction)

@@ -13,8 +13,8 @@ from pathtracer.raster.lighting.fog_volumes import FOG_VOLUME
 from pathtracer.raster.lighting.prefilter import ROUGH_LEVELS
 from pathtracer.raster.shadows.maps import SHADOW_MAP
 
-# The radius of `source` is moved to the lamp's own `radius`, so that it shines as a point. `facing` and `half_sides`
-# are those of a `Patch`.
+# The radius of `source` is moved to the lamp's own `radius`, so that it shines as a point. A patch is `facing` along
+# its mean normal, which is shorter than 1 if it is curved. If it is flat, `half_sides` span a rectangle like it.
 LAMP = np.dtype(
     [
         ("source", PUNCTUAL),
@@ -22,7 +22,7 @@ LAMP = np.dtype(
         ("is_patch", "i4"),
         ("facing", "f4", 3),
         ("half_sides", "f4", (2, 3)),
-        ("maps", "i4"),
+        ("first_map", "i4"),
         ("map_count", "i4"),
     ]
 )
@@ -33,6 +33,7 @@ CONTENTS = np.dtype(
     [
         ("lamps", "i4"),
         ("lamp_count", "i4"),
+        ("maps", "i4"),
         ("panes", "i4"),
         ("pane_count", "i4"),
         ("has_sky", "i4"),
@@ -54,9 +55,11 @@ class LightingView(SurfacesView):
         super().__init__(features, heap, None)
         self.contents = Table(heap, CONTENTS)[0]
         self.map_depth = map_depth
-        self.lamps, self.maps, self.skies = (Table(heap, row, 1) for row in (LAMP, SHADOW_MAP, ENVIRONMENT))
+        self.lamps = Table(heap, LAMP, start=self.contents.lamps)
+        self.skies = Table(heap, ENVIRONMENT, start=self.contents.skies)
+        self.maps = Table(heap, SHADOW_MAP, start=self.contents.maps)
         if features.passes.fog != "none":
-            self.volumes = Table(heap, FOG_VOLUME, 1)
+            self.volumes = Table(heap, FOG_VOLUME, start=self.contents.volumes)
             self.media = MediaView(heap, Table(heap, "f4"), self.contents.voxels)
 
 

@@ -72,7 +72,7 @@ class Lighting:
     def _maps(self, size: int, taps: int | None, slices: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """Returns how many maps each lamp has, and all their SHADOW_MAP records."""
         per_lamp = [light_maps(light, self._origin, self._models, slices) for light in self._scene.lights]
-        per_lamp += map(Patch.shadow_maps, self._patches)
+        per_lamp += [patch.maps for patch in self._patches]
         maps = np.concatenate([np.zeros(0, SHADOW_MAP), *per_lamp])
         lay_out(maps, size, taps)
         return np.array([len(group) for group in per_lamp], int), maps
@@ -81,10 +81,9 @@ class Lighting:
         contents = np.zeros((), CONTENTS)
         heap = Heap(first=contents)
         lamps = _lamps(self._scene, self._origin, self._patches, heap)
-        lamps["map_count"] = counts
-        lamps["maps"] = heap.add(maps) + (np.cumsum(counts) - counts) * (SHADOW_MAP.itemsize // 4)
-        contents["lamps"] = heap.add(lamps)
-        contents["lamp_count"] = len(lamps)
+        lamps["first_map"], lamps["map_count"] = np.cumsum(counts) - counts, counts
+        contents["maps"] = heap.add(maps)
+        contents["lamps"], contents["lamp_count"] = heap.add(lamps), len(lamps)
         contents["panes"], contents["pane_count"] = heap.add(self._panes), len(self._panes)
         contents["has_sky"] = self._scene.environment is not None
         contents["skies"] = heap.add(self._skies(heap, options.harmonics))
@@ -94,8 +93,7 @@ class Lighting:
             cube = self._cache.made(
                 "cube", [side], lambda: to_cube(self._radiance, self._environment.axes(), side)
             )
-            contents["skybox"] = heap.add(cube)
-            contents["skybox_side"] = side
+            contents["skybox"], contents["skybox_side"] = heap.add(cube), side
         contents["volumes"], contents["volume_count"], contents["voxels"] = pack_fog_volumes(
             self._scene, self._fog, heap, self._origin
         )
@@ -113,16 +111,9 @@ class Lighting:
 
 
 def _lamps(scene: Scene, origin: np.ndarray, patches: list[Patch], heap: Heap) -> np.ndarray:
-    lamps = np.zeros(len(scene.lights) + len(patches), LAMP)
-    for lamp, light in zip(lamps, scene.lights, strict=False):
+    lamps = np.zeros(len(scene.lights), LAMP)
+    for lamp, light in zip(lamps, scene.lights, strict=True):
         lamp["source"] = punctual_record(light, origin, heap)
-    for lamp, patch in zip(lamps[len(scene.lights) :], patches, strict=True):
-        source = lamp["source"]
-        source["position"], source["intensity"] = patch.position, patch.intensity
-        source["radius"] = patch.radius
-        lamp["is_patch"] = True
-        lamp["facing"] = patch.facing
-        lamp["half_sides"] = patch.half_sides
     lamps["radius"] = lamps["source"]["radius"]
     lamps["source"]["radius"] = 0
-    return lamps
+    return np.hstack([lamps, *(patch.lamp for patch in patches)])

@@ -1,10 +1,11 @@
 """Gathers points on emitters into a few patches that are alike in place and normal. Each is lit as one lamp."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from pathtracer.raster.lighting.layout import LAMP
 from pathtracer.raster.shadows.maps import patch_maps
 
 _FLAT_ENOUGH = 0.9  # A patch is flat if its mean normal is at least this long.
@@ -15,22 +16,9 @@ _TURNS = np.arange(45) * np.pi / 90
 _Cut = tuple[float, np.ndarray]
 
 
-@dataclass(frozen=True)
-class Patch:
-    position: np.ndarray
-    facing: np.ndarray  # This is the mean normal, which is shorter than 1 on a curved patch.
-    intensity: np.ndarray  # This is radiance times area.
-    radius: float
-    bulge: float  # The surface rises this far above `position`.
-    half_sides: np.ndarray  # These two vectors span a rectangle like the patch, or are zero if it is curved.
-
-    def shadow_maps(self) -> np.ndarray:
-        """The patch must not shadow itself, so its maps look from above it or, if it is curved, ignore what is near."""
-        flatness = np.linalg.norm(self.facing)
-        if flatness < _FLAT_ENOUGH:
-            return patch_maps(self.position, self.radius)
-        lift = self.bulge / flatness + 0.01 * self.radius
-        return patch_maps(self.position + self.facing / flatness * lift, 0, self.facing)
+class Patch(NamedTuple):
+    lamp: np.ndarray  # This is a LAMP record, which lacks only the place of its maps.
+    maps: np.ndarray
 
 
 def gather_patches(points: np.ndarray) -> list[Patch]:
@@ -106,8 +94,13 @@ def _patch(points: np.ndarray) -> Patch:
     offsets = points["position"] - position
     axes = _tightest_axes(offsets, facing)
     spreads = np.average((offsets @ axes.T) ** 2, 0, power)
-    half_sides = axes[:2] * np.sqrt(3 * spreads[:2, None]) * (np.linalg.norm(facing) >= _FLAT_ENOUGH)
-    intensity = points["intensity"].sum(axis=0)
-    return Patch(
-        position, facing, intensity, np.sqrt(2 * spreads.sum()), (offsets @ facing).max(), half_sides
-    )
+    radius, flatness = np.sqrt(2 * spreads.sum()), np.linalg.norm(facing)
+    lamp = np.zeros((), LAMP)
+    lamp["source"]["position"], lamp["source"]["intensity"] = position, points["intensity"].sum(axis=0)
+    lamp["is_patch"], lamp["radius"], lamp["facing"] = True, radius, facing
+    # The patch must not shadow itself, so its maps ignore what is near or, if it is flat, look from above its bulge.
+    if flatness < _FLAT_ENOUGH:
+        return Patch(lamp, patch_maps(position, radius))
+    lamp["half_sides"] = axes[:2] * np.sqrt(3 * spreads[:2, None])
+    lift = (offsets @ facing).max() / flatness + 0.01 * radius
+    return Patch(lamp, patch_maps(position + facing / flatness * lift, 0, facing))

@@ -23,7 +23,6 @@ from pathtracer.compute.types import (
     SceneRef,
     ShaderRef,
     Spectrum,
-    SurfaceRef,
     ValueRef,
     f32,
     i32,
@@ -34,12 +33,10 @@ from pathtracer.compute.types import (
 )
 from pathtracer.compute.vectors import PI, dot, normalize
 from pathtracer.lights import environment
-from pathtracer.lights.types import ENVIRONMENT
 from pathtracer.packed.interaction import to_world
 from pathtracer.raster.lighting.layout import DIFFUSE_LEVEL
 from pathtracer.raster.lighting.prefilter import ROUGH_LEVELS
 
-_SKY_WORDS = ENVIRONMENT.itemsize // 4
 _MASKINGS = len(MASKINGS)
 # These are the nodes and weights of Gauss's rule for a cosine-weighted mean. Each node is taken at two azimuths.
 _COSINES, _WEIGHTS = (0.2123405382, 0.5905331356, 0.9114120405), (0.0698269799, 0.2292411064, 0.2009319137)
@@ -51,20 +48,15 @@ _PROBE_WIDTH = 0.08
 
 @ti.func
 def sky_at(lighting: LightingRef, level: i32, direction: vec3) -> Spectrum:
-    sky = lighting.skies[lighting.contents.skies + level * _SKY_WORDS]
-    return environment.emission(lighting, sky, direction).radiance
-
-
-@ti.func
-def _roughness(surface: SurfaceRef) -> f32:
-    return ti.min(ti.sqrt(ti.sqrt(surface.alpha.x * surface.alpha.y)), 1)
+    return environment.emission(lighting, lighting.skies[level], direction).radiance
 
 
 @ti.func
 def _specular_lobe(lighting: LightingRef, vertex: InteractionRef, material: MaterialRef) -> vec2:
     """Gives the lobe's albedo without a Fresnel term, and the cosine at which Schlick's term has its mean over it."""
     table = lighting.heap[lighting.contents.tables + material.distribution * _MASKINGS + material.masking]
-    parts = specular_albedos(lighting, table, _roughness(vertex.surface), vertex.outgoing.z)
+    roughness = ti.min(ti.sqrt(ti.sqrt(vertex.surface.alpha.x * vertex.surface.alpha.y)), 1)
+    parts = specular_albedos(lighting, table, roughness, vertex.outgoing.z)
     cosine = 1 - (ti.max(parts.y, 1e-30) / ti.max(parts.sum(), 1e-20)) ** 0.2
     return vec2(parts.sum(), ti.select(vertex.surface.alpha.x == 0, vertex.outgoing.z, cosine))
 

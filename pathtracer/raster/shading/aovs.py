@@ -20,7 +20,6 @@ from pathtracer.raster.visibility.triangle import (
     pixel_of,
     place_in_image,
     point_of,
-    sample_offset,
     weights_at,
 )
 from pathtracer.raster.visibility.viewport import sample_count
@@ -48,16 +47,14 @@ def _describe(
             pixel = pixel_of(view, index)
             corners = corners_of(view, id)
             direction = camera_ray(camera, pixel, vec2(0), vec2(0)).direction
-            coords = coords_of(
-                view, id, weights_at(corners, place_in_image(view, pixel, sample_offset(view, 0)))
-            )
+            coords = coords_of(view, id, weights_at(corners, place_in_image(view, pixel, view.offsets[0])))
             distance = dot(coords.weights, corners.z) / dot(direction, camera.axes[2])
             layers = aovs_at(view.scene, coords, point_of(view, id, coords), camera, direction, distance)
         store(out, index, layers)
 
 
-def describe(surfaces: PackedSurfaces, draws: DrawList, viewport: Any, layer: Any) -> np.ndarray:
+def describe(surfaces: PackedSurfaces, draws: DrawList, layer: Any) -> np.ndarray:
     """Gives an image of AOVS records, from the layer of a viewport that has one sample in each pixel."""
-    layers = np.zeros(sample_count(viewport), AOVS)
-    _describe(len(layers), *surfaces, *draws.arrays, words_of(viewport), layer, words_of(layers))
-    return mark_misses(layers).reshape(viewport["extent"][::-1])
+    layers = np.zeros(sample_count(draws.viewport), AOVS)
+    _describe(len(layers), *surfaces, *draws.arrays, layer, words_of(layers))
+    return mark_misses(layers).reshape(draws.viewport["extent"][::-1])

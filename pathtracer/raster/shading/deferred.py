@@ -37,7 +37,6 @@ from pathtracer.raster.visibility.triangle import (
     pixel_of,
     place_in_image,
     point_of,
-    sample_offset,
     weights_at,
 )
 
@@ -85,7 +84,7 @@ def fill_gbuffer(
         if id != EMPTY:
             pixel = pixel_of(view, number)
             corners = corners_of(view, id)
-            place = place_in_image(view, pixel, sample_offset(view, 0))
+            place = place_in_image(view, pixel, view.offsets[0])
             direction = camera_ray(camera, pixel, vec2(0), vec2(0)).direction
             coords = coords_of(view, id, weights_at(corners, place))
             point = point_of(view, id, coords)

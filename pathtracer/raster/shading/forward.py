@@ -32,13 +32,8 @@ def _light_elsewhere(
     coords = coords_of(view, id, weights)
     point = point_of(view, id, coords)
     direction = from_camera(view.viewport.camera, point.position)
-    return light(
-        context,
-        shading_point_at(view.scene, context.shader, coords, point, material, direction),
-        material,
-        direction,
-        ao,
-    )
+    shaded = shading_point_at(view.scene, context.shader, coords, point, material, direction)
+    return light(context, shaded, material, direction, ao)
 
 
 @ti.func

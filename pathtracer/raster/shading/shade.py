@@ -32,23 +32,11 @@ from pathtracer.raster.shading import blending, deferred, forward, weighted
 from pathtracer.raster.shading.light import Fragment
 from pathtracer.raster.shading.shader import Shader
 from pathtracer.raster.visibility.depth_test import EMPTY, FINISHED
-from pathtracer.raster.visibility.triangle import DrawView, pixel_of, place_in_image, sample_offset
+from pathtracer.raster.visibility.triangle import DrawView, pixel_of, place_in_image
 from pathtracer.raster.visibility.viewport import SUBPIXELS
 
-SHADING = np.dtype(
-    [
-        (name, "i4")
-        for name in (
-            "first_pixel",
-            "is_last",
-            "blends",
-            "shadows",
-            "transparent",
-            "fog_steps",
-            "hides_subsurface",
-        )
-    ]
-)
+_FIELDS = ("first_pixel", "is_last", "blends", "shadows", "transparent", "fog_steps", "hides_subsurface")
+SHADING = np.dtype([(name, "i4") for name in _FIELDS])
 
 
 class _Context(View):
@@ -113,7 +101,7 @@ def _shade_pixel(context: ShadeContextRef, number: i32) -> vec4:
         for sample in range(viewport.samples):
             if context.layer[2 * (first + sample)] == id:
                 covered |= 1 << sample
-                offset += sample_offset(view, sample)
+                offset += view.offsets[sample]
         waiting ^= covered
         if id != EMPTY or context.job.is_last:
             offset /= ti.math.popcnt(covered)

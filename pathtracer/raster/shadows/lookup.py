@@ -22,9 +22,7 @@ from pathtracer.compute.types import (
     vec3,
 )
 from pathtracer.compute.vectors import EPSILON, FAR, dot, largest, project
-from pathtracer.raster.shadows.maps import SHADOW_MAP
 
-_MAP_WORDS = SHADOW_MAP.itemsize // 4
 _NORMAL_OFFSET = 1.0  # The point moves this many texels along its normal.
 _DEPTH_ROUNDINGS = 64
 
@@ -36,10 +34,10 @@ Receiver: Any = ti.types.struct(normal=Normal3, height=f32, depth=f32, place=vec
 @ti.func
 def map_for(lighting: LightingRef, lamp: LampRef, position: Point3Ref) -> Any:
     """Gives the face of a cube that the point lies in front of, or the first cascade that holds it."""
-    best = lamp.maps
+    best = 0
     farthest = -FAR
     for index in range(lamp.map_count):
-        record = lighting.maps[lamp.maps + index * _MAP_WORDS]
+        record = lighting.maps[lamp.first_map + index]
         camera = record.camera
         ahead = dot(position - camera.position, camera.axes[2])
         if ti.static(lighting.features.passes.cascaded):
@@ -47,9 +45,9 @@ def map_for(lighting: LightingRef, lamp: LampRef, position: Point3Ref) -> Any:
                 aside = abs(project(camera.axes, position - camera.position).xy).max()
                 ahead = ti.select(aside <= record.half_width, 1.0 * lamp.map_count - index, index - 1e3)
         if ahead > farthest:
-            best = lamp.maps + index * _MAP_WORDS
+            best = index
             farthest = ahead
-    return lighting.maps[best]
+    return lighting.maps[lamp.first_map + best]
 
 
 @ti.func

@@ -46,9 +46,7 @@ def light_maps(light: Light, origin: np.ndarray, models: Models, slices: list[np
 def patch_maps(eye: np.ndarray, near: float, facing: np.ndarray | None = None) -> np.ndarray:
     """Gives a patch of an emitter a small cube of maps, which has no back if the patch is `facing` one way."""
     faces = _cube(np.eye(3)) if facing is None else _cube(_axes_around(facing))[:5]
-    maps = _maps(faces, eye, 1, near, _PATCH_FACE)
-    maps["taps"] = 3
-    return maps
+    return _maps(faces, eye, 1, near, _PATCH_FACE, taps=3)
 
 
 def lay_out(maps: np.ndarray, largest: int, taps: int | None) -> None:
@@ -75,7 +73,7 @@ def draw_maps(maps: np.ndarray, models: Models, visibility: Visibility, casters:
         viewport = viewport_record(record["camera"], (0, 0, record["size"], record["size"]))
         draws = models.draw_list(viewport, casters, cull_backs=False, from_light=True)
         if draws.ids:
-            visibility.depth_only(draws, viewport, DITHER, depth, record["start"])
+            visibility.depth_only(draws, DITHER, depth, record["start"])
     return depth
 
 
@@ -101,7 +99,9 @@ def _directional_map(axes: np.ndarray, models: Models, least: np.ndarray, most: 
     return maps
 
 
-def _maps(axes: Any, position: np.ndarray, half_width: float, near: float, size: int) -> np.ndarray:
+def _maps(
+    axes: Any, position: np.ndarray, half_width: float, near: float, size: int, taps: int = 4
+) -> np.ndarray:
     maps = np.zeros(len(axes), SHADOW_MAP)
     cameras = maps["camera"]
     cameras["axes"], cameras["position"], maps["half_width"] = axes, position, half_width
@@ -109,7 +109,7 @@ def _maps(axes: Any, position: np.ndarray, half_width: float, near: float, size:
     cameras["near"] = near
     cameras["far"] = FAR
     maps["size"] = size
-    maps["taps"] = 4
+    maps["taps"] = taps
     return maps
 
 

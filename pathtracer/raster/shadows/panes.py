@@ -33,7 +33,6 @@ PANE = np.dtype(
         *((name, "i4") for name in ("is_solid", "is_schlick")),
     ]
 )
-_WORDS = PANE.itemsize // 4
 
 
 def pane_records(surfaces: Surfaces) -> tuple[np.ndarray, np.ndarray]:
@@ -59,10 +58,7 @@ def _object_panes(surfaces: Surfaces, index: int) -> np.ndarray:
     records["nearest"] = _NEAREST * np.ptp(corners, axis=1).max(axis=1)
     following = np.roll(corners, -1, axis=1)
     is_reversed = (np.sign(corners - following) @ (4, 2, 1) > 0)[..., None]
-    records["starts"], records["ends"] = (
-        np.where(is_reversed, following, corners),
-        np.where(is_reversed, corners, following),
-    )
+    records["starts"], records["ends"] = np.where(is_reversed, (following, corners), (corners, following))
     records["is_reversed"] = is_reversed[..., 0]
     tint = np.multiply(
         typical(material.get("base_color", 1)), np.mean(typical(material.get("transmission", 1)))
@@ -75,10 +71,8 @@ def _object_panes(surfaces: Surfaces, index: int) -> np.ndarray:
         heights = np.einsum("nkj,nj->nk", corners, largest_normals(areas, pieces))
         thicknesses = np.array([[np.ptp(heights[pieces == piece])] for piece in range(pieces.max() + 1)])
         records["depth"] = np.multiply(typical(material.get("absorption", 0)), thicknesses[pieces])
-    records["ior"], records["opacity"] = (
-        np.mean(typical(material.get("ior", 1))),
-        np.mean(typical(material.opacity)),
-    )
+    records["ior"] = np.mean(typical(material.get("ior", 1)))
+    records["opacity"] = np.mean(typical(material.opacity))
     records["is_schlick"] = isinstance(material, CookTorrance)
     return records
 
@@ -89,7 +83,7 @@ def transmittance(
 ) -> Spectrum:
     total = Spectrum(1)
     for index in range(lighting.contents.pane_count):
-        pane = ti.static(Table(lighting.heap, PANE, 1))[lighting.contents.panes + index * _WORDS]
+        pane = ti.static(Table(lighting.heap, PANE, start=lighting.contents.panes))[index]
         facing = -dot(direction, pane.normal)
         is_hit = pane.nearest < dot(position - pane.corner, pane.normal) / facing < distance
         for edge in ti.static(range(3)):

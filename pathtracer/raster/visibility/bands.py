@@ -20,7 +20,7 @@ from pathtracer.compute.types import (
 )
 from pathtracer.raster.visibility.depth_test import BOTH, EMPTY, depth_at, depth_limits
 from pathtracer.raster.visibility.scan import Span
-from pathtracer.raster.visibility.triangle import depth_along_row, sample_offset
+from pathtracer.raster.visibility.triangle import depth_along_row
 from pathtracer.raster.visibility.viewport import SUBPIXELS
 
 BAND = 32  # A band has this many rows.
@@ -93,7 +93,7 @@ def merge_triangle(target: TargetRef, id: i32, corners: CornersRef, edges: Ref) 
     viewport = target.view.viewport
     rows = Lanes(_Row, BAND)
     _find_spans(edges, rows)
-    centre, offset = viewport.camera.centre, sample_offset(target.view, 0) * (1 / SUBPIXELS)
+    centre, offset = viewport.camera.centre, target.view.offsets[0] * (1 / SUBPIXELS)
     for lane in range((edges.rows + 3) & ~3):
         rows.line[lane] = depth_along_row(
             corners, ti.Vector([edges.anchor, edges.top + lane]) - centre + offset

@@ -19,7 +19,6 @@ from pathtracer.raster.visibility.triangle import (
     depth_along_row,
     footprint_at,
     place_in_image,
-    sample_offset,
     weights_at,
 )
 
@@ -35,7 +34,7 @@ RULES = np.dtype(
         (
             "peels",
             "i4",
-        ),  # If this is set, only what lies behind the last layer and not behind the solid one is drawn.
+        ),  # If set, only what lies behind the last layer and not behind the solid one is drawn.
         ("threshold", "f4"),  # Less coverage than this is not drawn.
         ("start", "i4"),  # The viewport starts at this sample of the buffers.
     ]
@@ -53,13 +52,6 @@ class Target(View):
         self.status = status
         self.words, self.longs, self.last, self.solid = words, longs, last, solid
         self.has_longs = current_device().name == "cpu"
-
-
-class DrawnTriangle(View):
-    """What `test_span` needs of a triangle. It sets `seen[0]` if a sample passes."""
-
-    def __init__(self, target: Target, id: Any, corners: Any, seen: Any) -> None:
-        self.target, self.id, self.corners, self.seen = target, id, corners, seen
 
 
 @ti.func
@@ -125,18 +117,15 @@ def depth_limits(viewport: Ref, corners: CornersRef) -> ti.math.ivec3:
 
 
 @ti.func
-def test_span(triangle: Ref, span: SpanRef) -> None:
-    target = ti.static(triangle.target)
-    id, corners = triangle.id, triangle.corners
+def test_span(target: TargetRef, id: i32, corners: CornersRef, span: SpanRef, seen: Ref) -> None:
+    """Sets `seen[0]` if a sample passes."""
     viewport = target.view.viewport
     rules = target.rules
     samples = viewport.samples
     writes = rules.writes
     peels = rules.peels
     start = rules.start + ((span.row - viewport.corner.y) * viewport.extent.x - viewport.corner.x) * samples
-    anchor = place_in_image(
-        target.view, ti.Vector([span.anchor, span.row]), sample_offset(target.view, span.sample)
-    )
+    anchor = place_in_image(target.view, ti.Vector([span.anchor, span.row]), target.view.offsets[span.sample])
     line = depth_along_row(corners, anchor)
     least, most, far = depth_limits(viewport, corners)
     for column in range(span.first, span.end):
@@ -149,5 +138,5 @@ def test_span(triangle: Ref, span: SpanRef) -> None:
             may_show = _lies_between(target, index, depth, id)
         if may_show:
             if _passes_alpha(target, id, corners, ti.Vector([column, span.row]), anchor + vec2(step, 0)):
-                triangle.seen[0] = True
+                seen[0] = True
                 _write(target, writes, index, depth_word, depth, id)

@@ -47,7 +47,8 @@ class PackedSurfaces(NamedTuple):
 
 
 class DrawList(NamedTuple):
-    arrays: tuple[Any, Any]  # These hold the index of each chunk's draw, and the DRAW records.
+    viewport: Any
+    arrays: tuple[Any, Any, Any]  # These are the `chunks`, the `draws` and the `viewport` of `DrawView`.
     ids: int
     objects: np.ndarray  # This has the index of each chunk's object.
 
@@ -132,7 +133,8 @@ class Models:
             raise InputError(f"{ids:,} triangles are in one view; the rasterizer's limit is {_MAX_IDS:,}")
         draws["first_id"] = (np.cumsum(chunks) - chunks) << CHUNK_BITS
         draw_of_chunk = np.repeat(np.arange(len(draws), dtype=np.int32), chunks)
-        return DrawList((upload(draw_of_chunk), upload(words_of(draws))), ids, chosen[draw_of_chunk])
+        arrays = upload(draw_of_chunk), upload(words_of(draws)), words_of(viewport)
+        return DrawList(viewport, arrays, ids, chosen[draw_of_chunk])
 
 
 def view_matrix(camera: Any) -> np.ndarray:

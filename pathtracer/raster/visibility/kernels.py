@@ -26,16 +26,7 @@ from pathtracer.compute.types import (
 )
 from pathtracer.raster.visibility.bands import BAND, merge_triangle
 from pathtracer.raster.visibility.clip import MAX_VERTICES, clip, needs_clipping, snap
-from pathtracer.raster.visibility.depth_test import (
-    DEFERRED,
-    DEPTH_OF_LAYER,
-    FINISHED,
-    FOUND,
-    IDS,
-    DrawnTriangle,
-    Target,
-    test_span,
-)
+from pathtracer.raster.visibility.depth_test import DEFERRED, DEPTH_OF_LAYER, FINISHED, FOUND, IDS, Target
 from pathtracer.raster.visibility.scan import Strip, edges_of, scan
 from pathtracer.raster.visibility.triangle import DrawView, corners_of, draw_of, front_of
 from pathtracer.raster.visibility.viewport import SUBPIXEL_BITS
@@ -88,8 +79,7 @@ def _draw_or_defer(target: TargetRef, id: i32, seen: Ref, deferred: ArrayRef) ->
             defers = size.min() > 0 and size.max() > ti.static(_SMALL_ON_CPU if on_cpu() else _SMALL)
             if size.min() > 0 and not defers:
                 strip = Strip(box.y, box.w, 0, viewport.samples)
-                triangle = ti.static(DrawnTriangle(target, id, corners, seen))
-                scan(view, xs, ys, front_of(view, id), strip, test_span, triangle)
+                scan(target, id, corners, xs, ys, strip, seen)
         if defers and target.rules.writes != IDS:
             index = ti.atomic_add(target.status[DEFERRED], 1)
             if index < deferred.shape[0]:
@@ -169,8 +159,7 @@ def _draw_polygon(target: TargetRef, index: i32, strip: Ref, seen: Ref, polygons
             if merges:
                 merge_triangle(target, id, corners, edges_of(view, xs, ys, front_of(view, id), strip, 0))
         if not merges:
-            triangle = ti.static(DrawnTriangle(target, id, corners, seen))
-            scan(view, xs, ys, front_of(view, id), strip, test_span, triangle)
+            scan(target, id, corners, xs, ys, strip, seen)
 
 
 @kernel

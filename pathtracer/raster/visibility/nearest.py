@@ -51,32 +51,30 @@ class Visibility:
         self._unused, self._deferred = filled(1, 0), filled(_FIRST_DEFERRED, 0)
         self._no_longs = np.zeros(1, np.int64) if isinstance(self._unused, np.ndarray) else self._unused
 
-    def nearest(
-        self, draws: DrawList, viewport: Any, threshold: float, between: tuple[Any, Any] | None = None
-    ) -> Any:
+    def nearest(self, draws: DrawList, threshold: float, between: tuple[Any, Any] | None = None) -> Any:
         """Gives the layer of the nearest triangles whose coverage is at least `threshold`.
 
         With `between`, only what is behind its first layer and not behind its second counts. If nothing is, the result
         is None.
         """
-        layer = filled(2 * sample_count(viewport), EMPTY)
+        layer = filled(2 * sample_count(draws.viewport), EMPTY)
         at_once = isinstance(layer, np.ndarray)
         rules = np.array((BOTH if at_once else DEPTH_OF_LAYER, between is not None, threshold, 0), RULES)
         longs = layer.view(np.int64) if at_once else self._no_longs
-        found = self._draw(draws, viewport, rules, (layer, longs, *(between or (self._unused,) * 2)))
+        found = self._draw(draws, rules, (layer, longs, *(between or (self._unused,) * 2)))
         return layer if found or not between else None
 
-    def by_scan_line(self, draws: DrawList, viewport: Any) -> Any:
-        return scan_line(self._surfaces, draws, viewport)
+    def by_scan_line(self, draws: DrawList) -> Any:
+        return scan_line(self._surfaces, draws)
 
-    def depth_only(self, draws: DrawList, viewport: Any, threshold: float, depth: Any, start: int) -> None:
+    def depth_only(self, draws: DrawList, threshold: float, depth: Any, start: int) -> None:
         """Draws into `depth` from the word `start` on. That part must be filled with EMPTY."""
         rules = np.array((DEPTH_ONLY, False, threshold, start), RULES)
-        self._draw(draws, viewport, rules, (depth, self._no_longs, self._unused, self._unused))
+        self._draw(draws, rules, (depth, self._no_longs, self._unused, self._unused))
 
-    def _draw(self, draws: DrawList, viewport: Any, rules: Any, buffers: tuple[Any, ...]) -> bool:
+    def _draw(self, draws: DrawList, rules: Any, buffers: tuple[Any, ...]) -> bool:
         status = np.zeros(3, np.int32)
-        common = (*self._surfaces, *draws.arrays, words_of(viewport), words_of(rules), status, *buffers)
+        common = (*self._surfaces, *draws.arrays, words_of(rules), status, *buffers)
         polygon_tasks = polygons = self._unused
 
         def launch(step: int, tasks: int, seen: Any = None) -> Any:
@@ -84,17 +82,9 @@ class Visibility:
             most = _TASKS_WITH_OWN_THREAD if driver_quirks.cuts_loops() else _TASKS_IN_LAUNCH
             # It is launched at least once, so that any frame compiles every step.
             for first in range(0, max(tasks, 1), most):
-                draw(
-                    step,
-                    first,
-                    min(most, tasks - first),
-                    seen,
-                    *common,
-                    self._deferred,
-                    polygon_tasks,
-                    polygons,
-                )
-                check_finished(status, min(most, tasks - first))
+                count = min(most, tasks - first)
+                draw(step, first, count, seen, *common, self._deferred, polygon_tasks, polygons)
+                check_finished(status, count)
             return seen
 
         seen_triangles = launch(TRIANGLES, draws.ids)
@@ -107,7 +97,7 @@ class Visibility:
         polygons = filled((count + 1) * POLYGON.itemsize // 4, 0)
         launch(CLIPPING, count)
         if backend.on_cpu():
-            tasks = -(-int(viewport["extent"][1]) // BAND) if count else 0
+            tasks = -(-int(draws.viewport["extent"][1]) // BAND) if count else 0
         else:
             polygon_tasks, tasks = _first_tasks(download(polygon_tasks))
         seen_strips = launch(POLYGONS, tasks)

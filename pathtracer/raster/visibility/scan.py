@@ -5,8 +5,19 @@ Pineda, A Parallel Algorithm for Polygon Rasterization (1988).
 
 from typing import Any
 
-from pathtracer.compute.types import Constant, DrawViewRef, Ref, ValueRef, VectorsRef, f32, i32, ti
-from pathtracer.raster.visibility.triangle import sample_offset
+from pathtracer.compute.types import (
+    CornersRef,
+    DrawViewRef,
+    Ref,
+    TargetRef,
+    ValueRef,
+    VectorsRef,
+    f32,
+    i32,
+    ti,
+)
+from pathtracer.raster.visibility.depth_test import test_span
+from pathtracer.raster.visibility.triangle import front_of
 from pathtracer.raster.visibility.viewport import SUBPIXEL_BITS, SUBPIXELS
 
 _WIDE = 12  # In a row of more pixels than this, it pays to estimate the ends of the span first.
@@ -53,7 +64,7 @@ def _span(edges: VectorsRef, steps: ValueRef, width: i32) -> ti.math.ivec2:
 def edges_of(view: DrawViewRef, xs: ValueRef, ys: ValueRef, front: i32, strip: Ref, sample: i32) -> Edges:
     """Sets up the edge functions, which have no rows if the triangle covers nothing. `front` is as in DRAW."""
     edges = Edges()
-    offset = sample_offset(view, sample)
+    offset = view.offsets[sample]
     low = (ti.Vector([xs.min(), ys.min()]) - offset + (SUBPIXELS - 1)) >> SUBPIXEL_BITS
     end = ((ti.Vector([xs.max(), ys.max()]) - offset) >> SUBPIXEL_BITS) + 1
     left, top = ti.max(low.x, view.viewport.corner.x), ti.max(low.y, strip.first_row)
@@ -74,13 +85,14 @@ def edges_of(view: DrawViewRef, xs: ValueRef, ys: ValueRef, front: i32, strip: R
 
 @ti.func
 def scan(
-    view: DrawViewRef, xs: ValueRef, ys: ValueRef, front: i32, strip: Ref, visit: Constant, context: Ref
+    target: TargetRef, id: i32, corners: CornersRef, xs: ValueRef, ys: ValueRef, strip: Ref, seen: Ref
 ) -> None:
-    """Calls `visit(context, span)` for each covered run of one sample in one row."""
+    """Tests each covered run of one sample in one row. `xs` and `ys` are the triangle, or a part of it, snapped."""
+    front = front_of(target.view, id)
     for sample in range(strip.first_sample, strip.end_sample):
-        edges = edges_of(view, xs, ys, front, strip, sample)
+        edges = edges_of(target.view, xs, ys, front, strip, sample)
         for row in range(edges.top, edges.top + edges.rows):
             first, last = edges.left + _span(edges.values, edges.across, edges.columns)
             if first < last:
-                visit(context, Span(sample, row, first, last, edges.anchor))
+                test_span(target, id, corners, Span(sample, row, first, last, edges.anchor), seen)
             edges.values += edges.down

@@ -13,7 +13,7 @@ from pathtracer.compute.arrays import download, filled, upload
 from pathtracer.compute.driver_quirks import group_size
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.native.loops import inlined, loop
-from pathtracer.compute.records import store, words_of
+from pathtracer.compute.records import store
 from pathtracer.compute.types import FeaturesRef, Floats, Nothing, Words, i32, ti
 from pathtracer.raster.visibility.depth_test import EMPTY
 from pathtracer.raster.visibility.draws import DrawList, PackedSurfaces
@@ -108,13 +108,14 @@ def _next_run(
     return count, best, end
 
 
-def scan_line(surfaces: PackedSurfaces, draws: DrawList, viewport: Any) -> Any:
+def scan_line(surfaces: PackedSurfaces, draws: DrawList) -> Any:
     """Gives the layer that `Visibility.nearest` would, but with no alpha test."""
     check_memory(600 * draws.ids, f"scan-line visibility of {draws.ids:,} triangles")
+    viewport = draws.viewport
     (width, height), camera = viewport["extent"], viewport["camera"]
     layer = np.full((height, width, viewport["samples"], 2), EMPTY, np.int32)
     out = filled(_TRIANGLE_WORDS * max(draws.ids, 1), 0.0)
-    _transform(draws.ids, *surfaces, *draws.arrays, words_of(viewport), out)
+    _transform(draws.ids, *surfaces, *draws.arrays, out)
     triangles = download(out).reshape(-1, _TRIANGLE_WORDS).astype(float)
     near, far = (np.array([0, 0, nearness_of(float(camera[name]), viewport)]) for name in ("near", "far"))
     for sample in range(viewport["samples"]):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pathtracer.compute.records import Table, View
+from pathtracer.compute.records import Table, View, word_offset
 from pathtracer.compute.types import (
     CoordsRef,
     CornersRef,
@@ -20,21 +20,21 @@ from pathtracer.packed.layout import SurfacesView
 from pathtracer.packed.point import Point, SurfaceCoords, is_twin, point_among
 from pathtracer.packed.texture import Footprint
 from pathtracer.raster.visibility.draws import CHUNK_BITS, DRAW
-from pathtracer.raster.visibility.viewport import OFFSETS_WORD, SUBPIXELS, VIEWPORT
+from pathtracer.raster.visibility.viewport import SUBPIXELS, VIEWPORT
 
 # Each vector has one coordinate of all three corners.
 Corners: Any = ti.types.struct(x=vec3, y=vec3, z=vec3, w=vec3)
 
 
 class DrawView(View):
-    """The surfaces, the draws and the viewport, as kernels see them."""
+    """The surfaces, the draws and the viewport, as kernels see them. `chunks` has each chunk's draw."""
 
     def __init__(self, features: Any, heap: Any, texels: Any, chunks: Any, draws: Any, viewport: Any) -> None:
         self.scene = SurfacesView(features, heap, texels)
         self.chunks = chunks
         self.draws = Table(draws, DRAW)
         self.viewport = Table(viewport, VIEWPORT)[0]
-        self.pairs = Table(viewport, ("i4", 2), 1)
+        self.offsets = Table(viewport, ("i4", 2), start=word_offset(VIEWPORT, "offsets"))
 
 
 @ti.func
@@ -47,11 +47,6 @@ def front_of(view: DrawViewRef, id: i32) -> i32:
     """Gives the triangle's winding for culling, as the `front` of DRAW has it."""
     draw = draw_of(view, id)
     return ti.select(is_twin(view.scene, draw.twins, id - draw.first_id), draw.twins_front, draw.front)
-
-
-@ti.func
-def sample_offset(view: DrawViewRef, sample: i32) -> ti.math.ivec2:
-    return view.pairs[OFFSETS_WORD + 2 * sample]
 
 
 @ti.func

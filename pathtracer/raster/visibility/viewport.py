@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.compute.records import word_offset
 from pathtracer.packed.camera import CAMERA
 
 SUBPIXEL_BITS = 8
@@ -32,7 +31,6 @@ VIEWPORT = np.dtype(
         ("paints", "i4"),  # Each triangle has one depth, as in the painter's algorithm.
     ]
 )
-OFFSETS_WORD = word_offset(VIEWPORT, "offsets")
 
 
 def viewport_record(camera: Any, window: tuple[int, int, int, int], samples: int = 1, probes: int = 0) -> Any:

@@ -39,10 +39,8 @@ class History:
         if motion is not None and depth is not None:
             self._reproject(_nearest_motion(motion, depth))
             low, high = (take(frame, (3, 3, 1)) for take in (ndimage.minimum_filter, ndimage.maximum_filter))
-            self.frame, self._counts = (
-                self.frame.clip(low, high),
-                np.minimum(self._counts, 1 / _LEAST_WEIGHT - 1),
-            )
+            self.frame = self.frame.clip(low, high)
+            self._counts = np.minimum(self._counts, 1 / _LEAST_WEIGHT - 1)
         self._counts += 1
         self.frame = self.frame + (frame - self.frame) / self._counts
 
