@@ -53,9 +53,8 @@ def compare(
 
         if reference_layer is not None:
             raise InputError("reference_layer: only an EXR file has layers")
-        name = "the scene" if isinstance(reference, Scene) else str(reference)
         source: Any = reference
-        options.setdefault("name", name)
+        options.setdefault("name", "the scene" if isinstance(reference, Scene) else str(reference))
         return compare_frame(source, load_frame(candidate, "candidate", layer), criteria, mask, **options)
     for name in options:
         raise TypeError(f"compare() takes the option '{name}' only with a scene")

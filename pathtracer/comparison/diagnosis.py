@@ -6,6 +6,15 @@ from typing import Any
 
 import numpy as np
 
+# These are the factors by which a frame is often too bright or too dark, each with the place to look.
+USUAL_GAINS = {
+    "pi": (np.pi, "a Lambert term or a light's units"),
+    "2 pi": (2 * np.pi, "the solid angle of a hemisphere"),
+    "4 pi": (4 * np.pi, "a light's power taken for its intensity, or the reverse"),
+    "683": (683, "watts taken for lumens, or the reverse"),
+    "(683 / 4 pi)": (683 / (4 * np.pi), "watts taken for candelas, or the reverse"),
+}
+
 
 @dataclass(frozen=True)
 class Cause:

@@ -21,9 +21,8 @@ class Comparison:
 
     verdict: Verdict
     causes: list[Cause]  # The likeliest is first. There are none unless the verdict is "fail".
-    detectable: dict[
-        str, float
-    ]  # This is the smallest relative bias that would be seen in the "mean", in a "tile" and in a "pixel".
+    # This is the smallest relative bias that would be seen in the "mean", in a "tile" and in a "pixel".
+    detectable: dict[str, float]
     samples_needed: int | None  # Each noisy image needs this many to settle an inconclusive verdict.
     notes: list[str]
 

@@ -1,24 +1,17 @@
 """Finds the known mistakes that would give the values that were measured."""
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from pathtracer.comparison.diagnosis import USUAL_GAINS
 from pathtracer.conformance.case import Case
 from pathtracer.conformance.measurement import Measurement
 from pathtracer.film.tonemap import TONEMAPS
 from pathtracer.images.color import linear_to_srgb, srgb_to_linear
 
 _FIT = 0.02
-_GAINS = {
-    "pi": math.pi,
-    "2 pi": 2 * math.pi,
-    "4 pi": 4 * math.pi,
-    "683": 683,
-    "(683 / 4 pi)": 683 / (4 * math.pi),
-}
 
 
 class Cause(NamedTuple):
@@ -62,6 +55,6 @@ def _guesses(case: Case, expected: np.ndarray) -> Iterator[tuple[str, str, np.nd
     yield "gamma", "The frame was not sRGB-encoded, or was decoded once too often.", srgb_to_linear(expected)
     for name, curve in TONEMAPS.items():
         yield "tonemap", f"The frame went through the tone map '{name}'.", curve(expected).clip(0, None)
-    for name, gain in _GAINS.items():
+    for name, (gain, _) in USUAL_GAINS.items():
         yield "gain", f"The frame is too bright by a factor of {name}.", expected * gain
         yield "gain", f"The frame is too dark by a factor of {name}.", expected / gain

@@ -51,8 +51,7 @@ def _environment(case: Case, folder: Path) -> dict[str, Any]:
     if radiance.size == 3:
         return {"color": radiance.ravel().astype(float).round(7).tolist(), "map": None}
     path = folder / f"{case.name}.environment.hdr"
-    with located(path):
-        _write_hdr(path, radiance)
+    _write_hdr(path, radiance)
     return {"color": None, "map": path.name}
 
 
@@ -61,6 +60,6 @@ def _write_hdr(path: Path, radiance: np.ndarray) -> None:
 
     output = OpenImageIO.ImageOutput.create("hdr")
     header = OpenImageIO.ImageSpec(radiance.shape[1], radiance.shape[0], 3, "float")
-    with replacing(path) as temporary:
+    with located(path), replacing(path) as temporary:
         if not (output.open(str(temporary), header) and output.write_image(radiance) and output.close()):
             raise OSError(output.geterror())

@@ -23,9 +23,9 @@ class Result:
     causes: list[Cause] = field(default_factory=list)
 
     def __str__(self) -> str:
-        return "\n".join([f"{self.verdict:<13}{self.name}", *(f"    {line}" for line in self._details())])
+        return "\n".join([f"{self.verdict:<13}{self.name}", *(f"    {line}" for line in self.details())])
 
-    def _details(self) -> Iterator[str]:
+    def details(self) -> Iterator[str]:
         if self.verdict == "inconclusive":
             yield "The frame is too noisy to judge; give it more samples."
         if self.verdict == "fail":

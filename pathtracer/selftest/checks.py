@@ -64,8 +64,7 @@ def tile_fault(tile: Tile, image: Image, tolerance: float) -> str:
 
 def _closed_form(name: str, device: str) -> dict[str, Any]:
     (result,) = conformance.check([name], device=device).scenes
-    detail = "\n".join(line.strip() for line in str(result).splitlines()[1:])
-    return {"passed": result.verdict == "pass", "detail": detail}
+    return {"passed": result.verdict == "pass", "detail": "\n".join(result.details())}
 
 
 def _repeatability(device: str) -> dict[str, Any]:

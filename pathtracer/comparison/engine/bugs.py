@@ -31,14 +31,12 @@ def _textures(change: Callable[[Any], object], *parameters: str) -> Edit:
     return lambda records: [change(texture) for texture in records.textures(*parameters)]
 
 
-def _times(name: str, factors: Any, *parameters: str) -> Edit:
-    """Gives the edit that multiplies some fields of those parameters' textures. Spaces part the fields in `name`."""
-
+def _normals_times(*factors: int) -> Edit:
     def change(texture: Any) -> None:
-        for field in name.split():
-            texture[field] *= factors
+        texture["scale"] *= factors
+        texture["bias"] *= factors
 
-    return _textures(change, *parameters)
+    return _textures(change, "normal")
 
 
 def _swap_channels(texture: Any) -> None:
@@ -183,13 +181,13 @@ BUGS = {
         "The normal map's green is flipped.",
         "glTF's +Y points up the image, and the bitangent is cross(normal, tangent.xyz) * tangent.w",
         "normal-map",
-        {"": _times("scale bias", (1, -1, 1), "normal")},
+        {"": _normals_times(1, -1, 1)},
     ),
     "normal-map-ignored": Bug(
         "The normal map is ignored.",
         "whether it is bound, and whether the mesh has tangents",
         "normal-map",
-        {"": _times("scale bias", (0, 0, 1), "normal")},
+        {"": _normals_times(0, 0, 1)},
     ),
     "normal-map-not-unpacked": Bug(
         "The normal map is used as it is stored, from 0 to 1.",

@@ -5,7 +5,7 @@ must lie within the range of those drawings.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,6 +23,7 @@ from pathtracer.comparison.verdict.selection import depth_edges, id_edges
 from pathtracer.film.accuracy import DARK
 
 PLAIN, MIPMAPPED = Sampling(), Sampling(1)
+_FILTERS = PLAIN, MIPMAPPED, Sampling(1, 0.6), Sampling(1, 1.7), Sampling(16)
 _BLOCK = 8
 # The range grows by this fraction on each side, since an engine's way may lie a little beyond all of ours.
 _MARGIN = 0.35
@@ -59,25 +60,18 @@ def _drifted(side: int, records: Records) -> None:
 
 def drawings(trials: Trials, edits: Sequence[Edit], stride: int) -> list[np.ndarray]:
     """Draws the edited scene in each permitted way. The first is from the pixel centres, without mipmaps."""
-    records = trials.records([as_engine, *edits])
-    has_textures = bool(records.textures())
-    samplings = (
-        [PLAIN, MIPMAPPED, Sampling(1, 0.6), Sampling(1, 1.7), Sampling(16)] if has_textures else [PLAIN]
-    )
-    images = [trials.draw(records, sampling, stride) for sampling in samplings]
-    late = trials.records([as_engine, *edits, decoded_late])
+    edits = [as_engine, *edits]
+    records, late = trials.records(edits), trials.records([*edits, decoded_late])
+    images = [trials.draw(records, each, stride) for each in (_FILTERS if records.textures() else [PLAIN])]
+    freedoms: list[Edit] = []
     if late.fingerprint() != records.fingerprint():
         images += [trials.draw(late, sampling, stride) for sampling in (PLAIN, MIPMAPPED, Sampling(1, 1.7))]
-        rounded = trials.records([as_engine, *edits, partial(decoded_late, decoding=AFTER_ROUNDING)])
-        images.append(trials.draw(rounded, MIPMAPPED, stride))
+        freedoms.append(partial(decoded_late, decoding=AFTER_ROUNDING))
     if records.textures(*_DATA):
-        images += [
-            trials.draw(trials.records([as_engine, *edits, partial(_drifted, side)]), MIPMAPPED, stride)
-            for side in (-1, 1)
-        ]
+        freedoms += partial(_drifted, -1), partial(_drifted, 1)
     if records.is_smoother_than(_LEAST_ROUGHNESS):
-        clamped = trials.records([as_engine, *edits, departing(least_roughness=_LEAST_ROUGHNESS)])
-        images.append(trials.draw(clamped, MIPMAPPED, stride))
+        freedoms.append(departing(least_roughness=_LEAST_ROUGHNESS))
+    images += [trials.draw(trials.records([*edits, each]), MIPMAPPED, stride) for each in freedoms]
     # Opposite corners cancel on a gradient, as MSAA's samples do, and not at a crease.
     for x, y in (_CORNER, _CORNER), (_CORNER, -_CORNER):
         corners = [trials.draw(records, Sampling(1, 1, shift), stride) for shift in ((x, y), (-x, -y))]
@@ -86,38 +80,27 @@ def drawings(trials: Trials, edits: Sequence[Edit], stride: int) -> list[np.ndar
 
 
 def silhouettes(trials: Trials, edits: Sequence[Edit]) -> np.ndarray:
-    layers, _ = trials.layers(trials.records(edits))
+    layers, _ = trials.layers(edits)
     return id_edges(layers["object_id"]) | depth_edges(layers["depth"])
 
 
 def grazing(trials: Trials, edits: Sequence[Edit], stride: int) -> np.ndarray:
-    return trials.layers(trials.records(edits), stride)[1] < _GRAZING
+    return trials.layers(edits, stride)[1] < _GRAZING
 
 
-@dataclass(frozen=True)
 class Envelope:
     """The range of some drawings, which are RGB in the candidate's encoding.
 
-    Each of the `images` may be moved by anything between the two `offsets`.
+    `others` differ from the first image in their lighting, and not in their sampling. Each of the `images` may be moved
+    as far as they are.
     """
 
-    images: list[np.ndarray]
-    offsets: tuple[np.ndarray, np.ndarray]
-    slack: np.ndarray  # This widens the range of a single pixel, and mostly averages out in a block.
-
-    @classmethod
-    def of(
-        cls,
-        images: list[np.ndarray],
-        others: list[np.ndarray],
-        show: Callable[[np.ndarray], np.ndarray],
-        stride: int,
-    ) -> "Envelope":
-        """`others` differ from the first image in their lighting, and not in their sampling."""
-        shown = list(map(show, images))
-        gaps = [np.zeros_like(shown[0]), *(show(other) - shown[0] for other in others)]
-        slack = _SUBPIXEL / stride * local_contrast(shown[0])
-        return cls(shown, (np.minimum.reduce(gaps), np.maximum.reduce(gaps)), slack)
+    def __init__(self, images: list[np.ndarray], others: list[np.ndarray], stride: int) -> None:
+        self.images = images
+        gaps = [np.zeros_like(images[0]), *(other - images[0] for other in others)]
+        self._offsets = np.minimum.reduce(gaps), np.maximum.reduce(gaps)
+        # This widens the range of a single pixel, and mostly averages out in a block.
+        self.slack = _SUBPIXEL / stride * local_contrast(images[0])
 
     def nearest(self, candidate: np.ndarray, valid: np.ndarray) -> np.ndarray:
         return min(self.images, key=lambda image: misfit(image[valid], candidate[valid]))
@@ -127,10 +110,8 @@ class Envelope:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Gives the lower and the upper end of the range, for each pixel or for the `mean` of each block."""
         means = list(map(mean, self.images))
-        low, high = (
-            np.minimum.reduce(means) + mean(self.offsets[0]),
-            np.maximum.reduce(means) + mean(self.offsets[1]),
-        )
+        low = np.minimum.reduce(means) + mean(self._offsets[0])
+        high = np.maximum.reduce(means) + mean(self._offsets[1])
         return low - _MARGIN * (high - low), high + _MARGIN * (high - low)
 
 
@@ -188,31 +169,22 @@ def _in_blocks(pair: Pair, envelope: Envelope) -> Pair:
     def mean(values: np.ndarray) -> np.ndarray:
         return total(values) / np.maximum(counts, 1)
 
+    def error_of_mean(variances: np.ndarray) -> np.ndarray:
+        return np.sqrt(total(variances)) / np.maximum(counts, 1)
+
     def small(frame: Frame) -> Frame:
         # Rounding averages out where the values spread over many codes.
         spread = np.sqrt(np.maximum(mean(frame.rgb**2) - mean(frame.rgb) ** 2, 0))
         rounding = mean(frame.rounding) * np.where(spread > 4 * mean(frame.rounding), 0.4, 1)
-        noise = np.sqrt(total(frame.noise**2)) / np.maximum(counts, 1)
+        noise = error_of_mean(frame.noise**2)
         unknown = total(frame.unknown_noise[..., None])[..., 0] > 0
         rgb, alpha = mean(frame.rgb), np.ones_like(counts)
-        return replace(
-            frame,
-            rgb=rgb,
-            alpha=alpha,
-            noise=noise,
-            rounding=rounding,
-            broken=unknown & False,
-            unknown_noise=unknown,
-        )
+        return Frame(frame.name, frame.image, rgb, alpha, noise, rounding, unknown & False, unknown)
 
     reference, candidate = map(small, pair.frames)
     low, high = envelope.ends(mean)
     # What differs from pixel to pixel does not average out entirely.
-    scatter = (
-        2
-        * np.sqrt(total((np.subtract(*envelope.ends()) / 2) ** 2 + envelope.slack**2))
-        / np.maximum(counts, 1)
-    )
+    scatter = 2 * error_of_mean((np.subtract(*envelope.ends()) / 2) ** 2 + envelope.slack**2)
     reference = _within(reference, candidate, low - scatter, high + scatter)
     valid = counts[..., 0] >= _BLOCK**2 / 2
     return Pair(reference, candidate, None, pair.criteria, valid, valid & False)

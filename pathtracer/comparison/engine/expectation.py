@@ -11,7 +11,7 @@ from pathtracer.comparison.engine import envelope
 from pathtracer.comparison.engine.envelope import PLAIN, Envelope, as_engine
 from pathtracer.comparison.engine.records import Edit
 from pathtracer.comparison.engine.trials import Trials
-from pathtracer.comparison.image_causes.mistakes import Mistakes, Pixels, Predictor, Subject
+from pathtracer.comparison.image_causes.mistakes import Mistakes, Pixels, Subject
 from pathtracer.comparison.verdict.frame import Frame, load_frame
 from pathtracer.comparison.verdict.judgement import Judgement
 from pathtracer.comparison.verdict.pair import Pair, make_pair
@@ -33,10 +33,10 @@ class Expectation:
     def __init__(self, trials: Trials, pair: Pair, truth: Image, is_real_time: bool) -> None:
         self.trials, self.pair, self._is_real_time = trials, pair, is_real_time
         self.subject = Subject.of(pair)
-        self._predict = Predictor(self.subject)
-        self._edges = {b"": envelope.silhouettes(trials, ())}
-        self._right = trials.records()
-        exact = trials.draw(self._right, PLAIN)
+        right = trials.records()
+        self.edges = envelope.silhouettes(trials, ())
+        self._edges = {right.fronts.tobytes(): self.edges}
+        exact = trials.draw(right, PLAIN)
         self._engine = trials.draw(trials.records([as_engine]), PLAIN)
         self._truth = np.dstack([truth.rgb, truth.alpha])
         # These lead from the raster to the truth, at either end of the truth's noise.
@@ -44,7 +44,7 @@ class Expectation:
         # The drawings lack the light of emissive surfaces. The frame is first judged with `_emitted` added to them and,
         # if it fails, with `_other_emitted`. One of the two is that light, and the other is 0.
         self._emitted, self._other_emitted = np.zeros_like(exact), exact - self._engine
-        if not is_real_time and self._right.lighting.lamps["is_patch"].any():
+        if not is_real_time and right.lighting.lamps["is_patch"].any():
             self._emitted, self._other_emitted = self._other_emitted, self._emitted
         if is_real_time and truth.stderr is not None:
             noise = np.nan_to_num(truth.stderr, posinf=0)
@@ -67,10 +67,6 @@ class Expectation:
         self._outliers = pair.criteria.outliers
         self.pair = replace(self.pair, criteria=self.pair.criteria.replace(outliers=self._outliers * covered))
 
-    @property
-    def edges(self) -> np.ndarray:
-        return self._edges[b""]
-
     def expected(self, drawing: np.ndarray, stride: int) -> np.ndarray:
         """Adds to a drawing the light that only the tracer finds."""
         lit = drawing + self._emitted[::stride, ::stride]
@@ -79,7 +75,7 @@ class Expectation:
     def show(self, rgba: np.ndarray, mistakes: Mistakes = NONE) -> np.ndarray:
         """Gives the colours as the candidate would hold them, with those mistakes but for the flips."""
         rgb = rgba[..., :3].astype(float)
-        return self._predict(mistakes, Pixels(rgb, rgba[..., 3:], rgb, rgba[..., 3:]))
+        return self.subject.predict(mistakes, Pixels(rgb, rgba[..., 3:], rgb, rgba[..., 3:]))
 
     def unflipped(self, mistakes: Mistakes, stride: int) -> Pair:
         """Gives the pair at every `stride`-th pixel, with the candidate's flips undone."""
@@ -119,14 +115,14 @@ class Expectation:
         edits: Sequence[Edit],
         mistakes: Mistakes,
         stride: int,
-        tolerance: float | None = None,
+        least_tolerance: float = 0,
     ) -> tuple[Pair, Judgement]:
-        is_plain = not edits and mistakes == NONE and stride == 1
-        pair = self.pair if is_plain else self.unflipped(mistakes, stride)
-        if not is_plain:
+        pair = self.pair
+        if edits or mistakes != NONE or stride != 1:
+            pair = self.unflipped(mistakes, stride)
             pair = replace(pair, criteria=pair.criteria.replace(outliers=self._outliers))
-        if tolerance is not None:
-            pair = replace(pair, criteria=pair.criteria.replace(tolerance=tolerance))
+        if least_tolerance > pair.criteria.tolerance:
+            pair = replace(pair, criteria=pair.criteria.replace(tolerance=least_tolerance))
         # A mistake scales the approximations with the light.
         right = self._engine[::stride, ::stride]
         gain = (np.abs(drawings[0]) + DARK) / (np.abs(right) + DARK)
@@ -135,14 +131,14 @@ class Expectation:
         if edits:
             alpha = images[0][..., 3:].astype(float)
             pair = replace(pair, reference=replace(pair.reference, alpha=alpha))
-        bounds = Envelope.of(images, others, partial(self.show, mistakes=mistakes), stride)
+        show = partial(self.show, mistakes=mistakes)
+        bounds = Envelope(list(map(show, images)), list(map(show, others)), stride)
         left_out = self._edges_with(edits)[::stride, ::stride] | envelope.grazing(self.trials, edits, stride)
         return envelope.judged(pair, bounds, left_out)
 
     def _edges_with(self, edits: Sequence[Edit]) -> np.ndarray:
         """Finds the silhouettes after those edits. Only culling moves them, so they are kept for each way of it."""
-        fronts = self.trials.records(edits).fronts
-        key = b"" if np.array_equal(fronts, self._right.fronts) else fronts.tobytes()
+        key = self.trials.records(edits).fronts.tobytes()
         if key not in self._edges:
             self._edges[key] = envelope.silhouettes(self.trials, edits)
         return self._edges[key]
@@ -152,13 +148,9 @@ class Expectation:
             f"{judged.valid.mean():.1%} of the pixels are judged, and {fraction_of_objects:.1%} of those on objects. "
             "The others lie on silhouettes, or depend too much on a rasterizer's sampling."
         )
-        if self._gaps:
+        if self._gaps and judged.valid.any():
             gaps = np.abs(np.add(*self._gaps))[..., :3] / 2
-            fraction = (
-                (gaps > 0.02 * (self._engine[..., :3] + DARK)).any(axis=2)[judged.valid].mean()
-                if judged.valid.any()
-                else 0
-            )
+            fraction = (gaps > 0.02 * (self._engine[..., :3] + DARK)).any(axis=2)[judged.valid].mean()
             if fraction > 0.01:
                 yield (
                     f"In {fraction:.0%} of the judged pixels, real-time shading departs from the truth by over 2%, "

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,11 +30,8 @@ from pathtracer.scene.scene import Scene
 _SAMPLED_PIXELS = 2**15
 _TRIED = 4  # This many explanations of each size are judged against their envelopes.
 _PARTNERS = 2  # This many of the likeliest bugs are drawn together with every other.
-_LOOSE_TOLERANCE, _NEARLY_ALL = (
-    0.02,
-    0.95,
-    # An explanation that passes only at the loose tolerance must explain the fraction _NEARLY_ALL of the error.
-)
+# An explanation that passes only at the loose tolerance must explain the fraction _NEARLY_ALL of the error.
+_LOOSE_TOLERANCE, _NEARLY_ALL = 0.02, 0.95
 _RIVAL = 1.2  # Another explanation fits as well if its misfit is at most this many times the best one's.
 _LEAST_GAIN = 0.004
 # A second cause that explains less is not sure, since it may only mend the fit of the first.
@@ -67,14 +64,9 @@ class _Search:
         self.stride = max(1, round(math.sqrt(expectation.pair.valid.size / _SAMPLED_PIXELS)))
         # A curve that was found may only mimic a bug, so the bugs are also tried with none.
         self._layout = Mistakes(flip_y=found.flip_y, flip_x=found.flip_x, channel_order=found.channel_order)
-        curves: list[dict[str, Any]] = [
-            {},
-            {"gamma": found.gamma},
-            {"tonemap": found.tonemap},
-            {"offset": found.offset},
-        ]
+        curves = [{name: getattr(found, name)} for name in ("gamma", "tonemap", "offset")]
         curves += [{"gamma": name} for name in ("missing", "doubled", "2.2-for-srgb")]
-        self._tones = list(dict.fromkeys(replace(self._layout, **curve) for curve in curves))
+        self._tones = list(dict.fromkeys(replace(self._layout, **curve) for curve in [{}, *curves]))
         pair = expectation.unflipped(self._layout, self.stride)
         self._valid = pair.valid & ~expectation.edges[:: self.stride, :: self.stride]
         self._given = pair.candidate.rgb[self._valid]
@@ -183,9 +175,7 @@ class _Search:
         arguments = self._envelopes[explanation.forms], explanation.edits, explanation.mistakes, self.stride
         pair, judgement = self._expectation.judge_drawings(*arguments)
         if judgement.verdict == "fail" and _error(pair) < (1 - _NEARLY_ALL) * error:
-            judgement = self._expectation.judge_drawings(
-                *arguments, max(_LOOSE_TOLERANCE, pair.criteria.tolerance)
-            )[1]
+            judgement = self._expectation.judge_drawings(*arguments, _LOOSE_TOLERANCE)[1]
         if judgement.verdict == "fail":
             return None
         return explanation._replace(misfit=misfit(pair.reference.rgb[self._valid], self._given))
@@ -239,17 +229,12 @@ def _confirmed(
 ) -> Diagnosis | None:
     """Judges the best explanation on all the pixels. Gives its diagnosis, or None if the frame still fails."""
     drawings = envelope.drawings(expectation.trials, best.edits, 1)
-    after, judgement = expectation.judge_drawings(drawings, best.edits, best.mistakes, 1)
-    left = min(_error(after) / max(_error(judged), 1e-30), 1) * (
-        judgement.verdict == "fail" or _error(judged) > 0
-    )
-    if judgement.verdict == "fail":
-        loose = max(_LOOSE_TOLERANCE, judged.criteria.tolerance)
-        if (
-            left > 1 - _NEARLY_ALL
-            or expectation.judge_drawings(drawings, best.edits, best.mistakes, 1, loose)[1].verdict == "fail"
-        ):
-            return None
+    judge = partial(expectation.judge_drawings, drawings, best.edits, best.mistakes, 1)
+    after, judgement = judge()
+    fails, error = judgement.verdict == "fail", _error(judged)
+    left = min(_error(after) / max(error, 1e-30), 1) * (fails or error > 0)
+    if fails and (left > 1 - _NEARLY_ALL or judge(_LOOSE_TOLERANCE)[1].verdict == "fail"):
+        return None
     rivals = [each for each in others if each.misfit <= _RIVAL * best.misfit + 1e-4]
     doubted = {kind for rival in rivals for kind in set(best.kinds) ^ set(rival.kinds)}
     places = objects_with(judged, np.square(excess(judged)).sum(axis=2))
@@ -260,7 +245,7 @@ def _confirmed(
             if cause.kind not in [known.kind for known in causes]:
                 causes.append(replace(cause, description=f"Or, about as well: {cause.description}"))
     remainder = "Allowing for this, the frame passes."
-    if judgement.verdict == "fail":
+    if fails:
         remainder = (
             f"{left:.1%} of the error is left, and the frame passes at a tolerance of {_LOOSE_TOLERANCE:.0%}."
         )

@@ -54,16 +54,12 @@ class Departures(NamedTuple):
     diffuse_fresnel: float = 1  # This fraction of the Fresnel term is taken from the diffuse lobe.
     mixed_fresnel: bool = False  # The term that is taken from the diffuse lobe includes the metal's.
     grazing: float = 1  # This multiplies the rise of Schlick's term toward the horizon.
-    view_fresnel: bool = (
-        False  # The Fresnel term takes the view's angle to the normal, not to the half vector.
-    )
+    view_fresnel: bool = False  # The Fresnel term takes the view's angle to the normal.
     f0_gain: float = 1  # This multiplies the F0 of dielectrics.
     full_fresnel: int = 0  # At 1 dielectrics reflect everything, and at 2 metals do too.
     metal_f0: float = 1  # At 0 metals have the F0 of a dielectric.
     short_normals: bool = False  # Normals keep the length that interpolation leaves them.
-    scale_exponent: float = (
-        0  # The length of short normals is multiplied by this power of the object's scale.
-    )
+    scale_exponent: float = 0  # Short normals are multiplied by this power of the object's scale.
     plain_normals: bool = False  # The shading normal sets the horizon, in place of the triangle's.
     ignores_handedness: bool = False  # Every tangent is taken to have a w of 1.
     falloff_exponent: float = 0  # The light of a point or a spot is multiplied by this power of its distance.

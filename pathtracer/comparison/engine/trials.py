@@ -50,13 +50,12 @@ class Trials:
 
     def image(self, metadata: dict[str, Any]) -> Image:
         """Draws the scene with no edit, as the path tracer would at the centres of the pixels."""
-        records = self.records()
-        rgba, ids = self.draw(records, Sampling()), self.layers(records)[0]["object_id"]
+        rgba, ids = self.draw(self.records(), Sampling()), self.layers()[0]["object_id"]
         return Image(rgba[..., :3], rgba[..., 3], None, {"object_id": ids}, metadata)
 
-    def layers(self, records: Records, stride: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    def layers(self, edits: Iterable[Edit] = (), stride: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """Gives the image of AOVS records, and the cosine of each pixel's shading normal with the view."""
-        viewport = self._viewport(Sampling(), stride)
+        records, viewport = self.records(edits), self._viewport(Sampling(), stride)
         layers = self._pipeline.edited(records.heap, records.fronts).layers(viewport)
         camera, is_hit = viewport["camera"], layers["object_id"] > 0
         to_camera = camera["position"] - np.where(is_hit[..., None], layers["position"], 0)

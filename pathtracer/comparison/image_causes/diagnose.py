@@ -7,7 +7,7 @@ import numpy as np
 
 from pathtracer.comparison.diagnosis import Cause, Diagnosis
 from pathtracer.comparison.image_causes.misfit import Gauge
-from pathtracer.comparison.image_causes.mistakes import Mistakes, Pixels, Predictor, Subject, resample
+from pathtracer.comparison.image_causes.mistakes import Mistakes, Pixels, Subject, resample
 from pathtracer.comparison.image_causes.search import Search
 from pathtracer.comparison.image_causes.wording import describe
 from pathtracer.comparison.verdict.judgement import judge
@@ -29,12 +29,8 @@ def diagnose(pair: Pair) -> Diagnosis:
     found = _diagnose_finite(pair) if pair.valid.any() else Diagnosis()
     if not pair.broken.any():
         return found
-    broken = Cause(
-        "non-finite",
-        1,
-        f"In the candidate, {describe_broken(pair.broken)}.",
-        {"pixels": int(pair.broken.sum())},
-    )
+    text = f"In the candidate, {describe_broken(pair.broken)}."
+    broken = Cause("non-finite", 1, text, {"pixels": int(pair.broken.sum())})
     return replace(found, causes=[broken, *found.causes]) if found.causes else Diagnosis([broken])
 
 
@@ -94,8 +90,9 @@ def _explanation(
     allowed = _allowing_for(best, subject, pair)
     remainder = f"{left:.1%} of the error is left."
     # Interpolation cannot stand in for a render between the pixels.
-    still = not any(size % 1 for size in best.shift) and judge(allowed).verdict == "fail"
-    if not any(size % 1 for size in best.shift):
+    is_aligned = not any(size % 1 for size in best.shift)
+    still = is_aligned and judge(allowed).verdict == "fail"
+    if is_aligned:
         remainder += f" Allowing for this, the images {'still differ' if still else 'no longer fail'}."
     if still and set(best.made) & _CURVES and _differs_off_edges(allowed):
         causes = [cause for cause in causes if cause.kind not in _CURVES]
@@ -114,17 +111,13 @@ def _differs_off_edges(pair: Pair) -> bool:
 
 def _allowing_for(mistakes: Mistakes, subject: Subject, pair: Pair) -> Pair:
     """Gives a pair of the source with those mistakes made, and the target."""
-    source = subject.source
-    target = subject.target
-    shape = pair.valid.shape
-    rows = np.arange(shape[0])[:, None]
-    columns = np.arange(shape[1])
+    source, target, shape = subject.source, subject.target, pair.valid.shape
+    rows, columns = np.arange(shape[0])[:, None], np.arange(shape[1])
     y, x = mistakes.source_position(rows, columns, shape)
     pixels = Pixels(resample(source.rgb, y, x), resample(source.alpha, y, x), target.rgb, target.alpha)
-    predict = Predictor(subject)
-    rgb = predict(mistakes, pixels)
+    rgb = subject.predict(mistakes, pixels)
     noise, rounding = (
-        np.abs(predict(mistakes, replace(pixels, rgb=pixels.rgb + resample(offset, y, x))) - rgb)
+        np.abs(subject.predict(mistakes, replace(pixels, rgb=pixels.rgb + resample(offset, y, x))) - rgb)
         for offset in (source.noise, source.rounding)
     )
     mistaken = replace(source, rgb=rgb, alpha=pixels.alpha, noise=noise, rounding=rounding)

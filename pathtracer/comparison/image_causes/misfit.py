@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtracer.comparison.image_causes.mistakes import Mistakes, Pixels, Predictor, Subject, resample
+from pathtracer.comparison.image_causes.mistakes import Mistakes, Pixels, Subject, resample
 from pathtracer.comparison.verdict.frame import Frame
 
 _PIXEL_BUDGET = 24_000
@@ -31,7 +31,7 @@ class Gauge:
     def __init__(self, subject: Subject, valid: np.ndarray, window: Sequence[float]) -> None:
         """`window` weighs a block's pixels along each axis."""
         self._subject = subject
-        self._predict = Predictor(subject)
+        self._predict = subject.predict
         self._window = np.array(window if len(window) <= min(valid.shape) else [1]) / max(window)
         self._rows, self._columns, self._block_weights = self._choose_blocks(valid)
         here = (self._rows, self._columns)
@@ -73,12 +73,10 @@ class Gauge:
             error = (predicted - self._target) / (np.abs(predicted) + np.abs(self._target) + self._dark)
             return float(self._block_weights @ (error / np.hypot(error, _ROBUST_SCALE)).sum(axis=1))
 
-        near = 0.0
-        far = 0.5
+        near, far = 0.0, 0.5
         direction = -np.sign(imbalance(0))
         while direction * imbalance(direction * far) < 0:
-            near = far
-            far = 3 * far
+            near, far = far, 3 * far
             if near > _MAX_LOG_GAIN:
                 return mistakes.without("gain")
         log_gain = _root(imbalance, direction * near, direction * far) if direction else 0
@@ -132,8 +130,7 @@ class Gauge:
         top, left = (corner.reshape(-1, 1) for corner in np.meshgrid(*starts, indexing="ij"))
         rows, columns = top + np.arange(side**2) // side, left + np.arange(side**2) % side
         used = valid[rows, columns].any(axis=1)
-        rows = rows[used]
-        columns = columns[used]
+        rows, columns = rows[used], columns[used]
         count = max(_PIXEL_BUDGET // side**2, 512)
         if len(rows) <= count:
             return rows, columns, np.full(len(rows), 1 / len(rows))

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,16 @@ class Mistakes:
 
 
 @dataclass(frozen=True)
+class Pixels:
+    """Some pixels of the target, and those of the source that they come from."""
+
+    rgb: np.ndarray
+    alpha: np.ndarray
+    target: np.ndarray
+    target_alpha: np.ndarray
+
+
+@dataclass(frozen=True)
 class Subject:
     """Mistakes turn `source` into `target`. A tone map cannot be undone, so a linear frame is always the source."""
 
@@ -75,15 +86,35 @@ class Subject:
         target = pair.reference if swapped else pair.candidate
         return cls(pair.unmapped, target, pair.criteria.exposure, pair.criteria.tonemap, swapped)
 
+    @cached_property
+    def _is_flattened(self) -> bool:
+        return self.tonemap is not None and not self.target.transparent
 
-@dataclass(frozen=True)
-class Pixels:
-    """Some pixels of the target, and those of the source that they come from."""
+    def predict(self, mistakes: Mistakes, pixels: Pixels) -> np.ndarray:
+        """Gives what the target's pixels would hold if those mistakes had been made."""
+        is_opaque = (self._is_flattened and mistakes.alpha is None) or (pixels.alpha == 1).all()
+        alpha = np.ones(1) if is_opaque else pixels.alpha.clip(0, 1)
+        source = pixels.rgb if is_opaque else straight(pixels.rgb, alpha)
+        if mistakes.channel_order != ORDERS[0]:
+            source = source[..., mistakes.channel_order]
+        colour = self._toned(mistakes, source * (mistakes.gain * 2.0**self.exposure))
+        predicted = _with_alpha(
+            mistakes.alpha, colour, alpha if self.tonemap else np.where(alpha > 0, alpha, 1)
+        )
+        if mistakes.alpha == "background":
+            return np.where(np.abs(pixels.alpha - pixels.target_alpha) > 0.01, pixels.target, predicted)
+        if self.source.levels:  # A clipped source may stand for any brighter value.
+            return np.where(source >= 0.999, np.maximum(predicted, pixels.target), predicted)
+        return predicted
 
-    rgb: np.ndarray
-    alpha: np.ndarray
-    target: np.ndarray
-    target_alpha: np.ndarray
+    def _toned(self, mistakes: Mistakes, colour: np.ndarray) -> np.ndarray:
+        if tonemap := mistakes.tonemap or self.tonemap:
+            colour = tone_mapped(colour, tonemap)
+        if mistakes.gamma:
+            colour = GAMMAS[mistakes.gamma](colour.clip(0, 1e20))
+        if mistakes.offset:
+            colour = np.minimum(colour + mistakes.offset, 1 if self.tonemap else np.inf)
+        return colour
 
 
 def resample(values: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -96,42 +127,6 @@ def resample(values: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
 
     corners = itertools.product(taps(y, values.shape[0]), taps(x, values.shape[1]))
     return np.sum([values[rows, columns] * (wy * wx) for (rows, wy), (columns, wx) in corners], axis=0)
-
-
-class Predictor:
-    """Gives what the target's pixels would hold if some mistakes had been made."""
-
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
-        self._flattened = subject.tonemap is not None and not subject.target.transparent
-
-    def __call__(self, mistakes: Mistakes, pixels: Pixels) -> np.ndarray:
-        subject = self._subject
-        is_opaque = (self._flattened and mistakes.alpha is None) or (pixels.alpha == 1).all()
-        alpha = np.ones(1) if is_opaque else pixels.alpha.clip(0, 1)
-        source = pixels.rgb if is_opaque else straight(pixels.rgb, alpha)
-        if mistakes.channel_order != ORDERS[0]:
-            source = source[..., mistakes.channel_order]
-        colour = self._toned(mistakes, source * (mistakes.gain * 2.0**subject.exposure))
-        predicted = _with_alpha(
-            mistakes.alpha, colour, alpha if subject.tonemap else np.where(alpha > 0, alpha, 1)
-        )
-        if mistakes.alpha == "background":
-            return np.where(np.abs(pixels.alpha - pixels.target_alpha) > 0.01, pixels.target, predicted)
-        if subject.source.levels:  # A clipped source may stand for any brighter value.
-            return np.where(source >= 0.999, np.maximum(predicted, pixels.target), predicted)
-        return predicted
-
-    def _toned(self, mistakes: Mistakes, colour: np.ndarray) -> np.ndarray:
-        if tonemap := mistakes.tonemap or self._subject.tonemap:
-            colour = tone_mapped(colour, tonemap)
-        if mistakes.gamma:
-            colour = GAMMAS[mistakes.gamma](colour.clip(0, 1e20))
-        return (
-            np.minimum(colour + mistakes.offset, 1 if self._subject.tonemap else np.inf)
-            if mistakes.offset
-            else colour
-        )
 
 
 def _with_alpha(mistake: str | None, colour: np.ndarray, alpha: np.ndarray) -> np.ndarray:

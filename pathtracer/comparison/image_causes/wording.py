@@ -1,19 +1,13 @@
 """Puts the mistakes of a whole image into words."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
-from pathtracer.comparison.diagnosis import Cause
+from pathtracer.comparison.diagnosis import USUAL_GAINS, Cause
 from pathtracer.comparison.image_causes.mistakes import Mistakes, Subject
 
 _NAMING_TOLERANCE = 0.02
-_CONSTANTS = {
-    "pi": (math.pi, "a Lambert term or a light's units"),
-    "2 pi": (2 * math.pi, "the solid angle of a hemisphere"),
-    "4 pi": (4 * math.pi, "a light's power taken for its intensity, or the reverse"),
-    "683": (683, "watts taken for lumens, or the reverse"),
-    "(683 / 4 pi)": (683 / (4 * math.pi), "watts taken for candelas, or the reverse"),
-}
 _GAMMAS = {
     "missing": "Gamma is missing: the candidate was not sRGB-encoded, or was decoded once too often.",
     "doubled": "Gamma is doubled: the candidate was sRGB-encoded once too often.",
@@ -36,7 +30,7 @@ def describe(name: str, mistakes: Mistakes, subject: Subject, explained: float) 
     """Describes the mistake in the field `name`, as the candidate's even where the search ran the other way."""
     told = _reversed(mistakes) if subject.swapped else mistakes
     target = "reference" if subject.swapped else "candidate"
-    parameters: dict[str, Any] = {}
+    parameters = {name: getattr(told, name)}
     if name == "gain":
         text, parameters = _gain(told.gain)
     elif name == "shift":
@@ -47,24 +41,22 @@ def describe(name: str, mistakes: Mistakes, subject: Subject, explained: float) 
         parameters = {"order": order}
     elif name == "gamma":
         text = _GAMMAS[str(told.gamma)]
-        parameters = {"gamma": told.gamma}
     elif name == "tonemap":
         text = _tonemap(str(mistakes.tonemap), subject.tonemap, target)
-        parameters = {"tonemap": mistakes.tonemap}
     elif name == "offset":
         text = f"A constant {mistakes.offset:.3g} is added to the candidate, as by ambient light or a raised black."
-        parameters = {"offset": mistakes.offset}
     elif name == "alpha":
         text = _ALPHAS[str(mistakes.alpha)].format(target)
-        parameters = {"alpha": mistakes.alpha}
     else:
         text = f"The candidate is {'upside down' if name == 'flip_y' else 'mirrored left to right'}."
+        parameters = {}
     return Cause(name.replace("_", "-"), explained, text, parameters)
 
 
 def _reversed(mistakes: Mistakes) -> Mistakes:
     x, y = mistakes.shift
-    return Mistakes(
+    return replace(
+        mistakes,
         shift=(x if mistakes.flip_x else -x, y if mistakes.flip_y else -y),
         channel_order=tuple(mistakes.channel_order.index(channel) for channel in range(3)),
         gain=1 / mistakes.gain,
@@ -74,7 +66,7 @@ def _reversed(mistakes: Mistakes) -> Mistakes:
 
 def _gain(gain: float) -> tuple[str, dict[str, Any]]:
     stops = math.log2(gain)
-    meanings = {f"{'1/' * (gain < 1)}{name}": (value, hint) for name, (value, hint) in _CONSTANTS.items()}
+    meanings = {f"{'1/' * (gain < 1)}{name}": (value, hint) for name, (value, hint) in USUAL_GAINS.items()}
     if whole := round(stops):
         meanings[f"{whole:+} stop{'s' * (abs(whole) > 1)}"] = (2.0 ** abs(whole), "the exposure")
     text = f"The candidate is {gain:.4g} times as bright as the reference"

@@ -65,13 +65,20 @@ def compare_scene(
     count = sum(len(rungs) for _, _, rungs in stages)
     rasters: list[Image] = []
     references: list[Image] = []
+
+    def show(fraction: float) -> None:
+        progress((len(references) + fraction) / count)
+
     for staged, shadowed, rungs in stages:
         with Renderer(PreparedScene(staged), device=device, threads=threads, strict=strict) as renderer:
             rasters += [renderer.rasterize(**view, **sampling, shadows=shadows) for shadows in shadowed]
             for rung in rungs:
-                references.append(
-                    _render_rung(renderer, view | rung, len(references), count, options, progress)
+                # Each rung has its own seed, so that their noise is independent. The last has the user's.
+                seed = (options.seed + count - 1 - len(references)) % 2**64
+                image = renderer.render(
+                    **view, **rung, spp=options.spp, filter=options.filter, seed=seed, progress=show
                 )
+                references.append(image)
     return explain(rasters, references, criteria, mask, list(_notes_on_settings(own, options)))
 
 
@@ -86,24 +93,6 @@ def _notes_on_settings(own: Settings, options: Options) -> Iterator[str]:
         yield f"The scene's limit of {own.max_bounces} bounces is set aside: the last reference has all the light."
     if own.filter not in (options.filter, Settings().filter):
         yield f"The scene's filter '{own.filter}' is set aside."
-
-
-def _render_rung(
-    renderer: Renderer,
-    rung: dict[str, Any],
-    index: int,
-    count: int,
-    options: Options,
-    progress: Callable[[float], None],
-) -> Image:
-    """Each rung has its own seed, so that their noise is independent. The last has the user's."""
-    return renderer.render(
-        **rung,
-        spp=options.spp,
-        filter=options.filter,
-        seed=(options.seed + count - 1 - index) % 2**64,
-        progress=lambda fraction: progress((index + fraction) / count),
-    )
 
 
 def explain(

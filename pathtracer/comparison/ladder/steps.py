@@ -13,7 +13,6 @@ of R3 with itself, from which its variance is taken.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -22,28 +21,12 @@ from pathtracer.comparison.diagnosis import Cause, Diagnosis, Step
 from pathtracer.film.accuracy import DARK
 from pathtracer.film.image import Image
 
-# Each term has a description, its factors of the rasters (F0, F), and those of the references (R0 to R3).
-_TERMS = {
-    "direct-light": (
-        "Direct light without shadows: shading, texture filtering and edges",
-        (1, 0),
-        (-1, 0, 0, 0),
-    ),
-    "shadows": ("Shadows: the raster's against traced ones", (-1, 1), (1, -1, 0, 0)),
-    "one-bounce": ("The first indirect bounce, which the raster lacks", (0, 0), (0, 1, -1, 0)),
-    "more-bounces": ("All further bounces", (0, 0), (0, 0, 1, -1)),
-}
-# With media, the rasters are (F0, F1, F) and the references (R0, R1, single scattering, R2, R3).
-_TERMS_WITH_MEDIA = {
-    "direct-light": (_TERMS["direct-light"][0], (1, 0, 0), (-1, 0, 0, 0, 0)),
-    "shadows": (_TERMS["shadows"][0], (-1, 1, 0), (1, -1, 0, 0, 0)),
-    "single-scattering": (
-        "Fog and subsurface scattering of direct light: the raster's against traced ones",
-        (0, -1, 1),
-        (0, 1, -1, 0, 0),
-    ),
-    "one-bounce": (_TERMS["one-bounce"][0], (0, 0, 0), (0, 0, 1, -1, 0)),
-    "more-bounces": (_TERMS["more-bounces"][0], (0, 0, 0), (0, 0, 0, 1, -1)),
+_STEPS = {
+    "direct-light": "Direct light without shadows: shading, texture filtering and edges",
+    "shadows": "Shadows: the raster's against traced ones",
+    "single-scattering": "Fog and subsurface scattering of direct light: the raster's against traced ones",
+    "one-bounce": "The first indirect bounce, which the raster lacks",
+    "more-bounces": "All further bounces",
 }
 _SIGNIFICANT = 4  # A share counts if it exceeds this many standard errors.
 _ROUNDING = 1e-4
@@ -67,11 +50,10 @@ def split_error(rasters: Sequence[Image], references: Sequence[Image], valid: np
     total = float((weights * whole**2).sum()) - own_noise
     known = total > _ROUNDING**2 + _SIGNIFICANT * _error_of_sum(2 * weights * whole * noises[-1])
     steps = []
-    terms: dict[str, Any] = _TERMS if len(rasters) == 2 else _TERMS_WITH_MEDIA
-    for kind, (description, of_rasters, of_references) in terms.items():
-        term = np.sum(
-            [f * frame for f, frame in zip(of_rasters + of_references, frames, strict=True) if f], axis=0
-        )
+    kinds = [kind for kind in _STEPS if len(references) == len(_STEPS) or kind != "single-scattering"]
+    for kind, factors in zip(kinds, _factors(len(rasters), len(references)), strict=True):
+        term = np.sum([f * frame for f, frame in zip(factors, frames, strict=True) if f], axis=0)
+        of_references = factors[len(rasters) :]
         variance = sum(factor**2 * noise**2 for factor, noise in zip(of_references, noises, strict=True))
         rms = max(0, float((weights * (term**2 - variance)).sum())) ** 0.5
         share = error = None
@@ -84,8 +66,18 @@ def split_error(rasters: Sequence[Image], references: Sequence[Image], valid: np
                 _error_of_sum(weights * slope * noise) for slope, noise in zip(slopes, noises, strict=True)
             ]
             error = float(np.linalg.norm(errors)) / total
-        steps.append(Step(kind, description, share, error, rms, (term / scale).mean(axis=2) * valid))
+        steps.append(Step(kind, _STEPS[kind], share, error, rms, (term / scale).mean(axis=2) * valid))
     return steps
+
+
+def _factors(rasters: int, references: int) -> list[list[float]]:
+    """Gives each term's factors of the rasters and the references: those of its rung's error, less the rung before.
+
+    A rung's error is its raster less its reference. The last raster serves the rungs that have none.
+    """
+    raster_of_rung = np.arange(references).clip(max=rasters - 1)
+    errors = np.hstack([np.eye(rasters)[raster_of_rung], -np.eye(references)])
+    return np.diff(errors, axis=0, prepend=0).tolist()
 
 
 def _error_of_sum(spreads: np.ndarray) -> float:

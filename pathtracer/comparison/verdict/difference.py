@@ -1,6 +1,5 @@
 """The difference of a pair, with what noise and rounding allow, at the scale of a pixel and of a region."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -35,9 +34,8 @@ class Sums(NamedTuple):
     scale: np.ndarray  # The error is relative to this.
     rounding: np.ndarray
     variance: np.ndarray
-    variance_of_variance: (
-        np.ndarray
-    )  # This is half the variance of the estimated variance, for Satterthwaite's formula.
+    # This is half the variance of the estimated variance, for Satterthwaite's formula.
+    variance_of_variance: np.ndarray
     slip: np.ndarray  # This is the largest of `_slips`, and not their sum.
 
     def joined(self, rows: np.ndarray, columns: np.ndarray) -> "Sums":
@@ -56,35 +54,28 @@ class Sums(NamedTuple):
             1, 1e9
         )
 
-
-@dataclass(frozen=True)
-class Difference:
-    sums: Sums  # Each region here is one pixel.
-    tested: np.ndarray  # This is the pair's `tested`.
-
     def cautious_noise(self) -> np.ndarray:
         """Gives each pixel at least the mean variance around it, since it may have missed rare bright samples."""
-        return np.sqrt(np.maximum(self.sums.variance, nearby_mean(self.sums.variance)))
+        return np.sqrt(np.maximum(self.variance, nearby_mean(self.variance)))
 
     def cautious_degrees(self, own: int) -> np.ndarray:
         """Gives that noise's degrees of freedom, which exceed a pixel's `own` if neighbours share its variance."""
-        nearby = self.sums._replace(
-            variance=nearby_mean(self.sums.variance),
-            variance_of_variance=nearby_mean(self.sums.variance_of_variance) / _POOLED_PIXELS,
+        nearby = self._replace(
+            variance=nearby_mean(self.variance),
+            variance_of_variance=nearby_mean(self.variance_of_variance) / _POOLED_PIXELS,
         )
         return np.maximum(np.minimum(nearby.degrees(), _MOST_POOLED_DEGREES), own).astype(int)
 
 
-def difference(pair: Pair) -> Difference:
-    """Alpha is a fourth channel where both frames have transparency."""
-    tested = pair.tested
+def difference(pair: Pair) -> Sums:
+    """Gives sums whose regions are single pixels. Alpha is a fourth channel where both frames have transparency."""
     with_alpha = all(frame.transparent for frame in pair.frames)
     sides = [_channels(frame, pair, with_alpha) for frame in pair.frames]
     (reference, reference_variance, reference_rounding), (candidate, variance, rounding) = sides
-    keep = tested[:, :, None].astype(np.float64)
+    keep = pair.tested[:, :, None].astype(np.float64)
     error = keep * (candidate - reference)
     noise = np.sqrt(reference_variance + variance)
-    sums = Sums(
+    return Sums(
         pixels=keep,
         error=error,
         scale=keep * (np.abs(reference) + DARK),
@@ -94,7 +85,6 @@ def difference(pair: Pair) -> Difference:
         * (reference_variance**2 / pair.reference.degrees + variance**2 / pair.candidate.degrees),
         slip=_slips(np.abs(error), noise, pair.least_degrees),
     )
-    return Difference(sums, tested)
 
 
 def _slips(error: np.ndarray, noise: np.ndarray, degrees: int) -> np.ndarray:

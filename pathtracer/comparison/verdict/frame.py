@@ -53,15 +53,12 @@ class Frame:
 
 
 def load_frame(source: Source, role: str, layer: str | None = None) -> Frame:
-    is_file = isinstance(source, str | os.PathLike)
     if isinstance(source, str | os.PathLike):
-        name = os.fspath(source)
-        image = read_image(source, layer=layer)
+        name, image = os.fspath(source), read_image(source, layer=layer)
     else:
-        name = role
-        image = as_image(source, role)
-    if layer is not None and not is_file:
-        raise InputError(f"{role}: only an EXR file has layers")
+        name, image = role, as_image(source, role)
+        if layer is not None:
+            raise InputError(f"{role}: only an EXR file has layers")
     with located(name):
         _check_shapes(image)
         if role == "reference" and image.metadata.get(DENOISED):

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from pathtracer.comparison.verdict.criteria import Criteria
-from pathtracer.comparison.verdict.difference import Difference, Sums, by_regions, critical_t, difference
+from pathtracer.comparison.verdict.difference import Sums, by_regions, critical_t, difference
 from pathtracer.comparison.verdict.pair import Pair, describe_broken
 
 Verdict = Literal["pass", "fail", "inconclusive"]
@@ -48,17 +48,16 @@ class Judgement:
     reasons: list[str]
     detectable: dict[str, float]
     samples_needed: int | None
-    significance: (
-        np.ndarray
-    )  # This is each pixel's excess, divided by what noise explains. Above 1, the pixel is wrong.
+    # This is each pixel's excess, divided by what noise explains. Above 1, the pixel is wrong.
+    significance: np.ndarray
     failed_tiles: list[tuple[int, int, int, int]]  # Each has an x, a y, a width and a height.
 
 
 def judge(pair: Pair) -> Judgement:
     found = difference(pair)
     pixels, significance = _test_pixels(found, pair)
-    tiles, failed_tiles = _test_tiles(found.sums, pair.criteria)
-    findings = {"mean": _test_mean(found.sums, pair.criteria), "tile": tiles, "pixel": pixels}
+    tiles, failed_tiles = _test_tiles(found, pair.criteria)
+    findings = {"mean": _test_mean(found, pair.criteria), "tile": tiles, "pixel": pixels}
     failures = [f"In the candidate, {describe_broken(pair.broken)}."] if pair.broken.any() else []
     failures += [finding.failure for finding in findings.values() if finding.failure]
     detectable = {name: finding.detectable for name, finding in findings.items()}
@@ -75,19 +74,17 @@ def percent(fraction: float | None, sign: str = "") -> str:
     return f"{value:{sign},.0f}%" if 99.5 <= abs(value) < 1e9 else f"{value:{sign}.3g}%"
 
 
-def _may_be_missing_light(pair: Pair, found: Difference, significance: np.ndarray) -> bool:
+def _may_be_missing_light(pair: Pair, found: Sums, significance: np.ndarray) -> bool:
     """Whether the candidate is nowhere darker, and brighter in no more pixels than missing light explains."""
     header = pair.reference.image.metadata
     fraction = header.get("missing_in_pixels", header.get("missing_light", 1))
     if not header.get("missing_paths") or (significance > 1).mean() > _LIT_PIXELS * fraction:
         return False
-    return not any(
-        (
-            (_test_regions(sums, pair.criteria.tolerance, _FAMILY_LEVEL / sums.error.size)[0] > 1)
-            & (sums.error < 0)
-        ).any()
-        for sums, _, _ in _tilings(found.sums)
-    )
+    for sums, _, _ in _tilings(found):
+        in_tiles, _ = _test_regions(sums, pair.criteria.tolerance, _FAMILY_LEVEL / sums.error.size)
+        if (in_tiles[sums.error < 0] > 1).any():
+            return False
+    return True
 
 
 def _significance(excess: np.ndarray, explained: np.ndarray) -> np.ndarray:
@@ -157,15 +154,9 @@ def _test_tiles(pixels: Sums, criteria: Criteria) -> tuple[Finding, list[tuple[i
             detectable = float(np.median(seen[counted]))
         failed = (significance > 1) & counted[:, :, None]
         if failed.any():
-            boxes = {
-                (i, j): (
-                    int(columns[j]),
-                    int(rows[i]),
-                    int(columns[j + 1] - columns[j]),
-                    int(rows[i + 1] - rows[i]),
-                )
-                for i, j in np.argwhere(failed.any(axis=2)).tolist()
-            }
+            xs, ys = columns.tolist(), rows.tolist()
+            tiles = np.argwhere(failed.any(axis=2)).tolist()
+            boxes = {(i, j): (xs[j], ys[i], xs[j + 1] - xs[j], ys[i + 1] - ys[i]) for i, j in tiles}
             row, column, error = _worst(sums, failed)
             place = "{2}x{3} at x={0}, y={1}".format(*boxes[row, column])
             failure = (
@@ -175,22 +166,22 @@ def _test_tiles(pixels: Sums, criteria: Criteria) -> tuple[Finding, list[tuple[i
     return Finding(detectable), []
 
 
-def _test_pixels(found: Difference, pair: Pair) -> tuple[Finding, np.ndarray]:
+def _test_pixels(sums: Sums, pair: Pair) -> tuple[Finding, np.ndarray]:
     """The count of wrong pixels is held to the outliers allowed, plus those that noise marks by chance."""
-    sums = found.sums
-    count = int(found.tested.sum())
+    tested = pair.tested
+    count = int(tested.sum())
     outliers = pair.criteria.outliers
     if not count:
-        return Finding(math.inf), np.zeros(found.tested.shape)
+        return Finding(math.inf), np.zeros(tested.shape)
     chance = max(_FAMILY_LEVEL / count, outliers / 100)
     own = pair.least_degrees
-    gained = found.cautious_degrees(own) - own
-    noise = found.cautious_noise()
+    gained = sums.cautious_degrees(own) - own
+    noise = sums.cautious_noise()
     degrees = own + np.arange(gained.max() + 1)
     critical = critical_t(degrees, chance / sums.error.shape[2])[gained]
     significance = _significance(sums.excess(pair.criteria.tolerance), critical * noise).max(axis=2)
     seen = (critical + special.stdtrit(degrees, POWER)[gained]) * noise + sums.rounding
-    detectable = float(np.median((seen[found.tested] / sums.scale[found.tested]).max(axis=1)))
+    detectable = float(np.median((seen[tested] / sums.scale[tested]).max(axis=1)))
     wrong = int((significance > 1).sum())
     surplus = wrong - math.floor(outliers * count)
     if surplus <= 0 or special.bdtrc(surplus - 1, count, chance) > _FAMILY_LEVEL:
@@ -199,17 +190,17 @@ def _test_pixels(found: Difference, pair: Pair) -> tuple[Finding, np.ndarray]:
     return Finding(detectable, failure), significance
 
 
-def _without_failure(pair: Pair, found: Difference) -> tuple[Verdict, str, int | None]:
+def _without_failure(pair: Pair, found: Sums) -> tuple[Verdict, str, int | None]:
     reference, candidate, tolerance = *pair.frames, pair.criteria.tolerance
     if pair.overexposed:
         return "inconclusive", "Nearly every pixel is clipped to white; lower the frame's exposure.", None
     same_colour = np.abs(candidate.rgb - reference.rgb) <= reference.rounding + candidate.rounding
-    if same_colour[pair.valid].all() and (found.sums.excess(0) <= 0).all():
+    if same_colour[pair.valid].all() and (found.excess(0) <= 0).all():
         alike = (
             "images" if reference.transparent == candidate.transparent else "colours, though not the alphas,"
         )
         return "pass", f"The {alike} are the same, up to rounding.", None
-    untested = int((pair.valid & ~found.tested).sum())
+    untested = int((pair.valid & ~pair.tested).sum())
     if untested:
         reason = (
             f"The noise of {untested:,} pixels is unknown, as with one sample or one replicate; "
@@ -219,7 +210,7 @@ def _without_failure(pair: Pair, found: Difference) -> tuple[Verdict, str, int |
     if tolerance == 0:
         return "pass", "No difference is more than noise explains.", None
     # Rounding is left out, since more samples would not lessen it, and it has widened the tolerance already.
-    unrounded = found.sums._replace(rounding=np.zeros_like(found.sums.rounding))
+    unrounded = found._replace(rounding=np.zeros_like(found.rounding))
     detectable = _test_mean(unrounded, pair.criteria).detectable
     if detectable <= tolerance:
         return "pass", f"No difference exceeds {percent(tolerance)} by more than noise explains.", None

@@ -38,11 +38,7 @@ class Maps:
         }
         if perceptual:
             self._maps["ssim"] = _ssim(*shown)
-            self._maps["flip"] = (
-                _flip(shown[0], shown[1], "LDR")
-                if pair.display_referred
-                else _hdr_flip(reference, candidate, shown)
-            )
+            self._maps["flip"] = _flip([reference, candidate], shown, pair.display_referred)
 
     def overall(self) -> dict[str, float]:
         valid = self._pair.valid
@@ -122,17 +118,13 @@ def _ssim(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return (luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2)).mean(axis=2)
 
 
-def _hdr_flip(reference: np.ndarray, candidate: np.ndarray, shown: list[np.ndarray]) -> np.ndarray:
-    """HDR-FLIP takes its exposures from the reference, and ends the process if that is black."""
-    reference, candidate = (rgb.clip(0, _FLIP_RANGE[1]) for rgb in (reference, candidate))
-    if (reference @ LUMINANCE).max() < _FLIP_RANGE[0]:
-        return _flip(shown[0], shown[1], "LDR")
-    return _flip(reference, candidate, "HDR")
-
-
-def _flip(reference: np.ndarray, candidate: np.ndarray, dynamic_range: str) -> np.ndarray:
+def _flip(linear: list[np.ndarray], shown: list[np.ndarray], is_display_referred: bool) -> np.ndarray:
+    """HDR-FLIP takes its exposures from the reference, and ends the process if that is black. LDR-FLIP serves then."""
     import flip_evaluator
 
-    images = [np.ascontiguousarray(rgb, np.float32) for rgb in (reference, candidate)]
-    errors = flip_evaluator.evaluate(*images, dynamic_range, applyMagma=False, computeMeanError=False)[0]
-    return np.array(errors, np.float64).reshape(reference.shape[:2])
+    linear = [rgb.clip(0, _FLIP_RANGE[1]) for rgb in linear]
+    is_ldr = is_display_referred or (linear[0] @ LUMINANCE).max() < _FLIP_RANGE[0]
+    images = [np.ascontiguousarray(rgb, np.float32) for rgb in (shown if is_ldr else linear)]
+    kind = "LDR" if is_ldr else "HDR"
+    errors = flip_evaluator.evaluate(*images, kind, applyMagma=False, computeMeanError=False)[0]
+    return np.array(errors, np.float64).reshape(linear[0].shape[:2])

@@ -51,7 +51,9 @@ class Pair:
 
 
 def make_pair(reference: Frame, candidate: Frame, criteria: Criteria, mask: Source | None) -> Pair:
-    _check_sizes(reference, candidate)
+    if reference.rgb.shape != candidate.rgb.shape:
+        sizes = [f"{frame.name} is {size_text(frame.rgb.shape)}" for frame in (reference, candidate)]
+        raise InputError(f"the sizes differ: {sizes[0]}, and {sizes[1]}")
     wanted, notes = _wanted_pixels(reference, candidate, criteria, mask)
     if (wanted & reference.broken).any():
         problem = describe_broken(wanted & reference.broken)
@@ -63,20 +65,13 @@ def make_pair(reference: Frame, candidate: Frame, criteria: Criteria, mask: Sour
     elif reference.levels and not candidate.levels:
         unmapped = candidate
         candidate = displayed(candidate, reference, criteria.exposure, criteria.tonemap)
-    valid = wanted & ~candidate.broken
-    broken = wanted & candidate.broken
+    valid, broken = wanted & ~candidate.broken, wanted & candidate.broken
     return Pair(reference, candidate, unmapped, criteria, valid, broken, notes)
 
 
 def describe_broken(broken: np.ndarray) -> str:
     y, x = np.unravel_index(np.argmax(broken), broken.shape)
     return f"{broken.sum():,} of {broken.size:,} pixels are not finite (NaN or infinite), the first at x={x}, y={y}"
-
-
-def _check_sizes(reference: Frame, candidate: Frame) -> None:
-    if reference.rgb.shape != candidate.rgb.shape:
-        sizes = [f"{frame.name} is {size_text(frame.rgb.shape)}" for frame in (reference, candidate)]
-        raise InputError(f"the sizes differ: {sizes[0]}, and {sizes[1]}")
 
 
 def _wanted_pixels(

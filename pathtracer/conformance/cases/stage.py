@@ -68,13 +68,9 @@ def quarters(colors: Any) -> Picture:
     return lambda places: np.asarray(colors)[(places[:, 1] < 0).astype(int), (places[:, 0] > 0).astype(int)]
 
 
-def on_wall(places: np.ndarray) -> np.ndarray:
-    return np.column_stack([places, np.zeros(len(places))])
-
-
 def toward(source: Any, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Returns the unit vectors from points of the wall to `source`, and the distances as a column."""
-    offsets = np.subtract(source, on_wall(places))
+    offsets = np.subtract(source, np.column_stack([places, np.zeros(len(places))]))
     distances = np.linalg.norm(offsets, axis=1, keepdims=True)
     return offsets / distances, distances
 
