@@ -66,7 +66,6 @@ class ClusterExecutor:
         self._setup = setup
         self._has_started = False
         self._cluster: Cluster | None = None
-        self._announced: set[str] = set()
 
     @property
     def has_failed(self) -> bool:
@@ -89,9 +88,8 @@ class ClusterExecutor:
         def result() -> Image:
             image = cluster.result(future)
             for message in image.metadata["warnings"]:
-                if message not in self._announced and message not in scene.warnings:
+                if message not in scene.warnings:
                     warn(message)
-                    self._announced.add(message)
             return image
 
         return result

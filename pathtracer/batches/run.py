@@ -94,9 +94,8 @@ class BatchRun:
         if earlier and self._has_the_exposure(earlier):
             self.entries[entry["number"]] = earlier | {"status": "skipped"}
             if "integrator" not in earlier:
-                self._integrator = (
-                    "path"  # A release without `auto` began the batch, whose frames should look alike.
-                )
+                # A release without `auto` began the batch, whose frames should look alike.
+                self._integrator = "path"
             return
         entry |= {"key": key, "hash_version": HASH_VERSION, "asked_integrator": options.integrator}
         entry |= _calibration(options)

@@ -146,16 +146,9 @@ def _converge_scene(
         # This is the fraction of the work that rendering the reference takes.
         first = 0 if truth else 1 / (1 + len(methods) * sum(plan.spp) / plan.spp[-1])
         if truth is None:
-            exact: dict[str, Any] = {
-                "max_bounces": None,
-                "pilot": True,
-                "replicates": None,
-                "first_sample": 0,
-            }
-            exact |= {"progress": lambda fraction: progress(first * fraction)}
-            image = render(
-                exact, min(plan.runs * plan.spp[-1], MAX_SAMPLES), _seed(plan, _RENDERS_PER_SEED - 1)
-            )
+            exact = {"max_bounces": None, "pilot": True, "replicates": None, "first_sample": 0}
+            spp, seed = min(plan.runs * plan.spp[-1], MAX_SAMPLES), _seed(plan, _RENDERS_PER_SEED - 1)
+            image = render(exact | {"progress": lambda fraction: progress(first * fraction)}, spp, seed)
             truth = load_frame(image, "reference")
         curves = _curves(subjects, truth, plan, lambda fraction: progress(first + (1 - first) * fraction))
     return Convergence(curves, truth)

@@ -1,7 +1,7 @@
 """Pearson's chi-square test of samples against the density that they should have.
 
-Each function returns a `Fit`. A test asserts `fit.p_value > threshold(cases)`. A density may integrate to less
-than one: `total` then counts the draws that gave no sample, and their number is tested too.
+Each function returns a `Fit`. A density may integrate to less than one: `total` then counts the draws that gave no
+sample, and their number is tested too.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import stats
 
-FALSE_ALARM_RATE = 1e-3  # This is the probability that any of a family of right cases fails.
 _MIN_EXPECTED = 20  # Sparser cells are pooled, so that the far tail of the statistic is still chi-square.
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(3)
 _CORNERS = np.array([(0, 0), (0, 1), (1, 0), (1, 1)])
@@ -29,11 +28,6 @@ class Fit(NamedTuple):
     p_value: float
     integral: float
     fraction: float
-
-
-def threshold(cases: int = 1) -> float:
-    """Returns the significance level for each of several tests, by Šidák's correction."""
-    return 1 - (1 - FALSE_ALARM_RATE) ** (1 / cases)
 
 
 def fit_counts(counts: Any, probabilities: Any, total: int | None = None, errors: Any = 0) -> Fit:

@@ -15,9 +15,10 @@ from pathtracer.scene.materials import (
     Phong,
     Plastic,
 )
-from pathtracer.testing.chi_square import fit_sphere, threshold
+from pathtracer.testing.chi_square import fit_sphere
 from tests.bsdf.probe import Probe, random_numbers
 from tests.support.reference_bsdfs import direction
+from tests.support.significance import threshold
 
 pytestmark = pytest.mark.usefixtures("device")
 

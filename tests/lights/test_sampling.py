@@ -22,8 +22,9 @@ from pathtracer.packed.pack import pack_surfaces
 from pathtracer.packed.pack_bvh import with_bvh
 from pathtracer.packed.point import coords_at, point_at, shape_at
 from pathtracer.sampling.sobol import VertexNumbers
-from pathtracer.testing.chi_square import fit_sphere, threshold
+from pathtracer.testing.chi_square import fit_sphere
 from tests.support.scenes import QUAD, assert_mostly_close, glow, place
+from tests.support.significance import threshold
 
 pytestmark = pytest.mark.usefixtures("device")
 

@@ -9,7 +9,8 @@ from pathtracer.compute.records import Table, store, words_of
 from pathtracer.compute.types import Floats, Nothing, Words, i32, ti, vec3, vec4
 from pathtracer.pilot.patches import fit_patches, sharpest
 from pathtracer.sampling import patches
-from pathtracer.testing.chi_square import fit_sphere, threshold
+from pathtracer.testing.chi_square import fit_sphere
+from tests.support.significance import threshold
 
 TURN = Rotation.from_euler("xyz", (20, 35, 50), degrees=True).as_matrix()
 

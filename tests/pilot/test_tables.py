@@ -10,8 +10,9 @@ from pathtracer.lights import portals
 from pathtracer.sampling import directions
 from pathtracer.sampling.discrete import cumulative
 from pathtracer.sampling.sobol import to_unit
-from pathtracer.testing.chi_square import fit_sphere, threshold
+from pathtracer.testing.chi_square import fit_sphere
 from tests.support.kernels import choose
+from tests.support.significance import threshold
 
 pytestmark = pytest.mark.usefixtures("device")
 BITS = np.random.default_rng(0).integers(2**32, size=(200_000, 4), dtype=np.uint32)

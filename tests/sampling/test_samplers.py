@@ -8,8 +8,9 @@ from pathtracer.compute.records import Table, store, words_of
 from pathtracer.compute.types import Floats, Nothing, Ref, Words, i32, ti, u32, uvec2, vec3
 from pathtracer.sampling import discrete, sobol, warps
 from pathtracer.sampling.pairing import PAIRING
-from pathtracer.testing.chi_square import fit_counts, fit_plane, fit_sphere, threshold
+from pathtracer.testing.chi_square import fit_counts, fit_plane, fit_sphere
 from tests.support.kernels import choose
+from tests.support.significance import threshold
 
 pytestmark = pytest.mark.usefixtures("device")
 COUNT = 200_000

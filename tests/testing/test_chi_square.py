@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pathtracer.testing.chi_square import fit_counts, fit_plane, fit_sphere, threshold
+from pathtracer.testing.chi_square import fit_counts, fit_plane, fit_sphere
+from tests.support.significance import threshold
 
 AXIS = np.array([2, -1, 2]) / 3
 COUNT = 100_000
