@@ -7,8 +7,9 @@ from .comparison.result import Comparison
 from .convergence.measure import converge
 from .convergence.result import Convergence
 from .errors import DeviceError, InputError, PathtracerWarning
-from .film.image import Image, read_image
+from .film.image import Image
 from .film.merge import merge
+from .film.reading import read_image
 from .formats.load import load
 from .formats.save import save
 from .rendering.bake import bake

@@ -18,6 +18,7 @@ from pathtracer.analysis.defaults import with_defaults
 from pathtracer.analysis.digest import scene_hash
 from pathtracer.analysis.sweep import swept
 from pathtracer.film.image import exr_channels
+from pathtracer.options.aovs import LIGHT_AOVS
 from pathtracer.rendering import session
 from pathtracer.rendering.integrator_choice import choose_integrator
 from tests.support.cases import contents
@@ -83,6 +84,8 @@ def test_a_render_resumes_and_merges(stored, name):
     else:
         assert np.array_equal(render(seed=seed, spp=spp, resume=stored / name).rgb, old.rgb)
         resumed = render(seed=seed, spp=spp + 256, resume=stored / name)
+        assert resumed.stderr_of.keys() == old.aovs.keys() & set(LIGHT_AOVS)
+        assert all(np.isposinf(values).all() for values in resumed.stderr_of.values())
     fresh = render(seed=99, spp=1024)
     merged = pt.merge([stored / name, fresh])
     assert (resumed.metadata["spp"], merged.metadata["spp"]) == (spp + 256, spp + 1024)

@@ -12,7 +12,8 @@ from typing import Any
 from pathtracer.batches.manifest import Manifest
 from pathtracer.datasets import coco, nerf
 from pathtracer.errors import InputError, located
-from pathtracer.film.image import picture, read_image
+from pathtracer.film.image import picture
+from pathtracer.film.reading import read_image
 from pathtracer.formats.movies import MOVIES, check_frames, check_movie, write_movie
 from pathtracer.rendering.checkpoint import File
 from pathtracer.rendering.outputs import Outputs

@@ -10,7 +10,7 @@ from pathtracer.cli.flags import Declared, Given
 from pathtracer.cli.outcome import VERDICT_CODES, command, say
 from pathtracer.cli.progress import progress_bar
 from pathtracer.errors import InputError
-from pathtracer.film.image import IMAGE_SUFFIXES
+from pathtracer.film.reading import IMAGE_SUFFIXES
 from pathtracer.formats.load import is_scene_file, load
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.resolve import prepare, resolve_options

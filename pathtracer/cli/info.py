@@ -10,7 +10,8 @@ import typer
 from pathtracer.analysis.bounds import world_bounds
 from pathtracer.cli import arguments as args
 from pathtracer.cli.outcome import command
-from pathtracer.film.image import IMAGE_SUFFIXES, Image, read_image
+from pathtracer.film.image import Image
+from pathtracer.film.reading import IMAGE_SUFFIXES, read_image
 from pathtracer.formats.load import bundled_scenes, load
 from pathtracer.scene.library import material_names
 from pathtracer.scene.scene import Scene

@@ -12,10 +12,9 @@ import numpy as np
 
 from pathtracer.cluster.client import Cluster
 from pathtracer.compute import backend
-from pathtracer.film.composite import Composite
+from pathtracer.film.channels import Channels
 from pathtracer.film.film import Film
 from pathtracer.film.sums import Blocks, Sums
-from pathtracer.options.aovs import film_channels
 from pathtracer.options.path import Options
 from pathtracer.scene.scene import Scene
 from pathtracer.util.timing import Stopwatch
@@ -74,7 +73,12 @@ class ClusterTracer:
         try:
             for run, before, end in self._pieces(film, goal):
                 pending.append(
-                    (run, self._cluster.submit(self._scene, _piece, self._options, run, *before, end))
+                    (
+                        run,
+                        self._cluster.submit(
+                            self._scene, _piece, self._options, film.channels, run, *before, end
+                        ),
+                    )
                 )
                 while len(pending) >= _PIECES_PER_WORKER * max(self._cluster.workers(), 1):
                     self._collect(film, *pending.popleft(), gained)
@@ -125,11 +129,16 @@ def _call(context: Any, method: str, options: Options, *more: Any) -> Any:
 
 
 def _piece(
-    context: Any, options: Options, run: range, first: int, unfinished: np.ndarray | None, end: int
+    context: Any,
+    options: Options,
+    channels: Channels,
+    run: range,
+    first: int,
+    unfinished: np.ndarray | None,
+    end: int,
 ) -> tuple[Blocks, np.ndarray, float, str]:
     tracer = context.tracer_for(options)
-    channels = film_channels(options.splits_light, Composite.of(context.scene, options).has_mattes)
-    sums = Sums.empty(channels, options.max_replicates, len(run), first)
+    sums = Sums(channels, options.max_replicates, len(run), first, first)
     sums.open = unfinished
     tracer.compile(options)
     launcher = tracer.launcher(options)

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pathtracer.analysis.labels import material_labels, object_labels
-from pathtracer.options.aovs import CRYPTO_LAYERS, CRYPTO_NAMES, CRYPTOMATTE
+from pathtracer.options.aovs import CRYPTO_LAYERS, CRYPTOMATTE
 from pathtracer.options.path import Options
 from pathtracer.options.view import ViewOptions
 from pathtracer.scene.scene import Scene
 
-_RANKS = 2 * CRYPTO_LAYERS
+_RANKS = 2 * len(CRYPTO_LAYERS["CryptoObject"])  # Each layer holds two.
 _ROUNDING = 1e-5  # Alpha and coverage are summed in different orders, and may differ by this much.
 _NEIGHBOURS = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
 
@@ -80,7 +80,7 @@ def _names(scene: Scene) -> dict[str, list[str]]:
     """For each layer, the name of each object, and then that of the scene's own medium if it has one."""
     atmosphere = [] if scene.medium is None else [scene.medium.name or "atmosphere"]
     labels = object_labels(scene) + atmosphere, material_labels(scene) + atmosphere
-    return dict(zip(CRYPTO_NAMES, labels, strict=True))
+    return dict(zip(CRYPTO_LAYERS, labels, strict=True))
 
 
 def manifests(scene: Scene) -> dict[str, dict[str, str]]:
@@ -104,19 +104,18 @@ def crypto_layers(scene: Scene, runs: Iterable[Coverage], shape: tuple[int, ...]
 
 def _as_layers(ranks: Mapping[str, np.ndarray], shape: tuple[int, ...]) -> Layers:
     return {
-        f"{layer}{index:02}": np.ascontiguousarray(plane)
-        for layer, values in ranks.items()
-        for index, plane in enumerate(np.split(values.reshape(*shape, -1), CRYPTO_LAYERS, axis=2))
+        name: np.ascontiguousarray(values.reshape(*shape, -1, 4)[:, :, index])
+        for matte, values in ranks.items()
+        for index, name in enumerate(CRYPTO_LAYERS[matte])
     }
 
 
 def _ranks_in(aovs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Copies, for each of the layers that is there."""
-    names = {layer: [f"{layer}{index:02}" for index in range(CRYPTO_LAYERS)] for layer in CRYPTO_NAMES}
+    """Returns a copy of the ranks of each Cryptomatte whose layers are among the `aovs`."""
     return {
-        layer: np.dstack([aovs[name] for name in planes]).reshape(-1, _RANKS, 2)
-        for layer, planes in names.items()
-        if aovs.keys() >= set(planes)
+        matte: np.dstack([aovs[name] for name in names]).reshape(-1, _RANKS, 2)
+        for matte, names in CRYPTO_LAYERS.items()
+        if aovs.keys() >= set(names)
     }
 
 

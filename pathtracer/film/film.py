@@ -1,36 +1,38 @@
-"""What a window's pixels have gathered so far."""
+"""Holds what the pixels of a render have gathered so far."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from pathtracer.film.channels import Channels, rows_of
 from pathtracer.film.store import SumStore
 from pathtracer.film.sums import BLOCK_DEPTH, Sums
 
-# What the tally counts. A kernel adds to the first two.
+# These are the indices of the counters in a film's `tally`. Kernels add to the first two.
 NON_FINITE, IOR_STACK_OVERFLOWS, PATHS = range(3)
 
 
 class Film:
-    """Pixels are numbered row by row, and each has its own count of `samples`.
+    """Has a count of `samples` for each pixel, row by row, and a record of the channels' `mean` and `stderr`.
 
-    Without a `store`, a pixel can be given its samples only once. If the store fails, the film is no longer whole.
+    Without a `store` for the sums, a pixel must be given all its samples at once. If the store fails during a write,
+    `is_whole` stays false, and the film must not be saved.
     """
 
     def __init__(
-        self, pixels: int, channels: int, replicates: int, first_sample: int, store: SumStore | None
+        self, pixels: int, channels: Channels, replicates: int, first_sample: int, store: SumStore | None
     ) -> None:
-        self.replicates = replicates
+        self.channels, self.replicates = channels, replicates
         self.block = BLOCK_DEPTH * replicates
         self.first_sample = first_sample
         self.store = store
         self.is_whole = True
         self.samples, self.tally = np.zeros(pixels, np.int32), np.zeros(3, np.int64)
-        self.mean = np.zeros((pixels, channels), np.float32)
-        self.stderr = np.full((pixels, 3), np.inf, np.float32)
+        self.mean = np.zeros(pixels, channels.record)
+        self.stderr = np.full(pixels * len(channels.varying_rows), np.inf, np.float32).view(channels.varying)
 
     def runs(self, goal: int) -> list[range]:
-        """Of neighbours that have the same count of samples, which is below the goal."""
+        """Returns the runs of consecutive pixels that have equal counts of samples, if that count is below `goal`."""
         starts = np.flatnonzero(np.diff(self.samples, prepend=-1)).tolist()
         runs = map(range, starts, [*starts[1:], len(self.samples)])
         return [run for run in runs if self.samples[run.start] < goal]
@@ -43,19 +45,20 @@ class Film:
 
     def sums(self, run: range) -> Sums:
         taken = int(self.samples[run.start])
-        if not (self.store and taken):
-            return Sums.empty(self.mean.shape[1], self.replicates, len(run), self.first_sample)
-        return self.store.read(run.start, len(run), self.first_sample, self.first_sample + taken)
+        sums = Sums(self.channels, self.replicates, len(run), self.first_sample, self.first_sample + taken)
+        if self.store and taken:
+            self.store.read(run, sums)
+        return sums
 
     def put(self, run: range, sums: Sums, tally: np.ndarray) -> None:
-        """`tally` is of the samples that are new in `sums`."""
-        (mean, stderr) = sums.mean_and_error()
+        """Replaces the sums of a run of pixels. `tally` counts only the samples that are new in them."""
+        mean, stderr = sums.mean_and_error()
         part = slice(run.start, run.stop)
         self.is_whole = False
         if self.store:
-            self.store.write(run.start, sums)
-        self.mean[part] = mean.T
-        self.stderr[part] = stderr.T
+            self.store.write(run, sums)
+        rows_of(self.mean[part])[:] = mean
+        rows_of(self.stderr[part])[:] = stderr
         self.samples[part] = sums.end - sums.first
         self.tally += tally
         self.is_whole = True

@@ -10,9 +10,10 @@ import numpy as np
 from pathtracer.errors import InputError, located, warn
 from pathtracer.film.accuracy import relative_error
 from pathtracer.film.cryptomatte import MergedMattes
-from pathtracer.film.image import Image, read_image
+from pathtracer.film.image import Image, errors_of, layers_of
 from pathtracer.film.provenance import PICTURE, Part, Provenance, sample_counts
-from pathtracer.options.aovs import DENOISED, DENOISED_ALPHA, LIGHT_AOVS, SAMPLES, TRANSMITTANCE
+from pathtracer.film.reading import read_image
+from pathtracer.options.aovs import ALPHA, COLOR, DENOISED, DENOISED_ALPHA, LIGHT_AOVS, SAMPLES, TRANSMITTANCE
 from pathtracer.scene.settings import MAX_SAMPLES
 
 _RENEW_HASH = (
@@ -22,7 +23,7 @@ _RENEW_HASH = (
 
 
 def merge(images: Iterable[Image | str | os.PathLike[str]]) -> Image:
-    """The mean of images or EXR files, by their counts of samples. Only one file is in memory at a time.
+    """Return the mean of images or EXR files, weighted by their samples. Only one file is in memory at a time.
 
     Other scenes or settings, and samples that are in two of them, are an `InputError`.
     """
@@ -44,43 +45,47 @@ def merge(images: Iterable[Image | str | os.PathLike[str]]) -> Image:
 
 
 class _Total:
+    """Adds up images one by one. Each pixel is weighted by its count of samples."""
+
     def __init__(self, name: str, first: Image) -> None:
         self._first_name = name
         self._first = Provenance.of(first)
         self._metadata = dict(first.metadata)
-        self._counts, self._variance = np.zeros(first.alpha.shape), np.zeros(first.rgb.shape)
+        self._counts = np.zeros((*first.alpha.shape, 1))
+        self._variances: dict[str, np.ndarray] = {}
         self._sums = {name: np.zeros(values.shape) for name, values in _averaged(first).items()}
         self._surface: dict[str, np.ndarray] = {}
         self._mattes = MergedMattes()
-        self._made: list[Provenance] = []
+        self._provenances: list[Provenance] = []
         self._parts: list[tuple[Part, str]] = []
         self.notes: list[str] = []
 
     def add(self, name: str, image: Image) -> None:
-        made = Provenance.of(image)
-        if difference := made.difference(self._first, PICTURE):
-            is_older = made.hash_version != self._first.hash_version and not made.is_of_same_scene(
-                self._first
+        provenance = Provenance.of(image)
+        if difference := provenance.difference(self._first, PICTURE):
+            is_older = (
+                provenance.hash_version != self._first.hash_version
+                and not provenance.is_of_same_scene(self._first)
             )
             advice = _RENEW_HASH if is_older else ""
             raise InputError(f"{difference}, and so cannot be merged with {self._first_name}{advice}")
-        if (
-            made.released_hash
-        ):  # This image links both versions of the hash, so the rest are compared with it.
-            self._first = made
-            self._metadata |= made.model_dump(include={"scene_hash", "hash_version", "released_hash"})
+        # An image that has both versions of the hash links them, so the rest are compared with it.
+        if provenance.released_hash:
+            self._first = provenance
+            self._metadata |= provenance.model_dump(include={"scene_hash", "hash_version", "released_hash"})
         counts = sample_counts(image)
         averaged = _averaged(image)
-        for part in made.parts or [Part(seed=made.seed, first_sample=made.first_sample, spp=counts.max())]:
+        for part in provenance.parts or [
+            Part(seed=provenance.seed, first_sample=provenance.first_sample, spp=counts.max())
+        ]:
             self._claim(part, name)
-        self._made.append(made)
+        self._provenances.append(provenance)
         self._mattes.add(image.aovs, counts)
-        self._counts += counts
+        weights = counts[..., None].astype(float)
+        self._add_errors(errors_of(image), weights)
+        self._counts += weights
         if self._counts.max() > MAX_SAMPLES:
             raise InputError(f"takes the samples of a pixel past the limit of {MAX_SAMPLES}")
-        assert image.stderr is not None
-        weights = counts[..., None].astype(float)
-        self._variance += np.square(weights * np.where(weights > 0, image.stderr, 0))
         for layer in sorted(self._sums.keys() ^ averaged.keys() | {DENOISED} & image.aovs.keys()):
             self._sums.pop(layer, None)
             cause = "is no mean of samples" if layer == DENOISED else "is not in every image"
@@ -89,12 +94,20 @@ class _Total:
             sums += weights * averaged[layer]
         if "motion" in image.aovs and "motion" not in self._surface:
             self._metadata["motion_camera"] = image.metadata.get("motion_camera")
-        self._metadata = image.metadata | self._metadata  # with the tables of names
+        self._metadata = image.metadata | self._metadata  # A later image may bring the tables that name ids.
         self._surface = {
             k: v for k, v in image.aovs.items() if k not in (*averaged, DENOISED, DENOISED_ALPHA, SAMPLES)
         } | self._surface
 
+    def _add_errors(self, errors: dict[str, np.ndarray], weights: np.ndarray) -> None:
+        """Adds the errors as independent. One that only some images have is unknown where the others have samples."""
+        for layer in self._variances | errors:
+            before = self._variances.get(layer, np.where(self._counts > 0, np.inf, 0))
+            stderr = np.where(weights > 0, np.atleast_3d(errors.get(layer, np.inf)), 0)
+            self._variances[layer] = np.square(weights * stderr) + before
+
     def _claim(self, part: Part, name: str) -> None:
+        """Records that the image `name` has that range of samples, or refuses it if another image has any of them."""
         for other, owner in self._parts:
             first, end = max(part.first_sample, other.first_sample), min(_end(part), _end(other))
             if part.seed == other.seed and first < end:
@@ -105,31 +118,33 @@ class _Total:
         self._parts.append((part, name))
 
     def image(self) -> Image:
-        counts = np.maximum(self._counts, 1)[..., None]
-        means = {layer: (sums / counts).astype(np.float32) for layer, sums in self._sums.items()}
-        stderr = np.where(self._counts[..., None] > 0, np.sqrt(self._variance) / counts, np.inf).astype(
-            np.float32
-        )
-        rgb = means.pop("rgb")
-        alpha = means.pop("alpha")[..., 0]
+        counts = np.maximum(self._counts, 1)
+        means = {layer: _as_layer(sums / counts) for layer, sums in self._sums.items()}
+        errors = {
+            layer: _as_layer(np.where(self._counts > 0, np.sqrt(variance) / counts, np.inf))
+            for layer, variance in self._variances.items()
+            if layer in means
+        }
+        rgb, alpha, stderr = means.pop(COLOR), means.pop(ALPHA), errors.pop(COLOR)
         is_even = np.ptp(self._counts) == 0
-        uneven = {} if is_even else {SAMPLES: self._counts.astype(np.uint32)}
+        uneven = {} if is_even else {SAMPLES: self._counts[..., 0].astype(np.uint32)}
         error = relative_error(rgb, stderr)
         metadata = self._header(is_even) | {"relative_error": error if math.isfinite(error) else None}
         mattes = self._mattes.layers(alpha, bool(metadata.get("transparent")))
-        return Image(rgb, alpha, stderr, self._surface | mattes | means | uneven, metadata)
+        return Image(rgb, alpha, stderr, self._surface | mattes | means | uneven, metadata, stderr_of=errors)
 
     def _header(self, is_even: bool) -> dict[str, Any]:
-        made = self._made
         parts = _joined([part for part, _ in self._parts])
         is_one_range = len(parts) == 1 and is_even and parts[0].spp == self._counts.min()
         header = {key: value for key, value in self._metadata.items() if key not in ("state", "parts")}
         for key in "device", "version", "sampler":
-            header[key] = "+".join(sorted({word for each in made for word in getattr(each, key).split("+")}))
-        paths = sum(each.paths_per_sample * each.spp for each in made) / max(
-            sum(each.spp for each in made), 1
+            header[key] = "+".join(
+                sorted({word for each in self._provenances for word in getattr(each, key).split("+")})
+            )
+        paths = sum(each.paths_per_sample * each.spp for each in self._provenances) / max(
+            sum(each.spp for each in self._provenances), 1
         )
-        replicates = min(each.max_replicates for each in made)
+        replicates = min(each.max_replicates for each in self._provenances)
         header |= {} if is_one_range else {"parts": [part.model_dump() for part in parts]}
         return header | {
             "spp": int(self._counts.min()),
@@ -137,22 +152,31 @@ class _Total:
             "first_sample": parts[0].first_sample if is_one_range else None,
             "replicates": min(replicates, int(self._counts.min())),
             "max_replicates": replicates,
-            "pilot": any(each.pilot for each in made),
+            "pilot": any(each.pilot for each in self._provenances),
             "paths_per_sample": paths,
-            "non_finite_samples": sum(each.non_finite_samples for each in made),
+            "non_finite_samples": sum(each.non_finite_samples for each in self._provenances),
             "stopped_by": "spp",
             "target_error": None,
             "time_limit": None,
             "denoise": False,
             "warnings": list(
-                dict.fromkeys([*(text for each in made for text in each.warnings), *self.notes])
+                dict.fromkeys([*(text for each in self._provenances for text in each.warnings), *self.notes])
             ),
         }
 
 
 def _averaged(image: Image) -> dict[str, np.ndarray]:
-    light = {name: image.aovs[name] for name in (*LIGHT_AOVS, TRANSMITTANCE) if name in image.aovs}
-    return {"rgb": image.rgb, "alpha": image.alpha[..., None]} | light
+    """Returns the layers that a merge averages, each as a (height, width, channels) array."""
+    layers = layers_of(image)
+    return {
+        name: np.atleast_3d(layers[name])
+        for name in (COLOR, ALPHA, *LIGHT_AOVS, TRANSMITTANCE)
+        if name in layers
+    }
+
+
+def _as_layer(values: np.ndarray) -> np.ndarray:
+    return (values[..., 0] if values.shape[2] == 1 else values).astype(np.float32)
 
 
 def _end(part: Part) -> int:
@@ -160,6 +184,7 @@ def _end(part: Part) -> int:
 
 
 def _joined(parts: list[Part]) -> list[Part]:
+    """Sorts the ranges of samples, and joins those that follow one another in the same seed."""
     joined: list[Part] = []
     for part in sorted(parts, key=lambda part: (part.seed, part.first_sample)):
         if joined and (joined[-1].seed, _end(joined[-1])) == (part.seed, part.first_sample):

@@ -1,4 +1,4 @@
-"""An image together with the exact sums of its film, in one EXR file."""
+"""Saves an image together with the exact sums of its film in one EXR file, and restores the film from that."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,77 +7,87 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.film.channels import rows_of
 from pathtracer.film.film import IOR_STACK_OVERFLOWS, NON_FINITE, PATHS, Film
-from pathtracer.film.image import Image, exr_attributes, exr_channels
+from pathtracer.film.image import Image, errors_of, exr_attributes, exr_channels, layers_of
 from pathtracer.film.provenance import Provenance, sample_counts
+from pathtracer.film.store import SumStore
 from pathtracer.film.sums import Sums
 from pathtracer.formats.exr_bands import Band, read_bands, write_bands
-from pathtracer.options.aovs import LIGHT_AOVS, STATE
+from pathtracer.options.aovs import STATE
 
-_RUN_PIXELS = 2**14
+_RUN_PIXELS = 2**14  # The sums of at most so many pixels are checked at a time, which bounds the memory.
 
 
 def save_with_sums(path: Path, image: Image, more_metadata: dict[str, Any], film: Film) -> None:
     assert film.store
-    (closed, unfinished) = film.store.sheets
     channels = exr_channels(image)
     width = image.rgb.shape[1]
-    ends = film.first_sample + film.samples[film.samples > 0]
-    sheets = [
-        sheet
-        for sheet in (closed, unfinished)
-        if sheet.is_used and (sheet is closed or (ends % film.block).any())
-    ]
+    has_open_block = ((film.first_sample + film.samples[film.samples > 0]) % film.block).any()
+    tables = [film.store.closed, film.store.open] if has_open_block else [film.store.closed]
 
     def band(rows: range) -> Band:
         planes = {name: values[rows.start : rows.stop] for name, values in channels.items()}
-        for sheet in sheets:
-            sums = sheet.read(rows.start * width, len(rows) * width).reshape(-1, len(rows), width)
-            planes |= zip(sheet.names, sums, strict=True)
+        for table in filter(lambda table: table.is_used, tables):
+            sums = table.read(rows.start * width, len(rows) * width).reshape(-1, len(rows), width)
+            planes |= zip(table.names, sums, strict=True)
         return planes
 
     write_bands(path, (width, len(image.rgb)), exr_attributes(image.metadata | more_metadata), band)
 
 
 @np.errstate(all="ignore")
-def restore(film: Film, path: Path, image: Image, made: Provenance) -> None:
-    """Fill an empty film from a file and its image. Without the sums, they are right to rounding."""
-    assert film.store and image.stderr is not None
-    light = [image.aovs[name] for name in LIGHT_AOVS if name in image.aovs]
-    is_composite = bool(image.metadata.get("composite"))  # its pixels are then not the film's means
-    if not is_composite:
-        film.mean[:] = np.dstack([image.rgb, image.alpha, *light]).reshape(film.mean.shape)
-    film.stderr[:] = image.stderr.reshape(-1, 3)
+def restore(film: Film, path: Path, image: Image, provenance: Provenance) -> None:
+    """Fills an empty film from a file and its image. If the file has no sums, they are made to fit the image."""
+    assert film.store
+    is_composite = bool(image.metadata.get("composite"))  # Its pixels are not the film's means.
+    _fill(film.mean, {} if is_composite else layers_of(image))
+    _fill(film.stderr, errors_of(image))
     film.samples[:] = sample_counts(image).ravel()
-    film.tally[NON_FINITE] = made.non_finite_samples
-    film.tally[PATHS] = made.state.paths if made.state else round(made.paths_per_sample * film.samples.sum())
-    film.tally[IOR_STACK_OVERFLOWS] = made.state.media_overflows if made.state else 0
-    for rows, planes in read_bands(path, STATE):
-        sheets = [sheet for sheet in film.store.sheets if planes.keys() >= set(sheet.names)]
-        if sum(len(sheet.names) for sheet in sheets) != len(planes):
-            raise InputError(f"some of its `{STATE}*` channels are missing")
-        for sheet in sheets:
-            sheet.write(
-                rows.start * image.rgb.shape[1], np.array([planes[name].ravel() for name in sheet.names])
-            )
-    has_sums = any(sheet.is_used for sheet in film.store.sheets)
+    state = provenance.state
+    film.tally[NON_FINITE] = provenance.non_finite_samples
+    film.tally[PATHS] = state.paths if state else round(provenance.paths_per_sample * film.samples.sum())
+    film.tally[IOR_STACK_OVERFLOWS] = state.media_overflows if state else 0
+    _read_sums(film.store, path, image.rgb.shape[1])
+    has_sums = is_composite or film.store.closed.is_used or film.store.open.is_used
     for run in _sampled_runs(film):
-        if is_composite:
-            film.mean[run.start : run.stop] = film.sums(run).mean_and_error()[0].T
-        mean = film.mean[run.start : run.stop].T
-        stderr = film.stderr[run.start : run.stop].T
-        if not (has_sums or is_composite) and np.isfinite(mean).all():
+        mean, stderr = (rows_of(records[run.start : run.stop]) for records in (film.mean, film.stderr))
+        if not has_sums and np.isfinite(mean).all():
             end = film.first_sample + int(film.samples[run.start])
-            film.store.write(run.start, Sums.guessed(mean, stderr, film.replicates, film.first_sample, end))
-        elif not _agree(film.sums(run), mean, stderr):
+            sums = Sums(film.channels, film.replicates, len(run), film.first_sample, end)
+            sums.imitate(mean, stderr)
+            film.store.write(run, sums)
+            continue
+        summed_mean, summed_error = film.sums(run).mean_and_error()
+        np.copyto(mean, summed_mean, where=is_composite)
+        np.copyto(stderr, summed_error, where=np.isinf(stderr))
+        # Sums that were once made to fit an image give its error only roughly.
+        errors_agree = np.allclose(
+            summed_error, stderr, 1e-2, 1e-4 * np.abs(mean[film.channels.varying_rows])
+        )
+        if not (errors_agree and np.allclose(summed_mean, mean, 1e-6, 1e-30)):
             raise InputError("is damaged or has been edited: its pixels are not those of its sums")
 
 
-def _agree(sums: Sums, mean: np.ndarray, stderr: np.ndarray) -> bool:
-    """Sums that were once guessed give the error only roughly, and one even where it was unknown."""
-    found, error = sums.mean_and_error()
-    is_close = np.isclose(error, stderr, 1e-2, 1e-4 * np.abs(mean[:3])) | np.isinf(stderr)
-    return bool(np.allclose(found, mean, 1e-6, 1e-30) and is_close.all())
+def _fill(records: np.ndarray, layers: dict[str, np.ndarray]) -> None:
+    for name in layers.keys() & set(records.dtype.names or ()):
+        records[name] = layers[name].reshape(records[name].shape)
+
+
+def _read_sums(store: SumStore, path: Path, width: int) -> None:
+    """Copies the file's sums, if it has any, to the store. Those that a release did not keep are unknown."""
+    for rows, planes in read_bands(path, STATE):
+        tables = [table for table in (store.closed, store.open) if planes.keys() & set(table.names)]
+        if planes.keys() ^ {name for table in tables for name in table.names} not in (
+            set(),
+            store.newer_names,
+        ):
+            raise InputError(f"some of its `{STATE}*` channels are missing")
+        unknown = np.full((len(rows), width), np.nan, np.float32)
+        for table in tables:
+            table.write(
+                rows.start * width, np.array([planes.get(name, unknown).ravel() for name in table.names])
+            )
 
 
 def _sampled_runs(film: Film) -> Iterator[range]:

@@ -2,21 +2,23 @@
 
 import shutil
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from pathtracer.errors import located
+from pathtracer.film.channels import Channels
 from pathtracer.film.sums import Sums
-from pathtracer.options.aovs import STATE
+from pathtracer.options.aovs import COLOR, STATE
 
-_MOST_IN_MEMORY = 2**28  # bytes of each sheet
-_ROOM = 3  # times its size, that a sheet wants free on a disk; else it stays in memory
-_PIECES = 3  # float32 values that add up to a float64 exactly
+_MOST_IN_MEMORY = 2**28  # A table of more bytes than this goes to a file.
+_ROOM = 3  # It stays in memory unless the disk has room for so many times its size.
+_PIECES = 3  # So many float32 values can add up to any float64 total exactly.
 
 
-class Sheet:
-    """A float32 for each name and each pixel, which is zero until it is written."""
+class PixelTable:
+    """Holds a float32 for each name and each pixel, which is zero until it is written."""
 
     def __init__(self, names: list[str], folder: Path | None, pixels: int) -> None:
         self.names = names
@@ -27,7 +29,7 @@ class Sheet:
         self.file = tempfile.SpooledTemporaryFile(size if is_cramped else _MOST_IN_MEMORY, dir=self._folder)
 
     def read(self, first_pixel: int, pixels: int) -> np.ndarray:
-        """(names, pixels)."""
+        """Returns a (names, pixels) array."""
         rows = np.zeros((pixels, len(self.names)), np.float32)
         self.file.seek(first_pixel * rows.strides[0])
         self.file.readinto(rows.data.cast("B"))
@@ -42,44 +44,42 @@ class Sheet:
 
 
 class SumStore:
-    """The sheets' names are those of a checkpoint's channels. Most renders use only one of the two."""
+    """Has a table for the `closed` blocks and one for the `open` block, whose names are a checkpoint's channels.
 
-    def __init__(self, channels: int, replicates: int, folder: Path | None = None, pixels: int = 0) -> None:
-        def names(kind: str, *shape: int) -> list[str]:
-            return [f"{STATE}{kind}.{channel:02}_{part:02}" for channel, part in np.ndindex(shape)]
+    Releases 0.1 and 0.2 kept only the spread of the colour, so their checkpoints lack the `newer_names`.
+    """
 
-        self._channels, self._replicates = channels, replicates
-        self._closed = Sheet(
-            names("total", channels, _PIECES) + names("spread", 3, replicates), folder, pixels
-        )
-        self._open = Sheet(names("open", channels, replicates), folder, pixels)
-        self.sheets = self._closed, self._open
+    def __init__(self, channels: Channels, replicates: int, folder: Path | None, pixels: int) -> None:
+        def names(kind: str, rows: Iterable[int], parts: int = replicates) -> list[str]:
+            return [f"{STATE}{kind}.{row:02}_{part:02}" for row in rows for part in range(parts)]
+
+        rows, varying = range(len(channels.row_names)), channels.varying_rows
+        self.closed = PixelTable(names("total", rows, _PIECES) + names("spread", varying), folder, pixels)
+        self.open = PixelTable(names("open", rows), folder, pixels)
+        self.newer_names = set(names("spread", (row for row in varying if channels.row_names[row] != COLOR)))
 
     def close(self) -> None:
-        for sheet in self.sheets:
-            sheet.file.close()
+        self.closed.file.close()
+        self.open.file.close()
 
-    def read(self, first_pixel: int, pixels: int, first: int, end: int) -> Sums:
-        sums = Sums.empty(self._channels, self._replicates, pixels, first)
-        sums.end = end
-        if self._closed.is_used:
-            pieces, spread = np.split(self._closed.read(first_pixel, pixels), [self._channels * _PIECES])
+    def read(self, run: range, sums: Sums) -> None:
+        """Fills new `sums` with what was last written for that run of pixels."""
+        if self.closed.is_used:
+            pieces, spread = np.split(self.closed.read(run.start, len(run)), [len(sums.total) * _PIECES])
             sums.spread = spread.reshape(sums.spread.shape)
             for index in range(_PIECES):
                 sums.total += pieces[index::_PIECES]
-        if self._open.is_used and end % sums.block:
-            sums.open = self._open.read(first_pixel, pixels).reshape(-1, self._replicates, pixels)
-        return sums
+        if self.open.is_used and sums.end % sums.block:
+            sums.open = self.open.read(run.start, len(run)).reshape(len(sums.total), -1, len(run))
 
-    def write(self, first_pixel: int, sums: Sums) -> None:
-        pixels = sums.total.shape[1]
+    def write(self, run: range, sums: Sums) -> None:
         if sums.total.any() or sums.spread.any():
-            pieces = np.empty((self._channels, _PIECES, pixels), np.float32)
+            pieces = np.empty((len(sums.total), _PIECES, len(run)), np.float32)
             rest = sums.total.copy()
             for index in range(_PIECES):
                 pieces[:, index] = rest
                 rest -= pieces[:, index]
-            planes = [pieces.reshape(-1, pixels), sums.spread.reshape(-1, pixels)]
-            self._closed.write(first_pixel, np.concatenate(planes))
+            planes = [pieces.reshape(-1, len(run)), sums.spread.reshape(-1, len(run))]
+            self.closed.write(run.start, np.concatenate(planes))
         if sums.open is not None:
-            self._open.write(first_pixel, sums.open.reshape(-1, pixels))
+            self.open.write(run.start, sums.open.reshape(-1, len(run)))

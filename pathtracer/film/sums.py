@@ -1,58 +1,54 @@
-"""Sums of samples that do not depend on how the samples were batched, and the error of their mean.
+"""Sums samples so that the result does not depend on how they were batched, and finds the error of their mean.
 
-Of K replicates, sample i of a pixel belongs to number i mod K, and each is an independently scrambled
-sequence. A kernel adds the samples of one block in float32, in order; the blocks are added here, in order.
+With K replicates, sample i of a pixel belongs to replicate i mod K, and each replicate is an independently scrambled
+sequence. A kernel adds up the samples of one block in float32, in order. The blocks are added up here, also in order.
 Blocks lie at fixed sample indices, so the same additions happen whatever the batches are.
 """
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-UNSTATED_REPLICATES = 16  # of an image whose header does not give them
-BLOCK_DEPTH = 16  # the samples of each replicate in a block
+from pathtracer.film.channels import Channels
+
+UNSTATED_REPLICATES = 16  # An image whose header has no count of replicates was made with so many.
+BLOCK_DEPTH = 16  # A block holds so many samples of each replicate.
 
 
-@dataclass
 class Sums:
-    """Of some pixels, over the samples from `first` up to `end`. The channels start with R, G, B and A.
+    """Holds the sums of some pixels' samples from index `first` up to `end`. They start at zero.
 
-    The blocks that are complete are in `total`, (channels, pixels) of float64, and in `spread`, (3, K, pixels)
-    of float32: each replicate's sum, less an amount that is the same for all, so that little is lost to rounding.
-    `open`, (channels, K, pixels), is the block that `end` falls within, if any.
+    The complete blocks are in `total`, (rows, pixels), and in `spread`, (varying rows, K, pixels). The spread is each
+    replicate's sum less an amount that is the same for all replicates, so that float32 loses little to rounding. It
+    is NaN where it is unknown. If `end` falls within a block, that block is `open`, (rows, K, pixels).
     """
 
-    first: int
-    end: int
-    total: np.ndarray
-    spread: np.ndarray
-    open: np.ndarray | None = None
+    def __init__(self, channels: Channels, replicates: int, pixels: int, first: int, end: int) -> None:
+        self.first, self.end = first, end
+        self.block = BLOCK_DEPTH * replicates
+        self.total = np.zeros((len(channels.row_names), pixels))
+        self.spread = np.zeros((len(channels.varying_rows), replicates, pixels), np.float32)
+        self.open: np.ndarray | None = None
+        # A slice copies nothing, and will do if the varying rows come first.
+        rows = channels.varying_rows
+        self._varying = slice(len(rows)) if rows[-1] < len(rows) else rows
 
-    @classmethod
-    def empty(cls, channels: int, replicates: int, pixels: int, first: int) -> Self:
-        return cls(first, first, np.zeros((channels, pixels)), np.zeros((3, replicates, pixels), np.float32))
-
-    @classmethod
-    def guessed(cls, mean: np.ndarray, stderr: np.ndarray, replicates: int, first: int, end: int) -> Self:
-        """Sums with that mean and error, both (channels, pixels), for an image that has no exact state."""
-        counts = _counts(replicates, first, end)
-        taken = end - first
-        signs = np.zeros(replicates)
+    def imitate(self, mean: np.ndarray, stderr: np.ndarray) -> None:
+        """Takes values that give this `mean_and_error`, for an image that was saved without its sums."""
+        counts, taken = self._counts(), self.end - self.first
+        signs = np.zeros(len(counts))
         signs[counts > 0] = (-1.0) ** np.arange(np.count_nonzero(counts))
         signs[counts > 0] -= signs[counts > 0].mean()
         signs *= np.sqrt(taken / max((signs**2 / np.maximum(taken - counts, 1)).sum(), 1e-300))
-        spread = (counts - counts.mean())[:, None] * mean[:3, None]
-        spread += signs[:, None] * np.where(np.isfinite(stderr), stderr, 0)[:, None]
-        return cls(first, end, mean.astype(float) * taken, spread.astype(np.float32))
-
-    @property
-    def block(self) -> int:
-        """The samples of a pixel in one block."""
-        return BLOCK_DEPTH * self.spread.shape[1]
+        # With a single replicate the mean alone gives the spread. With more, an unknown error stays unknown.
+        stderr = np.where(np.isfinite(stderr), stderr, np.nan if signs.any() else 0)
+        self.total[:] = mean.astype(float) * taken
+        self.spread[:] = (counts - counts.mean())[:, None] * mean[self._varying, None] + signs[
+            :, None
+        ] * stderr[:, None]
 
     def blocks_until(self, end: int) -> np.ndarray:
-        """(channels, blocks, K, pixels): what a kernel adds the samples up to `end` to."""
+        """Returns the (rows, blocks, K, pixels) array to which a kernel adds the samples up to `end`."""
         count = -(-end // self.block) - self.end // self.block
         blocks = np.zeros((len(self.total), count, *self.spread.shape[1:]), np.float32)
         if self.open is not None:
@@ -62,33 +58,41 @@ class Sums:
     def add(self, blocks: np.ndarray, end: int) -> None:
         closed = end // self.block - self.end // self.block
         for index in range(closed):
-            _close(blocks[:, index], self.total, self.spread)
+            self._close(blocks[:, index], self.total, self.spread)
         self.open = blocks[:, closed] if closed < blocks.shape[1] else None
         self.end = end
 
     def mean_and_error(self) -> tuple[np.ndarray, np.ndarray]:
-        """The mean of each channel, and the standard error of R, G and B, which is infinite without two replicates.
+        """Returns the mean of each row, and the standard error of each varying row, which is infinite if unknown.
 
         Replicates may differ by one sample, and a Sobol sequence's variance is no simple function of its length.
-        So each stands for its own variance, as in MacKinnon and White's estimator HC2.
+        So each replicate estimates its own variance, as in MacKinnon and White's estimator HC2.
         """
-        total = self.total
-        spread = self.spread
-        taken = self.end - self.first
+        total, spread = self.total, self.spread
         if self.open is not None:
             total, spread = total.copy(), spread.copy()
-            _close(self.open, total, spread)
+            self._close(self.open, total, spread)
+        counts, taken = self._counts(), self.end - self.first
         mean = total / max(taken, 1)
-        counts = _counts(spread.shape[1], self.first, self.end)
         if np.count_nonzero(counts) < 2:
-            return mean, np.full_like(mean[:3], np.inf)
+            return mean, np.full_like(mean[self._varying], np.inf)
         centre = _over_replicates(spread) / len(counts)
-        squares = np.zeros_like(mean[:3])
+        squares = np.zeros_like(centre)
         for count in set(counts.tolist()) - {0}:
-            expected = centre + (count - counts.mean()) * mean[:3]
+            expected = centre + (count - counts.mean()) * mean[self._varying]
             parts = sum(np.square(spread[:, index] - expected) for index in np.flatnonzero(counts == count))
             squares += parts / (taken - count)
-        return mean, np.sqrt(squares / taken)
+        return mean, np.where(np.isnan(squares), np.inf, np.sqrt(squares / taken))
+
+    def _counts(self) -> np.ndarray:
+        """Returns how many of the samples belong to each replicate."""
+        replicate = np.arange(count := self.spread.shape[1])
+        return (self.end - 1 - replicate) // count - (self.first - 1 - replicate) // count
+
+    def _close(self, block: np.ndarray, total: np.ndarray, spread: np.ndarray) -> None:
+        added = _over_replicates(block)
+        total += added
+        spread += block[self._varying] - (added[self._varying, None] / block.shape[1]).astype(np.float32)
 
 
 @dataclass
@@ -114,20 +118,9 @@ class Blocks:
         return self.values[:, self.end // block - skipped : -(-end // block) - skipped]
 
 
-def _counts(replicates: int, first: int, end: int) -> np.ndarray:
-    replicate = np.arange(replicates)
-    return (end - 1 - replicate) // replicates - (first - 1 - replicate) // replicates
-
-
 def _over_replicates(values: np.ndarray) -> np.ndarray:
-    """In one order: that of `np.sum` depends on the shape."""
+    """Adds up the replicates in float64 and in a fixed order. The order of `np.sum` depends on the array's shape."""
     total = values[:, 0].astype(float)
     for index in range(1, values.shape[1]):
         total += values[:, index]
     return total
-
-
-def _close(block: np.ndarray, total: np.ndarray, spread: np.ndarray) -> None:
-    added = _over_replicates(block)
-    total += added
-    spread += block[:3] - (added[:3, None] / block.shape[1]).astype(np.float32)

@@ -1,52 +1,44 @@
-"""The names of the extra layers, and their channels in an EXR file."""
+"""Names the layers of an image, and gives the channels that each has in an EXR file."""
 
 
-def _of(name: str, letters: str) -> dict[str, tuple[str, ...]]:
-    return {name: tuple(f"{name}.{letter}" for letter in letters) or (name,)}
+def _layers(letters: str, *names: str) -> dict[str, tuple[str, ...]]:
+    """Gives each layer a channel for each of the letters, or without letters one channel of the layer's name."""
+    return {name: tuple(f"{name}.{letter}" for letter in letters) or (name,) for name in names}
 
 
-# Each is filtered like the image, and together they add up to it.
+COLOR, ALPHA = "rgb", "alpha"
+# The light layers are filtered like the image, and add up to it.
 LIGHT_AOVS = ("emission", "direct_diffuse", "direct_specular", "indirect_diffuse", "indirect_specular")
-# From the centre of the pixel, in both renderers.
+# In both renderers, these describe the surface that the centre of the pixel shows.
 SURFACE_AOVS = {
     "depth": ("Z",),
-    **_of("distance", ""),
-    **_of("position", "XYZ"),
-    **_of("normal", "XYZ"),
-    **_of("geometric_normal", "XYZ"),
-    **_of("uv", "UV"),
-    **_of("albedo", "RGB"),
-    **_of("object_id", ""),
-    **_of("material_id", ""),
-    **_of("class_id", ""),
-    **_of("motion", "XY"),
-    **_of("motion_backward", "XY"),
-    **_of("motion_occluded", ""),
-    **_of("motion_backward_occluded", ""),
+    **_layers("", "distance"),
+    **_layers("XYZ", "position", "normal", "geometric_normal"),
+    **_layers("UV", "uv"),
+    **_layers("RGB", "albedo"),
+    **_layers("", "object_id", "material_id", "class_id"),
+    **_layers("XY", "motion", "motion_backward"),
+    **_layers("", "motion_occluded", "motion_backward_occluded"),
 }
 MOTION_AOVS = tuple(name for name in SURFACE_AOVS if name.startswith("motion"))
-# Asking for it gives the layers of objects and of materials. Each has two ranks: an id and its coverage, twice.
-CRYPTOMATTE, CRYPTO_NAMES, CRYPTO_LAYERS = "cryptomatte", ("CryptoObject", "CryptoMaterial"), 3
-BACKDROP, TRANSMITTANCE = "backdrop", "transmittance"  # the image holds their product
-MATTE_CHANNELS = 8
+# This AOV gives a Cryptomatte of the objects and one of the materials. Each is spread over three layers, and the four
+# channels of a layer hold two ids with their coverage.
+CRYPTOMATTE = "cryptomatte"
+CRYPTO_LAYERS = {name: (f"{name}00", f"{name}01", f"{name}02") for name in ("CryptoObject", "CryptoMaterial")}
+BACKDROP, TRANSMITTANCE = "backdrop", "transmittance"  # The image's colour includes their product.
 DENOISED, DENOISED_ALPHA = "denoised", "denoised.A"
-SAMPLES = "samples"  # of each pixel, where they differ
-STATE = "state."  # how the names of a checkpoint's sums start
-AOV_CHANNELS = SURFACE_AOVS | {
-    name: _of(name, "RGB")[name] for name in (*LIGHT_AOVS, DENOISED, BACKDROP, TRANSMITTANCE)
+SAMPLES = "samples"  # This layer has each pixel's count of samples, if the counts differ.
+STATE = "state."  # The channels that hold a checkpoint's sums have this prefix.
+AOV_CHANNELS = {
+    **SURFACE_AOVS,
+    **_layers("RGB", *LIGHT_AOVS, DENOISED, BACKDROP, TRANSMITTANCE),
+    **_layers("RGBA", *(name for layers in CRYPTO_LAYERS.values() for name in layers)),
+    **_layers("XYZ", "gbuffer.normal", "gbuffer.geometric_normal"),
+    **_layers("RGB", "gbuffer.base_color", "gbuffer.emission"),
 }
-for _name in CRYPTO_NAMES:
-    for _index in range(CRYPTO_LAYERS):
-        AOV_CHANNELS |= _of(f"{_name}{_index:02}", "RGBA")
-for _name, _letters in (
-    ("normal", "XYZ"),
-    ("geometric_normal", "XYZ"),
-    ("base_color", "RGB"),
-    ("emission", "RGB"),
-):
-    AOV_CHANNELS |= _of(f"gbuffer.{_name}", _letters)
-
-
-def film_channels(light_aovs: bool, composited: bool = False) -> int:
-    """R, G, B and A, then three for each light layer, and then those that `film.composite` takes."""
-    return 4 + 3 * len(LIGHT_AOVS) * light_aovs + MATTE_CHANNELS * composited
+# These channels hold the standard error of each layer that has one.
+STDERR_CHANNELS = {
+    COLOR: ("stderr.R", "stderr.G", "stderr.B"),
+    ALPHA: ("stderr.A",),
+    **{name: tuple(f"{name}.stderr.{letter}" for letter in "RGB") for name in LIGHT_AOVS},
+}

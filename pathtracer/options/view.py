@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import Field, InstanceOf, field_validator, model_validator
 
 from pathtracer.errors import suggestion
@@ -145,3 +146,8 @@ class ViewOptions(ViewKeywords):
     @property
     def window(self) -> Window:
         return self.crop or (0, 0, *self.size)
+
+
+def within(image: np.ndarray, window: Window) -> np.ndarray:
+    left, top, width, height = window
+    return image[top : top + height, left : left + width]

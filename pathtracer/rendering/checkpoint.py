@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from pathtracer.errors import InputError, located
-from pathtracer.film.image import Image, check_output, read_image
+from pathtracer.film.image import Image, check_output, errors_of
 from pathtracer.film.provenance import PICTURE, SAMPLING, Provenance, sample_counts
-from pathtracer.options.aovs import LIGHT_AOVS
+from pathtracer.film.reading import read_image
+from pathtracer.options.aovs import COLOR, LIGHT_AOVS
 from pathtracer.options.path import AUTO_INTEGRATORS, Options
 from pathtracer.rendering.unfinished import INTERRUPTED, free_name, make_room, spare_files
 from pathtracer.util.atomic import remove_leftovers
@@ -113,7 +116,7 @@ def _resumable(
     image = read_image(path)
     with located(f"cannot resume: {path}"):
         made = Provenance.of(image)
-        sample_counts(image)
+        counts = sample_counts(image)
         if made.parts:
             raise InputError("is merged from several seeds or ranges")
         if image.metadata.get("composite") and not made.state:
@@ -133,9 +136,12 @@ def _resumable(
             raise InputError(difference)
         if options.replicates not in (None, made.max_replicates):
             raise InputError(f"has {made.max_replicates} replicates, not {options.replicates}")
-        splits_light = options.splits_light
-        if sum(name in image.aovs for name in LIGHT_AOVS) != splits_light * len(LIGHT_AOVS):
-            raise InputError(f"has {'no' if splits_light else 'the'} layers of direct and indirect light")
+        if sum(name in image.aovs for name in LIGHT_AOVS) != options.splits_light * len(LIGHT_AOVS):
+            raise InputError(
+                f"has {'no' if options.splits_light else 'the'} layers of direct and indirect light"
+            )
+        if options.target_error and np.isinf(errors_of(image)[COLOR][counts > 1]).any():
+            raise InputError("has an unknown standard error, and so could never reach a target error")
     return image, made
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.options.raster import RasterOptions
-from pathtracer.options.view import Window
+from pathtracer.options.view import Window, within
 from pathtracer.packed.aovs import LEAST_OPACITY
 from pathtracer.raster.passes.multipass import Multipass
 from pathtracer.raster.pipeline import NO_AO, DrawSettings, Pipeline
@@ -115,11 +115,6 @@ class Drawing:
         viewport["parallax_steps"] = self._options.parallax
         viewport["paints"] = self._options.visibility == "painter"
         return viewport
-
-
-def within(image: np.ndarray, window: Window) -> np.ndarray:
-    left, top, width, height = window
-    return image[top : top + height, left : left + width]
 
 
 def _bands(window: Window, samples: int) -> Iterator[Window]:

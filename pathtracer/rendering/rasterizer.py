@@ -12,7 +12,7 @@ from pathtracer.film.cryptomatte import Coverage, crypto_layers, fitted_to_alpha
 from pathtracer.film.image import Image
 from pathtracer.options.aovs import CRYPTOMATTE
 from pathtracer.options.raster import RasterOptions
-from pathtracer.options.view import Window
+from pathtracer.options.view import Window, within
 from pathtracer.packed.features import Passes
 from pathtracer.raster.passes.antialiasing.fxaa import fxaa
 from pathtracer.raster.passes.antialiasing.smaa import smaa
@@ -20,7 +20,7 @@ from pathtracer.raster.passes.diffusion import diffused, mean_free_paths
 from pathtracer.raster.passes.multipass import Multipass
 from pathtracer.raster.pipeline import Pipeline
 from pathtracer.rendering.aovs import named_aovs
-from pathtracer.rendering.drawing import Drawing, within
+from pathtracer.rendering.drawing import Drawing
 from pathtracer.scene.scene import Scene
 from pathtracer.util.memory import check_memory
 from pathtracer.util.timing import Stopwatch

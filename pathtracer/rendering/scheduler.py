@@ -11,6 +11,7 @@ from typing import Literal, Protocol
 
 from pathtracer.film.accuracy import relative_error
 from pathtracer.film.film import Film
+from pathtracer.options.aovs import COLOR
 from pathtracer.options.path import Options
 
 Stop = Literal["spp", "target_error", "time_limit"]
@@ -81,7 +82,7 @@ class SampleScheduler:
         """Sets the next `goal`, or says why to stop. Each pixel `gained` so many samples in the last round."""
         film, options, taken = self._film, self._options, self.goal
         target = options.target_error
-        error = relative_error(film.mean[:, :3], film.stderr) if target else math.inf
+        error = relative_error(film.mean[COLOR], film.stderr[COLOR]) if target else math.inf
         if target and error <= target and taken >= min(_TRUSTED_SAMPLES, options.spp):
             return "target_error"
         if taken == options.spp:

@@ -12,6 +12,7 @@ import numpy as np
 from pathtracer.analysis.solids import MAX_DEPTH
 from pathtracer.errors import InputError, located, warn
 from pathtracer.film.accuracy import relative_error
+from pathtracer.film.channels import Channels
 from pathtracer.film.composite import Composite, add_backdrop
 from pathtracer.film.cryptomatte import fitted_to_alpha
 from pathtracer.film.denoise import denoiser
@@ -20,7 +21,7 @@ from pathtracer.film.image import Image
 from pathtracer.film.provenance import Provenance, State, sample_counts
 from pathtracer.film.saved import restore, save_with_sums
 from pathtracer.film.store import SumStore
-from pathtracer.options.aovs import LIGHT_AOVS, MATTE_CHANNELS, SAMPLES, film_channels
+from pathtracer.options.aovs import ALPHA, COLOR, LIGHT_AOVS, SAMPLES
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import resolve_options
 from pathtracer.rendering.checkpoint import Checkpoint, File, ResumeError
@@ -79,10 +80,13 @@ class RenderSession:
         self._header |= {"renderer": "path", "pilot": options.has_pilot}
         if self._composite.has_mattes or self._composite.has_backdrop:
             self._header["composite"] = True
-        self._channels = film_channels(options.splits_light, self._composite.has_mattes)
+        self._channels = Channels(options.splits_light, self._composite.has_mattes, self._composite.is_clear)
         self._shape = options.window[:1:-1]
+        # A pixel has its count of samples, its errors, and its means in both the film and the image.
         check_memory(
-            math.prod(self._shape) * 8 * (self._channels + 2), "an image of {}x{}".format(*options.window[2:])
+            math.prod(self._shape)
+            * (4 + self._channels.varying.itemsize + 2 * self._channels.record.itemsize),
+            "an image of {}x{}".format(*options.window[2:]),
         )
         self._denoise = denoiser(context.device) if options.denoise else None
         self._earlier = checkpoint.earlier(
@@ -280,7 +284,7 @@ class RenderSession:
         No other save follows one that `is_last`. One that `is_final` holds the finished image.
         """
         checkpoint = self._checkpoint
-        _, overflows, paths = film.tally.tolist()
+        paths, overflows = film.tally[[PATHS, IOR_STACK_OVERFLOWS]].tolist()
         assert checkpoint.path
         state = State(goal=scheduler.goal, paths=paths, media_overflows=overflows, asked=checkpoint.asked)
         path = None
@@ -306,21 +310,25 @@ class RenderSession:
         """Makes an image of the film as it stands, and denoises it if `guides` are given."""
         if stop == "target_error" and self._header.get("missing_paths"):
             stop = "missing_light"
-        planes = film.mean.reshape(*self._shape, -1)
-        rgb, alpha = planes[..., :3].copy(), planes[..., 3].copy()
-        through = self._composite.with_shadows(rgb, alpha, planes[..., -MATTE_CHANNELS:])
-        stderr = film.stderr.reshape(*self._shape, 3)
+        means, errors = film.mean.reshape(self._shape), film.stderr.reshape(self._shape)
+        rgb, alpha = means[COLOR].copy(), means[ALPHA].copy()
+        transmittance = self._composite.add_shadows(rgb, alpha, means)
+        light_layers = LIGHT_AOVS if self._options.splits_light else ()
+        # The film's errors change until it is finished. After that, they are copied only if they are interleaved.
+        stderr = np.array(errors[COLOR], order="C", copy=True if stop == INTERRUPTED else None)
+        stderr_of = {
+            name: errors[name].copy() for name in (ALPHA,) * self._composite.keeps_alpha + light_layers
+        }
         spp = int(film.samples.min())
         aovs = self._aovs | fitted_to_alpha(self._aovs, alpha, self._context.scene, self._options)
-        for index, name in enumerate(LIGHT_AOVS if self._options.splits_light else ()):
-            aovs[name] = planes[..., 4 + 3 * index : 7 + 3 * index].copy()
+        aovs |= {name: means[name].copy() for name in light_layers}
         if film.samples.max() > spp:
             aovs[SAMPLES] = film.samples.reshape(self._shape).astype(np.uint32)
         if self._denoise and guides is not None:
             aovs |= self._denoise(rgb, alpha, *guides)
         if self._composite.has_backdrop:
-            add_backdrop(rgb, alpha, aovs, through, self._context.scene, self._options)
-        error = relative_error(planes[..., :3], stderr)
+            add_backdrop(rgb, alpha, aovs, transmittance, self._context.scene, self._options)
+        error = relative_error(means[COLOR], stderr)
         metadata = self._header | {
             "spp": spp,
             "paths_per_sample": float(film.tally[PATHS] / film.samples.sum()),
@@ -331,7 +339,7 @@ class RenderSession:
             "non_finite_samples": int(film.tally[NON_FINITE]),
             "warnings": self._warnings + self._closing_notes(film, stop),
         }
-        return Image(rgb, alpha, stderr, aovs, metadata, self._context.scene.files)
+        return Image(rgb, alpha, stderr, aovs, metadata, self._context.scene.files, stderr_of)
 
     def _counted(self, film: Film) -> list[str]:
         return [f"{film.tally[index]} {text}" for index, text in _COUNTED.items() if film.tally[index]]
@@ -351,9 +359,10 @@ class RenderSession:
         elif target is not None and stop != "target_error":
             notes.append(
                 f"stopped by {stop.replace('_', ' ')} at {spp} samples and a relative error of "
-                f"{relative_error(film.mean[:, :3], film.stderr):.3g}, before the target of {target:g} was established"
+                f"{relative_error(film.mean[COLOR], film.stderr[COLOR]):.3g}, "
+                f"before the target of {target:g} was established"
             )
-        elif stop == "target_error" and not film.mean[:, :3].any():
+        elif stop == "target_error" and not film.mean[COLOR].any():
             notes.append(
                 "no sample found any light, so an error of zero says nothing; is the image meant to be black?"
             )

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pathtracer.errors import InputError, located, warn
-from pathtracer.film.image import Image, read_image, read_metadata
+from pathtracer.film.image import Image
 from pathtracer.film.provenance import PICTURE, Provenance, sample_counts
+from pathtracer.film.reading import read_image, read_metadata
 from pathtracer.options.aovs import LIGHT_AOVS
 
 INTERRUPTED = "interruption"  # This is the `stopped_by` of an unfinished image.

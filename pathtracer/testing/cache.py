@@ -6,7 +6,8 @@ from typing import Any
 
 from pathtracer.analysis.digest import content_hash
 from pathtracer.errors import InputError, warn
-from pathtracer.film.image import Image, read_image
+from pathtracer.film.image import Image
+from pathtracer.film.reading import read_image
 from pathtracer.options.resolve import Source, prepare, resolve_options
 from pathtracer.rendering.prepared import PreparedScene
 from pathtracer.rendering.renderer import Renderer, posed_for

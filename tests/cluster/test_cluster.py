@@ -48,13 +48,16 @@ def tasks_done(client):
         {"size": (48, 32), "spp": 300, "first_sample": 7, "aovs": ["depth", "object_id"]},
         {"size": (2, 1), "spp": 300_000, "pilot": False},
         {"size": (32, 32), "target_error": 0.03},
+        {"size": (48, 32), "spp": 300, "transparent": True, "camera": pt.Camera((1, 2, 7), (0, 1, 0))},
     ],
-    ids=["tiles", "sample ranges", "rounds"],
+    ids=["tiles", "sample ranges", "rounds", "alpha"],
 )
 def test_the_work_is_shared_and_the_image_is_the_same(client, both, options):
     before, (here, there) = tasks_done(client), (renderer.render(**options) for renderer in both)
     assert same(here, there)
     assert here.metadata == there.metadata
+    np.testing.assert_equal(there.stderr_of, here.stderr_of)
+    assert np.any(there.stderr_of.get("alpha", 0)) == ("transparent" in options)
     assert all(count > before[worker] for worker, count in tasks_done(client).items())
 
 

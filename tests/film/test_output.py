@@ -9,27 +9,36 @@ import PIL.Image
 import pytest
 
 import pathtracer as pt
+from pathtracer.film.channels import Channels
 from pathtracer.film.sums import BLOCK_DEPTH, Sums
 from pathtracer.film.tonemap import TONEMAPS, bloomed
 
 
 def test_a_hundred_million_samples_do_not_drift():
-    sums, step = Sums.empty(4, 16, 1, 0), 4000 * 16 * BLOCK_DEPTH
+    sums, step = Sums(Channels(), 16, 1, 0, 0), 4000 * 16 * BLOCK_DEPTH
     while sums.end < 10**8:
         sums.add(sums.blocks_until(sums.end + step) + np.float32(0.5 / np.pi * BLOCK_DEPTH), sums.end + step)
     assert sums.mean_and_error()[0] == pytest.approx(np.float32(0.5 / np.pi), rel=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("channels", "rows"),
+    [
+        (Channels(), [0, 1, 2]),
+        (Channels(is_clear=True), [0, 1, 2, 3]),
+        (Channels(mattes=True), [0, 1, 2, *range(7, 12)]),
+        (Channels(light_layers=True, mattes=True, is_clear=True), list(range(27))),
+    ],
+)
 @pytest.mark.parametrize("replicates", [2, 4, 5, 16])
-def test_the_error_is_that_of_the_replicates_means(replicates):
-    sums = Sums.empty(4, replicates, 3, 0)
-    blocks = sums.blocks_until(2 * sums.block) + np.random.default_rng(0).random(
-        (4, 2, replicates, 3), np.float32
-    )
+def test_the_error_is_that_of_the_replicates_means(replicates, channels, rows):
+    sums = Sums(channels, replicates, 3, 0, 0)
+    blocks = sums.blocks_until(2 * sums.block)
+    blocks += np.random.default_rng(0).random(blocks.shape, np.float32)
     sums.add(blocks, 2 * sums.block)
-    means = blocks[:3].sum(axis=1) / (2 * BLOCK_DEPTH)
+    means = blocks[rows].sum(axis=1, dtype=float) / (2 * BLOCK_DEPTH)
     assert sums.mean_and_error()[1] == pytest.approx(
-        means.std(axis=1, ddof=1) / np.sqrt(replicates), rel=1e-5
+        means.std(axis=1, ddof=1) / np.sqrt(replicates), rel=1e-5, abs=1e-8
     )
 
 

@@ -66,6 +66,7 @@ def test_interrupted_again_and_again(box, tmp_path, short_launches, monkeypatch,
     assert any("samples" in stop.aovs for stop in stops)
     assert "not finished" in stops[0].metadata["warnings"][-1]
     assert same(image, whole)
+    np.testing.assert_equal(image.stderr_of, whole.stderr_of)
     assert image.metadata == whole.metadata
     saved = pt.read_image(path)
     assert (saved.rgb.tobytes(), saved.aovs.keys()) == (whole.rgb.tobytes(), whole.aovs.keys())

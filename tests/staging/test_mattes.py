@@ -131,6 +131,15 @@ def test_an_image_covers_the_frame_and_a_crop_keeps_its_place(tmp_path):
     )
 
 
+def test_alpha_has_an_error_only_where_it_is_a_mean_of_samples():
+    assert small(under(DISK), transparent=True).stderr_of == {}
+    gauze = wall(pt.Lambert(0, opacity=0.37), others=[DISK.replace(holdout=True)], camera=probe(distance=0.5))
+    assert small(gauze, backdrop=1).stderr_of == {}
+    # Each of 64 pixels has 256 independent tosses. The mean of their variances has 192 degrees of freedom.
+    errors = small(gauze, transparent=True, sampler="independent", pilot=False).stderr_of["alpha"]
+    assert np.mean(errors**2) == pytest.approx(0.37 * 0.63 / 256, rel=4 * np.sqrt(2 / 192))
+
+
 def test_a_composite_resumes_and_merges(tmp_path):
     scene, path = under(DISK, backdrop=1), tmp_path / "a.exr"
     first = small(scene, spp=70, checkpoint=path)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, located
-from pathtracer.film.image import Image, from_pixels, read_image
+from pathtracer.film.image import Image
 from pathtracer.film.picture import straight_glow
+from pathtracer.film.reading import from_pixels, read_image
 from pathtracer.film.sums import UNSTATED_REPLICATES
 from pathtracer.film.tonemap import TONEMAPS
 from pathtracer.images.color import linear_to_srgb, srgb_to_linear

@@ -8,7 +8,7 @@ from scipy import ndimage
 from pathtracer.comparison.verdict.frame import Frame, Source, as_image, local_contrast
 from pathtracer.errors import InputError
 from pathtracer.film.accuracy import DARK
-from pathtracer.film.image import read_image
+from pathtracer.film.reading import read_image
 
 _DEPTH_STEP = 0.02  # A step in depth departs from the plane through the neighbours by this fraction.
 _NORMAL_STEP = 0.35  # A crease turns the normal by about 20 degrees.

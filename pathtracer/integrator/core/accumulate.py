@@ -4,28 +4,42 @@ from typing import Any
 
 from pathtracer.compute.lanes import for_all
 from pathtracer.compute.lazy_taichi import builds_code
-from pathtracer.compute.types import Lane, Spectrum, WaveRef, f32, i32, ti
+from pathtracer.compute.types import Constant, Lane, PathRef, Spectrum, WaveRef, f32, i32, ti
 from pathtracer.compute.vectors import is_finite, largest
+from pathtracer.film.channels import BACKGROUND, BEHIND_CATCHER, SHADOWED, UNSHADOWED, Channels
 from pathtracer.integrator.core.state import WITH_OBJECTS, collect
-from pathtracer.options.aovs import film_channels
-
-_ALPHA = 3
+from pathtracer.options.aovs import ALPHA, COLOR, LIGHT_AOVS
 
 
 def channels(features: Any) -> int:
-    return film_channels(features.paths.light_aovs, features.paths.composited)
+    """Returns the count of floats that a path adds to the sums."""
+    return len(Channels(features.paths.light_aovs, features.paths.composited).row_names)
+
+
+@ti.func
+def _light_layer(path: PathRef, index: Constant) -> Spectrum:
+    return Spectrum([path.layers[3 * index + color] for color in range(3)])
 
 
 @builds_code
-def gathered(features: Any, path: Any, gain: Any) -> Any:
-    """Returns a value for each of the `channels`. All light is multiplied by `gain`."""
-    parts = [path.radiance * gain, path.alpha, *[path.layers * gain] * features.paths.light_aovs]
+def gathered(features: Any, path: Any, gain: Any, finite: Any, is_repeat: Any) -> Any:
+    """Returns what a path adds to each row of the film's channels, with all its light multiplied by `gain`.
+
+    A path that is not finite adds only its alpha. One that repeats a caught path adds only the unshadowed light.
+    """
+    values = {COLOR: path.radiance * gain}
+    if features.paths.light_aovs:
+        values |= {name: _light_layer(path, index) * gain for index, name in enumerate(LIGHT_AOVS)}
     if features.paths.composited:
         matte = path.matte
-        light = matte.light * gain
-        is_repeated = (matte.caught == WITH_OBJECTS) * matte.differs
-        parts += [matte.through, matte.behind, light, ti.select(is_repeated, 0.0, light)]
-    return ti.types.vector(channels(features), f32)(*parts)
+        will_repeat = (matte.caught == WITH_OBJECTS) * matte.differs
+        values |= {BACKGROUND: matte.through, BEHIND_CATCHER: matte.behind, SHADOWED: matte.light * gain}
+        values[UNSHADOWED] = ti.select(will_repeat, 0.0, values[SHADOWED])
+    values = {name: ti.select(finite, value, 0.0) for name, value in values.items()} | {ALPHA: path.alpha}
+    if features.paths.composited:
+        values |= {name: ti.select(is_repeat, 0.0, values[name]) for name in values if name != UNSHADOWED}
+    names = Channels(features.paths.light_aovs, features.paths.composited).record.names or ()
+    return ti.types.vector(channels(features), f32)(*(values[name] for name in names))
 
 
 @ti.func
@@ -45,13 +59,10 @@ def _accumulate(wave: WaveRef, lane: Lane) -> None:
         finite &= is_finite(path.matte.light)
     if ti.static(wave.features.paths.clamped):
         gain = wave.job.clamp / ti.max(largest(path.radiance), path.matte.light, wave.job.clamp)
-    values = ti.select(finite, gathered(wave.features, path, gain), 0.0)
-    values[_ALPHA] = path.alpha
+    values = gathered(wave.features, path, gain, finite, task.repeats)
     is_done = ended
     if ti.static(wave.features.paths.composited):
-        # A path that a catcher caught is traced again, for the last channel alone.
-        for channel in ti.static(range(values.n - 1)):
-            values[channel] = ti.select(task.repeats, 0.0, values[channel])
+        # A caught path that the other objects have changed is traced again without them.
         repeats = i32(path.matte.caught == WITH_OBJECTS) & path.matte.differs
         task.repeats = ti.select(ended, repeats, task.repeats)
         is_done &= 1 - repeats
