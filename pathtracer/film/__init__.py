@@ -1,1 +1,1 @@
-"""From samples to the image that users get."""
+"""Turns samples into the image that users get, and saves, reads and merges such images."""

@@ -1,14 +1,15 @@
-"""How accurate an image is, and where its standard errors cannot be taken at their word."""
+"""Measures how accurate an image is, and finds the pixels whose standard errors may be too low."""
 
 import numpy as np
 
-DARK = 0.01  # added to a value wherever an error is taken relative to it
+DARK = 0.01  # This is added to a value that an error is divided by, so that black pixels do not dominate.
 _VALUES_AT_ONCE = 2**20
-_REACH, _UNSURE_BELOW = 2, 0.2
+_NEARBY = np.full(5, 1 / 5)
+_UNSURE_BELOW = 0.2  # A variance below this fraction of the mean around it is not trusted.
 
 
 def relative_error(rgb: np.ndarray, stderr: np.ndarray) -> float:
-    """The root mean square, over pixels and channels, of the standard error over the value plus DARK."""
+    """Returns the root mean square, over pixels and channels, of the standard error divided by the value plus DARK."""
     parts = np.array_split(np.arange(len(rgb)), max(1, min(len(rgb), rgb.size // _VALUES_AT_ONCE)))
     squares = sum(
         ((stderr[part] / (np.abs(rgb[part]) + DARK)).astype(np.float64) ** 2).sum() for part in parts
@@ -17,16 +18,19 @@ def relative_error(rgb: np.ndarray, stderr: np.ndarray) -> float:
 
 
 def nearby_mean(image: np.ndarray) -> np.ndarray:
-    """Over the 5x5 around each pixel of a (height, width, channels) array."""
-    for _ in range(2):
-        padded = np.pad(image, ((_REACH, _REACH), (0, 0), (0, 0)), "symmetric")
-        rows = [padded[offset : offset + len(image)] for offset in range(2 * _REACH + 1)]
-        image = (sum(rows[1:], rows[0]) / len(rows)).swapaxes(0, 1)
-    return image
+    """Returns the mean of the 5x5 pixels around each pixel of a (height, width, channels) array."""
+    from scipy.ndimage import (
+        correlate1d,  # The running sum of `uniform_filter` would lose dark pixels to rounding.
+    )
+
+    return correlate1d(correlate1d(image, _NEARBY, axis=0), _NEARBY, axis=1)
 
 
 def unsure_pixels(stderr: np.ndarray) -> np.ndarray:
-    """A pixel that missed its rare bright samples is too dark and too sure. Its neighbours caught some."""
+    """Finds the pixels whose variance is unknown, or far below their neighbours'.
+
+    A pixel that has missed its rare bright samples is too dark and has too low an error. Its neighbours caught some.
+    """
     variance = np.square(stderr, dtype=float).sum(axis=2, keepdims=True)
     known = np.isfinite(variance)
     return (~known | (variance < _UNSURE_BELOW * nearby_mean(np.where(known, variance, 0))))[..., 0]

@@ -1,6 +1,7 @@
-"""Mattes by name, as in Friedman and Jones, Cryptomatte Specification 1.2.
+"""Makes mattes of objects and materials by their names, as in Friedman and Jones, Cryptomatte Specification 1.2.
 
-The ranks of a layer are an array of (pixels, ranks, 2): each id, as the bits of a float, and its coverage.
+A Cryptomatte ranks the ids in each pixel by their coverage. Its `ranks` are a (pixels, ranks, 2) array, which holds
+each id, as the bits of a float, and its coverage.
 """
 
 import json
@@ -16,7 +17,7 @@ from pathtracer.options.path import Options
 from pathtracer.options.view import ViewOptions
 from pathtracer.scene.scene import Scene
 
-_RANKS = 2 * len(CRYPTO_LAYERS["CryptoObject"])  # Each layer holds two.
+_RANKS = 2 * len(CRYPTO_LAYERS["CryptoObject"])  # Each layer holds two ranks.
 _ROUNDING = 1e-5  # Alpha and coverage are summed in different orders, and may differ by this much.
 _NEIGHBOURS = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
 
@@ -24,52 +25,54 @@ Layers = dict[str, np.ndarray]
 
 
 class Coverage(NamedTuple):
-    """Each entry says what share of a pixel an id covers. Entries of one pixel and id add up, and 0 is no id."""
+    """Each entry says what fraction of a pixel an id covers. Entries of one pixel and id add up, and 0 is no id."""
 
     pixels: np.ndarray
     ids: np.ndarray
-    shares: np.ndarray
+    fractions: np.ndarray
 
     @classmethod
-    def of(cls, pixels: np.ndarray, ids: np.ndarray, share: float) -> Self:
-        """`ids` has a row for each of the pixels, with an entry for each ray. A ray covers that `share`."""
+    def of(cls, pixels: np.ndarray, ids: np.ndarray, fraction: float) -> Self:
+        """`ids` has a row for each of the pixels, with an entry for each ray. A ray covers that `fraction`."""
         ids = np.sort(ids, axis=1)
         is_first = np.ones(ids.shape, bool)
         is_first[:, 1:] = ids[:, 1:] != ids[:, :-1]
         starts = np.flatnonzero(is_first)
         return cls(
-            pixels[starts // ids.shape[1]], ids.ravel()[starts], np.diff(starts, append=ids.size) * share
+            pixels[starts // ids.shape[1]], ids.ravel()[starts], np.diff(starts, append=ids.size) * fraction
         )
 
     @classmethod
     def of_ranks(cls, ranks: np.ndarray, weights: Any = 1) -> Self:
-        """`weights` multiply the coverage of each pixel."""
-        shares = ranks[..., 1] * np.reshape(weights, (-1, 1)).astype(float)
-        return cls(np.nonzero(shares)[0], ranks[..., 0][shares != 0].view(np.uint32), shares[shares != 0])
+        """Lists the entries in `ranks`, with the coverage of each pixel multiplied by its entry in `weights`."""
+        fractions = ranks[..., 1] * np.reshape(weights, (-1, 1)).astype(float)
+        return cls(
+            np.nonzero(fractions)[0], ranks[..., 0][fractions != 0].view(np.uint32), fractions[fractions != 0]
+        )
 
     @classmethod
     def joined(cls, parts: Iterable[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def ranks(self, pixels: range) -> np.ndarray:
-        """The largest come first. Where there are more ids than ranks, those that are kept share the rest."""
+        """Ranks each pixel's ids, the largest first. Where some do not fit, the others are scaled up to the total."""
         is_id = self.ids != 0
         keys = (self.pixels[is_id].astype(np.int64) - pixels.start) << 32 | self.ids[is_id]
         keys, which = np.unique(keys, return_inverse=True)
-        shares = np.bincount(which, self.shares[is_id])
-        order = np.lexsort([-shares, keys >> 32])
-        rows, ids, shares = keys[order] >> 32, keys[order].astype(np.uint32), shares[order]
+        fractions = np.bincount(which, self.fractions[is_id])
+        order = np.lexsort([-fractions, keys >> 32])
+        rows, ids, fractions = keys[order] >> 32, keys[order].astype(np.uint32), fractions[order]
         rank = np.arange(len(rows)) - np.searchsorted(rows, rows)
         kept = rank < _RANKS
-        gain = np.bincount(rows, shares)[rows] / np.bincount(rows, shares * kept)[rows]
+        gain = np.bincount(rows, fractions)[rows] / np.bincount(rows, fractions * kept)[rows]
         ranks = np.zeros((len(pixels), _RANKS, 2), np.float32)
         ranks[rows[kept], rank[kept], 0] = ids[kept].view(np.float32)
-        ranks[rows[kept], rank[kept], 1] = (shares * gain)[kept]
+        ranks[rows[kept], rank[kept], 1] = (fractions * gain)[kept]
         return ranks
 
 
 def name_hash(name: str) -> int:
-    """The bits of its id, which as a float is neither denormal, infinite nor NaN."""
+    """Returns the bits of a name's id, which as a float is neither denormal, infinite nor NaN."""
     import mmh3
 
     bits = mmh3.hash(name.encode(errors="backslashreplace"), signed=False)
@@ -77,7 +80,7 @@ def name_hash(name: str) -> int:
 
 
 def _names(scene: Scene) -> dict[str, list[str]]:
-    """For each layer, the name of each object, and then that of the scene's own medium if it has one."""
+    """Returns, for each Cryptomatte, the name that each object has in it, and last that of the scene's own medium."""
     atmosphere = [] if scene.medium is None else [scene.medium.name or "atmosphere"]
     labels = object_labels(scene) + atmosphere, material_labels(scene) + atmosphere
     return dict(zip(CRYPTO_LAYERS, labels, strict=True))
@@ -90,7 +93,7 @@ def manifests(scene: Scene) -> dict[str, dict[str, str]]:
 
 
 def crypto_layers(scene: Scene, runs: Iterable[Coverage], shape: tuple[int, ...]) -> Layers:
-    """The runs take the pixels in order, and have entries for each. Their ids are the index of an object plus 1."""
+    """Makes the layers from `runs` that cover all the pixels in order, and whose ids are an object's index plus 1."""
     tables = {
         layer: np.array([0, *map(name_hash, names)], np.uint32) for layer, names in _names(scene).items()
     }
@@ -122,8 +125,8 @@ def _ranks_in(aovs: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
 def fitted_to_alpha(aovs: Layers, alpha: np.ndarray, scene: Scene, options: ViewOptions) -> Layers:
     """Returns the Cryptomatte layers among `aovs`, with a coverage that adds up to `alpha` in each pixel.
 
-    What lets the background through gets the alpha that the solid objects leave. Without a clear background, alpha says
-    nothing about the objects, and nothing is returned.
+    Objects that let the background through get the alpha that the opaque ones leave. Without a clear background, alpha
+    says nothing about the objects, and nothing is returned.
     """
     if CRYPTOMATTE not in options.aovs or not (options.transparent or scene.backdrop is not None):
         return {}
@@ -136,15 +139,15 @@ def fitted_to_alpha(aovs: Layers, alpha: np.ndarray, scene: Scene, options: View
 
 
 def _fitted(ranks: np.ndarray, alpha: np.ndarray, partial_ids: list[int]) -> np.ndarray:
-    """Changes `ranks`, and returns it."""
-    _lend_ids(ranks.reshape(*alpha.shape, _RANKS, 2), alpha)
+    """Makes the coverage in `ranks` add up to `alpha`, in place, and returns them."""
+    _borrow_ids(ranks.reshape(*alpha.shape, _RANKS, 2), alpha)
     wrong = np.flatnonzero(np.abs(ranks[..., 1].sum(axis=1) - alpha.ravel()) > _ROUNDING)
     ranks[wrong] = _scaled(ranks[wrong], alpha.ravel()[wrong].clip(0), np.array(partial_ids, np.uint32))
     return ranks
 
 
 def _lets_background_through(scene: Scene, options: ViewOptions) -> list[bool]:
-    """For each of the `_names`, whether a ray that meets it may have an alpha below 1."""
+    """Tells, for each of the `_names`, whether a ray that meets it may have an alpha below 1."""
     has_clear_glass = not isinstance(options, Options) or bool(options.transparent_glass)
     return [
         item.shadow_catcher
@@ -154,8 +157,8 @@ def _lets_background_through(scene: Scene, options: ViewOptions) -> list[bool]:
     ] + [True] * (scene.medium is not None)
 
 
-def _lend_ids(image: np.ndarray, alpha: np.ndarray) -> None:
-    """A pixel that has alpha, from samples that the matte did not follow, takes the largest matte next to it."""
+def _borrow_ids(image: np.ndarray, alpha: np.ndarray) -> None:
+    """Gives a pixel with alpha but no id its neighbours' largest. The matte follows only the first samples."""
     rows, columns = np.nonzero((alpha > 0) & (image[..., 0, 1] == 0))
     height, width = alpha.shape
     around = np.array(
@@ -165,19 +168,20 @@ def _lend_ids(image: np.ndarray, alpha: np.ndarray) -> None:
 
 
 def _scaled(ranks: np.ndarray, alpha: np.ndarray, partial_ids: np.ndarray) -> np.ndarray:
-    shares = ranks[..., 1]
+    """Scales the coverage to add up to `alpha`: that of the `partial_ids` if they suffice, and else the rest too."""
+    fractions = ranks[..., 1]
     is_partial = np.isin(ranks[..., 0].view(np.uint32), partial_ids)
-    partial, solid = ((shares * which).sum(axis=1, dtype=float) for which in (is_partial, ~is_partial))
+    partial, solid = ((fractions * which).sum(axis=1, dtype=float) for which in (is_partial, ~is_partial))
     left = np.where(partial > 0, (alpha - solid).clip(0), 0)
     tiny = np.finfo(np.float32).tiny
-    shares *= np.where(
+    fractions *= np.where(
         is_partial, (left / partial.clip(tiny))[:, None], ((alpha - left) / solid.clip(tiny))[:, None]
     )
     return Coverage.of_ranks(ranks).ranks(range(len(ranks)))
 
 
 class MergedMattes:
-    """The mean of the Cryptomatte layers of several images, by their counts of samples.
+    """Averages the Cryptomatte layers of several images, weighted by their counts of samples.
 
     An image that lacks the layers counts with the mattes of the others.
     """
@@ -198,14 +202,14 @@ class MergedMattes:
         self._counts = total
 
     def layers(self, alpha: np.ndarray, is_transparent: bool) -> Layers:
-        """In a transparent image, they add up to its `alpha`."""
+        """Returns the averaged layers. In a transparent image their coverage adds up to its `alpha`."""
         if is_transparent:
             self._ranks = {layer: _fitted(ranks, alpha, []) for layer, ranks in self._ranks.items()}
         return _as_layers(self._ranks, alpha.shape)
 
 
 def crypto_attributes(metadata: dict[str, Any]) -> dict[str, str]:
-    """What a compositor reads in the header of an EXR file."""
+    """Returns the attributes by which a compositor finds the Cryptomattes of an EXR file, and their names."""
     attributes = {}
     for layer, manifest in metadata.get(CRYPTOMATTE, {}).items():
         fields = {"name": layer, "hash": "MurmurHash3_32", "conversion": "uint32_to_float32"}

@@ -1,4 +1,4 @@
-"""Intel's Open Image Denoise."""
+"""Denoises an image with Intel's Open Image Denoise."""
 
 import atexit
 import functools
@@ -9,19 +9,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.film.tonemap import MIDDLE_GREY
 from pathtracer.images.color import LUMINANCE
 from pathtracer.options.aovs import DENOISED, DENOISED_ALPHA
 
 if TYPE_CHECKING:
     from pathtracer.compute.backend import Device
 
-_REACH = 3  # pixels across. Where alpha is the same in all of them, it is kept
-_BIN, _MIDDLE_GREY, _BLACK = 16, 0.18, 1e-8  # of the exposure; a bin is so many pixels across
+_EVEN_WINDOW = 3  # Alpha is not denoised where it is constant over a square of so many pixels a side.
+# The exposure is metered on bins of about _BIN pixels a side, and ignores those that are darker than _BLACK.
+_BIN, _BLACK = 16, 1e-8
 
 
 @functools.cache
 def _library_device(name: str, threads: int) -> Any:
-    """The GPU of that name if the library can use it, and else the CPU. It is kept, as its filters are."""
+    """Opens the GPU of that name if the library can use it, and else the CPU. The device is kept for later images."""
     import mitsuba_oidn as oidn
 
     if kind := {"cuda": oidn.DeviceType.CUDA, "metal": oidn.DeviceType.Metal}.get(name):
@@ -38,7 +40,7 @@ atexit.register(_library_device.cache_clear)  # The library reports a device tha
 
 
 def _exposure(image: np.ndarray) -> float:
-    """The factor that brings the geometric mean of the bins' luminance to middle grey.
+    """Returns the factor that brings the geometric mean of the bins' luminance to middle grey.
 
     The library would find the same one, but its rounding, and so the result, would depend on the count of threads.
     """
@@ -48,7 +50,7 @@ def _exposure(image: np.ndarray) -> float:
         edges = np.arange(count + 1) * side // count
         bins = np.add.reduceat(bins, edges[:-1], axis) / np.expand_dims(np.diff(edges), 1 - axis)
     lit = bins[bins > _BLACK]
-    return _MIDDLE_GREY / float(np.exp(np.log(lit).mean())) if lit.size else 1.0
+    return MIDDLE_GREY / float(np.exp(np.log(lit).mean())) if lit.size else 1.0
 
 
 def denoising_library() -> Any:
@@ -60,7 +62,7 @@ def denoising_library() -> Any:
 
 
 def denoiser(device: "Device") -> Callable[..., dict[str, np.ndarray]]:
-    """A function of the colour and alpha, and then of the albedo and the normal if they are given.
+    """Returns a function that makes the denoised layers from the colour, alpha and, optionally, albedo and normal.
 
     It runs on the render's device, with its count of threads.
     """
@@ -77,10 +79,10 @@ def denoiser(device: "Device") -> Callable[..., dict[str, np.ndarray]]:
             return {DENOISED: filtered(rgb)}
         from scipy import ndimage
 
-        # A smooth colour over a noisy alpha would speckle. So alpha is filtered too, and the colour is weighed by it.
-        color, cover = filtered(rgb), filtered(np.dstack([alpha] * 3))
-        is_even = ndimage.minimum_filter(alpha, _REACH) == ndimage.maximum_filter(alpha, _REACH)
-        smooth = np.where(is_even, alpha, cover.mean(axis=2).clip(0, 1))
+        # A smooth colour over a noisy alpha would speckle. So alpha is denoised too.
+        color, coverage = filtered(rgb), filtered(np.dstack([alpha] * 3))
+        is_even = ndimage.minimum_filter(alpha, _EVEN_WINDOW) == ndimage.maximum_filter(alpha, _EVEN_WINDOW)
+        smooth = np.where(is_even, alpha, coverage.mean(axis=2).clip(0, 1))
         is_empty = (smooth == 0) & ~rgb.any(axis=2)
         return {DENOISED: np.where(is_empty[..., None], np.float32(0), color), DENOISED_ALPHA: smooth}
 

@@ -1,4 +1,4 @@
-"""Pixel filters, as tables to sample from.
+"""Tabulates the pixel filters, so that kernels can sample them.
 
 A pixel draws its samples from its filter, and no sample counts for two pixels. That keeps the errors of the
 pixels independent (Ernst, Stamminger and Greiner, Filter Importance Sampling, 2006).
@@ -17,7 +17,7 @@ def _blackman_harris(x: np.ndarray) -> np.ndarray:
     return 0.35875 + 0.48829 * np.cos(angle) + 0.14128 * np.cos(2 * angle) + 0.01168 * np.cos(3 * angle)
 
 
-# The radius in pixels, and the weight along one axis.
+# Each filter has a radius in pixels, and a function that gives its weight along one axis.
 _FILTERS: dict[str, tuple[float, Callable[[np.ndarray], np.ndarray]]] = {
     "center": (0.0, np.ones_like),
     "box": (0.5, np.ones_like),
@@ -30,7 +30,7 @@ _FILTERS: dict[str, tuple[float, Callable[[np.ndarray], np.ndarray]]] = {
 
 @functools.cache
 def filter_quantiles(name: str) -> np.ndarray:
-    """QUANTILES + 1 offsets from the pixel centre, with equal weight between each and the next."""
+    """Returns QUANTILES + 1 offsets from the pixel centre, with equal weight between each and the next."""
     radius, weight = _FILTERS[name]
     edges = np.linspace(-radius, radius, 16 * QUANTILES + 1)
     sums = np.append(0, np.cumsum(weight((edges[1:] + edges[:-1]) / 2)))
@@ -40,5 +40,5 @@ def filter_quantiles(name: str) -> np.ndarray:
 
 
 def filter_tails(name: str) -> np.ndarray:
-    """The share of the weight that lies past one side of the pixel, and past the pixel beside that."""
+    """Returns the fractions of the filter's weight that lie beyond one side of the pixel, and beyond its neighbour."""
     return np.interp([-0.5, -1.5], filter_quantiles(name), np.linspace(0, 1, QUANTILES + 1))

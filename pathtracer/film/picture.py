@@ -1,4 +1,4 @@
-"""The 8-bit pixels that show an image."""
+"""Makes the 8-bit sRGB pixels, with straight alpha, that show an image."""
 
 from collections.abc import Callable
 
@@ -9,23 +9,28 @@ from pathtracer.film.tonemap import Exposure, bloomed, check_display, metered, t
 from pathtracer.images.color import linear_to_srgb
 from pathtracer.options.aovs import BACKDROP, DENOISED, DENOISED_ALPHA, TRANSMITTANCE
 
-_FAINT = 0.5 / 255 / 12.92  # less light than this rounds to black in 8-bit sRGB
+_FAINT = 0.5 / 255 / 12.92  # Less light than this rounds to black in 8-bit sRGB.
 _OPAQUE = 0.99
 _PIXELS_AT_ONCE = 2**13
-_OUTLINE_WINDOW = 7  # in pixels: from either end of an edge, it reaches across the widest pixel filter
-_OUTLINE_NOISE = 2  # how much brighter than the object beside it an outline may be
+_OUTLINE_WINDOW = (
+    7  # From either side of an edge, a window of so many pixels reaches across the widest filter.
+)
+_OUTLINE_NOISE = 2  # Noise may make an outline so many times as bright as the object beside it.
 
 
 def _foreground(
     rgb: np.ndarray, alpha: np.ndarray, aovs: dict[str, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-    """Its premultiplied colour and its alpha, and what shows of a backdrop."""
+    """Returns the premultiplied colour and the alpha of the image without its backdrop, and what shows of that.
+
+    The denoised layers are used if there are any.
+    """
     rgb = aovs.get(DENOISED, rgb)
     if not aovs.keys() >= {BACKDROP, TRANSMITTANCE}:
         return rgb, np.clip(aovs.get(DENOISED_ALPHA, alpha), 0, 1), None
-    through = shown_transmittance(aovs)
-    behind = through * aovs[BACKDROP]
-    return rgb - behind, (1 - through.mean(axis=2)).clip(0, 1), behind
+    transmittance = shown_transmittance(aovs)
+    behind = transmittance * aovs[BACKDROP]
+    return rgb - behind, (1 - transmittance.mean(axis=2)).clip(0, 1), behind
 
 
 def auto_exposure(rgb: np.ndarray, alpha: np.ndarray, aovs: dict[str, np.ndarray]) -> float:
@@ -40,7 +45,7 @@ def picture_of(
     tonemap: str,
     bloom: float,
 ) -> np.ndarray:
-    """A backdrop is neither exposed nor tone-mapped, so that white stays white."""
+    """Returns RGB, or RGBA unless all is opaque. A backdrop is not exposed or tone-mapped, so white stays white."""
     check_display(exposure, tonemap, bloom)
     rgb, alpha, behind = _foreground(rgb, alpha, aovs)
     stops = metered(rgb, alpha) if isinstance(exposure, str) else exposure
@@ -54,11 +59,11 @@ def picture_of(
     straight = alpha.copy()
 
     def shown(rows: slice) -> np.ndarray:
-        light, cover, glowing = rgb[rows], alpha[rows], glows[rows]
-        colors = tone_mapped(light / np.where(cover > 0, cover, 1), stops, tonemap)
+        light, coverage, glowing = rgb[rows], alpha[rows], glows[rows]
+        colors = tone_mapped(light / np.where(coverage > 0, coverage, 1), stops, tonemap)
         if glowing.any():
             colors[glowing], straight[rows][glowing] = straight_glow(
-                light[glowing], cover[glowing], stops, tonemap
+                light[glowing], coverage[glowing], stops, tonemap
             )
         return colors
 
@@ -82,18 +87,18 @@ def _peak(rgb: np.ndarray, stops: float) -> np.ndarray:
 
 
 def _brightest(rgb: np.ndarray) -> np.ndarray:
-    """The largest channel of each pixel. NumPy's `max` is slow along so short an axis."""
+    """Returns the largest channel of each pixel. NumPy's `max` is slow along so short an axis."""
     return np.maximum(np.maximum(rgb[..., :1], rgb[..., 1:2]), rgb[..., 2:])
 
 
 def _over_black(rgb: np.ndarray, alpha: np.ndarray, stops: float, tonemap: str) -> np.ndarray:
-    """Tone-maps premultiplied colour. Light that alpha is too small to carry is given the cover that it needs."""
-    cover = np.maximum(alpha, _brightest(rgb * 2.0**stops).clip(0, 1))
-    return tone_mapped(rgb / np.where(cover > 0, cover, 1), stops, tonemap) * cover
+    """Tone-maps premultiplied colour. Where alpha is too small to carry the light, a larger one is used."""
+    coverage = np.maximum(alpha, _brightest(rgb * 2.0**stops).clip(0, 1))
+    return tone_mapped(rgb / np.where(coverage > 0, coverage, 1), stops, tonemap) * coverage
 
 
 def _glows(rgb: np.ndarray, alpha: np.ndarray, stops: float) -> np.ndarray:
-    """Finds the pixels with more light than their alpha can carry, but for the outlines of bright, opaque objects.
+    """Finds the pixels with more light than their alpha can carry, except for the outlines of bright, opaque objects.
 
     An outline lies between such an object and a dark background. Its alpha is its coverage, which keeps it smooth.
     """
@@ -111,9 +116,10 @@ def _glows(rgb: np.ndarray, alpha: np.ndarray, stops: float) -> np.ndarray:
 def straight_glow(
     rgb: np.ndarray, alpha: np.ndarray, stops: float, tonemap: str
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Returns a straight colour, and the least alpha in 8 bits with which it shows the glow over black.
+    """Returns a straight colour, and the least 8-bit alpha with which that colour shows all the light over black.
 
-    Where nothing is covered, that is what an opaque picture shows. The blend to a covered pixel leaves no contour.
+    Where alpha is 0, the light is tone-mapped as in an opaque picture. As alpha grows to carry all of the light, that
+    blends into the usual mapping, so that no contour shows.
     """
     covered = alpha / np.maximum(_peak(rgb, stops), np.maximum(alpha, _FAINT))
     light = covered * _over_black(rgb, alpha, stops, tonemap) + (1 - covered) * tone_mapped(

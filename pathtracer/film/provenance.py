@@ -1,4 +1,4 @@
-"""What a traced image's header says of how it was made, for joining more samples to it."""
+"""Reads from a path-traced image's header how it was made, to tell whether more samples can be joined to it."""
 
 from typing import Annotated, Any, Self
 
@@ -17,10 +17,10 @@ from pathtracer.scene.settings import MAX_SAMPLES
 
 _Count = Annotated[int, Field(ge=0, le=MAX_SAMPLES)]
 _Total = Annotated[int, Field(ge=0, lt=2**62)]
-# What decides the value that an image converges to; and what decides its samples besides.
+# The keys in PICTURE decide the image that a render converges to. Those in SAMPLING decide only its noise.
 PICTURE = ("scene_hash", "clip_filter", *PathKeywords.having(Effect.BIAS, Effect.PICTURE))
 SAMPLING = PathKeywords.having(Effect.SAMPLES)
-# A header from before an option was added has its default.
+# An option that is missing from a header, which is then older than the option, has its default.
 _declared: dict[str, Any] = {
     name: (field.annotation, field.default)
     for name, field in Options.model_fields.items()
@@ -30,7 +30,7 @@ _Settings: Any = create_model("_Settings", __base__=Description, **_declared)
 
 
 class Part(Description):
-    """A range of samples of one seed."""
+    """This is a range of the samples of one seed."""
 
     seed: int
     first_sample: _Count
@@ -38,7 +38,11 @@ class Part(Description):
 
 
 class State(Description):
-    """Of a checkpoint. `goal` ends the round that was under way, and `asked` keeps the sums in the finished image."""
+    """Holds what a checkpoint needs besides its sums.
+
+    `goal` is the count of samples at which the round under way ends. If the user `asked` for the checkpoint, the
+    finished image keeps its sums too.
+    """
 
     goal: _Count
     paths: _Total
@@ -47,17 +51,18 @@ class State(Description):
 
 
 class Provenance(_Settings):
+    """Holds the validated entries of a header that resuming and merging depend on."""
+
     model_config = ConfigDict(extra="ignore")
 
     scene_hash: str
     hash_version: int = 1
-    released_hash: str | None = (
-        None  # A resumed render has shown this hash of version 1 to be of the same scene.
-    )
+    # A resumed render has shown this hash of version 1 to be of the same scene.
+    released_hash: str | None = None
     camera: Camera
     size: tuple[int, int]
     crop: tuple[int, int, int, int] | None
-    # A merged image may have several of each.
+    # These two are None in a merged image that has several of each.
     seed: int | None
     first_sample: _Count | None
     sampler: str
@@ -68,7 +73,7 @@ class Provenance(_Settings):
     paths_per_sample: Annotated[float, Field(ge=0, le=1e6)] = 1
     non_finite_samples: _Total = 0
     warnings: list[str] = Field(default_factory=list)
-    parts: list[Part] | None = None  # of a merged image that is not one range
+    parts: list[Part] | None = None  # Only a merged image that is not one range has these.
     state: State | None = None
 
     @classmethod
@@ -76,12 +81,12 @@ class Provenance(_Settings):
         if image.metadata.get("renderer") != "path" or image.stderr is None or image.metadata.get(DENOISED):
             raise InputError("is not a path-traced image from pathtracer, with its standard error")
         with located("the header is damaged"):
-            made = cls(**image.metadata)
-            if image.rgb.shape[1::-1] != (made.crop or made.size)[-2:]:
+            provenance = cls(**image.metadata)
+            if image.rgb.shape[1::-1] != (provenance.crop or provenance.size)[-2:]:
                 raise InputError("the size is not that of the pixels")
-            if not made.parts and None in (made.seed, made.first_sample):
+            if not provenance.parts and None in (provenance.seed, provenance.first_sample):
                 raise InputError("the seed or the first sample is missing")
-        return made
+        return provenance
 
     def is_of_same_scene(self, other: Self) -> bool:
         return (
@@ -90,7 +95,7 @@ class Provenance(_Settings):
         )
 
     def difference(self, other: Self, keys: tuple[str, ...]) -> str | None:
-        """The first way in which this differs from the other, in words."""
+        """Describes the first difference from `other` in the scene, the view or the `keys`, if there is one."""
         if not self.is_of_same_scene(other):
             return "is of another scene"
         ours, theirs = self._settings(keys), other._settings(keys)
@@ -110,7 +115,7 @@ class Provenance(_Settings):
 
 
 def sample_counts(image: Image) -> np.ndarray:
-    """Of each pixel."""
+    """Returns the count of samples of each pixel, or refuses a damaged layer."""
     counts = image.aovs.get(SAMPLES, np.broadcast_to(np.uint32(image.metadata["spp"]), image.alpha.shape))
     if counts.dtype != np.uint32 or counts.max() > MAX_SAMPLES:
         raise InputError(f"the layer `{SAMPLES}` is damaged")

@@ -1,7 +1,8 @@
-"""The classic filters of a noisy image.
+"""Smooths a noisy image with one of the classic filters.
 
-Tomasi and Manduchi, Bilateral Filtering for Gray and Color Images (1998); with guides as in Petschnigg et al., Digital
-Photography with Flash and No-Flash Image Pairs (2004).
+The bilateral filter is that of Tomasi and Manduchi, Bilateral Filtering for Gray and Color Images (1998). The joint one
+takes its weights from other layers, as in Petschnigg et al., Digital Photography with Flash and No-Flash Image Pairs
+(2004).
 """
 
 import itertools
@@ -9,12 +10,13 @@ import itertools
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.film.accuracy import DARK
 
 FILTERS, GUIDES = ("box", "gaussian", "bilateral", "joint-bilateral"), ("albedo", "normal", "depth")
 MAX_RADIUS = 16
-# The difference at which a neighbour's weight falls by one standard deviation. Those of colour and depth are relative.
+# A neighbour's weight is a Gaussian of its difference from the pixel, with these standard deviations. Colour and depth
+# are compared by their logarithms.
 _WIDTHS = {"color": 0.35, "albedo": 0.05, "normal": 0.2, "depth": 0.05}
-_DARK = 0.01
 
 
 def smoothed(rgba: np.ndarray, name: str, radius: int, aovs: dict[str, np.ndarray]) -> np.ndarray:
@@ -42,9 +44,9 @@ def smoothed(rgba: np.ndarray, name: str, radius: int, aovs: dict[str, np.ndarra
 
 
 def _guides(rgba: np.ndarray, name: str, aovs: dict[str, np.ndarray]) -> np.ndarray:
-    """In units of their widths."""
+    """Returns the channels whose differences lower a neighbour's weight, each divided by its standard deviation."""
     if name == "bilateral":
-        return np.log(rgba[..., :3].clip(0) + _DARK) / (_WIDTHS["color"] * np.sqrt(3))
+        return np.log(rgba[..., :3].clip(0) + DARK) / (_WIDTHS["color"] * np.sqrt(3))
     if name != "joint-bilateral":
         return rgba[..., :0]
     if missing := [guide for guide in GUIDES if guide not in aovs]:

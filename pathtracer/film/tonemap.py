@@ -1,8 +1,4 @@
-"""From linear radiance to the values of a display.
-
-Bloom spreads a share of the light by blurs of doubling width, and adds none. It follows Jimenez, Next Generation Post
-Processing in Call of Duty: Advanced Warfare (2014), which has no threshold either.
-"""
+"""Maps linear radiance to the values of a display, by exposure, bloom and a tone curve."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -13,7 +9,7 @@ from pathtracer.errors import InputError, suggestion
 from pathtracer.images.color import LUMINANCE, linear_to_srgb
 
 MAX_STOPS = 100
-# Stephen Hill's fit of the ACES reference rendering and sRGB output transforms.
+# These matrices and the curve in `_aces` are Stephen Hill's fit of the ACES rendering and sRGB output transforms.
 _TO_ACES = np.array([[0.59719, 0.35458, 0.04823], [0.07600, 0.90834, 0.01566], [0.02840, 0.13383, 0.83777]])
 _FROM_ACES = np.array(
     [[1.60475, -0.53108, -0.07367], [-0.10208, 1.10813, -0.00605], [-0.00327, -0.07276, 1.07602]]
@@ -26,26 +22,29 @@ _AGX_OUTSET = np.array(
     [[1.127101, -0.110607, -0.016494], [-0.141330, 1.157824, -0.016494], [-0.141330, -0.110607, 1.251936]]
 )
 _AGX_CURVE = (15.5, -40.14, 31.96, -6.868, 0.4298, 0.1191, -0.00232)
-_MIDDLE_GREY = 0.18
-_METERED = (0.1, 0.98)  # the quantiles between which a meter reads: neither deep shadows nor lamps
+MIDDLE_GREY = 0.18
+_METERED = (
+    0.1,
+    0.98,
+)  # Metering clips luminance to these quantiles, so that deep shadows and lamps do not sway it.
 AUTO = "auto"
 Exposure = float | Literal["auto"]
-_WIDTHS = 2.0 ** np.arange(-9, -3)  # standard deviations, in image heights
+_BLOOM_SIGMAS = 2.0 ** np.arange(-9, -3)  # These standard deviations are in image heights.
 
 
-def bloomed(rgb: np.ndarray, share: float) -> np.ndarray:
-    """The image is mirrored at its edges, which makes a blur a product of cosine transforms."""
+def bloomed(rgb: np.ndarray, fraction: float) -> np.ndarray:
+    """Spreads a fraction of the light by blurs of doubling width, and adds none.
+
+    This follows Jimenez, Next Generation Post Processing in Call of Duty: Advanced Warfare (2014), which has no
+    threshold either. The image is mirrored at its edges, so a blur is a multiplication of its cosine transform.
+    """
     from scipy import fft
 
     rgb, (height, width) = np.nan_to_num(rgb.astype(float)), rgb.shape[:2]
-    # The discrete Gaussian: unlike a sampled one, it does not ring where it is narrower than a pixel.
+    # Unlike a sampled Gaussian, this discrete one does not ring where it is narrower than a pixel.
     decay = 2 - np.cos(np.pi * np.arange(height) / height)[:, None] - np.cos(np.pi * np.arange(width) / width)
-    response = np.mean([np.exp(-((sigma * height) ** 2) * decay) for sigma in _WIDTHS], axis=0)
-    return rgb + share * (fft.idctn(fft.dctn(rgb, axes=(0, 1)) * response[..., None], axes=(0, 1)) - rgb)
-
-
-def _reinhard(rgb: np.ndarray) -> np.ndarray:
-    return rgb / (1 + rgb)
+    response = np.mean([np.exp(-((sigma * height) ** 2) * decay) for sigma in _BLOOM_SIGMAS], axis=0)
+    return rgb + fraction * (fft.idctn(fft.dctn(rgb, axes=(0, 1)) * response[..., None], axes=(0, 1)) - rgb)
 
 
 def _aces(rgb: np.ndarray) -> np.ndarray:
@@ -54,7 +53,7 @@ def _aces(rgb: np.ndarray) -> np.ndarray:
 
 
 def _pbr_neutral(rgb: np.ndarray) -> np.ndarray:
-    """Khronos PBR Neutral: takes off the 4% that a dielectric reflects, and compresses only highlights."""
+    """Khronos PBR Neutral subtracts the 4% that a dielectric reflects, and compresses only the highlights."""
     reflected, knee, desaturation = 0.04, 0.76, 0.15
     least = np.minimum(rgb.min(axis=-1, keepdims=True), 2 * reflected)
     rgb = rgb - (least - least**2 / (4 * reflected))
@@ -65,31 +64,31 @@ def _pbr_neutral(rgb: np.ndarray) -> np.ndarray:
 
 
 def _agx(rgb: np.ndarray) -> np.ndarray:
-    """Sobotka's AgX as Filament and three.js have it: in Rec. 2020, with Wrensch's polynomial for its curve."""
-    stops = np.log2(np.maximum(rgb @ _TO_REC_2020.T @ _AGX_INSET.T, 1e-10) / _MIDDLE_GREY)
+    """Applies Sobotka's AgX as Filament and three.js do: in Rec. 2020, with Wrensch's polynomial for the curve."""
+    stops = np.log2(np.maximum(rgb @ _TO_REC_2020.T @ _AGX_INSET.T, 1e-10) / MIDDLE_GREY)
     curved = np.polyval(_AGX_CURVE, ((stops + 10) / 16.5).clip(0, 1))
     return (curved @ _AGX_OUTSET.T).clip(0) ** 2.2 @ np.linalg.inv(_TO_REC_2020).T
 
 
 TONEMAPS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "none": lambda rgb: rgb,
-    "reinhard": _reinhard,
+    "reinhard": lambda rgb: rgb / (1 + rgb),
     "aces": _aces,
     "pbr-neutral": _pbr_neutral,
     "agx": _agx,
 }
 
 
-def metered(rgb: np.ndarray, cover: np.ndarray) -> float:
-    """The stops that bring the geometric mean of the covered pixels to middle grey. `rgb` is premultiplied."""
+def metered(rgb: np.ndarray, alpha: np.ndarray) -> float:
+    """Returns the stops that bring the geometric mean of the covered pixels to middle grey. `rgb` is premultiplied."""
     luminance = np.nan_to_num(rgb, posinf=0) @ LUMINANCE
-    lit = (luminance > 0) & (cover > 0.5)
+    lit = (luminance > 0) & (alpha > 0.5)
     if not lit.any():
         return 0
-    stops = np.log2(luminance[lit] / cover[lit])
+    stops = np.log2(luminance[lit] / alpha[lit])
     return float(
         np.clip(
-            np.log2(_MIDDLE_GREY) - stops.clip(*np.quantile(stops, _METERED)).mean(), -MAX_STOPS, MAX_STOPS
+            np.log2(MIDDLE_GREY) - stops.clip(*np.quantile(stops, _METERED)).mean(), -MAX_STOPS, MAX_STOPS
         )
     )
 
@@ -106,12 +105,12 @@ def check_display(exposure: Exposure, tonemap: str, bloom: float = 0) -> None:
 
 
 def to_display(rgb: np.ndarray, exposure: float = 0, tonemap: str = "none") -> np.ndarray:
-    """sRGB-encoded values from 0 to 1."""
+    """Exposes and tone-maps radiance, and returns sRGB-encoded values from 0 to 1."""
     return linear_to_srgb(tone_mapped(rgb, exposure, tonemap))
 
 
 def tone_mapped(rgb: np.ndarray, exposure: float, tonemap: str) -> np.ndarray:
-    """Linear values from 0 to 1."""
+    """Exposes and tone-maps radiance, and returns linear values from 0 to 1."""
     check_display(exposure, tonemap)
     exposed = np.clip(np.nan_to_num(rgb).astype(np.float64) * 2.0**exposure, 0, 1e30)
     return np.clip(TONEMAPS[tonemap](exposed), 0, 1)
