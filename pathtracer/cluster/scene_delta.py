@@ -14,12 +14,23 @@ Arrays = dict[bytes, np.ndarray]
 
 def large_arrays(scene: Scene) -> Arrays:
     found: Arrays = {}
-    _Packer(io.BytesIO(), found, collects=True).dump(scene)
+    pack(scene, found, collects=True)
     return found
 
 
-def pack(scene: Scene, known: Arrays) -> bytes:
-    _Packer(delta := io.BytesIO(), known, collects=False).dump(scene)
+def pack(scene: Scene, known: Arrays, collects: bool = False) -> bytes:
+    """Pickles the scene with digests in place of the `known` arrays. If it `collects`, all large ones become known."""
+
+    class Packer(pickle.Pickler):
+        def persistent_id(self, value: Any) -> bytes | None:
+            if not isinstance(value, np.ndarray) or value.nbytes <= LARGE_BYTES:
+                return None
+            digest = array_digest(value)
+            if collects:
+                known[digest] = value
+            return digest if digest in known else None
+
+    Packer(delta := io.BytesIO()).dump(scene)
     return delta.getvalue()
 
 
@@ -29,17 +40,3 @@ def unpack(delta: bytes, known: Arrays) -> Scene:
             return known[digest]
 
     return Unpacker(io.BytesIO(delta)).load()
-
-
-class _Packer(pickle.Pickler):
-    def __init__(self, file: io.BytesIO, known: Arrays, collects: bool) -> None:
-        super().__init__(file)
-        self._known, self._collects = known, collects
-
-    def persistent_id(self, value: Any) -> bytes | None:
-        if not isinstance(value, np.ndarray) or value.nbytes <= LARGE_BYTES:
-            return None
-        digest = array_digest(value)
-        if self._collects:
-            self._known[digest] = value
-        return digest if digest in self._known else None

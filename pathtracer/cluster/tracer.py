@@ -5,6 +5,7 @@ Workers give back the sums of whole blocks, and those are added here in order, a
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -37,20 +38,9 @@ class ClusterTracer:
         with self._watch.timing("compile"):
             self._ask("compile", options)
 
-    def aovs(self, options: Options) -> dict[str, np.ndarray]:
-        return self._ask("aovs", options) if options.aovs else {}
-
-    def annotations(self, options: Options) -> list[dict[str, Any]]:
-        return self._ask("annotations", options)
-
-    def guides(self, options: Options) -> list[np.ndarray]:
-        return self._ask("guides", options)
-
-    def missing_light(self, options: Options, spp: int) -> Any:
-        return self._ask("missing_light", options, spp)
-
-    def packing_warnings(self, options: Options) -> list[str]:
-        return self._ask("packing_warnings", options)
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        """Runs any other method of `Tracer` on a worker. Each takes the options first."""
+        return partial(self._ask, method)
 
     def launcher(self, options: Options) -> "ClusterTracer":
         self._options = options

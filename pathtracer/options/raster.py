@@ -121,10 +121,6 @@ class RasterOptions(ViewOptions, RasterKeywords):
             raise ValueError(
                 "reflections and shadow volumes need one true depth for each pixel, so they have no MSAA or painter"
             )
-        return self
-
-    @model_validator(mode="after")
-    def _can_be_drawn(self) -> Self:
         if self.splits_light:
             raise ValueError(
                 "aovs: only the path tracer has the layers of emission, direct and indirect light"

@@ -18,6 +18,13 @@ _IDS: dict[str, Callable[[Scene], list[int]]] = {
     "material_id": material_ids,
     "class_id": lambda scene: [item.class_id for item in scene.objects],
 }
+# Each of these entries of the header names the ids of a layer.
+_NAME_TABLES: dict[str, tuple[str, Callable[[Scene], list[Any]]]] = {
+    "object_names": ("object_id", lambda scene: [item.name for item in scene.objects]),
+    "object_materials": ("object_id", material_labels),
+    "material_names": ("material_id", material_labels),
+    "class_names": ("class_id", lambda scene: [item.class_name for item in scene.objects]),
+}
 
 
 def named_aovs(
@@ -48,16 +55,10 @@ def id_table(ids: list[int]) -> np.ndarray:
 def name_tables(scene: Scene, options: ViewOptions) -> dict[str, Any]:
     """Returns the metadata that names the ids in the layers. If objects share an id, the first gives its names."""
     tables: dict[str, Any] = {}
-    if "object_id" in options.aovs:
-        tables["object_names"] = object_ids(scene), [item.name for item in scene.objects]
-        tables["object_materials"] = object_ids(scene), material_labels(scene)
-    if "material_id" in options.aovs:
-        tables["material_names"] = material_ids(scene), material_labels(scene)
-    if "class_id" in options.aovs:
-        tables["class_names"] = _IDS["class_id"](scene), [item.class_name for item in scene.objects]
-    named: dict[str, Any] = {key: {} for key in tables}
-    for key, columns in tables.items():
-        for number, name in zip(*columns, strict=True):
-            if number:
-                named[key].setdefault(str(number), name)
-    return named | ({CRYPTOMATTE: manifests(scene)} if CRYPTOMATTE in options.aovs else {})
+    for key, (layer, names_of) in _NAME_TABLES.items():
+        if layer in options.aovs:
+            tables[key] = {}
+            for number, name in zip(_IDS[layer](scene), names_of(scene), strict=True):
+                if number:
+                    tables[key].setdefault(str(number), name)
+    return tables | ({CRYPTOMATTE: manifests(scene)} if CRYPTOMATTE in options.aovs else {})

@@ -11,7 +11,7 @@ from pathtracer.analysis.displacement import displaced
 from pathtracer.analysis.doubles import single_faced
 from pathtracer.analysis.sweep import SweptScene
 from pathtracer.compute import backend
-from pathtracer.errors import DeviceError, InputError, collecting_warnings, warn
+from pathtracer.errors import DeviceError, InputError, warn
 from pathtracer.film.image import FORMAT_VERSION
 from pathtracer.migration.hashes import is_released_hash
 from pathtracer.options.path import Options
@@ -119,8 +119,7 @@ class SceneContext:
     def _forget(self) -> None:
         for name in ("tracer", "rasterizer", "_missing_paths"):
             vars(self).pop(name, None)
-        self._moving_shutter = 0.0
-        self._moving: Tracer | None = None
+        self._moving: dict[float, Tracer] = {}
 
     def swept(self, shutter: float) -> SweptScene | None:
         with self.watch.timing("build"):
@@ -132,10 +131,10 @@ class SceneContext:
         self._cache.kernels.samples = options.spp * options.window[2] * options.window[3]
         if not (moving := self.swept(options.shutter)):
             return self.tracer
-        if self._moving_shutter != options.shutter:
-            self._moving_shutter, self._moving = options.shutter, None
-        self._moving = self._moving or Tracer(moving.scene, self.watch, self._cache, moving.sweeps)
-        return self._moving
+        if options.shutter not in self._moving:
+            self._moving.clear()  # The last one's arrays are freed before the next is packed.
+            self._moving[options.shutter] = Tracer(moving.scene, self.watch, self._cache, moving.sweeps)
+        return self._moving[options.shutter]
 
     # Each renderer's kernels are imported only if it is used.
     @cached_property
@@ -148,12 +147,7 @@ class SceneContext:
     def rasterizer(self) -> "Rasterizer":
         from pathtracer.rendering.rasterizer import Rasterizer
 
-        with collecting_warnings() as self._raster_warnings:
-            return Rasterizer(self.scene, self.watch)
-
-    def raster_packing_warnings(self) -> list[str]:
-        """Returns the warnings of packing the scene for the rasterizer, and packs it first if need be."""
-        return self._raster_warnings if self.rasterizer else []
+        return Rasterizer(self.scene, self.watch)
 
     @cached_property
     def _missing_paths(self) -> str | None:

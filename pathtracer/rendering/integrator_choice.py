@@ -26,33 +26,28 @@ class _Tracer(Protocol):
     def missing_light(self, options: Options, spp: int) -> MissingLight: ...
 
 
-class IntegratorChoice(NamedTuple):
-    options: Options
-    header: dict[str, Any]
-    problems: list[str]
+def choose_integrator(tracer: _Tracer, options: Options) -> tuple[Options, dict[str, Any], list[str]]:
+    """Settles the integrator, compiles its kernels, and measures the light that it misses.
 
-
-def choose_integrator(tracer: _Tracer, options: Options) -> IntegratorChoice:
-    """Settles the integrator, compiles its kernels, and measures the light that it misses."""
+    Returns the options with that integrator, entries for the header, and warnings.
+    """
     may_choose = options.integrator == "auto" and options.allows_photons
     if options.integrator == "auto":
         options = options.replace(integrator="path")
     tracer.compile(options)
     if may_choose and (fraction := tracer.missing_light(options, LEAST_SAMPLES).fraction):
         tracer.compile(options := options.replace(integrator="photon"))
-        return IntegratorChoice(options, {"integrator": "photon", "photon_share": round(fraction, 4)}, [])
+        return options, {"integrator": "photon", "photon_share": round(fraction, 4)}, []
     missing = tracer.missing_light(
         options, LEAST_SAMPLES if options.stops_early else max(options.spp, LEAST_SAMPLES)
     )
     header: dict[str, Any] = {"integrator": options.integrator}
     if missing.unmeasured:
-        return IntegratorChoice(options, header | {"missing_paths": True}, [missing.unmeasured])
+        return options, header | {"missing_paths": True}, [missing.unmeasured]
     if missing.fraction:
         header |= {
             "missing_light": round(missing.fraction, 4),
             "missing_in_pixels": round(missing.pixel_fraction, 4),
         }
-        return IntegratorChoice(
-            options, header | {"missing_paths": True}, [_MISSING.format(missing.fraction)]
-        )
-    return IntegratorChoice(options, header, [])
+        return options, header | {"missing_paths": True}, [_MISSING.format(missing.fraction)]
+    return options, header, []

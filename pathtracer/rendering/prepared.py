@@ -1,6 +1,6 @@
 """A scene that is ready to be rendered, and the hashes by which its stored renders are recognised."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from pathtracer.analysis.defaults import has_light
@@ -24,15 +24,11 @@ class PreparedScene:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self._swept: tuple[float, SweptScene] | None = None
+        self._swept = lru_cache(maxsize=1)(partial(swept, scene))
 
     def swept(self, shutter: float) -> SweptScene | None:
         """Returns what moves while the shutter is open, or None if there is no shutter or no motion."""
-        if not (shutter and self.scene.has_motion):
-            return None
-        if self._swept is None or self._swept[0] != shutter:
-            self._swept = shutter, swept(self.scene, shutter)
-        return self._swept[1]
+        return self._swept(shutter) if shutter and self.scene.has_motion else None
 
     @cached_property
     def _still_hash(self) -> str:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from pathtracer.analysis.reprojection import motion_vectors
+from pathtracer.errors import collecting_warnings
 from pathtracer.film.composite import Composite, add_backdrop
 from pathtracer.film.cryptomatte import Coverage, crypto_layers, fitted_to_alpha
 from pathtracer.film.image import Image
@@ -32,10 +33,10 @@ class Rasterizer:
     def __init__(self, scene: Scene, watch: Stopwatch) -> None:
         self._scene, self._watch = scene, watch
         self._compiled: set[Passes] = set()
-        with watch.timing("build"):
+        with watch.timing("build"), collecting_warnings() as self.packing_warnings:
             self._pipeline = Pipeline(scene)
-        self._drawing = partial(Drawing, self._pipeline, Multipass(self._pipeline))
-        self._mean_free_paths = mean_free_paths(self._pipeline.volumes, len(scene.objects))
+            self._drawing = partial(Drawing, self._pipeline, Multipass(self._pipeline))
+            self._mean_free_paths = mean_free_paths(self._pipeline.volumes, len(scene.objects))
 
     def render(self, options: RasterOptions, progress: Callable[[float], None]) -> Image:
         """The image's metadata has only what the rasterizer alone knows."""

@@ -138,7 +138,7 @@ class Renderer:
         problems += raster_warnings(context.scene)
         header = context.header(options, given.get("camera"), problems, follows_light=False)
         with backend.using_device():
-            problems = context.report(context.raster_packing_warnings())
+            problems = context.report(context.rasterizer.packing_warnings)
             image = context.rasterizer.render(options, progress)
         problems = problems + context.report(image.metadata["warnings"])
         image.metadata.update(header, warnings=header["warnings"] + problems)

@@ -7,7 +7,7 @@ depend only on the pixels, so a render stops at the same count every time.
 import math
 from collections.abc import Callable, Iterator
 from time import perf_counter
-from typing import Literal, Protocol
+from typing import Literal
 
 from pathtracer.film.accuracy import relative_error
 from pathtracer.film.film import Film
@@ -26,15 +26,6 @@ _WORTH_A_ROUND = 0.02  # A round must add this fraction of the samples that the 
 _QUICK_PASS_SECONDS = 2
 
 
-class LauncherLike(Protocol):
-    """What a render needs of a `Launcher`, which a cluster also provides."""
-
-    @property
-    def rate(self) -> float: ...
-
-    def advance(self, film: Film, goal: int, gained: Callable[[int], None]) -> None: ...
-
-
 class SampleScheduler:
     """Plans the rounds. `goal` is the count of samples at which the present one ends, and a checkpoint keeps it."""
 
@@ -48,11 +39,11 @@ class SampleScheduler:
         self._done, self._needed = float(film.samples.mean()), math.inf  # Both are in samples per pixel.
         self._started = self._shown = 0.0
 
-    def goals(self, launcher: LauncherLike, started: float) -> Iterator[int]:
+    def goals(self, rate: Callable[[], float], started: float) -> Iterator[int]:
         """Yields the counts of samples that the film is to be brought to, one after another.
 
-        The time limit counts from `started`. Where the sums are kept, a round is cut into passes over the whole
-        image, so that an interruption leaves a picture.
+        `rate` estimates the paths traced in a second, and the time limit counts from `started`. Where the sums are
+        kept, a round is cut into passes over the whole image, so that an interruption leaves a picture.
         """
         film = self._film
         self._started = started
@@ -61,7 +52,7 @@ class SampleScheduler:
             before = self._done
             round_started = perf_counter()
             while (taken := int(film.samples.min())) < self.goal:
-                quick = launcher.rate * _QUICK_PASS_SECONDS / len(film.samples)
+                quick = rate() * _QUICK_PASS_SECONDS / len(film.samples)
                 step = (
                     1 << int(max(taken * (2 if taken >= _SLOW_GROWTH_FROM else 4), quick, 1)).bit_length() - 1
                 )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from time import perf_counter
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -26,15 +26,19 @@ from pathtracer.options.path import Options
 from pathtracer.options.resolve import resolve_options
 from pathtracer.rendering.checkpoint import Checkpoint, File, ResumeError
 from pathtracer.rendering.context import SceneContext
-from pathtracer.rendering.integrator_choice import MissingLight, choose_integrator
+from pathtracer.rendering.integrator_choice import choose_integrator
 from pathtracer.rendering.outputs import rescued
 from pathtracer.rendering.preview import Preview, PreviewChoice
-from pathtracer.rendering.scheduler import LauncherLike, SampleScheduler
+from pathtracer.rendering.scheduler import SampleScheduler
 from pathtracer.rendering.signals import held_signals
 from pathtracer.rendering.unfinished import INTERRUPTED
 from pathtracer.util.atomic import check_not_inputs
 from pathtracer.util.memory import check_memory
 from pathtracer.util.timing import CheckpointTimer
+
+if TYPE_CHECKING:
+    from pathtracer.cluster.tracer import ClusterTracer
+    from pathtracer.rendering.tracer import Tracer
 
 Progress = Callable[[float], None]
 ASKED_SECONDS, UNASKED_SECONDS = 1, 120  # At least so much time passes between checkpoints.
@@ -44,18 +48,6 @@ _COUNTED = {
     IOR_STACK_OVERFLOWS: f"times, a path was inside more than {MAX_DEPTH} solids, "
     "and its refraction may be wrong; is there glass that is not closed?",
 }
-
-
-class TracerLike(Protocol):
-    """What a render needs of a `Tracer`, which a cluster also provides."""
-
-    def compile(self, options: Options) -> None: ...
-    def aovs(self, options: Options) -> dict[str, np.ndarray]: ...
-    def annotations(self, options: Options) -> list[dict[str, Any]]: ...
-    def guides(self, options: Options) -> list[np.ndarray]: ...
-    def launcher(self, options: Options) -> LauncherLike: ...
-    def missing_light(self, options: Options, spp: int) -> MissingLight: ...
-    def packing_warnings(self, options: Options) -> list[str]: ...
 
 
 class RenderSession:
@@ -144,7 +136,7 @@ class RenderSession:
             spp=max(options.spp, most), replicates=made.max_replicates, integrator=made.integrator
         )
 
-    def run(self, progress: Progress | None, tracer: TracerLike | None = None) -> Image:
+    def run(self, progress: Progress | None, tracer: "Tracer | ClusterTracer | None" = None) -> Image:
         checkpoint = self._checkpoint
         watch = self._context.watch
         progress = progress or (lambda fraction: None)
@@ -161,14 +153,14 @@ class RenderSession:
             film = self._new_film(store)
             scheduler = SampleScheduler(film, options, self._restore(film))
             with watch.timing("render"):
-                self._aovs = tracer.aovs(options)
+                self._aovs = tracer.aovs(options) if options.aovs else {}
                 if options.annotate:
                     self._header["annotations"] = tracer.annotations(options)
                 if film.samples.min() < options.spp:
                     started = perf_counter()
                     launcher = tracer.launcher(options)
                     with self._checkpointing(film, scheduler, progress) as report:
-                        for goal in scheduler.goals(launcher, started):
+                        for goal in scheduler.goals(lambda: launcher.rate, started):
                             launcher.advance(film, goal, partial(self._gained, film, scheduler, report))
             image = self._finished(film, scheduler, tracer)
             for message in image.metadata["warnings"][len(self._warnings) :]:
@@ -188,7 +180,7 @@ class RenderSession:
         if self._preview and self._preview.is_due and film.samples.any():
             self._preview.show(lambda: self._image(film, INTERRUPTED))
 
-    def _finished(self, film: Film, scheduler: SampleScheduler, tracer: TracerLike) -> Image:
+    def _finished(self, film: Film, scheduler: SampleScheduler, tracer: "Tracer | ClusterTracer") -> Image:
         """Makes the final image. The samples are saved first if strict mode refuses them or the denoiser might fail."""
         options, stop = self._options, scheduler.stopped_by
         refusals = self._counted(film) if self._context.strict else []
@@ -208,7 +200,7 @@ class RenderSession:
                 self._warnings += self._context.report([f"the image is not denoised: {error!r}"])
                 return self._image(film, stop)
 
-    def _tracer(self) -> TracerLike:
+    def _tracer(self) -> "Tracer | ClusterTracer":
         context = self._context
         if not context.cluster:
             return context.tracer_for(self._options)

@@ -3,11 +3,11 @@
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 
 class _Stop(BaseException):
-    pass
+    """Unwinds the work, so that it can be saved before a held signal takes its course."""
 
 
 @contextmanager
@@ -18,21 +18,17 @@ def held_signals() -> Iterator[Callable[[], None]]:
     """
     caught: list[int] = []
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    usual = {n: handler for n in numbers if (handler := signal.getsignal(n)) not in (None, signal.SIG_IGN)}
 
     def check() -> None:
         if caught:
             raise _Stop
 
-    for number in usual:
-        signal.signal(number, lambda number, _: caught.append(number))
-    try:
+    with ExitStack() as on_exit, suppress(_Stop):
+        for number in numbers:
+            if (usual := signal.getsignal(number)) not in (None, signal.SIG_IGN):
+                on_exit.callback(signal.signal, number, usual)
+                signal.signal(number, lambda number, _: caught.append(number))
         yield check
-    except _Stop:
-        pass
-    finally:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
     if caught:
         signal.raise_signal(caught[0])
         raise KeyboardInterrupt  # The program's own handler has returned, but the render cannot go on.
