@@ -12,9 +12,8 @@ from pathtracer.options.aovs import BACKDROP, DENOISED, DENOISED_ALPHA, TRANSMIT
 _FAINT = 0.5 / 255 / 12.92  # Less light than this rounds to black in 8-bit sRGB.
 _OPAQUE = 0.99
 _PIXELS_AT_ONCE = 2**13
-_OUTLINE_WINDOW = (
-    7  # From either side of an edge, a window of so many pixels reaches across the widest filter.
-)
+# From either side of an edge, a window of so many pixels reaches across the widest filter.
+_OUTLINE_WINDOW = 7
 _OUTLINE_NOISE = 2  # Noise may make an outline so many times as bright as the object beside it.
 
 

@@ -23,10 +23,8 @@ _AGX_OUTSET = np.array(
 )
 _AGX_CURVE = (15.5, -40.14, 31.96, -6.868, 0.4298, 0.1191, -0.00232)
 MIDDLE_GREY = 0.18
-_METERED = (
-    0.1,
-    0.98,
-)  # Metering clips luminance to these quantiles, so that deep shadows and lamps do not sway it.
+# Metering clips luminance to these quantiles, so that deep shadows and lamps do not sway it.
+_METERED = (0.1, 0.98)
 AUTO = "auto"
 Exposure = float | Literal["auto"]
 _BLOOM_SIGMAS = 2.0 ** np.arange(-9, -3)  # These standard deviations are in image heights.
