@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from time import perf_counter
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from pathtracer.analysis.solids import MAX_DEPTH
 from pathtracer.errors import InputError, located, warn
 from pathtracer.film.accuracy import relative_error
+from pathtracer.film.channels import Channels
 from pathtracer.film.composite import Composite, add_backdrop
 from pathtracer.film.cryptomatte import fitted_to_alpha
 from pathtracer.film.denoise import denoiser
@@ -20,20 +21,24 @@ from pathtracer.film.image import Image
 from pathtracer.film.provenance import Provenance, State, sample_counts
 from pathtracer.film.saved import restore, save_with_sums
 from pathtracer.film.store import SumStore
-from pathtracer.options.aovs import LIGHT_AOVS, MATTE_CHANNELS, SAMPLES, film_channels
+from pathtracer.options.aovs import ALPHA, COLOR, LIGHT_AOVS, SAMPLES
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import resolve_options
 from pathtracer.rendering.checkpoint import Checkpoint, File, ResumeError
 from pathtracer.rendering.context import SceneContext
-from pathtracer.rendering.integrator_choice import MissingLight, choose_integrator
+from pathtracer.rendering.integrator_choice import choose_integrator
 from pathtracer.rendering.outputs import rescued
 from pathtracer.rendering.preview import Preview, PreviewChoice
-from pathtracer.rendering.scheduler import LauncherLike, SampleScheduler
+from pathtracer.rendering.scheduler import SampleScheduler
 from pathtracer.rendering.signals import held_signals
 from pathtracer.rendering.unfinished import INTERRUPTED
 from pathtracer.util.atomic import check_not_inputs
 from pathtracer.util.memory import check_memory
 from pathtracer.util.timing import CheckpointTimer
+
+if TYPE_CHECKING:
+    from pathtracer.cluster.tracer import ClusterTracer
+    from pathtracer.rendering.tracer import Tracer
 
 Progress = Callable[[float], None]
 ASKED_SECONDS, UNASKED_SECONDS = 1, 120  # At least so much time passes between checkpoints.
@@ -43,18 +48,6 @@ _COUNTED = {
     IOR_STACK_OVERFLOWS: f"times, a path was inside more than {MAX_DEPTH} solids, "
     "and its refraction may be wrong; is there glass that is not closed?",
 }
-
-
-class TracerLike(Protocol):
-    """What a render needs of a `Tracer`, which a cluster also provides."""
-
-    def compile(self, options: Options) -> None: ...
-    def aovs(self, options: Options) -> dict[str, np.ndarray]: ...
-    def annotations(self, options: Options) -> list[dict[str, Any]]: ...
-    def guides(self, options: Options) -> list[np.ndarray]: ...
-    def launcher(self, options: Options) -> LauncherLike: ...
-    def missing_light(self, options: Options, spp: int) -> MissingLight: ...
-    def packing_warnings(self, options: Options) -> list[str]: ...
 
 
 class RenderSession:
@@ -79,10 +72,13 @@ class RenderSession:
         self._header |= {"renderer": "path", "pilot": options.has_pilot}
         if self._composite.has_mattes or self._composite.has_backdrop:
             self._header["composite"] = True
-        self._channels = film_channels(options.splits_light, self._composite.has_mattes)
+        self._channels = Channels(options.splits_light, self._composite.has_mattes, self._composite.is_clear)
         self._shape = options.window[:1:-1]
+        # A pixel has its count of samples, its errors, and its means in both the film and the image.
         check_memory(
-            math.prod(self._shape) * 8 * (self._channels + 2), "an image of {}x{}".format(*options.window[2:])
+            math.prod(self._shape)
+            * (4 + self._channels.varying.itemsize + 2 * self._channels.record.itemsize),
+            "an image of {}x{}".format(*options.window[2:]),
         )
         self._denoise = denoiser(context.device) if options.denoise else None
         self._earlier = checkpoint.earlier(
@@ -140,7 +136,7 @@ class RenderSession:
             spp=max(options.spp, most), replicates=made.max_replicates, integrator=made.integrator
         )
 
-    def run(self, progress: Progress | None, tracer: TracerLike | None = None) -> Image:
+    def run(self, progress: Progress | None, tracer: "Tracer | ClusterTracer | None" = None) -> Image:
         checkpoint = self._checkpoint
         watch = self._context.watch
         progress = progress or (lambda fraction: None)
@@ -157,14 +153,14 @@ class RenderSession:
             film = self._new_film(store)
             scheduler = SampleScheduler(film, options, self._restore(film))
             with watch.timing("render"):
-                self._aovs = tracer.aovs(options)
+                self._aovs = tracer.aovs(options) if options.aovs else {}
                 if options.annotate:
                     self._header["annotations"] = tracer.annotations(options)
                 if film.samples.min() < options.spp:
                     started = perf_counter()
                     launcher = tracer.launcher(options)
                     with self._checkpointing(film, scheduler, progress) as report:
-                        for goal in scheduler.goals(launcher, started):
+                        for goal in scheduler.goals(lambda: launcher.rate, started):
                             launcher.advance(film, goal, partial(self._gained, film, scheduler, report))
             image = self._finished(film, scheduler, tracer)
             for message in image.metadata["warnings"][len(self._warnings) :]:
@@ -184,7 +180,7 @@ class RenderSession:
         if self._preview and self._preview.is_due and film.samples.any():
             self._preview.show(lambda: self._image(film, INTERRUPTED))
 
-    def _finished(self, film: Film, scheduler: SampleScheduler, tracer: TracerLike) -> Image:
+    def _finished(self, film: Film, scheduler: SampleScheduler, tracer: "Tracer | ClusterTracer") -> Image:
         """Makes the final image. The samples are saved first if strict mode refuses them or the denoiser might fail."""
         options, stop = self._options, scheduler.stopped_by
         refusals = self._counted(film) if self._context.strict else []
@@ -204,7 +200,7 @@ class RenderSession:
                 self._warnings += self._context.report([f"the image is not denoised: {error!r}"])
                 return self._image(film, stop)
 
-    def _tracer(self) -> TracerLike:
+    def _tracer(self) -> "Tracer | ClusterTracer":
         context = self._context
         if not context.cluster:
             return context.tracer_for(self._options)
@@ -280,7 +276,7 @@ class RenderSession:
         No other save follows one that `is_last`. One that `is_final` holds the finished image.
         """
         checkpoint = self._checkpoint
-        _, overflows, paths = film.tally.tolist()
+        paths, overflows = film.tally[[PATHS, IOR_STACK_OVERFLOWS]].tolist()
         assert checkpoint.path
         state = State(goal=scheduler.goal, paths=paths, media_overflows=overflows, asked=checkpoint.asked)
         path = None
@@ -306,21 +302,25 @@ class RenderSession:
         """Makes an image of the film as it stands, and denoises it if `guides` are given."""
         if stop == "target_error" and self._header.get("missing_paths"):
             stop = "missing_light"
-        planes = film.mean.reshape(*self._shape, -1)
-        rgb, alpha = planes[..., :3].copy(), planes[..., 3].copy()
-        through = self._composite.with_shadows(rgb, alpha, planes[..., -MATTE_CHANNELS:])
-        stderr = film.stderr.reshape(*self._shape, 3)
+        means, errors = film.mean.reshape(self._shape), film.stderr.reshape(self._shape)
+        rgb, alpha = means[COLOR].copy(), means[ALPHA].copy()
+        transmittance = self._composite.add_shadows(rgb, alpha, means)
+        light_layers = LIGHT_AOVS if self._options.splits_light else ()
+        # The film's errors change until it is finished. After that, they are copied only if they are interleaved.
+        stderr = np.array(errors[COLOR], order="C", copy=True if stop == INTERRUPTED else None)
+        stderr_of = {
+            name: errors[name].copy() for name in (ALPHA,) * self._composite.keeps_alpha + light_layers
+        }
         spp = int(film.samples.min())
         aovs = self._aovs | fitted_to_alpha(self._aovs, alpha, self._context.scene, self._options)
-        for index, name in enumerate(LIGHT_AOVS if self._options.splits_light else ()):
-            aovs[name] = planes[..., 4 + 3 * index : 7 + 3 * index].copy()
+        aovs |= {name: means[name].copy() for name in light_layers}
         if film.samples.max() > spp:
             aovs[SAMPLES] = film.samples.reshape(self._shape).astype(np.uint32)
         if self._denoise and guides is not None:
             aovs |= self._denoise(rgb, alpha, *guides)
         if self._composite.has_backdrop:
-            add_backdrop(rgb, alpha, aovs, through, self._context.scene, self._options)
-        error = relative_error(planes[..., :3], stderr)
+            add_backdrop(rgb, alpha, aovs, transmittance, self._context.scene, self._options)
+        error = relative_error(means[COLOR], stderr)
         metadata = self._header | {
             "spp": spp,
             "paths_per_sample": float(film.tally[PATHS] / film.samples.sum()),
@@ -331,7 +331,7 @@ class RenderSession:
             "non_finite_samples": int(film.tally[NON_FINITE]),
             "warnings": self._warnings + self._closing_notes(film, stop),
         }
-        return Image(rgb, alpha, stderr, aovs, metadata, self._context.scene.files)
+        return Image(rgb, alpha, stderr, aovs, metadata, self._context.scene.files, stderr_of)
 
     def _counted(self, film: Film) -> list[str]:
         return [f"{film.tally[index]} {text}" for index, text in _COUNTED.items() if film.tally[index]]
@@ -351,9 +351,10 @@ class RenderSession:
         elif target is not None and stop != "target_error":
             notes.append(
                 f"stopped by {stop.replace('_', ' ')} at {spp} samples and a relative error of "
-                f"{relative_error(film.mean[:, :3], film.stderr):.3g}, before the target of {target:g} was established"
+                f"{relative_error(film.mean[COLOR], film.stderr[COLOR]):.3g}, "
+                f"before the target of {target:g} was established"
             )
-        elif stop == "target_error" and not film.mean[:, :3].any():
+        elif stop == "target_error" and not film.mean[COLOR].any():
             notes.append(
                 "no sample found any light, so an error of zero says nothing; is the image meant to be black?"
             )
