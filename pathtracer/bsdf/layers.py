@@ -158,7 +158,7 @@ def _diffuse_share(width: f32) -> f32:
 def sample(material: MaterialRef, outgoing: Vec3Ref, u_lobe: f32, u: vec2) -> vec3:
     width = lobe_width(material)
     half = _facet(width, outgoing, u)
-    diffuse = normalize(vec3(0, 0, 1) + warps.spherical_cap(u, 2))
+    diffuse = warps.cosine_hemisphere(u, vec3(0, 0, 1))
     return ti.select(u_lobe < _diffuse_share(width), diffuse, 2 * dot(outgoing, half) * half - outgoing)
 
 

@@ -4,7 +4,7 @@
 """
 
 from pathtracer.bsdf import albedos, clearcoat, fresnel, microfacet, sheen
-from pathtracer.bsdf.models import models_with
+from pathtracer.bsdf.models import has, models_with
 from pathtracer.bsdf.types import MODEL_CODES, SMOOTH_COAT, Angles, Direction, Lobes, Response, Scattering
 from pathtracer.compute.types import (
     AlbedosRef,
@@ -50,7 +50,7 @@ def prepare(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoin
     if ti.static(scene.features.bsdf.extended):
         surface.eta = material.ior
     weights = Lobes()
-    for code, model in ti.static(models_with(scene.features, "response")):
+    for code, model in ti.static(models_with(scene.features, "lobe_weights")):
         if material.model == code:
             weights = model.lobe_weights(scene, material, surface, outgoing)
     total = weights.diffuse + weights.reflection + weights.glass + weights.coat + weights.sheen
@@ -133,8 +133,7 @@ def sample(
     result = Direction(vec3(0), False, False)
     transmits = False
     if u_lobe < surface.lobes.diffuse:
-        # A point on the unit sphere that rests on the surface lies in a cosine-distributed direction.
-        result = Direction(normalize(surface.diffuse_normal + warps.spherical_cap(u, 2)), False, True)
+        result = Direction(warps.cosine_hemisphere(u, surface.diffuse_normal), False, True)
     elif ti.static(scene.features.bsdf.glossy):
         rest = u_lobe - surface.lobes.diffuse
         normal = vec3(0, 0, 1)
@@ -168,9 +167,7 @@ def sample(
                 result = Direction(warps.cone(u, surface.diffuse_normal, 1), False, True)
         if ti.static(scene.features.bsdf.translucent):
             if 0 <= rest - (surface.lobes.coat + surface.lobes.sheen) < surface.lobes.translucent:
-                result = Direction(
-                    -normalize(surface.diffuse_normal + warps.spherical_cap(u, 2)), False, True
-                )
+                result = Direction(-warps.cosine_hemisphere(u, surface.diffuse_normal), False, True)
                 transmits = True
         for code, model in ti.static(models_with(scene.features, "sample_base")):
             if rest < surface.lobes.coat and material.model == code:
@@ -180,6 +177,7 @@ def sample(
         for code, model in ti.static(models_with(scene.features, "sample")):
             if material.model == code:
                 result = model.sample(material, surface, outgoing, u)
+                transmits = result.incoming.z < 0
     result.valid = result.valid and (dot(result.incoming, surface.true_normal) < 0) == transmits
     return result
 
@@ -236,11 +234,12 @@ def evaluate(
     for code, model in ti.static(models_with(scene.features, "lobe")):
         if material.model == code:
             has_facets = False
-            if not transmits and incoming.z > 0:
+            if ti.select(transmits, incoming.z < 0 and surface.lobes.translucent > 0, incoming.z > 0):
                 own = model.lobe(material, surface, outgoing, incoming)
                 result.value += own.value
                 result.diffuse += own.diffuse
-                result.pdf += surface.lobes.reflection * own.pdf
+                if ti.static(hasattr(model, "sample")):
+                    result.pdf += (surface.lobes.reflection + surface.lobes.translucent) * own.pdf
     if ti.static(scene.features.bsdf.glossy):
         if has_facets and ti.select(transmits, -incoming.z, incoming.z) > 0:
             terms = microfacet.terms(scene.features, material, surface.alpha, outgoing, incoming, half)
@@ -267,7 +266,7 @@ def evaluate(
         elif material.model == _COOK_TORRANCE and not transmits and not is_delta:
             _add_layers(scene, result, material, surface, response, angles, outgoing, incoming)
     if ti.static(scene.features.bsdf.translucent):
-        if transmits and not is_delta:
+        if transmits and not is_delta and not has(scene.features, material, "sample"):
             _add_translucent(result, material, surface, response, angles)
     return result
 
@@ -284,8 +283,9 @@ def _add_translucent(
     kept = ti.select(
         material.has_subsurface, 0.5 + 0.5 * dot(surface.diffuse_normal, surface.true_normal), 1.0
     )
-    result.diffuse = response.translucent * (angles.light / kept)
-    result.value += result.diffuse
+    value = response.translucent * (angles.light / kept)
+    result.value += value
+    result.diffuse += value
     result.pdf += surface.lobes.translucent * angles.light * (1 / PI)
 
 

@@ -3,6 +3,7 @@
 from pathtracer.compute.elementary import sincospi
 from pathtracer.compute.types import (
     Direction3,
+    Normal3,
     f32,
     ti,
     vec2,
@@ -27,6 +28,12 @@ def spherical_cap(u: vec2, height: f32) -> Direction3:
     """Samples the cap around +Z uniformly. Its `height` is 1 - cos(angle), so 2 gives the whole sphere."""
     drop = u.x * height
     return Direction3(ti.sqrt(ti.max(drop * (2 - drop), 0)) * circle(u.y), 1 - drop)
+
+
+@ti.func
+def cosine_hemisphere(u: vec2, normal: Normal3) -> Direction3:
+    """Samples the pdf cos / pi around `normal`, by a uniform point on the unit sphere that rests on the surface."""
+    return normalize(normal + spherical_cap(u, 2))
 
 
 @ti.func

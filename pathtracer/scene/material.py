@@ -35,6 +35,7 @@ class Material(Description):
     model: ClassVar[str]
     switches: ClassVar[tuple[str, ...]] = ()  # Kernels get these attributes as integers.
     constants: ClassVar[tuple[str, ...]] = ()  # Kernels get these as numbers, which take no texture.
+    translucent: ClassVar[bool] = False  # A user's model sets this if it lets light through, as a thin sheet.
 
     name: str = ""
     emission: UnboundedColor = (0.0, 0.0, 0.0)
@@ -128,8 +129,8 @@ class Material(Description):
 
     @property
     def is_translucent(self) -> bool:
-        """Tells whether the material has a diffuse transmission lobe, which subsurface scattering also enters by."""
-        return self.has_subsurface or self.has("diffuse_transmission")
+        """Tells whether light is scattered to the other side without refraction, as it is into a subsurface medium."""
+        return type(self).translucent or self.has_subsurface or self.has("diffuse_transmission")
 
     @property
     def admits_light(self) -> bool:

@@ -15,6 +15,7 @@ from tests.support.scenes import QUAD, assert_mean, place, probe, small, wall
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.filterwarnings("error:Taichi's own compiler")]
 OrenNayar = example("research.md", 1)["OrenNayar"]
+Paper = example("research.md", 2)["Paper"]
 
 
 class Peak(pt.Material):
@@ -34,6 +35,18 @@ class Peak(pt.Material):
 
     def sample(self, outgoing, u):
         cosine = u.x ** (1 / (self.eta + 1))
+        sine = ti.sqrt(1 - cosine * cosine)
+        return ti.Vector([sine * ti.cos(2 * math.pi * u.y), sine * ti.sin(2 * math.pi * u.y), cosine])
+
+
+class SampledPaper(Paper):
+    """Samples the whole sphere uniformly."""
+
+    def pdf(self, outgoing, incoming):
+        return 1 / (4 * math.pi)
+
+    def sample(self, outgoing, u):
+        cosine = 1 - 2 * u.x
         sine = ti.sqrt(1 - cosine * cosine)
         return ti.Vector([sine * ti.cos(2 * math.pi * u.y), sine * ti.sin(2 * math.pi * u.y), cosine])
 
@@ -140,6 +153,57 @@ def test_the_assertions_catch_wrong_models():
         assert_conserves_energy(WrongPdf())
 
 
+REFLECTED, TRANSMITTED = np.array([0.2, 0.5, 0.1]), np.array([0.7, 0.3, 0.4])
+SHEETS = [
+    kind(base_color=REFLECTED, transmittance=TRANSMITTED)
+    for kind in (Paper, SampledPaper, pt.DiffuseTransmission)
+]
+
+
+@pytest.mark.parametrize("sheet", SHEETS[:2], ids=["by the cosine", "by its own sample"])
+def test_a_sheet_has_a_bsdf_on_both_sides(sheet):
+    outgoing, incoming = np.random.default_rng(0).normal(size=(2, 200, 3))
+    cosines = np.abs(incoming[:, 2]) / np.linalg.norm(incoming, axis=1)
+    colors = np.where(outgoing[:, 2:] * incoming[:, 2:] > 0, REFLECTED, TRANSMITTED)
+    value, pdf = pt.bsdf_of(sheet).evaluate(outgoing, incoming)
+    assert value == pytest.approx(colors * cosines[:, None] / np.pi, rel=1e-4)
+    assert pdf == pytest.approx((cosines if type(sheet) is Paper else 0.5) / (2 * np.pi), rel=1e-4)
+    assert_bsdf_follows_pdf(sheet, cosines=(0.7, -0.3), count=50_000)
+    assert_conserves_energy(sheet, at_least=0.5)
+    with pytest.raises(AssertionError, match="the albedo is"):
+        assert_conserves_energy(sheet.replace(base_color=0.6, transmittance=0.6))
+
+
+def test_a_direction_below_a_surface_that_does_not_transmit_is_no_sample():
+    class Opaque(SampledPaper):
+        translucent = False
+
+    bsdf = pt.bsdf_of(Opaque())
+    above, below = bsdf.sample((0, 0, 1), [(0.25, 0.5), (0.75, 0.5)]).weight
+    assert above == pytest.approx(0.6 * 2)
+    assert not below.any()
+    assert not np.hstack(bsdf.evaluate((0, 0, 1), (0, 0.6, -0.8))).any()
+
+
+@pytest.mark.parametrize("sheet", SHEETS, ids=lambda sheet: type(sheet).__name__)
+def test_a_sheet_is_lit_from_both_sides(sheet):
+    """There are lamps enough for the light tree, and so large that MIS matters. The three scenes share kernels."""
+    places = np.array([(np.cos(turn), np.sin(turn), 1.5 if turn < 2 else -1.2) for turn in range(6)])
+    lights = [pt.PointLight(centre, radius=0.6) for centre in places]
+    specks = [place(QUAD, other, translate=(0, 500, 0), scale=1e-3) for other in SHEETS]
+    scene = wall(sheet, lights=lights, environment=0.2, camera=probe(30, distance=0.1))
+    scene = scene.replace(objects=[*specks, *scene.objects])
+    irradiances = np.abs(places[:, 2]) / np.linalg.norm(places, axis=1) ** 3 / np.pi
+    expected = REFLECTED * (irradiances[:2].sum() + 0.2) + TRANSMITTED * (irradiances[2:].sum() + 0.2)
+    layer = "direct_specular" if type(sheet) is SampledPaper else "direct_diffuse"
+    for strategy in "mis", "bsdf":
+        image = small(scene, spp=2048, strategy=strategy, aovs=[layer])
+        assert_mean(image, expected, power=0.02, rounding=1e-4)
+        assert image.aovs[layer] == pytest.approx(image.rgb, rel=1e-4)
+    drawn = pt.rasterize(scene, size=(4, 4), shadows=False).rgb
+    assert drawn == pytest.approx(np.broadcast_to(expected, drawn.shape), rel=5e-3)
+
+
 def test_a_toml_scene_knows_only_what_is_registered(tmp_path):
     def load(kind):
         (tmp_path / "a.toml").write_text(
@@ -174,6 +238,7 @@ def test_a_change_of_its_code_changes_the_scene():
         (pt.Material, {}, "needs `evaluate`"),
         (pt.Material, {"evaluate": Peak.evaluate, "pdf": Peak.pdf}, "both or neither"),
         (pt.Lambert, {"evaluate": Peak.evaluate}, "subclass Material, not Lambert"),
+        (pt.Lambert, {"translucent": True}, "subclass Material, not Lambert"),
         (pt.Lambert, {"model": "clay"}, "subclass Material, not Lambert"),
     ],
 )

@@ -5,11 +5,19 @@ import inspect
 from types import MethodType, SimpleNamespace
 from typing import Any
 
-from pathtracer.bsdf.types import Direction, Lobes, Response, Scattering, stored_names
+from pathtracer.bsdf.types import Direction, Lobes, Scattering, stored_names
 from pathtracer.compute.lazy_taichi import Static, as_func, variable
-from pathtracer.compute.types import AnglesRef, MaterialRef, SceneRef, SurfaceRef, Vec3Ref, ti, vec2, vec3
+from pathtracer.compute.types import (
+    Direction3,
+    Direction3Ref,
+    MaterialRef,
+    SceneRef,
+    Spectrum,
+    SurfaceRef,
+    ti,
+    vec2,
+)
 from pathtracer.compute.vectors import PI, dot, normalize
-from pathtracer.sampling import warps
 from pathtracer.scene.material import Material
 
 
@@ -34,42 +42,41 @@ class _AtPoint(Static):
 
 @functools.cache
 def custom_model(kind: type[Material], index: int) -> SimpleNamespace:
-    """Without a `sample` of its own it is the diffuse lobe, and else the specular one."""
+    """Builds the model's functions. It is a diffuse lobe, or a specular one if the class has its own `sample`."""
     is_diffuse = not hasattr(kind, "sample")
+    # A sheet's two sides are sampled equally often. If it has its own `sample`, this only marks it as a sheet.
+    back = 0.5 * kind.translucent
+    diffuse, reflection = (1 - back, 0) if is_diffuse else (0, 1 - back)
 
     @ti.func
     def set_widths(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> None:
-        surface.alpha = vec2(1)  # it is no mirror
+        surface.alpha = vec2(1)  # A width of 0 would make it a mirror.
 
     @ti.func
-    def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
-        return Lobes(diffuse=is_diffuse, reflection=ti.static(not is_diffuse))
+    def lobe_weights(
+        scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref
+    ) -> Lobes:
+        return Lobes(diffuse=diffuse, reflection=reflection, translucent=back)
 
     @ti.func
-    def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
-        return Response()
+    def sample(material: MaterialRef, surface: SurfaceRef, outgoing: Direction3, u: vec2) -> Direction:
+        incoming = normalize(_AtPoint(kind, index, material).sample(outgoing, u))
+        return Direction(incoming, False, incoming.z > 0 or (back > 0 and incoming.z < 0))
 
     @ti.func
-    def sample(material: MaterialRef, surface: SurfaceRef, outgoing: vec3, u: vec2) -> Direction:
-        incoming = vec3(0)
-        if ti.static(is_diffuse):
-            incoming = normalize(surface.diffuse_normal + warps.spherical_cap(u, 2))
-        else:
-            incoming = normalize(_AtPoint(kind, index, material).sample(outgoing, u))
-        return Direction(incoming, False, incoming.z > 0)
-
-    @ti.func
-    def lobe(material: MaterialRef, surface: SurfaceRef, outgoing: vec3, incoming: vec3) -> Scattering:
+    def lobe(
+        material: MaterialRef, surface: SurfaceRef, outgoing: Direction3, incoming: Direction3
+    ) -> Scattering:
         bsdf = _AtPoint(kind, index, material)
-        result = Scattering(vec3(bsdf.evaluate(outgoing, incoming)))
+        result = Scattering(Spectrum(bsdf.evaluate(outgoing, incoming)))
         if ti.static(is_diffuse):
-            result.pdf = ti.max(dot(incoming, surface.diffuse_normal), 0) * (1 / PI)
+            side = ti.select(incoming.z < 0, -1.0, 1.0)
+            result.pdf = ti.max(side * dot(incoming, surface.diffuse_normal), 0) * (1 / PI)
             result.value = ti.select(result.pdf > 0, result.value, 0.0)
             result.diffuse = result.value
         else:
             result.pdf = bsdf.pdf(outgoing, incoming)
         return result
 
-    functions = {"set_widths": set_widths, "lobe_weights": lobe_weights, "response": response}
-    kind_of_lobe = "is_custom_diffuse" if is_diffuse else "is_custom_specular"
-    return SimpleNamespace(**functions, sample=sample, lobe=lobe, **{kind_of_lobe: True})
+    model = functools.partial(SimpleNamespace, set_widths=set_widths, lobe_weights=lobe_weights, lobe=lobe)
+    return model(is_custom_diffuse=True) if is_diffuse else model(is_custom_specular=True, sample=sample)

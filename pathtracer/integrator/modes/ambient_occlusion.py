@@ -5,7 +5,7 @@ Zhukov, Iones and Kronin, An Ambient Light Illumination Model (1998), with no fa
 
 from pathtracer.compute.lanes import for_all
 from pathtracer.compute.types import Lane, Spectrum, WaveRef, f32, i32, ti
-from pathtracer.compute.vectors import dot, normalize
+from pathtracer.compute.vectors import dot
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator.core.interfaces import Visitor
 from pathtracer.integrator.rays.intersect import intersect_shadow
@@ -26,7 +26,7 @@ def _sample_direction(wave: WaveRef, lane: Lane) -> None:
     """A direction that a shading normal puts below its own triangle is open."""
     path, here = wave.paths[lane], wave.interactions[lane]
     vertex, direct = here.vertex, here.direct
-    local = normalize(vertex.surface.diffuse_normal + warps.spherical_cap(here.numbers.direction, 2))
+    local = warps.cosine_hemisphere(here.numbers.direction, vertex.surface.diffuse_normal)
     ray = spawn_ray(vertex.point, here.hit.primitive, to_world(wave.scene, vertex, local))
     ray.far = wave.job.ao_radius
     direct.ray = ray

@@ -38,6 +38,7 @@ from pathtracer.lights.types import ENVIRONMENT
 from pathtracer.packed.interaction import to_world
 from pathtracer.raster.lighting.layout import DIFFUSE_LEVEL
 from pathtracer.raster.lighting.prefilter import ROUGH_LEVELS
+from pathtracer.sampling.warps import cosine_hemisphere
 
 _SKY_WORDS = ENVIRONMENT.itemsize // 4
 _MASKINGS = len(MASKINGS)
@@ -84,10 +85,12 @@ def _sampled_lobe(
     vertex: InteractionRef,
     material: MaterialRef,
     under_sky: Constant,
+    side: Constant = 1,
 ) -> Spectrum:
     """Estimates by sampling what a user's BSDF or a base lobe reflects: of the sky if `under_sky`, or else of white.
 
     Each sample sees the sky blurred over the solid angle that it stands for (Colbert and Křivánek, GPU Gems 3, 2007).
+    A BSDF without its own `sample` is sampled by the cosine, on the viewer's `side` if that is 1, and behind if -1.
     """
     total = Spectrum(0)
     for index in range(_SAMPLES):
@@ -98,6 +101,10 @@ def _sampled_lobe(
             incoming = model.sample_base(material, vertex.outgoing, (index * 0.754878 + 0.5) % 1, u)
             if incoming.z > 0:
                 found = model.base_lobe(material, vertex.outgoing, incoming, 1 + index)
+        elif ti.static(not hasattr(model, "sample")):
+            incoming = side * cosine_hemisphere(u, vertex.surface.diffuse_normal)
+            if side * incoming.z > 0:
+                found = model.lobe(material, vertex.surface, vertex.outgoing, incoming)
         else:
             chosen = model.sample(material, vertex.surface, vertex.outgoing, u)
             incoming = chosen.incoming
@@ -152,6 +159,9 @@ def lobe_albedos(
     for code, model in ti.static(models_with(scene.features, "is_custom_diffuse")):
         if material.model == code:
             albedos.diffuse = _sampled_lobe(model, scene, lighting, vertex, material, False)
+            if ti.static(scene.features.bsdf.translucent):
+                if vertex.surface.lobes.translucent > 0:
+                    albedos.translucent = _sampled_lobe(model, scene, lighting, vertex, material, False, -1)
     return albedos
 
 

@@ -64,7 +64,7 @@ def model_of(kind: type[Material]) -> type[Material]:
     """Returns the class whose kernel code a material of that kind runs, and refuses an incomplete one."""
     methods = {name for name in ("evaluate", "sample", "pdf") if hasattr(kind, name)}
     built_in = next((model for base in kind.__mro__ for model in MODELS.values() if model is base), None)
-    if built_in and (methods or kind.model != built_in.model):
+    if built_in and (methods or kind.translucent or kind.model != built_in.model):
         raise InputError(
             f"{kind.__name__}: a model of your own should subclass Material, not {built_in.__name__}"
         )
