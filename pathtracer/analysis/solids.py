@@ -16,7 +16,6 @@ MAX_DEPTH = 7  # A path keeps track of so many solids and media around it.
 class Solid(NamedTuple):
     """The index and the absorption of an object. A texture counts as its mean."""
 
-    object: int
     ior: float
     absorption: Any
 
@@ -31,7 +30,7 @@ def solids_around(scene: Scene, point: tuple[float, float, float]) -> list[Solid
     if not (tracked := {key for key, item in users.items() if is_tracked(item)}):
         return []
     clear = [index for index, item in enumerate(scene.objects) if id(item.material) in tracked]
-    return [solid_of(index, scene.objects[index].material) for index in objects_around(scene, clear, point)]
+    return [solid_of(scene.objects[index].material) for index in objects_around(scene, clear, point)]
 
 
 def objects_around(scene: Scene, among: list[int], point: tuple[float, float, float]) -> list[int]:
@@ -47,8 +46,8 @@ def objects_around(scene: Scene, among: list[int], point: tuple[float, float, fl
     return around
 
 
-def solid_of(index: int, material: Any) -> Solid:
-    return Solid(index, np.ravel(typical(material.ior))[0], typical(material.get("absorption", 0)))
+def solid_of(material: Any) -> Solid:
+    return Solid(np.ravel(typical(material.ior))[0], typical(material.get("absorption", 0)))
 
 
 def typical(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """Where a scene's media lie, and what a path tracer cannot do with them."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,8 @@ from pathtracer.scene.materials import Mix
 from pathtracer.scene.medium import Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.scene import Object, Scene
-from pathtracer.scene.transform import transform
+from pathtracer.scene.transform import transform, transform_points
+from pathtracer.util.distinct import map_distinct
 
 LONG_WALK = 2**14  # After so many collisions, roulette shortens a path however bright it is.
 _PROBES = np.array([[2.3, 1.1, -0.7], [-0.9, 3.1, 1.7], [1.3, -1.9, 2.9], [7.1, 5.3, -8.9]])
@@ -34,18 +36,15 @@ def volumes_of(scene: Scene) -> list[Volume]:
     found = []
     if scene.medium is not None:
         found.append(Volume(scene.medium, _box(scene.medium, None, np.eye(4)), None, False))
-    walks: dict[int, Medium | None] = {id(None): None}
-    for index, item in enumerate(scene.objects):
+    walks = map_distinct(_subsurface_medium, [item.material for item in scene.objects])
+    for index, (item, walk) in enumerate(zip(scene.objects, walks, strict=True)):
         if item.medium is not None:
             box = _box(item.medium, item.mesh, item.transform)
             if box is not None and np.linalg.matrix_rank(box[:3, :3]) < 3:
                 raise InputError(f"objects[{index}] '{item.name}' is flat, so its medium has no room")
             found.append(Volume(item.medium, box, index, False))
-            continue
-        if id(item.material) not in walks:
-            walks[id(item.material)] = _subsurface_medium(item.material)
-        if (medium := walks[id(item.material)]) is not None:
-            found.append(Volume(medium, None, index, True))
+        elif walk is not None:
+            found.append(Volume(walk, None, index, True))
     return found
 
 
@@ -89,14 +88,13 @@ def without_media(scene: Scene) -> Scene:
             return material.replace(materials=list(map(diffuse, material.materials)))
         return material.replace(mean_free_path=None) if material and material.has_subsurface else material
 
-    objects = [
-        item.replace(material=diffuse(item.material), medium=None) for item in with_defaults(scene)[0].objects
-    ]
-    return scene.replace(objects=objects, medium=None, environment=with_defaults(scene)[0].environment or 0)
+    complete = with_defaults(scene)[0]
+    objects = [item.replace(material=diffuse(item.material), medium=None) for item in complete.objects]
+    return scene.replace(objects=objects, medium=None, environment=complete.environment or 0)
 
 
 def _subsurface_medium(material: Any) -> Medium | None:
-    for part in material.parts:
+    for part in material.parts if material else ():
         if part.has_subsurface:
             albedo = single_scattering_albedo(np.clip(np.resize(typical(part.base_color), 3), 0, 1)).clip(
                 0, 1
@@ -112,18 +110,17 @@ def open_objects(scene: Scene, indices: list[int]) -> list[int]:
 
     By Stokes's theorem the edges of a closed surface cancel in any line integral, even where a seam is not welded.
     """
-    own: dict[int, bool] = {}
-    for index in indices:
-        mesh = scene.objects[index].mesh
-        if id(mesh) not in own:
-            own[id(mesh)] = isinstance(mesh, ExactSphere) or _is_closed([(mesh, np.eye(4))])
-    holed = [index for index in indices if not own[id(scene.objects[index].mesh)]]
+    meshes = [scene.objects[index].mesh for index in indices]
+    closed = map_distinct(
+        lambda mesh: isinstance(mesh, ExactSphere) or _is_closed([(mesh, np.eye(4))]), meshes
+    )
+    holed = [index for index, is_closed in zip(indices, closed, strict=True) if not is_closed]
     parts = [(scene.objects[index].mesh, scene.objects[index].transform) for index in holed]
     return [] if len(parts) > 1 and _is_closed(parts) else holed
 
 
 def _is_closed(parts: list[tuple[Mesh, np.ndarray]]) -> bool:
-    places = [mesh.positions @ matrix[:3, :3].T + matrix[:3, 3] for mesh, matrix in parts]
+    places = [transform_points(matrix, mesh.positions) for mesh, matrix in parts]
     low, high = (
         np.min([p.min(axis=0) for p in places], axis=0),
         np.max([p.max(axis=0) for p in places], axis=0),
@@ -178,12 +175,10 @@ def volume_warnings(scene: Scene) -> Iterator[str]:
 
 def _inside_out(scene: Scene, indices: list[int]) -> list[int]:
     """An opaque room may well face inward, so only objects that admit light count."""
-    items = {index: scene.objects[index] for index in indices}
-    meshes = {
-        index: item.mesh for index, item in items.items() if item.material and item.material.admits_light
-    }
-    inward = {key for key, mesh in {id(mesh): mesh for mesh in meshes.values()}.items() if faces_inward(mesh)}
-    return [index for index, mesh in meshes.items() if id(mesh) in inward]
+    clear = [
+        index for index in indices if (material := scene.objects[index].material) and material.admits_light
+    ]
+    return list(compress(clear, map_distinct(faces_inward, [scene.objects[index].mesh for index in clear])))
 
 
 def faces_inward(mesh: Mesh) -> bool:

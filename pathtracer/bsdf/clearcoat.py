@@ -3,7 +3,6 @@
 from typing import Any
 
 from pathtracer.bsdf import fresnel, ggx
-from pathtracer.bsdf.microfacet import MIRROR_ALPHA
 from pathtracer.bsdf.types import Scattering
 from pathtracer.compute.types import MaterialRef, SurfaceRef, Vec3Ref, f32, ti, vec2, vec3
 from pathtracer.compute.vectors import combine, cross, dot, normalize, perpendicular, project
@@ -13,12 +12,6 @@ from pathtracer.compute.vectors import combine, cross, dot, normalize, perpendic
 def share(material: MaterialRef, cosine: f32) -> f32:
     """The coat's part of the mix. All that lies under it, emission too, gets the rest."""
     return material.clearcoat * (0.04 + 0.96 * fresnel.schlick_weight(abs(cosine)))
-
-
-@ti.func
-def width(material: MaterialRef) -> f32:
-    alpha = material.clearcoat_roughness**2
-    return ti.select(alpha < MIRROR_ALPHA, 0.0, alpha)
 
 
 @ti.func

@@ -11,7 +11,7 @@ Within the coat every direction is taken to point up. Both surfaces are GGX, wit
 from typing import Any
 
 from pathtracer.bsdf import fresnel, ggx
-from pathtracer.bsdf.microfacet import MIRROR_ALPHA
+from pathtracer.bsdf.microfacet import alpha_of
 from pathtracer.compute import elementary
 from pathtracer.compute.types import MaterialRef, Vec3Ref, f32, i32, ti, u32, uvec2, vec2, vec3
 from pathtracer.compute.vectors import PI, dot, largest, normalize
@@ -27,15 +27,10 @@ _Step: Any = ti.types.struct(direction=vec3, weight=f32, pdf=f32, cosine=f32)
 
 
 @ti.func
-def _alpha(roughness: f32) -> f32:
-    return ti.select(roughness * roughness < MIRROR_ALPHA, 0.0, roughness * roughness)
-
-
-@ti.func
 def lobe_width(material: MaterialRef) -> f32:
     """Refraction widens the metal's lobe by the index, and each crossing of a rough coat adds to it."""
-    metal = material.ior * _alpha(material.metal_roughness)
-    coat = (material.ior - 1) * _alpha(material.roughness)
+    metal = material.ior * alpha_of(material.metal_roughness)
+    coat = (material.ior - 1) * alpha_of(material.roughness)
     return ti.min(ti.sqrt(metal * metal + coat * coat), 1)
 
 
@@ -47,11 +42,6 @@ def transmittance(material: MaterialRef, cosine: f32) -> f32:
 @ti.func
 def metal_reflectance(material: MaterialRef, cosine: f32) -> vec3:
     return fresnel.conductor(cosine, material.eta / material.ior, material.k / material.ior)
-
-
-@ti.func
-def _facet(alpha: f32, view: Vec3Ref, u: vec2) -> vec3:
-    return ggx.sample_visible(view, vec2(alpha), u)
 
 
 @ti.func
@@ -75,7 +65,7 @@ def _reflection(alpha: f32, view: Vec3Ref, direction: vec3) -> _Step:
 
 @ti.func
 def _reflect(alpha: f32, view: Vec3Ref, u: vec2) -> _Step:
-    half = _facet(alpha, view, u)
+    half = ggx.sample_visible(view, vec2(alpha), u)
     return _step(alpha, view, 2 * dot(view, half) * half - view, half, 0.25 / ti.max(dot(view, half), 1e-9))
 
 
@@ -92,7 +82,7 @@ def _refraction(alpha: f32, eta: f32, outside: Vec3Ref, inside: vec3, half: vec3
 
 @ti.func
 def _refract(alpha: f32, eta: f32, outside: Vec3Ref, u: vec2) -> _Step:
-    half = _facet(alpha, outside, u)
+    half = ggx.sample_visible(outside, vec2(alpha), u)
     cosine = dot(outside, half)
     inside = outside / eta + (fresnel.refracted_cosine(cosine, eta) - cosine / eta) * half
     return _refraction(alpha, eta, outside, inside, half)
@@ -107,7 +97,7 @@ def _numbers(seed: i32, walk: i32, dimension: i32) -> vec2:
 @ti.func
 def estimate(material: MaterialRef, outgoing: Vec3Ref, incoming: Vec3Ref, seed: i32) -> vec3:
     """Times the cosine. Without a `seed` it is a mean of fixed walks, which varies smoothly with the directions."""
-    coat, metal, eta = _alpha(material.roughness), _alpha(material.metal_roughness), material.ior
+    coat, metal, eta = alpha_of(material.roughness), alpha_of(material.metal_roughness), material.ior
     walks = ti.select(seed == 0, _WALKS_WITHOUT_SEED, 1)
     total = vec3(0)
     for walk in range(walks):
@@ -157,7 +147,7 @@ def _diffuse_share(width: f32) -> f32:
 @ti.func
 def sample(material: MaterialRef, outgoing: Vec3Ref, u_lobe: f32, u: vec2) -> vec3:
     width = lobe_width(material)
-    half = _facet(width, outgoing, u)
+    half = ggx.sample_visible(outgoing, vec2(width), u)
     diffuse = warps.cosine_hemisphere(u, vec3(0, 0, 1))
     return ti.select(u_lobe < _diffuse_share(width), diffuse, 2 * dot(outgoing, half) * half - outgoing)
 

@@ -7,7 +7,6 @@ from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
 from pathtracer.compute.types import FeaturesRef, MaterialRef, ValueRef, Vec3Ref, f32, ti, vec2, vec3
 from pathtracer.scene.material import MIRROR_ALPHA
 
-_BECKMANN = DISTRIBUTIONS.index("beckmann")
 _CORRELATED, _SEPARABLE, _SCHLICK_DIRECT = map(MASKINGS.index, ("correlated", "separable", "schlick-direct"))
 
 # D; the G of the material's choice; the true Smith G1 of the view, which the pdf needs whatever G is; and of the light.
@@ -15,11 +14,17 @@ Terms: Any = ti.types.struct(density=f32, masking=f32, visible=f32, lit=f32)
 
 
 @ti.func
+def alpha_of(roughness: f32) -> f32:
+    """Returns the width of a lobe, which is the square of its roughness, or 0 if it is sampled as a mirror."""
+    return ti.select(roughness * roughness < MIRROR_ALPHA, 0.0, roughness * roughness)
+
+
+@ti.func
 def widths(material: MaterialRef) -> vec2:
     """alpha = roughness^2, stretched along the tangent as in Burley, Physically-Based Shading at Disney."""
     aspect = ti.sqrt(1 - 0.9 * material.anisotropy)
-    alpha = material.roughness * material.roughness
-    return ti.select(alpha < MIRROR_ALPHA, 0.0, vec2(alpha / aspect, alpha * aspect))
+    alpha = alpha_of(material.roughness)
+    return vec2(alpha / aspect, alpha * aspect)
 
 
 @ti.func
@@ -65,6 +70,6 @@ def sample_visible(features: FeaturesRef, which: ValueRef, alpha: vec2, outgoing
 
 
 def _distributions(features: Any) -> list[tuple[int, Any]]:
-    return [(DISTRIBUTIONS.index("ggx"), ggx)] * features.bsdf.ggx + [
-        (_BECKMANN, beckmann)
-    ] * features.bsdf.beckmann
+    """Returns the code and the module of each distribution that the scene uses."""
+    modules = {"ggx": ggx, "beckmann": beckmann}
+    return [(code, modules[name]) for code, name in enumerate(DISTRIBUTIONS) if getattr(features.bsdf, name)]

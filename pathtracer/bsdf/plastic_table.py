@@ -21,13 +21,8 @@ class Coat(NamedTuple):
     thickness: float
 
 
-def plastic_table(coat: Coat, rows: range) -> np.ndarray:
-    """The first number is the share that reaches the base; in the mean's column, the share that comes back to it."""
-    return tables.tabulated(functools.partial(_row, coat), rows)
-
-
 @functools.lru_cache(maxsize=1024)
-def _row(coat: Coat, roughness: float) -> np.ndarray:
+def table_row(roughness: float, coat: Coat) -> np.ndarray:
     row = np.zeros((tables.SIZE + 1, 2))
     alpha = max(roughness**2, 1e-7)
     row[:-1, 0] = _albedos(coat, alpha, coat.ior, tables.COSINES)[1]
@@ -49,10 +44,9 @@ def _inner_rule(ior: float) -> tuple[np.ndarray, np.ndarray]:
 
 def _albedos(coat: Coat, alpha: float, eta: float, cosines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The flux reflected and transmitted by single scattering, and across the layer: means over visible normals."""
-    distribution = coat.distribution
     nodes, weights = tables.gauss_rule(_POLAR_NODES)
     steeper, weights = nodes**3, weights * nodes**2  # the share of facets that are steeper, crowded toward 0
-    slopes = alpha * np.sqrt(1 / steeper - 1 if distribution == "ggx" else -np.log(steeper))[:, None]
+    slopes = alpha * np.sqrt(1 / steeper - 1 if coat.distribution == "ggx" else -np.log(steeper))[:, None]
     toward_view = slopes * np.cos((np.arange(_AZIMUTHS) + 0.5) * np.pi / _AZIMUTHS)
     view = cosines[:, None, None]
     up = 1 / np.hypot(1, slopes)

@@ -45,12 +45,8 @@ def base_share(material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) ->
     return ti.max(1 - largest(material.sheen_color) * most, 0)
 
 
-def sheen_table(rows: range) -> np.ndarray:
-    return tables.tabulated(_row, rows)
-
-
 @functools.cache
-def _row(roughness: float) -> np.ndarray:
+def table_row(roughness: float) -> np.ndarray:
     """`lobe`, integrated on the host."""
     alpha = max(roughness, LEAST_ROUGHNESS) ** 2
     (nodes, weights) = tables.gauss_rule(_NODES)

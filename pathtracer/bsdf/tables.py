@@ -19,10 +19,10 @@ def rows_for(roughness: float | Texture) -> range:
     return range(max(int(least * (SIZE - 1) - 1e-3), 0), min(int(most * (SIZE - 1) + 1e-3) + 2, SIZE))
 
 
-def tabulated(row: Callable[[float], np.ndarray], rows: range) -> np.ndarray:
+def tabulated(row: Callable[..., np.ndarray], rows: range, *arguments: object) -> np.ndarray:
     """A table with only those rows filled in, each by `row(roughness)`."""
     table = np.zeros((SIZE, SIZE + 1, 2), np.float32)
-    table[rows] = [row(index / (SIZE - 1)) for index in rows]
+    table[rows] = [row(index / (SIZE - 1), *arguments) for index in rows]
     return table
 
 

@@ -154,14 +154,14 @@ def build_bvh(triangles: Triangles, width: int) -> Bvh:
         end_leaves = len(leaves) - first
         leaves = _aligned([leaves, _pack_leaves(moved, sizes, forest.items[first:])[0]])
     groups = len(triangles.group_sizes)
-    wide = collapse(forest, groups, width)
+    nodes, depth = collapse(forest, groups, width)
     boxes = forest.boxes[:groups].copy()
     return Bvh(
-        _aligned([_fill_unused(wide.nodes)]),
+        _aligned([_fill_unused(nodes)]),
         leaves,
         np.zeros(0, INSTANCE),
         slots,
-        wide.depth,
+        depth,
         boxes,
         end_leaves,
     )
@@ -171,18 +171,16 @@ def with_instances(groups: Bvh, instances: Instances) -> Bvh:
     top_tree = build_forest(
         _instance_boxes(groups.group_boxes, instances), np.array([len(instances.groups)]), 1
     )
-    top = collapse(top_tree, 1, groups.nodes["children"].shape[1])
+    top, depth = collapse(top_tree, 1, groups.nodes["children"].shape[1])
     records = np.zeros(len(instances.groups), INSTANCE)
     records["to_object"] = np.linalg.inv(instances.transforms[:, :3, :3]).transpose(0, 2, 1)
     records["origin"] = instances.transforms[:, :3, 3]
-    records["root"] = len(top.nodes) + instances.groups
+    records["root"] = len(top) + instances.groups
     records["owner"] = instances.owners
-    nodes = _aligned([_fill_unused(top.nodes), groups.nodes])
-    children = nodes["children"][len(top.nodes) :]
-    children[children > 0] += len(top.nodes)
-    return replace(
-        groups, nodes=nodes, instances=records[top_tree.items[:, 0]], depth=top.depth + groups.depth
-    )
+    nodes = _aligned([_fill_unused(top), groups.nodes])
+    children = nodes["children"][len(top) :]
+    children[children > 0] += len(top)
+    return replace(groups, nodes=nodes, instances=records[top_tree.items[:, 0]], depth=depth + groups.depth)
 
 
 def _fill_unused(nodes: np.ndarray) -> np.ndarray:

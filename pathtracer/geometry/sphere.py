@@ -5,27 +5,22 @@ from typing import Any
 from pathtracer.compute.types import (
     ArrayRef,
     Normal3Ref,
-    Point3,
     Point3Ref,
     ValueRef,
     Vec3Ref,
     f32,
     ti,
-    vec3,
 )
 from pathtracer.compute.vectors import EPSILON, FAR, dot
 
-# A ray comes nearest to the centre at the parameter `along`, where its offset from the centre is `aside`. `square`
-# is the square of half the chord, in the ray's parameter, and is negative for a miss.
-Approach: Any = ti.types.struct(along=f32, aside=vec3, square=f32)
-
 
 @ti.func
-def _approach(centre: Point3Ref, radius: ValueRef, origin: Point3Ref, direction: Vec3Ref) -> Any:
-    """Computes an Approach by component, so that it serves one sphere or all those of a leaf.
+def closest_approach(centre: Point3Ref, radius: ValueRef, origin: Point3Ref, direction: Vec3Ref) -> Any:
+    """Returns the ray's parameter where it is nearest to the centre, and the x, y and z of its offset there.
 
-    This form keeps its precision for a small sphere far away (Haines et al., Precision Improvements for Ray/Sphere
-    Intersection, 2019).
+    Last comes the square of half the chord, which is negative for a miss. It works by component, so it serves one
+    sphere or all those of a leaf. This form keeps its precision for a small sphere far away (Haines et al., Precision
+    Improvements for Ray/Sphere Intersection, 2019).
     """
     x = origin.x - centre.x
     y = origin.y - centre.y
@@ -37,17 +32,11 @@ def _approach(centre: Point3Ref, radius: ValueRef, origin: Point3Ref, direction:
 
 
 @ti.func
-def closest_approach(centre: Point3, radius: f32, origin: Point3Ref, direction: Vec3Ref) -> Approach:
-    along, x, y, z, square = _approach(centre, radius, origin, direction)
-    return Approach(along, vec3(x, y, z), square)
-
-
-@ti.func
 def may_cross(
     centres: ArrayRef, sizes: ValueRef, origin: Point3Ref, direction: Vec3Ref, near: ValueRef, far: ValueRef
 ) -> Any:
     """Tells for each lane of a leaf whether it holds a sphere whose chord overlaps the span from `near` to `far`."""
-    along, _x, _y, _z, square = _approach(centres, sizes, origin, direction)
+    along, _x, _y, _z, square = closest_approach(centres, sizes, origin, direction)
     half = ti.select(ti.select(sizes < 0, square, 0.0) > 0, ti.sqrt(abs(square)), -FAR)
     return along + half > near and along - half < far
 

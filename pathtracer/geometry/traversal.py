@@ -271,13 +271,13 @@ def _test_sphere(
     query: WorkspaceRef, lane: Lane, primitive: PrimitiveRef, size: f32, local: LocalRayRef
 ) -> None:
     """A ray that starts on a sphere can meet only its far side, and only if it heads inward."""
-    nearest = closest_approach(corner(query.bvh, primitive.slot, 0), size, local.origin, local.direction)
-    along, aside, square = nearest.along, nearest.aside, nearest.square
+    centre = corner(query.bvh, primitive.slot, 0)
+    along, x, y, z, square = closest_approach(centre, size, local.origin, local.direction)
     leaves = i32(primitive.slot == _source_slot(query, lane))
     for side in range(leaves, ti.select(square > 0 and (along > 0 or not leaves), 2, 0)):
         step = ti.sqrt(square) * (2 * side - 1)
         if query.rays[lane].near < along + step < query.hits[lane].distance:
-            candidate = Hit(primitive, along + step, *fold(aside + step * local.direction))
+            candidate = Hit(primitive, along + step, *fold(vec3(x, y, z) + step * local.direction))
             _offer(query, lane, candidate, local.direction)
 
 

@@ -4,8 +4,6 @@ Dynamic programming finds the wide nodes with the least total area (Ylitie, Karr
 Incoherent Ray Traversal on GPUs Through Compressed Wide BVHs, 2017).
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from pathtracer.compute.vectors import FAR
@@ -17,14 +15,11 @@ def node_layout(width: int) -> np.dtype:
     return np.dtype([("bounds", "f4", (6, width)), ("children", "i4", width)])
 
 
-@dataclass(frozen=True)
-class WideForest:
-    nodes: np.ndarray
-    depth: int  # This is the most nodes on the way from a root to a leaf.
+def collapse(forest: BinaryForest, groups: int, width: int) -> tuple[np.ndarray, int]:
+    """Collapses the forest into nodes of `width` children. Node i is still the root of group i.
 
-
-def collapse(forest: BinaryForest, groups: int, width: int) -> WideForest:
-    """Collapses the forest into nodes of `width` children. Node i is still the root of group i."""
+    Returns the nodes, and the most nodes on the way from a root to a leaf.
+    """
     left_lanes, stays_whole = _best_cuts(forest, width)
     # Each binary node is given `lanes` lanes of the wide node `parent`, from `lane` on.
     parent, lane, lanes, depth = np.zeros((4, len(forest.left)), np.int32)
@@ -56,7 +51,7 @@ def collapse(forest: BinaryForest, groups: int, width: int) -> WideForest:
     rows = boxes.transpose(0, 2, 1)
     nodes["bounds"][:, :3] = rows[:, :3]
     nodes["bounds"][:, 3:] = -rows[:, 4:7]
-    return WideForest(nodes, int(depth.max()) + 1)
+    return nodes, int(depth.max()) + 1
 
 
 def _best_cuts(forest: BinaryForest, width: int) -> tuple[np.ndarray, np.ndarray]:

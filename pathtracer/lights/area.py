@@ -9,7 +9,6 @@ from pathtracer.compute.types import (
     AreaLightRef,
     EmitterRef,
     FeaturesRef,
-    PointRef,
     Ref,
     SceneRef,
     ShapeRef,
@@ -31,6 +30,7 @@ from pathtracer.packed.point import Point, Shape, SurfaceCoords, point_at, point
 from pathtracer.packed.shading import emission_at
 from pathtracer.scene.material import Material
 from pathtracer.scene.texture import Texture
+from pathtracer.util.distinct import map_distinct
 
 _DISTANCE_ROUNDINGS = 64  # the error of a long ray's distance to the triangles beside the light
 
@@ -53,10 +53,7 @@ def _exitance(material: Material) -> float:
 
 def exitances(materials: Sequence[Material]) -> np.ndarray:
     """Of each object. Times its area, that is its power."""
-    known = {
-        key: _exitance(material) for key, material in {id(m): m for m in materials}.items() if material.emits
-    }
-    return np.array([known.get(id(material), 0.0) for material in materials])
+    return np.array(map_distinct(lambda material: _exitance(material) if material.emits else 0.0, materials))
 
 
 def normals_and_areas(corners: np.ndarray, handedness: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -81,14 +78,14 @@ def emitter_records(corners: np.ndarray, slots: np.ndarray, handedness: np.ndarr
 def solid_angle_pdf(
     features: FeaturesRef,
     shape: ShapeRef,
-    point: PointRef,
+    area: f32,
     position: Vec3Ref,
     distance: f32,
     cosine: f32,
     by_angle: f32,
 ) -> f32:
     """Of the point as seen from `position`, which is at that `cosine` with its front. `by_angle` is `triangle.pdf`."""
-    pdf = ti.select(by_angle > 0, by_angle, distance * distance / ti.max(point.area * abs(cosine), 1e-37))
+    pdf = ti.select(by_angle > 0, by_angle, distance * distance / ti.max(area * abs(cosine), 1e-37))
     if ti.static(features.bvh.spheres):
         if shape.radius != 0:
             pdf = sphere.pdf(shape, position, cosine * shape.radius > 0, pdf)
@@ -167,7 +164,7 @@ def light_sample(features: FeaturesRef, light: AreaLightRef, position: Vec3Ref, 
     cosine = -dot(direction, point.normal)
     radiance = ti.select(cosine > 0 or light.double_sided, ti.select(light.varies, 1.0, light.emission), 0.0)
     gap = ti.select(cosine > 0, 1, -1) * (point.ray_offset + _DISTANCE_ROUNDINGS * EPSILON * distance)
-    pdf = solid_angle_pdf(features, light.shape, point, position, distance, cosine, sampled.by_angle)
+    pdf = solid_angle_pdf(features, light.shape, point.area, position, distance, cosine, sampled.by_angle)
     end = point.position + gap * point.normal
     return LightSample(direction, distance, radiance, pdf, False, end, light.slot)
 

@@ -22,7 +22,7 @@ from pathtracer.compute.types import (
 from pathtracer.lights import area, emission_tree, environment, punctual, tree, triangle
 from pathtracer.lights.tree import PREFERENCE
 from pathtracer.lights.types import Emission, LightSample
-from pathtracer.packed.point import Point, Shape
+from pathtracer.packed.point import Shape
 from pathtracer.sampling.discrete import cumulative, probability_of
 
 SUMS = PREFERENCE.itemsize // 4  # the offset of the sums
@@ -81,15 +81,6 @@ def sized_light_along(
 
 
 @ti.func
-def _pdf_within(
-    scene: SceneRef, shape: ShapeRef, point: PointRef, origin: Vec3Ref, distance: f32, cosine: f32
-) -> f32:
-    return area.solid_angle_pdf(
-        scene.features, shape, point, origin, distance, cosine, triangle.pdf(shape, origin)
-    )
-
-
-@ti.func
 def surface_pdf(
     scene: SceneRef,
     lights: LightsRef,
@@ -104,15 +95,12 @@ def surface_pdf(
 ) -> f32:
     emitter = scene.objects[coords.object].first_light + coords.triangle
     chance = _chance(scene, lights, chances, lights.table.first_triangle + emitter, origin, normal)
+    part, part_area = Shape(shape.a, shape.b, shape.c, radius=shape.radius), point.area
     if ti.static(scene.features.lights.emission_trees):
-        region = emission_tree.region_at(
-            scene.heap, scene.heap[lights.table.emission_roots + emitter], coords.weights
-        )
-        part, spot = (
-            Shape(shape.a, shape.b, shape.c, radius=shape.radius),
-            Point(area=point.area * region.scale**2),
-        )
+        root = scene.heap[lights.table.emission_roots + emitter]
+        region = emission_tree.region_at(scene.heap, root, coords.weights)
         emission_tree.narrow(part, region)
-        return chance * region.probability * _pdf_within(scene, part, spot, origin, distance, cosine)
-    else:  # noqa: RET505, since Taichi compiles what follows a return
-        return chance * _pdf_within(scene, shape, point, origin, distance, cosine)
+        part_area *= region.scale**2
+        chance *= region.probability
+    by_angle = triangle.pdf(part, origin)
+    return chance * area.solid_angle_pdf(scene.features, part, part_area, origin, distance, cosine, by_angle)

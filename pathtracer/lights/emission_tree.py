@@ -27,11 +27,6 @@ _FLOOR = 1e-3  # of the mean brightness, which every region is taken to have at 
 Region: Any = ti.types.struct(offset=vec3, scale=f32, probability=f32, remainder=f32)
 
 
-class TexturedTriangles(NamedTuple):
-    moments: np.ndarray  # for each, the mean of its brightness and that of the square
-    roots: np.ndarray  # the address of each one's tree, or 0
-
-
 class _Level(NamedTuple):
     moments: np.ndarray
     cut: np.ndarray  # the regions whose quarters make the next level
@@ -39,7 +34,7 @@ class _Level(NamedTuple):
 
 def pack_emission_trees(
     heap: Heap, brightness: Brightness, uvs: np.ndarray, areas: np.ndarray, most_nodes: int
-) -> TexturedTriangles:
+) -> tuple[np.ndarray, np.ndarray]:
     """`uvs` is (triangles, 3, 2). The work stops at about `most_nodes`, with the regions that matter most."""
     levels = _levels(brightness, brightness.places(uvs), areas, most_nodes)
     leaves = [np.ones(len(level.moments), np.int64) for level in levels]
@@ -61,7 +56,7 @@ def pack_emission_trees(
         nodes["sums"] = np.hstack([start, start + shares])
         parents = nodes["children"]
         ranges = np.stack([nodes["sums"][:, :-1].ravel(), nodes["sums"][:, 1:].ravel()], axis=1)
-    return TexturedTriangles(levels[0].moments + np.array([floor, floor**2]), roots)
+    return levels[0].moments + np.array([floor, floor**2]), roots
 
 
 def _levels(brightness: Brightness, corners: np.ndarray, areas: np.ndarray, most_nodes: int) -> list[_Level]:

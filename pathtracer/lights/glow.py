@@ -20,28 +20,24 @@ class Glow(NamedTuple):
     shares: np.ndarray  # for each object, as `PackedLights.glowing_shares`
 
 
-def pack_glow(surfaces: Surfaces, items: np.ndarray, counts: np.ndarray, areas: np.ndarray) -> Glow:
+def pack_glow(surfaces: Surfaces, rows: dict[int, slice], areas: np.ndarray) -> Glow:
     """The emitters are those of the objects `items`, in order. Each has `counts` of them, with those `areas`."""
-    materials, firsts = surfaces.materials, np.cumsum(counts) - counts
-    rows = {
-        index: slice(first, first + count)
-        for index, first, count in zip(items.tolist(), firsts, counts, strict=True)
-    }
+    materials = surfaces.materials
     textures: dict[int, tuple[Texture, list[int]]] = {}
     for index in rows:
         if isinstance(emission := materials[index].emission, Texture):
             textures.setdefault(id(emission), (emission, []))[1].append(index)
-    is_plain = np.array([not isinstance(materials[index].emission, Texture) for index in rows], bool)
-    levels = np.zeros(len(items))
-    levels[is_plain] = exitances([materials[index] for index in items[is_plain].tolist()])
-    glow = Glow(levels.repeat(counts), np.zeros(len(areas), np.int32), np.ones(len(materials)))
+    plain = [index for index in rows if not isinstance(materials[index].emission, Texture)]
+    glow = Glow(np.zeros(len(areas)), np.zeros(len(areas), np.int32), np.ones(len(materials)))
+    for index, exitance in zip(plain, exitances([materials[index] for index in plain]), strict=True):
+        glow.exitances[rows[index]] = exitance
     for texture, users in textures.values():
         brightness = Brightness(texture)
         # The instances of a mesh share their trees. An exact sphere has no triangles, and is sampled evenly.
         meshes = {id(surfaces.meshes[index]): index for index in users if not surfaces.radii[index]}
         ends = np.cumsum([0, *(len(areas[rows[index]]) for index in meshes.values())])
         parts = dict(zip(meshes, map(slice, ends, ends[1:]), strict=True))
-        found = pack_emission_trees(
+        all_moments, roots = pack_emission_trees(
             surfaces.heap,
             brightness,
             np.concatenate(
@@ -54,7 +50,7 @@ def pack_glow(surfaces: Surfaces, items: np.ndarray, counts: np.ndarray, areas: 
             moments = brightness.whole()[None]
             if not surfaces.radii[index]:
                 part = parts[id(surfaces.meshes[index])]
-                moments, glow.roots[rows[index]] = found.moments[part], found.roots[part]
+                moments, glow.roots[rows[index]] = all_moments[part], roots[part]
             glow.exitances[rows[index]] = moments[:, 0] * np.pi * (2 if materials[index].double_sided else 1)
             weights = areas[rows[index]].astype(float)
             power, squares = weights @ moments

@@ -152,11 +152,8 @@ def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.
     objects["first_light"][items] = firsts = np.cumsum(counts) - counts
     rows = (packed.first_triangles[items] - firsts).repeat(counts) + np.arange(counts.sum())
     corners = packed.corners[rows]
-    moving = {
-        index: slice(first, first + count)
-        for index, first, count in zip(items.tolist(), firsts, counts, strict=True)
-        if index in packed.sweeps
-    }
+    parts = dict(zip(items.tolist(), map(slice, firsts, firsts + counts), strict=True))
+    moving = {index: part for index, part in parts.items() if index in packed.sweeps}
     for index, part in moving.items():
         corners[part] = transform_points(packed.surfaces.transforms[index], corners[part])
     radii = np.abs(objects["radius"][items]).repeat(counts)[:, None]
@@ -167,7 +164,7 @@ def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.
 
     sources = np.zeros(len(rows), SOURCE)
     sources["low"], sources["high"] = corners.min(axis=1) - radii, corners.max(axis=1) + radii
-    glow = pack_glow(packed.surfaces, items, counts, emitters["area"])
+    glow = pack_glow(packed.surfaces, parts, emitters["area"])
     flux = emitters["area"] * glow.exitances
     all_round = np.repeat([materials[i].double_sided for i in items], counts).astype(bool) | (radii[:, 0] > 0)
     for index, part in moving.items():  # it may be anywhere along its way, and face any way

@@ -1,13 +1,9 @@
 """The colour that a projector throws in a direction."""
 
-from typing import get_args
-
 from pathtracer.compute import elementary
 from pathtracer.compute.types import PunctualRef, SceneRef, i32, ti, vec2, vec3
 from pathtracer.compute.vectors import dot
-from pathtracer.scene.texture import Wrap
-
-_REPEAT, _MIRROR = map(get_args(Wrap).index, ("repeat", "mirror"))
+from pathtracer.packed.texels import wrap_any
 
 
 @ti.func
@@ -23,9 +19,7 @@ def tint(scene: SceneRef, light: PunctualRef, direction: vec3) -> vec3:
         for tap in range(4):
             cell = ti.floor(texel, i32) + ti.Vector([tap & 1, tap >> 1])
             weights = 1 - abs(texel - cell)
-            if light.wrap == _MIRROR:
-                cell = ti.min(cell % (2 * size), (-1 - cell) % (2 * size))
-            cell = ti.select(light.wrap == _REPEAT, cell % size, ti.min(ti.max(cell, 0), size - 1))
+            cell = wrap_any(cell, size, light.wrap)
             color += weights.x * weights.y * scene.vec3s[light.image + 3 * (cell.y * size.x + cell.x)]
         color /= ti.select(light.is_irradiance, depth * depth * depth, 1.0)
         color *= ti.min(ti.max(light.cone_offset - elementary.acos(depth) * light.cone_scale, 0), 1)

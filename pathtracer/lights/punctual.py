@@ -140,7 +140,7 @@ def crossing(scene: SceneRef, light: PunctualRef, origin: Vec3Ref, direction: Ve
     cone = _cone(light, origin)
     result = LightSample()
     aside = cross(cone.axis, direction)
-    if dot(aside, aside) < cone.sine_squared and dot(cone.axis, direction) > 0:
-        if cone.sine_squared >= _LEAST_SINE_SQUARED:
-            result = _along(scene, light, cone, direction, origin)
+    has_size = cone.sine_squared >= _LEAST_SINE_SQUARED
+    if has_size and dot(aside, aside) < cone.sine_squared and dot(cone.axis, direction) > 0:
+        result = _along(scene, light, cone, direction, origin)
     return result

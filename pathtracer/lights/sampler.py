@@ -3,7 +3,7 @@
 from typing import Any
 
 from pathtracer.compute.lanes import Lanes, Queue, any_of, assign_where, for_all, for_each
-from pathtracer.compute.lazy_taichi import Static, builds_code
+from pathtracer.compute.lazy_taichi import Static
 from pathtracer.compute.types import Lane, LanesRef, LightSamplerRef, i32, ti, vec2, vec3
 from pathtracer.geometry.ray import NONE
 from pathtracer.lights import area, emission_tree, punctual, sky_sampler, tree
@@ -36,15 +36,14 @@ class LightSampler(Static):
         normals: Lanes,
         chances: Lanes,
         numbers: Lanes,
-        times: Lanes | None = None,
+        times: Lanes,
     ) -> None:
         self.scene = scene
         self.lights = lights
         self.queue = queue
         self.width = queue.width
         self.positions, self.normals, self.numbers = positions, normals, numbers
-        self.chances = chances
-        self.times = times if scene.features.bvh.moving or scene.features.lights.moving_lights else None
+        self.chances, self.times = chances, times
         self.state = Lanes(_Sampling, self.width)
         self.lanes = [self.state]  # all that must be cleared before use
         if scene.features.lights.emission_trees:
@@ -53,11 +52,6 @@ class LightSampler(Static):
         if scene.features.lights.environment_map:
             self.sky = sky_sampler.SkySampler(scene, lights.table.environment, self.width, self.state.light)
             self.lanes.append(self.sky.requests)
-
-
-@builds_code
-def _time(sampler: LightSampler, lane: Any) -> Any:
-    return 0.0 if sampler.times is None else sampler.times[lane]
 
 
 @ti.func
@@ -102,7 +96,7 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
             choice.remainder = ti.min(near.remainder, 0.9999999)
     if choice.index >= table.first_triangle:
         emitter = lights.emitters[table.emitters + (choice.index - table.first_triangle) * _EMITTER_WORDS]
-        area.fetch(scene, emitter, _time(sampler, lane), state.surface)
+        area.fetch(scene, emitter, sampler.times[lane], state.surface)
         if ti.static(scene.features.lights.emission_trees):
             root = scene.heap[table.emission_roots + choice.index - table.first_triangle]
             region = emission_tree.choose_region(scene.heap, root, numbers.light.y)
@@ -114,7 +108,7 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
         state.is_triangle = state.surface.shape.radius == 0
     elif choice.index > 0:
         if ti.static(scene.features.lights.punctual):
-            record = punctual.light_at(scene, lights, choice.index - 1, _time(sampler, lane))
+            record = punctual.light_at(scene, lights, choice.index - 1, sampler.times[lane])
             light = punctual.sample(scene, record, position, vec2(choice.remainder, to_unit(numbers.light.y)))
             light.is_delta |= record.unsought
             light.pdf *= choice.probability
@@ -161,7 +155,7 @@ def _apply_emission(sampler: LightSamplerRef, lane: Lane) -> None:
     if ti.static(sampler.scene.features.lights.emission_trees):
         weights = sampler.regions[lane].offset + sampler.regions[lane].scale * weights
     state.light.radiance *= area.emission(
-        sampler.scene, state.light.slot, weights, _time(sampler, lane), -state.light.direction
+        sampler.scene, state.light.slot, weights, sampler.times[lane], -state.light.direction
     )
 
 

@@ -61,10 +61,9 @@ def pack_tree(heap: Heap, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     glows = np.column_stack([sources["even"], np.linalg.norm(sources["lobe"], axis=1), sources["lobe"]])
     lit = np.flatnonzero(glows.any(axis=1))
     forest = build_forest(boxes_around(sources["low"][lit], sources["high"][lit]), np.array([len(lit)]), 1)
-    wide = collapse(forest, 1, WIDTH).nodes
+    wide = collapse(forest, 1, WIDTH)[0]
     lights = lit[forest.items[:, 0]]
-    low = wide["bounds"][:, :3]
-    high = wide["bounds"][:, 3:]
+    low, high = np.split(wide["bounds"], 2, axis=1)
     children = wide["children"].ravel()
     leaves, inner = np.flatnonzero(children < 0), np.flatnonzero(children > 0)
     numbers = lights[~children[leaves]]
@@ -131,14 +130,12 @@ def choose(
     preference: PreferenceRef,
     position: Vec3Ref,
     normal: Vec3Ref,
-    first: f32,
+    u: f32,
     bits: u32,
 ) -> Choice:
     """`first` is the random number for the upper levels, and `bits` give those for the lower."""
     child = 0
     chance = 1.0
-    u = first
-    fresh = bits
     while child >= 0:
         node = ti.static(Table(heap, NODE, 1))[tree.nodes + child * _NODE_WORDS]
         weights = _estimates(node, position, normal)
@@ -151,9 +148,9 @@ def choose(
         target = ti.min(u, 0.999999) * total
         lane = ti.min(ti.select(ends <= target, 1, 0).sum(), WIDTH - 1)
         chance *= weights[lane] / total
-        fresh = mix(fresh + u32(0x9E3779B9))
+        bits = mix(bits + u32(0x9E3779B9))
         u = ti.select(
-            chance < _LEAST_STRATIFIED, to_unit(fresh), ti.max(1 - (ends[lane] - target) / weights[lane], 0)
+            chance < _LEAST_STRATIFIED, to_unit(bits), ti.max(1 - (ends[lane] - target) / weights[lane], 0)
         )
         child = node.children[lane]
         child = ti.select(child == 0, -1, child)  # only a position that is not finite leads to an empty lane

@@ -37,13 +37,13 @@ def aovs_at(
     """The words of a AOVS record, for a point that the camera sees along `direction`."""
     item = scene.objects[coords.object]
     values = resolve(scene, coords, scene.materials[item.material].all_textures, Footprint())
+    material = by_name(scene, values)
     side = ti.select(dot(direction, point.normal) > 0, -1, 1)
-    normal = side * shading_at(scene, coords, point, by_name(scene, values)).normal
+    normal = side * shading_at(scene, coords, point, material).normal
     depth = distance * ti.select(camera.panoramic, 1.0, dot(direction, camera.axes[2]))
     uv = uv_at(scene, coords, 0)
-    albedo = by_name(scene, values).base_color
     measures = _Measures(
-        depth, distance, point.position, normal, side * point.normal, uv, albedo, coords.weights
+        depth, distance, point.position, normal, side * point.normal, uv, material.base_color, coords.weights
     )
     return Aovs(ti.bit_cast(measures, i32), coords.triangle, item.id)
 

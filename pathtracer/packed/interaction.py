@@ -30,13 +30,6 @@ SurfaceInteraction: Any = ti.types.struct(
 
 @ti.func
 def interaction_at(
-    scene: SceneRef, point: PointRef, material: MaterialRef, shading: ShadingRef, to_viewer: vec3
-) -> SurfaceInteraction:
-    return interaction_within(scene, point, material, shading, to_viewer, point.normal)
-
-
-@ti.func
-def interaction_within(
     scene: SceneRef,
     point: PointRef,
     material: MaterialRef,

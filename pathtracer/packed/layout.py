@@ -34,6 +34,7 @@ TEXTURE = np.dtype(
         ("high", "f4"),
     ]
 )
+IMAGE_WORDS, TEXTURE_WORDS = IMAGE.itemsize // 4, TEXTURE.itemsize // 4
 # What follows a material's parameters. Textures come in the order opacity, emission, others:
 # the counts say how many each purpose needs.
 _MATERIAL = np.dtype(

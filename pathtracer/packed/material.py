@@ -21,11 +21,10 @@ from pathtracer.compute.types import (
     vec4,
 )
 from pathtracer.packed.feature_groups import flags_of
-from pathtracer.packed.layout import TEXTURE
+from pathtracer.packed.layout import TEXTURE_WORDS
 from pathtracer.packed.point import interpolate, uv_at, uv_step
 from pathtracer.packed.texture import Spread, lookup
 
-_TEXTURE_WORDS = TEXTURE.itemsize // 4
 # The core parameters lie at the same offsets in every layout.
 _OPACITY, _EMISSION, _BASE_COLOR = (
     word_offset(parameter_layout(), name) for name in ("opacity", "emission", "base_color")
@@ -99,7 +98,7 @@ def resolve_at_uv(scene: SceneRef, address: i32, uv: vec2) -> Any:
     if ti.static(scene.features.surface.textured):
         record = scene.materials[address]
         for index in range(record.all_textures):
-            texture = scene.textures[record.textures + index * _TEXTURE_WORDS]
+            texture = scene.textures[record.textures + index * TEXTURE_WORDS]
             _set_texel(values, texture, lookup(scene, texture, uv, None))
     return values
 
@@ -141,7 +140,7 @@ def resolve(
         spread = Spread()
         uv_set = -1
         for index in range(texture_count):
-            texture = scene.textures[scene.materials[address].textures + index * _TEXTURE_WORDS]
+            texture = scene.textures[scene.materials[address].textures + index * TEXTURE_WORDS]
             if texture.uv_set != uv_set:
                 uv_set = texture.uv_set
                 uv = uv_at(scene, coords, uv_set)
@@ -164,7 +163,7 @@ def opacity_and_emission(scene: SceneRef, coords: CoordsRef, texture_count: i32)
     opacity, emission = record.parameters.opacity, record.parameters.emission
     if ti.static(scene.features.surface.textured):
         for index in range(texture_count):
-            texture = scene.textures[record.textures + index * _TEXTURE_WORDS]
+            texture = scene.textures[record.textures + index * TEXTURE_WORDS]
             value = value_of(texture, lookup(scene, texture, uv_at(scene, coords, texture.uv_set), None))
             opacity = ti.select(texture.target == _OPACITY, value.x, opacity)
             emission = ti.select(texture.target == _EMISSION, value, emission)

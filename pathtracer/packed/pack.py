@@ -21,6 +21,7 @@ from pathtracer.packed.pack_textures import TexturePacker
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.scene import Object, Scene
+from pathtracer.util.distinct import map_distinct
 
 
 @dataclass(frozen=True)
@@ -61,40 +62,36 @@ def pack_surfaces(
     transforms[:, :3, 3] -= origin
     cache = cache or BuildCache()
     given = [item.mesh for item in scene.objects]
-    distinct = {id(material): material for material in materials}
-    roles = {key: (m.emits, m.admits_light, m.double_sided) for key, m in distinct.items()}
     inputs = [
         *as_inputs(given),
         transforms,
         bounds - origin,
         written,
-        np.array([roles[id(material)] for material in materials]),
+        np.array(map_distinct(lambda each: (each.emits, each.admits_light, each.double_sided), materials)),
     ]
     apart = cache.made(
         "contacts", inputs, lambda: parted(given, materials, transforms, bounds - origin, written)
     )
     radii = np.array(list(map(_signed_radius, apart, transforms)))
-    uv_set_of = {key: material.tangent_uv_set for key, material in distinct.items()}
-    uv_sets = [uv_set_of[id(material)] for material in materials]
+    uv_sets = map_distinct(lambda material: material.tangent_uv_set, materials)
     meshes = cache.made(
-        "tangents", [*as_inputs(apart), uv_sets], lambda: _with_needed_tangents(apart, uv_sets)
+        "tangents", [*as_inputs(apart), uv_sets], lambda: map_distinct(_with_needed_tangents, apart, uv_sets)
     )
 
     heap = Heap()
     objects, addresses = pack_objects(heap, meshes, transforms)
     objects["opaque"] = list(map(_is_opaque, meshes, materials))
     objects["flags"] = _flags(scene)
-    has_delta = {key: material.has_delta for key, material in distinct.items()}
-    objects["has_delta"] = [has_delta[id(material)] for material in materials]
+    objects["has_delta"] = map_distinct(lambda material: material.has_delta, materials)
     objects["pane"] = pane_kinds(given, materials, transforms[:, :3, :3])
     filled = np.array([item.medium is not None for item in scene.objects], bool)
     objects["pane"][filled & (objects["pane"] == SOLID)] = NO_PANE
     objects["twins"] = _add_twins(heap, given, materials, transforms, cache)
-    bsdf_features, features = _features(scene, list(distinct.values()), objects, for_raster)
+    used = list({id(material): material for material in materials}.values())
+    bsdf_features, features = _features(scene, used, objects, for_raster)
     bsdf_features = cache.kernels.features_for(bsdf_features, features)
     packer = MaterialPacker(heap, bsdf_features, for_raster, textures)
-    packed = {key: packer.add(material) for key, material in distinct.items()}
-    objects["material"] = [packed[id(material)] for material in materials]
+    objects["material"] = map_distinct(packer.add, materials)
     movable = np.array([item.movable for item in scene.objects], bool)
     return Surfaces(
         bsdf_features,
@@ -132,25 +129,17 @@ def _add_twins(
     heap: Heap, meshes: list[Mesh], materials: list[Material], transforms: np.ndarray, cache: BuildCache
 ) -> list[int]:
     """The address of each object's bits."""
-    pairs = {
-        (id(mesh), id(material)): (mesh, material) for mesh, material in zip(meshes, materials, strict=True)
-    }
-    known = {key: look_of(*pair) for key, pair in pairs.items()}
-    looks = np.array(
-        [known[id(mesh), id(material)] for mesh, material in zip(meshes, materials, strict=True)], np.int64
-    )
+    looks = np.array(map_distinct(look_of, meshes, materials), np.int64)
     _, firsts, groups = np.unique(looks, return_index=True, return_inverse=True)
     looks = np.where(looks < 0, looks, firsts[groups])
     flags = cache.made(
         "twins", [*as_inputs(meshes), looks, transforms], lambda: twin_flags(meshes, looks, transforms)
     )
-    packed = {id(None): 0}
-    for each in flags:
-        if each is not None and id(each) not in packed:
-            packed[id(each)] = heap.add(
-                np.packbits(np.pad(each, (0, -len(each) % 32)), bitorder="little").view(np.int32)
-            )
-    return [packed[id(each)] for each in flags]
+    return map_distinct(lambda mask: 0 if mask is None else heap.add(_bits_of(mask)), flags)
+
+
+def _bits_of(mask: np.ndarray) -> np.ndarray:
+    return np.packbits(np.pad(mask, (0, -len(mask) % 32)), bitorder="little").view(np.int32)
 
 
 def _features(
@@ -181,18 +170,10 @@ def _signed_radius(mesh: Mesh, transform: np.ndarray) -> float:
     return float(np.linalg.norm(transform[:3, 0])) * (-1 if mesh.inward else 1)
 
 
-def _with_needed_tangents(meshes: list[Mesh], uv_sets: list[int | None]) -> list[Mesh]:
-    """Objects whose materials need none keep the mesh as it is."""
-    made: dict[tuple[int, int], Mesh] = {}
-
-    def dressed(mesh: Mesh, uv_set: int | None) -> Mesh:
-        if uv_set is None or mesh.tangents is not None or uv_set >= mesh.uv_sets:
-            return mesh
-        if (id(mesh), uv_set) not in made:
-            made[id(mesh), uv_set] = with_tangents(mesh, uv_set)
-        return made[id(mesh), uv_set]
-
-    return list(map(dressed, meshes, uv_sets))
+def _with_needed_tangents(mesh: Mesh, uv_set: int | None) -> Mesh:
+    if uv_set is None or mesh.tangents is not None or uv_set >= mesh.uv_sets:
+        return mesh
+    return with_tangents(mesh, uv_set)
 
 
 def _is_opaque(mesh: Mesh, material: Material) -> bool:

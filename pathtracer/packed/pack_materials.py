@@ -1,14 +1,14 @@
 """Packs materials, with their textures and their tables."""
 
-from typing import NamedTuple
+import functools
 
 import numpy as np
 
 from pathtracer.bsdf.models import KERNEL_CODE
-from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS, core_words, model_code, stored_names
+from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS, Models, core_words, model_code, stored_names
 from pathtracer.compute.records import Heap, word_offset
 from pathtracer.packed.features import BsdfFeatures
-from pathtracer.packed.layout import TEXTURE, material_layout
+from pathtracer.packed.layout import TEXTURE, TEXTURE_WORDS, material_layout
 from pathtracer.packed.pack_textures import TexturePacker
 from pathtracer.scene.base import MAX_RADIANCE
 from pathtracer.scene.material import Material
@@ -21,12 +21,14 @@ _FIRST = ("opacity", "emission")
 _HEIGHT, _IRRADIANCE = Parameter(1, -MAX_RADIANCE, MAX_RADIANCE), Parameter(3, 0, MAX_RADIANCE, is_color=True)
 
 
-class _Kind(NamedTuple):
-    """What the materials of one class share. `stored_names` gives the parameter that each attribute goes to."""
-
-    model: type[Material]
-    stored_names: dict[str, str]
-    code: int
+@functools.cache
+def _stored_names(kind: type[Material], custom: Models) -> dict[str, str]:
+    """Maps each attribute that kernels read to its field in the layout of parameters."""
+    model = model_of(kind)
+    if model.is_custom():
+        return stored_names(model, custom.index(model))
+    names = *model.parameters(), *model.switches, *model.constants, "ior"
+    return {name: name for name in names if name in kind.model_fields or hasattr(kind, name)}
 
 
 class MaterialPacker:
@@ -42,8 +44,7 @@ class MaterialPacker:
         self._heap, self._features, self._for_raster = heap, features, for_raster
         self._textures = textures(heap, features.parameters, for_raster)
         self._tables: dict[tuple, int] = {}
-        self._layout = material_layout(features)
-        self._kinds: dict[type[Material], _Kind] = {}
+        self._layout, self._custom = material_layout(features), features.custom_models
 
     def texels(self) -> np.ndarray:
         return self._textures.texels.words()
@@ -60,7 +61,7 @@ class MaterialPacker:
         if isinstance(material, CookTorrance) and material.has("clearcoat"):
             record["emission_textures"] = len(textures)
         if material.bump_map is not None:
-            record["bump"] = record["textures"] + (len(textures) - 1) * TEXTURE.itemsize // 4
+            record["bump"] = record["textures"] + (len(textures) - 1) * TEXTURE_WORDS
         if self._for_raster:
             self._fill_maps(record, material)
         record["alpha_cutoff"] = -1 if material.alpha_cutoff is None else material.alpha_cutoff
@@ -76,7 +77,7 @@ class MaterialPacker:
         record["parts"] = list(map(self.add, material.branches()))
         record["all_textures"] = _ANY_COUNT
         for index in np.flatnonzero(textures["target"] == word_offset(self._features.parameters, "weight")):
-            record["weight"] = record["textures"] + index * TEXTURE.itemsize // 4
+            record["weight"] = record["textures"] + index * TEXTURE_WORDS
 
     def _fill_maps(self, record: np.ndarray, material: Material) -> None:
         """Those that drive no parameter, and so have no use for a target."""
@@ -98,8 +99,8 @@ class MaterialPacker:
         """Those of the bump map come last."""
         if not material.textures:
             return np.zeros(0, TEXTURE)
-        model, stored, _ = self._kind_of(material)
-        marks, packer = model.parameters(), self._textures
+        stored = _stored_names(type(material), self._custom)
+        marks, packer = model_of(type(material)).parameters(), self._textures
         names = [*_FIRST, *(name for name in marks if name not in _FIRST)]
         records = [
             packer.parameter(getattr(material, name), stored[name], marks[name])
@@ -120,25 +121,14 @@ class MaterialPacker:
             else textures[textures["target"] < core_words(self._features.parameters)]
         )
 
-    def _kind_of(self, material: Material) -> _Kind:
-        if type(material) not in self._kinds:
-            model, custom = model_of(type(material)), self._features.custom_models
-            if model.is_custom():
-                stored = stored_names(model, custom.index(model))
-            else:
-                names = *model.parameters(), *model.switches, *model.constants, "ior"
-                stored = {name: name for name in names if hasattr(material, name)}
-            self._kinds[type(material)] = _Kind(model, stored, model_code(model, custom))
-        return self._kinds[type(material)]
-
     def _fill_parameters(self, parameters: np.ndarray, material: Material) -> None:
         parameters["ior"] = 1
-        kind, has_textures = self._kind_of(material), bool(material.textures)
-        for name, stored in kind.stored_names.items():
+        has_textures = bool(material.textures)
+        for name, stored in _stored_names(type(material), self._custom).items():
             value = getattr(material, name)
             if not (has_textures and isinstance(value, Texture)):
                 parameters[stored] = value
-        parameters["model"] = kind.code
+        parameters["model"] = model_code(model_of(type(material)), self._custom)
         parameters["distribution"] = DISTRIBUTIONS.index(material.get("distribution", "ggx"))
         parameters["masking"] = MASKINGS.index(material.get("masking", "separable"))
         parameters["normal"] = parameters["clearcoat_normal"] = (0, 0, 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pathtracer.compute.records import Heap, word_offset, words_of
 from pathtracer.images.atlas import Atlas
-from pathtracer.images.color import linear_to_srgb, srgb_to_linear
+from pathtracer.images.color import full_scale, linear_to_srgb, srgb_to_linear
 from pathtracer.packed.layout import IMAGE, TEXTURE
 from pathtracer.scene.parameter import Parameter
 from pathtracer.scene.texture import Texture, Wrap
@@ -18,7 +18,7 @@ _MOST = 1e12
 
 def smaller_levels(rgba: np.ndarray, srgb: bool) -> Iterator[np.ndarray]:
     """Each is half the size of the one before, rounded down, until one texel is left."""
-    top = np.iinfo(rgba.dtype).max if rgba.dtype.kind == "u" else 1
+    top = full_scale(rgba.dtype)
     values = rgba / np.float32(top)
     if srgb and top == 1:
         values[..., :3] = srgb_to_linear(rgba[..., :3])

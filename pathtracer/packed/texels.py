@@ -16,11 +16,10 @@ from pathtracer.compute.types import (
     vec3,
     vec4,
 )
-from pathtracer.packed.layout import IMAGE
+from pathtracer.packed.layout import IMAGE_WORDS
 from pathtracer.packed.pack_textures import WRAPS
 
 _CLAMP, _MIRROR = WRAPS.index("clamp"), WRAPS.index("mirror")
-_IMAGE_WORDS = IMAGE.itemsize // 4
 
 # The first and the last of two by two texels, and the weights of all four, row by row.
 Taps: Any = ti.types.struct(low=ti.math.ivec2, high=ti.math.ivec2, weights=vec4)
@@ -28,7 +27,7 @@ Taps: Any = ti.types.struct(low=ti.math.ivec2, high=ti.math.ivec2, weights=vec4)
 
 @ti.func
 def level_of(scene: SceneRef, texture: TextureRef, level: i32) -> Any:
-    return scene.images[texture.mipmaps + level * _IMAGE_WORDS]
+    return scene.images[texture.mipmaps + level * IMAGE_WORDS]
 
 
 @ti.func
@@ -87,7 +86,7 @@ def address_of(scene: SceneRef, texture: TextureRef, image: ImageRef, texel: ti.
         cell_size = image.cell_size
         if cell_size.x > 0:
             cell = texel // cell_size
-            tile = scene.images[start + (cell.y * (width // cell_size.x) + cell.x) * _IMAGE_WORDS]
+            tile = scene.images[start + (cell.y * (width // cell_size.x) + cell.x) * IMAGE_WORDS]
             within = (2 * (texel - cell * cell_size) + 1) * tile.size // (2 * cell_size)
             start, width = tile.texels, tile.size.x
     return start + (within.y * width + within.x) * texture.depth
@@ -124,9 +123,8 @@ def texel_of(taps: Ref, tap: i32) -> ti.math.ivec2:
 
 @ti.func
 def within_level(scene: SceneRef, texture: TextureRef, image: ImageRef, uv: vec2, nearest: i32) -> vec4:
-    size = image.size
     value = vec4(0)
-    taps = taps_around(scene.features, texture, size, uv, nearest)
+    taps = taps_around(scene.features, texture, image.size, uv, nearest)
     for tap in range(ti.select(nearest, 1, 4)):
         value += taps.weights[tap] * fetch(scene, texture, image, texel_of(taps, tap))
     return value

@@ -117,15 +117,14 @@ class Tracer:
             self._needs_photons(options)
 
     def aovs(self, options: Options) -> dict[str, np.ndarray]:
-        aovs = self._cryptomatte(options) if CRYPTOMATTE in options.aovs else {}
-        if not options.surface_aovs:
-            return aovs
-        return (
-            named_aovs(self._records(self._job(options), options), self.origin, self._scene, options) | aovs
-        )
-
-    def _cryptomatte(self, options: Options) -> dict[str, np.ndarray]:
-        return traced_cryptomatte(self._scene, self.packed, self._job(options), self._plans(options), options)
+        aovs = {}
+        if options.surface_aovs:
+            aovs = named_aovs(self._records(self._job(options), options), self.origin, self._scene, options)
+        if CRYPTOMATTE in options.aovs:
+            aovs |= traced_cryptomatte(
+                self._scene, self.packed, self._job(options), self._plans(options), options
+            )
+        return aovs
 
     def annotations(self, options: Options) -> list[dict[str, Any]]:
         job = self._job(options)
@@ -155,9 +154,8 @@ class Tracer:
 
     def launcher(self, options: Options) -> Launcher:
         plan_for = self._plans(options)
-        plan_for(
-            options.first_sample
-        )  # The long wait for the pilot comes here, where Ctrl-C is not held back.
+        # The long wait for the pilot comes here, where Ctrl-C is not held back.
+        plan_for(options.first_sample)
         arguments = self._packed_for(options), self._job(options), plan_for
         if not self._needs_photons(options):
             return Launcher(*arguments)

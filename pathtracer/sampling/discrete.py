@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.compute.lanes import for_first
-from pathtracer.compute.lazy_taichi import Static, variable
+from pathtracer.compute.lanes import Lanes, for_first
+from pathtracer.compute.records import Loaded
 from pathtracer.compute.types import ArrayRef, Constant, Lane, LanesRef, Ref, SearchRef, f32, i32, ti, u32
 
 TOTAL = 2**30
@@ -43,14 +43,6 @@ def begin_search(sums: i32, bits: u32) -> Search:
     return Search(sums, i32(bits >> 2), sums)
 
 
-class _Bisection(Static):
-    def __init__(self, words: Any, searches: Any, width: int) -> None:
-        self.words = words
-        self.searches = searches
-        self.width = width
-        self.half = variable(0)
-
-
 @ti.func
 def _halve(bisection: Ref, lane: Lane) -> None:
     search = bisection.searches[lane]
@@ -61,12 +53,13 @@ def _halve(bisection: Ref, lane: Lane) -> None:
 @ti.func
 def bisect(words: ArrayRef, searches: LanesRef, width: Constant, lanes: i32, items: i32) -> None:
     """Runs the first `lanes` searches in CDFs of `items` items. They step together, so their cache misses overlap."""
-    bisection = _Bisection(words, searches, width)
+    half = 0
+    bisection = Loaded(words=words, searches=searches, width=width, half=half)
     span = items
     while span > 1:
-        bisection.half = span >> 1
+        half = span >> 1
         for_first(lanes, _halve, bisection)
-        span -= bisection.half
+        span -= half
 
 
 @ti.func
@@ -75,3 +68,12 @@ def end_search(words: ArrayRef, search: SearchRef) -> Choice:
     width = f32(words[search.low + 1] - start)
     remainder = ti.min((search.target - start + 0.5) / width, 0.9999999)
     return Choice(search.low - search.sums, width * (1 / TOTAL), remainder)
+
+
+@ti.func
+def choose(words: ArrayRef, sums: i32, items: i32, bits: u32) -> Choice:
+    """Runs a whole search for one lane."""
+    searches = Lanes(Search, 1)
+    searches[0] = begin_search(sums, bits)
+    bisect(words, searches, 1, 1, items)
+    return end_search(words, searches[0])

@@ -79,7 +79,7 @@ HOT = {
     "_test_boxes", "_test_triangles",
     "_find_point", "_find_shading", "_build_vertex", "_draw_numbers", "_find_texels", "_apply",
     "_prepare_bsdf", "_sample_surface", "_sample_triangle", "_sample_requested_facet", "_sample_bsdf", "_evaluate_bsdf",
-    "set_up_direct_light", "_bounce", "_play", "_cull_last_ray", "_advance", "_look_for_sky",
+    "set_up_direct_light", "_bounce", "play_roulette", "_cull_last_ray", "_advance", "_look_for_sky",
 }  # fmt: skip
 MARK = re.compile(r"atomicrmw xor .*, i32 7654(\d{3}) ")
 

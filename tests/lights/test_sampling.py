@@ -51,7 +51,9 @@ def _ask(
         if samples:
             positions, normals, numbers = Lanes(vec3, 1), Lanes(vec3, 1), Lanes(VertexNumbers, 1)
             positions[0], normals[0], numbers[0] = origin, up, VertexNumbers(words.xy, words.zw)
-            sampler = LightSampler(scene, lights, Queue(1), positions, normals, Lanes(i32, 1), numbers)
+            sampler = LightSampler(
+                scene, lights, Queue(1), positions, normals, Lanes(i32, 1), numbers, Lanes(ti.f32, 1)
+            )
             sample_lights(sampler, [1])
             store(out, index, vec4(sampler.state[0].light.direction, sampler.state[0].light.pdf))
         else:
@@ -60,9 +62,9 @@ def _ask(
                 scene, lights, 0, environment.place_of(lights.table.environment, direction)
             ).pdf
             for sized in range(lights.table.sized_count):
-                pdf += choice.sized_light_along(scene, lights, 0, sized, origin, up, direction).pdf
+                pdf += choice.sized_light_along(scene, lights, 0, sized, origin, up, direction, 0.0).pdf
             ray = Ray(origin, direction, 0, FAR, PrimitiveId(NONE, NONE), NONE)
-            hit = trace_one(scene.bvh, features.stack_size, ray, 0.0, False, None, None)
+            hit = trace_one(scene.bvh, ray, 0.0, False, None, None)
             if hit.primitive.slot != NONE:
                 spot = coords_at(scene, hit.primitive, hit.u, hit.v)
                 shape, point = (

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import pathtracer as pt
-from pathtracer.integrator.host import pilot
+from pathtracer.integrator.host import launch
 from tests.support.scenes import (
     BLACK,
     BOX,
@@ -132,13 +132,14 @@ def test_more_sized_lights_than_a_ray_looks_for(strategy):
 
 
 def test_the_first_samples_wait_for_one_path_a_pixel_and_later_ones_for_the_rest(monkeypatch):
-    paths, run = [], pilot.launch
+    paths, run = [], launch.launch
 
-    def counted(scene, job, plan, first, budget, sums, notes):
-        paths.append(sums[0].size)
-        return run(scene, job, plan, first, budget, sums, notes)
+    def counted(scene, job, plan, first, budget, sums, records=None):
+        if records is not None:
+            paths.append(sums[0].size)
+        return run(scene, job, plan, first, budget, sums, records)
 
-    monkeypatch.setattr(pilot, "launch", counted)
+    monkeypatch.setattr(launch, "launch", counted)
     pt.render(room_lit_by_a_spot_on_the_ceiling(), size=SIZE, spp=1)
     assert sum(paths) == 16 * np.prod(SIZE)  # unless most light is rare
     paths.clear()

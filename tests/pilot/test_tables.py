@@ -8,10 +8,9 @@ from pathtracer.compute.records import Heap, Table, store, words_of
 from pathtracer.compute.types import Floats, Nothing, Words, f32, i32, ti, vec3, vec4
 from pathtracer.lights import portals
 from pathtracer.sampling import directions
-from pathtracer.sampling.discrete import cumulative
+from pathtracer.sampling.discrete import choose, cumulative
 from pathtracer.sampling.sobol import to_unit
 from pathtracer.testing.chi_square import fit_sphere, threshold
-from tests.support.kernels import choose
 
 pytestmark = pytest.mark.usefixtures("device")
 BITS = np.random.default_rng(0).integers(2**32, size=(200_000, 4), dtype=np.uint32)

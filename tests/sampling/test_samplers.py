@@ -7,9 +7,9 @@ from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Table, store, words_of
 from pathtracer.compute.types import Floats, Nothing, Ref, Words, i32, ti, u32, uvec2, vec3
 from pathtracer.sampling import discrete, sobol, warps
+from pathtracer.sampling.discrete import choose
 from pathtracer.sampling.pairing import PAIRING
 from pathtracer.testing.chi_square import fit_counts, fit_plane, fit_sphere, threshold
-from tests.support.kernels import choose
 
 pytestmark = pytest.mark.usefixtures("device")
 COUNT = 200_000

@@ -16,7 +16,6 @@ from pathtracer.compute.types import (
     f32,
     i32,
     ti,
-    vec2,
     vec3,
 )
 
@@ -45,9 +44,7 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
     return Response(reflection=total)
 
 
-@ti.func
-def sample_base(material: MaterialRef, outgoing: Vec3Ref, u_lobe: f32, u: vec2) -> vec3:
-    return layers.sample(material, outgoing, u_lobe, u)
+sample_base = layers.sample
 
 
 @ti.func

@@ -31,7 +31,7 @@ def needed_tables(material: CookTorrance) -> Tables:
     if material.energy_preserving:
         yield "albedo_table", kulla_conty.albedo_table, (material.distribution, material.masking)
     if material.has("sheen_color"):
-        yield "sheen_table", sheen.sheen_table, (tables.rows_for(material.sheen_roughness),)
+        yield "sheen_table", tables.tabulated, (sheen.table_row, tables.rows_for(material.sheen_roughness))
 
 
 @ti.func
@@ -97,7 +97,7 @@ def _weigh_layers(
             albedo = ti.min(largest(material.sheen_color) * albedo, 0.9)
             lobes.sheen = albedo / (1 - albedo)
     surface.coat_share = clearcoat.share(material, dot(outgoing, surface.coat_normal))
-    surface.coat_alpha = clearcoat.width(material)
+    surface.coat_alpha = microfacet.alpha_of(material.clearcoat_roughness)
     lobes.coat = surface.coat_share / ti.max(1 - surface.coat_share, 1e-3)
 
 

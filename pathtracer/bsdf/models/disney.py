@@ -28,13 +28,18 @@ from pathtracer.sampling import warps
 
 LEAST_ALPHA = 0.001
 _COAT_MASKING_ALPHA = 0.25
-_BURLEY_LUMINANCE, _REC_709_LUMINANCE = (0.3, 0.6, 0.1), tuple(LUMINANCE.tolist())
+_BURLEY_LUMINANCE, REC_709_LUMINANCE = (0.3, 0.6, 0.1), tuple(LUMINANCE.tolist())
+
+
+@ti.func
+def widths(material: MaterialRef, roughness: f32) -> vec2:
+    aspect = ti.sqrt(1 - 0.9 * material.anisotropy)
+    return ti.max(roughness * roughness * vec2(1 / aspect, aspect), LEAST_ALPHA)
 
 
 @ti.func
 def set_widths(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> None:
-    aspect = ti.sqrt(1 - 0.9 * material.anisotropy)
-    surface.alpha = ti.max(material.roughness**2 * vec2(1 / aspect, aspect), LEAST_ALPHA)
+    surface.alpha = widths(material, material.roughness)
 
 
 @ti.func
@@ -43,7 +48,7 @@ def _glass_share(material: MaterialRef) -> f32:
 
 
 @ti.func
-def _tint(color: vec3, weights: vec3) -> vec3:
+def tint_of(color: vec3, weights: vec3) -> vec3:
     luminance = dot(color, weights)
     return ti.select(luminance > 0, color / luminance, 1.0)
 
@@ -52,7 +57,7 @@ def _tint(color: vec3, weights: vec3) -> vec3:
 def _schlick_part(material: MaterialRef, grazing: f32) -> vec3:
     """The specular reflectance of the metal and of the opaque dielectric."""
     opaque = (1 - material.metallic) * (1 - material.transmission)
-    tint = _tint(material.base_color, vec3(_BURLEY_LUMINANCE))
+    tint = tint_of(material.base_color, vec3(_BURLEY_LUMINANCE))
     dielectric = 0.08 * material.specular * (1 + (tint - 1) * material.specular_tint)
     f0 = material.metallic * material.base_color + opaque * dielectric
     return f0 + (material.metallic + opaque - f0) * grazing
@@ -112,7 +117,7 @@ def _as_in_mitsuba(
         result.reflection *= glass
         result.transmission *= glass
     else:
-        f0 = fresnel.normal_reflectance(surface.eta) * _tint(color, vec3(_REC_709_LUMINANCE))
+        f0 = fresnel.normal_reflectance(surface.eta) * tint_of(color, vec3(REC_709_LUMINANCE))
         tinted = (1 - metallic) * material.specular_tint
         grazing = fresnel.schlick_weight(angles.half)
         result.reflection = metallic * (color + (1 - color) * grazing) + tinted * (f0 + (1 - f0) * grazing)
@@ -126,13 +131,13 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
     glass = _glass_share(material)
     luminance = vec3(_BURLEY_LUMINANCE)
     if ti.static(scene.features.bsdf.extended):
-        luminance = ti.select(material.is_mitsuba, vec3(_REC_709_LUMINANCE), luminance)
+        luminance = ti.select(material.is_mitsuba, vec3(REC_709_LUMINANCE), luminance)
     result = Response(
         reflection=vec3(angles.dielectric), transmission=ti.sqrt(color) * (1 - angles.dielectric)
     )
     if not (surface.inside and glass > 0):
         grazing = fresnel.schlick_weight(angles.half)
-        cloth = material.sheen * grazing * (1 + (_tint(color, luminance) - 1) * material.sheen_tint)
+        cloth = material.sheen * grazing * (1 + (tint_of(color, luminance) - 1) * material.sheen_tint)
         diffuse = (1 - material.transmission) * _diffuse(material, angles) * color
         if ti.static(scene.features.bsdf.translucent):
             diffuse *= 1 - material.diffuse_transmission

@@ -5,7 +5,7 @@ The two lobes have different widths. Transmission is the shared microfacet lobe,
 """
 
 from pathtracer.bsdf import fresnel, ggx
-from pathtracer.bsdf.models.disney import LEAST_ALPHA
+from pathtracer.bsdf.models.disney import LEAST_ALPHA, REC_709_LUMINANCE, tint_of, widths
 from pathtracer.bsdf.types import Lobes, Response, Scattering
 from pathtracer.compute.types import (
     AnglesRef,
@@ -19,21 +19,13 @@ from pathtracer.compute.types import (
     vec3,
 )
 from pathtracer.compute.vectors import dot, largest
-from pathtracer.images.color import LUMINANCE
 
-_LUMINANCE = tuple(LUMINANCE.tolist())
 _LEAST_REFLECTED = 0.1  # of the weights for sampling
 
 
 @ti.func
-def _widths(material: MaterialRef, roughness: f32) -> vec2:
-    aspect = ti.sqrt(1 - 0.9 * material.anisotropy)
-    return ti.max(roughness * roughness * vec2(1 / aspect, aspect), LEAST_ALPHA)
-
-
-@ti.func
 def set_widths(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> None:
-    surface.alpha = _widths(material, (0.65 * material.ior - 0.35) * material.roughness)
+    surface.alpha = widths(material, (0.65 * material.ior - 0.35) * material.roughness)
 
 
 @ti.func
@@ -60,10 +52,9 @@ def coat_alpha(material: MaterialRef) -> f32:
 @ti.func
 def coat_lobe(material: MaterialRef, outgoing: Vec3Ref, incoming: Vec3Ref, half: Vec3Ref) -> Scattering:
     """The reflection, divided by the untinted Fresnel term, by which `response` multiplies it."""
-    alpha, ior = _widths(material, material.roughness), material.ior
+    alpha, ior = widths(material, material.roughness), material.ior
     cosine = ti.max(dot(outgoing, half), 1e-9)
-    luminance = dot(material.base_color, vec3(_LUMINANCE))
-    f0 = fresnel.normal_reflectance(ior) * ti.select(luminance > 0, material.base_color / luminance, 1.0)
+    f0 = fresnel.normal_reflectance(ior) * tint_of(material.base_color, vec3(REC_709_LUMINANCE))
     grazing = fresnel.schlick_weight(ti.select(ior > 1, cosine, fresnel.refracted_cosine(cosine, ior)))
     tinted = (f0 + (1 - f0) * grazing) / ti.max(fresnel.dielectric(cosine, ior), 1e-20)
     density = ggx.density(half, alpha)
@@ -77,4 +68,4 @@ def coat_lobe(material: MaterialRef, outgoing: Vec3Ref, incoming: Vec3Ref, half:
 @ti.func
 def sample_coat(material: MaterialRef, u: vec2) -> vec3:
     """The facets that are visible from straight above have the density that `coat_lobe` states."""
-    return ggx.sample_visible(vec3(0, 0, 1), _widths(material, material.roughness), u)
+    return ggx.sample_visible(vec3(0, 0, 1), widths(material, material.roughness), u)

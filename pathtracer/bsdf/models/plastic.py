@@ -19,7 +19,7 @@ def needed_tables(material: Plastic) -> Tables:
     coat = plastic_table.Coat(
         material.distribution, material.ior, material.variant, material.masking, material.thickness
     )
-    yield "albedo_table", plastic_table.plastic_table, (coat, rows)
+    yield "albedo_table", tables.tabulated, (plastic_table.table_row, rows, coat)
 
 
 @ti.func

@@ -1,17 +1,12 @@
 """A surface that reflects nothing."""
 
-from pathtracer.bsdf.types import Lobes, Response
-from pathtracer.compute.types import AnglesRef, MaterialRef, SceneRef, SurfaceRef, Vec3Ref, ti, vec3
+from pathtracer.bsdf.types import Lobes
+from pathtracer.compute.types import MaterialRef, SceneRef, SurfaceRef, Vec3Ref, ti, vec3
 
 
 @ti.func
 def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
     return Lobes(diffuse=1)
-
-
-@ti.func
-def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
-    return Response()
 
 
 @ti.func

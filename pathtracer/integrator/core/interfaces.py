@@ -2,12 +2,23 @@
 
 from typing import Any, NamedTuple
 
+from pathtracer.compute.lanes import for_each
 from pathtracer.compute.types import WaveRef, ti
 
 
 @ti.func
 def _nothing(wave: WaveRef) -> None:
     pass
+
+
+def for_live_paths(step: Any) -> Any:
+    """Makes a stage that calls `step(wave, lane)` for each path that is alive."""
+
+    @ti.func
+    def stage(wave: WaveRef) -> None:
+        for_each(wave.paths.alive, step, wave)
+
+    return stage
 
 
 class Source(NamedTuple):

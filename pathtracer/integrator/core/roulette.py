@@ -5,7 +5,6 @@ path at its last, where only one ray would be saved.
 """
 
 from pathtracer.analysis.volumes import LONG_WALK
-from pathtracer.compute.lanes import for_all
 from pathtracer.compute.types import Lane, WaveRef, f32, i32, ti
 from pathtracer.compute.vectors import largest
 from pathtracer.pilot.records import LEAST_LIKELIHOOD, PLAIN_SURVIVAL
@@ -48,7 +47,7 @@ def survival_in_medium(wave: WaveRef, lane: Lane) -> f32:
 
 
 @ti.func
-def _play(wave: WaveRef, lane: Lane) -> None:
+def play_roulette(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
     here = wave.interactions[lane]
     importance = wave.tasks[lane].importance
@@ -69,8 +68,3 @@ def _play(wave: WaveRef, lane: Lane) -> None:
     worth = ti.select(direct.needs_ray and not is_first, ti.min(worth, 1.0), 1.0)
     direct.radiance = ti.select(1 - u < worth, direct.radiance * (1 / worth), 0.0)
     direct.needs_ray &= i32(1 - u < worth)
-
-
-@ti.func
-def roulette(wave: WaveRef) -> None:
-    for_all(_play, wave)

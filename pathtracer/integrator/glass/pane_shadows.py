@@ -49,9 +49,7 @@ def begin_at(wave: WaveRef, lane: Lane, step: i32) -> None:
     """The ray is in `step` more solids than the path. A solid pane is passed only from the vacuum."""
     path, ray, walk = wave.paths[lane], wave.interactions[lane].direct.ray, wave.walks[lane]
     walk.may_shift = wave.job.has_solid_panes and ray.far >= FAR and path.solids + step <= 0
-    walk.is_inside, walk.crossings, walk.direction = False, 0, ray.direction
-    if ti.static(wave.features.bsdf.null_panes):
-        walk.passes = 0
+    walk.is_inside, walk.crossings, walk.passes, walk.direction = False, 0, 0, ray.direction
 
 
 @ti.func
@@ -110,7 +108,12 @@ def _cross(wave: WaveRef, lane: Lane, coords: CoordsRef, kind: i32) -> Spectrum:
     material = by_name(scene, values)
     point = point_at(scene, direct.hit.primitive.slot, coords)
     vertex = interaction_at(
-        scene, point, material, shading_at(scene, coords, point, material), -direct.ray.direction
+        scene,
+        point,
+        material,
+        shading_at(scene, coords, point, material),
+        -direct.ray.direction,
+        point.normal,
     )
     albedos.fill_in(scene, material, vertex.surface, vertex.outgoing)
     scattering.prepare(scene, material, vertex.surface, vertex.outgoing)
@@ -147,13 +150,12 @@ def meet(wave: WaveRef, lane: Lane) -> Spectrum:
         weight = Spectrum(0)
         coords = coords_at(wave.scene, direct.hit.primitive, direct.hit.u, direct.hit.v)
         kind = wave.scene.objects[coords.object].pane
-        left = ti.min(wave.job.max_bounces - path.bounces, MOST_CROSSINGS)
         is_null = 0
         if ti.static(wave.features.bsdf.null_panes):
             address = wave.scene.objects[coords.object].material
             is_null = wave.scene.materials[address].parameters.null_transmission
-            left = ti.min(wave.job.max_bounces - path.bounces + is_null, MOST_CROSSINGS - walk.passes)
-            walk.passes += is_null
+        left = ti.min(wave.job.max_bounces - path.bounces + is_null, MOST_CROSSINGS - walk.passes)
+        walk.passes += is_null
         if kind and walk.crossings < left and direct.hit.distance > 0:
             weight = _cross(wave, lane, coords, kind)
             walk.crossings += 1 - is_null

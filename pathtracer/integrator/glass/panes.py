@@ -50,13 +50,6 @@ def is_parallel(first: Direction3Ref, second: Direction3Ref) -> i32:
 
 
 @ti.func
-def travelled(wave: WaveRef, lane: Lane) -> f32:
-    if ti.static(wave.features.surface.panes or wave.features.media.present):
-        return wave.paths[lane].travelled
-    return 0.0
-
-
-@ti.func
 def is_shifted(wave: WaveRef, lane: Lane) -> i32:
     if ti.static(wave.features.surface.panes):
         return wave.runs[lane].is_shifted

@@ -39,14 +39,6 @@ PortalSample: Any = ti.types.struct(
 
 
 @ti.func
-def light_pdf(wave: WaveRef, path: PathRef, pdf: f32) -> f32:
-    """Turns the density of sampling a light other than the sky into that with the portals' share taken out."""
-    if ti.static(wave.features.lights.environment_map):
-        pdf *= 1 - path.sky_share
-    return pdf
-
-
-@ti.func
 def mixed_density(
     wave: WaveRef, path: PathRef, origin: Point3Ref, direction: Direction3Ref, pdf: f32
 ) -> SkyDensity:

@@ -35,7 +35,7 @@ class SceneInteriors:
         records["material"], records["flags"] = objects["material"] * is_solid, objects["flags"]
         solids = np.zeros((len(firsts), 4))
         for kind in kinds_of_solid:
-            _, solids[kind, 0], solids[kind, 1:] = solid_of(firsts[kind], surfaces.materials[firsts[kind]])
+            solids[kind, 0], solids[kind, 1:] = solid_of(surfaces.materials[firsts[kind]])
         records["ior"], records["absorption"] = solids[kinds, 0], solids[kinds, 1:]
 
         self.features, self.medium, self.voxels = MediaFeatures(), 0, np.zeros(1, np.float32)

@@ -88,15 +88,17 @@ def launch_whole(
     job: np.ndarray,
     plan: SamplingPlan,
     first_pixel: int,
-    sums: np.ndarray,
+    shape: tuple[int, ...],
     records: np.ndarray,
-) -> None:
-    """Launches work that cannot be cut shorter: one path for each task. `sums` is (channels, pixels, paths)."""
-    if (
-        launch(scene, job, plan, first_pixel, plan.budget(job, first_pixel, sums.shape[1]), sums, records)
-        is None
-    ):
+) -> np.ndarray:
+    """Launches work that cannot be cut shorter, with one path for each task. `shape` is (pixels, paths).
+
+    Returns the light that each path gathered, as (3, pixels, paths).
+    """
+    sums = np.zeros((channels(scene.features), *shape), np.float32)
+    if launch(scene, job, plan, first_pixel, plan.budget(job, first_pixel, shape[0]), sums, records) is None:
         raise DeviceError(CUT_SHORT)
+    return sums[:3]
 
 
 def compile_kernel(scene: PackedScene, job: np.ndarray, plan: SamplingPlan) -> None:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,17 +20,6 @@ _MAX_TASKS = 2**20  # This bounds the memory of one launch.
 # New pixels may cost far more than the last, so a GPU's first launch on them has this share of the paths.
 _FIRST_SHARE = 1 / 16
 _LEAST_TASKS_OF_THREAD = 2**11  # A wave of the CPU runs half empty while its last tasks end.
-
-
-class _Step(NamedTuple):
-    """One launch takes the samples of a run of pixels up to `end`. Their sums go to `added`."""
-
-    plan: SamplingPlan
-    first_pixel: int
-    budget: np.ndarray
-    added: np.ndarray
-    end: int
-    started: float
 
 
 class Launcher:
@@ -67,9 +55,7 @@ class Launcher:
                     until = time.perf_counter() + _HELD_SECONDS
                     try:
                         while sums.end < stop and time.perf_counter() < until:
-                            step = self._next_step(sums, run, stop)
-                            counted = launch(self._scene, self._job, *step[:4])
-                            gained(self._record(step, counted, sums, tally) * len(run))
+                            gained(self._step(sums, run, stop, tally) * len(run))
                     finally:
                         film.put(run, sums, tally)
 
@@ -77,8 +63,7 @@ class Launcher:
         """Adds the samples up to `stop` for a few pixels, and returns their tally."""
         tally = np.zeros(PATHS + 1, np.int64)
         while blocks.end < stop:
-            step = self._next_step(blocks, run, stop)
-            self._record(step, launch(self._scene, self._job, *step[:4]), blocks, tally)
+            self._step(blocks, run, stop, tally)
         return tally
 
     def _fitting(self, pixels: range, paths: int, sample: int) -> int:
@@ -93,40 +78,41 @@ class Launcher:
             count = max(count, self._least_pixels)
         return count
 
-    def _next_step(self, sums: Sums | Blocks, run: range, stop: int) -> _Step:
+    def _step(self, sums: Sums | Blocks, run: range, stop: int, tally: np.ndarray) -> int:
+        """Makes one launch, and returns the samples that each pixel has gained: none if it was cut short."""
         plan = self._plan_for(sums.end)
         if plan is not self._plan_for(stop - 1):
             stop = EARLY_SAMPLES
         budget = plan.budget(self._job, run.start, len(run))
         paths = int(budget["paths"].sum())
-        # A GPU's launch may end within a block, so it is offered one more.
-        blocks = self._size.paths // self._block // paths + self._on_gpu
-        blocks = max(1, min(blocks, self._most_blocks // len(budget)))
-        end = min((sums.end // self._block + blocks) * self._block, sums.end + self._longest_step, stop)
-        if self._on_gpu:
-            share = 1 if run == self._last_run else _FIRST_SHARE
-            self._last_run = run
-            end = min(end, sums.end + max(1, int(share * self._size.paths / paths)))
-        elif self._scene.features.media.present:
-            replicates = self._block // BLOCK_DEPTH
-            end = min(end, sums.end + max(1, self._size.paths // paths // replicates) * replicates)
-        self._job["first_sample"] = sums.end
-        self._job["end_sample"] = end
+        end = min(self._end_of_step(sums.end, run, paths), stop)
+        self._job["first_sample"], self._job["end_sample"] = sums.end, end
         started = time.perf_counter()
-        return _Step(plan, run.start, budget, sums.blocks_until(end), end, started)
-
-    def _record(self, step: _Step, counted: np.ndarray | None, sums: Sums | Blocks, tally: np.ndarray) -> int:
-        """Returns the samples that each pixel has gained: none if the launch was cut short."""
-        samples = step.end - sums.end
+        samples, added = end - sums.end, sums.blocks_until(end)
+        counted = launch(self._scene, self._job, plan, run.start, budget, added)
         if counted is None:
             self._longest_step = _shorter(samples, self._block)
             return 0
-        paths = int(step.budget["paths"].sum()) * samples
-        sums.add(step.added, step.end)
+        sums.add(added, end)
         tally[:PATHS] += counted
-        tally[PATHS] += paths
-        self._size.record(paths, time.perf_counter() - step.started)
+        tally[PATHS] += paths * samples
+        self._size.record(paths * samples, time.perf_counter() - started)
         return samples
+
+    def _end_of_step(self, first: int, run: range, paths: int) -> int:
+        """Returns the sample at which a launch should end, if each sample of the run takes that many paths."""
+        # A GPU's launch may end within a block, so it is offered one more.
+        blocks = self._size.paths // self._block // paths + self._on_gpu
+        blocks = max(1, min(blocks, self._most_blocks // len(run)))
+        end = min((first // self._block + blocks) * self._block, first + self._longest_step)
+        if self._on_gpu:
+            share = 1 if run == self._last_run else _FIRST_SHARE
+            self._last_run = run
+            return min(end, first + max(1, int(share * self._size.paths / paths)))
+        if self._scene.features.media.present:
+            replicates = self._block // BLOCK_DEPTH
+            return min(end, first + max(1, self._size.paths // paths // replicates) * replicates)
+        return end
 
 
 def _shorter(step: int, block: int) -> int:

@@ -10,12 +10,10 @@ import time
 from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from pathtracer.compute import backend, driver_quirks
-from pathtracer.integrator.core.accumulate import channels
 from pathtracer.integrator.core.job import seed_words
 from pathtracer.integrator.host.launch import LaunchSize, launch_whole
 from pathtracer.integrator.host.sampling_plan import EARLY_SAMPLES, SamplingPlan
@@ -32,12 +30,6 @@ _PATHS_IN_LAUNCH_ON_CPU = 2**15
 _MOST_PATHS, _MOST_PATHS_IF_LOOPS_ARE_CUT = 32, 2
 _MOST_PATHS_WITH_PHOTONS = 2  # More paths do nothing against the noise of the map that they share.
 _SEGMENT, _LIT_SEGMENT = 1, 3  # A ray in a medium costs this much, without and with a light sample.
-
-
-class _Round(NamedTuple):
-    colours: np.ndarray  # This is what each path gathered, as (height, width, paths, 3).
-    notes: np.ndarray
-    costs: np.ndarray  # A path of each pixel costs as much as so many rays.
 
 
 def pilot_size(size: tuple[int, int]) -> tuple[int, int]:
@@ -82,7 +74,7 @@ class Pilot:
         return self._early if sample < EARLY_SAMPLES and not self._is_cheap else self._late
 
     @cached_property
-    def _first_round(self) -> _Round:
+    def _first_round(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self._round(self._plain, 0, _ROUND_ENDS[0])
 
     @cached_property
@@ -118,7 +110,11 @@ class Pilot:
             trainer, sample_budgets(colours[guided], direct[guided], costs, self._most), True
         )
 
-    def _round(self, plan: SamplingPlan, first: int, end: int) -> _Round:
+    def _round(self, plan: SamplingPlan, first: int, end: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Returns what each path gathered, as (height, width, paths, 3), and the vertices that the paths recorded.
+
+        Last comes the cost of a path of each pixel, in rays.
+        """
         scene, job = self._scene, self._job
         plan = self._with_photons(plan) if self._with_photons else plan
         (width, height) = job["last_pixel"] + 1
@@ -133,16 +129,14 @@ class Pilot:
         for start in range(0, height * width, step):
             part = slice(start, start + step)
             started = time.perf_counter()
-            sums = np.zeros((channels(scene.features), *colours[0, part].shape), np.float32)
-            launch_whole(scene, job, plan, start, sums, notes[part])
-            colours[:, part] = sums[:3]
+            colours[:, part] = launch_whole(scene, job, plan, start, colours[0, part].shape, notes[part])
             slowest = max(slowest, time.perf_counter() - started)
         self._size.record(step * paths, slowest)  # The next round covers the same pixels.
         colours = colours.reshape(3, height, width, paths)
         costs = 1 + 2 * (notes["cell"] > 0).reshape(height, width, -1).sum(axis=2) / paths
         segments = notes["segments"].reshape(height, width, -1).sum(axis=2) / paths
         costs += segments * (_LIT_SEGMENT if scene.features.media.lit else _SEGMENT)
-        return _Round(np.moveaxis(colours, 0, 3), notes.reshape(-1), costs)
+        return np.moveaxis(colours, 0, 3), notes.reshape(-1), costs
 
 
 def _gathered(values: np.ndarray, notes: np.ndarray, bounces: int) -> np.ndarray:

@@ -7,12 +7,12 @@ sent where there is no mirror or glass.
 from typing import Any
 
 from pathtracer.bsdf.types import SMOOTH_COAT
-from pathtracer.compute.lanes import for_each, visit
+from pathtracer.compute.lanes import visit
 from pathtracer.compute.records import Table
 from pathtracer.compute.types import Lane, Normal3, Spectrum, WaveRef, f32, i32, ti, u32, vec2
 from pathtracer.compute.vectors import FAR, cross, dot, largest, normalize
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
-from pathtracer.integrator.core.interfaces import Source
+from pathtracer.integrator.core.interfaces import Source, for_live_paths
 from pathtracer.integrator.core.interior_probe import probe_interiors, request_probe
 from pathtracer.integrator.core.job import PAIRING_WORD
 from pathtracer.integrator.core.photon_records import TARGET, TARGET_WORDS
@@ -23,7 +23,7 @@ from pathtracer.integrator.rays.intersect import trace_rays
 from pathtracer.lights.sampler import sample_lights
 from pathtracer.lights.types import SKY
 from pathtracer.sampling import warps
-from pathtracer.sampling.discrete import begin_search, end_search
+from pathtracer.sampling.discrete import choose
 from pathtracer.sampling.sobol import CAMERA, pairing_index, sampler_at, to_unit, vertex_numbers
 
 _SPARED_BOUNCES, _MOST_SURVIVAL, _FAINT = 32, 0.9, 0.25
@@ -59,12 +59,7 @@ def _choose_target(wave: WaveRef, lane: Lane) -> None:
     here.numbers = numbers
     # The photons of a map are so many that the first two Sobol dimensions serve best for the place.
     place = vertex_numbers(sampler, 0, u32(wave.job_words[PAIRING_WORD + pairing_index(task.index, 0)])).light
-    search = begin_search(wave.job.target_sums, place.x)
-    span = wave.job.target_count
-    while span > 1:
-        search.low += ti.select(wave.guide.words[search.low + (span >> 1)] <= search.target, span >> 1, 0)
-        span -= span >> 1
-    choice = end_search(wave.guide.words, search)
+    choice = choose(wave.guide.words, wave.job.target_sums, wave.job.target_count, place.x)
     target = _target(wave, choice.index)
     u = vec2(choice.remainder, to_unit(place.y))
     a, b, c = target.corners
@@ -136,11 +131,6 @@ def _meet_target(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
-def _meet_surfaces(wave: WaveRef) -> None:
-    for_each(wave.paths.alive, _meet_target, wave)
-
-
-@ti.func
 def _carry_flux(wave: WaveRef, lane: Lane) -> None:
     """Applies the adjoint BSDF (Veach 1997, chapter 5), and then roulette by the flux that is left.
 
@@ -166,9 +156,4 @@ def _carry_flux(wave: WaveRef, lane: Lane) -> None:
     path.throughput *= gain / survival
 
 
-@ti.func
-def _weigh_bounces(wave: WaveRef) -> None:
-    for_each(wave.paths.alive, _carry_flux, wave)
-
-
-LIGHT_SOURCE = Source(_start_paths, _meet_surfaces, _weigh_bounces)
+LIGHT_SOURCE = Source(_start_paths, for_live_paths(_meet_target), for_live_paths(_carry_flux))

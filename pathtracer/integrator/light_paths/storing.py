@@ -6,10 +6,9 @@ A task is one photon, and has its own place among the launch's records.
 from typing import Any
 
 from pathtracer.bsdf import scattering
-from pathtracer.compute.lanes import for_each
 from pathtracer.compute.types import Lane, WaveRef, f32, ti, vec3
 from pathtracer.compute.vectors import FAR
-from pathtracer.integrator.core.interfaces import Visitor
+from pathtracer.integrator.core.interfaces import Visitor, for_live_paths
 from pathtracer.integrator.core.photon_records import PHOTON_WORDS
 from pathtracer.integrator.glass import panes
 from pathtracer.packed.interaction import facing_normal
@@ -21,8 +20,7 @@ _Words: Any = ti.types.vector(PHOTON_WORDS, f32)
 def _land(wave: WaveRef, lane: Lane) -> None:
     """A surface with both kinds of lobe stops half of the photons. Light that a shadow ray finds is not stored."""
     path, here, emitted = wave.paths[lane], wave.interactions[lane], wave.emitted[lane]
-    surface = here.vertex.surface
-    is_stored = path.bounces > 0 and not scattering.is_only_delta(surface)
+    is_stored = path.bounces > 0 and not scattering.is_only_delta(here.vertex.surface)
     if ti.static(wave.features.surface.panes):
         is_stored = is_stored and wave.runs[lane].state != panes.OUTSIDE
     chance = ti.select(wave.scene.objects[here.coords.object].has_delta, 0.5 * is_stored, 1.0)
@@ -50,14 +48,4 @@ def _follow_delta_lobe(wave: WaveRef, lane: Lane) -> None:
         panes.advance(wave, lane, wave.emitted[lane].light_distance >= FAR)
 
 
-@ti.func
-def _visit(wave: WaveRef) -> None:
-    for_each(wave.paths.alive, _land, wave)
-
-
-@ti.func
-def _depart(wave: WaveRef) -> None:
-    for_each(wave.paths.alive, _follow_delta_lobe, wave)
-
-
-STORING = Visitor(visit=_visit, depart=_depart)
+STORING = Visitor(visit=for_live_paths(_land), depart=for_live_paths(_follow_delta_lobe))

@@ -17,7 +17,6 @@ from pathtracer.compute.types import (
 from pathtracer.compute.vectors import FAR, dot
 from pathtracer.geometry.traversal import trace
 from pathtracer.integrator.core.state import WITHOUT_OBJECTS
-from pathtracer.integrator.guiding import portals
 from pathtracer.integrator.lighting.mis import add_found_light, transmittance_to
 from pathtracer.integrator.rays import mattes
 from pathtracer.lights import area
@@ -68,7 +67,7 @@ def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Direction3Re
             )
             radiance = area.emission(scene, hit.primitive.slot, coords.weights, coords.time, -heading)
             radiance *= transmittance_to(wave, lane, hit.distance)
-            add_found_light(wave, lane, radiance, portals.light_pdf(wave, path, pdf), True, 0)
+            add_found_light(wave, lane, radiance, pdf * (1 - path.sky_share), True, 0)
     return False
 
 

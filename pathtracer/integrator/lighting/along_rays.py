@@ -32,13 +32,13 @@ def _find_sized_lights(wave: WaveRef, lane: Lane) -> None:
         light = sized_light_along(
             wave.scene, wave.lights, path.chances, index, origin, path.normal, direction, path.time
         )
-        is_near, ahead = light.distance < FAR, light.distance - panes.travelled(wave, lane)
+        is_near, ahead = light.distance < FAR, light.distance - path.travelled
         is_reached = ahead >= 0 and (
             light.distance <= wave.interactions[lane].hit.distance or path.unshadowed
         )
         if is_reached and (is_near or index < MOST_SOUGHT or not is_sampled):
             radiance = light.radiance * transmittance_to(wave, lane, light.distance)
-            add_found_light(wave, lane, radiance, portals.light_pdf(wave, path, light.pdf), is_near, 0)
+            add_found_light(wave, lane, radiance, light.pdf * (1 - path.sky_share), is_near, 0)
 
 
 @builds_code

@@ -5,7 +5,6 @@ from pathtracer.compute.lanes import for_all, for_each
 from pathtracer.compute.types import Lane, WaveRef, ti
 from pathtracer.compute.vectors import FAR, dot
 from pathtracer.integrator.core.state import collect
-from pathtracer.integrator.guiding import portals
 from pathtracer.integrator.lighting.mis import add_found_light
 from pathtracer.lights.choice import surface_pdf
 from pathtracer.packed.shading import emission_at
@@ -35,7 +34,7 @@ def _add_emission(wave: WaveRef, lane: Lane) -> None:
             cosine,
         )
         radiance = emission_at(scene, here.coords, point, wave.materials[lane], -direction)
-        add_found_light(wave, lane, radiance, portals.light_pdf(wave, path, pdf), True, 0)
+        add_found_light(wave, lane, radiance, pdf * (1 - path.sky_share), True, 0)
 
 
 @ti.func

@@ -5,7 +5,7 @@ from pathtracer.compute.vectors import FAR
 from pathtracer.integrator.core.job import BSDF_ALONE, LIGHT_ALONE
 from pathtracer.integrator.core.medium import through_medium
 from pathtracer.integrator.core.state import collect, transmittance
-from pathtracer.integrator.glass.panes import is_shifted, travelled
+from pathtracer.integrator.glass.panes import is_shifted
 
 
 @ti.func
@@ -17,7 +17,7 @@ def power_heuristic(pdf: f32, other: f32) -> f32:
 def transmittance_to(wave: WaveRef, lane: Lane, distance: f32) -> Spectrum:
     """The transmittance along the path's ray, from where it has got to. Media obey the option `shadows`."""
     path = wave.paths[lane]
-    result = transmittance(wave.features, path.absorption, distance - travelled(wave, lane))
+    result = transmittance(wave.features, path.absorption, distance - path.travelled)
     if ti.static(wave.features.media.present):
         if not path.unshadowed:
             result *= through_medium(wave, lane, wave.path_media[lane].address, path.ray, distance)

@@ -7,7 +7,7 @@ from pathtracer.compute.lanes import any_of, for_all, for_each
 from pathtracer.compute.types import Lane, WaveRef, i32, ti
 from pathtracer.compute.vectors import largest
 from pathtracer.integrator.core.interfaces import Visitor
-from pathtracer.integrator.core.roulette import roulette
+from pathtracer.integrator.core.roulette import play_roulette
 from pathtracer.integrator.glass import pane_shadows, panes
 from pathtracer.integrator.guiding import directions, notes, portals
 from pathtracer.integrator.lighting import photon_gathering
@@ -32,7 +32,7 @@ def _in_media(wave: WaveRef) -> None:
 @ti.func
 def _arrive(wave: WaveRef) -> None:
     if ti.static(wave.features.paths.composited):
-        mattes.meet_mattes(wave)
+        for_each(wave.paths.alive, mattes.meet_matte, wave)
     add_emission(wave)
     if ti.static(wave.features.surface.panes):
         for_all(panes.forget, wave)
@@ -81,7 +81,7 @@ def _depart(wave: WaveRef) -> None:
         for_each(wave.runs.kind, panes.restore, wave)
     if any_of(wave.paths.is_last, wave):
         for_all(_cull_last_ray, wave)
-    roulette(wave)
+    for_all(play_roulette, wave)
     trace_shadows(wave)
     notes.take_notes(wave)
 

@@ -7,15 +7,10 @@ from pathtracer.compute.driver_quirks import group_size, loops_still_run
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Table, store, words_of
 from pathtracer.compute.types import (
-    Direction3Ref,
     FeaturesRef,
     Floats,
-    HitRef,
-    Lane,
     Nothing,
-    SceneRef,
     Words,
-    i32,
     ti,
     vec2,
 )
@@ -23,18 +18,13 @@ from pathtracer.geometry.ray import NONE
 from pathtracer.geometry.traversal import trace_one
 from pathtracer.integrator.core.job import JOB
 from pathtracer.integrator.core.tasks import pixel_of
-from pathtracer.packed.aovs import AOVS, LEAST_OPACITY, Aovs, aovs_at, mark_misses
+from pathtracer.integrator.probes.queries import is_shown
+from pathtracer.packed.aovs import AOVS, Aovs, aovs_at, mark_misses
 from pathtracer.packed.camera import camera_ray
 from pathtracer.packed.layout import PackedScene, SceneView
 from pathtracer.packed.point import coords_at, point_at
-from pathtracer.packed.visibility import Viewer, is_seen
 
 _PIXELS_IN_LAUNCH = 2**18
-
-
-@ti.func
-def _is_shown(scene: SceneRef, _lane: Lane, hit: HitRef, direction: Direction3Ref) -> i32:
-    return is_seen(scene, Viewer(threshold=LEAST_OPACITY), hit, direction)
 
 
 @kernel
@@ -55,8 +45,8 @@ def _centre_hits(
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
         settings = ti.static(Table(job, JOB))[0]
         ray = camera_ray(settings.camera, pixel_of(settings, index), vec2(0), vec2(0))
-        accept = ti.static(_is_shown if features.surface.alpha_tested else None)
-        hit = trace_one(scene.bvh, ray, 0.0, False, accept, scene)
+        accept = ti.static(is_shown if features.surface.alpha_tested else None)
+        hit = trace_one(scene.bvh, ray, 0.0, False, accept, (scene, 0))
         layers = Aovs(0)
         if hit.primitive.slot != NONE:
             coords = coords_at(scene, hit.primitive, hit.u, hit.v)

@@ -76,6 +76,9 @@ _SurfaceWords: Any = ti.types.vector(SURFACE.itemsize // 4, i32)
 _Measures: Any = ti.types.vector(SURFACE.itemsize // 4 - 2, f32)
 _Light: Any = ti.types.vector(LIGHT.itemsize // 4, f32)
 _Ray: Any = ti.types.vector(6, f32)
+_Receiver: Any = ti.types.struct(
+    position=Point3, normal=Normal3, chances=i32, numbers=VertexNumbers, time=f32
+)
 
 
 class _Everyone(Static):
@@ -86,7 +89,7 @@ class _Everyone(Static):
 
 
 @ti.func
-def _stops_ray(context: Constant, _lane: Lane, hit: HitRef, direction: Direction3Ref) -> i32:
+def is_shown(context: Constant, _lane: Lane, hit: HitRef, direction: Direction3Ref) -> i32:
     scene, segment = ti.static(context)
     return is_seen(scene, Viewer(segment=segment, threshold=LEAST_OPACITY), hit, direction)
 
@@ -116,7 +119,7 @@ def trace_rays(
         for lane in range(width):
             ray = ti.static(Table(given, RAY))[wave * width + lane]
             rays[lane] = Ray(ray.origin, ray.direction, 0, ray.far, PrimitiveId(NONE, NONE), NONE)
-        accept = ti.static(_stops_ray if features.surface.alpha_tested else None)
+        accept = ti.static(is_shown if features.surface.alpha_tested else None)
         space = Workspace(scene.bvh, width)
         trace(space, rays, _Everyone(), hits, any_hit, accept, (scene, segment))
         for lane in range(width):
@@ -132,10 +135,7 @@ def trace_rays(
 
 @ti.func
 def _sky_along(scene: SceneRef, lights: LightsRef, chances: i32, direction: vec3) -> LightSample:
-    place = environment.SkyPlace()
-    if ti.static(scene.features.lights.environment_map):
-        place = environment.place_of(lights.table.environment, direction)
-    sky = sky_at(scene, lights, chances, place)
+    sky = sky_at(scene, lights, chances, environment.place_of(lights.table.environment, direction))
     return environment.light_sample(direction, sky.radiance, sky.pdf)
 
 
@@ -213,14 +213,12 @@ def choose_lights(
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
         lights = ti.static(LightsView(heap, lights_at, guide))
         query = ti.static(Table(given, LIGHT_QUERY))[index]
-        positions = Lanes(Point3, 1)
-        normals = Lanes(Normal3, 1)
-        addresses = Lanes(i32, 1)
-        numbers = Lanes(VertexNumbers, 1)
-        positions[0] = query.position
-        addresses[0] = chances
-        numbers[0] = VertexNumbers(query.bits.xy, uvec2(query.bits.z, query.bits.y))
-        sampler = LightSampler(scene, lights, Queue(1), positions, normals, addresses, numbers)
+        at = Lanes(_Receiver, 1)
+        numbers = VertexNumbers(query.bits.xy, uvec2(query.bits.z, query.bits.y))
+        at[0] = _Receiver(position=query.position, chances=chances, numbers=numbers)
+        sampler = LightSampler(
+            scene, lights, Queue(1), at.position, at.normal, at.chances, at.numbers, at.time
+        )
         sample_lights(sampler, _Everyone())
         light = sampler.state.light.load(0)
         if query.is_even:

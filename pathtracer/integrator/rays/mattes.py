@@ -11,7 +11,6 @@ from pathtracer.compute.vectors import dot
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator.core.state import WITH_OBJECTS, WITHOUT_OBJECTS, collect, sees_background
 from pathtracer.lights import environment
-from pathtracer.lights.choice import sky_at
 from pathtracer.packed.layout import CATCHER, HIDDEN, HOLDOUT, LAMP, SHADOWLESS
 
 
@@ -25,10 +24,8 @@ def passes_unshadowed(wave: WaveRef, lane: Lane, owner: i32, is_shadow: Constant
 
 @ti.func
 def is_hidden(wave: WaveRef, lane: Lane, owner: i32, is_shadow: Constant) -> i32:
-    if ti.static(wave.features.surface.flagged and not is_shadow):
-        return wave.paths[lane].from_camera and (wave.scene.objects[owner].flags & HIDDEN) != 0
-    else:  # noqa: RET505  # Taichi compiles what follows a return.
-        return False
+    may_be_hidden = ti.static(wave.features.surface.flagged and not is_shadow)
+    return may_be_hidden and wave.paths[lane].from_camera and (wave.scene.objects[owner].flags & HIDDEN) != 0
 
 
 @ti.func
@@ -51,10 +48,7 @@ def _show_background(wave: WaveRef, lane: Lane) -> Spectrum:
     if wave.job.transparent:
         path.alpha -= weight.sum() / 3
     else:
-        place = environment.SkyPlace()
-        if ti.static(wave.features.lights.environment_map):
-            place = environment.place_of(wave.lights.table.environment, path.ray.direction)
-        weight *= sky_at(wave.scene, wave.lights, path.chances, place).radiance
+        weight *= environment.emission(wave.scene, wave.lights.table.environment, path.ray.direction).radiance
     path.matte.clear = NONE
     return weight
 
@@ -72,7 +66,7 @@ def hold_out(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
-def _meet(wave: WaveRef, lane: Lane) -> None:
+def meet_matte(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
     flags = wave.scene.objects[wave.interactions[lane].coords.object].flags
     if (flags & (CATCHER | HOLDOUT)) != 0 and sees_background(wave, lane):
@@ -82,11 +76,6 @@ def _meet(wave: WaveRef, lane: Lane) -> None:
         else:
             hold_out(wave, lane)
             wave.interactions[lane].emits = False
-
-
-@ti.func
-def meet_mattes(wave: WaveRef) -> None:
-    for_each(wave.paths.alive, _meet, wave)
 
 
 @ti.func

@@ -87,7 +87,7 @@ def _read_pairing(wave: WaveRef, lane: Lane) -> None:
 def _build_vertex(wave: WaveRef, lane: Lane) -> None:
     path, here, material = wave.paths[lane], wave.interactions[lane], wave.materials[lane]
     point = wave.interactions.vertex.point.load(lane)
-    here.vertex = interaction_at(wave.scene, point, material, here.shading, -path.ray.direction)
+    here.vertex = interaction_at(wave.scene, point, material, here.shading, -path.ray.direction, point.normal)
     here.emits &= path.alive
     if ti.static(wave.features.bsdf.albedo_tables or wave.features.bsdf.sheen):
         here.has_tables = ti.select(path.alive, albedos.has_tables(material, wave.features), 0)

@@ -9,13 +9,12 @@ from pathtracer.compute.lanes import any_of, assign_where, fill, for_all, visit
 from pathtracer.compute.lazy_taichi import builds_code, element
 from pathtracer.compute.records import word_offset
 from pathtracer.compute.types import Lane, WaveRef, i32, ti, vec2, vec3, vec4
-from pathtracer.packed.layout import TEXTURE
+from pathtracer.packed.layout import TEXTURE_WORDS
 from pathtracer.packed.material import value_of
 from pathtracer.packed.point import uv_at
 from pathtracer.packed.texels import address_of, decode, taps_around, texel_of
 from pathtracer.packed.texture import mapped
 
-_TEXTURE_WORDS = TEXTURE.itemsize // 4
 _Pair: Any = ti.math.ivec2
 
 # `texture` is the address of the next, and `left` counts them. The fields from `size` to `depth` are that texture's.
@@ -122,7 +121,7 @@ def _apply(wave: WaveRef, lane: Lane) -> None:
     target = ti.select(state.left > 0, state.target, -1)
     value = state.value
     _set_parameter(wave.materials[lane], wave.features.bsdf.parameters, wave.parameter_names, target, value)
-    state.texture, state.left = state.texture + _TEXTURE_WORDS, ti.max(state.left - 1, 0)
+    state.texture, state.left = state.texture + TEXTURE_WORDS, ti.max(state.left - 1, 0)
 
 
 @ti.func

@@ -23,7 +23,7 @@ _FULL_ENOUGH, _FULL_ENOUGH_WITH_MEDIA = 0.75, 0.5
 @ti.func
 def _advance(wave: WaveRef, lane: Lane) -> None:
     path, hit = wave.paths[lane], wave.interactions[lane].hit
-    distance = ti.select(path.has_ray, hit.distance - panes.travelled(wave, lane), 0.0)
+    distance = ti.select(path.has_ray, hit.distance - path.travelled, 0.0)
     path.throughput *= transmittance(wave.features, path.absorption, distance)
     path.alive = path.alive - (path.has_ray & (i32(hit.primitive.slot == NONE) | path.is_last))
     path.has_ray = False

@@ -21,7 +21,7 @@ from pathtracer.compute.types import (
     ti,
 )
 from pathtracer.compute.vectors import PI
-from pathtracer.packed.interaction import interaction_within
+from pathtracer.packed.interaction import interaction_at
 from pathtracer.packed.point import Point
 from pathtracer.raster.lighting.lamps import lamp_light
 from pathtracer.raster.lighting.sky import lobe_albedos, sky_light
@@ -43,7 +43,7 @@ def light(
     """`ao`, the ambient occlusion, multiplies the sky's light."""
     scene, lighting, shader = ti.static(context.view.scene, context.lighting, context.shader)
     point = Point(shaded.position, shaded.normal)
-    vertex = interaction_within(scene, point, material, shaded.shading, -direction, shader.horizon(shaded))
+    vertex = interaction_at(scene, point, material, shaded.shading, -direction, shader.horizon(shaded))
     sees_back = vertex.surface.inside
     is_baked = i32(shaded.baked.w)
     baked = shaded.baked.xyz

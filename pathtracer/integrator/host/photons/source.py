@@ -8,7 +8,6 @@ import numpy as np
 
 from pathtracer.compute.arrays import download, upload
 from pathtracer.compute.records import Heap
-from pathtracer.integrator.core.accumulate import channels
 from pathtracer.integrator.core.job import seed_words
 from pathtracer.integrator.core.photon_records import PHOTON
 from pathtracer.integrator.host.launch import launch_whole
@@ -73,12 +72,10 @@ class PhotonSource:
     def _survey(self, scene: PackedScene) -> tuple[np.ndarray, np.ndarray]:
         """Returns the light that each path of each pixel gathered, and a row of notes for each path."""
         pixels = int(np.prod(self._job["last_pixel"] + 1))
-        sums = np.zeros((channels(scene.features), pixels, _SURVEY_PATHS), np.float32)
         notes = np.zeros((pixels * _SURVEY_PATHS, NOTED_VERTICES), NOTE)
         job = self._job.copy()
         job["takes_notes"] = True
-        launch_whole(scene, job, self._plain, 0, sums, notes)
-        return sums[:3].mean(axis=0), notes
+        return launch_whole(scene, job, self._plain, 0, (pixels, _SURVEY_PATHS), notes).mean(axis=0), notes
 
     def _nearness(self, points: np.ndarray, sizes: np.ndarray | float = 0) -> np.ndarray:
         distances = self._tree.query(points, eps=1)[0] if len(points) else np.zeros(0)
@@ -121,8 +118,7 @@ class PhotonSource:
         for first in range(0, count, _IN_LAUNCH):
             job["first_sample"] = first
             traced = np.zeros(min(_IN_LAUNCH, count - first), PHOTON)
-            sums = np.zeros((channels(self._scene.features), len(traced)), np.float32)
-            launch_whole(self._scene, job, plan, 0, sums[:, None], traced)
+            launch_whole(self._scene, job, plan, 0, (1, len(traced)), traced)
             flux = traced["flux"] @ np.ones(3, np.float32)
             parts.append(traced[(flux > 0) & (flux < np.inf)])
         photons = np.concatenate(parts)
