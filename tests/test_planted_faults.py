@@ -11,7 +11,7 @@ ROOT = Path(__file__).parent.parent
 FAULTS = {
     "missing cosine": ("bsdf/scattering.py", "response.diffuse * angles.light,", "response.diffuse,"),
     "wrong light pdf": ("lights/area.py", "area * abs(cosine)", "area"),
-    "wrong solid angle": ("lights/triangle.py", "2 * PI * view.share", "PI * view.share"),
+    "wrong solid angle": ("lights/triangle.py", "2 * PI * view.fraction", "PI * view.fraction"),
     "wrong BSDF pdf": ("bsdf/scattering.py", "diffuse * angles.light * (1 / PI)", "diffuse * (0.5 / PI)"),
     "dropped MIS weight": ("integrator/lighting/mis.py", "power_heuristic(path.pdf, light_pdf)", "1.0"),
 }

@@ -74,18 +74,18 @@ class _Shape(NamedTuple):
 class _Probes(NamedTuple):
     """Probes at a mover's own keys and between them, so that no brief motion is missed.
 
-    They lie at these `shares` of the shutter. `spans` are the lengths of the spans between keys that hold them.
+    They lie at these `fractions` of the shutter. `spans` are the lengths of the spans between keys that hold them.
     """
 
-    shares: np.ndarray
+    fractions: np.ndarray
     spans: np.ndarray
 
     @classmethod
     def of(cls, mover: Mover, shutter: float) -> "_Probes":
-        shares = mover.key_times() / shutter
-        if not (len(shares) and len(shares := shares[(shares > 0) & (shares < 1)])):
-            return cls(shares, shares)
-        starts, spans = np.append(0, shares), np.diff([0, *shares, 1])
+        fractions = mover.key_times() / shutter
+        if not (len(fractions) and len(fractions := fractions[(fractions > 0) & (fractions < 1)])):
+            return cls(fractions, fractions)
+        starts, spans = np.append(0, fractions), np.diff([0, *fractions, 1])
         return cls(
             (starts[:, None] + spans[:, None] * _BETWEEN_KEYS).ravel(), spans.repeat(len(_BETWEEN_KEYS))
         )
@@ -100,7 +100,7 @@ def swept(scene: Scene, shutter: float) -> SweptScene:
     for index, item in enumerate(objects):
         if item.motion:
             probes = _Probes.of(item.motion, shutter)
-            alike.setdefault(probes.shares.tobytes(), (probes, []))[1].append(index)
+            alike.setdefault(probes.fractions.tobytes(), (probes, []))[1].append(index)
             if id(item.mesh) not in boxes:
                 boxes[id(item.mesh)] = box_corners(item.mesh.bounds)
             shapes[index] = _Shape((), 0, boxes[id(item.mesh)])
@@ -109,7 +109,7 @@ def swept(scene: Scene, shutter: float) -> SweptScene:
                     shapes[index] = _deformed(item.mesh, item.motion, shapes[index].box, probes, shutter)
     found: dict[int, Sweep] = {}
     for probes, indices in alike.values():
-        step = max(_POINTS_AT_ONCE // (8 * (len(_PROBES) + len(probes.shares))), 1)
+        step = max(_POINTS_AT_ONCE // (8 * (len(_PROBES) + len(probes.fractions))), 1)
         for start in range(0, len(indices), step):
             part = indices[start : start + step]
             rows = _sweeps([objects[i] for i in part], [shapes[i] for i in part], probes, shutter)
@@ -182,14 +182,14 @@ def _sweeps(
     transforms = np.array([item.transform for item in objects])[:, None]
     boxes = np.array([shape.box.T for shape in shapes])[:, None]
 
-    def matrices(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        return movers.matrices(shares * shutter, rows) @ transforms[rows]
+    def matrices(rows: np.ndarray, fractions: np.ndarray) -> np.ndarray:
+        return movers.matrices(fractions * shutter, rows) @ transforms[rows]
 
     def corners(rows: np.ndarray | slice, keys: np.ndarray) -> np.ndarray:
         return keys[..., :3, :3] @ boxes[rows] + keys[..., :3, 3:]
 
-    def points(rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        return corners(rows, matrices(rows, shares)).reshape(len(rows), len(shares), -1)
+    def points(rows: np.ndarray, fractions: np.ndarray) -> np.ndarray:
+        return corners(rows, matrices(rows, fractions)).reshape(len(rows), len(fractions), -1)
 
     sizes = np.ptp(corners(slice(None), transforms), axis=3).max(axis=(1, 2))
     counts, errors = _segments(points, sizes, probes, MOST_SEGMENTS)
@@ -213,10 +213,10 @@ def _keys(
     most: int,
 ) -> tuple[list[Any], float]:
     """Returns the keys that `_segments` asks for, and how far they stray. Each key is made once, as that is costly."""
-    key = functools.cache(lambda share: key_at(share * shutter))
+    key = functools.cache(lambda fraction: key_at(fraction * shutter))
 
-    def points(_: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        return np.array([[points_of(key(share)).ravel() for share in shares.tolist()]])
+    def points(_: np.ndarray, fractions: np.ndarray) -> np.ndarray:
+        return np.array([[points_of(key(fraction)).ravel() for fraction in fractions.tolist()]])
 
     (count,), (error,) = _segments(points, np.array([size]), probes, most)
     return [key(index / int(count)) for index in range(count + 1) if count], error
@@ -231,20 +231,20 @@ def _segments(
     an array of (things, shares, coordinates).
     """
     everything, sizes = np.arange(len(sizes)), np.maximum(sizes, 1e-30)[:, None]
-    shares = np.append(_PROBES, probes.shares)
-    limits = np.repeat([_CLOSE, _CLOSE_AT_KEYS], [len(_PROBES), len(probes.shares)])
+    fractions = np.append(_PROBES, probes.fractions)
+    limits = np.repeat([_CLOSE, _CLOSE_AT_KEYS], [len(_PROBES), len(probes.fractions)])
     start = points(everything, np.zeros(1))
     step = max(3 * _POINTS_AT_ONCE // start.size, 1)
-    parts = [slice(first, first + step) for first in range(0, len(shares), step)]
-    paths = [points(everything, shares[part]) for part in parts]
+    parts = [slice(first, first + step) for first in range(0, len(fractions), step)]
+    paths = [points(everything, fractions[part]) for part in parts]
     distances = np.hstack([np.abs(path - start).max(axis=2) for path in paths])
     rows = np.flatnonzero(~(distances <= _STILL * sizes).all(axis=1))
     counts, errors = np.zeros(len(sizes), int), np.zeros(len(sizes))
     segments = 1
     while len(rows):
-        strays = np.zeros((len(rows), len(shares)))
+        strays = np.zeros((len(rows), len(fractions)))
         for part, path in zip(parts, paths, strict=True):
-            before, along = np.divmod(shares[part] * segments, 1)
+            before, along = np.divmod(fractions[part] * segments, 1)
             ends, columns = np.unique([before, np.minimum(before + 1, segments)], return_inverse=True)
             first, second = points(rows, ends / segments)[:, columns.reshape(2, -1)].swapaxes(0, 1)
             lines = first + along[:, None] * (second - first)

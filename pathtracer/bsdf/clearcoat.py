@@ -9,7 +9,7 @@ from pathtracer.compute.vectors import combine, cross, dot, normalize, perpendic
 
 
 @ti.func
-def share(material: MaterialRef, cosine: f32) -> f32:
+def weight(material: MaterialRef, cosine: f32) -> f32:
     """The coat's part of the mix. All that lies under it, emission too, gets the rest."""
     return material.clearcoat * (0.04 + 0.96 * fresnel.schlick_weight(abs(cosine)))
 

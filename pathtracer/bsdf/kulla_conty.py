@@ -36,7 +36,7 @@ def specular_albedos(scene: SceneRef, table: i32, roughness: f32, cosine: f32) -
 
 
 @ti.func
-def lost_share(surface: SurfaceRef) -> f32:
+def lost_energy(surface: SurfaceRef) -> f32:
     """What a white specular lobe loses to further bounces between its facets."""
     return ti.max(1 - surface.view_albedos.base.x - surface.view_albedos.base.y, 0)
 

@@ -110,14 +110,16 @@ def estimate(material: MaterialRef, outgoing: Vec3Ref, incoming: Vec3Ref, seed: 
             weight *= transmittance(material, view.z)
             if metal > 0 and light.weight > 0:
                 joined = _reflection(metal, view, light.direction)
-                share = ti.select(coat > 0, light.pdf / ti.max(light.pdf + joined.pdf, 1e-30), 1.0)
+                mis_weight = ti.select(coat > 0, light.pdf / ti.max(light.pdf + joined.pdf, 1e-30), 1.0)
                 value = (
                     joined.weight
                     * joined.pdf
                     * transmittance(material, light.direction.z)
                     / light.direction.z
                 )
-                total += weight * metal_reflectance(material, joined.cosine) * (value * light.weight * share)
+                total += (
+                    weight * metal_reflectance(material, joined.cosine) * (value * light.weight * mis_weight)
+                )
             rising = _reflect(metal, view, _numbers(seed, walk, 3 * visit + 2))
             up = rising.direction
             weight *= metal_reflectance(material, rising.cosine) * (
@@ -125,21 +127,21 @@ def estimate(material: MaterialRef, outgoing: Vec3Ref, incoming: Vec3Ref, seed: 
             )
             if coat > 0 and rising.weight > 0:
                 leaving = _refraction(coat, eta, incoming, up, normalize(eta * up - incoming))
-                share = ti.select(metal > 0, rising.pdf / ti.max(rising.pdf + leaving.pdf, 1e-30), 1.0)
+                mis_weight = ti.select(metal > 0, rising.pdf / ti.max(rising.pdf + leaving.pdf, 1e-30), 1.0)
                 total += weight * ti.select(
-                    leaving.weight > 0, leaving.weight * leaving.pdf * share / up.z, 0.0
+                    leaving.weight > 0, leaving.weight * leaving.pdf * mis_weight / up.z, 0.0
                 )
             falling = _reflect(coat, up, _numbers(seed, walk, 3 * visit + 3))
             view = falling.direction
             weight *= falling.weight * fresnel.dielectric(falling.cosine, 1 / eta)
-            chance = ti.min(largest(weight) / _FAINT, 1)
-            weight = ti.select(_numbers(seed, walk, 3 * visit + 4).x < chance, weight / chance, 0.0)
+            survival = ti.min(largest(weight) / _FAINT, 1)
+            weight = ti.select(_numbers(seed, walk, 3 * visit + 4).x < survival, weight / survival, 0.0)
             visit += 1
     return total * (incoming.z / (eta * eta * walks))
 
 
 @ti.func
-def _diffuse_share(width: f32) -> f32:
+def _diffuse_probability(width: f32) -> f32:
     """For the light that is reflected within the coat, and spreads."""
     return 0.1 + 0.7 * width
 
@@ -149,11 +151,11 @@ def sample(material: MaterialRef, outgoing: Vec3Ref, u_lobe: f32, u: vec2) -> ve
     width = lobe_width(material)
     half = ggx.sample_visible(outgoing, vec2(width), u)
     diffuse = warps.cosine_hemisphere(u, vec3(0, 0, 1))
-    return ti.select(u_lobe < _diffuse_share(width), diffuse, 2 * dot(outgoing, half) * half - outgoing)
+    return ti.select(u_lobe < _diffuse_probability(width), diffuse, 2 * dot(outgoing, half) * half - outgoing)
 
 
 @ti.func
 def pdf(material: MaterialRef, outgoing: Vec3Ref, incoming: Vec3Ref) -> f32:
     width = lobe_width(material)
-    share = _diffuse_share(width)
-    return share * incoming.z / PI + (1 - share) * _reflection(width, outgoing, incoming).pdf
+    diffuse = _diffuse_probability(width)
+    return diffuse * incoming.z / PI + (1 - diffuse) * _reflection(width, outgoing, incoming).pdf

@@ -68,10 +68,12 @@ def _albedos(coat: Coat, alpha: float, eta: float, cosines: np.ndarray) -> tuple
 
 def _leaving(coat: Coat, alpha: float, view: np.ndarray, cosine: np.ndarray) -> np.ndarray:
     """G2 / G1 of the view, times the layer's transmittance."""
-    share = _unmasked(coat.distribution, alpha, cosine)
+    unmasked = _unmasked(coat.distribution, alpha, cosine)
     if coat.masking == "correlated":
-        share = share / np.maximum(share + (1 - share) * _unmasked(coat.distribution, alpha, view), 1e-30)
-    return share * np.exp(-coat.thickness / np.maximum(cosine, 1e-12))
+        unmasked = unmasked / np.maximum(
+            unmasked + (1 - unmasked) * _unmasked(coat.distribution, alpha, view), 1e-30
+        )
+    return unmasked * np.exp(-coat.thickness / np.maximum(cosine, 1e-12))
 
 
 def _unmasked(distribution: str, alpha: float, cosine: np.ndarray) -> np.ndarray:

@@ -107,13 +107,13 @@ def _refracts_sharply(surface: SurfaceRef) -> i32:
 
 
 @ti.func
-def _reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
-    share = 0.0
+def _glass_reflectance(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
+    reflectance = 0.0
     if surface.lobes.glass > 0:
-        for code, model in ti.static(models_with(scene.features, "reflected_share")):
+        for code, model in ti.static(models_with(scene.features, "glass_reflectance")):
             if material.model == code:
-                share = model.reflected_share(scene, material, surface, cosine)
-    return share
+                reflectance = model.glass_reflectance(scene, material, surface, cosine)
+    return reflectance
 
 
 @ti.func
@@ -151,7 +151,7 @@ def sample(
         result.incoming = 2 * cosine * half - outgoing
         if ti.static(scene.features.bsdf.transmissive):
             transmits = 1 - u_lobe < surface.lobes.glass * (
-                1 - _reflected_share(scene, material, surface, cosine)
+                1 - _glass_reflectance(scene, material, surface, cosine)
             )
             if transmits and _is_thin(scene, material):
                 result.incoming.z *= -1
@@ -186,7 +186,7 @@ def sample(
 def respond(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
     """What the material's model puts in each lobe. Fills in `angles.dielectric`."""
     if ti.static(scene.features.bsdf.transmissive):
-        angles.dielectric = _reflected_share(scene, material, surface, angles.half)
+        angles.dielectric = _glass_reflectance(scene, material, surface, angles.half)
     response = Response()
     for code, model in ti.static(models_with(scene.features, "response")):
         if material.model == code:

@@ -40,7 +40,7 @@ def lobe(material: MaterialRef, angles: AnglesRef) -> f32:
 
 
 @ti.func
-def base_share(material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> f32:
+def albedo_scaling(material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> f32:
     most = ti.max(surface.view_albedos.sheen, angles.light_albedos.sheen)
     return ti.max(1 - largest(material.sheen_color) * most, 0)
 

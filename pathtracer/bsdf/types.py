@@ -18,7 +18,7 @@ MASKINGS = get_args(CookTorrance.model_fields["masking"].annotation)
 _WIDTHS = {name: mark.width for model in MODELS.values() for name, mark in model.parameters().items()}
 _WIDTHS |= {name: 1 for model in MODELS.values() for name in model.constants}
 _SWITCHES = dict.fromkeys(name for model in MODELS.values() for name in model.switches)
-_DIRECTIONS = {"normal": 3, "clearcoat_normal": 3, "grain": 2, "slope": 2}
+_DIRECTIONS = {"normal": 3, "clearcoat_normal": 3, "anisotropy_direction": 2, "slope": 2}
 _FIELDS = [
     *((name, "f4", (width,) if width > 1 else ()) for name, width in (_WIDTHS | _DIRECTIONS).items()),
     *((name, "i4", ()) for name in ("model", "distribution", "masking", *_SWITCHES)),
@@ -27,7 +27,7 @@ _FIELDS = [
 # Only kernels with the feature `translucent` read these, and only those with `extended` the next.
 TRANSLUCENT = ("diffuse_transmission", "transmittance", "has_subsurface")
 _EXTENDED = (
-    "anisotropy_rotation", "grain", "thin_walled", "iridescence", "iridescence_ior", "iridescence_thickness",
+    "anisotropy_rotation", "anisotropy_direction", "thin_walled", "iridescence", "iridescence_ior", "iridescence_thickness",
     "sheen_color", "sheen_roughness", "sheen_table", "clearcoat_roughness", "clearcoat_normal", "is_mitsuba",
     "null_transmission", *TRANSLUCENT,
 )  # fmt: skip
@@ -57,7 +57,7 @@ def stored_names(kind: type[Material], index: int) -> dict[str, str]:
 def parameter_layout(custom: Models = ()) -> np.dtype:
     """Every parameter of every model, for one point, after textures. Kernels call it `material`.
 
-    `grain` is the direction of anisotropy in tangent space, before its rotation. `slope` is a bump map's gradient.
+    `anisotropy_direction` is the direction of anisotropy in tangent space, before its rotation. `slope` is a bump map's gradient.
     """
     fields = list(_FIELDS)
     for index, kind in enumerate(custom):
@@ -75,7 +75,7 @@ def core_words(layout: np.dtype) -> int:
     return min(word_offset(layout, name) for name in _EXTENDED)
 
 
-# The chance of sampling each lobe. `glass` reflects or transmits, by its model's `reflected_share`.
+# The chance of sampling each lobe. `glass` reflects or transmits, by its model's `glass_reflectance`.
 # `translucent` is the diffuse lobe on the other side.
 Lobes: Any = ti.types.struct(diffuse=f32, reflection=f32, glass=f32, coat=f32, sheen=f32, translucent=f32)
 # For one direction: the two numbers of the material's `albedo_table`, and the albedo of a white sheen.
@@ -91,7 +91,7 @@ Surface: Any = ti.types.struct(
     coat_normal=vec3,
     alpha=vec2,
     coat_alpha=f32,
-    coat_share=f32,
+    coat_weight=f32,
     lobes=Lobes,
     view_albedos=Albedos,
     mean_albedos=vec2,

@@ -25,9 +25,9 @@ from pathtracer.compute.vectors import combine, cross, dot, largest, project
 
 # A placement holds the columns of an affine matrix.
 Placement: Any = ti.types.struct(x=vec3, y=vec3, z=vec3, translation=vec3)
-# A time lies the fraction `share` of the way through its `segment`. During that segment, each leaf moves to the one
+# A time lies the fraction `fraction` of the way through its `segment`. During that segment, each leaf moves to the one
 # that is `offset` leaves further on.
-Blend: Any = ti.types.struct(segment=i32, share=f32, offset=i32)
+Blend: Any = ti.types.struct(segment=i32, fraction=f32, offset=i32)
 # Below this determinant, a matrix whose largest entry is 1 counts as singular. An object that turns inside out
 # between two keys passes through such a matrix.
 _LEAST_VOLUME = 1e-9
@@ -46,7 +46,7 @@ def between_keys(vectors: TableRef, address: i32, segments: i32, time: f32) -> P
     first = address + 12 * blend.segment
     return Placement(
         *[
-            vectors[first + 3 * i] + blend.share * (vectors[first + 12 + 3 * i] - vectors[first + 3 * i])
+            vectors[first + 3 * i] + blend.fraction * (vectors[first + 12 + 3 * i] - vectors[first + 3 * i])
             for i in range(4)
         ]
     )
@@ -103,6 +103,6 @@ def blended_leaf(bvh: Any, index: Any, blend: Any) -> Any:
         ends = {
             axis: (getattr(getattr(first, name), axis), getattr(getattr(last, name), axis)) for axis in "xyz"
         }
-        return Loaded(**{axis: variable(a + blend.share * (b - a)) for axis, (a, b) in ends.items()})
+        return Loaded(**{axis: variable(a + blend.fraction * (b - a)) for axis, (a, b) in ends.items()})
 
     return Loaded(a=corner("a"), b=corner("b"), c=corner("c"), size=first.size)

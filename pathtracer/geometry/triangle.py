@@ -95,7 +95,7 @@ def corner(bvh: BvhRef, slot: i32, index: i32) -> Point3:
 def blended_corner(bvh: BvhRef, slot: i32, index: i32, blend: Ref) -> Point3:
     point = corner(bvh, slot, index)
     if ti.static(bvh.deforming):
-        point += blend.share * (corner(bvh, slot + blend.offset * LEAF_WORDS, index) - point)
+        point += blend.fraction * (corner(bvh, slot + blend.offset * LEAF_WORDS, index) - point)
     return point
 
 

@@ -62,7 +62,7 @@ class Wave(Static):
             self.queue,
             positions,
             self.paths.normal,
-            self.paths.chances,
+            self.paths.light_pmf,
             numbers,
             self.paths.time,
         )
@@ -87,7 +87,7 @@ class Wave(Static):
                 self.queue,
                 lit.position,
                 lit.normal,
-                lit.chances,
+                lit.light_pmf,
                 lit.numbers,
                 self.paths.time,
             )

@@ -25,7 +25,7 @@ from pathtracer.geometry.motion import blend_at
 from pathtracer.geometry.triangle import corner
 from pathtracer.lights import sphere, triangle
 from pathtracer.lights.types import EMITTER, LightSample
-from pathtracer.packed.material import by_name, emitting_share, opacity_and_emission, resolve
+from pathtracer.packed.material import by_name, emitting_fraction, opacity_and_emission, resolve
 from pathtracer.packed.point import Point, Shape, SurfaceCoords, point_at, point_of, point_on_sphere, shape_at
 from pathtracer.packed.shading import emission_at
 from pathtracer.scene.material import Material
@@ -182,4 +182,4 @@ def emission(scene: SceneRef, slot: i32, weights: vec3, time: f32, to_viewer: ve
         found = vec4(by_name(scene, values).opacity, radiance)
     else:
         found = opacity_and_emission(scene, coords, record.emission_textures)
-    return found.yzw * emitting_share(scene, coords, found.x)
+    return found.yzw * emitting_fraction(scene, coords, found.x)

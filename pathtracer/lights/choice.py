@@ -1,6 +1,6 @@
 """The chances of the lights, and the densities with which `sampler` would have chosen what a ray finds by itself.
 
-`normal` is that of the surface which is lit, on the side that takes light; or zero if both do. `chances` is the
+`normal` is that of the surface which is lit, on the side that takes light; or zero if both do. `light_pmf` is the
 address of those that it chose by: a PREFERENCE record for the tree, and then the cumulative sums of the items that
 `LIGHTS` counts. The scene has plain ones, and the pilot learns others.
 """
@@ -28,14 +28,14 @@ from pathtracer.sampling.discrete import cumulative, probability_of
 SUMS = PREFERENCE.itemsize // 4  # the offset of the sums
 
 
-def pack_chances(weights: np.ndarray, preferences: np.ndarray) -> np.ndarray:
+def pack_pmfs(weights: np.ndarray, preferences: np.ndarray) -> np.ndarray:
     """A row of words for each row of the items' weights, and its PREFERENCE record."""
     return np.hstack([preferences.view(np.int32).reshape(len(weights), SUMS), cumulative(weights)])
 
 
 @ti.func
-def _chance(
-    scene: SceneRef, lights: LightsRef, chances: i32, index: i32, position: Vec3Ref, normal: Vec3Ref
+def _light_probability(
+    scene: SceneRef, lights: LightsRef, light_pmf: i32, index: i32, position: Vec3Ref, normal: Vec3Ref
 ) -> f32:
     table = lights.table
     item = index
@@ -44,39 +44,39 @@ def _chance(
         if index >= table.first_near and table.count > table.first_near:
             item = table.first_near
             within = tree.probability_of(
-                scene.heap, table.tree, lights.preferences[chances], position, normal, index - item
+                scene.heap, table.tree, lights.preferences[light_pmf], position, normal, index - item
             )
-    chance = 0.0
+    probability = 0.0
     if item < table.count:
-        chance = probability_of(lights.words, chances + SUMS, item) * within
-    return chance
+        probability = probability_of(lights.words, light_pmf + SUMS, item) * within
+    return probability
 
 
 @ti.func
-def sky_at(scene: SceneRef, lights: LightsRef, chances: i32, place: SkyPlaceRef) -> Emission:
+def sky_at(scene: SceneRef, lights: LightsRef, light_pmf: i32, place: SkyPlaceRef) -> Emission:
     """`place` is as `environment.place_of` gives it, and is not read without a map."""
     result = Emission(lights.table.environment.constant, 0)
     if ti.static(scene.features.lights.environment_map):
         result = environment.bilinear(scene, lights.table.environment, place)
-        result.pdf *= ti.select(lights.table.count > 0, probability_of(lights.words, chances + SUMS, 0), 0)
+        result.pdf *= ti.select(lights.table.count > 0, probability_of(lights.words, light_pmf + SUMS, 0), 0)
     return result
 
 
 @ti.func
-def sized_light_along(
+def intersect_punctual(
     scene: SceneRef,
     lights: LightsRef,
-    chances: i32,
+    light_pmf: i32,
     index: i32,
     origin: Vec3Ref,
     normal: Vec3Ref,
     direction: Vec3Ref,
     time: f32,
 ) -> LightSample:
-    number = scene.heap[lights.table.sized + index]
+    number = scene.heap[lights.table.non_delta + index]
     result = punctual.crossing(scene, punctual.light_at(scene, lights, number, time), origin, direction)
     if result.pdf > 0:
-        result.pdf *= _chance(scene, lights, chances, 1 + number, origin, normal)
+        result.pdf *= _light_probability(scene, lights, light_pmf, 1 + number, origin, normal)
     return result
 
 
@@ -84,7 +84,7 @@ def sized_light_along(
 def surface_pdf(
     scene: SceneRef,
     lights: LightsRef,
-    chances: i32,
+    light_pmf: i32,
     coords: CoordsRef,
     shape: ShapeRef,
     point: PointRef,
@@ -94,13 +94,17 @@ def surface_pdf(
     cosine: f32,
 ) -> f32:
     emitter = scene.objects[coords.object].first_light + coords.triangle
-    chance = _chance(scene, lights, chances, lights.table.first_triangle + emitter, origin, normal)
+    probability = _light_probability(
+        scene, lights, light_pmf, lights.table.first_triangle + emitter, origin, normal
+    )
     part, part_area = Shape(shape.a, shape.b, shape.c, radius=shape.radius), point.area
     if ti.static(scene.features.lights.emission_trees):
         root = scene.heap[lights.table.emission_roots + emitter]
         region = emission_tree.region_at(scene.heap, root, coords.weights)
         emission_tree.narrow(part, region)
         part_area *= region.scale**2
-        chance *= region.probability
+        probability *= region.probability
     by_angle = triangle.pdf(part, origin)
-    return chance * area.solid_angle_pdf(scene.features, part, part_area, origin, distance, cosine, by_angle)
+    return probability * area.solid_angle_pdf(
+        scene.features, part, part_area, origin, distance, cosine, by_angle
+    )

@@ -52,8 +52,8 @@ def pack_emission_trees(
         least = leaves[depth + 1].reshape(-1, 4).cumsum(axis=1)
         running = (levels[depth + 1].moments[:, 0] + floor + 1e-300).reshape(-1, 4).cumsum(axis=1)
         start, end = ranges[level.cut].T[:, :, None]
-        shares = np.rint(running / running[:, -1:] * (end - start - least[:, -1:])).astype(int) + least
-        nodes["sums"] = np.hstack([start, start + shares])
+        ends = np.rint(running / running[:, -1:] * (end - start - least[:, -1:])).astype(int) + least
+        nodes["sums"] = np.hstack([start, start + ends])
         parents = nodes["children"]
         ranges = np.stack([nodes["sums"][:, :-1].ravel(), nodes["sums"][:, 1:].ravel()], axis=1)
     return levels[0].moments + np.array([floor, floor**2]), roots

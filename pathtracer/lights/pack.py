@@ -7,10 +7,10 @@ import numpy as np
 from pathtracer.analysis.sweep import Sweep
 from pathtracer.lights.area import emitter_records
 from pathtracer.lights.environment import pack_environment
-from pathtracer.lights.glow import Glow, pack_glow
+from pathtracer.lights.exitance import EmitterPowers, pack_emitter_powers
 from pathtracer.lights.punctual import punctual_power, punctual_record
 from pathtracer.lights.tree import SOURCE, pack_tree
-from pathtracer.lights.types import LIGHTS, MOST_SOUGHT, PUNCTUAL
+from pathtracer.lights.types import LIGHTS, MOST_INTERSECTED, PUNCTUAL
 from pathtracer.packed.build_cache import BuildCache
 from pathtracer.packed.features import LightFeatures
 from pathtracer.packed.pack_bvh import Traceable
@@ -25,15 +25,15 @@ _MOST_PLAIN_LIGHTS = 4  # So few near lights are chosen by their power alone.
 class PackedLights(NamedTuple):
     features: LightFeatures
     address: int  # of the LIGHTS record
-    glow_bounds: np.ndarray  # the lowest and the highest corner, as in JOB
+    emitter_bounds: np.ndarray  # the lowest and the highest corner, as in JOB
     has_sky: bool
     has_background: bool  # the sky, or a punctual light with a size
-    chances: np.ndarray  # of the items, by their power
+    pmf: np.ndarray  # of the items, by their power
     has_tree: bool
     # Of each light: its item or, counted on from the last item, its child of the tree's root.
     groups: np.ndarray
     # For each object, the share of its area that would give its light if that part glowed evenly.
-    glowing_shares: np.ndarray
+    emitting_fractions: np.ndarray
 
 
 def pack_lights(
@@ -57,9 +57,9 @@ def pack_lights(
         _add_motions(punctual, lamps, sweeps, packed)
     lamps = lamps[punctual["distant"] == 0]
     punctual = punctual[np.argsort(punctual["distant"] == 0, kind="stable")]
-    emitters, surfaces, glow = _emissive_surfaces(scene, packed)
-    if glow.roots.any():
-        table["emission_roots"] = heap.add(glow.roots)
+    emitters, surfaces, powers = _emissive_surfaces(scene, packed)
+    if powers.roots.any():
+        table["emission_roots"] = heap.add(powers.roots)
 
     distant = np.count_nonzero(punctual["distant"])
     sources = np.concatenate([lamps, surfaces])
@@ -77,14 +77,14 @@ def pack_lights(
     power = np.concatenate([kind / (kind.sum() or 1) for kind in (far_power, near_power)])
     table["count"] = len(power) if power.any() else 0
 
-    sized = np.lexsort([-punctual["radius"], punctual["distant"] == 0, punctual["visible"] == 0]).astype(
+    non_delta = np.lexsort([-punctual["radius"], punctual["distant"] == 0, punctual["visible"] == 0]).astype(
         np.int32
     )
-    sized = sized[punctual["radius"][sized] > 0]
-    punctual["unsought"][sized[MOST_SOUGHT:]] = True
-    table["sized"] = heap.add(sized)
-    table["sized_count"] = len(sized)
-    table["visible_count"] = np.count_nonzero(punctual["visible"][sized])
+    non_delta = non_delta[punctual["radius"][non_delta] > 0]
+    punctual["is_sampled_only"][non_delta[MOST_INTERSECTED:]] = True
+    table["non_delta"] = heap.add(non_delta)
+    table["non_delta_count"] = len(non_delta)
+    table["visible_count"] = np.count_nonzero(punctual["visible"][non_delta])
     table["punctual"], table["emitters"] = heap.add(punctual), heap.add(emitters)
     table["first_near"] = 1 + distant
     table["first_triangle"] = 1 + len(punctual)
@@ -92,19 +92,19 @@ def pack_lights(
         scene.environment.intensity * scene.environment.radiance.any()
     )
     return PackedLights(
-        LightFeatures.of(scene, needs_tree, bool(glow.roots.any()), bool(sweeps)),
+        LightFeatures.of(scene, needs_tree, bool(powers.roots.any()), bool(sweeps)),
         heap.add(table),
-        _glow_bounds(surfaces, packed),
+        _emitter_bounds(surfaces, packed),
         has_sky,
-        has_sky or len(sized) > 0,
+        has_sky or len(non_delta) > 0,
         power / (power.sum() or 1),
         has_tree,
         groups,
-        glow.shares,
+        powers.emitting_fractions,
     )
 
 
-def _glow_bounds(surfaces: np.ndarray, packed: Traceable) -> np.ndarray:
+def _emitter_bounds(surfaces: np.ndarray, packed: Traceable) -> np.ndarray:
     if packed.surfaces.bsdf_features.unlit:
         return np.outer([-1, 1], [_EVERYWHERE] * 3)
     if not len(surfaces):
@@ -141,7 +141,7 @@ def _add_motions(
         light["segments"], light["keys"] = pack_keys(heap, keys, origin)
 
 
-def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.ndarray, Glow]:
+def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.ndarray, EmitterPowers]:
     """An EMITTER and a SOURCE record for each emissive triangle and sphere."""
     objects, materials = packed.surfaces.objects, packed.surfaces.materials
     items = np.flatnonzero([material.emits for material in materials])
@@ -164,12 +164,12 @@ def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.
 
     sources = np.zeros(len(rows), SOURCE)
     sources["low"], sources["high"] = corners.min(axis=1) - radii, corners.max(axis=1) + radii
-    glow = pack_glow(packed.surfaces, parts, emitters["area"])
-    flux = emitters["area"] * glow.exitances
+    powers = pack_emitter_powers(packed.surfaces, parts, emitters["area"])
+    flux = emitters["area"] * powers.exitances
     all_round = np.repeat([materials[i].double_sided for i in items], counts).astype(bool) | (radii[:, 0] > 0)
     for index, part in moving.items():  # it may be anywhere along its way, and face any way
         sources["low"][part], sources["high"][part] = packed.sweeps[index].bounds - packed.surfaces.origin
         all_round[part] = True
     sources["even"] = all_round * flux / (4 * np.pi)
     sources["lobe"] = emitters["normal"] * (~all_round * flux / np.pi)[:, None]
-    return emitters, sources, glow
+    return emitters, sources, powers

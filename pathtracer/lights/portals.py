@@ -44,12 +44,12 @@ def look_up(words: ArrayRef, box: PortalsRef, panels: i32, origin: Vec3Ref, dire
     fine = square & (BINS_ACROSS - 1)
     panel = ((2 * axis + i32(component(ahead, axis))) * PANELS_ACROSS + coarse.y) * PANELS_ACROSS + coarse.x
     within = fine.y * BINS_ACROSS + fine.x
-    chance = discrete.probability_of(words, panels, panel)
-    chance *= discrete.probability_of(words, bins_of(box, panel), within)
+    probability = discrete.probability_of(words, panels, panel)
+    probability *= discrete.probability_of(words, bins_of(box, panel), within)
     spread = (distance * scale.x) * (distance * scale.y) * (scale.z * abs(component(inverse, axis)))
     passes = distance > ti.max(largest((1 - ahead - start) * inverse), 0)
     return Exit(
-        ti.select(passes, panel * BINS + within, 0), ti.select(passes, chance * _ACROSS**2 * spread, 0.0)
+        ti.select(passes, panel * BINS + within, 0), ti.select(passes, probability * _ACROSS**2 * spread, 0.0)
     )
 
 

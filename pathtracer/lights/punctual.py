@@ -99,11 +99,11 @@ def _cone(light: PunctualRef, position: Vec3Ref) -> _Cone:
 
 @ti.func
 def profile(light: PunctualRef, direction: vec3) -> f32:
-    share = 1.0
+    fraction = 1.0
     for code, kind in ti.static(_kinds_with("profile")):
         if light.kind == code:
-            share = kind.profile(light, direction)
-    return share
+            fraction = kind.profile(light, direction)
+    return fraction
 
 
 @ti.func

@@ -25,7 +25,7 @@ _Sampling: Any = ti.types.struct(
 
 
 class LightSampler(Static):
-    """The inputs are lanes of positions, of normals, of the addresses of `chances`, of `VertexNumbers` and of times."""
+    """The inputs are lanes of positions, of normals, of the addresses of `light_pmf`, of `VertexNumbers` and of times."""
 
     def __init__(
         self,
@@ -34,7 +34,7 @@ class LightSampler(Static):
         queue: Queue,
         positions: Lanes,
         normals: Lanes,
-        chances: Lanes,
+        light_pmf: Lanes,
         numbers: Lanes,
         times: Lanes,
     ) -> None:
@@ -43,7 +43,7 @@ class LightSampler(Static):
         self.queue = queue
         self.width = queue.width
         self.positions, self.normals, self.numbers = positions, normals, numbers
-        self.chances, self.times = chances, times
+        self.light_pmf, self.times = light_pmf, times
         self.state = Lanes(_Sampling, self.width)
         self.lanes = [self.state]  # all that must be cleared before use
         if scene.features.lights.emission_trees:
@@ -56,7 +56,7 @@ class LightSampler(Static):
 
 @ti.func
 def _begin_choice(sampler: LightSamplerRef, lane: Lane) -> None:
-    sampler.state[lane].search = begin_search(sampler.chances[lane] + SUMS, sampler.numbers[lane].light.x)
+    sampler.state[lane].search = begin_search(sampler.light_pmf[lane] + SUMS, sampler.numbers[lane].light.x)
 
 
 @ti.func
@@ -85,7 +85,7 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
             near = tree.choose(
                 scene.heap,
                 table.tree,
-                lights.preferences[sampler.chances[lane]],
+                lights.preferences[sampler.light_pmf[lane]],
                 position,
                 normal,
                 choice.remainder,
@@ -110,7 +110,7 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
         if ti.static(scene.features.lights.punctual):
             record = punctual.light_at(scene, lights, choice.index - 1, sampler.times[lane])
             light = punctual.sample(scene, record, position, vec2(choice.remainder, to_unit(numbers.light.y)))
-            light.is_delta |= record.unsought
+            light.is_delta |= record.is_sampled_only
             light.pdf *= choice.probability
             state.light = light
     elif ti.static(scene.features.lights.environment_map):

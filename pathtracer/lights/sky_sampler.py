@@ -24,8 +24,8 @@ class SkySampler(Static):
 
 
 @ti.func
-def request(sampler: SkySamplerRef, lane: Lane, bits: ValueRef, chance: ValueRef) -> None:
-    sampler.requests[sampler.queue.count].bits, sampler.samples[lane].pdf = bits, chance
+def request(sampler: SkySamplerRef, lane: Lane, bits: ValueRef, probability: ValueRef) -> None:
+    sampler.requests[sampler.queue.count].bits, sampler.samples[lane].pdf = bits, probability
     sampler.queue.push(lane, 1)
 
 

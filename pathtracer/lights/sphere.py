@@ -27,8 +27,8 @@ def sample_outward(shape: ShapeRef, position: Vec3Ref, u: vec2) -> vec3:
     drop = 2 * u.x
     if cone.sine_squared < _MOST_SINE_SQUARED:
         fall = u.x * cone.height
-        share = ti.min(fall * (2 - fall) / cone.sine_squared, 1)
-        drop = 1 - share * ti.sqrt(cone.sine_squared) - (1 - fall) * ti.sqrt(1 - share)
+        fraction = ti.min(fall * (2 - fall) / cone.sine_squared, 1)
+        drop = 1 - fraction * ti.sqrt(cone.sine_squared) - (1 - fall) * ti.sqrt(1 - fraction)
     return warps.cone(
         vec2(drop, u.y), ti.select(dot(cone.axis, cone.axis) > 0.5, cone.axis, vec3(0, 0, 1)), 1
     )

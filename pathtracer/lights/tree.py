@@ -50,16 +50,16 @@ NODE = np.dtype(
 )
 _NODE_WORDS = NODE.itemsize // 4
 TREE = np.dtype([("nodes", "i4"), ("places", "i4")])  # the place of each light, or -1
-# That `share` of the choices at the root multiplies the estimate of each child by its factor.
-PREFERENCE = np.dtype([("share", "f4"), ("factors", *_LANES)])
+# That `probability` of the choices at the root multiplies the estimate of each child by its factor.
+PREFERENCE = np.dtype([("probability", "f4"), ("factors", *_LANES)])
 # What the builder is told of a light. Its intensity toward d is `even` + max(`lobe` . d, 0).
 SOURCE = np.dtype([("low", "f4", 3), ("high", "f4", 3), ("even", "f8"), ("lobe", "f8", 3)])
 
 
 def pack_tree(heap: Heap, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The TREE record, and for each source the child of the root that it lies in. Some source must have power."""
-    glows = np.column_stack([sources["even"], np.linalg.norm(sources["lobe"], axis=1), sources["lobe"]])
-    lit = np.flatnonzero(glows.any(axis=1))
+    intensities = np.column_stack([sources["even"], np.linalg.norm(sources["lobe"], axis=1), sources["lobe"]])
+    lit = np.flatnonzero(intensities.any(axis=1))
     forest = build_forest(boxes_around(sources["low"][lit], sources["high"][lit]), np.array([len(lit)]), 1)
     wide = collapse(forest, 1, WIDTH)[0]
     lights = lit[forest.items[:, 0]]
@@ -75,7 +75,7 @@ def pack_tree(heap: Heap, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     nodes["children"] = children.reshape(-1, WIDTH)
     nodes["place"][0] = -1
     nodes["place"][children[inner]] = inner
-    sums = _cluster_sums(glows[numbers] * (_TOTAL / glows[:, :2].sum()), leaves, nodes["place"])
+    sums = _cluster_sums(intensities[numbers] * (_TOTAL / intensities[:, :2].sum()), leaves, nodes["place"])
     used = nodes["children"] != 0
     peak = np.linalg.norm(sums[..., 2:], axis=2)
     # Lobes that point different ways add up to an even glow.
@@ -92,13 +92,13 @@ def pack_tree(heap: Heap, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.array((heap.add(nodes), heap.add(places)), TREE), branches
 
 
-def _cluster_sums(glows: np.ndarray, places: np.ndarray, node_places: np.ndarray) -> np.ndarray:
+def _cluster_sums(intensities: np.ndarray, places: np.ndarray, node_places: np.ndarray) -> np.ndarray:
     """Adds each light's row to its own place and to all above it."""
-    sums = np.zeros((len(node_places) * WIDTH, glows.shape[1]))
+    sums = np.zeros((len(node_places) * WIDTH, intensities.shape[1]))
     while len(places):
-        sums += np.transpose([np.bincount(places, column, len(sums)) for column in glows.T])
+        sums += np.transpose([np.bincount(places, column, len(sums)) for column in intensities.T])
         places = node_places[places // WIDTH]
-        glows = glows[places >= 0]
+        intensities = intensities[places >= 0]
         places = places[places >= 0]
     return sums.reshape(len(node_places), WIDTH, -1)
 
@@ -119,8 +119,8 @@ def _estimates(node: Ref, position: Vec3Ref, normal: Vec3Ref) -> Any:
 @ti.func
 def _preferred(estimates: ValueRef, preference: PreferenceRef) -> Any:
     changed = estimates * preference.factors
-    share = preference.share
-    return estimates * (1 - share) + changed * (share * estimates.sum() / (changed.sum() + 1e-37))
+    probability = preference.probability
+    return estimates * (1 - probability) + changed * (probability * estimates.sum() / (changed.sum() + 1e-37))
 
 
 @ti.func
@@ -135,11 +135,11 @@ def choose(
 ) -> Choice:
     """`first` is the random number for the upper levels, and `bits` give those for the lower."""
     child = 0
-    chance = 1.0
+    pmf = 1.0
     while child >= 0:
         node = ti.static(Table(heap, NODE, 1))[tree.nodes + child * _NODE_WORDS]
         weights = _estimates(node, position, normal)
-        if child == 0 and preference.share > 0:
+        if child == 0 and preference.probability > 0:
             weights = _preferred(weights, preference)
         ends = weights
         for index in ti.static(range(1, WIDTH)):
@@ -147,14 +147,14 @@ def choose(
         total = ends[WIDTH - 1]
         target = ti.min(u, 0.999999) * total
         lane = ti.min(ti.select(ends <= target, 1, 0).sum(), WIDTH - 1)
-        chance *= weights[lane] / total
+        pmf *= weights[lane] / total
         bits = mix(bits + u32(0x9E3779B9))
         u = ti.select(
-            chance < _LEAST_STRATIFIED, to_unit(bits), ti.max(1 - (ends[lane] - target) / weights[lane], 0)
+            pmf < _LEAST_STRATIFIED, to_unit(bits), ti.max(1 - (ends[lane] - target) / weights[lane], 0)
         )
         child = node.children[lane]
         child = ti.select(child == 0, -1, child)  # only a position that is not finite leads to an empty lane
-    return Choice(~child, chance, u)
+    return Choice(~child, pmf, u)
 
 
 @ti.func
@@ -162,12 +162,12 @@ def probability_of(
     heap: ArrayRef, tree: LightTreeRef, preference: PreferenceRef, position: vec3, normal: vec3, light: i32
 ) -> f32:
     place = heap[tree.places + light]
-    chance = ti.select(place < 0, 0.0, 1.0)
+    pmf = ti.select(place < 0, 0.0, 1.0)
     while place >= 0:
         node = ti.static(Table(heap, NODE, 1))[tree.nodes + (place >> 3) * _NODE_WORDS]
         weights = _estimates(node, position, normal)
-        if place < WIDTH and preference.share > 0:
+        if place < WIDTH and preference.probability > 0:
             weights = _preferred(weights, preference)
-        chance *= weights[place & (WIDTH - 1)] / weights.sum()
+        pmf *= weights[place & (WIDTH - 1)] / weights.sum()
         place = node.place
-    return chance
+    return pmf

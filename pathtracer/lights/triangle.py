@@ -13,9 +13,11 @@ from pathtracer.sampling import warps
 # Below this the triangle is small, thin or seen nearly from its own plane, and float32 loses its solid angle.
 _LEAST_VOLUME = 0.005
 
-# The directions of the corners, and 1 / their distances. `share` is of the hemisphere's solid angle: the tangent of
+# The directions of the corners, and 1 / their distances. `fraction` is of the hemisphere's solid angle: the tangent of
 # half that angle is `volume` / (`near` + `far`) (Van Oosterom and Strackee, 1983).
-_View: Any = ti.types.struct(a=vec3, b=vec3, c=vec3, inverses=vec3, volume=f32, near=f32, far=f32, share=f32)
+_View: Any = ti.types.struct(
+    a=vec3, b=vec3, c=vec3, inverses=vec3, volume=f32, near=f32, far=f32, fraction=f32
+)
 
 
 @ti.func
@@ -31,7 +33,7 @@ def _view(shape: ShapeRef, position: Vec3Ref) -> _View:
 
 @ti.func
 def _pdf(view: Ref) -> f32:
-    return ti.select(view.volume > _LEAST_VOLUME, 1 / (2 * PI * view.share), 0.0)
+    return ti.select(view.volume > _LEAST_VOLUME, 1 / (2 * PI * view.fraction), 0.0)
 
 
 @ti.func
@@ -48,7 +50,7 @@ def sample(shape: ShapeRef, position: Vec3Ref, u: vec2) -> vec3:
     picks a point on that arc. Both points are kept as sums of the corners, which gives the barycentrics.
     """
     view = _view(shape, position)
-    cos, sin = warps.circle(0.5 * u.x * view.share)
+    cos, sin = warps.circle(0.5 * u.x * view.fraction)
     parts = vec2(view.volume * cos - view.far * sin, view.near * sin)
     mirror = parts.x * view.a + parts.y * view.c
     parts = parts * (2 * dot(view.a, mirror) / (dot(mirror, mirror) + 1e-30)) - vec2(1, 0)

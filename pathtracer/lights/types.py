@@ -9,7 +9,7 @@ from pathtracer.compute.types import f32, i32, ti, vec3
 from pathtracer.lights.tree import PREFERENCE, TREE
 from pathtracer.scene.lights import LIGHT_KINDS
 
-MOST_SOUGHT = 32  # of the punctual lights with a size, how many every segment is tested against
+MOST_INTERSECTED = 32  # of the punctual lights with a size, how many every segment is tested against
 
 PUNCTUAL = np.dtype(
     [
@@ -26,7 +26,7 @@ PUNCTUAL = np.dtype(
         ("inverse_range", "f4"),
         ("segments", "i4"),  # If any light moves, each has keys that place it, as an object's MOTION has.
         ("keys", "i4"),
-        ("unsought", "i4"),  # whether it is left to light sampling, as it is past MOST_SOUGHT
+        ("is_sampled_only", "i4"),  # whether it is left to light sampling, as it is past MOST_INTERSECTED
     ]
 )
 ENVIRONMENT = np.dtype(
@@ -48,8 +48,8 @@ LIGHTS = np.dtype(
         ("count", "i4"),  # 0 if there is nothing to sample
         ("environment", ENVIRONMENT),
         ("punctual", "i4"),
-        ("sized", "i4"),  # the numbers of the punctual lights that have a size, the largest first
-        ("sized_count", "i4"),
+        ("non_delta", "i4"),  # the numbers of the punctual lights that have a size, the largest first
+        ("non_delta_count", "i4"),
         ("visible_count", "i4"),  # those that the camera sees come before all
         ("first_near", "i4"),
         ("tree", TREE),
@@ -70,7 +70,7 @@ Emission: Any = ti.types.struct(radiance=vec3, pdf=f32)
 
 
 class LightsView(View):
-    """`words` hold what `chances` packs."""
+    """`words` hold what `light_pmf` packs."""
 
     def __init__(self, heap: Any, address: Any, words: Any) -> None:
         self.words = words

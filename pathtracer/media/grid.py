@@ -35,9 +35,9 @@ def density_at(media: MediaRef, medium: MediumRef, point: vec3) -> vec3:
     place = point * medium.span - medium.inset
     within = ti.min(ti.max(place, 0), size - 1)
     low = ti.cast(within, i32)
-    share = within - low
+    fraction = within - low
     if medium.is_nearest:
-        share = ti.select(share < 0.5, 0.0, 1.0)
+        fraction = ti.select(fraction < 0.5, 0.0, 1.0)
     steps = ti.select(low < size - 1, ti.Vector([1, size.x, size.x * size.y]) * channels, 0)
     first = media.first_voxel + medium.voxels + ((low.z * size.y + low.y) * size.x + low.x) * channels
     density = vec3(0)
@@ -46,9 +46,9 @@ def density_at(media: MediaRef, medium: MediumRef, point: vec3) -> vec3:
         near = ti.Vector([media.voxels[rows[row]] for row in ti.static(range(4))])
         near += (
             ti.Vector([media.voxels[rows[row] + steps.x] for row in ti.static(range(4))]) - near
-        ) * share.x
-        ends = near.xz + (near.yw - near.xz) * share.y
-        density = ti.select(ti.Vector([0, 1, 2]) >= channel, ends.x + (ends.y - ends.x) * share.z, density)
+        ) * fraction.x
+        ends = near.xz + (near.yw - near.xz) * fraction.y
+        density = ti.select(ti.Vector([0, 1, 2]) >= channel, ends.x + (ends.y - ends.x) * fraction.z, density)
     if medium.fades:
         kept = ti.max(1 - abs(place - within), 0)
         density *= kept.x * kept.y * kept.z

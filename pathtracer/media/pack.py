@@ -47,23 +47,23 @@ class MediumPacker:
             record["held_out"] = self._heap.add(_held_out(record))
             self._records[key] = self._heap.add(record), record
         address, record = self._records[key]
-        filling = record["filling"]
-        filling["is_lit"] |= is_lit
-        is_plain = not (filling["is_lit"] or filling["is_bounded"] or medium.emits)
-        filling["is_short"] = is_plain and medium.extinction.all()
+        properties = record["properties"]
+        properties["is_lit"] |= is_lit
+        is_plain = not (properties["is_lit"] or properties["is_bounded"] or medium.emits)
+        properties["is_short"] = is_plain and medium.extinction.all()
         return address
 
     def _record(self, volume: Volume) -> np.ndarray:
         medium, record = volume.medium, np.zeros((), MEDIUM)
-        filling = record["filling"]
-        filling["kind"] = HOMOGENEOUS if medium.density is None else GRID
+        properties = record["properties"]
+        properties["kind"] = HOMOGENEOUS if medium.density is None else GRID
         for name in ("extinction", "scattering", "anisotropy", "emits"):
-            filling[name] = getattr(medium, name)
-        filling["is_subsurface"] = volume.is_subsurface
-        filling["is_endless"] = volume.object is None and volume.box is None
+            properties[name] = getattr(medium, name)
+        properties["is_subsurface"] = volume.is_subsurface
+        properties["is_endless"] = volume.object is None and volume.box is None
         record["emission"] = medium.emission
         if volume.box is not None:
-            filling["is_bounded"] = True
+            properties["is_bounded"] = True
             record["to_box"] = np.linalg.inv(volume.box[:3, :3]).T
             record["corner"] = volume.box[:3, 3] - self._origin
             if medium.density is not None:
@@ -109,9 +109,9 @@ class MediumPacker:
 def _held_out(record: np.ndarray) -> np.ndarray:
     """A medium that scatters all that this one stops, so that its collisions carry the weight of what it hides."""
     held = record.copy()
-    filling = held["filling"]
-    filling["scattering"], filling["is_holdout"] = filling["extinction"], True
-    filling["emits"] = held["emission"] = held["scattering_scale"] = 0
+    properties = held["properties"]
+    properties["scattering"], properties["is_holdout"] = properties["extinction"], True
+    properties["emits"] = held["emission"] = held["scattering_scale"] = 0
     return held
 
 

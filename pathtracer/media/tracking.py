@@ -40,7 +40,7 @@ def _ratio_tracking(
     media: MediaRef, medium: MediumRef, ray: ValueRef, stretch: vec2, random: ValueRef
 ) -> vec3:
     """Of what lies above each cell's least density: Novák et al., Residual Ratio Tracking (2014)."""
-    extinction = medium.filling.extinction
+    extinction = medium.properties.extinction
     rate = largest(extinction)
     march = grid.begin_march(medium, ray, stretch)
     weight = vec3(1)
@@ -70,10 +70,10 @@ def transmittance(
     scene: SceneRef, media: MediaRef, medium: MediumRef, ray: ValueRef, stretch: vec2, random: ValueRef
 ) -> vec3:
     result = vec3(1)
-    if medium.filling.is_bounded:
+    if medium.properties.is_bounded:
         stretch = grid.clipped(ray, stretch.x, stretch.y)
-    if medium.filling.kind != GRID:
-        result = exp(-medium.filling.extinction * ti.max(stretch.y - stretch.x, 0))
+    if medium.properties.kind != GRID:
+        result = exp(-medium.properties.extinction * ti.max(stretch.y - stretch.x, 0))
     elif ti.static(scene.features.media.grids):
         result = _ratio_tracking(media, medium, ray, stretch, random)
     return result
@@ -97,7 +97,7 @@ def delta_tracking(
     The one number `u` decides at every collision, so that the distances are stratified. If it is 1, none is real.
     `absorption` is that of a solid around the grid, and dims only what is `emitted`.
     """
-    extinction = medium.filling.extinction
+    extinction = medium.properties.extinction
     march = grid.begin_march(medium, ray, stretch)
     found = Collision(FAR, vec3(1), vec3(0), 0)
     depth = -log(next_number(random))
@@ -109,22 +109,22 @@ def delta_tracking(
             distance = span.start + depth / majorant
             point = ray.origin + distance * ray.direction
             density = grid.density_at(media, medium, point) / majorant
-            if medium.filling.emits:
+            if medium.properties.emits:
                 emission = medium.emission
                 if ti.static(scene.features.media.scaled_grids):
                     emission *= grid.scale_at(media, medium.emission_scale, point)
                 found.emitted += found.weight * emission * density * exp(absorption * (stretch.x - distance))
-            real, shares = ti.min(extinction * density, 1), color * found.weight
-            chance = ti.select(may_collide, dot(shares, real) / dot(shares, vec3(1)), 0.0)
+            real, weights = ti.min(extinction * density, 1), color * found.weight
+            probability = ti.select(may_collide, dot(weights, real) / dot(weights, vec3(1)), 0.0)
             depth -= log(next_number(random))
-            if u < chance:
+            if u < probability:
                 found.distance, found.extinction = distance, largest(real) * majorant
-                found.weight *= medium.filling.scattering * density / chance
+                found.weight *= medium.properties.scattering * density / probability
                 if ti.static(scene.features.media.scaled_grids):
                     found.weight *= grid.scale_at(media, medium.scattering_scale, point)
             else:
-                u = ti.min((u - chance) / (1 - chance), 0.9999999)
-                found.weight *= (1 - real) / (1 - chance)
+                u = ti.min((u - probability) / (1 - probability), 0.9999999)
+                found.weight *= (1 - real) / (1 - probability)
             if found.distance < FAR or largest(found.weight * color) < 1e-30:
                 depth, march.end = FAR, march.start
         depth -= majorant * span.length

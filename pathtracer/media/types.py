@@ -8,7 +8,7 @@ from pathtracer.compute.records import Table, View
 
 VACUUM, HOMOGENEOUS, GRID = range(3)
 # What a path keeps of the medium that it is in.
-FILLING = np.dtype(
+MEDIUM_PROPERTIES = np.dtype(
     [
         ("kind", "i4"),
         ("extinction", "f4", 3),
@@ -25,7 +25,7 @@ FILLING = np.dtype(
 )
 MEDIUM = np.dtype(
     [
-        ("filling", FILLING),
+        ("properties", MEDIUM_PROPERTIES),
         ("emission", "f4", 3),
         ("to_box", "f4", (3, 3)),  # the columns that take the world to the unit cube, from `corner`
         ("corner", "f4", 3),

@@ -180,10 +180,10 @@ def coverage(scene: SceneRef, coords: CoordsRef, opacity: f32) -> f32:
 
 
 @ti.func
-def emitting_share(scene: SceneRef, coords: CoordsRef, opacity: f32) -> f32:
-    share = coverage(scene, coords, opacity)
+def emitting_fraction(scene: SceneRef, coords: CoordsRef, opacity: f32) -> f32:
+    fraction = coverage(scene, coords, opacity)
     if ti.static(scene.features.surface.additive_emitters):
-        share = ti.select(
-            scene.materials[scene.objects[coords.object].material].additive_emission, 1.0, share
+        fraction = ti.select(
+            scene.materials[scene.objects[coords.object].material].additive_emission, 1.0, fraction
         )
-    return share
+    return fraction

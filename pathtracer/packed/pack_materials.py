@@ -111,7 +111,7 @@ class MaterialPacker:
             if texture := material.normal_map if name == "normal" else material.get(f"{name}_map", None):
                 records.append(packer.direction(texture, name, getattr(material, f"{name}_scale")))
         if texture := material.get("anisotropy_map", None):
-            records.append(packer.direction(texture, "grain"))
+            records.append(packer.direction(texture, "anisotropy_direction"))
         if material.bump_map is not None:
             records += packer.slopes(material.bump_map, material.bump_scale)
         textures = np.array(records, TEXTURE)
@@ -132,7 +132,7 @@ class MaterialPacker:
         parameters["distribution"] = DISTRIBUTIONS.index(material.get("distribution", "ggx"))
         parameters["masking"] = MASKINGS.index(material.get("masking", "separable"))
         parameters["normal"] = parameters["clearcoat_normal"] = (0, 0, 1)
-        parameters["grain"] = (1, 0)
+        parameters["anisotropy_direction"] = (1, 0)
         if material.has_subsurface:  # the rasterizer keeps the diffuse lobe, and blurs its light
             parameters["diffuse_transmission"], parameters["transmittance"] = not self._for_raster, 1
 

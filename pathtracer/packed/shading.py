@@ -60,7 +60,7 @@ def vertex_normals(scene: SceneRef, coords: CoordsRef, weights: vec3) -> vec3:
                     vertex = bvh.integers[motion.triangles + 3 * coords.triangle + corner]
                     row = motion.normals + blend.segment * step + 3 * vertex
                     normal += weights[corner] * ti.math.mix(
-                        bvh.vectors[row], bvh.vectors[row + step], blend.share
+                        bvh.vectors[row], bvh.vectors[row + step], blend.fraction
                     )
             matrix, volume, _ = cofactors(placement_at(bvh, item.motion, coords.time))
             result = turned(matrix, normal) * ti.select(volume < 0, -1.0, 1.0)
@@ -110,7 +110,7 @@ def shading_of(
             frame = [tangent, bitangent, normal]
             if ti.static(features.bsdf.extended):
                 coat_normal = _unit_or(combine(frame, material.clearcoat_normal), normal)
-                tangent = combine(frame, vec3(_turned_grain(material), 0))
+                tangent = combine(frame, vec3(_turned_anisotropy(material), 0))
             normal = _unit_or(combine(frame, material.normal), normal)
     if ti.static(features.surface.bumped):
         if attributes.bumped:
@@ -146,11 +146,14 @@ def _tangents(
 
 
 @ti.func
-def _turned_grain(material: MaterialRef) -> vec2:
+def _turned_anisotropy(material: MaterialRef) -> vec2:
     turn = material.anisotropy_rotation / 360
-    grain = material.grain
+    anisotropy_direction = material.anisotropy_direction
     cosine, sine = circle(turn)
-    return vec2(cosine * grain.x - sine * grain.y, sine * grain.x + cosine * grain.y)
+    return vec2(
+        cosine * anisotropy_direction.x - sine * anisotropy_direction.y,
+        sine * anisotropy_direction.x + cosine * anisotropy_direction.y,
+    )
 
 
 @ti.func
@@ -170,7 +173,7 @@ def emission_at(
     if ti.static(scene.features.bsdf.coated_emitters):
         if material.model == MODEL_CODES["cook-torrance"] and material.clearcoat > 0:
             normal = shading_at(scene, coords, point, material).coat_normal
-            emission *= 1 - clearcoat.share(material, dot(to_viewer, normal))
+            emission *= 1 - clearcoat.weight(material, dot(to_viewer, normal))
     return emission
 
 

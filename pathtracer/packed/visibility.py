@@ -41,12 +41,12 @@ def is_seen(scene: SceneRef, viewer: ViewerRef, hit: HitRef, direction: vec3) ->
     if ti.static(scene.features.surface.flagged):
         seen = seen and not (viewer.segment == 0 and (item.flags & HIDDEN) != 0)
     if seen and not item.opaque:
-        chance = coverage(scene, coords, opacity_and_emission(scene, coords, record.opacity_textures).x)
+        opacity = coverage(scene, coords, opacity_and_emission(scene, coords, record.opacity_textures).x)
         threshold = viewer.threshold
         if threshold == 0:
             name = mix(u32(coords.object) * u32(0x9E3779B9) + u32(coords.triangle))
             if ti.static(scene.features.bvh.spheres):  # a ray meets a sphere twice
                 name += u32(is_sphere(scene, coords) and dot(coords.weights, direction) > 0)
             threshold = keyed_number(viewer.sampler, name + u32(viewer.segment) * u32(0x85EBCA6B))
-        seen = chance >= threshold
+        seen = opacity >= threshold
     return seen

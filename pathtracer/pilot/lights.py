@@ -8,11 +8,11 @@ Illumination Sampling, 2018).
 import numpy as np
 
 from pathtracer.compute.records import Heap
-from pathtracer.lights.choice import pack_chances
+from pathtracer.lights.choice import pack_pmfs
 from pathtracer.lights.pack import PackedLights
 from pathtracer.lights.tree import PREFERENCE, WIDTH
 from pathtracer.pilot.cells import pooled, sum_by
-from pathtracer.pilot.records import LEAST_CHOICE, Notes
+from pathtracer.pilot.records import LEAST_CHOICE, Vertices
 
 _MOST_ITEMS = 16
 _PRIOR_SAMPLES = 16
@@ -22,24 +22,22 @@ _LEAST_GAIN = 1.2  # A cell gets a pmf of its own only if that lowers the second
 class LightChoices:
     def __init__(self, lights: PackedLights, cells: int) -> None:
         self._lights = lights
-        self._counts, self._squares = np.zeros((2, cells, len(lights.chances) + WIDTH))
+        self._counts, self._squares = np.zeros((2, cells, len(lights.pmf) + WIDTH))
 
     @staticmethod
     def can_learn(lights: PackedLights) -> bool:
-        return (
-            len(lights.chances) <= _MOST_ITEMS and int(np.count_nonzero(lights.chances)) + lights.has_tree > 1
-        )
+        return len(lights.pmf) <= _MOST_ITEMS and int(np.count_nonzero(lights.pmf)) + lights.has_tree > 1
 
-    def add(self, notes: Notes, cells: np.ndarray, direct: np.ndarray) -> None:
+    def add(self, vertices: Vertices, cells: np.ndarray, direct: np.ndarray) -> None:
         """Adds light samples that were chosen by the scene's default pmf. `direct` is what each added to its pixel."""
-        found = np.flatnonzero(notes["light"])
-        groups = self._lights.groups.take(notes["light"][found].astype(int) - 1, mode="clip")
+        found = np.flatnonzero(vertices["light"])
+        groups = self._lights.groups.take(vertices["light"][found].astype(int) - 1, mode="clip")
         self._counts += sum_by(cells[found], groups, np.ones(len(found)), self._counts.shape)
         self._squares += sum_by(cells[found], groups, direct[found] ** 2, self._counts.shape)
 
     def pack(self, heap: Heap, cells: np.ndarray) -> None:
         """Adds a learned pmf to the heap for each cell that gains by it, and points the cell's record at it."""
-        plain, has_tree = self._lights.chances, self._lights.has_tree
+        plain, has_tree = self._lights.pmf, self._lights.has_tree
         squares = pooled(self._squares, self._counts, self._counts, 0, _PRIOR_SAMPLES)
         visits = self._counts.sum(axis=1, keepdims=True)
         fractions = pooled(self._counts, visits, visits, 0, _PRIOR_SAMPLES)
@@ -49,13 +47,13 @@ class LightChoices:
         preferences = np.zeros(len(cells), PREFERENCE)
         if has_tree:
             items[:, -1] = branches.sum(axis=1)
-            preferences["share"] = 1 - floor
+            preferences["probability"] = 1 - floor
             preferences["factors"] = _normalised(np.sqrt(squares[:, len(plain) :])) + 1e-6
         weights = floor * plain + (1 - floor) * _normalised(items) * (plain > 0)
         optimal = (np.sqrt(squares) * fractions).sum(axis=1) ** 2
         pays = (squares * fractions).sum(axis=1) > _LEAST_GAIN * optimal
-        rows = pack_chances(weights[pays], preferences[pays])
-        cells["chances"][pays] = heap.add(rows) + np.arange(len(rows)) * rows.shape[1]
+        rows = pack_pmfs(weights[pays], preferences[pays])
+        cells["light_pmf"][pays] = heap.add(rows) + np.arange(len(rows)) * rows.shape[1]
 
 
 def _normalised(rows: np.ndarray) -> np.ndarray:

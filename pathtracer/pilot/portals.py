@@ -9,7 +9,7 @@ import numpy as np
 from pathtracer.compute.records import Heap
 from pathtracer.lights.portals import BINS, BINS_ACROSS, PANELS, PANELS_ACROSS, PORTALS
 from pathtracer.pilot.cells import pooled, sum_by
-from pathtracer.pilot.records import Notes
+from pathtracer.pilot.records import Vertices
 from pathtracer.sampling.discrete import cumulative
 
 _OUTLIERS = 0.02  # This fraction of the vertices may lie beyond each side of the box.
@@ -27,15 +27,15 @@ class Portals:
         self._bins, self._panels = np.zeros(PANELS * BINS), np.zeros((cells, PANELS))
         self._samples, self._by_portal, self._direct, self._rays, self._escapes = np.zeros((5, cells))
 
-    def add(self, notes: Notes, cells: np.ndarray, direct: np.ndarray, escaped: np.ndarray) -> None:
+    def add(self, vertices: Vertices, cells: np.ndarray, direct: np.ndarray, escaped: np.ndarray) -> None:
         """Adds a round. `direct` is what each light sample added, and `escaped` what the next ray found in the sky."""
         count = len(self._panels)
-        self._rays += np.bincount(cells, notes["weight"] > 0, count)
-        self._escapes += np.bincount(cells, notes["escape_bin"] > 0, count)
+        self._rays += np.bincount(cells, vertices["weight"] > 0, count)
+        self._escapes += np.bincount(cells, vertices["escape_bin"] > 0, count)
         self._direct[:] = np.bincount(cells, direct + escaped, count)
-        weights = np.append(direct * notes["sky_part"], escaped * notes["escape_part"])
+        weights = np.append(direct * vertices["sky_part"], escaped * vertices["escape_part"])
         found = np.flatnonzero(weights)
-        bins = np.append(notes["sky_bin"], notes["escape_bin"])[found].astype(int) - 1
+        bins = np.append(vertices["sky_bin"], vertices["escape_bin"])[found].astype(int) - 1
         cells = cells[found % len(cells)]
         weights = weights[found]
         self._by_portal[:] = np.bincount(cells, weights, count)
@@ -44,7 +44,7 @@ class Portals:
         self._panels += sum_by(cells, bins // BINS, weights, self._panels.shape)
 
     def pack(self, heap: Heap, cells: np.ndarray) -> np.ndarray:
-        """Fills in the cells' `panels` and `sky_share`, and returns the PORTALS record."""
+        """Fills in the cells' `panels` and `portal_probability`, and returns the PORTALS record."""
         bins = _blurred(self._bins, 3 if self._samples.sum() < _FEW_SAMPLES else 1)
         bins += 0.03 * bins.mean() or 1
         overall = bins.sum(axis=1) / bins.sum()
@@ -54,7 +54,7 @@ class Portals:
         cells["panels"] = heap.add(cumulative(panels + 0.1 * overall)) + np.arange(len(cells)) * (PANELS + 1)
         fractions = np.minimum(pooled(self._by_portal, self._direct, self._samples, 0.5, 16), _MOST_FRACTION)
         openness = pooled(self._escapes, self._rays, self._rays, 0, 16)
-        cells["sky_share"] = fractions * np.clip(2 - 2 * openness / _OPEN, 0, 1)
+        cells["portal_probability"] = fractions * np.clip(2 - 2 * openness / _OPEN, 0, 1)
         return np.array((self._low, self._size, heap.add(cumulative(bins))), PORTALS)
 
 

@@ -15,12 +15,12 @@ CELL = np.dtype(
     [
         ("brightness", "f4"),  # This is the RMS of the radiance that a path finds onward.
         ("scatter", "i4"),  # This is the address of a table of directions.
-        ("scatter_share", "f4"),  # It replaces the diffuse lobe with this probability.
+        ("guide_probability", "f4"),  # It replaces the diffuse lobe with this probability.
         # These are the cumulative probabilities of the patches within that share. The table has the rest.
         ("patch_sums", "f4", PATCHES + 1),
-        ("chances", "i4"),  # This is the address of the lights' probabilities.
+        ("light_pmf", "i4"),  # This is the address of the lights' probabilities.
         ("panels", "i4"),  # This is the address of a table for the portals.
-        ("sky_share", "f4"),  # It replaces the choice of a light with this probability.
+        ("portal_probability", "f4"),  # It replaces the choice of a light with this probability.
     ]
 )
 GUIDE = np.dtype(
@@ -28,7 +28,7 @@ GUIDE = np.dtype(
         ("depth", "i4"),
         ("splits", "i4"),
         ("cells", "i4"),
-        ("chances", "i4"),
+        ("light_pmf", "i4"),
         ("patches", "i4"),
         ("patch_count", "i4"),
         ("portals", PORTALS),
@@ -47,9 +47,9 @@ PLAIN_BRIGHTNESS = PLAIN_SURVIVAL / PLAIN_IMPORTANCE
 LEAST_LIKELIHOOD = 0.5
 LEAST_CHOICE = 0.25  # Whatever is learned, a light keeps this fraction of its plain probability.
 
-NOTED_VERTICES = 4
+RECORDED_VERTICES = 4
 # A pilot path leaves this record of a vertex. Light is summed over the channels. What counts from 1 is 0 for none.
-NOTE = np.dtype(
+PILOT_VERTEX = np.dtype(
     [
         ("key", "f4", 6),  # These are the position and the normal.
         ("cell", "f4"),  # This counts from 1.
@@ -60,7 +60,7 @@ NOTE = np.dtype(
         ("bin", "f4"),  # The onward direction lies in this bin, counted from 1.
         ("density", "f4"),  # That direction was sampled with this density.
         ("ratio", "f4"),  # This is that density over the BSDF's.
-        ("lift", "f4"),  # This is the relative change of that density, for each unit of `scatter_share`.
+        ("lift", "f4"),  # This is the relative change of that density, for each unit of `guide_probability`.
         ("sky_bin", "f4"),  # If the light was the sky, this is the portals' bin, counted from 1.
         ("sky_part", "f4"),  # This part of its density came from the portals.
         ("escape_bin", "f4"),  # These are the same two, if the next ray found the sky.
@@ -68,9 +68,9 @@ NOTE = np.dtype(
         ("segments", "f4"),  # A path's first note counts all its rays in media, which add to its cost.
     ]
 )
-Notes = dict[str, np.ndarray]  # Each field of many notes is one contiguous array.
+Vertices = dict[str, np.ndarray]  # Each field of many notes is one contiguous array.
 PATCH_SUMS = word_offset(CELL, "patch_sums")
-NOTE_WORDS, CELL_WORDS = NOTE.itemsize // 4, CELL.itemsize // 4
+PILOT_VERTEX_WORDS, CELL_WORDS = PILOT_VERTEX.itemsize // 4, CELL.itemsize // 4
 
 
 class GuideView(View):

@@ -12,7 +12,7 @@ import numpy as np
 from pathtracer.compute.records import Heap
 from pathtracer.pilot.cells import pooled, sum_by
 from pathtracer.pilot.patches import fit_patches, sharpest
-from pathtracer.pilot.records import Notes
+from pathtracer.pilot.records import Vertices
 from pathtracer.sampling import directions
 from pathtracer.sampling.directions import BINS, SIDE
 from pathtracer.sampling.patches import PATCH, PATCHES
@@ -29,7 +29,7 @@ _MOST_PATCH_PROBABILITY = 0.9
 
 
 class BrightRays(NamedTuple):
-    notes: np.ndarray  # This is the index of the vertex at which each ray starts.
+    vertices: np.ndarray  # This is the index of the vertex at which each ray starts.
     added: np.ndarray  # This is what the direct light at the ray's end added to its pixel.
     origins: np.ndarray
     ends: np.ndarray  # Each row is a position and a normal.
@@ -42,15 +42,15 @@ class Scatter:
         self._bright: list[tuple[np.ndarray, ...]] = []
 
     def add(
-        self, notes: Notes, cells: np.ndarray, onward: np.ndarray, variance: float, bright: BrightRays
+        self, vertices: Vertices, cells: np.ndarray, onward: np.ndarray, variance: float, bright: BrightRays
     ) -> None:
         """Adds a round. `onward` is what each direction added to its pixel, and `variance` the sum over all paths."""
-        rays = bright.notes
-        ray_bins = notes["bin"][rays].astype(int) - 1
-        self._bright.append((cells[rays], ray_bins, notes["density"][rays], onward[rays], *bright[1:]))
-        found = np.flatnonzero(onward * notes["bin"])
+        rays = bright.vertices
+        ray_bins = vertices["bin"][rays].astype(int) - 1
+        self._bright.append((cells[rays], ray_bins, vertices["density"][rays], onward[rays], *bright[1:]))
+        found = np.flatnonzero(onward * vertices["bin"])
         count = len(self._bins)
-        bins, density, lifts, ratio = (notes[name][found] for name in ("bin", "density", "lift", "ratio"))
+        bins, density, lifts, ratio = (vertices[name][found] for name in ("bin", "density", "lift", "ratio"))
         cells = cells[found]
         onward = onward[found]
         squares = onward * onward
@@ -68,7 +68,7 @@ class Scatter:
         self._fractions = _FRACTIONS[best] * (gain > _LEAST_GAIN * variance)
 
     def pack(self, heap: Heap, cells: np.ndarray, guide: np.ndarray) -> None:
-        """Fills in the cells' `scatter`, `scatter_share` and `patch_sums`, and the guide's patches."""
+        """Fills in the cells' `scatter`, `guide_probability` and `patch_sums`, and the guide's patches."""
         pmf = _UNIFORM[None]
         addresses = np.zeros(len(cells), int)
         if self._bins.any():
@@ -82,7 +82,7 @@ class Scatter:
             pmf = pooled(roots, totals, self._effective_samples(), _UNIFORM, _PRIOR_SAMPLES)
             addresses = np.arange(len(cells)) * directions.TABLE_WORDS
         cells["scatter"] = heap.add(directions.tables(pmf + 0.02 * _UNIFORM)) + addresses
-        cells["scatter_share"] = self._fractions
+        cells["guide_probability"] = self._fractions
 
     def _effective_samples(self) -> np.ndarray:
         """Returns Kish's effective sample size for each cell, as a column."""

@@ -54,7 +54,7 @@ def sample_lights(tracer: Tracer, positions: Any, u: Any) -> LightSamples:
     if tracer.lights.has_sky:
         has_map = tracer.packed.features.lights.environment_map
         uniform = _UNIFORM_PROBABILITY_OF_MAP if has_map else _UNIFORM_PROBABILITY
-        uniform = uniform if tracer.lights.chances.any() else 1
+        uniform = uniform if tracer.lights.pmf.any() else 1
     rest = np.maximum(u[..., :1] - uniform, 0) / ((1 - uniform) or 1)
     bits = np.concatenate([rest, u[..., 1:]], axis=-1) * 2**32
     positions = _points(tracer, positions, "positions")
@@ -87,7 +87,7 @@ def camera_rays(options: ViewOptions, u: Any) -> Rays:
 
 
 def _lights(tracer: Tracer) -> tuple[Any, int, int]:
-    return tracer.plain_plan.words, tracer.lights.address, int(tracer.plain_plan.guide["chances"])
+    return tracer.plain_plan.words, tracer.lights.address, int(tracer.plain_plan.guide["light_pmf"])
 
 
 def _points(tracer: Tracer, points: Any, name: str) -> np.ndarray:

@@ -24,7 +24,7 @@ from pathtracer.integrator.host.interiors import SceneInteriors
 from pathtracer.integrator.host.launch import compile_kernel
 from pathtracer.integrator.host.launcher import Launcher
 from pathtracer.integrator.host.photons.maps import PhotonLauncher, for_pilot
-from pathtracer.integrator.host.photons.missing import has_small_lights, kept_sky, missing_shares
+from pathtracer.integrator.host.photons.missing import has_small_lights, kept_sky, missing_fractions
 from pathtracer.integrator.host.photons.source import SURVEY_PIXELS, PhotonSource
 from pathtracer.integrator.host.photons.targets import MAX_TARGETS, count_targets
 from pathtracer.integrator.host.pilot import SEED as PILOT_SEED
@@ -182,7 +182,7 @@ class Tracer:
                 return MissingLight(unmeasured=_WITHOUT_PHOTONS)
             if count_targets(self._surfaces) > MAX_TARGETS:
                 return MissingLight(unmeasured=_TOO_MANY_TARGETS)
-            return MissingLight(*missing_shares(self._photon_source(options), spp))
+            return MissingLight(*missing_fractions(self._photon_source(options), spp))
 
     def _may_miss_light(self, options: Options, spp: int) -> bool:
         follows_caustics = options.integrator in ("path", "naive", *["photon"] * (not self._has_photons))
@@ -191,8 +191,8 @@ class Tracer:
             return False
         if spp not in self._small_lights:
             bounds = np.array(object_bounds(self._scene)) - self.origin
-            shares = self.lights.glowing_shares
-            self._small_lights[spp] = has_small_lights(self._scene, self._surfaces, shares, bounds, spp)
+            fractions = self.lights.emitting_fractions
+            self._small_lights[spp] = has_small_lights(self._scene, self._surfaces, fractions, bounds, spp)
         return self._small_lights[spp]
 
     def _photon_source(self, options: Options) -> PhotonSource:
@@ -270,7 +270,7 @@ class Tracer:
     def _job(self, options: Options) -> np.ndarray:
         job = np.zeros((), JOB)
         job["camera"] = camera_record(options.camera, options.size, self.origin)
-        job["lights"], job["glow_bounds"] = self.lights.address, self.lights.glow_bounds
+        job["lights"], job["emitter_bounds"] = self.lights.address, self.lights.emitter_bounds
         job["medium"] = self._interiors.medium
         around = self._interiors.around(tuple(self._start_corners(options)[:8].mean(axis=0)))
         job["interior_count"], job["interiors"][: len(around)] = len(around), around

@@ -12,7 +12,7 @@ from pathtracer.compute.vectors import FAR, dot
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.geometry.traversal import trace_one
 from pathtracer.lights import choice, environment
-from pathtracer.lights.choice import pack_chances
+from pathtracer.lights.choice import pack_pmfs
 from pathtracer.lights.pack import pack_lights
 from pathtracer.lights.sampler import LightSampler, sample_lights
 from pathtracer.lights.tree import PREFERENCE
@@ -38,7 +38,7 @@ def _ask(
     texels: Words,
     voxels: Floats,
     address: i32,
-    chances: Words,
+    pmf: Words,
     samples: i32,
     queries: Words,
     out: Floats,
@@ -46,7 +46,7 @@ def _ask(
     """At the origin. A query is four random words, or a direction."""
     for index in range(ti.raw_div(out.shape[0], 4)):
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
-        lights = ti.static(LightsView(heap, address, chances))
+        lights = ti.static(LightsView(heap, address, pmf))
         origin, up, words = vec3(0), vec3(0, 1, 0), ti.static(Table(queries, ("u4", 4)))[index]
         if samples:
             positions, normals, numbers = Lanes(vec3, 1), Lanes(vec3, 1), Lanes(VertexNumbers, 1)
@@ -61,8 +61,8 @@ def _ask(
             pdf = choice.sky_at(
                 scene, lights, 0, environment.place_of(lights.table.environment, direction)
             ).pdf
-            for sized in range(lights.table.sized_count):
-                pdf += choice.sized_light_along(scene, lights, 0, sized, origin, up, direction, 0.0).pdf
+            for number in range(lights.table.non_delta_count):
+                pdf += choice.intersect_punctual(scene, lights, 0, number, origin, up, direction, 0.0).pdf
             ray = Ray(origin, direction, 0, FAR, PrimitiveId(NONE, NONE), NONE)
             hit = trace_one(scene.bvh, ray, 0.0, False, None, None)
             if hit.primitive.slot != NONE:
@@ -134,14 +134,14 @@ def test_samples_follow_the_pdf(name, learned):
     packed = with_bvh(pack_surfaces(SCENES[name]))
     lights, preference = pack_lights(SCENES[name], packed), np.zeros(1, PREFERENCE)
     if learned:
-        preference["share"], preference["factors"] = 0.75, np.arange(8) % 3
-    chances = pack_chances(lights.chances[None] * (1 + learned * np.arange(len(lights.chances))), preference)
+        preference["probability"], preference["factors"] = 0.75, np.arange(8) % 3
+    pmf = pack_pmfs(lights.pmf[None] * (1 + learned * np.arange(len(lights.pmf))), preference)
     arrays = packed.upload(lights.features, np.zeros(0, np.float32))
     assert lights.features.emission_trees == (name == "a texture")
 
     def ask(samples, queries):
         out = np.zeros((len(queries), 4), np.float32)
-        _ask(*arrays, lights.address, chances.ravel(), samples, words_of(queries), out.ravel())
+        _ask(*arrays, lights.address, pmf.ravel(), samples, words_of(queries), out.ravel())
         return out.astype(float)
 
     def pdf(directions):

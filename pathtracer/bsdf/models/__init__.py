@@ -4,7 +4,7 @@ A model says how much of each shared lobe it has, and `scattering` evaluates and
 
 - `lobe_weights`, the chance of sampling each lobe, and `response`, what each lobe is multiplied by;
 - `set_widths`, if the widths of its microfacet lobe are not `microfacet.widths`;
-- `reflected_share`, if it has a glass lobe: how often that reflects, at a facet with a given cosine;
+- `glass_reflectance`, if it has a glass lobe: how often that reflects, at a facet with a given cosine;
 - `sample` and `lobe`, if its reflection is a lobe of its own and not the microfacet one;
 - `sample_coat`, `coat_lobe` and `coat_alpha`, if it has a coat other than glTF's;
 - `sample_base` and `base_lobe`, if the microfacet lobe is its coat's, and what lies below takes the coat's chance;

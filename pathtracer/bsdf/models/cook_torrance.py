@@ -71,7 +71,7 @@ def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, ou
     diffuse = opaque * color * (1 - f0)
     if ti.static(scene.features.bsdf.energy_preserving):
         if material.albedo_table != 0:
-            lost = kulla_conty.lost_share(surface)
+            lost = kulla_conty.lost_energy(surface)
             diffuse += reflection * lost
             reflection *= 1 - lost
     lobes = Lobes(diffuse=diffuse, reflection=reflection)
@@ -96,9 +96,9 @@ def _weigh_layers(
             albedo = ti.max(surface.view_albedos.sheen, _LEAST_GRAZING_WEIGHT)
             albedo = ti.min(largest(material.sheen_color) * albedo, 0.9)
             lobes.sheen = albedo / (1 - albedo)
-    surface.coat_share = clearcoat.share(material, dot(outgoing, surface.coat_normal))
+    surface.coat_weight = clearcoat.weight(material, dot(outgoing, surface.coat_normal))
     surface.coat_alpha = microfacet.alpha_of(material.clearcoat_roughness)
-    lobes.coat = surface.coat_share / ti.max(1 - surface.coat_share, 1e-3)
+    lobes.coat = surface.coat_weight / ti.max(1 - surface.coat_weight, 1e-3)
 
 
 @ti.func
@@ -115,15 +115,15 @@ def _outer_cosine(material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f3
 
 
 @ti.func
-def reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
-    share = 0.0
+def glass_reflectance(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
+    reflectance = 0.0
     if ti.static(scene.features.bsdf.extended):
         outer = _outer_cosine(material, surface, cosine)
         f0 = largest(_dielectric_f0(material, surface.eta))
-        share = f0 + (material.specular - f0) * fresnel.schlick_weight(outer)
-        share += (_USUAL_FILM_REFLECTANCE - share) * 0.5 * material.iridescence
-        share = ti.select(outer == 0, 1, ti.select(_is_matched(material, surface), 0, share))
-    return share
+        reflectance = f0 + (material.specular - f0) * fresnel.schlick_weight(outer)
+        reflectance += (_USUAL_FILM_REFLECTANCE - reflectance) * 0.5 * material.iridescence
+        reflectance = ti.select(outer == 0, 1, ti.select(_is_matched(material, surface), 0, reflectance))
+    return reflectance
 
 
 @ti.func
@@ -151,19 +151,19 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
             result.diffuse = kulla_conty.diffuse_lobes(material, surface, f0, angles)
     if ti.static(scene.features.bsdf.extended):
         transmission = _transmission(material, surface)
-        uncoated = under = 1 - surface.coat_share
+        uncoated = under = 1 - surface.coat_weight
         if ti.static(scene.features.bsdf.sheen):
             if material.sheen_table != 0:
-                under *= sheen.base_share(material, surface, angles)
+                under *= sheen.albedo_scaling(material, surface, angles)
         result = Response(
             diffuse=result.diffuse * (under * (1 - transmission)),
             reflection=result.reflection * under,
             transmission=base * (under * transmission),
-            coat=surface.coat_share,
+            coat=surface.coat_weight,
             sheen=material.sheen_color * uncoated,
         )
         if ti.static(scene.features.bsdf.translucent):
-            share = (1 - metallic) * ti.max(1 - largest(dielectric), 0) * under * (1 - transmission)
-            result.translucent = material.transmittance * (share * material.diffuse_transmission * (1 / PI))
+            weight = (1 - metallic) * ti.max(1 - largest(dielectric), 0) * under * (1 - transmission)
+            result.translucent = material.transmittance * (weight * material.diffuse_transmission * (1 / PI))
             result.diffuse *= 1 - material.diffuse_transmission
     return result

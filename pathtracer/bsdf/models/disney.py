@@ -43,7 +43,7 @@ def set_widths(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> N
 
 
 @ti.func
-def _glass_share(material: MaterialRef) -> f32:
+def _glass_weight(material: MaterialRef) -> f32:
     return (1 - material.metallic) * material.transmission
 
 
@@ -77,20 +77,20 @@ def _diffuse(material: MaterialRef, angles: AnglesRef) -> f32:
 @ti.func
 def _transmitted(material: MaterialRef) -> vec3:
     """By diffuse transmission. Below a surface the medium gives the colour."""
-    share = (1 - material.metallic) * (1 - material.transmission) * material.diffuse_transmission
-    return share * ti.select(material.has_subsurface, 1.0, material.base_color)
+    fraction = (1 - material.metallic) * (1 - material.transmission) * material.diffuse_transmission
+    return fraction * ti.select(material.has_subsurface, 1.0, material.base_color)
 
 
 @ti.func
 def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
     lobes = Lobes(glass=1)
-    if not (surface.inside and _glass_share(material) > 0):
+    if not (surface.inside and _glass_weight(material) > 0):
         grazing = ti.max(fresnel.schlick_weight(outgoing.z), 0.02)
         diffuse = (1 - material.transmission) * largest(material.base_color) + 0.1 * material.sheen
         lobes = Lobes(
             diffuse=(1 - material.metallic) * diffuse,
             reflection=largest(_schlick_part(material, grazing)),
-            glass=_glass_share(material),
+            glass=_glass_weight(material),
             coat=0.25 * material.clearcoat * (0.04 + 0.96 * grazing),
         )
         if ti.static(scene.features.bsdf.translucent):
@@ -102,7 +102,7 @@ def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, ou
 
 
 @ti.func
-def reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
+def glass_reflectance(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
     return fresnel.dielectric(cosine, surface.eta)
 
 
@@ -110,7 +110,7 @@ def reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef,
 def _as_in_mitsuba(
     material: MaterialRef, surface: SurfaceRef, angles: AnglesRef, result: ResponseRef
 ) -> None:
-    glass = _glass_share(material)
+    glass = _glass_weight(material)
     metallic = material.metallic
     color = material.base_color
     if surface.inside and glass > 0:
@@ -128,7 +128,7 @@ def _as_in_mitsuba(
 @ti.func
 def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
     color = material.base_color
-    glass = _glass_share(material)
+    glass = _glass_weight(material)
     luminance = vec3(_BURLEY_LUMINANCE)
     if ti.static(scene.features.bsdf.extended):
         luminance = ti.select(material.is_mitsuba, vec3(REC_709_LUMINANCE), luminance)

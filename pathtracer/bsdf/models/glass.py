@@ -19,12 +19,12 @@ def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, ou
 
 
 @ti.func
-def reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
+def glass_reflectance(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
     """A pane reflects at both its faces, again and again."""
-    share = fresnel.dielectric(cosine, surface.eta)
+    reflectance = fresnel.dielectric(cosine, surface.eta)
     if ti.static(scene.features.bsdf.extended):
-        share = ti.select(material.thin_walled, 2 * share / (1 + share), share)
-    return share
+        reflectance = ti.select(material.thin_walled, 2 * reflectance / (1 + reflectance), reflectance)
+    return reflectance
 
 
 @ti.func

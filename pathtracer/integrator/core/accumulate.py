@@ -36,7 +36,7 @@ def _accumulate(wave: WaveRef, lane: Lane) -> None:
     bounces = path.bounces
     if ti.static(wave.features.surface.panes):
         bounces += wave.walks[lane].crossings
-    collect(wave.features, path, direct.radiance, bounces, direct.diffuse_share)
+    collect(wave.features, path, direct.radiance, bounces, direct.diffuse_fraction)
     direct.radiance = Spectrum(0)
     ended = task.busy & (1 - path.alive)
     finite = is_finite(path.radiance.x + path.radiance.y + path.radiance.z)

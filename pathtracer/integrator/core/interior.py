@@ -139,7 +139,7 @@ def settle(wave: WaveRef, lane: Lane) -> None:
             if (around.flags & (HOLDOUT | SUBSURFACE)) == HOLDOUT and sees_background(wave, lane):
                 address = wave.media.records[address].held_out
         if address != state.address:  # A subsurface walk keeps the colour of the point where it entered.
-            state.address, state.filling = address, wave.media.records[address].filling
+            state.address, state.properties = address, wave.media.records[address].properties
         state.is_walking = (around.flags & SUBSURFACE) != 0
 
 

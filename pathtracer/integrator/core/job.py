@@ -39,7 +39,7 @@ JOB = np.dtype(
         ("interior_count", "i4"),
         ("medium", "i4"),  # This is the scene's own.
         ("lights", "i4"),
-        ("glow_bounds", "f4", (2, 3)),  # This box holds all surfaces that give light by themselves.
+        ("emitter_bounds", "f4", (2, 3)),  # This box holds all surfaces that give light by themselves.
         ("has_background", "i4"),  # A ray can find light without hitting a surface.
         ("has_solid_panes", "i4"),
         ("kept_sky", "f4"),  # Paths keep the sky's radiance up to this value, and photons carry the rest.
@@ -47,7 +47,7 @@ JOB = np.dtype(
         ("target_sums", "i4"),
         ("target_count", "i4"),
         ("guide", GUIDE),
-        ("takes_notes", "i4"),  # Each task is one path, which leaves notes for the pilot.
+        ("records_vertices", "i4"),  # Each task is one path, which leaves notes for the pilot.
         ("corner", "i4", 2),  # This is where the window lies in the image.
         ("width", "i4"),  # The window's pixels are numbered row by row.
         ("first_pixel", "i4"),

@@ -30,7 +30,7 @@ def ray_in_box(wave: WaveRef, lane: Lane, address: i32, origin: Point3, directio
 def through_medium(wave: WaveRef, lane: Lane, address: i32, ray: RayRef, end: f32) -> Spectrum:
     """Estimates the transmittance of the medium at that address, from the ray's near end to the distance `end`."""
     medium, result = wave.media.records[address], Spectrum(1)
-    if medium.filling.kind:
+    if medium.properties.kind:
         random = wave.path_media[lane].random
         in_box = ray_in_box(wave, lane, address, ray.origin, ray.direction)
         result = tracking.transmittance(wave.scene, wave.media, medium, in_box, vec2(ray.near, end), random)

@@ -43,7 +43,7 @@ def survival_in_medium(wave: WaveRef, lane: Lane) -> f32:
     state = wave.path_media[lane]
     survival = ti.max(_plain_survival(wave, lane), _LEAST_SURVIVAL)
     cap = ti.select(state.collisions <= LONG_WALK, 1.0, _CAP_IN_MEDIUM)
-    return ti.select(state.filling.is_endless, _bounded(wave, lane, survival), ti.min(survival, cap))
+    return ti.select(state.properties.is_endless, _bounded(wave, lane, survival), ti.min(survival, cap))
 
 
 @ti.func

@@ -18,15 +18,15 @@ def begin_path(wave: WaveRef, lane: Lane, sampler: Sampler, time: f32, interiors
     path.alive, path.has_ray, path.is_last, path.unshadowed = True, True, False, False
     path.bounces = 0
     path.pdf = FAR
-    path.note = -1
+    path.record = -1
     path.throughput = Spectrum(1)
     path.eta_scale = 1
     path.likelihood = wave.tasks[lane].paths
     path.radiance = Spectrum(0)
     path.alpha = 1
     path.cell = wave.job.guide.cells
-    path.chances = wave.job.guide.chances
-    path.sky_share = 0
+    path.light_pmf = wave.job.guide.light_pmf
+    path.portal_probability = 0
     if ti.static(wave.features.bsdf.dispersive):
         path.wavelength = 0
     if ti.static(wave.features.surface.panes):
@@ -40,7 +40,7 @@ def begin_path(wave: WaveRef, lane: Lane, sampler: Sampler, time: f32, interiors
     if ti.static(wave.features.paths.composited):
         path.matte = Matte()
     if ti.static(wave.features.paths.light_aovs):
-        path.diffuse_share = Spectrum(0)
+        path.diffuse_fraction = Spectrum(0)
         path.layers = LightAovs(0)
     if ti.static(wave.features.media.present):
         state = wave.path_media[lane]

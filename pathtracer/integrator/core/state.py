@@ -23,7 +23,7 @@ from pathtracer.compute.types import (
 )
 from pathtracer.geometry.ray import Hit, Ray
 from pathtracer.lights.environment import SkyPlace
-from pathtracer.media.types import FILLING
+from pathtracer.media.types import MEDIUM_PROPERTIES
 from pathtracer.options.aovs import LIGHT_AOVS
 from pathtracer.packed.interaction import SurfaceInteraction
 from pathtracer.packed.point import Shape, SurfaceCoords
@@ -60,12 +60,12 @@ PathState: Any = ti.types.struct(
     takes_photons=i32,  # The last such bounce gathered photons.
     is_caustic=i32,  # Photons have brought the light that the ray may find.
     cell=i32,  # This is the address of the guide's cell around the ray's origin.
-    chances=i32,  # This is the address of the probabilities by which that origin chose its light.
-    sky_share=f32,  # This fraction of its light samples went through the portals.
-    note=i32,  # On a pilot path this is the address of that origin's NOTE. It is negative on all others.
+    light_pmf=i32,  # This is the address of the probabilities by which that origin chose its light.
+    portal_probability=f32,  # This fraction of its light samples went through the portals.
+    record=i32,  # On a pilot path this is the address of that origin's PILOT_VERTEX. It is negative on all others.
     radiance=Spectrum,
     alpha=f32,
-    diffuse_share=Spectrum,  # This fraction of the first bounce was diffuse, which splits the light layers.
+    diffuse_fraction=Spectrum,  # This fraction of the first bounce was diffuse, which splits the light layers.
     layers=LightAovs,
     matte=Matte,
 )
@@ -73,7 +73,7 @@ PathState: Any = ti.types.struct(
 # `segments` counts its rays in media, and `collisions` its vertices there, of which `bounces` count among the path's.
 PathMedium: Any = ti.types.struct(
     address=i32,
-    filling=struct_of(FILLING),
+    properties=struct_of(MEDIUM_PROPERTIES),
     is_walking=i32,
     enters=i32,
     segments=i32,
@@ -87,10 +87,12 @@ Crossing: Any = ti.types.struct(interior=i32, is_front=i32)
 # At the surface of a solid, `absorption` is that beyond it. The path arrived within so many `solids`.
 Boundary: Any = ti.types.struct(absorption=Spectrum, solids=i32)
 # This light arrives if its shadow ray is clear.
-DirectLight: Any = ti.types.struct(radiance=Spectrum, diffuse_share=Spectrum, ray=Ray, needs_ray=i32, hit=Hit)
+DirectLight: Any = ti.types.struct(
+    radiance=Spectrum, diffuse_fraction=Spectrum, ray=Ray, needs_ray=i32, hit=Hit
+)
 # `pdf` is the density with which light sampling finds a direction to the sky. The portals' `bin` gives a `part` of it.
 SkyDensity: Any = ti.types.struct(pdf=f32, bin=i32, part=f32)
-# The guide's part at a vertex. `node` is the cell's in the tree. Its `table` takes that `share` of the diffuse lobe,
+# The guide's part at a vertex. `node` is the cell's in the tree. Its `table` takes that `probability` of the diffuse lobe,
 # and if it was `used` gave the `direction`. `change` is that of the density, for each unit of the share, and `bin`
 # is the table's. `by_portal` flags the lanes for each step that samples the sky through the portals.
 Guiding: Any = ti.types.struct(
@@ -98,7 +100,7 @@ Guiding: Any = ti.types.struct(
     brightness=f32,
     least_shadow=f32,  # Roulette leaves the shadow ray at least this probability.
     table=i32,
-    share=f32,
+    probability=f32,
     used=i32,
     direction=Direction3,
     patch=i32,  # This bright patch gave the direction. It is PATCHES if none did.
@@ -153,7 +155,7 @@ def sees_background(wave: WaveRef, lane: Lane) -> i32:
     """Whether a ray that escapes would show the camera its background. Pilot paths see none, to light catchers."""
     path = wave.paths[lane]
     if ti.static(wave.features.paths.composited):
-        return path.bounces == path.matte.clear and not wave.job.takes_notes
+        return path.bounces == path.matte.clear and not wave.job.records_vertices
     else:  # noqa: RET505  # Taichi compiles what follows a return.
         return path.bounces == 0
 
@@ -168,13 +170,13 @@ def transmittance(features: FeaturesRef, absorption: Spectrum, distance: f32) ->
 
 
 @ti.func
-def diffuse_share(scattered: ScatteringRef) -> Spectrum:
+def diffuse_fraction(scattered: ScatteringRef) -> Spectrum:
     return ti.select(scattered.value > 0, scattered.diffuse / scattered.value, 0.0)
 
 
 @ti.func
 def collect(
-    features: FeaturesRef, path: PathRef, light: Spectrum, bounces: i32, diffuse_share: SpectrumRef
+    features: FeaturesRef, path: PathRef, light: Spectrum, bounces: i32, diffuse_fraction: SpectrumRef
 ) -> None:
     """Adds light that reaches the camera after that many bounces."""
     if ti.static(features.surface.flagged and features.media.present):
@@ -186,7 +188,7 @@ def collect(
         light = ti.select(path.matte.caught, 0.0, light)
     path.radiance += light
     if ti.static(features.paths.light_aovs):
-        diffuse = light * diffuse_share
+        diffuse = light * diffuse_fraction
         seen, direct, indirect = f32(bounces == 0), f32(bounces == 1), f32(bounces > 1)
         specular = light - diffuse
         path.layers += LightAovs(

@@ -13,7 +13,7 @@ from pathtracer.film.film import NON_FINITE
 from pathtracer.film.sums import BLOCK_DEPTH
 from pathtracer.integrator.core.job import NEXT_TASK
 from pathtracer.options.path import MAX_REPLICATES
-from pathtracer.pilot.records import NOTED_VERTICES
+from pathtracer.pilot.records import RECORDED_VERTICES
 from pathtracer.sampling.sobol import sequence_key
 
 _BATCH = 32  # A thread of the CPU takes so many tasks at a time.
@@ -21,7 +21,7 @@ _BATCH = 32  # A thread of the CPU takes so many tasks at a time.
 # A thread has taken the tasks from `next` to `end`, out of the `total`, and has not yet begun them.
 _Batch: Any = ti.types.struct(next=i32, end=i32, total=i32)
 # `rank` is the index of the pixel's budget. `samples` are the first index and the end, within the replicate.
-_Work: Any = ti.types.struct(rank=i32, replicate=i32, samples=ti.math.ivec2, slot=i32, first_note=i32)
+_Work: Any = ti.types.struct(rank=i32, replicate=i32, samples=ti.math.ivec2, slot=i32, first_record=i32)
 
 
 def task_type(channels: int) -> Any:
@@ -39,7 +39,7 @@ def task_type(channels: int) -> Any:
         repeats=i32,  # The last path is being traced again, without the objects that shade a catcher.
         importance=f32,
         slot=i32,  # This is its place in each channel's row of the sums.
-        first_note=i32,  # This is negative unless the path takes notes.
+        first_record=i32,  # This is negative unless the path takes notes.
         non_finite=i32,
         sample=values,
         total=values,
@@ -65,9 +65,9 @@ def _work_of(wave: WaveRef, number: i32) -> _Work:
     rank = ti.raw_div(number, job.tasks_of_pixel)
     part = number - rank * job.tasks_of_pixel
     work = _Work()
-    if job.takes_notes or ti.static(wave.features.paths.from_light):
+    if job.records_vertices or ti.static(wave.features.paths.from_light):
         slot = wave.budgets[rank].pixel * job.tasks_of_pixel + part
-        work = _Work(rank, 0, job.first_sample + part + ti.Vector([0, 1]), slot, slot * NOTED_VERTICES)
+        work = _Work(rank, 0, job.first_sample + part + ti.Vector([0, 1]), slot, slot * RECORDED_VERTICES)
     else:
         block = ti.raw_div(part, job.replicates)
         size = BLOCK_DEPTH * job.replicates
@@ -88,7 +88,7 @@ def _begin(wave: WaveRef, task: Ref, work: Ref, row_size: Constant) -> None:
     task.index, task.end = work.samples * budget.paths
     task.paths, task.paths_left, task.importance = budget.paths, budget.paths, budget.importance
     task.slot = work.slot
-    task.first_note = work.first_note
+    task.first_record = work.first_record
     task.non_finite = 0
     task.total = ti.Vector([wave.sums[row * row_size + work.slot] for row in range(ti.static(task.total.n))])
 

@@ -74,9 +74,9 @@ def _refract(
     vertex: InteractionRef,
     material: MaterialRef,
     response: ResponseRef,
-    share: f32,
+    reflectance: f32,
 ) -> Spectrum:
-    """Gives the ray its next direction at a solid pane, and returns its weight. `share` of the light is reflected."""
+    """Gives the ray its next direction at a solid pane, and returns its weight. `reflectance` of the light is reflected."""
     direct, walk, path = wave.interactions[lane].direct, wave.walks[lane], wave.paths[lane]
     normal, eta = facing_normal(vertex), vertex.surface.eta
     cosine = -dot(direct.ray.direction, normal)
@@ -86,11 +86,11 @@ def _refract(
     )
     if walk.is_inside:
         name = u32(_NUMBER) + u32(path.bounces * MOST_CROSSINGS + walk.crossings)
-        if keyed_number(wave.paths.sampler.load(lane), name) < share:
-            weight = response.reflection / share
+        if keyed_number(wave.paths.sampler.load(lane), name) < reflectance:
+            weight = response.reflection / reflectance
             direction = direct.ray.direction + 2 * cosine * normal
         else:
-            weight *= is_parallel(direction, walk.direction) / (1 - share)
+            weight *= is_parallel(direction, walk.direction) / (1 - reflectance)
             direction = walk.direction
             walk.is_inside = False
         weight *= transmittance(wave.features, walk.absorption, direct.hit.distance)

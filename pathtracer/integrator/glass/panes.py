@@ -39,8 +39,8 @@ PaneRun: Any = ti.types.struct(
     pdf=f32,
     normal=Normal3,
     cell=i32,
-    chances=i32,
-    sky_share=f32,
+    light_pmf=i32,
+    portal_probability=f32,
 )
 
 
@@ -74,7 +74,7 @@ def remember(wave: WaveRef, lane: Lane) -> None:
         run.state, run.crossings = OUTSIDE, 0
         run.origin, run.direction = path.ray.origin, path.ray.direction
         run.pdf, run.normal = path.pdf, path.normal
-        run.cell, run.chances, run.sky_share = path.cell, path.chances, path.sky_share
+        run.cell, run.light_pmf, run.portal_probability = path.cell, path.light_pmf, path.portal_probability
 
 
 @ti.func
@@ -111,7 +111,7 @@ def restore(wave: WaveRef, lane: Lane) -> None:
             path.alive, path.has_ray = False, False
     if run.state == OUTSIDE:
         path.pdf, path.normal = run.pdf, run.normal
-        path.cell, path.chances, path.sky_share = run.cell, run.chances, run.sky_share
+        path.cell, path.light_pmf, path.portal_probability = run.cell, run.light_pmf, run.portal_probability
         path.ray.direction = run.direction
         if run.kind == THIN:
             primitive = wave.interactions.hit.primitive.load(lane)

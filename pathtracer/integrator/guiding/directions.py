@@ -10,9 +10,9 @@ from pathtracer.pilot.records import (
     CELL_WORDS,
     LEAST_CHOICE,
     LEAST_LIKELIHOOD,
-    NOTE_WORDS,
-    NOTED_VERTICES,
     PATCH_SUMS,
+    PILOT_VERTEX_WORDS,
+    RECORDED_VERTICES,
 )
 from pathtracer.sampling import directions, patches
 from pathtracer.sampling.patches import PATCH_WORDS, PATCHES
@@ -36,25 +36,25 @@ def _descend(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
-def _allowed(share: f32, likelihood: f32) -> f32:
+def _allowed(probability: f32, likelihood: f32) -> f32:
     """Limits a table's share, so that a direction which the table never gives keeps its LEAST_LIKELIHOOD."""
-    return ti.min(share, ti.max(1 - LEAST_LIKELIHOOD / ti.max(likelihood, 1e-30), 0))
+    return ti.min(probability, ti.max(1 - LEAST_LIKELIHOOD / ti.max(likelihood, 1e-30), 0))
 
 
 @ti.func
 def _enter_cell(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
     here = wave.interactions[lane]
-    first_note = wave.tasks[lane].first_note
+    first_record = wave.tasks[lane].first_record
     path.cell = wave.job.guide.cells + (here.guiding.node - (1 << wave.job.guide.depth)) * CELL_WORDS
-    is_noted = first_note >= 0 and path.bounces < NOTED_VERTICES
-    path.note = ti.select(is_noted, (first_note + path.bounces) * NOTE_WORDS, -1)
+    is_recorded = first_record >= 0 and path.bounces < RECORDED_VERTICES
+    path.record = ti.select(is_recorded, (first_record + path.bounces) * PILOT_VERTEX_WORDS, -1)
     cell = wave.guide.cells[path.cell]
     guiding = here.guiding
     guiding.brightness, guiding.table = cell.brightness, cell.scatter
-    guiding.share = _allowed(cell.scatter_share, path.likelihood)
+    guiding.probability = _allowed(cell.guide_probability, path.likelihood)
     # The table takes its share of the diffuse lobe. What is left of the number serves whichever is chosen.
-    own = ti.select(here.numbers.lobe < here.vertex.surface.lobes.diffuse, guiding.share, 0.0)
+    own = ti.select(here.numbers.lobe < here.vertex.surface.lobes.diffuse, guiding.probability, 0.0)
     u = here.numbers.direction
     used = u.x < own
     guiding.used = used
@@ -63,19 +63,19 @@ def _enter_cell(wave: WaveRef, lane: Lane) -> None:
     here.u = vec2(ti.min(ti.select(used, u.x, u.x - own) / ti.select(used, own, 1 - own), 0.9999999), u.y)
     guiding.patch = PATCHES
     guiding.patch_density = 0
-    guiding.needs_density = path.alive & i32(guiding.share > 0 or is_noted)
+    guiding.needs_density = path.alive & i32(guiding.probability > 0 or is_recorded)
     likelihood = path.likelihood
-    chances = cell.chances
-    plain = wave.job.guide.chances
+    light_pmf = cell.light_pmf
+    plain = wave.job.guide.light_pmf
     if ti.static(wave.features.lights.environment_map):
         # The light and the onward direction are separate terms, so `numbers.lobe` can decide for both.
-        path.sky_share = _allowed(cell.sky_share, likelihood)
-        likelihood *= 1 - path.sky_share
-        guiding.by_portal = here.wants_light & i32(here.numbers.lobe < path.sky_share)
+        path.portal_probability = _allowed(cell.portal_probability, likelihood)
+        likelihood *= 1 - path.portal_probability
+        guiding.by_portal = here.wants_light & i32(here.numbers.lobe < path.portal_probability)
         here.wants_light -= guiding.by_portal
     # What the portals leave of the likelihood may go to the choice of a light, and the rest to the shadow ray.
-    is_learned = chances != plain and likelihood * LEAST_CHOICE >= LEAST_LIKELIHOOD
-    path.chances = ti.select(is_learned, chances, plain)
+    is_learned = light_pmf != plain and likelihood * LEAST_CHOICE >= LEAST_LIKELIHOOD
+    path.light_pmf = ti.select(is_learned, light_pmf, plain)
     likelihood *= ti.select(is_learned, LEAST_CHOICE, 1.0)
     guiding.least_shadow = LEAST_LIKELIHOOD / ti.max(likelihood, 1e-30)
 
@@ -103,11 +103,11 @@ def _choose_patch(wave: WaveRef, lane: Lane) -> None:
     index = patches.choose(wave.guide.cells[cell].patch_sums, here.u.x)
     low = wave.guide.numbers[cell + PATCH_SUMS + index]
     high = wave.guide.numbers[cell + PATCH_SUMS + ti.min(index + 1, PATCHES)]
-    chance = ti.select(index < PATCHES, high, 1.0) - low
+    pmf = ti.select(index < PATCHES, high, 1.0) - low
     used = here.guiding.used
-    here.u.x = ti.select(used, ti.min((here.u.x - low) / chance, 0.9999999), here.u.x)
+    here.u.x = ti.select(used, ti.min((here.u.x - low) / pmf, 0.9999999), here.u.x)
     here.guiding.patch = ti.select(used, index, PATCHES)
-    here.guiding.patch_density = ti.select(used and index < PATCHES, chance, 0.0)
+    here.guiding.patch_density = ti.select(used and index < PATCHES, pmf, 0.0)
 
 
 @ti.func
@@ -144,9 +144,9 @@ def _add_patch_density(wave: WaveRef, lane: Lane) -> None:
     here = wave.interactions[lane]
     sums = wave.paths[lane].cell + PATCH_SUMS + wave.turn
     patch = wave.guide.patches[wave.job.guide.patches + wave.turn * PATCH_WORDS]
-    chance = wave.guide.numbers[sums + 1] - wave.guide.numbers[sums]
+    pmf = wave.guide.numbers[sums + 1] - wave.guide.numbers[sums]
     density = patches.density(patch, here.vertex.point.position, here.guiding.direction)
-    here.guiding.patch_density += ti.select(here.guiding.patch == wave.turn, 0.0, chance * density)
+    here.guiding.patch_density += ti.select(here.guiding.patch == wave.turn, 0.0, pmf * density)
 
 
 @ti.func

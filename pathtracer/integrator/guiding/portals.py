@@ -26,7 +26,7 @@ from pathtracer.sampling.discrete import Search, begin_search, bisect
 
 PortalSample: Any = ti.types.struct(
     panels=i32,
-    chances=i32,
+    light_pmf=i32,
     origin=Point3,
     bits=uvec2,
     rest=uvec2,
@@ -44,10 +44,12 @@ def mixed_density(
 ) -> SkyDensity:
     """Mixes the density of sampling the sky with that of sampling the same direction through the portals."""
     cell = wave.guide.cells[path.cell]
-    share = path.sky_share
+    probability = path.portal_probability
     leaving = portals.look_up(wave.guide.words, wave.job.guide.portals, cell.panels, origin, direction)
-    mixed = ti.select(share > 0, pdf + share * (leaving.pdf - pdf), pdf)
-    return SkyDensity(mixed, ti.select(share > 0, leaving.bin, NONE), share * leaving.pdf / (mixed + 1e-30))
+    mixed = ti.select(probability > 0, pdf + probability * (leaving.pdf - pdf), pdf)
+    return SkyDensity(
+        mixed, ti.select(probability > 0, leaving.bin, NONE), probability * leaving.pdf / (mixed + 1e-30)
+    )
 
 
 @ti.func
@@ -55,7 +57,7 @@ def _request_portal(wave: WaveRef, lane: Lane) -> None:
     here, state = wave.interactions[lane], wave.portals[wave.queue.position]
     state.panels = wave.guide.cells[wave.paths[lane].cell].panels
     state.origin = here.vertex.point.position
-    state.chances = wave.paths[lane].chances
+    state.light_pmf = wave.paths[lane].light_pmf
     state.bits, state.rest = here.numbers.environment, here.numbers.light
 
 
@@ -84,7 +86,7 @@ def _aim_at_portal(wave: WaveRef, index: Lane) -> None:
 @ti.func
 def _look_through_portal(wave: WaveRef, index: Lane) -> None:
     state = wave.portals[index]
-    state.sky = sky_at(wave.scene, wave.lights, state.chances, state.place)
+    state.sky = sky_at(wave.scene, wave.lights, state.light_pmf, state.place)
 
 
 @ti.func
@@ -102,8 +104,8 @@ def _weigh_light(wave: WaveRef, lane: Lane) -> None:
     light = wave.light_samples[lane]
     is_sky = light.slot == SKY
     guiding.sky.bin = NONE
-    guiding.by_portal = is_sky and wave.paths[lane].sky_share > 0
-    light.pdf *= ti.select(is_sky, 1.0, 1 - wave.paths[lane].sky_share)
+    guiding.by_portal = is_sky and wave.paths[lane].portal_probability > 0
+    light.pdf *= ti.select(is_sky, 1.0, 1 - wave.paths[lane].portal_probability)
     light.slot = ti.select(is_sky, NONE, light.slot)
 
 

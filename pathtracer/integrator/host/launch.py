@@ -22,7 +22,7 @@ CUT_SHORT = (
 # Windows resets a GPU after two seconds in one launch.
 _LEAST_SECONDS, _MOST_SECONDS_ON_GPU, _WORK_TO_OVERHEAD = 0.2, 0.5, 8
 _FIRST_PATHS, _LEAST_PATHS_ON_GPU, _MOST_GROWTH = 2**14, 2**12, 4
-_LEAST_TIMED_SHARE = 1 / 32  # A launch below this fraction of `paths` may be all overhead.
+_LEAST_TIMED_FRACTION = 1 / 32  # A launch below this fraction of `paths` may be all overhead.
 
 
 class LaunchSize:
@@ -43,7 +43,7 @@ class LaunchSize:
         if seconds < self.seconds:
             work = seconds - self._quickest
             safe = math.inf
-            if work > 0 and paths >= _LEAST_TIMED_SHARE * self.paths:
+            if work > 0 and paths >= _LEAST_TIMED_FRACTION * self.paths:
                 safe = paths * (self._most_seconds - self._quickest) / work
             wanted = max(wanted, min(self.paths, safe))
         self.paths = int(np.clip(wanted, self.least, _MOST_GROWTH * self.paths))

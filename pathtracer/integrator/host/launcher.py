@@ -18,7 +18,7 @@ _HELD_SECONDS = 1  # A run's new samples stay off the film for at most this long
 _RUN_SAMPLES = 256  # A run has as many pixels as can take so many samples in one launch.
 _MAX_TASKS = 2**20  # This bounds the memory of one launch.
 # New pixels may cost far more than the last, so a GPU's first launch on them has this share of the paths.
-_FIRST_SHARE = 1 / 16
+_FIRST_FRACTION = 1 / 16
 _LEAST_TASKS_OF_THREAD = 2**11  # A wave of the CPU runs half empty while its last tasks end.
 
 
@@ -106,9 +106,9 @@ class Launcher:
         blocks = max(1, min(blocks, self._most_blocks // len(run)))
         end = min((first // self._block + blocks) * self._block, first + self._longest_step)
         if self._on_gpu:
-            share = 1 if run == self._last_run else _FIRST_SHARE
+            fraction = 1 if run == self._last_run else _FIRST_FRACTION
             self._last_run = run
-            return min(end, first + max(1, int(share * self._size.paths / paths)))
+            return min(end, first + max(1, int(fraction * self._size.paths / paths)))
         if self._scene.features.media.present:
             replicates = self._block // BLOCK_DEPTH
             return min(end, first + max(1, self._size.paths // paths // replicates) * replicates)

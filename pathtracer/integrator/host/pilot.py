@@ -19,7 +19,7 @@ from pathtracer.integrator.host.launch import LaunchSize, launch_whole
 from pathtracer.integrator.host.sampling_plan import EARLY_SAMPLES, SamplingPlan
 from pathtracer.lights.pack import PackedLights
 from pathtracer.packed.layout import PackedScene
-from pathtracer.pilot.records import NOTE, NOTED_VERTICES, SAMPLE_BUDGET
+from pathtracer.pilot.records import PILOT_VERTEX, RECORDED_VERTICES, SAMPLE_BUDGET
 from pathtracer.pilot.sample_budget import early_budgets, sample_budgets, scales, typical_variance
 from pathtracer.pilot.trainer import GuideTrainer
 
@@ -79,9 +79,9 @@ class Pilot:
 
     @cached_property
     def _early(self) -> SamplingPlan:
-        colours, notes, costs = self._first_round
+        colours, vertices, costs = self._first_round
         values = colours.sum(axis=3)
-        seen = _gathered(values, notes, 0)
+        seen = _gathered(values, vertices, 0)
         if typical_variance(values, seen) > _HARD_VARIANCE:
             return self._late
         budgets = early_budgets(values, seen, costs, self._most)
@@ -89,20 +89,20 @@ class Pilot:
 
     @cached_property
     def _late(self) -> SamplingPlan:
-        colours, notes, costs = self._first_round
+        colours, vertices, costs = self._first_round
         has_sky = self._scene.features.lights.environment_map
-        trainer = GuideTrainer(notes, _ROUND_ENDS[-1] // _ROUND_ENDS[0], self._lights, has_sky)
+        trainer = GuideTrainer(vertices, _ROUND_ENDS[-1] // _ROUND_ENDS[0], self._lights, has_sky)
         values = colours.sum(axis=3)
         budgets = self._plain.budgets
-        direct = _gathered(values, notes, 1)
+        direct = _gathered(values, vertices, 1)
         for first, end in pairwise(_ROUND_ENDS):
-            more, notes, costs = self._round(SamplingPlan.of(trainer, budgets), first, end)
+            more, vertices, costs = self._round(SamplingPlan.of(trainer, budgets), first, end)
             colours = np.concatenate([colours, more], axis=2)
             found = more.sum(axis=3)
-            values, direct = np.dstack([values, found]), np.dstack([direct, _gathered(found, notes, 1)])
+            values, direct = np.dstack([values, found]), np.dstack([direct, _gathered(found, vertices, 1)])
             levels = scales(values)
             budgets = np.ones(values.shape[:2], SAMPLE_BUDGET)
-            trainer.add(notes, found, levels)
+            trainer.add(vertices, found, levels)
             budgets["importance"] = 1 / levels
         # Paths that had no portals to go by say little of the noise with them.
         guided = np.s_[:, :, _ROUND_ENDS[1] * has_sky :]
@@ -120,26 +120,26 @@ class Pilot:
         (width, height) = job["last_pixel"] + 1
         paths = end - first
         colours = np.zeros((3, height * width, paths))
-        notes = np.zeros((height * width, paths * NOTED_VERTICES), NOTE)
+        vertices = np.zeros((height * width, paths * RECORDED_VERTICES), PILOT_VERTEX)
         job["first_sample"] = first
-        job["takes_notes"] = True
+        job["records_vertices"] = True
         most = self._size.paths if backend.on_gpu() else _PATHS_IN_LAUNCH_ON_CPU
         step = min(most // paths, height * width)
         slowest = 0.0
         for start in range(0, height * width, step):
             part = slice(start, start + step)
             started = time.perf_counter()
-            colours[:, part] = launch_whole(scene, job, plan, start, colours[0, part].shape, notes[part])
+            colours[:, part] = launch_whole(scene, job, plan, start, colours[0, part].shape, vertices[part])
             slowest = max(slowest, time.perf_counter() - started)
         self._size.record(step * paths, slowest)  # The next round covers the same pixels.
         colours = colours.reshape(3, height, width, paths)
-        costs = 1 + 2 * (notes["cell"] > 0).reshape(height, width, -1).sum(axis=2) / paths
-        segments = notes["segments"].reshape(height, width, -1).sum(axis=2) / paths
+        costs = 1 + 2 * (vertices["cell"] > 0).reshape(height, width, -1).sum(axis=2) / paths
+        segments = vertices["segments"].reshape(height, width, -1).sum(axis=2) / paths
         costs += segments * (_LIT_SEGMENT if scene.features.media.lit else _SEGMENT)
-        return np.moveaxis(colours, 0, 3), notes.reshape(-1), costs
+        return np.moveaxis(colours, 0, 3), vertices.reshape(-1), costs
 
 
-def _gathered(values: np.ndarray, notes: np.ndarray, bounces: int) -> np.ndarray:
+def _gathered(values: np.ndarray, vertices: np.ndarray, bounces: int) -> np.ndarray:
     """Returns the part of each path's light that bounced at most so often."""
-    noted = notes[bounces::NOTED_VERTICES].reshape(values.shape)
-    return np.where(noted["cell"] > 0, noted["before"], values)
+    recorded = vertices[bounces::RECORDED_VERTICES].reshape(values.shape)
+    return np.where(recorded["cell"] > 0, recorded["before"], values)

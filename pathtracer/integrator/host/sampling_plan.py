@@ -7,7 +7,7 @@ import numpy as np
 
 from pathtracer.compute.arrays import upload
 from pathtracer.lights.pack import PackedLights
-from pathtracer.pilot.records import NOTE, PLAIN_IMPORTANCE, SAMPLE_BUDGET
+from pathtracer.pilot.records import PILOT_VERTEX, PLAIN_IMPORTANCE, SAMPLE_BUDGET
 from pathtracer.pilot.trainer import GuideTrainer
 
 EARLY_SAMPLES = 16  # A pixel's samples before this index may have another plan than the rest.
@@ -27,7 +27,7 @@ class SamplingPlan:
     @classmethod
     def plain(cls, lights: PackedLights) -> Self:
         return cls.of(
-            GuideTrainer(np.zeros(0, NOTE), 1, lights, False),
+            GuideTrainer(np.zeros(0, PILOT_VERTEX), 1, lights, False),
             np.array([[(1, PLAIN_IMPORTANCE, 0)]], SAMPLE_BUDGET),
         )
 

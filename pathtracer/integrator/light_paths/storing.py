@@ -23,19 +23,19 @@ def _land(wave: WaveRef, lane: Lane) -> None:
     is_stored = path.bounces > 0 and not scattering.is_only_delta(here.vertex.surface)
     if ti.static(wave.features.surface.panes):
         is_stored = is_stored and wave.runs[lane].state != panes.OUTSIDE
-    chance = ti.select(wave.scene.objects[here.coords.object].has_delta, 0.5 * is_stored, 1.0)
-    if here.numbers.roulette < chance:
+    probability = ti.select(wave.scene.objects[here.coords.object].has_delta, 0.5 * is_stored, 1.0)
+    if here.numbers.roulette < probability:
         path.alive, here.scatters = False, False
         if is_stored:
-            position, flux = here.vertex.point.position, path.throughput / chance
+            position, flux = here.vertex.point.position, path.throughput / probability
             about = vec3(path.bounces, emitted.target, emitted.light_pdf)
             words = _Words(position, facing_normal(here.vertex), -path.ray.direction, flux, about)
             first = wave.tasks[lane].slot * PHOTON_WORDS
             for index in ti.static(range(PHOTON_WORDS)):  # Records are uploaded only if they are read.
                 wave.records[first + index] = wave.records[first + index] + words[index]
     else:
-        path.throughput *= 1 / (1 - chance)
-        here.numbers.roulette = (here.numbers.roulette - chance) / (1 - chance)
+        path.throughput *= 1 / (1 - probability)
+        here.numbers.roulette = (here.numbers.roulette - probability) / (1 - probability)
 
 
 @ti.func

@@ -56,7 +56,7 @@ def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Direction3Re
             pdf = surface_pdf(
                 scene,
                 wave.lights,
-                path.chances,
+                path.light_pmf,
                 coords,
                 shape,
                 point,
@@ -67,7 +67,7 @@ def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Direction3Re
             )
             radiance = area.emission(scene, hit.primitive.slot, coords.weights, coords.time, -heading)
             radiance *= transmittance_to(wave, lane, hit.distance)
-            add_found_light(wave, lane, radiance, pdf * (1 - path.sky_share), True, 0)
+            add_found_light(wave, lane, radiance, pdf * (1 - path.portal_probability), True, 0)
     return False
 
 

@@ -11,34 +11,34 @@ from pathtracer.integrator.core.job import BSDF_ALONE
 from pathtracer.integrator.core.state import sees_background
 from pathtracer.integrator.glass import panes
 from pathtracer.integrator.guiding import portals
-from pathtracer.integrator.guiding.notes import AT, note_sky
+from pathtracer.integrator.guiding.recording import OFFSETS, record_sky
 from pathtracer.integrator.lighting.additive_emitters import shade_additive_emitters
 from pathtracer.integrator.lighting.mis import add_found_light, transmittance_to
 from pathtracer.lights import environment
-from pathtracer.lights.choice import sized_light_along, sky_at
-from pathtracer.lights.types import MOST_SOUGHT
+from pathtracer.lights.choice import intersect_punctual, sky_at
+from pathtracer.lights.types import MOST_INTERSECTED
 
 
 @ti.func
-def _find_sized_lights(wave: WaveRef, lane: Lane) -> None:
+def _intersect_punctual_lights(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
     origin, direction = path.ray.origin, path.ray.direction
     in_view = ti.select(wave.job.transparent, 0, wave.lights.table.visible_count)
-    count = ti.select(path.bounces > 0, wave.lights.table.sized_count, in_view)
+    count = ti.select(path.bounces > 0, wave.lights.table.non_delta_count, in_view)
     is_sampled = path.pdf < FAR and wave.job.strategy != BSDF_ALONE
     if is_sampled and not panes.is_shifted(wave, lane):
-        count = ti.min(count, MOST_SOUGHT)
+        count = ti.min(count, MOST_INTERSECTED)
     for index in range(count):
-        light = sized_light_along(
-            wave.scene, wave.lights, path.chances, index, origin, path.normal, direction, path.time
+        light = intersect_punctual(
+            wave.scene, wave.lights, path.light_pmf, index, origin, path.normal, direction, path.time
         )
         is_near, ahead = light.distance < FAR, light.distance - path.travelled
         is_reached = ahead >= 0 and (
             light.distance <= wave.interactions[lane].hit.distance or path.unshadowed
         )
-        if is_reached and (is_near or index < MOST_SOUGHT or not is_sampled):
+        if is_reached and (is_near or index < MOST_INTERSECTED or not is_sampled):
             radiance = light.radiance * transmittance_to(wave, lane, light.distance)
-            add_found_light(wave, lane, radiance, light.pdf * (1 - path.sky_share), is_near, 0)
+            add_found_light(wave, lane, radiance, light.pdf * (1 - path.portal_probability), is_near, 0)
 
 
 @builds_code
@@ -71,20 +71,20 @@ def _find_sky(wave: WaveRef, lane: Lane) -> None:
         origin, direction = path.ray.origin, path.ray.direction
         if ti.static(wave.features.surface.panes):
             origin = ti.select(wave.runs[lane].is_shifted, wave.runs[lane].origin, origin)
-        sky = sky_at(wave.scene, wave.lights, path.chances, wave.interactions[lane].sky_place)
+        sky = sky_at(wave.scene, wave.lights, path.light_pmf, wave.interactions[lane].sky_place)
         if ti.static(wave.features.lights.environment_map):
-            if path.pdf < FAR and path.sky_share > 0:
+            if path.pdf < FAR and path.portal_probability > 0:
                 density = portals.mixed_density(wave, path, origin, direction, sky.pdf)
                 sky.pdf = density.pdf
-                note_sky(wave, path.note, AT["escape_bin"], density)
+                record_sky(wave, path.record, OFFSETS["escape_bin"], density)
         add_found_light(wave, lane, sky.radiance * through, sky.pdf, False, wave.job.kept_sky)
 
 
 @ti.func
 def find_light_along_rays(wave: WaveRef) -> None:
     if ti.static(wave.features.lights.punctual):
-        if wave.lights.table.sized_count > 0:
-            for_each(_open_rays(wave), _find_sized_lights, wave)
+        if wave.lights.table.non_delta_count > 0:
+            for_each(_open_rays(wave), _intersect_punctual_lights, wave)
     if ti.static(wave.features.surface.additive_emitters):
         shade_additive_emitters(wave, _open_rays(wave))
     for_all(_look_for_sky, wave)

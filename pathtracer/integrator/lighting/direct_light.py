@@ -4,7 +4,7 @@ from pathtracer.compute.types import Lane, LightSampleRef, WaveRef, ti
 from pathtracer.compute.vectors import FAR, dot, largest
 from pathtracer.geometry.ray import NONE, Ray
 from pathtracer.integrator.core.job import LIGHT_ALONE
-from pathtracer.integrator.core.state import diffuse_share, transmittance
+from pathtracer.integrator.core.state import diffuse_fraction, transmittance
 from pathtracer.integrator.lighting.mis import power_heuristic
 from pathtracer.integrator.surface.scatter import skips_shadows
 from pathtracer.packed.interaction import spawn_ray
@@ -40,4 +40,4 @@ def set_up_direct_light(wave: WaveRef, lane: Lane) -> None:
     direct.needs_ray = arrives and not unshadowed
     direct.ray = shadow_ray(spawn_ray(point, here.hit.primitive, light.direction), light)
     if ti.static(wave.features.paths.light_aovs):
-        direct.diffuse_share = ti.select(path.bounces == 0, diffuse_share(lit), path.diffuse_share)
+        direct.diffuse_fraction = ti.select(path.bounces == 0, diffuse_fraction(lit), path.diffuse_fraction)

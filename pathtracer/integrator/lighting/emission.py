@@ -24,7 +24,7 @@ def _add_emission(wave: WaveRef, lane: Lane) -> None:
         pdf = surface_pdf(
             scene,
             wave.lights,
-            path.chances,
+            path.light_pmf,
             here.coords,
             here.shape,
             point,
@@ -34,7 +34,7 @@ def _add_emission(wave: WaveRef, lane: Lane) -> None:
             cosine,
         )
         radiance = emission_at(scene, here.coords, point, wave.materials[lane], -direction)
-        add_found_light(wave, lane, radiance, pdf * (1 - path.sky_share), True, 0)
+        add_found_light(wave, lane, radiance, pdf * (1 - path.portal_probability), True, 0)
 
 
 @ti.func
@@ -42,7 +42,7 @@ def _add_unlit(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     shows = path.alive and not (here.black_back and here.vertex.surface.inside)
     color = ti.select(shows, path.throughput * unlit_radiance(wave.features, wave.materials[lane]), 0.0)
-    collect(wave.features, path, color, path.bounces, path.diffuse_share)
+    collect(wave.features, path, color, path.bounces, path.diffuse_fraction)
 
 
 @ti.func

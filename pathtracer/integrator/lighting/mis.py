@@ -40,4 +40,4 @@ def add_found_light(
     if ti.static(wave.features.paths.gathers_photons):
         if path.is_caustic and not can_be_sampled:
             radiance = ti.min(radiance, kept)
-    collect(wave.features, path, path.throughput * radiance * weight, path.bounces, path.diffuse_share)
+    collect(wave.features, path, path.throughput * radiance * weight, path.bounces, path.diffuse_fraction)

@@ -18,7 +18,7 @@ from pathtracer.integrator.core.photon_records import (
     PHOTON_MAP,
     PHOTON_WORDS,
 )
-from pathtracer.integrator.core.state import WITHOUT_OBJECTS, collect, diffuse_share
+from pathtracer.integrator.core.state import WITHOUT_OBJECTS, collect, diffuse_fraction
 from pathtracer.packed.interaction import facing_normal, to_local
 from pathtracer.sampling.sobol import keyed_number
 
@@ -105,9 +105,9 @@ def _choose(wave: WaveRef, lane: Lane) -> None:
             if facing > _SAME_SURFACE and i32(photon.bounces) < wave.job.max_bounces - path.bounces:
                 weight *= photon.flux.sum() * stride / overlap
                 total += weight
-                share = weight / total
-                chosen = ti.select(u < share, address, chosen)
-                u = ti.min(ti.select(u < share, u / share, (u - share) / (1 - share)), 0.9999999)
+                fraction = weight / total
+                chosen = ti.select(u < fraction, address, chosen)
+                u = ti.min(ti.select(u < fraction, u / fraction, (u - fraction) / (1 - fraction)), 0.9999999)
     gathered.is_found = chosen != 0
     if chosen != 0:
         photon = ti.static(Table(words, PHOTON, 1))[chosen]
@@ -129,8 +129,8 @@ def add_photon_light(wave: WaveRef, lane: Lane) -> None:
     light = ti.select(
         gathered.is_found, path.throughput * gathered.scattering.value * gathered.irradiance, 0.0
     )
-    share = ti.select(path.bounces == 0, diffuse_share(gathered.scattering), path.diffuse_share)
-    collect(wave.features, path, light, path.bounces + 2, share)
+    fraction = ti.select(path.bounces == 0, diffuse_fraction(gathered.scattering), path.diffuse_fraction)
+    collect(wave.features, path, light, path.bounces + 2, fraction)
     path.is_caustic = path.takes_photons and here.chosen.is_delta and gathered.is_target
     path.takes_photons = ti.select(here.chosen.is_delta, path.takes_photons, gathered.is_reached)
     if ti.static(wave.features.paths.composited):

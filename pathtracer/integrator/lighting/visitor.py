@@ -9,7 +9,7 @@ from pathtracer.compute.vectors import largest
 from pathtracer.integrator.core.interfaces import Visitor
 from pathtracer.integrator.core.roulette import play_roulette
 from pathtracer.integrator.glass import pane_shadows, panes
-from pathtracer.integrator.guiding import directions, notes, portals
+from pathtracer.integrator.guiding import directions, portals, recording
 from pathtracer.integrator.lighting import photon_gathering
 from pathtracer.integrator.lighting.along_rays import find_light_along_rays
 from pathtracer.integrator.lighting.direct_light import set_up_direct_light
@@ -23,7 +23,7 @@ from pathtracer.lights.sampler import sample_lights
 @ti.func
 def _in_media(wave: WaveRef) -> None:
     if ti.static(wave.features.media.present):
-        notes.note_segments(wave)
+        recording.record_segments(wave)
         if ti.static(wave.features.media.lit):
             if any_of(wave.segments.in_medium, wave):
                 add_scattered_light(wave)
@@ -63,7 +63,7 @@ def _connect(wave: WaveRef) -> None:
 def _cull_last_ray(wave: WaveRef, lane: Lane) -> None:
     """At the bounce limit a ray matters only if it may find light."""
     path = wave.paths[lane]
-    bounds = wave.job.glow_bounds
+    bounds = wave.job.emitter_bounds
     origin, direction = path.ray.origin, path.ray.direction
     inverse = 1 / ti.select(abs(direction) < 1e-20, 1e-20, direction)
     low, high = (bounds[0] - origin) * inverse, (bounds[1] - origin) * inverse
@@ -83,7 +83,7 @@ def _depart(wave: WaveRef) -> None:
         for_all(_cull_last_ray, wave)
     for_all(play_roulette, wave)
     trace_shadows(wave)
-    notes.take_notes(wave)
+    recording.record_vertices(wave)
 
 
 LIGHTING = Visitor(find_light_along_rays, _in_media, _arrive, _visit, _connect, _depart)

@@ -32,17 +32,17 @@ _LEAST_ANGLE = 1e-3  # Equiangular sampling needs a stretch that spans so many h
 _NEAR_IN_GRID = 0.5  # In a grid it is used only for a light within this fraction of the stretch's length.
 _LEAST_DEPTH = 0.01  # A stretch is sampled as if it were this deep, or 1 - exp(-depth) would lose its digits.
 
-# What the light sampler reads comes first. `share` is that of equiangular sampling, and `weight` is on the light.
+# What the light sampler reads comes first. `probability` is that of equiangular sampling, and `weight` is on the light.
 VolumeLight: Any = ti.types.struct(
     position=Point3,
     normal=Normal3,
-    chances=i32,
+    light_pmf=i32,
     numbers=VertexNumbers,
     wanted=i32,
     flag=i32,
     stretch=vec2,
     swept=equiangular.Sweep,
-    share=f32,
+    probability=f32,
     u=f32,
     distance=f32,
     weight=Spectrum,
@@ -51,10 +51,10 @@ VolumeLight: Any = ti.types.struct(
 
 @ti.func
 def _want_light(wave: WaveRef, lane: Lane) -> None:
-    segment, filling = wave.segments[lane], wave.path_media[lane].filling
+    segment, properties = wave.segments[lane], wave.path_media[lane].properties
     is_there = segment.stretch.x < segment.stretch.y
     wave.volume_lights[lane].wanted = (
-        segment.in_medium and segment.may_scatter and filling.is_lit and is_there
+        segment.in_medium and segment.may_scatter and properties.is_lit and is_there
     )
 
 
@@ -67,9 +67,9 @@ def _look_for_light(wave: WaveRef, lane: Lane) -> None:
         lit.numbers.environment = numbers.environment
     lit.u = keyed_number(path.sampler, u32(_NUMBER) + u32(wave.path_media[lane].segments))
     start, end = segment.stretch
-    reach = 1 / ti.max(largest(wave.path_media[lane].filling.extinction), 1e-9)
+    reach = 1 / ti.max(largest(wave.path_media[lane].properties.extinction), 1e-9)
     lit.position = path.ray.origin + (start + ti.min(0.5 * (end - start), reach)) * path.ray.direction
-    lit.chances, lit.stretch, lit.share = wave.job.guide.chances, segment.stretch, 0
+    lit.light_pmf, lit.stretch, lit.probability = wave.job.guide.light_pmf, segment.stretch, 0
 
 
 @ti.func
@@ -91,43 +91,50 @@ def _clip_to_cone(wave: WaveRef, lane: Lane) -> None:
 def _sweep(wave: WaveRef, lane: Lane) -> None:
     """Equiangular sampling gets less, the less of the medium's light comes from where it aims."""
     lit, light, ray = wave.volume_lights[lane], wave.volume_sampler.state[lane].light, wave.paths[lane].ray
-    filling = wave.path_media[lane].filling
+    properties = wave.path_media[lane].properties
     is_near = lit.wanted and light.pdf > 0 and light.distance < FAR
     swept = equiangular.sweep(ray.origin, ray.direction, lit.stretch, ti.select(is_near, light.end, 0.0))
-    depth = -largest(-filling.extinction) * (equiangular.sample(swept, 0.5) - lit.stretch.x)
-    share = ti.select(swept.angle > _LEAST_ANGLE, 0.05 + 0.85 * exp(-ti.max(depth, 0)), 0.0)
+    depth = -largest(-properties.extinction) * (equiangular.sample(swept, 0.5) - lit.stretch.x)
+    probability = ti.select(swept.angle > _LEAST_ANGLE, 0.05 + 0.85 * exp(-ti.max(depth, 0)), 0.0)
     start, end = lit.stretch
     nearest = ti.max(swept.aside, start - swept.along, swept.along - end)
-    share = ti.select(
-        filling.kind == GRID, 0.5 * (share > 0 and nearest < _NEAR_IN_GRID * (end - start)), share
+    probability = ti.select(
+        properties.kind == GRID,
+        0.5 * (probability > 0 and nearest < _NEAR_IN_GRID * (end - start)),
+        probability,
     )
-    lit.swept, lit.share = swept, ti.select(is_near, share, 0.0)
+    lit.swept, lit.probability = swept, ti.select(is_near, probability, 0.0)
 
 
 @ti.func
 def _choose_point(wave: WaveRef, lane: Lane) -> None:
     path, segment, lit = wave.paths[lane], wave.segments[lane], wave.volume_lights[lane]
-    filling, share = wave.path_media[lane].filling, lit.share
+    properties, probability = wave.path_media[lane].properties, lit.probability
     start, end = lit.stretch
-    by_angle = lit.u < share
-    u = ti.min(ti.select(by_angle, lit.u, lit.u - share) / ti.select(by_angle, share, 1 - share), 0.9999999)
-    rates = ti.max(filling.extinction, _LEAST_DEPTH / ti.max(end - start, 1e-20))
+    by_angle = lit.u < probability
+    u = ti.min(
+        ti.select(by_angle, lit.u, lit.u - probability) / ti.select(by_angle, probability, 1 - probability),
+        0.9999999,
+    )
+    rates = ti.max(properties.extinction, _LEAST_DEPTH / ti.max(end - start, 1e-20))
     stopped = 1 - exp(-rates * (end - start))
-    shares = path.throughput * exp(-filling.extinction * (start - segment.stretch.x)) * filling.scattering
-    shares = shares / rates * stopped
-    rate = channel_of(rates, shares, segment.u_channel)
-    distance = start - log(1 - u * channel_of(stopped, shares, segment.u_channel)) / rate
+    weights = (
+        path.throughput * exp(-properties.extinction * (start - segment.stretch.x)) * properties.scattering
+    )
+    weights = weights / rates * stopped
+    rate = channel_of(rates, weights, segment.u_channel)
+    distance = start - log(1 - u * channel_of(stopped, weights, segment.u_channel)) / rate
     distance = ti.min(ti.max(ti.select(by_angle, equiangular.sample(lit.swept, u), distance), start), end)
-    total = shares.x + shares.y + shares.z
-    density = dot(shares / total, rates * exp(-rates * (distance - start)) / stopped) * (1 - share)
-    density += ti.select(share > 0, share * equiangular.density(lit.swept, distance), 0.0)
-    weight = filling.scattering * exp(-filling.extinction * (distance - segment.stretch.x)) / density
+    total = weights.x + weights.y + weights.z
+    density = dot(weights / total, rates * exp(-rates * (distance - start)) / stopped) * (1 - probability)
+    density += ti.select(probability > 0, probability * equiangular.density(lit.swept, distance), 0.0)
+    weight = properties.scattering * exp(-properties.extinction * (distance - segment.stretch.x)) / density
     wanted = i32(total > 0 and density > 0)
     if ti.static(wave.features.media.grids):
-        in_grid = filling.kind == GRID
+        in_grid = properties.kind == GRID
         distance = ti.select(in_grid and not by_angle, segment.distance, distance)
-        aimed = ti.select(share > 0, share * equiangular.density(lit.swept, distance), 0.0)
-        own = segment.weight * (segment.extinction / (aimed + (1 - share) * segment.extinction))
+        aimed = ti.select(probability > 0, probability * equiangular.density(lit.swept, distance), 0.0)
+        own = segment.weight * (segment.extinction / (aimed + (1 - probability) * segment.extinction))
         weight = ti.select(in_grid, own, weight)
         wanted = ti.select(in_grid, by_angle or (segment.collides and start <= distance <= end), wanted)
         lit.flag = lit.wanted and in_grid and by_angle
@@ -143,11 +150,11 @@ def _weigh_in_grid(wave: WaveRef, lane: Lane) -> None:
     medium = wave.media.records[state.address]
     point = ray_in_box(wave, lane, state.address, lit.position, path.ray.direction).origin
     density = grid.density_at(wave.media, medium, point)
-    rival = (1 - lit.share) * largest(state.filling.extinction * density)
+    rival = (1 - lit.probability) * largest(state.properties.extinction * density)
     lit.weight = (
-        state.filling.scattering
+        state.properties.scattering
         * density
-        / (lit.share * equiangular.density(lit.swept, lit.distance) + rival)
+        / (lit.probability * equiangular.density(lit.swept, lit.distance) + rival)
     )
     if ti.static(wave.features.media.scaled_grids):
         lit.weight *= grid.scale_at(wave.media, medium.scattering_scale, point)
@@ -161,7 +168,9 @@ def _set_up_light(wave: WaveRef, lane: Lane) -> None:
     """The shadow ray's place is free until a surface is shaded. The bounce is taken back once it is traced."""
     path, lit, light = wave.paths[lane], wave.volume_lights[lane], wave.volume_sampler.state[lane].light
     direct = wave.interactions[lane].direct
-    value = phase.evaluate(wave.path_media[lane].filling.anisotropy, dot(path.ray.direction, light.direction))
+    value = phase.evaluate(
+        wave.path_media[lane].properties.anisotropy, dot(path.ray.direction, light.direction)
+    )
     is_found = lit.wanted and light.pdf > 0
     alone = light.is_delta or wave.job.strategy == LIGHT_ALONE or (not wave.job.shadows and light.slot >= 0)
     weight = ti.select(alone, 1.0, power_heuristic(light.pdf, value)) * value / light.pdf
@@ -182,7 +191,11 @@ def _add_light(wave: WaveRef, lane: Lane) -> None:
     if ti.static(wave.features.surface.panes):
         bounces += wave.walks[lane].crossings
     collect(
-        wave.features, path, direct.radiance, bounces, ti.select(path.bounces == 1, 1.0, path.diffuse_share)
+        wave.features,
+        path,
+        direct.radiance,
+        bounces,
+        ti.select(path.bounces == 1, 1.0, path.diffuse_fraction),
     )
     direct.radiance = Spectrum(0)
     path.bounces -= 1

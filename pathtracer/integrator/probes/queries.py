@@ -77,7 +77,7 @@ _Measures: Any = ti.types.vector(SURFACE.itemsize // 4 - 2, f32)
 _Light: Any = ti.types.vector(LIGHT.itemsize // 4, f32)
 _Ray: Any = ti.types.vector(6, f32)
 _Receiver: Any = ti.types.struct(
-    position=Point3, normal=Normal3, chances=i32, numbers=VertexNumbers, time=f32
+    position=Point3, normal=Normal3, light_pmf=i32, numbers=VertexNumbers, time=f32
 )
 
 
@@ -134,8 +134,8 @@ def trace_rays(
 
 
 @ti.func
-def _sky_along(scene: SceneRef, lights: LightsRef, chances: i32, direction: vec3) -> LightSample:
-    sky = sky_at(scene, lights, chances, environment.place_of(lights.table.environment, direction))
+def _sky_along(scene: SceneRef, lights: LightsRef, light_pmf: i32, direction: vec3) -> LightSample:
+    sky = sky_at(scene, lights, light_pmf, environment.place_of(lights.table.environment, direction))
     return environment.light_sample(direction, sky.radiance, sky.pdf)
 
 
@@ -151,7 +151,7 @@ def describe_hits(
     voxels: Floats,
     guide: Words,
     lights_at: i32,
-    chances: i32,
+    light_pmf: i32,
     given: Words,
     hits: Words,
     out: Words,
@@ -164,7 +164,7 @@ def describe_hits(
         direction = ti.static(Table(given, RAY))[index].direction
         words = _SurfaceWords(0)
         if hit.slot == NONE:
-            sky = _sky_along(scene, ti.static(LightsView(heap, lights_at, guide)), chances, direction)
+            sky = _sky_along(scene, ti.static(LightsView(heap, lights_at, guide)), light_pmf, direction)
             measures = _Measures(vec3(0), vec3(0), vec3(0), vec3(0), sky.radiance, vec3(0))
             words = _SurfaceWords(0, NONE, ti.bit_cast(measures, i32))
         else:
@@ -202,8 +202,8 @@ def choose_lights(
     voxels: Floats,
     guide: Words,
     lights_at: i32,
-    chances: i32,
-    even_share: f32,
+    light_pmf: i32,
+    uniform_probability: f32,
     given: Words,
     out: Floats,
 ) -> Nothing:
@@ -215,15 +215,17 @@ def choose_lights(
         query = ti.static(Table(given, LIGHT_QUERY))[index]
         at = Lanes(_Receiver, 1)
         numbers = VertexNumbers(query.bits.xy, uvec2(query.bits.z, query.bits.y))
-        at[0] = _Receiver(position=query.position, chances=chances, numbers=numbers)
+        at[0] = _Receiver(position=query.position, light_pmf=light_pmf, numbers=numbers)
         sampler = LightSampler(
-            scene, lights, Queue(1), at.position, at.normal, at.chances, at.numbers, at.time
+            scene, lights, Queue(1), at.position, at.normal, at.light_pmf, at.numbers, at.time
         )
         sample_lights(sampler, _Everyone())
         light = sampler.state.light.load(0)
         if query.is_even:
-            light = _sky_along(scene, lights, chances, warps.spherical_cap(query.u, 2))
-        pdf = (1 - even_share) * light.pdf + ti.select(light.slot == SKY, even_share / (4 * PI), 0.0)
+            light = _sky_along(scene, lights, light_pmf, warps.spherical_cap(query.u, 2))
+        pdf = (1 - uniform_probability) * light.pdf + ti.select(
+            light.slot == SKY, uniform_probability / (4 * PI), 0.0
+        )
         if 0 < light.distance < FAR:
             span = light.end - query.position
             light.direction = normalize(span)

@@ -62,7 +62,7 @@ def hold_out(wave: WaveRef, lane: Lane) -> None:
     if wave.job.transparent:
         path.matte.through += weight
     else:
-        collect(wave.features, path, weight, path.bounces, path.diffuse_share)
+        collect(wave.features, path, weight, path.bounces, path.diffuse_fraction)
 
 
 @ti.func

@@ -20,11 +20,11 @@ def _albedo_of(color: Any) -> Any:
 def _begin_walk(wave: WaveRef, lane: Lane) -> None:
     """A subsurface material scatters with the colour of the point where the path enters it."""
     path, state = wave.paths[lane], wave.path_media[lane]
-    state.filling.scattering = state.filling.extinction * ti.max(
+    state.properties.scattering = state.properties.extinction * ti.max(
         _albedo_of(wave.materials[lane].base_color), 0
     )
     state.enters, path.is_last = True, False
-    path.pdf = ti.select(state.filling.is_lit and not wave.job.whitted, path.pdf, FAR)
+    path.pdf = ti.select(state.properties.is_lit and not wave.job.whitted, path.pdf, FAR)
 
 
 @ti.func

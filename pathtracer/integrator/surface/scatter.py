@@ -10,7 +10,7 @@ from pathtracer.compute.types import Lane, WaveRef, i32, ti, u32
 from pathtracer.compute.vectors import FAR, dot, largest
 from pathtracer.integrator.core.interior import leave_shadowless_solids, settle
 from pathtracer.integrator.core.job import BSDF_ALONE
-from pathtracer.integrator.core.state import diffuse_share
+from pathtracer.integrator.core.state import diffuse_fraction
 from pathtracer.integrator.glass.refraction import meet_boundary
 from pathtracer.integrator.surface import terminator
 from pathtracer.integrator.surface.crossing import cross_surfaces
@@ -171,7 +171,7 @@ def _bounce(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     vertex, chosen, onward = here.vertex, here.chosen, here.onward
     transmits = dot(chosen.incoming, vertex.surface.true_normal) < 0
-    density = onward.pdf + here.guiding.share * here.guiding.change
+    density = onward.pdf + here.guiding.probability * here.guiding.change
     path.throughput = ti.select(
         onward.pdf > 0 and density > 0, path.throughput * onward.value * (1 / density), 0.0
     )
@@ -183,7 +183,7 @@ def _bounce(wave: WaveRef, lane: Lane) -> None:
         here.crosses = path.alive & here.solid & i32(transmits)
         path.eta_scale *= ti.select(here.crosses, vertex.surface.eta * vertex.surface.eta, 1.0)
     if ti.static(wave.features.paths.light_aovs):
-        path.diffuse_share = ti.select(path.bounces == 0, diffuse_share(onward), path.diffuse_share)
+        path.diffuse_fraction = ti.select(path.bounces == 0, diffuse_fraction(onward), path.diffuse_fraction)
     ratio = ti.select(path.alive, density / onward.pdf, 1.0)
     path.likelihood = ti.min(path.likelihood * ratio, _MOST_LIKELIHOOD)
     here.weight = largest(path.throughput) * path.eta_scale * ti.select(path.alive, ratio, 0.0)

@@ -50,34 +50,34 @@ def _advance_in_media(wave: WaveRef, lane: Lane) -> None:
 def _scatter(wave: WaveRef, lane: Lane) -> None:
     """A step of a subsurface walk is no bounce. Where no light was sampled, what the ray finds counts in full."""
     path, state, segment = wave.paths[lane], wave.path_media[lane], wave.segments[lane]
-    filling, collides = state.filling, segment.collides
+    properties, collides = state.properties, segment.collides
     before = path.ray.direction
-    direction = phase.sample(filling.anisotropy, before, numbers_of(wave, lane).direction)
+    direction = phase.sample(properties.anisotropy, before, numbers_of(wave, lane).direction)
     ray = Ray(path.ray.origin + segment.distance * before, direction, 0, FAR, PrimitiveId(NONE, NONE), NONE)
     assign_where(collides, path.ray, ray)
-    is_sampled = filling.is_lit and not (wave.job.whitted and filling.is_subsurface)
+    is_sampled = properties.is_lit and not (wave.job.whitted and properties.is_subsurface)
     assign_where(
         collides,
         path.pdf,
-        ti.select(is_sampled, phase.evaluate(filling.anisotropy, dot(before, direction)), FAR),
+        ti.select(is_sampled, phase.evaluate(properties.anisotropy, dot(before, direction)), FAR),
     )
-    assign_where(collides, path.unshadowed, i32(filling.is_lit and not wave.job.shadows))
-    assign_where(collides, path.chances, wave.job.guide.chances)
+    assign_where(collides, path.unshadowed, i32(properties.is_lit and not wave.job.shadows))
+    assign_where(collides, path.light_pmf, wave.job.guide.light_pmf)
     assign_where(collides, path.normal, Normal3(0))
-    assign_where(collides, path.sky_share, 0.0)
+    assign_where(collides, path.portal_probability, 0.0)
     assign_where(collides, path.travelled, 0.0)
     if ti.static(wave.features.paths.light_aovs):
-        path.diffuse_share = ti.select(collides and path.bounces == 0, 1.0, path.diffuse_share)
+        path.diffuse_fraction = ti.select(collides and path.bounces == 0, 1.0, path.diffuse_fraction)
     if ti.static(wave.features.surface.panes):
         assign_where(collides, wave.runs[lane].state, panes.BROKEN)
         assign_where(collides, wave.runs[lane].is_shifted, 0)
     if ti.static(wave.features.surface.flagged):
         path.from_camera &= 1 - collides
         path.has_scattered |= collides
-    is_bounce = collides & (1 - filling.is_subsurface)
+    is_bounce = collides & (1 - properties.is_subsurface)
     path.bounces += is_bounce
     state.collisions += collides
-    state.bounces += is_bounce & (1 - filling.is_endless)
+    state.bounces += is_bounce & (1 - properties.is_endless)
     survival = survival_in_medium(wave, lane)
     dies = collides & i32(to_unit(mix(state.random + ti.cast(state.collisions, ti.u32))) >= survival)
     path.throughput *= ti.select(collides, 1 / survival, 1.0)
@@ -97,7 +97,7 @@ def _pass_boundary(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _hold_out(wave: WaveRef, lane: Lane) -> None:
-    if wave.path_media[lane].filling.is_holdout:
+    if wave.path_media[lane].properties.is_holdout:
         hold_out(wave, lane)
         wave.segments[lane].collides = False
 

@@ -49,10 +49,12 @@ def numbers_of(wave: WaveRef, lane: Lane) -> VertexNumbers:
 
 
 @ti.func
-def channel_of(values: Spectrum, shares: Spectrum, u: f32) -> f32:
+def channel_of(values: Spectrum, weights: Spectrum, u: f32) -> f32:
     """Returns one channel of the values. `u` chooses it with a probability in proportion to its share."""
-    target = u * (shares.x + shares.y + shares.z)
-    return ti.select(target < shares.x, values.x, ti.select(target < shares.x + shares.y, values.y, values.z))
+    target = u * (weights.x + weights.y + weights.z)
+    return ti.select(
+        target < weights.x, values.x, ti.select(target < weights.x + weights.y, values.y, values.z)
+    )
 
 
 @ti.func
@@ -64,7 +66,7 @@ def _margin(wave: WaveRef, lane: Lane, distance: f32) -> f32:
 def _begin(wave: WaveRef, lane: Lane) -> None:
     """The way into a subsurface material is no bounce. A new key keeps the way out from taking the same numbers."""
     path, state = wave.paths[lane], wave.path_media[lane]
-    wave.segments[lane].in_medium = path.has_ray & i32(state.filling.kind != 0)
+    wave.segments[lane].in_medium = path.has_ray & i32(state.properties.kind != 0)
     wave.segments[lane].is_cut = False
     wave.crossings[lane].interior = 0
     if ti.static(wave.features.media.subsurface):
@@ -76,18 +78,18 @@ def _begin(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def _draw_flight(wave: WaveRef, lane: Lane) -> None:
     path, state, segment = wave.paths[lane], wave.path_media[lane], wave.segments[lane]
-    filling = state.filling
+    properties = state.properties
     state.segments += segment.in_medium
     numbers = numbers_of(wave, lane)
     is_spent = path.bounces >= wave.job.max_bounces or (wave.job.whitted and path.pdf < FAR)
     may_scatter = (
-        segment.in_medium and largest(filling.scattering) > 0 and (filling.is_holdout or not is_spent)
+        segment.in_medium and largest(properties.scattering) > 0 and (properties.is_holdout or not is_spent)
     )
-    extinction = channel_of(filling.extinction, path.throughput, numbers.roulette)
+    extinction = channel_of(properties.extinction, path.throughput, numbers.roulette)
     flight = ti.select(extinction > 1e-20, -log(1 - numbers.lobe) / ti.max(extinction, 1e-20), FAR)
     segment.may_scatter, segment.u, segment.u_channel = may_scatter, numbers.lobe, numbers.roulette
     segment.flight = ti.select(may_scatter, flight, FAR)
-    segment.is_cut = may_scatter and filling.is_short and path.ray.far >= FAR and flight < FAR
+    segment.is_cut = may_scatter and properties.is_short and path.ray.far >= FAR and flight < FAR
     end = path.ray.near + flight
     path.ray.far = ti.select(segment.is_cut, end + 2 * _margin(wave, lane, end), path.ray.far)
 
@@ -95,7 +97,7 @@ def _draw_flight(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def _measure(wave: WaveRef, lane: Lane) -> None:
     """Finds the stretch of a ray that has been traced. An unshadowed ray finds all its lights in its first."""
-    path, segment, filling = wave.paths[lane], wave.segments[lane], wave.path_media[lane].filling
+    path, segment, properties = wave.paths[lane], wave.segments[lane], wave.path_media[lane].properties
     hit = wave.interactions[lane].hit
     has_hit = hit.primitive.slot != NONE
     path.ray.far = ti.select(segment.is_cut, FAR, path.ray.far)
@@ -105,7 +107,7 @@ def _measure(wave: WaveRef, lane: Lane) -> None:
     segment.finds_lights = (
         path.has_ray and not segment.is_cut and not (path.unshadowed and path.travelled > 0)
     )
-    segment.has_detail = segment.in_medium & (filling.is_bounded | filling.emits)
+    segment.has_detail = segment.in_medium & (properties.is_bounded | properties.emits)
     segment.collides, segment.weight = False, Spectrum(1)
     segment.crossing = wave.crossings[lane]
 
@@ -117,13 +119,13 @@ def _read_detail(wave: WaveRef, lane: Lane) -> None:
     medium = wave.media.records[state.address]
     ray = ray_in_box(wave, lane, state.address, path.ray.origin, path.ray.direction)
     stretch = segment.stretch
-    if state.filling.is_bounded:
+    if state.properties.is_bounded:
         stretch = grid.clipped(ray, stretch.x, stretch.y)
     segment.stretch = stretch
     emitted = Spectrum(0)
-    if state.filling.kind != GRID:
+    if state.properties.kind != GRID:
         length = stretch.y - stretch.x
-        extinction = state.filling.extinction + path.absorption
+        extinction = state.properties.extinction + path.absorption
         depth = extinction * length
         thin = ti.select(length < 0.5 * FAR, length, 0.0) * (1 - 0.5 * ti.min(depth, 1))
         emitted = medium.emission * ti.select(
@@ -139,23 +141,25 @@ def _read_detail(wave: WaveRef, lane: Lane) -> None:
         segment.collides, segment.distance = found.distance < FAR, found.distance
         segment.weight, segment.extinction, emitted = found.weight, found.extinction, found.emitted
     emitted *= exp(-path.absorption * (stretch.x - path.travelled))
-    collect(wave.features, path, path.throughput * emitted, path.bounces, path.diffuse_share)
+    collect(wave.features, path, path.throughput * emitted, path.bounces, path.diffuse_fraction)
 
 
 @ti.func
 def _collide(wave: WaveRef, lane: Lane) -> None:
     """Decides whether a ray in a homogeneous medium collides, and finds its weight either way."""
-    path, filling, segment = wave.paths[lane], wave.path_media[lane].filling, wave.segments[lane]
-    applies = segment.in_medium and filling.kind == HOMOGENEOUS
+    path, properties, segment = wave.paths[lane], wave.path_media[lane].properties, wave.segments[lane]
+    applies = segment.in_medium and properties.kind == HOMOGENEOUS
     length = segment.stretch.y - segment.stretch.x
     collides = segment.flight < length
-    through = exp(-filling.extinction * ti.min(segment.flight, length))
+    through = exp(-properties.extinction * ti.min(segment.flight, length))
     color = path.throughput
-    density = dot(color, through * ti.select(collides, filling.extinction, 1.0)) / (
+    density = dot(color, through * ti.select(collides, properties.extinction, 1.0)) / (
         color.x + color.y + color.z
     )
     weight = (
-        through * ti.select(collides, filling.scattering, 1.0) / ti.select(segment.may_scatter, density, 1.0)
+        through
+        * ti.select(collides, properties.scattering, 1.0)
+        / ti.select(segment.may_scatter, density, 1.0)
     )
     segment.weight = ti.select(applies, ti.select(density > 0, weight, 0.0), segment.weight)
     segment.collides = ti.select(applies, i32(collides), segment.collides)

@@ -8,7 +8,7 @@ from pathtracer.compute.records import Table, store, words_of
 from pathtracer.compute.types import FeaturesRef, Floats, Nothing, Words, i32, ti
 from pathtracer.lights.area import exitances, normals_and_areas
 from pathtracer.packed.layout import SurfacesView
-from pathtracer.packed.material import by_name, emitting_share, resolve
+from pathtracer.packed.material import by_name, emitting_fraction, resolve
 from pathtracer.packed.pack import Surfaces
 from pathtracer.packed.point import SurfaceCoords
 from pathtracer.packed.texture import Footprint
@@ -50,7 +50,8 @@ def _emission(
         store(
             out,
             index,
-            by_name(scene, values).emission * emitting_share(scene, coords, by_name(scene, values).opacity),
+            by_name(scene, values).emission
+            * emitting_fraction(scene, coords, by_name(scene, values).opacity),
         )
 
 

@@ -71,10 +71,12 @@ def _march(
     In a homogeneous medium the steps grow as the transmittance falls. `shift` jitters the point that a step lights.
     """
     medium = context.lighting.media.records[volume.medium]
-    is_grid, has_shafts = medium.filling.kind == GRID, ti.static(context.passes.fog == "shafts")
+    is_grid, has_shafts = medium.properties.kind == GRID, ti.static(context.passes.fog == "shafts")
     steps = ti.select(is_grid or has_shafts, context.job.fog_steps, 1)
     length = end - start
-    rate = ti.max(ti.select(is_grid, 0.0, medium.filling.extinction.min()), 1 / volume.reach, 0.01 / length)
+    rate = ti.max(
+        ti.select(is_grid, 0.0, medium.properties.extinction.min()), 1 / volume.reach, 0.01 / length
+    )
     stopped = 1 - ti.exp(-ti.min(rate * length, 12))
     in_box = grid.in_box(medium, ray.origin, ray.direction)
     light = Spectrum(0)
@@ -82,7 +84,7 @@ def _march(
     for step in range(steps):
         after = ti.select(step == steps - 1, length, -ti.log(1 - stopped * (step + 1) / steps) / rate)
         at = start - ti.log(1 - stopped * (step + ti.select(steps > 1, shift, 0.5)) / steps) / rate
-        density, scattering, emission = Spectrum(1), medium.filling.scattering, medium.emission
+        density, scattering, emission = Spectrum(1), medium.properties.scattering, medium.emission
         if is_grid:
             point = in_box.origin + at * in_box.direction
             density = grid.density_at(context.lighting.media, medium, point)
@@ -90,8 +92,8 @@ def _march(
             emission *= grid.scale_at(context.lighting.media, medium.emission_scale, point)
         if (has_shafts and largest(density * scattering) > 0) or (step == 0 and not has_shafts):
             place = ray.origin + ti.select(is_grid and not has_shafts, start + length / 2, at) * ray.direction
-            light = _scattered(context, place, ray.direction, medium.filling.anisotropy)
-        extinction = medium.filling.extinction * density
+            light = _scattered(context, place, ray.direction, medium.properties.anisotropy)
+        extinction = medium.properties.extinction * density
         depth = ti.min(extinction * (after - before), 1e3)
         thin = ti.select(length < 0.5 * FAR, after - before, 0.0)
         seen = ti.select(depth < 1e-3, thin, (1 - ti.exp(-depth)) / ti.max(extinction, 1e-30))

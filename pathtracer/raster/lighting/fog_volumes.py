@@ -57,7 +57,7 @@ def interval_in(
             half = ti.sqrt(ti.max(0.25 - dot(aside, aside), 0) / speed)
             interval = ti.min(ti.max(along + vec2(-half, half), 0), end)
     medium = lighting.media.records[volume.medium]
-    if medium.filling.is_bounded:
+    if medium.properties.is_bounded:
         interval = grid.clipped(grid.in_box(medium, origin, direction), interval.x, interval.y)
     return interval
 
@@ -73,7 +73,7 @@ def fog_transmittance(
         medium = lighting.media.records[volume.medium]
         start, end = interval_in(lighting, volume, origin, direction, distance)
         density = Spectrum(1)
-        if medium.filling.kind == GRID and start < end:
+        if medium.properties.kind == GRID and start < end:
             ray = grid.in_box(medium, origin, direction)
             density = Spectrum(0)
             # The steps are shorter near the point, whose own surroundings matter most.
@@ -81,5 +81,5 @@ def fog_transmittance(
                 fraction = (step + 0.5) / _LIGHT_STEPS
                 point = ray.origin + (start + (end - start) * fraction * fraction) * ray.direction
                 density += grid.density_at(lighting.media, medium, point) * (2 * fraction / _LIGHT_STEPS)
-        depth += ti.min(medium.filling.extinction * density * (end - start), 1e3)
+        depth += ti.min(medium.properties.extinction * density * (end - start), 1e3)
     return ti.exp(-depth)

@@ -152,7 +152,7 @@ def lobe_albedos(
                 albedos.translucent += response.translucent * (PI * vec3(_WEIGHTS)[node >> 1])
     if ti.static(scene.features.bsdf.extended):
         albedos.diffuse += albedos.sheen * vertex.surface.view_albedos.sheen
-        if vertex.surface.coat_share > 0:
+        if vertex.surface.coat_weight > 0:
             cosine = dot(vertex.outgoing, vertex.surface.coat_normal)
             table = lighting.heap[lighting.contents.tables]
             albedos.coat *= specular_albedos(lighting, table, material.clearcoat_roughness, cosine).sum()

@@ -20,19 +20,20 @@ def simulate(monkeypatch):
     """`rate` is in paths a second, at a launch's pixels. Returns a list that gets the seconds of each launch."""
 
     def install(rate, overhead=0.002, traces=False):
-        seconds = []
+        seconds, run = [], launch.launch
 
-        def timed(scene, job, plan, first_pixel, budget, sums, *notes):
-            samples = sums.shape[2] if job["takes_notes"] else job["end_sample"] - job["first_sample"]
+        def timed(scene, job, plan, first_pixel, budget, sums, *records):
+            samples = sums.shape[2] if job["records_vertices"] else job["end_sample"] - job["first_sample"]
             rates = rate(first_pixel + np.arange(len(budget)))
             seconds.append(overhead + float((budget["paths"] / rates).sum() * samples))
             if traces:
-                return launch.launch(scene, job, plan, first_pixel, budget, sums, *notes)
+                return run(scene, job, plan, first_pixel, budget, sums, *records)
             return np.zeros(FINISHED, np.int32)
 
         monkeypatch.setattr(backend, "on_gpu", lambda: True)
-        for module in launcher, pilot:
+        for module in launcher, launch:
             monkeypatch.setattr(module, "launch", timed)
+        for module in launcher, pilot:
             monkeypatch.setattr(module, "time", SimpleNamespace(perf_counter=lambda: sum(seconds)))
         return seconds
 

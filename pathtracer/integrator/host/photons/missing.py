@@ -26,7 +26,7 @@ def kept_sky(environment: Environment | None) -> float:
 
 
 def has_small_lights(
-    scene: Scene, surfaces: Surfaces, glowing_shares: np.ndarray, bounds: np.ndarray, spp: int
+    scene: Scene, surfaces: Surfaces, emitting_fractions: np.ndarray, bounds: np.ndarray, spp: int
 ) -> bool:
     """Whether a light may look too small from some mirror or glass for `spp` samples to find it.
 
@@ -49,7 +49,7 @@ def has_small_lights(
         area = normals_and_areas(
             transform_points(surfaces.transforms[index], mesh.positions)[mesh.triangles], 1
         )[1].sum()
-        angles.append(solid_angle(glowing_shares[index] * area / 2, bounds[:, index].mean(axis=0)))
+        angles.append(solid_angle(emitting_fractions[index] * area / 2, bounds[:, index].mean(axis=0)))
     return min(angles) * spp / np.pi < 3 * _RARELY
 
 
@@ -60,7 +60,7 @@ def _solid_angle_of_peaks(environment: Environment | None) -> float:
     return float(4 * np.pi * environment.radiance.mean() / peak)
 
 
-def missing_shares(source: PhotonSource, spp: int) -> tuple[float, float]:
+def missing_fractions(source: PhotonSource, spp: int) -> tuple[float, float]:
     """The missing share of the image's light, and the mean of each pixel's share. Both are 0 if it does not matter."""
     if not source.is_needed:
         return 0, 0
@@ -68,10 +68,10 @@ def missing_shares(source: PhotonSource, spp: int) -> tuple[float, float]:
         np.exp(-spp / (_RARELY * np.pi) / source.sample["light_pdf"].astype(float))
     )
     found = source.values.mean(axis=1)
-    shares = missing / np.maximum(missing + np.maximum(found, np.median(found) / 2), 1e-30)
+    fractions = missing / np.maximum(missing + np.maximum(found, np.median(found) / 2), 1e-30)
     whole = missing.sum() / max(missing.sum() + _without_fireflies(source.values, missing).sum(), 1e-30)
-    matters = max(whole, shares.mean()) > _IN_MEAN or (shares > _IN_PLACES).mean() > _PLACES
-    return (float(whole), float(shares.mean())) if matters else (0, 0)
+    matters = max(whole, fractions.mean()) > _IN_MEAN or (fractions > _IN_PLACES).mean() > _PLACES
+    return (float(whole), float(fractions.mean())) if matters else (0, 0)
 
 
 def _without_fireflies(values: np.ndarray, missing: np.ndarray) -> np.ndarray:

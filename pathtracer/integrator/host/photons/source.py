@@ -15,7 +15,7 @@ from pathtracer.integrator.host.photons.targets import find_targets
 from pathtracer.integrator.host.sampling_plan import SamplingPlan
 from pathtracer.packed.layout import PackedScene
 from pathtracer.packed.pack import Surfaces
-from pathtracer.pilot.records import NOTE, NOTED_VERTICES
+from pathtracer.pilot.records import PILOT_VERTEX, RECORDED_VERTICES
 from pathtracer.sampling.discrete import cumulative
 
 SURVEY_PIXELS, _SURVEY_PATHS = 2**10, 8
@@ -46,9 +46,9 @@ class PhotonSource:
         surfaces: Surfaces,
     ) -> None:
         self._job, self._plain = job.copy(), plain
-        self.values, notes = self._survey(scene)
-        is_rough = (notes["light"] > 0) | (notes["bin"] > 0) | (notes["direct"] > 0)
-        self.receivers, self._paths, self._depths = notes[is_rough], *np.nonzero(is_rough)
+        self.values, vertices = self._survey(scene)
+        is_rough = (vertices["light"] > 0) | (vertices["bin"] > 0) | (vertices["direct"] > 0)
+        self.receivers, self._paths, self._depths = vertices[is_rough], *np.nonzero(is_rough)
         if not len(self.receivers):
             return
         self._scene = for_photons
@@ -72,10 +72,12 @@ class PhotonSource:
     def _survey(self, scene: PackedScene) -> tuple[np.ndarray, np.ndarray]:
         """Returns the light that each path of each pixel gathered, and a row of notes for each path."""
         pixels = int(np.prod(self._job["last_pixel"] + 1))
-        notes = np.zeros((pixels * _SURVEY_PATHS, NOTED_VERTICES), NOTE)
+        vertices = np.zeros((pixels * _SURVEY_PATHS, RECORDED_VERTICES), PILOT_VERTEX)
         job = self._job.copy()
-        job["takes_notes"] = True
-        return launch_whole(scene, job, self._plain, 0, (pixels, _SURVEY_PATHS), notes).mean(axis=0), notes
+        job["records_vertices"] = True
+        return launch_whole(scene, job, self._plain, 0, (pixels, _SURVEY_PATHS), vertices).mean(
+            axis=0
+        ), vertices
 
     def _nearness(self, points: np.ndarray, sizes: np.ndarray | float = 0) -> np.ndarray:
         distances = self._tree.query(points, eps=1)[0] if len(points) else np.zeros(0)
@@ -87,24 +89,24 @@ class PhotonSource:
     def _aim(self) -> tuple[SamplingPlan, np.ndarray]:
         """Gives each run of targets the probability that would make the least noise near the receivers."""
         areas = self._targets["area"].astype(np.float64)
-        chances = (1 - _BY_AREA) * self._guess + _BY_AREA * areas / areas.sum()
-        groups = np.minimum((np.cumsum(chances) - chances) * _GROUPS, _GROUPS - 1).astype(int)
+        pmf = (1 - _BY_AREA) * self._guess + _BY_AREA * areas / areas.sum()
+        groups = np.minimum((np.cumsum(pmf) - pmf) * _GROUPS, _GROUPS - 1).astype(int)
         for trial in range(2):
-            photons = self._trace(self._packed(chances), f"trial {trial}", _TRIAL_PHOTONS)
+            photons = self._trace(self._packed(pmf), f"trial {trial}", _TRIAL_PHOTONS)
             worth = photons["flux"].sum(axis=1, dtype=np.float64) * self._nearness(photons["position"])
             squares = np.convolve(
                 np.bincount(groups[photons["target"].astype(int)], worth**2, _GROUPS), [1, 2, 1], "same"
             )
-            shares = np.bincount(groups, chances, _GROUPS)[groups]
-            if (learned := chances * np.sqrt(squares[groups] / shares)).any():
-                chances = (1 - _BY_AREA - _BY_GUESS) * learned / learned.sum()
-                chances += _BY_GUESS * self._guess + _BY_AREA * areas / areas.sum()
-        return self._packed(chances)
+            fractions = np.bincount(groups, pmf, _GROUPS)[groups]
+            if (learned := pmf * np.sqrt(squares[groups] / fractions)).any():
+                pmf = (1 - _BY_AREA - _BY_GUESS) * learned / learned.sum()
+                pmf += _BY_GUESS * self._guess + _BY_AREA * areas / areas.sum()
+        return self._packed(pmf)
 
-    def _packed(self, chances: np.ndarray) -> tuple[SamplingPlan, np.ndarray]:
+    def _packed(self, pmf: np.ndarray) -> tuple[SamplingPlan, np.ndarray]:
         heap, job = Heap(first=download(self._plain.words)), self._job.copy()
-        job["targets"], job["target_sums"] = heap.add(self._targets), heap.add(cumulative(chances))
-        job["target_count"] = len(chances)
+        job["targets"], job["target_sums"] = heap.add(self._targets), heap.add(cumulative(pmf))
+        job["target_count"] = len(pmf)
         return replace(self._plain, words=upload(heap.words())), job
 
     def photons(self, seed: str, count: int) -> np.ndarray:
@@ -138,13 +140,13 @@ class PhotonSource:
         typical = distances[order][np.searchsorted(light, light[-1] / 2)] if light[-1] > 0 else 0
         return float(typical * np.sqrt(_TRIAL_PHOTONS / count / _NEIGHBOURS))
 
-    def light_of_pixels(self, shares: np.ndarray) -> np.ndarray:
+    def light_of_pixels(self, fractions: np.ndarray) -> np.ndarray:
         """Estimates what each pixel of the survey gets from the `sample`, with each photon weighted by its share."""
-        flux, distances = self._around_receivers(shares)
+        flux, distances = self._around_receivers(fractions)
         radiance = self.receivers["weight"] * flux / (np.pi * distances) ** 2
         return np.bincount(self._paths // _SURVEY_PATHS, radiance, len(self.values)) / _SURVEY_PATHS
 
-    def _around_receivers(self, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _around_receivers(self, fractions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each receiver, returns the flux of the nearest photons on a like surface, and a radius around them."""
         photons, places = self.sample, self.receivers["key"]
         if len(photons) <= _NEIGHBOURS:
@@ -156,4 +158,4 @@ class PhotonSource:
             heights < 0.3 * radii[:, None]
         )
         counts &= near["bounces"] + self._depths[:, None] < self._job["max_bounces"]
-        return (near["flux"].mean(axis=2) * shares[nearest[:, :-1]] * counts).sum(axis=1), radii
+        return (near["flux"].mean(axis=2) * fractions[nearest[:, :-1]] * counts).sum(axis=1), radii

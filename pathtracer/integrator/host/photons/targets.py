@@ -11,7 +11,7 @@ from pathtracer.packed.pack import Surfaces
 from pathtracer.scene.transform import transform_points
 
 MAX_TARGETS = 2**23
-_MOST_SHARE, _MOST_CUTS = 2.0**-13, 16
+_MOST_FRACTION, _MOST_CUTS = 2.0**-13, 16
 _OFFSET = 24 * 2.0**-24  # This is a fraction of a target's size plus its distance from the origin.
 # These index a triangle's corners, and then the middles of its edges.
 _QUARTERS = np.array([[0, 3, 5], [3, 1, 4], [5, 4, 2], [3, 4, 5]])
@@ -39,7 +39,7 @@ def find_targets(
     targets = targets[targets["area"] > 0]
     weights = _weights(targets, nearness)
     for _ in range(_MOST_CUTS):
-        if not (is_large := (weights > _MOST_SHARE * weights.sum()) & (targets["radius"] == 0)).any():
+        if not (is_large := (weights > _MOST_FRACTION * weights.sum()) & (targets["radius"] == 0)).any():
             break
         quarters = _quartered(targets[is_large])
         targets = np.concatenate([targets[~is_large], quarters])

@@ -14,13 +14,13 @@ from pathtracer.scene.texture import Texture
 _MOST_NODES, _LEAST_NODES = 2**17, 2**7  # of all textures together, and of one
 
 
-class Glow(NamedTuple):
+class EmitterPowers(NamedTuple):
     exitances: np.ndarray  # for each emitter, the flux that leaves a unit of its area
     roots: np.ndarray  # for each emitter, the address of its emission tree, or 0
-    shares: np.ndarray  # for each object, as `PackedLights.glowing_shares`
+    emitting_fractions: np.ndarray  # for each object, as `PackedLights.emitting_fractions`
 
 
-def pack_glow(surfaces: Surfaces, rows: dict[int, slice], areas: np.ndarray) -> Glow:
+def pack_emitter_powers(surfaces: Surfaces, rows: dict[int, slice], areas: np.ndarray) -> EmitterPowers:
     """The emitters are those of the objects `items`, in order. Each has `counts` of them, with those `areas`."""
     materials = surfaces.materials
     textures: dict[int, tuple[Texture, list[int]]] = {}
@@ -28,9 +28,9 @@ def pack_glow(surfaces: Surfaces, rows: dict[int, slice], areas: np.ndarray) -> 
         if isinstance(emission := materials[index].emission, Texture):
             textures.setdefault(id(emission), (emission, []))[1].append(index)
     plain = [index for index in rows if not isinstance(materials[index].emission, Texture)]
-    glow = Glow(np.zeros(len(areas)), np.zeros(len(areas), np.int32), np.ones(len(materials)))
+    powers = EmitterPowers(np.zeros(len(areas)), np.zeros(len(areas), np.int32), np.ones(len(materials)))
     for index, exitance in zip(plain, exitances([materials[index] for index in plain]), strict=True):
-        glow.exitances[rows[index]] = exitance
+        powers.exitances[rows[index]] = exitance
     for texture, users in textures.values():
         brightness = Brightness(texture)
         # The instances of a mesh share their trees. An exact sphere has no triangles, and is sampled evenly.
@@ -50,12 +50,14 @@ def pack_glow(surfaces: Surfaces, rows: dict[int, slice], areas: np.ndarray) -> 
             moments = brightness.whole()[None]
             if not surfaces.radii[index]:
                 part = parts[id(surfaces.meshes[index])]
-                moments, glow.roots[rows[index]] = all_moments[part], roots[part]
-            glow.exitances[rows[index]] = moments[:, 0] * np.pi * (2 if materials[index].double_sided else 1)
+                moments, powers.roots[rows[index]] = all_moments[part], roots[part]
+            powers.exitances[rows[index]] = (
+                moments[:, 0] * np.pi * (2 if materials[index].double_sided else 1)
+            )
             weights = areas[rows[index]].astype(float)
             power, squares = weights @ moments
-            glow.shares[index] = min(power**2 / (squares * weights.sum()), 1) if squares else 1
-    return glow
+            powers.emitting_fractions[index] = min(power**2 / (squares * weights.sum()), 1) if squares else 1
+    return powers
 
 
 def _corner_uvs(mesh: Mesh, texture: Texture) -> np.ndarray:
