@@ -51,7 +51,7 @@ def solid_of(material: Any) -> Solid:
 
 
 def typical(value: Any) -> Any:
-    """A parameter's value, or the mean of its texture."""
+    """Returns a parameter's value, or the mean of its texture."""
     return value.values().mean(axis=0) if isinstance(value, Texture) else value
 
 
@@ -63,7 +63,7 @@ def _winding_number(item: Object, point: tuple[float, float, float]) -> float:
 
 
 def winding_number(corners: np.ndarray) -> float:
-    """1 if these (n, 3, 3) triangles close around the origin, and 0 if it is outside them.
+    """Returns 1 if these (n, 3, 3) triangles close around the origin, and 0 if it is outside them.
 
     It is the sum of their solid angles, by Van Oosterom and Strackee (1983).
     """

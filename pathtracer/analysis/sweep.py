@@ -19,17 +19,13 @@ from pathtracer.scene.transform import box_corners, transform
 from pathtracer.shapes import box as unit_box
 
 MOST_SEGMENTS, _MOST_SHAPES = 256, 32
-_CLOSE, _STILL, _COARSE = (
-    3e-4,
-    1e-9,
-    1e-2,
-)  # These are distances of the lines from the motion, over the object's size.
+# These are distances of the lines from the motion, over the object's size.
+_CLOSE, _STILL, _COARSE = 3e-4, 1e-9, 1e-2
 _PROBES = np.append(np.arange(1, 16) * (np.sqrt(5) - 1) / 2 % 1, 1)  # No periodic motion hides from these.
 _BETWEEN_KEYS = np.array([0, 1 / 3, 2 / 3, 0.999])  # These show a cubic curve, and a step at the next key.
 _CLOSE_AT_KEYS = 3e-3
-_MOST_SQUASHED = (
-    1e-3  # This bounds a transform's least stretch over its largest, since float32 must invert it.
-)
+# This bounds a transform's least stretch over its largest, since float32 must invert it.
+_MOST_SQUASHED = 1e-3
 _POINTS_AT_ONCE = 2**17
 _CUBE = unit_box()
 
@@ -227,8 +223,8 @@ def _segments(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each thing, the fewest segments that keep its points close to their paths, and how far they then stray.
 
-    A thing that holds still has none. `points` takes the indices of some things and shares of the shutter, and gives
-    an array of (things, shares, coordinates).
+    A thing that holds still has none. `points` takes the indices of some things and fractions of the shutter, and gives
+    an array of (things, fractions, coordinates).
     """
     everything, sizes = np.arange(len(sizes)), np.maximum(sizes, 1e-30)[:, None]
     fractions = np.append(_PROBES, probes.fractions)

@@ -136,7 +136,7 @@ def _is_closed(parts: list[tuple[Mesh, np.ndarray]]) -> bool:
 
 
 def is_sealed(item: Object) -> bool:
-    """Whether no shadow ray can leave it."""
+    """Tells whether no shadow ray can leave the object."""
     material = item.material
     has_alpha = item.mesh.colors is not None and item.mesh.colors.shape[1] == 4
     return material is not None and material.opacity == 1 and not (has_alpha or material.has("thin_walled"))

@@ -1,11 +1,11 @@
 """Fresnel reflectance of unpolarised light."""
 
-from pathtracer.compute.types import f32, ti, vec3
+from pathtracer.compute.types import Spectrum, f32, ti
 
 
 @ti.func
 def schlick_weight(cosine: f32) -> f32:
-    """Schlick, An Inexpensive BRDF Model for Physically-based Rendering (1994): the share of F90."""
+    """Returns the weight of F90 in Schlick, An Inexpensive BRDF Model for Physically-based Rendering (1994)."""
     x = ti.min(ti.max(1 - cosine, 0), 1)
     square = x * x
     return square * square * x
@@ -19,22 +19,22 @@ def normal_reflectance(ior: f32) -> f32:
 
 @ti.func
 def refracted_cosine(cosine: f32, eta: f32) -> f32:
-    """By Snell's law; 0 past the critical angle."""
+    """Returns the cosine of the refracted ray by Snell's law, or 0 past the critical angle."""
     return ti.sqrt(ti.max((eta - 1) * (eta + 1) + cosine * cosine, 0)) / eta
 
 
 @ti.func
 def dielectric(cosine: f32, eta: f32) -> f32:
     c = ti.max(cosine, 1e-9)
-    root = ti.sqrt(ti.max((eta - 1) * (eta + 1) + c * c, 0))  # eta times the refracted cosine
+    root = ti.sqrt(ti.max((eta - 1) * (eta + 1) + c * c, 0))  # This is eta times the refracted cosine.
     s = (c - root) / (c + root)
     p = (eta * eta * c - root) / (eta * eta * c + root)
     return 0.5 * (s * s + p * p)
 
 
 @ti.func
-def conductor(cosine: f32, eta: vec3, k: vec3) -> vec3:
-    """The exact equations, with a + ib the complex root of (eta + ik)^2 - sin^2."""
+def conductor(cosine: f32, eta: Spectrum, k: Spectrum) -> Spectrum:
+    """Evaluates the exact equations for a metal, in which a + ib is the complex root of (eta + ik)^2 - sin^2."""
     c = ti.max(cosine, 1e-9)
     real = eta * eta - k * k
     imaginary = 2 * eta * k

@@ -5,7 +5,7 @@ import numpy as np
 
 from pathtracer.bsdf import fresnel
 from pathtracer.compute.elementary import exp, sincospi
-from pathtracer.compute.types import MaterialRef, f32, ti, vec3, vec4
+from pathtracer.compute.types import MaterialRef, Spectrum, f32, ti, vec3, vec4
 from pathtracer.compute.vectors import PI, combine
 
 # The colour matching functions are Gaussians over the wave number: one each for X, Y and Z, and a second for X.
@@ -21,18 +21,19 @@ _RGB_OF_Z = (-0.4985314, 0.0415560, 1.0572252)
 
 
 @ti.func
-def _fringes(path_difference: f32, signs: vec3) -> vec3:
-    """The colour of a wave over the spectrum. A sign of -1 stands for a shift of half a wave."""
+def _fringes(path_difference: f32, signs: vec3) -> Spectrum:
+    """Returns the colour of one interference term. A sign of -1 stands for a phase shift of half a wave."""
     wave = sincospi(vec4(_HALF_WAVES_PER_NANOMETRE) * path_difference)[1]
     parts = vec4(_AMPLITUDES) * wave * exp(-vec4(_DECAYS) * path_difference**2)
     xyz = signs * vec3(parts.x + parts.w, parts.y, parts.z)
-    return combine([vec3(_RGB_OF_X), vec3(_RGB_OF_Y), vec3(_RGB_OF_Z)], xyz)
+    return combine([Spectrum(_RGB_OF_X), Spectrum(_RGB_OF_Y), Spectrum(_RGB_OF_Z)], xyz)
 
 
 @ti.func
-def reflectance(material: MaterialRef, base_f0: vec3, cosine: f32) -> vec3:
+def reflectance(material: MaterialRef, base_f0: Spectrum, cosine: f32) -> Spectrum:
+    """Returns the reflectance of the film, over a base whose reflectance head-on is `base_f0`."""
     film = material.iridescence_ior
-    result = vec3(1)
+    result = Spectrum(1)
     within = fresnel.refracted_cosine(cosine, film)
     if within > 0:
         top = fresnel.normal_reflectance(film)

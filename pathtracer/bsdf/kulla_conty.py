@@ -11,7 +11,18 @@ from pathlib import Path
 import numpy as np
 
 from pathtracer.bsdf.tables import SIZE, column_of, look_up
-from pathtracer.compute.types import AnglesRef, MaterialRef, SceneRef, SurfaceRef, f32, i32, ti, vec2, vec3
+from pathtracer.compute.types import (
+    AnglesRef,
+    MaterialRef,
+    SceneRef,
+    Spectrum,
+    SurfaceRef,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
+)
 from pathtracer.compute.vectors import PI, largest
 
 TABLE_FILE = Path(__file__).with_name("albedo.npz")
@@ -19,10 +30,10 @@ TABLE_FILE = Path(__file__).with_name("albedo.npz")
 
 @functools.cache
 def albedo_table(distribution: str, masking: str) -> np.ndarray:
-    """(SIZE, SIZE + 1, 2): the albedos that multiply F0 and F90."""
+    """Returns the albedos that multiply F0 and F90, in the layout of `tables`."""
     with np.load(TABLE_FILE) as tables:
         table = tables[f"{distribution} {masking}"].astype(np.float64)
-    # The mean of the table as it is interpolated, which is what makes the lobes sum to one.
+    # The mean is taken over the table as it is interpolated, so that the lobes sum to one.
     roots = (np.arange(64 * SIZE) + 0.5) / (64 * SIZE)
     hats = np.maximum(1 - np.abs(roots[:, None] * (SIZE - 1) - np.arange(SIZE)), 0)
     weights = 4 * roots**3 @ hats / len(roots)
@@ -31,26 +42,26 @@ def albedo_table(distribution: str, masking: str) -> np.ndarray:
 
 @ti.func
 def specular_albedos(scene: SceneRef, table: i32, roughness: f32, cosine: f32) -> vec2:
-    """The two albedos, from the `albedo_table` at that address."""
+    """Looks up the albedos that multiply F0 and F90, in the `albedo_table` at the address `table`."""
     return look_up(scene, table, roughness, column_of(cosine))
 
 
 @ti.func
 def lost_energy(surface: SurfaceRef) -> f32:
-    """What a white specular lobe loses to further bounces between its facets."""
+    """Returns the fraction of light that a white specular lobe loses to further bounces between its facets."""
     return ti.max(1 - surface.view_albedos.base.x - surface.view_albedos.base.y, 0)
 
 
 @ti.func
-def _multiple_fresnel(f0: vec3, f90: f32, mean_lost: f32) -> vec3:
-    """The sum over the second and later bounces, with the mean of Schlick's term at each."""
+def _multiple_fresnel(f0: Spectrum, f90: f32, mean_lost: f32) -> Spectrum:
+    """Sums the second and later bounces, each of which reflects by the mean of Schlick's term."""
     mean = (20 * f0 + f90) / 21
     return mean * mean * (1 - mean_lost) / (1 - mean * mean_lost)
 
 
 @ti.func
-def diffuse_lobes(material: MaterialRef, surface: SurfaceRef, f0: vec3, angles: AnglesRef) -> vec3:
-    """The added lobes of the metal and of the dielectric, and the dielectric's base."""
+def diffuse_lobes(material: MaterialRef, surface: SurfaceRef, f0: Spectrum, angles: AnglesRef) -> Spectrum:
+    """Returns the BRDF of the lobes that are added to the metal and the dielectric, plus the dielectric's base."""
     view = surface.view_albedos.base
     light = angles.light_albedos.base
     mean = surface.mean_albedos

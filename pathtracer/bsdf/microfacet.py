@@ -4,12 +4,23 @@ from typing import Any
 
 from pathtracer.bsdf import beckmann, ggx
 from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS
-from pathtracer.compute.types import FeaturesRef, MaterialRef, ValueRef, Vec3Ref, f32, ti, vec2, vec3
+from pathtracer.compute.types import (
+    Direction3Ref,
+    FeaturesRef,
+    MaterialRef,
+    Normal3,
+    Normal3Ref,
+    ValueRef,
+    f32,
+    ti,
+    vec2,
+)
 from pathtracer.scene.material import MIRROR_ALPHA
 
 _CORRELATED, _SEPARABLE, _SCHLICK_DIRECT = map(MASKINGS.index, ("correlated", "separable", "schlick-direct"))
 
-# D; the G of the material's choice; the true Smith G1 of the view, which the pdf needs whatever G is; and of the light.
+# `density` is D, and `masking` is the G that the material asks for. `visible` is the true Smith G1 of the view, which
+# the pdf needs whatever G is, and `lit` is that of the light.
 Terms: Any = ti.types.struct(density=f32, masking=f32, visible=f32, lit=f32)
 
 
@@ -21,7 +32,7 @@ def alpha_of(roughness: f32) -> f32:
 
 @ti.func
 def widths(material: MaterialRef) -> vec2:
-    """alpha = roughness^2, stretched along the tangent as in Burley, Physically-Based Shading at Disney."""
+    """Stretches the lobe's width along the tangent, as in Burley, Physically-Based Shading at Disney (2012)."""
     aspect = ti.sqrt(1 - 0.9 * material.anisotropy)
     alpha = alpha_of(material.roughness)
     return vec2(alpha / aspect, alpha * aspect)
@@ -32,9 +43,9 @@ def terms(
     features: FeaturesRef,
     material: MaterialRef,
     alpha: vec2,
-    outgoing: Vec3Ref,
-    incoming: Vec3Ref,
-    half: Vec3Ref,
+    outgoing: Direction3Ref,
+    incoming: Direction3Ref,
+    half: Normal3Ref,
 ) -> Terms:
     density, view, light = 0.0, 0.0, 0.0
     if alpha.x > 0:
@@ -51,7 +62,10 @@ def terms(
 
 @ti.func
 def _schlick_masking(material: MaterialRef, cosines: vec2) -> vec2:
-    """As a fraction. Karis, Real Shading in Unreal Engine 4 (2013): one k for punctual lights, another for the sky."""
+    """Returns the numerator and the denominator of G in Karis, Real Shading in Unreal Engine 4 (2013).
+
+    It has one k for punctual lights, and another for the sky.
+    """
     r = material.roughness
     k = ti.select(material.masking == _SCHLICK_DIRECT, (r + 1) * (r + 1) / 8, r * r / 2)
     below = cosines * (1 - k) + k
@@ -59,9 +73,11 @@ def _schlick_masking(material: MaterialRef, cosines: vec2) -> vec2:
 
 
 @ti.func
-def sample_visible(features: FeaturesRef, which: ValueRef, alpha: vec2, outgoing: Vec3Ref, u: vec2) -> vec3:
-    """`which` is the material's `distribution`."""
-    half = vec3(0, 0, 1)
+def sample_visible(
+    features: FeaturesRef, which: ValueRef, alpha: vec2, outgoing: Direction3Ref, u: vec2
+) -> Normal3:
+    """Samples a microfacet normal from the distribution with the code `which`. A mirror gives +Z."""
+    half = Normal3(0, 0, 1)
     if alpha.x > 0:
         for code, distribution in ti.static(_distributions(features)):
             if which == code:

@@ -1,4 +1,4 @@
-"""What the rough surface of a plastic lets in, and what it sends back to the base, by quadrature on the host."""
+"""Tabulates, by quadrature on the host, what a plastic's rough surface lets in and what it sends back to the base."""
 
 import functools
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from pathtracer.bsdf import tables
 
 _POLAR_NODES, _AZIMUTHS, _INNER_COSINES = 48, 16, 48
-_MITSUBA_RULE = np.linspace(1e-6, 1, 64), np.full(64, 1 / 64)  # both ends count in full
+_MITSUBA_RULE = np.linspace(1e-6, 1, 64), np.full(64, 1 / 64)  # Both ends count in full.
 
 
 class Coat(NamedTuple):
@@ -23,6 +23,10 @@ class Coat(NamedTuple):
 
 @functools.lru_cache(maxsize=1024)
 def table_row(roughness: float, coat: Coat) -> np.ndarray:
+    """Returns a row whose first numbers are the fractions of light that reach the base, at each cosine.
+
+    The mean's column has the fraction of the base's light that comes back to it.
+    """
     row = np.zeros((tables.SIZE + 1, 2))
     alpha = max(roughness**2, 1e-7)
     row[:-1, 0] = _albedos(coat, alpha, coat.ior, tables.COSINES)[1]
@@ -33,7 +37,10 @@ def table_row(roughness: float, coat: Coat) -> np.ndarray:
 
 
 def _inner_rule(ior: float) -> tuple[np.ndarray, np.ndarray]:
-    """Split at the critical angle, and crowded toward it on the side where reflectance falls like a root."""
+    """Returns the nodes and weights of a quadrature over cosines within the coat.
+
+    It is split at the critical angle, and crowded toward that on the side where reflectance falls like a square root.
+    """
     critical = np.sqrt(max(1 - ior**-2, 0))
     nodes, weights = tables.gauss_rule(_INNER_COSINES // 2)
     cosines = np.concatenate([critical * nodes, critical + (1 - critical) * nodes**2])
@@ -43,9 +50,10 @@ def _inner_rule(ior: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _albedos(coat: Coat, alpha: float, eta: float, cosines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The flux reflected and transmitted by single scattering, and across the layer: means over visible normals."""
+    """Returns the flux that single scattering reflects and transmits, dimmed by the layer, for each of the cosines."""
     nodes, weights = tables.gauss_rule(_POLAR_NODES)
-    steeper, weights = nodes**3, weights * nodes**2  # the share of facets that are steeper, crowded toward 0
+    # The nodes are over the fraction of the facets that are steeper, and are crowded toward 0.
+    steeper, weights = nodes**3, weights * nodes**2
     slopes = alpha * np.sqrt(1 / steeper - 1 if coat.distribution == "ggx" else -np.log(steeper))[:, None]
     toward_view = slopes * np.cos((np.arange(_AZIMUTHS) + 0.5) * np.pi / _AZIMUTHS)
     view = cosines[:, None, None]
@@ -67,7 +75,7 @@ def _albedos(coat: Coat, alpha: float, eta: float, cosines: np.ndarray) -> tuple
 
 
 def _leaving(coat: Coat, alpha: float, view: np.ndarray, cosine: np.ndarray) -> np.ndarray:
-    """G2 / G1 of the view, times the layer's transmittance."""
+    """Returns G2 over the view's G1, times the layer's transmittance."""
     unmasked = _unmasked(coat.distribution, alpha, cosine)
     if coat.masking == "correlated":
         unmasked = unmasked / np.maximum(
@@ -77,7 +85,7 @@ def _leaving(coat: Coat, alpha: float, view: np.ndarray, cosine: np.ndarray) -> 
 
 
 def _unmasked(distribution: str, alpha: float, cosine: np.ndarray) -> np.ndarray:
-    """Smith's G1, which is 0 below the horizon."""
+    """Returns Smith's G1, which is 0 below the horizon."""
     clipped = cosine.clip(1e-12, 1 - 1e-12)
     a = clipped / (alpha * np.sqrt(1 - clipped**2))
     if distribution == "ggx":

@@ -10,14 +10,18 @@ from pathtracer.compute.types import (
     AlbedosRef,
     AnglesRef,
     Constant,
+    Direction3,
+    Direction3Ref,
     MaterialRef,
+    Normal3,
+    Normal3Ref,
     ResponseRef,
     ScatteringRef,
     SceneRef,
+    Spectrum,
     SurfaceRef,
     TermsRef,
     ValueRef,
-    Vec3Ref,
     f32,
     i32,
     ti,
@@ -34,13 +38,13 @@ _MATCHED_ETA = 1e-4
 
 @ti.func
 def _leaves_subsurface(material: MaterialRef, surface: SurfaceRef) -> i32:
-    """From within, the surface is white and has only the translucent lobe."""
+    """Tells whether a subsurface material is met from within, where it is white and has only the translucent lobe."""
     return material.has_subsurface and surface.inside
 
 
 @ti.func
-def prepare(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> None:
-    """Fill in the surface's widths and `lobes`, after `albedos.fill_in`. If it then `bounds_solid`, call `set_eta`."""
+def prepare(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref) -> None:
+    """Sets the surface's widths and `lobes`, after `albedos.fill_in`. If it then `bounds_solid`, call `set_eta`."""
     if ti.static(scene.features.bsdf.glossy):
         if material.model != _LAMBERT:
             surface.alpha = microfacet.widths(material)
@@ -79,6 +83,7 @@ def _is_thin(scene: SceneRef, material: MaterialRef) -> i32:
 
 @ti.func
 def bounds_solid(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> i32:
+    """Tells whether a path that passes the surface enters or leaves a solid, which refracts or absorbs."""
     is_entered = surface.lobes.glass > 0
     if ti.static(scene.features.bsdf.translucent):
         absorbs = largest(material.absorption) > 0 and not material.has_subsurface
@@ -93,7 +98,7 @@ def set_eta(surface: SurfaceRef, eta: f32) -> None:
 
 @ti.func
 def is_only_delta(surface: SurfaceRef) -> i32:
-    """Whether light sampling has nothing to find."""
+    """Tells whether all lobes are delta lobes, so that light sampling has nothing to find."""
     lobes = surface.lobes
     return (
         lobes.diffuse + lobes.translucent + lobes.sheen + surface.alpha.x + lobes.coat * surface.coat_alpha
@@ -121,22 +126,22 @@ def sample(
     scene: SceneRef,
     material: MaterialRef,
     surface: SurfaceRef,
-    outgoing: Vec3Ref,
+    outgoing: Direction3Ref,
     u_lobe: f32,
     u: vec2,
-    facet: Vec3Ref,
+    facet: Normal3Ref,
 ) -> Direction:
-    """A direction with the density that `evaluate` gives. One that ends on the wrong side is not valid.
+    """Samples a direction with the density that `evaluate` gives. One that ends on the wrong side is not valid.
 
     `facet` is what `microfacet.sample_visible` gives for the same `u`. The diffuse lobe does not read it.
     """
-    result = Direction(vec3(0), False, False)
+    result = Direction(Direction3(0), False, False)
     transmits = False
     if u_lobe < surface.lobes.diffuse:
         result = Direction(warps.cosine_hemisphere(u, surface.diffuse_normal), False, True)
     elif ti.static(scene.features.bsdf.glossy):
         rest = u_lobe - surface.lobes.diffuse
-        normal = vec3(0, 0, 1)
+        normal = Normal3(0, 0, 1)
         half = facet
         result.is_delta = surface.alpha.x == 0
         for code, model in ti.static(models_with(scene.features, "sample_coat")):
@@ -184,7 +189,7 @@ def sample(
 
 @ti.func
 def respond(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
-    """What the material's model puts in each lobe. Fills in `angles.dielectric`."""
+    """Returns what the material's model multiplies each lobe by, and sets `angles.dielectric`."""
     if ti.static(scene.features.bsdf.transmissive):
         angles.dielectric = _glass_reflectance(scene, material, surface, angles.half)
     response = Response()
@@ -193,7 +198,7 @@ def respond(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles:
             response = model.response(scene, material, surface, angles)
     if ti.static(scene.features.bsdf.translucent):
         if _leaves_subsurface(material, surface):
-            response = Response(translucent=vec3(1 / PI))
+            response = Response(translucent=Spectrum(1 / PI))
     return response
 
 
@@ -202,15 +207,18 @@ def evaluate(
     scene: SceneRef,
     material: MaterialRef,
     surface: SurfaceRef,
-    outgoing: Vec3Ref,
-    incoming: vec3,
+    outgoing: Direction3Ref,
+    incoming: Direction3,
     is_delta: i32,
     light_albedos: AlbedosRef,
     respond: Constant = respond,
 ) -> Scattering:
-    """The BSDF times the cosine, and the density of `sample`: of a delta lobe or else of the others."""
+    """Returns the BSDF times the cosine, and the density of `sample`.
+
+    They are those of the delta lobe if `is_delta` is set, and otherwise those of all the other lobes.
+    """
     transmits = dot(incoming, surface.true_normal) < 0
-    half = vec3(0, 0, 1)
+    half = Normal3(0, 0, 1)
     angles = Angles(light=albedos.light_cosine(surface, incoming))
     angles.light_albedos = light_albedos
     if ti.static(scene.features.bsdf.glossy):
@@ -262,7 +270,7 @@ def evaluate(
                 )
     if ti.static(scene.features.bsdf.extended):
         if is_delta == SMOOTH_COAT:
-            result = Scattering(vec3(response.coat), surface.lobes.coat)
+            result = Scattering(Spectrum(response.coat), surface.lobes.coat)
         elif material.model == _COOK_TORRANCE and not transmits and not is_delta:
             _add_layers(scene, result, material, surface, response, angles, outgoing, incoming)
     if ti.static(scene.features.bsdf.translucent):
@@ -279,7 +287,10 @@ def _add_translucent(
     response: ResponseRef,
     angles: AnglesRef,
 ) -> None:
-    """A subsurface material makes up for the part of the lobe that a shading normal tilts to the wrong side."""
+    """Adds diffuse transmission.
+
+    A subsurface material makes up for the part of the lobe that a shading normal tilts to the wrong side.
+    """
     kept = ti.select(
         material.has_subsurface, 0.5 + 0.5 * dot(surface.diffuse_normal, surface.true_normal), 1.0
     )
@@ -296,7 +307,7 @@ def _add_reflection(
     response: ResponseRef,
     terms: TermsRef,
     angles: AnglesRef,
-    outgoing: Vec3Ref,
+    outgoing: Direction3Ref,
     is_delta: ValueRef,
 ) -> None:
     lobe = ti.select(is_delta, 1.0, terms.density / (4 * outgoing.z))
@@ -312,10 +323,10 @@ def _add_layers(
     surface: SurfaceRef,
     response: ResponseRef,
     angles: AnglesRef,
-    outgoing: Vec3Ref,
-    incoming: Vec3Ref,
+    outgoing: Direction3Ref,
+    incoming: Direction3Ref,
 ) -> None:
-    """The sheen is sampled evenly over the hemisphere, since it is brightest at the horizon."""
+    """Adds glTF's sheen and coat. The sheen is sampled uniformly, since it is brightest at the horizon."""
     if ti.static(scene.features.bsdf.sheen):
         if surface.lobes.sheen > 0 and angles.light > 0:
             result.value += response.sheen * sheen.lobe(material, angles)
@@ -332,15 +343,15 @@ def _transmitted_lobe(
     material: MaterialRef,
     surface: SurfaceRef,
     terms: TermsRef,
-    outgoing: Vec3Ref,
-    incoming: Vec3Ref,
-    half: Vec3Ref,
+    outgoing: Direction3Ref,
+    incoming: Direction3Ref,
+    half: Normal3Ref,
     is_delta: ValueRef,
 ) -> vec2:
-    """Its value and its density, with separable masking.
+    """Returns the value and the density of specular transmission, with separable masking.
 
-    A thin wall has the reflected lobe, mirrored (KHR_materials_transmission). Into a solid, radiance is scaled
-    by 1 / eta^2, as the refracted beam fills another solid angle.
+    A thin wall has the reflected lobe, mirrored (KHR_materials_transmission). Into a solid, radiance is scaled by 1 /
+    eta^2, as the refracted beam fills another solid angle.
     """
     eta = surface.eta
     view = dot(outgoing, half)

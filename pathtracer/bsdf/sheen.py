@@ -14,7 +14,7 @@ from pathtracer.compute.vectors import PI, largest
 
 # Below this the lobe is a sliver at the horizon, where the fitted masking term lets it gain much energy.
 LEAST_ROUGHNESS = 0.07
-# a to e of the fit a / (1 + b x^c) + d x + e to the logarithm of Smith's lambda, at an alpha of 1 and of 0.
+# These are a to e of the fit a / (1 + b x^c) + d x + e to the logarithm of Smith's lambda, at an alpha of 1 and of 0.
 _ROUGH_FIT = (21.5473, 3.82987, 0.19823, -1.97760, -4.32054)
 _SMOOTH_FIT = (25.3245, 3.32435, 0.16801, -1.27393, -4.85967)
 _NODES = 48
@@ -31,7 +31,7 @@ def _smith_lambdas(cosines: vec2, alpha: f32) -> vec2:
 
 @ti.func
 def lobe(material: MaterialRef, angles: AnglesRef) -> f32:
-    """The BRDF of a white sheen, times the cosine."""
+    """Returns the BRDF of a white sheen, times the cosine."""
     alpha = ti.max(material.sheen_roughness, LEAST_ROUGHNESS) ** 2
     cosine = (angles.view + angles.light) / ti.max(2 * angles.half, 1e-9)
     density = (2 + 1 / alpha) / (2 * PI) * power(ti.max(1 - cosine * cosine, 1e-30), 0.5 / alpha)
@@ -41,13 +41,14 @@ def lobe(material: MaterialRef, angles: AnglesRef) -> f32:
 
 @ti.func
 def albedo_scaling(material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> f32:
+    """Returns the fraction of light that the sheen leaves to the base."""
     most = ti.max(surface.view_albedos.sheen, angles.light_albedos.sheen)
     return ti.max(1 - largest(material.sheen_color) * most, 0)
 
 
 @functools.cache
 def table_row(roughness: float) -> np.ndarray:
-    """`lobe`, integrated on the host."""
+    """Integrates `lobe` on the host, for a view at each of the table's cosines."""
     alpha = max(roughness, LEAST_ROUGHNESS) ** 2
     (nodes, weights) = tables.gauss_rule(_NODES)
     a, b, c, d, e = np.add(_ROUGH_FIT, np.subtract(_SMOOTH_FIT, _ROUGH_FIT) * (1 - alpha) ** 2)

@@ -7,27 +7,27 @@ import numpy as np
 from pathtracer.compute.types import SceneRef, f32, i32, ti, vec2
 from pathtracer.scene.texture import Texture
 
-SIZE = 64  # rows: roughness from 0 to 1; columns: the square root of the cosine, from 0 to 1
-MEAN = SIZE  # one more column, for a cosine-weighted mean
+SIZE = 64  # The rows go by roughness and the columns by the square root of the cosine, both from 0 to 1.
+MEAN = SIZE  # One more column holds a cosine-weighted mean.
 COSINES = np.maximum(np.linspace(0, 1, SIZE) ** 2, 1e-6)
 
 
 def rows_for(roughness: float | Texture) -> range:
-    """The rows that lookups read for that roughness, float32 rounding included."""
+    """Returns the rows that look-ups may read for that roughness, with a margin for rounding in float32."""
     values = np.clip(roughness.value_range(), 0, 1) if isinstance(roughness, Texture) else np.array(roughness)
     least, most = values.min(), values.max()
     return range(max(int(least * (SIZE - 1) - 1e-3), 0), min(int(most * (SIZE - 1) + 1e-3) + 2, SIZE))
 
 
 def tabulated(row: Callable[..., np.ndarray], rows: range, *arguments: object) -> np.ndarray:
-    """A table with only those rows filled in, each by `row(roughness)`."""
+    """Makes a table in which only those rows are filled, each by `row(roughness, *arguments)`."""
     table = np.zeros((SIZE, SIZE + 1, 2), np.float32)
     table[rows] = [row(index / (SIZE - 1), *arguments) for index in rows]
     return table
 
 
 def gauss_rule(count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Nodes and weights on the unit interval."""
+    """Returns the nodes and weights of Gauss-Legendre quadrature on the unit interval."""
     nodes, weights = np.polynomial.legendre.leggauss(count)
     return (nodes + 1) / 2, weights / 2
 
@@ -39,7 +39,7 @@ def column_of(cosine: f32) -> f32:
 
 @ti.func
 def look_up(scene: SceneRef, table: i32, roughness: f32, column: f32) -> vec2:
-    """In the table at that address."""
+    """Interpolates bilinearly in the table at the address `table`."""
     place = vec2(column, roughness * (SIZE - 1))
     cell = ti.min(ti.cast(place, i32), ti.Vector([SIZE - 1, SIZE - 2]))
     blend = place - cell

@@ -7,7 +7,7 @@ from typing import Any, get_args
 import numpy as np
 
 from pathtracer.compute.records import word_offset
-from pathtracer.compute.types import f32, i32, ti, vec2, vec3
+from pathtracer.compute.types import Direction3, Normal3, Spectrum, f32, i32, ti, vec2
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import MODELS, CookTorrance
 
@@ -22,27 +22,27 @@ _DIRECTIONS = {"normal": 3, "clearcoat_normal": 3, "anisotropy_direction": 2, "s
 _FIELDS = [
     *((name, "f4", (width,) if width > 1 else ()) for name, width in (_WIDTHS | _DIRECTIONS).items()),
     *((name, "i4", ()) for name in ("model", "distribution", "masking", *_SWITCHES)),
-    *((name, "i4", ()) for name in ("albedo_table", "sheen_table")),  # addresses, where they are needed
+    *((name, "i4", ()) for name in ("albedo_table", "sheen_table")),  # These are addresses, or 0.
 ]
-# Only kernels with the feature `translucent` read these, and only those with `extended` the next.
+# Only kernels with the feature `translucent` read TRANSLUCENT, and only those with `extended` read _EXTENDED.
 TRANSLUCENT = ("diffuse_transmission", "transmittance", "has_subsurface")
 _EXTENDED = (
-    "anisotropy_rotation", "anisotropy_direction", "thin_walled", "iridescence", "iridescence_ior", "iridescence_thickness",
-    "sheen_color", "sheen_roughness", "sheen_table", "clearcoat_roughness", "clearcoat_normal", "is_mitsuba",
-    "null_transmission", *TRANSLUCENT,
+    "anisotropy_rotation", "anisotropy_direction", "thin_walled", "iridescence", "iridescence_ior",
+    "iridescence_thickness", "sheen_color", "sheen_roughness", "sheen_table", "clearcoat_roughness", "clearcoat_normal",
+    "is_mitsuba", "null_transmission", *TRANSLUCENT,
 )  # fmt: skip
 Models = tuple[type[Material], ...]
-# Each is the parameter that gets a table's address, the function that makes the table, and its arguments.
+# Each item has the parameter that gets a table's address, the function that makes the table, and its arguments.
 Tables = Iterator[tuple[str, Callable[..., np.ndarray], tuple[Any, ...]]]
 
 
 def model_code(kind: type[Material], custom: Models) -> int:
-    """`custom` is always the users' models that a scene has."""
+    """Returns the number by which kernels know a model. `custom` lists the users' models that the scene has."""
     return len(MODELS) + custom.index(kind) if kind in custom else MODEL_CODES[kind.model]
 
 
 def stored_names(kind: type[Material], index: int) -> dict[str, str]:
-    """For each number or colour of a user's model, its field in the layout. `index` is the model's in `custom`."""
+    """Maps each number or colour of a user's model to its field in the layout. `index` is the model's in the scene."""
     marks = kind.parameters()
     shared = {
         *Material.parameters(),
@@ -55,9 +55,9 @@ def stored_names(kind: type[Material], index: int) -> dict[str, str]:
 
 @functools.cache
 def parameter_layout(custom: Models = ()) -> np.dtype:
-    """Every parameter of every model, for one point, after textures. Kernels call it `material`.
+    """Returns the layout of every model's parameters at one point, after textures. Kernels call it `material`.
 
-    `anisotropy_direction` is the direction of anisotropy in tangent space, before its rotation. `slope` is a bump map's gradient.
+    `anisotropy_direction` is in tangent space, before its rotation. `slope` is a bump map's gradient.
     """
     fields = list(_FIELDS)
     for index, kind in enumerate(custom):
@@ -71,24 +71,24 @@ def parameter_layout(custom: Models = ()) -> np.dtype:
 
 
 def core_words(layout: np.dtype) -> int:
-    """How many come before those that only an `extended` kernel reads."""
+    """Counts the words that come before those which only an `extended` kernel reads."""
     return min(word_offset(layout, name) for name in _EXTENDED)
 
 
-# The chance of sampling each lobe. `glass` reflects or transmits, by its model's `glass_reflectance`.
+# These are the probabilities of sampling each lobe. `glass` reflects or transmits, by its model's `glass_reflectance`.
 # `translucent` is the diffuse lobe on the other side.
 Lobes: Any = ti.types.struct(diffuse=f32, reflection=f32, glass=f32, coat=f32, sheen=f32, translucent=f32)
-# For one direction: the two numbers of the material's `albedo_table`, and the albedo of a white sheen.
+# For one direction, `base` has the two numbers of the material's `albedo_table`, and `sheen` is a white sheen's albedo.
 Albedos: Any = ti.types.struct(base=vec2, sheen=f32)
-# `eta` is the index of refraction behind the surface over the one in front, as the viewer meets it; `inside`
-# says that the viewer is in the solid. +Z is the normal of the specular lobes; the diffuse lobes and glTF's coat
-# have their own; `true_normal` is the triangle's, and parts reflection from transmission. An alpha of 0 is a mirror.
+# `eta` is the index of refraction behind the surface over the one on the viewer's side, and `inside` says that the
+# viewer is at the back. +Z is the normal of the specular lobes, while the diffuse lobes and glTF's coat have their own.
+# `true_normal` is the triangle's, which parts reflection from transmission. An alpha of 0 is a mirror.
 Surface: Any = ti.types.struct(
     eta=f32,
     inside=i32,
-    diffuse_normal=vec3,
-    true_normal=vec3,
-    coat_normal=vec3,
+    diffuse_normal=Normal3,
+    true_normal=Normal3,
+    coat_normal=Normal3,
     alpha=vec2,
     coat_alpha=f32,
     coat_weight=f32,
@@ -96,15 +96,20 @@ Surface: Any = ti.types.struct(
     view_albedos=Albedos,
     mean_albedos=vec2,
 )
-# Cosines of the two directions with the diffuse normal, and of `outgoing` with the half vector; then the
-# share of the glass lobe that is reflected there.
+# `view` and `light` are the cosines of the two directions with the diffuse normal, and `half` is that of `outgoing`
+# with the half vector. `dielectric` is the fraction of the glass lobe that is reflected at that angle.
 Angles: Any = ti.types.struct(view=f32, light=f32, half=f32, dielectric=f32, light_albedos=Albedos)
 # `diffuse` is a BRDF value, and `translucent` a BTDF value. The others multiply a lobe without a Fresnel term.
 Response: Any = ti.types.struct(
-    diffuse=vec3, reflection=vec3, transmission=vec3, coat=f32, sheen=vec3, translucent=vec3
+    diffuse=Spectrum,
+    reflection=Spectrum,
+    transmission=Spectrum,
+    coat=f32,
+    sheen=Spectrum,
+    translucent=Spectrum,
 )
 # Along a delta direction (a mirror's, or smooth glass's), value and pdf leave out a Dirac delta.
 # `is_delta` is SMOOTH_COAT where the mirror is glTF's coat. `diffuse` is the diffuse lobe's part of `value`.
 SMOOTH_COAT = 2
-Direction: Any = ti.types.struct(incoming=vec3, is_delta=i32, valid=i32)
-Scattering: Any = ti.types.struct(value=vec3, pdf=f32, diffuse=vec3)
+Direction: Any = ti.types.struct(incoming=Direction3, is_delta=i32, valid=i32)
+Scattering: Any = ti.types.struct(value=Spectrum, pdf=f32, diffuse=Spectrum)

@@ -24,8 +24,8 @@ Point3: Any = vec3
 Direction3: Any = vec3  # It has a length of 1.
 Normal3: Any = vec3
 
-# What is passed by reference has one of the annotations below. Each names its record, but Taichi sees no
-# difference between them.
+# What is passed by reference has one of the annotations below. Taichi sees no difference between them, so the
+# comment on each names the record that it stands for.
 Ref: Any = ti.template()  # This serves for a record that only its own module knows.
 
 Constant: Any = Ref  # It is known when the kernel is compiled: a flag, a size, a function or a module.
@@ -37,12 +37,12 @@ Direction3Ref: Any = Ref
 Normal3Ref: Any = Ref
 VectorsRef: Any = Ref  # It is three vec3, as a list or a matrix.
 ArrayRef: Any = Ref  # It is one of the kernel's flat arrays.
-TableRef: Any = Ref  # records.Table
+TableRef: Any = Ref  # compute.records.Table
 Lane: Any = Ref  # It is the index of a lane.
-LanesRef: Any = Ref  # lanes.Lanes. Where they hold flags, each is 0 or 1.
-QueueRef: Any = Ref  # lanes.Queue
+LanesRef: Any = Ref  # compute.lanes.Lanes. Where they hold flags, each is 0 or 1.
+QueueRef: Any = Ref  # compute.lanes.Queue
 
-# The packed scene.
+# These refer to the packed scene.
 SceneRef: Any = Ref  # packed.layout.SceneView, or a SurfacesView
 FeaturesRef: Any = Ref  # packed.features.Features, which is a Constant
 BvhRef: Any = Ref  # geometry.bvh.BvhView
@@ -54,7 +54,7 @@ SpreadRef: Any = Ref  # packed.texture.Spread
 FootprintRef: Any = Ref  # packed.texture.Footprint
 ViewerRef: Any = Ref  # packed.visibility.Viewer
 
-# Rays and surfaces.
+# These refer to rays and surfaces.
 RayRef: Any = Ref  # geometry.ray.Ray
 HitRef: Any = Ref  # geometry.ray.Hit
 PrimitiveRef: Any = Ref  # geometry.ray.PrimitiveId
@@ -67,7 +67,7 @@ AttributesRef: Any = Ref  # packed.shading.Attributes
 ShadingRef: Any = Ref  # packed.shading.Shading
 InteractionRef: Any = Ref  # packed.interaction.SurfaceInteraction
 
-# Scattering.
+# These refer to a BSDF's records.
 MaterialRef: Any = Ref  # a record of bsdf.types.parameter_layout
 SurfaceRef: Any = Ref  # bsdf.types.Surface
 AnglesRef: Any = Ref  # bsdf.types.Angles
@@ -77,7 +77,7 @@ ResponseRef: Any = Ref  # bsdf.types.Response
 ScatteringRef: Any = Ref  # bsdf.types.Scattering
 TermsRef: Any = Ref  # bsdf.microfacet.Terms
 
-# Sampling and lights.
+# These refer to samplers and lights.
 SamplerRef: Any = Ref  # sampling.sobol.Sampler
 SearchRef: Any = Ref  # sampling.discrete.Search
 ChoiceRef: Any = Ref  # sampling.discrete.Choice
@@ -95,16 +95,16 @@ PortalsRef: Any = Ref  # lights.portals.PORTALS
 LightTreeRef: Any = Ref  # lights.tree.TREE
 PreferenceRef: Any = Ref  # lights.tree.PREFERENCE
 
-# Media.
+# These refer to media.
 MediaRef: Any = Ref  # media.types.MediaView
 MediumRef: Any = Ref  # media.types.MEDIUM
 
-# The path tracer.
+# These refer to the path tracer's state.
 WaveRef: Any = Ref  # integrator.wave.Wave; in `lanes`, anything with a `width`
-JobRef: Any = Ref  # integrator.job.JOB
-PathRef: Any = Ref  # integrator.state.PathState
+JobRef: Any = Ref  # integrator.core.job.JOB
+PathRef: Any = Ref  # integrator.core.state.PathState
 
-# The rasterizer.
+# These refer to the rasterizer's state.
 DrawViewRef: Any = Ref  # raster.visibility.triangle.DrawView
 CornersRef: Any = Ref  # raster.visibility.triangle.Corners
 TargetRef: Any = Ref  # raster.visibility.depth_test.Target

@@ -2,15 +2,7 @@
 
 from typing import Any
 
-from pathtracer.compute.types import (
-    ArrayRef,
-    Normal3Ref,
-    Point3Ref,
-    ValueRef,
-    Vec3Ref,
-    f32,
-    ti,
-)
+from pathtracer.compute.types import ArrayRef, Normal3Ref, Point3Ref, ValueRef, Vec3Ref, f32, ti
 from pathtracer.compute.vectors import EPSILON, FAR, dot
 
 

@@ -50,7 +50,7 @@ NewPath: Any = ti.types.struct(
 
 
 def start_corners(camera: Camera, size: tuple[int, int], keys: np.ndarray | None) -> np.ndarray:
-    """The eight corners of a box in which all the camera's rays start, for each of its `keys` if it moves."""
+    """Returns the eight corners of a box in which all the camera's rays start, for each of its `keys` if it moves."""
     if camera.projection == "equirectangular":
         box = np.outer([-1, 1], [camera.near] * 3)
     else:
@@ -66,6 +66,7 @@ def start_corners(camera: Camera, size: tuple[int, int], keys: np.ndarray | None
 
 @ti.func
 def _tails(job: JobRef, to_edge: ti.math.ivec2) -> vec2:
+    """Returns the weight to cut from the filter of a pixel that lies so far from the image's edge, along each axis."""
     return ti.select(to_edge == 0, job.filter_tails.x, ti.select(to_edge == 1, job.filter_tails.y, 0.0))
 
 
@@ -78,7 +79,7 @@ def _filter_offset(words: ArrayRef, u: f32) -> f32:
 
 @ti.func
 def sampled_ray(features: FeaturesRef, job: JobRef, words: ArrayRef, pixel: ValueRef, numbers: Ref) -> Ray:
-    """The camera's ray for those `CameraNumbers`, with the pixel filter sampled. `words` are the job's."""
+    """Returns the camera's ray for those `CameraNumbers`, with the pixel filter sampled. `words` are the job's."""
     cut = _tails(job, pixel)
     u = cut + numbers.film * (1 - cut - _tails(job, job.last_pixel - pixel))
     ray = camera_ray(

@@ -73,7 +73,7 @@ def add_samples(
     records: Floats,
     counters: Words,
 ) -> Nothing:
-    """`sums` has a row of `tasks` values for each channel. The visitor writes notes or photons to `records`."""
+    """`sums` has a row of `tasks` values for each channel. The visitor writes vertices or photons to `records`."""
     ti.loop_config(block_dim=ti.static(1 if on_cpu() else group_size()))
     for thread in range(threads):
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))

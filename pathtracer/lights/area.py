@@ -1,4 +1,4 @@
-"""Emissive surfaces: what `triangle` and `sphere` share."""
+"""Samples emissive surfaces, with the code that `triangle` and `sphere` share."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,12 +7,15 @@ import numpy as np
 
 from pathtracer.compute.types import (
     AreaLightRef,
+    Direction3,
     EmitterRef,
     FeaturesRef,
+    Normal3,
+    Point3Ref,
     Ref,
     SceneRef,
     ShapeRef,
-    Vec3Ref,
+    Spectrum,
     f32,
     i32,
     ti,
@@ -32,18 +35,25 @@ from pathtracer.scene.material import Material
 from pathtracer.scene.texture import Texture
 from pathtracer.util.distinct import map_distinct
 
-_DISTANCE_ROUNDINGS = 64  # the error of a long ray's distance to the triangles beside the light
+_DISTANCE_ROUNDINGS = 64  # This bounds the error of a long ray's distance to the triangles beside the light.
 
-# One triangle or sphere. Where it `varies`, a texture, opacity or a coat changes its emission.
+# An area light is one triangle or sphere. If it `varies`, a texture, opacity or a coat changes its emission.
 AreaLight: Any = ti.types.struct(
-    shape=Shape, slot=i32, normal=vec3, area=f32, ray_offset=f32, emission=vec3, double_sided=i32, varies=i32
+    shape=Shape,
+    slot=i32,
+    normal=Normal3,
+    area=f32,
+    ray_offset=f32,
+    emission=Spectrum,
+    double_sided=i32,
+    varies=i32,
 )
 # `weights` are those of a `SurfaceCoords`, and `by_angle` is `triangle.pdf`.
 AreaSample: Any = ti.types.struct(point=Point, weights=vec3, by_angle=f32)
 
 
 def _exitance(material: Material) -> float:
-    """Roughly the flux that leaves a unit of area."""
+    """Estimates the flux that leaves a unit of area."""
     emission = material.emission
     level = np.abs(emission.values(gives_color=True) if isinstance(emission, Texture) else emission).mean(
         dtype=float
@@ -52,7 +62,7 @@ def _exitance(material: Material) -> float:
 
 
 def exitances(materials: Sequence[Material]) -> np.ndarray:
-    """Of each object. Times its area, that is its power."""
+    """Estimates for each material the flux that leaves a unit of its area."""
     return np.array(map_distinct(lambda material: _exitance(material) if material.emits else 0.0, materials))
 
 
@@ -79,12 +89,15 @@ def solid_angle_pdf(
     features: FeaturesRef,
     shape: ShapeRef,
     area: f32,
-    position: Vec3Ref,
+    position: Point3Ref,
     distance: f32,
     cosine: f32,
     by_angle: f32,
 ) -> f32:
-    """Of the point as seen from `position`, which is at that `cosine` with its front. `by_angle` is `triangle.pdf`."""
+    """Returns the density of a point on a light, as seen from `position` at that `cosine` with the light's front.
+
+    `by_angle` is what `triangle.pdf` gives.
+    """
     pdf = ti.select(by_angle > 0, by_angle, distance * distance / ti.max(area * abs(cosine), 1e-37))
     if ti.static(features.bvh.spheres):
         if shape.radius != 0:
@@ -137,7 +150,7 @@ def may_vary(features: Any) -> bool:
 
 
 @ti.func
-def sample_triangle(light: AreaLightRef, position: Vec3Ref, u: vec2) -> AreaSample:
+def sample_triangle(light: AreaLightRef, position: Point3Ref, u: vec2) -> AreaSample:
     shape = light.shape
     sampled = triangle.sample(shape, position, u)
     flat = sampled.xy
@@ -149,14 +162,19 @@ def sample_triangle(light: AreaLightRef, position: Vec3Ref, u: vec2) -> AreaSamp
 
 
 @ti.func
-def sample_sphere(light: AreaLightRef, position: Vec3Ref, u: vec2) -> AreaSample:
+def sample_sphere(light: AreaLightRef, position: Point3Ref, u: vec2) -> AreaSample:
     outward = sphere.sample_outward(light.shape, position, u)
     return AreaSample(point_on_sphere(light.shape, outward), outward, 0)
 
 
 @ti.func
-def light_sample(features: FeaturesRef, light: AreaLightRef, position: Vec3Ref, sampled: Ref) -> LightSample:
-    """If the light `varies`, the radiance is still to be multiplied by `emission`."""
+def light_sample(
+    features: FeaturesRef, light: AreaLightRef, position: Point3Ref, sampled: Ref
+) -> LightSample:
+    """Turns an AreaSample into a LightSample.
+
+    If the light `varies`, its radiance is yet to be multiplied by `emission`.
+    """
     point = sampled.point
     offset = point.position - position
     distance = ti.sqrt(dot(offset, offset) + 1e-37)
@@ -170,7 +188,8 @@ def light_sample(features: FeaturesRef, light: AreaLightRef, position: Vec3Ref, 
 
 
 @ti.func
-def emission(scene: SceneRef, slot: i32, weights: vec3, time: f32, to_viewer: vec3) -> vec3:
+def emission(scene: SceneRef, slot: i32, weights: vec3, time: f32, to_viewer: Direction3) -> Spectrum:
+    """Returns the radiance that leaves a point toward the viewer, with textures, opacity and a coat applied."""
     coords = SurfaceCoords(scene.bvh.slots[slot].owner, scene.bvh.slots[slot].triangle, weights, time)
     record = scene.materials[scene.objects[coords.object].material]
     found = vec4(0)

@@ -5,13 +5,14 @@ import numpy as np
 from pathtracer.images.atlas import Atlas
 from pathtracer.scene.texture import Texture
 
-_MOST_CELLS = 4096  # along a side of the table. A larger texture has several texels to a cell
-_NARROWEST = 0.01  # of a cell, so that a box around a single point still has an area
+# A side of the table has at most so many cells. A larger texture has several texels to a cell.
+_MOST_CELLS = 4096
+_NARROWEST = 0.01  # A box is at least this fraction of a cell wide, so that it always has an area.
 _BATCH = 2**14
 
 
 class Brightness:
-    """Places are in cells of the table, and may lie outside it, where the texture wraps."""
+    """The table of one texture. Its `places` are in cells, and may lie outside it, where the texture wraps."""
 
     def __init__(self, texture: Texture) -> None:
         self._texture = texture
@@ -19,9 +20,8 @@ class Brightness:
         self._size = np.array(cells.shape[1::-1])
         self._sums = np.zeros((len(cells) + 1, cells.shape[1] + 1, 2))
         np.cumsum(cells, axis=1, dtype=float, out=self._sums[1:, 1:])
-        for row in range(
-            1, len(cells)
-        ):  # This is several times as fast as a cumulative sum down the columns.
+        # This is several times as fast as a cumulative sum down the columns.
+        for row in range(1, len(cells)):
             self._sums[row + 1] += self._sums[row]
         is_exact = tuple(self._size) == texture.size
         # Bilinear filtering at a point gives the mean over a box of one texel around it.
@@ -32,11 +32,14 @@ class Brightness:
         return (uvs @ matrix[:, :2].T + matrix[:, 2]).clip(-1e6, 1e6) * self._size
 
     def whole(self) -> np.ndarray:
-        """The mean of the brightness over the whole texture, and that of its square."""
+        """Returns the mean of the brightness over the whole texture, and that of its square."""
         return self._sums[-1, -1] / self._size.prod()
 
     def moments(self, corners: np.ndarray) -> np.ndarray:
-        """The same two means around each triangle of `places`. Both are above zero if any point of it emits."""
+        """Returns those two means over the box around each triangle of `places`.
+
+        Both are above 0 if any of it emits.
+        """
         parts = (self._moments(corners[first : first + _BATCH]) for first in range(0, len(corners), _BATCH))
         return np.concatenate([np.zeros((0, 2)), *parts]).clip(0)
 
@@ -53,7 +56,7 @@ class Brightness:
 
 
 def _cells(texture: Texture) -> np.ndarray:
-    """(rows, columns, 2): the mean brightness in each cell, and the mean of its square."""
+    """Returns the mean brightness in each cell and the mean of its square, as (rows, columns, 2)."""
     texels = np.abs(texture.values(gives_color=True)) @ np.full(3, 1 / 3, np.float32)
     powers = np.stack([texels, np.square(texels, dtype=float)], axis=-1).reshape(*texture.image.shape[:2], 2)
     rows = [_shrunk(band, 1) for band in (Atlas(texture.tiles).bands(powers) if texture.tiles else [powers])]
@@ -68,7 +71,7 @@ def _shrunk(image: np.ndarray, axis: int) -> np.ndarray:
 
 
 def _mean_along(low: np.ndarray, high: np.ndarray, size: int, wrap: str) -> tuple[np.ndarray, np.ndarray]:
-    """Five indices into cumulative sums along one axis, and the weights that give the mean from `low` to `high`."""
+    """Returns five indices into cumulative sums along an axis, and weights that give the mean from `low` to `high`."""
     if wrap == "clamp":
         low, high = low.clip(0, size - _NARROWEST), high.clip(_NARROWEST, size)
     periods, rests = np.divmod(np.column_stack([low, high]), size)

@@ -1,20 +1,22 @@
-"""The chances of the lights, and the densities with which `sampler` would have chosen what a ray finds by itself.
+"""Gives the densities with which `sampler` would have chosen the light that a ray finds by itself.
 
-`normal` is that of the surface which is lit, on the side that takes light; or zero if both do. `light_pmf` is the
-address of those that it chose by: a PREFERENCE record for the tree, and then the cumulative sums of the items that
-`LIGHTS` counts. The scene has plain ones, and the pilot learns others.
+`normal` is that of the surface which is lit, on the side that takes light, or zero if both do. `light_pmf` is the
+address of the distribution that it chose its light by: a PREFERENCE record for the tree, and then the CDF of the items
+that LIGHTS counts. The scene has a default one, and the pilot learns others.
 """
 
 import numpy as np
 
 from pathtracer.compute.types import (
     CoordsRef,
+    Direction3Ref,
     LightsRef,
+    Normal3Ref,
+    Point3Ref,
     PointRef,
     SceneRef,
     ShapeRef,
     SkyPlaceRef,
-    Vec3Ref,
     f32,
     i32,
     ti,
@@ -25,18 +27,19 @@ from pathtracer.lights.types import Emission, LightSample
 from pathtracer.packed.point import Shape
 from pathtracer.sampling.discrete import cumulative, probability_of
 
-SUMS = PREFERENCE.itemsize // 4  # the offset of the sums
+SUMS = PREFERENCE.itemsize // 4  # The CDF starts at this word of a `light_pmf`.
 
 
 def pack_pmfs(weights: np.ndarray, preferences: np.ndarray) -> np.ndarray:
-    """A row of words for each row of the items' weights, and its PREFERENCE record."""
+    """Packs each row of the items' weights, with its PREFERENCE record, as a row of words."""
     return np.hstack([preferences.view(np.int32).reshape(len(weights), SUMS), cumulative(weights)])
 
 
 @ti.func
 def _light_probability(
-    scene: SceneRef, lights: LightsRef, light_pmf: i32, index: i32, position: Vec3Ref, normal: Vec3Ref
+    scene: SceneRef, lights: LightsRef, light_pmf: i32, index: i32, position: Point3Ref, normal: Normal3Ref
 ) -> f32:
+    """Returns the probability that the light with that index is chosen."""
     table = lights.table
     item = index
     within = 1.0
@@ -54,7 +57,7 @@ def _light_probability(
 
 @ti.func
 def sky_at(scene: SceneRef, lights: LightsRef, light_pmf: i32, place: SkyPlaceRef) -> Emission:
-    """`place` is as `environment.place_of` gives it, and is not read without a map."""
+    """Returns the sky's radiance and density at a `place` from `environment.place_of`, which only a map reads."""
     result = Emission(lights.table.environment.constant, 0)
     if ti.static(scene.features.lights.environment_map):
         result = environment.bilinear(scene, lights.table.environment, place)
@@ -68,11 +71,12 @@ def intersect_punctual(
     lights: LightsRef,
     light_pmf: i32,
     index: i32,
-    origin: Vec3Ref,
-    normal: Vec3Ref,
-    direction: Vec3Ref,
+    origin: Point3Ref,
+    normal: Normal3Ref,
+    direction: Direction3Ref,
     time: f32,
 ) -> LightSample:
+    """Returns what a ray gets from the light at that index in `non_delta`. The `pdf` is 0 if it misses."""
     number = scene.heap[lights.table.non_delta + index]
     result = punctual.crossing(scene, punctual.light_at(scene, lights, number, time), origin, direction)
     if result.pdf > 0:
@@ -88,11 +92,12 @@ def surface_pdf(
     coords: CoordsRef,
     shape: ShapeRef,
     point: PointRef,
-    origin: Vec3Ref,
-    normal: Vec3Ref,
+    origin: Point3Ref,
+    normal: Normal3Ref,
     distance: f32,
     cosine: f32,
 ) -> f32:
+    """Returns the density by solid angle with which a point on an emissive surface is sampled from `origin`."""
     emitter = scene.objects[coords.object].first_light + coords.triangle
     probability = _light_probability(
         scene, lights, light_pmf, lights.table.first_triangle + emitter, origin, normal

@@ -17,25 +17,31 @@ from pathtracer.sampling.discrete import TOTAL
 # Quarter i takes the numbers from `sums[i]` up to `sums[i + 1]`, of TOTAL. One that is not cut has the child 0.
 NODE = np.dtype([("sums", "i4", 5), ("children", "i4", 4)])
 _CHILDREN, _NODE_WORDS = 5, NODE.itemsize // 4
-_UNEVEN = 1.5  # A region is cut if its root mean square is this many times its mean,
-_FAINTEST = 2.0**-12  # and if that, times its area, is this share of the texture's power.
+# A region is cut if its root mean square is _UNEVEN times its mean, and if that root mean square, times its area, is
+# the fraction _FAINTEST of the texture's power.
+_UNEVEN = 1.5
+_FAINTEST = 2.0**-12
 _MOST_LEVELS, _MOST_IN_LEVEL = 16, 2**14
-_FLOOR = 1e-3  # of the mean brightness, which every region is taken to have at least
+_FLOOR = 1e-3  # This fraction of the mean brightness is added to every region's.
 
-# A point with the weights w in the region has the weights `offset + scale * w` in the whole triangle.
-# `remainder` is where the random number fell within the region's share.
+# A point with the weights w in the region has the weights `offset + scale * w` in the whole triangle. `remainder` is
+# the random number, rescaled within the region's range.
 Region: Any = ti.types.struct(offset=vec3, scale=f32, probability=f32, remainder=f32)
 
 
 class _Level(NamedTuple):
     moments: np.ndarray
-    cut: np.ndarray  # the regions whose quarters make the next level
+    cut: np.ndarray  # The quarters of these regions make the next level.
 
 
 def pack_emission_trees(
     heap: Heap, brightness: Brightness, uvs: np.ndarray, areas: np.ndarray, most_nodes: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`uvs` is (triangles, 3, 2). The work stops at about `most_nodes`, with the regions that matter most."""
+    """Builds the trees of the triangles with those `uvs`, whose shape is (triangles, 3, 2).
+
+    Returns each one's `Brightness.moments`, and the address of its tree or 0. It stops at about `most_nodes`, which it
+    spends on the regions that matter most.
+    """
     levels = _levels(brightness, brightness.places(uvs), areas, most_nodes)
     leaves = [np.ones(len(level.moments), np.int64) for level in levels]
     for depth in reversed(range(len(levels) - 1)):
@@ -61,7 +67,7 @@ def pack_emission_trees(
 
 def _levels(brightness: Brightness, corners: np.ndarray, areas: np.ndarray, most_nodes: int) -> list[_Level]:
     levels: list[_Level] = []
-    settled = 0.0  # the power of the regions that are cut no further
+    settled = 0.0  # This is the power of the regions that are cut no further.
     while len(corners) or not levels:
         moments = brightness.moments(corners)
         mean, spread = moments[:, 0], np.sqrt(moments[:, 1])
@@ -85,7 +91,7 @@ def _quarters(corners: np.ndarray) -> np.ndarray:
 
 @ti.func
 def _descend(words: ArrayRef, root: i32, target: i32, weights: vec3, by_number: Constant) -> Region:
-    """Finds the region that holds the number `target`, or else the point with those `weights`."""
+    """Finds the region that holds the number `target` or, unless `by_number`, the point with those `weights`."""
     region = Region(vec3(0), 1.0)
     node, start, end = root, 0, TOTAL
     while node != 0:

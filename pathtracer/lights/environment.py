@@ -12,16 +12,18 @@ from pathtracer.compute.elementary import atan2pi
 from pathtracer.compute.records import Heap
 from pathtracer.compute.types import (
     ChoiceRef,
+    Direction3,
+    Direction3Ref,
     EnvironmentRef,
+    Point3,
     SceneRef,
     SkyPlaceRef,
+    SpectrumRef,
     ValueRef,
-    Vec3Ref,
     f32,
     i32,
     ti,
     vec2,
-    vec3,
 )
 from pathtracer.compute.vectors import FAR, PI, combine, project
 from pathtracer.lights.types import SKY, Emission, LightSample
@@ -31,12 +33,13 @@ from pathtracer.scene.lights.environment import Environment
 
 _COMPENSATION = 0.9
 
-# In texels, with their centres at whole numbers; and the sine of the angle from the pole.
+# `texel` is a position in the map, with the texels' centres at whole numbers. `sine` is that of the angle from the
+# pole.
 SkyPlace: Any = ti.types.struct(texel=vec2, sine=f32)
 
 
 def pack_radiance(heap: Heap, record: Any, radiance: np.ndarray, axes: np.ndarray, density: Any = 0) -> None:
-    """Fill in as much of an ENVIRONMENT record as `emission` needs."""
+    """Fills in as much of an ENVIRONMENT record as `emission` needs."""
     height, width = radiance.shape[:2]
     texels = np.empty((height, width, 4), np.float32)
     texels[..., :3], texels[..., 3] = radiance, density
@@ -47,7 +50,7 @@ def pack_radiance(heap: Heap, record: Any, radiance: np.ndarray, axes: np.ndarra
 
 
 def pack_environment(heap: Heap, record: np.ndarray, environment: Environment, cache: BuildCache) -> float:
-    """Fill an ENVIRONMENT record, and return the light worth sampling: the integral of the radiance.
+    """Fills in an ENVIRONMENT record, and returns the integral of the radiance that is worth sampling.
 
     That is 0 for a constant, which BSDF sampling finds with less noise.
     """
@@ -64,9 +67,10 @@ def pack_environment(heap: Heap, record: np.ndarray, environment: Environment, c
 
 
 def _tables(radiance: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """BSDF sampling finds the even part of a sky well, so most of that is taken out of the table.
+    """Returns the CDFs of the rows and of the columns, the density of each texel, and the integral of the radiance.
 
-    Karlík et al., MIS Compensation (2019), take out all of it; the rest keeps light sampling right on its own.
+    BSDF sampling finds the even part of a sky well, so most of that is taken out of the tables. Karlík et al., MIS
+    Compensation (2019), take out all of it. The rest keeps light sampling right on its own.
     """
     sines = np.sin(np.pi * (np.arange(len(radiance)) + 0.5) / len(radiance))[:, None]
     weights = (np.abs(radiance) @ np.full(3, 1 / 3, np.float32)) * sines
@@ -96,14 +100,14 @@ def bilinear(scene: SceneRef, sky: EnvironmentRef, place: SkyPlaceRef) -> Emissi
 
 
 @ti.func
-def place_of(sky: EnvironmentRef, direction: vec3) -> SkyPlace:
+def place_of(sky: EnvironmentRef, direction: Direction3) -> SkyPlace:
     x, y, z = project(sky.axes, direction)
     sine = ti.sqrt(x * x + z * z)
     return SkyPlace((atan2pi(vec2(z, sine), vec2(x, y)) * vec2(0.5, 1) + vec2(0.5, 0)) * sky.size - 0.5, sine)
 
 
 @ti.func
-def emission(scene: SceneRef, sky: EnvironmentRef, direction: vec3) -> Emission:
+def emission(scene: SceneRef, sky: EnvironmentRef, direction: Direction3) -> Emission:
     result = Emission(sky.constant, 0)
     if ti.static(scene.features.lights.environment_map):
         result = bilinear(scene, sky, place_of(sky, direction))
@@ -111,16 +115,16 @@ def emission(scene: SceneRef, sky: EnvironmentRef, direction: vec3) -> Emission:
 
 
 @ti.func
-def light_sample(direction: Vec3Ref, radiance: Vec3Ref, pdf: ValueRef) -> LightSample:
-    return LightSample(direction, FAR, radiance, pdf, False, vec3(0), SKY)
+def light_sample(direction: Direction3Ref, radiance: SpectrumRef, pdf: ValueRef) -> LightSample:
+    return LightSample(direction, FAR, radiance, pdf, False, Point3(0), SKY)
 
 
 @ti.func
-def sample_texel(sky: EnvironmentRef, row: ChoiceRef, column: ChoiceRef) -> tuple[vec3, SkyPlace]:
-    """A direction around the texel of those two choices."""
+def sample_texel(sky: EnvironmentRef, row: ChoiceRef, column: ChoiceRef) -> tuple[Direction3, SkyPlace]:
+    """Samples a direction around the texel in the chosen row and column."""
     texel = vec2(column.index, row.index) + warps.tent(vec2(column.remainder, row.remainder))
     u, v = (texel + 0.5) / sky.size
-    v = 1 - abs(1 - abs(v))  # what spills over a pole is folded back, where the lookup is clamped
+    v = 1 - abs(1 - abs(v))  # What spills over a pole is folded back, since the look-up is clamped there.
     polar, around = warps.circle(0.5 * v), warps.circle(u + 0.5)
     sine = abs(polar.y)
-    return combine(sky.axes, vec3(sine * around.x, polar.x, sine * around.y)), SkyPlace(texel, sine)
+    return combine(sky.axes, Direction3(sine * around.x, polar.x, sine * around.y)), SkyPlace(texel, sine)

@@ -1,4 +1,4 @@
-"""How much light each emissive triangle gives, by the part of its texture that it shows."""
+"""Finds how much light each emissive triangle gives, by the part of its texture that it shows."""
 
 from typing import NamedTuple
 
@@ -11,17 +11,18 @@ from pathtracer.packed.pack import Surfaces
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.texture import Texture
 
-_MOST_NODES, _LEAST_NODES = 2**17, 2**7  # of all textures together, and of one
+# All textures together get the first count of nodes, and each gets at least the second.
+_MOST_NODES, _LEAST_NODES = 2**17, 2**7
 
 
 class EmitterPowers(NamedTuple):
-    exitances: np.ndarray  # for each emitter, the flux that leaves a unit of its area
-    roots: np.ndarray  # for each emitter, the address of its emission tree, or 0
-    emitting_fractions: np.ndarray  # for each object, as `PackedLights.emitting_fractions`
+    exitances: np.ndarray  # Each emitter gives this flux from a unit of its area.
+    roots: np.ndarray  # Each emitter has the address of its emission tree, or 0.
+    emitting_fractions: np.ndarray  # These are as in `PackedLights`.
 
 
 def pack_emitter_powers(surfaces: Surfaces, rows: dict[int, slice], areas: np.ndarray) -> EmitterPowers:
-    """The emitters are those of the objects `items`, in order. Each has `counts` of them, with those `areas`."""
+    """Packs the emission trees. `rows` maps each emissive object to its emitters, which have those `areas`."""
     materials = surfaces.materials
     textures: dict[int, tuple[Texture, list[int]]] = {}
     for index in rows:
@@ -61,7 +62,7 @@ def pack_emitter_powers(surfaces: Surfaces, rows: dict[int, slice], areas: np.nd
 
 
 def _corner_uvs(mesh: Mesh, texture: Texture) -> np.ndarray:
-    """A mesh without that set of coordinates shows the texture's value at (0, 0)."""
+    """Returns each triangle's texture coordinates. A mesh without that set shows the texture's value at (0, 0)."""
     if mesh.uvs is None or mesh.uv_sets <= texture.uv_set:
         return np.zeros((len(mesh.triangles), 3, 2))
     return mesh.uvs[:, 2 * texture.uv_set : 2 * texture.uv_set + 2][mesh.triangles]

@@ -1,4 +1,4 @@
-"""Packs a scene's lights, and finds the plain chance of choosing each."""
+"""Packs a scene's lights, and finds the default probability of choosing each."""
 
 from typing import NamedTuple
 
@@ -24,15 +24,15 @@ _MOST_PLAIN_LIGHTS = 4  # So few near lights are chosen by their power alone.
 
 class PackedLights(NamedTuple):
     features: LightFeatures
-    address: int  # of the LIGHTS record
-    emitter_bounds: np.ndarray  # the lowest and the highest corner, as in JOB
+    address: int  # This is the address of the LIGHTS record.
+    emitter_bounds: np.ndarray  # These are the low and the high corner, as in JOB.
     has_sky: bool
-    has_background: bool  # the sky, or a punctual light with a size
-    pmf: np.ndarray  # of the items, by their power
+    has_background: bool  # There is a sky, or a punctual light with a size.
+    pmf: np.ndarray  # This has the items that LIGHTS counts, by their power.
     has_tree: bool
-    # Of each light: its item or, counted on from the last item, its child of the tree's root.
+    # Each light has the index of its item. One in the tree has its child of the root, counted on from the last item.
     groups: np.ndarray
-    # For each object, the share of its area that would give its light if that part glowed evenly.
+    # For each object, this fraction of its area would give all its light if it emitted uniformly.
     emitting_fractions: np.ndarray
 
 
@@ -42,7 +42,7 @@ def pack_lights(
     """Adds the lights to the heap. `sweeps` are those of the punctual lights that move, by their indices.
 
     A light is chosen by its power, or by the tree where there are many. Power does not compare near lights with
-    infinitely distant ones, so the two kinds share the samples equally.
+    infinitely distant ones, so the two kinds get half of the samples each.
     """
     heap = packed.surfaces.heap
     table = np.zeros((), LIGHTS)
@@ -126,7 +126,10 @@ def _lamps(punctual: np.ndarray) -> np.ndarray:
 def _add_motions(
     punctual: np.ndarray, lamps: np.ndarray, sweeps: dict[int, Sweep], packed: Traceable
 ) -> None:
-    """To the light tree, a lamp that moves may be anywhere along its way, and shine in any direction."""
+    """Packs the lights' keys.
+
+    To the light tree, one that moves may be anywhere on its way, and shine in any direction.
+    """
     heap, origin = packed.surfaces.heap, packed.surfaces.origin
     for index, light in enumerate(punctual):
         keys = np.array([transform(translate=light["position"] + origin)] * 2)
@@ -142,7 +145,7 @@ def _add_motions(
 
 
 def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.ndarray, EmitterPowers]:
-    """An EMITTER and a SOURCE record for each emissive triangle and sphere."""
+    """Returns an EMITTER and a SOURCE record for each emissive triangle and sphere, and their powers."""
     objects, materials = packed.surfaces.objects, packed.surfaces.materials
     items = np.flatnonzero([material.emits for material in materials])
     counts = np.array(
@@ -167,7 +170,7 @@ def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.
     powers = pack_emitter_powers(packed.surfaces, parts, emitters["area"])
     flux = emitters["area"] * powers.exitances
     all_round = np.repeat([materials[i].double_sided for i in items], counts).astype(bool) | (radii[:, 0] > 0)
-    for index, part in moving.items():  # it may be anywhere along its way, and face any way
+    for index, part in moving.items():  # It may be anywhere along its way, and face any way.
         sources["low"][part], sources["high"][part] = packed.sweeps[index].bounds - packed.surfaces.origin
         all_round[part] = True
     sources["even"] = all_round * flux / (4 * np.pi)

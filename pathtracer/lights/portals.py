@@ -1,33 +1,49 @@
 """Samples the sky through the portals of a room, as a table on the sides of a box around it.
 
-A direction is named by where it leaves the box. Every point of the room then sees a window in the same bins, so
-that few samples are enough to find it. Each side has coarse panels, whose chances can differ from place to place,
-and each panel has fine bins, whose chances are shared.
+A direction is named by where it leaves the box. Every point of the room then sees a window in the same bins, so that
+few samples are enough to find it. Each side has coarse panels, whose probabilities can differ from place to place. Each
+panel has fine bins, whose probabilities are the same everywhere.
 """
 
 from typing import Any
 
 import numpy as np
 
-from pathtracer.compute.types import ArrayRef, PortalsRef, Vec3Ref, f32, i32, ti, uvec2, vec3
+from pathtracer.compute.types import (
+    ArrayRef,
+    Direction3,
+    Direction3Ref,
+    Point3Ref,
+    PortalsRef,
+    f32,
+    i32,
+    ti,
+    uvec2,
+    vec3,
+)
 from pathtracer.compute.vectors import component, dot, largest
 from pathtracer.sampling import discrete
 from pathtracer.sampling.sobol import to_unit
 
 _PANEL_BITS, _BIN_BITS = 2, 4
-PANELS_ACROSS, BINS_ACROSS = 2**_PANEL_BITS, 2**_BIN_BITS  # a side, and a panel
+PANELS_ACROSS, BINS_ACROSS = 2**_PANEL_BITS, 2**_BIN_BITS  # These count across a side and a panel.
 PANELS, BINS = 6 * PANELS_ACROSS**2, BINS_ACROSS**2
 _ACROSS = PANELS_ACROSS * BINS_ACROSS
 
-# `tables` has one for the bins of each panel.
+# `tables` is the address of a CDF for the bins of each panel.
 PORTALS = np.dtype([("low", "f4", 3), ("size", "f4", 3), ("tables", "i4")])
 # `bin` counts through all panels.
 Exit: Any = ti.types.struct(bin=i32, pdf=f32)
 
 
 @ti.func
-def look_up(words: ArrayRef, box: PortalsRef, panels: i32, origin: Vec3Ref, direction: Vec3Ref) -> Exit:
-    """Takes no branch, so that it can run across lanes. A ray that misses the box has a `pdf` of 0."""
+def look_up(
+    words: ArrayRef, box: PortalsRef, panels: i32, origin: Point3Ref, direction: Direction3Ref
+) -> Exit:
+    """Returns the bin by which a ray leaves the box, and its density, which is 0 if the ray misses the box.
+
+    `panels` is the address of the panels' CDF. It takes no branch, so that it can run across lanes.
+    """
     scale = 1 / box.size
     start = (origin - box.low) * scale
     step = direction * scale
@@ -55,13 +71,13 @@ def look_up(words: ArrayRef, box: PortalsRef, panels: i32, origin: Vec3Ref, dire
 
 @ti.func
 def bins_of(box: PortalsRef, panel: i32) -> i32:
-    """The address of the sums of a panel's bins."""
+    """Returns the address of the CDF of a panel's bins."""
     return box.tables + panel * (BINS + 1)
 
 
 @ti.func
-def direction_through(box: PortalsRef, panel: i32, within: i32, origin: Vec3Ref, rest: uvec2) -> vec3:
-    """A random point of that bin of the panel. The zero vector, if the direction enters the box there."""
+def direction_through(box: PortalsRef, panel: i32, within: i32, origin: Point3Ref, rest: uvec2) -> Direction3:
+    """Samples a direction through the bin `within` of a panel. It gives zero if that would enter the box."""
     coarse = ti.Vector([panel, panel >> _PANEL_BITS]) & (PANELS_ACROSS - 1)
     fine = ti.Vector([within, within >> _BIN_BITS]) & (BINS_ACROSS - 1)
     side = panel >> (2 * _PANEL_BITS)

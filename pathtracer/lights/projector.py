@@ -1,16 +1,16 @@
-"""The colour that a projector throws in a direction."""
+"""Finds the colour that a projector throws in a direction."""
 
 from pathtracer.compute import elementary
-from pathtracer.compute.types import PunctualRef, SceneRef, i32, ti, vec2, vec3
+from pathtracer.compute.types import Direction3, PunctualRef, SceneRef, Spectrum, i32, ti, vec2, vec3
 from pathtracer.compute.vectors import dot
 from pathtracer.packed.texels import wrap_any
 
 
 @ti.func
-def tint(scene: SceneRef, light: PunctualRef, direction: vec3) -> vec3:
+def tint(scene: SceneRef, light: PunctualRef, direction: Direction3) -> Spectrum:
     depth = dot(light.direction, direction)
     place = vec2(dot(light.across, direction), dot(light.down, direction))
-    color = vec3(0)
+    color = Spectrum(0)
     if 2 * abs(place).max() < depth:
         size = light.size
         point = vec3(place / depth + 0.5, 1)

@@ -1,7 +1,7 @@
 """Samples any punctual light. The kinds are in `scene.lights`.
 
-From any point, a light with a size is a cone of even radiance that gives a surface facing it the same
-irradiance as the light without a size. It casts no shadow, and the camera does not see it.
+From any point, a light with a size is a cone of uniform radiance that gives a surface facing it the same irradiance as
+the light without a size. It casts no shadow, and the camera sees it only if it is `visible`.
 """
 
 from typing import Any
@@ -10,7 +10,21 @@ import numpy as np
 
 from pathtracer.compute.lazy_taichi import Static
 from pathtracer.compute.records import Heap
-from pathtracer.compute.types import LightsRef, PunctualRef, Ref, SceneRef, Vec3Ref, f32, i32, ti, vec2, vec3
+from pathtracer.compute.types import (
+    Direction3,
+    Direction3Ref,
+    LightsRef,
+    Point3,
+    Point3Ref,
+    PunctualRef,
+    Ref,
+    SceneRef,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
+)
 from pathtracer.compute.vectors import FAR, PI, cross, dot
 from pathtracer.geometry.motion import between_keys, turned
 from pathtracer.geometry.ray import NONE
@@ -23,8 +37,9 @@ from pathtracer.scene.lights import LIGHT_KINDS
 _LEAST_SINE_SQUARED = 1e-12
 _WORDS = PUNCTUAL.itemsize // 4
 
-# The light as seen from a point: the way to its centre, and the squared sine and 1 - cosine of its half angle.
-_Cone: Any = ti.types.struct(axis=vec3, distance=f32, sine_squared=f32, height=f32)
+# A point sees the light as a cone around the direction to its centre. `sine_squared` is of the half angle, and `height`
+# is 1 minus that angle's cosine.
+_Cone: Any = ti.types.struct(axis=Direction3, distance=f32, sine_squared=f32, height=f32)
 
 
 def punctual_record(light: Light, origin: np.ndarray, heap: Heap) -> Any:
@@ -45,7 +60,7 @@ def _kinds_with(function: str) -> list[tuple[int, Any]]:
 
 
 def punctual_power(records: np.ndarray) -> np.ndarray:
-    """Roughly the flux; of a distant light, the irradiance."""
+    """Estimates each light's flux or, for a distant light, its irradiance."""
     return records["intensity"].mean(axis=1, dtype=np.float64) * records["solid_angle"]
 
 
@@ -61,14 +76,14 @@ class _Moved(Static):
 
 @ti.func
 def _rotated(placement: Ref, vector: vec3) -> vec3:
-    """A light's motion may scale it, which changes no length of its own."""
+    """Turns a vector of the light by its motion, and keeps its length even if the motion scales."""
     moved = turned(placement, vector)
     return moved * ti.sqrt(dot(vector, vector) / ti.max(dot(moved, moved), 1e-30))
 
 
 @ti.func
 def light_at(scene: SceneRef, lights: LightsRef, number: i32, time: f32) -> Any:
-    """The record of the punctual light with that number, where it is at that time."""
+    """Returns the record of the punctual light with that number, placed where it is at that time."""
     light = lights.punctual[lights.table.punctual + number * _WORDS]
     if ti.static(scene.features.lights.moving_lights):
         placement = between_keys(scene.vec3s, light.keys, light.segments, time)
@@ -84,7 +99,7 @@ def light_at(scene: SceneRef, lights: LightsRef, number: i32, time: f32) -> Any:
 
 
 @ti.func
-def _cone(light: PunctualRef, position: Vec3Ref) -> _Cone:
+def _cone(light: PunctualRef, position: Point3Ref) -> _Cone:
     axis = -light.direction
     distance = FAR
     sine = light.radius
@@ -98,7 +113,8 @@ def _cone(light: PunctualRef, position: Vec3Ref) -> _Cone:
 
 
 @ti.func
-def profile(light: PunctualRef, direction: vec3) -> f32:
+def profile(light: PunctualRef, direction: Direction3) -> f32:
+    """Returns the fraction of the light's intensity that leaves in a direction."""
     fraction = 1.0
     for code, kind in ti.static(_kinds_with("profile")):
         if light.kind == code:
@@ -107,10 +123,12 @@ def profile(light: PunctualRef, direction: vec3) -> f32:
 
 
 @ti.func
-def _along(scene: SceneRef, light: PunctualRef, cone: Ref, direction: vec3, position: Vec3Ref) -> LightSample:
-    """The light from a direction within the cone."""
+def _along(
+    scene: SceneRef, light: PunctualRef, cone: Ref, direction: Direction3, position: Point3Ref
+) -> LightSample:
+    """Returns the light that arrives from a direction within the cone."""
     result = LightSample(
-        direction, FAR, light.intensity, 1, cone.sine_squared < _LEAST_SINE_SQUARED, vec3(0), NONE
+        direction, FAR, light.intensity, 1, cone.sine_squared < _LEAST_SINE_SQUARED, Point3(0), NONE
     )
     if not light.distant:
         window = 1 - ti.min(cone.distance * light.inverse_range, 1) ** 4
@@ -129,14 +147,14 @@ def _along(scene: SceneRef, light: PunctualRef, cone: Ref, direction: vec3, posi
 
 
 @ti.func
-def sample(scene: SceneRef, light: PunctualRef, position: Vec3Ref, u: vec2) -> LightSample:
+def sample(scene: SceneRef, light: PunctualRef, position: Point3Ref, u: vec2) -> LightSample:
     cone = _cone(light, position)
     return _along(scene, light, cone, warps.cone(u, cone.axis, cone.height), position)
 
 
 @ti.func
-def crossing(scene: SceneRef, light: PunctualRef, origin: Vec3Ref, direction: Vec3Ref) -> LightSample:
-    """What a ray gets from the light; `pdf` is 0 if it misses."""
+def crossing(scene: SceneRef, light: PunctualRef, origin: Point3Ref, direction: Direction3Ref) -> LightSample:
+    """Returns what a ray gets from the light. The `pdf` is 0 if it misses."""
     cone = _cone(light, origin)
     result = LightSample()
     aside = cross(cone.axis, direction)

@@ -25,7 +25,10 @@ _Sampling: Any = ti.types.struct(
 
 
 class LightSampler(Static):
-    """The inputs are lanes of positions, of normals, of the addresses of `light_pmf`, of `VertexNumbers` and of times."""
+    """Holds the lanes that `sample_lights` works on.
+
+    It reads each lane's position, normal, address of a pmf, `VertexNumbers` and time from the lanes that it is given.
+    """
 
     def __init__(
         self,
@@ -45,7 +48,7 @@ class LightSampler(Static):
         self.positions, self.normals, self.numbers = positions, normals, numbers
         self.light_pmf, self.times = light_pmf, times
         self.state = Lanes(_Sampling, self.width)
-        self.lanes = [self.state]  # all that must be cleared before use
+        self.lanes = [self.state]  # The caller must clear all of these before use.
         if scene.features.lights.emission_trees:
             self.regions = Lanes(emission_tree.Region, self.width)
             self.lanes.append(self.regions)
@@ -72,7 +75,7 @@ def _end_choice(sampler: LightSamplerRef, lane: Lane) -> None:
 
 @ti.func
 def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
-    """After the choice within the tree, if there is one. A punctual light is sampled at once."""
+    """Descends the tree, if that was chosen, and reads the light's record. A punctual light is sampled at once."""
     scene, lights = ti.static(sampler.scene, sampler.lights)
     table = lights.table
     numbers = sampler.numbers[lane]

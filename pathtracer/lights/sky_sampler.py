@@ -4,18 +4,21 @@ from typing import Any
 
 from pathtracer.compute.lanes import Lanes, Queue, for_first, visit
 from pathtracer.compute.lazy_taichi import Static
-from pathtracer.compute.types import Lane, SkySamplerRef, ValueRef, ti, uvec2, vec3
+from pathtracer.compute.types import Direction3, Lane, SkySamplerRef, ValueRef, ti, uvec2
 from pathtracer.lights import environment
 from pathtracer.lights.types import Emission
 from pathtracer.sampling.discrete import Choice, Search, begin_search, bisect, end_search
 
 _SkySample: Any = ti.types.struct(
-    bits=uvec2, search=Search, row=Choice, direction=vec3, place=environment.SkyPlace, found=Emission
+    bits=uvec2, search=Search, row=Choice, direction=Direction3, place=environment.SkyPlace, found=Emission
 )
 
 
 class SkySampler(Static):
-    """`requests` is in the order of the `queue`. `samples` is by lane, and holds the chance of the choice as `pdf`."""
+    """Holds the `requests`, in the order of the `queue`.
+
+    `samples` goes by lane. Until a sample is delivered, its `pdf` is the probability with which the sky was chosen.
+    """
 
     def __init__(self, scene: Any, sky: Any, width: int, samples: Lanes) -> None:
         self.scene, self.sky, self.width, self.samples = scene, sky, width, samples
@@ -65,7 +68,7 @@ def _deliver(sampler: SkySamplerRef, lane: Lane) -> None:
 
 @ti.func
 def sample_sky(sampler: SkySamplerRef) -> None:
-    """Serves all requests."""
+    """Samples the sky for each lane that has made a `request`."""
     count = sampler.queue.count
     size = sampler.sky.size
     if count > 0:

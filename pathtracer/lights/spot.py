@@ -1,9 +1,9 @@
-"""The share of a spot light's intensity that leaves in a direction."""
+"""Finds the fraction of a spot light's intensity that leaves in a direction."""
 
 from typing import get_args
 
 from pathtracer.compute import elementary
-from pathtracer.compute.types import PunctualRef, f32, ti, vec3
+from pathtracer.compute.types import Direction3, PunctualRef, f32, ti
 from pathtracer.compute.vectors import dot
 from pathtracer.scene.lights.spot import Falloff
 
@@ -11,7 +11,7 @@ _LINEAR, _SMOOTHSTEP = map(get_args(Falloff).index, ("linear", "smoothstep"))
 
 
 @ti.func
-def profile(light: PunctualRef, direction: vec3) -> f32:
+def profile(light: PunctualRef, direction: Direction3) -> f32:
     falloff = light.falloff
     measure = dot(light.direction, direction)
     if falloff == _LINEAR:

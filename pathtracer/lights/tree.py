@@ -13,15 +13,17 @@ from pathtracer.compute.records import Heap, Table
 from pathtracer.compute.types import (
     ArrayRef,
     LightTreeRef,
+    Normal3,
+    Normal3Ref,
+    Point3,
+    Point3Ref,
     PreferenceRef,
     Ref,
     ValueRef,
-    Vec3Ref,
     f32,
     i32,
     ti,
     u32,
-    vec3,
 )
 from pathtracer.compute.vectors import dot
 from pathtracer.geometry.binary_tree import boxes_around, build_forest
@@ -30,9 +32,9 @@ from pathtracer.sampling.discrete import Choice
 from pathtracer.sampling.sobol import mix, to_unit
 
 WIDTH = 8
-_DOUBT = 0.02  # the share that a cluster keeps when it, or the surface, faces away
-_LEAST_STRATIFIED = 2.0**-10  # below this chance, too few bits of the random number are left
-_TOTAL, _LEAST = 1e6, 1e-8  # intensities are scaled so that no estimate leaves float32's range
+_DOUBT = 0.02  # A cluster keeps this fraction of its estimate when it, or the surface, faces away.
+_LEAST_STRATIFIED = 2.0**-10  # Below this probability, too few bits of the random number are left.
+_TOTAL, _LEAST = 1e6, 1e-8  # Intensities are scaled so that no estimate leaves float32's range.
 
 _LANES = ("f4", WIDTH)
 _XYZ = [(axis, *_LANES) for axis in "xyz"]
@@ -45,19 +47,22 @@ NODE = np.dtype(
         ("lobe", _XYZ),
         ("peak", *_LANES),
         ("children", "i4", WIDTH),
-        ("place", "i4"),  # in its parent; -1 for the root
+        ("place", "i4"),  # This is its place in its parent, or -1 for the root.
     ]
 )
 _NODE_WORDS = NODE.itemsize // 4
-TREE = np.dtype([("nodes", "i4"), ("places", "i4")])  # the place of each light, or -1
-# That `probability` of the choices at the root multiplies the estimate of each child by its factor.
+TREE = np.dtype([("nodes", "i4"), ("places", "i4")])  # `places` has the place of each light, or -1.
+# With that `probability`, the choice at the root multiplies each child's estimate by its factor.
 PREFERENCE = np.dtype([("probability", "f4"), ("factors", *_LANES)])
-# What the builder is told of a light. Its intensity toward d is `even` + max(`lobe` . d, 0).
+# The builder is told this of each light. Its intensity toward d is `even` + max(`lobe` . d, 0).
 SOURCE = np.dtype([("low", "f4", 3), ("high", "f4", 3), ("even", "f8"), ("lobe", "f8", 3)])
 
 
 def pack_tree(heap: Heap, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The TREE record, and for each source the child of the root that it lies in. Some source must have power."""
+    """Returns the TREE record, and for each source the child of the root that it lies in.
+
+    Some source must have power.
+    """
     intensities = np.column_stack([sources["even"], np.linalg.norm(sources["lobe"], axis=1), sources["lobe"]])
     lit = np.flatnonzero(intensities.any(axis=1))
     forest = build_forest(boxes_around(sources["low"][lit], sources["high"][lit]), np.array([len(lit)]), 1)
@@ -78,7 +83,7 @@ def pack_tree(heap: Heap, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     sums = _cluster_sums(intensities[numbers] * (_TOTAL / intensities[:, :2].sum()), leaves, nodes["place"])
     used = nodes["children"] != 0
     peak = np.linalg.norm(sums[..., 2:], axis=2)
-    # Lobes that point different ways add up to an even glow.
+    # Lobes that point different ways add up to a constant intensity.
     even = sums[..., 0] + 0.25 * (sums[..., 1] - peak) + _DOUBT * peak
     nodes["even"] = np.maximum(even, _LEAST) * used
     nodes["peak"] = peak
@@ -104,8 +109,8 @@ def _cluster_sums(intensities: np.ndarray, places: np.ndarray, node_places: np.n
 
 
 @ti.func
-def _estimates(node: Ref, position: Vec3Ref, normal: Vec3Ref) -> Any:
-    """Of the light from each child. A `normal` of zero is a surface that takes light from both sides."""
+def _estimates(node: Ref, position: Point3Ref, normal: Normal3Ref) -> Any:
+    """Estimates the light from each child. A `normal` of zero stands for a surface that takes light from both sides."""
     x, y, z = node.centre.x - position.x, node.centre.y - position.y, node.centre.z - position.z
     radius = node.radius
     inverse = 1 / ti.sqrt(x * x + y * y + z * z + 0.3 * radius * radius + 1e-20)
@@ -128,12 +133,12 @@ def choose(
     heap: ArrayRef,
     tree: LightTreeRef,
     preference: PreferenceRef,
-    position: Vec3Ref,
-    normal: Vec3Ref,
+    position: Point3Ref,
+    normal: Normal3Ref,
     u: f32,
     bits: u32,
 ) -> Choice:
-    """`first` is the random number for the upper levels, and `bits` give those for the lower."""
+    """Descends to a light. `u` is the random number for the upper levels, and `bits` give those for the lower."""
     child = 0
     pmf = 1.0
     while child >= 0:
@@ -153,13 +158,18 @@ def choose(
             pmf < _LEAST_STRATIFIED, to_unit(bits), ti.max(1 - (ends[lane] - target) / weights[lane], 0)
         )
         child = node.children[lane]
-        child = ti.select(child == 0, -1, child)  # only a position that is not finite leads to an empty lane
+        child = ti.select(child == 0, -1, child)  # Only a position that is not finite leads to an empty lane.
     return Choice(~child, pmf, u)
 
 
 @ti.func
 def probability_of(
-    heap: ArrayRef, tree: LightTreeRef, preference: PreferenceRef, position: vec3, normal: vec3, light: i32
+    heap: ArrayRef,
+    tree: LightTreeRef,
+    preference: PreferenceRef,
+    position: Point3,
+    normal: Normal3,
+    light: i32,
 ) -> f32:
     place = heap[tree.places + light]
     pmf = ti.select(place < 0, 0.0, 1.0)

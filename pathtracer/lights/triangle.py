@@ -1,4 +1,4 @@
-"""Emissive triangles: sampled evenly over the solid angle that they fill or, where they look small, over their area.
+"""Samples emissive triangles uniformly over their solid angle or, where they look small, over their area.
 
 The map is Arvo's, in the form of Peters, BRDF Importance Sampling for Polygonal Lights (2021).
 """
@@ -6,22 +6,22 @@ The map is Arvo's, in the form of Peters, BRDF Importance Sampling for Polygonal
 from typing import Any
 
 from pathtracer.compute.elementary import atan2pi
-from pathtracer.compute.types import Ref, ShapeRef, Vec3Ref, f32, ti, vec2, vec3
+from pathtracer.compute.types import Direction3, Point3Ref, Ref, ShapeRef, f32, ti, vec2, vec3
 from pathtracer.compute.vectors import PI, cross, dot
 from pathtracer.sampling import warps
 
 # Below this the triangle is small, thin or seen nearly from its own plane, and float32 loses its solid angle.
 _LEAST_VOLUME = 0.005
 
-# The directions of the corners, and 1 / their distances. `fraction` is of the hemisphere's solid angle: the tangent of
-# half that angle is `volume` / (`near` + `far`) (Van Oosterom and Strackee, 1983).
+# A view has the directions of the corners and the `inverses` of their distances. The triangle fills that `fraction` of
+# a hemisphere. The tangent of half its solid angle is `volume` / (`near` + `far`) (Van Oosterom and Strackee, 1983).
 _View: Any = ti.types.struct(
-    a=vec3, b=vec3, c=vec3, inverses=vec3, volume=f32, near=f32, far=f32, fraction=f32
+    a=Direction3, b=Direction3, c=Direction3, inverses=vec3, volume=f32, near=f32, far=f32, fraction=f32
 )
 
 
 @ti.func
-def _view(shape: ShapeRef, position: Vec3Ref) -> _View:
+def _view(shape: ShapeRef, position: Point3Ref) -> _View:
     a, b, c = shape.a - position, shape.b - position, shape.c - position
     inverses = 1 / ti.sqrt(vec3(dot(a, a), dot(b, b), dot(c, c)) + 1e-37)
     a, b, c = a * inverses.x, b * inverses.y, c * inverses.z
@@ -37,16 +37,16 @@ def _pdf(view: Ref) -> f32:
 
 
 @ti.func
-def pdf(shape: ShapeRef, position: Vec3Ref) -> f32:
-    """By solid angle; 0 where it is sampled over its area."""
+def pdf(shape: ShapeRef, position: Point3Ref) -> f32:
+    """Returns the density by solid angle, or 0 if the triangle is sampled over its area."""
     return _pdf(_view(shape, position))
 
 
 @ti.func
-def sample(shape: ShapeRef, position: Vec3Ref, u: vec2) -> vec3:
-    """The barycentrics of the second and third corner, and `pdf`.
+def sample(shape: ShapeRef, position: Point3Ref, u: vec2) -> vec3:
+    """Returns the barycentrics of the second and third corner, and what `pdf` gives.
 
-    The first number cuts off a share of the solid angle, by an arc from b to a point between a and c. The second
+    The first number cuts off a fraction of the solid angle, by an arc from b to a point between a and c. The second
     picks a point on that arc. Both points are kept as sums of the corners, which gives the barycentrics.
     """
     view = _view(shape, position)

@@ -5,72 +5,73 @@ from typing import Any
 import numpy as np
 
 from pathtracer.compute.records import Table, View
-from pathtracer.compute.types import f32, i32, ti, vec3
+from pathtracer.compute.types import Direction3, Point3, Spectrum, f32, i32, ti
 from pathtracer.lights.tree import PREFERENCE, TREE
 from pathtracer.scene.lights import LIGHT_KINDS
 
-MOST_INTERSECTED = 32  # of the punctual lights with a size, how many every segment is tested against
+MOST_INTERSECTED = 32  # Every ray is tested against at most so many of the punctual lights with a size.
 
 PUNCTUAL = np.dtype(
     [
         ("intensity", "f4", 3),
         ("position", "f4", 3),
-        ("direction", "f4", 3),  # the way that the light travels
+        ("direction", "f4", 3),  # The light travels this way.
         ("distant", "i4"),
-        ("radius", "f4"),  # of a distant light, the sine of half its angle
-        ("visible", "i4"),  # to the camera
+        ("radius", "f4"),  # For a distant light, this is the sine of its half angle.
+        ("visible", "i4"),  # The camera sees it.
         ("kind", "i4"),
         *dict.fromkeys(field for kind in LIGHT_KINDS.values() for field in kind.own_fields),
-        ("solid_angle", "f4"),  # that it shines into; 1 for a distant light
-        ("cutoff", "f4"),  # the cosine of the angle from `direction` past which it gives nothing
+        ("solid_angle", "f4"),  # It shines into this. A distant light has 1.
+        ("cutoff", "f4"),  # It gives nothing where the cosine with `direction` is below this.
         ("inverse_range", "f4"),
         ("segments", "i4"),  # If any light moves, each has keys that place it, as an object's MOTION has.
         ("keys", "i4"),
-        ("is_sampled_only", "i4"),  # whether it is left to light sampling, as it is past MOST_INTERSECTED
+        ("is_sampled_only", "i4"),  # It is past MOST_INTERSECTED, so only light sampling finds it.
     ]
 )
 ENVIRONMENT = np.dtype(
     [
-        ("constant", "f4", 3),  # where there is no map
-        ("texels", "i4"),  # red, green, blue, and the sampling density on the unit square
+        ("constant", "f4", 3),  # This is the radiance if there is no map.
+        ("texels", "i4"),  # Each has red, green, blue, and the sampling density on the unit square.
         ("size", "i4", 2),
         ("row_sums", "i4"),
         ("column_sums", "i4"),
-        ("axes", "f4", (3, 3)),  # of the image, in the world
+        ("axes", "f4", (3, 3)),  # These are the map's axes in the world.
     ]
 )
-# An emissive triangle or sphere. A shadow ray ends `ray_offset` short of it.
+# An emitter is an emissive triangle or sphere. A shadow ray ends `ray_offset` short of it.
 EMITTER = np.dtype([("slot", "i4"), ("normal", "f4", 3), ("area", "f4"), ("ray_offset", "f4")])
-# Lights are numbered: the environment, the distant punctual lights, the other ones, the emissive surfaces.
-# `count` is of the items to choose among. Each light is one, but a tree is one item for all from `first_near` on.
+# Lights are numbered in this order: the environment, distant punctual lights, other punctual lights, and emitters.
+# `count` is that of the items to choose among. Each light is an item, but a tree is one for all from `first_near` on.
 LIGHTS = np.dtype(
     [
-        ("count", "i4"),  # 0 if there is nothing to sample
+        ("count", "i4"),  # This is 0 if there is nothing to sample.
         ("environment", ENVIRONMENT),
         ("punctual", "i4"),
-        ("non_delta", "i4"),  # the numbers of the punctual lights that have a size, the largest first
+        # This lists the punctual lights with a size: first the visible, then the distant, each by falling radius.
+        ("non_delta", "i4"),
         ("non_delta_count", "i4"),
-        ("visible_count", "i4"),  # those that the camera sees come before all
+        ("visible_count", "i4"),  # The camera sees so many of those.
         ("first_near", "i4"),
         ("tree", TREE),
         ("first_triangle", "i4"),
         ("emitters", "i4"),
-        ("emission_roots", "i4"),  # for each emitter, the address of its tree in `emission_tree`, or 0
+        ("emission_roots", "i4"),  # Each emitter has the address of its emission tree, or 0.
     ]
 )
 
-SKY = -2  # the `slot` of a sample of the environment
-# Light that arrives from `direction`. `pdf` is per solid angle; for a delta light it is a plain
-# probability, and `radiance` an irradiance. A shadow ray aims at `end`, or without end if `distance` is FAR.
+SKY = -2  # A sample of the environment has this `slot`.
+# A sample is light that arrives from `direction`. `pdf` is per solid angle. For a delta light it is a probability, and
+# `radiance` is an irradiance. A shadow ray aims at `end`, or has no end if `distance` is FAR.
 LightSample: Any = ti.types.struct(
-    direction=vec3, distance=f32, radiance=vec3, pdf=f32, is_delta=i32, end=vec3, slot=i32
+    direction=Direction3, distance=f32, radiance=Spectrum, pdf=f32, is_delta=i32, end=Point3, slot=i32
 )
-# Light that a ray has found, and the density with which light sampling would have found it.
-Emission: Any = ti.types.struct(radiance=vec3, pdf=f32)
+# This is light that a ray has found, with the density with which light sampling would have found it.
+Emission: Any = ti.types.struct(radiance=Spectrum, pdf=f32)
 
 
 class LightsView(View):
-    """`words` hold what `light_pmf` packs."""
+    """The packed lights as kernels see them. `words` hold the rows that `pack_pmfs` makes."""
 
     def __init__(self, heap: Any, address: Any, words: Any) -> None:
         self.words = words

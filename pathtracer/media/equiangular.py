@@ -1,21 +1,22 @@
-"""Distances along a ray, by the inverse square of the distance to a light.
+"""Samples distances along a ray by the inverse square of the distance to a light.
 
-Kulla and Fajardo, Importance Sampling Techniques for Path Tracing in Participating Media (2012).
+It follows Kulla and Fajardo, Importance Sampling Techniques for Path Tracing in Participating Media (2012).
 """
 
 from typing import Any
 
 from pathtracer.compute.elementary import atan2pi, sincospi
-from pathtracer.compute.types import Ref, Vec3Ref, f32, ti, vec2, vec3
+from pathtracer.compute.types import Direction3, Direction3Ref, Point3, Point3Ref, Ref, f32, ti, vec2
 from pathtracer.compute.vectors import FAR, PI, dot
 
-# The light lies `aside` from the ray at the distance `along`. Angles are in half turns.
+# The light lies `aside` from the ray, at the distance `along` it. From there the stretch is seen from the angle `first`
+# on, and spans `angle`. Both are in half turns.
 Sweep: Any = ti.types.struct(along=f32, aside=f32, first=f32, angle=f32)
 
 
 @ti.func
-def sweep(origin: Vec3Ref, direction: Vec3Ref, stretch: vec2, light: Vec3Ref) -> Sweep:
-    """A light on the ray counts as lying beside it, by what float32 resolves."""
+def sweep(origin: Point3Ref, direction: Direction3Ref, stretch: vec2, light: Point3Ref) -> Sweep:
+    """Finds how the light sees a stretch of a ray. A light on the ray counts as beside it, by what float32 resolves."""
     along = dot(light - origin, direction)
     offset = light - origin - along * direction
     aside = ti.max(ti.sqrt(dot(offset, offset)), 1e-4 * abs(along), 1e-15)
@@ -36,8 +37,8 @@ def density(swept: Ref, distance: f32) -> f32:
 
 
 @ti.func
-def in_cone(origin: Vec3Ref, direction: Vec3Ref, apex: vec3, axis: vec3, cosine: f32) -> vec2:
-    """The stretch of a line within a cone that is narrower than a half-space, or a little more."""
+def in_cone(origin: Point3Ref, direction: Direction3Ref, apex: Point3, axis: Direction3, cosine: f32) -> vec2:
+    """Returns the stretch of a line, or a little more, that lies within a cone narrower than a half-space."""
     along = dot(apex - origin, direction)
     nearest = origin + along * direction - apex
     square = ti.max(cosine * cosine - 1e-4, 0)

@@ -2,18 +2,32 @@
 
 from typing import Any
 
-from pathtracer.compute.types import MediaRef, MediumRef, Ref, Vec3Ref, f32, i32, ti, vec2, vec3
+from pathtracer.compute.types import (
+    MediaRef,
+    MediumRef,
+    Point3,
+    Point3Ref,
+    Ref,
+    Spectrum,
+    Vec3Ref,
+    f32,
+    i32,
+    ti,
+    vec2,
+    vec3,
+)
 from pathtracer.compute.vectors import FAR, combine, largest
 
-# A ray in the unit cube of a medium's box. Its distances are still those of the world.
-BoxRay: Any = ti.types.struct(origin=vec3, direction=vec3)
-# In `cell` from `start` on. `exits` are where the ray leaves it along each axis, and `strides` how far apart those are.
+# This ray is in the space where a medium's box is the unit cube. Its distances are still those of the world.
+BoxRay: Any = ti.types.struct(origin=Point3, direction=vec3)
+# The ray is in `cell` from `start` on. `exits` are where it leaves that along each axis, and `strides` are how far
+# apart such exits lie. A span is the ray's part in one cell, with the least and the most density there.
 March: Any = ti.types.struct(cell=ti.math.ivec3, exits=vec3, strides=vec3, start=f32, end=f32)
 Span: Any = ti.types.struct(start=f32, length=f32, least=f32, most=f32)
 
 
 @ti.func
-def in_box(medium: MediumRef, origin: Vec3Ref, direction: Vec3Ref) -> BoxRay:
+def in_box(medium: MediumRef, origin: Point3Ref, direction: Vec3Ref) -> BoxRay:
     heading = combine(medium.to_box, direction)
     return BoxRay(
         combine(medium.to_box, origin - medium.corner), ti.select(abs(heading) < 1e-25, 1e-25, heading)
@@ -22,15 +36,15 @@ def in_box(medium: MediumRef, origin: Vec3Ref, direction: Vec3Ref) -> BoxRay:
 
 @ti.func
 def clipped(ray: Ref, start: f32, end: f32) -> vec2:
-    """The part of that stretch which lies in the box. If there is none, its length is 0."""
+    """Returns the part of a stretch that lies in the box. If there is none, its length is 0."""
     low, high = -ray.origin / ray.direction, (1 - ray.origin) / ray.direction
     first = ti.min(ti.max(largest(ti.min(low, high)), start), end)
     return vec2(first, ti.max(ti.min(-largest(-ti.max(low, high)), end), first))
 
 
 @ti.func
-def density_at(media: MediaRef, medium: MediumRef, point: vec3) -> vec3:
-    """`point` is in the unit cube."""
+def density_at(media: MediaRef, medium: MediumRef, point: Point3) -> Spectrum:
+    """Interpolates the grid at a point of the unit cube."""
     size, channels = medium.size, medium.channels
     place = point * medium.span - medium.inset
     within = ti.min(ti.max(place, 0), size - 1)
@@ -40,7 +54,7 @@ def density_at(media: MediaRef, medium: MediumRef, point: vec3) -> vec3:
         fraction = ti.select(fraction < 0.5, 0.0, 1.0)
     steps = ti.select(low < size - 1, ti.Vector([1, size.x, size.x * size.y]) * channels, 0)
     first = media.first_voxel + medium.voxels + ((low.z * size.y + low.y) * size.x + low.x) * channels
-    density = vec3(0)
+    density = Spectrum(0)
     for channel in range(channels):
         rows = first + channel + ti.Vector([0, steps.y, steps.z, steps.y + steps.z])
         near = ti.Vector([media.voxels[rows[row]] for row in ti.static(range(4))])
@@ -56,9 +70,9 @@ def density_at(media: MediaRef, medium: MediumRef, point: vec3) -> vec3:
 
 
 @ti.func
-def scale_at(media: MediaRef, address: i32, point: vec3) -> vec3:
-    """The value of a medium's `emission_scale` or `scattering_scale`, which is 1 if it has none."""
-    scale = vec3(1)
+def scale_at(media: MediaRef, address: i32, point: Point3) -> Spectrum:
+    """Reads a medium's `emission_scale` or `scattering_scale` at that address, or gives 1 if that is 0."""
+    scale = Spectrum(1)
     if address != 0:
         scale = density_at(media, media.records[address], point)
     return scale
@@ -75,7 +89,7 @@ def begin_march(medium: MediumRef, ray: Ref, stretch: vec2) -> March:
 
 @ti.func
 def next_span(media: MediaRef, medium: MediumRef, march: Ref) -> Span:
-    """Leaves the cell. The march is over once `start` is no longer below `end`."""
+    """Returns the span in the current cell, and moves to the next. The march is over once `start` reaches `end`."""
     cell, counts = march.cell, medium.cell_counts
     least, most = media.ranges[medium.cells + 2 * ((cell.z * counts.y + cell.y) * counts.x + cell.x)]
     leave = -largest(-march.exits)

@@ -10,10 +10,12 @@ from pathtracer.errors import InputError
 from pathtracer.media.types import GRID, HOMOGENEOUS, MEDIUM
 from pathtracer.scene.medium import GRIDS, Medium
 
-MAX_CELL_DEPTH = 2**14  # mean free paths across a cell, each of which may cost a null collision
-_LEAST_CELL, _MOST_CELLS = 4, 64  # voxels along a cell, and cells along a grid
-_CELL_DEPTH = 2  # a cell is not made smaller than this many mean free paths
-_EMISSION_SAMPLES = 8  # at the least, across a grid at its highest density
+# A cell may be so many mean free paths across, each of which may cost a null collision.
+MAX_CELL_DEPTH = 2**14
+# A cell has at least the first count of voxels along it, and a grid at most the second count of cells.
+_LEAST_CELL, _MOST_CELLS = 4, 64
+_CELL_DEPTH = 2  # Cells are made larger as long as they stay within this many mean free paths.
+_EMISSION_SAMPLES = 8  # A ray across an emissive grid takes at least so many samples, at the highest density.
 
 
 class MediumPacker:
@@ -32,7 +34,10 @@ class MediumPacker:
         return grids[0] if len(grids) == 1 else np.concatenate([np.zeros(0, np.float32), *grids])
 
     def add(self, volume: Volume, is_lit: bool = True, motion: int = 0, transform: Any = None) -> int:
-        """A volume whose object moves needs the address of that `motion`, and the `transform` at its start."""
+        """Returns the address of a volume's MEDIUM record.
+
+        A volume whose object moves needs the address of that `motion`, and the `transform` at its start.
+        """
         medium = volume.medium
         if not (medium.extinction.any() or medium.emits):
             return self.vacuum
@@ -107,7 +112,7 @@ class MediumPacker:
 
 
 def _held_out(record: np.ndarray) -> np.ndarray:
-    """A medium that scatters all that this one stops, so that its collisions carry the weight of what it hides."""
+    """Makes a medium that scatters all that this one stops, so that its collisions weigh as much as it hides."""
     held = record.copy()
     properties = held["properties"]
     properties["scattering"], properties["is_holdout"] = properties["extinction"], True
@@ -116,7 +121,7 @@ def _held_out(record: np.ndarray) -> np.ndarray:
 
 
 def _key(volume: Volume) -> tuple[Any, ...]:
-    """Equal for volumes that differ only by rounding of their boxes."""
+    """Returns a key that is equal for volumes which differ only by the rounding of their boxes."""
     medium, box = volume.medium, volume.box
     place = None if box is None else (np.float32(np.abs(box).max()), *(box / np.abs(box).max()).round(7).flat)
     arrays = (getattr(medium, name) for name in GRIDS)
@@ -127,7 +132,10 @@ def _key(volume: Volume) -> tuple[Any, ...]:
 
 
 def cell_ranges(grid: np.ndarray, step: int, fades: bool) -> np.ndarray:
-    """(z, y, x, 2): the least and the greatest of all channels. Interpolation reaches a voxel past each cell."""
+    """Returns the least and the greatest density of any channel in each cell, as (z, y, x, 2).
+
+    They include a voxel past each side, which interpolation reaches.
+    """
     ranges = []
     for reduce in (np.min, np.max):
         values = grid

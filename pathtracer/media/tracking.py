@@ -6,27 +6,17 @@
 from typing import Any
 
 from pathtracer.compute.elementary import exp, log
-from pathtracer.compute.types import (
-    MediaRef,
-    MediumRef,
-    SceneRef,
-    ValueRef,
-    f32,
-    ti,
-    u32,
-    vec2,
-    vec3,
-)
+from pathtracer.compute.types import MediaRef, MediumRef, SceneRef, Spectrum, ValueRef, f32, ti, u32, vec2
 from pathtracer.compute.vectors import FAR, dot, largest
 from pathtracer.media import grid
 from pathtracer.media.types import GRID
 from pathtracer.sampling.sobol import mix, to_unit
 
-_FAINT = 0.1  # below this transmittance a ray risks being ended
+_FAINT = 0.1  # Below this transmittance a ray is subject to roulette.
 
-# `distance` is FAR if there is none. `weight` is on the light from there on, and `emitted` the light so far.
-# `extinction` is the greatest of the channels' there.
-Collision: Any = ti.types.struct(distance=f32, weight=vec3, emitted=vec3, extinction=f32)
+# `distance` is FAR if there is no collision. `weight` multiplies the light from there on, and `emitted` is the light up
+# to there. `extinction` is that of the densest channel at the collision.
+Collision: Any = ti.types.struct(distance=f32, weight=Spectrum, emitted=Spectrum, extinction=f32)
 
 
 @ti.func
@@ -38,12 +28,15 @@ def next_number(random: ValueRef) -> f32:
 @ti.func
 def _ratio_tracking(
     media: MediaRef, medium: MediumRef, ray: ValueRef, stretch: vec2, random: ValueRef
-) -> vec3:
-    """Of what lies above each cell's least density: Novák et al., Residual Ratio Tracking (2014)."""
+) -> Spectrum:
+    """Estimates a grid's transmittance, by tracking only what lies above each cell's least density.
+
+    It follows Novák et al., Residual Ratio Tracking (2014).
+    """
     extinction = medium.properties.extinction
     rate = largest(extinction)
     march = grid.begin_march(medium, ray, stretch)
-    weight = vec3(1)
+    weight = Spectrum(1)
     known = 0.0
     depth = -log(next_number(random))
     while march.start < march.end:
@@ -60,7 +53,7 @@ def _ratio_tracking(
                 if next_number(random) * _FAINT < largest(weight):
                     weight *= _FAINT / largest(weight)
                 else:
-                    weight, depth, march.end = vec3(0), FAR, march.start
+                    weight, depth, march.end = Spectrum(0), FAR, march.start
         depth -= majorant * span.length
     return weight * exp(-extinction * known)
 
@@ -68,8 +61,8 @@ def _ratio_tracking(
 @ti.func
 def transmittance(
     scene: SceneRef, media: MediaRef, medium: MediumRef, ray: ValueRef, stretch: vec2, random: ValueRef
-) -> vec3:
-    result = vec3(1)
+) -> Spectrum:
+    result = Spectrum(1)
     if medium.properties.is_bounded:
         stretch = grid.clipped(ray, stretch.x, stretch.y)
     if medium.properties.kind != GRID:
@@ -86,20 +79,21 @@ def delta_tracking(
     medium: MediumRef,
     ray: ValueRef,
     stretch: vec2,
-    color: vec3,
-    absorption: vec3,
+    color: Spectrum,
+    absorption: Spectrum,
     u: f32,
     random: ValueRef,
 ) -> Collision:
-    """For a path of that `color`. A collision is real by the mean extinction of its channels, weighted by that colour.
+    """Samples the first real collision in a grid, for a path whose throughput is `color`.
 
-    That is MIS across them (Kutz et al., Spectral and Decomposition Tracking, 2017), and keeps the sum of the colour.
-    The one number `u` decides at every collision, so that the distances are stratified. If it is 1, none is real.
-    `absorption` is that of a solid around the grid, and dims only what is `emitted`.
+    A collision is real by the mean extinction of the channels, weighted by that colour. That is MIS across them (Kutz
+    et al., Spectral and Decomposition Tracking, 2017), and keeps the sum of the colour. The one number `u` decides at
+    every collision, so that the distances are stratified. If it is 1, none is real. `absorption` is that of a solid
+    around the grid, and dims only what is `emitted`.
     """
     extinction = medium.properties.extinction
     march = grid.begin_march(medium, ray, stretch)
-    found = Collision(FAR, vec3(1), vec3(0), 0)
+    found = Collision(FAR, Spectrum(1), Spectrum(0), 0)
     depth = -log(next_number(random))
     may_collide = u < 1
     while march.start < march.end:
@@ -115,7 +109,7 @@ def delta_tracking(
                     emission *= grid.scale_at(media, medium.emission_scale, point)
                 found.emitted += found.weight * emission * density * exp(absorption * (stretch.x - distance))
             real, weights = ti.min(extinction * density, 1), color * found.weight
-            probability = ti.select(may_collide, dot(weights, real) / dot(weights, vec3(1)), 0.0)
+            probability = ti.select(may_collide, dot(weights, real) / dot(weights, Spectrum(1)), 0.0)
             depth -= log(next_number(random))
             if u < probability:
                 found.distance, found.extinction = distance, largest(real) * majorant

@@ -4,26 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.compute.types import CameraRef, CoordsRef, PointRef, SceneRef, f32, i32, ti, vec3
+from pathtracer.compute.types import CameraRef, CoordsRef, Direction3, PointRef, SceneRef, f32, i32, ti
 from pathtracer.compute.vectors import dot
 from pathtracer.packed.material import by_name, resolve
 from pathtracer.packed.point import uv_at
 from pathtracer.packed.shading import shading_at
 from pathtracer.packed.texture import Footprint
 
-LEAST_OPACITY = 0.5  # of a surface that the layers show
+LEAST_OPACITY = 0.5  # The layers show a surface where it is at least this opaque.
 AOVS = np.dtype(
     [
         ("depth", "f4"),
         ("distance", "f4"),
-        ("position", "f4", 3),  # from the packed scene's origin
+        ("position", "f4", 3),  # This is relative to the packed scene's origin.
         ("normal", "f4", 3),
         ("geometric_normal", "f4", 3),
         ("uv", "f4", 2),
         ("albedo", "f4", 3),
-        ("weights", "f4", 3),  # of the triangle's corners
+        ("weights", "f4", 3),  # These are the barycentric coordinates.
         ("triangle", "i4"),
-        ("object_id", "u4"),  # the object's index, plus 1
+        ("object_id", "u4"),  # This is the object's index plus 1, and 0 for a miss.
     ]
 )
 Aovs: Any = ti.types.vector(AOVS.itemsize // 4, i32)
@@ -32,9 +32,14 @@ _Measures: Any = ti.types.vector(AOVS.itemsize // 4 - 2, f32)
 
 @ti.func
 def aovs_at(
-    scene: SceneRef, coords: CoordsRef, point: PointRef, camera: CameraRef, direction: vec3, distance: f32
+    scene: SceneRef,
+    coords: CoordsRef,
+    point: PointRef,
+    camera: CameraRef,
+    direction: Direction3,
+    distance: f32,
 ) -> Aovs:
-    """The words of a AOVS record, for a point that the camera sees along `direction`."""
+    """Returns the words of an AOVS record, for a point that the camera sees along `direction`."""
     item = scene.objects[coords.object]
     values = resolve(scene, coords, scene.materials[item.material].all_textures, Footprint())
     material = by_name(scene, values)

@@ -17,7 +17,8 @@ from pathtracer.packed.material import by_name, resolve_at_uv
 from pathtracer.packed.pack_materials import MaterialPacker
 from pathtracer.scene.material import Material
 
-# `given` is the incoming direction, or three random numbers. The normals are the diffuse, the true and the coat's.
+# `given` is the incoming direction, or three random numbers. _NORMALS holds the diffuse, the true and the coat's
+# normal.
 QUERY = np.dtype([("outgoing", "f4", 3), ("given", "f4", 3), ("uv", "f4", 2), ("inside", "i4")])
 _NORMALS = np.dtype(("f4", (3, 3)))
 ANSWER = np.dtype(
@@ -68,7 +69,7 @@ def _answer(
 
 
 class PackedBsdf:
-    """A material in a vacuum. Its arrays stay on the host, so that it holds no device."""
+    """Packs a material in a vacuum. Its arrays stay on the host, so that it holds no device."""
 
     def __init__(
         self, material: Material, features: BsdfFeatures | None = None, normals: Any = ((0, 0, 1),) * 3
@@ -81,7 +82,7 @@ class PackedBsdf:
         self._arrays = heap.words(), packer.texels()
 
     def answer(self, queries: np.ndarray, samples: bool) -> np.ndarray:
-        """An ANSWER for each QUERY."""
+        """Returns an ANSWER for each QUERY. With `samples` the directions are sampled, and otherwise they are given."""
         out = np.zeros(queries.shape, ANSWER)
         if queries.size:
             arrays = map(upload, self._arrays)

@@ -19,10 +19,13 @@ class BuildCache:
         self.kernels = KernelReuse()
 
     def made(self, step: str, inputs: Iterable[Any], make: Callable[[], _Made]) -> _Made:
-        """`inputs` must be all that `make` depends on. Its warnings are given again whenever its result is."""
+        """Returns the result of `make`, which is called only if the `inputs` of that step have changed.
+
+        They must be all that it depends on. Its warnings are given again whenever its result is.
+        """
         key = content_hash(inputs)
         if step not in self._last or self._last[step][0] != key:
-            self._last.pop(step, None)  # frees its memory first
+            self._last.pop(step, None)  # This frees its memory first.
             with collecting_warnings() as warnings:
                 self._last[step] = key, make(), warnings
         for message in self._last[step][2]:
@@ -31,7 +34,7 @@ class BuildCache:
 
 
 def as_inputs(meshes: Sequence[Mesh]) -> list[Any]:
-    """Each mesh once, and which objects share it."""
+    """Lists each distinct mesh once, after an array that says which objects share one."""
     firsts: dict[int, int] = {}
     sharing = np.array([firsts.setdefault(id(mesh), index) for index, mesh in enumerate(meshes)])
     return [sharing, *(meshes[index] for index in firsts.values())]

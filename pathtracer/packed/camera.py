@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.compute.elementary import sincospi
-from pathtracer.compute.types import CameraRef, ValueRef, f32, ti, vec2, vec3
+from pathtracer.compute.types import CameraRef, Direction3, Point3, ValueRef, f32, ti, vec2, vec3
 from pathtracer.compute.vectors import FAR, combine, normalize, project
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.sampling import warps
@@ -14,8 +14,8 @@ from pathtracer.scene.camera import Camera, image_plane
 CAMERA = np.dtype(
     [
         ("position", "f4", 3),
-        ("axes", "f4", (3, 3)),  # right, up, forward
-        ("centre", "f4", 2),  # this and the height of a pixel are as in `image_plane`
+        ("axes", "f4", (3, 3)),  # They point right, up and forward.
+        ("centre", "f4", 2),  # This and the height of a pixel are as in `image_plane`.
         ("pixel_size", "f4"),
         ("pixel_aspect", "f4"),
         ("orthographic", "i4"),
@@ -48,7 +48,7 @@ def camera_record(camera: Camera, size: tuple[int, int], origin: np.ndarray) -> 
 
 @ti.func
 def camera_ray(camera: CameraRef, pixel: ValueRef, offset: vec2, u_lens: vec2) -> Ray:
-    """The ray through the point at `offset` from the centre of a pixel."""
+    """Returns the ray through the point at `offset` from the centre of a pixel."""
     film = (pixel - camera.centre + 0.5 + offset) * camera.pixel_size * vec2(camera.pixel_aspect, -1)
     start, slope = ti.select(camera.orthographic, film, 0.0), ti.select(camera.orthographic, 0.0, film)
     if camera.lens_radius > 0:
@@ -69,7 +69,7 @@ def camera_ray(camera: CameraRef, pixel: ValueRef, offset: vec2, u_lens: vec2) -
 
 @ti.func
 def pixel_width_at(camera: CameraRef, depth: f32) -> vec2:
-    """The width and height of a pixel there, in metres."""
+    """Returns the width and the height of a pixel at that depth, in metres."""
     return (
         vec2(camera.pixel_aspect, 1)
         * camera.pixel_size
@@ -78,12 +78,13 @@ def pixel_width_at(camera: CameraRef, depth: f32) -> vec2:
 
 
 @ti.func
-def image_place(camera: CameraRef, position: vec3) -> vec3:
-    """Pixels from the image's top left corner, and the depth. Not for a panorama."""
+def image_place(camera: CameraRef, position: Point3) -> vec3:
+    """Projects a point to pixels from the image's top left corner, and its depth. A panorama is not supported."""
     local = project(camera.axes, position - camera.position)
     return vec3(local.xy * vec2(1, -1) / pixel_width_at(camera, local.z) + camera.centre, local.z)
 
 
 @ti.func
-def from_camera(camera: CameraRef, position: vec3) -> vec3:
+def from_camera(camera: CameraRef, position: Point3) -> Direction3:
+    """Returns the direction in which the camera sees a point."""
     return ti.select(camera.orthographic, camera.axes[2], normalize(position - camera.position))

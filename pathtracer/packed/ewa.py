@@ -6,14 +6,14 @@ The Gaussian has the variance of a square pixel, plus that of the bilinear surfa
 from pathtracer.compute.types import SceneRef, SpreadRef, TextureRef, i32, ti, vec2, vec3, vec4
 from pathtracer.packed.texels import fetch, level_of, mapped_step, within_period, wrap_any
 
-_CUTOFF = 9.0  # the square of three standard deviations
-_LEAST_VARIANCE = 0.2  # in texels of the level; a narrower Gaussian would show their grid
+_CUTOFF = 9.0  # This is the square of three standard deviations.
+_LEAST_VARIANCE = 0.2  # This is in texels squared. A narrower Gaussian would show their grid.
 _MOST_STRETCH = 64
 
 
 @ti.func
 def _covariance(texture: TextureRef, spread: SpreadRef) -> vec3:
-    """Of the pixel, in texels: along u, along v, and of the two."""
+    """Returns the variances of a pixel's footprint along u and along v, and their covariance, in texels."""
     size = texture.image.size
     across = ti.math.clamp(mapped_step(texture, spread.across) * size, -1e6, 1e6)
     down = ti.math.clamp(mapped_step(texture, spread.down) * size, -1e6, 1e6)
@@ -22,7 +22,7 @@ def _covariance(texture: TextureRef, spread: SpreadRef) -> vec3:
 
 @ti.func
 def applies(texture: TextureRef, spread: SpreadRef) -> i32:
-    """Not to a pixel that is smaller than a texel, nor to a bump map's slopes."""
+    """Tells whether to use this filter. It serves neither a pixel smaller than a texel nor a bump map's slopes."""
     return _covariance(texture, spread).xy.sum() > 1 / 6 and not any(texture.derivative)
 
 
@@ -37,7 +37,7 @@ def lookup(scene: SceneRef, texture: TextureRef, uv: vec2, spread: SpreadRef) ->
     )
     image = level_of(scene, texture, level)
     scale = image.size / texture.image.size
-    # A texel of a smaller level is a box already.
+    # A texel of a smaller level is already a box filter, whose variance is taken off.
     own = ti.max((1 / (scale * scale) - 1) / 12, 0)
     variances = (covariance.xy + (least - (mean - radius)) - own) * scale * scale
     variances = ti.max(variances, _LEAST_VARIANCE)

@@ -24,7 +24,7 @@ RASTER_GROUP = "raster"  # The rasterizer has kernels of its own, which are chec
 
 
 def flags_of(features: Features) -> set[str]:
-    """The names of the flags that are set, with those of the paths' source and visitor."""
+    """Returns the names of the flags that are set, with those of the paths' source and visitor."""
     flags = {
         name for group in vars(features).values() for name, value in vars(group).items() if value is True
     }
@@ -32,6 +32,6 @@ def flags_of(features: Features) -> set[str]:
 
 
 def groups_of(features: Features) -> list[str]:
-    """The groups that a kernel of the path tracer uses."""
+    """Returns the names of the groups that a kernel of the path tracer uses."""
     used = flags_of(features)
     return [name for name, flags in FEATURE_GROUPS.items() if used.intersection(flags)]

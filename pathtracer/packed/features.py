@@ -118,9 +118,7 @@ class PathFeatures:
     probes_interior: bool = False  # Paths start in different solids or media, so each must find out its own.
     gathers_photons: bool = False
     light_aovs: bool = False
-    composited: bool = (
-        False  # The scene has holdouts or shadow catchers, or the background shows through glass.
-    )
+    composited: bool = False  # There are holdouts or shadow catchers, or the background shows through glass.
     clamped: bool = False
     smooth_terminator: bool = False
 
@@ -173,7 +171,10 @@ class Features:
 
 
 def bsdf_hash(materials: Iterable[Material | None]) -> str | None:
-    """None if no material is of a user's own class. It is found anew each time, since a constant may be reassigned."""
+    """Hashes the code of the users' own models, or returns None without any.
+
+    It is found anew each time, since a constant may be reassigned.
+    """
     kinds = dict.fromkeys(type(part) for material in filter(None, materials) for part in material.parts)
     custom = [kind for kind in kinds if kind.is_custom()]
     return hash_of_classes(custom) if custom else None

@@ -4,9 +4,11 @@ from typing import Any
 
 from pathtracer.bsdf.types import MODEL_CODES, Surface
 from pathtracer.compute.types import (
+    Direction3,
     Direction3Ref,
     InteractionRef,
     MaterialRef,
+    Normal3,
     Normal3Ref,
     PointRef,
     PrimitiveRef,
@@ -14,17 +16,16 @@ from pathtracer.compute.types import (
     ShadingRef,
     i32,
     ti,
-    vec3,
 )
 from pathtracer.compute.vectors import FAR, combine, dot, project
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.packed.point import Point
 from pathtracer.packed.shading import frame_around, specular_normal
 
-# `x`, `y` and `z` are the shading frame, which `outgoing` and the normals of `surface` are in.
-# A Lambert surface has no need of one: it is not `turned`, and works in world space.
+# `x`, `y` and `z` are the shading frame, in which `outgoing` and the normals of `surface` are given. A Lambert surface
+# needs no frame. It is not `turned`, and works in world space.
 SurfaceInteraction: Any = ti.types.struct(
-    point=Point, surface=Surface, outgoing=vec3, x=vec3, y=vec3, z=vec3, turned=i32
+    point=Point, surface=Surface, outgoing=Direction3, x=Direction3, y=Direction3, z=Normal3, turned=i32
 )
 
 
@@ -37,7 +38,10 @@ def interaction_at(
     to_viewer: Direction3Ref,
     horizon: Normal3Ref,
 ) -> SurfaceInteraction:
-    """`horizon` is the normal of the plane that parts reflection from transmission, on the triangle's front."""
+    """Builds the shading frame on the viewer's side.
+
+    `horizon` is the normal of the plane that parts reflection from transmission, which is usually the triangle's own.
+    """
     inside = dot(to_viewer, point.normal) < 0
     side = ti.select(inside, -1.0, 1.0)
     normal = shading.normal * side
@@ -59,13 +63,13 @@ def interaction_at(
 
 
 @ti.func
-def facing_normal(vertex: InteractionRef) -> vec3:
-    """The triangle's, on the viewer's side, in world space."""
+def facing_normal(vertex: InteractionRef) -> Normal3:
+    """Returns the triangle's normal on the viewer's side, in world space."""
     return ti.select(vertex.surface.inside, -vertex.point.normal, vertex.point.normal)
 
 
 @ti.func
-def to_local(scene: SceneRef, vertex: InteractionRef, direction: vec3) -> vec3:
+def to_local(scene: SceneRef, vertex: InteractionRef, direction: Direction3) -> Direction3:
     if ti.static(scene.features.bsdf.glossy):
         if vertex.turned:
             direction = project([vertex.x, vertex.y, vertex.z], direction)
@@ -73,7 +77,7 @@ def to_local(scene: SceneRef, vertex: InteractionRef, direction: vec3) -> vec3:
 
 
 @ti.func
-def to_world(scene: SceneRef, vertex: InteractionRef, direction: vec3) -> vec3:
+def to_world(scene: SceneRef, vertex: InteractionRef, direction: Direction3) -> Direction3:
     if ti.static(scene.features.bsdf.glossy):
         if vertex.turned:
             direction = combine([vertex.x, vertex.y, vertex.z], direction)
@@ -81,8 +85,8 @@ def to_world(scene: SceneRef, vertex: InteractionRef, direction: vec3) -> vec3:
 
 
 @ti.func
-def spawn_ray(point: PointRef, primitive: PrimitiveRef, direction: vec3) -> Ray:
-    """A ray that leaves the point, which is on the triangle at `primitive`."""
+def spawn_ray(point: PointRef, primitive: PrimitiveRef, direction: Direction3) -> Ray:
+    """Returns a ray that leaves the point, and ignores the triangle `primitive` on which that lies."""
     offset = ti.select(dot(direction, point.normal) < 0, -point.ray_offset, point.ray_offset)
     return Ray(
         point.position + offset * point.normal,

@@ -15,7 +15,7 @@ MOST_SAMPLES = 2**24
 
 
 class KernelReuse:
-    """`samples` is the size of the render that the next scene is packed for."""
+    """Remembers the features of earlier scenes. The caller sets `samples` to the size of the next render."""
 
     def __init__(self) -> None:
         self.samples = 0

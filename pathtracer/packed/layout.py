@@ -15,16 +15,16 @@ IMAGE = np.dtype([("texels", "i4"), ("size", "i4", 2), ("cell_size", "i4", 2)])
 TEXTURE = np.dtype(
     [
         ("image", IMAGE),
-        ("mipmaps", "i4"),  # the IMAGE of each level, from the full size on
+        ("mipmaps", "i4"),  # This holds the IMAGE of each level, from the full size on.
         ("last_level", "i4"),
-        ("depth", "i4"),  # bytes in a channel, which is also words in a texel
+        ("depth", "i4"),  # A channel has so many bytes, and so a texel has so many words.
         ("srgb", "i4"),
         ("wrap", "i4", 2),
         ("nearest", "i4"),
         ("uv_set", "i4"),
         ("uv_columns", "f4", (3, 2)),
-        ("derivative", "i4", 2),  # the axis, if any, along which it gives the slope in place of the value
-        # What the texel becomes: `width` parameters from `target` on, each its channel * scale + bias.
+        ("derivative", "i4", 2),  # Along an axis that is set, it gives the slope in place of the value.
+        # A texel sets `width` parameters from the word `target` on, each to its channel * scale + bias.
         ("target", "i4"),
         ("width", "i4"),
         ("channels", "i4", 3),
@@ -35,29 +35,29 @@ TEXTURE = np.dtype(
     ]
 )
 IMAGE_WORDS, TEXTURE_WORDS = IMAGE.itemsize // 4, TEXTURE.itemsize // 4
-# What follows a material's parameters. Textures come in the order opacity, emission, others:
-# the counts say how many each purpose needs.
+# These fields follow a material's parameters. Its textures come in the order opacity, emission and others, and each
+# count says how many of them that purpose needs.
 _MATERIAL = np.dtype(
     [
         ("textures", "i4"),
         ("opacity_textures", "i4"),
         ("emission_textures", "i4"),
         ("all_textures", "i4"),
-        ("alpha_cutoff", "f4"),  # negative where opacity blends
+        ("alpha_cutoff", "f4"),  # It is negative where opacity blends.
         ("double_sided", "i4"),
         ("cull_backfaces", "i4"),
         ("black_back", "i4"),
         ("additive_emission", "i4"),
-        ("parts", "i4", 2),  # of a mix, with the TEXTURE of its weight
+        ("parts", "i4", 2),  # These are a mix's two materials, and `weight` is the TEXTURE that blends them.
         ("weight", "i4"),
-        ("bump", "i4"),  # the TEXTURE in whose coordinates the `slope` is
-        # For the rasterizer: the TEXTURE of that map's heights, with the least and the most; and of a light map.
+        ("bump", "i4"),  # The parameter `slope` is in the coordinates of this TEXTURE.
+        # The rasterizer has a TEXTURE of the bump map's heights, their range, and a TEXTURE of the light map.
         ("height", "i4"),
         ("height_range", "f4", 2),
         ("light_map", "i4"),
     ]
 )
-# An object's flags. A LAMP glows evenly, and so is not among what takes light from a shadow catcher.
+# These are an object's flags. A LAMP has untextured emission, and takes no light from a shadow catcher.
 HIDDEN, SHADOWLESS, CATCHER, HOLDOUT, LAMP = (1 << bit for bit in range(5))
 # Attributes stay in object space, and are shared by all objects of a mesh. Matrices hold columns.
 OBJECT = np.dtype(
@@ -66,22 +66,22 @@ OBJECT = np.dtype(
         ("material", "i4"),
         ("opaque", "i4"),
         ("flags", "i4"),
-        ("motion", "i4"),  # its MOTION, among the BVH's instances
-        ("pane", "i4"),  # its kind
+        ("motion", "i4"),  # This is the address of its MOTION, in the BVH's array of instances.
+        ("pane", "i4"),  # This is one of the kinds in `analysis.panes`.
         ("interior", "i4"),  # This is the address of the path tracer's record of what lies within it.
         ("has_delta", "i4"),
-        ("twins", "i4"),  # a bit for each triangle, set where another lies back to back with it
+        ("twins", "i4"),  # Each triangle has a bit, which is set if another lies back to back with it.
         ("triangles", "i4"),
-        ("positions", "i4"),  # only where no BVH holds them
+        ("positions", "i4"),  # Only the rasterizer sets this, since it has no BVH to hold them.
         ("normals", "i4"),
         ("uvs", "i4"),
         ("uv_sets", "i4"),
         ("tangents", "i4"),
         ("colors", "i4"),
-        ("first_light", "i4"),  # the index of its first triangle among the emissive ones, or -1
-        ("baked", "i4"),  # whether the BVH holds its triangles in world space
-        ("radius", "f4"),  # where the BVH holds it as a sphere; negative if its front is inside
-        ("handedness", "f4"),  # -1 where the transform mirrors
+        ("first_light", "i4"),  # This is its first triangle's index among the emissive ones, or -1.
+        ("baked", "i4"),  # The BVH holds its triangles in world space.
+        ("radius", "f4"),  # This is 0 unless it is an exact sphere, and negative if that faces inward.
+        ("handedness", "f4"),  # This is -1 if the transform mirrors, and otherwise 1.
         ("normal_matrix", "f4", (3, 3)),
         ("linear", "f4", (3, 3)),
         ("translation", "f4", 3),

@@ -30,7 +30,7 @@ _OPACITY, _EMISSION, _BASE_COLOR = (
     word_offset(parameter_layout(), name) for name in ("opacity", "emission", "base_color")
 )
 _TINTED = [_BASE_COLOR, _BASE_COLOR + 1, _BASE_COLOR + 2, _OPACITY]
-# What a feature's code reads, besides the parameters of the scene's models.
+# The code of each feature reads these parameters, besides those of the scene's models.
 _NEEDED_BY = {
     "glossy": ("roughness", "anisotropy", "distribution", "masking", "ior"),
     "albedo_tables": ("albedo_table",),
@@ -47,9 +47,9 @@ def material_words(scene: Any) -> int:
 
 
 def material_type(features: Any) -> Any:
-    """A struct of the parameters that kernels with those features read.
+    """Makes a struct type of the parameters that kernels with those features read.
 
-    Codes are floats there: LLVM turns tests of one integer into a switch, which it cannot vectorise.
+    Codes are floats there, because LLVM turns tests of one integer into a switch, which it cannot vectorise.
     """
     layout = features.bsdf.parameters
     codes = ("model", "distribution", "masking")
@@ -73,12 +73,13 @@ def parameter_names(features: Any) -> list[str]:
 
 @ti.func
 def by_name(scene: SceneRef, values: ValueRef) -> Any:
-    """The record of the parameters whose words are `values`."""
+    """Views the words that `resolve` returns as a record of parameters."""
     return ti.static(Table(values, scene.features.bsdf.parameters))[0]
 
 
 @ti.func
 def value_of(texture: TextureRef, texel: vec4) -> vec3:
+    """Turns a filtered texel into the value of the texture's parameter."""
     channels = texture.channels
     value = vec3(texel[channels.x], texel[channels.y], texel[channels.z]) * texture.scale + texture.bias
     return ti.min(ti.max(value, texture.low), texture.high)
@@ -93,7 +94,7 @@ def _set_texel(values: ValueRef, texture: TextureRef, texel: vec4) -> None:
 
 @ti.func
 def resolve_at_uv(scene: SceneRef, address: i32, uv: vec2) -> Any:
-    """Of a material that is on no mesh."""
+    """Does what `resolve` does for the material at `address`, which is on no mesh."""
     values = ti.static(Table(scene.heap, ("i4", material_words(scene)), 1))[address]
     if ti.static(scene.features.surface.textured):
         record = scene.materials[address]
@@ -105,7 +106,7 @@ def resolve_at_uv(scene: SceneRef, address: i32, uv: vec2) -> Any:
 
 @ti.func
 def material_of(scene: SceneRef, coords: CoordsRef, u: f32) -> i32:
-    """The address of the object's material. Of a mix, that of the part which the uniform number `u` chooses."""
+    """Returns the address of the object's material or, for a mix, of the part that the uniform number `u` chooses."""
     address = scene.objects[coords.object].material
     if ti.static(scene.features.bsdf.mixed):
         parts = scene.materials[address].parts
@@ -126,9 +127,9 @@ def material_of(scene: SceneRef, coords: CoordsRef, u: f32) -> i32:
 def resolve(
     scene: SceneRef, coords: CoordsRef, texture_count: i32, footprint: FootprintRef, lookup: Constant = lookup
 ) -> Any:
-    """Applies only the first `texture_count` of the material's textures. `footprint` is for mipmaps only.
+    """Returns the words of the material's parameters, with its first `texture_count` textures applied.
 
-    A mix is its heavier part.
+    `footprint` is read only if there are mipmaps. A mix counts as its heavier part.
     """
     item = scene.objects[coords.object]
     address = material_of(scene, coords, 0.5)
@@ -157,7 +158,10 @@ def resolve(
 
 @ti.func
 def opacity_and_emission(scene: SceneRef, coords: CoordsRef, texture_count: i32) -> vec4:
-    """As `resolve` gives them, at less cost. `texture_count` is the record's for opacity, or for emission."""
+    """Returns these two parameters as `resolve` gives them, at less cost.
+
+    `texture_count` is the material's `opacity_textures`, or its `emission_textures` if the emission is wanted too.
+    """
     item = scene.objects[coords.object]
     record = scene.materials[item.material]
     opacity, emission = record.parameters.opacity, record.parameters.emission
@@ -174,13 +178,14 @@ def opacity_and_emission(scene: SceneRef, coords: CoordsRef, texture_count: i32)
 
 @ti.func
 def coverage(scene: SceneRef, coords: CoordsRef, opacity: f32) -> f32:
-    """The chance that a ray meets the surface here."""
+    """Returns the probability that a ray meets the surface where it has that opacity."""
     cutoff = scene.materials[scene.objects[coords.object].material].alpha_cutoff
     return ti.select(cutoff < 0, opacity, f32(opacity >= cutoff))
 
 
 @ti.func
 def emitting_fraction(scene: SceneRef, coords: CoordsRef, opacity: f32) -> f32:
+    """Returns the fraction of its emission that the surface gives where it has that opacity."""
     fraction = coverage(scene, coords, opacity)
     if ti.static(scene.features.surface.additive_emitters):
         fraction = ti.select(

@@ -26,24 +26,24 @@ from pathtracer.util.distinct import map_distinct
 
 @dataclass(frozen=True)
 class Surfaces:
-    """`heap` and `objects` stay open, for a renderer to add to. Positions are relative to `origin`."""
+    """A scene's packed surfaces. A renderer may still add to `heap` and `objects`. Positions start at `origin`."""
 
     bsdf_features: BsdfFeatures
     features: SurfaceFeatures
     origin: np.ndarray
     heap: Heap
     texels: np.ndarray
-    # For each object:
+    # Each of the following has an item for each object.
     objects: np.ndarray
     addresses: np.ndarray
     meshes: list[Mesh]
     materials: list[Material]
     transforms: np.ndarray
-    radii: np.ndarray  # as in OBJECT, of the exact spheres; 0 for the rest
+    radii: np.ndarray  # These are as an OBJECT's `radius`.
     movable: np.ndarray
 
     def upload(self) -> tuple[Any, Any]:
-        """The arrays of `SurfacesView`."""
+        """Puts the two arrays of a `SurfacesView` on the device."""
         return upload(self.heap.words()), upload(self.texels)
 
 
@@ -53,7 +53,7 @@ def pack_surfaces(
     cache: BuildCache | None = None,
     textures: type[TexturePacker] = TexturePacker,
 ) -> Surfaces:
-    """Every object must have a material."""
+    """Packs the objects and their materials. Every object must have a material."""
     materials = [item.material for item in scene.objects if item.material is not None]
     bounds = np.array(object_bounds(scene))
     origin = origin_of(bounds)
@@ -128,7 +128,7 @@ def _flags(scene: Scene) -> list[int]:
 def _add_twins(
     heap: Heap, meshes: list[Mesh], materials: list[Material], transforms: np.ndarray, cache: BuildCache
 ) -> list[int]:
-    """The address of each object's bits."""
+    """Packs the bits that mark back-to-back triangles, and returns their address for each object, or 0."""
     looks = np.array(map_distinct(look_of, meshes, materials), np.int64)
     _, firsts, groups = np.unique(looks, return_index=True, return_inverse=True)
     looks = np.where(looks < 0, looks, firsts[groups])

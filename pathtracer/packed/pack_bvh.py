@@ -33,11 +33,11 @@ from pathtracer.util.memory import check_memory
 
 # Copies of meshes are made in world space up to this many triangles in all: one tree is faster than two levels.
 COPY_BUDGET = 2**16
-_WORST_CONDITION = 1e4  # an instance that is squashed more than this loses too much in its inverse
-_LEAST_STACK = 16  # enough for nearly all scenes, which can therefore share their kernels
-# On the CPU. It shrinks as the stack grows, so that a wave's memory stays the same.
+_WORST_CONDITION = 1e4  # An instance that is squashed more than this loses too much in its inverse.
+_LEAST_STACK = 16  # This is enough for nearly all scenes, which can therefore share their kernels.
+# A wave of the CPU has so many lanes. It has fewer as the stack grows, so that its memory stays the same.
 _WAVE_WIDTH = 128
-_BYTES_TO_BUILD = 200  # for each triangle, at the least
+_BYTES_TO_BUILD = 200  # Each triangle takes at least this much.
 _UNMOVED = np.eye(4)
 _CENTRE = Mesh([(0, 0, 0)], [(0, 0, 0)])
 
@@ -46,10 +46,9 @@ _CENTRE = Mesh([(0, 0, 0)], [(0, 0, 0)])
 class Traceable:
     surfaces: Surfaces
     bvh: Bvh
-    corners: np.ndarray  # of the BVH's triangles
-    first_triangles: (
-        np.ndarray
-    )  # among those, of each object that has its own; a sphere has one, at its centre
+    corners: np.ndarray  # These are of all the triangles that the BVH was built from.
+    # An object with triangles of its own among those has the index of its first. A sphere has one, at its centre.
+    first_triangles: np.ndarray
     sweeps: dict[int, Sweep]
     instance_words: np.ndarray
 
@@ -76,7 +75,7 @@ class Traceable:
 def with_bvh(
     surfaces: Surfaces, cache: BuildCache | None = None, sweeps: dict[int, Sweep] | None = None
 ) -> Traceable:
-    """`sweeps` are those of the objects that move, by their indices."""
+    """Builds the BVH, or takes it from the cache. `sweeps` are those of the objects that move, by their indices."""
     objects, radii, transforms, sweeps = surfaces.objects, surfaces.radii, surfaces.transforms, sweeps or {}
     meshes = [_CENTRE if radius else mesh for mesh, radius in zip(surfaces.meshes, radii, strict=True)]
     baked = _choose_baked(meshes, surfaces.materials, transforms, surfaces.movable) | (radii != 0)
@@ -92,7 +91,7 @@ def with_bvh(
     bvh, corners, first_triangles, groups = (cache or BuildCache()).made(
         "bvh", inputs, lambda: _build_groups(surfaces, meshes, baked, keys)
     )
-    if not baked.all():  # the baked triangles, if any, are one more instance, which has no owner
+    if not baked.all():  # The baked triangles, if any, are one more instance, which has no owner.
         worlds = int(baked.any())
         matrices = np.concatenate([np.eye(4)[None][:worlds], transforms[~baked]])
         owners = np.append(np.zeros(worlds, np.int32), surfaces.addresses[~baked])
@@ -107,9 +106,9 @@ def with_bvh(
 def _build_groups(
     surfaces: Surfaces, meshes: list[Mesh], baked: np.ndarray, keys: dict[int, tuple[Mesh, ...]]
 ) -> tuple[Bvh, np.ndarray, np.ndarray, np.ndarray]:
-    """A tree for all that is baked, one for each other mesh, and those of the `keys`.
+    """Builds one tree for all that is baked, one for each other mesh, and those of the `keys`.
 
-    Last comes the group of each instance.
+    Returns the BVH, a `Traceable`'s `corners` and `first_triangles`, and the index of each instance's tree.
     """
     in_world, instanced = np.flatnonzero(baked).tolist(), np.flatnonzero(~baked).tolist()
     shared = {id(meshes[index]): meshes[index] for index in instanced if index not in keys}
@@ -157,7 +156,7 @@ def _build_groups(
 def _choose_baked(
     meshes: Sequence[Mesh], materials: Sequence[Material], transforms: np.ndarray, movable: np.ndarray
 ) -> np.ndarray:
-    """Emitters are always baked, since each of their triangles is a light of its own."""
+    """Chooses the objects to copy to world space. Emitters always are, since each triangle is a light of its own."""
     uses = Counter(map(id, meshes))
     sizes = {id(mesh): len(mesh.triangles) for mesh in meshes}
     copies = sum((uses[key] - 1) * size for key, size in sizes.items())

@@ -16,7 +16,7 @@ from pathtracer.scene.materials import CookTorrance, Mix, model_of
 from pathtracer.scene.parameter import Parameter
 from pathtracer.scene.texture import Texture
 
-_ANY_COUNT = 2**30  # `resolve` takes no more than the chosen part has
+_ANY_COUNT = 2**30  # A mix has this count of textures, which `resolve` limits to the chosen part's.
 _FIRST = ("opacity", "emission")
 _HEIGHT, _IRRADIANCE = Parameter(1, -MAX_RADIANCE, MAX_RADIANCE), Parameter(3, 0, MAX_RADIANCE, is_color=True)
 
@@ -32,7 +32,10 @@ def _stored_names(kind: type[Material], custom: Models) -> dict[str, str]:
 
 
 class MaterialPacker:
-    """Only the rasterizer gets mipmaps and occlusion, and only an `extended` kernel the textures of its fields."""
+    """Packs materials into the heap.
+
+    Only the rasterizer gets mipmaps and occlusion, and only an `extended` kernel the textures of its extra parameters.
+    """
 
     def __init__(
         self,
@@ -80,7 +83,10 @@ class MaterialPacker:
             record["weight"] = record["textures"] + index * TEXTURE_WORDS
 
     def _fill_maps(self, record: np.ndarray, material: Material) -> None:
-        """Those that drive no parameter, and so have no use for a target."""
+        """Adds the rasterizer's maps of heights and of light.
+
+        They drive no parameter, so their targets are not read.
+        """
         if material.bump_map is not None:
             heights = self._textures.parameter(material.bump_map, "slope", _HEIGHT)
             heights["scale"], heights["bias"] = (
@@ -96,7 +102,7 @@ class MaterialPacker:
             )
 
     def _texture_records(self, material: Material) -> np.ndarray:
-        """Those of the bump map come last."""
+        """Makes the material's TEXTURE records. Those of opacity and emission come first, and the bump map's last."""
         if not material.textures:
             return np.zeros(0, TEXTURE)
         stored = _stored_names(type(material), self._custom)
@@ -133,7 +139,7 @@ class MaterialPacker:
         parameters["masking"] = MASKINGS.index(material.get("masking", "separable"))
         parameters["normal"] = parameters["clearcoat_normal"] = (0, 0, 1)
         parameters["anisotropy_direction"] = (1, 0)
-        if material.has_subsurface:  # the rasterizer keeps the diffuse lobe, and blurs its light
+        if material.has_subsurface:  # The rasterizer keeps the diffuse lobe, and blurs its light.
             parameters["diffuse_transmission"], parameters["transmittance"] = not self._for_raster, 1
 
     def _fill_tables(self, parameters: np.ndarray, material: Material) -> None:

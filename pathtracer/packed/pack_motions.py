@@ -18,7 +18,7 @@ def pack_keys(heap: Heap, transforms: np.ndarray, origin: np.ndarray) -> tuple[i
 def pack_motions(
     surfaces: Surfaces, bvh: Bvh, sweeps: dict[int, Sweep], first_triangles: np.ndarray
 ) -> np.ndarray:
-    """The words of the instances and all that follows them. Sets each object's `motion`."""
+    """Sets each object's `motion`, and returns the words of the instances with the MOTION records after them."""
     heap = Heap(first=bvh.instances)
     instance_of = {owner: row for row, owner in enumerate(bvh.instances["owner"].tolist())}
     for index, sweep in sweeps.items():

@@ -10,7 +10,7 @@ from pathtracer.scene.mesh import Mesh
 
 
 def pack_objects(heap: Heap, meshes: Sequence[Mesh], transforms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The OBJECT records, which can still be filled in further, and their addresses."""
+    """Returns the OBJECT records, which can still be filled in further, and their addresses."""
     records = np.zeros(len(meshes), OBJECT)
     addresses = heap.add(records) + OBJECT.itemsize // 4 * np.arange(len(meshes), dtype=np.int32)
     records["id"] = np.arange(1, len(meshes) + 1)

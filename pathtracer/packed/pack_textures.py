@@ -17,7 +17,7 @@ _MOST = 1e12
 
 
 def smaller_levels(rgba: np.ndarray, srgb: bool) -> Iterator[np.ndarray]:
-    """Each is half the size of the one before, rounded down, until one texel is left."""
+    """Yields the mipmaps. Each is half the size of the one before, rounded down, until one texel is left."""
     top = full_scale(rgba.dtype)
     values = rgba / np.float32(top)
     if srgb and top == 1:
@@ -31,7 +31,7 @@ def smaller_levels(rgba: np.ndarray, srgb: bool) -> Iterator[np.ndarray]:
 
 
 def _halve(rows: np.ndarray) -> np.ndarray:
-    """A box filter. Of an odd number of rows, each new one covers two and a bit."""
+    """Halves the rows by a box filter. If their number is odd, each new row covers a little more than two."""
     half = len(rows) // 2
     if half == 0:
         return rows
@@ -42,7 +42,7 @@ def _halve(rows: np.ndarray) -> np.ndarray:
 
 
 class TexturePacker:
-    """Makes TEXTURE records. The array of texels starts with the 256 values of a byte, and of one in sRGB."""
+    """Makes TEXTURE records. The array of texels starts with each byte's value, first linear and then as sRGB."""
 
     def __init__(self, heap: Heap, parameters: np.dtype, mipmaps: bool) -> None:
         self._parameters = parameters
@@ -80,14 +80,14 @@ class TexturePacker:
         return record
 
     def direction(self, texture: Texture, name: str, strength: float = 1) -> Any:
-        """Values from 0 to 1 stand for -1 to 1. `strength` multiplies x and y."""
+        """Makes the record of a map whose values from 0 to 1 stand for -1 to 1. `strength` multiplies x and y."""
         record = self.parameter(texture, name, Parameter(self._parameters[name].shape[0], -_MOST, _MOST))
         gain = np.array([strength, strength, 1])
         record["scale"], record["bias"] = 2 * gain * texture.scale, gain * (2 * record["bias"] - 1)
         return record
 
     def slopes(self, texture: Texture, strength: float) -> list[Any]:
-        """Of the bilinear surface through the heights, along each axis of the image."""
+        """Makes two records, for the slopes of the bilinear surface through a bump map along each axis of its image."""
         records = [self.parameter(texture, "slope", Parameter(1, -_MOST, _MOST)) for _ in range(2)]
         for axis, record in enumerate(records):
             record["derivative"][axis], record["target"] = True, record["target"] + axis
@@ -111,7 +111,10 @@ class TexturePacker:
         return np.array((self._heap.add(cells), cell_size * cells.shape[::-1], cell_size), IMAGE)
 
     def _add_smaller_atlases(self, texture: Texture, srgb: bool) -> Iterator[np.ndarray]:
-        """Each tile is halved apart, once it is larger than its cell. Cells of one texel then make a plain image."""
+        """Adds the mipmaps of a set of tiles.
+
+        Each tile is halved by itself, whenever it is larger than its cell. Cells of one texel then make a plain image.
+        """
         atlas, stored, cells = Atlas(texture.tiles), texture.rgba(), self._cells[id(texture.image)]
         tiles = {place: atlas.tile(stored, *place) for place in np.ndindex(cells.shape)}
         smaller = {place: smaller_levels(tile, srgb) for place, tile in tiles.items()}

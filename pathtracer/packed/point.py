@@ -1,4 +1,4 @@
-"""From a triangle and barycentrics, or a sphere and a direction, to a point on a surface."""
+"""Finds the point on a surface from a triangle and its barycentrics, or from a sphere and a direction."""
 
 from typing import Any
 
@@ -6,7 +6,11 @@ from pathtracer.compute.elementary import atan2pi
 from pathtracer.compute.types import (
     Constant,
     CoordsRef,
+    Direction3Ref,
     FeaturesRef,
+    Normal3,
+    Point3,
+    Point3Ref,
     PrimitiveRef,
     SceneRef,
     ShapeRef,
@@ -24,16 +28,18 @@ from pathtracer.geometry.sphere import sphere_ray_offset
 from pathtracer.geometry.triangle import blended_corner, ray_offset
 from pathtracer.sampling.warps import unfold
 
-# Which triangle of which object, and the weights of its corners. On a sphere, `weights` point outward.
+# These name a triangle of an object, and the `weights` of its corners. On a sphere, `weights` is the outward normal.
 SurfaceCoords: Any = ti.types.struct(object=i32, triangle=i32, weights=vec3, time=f32)
-# A triangle in world space, but for an instance's `shift`; its corners went through values up to `magnitude`.
-# Or a sphere around `a`, where the `radius` is not 0.
+# A shape is a triangle in world space, to which an instance's `shift` is still to be added. Its corners were computed
+# from values up to `magnitude`. If `radius` is not 0, it is a sphere around `a` with the axis `pole`.
 Shape: Any = ti.types.struct(
-    a=vec3, b=vec3, c=vec3, handedness=f32, shift=vec3, magnitude=f32, radius=f32, pole=vec3
+    a=Point3, b=Point3, c=Point3, handedness=f32, shift=vec3, magnitude=f32, radius=f32, pole=vec3
 )
-# `normal` is the triangle's, on its front. Rays start `ray_offset` away from `position`.
-# `first` and `second` are the edges from the first corner; on a sphere, the derivatives by u and v.
-Point: Any = ti.types.struct(position=vec3, normal=vec3, area=f32, ray_offset=f32, first=vec3, second=vec3)
+# `normal` is the triangle's, on its front. Rays start `ray_offset` away from `position`. `first` and `second` are the
+# edges from the first corner or, on a sphere, the derivatives by u and v.
+Point: Any = ti.types.struct(
+    position=Point3, normal=Normal3, area=f32, ray_offset=f32, first=vec3, second=vec3
+)
 
 
 @ti.func
@@ -43,7 +49,7 @@ def is_sphere(scene: SceneRef, coords: CoordsRef) -> i32:
 
 @ti.func
 def is_twin(scene: SceneRef, twins: i32, triangle: i32) -> i32:
-    """`twins` is the object's."""
+    """Tells whether another triangle lies back to back with this one. `twins` is that field of its OBJECT."""
     bit = 0
     if twins != 0:
         bit = (scene.heap[twins + (triangle >> 5)] >> (triangle & 31)) & 1
@@ -81,7 +87,7 @@ def shape_at(scene: SceneRef, slot: i32, coords: CoordsRef) -> Shape:
             shape.magnitude = 4 * largest(combine([abs(linear[0]), abs(linear[1]), abs(linear[2])], extent))
             shape.shift = item.translation
     if ti.static(scene.features.bvh.moving):
-        if item.motion != 0:  # with no shift, since a light is sampled from its corners
+        if item.motion != 0:  # It gets no shift, since a light is sampled from its corners.
             at = placement_at(scene.bvh, item.motion, coords.time)
             shape.a, shape.b, shape.c = [turned(at, point) + at.translation for point in (a, b, c)]
             reach = combine([abs(at.x), abs(at.y), abs(at.z)], ti.max(abs(a), abs(b), abs(c)))
@@ -95,7 +101,7 @@ def shape_at(scene: SceneRef, slot: i32, coords: CoordsRef) -> Shape:
 
 @ti.func
 def point_of(features: FeaturesRef, shape: ShapeRef, weights: vec3) -> Point:
-    """The position comes from the corners, not from the ray, so its error does not grow with distance."""
+    """Finds the point from the corners, and not from the ray, so that its error does not grow with distance."""
     a = shape.a
     b = shape.b
     c = shape.c
@@ -117,7 +123,7 @@ def point_at(scene: SceneRef, slot: i32, coords: CoordsRef) -> Point:
 
 
 @ti.func
-def point_on_sphere(shape: ShapeRef, outward: Vec3Ref) -> Point:
+def point_on_sphere(shape: ShapeRef, outward: Direction3Ref) -> Point:
     centre = shape.a
     radius = abs(shape.radius)
     around = cross(shape.pole, outward)
@@ -134,12 +140,22 @@ def point_on_sphere(shape: ShapeRef, outward: Vec3Ref) -> Point:
 
 @ti.func
 def point_among(
-    a: Vec3Ref, b: Vec3Ref, c: Vec3Ref, shift: Vec3Ref, magnitude: Vec3Ref, handedness: f32, weights: Vec3Ref
+    a: Point3Ref,
+    b: Point3Ref,
+    c: Point3Ref,
+    shift: Vec3Ref,
+    magnitude: Vec3Ref,
+    handedness: f32,
+    weights: Vec3Ref,
 ) -> Point:
-    """The corners are in world space but for `shift`. `magnitude` is as for `ray_offset`."""
+    """Finds the point of a triangle whose corners are in world space but for `shift`.
+
+    See `ray_offset` for `magnitude`.
+    """
     first, second = b - a, c - a
     normal = cross(first, second)
-    scale = ti.max(largest(abs(normal)), 1e-37)  # keeps the square of a tiny or huge area in range
+    # Dividing by this keeps the square of a tiny or huge area in range.
+    scale = ti.max(largest(abs(normal)), 1e-37)
     normal *= 1 / scale
     size = ti.sqrt(ti.max(dot(normal, normal), 1e-20))
     normal *= handedness / size
@@ -150,7 +166,7 @@ def point_among(
 
 @ti.func
 def interpolate(scene: SceneRef, coords: CoordsRef, table: TableRef, address: i32, width: Constant) -> Any:
-    """A vertex attribute of `width` numbers, which is read through `table` and starts at `address`."""
+    """Interpolates a vertex attribute, which is read through `table` from `address` on, `width` words a vertex."""
     rows = address + scene.triangles[scene.objects[coords.object].triangles + 3 * coords.triangle] * width
     return (
         table[rows.x] * coords.weights.x + table[rows.y] * coords.weights.y + table[rows.z] * coords.weights.z
@@ -159,7 +175,7 @@ def interpolate(scene: SceneRef, coords: CoordsRef, table: TableRef, address: i3
 
 @ti.func
 def uv_step(scene: SceneRef, coords: CoordsRef, uv_set: i32, weights: vec3) -> vec2:
-    """The sum of the corners' texture coordinates by any weights. A set that the mesh lacks is zero."""
+    """Sums the corners' texture coordinates by any weights. A set that the mesh lacks gives zero."""
     item = scene.objects[coords.object]
     uv = vec2(0)
     if uv_set < item.uv_sets:

@@ -12,11 +12,15 @@ from pathtracer.bsdf.types import MODEL_CODES
 from pathtracer.compute.types import (
     AttributesRef,
     CoordsRef,
+    Direction3,
+    Direction3Ref,
     FeaturesRef,
     MaterialRef,
+    Normal3,
+    Normal3Ref,
     PointRef,
     SceneRef,
-    Vec3Ref,
+    Spectrum,
     f32,
     i32,
     ti,
@@ -32,18 +36,18 @@ from pathtracer.sampling.warps import circle
 
 _LEAST_ELEVATION = 0.01
 
-# What the mesh gives at a point, in world space. `normal` is zero where it has none, and so is the `handedness`
-# of the tangent frame. `rises` are how much a bump map's height grows along the two edges.
+# These are the mesh's attributes at a point, in world space. `normal` is zero if it has no normals, and `handedness` if
+# it has no tangents. `rises` are how much a bump map's height grows along the two edges.
 Attributes: Any = ti.types.struct(
-    normal=vec3, tangent=vec3, handedness=f32, on_sphere=i32, bumped=i32, rises=vec2
+    normal=Normal3, tangent=vec3, handedness=f32, on_sphere=i32, bumped=i32, rises=vec2
 )
 # `tangent` is the direction of anisotropy, or zero where the mesh gives none.
-Shading: Any = ti.types.struct(normal=vec3, tangent=vec3, coat_normal=vec3)
+Shading: Any = ti.types.struct(normal=Normal3, tangent=vec3, coat_normal=Normal3)
 
 
 @ti.func
-def vertex_normals(scene: SceneRef, coords: CoordsRef, weights: vec3) -> vec3:
-    """Their sum by those weights, in world space, for a mesh that has some."""
+def vertex_normals(scene: SceneRef, coords: CoordsRef, weights: vec3) -> Normal3:
+    """Sums the corners' normals by those weights, in world space. The mesh must have normals."""
     item = scene.objects[coords.object]
     normal = interpolate(
         scene, SurfaceCoords(coords.object, coords.triangle, weights), scene.vec3s, item.normals, 3
@@ -55,7 +59,7 @@ def vertex_normals(scene: SceneRef, coords: CoordsRef, weights: vec3) -> vec3:
             motion = bvh.motions[item.motion]
             if motion.normals != 0:
                 blend, step = blend_at(bvh, item.motion, coords.time), 3 * motion.vertex_count
-                normal = vec3(0)
+                normal = Normal3(0)
                 for corner in range(3):
                     vertex = bvh.integers[motion.triangles + 3 * coords.triangle + corner]
                     row = motion.normals + blend.segment * step + 3 * vertex
@@ -69,7 +73,7 @@ def vertex_normals(scene: SceneRef, coords: CoordsRef, weights: vec3) -> vec3:
 
 @ti.func
 def attributes_at(scene: SceneRef, coords: CoordsRef, material: MaterialRef, address: i32) -> Attributes:
-    """`address` is the material's."""
+    """Interpolates the mesh's attributes. `address` is that of the material's record."""
     item = scene.objects[coords.object]
     found = Attributes()
     found.on_sphere = is_sphere(scene, coords)
@@ -99,7 +103,10 @@ def attributes_at(scene: SceneRef, coords: CoordsRef, material: MaterialRef, add
 def shading_of(
     features: FeaturesRef, attributes: AttributesRef, point: PointRef, material: MaterialRef
 ) -> Shading:
-    """The normals are on the triangle's front, whichever way the mesh's normals point."""
+    """Applies the normal and bump maps.
+
+    The results are on the triangle's front, whichever way the mesh's normals point.
+    """
     normal = _unit_or(attributes.normal, point.normal)
     tangent = vec3(0)
     side = ti.select(dot(normal, point.normal) < 0, -1.0, 1.0)
@@ -127,15 +134,15 @@ def shading_at(scene: SceneRef, coords: CoordsRef, point: PointRef, material: Ma
 
 
 @ti.func
-def _unit_or(vector: vec3, otherwise: Vec3Ref) -> vec3:
+def _unit_or(vector: vec3, otherwise: Normal3Ref) -> vec3:
     unit = normalize(vector)
     return ti.select(dot(unit, unit) > 0.5, unit, otherwise)
 
 
 @ti.func
 def _tangents(
-    features: FeaturesRef, attributes: AttributesRef, point: PointRef, normal: Vec3Ref
-) -> tuple[vec3, vec3]:
+    features: FeaturesRef, attributes: AttributesRef, point: PointRef, normal: Normal3Ref
+) -> tuple[Direction3, Direction3]:
     tangent = normalize(attributes.tangent)
     bitangent = cross(normal, tangent) * attributes.handedness
     if ti.static(features.bvh.spheres):
@@ -157,8 +164,8 @@ def _turned_anisotropy(material: MaterialRef) -> vec2:
 
 
 @ti.func
-def _bumped(point: PointRef, rises: vec2, normal: vec3) -> vec3:
-    """Blinn, Simulation of Wrinkled Surfaces (1978): the two edges rise by as much as the height does."""
+def _bumped(point: PointRef, rises: vec2, normal: Normal3) -> Normal3:
+    """Tilts the normal as the two edges rise with the height (Blinn, Simulation of Wrinkled Surfaces, 1978)."""
     first = point.first + (rises.x - dot(point.first, normal)) * normal
     result = _unit_or(cross(first, point.second + (rises.y - dot(point.second, normal)) * normal), normal)
     return ti.select(dot(result, normal) < 0, -result, result)
@@ -166,9 +173,9 @@ def _bumped(point: PointRef, rises: vec2, normal: vec3) -> vec3:
 
 @ti.func
 def emission_at(
-    scene: SceneRef, coords: CoordsRef, point: PointRef, material: MaterialRef, to_viewer: vec3
-) -> vec3:
-    """glTF's coat lies over the emission too."""
+    scene: SceneRef, coords: CoordsRef, point: PointRef, material: MaterialRef, to_viewer: Direction3
+) -> Spectrum:
+    """Returns the emitted radiance toward the viewer, which glTF's coat dims."""
     emission = material.emission
     if ti.static(scene.features.bsdf.coated_emitters):
         if material.model == MODEL_CODES["cook-torrance"] and material.clearcoat > 0:
@@ -178,8 +185,8 @@ def emission_at(
 
 
 @ti.func
-def specular_normal(normal: vec3, true_normal: Vec3Ref, outgoing: Vec3Ref) -> vec3:
-    """Both normals are on the viewer's side."""
+def specular_normal(normal: Normal3, true_normal: Normal3Ref, outgoing: Direction3Ref) -> Normal3:
+    """Turns `normal` just so far that a mirror reflects the view above the triangle. Both normals face the viewer."""
     mirrored = 2 * dot(outgoing, normal) * normal - outgoing
     lack = ti.min(0.9 * dot(outgoing, true_normal), _LEAST_ELEVATION) - dot(mirrored, true_normal)
     result = normal
@@ -189,8 +196,8 @@ def specular_normal(normal: vec3, true_normal: Vec3Ref, outgoing: Vec3Ref) -> ve
 
 
 @ti.func
-def frame_around(scene: SceneRef, normal: vec3, tangent: vec3) -> Any:
-    """Three orthonormal axes, the first along `tangent` where there is one."""
+def frame_around(scene: SceneRef, normal: Normal3, tangent: vec3) -> Any:
+    """Returns three orthonormal axes. The last is `normal`, and the first follows `tangent` where there is one."""
     first = perpendicular(normal)
     if ti.static(scene.features.surface.tangents):
         along = tangent - dot(tangent, normal) * normal

@@ -1,4 +1,4 @@
-"""The texels of one level of a texture. They are made linear before they are filtered."""
+"""Reads the texels of one level of a texture. They are made linear before they are filtered."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ from pathtracer.packed.pack_textures import WRAPS
 
 _CLAMP, _MIRROR = WRAPS.index("clamp"), WRAPS.index("mirror")
 
-# The first and the last of two by two texels, and the weights of all four, row by row.
+# `low` and `high` are the first and the last of two by two texels. `weights` has those of all four, row by row.
 Taps: Any = ti.types.struct(low=ti.math.ivec2, high=ti.math.ivec2, weights=vec4)
 
 
@@ -32,6 +32,7 @@ def level_of(scene: SceneRef, texture: TextureRef, level: i32) -> Any:
 
 @ti.func
 def within_period(texture: TextureRef, uv: vec2) -> vec2:
+    """Brings texture coordinates near the image without changing what they show, so that `wrap` can take them."""
     uv = ti.min(ti.max(uv, -1e9), 1e9)
     period = ti.select(texture.wrap == _MIRROR, 2.0, 1.0)
     return ti.select(texture.wrap == _CLAMP, ti.min(ti.max(uv, -1), 2), uv - period * ti.floor(uv / period))
@@ -39,6 +40,7 @@ def within_period(texture: TextureRef, uv: vec2) -> vec2:
 
 @ti.func
 def wrap_any(texel: Ref, size: ValueRef, mode: ValueRef) -> ti.math.ivec2:
+    """Does what `wrap` does for a texel at any distance."""
     return wrap(
         ti.select(mode == _CLAMP, texel, texel % ti.select(mode == _MIRROR, 2 * size, size)), size, mode
     )
@@ -46,7 +48,7 @@ def wrap_any(texel: Ref, size: ValueRef, mode: ValueRef) -> ti.math.ivec2:
 
 @ti.func
 def wrap(texel: Ref, size: ValueRef, mode: ValueRef) -> ti.math.ivec2:
-    """The texel is less than a period outside the image."""
+    """Maps a texel into the image by the wrap mode. It must lie less than one period outside."""
     period = ti.select(mode == _MIRROR, 2 * size, size)
     within = texel + ti.select(texel < 0, period, ti.select(texel < period, 0, -period))
     repeated = ti.select(mode == _CLAMP, ti.min(ti.max(texel, 0), size - 1), within)
@@ -60,7 +62,7 @@ def from_srgb(encoded: vec3) -> vec3:
 
 @ti.func
 def decode(scene: SceneRef, texture: TextureRef, address: i32, first: i32) -> vec4:
-    """The texel at that address, of which `first` is the first word."""
+    """Returns the linear value of the texel at `address`, whose first word the caller has read as `first`."""
     depth = texture.depth
     value = vec4(0)
     if depth == 1:
@@ -80,7 +82,7 @@ def decode(scene: SceneRef, texture: TextureRef, address: i32, first: i32) -> ve
 
 @ti.func
 def address_of(scene: SceneRef, texture: TextureRef, image: ImageRef, texel: ti.math.ivec2) -> i32:
-    """In an atlas, the texel is that of its cell's own image, as `Atlas.indices` finds it."""
+    """Returns a texel's address. In an atlas it lies in its cell's own image, where `Atlas.indices` finds it."""
     start, width, within = image.texels, image.size.x, texel
     if ti.static(scene.features.surface.tiled):
         cell_size = image.cell_size
@@ -100,7 +102,7 @@ def fetch(scene: SceneRef, texture: TextureRef, image: ImageRef, texel: ti.math.
 
 @ti.func
 def taps_around(features: FeaturesRef, texture: TextureRef, size: ValueRef, uv: vec2, nearest: i32) -> Taps:
-    """For bilinear filtering. With `nearest`, the first has all the weight."""
+    """Finds the four texels of bilinear filtering. With `nearest`, the first has all the weight."""
     place = within_period(texture, uv) * size - ti.select(nearest, 0.0, 0.5)
     cell = ti.floor(place, i32)
     low, high = wrap(cell, size, texture.wrap), wrap(cell + 1 - nearest, size, texture.wrap)
@@ -132,6 +134,6 @@ def within_level(scene: SceneRef, texture: TextureRef, image: ImageRef, uv: vec2
 
 @ti.func
 def mapped_step(texture: TextureRef, step: vec2) -> vec2:
-    """A change of the mesh's texture coordinates, as a change of the image's."""
+    """Turns a change of the mesh's texture coordinates into a change of the image's."""
     columns = texture.uv_columns
     return columns[0] * step.x + columns[1] * step.y

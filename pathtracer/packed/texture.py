@@ -6,11 +6,11 @@ from pathtracer.compute.types import SceneRef, SpreadRef, TextureRef, f32, i32, 
 from pathtracer.packed import ewa
 from pathtracer.packed.texels import level_of, mapped_step, within_level
 
-# How the weights of the corners change from one pixel to the next, and the most probes to spend along that.
-# One probe is trilinear filtering; none is a plain lookup, which is all that a scene without mipmaps has.
-# Fewer than none is the nearest texel.
+# `across` and `down` are how the barycentrics change from one pixel to the next. `probes` is the most look-ups to spend
+# on that: 1 is trilinear filtering, 0 reads the full-size image bilinearly, and a negative count reads its nearest
+# texel.
 Footprint: Any = ti.types.struct(across=vec3, down=vec3, probes=i32)
-# The same for one set of texture coordinates.
+# A spread is a footprint in one set of texture coordinates.
 Spread: Any = ti.types.struct(across=vec2, down=vec2, probes=i32)
 _Probes: Any = ti.types.struct(count=i32, step=vec2, level=f32)
 
@@ -41,7 +41,7 @@ def plan_probes(texture: TextureRef, spread: SpreadRef) -> _Probes:
 
 @ti.func
 def mapped(texture: TextureRef, uv: vec2) -> vec2:
-    """The mesh's texture coordinates, as the image's."""
+    """Turns the mesh's texture coordinates into the image's."""
     return mapped_step(texture, uv) + texture.uv_columns[2]
 
 

@@ -18,7 +18,7 @@ Viewer: Any = ti.types.struct(sampler=Sampler, segment=i32, threshold=f32)
 
 @ti.func
 def is_front(scene: SceneRef, coords: CoordsRef, hit: HitRef, direction: Vec3Ref) -> i32:
-    """`direction` is in the space of the hit's tree."""
+    """Tells whether the ray meets the front of the surface. `direction` is in the space of the hit's tree."""
     item = scene.objects[coords.object]
     blend = blend_at(scene.bvh, item.motion, coords.time)
     front = faces_ray(scene.bvh, hit.primitive.slot, blend, direction) != (
@@ -45,7 +45,7 @@ def is_seen(scene: SceneRef, viewer: ViewerRef, hit: HitRef, direction: vec3) ->
         threshold = viewer.threshold
         if threshold == 0:
             name = mix(u32(coords.object) * u32(0x9E3779B9) + u32(coords.triangle))
-            if ti.static(scene.features.bvh.spheres):  # a ray meets a sphere twice
+            if ti.static(scene.features.bvh.spheres):  # A ray meets a sphere twice.
                 name += u32(is_sphere(scene, coords) and dot(coords.weights, direction) > 0)
             threshold = keyed_number(viewer.sampler, name + u32(viewer.segment) * u32(0x85EBCA6B))
         seen = opacity >= threshold

@@ -16,7 +16,7 @@ CELL = np.dtype(
         ("brightness", "f4"),  # This is the RMS of the radiance that a path finds onward.
         ("scatter", "i4"),  # This is the address of a table of directions.
         ("guide_probability", "f4"),  # It replaces the diffuse lobe with this probability.
-        # These are the cumulative probabilities of the patches within that share. The table has the rest.
+        # This is the CDF of the patches, given that the lobe is replaced. The table has the rest.
         ("patch_sums", "f4", PATCHES + 1),
         ("light_pmf", "i4"),  # This is the address of the lights' probabilities.
         ("panels", "i4"),  # This is the address of a table for the portals.
@@ -42,8 +42,8 @@ SAMPLE_BUDGET = np.dtype([("paths", "i4"), ("importance", "f4"), ("pixel", "i4")
 # Without a pilot no light is too little, and roulette spares a path while its throughput is above a third.
 PLAIN_SURVIVAL, PLAIN_IMPORTANCE = 3, 1e30
 PLAIN_BRIGHTNESS = PLAIN_SURVIVAL / PLAIN_IMPORTANCE
-# Whatever the pilot has learned, a sample finds each path at least this share as often as without it. So, but
-# for its MIS weight, no path adds more than twice as much.
+# Whatever the pilot has learned, a sample finds each path at least this fraction as often as without it. So, but for
+# its MIS weight, no path adds more than twice as much.
 LEAST_LIKELIHOOD = 0.5
 LEAST_CHOICE = 0.25  # Whatever is learned, a light keeps this fraction of its plain probability.
 
@@ -65,10 +65,10 @@ PILOT_VERTEX = np.dtype(
         ("sky_part", "f4"),  # This part of its density came from the portals.
         ("escape_bin", "f4"),  # These are the same two, if the next ray found the sky.
         ("escape_part", "f4"),
-        ("segments", "f4"),  # A path's first note counts all its rays in media, which add to its cost.
+        ("segments", "f4"),  # A path's first record counts all its rays in media, which add to its cost.
     ]
 )
-Vertices = dict[str, np.ndarray]  # Each field of many notes is one contiguous array.
+Vertices = dict[str, np.ndarray]  # Each field of many vertices is one contiguous array.
 PATCH_SUMS = word_offset(CELL, "patch_sums")
 PILOT_VERTEX_WORDS, CELL_WORDS = PILOT_VERTEX.itemsize // 4, CELL.itemsize // 4
 

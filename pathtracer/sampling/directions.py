@@ -8,15 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.compute.types import (
-    ArrayRef,
-    Direction3,
-    Direction3Ref,
-    f32,
-    i32,
-    ti,
-    vec2,
-)
+from pathtracer.compute.types import ArrayRef, Direction3, Direction3Ref, f32, i32, ti, vec2
 from pathtracer.sampling import warps
 
 SIDE = 16

@@ -1,14 +1,7 @@
 """Maps from the unit square to other shapes."""
 
 from pathtracer.compute.elementary import sincospi
-from pathtracer.compute.types import (
-    Direction3,
-    Normal3,
-    f32,
-    ti,
-    vec2,
-    vec3,
-)
+from pathtracer.compute.types import Direction3, Normal3, f32, ti, vec2, vec3
 from pathtracer.compute.vectors import cross, normalize, perpendicular
 
 

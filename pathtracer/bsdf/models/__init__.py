@@ -2,12 +2,12 @@
 
 A model says how much of each shared lobe it has, and `scattering` evaluates and samples those. Its functions are:
 
-- `lobe_weights`, the chance of sampling each lobe, and `response`, what each lobe is multiplied by;
+- `lobe_weights`, how often to sample each lobe, and `response`, what each lobe is multiplied by;
 - `set_widths`, if the widths of its microfacet lobe are not `microfacet.widths`;
 - `glass_reflectance`, if it has a glass lobe: how often that reflects, at a facet with a given cosine;
-- `sample` and `lobe`, if its reflection is a lobe of its own and not the microfacet one;
+- `sample` and `lobe`, if it has a lobe of its own in place of the microfacet one;
 - `sample_coat`, `coat_lobe` and `coat_alpha`, if it has a coat other than glTF's;
-- `sample_base` and `base_lobe`, if the microfacet lobe is its coat's, and what lies below takes the coat's chance;
+- `sample_base` and `base_lobe`, if the microfacet lobe is its coat's, and what lies below takes the coat's place;
 - `radiance`, if it shows that and scatters nothing;
 - `needed_tables`, which runs on the host, if it reads tables of albedos.
 """
@@ -29,7 +29,7 @@ from pathtracer.bsdf.models import (
 )
 from pathtracer.bsdf.models.custom import custom_model
 from pathtracer.bsdf.types import model_code
-from pathtracer.compute.types import Constant, FeaturesRef, MaterialRef, i32, ti, vec3
+from pathtracer.compute.types import Constant, FeaturesRef, MaterialRef, Spectrum, i32, ti
 from pathtracer.scene import materials
 
 KERNEL_CODE: dict[type, Any] = {
@@ -50,7 +50,7 @@ KERNEL_CODE: dict[type, Any] = {
 
 
 def models_with(features: Any, function: str) -> list[tuple[int, Any]]:
-    """The code and the module of each model that has a function of that name."""
+    """Returns the code and the module of each of the scene's models that has a function of that name."""
     custom = features.bsdf.custom_models
     modules = {
         model_code(kind, custom): custom_model(kind, custom.index(kind))
@@ -63,7 +63,7 @@ def models_with(features: Any, function: str) -> list[tuple[int, Any]]:
 
 @ti.func
 def has(features: FeaturesRef, material: MaterialRef, function: Constant) -> i32:
-    """Whether the material's model has that function."""
+    """Tells whether the material's model has a function of that name."""
     found = False
     for code, _ in ti.static(models_with(features, function)):
         found = found or material.model == code
@@ -71,9 +71,9 @@ def has(features: FeaturesRef, material: MaterialRef, function: Constant) -> i32
 
 
 @ti.func
-def unlit_radiance(features: FeaturesRef, material: MaterialRef) -> vec3:
-    """What a surface shows whatever the light."""
-    radiance = vec3(0)
+def unlit_radiance(features: FeaturesRef, material: MaterialRef) -> Spectrum:
+    """Returns the radiance that an unlit surface shows whatever the light, or 0 for any other."""
+    radiance = Spectrum(0)
     for code, model in ti.static(models_with(features, "radiance")):
         if material.model == code:
             radiance = model.radiance(material)

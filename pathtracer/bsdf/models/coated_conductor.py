@@ -9,14 +9,14 @@ from pathtracer.bsdf.types import Lobes, Response, Scattering
 from pathtracer.compute import elementary
 from pathtracer.compute.types import (
     AnglesRef,
+    Direction3Ref,
     MaterialRef,
     SceneRef,
+    Spectrum,
     SurfaceRef,
-    Vec3Ref,
     f32,
     i32,
     ti,
-    vec3,
 )
 
 
@@ -26,7 +26,9 @@ def set_widths(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> N
 
 
 @ti.func
-def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
+def lobe_weights(
+    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref
+) -> Lobes:
     reflected = ti.min(ti.max(fresnel.dielectric(outgoing.z, material.ior), 0.1), 0.9)
     return Lobes(reflection=reflected, coat=ti.select(surface.coat_alpha > 0, 1 - reflected, 0.0))
 
@@ -34,7 +36,7 @@ def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, ou
 @ti.func
 def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
     reflected = fresnel.dielectric(angles.half, material.ior)
-    total = vec3(reflected)
+    total = Spectrum(reflected)
     if surface.lobes.coat == 0:
         inner = ti.max(fresnel.refracted_cosine(angles.half, material.ior), 1e-6)
         returned = layers.metal_reflectance(material, inner) * layers.transmittance(material, inner) ** 2
@@ -48,7 +50,9 @@ sample_base = layers.sample
 
 
 @ti.func
-def base_lobe(material: MaterialRef, outgoing: Vec3Ref, incoming: Vec3Ref, seed: i32) -> Scattering:
+def base_lobe(
+    material: MaterialRef, outgoing: Direction3Ref, incoming: Direction3Ref, seed: i32
+) -> Scattering:
     return Scattering(
         layers.estimate(material, outgoing, incoming, seed), layers.pdf(material, outgoing, incoming)
     )

@@ -2,18 +2,13 @@
 
 from pathtracer.bsdf import fresnel
 from pathtracer.bsdf.types import Lobes, Response
-from pathtracer.compute.types import (
-    AnglesRef,
-    MaterialRef,
-    SceneRef,
-    SurfaceRef,
-    Vec3Ref,
-    ti,
-)
+from pathtracer.compute.types import AnglesRef, Direction3Ref, MaterialRef, SceneRef, SurfaceRef, ti
 
 
 @ti.func
-def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
+def lobe_weights(
+    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref
+) -> Lobes:
     return Lobes(reflection=1)
 
 

@@ -8,16 +8,16 @@ from pathtracer.bsdf import clearcoat, fresnel, iridescence, kulla_conty, microf
 from pathtracer.bsdf.types import Lobes, Response, Tables
 from pathtracer.compute.types import (
     AnglesRef,
+    Direction3Ref,
     LobesRef,
     MaterialRef,
     SceneRef,
+    Spectrum,
     SurfaceRef,
-    Vec3Ref,
     f32,
     i32,
     ti,
     vec2,
-    vec3,
 )
 from pathtracer.compute.vectors import PI, dot, largest
 from pathtracer.scene.materials import CookTorrance
@@ -45,19 +45,24 @@ def set_widths(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> N
 
 
 @ti.func
-def _dielectric_f0(material: MaterialRef, ior: f32) -> vec3:
+def _dielectric_f0(material: MaterialRef, ior: f32) -> Spectrum:
     return ti.min(fresnel.normal_reflectance(ior) * material.specular_color, 1) * material.specular
 
 
 @ti.func
 def _transmission(material: MaterialRef, surface: SurfaceRef) -> f32:
-    """From inside, a solid has no diffuse lobe: that would add to total internal reflection, and gain without end."""
+    """Returns the weight of transmission, which is 1 from inside a solid.
+
+    A diffuse lobe there would add to total internal reflection, and gain energy without end.
+    """
     is_within = surface.inside and material.transmission > 0 and not material.thin_walled
     return ti.select(is_within, 1.0, material.transmission)
 
 
 @ti.func
-def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
+def lobe_weights(
+    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref
+) -> Lobes:
     metallic = material.metallic
     color = largest(material.base_color)
     f0 = largest(_dielectric_f0(material, material.ior))
@@ -88,9 +93,12 @@ def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, ou
 
 @ti.func
 def _weigh_layers(
-    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref, lobes: LobesRef
+    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref, lobes: LobesRef
 ) -> None:
-    """Also fills in the surface's coat. A layer's weight is relative to what it leaves of the base."""
+    """Sets the sampling weights of the sheen and the coat, and the surface's coat.
+
+    A layer's weight is relative to what it leaves of the base.
+    """
     if ti.static(scene.features.bsdf.sheen):
         if material.sheen_table != 0:
             albedo = ti.max(surface.view_albedos.sheen, _LEAST_GRAZING_WEIGHT)
@@ -103,13 +111,16 @@ def _weigh_layers(
 
 @ti.func
 def _is_matched(material: MaterialRef, surface: SurfaceRef) -> i32:
-    """Between media of one index there is no surface."""
+    """Tells whether the glass has the same index on both sides, so that it reflects nothing."""
     return surface.lobes.glass > 0 and not material.thin_walled and surface.eta == 1
 
 
 @ti.func
 def _outer_cosine(material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
-    """Schlick's term takes the angle in the thinner medium (KHR_materials_volume); 0 past the critical angle."""
+    """Returns the cosine in the thinner medium, which Schlick's term takes (KHR_materials_volume).
+
+    It is 0 past the critical angle.
+    """
     leaves = surface.lobes.glass > 0 and not material.thin_walled and surface.eta < 1
     return ti.select(leaves, fresnel.refracted_cosine(cosine, surface.eta), ti.max(cosine, 1e-9))
 

@@ -22,7 +22,7 @@ from pathtracer.scene.material import Material
 
 
 class _AtPoint(Static):
-    """The `self` of the user's methods: the parameters at one point, after textures."""
+    """Stands for `self` in the user's methods, and gives the parameters at one point, after textures."""
 
     def __init__(self, kind: type[Material], index: int, material: Any) -> None:
         self._kind = kind

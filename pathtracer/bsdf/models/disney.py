@@ -4,7 +4,7 @@
 with Integrated Subsurface Scattering (2015). Seen from inside, a solid that transmits is that glass alone.
 
 Mitsuba 3's variant differs in four ways: the untinted dielectric has the exact Fresnel term; luminance is that of
-Rec. 709; the clearcoat is multiplied by 4 and both cosines; and from inside, only the glass's share is left.
+Rec. 709; the clearcoat is multiplied by 4 and both cosines; and from inside, the glass keeps its weight in the blend.
 """
 
 from pathtracer.bsdf import fresnel, ggx
@@ -12,15 +12,17 @@ from pathtracer.bsdf.types import Lobes, Response, Scattering
 from pathtracer.compute import elementary
 from pathtracer.compute.types import (
     AnglesRef,
+    Direction3Ref,
     MaterialRef,
+    Normal3,
+    Normal3Ref,
     ResponseRef,
     SceneRef,
+    Spectrum,
     SurfaceRef,
-    Vec3Ref,
     f32,
     ti,
     vec2,
-    vec3,
 )
 from pathtracer.compute.vectors import PI, dot, largest
 from pathtracer.images.color import LUMINANCE
@@ -48,16 +50,16 @@ def _glass_weight(material: MaterialRef) -> f32:
 
 
 @ti.func
-def tint_of(color: vec3, weights: vec3) -> vec3:
+def tint_of(color: Spectrum, weights: Spectrum) -> Spectrum:
     luminance = dot(color, weights)
     return ti.select(luminance > 0, color / luminance, 1.0)
 
 
 @ti.func
-def _schlick_part(material: MaterialRef, grazing: f32) -> vec3:
-    """The specular reflectance of the metal and of the opaque dielectric."""
+def _schlick_part(material: MaterialRef, grazing: f32) -> Spectrum:
+    """Returns the specular reflectance of the metal and of the opaque dielectric together."""
     opaque = (1 - material.metallic) * (1 - material.transmission)
-    tint = tint_of(material.base_color, vec3(_BURLEY_LUMINANCE))
+    tint = tint_of(material.base_color, Spectrum(_BURLEY_LUMINANCE))
     dielectric = 0.08 * material.specular * (1 + (tint - 1) * material.specular_tint)
     f0 = material.metallic * material.base_color + opaque * dielectric
     return f0 + (material.metallic + opaque - f0) * grazing
@@ -65,7 +67,7 @@ def _schlick_part(material: MaterialRef, grazing: f32) -> vec3:
 
 @ti.func
 def _diffuse(material: MaterialRef, angles: AnglesRef) -> f32:
-    """The retro-reflective diffuse term, blended with the Hanrahan-Krueger look of `subsurface`."""
+    """Evaluates the retro-reflective diffuse term, blended by `subsurface` with the Hanrahan-Krueger one."""
     grazing = vec2(fresnel.schlick_weight(angles.view), fresnel.schlick_weight(angles.light))
     retro = material.roughness * angles.half * angles.half
     plain = 1 + (2 * retro - 0.5) * grazing
@@ -75,14 +77,16 @@ def _diffuse(material: MaterialRef, angles: AnglesRef) -> f32:
 
 
 @ti.func
-def _transmitted(material: MaterialRef) -> vec3:
-    """By diffuse transmission. Below a surface the medium gives the colour."""
+def _transmitted(material: MaterialRef) -> Spectrum:
+    """Returns the albedo of diffuse transmission. A subsurface material enters white, since its medium is coloured."""
     fraction = (1 - material.metallic) * (1 - material.transmission) * material.diffuse_transmission
     return fraction * ti.select(material.has_subsurface, 1.0, material.base_color)
 
 
 @ti.func
-def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
+def lobe_weights(
+    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref
+) -> Lobes:
     lobes = Lobes(glass=1)
     if not (surface.inside and _glass_weight(material) > 0):
         grazing = ti.max(fresnel.schlick_weight(outgoing.z), 0.02)
@@ -117,7 +121,7 @@ def _as_in_mitsuba(
         result.reflection *= glass
         result.transmission *= glass
     else:
-        f0 = fresnel.normal_reflectance(surface.eta) * tint_of(color, vec3(REC_709_LUMINANCE))
+        f0 = fresnel.normal_reflectance(surface.eta) * tint_of(color, Spectrum(REC_709_LUMINANCE))
         tinted = (1 - metallic) * material.specular_tint
         grazing = fresnel.schlick_weight(angles.half)
         result.reflection = metallic * (color + (1 - color) * grazing) + tinted * (f0 + (1 - f0) * grazing)
@@ -129,11 +133,11 @@ def _as_in_mitsuba(
 def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
     color = material.base_color
     glass = _glass_weight(material)
-    luminance = vec3(_BURLEY_LUMINANCE)
+    luminance = Spectrum(_BURLEY_LUMINANCE)
     if ti.static(scene.features.bsdf.extended):
-        luminance = ti.select(material.is_mitsuba, vec3(REC_709_LUMINANCE), luminance)
+        luminance = ti.select(material.is_mitsuba, Spectrum(REC_709_LUMINANCE), luminance)
     result = Response(
-        reflection=vec3(angles.dielectric), transmission=ti.sqrt(color) * (1 - angles.dielectric)
+        reflection=Spectrum(angles.dielectric), transmission=ti.sqrt(color) * (1 - angles.dielectric)
     )
     if not (surface.inside and glass > 0):
         grazing = fresnel.schlick_weight(angles.half)
@@ -162,8 +166,10 @@ def coat_alpha(material: MaterialRef) -> f32:
 
 
 @ti.func
-def coat_lobe(material: MaterialRef, outgoing: Vec3Ref, incoming: Vec3Ref, half: Vec3Ref) -> Scattering:
-    """GTR1 with a fixed GGX masking term. No Smith term fits GTR1, so it has no visible normals to sample."""
+def coat_lobe(
+    material: MaterialRef, outgoing: Direction3Ref, incoming: Direction3Ref, half: Normal3Ref
+) -> Scattering:
+    """Evaluates GTR1 with a fixed GGX masking term. No Smith term fits GTR1, so it has no visible normals to sample."""
     a2 = coat_alpha(material) ** 2
     density = (a2 - 1) / (
         PI * elementary.log(a2) * (half.x * half.x + half.y * half.y + a2 * half.z * half.z)
@@ -171,11 +177,11 @@ def coat_lobe(material: MaterialRef, outgoing: Vec3Ref, incoming: Vec3Ref, half:
     alpha = vec2(_COAT_MASKING_ALPHA)
     hidden = (1 + ggx.smith_lambda(outgoing, alpha)) * (1 + ggx.smith_lambda(incoming, alpha))
     pdf = density * half.z / (4 * ti.max(dot(outgoing, half), 1e-9))
-    return Scattering(vec3(density / (4 * outgoing.z * hidden)), pdf)
+    return Scattering(Spectrum(density / (4 * outgoing.z * hidden)), pdf)
 
 
 @ti.func
-def sample_coat(material: MaterialRef, u: vec2) -> vec3:
+def sample_coat(material: MaterialRef, u: vec2) -> Normal3:
     a2 = coat_alpha(material) ** 2
     sin2 = ti.min(ti.max((elementary.power(a2, 1 - u.x) - a2) / (1 - a2), 0), 1)
-    return vec3(ti.sqrt(sin2) * warps.circle(u.y), ti.sqrt(1 - sin2))
+    return Normal3(ti.sqrt(sin2) * warps.circle(u.y), ti.sqrt(1 - sin2))

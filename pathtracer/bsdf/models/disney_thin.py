@@ -9,18 +9,21 @@ from pathtracer.bsdf.models.disney import LEAST_ALPHA, REC_709_LUMINANCE, tint_o
 from pathtracer.bsdf.types import Lobes, Response, Scattering
 from pathtracer.compute.types import (
     AnglesRef,
+    Direction3,
+    Direction3Ref,
     MaterialRef,
+    Normal3,
+    Normal3Ref,
     SceneRef,
+    Spectrum,
     SurfaceRef,
-    Vec3Ref,
     f32,
     ti,
     vec2,
-    vec3,
 )
 from pathtracer.compute.vectors import dot, largest
 
-_LEAST_REFLECTED = 0.1  # of the weights for sampling
+_LEAST_REFLECTED = 0.1  # Reflection has at least this weight in sampling.
 
 
 @ti.func
@@ -29,7 +32,9 @@ def set_widths(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> N
 
 
 @ti.func
-def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
+def lobe_weights(
+    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref
+) -> Lobes:
     reflected = ti.min(ti.max(fresnel.dielectric(outgoing.z, material.ior), _LEAST_REFLECTED), 0.5)
     return Lobes(coat=reflected, glass=(1 - reflected) * largest(material.base_color))
 
@@ -50,11 +55,13 @@ def coat_alpha(material: MaterialRef) -> f32:
 
 
 @ti.func
-def coat_lobe(material: MaterialRef, outgoing: Vec3Ref, incoming: Vec3Ref, half: Vec3Ref) -> Scattering:
-    """The reflection, divided by the untinted Fresnel term, by which `response` multiplies it."""
+def coat_lobe(
+    material: MaterialRef, outgoing: Direction3Ref, incoming: Direction3Ref, half: Normal3Ref
+) -> Scattering:
+    """Evaluates the reflection, divided by the untinted Fresnel term, by which `response` multiplies it."""
     alpha, ior = widths(material, material.roughness), material.ior
     cosine = ti.max(dot(outgoing, half), 1e-9)
-    f0 = fresnel.normal_reflectance(ior) * tint_of(material.base_color, vec3(REC_709_LUMINANCE))
+    f0 = fresnel.normal_reflectance(ior) * tint_of(material.base_color, Spectrum(REC_709_LUMINANCE))
     grazing = fresnel.schlick_weight(ti.select(ior > 1, cosine, fresnel.refracted_cosine(cosine, ior)))
     tinted = (f0 + (1 - f0) * grazing) / ti.max(fresnel.dielectric(cosine, ior), 1e-20)
     density = ggx.density(half, alpha)
@@ -66,6 +73,6 @@ def coat_lobe(material: MaterialRef, outgoing: Vec3Ref, incoming: Vec3Ref, half:
 
 
 @ti.func
-def sample_coat(material: MaterialRef, u: vec2) -> vec3:
+def sample_coat(material: MaterialRef, u: vec2) -> Normal3:
     """The facets that are visible from straight above have the density that `coat_lobe` states."""
-    return ggx.sample_visible(vec3(0, 0, 1), widths(material, material.roughness), u)
+    return ggx.sample_visible(Direction3(0, 0, 1), widths(material, material.roughness), u)

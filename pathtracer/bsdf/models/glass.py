@@ -1,26 +1,20 @@
-"""Walter et al., Microfacet Models for Refraction through Rough Surfaces (2007)."""
+"""Smooth or rough glass, after Walter et al., Microfacet Models for Refraction through Rough Surfaces (2007)."""
 
 from pathtracer.bsdf import fresnel
 from pathtracer.bsdf.types import Lobes, Response
-from pathtracer.compute.types import (
-    AnglesRef,
-    MaterialRef,
-    SceneRef,
-    SurfaceRef,
-    Vec3Ref,
-    f32,
-    ti,
-)
+from pathtracer.compute.types import AnglesRef, Direction3Ref, MaterialRef, SceneRef, SurfaceRef, f32, ti
 
 
 @ti.func
-def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
+def lobe_weights(
+    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref
+) -> Lobes:
     return Lobes(glass=1)
 
 
 @ti.func
 def glass_reflectance(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
-    """A pane reflects at both its faces, again and again."""
+    """Returns the Fresnel reflectance. A thin wall's includes all the reflections between its two faces."""
     reflectance = fresnel.dielectric(cosine, surface.eta)
     if ti.static(scene.features.bsdf.extended):
         reflectance = ti.select(material.thin_walled, 2 * reflectance / (1 + reflectance), reflectance)

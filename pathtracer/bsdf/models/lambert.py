@@ -1,12 +1,14 @@
 """The ideal diffuse reflector."""
 
 from pathtracer.bsdf.types import Lobes, Response
-from pathtracer.compute.types import AnglesRef, MaterialRef, SceneRef, SurfaceRef, Vec3Ref, ti
+from pathtracer.compute.types import AnglesRef, Direction3Ref, MaterialRef, SceneRef, SurfaceRef, ti
 from pathtracer.compute.vectors import PI
 
 
 @ti.func
-def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
+def lobe_weights(
+    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref
+) -> Lobes:
     return Lobes(diffuse=1)
 
 

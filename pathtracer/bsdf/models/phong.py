@@ -8,10 +8,11 @@ from pathtracer.bsdf.types import Direction, Lobes, Response, Scattering
 from pathtracer.compute import elementary
 from pathtracer.compute.types import (
     AnglesRef,
+    Direction3,
+    Direction3Ref,
     MaterialRef,
     SceneRef,
     SurfaceRef,
-    Vec3Ref,
     f32,
     ti,
     vec2,
@@ -23,6 +24,7 @@ from pathtracer.sampling import warps
 
 @ti.func
 def _to_blinn(material: MaterialRef) -> f32:
+    """Returns the factor that turns the material's exponent into Blinn's for a highlight of the same width."""
     return ti.select(material.is_blinn, 1.0, 4.0)
 
 
@@ -37,20 +39,22 @@ def _exponent(material: MaterialRef, surface: SurfaceRef) -> f32:
 
 
 @ti.func
-def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
+def lobe_weights(
+    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref
+) -> Lobes:
     return Lobes(diffuse=largest(material.base_color), reflection=largest(material.specular_color))
 
 
 @ti.func
 def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles: AnglesRef) -> Response:
-    """`reflection` is the albedo of a narrow lobe, for the rasterizer's sky."""
+    """Gives as `reflection` the albedo of a narrow lobe, which only the rasterizer's sky uses."""
     falloff = angles.view * ti.select(material.is_blinn, angles.view, 1.0)
     return Response(diffuse=material.base_color * (1 / PI), reflection=material.specular_color * falloff)
 
 
 @ti.func
-def sample(material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref, u: vec2) -> Direction:
-    axis = ti.select(material.is_blinn, vec3(0, 0, 1), outgoing * vec3(-1, -1, 1))
+def sample(material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref, u: vec2) -> Direction:
+    axis = ti.select(material.is_blinn, Direction3(0, 0, 1), outgoing * vec3(-1, -1, 1))
     drop = 1 - elementary.power(u.x, 1 / (_exponent(material, surface) + 1))
     incoming = warps.cone(vec2(drop, u.y), axis, 1)
     faces = True
@@ -61,8 +65,10 @@ def sample(material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref, u: vec
 
 
 @ti.func
-def lobe(material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref, incoming: Vec3Ref) -> Scattering:
-    """Its value times the cosine, and the density of `sample`."""
+def lobe(
+    material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref, incoming: Direction3Ref
+) -> Scattering:
+    """Returns the specular lobe's value times the cosine, and the density of `sample`."""
     n = _exponent(material, surface)
     half = normalize(outgoing + incoming)
     cosine = dot(outgoing * vec3(-1, -1, 1), incoming)

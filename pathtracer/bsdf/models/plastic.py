@@ -1,17 +1,17 @@
 """A diffuse base under a clear surface, as in Mitsuba's `plastic` and `roughplastic`, and pbrt's `coateddiffuse`.
 
-Light that has got in is scattered evenly by the base, and a share of it is sent back by the surface, again
-and again. The sum of that series is the diffuse lobe. `plastic_table` has the shares.
+Light that has got in is scattered evenly by the base, and a fraction of it is sent back by the surface, again and
+again. The sum of that series is the diffuse lobe. `plastic_table` has the fractions.
 """
 
 from pathtracer.bsdf import fresnel, plastic_table, tables
 from pathtracer.bsdf.types import Lobes, Response, Tables
 from pathtracer.compute import elementary
-from pathtracer.compute.types import AnglesRef, MaterialRef, SceneRef, SurfaceRef, Vec3Ref, f32, ti
+from pathtracer.compute.types import AnglesRef, Direction3Ref, MaterialRef, SceneRef, SurfaceRef, f32, ti
 from pathtracer.compute.vectors import PI, largest
 from pathtracer.scene.materials import Plastic
 
-_USUAL_RETURN = 0.6  # of the light that meets the surface from below, at an index of 1.5
+_USUAL_RETURN = 0.6  # At an index of 1.5, the surface sends back this fraction of the base's light.
 
 
 def needed_tables(material: Plastic) -> Tables:
@@ -23,7 +23,9 @@ def needed_tables(material: Plastic) -> Tables:
 
 
 @ti.func
-def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
+def lobe_weights(
+    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref
+) -> Lobes:
     reflected = ti.min(ti.max(fresnel.dielectric(outgoing.z, material.ior), 0.02), 0.9)
     albedo = largest(material.base_color)
     if material.nonlinear:

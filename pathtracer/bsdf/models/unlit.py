@@ -1,14 +1,16 @@
 """A surface that reflects nothing."""
 
 from pathtracer.bsdf.types import Lobes
-from pathtracer.compute.types import MaterialRef, SceneRef, SurfaceRef, Vec3Ref, ti, vec3
+from pathtracer.compute.types import Direction3Ref, MaterialRef, SceneRef, Spectrum, SurfaceRef, ti
 
 
 @ti.func
-def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
+def lobe_weights(
+    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref
+) -> Lobes:
     return Lobes(diffuse=1)
 
 
 @ti.func
-def radiance(material: MaterialRef) -> vec3:
+def radiance(material: MaterialRef) -> Spectrum:
     return material.base_color

@@ -20,13 +20,14 @@ from pathtracer.packed.layout import HIDDEN, HOLDOUT, LAMP, SHADOWLESS
 
 # These flags follow those of the object. A mesh is INWARD if its fronts face what it holds, as a room's may.
 SUBSURFACE, CLOSED, INWARD, ENTERED = (LAMP << bit for bit in range(1, 5))
-# What lies within an object. `material` is 0 unless it is a solid that refracts, and `medium` is 0 unless it sets one.
+# This describes what lies within an object. `material` is 0 unless it is a solid that refracts, and `medium` is 0
+# unless it sets one.
 INTERIOR = np.dtype(
     [("material", "i4"), ("ior", "f4"), ("absorption", "f4", 3), ("medium", "i4"), ("flags", "i4")]
 )
 Interior: Any = struct_of(INTERIOR)
-# What a whole stack amounts to. `level` is that of the innermost of its `solids`. `flags` are those of the interior
-# that gives the `medium`, with SUBSURFACE set if any interior has it.
+# This is what a whole stack amounts to. `level` is that of the innermost of its `solids`. `flags` are those of the
+# interior that gives the `medium`, with SUBSURFACE set if any interior has it.
 Surroundings: Any = ti.types.struct(
     ior=f32, absorption=Spectrum, level=i32, solids=i32, medium=i32, flags=i32
 )
@@ -53,6 +54,7 @@ def interior_at(wave: WaveRef, address: i32) -> Interior:
 def surroundings(
     wave: WaveRef, stack: Ref, lane: Lane, skipped_level: i32, skipped_flags: i32
 ) -> Surroundings:
+    """Sums up the stack, without the interior at `skipped_level` and those that have any of the `skipped_flags`."""
     found = Surroundings(ior=1, level=NONE, medium=wave.job.medium)
     for level in range(stack.depths[lane]):
         interior = stack[lane, level]
@@ -67,7 +69,7 @@ def surroundings(
 
 @ti.func
 def level_left(stack: Ref, lane: Lane, left: Ref) -> i32:
-    """The level that a ray leaves at a boundary of the interior `left`, or NONE.
+    """Returns the level that a ray leaves at a boundary of the interior `left`, or NONE.
 
     One solid may have several materials. So a ray that never entered this one leaves the innermost that is like it.
     """
@@ -169,7 +171,7 @@ def leave_shadowless_solids(wave: WaveRef, lane: Lane, own_material: i32) -> Non
 
 @ti.func
 def is_inner_face(stack: Ref, lane: Lane, interior: Ref, is_front: i32) -> i32:
-    """Whether a subsurface material lies on both sides of a face. Solids that overlap then act as their union."""
+    """Tells whether a subsurface material lies on both sides of a face. Solids that overlap then act as their union."""
     count = 0
     for level in range(stack.depths[lane]):
         count += i32(stack[lane, level].medium == interior.medium)

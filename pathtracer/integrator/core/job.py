@@ -31,11 +31,7 @@ OPTIONS = np.dtype(
 JOB = np.dtype(
     [
         ("camera", CAMERA),
-        (
-            "interiors",
-            "i4",
-            MAX_DEPTH,
-        ),  # These are the addresses of those around the camera, the outermost first.
+        ("interiors", "i4", MAX_DEPTH),  # These addresses are of those around the camera, outermost first.
         ("interior_count", "i4"),
         ("medium", "i4"),  # This is the scene's own.
         ("lights", "i4"),
@@ -47,7 +43,7 @@ JOB = np.dtype(
         ("target_sums", "i4"),
         ("target_count", "i4"),
         ("guide", GUIDE),
-        ("records_vertices", "i4"),  # Each task is one path, which leaves notes for the pilot.
+        ("records_vertices", "i4"),  # Each task is one path, which records its vertices for the pilot.
         ("corner", "i4", 2),  # This is where the window lies in the image.
         ("width", "i4"),  # The window's pixels are numbered row by row.
         ("first_pixel", "i4"),

@@ -1,17 +1,6 @@
 """Takes a lane's rays into the space of a medium, which may move with its object."""
 
-from pathtracer.compute.types import (
-    Direction3,
-    Lane,
-    Point3,
-    RayRef,
-    Spectrum,
-    WaveRef,
-    f32,
-    i32,
-    ti,
-    vec2,
-)
+from pathtracer.compute.types import Direction3, Lane, Point3, RayRef, Spectrum, WaveRef, f32, i32, ti, vec2
 from pathtracer.geometry.motion import placement_at, to_object_space
 from pathtracer.media import grid, tracking
 

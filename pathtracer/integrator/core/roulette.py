@@ -19,6 +19,7 @@ _SHADOW_WORTH = 3  # A shadow ray costs less than the rest of a path, and its li
 
 @ti.func
 def _bounded(wave: WaveRef, lane: Lane, survival: f32) -> f32:
+    """Limits a probability of survival, which is 1 at a path's first and last vertex."""
     path = wave.paths[lane]
     bounces = path.bounces
     if ti.static(wave.features.media.present):
@@ -30,7 +31,7 @@ def _bounded(wave: WaveRef, lane: Lane, survival: f32) -> f32:
 
 @ti.func
 def _plain_survival(wave: WaveRef, lane: Lane) -> f32:
-    """The probability of survival that the path would have without the pilot."""
+    """Returns the probability of survival that the path would have without the pilot."""
     path = wave.paths[lane]
     return PLAIN_SURVIVAL * (
         largest(path.throughput) * path.eta_scale * path.likelihood / wave.tasks[lane].paths

@@ -69,8 +69,9 @@ PathState: Any = ti.types.struct(
     layers=LightAovs,
     matte=Matte,
 )
-# The medium that a path is in. It `is_walking` anywhere within a subsurface material, and `enters` one at this vertex.
-# `segments` counts its rays in media, and `collisions` its vertices there, of which `bounces` count among the path's.
+# This is the medium that a path is in. The path `is_walking` anywhere within a subsurface material, and `enters` one at
+# this vertex. `segments` counts its rays in media, and `collisions` its vertices there, of which `bounces` count among
+# the path's.
 PathMedium: Any = ti.types.struct(
     address=i32,
     properties=struct_of(MEDIUM_PROPERTIES),
@@ -92,9 +93,10 @@ DirectLight: Any = ti.types.struct(
 )
 # `pdf` is the density with which light sampling finds a direction to the sky. The portals' `bin` gives a `part` of it.
 SkyDensity: Any = ti.types.struct(pdf=f32, bin=i32, part=f32)
-# The guide's part at a vertex. `node` is the cell's in the tree. Its `table` takes that `probability` of the diffuse lobe,
-# and if it was `used` gave the `direction`. `change` is that of the density, for each unit of the share, and `bin`
-# is the table's. `by_portal` flags the lanes for each step that samples the sky through the portals.
+# This is the guide's part at a vertex. `node` is its cell's number in the tree. The cell's `table` replaces the diffuse
+# lobe with that `probability`, and gave the `direction` if it was `used`. `change` is the derivative of the direction's
+# density by that probability, and `bin` is its bin in the table. `by_portal` flags the lanes for each step that samples
+# the sky through the portals.
 Guiding: Any = ti.types.struct(
     node=i32,
     brightness=f32,
@@ -152,7 +154,10 @@ PathVertex: Any = ti.types.struct(
 
 @ti.func
 def sees_background(wave: WaveRef, lane: Lane) -> i32:
-    """Whether a ray that escapes would show the camera its background. Pilot paths see none, to light catchers."""
+    """Tells whether a ray that escapes would show the camera its background.
+
+    With mattes, a pilot path never does, so that it treats catchers as plain surfaces.
+    """
     path = wave.paths[lane]
     if ti.static(wave.features.paths.composited):
         return path.bounces == path.matte.clear and not wave.job.records_vertices
@@ -162,7 +167,7 @@ def sees_background(wave: WaveRef, lane: Lane) -> i32:
 
 @ti.func
 def transmittance(features: FeaturesRef, absorption: Spectrum, distance: f32) -> Spectrum:
-    """The fraction of light that passes so far through a solid, by Beer and Lambert's law."""
+    """Returns the fraction of light that passes so far through a solid, by Beer and Lambert's law."""
     result = Spectrum(1)
     if ti.static(features.bsdf.transmissive):
         result = exp(-absorption * distance)
@@ -180,9 +185,8 @@ def collect(
 ) -> None:
     """Adds light that reaches the camera after that many bounces."""
     if ti.static(features.surface.flagged and features.media.present):
-        light *= ti.select(
-            path.from_camera and bounces == 0, path.eta_scale, 1.0
-        )  # A hidden solid dims no lamp.
+        # A hidden solid dims no lamp.
+        light *= ti.select(path.from_camera and bounces == 0, path.eta_scale, 1.0)
     if ti.static(features.paths.composited):
         path.matte.light += ti.select(path.matte.caught, light.sum() / 3, 0.0)
         light = ti.select(path.matte.caught, 0.0, light)

@@ -39,7 +39,7 @@ def task_type(channels: int) -> Any:
         repeats=i32,  # The last path is being traced again, without the objects that shade a catcher.
         importance=f32,
         slot=i32,  # This is its place in each channel's row of the sums.
-        first_record=i32,  # This is negative unless the path takes notes.
+        first_record=i32,  # This is negative unless the path records its vertices.
         non_finite=i32,
         sample=values,
         total=values,

@@ -76,7 +76,7 @@ def _refract(
     response: ResponseRef,
     reflectance: f32,
 ) -> Spectrum:
-    """Gives the ray its next direction at a solid pane, and returns its weight. `reflectance` of the light is reflected."""
+    """Gives the ray its next direction at a solid pane with that Fresnel `reflectance`, and returns its weight."""
     direct, walk, path = wave.interactions[lane].direct, wave.walks[lane], wave.paths[lane]
     normal, eta = facing_normal(vertex), vertex.surface.eta
     cosine = -dot(direct.ray.direction, normal)

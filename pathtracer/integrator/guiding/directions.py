@@ -37,7 +37,7 @@ def _descend(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _allowed(probability: f32, likelihood: f32) -> f32:
-    """Limits a table's share, so that a direction which the table never gives keeps its LEAST_LIKELIHOOD."""
+    """Limits a table's probability, so that a direction which the table never gives keeps its LEAST_LIKELIHOOD."""
     return ti.min(probability, ti.max(1 - LEAST_LIKELIHOOD / ti.max(likelihood, 1e-30), 0))
 
 
@@ -53,7 +53,7 @@ def _enter_cell(wave: WaveRef, lane: Lane) -> None:
     guiding = here.guiding
     guiding.brightness, guiding.table = cell.brightness, cell.scatter
     guiding.probability = _allowed(cell.guide_probability, path.likelihood)
-    # The table takes its share of the diffuse lobe. What is left of the number serves whichever is chosen.
+    # The table replaces the diffuse lobe at random. What is left of the number serves whichever is chosen.
     own = ti.select(here.numbers.lobe < here.vertex.surface.lobes.diffuse, guiding.probability, 0.0)
     u = here.numbers.direction
     used = u.x < own

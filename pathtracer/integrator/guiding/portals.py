@@ -1,4 +1,4 @@
-"""Samples the sky through the portals that the pilot has found, in place of a share of the light samples."""
+"""Samples the sky through the portals that the pilot has found, in place of some of the light samples."""
 
 from typing import Any
 

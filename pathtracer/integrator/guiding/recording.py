@@ -34,7 +34,7 @@ def _record_vertex(wave: WaveRef, lane: Lane) -> None:
         words[record + OFFSETS["cell"]] = here.guiding.node - (1 << wave.job.guide.depth) + 1.0
         words[record + OFFSETS["before"]] = reduced(add, path.radiance)
         words[record + OFFSETS["weight"]] = here.weight
-        # The notes are read here, so that they are uploaded.
+        # The records are read here, so that they are uploaded.
         words[record + OFFSETS["direct"]] = words[record + OFFSETS["direct"]] + reduced(
             add, here.direct.radiance
         )

@@ -76,7 +76,7 @@ class SceneInteriors:
         )
 
     def _reached_by_light(self, filled: list[int]) -> set[int]:
-        """The objects from within which a shadow ray may get to a light."""
+        """Returns those of the objects from within which a shadow ray may get to a light."""
         scene = self._scene
         sealed = [index for index in filled if is_sealed(scene.objects[index])]
         holed = open_objects(scene, [index for index in sealed if scene.objects[index].medium is not None])
@@ -84,7 +84,7 @@ class SceneInteriors:
 
     @functools.cached_property
     def _boxes(self) -> np.ndarray:
-        """The low and the high corner around each object and then each light, for all of the shutter."""
+        """Gives the low and the high corner around each object and then each light, for all of the shutter."""
         places = np.array([getattr(light, "position", [np.nan] * 3) for light in self._scene.lights]).reshape(
             -1, 3
         )
@@ -111,17 +111,17 @@ class SceneInteriors:
         return any(map(self._may_hold_lamp, self._holders.tolist()))
 
     def may_hold(self, index: int) -> bool:
-        """Whether some of that object may lie within a solid or a medium."""
+        """Tells whether some of that object may lie within a solid or a medium."""
         others = self._holders[self._holders != index]
         return len(others) > 0 and bool(_overlap(self._boxes[others], self._boxes[index]).any())
 
     def _around(self, point: tuple[float, float, float]) -> np.ndarray:
-        """The addresses of the interiors around that point, the outermost first."""
+        """Returns the addresses of the interiors around that point, the outermost first."""
         around = objects_around(self._scene, self._holders.tolist(), point) if len(self._holders) else []
         return self._surfaces.objects["interior"][around[-MAX_DEPTH:]]
 
     def differ_among(self, points: np.ndarray, axes: np.ndarray) -> bool:
-        """Whether a boundary may ever pass through the box around those points, whose edges follow the `axes`."""
+        """Tells whether a boundary may ever pass through the box around those points, whose edges follow the `axes`."""
         return len(self._holders) > 0 and self._is_crossed(points.tobytes(), axes.tobytes())
 
     def _find_crossing(self, point_bytes: bytes, axis_bytes: bytes) -> bool:
@@ -144,7 +144,7 @@ class SceneInteriors:
 
     @functools.cached_property
     def heap_for_probes(self) -> Any:
-        """The scene's heap, with the interiors marked that a probe can count. Most scenes never need to find them."""
+        """Uploads the scene's heap with the interiors marked that a probe can count. Most scenes never need this."""
         marks: dict[tuple[int, int], int] = {}
         for index in self._holders.tolist():
             mesh, material = self._scene.objects[index].mesh, self._surfaces.materials[index]

@@ -17,7 +17,7 @@ from pathtracer.scene.settings import MAX_SAMPLES
 _HELD_SECONDS = 1  # A run's new samples stay off the film for at most this long.
 _RUN_SAMPLES = 256  # A run has as many pixels as can take so many samples in one launch.
 _MAX_TASKS = 2**20  # This bounds the memory of one launch.
-# New pixels may cost far more than the last, so a GPU's first launch on them has this share of the paths.
+# New pixels may cost far more than the last, so a GPU's first launch on them has this fraction of the paths.
 _FIRST_FRACTION = 1 / 16
 _LEAST_TASKS_OF_THREAD = 2**11  # A wave of the CPU runs half empty while its last tasks end.
 
@@ -38,7 +38,7 @@ class Launcher:
 
     @property
     def rate(self) -> float:
-        """An estimate of the paths that are traced in a second."""
+        """Estimates how many paths are traced in a second."""
         return self._size.paths / self._size.seconds
 
     def advance(self, film: Film, goal: int, gained: Callable[[int], None]) -> None:
@@ -67,7 +67,7 @@ class Launcher:
         return tally
 
     def _fitting(self, pixels: range, paths: int, sample: int) -> int:
-        """How many of those pixels, from the first on, take that many paths for that sample."""
+        """Counts how many of those pixels, from the first on, take that many paths for that sample."""
         if self._on_gpu:  # A small launch takes fewer samples, and keeps its threads.
             paths = max(paths, self._size.least)
         count = min(paths, self._most_blocks, len(pixels))

@@ -39,7 +39,7 @@ def pilot_size(size: tuple[int, int]) -> tuple[int, int]:
 
 
 def pilot_paths(size: tuple[int, int]) -> int:
-    """The paths that all rounds of the pilot take, for an image of that size."""
+    """Counts the paths that all rounds of the pilot take, for an image of that size."""
     return math.prod(pilot_size(size)) * _ROUND_ENDS[-1]
 
 

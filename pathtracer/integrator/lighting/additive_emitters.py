@@ -4,16 +4,7 @@ The ray is traced again, as far as its hit. Each such emitter on the way is offe
 """
 
 from pathtracer.compute.lanes import for_all
-from pathtracer.compute.types import (
-    Constant,
-    Direction3Ref,
-    HitRef,
-    Lane,
-    LanesRef,
-    WaveRef,
-    i32,
-    ti,
-)
+from pathtracer.compute.types import Constant, Direction3Ref, HitRef, Lane, LanesRef, WaveRef, i32, ti
 from pathtracer.compute.vectors import FAR, dot
 from pathtracer.geometry.traversal import trace
 from pathtracer.integrator.core.state import WITHOUT_OBJECTS

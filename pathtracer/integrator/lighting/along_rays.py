@@ -43,7 +43,7 @@ def _intersect_punctual_lights(wave: WaveRef, lane: Lane) -> None:
 
 @builds_code
 def _open_rays(wave: Any) -> Any:
-    """The flags of the lanes whose rays may find light."""
+    """Returns the flags of the lanes whose rays may find light."""
     return wave.segments.finds_lights if wave.features.media.present else wave.paths.has_ray
 
 

@@ -15,7 +15,7 @@ def power_heuristic(pdf: f32, other: f32) -> f32:
 
 @ti.func
 def transmittance_to(wave: WaveRef, lane: Lane, distance: f32) -> Spectrum:
-    """The transmittance along the path's ray, from where it has got to. Media obey the option `shadows`."""
+    """Returns the transmittance along the path's ray, from where it has got to. Media obey the option `shadows`."""
     path = wave.paths[lane]
     result = transmittance(wave.features, path.absorption, distance - path.travelled)
     if ti.static(wave.features.media.present):

@@ -23,10 +23,8 @@ from pathtracer.packed.interaction import facing_normal, to_local
 from pathtracer.sampling.sobol import keyed_number
 
 _NUMBER = 0x47000000  # This names its random numbers.
-_FIRST_READS, _LATER_READS = (
-    32,
-    12,
-)  # So many photons are read at a path's first rough vertex, and at the others.
+# So many photons are read at a path's first rough vertex, and at the others.
+_FIRST_READS, _LATER_READS = 32, 12
 _SAME_SURFACE, _LEAST_COSINE = 0.5, 0.01
 _Integers: Any = ti.types.vector(8, i32)
 _Numbers: Any = ti.types.vector(8, f32)
@@ -124,7 +122,7 @@ def choose_photons(wave: WaveRef) -> None:
 
 @ti.func
 def add_photon_light(wave: WaveRef, lane: Lane) -> None:
-    """Also notes whether photons have brought the light that the path may find along its next ray."""
+    """Adds the gathered light, and marks whether photons have brought what the path's next ray may find."""
     path, here, gathered = wave.paths[lane], wave.interactions[lane], wave.gathered[lane]
     light = ti.select(
         gathered.is_found, path.throughput * gathered.scattering.value * gathered.irradiance, 0.0

@@ -32,7 +32,8 @@ _LEAST_ANGLE = 1e-3  # Equiangular sampling needs a stretch that spans so many h
 _NEAR_IN_GRID = 0.5  # In a grid it is used only for a light within this fraction of the stretch's length.
 _LEAST_DEPTH = 0.01  # A stretch is sampled as if it were this deep, or 1 - exp(-depth) would lose its digits.
 
-# What the light sampler reads comes first. `probability` is that of equiangular sampling, and `weight` is on the light.
+# The fields that the light sampler reads come first. `probability` is that of equiangular sampling, and `weight`
+# multiplies the light. `flag` marks the lanes that aimed at a point in a grid.
 VolumeLight: Any = ti.types.struct(
     position=Point3,
     normal=Normal3,
@@ -89,7 +90,7 @@ def _clip_to_cone(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _sweep(wave: WaveRef, lane: Lane) -> None:
-    """Equiangular sampling gets less, the less of the medium's light comes from where it aims."""
+    """Sets the probability of equiangular sampling, which falls with the light that comes from where it aims."""
     lit, light, ray = wave.volume_lights[lane], wave.volume_sampler.state[lane].light, wave.paths[lane].ray
     properties = wave.path_media[lane].properties
     is_near = lit.wanted and light.pdf > 0 and light.distance < FAR

@@ -48,9 +48,8 @@ def _whiten(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _meet_surfaces(wave: WaveRef) -> None:
-    if ti.static(
-        wave.features.paths.visitor == "lighting"
-    ):  # Ambient occlusion keeps the surface's normal map.
+    # Ambient occlusion keeps the surface's normal map.
+    if ti.static(wave.features.paths.visitor == "lighting"):
         for_each(wave.paths.alive, _whiten, wave)
 
 

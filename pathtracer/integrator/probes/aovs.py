@@ -6,14 +6,7 @@ from pathtracer.compute.backend import unfinished
 from pathtracer.compute.driver_quirks import group_size, loops_still_run
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.records import Table, store, words_of
-from pathtracer.compute.types import (
-    FeaturesRef,
-    Floats,
-    Nothing,
-    Words,
-    ti,
-    vec2,
-)
+from pathtracer.compute.types import FeaturesRef, Floats, Nothing, Words, ti, vec2
 from pathtracer.geometry.ray import NONE
 from pathtracer.geometry.traversal import trace_one
 from pathtracer.integrator.core.job import JOB

@@ -1,4 +1,4 @@
-"""Which object each of a pixel's camera rays meets, for mattes and for the share of an object that is seen."""
+"""Finds which object each of a pixel's camera rays meets, for mattes and for the visible fraction of an object."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -13,6 +13,7 @@ from pathtracer.compute.lazy_taichi import Static
 from pathtracer.compute.records import Table, store
 from pathtracer.compute.types import (
     Constant,
+    Direction3,
     Direction3Ref,
     FeaturesRef,
     Floats,
@@ -134,7 +135,7 @@ def trace_rays(
 
 
 @ti.func
-def _sky_along(scene: SceneRef, lights: LightsRef, light_pmf: i32, direction: vec3) -> LightSample:
+def _sky_along(scene: SceneRef, lights: LightsRef, light_pmf: i32, direction: Direction3) -> LightSample:
     sky = sky_at(scene, lights, light_pmf, environment.place_of(lights.table.environment, direction))
     return environment.light_sample(direction, sky.radiance, sky.pdf)
 
@@ -207,7 +208,7 @@ def choose_lights(
     given: Words,
     out: Floats,
 ) -> Nothing:
-    """Samples a LIGHT for each LIGHT_QUERY. That share samples the sky evenly, which paths leave to the BSDF."""
+    """Samples a LIGHT for each LIGHT_QUERY. Some sample the sky uniformly, a part that paths leave to the BSDF."""
     ti.loop_config(block_dim=ti.static(group_size()))
     for index in range(count):
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
@@ -235,7 +236,7 @@ def choose_lights(
 
 @kernel
 def start_rays(count: i32, camera: Words, given: Words, out: Floats) -> Nothing:
-    """An origin, on the near plane, and a direction for each CAMERA_QUERY."""
+    """Writes an origin, on the near plane, and a direction for each CAMERA_QUERY."""
     ti.loop_config(block_dim=ti.static(group_size()))
     for index in range(count):
         query = ti.static(Table(given, CAMERA_QUERY))[index]

@@ -30,7 +30,7 @@ def is_hidden(wave: WaveRef, lane: Lane, owner: i32, is_shadow: Constant) -> i32
 
 @ti.func
 def is_absent(wave: WaveRef, lane: Lane, owner: i32, is_shadow: Constant) -> i32:
-    """Whether the ray sees neither that object nor the medium that fills it."""
+    """Tells whether the ray sees neither that object nor the medium that fills it."""
     path = wave.paths[lane]
     absent = passes_unshadowed(wave, lane, owner, is_shadow) or is_hidden(wave, lane, owner, is_shadow)
     if ti.static(wave.features.paths.composited):

@@ -3,7 +3,7 @@
 Hanika, Hacking the Shadow Terminator (2021). Light may then come from below the triangle's own plane, which is a bias.
 """
 
-from pathtracer.compute.types import Lane, WaveRef, f32, ti, vec3
+from pathtracer.compute.types import Lane, Normal3, WaveRef, f32, ti, vec3
 from pathtracer.compute.vectors import dot, normalize
 from pathtracer.geometry.ray import NONE
 from pathtracer.packed.interaction import facing_normal, to_local
@@ -25,7 +25,7 @@ def lift(wave: WaveRef, lane: Lane) -> None:
         first, second = shape.b - shape.a, shape.c - shape.a
         place = first * weights.y + second * weights.z
         step = vec3(0)
-        smooth = vec3(0)
+        smooth = Normal3(0)
         for index, corner in ti.static(enumerate([vec3(0), first, second])):
             normal = normalize(vertex_normals(scene, here.coords, ti.Vector.unit(3, index, f32)))
             normal = ti.select(dot(normal, facing) < 0, -normal, normal)

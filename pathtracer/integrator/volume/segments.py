@@ -1,6 +1,6 @@
-"""The stretch of a path's ray that lies in a medium, and the first collision on it.
+"""Finds the stretch of a path's ray that lies in a medium, and the first collision on it.
 
-A channel is chosen by its share of the path's throughput, and the density is the mean of all three by those shares.
+A channel is chosen in proportion to the path's throughput, and the density is the mean of all three by those weights.
 """
 
 from typing import Any
@@ -44,13 +44,13 @@ Segment: Any = ti.types.struct(
 
 @ti.func
 def numbers_of(wave: WaveRef, lane: Lane) -> VertexNumbers:
-    """The random numbers of the path's latest segment. The compiler drops those that are not used."""
+    """Returns the random numbers of the path's latest segment. The compiler drops those that are not used."""
     return vertex_numbers(wave.paths[lane].sampler, _FIRST_VERTEX + wave.path_media[lane].segments, u32(0))
 
 
 @ti.func
 def channel_of(values: Spectrum, weights: Spectrum, u: f32) -> f32:
-    """Returns one channel of the values. `u` chooses it with a probability in proportion to its share."""
+    """Returns one channel of the values, which `u` chooses in proportion to the weights."""
     target = u * (weights.x + weights.y + weights.z)
     return ti.select(
         target < weights.x, values.x, ti.select(target < weights.x + weights.y, values.y, values.z)

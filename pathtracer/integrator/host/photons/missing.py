@@ -19,7 +19,7 @@ _IN_MEAN, _IN_PLACES, _PLACES = 0.02, 0.25, 0.005
 
 
 def kept_sky(environment: Environment | None) -> float:
-    """The radiance up to which a sky is even enough for paths to find it."""
+    """Returns the radiance up to which a sky is even enough for paths to find it."""
     if environment is None or environment.radiance.size == 3:
         return FAR
     return float(_KEPT_SKY * environment.intensity * np.abs(environment.radiance).mean())
@@ -28,7 +28,7 @@ def kept_sky(environment: Environment | None) -> float:
 def has_small_lights(
     scene: Scene, surfaces: Surfaces, emitting_fractions: np.ndarray, bounds: np.ndarray, spp: int
 ) -> bool:
-    """Whether a light may look too small from some mirror or glass for `spp` samples to find it.
+    """Tells whether a light may look too small from some mirror or glass for `spp` samples to find it.
 
     `bounds` has the low and the high corners of the objects, from the surfaces' origin.
     """
@@ -54,14 +54,17 @@ def has_small_lights(
 
 
 def _solid_angle_of_peaks(environment: Environment | None) -> float:
-    """The solid angle that would hold all of the sky's light at its greatest radiance."""
+    """Returns the solid angle that would hold all of the sky's light at its greatest radiance."""
     if environment is None or not (peak := environment.radiance.max()) > 0:
         return np.inf
     return float(4 * np.pi * environment.radiance.mean() / peak)
 
 
 def missing_fractions(source: PhotonSource, spp: int) -> tuple[float, float]:
-    """The missing share of the image's light, and the mean of each pixel's share. Both are 0 if it does not matter."""
+    """Returns the fraction of the image's light that is missing, and the mean of each pixel's fraction.
+
+    Both are 0 if it does not matter.
+    """
     if not source.is_needed:
         return 0, 0
     missing = source.light_of_pixels(
@@ -75,7 +78,7 @@ def missing_fractions(source: PhotonSource, spp: int) -> tuple[float, float]:
 
 
 def _without_fireflies(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
-    """The mean of each pixel's paths, less the few that did find the missing light, which would count it twice."""
+    """Averages each pixel's paths, without the few that did find the missing light and so would count it twice."""
     usual = np.median(values, axis=1) + missing
     is_firefly = (values > _FIREFLY * usual[:, None]) & (missing[:, None] > usual[:, None] / _FIREFLY)
     return np.where(is_firefly, 0, values).mean(axis=1)

@@ -70,7 +70,7 @@ class PhotonSource:
             self._trace(self._packed(self._guess), "", 1)
 
     def _survey(self, scene: PackedScene) -> tuple[np.ndarray, np.ndarray]:
-        """Returns the light that each path of each pixel gathered, and a row of notes for each path."""
+        """Returns the light that each path of each pixel gathered, and a row of recorded vertices for each path."""
         pixels = int(np.prod(self._job["last_pixel"] + 1))
         vertices = np.zeros((pixels * _SURVEY_PATHS, RECORDED_VERTICES), PILOT_VERTEX)
         job = self._job.copy()
@@ -129,11 +129,13 @@ class PhotonSource:
 
     @cached_property
     def sample(self) -> np.ndarray:
-        """A set of photons that does not depend on the render's seed."""
+        """Gives a set of photons that does not depend on the render's seed."""
         return self.photons("sample", _TRIAL_PHOTONS)
 
     def spacing(self, count: int) -> float:
-        """The radius that holds about one photon if `count` are traced, where the receivers get most of their light."""
+        """Returns the radius that holds about one photon if `count` are traced, where the receivers get most of their
+        light.
+        """
         flux, distances = self._around_receivers(np.ones(len(self.sample)))
         order = np.argsort(distances)
         light = np.cumsum((flux / distances**2 * (self._depths == self._depths.min()))[order])
@@ -141,7 +143,7 @@ class PhotonSource:
         return float(typical * np.sqrt(_TRIAL_PHOTONS / count / _NEIGHBOURS))
 
     def light_of_pixels(self, fractions: np.ndarray) -> np.ndarray:
-        """Estimates what each pixel of the survey gets from the `sample`, with each photon weighted by its share."""
+        """Estimates what each pixel of the survey gets from the `sample`, if each photon counts by its fraction."""
         flux, distances = self._around_receivers(fractions)
         radiance = self.receivers["weight"] * flux / (np.pi * distances) ** 2
         return np.bincount(self._paths // _SURVEY_PATHS, radiance, len(self.values)) / _SURVEY_PATHS

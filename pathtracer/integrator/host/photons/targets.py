@@ -1,4 +1,4 @@
-"""The surfaces that photons are aimed at, cut up so that the chances can follow where they are needed."""
+"""The surfaces that photons are aimed at, cut up so that more photons can go where they are needed."""
 
 from collections.abc import Callable
 
