@@ -1,4 +1,4 @@
-"""Emissive surfaces: what `triangle` and `sphere` share."""
+"""Samples emissive surfaces, with the code that `triangle` and `sphere` share."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,13 +7,15 @@ import numpy as np
 
 from pathtracer.compute.types import (
     AreaLightRef,
+    Direction3,
     EmitterRef,
     FeaturesRef,
-    PointRef,
+    Normal3,
+    Point3Ref,
     Ref,
     SceneRef,
     ShapeRef,
-    Vec3Ref,
+    Spectrum,
     f32,
     i32,
     ti,
@@ -26,24 +28,32 @@ from pathtracer.geometry.motion import blend_at
 from pathtracer.geometry.triangle import corner
 from pathtracer.lights import sphere, triangle
 from pathtracer.lights.types import EMITTER, LightSample
-from pathtracer.packed.material import by_name, emitting_share, opacity_and_emission, resolve
+from pathtracer.packed.material import by_name, emitting_fraction, opacity_and_emission, resolve
 from pathtracer.packed.point import Point, Shape, SurfaceCoords, point_at, point_of, point_on_sphere, shape_at
 from pathtracer.packed.shading import emission_at
 from pathtracer.scene.material import Material
 from pathtracer.scene.texture import Texture
+from pathtracer.util.distinct import map_distinct
 
-_DISTANCE_ROUNDINGS = 64  # the error of a long ray's distance to the triangles beside the light
+_DISTANCE_ROUNDINGS = 64  # This bounds the error of a long ray's distance to the triangles beside the light.
 
-# One triangle or sphere. Where it `varies`, a texture, opacity or a coat changes its emission.
+# An area light is one triangle or sphere. If it `varies`, a texture, opacity or a coat changes its emission.
 AreaLight: Any = ti.types.struct(
-    shape=Shape, slot=i32, normal=vec3, area=f32, ray_offset=f32, emission=vec3, double_sided=i32, varies=i32
+    shape=Shape,
+    slot=i32,
+    normal=Normal3,
+    area=f32,
+    ray_offset=f32,
+    emission=Spectrum,
+    double_sided=i32,
+    varies=i32,
 )
 # `weights` are those of a `SurfaceCoords`, and `by_angle` is `triangle.pdf`.
 AreaSample: Any = ti.types.struct(point=Point, weights=vec3, by_angle=f32)
 
 
 def _exitance(material: Material) -> float:
-    """Roughly the flux that leaves a unit of area."""
+    """Estimates the flux that leaves a unit of area."""
     emission = material.emission
     level = np.abs(emission.values(gives_color=True) if isinstance(emission, Texture) else emission).mean(
         dtype=float
@@ -52,11 +62,8 @@ def _exitance(material: Material) -> float:
 
 
 def exitances(materials: Sequence[Material]) -> np.ndarray:
-    """Of each object. Times its area, that is its power."""
-    known = {
-        key: _exitance(material) for key, material in {id(m): m for m in materials}.items() if material.emits
-    }
-    return np.array([known.get(id(material), 0.0) for material in materials])
+    """Estimates for each material the flux that leaves a unit of its area."""
+    return np.array(map_distinct(lambda material: _exitance(material) if material.emits else 0.0, materials))
 
 
 def normals_and_areas(corners: np.ndarray, handedness: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -81,14 +88,17 @@ def emitter_records(corners: np.ndarray, slots: np.ndarray, handedness: np.ndarr
 def solid_angle_pdf(
     features: FeaturesRef,
     shape: ShapeRef,
-    point: PointRef,
-    position: Vec3Ref,
+    area: f32,
+    position: Point3Ref,
     distance: f32,
     cosine: f32,
     by_angle: f32,
 ) -> f32:
-    """Of the point as seen from `position`, which is at that `cosine` with its front. `by_angle` is `triangle.pdf`."""
-    pdf = ti.select(by_angle > 0, by_angle, distance * distance / ti.max(point.area * abs(cosine), 1e-37))
+    """Returns the density of a point on a light, as seen from `position` at that `cosine` with the light's front.
+
+    `by_angle` is what `triangle.pdf` gives.
+    """
+    pdf = ti.select(by_angle > 0, by_angle, distance * distance / ti.max(area * abs(cosine), 1e-37))
     if ti.static(features.bvh.spheres):
         if shape.radius != 0:
             pdf = sphere.pdf(shape, position, cosine * shape.radius > 0, pdf)
@@ -140,7 +150,7 @@ def may_vary(features: Any) -> bool:
 
 
 @ti.func
-def sample_triangle(light: AreaLightRef, position: Vec3Ref, u: vec2) -> AreaSample:
+def sample_triangle(light: AreaLightRef, position: Point3Ref, u: vec2) -> AreaSample:
     shape = light.shape
     sampled = triangle.sample(shape, position, u)
     flat = sampled.xy
@@ -152,14 +162,19 @@ def sample_triangle(light: AreaLightRef, position: Vec3Ref, u: vec2) -> AreaSamp
 
 
 @ti.func
-def sample_sphere(light: AreaLightRef, position: Vec3Ref, u: vec2) -> AreaSample:
+def sample_sphere(light: AreaLightRef, position: Point3Ref, u: vec2) -> AreaSample:
     outward = sphere.sample_outward(light.shape, position, u)
     return AreaSample(point_on_sphere(light.shape, outward), outward, 0)
 
 
 @ti.func
-def light_sample(features: FeaturesRef, light: AreaLightRef, position: Vec3Ref, sampled: Ref) -> LightSample:
-    """If the light `varies`, the radiance is still to be multiplied by `emission`."""
+def light_sample(
+    features: FeaturesRef, light: AreaLightRef, position: Point3Ref, sampled: Ref
+) -> LightSample:
+    """Turns an AreaSample into a LightSample.
+
+    If the light `varies`, its radiance is yet to be multiplied by `emission`.
+    """
     point = sampled.point
     offset = point.position - position
     distance = ti.sqrt(dot(offset, offset) + 1e-37)
@@ -167,13 +182,14 @@ def light_sample(features: FeaturesRef, light: AreaLightRef, position: Vec3Ref, 
     cosine = -dot(direction, point.normal)
     radiance = ti.select(cosine > 0 or light.double_sided, ti.select(light.varies, 1.0, light.emission), 0.0)
     gap = ti.select(cosine > 0, 1, -1) * (point.ray_offset + _DISTANCE_ROUNDINGS * EPSILON * distance)
-    pdf = solid_angle_pdf(features, light.shape, point, position, distance, cosine, sampled.by_angle)
+    pdf = solid_angle_pdf(features, light.shape, point.area, position, distance, cosine, sampled.by_angle)
     end = point.position + gap * point.normal
     return LightSample(direction, distance, radiance, pdf, False, end, light.slot)
 
 
 @ti.func
-def emission(scene: SceneRef, slot: i32, weights: vec3, time: f32, to_viewer: vec3) -> vec3:
+def emission(scene: SceneRef, slot: i32, weights: vec3, time: f32, to_viewer: Direction3) -> Spectrum:
+    """Returns the radiance that leaves a point toward the viewer, with textures, opacity and a coat applied."""
     coords = SurfaceCoords(scene.bvh.slots[slot].owner, scene.bvh.slots[slot].triangle, weights, time)
     record = scene.materials[scene.objects[coords.object].material]
     found = vec4(0)
@@ -185,4 +201,4 @@ def emission(scene: SceneRef, slot: i32, weights: vec3, time: f32, to_viewer: ve
         found = vec4(by_name(scene, values).opacity, radiance)
     else:
         found = opacity_and_emission(scene, coords, record.emission_textures)
-    return found.yzw * emitting_share(scene, coords, found.x)
+    return found.yzw * emitting_fraction(scene, coords, found.x)

@@ -1,4 +1,4 @@
-"""Packs a scene's lights, and finds the plain chance of choosing each."""
+"""Packs a scene's lights, and finds the default probability of choosing each."""
 
 from typing import NamedTuple
 
@@ -7,10 +7,10 @@ import numpy as np
 from pathtracer.analysis.sweep import Sweep
 from pathtracer.lights.area import emitter_records
 from pathtracer.lights.environment import pack_environment
-from pathtracer.lights.glow import Glow, pack_glow
+from pathtracer.lights.exitance import EmitterPowers, pack_emitter_powers
 from pathtracer.lights.punctual import punctual_power, punctual_record
 from pathtracer.lights.tree import SOURCE, pack_tree
-from pathtracer.lights.types import LIGHTS, MOST_SOUGHT, PUNCTUAL
+from pathtracer.lights.types import LIGHTS, MOST_INTERSECTED, PUNCTUAL
 from pathtracer.packed.build_cache import BuildCache
 from pathtracer.packed.features import LightFeatures
 from pathtracer.packed.pack_bvh import Traceable
@@ -24,16 +24,16 @@ _MOST_PLAIN_LIGHTS = 4  # So few near lights are chosen by their power alone.
 
 class PackedLights(NamedTuple):
     features: LightFeatures
-    address: int  # of the LIGHTS record
-    glow_bounds: np.ndarray  # the lowest and the highest corner, as in JOB
+    address: int  # This is the address of the LIGHTS record.
+    emitter_bounds: np.ndarray  # These are the low and the high corner, as in JOB.
     has_sky: bool
-    has_background: bool  # the sky, or a punctual light with a size
-    chances: np.ndarray  # of the items, by their power
+    has_background: bool  # There is a sky, or a punctual light with a size.
+    pmf: np.ndarray  # This has the items that LIGHTS counts, by their power.
     has_tree: bool
-    # Of each light: its item or, counted on from the last item, its child of the tree's root.
+    # Each light has the index of its item. One in the tree has its child of the root, counted on from the last item.
     groups: np.ndarray
-    # For each object, the share of its area that would give its light if that part glowed evenly.
-    glowing_shares: np.ndarray
+    # For each object, this fraction of its area would give all its light if it emitted uniformly.
+    emitting_fractions: np.ndarray
 
 
 def pack_lights(
@@ -42,7 +42,7 @@ def pack_lights(
     """Adds the lights to the heap. `sweeps` are those of the punctual lights that move, by their indices.
 
     A light is chosen by its power, or by the tree where there are many. Power does not compare near lights with
-    infinitely distant ones, so the two kinds share the samples equally.
+    infinitely distant ones, so the two kinds get half of the samples each.
     """
     heap = packed.surfaces.heap
     table = np.zeros((), LIGHTS)
@@ -57,9 +57,9 @@ def pack_lights(
         _add_motions(punctual, lamps, sweeps, packed)
     lamps = lamps[punctual["distant"] == 0]
     punctual = punctual[np.argsort(punctual["distant"] == 0, kind="stable")]
-    emitters, surfaces, glow = _emissive_surfaces(scene, packed)
-    if glow.roots.any():
-        table["emission_roots"] = heap.add(glow.roots)
+    emitters, surfaces, powers = _emissive_surfaces(scene, packed)
+    if powers.roots.any():
+        table["emission_roots"] = heap.add(powers.roots)
 
     distant = np.count_nonzero(punctual["distant"])
     sources = np.concatenate([lamps, surfaces])
@@ -77,14 +77,14 @@ def pack_lights(
     power = np.concatenate([kind / (kind.sum() or 1) for kind in (far_power, near_power)])
     table["count"] = len(power) if power.any() else 0
 
-    sized = np.lexsort([-punctual["radius"], punctual["distant"] == 0, punctual["visible"] == 0]).astype(
+    non_delta = np.lexsort([-punctual["radius"], punctual["distant"] == 0, punctual["visible"] == 0]).astype(
         np.int32
     )
-    sized = sized[punctual["radius"][sized] > 0]
-    punctual["unsought"][sized[MOST_SOUGHT:]] = True
-    table["sized"] = heap.add(sized)
-    table["sized_count"] = len(sized)
-    table["visible_count"] = np.count_nonzero(punctual["visible"][sized])
+    non_delta = non_delta[punctual["radius"][non_delta] > 0]
+    punctual["is_sampled_only"][non_delta[MOST_INTERSECTED:]] = True
+    table["non_delta"] = heap.add(non_delta)
+    table["non_delta_count"] = len(non_delta)
+    table["visible_count"] = np.count_nonzero(punctual["visible"][non_delta])
     table["punctual"], table["emitters"] = heap.add(punctual), heap.add(emitters)
     table["first_near"] = 1 + distant
     table["first_triangle"] = 1 + len(punctual)
@@ -92,19 +92,19 @@ def pack_lights(
         scene.environment.intensity * scene.environment.radiance.any()
     )
     return PackedLights(
-        LightFeatures.of(scene, needs_tree, bool(glow.roots.any()), bool(sweeps)),
+        LightFeatures.of(scene, needs_tree, bool(powers.roots.any()), bool(sweeps)),
         heap.add(table),
-        _glow_bounds(surfaces, packed),
+        _emitter_bounds(surfaces, packed),
         has_sky,
-        has_sky or len(sized) > 0,
+        has_sky or len(non_delta) > 0,
         power / (power.sum() or 1),
         has_tree,
         groups,
-        glow.shares,
+        powers.emitting_fractions,
     )
 
 
-def _glow_bounds(surfaces: np.ndarray, packed: Traceable) -> np.ndarray:
+def _emitter_bounds(surfaces: np.ndarray, packed: Traceable) -> np.ndarray:
     if packed.surfaces.bsdf_features.unlit:
         return np.outer([-1, 1], [_EVERYWHERE] * 3)
     if not len(surfaces):
@@ -126,7 +126,10 @@ def _lamps(punctual: np.ndarray) -> np.ndarray:
 def _add_motions(
     punctual: np.ndarray, lamps: np.ndarray, sweeps: dict[int, Sweep], packed: Traceable
 ) -> None:
-    """To the light tree, a lamp that moves may be anywhere along its way, and shine in any direction."""
+    """Packs the lights' keys.
+
+    To the light tree, one that moves may be anywhere on its way, and shine in any direction.
+    """
     heap, origin = packed.surfaces.heap, packed.surfaces.origin
     for index, light in enumerate(punctual):
         keys = np.array([transform(translate=light["position"] + origin)] * 2)
@@ -141,8 +144,8 @@ def _add_motions(
         light["segments"], light["keys"] = pack_keys(heap, keys, origin)
 
 
-def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.ndarray, Glow]:
-    """An EMITTER and a SOURCE record for each emissive triangle and sphere."""
+def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.ndarray, EmitterPowers]:
+    """Returns an EMITTER and a SOURCE record for each emissive triangle and sphere, and their powers."""
     objects, materials = packed.surfaces.objects, packed.surfaces.materials
     items = np.flatnonzero([material.emits for material in materials])
     counts = np.array(
@@ -152,11 +155,8 @@ def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.
     objects["first_light"][items] = firsts = np.cumsum(counts) - counts
     rows = (packed.first_triangles[items] - firsts).repeat(counts) + np.arange(counts.sum())
     corners = packed.corners[rows]
-    moving = {
-        index: slice(first, first + count)
-        for index, first, count in zip(items.tolist(), firsts, counts, strict=True)
-        if index in packed.sweeps
-    }
+    parts = dict(zip(items.tolist(), map(slice, firsts, firsts + counts), strict=True))
+    moving = {index: part for index, part in parts.items() if index in packed.sweeps}
     for index, part in moving.items():
         corners[part] = transform_points(packed.surfaces.transforms[index], corners[part])
     radii = np.abs(objects["radius"][items]).repeat(counts)[:, None]
@@ -167,12 +167,12 @@ def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.
 
     sources = np.zeros(len(rows), SOURCE)
     sources["low"], sources["high"] = corners.min(axis=1) - radii, corners.max(axis=1) + radii
-    glow = pack_glow(packed.surfaces, items, counts, emitters["area"])
-    flux = emitters["area"] * glow.exitances
+    powers = pack_emitter_powers(packed.surfaces, parts, emitters["area"])
+    flux = emitters["area"] * powers.exitances
     all_round = np.repeat([materials[i].double_sided for i in items], counts).astype(bool) | (radii[:, 0] > 0)
-    for index, part in moving.items():  # it may be anywhere along its way, and face any way
+    for index, part in moving.items():  # It may be anywhere along its way, and face any way.
         sources["low"][part], sources["high"][part] = packed.sweeps[index].bounds - packed.surfaces.origin
         all_round[part] = True
     sources["even"] = all_round * flux / (4 * np.pi)
     sources["lobe"] = emitters["normal"] * (~all_round * flux / np.pi)[:, None]
-    return emitters, sources, glow
+    return emitters, sources, powers

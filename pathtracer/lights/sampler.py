@@ -3,7 +3,7 @@
 from typing import Any
 
 from pathtracer.compute.lanes import Lanes, Queue, any_of, assign_where, for_all, for_each
-from pathtracer.compute.lazy_taichi import Static, builds_code
+from pathtracer.compute.lazy_taichi import Static
 from pathtracer.compute.types import Lane, LanesRef, LightSamplerRef, i32, ti, vec2, vec3
 from pathtracer.geometry.ray import NONE
 from pathtracer.lights import area, emission_tree, punctual, sky_sampler, tree
@@ -25,7 +25,10 @@ _Sampling: Any = ti.types.struct(
 
 
 class LightSampler(Static):
-    """The inputs are lanes of positions, of normals, of the addresses of `chances`, of `VertexNumbers` and of times."""
+    """Holds the lanes that `sample_lights` works on.
+
+    It reads each lane's position, normal, address of a pmf, `VertexNumbers` and time from the lanes that it is given.
+    """
 
     def __init__(
         self,
@@ -34,19 +37,18 @@ class LightSampler(Static):
         queue: Queue,
         positions: Lanes,
         normals: Lanes,
-        chances: Lanes,
+        light_pmf: Lanes,
         numbers: Lanes,
-        times: Lanes | None = None,
+        times: Lanes,
     ) -> None:
         self.scene = scene
         self.lights = lights
         self.queue = queue
         self.width = queue.width
         self.positions, self.normals, self.numbers = positions, normals, numbers
-        self.chances = chances
-        self.times = times if scene.features.bvh.moving or scene.features.lights.moving_lights else None
+        self.light_pmf, self.times = light_pmf, times
         self.state = Lanes(_Sampling, self.width)
-        self.lanes = [self.state]  # all that must be cleared before use
+        self.lanes = [self.state]  # The caller must clear all of these before use.
         if scene.features.lights.emission_trees:
             self.regions = Lanes(emission_tree.Region, self.width)
             self.lanes.append(self.regions)
@@ -55,14 +57,9 @@ class LightSampler(Static):
             self.lanes.append(self.sky.requests)
 
 
-@builds_code
-def _time(sampler: LightSampler, lane: Any) -> Any:
-    return 0.0 if sampler.times is None else sampler.times[lane]
-
-
 @ti.func
 def _begin_choice(sampler: LightSamplerRef, lane: Lane) -> None:
-    sampler.state[lane].search = begin_search(sampler.chances[lane] + SUMS, sampler.numbers[lane].light.x)
+    sampler.state[lane].search = begin_search(sampler.light_pmf[lane] + SUMS, sampler.numbers[lane].light.x)
 
 
 @ti.func
@@ -78,7 +75,7 @@ def _end_choice(sampler: LightSamplerRef, lane: Lane) -> None:
 
 @ti.func
 def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
-    """After the choice within the tree, if there is one. A punctual light is sampled at once."""
+    """Descends the tree, if that was chosen, and reads the light's record. A punctual light is sampled at once."""
     scene, lights = ti.static(sampler.scene, sampler.lights)
     table = lights.table
     numbers = sampler.numbers[lane]
@@ -91,7 +88,7 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
             near = tree.choose(
                 scene.heap,
                 table.tree,
-                lights.preferences[sampler.chances[lane]],
+                lights.preferences[sampler.light_pmf[lane]],
                 position,
                 normal,
                 choice.remainder,
@@ -102,7 +99,7 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
             choice.remainder = ti.min(near.remainder, 0.9999999)
     if choice.index >= table.first_triangle:
         emitter = lights.emitters[table.emitters + (choice.index - table.first_triangle) * _EMITTER_WORDS]
-        area.fetch(scene, emitter, _time(sampler, lane), state.surface)
+        area.fetch(scene, emitter, sampler.times[lane], state.surface)
         if ti.static(scene.features.lights.emission_trees):
             root = scene.heap[table.emission_roots + choice.index - table.first_triangle]
             region = emission_tree.choose_region(scene.heap, root, numbers.light.y)
@@ -114,9 +111,9 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
         state.is_triangle = state.surface.shape.radius == 0
     elif choice.index > 0:
         if ti.static(scene.features.lights.punctual):
-            record = punctual.light_at(scene, lights, choice.index - 1, _time(sampler, lane))
+            record = punctual.light_at(scene, lights, choice.index - 1, sampler.times[lane])
             light = punctual.sample(scene, record, position, vec2(choice.remainder, to_unit(numbers.light.y)))
-            light.is_delta |= record.unsought
+            light.is_delta |= record.is_sampled_only
             light.pdf *= choice.probability
             state.light = light
     elif ti.static(scene.features.lights.environment_map):
@@ -161,7 +158,7 @@ def _apply_emission(sampler: LightSamplerRef, lane: Lane) -> None:
     if ti.static(sampler.scene.features.lights.emission_trees):
         weights = sampler.regions[lane].offset + sampler.regions[lane].scale * weights
     state.light.radiance *= area.emission(
-        sampler.scene, state.light.slot, weights, _time(sampler, lane), -state.light.direction
+        sampler.scene, state.light.slot, weights, sampler.times[lane], -state.light.direction
     )
 
 

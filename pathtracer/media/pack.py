@@ -10,10 +10,12 @@ from pathtracer.errors import InputError
 from pathtracer.media.types import GRID, HOMOGENEOUS, MEDIUM
 from pathtracer.scene.medium import GRIDS, Medium
 
-MAX_CELL_DEPTH = 2**14  # mean free paths across a cell, each of which may cost a null collision
-_LEAST_CELL, _MOST_CELLS = 4, 64  # voxels along a cell, and cells along a grid
-_CELL_DEPTH = 2  # a cell is not made smaller than this many mean free paths
-_EMISSION_SAMPLES = 8  # at the least, across a grid at its highest density
+# A cell may be so many mean free paths across, each of which may cost a null collision.
+MAX_CELL_DEPTH = 2**14
+# A cell has at least the first count of voxels along it, and a grid at most the second count of cells.
+_LEAST_CELL, _MOST_CELLS = 4, 64
+_CELL_DEPTH = 2  # Cells are made larger as long as they stay within this many mean free paths.
+_EMISSION_SAMPLES = 8  # A ray across an emissive grid takes at least so many samples, at the highest density.
 
 
 class MediumPacker:
@@ -32,7 +34,10 @@ class MediumPacker:
         return grids[0] if len(grids) == 1 else np.concatenate([np.zeros(0, np.float32), *grids])
 
     def add(self, volume: Volume, is_lit: bool = True, motion: int = 0, transform: Any = None) -> int:
-        """A volume whose object moves needs the address of that `motion`, and the `transform` at its start."""
+        """Returns the address of a volume's MEDIUM record.
+
+        A volume whose object moves needs the address of that `motion`, and the `transform` at its start.
+        """
         medium = volume.medium
         if not (medium.extinction.any() or medium.emits):
             return self.vacuum
@@ -47,23 +52,23 @@ class MediumPacker:
             record["held_out"] = self._heap.add(_held_out(record))
             self._records[key] = self._heap.add(record), record
         address, record = self._records[key]
-        filling = record["filling"]
-        filling["is_lit"] |= is_lit
-        is_plain = not (filling["is_lit"] or filling["is_bounded"] or medium.emits)
-        filling["is_short"] = is_plain and medium.extinction.all()
+        properties = record["properties"]
+        properties["is_lit"] |= is_lit
+        is_plain = not (properties["is_lit"] or properties["is_bounded"] or medium.emits)
+        properties["is_short"] = is_plain and medium.extinction.all()
         return address
 
     def _record(self, volume: Volume) -> np.ndarray:
         medium, record = volume.medium, np.zeros((), MEDIUM)
-        filling = record["filling"]
-        filling["kind"] = HOMOGENEOUS if medium.density is None else GRID
+        properties = record["properties"]
+        properties["kind"] = HOMOGENEOUS if medium.density is None else GRID
         for name in ("extinction", "scattering", "anisotropy", "emits"):
-            filling[name] = getattr(medium, name)
-        filling["is_subsurface"] = volume.is_subsurface
-        filling["is_endless"] = volume.object is None and volume.box is None
+            properties[name] = getattr(medium, name)
+        properties["is_subsurface"] = volume.is_subsurface
+        properties["is_endless"] = volume.object is None and volume.box is None
         record["emission"] = medium.emission
         if volume.box is not None:
-            filling["is_bounded"] = True
+            properties["is_bounded"] = True
             record["to_box"] = np.linalg.inv(volume.box[:3, :3]).T
             record["corner"] = volume.box[:3, 3] - self._origin
             if medium.density is not None:
@@ -107,16 +112,16 @@ class MediumPacker:
 
 
 def _held_out(record: np.ndarray) -> np.ndarray:
-    """A medium that scatters all that this one stops, so that its collisions carry the weight of what it hides."""
+    """Makes a medium that scatters all that this one stops, so that its collisions weigh as much as it hides."""
     held = record.copy()
-    filling = held["filling"]
-    filling["scattering"], filling["is_holdout"] = filling["extinction"], True
-    filling["emits"] = held["emission"] = held["scattering_scale"] = 0
+    properties = held["properties"]
+    properties["scattering"], properties["is_holdout"] = properties["extinction"], True
+    properties["emits"] = held["emission"] = held["scattering_scale"] = 0
     return held
 
 
 def _key(volume: Volume) -> tuple[Any, ...]:
-    """Equal for volumes that differ only by rounding of their boxes."""
+    """Returns a key that is equal for volumes which differ only by the rounding of their boxes."""
     medium, box = volume.medium, volume.box
     place = None if box is None else (np.float32(np.abs(box).max()), *(box / np.abs(box).max()).round(7).flat)
     arrays = (getattr(medium, name) for name in GRIDS)
@@ -127,7 +132,10 @@ def _key(volume: Volume) -> tuple[Any, ...]:
 
 
 def cell_ranges(grid: np.ndarray, step: int, fades: bool) -> np.ndarray:
-    """(z, y, x, 2): the least and the greatest of all channels. Interpolation reaches a voxel past each cell."""
+    """Returns the least and the greatest density of any channel in each cell, as (z, y, x, 2).
+
+    They include a voxel past each side, which interpolation reaches.
+    """
     ranges = []
     for reduce in (np.min, np.max):
         values = grid

@@ -1,4 +1,4 @@
-"""The texels of one level of a texture. They are made linear before they are filtered."""
+"""Reads the texels of one level of a texture. They are made linear before they are filtered."""
 
 from typing import Any
 
@@ -16,23 +16,23 @@ from pathtracer.compute.types import (
     vec3,
     vec4,
 )
-from pathtracer.packed.layout import IMAGE
+from pathtracer.packed.layout import IMAGE_WORDS
 from pathtracer.packed.pack_textures import WRAPS
 
 _CLAMP, _MIRROR = WRAPS.index("clamp"), WRAPS.index("mirror")
-_IMAGE_WORDS = IMAGE.itemsize // 4
 
-# The first and the last of two by two texels, and the weights of all four, row by row.
+# `low` and `high` are the first and the last of two by two texels. `weights` has those of all four, row by row.
 Taps: Any = ti.types.struct(low=ti.math.ivec2, high=ti.math.ivec2, weights=vec4)
 
 
 @ti.func
 def level_of(scene: SceneRef, texture: TextureRef, level: i32) -> Any:
-    return scene.images[texture.mipmaps + level * _IMAGE_WORDS]
+    return scene.images[texture.mipmaps + level * IMAGE_WORDS]
 
 
 @ti.func
 def within_period(texture: TextureRef, uv: vec2) -> vec2:
+    """Brings texture coordinates near the image without changing what they show, so that `wrap` can take them."""
     uv = ti.min(ti.max(uv, -1e9), 1e9)
     period = ti.select(texture.wrap == _MIRROR, 2.0, 1.0)
     return ti.select(texture.wrap == _CLAMP, ti.min(ti.max(uv, -1), 2), uv - period * ti.floor(uv / period))
@@ -40,6 +40,7 @@ def within_period(texture: TextureRef, uv: vec2) -> vec2:
 
 @ti.func
 def wrap_any(texel: Ref, size: ValueRef, mode: ValueRef) -> ti.math.ivec2:
+    """Does what `wrap` does for a texel at any distance."""
     return wrap(
         ti.select(mode == _CLAMP, texel, texel % ti.select(mode == _MIRROR, 2 * size, size)), size, mode
     )
@@ -47,7 +48,7 @@ def wrap_any(texel: Ref, size: ValueRef, mode: ValueRef) -> ti.math.ivec2:
 
 @ti.func
 def wrap(texel: Ref, size: ValueRef, mode: ValueRef) -> ti.math.ivec2:
-    """The texel is less than a period outside the image."""
+    """Maps a texel into the image by the wrap mode. It must lie less than one period outside."""
     period = ti.select(mode == _MIRROR, 2 * size, size)
     within = texel + ti.select(texel < 0, period, ti.select(texel < period, 0, -period))
     repeated = ti.select(mode == _CLAMP, ti.min(ti.max(texel, 0), size - 1), within)
@@ -61,7 +62,7 @@ def from_srgb(encoded: vec3) -> vec3:
 
 @ti.func
 def decode(scene: SceneRef, texture: TextureRef, address: i32, first: i32) -> vec4:
-    """The texel at that address, of which `first` is the first word."""
+    """Returns the linear value of the texel at `address`, whose first word the caller has read as `first`."""
     depth = texture.depth
     value = vec4(0)
     if depth == 1:
@@ -81,13 +82,13 @@ def decode(scene: SceneRef, texture: TextureRef, address: i32, first: i32) -> ve
 
 @ti.func
 def address_of(scene: SceneRef, texture: TextureRef, image: ImageRef, texel: ti.math.ivec2) -> i32:
-    """In an atlas, the texel is that of its cell's own image, as `Atlas.indices` finds it."""
+    """Returns a texel's address. In an atlas it lies in its cell's own image, where `Atlas.indices` finds it."""
     start, width, within = image.texels, image.size.x, texel
     if ti.static(scene.features.surface.tiled):
         cell_size = image.cell_size
         if cell_size.x > 0:
             cell = texel // cell_size
-            tile = scene.images[start + (cell.y * (width // cell_size.x) + cell.x) * _IMAGE_WORDS]
+            tile = scene.images[start + (cell.y * (width // cell_size.x) + cell.x) * IMAGE_WORDS]
             within = (2 * (texel - cell * cell_size) + 1) * tile.size // (2 * cell_size)
             start, width = tile.texels, tile.size.x
     return start + (within.y * width + within.x) * texture.depth
@@ -101,7 +102,7 @@ def fetch(scene: SceneRef, texture: TextureRef, image: ImageRef, texel: ti.math.
 
 @ti.func
 def taps_around(features: FeaturesRef, texture: TextureRef, size: ValueRef, uv: vec2, nearest: i32) -> Taps:
-    """For bilinear filtering. With `nearest`, the first has all the weight."""
+    """Finds the four texels of bilinear filtering. With `nearest`, the first has all the weight."""
     place = within_period(texture, uv) * size - ti.select(nearest, 0.0, 0.5)
     cell = ti.floor(place, i32)
     low, high = wrap(cell, size, texture.wrap), wrap(cell + 1 - nearest, size, texture.wrap)
@@ -124,9 +125,8 @@ def texel_of(taps: Ref, tap: i32) -> ti.math.ivec2:
 
 @ti.func
 def within_level(scene: SceneRef, texture: TextureRef, image: ImageRef, uv: vec2, nearest: i32) -> vec4:
-    size = image.size
     value = vec4(0)
-    taps = taps_around(scene.features, texture, size, uv, nearest)
+    taps = taps_around(scene.features, texture, image.size, uv, nearest)
     for tap in range(ti.select(nearest, 1, 4)):
         value += taps.weights[tap] * fetch(scene, texture, image, texel_of(taps, tap))
     return value
@@ -134,6 +134,6 @@ def within_level(scene: SceneRef, texture: TextureRef, image: ImageRef, uv: vec2
 
 @ti.func
 def mapped_step(texture: TextureRef, step: vec2) -> vec2:
-    """A change of the mesh's texture coordinates, as a change of the image's."""
+    """Turns a change of the mesh's texture coordinates into a change of the image's."""
     columns = texture.uv_columns
     return columns[0] * step.x + columns[1] * step.y

@@ -8,10 +8,9 @@ from pathtracer.compute.records import Heap, Table, store, words_of
 from pathtracer.compute.types import Floats, Nothing, Words, f32, i32, ti, vec3, vec4
 from pathtracer.lights import portals
 from pathtracer.sampling import directions
-from pathtracer.sampling.discrete import cumulative
+from pathtracer.sampling.discrete import choose, cumulative
 from pathtracer.sampling.sobol import to_unit
 from pathtracer.testing.chi_square import fit_sphere
-from tests.support.kernels import choose
 from tests.support.significance import threshold
 
 pytestmark = pytest.mark.usefixtures("device")

@@ -8,16 +8,16 @@ from pathtracer.bsdf import clearcoat, fresnel, iridescence, kulla_conty, microf
 from pathtracer.bsdf.types import Lobes, Response, Tables
 from pathtracer.compute.types import (
     AnglesRef,
+    Direction3Ref,
     LobesRef,
     MaterialRef,
     SceneRef,
+    Spectrum,
     SurfaceRef,
-    Vec3Ref,
     f32,
     i32,
     ti,
     vec2,
-    vec3,
 )
 from pathtracer.compute.vectors import PI, dot, largest
 from pathtracer.scene.materials import CookTorrance
@@ -31,7 +31,7 @@ def needed_tables(material: CookTorrance) -> Tables:
     if material.energy_preserving:
         yield "albedo_table", kulla_conty.albedo_table, (material.distribution, material.masking)
     if material.has("sheen_color"):
-        yield "sheen_table", sheen.sheen_table, (tables.rows_for(material.sheen_roughness),)
+        yield "sheen_table", tables.tabulated, (sheen.table_row, tables.rows_for(material.sheen_roughness))
 
 
 @ti.func
@@ -45,19 +45,24 @@ def set_widths(scene: SceneRef, material: MaterialRef, surface: SurfaceRef) -> N
 
 
 @ti.func
-def _dielectric_f0(material: MaterialRef, ior: f32) -> vec3:
+def _dielectric_f0(material: MaterialRef, ior: f32) -> Spectrum:
     return ti.min(fresnel.normal_reflectance(ior) * material.specular_color, 1) * material.specular
 
 
 @ti.func
 def _transmission(material: MaterialRef, surface: SurfaceRef) -> f32:
-    """From inside, a solid has no diffuse lobe: that would add to total internal reflection, and gain without end."""
+    """Returns the weight of transmission, which is 1 from inside a solid.
+
+    A diffuse lobe there would add to total internal reflection, and gain energy without end.
+    """
     is_within = surface.inside and material.transmission > 0 and not material.thin_walled
     return ti.select(is_within, 1.0, material.transmission)
 
 
 @ti.func
-def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref) -> Lobes:
+def lobe_weights(
+    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref
+) -> Lobes:
     metallic = material.metallic
     color = largest(material.base_color)
     f0 = largest(_dielectric_f0(material, material.ior))
@@ -71,7 +76,7 @@ def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, ou
     diffuse = opaque * color * (1 - f0)
     if ti.static(scene.features.bsdf.energy_preserving):
         if material.albedo_table != 0:
-            lost = kulla_conty.lost_share(surface)
+            lost = kulla_conty.lost_energy(surface)
             diffuse += reflection * lost
             reflection *= 1 - lost
     lobes = Lobes(diffuse=diffuse, reflection=reflection)
@@ -88,42 +93,48 @@ def lobe_weights(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, ou
 
 @ti.func
 def _weigh_layers(
-    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Vec3Ref, lobes: LobesRef
+    scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref, lobes: LobesRef
 ) -> None:
-    """Also fills in the surface's coat. A layer's weight is relative to what it leaves of the base."""
+    """Sets the sampling weights of the sheen and the coat, and the surface's coat.
+
+    A layer's weight is relative to what it leaves of the base.
+    """
     if ti.static(scene.features.bsdf.sheen):
         if material.sheen_table != 0:
             albedo = ti.max(surface.view_albedos.sheen, _LEAST_GRAZING_WEIGHT)
             albedo = ti.min(largest(material.sheen_color) * albedo, 0.9)
             lobes.sheen = albedo / (1 - albedo)
-    surface.coat_share = clearcoat.share(material, dot(outgoing, surface.coat_normal))
-    surface.coat_alpha = clearcoat.width(material)
-    lobes.coat = surface.coat_share / ti.max(1 - surface.coat_share, 1e-3)
+    surface.coat_weight = clearcoat.weight(material, dot(outgoing, surface.coat_normal))
+    surface.coat_alpha = microfacet.alpha_of(material.clearcoat_roughness)
+    lobes.coat = surface.coat_weight / ti.max(1 - surface.coat_weight, 1e-3)
 
 
 @ti.func
 def _is_matched(material: MaterialRef, surface: SurfaceRef) -> i32:
-    """Between media of one index there is no surface."""
+    """Tells whether the glass has the same index on both sides, so that it reflects nothing."""
     return surface.lobes.glass > 0 and not material.thin_walled and surface.eta == 1
 
 
 @ti.func
 def _outer_cosine(material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
-    """Schlick's term takes the angle in the thinner medium (KHR_materials_volume); 0 past the critical angle."""
+    """Returns the cosine in the thinner medium, which Schlick's term takes (KHR_materials_volume).
+
+    It is 0 past the critical angle.
+    """
     leaves = surface.lobes.glass > 0 and not material.thin_walled and surface.eta < 1
     return ti.select(leaves, fresnel.refracted_cosine(cosine, surface.eta), ti.max(cosine, 1e-9))
 
 
 @ti.func
-def reflected_share(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
-    share = 0.0
+def glass_reflectance(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
+    reflectance = 0.0
     if ti.static(scene.features.bsdf.extended):
         outer = _outer_cosine(material, surface, cosine)
         f0 = largest(_dielectric_f0(material, surface.eta))
-        share = f0 + (material.specular - f0) * fresnel.schlick_weight(outer)
-        share += (_USUAL_FILM_REFLECTANCE - share) * 0.5 * material.iridescence
-        share = ti.select(outer == 0, 1, ti.select(_is_matched(material, surface), 0, share))
-    return share
+        reflectance = f0 + (material.specular - f0) * fresnel.schlick_weight(outer)
+        reflectance += (_USUAL_FILM_REFLECTANCE - reflectance) * 0.5 * material.iridescence
+        reflectance = ti.select(outer == 0, 1, ti.select(_is_matched(material, surface), 0, reflectance))
+    return reflectance
 
 
 @ti.func
@@ -151,19 +162,19 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
             result.diffuse = kulla_conty.diffuse_lobes(material, surface, f0, angles)
     if ti.static(scene.features.bsdf.extended):
         transmission = _transmission(material, surface)
-        uncoated = under = 1 - surface.coat_share
+        uncoated = under = 1 - surface.coat_weight
         if ti.static(scene.features.bsdf.sheen):
             if material.sheen_table != 0:
-                under *= sheen.base_share(material, surface, angles)
+                under *= sheen.albedo_scaling(material, surface, angles)
         result = Response(
             diffuse=result.diffuse * (under * (1 - transmission)),
             reflection=result.reflection * under,
             transmission=base * (under * transmission),
-            coat=surface.coat_share,
+            coat=surface.coat_weight,
             sheen=material.sheen_color * uncoated,
         )
         if ti.static(scene.features.bsdf.translucent):
-            share = (1 - metallic) * ti.max(1 - largest(dielectric), 0) * under * (1 - transmission)
-            result.translucent = material.transmittance * (share * material.diffuse_transmission * (1 / PI))
+            weight = (1 - metallic) * ti.max(1 - largest(dielectric), 0) * under * (1 - transmission)
+            result.translucent = material.transmittance * (weight * material.diffuse_transmission * (1 / PI))
             result.diffuse *= 1 - material.diffuse_transmission
     return result

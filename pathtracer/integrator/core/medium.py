@@ -1,17 +1,6 @@
 """Takes a lane's rays into the space of a medium, which may move with its object."""
 
-from pathtracer.compute.types import (
-    Direction3,
-    Lane,
-    Point3,
-    RayRef,
-    Spectrum,
-    WaveRef,
-    f32,
-    i32,
-    ti,
-    vec2,
-)
+from pathtracer.compute.types import Direction3, Lane, Point3, RayRef, Spectrum, WaveRef, f32, i32, ti, vec2
 from pathtracer.geometry.motion import placement_at, to_object_space
 from pathtracer.media import grid, tracking
 
@@ -30,7 +19,7 @@ def ray_in_box(wave: WaveRef, lane: Lane, address: i32, origin: Point3, directio
 def through_medium(wave: WaveRef, lane: Lane, address: i32, ray: RayRef, end: f32) -> Spectrum:
     """Estimates the transmittance of the medium at that address, from the ray's near end to the distance `end`."""
     medium, result = wave.media.records[address], Spectrum(1)
-    if medium.filling.kind:
+    if medium.properties.kind:
         random = wave.path_media[lane].random
         in_box = ray_in_box(wave, lane, address, ray.origin, ray.direction)
         result = tracking.transmittance(wave.scene, wave.media, medium, in_box, vec2(ray.near, end), random)

@@ -5,7 +5,6 @@ path at its last, where only one ray would be saved.
 """
 
 from pathtracer.analysis.volumes import LONG_WALK
-from pathtracer.compute.lanes import for_all
 from pathtracer.compute.types import Lane, WaveRef, f32, i32, ti
 from pathtracer.compute.vectors import largest
 from pathtracer.pilot.records import LEAST_LIKELIHOOD, PLAIN_SURVIVAL
@@ -20,6 +19,7 @@ _SHADOW_WORTH = 3  # A shadow ray costs less than the rest of a path, and its li
 
 @ti.func
 def _bounded(wave: WaveRef, lane: Lane, survival: f32) -> f32:
+    """Limits a probability of survival, which is 1 at a path's first and last vertex."""
     path = wave.paths[lane]
     bounces = path.bounces
     if ti.static(wave.features.media.present):
@@ -31,7 +31,7 @@ def _bounded(wave: WaveRef, lane: Lane, survival: f32) -> f32:
 
 @ti.func
 def _plain_survival(wave: WaveRef, lane: Lane) -> f32:
-    """The probability of survival that the path would have without the pilot."""
+    """Returns the probability of survival that the path would have without the pilot."""
     path = wave.paths[lane]
     return PLAIN_SURVIVAL * (
         largest(path.throughput) * path.eta_scale * path.likelihood / wave.tasks[lane].paths
@@ -44,11 +44,11 @@ def survival_in_medium(wave: WaveRef, lane: Lane) -> f32:
     state = wave.path_media[lane]
     survival = ti.max(_plain_survival(wave, lane), _LEAST_SURVIVAL)
     cap = ti.select(state.collisions <= LONG_WALK, 1.0, _CAP_IN_MEDIUM)
-    return ti.select(state.filling.is_endless, _bounded(wave, lane, survival), ti.min(survival, cap))
+    return ti.select(state.properties.is_endless, _bounded(wave, lane, survival), ti.min(survival, cap))
 
 
 @ti.func
-def _play(wave: WaveRef, lane: Lane) -> None:
+def play_roulette(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
     here = wave.interactions[lane]
     importance = wave.tasks[lane].importance
@@ -69,8 +69,3 @@ def _play(wave: WaveRef, lane: Lane) -> None:
     worth = ti.select(direct.needs_ray and not is_first, ti.min(worth, 1.0), 1.0)
     direct.radiance = ti.select(1 - u < worth, direct.radiance * (1 / worth), 0.0)
     direct.needs_ray &= i32(1 - u < worth)
-
-
-@ti.func
-def roulette(wave: WaveRef) -> None:
-    for_all(_play, wave)

@@ -22,7 +22,7 @@ CUT_SHORT = (
 # Windows resets a GPU after two seconds in one launch.
 _LEAST_SECONDS, _MOST_SECONDS_ON_GPU, _WORK_TO_OVERHEAD = 0.2, 0.5, 8
 _FIRST_PATHS, _LEAST_PATHS_ON_GPU, _MOST_GROWTH = 2**14, 2**12, 4
-_LEAST_TIMED_SHARE = 1 / 32  # A launch below this fraction of `paths` may be all overhead.
+_LEAST_TIMED_FRACTION = 1 / 32  # A launch below this fraction of `paths` may be all overhead.
 
 
 class LaunchSize:
@@ -43,7 +43,7 @@ class LaunchSize:
         if seconds < self.seconds:
             work = seconds - self._quickest
             safe = math.inf
-            if work > 0 and paths >= _LEAST_TIMED_SHARE * self.paths:
+            if work > 0 and paths >= _LEAST_TIMED_FRACTION * self.paths:
                 safe = paths * (self._most_seconds - self._quickest) / work
             wanted = max(wanted, min(self.paths, safe))
         self.paths = int(np.clip(wanted, self.least, _MOST_GROWTH * self.paths))
@@ -88,15 +88,17 @@ def launch_whole(
     job: np.ndarray,
     plan: SamplingPlan,
     first_pixel: int,
-    sums: np.ndarray,
+    shape: tuple[int, ...],
     records: np.ndarray,
-) -> None:
-    """Launches work that cannot be cut shorter: one path for each task. `sums` is (channels, pixels, paths)."""
-    if (
-        launch(scene, job, plan, first_pixel, plan.budget(job, first_pixel, sums.shape[1]), sums, records)
-        is None
-    ):
+) -> np.ndarray:
+    """Launches work that cannot be cut shorter, with one path for each task. `shape` is (pixels, paths).
+
+    Returns the light that each path gathered, as (3, pixels, paths).
+    """
+    sums = np.zeros((channels(scene.features), *shape), np.float32)
+    if launch(scene, job, plan, first_pixel, plan.budget(job, first_pixel, shape[0]), sums, records) is None:
         raise DeviceError(CUT_SHORT)
+    return sums[:3]
 
 
 def compile_kernel(scene: PackedScene, job: np.ndarray, plan: SamplingPlan) -> None:

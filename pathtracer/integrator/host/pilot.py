@@ -10,18 +10,16 @@ import time
 from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from pathtracer.compute import backend, driver_quirks
-from pathtracer.integrator.core.accumulate import channels
 from pathtracer.integrator.core.job import seed_words
 from pathtracer.integrator.host.launch import LaunchSize, launch_whole
 from pathtracer.integrator.host.sampling_plan import EARLY_SAMPLES, SamplingPlan
 from pathtracer.lights.pack import PackedLights
 from pathtracer.packed.layout import PackedScene
-from pathtracer.pilot.records import NOTE, NOTED_VERTICES, SAMPLE_BUDGET
+from pathtracer.pilot.records import PILOT_VERTEX, RECORDED_VERTICES, SAMPLE_BUDGET
 from pathtracer.pilot.sample_budget import early_budgets, sample_budgets, scales, typical_variance
 from pathtracer.pilot.trainer import GuideTrainer
 
@@ -34,12 +32,6 @@ _MOST_PATHS_WITH_PHOTONS = 2  # More paths do nothing against the noise of the m
 _SEGMENT, _LIT_SEGMENT = 1, 3  # A ray in a medium costs this much, without and with a light sample.
 
 
-class _Round(NamedTuple):
-    colours: np.ndarray  # This is what each path gathered, as (height, width, paths, 3).
-    notes: np.ndarray
-    costs: np.ndarray  # A path of each pixel costs as much as so many rays.
-
-
 def pilot_size(size: tuple[int, int]) -> tuple[int, int]:
     pixels = size[0] * size[1]
     shrink = min(1, np.clip(pixels / 16, 2**14, 2**16) / pixels) ** 0.5
@@ -47,7 +39,7 @@ def pilot_size(size: tuple[int, int]) -> tuple[int, int]:
 
 
 def pilot_paths(size: tuple[int, int]) -> int:
-    """The paths that all rounds of the pilot take, for an image of that size."""
+    """Counts the paths that all rounds of the pilot take, for an image of that size."""
     return math.prod(pilot_size(size)) * _ROUND_ENDS[-1]
 
 
@@ -82,14 +74,14 @@ class Pilot:
         return self._early if sample < EARLY_SAMPLES and not self._is_cheap else self._late
 
     @cached_property
-    def _first_round(self) -> _Round:
+    def _first_round(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self._round(self._plain, 0, _ROUND_ENDS[0])
 
     @cached_property
     def _early(self) -> SamplingPlan:
-        colours, notes, costs = self._first_round
+        colours, vertices, costs = self._first_round
         values = colours.sum(axis=3)
-        seen = _gathered(values, notes, 0)
+        seen = _gathered(values, vertices, 0)
         if typical_variance(values, seen) > _HARD_VARIANCE:
             return self._late
         budgets = early_budgets(values, seen, costs, self._most)
@@ -97,20 +89,20 @@ class Pilot:
 
     @cached_property
     def _late(self) -> SamplingPlan:
-        colours, notes, costs = self._first_round
+        colours, vertices, costs = self._first_round
         has_sky = self._scene.features.lights.environment_map
-        trainer = GuideTrainer(notes, _ROUND_ENDS[-1] // _ROUND_ENDS[0], self._lights, has_sky)
+        trainer = GuideTrainer(vertices, _ROUND_ENDS[-1] // _ROUND_ENDS[0], self._lights, has_sky)
         values = colours.sum(axis=3)
         budgets = self._plain.budgets
-        direct = _gathered(values, notes, 1)
+        direct = _gathered(values, vertices, 1)
         for first, end in pairwise(_ROUND_ENDS):
-            more, notes, costs = self._round(SamplingPlan.of(trainer, budgets), first, end)
+            more, vertices, costs = self._round(SamplingPlan.of(trainer, budgets), first, end)
             colours = np.concatenate([colours, more], axis=2)
             found = more.sum(axis=3)
-            values, direct = np.dstack([values, found]), np.dstack([direct, _gathered(found, notes, 1)])
+            values, direct = np.dstack([values, found]), np.dstack([direct, _gathered(found, vertices, 1)])
             levels = scales(values)
             budgets = np.ones(values.shape[:2], SAMPLE_BUDGET)
-            trainer.add(notes, found, levels)
+            trainer.add(vertices, found, levels)
             budgets["importance"] = 1 / levels
         # Paths that had no portals to go by say little of the noise with them.
         guided = np.s_[:, :, _ROUND_ENDS[1] * has_sky :]
@@ -118,34 +110,36 @@ class Pilot:
             trainer, sample_budgets(colours[guided], direct[guided], costs, self._most), True
         )
 
-    def _round(self, plan: SamplingPlan, first: int, end: int) -> _Round:
+    def _round(self, plan: SamplingPlan, first: int, end: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Returns what each path gathered, as (height, width, paths, 3), and the vertices that the paths recorded.
+
+        Last comes the cost of a path of each pixel, in rays.
+        """
         scene, job = self._scene, self._job
         plan = self._with_photons(plan) if self._with_photons else plan
         (width, height) = job["last_pixel"] + 1
         paths = end - first
         colours = np.zeros((3, height * width, paths))
-        notes = np.zeros((height * width, paths * NOTED_VERTICES), NOTE)
+        vertices = np.zeros((height * width, paths * RECORDED_VERTICES), PILOT_VERTEX)
         job["first_sample"] = first
-        job["takes_notes"] = True
+        job["records_vertices"] = True
         most = self._size.paths if backend.on_gpu() else _PATHS_IN_LAUNCH_ON_CPU
         step = min(most // paths, height * width)
         slowest = 0.0
         for start in range(0, height * width, step):
             part = slice(start, start + step)
             started = time.perf_counter()
-            sums = np.zeros((channels(scene.features), *colours[0, part].shape), np.float32)
-            launch_whole(scene, job, plan, start, sums, notes[part])
-            colours[:, part] = sums[:3]
+            colours[:, part] = launch_whole(scene, job, plan, start, colours[0, part].shape, vertices[part])
             slowest = max(slowest, time.perf_counter() - started)
         self._size.record(step * paths, slowest)  # The next round covers the same pixels.
         colours = colours.reshape(3, height, width, paths)
-        costs = 1 + 2 * (notes["cell"] > 0).reshape(height, width, -1).sum(axis=2) / paths
-        segments = notes["segments"].reshape(height, width, -1).sum(axis=2) / paths
+        costs = 1 + 2 * (vertices["cell"] > 0).reshape(height, width, -1).sum(axis=2) / paths
+        segments = vertices["segments"].reshape(height, width, -1).sum(axis=2) / paths
         costs += segments * (_LIT_SEGMENT if scene.features.media.lit else _SEGMENT)
-        return _Round(np.moveaxis(colours, 0, 3), notes.reshape(-1), costs)
+        return np.moveaxis(colours, 0, 3), vertices.reshape(-1), costs
 
 
-def _gathered(values: np.ndarray, notes: np.ndarray, bounces: int) -> np.ndarray:
+def _gathered(values: np.ndarray, vertices: np.ndarray, bounces: int) -> np.ndarray:
     """Returns the part of each path's light that bounced at most so often."""
-    noted = notes[bounces::NOTED_VERTICES].reshape(values.shape)
-    return np.where(noted["cell"] > 0, noted["before"], values)
+    recorded = vertices[bounces::RECORDED_VERTICES].reshape(values.shape)
+    return np.where(recorded["cell"] > 0, recorded["before"], values)

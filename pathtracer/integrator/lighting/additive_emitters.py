@@ -4,20 +4,10 @@ The ray is traced again, as far as its hit. Each such emitter on the way is offe
 """
 
 from pathtracer.compute.lanes import for_all
-from pathtracer.compute.types import (
-    Constant,
-    Direction3Ref,
-    HitRef,
-    Lane,
-    LanesRef,
-    WaveRef,
-    i32,
-    ti,
-)
+from pathtracer.compute.types import Constant, Direction3Ref, HitRef, Lane, LanesRef, WaveRef, i32, ti
 from pathtracer.compute.vectors import FAR, dot
 from pathtracer.geometry.traversal import trace
 from pathtracer.integrator.core.state import WITHOUT_OBJECTS
-from pathtracer.integrator.guiding import portals
 from pathtracer.integrator.lighting.mis import add_found_light, transmittance_to
 from pathtracer.integrator.rays import mattes
 from pathtracer.lights import area
@@ -57,7 +47,7 @@ def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Direction3Re
             pdf = surface_pdf(
                 scene,
                 wave.lights,
-                path.chances,
+                path.light_pmf,
                 coords,
                 shape,
                 point,
@@ -68,7 +58,7 @@ def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Direction3Re
             )
             radiance = area.emission(scene, hit.primitive.slot, coords.weights, coords.time, -heading)
             radiance *= transmittance_to(wave, lane, hit.distance)
-            add_found_light(wave, lane, radiance, portals.light_pdf(wave, path, pdf), True, 0)
+            add_found_light(wave, lane, radiance, pdf * (1 - path.portal_probability), True, 0)
     return False
 
 

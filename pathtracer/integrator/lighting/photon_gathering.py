@@ -18,15 +18,13 @@ from pathtracer.integrator.core.photon_records import (
     PHOTON_MAP,
     PHOTON_WORDS,
 )
-from pathtracer.integrator.core.state import WITHOUT_OBJECTS, collect, diffuse_share
+from pathtracer.integrator.core.state import WITHOUT_OBJECTS, collect, diffuse_fraction
 from pathtracer.packed.interaction import facing_normal, to_local
 from pathtracer.sampling.sobol import keyed_number
 
 _NUMBER = 0x47000000  # This names its random numbers.
-_FIRST_READS, _LATER_READS = (
-    32,
-    12,
-)  # So many photons are read at a path's first rough vertex, and at the others.
+# So many photons are read at a path's first rough vertex, and at the others.
+_FIRST_READS, _LATER_READS = 32, 12
 _SAME_SURFACE, _LEAST_COSINE = 0.5, 0.01
 _Integers: Any = ti.types.vector(8, i32)
 _Numbers: Any = ti.types.vector(8, f32)
@@ -105,9 +103,9 @@ def _choose(wave: WaveRef, lane: Lane) -> None:
             if facing > _SAME_SURFACE and i32(photon.bounces) < wave.job.max_bounces - path.bounces:
                 weight *= photon.flux.sum() * stride / overlap
                 total += weight
-                share = weight / total
-                chosen = ti.select(u < share, address, chosen)
-                u = ti.min(ti.select(u < share, u / share, (u - share) / (1 - share)), 0.9999999)
+                fraction = weight / total
+                chosen = ti.select(u < fraction, address, chosen)
+                u = ti.min(ti.select(u < fraction, u / fraction, (u - fraction) / (1 - fraction)), 0.9999999)
     gathered.is_found = chosen != 0
     if chosen != 0:
         photon = ti.static(Table(words, PHOTON, 1))[chosen]
@@ -124,13 +122,13 @@ def choose_photons(wave: WaveRef) -> None:
 
 @ti.func
 def add_photon_light(wave: WaveRef, lane: Lane) -> None:
-    """Also notes whether photons have brought the light that the path may find along its next ray."""
+    """Adds the gathered light, and marks whether photons have brought what the path's next ray may find."""
     path, here, gathered = wave.paths[lane], wave.interactions[lane], wave.gathered[lane]
     light = ti.select(
         gathered.is_found, path.throughput * gathered.scattering.value * gathered.irradiance, 0.0
     )
-    share = ti.select(path.bounces == 0, diffuse_share(gathered.scattering), path.diffuse_share)
-    collect(wave.features, path, light, path.bounces + 2, share)
+    fraction = ti.select(path.bounces == 0, diffuse_fraction(gathered.scattering), path.diffuse_fraction)
+    collect(wave.features, path, light, path.bounces + 2, fraction)
     path.is_caustic = path.takes_photons and here.chosen.is_delta and gathered.is_target
     path.takes_photons = ti.select(here.chosen.is_delta, path.takes_photons, gathered.is_reached)
     if ti.static(wave.features.paths.composited):

@@ -13,6 +13,7 @@ from pathtracer.compute.lazy_taichi import Static
 from pathtracer.compute.records import Table, store
 from pathtracer.compute.types import (
     Constant,
+    Direction3,
     Direction3Ref,
     FeaturesRef,
     Floats,
@@ -76,6 +77,9 @@ _SurfaceWords: Any = ti.types.vector(SURFACE.itemsize // 4, i32)
 _Measures: Any = ti.types.vector(SURFACE.itemsize // 4 - 2, f32)
 _Light: Any = ti.types.vector(LIGHT.itemsize // 4, f32)
 _Ray: Any = ti.types.vector(6, f32)
+_Receiver: Any = ti.types.struct(
+    position=Point3, normal=Normal3, light_pmf=i32, numbers=VertexNumbers, time=f32
+)
 
 
 class _Everyone(Static):
@@ -86,7 +90,7 @@ class _Everyone(Static):
 
 
 @ti.func
-def _stops_ray(context: Constant, _lane: Lane, hit: HitRef, direction: Direction3Ref) -> i32:
+def is_shown(context: Constant, _lane: Lane, hit: HitRef, direction: Direction3Ref) -> i32:
     scene, segment = ti.static(context)
     return is_seen(scene, Viewer(segment=segment, threshold=LEAST_OPACITY), hit, direction)
 
@@ -116,7 +120,7 @@ def trace_rays(
         for lane in range(width):
             ray = ti.static(Table(given, RAY))[wave * width + lane]
             rays[lane] = Ray(ray.origin, ray.direction, 0, ray.far, PrimitiveId(NONE, NONE), NONE)
-        accept = ti.static(_stops_ray if features.surface.alpha_tested else None)
+        accept = ti.static(is_shown if features.surface.alpha_tested else None)
         space = Workspace(scene.bvh, width)
         trace(space, rays, _Everyone(), hits, any_hit, accept, (scene, segment))
         for lane in range(width):
@@ -131,11 +135,8 @@ def trace_rays(
 
 
 @ti.func
-def _sky_along(scene: SceneRef, lights: LightsRef, chances: i32, direction: vec3) -> LightSample:
-    place = environment.SkyPlace()
-    if ti.static(scene.features.lights.environment_map):
-        place = environment.place_of(lights.table.environment, direction)
-    sky = sky_at(scene, lights, chances, place)
+def _sky_along(scene: SceneRef, lights: LightsRef, light_pmf: i32, direction: Direction3) -> LightSample:
+    sky = sky_at(scene, lights, light_pmf, environment.place_of(lights.table.environment, direction))
     return environment.light_sample(direction, sky.radiance, sky.pdf)
 
 
@@ -151,7 +152,7 @@ def describe_hits(
     voxels: Floats,
     guide: Words,
     lights_at: i32,
-    chances: i32,
+    light_pmf: i32,
     given: Words,
     hits: Words,
     out: Words,
@@ -164,7 +165,7 @@ def describe_hits(
         direction = ti.static(Table(given, RAY))[index].direction
         words = _SurfaceWords(0)
         if hit.slot == NONE:
-            sky = _sky_along(scene, ti.static(LightsView(heap, lights_at, guide)), chances, direction)
+            sky = _sky_along(scene, ti.static(LightsView(heap, lights_at, guide)), light_pmf, direction)
             measures = _Measures(vec3(0), vec3(0), vec3(0), vec3(0), sky.radiance, vec3(0))
             words = _SurfaceWords(0, NONE, ti.bit_cast(measures, i32))
         else:
@@ -202,30 +203,30 @@ def choose_lights(
     voxels: Floats,
     guide: Words,
     lights_at: i32,
-    chances: i32,
-    even_share: f32,
+    light_pmf: i32,
+    uniform_probability: f32,
     given: Words,
     out: Floats,
 ) -> Nothing:
-    """Samples a LIGHT for each LIGHT_QUERY. That share samples the sky evenly, which paths leave to the BSDF."""
+    """Samples a LIGHT for each LIGHT_QUERY. Some sample the sky uniformly, a part that paths leave to the BSDF."""
     ti.loop_config(block_dim=ti.static(group_size()))
     for index in range(count):
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
         lights = ti.static(LightsView(heap, lights_at, guide))
         query = ti.static(Table(given, LIGHT_QUERY))[index]
-        positions = Lanes(Point3, 1)
-        normals = Lanes(Normal3, 1)
-        addresses = Lanes(i32, 1)
-        numbers = Lanes(VertexNumbers, 1)
-        positions[0] = query.position
-        addresses[0] = chances
-        numbers[0] = VertexNumbers(query.bits.xy, uvec2(query.bits.z, query.bits.y))
-        sampler = LightSampler(scene, lights, Queue(1), positions, normals, addresses, numbers)
+        at = Lanes(_Receiver, 1)
+        numbers = VertexNumbers(query.bits.xy, uvec2(query.bits.z, query.bits.y))
+        at[0] = _Receiver(position=query.position, light_pmf=light_pmf, numbers=numbers)
+        sampler = LightSampler(
+            scene, lights, Queue(1), at.position, at.normal, at.light_pmf, at.numbers, at.time
+        )
         sample_lights(sampler, _Everyone())
         light = sampler.state.light.load(0)
         if query.is_even:
-            light = _sky_along(scene, lights, chances, warps.spherical_cap(query.u, 2))
-        pdf = (1 - even_share) * light.pdf + ti.select(light.slot == SKY, even_share / (4 * PI), 0.0)
+            light = _sky_along(scene, lights, light_pmf, warps.spherical_cap(query.u, 2))
+        pdf = (1 - uniform_probability) * light.pdf + ti.select(
+            light.slot == SKY, uniform_probability / (4 * PI), 0.0
+        )
         if 0 < light.distance < FAR:
             span = light.end - query.position
             light.direction = normalize(span)
@@ -235,7 +236,7 @@ def choose_lights(
 
 @kernel
 def start_rays(count: i32, camera: Words, given: Words, out: Floats) -> Nothing:
-    """An origin, on the near plane, and a direction for each CAMERA_QUERY."""
+    """Writes an origin, on the near plane, and a direction for each CAMERA_QUERY."""
     ti.loop_config(block_dim=ti.static(group_size()))
     for index in range(count):
         query = ti.static(Table(given, CAMERA_QUERY))[index]

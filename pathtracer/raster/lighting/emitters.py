@@ -8,7 +8,7 @@ from pathtracer.compute.records import Table, store, words_of
 from pathtracer.compute.types import FeaturesRef, Floats, Nothing, Words, i32, ti
 from pathtracer.lights.area import exitances, normals_and_areas
 from pathtracer.packed.layout import SurfacesView
-from pathtracer.packed.material import by_name, emitting_share, resolve
+from pathtracer.packed.material import by_name, emitting_fraction, resolve
 from pathtracer.packed.pack import Surfaces
 from pathtracer.packed.point import SurfaceCoords
 from pathtracer.packed.texture import Footprint
@@ -44,7 +44,7 @@ def _emission(
         textures = scene.materials[scene.objects[coords.object].material].emission_textures
         values = resolve(scene, coords, textures, Footprint())
         material = by_name(scene, values)
-        store(out, index, material.emission * emitting_share(scene, coords, material.opacity))
+        store(out, index, material.emission * emitting_fraction(scene, coords, material.opacity))
 
 
 def _spread_points(surfaces: Surfaces, models: Models, emitters: list[int]) -> np.ndarray:

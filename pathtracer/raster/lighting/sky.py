@@ -36,6 +36,7 @@ from pathtracer.lights import environment
 from pathtracer.packed.interaction import to_world
 from pathtracer.raster.lighting.layout import DIFFUSE_LEVEL
 from pathtracer.raster.lighting.prefilter import ROUGH_LEVELS
+from pathtracer.sampling.warps import cosine_hemisphere
 
 _MASKINGS = len(MASKINGS)
 # These are the nodes and weights of Gauss's rule for a cosine-weighted mean. Each node is taken at two azimuths.
@@ -76,10 +77,12 @@ def _sampled_lobe(
     vertex: InteractionRef,
     material: MaterialRef,
     under_sky: Constant,
+    side: Constant = 1,
 ) -> Spectrum:
     """Estimates by sampling what a user's BSDF or a base lobe reflects: of the sky if `under_sky`, or else of white.
 
     Each sample sees the sky blurred over the solid angle that it stands for (Colbert and Křivánek, GPU Gems 3, 2007).
+    A BSDF without its own `sample` is sampled by the cosine, on the viewer's `side` if that is 1, and behind if -1.
     """
     total = Spectrum(0)
     for index in range(_SAMPLES):
@@ -90,6 +93,10 @@ def _sampled_lobe(
             incoming = model.sample_base(material, vertex.outgoing, (index * 0.754878 + 0.5) % 1, u)
             if incoming.z > 0:
                 found = model.base_lobe(material, vertex.outgoing, incoming, 1 + index)
+        elif ti.static(not hasattr(model, "sample")):
+            incoming = side * cosine_hemisphere(u, vertex.surface.diffuse_normal)
+            if side * incoming.z > 0:
+                found = model.lobe(material, vertex.surface, vertex.outgoing, incoming)
         else:
             chosen = model.sample(material, vertex.surface, vertex.outgoing, u)
             incoming = chosen.incoming
@@ -137,13 +144,16 @@ def lobe_albedos(
                 albedos.translucent += response.translucent * (PI * vec3(_WEIGHTS)[node >> 1])
     if ti.static(scene.features.bsdf.extended):
         albedos.diffuse += albedos.sheen * vertex.surface.view_albedos.sheen
-        if vertex.surface.coat_share > 0:
+        if vertex.surface.coat_weight > 0:
             cosine = dot(vertex.outgoing, vertex.surface.coat_normal)
             table = lighting.heap[lighting.contents.tables]
             albedos.coat *= specular_albedos(lighting, table, material.clearcoat_roughness, cosine).sum()
     for code, model in ti.static(models_with(scene.features, "is_custom_diffuse")):
         if material.model == code:
             albedos.diffuse = _sampled_lobe(model, scene, lighting, vertex, material, False)
+            if ti.static(scene.features.bsdf.translucent):
+                if vertex.surface.lobes.translucent > 0:
+                    albedos.translucent = _sampled_lobe(model, scene, lighting, vertex, material, False, -1)
     return albedos
 
 

@@ -19,16 +19,16 @@ _IN_MEAN, _IN_PLACES, _PLACES = 0.02, 0.25, 0.005
 
 
 def kept_sky(environment: Environment | None) -> float:
-    """The radiance up to which a sky is even enough for paths to find it."""
+    """Returns the radiance up to which a sky is even enough for paths to find it."""
     if environment is None or environment.radiance.size == 3:
         return FAR
     return float(_KEPT_SKY * environment.intensity * np.abs(environment.radiance).mean())
 
 
 def has_small_lights(
-    scene: Scene, surfaces: Surfaces, glowing_shares: np.ndarray, bounds: np.ndarray, spp: int
+    scene: Scene, surfaces: Surfaces, emitting_fractions: np.ndarray, bounds: np.ndarray, spp: int
 ) -> bool:
-    """Whether a light may look too small from some mirror or glass for `spp` samples to find it.
+    """Tells whether a light may look too small from some mirror or glass for `spp` samples to find it.
 
     `bounds` has the low and the high corners of the objects, from the surfaces' origin.
     """
@@ -49,33 +49,36 @@ def has_small_lights(
         area = normals_and_areas(
             transform_points(surfaces.transforms[index], mesh.positions)[mesh.triangles], 1
         )[1].sum()
-        angles.append(solid_angle(glowing_shares[index] * area / 2, bounds[:, index].mean(axis=0)))
+        angles.append(solid_angle(emitting_fractions[index] * area / 2, bounds[:, index].mean(axis=0)))
     return min(angles) * spp / np.pi < 3 * _RARELY
 
 
 def _solid_angle_of_peaks(environment: Environment | None) -> float:
-    """The solid angle that would hold all of the sky's light at its greatest radiance."""
+    """Returns the solid angle that would hold all of the sky's light at its greatest radiance."""
     if environment is None or not (peak := environment.radiance.max()) > 0:
         return np.inf
     return float(4 * np.pi * environment.radiance.mean() / peak)
 
 
-def missing_shares(source: PhotonSource, spp: int) -> tuple[float, float]:
-    """The missing share of the image's light, and the mean of each pixel's share. Both are 0 if it does not matter."""
+def missing_fractions(source: PhotonSource, spp: int) -> tuple[float, float]:
+    """Returns the fraction of the image's light that is missing, and the mean of each pixel's fraction.
+
+    Both are 0 if it does not matter.
+    """
     if not source.is_needed:
         return 0, 0
     missing = source.light_of_pixels(
         np.exp(-spp / (_RARELY * np.pi) / source.sample["light_pdf"].astype(float))
     )
     found = source.values.mean(axis=1)
-    shares = missing / np.maximum(missing + np.maximum(found, np.median(found) / 2), 1e-30)
+    fractions = missing / np.maximum(missing + np.maximum(found, np.median(found) / 2), 1e-30)
     whole = missing.sum() / max(missing.sum() + _without_fireflies(source.values, missing).sum(), 1e-30)
-    matters = max(whole, shares.mean()) > _IN_MEAN or (shares > _IN_PLACES).mean() > _PLACES
-    return (float(whole), float(shares.mean())) if matters else (0, 0)
+    matters = max(whole, fractions.mean()) > _IN_MEAN or (fractions > _IN_PLACES).mean() > _PLACES
+    return (float(whole), float(fractions.mean())) if matters else (0, 0)
 
 
 def _without_fireflies(values: np.ndarray, missing: np.ndarray) -> np.ndarray:
-    """The mean of each pixel's paths, less the few that did find the missing light, which would count it twice."""
+    """Averages each pixel's paths, without the few that did find the missing light and so would count it twice."""
     usual = np.median(values, axis=1) + missing
     is_firefly = (values > _FIREFLY * usual[:, None]) & (missing[:, None] > usual[:, None] / _FIREFLY)
     return np.where(is_firefly, 0, values).mean(axis=1)

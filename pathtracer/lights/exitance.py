@@ -1,4 +1,4 @@
-"""How much light each emissive triangle gives, by the part of its texture that it shows."""
+"""Finds how much light each emissive triangle gives, by the part of its texture that it shows."""
 
 from typing import NamedTuple
 
@@ -11,37 +11,34 @@ from pathtracer.packed.pack import Surfaces
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.texture import Texture
 
-_MOST_NODES, _LEAST_NODES = 2**17, 2**7  # of all textures together, and of one
+# All textures together get the first count of nodes, and each gets at least the second.
+_MOST_NODES, _LEAST_NODES = 2**17, 2**7
 
 
-class Glow(NamedTuple):
-    exitances: np.ndarray  # for each emitter, the flux that leaves a unit of its area
-    roots: np.ndarray  # for each emitter, the address of its emission tree, or 0
-    shares: np.ndarray  # for each object, as `PackedLights.glowing_shares`
+class EmitterPowers(NamedTuple):
+    exitances: np.ndarray  # Each emitter gives this flux from a unit of its area.
+    roots: np.ndarray  # Each emitter has the address of its emission tree, or 0.
+    emitting_fractions: np.ndarray  # These are as in `PackedLights`.
 
 
-def pack_glow(surfaces: Surfaces, items: np.ndarray, counts: np.ndarray, areas: np.ndarray) -> Glow:
-    """The emitters are those of the objects `items`, in order. Each has `counts` of them, with those `areas`."""
-    materials, firsts = surfaces.materials, np.cumsum(counts) - counts
-    rows = {
-        index: slice(first, first + count)
-        for index, first, count in zip(items.tolist(), firsts, counts, strict=True)
-    }
+def pack_emitter_powers(surfaces: Surfaces, rows: dict[int, slice], areas: np.ndarray) -> EmitterPowers:
+    """Packs the emission trees. `rows` maps each emissive object to its emitters, which have those `areas`."""
+    materials = surfaces.materials
     textures: dict[int, tuple[Texture, list[int]]] = {}
     for index in rows:
         if isinstance(emission := materials[index].emission, Texture):
             textures.setdefault(id(emission), (emission, []))[1].append(index)
-    is_plain = np.array([not isinstance(materials[index].emission, Texture) for index in rows], bool)
-    levels = np.zeros(len(items))
-    levels[is_plain] = exitances([materials[index] for index in items[is_plain].tolist()])
-    glow = Glow(levels.repeat(counts), np.zeros(len(areas), np.int32), np.ones(len(materials)))
+    plain = [index for index in rows if not isinstance(materials[index].emission, Texture)]
+    powers = EmitterPowers(np.zeros(len(areas)), np.zeros(len(areas), np.int32), np.ones(len(materials)))
+    for index, exitance in zip(plain, exitances([materials[index] for index in plain]), strict=True):
+        powers.exitances[rows[index]] = exitance
     for texture, users in textures.values():
         brightness = Brightness(texture)
         # The instances of a mesh share their trees. An exact sphere has no triangles, and is sampled evenly.
         meshes = {id(surfaces.meshes[index]): index for index in users if not surfaces.radii[index]}
         ends = np.cumsum([0, *(len(areas[rows[index]]) for index in meshes.values())])
         parts = dict(zip(meshes, map(slice, ends, ends[1:]), strict=True))
-        found = pack_emission_trees(
+        all_moments, roots = pack_emission_trees(
             surfaces.heap,
             brightness,
             np.concatenate(
@@ -54,16 +51,18 @@ def pack_glow(surfaces: Surfaces, items: np.ndarray, counts: np.ndarray, areas: 
             moments = brightness.whole()[None]
             if not surfaces.radii[index]:
                 part = parts[id(surfaces.meshes[index])]
-                moments, glow.roots[rows[index]] = found.moments[part], found.roots[part]
-            glow.exitances[rows[index]] = moments[:, 0] * np.pi * (2 if materials[index].double_sided else 1)
+                moments, powers.roots[rows[index]] = all_moments[part], roots[part]
+            powers.exitances[rows[index]] = (
+                moments[:, 0] * np.pi * (2 if materials[index].double_sided else 1)
+            )
             weights = areas[rows[index]].astype(float)
             power, squares = weights @ moments
-            glow.shares[index] = min(power**2 / (squares * weights.sum()), 1) if squares else 1
-    return glow
+            powers.emitting_fractions[index] = min(power**2 / (squares * weights.sum()), 1) if squares else 1
+    return powers
 
 
 def _corner_uvs(mesh: Mesh, texture: Texture) -> np.ndarray:
-    """A mesh without that set of coordinates shows the texture's value at (0, 0)."""
+    """Returns each triangle's texture coordinates. A mesh without that set shows the texture's value at (0, 0)."""
     if mesh.uvs is None or mesh.uv_sets <= texture.uv_set:
         return np.zeros((len(mesh.triangles), 3, 2))
     return mesh.uvs[:, 2 * texture.uv_set : 2 * texture.uv_set + 2][mesh.triangles]
