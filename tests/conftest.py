@@ -59,7 +59,7 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.stem not in _FIRST)
     for item in items:
         name = item.path.stem
-        group = next(filter(item.get_closest_marker, ("media", "staged")), _TOGETHER.get(name, name))
+        group = "media" if item.get_closest_marker("media") else _TOGETHER.get(name, name)
         item.add_marker(pytest.mark.xdist_group(group))
         if not _SLOW_FIXTURES & set(item.fixturenames) and name not in _SLOW_FILES:
             item.add_marker(pytest.mark.quick)
@@ -85,18 +85,32 @@ def _heeded_interrupts():
     signal.signal(signal.SIGINT, inherited)
 
 
+def _install_presets(module, monkeypatch):
+    from tests.support import presets
+
+    if not (module.get_closest_marker("exact_kernels") or os.environ.get("PATHTRACER_TEST_EXACT")):
+        presets.install(
+            monkeypatch, *(bool(module.get_closest_marker(name)) for name in ("photons", "media"))
+        )
+
+
 @pytest.fixture(scope="module", autouse=True)
 def _shared_kernels(request):
     """For a whole module, so that its own fixtures have them too."""
-    from tests.support import presets
-
     with pytest.MonkeyPatch.context() as monkeypatch:
-        if not (request.node.get_closest_marker("exact_kernels") or os.environ.get("PATHTRACER_TEST_EXACT")):
-            presets.install(
-                monkeypatch,
-                *(bool(request.node.get_closest_marker(name)) for name in ("photons", "media", "staged")),
-            )
-        yield
+        _install_presets(request.node, monkeypatch)
+        yield monkeypatch
+
+
+@pytest.fixture(autouse=True)
+def _own_kernels(request, _shared_kernels):
+    """A test whose scene no other shares compiles its lean kernel sooner than another variant of a preset."""
+    is_exact = request.node.get_closest_marker("exact_kernels")
+    if is_exact:
+        _shared_kernels.undo()
+    yield
+    if is_exact:
+        _install_presets(request.node.getparent(pytest.Module), _shared_kernels)
 
 
 @pytest.fixture(scope="session")

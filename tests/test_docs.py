@@ -202,7 +202,11 @@ def run_command(command, capfd, as_written):
 
 @pytest.mark.parametrize(
     "page",
-    [pytest.param(page, marks=[pytest.mark.staged] * (page in STAGED)) for page in PAGES if blocks(page)],
+    [
+        pytest.param(page, marks=[pytest.mark.exact_kernels] * (page in STAGED))
+        for page in PAGES
+        if blocks(page)
+    ],
 )
 @pytest.mark.filterwarnings("ignore::pathtracer.PathtracerWarning")
 def test_the_examples_run(page, readers_files, tmp_path, monkeypatch, capfd):

@@ -9,7 +9,7 @@ from pathtracer.film.store import SumStore
 from pathtracer.film.sums import BLOCK_DEPTH, Sums
 
 # These are the indices of the counters in a film's `tally`. Kernels add to the first two.
-NON_FINITE, IOR_STACK_OVERFLOWS, PATHS = range(3)
+NON_FINITE, INTERIOR_OVERFLOWS, PATHS = range(3)
 
 
 class Film:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pathtracer.errors import InputError
 from pathtracer.film.channels import rows_of
-from pathtracer.film.film import IOR_STACK_OVERFLOWS, NON_FINITE, PATHS, Film
+from pathtracer.film.film import INTERIOR_OVERFLOWS, NON_FINITE, PATHS, Film
 from pathtracer.film.image import Image, errors_of, exr_attributes, exr_channels, layers_of
 from pathtracer.film.provenance import Provenance, sample_counts
 from pathtracer.film.store import SumStore
@@ -47,7 +47,7 @@ def restore(film: Film, path: Path, image: Image, provenance: Provenance) -> Non
     state = provenance.state
     film.tally[NON_FINITE] = provenance.non_finite_samples
     film.tally[PATHS] = state.paths if state else round(provenance.paths_per_sample * film.samples.sum())
-    film.tally[IOR_STACK_OVERFLOWS] = state.media_overflows if state else 0
+    film.tally[INTERIOR_OVERFLOWS] = state.media_overflows if state else 0
     _read_sums(film.store, path, image.rgb.shape[1])
     has_sums = is_composite or film.store.closed.is_used or film.store.open.is_used
     for run in _sampled_runs(film):

@@ -74,7 +74,7 @@ class Bsdf:
                 found = self._packed.answer(queries, samples)
         finally:
             backend.release(self)
-        if material.black_back:
+        if material.black_back and not material.is_translucent:
             found["value"][queries["inside"] != 0] = 0
         return found, mirror
 

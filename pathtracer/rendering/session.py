@@ -16,7 +16,7 @@ from pathtracer.film.channels import Channels
 from pathtracer.film.composite import Composite, add_backdrop
 from pathtracer.film.cryptomatte import fitted_to_alpha
 from pathtracer.film.denoise import denoiser
-from pathtracer.film.film import IOR_STACK_OVERFLOWS, NON_FINITE, PATHS, Film
+from pathtracer.film.film import INTERIOR_OVERFLOWS, NON_FINITE, PATHS, Film
 from pathtracer.film.image import Image
 from pathtracer.film.provenance import Provenance, State, sample_counts
 from pathtracer.film.saved import restore, save_with_sums
@@ -45,7 +45,7 @@ ASKED_SECONDS, UNASKED_SECONDS = 1, 120  # At least so much time passes between 
 _KEPT_ON_RESUMING = ("photon_share", "released_hash")
 _COUNTED = {
     NON_FINITE: "samples were not finite and count as black, so the image is too dark where they fell",
-    IOR_STACK_OVERFLOWS: f"times, a path was inside more than {MAX_DEPTH} solids, "
+    INTERIOR_OVERFLOWS: f"times, a path was inside more than {MAX_DEPTH} solids, "
     "and its refraction may be wrong; is there glass that is not closed?",
 }
 
@@ -276,7 +276,7 @@ class RenderSession:
         No other save follows one that `is_last`. One that `is_final` holds the finished image.
         """
         checkpoint = self._checkpoint
-        paths, overflows = film.tally[[PATHS, IOR_STACK_OVERFLOWS]].tolist()
+        paths, overflows = film.tally[[PATHS, INTERIOR_OVERFLOWS]].tolist()
         assert checkpoint.path
         state = State(goal=scheduler.goal, paths=paths, media_overflows=overflows, asked=checkpoint.asked)
         path = None

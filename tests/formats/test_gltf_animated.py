@@ -134,7 +134,7 @@ TIMES, JUMP = (0, 0.33, 0.37, 0.41, 1), np.float32([(x, 0, 0) for x in (0, 0, 3,
 BRIEF = pt.Motion(times=TIMES, transforms=[pt.transform(translate=step) for step in JUMP])
 
 
-@pytest.mark.staged
+@pytest.mark.exact_kernels
 def test_a_brief_jump_is_blurred(device):
     """The box uncovers its centre while it is over half its width away: for 5/6 of 8% of the shutter."""
     scene = pt.Scene([pt.Object(BOX, BLACK, motion=BRIEF)], environment=1)

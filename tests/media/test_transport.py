@@ -73,6 +73,7 @@ def test_a_furnace_stays_white(thing):
 
 
 @pytest.mark.parametrize("strategy", ["mis", "light", "bsdf"])
+@pytest.mark.exact_kernels
 def test_a_furnace_of_glowing_walls_stays_white(strategy):
     """Light sampling crosses boundaries and a pane, from a camera that is in the fog."""
     walls = place(pt.shapes.sphere(exact=True, inward=True), glow(1), scale=5)
@@ -160,6 +161,7 @@ def test_a_boundary_without_a_surface_is_no_bounce():
     assert picture(0.8, filled(pt.Medium(), scale=2)) == pytest.approx(expected, rel=2e-3)
 
 
+@pytest.mark.exact_kernels
 def test_a_dense_voxel_off_the_ray_changes_nothing():
     density = np.ones((4, 4, 4))
     density[3, 3, 3] = 1000
@@ -184,6 +186,7 @@ def test_a_huge_shell_and_a_very_dense_medium_end():
     assert image.rgb.mean() > 0.9
 
 
+@pytest.mark.exact_kernels
 def test_glass_displaces_the_fog_and_a_camera_may_be_inside():
     room = filled(INK, INSIDE_OUT_BOX, glow(1), scale=4)
     block = place(BOX, pt.Glass(ior=1), scale=0.5)
@@ -245,6 +248,7 @@ def busy_scene():
     return seen(*things, lights=lights, medium=haze, environment=NOISE[0], camera=probe(10, 4, 2))
 
 
+@pytest.mark.exact_kernels
 def test_everything_together(tmp_path):
     """With many lights and a map: the layers add up, BSDF sampling agrees, and the pixels repeat."""
     options = {"aovs": ["emission"], "size": (12, 12)}
@@ -261,6 +265,7 @@ def test_everything_together(tmp_path):
         assert whole.aovs[layer].mean() == pytest.approx(direct.aovs[layer].mean(), rel=0.03)
 
 
+@pytest.mark.exact_kernels
 def test_a_wave_of_one_lane_gives_the_same_pixels(monkeypatch):
     scene = busy_scene()
     scene = scene.replace(objects=scene.objects[:-1], environment=0.5)

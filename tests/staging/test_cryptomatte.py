@@ -11,7 +11,7 @@ from pathtracer.rendering import cryptomatte
 from tests.support.command import run
 from tests.support.scenes import BOX, QUAD, glow, place
 
-pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.staged]
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.exact_kernels]
 CASE = Path(__file__).parents[1] / "cases" / "cryptomatte-alpha"
 CAMERA = pt.Camera((0, 0, 5))
 OPTIONS = {"size": (16, 16), "aovs": ["cryptomatte"], "transparent": True}

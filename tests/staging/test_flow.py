@@ -6,7 +6,7 @@ import pathtracer as pt
 from pathtracer.options.aovs import MOTION_AOVS
 from tests.support.scenes import QUAD, place
 
-pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.staged]
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.exact_kernels]
 BOTH = pytest.mark.parametrize(
     "make", [lambda *a, **k: pt.render(*a, spp=4, **k), pt.rasterize], ids=["path", "raster"]
 )

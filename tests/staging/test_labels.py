@@ -16,7 +16,7 @@ from tests.support.command import run
 from tests.support.gltf_model import Model
 from tests.support.scenes import BOX, QUAD, glow, place, probe
 
-pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.staged]
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.exact_kernels]
 GREY = pt.Lambert(0.5)
 PLAN = pt.Camera(
     (32, -16, 9), (32, -16, 0), projection="orthographic", height=32
@@ -183,8 +183,8 @@ def test_cryptomatte_ranks_and_manifest(tmp_path):
 def test_a_matte_blurs_with_the_picture():
     moving = place(QUAD, glow(1), translate=(-2, 0, 0)).replace(motion=pt.Motion(velocity=(4, 0, 0)))
     scene = pt.Scene([moving], cameras=[probe()], environment=0)
-    image = pt.render(scene, size=(2, 2), shutter=1, aovs=["cryptomatte"])
-    assert image.aovs["CryptoObject00"][..., 1] == pytest.approx(0.25, abs=1 / 256)
+    image = pt.render(scene, size=(2, 2), shutter=1, aovs=["cryptomatte"], pilot=False)
+    assert image.aovs["CryptoObject00"][..., 1] == pytest.approx(0.25, abs=1e-6)
 
 
 @pytest.mark.parametrize("suffix", ["webp", "gif", "mp4"])

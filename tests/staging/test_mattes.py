@@ -9,7 +9,7 @@ from pathtracer.options.path import Options
 from tests.support.command import run
 from tests.support.scenes import BLACK, BOX, MIRROR, QUAD, assert_mean, glow, place, probe, same, small, wall
 
-pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.staged]
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.exact_kernels]
 CATCHER = place(QUAD, pt.Lambert(0.5), scale=1000).replace(shadow_catcher=True)
 DISK = place(pt.shapes.disk(), BLACK, translate=(0, 0, 1))
 SUN = pt.DirectionalLight((0, 0, -1), intensity=np.pi)

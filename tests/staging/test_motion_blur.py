@@ -11,7 +11,7 @@ from tests.support.command import run
 from tests.support.gltf_model import Model
 from tests.support.scenes import BOX, QUAD, assert_mean, glow, place, probe, same, small, wall
 
-pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.staged]
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.exact_kernels]
 ACROSS = pt.Motion(velocity=(4, 0, 0))
 CARD = place(QUAD, glow(1), translate=(-2, 0, 0))
 

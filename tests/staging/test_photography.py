@@ -11,7 +11,7 @@ from tests.conftest import installed
 from tests.support.command import run
 from tests.support.scenes import BOX, QUAD, assert_mean, glow, place, probe, same, small, wall
 
-pytestmark = pytest.mark.staged
+pytestmark = pytest.mark.exact_kernels
 
 
 def test_a_lens_in_millimetres():

@@ -63,23 +63,6 @@ _MEDIA = [
 ]
 
 
-_STAGED = [
-    (
-        (pt.Lambert, pt.CookTorrance, pt.Glass),
-        {
-            "glossy",
-            "ggx",
-            "transmissive",
-            "textured",
-            "alpha_tested",
-            "panes",
-            "flagged",
-            "additive_emitters",
-        },
-    )
-]
-
-
 def _with(group, flags, **others):
     return replace(group, **dict.fromkeys(flags & vars(group).keys(), True), **others)
 
@@ -93,8 +76,8 @@ def widened(bsdf, surface, for_raster, has_spheres, first=()):
     return bsdf, surface
 
 
-def install(monkeypatch, photons=False, media=False, staged=False):
-    """Modules with the marks `photons`, `media` and `staged` have presets of their own."""
+def install(monkeypatch, photons=False, media=False):
+    """Modules with the marks `photons` and `media` have presets of their own."""
     features_of, of_bvh = pack._features, pack_bvh.Traceable.features.fget
     of_lights, pack_media = LightFeatures.of, SceneInteriors.__init__
 
@@ -104,13 +87,13 @@ def install(monkeypatch, photons=False, media=False, staged=False):
             *features_of(scene, used, objects, for_raster),
             for_raster,
             has_spheres,
-            _GLASS * photons + _MEDIA * media + _STAGED * (staged and not for_raster),
+            _GLASS * photons + _MEDIA * media,
         )
 
     def with_spheres(packed):
         bvh = of_bvh(packed)
         spheres = bvh.spheres or packed.surfaces.bsdf_features.unlit or photons or media
-        return replace(bvh, spheres=spheres, deforming=bvh.deforming or (staged and bvh.moving))
+        return replace(bvh, spheres=spheres)
 
     def with_all_media(self, *given):
         pack_media(self, *given)

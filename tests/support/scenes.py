@@ -45,6 +45,7 @@ def same(first, second):
 
     def layers(image):
         named = {"rgb": image.rgb, "alpha": image.alpha, "stderr": image.stderr} | image.aovs
+        named |= {f"{name}.stderr": values for name, values in image.stderr_of.items()}
         return {name: values.tobytes() for name, values in named.items()}
 
     return layers(first) == layers(second)

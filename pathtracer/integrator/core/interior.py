@@ -13,7 +13,7 @@ from pathtracer.compute.lanes import Lanes
 from pathtracer.compute.lazy_taichi import Static
 from pathtracer.compute.records import Table, struct_of
 from pathtracer.compute.types import Lane, Ref, Spectrum, WaveRef, f32, i32, ti
-from pathtracer.film.film import IOR_STACK_OVERFLOWS
+from pathtracer.film.film import INTERIOR_OVERFLOWS
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator.core.state import sees_background
 from pathtracer.packed.layout import HIDDEN, HOLDOUT, LAMP, SHADOWLESS
@@ -93,7 +93,7 @@ def level_left(stack: Ref, lane: Lane, left: Ref) -> i32:
 def insert(wave: WaveRef, stack: Ref, lane: Lane, level: i32, interior: Ref) -> None:
     """A stack that is full loses its innermost interior, and the render reports how often."""
     if stack.depths[lane] == MAX_DEPTH:
-        wave.counters[IOR_STACK_OVERFLOWS] += 1
+        wave.counters[INTERIOR_OVERFLOWS] += 1
         stack.depths[lane] -= 1
     above = stack.depths[lane]
     while above > level:

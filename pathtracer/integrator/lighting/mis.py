@@ -17,7 +17,9 @@ def power_heuristic(pdf: f32, other: f32) -> f32:
 def transmittance_to(wave: WaveRef, lane: Lane, distance: f32) -> Spectrum:
     """Returns the transmittance along the path's ray, from where it has got to. Media obey the option `shadows`."""
     path = wave.paths[lane]
-    result = transmittance(wave.features, path.absorption, distance - path.travelled)
+    result = Spectrum(1)
+    if path.solids > 0:
+        result = transmittance(wave.features, path.absorption, distance - path.travelled)
     if ti.static(wave.features.media.present):
         if not path.unshadowed:
             result *= through_medium(wave, lane, wave.path_media[lane].address, path.ray, distance)

@@ -31,20 +31,24 @@ def stops_ray(context: Constant, lane: Lane, hit: HitRef, direction: Direction3R
         is_there = i32(not is_absent(wave, lane, coords.object, is_shadow))
         stops = stops and is_there
     if ti.static(wave.features.media.present):
-        address = wave.scene.objects[coords.object].interior
-        interior = interior_at(wave, address)
         stack = wave.shadow_interiors if ti.static(is_shadow) else wave.interiors
-        is_subsurface = (interior.flags & SUBSURFACE) != 0 and stack.depths[lane] > 0
-        passes, front = 0, 0
-        if interior.medium != 0 and (is_subsurface or not stops):
-            front = is_front(wave.scene, coords, hit, direction)
-            # An absent object is not entered, but a ray may leave it. The camera's ray keeps track of hidden ones.
-            passes = not stops and (is_there or not front or is_hidden(wave, lane, coords.object, is_shadow))
-            if stops and (is_shadow or wave.path_media[lane].is_walking):
-                passes = is_inner_face(stack, lane, interior, front)
-        stops = stops or passes
+        may_be_inner = ti.static(wave.features.media.subsurface) and stack.depths[lane] > 0
+        passed, front = 0, 0
+        if may_be_inner or not stops:
+            address = wave.scene.objects[coords.object].interior
+            interior = interior_at(wave, address)
+            if interior.medium != 0 and (not stops or (interior.flags & SUBSURFACE) != 0):
+                front = is_front(wave.scene, coords, hit, direction)
+                # An absent object is not entered, but a ray may leave it. The camera's ray keeps track of hidden ones.
+                if not stops and (is_there or not front or is_hidden(wave, lane, coords.object, is_shadow)):
+                    passed = address
+                if ti.static(wave.features.media.subsurface):
+                    is_walking = is_shadow or wave.path_media[lane].is_walking
+                    if stops and is_walking and is_inner_face(stack, lane, interior, front):
+                        passed = address
+        stops = stops or passed != 0
         if stops:
-            wave.crossings[lane].interior, wave.crossings[lane].is_front = address * i32(passes != 0), front
+            wave.crossings[lane].interior, wave.crossings[lane].is_front = passed, front
     return stops
 
 
