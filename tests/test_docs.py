@@ -23,7 +23,6 @@ from pathtracer.options.aovs import AOV_CHANNELS
 from pathtracer.scene.library import material_names
 from pathtracer.scene.lights import LIGHT_KINDS
 from pathtracer.scene.materials import MODELS
-from tests.support import presets
 from tests.support.command import run
 from tools import reference
 from tools.manual import DOCS, blocks, python_blocks
@@ -211,8 +210,6 @@ def run_command(command, capfd, as_written):
 @pytest.mark.filterwarnings("ignore::pathtracer.PathtracerWarning")
 def test_the_examples_run(page, readers_files, tmp_path, monkeypatch, capfd):
     monkeypatch.setattr("pathtracer.testing.places.report_folders", [tmp_path])
-    if page in STAGED:
-        presets.install(monkeypatch, staged=True)
     is_tutorial, printed = page == "tutorial.md", ""
     monkeypatch.chdir(tmp_path if is_tutorial else shutil.copytree(readers_files, tmp_path / "reader"))
     skipped = [python_blocks(page)[index] for index in (RUN_ELSEWHERE | FRAGMENTS).get(page, ())]
