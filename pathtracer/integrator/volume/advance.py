@@ -3,13 +3,16 @@
 A lane that has scattered or crossed has a ray again. It is set aside while the lanes that wait at surfaces are shaded.
 """
 
+from typing import Any
+
 from pathtracer.compute.lanes import any_of, assign_where, count_of, fill, for_all, for_each, visit
+from pathtracer.compute.lazy_taichi import assign, builds_code
 from pathtracer.compute.types import Lane, Normal3, WaveRef, i32, ti
 from pathtracer.compute.vectors import FAR, dot, largest
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.integrator.core.interior import settle
 from pathtracer.integrator.core.roulette import survival_in_medium
-from pathtracer.integrator.core.state import transmittance
+from pathtracer.integrator.core.state import PathState, transmittance
 from pathtracer.integrator.glass import panes
 from pathtracer.integrator.rays.intersect import may_pass_hits, pass_boundary
 from pathtracer.integrator.rays.mattes import hold_out
@@ -128,9 +131,21 @@ def enough_are_at_surfaces(wave: WaveRef) -> i32:
     return waiting >= fraction * count_of(wave.tasks.busy, wave)
 
 
+@builds_code
+def _copy_path(features: Any, target: Any, source: Any) -> None:
+    """Leaves out the fields that no step over all lanes changes at a surface, and those of absent features."""
+    skipped = ["time", "alpha", "wavelength", "solids", "absorption"]
+    skipped += [] if features.paths.light_aovs else ["layers", "diffuse_fraction"]
+    skipped += [] if features.paths.composited else ["matte"]
+    skipped += [] if features.paths.gathers_photons else ["takes_photons", "is_caustic"]
+    for name in PathState.members:
+        if name not in skipped:
+            assign(getattr(target, name), getattr(source, name))
+
+
 @ti.func
 def _set_aside(wave: WaveRef, lane: Lane) -> None:
-    wave.saved_paths[lane] = wave.paths[lane]
+    _copy_path(wave.features, wave.saved_paths[lane], wave.paths[lane])
     wave.paths[lane].alive, wave.paths[lane].has_ray = False, False
     if ti.static(wave.features.surface.panes):
         wave.saved_runs[lane] = wave.runs[lane]
@@ -138,7 +153,7 @@ def _set_aside(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _take_up(wave: WaveRef, lane: Lane) -> None:
-    wave.paths[lane] = wave.saved_paths[lane]
+    _copy_path(wave.features, wave.paths[lane], wave.saved_paths[lane])
     if ti.static(wave.features.surface.panes):
         wave.runs[lane] = wave.saved_runs[lane]
 
