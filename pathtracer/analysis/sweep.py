@@ -129,10 +129,10 @@ def _carrier_of(light: Light) -> Object:
 
 
 def _changes(light: Light, sweep: Sweep) -> bool:
-    """Moving a distant light, or turning one that shines all round, changes nothing."""
+    """Moving a distant light, or turning a point light, changes nothing."""
     varies = np.ptp(sweep.transforms[:, :3], axis=0) > _STILL
     return bool(
-        (varies[:, 3].any() and not light.is_distant) or (varies[:, :3].any() and light.cone[1] < 180)
+        (varies[:, 3].any() and not light.is_distant) or (varies[:, :3].any() and light.kind != "point")
     )
 
 

@@ -123,6 +123,8 @@ def _begin_path(wave: WaveRef, lane: Lane) -> None:
     interiors = 0 if ti.static(wave.features.paths.probes_interior) else wave.job.interior_count
     begin_path(wave, lane, wave.new_paths.sampler.load(position), time, interiors)
     wave.paths[lane].ray = ray
+    if ti.static(wave.has_interiors):
+        wave.paths[lane].travelled = ray.near
     request_probe(wave, lane, ray)
 
 

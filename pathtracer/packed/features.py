@@ -99,7 +99,7 @@ class LightFeatures:
 
 @dataclass(frozen=True)
 class MediaFeatures:
-    """`SceneMedia` works these out. Each of the others implies the first."""
+    """`SceneInteriors` works these out. Each of the others implies the first."""
 
     present: bool = False
     grids: bool = False

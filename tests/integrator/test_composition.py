@@ -7,13 +7,16 @@ import pytest
 from scipy import stats
 
 import pathtracer as pt
+from pathtracer.analysis.sweep import swept
 from pathtracer.compute import backend
+from pathtracer.selftest.scenes import ROWS
 from tests.support.media import filled
 from tests.support.random_scenes import BALL, random_scene, with_everything
 from tests.support.scenes import (
     BLACK,
     BOX,
     FALSE_ALARM,
+    INSIDE_OUT_BOX,
     QUAD,
     assert_mean,
     glow,
@@ -137,6 +140,49 @@ def test_a_wall_within_a_hidden_solid_stays_white(material):
     assert_mean(render(wall(pt.Lambert(1), environment=1, others=[solid]), 1024), 1, power=0.03)
 
 
+def test_so_does_one_within_a_hidden_solid_that_casts_no_shadows():
+    solid = place(BOX, pt.Glass()).replace(visible_to_camera=False, casts_shadows=False)
+    assert_mean(render(wall(pt.Lambert(1), environment=1, others=[solid])), 1)
+
+
+def test_passing_a_shadowless_solid_does_not_leave_the_solid_around_it():
+    """The shadow ray passes the bead, and must stay in the clear water, which displaces the ink."""
+    water = place(BOX, pt.Glass(ior=1), scale=3)
+    bead = place(BOX, pt.Glass(), translate=(0.5, 0, 0.5), scale=0.1).replace(casts_shadows=False)
+    lamp = pt.PointLight((1, 0, 1), intensity=2**1.5 * np.pi)
+    scene = wall(pt.Lambert(0.5), lights=[lamp], others=[filled(INK, scale=4), water, bead])
+    assert_mean(render(scene, max_bounces=1), 0.5)
+
+
+def test_a_near_plane_within_a_solid_is_where_absorption_begins():
+    ink, camera = place(BOX, pt.Glass(ior=1, absorption=1)), probe(distance=5).replace(near=5.2)
+    assert_mean(render(pt.Scene([ink], environment=1, cameras=[camera])), np.exp(-0.3), rounding=1e-4)
+
+
+def test_a_holdout_medium_stays_one_behind_transparent_glass():
+    fog = filled(pt.Medium(absorption=1, emission=9)).replace(holdout=True)
+    pane = place(QUAD, pt.Glass(ior=1, thin_walled=True), translate=(0, 0, 0.3), scale=0.5)
+    image = render(
+        pt.Scene([fog, pane], environment=0, cameras=[probe()]), transparent=True, transparent_glass=True
+    )
+    assert image.rgb.max() < 1e-6 and image.alpha.max() < 0.02
+
+
+def test_a_walk_finds_a_lamp_within_its_material():
+    lamp = pt.PointLight((0, 0, 0), radius=0.3)
+    scene = pt.Scene([place(BOX, WAX)], lights=[lamp], environment=0, cameras=[probe()])
+    assert_agree([render(scene, 4096, strategy="light")], [render(scene, 8192, seed=1, strategy="bsdf")])
+
+
+def test_photons_pass_a_shadowless_solid_around_their_lamp():
+    row = ROWS["photons"]()
+    water = place(BOX, pt.Glass(absorption=1), translate=(-0.5, 0, 2.5), scale=3).replace(casts_shadows=False)
+    scene = row.scene().replace(objects=[*row.scene().objects, water])
+    assert_mean(
+        small(scene, 64, integrator="photon"), row.tiles[0].expected, power=0.2, rounding=row.tolerance
+    )
+
+
 def test_a_hidden_solid_neither_absorbs_nor_dims_what_the_camera_sees():
     solid = place(BOX, pt.Glass(absorption=3)).replace(visible_to_camera=False)
     assert_mean(render(wall(glow(2), others=[solid])), 2)
@@ -200,6 +246,12 @@ def test_a_punctual_light_moves(light, expected):
     )
 
 
+def test_a_spot_that_shines_all_round_still_turns():
+    spot = pt.SpotLight((0, 0, 0), outer_angle=180, motion=pt.Motion(spin=(90, 0, 0)))
+    bulb = pt.PointLight((0, 0, 0), motion=spot.motion)
+    assert list(swept(pt.Scene(lights=[bulb, spot]), 1).sweeps) == [1]
+
+
 def test_subsurface_solids_that_overlap_are_their_union():
     def lit(*boxes):
         objects = [
@@ -209,6 +261,14 @@ def test_subsurface_solids_that_overlap_are_their_union():
         return [render(pt.Scene([*objects, lamp], cameras=[probe()]), 4096)]
 
     assert_agree(lit((0, 0.4, 9)), lit((0.08, 0.24, 9), (-0.08, 0.24, 8.9)))
+
+
+def test_a_room_is_baked_within_its_own_medium_but_a_solid_is_not():
+    def may_hold(item):
+        with pt.Renderer(pt.Scene([item], environment=1)) as renderer:
+            return renderer._context.tracer._interiors.may_hold(0)
+
+    assert may_hold(filled(INK, INSIDE_OUT_BOX, BLACK)) and not may_hold(place(BOX, pt.Glass()))
 
 
 @pytest.mark.parametrize(

@@ -68,22 +68,25 @@ def surroundings(
 
 
 @ti.func
-def level_left(stack: Ref, lane: Lane, left: Ref) -> i32:
+def level_left(stack: Ref, lane: Lane, left: Ref, has_surface: i32) -> i32:
     """Returns the level that a ray leaves at a boundary of the interior `left`, or NONE.
 
-    One solid may have several materials. So a ray that never entered this one leaves the innermost that is like it.
+    One solid may have several materials. So a ray that never entered this one leaves the innermost that is like it,
+    unless it passes the surface unseen: then it may well have passed the way in too.
     """
     found, best = NONE, 1
     for level in range(stack.depths[lane]):
         interior = stack[lane, level]
         same_medium = left.medium != 0 and interior.medium == left.medium
         same_kind = (interior.material != 0) == (left.material != 0)
-        if (
+        same_material = interior.material == left.material
+        is_alike = (
             same_medium
             or (same_kind and left.material != 0)
             or (interior.flags & left.flags & SUBSURFACE) != 0
-        ):
-            likeness = 1 + i32(same_medium) + 2 * i32(same_kind) + 4 * i32(interior.material == left.material)
+        )
+        if is_alike and (has_surface or same_material or interior.material == 0):
+            likeness = 1 + i32(same_medium) + 2 * i32(same_kind) + 4 * i32(same_material)
             if likeness >= best:
                 found, best = level, likeness
     return found
@@ -115,7 +118,7 @@ def remove(stack: Ref, lane: Lane, level: i32) -> None:
 def cross(wave: WaveRef, stack: Ref, lane: Lane, interior: Ref, enters: i32, has_surface: i32) -> None:
     """Enters or leaves an interior. Fog, which has no surface, does not displace a subsurface material."""
     if not enters:
-        remove(stack, lane, level_left(stack, lane, interior))
+        remove(stack, lane, level_left(stack, lane, interior, has_surface))
     elif interior.material != 0 or interior.medium != 0:
         level = stack.depths[lane]
         if level > 0 and not has_surface:
@@ -135,7 +138,7 @@ def settle(wave: WaveRef, lane: Lane) -> None:
     if ti.static(wave.features.media.present):
         if ti.static(wave.features.surface.flagged and wave.features.bsdf.transmissive):
             if path.from_camera:
-                _scale_for_hidden_solids(wave, lane, around.ior)
+                _scale_for_hidden_solids(wave, lane)
         state, address = wave.path_media[lane], around.medium
         if ti.static(wave.features.paths.composited):
             if (around.flags & (HOLDOUT | SUBSURFACE)) == HOLDOUT and sees_background(wave, lane):
@@ -146,10 +149,14 @@ def settle(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
-def _scale_for_hidden_solids(wave: WaveRef, lane: Lane, seen_ior: f32) -> None:
-    """Radiance within a solid is greater by the square of its index, whether or not the camera sees the solid."""
+def _scale_for_hidden_solids(wave: WaveRef, lane: Lane) -> None:
+    """Radiance within a solid is greater by the square of its index, whether or not the camera sees the solid.
+
+    That does not hold in a shadowless one, which light enters without being refracted.
+    """
     path = wave.paths[lane]
-    scale = (surroundings(wave, wave.interiors, lane, NONE, 0).ior / seen_ior) ** 2
+    seen = surroundings(wave, wave.interiors, lane, NONE, SHADOWLESS | HIDDEN)
+    scale = (surroundings(wave, wave.interiors, lane, NONE, SHADOWLESS).ior / seen.ior) ** 2
     path.throughput *= path.eta_scale / scale
     path.eta_scale = scale
 

@@ -11,6 +11,7 @@ from pathtracer.compute.vectors import FAR
 from pathtracer.geometry.ray import NONE, Hit, PrimitiveId, Ray
 from pathtracer.geometry.traversal import trace
 from pathtracer.integrator.core.interior import CLOSED, ENTERED, INWARD, insert, interior_at, remove, settle
+from pathtracer.packed.layout import SHADOWLESS
 from pathtracer.packed.point import coords_at
 from pathtracer.packed.visibility import is_front
 
@@ -30,12 +31,13 @@ def _is_boundary(wave: Constant, lane: Lane, hit: HitRef, direction: Direction3R
     coords = coords_at(wave.scene, hit.primitive, hit.u, hit.v)
     address = wave.scene.objects[coords.object].interior
     flags = interior_at(wave, address).flags
-    if (flags & CLOSED) != 0:
-        wave.probes[lane].address = address
-        wave.probes[lane].enters = (is_front(wave.scene, coords, hit, direction) != 0) != (
-            (flags & INWARD) != 0
-        )
-    return (flags & CLOSED) != 0
+    counts = (flags & CLOSED) != 0
+    if ti.static(wave.features.paths.from_light):  # Light passes a shadowless object as if it were not there.
+        counts = counts and (flags & SHADOWLESS) == 0
+    if counts:
+        front = is_front(wave.scene, coords, hit, direction) != 0
+        wave.probes[lane].address, wave.probes[lane].enters = address, front != ((flags & INWARD) != 0)
+    return counts
 
 
 @ti.func

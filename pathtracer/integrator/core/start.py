@@ -31,7 +31,7 @@ def begin_path(wave: WaveRef, lane: Lane, sampler: Sampler, time: f32, interiors
         path.wavelength = 0
     if ti.static(wave.features.surface.panes):
         wave.runs[lane].state, wave.runs[lane].is_shifted = 0, False
-    if ti.static(wave.features.surface.panes or wave.features.media.present):
+    if ti.static(wave.has_interiors):
         path.travelled = 0
     if ti.static(wave.features.surface.flagged or wave.features.paths.gathers_photons):
         path.from_camera = i32(ti.static(wave.features.paths.source == "camera"))

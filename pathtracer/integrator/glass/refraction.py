@@ -27,7 +27,7 @@ def meet_boundary(wave: WaveRef, lane: Lane) -> None:
         disperse(wave, lane)
     inside, left = here.vertex.surface.inside, NONE
     if inside:
-        left = level_left(wave.interiors, lane, interior_at_vertex(wave, lane))
+        left = level_left(wave.interiors, lane, interior_at_vertex(wave, lane), True)
     outside = surroundings(wave, wave.interiors, lane, left, 0)
     eta, absorption = material.ior / outside.ior, material.absorption
     if material.relative_ior:

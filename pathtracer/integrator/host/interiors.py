@@ -111,8 +111,9 @@ class SceneInteriors:
         return any(map(self._may_hold_lamp, self._holders.tolist()))
 
     def may_hold(self, index: int) -> bool:
-        """Tells whether some of that object may lie within a solid or a medium."""
-        others = self._holders[self._holders != index]
+        """Tells whether some of that object may lie within a solid or a medium. A room's walls lie in its own."""
+        is_room = index in self._holders and faces_inward(self._scene.objects[index].mesh)
+        others = self._holders[(self._holders != index) | is_room]
         return len(others) > 0 and bool(_overlap(self._boxes[others], self._boxes[index]).any())
 
     def _around(self, point: tuple[float, float, float]) -> np.ndarray:

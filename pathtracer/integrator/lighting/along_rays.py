@@ -24,7 +24,10 @@ def _intersect_punctual_lights(wave: WaveRef, lane: Lane) -> None:
     path = wave.paths[lane]
     origin, direction = path.ray.origin, path.ray.direction
     in_view = ti.select(wave.job.transparent, 0, wave.lights.table.visible_count)
-    count = ti.select(path.bounces > 0, wave.lights.table.non_delta_count, in_view)
+    has_bounced = path.bounces > 0
+    if ti.static(wave.features.media.subsurface):  # The way into a subsurface material is not counted.
+        has_bounced = has_bounced or wave.path_media[lane].is_walking
+    count = ti.select(has_bounced, wave.lights.table.non_delta_count, in_view)
     is_sampled = path.pdf < FAR and wave.job.strategy != BSDF_ALONE
     if is_sampled and not panes.is_shifted(wave, lane):
         count = ti.min(count, MOST_INTERSECTED)

@@ -59,7 +59,7 @@ def pass_boundary(wave: WaveRef, stack: Ref, lane: Lane, crossing: Ref, is_shado
     is_unseen = False
     if ti.static(wave.features.surface.flagged and not is_shadow):
         is_unseen = wave.paths[lane].from_camera and (interior.flags & HIDDEN) != 0
-    interior.material = ti.select(is_unseen, interior.material, 0)
+    interior.material = ti.select(crossing.is_front and not is_unseen, 0, interior.material)
     cross(wave, stack, lane, interior, crossing.is_front, is_unseen)
 
 

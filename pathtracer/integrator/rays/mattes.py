@@ -9,6 +9,7 @@ from pathtracer.compute.lanes import for_all, for_each
 from pathtracer.compute.types import Constant, Lane, Spectrum, WaveRef, i32, ti
 from pathtracer.compute.vectors import dot
 from pathtracer.geometry.ray import NONE
+from pathtracer.integrator.core.interior import settle
 from pathtracer.integrator.core.state import WITH_OBJECTS, WITHOUT_OBJECTS, collect, sees_background
 from pathtracer.lights import environment
 from pathtracer.packed.layout import CATCHER, HIDDEN, HOLDOUT, LAMP, SHADOWLESS
@@ -104,4 +105,7 @@ def _drop_absent_light(wave: WaveRef, lane: Lane) -> None:
 def leave_surfaces(wave: WaveRef) -> None:
     """Runs once each path has its light sample and its next ray."""
     for_all(_stay_clear, wave)
+    if ti.static(wave.features.media.present):
+        if wave.job.transparent_glass:  # A medium behind the glass may still be a holdout.
+            for_each(wave.paths.alive, settle, wave)
     for_each(wave.interactions.wants_light, _drop_absent_light, wave)

@@ -76,7 +76,7 @@ def _apply_flags(wave: WaveRef, lane: Lane) -> None:
     here = wave.interactions[lane]
     wave.paths[lane].from_camera = False
     if ti.static(wave.has_interiors):
-        if not scattering.is_only_delta(here.vertex.surface):
+        if wave.paths[lane].has_scattered or not scattering.is_only_delta(here.vertex.surface):
             leave_shadowless_solids(wave, lane, here.material_address)
         settle(wave, lane)
 
@@ -188,7 +188,7 @@ def _bounce(wave: WaveRef, lane: Lane) -> None:
     path.likelihood = ti.min(path.likelihood * ratio, _MOST_LIKELIHOOD)
     here.weight = largest(path.throughput) * path.eta_scale * ti.select(path.alive, ratio, 0.0)
     here.density = density
-    if ti.static(wave.features.surface.panes or wave.features.media.present):
+    if ti.static(wave.has_interiors):
         path.travelled = 0
     if ti.static(wave.features.surface.flagged or wave.features.paths.gathers_photons):
         path.has_scattered |= i32(not chosen.is_delta)
