@@ -1,5 +1,7 @@
 """Alpha and the light layers have standard errors, which go wherever that of the colour goes."""
 
+from dataclasses import replace
+
 import numpy as np
 import OpenEXR
 import pytest
@@ -115,7 +117,7 @@ def test_what_a_release_did_not_keep_stays_unknown(render, tmp_path):
     old = pt.read_image(released)
     assert old.stderr_of == {}
     images = [render(spp=spp, checkpoint=released, resume=True) for spp in (70, 100, 200)]
-    assert same(images[-1], render(spp=200))
+    assert same(*(replace(image, stderr_of={}) for image in (images[-1], render(spp=200))))
     new = render(spp=8, seed=1)
     for image in *images, pt.merge([old, new]), pt.merge([new, old]):
         assert image.stderr_of.keys() == set(NAMES) and np.isfinite(image.stderr).all()

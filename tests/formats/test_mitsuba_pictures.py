@@ -14,6 +14,7 @@ from tests.support.mitsuba_xml import (
     ball,
     bitmap,
     bsdf,
+    glass_ball,
     glowing,
     plugin,
     sensor,
@@ -150,20 +151,14 @@ GLOSSY = {
     "roughconductor": ball(bsdf("roughconductor", alpha=0.3, **METAL)),
     "brushed along": ball(bsdf("roughconductor", alpha_u=0.5, alpha_v=0.1, distribution="ggx", **METAL)),
     "brushed across": sheet(bsdf("roughconductor", alpha_u=0.1, alpha_v=0.5, **METAL)),
-    "dielectric": ball(bsdf("dielectric", int_ior="water", specular_transmittance=(1, 0.9, 0.6))),
-    "bubble": ball(bsdf("dielectric", int_ior=1.0, ext_ior=1.3)),
+    "dielectric": glass_ball(bsdf("dielectric", int_ior="water", specular_transmittance=(1, 0.9, 0.6))),
+    "bubble": glass_ball(bsdf("dielectric", int_ior=1.0, ext_ior=1.3)),
     "roughdielectric": stage(
         shape("sphere", *ROLL, material=bsdf("roughdielectric", alpha=0.3, distribution="ggx")),
         lights=SKY,
         depth=8,
     ),
-    # Mitsuba cannot find a point light through glass.
-    "thindielectric": stage(
-        shape("sphere", *ROLL, material=bsdf("thindielectric", int_ior="diamond")),
-        glowing("rectangle", 'rotate x="1" angle="180"', 'translate x="2" z="3"', radiance=(9, 8, 7)),
-        lights=SKY,
-        depth=8,
-    ),
+    "thindielectric": glass_ball(bsdf("thindielectric", int_ior="diamond")),
     "plastic": ball(bsdf("plastic", diffuse_reflectance=bitmap())),
     "roughplastic": ball(
         bsdf("roughplastic", diffuse_reflectance=(0.5, 0.2, 0.1), alpha=0.3, nonlinear=True)

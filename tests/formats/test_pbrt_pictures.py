@@ -185,7 +185,7 @@ def test_materials(mitsuba, path, name):
     ours, theirs = GLOSSY[name]
     theirs = twin(shape("sphere", *ROLL, material=theirs))
     ours = staged(f'{ours} Shape "sphere"')
-    if name == "thin glass":  # Mitsuba cannot find a point light through it
+    if name in ("glass", "thin glass"):  # Mitsuba cannot find a point light through it
         ours = ours.replace("[9 8 7]", "[0 0 0]")
         theirs = re.sub('<emitter type="point".*?</emitter>', "", theirs, flags=re.DOTALL)
     assert_twins(mitsuba, path, ours, theirs, foreign.MODELS)

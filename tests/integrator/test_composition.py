@@ -76,7 +76,7 @@ def test_a_blurred_image_is_the_mean_of_its_stills(seed):
 def test_the_ways_of_finding_light_agree(seed):
     scene = random_scene(seed)
     usual = [render(scene, 2048)]
-    for other in {"integrator": "naive"}, {"strategy": "light"}, {"pilot": True, "spp": 512}:
+    for other in {"integrator": "naive", "spp": 4096}, {"strategy": "light"}, {"pilot": True, "spp": 512}:
         assert_agree(usual, [render(scene, **{"spp": 2048, "seed": 1} | other)])
 
 

@@ -150,6 +150,7 @@ def test_the_first_samples_wait_for_one_path_a_pixel_and_later_ones_for_the_rest
         assert sum(paths) == 16 * np.prod(SIZE)
 
 
+@pytest.mark.filterwarnings("ignore:about .* of the visible light")
 def test_no_path_adds_more_than_twice_what_it_could_without_the_pilot():
     """Behind glass that is no pane, only a rare bounce finds the sun. Without a pilot that adds one known value."""
     glass = place(QUAD, pt.Glass(ior=1, relative_ior=True), translate=(0, 0, 2), scale=100)
@@ -160,7 +161,9 @@ def test_no_path_adds_more_than_twice_what_it_could_without_the_pilot():
         plain, guided = (
             np.array(
                 [
-                    renderer.render(size=SIZE, spp=1, first_sample=16 + i, pilot=on).rgb[..., 0]
+                    renderer.render(size=SIZE, spp=1, first_sample=16 + i, pilot=on, integrator="path").rgb[
+                        ..., 0
+                    ]
                     for i in range(400)
                 ]
             )

@@ -191,7 +191,7 @@ def test_a_still_scene_has_its_own_kernels_and_pixels():
     )
     with pt.Renderer(scene) as renderer:
         assert same(renderer.render(size=(4, 4), spp=4, shutter=1), renderer.render(size=(4, 4), spp=4))
-        assert not renderer._context._moving.packed.features.bvh.instanced
+        assert not renderer._context._moving[1].packed.features.bvh.instanced
 
 
 def test_other_motions_are_other_pictures():

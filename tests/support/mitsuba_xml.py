@@ -69,6 +69,12 @@ def ball(material):
     return stage(shape("sphere", *ROLL, material=material), depth=8)
 
 
+def glass_ball(material):
+    """Mitsuba cannot find a point light through glass, so this has a large lamp."""
+    lamp = glowing("rectangle", 'rotate x="1" angle="180"', 'translate x="2" z="3"', radiance=(9, 8, 7))
+    return stage(shape("sphere", *ROLL, material=material), lamp, lights=SKY, depth=8)
+
+
 def sheet(material, *placing):
     return stage(shape("rectangle", *placing, material=material))
 
