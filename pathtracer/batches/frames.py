@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 
 from pathtracer.analysis.defaults import has_light, kept_dark
 from pathtracer.analysis.labels import material_labels
@@ -20,6 +19,7 @@ from pathtracer.scene.camera import Camera
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import Settings
 from pathtracer.staging import Stage
+from pathtracer.util.memory import resident_bytes
 
 Frame = Mapping[str, Any]
 
@@ -52,7 +52,7 @@ class _KeptScenes:
         self._scenes: dict[tuple, tuple[Scene, tuple]] = {}
         self._time: Any = None
         self._pictures = KeptPictures()
-        self._limit = psutil.Process().memory_info().rss + _KEPT_BYTES
+        self._limit = resident_bytes() + _KEPT_BYTES
 
     def get(self, time: Any, inputs: tuple, make: Callable[[], Scene]) -> Scene:
         """Inputs other than texts and numbers are told apart by their `id`, and so are kept alive with the scene."""
@@ -60,7 +60,7 @@ class _KeptScenes:
         if key not in self._scenes:
             if not np.array_equal(time, self._time):
                 self._scenes.clear()
-            elif self._scenes and psutil.Process().memory_info().rss > self._limit:
+            elif self._scenes and resident_bytes() > self._limit:
                 self._scenes.popitem()
             with self._pictures.reading():
                 self._time, self._scenes[key] = time, (make(), inputs)

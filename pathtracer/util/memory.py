@@ -1,8 +1,14 @@
-"""Refuses work that the machine has no memory for, before the system would kill the process."""
+"""Measures memory, and refuses work that it cannot hold. A small render is spared the import of psutil."""
 
 from pathtracer.errors import DeviceError
 
 _SURELY_FREE = 2**27
+
+
+def resident_bytes() -> int:
+    import psutil
+
+    return psutil.Process().memory_info().rss
 
 
 def check_memory(needed: int, what: str) -> None:
