@@ -10,6 +10,7 @@ import pathtracer as pt
 from pathtracer.analysis.sweep import swept
 from pathtracer.compute import backend
 from pathtracer.selftest.scenes import ROWS
+from tests.support.caustics import SPOT, SPOT_RADIANCE, in_mirror
 from tests.support.media import filled
 from tests.support.random_scenes import BALL, random_scene, with_everything
 from tests.support.scenes import (
@@ -281,6 +282,44 @@ def test_a_light_map_within_an_object(ink):
     )
     baked = pt.bake(scene, [0], uv_set=0, size=(4, 4), spp=16, max_bounces=1)
     assert baked.rgb == pytest.approx(np.exp(-0.4) / 0.16, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("seen", "others"),
+    [
+        ({"casts_shadows": False}, []),
+        ({"casts_shadows": False}, [place(QUAD, BLACK, translate=(0, 0, -1e-4))]),
+        (
+            {},
+            [
+                place(QUAD, BLACK, translate=(0, 0, 1e-4)).replace(
+                    visible_to_camera=False, casts_shadows=False
+                )
+            ],
+        ),
+        (
+            {"casts_shadows": False},
+            [place(BALL, BLACK, translate=(-0.5, 0, 0.75), scale=0.4).replace(casts_shadows=False)],
+        ),
+    ],
+    ids=["alone", "over another floor", "under a rug", "behind a ball"],
+)
+def test_a_point_lights_caustic_is_the_same_on_and_behind_objects_without_shadows(seen, others):
+    scene = in_mirror(SPOT)
+    floor, mirror = scene.objects
+    scene = scene.replace(objects=[floor.replace(**seen), mirror, *others])
+    assert_mean(small(scene, 256), SPOT_RADIANCE, power=0.1, rounding=0.02)
+
+
+def test_an_object_without_shadows_keeps_a_caustic_from_itself():
+    scene = in_mirror(SPOT)
+    floor, mirror = scene.objects
+    roof = QUAD.positions + np.array([-0.5, 0, 0.75])
+    mesh = pt.Mesh(np.vstack([QUAD.positions, roof]), np.vstack([QUAD.triangles, QUAD.triangles + 4]))
+    floor = pt.Object(mesh, floor.material, casts_shadows=False)
+    assert (
+        small(scene.replace(objects=[floor, mirror]), 16, integrator="photon", max_bounces=2).rgb.max() == 0
+    )
 
 
 def test_an_object_without_shadows_does_not_put_out_a_caustic():

@@ -24,6 +24,7 @@ PHOTON = np.dtype(
         ("bounces", "f4"),
         ("target", "f4"),
         ("light_pdf", "f4"),
+        ("receiver", "f4"),  # This names the object that it lies on, if that casts no shadows.
     ]
 )
 # A map is a hashed grid of cells twice the radius wide. `starts` has the first photon of each bucket, and one more.

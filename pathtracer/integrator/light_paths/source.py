@@ -29,7 +29,8 @@ from pathtracer.sampling.sobol import CAMERA, pairing_index, sampler_at, to_unit
 _SPARED_BOUNCES, _MOST_SURVIVAL, _FAINT = 32, 0.9, 0.25
 
 # A path `is_new` until it is known to see its light, and `has_arrived` once it has met its target.
-# Its first ray starts `step` from the target, with that `power`.
+# Its first ray starts `step` from the target, with that `power`. Its ray `passes` the shadowless object that it has
+# hit, and has `passed` one before. It has made so many `choices` between passing and landing.
 Emitted: Any = ti.types.struct(
     is_new=i32,
     has_arrived=i32,
@@ -39,6 +40,9 @@ Emitted: Any = ti.types.struct(
     light_distance=f32,
     light_pdf=f32,
     power=f32,
+    passes=i32,
+    passed=i32,
+    choices=i32,
 )
 
 
@@ -72,7 +76,7 @@ def _choose_target(wave: WaveRef, lane: Lane) -> None:
         normal = warps.spherical_cap(u, 2)
         position = a + target.radius * normal
     here.vertex.point.position, path.normal = position, Normal3(0)
-    emitted.is_new, emitted.target, emitted.normal = True, choice.index, normal
+    emitted.is_new, emitted.target, emitted.normal, emitted.choices = True, choice.index, normal, 0
     path.throughput = Spectrum(target.area / choice.probability)
 
 

@@ -6,11 +6,12 @@ A task is one photon, and has its own place among the launch's records.
 from typing import Any
 
 from pathtracer.bsdf import scattering
-from pathtracer.compute.types import Lane, WaveRef, f32, ti, vec3
+from pathtracer.compute.types import Lane, WaveRef, f32, ti, vec4
 from pathtracer.compute.vectors import FAR
 from pathtracer.integrator.core.interfaces import Visitor, for_live_paths
 from pathtracer.integrator.core.photon_records import PHOTON_WORDS
 from pathtracer.integrator.glass import panes
+from pathtracer.integrator.light_paths.shadowless import pass_shadowless, receiver_of
 from pathtracer.packed.interaction import facing_normal
 
 _Words: Any = ti.types.vector(PHOTON_WORDS, f32)
@@ -23,12 +24,14 @@ def _land(wave: WaveRef, lane: Lane) -> None:
     is_stored = path.bounces > 0 and not scattering.is_only_delta(here.vertex.surface)
     if ti.static(wave.features.surface.panes):
         is_stored = is_stored and wave.runs[lane].state != panes.OUTSIDE
-    probability = ti.select(wave.scene.objects[here.coords.object].has_delta, 0.5 * is_stored, 1.0)
+    receiver = receiver_of(wave, here.coords.object)
+    may_go_on = wave.scene.objects[here.coords.object].has_delta and receiver == 0
+    probability = ti.select(may_go_on, 0.5 * is_stored, 1.0)
     if here.numbers.roulette < probability:
         path.alive, here.scatters = False, False
         if is_stored:
             position, flux = here.vertex.point.position, path.throughput / probability
-            about = vec3(path.bounces, emitted.target, emitted.light_pdf)
+            about = vec4(path.bounces, emitted.target, emitted.light_pdf, receiver)
             words = _Words(position, facing_normal(here.vertex), -path.ray.direction, flux, about)
             first = wave.tasks[lane].slot * PHOTON_WORDS
             for index in ti.static(range(PHOTON_WORDS)):  # Records are uploaded only if they are read.
@@ -48,4 +51,6 @@ def _follow_delta_lobe(wave: WaveRef, lane: Lane) -> None:
         panes.advance(wave, lane, wave.emitted[lane].light_distance >= FAR)
 
 
-STORING = Visitor(visit=for_live_paths(_land), depart=for_live_paths(_follow_delta_lobe))
+STORING = Visitor(
+    along_rays=pass_shadowless, visit=for_live_paths(_land), depart=for_live_paths(_follow_delta_lobe)
+)

@@ -29,11 +29,11 @@ _SAME_SURFACE, _LEAST_COSINE = 0.5, 0.01
 _Integers: Any = ti.types.vector(8, i32)
 _Numbers: Any = ti.types.vector(8, f32)
 
-# The surface `is_target` if photons start at it, and `is_reached` if they can land on it. `irradiance` is on a surface
+# The surface `is_target` if photons start at it, and those on it bear the mark `receiver`. `irradiance` is on a surface
 # that faces the chosen photon, and `scattering` is the BSDF toward it. Both directions are in the shading frame.
 Gathered: Any = ti.types.struct(
     is_target=i32,
-    is_reached=i32,
+    receiver=f32,
     is_found=i32,
     irradiance=Spectrum,
     to_photon=Direction3,
@@ -46,7 +46,7 @@ Gathered: Any = ti.types.struct(
 def _begin(wave: WaveRef, lane: Lane) -> None:
     here, gathered = wave.interactions[lane], wave.gathered[lane]
     is_rough = here.scatters and not scattering.is_only_delta(here.vertex.surface)
-    gathered.is_found = is_rough and gathered.is_reached and wave.job.guide.photon_maps
+    gathered.is_found = is_rough and wave.job.guide.photon_maps
     if ti.static(wave.features.paths.composited):
         # Photons come by way of the objects that a catcher's second path lacks.
         gathered.is_found = gathered.is_found and wave.paths[lane].matte.caught != WITHOUT_OBJECTS
@@ -97,7 +97,7 @@ def _choose(wave: WaveRef, lane: Lane) -> None:
         photon = ti.static(Table(words, PHOTON, 1))[address]
         offset = photon.position - position
         weight = 1 - dot(offset, offset) / (radius * radius)
-        if weight > 0 and overlap > 0:
+        if weight > 0 and overlap > 0 and photon.receiver == gathered.receiver:
             facing, lobes = dot(photon.normal, normal), here.vertex.surface.lobes
             facing = ti.select(lobes.glass + lobes.translucent > 0, abs(facing), facing)
             if facing > _SAME_SURFACE and i32(photon.bounces) < wave.job.max_bounces - path.bounces:
@@ -129,7 +129,8 @@ def add_photon_light(wave: WaveRef, lane: Lane) -> None:
     )
     fraction = ti.select(path.bounces == 0, diffuse_fraction(gathered.scattering), path.diffuse_fraction)
     collect(wave.features, path, light, path.bounces + 2, fraction)
+    # No photon comes by way of an object that casts no shadows.
+    path.takes_photons = not here.chosen.is_delta or (path.takes_photons and gathered.receiver == 0)
     path.is_caustic = path.takes_photons and here.chosen.is_delta and gathered.is_target
-    path.takes_photons = ti.select(here.chosen.is_delta, path.takes_photons, gathered.is_reached)
     if ti.static(wave.features.paths.composited):
         path.matte.differs = path.matte.differs or (path.matte.caught != 0 and gathered.is_found)

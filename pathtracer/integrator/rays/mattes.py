@@ -17,10 +17,15 @@ from pathtracer.packed.layout import CATCHER, HIDDEN, HOLDOUT, LAMP, SHADOWLESS
 
 @ti.func
 def passes_unshadowed(wave: WaveRef, lane: Lane, owner: i32, is_shadow: Constant) -> i32:
-    """An object that casts no shadows is passed by every ray that looks for light, unless the ray starts on it."""
-    seeks_light = ti.static(is_shadow or wave.features.paths.from_light) or wave.paths[lane].has_scattered
-    is_other = owner != wave.interactions[lane].coords.object
-    return (wave.scene.objects[owner].flags & SHADOWLESS) != 0 and seeks_light and is_other
+    """An object that casts no shadows is passed by every ray that looks for light, unless the ray starts on it.
+
+    Once a light path has bounced it may land on such an object, and `light_paths.shadowless` decides.
+    """
+    path = wave.paths[lane]
+    passes = (ti.static(is_shadow) or path.has_scattered) and owner != wave.interactions[lane].coords.object
+    if ti.static(wave.features.paths.from_light):
+        passes = path.bounces == 0
+    return (wave.scene.objects[owner].flags & SHADOWLESS) != 0 and passes
 
 
 @ti.func

@@ -4,9 +4,9 @@ from pathtracer.bsdf import albedos
 from pathtracer.compute.lanes import fill, for_all, visit
 from pathtracer.compute.types import Lane, WaveRef, i32, ti, u32, uvec2
 from pathtracer.integrator.core.job import PAIRING_WORD
+from pathtracer.integrator.light_paths.shadowless import receiver_of
 from pathtracer.integrator.surface.textures import apply_textures
 from pathtracer.packed.interaction import interaction_at
-from pathtracer.packed.layout import SHADOWLESS
 from pathtracer.packed.material import material_of
 from pathtracer.packed.point import coords_at, interpolate, point_of, shape_at
 from pathtracer.packed.shading import attributes_at, shading_of
@@ -32,7 +32,7 @@ def _read_surface(wave: WaveRef, lane: Lane) -> None:
         wave.runs[lane].kind = item.pane
     if ti.static(wave.features.paths.gathers_photons):
         wave.gathered[lane].is_target = item.has_delta
-        wave.gathered[lane].is_reached = (item.flags & SHADOWLESS) == 0
+        wave.gathered[lane].receiver = receiver_of(wave, coords.object)
     record = scene.materials[address]
     wave.materials[lane], here.black_back = record.parameters, record.black_back
     if ti.static(wave.features.bsdf.layered):
