@@ -42,6 +42,8 @@ def raster_warnings(scene: Scene) -> Iterator[str]:
     plain = {key for key, mesh in meshes.items() if is_box(mesh) or is_ellipsoid(mesh)}
     if odd := [item.name or "an object" for item in filled if id(item.mesh) not in plain]:
         yield f"the rasterizer fills boxes and ellipsoids with media, so it fills the box around {some_names(odd)}"
+    if any(item.holdout for item in filled):
+        yield "the rasterizer draws a holdout's medium as ordinary fog; use the path tracer"
     if any(item.shadow_catcher for item in scene.objects):
         yield "the rasterizer draws a shadow catcher as a holdout, with no shadow; use the path tracer"
     if any(getattr(light, "visible_to_camera", False) for light in scene.lights):

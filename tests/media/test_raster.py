@@ -64,6 +64,12 @@ def test_a_shape_that_is_no_box_is_named():
         pt.rasterize(scene, size=(2, 2))
 
 
+def test_a_holdout_that_is_drawn_as_fog_is_reported():
+    scene = pt.Scene([filled(pt.Medium(absorption=1)).replace(holdout=True)], environment=1)
+    with pytest.warns(pt.PathtracerWarning, match="as ordinary fog"):
+        pt.rasterize(scene, size=(2, 2))
+
+
 def test_the_ladder_has_a_rung_for_single_scattering():
     """The rasterizer fills the torus's whole box, which is wrong from the first scattering on."""
     ring = filled(pt.Medium(scattering=0.05), pt.shapes.torus(16), rotate=(90, 0, 0))
