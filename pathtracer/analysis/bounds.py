@@ -41,3 +41,8 @@ def origin_of(bounds: np.ndarray) -> np.ndarray:
     low, high = bounds[0].min(axis=0), bounds[1].max(axis=0)
     centre = (low + high) / 2
     return np.where(np.abs(centre) > (high - low).max(), centre, 0)
+
+
+def overlap(boxes: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """Marks those of the (count, 2, 3) `boxes` that touch the `box`. Each has its low corner and then its high one."""
+    return ((boxes[:, 0] <= box[1]) & (boxes[:, 1] >= box[0])).all(axis=1)

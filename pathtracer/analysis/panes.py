@@ -11,6 +11,7 @@ from pathtracer.scene.material import Material
 from pathtracer.scene.materials import CookTorrance, Glass
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.transform import unit
+from pathtracer.util.distinct import map_distinct
 
 NO_PANE, THIN, SOLID = range(3)
 _MIN_FACE = 0.3  # Each of a pane's two faces has more than this fraction of its area.
@@ -23,9 +24,7 @@ def pane_kinds(meshes: Sequence[Mesh], materials: Sequence[Material], linears: n
 
     Each ray is tested again as it leaves one, so other pieces of the same mesh do no harm.
     """
-    distinct = {id(material): material for material in materials}
-    allowed = {key: _allowed_kind(material) for key, material in distinct.items()}
-    kinds = [allowed[id(material)] for material in materials]
+    kinds = map_distinct(_allowed_kind, materials)
     # Instances that are only turned or scaled evenly share the answer. Adding zero turns -0 into 0.
     stretches = linears.mT @ linears
     largest = stretches.max(axis=(1, 2), keepdims=True)

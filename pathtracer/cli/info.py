@@ -14,7 +14,7 @@ from pathtracer.film.image import Image
 from pathtracer.film.reading import IMAGE_SUFFIXES, read_image
 from pathtracer.formats.load import bundled_scenes
 from pathtracer.scene.library import material_names
-from pathtracer.scene.scene import Scene
+from pathtracer.scene.scene import Scene, materials_of
 from pathtracer.version import __version__
 
 
@@ -58,14 +58,14 @@ def _image(image: Image) -> dict[str, Any]:
 
 
 def _scene(scene: Scene) -> dict[str, Any]:
-    materials = {id(item.material): item.material for item in scene.objects if item.material}
+    materials = materials_of(scene.objects)
     sky = scene.environment
     return {
         "objects": len(scene.objects),
         "meshes": len({id(item.mesh) for item in scene.objects}),
         "triangles": sum(len(item.mesh.triangles) for item in scene.objects),
         "bounds": [corner.tolist() for corner in world_bounds(scene)],
-        "materials": dict(Counter(material.model for material in materials.values())),
+        "materials": dict(Counter(material.model for material in materials)),
         "emissive_objects": sum(item.material.emits for item in scene.objects if item.material),
         "lights": dict(Counter(type(light).__name__ for light in scene.lights)),
         "environment": sky

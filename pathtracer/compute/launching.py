@@ -22,6 +22,7 @@ from pathtracer.compute.native.compilers import CompileError, log
 from pathtracer.compute.native.kernel import ARRAY, CONSTANT, FLOAT, INTEGER, NativeKernel
 from pathtracer.compute.types import Ref, f32, i32
 from pathtracer.errors import warn
+from pathtracer.util.scoped import scoped
 
 _is_compiling_ahead = ContextVar("is_compiling_ahead", default=False)
 
@@ -65,12 +66,8 @@ kernel = Kernel
 def begin_compiling(work: Callable[[], object]) -> None:
     """Starts to compile the first kernel that `work` would launch, side by side with others. Nothing is launched."""
     if _runs_native_code():
-        token = _is_compiling_ahead.set(True)
-        try:
-            with suppress(_ReachedKernel):
-                work()
-        finally:
-            _is_compiling_ahead.reset(token)
+        with scoped(_is_compiling_ahead, True), suppress(_ReachedKernel):
+            work()
 
 
 def _runs_native_code() -> bool:

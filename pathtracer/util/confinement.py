@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from pathtracer.errors import InputError, RefusedError
+from pathtracer.util.scoped import scoped
 
 Allow = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
@@ -83,24 +84,21 @@ _files: ContextVar[dict[Path, None] | None] = ContextVar("files", default=None)
 
 @contextmanager
 def confined_to(confinement: Confinement) -> Iterator[None]:
-    token = _confinement.set(confinement)
     try:
-        yield
+        with scoped(_confinement, confinement):
+            yield
     except OutsideError as error:
         raise confinement.refusal(error.args) from None
-    finally:
-        _confinement.reset(token)
 
 
 @contextmanager
 def recording_files() -> Iterator[dict[Path, None]]:
     """Gives the real paths of the files that are opened inside, as the keys of a dict."""
     files: dict[Path, None] = {}
-    token = _files.set(files)
     try:
-        yield files
+        with scoped(_files, files):
+            yield files
     finally:
-        _files.reset(token)
         if (outer := _files.get()) is not None:
             outer |= files
 

@@ -13,6 +13,7 @@ from itertools import chain
 
 import numpy as np
 
+from pathtracer.analysis.bounds import overlap
 from pathtracer.analysis.flush.faces import (
     FEW_FACES,
     FLUSH,
@@ -33,6 +34,7 @@ from pathtracer.analysis.vertices import distinct_rows, rows_by_label
 from pathtracer.errors import warn
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
+from pathtracer.util.distinct import map_distinct
 
 _STEP, _STEP_PER_GAP = 4 * FLUSH, 1.25
 # Rounded faces are flush up to the angles with these sines. Curved glass that touches a table at a point is not.
@@ -65,9 +67,7 @@ def parted(
     `bounds` is (2, objects, 3), the objects' low and high corners. `written` are the transforms as the scene has them,
     before it was moved to another origin.
     """
-    distinct = {id(material): material for material in materials}
-    may_move = {key: material.emits or material.admits_light for key, material in distinct.items()}
-    movable = np.flatnonzero([may_move[id(material)] for material in materials])
+    movable = np.flatnonzero(map_distinct(lambda each: each.emits or each.admits_light, materials))
     movable = movable[[not isinstance(meshes[index], ExactSphere) for index in movable.tolist()]]
     if not len(movable) or len(meshes) < 2:
         return list(meshes)
@@ -189,15 +189,11 @@ def _candidates(
                 yield rows[mine[part]], theirs.taken(other[part]), reach[other[part]]
 
 
-def _touching(box: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    return ((box[0] <= boxes[1]) & (box[1] >= boxes[0])).all(axis=1)
-
-
 def _boxes_beside(index: int, boxes: np.ndarray, triangles: int) -> np.ndarray | None:
     """Returns the other objects' boxes that touch this one's, or None if the search would cost more than it saves."""
     if triangles <= FEW_FACES or 64 * triangles < boxes.shape[1]:
         return None
-    return boxes[:, _touching(boxes[:, index], boxes) & (np.arange(boxes.shape[1]) != index)]
+    return boxes[:, overlap(boxes.swapaxes(0, 1), boxes[:, index]) & (np.arange(boxes.shape[1]) != index)]
 
 
 def _neighbours(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.analysis.bounds import object_bounds
+from pathtracer.analysis.bounds import object_bounds, overlap
 from pathtracer.analysis.solids import MAX_DEPTH, is_tracked, objects_around, solid_of
 from pathtracer.analysis.sweep import Sweep
 from pathtracer.analysis.volumes import Volume, faces_inward, is_sealed, open_objects, volumes_of
@@ -104,7 +104,7 @@ class SceneInteriors:
         ]
 
     def _may_hold_lamp(self, index: int) -> bool:
-        return bool(_overlap(self._lamp_boxes, self._boxes[index]).any())
+        return bool(overlap(self._lamp_boxes, self._boxes[index]).any())
 
     @functools.cached_property
     def may_hold_lamps(self) -> bool:
@@ -114,7 +114,7 @@ class SceneInteriors:
         """Tells whether some of that object may lie within a solid or a medium. A room's walls lie in its own."""
         is_room = index in self._holders and faces_inward(self._scene.objects[index].mesh)
         others = self._holders[(self._holders != index) | is_room]
-        return len(others) > 0 and bool(_overlap(self._boxes[others], self._boxes[index]).any())
+        return len(others) > 0 and bool(overlap(self._boxes[others], self._boxes[index]).any())
 
     def _around(self, point: tuple[float, float, float]) -> np.ndarray:
         """Returns the addresses of the interiors around that point, the outermost first."""
@@ -129,7 +129,7 @@ class SceneInteriors:
         points, axes = (np.frombuffer(each).reshape(-1, 3) for each in (point_bytes, axis_bytes))
         region = _box_around(points @ axes.T)
         for index in self._holders[
-            _overlap(self._boxes[self._holders], _box_around(box_corners(region) @ axes))
+            overlap(self._boxes[self._holders], _box_around(box_corners(region) @ axes))
         ]:
             if index in self._sweeps:
                 return True
@@ -139,7 +139,7 @@ class SceneInteriors:
                     item.mesh.triangles
                 ]
                 margin = _SPHERE_MARGIN * abs(self._surfaces.radii[index])
-                if _overlap(_box_around(corners), region + np.array([[-margin], [margin]])).any():
+                if overlap(_box_around(corners), region + np.array([[-margin], [margin]])).any():
                     return True
         return False
 
@@ -161,7 +161,3 @@ class SceneInteriors:
 
 def _box_around(points: np.ndarray) -> np.ndarray:
     return np.stack([points.min(axis=-2), points.max(axis=-2)], axis=-2)
-
-
-def _overlap(boxes: np.ndarray, box: np.ndarray) -> np.ndarray:
-    return ((boxes[:, 0] <= box[1]) & (boxes[:, 1] >= box[0])).all(axis=1)
