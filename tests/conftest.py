@@ -1,6 +1,8 @@
+import functools
 import gc
 import importlib
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -38,8 +40,9 @@ _TOGETHER = {
     "test_missing_light": "test_photons",
     "test_blending": "test_shading",
     "test_docs": "test_frames",
+    "test_real_engines": "test_engines",
 }
-_SLOW_FIXTURES = {"device", "vulkan", "corpus", "mitsuba", "gl", "distributed", "oidn"}
+_SLOW_FIXTURES = {"device", "vulkan", "corpus", "mitsuba", "gl", "distributed", "oidn", "browser"}
 _SLOW_FILES = (
     "test_planted_faults",
     "test_plugin",
@@ -163,6 +166,27 @@ def vulkan():
 
     if "vulkan" not in run_process("info", "--json").json["devices"]:
         missing("no Vulkan driver is installed")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from tests.comparison.browsers.driver import FLAGS
+
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not path:
+        missing("Chromium is not on PATH")
+    with installed("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+
+
+@pytest.fixture(scope="session")
+def engine(browser):
+    """Gives three.js or Babylon.js by the name of its profile."""
+    from tests.comparison.browsers.driver import FOLDER, Engine
+
+    if not (FOLDER / "node_modules").is_dir():
+        missing(f"the engines are not installed; run `npm ci --ignore-scripts` in {FOLDER}")
+    return functools.cache(functools.partial(Engine, browser))
 
 
 @pytest.fixture(scope="session")

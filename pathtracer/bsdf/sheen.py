@@ -30,13 +30,17 @@ def _smith_lambdas(cosines: vec2, alpha: f32) -> vec2:
 
 
 @ti.func
+def density(alpha: f32, angles: AnglesRef) -> f32:
+    cosine = (angles.view + angles.light) / ti.max(2 * angles.half, 1e-9)
+    return (2 + 1 / alpha) / (2 * PI) * power(ti.max(1 - cosine * cosine, 1e-30), 0.5 / alpha)
+
+
+@ti.func
 def lobe(material: MaterialRef, angles: AnglesRef) -> f32:
     """Returns the BRDF of a white sheen, times the cosine."""
     alpha = ti.max(material.sheen_roughness, LEAST_ROUGHNESS) ** 2
-    cosine = (angles.view + angles.light) / ti.max(2 * angles.half, 1e-9)
-    density = (2 + 1 / alpha) / (2 * PI) * power(ti.max(1 - cosine * cosine, 1e-30), 0.5 / alpha)
     hidden = 1 + _smith_lambdas(vec2(angles.view, angles.light), alpha).sum()
-    return ti.select(angles.light > 0, density / (4 * ti.max(angles.view, 1e-6) * hidden), 0)
+    return ti.select(angles.light > 0, density(alpha, angles) / (4 * ti.max(angles.view, 1e-6) * hidden), 0)
 
 
 @ti.func
@@ -47,8 +51,11 @@ def albedo_scaling(material: MaterialRef, surface: SurfaceRef, angles: AnglesRef
 
 
 @functools.cache
-def table_row(roughness: float) -> np.ndarray:
-    """Integrates `lobe` on the host, for a view at each of the table's cosines."""
+def table_row(roughness: float, is_neubelt: bool = False) -> np.ndarray:
+    """Integrates `lobe` on the host, for a view at each of the table's cosines.
+
+    Engines take the visibility term of Neubelt and Pettineo, Crafting a Next-gen Material Pipeline (2013) instead.
+    """
     alpha = max(roughness, LEAST_ROUGHNESS) ** 2
     (nodes, weights) = tables.gauss_rule(_NODES)
     a, b, c, d, e = np.add(_ROUGH_FIT, np.subtract(_SMOOTH_FIT, _ROUGH_FIT) * (1 - alpha) ** 2)
@@ -59,6 +66,8 @@ def table_row(roughness: float) -> np.ndarray:
     view = tables.COSINES[:, None, None]
     light = nodes[:, None] ** 2
     hidden = 1 + sum(np.exp(np.where(x < 0.5, fit(x), 2 * fit(0.5) - fit(1 - x))) for x in (view, light))
+    if is_neubelt:
+        hidden = 1 / view + 1 / light - 1
     between = view * light + np.sqrt((1 - view**2) * (1 - light**2)) * np.cos(np.pi * nodes)
     sine_squared = np.maximum(1 - (view + light) ** 2 / (2 + 2 * between), 0)
     values = (2 + 1 / alpha) * sine_squared ** (0.5 / alpha) / (4 * view * hidden)

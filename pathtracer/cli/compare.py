@@ -10,6 +10,7 @@ from pathtracer.cli.arguments import option
 from pathtracer.cli.flags import Declared, Given
 from pathtracer.cli.outcome import VERDICT_CODES, Outcome, say
 from pathtracer.cli.progress import progress_bar
+from pathtracer.cli.view import View
 from pathtracer.errors import InputError
 from pathtracer.film.reading import IMAGE_SUFFIXES
 from pathtracer.formats.load import is_scene_file
@@ -58,6 +59,17 @@ def compare(
     ] = True,
     layer: Annotated[str | None, option("NAME", "The candidate's EXR layer or part.")] = None,
     reference_layer: Annotated[str | None, option("NAME", "The reference's EXR layer or part.")] = None,
+    engine: Annotated[
+        str | None,
+        option(
+            "NAME|FILE",
+            "The frame's conventions: gltf, three.js, babylon, filament, khronos or a TOML file. Default: fitted.",
+        ),
+    ] = None,
+    baseline: Annotated[
+        Path | None, option("FRAME", "A good frame of the same engine. Only what has changed is judged.")
+    ] = None,
+    diagnosis: Annotated[bool, Option(help="Without, there is only the verdict, which is quicker.")] = True,
     *,
     given: Annotated[Given, Declared(PathKeywords, only=(*_OF_SCENE, *_OF_FRAME))],
     msaa: Annotated[int, option("N", "The raster's samples: 1, 2, 4 or 8.")] = 1,
@@ -65,6 +77,7 @@ def compare(
         str | None, option("NAME", "The references' filter. Default: center, or box with --msaa.")
     ] = None,
     env: args.Env = None,
+    placing: View,
     loading: args.Loading,
     machine: args.Machine,
     json: args.Json = False,
@@ -75,27 +88,36 @@ def compare(
     The options from --camera to --strict are for a scene.
     """
     from pathtracer.comparison.compare import compare as compare_images
+    from pathtracer.comparison.verdict.frame import load_frame
 
     criteria: dict[str, Any] = {"tolerance": tolerance, "outliers": outliers, "silhouettes": silhouettes}
     criteria |= {"exposure": exposure, "tonemap": tonemap}
     layers: dict[str, Any] = {"layer": layer, "reference_layer": reference_layer}
+    of_frame: dict[str, Any] = {"engine": engine, "baseline": baseline}
     view = given | {"filter": filter}
     view["seed"] = view.get("seed") or None
     if candidate is None:
         _refuse(layers, "two images")
-        _refuse({name: view.get(name) for name in _OF_FRAME}, "a scene with a frame")
+        _refuse({name: view.get(name) for name in _OF_FRAME} | of_frame, "a scene with a frame")
+        _refuse({"no_diagnosis": not diagnosis or None}, "a frame or an image")
         job = {"mask": mask, "msaa": msaa, **vars(machine)}
-        result = _compare_scene(reference, loading, env, criteria, view, report, **job)
+        result = _compare_scene(reference, loading, env, placing, criteria, view, report, **job)
     elif is_scene_file(reference):
         _refuse({"msaa": None if msaa == 1 else msaa}, "a scene alone; a frame may have any MSAA")
         scene = loading.scene(reference, machine.strict)
-        options: Given = criteria | layers | view | vars(machine)
+        if any(value is not None for value in vars(placing).values()):
+            size: Any = view.get("size") or load_frame(candidate, "candidate", layer).broken.shape[::-1]
+            view["camera"] = placing.camera(scene, view.get("camera"), size)
+        options: Given = criteria | layers | view | of_frame | vars(machine)
         options |= {"env": args.environment(env), "name": reference}
-        with progress_bar("Rendering the truth") as progress:
-            result = compare_images(scene, candidate, mask=mask, progress=progress, **options)
+        with progress_bar("Judging the frame") as progress:
+            result = compare_images(
+                scene, candidate, mask=mask, diagnosis=diagnosis, progress=progress, **options
+            )
     else:
-        _refuse(view | loading.keywords() | {"msaa": None if msaa == 1 else msaa, "env": env}, "a scene")
-        result = compare_images(reference, candidate, mask=mask, **criteria, **layers)
+        of_scene = view | of_frame | vars(placing) | loading.keywords()
+        _refuse(of_scene | {"msaa": None if msaa == 1 else msaa, "env": env}, "a scene")
+        result = compare_images(reference, candidate, mask=mask, diagnosis=diagnosis, **criteria, **layers)
     page = report and result.write_report(report)
     data = result.to_dict() | {"report": page and str(page)} if json else {}
     return Outcome(data, str(result) + (f"\nReport: {page}" if page else ""), VERDICT_CODES[result.verdict])
@@ -111,6 +133,7 @@ def _compare_scene(
     source: str,
     loading: args.Loading,
     env: str | None,
+    placing: View,
     criteria: dict[str, Any],
     view: Given,
     report: Path | None,
@@ -123,6 +146,7 @@ def _compare_scene(
         raise InputError(f"{source}: is an image; give a candidate to compare with it, or a scene alone")
     checked = Criteria(**{name: value for name, value in criteria.items() if value is not None})
     scene = prepare(loading.scene(source, job["strict"]), args.environment(env), job["strict"])
+    view["camera"] = placing.camera(scene, view.get("camera"), view.get("size"))
     resolve_options(scene, view)
     if report:
         prepare_folder(report)  # A folder that cannot be written is refused before the four renders.

@@ -27,6 +27,9 @@ def compare(
     silhouettes: bool = True,
     layer: str | None = None,
     reference_layer: str | None = None,
+    engine: str | os.PathLike[str] | None = None,
+    baseline: Source | None = None,
+    diagnosis: bool = True,
     **options: Any,
 ) -> Comparison:
     """Judge `candidate` against `reference`. Each is an Image, an array or a path.
@@ -39,6 +42,8 @@ def compare(
 
     `reference` may be a scene, or its file, and `options` are then those of `render`. The candidate is judged as an
     engine's frame, and its shader's bugs are named. `tolerance` defaults to 0.005 then, and else to 0.02.
+    `engine` names the conventions that it follows, or their TOML file; without it they are fitted. `baseline` is a good
+    frame of the same engine, against which only what has changed is judged. Without `diagnosis`, no cause is sought.
     """
     is_scene = isinstance(reference, Scene) or (
         isinstance(reference, str | os.PathLike) and is_scene_file(reference)
@@ -55,10 +60,14 @@ def compare(
             raise InputError("reference_layer: only an EXR file has layers")
         source: Any = reference
         options.setdefault("name", "the scene" if isinstance(reference, Scene) else str(reference))
+        good = None if baseline is None else load_frame(baseline, "baseline", layer)
+        options |= {"engine": engine, "baseline": good, "diagnosis": diagnosis}
         return compare_frame(source, load_frame(candidate, "candidate", layer), criteria, mask, **options)
-    for name in options:
+    for name in [*options, *["engine"] * (engine is not None), *["baseline"] * (baseline is not None)]:
         raise TypeError(f"compare() takes the option '{name}' only with a scene")
     frames = load_frame(reference, "reference", reference_layer), load_frame(candidate, "candidate", layer)
     pair = make_pair(*frames, criteria, mask)
     judgement = judge(pair)
-    return Comparison(pair, judgement, diagnose(pair) if judgement.verdict == "fail" else Diagnosis())
+    return Comparison(
+        pair, judgement, diagnose(pair) if diagnosis and judgement.verdict == "fail" else Diagnosis()
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,29 @@ class Cause:
     sure: bool = True
 
 
+class Distance(NamedTuple):
+    """How far one image lies from another, relative to its light: in the mean, and in the mean of absolute values."""
+
+    bias: float
+    error: float
+
+
+@dataclass(frozen=True)
+class Convention:
+    """A choice that the frame's engine makes in place of the letter of glTF. It is no bug.
+
+    `bias` and `error` are the `Distance` by which it moves the objects, and None if it is not measured alone. It is not
+    `permitted` if the engine that was named does not make it.
+    """
+
+    kind: str
+    value: Any
+    description: str
+    bias: float | None
+    error: float | None
+    permitted: bool
+
+
 @dataclass(frozen=True)
 class Step:
     """One term of the rasterizer's error, as `ladder.steps` splits it."""
@@ -52,3 +75,5 @@ class Diagnosis:
     remainder: str = ""  # This says in words what the causes leave.
     picture: np.ndarray | None = None  # The candidate would show this if it had just those causes.
     steps: Sequence[Step] = ()
+    engine: str | None = None  # This names the profile that the frame was judged with.
+    conventions: Sequence[Convention] = ()

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pathtracer.comparison.diagnosis import Cause, Diagnosis
+from pathtracer.comparison.diagnosis import Cause, Convention, Diagnosis
 from pathtracer.comparison.report.summary import summary
 from pathtracer.comparison.verdict.difference import worst_region
 from pathtracer.comparison.verdict.judgement import Judgement, Verdict
@@ -21,6 +21,8 @@ class Comparison:
 
     verdict: Verdict
     causes: list[Cause]  # The likeliest is first. There are none unless the verdict is "fail".
+    conventions: list[Convention]  # These are what an engine's frame does in place of glTF's formulas.
+    engine: str | None  # This names the profile that fits, or is "any" for a mix of several.
     # This is the smallest relative bias that would be seen in the "mean", in a "tile" and in a "pixel".
     detectable: dict[str, float]
     samples_needed: int | None  # Each noisy image needs this many to settle an inconclusive verdict.
@@ -29,7 +31,11 @@ class Comparison:
     def __init__(self, pair: Pair, judgement: Judgement, diagnosis: Diagnosis) -> None:
         self._pair, self._judgement, self._diagnosis = pair, judgement, diagnosis
         self.verdict = judgement.verdict
-        self.causes = diagnosis.causes
+        self.causes, self.conventions, self.engine = (
+            diagnosis.causes,
+            list(diagnosis.conventions),
+            diagnosis.engine,
+        )
         self.detectable, self.samples_needed = judgement.detectable, judgement.samples_needed
         self.notes = notes_on(pair, judgement, explained=bool(diagnosis.causes))
 
@@ -66,6 +72,8 @@ class Comparison:
             "verdict": self.verdict,
             "reasons": self._judgement.reasons,
             "causes": [asdict(cause) for cause in self.causes],
+            "engine": self.engine,
+            "conventions": [asdict(each) for each in self.conventions],
             "unexplained": self._diagnosis.unexplained,
             "remainder": self._diagnosis.remainder,
             "metrics": maps.overall(),

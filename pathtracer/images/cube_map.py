@@ -1,5 +1,8 @@
 """Converts between cube maps, as OpenGL lays them out, and latitude-longitude images."""
 
+import functools
+import itertools
+
 import numpy as np
 
 # The faces are +X, -X, +Y, -Y, +Z and -Z. Each has the direction of growing columns, of growing rows, and its normal.
@@ -23,6 +26,46 @@ def latlong_directions(height: int) -> np.ndarray:
     return np.dstack(
         np.broadcast_arrays(np.sin(polar) * np.cos(around), np.cos(polar), np.sin(polar) * np.sin(around))
     )
+
+
+@functools.lru_cache(16)
+def cube_directions(side: int, offset: tuple[float, float] = (0.5, 0.5)) -> np.ndarray:
+    """Returns the (6, side, side, 3) directions of the texels, at that `offset` from their corners. They are shared."""
+    across, down = (np.add.outer(offset, np.arange(side)) * 2 / side - 1).astype(np.float32)
+    local = np.dstack(np.broadcast_arrays(across, down[:, None], np.float32(1)))
+    return (local / np.linalg.norm(local, axis=2, keepdims=True)) @ FACES[:, None].astype(np.float32)
+
+
+def solid_angles(side: int) -> np.ndarray:
+    """Returns those of a face's texels, by the midpoint rule."""
+    return (2 / side) ** 2 * cube_directions(side)[4, :, :, 2] ** 3
+
+
+def halved(faces: np.ndarray) -> np.ndarray:
+    """Takes the means of 2x2 texels, in images whose first axis counts them."""
+    rows = faces[:, ::2] + faces[:, 1::2]
+    return (rows[:, :, ::2] + rows[:, :, 1::2]) / 4
+
+
+def bordered(faces: np.ndarray) -> np.ndarray:
+    """Gives each face a border of its neighbours' texels, with which bilinear lookups are those of a GPU."""
+    side = faces.shape[1]
+    result = np.pad(faces, [(0, 0), (1, 1), (1, 1), (0, 0)])
+    rows, columns = np.nonzero(np.pad(np.zeros((side, side)), 1, constant_values=1))
+    directions = (
+        np.column_stack([2 * columns - 1 - side, 2 * rows - 1 - side, np.full_like(rows, side)]) @ FACES
+    )
+    others = (directions @ FACES[:, 2].T).argmax(axis=2)
+    across, down, out = np.einsum("fnij,fnj->ifn", FACES[others], directions)
+    x, y = (((each / out + 1) * side / 2).astype(int).clip(0, side - 1) for each in (across, down))
+    result[:, rows, columns] = faces[others, y, x]
+    for row, column in itertools.product(
+        (0, -1), repeat=2
+    ):  # A corner is the mean of the three texels that meet.
+        inner_row, inner_column = 3 * row + 1, 3 * column + 1
+        meeting = result[:, [row, inner_row, inner_row], [inner_column, column, inner_column]]
+        result[:, row, column] = meeting.mean(axis=1)
+    return result
 
 
 def from_cube(faces: np.ndarray) -> np.ndarray:

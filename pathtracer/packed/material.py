@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.bsdf.types import TRANSLUCENT, core_words, parameter_layout
+from pathtracer.compute.lazy_taichi import builds_code
 from pathtracer.compute.records import Table, struct_of, word_offset
 from pathtracer.compute.types import (
     Constant,
@@ -44,6 +45,12 @@ _NEEDED_BY = {
 def material_words(scene: Any) -> int:
     layout = scene.features.bsdf.parameters
     return layout.itemsize // 4 if scene.features.bsdf.extended else core_words(layout)
+
+
+@builds_code
+def offset_of(scene: Any, parameter: str) -> int:
+    """Gives the index of a parameter's first word, among those that `resolve` returns."""
+    return word_offset(scene.features.bsdf.parameters, parameter)
 
 
 def material_type(features: Any) -> Any:

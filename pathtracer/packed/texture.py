@@ -6,6 +6,8 @@ from pathtracer.compute.types import SceneRef, SpreadRef, TextureRef, f32, i32, 
 from pathtracer.packed import ewa
 from pathtracer.packed.texels import level_of, mapped_step, within_level
 
+# With this `nearest`, a texture is interpolated only where it is magnified, as glTF's samplers may ask.
+NEAREST_WHEN_SMALL = 2
 # `across` and `down` are how the barycentrics change from one pixel to the next. `probes` is the most look-ups to spend
 # on that: 1 is trilinear filtering, 0 reads the full-size image bilinearly, and a negative count reads its nearest
 # texel.
@@ -56,7 +58,7 @@ def lookup(scene: SceneRef, texture: TextureRef, uv: vec2, spread: SpreadRef) ->
             if is_elliptical:
                 value = ewa.lookup(scene, texture, centre, spread)
         probes = plan_probes(texture, spread)
-        nearest = texture.nearest
+        nearest = ti.select(texture.nearest == NEAREST_WHEN_SMALL, probes.level > 0, texture.nearest)
         nearest = nearest or (spread.probes < 0 and not any(texture.derivative))
         level = i32(probes.level)
         blend = probes.level - level

@@ -82,6 +82,8 @@ class Pipeline:
         self.is_blended = np.array(list(map(_is_blended, surfaces.materials, opaque)), bool) & ~self._is_matte
         self._tests_alpha = not opaque.all()
         self._has_masks = bool((~opaque & ~self.is_blended).any())
+        # No edit of a material changes which solid triangles are nearest, and shading leaves their layer as it is.
+        self.has_fixed_solids = not (self._has_masks or self._is_matte.any() or self.is_blended.any())
         self.visibility = Visibility(self._surfaces(), self._tests_alpha)
         self.volumes = volumes_of(scene)
         self._fog = [volume for volume in self.volumes if not volume.is_subsurface]

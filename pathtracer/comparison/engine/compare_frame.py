@@ -1,53 +1,34 @@
 """Judges an engine's frame against a scene, at the frame's size."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from pathtracer.analysis.labels import in_parts
-from pathtracer.analysis.volumes import volumes_of
 from pathtracer.comparison.diagnosis import Diagnosis
-from pathtracer.comparison.engine.envelope import misfit
-from pathtracer.comparison.engine.expectation import Expectation
+from pathtracer.comparison.engine.attempt import Attempt, attempt, fitted, with_mixed_conventions
+from pathtracer.comparison.engine.baseline import compare_with_baseline
+from pathtracer.comparison.engine.bugs.diagnose import find_bugs, resembled_bugs
+from pathtracer.comparison.engine.conventions.choices import is_prefiltered
+from pathtracer.comparison.engine.conventions.figures import found_conventions
+from pathtracer.comparison.engine.conventions.profiles import Profile, load_profile, shipped
+from pathtracer.comparison.engine.expectation import NONE
 from pathtracer.comparison.engine.optics import Optics, choices, notes_on_optics
-from pathtracer.comparison.engine.search import find_bugs
-from pathtracer.comparison.engine.trials import Trials
+from pathtracer.comparison.engine.style import Style
+from pathtracer.comparison.engine.truths import Truths
 from pathtracer.comparison.result import Comparison
 from pathtracer.comparison.verdict.criteria import Criteria
-from pathtracer.comparison.verdict.frame import Frame, Source, load_frame
-from pathtracer.comparison.verdict.judgement import Judgement, judge
-from pathtracer.comparison.verdict.pair import Pair, make_pair
+from pathtracer.comparison.verdict.frame import Frame, Source
 from pathtracer.comparison.verdict.selection import read_mask
 from pathtracer.compute import backend, gpu_checks
 from pathtracer.errors import InputError
-from pathtracer.film.composite import Composite
-from pathtracer.film.image import Image
-from pathtracer.options.path import Options, PathKeywords
+from pathtracer.options.path import PathKeywords
 from pathtracer.options.resolve import Source as SceneSource
-from pathtracer.options.resolve import resolve_options, resolve_raster_options
 from pathtracer.rendering.context import SceneContext
-from pathtracer.rendering.session import RenderSession
-from pathtracer.scene.scene import Scene
 
 _RENDERER_KEYWORDS = ("device", "threads", "env", "strict", "displace", "allow")
-_VIEW_KEYWORDS = ("camera", "size", "crop", "transparent", "shadows")
-_DIRECT_SAMPLES = 32
-_LEAST_JUDGED = 0.25  # A pass needs this fraction of the objects' pixels to be judged.
-
-
-class _Attempt(NamedTuple):
-    """The frame, judged against the truth through one choice of optics."""
-
-    optics: Optics
-    expectation: Expectation
-    judged: Pair
-    judgement: Judgement
-
-    def rank(self) -> tuple[bool, float]:
-        """The best attempt has the lowest rank. Silhouettes count here, since a lens shows most there."""
-        pair = self.expectation.pair
-        return self.judgement.verdict == "fail", misfit(*(frame.rgb[pair.valid] for frame in pair.frames))
 
 
 @gpu_checks.restartable
@@ -58,102 +39,101 @@ def compare_frame(
     mask: Source | None = None,
     name: str = "the scene",
     progress: Callable[[float], None] | None = None,
+    engine: str | os.PathLike[str] | None = None,
+    baseline: Frame | None = None,
+    diagnosis: bool = True,
     **given: Any,
 ) -> Comparison:
     """`given` has options of `render`, and keywords of `Renderer`."""
     setup = {key: given.pop(key) for key in _RENDERER_KEYWORDS if key in given}
     PathKeywords.check_names(given)
-    given = {key: value for key, value in given.items() if value is not None}
+    profile = None if engine is None else load_profile(engine)
     height, width = frame.broken.shape
+    implied: dict[str, Any] = {"size": (width, height)}
+    if baseline or (profile and is_prefiltered(profile.usual)):
+        implied["max_bounces"] = 1
+    given = implied | {key: value for key, value in given.items() if value is not None}
     mask = None if mask is None else read_mask(mask, (height, width))
     with closing(SceneContext(source, **setup)) as context, backend.using_device():
         # Errors are traced to materials through the objects' ids, so each material needs an object of its own.
         context.scene = in_parts(context.scene)
-        given = {"size": (width, height)} | given
-        options = resolve_options(context.scene, given)
-        if tuple(options.window[2:]) != (width, height):
+        truths = Truths(context, given, criteria, mask, name, progress)
+        if tuple(view := truths.options.window[2:]) != (width, height):
             raise InputError(
-                "the sizes differ: {} is {}x{}, and the view {}x{}".format(
-                    frame.name, width, height, *options.window[2:]
-                )
+                "the sizes differ: {} is {}x{}, and the view {}x{}".format(frame.name, width, height, *view)
             )
-        view = resolve_raster_options(
-            context.scene, {key: given[key] for key in _VIEW_KEYWORDS if key in given}
-        )
-        trials = Trials(context.scene, view)
-
-        def attempt(optics: Optics) -> _Attempt:
-            is_real_time = optics.is_rasterized and _is_real_time(context.scene, options)
-            if is_real_time and _has_exact_raster(context.scene):
-                header = context.header(
-                    view.replace(aovs=("object_id",)), given.get("camera"), [], follows_light=False
-                )
-                truth = trials.image(header)
-            else:
-                truth = RenderSession.of(context, **_keywords(given, options, optics, is_real_time)).run(
-                    progress
-                )
-            pair = make_pair(replace(load_frame(truth, "reference"), name=name), frame, criteria, mask)
-            expectation = Expectation(trials, pair, truth, is_real_time)
-            judged, judgement = _judged(expectation, truth)
-            return _Attempt(optics, expectation, judged, judgement)
-
-        attempts = []
-        for filters in choices(options, "filter" in given):
+        profiles = [profile] if profile else list(shipped().values())
+        if baseline:
+            return compare_with_baseline(truths, frame, baseline, profiles, diagnosis)
+        tried = []
+        for filters in choices(truths.options, "filter" in given):
             for optics in filters:
-                attempts.append(attempt(optics))
-                if attempts[-1].judgement.verdict != "fail":
+                tried += [(optics, each) for each in _attempts(truths, frame, optics, profiles)]
+                if not tried[-1][1].fails:
                     break
-        best, diagnosis = _diagnosed(sorted(attempts, key=_Attempt.rank), context.scene)
-    notes = notes_on_optics(best.optics, options, "filter" in given, best.judgement.verdict == "fail")
-    return Comparison(replace(best.judged, notes=(*best.judged.notes, *notes)), best.judgement, diagnosis)
+        tried.sort(key=lambda each: each[1].rank() if len(tried) > 1 else 0)
+        optics, best, found = _concluded(tried, profile, diagnosis)
+        if diagnosis:
+            truth = truths.small if truths.is_real_time(optics) else None
+            conventions = found_conventions(best.sample, best.fit.style, profile, truth)
+            found = replace(found, engine=best.fit.profile.name, conventions=conventions)
+    notes = notes_on_optics(optics, truths.options, "filter" in given, best.fails)
+    return Comparison(replace(best.judged, notes=(*best.judged.notes, *notes)), best.judgement, found)
 
 
-def _keywords(given: dict[str, Any], options: Options, optics: Optics, is_real_time: bool) -> dict[str, Any]:
-    """Gives the options with which the truth is rendered through those optics."""
-    keywords = given | {"aovs": ("object_id",), "filter": optics.filter}
-    if options.camera.lens_radius > 0 and not optics.has_lens:
-        keywords["camera"] = options.camera.replace(lens_radius=0)
-    return {"spp": _DIRECT_SAMPLES, "pilot": False} | keywords if is_real_time else keywords
+def _attempts(truths: Truths, frame: Frame, optics: Optics, profiles: Sequence[Profile]) -> Iterator[Attempt]:
+    """Yields attempts until one does not fail. The tracer is called only for a frame that may hold its light."""
+    unfiltered = [profile for profile in profiles if not is_prefiltered(profile.usual)]
+    if not truths.is_real_time(optics):
+        expectation = truths.traced(frame, optics)
+        for allowed in [unfiltered, profiles] if 0 < len(unfiltered) < len(profiles) else [profiles]:
+            sample, fit = fitted(expectation, allowed)
+            if allowed is unfiltered or len(profiles) == 1 or fit.profile not in unfiltered:
+                yield (last := attempt(sample, fit))
+                if not last.fails:
+                    return
+        return
+    sample, fit = fitted(truths.rasterized(frame), profiles)
+    if truths.is_raster_exact or is_prefiltered(fit.style.conventions):
+        yield (last := attempt(sample, fit))
+        if truths.is_raster_exact or not (last.fails and unfiltered):
+            return
+        letter = Style(sampling=fit.style.sampling).but(encoding=fit.style.conventions["encoding"])
+        drawn = sample.drawn(letter) + truths.small.gap[sample.place]
+        if sample.misfit(drawn, letter, NONE) > sample.misfit(sample.drawn(fit.style), fit.style, NONE):
+            return
+    yield attempt(*fitted(truths.traced(frame, optics), profiles if len(profiles) > 1 else unfiltered))
 
 
-def _judged(expectation: Expectation, truth: Image) -> tuple[Pair, Judgement]:
-    judged, judgement = expectation.judge()
-    shown = expectation.pair.valid & (truth.aovs["object_id"] > 0)
-    fraction = judged.valid[shown].mean() if shown.any() else 1
-    judged = replace(judged, is_of_scene=True, notes=(*judged.notes, *expectation.notes(judged, fraction)))
-    if judgement.verdict == "pass":
-        judgement = replace(judgement, reasons=["It lies within what a conforming rasterizer may draw."])
-    if judgement.verdict == "pass" and fraction < _LEAST_JUDGED:
-        reason = f"Nothing fails, but only {fraction:.0%} of the objects' pixels can be judged; draw a larger frame."
-        judgement = replace(judgement, verdict="inconclusive", reasons=[reason])
-    if judgement.verdict == "fail" and (plain := judge(judged)).verdict == "fail":
-        judgement = plain  # Its figures count each pixel's error in full, where the envelope's are limited.
-    return judged, judgement
+def _concluded(
+    tried: list[tuple[Optics, Attempt]], profile: Profile | None, wants_causes: bool
+) -> tuple[Optics, Attempt, Diagnosis]:
+    """Settles the verdict of the best attempt, which is the first, and finds what explains a failure."""
+    optics, best = tried[0]
+    profiles = [profile] if profile else list(shipped().values())
+    if not best.fails:
+        return optics, *resembled_bugs(best, wants_causes)
+    if profile is None and (mixed := with_mixed_conventions(best)) and not mixed.fails:
+        if not resembled_bugs(mixed, False, best)[0].fails:
+            return optics, mixed, Diagnosis()
+    if not wants_causes:
+        return optics, best, Diagnosis()
+    if profile and (other := _of_other_conventions(best)):
+        remainder = f"It passes with conventions that '{profile.name}' does not have, so no bug is named."
+        return optics, best._replace(fit=other.fit), Diagnosis([], 0, remainder)
+    diagnosed: list[tuple[Optics, Attempt, Diagnosis]] = []
+    for optics, each in {optics: (optics, each) for optics, each in reversed(tried)}.values():
+        diagnosis, fit = find_bugs(each.expectation, each.judged, each.fit, profiles)
+        diagnosed.insert(0, (optics, each._replace(fit=fit), diagnosis))
+    return min(diagnosed, key=lambda each: 1 if each[2].unexplained is None else each[2].unexplained)
 
 
-def _diagnosed(attempts: list[_Attempt], scene: Scene) -> tuple[_Attempt, Diagnosis]:
-    """Picks the first attempt or, if all have failed, the one whose causes leave the least of its error."""
-    if attempts[0].judgement.verdict != "fail":
-        return attempts[0], Diagnosis()
-    diagnosed = [(each, find_bugs(each.expectation, each.judged, scene)) for each in attempts]
-    return min(diagnosed, key=lambda each: 1 if each[1].unexplained is None else each[1].unexplained)
-
-
-def _is_real_time(scene: Scene, options: Options) -> bool:
-    """Whether the options ask for unshadowed direct light, and for nothing else that the trials do not draw."""
-    composite = Composite.of(scene, options)
-    is_direct = options.max_bounces == 1 and not options.shadows and options.integrator != "ao"
-    return is_direct and not (
-        options.shutter or options.clamp or composite.has_mattes or composite.has_backdrop
-    )
-
-
-def _has_exact_raster(scene: Scene) -> bool:
-    """Whether our rasterizer gives the scene's unshadowed direct light as the tracer would, without noise."""
-    materials = [item.material for item in scene.objects if item.material]
-    has_sky = scene.environment is not None and scene.environment.intensity * scene.environment.radiance.any()
-    is_approximated = any(m.emits or m.transmits or len(m.parts) > 1 or m.light_map for m in materials)
-    return not (
-        has_sky or is_approximated or volumes_of(scene) or any(light.has_size for light in scene.lights)
-    )
+def _of_other_conventions(failed: Attempt) -> Attempt | None:
+    """Gives an attempt that passes with the conventions of other profiles than the one that was named, if any does."""
+    sample, fit = fitted(failed.expectation, list(shipped().values()))
+    if fit.score < 0.8 * failed.fit.score:
+        failed = attempt(sample, fit)
+        if not failed.fails:
+            return failed
+    mixed = with_mixed_conventions(failed)
+    return mixed if mixed and not mixed.fails and not resembled_bugs(mixed, False, failed)[0].fails else None

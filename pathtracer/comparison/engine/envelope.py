@@ -1,91 +1,34 @@
-"""Bounds what a conforming rasterizer may make of each pixel, by drawing the view in each way that it is free to.
+"""Judges a frame against the range of the drawings that a conforming rasterizer may make.
 
 Coverage is not bounded at silhouettes, so those are not judged. Elsewhere a pixel, and the mean of a block of them,
-must lie within the range of those drawings.
+must lie within the range.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
-from pathtracer.comparison.engine.decoding import AFTER_FILTER, AFTER_ROUNDING, set_decoding
-from pathtracer.comparison.engine.records import Edit, Records, departing
-from pathtracer.comparison.engine.trials import Sampling, Trials
 from pathtracer.comparison.verdict.difference import by_regions
 from pathtracer.comparison.verdict.frame import Frame, local_contrast
 from pathtracer.comparison.verdict.judgement import Judgement, judge
 from pathtracer.comparison.verdict.pair import Pair
-from pathtracer.comparison.verdict.selection import depth_edges, id_edges
 from pathtracer.film.accuracy import DARK
 
-PLAIN, MIPMAPPED = Sampling(), Sampling(1)
-_FILTERS = PLAIN, MIPMAPPED, Sampling(1, 0.6), Sampling(1, 1.7), Sampling(16)
 _BLOCK = 8
 # The range grows by this fraction on each side, since an engine's way may lie a little beyond all of ours.
 _MARGIN = 0.35
-_CORNER = 0.45  # MSAA's samples lie within this many pixels of the centre.
-_SUBPIXEL = 1 / 32  # Snapping may move what is interpolated by this many pixels.
-_GRAZING = 0.12  # Below this cosine with the view, engines clamp in ways of their own.
+_SUBPIXEL = (
+    1 / 16
+)  # Snapping may move what is interpolated by this many pixels, on a GPU with four bits for it.
 _STEPS = 1.3  # A target may round by this many half codes. Direct3D allows 0.6 of a code.
-# Engines keep the roughness above some such value, so that their highlights do not overflow.
-_LEAST_ROUGHNESS = 0.1
 # In a sum, a pixel's error is limited to this fraction of its value, so that a few glints cannot fail a tile.
 _MOST_WEIGHT = 0.25
-_DATA, _DRIFT = ("normal", "metallic", "roughness"), 1.5 / 255
 _UNBOUNDED = 0.5  # A pixel is not judged if its range is wider than this fraction of its value.
-
-
-def as_engine(records: Records) -> None:
-    """Makes two departures that are no bugs: only the shading normal counts, and emissive surfaces light nothing."""
-    records.departures = records.departures._replace(plain_normals=True)
-    records.lighting.lamps["source"]["intensity"][records.lighting.lamps["is_patch"] != 0] = 0
-
-
-def decoded_late(records: Records, decoding: int = AFTER_FILTER) -> None:
-    """Decodes colours after they are filtered, since glTF only recommends doing so before."""
-    for texture in records.textures():
-        if texture["srgb"]:
-            set_decoding(records.heap, texture, decoding if texture["depth"] == 1 else AFTER_FILTER)
-
-
-def _drifted(side: int, records: Records) -> None:
-    """Moves 8-bit data up or down, since filters and mipmaps of 8 bits round at every step, and always the same way."""
-    for texture in records.textures(*_DATA):
-        texture["bias"] += side * _DRIFT * texture["scale"] * (texture["depth"] == 1)
-
-
-def drawings(trials: Trials, edits: Sequence[Edit], stride: int) -> list[np.ndarray]:
-    """Draws the edited scene in each permitted way. The first is from the pixel centres, without mipmaps."""
-    edits = [as_engine, *edits]
-    records, late = trials.records(edits), trials.records([*edits, decoded_late])
-    images = [trials.draw(records, each, stride) for each in (_FILTERS if records.textures() else [PLAIN])]
-    freedoms: list[Edit] = []
-    if late.fingerprint() != records.fingerprint():
-        images += [trials.draw(late, sampling, stride) for sampling in (PLAIN, MIPMAPPED, Sampling(1, 1.7))]
-        freedoms.append(partial(decoded_late, decoding=AFTER_ROUNDING))
-    if records.textures(*_DATA):
-        freedoms += partial(_drifted, -1), partial(_drifted, 1)
-    if records.is_smoother_than(_LEAST_ROUGHNESS):
-        freedoms.append(departing(least_roughness=_LEAST_ROUGHNESS))
-    images += [trials.draw(trials.records([*edits, each]), MIPMAPPED, stride) for each in freedoms]
-    # Opposite corners cancel on a gradient, as MSAA's samples do, and not at a crease.
-    for x, y in (_CORNER, _CORNER), (_CORNER, -_CORNER):
-        corners = [trials.draw(records, Sampling(1, 1, shift), stride) for shift in ((x, y), (-x, -y))]
-        images.append((corners[0] + corners[1]) / 2)
-    return images
-
-
-def silhouettes(trials: Trials, edits: Sequence[Edit]) -> np.ndarray:
-    layers, _ = trials.layers(edits)
-    return id_edges(layers["object_id"]) | depth_edges(layers["depth"])
-
-
-def grazing(trials: Trials, edits: Sequence[Edit], stride: int) -> np.ndarray:
-    return trials.layers(edits, stride)[1] < _GRAZING
+_COMPARED_PIXELS = 2**14  # The nearest drawing is found on about this many.
 
 
 class Envelope:
@@ -98,20 +41,21 @@ class Envelope:
     def __init__(self, images: list[np.ndarray], others: list[np.ndarray], stride: int) -> None:
         self.images = images
         gaps = [np.zeros_like(images[0]), *(other - images[0] for other in others)]
-        self._offsets = np.minimum.reduce(gaps), np.maximum.reduce(gaps)
+        self._offsets = reduce(np.minimum, gaps), reduce(np.maximum, gaps)
         # This widens the range of a single pixel, and mostly averages out in a block.
         self.slack = _SUBPIXEL / stride * local_contrast(images[0])
 
     def nearest(self, candidate: np.ndarray, valid: np.ndarray) -> np.ndarray:
-        return min(self.images, key=lambda image: misfit(image[valid], candidate[valid]))
+        place = tuple(axis[:: 1 + valid.sum() // _COMPARED_PIXELS] for axis in np.nonzero(valid))
+        return min(self.images, key=lambda image: misfit(image[place], candidate[place]))
 
     def ends(
         self, mean: Callable[[np.ndarray], np.ndarray] = lambda values: values
     ) -> tuple[np.ndarray, np.ndarray]:
         """Gives the lower and the upper end of the range, for each pixel or for the `mean` of each block."""
         means = list(map(mean, self.images))
-        low = np.minimum.reduce(means) + mean(self._offsets[0])
-        high = np.maximum.reduce(means) + mean(self._offsets[1])
+        low = reduce(np.minimum, means) + mean(self._offsets[0])
+        high = reduce(np.maximum, means) + mean(self._offsets[1])
         return low - _MARGIN * (high - low), high + _MARGIN * (high - low)
 
 
@@ -138,7 +82,7 @@ def judged(pair: Pair, envelope: Envelope, edges: np.ndarray) -> tuple[Pair, Jud
     is_loose = (high - low).max(axis=2) > _UNBOUNDED * (envelope.images[0].max(axis=2) + 10 * DARK)
     valid = pair.valid & ~edges & ~is_loose
     candidate = replace(pair.candidate, rounding=_STEPS * pair.candidate.rounding)
-    reference = replace(pair.reference, rgb=envelope.nearest(candidate.rgb, valid))
+    reference = replace(pair.reference, rgb=envelope.nearest(candidate.rgb, valid).astype(float))
     pixels = replace(
         pair, reference=_within(reference, candidate, low, high), candidate=candidate, valid=valid
     )

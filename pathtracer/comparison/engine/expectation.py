@@ -1,15 +1,20 @@
 """What an engine's frame should show, with no mistake or with some."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from pathtracer.comparison.engine import envelope
-from pathtracer.comparison.engine.envelope import PLAIN, Envelope, as_engine
+from pathtracer.comparison.engine.conventions.choices import is_prefiltered
+from pathtracer.comparison.engine.envelope import Envelope
+from pathtracer.comparison.engine.freedoms import SKY_GAIN, Drawings, drawings
+from pathtracer.comparison.engine.outline import Outline
 from pathtracer.comparison.engine.records import Edit
+from pathtracer.comparison.engine.style import PLAIN, Style
 from pathtracer.comparison.engine.trials import Trials
 from pathtracer.comparison.image_causes.mistakes import Mistakes, Pixels, Subject
 from pathtracer.comparison.verdict.frame import Frame, load_frame
@@ -19,38 +24,56 @@ from pathtracer.film.accuracy import DARK, nearby_mean
 from pathtracer.film.image import Image
 
 NONE = Mistakes()
+Place = Any  # This indexes some pixels of the whole frame.
 _LEAST_COVERED, _WRONG_LEFT = 0.1, 0.25
 _NOISE_LEFT = 0.4  # The local mean keeps at most this fraction of a pixel's standard error.
+_BACKGROUND_TEXEL = 2 / 128  # A background may be resampled from texels of so many radians.
+_MOST_REACH, _CHECKED_PIXELS = 16, 2**14
+_CRACK = 0.02  # Cracks are at most this fraction of the frame wide, and cover at most this fraction of it.
 
 
 class Expectation:
-    """The truth is the path tracer's. The rasterizer says how sampling and mistakes would change it.
+    """The truth is the path tracer's, or the rasterizer's own. The rasterizer says how an engine would change it.
 
-    A frame that `is_real_time`, of direct light without shadows, may also lie anywhere between the truth and the
-    rasterizer's own approximations. Its emissive surfaces either light the scene or do not: nothing between.
+    A frame that `is_real_time`, of direct light, may lie anywhere between the truth and the rasterizer's own
+    approximations. Its emissive surfaces either light the scene or do not: nothing between.
     """
 
-    def __init__(self, trials: Trials, pair: Pair, truth: Image, is_real_time: bool) -> None:
-        self.trials, self.pair, self._is_real_time = trials, pair, is_real_time
+    def __init__(
+        self, trials: Trials, outline: Outline, pair: Pair, truth: Image, is_real_time: bool
+    ) -> None:
+        self.trials, self.outline, self.pair, self.is_real_time = trials, outline, pair, is_real_time
         self.subject = Subject.of(pair)
-        right = trials.records()
-        self.edges = envelope.silhouettes(trials, ())
-        self._edges = {right.fronts.tobytes(): self.edges}
-        exact = trials.draw(right, PLAIN)
-        self._engine = trials.draw(trials.records([as_engine]), PLAIN)
-        self._truth = np.dstack([truth.rgb, truth.alpha])
+        self.is_traced = truth.stderr is not None
         # These lead from the raster to the truth, at either end of the truth's noise.
-        self._gaps: list[np.ndarray] = []
-        # The drawings lack the light of emissive surfaces. The frame is first judged with `_emitted` added to them and,
-        # if it fails, with `_other_emitted`. One of the two is that light, and the other is 0.
-        self._emitted, self._other_emitted = np.zeros_like(exact), exact - self._engine
-        if not is_real_time and right.lighting.lamps["is_patch"].any():
-            self._emitted, self._other_emitted = self._other_emitted, self._emitted
-        if is_real_time and truth.stderr is not None:
+        self.gaps: list[np.ndarray] = []
+        # The frame is first judged with the first of these added to the drawings and, if it fails, with the next.
+        self._additions: list[np.ndarray | None] = [None]
+        if self.is_traced:
+            self._heed(truth)
+        # A small object on a plain background must not hide among the outliers of the whole image.
+        background = truth.rgb[outline.is_background]
+        is_plain = (background == background[:1]).all() or self.has_plain_background
+        covered = max(1 - len(background) / truth.alpha.size, _LEAST_COVERED) if is_plain else 1
+        self.most_outliers = self._outliers = pair.criteria.outliers
+        self.pair = replace(self.pair, criteria=self.pair.criteria.replace(outliers=self._outliers * covered))
+
+    def _heed(self, truth: Image) -> None:
+        """The drawings lack the light of emissive surfaces, and what else only the tracer finds."""
+        pair, exact = self.pair, self.trials.draw((), PLAIN)
+        self._plain = self.trials.draw([Style().edit], PLAIN)
+        emitted = exact - self._plain
+        if not self.is_real_time:
+            rest = np.dstack([truth.rgb, truth.alpha]) - exact
+            has_emitters = self.trials.records().lighting.lamps["is_patch"].any()
+            self._additions = [rest + emitted, rest] if has_emitters else [rest, rest + emitted]
+        else:
+            self._additions = [None, emitted]
+            assert truth.stderr is not None
             noise = np.nan_to_num(truth.stderr, posinf=0)
             gap = envelope.without_noise(truth.rgb - exact[..., :3], noise)
             spread = _NOISE_LEFT * np.sqrt(nearby_mean(noise**2))
-            self._gaps = [np.dstack([gap + side * spread, 0 * exact[..., 3]]) for side in (-1, 1)]
+            self.gaps = [np.dstack([gap + side * spread, 0 * exact[..., 3]]) for side in (-1, 1)]
             image = replace(pair.reference.image, rgb=exact[..., :3], alpha=exact[..., 3], stderr=None)
             settled = replace(load_frame(image, "reference"), name=pair.reference.name)
             self.pair = replace(
@@ -59,22 +82,40 @@ class Expectation:
                 broken=pair.broken,
                 notes=pair.notes,
             )
-        self._exact = exact
-        # A small object on a plain background must not hide among the outliers of the whole image.
-        background = truth.rgb[truth.aovs["object_id"] == 0]
-        is_plain = (background == background[:1]).all()
-        covered = max(1 - len(background) / truth.alpha.size, _LEAST_COVERED) if is_plain else 1
-        self._outliers = pair.criteria.outliers
-        self.pair = replace(self.pair, criteria=self.pair.criteria.replace(outliers=self._outliers * covered))
+        del self._additions[1 + emitted.any() :]
 
-    def expected(self, drawing: np.ndarray, stride: int) -> np.ndarray:
-        """Adds to a drawing the light that only the tracer finds."""
-        lit = drawing + self._emitted[::stride, ::stride]
-        return lit if self._is_real_time else lit + (self._truth - self._exact)[::stride, ::stride]
+    @cached_property
+    def has_plain_background(self) -> bool:
+        """Whether the frame has one colour wherever it should show the background, and some object besides."""
+        is_seen = self.pair.valid & ~self.outline.edges
+        frame, is_sky = self.pair.candidate, is_seen & self.outline.is_background
+        colors = frame.rgb[is_sky][:: 1 + is_sky.sum() // _CHECKED_PIXELS]
+        if not len(colors):
+            return False
+        is_alike = np.abs(colors - np.median(colors, axis=0)) <= 3 * np.median(frame.rounding[is_sky], axis=0)
+        has_objects = (is_seen & ~self.outline.is_background).any()
+        return bool(has_objects and is_alike.all(axis=1).mean() > 0.99)
 
-    def show(self, rgba: np.ndarray, mistakes: Mistakes = NONE) -> np.ndarray:
-        """Gives the colours as the candidate would hold them, with those mistakes but for the flips."""
-        rgb = rgba[..., :3].astype(float)
+    def with_background(self, style: Style) -> Style:
+        """Gives the style with a plain background, if the frame has one in place of the sky."""
+        if self.has_plain_background:
+            sky, own = (frame.rgb[self.outline.is_background] for frame in self.pair.frames)
+            if np.ptp(sky, axis=0).max() > DARK or not np.allclose(sky[0], np.median(own, axis=0), 0.1, 1e-3):
+                return style.but(background="plain")
+        return style
+
+    def shown(self, drawing: np.ndarray, place: Place, style: Style, mistakes: Mistakes = NONE) -> np.ndarray:
+        """Gives the colours that the frame would hold, with those mistakes but for the flips.
+
+        The drawing has the pixels of the frame at `place`.
+        """
+        addition = self._additions[0]
+        rgba = drawing if addition is None else drawing + addition[place]
+        if style.conventions["encoding"] == "gamma-2.2" and not mistakes.gamma:
+            mistakes = replace(mistakes, gamma="2.2-for-srgb")
+        rgb = rgba[..., :3]
+        if brightest := style.conventions["brightest"]:
+            rgb = np.minimum(rgb, brightest)
         return self.subject.predict(mistakes, Pixels(rgb, rgba[..., 3:], rgb, rgba[..., 3:]))
 
     def unflipped(self, mistakes: Mistakes, stride: int) -> Pair:
@@ -94,65 +135,77 @@ class Expectation:
             pair, reference=frames[0], candidate=frames[1], unmapped=None, valid=valid, broken=valid & False
         )
 
-    def judge(self) -> tuple[Pair, Judgement]:
+    def judge(self, style: Style) -> tuple[Pair, Judgement, Drawings]:
         """Judges the frame as one that has no mistake."""
-        drawings = envelope.drawings(self.trials, (), 1)
-        result = self.judge_drawings(drawings, (), NONE, 1)
-        if result[1].verdict == "fail" and (self._exact != self._engine).any():
-            expected, self._emitted = self._emitted, self._other_emitted
-            other = self.judge_drawings(drawings, (), NONE, 1)
+        drawn, left_out = drawings(self.trials, style, (), 1), self.outline.left_out(style.conventions)
+        left_out |= self._cracks(drawn.images[0], style)
+        result = envelope.judged(self.pair, self.envelope(drawn, style, NONE, 1), left_out)
+        if result[1].verdict == "fail" and len(self._additions) > 1:
+            self._additions.reverse()
+            other = envelope.judged(self.pair, self.envelope(drawn, style, NONE, 1), left_out)
             if other[1].verdict != "fail":
-                return other
-            self._emitted = expected
+                return *other, drawn
+            self._additions.reverse()
         # An explanation may leave as many outliers as the whole image may have, if it mends most wrong pixels.
         wrong = (result[1].significance > 1).mean()
-        self._outliers = float(np.clip(_WRONG_LEFT * wrong, self.pair.criteria.outliers, self._outliers))
-        return result
+        self._outliers = float(np.clip(_WRONG_LEFT * wrong, self.pair.criteria.outliers, self.most_outliers))
+        return *result, drawn
 
-    def judge_drawings(
-        self,
-        drawings: list[np.ndarray],
-        edits: Sequence[Edit],
-        mistakes: Mistakes,
-        stride: int,
-        least_tolerance: float = 0,
+    def _cracks(
+        self, drawing: np.ndarray, style: Style, mistakes: Mistakes = NONE, stride: int = 1
+    ) -> np.ndarray:
+        """Finds thin streaks of light within shadows. A bias that shrinks the casters opens their seams."""
+        place = np.s_[::stride, ::stride]
+        is_lit = self.outline.shadows.is_shadowed[place]
+        if is_lit.any():
+            frame = mistakes.flipped(self.pair.candidate.rgb)[place]
+            is_lit = is_lit & (frame > 1.1 * self.shown(drawing, place, style, mistakes) + 0.1 * DARK).all(
+                axis=2
+            )
+            is_lit &= ~ndimage.grey_opening(is_lit, max(3, round(_CRACK * min(is_lit.shape))))
+            is_lit &= is_lit.mean() < _CRACK
+        return is_lit
+
+    def judge_mistaken(
+        self, style: Style, edits: Sequence[Edit], mistakes: Mistakes, stride: int, least_tolerance: float = 0
     ) -> tuple[Pair, Judgement]:
-        pair = self.pair
-        if edits or mistakes != NONE or stride != 1:
-            pair = self.unflipped(mistakes, stride)
-            pair = replace(pair, criteria=pair.criteria.replace(outliers=self._outliers))
-        if least_tolerance > pair.criteria.tolerance:
-            pair = replace(pair, criteria=pair.criteria.replace(tolerance=least_tolerance))
-        # A mistake scales the approximations with the light.
-        right = self._engine[::stride, ::stride]
-        gain = (np.abs(drawings[0]) + DARK) / (np.abs(right) + DARK)
-        images = [self.expected(drawing, stride) for drawing in drawings]
-        others = [images[0] + gap[::stride, ::stride] * gain for gap in self._gaps]
-        if edits:
-            alpha = images[0][..., 3:].astype(float)
-            pair = replace(pair, reference=replace(pair.reference, alpha=alpha))
-        show = partial(self.show, mistakes=mistakes)
-        bounds = Envelope(list(map(show, images)), list(map(show, others)), stride)
-        left_out = self._edges_with(edits)[::stride, ::stride] | envelope.grazing(self.trials, edits, stride)
-        return envelope.judged(pair, bounds, left_out)
+        """Judges every `stride`-th pixel of the frame, as one that has those bugs and mistakes."""
+        drawn = drawings(self.trials, style, edits, stride)
+        pair = self.unflipped(mistakes, stride)
+        tolerance = max(pair.criteria.tolerance, least_tolerance)
+        pair = replace(pair, criteria=pair.criteria.replace(outliers=self._outliers, tolerance=tolerance))
+        if edits and self._additions[0] is None:
+            pair = replace(
+                pair, reference=replace(pair.reference, alpha=drawn.images[0][..., 3:].astype(float))
+            )
+        left_out = self.outline.left_out(style.conventions, edits)[::stride, ::stride]
+        left_out |= self._cracks(drawn.images[0], style, mistakes, stride)
+        return envelope.judged(pair, self.envelope(drawn, style, mistakes, stride), left_out)
 
-    def _edges_with(self, edits: Sequence[Edit]) -> np.ndarray:
-        """Finds the silhouettes after those edits. Only culling moves them, so they are kept for each way of it."""
-        key = self.trials.records(edits).fronts.tobytes()
-        if key not in self._edges:
-            self._edges[key] = envelope.silhouettes(self.trials, edits)
-        return self._edges[key]
-
-    def notes(self, judged: Pair, fraction_of_objects: float) -> Iterator[str]:
-        yield (
-            f"{judged.valid.mean():.1%} of the pixels are judged, and {fraction_of_objects:.1%} of those on objects. "
-            "The others lie on silhouettes, or depend too much on a rasterizer's sampling."
+    def envelope(self, drawn: Drawings, style: Style, mistakes: Mistakes, stride: int) -> Envelope:
+        place, first, offsets = np.s_[::stride, ::stride], drawn.images[0], drawn.offsets
+        if self.gaps:  # A mistake scales the approximations with the light.
+            gain = (np.abs(first) + DARK) / (np.abs(self._plain[place]) + DARK)
+            offsets = [gap[place] * gain for gap in self.gaps]
+        elif is_prefiltered(style.conventions) and offsets:
+            offsets = [*offsets, *self._resampled_background(first, stride)]
+        images, others = (
+            [self.shown(image, place, style, mistakes) for image in group]
+            for group in (drawn.images, [first + offset for offset in offsets])
         )
-        if self._gaps and judged.valid.any():
-            gaps = np.abs(np.add(*self._gaps))[..., :3] / 2
-            fraction = (gaps > 0.02 * (self._engine[..., :3] + DARK)).any(axis=2)[judged.valid].mean()
-            if fraction > 0.01:
-                yield (
-                    f"In {fraction:.0%} of the judged pixels, real-time shading departs from the truth by over 2%, "
-                    "as by the split sum. The frame may do either."
-                )
+        bounds = Envelope(images, others, stride)
+        if style.conventions["dither"] and self.pair.candidate.levels:
+            bounds.slack += (
+                2 * style.conventions["dither"] * mistakes.flipped(self.pair.candidate.rounding)[place]
+            )
+        return bounds
+
+    def _resampled_background(self, drawing: np.ndarray, stride: int) -> list[np.ndarray]:
+        """Gives the offsets to the darkest and the brightest sky nearby. What lies behind an object may be anything."""
+        is_sky = self.outline.is_background[::stride, ::stride, None]
+        reach = min(int(np.ceil(1.5 * _BACKGROUND_TEXEL / (stride * self.trials.pixel_angle))), _MOST_REACH)
+        size = (2 * reach + 1, 2 * reach + 1, 1)
+        low = ndimage.minimum_filter(drawing * is_sky, size, mode="constant") * (1 - 2 * SKY_GAIN)
+        high = ndimage.maximum_filter(drawing * is_sky, size) * (1 + 2 * SKY_GAIN)
+        high *= np.where(ndimage.minimum_filter(is_sky, size, mode="constant"), 1, 4)
+        return [(end - drawing) * is_sky * np.array([1, 1, 1, 0], np.float32) for end in (low, high)]

@@ -12,7 +12,7 @@ METRICS = {
     "ssim": "SSIM",
     "flip": "FLIP",
 }
-_NOTABLE_SHARE = 0.25
+_NOTABLE_SHARE, _NOTABLE_ERROR = 0.25, 0.005
 
 
 def metric_text(name: str, value: float | None) -> str:
@@ -24,7 +24,7 @@ def metric_text(name: str, value: float | None) -> str:
 def summary(figures: dict[str, Any]) -> str:
     lines = [f"{figures['verdict'].upper()}: {figures['candidate']} against {figures['reference']}"]
     lines += [f"  {reason}" for reason in figures["reasons"]]
-    lines += _explanation(figures)
+    lines += _explanation(figures) + _conventions(figures)
     worst = next(iter(figures["objects"]), None)
     if figures["verdict"] == "fail" and worst and worst["share"] > _NOTABLE_SHARE and not figures["causes"]:
         lines.append(f"  {worst['share']:.0%} of the error is on '{worst['name']}'.")
@@ -34,6 +34,26 @@ def summary(figures: dict[str, Any]) -> str:
     mean, tile, pixel = (percent(figures["detectable"][name]) for name in ("mean", "tile", "pixel"))
     lines.append(f"Smallest detectable bias: {mean} in the mean, {tile} in a tile, {pixel} in a pixel")
     return "\n".join(lines + [f"Note: {note}" for note in figures["notes"]])
+
+
+def _conventions(figures: dict[str, Any]) -> list[str]:
+    notable = [
+        each
+        for each in figures["conventions"]
+        if (each["error"] or 0) > _NOTABLE_ERROR or not each["permitted"] or each["kind"] == "background"
+    ]
+    if not figures["conventions"]:
+        return []
+    lines = [
+        f"Conventions of '{figures['engine']}', with how far each moves the objects, in the mean and in a pixel:"
+    ]
+    for each in notable:
+        figure = f"{each['bias']:+6.1%} {each['error']:6.1%}" if each["error"] is not None else " " * 13
+        lines.append(
+            f"  {figure}  {each['kind']}{' (not permitted)' * (not each['permitted'])}: {each['description']}"
+        )
+    rest = len(figures["conventions"]) - len(notable)
+    return lines + [f"  {rest} more are in the report and the JSON."] * bool(rest)
 
 
 def _explanation(figures: dict[str, Any]) -> list[str]:

@@ -8,6 +8,7 @@ from scipy import special
 from pathtracer.comparison.verdict.frame import Frame
 from pathtracer.comparison.verdict.pair import Pair
 from pathtracer.film.accuracy import DARK, nearby_mean
+from pathtracer.film.tonemap import to_display
 
 _POOLED_PIXELS = 25  # `nearby_mean` takes this many.
 # Pooling claims no more degrees of freedom than this, since neighbours differ and their noise is skewed.
@@ -123,9 +124,18 @@ def excess(pair: Pair) -> np.ndarray:
 
 
 def worst_region(pair: Pair) -> list[int] | None:
-    """Gives the x, y, width and height of the square with the most squared `excess`, or None if there is none."""
+    """Gives the x, y, width and height of the square in which the error beyond what is allowed is easiest to see.
+
+    A relative error would favour shadows, where nothing shows. It is None if there is no such error.
+    """
+    reference, candidate = (frame.rgb for frame in pair.frames)
+    beyond = np.abs(excess(pair)) * (np.abs(reference) + DARK + np.abs(candidate))
+    allowed = candidate - np.copysign(beyond, candidate - reference)
+    exposure = 0 if pair.display_referred else pair.criteria.exposure
+    tonemap = "none" if pair.display_referred else "reinhard"
+    seen = np.abs(to_display(candidate, exposure, tonemap) - to_display(allowed, exposure, tonemap))
     side = min(max(min(pair.valid.shape) // 8, _LEAST_REGION), *pair.valid.shape)
-    sums = np.pad(np.square(excess(pair)).sum(axis=2).cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
+    sums = np.pad(seen.sum(axis=2).cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
     within = sums[side:, side:] - sums[:-side, side:] - sums[side:, :-side] + sums[:-side, :-side]
     y, x = np.unravel_index(within.argmax(), within.shape)
     return [int(x), int(y), side, side] if within[y, x] > 0 else None

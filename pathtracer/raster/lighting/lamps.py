@@ -1,6 +1,6 @@
 """The light that lamps give a point. A lamp is one of the scene's punctual lights, or a patch of an emitter."""
 
-from pathtracer.bsdf import albedos, scattering
+from pathtracer.bsdf import albedos
 from pathtracer.compute.types import (
     InteractionRef,
     LampRef,
@@ -104,6 +104,7 @@ def lamp_light(
     for index in range(lighting.contents.lamp_count):
         lamp = lighting.lamps[index]
         light = arriving(lighting, lamp, position)
+        shader.alter_light(scene, vertex, lamp, light)
         irradiance = light.radiance
         incoming = to_local(scene, vertex, light.direction)
         is_taken = dot(incoming, surface.true_normal) >= 0
@@ -127,10 +128,6 @@ def lamp_light(
             if ti.static(scene.features.bsdf.extended):
                 surface.coat_alpha = ti.min(ti.sqrt(vertex.surface.coat_alpha**2 + blur * blur), 1)
             lit = albedos.toward(scene, material, surface, incoming)
-            found = scattering.evaluate(
-                scene, material, surface, vertex.outgoing, incoming, False, lit, shader.respond
-            )
-            shader.alter_irradiance(lamp, light, irradiance)
-            shader.alter_scattering(vertex, material, incoming, found)
+            found = shader.scatter(scene, vertex, material, surface, incoming, lit)
             radiance += irradiance * (found.value - ti.select(is_baked, found.diffuse, 0.0))
     return radiance

@@ -20,7 +20,7 @@ _DIFFUSE_HEIGHT = 48
 ROUGH_LEVELS = len(_HEIGHTS)
 
 
-def band_limited_cosine(order: int) -> Callable[[np.ndarray], np.ndarray]:
+def band_limited_cosine(order: int) -> Legendre:
     """Gives the clamped cosine's Legendre series up to `order`. Order 2 is the usual nine coefficients."""
     moments = [(Legendre.basis(1) * Legendre.basis(band)).integ(lbnd=0)(1) for band in range(order + 1)]
     return Legendre((np.arange(order + 1) + 0.5) * moments)

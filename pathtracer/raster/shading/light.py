@@ -24,7 +24,7 @@ from pathtracer.compute.vectors import PI
 from pathtracer.packed.interaction import interaction_at
 from pathtracer.packed.point import Point
 from pathtracer.raster.lighting.lamps import lamp_light
-from pathtracer.raster.lighting.sky import lobe_albedos, sky_light
+from pathtracer.raster.lighting.sky import lobe_albedos
 
 # A fragment is one shaded layer of a sample. Its `absorption` is negative if the surface bounds no solid.
 Fragment: Any = ti.types.struct(
@@ -43,7 +43,8 @@ def light(
     """`ao`, the ambient occlusion, multiplies the sky's light."""
     scene, lighting, shader = ti.static(context.view.scene, context.lighting, context.shader)
     point = Point(shaded.position, shaded.normal)
-    vertex = interaction_at(scene, point, material, shaded.shading, -direction, shader.horizon(shaded))
+    to_viewer = shader.to_viewer(context.view.viewport.camera, direction)
+    vertex = interaction_at(scene, point, material, shaded.shading, to_viewer, shader.horizon(shaded))
     sees_back = vertex.surface.inside
     is_baked = i32(shaded.baked.w)
     baked = shaded.baked.xyz
@@ -59,7 +60,7 @@ def light(
         fragment.absorption = ti.select(sees_back, 0.0, material.absorption)
     if not shaded.is_black:
         albedos = Response()
-        if lighting.contents.has_sky or vertex.surface.lobes.glass > 0 or is_baked:
+        if shader.needs_albedos(lighting, material) or vertex.surface.lobes.glass > 0 or is_baked:
             albedos = lobe_albedos(scene, shader, lighting, vertex, material)
         if is_baked:
             fragment.radiance += albedos.diffuse * baked * (1 / PI)
@@ -67,7 +68,7 @@ def light(
         fragment.radiance += lamp_light(
             scene, shader, lighting, vertex, material, context.job.shadows, is_baked
         )
-        fragment.radiance += sky_light(scene, lighting, vertex, material, albedos) * (material.occlusion * ao)
+        fragment.radiance += shader.sky_light(scene, lighting, vertex, material, albedos) * ao
         fragment.radiance += unlit_radiance(scene.features, material)
         fragment.transmission = albedos.transmission
     return fragment

@@ -26,7 +26,6 @@ from pathtracer.compute.vectors import FAR
 from pathtracer.packed.camera import camera_ray
 from pathtracer.raster.lighting.fog import fog_along
 from pathtracer.raster.lighting.layout import LightingView
-from pathtracer.raster.lighting.sky import sky_at
 from pathtracer.raster.lighting.skybox import skybox_at
 from pathtracer.raster.shading import blending, deferred, forward, weighted
 from pathtracer.raster.shading.light import Fragment
@@ -76,7 +75,7 @@ def _fragment(
         if ti.static(context.passes.skybox):
             fragment.radiance = skybox_at(context.lighting, ray.direction)
         else:
-            fragment.radiance = sky_at(context.lighting, 0, ray.direction)
+            fragment.radiance = context.shader.background(context.lighting, ray.direction)
     elif ti.static(context.passes.deferred):
         fragment = deferred.light_pixel(context, number, ray, ao)
     else:

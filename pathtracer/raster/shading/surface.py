@@ -59,7 +59,7 @@ def material_at(
     values = resolve(
         scene, read, record.all_textures, footprint_at(view, corners, place, coords), shader.lookup
     )
-    shader.alter_material(scene, coords, values)
+    shader.alter_material(view, corners, place, coords, point, values)
     return values
 
 
@@ -90,4 +90,5 @@ def shading_point_at(
             texture = scene.textures[record.light_map]
             texel = lookup(scene, texture, uv_at(scene, coords, texture.uv_set), Spread())
             shaded.baked = vec4(value_of(texture, texel), 1)
+    shader.alter_shading(scene, coords, point, material, direction, shaded)
     return shaded

@@ -63,7 +63,9 @@ def lay_out(maps: np.ndarray, largest: int, taps: int | None) -> None:
     maps["camera"]["pixel_size"] = maps["half_width"] / (sizes / 2 - border)
 
 
-def draw_maps(maps: np.ndarray, models: Models, visibility: Visibility, casters: np.ndarray) -> Any:
+def draw_maps(
+    maps: np.ndarray, models: Models, visibility: Visibility, casters: np.ndarray, cull_backs: bool = False
+) -> Any:
     if len(maps) > MAX_MAPS:
         raise InputError(
             f"the lights need {len(maps)} shadow maps; the limit is {MAX_MAPS}. Use --no-shadows (shadows=False)"
@@ -71,7 +73,7 @@ def draw_maps(maps: np.ndarray, models: Models, visibility: Visibility, casters:
     depth = filled(max(1, int((maps["size"] ** 2).sum())), EMPTY)
     for record in maps:
         viewport = viewport_record(record["camera"], (0, 0, record["size"], record["size"]))
-        draws = models.draw_list(viewport, casters, cull_backs=False, from_light=True)
+        draws = models.draw_list(viewport, casters, cull_backs, from_light=True)
         if draws.ids:
             visibility.depth_only(draws, DITHER, depth, record["start"])
     return depth
@@ -83,9 +85,7 @@ def _directional_map(axes: np.ndarray, models: Models, least: np.ndarray, most: 
     The largest flat object need not be covered, since a floor has shadows only where something else lies above it.
     """
     low, high = models.reach(axes)
-    covered = np.ones(len(low), bool)
-    if models.is_flat.any():
-        covered[np.argmax(np.where(models.is_flat, (high - low)[:, :2].prod(axis=1), -1))] = False
+    covered = models.without_floor((high - low)[:, :2].prod(axis=1))
     if not covered.any():
         return np.zeros(0, SHADOW_MAP)
     start, end = low[covered, :2].min(axis=0), high[covered, :2].max(axis=0)

@@ -89,6 +89,10 @@ class Models:
         halves = np.einsum("naj,nj->na", np.abs(turned), self._halves[objects])
         return centres - halves, centres + halves
 
+    def without_floor(self, sizes: np.ndarray) -> np.ndarray:
+        """Marks every object but the flat one that has the greatest of those sizes."""
+        return ~self.is_flat | (np.arange(len(sizes)) != np.argmax(np.where(self.is_flat, sizes, -1)))
+
     def corners(self, index: int) -> np.ndarray:
         """Gives one object's triangles, relative to the scene's origin, with shape (triangles, 3, 3)."""
         mesh = self._meshes[index]

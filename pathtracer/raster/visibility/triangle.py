@@ -116,6 +116,13 @@ def weights_at(corners: CornersRef, place: vec2) -> vec3:
 
 
 @ti.func
+def weights_beyond(corners: CornersRef, place: vec2) -> vec3:
+    """Gives the weights of a place in the triangle's plane, which may lie outside it."""
+    areas = _areas(corners, place)
+    return areas / ti.select(areas.sum() == 0, 1e-30, areas.sum())
+
+
+@ti.func
 def coords_of(view: DrawViewRef, id: i32, weights: vec3) -> SurfaceCoords:
     draw = draw_of(view, id)
     return SurfaceCoords(draw.object, id - draw.first_id, weights)

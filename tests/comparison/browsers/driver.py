@@ -8,6 +8,14 @@ import numpy as np
 
 FOLDER = Path(__file__).parent
 PAGES = {"three.js": "three.html", "babylon": "babylon.html"}
+FLAGS = [
+    "--use-angle=swiftshader",
+    "--enable-unsafe-swiftshader",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 _ORIGIN = "http://localhost"
 
 
@@ -37,7 +45,7 @@ class Engine:
     def frame(self, model, size, sky=None, patches=(), change="", **options):
         """Gives the canvas's 8-bit RGB, or floats if it is `linear`, or None if a patch fits none of the shaders.
 
-        `patches` are pairs of a text in the shaders and its replacement, and `change` is JavaScript that runs on the scene.
+        `patches` are pairs of a text in the shaders and its replacement, and `change` is JavaScript for the scene.
         """
         defaults = {"background": True, "shadows": False, "antialias": False, "linear": False, "skySize": 128}
         inputs = {"model": url_of(model), "size": size, "sky": sky and url_of(sky)}

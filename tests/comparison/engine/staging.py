@@ -17,7 +17,7 @@ MODELS = (
     "TextureTransformTest",
     "NegativeScaleTest",
 )
-_LIGHTS = (
+LIGHTS = (
     ({"type": "directional", "intensity": 1.2, "color": (1, 0.9, 0.8)}, (-2, 2, 3)),
     ({"type": "point", "intensity": 7, "color": (0.7, 0.8, 1)}, (2.2, 0.6, -0.6)),
     ({"type": "spot", "intensity": 9, "spot": {"innerConeAngle": 0.05, "outerConeAngle": 0.4}}, (1, 1, 2.4)),
@@ -57,22 +57,38 @@ def _add_tangents(asset, folder):
             else None
         )
         if use and "TANGENT" not in primitive["attributes"]:
-            rows, name = (
-                _tangents(asset, primitive, use.get("texCoord", 0)),
-                f"{len(document['buffers'])}.bin",
-            )
-            (folder / name).write_bytes(rows.tobytes())
-            document["bufferViews"].append({"buffer": len(document["buffers"]), "byteLength": rows.nbytes})
-            document["buffers"].append({"uri": name, "byteLength": rows.nbytes})
-            primitive["attributes"]["TANGENT"] = len(document["accessors"])
-            view = len(document["bufferViews"]) - 1
-            document["accessors"].append(
-                {"bufferView": view, "componentType": 5126, "count": len(rows), "type": "VEC4"}
-            )
+            rows = _tangents(asset, primitive, use.get("texCoord", 0))
+            primitive["attributes"]["TANGENT"] = _add_rows(document, folder, rows)
 
 
-def stage(corpus, name, folder):
-    """The model is stretched a little. What the viewer lacks is taken out: skins, blending and material extensions."""
+def _add_rows(document, folder, rows):
+    """Gives the index of a new accessor, in a file of its own."""
+    name = f"{len(document['buffers'])}.bin"
+    (folder / name).write_bytes(rows.tobytes())
+    document["bufferViews"].append({"buffer": len(document["buffers"]), "byteLength": rows.nbytes})
+    document["buffers"].append({"uri": name, "byteLength": rows.nbytes})
+    accessor = {"bufferView": len(document["bufferViews"]) - 1, "componentType": 5126, "count": len(rows)}
+    limits = {"min": rows.min(axis=0).tolist(), "max": rows.max(axis=0).tolist()}
+    document["accessors"].append(accessor | limits | {"type": f"VEC{rows.shape[1]}"})
+    return len(document["accessors"]) - 1
+
+
+def _floor(document, folder, height):
+    corners = np.float32([(-2, 0, 2), (2, 0, 2), (2, 0, -2), (-2, 0, -2)])[[0, 1, 2, 0, 2, 3]]
+    columns = {"POSITION": corners, "NORMAL": np.float32([(0, 1, 0)] * 6)}
+    attributes = {name: _add_rows(document, folder, rows) for name, rows in columns.items()}
+    paint = {"baseColorFactor": (0.5, 0.5, 0.45, 1), "metallicFactor": 0, "roughnessFactor": 0.7}
+    document["meshes"].append(
+        {"primitives": [{"attributes": attributes, "material": len(document["materials"])}]}
+    )
+    document["materials"].append({"name": "floor", "pbrMetallicRoughness": paint})
+    return {"name": "floor", "mesh": len(document["meshes"]) - 1, "translation": (0, height, 0)}
+
+
+def stage(corpus, name, folder, lights=LIGHTS, is_plain=True, has_floor=False):
+    """The model is stretched a little, and loses its skin. If it `is_plain`, it also gets tangents, and loses what the
+    OpenGL viewer lacks: blending and material extensions.
+    """
     shutil.copytree(
         corpus / "gltf" / name / "glTF", folder, copy_function=shutil.copyfile, dirs_exist_ok=True
     )
@@ -81,10 +97,11 @@ def stage(corpus, name, folder):
     for key in "animations", "skins", "extensionsRequired":
         document.pop(key, None)
     primitives = [each for mesh in document["meshes"] for each in mesh["primitives"]]
-    for thing in *document["nodes"], *document["materials"], *primitives:
+    for thing in *document["nodes"], *document["materials"] * is_plain, *primitives:
         for key in "extensions", "skin", "camera", *["alphaMode"] * (thing.get("alphaMode") == "BLEND"):
             thing.pop(key, None)
-    _add_tangents(asset, folder)
+    if is_plain:
+        _add_tangents(asset, folder)
     points = np.vstack(
         [
             asset.accessor(primitive["attributes"]["POSITION"]) @ matrix[:3, :3].T + matrix[:3, 3]
@@ -102,15 +119,19 @@ def stage(corpus, name, folder):
         },
         {"camera": 0, "matrix": _facing_origin((1.3, 0.8, 3))},
     ]
-    for index, (_, position) in enumerate(_LIGHTS):
+    if has_floor:
+        added.append(_floor(document, folder, (points[:, 1].min() - centre[1]) * scale[1]))
+    for index, (_, position) in enumerate(lights):
         added.append(
             {"matrix": _facing_origin(position), "extensions": {"KHR_lights_punctual": {"light": index}}}
         )
     document["scenes"] = [{"nodes": list(range(len(document["nodes"]), len(document["nodes"]) + len(added)))}]
     document["nodes"] += added
     document["cameras"] = [{"type": "perspective", "perspective": {"yfov": 0.6, "znear": 0.1, "zfar": 20}}]
-    document["extensions"] = {"KHR_lights_punctual": {"lights": [light for light, _ in _LIGHTS]}}
-    document["extensionsUsed"] = ["KHR_lights_punctual", "KHR_texture_transform"]
+    document["extensions"] = {"KHR_lights_punctual": {"lights": [light for light, _ in lights]}}
+    document["extensionsUsed"] = sorted(
+        {"KHR_lights_punctual", *document.get("extensionsUsed", [])} - {"KHR_materials_variants"}
+    )
     (path := folder / "staged.gltf").write_text(json.dumps(document), encoding="utf-8")
     return path
 

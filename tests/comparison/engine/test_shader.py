@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.comparison.engine import decoding
 from pathtracer.comparison.engine.records import departing
+from pathtracer.comparison.engine.shading import decoding
 from pathtracer.comparison.engine.trials import Sampling, Trials
 from pathtracer.compute.native import request
 from pathtracer.images.color import srgb_to_linear
@@ -27,13 +27,13 @@ def test_with_no_departure_it_draws_what_the_rasterizer_does(device):
     scene = pt.Scene([ball], lights=[pt.PointLight((1, 1, 3))], environment=0.2, cameras=[probe(0, 3, 2.5)])
     trials = trials_of(scene, 16)
     plain = pt.rasterize(scene, size=(16, 16), shadows=False, texture_filter="trilinear").rgb
-    np.testing.assert_allclose(trials.draw(trials.records(), Sampling(1))[..., :3], plain, rtol=1e-4)
+    np.testing.assert_allclose(trials.draw((), Sampling(1))[..., :3], plain, rtol=1e-4)
 
 
 def test_a_departure_needs_no_new_trials(device):
     trials = trials_of(wall(pt.Lambert(0.25), lights=[SUN]), 1)
     for gain in 1, 3, 1:
-        drawn = trials.draw(trials.records([departing(diffuse_gain=gain)]), Sampling())
+        drawn = trials.draw([departing(diffuse_gain=gain)], Sampling())
         assert drawn[0, 0, 0] == pytest.approx(0.25 * gain)
 
 
@@ -53,10 +53,9 @@ def test_the_last_mipmap_of_a_chequerboard_in_each_decoding(device, way, expecte
     trials = trials_of(
         pt.Scene([place(QUAD, pt.Lambert(checks))], lights=[SUN], cameras=[probe(height=1)]), 1
     )
-    records = trials.records()
-    decoding.set_decoding(records.heap, *records.textures(), way)
+    edits = [lambda records: decoding.set_decoding(records.heap, *records.textures(), way)]
     tolerance = 0.003 if way == decoding.BEFORE_FILTER else 1e-4
-    assert trials.draw(records, Sampling(1))[0, 0, 0] == pytest.approx(expected, abs=tolerance)
+    assert trials.draw(edits, Sampling(1))[0, 0, 0] == pytest.approx(expected, abs=tolerance)
 
 
 def test_no_kernel_code_is_left_out_of_the_key_of_compiled_code():

@@ -1,5 +1,4 @@
 import io
-import shutil
 
 import numpy as np
 import pytest
@@ -7,30 +6,9 @@ from PIL import Image as Picture
 
 import pathtracer as pt
 from tests.comparison.images import eight_bit, image, noisy, picture
-from tests.conftest import missing
 
 TRUTH = picture()
 NAME = """</script><img src=x onerror="document.title='run'"> & <!-- {{ 1 + 1 }}"""
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        missing("Playwright is not installed")
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not path:
-        missing("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @pytest.fixture
@@ -145,3 +123,13 @@ def test_the_worst_region_beside_the_explanation(open_report):
     ]
     assert shots[2] == pytest.approx(shots[1], abs=1)
     assert shots[0] > shots[1] + 10
+
+
+def test_the_worst_region_is_where_the_error_shows_most():
+    """The dark patch is off by the larger factor."""
+    truth = np.full((64, 64, 3), 0.5, np.float32)
+    truth[:, :32] = 0
+    frame = truth.copy()
+    frame[8:20, 8:20], frame[40:52, 40:52] = 0.008, 0.15
+    x, y, *_ = pt.compare(truth, frame).to_dict()["worst_region"]
+    assert (x, y) == pytest.approx((38, 38), abs=2)

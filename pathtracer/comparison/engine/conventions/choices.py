@@ -53,12 +53,17 @@ _BRDF: dict[str, dict[str, str] | Number] = {
     "normal_map_matrix": {
         "inverse-transpose": "",
         "model": "A mapped normal is turned by the model matrix, and not by its inverse transpose.",
+        "normal": "Tangents are turned by the normals' matrix, and the frame is not normalised.",
     },
 }
 _LAYERS: dict[str, dict[str, str] | Number] = {
     "sheen_visibility": {"charlie": "", "neubelt": "The sheen has Neubelt's visibility term."},
     "sheen_albedo": {"exact": "", "fitted": "The sheen's albedo is a fitted exponential."},
-    "sheen_scaling": {"both": "", "view": "The sheen dims the base by its albedo for the view alone."},
+    "sheen_scaling": {
+        "both": "",
+        "view": "The sheen dims the base by its albedo for the view alone.",
+        "none": "The sheen does not dim the base.",
+    },
     "coat_visibility": {"correlated": "", "kelemen": "The clear coat has Kelemen's visibility term."},
     "coat_fresnel": {
         "view": "",
@@ -73,6 +78,7 @@ _LAMPS: dict[str, dict[str, str] | Number] = {
 }
 # These count only if the `sky` is prefiltered.
 SKY: dict[str, dict[str, str] | Number] = {
+    "sky_turn": Number(0.0, (-360.0, 360.0), "The engine lays the sky's map out turned by {:g} degrees."),
     "sky_size": Number(0, (16, 2048), "The sky is a cube of {} texels a side."),
     "sky_resampling": {"box": "", "nearest": "Each texel of the sky's cube is one texel of the map."},
     "sky_levels": {
@@ -88,6 +94,7 @@ SKY: dict[str, dict[str, str] | Number] = {
     },
     "irradiance": {
         "exact": "",
+        "coarse": "The sky's diffuse light is blurred over 8 texels a side.",
         "roughest-level": "The sky's roughest level serves for diffuse light.",
         "harmonics": "Nine spherical harmonics give the sky's diffuse light.",
         "vertex-harmonics": "Nine harmonics give the sky's diffuse light, at the vertices of one-sided surfaces.",
@@ -118,10 +125,12 @@ CHOICES: dict[str, dict[str, str] | Number] = {
     **_LAMPS,
     "sky": {"exact": "", "prefiltered": "The sky is prefiltered, and nothing but occlusion maps blocks it."},
     **SKY,
+    "brightest": Number(0.0, (0.0, 1e30), "Radiance is clipped at {:g}."),
     "encoding": {
         "srgb": "",
         "gamma-2.2": "The frame is encoded with a power of 2.2, in place of sRGB's curve.",
     },
+    "dither": Number(0.0, (0.0, 4.0), "Dithering moves each code by up to {:g}."),
     "background": {
         "sky": "",
         "plain": "The background is a plain colour of the engine's, and is not judged.",

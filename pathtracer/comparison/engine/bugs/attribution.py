@@ -5,14 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from pathtracer.comparison.engine.envelope import MIPMAPPED, as_engine
-from pathtracer.comparison.engine.expectation import Expectation
 from pathtracer.comparison.engine.records import Edit, Records, departing
+from pathtracer.comparison.engine.sample import Sample
+from pathtracer.comparison.engine.style import Style
 from pathtracer.comparison.verdict.difference import excess
 from pathtracer.comparison.verdict.metrics import object_table
 from pathtracer.comparison.verdict.pair import Pair
 from pathtracer.film.accuracy import DARK
-from pathtracer.scene.scene import Scene
 
 _MOST, _NAMED = 0.8, 3  # Objects are named if at most _NAMED of them hold the fraction _MOST of the error.
 _MOST_LIGHTS = 16
@@ -35,7 +34,7 @@ def _dark_lamp(index: int, records: Records) -> None:
     records.lighting.lamps["source"]["intensity"][index] = 0
 
 
-def attribute(expectation: Expectation, judged: Pair, scene: Scene, stride: int) -> Iterator[str]:
+def attribute(sample: Sample, style: Style, judged: Pair) -> Iterator[str]:
     """Yields sentences on where the error lies, and on the lobe or the light whose gain would fit it."""
     errors = excess(judged)
     if materials := objects_with(judged, np.square(errors).sum(axis=2), by_material=True):
@@ -46,22 +45,21 @@ def attribute(expectation: Expectation, judged: Pair, scene: Scene, stride: int)
         "the diffuse lobe": departing(diffuse_gain=0),
         "the specular lobe": departing(specular_gain=0),
     }
-    for index, light in enumerate(scene.lights[:_MOST_LIGHTS]):
+    for index, light in enumerate(sample.expectation.trials.scene.lights[:_MOST_LIGHTS]):
         parts[f"the light {light.name!r}" if light.name else f"lights[{index}]"] = partial(_dark_lamp, index)
-    trials, valid = expectation.trials, judged.valid[::stride, ::stride]
 
     def drawn(*edits: Edit) -> np.ndarray:
-        return expectation.show(trials.draw(trials.records([as_engine, *edits]), MIPMAPPED, stride))[valid]
+        return sample.shown(sample.drawn(style, edits), style, sample.layout)
 
-    reference, candidate = (frame.rgb[::stride, ::stride][valid] for frame in judged.frames)
+    reference, candidate = drawn(), sample.given
     scale = np.abs(reference) + np.abs(candidate) + DARK
-    error, whole = ((candidate - reference) / scale).ravel(), drawn()
+    error = ((candidate - reference) / scale).ravel()
     fits = []
     for name, without in parts.items():
-        part = ((whole - drawn(without)) / scale).ravel()
+        part = ((reference - drawn(without)) / scale).ravel()
         if part.any() and error.any():
             change = error @ part / (part @ part)
             fits.append((change * (error @ part) / (error @ error), name, 1 + change))
     for fraction, name, gain in sorted(fits, reverse=True)[:2]:
         if fraction > max(_LEAST_FIT, 0.9 * max(fits)[0]):
-            yield f"{fraction:.0%} of it follows {name}, as if that were {max(gain, 0):.2g} times as bright."
+            yield f"{fraction:.0%} of it follows {name}, as if that were {max(gain, 0):.2f} times as bright."

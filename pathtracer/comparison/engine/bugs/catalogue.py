@@ -1,25 +1,31 @@
 """The common bugs of shaders, each as an edit of the rasterizer's packed scene or of its shader's uniforms."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pathtracer.bsdf.types import MASKINGS
-from pathtracer.comparison.engine.decoding import (
+from pathtracer.comparison.engine.records import Edit, Records, departing
+from pathtracer.comparison.engine.shading import departures
+from pathtracer.comparison.engine.shading.decoding import (
     BEFORE_FILTER,
     PLAIN_GAMMA,
     UNDECODED,
     decoding_of,
     set_decoding,
 )
-from pathtracer.comparison.engine.records import Edit, Records, departing
+from pathtracer.comparison.engine.style import set_masking
 
 _COLORS, _DATA = ("base_color", "emission"), ("metallic", "roughness", "occlusion")
 
 
 class Bug(NamedTuple):
-    """`case` is the conformance scene that shows the bug alone. `forms` has the edits that make it, by name."""
+    """`case` is the conformance scene that shows the bug alone. `forms` has the edits that make it, by name.
+
+    Those that have a number to fit are in `forms.py`.
+    """
 
     description: str
     advice: str
@@ -82,14 +88,6 @@ def _packed(texture: Any) -> None:
     texture["scale"], texture["bias"] = texture["scale"] / 2, 0
 
 
-def _masking(name: str) -> Edit:
-    def edit(records: Records) -> None:
-        for material in records.materials:
-            material["parameters"]["masking"] = MASKINGS.index(name)
-
-    return edit
-
-
 def _objects(name: str, value: Callable[[Any], Any]) -> Edit:
     def edit(records: Records) -> None:
         records.objects[name] = value(records.objects)
@@ -124,27 +122,22 @@ def _without_range(records: Records) -> None:
     records.lighting.lamps["source"]["inverse_range"] = 0
 
 
-def _sky(*columns: tuple[int, int, int]) -> Edit:
-    def edit(records: Records) -> None:
-        has_map = records.lighting.skies["texels"] != 0
-        records.lighting.skies["axes"][has_map] = records.lighting.skies["axes"][has_map] @ np.array(columns)
-
-    return edit
+def _upside_down(records: Records) -> None:
+    records.lighting.skies["axes"][..., 1] *= -1
 
 
-_X, _Y, _Z, _NOT_X, _NOT_Y, _NOT_Z = (1, 0, 0), (0, 1, 0), (0, 0, 1), (-1, 0, 0), (0, -1, 0), (0, 0, -1)
 BUGS = {
     "roughness-not-squared": Bug(
         "The roughness is used as GGX's alpha.",
         "alpha is roughness * roughness, and D takes alpha * alpha",
         "brdf-metal",
-        {"": departing(roughness_exponent=0.5)},
+        {"": departing(roughness_exponent=0.5), "in a lamp's highlight": departing(alpha_exponent=0.5)},
     ),
     "roughness-squared-twice": Bug(
         "GGX's alpha is the fourth power of the roughness.",
         "whether a function that squares the roughness is given alpha",
         "brdf-metal",
-        {"": departing(roughness_exponent=2)},
+        {"": departing(roughness_exponent=2), "in a lamp's highlight": departing(alpha_exponent=2)},
     ),
     "metallic-roughness-swapped": Bug(
         "Metallic and roughness are swapped.",
@@ -250,7 +243,7 @@ BUGS = {
         "brdf-metal",
         {
             "": departing(metal_diffuse=1),
-            "less their reflection": departing(metal_diffuse=1, mixed_fresnel=True),
+            "less their reflection": departing(metal_diffuse=1, diffuse_weight="mixed-fresnel"),
         },
     ),
     "diffuse-fresnel-wrong": Bug(
@@ -258,8 +251,8 @@ BUGS = {
         "it is multiplied by 1 - F of the dielectric alone",
         "brdf-dielectric",
         {
-            "none": departing(diffuse_fresnel=0),
-            "that of the mix with the metal": departing(mixed_fresnel=True),
+            "F itself": departing(inverts_diffuse_weight=True),
+            "that of the mix with the metal": departing(diffuse_weight="mixed-fresnel"),
         },
     ),
     "fresnel-missing": Bug(
@@ -295,7 +288,12 @@ BUGS = {
         "The geometry term is not the material's.",
         "glTF's is Smith's height-correlated one, with alpha = roughness * roughness",
         "brdf-masking",
-        {name: _masking(name) for name in MASKINGS},
+        {
+            **{name: partial(set_masking, name) for name in MASKINGS if name != "separable"},
+            "it is 1": departing(wrong_visibility=departures.UNMASKED),
+            "it cancels the cosines": departing(wrong_visibility=departures.IMPLICIT),
+            "it is Kelemen's": departing(wrong_visibility=departures.KELEMEN),
+        },
     ),
     "light-falloff-wrong": Bug(
         "Light falls off wrongly with distance.",
@@ -313,8 +311,7 @@ BUGS = {
         "its angles are from the axis, and its ramp of the cosine is squared",
         "spot-ramp",
         {
-            "the ramp is not squared": departing(cone_exponent=-0.5),
-            "the ramp is smoothstep": departing(cone_smoothstep=True),
+            "the ramp is not squared": departing(cone_exponent=-0.5, spot_ramp="squared"),
             "half the angles": _cones(lambda inner, outer: (inner / 2, outer / 2)),
             "twice the angles": _cones(lambda inner, outer: (2 * inner, 2 * outer)),
             "a hard edge at the outer angle": _cones(lambda _, outer: (outer, outer)),
@@ -326,23 +323,71 @@ BUGS = {
         "The environment is turned.",
         "the map's centre column is +X, and +Z lies at three quarters of its width",
         "environment-orientation",
-        {
-            "by 90 degrees": _sky(_NOT_Z, _Y, _X),
-            "by 180 degrees": _sky(_NOT_X, _Y, _NOT_Z),
-            "by 270 degrees": _sky(_Z, _Y, _NOT_X),
-        },
+        {},
     ),
     "environment-mirrored": Bug(
         "The environment is mirrored.",
         "the signs and the order of atan's arguments, and which row is the zenith",
         "environment-orientation",
+        {"in y": _upside_down},
+    ),
+    "environment-intensity-wrong": Bug(
+        "The environment has the wrong intensity.",
+        "its factor, and whether the diffuse map holds irradiance or irradiance over pi",
+        "furnace",
+        {},
+    ),
+    "environment-mip-wrong": Bug(
+        "Reflections read the wrong level of the environment.",
+        "the level must follow from the roughness as it did when the levels were made",
+        "furnace-rough-metal",
         {
-            "in x": _sky(_NOT_X, _Y, _Z),
-            "in y": _sky(_X, _NOT_Y, _Z),
-            "in z": _sky(_X, _Y, _NOT_Z),
-            "x and z are swapped": _sky(_Z, _Y, _X),
-            "x and -z are swapped": _sky(_NOT_Z, _Y, _NOT_X),
+            "always the sharpest": departing(level_gain=0),
+            "always the roughest": departing(level_bias=99),
+            "it is found from alpha": departing(level_exponent=2),
+            "it is found from the root of the roughness": departing(level_exponent=0.5),
         },
+    ),
+    "environment-clipped": Bug(
+        "The environment's brightest light is clipped.",
+        "whether its format can hold the sun; if not, scale the map down and its intensity up",
+        "environment-lighting",
+        {
+            "at 65,504, as by half floats": departing(sky_clip=65504),
+            "at 255, as by RGBD": departing(sky_clip=255),
+            "at 1": departing(sky_clip=1),
+        },
+    ),
+    "cosine-missing": Bug(
+        "The light is not multiplied by its cosine.",
+        "both terms are multiplied by max(dot(n, l), 0)",
+        "directional-cosine",
+        {
+            "": departing(missing_cosine=departures.IN_BOTH),
+            "and it lights surfaces from behind": departing(missing_cosine=departures.BEHIND_TOO),
+            "in the diffuse term": departing(missing_cosine=departures.IN_DIFFUSE),
+        },
+    ),
+    "view-vector-constant": Bug(
+        "The view vector is the same in every pixel.",
+        "it is the unit vector from the point to the camera",
+        "brdf-metal",
+        {
+            "the camera's axis": departing(constant_view=departures.CAMERA_AXIS),
+            "the world's +Z": departing(constant_view=departures.WORLD_Z),
+        },
+    ),
+    "shadow-bias-wrong": Bug(
+        "The shadow map has the wrong bias.",
+        "a point should move by about a texel along its normal, and by little in depth",
+        "shadow",
+        {},
+    ),
+    "shadows-missing": Bug(
+        "The frame has no shadows.",
+        "whether the light casts them, and whether its bias is huge; or give --no-shadows",
+        "shadow",
+        {"": departing(has_shadows=False)},
     ),
     "back-faces-culled-wrongly": Bug(
         "Back faces are culled wrongly.",
@@ -355,10 +400,4 @@ BUGS = {
             "a mirroring transform is ignored": _fronts(lambda fronts, _: np.abs(fronts)),
         },
     ),
-}
-# These bugs have a form that is fitted. Each has a field of `Departures`, in which the picture must be linear, and the
-# words for its value.
-FITTED = {
-    "fresnel-f0-wrong": ("f0_gain", "that of dielectrics is {:.2g} times what it should be"),
-    "specular-scale-wrong": ("specular_gain", "it is {:.2g} times what it should be"),
 }

@@ -1,0 +1,127 @@
+"""Judges a frame against one truth, with the conventions that suit it best."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pathtracer.comparison.engine.bugs.search import PIXELS
+from pathtracer.comparison.engine.conventions.choices import is_prefiltered
+from pathtracer.comparison.engine.conventions.fitting import Fit, Fitter
+from pathtracer.comparison.engine.conventions.profiles import Profile, permissive
+from pathtracer.comparison.engine.envelope import misfit
+from pathtracer.comparison.engine.expectation import NONE, Expectation
+from pathtracer.comparison.engine.freedoms import SKY_GAIN, Drawings
+from pathtracer.comparison.engine.sample import Sample
+from pathtracer.comparison.verdict.judgement import Judgement, judge, percent
+from pathtracer.comparison.verdict.pair import Pair
+from pathtracer.film.accuracy import DARK
+
+_LEAST_JUDGED = 0.25  # A pass needs this fraction of the objects' pixels to be judged.
+# A frame has a gain if that leaves this fraction of the misfit, and is this far beyond the tolerance.
+_GAIN_LEAVES, _LEAST_GAIN = 0.75, 0.012
+_MIXED_LEAVES = (
+    0.8  # Conventions of several profiles are worth judging if they leave this fraction of the score.
+)
+
+
+class Attempt(NamedTuple):
+    sample: Sample
+    fit: Fit
+    judged: Pair
+    judgement: Judgement
+
+    @property
+    def expectation(self) -> Expectation:
+        return self.sample.expectation
+
+    @property
+    def fails(self) -> bool:
+        return self.judgement.verdict == "fail"
+
+    def rank(self) -> tuple[bool, float]:
+        """The best attempt has the lowest rank. Silhouettes count here, since a lens shows most there."""
+        pair = self.expectation.pair
+        reference = (
+            pair.reference
+            if self.expectation.is_traced and not self.expectation.gaps
+            else self.judged.reference
+        )
+        return self.fails, misfit(reference.rgb[pair.valid], pair.candidate.rgb[pair.valid])
+
+
+def fitted(expectation: Expectation, profiles: Sequence[Profile]) -> tuple[Sample, Fit]:
+    sample = Sample(expectation, PIXELS)
+    fit = Fitter(sample).best(profiles)
+    may_be_plain = any("plain" in profile.options["background"] for profile in profiles)
+    return sample, fit._replace(style=expectation.with_background(fit.style) if may_be_plain else fit.style)
+
+
+def attempt(sample: Sample, fit: Fit) -> Attempt:
+    expectation = sample.expectation
+    judged, judgement, drawn = expectation.judge(fit.style)
+    is_shown = expectation.pair.valid & ~expectation.outline.is_background
+    fraction = judged.valid[is_shown].mean() if is_shown.any() else 1
+    judged = replace(
+        judged, is_of_scene=True, notes=(*judged.notes, *_notes(expectation, fit, judged, fraction))
+    )
+    if judgement.verdict == "fail" and (plain := judge(judged)).verdict == "fail":
+        judgement = plain  # Its figures count each pixel's error in full, where the envelope's are limited.
+    if judgement.verdict == "pass":
+        judgement = replace(judgement, reasons=["It lies within what a conforming rasterizer may draw."])
+        if gain := _hidden_gain(sample, fit, drawn):
+            reason = f"Each part alone could be right, but the frame as a whole is off by {percent(gain - 1, '+')}."
+            judgement = replace(judgement, verdict="fail", reasons=[reason])
+        elif fraction < _LEAST_JUDGED:
+            reason = f"Nothing fails, but only {fraction:.0%} of the objects' pixels can be judged; draw it larger."
+            judgement = replace(judgement, verdict="inconclusive", reasons=[reason])
+    return Attempt(sample, fit, judged, judgement)
+
+
+def with_mixed_conventions(failed: Attempt) -> Attempt | None:
+    """Tries the conventions of all shipped profiles in any mix, if some mix fits much better."""
+    style, anything = failed.fit.style, permissive()
+    profile = anything._replace(options=anything.options | {"sky_turn": (style.conventions["sky_turn"],)})
+    fitter = Fitter(failed.sample)
+    fit = fitter.refined(profile, style)
+    return attempt(failed.sample, fit) if fit.score < _MIXED_LEAVES * failed.fit.score else None
+
+
+def _hidden_gain(sample: Sample, fit: Fit, drawn: Drawings) -> float | None:
+    """Finds a gain that the range of the drawings hides, where the frame has the very shape of one of them."""
+    expectation, style = sample.expectation, fit.style
+    if expectation.is_traced:
+        return None
+    images = [image[sample.place] for image in drawn.images]
+    plain = min(sample.misfit(image, style, NONE) for image in images)
+    gains = [sample.with_gain(image, style, NONE) for image in images]
+    left, gain = min(
+        (sample.misfit(image, style, each), each.gain) for image, each in zip(images, gains, strict=True)
+    )
+    allowed = expectation.pair.criteria.tolerance + _LEAST_GAIN + 2 * SKY_GAIN * bool(drawn.offsets)
+    return gain if left < _GAIN_LEAVES * plain and abs(gain - 1) > allowed else None
+
+
+def _notes(expectation: Expectation, fit: Fit, judged: Pair, fraction_of_objects: float) -> Iterator[str]:
+    outline = expectation.outline
+    places = (
+        "on silhouettes or at the edges of shadows" if outline.shadows.is_doubtful.any() else "on silhouettes"
+    )
+    yield (
+        f"{judged.valid.mean():.1%} of the pixels are judged, and {fraction_of_objects:.1%} of those on objects. "
+        f"The others lie {places}, or depend too much on a rasterizer's sampling."
+    )
+    if is_prefiltered(fit.style.conventions) and outline.is_improvised.any():
+        yield (
+            f"{outline.is_improvised.mean():.1%} of the pixels show blended, transmitting or iridescent surfaces. "
+            "Each engine has its own method for those, and they are not judged."
+        )
+    if expectation.gaps and judged.valid.any():
+        gaps = np.abs(np.add(*expectation.gaps))[..., :3] / 2
+        fraction = (gaps > 0.02 * (judged.reference.rgb + DARK)).any(axis=2)[judged.valid].mean()
+        if fraction > 0.01:
+            yield (
+                f"In {fraction:.0%} of the judged pixels, real-time shading departs from the truth by over 2%, "
+                "as by the split sum. The frame may do either."
+            )

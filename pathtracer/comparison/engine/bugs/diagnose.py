@@ -1,0 +1,191 @@
+"""Says which bugs explain a frame that has failed, and how sure that is.
+
+A cause is sure if the frame passes once it is allowed for, and nothing else fits about as well.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pathtracer.comparison.diagnosis import Cause, Diagnosis
+from pathtracer.comparison.engine.attempt import Attempt
+from pathtracer.comparison.engine.bugs.attribution import attribute, objects_with
+from pathtracer.comparison.engine.bugs.catalogue import BUGS
+from pathtracer.comparison.engine.bugs.search import Explanation, Search
+from pathtracer.comparison.engine.bugs.shadow_bias import wrong_biases
+from pathtracer.comparison.engine.conventions.fitting import Fit
+from pathtracer.comparison.engine.conventions.profiles import Profile
+from pathtracer.comparison.engine.envelope import misfit
+from pathtracer.comparison.engine.expectation import NONE, Expectation
+from pathtracer.comparison.image_causes.diagnose import diagnose, image_mistakes
+from pathtracer.comparison.image_causes.wording import describe
+from pathtracer.comparison.verdict.difference import excess
+from pathtracer.comparison.verdict.pair import Pair
+from pathtracer.film.accuracy import DARK
+
+_JUDGED_PIXELS = 2**16  # An explanation is judged on about this many pixels of a large frame.
+_TRIED = 2  # At most this many explanations of each size are judged.
+_RIVAL = 1.2  # Another explanation fits as well if its misfit is at most this many times the best one's.
+_SIMPLER = (
+    1.6  # An explanation is not sure if its misfit is this many times that of one with a further mistake.
+)
+_MOST, _NEARLY_ALL = 0.5, 0.95
+# A frame resembles a bug that leaves this fraction of its misfit, and moves pixels this far beyond the tolerance.
+_RESEMBLES, _LEAST_SEEN = 0.75, 0.01
+# A second cause that explains less is not sure, since it may only mend the fit of the first.
+_LEAST_FRACTION = 0.2
+
+
+class _Trial(NamedTuple):
+    """An explanation that has been judged. It leaves the fraction `left` of the error."""
+
+    explanation: Explanation
+    passes: bool
+    left: float
+
+
+def find_bugs(
+    expectation: Expectation, judged: Pair, fit: Fit, profiles: Sequence[Profile]
+) -> tuple[Diagnosis, Fit]:
+    """Also gives the fit of the conventions once the bugs are allowed for. `judged` is the pair with the first fit."""
+    pair = expectation.pair
+    if pair.broken.any() or not pair.candidate.rgb[pair.valid].any():
+        return diagnose(pair), fit
+    found = image_mistakes(replace(pair, valid=pair.valid & ~expectation.outline.edges))
+    if {"shift", "alpha"} & set(found.made) and (usual := diagnose(judged)).causes and usual.causes[0].sure:
+        return usual, fit
+    tried = []
+    # A bug may move textures or colours so that they look like a flip, or like another order of the channels.
+    for start in dict.fromkeys([found, found.without("flip_y", "flip_x", "channel_order")]):
+        search = Search(expectation, fit, start, profiles)
+        for trial in _trials(search, judged):
+            if trial.passes:
+                return described(search, judged, trial), search.fit
+            tried.append((trial, search))
+    if tried:  # A further mistake always mends a little, so the simpler explanation is preferred.
+        trial, search = min(tried, key=lambda each: each[0].left + 0.15 * len(each[0].explanation.kinds))
+        if trial.left < _MOST:
+            return described(search, judged, trial), search.fit
+    known = attribute(search.sample, search.fit.style, judged)
+    return Diagnosis([], 1, " ".join(["None of the usual bugs explains the difference.", *known])), search.fit
+
+
+def _trials(search: Search, judged: Pair) -> Iterator[_Trial]:
+    """Judges the likeliest explanations, from the simplest on."""
+    for size in range(4):
+        if size == 2:
+            for form, explained in wrong_biases(search.expectation, search.fit.style, judged):
+                yield _Trial(Explanation((form,), search.layout, 0), explained > _NEARLY_ALL, 1 - explained)
+            search.add_pairs()
+        likeliest = search.likeliest(size)
+        for each in likeliest[: 1 if size > 1 else _TRIED]:
+            if each.misfit <= _RIVAL * likeliest[0].misfit and (size < 3 or each is search.likeliest()[0]):
+                yield judge(search, judged, each)
+
+
+def judge(search: Search, judged: Pair, explanation: Explanation) -> _Trial:
+    stride = max(1, round(math.sqrt(judged.valid.size / _JUDGED_PIXELS)))
+    after, judgement = search.expectation.judge_mistaken(
+        search.fit.style, explanation.edits, explanation.mistakes, stride
+    )
+    before = explanation.mistakes.flipped(excess(judged))[::stride, ::stride]
+    left = min(_error(excess(after)) / max(_error(before), 1e-30), 1)
+    return _Trial(
+        explanation, judgement.verdict != "fail", left * bool(before.any() or judgement.verdict == "fail")
+    )
+
+
+def _error(errors: np.ndarray) -> float:
+    """Gives the mean square, limited in each pixel so that a few glints do not outweigh the shading."""
+    return float(np.square(errors).clip(max=0.01).mean())
+
+
+def described(search: Search, judged: Pair, trial: _Trial) -> Diagnosis:
+    best, passes, left = trial
+    size = len(best.kinds) - len(search.layout.made)
+    rivals = [
+        each
+        for each in search.likeliest(size)
+        if set(each.kinds) != set(best.kinds) and each.misfit <= _RIVAL * best.misfit + 1e-4
+    ][:3]
+    doubted = {kind for rival in rivals for kind in set(best.kinds) ^ set(rival.kinds)}
+    is_beaten = any(
+        _SIMPLER * each.misfit < best.misfit and not set(best.kinds) <= set(each.kinds)
+        for each in search.likeliest()
+    )
+    places = objects_with(judged, np.square(excess(judged)).sum(axis=2))
+    causes = sorted(_causes(search, best, 1 - left, places), key=lambda cause: -cause.explained)
+    for rival in rivals:
+        for cause in _causes(search, rival, 1 - left, places):
+            if cause.kind not in [known.kind for known in causes]:
+                causes.append(replace(cause, description=f"Or, about as well: {cause.description}"))
+    remainder = "Allowing for this, the frame passes."
+    if not passes:
+        remainder = f"This leaves {left:.1%} of the error, and the frame would still fail."
+    elif best.kinds == ["shadow-bias-wrong"]:
+        remainder = f"{left:.1%} of the error lies beyond what a wrong bias can do."
+    if doubted:
+        cases = [f"'{BUGS[kind].case}' shows {kind}" for kind in sorted(doubted) if kind in BUGS]
+        remainder += f" This scene cannot tell {' from '.join(sorted(doubted))}."
+        remainder += f" In the conformance pack, {', and '.join(cases)}." * bool(cases)
+    is_sure = passes and not is_beaten
+    causes = [
+        replace(
+            cause,
+            sure=is_sure and cause.kind not in doubted and (not index or cause.explained > _LEAST_FRACTION),
+        )
+        for index, cause in enumerate(causes)
+    ]
+    return Diagnosis(
+        causes, left, remainder, None if best.kinds == ["shadow-bias-wrong"] else _picture(search, best)
+    )
+
+
+def _picture(search: Search, explanation: Explanation) -> np.ndarray:
+    expectation, style = search.expectation, search.fit.style
+    drawn = expectation.trials.draw([style.edit, *explanation.edits], style.sampling)
+    return explanation.mistakes.flipped(expectation.shown(drawn, np.s_[:], style, explanation.mistakes))
+
+
+def _causes(
+    search: Search, explanation: Explanation, explained: float, objects: list[str]
+) -> Iterator[Cause]:
+    fractions = (explained * search.fractions(explanation)).tolist()
+    where = f" Most of the error is on {', '.join(map(repr, objects))}." * bool(objects)
+    for form, fraction in zip(explanation.forms, fractions, strict=False):
+        bug = BUGS[form.kind]
+        text = bug.description.removesuffix(".") + f" ({form.name})" * bool(form.name)
+        parameters = {"form": form.name, "objects": objects, "conformance": bug.case}
+        yield Cause(form.kind, fraction, f"{text}.{where} Check the shader: {bug.advice}.", parameters)
+    for name, fraction in zip(explanation.mistakes.made, fractions[len(explanation.forms) :], strict=True):
+        yield describe(name, explanation.mistakes, search.expectation.subject, fraction)
+
+
+def resembled_bugs(
+    passed: Attempt, wants_causes: bool, start: Attempt | None = None
+) -> tuple[Attempt, Diagnosis]:
+    """Fails a frame that lies within its envelope, if it is far more like a bug's drawing than like the right one.
+
+    If the attempt that `passed` mixes conventions, they may only mimic a bug. So the bugs are then drawn with the fit
+    from which it had its `start`, and need only fit as well.
+    """
+    sample, style = passed.sample, passed.fit.style
+    if passed.judgement.verdict != "pass" or passed.expectation.is_traced:
+        return passed, Diagnosis()
+    right = sample.shown(sample.drawn(style), style, NONE)
+    goal = misfit(right, sample.given) * (_RIVAL if start else _RESEMBLES)
+    search = Search(passed.expectation, (start or passed).fit, NONE, (), is_quick=start is None)
+    best = next((each for each in search.likeliest(1) if each.forms or start), None)
+    if best is None or best.misfit >= goal:
+        return passed, Diagnosis()
+    wrong = sample.shown(sample.drawn(search.fit.style, best.edits), search.fit.style, best.mistakes)
+    criteria = passed.judged.criteria
+    is_seen = np.abs(wrong - right) > (criteria.tolerance + _LEAST_SEEN) * (np.abs(right) + DARK)
+    if start is None and is_seen.any(axis=1).mean() <= passed.expectation.most_outliers:
+        return passed, Diagnosis()
+    reason = "Each part alone could be right, but the frame as a whole is far more like a drawing with a bug."
+    failed = passed._replace(judgement=replace(passed.judgement, verdict="fail", reasons=[reason]))
+    return failed, described(search, passed.judged, _Trial(best, True, 0)) if wants_causes else Diagnosis()

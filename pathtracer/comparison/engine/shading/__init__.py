@@ -1,0 +1,1 @@
+"""The one kernel that draws every convention and every bug."""

@@ -1,0 +1,94 @@
+"""Judges the frames of three.js and Babylon.js, stock and with each bug, and counts the outcomes.
+
+Run it as `python -m tests.comparison.browsers.survey PART [MODEL ...]`, where PART is `stock` or `bugs`. The models
+are by default those that were held out.
+"""
+
+import itertools
+import os
+import shutil
+import sys
+import tempfile
+import warnings
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import sync_playwright
+
+import pathtracer as pt
+from tests.comparison.browsers.bugs import BUGS
+from tests.comparison.browsers.driver import FLAGS, PAGES, Engine
+from tests.comparison.browsers.views import HELD_OUT, LIGHTS, MODES, view_of
+from tests.comparison.engine.survey import is_visible
+
+_VIEWS = list(itertools.product(LIGHTS, (False, True)))
+
+
+def draw(view, engine, **options):
+    return view.frame(engine, **options)
+
+
+def stock(name, views, engines):
+    """Under a lamp, each frame is also judged with a gain of 3%."""
+    for index, ((light, shadows), engine) in enumerate(itertools.product(_VIEWS, engines), len(name)):
+        view, mode = views(name, light, shadows), list(MODES)[index % len(MODES)]
+        frame = draw(view, engine, **MODES[mode])
+        for named in None, engine.name:
+            result = view.judge(frame, engine=named, diagnosis=False)
+            label = f"{engine.name}, {light}, shadows={shadows}, {mode}, engine={named}"
+            yield (
+                label,
+                [f"stock, {'named' if named else 'fitted'}: {result.verdict}"],
+                result._judgement.reasons,
+            )
+        if light != "sky" and not shadows:
+            yield label, [f"gain of 3%: {view.judge(brightened(frame), diagnosis=False).verdict}"], []
+
+
+def brightened(frame, gain=1.03):
+    if frame.dtype != np.uint8:
+        return np.float32(gain) * frame
+    codes = frame + np.random.default_rng(0).uniform(-0.5, 0.5, frame.shape) * (frame > 0)
+    return np.rint(codes * gain ** (1 / 2.2)).clip(0, 255).astype(np.uint8)
+
+
+def bugs(name, views, engines):
+    """Each bug is drawn in one of the views that suit it. Every third is judged with its engine named."""
+    for engine in engines:
+        for index, bug in enumerate(BUGS[engine.name], sum(name.encode())):
+            suited = [each for each in _VIEWS if bug.suits(*each)]
+            (light, shadows), mode = suited[index % len(suited)], list(MODES)[index // 2 % len(MODES)]
+            view = views(name, light, shadows)
+            frame = draw(view, engine, **MODES[mode], **bug.options())
+            if frame is not None and is_visible(frame, draw(view, engine, **MODES[mode])):
+                result = view.judge(frame, engine=None if index % 3 else engine.name)
+                outcomes = {
+                    "visible": True,
+                    "true cause first": [cause.kind for cause in result.causes[:1]] == [bug.kind],
+                    "wrong and sure": any(cause.sure and cause.kind != bug.kind for cause in result.causes),
+                    "passed": result.verdict == "pass",
+                }
+                found = [cause.kind + "?" * (not cause.sure) for cause in result.causes]
+                label = f"{engine.name}, {light}, shadows={shadows}, {mode}, {bug.kind}"
+                yield label, list(filter(outcomes.get, outcomes)), found
+
+
+def main(part, *names):
+    warnings.simplefilter("ignore", pt.PathtracerWarning)
+    corpus, counts = Path(os.environ["PATHTRACER_CORPUS"]), Counter()
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+        engines = [Engine(browser, name) for name in PAGES]
+        for name in names or HELD_OUT:
+            trials = {"stock": stock, "bugs": bugs}[part](
+                name, lambda *view: view_of(corpus, Path(folder), *view), engines
+            )
+            for label, outcomes, details in trials:
+                counts.update(outcomes)
+                print(f"{name}, {label}: {outcomes} {details}", flush=True)
+    print(dict(counts))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
