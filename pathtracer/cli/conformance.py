@@ -48,11 +48,25 @@ def grade(
     folder: Annotated[Path, Argument(metavar="DIR", help="Holds NAME.exr, NAME.hdr or NAME.png.")],
     scenes: _Scenes = None,
     tolerance: Annotated[float, option("REL", "The relative error allowed.")] = 0.02,
+    engine: Annotated[
+        str | None,
+        option(
+            "NAME|FILE",
+            "The conventions to permit: gltf, three.js, babylon, filament, khronos or a TOML file. "
+            "Default: they are fitted.",
+        ),
+    ] = None,
+    expected_failures: Annotated[
+        Path | None, option("FILE", "The scenes that are known not to pass, one on each line. Default: none.")
+    ] = None,
 ) -> Outcome:
     """Grade the frames that another engine made of the exported scenes."""
     from pathtracer import conformance
 
-    return _outcome(conformance.grade(folder, scenes or (), tolerance=tolerance))
+    report = conformance.grade(
+        folder, scenes or (), tolerance=tolerance, engine=engine, expected_failures=expected_failures
+    )
+    return _outcome(report)
 
 
 def _outcome(report: "Report") -> Outcome:

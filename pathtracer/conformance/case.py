@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from pathtracer.comparison.engine.conventions.choices import Conventions
 from pathtracer.scene.scene import Scene
 
 HEIGHT = 64
@@ -16,11 +17,23 @@ _POINTS_PER_SIDE = 8 * REGION_SIDE
 # the middle of the image, in half-heights.
 Picture = Callable[[np.ndarray], Any]
 Region = tuple[int, int, int, int]  # These are the left, top, width and height, in pixels.
+Need = Literal["emitters", "bounces", "refraction"]
+
+
+class Variants(NamedTuple):
+    """`picture` gives the closed form under any conventions. It depends only on the named `choices`."""
+
+    choices: tuple[str, ...]
+    picture: Callable[[Conventions], Picture]
 
 
 @dataclass(frozen=True)
 class Case:
-    """`places` are the centres of the regions that are measured. `max_bounces` is the fewest that give `picture`."""
+    """`places` are the centres of the regions that are measured. `max_bounces` is the fewest that give `picture`.
+
+    `needs` names what the scene takes that a rasterizer lacks. `rasterized` is what every rasterizer draws then,
+    or None if they differ.
+    """
 
     name: str
     failure: str
@@ -29,6 +42,9 @@ class Case:
     places: Mapping[str, tuple[float, float]] = field(default_factory=lambda: {"centre": (0, 0)})
     mistakes: Mapping[str, Picture] = field(default_factory=dict)
     max_bounces: int | None = 1
+    variants: Variants | None = None
+    needs: Need | None = None
+    rasterized: Picture | None = None
 
     @property
     def size(self) -> tuple[int, int]:
@@ -43,9 +59,9 @@ class Case:
     def expected(self) -> np.ndarray:
         return self.means(self.picture)
 
-    def means(self, picture: Picture) -> np.ndarray:
+    def means(self, picture: Picture, points: int = _POINTS_PER_SIDE) -> np.ndarray:
         """Averages a picture over each region by the midpoint rule. The result's shape is (regions, 3)."""
-        steps = (np.arange(_POINTS_PER_SIDE) + 0.5) * REGION_SIDE / _POINTS_PER_SIDE
+        steps = (np.arange(points) + 0.5) * REGION_SIDE / points
         rows = [self.radiance(picture, left + steps, top + steps) for left, top, *_ in self.regions]
         return np.mean(rows, axis=(1, 2))
 

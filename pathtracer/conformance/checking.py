@@ -1,11 +1,13 @@
 """Checks our own path tracer against the pack."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pathtracer.conformance.case import REGION_SIDE, Case
+from pathtracer.conformance.causes import likely_causes
 from pathtracer.conformance.measurement import Measurement, noise_bound
 from pathtracer.conformance.pack import select
 from pathtracer.conformance.report import Report, Result, judge, not_finite
@@ -57,7 +59,10 @@ def _check_case(case: Case, renderer: "Renderer", seed: int) -> tuple[Result, st
         if broken := sum(crop.metadata["non_finite_samples"] for crop in crops):
             result = not_finite(case, broken, "samples")
         else:
-            result = judge(case, _measure(crops), TOLERANCE, RESOLUTION)
+            measured = _measure(crops)
+            result = judge(case, measured, TOLERANCE, RESOLUTION)
+            if result.verdict == "fail":
+                result = replace(result, causes=likely_causes(case, [measured]))
         if result.verdict != "inconclusive":
             break
     return result, crops[0].metadata["device"]

@@ -38,6 +38,7 @@ def _export_case(case: Case, folder: Path) -> Path:
         "environment": _environment(case, folder),
         "size": case.size,
         "max_bounces": case.max_bounces,
+        "needs": case.needs,
         "regions": expectations(case),
     }
     with located(path), replacing(path) as temporary:

@@ -8,7 +8,9 @@ from scipy import special
 
 from pathtracer.film.accuracy import DARK
 
-Verdict = Literal["pass", "fail", "inconclusive", "missing"]
+Verdict = Literal[
+    "pass", "permitted", "not-applicable", "expected-failure", "fail", "inconclusive", "missing"
+]
 
 _FALSE_ALARM = 1e-5  # This is for one channel of one region, and the pack has a few hundred of those.
 
@@ -29,6 +31,10 @@ class Measurement:
         """Tells for each region whether all its channels are within what is allowed."""
         shown = np.minimum(expected, self.white)
         return (np.abs(self.found - shown) <= self.allowed(shown, tolerance)).all(axis=1)
+
+    def misfit(self, values: np.ndarray) -> float:
+        """Returns the largest difference from `values`, as the frame's file would hold them."""
+        return float(np.abs(self.found - np.minimum(values, self.white)).max())
 
     def verdict(self, expected: np.ndarray, tolerance: float, resolution: float) -> Verdict:
         """A pass needs noise within `resolution` of each region's brightest channel, or it would mean nothing."""

@@ -6,23 +6,15 @@ import pytest
 import pathtracer as pt
 from pathtracer.conformance import grade
 from pathtracer.conformance.cases.stage import PAINT
-from pathtracer.conformance.pack import all_cases
 from pathtracer.film.tonemap import TONEMAPS
 from pathtracer.images.color import linear_to_srgb, srgb_to_linear
-
-CASES = all_cases()
-
-
-def drawn(case, picture=None, zoom=1):
-    columns, rows = ((np.arange(side * zoom) + 0.5) / zoom for side in case.size)
-    return case.radiance(picture or case.picture, columns, rows)
+from tests.conformance.drawing import CASES, drawn, save
 
 
 @pytest.fixture
 def graded(tmp_path):
     def result(case, rgb, suffix=".exr", **options):
-        path = tmp_path / (case.name + suffix)
-        pt.Image(rgb.astype(np.float32), np.ones(rgb.shape[:2], np.float32)).save(path)
+        path = save(tmp_path, case, rgb, suffix)
         (scene,) = grade(tmp_path, [case.name], **options).scenes
         path.unlink()
         return scene
@@ -54,7 +46,6 @@ def test_the_usual_mistakes_fail_at_three_times_the_tolerance_and_are_named(grad
     [
         (lambda rgb: rgb * np.pi, "gain", "bright by a factor of pi"),
         (lambda rgb: rgb / (4 * np.pi), "gain", "dark by a factor of 4 pi"),
-        (lambda rgb: rgb * 683, "gain", "683"),
         (lambda rgb: rgb * 0.5, "gain", "times as bright"),
         (lambda rgb: rgb[::-1], "flip-y", "upside down"),
         (lambda rgb: rgb[:, ::-1], "flip-x", "mirrored"),
@@ -70,6 +61,34 @@ def test_mistakes_of_the_whole_image(graded, mistake, kind, words, suffix):
     result = graded(case, mistake(drawn(case)), suffix)
     (cause,) = result.causes
     assert (result.verdict, cause.kind) == ("fail", kind) and words in cause.description
+
+
+@pytest.mark.parametrize("name", ["furnace", "furnace-rough-metal", "image-orientation", "point-falloff"])
+@pytest.mark.parametrize("gain", [3.27, 40, 683, 1 / 400, 1 / 900])
+def test_no_factor_is_named_that_eight_bits_cannot_show(graded, name, gain):
+    result = graded(CASES[name], drawn(CASES[name]) * gain, ".png", engine="gltf")
+    assert result.verdict == "fail"
+    assert not [cause for cause in result.causes if "683" in cause.description or "4 pi" in cause.description]
+
+
+def test_no_gain_is_fitted_to_a_single_grey_value(graded):
+    case = CASES["furnace-rough-metal"]
+    result = graded(case, drawn(case) * 1.7)
+    assert (result.verdict, result.causes) == ("fail", [])
+
+
+def test_a_gain_is_fitted_to_the_channels_that_are_not_clipped(graded):
+    (cause,) = graded(CASES["furnace"], drawn(CASES["furnace"]) * 2.2, ".png").causes
+    assert "2.2" in cause.description
+
+
+@pytest.mark.parametrize(("suffix", "kinds"), [(".png", ["scene"]), (".exr", ["scene", "flip-y"])])
+def test_a_frame_of_the_same_format_that_passes_rules_out_a_flip(tmp_path, suffix, kinds):
+    upright, textured = CASES["image-orientation"], CASES["texture-orientation"]
+    save(tmp_path, upright, drawn(upright), suffix)
+    save(tmp_path, textured, drawn(textured)[::-1], ".png")
+    (result,) = (scene for scene in grade(tmp_path).scenes if scene.verdict == "fail")
+    assert [cause.kind for cause in result.causes] == kinds
 
 
 def test_ignored_vertex_colours_are_named_in_plain_words(graded):

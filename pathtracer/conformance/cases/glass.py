@@ -28,6 +28,7 @@ def cases() -> Iterator[Case]:
             "KHR_materials_ior is ignored.": even(PAINT * _passed(0.04)),
         },
         max_bounces=None,
+        needs="refraction",
     )
     absorption = BLUE / 2
     # An engine finds this coefficient if it takes 1 - colour for -ln(colour), with the colour that is exported.
@@ -45,6 +46,7 @@ def cases() -> Iterator[Case]:
             "The distance is measured in the mesh's space.": even(PAINT * _passed(0.04, np.exp(-absorption))),
         },
         max_bounces=None,
+        needs="refraction",
     )
     yield _refraction()
 
@@ -76,4 +78,5 @@ def _refraction() -> Case:
         {"over the lamp": (-0.5, 0), "before the displaced edge": (0.25, 0), "past it": (0.75, 0)},
         {"Rays are not bent, as if the glass were thin-walled.": edge_at(0)},
         max_bounces=2,
+        needs="refraction",
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from pathtracer.conformance.case import Case, Picture
+from pathtracer.conformance.case import Case, Picture, Variants
 from pathtracer.conformance.cases.stage import (
     BLUE,
     FRONT,
@@ -26,6 +26,7 @@ from pathtracer.scene.scene import Scene
 
 _INTENSITY = 3.0
 _LAMBERT = PAINT / math.pi
+_WINDOW_POWERS = {"none": 0, "gltf": 1, "squared": 2}
 _Curve = Callable[[np.ndarray], np.ndarray]
 
 
@@ -105,11 +106,10 @@ def _point() -> Iterator[Case]:
         _lit(PointLight((0, 0, 1), intensity=_INTENSITY, range=1.25)),
         windowed(1),
         {"centre": (0, 0), "out of range": (0.75, 0.75)},
-        {
-            "`range` is ignored.": _below(1, _inverse_square),
-            "The light is cut off at its range with no window, which glTF allows.": windowed(0),
-            "The window is squared, which glTF allows.": windowed(2),
-        },
+        {"`range` is ignored.": _below(1, _inverse_square)},
+        variants=Variants(
+            ("range_window",), lambda conventions: windowed(_WINDOW_POWERS[conventions["range_window"]])
+        ),
     )
 
 
@@ -134,6 +134,7 @@ def _spot() -> Iterator[Case]:
             "There is no cone.": _below(1, _inverse_square),
         },
     )
+    ramps: dict[str, _Curve] = {"squared": np.square, "smoothstep": _smoothstep}
     yield Case(
         "spot-ramp",
         "Between its two angles a spot light does not fade as the square of a ramp in the cosine.",
@@ -142,11 +143,11 @@ def _spot() -> Iterator[Case]:
         {"near the inner angle": (0.4, 0), "half way": (0.7, 0)},
         {
             "The ramp is not squared.": cone(10, 50, lambda t: t),
-            "The ramp is a smoothstep.": cone(10, 50, _smoothstep),
             "The ramp is a smoothstep over 1 - inner / outer of the cone's range of cosines.": cone(
                 _blend_angle(10, 50), 50, _smoothstep
             ),
         },
+        variants=Variants(("spot_ramp",), lambda conventions: cone(10, 50, ramps[conventions["spot_ramp"]])),
     )
 
 

@@ -58,6 +58,8 @@ def _area_lights() -> Iterator[Case]:
         "A large emissive surface gives the wrong irradiance: look at its pdf, its cosines and the MIS weights.",
         stage(wall(matte()), lamp),
         _lit_by(lamp, 1),
+        needs="emitters",
+        rasterized=even(0),
     )
     lamp = card(glow(1), translate=(-1.5, 0, 2), rotate=(0, 90, 0), scale=(4, 6, 1))
     yield Case(
@@ -66,6 +68,8 @@ def _area_lights() -> Iterator[Case]:
         stage(wall(matte()), lamp),
         _lit_by(lamp, 1),
         HALVES,
+        needs="emitters",
+        rasterized=even(0),
     )
     lamp = card(glow(50), **behind_camera)
     yield Case(
@@ -74,6 +78,8 @@ def _area_lights() -> Iterator[Case]:
         stage(wall(matte()), lamp),
         _lit_by(lamp, 50),
         mistakes={"KHR_materials_emissive_strength is ignored.": _lit_by(lamp, 1)},
+        needs="emitters",
+        rasterized=even(0),
     )
     yield _emission_sides()
 
@@ -89,6 +95,8 @@ def _emission_sides() -> Case:
         stage(wall(matte()), single, double),
         from_double,
         mistakes={"Single-sided surfaces emit from both sides.": lambda p: from_single(p) + from_double(p)},
+        needs="emitters",
+        rasterized=even(0),
     )
 
 
@@ -109,6 +117,8 @@ def _furnaces() -> Iterator[Case]:
         even(BLUE),
         {"back wall": (0, 0), "side wall": (0.625, 0)},
         max_bounces=None,
+        needs="bounces",
+        rasterized=even(BLUE),  # A sky that nothing blocks gives the right answer with no bounce.
     )
 
 
@@ -126,4 +136,13 @@ def _glowing_room(name: str, failure: str, bounces: int | None) -> Case:
             "The limit on bounces is not applied.": after(math.inf),
         }
     room = stage(card(matte(emission=_ROOM_GLOW), _ROOM, scale=10))
-    return Case(name, failure, room, after(bounces or math.inf), mistakes=mistakes, max_bounces=bounces)
+    return Case(
+        name,
+        failure,
+        room,
+        after(bounces or math.inf),
+        mistakes=mistakes,
+        max_bounces=bounces,
+        needs="emitters" if bounces == 1 else "bounces",
+        rasterized=after(0),
+    )
