@@ -42,5 +42,5 @@ nav:
   - gallery.md
   - Making pictures: [rendering.md, output.md, batches.md, product-shots.md, motion.md, datasets.md]
   - Describing scenes: [scene-files.md, materials.md, media.md, formats.md]
-  - Judging renderers: [compare.md, testing.md, rasterizer.md, technique-errors.md, research.md]
+  - Judging renderers: [compare.md, engines.md, testing.md, rasterizer.md, technique-errors.md, research.md]
   - Reference: [commands.md, scene-format.md, api.md, performance.md, internals.md]

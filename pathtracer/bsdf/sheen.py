@@ -30,9 +30,10 @@ def _smith_lambdas(cosines: vec2, alpha: f32) -> vec2:
 
 
 @ti.func
-def density(alpha: f32, angles: AnglesRef) -> f32:
+def density(alpha: f32, angles: AnglesRef, least: f32) -> f32:
+    """The squared sine of the half vector is at least `least`."""
     cosine = (angles.view + angles.light) / ti.max(2 * angles.half, 1e-9)
-    return (2 + 1 / alpha) / (2 * PI) * power(ti.max(1 - cosine * cosine, 1e-30), 0.5 / alpha)
+    return (2 + 1 / alpha) / (2 * PI) * power(ti.max(1 - cosine * cosine, least), 0.5 / alpha)
 
 
 @ti.func
@@ -40,7 +41,9 @@ def lobe(material: MaterialRef, angles: AnglesRef) -> f32:
     """Returns the BRDF of a white sheen, times the cosine."""
     alpha = ti.max(material.sheen_roughness, LEAST_ROUGHNESS) ** 2
     hidden = 1 + _smith_lambdas(vec2(angles.view, angles.light), alpha).sum()
-    return ti.select(angles.light > 0, density(alpha, angles) / (4 * ti.max(angles.view, 1e-6) * hidden), 0)
+    return ti.select(
+        angles.light > 0, density(alpha, angles, 1e-30) / (4 * ti.max(angles.view, 1e-6) * hidden), 0
+    )
 
 
 @ti.func

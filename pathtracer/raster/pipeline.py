@@ -80,11 +80,9 @@ class Pipeline:
         opaque = surfaces.objects["opaque"] != 0
         self._is_matte = (surfaces.objects["flags"] & (CATCHER | HOLDOUT)) != 0
         self.is_blended = np.array(list(map(_is_blended, surfaces.materials, opaque)), bool) & ~self._is_matte
-        self._tests_alpha = not opaque.all()
+        self.tests_alpha = not opaque.all()
         self._has_masks = bool((~opaque & ~self.is_blended).any())
-        # No edit of a material changes which solid triangles are nearest, and shading leaves their layer as it is.
-        self.has_fixed_solids = not (self._has_masks or self._is_matte.any() or self.is_blended.any())
-        self.visibility = Visibility(self._surfaces(), self._tests_alpha)
+        self.visibility = Visibility(self._surfaces(), self.tests_alpha)
         self.volumes = volumes_of(scene)
         self._fog = [volume for volume in self.volumes if not volume.is_subsurface]
         patches = gather_patches(emitter_points(surfaces, self.models, self._surfaces()))
@@ -94,7 +92,7 @@ class Pipeline:
         """Gives a pipeline with a changed copy of the surfaces' heap, and other `fronts` for its models."""
         pipeline = copy.copy(self)
         pipeline.heap = upload(heap)
-        pipeline.visibility = Visibility(pipeline._surfaces(), self._tests_alpha)
+        pipeline.visibility = Visibility(pipeline._surfaces(), self.tests_alpha)
         pipeline.models = copy.copy(self.models)
         pipeline.models.fronts = fronts
         return pipeline

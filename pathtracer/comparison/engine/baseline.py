@@ -9,15 +9,15 @@ from dataclasses import replace
 import numpy as np
 
 from pathtracer.comparison.diagnosis import Diagnosis
-from pathtracer.comparison.engine.attempt import fitted
 from pathtracer.comparison.engine.bugs.diagnose import find_bugs
-from pathtracer.comparison.engine.conventions.fitting import Fitter
 from pathtracer.comparison.engine.conventions.profiles import Profile, permissive
-from pathtracer.comparison.engine.envelope import Envelope
-from pathtracer.comparison.engine.expectation import NONE, Expectation, Place
-from pathtracer.comparison.engine.freedoms import Drawings
-from pathtracer.comparison.engine.style import Style
-from pathtracer.comparison.engine.truths import Truths
+from pathtracer.comparison.engine.drawing.freedoms import Drawings
+from pathtracer.comparison.engine.drawing.style import Style
+from pathtracer.comparison.engine.judging.attempt import fitted
+from pathtracer.comparison.engine.judging.envelope import Envelope
+from pathtracer.comparison.engine.judging.expectation import NONE, Expectation, Place
+from pathtracer.comparison.engine.judging.fitting import Fitter
+from pathtracer.comparison.engine.judging.truths import Truths
 from pathtracer.comparison.image_causes.diagnose import diagnose
 from pathtracer.comparison.image_causes.mistakes import Mistakes
 from pathtracer.comparison.result import Comparison

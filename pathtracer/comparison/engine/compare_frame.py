@@ -8,16 +8,16 @@ from typing import Any
 
 from pathtracer.analysis.labels import in_parts
 from pathtracer.comparison.diagnosis import Diagnosis
-from pathtracer.comparison.engine.attempt import Attempt, attempt, fitted, with_mixed_conventions
 from pathtracer.comparison.engine.baseline import compare_with_baseline
 from pathtracer.comparison.engine.bugs.diagnose import find_bugs, resembled_bugs
 from pathtracer.comparison.engine.conventions.choices import is_prefiltered
-from pathtracer.comparison.engine.conventions.figures import found_conventions
 from pathtracer.comparison.engine.conventions.profiles import Profile, load_profile, shipped
-from pathtracer.comparison.engine.expectation import NONE
-from pathtracer.comparison.engine.optics import Optics, choices, notes_on_optics
-from pathtracer.comparison.engine.style import Style
-from pathtracer.comparison.engine.truths import Truths
+from pathtracer.comparison.engine.drawing.style import Style
+from pathtracer.comparison.engine.judging.attempt import Attempt, attempt, fitted, with_mixed_conventions
+from pathtracer.comparison.engine.judging.expectation import NONE
+from pathtracer.comparison.engine.judging.figures import found_conventions
+from pathtracer.comparison.engine.judging.optics import Optics, choices, notes_on_optics
+from pathtracer.comparison.engine.judging.truths import Truths
 from pathtracer.comparison.result import Comparison
 from pathtracer.comparison.verdict.criteria import Criteria
 from pathtracer.comparison.verdict.frame import Frame, Source
@@ -29,6 +29,8 @@ from pathtracer.options.resolve import Source as SceneSource
 from pathtracer.rendering.context import SceneContext
 
 _RENDERER_KEYWORDS = ("device", "threads", "env", "strict", "displace", "allow")
+# A frame that fails as an engine's is called inconclusive only if it is this many times nearer to the truth.
+_CLEAR_ADVANTAGE = 2
 
 
 @gpu_checks.restartable
@@ -83,26 +85,34 @@ def compare_frame(
 
 def _attempts(truths: Truths, frame: Frame, optics: Optics, profiles: Sequence[Profile]) -> Iterator[Attempt]:
     """Yields attempts until one does not fail. The tracer is called only for a frame that may hold its light."""
-    unfiltered = [profile for profile in profiles if not is_prefiltered(profile.usual)]
+    exact = [profile for profile in profiles if not is_prefiltered(profile.usual)]
+    engines = [profile for profile in profiles if profile not in exact]
     if not truths.is_real_time(optics):
         expectation = truths.traced(frame, optics)
-        for allowed in [unfiltered, profiles] if 0 < len(unfiltered) < len(profiles) else [profiles]:
-            sample, fit = fitted(expectation, allowed)
-            if allowed is unfiltered or len(profiles) == 1 or fit.profile not in unfiltered:
-                yield (last := attempt(sample, fit))
-                if not last.fails:
-                    return
-        return
-    sample, fit = fitted(truths.rasterized(frame), profiles)
-    if truths.is_raster_exact or is_prefiltered(fit.style.conventions):
+        for allowed in filter(None, [exact, engines]):
+            yield (last := attempt(*fitted(expectation, allowed)))
+            if not last.fails:
+                return
+    elif truths.is_raster_exact:
+        yield attempt(*fitted(truths.rasterized(frame), profiles))
+    elif not engines:
+        yield attempt(*fitted(truths.traced(frame, optics), exact))
+    else:
+        sample, fit = fitted(truths.rasterized(frame), engines)
         yield (last := attempt(sample, fit))
-        if truths.is_raster_exact or not (last.fails and unfiltered):
-            return
-        letter = Style(sampling=fit.style.sampling).but(encoding=fit.style.conventions["encoding"])
-        drawn = sample.drawn(letter) + truths.small.gap[sample.place]
-        if sample.misfit(drawn, letter, NONE) > sample.misfit(sample.drawn(fit.style), fit.style, NONE):
-            return
-    yield attempt(*fitted(truths.traced(frame, optics), profiles if len(profiles) > 1 else unfiltered))
+        if last.fails and exact and (advantage := _advantage_of_truth(truths, last)) > 1:
+            traced = attempt(*fitted(truths.traced(frame, optics), profiles))
+            if traced.judgement.verdict != "inconclusive" or advantage > _CLEAR_ADVANTAGE:
+                yield traced
+
+
+def _advantage_of_truth(truths: Truths, failed: Attempt) -> float:
+    """Gives the misfit of an engine's drawing over that of the letter's, as we draw it or as the tracer does."""
+    sample, style = failed.sample, failed.fit.style
+    letter = Style(sampling=style.sampling).but(encoding=style.conventions["encoding"])
+    drawn = sample.drawn(letter)
+    least = min(sample.misfit(each, letter, NONE) for each in (drawn, drawn + truths.small.gap[sample.place]))
+    return sample.misfit(sample.drawn(style), style, NONE) / max(least, 1e-9)
 
 
 def _concluded(
@@ -122,9 +132,13 @@ def _concluded(
         remainder = f"It passes with conventions that '{profile.name}' does not have, so no bug is named."
         return optics, best._replace(fit=other.fit), Diagnosis([], 0, remainder)
     diagnosed: list[tuple[Optics, Attempt, Diagnosis]] = []
-    for optics, each in {optics: (optics, each) for optics, each in reversed(tried)}.values():
+    for optics, each in tried:
+        if any(each.expectation is done[1].expectation for done in diagnosed):
+            continue
         diagnosis, fit = find_bugs(each.expectation, each.judged, each.fit, profiles)
-        diagnosed.insert(0, (optics, each._replace(fit=fit), diagnosis))
+        diagnosed.append((optics, each._replace(fit=fit), diagnosis))
+        if diagnosis.causes and diagnosis.causes[0].sure:
+            break
     return min(diagnosed, key=lambda each: 1 if each[2].unexplained is None else each[2].unexplained)
 
 

@@ -65,8 +65,12 @@ THREE = [
         "diffuse-not-removed-from-metals", "diffuseColor.rgb * ( 1.0 - metalnessFactor )", "diffuseColor.rgb"
     ),
     _patch("fresnel-missing", "F_Schlick( f0, f90, dotVH );", "vec3( 1.0 );", "lamp"),
-    _patch(
-        "fresnel-f0-wrong", "material.specularColor = vec3( 0.04 );", "material.specularColor = vec3( 0.16 );"
+    Bug(
+        "fresnel-f0-wrong",
+        (
+            ("vec3( 0.04 );\n\tmaterial.specularColorB", "vec3( 0.16 );\n\tmaterial.specularColorB"),
+            ("min( pow2( (", "min( 4.0 * pow2( ("),
+        ),
     ),
     _patch("fresnel-angle-wrong", "saturate( dot( viewDir, halfDir ) );", "dotNV;", "lamp"),
     _patch(
@@ -101,7 +105,7 @@ THREE = [
     ),
     Bug(
         "shadow-bias-wrong",
-        change="lights.forEach((each) => each.shadow.normalBias = 0); materials.forEach((each) => each.shadowSide = 2);",
+        change="lights.map((each) => each.shadow.normalBias = 0); materials.map((each) => each.shadowSide = 2);",
         needs="shadows",
     ),
 ]

@@ -1,7 +1,7 @@
 """Judges the frames of three.js and Babylon.js, stock and with each bug, and counts the outcomes.
 
-Run it as `python -m tests.comparison.browsers.survey PART [MODEL ...]`, where PART is `stock` or `bugs`. The models
-are by default those that were held out.
+Run it as `python -m tests.comparison.browsers.survey PART [MODEL ...]`, where PART is `stock`, `bugs` or `truth`.
+The models are by default those that were held out.
 """
 
 import itertools
@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import sync_playwright
+from scipy import ndimage
 
 import pathtracer as pt
 from tests.comparison.browsers.bugs import BUGS
@@ -74,6 +75,25 @@ def bugs(name, views, engines):
                 yield label, list(filter(outcomes.get, outcomes)), found
 
 
+def truth(name, views, engines):
+    """Measures the objects against the tracer's unshadowed direct light, and names the largest conventions."""
+    for light, sky in ("point", None), ("sky", "studio.exr"), ("sky", "sunrise.exr"):
+        view = views(name, light, False, sky)
+        options = {"size": (256, 192), "max_bounces": 1, "shadows": False, "filter": "center", "pilot": False}
+        right = pt.render(view.model, env=view.sky, spp=256, aovs=["object_id"], **options)
+        is_object = ndimage.minimum_filter(right.aovs["object_id"] > 0, 3)
+        for engine in engines:
+            frame = draw(view, engine, linear=True)
+            own, true = (image[is_object].clip(max=1) for image in (frame, right.rgb))
+            figures = f"{(own - true).sum() / true.sum():+.1%}, {np.abs(own - true).sum() / true.sum():.1%}"
+            largest = view.judge(frame, engine=engine.name).conventions[:3]
+            yield (
+                f"{engine.name}, {sky or light}",
+                [],
+                [figures, *(f"{each.kind} {each.bias or 0:+.1%}" for each in largest)],
+            )
+
+
 def main(part, *names):
     warnings.simplefilter("ignore", pt.PathtracerWarning)
     corpus, counts = Path(os.environ["PATHTRACER_CORPUS"]), Counter()
@@ -81,7 +101,7 @@ def main(part, *names):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
         engines = [Engine(browser, name) for name in PAGES]
         for name in names or HELD_OUT:
-            trials = {"stock": stock, "bugs": bugs}[part](
+            trials = {"stock": stock, "bugs": bugs, "truth": truth}[part](
                 name, lambda *view: view_of(corpus, Path(folder), *view), engines
             )
             for label, outcomes, details in trials:

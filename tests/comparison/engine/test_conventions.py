@@ -8,9 +8,9 @@ import pytest
 import pathtracer as pt
 from pathtracer.comparison.engine.conventions.choices import CHOICES, LETTER, Number
 from pathtracer.comparison.engine.conventions.profiles import load_profile, shipped
+from pathtracer.comparison.engine.drawing.style import PLAIN, Style
 from pathtracer.comparison.engine.shading.convolution import convolved, tree_of
 from pathtracer.comparison.engine.shading.cubes import SkyCubes
-from pathtracer.comparison.engine.style import PLAIN, Style
 from pathtracer.images.cube_map import bordered, cube_directions, latlong_directions, solid_angles
 from tests.comparison.engine.test_shader import SUN, trials_of
 from tests.support.scenes import wall

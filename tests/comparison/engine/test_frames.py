@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,16 +12,17 @@ from PIL import Image as Picture
 
 import pathtracer as pt
 from pathtracer.cli import app
-from pathtracer.comparison.engine.bugs import BUGS as KINDS
+from pathtracer.comparison.engine.bugs.catalogue import BUGS as KINDS
 from pathtracer.testing import assert_matches
 from tests.comparison.engine.staging import MODELS, stage
 from tests.comparison.engine.survey import BUGS, MODES, draw, is_visible, judge
+from tools.manual import DOCS
 
 pytestmark = [
     pytest.mark.usefixtures("device"),
     pytest.mark.filterwarnings("ignore::pathtracer.PathtracerWarning"),
 ]
-PAGE = (Path(__file__).parents[3] / "docs" / "compare.md").read_text(encoding="utf-8")
+PAGE = (DOCS / "compare.md").read_text(encoding="utf-8")
 MANUAL = PAGE.partition("\n## An engine's frame")[2].partition("\n## ")[0]
 
 
@@ -135,4 +135,5 @@ def test_a_frame_of_another_size_is_refused(staged):
 
 
 def test_the_manual_lists_every_bug():
-    assert [kind for kind in KINDS if f"`{kind}`" not in MANUAL] == []
+    listed = (DOCS / "engines.md").read_text(encoding="utf-8")
+    assert [kind for kind in KINDS if f"`{kind}`" not in listed] == []

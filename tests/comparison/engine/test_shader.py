@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.comparison.engine.records import departing
+from pathtracer.comparison.engine.drawing.records import departing
+from pathtracer.comparison.engine.drawing.trials import Sampling, Trials
 from pathtracer.comparison.engine.shading import decoding
-from pathtracer.comparison.engine.trials import Sampling, Trials
 from pathtracer.compute.native import request
 from pathtracer.images.color import srgb_to_linear
 from pathtracer.options.resolve import resolve_raster_options

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from pathtracer.comparison.engine.records import Edit, Records, departing
-from pathtracer.comparison.engine.sample import Sample
-from pathtracer.comparison.engine.style import Style
+from pathtracer.comparison.engine.drawing.records import Edit, Records, departing
+from pathtracer.comparison.engine.drawing.style import Style
+from pathtracer.comparison.engine.judging.sample import Sample
 from pathtracer.comparison.verdict.difference import excess
 from pathtracer.comparison.verdict.metrics import object_table
 from pathtracer.comparison.verdict.pair import Pair

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pathtracer.bsdf.types import MASKINGS
-from pathtracer.comparison.engine.records import Edit, Records, departing
+from pathtracer.comparison.engine.drawing.records import Edit, Records, departing
+from pathtracer.comparison.engine.drawing.style import set_masking
 from pathtracer.comparison.engine.shading import departures
 from pathtracer.comparison.engine.shading.decoding import (
     BEFORE_FILTER,
@@ -16,7 +17,6 @@ from pathtracer.comparison.engine.shading.decoding import (
     decoding_of,
     set_decoding,
 )
-from pathtracer.comparison.engine.style import set_masking
 
 _COLORS, _DATA = ("base_color", "emission"), ("metallic", "roughness", "occlusion")
 
@@ -261,6 +261,7 @@ BUGS = {
         "fresnel-dielectric",
         {
             "it stays at F0": departing(grazing=0),
+            "it stays at F0 in the specular term": departing(grazing=0, spares_diffuse=True),
             "it is 1": departing(full_fresnel=2),
             "it is 1, and takes the diffuse term": departing(full_fresnel=2, diffuse_gain=0),
             "it is 1 on dielectrics": departing(full_fresnel=1),
@@ -270,7 +271,10 @@ BUGS = {
         "The Fresnel term takes the angle of the view to the normal.",
         "its cosine is dot(v, h), not dot(n, v)",
         "fresnel-dielectric",
-        {"": departing(view_fresnel=True)},
+        {
+            "": departing(view_fresnel=True),
+            "in the specular term": departing(view_fresnel=True, spares_diffuse=True),
+        },
     ),
     "specular-scale-wrong": Bug(
         "The specular term has the wrong scale.",

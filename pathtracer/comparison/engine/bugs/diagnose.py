@@ -11,20 +11,18 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtracer.comparison.diagnosis import Cause, Diagnosis
-from pathtracer.comparison.engine.attempt import Attempt
 from pathtracer.comparison.engine.bugs.attribution import attribute, objects_with
 from pathtracer.comparison.engine.bugs.catalogue import BUGS
 from pathtracer.comparison.engine.bugs.search import Explanation, Search
 from pathtracer.comparison.engine.bugs.shadow_bias import wrong_biases
-from pathtracer.comparison.engine.conventions.fitting import Fit
 from pathtracer.comparison.engine.conventions.profiles import Profile
-from pathtracer.comparison.engine.envelope import misfit
-from pathtracer.comparison.engine.expectation import NONE, Expectation
+from pathtracer.comparison.engine.judging.attempt import Attempt
+from pathtracer.comparison.engine.judging.expectation import NONE, Expectation
+from pathtracer.comparison.engine.judging.fitting import Fit
 from pathtracer.comparison.image_causes.diagnose import diagnose, image_mistakes
 from pathtracer.comparison.image_causes.wording import describe
 from pathtracer.comparison.verdict.difference import excess
 from pathtracer.comparison.verdict.pair import Pair
-from pathtracer.film.accuracy import DARK
 
 _JUDGED_PIXELS = 2**16  # An explanation is judged on about this many pixels of a large frame.
 _TRIED = 2  # At most this many explanations of each size are judged.
@@ -33,8 +31,8 @@ _SIMPLER = (
     1.6  # An explanation is not sure if its misfit is this many times that of one with a further mistake.
 )
 _MOST, _NEARLY_ALL = 0.5, 0.95
-# A frame resembles a bug that leaves this fraction of its misfit, and moves pixels this far beyond the tolerance.
-_RESEMBLES, _LEAST_SEEN = 0.75, 0.01
+# A frame resembles a bug that leaves this fraction of its misfit, and mends at least this much of what is not allowed.
+_RESEMBLES, _LEAST_EXCESS = 0.75, 0.04
 # A second cause that explains less is not sure, since it may only mend the fit of the first.
 _LEAST_FRACTION = 0.2
 
@@ -91,11 +89,10 @@ def judge(search: Search, judged: Pair, explanation: Explanation) -> _Trial:
     after, judgement = search.expectation.judge_mistaken(
         search.fit.style, explanation.edits, explanation.mistakes, stride
     )
+    if judgement.verdict != "fail":
+        return _Trial(explanation, True, 0)
     before = explanation.mistakes.flipped(excess(judged))[::stride, ::stride]
-    left = min(_error(excess(after)) / max(_error(before), 1e-30), 1)
-    return _Trial(
-        explanation, judgement.verdict != "fail", left * bool(before.any() or judgement.verdict == "fail")
-    )
+    return _Trial(explanation, False, min(_error(excess(after)) / max(_error(before), 1e-30), 1))
 
 
 def _error(errors: np.ndarray) -> float:
@@ -167,7 +164,7 @@ def _causes(
 def resembled_bugs(
     passed: Attempt, wants_causes: bool, start: Attempt | None = None
 ) -> tuple[Attempt, Diagnosis]:
-    """Fails a frame that lies within its envelope, if it is far more like a bug's drawing than like the right one.
+    """Fails a frame within its envelope that is far more like a bug's drawing than like the right one.
 
     If the attempt that `passed` mixes conventions, they may only mimic a bug. So the bugs are then drawn with the fit
     from which it had its `start`, and need only fit as well.
@@ -175,16 +172,20 @@ def resembled_bugs(
     sample, style = passed.sample, passed.fit.style
     if passed.judgement.verdict != "pass" or passed.expectation.is_traced:
         return passed, Diagnosis()
-    right = sample.shown(sample.drawn(style), style, NONE)
-    goal = misfit(right, sample.given) * (_RIVAL if start else _RESEMBLES)
+    misfit, excess_of_right = (
+        min(measure(drawn, style, NONE) for drawn in passed.drawings)
+        for measure in (sample.misfit, sample.excess)
+    )
+    if start is None and excess_of_right < _LEAST_EXCESS:
+        return passed, Diagnosis()
     search = Search(passed.expectation, (start or passed).fit, NONE, (), is_quick=start is None)
     best = next((each for each in search.likeliest(1) if each.forms or start), None)
-    if best is None or best.misfit >= goal:
+    if best is None or best.misfit >= misfit * (_RIVAL if start else _RESEMBLES):
         return passed, Diagnosis()
-    wrong = sample.shown(sample.drawn(search.fit.style, best.edits), search.fit.style, best.mistakes)
-    criteria = passed.judged.criteria
-    is_seen = np.abs(wrong - right) > (criteria.tolerance + _LEAST_SEEN) * (np.abs(right) + DARK)
-    if start is None and is_seen.any(axis=1).mean() <= passed.expectation.most_outliers:
+    mended = excess_of_right - sample.excess(
+        sample.drawn(search.fit.style, best.edits), search.fit.style, best.mistakes
+    )
+    if start is None and mended < max(_LEAST_EXCESS, (1 - _RESEMBLES) * excess_of_right):
         return passed, Diagnosis()
     reason = "Each part alone could be right, but the frame as a whole is far more like a drawing with a bug."
     failed = passed._replace(judgement=replace(passed.judgement, verdict="fail", reasons=[reason]))

@@ -9,9 +9,9 @@ import numpy as np
 
 from pathtracer.comparison.engine.bugs.catalogue import BUGS
 from pathtracer.comparison.engine.conventions.choices import is_prefiltered
-from pathtracer.comparison.engine.records import Edit, Records, departing, turn_sky
-from pathtracer.comparison.engine.sample import Sample
-from pathtracer.comparison.engine.style import Style
+from pathtracer.comparison.engine.drawing.records import Edit, Records, departing, turn_sky
+from pathtracer.comparison.engine.drawing.style import Style
+from pathtracer.comparison.engine.judging.sample import Sample
 
 # A fitted factor must be this far from 1, as a logarithm. Any less may only mend the fit of something else.
 _LEAST_FACTOR, _LEAST_SKY_FACTOR = 0.1, 0.02

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtracer.comparison.engine.bugs.forms import Form, fitted_forms, listed_forms
-from pathtracer.comparison.engine.conventions.fitting import Fit, Fitter
 from pathtracer.comparison.engine.conventions.profiles import Profile
-from pathtracer.comparison.engine.expectation import Expectation
-from pathtracer.comparison.engine.records import Edit
-from pathtracer.comparison.engine.sample import Sample
+from pathtracer.comparison.engine.drawing.records import Edit
+from pathtracer.comparison.engine.judging.expectation import Expectation
+from pathtracer.comparison.engine.judging.fitting import Fit, Fitter
+from pathtracer.comparison.engine.judging.sample import Sample
 from pathtracer.comparison.image_causes.mistakes import Mistakes
 
-PIXELS, _COARSE_PIXELS = 4000, 800
+_COARSE_PIXELS = 800
 _PARTNERS = 2  # This many of the likeliest bugs are drawn together with every other.
 _REFITTED = 2  # The conventions are fitted anew for this many of the likeliest bugs.
 _LEAST_GAIN = 0.004
@@ -64,10 +64,8 @@ class Search:
         self._tones = [
             tone for tone in tones if tone.gamma != "2.2-for-srgb" or not expectation.pair.candidate.levels
         ]
-        self.sample, self._coarse = (
-            Sample(expectation, size, self.layout) for size in (PIXELS, _COARSE_PIXELS)
-        )
-        self._is_quick = is_quick
+        self.sample = Sample(expectation, self.layout)
+        self._coarse = None if is_quick else Sample(expectation, self.layout, _COARSE_PIXELS)
         self._rank()
         for _ in range(2 * bool(profiles)):
             if not self._refit(profiles):
@@ -81,7 +79,7 @@ class Search:
         known, self._forms, drawings = {trials.records([style.edit]).fingerprint()}, [], []
         for form in [
             *listed_forms(self.sample, style),
-            *fitted_forms(self.sample, None if self._is_quick else self._coarse, style),
+            *fitted_forms(self.sample, self._coarse, style),
         ]:
             if (key := trials.records([style.edit, form.edit]).fingerprint()) not in known:
                 known.add(key)

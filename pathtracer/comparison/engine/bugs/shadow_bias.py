@@ -6,9 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from pathtracer.comparison.engine.bugs.forms import Form
-from pathtracer.comparison.engine.expectation import Expectation
-from pathtracer.comparison.engine.records import Records, departing
-from pathtracer.comparison.engine.style import Style
+from pathtracer.comparison.engine.drawing.records import Records, departing
+from pathtracer.comparison.engine.drawing.style import Style
+from pathtracer.comparison.engine.judging.expectation import Expectation
 from pathtracer.comparison.verdict.difference import excess
 from pathtracer.comparison.verdict.pair import Pair
 from pathtracer.film.accuracy import DARK

@@ -1,1 +1,1 @@
-"""What engines do in place of glTF's Appendix B, by right: the choices, their profiles, and their fit to a frame."""
+"""What engines do by right in place of glTF's Appendix B: the choices, and the profiles that make them."""

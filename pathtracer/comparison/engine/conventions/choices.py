@@ -58,6 +58,7 @@ _BRDF: dict[str, dict[str, str] | Number] = {
 }
 _LAYERS: dict[str, dict[str, str] | Number] = {
     "sheen_visibility": {"charlie": "", "neubelt": "The sheen has Neubelt's visibility term."},
+    "least_sheen_sine": Number(0.0, (0.0, 0.1), "Neubelt's sheen takes a squared sine of at least {:.2g}."),
     "sheen_albedo": {"exact": "", "fitted": "The sheen's albedo is a fitted exponential."},
     "sheen_scaling": {
         "both": "",

@@ -44,15 +44,14 @@ def at_normal(departures: Ref, material: MaterialRef) -> Reflectances:
 
 
 @ti.func
-def risen(shader: ShaderRef, departures: Ref, material: MaterialRef, f0: Ref, rise: f32) -> Reflectances:
+def risen(shader: ShaderRef, material: MaterialRef, f0: Ref, rise: f32) -> Reflectances:
     """Gives Schlick's terms, with that weight of F90."""
     f90 = vec2(material.specular, 1)
     if follows(shader, "f90", "specular"):
         f90 = vec2(material.specular)
     elif follows(shader, "f90", "from-f0"):
         f90 = vec2(ti.min(16.5 * mixed(f0, material).sum(), 1))
-    weight = rise * departures.grazing
-    return Reflectances(ti.math.mix(f0.dielectric, f90.x, weight), ti.math.mix(f0.metal, f90.y, weight))
+    return Reflectances(ti.math.mix(f0.dielectric, f90.x, rise), ti.math.mix(f0.metal, f90.y, rise))
 
 
 @ti.func
@@ -84,11 +83,11 @@ def base_response(shader: ShaderRef, material: MaterialRef, angles: AnglesRef) -
     departures = shader.departures
     f0 = at_normal(departures, material)
     rise = rise_of(shader, ti.select(departures.view_fresnel != 0, angles.view, angles.half))
-    terms = risen(shader, departures, material, f0, rise)
-    return Response(
-        diffuse=diffuse_color(departures, material, shader.conventions.diffuse_weight, f0, terms) * (1 / PI),
-        reflection=reflected(departures, material, terms),
-    )
+    terms = taken = risen(shader, material, f0, rise * departures.grazing)
+    if departures.spares_diffuse != 0:
+        taken = risen(shader, material, f0, rise_of(shader, angles.half))
+    diffuse = diffuse_color(departures, material, shader.conventions.diffuse_weight, f0, taken)
+    return Response(diffuse=diffuse * (1 / PI), reflection=reflected(departures, material, terms))
 
 
 @ti.func

@@ -138,7 +138,7 @@ def _by_harmonics(faces: np.ndarray) -> np.ndarray:
     faces = _reduced(faces, _SHARPEST_ROUGH)
     flux = (faces * solid_angles(faces.shape[1])[..., None]).reshape(-1, 3)
     sources, normals = (_monomials(cube_directions(side)) for side in (faces.shape[1], _DIFFUSE))
-    weights = np.repeat(band_limited_cosine(2).convert(kind=Polynomial).coef, (1, 3, 9)) / np.pi
+    weights = np.repeat(band_limited_cosine(2).convert(kind=Polynomial).coef.astype(float), (1, 3, 9)) / np.pi
     return (normals * weights @ (sources.reshape(len(flux), -1).T @ flux)).astype(np.float32)
 
 

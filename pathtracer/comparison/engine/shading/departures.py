@@ -21,6 +21,7 @@ class Departures(NamedTuple):
     inverts_diffuse_weight: bool = False  # The diffuse lobe is multiplied by what it should lose.
     grazing: float = 1  # This multiplies the rise of Schlick's term toward the horizon.
     view_fresnel: bool = False  # The Fresnel term takes the view's angle to the normal.
+    spares_diffuse: bool = False  # Under a lamp, the diffuse lobe's weight has the right Fresnel term.
     f0_gain: float = 1  # This multiplies the F0 of dielectrics.
     full_fresnel: int = 0  # At 1 dielectrics reflect everything, and at 2 metals do too.
     metal_f0: float = 1  # At 0 metals have the F0 of a dielectric.

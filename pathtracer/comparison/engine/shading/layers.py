@@ -64,7 +64,8 @@ def add_layers(
             lobe = sheen.lobe(material, angles)
             if follows(shader, "sheen_visibility", "neubelt"):
                 hidden = 4 * ti.max(angles.light + angles.view - angles.light * angles.view, 1e-6)
-                lobe = sheen.density(ti.max(shader.sheen.lamp, 0.01) ** 2, angles) * angles.light / hidden
+                alpha, least = ti.max(shader.sheen.lamp, 0.01) ** 2, shader.conventions.least_sheen_sine
+                lobe = sheen.density(alpha, angles, ti.max(least, 1e-30)) * angles.light / hidden
             sheen_light = material.sheen_color * lobe
     coat_light, uncoated = 0.0, 1.0
     if surface.coat_weight > 0:

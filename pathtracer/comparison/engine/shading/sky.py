@@ -87,7 +87,7 @@ def _base_albedos(shader: ShaderRef, material: MaterialRef, cosine: f32) -> tupl
         ceiling, rise = 1 - shader.base.table, fresnel.schlick_weight(cosine)
         raised.dielectric += ti.max(ceiling * material.specular - f0.dielectric, 0) * rise
         raised.metal += ti.max(ceiling - f0.metal, 0) * rise
-    terms = base.risen(shader, departures, material, raised, parts.y / albedo)
+    terms = base.risen(shader, material, raised, departures.grazing * parts.y / albedo)
     terms = base.Reflectances(terms.dielectric * albedo, terms.metal * albedo)
     factor = Spectrum(ti.select(departures.full_fresnel > 0, albedo, 1.0))
     if follows(shader, "sky_multiple_scattering", "turquin"):

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtracer.comparison.engine.conventions.choices import is_prefiltered
-from pathtracer.comparison.engine.records import Edit, Records, departing
+from pathtracer.comparison.engine.drawing.records import Edit, Records, departing
+from pathtracer.comparison.engine.drawing.style import Style
+from pathtracer.comparison.engine.drawing.trials import Trials
 from pathtracer.comparison.engine.shading.decoding import AFTER_FILTER, AFTER_ROUNDING, set_decoding
 from pathtracer.comparison.engine.shading.normals import COARSE_FROM_TOP, FINE
-from pathtracer.comparison.engine.style import Style
-from pathtracer.comparison.engine.trials import Trials
 
 _FILTERS = (
     (0, 1),

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 from pathtracer.comparison.engine.conventions.choices import LETTER, SKY, is_prefiltered
 from pathtracer.comparison.engine.conventions.profiles import Profile
-from pathtracer.comparison.engine.records import Edit
-from pathtracer.comparison.engine.sample import Sample
+from pathtracer.comparison.engine.drawing.records import Edit
+from pathtracer.comparison.engine.drawing.style import MIPMAPPED, Style
+from pathtracer.comparison.engine.judging.sample import Sample
 from pathtracer.comparison.engine.shading.normals import QUADS
-from pathtracer.comparison.engine.style import MIPMAPPED, Style
 from pathtracer.comparison.image_causes.mistakes import Mistakes
 
 _FILTERS = (

@@ -6,21 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtracer.comparison.engine.bugs.search import PIXELS
 from pathtracer.comparison.engine.conventions.choices import is_prefiltered
-from pathtracer.comparison.engine.conventions.fitting import Fit, Fitter
 from pathtracer.comparison.engine.conventions.profiles import Profile, permissive
-from pathtracer.comparison.engine.envelope import misfit
-from pathtracer.comparison.engine.expectation import NONE, Expectation
-from pathtracer.comparison.engine.freedoms import SKY_GAIN, Drawings
-from pathtracer.comparison.engine.sample import Sample
+from pathtracer.comparison.engine.drawing.freedoms import SKY_GAIN
+from pathtracer.comparison.engine.judging.envelope import misfit
+from pathtracer.comparison.engine.judging.expectation import NONE, Expectation
+from pathtracer.comparison.engine.judging.fitting import Fit, Fitter
+from pathtracer.comparison.engine.judging.sample import Sample
 from pathtracer.comparison.verdict.judgement import Judgement, judge, percent
 from pathtracer.comparison.verdict.pair import Pair
 from pathtracer.film.accuracy import DARK
 
 _LEAST_JUDGED = 0.25  # A pass needs this fraction of the objects' pixels to be judged.
-# A frame has a gain if that leaves this fraction of the misfit, and is this far beyond the tolerance.
-_GAIN_LEAVES, _LEAST_GAIN = 0.75, 0.012
+# A frame has a gain if each drawing with about the least misfit needs one, this far past the tolerance.
+_LIKELY, _LEAST_GAIN = 1.1, 0.008
+_GAIN_LEAVES = 0.85  # If a gain leaves only this fraction of the misfit, the best drawing alone decides.
 _MIXED_LEAVES = (
     0.8  # Conventions of several profiles are worth judging if they leave this fraction of the score.
 )
@@ -31,6 +31,7 @@ class Attempt(NamedTuple):
     fit: Fit
     judged: Pair
     judgement: Judgement
+    drawings: list[np.ndarray]  # These have the sample's pixels.
 
     @property
     def expectation(self) -> Expectation:
@@ -52,7 +53,7 @@ class Attempt(NamedTuple):
 
 
 def fitted(expectation: Expectation, profiles: Sequence[Profile]) -> tuple[Sample, Fit]:
-    sample = Sample(expectation, PIXELS)
+    sample = Sample(expectation)
     fit = Fitter(sample).best(profiles)
     may_be_plain = any("plain" in profile.options["background"] for profile in profiles)
     return sample, fit._replace(style=expectation.with_background(fit.style) if may_be_plain else fit.style)
@@ -68,15 +69,16 @@ def attempt(sample: Sample, fit: Fit) -> Attempt:
     )
     if judgement.verdict == "fail" and (plain := judge(judged)).verdict == "fail":
         judgement = plain  # Its figures count each pixel's error in full, where the envelope's are limited.
+    images = [image[sample.place] for image in drawn.images]
     if judgement.verdict == "pass":
         judgement = replace(judgement, reasons=["It lies within what a conforming rasterizer may draw."])
-        if gain := _hidden_gain(sample, fit, drawn):
+        if gain := _hidden_gain(sample, fit, images):
             reason = f"Each part alone could be right, but the frame as a whole is off by {percent(gain - 1, '+')}."
             judgement = replace(judgement, verdict="fail", reasons=[reason])
         elif fraction < _LEAST_JUDGED:
             reason = f"Nothing fails, but only {fraction:.0%} of the objects' pixels can be judged; draw it larger."
             judgement = replace(judgement, verdict="inconclusive", reasons=[reason])
-    return Attempt(sample, fit, judged, judgement)
+    return Attempt(sample, fit, judged, judgement, images)
 
 
 def with_mixed_conventions(failed: Attempt) -> Attempt | None:
@@ -88,19 +90,24 @@ def with_mixed_conventions(failed: Attempt) -> Attempt | None:
     return attempt(failed.sample, fit) if fit.score < _MIXED_LEAVES * failed.fit.score else None
 
 
-def _hidden_gain(sample: Sample, fit: Fit, drawn: Drawings) -> float | None:
-    """Finds a gain that the range of the drawings hides, where the frame has the very shape of one of them."""
+def _hidden_gain(sample: Sample, fit: Fit, images: list[np.ndarray]) -> float | None:
+    """Finds a gain that the range of the drawings hides, by the few of them whose shape the frame has."""
     expectation, style = sample.expectation, fit.style
     if expectation.is_traced:
         return None
-    images = [image[sample.place] for image in drawn.images]
-    plain = min(sample.misfit(image, style, NONE) for image in images)
     gains = [sample.with_gain(image, style, NONE) for image in images]
-    left, gain = min(
-        (sample.misfit(image, style, each), each.gain) for image, each in zip(images, gains, strict=True)
+    misfits = np.array([sample.misfit(image, style, gain) for image, gain in zip(images, gains, strict=True)])
+    is_clear = misfits.min() < _GAIN_LEAVES * min(sample.misfit(image, style, NONE) for image in images)
+    likely = np.flatnonzero(misfits <= (1 if is_clear else _LIKELY) * misfits.min())
+    ends = np.array([sample.gain_range(images[index], style) for index in likely])
+    allowed = expectation.pair.criteria.tolerance + _LEAST_GAIN
+    allowed += 2 * SKY_GAIN * (expectation.trials.scene.environment is not None)
+    is_beyond = ends.min() > 1 + allowed or ends.max() < 1 - allowed
+    return (
+        float(ends.mean())
+        if is_beyond and all(sample.excess(image, style, NONE) for image in images)
+        else None
     )
-    allowed = expectation.pair.criteria.tolerance + _LEAST_GAIN + 2 * SKY_GAIN * bool(drawn.offsets)
-    return gain if left < _GAIN_LEAVES * plain and abs(gain - 1) > allowed else None
 
 
 def _notes(expectation: Expectation, fit: Fit, judged: Pair, fraction_of_objects: float) -> Iterator[str]:

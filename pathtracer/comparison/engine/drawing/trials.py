@@ -6,11 +6,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pathtracer.comparison.engine.records import Edit, Records
+from pathtracer.comparison.engine.conventions.choices import is_prefiltered
+from pathtracer.comparison.engine.drawing.records import Edit, Records
 from pathtracer.comparison.engine.shading.normals import FINE
 from pathtracer.comparison.engine.shading.shader import EngineShader
 from pathtracer.comparison.engine.shading.uniforms import Uniforms
-from pathtracer.compute.arrays import download
+from pathtracer.compute.arrays import download, upload
 from pathtracer.film.image import Image
 from pathtracer.options.raster import RasterOptions
 from pathtracer.packed.texture import NEAREST_WHEN_SMALL
@@ -37,25 +38,22 @@ class Sampling(NamedTuple):
 
 
 class _KeptVisibility(Visibility):
-    """Finds the solid objects' triangles only once for each viewport and each way of culling."""
+    """Finds the nearest solid triangles only once for each `key` and list of draws."""
 
-    def __init__(self, visibility: Visibility, layers: dict[bytes, Any]) -> None:
+    def __init__(self, visibility: Visibility, layers: dict[Any, np.ndarray], key: Any) -> None:
         vars(self).update(vars(visibility))
-        self._layers = layers
+        self._layers, self._key = layers, key
 
     def nearest(self, draws: DrawList, threshold: float, between: tuple[Any, Any] | None = None) -> Any:
         if between:
             return super().nearest(draws, threshold, between)
-        key = (
-            repr([threshold, *draws.viewport[["camera", "extent"]].item()]).encode()
-            + download(draws.arrays[1]).tobytes()
-        )
-        self._layers[key] = (
-            self._layers.pop(key) if key in self._layers else super().nearest(draws, threshold)
-        )
+        view = draws.viewport["camera"], draws.viewport["extent"], download(draws.arrays[1])
+        key = self._key, threshold, *(part.tobytes() for part in view)
+        layer = self._layers.pop(key) if key in self._layers else download(super().nearest(draws, threshold))
+        self._layers[key] = layer
         if len(self._layers) > _KEPT_LAYERS:
             del self._layers[next(iter(self._layers))]
-        return self._layers[key]
+        return upload(layer.copy())
 
 
 class Trials:
@@ -67,7 +65,7 @@ class Trials:
         self._settings = self.pipeline.settings(options, options.camera)
         self._records = Records(self.pipeline, download(self._settings.lighting.heap))
         self._uniforms = Uniforms(scene)
-        self._layers: dict[bytes, Any] = {}
+        self._layers: dict[Any, np.ndarray] = {}
         self._camera = self.pipeline.camera_record(options.camera, options.size)
 
     def resized(self, size: tuple[int, int]) -> Self:
@@ -97,7 +95,7 @@ class Trials:
             ),
             shadows=self._settings.shadows and records.departures.has_shadows,
         )
-        colors = self._edited(records).colors(self.viewport(sampling, stride), settings)
+        colors = self._edited(records, sampling).colors(self._viewport(sampling, stride), settings)
         return colors if np.isfinite(colors.sum()) else np.nan_to_num(colors, copy=False, posinf=0, neginf=0)
 
     def image(self, metadata: dict[str, Any]) -> Image:
@@ -107,7 +105,7 @@ class Trials:
 
     def layers(self, edits: Iterable[Edit] = (), **options: Any) -> np.ndarray:
         """Gives the image of AOVS records. The options are those of `Pipeline.layers`."""
-        return self._edited(self.records(edits)).layers(self.viewport(Sampling(), 1), **options)
+        return self._edited(self.records(edits), Sampling()).layers(self._viewport(Sampling(), 1), **options)
 
     @property
     def pixel_angle(self) -> float:
@@ -122,13 +120,15 @@ class Trials:
             to_camera /= np.maximum(layers["distance"], 1e-30)[..., None]
         return np.where(is_hit, (to_camera * layers["normal"]).sum(axis=2), 1)
 
-    def _edited(self, records: Records) -> Pipeline:
+    def _edited(self, records: Records, sampling: Sampling) -> Pipeline:
         pipeline = self.pipeline.edited(records.heap, records.fronts)
-        if pipeline.has_fixed_solids:
-            pipeline.visibility = _KeptVisibility(pipeline.visibility, self._layers)
+        if is_prefiltered(records.conventions):  # What such an engine makes of blended objects is not judged.
+            pipeline.models.is_shown = pipeline.models.is_shown & ~pipeline.is_blended
+        key = (records.fingerprint()[0], sampling) if pipeline.tests_alpha else None
+        pipeline.visibility = _KeptVisibility(pipeline.visibility, self._layers, key)
         return pipeline
 
-    def viewport(self, sampling: Sampling, stride: int) -> Any:
+    def _viewport(self, sampling: Sampling, stride: int) -> Any:
         window, camera = self.options.window, self._camera.copy()
         camera["centre"] = (camera["centre"] - window[:2] - sampling.shift - 0.5) / stride + 0.5
         camera["pixel_size"] *= stride

@@ -6,21 +6,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from pathtracer.comparison.engine.envelope import misfit
-from pathtracer.comparison.engine.expectation import NONE, Expectation
-from pathtracer.comparison.engine.records import Edit
-from pathtracer.comparison.engine.style import Style
+from pathtracer.comparison.engine.drawing.records import Edit
+from pathtracer.comparison.engine.drawing.style import Style
+from pathtracer.comparison.engine.judging.envelope import misfit
+from pathtracer.comparison.engine.judging.expectation import NONE, Expectation
 from pathtracer.comparison.image_causes.mistakes import Mistakes
 from pathtracer.film.accuracy import DARK
 
 _MOST_DRAWN = 6  # A drawing has at most about this many times the pixels that are wanted on objects.
+_NEAR, _SCATTER = (
+    0.25,
+    0.02,
+)  # A gain is measured on pixels within this fraction, which scatter by about this one.
 _OF_BACKGROUND = 8  # One in so many of the background's pixels counts.
 
 
 class Sample:
     """Has about so many `pixels` on objects. `layout` has the frame's flips and the order of its channels."""
 
-    def __init__(self, expectation: Expectation, pixels: int, layout: Mistakes = NONE) -> None:
+    def __init__(self, expectation: Expectation, layout: Mistakes = NONE, pixels: int = 4000) -> None:
         self.expectation, self.layout = expectation, layout
         outline, valid = expectation.outline, layout.flipped(expectation.pair.valid)
         usable = valid & ~outline.left_out(Style().conventions)
@@ -34,7 +38,9 @@ class Sample:
             self._chosen.ravel()[sky[:: _OF_BACKGROUND if self._chosen.any() else 1]] = True
         self._indices = np.flatnonzero(self._chosen)
         self.place = tuple(self.stride * axis for axis in np.nonzero(self._chosen))
-        self.given = layout.flipped(expectation.pair.candidate.rgb)[self.place].astype(np.float32)
+        frame, tolerance = expectation.pair.candidate, expectation.pair.criteria.tolerance
+        self.given = layout.flipped(frame.rgb)[self.place].astype(np.float32)
+        self._allowed = layout.flipped(frame.rounding)[self.place] + tolerance * (np.abs(self.given) + DARK)
 
     def drawn(self, style: Style, edits: Sequence[Edit] = ()) -> np.ndarray:
         image = self.expectation.trials.draw([style.edit, *edits], style.sampling, self.stride)
@@ -45,6 +51,24 @@ class Sample:
 
     def misfit(self, drawn: np.ndarray, style: Style, mistakes: Mistakes) -> float:
         return misfit(self.shown(drawn, style, mistakes), self.given)
+
+    def excess(self, drawn: np.ndarray, style: Style, mistakes: Mistakes) -> float:
+        """Gives the misfit beyond rounding and the tolerance. On an even surface, rounding alone can favour a bug."""
+        shown = self.shown(drawn, style, mistakes)
+        return misfit(shown, self.given + (shown - self.given).clip(-self._allowed, self._allowed))
+
+    def gain_range(self, drawn: np.ndarray, style: Style) -> tuple[float, float]:
+        """Gives an interval for a small gain of the frame, from the pixels that are near the drawing."""
+        shown = self.shown(drawn, style, NONE)
+        ceiling = 0.95 if self.expectation.subject.tonemap else np.inf
+        weights = (np.abs(self.given - shown) < _NEAR * shown) & (shown > DARK / 5) & (shown < ceiling)
+        weights = weights * shown / (self._allowed**2 + (_SCATTER * shown) ** 2)
+        total = float((weights * shown).sum())
+        if not total:
+            return 0, np.inf
+        gain = float((weights * self.given).sum()) / total
+        noise = np.linalg.norm((weights * (self.given - gain * shown)).sum(axis=1)) / total
+        return gain - 2 * noise, gain + 2 * noise
 
     def with_gain(self, drawn: np.ndarray, style: Style, tone: Mistakes) -> Mistakes:
         """Fits a gain by the median ratio of the lit and unclipped pixels. It repeats, since a curve bends that."""

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import ndimage
 
 from pathtracer.comparison.engine.conventions.choices import Conventions, is_prefiltered
-from pathtracer.comparison.engine.records import Edit
-from pathtracer.comparison.engine.shadow_margin import Shadows, find_shadows
-from pathtracer.comparison.engine.trials import Trials
+from pathtracer.comparison.engine.drawing.records import Edit
+from pathtracer.comparison.engine.drawing.shadow_margin import Shadows, find_shadows
+from pathtracer.comparison.engine.drawing.trials import Trials
 from pathtracer.comparison.verdict.selection import depth_edges, id_edges
 from pathtracer.scene.material import Material
 

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from pathtracer.analysis.volumes import volumes_of
-from pathtracer.comparison.engine.conventions.figures import SmallTruth
-from pathtracer.comparison.engine.expectation import Expectation
-from pathtracer.comparison.engine.optics import Optics
-from pathtracer.comparison.engine.outline import Outline
-from pathtracer.comparison.engine.trials import Trials
+from pathtracer.comparison.engine.drawing.outline import Outline
+from pathtracer.comparison.engine.drawing.trials import Trials
+from pathtracer.comparison.engine.judging.expectation import Expectation
+from pathtracer.comparison.engine.judging.figures import SmallTruth
+from pathtracer.comparison.engine.judging.optics import Optics
 from pathtracer.comparison.verdict.criteria import Criteria
 from pathtracer.comparison.verdict.frame import Frame, Source, load_frame
 from pathtracer.comparison.verdict.pair import make_pair
@@ -89,7 +89,7 @@ class Truths:
     def small(self) -> SmallTruth:
         def trace(size: tuple[int, int]) -> Image:
             own: dict[str, Any] = {"size": size, "crop": None, "spp": _SMALL_SAMPLES, "pilot": False}
-            keywords = (
+            keywords: dict[str, Any] = (
                 self._keywords(Optics(False, "center")) | dict.fromkeys(("target_error", "time_limit")) | own
             )
             return RenderSession.of(self._context, **keywords).run(None)

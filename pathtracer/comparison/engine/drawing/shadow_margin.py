@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pathtracer.comparison.engine.trials import Trials
+from pathtracer.comparison.engine.drawing.trials import Trials
 from pathtracer.compute.driver_quirks import group_size
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.lazy_taichi import builds_code

@@ -10,10 +10,10 @@ from PIL import Image as Picture
 from pathtracer.comparison.diagnosis import Convention, Distance
 from pathtracer.comparison.engine.conventions.choices import CHOICES, LETTER, SKY, is_prefiltered, words_for
 from pathtracer.comparison.engine.conventions.profiles import Profile
-from pathtracer.comparison.engine.expectation import Expectation
-from pathtracer.comparison.engine.sample import Sample
-from pathtracer.comparison.engine.style import PLAIN, Style
-from pathtracer.comparison.engine.trials import Trials
+from pathtracer.comparison.engine.drawing.style import PLAIN, Style
+from pathtracer.comparison.engine.drawing.trials import Trials
+from pathtracer.comparison.engine.judging.expectation import Expectation
+from pathtracer.comparison.engine.judging.sample import Sample
 from pathtracer.film.accuracy import DARK
 from pathtracer.film.image import Image
 

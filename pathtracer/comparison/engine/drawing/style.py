@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from pathtracer.bsdf.types import MASKINGS
 from pathtracer.comparison.engine.conventions.choices import LETTER, Conventions, is_prefiltered
-from pathtracer.comparison.engine.records import Records, turn_sky
-from pathtracer.comparison.engine.trials import Sampling
+from pathtracer.comparison.engine.drawing.records import Records, turn_sky
+from pathtracer.comparison.engine.drawing.trials import Sampling
 
 PLAIN, MIPMAPPED = Sampling(), Sampling(1)
 

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from pathtracer.comparison.engine import envelope
 from pathtracer.comparison.engine.conventions.choices import is_prefiltered
-from pathtracer.comparison.engine.envelope import Envelope
-from pathtracer.comparison.engine.freedoms import SKY_GAIN, Drawings, drawings
-from pathtracer.comparison.engine.outline import Outline
-from pathtracer.comparison.engine.records import Edit
-from pathtracer.comparison.engine.style import PLAIN, Style
-from pathtracer.comparison.engine.trials import Trials
+from pathtracer.comparison.engine.drawing.freedoms import SKY_GAIN, Drawings, drawings
+from pathtracer.comparison.engine.drawing.outline import Outline
+from pathtracer.comparison.engine.drawing.records import Edit
+from pathtracer.comparison.engine.drawing.style import PLAIN, Style
+from pathtracer.comparison.engine.drawing.trials import Trials
+from pathtracer.comparison.engine.judging import envelope
+from pathtracer.comparison.engine.judging.envelope import Envelope
 from pathtracer.comparison.image_causes.mistakes import Mistakes, Pixels, Subject
 from pathtracer.comparison.verdict.frame import Frame, load_frame
 from pathtracer.comparison.verdict.judgement import Judgement
@@ -29,7 +29,8 @@ _LEAST_COVERED, _WRONG_LEFT = 0.1, 0.25
 _NOISE_LEFT = 0.4  # The local mean keeps at most this fraction of a pixel's standard error.
 _BACKGROUND_TEXEL = 2 / 128  # A background may be resampled from texels of so many radians.
 _MOST_REACH, _CHECKED_PIXELS = 16, 2**14
-_CRACK = 0.02  # Cracks are at most this fraction of the frame wide, and cover at most this fraction of it.
+# Cracks are at most this fraction of the frame wide, and cover at most this fraction of the shadows.
+_CRACK, _CRACKED = 0.02, 0.04
 
 
 class Expectation:
@@ -55,7 +56,7 @@ class Expectation:
         background = truth.rgb[outline.is_background]
         is_plain = (background == background[:1]).all() or self.has_plain_background
         covered = max(1 - len(background) / truth.alpha.size, _LEAST_COVERED) if is_plain else 1
-        self.most_outliers = self._outliers = pair.criteria.outliers
+        self._most_outliers = self._outliers = pair.criteria.outliers
         self.pair = replace(self.pair, criteria=self.pair.criteria.replace(outliers=self._outliers * covered))
 
     def _heed(self, truth: Image) -> None:
@@ -148,7 +149,7 @@ class Expectation:
             self._additions.reverse()
         # An explanation may leave as many outliers as the whole image may have, if it mends most wrong pixels.
         wrong = (result[1].significance > 1).mean()
-        self._outliers = float(np.clip(_WRONG_LEFT * wrong, self.pair.criteria.outliers, self.most_outliers))
+        self._outliers = float(np.clip(_WRONG_LEFT * wrong, self.pair.criteria.outliers, self._most_outliers))
         return *result, drawn
 
     def _cracks(
@@ -163,7 +164,7 @@ class Expectation:
                 axis=2
             )
             is_lit &= ~ndimage.grey_opening(is_lit, max(3, round(_CRACK * min(is_lit.shape))))
-            is_lit &= is_lit.mean() < _CRACK
+            is_lit &= is_lit.sum() < _CRACKED * self.outline.shadows.is_shadowed[place].sum()
         return is_lit
 
     def judge_mistaken(

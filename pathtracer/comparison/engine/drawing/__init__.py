@@ -1,0 +1,1 @@
+"""Draws the frame's view many times over, as an engine might."""

@@ -1,0 +1,1 @@
+"""Holds a frame against those drawings, and fits its conventions."""
