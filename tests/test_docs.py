@@ -99,7 +99,7 @@ def test_the_pictures_are_all_shown_and_small():
 def test_every_block_parses(page):
     assert 2 * len(blocks(page)) == len(re.findall(r"^ *```", text_of(page), re.M))
     for block in blocks(page):
-        assert block.language in ("sh", "python", "toml", "json", "text")
+        assert block.language in ("sh", "python", "toml", "json", "text", "html")
         if block.language == "python":
             compile(block.text, page, "exec")
         for command in block.commands() if block.language == "sh" else ():
@@ -123,7 +123,7 @@ def check_command(words):
         case ["python", script, *_] if "/" in script:
             assert (ROOT / script).is_file()
         case _:
-            assert words[0] in ("python", "source", "dask", "pytest", "mkdocs")
+            assert words[0] in ("python", "source", "dask", "pytest", "mkdocs", "npm")
 
 
 @pytest.fixture(scope="module")

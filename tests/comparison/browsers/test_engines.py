@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from functools import cache, partial
-from pathlib import Path
 
 import pytest
 import typer
@@ -19,12 +18,12 @@ from tests.comparison.browsers.driver import FOLDER
 from tests.comparison.browsers.survey import brightened
 from tests.comparison.browsers.views import MODES, view_of
 from tests.comparison.engine.survey import is_visible
+from tools.manual import blocks
 
 pytestmark = [
     pytest.mark.usefixtures("device"),
     pytest.mark.filterwarnings("ignore::pathtracer.PathtracerWarning"),
 ]
-EXAMPLES = Path(__file__).parents[3] / "docs" / "examples"
 # An engine that no profile fits: its light wraps round the terminator, and its highlights are tinted and narrow.
 ODD = (
     (
@@ -182,13 +181,13 @@ def test_the_command_takes_the_engine_the_camera_and_a_baseline(engine, view, tm
 
 def test_the_manual_s_recipe(engine, view, tmp_path):
     """It runs as a user would run it, beside the engine and a model."""
-    files = [EXAMPLES / name for name in ("test_three.py", "three.html")]
-    assert sum(len(list(filter(str.strip, file.read_text().splitlines()))) for file in files) < 30
+    files = [block for block in blocks("engines.md") if "three" in block.title]
+    assert sum(len(file.text.splitlines()) for file in files) < 30
     shutil.copytree(view("Duck", "spot", False).model.parent, tmp_path, dirs_exist_ok=True)
     (tmp_path / "staged.gltf").rename(tmp_path / "model.gltf")
     (tmp_path / "node_modules").symlink_to(FOLDER / "node_modules")
     for file in files:
-        shutil.copy(file, tmp_path)
+        (tmp_path / file.title).write_text(file.text, encoding="utf-8")
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True
     )

@@ -10,8 +10,15 @@ import pathtracer as pt
 from tests.comparison.engine.staging import stage
 
 # The allowances were set on the first half.
-TUNED = ("Duck", "Suzanne", "NormalTangentTest", "ClearCoatTest")
-HELD_OUT = ("SheenChair", "LightsPunctualLamp", "Fox", "NegativeScaleTest")
+TUNED = ("Duck", "Suzanne", "NormalTangentTest", "ClearCoatTest", "SheenChair", "LightsPunctualLamp")
+HELD_OUT = (
+    "Fox",
+    "NegativeScaleTest",
+    "TextureTransformTest",
+    "VertexColorTest",
+    "SpecularTest",
+    "MetalRoughSpheresNoTextures",
+)
 _SPOT = {"innerConeAngle": 0.1, "outerConeAngle": 0.45}
 _LAMPS = {
     "point": ({"type": "point", "intensity": 20, "range": 7, "color": (0.8, 0.9, 1)}, (1.9, 1.8, 1.7)),
