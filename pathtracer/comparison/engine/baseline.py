@@ -13,10 +13,10 @@ from pathtracer.comparison.engine.bugs.diagnose import find_bugs
 from pathtracer.comparison.engine.conventions.profiles import Profile, permissive
 from pathtracer.comparison.engine.drawing.freedoms import Drawings
 from pathtracer.comparison.engine.drawing.style import Style
-from pathtracer.comparison.engine.judging.attempt import fitted
 from pathtracer.comparison.engine.judging.envelope import Envelope
 from pathtracer.comparison.engine.judging.expectation import NONE, Expectation, Place
 from pathtracer.comparison.engine.judging.fitting import Fitter
+from pathtracer.comparison.engine.judging.sample import Sample
 from pathtracer.comparison.engine.judging.truths import Truths
 from pathtracer.comparison.image_causes.diagnose import diagnose
 from pathtracer.comparison.image_causes.mistakes import Mistakes
@@ -85,7 +85,9 @@ def compare_with_baseline(
         and not (truths.trials.scene.environment and usual.causes[0].kind == "gain")
     ):
         return Comparison(pair, judgement, usual)
-    sample, fit = fitted(good, profiles)
+    fitter = Fitter(Sample(good))
+    fit = fitter.best(profiles)
     if len(profiles) > 1:
-        fit = Fitter(sample).refined(permissive(), fit.style)
+        fit = fitter.refined(permissive(), fit.style)
+    fit = fit._replace(style=good.with_background(fit.style))
     return Comparison(pair, judgement, find_bugs(_Changed(good, pair, fit.style), pair, fit, ())[0])

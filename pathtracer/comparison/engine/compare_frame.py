@@ -13,7 +13,7 @@ from pathtracer.comparison.engine.bugs.diagnose import find_bugs, resembled_bugs
 from pathtracer.comparison.engine.conventions.choices import is_prefiltered
 from pathtracer.comparison.engine.conventions.profiles import Profile, load_profile, shipped
 from pathtracer.comparison.engine.drawing.style import Style
-from pathtracer.comparison.engine.judging.attempt import Attempt, attempt, fitted, with_mixed_conventions
+from pathtracer.comparison.engine.judging.attempt import Attempt, best_attempt, with_mixed_conventions
 from pathtracer.comparison.engine.judging.expectation import NONE
 from pathtracer.comparison.engine.judging.figures import found_conventions
 from pathtracer.comparison.engine.judging.optics import Optics, choices, notes_on_optics
@@ -90,18 +90,17 @@ def _attempts(truths: Truths, frame: Frame, optics: Optics, profiles: Sequence[P
     if not truths.is_real_time(optics):
         expectation = truths.traced(frame, optics)
         for allowed in filter(None, [exact, engines]):
-            yield (last := attempt(*fitted(expectation, allowed)))
+            yield (last := best_attempt(expectation, allowed))
             if not last.fails:
                 return
     elif truths.is_raster_exact:
-        yield attempt(*fitted(truths.rasterized(frame), profiles))
+        yield best_attempt(truths.rasterized(frame), profiles)
     elif not engines:
-        yield attempt(*fitted(truths.traced(frame, optics), exact))
+        yield best_attempt(truths.traced(frame, optics), exact)
     else:
-        sample, fit = fitted(truths.rasterized(frame), engines)
-        yield (last := attempt(sample, fit))
+        yield (last := best_attempt(truths.rasterized(frame), engines))
         if last.fails and exact and (advantage := _advantage_of_truth(truths, last)) > 1:
-            traced = attempt(*fitted(truths.traced(frame, optics), profiles))
+            traced = best_attempt(truths.traced(frame, optics), profiles)
             if traced.judgement.verdict != "inconclusive" or advantage > _CLEAR_ADVANTAGE:
                 yield traced
 
@@ -144,9 +143,9 @@ def _concluded(
 
 def _of_other_conventions(failed: Attempt) -> Attempt | None:
     """Gives an attempt that passes with the conventions of other profiles than the one that was named, if any does."""
-    sample, fit = fitted(failed.expectation, list(shipped().values()))
-    if fit.score < 0.8 * failed.fit.score:
-        failed = attempt(sample, fit)
+    other = best_attempt(failed.expectation, list(shipped().values()))
+    if other.fit.score < 0.8 * failed.fit.score:
+        failed = other
         if not failed.fails:
             return failed
     mixed = with_mixed_conventions(failed)

@@ -42,7 +42,7 @@ def _conventions(figures: dict[str, Any]) -> list[str]:
         for each in figures["conventions"]
         if (each["error"] or 0) > _NOTABLE_ERROR or not each["permitted"] or each["kind"] == "background"
     ]
-    if not figures["conventions"]:
+    if not notable:
         return []
     lines = [
         f"Conventions of '{figures['engine']}', with how far each moves the objects, in the mean and in a pixel:"

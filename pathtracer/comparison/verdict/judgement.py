@@ -15,6 +15,7 @@ from scipy import special
 from pathtracer.comparison.verdict.criteria import Criteria
 from pathtracer.comparison.verdict.difference import Sums, by_regions, critical_t, difference
 from pathtracer.comparison.verdict.pair import Pair, describe_broken
+from pathtracer.film.accuracy import DARK
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 
@@ -101,6 +102,12 @@ def _test_regions(sums: Sums, tolerance: float, level: float) -> tuple[np.ndarra
     return _significance(sums.excess(tolerance), critical * noise + sums.slip), relative.max(axis=2)
 
 
+def _typical(detectable: np.ndarray, sums: Sums, counted: np.ndarray) -> float:
+    """Gives the median over the regions that are not black. In a black background any bias would seem to show."""
+    is_lit = counted & (sums.scale > 1.001 * DARK * sums.pixels).any(axis=2)
+    return float(np.median(detectable[is_lit if is_lit.any() else counted]))
+
+
 def _worst(sums: Sums, failed: np.ndarray) -> tuple[int, int, str]:
     """Gives the row and column of the failed region with the largest relative error, and that error in words."""
     relative = np.where(failed, sums.error / np.where(failed, sums.scale, 1), 0)
@@ -151,7 +158,7 @@ def _test_tiles(pixels: Sums, criteria: Criteria) -> tuple[Finding, list[tuple[i
         significance, seen = _test_regions(cautious, criteria.tolerance, level)
         counted = sums.pixels[:, :, 0] >= least
         if counted.any() and math.isinf(detectable):
-            detectable = float(np.median(seen[counted]))
+            detectable = _typical(seen, sums, counted)
         failed = (significance > 1) & counted[:, :, None]
         if failed.any():
             xs, ys = columns.tolist(), rows.tolist()
@@ -181,7 +188,7 @@ def _test_pixels(sums: Sums, pair: Pair) -> tuple[Finding, np.ndarray]:
     critical = critical_t(degrees, chance / sums.error.shape[2])[gained]
     significance = _significance(sums.excess(pair.criteria.tolerance), critical * noise).max(axis=2)
     seen = (critical + special.stdtrit(degrees, POWER)[gained]) * noise + sums.rounding
-    detectable = float(np.median((seen[tested] / sums.scale[tested]).max(axis=1)))
+    detectable = _typical((seen / np.where(sums.scale > 0, sums.scale, 1)).max(axis=2), sums, tested)
     wrong = int((significance > 1).sum())
     surplus = wrong - math.floor(outliers * count)
     if surplus <= 0 or special.bdtrc(surplus - 1, count, chance) > _FAMILY_LEVEL:

@@ -89,7 +89,9 @@ def test_a_bug_is_named(engine, view, name, model, light, shadows, kind, index):
     frame = seen.frame(engine(name), **bug_of(name, kind, index))
     assert is_visible(frame, seen.frame(engine(name)))
     result = seen.judge(frame)
-    assert (result.verdict, kinds(result), result.engine) == ("fail", [(kind, True)], name)
+    assert (result.verdict, kinds(result)) == ("fail", [(kind, True)])
+    is_acne = (kind, index) == ("shadow-bias-wrong", 1)  # It hides the shading, by which engines differ.
+    assert is_acne or result.engine == name
 
 
 def test_a_turn_of_the_sky_is_measured(engine, view):

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import OpenImageIO
 
 import pathtracer as pt
@@ -47,7 +46,7 @@ def radiance_file(source, folder):
     """Both engines read Radiance files."""
     path = folder / f"{source.stem}.hdr"
     if not path.exists():
-        assert OpenImageIO.ImageBuf(np.maximum(pt.read_image(source).rgb, 0)).write(str(path))
+        assert OpenImageIO.ImageBuf(pt.read_image(source).rgb.clip(0).copy()).write(str(path))
     return path
 
 

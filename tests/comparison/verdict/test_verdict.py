@@ -76,6 +76,14 @@ def test_false_alarms_keep_to_the_level(replicates, both, outliers):
     assert "inconclusive" not in verdicts
 
 
+def test_a_black_background_does_not_lower_the_detectable_bias():
+    lit = np.zeros_like(GREY)
+    lit[:16, :16] = 0.49
+    detectable = pt.compare(eight_bit(lit), lit).detectable
+    whole = pt.compare(eight_bit(GREY), GREY).detectable
+    assert [detectable[name] for name in ("tile", "pixel")] == pytest.approx([whole["tile"], whole["pixel"]])
+
+
 def test_the_detectable_bias_is_detected_nine_times_in_ten():
     detectable = pt.compare(noisy(GREY, 0.1, 0), GREY, tolerance=0).detectable
     z, tile_z = (stats.norm.isf(0.01 / 3 / tests / 2) + stats.norm.ppf(0.9) for tests in (3, 3 * (16 + 4)))

@@ -15,7 +15,7 @@ from pathtracer.comparison.engine.bugs.attribution import attribute, objects_wit
 from pathtracer.comparison.engine.bugs.catalogue import BUGS
 from pathtracer.comparison.engine.bugs.search import Explanation, Search
 from pathtracer.comparison.engine.bugs.shadow_bias import wrong_biases
-from pathtracer.comparison.engine.conventions.profiles import Profile
+from pathtracer.comparison.engine.conventions.profiles import Profile, shipped
 from pathtracer.comparison.engine.judging.attempt import Attempt
 from pathtracer.comparison.engine.judging.expectation import NONE, Expectation
 from pathtracer.comparison.engine.judging.fitting import Fit
@@ -103,10 +103,13 @@ def _error(errors: np.ndarray) -> float:
 def described(search: Search, judged: Pair, trial: _Trial) -> Diagnosis:
     best, passes, left = trial
     size = len(best.kinds) - len(search.layout.made)
+    # A rival must also mend at least half as much as the best one does, beyond any simpler explanation.
+    simpler = min(
+        (each.misfit for each in search.explanations if len(each.kinds) < len(best.kinds)), default=np.inf
+    )
+    most = min(_RIVAL * best.misfit, max((best.misfit + simpler) / 2, best.misfit)) + 1e-4
     rivals = [
-        each
-        for each in search.likeliest(size)
-        if set(each.kinds) != set(best.kinds) and each.misfit <= _RIVAL * best.misfit + 1e-4
+        each for each in search.likeliest(size) if set(each.kinds) != set(best.kinds) and each.misfit <= most
     ][:3]
     doubted = {kind for rival in rivals for kind in set(best.kinds) ^ set(rival.kinds)}
     is_beaten = any(
@@ -166,8 +169,8 @@ def resembled_bugs(
 ) -> tuple[Attempt, Diagnosis]:
     """Fails a frame within its envelope that is far more like a bug's drawing than like the right one.
 
-    If the attempt that `passed` mixes conventions, they may only mimic a bug. So the bugs are then drawn with the fit
-    from which it had its `start`, and need only fit as well.
+    If the attempt that `passed` mixes conventions, they may only mimic a bug. So the bugs are then drawn with single
+    profiles, first that of its `start`, and need only fit as well.
     """
     sample, style = passed.sample, passed.fit.style
     if passed.judgement.verdict != "pass" or passed.expectation.is_traced:
@@ -178,7 +181,8 @@ def resembled_bugs(
     )
     if start is None and excess_of_right < _LEAST_EXCESS:
         return passed, Diagnosis()
-    search = Search(passed.expectation, (start or passed).fit, NONE, (), is_quick=start is None)
+    profiles = list(shipped().values()) if start else []
+    search = Search(passed.expectation, (start or passed).fit, NONE, profiles, is_quick=start is None)
     best = next((each for each in search.likeliest(1) if each.forms or start), None)
     if best is None or best.misfit >= misfit * (_RIVAL if start else _RESEMBLES):
         return passed, Diagnosis()

@@ -24,6 +24,8 @@ class Form(NamedTuple):
     kind: str
     name: str
     edit: Edit
+    # A fitted factor suits one style. This gives the edit whose factor suits another.
+    refitted: Callable[[Style], Edit] | None = None
 
 
 def listed_forms(sample: Sample, style: Style) -> Iterator[Form]:
@@ -103,15 +105,22 @@ def _factors(
     def edit_for(value: float) -> Edit:
         return departing(**dict.fromkeys(fields, value))
 
-    for scope in _scoped(Form(kind, text, lambda _: None), sample, style):
-        single, doubled = (sample.drawn(style, [*others, scope.edit, edit_for(value)]) for value in (1, 2))
+    def fitted(scope: Edit, style: Style) -> tuple[float, Edit]:
+        single, doubled = (sample.drawn(style, [*others, scope, edit_for(value)]) for value in (1, 2))
 
-        def misfit(root: float, single: np.ndarray = single, step: np.ndarray = doubled - single) -> float:
-            return sample.misfit(single + np.float32(root**2 - 1) * step, style, sample.layout)
+        def misfit(root: float) -> float:
+            return sample.misfit(single + np.float32(root**2 - 1) * (doubled - single), style, sample.layout)
 
         value = _minimum(misfit, 0, 5, 15, 9) ** 2
+        return value, _both(scope, edit_for(value))
+
+    def refitted(scope: Edit, style: Style) -> Edit:
+        return fitted(scope, style)[1]
+
+    for scope in _scoped(Form(kind, text, lambda _: None), sample, style):
+        value, edit = fitted(scope.edit, style)
         if abs(math.log(max(value, 1e-9))) > (_LEAST_SKY_FACTOR if "sky_gain" in fields else _LEAST_FACTOR):
-            yield Form(kind, scope.name.format(value), _both(scope.edit, edit_for(value)))
+            yield Form(kind, scope.name.format(value), edit, partial(refitted, scope.edit))
 
 
 def _both(first: Edit, second: Edit) -> Edit:

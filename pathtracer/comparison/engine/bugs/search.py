@@ -3,7 +3,7 @@
 Each is drawn alone, with a mistake of the whole image, and if need be with each of the likeliest other bugs.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 from pathtracer.comparison.engine.bugs.forms import Form, fitted_forms, listed_forms
 from pathtracer.comparison.engine.conventions.profiles import Profile
 from pathtracer.comparison.engine.drawing.records import Edit
+from pathtracer.comparison.engine.drawing.style import Style
 from pathtracer.comparison.engine.judging.expectation import Expectation
 from pathtracer.comparison.engine.judging.fitting import Fit, Fitter
 from pathtracer.comparison.engine.judging.sample import Sample
@@ -102,10 +103,29 @@ class Search:
         for each in self.likeliest()[:_REFITTED]:
             fitter = Fitter(self.sample, each.edits, each.mistakes.without("gain"))
             fits += fitter.refined(self.fit.profile, self.fit.style), fitter.best(profiles)
+            if each.forms and (refitted := each.forms[0].refitted) and len(fits) == 2:
+                fits += self._with_own_factors(fitter, each, refitted, profiles)
         best = min(fits, key=lambda fit: fit.score, default=self.fit)
         best = best._replace(style=best.style.but(background=self.fit.style.conventions["background"]))
         is_new, self.fit = best.style != self.fit.style, best
         return is_new
+
+    def _with_own_factors(
+        self,
+        fitter: Fitter,
+        explanation: Explanation,
+        refitted: Callable[[Style], Edit],
+        profiles: Sequence[Profile],
+    ) -> Iterator[Fit]:
+        """Fits each profile with the factor that suits it, since a factor and a convention can stand in for each other."""
+        kept = {name: self.fit.style.conventions[name] for name in ("encoding", "sky_turn")}
+        for profile in profiles:
+            style = fitter.start(profile)._replace(sampling=self.fit.style.sampling)
+            style = style.but(
+                **{name: value for name, value in kept.items() if value in profile.options[name]}
+            )
+            own = Fitter(self.sample, [refitted(style)], explanation.mistakes.without("gain"))
+            yield own.scored(profile, style)
 
     def _explain(
         self, forms: tuple[Form, ...], drawn: np.ndarray, tones: list[Mistakes]

@@ -120,6 +120,8 @@ SKY: dict[str, dict[str, str] | Number] = {
         "horizon": "Occlusion maps dim reflections at grazing angles, and so does the mesh's horizon.",
     },
 }
+# These shape the sky's levels together.
+OF_CUBES = ("sky_size", "sky_resampling", "sky_levels", "roughest_size", "sky_filter")
 CHOICES: dict[str, dict[str, str] | Number] = {
     **_BRDF,
     **_LAYERS,

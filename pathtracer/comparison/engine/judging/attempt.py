@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtracer.comparison.engine.conventions.choices import is_prefiltered
+from pathtracer.comparison.engine.conventions.choices import OF_CUBES, is_prefiltered
 from pathtracer.comparison.engine.conventions.profiles import Profile, permissive
 from pathtracer.comparison.engine.drawing.freedoms import SKY_GAIN
 from pathtracer.comparison.engine.judging.envelope import misfit
@@ -19,11 +19,11 @@ from pathtracer.film.accuracy import DARK
 
 _LEAST_JUDGED = 0.25  # A pass needs this fraction of the objects' pixels to be judged.
 # A frame has a gain if each drawing with about the least misfit needs one, this far past the tolerance.
-_LIKELY, _LEAST_GAIN = 1.1, 0.008
-_GAIN_LEAVES = 0.85  # If a gain leaves only this fraction of the misfit, the best drawing alone decides.
-_MIXED_LEAVES = (
-    0.8  # Conventions of several profiles are worth judging if they leave this fraction of the score.
-)
+_LEAST_GAIN = 0.008
+_LIKELY = 1.18  # Misfits within this factor are about the same. If a gain mends more, the best drawing alone decides.
+# Conventions of several profiles are worth judging if they leave this fraction of the score.
+_MIXED_LEAVES = 0.8
+_HOPELESS = 2  # With such a score the typical pixel is off by over 2%, and a runner-up would fail too.
 
 
 class Attempt(NamedTuple):
@@ -52,11 +52,17 @@ class Attempt(NamedTuple):
         return self.fails, misfit(reference.rgb[pair.valid], pair.candidate.rgb[pair.valid])
 
 
-def fitted(expectation: Expectation, profiles: Sequence[Profile]) -> tuple[Sample, Fit]:
+def best_attempt(expectation: Expectation, profiles: Sequence[Profile]) -> Attempt:
+    """Judges the frame with the best fit. If that fails, a runner-up that fits about as well may pass it."""
     sample = Sample(expectation)
-    fit = Fitter(sample).best(profiles)
-    may_be_plain = any("plain" in profile.options["background"] for profile in profiles)
-    return sample, fit._replace(style=expectation.with_background(fit.style) if may_be_plain else fit.style)
+    fits = Fitter(sample).contenders(profiles)[:2]
+    if any("plain" in profile.options["background"] for profile in profiles):
+        fits = [fit._replace(style=expectation.with_background(fit.style)) for fit in fits]
+    best = attempt(sample, fits[0])
+    for fit in fits[1:] if best.fails and best.fit.score < _HOPELESS else ():
+        if not (other := attempt(sample, fit)).fails:
+            return other
+    return best
 
 
 def attempt(sample: Sample, fit: Fit) -> Attempt:
@@ -82,9 +88,15 @@ def attempt(sample: Sample, fit: Fit) -> Attempt:
 
 
 def with_mixed_conventions(failed: Attempt) -> Attempt | None:
-    """Tries the conventions of all shipped profiles in any mix, if some mix fits much better."""
+    """Tries the conventions of all shipped profiles in any mix, if some mix fits much better.
+
+    The sky's levels stay those of one profile, since a mix of them can mimic a wrong level.
+    """
     style, anything = failed.fit.style, permissive()
-    profile = anything._replace(options=anything.options | {"sky_turn": (style.conventions["sky_turn"],)})
+    kept = {name: failed.fit.profile.options[name] for name in OF_CUBES}
+    profile = anything._replace(
+        options=anything.options | kept | {"sky_turn": (style.conventions["sky_turn"],)}
+    )
     fitter = Fitter(failed.sample)
     fit = fitter.refined(profile, style)
     return attempt(failed.sample, fit) if fit.score < _MIXED_LEAVES * failed.fit.score else None
@@ -97,7 +109,7 @@ def _hidden_gain(sample: Sample, fit: Fit, images: list[np.ndarray]) -> float | 
         return None
     gains = [sample.with_gain(image, style, NONE) for image in images]
     misfits = np.array([sample.misfit(image, style, gain) for image, gain in zip(images, gains, strict=True)])
-    is_clear = misfits.min() < _GAIN_LEAVES * min(sample.misfit(image, style, NONE) for image in images)
+    is_clear = _LIKELY * misfits.min() < min(sample.misfit(image, style, NONE) for image in images)
     likely = np.flatnonzero(misfits <= (1 if is_clear else _LIKELY) * misfits.min())
     ends = np.array([sample.gain_range(images[index], style) for index in likely])
     allowed = expectation.pair.criteria.tolerance + _LEAST_GAIN

@@ -8,7 +8,14 @@ import numpy as np
 from PIL import Image as Picture
 
 from pathtracer.comparison.diagnosis import Convention, Distance
-from pathtracer.comparison.engine.conventions.choices import CHOICES, LETTER, SKY, is_prefiltered, words_for
+from pathtracer.comparison.engine.conventions.choices import (
+    CHOICES,
+    LETTER,
+    OF_CUBES,
+    SKY,
+    is_prefiltered,
+    words_for,
+)
 from pathtracer.comparison.engine.conventions.profiles import Profile
 from pathtracer.comparison.engine.drawing.style import PLAIN, Style
 from pathtracer.comparison.engine.drawing.trials import Trials
@@ -61,7 +68,8 @@ def found_conventions(
 ) -> list[Convention]:
     """Lists those that change this frame, the largest first. Each is measured by taking it alone out of the style.
 
-    A prefiltered sky is measured against the `truth`, with the letter's material. Without a profile all are permitted.
+    A prefiltered sky and its levels are measured against the `truth`, with the letter's material.
+    Without a profile all are permitted.
     """
     expectation: Expectation = sample.expectation
     is_object = ~expectation.outline.is_background[sample.place]
@@ -78,16 +86,12 @@ def found_conventions(
         distance = None
         if name == "sky" and truth:
             distance = truth.distance(
-                Style().but(sky=value, **{key: style.conventions[key] for key in _OF_CUBES})
+                Style().but(sky=value, **{key: style.conventions[key] for key in OF_CUBES})
             )
-        elif name not in (*_OF_CUBES, "sky", "dither", "background"):
+        elif name not in (*OF_CUBES, "sky", "dither", "background"):
             distance = _distance(own, shown(style.but(**{name: LETTER[name]})))
         is_permitted = profile is None or value in profile.options[name]
         if distance is None or distance.error > _LEAST_SHOWN:
             bias, error = distance or (None, None)
             found.append(Convention(name, value, words_for(name, value), bias, error, is_permitted))
     return sorted(found, key=lambda each: -(each.error or 0))
-
-
-# These shape the sky's levels together, and are measured with the choice `sky`.
-_OF_CUBES = ("sky_size", "sky_resampling", "sky_levels", "roughest_size", "sky_filter")

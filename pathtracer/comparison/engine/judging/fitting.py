@@ -23,6 +23,7 @@ _OF_LEVEL = 0.1
 _BETTER = 0.97  # A change must bring the score below this fraction. So the earlier option wins a tie.
 _CONTENDING = 1.5  # A profile is worth fitting if its score is within this factor of the best.
 _GOOD = 0.7  # With a score below this, a fit is not likely to be beaten by a profile that started far behind.
+_CLOSE = 1.15  # A frame cannot tell two fits apart if their scores are within this factor.
 _FLOOR = 1e-3
 
 
@@ -48,18 +49,25 @@ class Fitter:
             self._fixed["sky"] = LETTER["sky"]
         self._has_sky_map = sky is not None and sky.radiance.size > 3
 
+    def start(self, profile: Profile) -> Style:
+        return Style(profile.usual | self._fixed, MIPMAPPED)
+
     def best(self, profiles: Sequence[Profile]) -> Fit:
-        starts = [Fit(0, each, Style(each.usual | self._fixed, MIPMAPPED)) for each in profiles]
-        starts = [start._replace(score=self._score(start.style)) for start in starts]
-        best = None
+        return self.contenders(profiles)[0]
+
+    def contenders(self, profiles: Sequence[Profile]) -> list[Fit]:
+        """Gives the best fit, and then those of other profiles that the frame can hardly tell from it."""
+        starts = [self.scored(each, self.start(each)) for each in profiles]
+        best, fits = None, []
         for start in sorted(starts, key=lambda fit: fit.score / _BETTER ** profiles.index(fit.profile)):
             is_far = best is not None and start.score > _CONTENDING * min(fit.score for fit in starts)
             has_options = any(len(values) > 1 for _, values in self._options(start.profile, start.style))
             if best is None or not is_far or (has_options and best.score > _GOOD):
-                fit = self.refined(start.profile, start.style)
+                fits.append(fit := self.refined(start.profile, start.style))
                 best = fit if best is None or fit.score < _BETTER * best.score else best
         assert best is not None
-        return best
+        close = [fit for fit in fits if fit is not best and fit.score < _CLOSE * best.score]
+        return [best, *sorted(close, key=lambda fit: fit.score)]
 
     def refined(self, profile: Profile, style: Style) -> Fit:
         """Changes one choice at a time, until none helps."""
@@ -79,6 +87,9 @@ class Fitter:
                 style = self._better(
                     style, [style._replace(sampling=sampling._replace(quad=each)) for each in QUADS]
                 )
+        return self.scored(profile, style)
+
+    def scored(self, profile: Profile, style: Style) -> Fit:
         return Fit(self._score(style), profile, style)
 
     def _options(self, profile: Profile, style: Style) -> Iterator[tuple[str, tuple[Any, ...]]]:
