@@ -174,4 +174,10 @@ BABYLON = [
     _each("shadow-bias-wrong", _SHADOWS, "each.bias = 0.1;", "shadows"),
     _each("shadow-bias-wrong", _SHADOWS, "each.bias = each.normalBias = 0;", "shadows"),
 ]
+# This makes an engine that no profile fits. Its light wraps round the terminator, and its highlights are tinted.
+ODD = (
+    (_IRRADIANCE, "vec3 irradiance = pow( dotNL, 0.7 ) * directLight.color;"),
+    ("return F * ( V * D );", "return F * ( V * D ) * vec3( 1.3, 1.0, 0.8 ) * dotNH;"),
+)
+BRIGHTER = "for (const each of lights) each.intensity *= 1.03;"
 BUGS = {"three.js": THREE, "babylon": BABYLON}

@@ -1,7 +1,7 @@
 """Judges the frames of three.js and Babylon.js, stock and with each bug, and counts the outcomes.
 
-Run it as `python -m tests.comparison.browsers.survey PART [MODEL ...]`, where PART is `stock`, `bugs` or `truth`.
-The models are by default those that were held out.
+Run it as `python -m tests.comparison.browsers.survey PART [MODEL ...]`. PART is `stock`, `bugs`, `truth`
+or `seconds`. The models are by default those that were held out.
 """
 
 import itertools
@@ -9,6 +9,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 import warnings
 from collections import Counter
 from pathlib import Path
@@ -18,7 +19,7 @@ from playwright.sync_api import sync_playwright
 from scipy import ndimage
 
 import pathtracer as pt
-from tests.comparison.browsers.bugs import BUGS
+from tests.comparison.browsers.bugs import BRIGHTER, BUGS, ODD
 from tests.comparison.browsers.driver import FLAGS, PAGES, Engine
 from tests.comparison.browsers.views import HELD_OUT, LIGHTS, MODES, view_of
 from tests.comparison.engine.survey import is_visible
@@ -44,14 +45,8 @@ def stock(name, views, engines):
                 result._judgement.reasons,
             )
         if light != "sky" and not shadows:
-            yield label, [f"gain of 3%: {view.judge(brightened(frame), diagnosis=False).verdict}"], []
-
-
-def brightened(frame, gain=1.03):
-    if frame.dtype != np.uint8:
-        return np.float32(gain) * frame
-    codes = frame + np.random.default_rng(0).uniform(-0.5, 0.5, frame.shape) * (frame > 0)
-    return np.rint(codes * gain ** (1 / 2.2)).clip(0, 255).astype(np.uint8)
+            result = view.judge(draw(view, engine, **MODES[mode], change=BRIGHTER), diagnosis=False)
+            yield f"{engine.name}, {light}, {mode}", [f"gain of 3%: {result.verdict}"], []
 
 
 def bugs(name, views, engines):
@@ -94,6 +89,20 @@ def truth(name, views, engines):
             )
 
 
+def seconds(name, views, engines):
+    """Times verdicts at 512x512: on a right frame, on a bug, and on a failure that no bug explains."""
+    bug = next(each for each in BUGS["three.js"] if each.kind == "diffuse-without-pi")
+    for light, shadows in ("spot", False), ("sky", True):
+        view = views(name, light, shadows)
+        for label, patches in ("right", ()), ("a bug", bug.patches), ("no cause", ODD):
+            frame, times = draw(view, engines[0], size=(512, 512), patches=patches), []
+            for diagnosis in True, False, True:  # The first compiles.
+                started = time.perf_counter()
+                view.judge(frame, diagnosis=diagnosis)
+                times.append(f"{time.perf_counter() - started:.1f} s")
+            yield f"{light}, {label}", [], [f"verdict {times[1]}", f"diagnosis {times[2]}"]
+
+
 def main(part, *names):
     warnings.simplefilter("ignore", pt.PathtracerWarning)
     corpus, counts = Path(os.environ["PATHTRACER_CORPUS"]), Counter()
@@ -101,7 +110,7 @@ def main(part, *names):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
         engines = [Engine(browser, name) for name in PAGES]
         for name in names or HELD_OUT:
-            trials = {"stock": stock, "bugs": bugs, "truth": truth}[part](
+            trials = {"stock": stock, "bugs": bugs, "truth": truth, "seconds": seconds}[part](
                 name, lambda *view: view_of(corpus, Path(folder), *view), engines
             )
             for label, outcomes, details in trials:

@@ -13,9 +13,8 @@ from PIL import Image as Picture
 
 import pathtracer as pt
 from pathtracer.cli import app
-from tests.comparison.browsers.bugs import BUGS
+from tests.comparison.browsers.bugs import BRIGHTER, BUGS, ODD
 from tests.comparison.browsers.driver import FOLDER
-from tests.comparison.browsers.survey import brightened
 from tests.comparison.browsers.views import MODES, view_of
 from tests.comparison.engine.survey import is_visible
 from tools.manual import blocks
@@ -24,14 +23,6 @@ pytestmark = [
     pytest.mark.usefixtures("device"),
     pytest.mark.filterwarnings("ignore::pathtracer.PathtracerWarning"),
 ]
-# An engine that no profile fits: its light wraps round the terminator, and its highlights are tinted and narrow.
-ODD = (
-    (
-        "vec3 irradiance = dotNL * directLight.color;",
-        "vec3 irradiance = pow( dotNL, 0.7 ) * directLight.color;",
-    ),
-    ("return F * ( V * D );", "return F * ( V * D ) * vec3( 1.3, 1.0, 0.8 ) * dotNH;"),
-)
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +109,7 @@ def test_babylon_s_own_layout_of_the_sky_and_a_plain_background_are_conventions(
 @pytest.mark.parametrize(("model", "light"), [("Duck", "spot"), ("Suzanne", "point")])
 def test_a_gain_of_three_percent_fails(engine, view, name, model, light):
     seen = view(model, light, False)
-    assert seen.judge(brightened(seen.frame(engine(name))), diagnosis=False).verdict == "fail"
+    assert seen.judge(seen.frame(engine(name), change=BRIGHTER), diagnosis=False).verdict == "fail"
 
 
 def test_the_letter_fails_a_stock_frame_but_calls_no_convention_a_bug(engine, view):
@@ -148,7 +139,7 @@ def test_a_baseline_serves_an_engine_that_no_profile_fits(engine, view):
             seen.frame(three, patches=ODD + bug["patches"], change=bug["change"]), baseline=good
         )
         assert (result.verdict, result.causes[0].kind) == ("fail", kind)
-    assert kinds(seen.judge(brightened(good), baseline=good))[0][0] == "gain"
+    assert kinds(seen.judge(seen.frame(three, patches=ODD, change=BRIGHTER), baseline=good))[0][0] == "gain"
     with pytest.raises(pt.InputError, match="the sizes differ"):
         seen.judge(good, baseline=good[:9])
 

@@ -131,7 +131,11 @@ BUGS = {
         "The roughness is used as GGX's alpha.",
         "alpha is roughness * roughness, and D takes alpha * alpha",
         "brdf-metal",
-        {"": departing(roughness_exponent=0.5), "in a lamp's highlight": departing(alpha_exponent=0.5)},
+        {
+            "": departing(roughness_exponent=0.5),
+            "in a lamp's highlight": departing(alpha_exponent=0.5),
+            "in the highlights and in the sky's level": departing(alpha_exponent=0.5, level_exponent=0.5),
+        },
     ),
     "roughness-squared-twice": Bug(
         "GGX's alpha is the fourth power of the roughness.",
@@ -166,7 +170,8 @@ BUGS = {
         "metallic-roughness-texture",
         {
             "all of them": _decoded(BEFORE_FILTER, *_DATA, "normal"),
-            "metallic and roughness": _decoded(BEFORE_FILTER, *_DATA),
+            "metallic and roughness": _decoded(BEFORE_FILTER, "metallic", "roughness"),
+            "occlusion, metallic and roughness": _decoded(BEFORE_FILTER, *_DATA),
             "the normal map": _decoded(BEFORE_FILTER, "normal"),
         },
     ),

@@ -27,9 +27,8 @@ from pathtracer.comparison.verdict.pair import Pair
 _JUDGED_PIXELS = 2**16  # An explanation is judged on about this many pixels of a large frame.
 _TRIED = 2  # At most this many explanations of each size are judged.
 _RIVAL = 1.2  # Another explanation fits as well if its misfit is at most this many times the best one's.
-_SIMPLER = (
-    1.6  # An explanation is not sure if its misfit is this many times that of one with a further mistake.
-)
+# An explanation is not sure if its misfit is this many times that of one with a further mistake.
+_SIMPLER = 1.6
 _MOST, _NEARLY_ALL = 0.5, 0.95
 # A frame resembles a bug that leaves this fraction of its misfit, and mends at least this much of what is not allowed.
 _RESEMBLES, _LEAST_EXCESS = 0.75, 0.04
@@ -193,4 +192,10 @@ def resembled_bugs(
         return passed, Diagnosis()
     reason = "Each part alone could be right, but the frame as a whole is far more like a drawing with a bug."
     failed = passed._replace(judgement=replace(passed.judgement, verdict="fail", reasons=[reason]))
-    return failed, described(search, passed.judged, _Trial(best, True, 0)) if wants_causes else Diagnosis()
+    if not wants_causes:
+        return failed, Diagnosis()
+    diagnosis = described(search, passed.judged, _Trial(best, True, 0))
+    # The envelope holds the frame with or without the bug, so only a much closer fit makes the cause sure.
+    if start is None and best.misfit > _MOST * misfit:
+        diagnosis = replace(diagnosis, causes=[replace(cause, sure=False) for cause in diagnosis.causes])
+    return failed, diagnosis

@@ -3,7 +3,7 @@
 Each is drawn alone, with a mistake of the whole image, and if need be with each of the likeliest other bugs.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +12,6 @@ import numpy as np
 from pathtracer.comparison.engine.bugs.forms import Form, fitted_forms, listed_forms
 from pathtracer.comparison.engine.conventions.profiles import Profile
 from pathtracer.comparison.engine.drawing.records import Edit
-from pathtracer.comparison.engine.drawing.style import Style
 from pathtracer.comparison.engine.judging.expectation import Expectation
 from pathtracer.comparison.engine.judging.fitting import Fit, Fitter
 from pathtracer.comparison.engine.judging.sample import Sample
@@ -21,6 +20,7 @@ from pathtracer.comparison.image_causes.mistakes import Mistakes
 _COARSE_PIXELS = 800
 _PARTNERS = 2  # This many of the likeliest bugs are drawn together with every other.
 _REFITTED = 2  # The conventions are fitted anew for this many of the likeliest bugs.
+_STUCK = 0.7  # An explanation mends little if it leaves this fraction of the misfit.
 _LEAST_GAIN = 0.004
 _CURVED = 8  # This many of the likeliest bugs are also tried with each curve.
 
@@ -67,6 +67,7 @@ class Search:
         ]
         self.sample = Sample(expectation, self.layout)
         self._coarse = None if is_quick else Sample(expectation, self.layout, _COARSE_PIXELS)
+        self._was_stuck = False
         self._rank()
         for _ in range(2 * bool(profiles)):
             if not self._refit(profiles):
@@ -100,32 +101,39 @@ class Search:
     def _refit(self, profiles: Sequence[Profile]) -> bool:
         """Tells whether the likeliest explanations call for other conventions."""
         fits: list[Fit] = []
-        for each in self.likeliest()[:_REFITTED]:
+        likeliest = self.likeliest()[:_REFITTED]
+        for each in likeliest:
             fitter = Fitter(self.sample, each.edits, each.mistakes.without("gain"))
             fits += fitter.refined(self.fit.profile, self.fit.style), fitter.best(profiles)
-            if each.forms and (refitted := each.forms[0].refitted) and len(fits) == 2:
-                fits += self._with_own_factors(fitter, each, refitted, profiles)
+        if likeliest and len(profiles) > 1:
+            fits += self._with_own_bugs(likeliest[0], profiles)
         best = min(fits, key=lambda fit: fit.score, default=self.fit)
         best = best._replace(style=best.style.but(background=self.fit.style.conventions["background"]))
         is_new, self.fit = best.style != self.fit.style, best
         return is_new
 
-    def _with_own_factors(
-        self,
-        fitter: Fitter,
-        explanation: Explanation,
-        refitted: Callable[[Style], Edit],
-        profiles: Sequence[Profile],
-    ) -> Iterator[Fit]:
-        """Fits each profile with the factor that suits it, since a factor and a convention can stand in for each other."""
+    def _with_own_bugs(self, best: Explanation, profiles: Sequence[Profile]) -> Iterator[Fit]:
+        """Scores each profile with the bug that suits it, since a bug may fit only with the right conventions.
+
+        That is the `best` one with a factor of its own. If the best mends little, it is any bug, once.
+        """
+        coarse, refitted = self._coarse or self.sample, best.forms[0].refitted if best.forms else None
+        is_stuck = not self._was_stuck and best.misfit > _STUCK * self.explanations[0].misfit
+        self._was_stuck |= is_stuck
         kept = {name: self.fit.style.conventions[name] for name in ("encoding", "sky_turn")}
         for profile in profiles:
-            style = fitter.start(profile)._replace(sampling=self.fit.style.sampling)
+            style = Fitter(coarse).start(profile)._replace(sampling=self.fit.style.sampling)
             style = style.but(
                 **{name: value for name, value in kept.items() if value in profile.options[name]}
             )
-            own = Fitter(self.sample, [refitted(style)], explanation.mistakes.without("gain"))
-            yield own.scored(profile, style)
+            edits = [refitted(style)] if refitted else []
+            if is_stuck and profile.name != self.fit.profile.name:
+                edits += [form.edit for form in self._forms]
+            if edits:
+                edit = min(
+                    edits, key=lambda edit: coarse.misfit(coarse.drawn(style, [edit]), style, self.layout)
+                )
+                yield Fitter(self.sample, [edit]).scored(profile, style)
 
     def _explain(
         self, forms: tuple[Form, ...], drawn: np.ndarray, tones: list[Mistakes]

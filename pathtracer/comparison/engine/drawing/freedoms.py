@@ -13,13 +13,8 @@ from pathtracer.comparison.engine.drawing.trials import Trials
 from pathtracer.comparison.engine.shading.decoding import AFTER_FILTER, AFTER_ROUNDING, set_decoding
 from pathtracer.comparison.engine.shading.normals import COARSE_FROM_TOP, FINE
 
-_FILTERS = (
-    (0, 1),
-    (1, 1),
-    (1, 0.6),
-    (1, 1.7),
-    (16, 1),
-)  # Each has the `probes` and the `blur` of a Sampling.
+# Each has the `probes` and the `blur` of a Sampling.
+_FILTERS = ((0, 1), (1, 1), (1, 0.6), (1, 1.7), (16, 1))
 _CORNER = 0.45  # MSAA's samples lie within this many pixels of the centre.
 # An engine of which nothing is known may keep the roughness above some such value, so that no highlight overflows.
 _LEAST_ROUGHNESS = 0.1
@@ -29,13 +24,13 @@ _LEVEL, _SHIFT, SKY_GAIN = 0.15, 0.006, 0.008
 
 
 class Drawings(NamedTuple):
-    """The first of the RGBA `images` has the style's own sampling. Each may also move by any of the `offsets`."""
+    """The first of the RGBA `images` has the style's own sampling, and the last two have MSAA's.
+
+    Each may also move by any of the `offsets`.
+    """
 
     images: list[np.ndarray]
     offsets: list[np.ndarray]
-
-    def every(self, step: int) -> "Drawings":
-        return Drawings(*([image[::step, ::step] for image in images] for images in self))
 
 
 def drawings(trials: Trials, style: Style, edits: Sequence[Edit], stride: int) -> Drawings:

@@ -10,17 +10,16 @@ from pathtracer.comparison.engine.conventions.choices import OF_CUBES, is_prefil
 from pathtracer.comparison.engine.conventions.profiles import Profile, permissive
 from pathtracer.comparison.engine.drawing.freedoms import SKY_GAIN
 from pathtracer.comparison.engine.judging.envelope import misfit
-from pathtracer.comparison.engine.judging.expectation import NONE, Expectation
+from pathtracer.comparison.engine.judging.expectation import Expectation
 from pathtracer.comparison.engine.judging.fitting import Fit, Fitter
+from pathtracer.comparison.engine.judging.hidden_gain import hidden_gain
 from pathtracer.comparison.engine.judging.sample import Sample
 from pathtracer.comparison.verdict.judgement import Judgement, judge, percent
 from pathtracer.comparison.verdict.pair import Pair
 from pathtracer.film.accuracy import DARK
 
 _LEAST_JUDGED = 0.25  # A pass needs this fraction of the objects' pixels to be judged.
-# A frame has a gain if each drawing with about the least misfit needs one, this far past the tolerance.
-_LEAST_GAIN = 0.008
-_LIKELY = 1.18  # Misfits within this factor are about the same. If a gain mends more, the best drawing alone decides.
+_LEAST_GAIN = 0.008  # A gain that the range hides must be this far past the tolerance.
 # Conventions of several profiles are worth judging if they leave this fraction of the score.
 _MIXED_LEAVES = 0.8
 _HOPELESS = 2  # With such a score the typical pixel is off by over 2%, and a runner-up would fail too.
@@ -103,23 +102,12 @@ def with_mixed_conventions(failed: Attempt) -> Attempt | None:
 
 
 def _hidden_gain(sample: Sample, fit: Fit, images: list[np.ndarray]) -> float | None:
-    """Finds a gain that the range of the drawings hides, by the few of them whose shape the frame has."""
-    expectation, style = sample.expectation, fit.style
+    expectation = sample.expectation
     if expectation.is_traced:
         return None
-    gains = [sample.with_gain(image, style, NONE) for image in images]
-    misfits = np.array([sample.misfit(image, style, gain) for image, gain in zip(images, gains, strict=True)])
-    is_clear = _LIKELY * misfits.min() < min(sample.misfit(image, style, NONE) for image in images)
-    likely = np.flatnonzero(misfits <= (1 if is_clear else _LIKELY) * misfits.min())
-    ends = np.array([sample.gain_range(images[index], style) for index in likely])
     allowed = expectation.pair.criteria.tolerance + _LEAST_GAIN
     allowed += 2 * SKY_GAIN * (expectation.trials.scene.environment is not None)
-    is_beyond = ends.min() > 1 + allowed or ends.max() < 1 - allowed
-    return (
-        float(ends.mean())
-        if is_beyond and all(sample.excess(image, style, NONE) for image in images)
-        else None
-    )
+    return hidden_gain(sample, fit.style, images, allowed)
 
 
 def _notes(expectation: Expectation, fit: Fit, judged: Pair, fraction_of_objects: float) -> Iterator[str]:

@@ -21,9 +21,8 @@ from pathtracer.film.accuracy import DARK
 _BLOCK = 8
 # The range grows by this fraction on each side, since an engine's way may lie a little beyond all of ours.
 _MARGIN = 0.35
-_SUBPIXEL = (
-    1 / 16
-)  # Snapping may move what is interpolated by this many pixels, on a GPU with four bits for it.
+# Snapping may move what is interpolated by this many pixels, on a GPU with four bits for it.
+_SUBPIXEL = 1 / 16
 _STEPS = 1.3  # A target may round by this many half codes. Direct3D allows 0.6 of a code.
 # In a sum, a pixel's error is limited to this fraction of its value, so that a few glints cannot fail a tile.
 _MOST_WEIGHT = 0.25

@@ -28,6 +28,7 @@ Place = Any  # This indexes some pixels of the whole frame.
 _LEAST_COVERED, _WRONG_LEFT = 0.1, 0.25
 _NOISE_LEFT = 0.4  # The local mean keeps at most this fraction of a pixel's standard error.
 _BACKGROUND_TEXEL = 2 / 128  # A background may be resampled from texels of so many radians.
+_OF_GLINTS = 0.5
 _MOST_REACH, _CHECKED_PIXELS = 16, 2**14
 # Cracks are at most this fraction of the frame wide, and cover at most this fraction of the shadows.
 _CRACK, _CRACKED = 0.02, 0.04
@@ -195,6 +196,11 @@ class Expectation:
             for group in (drawn.images, [first + offset for offset in offsets])
         )
         bounds = Envelope(images, others, stride)
+        # Where triangles are smaller than a pixel, MSAA's samples may catch a glint that ours find only nearby.
+        glints = np.abs((images[-1] + images[-2]) / 2 - images[0])
+        bounds.slack += _OF_GLINTS * ndimage.maximum_filter(
+            glints * ~self.outline.edges[place][..., None], (3, 3, 1)
+        )
         if style.conventions["dither"] and self.pair.candidate.levels:
             bounds.slack += (
                 2 * style.conventions["dither"] * mistakes.flipped(self.pair.candidate.rounding)[place]

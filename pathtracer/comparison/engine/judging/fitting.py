@@ -11,13 +11,8 @@ from pathtracer.comparison.engine.judging.sample import Sample
 from pathtracer.comparison.engine.shading.normals import QUADS
 from pathtracer.comparison.image_causes.mistakes import Mistakes
 
-_FILTERS = (
-    (0, False),
-    (1, False),
-    (1, True),
-    (4, False),
-    (16, False),
-)  # These are a Sampling's `probes` and `is_coarse`.
+# These are a Sampling's `probes` and `is_coarse`.
+_FILTERS = ((0, False), (1, False), (1, True), (4, False), (16, False))
 # A score is mostly the misfit that is left after the best gain, so that no convention is chosen to mimic a gain.
 _OF_LEVEL = 0.1
 _BETTER = 0.97  # A change must bring the score below this fraction. So the earlier option wins a tie.

@@ -14,10 +14,6 @@ from pathtracer.comparison.image_causes.mistakes import Mistakes
 from pathtracer.film.accuracy import DARK
 
 _MOST_DRAWN = 6  # A drawing has at most about this many times the pixels that are wanted on objects.
-_NEAR, _SCATTER = (
-    0.25,
-    0.02,
-)  # A gain is measured on pixels within this fraction, which scatter by about this one.
 _OF_BACKGROUND = 8  # One in so many of the background's pixels counts.
 
 
@@ -40,7 +36,8 @@ class Sample:
         self.place = tuple(self.stride * axis for axis in np.nonzero(self._chosen))
         frame, tolerance = expectation.pair.candidate, expectation.pair.criteria.tolerance
         self.given = layout.flipped(frame.rgb)[self.place].astype(np.float32)
-        self._allowed = layout.flipped(frame.rounding)[self.place] + tolerance * (np.abs(self.given) + DARK)
+        self.rounding = layout.flipped(frame.rounding)[self.place]
+        self._allowed = self.rounding + tolerance * (np.abs(self.given) + DARK)
 
     def drawn(self, style: Style, edits: Sequence[Edit] = ()) -> np.ndarray:
         image = self.expectation.trials.draw([style.edit, *edits], style.sampling, self.stride)
@@ -56,19 +53,6 @@ class Sample:
         """Gives the misfit beyond rounding and the tolerance. On an even surface, rounding alone can favour a bug."""
         shown = self.shown(drawn, style, mistakes)
         return misfit(shown, self.given + (shown - self.given).clip(-self._allowed, self._allowed))
-
-    def gain_range(self, drawn: np.ndarray, style: Style) -> tuple[float, float]:
-        """Gives an interval for a small gain of the frame, from the pixels that are near the drawing."""
-        shown = self.shown(drawn, style, NONE)
-        ceiling = 0.95 if self.expectation.subject.tonemap else np.inf
-        weights = (np.abs(self.given - shown) < _NEAR * shown) & (shown > DARK / 5) & (shown < ceiling)
-        weights = weights * shown / (self._allowed**2 + (_SCATTER * shown) ** 2)
-        total = float((weights * shown).sum())
-        if not total:
-            return 0, np.inf
-        gain = float((weights * self.given).sum()) / total
-        noise = np.linalg.norm((weights * (self.given - gain * shown)).sum(axis=1)) / total
-        return gain - 2 * noise, gain + 2 * noise
 
     def with_gain(self, drawn: np.ndarray, style: Style, tone: Mistakes) -> Mistakes:
         """Fits a gain by the median ratio of the lit and unclipped pixels. It repeats, since a curve bends that."""

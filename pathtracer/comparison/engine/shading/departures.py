@@ -14,7 +14,7 @@ class Departures(NamedTuple):
     """With these defaults nothing departs from the conventions."""
 
     roughness_exponent: float = 1  # The material's roughness is raised to this power.
-    alpha_exponent: float = 1  # The base's alpha is raised to this power under a lamp, after all widening.
+    alpha_exponent: float = 1  # The base's alpha is raised to this power under a lamp, after its widening.
     diffuse_gain: float = 1
     specular_gain: float = 1
     metal_diffuse: float = 0  # A metal keeps this fraction of the diffuse lobe.
@@ -41,11 +41,8 @@ class Departures(NamedTuple):
     level_gain: float = 1  # The level of a reflection is multiplied by this, and then `level_bias` is added.
     level_bias: float = 0
     level_exponent: float = 1  # The level is found from this power of the roughness.
-    sky_shift: tuple[float, float, float] = (
-        0,
-        0,
-        0,
-    )  # This is added to each direction in which the sky is read.
+    # This is added to each direction in which the sky is read.
+    sky_shift: tuple[float, float, float] = (0, 0, 0)
     background_gain: float = 1
     background_turn: float = 0  # The background is turned by so many radians about +Y.
     has_shadows: bool = True

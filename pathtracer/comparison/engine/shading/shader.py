@@ -117,7 +117,10 @@ class EngineShader(Shader):
                 )
                 self.base = Roughness(rougher, rougher, rougher)
             values[offset_of(scene, "clearcoat_roughness")] = ti.bit_cast(self.coat.lamp, i32)
-        roughness = self.base.lamp**self.departures.alpha_exponent
+        roughness = self.base.lamp
+        if self.departures.alpha_exponent != 1:
+            added = self.conventions.added_alpha
+            roughness = ti.sqrt(ti.max(roughness**2 - added, 0) ** self.departures.alpha_exponent + added)
         values[offset_of(scene, "roughness")] = ti.bit_cast(roughness, i32)
 
     @ti.func

@@ -191,7 +191,7 @@ def prefiltered_light(
             direction = _reflected_direction(shader, scene, vertex, material, kind, lobe)
             seen = level_at(shader, lighting, _level_for(shader, lobe.roughness), direction)
             if kind == _BASE and follows(shader, "reflection", "mixed"):
-                seen = ti.math.mix(seen, irradiance, lobe.roughness**2)
+                seen = ti.math.mix(seen, irradiance, lobe.roughness ** (2 * shader.departures.level_exponent))
             elif kind == _SHEEN and follows(shader, "sheen_light", "irradiance"):
                 seen = irradiance
             seen *= _unoccluded(shader, material, kind, lobe, to_world(scene, vertex, vertex.outgoing))
