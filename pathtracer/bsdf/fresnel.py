@@ -29,7 +29,7 @@ def dielectric(cosine: f32, eta: f32) -> f32:
     root = ti.sqrt(ti.max((eta - 1) * (eta + 1) + c * c, 0))  # This is eta times the refracted cosine.
     s = (c - root) / (c + root)
     p = (eta * eta * c - root) / (eta * eta * c + root)
-    return 0.5 * (s * s + p * p)
+    return ti.min(0.5 * (s * s + p * p), 1)  # A GPU's approximate x / x may exceed 1.
 
 
 @ti.func

@@ -2,6 +2,7 @@
 
 One call of libm would keep LLVM from vectorising a whole loop over lanes.
 Each function states its error, which is relative unless it says otherwise. None gives a denormal, an infinity or a NaN.
+The errors are those of the CPU. A GPU's approximate division adds up to 2.5 ulps to those of `log` and `power`.
 """
 
 import math

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from pathtracer.compute import elementary
+from pathtracer.compute import backend, elementary
 from pathtracer.compute.launching import kernel
 from pathtracer.compute.types import Floats, Nothing, Ref, ti
 
@@ -63,19 +63,24 @@ ABSOLUTE = {
 }
 
 
+def division_error():
+    """CUDA's approximate quotient may be off by 2 ulps, and Vulkan's by 2.5. The CPU's is rounded exactly."""
+    return 2.5 * 2.0**-23 if backend.current_device().fast_math else 0
+
+
 @pytest.mark.parametrize("name", [*RELATIVE, *ABSOLUTE])
 def test_the_stated_error_holds(name):
     function, exact, ranges, bound = (RELATIVE | ABSOLUTE)[name]
     found, x = apply(function, np.concatenate(ranges))
     scale = np.abs(exact(x)) + 1e-300 if name in RELATIVE else 1
-    assert (np.abs(found - exact(x)) / scale).max() <= bound
+    assert (np.abs(found - exact(x)) / scale).max() <= bound + division_error() * (name == "log")
 
 
 def test_power():
     random = np.random.default_rng(0)
     bases = np.concatenate([np.geomspace(1e-37, 1e37, COUNT), random.uniform(0.5, 0.9999, COUNT)])
     found, x, y = apply(elementary.power, bases, random.uniform(-86, 86, 2 * COUNT) / np.log(bases))
-    assert (np.abs(found / x**y - 1) / (1 + np.abs(y * np.log(x)))).max() <= 3e-7
+    assert (np.abs(found / x**y - 1) / (1 + np.abs(y * np.log(x)))).max() <= 3e-7 + division_error()
 
 
 def test_atan2pi():

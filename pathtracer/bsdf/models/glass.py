@@ -17,7 +17,8 @@ def glass_reflectance(scene: SceneRef, material: MaterialRef, surface: SurfaceRe
     """Returns the Fresnel reflectance. A thin wall's includes all the reflections between its two faces."""
     reflectance = fresnel.dielectric(cosine, surface.eta)
     if ti.static(scene.features.bsdf.extended):
-        reflectance = ti.select(material.thin_walled, 2 * reflectance / (1 + reflectance), reflectance)
+        both = ti.min(2 * reflectance / (1 + reflectance), 1)  # A GPU's approximate x / x may exceed 1.
+        reflectance = ti.select(material.thin_walled, both, reflectance)
     return reflectance
 
 

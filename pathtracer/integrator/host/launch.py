@@ -68,8 +68,8 @@ def launch(
     counted = np.zeros(NEXT_TASK + 1, np.int32)
     job["tasks_of_pixel"] = tasks // len(budget)
     # The longest tasks go first, so that few lanes are idle at the end.
-    order = np.argsort(-budget["paths"], kind="stable")
-    budget = budget[order]
+    order = np.argsort(-budget["paths"].astype(np.int16), kind="stable")  # NumPy sorts 16 bits by radix.
+    budget = budget.take(order)
     budget["pixel"] = order
     floats = np.zeros(1, np.float32) if records is None else records.reshape(-1).view(np.float32)
     threads = backend.current_device().threads if backend.on_cpu() else tasks

@@ -33,8 +33,11 @@ class SamplingPlan:
 
     def budget(self, job: np.ndarray, first: int, count: int) -> np.ndarray:
         """Returns the budgets of `count` pixels of the job's window, from the one numbered `first`."""
-        rows, columns = np.divmod(np.arange(first, first + count), job["width"])
         (left, top) = job["corner"]
         (width, height) = job["last_pixel"] + 1
-        rows = (2 * (top + rows) + 1) * self.budgets.shape[0] // (2 * height)
-        return self.budgets[rows, (2 * (left + columns) + 1) * self.budgets.shape[1] // (2 * width)]
+        row, skipped = divmod(first, across := int(job["width"]))
+        rows = top + row + np.arange(-(-(skipped + count) // across))
+        rows = (2 * rows + 1) * self.budgets.shape[0] // (2 * height)
+        columns = (2 * (left + np.arange(across)) + 1) * self.budgets.shape[1] // (2 * width)
+        # `take` copies whole records, which is several times as fast as indexing with an array.
+        return self.budgets.take(rows, 0).take(columns, 1).reshape(-1)[skipped : skipped + count]
