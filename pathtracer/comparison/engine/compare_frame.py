@@ -121,9 +121,9 @@ def _concluded(
     optics, best = tried[0]
     profiles = [profile] if profile else list(shipped().values())
     if not best.fails:
-        return optics, *resembled_bugs(best, wants_causes)
+        return optics, *resembled_bugs(best, profiles if wants_causes else ())
     if profile is None and (mixed := with_mixed_conventions(best)) and not mixed.fails:
-        if not resembled_bugs(mixed, False, best)[0].fails:
+        if not resembled_bugs(mixed, start=best)[0].fails:
             return optics, mixed, Diagnosis()
     if not wants_causes:
         return optics, best, Diagnosis()
@@ -149,4 +149,4 @@ def _of_other_conventions(failed: Attempt) -> Attempt | None:
         if not failed.fails:
             return failed
     mixed = with_mixed_conventions(failed)
-    return mixed if mixed and not mixed.fails and not resembled_bugs(mixed, False, failed)[0].fails else None
+    return mixed if mixed and not mixed.fails and not resembled_bugs(mixed, start=failed)[0].fails else None

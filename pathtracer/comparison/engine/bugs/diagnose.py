@@ -164,10 +164,11 @@ def _causes(
 
 
 def resembled_bugs(
-    passed: Attempt, wants_causes: bool, start: Attempt | None = None
+    passed: Attempt, profiles: Sequence[Profile] = (), start: Attempt | None = None
 ) -> tuple[Attempt, Diagnosis]:
     """Fails a frame within its envelope that is far more like a bug's drawing than like the right one.
 
+    Causes are sought only if there are `profiles` to draw them with.
     If the attempt that `passed` mixes conventions, they may only mimic a bug. So the bugs are then drawn with single
     profiles, first that of its `start`, and need only fit as well.
     """
@@ -180,8 +181,8 @@ def resembled_bugs(
     )
     if start is None and excess_of_right < _LEAST_EXCESS:
         return passed, Diagnosis()
-    profiles = list(shipped().values()) if start else []
-    search = Search(passed.expectation, (start or passed).fit, NONE, profiles, is_quick=start is None)
+    single = list(shipped().values()) if start else []
+    search = Search(passed.expectation, (start or passed).fit, NONE, single, is_quick=start is None)
     best = next((each for each in search.likeliest(1) if each.forms or start), None)
     if best is None or best.misfit >= misfit * (_RIVAL if start else _RESEMBLES):
         return passed, Diagnosis()
@@ -192,10 +193,12 @@ def resembled_bugs(
         return passed, Diagnosis()
     reason = "Each part alone could be right, but the frame as a whole is far more like a drawing with a bug."
     failed = passed._replace(judgement=replace(passed.judgement, verdict="fail", reasons=[reason]))
-    if not wants_causes:
+    if not profiles:
         return failed, Diagnosis()
+    search = Search(passed.expectation, passed.fit, NONE, profiles)
+    best = next(each for each in search.likeliest(1) if each.forms)
     diagnosis = described(search, passed.judged, _Trial(best, True, 0))
     # The envelope holds the frame with or without the bug, so only a much closer fit makes the cause sure.
-    if start is None and best.misfit > _MOST * misfit:
+    if best.misfit > _MOST * misfit:
         diagnosis = replace(diagnosis, causes=[replace(cause, sure=False) for cause in diagnosis.causes])
-    return failed, diagnosis
+    return failed._replace(fit=search.fit), diagnosis

@@ -66,24 +66,8 @@ def fitted_forms(
         yield from factor(kind, "it is {:.3g} times what it should be, but not in the background", "sky_gain")
     if coarse is None or sky.radiance.size == 3:
         return
-
-    def scanned(edit_for: Callable[[float], Edit], low: float, high: float, steps: int) -> float:
-        def misfit(value: float) -> float:
-            return coarse.misfit(coarse.drawn(style, [edit_for(value)]), style, coarse.layout)
-
-        return _minimum(misfit, low, high, steps)
-
-    turns = [
-        ("environment-turned", "by {:.0f} degrees", _turned),
-        ("environment-mirrored", "in x, and turned by {:.0f} degrees", _mirrored),
-    ]
-    turns += [
-        ("environment-turned", "by {:.0f} degrees, but not the background", _light_turned)
-    ] * has_background
-    for kind, text, turn in turns:
-        degrees = scanned(turn, -180, 180, 24)
-        if turn is _mirrored or abs(degrees) > _LEAST_TURN:
-            yield Form(kind, text.format(degrees % 360), turn(degrees))
+    yield from turned_forms(coarse, style)
+    scanned = partial(_scanned, coarse, style)
     if is_prefiltered(style.conventions):
         bias = scanned(lambda value: departing(level_bias=value), -4, 4, 8)
         if abs(bias) > 0.4:
@@ -95,6 +79,31 @@ def fitted_forms(
                 f"it is {gain:.2f} times what it should be",
                 departing(level_gain=gain),
             )
+
+
+def turned_forms(sample: Sample, style: Style) -> Iterator[Form]:
+    sky = sample.expectation.trials.scene.environment
+    if sky is None or sky.radiance.size == 3:
+        return
+    turns = [
+        ("environment-turned", "by {:.0f} degrees", _turned),
+        ("environment-mirrored", "in x, and turned by {:.0f} degrees", _mirrored),
+    ]
+    if not sample.expectation.has_plain_background:
+        turns.append(("environment-turned", "by {:.0f} degrees, but not the background", _light_turned))
+    for kind, text, turn in turns:
+        degrees = _scanned(sample, style, turn, -180, 180, 24)
+        if turn is _mirrored or abs(degrees) > _LEAST_TURN:
+            yield Form(kind, text.format(degrees % 360), turn(degrees))
+
+
+def _scanned(
+    sample: Sample, style: Style, edit_for: Callable[[float], Edit], low: float, high: float, steps: int
+) -> float:
+    def misfit(value: float) -> float:
+        return sample.misfit(sample.drawn(style, [edit_for(value)]), style, sample.layout)
+
+    return _minimum(misfit, low, high, steps)
 
 
 def _factors(
@@ -130,13 +139,17 @@ def _both(first: Edit, second: Edit) -> Edit:
 def _minimum(
     function: Callable[[float], float], low: float, high: float, steps: int, halvings: int = 5
 ) -> float:
-    """Searches a grid and then around its best point, since the misfit has shallow dips that would trap a solver."""
+    """Searches a grid and then around its best points, since the misfit has shallow dips that would trap a solver.
+
+    The true dip may be narrower than the grid, so the first halving is made around the three best points.
+    """
     step = (high - low) / steps
-    best = min((function(place), place) for place in np.linspace(low, high, steps + 1).tolist())
-    for _ in range(halvings):
+    found = {place: function(place) for place in np.linspace(low, high, steps + 1).tolist()}
+    for count in 3, *[1] * (halvings - 1):
         step /= 2
-        best = min(best, *((function(place), place) for place in (best[1] - step, best[1] + step)))
-    return best[1]
+        for best in sorted(found, key=found.__getitem__)[:count]:
+            found |= {place: function(place) for place in (best - step, best + step) if place not in found}
+    return min(found, key=found.__getitem__)
 
 
 def _turned(degrees: float) -> Edit:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtracer.comparison.engine.bugs.forms import Form, fitted_forms, listed_forms
+from pathtracer.comparison.engine.bugs.forms import Form, fitted_forms, listed_forms, turned_forms
 from pathtracer.comparison.engine.conventions.profiles import Profile
 from pathtracer.comparison.engine.drawing.records import Edit
 from pathtracer.comparison.engine.judging.expectation import Expectation
@@ -20,7 +20,8 @@ from pathtracer.comparison.image_causes.mistakes import Mistakes
 _COARSE_PIXELS = 800
 _PARTNERS = 2  # This many of the likeliest bugs are drawn together with every other.
 _REFITTED = 2  # The conventions are fitted anew for this many of the likeliest bugs.
-_STUCK = 0.7  # An explanation mends little if it leaves this fraction of the misfit.
+# An explanation mends little if it leaves the first fraction of the misfit, and nearly all if it leaves the second.
+_STUCK, _MENDED = 0.7, 0.2
 _LEAST_GAIN = 0.004
 _CURVED = 8  # This many of the likeliest bugs are also tried with each curve.
 
@@ -67,7 +68,7 @@ class Search:
         ]
         self.sample = Sample(expectation, self.layout)
         self._coarse = None if is_quick else Sample(expectation, self.layout, _COARSE_PIXELS)
-        self._was_stuck = False
+        self._was_stuck = self._were_turns_tried = False
         self._rank()
         for _ in range(2 * bool(profiles)):
             if not self._refit(profiles):
@@ -116,10 +117,13 @@ class Search:
         """Scores each profile with the bug that suits it, since a bug may fit only with the right conventions.
 
         That is the `best` one with a factor of its own. If the best mends little, it is any bug, once.
+        A turned sky misleads the first fit most, so each profile also gets its own turn, once.
         """
         coarse, refitted = self._coarse or self.sample, best.forms[0].refitted if best.forms else None
         is_stuck = not self._was_stuck and best.misfit > _STUCK * self.explanations[0].misfit
         self._was_stuck |= is_stuck
+        tries_turns = not self._were_turns_tried and best.misfit > _MENDED * self.explanations[0].misfit
+        self._were_turns_tried |= tries_turns
         kept = {name: self.fit.style.conventions[name] for name in ("encoding", "sky_turn")}
         for profile in profiles:
             style = Fitter(coarse).start(profile)._replace(sampling=self.fit.style.sampling)
@@ -129,6 +133,8 @@ class Search:
             edits = [refitted(style)] if refitted else []
             if is_stuck and profile.name != self.fit.profile.name:
                 edits += [form.edit for form in self._forms]
+            if tries_turns:
+                edits += [form.edit for form in turned_forms(coarse, style)]
             if edits:
                 edit = min(
                     edits, key=lambda edit: coarse.misfit(coarse.drawn(style, [edit]), style, self.layout)

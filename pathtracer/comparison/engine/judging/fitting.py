@@ -19,6 +19,7 @@ _BETTER = 0.97  # A change must bring the score below this fraction. So the earl
 _CONTENDING = 1.5  # A profile is worth fitting if its score is within this factor of the best.
 _GOOD = 0.7  # With a score below this, a fit is not likely to be beaten by a profile that started far behind.
 _CLOSE = 1.15  # A frame cannot tell two fits apart if their scores are within this factor.
+_GAINED = 1.5  # A frame seems to have a gain if its misfit is this many times what the best gain leaves.
 _FLOOR = 1e-3
 
 
@@ -33,7 +34,7 @@ class Fitter:
 
     def __init__(self, sample: Sample, edits: Sequence[Edit] = (), mistakes: Mistakes | None = None) -> None:
         self._sample, self._edits, self._mistakes = sample, edits, mistakes or sample.layout
-        self._scores: dict[Any, float] = {}
+        self._known: dict[Any, tuple[float, float]] = {}
         expectation = sample.expectation
         sky = expectation.trials.scene.environment
         self._has_textures = bool(expectation.trials.records().textures())
@@ -62,6 +63,9 @@ class Fitter:
                 best = fit if best is None or fit.score < _BETTER * best.score else best
         assert best is not None
         close = [fit for fit in fits if fit is not best and fit.score < _CLOSE * best.score]
+        level, shape = self._misfits(best.style)
+        if level > _GAINED * shape:  # Another profile may then be close only by mimicking the gain.
+            close = [fit for fit in close if _BETTER * self._misfits(fit.style)[1] < shape]
         return [best, *sorted(close, key=lambda fit: fit.score)]
 
     def refined(self, profile: Profile, style: Style) -> Fit:
@@ -99,11 +103,16 @@ class Fitter:
         return best if self._score(best) < _BETTER * self._score(style) else style
 
     def _score(self, style: Style) -> float:
+        level, shape = self._misfits(style)
+        return _FLOOR + _OF_LEVEL * level + (1 - _OF_LEVEL) * shape
+
+    def _misfits(self, style: Style) -> tuple[float, float]:
+        """Gives the misfit as it is, and after the best gain."""
         key = *style.conventions.values(), style.sampling
-        if key not in self._scores:
+        if key not in self._known:
             sample = self._sample
             drawn = sample.drawn(style, self._edits)
             gained = sample.with_gain(drawn, style, self._mistakes)
             level, shape = (sample.misfit(drawn, style, each) for each in (self._mistakes, gained))
-            self._scores[key] = _FLOOR + _OF_LEVEL * level + (1 - _OF_LEVEL) * min(shape, level)
-        return self._scores[key]
+            self._known[key] = level, min(shape, level)
+        return self._known[key]
