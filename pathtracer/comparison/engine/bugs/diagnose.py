@@ -24,7 +24,9 @@ from pathtracer.comparison.image_causes.wording import describe
 from pathtracer.comparison.verdict.difference import excess
 from pathtracer.comparison.verdict.pair import Pair
 
-_JUDGED_PIXELS = 2**16  # An explanation is judged on about this many pixels of a large frame.
+# An explanation is judged on about this many pixels of a large frame. It is first tried on a quarter of them, and
+# that trial stands if it leaves the fraction `_CLEARLY_LEFT` of the error.
+_JUDGED_PIXELS, _CLEARLY_LEFT = 2**16, 0.05
 _TRIED = 2  # At most this many explanations of each size are judged.
 _RIVAL = 1.2  # Another explanation fits as well if its misfit is at most this many times the best one's.
 # An explanation is not sure if its misfit is this many times that of one with a further mistake.
@@ -80,11 +82,17 @@ def _trials(search: Search, judged: Pair) -> Iterator[_Trial]:
         likeliest = search.likeliest(size)
         for each in likeliest[: 1 if size > 1 else _TRIED]:
             if each.misfit <= _RIVAL * likeliest[0].misfit and (size < 3 or each is search.likeliest()[0]):
-                yield judge(search, judged, each)
+                yield _judged(search, judged, each)
 
 
-def judge(search: Search, judged: Pair, explanation: Explanation) -> _Trial:
+def _judged(search: Search, judged: Pair, explanation: Explanation) -> _Trial:
     stride = max(1, round(math.sqrt(judged.valid.size / _JUDGED_PIXELS)))
+    if stride > 1 and (rough := _trial(search, judged, explanation, 2 * stride)).left > _CLEARLY_LEFT:
+        return rough
+    return _trial(search, judged, explanation, stride)
+
+
+def _trial(search: Search, judged: Pair, explanation: Explanation, stride: int) -> _Trial:
     after, judgement = search.expectation.judge_mistaken(
         search.fit.style, explanation.edits, explanation.mistakes, stride
     )

@@ -81,14 +81,13 @@ def fitted_forms(
             )
 
 
-def turned_forms(sample: Sample, style: Style) -> Iterator[Form]:
+def turned_forms(sample: Sample, style: Style, may_mirror: bool = True) -> Iterator[Form]:
     sky = sample.expectation.trials.scene.environment
     if sky is None or sky.radiance.size == 3:
         return
-    turns = [
-        ("environment-turned", "by {:.0f} degrees", _turned),
-        ("environment-mirrored", "in x, and turned by {:.0f} degrees", _mirrored),
-    ]
+    turns = [("environment-turned", "by {:.0f} degrees", _turned)]
+    if may_mirror:
+        turns.append(("environment-mirrored", "in x, and turned by {:.0f} degrees", _mirrored))
     if not sample.expectation.has_plain_background:
         turns.append(("environment-turned", "by {:.0f} degrees, but not the background", _light_turned))
     for kind, text, turn in turns:

@@ -133,8 +133,8 @@ class Search:
             edits = [refitted(style)] if refitted else []
             if is_stuck and profile.name != self.fit.profile.name:
                 edits += [form.edit for form in self._forms]
-            if tries_turns:
-                edits += [form.edit for form in turned_forms(coarse, style)]
+            if tries_turns and profile.name != self.fit.profile.name:
+                edits += [form.edit for form in turned_forms(coarse, style, may_mirror=False)]
             if edits:
                 edit = min(
                     edits, key=lambda edit: coarse.misfit(coarse.drawn(style, [edit]), style, self.layout)

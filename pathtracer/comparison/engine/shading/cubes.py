@@ -40,7 +40,7 @@ class SkyCubes:
     def __init__(self, radiance: np.ndarray) -> None:
         self._radiance = radiance
         self._peak = float(radiance.max())
-        for name, count in ("_source", 4), ("_tree", 2), ("_level", 256), ("_harmonics", 8):
+        for name, count in ("_source", 4), ("_tree", 2), ("_level", 256), ("_harmonics", 64):
             setattr(self, name, functools.lru_cache(count)(getattr(self, name)))
 
     def recipe(self, conventions: Conventions, clip: float) -> Recipe:
