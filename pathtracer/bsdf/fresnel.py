@@ -40,8 +40,10 @@ def conductor(cosine: f32, eta: Spectrum, k: Spectrum) -> Spectrum:
     imaginary = 2 * eta * k
     shifted = (real - 1) + c * c
     modulus = ti.sqrt(shifted * shifted + imaginary * imaginary)
-    a = ti.sqrt(ti.max(0.5 * (modulus + shifted), 0))
-    b2 = ti.max(0.5 * (modulus - shifted), 0)
+    # The smaller square follows from 2ab = imaginary, since a difference would cancel.
+    larger = 0.5 * (modulus + ti.abs(shifted))
+    smaller = 0.25 * imaginary * imaginary / ti.max(larger, 1e-30)
+    a, b2 = ti.sqrt(ti.select(shifted > 0, larger, smaller)), ti.select(shifted > 0, smaller, larger)
     # The second fraction is the reflectance of parallel light over that of perpendicular light.
     sine2 = 1 - c * c
     across = b2 * c * c + 1e-15

@@ -11,7 +11,7 @@ def selftest(device: args.Device = "auto") -> Outcome:
     from pathtracer.selftest import report
 
     backend.check_name(device)
-    say("Compiling kernels and rendering small scenes, which takes a minute or more")
+    say("Compiling kernels and rendering small scenes, which takes a minute on the CPU, and several on a GPU")
     with progress_bar("Testing") as progress:
         found = report.selftest(device, progress)
     return Outcome(found, report.as_text(found), int(found["verdict"] != "pass"))

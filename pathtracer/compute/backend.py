@@ -47,7 +47,7 @@ checked_groups: dict[str, str] = {}
 
 
 def current_device() -> Device:
-    return _running or Device("cpu", _cores(), fast_math=False)
+    return _running or Device("cpu", cores(), fast_math=False)
 
 
 def on_cpu() -> bool:
@@ -242,7 +242,7 @@ def _start_first_that_works(threads: int | None) -> None:
 def _start(device: str, threads: int | None) -> None:
     global _running
     checked_groups.clear()
-    threads, was_on_gpu, _running = int(threads or _cores()), not on_cpu(), None
+    threads, was_on_gpu, _running = int(threads or cores()), not on_cpu(), None
     if device != "cpu" or "TI_ARCH" in os.environ:
         taichi_program.start(device, threads)
         _running = _device_of_taichi(threads)
@@ -265,5 +265,5 @@ def _device_of_taichi(threads: int | None) -> Device:
     return Device(names[0], int(threads or config.cpu_max_num_threads), fast_math=names[0] != "cpu")
 
 
-def _cores() -> int:
+def cores() -> int:
     return (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()) or 1

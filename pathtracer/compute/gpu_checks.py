@@ -29,12 +29,14 @@ def require_trust(groups: Iterable[str]) -> None:
         return
     from pathtracer.compute.gpus import trust
 
-    for group in groups:
-        if group not in backend.checked_groups:
-            outcome, problem = trust.verdict(device, group)
-            if problem:
-                raise _FailedCheckError(device, group, problem, outcome == "wrong")
-            backend.checked_groups[group] = ""
+    due = [group for group in groups if group not in backend.checked_groups]
+    if len(due) > 1:
+        trust.try_together(device, due, backend.cores())
+    for group in due:
+        outcome, problem = trust.verdict(device, group)
+        if problem:
+            raise _FailedCheckError(device, group, problem, outcome == "wrong")
+        backend.checked_groups[group] = ""
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ Most of it builds a kernel's expressions and variables from Python code that run
 import functools
 import inspect
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,9 @@ os.environ.setdefault("ENABLE_TAICHI_HEADER_PRINT", "0")
 if "HOME" not in os.environ:  # Taichi aborts if neither variable is set.
     os.environ.setdefault("XDG_CACHE_HOME", os.devnull)
 
-import taichi as ti
+# A docstring of Taichi's draws a warning wherever the installer has not compiled it.
+with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+    import taichi as ti
 from taichi._lib import core
 from taichi.lang import impl, kernel_impl
 from taichi.lang.ast.ast_transformer_utils import ASTTransformerContext

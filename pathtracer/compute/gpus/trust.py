@@ -7,12 +7,13 @@ import os
 import platform
 import subprocess
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
-from pathtracer.compute.gpus.trial import Outcome, Trial, run_trial
+from pathtracer.compute.gpus.trial import Outcome, Trial, run_together, run_trial
 from pathtracer.util.atomic import replacing
 from pathtracer.util.caches import cache_folder
 from pathtracer.version import __version__
@@ -56,14 +57,33 @@ def objection(device: str) -> str:
 def verdict(device: str, check: str) -> Verdict:
     """Runs the check, unless its outcome is remembered."""
     driver = driver_of(device)
+    if known := _remembered(device, driver, check):
+        return known
+    trial = run_trial(device, [check])
+    remember(trial, driver, check)
+    return Verdict(trial.outcome, trial.problem)
+
+
+def try_together(device: str, checks: Sequence[str], cores: int) -> None:
+    """Runs those of the checks that are not remembered side by side, so that `verdict` need not wait for each.
+
+    Only a right or a wrong picture is remembered. Any other outcome may come of sharing the GPU's memory.
+    """
+    driver = driver_of(device)
+    due = [check for check in checks if not _remembered(device, driver, check)][:cores]
+    if len(due) > 1:
+        for check, trial in zip(due, run_together(device, due), strict=True):
+            if trial.outcome in ("pass", "wrong"):
+                remember(trial, driver, check)
+
+
+def _remembered(device: str, driver: str | None, check: str) -> Verdict | None:
     with suppress(OSError, ValueError, LookupError, TypeError):  # The record is missing or damaged.
         known = json.loads(_record_of(device, driver, check).read_bytes())
         kept = min(_SECONDS_KEPT[known["outcome"]], math.inf if driver else _DAY)
         if abs(time.time() - known["time"]) < kept:
             return Verdict(known["outcome"], str(known["problem"]))
-    trial = run_trial(device, [check])
-    remember(trial, driver, check)
-    return Verdict(trial.outcome, trial.problem)
+    return None
 
 
 def remember(trial: Trial, driver: str | None, check: str) -> None:

@@ -71,6 +71,23 @@ def test_each_group_has_its_own_remembered_verdict(child):
         assert (trust.verdict("cuda", "motion"), trust.objection("cuda"), runs()) == (("pass", ""), "", 3)
 
 
+def test_groups_are_tried_side_by_side_and_alone_if_that_goes_badly(child, tmp_path):
+    """Each child waits until all three have begun. That of `glass` runs out of memory the first time."""
+    runs = child(f"""
+while len(open({str(tmp_path / "runs")!r}).read()) < 3:
+    time.sleep(0.01)
+if checks == ["glass"] and len(open({str(tmp_path / "runs")!r}).read()) == 3:
+    os._exit(1)
+end(checks != ["media"])
+""")
+    groups = ["media", "glass", "motion"]
+    trust.try_together("cuda", groups, 3)
+    assert runs() == 3
+    assert [trust.verdict("cuda", group).outcome for group in groups] == ["wrong", "pass", "pass"]
+    trust.try_together("cuda", groups, 3)
+    assert runs() == 4
+
+
 def test_the_self_test_gives_each_group_its_verdict(child, capfd):
     runs = child("""
 for check in checks:
