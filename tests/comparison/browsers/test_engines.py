@@ -85,8 +85,10 @@ def test_a_bug_is_named(engine, view, name, model, light, shadows, kind, index):
     assert is_acne or result.engine == name
 
 
-def test_a_turn_of_the_sky_is_measured(engine, view):
-    seen = view("Duck", "sky", False)
+@pytest.mark.parametrize(("model", "shadows"), [("Duck", False), ("NegativeScaleTest", True)])
+def test_a_turn_of_the_sky_is_measured(engine, view, model, shadows):
+    """Before the turn is found, the second frame is most like one of Babylon's."""
+    seen = view(model, "sky", shadows)
     (cause,) = seen.judge(seen.frame(engine("three.js"), **bug_of("three.js", "environment-turned"))).causes
     assert (cause.kind, cause.parameters["form"]) == ("environment-turned", "by 37 degrees")
 
@@ -106,8 +108,9 @@ def test_babylon_s_own_layout_of_the_sky_and_a_plain_background_are_conventions(
 
 
 @pytest.mark.parametrize("name", ["three.js", "babylon"])
-@pytest.mark.parametrize(("model", "light"), [("Duck", "spot"), ("Suzanne", "point")])
+@pytest.mark.parametrize(("model", "light"), [("Duck", "spot"), ("Fox", "point")])
 def test_a_gain_of_three_percent_fails(engine, view, name, model, light):
+    """On the rough fox, such a gain looks much like an engine whose diffuse light has no Fresnel term."""
     seen = view(model, light, False)
     assert seen.judge(seen.frame(engine(name), change=BRIGHTER), diagnosis=False).verdict == "fail"
 

@@ -8,15 +8,14 @@ import OpenImageIO
 import pathtracer as pt
 from tests.comparison.engine.staging import stage
 
-# The allowances were set on the first half.
-TUNED = ("Duck", "Suzanne", "NormalTangentTest", "ClearCoatTest", "SheenChair", "LightsPunctualLamp")
+# The allowances and the search were set on the first list, and the second gives the manual's figures.
+TUNED = (
+    *("Duck", "Suzanne", "NormalTangentTest", "ClearCoatTest", "SheenChair", "LightsPunctualLamp"),
+    *("Fox", "NegativeScaleTest", "TextureTransformTest", "VertexColorTest"),
+)
 HELD_OUT = (
-    "Fox",
-    "NegativeScaleTest",
-    "TextureTransformTest",
-    "VertexColorTest",
-    "SpecularTest",
-    "MetalRoughSpheresNoTextures",
+    *("SpecularTest", "MetalRoughSpheresNoTextures", "AlphaBlendModeTest"),
+    *("TextureCoordinateTest", "TextureSettingsTest", "Box With Spaces"),
 )
 _SPOT = {"innerConeAngle": 0.1, "outerConeAngle": 0.45}
 _LAMPS = {

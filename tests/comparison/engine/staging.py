@@ -85,14 +85,27 @@ def _floor(document, folder, height):
     return {"name": "floor", "mesh": len(document["meshes"]) - 1, "translation": (0, height, 0)}
 
 
+def _copied(source, folder):
+    """Gives the copy's .gltf file. A model that comes only as a .glb is split into its two chunks."""
+    path = folder / f"{source.name}.gltf"
+    if (source / "glTF").is_dir():
+        shutil.copytree(source / "glTF", folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        return path
+    packed = (source / "glTF-Binary" / f"{source.name}.glb").read_bytes()
+    end = 20 + int.from_bytes(packed[12:16], "little")
+    document = json.loads(packed[20:end])
+    document["buffers"][0]["uri"] = "chunk.bin"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "chunk.bin").write_bytes(packed[end + 8 :])
+    path.write_text(json.dumps(document), encoding="utf-8")
+    return path
+
+
 def stage(corpus, name, folder, lights=LIGHTS, is_plain=True, has_floor=False):
     """The model is stretched a little, and loses its skin. If it `is_plain`, it also gets tangents, and loses what the
     OpenGL viewer lacks: blending and material extensions.
     """
-    shutil.copytree(
-        corpus / "gltf" / name / "glTF", folder, copy_function=shutil.copyfile, dirs_exist_ok=True
-    )
-    asset = Asset(folder / f"{name}.gltf")
+    asset = Asset(_copied(corpus / "gltf" / name, folder))
     document = asset.json
     for key in "animations", "skins", "extensionsRequired":
         document.pop(key, None)
