@@ -13,13 +13,14 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
-from pathtracer.compute.native import cache
 from pathtracer.compute.native.request import Request, pickled, toolchain
+from pathtracer.util.caches import DiskCache
 from pathtracer.util.children import start_child
 
 COMMAND = [sys.executable, "-P", "-m", "pathtracer.compute.native"]
 _MOST_PROCESSES = 4
 _IDLE_SECONDS = 30
+_cache = DiskCache("kernels")
 log = logging.getLogger("pathtracer")
 _Job = tuple[Request, bytes, Future[bytes]]
 
@@ -93,7 +94,7 @@ class _Pool:
             with self._lock:
                 self._unfinished.remove(request.name)
             if isinstance(answer, bytes):
-                cache.write(request.key(), answer)
+                _cache.write(request.key(), answer)
                 future.set_result(answer)
             else:
                 future.set_exception(CompileError(answer))
@@ -120,7 +121,7 @@ _pool = _Pool()
 def code_for(request: Request, most_processes: int) -> Future[bytes]:
     """Gets the object code from the cache or from a compiler. It is cached before the future is done."""
     future = Future[bytes]()
-    if code := cache.read(request.key()):
+    if code := _cache.read(request.key()):
         future.set_result(code)
         return future
     try:

@@ -1,5 +1,6 @@
 """Profiles, and the conventions and the prefiltered sky against closed forms."""
 
+import uuid
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from pathtracer.comparison.engine.conventions.choices import CHOICES, LETTER, Nu
 from pathtracer.comparison.engine.conventions.profiles import load_profile, shipped
 from pathtracer.comparison.engine.drawing.style import PLAIN, Style
 from pathtracer.comparison.engine.shading.convolution import convolved, tree_of
-from pathtracer.comparison.engine.shading.cubes import SkyCubes
+from pathtracer.comparison.engine.shading.cubes import SkyCubes, cubes_of
 from pathtracer.images.cube_map import bordered, cube_directions, latlong_directions, solid_angles
 from tests.comparison.engine.test_shader import SUN, trials_of
 from tests.support.scenes import wall
@@ -99,11 +100,23 @@ def test_the_tree_gives_the_sum_over_every_texel(device, side, alpha):
 @pytest.mark.parametrize("irradiance", ["exact", "harmonics", "roughest-level"])
 def test_a_sky_that_rises_evenly_lights_by_two_thirds_of_its_slope(device, irradiance):
     slope = np.array([0.3, 0.5, -0.2])
-    cubes = SkyCubes(np.repeat(1 + latlong_directions(32) @ slope[:, None], 3, axis=2).astype(np.float32))
+    cubes = cubes_of(np.repeat(1 + latlong_directions(32) @ slope[:, None], 3, axis=2).astype(np.float32))
     diffuse = cubes.made(cubes.recipe(LETTER | {"sky_size": 32, "irradiance": irradiance}, 0))[0][
         :, 1:-1, 1:-1, 0
     ]
     np.testing.assert_allclose(diffuse, 1 + 2 / 3 * cube_directions(diffuse.shape[1]) @ slope, rtol=3e-3)
+
+
+def test_another_process_reads_a_sky_s_levels_from_the_cache(device):
+    """The second and the third have no sky to make levels from."""
+    sky, identity = np.random.default_rng(0).random((16, 32, 3), np.float32), uuid.uuid4().hex
+    first = SkyCubes(sky, identity)
+    recipe = first.recipe(LETTER | {"sky_size": 16, "irradiance": "harmonics"}, 0)
+    made, kept, other = (
+        np.concatenate(cubes.made(recipe), axis=None)
+        for cubes in (first, SkyCubes(0 * sky, identity), SkyCubes(0 * sky, "black"))
+    )
+    assert made.min() > 0 and np.array_equal(kept, made) and not other.any()
 
 
 def test_a_face_s_border_holds_its_neighbours():

@@ -4,6 +4,9 @@ The sizes matter, since a level of a few texels blurs a sun more than its lobe d
 """
 
 import functools
+import hashlib
+import io
+from collections.abc import Callable
 from typing import NamedTuple
 
 import mmh3
@@ -12,8 +15,11 @@ from numpy.polynomial import Polynomial
 
 from pathtracer.comparison.engine.conventions.choices import Conventions
 from pathtracer.comparison.engine.shading.convolution import convolved, tree_of
+from pathtracer.compute.backend import current_device
+from pathtracer.compute.native.request import toolchain
 from pathtracer.images.cube_map import bordered, cube_directions, halved, solid_angles, to_cube
 from pathtracer.raster.lighting.prefilter import band_limited_cosine
+from pathtracer.util.caches import DiskCache
 
 MOST_LEVELS = 12
 LEVELS_IN_OCTAVE = 0.8  # Logarithmic levels advance by this as alpha doubles.
@@ -23,6 +29,7 @@ _SHARPEST, _SHARPEST_ROUGH = 256, 128
 _COARSE, _DIFFUSE = 16, 32
 _Source = tuple[int, str, float]  # These are the first three fields of a Recipe.
 _last: dict[object, "SkyCubes"] = {}
+_disk = DiskCache("skies")
 
 
 class Recipe(NamedTuple):
@@ -37,9 +44,13 @@ class Recipe(NamedTuple):
 
 
 class SkyCubes:
-    def __init__(self, radiance: np.ndarray) -> None:
-        self._radiance = radiance
+    """`identity` tells the sky from any other."""
+
+    def __init__(self, radiance: np.ndarray, identity: object) -> None:
+        self._radiance, self._identity = radiance, identity
         self._peak = float(radiance.max())
+        for name in "_level", "_harmonics":
+            setattr(self, name, functools.partial(self._kept_on_disk, getattr(self, name)))
         for name, count in ("_source", 4), ("_tree", 2), ("_level", 256), ("_harmonics", 64):
             setattr(self, name, functools.lru_cache(count)(getattr(self, name)))
 
@@ -79,6 +90,16 @@ class SkyCubes:
             diffuse = self._level(source, _DIFFUSE, 1, _SHARPEST_ROUGH)
         return list(map(bordered, [diffuse, *levels]))
 
+    def _kept_on_disk(self, make: Callable[..., np.ndarray], *arguments: object) -> np.ndarray:
+        """A diagnosis tries dozens of recipes, which would take each new process several seconds."""
+        parts = toolchain(), current_device().name, self._identity, make.__name__, arguments
+        key = hashlib.sha256(repr(parts).encode()).hexdigest()[:40]
+        if kept := _disk.read(key):
+            return np.load(io.BytesIO(kept))
+        np.save(file := io.BytesIO(), faces := make(*arguments))
+        _disk.write(key, file.getvalue())
+        return faces
+
     def _source(self, size: int, resampling: str, clip: float) -> np.ndarray:
         image = np.minimum(self._radiance, clip)
         if resampling == "nearest":
@@ -107,7 +128,7 @@ def cubes_of(radiance: np.ndarray) -> SkyCubes:
     key = radiance.shape, mmh3.mmh3_x64_128_digest(np.ascontiguousarray(radiance))
     if key not in _last:
         _last.clear()
-        _last[key] = SkyCubes(radiance)
+        _last[key] = SkyCubes(radiance, key)
     return _last[key]
 
 
