@@ -98,6 +98,17 @@ class Models:
         mesh = self._meshes[index]
         return transform_points(self._transforms[index], mesh.positions)[mesh.triangles]
 
+    def shrunk(self, heap: np.ndarray, distance: float) -> np.ndarray:
+        """Gives a copy of the heap with the vertices moved inward. A shared mesh moves so far in its last object."""
+        heap = heap.copy()
+        for address, index in dict(
+            zip(self._draws["positions"], range(len(self._draws)), strict=True)
+        ).items():
+            if (normals := self._meshes[index].normals) is not None:
+                step = distance * np.sqrt(3) / np.linalg.norm(self._linear[index])
+                heap[address : address + normals.size].view(np.float32)[:] -= step * normals.ravel()
+        return heap
+
     def distances(self, position: np.ndarray) -> np.ndarray:
         """Gives the distance from `position` to the centre of each object's box."""
         return np.linalg.norm(np.mean(self.reach(np.eye(3)), axis=0) - position, axis=1)

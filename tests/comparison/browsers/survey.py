@@ -45,8 +45,10 @@ def stock(name, views, engines):
                 result._judgement.reasons,
             )
         if light != "sky" and not shadows:
-            result = view.judge(draw(view, engine, **MODES[mode], change=BRIGHTER), diagnosis=False)
-            yield f"{engine.name}, {light}, {mode}", [f"gain of 3%: {result.verdict}"], []
+            frame = draw(view, engine, **MODES[mode], change=BRIGHTER)
+            for how, named in ("fitted", None), ("named", engine.name):
+                verdict = view.judge(frame, engine=named, diagnosis=False).verdict
+                yield f"{engine.name}, {light}, {mode}", [f"gain of 3%, {how}: {verdict}"], []
 
 
 def bugs(name, views, engines):

@@ -50,6 +50,7 @@ def bug_of(name, kind, index=0):
         ("NegativeScaleTest", "spot", False, "floats"),
         ("ClearCoatTest", "directional", False, "canvas"),
         ("SheenChair", "sky", True, "floats"),
+        ("SpecularTest", "directional", True, "floats"),  # The shadows of small spheres overlap.
     ],
 )
 def test_a_stock_frame_passes_with_its_engine_named_and_without(

@@ -1,10 +1,10 @@
 """Finds the pixels at which a sensible shadow map may or may not hide a lamp.
 
 A map's texels and its filter move the edge of a shadow, and its bias lets light past a near blocker. An engine may also
-draw only the fronts or only the backs of one-sided surfaces into it, and may leave out blended ones.
+draw only the fronts or only the backs of one-sided surfaces into it, and may leave out blended ones. A bias along the
+casters' normals shrinks them, which lets light pass between two whose shadows overlap.
 """
 
-import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +38,7 @@ from pathtracer.sampling.warps import circle
 # An edge may move by this fraction of the casters' size, or by this fraction of the half width of a lamp's view.
 _OF_CASTERS, _OF_VIEW = 0.02, 6 / 512
 _BIAS = 2.5  # A blocker may be missed if it is nearer than this many margins.
+_SHRINKING = 0.5  # A caster may shrink by this many margins.
 _GRAZING = 0.3  # A triangle may shadow itself where the light's cosine is below this.
 _TAPS = 40
 _DOUBTFUL, _SHADOWED = 1, 2
@@ -54,16 +55,14 @@ def find_shadows(trials: Trials, layers: np.ndarray) -> Shadows:
     lamps = lighting.lamps[lighting.lamps["is_patch"] == 0]
     if trials.options.shadows and lamps["map_count"].any():
         maps = records_at(lighting.heap, lighting.contents["maps"], lamps["map_count"].sum(), SHADOW_MAP)
-        depths = []
-        for side in 0, 1, -1:
-            models = copy.copy(pipeline.models)
-            models.fronts = side * models.fronts
-            depths.append(
-                draw_maps(maps, models, pipeline.visibility, ~(pipeline.is_blended & bool(side)), True)
-            )
         low, high = pipeline.models.reach(np.eye(3))
         kept = pipeline.models.without_floor(np.linalg.norm(high - low, axis=1))
         margin = _OF_CASTERS * np.max(high[kept].max(axis=0) - low[kept].min(axis=0)) if kept.any() else 0
+        heap, depths = trials.records().heap, []
+        for side, shown in (0, heap), (1, pipeline.models.shrunk(heap, _SHRINKING * margin)), (-1, heap):
+            drawn = pipeline.edited(shown, side * pipeline.models.fronts)
+            casters = ~(pipeline.is_blended & bool(side))
+            depths.append(draw_maps(maps, drawn.models, drawn.visibility, casters, True))
         arguments = lighting.heap, *depths, words_of(layers), flags.ravel()
         _classify(flags.size, len(lamps), float(margin), Features(), *arguments)
     return Shadows(flags & _DOUBTFUL > 0, flags & _SHADOWED > 0)
