@@ -94,6 +94,12 @@ def test_a_turn_of_the_sky_is_measured(engine, view, model, shadows):
     assert (cause.kind, cause.parameters["form"]) == ("environment-turned", "by 37 degrees")
 
 
+def test_a_back_face_that_the_normal_bias_blackens_fails(engine, view):
+    seen, three = view("TextureCoordinateTest", "spot", True), engine("three.js")
+    assert seen.judge(seen.frame(three), diagnosis=False)
+    assert kinds(seen.judge(seen.frame(three, showsBacks=False))) == [("shadow-bias-wrong", True)]
+
+
 def test_a_sun_that_half_floats_cannot_hold(engine, view):
     seen = view("Duck", "sky", False, "spruit_sunrise_1k_HDR.hdr")
     result = seen.judge(seen.frame(engine("three.js"), linear=True), engine="three.js")
@@ -109,9 +115,11 @@ def test_babylon_s_own_layout_of_the_sky_and_a_plain_background_are_conventions(
 
 
 @pytest.mark.parametrize("name", ["three.js", "babylon"])
-@pytest.mark.parametrize(("model", "light"), [("Duck", "spot"), ("Fox", "point")])
+@pytest.mark.parametrize(
+    ("model", "light"), [("Duck", "spot"), ("Fox", "point"), ("Box With Spaces", "point")]
+)
 def test_a_gain_of_three_percent_fails(engine, view, name, model, light):
-    """On the rough fox, such a gain looks much like an engine whose diffuse light has no Fresnel term."""
+    """On the fox it looks much like diffuse light with no Fresnel term. On the dark box it is under half a code."""
     seen = view(model, light, False)
     assert seen.judge(seen.frame(engine(name), change=BRIGHTER), diagnosis=False).verdict == "fail"
 

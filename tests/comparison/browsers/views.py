@@ -17,6 +17,8 @@ HELD_OUT = (
     *("SpecularTest", "MetalRoughSpheresNoTextures", "AlphaBlendModeTest"),
     *("TextureCoordinateTest", "TextureSettingsTest", "Box With Spaces"),
 )
+# A bias along the normals blackens the back of a two-sided face in both engines, so these get a bias in depth alone.
+_SHOWING_BACKS = ("TextureCoordinateTest", "TextureSettingsTest")
 _SPOT = {"innerConeAngle": 0.1, "outerConeAngle": 0.45}
 _LAMPS = {
     "point": ({"type": "point", "intensity": 20, "range": 7, "color": (0.8, 0.9, 1)}, (1.9, 1.8, 1.7)),
@@ -33,9 +35,11 @@ class View(NamedTuple):
     model: Path
     sky: Path | None
     shadows: bool
+    shows_backs: bool
 
     def frame(self, engine, size=(256, 192), **options):
-        return engine.frame(self.model, size, sky=self.sky, shadows=self.shadows, **options)
+        options = {"shadows": self.shadows, "showsBacks": self.shows_backs} | options
+        return engine.frame(self.model, size, sky=self.sky, **options)
 
     def judge(self, frame, **options):
         return pt.compare(self.model, frame, max_bounces=1, shadows=self.shadows, env=self.sky, **options)
@@ -56,4 +60,5 @@ def view_of(corpus, folder, name, light, shadows, sky=None):
         corpus, name, folder / f"{name}-{light}-{shadows}", lamps, is_plain=False, has_floor=shadows
     )
     sky = sky or ("sunrise.exr", "studio.exr")[(len(name) + shadows) % 2]
-    return View(model, None if light in _LAMPS else radiance_file(corpus / "env" / sky, folder), shadows)
+    sky = None if light in _LAMPS else radiance_file(corpus / "env" / sky, folder)
+    return View(model, sky, shadows, name in _SHOWING_BACKS)

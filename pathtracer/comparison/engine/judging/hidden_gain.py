@@ -21,7 +21,7 @@ _NEAR = 0.25  # Only pixels within this fraction of the drawing count.
 _OF_VALUE, _OF_SPREAD = 0.005, 0.5
 _LEAST_PIXELS = 100
 # The gain must lower the cost by this fraction, and by this much in the mean.
-_OF_COST, _LEAST_COST = 0.01, 0.001
+_OF_COST, _LEAST_COST = 0.01, 5e-5
 
 
 def hidden_gain(sample: Sample, style: Style, drawings: Sequence[np.ndarray], allowed: float) -> float | None:
