@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pathtracer.compute.lanes import for_first, visit
-from pathtracer.compute.records import Table
+from pathtracer.compute.records import Table, struct_of
 from pathtracer.compute.types import (
     ArrayRef,
     FeaturesRef,
@@ -28,6 +28,7 @@ from pathtracer.geometry.ray import Ray
 from pathtracer.integrator.core.interfaces import Source
 from pathtracer.integrator.core.interior_probe import probe_interiors, request_probe
 from pathtracer.integrator.core.job import CAMERA_KEYS_WORD, FILTER_WORD, PAIRING_WORD
+from pathtracer.integrator.core.photon_records import TIME_SLICES, maps_of, sliced_time
 from pathtracer.integrator.core.start import begin_path
 from pathtracer.packed.camera import camera_ray
 from pathtracer.sampling.sobol import (
@@ -45,7 +46,14 @@ from pathtracer.scene.transform import box_corners
 _FILTER_REACH = 2  # No pixel filter reaches farther than so many pixels past the image.
 # Few lanes start a path at a time, so their camera rays are made side by side, in the order of their queue.
 NewPath: Any = ti.types.struct(
-    pixel=ti.math.ivec2, key=u32, index=i32, pairing=u32, sampler=Sampler, numbers=CameraNumbers, ray=Ray
+    pixel=ti.math.ivec2,
+    key=u32,
+    index=i32,
+    pairing=u32,
+    slices=struct_of(TIME_SLICES),
+    sampler=Sampler,
+    numbers=CameraNumbers,
+    ray=Ray,
 )
 
 
@@ -99,6 +107,10 @@ def _request_ray(wave: WaveRef, lane: Lane) -> None:
     task, new = wave.tasks[lane], wave.new_paths[wave.starting.position]
     new.pixel, new.key, new.index = task.pixel, task.key, task.index
     new.pairing = u32(wave.job_words[PAIRING_WORD + pairing_index(task.index, CAMERA)])
+    if ti.static(wave.features.paths.gathers_photons and wave.features.moves):
+        if wave.job.guide.photon_maps:
+            times = maps_of(wave, lane).times
+            new.slices.count, new.slices.phase = times.count, times.phase
 
 
 @ti.func
@@ -108,6 +120,8 @@ def _sample_camera(wave: WaveRef, index: Lane) -> None:
     if wave.job.independent:
         sampler = independent_sampler(sampler)
     new.sampler, new.numbers = sampler, camera_numbers(sampler, new.pairing)
+    if ti.static(wave.features.paths.gathers_photons and wave.features.moves):
+        new.numbers.time = sliced_time(new.numbers.time, new.slices)
 
 
 @ti.func

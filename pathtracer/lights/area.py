@@ -24,12 +24,20 @@ from pathtracer.compute.types import (
     vec4,
 )
 from pathtracer.compute.vectors import EPSILON, dot
-from pathtracer.geometry.motion import blend_at
 from pathtracer.geometry.triangle import corner
 from pathtracer.lights import sphere, triangle
 from pathtracer.lights.types import EMITTER, LightSample
 from pathtracer.packed.material import by_name, emitting_fraction, opacity_and_emission, resolve
-from pathtracer.packed.point import Point, Shape, SurfaceCoords, point_at, point_of, point_on_sphere, shape_at
+from pathtracer.packed.point import (
+    Point,
+    Shape,
+    SurfaceCoords,
+    point_at,
+    point_of,
+    point_on_sphere,
+    shape_at,
+    slot_at,
+)
 from pathtracer.packed.shading import emission_at
 from pathtracer.scene.material import Material
 from pathtracer.scene.texture import Texture
@@ -109,11 +117,7 @@ def solid_angle_pdf(
 def _fetch_moving(scene: SceneRef, slot: i32, time: f32, target: AreaLightRef) -> None:
     bvh = ti.static(scene.bvh)
     coords = SurfaceCoords(bvh.slots[slot].owner, bvh.slots[slot].triangle, vec3(1 / 3), time)
-    address = scene.objects[coords.object].motion
-    motion = bvh.motions[address]
-    if motion.shapes > 0:
-        segment = blend_at(bvh, address, time).segment
-        target.slot = bvh.integers[motion.slots + segment * motion.triangle_count + coords.triangle]
+    target.slot = slot_at(scene, slot, coords)
     shape = shape_at(scene, target.slot, coords)
     point = point_of(scene.features, shape, coords.weights)
     target.shape.a, target.shape.b, target.shape.c = shape.a, shape.b, shape.c

@@ -169,6 +169,11 @@ class Features:
     paths: PathFeatures = PathFeatures()
     passes: Passes = Passes()
 
+    @property
+    def moves(self) -> bool:
+        """Whether the light in the scene may change while the shutter is open. The camera does not count."""
+        return self.bvh.moving or self.lights.moving_lights
+
 
 def bsdf_hash(materials: Iterable[Material | None]) -> str | None:
     """Hashes the code of the users' own models, or returns None without any.

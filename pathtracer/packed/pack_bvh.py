@@ -47,7 +47,7 @@ class Traceable:
     surfaces: Surfaces
     bvh: Bvh
     corners: np.ndarray  # These are of all the triangles that the BVH was built from.
-    # An object with triangles of its own among those has the index of its first. A sphere has one, at its centre.
+    # This has the index of each object's first triangle among those. A sphere has one, at its centre.
     first_triangles: np.ndarray
     sweeps: dict[int, Sweep]
     instance_words: np.ndarray
@@ -116,6 +116,8 @@ def _build_groups(
     parts += [(mesh, _UNMOVED) for mesh in shared.values()]
     part_owners = [*surfaces.addresses[in_world].tolist(), *[0] * len(shared)]
     first_parts = dict(zip(in_world, range(len(in_world)), strict=True))
+    part_of = {key: part for part, key in enumerate(shared, len(in_world))}
+    first_parts |= {index: part_of[id(meshes[index])] for index in instanced if index not in keys}
     for index in sorted(keys, key=lambda index: len(keys[index]) > 1):
         first_parts[index] = len(parts)
         parts += [(mesh, _UNMOVED) for mesh in keys[index][:-1] or keys[index]]
@@ -142,13 +144,7 @@ def _build_groups(
     triangles = Triangles(
         corners, labels, owners, sizes, spheres, np.concatenate(ends, dtype="f4") if ends else None
     )
-    group_of = {key: group for group, key in enumerate(shared, len(world_group))}
-    groups = [
-        first_parts[index] - len(in_world) + len(world_group)
-        if index in keys
-        else group_of[id(meshes[index])]
-        for index in instanced
-    ]
+    groups = [first_parts[index] - len(in_world) + len(world_group) for index in instanced]
     bvh = build_bvh(triangles, width=16 if backend.on_cpu() else 4)
     return bvh, corners, first_triangles, np.array([0] * len(world_group) + groups)
 

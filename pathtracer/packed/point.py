@@ -73,6 +73,17 @@ def coords_at(scene: SceneRef, primitive: PrimitiveRef, u: f32, v: f32) -> Surfa
 
 
 @ti.func
+def slot_at(scene: SceneRef, first_slot: i32, coords: CoordsRef) -> i32:
+    """Returns the slot of a moving triangle. A mesh that deforms has a tree for each segment of the shutter."""
+    address, slot = scene.objects[coords.object].motion, first_slot
+    motion = scene.bvh.motions[address]
+    if motion.shapes > 0:
+        segment = blend_at(scene.bvh, address, coords.time).segment
+        slot = scene.bvh.integers[motion.slots + segment * motion.triangle_count + coords.triangle]
+    return slot
+
+
+@ti.func
 def shape_at(scene: SceneRef, slot: i32, coords: CoordsRef) -> Shape:
     item = scene.objects[coords.object]
     blend = blend_at(scene.bvh, item.motion, coords.time)

@@ -32,8 +32,7 @@ GUIDE = np.dtype(
         ("patches", "i4"),
         ("patch_count", "i4"),
         ("portals", PORTALS),
-        ("photon_maps", "i4"),  # This is the address of a map for each replicate, or 0.
-        ("photon_radius", "f4"),
+        ("photon_maps", "i4"),  # This is the address of the PHOTON_MAPS of each replicate, or 0.
     ]
 )
 # A sample of a pixel is the mean of `paths` paths. Roulette spares what may add 1 / `importance` or more.

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -52,11 +53,6 @@ from pathtracer.scene.settings import MAX_SAMPLES
 from pathtracer.util.timing import Stopwatch
 
 _GUIDE_POINTS = (np.arange(13)[:, None] * (1, 5) % 13 + 0.5) / 13  # These form a lattice in the unit square.
-_WITHOUT_PHOTONS = (
-    "light that comes from small lights through glass or mirrors is rarely or never found, so caustics may be missing, "
-    "and what lies within glass too dark; photons are not traced with media or moving objects, "
-    "so make the lights larger"
-)
 _TOO_MANY_TARGETS = "there are too many triangles of mirrors and glass to measure whether light is missing"
 
 
@@ -84,10 +80,9 @@ class Tracer:
             self._interiors = SceneInteriors(scene, packed.surfaces, sweeps)
             self.packed = self._upload(packed)
             self.plain_plan = SamplingPlan.plain(self.lights)
-        self._has_photons = not (self._interiors.has_volumes or sweeps)
         self._keys: tuple[object, object, np.ndarray | None] = None, None, None
         self._pilot: tuple[object, Pilot] | None = None
-        self._surfaces = packed.surfaces
+        self._traceable, self._surfaces = packed, packed.surfaces
         self._small_lights: dict[int, bool] = {}  # The keys are counts of samples.
         self._source: tuple[object, PhotonSource] | None = None
         # A cluster's worker asks for a launcher for each piece of an image, and the pieces share their photon maps.
@@ -105,9 +100,7 @@ class Tracer:
             if options.surface_aovs or options.denoise:
                 steps.append(lambda: trace_aovs(self.packed, job, 1))
             ahead = list(steps)
-            if packed.features.paths.gathers_photons or (
-                self._has_photons and self._may_miss_light(options, LEAST_SAMPLES)
-            ):
+            if packed.features.paths.gathers_photons or self._may_miss_light(options, LEAST_SAMPLES):
                 ahead.append(lambda: compile_kernel(self._packed_for_photons(), job, self.plain_plan))
             if len(ahead) > 1:
                 for step in ahead:
@@ -178,15 +171,12 @@ class Tracer:
         with self._watch.timing("render"):
             if not self._may_miss_light(options, spp):
                 return MissingLight()
-            if not self._has_photons:
-                return MissingLight(unmeasured=_WITHOUT_PHOTONS)
             if count_targets(self._surfaces) > MAX_TARGETS:
                 return MissingLight(unmeasured=_TOO_MANY_TARGETS)
             return MissingLight(*missing_fractions(self._photon_source(options), spp))
 
     def _may_miss_light(self, options: Options, spp: int) -> bool:
-        follows_caustics = options.integrator in ("path", "naive", *["photon"] * (not self._has_photons))
-        follows_caustics &= options.max_bounces not in (0, 1)
+        follows_caustics = options.integrator in ("path", "naive") and options.max_bounces not in (0, 1)
         if not (follows_caustics and options.shadows and self._surfaces.objects["has_delta"].any()):
             return False
         if spp not in self._small_lights:
@@ -205,7 +195,14 @@ class Tracer:
         if self._source is None or self._source[0] != (job.tobytes(), packed.features):
             self._source = (
                 (job.tobytes(), packed.features),
-                PhotonSource(packed, self._packed_for_photons(), job, self.plain_plan, self._surfaces),
+                PhotonSource(
+                    packed,
+                    self._packed_for_photons(),
+                    job,
+                    self.plain_plan,
+                    self._traceable,
+                    self._interiors.open_media,
+                ),
             )
             with self._watch.timing("compile"):
                 self._source[1].compile()
@@ -223,7 +220,7 @@ class Tracer:
             visitor="occlusion" if is_ao else "lighting",
             moving_camera=self._camera_keys(options) is not None,
             probes_interior=not is_ao and self._probes_interior(options),
-            gathers_photons=options.integrator == "photon" and has_targets and self._has_photons,
+            gathers_photons=options.integrator == "photon" and has_targets,
             light_aovs=options.splits_light,
             composited=Composite.of(self._scene, options).has_mattes,
             clamped=options.clamp is not None,
@@ -232,8 +229,10 @@ class Tracer:
         return self._for_paths(paths, MediaFeatures() if is_ao else self._interiors.features)
 
     def _packed_for_photons(self) -> PackedScene:
-        paths = PathFeatures("light", "storing", probes_interior=self._interiors.may_hold_lamps)
-        return self._for_paths(paths, MediaFeatures())
+        interiors = self._interiors
+        paths = PathFeatures("light", "storing", probes_interior=interiors.may_hold_photons)
+        media = replace(interiors.features, lit=False) if interiors.has_volumes else MediaFeatures()
+        return self._for_paths(paths, media)
 
     def _for_paths(self, paths: PathFeatures, media: MediaFeatures) -> PackedScene:
         packed = self.packed.for_paths(paths, media)

@@ -281,13 +281,6 @@ def test_the_error_bars_are_those_of_other_seeds():
     assert 0.8 < ratio < 1.25
 
 
-@pytest.mark.parametrize("integrator", ["path", "photon"])
-def test_caustics_that_are_missing_are_named(integrator):
-    scene = seen(filled(FOG, BALL, pt.Glass(), scale=0.5), environment=0, lights=[pt.PointLight((0, 2, 0))])
-    with pytest.warns(pt.PathtracerWarning, match="photons are not traced with media"):
-        assert small(scene, 4, integrator=integrator).metadata["missing_paths"]
-
-
 @pytest.mark.filterwarnings("error::pathtracer.PathtracerWarning")
 def test_the_manuals_example_runs():
     image = example("media.md", 0)["image"]

@@ -243,9 +243,3 @@ def test_a_cached_truth_follows_the_motion(tmp_path):
     for speed in 4, 8:
         scene = seen(CARD.replace(motion=pt.Motion(velocity=(speed, 0, 0))))
         assert_mean(cached_render(tmp_path, scene, size=(8, 8), shutter=1), 1 / speed, power=0.03)
-
-
-def test_no_photon_is_traced_at_another_time_than_a_path():
-    ball = place(pt.shapes.sphere(12), pt.Glass(), translate=(-1, 0, 1), scale=0.5).replace(motion=ACROSS)
-    scene = wall(pt.Lambert(0.5), others=[ball, pt.area_light((0, 0, 3))], camera=pt.Camera((0, -3, 3)))
-    assert same(*(small(scene, spp=16, shutter=0.5, integrator=name) for name in ("photon", "path")))

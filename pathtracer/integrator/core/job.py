@@ -8,6 +8,7 @@ from pathtracer.analysis.solids import MAX_DEPTH
 from pathtracer.analysis.sweep import MOST_SEGMENTS
 from pathtracer.compute.records import word_offset
 from pathtracer.film.filters import QUANTILES
+from pathtracer.integrator.core.photon_records import TIME_SLICES
 from pathtracer.packed.camera import CAMERA
 from pathtracer.pilot.records import GUIDE
 from pathtracer.sampling.pairing import PAIRING
@@ -42,8 +43,13 @@ JOB = np.dtype(
         ("targets", "i4"),  # This is the address of the photons' TARGET records, among the guide's words.
         ("target_sums", "i4"),
         ("target_count", "i4"),
+        ("photon_times", TIME_SLICES),
         ("guide", GUIDE),
         ("records_vertices", "i4"),  # Each task is one path, which records its vertices for the pilot.
+        (
+            "collision_records",
+            "i4",
+        ),  # If this is not 0, its collisions in media go so many records further on.
         ("corner", "i4", 2),  # This is where the window lies in the image.
         ("width", "i4"),  # The window's pixels are numbered row by row.
         ("first_pixel", "i4"),

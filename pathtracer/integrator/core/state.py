@@ -76,6 +76,7 @@ PathMedium: Any = ti.types.struct(
     address=i32,
     properties=struct_of(MEDIUM_PROPERTIES),
     is_walking=i32,
+    is_shadowless=i32,
     enters=i32,
     segments=i32,
     collisions=i32,

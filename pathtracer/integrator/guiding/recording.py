@@ -5,9 +5,11 @@ from operator import add
 from pathtracer.compute.lanes import for_each
 from pathtracer.compute.records import word_offset
 from pathtracer.compute.types import Constant, Lane, Ref, WaveRef, i32, ti
-from pathtracer.compute.vectors import reduced
+from pathtracer.compute.vectors import largest, reduced
+from pathtracer.integrator.core.medium import scattering_at
+from pathtracer.integrator.volume.segments import collision_of
 from pathtracer.packed.interaction import facing_normal
-from pathtracer.pilot.records import PILOT_VERTEX, PILOT_VERTEX_WORDS
+from pathtracer.pilot.records import PILOT_VERTEX, PILOT_VERTEX_WORDS, RECORDED_VERTICES
 
 OFFSETS = {name: word_offset(PILOT_VERTEX, name) for name in PILOT_VERTEX.names or ()}
 
@@ -57,9 +59,25 @@ def _record_segments(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
+def _record_collision(wave: WaveRef, lane: Lane) -> None:
+    path = wave.paths[lane]
+    if path.bounces < RECORDED_VERTICES and not wave.path_media[lane].properties.is_subsurface:
+        record = (
+            wave.job.collision_records + wave.tasks[lane].first_record + path.bounces
+        ) * PILOT_VERTEX_WORDS
+        position, throughput = collision_of(wave, lane)
+        for axis in ti.static(range(3)):
+            wave.records[record + axis] = position[axis]
+        coefficient = scattering_at(wave, lane, position)
+        wave.records[record + OFFSETS["weight"]] = largest(throughput) / ti.max(largest(coefficient), 1e-30)
+
+
+@ti.func
 def record_segments(wave: WaveRef) -> None:
     if wave.job.records_vertices:
         for_each(wave.segments.in_medium, _record_segments, wave)
+    if wave.job.collision_records:
+        for_each(wave.segments.collides, _record_collision, wave)
 
 
 @ti.func

@@ -107,8 +107,15 @@ class SceneInteriors:
         return bool(overlap(self._lamp_boxes, self._boxes[index]).any())
 
     @functools.cached_property
-    def may_hold_lamps(self) -> bool:
-        return any(map(self._may_hold_lamp, self._holders.tolist()))
+    def may_hold_photons(self) -> bool:
+        """Tells whether a photon may start within something. Only a lamp within a solid can send one there."""
+        return any(self.has_volumes or self._may_hold_lamp(index) for index in self._holders.tolist())
+
+    @functools.cached_property
+    def open_media(self) -> list[int]:
+        """Lists the objects that hold a medium in a mesh that is not closed."""
+        filled = [index for index in self._holders.tolist() if self._scene.objects[index].medium is not None]
+        return [index for index in filled if open_objects(self._scene, [index])]
 
     def may_hold(self, index: int) -> bool:
         """Tells whether some of that object may lie within a solid or a medium. A room's walls lie in its own."""

@@ -8,6 +8,7 @@ from pathtracer.compute.lanes import any_of, for_each
 from pathtracer.compute.types import Lane, WaveRef, f32, i32, ti, u32
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator.rays.intersect import trace_rays
+from pathtracer.integrator.volume.segments import measure_segment
 from pathtracer.packed.layout import SHADOWLESS
 from pathtracer.packed.point import coords_at
 from pathtracer.sampling.sobol import keyed_number
@@ -28,6 +29,7 @@ def receiver_of(wave: WaveRef, owner: i32) -> f32:
 @ti.func
 def _begin_ray(wave: WaveRef, lane: Lane) -> None:
     wave.emitted[lane].passes, wave.emitted[lane].passed = True, NONE
+    wave.emitted[lane].near = wave.paths[lane].ray.near
 
 
 @ti.func
@@ -38,12 +40,20 @@ def _choose_passing(wave: WaveRef, lane: Lane) -> None:
     if hit.primitive.slot != NONE:
         owner = coords_at(wave.scene, hit.primitive, hit.u, hit.v).object
         emitted.passes = owner == emitted.passed
+        if ti.static(wave.features.media.present):  # No photon enters the medium of a shadowless object.
+            emitted.passes |= receiver_of(wave, owner) != 0 and wave.crossings[lane].interior != 0
         if receiver_of(wave, owner) != 0 and not emitted.passes:
             u = keyed_number(wave.paths.sampler.load(lane), u32(_NUMBER) + u32(emitted.choices))
             emitted.passes, emitted.passed, emitted.choices = u < 0.5, owner, emitted.choices + 1
             path.throughput *= 2
     if emitted.passes:
         path.ray.near, path.ray.source = hit.distance, wave.interactions.hit.primitive.load(lane)
+
+
+@ti.func
+def _measure_again(wave: WaveRef, lane: Lane) -> None:
+    wave.paths[lane].ray.near = wave.emitted[lane].near
+    measure_segment(wave, lane)
 
 
 @ti.func
@@ -55,3 +65,5 @@ def pass_shadowless(wave: WaveRef) -> None:
         while any_of(wave.emitted.passes, wave):
             trace_rays(wave, wave.paths.ray, wave.emitted.passes, wave.interactions.hit, False)
             for_each(wave.emitted.passes, _choose_passing, wave)
+        if ti.static(wave.features.media.present):
+            for_each(wave.paths.has_ray, _measure_again, wave)

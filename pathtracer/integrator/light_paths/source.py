@@ -9,28 +9,39 @@ from typing import Any
 from pathtracer.bsdf.types import SMOOTH_COAT
 from pathtracer.compute.lanes import visit
 from pathtracer.compute.records import Table
-from pathtracer.compute.types import Lane, Normal3, Spectrum, WaveRef, f32, i32, ti, u32, vec2
-from pathtracer.compute.vectors import FAR, cross, dot, largest, normalize
+from pathtracer.compute.types import Lane, Normal3, Spectrum, WaveRef, f32, i32, ti, u32, vec2, vec3
+from pathtracer.compute.vectors import FAR, combine, cross, dot, largest, normalize
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.integrator.core.interfaces import Source, for_live_paths
+from pathtracer.integrator.core.interior import copy_for_shadow, insert, interior_at, settle
 from pathtracer.integrator.core.interior_probe import probe_interiors, request_probe
 from pathtracer.integrator.core.job import PAIRING_WORD
-from pathtracer.integrator.core.photon_records import TARGET, TARGET_WORDS
+from pathtracer.integrator.core.photon_records import TARGET, TARGET_WORDS, sliced_time
 from pathtracer.integrator.core.start import begin_path
 from pathtracer.integrator.core.state import transmittance
 from pathtracer.integrator.glass import panes
-from pathtracer.integrator.rays.intersect import trace_rays
+from pathtracer.integrator.rays.shadow_walk import trace_shadows
 from pathtracer.lights.sampler import sample_lights
 from pathtracer.lights.types import SKY
+from pathtracer.packed.point import SurfaceCoords, shape_at, slot_at
 from pathtracer.sampling import warps
 from pathtracer.sampling.discrete import choose
-from pathtracer.sampling.sobol import CAMERA, pairing_index, sampler_at, to_unit, vertex_numbers
+from pathtracer.sampling.sobol import (
+    CAMERA,
+    camera_numbers,
+    pairing_index,
+    sampler_at,
+    to_unit,
+    vertex_numbers,
+)
 
 _SPARED_BOUNCES, _MOST_SURVIVAL, _FAINT = 32, 0.9, 0.25
+_OFFSET = 24 * 2.0**-24  # Rays start at this fraction of a target's size plus its distance from the origin.
 
 # A path `is_new` until it is known to see its light, and `has_arrived` once it has met its target.
 # Its first ray starts `step` from the target, with that `power`. Its ray `passes` the shadowless object that it has
 # hit, and has `passed` one before. It has made so many `choices` between passing and landing.
+# The ray began at `near`, before it passed any.
 Emitted: Any = ti.types.struct(
     is_new=i32,
     has_arrived=i32,
@@ -43,6 +54,7 @@ Emitted: Any = ti.types.struct(
     passes=i32,
     passed=i32,
     choices=i32,
+    near=f32,
 )
 
 
@@ -59,7 +71,10 @@ def _choose_target(wave: WaveRef, lane: Lane) -> None:
     numbers = vertex_numbers(
         sampler, CAMERA, u32(wave.job_words[PAIRING_WORD + pairing_index(task.index, CAMERA)])
     )
-    begin_path(wave, lane, sampler, 0, 0)
+    time = 0.0
+    if ti.static(wave.features.moves):
+        time = sliced_time(camera_numbers(sampler, u32(0)).time, wave.job.photon_times)
+    begin_path(wave, lane, sampler, time, 0)
     here.numbers = numbers
     # The photons of a map are so many that the first two Sobol dimensions serve best for the place.
     place = vertex_numbers(sampler, 0, u32(wave.job_words[PAIRING_WORD + pairing_index(task.index, 0)])).light
@@ -67,6 +82,15 @@ def _choose_target(wave: WaveRef, lane: Lane) -> None:
     target = _target(wave, choice.index)
     u = vec2(choice.remainder, to_unit(place.y))
     a, b, c = target.corners
+    area = target.area
+    if ti.static(wave.features.bvh.moving):
+        if wave.scene.objects[target.object].motion != 0:
+            coords = SurfaceCoords(target.object, target.triangle, vec3(0), time)
+            whole = shape_at(wave.scene, slot_at(wave.scene, target.slot, coords), coords)
+            a, b, c = [combine([whole.a, whole.b, whole.c], weights) for weights in (a, b, c)]
+            area = 0.5 * cross(b - a, c - a).norm()
+    size = largest(ti.max(abs(b - a), abs(c - a))) + 2 * target.radius
+    emitted.step = _OFFSET * (largest(ti.max(abs(a), abs(b), abs(c))) + size)
     weights = warps.triangle(u)
     position, normal = (
         a + (b - a) * weights.x + (c - a) * weights.y,
@@ -77,7 +101,7 @@ def _choose_target(wave: WaveRef, lane: Lane) -> None:
         position = a + target.radius * normal
     here.vertex.point.position, path.normal = position, Normal3(0)
     emitted.is_new, emitted.target, emitted.normal, emitted.choices = True, choice.index, normal, 0
-    path.throughput = Spectrum(target.area / choice.probability)
+    path.throughput = Spectrum(area / choice.probability)
 
 
 @ti.func
@@ -88,26 +112,43 @@ def _aim_at_light(wave: WaveRef, lane: Lane) -> None:
     path.throughput *= radiance * (cosine / light.pdf)
     emitted.power, emitted.light_distance = largest(path.throughput), light.distance
     emitted.light_pdf = ti.select(light.is_delta, FAR, light.pdf)
-    emitted.step = _target(wave, emitted.target).offset / cosine
+    emitted.step /= cosine
     origin = wave.interactions[lane].vertex.point.position + emitted.step * light.direction
     ray = Ray(origin, light.direction, 0, FAR, PrimitiveId(NONE, NONE), ti.max(light.slot, NONE))
     if light.distance < FAR:
         ray.far = dot(light.end - origin, light.direction)
-    path.ray = ray
     emitted.is_new = light.pdf > 0 and emitted.power > 0 and ray.far > 0
+    direct = wave.interactions[lane].direct
+    direct.ray, direct.needs_ray, direct.radiance = ray, emitted.is_new, Spectrum(emitted.is_new)
+    path.ray = ray
+    if emitted.is_new:
+        request_probe(wave, lane, path.ray)
     if ti.static(wave.features.surface.panes):
         run = wave.runs[lane]
         run.state, run.crossings, run.direction = panes.OUTSIDE, 0, -light.direction
 
 
 @ti.func
+def _enter_open_medium(wave: WaveRef, lane: Lane) -> None:
+    """A target that bounds the medium itself is in it only on its back."""
+    emitted = wave.emitted[lane]
+    target = _target(wave, emitted.target)
+    item = wave.scene.objects[target.object]
+    is_in_front = dot(wave.light_samples[lane].direction, emitted.normal) * item.handedness > 0
+    if target.open_interior != 0 and not (target.open_interior == item.interior and is_in_front):
+        insert(wave, wave.interiors, lane, 0, interior_at(wave, target.open_interior))
+        settle(wave, lane)
+    copy_for_shadow(wave, lane)
+
+
+@ti.func
 def _turn_back(wave: WaveRef, lane: Lane) -> None:
-    """If the way to the light is clear, the ray turns toward the target. It then starts within what the light is in."""
-    path, emitted = wave.paths[lane], wave.emitted[lane]
-    path.alive = emitted.is_new and wave.interactions[lane].hit.primitive.slot == NONE
+    """If light gets through to it, the ray turns toward the target."""
+    path, emitted, direct = wave.paths[lane], wave.emitted[lane], wave.interactions[lane].direct
+    path.throughput *= direct.radiance
+    path.alive, emitted.power = largest(direct.radiance) > 0, largest(path.throughput)
     path.has_ray, emitted.is_new, emitted.has_arrived = path.alive, False, False
-    if path.alive:
-        request_probe(wave, lane, path.ray)
+    direct.needs_ray = False
     path.ray = Ray(path.ray.origin, -path.ray.direction, 0, 2 * emitted.step, PrimitiveId(NONE, NONE), NONE)
 
 
@@ -116,9 +157,11 @@ def _start_paths(wave: WaveRef) -> None:
     visit(wave.starting, _choose_target, wave, False)
     sample_lights(wave.light_sampler, wave.emitted.is_new)
     visit(wave.starting, _aim_at_light, wave, False)
-    trace_rays(wave, wave.paths.ray, wave.emitted.is_new, wave.interactions.hit, True)
-    visit(wave.starting, _turn_back, wave, True)
     probe_interiors(wave)
+    if ti.static(wave.features.media.present):
+        visit(wave.starting, _enter_open_medium, wave, False)
+    trace_shadows(wave)
+    visit(wave.starting, _turn_back, wave, True)
 
 
 @ti.func

@@ -27,6 +27,8 @@ def _in_media(wave: WaveRef) -> None:
         if ti.static(wave.features.media.lit):
             if any_of(wave.segments.in_medium, wave):
                 add_scattered_light(wave)
+        if ti.static(wave.features.paths.gathers_photons):
+            for_each(wave.segments.collides, photon_gathering.add_photon_light_in_medium, wave)
 
 
 @ti.func

@@ -76,6 +76,7 @@ def _scatter(wave: WaveRef, lane: Lane) -> None:
         assign_where(collides, wave.runs[lane].is_shifted, 0)
     if ti.static(wave.features.surface.flagged):
         path.from_camera &= 1 - collides
+    if ti.static(wave.features.surface.flagged or wave.features.paths.gathers_photons):
         path.has_scattered |= collides
     is_bounce = collides & (1 - properties.is_subsurface)
     path.bounces += is_bounce

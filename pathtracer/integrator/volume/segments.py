@@ -7,11 +7,11 @@ from typing import Any
 
 from pathtracer.compute.elementary import exp, log
 from pathtracer.compute.lanes import any_of, for_all, for_each
-from pathtracer.compute.types import Lane, Spectrum, WaveRef, f32, i32, ti, u32, vec2
+from pathtracer.compute.types import Lane, Point3, Spectrum, WaveRef, f32, i32, ti, u32, vec2
 from pathtracer.compute.vectors import EPSILON, FAR, dot, largest
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator.core.medium import ray_in_box
-from pathtracer.integrator.core.state import Crossing, collect
+from pathtracer.integrator.core.state import Crossing, collect, transmittance
 from pathtracer.integrator.rays.intersect import trace_rays
 from pathtracer.media import grid, tracking
 from pathtracer.media.types import GRID, HOMOGENEOUS
@@ -95,7 +95,7 @@ def _draw_flight(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
-def _measure(wave: WaveRef, lane: Lane) -> None:
+def measure_segment(wave: WaveRef, lane: Lane) -> None:
     """Finds the stretch of a ray that has been traced. An unshadowed ray finds all its lights in its first."""
     path, segment, properties = wave.paths[lane], wave.segments[lane], wave.path_media[lane].properties
     hit = wave.interactions[lane].hit
@@ -167,6 +167,14 @@ def _collide(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
+def collision_of(wave: WaveRef, lane: Lane) -> tuple[Point3, Spectrum]:
+    """Returns the place of the segment's collision, and the throughput that the path will have once it is there."""
+    path, segment = wave.paths[lane], wave.segments[lane]
+    through = transmittance(wave.features, path.absorption, segment.distance - path.travelled)
+    return path.ray.origin + segment.distance * path.ray.direction, path.throughput * segment.weight * through
+
+
+@ti.func
 def find_segments(wave: WaveRef) -> None:
     """Traces the paths' rays. In a medium a distance is drawn first, so that a ray in glass or skin can be short."""
     if ti.static(wave.features.media.present):
@@ -175,7 +183,7 @@ def find_segments(wave: WaveRef) -> None:
             for_all(_draw_flight, wave)
     trace_rays(wave, wave.paths.ray, wave.paths.has_ray, wave.interactions.hit, False)
     if ti.static(wave.features.media.present):
-        for_all(_measure, wave)
+        for_all(measure_segment, wave)
 
 
 @ti.func
