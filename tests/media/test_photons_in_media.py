@@ -93,8 +93,8 @@ def _scenes():
 @pytest.mark.parametrize("name", list(_scenes()))
 def test_photons_and_paths_agree_where_both_converge(name):
     scene, size = _scenes()[name], (16, 16)
-    by_paths = small(scene, 2048, size, seed=1, integrator="path")
-    assert pt.compare(by_paths, photons(scene, 512, size=size), tolerance=0.015).verdict == "pass"
+    by_paths = small(scene, 6144, size, seed=1, integrator="path")
+    assert pt.compare(by_paths, photons(scene, 1024, size=size), tolerance=0.015).verdict == "pass"
 
 
 def test_crops_and_resume_keep_their_rules(tmp_path):

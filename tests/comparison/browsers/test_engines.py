@@ -94,6 +94,16 @@ def test_a_turn_of_the_sky_is_measured(engine, view, model, shadows):
     assert (cause.kind, cause.parameters["form"]) == ("environment-turned", "by 37 degrees")
 
 
+@pytest.mark.parametrize(
+    ("model", "kind"), [("AlphaBlendModeTest", "normal-green-flipped"), ("SpecularTest", "color-not-decoded")]
+)
+def test_a_bug_that_shows_in_few_pixels_fails(engine, view, model, kind):
+    """The first has a faint normal map, and the second changes only at the edges of printed letters."""
+    seen = view(model, "spot", True)
+    result = seen.judge(seen.frame(engine("babylon"), antialias=True, **bug_of("babylon", kind)))
+    assert (result.verdict, result.causes[0].kind) == ("fail", kind)
+
+
 def test_a_back_face_that_the_normal_bias_blackens_fails(engine, view):
     seen, three = view("TextureCoordinateTest", "spot", True), engine("three.js")
     assert seen.judge(seen.frame(three), diagnosis=False)

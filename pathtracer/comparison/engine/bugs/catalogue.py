@@ -14,6 +14,7 @@ from pathtracer.comparison.engine.shading.decoding import (
     BEFORE_FILTER,
     PLAIN_GAMMA,
     UNDECODED,
+    UNDONE,
     decoding_of,
     set_decoding,
 )
@@ -156,7 +157,11 @@ BUGS = {
         "Colour textures are used without decoding them from sRGB.",
         "base colour and emission need an sRGB texture format, or the curve in the shader",
         "texture-srgb",
-        {"": _decoded(UNDECODED, *_COLORS), "only the base colour": _decoded(UNDECODED, "base_color")},
+        {
+            "": _decoded(UNDECODED, *_COLORS),
+            "only the base colour": _decoded(UNDECODED, "base_color"),
+            "the base colour is encoded again after it is filtered": _decoded(UNDONE, "base_color"),
+        },
     ),
     "color-decoded-with-gamma": Bug(
         "Colour textures are decoded with a power of 2.2.",

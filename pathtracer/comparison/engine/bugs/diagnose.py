@@ -16,6 +16,7 @@ from pathtracer.comparison.engine.bugs.catalogue import BUGS
 from pathtracer.comparison.engine.bugs.search import Explanation, Search
 from pathtracer.comparison.engine.bugs.shadow_bias import wrong_biases
 from pathtracer.comparison.engine.conventions.profiles import Profile, shipped
+from pathtracer.comparison.engine.judging import envelope
 from pathtracer.comparison.engine.judging.attempt import Attempt
 from pathtracer.comparison.engine.judging.expectation import NONE, Expectation
 from pathtracer.comparison.engine.judging.fitting import Fit
@@ -34,6 +35,7 @@ _SIMPLER = 1.6
 _MOST, _NEARLY_ALL = 0.5, 0.95
 # A frame resembles a bug that leaves this fraction of its misfit, and mends at least this much of what is not allowed.
 _RESEMBLES, _LEAST_EXCESS = 0.75, 0.04
+_LEAST_SHOWING = 60  # A bug that changes only a part of the sample must change so many of its pixels.
 # A second cause that explains less is not sure, since it may only mend the fit of the first.
 _LEAST_FRACTION = 0.2
 
@@ -76,13 +78,21 @@ def _trials(search: Search, judged: Pair) -> Iterator[_Trial]:
     """Judges the likeliest explanations, from the simplest on."""
     for size in range(4):
         if size == 2:
-            for form, explained in wrong_biases(search.expectation, search.fit.style, judged):
-                yield _Trial(Explanation((form,), search.layout, 0), explained > _NEARLY_ALL, 1 - explained)
+            yield from _bias_trials(search, judged)
             search.add_pairs()
         likeliest = search.likeliest(size)
         for each in likeliest[: 1 if size > 1 else _TRIED]:
             if each.misfit <= _RIVAL * likeliest[0].misfit and (size < 3 or each is search.likeliest()[0]):
                 yield _judged(search, judged, each)
+
+
+def _bias_trials(search: Search, judged: Pair) -> Iterator[_Trial]:
+    """A wrong bias is only bounded, and so fits many errors. A drawn bug that mends most of the misfit comes first."""
+    drawn = [each for each in search.likeliest(1) if each.forms and each.kinds != ["shadows-missing"]]
+    is_mended = bool(drawn) and drawn[0].misfit < _MOST * search.explanations[0].misfit
+    for form, explained in wrong_biases(search.expectation, search.fit.style, judged):
+        if explained > _NEARLY_ALL or not is_mended:
+            yield _Trial(Explanation((form,), search.layout, 0), explained > _NEARLY_ALL, 1 - explained)
 
 
 def _judged(search: Search, judged: Pair, explanation: Explanation) -> _Trial:
@@ -171,6 +181,18 @@ def _causes(
         yield describe(name, explanation.mistakes, search.expectation.subject, fraction)
 
 
+def _fits_where_it_shows(passed: Attempt, bug: Explanation) -> bool:
+    """Tells whether the pixels that the bug would change are far more like its drawing than like any right one."""
+    sample, style = passed.sample, passed.fit.style
+    wrong = sample.shown(sample.drawn(style, bug.edits), style, bug.mistakes)
+    rights = [sample.shown(drawn, style, NONE) for drawn in passed.drawings]
+    shows = (np.abs(wrong - rights[0]) > sample.allowed).any(axis=1)
+    if shows.sum() < _LEAST_SHOWING:
+        return False
+    of_bug, *of_rights = (envelope.misfit(each[shows], sample.given[shows]) for each in (wrong, *rights))
+    return of_bug < _RESEMBLES * min(of_rights)
+
+
 def resembled_bugs(
     passed: Attempt, profiles: Sequence[Profile] = (), start: Attempt | None = None
 ) -> tuple[Attempt, Diagnosis]:
@@ -191,13 +213,19 @@ def resembled_bugs(
         return passed, Diagnosis()
     single = list(shipped().values()) if start else []
     search = Search(passed.expectation, (start or passed).fit, NONE, single, is_quick=start is None)
-    best = next((each for each in search.likeliest(1) if each.forms or start), None)
-    if best is None or best.misfit >= misfit * (_RIVAL if start else _RESEMBLES):
+    likeliest = [each for each in search.likeliest(1) if each.forms or start]
+    if not likeliest:
         return passed, Diagnosis()
-    mended = excess_of_right - sample.excess(
-        sample.drawn(search.fit.style, best.edits), search.fit.style, best.mistakes
-    )
-    if start is None and mended < max(_LEAST_EXCESS, (1 - _RESEMBLES) * excess_of_right):
+    best = likeliest[0]
+    if start:
+        resembles = best.misfit < _RIVAL * misfit
+    else:
+        mended = excess_of_right - sample.excess(sample.drawn(style, best.edits), style, best.mistakes)
+        resembles = best.misfit < _RESEMBLES * misfit and mended >= max(
+            _LEAST_EXCESS, (1 - _RESEMBLES) * excess_of_right
+        )
+        resembles = resembles or any(_fits_where_it_shows(passed, each) for each in likeliest[:_TRIED])
+    if not resembles:
         return passed, Diagnosis()
     reason = "Each part alone could be right, but the frame as a whole is far more like a drawing with a bug."
     failed = passed._replace(judgement=replace(passed.judgement, verdict="fail", reasons=[reason]))

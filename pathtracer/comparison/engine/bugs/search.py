@@ -116,11 +116,12 @@ class Search:
     def _with_own_bugs(self, best: Explanation, profiles: Sequence[Profile]) -> Iterator[Fit]:
         """Scores each profile with the bug that suits it, since a bug may fit only with the right conventions.
 
-        That is the `best` one with a factor of its own. If the best mends little, it is any bug, once.
+        That is the `best` one with a factor of its own. If the best mends little, or is no bug, it is any, once.
         A turned sky misleads the first fit most, so each profile also gets its own turn, once.
         """
         coarse, refitted = self._coarse or self.sample, best.forms[0].refitted if best.forms else None
-        is_stuck = not self._was_stuck and best.misfit > _STUCK * self.explanations[0].misfit
+        mends_little = best.misfit > _STUCK * self.explanations[0].misfit
+        is_stuck = not self._was_stuck and (mends_little or not best.forms)
         self._was_stuck |= is_stuck
         tries_turns = not self._were_turns_tried and best.misfit > _MENDED * self.explanations[0].misfit
         self._were_turns_tried |= tries_turns

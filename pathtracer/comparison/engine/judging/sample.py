@@ -37,7 +37,7 @@ class Sample:
         frame, tolerance = expectation.pair.candidate, expectation.pair.criteria.tolerance
         self.given = layout.flipped(frame.rgb)[self.place].astype(np.float32)
         self.rounding = layout.flipped(frame.rounding)[self.place]
-        self._allowed = self.rounding + tolerance * (np.abs(self.given) + DARK)
+        self.allowed = self.rounding + tolerance * (np.abs(self.given) + DARK)
 
     def drawn(self, style: Style, edits: Sequence[Edit] = ()) -> np.ndarray:
         image = self.expectation.trials.draw([style.edit, *edits], style.sampling, self.stride)
@@ -52,7 +52,7 @@ class Sample:
     def excess(self, drawn: np.ndarray, style: Style, mistakes: Mistakes) -> float:
         """Gives the misfit beyond rounding and the tolerance. On an even surface, rounding alone can favour a bug."""
         shown = self.shown(drawn, style, mistakes)
-        return misfit(shown, self.given + (shown - self.given).clip(-self._allowed, self._allowed))
+        return misfit(shown, self.given + (shown - self.given).clip(-self.allowed, self.allowed))
 
     def with_gain(self, drawn: np.ndarray, style: Style, tone: Mistakes) -> Mistakes:
         """Fits a gain by the median ratio of the lit and unclipped pixels. It repeats, since a curve bends that."""

@@ -12,8 +12,9 @@ from pathtracer.packed.texture import lookup, plan_probes
 from pathtracer.scene.texture import Texture
 
 # The packer's `srgb` chooses between the first two. AFTER_ROUNDING is AFTER_FILTER with mipmaps that round up, and
-# PLAIN_GAMMA is AFTER_FILTER with a power of 2.2 for sRGB's curve.
-UNDECODED, BEFORE_FILTER, AFTER_FILTER, AFTER_ROUNDING, PLAIN_GAMMA = _DECODINGS = range(5)
+# PLAIN_GAMMA is AFTER_FILTER with a power of 2.2 for sRGB's curve. UNDONE is BEFORE_FILTER, and then the inverse power.
+UNDECODED, BEFORE_FILTER, AFTER_FILTER, AFTER_ROUNDING, PLAIN_GAMMA, UNDONE = _DECODINGS = range(6)
+_DECODED_TEXELS = [BEFORE_FILTER, UNDONE]
 # The mean of four 8-bit codes is too high by this, if it is taken as two means of two that round up.
 _ROUNDING = 0.5 / 255
 
@@ -24,13 +25,13 @@ def _table_layout(last_level: int) -> np.dtype:
 
 
 class DecodingPacker(TexturePacker):
-    """Gives each image a table of mipmaps for each decoding. Only BEFORE_FILTER's are means of decoded values."""
+    """Gives each image a table of mipmaps for each decoding. Those of _DECODED_TEXELS hold decoded means."""
 
     def _add_mipmaps(self, texture: Texture, srgb: bool) -> tuple[int, int]:
         levels = self._add_levels(texture, srgb=False)
         tables = np.zeros(len(_DECODINGS), _table_layout(len(levels) - 1))
         tables["decoding"], tables["levels"] = _DECODINGS, levels
-        tables["levels"][BEFORE_FILTER] = self._add_levels(texture, srgb=True)
+        tables["levels"][_DECODED_TEXELS] = self._add_levels(texture, srgb=True)
         return self._heap.add(tables) + srgb * tables.itemsize // 4 + 1, len(levels) - 1
 
 
@@ -41,7 +42,7 @@ def decoding_of(heap: np.ndarray, texture: Any) -> int:
 def set_decoding(heap: np.ndarray, texture: Any, decoding: int) -> None:
     table_words = _table_layout(texture["last_level"]).itemsize // 4
     texture["mipmaps"] += (decoding - decoding_of(heap, texture)) * table_words
-    texture["srgb"] = decoding == BEFORE_FILTER
+    texture["srgb"] = decoding in _DECODED_TEXELS
 
 
 @ti.func
@@ -52,6 +53,6 @@ def decoded_lookup(scene: SceneRef, texture: TextureRef, uv: vec2, spread: Sprea
         value.rgb = from_srgb(value.rgb)
     elif decoding == AFTER_ROUNDING:
         value.rgb = from_srgb(value.rgb + _ROUNDING * plan_probes(texture, spread).level)
-    elif decoding == PLAIN_GAMMA:
-        value.rgb = abs(value.rgb) ** 2.2
+    elif decoding >= PLAIN_GAMMA:
+        value.rgb = abs(value.rgb) ** ti.select(decoding == UNDONE, 1 / 2.2, 2.2)
     return value
