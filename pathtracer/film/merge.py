@@ -95,6 +95,8 @@ class _Total:
         if "motion" in image.aovs and "motion" not in self._surface:
             self._metadata["motion_camera"] = image.metadata.get("motion_camera")
         self._metadata = image.metadata | self._metadata  # A later image may bring the tables that name ids.
+        if image.metadata.get("missing_paths"):
+            self._metadata["missing_paths"] = True
         self._surface = {
             k: v for k, v in image.aovs.items() if k not in (*averaged, DENOISED, DENOISED_ALPHA, SAMPLES)
         } | self._surface

@@ -130,6 +130,11 @@ class RenderSession:
                 f"{checkpoint.source} already has {most} samples, more than {options.spp}; they are kept"
             )
         self._header |= {key: image.metadata[key] for key in _KEPT_ON_RESUMING if key in image.metadata}
+        if made.integrator == "photon" and image.metadata.get("missing_paths"):
+            self._header["missing_paths"] = True
+            self.note(
+                "the resumed samples lack light that no path could find, so the image stays too dark there"
+            )
         if made.scene_hash != self._header["scene_hash"]:
             self._header["released_hash"] = made.scene_hash
         return options.replace(

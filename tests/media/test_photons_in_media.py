@@ -103,3 +103,15 @@ def test_crops_and_resume_keep_their_rules(tmp_path):
     assert np.array_equal(photons(scene, 256, crop=(2, 1, 3, 4)).rgb, whole.rgb[1:5, 2:5])
     photons(scene, 100, checkpoint=tmp_path / "a.exr")
     assert same(photons(scene, 256, checkpoint=tmp_path / "a.exr", resume=True), whole)
+
+
+def test_samples_that_lack_light_are_still_said_to_after_a_merge_or_a_resume(tmp_path):
+    """Released images of this scene were made with no photons, and say so in their header."""
+    whole, later = (photons(tank(FOG), 16, first_sample=first) for first in (0, 16))
+    for image in later, whole:
+        assert not image.metadata["missing_paths"]
+        image.metadata["missing_paths"] = True
+        assert pt.merge([whole, later]).metadata["missing_paths"]
+    whole.save(tmp_path / "a.exr")
+    with pytest.warns(pt.PathtracerWarning, match="the resumed samples lack light"):
+        assert photons(tank(FOG), 32, resume=tmp_path / "a.exr").metadata["missing_paths"]

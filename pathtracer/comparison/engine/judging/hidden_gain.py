@@ -5,6 +5,7 @@ as the rounding of a texture brightens some pixels and not others, so it cannot 
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.optimize import lsq_linear
@@ -45,7 +46,7 @@ def hidden_gain(sample: Sample, style: Style, drawings: Sequence[np.ndarray], al
         residuals = target
         for _ in range(3):
             weights = 1 / np.hypot(scatter, residuals / 2)
-            triangle = np.linalg.qr(np.column_stack([columns, target]) * weights[:, None], "r")
+            triangle: Any = np.linalg.qr(np.column_stack([columns, target]) * weights[:, None], "r")
             found = lsq_linear(triangle[:, :-1], triangle[:, -1], bounds, "bvls").x
             residuals = target - columns @ found
         return 1 + found[0], np.log1p(np.square((np.abs(residuals) - rounding).clip(0) / scatter)).mean()

@@ -100,7 +100,7 @@ def _with_maps(plan: SamplingPlan, maps: list[_Photons], radii: np.ndarray) -> S
     for photons, times in maps:
         in_media = is_in_medium(photons)
         parts = (photons[~in_media], photons[in_media]) if in_media.any() else (photons, photons[:0])
-        grids = (_add_grid(heap, *each, times[0]) for each in zip(parts, np.float32(radii), strict=True))
+        grids = [_add_grid(heap, parts[kind], np.float32(radii[kind]), times[0]) for kind in range(2)]
         records.append((*grids, times))
     guide["photon_maps"] = heap.add(np.array(records, PHOTON_MAPS))
     return replace(plan, words=upload(heap.words()), guide=guide)

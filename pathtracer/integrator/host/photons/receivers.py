@@ -14,7 +14,7 @@ def tree_of(points: np.ndarray) -> Any:
 
 
 def is_in_medium(photons: np.ndarray) -> np.ndarray:
-    return ~photons["normal"].any(axis=1)
+    return np.abs(photons["normal"]) @ np.ones(3, np.float32) == 0
 
 
 class Receivers(NamedTuple):

@@ -141,7 +141,7 @@ class PhotonSource:
         It is that of the places where the first receivers get most of their light.
         """
         for each in self._receivers:
-            light, radii = each.light(self.sample, np.ones(len(self.sample)), self._job["max_bounces"])
+            light, radii = each.light(self.sample, np.ones(len(self.sample)), int(self._job["max_bounces"]))
             order = np.argsort(radii)
             sums = np.cumsum((light * (each.depths == each.depths.min(initial=RECORDED_VERTICES)))[order])
             typical = radii[order][np.searchsorted(sums, sums[-1] / 2)] if sums.any() else 0
@@ -151,6 +151,6 @@ class PhotonSource:
         """Estimates what each pixel of the survey gets from the `sample`, if each photon counts by its fraction."""
         total = np.zeros(len(self.values))
         for each in self._receivers:
-            light, _ = each.light(self.sample, fractions, self._job["max_bounces"])
+            light, _ = each.light(self.sample, fractions, int(self._job["max_bounces"]))
             total += np.bincount(each.paths // _SURVEY_PATHS, light, len(total))
         return total / _SURVEY_PATHS
