@@ -87,7 +87,7 @@ SKY: dict[str, dict[str, str] | Number] = {
         "quadratic": "The sky's level is r (2 - r) of the last.",
         "logarithmic": "The sky's level grows by 0.8 as alpha doubles.",
     },
-    "roughest_size": Number(16, (1, 128), "The sky's roughest level has {} texels a side."),
+    "roughest_size": Number(16, (1, 128), "The sky's roughest level is {} across, in texels."),
     "sky_filter": {
         "ggx": "",
         "coarse-ggx": "The sky's rough levels are made from 16 texels a side.",
