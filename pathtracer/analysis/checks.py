@@ -61,26 +61,6 @@ def departures(scene: Scene) -> list[str]:
     return [text for text, applies in flagged.items() if any(map(applies, scene.objects))]
 
 
-def missing_paths(scene: Scene) -> str | None:
-    """Returns a warning if the scene has both a light of zero size and a surface that is nearly smooth.
-
-    Exact mirrors and glass are left out, since photons measure what is missing behind those.
-    """
-    if not any(not light.has_size and light.intensity > 0 for light in scene.lights):
-        return None
-    smooth = [
-        material.name or material.model
-        for material in materials_of(scene.objects)
-        if material.is_smooth and not material.has_delta
-    ]
-    if not smooth:
-        return None
-    return (
-        f"light of zero size cannot be found through glass or in a mirror as smooth as this ({some_names(smooth)}), "
-        "so those paths are missing; give the lights a radius or an angle, or the surface a roughness of 0"
-    )
-
-
 def surface_warnings(scene: Scene) -> Iterator[str]:
     pairs = {(id(item.material), id(item.mesh)): item for item in scene.objects}
     lacking = {

@@ -16,6 +16,7 @@ from pathtracer.compute import backend
 from pathtracer.film.channels import Channels
 from pathtracer.film.film import Film
 from pathtracer.film.sums import Blocks, Sums
+from pathtracer.integrator.host.light_paths.effort import set_depth
 from pathtracer.options.path import Options
 from pathtracer.scene.scene import Scene
 from pathtracer.util.timing import Stopwatch
@@ -54,8 +55,9 @@ class ClusterTracer:
         return self._piece_samples * self._cluster.workers() / _PIECE_SECONDS
 
     def advance(self, film: Film, goal: int, gained: Callable[[int], None]) -> None:
-        """With photons, all pixels finish a block before the next begins, so that a worker traces each map once."""
-        for end in film.block_ends(goal) if self._options.integrator == "photon" else [goal]:
+        """All pixels finish a set's samples before the next begins, so that a worker traces each set once."""
+        step = set_depth(self._options) * film.replicates
+        for end in film.step_ends(goal, step) if self._options.is_bidirectional else [goal]:
             self._advance(film, end, gained)
 
     def _advance(self, film: Film, goal: int, gained: Callable[[int], None]) -> None:

@@ -37,10 +37,10 @@ class Film:
         runs = map(range, starts, [*starts[1:], len(self.samples)])
         return [run for run in runs if self.samples[run.start] < goal]
 
-    def block_ends(self, goal: int) -> Iterator[int]:
-        """Yields the counts of samples at which blocks end, up to the goal. The caller brings the film to each."""
+    def step_ends(self, goal: int, step: int) -> Iterator[int]:
+        """Yields the counts of samples at which such steps end, up to the goal. The caller brings the film to each."""
         while (taken := int(self.samples.min())) < goal:
-            end = ((self.first_sample + taken) // self.block + 1) * self.block
+            end = ((self.first_sample + taken) // step + 1) * step
             yield min(goal, end - self.first_sample)
 
     def sums(self, run: range) -> Sums:

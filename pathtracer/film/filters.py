@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 QUANTILES = 1024
+FILTER_REACH = 2  # No filter reaches farther than so many pixels from a pixel's centre.
 
 
 def _blackman_harris(x: np.ndarray) -> np.ndarray:
@@ -37,6 +38,17 @@ def filter_quantiles(name: str) -> np.ndarray:
     quantiles = np.interp(np.linspace(0, sums[-1], QUANTILES + 1), sums, edges)
     quantiles.flags.writeable = False
     return quantiles
+
+
+@functools.cache
+def neighbour_sums(name: str) -> np.ndarray:
+    """Has a column for each of QUANTILES parts of a pixel, along one axis.
+
+    A column has the running sum of the weights that the pixels within FILTER_REACH give that part, from the first on.
+    """
+    edges = np.linspace(-0.5, 0.5, QUANTILES + 1) - np.arange(-FILTER_REACH, FILTER_REACH + 1)[:, None]
+    below = np.interp(edges, filter_quantiles(name), np.arange(QUANTILES + 1))
+    return np.cumsum(np.diff(below), axis=0, dtype=np.float32)
 
 
 def filter_tails(name: str) -> np.ndarray:

@@ -22,13 +22,14 @@ from pathtracer.compute.types import (
     vec2,
 )
 from pathtracer.compute.vectors import normalize, project
-from pathtracer.film.filters import QUANTILES
+from pathtracer.film.filters import FILTER_REACH, QUANTILES
 from pathtracer.geometry.motion import between_keys, turned
 from pathtracer.geometry.ray import Ray
+from pathtracer.integrator.bidirectional.extra_paths import aim_at_splat, choose_kind
 from pathtracer.integrator.core.interfaces import Source
 from pathtracer.integrator.core.interior_probe import probe_interiors, request_probe
 from pathtracer.integrator.core.job import CAMERA_KEYS_WORD, FILTER_WORD, PAIRING_WORD
-from pathtracer.integrator.core.photon_records import TIME_SLICES, maps_of, sliced_time
+from pathtracer.integrator.core.light_vertices import TIME_SLICES, set_of, sliced_time
 from pathtracer.integrator.core.start import begin_path
 from pathtracer.packed.camera import camera_ray
 from pathtracer.sampling.sobol import (
@@ -43,7 +44,6 @@ from pathtracer.sampling.sobol import (
 from pathtracer.scene.camera import Camera, image_plane
 from pathtracer.scene.transform import box_corners
 
-_FILTER_REACH = 2  # No pixel filter reaches farther than so many pixels past the image.
 # Few lanes start a path at a time, so their camera rays are made side by side, in the order of their queue.
 NewPath: Any = ti.types.struct(
     pixel=ti.math.ivec2,
@@ -63,7 +63,7 @@ def start_corners(camera: Camera, size: tuple[int, int], keys: np.ndarray | None
         box = np.outer([-1, 1], [camera.near] * 3)
     else:
         centre, pixel = image_plane(camera, size)
-        film = (np.maximum(np.abs(centre), np.abs(np.subtract(size, centre))) + _FILTER_REACH) * pixel
+        film = (np.maximum(np.abs(centre), np.abs(np.subtract(size, centre))) + FILTER_REACH) * pixel
         focus = camera.focus_distance or math.dist(camera.target, camera.position)
         lens = camera.lens_radius * (1 + camera.near / focus)
         half = lens + film * (1 if camera.projection == "orthographic" else camera.near)
@@ -105,11 +105,11 @@ def sampled_ray(features: FeaturesRef, job: JobRef, words: ArrayRef, pixel: Valu
 @ti.func
 def _request_ray(wave: WaveRef, lane: Lane) -> None:
     task, new = wave.tasks[lane], wave.new_paths[wave.starting.position]
-    new.pixel, new.key, new.index = task.pixel, task.key, task.index
+    new.pixel, new.key, new.index = task.pixel, choose_kind(wave, lane), task.index
     new.pairing = u32(wave.job_words[PAIRING_WORD + pairing_index(task.index, CAMERA)])
-    if ti.static(wave.features.paths.gathers_photons and wave.features.moves):
-        if wave.job.guide.photon_maps:
-            times = maps_of(wave, lane).times
+    if ti.static(wave.features.paths.bidirectional and wave.features.moves):
+        if wave.job.guide.techniques.sets:
+            times = set_of(wave, lane).times
             new.slices.count, new.slices.phase = times.count, times.phase
 
 
@@ -120,7 +120,7 @@ def _sample_camera(wave: WaveRef, index: Lane) -> None:
     if wave.job.independent:
         sampler = independent_sampler(sampler)
     new.sampler, new.numbers = sampler, camera_numbers(sampler, new.pairing)
-    if ti.static(wave.features.paths.gathers_photons and wave.features.moves):
+    if ti.static(wave.features.paths.bidirectional and wave.features.moves):
         new.numbers.time = sliced_time(new.numbers.time, new.slices)
 
 
@@ -137,9 +137,10 @@ def _begin_path(wave: WaveRef, lane: Lane) -> None:
     interiors = 0 if ti.static(wave.features.paths.probes_interior) else wave.job.interior_count
     begin_path(wave, lane, wave.new_paths.sampler.load(position), time, interiors)
     wave.paths[lane].ray = ray
+    aim_at_splat(wave, lane)
     if ti.static(wave.has_interiors):
-        wave.paths[lane].travelled = ray.near
-    request_probe(wave, lane, ray)
+        wave.paths[lane].travelled = wave.paths[lane].ray.near
+    request_probe(wave, lane, wave.paths[lane].ray)
 
 
 @ti.func

@@ -37,6 +37,7 @@ def transport(source: Constant, visitor: Constant, wave: WaveRef, batch: Ref) ->
         find_collisions(wave)
         visitor.in_media(wave)
         advance(wave)
+        visitor.after_collisions(wave)
         if enough_are_at_surfaces(wave):
             set_aside(wave)
             read_surfaces(wave)
@@ -49,7 +50,6 @@ def transport(source: Constant, visitor: Constant, wave: WaveRef, batch: Ref) ->
                 sample_bsdfs(wave)
                 visitor.connect(wave)
                 bounce(wave)
-                source.weigh_bounces(wave)
                 visitor.depart(wave)
             take_up(wave)
         accumulate(wave)
@@ -73,7 +73,7 @@ def add_samples(
     records: Floats,
     counters: Words,
 ) -> Nothing:
-    """`sums` has a row of `tasks` values for each channel. The visitor writes vertices or photons to `records`."""
+    """`sums` has a row of `tasks` values for each channel. The visitor writes vertices to `records`."""
     ti.loop_config(block_dim=ti.static(1 if on_cpu() else group_size()))
     for thread in range(threads):
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))

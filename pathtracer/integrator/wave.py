@@ -7,6 +7,9 @@ from pathtracer.compute.lazy_taichi import Static, variable
 from pathtracer.compute.records import Table, loaded
 from pathtracer.compute.types import Lane, WaveRef, ti
 from pathtracer.geometry.traversal import Workspace
+from pathtracer.integrator.bidirectional.extra_paths import ExtraPath
+from pathtracer.integrator.bidirectional.joining import Junction
+from pathtracer.integrator.bidirectional.scores import Scores
 from pathtracer.integrator.camera_paths import NewPath
 from pathtracer.integrator.core.accumulate import channels
 from pathtracer.integrator.core.interior import InteriorStacks
@@ -18,7 +21,7 @@ from pathtracer.integrator.glass.pane_shadows import ShadowWalk
 from pathtracer.integrator.glass.panes import PaneRun
 from pathtracer.integrator.guiding.portals import PortalSample
 from pathtracer.integrator.light_paths.source import Emitted
-from pathtracer.integrator.lighting.photon_gathering import Gathered
+from pathtracer.integrator.light_paths.storing import Landing
 from pathtracer.integrator.lighting.volume_light import VolumeLight
 from pathtracer.integrator.surface.facets import FacetSample
 from pathtracer.integrator.surface.textures import TextureState
@@ -115,10 +118,11 @@ class Wave(Static):
             self.portals = self._add(PortalSample)
         if features.surface.panes:
             self.runs, self.walks = self._add(PaneRun), self._add(ShadowWalk)
-        if features.paths.gathers_photons:
-            self.gathered = self._add(Gathered)
+        if features.paths.bidirectional:
+            self.scores, self.junctions = self._add(Scores), self._add(Junction)
+            self.extra_paths = self._add(ExtraPath)
         if features.paths.from_light:
-            self.emitted = self._add(Emitted)
+            self.emitted, self.landings = self._add(Emitted), self._add(Landing)
         self.has_interiors = features.bsdf.transmissive or features.media.present
         if self.has_interiors:
             self.interiors = InteriorStacks(width)

@@ -36,7 +36,7 @@ def pack_pmfs(weights: np.ndarray, preferences: np.ndarray) -> np.ndarray:
 
 
 @ti.func
-def _light_probability(
+def light_probability(
     scene: SceneRef, lights: LightsRef, light_pmf: i32, index: i32, position: Point3Ref, normal: Normal3Ref
 ) -> f32:
     """Returns the probability that the light with that index is chosen."""
@@ -80,7 +80,7 @@ def intersect_punctual(
     number = scene.heap[lights.table.non_delta + index]
     result = punctual.crossing(scene, punctual.light_at(scene, lights, number, time), origin, direction)
     if result.pdf > 0:
-        result.pdf *= _light_probability(scene, lights, light_pmf, 1 + number, origin, normal)
+        result.pdf *= light_probability(scene, lights, light_pmf, 1 + number, origin, normal)
     return result
 
 
@@ -99,7 +99,7 @@ def surface_pdf(
 ) -> f32:
     """Returns the density by solid angle with which a point on an emissive surface is sampled from `origin`."""
     emitter = scene.objects[coords.object].first_light + coords.triangle
-    probability = _light_probability(
+    probability = light_probability(
         scene, lights, light_pmf, lights.table.first_triangle + emitter, origin, normal
     )
     part, part_area = Shape(shape.a, shape.b, shape.c, radius=shape.radius), point.area

@@ -34,6 +34,8 @@ class PackedLights(NamedTuple):
     groups: np.ndarray
     # For each object, this fraction of its area would give all its light if it emitted uniformly.
     emitting_fractions: np.ndarray
+    near_fluxes: np.ndarray  # Each light from `first_near` on has about this flux, around that centre.
+    near_centres: np.ndarray
 
 
 def pack_lights(
@@ -65,6 +67,7 @@ def pack_lights(
     sources = np.concatenate([lamps, surfaces])
     far_power = np.append(sky, punctual_power(punctual[:distant]))
     near_power = 4 * sources["even"] + np.linalg.norm(sources["lobe"], axis=1)
+    near_fluxes = np.pi * near_power
     needs_tree = len(sources) > _MOST_PLAIN_LIGHTS
     has_tree = needs_tree and bool(near_power.any())
     groups = np.arange(len(far_power) + len(sources), dtype=np.int32)
@@ -101,6 +104,8 @@ def pack_lights(
         has_tree,
         groups,
         powers.emitting_fractions,
+        near_fluxes,
+        (sources["low"] + sources["high"]) / 2,
     )
 
 

@@ -138,7 +138,7 @@ def _along(
                 result.radiance *= kind.tint(scene, light, -cone.axis)
         aside = cross(cone.axis, direction)
         depth = dot(cone.axis, direction) - ti.sqrt(ti.max(cone.sine_squared - dot(aside, aside), 0))
-        result.distance = cone.distance * ti.max(depth, 0)
+        result.distance = ti.select(cone.sine_squared < 1, cone.distance * ti.max(depth, 0), 0.0)
         result.end = position + result.distance * (1 - 1e-5) * direction
     if not result.is_delta:
         result.radiance /= PI * cone.sine_squared

@@ -113,6 +113,7 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
         if ti.static(scene.features.lights.punctual):
             record = punctual.light_at(scene, lights, choice.index - 1, sampler.times[lane])
             light = punctual.sample(scene, record, position, vec2(choice.remainder, to_unit(numbers.light.y)))
+            light.is_sampled_only = record.is_sampled_only and not light.is_delta
             light.is_delta |= record.is_sampled_only
             light.pdf *= choice.probability
             state.light = light

@@ -63,8 +63,16 @@ LIGHTS = np.dtype(
 SKY = -2  # A sample of the environment has this `slot`.
 # A sample is light that arrives from `direction`. `pdf` is per solid angle. For a delta light it is a probability, and
 # `radiance` is an irradiance. A shadow ray aims at `end`, or has no end if `distance` is FAR.
+# A light that `is_sampled_only` has a size, but counts as a delta light for the rays that leave rough surfaces.
 LightSample: Any = ti.types.struct(
-    direction=Direction3, distance=f32, radiance=Spectrum, pdf=f32, is_delta=i32, end=Point3, slot=i32
+    direction=Direction3,
+    distance=f32,
+    radiance=Spectrum,
+    pdf=f32,
+    is_delta=i32,
+    end=Point3,
+    slot=i32,
+    is_sampled_only=i32,
 )
 # This is light that a ray has found, with the density with which light sampling would have found it.
 Emission: Any = ti.types.struct(radiance=Spectrum, pdf=f32)

@@ -11,7 +11,7 @@ from pathtracer.scene.settings import MAX_SAMPLES, Filter, Settings
 DEFAULT_REPLICATES, MAX_REPLICATES = 4, 64
 # `bake` takes these options too.
 BAKING = ("spp", "seed", "max_bounces", "target_error", "time_limit", "ao_radius")
-AUTO_INTEGRATORS = ("path", "photon")  # `auto` chooses between these.
+AUTO_INTEGRATORS = ("path", "bdpt", "photon")  # `auto` chooses among these.
 Strategy = Literal["mis", "bsdf", "light"]
 
 
@@ -90,11 +90,12 @@ class PathKeywords(ViewKeywords):
         Option("S", "Sample for this many seconds.", Effect.OTHER, see="batches.md#stopping"),
     ] = None
     integrator: Annotated[
-        Literal["auto", "path", "photon", "naive", "whitted", "ao"],
+        Literal["auto", "path", "bdpt", "photon", "naive", "whitted", "ao"],
         Option(
             "NAME",
-            "auto, which is photon where paths would miss light, and else path; path; photon, which adds photon"
-            " mapping for caustics; naive, a cross-check that is the strategy bsdf; whitted;"
+            "auto, which is whichever of the next three finds all the light soonest; path; bdpt, which adds paths"
+            " from the lights; photon, which also merges those, for light that is rare even so;"
+            " naive, a cross-check that is the strategy bsdf; whitted;"
             " or ao, for ambient occlusion.",
             bias={
                 "photon": "its caustics are blurred by photon mapping",
@@ -172,14 +173,18 @@ class Options(ViewOptions, Settings, PathKeywords):  # type: ignore[misc]
             )
         if self.strategy == "bsdf" and not self.shadows:
             raise ValueError("BSDF sampling alone cannot leave out shadows")
-        if self.integrator == "photon" and not self.allows_photons:
-            raise ValueError("the photon integrator needs light sampling, and shadows")
+        if self.is_bidirectional and not self.allows_light_paths:
+            raise ValueError(f"the {self.integrator} integrator needs light sampling, and shadows")
         if self.integrator == "ao" and self.splits_light:
             raise ValueError("ambient occlusion has no layers of direct and indirect light")
         return self
 
     @property
-    def allows_photons(self) -> bool:
+    def is_bidirectional(self) -> bool:
+        return self.integrator in ("bdpt", "photon")
+
+    @property
+    def allows_light_paths(self) -> bool:
         return self.strategy != "bsdf" and self.shadows
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 
 from pathtracer.compute.elementary import sincospi
 from pathtracer.compute.types import CameraRef, Direction3, Point3, ValueRef, f32, ti, vec2, vec3
-from pathtracer.compute.vectors import FAR, combine, normalize, project
+from pathtracer.compute.vectors import FAR, combine, dot, normalize, project
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.sampling import warps
 from pathtracer.scene.camera import Camera, image_plane
@@ -26,6 +26,8 @@ CAMERA = np.dtype(
         ("far", "f4"),
     ]
 )
+# `place` is in pixels from the image's top left corner, and `direction` is that of the camera's ray.
+_Seen: Any = ti.types.struct(place=vec2, depth=f32, direction=Direction3)
 
 
 def camera_record(camera: Camera, size: tuple[int, int], origin: np.ndarray) -> Any:
@@ -82,6 +84,25 @@ def image_place(camera: CameraRef, position: Point3) -> vec3:
     """Projects a point to pixels from the image's top left corner, and its depth. A panorama is not supported."""
     local = project(camera.axes, position - camera.position)
     return vec3(local.xy * vec2(1, -1) / pixel_width_at(camera, local.z) + camera.centre, local.z)
+
+
+@ti.func
+def seen_through_lens(camera: CameraRef, position: Point3, u_lens: vec2) -> _Seen:
+    """Inverts `camera_ray` for one point of the lens. A panorama is not supported."""
+    local, lens = project(camera.axes, position - camera.position), camera.lens_radius * warps.disk(u_lens)
+    local.xy -= lens * (1 - local.z / camera.focus_distance)
+    slope = (
+        ti.select(camera.orthographic, 0.0, local.xy / ti.max(local.z, 1e-20)) - lens / camera.focus_distance
+    )
+    place = local.xy * vec2(1, -1) / pixel_width_at(camera, local.z) + camera.centre
+    return _Seen(place, local.z, combine(camera.axes, normalize(vec3(slope, 1))))
+
+
+@ti.func
+def pixel_cross_section(camera: CameraRef, position: Point3, direction: Direction3) -> f32:
+    """Returns the area across a camera's ray that one pixel covers, at a point on that ray."""
+    widths = pixel_width_at(camera, dot(position - camera.position, camera.axes[2]))
+    return widths.x * widths.y * abs(dot(direction, camera.axes[2]))
 
 
 @ti.func

@@ -14,7 +14,7 @@ FEATURE_GROUPS = {
         "extended", "sheen", "iridescent", "translucent", "coated_emitters", "mixed", "layered", "depth_limited",
     ),
     "media": ("present", "grids", "scaled_grids", "subsurface", "lit"),
-    "photons": ("gathers_photons", "storing"),
+    "photons": ("bidirectional", "storing"),
     "motion": ("moving", "deforming", "moving_camera", "moving_lights"),
     "interiors": ("probes_interior",),
     "compositing": ("flagged", "composited", "clamped", "light_aovs", "smooth_terminator"),

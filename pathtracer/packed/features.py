@@ -116,7 +116,7 @@ class PathFeatures:
     visitor: Literal["lighting", "storing", "occlusion"] = "lighting"
     moving_camera: bool = False
     probes_interior: bool = False  # Paths start in different solids or media, so each must find out its own.
-    gathers_photons: bool = False
+    bidirectional: bool = False  # Paths are joined to the vertices of light paths.
     light_aovs: bool = False
     composited: bool = False  # There are holdouts or shadow catchers, or the background shows through glass.
     clamped: bool = False

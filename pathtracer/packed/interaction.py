@@ -30,6 +30,14 @@ SurfaceInteraction: Any = ti.types.struct(
 
 
 @ti.func
+def _specular_normal(scene: SceneRef, normal: Normal3, true_normal: Normal3Ref, to_viewer: Direction3Ref) -> Normal3:
+    """The turn depends on the viewer, so a light path goes without. It ends where it would need one."""
+    if ti.static(not scene.features.paths.from_light):
+        normal = specular_normal(normal, true_normal, to_viewer)
+    return normal
+
+
+@ti.func
 def interaction_at(
     scene: SceneRef,
     point: PointRef,
@@ -50,12 +58,12 @@ def interaction_at(
     if ti.static(scene.features.bsdf.glossy):
         vertex.turned = material.model != MODEL_CODES["lambert"]
         if vertex.turned:
-            frame = frame_around(scene, specular_normal(normal, true_normal, to_viewer), shading.tangent)
+            frame = frame_around(scene, _specular_normal(scene, normal, true_normal, to_viewer), shading.tangent)
             vertex.x, vertex.y, vertex.z = frame
             vertex.surface.diffuse_normal = project(frame, normal)
             vertex.surface.true_normal = project(frame, true_normal)
             if ti.static(scene.features.bsdf.extended):
-                coat_normal = specular_normal(shading.coat_normal * side, true_normal, to_viewer)
+                coat_normal = _specular_normal(scene, shading.coat_normal * side, true_normal, to_viewer)
                 vertex.surface.coat_normal = project(frame, coat_normal)
             vertex.outgoing = project(frame, to_viewer)
             vertex.outgoing.z = ti.max(vertex.outgoing.z, 1e-7)

@@ -69,7 +69,7 @@ OBJECT = np.dtype(
         ("motion", "i4"),  # This is the address of its MOTION, in the BVH's array of instances.
         ("pane", "i4"),  # This is one of the kinds in `analysis.panes`.
         ("interior", "i4"),  # This is the address of the path tracer's record of what lies within it.
-        ("has_delta", "i4"),
+        ("is_smooth", "i4"),
         ("twins", "i4"),  # Each triangle has a bit, which is set if another lies back to back with it.
         ("triangles", "i4"),
         ("positions", "i4"),  # Only the rasterizer sets this, since it has no BVH to hold them.

@@ -82,7 +82,7 @@ def pack_surfaces(
     objects, addresses = pack_objects(heap, meshes, transforms)
     objects["opaque"] = list(map(_is_opaque, meshes, materials))
     objects["flags"] = _flags(scene)
-    objects["has_delta"] = map_distinct(lambda material: material.has_delta, materials)
+    objects["is_smooth"] = map_distinct(lambda material: material.is_smooth, materials)
     objects["pane"] = pane_kinds(given, materials, transforms[:, :3, :3])
     filled = np.array([item.medium is not None for item in scene.objects], bool)
     objects["pane"][filled & (objects["pane"] == SOLID)] = NO_PANE

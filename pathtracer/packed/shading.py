@@ -185,12 +185,23 @@ def emission_at(
 
 
 @ti.func
+def _lack(mirrored: Direction3Ref, true_normal: Normal3Ref, outgoing: Direction3Ref) -> f32:
+    return ti.min(0.9 * dot(outgoing, true_normal), _LEAST_ELEVATION) - dot(mirrored, true_normal)
+
+
+@ti.func
+def needs_turning(normal: Normal3Ref, true_normal: Normal3Ref, outgoing: Direction3Ref) -> i32:
+    mirrored = 2 * dot(outgoing, normal) * normal - outgoing
+    return _lack(mirrored, true_normal, outgoing) > 0 or dot(outgoing, normal) <= 0
+
+
+@ti.func
 def specular_normal(normal: Normal3, true_normal: Normal3Ref, outgoing: Direction3Ref) -> Normal3:
     """Turns `normal` just so far that a mirror reflects the view above the triangle. Both normals face the viewer."""
-    mirrored = 2 * dot(outgoing, normal) * normal - outgoing
-    lack = ti.min(0.9 * dot(outgoing, true_normal), _LEAST_ELEVATION) - dot(mirrored, true_normal)
     result = normal
-    if lack > 0 or dot(outgoing, normal) <= 0:
+    if needs_turning(normal, true_normal, outgoing):
+        mirrored = 2 * dot(outgoing, normal) * normal - outgoing
+        lack = _lack(mirrored, true_normal, outgoing)
         result = normalize(outgoing + normalize(mirrored + ti.max(lack, 0) * true_normal))
     return result
 

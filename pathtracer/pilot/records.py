@@ -23,6 +23,19 @@ CELL = np.dtype(
         ("portal_probability", "f4"),  # It replaces the choice of a light with this probability.
     ]
 )
+# These say how light paths are used, and give the factors of each technique's score. Without them all are 0.
+TECHNIQUES = np.dtype(
+    [
+        ("sets", "i4"),  # This is the address of the LIGHT_SET of each replicate.
+        ("targets", "i4"),  # This is the address of the table of the densities with which they start.
+        ("emitting", "f4"),  # This is the fraction of them that near lights emit, over those lights' flux.
+        ("depth", "i4"),  # So many samples of a replicate share a set. It is a power of two.
+        ("connections", "i4"),  # A sample makes so many.
+        ("connecting", "f4"),
+        ("splatting", "f4"),
+        ("merging", "f4", 2),  # This is on surfaces, and in media.
+    ]
+)
 GUIDE = np.dtype(
     [
         ("depth", "i4"),
@@ -32,7 +45,7 @@ GUIDE = np.dtype(
         ("patches", "i4"),
         ("patch_count", "i4"),
         ("portals", PORTALS),
-        ("photon_maps", "i4"),  # This is the address of the PHOTON_MAPS of each replicate, or 0.
+        ("techniques", TECHNIQUES),
     ]
 )
 # A sample of a pixel is the mean of `paths` paths. Roulette spares what may add 1 / `importance` or more.
@@ -56,6 +69,7 @@ PILOT_VERTEX = np.dtype(
         ("direct", "f4"),  # Light sampling added this much.
         ("light", "f4"),  # This light was chosen, counted from 1.
         ("weight", "f4"),  # This is roughly the onward throughput, and 0 if roulette ended the path.
+        ("pdf", "f4"),  # The BSDF gives the onward direction this density. It is 0 for a delta lobe.
         ("bin", "f4"),  # The onward direction lies in this bin, counted from 1.
         ("density", "f4"),  # That direction was sampled with this density.
         ("ratio", "f4"),  # This is that density over the BSDF's.

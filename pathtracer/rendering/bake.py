@@ -14,7 +14,7 @@ from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image
 from pathtracer.formats.selection import chosen_index
 from pathtracer.geometry.ray import NONE
-from pathtracer.integrator.host.photons.source import SURVEY_PIXELS
+from pathtracer.integrator.host.light_paths.survey import SURVEY_PIXELS
 from pathtracer.integrator.modes.baking import START
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import Source, prepare, resolve_options
@@ -160,7 +160,7 @@ class _Baker(Tracer):
         return super()._upload(packed)
 
     def _job_for_learning(self, options: Options, size: tuple[int, ...]) -> np.ndarray:
-        """Photons learn where they are needed from a sample of the texels, which stands in for a small view."""
+        """Light paths learn where they are needed from a sample of the texels, which stands in for a small view."""
         job = super()._job_for_learning(options, (SURVEY_PIXELS, 1))
         job["starts"] = self._survey_starts
         return job

@@ -117,7 +117,7 @@ class SceneContext:
         self._announce(list(device.warnings))
 
     def _forget(self) -> None:
-        for name in ("tracer", "rasterizer", "_missing_paths"):
+        for name in ("tracer", "rasterizer"):
             vars(self).pop(name, None)
         self._moving: dict[float, Tracer] = {}
 
@@ -149,10 +149,6 @@ class SceneContext:
 
         return Rasterizer(self.scene, self.watch)
 
-    @cached_property
-    def _missing_paths(self) -> str | None:
-        return checks.missing_paths(self.scene)
-
     def has_released_hash(self, options: Options, stored: str) -> bool:
         """Whether a `scene_hash` of version 1 is that of this scene."""
         return is_released_hash(stored, self._source.scene, options, self._displace)
@@ -171,9 +167,8 @@ class SceneContext:
             self.update(PreparedScene(self._source.scene))
         if "class_id" in options.aovs or getattr(options, "annotate", False):
             class_names(class_labels(self.scene))  # This refuses two names for one class.
-        missing = [self._missing_paths] if follows_light and self._missing_paths else []
         moving = self.swept(options.shutter) if isinstance(options, Options) else None
-        problems = self.report([*missing, *problems, *(moving.warnings if moving else ())])
+        problems = self.report([*problems, *(moving.warnings if moving else ())])
         framed = self._announce([_FRAMED] * (camera is None and not self.scene.cameras))
         header = {
             "version": __version__,
@@ -188,7 +183,7 @@ class SceneContext:
             header
             | ({"departures": found} if (found := checks.departures(self.scene)) else {})
             | name_tables(self.scene, options)
-            | ({"missing_paths": bool(missing)} if follows_light else {})
+            | ({"missing_paths": False} if follows_light else {})
         )
 
     def report(self, problems: list[str]) -> list[str]:

@@ -14,34 +14,37 @@ _MISSING = (
 
 
 class MissingLight(NamedTuple):
-    """The light that paths from the camera rarely or never find. Where that is too little to matter, all is zero."""
+    """The light that an integrator rarely or never finds. Where that is too little to matter, all is zero."""
 
     fraction: float = 0  # This is relative to the light of the whole image.
     pixel_fraction: float = 0  # This is the mean, over the pixels, of the fraction that each one lacks.
-    unmeasured: str = ""  # This is a warning, if light may be missing and photons cannot measure it.
+    unmeasured: str = ""  # This is a warning, if light may be missing and light paths cannot measure it.
 
 
 class _Tracer(Protocol):
     def compile(self, options: Options) -> None: ...
+    def best_integrator(self, options: Options) -> str: ...
     def missing_light(self, options: Options, spp: int) -> MissingLight: ...
+    def merged_share(self, options: Options) -> float: ...
 
 
 def choose_integrator(tracer: _Tracer, options: Options) -> tuple[Options, dict[str, Any], list[str]]:
-    """Settles the integrator, compiles its kernels, and measures the light that it misses.
+    """Settles the integrator, compiles its kernels, and measures the light that it misses or merges.
 
     Returns the options with that integrator, entries for the header, and warnings.
     """
-    may_choose = options.integrator == "auto" and options.allows_photons
+    may_choose = options.integrator == "auto" and options.allows_light_paths
     if options.integrator == "auto":
         options = options.replace(integrator="path")
     tracer.compile(options)
-    if may_choose and (fraction := tracer.missing_light(options, LEAST_SAMPLES).fraction):
-        tracer.compile(options := options.replace(integrator="photon"))
-        return options, {"integrator": "photon", "photon_share": round(fraction, 4)}, []
+    if may_choose and (integrator := tracer.best_integrator(options)) != "path":
+        tracer.compile(options := options.replace(integrator=integrator))
+    header: dict[str, Any] = {"integrator": options.integrator}
+    if options.integrator == "photon":
+        return options, header | {"photon_share": round(tracer.merged_share(options), 4)}, []
     missing = tracer.missing_light(
         options, LEAST_SAMPLES if options.stops_early else max(options.spp, LEAST_SAMPLES)
     )
-    header: dict[str, Any] = {"integrator": options.integrator}
     if missing.unmeasured:
         return options, header | {"missing_paths": True}, [missing.unmeasured]
     if missing.fraction:

@@ -217,7 +217,7 @@ class RenderSession:
         """Makes a film, which keeps its exact sums only if a pixel may get its samples in several parts."""
         options = self._options
         in_parts = self._context.cluster or options.stops_early or self._checkpoint.path or self._earlier
-        in_passes = self._preview or options.integrator == "photon"
+        in_passes = self._preview or options.is_bidirectional
         pixels = math.prod(self._shape)
         return Film(
             pixels,

@@ -24,13 +24,15 @@ from pathtracer.integrator.glass.dispersion import spectrum_table
 from pathtracer.integrator.host.interiors import SceneInteriors
 from pathtracer.integrator.host.launch import compile_kernel
 from pathtracer.integrator.host.launcher import Launcher
-from pathtracer.integrator.host.photons.maps import PhotonLauncher, for_pilot
-from pathtracer.integrator.host.photons.missing import has_small_lights, kept_sky, missing_fractions
-from pathtracer.integrator.host.photons.source import SURVEY_PIXELS, PhotonSource
-from pathtracer.integrator.host.photons.targets import MAX_TARGETS, count_targets
+from pathtracer.integrator.host.light_paths.effort import Effort, Forecast
+from pathtracer.integrator.host.light_paths.launcher import BidirectionalLauncher, SetMaker, for_pilot
+from pathtracer.integrator.host.light_paths.small_lights import has_small_lights
+from pathtracer.integrator.host.light_paths.source import LightPathSource
+from pathtracer.integrator.host.light_paths.survey import SURVEY_PIXELS, Survey
+from pathtracer.integrator.host.light_paths.targets import MAX_TARGETS, Stage, count_targets
 from pathtracer.integrator.host.pilot import SEED as PILOT_SEED
 from pathtracer.integrator.host.pilot import Pilot, pilot_size
-from pathtracer.integrator.host.sampling_plan import SamplingPlan
+from pathtracer.integrator.host.sampling_plan import EARLY_SAMPLES, SamplingPlan
 from pathtracer.integrator.probes.aovs import trace_aovs
 from pathtracer.integrator.probes.coverage import objects_met
 from pathtracer.lights.pack import pack_lights
@@ -54,6 +56,10 @@ from pathtracer.util.timing import Stopwatch
 
 _GUIDE_POINTS = (np.arange(13)[:, None] * (1, 5) % 13 + 0.5) / 13  # These form a lattice in the unit square.
 _TOO_MANY_TARGETS = "there are too many triangles of mirrors and glass to measure whether light is missing"
+
+
+def _has_indirect_light(options: Options) -> bool:
+    return options.max_bounces not in (0, 1)
 
 
 class Tracer:
@@ -84,10 +90,10 @@ class Tracer:
         self._pilot: tuple[object, Pilot] | None = None
         self._traceable, self._surfaces = packed, packed.surfaces
         self._small_lights: dict[int, bool] = {}  # The keys are counts of samples.
-        self._source: tuple[object, PhotonSource] | None = None
-        # A cluster's worker asks for a launcher for each piece of an image, and the pieces share their photon maps.
-        self._photon_launcher: tuple[object, PhotonLauncher] | None = None
-        self._kept_sky = functools.cache(lambda: kept_sky(scene.environment))
+        self._source: tuple[object, LightPathSource] | None = None
+        self._forecast: tuple[object, Forecast] | None = None
+        # A cluster's worker asks for a launcher for each piece of an image, and the pieces share their light paths.
+        self._launcher: tuple[object, BidirectionalLauncher] | None = None
         self.origin = packed.surfaces.origin
 
     def _upload(self, packed: Traceable) -> PackedScene:
@@ -100,14 +106,15 @@ class Tracer:
             if options.surface_aovs or options.denoise:
                 steps.append(lambda: trace_aovs(self.packed, job, 1))
             ahead = list(steps)
-            if packed.features.paths.gathers_photons or self._may_miss_light(options, LEAST_SAMPLES):
-                ahead.append(lambda: compile_kernel(self._packed_for_photons(), job, self.plain_plan))
+            if packed.features.paths.bidirectional or self._may_miss_light(options, LEAST_SAMPLES):
+                ahead.append(lambda: compile_kernel(self._packed_for_light_paths(), job, self.plain_plan))
             if len(ahead) > 1:
                 for step in ahead:
                     begin_compiling(step)
             for step in steps:
                 step()
-            self._needs_photons(options)
+            if options.is_bidirectional:
+                self._light_paths(options)
 
     def aovs(self, options: Options) -> dict[str, np.ndarray]:
         aovs = {}
@@ -146,25 +153,31 @@ class Tracer:
         return list(sums / np.float32(len(_GUIDE_POINTS)))
 
     def launcher(self, options: Options) -> Launcher:
-        plan_for = self._plans(options)
-        # The long wait for the pilot comes here, where Ctrl-C is not held back.
-        plan_for(options.first_sample)
-        arguments = self._packed_for(options), self._job(options), plan_for
-        if not self._needs_photons(options):
-            return Launcher(*arguments)
-        key = arguments[1].tobytes(), arguments[0].features, options.has_pilot
-        if self._photon_launcher is None or self._photon_launcher[0] != key:
-            self._photon_launcher = key, PhotonLauncher(*arguments, self._photon_source(options), options)
-        return self._photon_launcher[1]
-
-    def _needs_photons(self, options: Options) -> bool:
-        return (
-            self._packed_for(options).features.paths.gathers_photons
-            and self._photon_source(options).is_needed
-        )
+        plan_for, packed, job = self._plans(options), self._packed_for(options), self._job(options)
+        if not (forecast := options.is_bidirectional and self._forecast_for(options)):
+            # The long wait for the pilot comes here, where Ctrl-C is not held back.
+            plan_for(options.first_sample)
+            return Launcher(packed, job, plan_for)
+        key = job.tobytes(), packed.features, options.has_pilot, options.integrator
+        if self._launcher is None or self._launcher[0] != key:
+            effort = forecast.best(options.integrator == "photon")
+            maker = SetMaker(self._light_paths(options), forecast, effort, job, options)
+            self._launcher = key, BidirectionalLauncher(packed, job, plan_for(EARLY_SAMPLES), maker, options)
+        return self._launcher[1]
 
     def packing_warnings(self, options: Options) -> list[str]:
         return self._warnings
+
+    def best_integrator(self, options: Options) -> str:
+        """Light paths are tried only where small lights meet smooth surfaces, or the pilot finds most light rare."""
+        with self._watch.timing("render"):
+            may_gain = self._may_miss_light(options, LEAST_SAMPLES) or (
+                options.has_pilot and _has_indirect_light(options) and self._pilot_for(options).is_hard
+            )
+            may_gain = may_gain and count_targets(self._surfaces) <= MAX_TARGETS
+            forecast = self._forecast_for(options) if may_gain else None
+            effort = forecast.choice(LEAST_SAMPLES) if forecast else Effort()
+        return "photon" if effort.merges else "bdpt" if effort.paths else "path"
 
     def missing_light(self, options: Options, spp: int) -> MissingLight:
         """Estimates the light that so many samples of each pixel would rarely or never find."""
@@ -173,40 +186,64 @@ class Tracer:
                 return MissingLight()
             if count_targets(self._surfaces) > MAX_TARGETS:
                 return MissingLight(unmeasured=_TOO_MANY_TARGETS)
-            return MissingLight(*missing_fractions(self._photon_source(options), spp))
+            if (forecast := self._forecast_for(options)) is None:
+                return MissingLight()
+            return MissingLight(
+                *forecast.missing(forecast.best(False) if options.is_bidirectional else Effort(), spp)
+            )
+
+    def merged_share(self, options: Options) -> float:
+        with self._watch.timing("render"):
+            forecast = self._forecast_for(options)
+            return forecast.merged_share(forecast.best(True)) if forecast else 0
 
     def _may_miss_light(self, options: Options, spp: int) -> bool:
-        follows_caustics = options.integrator in ("path", "naive") and options.max_bounces not in (0, 1)
-        if not (follows_caustics and options.shadows and self._surfaces.objects["has_delta"].any()):
+        follows_caustics = options.integrator in ("path", "bdpt", "naive") and _has_indirect_light(options)
+        if not (follows_caustics and options.shadows and self._surfaces.objects["is_smooth"].any()):
             return False
         if spp not in self._small_lights:
-            bounds = np.array(object_bounds(self._scene)) - self.origin
             fractions = self.lights.emitting_fractions
-            self._small_lights[spp] = has_small_lights(self._scene, self._surfaces, fractions, bounds, spp)
+            self._small_lights[spp] = has_small_lights(
+                self._scene, self._surfaces, fractions, self._bounds, spp
+            )
         return self._small_lights[spp]
 
-    def _photon_source(self, options: Options) -> PhotonSource:
+    @functools.cached_property
+    def _bounds(self) -> np.ndarray:
+        return np.array(object_bounds(self._scene)) - self.origin
+
+    def _light_paths(self, options: Options) -> LightPathSource:
         """The last source is kept, for further seeds and samples of the same view."""
         shrink = math.sqrt(SURVEY_PIXELS / math.prod(options.size))
         size = tuple(int(np.clip(side * shrink, 1, SURVEY_PIXELS)) for side in options.size)
         job = self._job_for_learning(options.model_copy(update={"strategy": "mis", "sampler": "sobol"}), size)
-        job["kept_sky"] = self._kept_sky()
         packed = self._packed_for(options)
-        if self._source is None or self._source[0] != (job.tobytes(), packed.features):
+        key = job.tobytes(), replace(packed.features.paths, bidirectional=False)
+        if self._source is None or self._source[0] != key:
+            interiors = self._interiors
+            stage = Stage(
+                self._traceable, self._bounds, self.lights, interiors.open_media, interiors.has_open_solids
+            )
+            survey = Survey(packed, job, self.plain_plan)
             self._source = (
-                (job.tobytes(), packed.features),
-                PhotonSource(
-                    packed,
-                    self._packed_for_photons(),
-                    job,
-                    self.plain_plan,
-                    self._traceable,
-                    self._interiors.open_media,
-                ),
+                key,
+                LightPathSource(self._packed_for_light_paths(), job, self.plain_plan, stage, survey),
             )
             with self._watch.timing("compile"):
                 self._source[1].compile()
         return self._source[1]
+
+    def _forecast_for(self, options: Options) -> Forecast | None:
+        """Returns None if the view has no use for light paths."""
+        if not (source := self._light_paths(options)).is_needed:
+            return None
+        can_splat = self._path_source == "camera" and options.camera.projection != "equirectangular"
+        can_splat = can_splat and options.filter != "center" and self._camera_keys(options) is None
+        key = source, options.size, options.max_replicates, can_splat
+        if self._forecast is None or self._forecast[0] != key:
+            camera = camera_record(options.camera, options.size, self.origin) if can_splat else None
+            self._forecast = key, Forecast(source, options, camera)
+        return self._forecast[1]
 
     def _records(self, job: np.ndarray, options: Options) -> np.ndarray:
         shape = options.window[:1:-1]
@@ -214,13 +251,12 @@ class Tracer:
 
     def _packed_for(self, options: Options) -> PackedScene:
         is_ao = options.integrator == "ao"
-        has_targets = bool(self._surfaces.objects["has_delta"].any())
         paths = PathFeatures(
             source=self._path_source,
             visitor="occlusion" if is_ao else "lighting",
             moving_camera=self._camera_keys(options) is not None,
             probes_interior=not is_ao and self._probes_interior(options),
-            gathers_photons=options.integrator == "photon" and has_targets,
+            bidirectional=options.is_bidirectional,
             light_aovs=options.splits_light,
             composited=Composite.of(self._scene, options).has_mattes,
             clamped=options.clamp is not None,
@@ -228,9 +264,9 @@ class Tracer:
         )
         return self._for_paths(paths, MediaFeatures() if is_ao else self._interiors.features)
 
-    def _packed_for_photons(self) -> PackedScene:
+    def _packed_for_light_paths(self) -> PackedScene:
         interiors = self._interiors
-        paths = PathFeatures("light", "storing", probes_interior=interiors.may_hold_photons)
+        paths = PathFeatures("light", "storing", probes_interior=interiors.may_hold_light_paths)
         media = replace(interiors.features, lit=False) if interiors.has_volumes else MediaFeatures()
         return self._for_paths(paths, media)
 
@@ -245,20 +281,21 @@ class Tracer:
         return start_corners(options.camera, options.size, self._camera_keys(options))
 
     def _plans(self, options: Options) -> Callable[[int], SamplingPlan]:
+        return self._pilot_for(options).plan_for if options.has_pilot else lambda _: self.plain_plan
+
+    def _pilot_for(self, options: Options) -> Pilot:
         """The last pilot is kept, for further seeds and samples of the same view."""
-        if not options.has_pilot:
-            return lambda _: self.plain_plan
-        job = self._job_for_learning(options, pilot_size(options.size))
-        key = job.tobytes(), self._packed_for(options).features, options.size
+        job, packed = self._job_for_learning(options, pilot_size(options.size)), self._packed_for(options)
+        key = job.tobytes(), packed.features, options.size
         if self._pilot is None or self._pilot[0] != key:
-            packed, pixels = self._packed_for(options), math.prod(options.size)
-            photons = (
-                for_pilot(self._photon_source(options), options.size)
-                if self._needs_photons(options)
-                else None
+            photons = None
+            if forecast := options.is_bidirectional and self._forecast_for(options):
+                photons = for_pilot(self._light_paths(options), forecast, job, options)
+            self._pilot = (
+                key,
+                Pilot(packed, job, self.lights, self.plain_plan, math.prod(options.size), photons),
             )
-            self._pilot = key, Pilot(packed, job, self.lights, self.plain_plan, pixels, photons)
-        return self._pilot[1].plan_for
+        return self._pilot[1]
 
     def _job_for_learning(self, options: Options, size: tuple[int, ...]) -> np.ndarray:
         view = {"size": size, "crop": None, "filter": "box", "replicates": 1}
@@ -275,7 +312,6 @@ class Tracer:
         job["interior_count"], job["interiors"][: len(around)] = len(around), around
         job["has_background"] = self.lights.has_background or self._interiors.emits
         job["has_solid_panes"] = (self._surfaces.objects["pane"] == SOLID).any()
-        job["kept_sky"] = self._kept_sky() if options.integrator == "photon" else FAR
         if self.packed.features.bsdf.dispersive:
             job["spectrum"] = spectrum_table()
         job["corner"] = options.window[:2]

@@ -14,8 +14,8 @@ from pathtracer.scene.texture import Texture
 Distribution = Literal["ggx", "beckmann"]
 AbbeNumber = Annotated[float, Field(ge=1, le=1e6)] | None
 Strength = Annotated[float, Field(ge=-1e6, le=1e6)]
-# At or below this, a highlight is too narrow for light sampling to find in any practical render.
-SMOOTH_ROUGHNESS = 0.032
+# At or below this, a highlight is so narrow that a path which bounces there rarely finds it.
+SMOOTH_ROUGHNESS = 0.18
 # Narrower lobes are sampled as mirrors, since float32 directions could not resolve them.
 MIRROR_ALPHA = 1.01e-4
 # These fields take a texture and nothing else.
@@ -144,7 +144,7 @@ class Material(Description):
 
     @property
     def is_smooth(self) -> bool:
-        """Tells whether the material may be a mirror, or so nearly one that light sampling misses its highlight."""
+        """Tells whether the material may be a mirror, or so nearly one that it throws caustics."""
         return is_smooth(self.get("roughness", 1))
 
     @property

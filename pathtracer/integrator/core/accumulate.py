@@ -22,11 +22,13 @@ def _light_layer(path: PathRef, index: Constant) -> Spectrum:
 
 
 @builds_code
-def gathered(features: Any, path: Any, gain: Any, finite: Any, is_repeat: Any) -> Any:
+def gathered(wave: Any, lane: Any, gain: Any, finite: Any) -> Any:
     """Returns what a path adds to each row of the film's channels, with all its light multiplied by `gain`.
 
     A path that is not finite adds only its alpha. One that repeats a caught path adds only the unshadowed light.
+    An extra path adds only the light of the vertex that it has joined.
     """
+    features, path, is_repeat = wave.features, wave.paths[lane], wave.tasks[lane].repeats
     values = {COLOR: path.radiance * gain}
     if features.paths.light_aovs:
         values |= {name: _light_layer(path, index) * gain for index, name in enumerate(LIGHT_AOVS)}
@@ -38,6 +40,11 @@ def gathered(features: Any, path: Any, gain: Any, finite: Any, is_repeat: Any) -
     values = {name: ti.select(finite, value, 0.0) for name, value in values.items()} | {ALPHA: path.alpha}
     if features.paths.composited:
         values |= {name: ti.select(is_repeat, 0.0, values[name]) for name in values if name != UNSHADOWED}
+    if features.paths.bidirectional:
+        extra = wave.extra_paths[lane]
+        for name, value in values.items():
+            is_light = name in (COLOR, SHADOWED, *LIGHT_AOVS)
+            values[name] = ti.select(extra.kind, ti.select(extra.has_joined * is_light, value, 0.0), value)
     names = Channels(features.paths.light_aovs, features.paths.composited).record.names or ()
     return ti.types.vector(channels(features), f32)(*(values[name] for name in names))
 
@@ -59,16 +66,21 @@ def _accumulate(wave: WaveRef, lane: Lane) -> None:
         finite &= is_finite(path.matte.light)
     if ti.static(wave.features.paths.clamped):
         gain = wave.job.clamp / ti.max(largest(path.radiance), path.matte.light, wave.job.clamp)
-    values = gathered(wave.features, path, gain, finite, task.repeats)
+    values = gathered(wave, lane, gain, finite)
     is_done = ended
+    if ti.static(wave.features.paths.bidirectional):
+        is_done &= i32(wave.extra_paths[lane].kind == 0)
+        wave.extra_paths[lane].left -= ended - is_done
     if ti.static(wave.features.paths.composited):
         # A caught path that the other objects have changed is traced again without them.
-        repeats = i32(path.matte.caught == WITH_OBJECTS) & path.matte.differs
+        repeats = i32(path.matte.caught == WITH_OBJECTS) & path.matte.differs & is_done
         task.repeats = ti.select(ended, repeats, task.repeats)
         is_done &= 1 - repeats
     sample = task.sample + ti.select(ended, values, 0.0)
     left = task.paths_left - is_done
     completes = is_done & i32(left == 0)
+    if ti.static(wave.features.paths.bidirectional):
+        wave.extra_paths[lane].is_planned &= 1 - completes
     task.total += ti.select(completes, sample / task.paths, 0.0)
     task.sample, task.paths_left = ti.select(completes, 0.0, sample), ti.select(completes, task.paths, left)
     task.non_finite += ended & (1 - finite)

@@ -26,7 +26,6 @@ class Source(NamedTuple):
 
     start_paths: Any  # This gives each lane in `wave.starting` a ray or a hit, after `begin_path`.
     meet_surfaces: Any = _nothing  # This may end a path, or change its material, before the vertex is built.
-    weigh_bounces: Any = _nothing  # This corrects the throughput, once a path has scattered.
 
 
 class Visitor(NamedTuple):
@@ -34,6 +33,7 @@ class Visitor(NamedTuple):
 
     along_rays: Any = _nothing  # Each ray has been traced, and its path is still at the start of it.
     in_media: Any = _nothing  # Each ray in a medium has its collision, if it has one.
+    after_collisions: Any = _nothing  # Each path that has collided has its next ray.
     arrive: Any = _nothing  # Each path has its vertex on a surface, and that surface's material.
     visit: Any = _nothing  # The BSDF is ready to be sampled.
     connect: Any = _nothing  # It has been evaluated for the next direction, and for those that `visit` chose.

@@ -146,7 +146,7 @@ def settle(wave: WaveRef, lane: Lane) -> None:
         if address != state.address:  # A subsurface walk keeps the colour of the point where it entered.
             state.address, state.properties = address, wave.media.records[address].properties
         state.is_walking = (around.flags & SUBSURFACE) != 0
-        if ti.static(wave.features.surface.flagged and wave.features.paths.gathers_photons):
+        if ti.static(wave.features.surface.flagged and wave.features.paths.bidirectional):
             state.is_shadowless = (around.flags & SHADOWLESS) != 0
 
 

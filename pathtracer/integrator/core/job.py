@@ -8,7 +8,7 @@ from pathtracer.analysis.solids import MAX_DEPTH
 from pathtracer.analysis.sweep import MOST_SEGMENTS
 from pathtracer.compute.records import word_offset
 from pathtracer.film.filters import QUANTILES
-from pathtracer.integrator.core.photon_records import TIME_SLICES
+from pathtracer.integrator.core.light_vertices import TIME_SLICES
 from pathtracer.packed.camera import CAMERA
 from pathtracer.pilot.records import GUIDE
 from pathtracer.sampling.pairing import PAIRING
@@ -39,11 +39,24 @@ JOB = np.dtype(
         ("emitter_bounds", "f4", (2, 3)),  # This box holds all surfaces that give light by themselves.
         ("has_background", "i4"),  # A ray can find light without hitting a surface.
         ("has_solid_panes", "i4"),
-        ("kept_sky", "f4"),  # Paths keep the sky's radiance up to this value, and photons carry the rest.
-        ("targets", "i4"),  # This is the address of the photons' TARGET records, among the guide's words.
+        ("targets", "i4"),  # This is the address of the light paths' TARGET records, among the guide's words.
         ("target_sums", "i4"),
         ("target_count", "i4"),
-        ("photon_times", TIME_SLICES),
+        (
+            "lamp_sums",
+            "i4",
+        ),  # This is the address of the CDF by which a path chooses the near light that emits it.
+        ("lamp_count", "i4"),
+        (
+            "lamp_interiors",
+            "i4",
+        ),  # If this is not 0, each of them has the INTERIOR of an open mesh there, or 0.
+        ("share", "f4"),  # Each light path carries this fraction of the light.
+        ("light_times", TIME_SLICES),
+        ("cached_paths", "i4"),  # So many light paths store all their vertices.
+        ("kept_vertices", "f4"),  # The others store this fraction of those that have a use.
+        ("usual_score", "f4"),  # Splatting or merging has about this score.
+        ("most_stored", "i4"),  # The records have room for so many vertices.
         ("guide", GUIDE),
         ("records_vertices", "i4"),  # Each task is one path, which records its vertices for the pilot.
         (
@@ -79,8 +92,9 @@ SPECTRUM_WORD, INTERIORS_WORD = word_offset(JOB, "spectrum"), word_offset(JOB, "
 CAMERA_KEYS_WORD = word_offset(JOB, "camera_keys")
 FILTER_WORD, PAIRING_WORD = word_offset(JOB, "filter"), word_offset(JOB, "pairing")
 
-# A launch's counters begin with those of a film's tally. These two count the threads that ended and the tasks taken.
-FINISHED, NEXT_TASK = 2, 3
+# A launch's counters begin with those of a film's tally. These count the threads that ended, the tasks taken, and the
+# vertices that light paths have stored.
+FINISHED, NEXT_TASK, STORED = 2, 3, 4
 
 
 def seed_words(seed: int | str) -> np.ndarray:

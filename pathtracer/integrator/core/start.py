@@ -33,10 +33,15 @@ def begin_path(wave: WaveRef, lane: Lane, sampler: Sampler, time: f32, interiors
         wave.runs[lane].state, wave.runs[lane].is_shifted = 0, False
     if ti.static(wave.has_interiors):
         path.travelled = 0
-    if ti.static(wave.features.surface.flagged or wave.features.paths.gathers_photons):
+    if ti.static(wave.features.surface.flagged or wave.features.paths.bidirectional):
         path.from_camera = i32(ti.static(wave.features.paths.source == "camera"))
-        path.has_scattered, path.takes_photons, path.is_caustic = False, False, False
+        path.has_scattered = False
         wave.interactions[lane].coords.object = 0  # This is the last object that the path met.
+    if ti.static(wave.features.paths.bidirectional):
+        scores = wave.scores[lane]
+        scores.others, scores.edge = 0, wave.job.guide.techniques.splatting / wave.tasks[lane].paths
+        scores.at_camera, scores.may_connect = True, True
+        scores.last.rivals, scores.last_rough.rivals = 0, 0
     if ti.static(wave.features.paths.composited):
         path.matte = Matte()
     if ti.static(wave.features.paths.light_aovs):

@@ -1,6 +1,6 @@
 """Hands out the work. A lane keeps a task until all its paths have ended, and then takes the next.
 
-A task is one replicate of one block of one pixel or, for the pilot and for photons, one path. It has its own
+A task is one replicate of one block of one pixel or, for the pilot and for light paths, one path. It has its own
 place in the sums and adds its samples in order, so nothing depends on which lane or thread takes it.
 """
 

@@ -9,13 +9,14 @@ import functools
 import numpy as np
 
 from pathtracer.compute.records import Table
-from pathtracer.compute.types import Lane, WaveRef, i32, ti, u32
+from pathtracer.compute.types import Lane, Spectrum, WaveRef, f32, i32, ti, u32
 from pathtracer.images.spectra import TABULATED, colors_of_wavelengths
 from pathtracer.integrator.core.job import SPECTRUM_WORD, WAVELENGTHS
 from pathtracer.sampling.sobol import keyed_number
 
 _NUMBER = 0x44000000  # This names its random number.
 _D, _F, _C = 587.56, 486.13, 656.27  # These are Fraunhofer's lines, in nanometres.
+_ALIKE = 8  # Wavelengths are alike within a group of so many bands.
 _SPREAD = 1 / (_F**-2 - _C**-2)
 
 
@@ -29,6 +30,26 @@ def spectrum_table() -> np.ndarray:
     edges = np.interp(np.linspace(0, 3, WAVELENGTHS + 1), sums.sum(axis=1), fine)
     bands = np.diff([np.interp(edges, fine, row) for row in sums.T]).T * WAVELENGTHS
     return np.column_stack([edges, np.vstack([bands, np.zeros(3)])])
+
+
+@ti.func
+def overlap_of_colors(wave: WaveRef, first: f32, second: f32) -> Spectrum:
+    """Returns the factor on the product of two paths' colours. If both have wavelengths, those must be alike."""
+    factor = Spectrum(1)
+    if ti.static(wave.features.bsdf.dispersive):
+        if first != 0 and second != 0:
+            rows = ti.static(Table(wave.job_words, ("f4", 4), 1))
+            start = 0
+            for row in range(1, WAVELENGTHS // _ALIKE):
+                start += ti.select(first >= rows[SPECTRUM_WORD + 4 * _ALIKE * row].x, _ALIKE, 0)
+            total = Spectrum(0)
+            for row in range(_ALIKE):
+                total += rows[SPECTRUM_WORD + 4 * (start + row)].yzw
+            is_alike = (
+                rows[SPECTRUM_WORD + 4 * start].x <= second < rows[SPECTRUM_WORD + 4 * (start + _ALIKE)].x
+            )
+            factor = ti.select(total > 0, is_alike * WAVELENGTHS / ti.max(total, 1e-30), 0.0)
+    return factor
 
 
 @ti.func

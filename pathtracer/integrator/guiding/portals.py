@@ -120,7 +120,7 @@ def _weigh_sky(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def sample_portals(wave: WaveRef) -> None:
-    """Runs after `sample_lights`. Every light sample then has the density of the two techniques together."""
+    """Runs after `sample_lights`, and gives its samples the density that `sample_lights` would have."""
     if ti.static(wave.features.lights.environment_map):
         fill(wave.queue, wave.interactions.guiding.by_portal)
         count = wave.queue.count
@@ -133,6 +133,12 @@ def sample_portals(wave: WaveRef) -> None:
             for_first(count, _aim_at_portal, wave)
             for_first(count, _look_through_portal, wave)
             visit(wave.queue, _deliver, wave, True)
+
+
+@ti.func
+def weigh_lights(wave: WaveRef) -> None:
+    """Gives every light sample the density of the two techniques together."""
+    if ti.static(wave.features.lights.environment_map):
         for_all(_weigh_light, wave)
         if any_of(wave.interactions.guiding.by_portal, wave):
             for_all(_weigh_sky, wave)

@@ -6,7 +6,6 @@ from pathtracer.compute.lanes import for_each
 from pathtracer.compute.records import word_offset
 from pathtracer.compute.types import Constant, Lane, Ref, WaveRef, i32, ti
 from pathtracer.compute.vectors import largest, reduced
-from pathtracer.integrator.core.medium import scattering_at
 from pathtracer.integrator.volume.segments import collision_of
 from pathtracer.packed.interaction import facing_normal
 from pathtracer.pilot.records import PILOT_VERTEX, PILOT_VERTEX_WORDS, RECORDED_VERTICES
@@ -36,6 +35,7 @@ def _record_vertex(wave: WaveRef, lane: Lane) -> None:
         words[record + OFFSETS["cell"]] = here.guiding.node - (1 << wave.job.guide.depth) + 1.0
         words[record + OFFSETS["before"]] = reduced(add, path.radiance)
         words[record + OFFSETS["weight"]] = here.weight
+        words[record + OFFSETS["pdf"]] = ti.select(here.chosen.is_delta, 0.0, here.onward.pdf)
         # The records are read here, so that they are uploaded.
         words[record + OFFSETS["direct"]] = words[record + OFFSETS["direct"]] + reduced(
             add, here.direct.radiance
@@ -68,8 +68,7 @@ def _record_collision(wave: WaveRef, lane: Lane) -> None:
         position, throughput = collision_of(wave, lane)
         for axis in ti.static(range(3)):
             wave.records[record + axis] = position[axis]
-        coefficient = scattering_at(wave, lane, position)
-        wave.records[record + OFFSETS["weight"]] = largest(throughput) / ti.max(largest(coefficient), 1e-30)
+        wave.records[record + OFFSETS["weight"]] = largest(throughput)
 
 
 @ti.func

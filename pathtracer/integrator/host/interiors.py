@@ -107,8 +107,8 @@ class SceneInteriors:
         return bool(overlap(self._lamp_boxes, self._boxes[index]).any())
 
     @functools.cached_property
-    def may_hold_photons(self) -> bool:
-        """Tells whether a photon may start within something. Only a lamp within a solid can send one there."""
+    def may_hold_light_paths(self) -> bool:
+        """Tells whether a light path may start within something. Only a lamp within a solid can send one there."""
         return any(self.has_volumes or self._may_hold_lamp(index) for index in self._holders.tolist())
 
     @functools.cached_property
@@ -116,6 +116,12 @@ class SceneInteriors:
         """Lists the objects that hold a medium in a mesh that is not closed."""
         filled = [index for index in self._holders.tolist() if self._scene.objects[index].medium is not None]
         return [index for index in filled if open_objects(self._scene, [index])]
+
+    @functools.cached_property
+    def has_open_solids(self) -> bool:
+        """Tells whether a solid that absorbs has a mesh that is not closed."""
+        absorbing = self._holders[self._records["absorption"][self._holders].any(axis=1)]
+        return any(open_objects(self._scene, [index]) for index in absorbing.tolist())
 
     def may_hold(self, index: int) -> bool:
         """Tells whether some of that object may lie within a solid or a medium. A room's walls lie in its own."""

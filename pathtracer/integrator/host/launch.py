@@ -8,7 +8,7 @@ from pathtracer.compute import backend, driver_quirks, gpu_checks
 from pathtracer.compute.records import words_of
 from pathtracer.errors import DeviceError
 from pathtracer.integrator.core.accumulate import channels
-from pathtracer.integrator.core.job import FINISHED, NEXT_TASK
+from pathtracer.integrator.core.job import FINISHED, STORED
 from pathtracer.integrator.host.sampling_plan import SamplingPlan
 from pathtracer.integrator.transport import add_samples
 from pathtracer.packed.feature_groups import groups_of
@@ -65,7 +65,7 @@ def launch(
     job["first_pixel"] = first_pixel
     job["pixels"] = len(budget)
     tasks = sums[0].size
-    counted = np.zeros(NEXT_TASK + 1, np.int32)
+    counted = np.zeros(STORED + 1, np.int32)
     job["tasks_of_pixel"] = tasks // len(budget)
     # The longest tasks go first, so that few lanes are idle at the end.
     order = np.argsort(-budget["paths"].astype(np.int16), kind="stable")  # NumPy sorts 16 bits by radix.

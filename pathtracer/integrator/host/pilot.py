@@ -28,7 +28,7 @@ _ROUND_ENDS = (1, 4, 8, 16)  # These count a pixel's paths. Each round is guided
 _HARD_VARIANCE = 2  # Above this most light is rare, and a guide repays its paths within the early samples.
 _PATHS_IN_LAUNCH_ON_CPU = 2**15
 _MOST_PATHS, _MOST_PATHS_IF_LOOPS_ARE_CUT = 32, 2
-_MOST_PATHS_WITH_PHOTONS = 2  # More paths do nothing against the noise of the map that they share.
+_MOST_PATHS_WITH_PHOTONS = 2  # More paths do nothing against the noise of the light paths that they share.
 _SEGMENT, _LIT_SEGMENT = 1, 3  # A ray in a medium costs this much, without and with a light sample.
 
 
@@ -78,11 +78,17 @@ class Pilot:
         return self._round(self._plain, 0, _ROUND_ENDS[0])
 
     @cached_property
+    def is_hard(self) -> bool:
+        colours, vertices, _ = self._first_round
+        values = colours.sum(axis=3)
+        return typical_variance(values, _gathered(values, vertices, 0)) > _HARD_VARIANCE
+
+    @cached_property
     def _early(self) -> SamplingPlan:
         colours, vertices, costs = self._first_round
         values = colours.sum(axis=3)
         seen = _gathered(values, vertices, 0)
-        if typical_variance(values, seen) > _HARD_VARIANCE:
+        if self.is_hard:
             return self._late
         budgets = early_budgets(values, seen, costs, self._most)
         return SamplingPlan(self._plain.words, self._plain.guide, budgets)
@@ -133,10 +139,15 @@ class Pilot:
             slowest = max(slowest, time.perf_counter() - started)
         self._size.record(step * paths, slowest)  # The next round covers the same pixels.
         colours = colours.reshape(3, height, width, paths)
-        costs = 1 + 2 * (vertices["cell"] > 0).reshape(height, width, -1).sum(axis=2) / paths
-        segments = vertices["segments"].reshape(height, width, -1).sum(axis=2) / paths
-        costs += segments * (_LIT_SEGMENT if scene.features.media.lit else _SEGMENT)
+        costs = path_costs(scene, vertices, paths).reshape(height, width)
         return np.moveaxis(colours, 0, 3), vertices.reshape(-1), costs
+
+
+def path_costs(scene: PackedScene, vertices: np.ndarray, paths: int) -> np.ndarray:
+    """Returns the mean cost in rays, for each row of the records of so many paths."""
+    segments = vertices["segments"].sum(axis=1) / paths
+    costs = 1 + 2 * (vertices["cell"] > 0).sum(axis=1) / paths
+    return costs + segments * (_LIT_SEGMENT if scene.features.media.lit else _SEGMENT)
 
 
 def _gathered(values: np.ndarray, vertices: np.ndarray, bounces: int) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""Paths that start at the lights, and are stored as photons."""
+"""Paths that start at the lights, and leave their vertices for paths from the camera."""

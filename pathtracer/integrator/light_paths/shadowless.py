@@ -1,7 +1,7 @@
-"""Lets a photon both light an object that casts no shadows, and pass it.
+"""Lets a light path both light an object that casts no shadows, and pass it.
 
-A photon is stored only once, so it does one or the other at random, with twice the flux. It is marked with the object
-that it lands on, or a surface just behind that would gather the same light twice.
+The path does one or the other at random, with twice the flux. Its vertex is marked with the object that it lands on, or
+a surface just behind that would merge the same light twice.
 """
 
 from pathtracer.compute.lanes import any_of, for_each
@@ -19,7 +19,7 @@ _EXACT_FLOATS = 2**24 - 1
 
 @ti.func
 def receiver_of(wave: WaveRef, owner: i32) -> f32:
-    """Returns the mark of the photons on that object. It is 0 for every object that casts shadows."""
+    """Returns the mark of the light vertices on that object. It is 0 for every object that casts shadows."""
     mark = 0.0
     if ti.static(wave.features.surface.flagged):
         mark = ti.select(wave.scene.objects[owner].flags & SHADOWLESS, f32(owner % _EXACT_FLOATS + 1), 0.0)
@@ -40,7 +40,7 @@ def _choose_passing(wave: WaveRef, lane: Lane) -> None:
     if hit.primitive.slot != NONE:
         owner = coords_at(wave.scene, hit.primitive, hit.u, hit.v).object
         emitted.passes = owner == emitted.passed
-        if ti.static(wave.features.media.present):  # No photon enters the medium of a shadowless object.
+        if ti.static(wave.features.media.present):  # No light path enters the medium of a shadowless object.
             emitted.passes |= receiver_of(wave, owner) != 0 and wave.crossings[lane].interior != 0
         if receiver_of(wave, owner) != 0 and not emitted.passes:
             u = keyed_number(wave.paths.sampler.load(lane), u32(_NUMBER) + u32(emitted.choices))

@@ -8,10 +8,9 @@ from pathtracer.compute.types import Constant, Direction3Ref, HitRef, Lane, Lane
 from pathtracer.compute.vectors import FAR, dot
 from pathtracer.geometry.traversal import trace
 from pathtracer.integrator.core.state import WITHOUT_OBJECTS
-from pathtracer.integrator.lighting.mis import add_found_light, transmittance_to
+from pathtracer.integrator.lighting.mis import add_found_surface, transmittance_to
 from pathtracer.integrator.rays import mattes
 from pathtracer.lights import area
-from pathtracer.lights.choice import surface_pdf
 from pathtracer.packed.layout import LAMP
 from pathtracer.packed.point import coords_at, point_of, shape_at
 
@@ -41,24 +40,12 @@ def _add_passed(wave: Constant, lane: Lane, hit: HitRef, direction: Direction3Re
     if is_passed and item.first_light >= 0 and not (path.unshadowed and path.pdf < FAR):
         shape = shape_at(scene, hit.primitive.slot, coords)
         point = point_of(wave.features, shape, coords.weights)
-        origin, heading = path.ray.origin, path.ray.direction
+        heading = path.ray.direction
         cosine = -dot(heading, point.normal)
         if cosine > 0 or record.double_sided:
-            pdf = surface_pdf(
-                scene,
-                wave.lights,
-                path.light_pmf,
-                coords,
-                shape,
-                point,
-                origin,
-                path.normal,
-                hit.distance,
-                cosine,
-            )
             radiance = area.emission(scene, hit.primitive.slot, coords.weights, coords.time, -heading)
             radiance *= transmittance_to(wave, lane, hit.distance)
-            add_found_light(wave, lane, radiance, pdf * (1 - path.portal_probability), True, 0)
+            add_found_surface(wave, lane, radiance, hit, coords, shape, point)
     return False
 
 

@@ -4,19 +4,20 @@ from typing import Any
 
 from pathtracer.compute.lanes import for_all, for_each
 from pathtracer.compute.lazy_taichi import builds_code
-from pathtracer.compute.types import Lane, WaveRef, i32, ti
+from pathtracer.compute.types import Lane, Normal3, WaveRef, i32, ti
 from pathtracer.compute.vectors import FAR
 from pathtracer.geometry.ray import NONE
+from pathtracer.integrator.bidirectional.weights import share_of_path_tracing
 from pathtracer.integrator.core.job import BSDF_ALONE
 from pathtracer.integrator.core.state import sees_background
 from pathtracer.integrator.glass import panes
 from pathtracer.integrator.guiding import portals
 from pathtracer.integrator.guiding.recording import OFFSETS, record_sky
 from pathtracer.integrator.lighting.additive_emitters import shade_additive_emitters
-from pathtracer.integrator.lighting.mis import add_found_light, transmittance_to
+from pathtracer.integrator.lighting.mis import add_found_light, first_vertex, transmittance_to
 from pathtracer.lights import environment
 from pathtracer.lights.choice import intersect_punctual, sky_at
-from pathtracer.lights.types import MOST_INTERSECTED
+from pathtracer.lights.types import MOST_INTERSECTED, LightSample
 
 
 @ti.func
@@ -41,7 +42,13 @@ def _intersect_punctual_lights(wave: WaveRef, lane: Lane) -> None:
         )
         if is_reached and (is_near or index < MOST_INTERSECTED or not is_sampled):
             radiance = light.radiance * transmittance_to(wave, lane, light.distance)
-            add_found_light(wave, lane, radiance, light.pdf * (1 - path.portal_probability), is_near, 0)
+            if ti.static(wave.features.paths.bidirectional):
+                first, pmf = first_vertex(wave, lane, is_near), wave.job.guide.light_pmf
+                plain = intersect_punctual(
+                    wave.scene, wave.lights, pmf, index, first.position, Normal3(0), direction, path.time
+                )
+                radiance *= share_of_path_tracing(wave, lane, first, plain, plain.pdf)
+            add_found_light(wave, lane, radiance, light.pdf * (1 - path.portal_probability), is_near)
 
 
 @builds_code
@@ -80,7 +87,14 @@ def _find_sky(wave: WaveRef, lane: Lane) -> None:
                 density = portals.mixed_density(wave, path, origin, direction, sky.pdf)
                 sky.pdf = density.pdf
                 record_sky(wave, path.record, OFFSETS["escape_bin"], density)
-        add_found_light(wave, lane, sky.radiance * through, sky.pdf, False, wave.job.kept_sky)
+            if ti.static(wave.features.paths.bidirectional):
+                plain = sky_at(
+                    wave.scene, wave.lights, wave.job.guide.light_pmf, wave.interactions[lane].sky_place
+                )
+                through *= share_of_path_tracing(
+                    wave, lane, first_vertex(wave, lane, False), LightSample(direction, FAR), plain.pdf
+                )
+        add_found_light(wave, lane, sky.radiance * through, sky.pdf, False)
 
 
 @ti.func

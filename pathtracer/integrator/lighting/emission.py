@@ -5,8 +5,7 @@ from pathtracer.compute.lanes import for_all, for_each
 from pathtracer.compute.types import Lane, WaveRef, ti
 from pathtracer.compute.vectors import FAR, dot
 from pathtracer.integrator.core.state import collect
-from pathtracer.integrator.lighting.mis import add_found_light
-from pathtracer.lights.choice import surface_pdf
+from pathtracer.integrator.lighting.mis import add_found_surface
 from pathtracer.packed.shading import emission_at
 
 
@@ -16,25 +15,12 @@ def _add_emission(wave: WaveRef, lane: Lane) -> None:
     scene = ti.static(wave.scene)
     path, here = wave.paths[lane], wave.interactions[lane]
     point = here.vertex.point
-    origin = path.ray.origin
     direction = path.ray.direction
     cosine = -dot(direction, point.normal)
     shines = cosine > 0 or scene.materials[here.material_address].double_sided
     if shines and not (path.unshadowed and path.pdf < FAR):
-        pdf = surface_pdf(
-            scene,
-            wave.lights,
-            path.light_pmf,
-            here.coords,
-            here.shape,
-            point,
-            origin,
-            path.normal,
-            here.hit.distance,
-            cosine,
-        )
         radiance = emission_at(scene, here.coords, point, wave.materials[lane], -direction)
-        add_found_light(wave, lane, radiance, pdf * (1 - path.portal_probability), True, 0)
+        add_found_surface(wave, lane, radiance, here.hit, here.coords, here.shape, point)
 
 
 @ti.func

@@ -6,11 +6,11 @@ If the job asks for it, the same visitor records the vertices for the pilot.
 from pathtracer.compute.lanes import any_of, for_all, for_each
 from pathtracer.compute.types import Lane, WaveRef, i32, ti
 from pathtracer.compute.vectors import largest
+from pathtracer.integrator.bidirectional import joining, weights
 from pathtracer.integrator.core.interfaces import Visitor
 from pathtracer.integrator.core.roulette import play_roulette
 from pathtracer.integrator.glass import pane_shadows, panes
 from pathtracer.integrator.guiding import directions, portals, recording
-from pathtracer.integrator.lighting import photon_gathering
 from pathtracer.integrator.lighting.along_rays import find_light_along_rays
 from pathtracer.integrator.lighting.direct_light import set_up_direct_light
 from pathtracer.integrator.lighting.emission import add_emission
@@ -27,8 +27,14 @@ def _in_media(wave: WaveRef) -> None:
         if ti.static(wave.features.media.lit):
             if any_of(wave.segments.in_medium, wave):
                 add_scattered_light(wave)
-        if ti.static(wave.features.paths.gathers_photons):
-            for_each(wave.segments.collides, photon_gathering.add_photon_light_in_medium, wave)
+        if ti.static(wave.features.paths.bidirectional):
+            joining.join_in_media(wave)
+
+
+@ti.func
+def _after_collisions(wave: WaveRef) -> None:
+    if ti.static(wave.features.media.present and wave.features.paths.bidirectional):
+        joining.leave_collisions(wave)
 
 
 @ti.func
@@ -43,20 +49,24 @@ def _arrive(wave: WaveRef) -> None:
 
 @ti.func
 def _visit(wave: WaveRef) -> None:
+    if ti.static(wave.features.paths.bidirectional):
+        joining.find_vertices(wave)
     directions.find_cells(wave)
     sample_lights(wave.light_sampler, wave.interactions.wants_light)
     portals.sample_portals(wave)
+    if ti.static(wave.features.paths.bidirectional):
+        for_each(wave.paths.alive, weights.find_light_pdf, wave)
+    portals.weigh_lights(wave)
     directions.sample_directions(wave)
-    if ti.static(wave.features.paths.gathers_photons):
-        photon_gathering.choose_photons(wave)
 
 
 @ti.func
 def _connect(wave: WaveRef) -> None:
-    if ti.static(wave.features.paths.gathers_photons):
-        for_all(photon_gathering.add_photon_light, wave)
     directions.find_densities(wave)
     for_all(set_up_direct_light, wave)
+    if ti.static(wave.features.paths.bidirectional):
+        for_all(weights.weigh_direct_light, wave)
+        joining.join(wave)
     if ti.static(wave.features.surface.panes):
         for_all(pane_shadows.begin, wave)
 
@@ -77,6 +87,8 @@ def _cull_last_ray(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _depart(wave: WaveRef) -> None:
+    if ti.static(wave.features.paths.bidirectional):
+        joining.leave_surfaces(wave)
     if ti.static(wave.features.paths.composited):
         mattes.leave_surfaces(wave)
     if ti.static(wave.features.surface.panes):
@@ -88,4 +100,4 @@ def _depart(wave: WaveRef) -> None:
     recording.record_vertices(wave)
 
 
-LIGHTING = Visitor(find_light_along_rays, _in_media, _arrive, _visit, _connect, _depart)
+LIGHTING = Visitor(find_light_along_rays, _in_media, _after_collisions, _arrive, _visit, _connect, _depart)

@@ -12,6 +12,7 @@ from pathtracer.compute.lanes import any_of, for_all, for_each
 from pathtracer.compute.types import Lane, Normal3, Point3, Spectrum, WaveRef, f32, i32, ti, u32, vec2
 from pathtracer.compute.vectors import FAR, dot, largest
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
+from pathtracer.integrator.bidirectional.weights import weigh_scattered_light
 from pathtracer.integrator.core.interior import copy_for_shadow
 from pathtracer.integrator.core.job import BSDF_ALONE, LIGHT_ALONE
 from pathtracer.integrator.core.medium import ray_in_box, through_medium
@@ -54,6 +55,8 @@ VolumeLight: Any = ti.types.struct(
 def _want_light(wave: WaveRef, lane: Lane) -> None:
     segment, properties = wave.segments[lane], wave.path_media[lane].properties
     is_there = segment.stretch.x < segment.stretch.y
+    if ti.static(wave.features.paths.bidirectional):
+        is_there = is_there and not wave.extra_paths[lane].kind
     wave.volume_lights[lane].wanted = (
         segment.in_medium and segment.may_scatter and properties.is_lit and is_there
     )
@@ -220,6 +223,8 @@ def add_scattered_light(wave: WaveRef) -> None:
                     for_each(wave.volume_lights.wanted, _clip_to_cone, wave)
                 for_all(_sweep, wave)
         for_all(_set_up_light, wave)
+        if ti.static(wave.features.paths.bidirectional):
+            for_each(wave.interactions.direct.needs_ray, weigh_scattered_light, wave)
         for_each(wave.interactions.direct.needs_ray, copy_for_shadow, wave)
         trace_shadows(wave)
         for_all(_add_light, wave)

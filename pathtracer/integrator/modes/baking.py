@@ -6,6 +6,7 @@ from pathtracer.compute.lanes import for_each, visit
 from pathtracer.compute.records import Table
 from pathtracer.compute.types import Lane, WaveRef, ti, u32
 from pathtracer.geometry.ray import NONE, Hit, PrimitiveId
+from pathtracer.integrator.bidirectional.extra_paths import choose_kind
 from pathtracer.integrator.core.interfaces import Source
 from pathtracer.integrator.core.interior_probe import probe_interiors, request_probe
 from pathtracer.integrator.core.start import begin_path
@@ -22,7 +23,7 @@ _START_WORDS = START.itemsize // 4
 def _start_on_texel(wave: WaveRef, lane: Lane) -> None:
     scene = ti.static(wave.scene)
     path, task = wave.paths[lane], wave.tasks[lane]
-    begin_path(wave, lane, sampler_at(task.key, u32(task.index)), 0, 0)
+    begin_path(wave, lane, sampler_at(choose_kind(wave, lane), u32(task.index)), 0, 0)
     start = ti.static(Table(scene.heap, START, 1))[wave.job.starts + task.pixel_number * _START_WORDS]
     path.has_ray, path.alive, path.alpha = False, start.slot != NONE, start.slot != NONE
     if start.slot != NONE:

@@ -24,7 +24,7 @@ def passes_unshadowed(wave: WaveRef, lane: Lane, owner: i32, is_shadow: Constant
     path = wave.paths[lane]
     passes = (ti.static(is_shadow) or path.has_scattered) and owner != wave.interactions[lane].coords.object
     if ti.static(wave.features.paths.from_light):
-        passes = path.bounces == 0
+        passes = not wave.emitted[lane].has_arrived
     return (wave.scene.objects[owner].flags & SHADOWLESS) != 0 and passes
 
 

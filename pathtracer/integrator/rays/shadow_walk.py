@@ -9,12 +9,6 @@ from pathtracer.integrator.core.interior import surroundings
 from pathtracer.integrator.core.medium import through_medium
 from pathtracer.integrator.glass import pane_shadows
 from pathtracer.integrator.rays.intersect import intersect_shadow, may_pass_hits, pass_boundary, stops_ray
-from pathtracer.packed.features import Features
-
-
-def _passes_panes(features: Features) -> bool:
-    """A light path that would pass a pane on its way to its target has that pane as its target instead."""
-    return features.surface.panes and not features.paths.from_light
 
 
 @ti.func
@@ -25,7 +19,7 @@ def _stops_shadow(wave: Constant, lane: Lane, hit: HitRef, direction: Direction3
         stops = stops_ray((wave, True), lane, hit, direction)
         if ti.static(wave.features.media.present):
             blocks = wave.crossings[lane].interior == 0
-    if ti.static(_passes_panes(wave.features)):
+    if ti.static(wave.features.surface.panes):
         blocks = blocks and not pane_shadows.may_pass(wave, lane, hit)
     if blocks:
         hit.distance = 0
@@ -48,7 +42,7 @@ def _meet(wave: WaveRef, lane: Lane) -> None:
             if passes:
                 pass_boundary(wave, wave.shadow_interiors, lane, wave.crossings[lane], True)
                 ray.near, ray.source = direct.hit.distance, wave.interactions.direct.hit.primitive.load(lane)
-    if ti.static(_passes_panes(wave.features)):
+    if ti.static(wave.features.surface.panes):
         if not passes:
             weight *= pane_shadows.meet(wave, lane)
     direct.radiance *= weight
@@ -59,7 +53,7 @@ def _meet(wave: WaveRef, lane: Lane) -> None:
 def trace_shadows(wave: WaveRef) -> None:
     """Multiplies each lane's direct light by the fraction that reaches its vertex."""
     direct = wave.interactions.direct
-    if ti.static(_passes_panes(wave.features) or wave.features.media.present):
+    if ti.static(wave.features.surface.panes or wave.features.media.present):
         while any_of(direct.needs_ray, wave):
             trace(wave.traversal, direct.ray, direct.needs_ray, direct.hit, False, _stops_shadow, wave)
             for_each(direct.needs_ray, _meet, wave)

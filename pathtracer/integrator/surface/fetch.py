@@ -4,7 +4,6 @@ from pathtracer.bsdf import albedos
 from pathtracer.compute.lanes import fill, for_all, visit
 from pathtracer.compute.types import Lane, WaveRef, i32, ti, u32, uvec2
 from pathtracer.integrator.core.job import PAIRING_WORD
-from pathtracer.integrator.light_paths.shadowless import receiver_of
 from pathtracer.integrator.surface.textures import apply_textures
 from pathtracer.packed.interaction import interaction_at
 from pathtracer.packed.material import material_of
@@ -30,9 +29,6 @@ def _read_surface(wave: WaveRef, lane: Lane) -> None:
     here.emits = item.first_light >= 0
     if ti.static(wave.features.surface.panes):
         wave.runs[lane].kind = item.pane
-    if ti.static(wave.features.paths.gathers_photons):
-        wave.gathered[lane].is_target = item.has_delta
-        wave.gathered[lane].receiver = receiver_of(wave, coords.object)
     record = scene.materials[address]
     wave.materials[lane], here.black_back = record.parameters, record.black_back
     if ti.static(wave.features.bsdf.layered):

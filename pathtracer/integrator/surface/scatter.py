@@ -20,13 +20,13 @@ from pathtracer.sampling.sobol import mix
 
 _MOST_LIKELIHOOD = 1e9  # A long path's would overflow.
 # The BSDF is evaluated for up to three directions, in this order.
-_TO_PHOTON, _TO_LIGHT, _ONWARD = -1, 0, 1
+_TO_VERTEX, _TO_LIGHT, _ONWARD = -1, 0, 1
 
 
 def _first_turn(features: Any) -> int:
     if features.paths.visitor != "lighting":
         return _ONWARD
-    return _TO_PHOTON if features.paths.gathers_photons else _TO_LIGHT
+    return _TO_VERTEX if features.paths.bidirectional else _TO_LIGHT
 
 
 @ti.func
@@ -108,9 +108,9 @@ def _sample_bsdf(wave: WaveRef, lane: Lane) -> None:
         here.incoming = chosen.incoming
     else:
         here.incoming = to_local(wave.scene, vertex, wave.light_samples[lane].direction)
-    if ti.static(wave.features.paths.gathers_photons):
-        wave.gathered[lane].to_light = here.incoming
-        here.incoming = wave.gathered[lane].to_photon
+    if ti.static(wave.features.paths.bidirectional):
+        wave.junctions[lane].to_light = here.incoming
+        here.incoming = wave.junctions[lane].to_vertex
 
 
 @ti.func
@@ -127,17 +127,17 @@ def _evaluate_bsdf(wave: WaveRef, lane: Lane) -> None:
     is_delta = here.chosen.is_delta * ti.max(wave.turn, 0)
     found = Scattering()
     is_wanted = ti.select(wave.turn, here.scatters & here.chosen.valid, i32(wave.light_samples[lane].pdf > 0))
-    if ti.static(wave.features.paths.gathers_photons):
-        is_wanted = ti.select(wave.turn == _TO_PHOTON, wave.gathered[lane].is_found, is_wanted)
+    if ti.static(wave.features.paths.bidirectional):
+        is_wanted = ti.select(wave.turn == _TO_VERTEX, i32(wave.junctions[lane].vertex != 0), is_wanted)
     if is_wanted:
         tabulated = wave.interactions.albedos.load(lane)
         found = scattering.evaluate(
             wave.scene, material, vertex.surface, vertex.outgoing, here.incoming, is_delta, tabulated
         )
     here.incoming = here.chosen.incoming
-    if ti.static(wave.features.paths.gathers_photons):
-        wave.gathered[lane].scattering = here.lit
-        here.incoming = ti.select(wave.turn == _TO_PHOTON, wave.gathered[lane].to_light, here.incoming)
+    if ti.static(wave.features.paths.bidirectional):
+        wave.junctions[lane].scattering = here.lit
+        here.incoming = ti.select(wave.turn == _TO_VERTEX, wave.junctions[lane].to_light, here.incoming)
     here.lit = here.onward
     here.onward = found
 
@@ -190,7 +190,7 @@ def _bounce(wave: WaveRef, lane: Lane) -> None:
     here.density = density
     if ti.static(wave.has_interiors):
         path.travelled = 0
-    if ti.static(wave.features.surface.flagged or wave.features.paths.gathers_photons):
+    if ti.static(wave.features.surface.flagged or wave.features.paths.bidirectional):
         path.has_scattered |= i32(not chosen.is_delta)
     path.bounces += 1
     if ti.static(wave.features.bsdf.null_panes):

@@ -76,7 +76,7 @@ def _scatter(wave: WaveRef, lane: Lane) -> None:
         assign_where(collides, wave.runs[lane].is_shifted, 0)
     if ti.static(wave.features.surface.flagged):
         path.from_camera &= 1 - collides
-    if ti.static(wave.features.surface.flagged or wave.features.paths.gathers_photons):
+    if ti.static(wave.features.surface.flagged or wave.features.paths.bidirectional):
         path.has_scattered |= collides
     is_bounce = collides & (1 - properties.is_subsurface)
     path.bounces += is_bounce
@@ -138,7 +138,6 @@ def _copy_path(features: Any, target: Any, source: Any) -> None:
     skipped = ["time", "alpha", "wavelength", "solids", "absorption"]
     skipped += [] if features.paths.light_aovs else ["layers", "diffuse_fraction"]
     skipped += [] if features.paths.composited else ["matte"]
-    skipped += [] if features.paths.gathers_photons else ["takes_photons", "is_caustic"]
     for name in PathState.members:
         if name not in skipped:
             assign(getattr(target, name), getattr(source, name))

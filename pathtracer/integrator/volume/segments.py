@@ -85,6 +85,8 @@ def _draw_flight(wave: WaveRef, lane: Lane) -> None:
     may_scatter = (
         segment.in_medium and largest(properties.scattering) > 0 and (properties.is_holdout or not is_spent)
     )
+    if ti.static(wave.features.paths.bidirectional):  # A ray that is aimed at a light vertex is only dimmed.
+        may_scatter = may_scatter and wave.extra_paths[lane].vertex == 0
     extinction = channel_of(properties.extinction, path.throughput, numbers.roulette)
     flight = ti.select(extinction > 1e-20, -log(1 - numbers.lobe) / ti.max(extinction, 1e-20), FAR)
     segment.may_scatter, segment.u, segment.u_channel = may_scatter, numbers.lobe, numbers.roulette

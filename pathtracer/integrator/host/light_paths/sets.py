@@ -1,0 +1,126 @@
+"""Sorts the vertices of light paths into the buckets of a LIGHT_SET."""
+
+import bisect
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from pathtracer.compute.records import Heap, word_offset
+from pathtracer.film.filters import FILTER_REACH, filter_tails, neighbour_sums
+from pathtracer.integrator.core.job import seed_words
+from pathtracer.integrator.core.light_vertices import (
+    HASH_FACTORS,
+    LIGHT_SET,
+    LIGHT_VERTEX,
+    SPLAT,
+    TIME_FACTOR,
+    TRACED_WORDS,
+)
+from pathtracer.options.path import Options
+
+_FLUX = word_offset(LIGHT_VERTEX, "flux")
+_MOST_SPLATS = 256  # A pixel that has more keeps about so many, since one lane takes them all.
+
+
+class LightPaths(NamedTuple):
+    """The TRACED records of `count` paths, of which the first few are `cached`. `times` are a TIME_SLICES."""
+
+    traced: np.ndarray
+    count: int
+    cached: int
+    times: tuple[int, float]
+    seed: str
+
+
+def _add_buckets(
+    heap: Heap,
+    traced: np.ndarray,
+    rows: np.ndarray,
+    gains: np.ndarray,
+    buckets: np.ndarray,
+    count: int,
+    layout: np.dtype,
+) -> tuple[tuple[int, int], np.ndarray, np.ndarray]:
+    """Adds the start of those TRACED records, with their flux scaled. Returns the BUCKETS, the copies and their order."""
+    starts = np.cumsum(np.bincount(buckets + 1, minlength=count + 1), dtype=np.int32)
+    order = np.sort(buckets.astype(np.int64) << 32 | np.arange(len(buckets))) & 0xFFFFFFFF
+    words = traced.view(np.float32).reshape(len(traced), TRACED_WORDS)
+    records = words[rows[order], : layout.itemsize // 4]
+    records[:, _FLUX : _FLUX + 3] *= gains[order, None]
+    return (heap.add(starts), heap.add(records)), records.view(layout)[:, 0], order
+
+
+def _add_map(
+    heap: Heap, traced: np.ndarray, rows: np.ndarray, radius: np.float32, slices: int
+) -> tuple[object, int, np.float32]:
+    mask, vertices = 2 ** (len(rows) // 8).bit_length() - 1, traced["splat"]["vertex"]
+    cells = (
+        np.floor(vertices["position"][rows] * (np.float32(0.5) / radius))
+        .clip(-(2**30), 2**30)
+        .astype(np.int32)
+        .T
+    )
+    hashes = functools.reduce(np.bitwise_xor, (cells >> 1) * np.array(HASH_FACTORS, np.int32)[:, None])
+    if slices:
+        hashes ^= (vertices["time"][rows] * slices).astype(np.int32) * np.int32(TIME_FACTOR)
+    buckets = (hashes & mask) << 3 | (cells[0] & 1) | (cells[1] & 1) << 1 | (cells[2] & 1) << 2
+    gains = max(slices, 1) * traced["merged"][rows]
+    return _add_buckets(heap, traced, rows, gains, buckets, 8 * mask + 8, LIGHT_VERTEX)[0], mask, radius
+
+
+def _pixels_along(
+    places: np.ndarray, side: int, options: Options, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Chooses a pixel for each place along one axis, by the filter. Also returns its weight over its probability."""
+    pixels, gains = np.floor(places).astype(np.int32), np.ones(len(places), np.float32)
+    if options.filter != "box":
+        sums = neighbour_sums(options.filter)
+        sums = sums.take(
+            np.minimum(((places - pixels) * sums.shape[1]).astype(np.int32), sums.shape[1] - 1), axis=1
+        )
+        target, gains = random.random(len(places), np.float32) * sums[-1], sums[-1]
+        pixels += sum(row <= target for row in sums[:-1]) - FILTER_REACH
+        if options.clip_filter:
+            tails = np.append(filter_tails(options.filter), 0)
+            kept = 1 - tails[pixels.clip(0, 2)] - tails[(side - 1 - pixels).clip(0, 2)]
+            gains = gains * ((places >= 0) & (places < side)) / kept
+    return pixels.clip(0, side - 1), gains * ((pixels >= 0) & (pixels < side))
+
+
+def _add_splats(
+    heap: Heap, traced: np.ndarray, options: Options, random: np.random.Generator
+) -> tuple[int, int]:
+    rows, (width, height) = np.flatnonzero(traced["splatted"]), options.size
+    places = traced["splat"]["place"][rows]
+    (x, across), (y, down) = (
+        _pixels_along(places[:, axis], options.size[axis], options, random) for axis in (0, 1)
+    )
+    pixels, gains = y * width + x, traced["splatted"][rows] * across * down
+    crowding = np.maximum(np.bincount(pixels, gains > 0, width * height) / _MOST_SPLATS, 1)[pixels]
+    is_kept = (gains > 0) & (random.random(len(rows)) * crowding < 1)
+    rows, gains, pixels = rows[is_kept], (gains * crowding)[is_kept], pixels[is_kept]
+    buckets, splats, order = _add_buckets(heap, traced, rows, gains, pixels, width * height, SPLAT)
+    splats["place"] -= np.column_stack(np.divmod(pixels[order], width)[::-1]) + np.float32(0.5)
+    return buckets
+
+
+def add_set(heap: Heap, paths: LightPaths, radii: np.ndarray, options: Options | None) -> np.ndarray:
+    """Returns their LIGHT_SET, in which each slice of time has the whole light. Without `options` it has no splats."""
+    traced, times, random = paths.traced, paths.times, np.random.default_rng(seed_words(paths.seed))
+    record, slices = np.zeros((), LIGHT_SET), max(times[0], 1)
+    record["times"] = times
+    if options is not None:
+        record["splats"] = _add_splats(heap, traced, options, random)
+    vertices, rows = (
+        traced["splat"]["vertex"],
+        random.permutation(bisect.bisect(traced["path"], paths.cached)),
+    )
+    gains = np.full(len(rows), slices * paths.count / max(paths.cached, 1))
+    buckets = (vertices["time"][rows] * times[0]).astype(int)
+    record["cache"] = _add_buckets(heap, traced, rows, gains, buckets, slices, LIGHT_VERTEX)[0]
+    rows = np.flatnonzero(traced["merged"])
+    in_media = np.abs(vertices["normal"][rows]) @ np.ones(3, np.float32) == 0
+    record["on_surfaces"] = _add_map(heap, traced, rows[~in_media], np.float32(radii[0]), times[0])
+    record["in_media"] = _add_map(heap, traced, rows[in_media], np.float32(radii[1]), times[0])
+    return record

@@ -1,0 +1,139 @@
+"""Traces light paths for one view. Like the pilot, it first learns from paths with a seed of their own."""
+
+import bisect
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pathtracer.analysis.panes import THIN
+from pathtracer.compute.arrays import download, upload
+from pathtracer.compute.records import Heap
+from pathtracer.integrator.core.job import seed_words
+from pathtracer.integrator.core.light_vertices import TRACED
+from pathtracer.integrator.host.launch import launch_whole
+from pathtracer.integrator.host.light_paths.survey import Survey
+from pathtracer.integrator.host.light_paths.targets import Stage, Targets, behind_open_meshes
+from pathtracer.integrator.host.sampling_plan import SamplingPlan
+from pathtracer.packed.layout import PackedScene
+from pathtracer.sampling.discrete import cumulative, probabilities
+
+SAMPLE_PATHS, _TRIAL_PATHS, _TRIALS = 2**14, 2**13, 3
+_IN_LAUNCH, _GROUPS = 2**15, 512
+_OF_CAUSTICS = 4  # Their flux counts so many times, since paths from the camera help with the rest.
+_BY_GUESS = 0.2  # This fraction of the paths does not follow what was learned.
+
+
+class Aim(NamedTuple):
+    """`pmf` has the probability of each target, and last that of emission. `plan` and `job` are for the kernel of light paths."""
+
+    pmf: np.ndarray
+    plan: SamplingPlan
+    job: np.ndarray
+
+
+def _emitting_lights(stage: Stage) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the flux of each near light, and the address of the open mesh's INTERIOR that it lies in, or 0.
+
+    No light emits paths if that is in doubt. Nor does one where there are thin panes, which only aimed paths pass.
+    """
+    fluxes = stage.lights.near_fluxes.astype(float)
+    interiors, in_doubt = np.zeros(len(fluxes), np.int32), stage.has_open_solids
+    if stage.open_media and len(fluxes):
+        interiors[:], is_beside = behind_open_meshes(stage, stage.lights.near_centres)
+        in_doubt |= bool(is_beside.any())
+    return fluxes * (not in_doubt and THIN not in stage.packed.surfaces.objects["pane"]), interiors
+
+
+class LightPathSource:
+    """`scene` has the features of light paths, and `job` is the survey's."""
+
+    def __init__(
+        self, scene: PackedScene, job: np.ndarray, plain: SamplingPlan, stage: Stage, survey: Survey
+    ) -> None:
+        self._scene, self._job, self._plain, self.survey = scene, job.copy(), plain, survey
+        self.moves, self.max_bounces = scene.features.moves, int(job["max_bounces"])
+        self._room = 4  # The records have room for so many vertices of each path.
+        self.is_needed = len(survey.receivers.pixels) > 0
+        if self.is_needed:
+            self.targets = Targets(stage, survey.nearness)
+            self._fluxes, self._interiors = _emitting_lights(stage)
+            guess = np.append(self.targets.guess, self._fluxes.any())
+            self.is_needed, self._guess = bool(guess.any()), guess / max(guess.sum(), 1)
+
+    def compile(self) -> None:
+        if self.is_needed:
+            self.trace(self._packed(self._guess), "", 1)
+
+    @cached_property
+    def aim(self) -> Aim:
+        """Gives each run of targets the probability that would make the least noise near the receivers."""
+        pmf = guess = self._guess
+        groups = np.minimum((np.cumsum(pmf) - pmf) * _GROUPS, _GROUPS - 2).astype(int)
+        groups[-1] = _GROUPS - 1
+        squares = np.zeros(_GROUPS)
+        for trial in range(_TRIALS):
+            traced = self.trace(self._packed(pmf), f"trial {trial}", _TRIAL_PATHS)
+            traced = traced[traced["splat"]["vertex"]["direct"] == 0]
+            vertices, found = traced["splat"]["vertex"], groups[traced["target"].astype(int)]
+            worth = np.abs(vertices["flux"]).sum(axis=1, dtype=float) * self.survey.nearness(
+                vertices["position"]
+            )
+            worth *= np.where(traced["is_caustic"], _OF_CAUSTICS, 1)
+            fractions = np.bincount(groups, pmf, _GROUPS)
+            moments = np.bincount(found, worth**2, _GROUPS) * fractions
+            squares += np.append(np.convolve(moments[:-1], np.array([1, 4, 1]) / 6, "same"), moments[-1])
+            if (
+                learned := guess * (np.sqrt(squares) / (np.bincount(groups, guess, _GROUPS) + 1e-300))[groups]
+            ).any():
+                pmf = (1 - _BY_GUESS) * learned / learned.sum() + _BY_GUESS * guess
+        return self._packed(pmf)
+
+    def _packed(self, pmf: np.ndarray) -> Aim:
+        """By this aim, paths store all their vertices, with the score of path tracing alone."""
+        heap, job, guide = Heap(first=download(self._plain.words)), self._job.copy(), self._plain.guide.copy()
+        sums = cumulative(pmf)
+        job["targets"], job["target_sums"] = heap.add(self.targets.records), heap.add(sums)
+        job["target_count"], job["cached_paths"] = len(pmf) - 1, np.iinfo(np.int32).max
+        if self._fluxes.any():
+            job["lamp_sums"], job["lamp_count"] = heap.add(cumulative(self._fluxes)), len(self._fluxes)
+            job["lamp_interiors"] = heap.add(self._interiors) if self._interiors.any() else 0
+        pmf = probabilities(sums)
+        self.add_densities(heap, guide["techniques"], pmf)
+        return Aim(pmf, replace(self._plain, words=upload(heap.words()), guide=guide), job)
+
+    def add_densities(self, heap: Heap, techniques: np.ndarray, pmf: np.ndarray) -> None:
+        """Sets the fields of TECHNIQUES that say where paths start."""
+        techniques["targets"] = self.targets.add_densities(heap, pmf[:-1])
+        techniques["emitting"] = pmf[-1] / (self._fluxes.sum() or 1)
+
+    def trace(self, aim: Aim, seed: str, count: int) -> np.ndarray:
+        """Traces `count` paths and returns their TRACED records, path by path. Flux is already divided by `count`."""
+        aim.job["seed"] = seed_words(f"light paths {seed}")
+        aim.job["share"] = 1 / count
+        return np.concatenate(
+            [
+                self._launch(aim, first, min(_IN_LAUNCH, count - first))
+                for first in range(0, count, _IN_LAUNCH)
+            ]
+        )
+
+    def _launch(self, aim: Aim, first: int, count: int) -> np.ndarray:
+        while True:
+            traced = np.zeros(self._room * count, TRACED)
+            aim.job["first_sample"], aim.job["most_stored"] = first, len(traced)
+            launch_whole(self._scene, aim.job, aim.plan, 0, (1, count), traced)
+            if traced["path"][-1] == 0:
+                break
+            self._room *= 2
+        stored = traced[: bisect.bisect(traced["path"], False, key=lambda path: path == 0)]
+        order = np.argsort(
+            (stored["path"] - (first + 1)).astype(np.int16), kind="stable"
+        )  # This is a radix sort.
+        return stored.take(order)
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """Gives all vertices of a few paths that do not depend on the render's seed."""
+        return self.trace(self.aim, "sample", SAMPLE_PATHS)
