@@ -65,6 +65,13 @@ def test_every_kernel_runs_as_native_code(monkeypatch):
         renderer.rasterize(size=(8, 8), visibility="scan-line")
         renderer.intersect(*renderer.camera_rays(size=(4, 4)))
         renderer.sample_lights(np.ones((4, 3)), np.full((4, 3), 0.5))
+    lit = pt.Scene(
+        [place(BOX, pt.Lambert(0.5))],
+        lights=[pt.PointLight((2, 3, 2))],
+        environment=pt.Environment(np.random.default_rng().random((4, 8, 3))),  # No cache has this sky.
+        cameras=[pt.Camera((1, 2, 3))],
+    )
+    pt.compare(lit, np.zeros((16, 16, 3), np.float32), engine="three.js", diagnosis=False)
     assert_conserves_energy(pt.Lambert(0.5))
     sources = "".join(path.read_text() for path in Path(pt.__file__).parent.rglob("*.py"))
     assert ran == set(re.findall(r"^@kernel\ndef (\w+)", sources, re.M))

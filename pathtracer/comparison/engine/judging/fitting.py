@@ -64,8 +64,13 @@ class Fitter:
         assert best is not None
         close = [fit for fit in fits if fit is not best and fit.score < _CLOSE * best.score]
         level, shape = self._misfits(best.style)
-        if level > _GAINED * shape:  # Another profile may then be close only by mimicking the gain.
-            close = [fit for fit in close if _BETTER * self._misfits(fit.style)[1] < shape]
+        # Another engine's profile may then be close only by mimicking the gain. The letter needs no such excuse.
+        if level > _GAINED * shape:
+            close = [
+                fit
+                for fit in close
+                if not is_prefiltered(fit.profile.usual) or _BETTER * self._misfits(fit.style)[1] < shape
+            ]
         return [best, *sorted(close, key=lambda fit: fit.score)]
 
     def refined(self, profile: Profile, style: Style) -> Fit:
