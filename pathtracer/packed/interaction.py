@@ -30,7 +30,9 @@ SurfaceInteraction: Any = ti.types.struct(
 
 
 @ti.func
-def _specular_normal(scene: SceneRef, normal: Normal3, true_normal: Normal3Ref, to_viewer: Direction3Ref) -> Normal3:
+def _specular_normal(
+    scene: SceneRef, normal: Normal3, true_normal: Normal3Ref, to_viewer: Direction3Ref
+) -> Normal3:
     """The turn depends on the viewer, so a light path goes without. It ends where it would need one."""
     if ti.static(not scene.features.paths.from_light):
         normal = specular_normal(normal, true_normal, to_viewer)
@@ -58,7 +60,9 @@ def interaction_at(
     if ti.static(scene.features.bsdf.glossy):
         vertex.turned = material.model != MODEL_CODES["lambert"]
         if vertex.turned:
-            frame = frame_around(scene, _specular_normal(scene, normal, true_normal, to_viewer), shading.tangent)
+            frame = frame_around(
+                scene, _specular_normal(scene, normal, true_normal, to_viewer), shading.tangent
+            )
             vertex.x, vertex.y, vertex.z = frame
             vertex.surface.diffuse_normal = project(frame, normal)
             vertex.surface.true_normal = project(frame, true_normal)

@@ -31,6 +31,10 @@ TECHNIQUES = np.dtype(
         ("emitting", "f4"),  # This is the fraction of them that near lights emit, over those lights' flux.
         ("depth", "i4"),  # So many samples of a replicate share a set. It is a power of two.
         ("connections", "i4"),  # A sample makes so many.
+        (
+            "thinning",
+            "f4",
+        ),  # If this is not 0, only one light path in so many more goes on from a diffuse vertex.
         ("connecting", "f4"),
         ("splatting", "f4"),
         ("merging", "f4", 2),  # This is on surfaces, and in media.

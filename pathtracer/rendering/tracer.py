@@ -169,10 +169,14 @@ class Tracer:
         return self._warnings
 
     def best_integrator(self, options: Options) -> str:
-        """Light paths are tried only where small lights meet smooth surfaces, or the pilot finds most light rare."""
+        """Light paths are tried only where small lights meet smooth surfaces, or lamps' light is mostly rare."""
         with self._watch.timing("render"):
+            has_lamps = self._scene.lights or self.lights.near_fluxes.any()
             may_gain = self._may_miss_light(options, LEAST_SAMPLES) or (
-                options.has_pilot and _has_indirect_light(options) and self._pilot_for(options).is_hard
+                options.has_pilot
+                and _has_indirect_light(options)
+                and has_lamps
+                and self._pilot_for(options).is_hard
             )
             may_gain = may_gain and count_targets(self._surfaces) <= MAX_TARGETS
             forecast = self._forecast_for(options) if may_gain else None

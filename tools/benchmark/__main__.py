@@ -8,6 +8,7 @@ import warnings
 from pathlib import Path
 
 import pathtracer as pt
+from tools.benchmark.caustics import caustics
 from tools.benchmark.efficiency import cycles, lights, mitsuba, paths
 from tools.benchmark.files import build, parse
 from tools.benchmark.frames import frames
@@ -28,6 +29,7 @@ PARTS = {
     "cycles": cycles,
     "lights": lights,
     "glass": glass,
+    "caustics": caustics,
     "volumes": volumes,
     "pilot": pilot,
     "queries": queries,

@@ -48,11 +48,11 @@ _LENS = [
 SCENES = {
     "sunlit room": (
         _SCENE.format(view='origin="-1.5,-1.7,1.7" target="0.6,1,0.5"', content="".join(_ROOM)),
-        ["path"],
+        ["auto", "path"],
     ),
     "caustic": (
         _SCENE.format(view='origin="0.4,-1.6,1.2" target="0.2,-0.15,0"', content="".join(_LENS)),
-        ["photon", "path"],
+        ["auto", "path"],
     ),
 }
 

@@ -125,7 +125,9 @@ def _join(wave: WaveRef, lane: Lane) -> None:
     else:
         vertex = light_vertex(wave, junction.vertex)
         light = path.throughput * junction.scattering.value * junction.flux / vertex.cosine
-        others = weights.others_toward(wave, lane, vertex.direction)
+        others = weights.others_toward(
+            wave, lane, vertex.direction, width_of(vertex.cosine, junction.scattering)
+        )
         _add_light(wave, lane, junction.vertex, light, junction.scattering, others)
 
 

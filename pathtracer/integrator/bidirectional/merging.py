@@ -1,12 +1,25 @@
 """Estimates the light of the photons around a vertex.
 
-One of them is chosen by its flux, and stands for all. So the BSDF is evaluated once, as for a light sample.
+One of them is chosen by its flux and its likely weight, and stands for all. So the BSDF is evaluated once, as for a light sample.
 """
 
 from typing import Any
 
-from pathtracer.compute.types import Constant, Lane, Point3, Ref, Spectrum, ValueRef, WaveRef, i32, ti, u32
-from pathtracer.compute.vectors import PI, dot
+from pathtracer.compute.types import (
+    Constant,
+    Lane,
+    Point3,
+    Ref,
+    Spectrum,
+    ValueRef,
+    WaveRef,
+    f32,
+    i32,
+    ti,
+    u32,
+)
+from pathtracer.compute.vectors import PI, dot, largest
+from pathtracer.integrator.bidirectional.scores import hypot, use_of, weight_of
 from pathtracer.integrator.core.light_vertices import (
     HASH_FACTORS,
     TIME_FACTOR,
@@ -14,6 +27,7 @@ from pathtracer.integrator.core.light_vertices import (
     light_vertex,
     set_of,
 )
+from pathtracer.integrator.core.medium import scattering_at
 from pathtracer.integrator.glass.dispersion import overlap_of_colors
 from pathtracer.integrator.light_paths.shadowless import receiver_of
 from pathtracer.packed.interaction import facing_normal
@@ -24,7 +38,7 @@ _NUMBER, _NUMBER_IN_MEDIA = 0x47000000, 0x48000000  # These name its random numb
 _FIRST_READS, _LATER_READS = 32, 12
 _SAME_SURFACE = 0.5
 _Integers: Any = ti.types.vector(8, i32)
-_Numbers: Any = ti.types.vector(8, ti.f32)
+_Numbers: Any = ti.types.vector(8, f32)
 # `flux` is that of all photons around, for each unit of area or volume. `vertex` is the chosen one's address, or 0.
 _Merged: Any = ti.types.struct(vertex=i32, flux=Spectrum)
 
@@ -46,7 +60,7 @@ def _lies_on_surface(wave: WaveRef, lane: Lane, photon: Ref) -> i32:
 
 @ti.func
 def _choose(
-    wave: WaveRef, lane: Lane, grid: Ref, position: Point3, name: u32, in_medium: Constant
+    wave: WaveRef, lane: Lane, grid: Ref, position: Point3, score: f32, name: u32, in_medium: Constant
 ) -> _Merged:
     """Weighs the photons by Epanechnikov's kernel.
 
@@ -89,12 +103,13 @@ def _choose(
             is_accepted = 1 if ti.static(in_medium) else _lies_on_surface(wave, lane, photon)
             if is_accepted and i32(photon.bounces) < wave.job.max_bounces - path.bounces:
                 flux = photon.flux * overlap_of_colors(wave, path.wavelength, photon.wavelength)
-                if abs(flux).sum() > 0:
-                    weight *= abs(flux).sum() * stride / overlap
+                worth = abs(flux).sum() * weight_of(score, photon.others)
+                if worth > 0:
+                    weight *= worth * stride / overlap
                     total += weight
                     fraction = weight / total
                     if u < fraction:
-                        merged = _Merged(address, flux / abs(flux).sum())
+                        merged = _Merged(address, flux / worth)
                     u = ti.select(u < fraction, u / fraction, (u - fraction) / (1 - fraction))
                     u = ti.min(u, 0.9999999)
     merged.flux *= total * (15 / (8 * PI * radius) if ti.static(in_medium) else 2 / PI) / (radius * radius)
@@ -102,15 +117,31 @@ def _choose(
 
 
 @ti.func
+def _merge(
+    wave: WaveRef, lane: Lane, grid: Ref, position: Point3, width: f32, name: u32, in_medium: Constant
+) -> _Merged:
+    """Plays roulette first, by the most weight that merging can have at a vertex of that width."""
+    scores, merged = wave.scores[lane], _Merged()
+    use = use_of(scores.merging * width, hypot(scores.others, scores.arrival * width))
+    if keyed_number(wave.paths.sampler.load(lane), name + u32(2)) < use:
+        merged = _choose(wave, lane, grid, position, scores.merging * width, name, in_medium)
+        merged.flux *= 1 / use
+    return merged
+
+
+@ti.func
 def merge_on_surface(wave: WaveRef, lane: Lane) -> _Merged:
     name, position = (
-        u32(_NUMBER) + u32(2 * wave.paths[lane].bounces),
+        u32(_NUMBER) + u32(3 * wave.paths[lane].bounces),
         wave.interactions[lane].vertex.point.position,
     )
-    return _choose(wave, lane, set_of(wave, lane).on_surfaces, position, name, False)
+    return _merge(wave, lane, set_of(wave, lane).on_surfaces, position, PI, name, False)
 
 
 @ti.func
 def merge_in_medium(wave: WaveRef, lane: Lane, position: Point3) -> _Merged:
-    name = u32(_NUMBER_IN_MEDIA) + u32(2 * wave.path_media[lane].segments)
-    return _choose(wave, lane, set_of(wave, lane).in_media, position, name, True)
+    name, width = (
+        u32(_NUMBER_IN_MEDIA) + u32(3 * wave.path_media[lane].segments),
+        4 * PI * largest(scattering_at(wave, lane, position)),
+    )
+    return _merge(wave, lane, set_of(wave, lane).in_media, position, width, name, True)

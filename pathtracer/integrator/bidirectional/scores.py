@@ -29,7 +29,7 @@ from pathtracer.compute.types import (
     ti,
     vec3,
 )
-from pathtracer.compute.vectors import dot
+from pathtracer.compute.vectors import PI, dot
 from pathtracer.packed.layout import SHADOWLESS
 from pathtracer.packed.shading import needs_turning
 
@@ -71,8 +71,23 @@ def weight_of(score: f32, rivals: f32) -> f32:
 
 
 @ti.func
+def use_of(score: f32, rivals: f32) -> f32:
+    """Returns the probability that roulette keeps what only a technique with that score will use."""
+    return ti.min(2 * score / ti.max(rivals, 1e-30), 1)
+
+
+@ti.func
 def width_of(cosine: f32, scattered: ScatteringRef) -> f32:
     return ti.select(scattered.pdf > 0, ti.min(cosine / ti.max(scattered.pdf, 1e-30), _MOST_SCORE), 0.0)
+
+
+@ti.func
+def survival_at(wave: WaveRef, width: f32) -> f32:
+    """Returns the factor on the score of each technique whose light path scatters at a vertex of that width.
+
+    Roulette ends so many light paths there. A collision in a medium counts as a diffuse vertex.
+    """
+    return 1 / (1 + wave.job.guide.techniques.thinning * ti.min(width * (1 / PI), 1))
 
 
 @ti.func

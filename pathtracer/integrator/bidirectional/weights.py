@@ -16,7 +16,7 @@ from pathtracer.compute.types import (
     i32,
     ti,
 )
-from pathtracer.compute.vectors import FAR, dot, largest
+from pathtracer.compute.vectors import FAR, PI, dot, largest
 from pathtracer.integrator.bidirectional.scores import (
     FirstVertex,
     casts_shadows,
@@ -26,6 +26,7 @@ from pathtracer.integrator.bidirectional.scores import (
     hypot,
     is_plain_view,
     lets_light_on,
+    survival_at,
     weight_of,
     width_of,
 )
@@ -91,6 +92,7 @@ def arrive_in_medium(wave: WaveRef, lane: Lane, position: Point3) -> i32:
     scores, is_reached = wave.scores[lane], _is_reached(wave, lane)
     coefficient = ti.max(largest(scattering_at(wave, lane, position)), 1e-20)
     _arrive(wave, lane, position, coefficient, wave.job.guide.techniques.merging.y, True)
+    scores.others *= survival_at(wave, PI)
     scores.heading, scores.targets = wave.paths[lane].ray.direction, 0
     scores.emitting = wave.job.guide.techniques.emitting * is_reached
     if not is_reached:
@@ -99,9 +101,11 @@ def arrive_in_medium(wave: WaveRef, lane: Lane, position: Point3) -> i32:
 
 
 @ti.func
-def others_toward(wave: WaveRef, lane: Lane, direction: Direction3Ref) -> f32:
+def others_toward(wave: WaveRef, lane: Lane, direction: Direction3Ref, width: f32) -> f32:
     """Returns the scores behind the path's vertex on a surface, for light that comes from that direction."""
-    return ti.select(lets_light_on(wave, lane, direction), wave.scores[lane].others, 0.0)
+    return ti.select(
+        lets_light_on(wave, lane, direction), wave.scores[lane].others * survival_at(wave, width), 0.0
+    )
 
 
 @ti.func
@@ -127,7 +131,7 @@ def leave_surface(wave: WaveRef, lane: Lane) -> None:
     here, scores, direction = wave.interactions[lane], wave.scores[lane], wave.paths[lane].ray.direction
     cosine, is_delta = cosine_at(wave, lane, direction), here.chosen.is_delta
     width = ti.select(is_delta, 0.0, width_of(cosine, here.onward))
-    others = others_toward(wave, lane, direction)
+    others = others_toward(wave, lane, direction, width)
     first = _as_first_vertex(wave, lane, here.vertex.point.position, others, width, cosine)
     scatters, is_rough = here.scatters, here.scatters & i32(not is_delta)
     assign_where(scatters, scores.last, first)
@@ -185,10 +189,10 @@ def find_light_pdf(wave: WaveRef, lane: Lane) -> None:
 @ti.func
 def weigh_direct_light(wave: WaveRef, lane: Lane) -> None:
     here, light = wave.interactions[lane], wave.light_samples[lane]
-    cosine, others = cosine_at(wave, lane, light.direction), others_toward(wave, lane, light.direction)
-    first = _as_first_vertex(
-        wave, lane, here.vertex.point.position, others, width_of(cosine, here.lit), cosine
-    )
+    cosine = cosine_at(wave, lane, light.direction)
+    width = width_of(cosine, here.lit)
+    others = others_toward(wave, lane, light.direction, width)
+    first = _as_first_vertex(wave, lane, here.vertex.point.position, others, width, cosine)
     first.rivals *= here.scatters
     here.direct.radiance *= share_of_path_tracing(wave, lane, first, light, wave.scores[lane].light_pdf)
 
@@ -205,7 +209,9 @@ def weigh_scattered_light(wave: WaveRef, lane: Lane) -> None:
         cosine = dot(wave.paths[lane].ray.direction, light.direction)
         value = phase.evaluate(wave.path_media[lane].properties.anisotropy, cosine)
         coefficient = ti.max(largest(scattering_at(wave, lane, position)), 1e-20)
-        rivals = hypot(scores.others, scores.edge * spread_at(wave, lane, position) / value)
+        rivals = hypot(
+            scores.others * survival_at(wave, PI), scores.edge * spread_at(wave, lane, position) / value
+        )
         first = FirstVertex(
             position, rivals, coefficient / value, coefficient, 0, wave.job.guide.techniques.emitting
         )

@@ -1,6 +1,7 @@
 """One launch of the sampling kernel, and how many paths it may take."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,11 @@ CUT_SHORT = (
 _LEAST_SECONDS, _MOST_SECONDS_ON_GPU, _WORK_TO_OVERHEAD = 0.2, 0.5, 8
 _FIRST_PATHS, _LEAST_PATHS_ON_GPU, _MOST_GROWTH = 2**14, 2**12, 4
 _LEAST_TIMED_FRACTION = 1 / 32  # A launch below this fraction of `paths` may be all overhead.
+
+
+class Launched(NamedTuple):
+    light: np.ndarray  # Each path gathered this, as (3, pixels, paths).
+    stored: int  # Light paths had so many vertices to store.
 
 
 class LaunchSize:
@@ -77,7 +83,7 @@ def launch(
         threads, tasks, *scene, plan.words, words_of(job), words_of(budget), sums.reshape(-1), floats, counted
     )
     if backend.on_cpu() or counted[FINISHED] == tasks:
-        return counted[:FINISHED]
+        return counted
     if driver_quirks.cuts_loops():
         return None
     raise backend.unfinished()
@@ -90,15 +96,13 @@ def launch_whole(
     first_pixel: int,
     shape: tuple[int, ...],
     records: np.ndarray,
-) -> np.ndarray:
-    """Launches work that cannot be cut shorter, with one path for each task. `shape` is (pixels, paths).
-
-    Returns the light that each path gathered, as (3, pixels, paths).
-    """
+) -> Launched:
+    """Launches work that cannot be cut shorter, with one path for each task. `shape` is (pixels, paths)."""
     sums = np.zeros((channels(scene.features), *shape), np.float32)
-    if launch(scene, job, plan, first_pixel, plan.budget(job, first_pixel, shape[0]), sums, records) is None:
+    counted = launch(scene, job, plan, first_pixel, plan.budget(job, first_pixel, shape[0]), sums, records)
+    if counted is None:
         raise DeviceError(CUT_SHORT)
-    return sums[:3]
+    return Launched(sums[:3], int(counted[STORED]))
 
 
 def compile_kernel(scene: PackedScene, job: np.ndarray, plan: SamplingPlan) -> None:

@@ -94,7 +94,7 @@ class Launcher:
             self._longest_step = _shorter(samples, self._block)
             return 0
         sums.add(added, end)
-        tally[:PATHS] += counted
+        tally[:PATHS] += counted[:PATHS]
         tally[PATHS] += paths * samples
         self._size.record(paths * samples, time.perf_counter() - started)
         return samples

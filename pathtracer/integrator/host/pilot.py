@@ -135,7 +135,9 @@ class Pilot:
         for start in range(0, height * width, step):
             part = slice(start, start + step)
             started = time.perf_counter()
-            colours[:, part] = launch_whole(scene, job, plan, start, colours[0, part].shape, vertices[part])
+            colours[:, part] = launch_whole(
+                scene, job, plan, start, colours[0, part].shape, vertices[part]
+            ).light
             slowest = max(slowest, time.perf_counter() - started)
         self._size.record(step * paths, slowest)  # The next round covers the same pixels.
         colours = colours.reshape(3, height, width, paths)

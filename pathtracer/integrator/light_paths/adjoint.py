@@ -7,7 +7,7 @@ for a viewer in the direction that the light leaves in.
 from pathtracer.bsdf import albedos, scattering
 from pathtracer.bsdf.types import SMOOTH_COAT
 from pathtracer.compute.lanes import for_all, visit
-from pathtracer.compute.types import Lane, Normal3, Spectrum, WaveRef, i32, ti
+from pathtracer.compute.types import Lane, Normal3, Spectrum, WaveRef, ti
 from pathtracer.compute.vectors import dot
 from pathtracer.integrator.bidirectional.scores import cosine_at, is_plain_view, lets_light_on, width_of
 from pathtracer.integrator.core.state import transmittance

@@ -80,6 +80,7 @@ Emitted: Any = ti.types.struct(
     edge=f32,
     per_width=f32,
     width=f32,
+    survival=f32,
     # `adjoint` keeps these while it turns a vertex round.
     to_light=Direction3,
     eta=f32,
@@ -107,6 +108,7 @@ def _begin(wave: WaveRef, lane: Lane) -> None:
         False,
     )
     emitted.vertices, emitted.edge, emitted.choices, emitted.light_distance = 0, 0, 0, 0
+    emitted.survival = 1
     wave.paths[lane].throughput = Spectrum(wave.job.share / choice.probability)
     if ti.static(wave.features.surface.panes):
         wave.runs[lane].state, wave.runs[lane].crossings = panes.OUTSIDE, 0

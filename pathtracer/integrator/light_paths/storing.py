@@ -8,6 +8,7 @@ from typing import Any
 
 from pathtracer.bsdf import scattering
 from pathtracer.compute.lanes import any_of, for_all, for_each
+from pathtracer.compute.records import store
 from pathtracer.compute.types import (
     Constant,
     Direction3Ref,
@@ -28,7 +29,7 @@ from pathtracer.compute.vectors import FAR, PI, dot, is_finite, largest
 from pathtracer.film.filters import FILTER_REACH
 from pathtracer.geometry.ray import NONE, PrimitiveId
 from pathtracer.geometry.traversal import trace
-from pathtracer.integrator.bidirectional.scores import cosine_at, hypot
+from pathtracer.integrator.bidirectional.scores import cosine_at, hypot, survival_at, use_of
 from pathtracer.integrator.core.interfaces import Visitor
 from pathtracer.integrator.core.job import STORED
 from pathtracer.integrator.core.light_vertices import TRACED_WORDS
@@ -70,12 +71,6 @@ Landing: Any = ti.types.struct(
 
 
 @ti.func
-def _use_of(score: f32, others: f32) -> f32:
-    """Returns the probability that roulette keeps what only a technique with that score will use."""
-    return ti.min(2 * score / ti.max(others, 1e-30), 1)
-
-
-@ti.func
 def _passes_panes(wave: WaveRef, lane: Lane) -> i32:
     """Tells whether the path has only passed panes since its target. One that starts here finds the same light."""
     passes = 0
@@ -101,7 +96,7 @@ def _project(wave: WaveRef, lane: Lane, name: u32) -> f32:
         score = (
             wave.job.guide.techniques.splatting * spread * ti.select(vertex.normal.norm_sqr() > 0, PI, 4 * PI)
         )
-        use = _use_of(score, wave.emitted[lane].others)
+        use = use_of(score, wave.emitted[lane].others)
         offset = (
             ti.select(cosine < 0, 2, -2) * wave.interactions[lane].vertex.point.ray_offset * vertex.normal
         )
@@ -120,7 +115,7 @@ def _find_uses(wave: WaveRef, lane: Lane) -> None:
     uses, merging = vec2(0), job.guide.techniques.merging
     if not emitted.is_first:
         score = ti.select(vertex.normal.norm_sqr() > 0, PI * merging.x, 4 * PI * vertex.cosine * merging.y)
-        uses.y = _use_of(score, emitted.others)
+        uses.y = use_of(score, emitted.others)
         if job.guide.techniques.splatting > 0:
             uses.x = _project(wave, lane, name)
     uses *= job.kept_vertices
@@ -171,9 +166,7 @@ def _write(wave: WaveRef, lane: Lane) -> None:
         )
         record = ti.atomic_add(wave.counters[STORED], 1)
         if record < wave.job.most_stored:
-            first = record * TRACED_WORDS
-            for index in ti.static(range(TRACED_WORDS)):  # Records are uploaded only if they are read.
-                wave.records[first + index] = wave.records[first + index] + words[index]
+            store(wave.records, record, words)
 
 
 @ti.func
@@ -187,13 +180,18 @@ def _store(wave: WaveRef) -> None:
 
 
 @ti.func
-def _leave(wave: WaveRef, lane: Lane, width: f32, cosine: f32, merging: f32) -> None:
+def _leave(wave: WaveRef, lane: Lane, width: f32, cosine: f32, merging: f32, survival: f32) -> None:
     """Adds the vertex's own score. The path's `likelihood` then tells roulette how much use the rest can be."""
-    emitted = wave.emitted[lane]
-    emitted.others = hypot(emitted.others, ti.select(emitted.is_first, emitted.per_width, merging) * width)
-    emitted.edge, emitted.is_first = width / cosine, False
+    path, emitted = wave.paths[lane], wave.emitted[lane]
+    emitted.others = (
+        hypot(emitted.others, ti.select(emitted.is_first, emitted.per_width, merging) * width) / survival
+    )
+    emitted.edge, emitted.is_first = width / (cosine * survival), False
+    emitted.survival *= survival
     if wave.tasks[lane].index >= wave.job.cached_paths:
-        wave.paths[lane].likelihood = ti.max(_use_of(wave.job.usual_score, emitted.others), _LEAST_USE)
+        path.likelihood = emitted.survival * ti.max(
+            use_of(wave.job.usual_score, emitted.others * emitted.survival), _LEAST_USE
+        )
 
 
 @ti.func
@@ -224,7 +222,14 @@ def _leave_collision(wave: WaveRef, lane: Lane) -> None:
     ray, anisotropy = wave.paths[lane].ray, wave.path_media[lane].properties.anisotropy
     coefficient = ti.max(largest(scattering_at(wave, lane, ray.origin)), 1e-20)
     value = phase.evaluate(anisotropy, -dot(wave.emitted[lane].to_light, ray.direction))
-    _leave(wave, lane, coefficient / value, coefficient, wave.job.guide.techniques.merging.y)
+    _leave(
+        wave,
+        lane,
+        coefficient / value,
+        coefficient,
+        wave.job.guide.techniques.merging.y,
+        survival_at(wave, PI),
+    )
 
 
 @ti.func
@@ -283,7 +288,8 @@ def _go_on(wave: WaveRef, lane: Lane) -> None:
     """Plays roulette by the flux that is left, and by its use."""
     path = wave.paths[lane]
     cosine = cosine_at(wave, lane, path.ray.direction)
-    _leave(wave, lane, wave.emitted[lane].width, cosine, wave.job.guide.techniques.merging.x)
+    width = wave.emitted[lane].width
+    _leave(wave, lane, width, cosine, wave.job.guide.techniques.merging.x, survival_at(wave, width))
     survival = ti.min(largest(path.throughput) * path.likelihood / _FAINT, 1)
     survival = ti.min(survival, ti.select(path.bounces < _SPARED_BOUNCES, 1.0, _MOST_SURVIVAL))
     path.alive = wave.interactions[lane].numbers.roulette < survival and not path.is_last

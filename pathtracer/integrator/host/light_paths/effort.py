@@ -25,11 +25,15 @@ _TIMES_IN_SETS = 64  # Where things move, the replicates' sets have about so man
 _LEAST_PIXELS_ACROSS, _SPACINGS = 256, 2
 # Merging has this fraction of its true score, so that it takes only the light which the others find far more rarely.
 RELUCTANCE = 1 / 128
+_THINNING = 15
 _RESAMPLING = 2  # A connection that was chosen among several is worth so many plain ones.
-_USUAL_PATHS = 2  # A sample has about so many ordinary paths.
+_USUAL_SAMPLES, _USUAL_PATHS = (
+    256,
+    2,
+)  # A pixel has about so many samples, and a sample so many ordinary paths.
 _DIRECT_VARIANCE = 0.02  # Direct light leaves about this relative variance, whatever the techniques.
 # These costs are in rays, as a survey's is. Keeping scores makes each path from the camera dearer.
-_SCORING, _CONNECTION, _LIGHT_PATH, _LIGHT_VERTEX = 1.25, 5, 4, 3
+_SCORING, _CONNECTION, _LIGHT_PATH, _LIGHT_VERTEX, _PHOTON = 1.25, 7, 4, 4, 5
 _LEAST_GAIN, _LEAST_GAIN_OF_MERGING = 2, 1.25
 _RARELY = 1 / 4  # A light is rare if about this fraction of the pixels find it.
 _FIREFLY = 32  # A firefly is so many times as bright as its pixel's usual path.
@@ -46,6 +50,7 @@ class Effort(NamedTuple):
     connections: int = 0
     splats: bool = False
     merges: bool = False
+    thinning: float = 0  # This is as in TECHNIQUES.
 
 
 def set_depth(options: Options) -> int:
@@ -156,26 +161,40 @@ class Forecast:
         scores = self._scores(effort)
         weights = scores**2 / np.maximum(np.square(scores).sum(axis=0), 1e-300)
         scores[3] /= RELUCTANCE * self.depth * _USUAL_PATHS  # The paths that share a set share its noise.
-        inverses = np.where(weights.any(axis=0), (weights**2 / np.maximum(scores, 1e-100)).sum(axis=0), 1e100)
+        inverses = (weights**2 / np.maximum(scores, 1e-100)).sum(axis=0)
+        # Light that is never found is a bias, which counts as much as noise of its size does in a usual render.
+        is_lost = ~weights.any(axis=0)
+        values = np.where(
+            is_lost,
+            _USUAL_SAMPLES * (self._light * is_lost).sum(axis=1, keepdims=True),
+            self._values * inverses,
+        )
         levels = self._levels[:, None]
-        moments = self._light / levels * np.minimum(self._values * inverses / levels, _MOST_VALUE)
+        moments = self._light / levels * np.minimum(values / levels, _MOST_VALUE)
         variance = _DIRECT_VARIANCE + moments.sum() / self._survey.values.size
+        vertices = min(self.vertices_of_path, 1.5) if effort.thinning else self.vertices_of_path
         cost = (
             _USUAL_PATHS * self._survey.cost * (_SCORING if effort.paths else 1)
             + _CONNECTION * effort.connections
         )
         cost += (
-            effort.paths / self.depth / self._pixels * (_LIGHT_PATH + _LIGHT_VERTEX * self.vertices_of_path)
+            effort.paths
+            / self.depth
+            / self._pixels
+            * (_LIGHT_PATH + (_LIGHT_VERTEX + _PHOTON * effort.merges) * vertices)
         )
         return float(variance * cost)
 
     def best(self, merges: bool) -> Effort:
-        wanted = np.log2(self._pixels * self.depth) + np.arange(-4, 3, 2)
+        wanted = np.log2(self._pixels * self.depth) + np.arange(-4, 5)
         counts = np.unique((2 ** np.rint(wanted)).clip(min(_LEAST_PATHS, self._most_paths), self._most_paths))
         efforts = [
             Effort(int(paths), connections, self.can_splat, merges)
-            for paths, connections in itertools.product(counts, (0, 1, 2, 4))
+            for paths, connections in itertools.product(counts, (0, 1, 2))
         ]
+        # Merging finds a caustic at any vertex of a camera's path. Where it finds most light, few light paths need go on.
+        if merges and self.merged_share(efforts[-1]) > 0.5:
+            efforts = [effort._replace(thinning=_THINNING) for effort in efforts if not effort.connections]
         return min(efforts, key=self._time_to_error)
 
     def choice(self, spp: int) -> Effort:
@@ -192,7 +211,7 @@ class Forecast:
     def merged_share(self, effort: Effort) -> float:
         scores = self._scores(effort)
         merged = self._of_pixels(scores[3] ** 2 / np.maximum(np.square(scores).sum(axis=0), 1e-300))
-        return self._shares(merged, self._of_pixels(self._rarity(Effort(), SURVEY_PATHS * 32)))[0]
+        return self._shares(merged, self._of_pixels(self._rarity(Effort(), _USUAL_SAMPLES)))[0]
 
     def _rarity(self, effort: Effort, spp: int) -> np.ndarray:
         """Returns the probability that a pixel lacks each vertex's light, with all that is about as rare or rarer."""

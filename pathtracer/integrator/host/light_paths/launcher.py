@@ -18,7 +18,7 @@ from pathtracer.options.path import Options
 from pathtracer.packed.layout import PackedScene
 from pathtracer.pilot.records import TECHNIQUES
 
-_PILOT_PATHS, _COUNTED_PATHS = 2**16, 2**11
+_PILOT_PATHS, _COUNTED_PATHS = 2**15, 2**11
 _CACHED_VERTICES = 2**16
 _MOST_STORED = 2  # A set has at most about so many vertices for each of its paths.
 # The radii on surfaces and in media fall by these powers of the sets, so alpha is 2 / 3 in Knaus and Zwicker,
@@ -37,7 +37,7 @@ class SetMaker:
         self._job["camera"], self._job["last_pixel"], self._job["width"] = job["camera"], job["last_pixel"], 1
         self._job["usual_score"], self._job["kept_vertices"] = forecast.usual_score(effort), 1
         self._job["cached_paths"] = 0
-        stored = len(source.trace(self._aim(0), "count", _COUNTED_PATHS)) / _COUNTED_PATHS
+        stored = len(source.trace(self._aim(0), "count", _COUNTED_PATHS)[0]) / _COUNTED_PATHS
         self._job["kept_vertices"] = _MOST_STORED / max(stored, _MOST_STORED)
         if effort.connections:
             self._job["cached_paths"] = min(
@@ -49,6 +49,7 @@ class SetMaker:
 
     def _techniques(self, number: int) -> np.ndarray:
         forecast, effort, record = self._forecast, self._effort, np.zeros((), TECHNIQUES)
+        record["thinning"] = effort.thinning
         record["depth"], record["connections"] = forecast.depth, effort.connections
         record["connecting"], record["splatting"] = (
             forecast.connecting,
@@ -70,8 +71,8 @@ class SetMaker:
     def trace(self, number: int, seed: str) -> LightPaths:
         aim, phase = self._aim(number), (int(seed_words(seed)[0]) % 2**12 + 0.5) / 2**12
         aim.job["light_times"] = times = self._forecast.slices, phase
-        traced = self._source.trace(aim, seed, self._effort.paths)
-        return LightPaths(traced, self._effort.paths, int(aim.job["cached_paths"]), times, seed)
+        traced, order = self._source.trace(aim, seed, self._effort.paths)
+        return LightPaths(traced, order, self._effort.paths, int(aim.job["cached_paths"]), times, seed)
 
     def with_sets(self, plan: SamplingPlan, number: int, sets: Iterable[LightPaths]) -> SamplingPlan:
         """Adds the sets with that number to a plan, one for each replicate."""
@@ -90,6 +91,7 @@ def for_pilot(
     """Gives a plan photons that depend on no seed. Without them, the pilot would take caustics for shadows."""
     maker = SetMaker(source, forecast, Effort(_PILOT_PATHS, merges=True), job, options)
     paths = maker.trace(0, "pilot")
+    paths = paths._replace(traced=paths.traced.copy())
     return lambda plan: maker.with_sets(plan, 0, [paths])
 
 

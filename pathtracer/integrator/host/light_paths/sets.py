@@ -27,6 +27,7 @@ class LightPaths(NamedTuple):
     """The TRACED records of `count` paths, of which the first few are `cached`. `times` are a TIME_SLICES."""
 
     traced: np.ndarray
+    order: np.ndarray  # This lists the records path by path, since they were written in any order.
     count: int
     cached: int
     times: tuple[int, float]
@@ -89,9 +90,9 @@ def _pixels_along(
 
 
 def _add_splats(
-    heap: Heap, traced: np.ndarray, options: Options, random: np.random.Generator
+    heap: Heap, traced: np.ndarray, rows: np.ndarray, options: Options, random: np.random.Generator
 ) -> tuple[int, int]:
-    rows, (width, height) = np.flatnonzero(traced["splatted"]), options.size
+    width, height = options.size
     places = traced["splat"]["place"][rows]
     (x, across), (y, down) = (
         _pixels_along(places[:, axis], options.size[axis], options, random) for axis in (0, 1)
@@ -108,18 +109,19 @@ def _add_splats(
 def add_set(heap: Heap, paths: LightPaths, radii: np.ndarray, options: Options | None) -> np.ndarray:
     """Returns their LIGHT_SET, in which each slice of time has the whole light. Without `options` it has no splats."""
     traced, times, random = paths.traced, paths.times, np.random.default_rng(seed_words(paths.seed))
+    order = paths.order
     record, slices = np.zeros((), LIGHT_SET), max(times[0], 1)
     record["times"] = times
     if options is not None:
-        record["splats"] = _add_splats(heap, traced, options, random)
+        record["splats"] = _add_splats(heap, traced, order[(traced["splatted"] > 0)[order]], options, random)
     vertices, rows = (
         traced["splat"]["vertex"],
-        random.permutation(bisect.bisect(traced["path"], paths.cached)),
+        random.permutation(order[: bisect.bisect(order, paths.cached, key=traced["path"].__getitem__)]),
     )
     gains = np.full(len(rows), slices * paths.count / max(paths.cached, 1))
     buckets = (vertices["time"][rows] * times[0]).astype(int)
     record["cache"] = _add_buckets(heap, traced, rows, gains, buckets, slices, LIGHT_VERTEX)[0]
-    rows = np.flatnonzero(traced["merged"])
+    rows = order[(traced["merged"] > 0)[order]]
     in_media = np.abs(vertices["normal"][rows]) @ np.ones(3, np.float32) == 0
     record["on_surfaces"] = _add_map(heap, traced, rows[~in_media], np.float32(radii[0]), times[0])
     record["in_media"] = _add_map(heap, traced, rows[in_media], np.float32(radii[1]), times[0])

@@ -1,6 +1,6 @@
 """Traces light paths for one view. Like the pilot, it first learns from paths with a seed of their own."""
 
-import bisect
+import math
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from pathtracer.analysis.panes import THIN
 from pathtracer.compute.arrays import download, upload
 from pathtracer.compute.records import Heap
 from pathtracer.integrator.core.job import seed_words
-from pathtracer.integrator.core.light_vertices import TRACED
+from pathtracer.integrator.core.light_vertices import TRACED, TRACED_WORDS
 from pathtracer.integrator.host.launch import launch_whole
 from pathtracer.integrator.host.light_paths.survey import Survey
 from pathtracer.integrator.host.light_paths.targets import Stage, Targets, behind_open_meshes
@@ -54,7 +54,8 @@ class LightPathSource:
     ) -> None:
         self._scene, self._job, self._plain, self.survey = scene, job.copy(), plain, survey
         self.moves, self.max_bounces = scene.features.moves, int(job["max_bounces"])
-        self._room = 4  # The records have room for so many vertices of each path.
+        self._words = np.zeros((0, TRACED_WORDS), np.float32)
+        self._room = 6.0  # A launch has room for so many vertices of each path.
         self.is_needed = len(survey.receivers.pixels) > 0
         if self.is_needed:
             self.targets = Targets(stage, survey.nearness)
@@ -74,7 +75,7 @@ class LightPathSource:
         groups[-1] = _GROUPS - 1
         squares = np.zeros(_GROUPS)
         for trial in range(_TRIALS):
-            traced = self.trace(self._packed(pmf), f"trial {trial}", _TRIAL_PATHS)
+            traced = self._in_order(self._packed(pmf), f"trial {trial}", _TRIAL_PATHS)
             traced = traced[traced["splat"]["vertex"]["direct"] == 0]
             vertices, found = traced["splat"]["vertex"], groups[traced["target"].astype(int)]
             worth = np.abs(vertices["flux"]).sum(axis=1, dtype=float) * self.survey.nearness(
@@ -108,32 +109,38 @@ class LightPathSource:
         techniques["targets"] = self.targets.add_densities(heap, pmf[:-1])
         techniques["emitting"] = pmf[-1] / (self._fluxes.sum() or 1)
 
-    def trace(self, aim: Aim, seed: str, count: int) -> np.ndarray:
-        """Traces `count` paths and returns their TRACED records, path by path. Flux is already divided by `count`."""
-        aim.job["seed"] = seed_words(f"light paths {seed}")
-        aim.job["share"] = 1 / count
-        return np.concatenate(
-            [
-                self._launch(aim, first, min(_IN_LAUNCH, count - first))
-                for first in range(0, count, _IN_LAUNCH)
-            ]
-        )
+    def trace(self, aim: Aim, seed: str, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Traces `count` paths. Returns their TRACED records, and the order of those by path.
 
-    def _launch(self, aim: Aim, first: int, count: int) -> np.ndarray:
+        The records' memory is used again by the next call, since fresh pages cost more than the paths do.
+        """
+        aim.job["seed"], aim.job["share"] = seed_words(f"light paths {seed}"), 1 / count
+        orders, used = [], 0
+        for first in range(0, count, _IN_LAUNCH):
+            stored = self._launch(aim, first, min(_IN_LAUNCH, count - first), used)
+            numbers = (stored["path"] - (first + 1)).astype(np.int16)  # NumPy sorts 16 bits by radix.
+            orders.append(used + np.argsort(numbers, kind="stable"))
+            used += len(stored)
+        return self._words[:used].view(TRACED)[:, 0], np.concatenate(orders)
+
+    def _launch(self, aim: Aim, first: int, count: int, used: int) -> np.ndarray:
         while True:
-            traced = np.zeros(self._room * count, TRACED)
-            aim.job["first_sample"], aim.job["most_stored"] = first, len(traced)
-            launch_whole(self._scene, aim.job, aim.plan, 0, (1, count), traced)
-            if traced["path"][-1] == 0:
-                break
-            self._room *= 2
-        stored = traced[: bisect.bisect(traced["path"], False, key=lambda path: path == 0)]
-        order = np.argsort(
-            (stored["path"] - (first + 1)).astype(np.int16), kind="stable"
-        )  # This is a radix sort.
-        return stored.take(order)
+            end = used + math.ceil(self._room * count)
+            if end > len(self._words):
+                self._words = np.concatenate(
+                    [self._words[:used], np.empty((2 * end - used, TRACED_WORDS), np.float32)]
+                )
+            aim.job["first_sample"], aim.job["most_stored"] = first, end - used
+            stored = launch_whole(self._scene, aim.job, aim.plan, 0, (1, count), self._words[used:end]).stored
+            if used + stored <= end:
+                return self._words[used : used + stored].view(TRACED)[:, 0]
+            self._room = 1.25 * stored / count
+
+    def _in_order(self, aim: Aim, seed: str, count: int) -> np.ndarray:
+        traced, order = self.trace(aim, seed, count)
+        return traced.take(order)
 
     @cached_property
     def sample(self) -> np.ndarray:
         """Gives all vertices of a few paths that do not depend on the render's seed."""
-        return self.trace(self.aim, "sample", SAMPLE_PATHS)
+        return self._in_order(self.aim, "sample", SAMPLE_PATHS)

@@ -40,7 +40,7 @@ class Survey:
         records = np.zeros((2, pixels * SURVEY_PATHS, RECORDED_VERTICES), PILOT_VERTEX)
         job = job.copy()
         job["records_vertices"], job["collision_records"] = True, records[0].size
-        self.values = launch_whole(scene, job, plain, 0, (pixels, SURVEY_PATHS), records).mean(axis=0)
+        self.values = launch_whole(scene, job, plain, 0, (pixels, SURVEY_PATHS), records).light.mean(axis=0)
         self.cost = float(path_costs(scene, records[0].reshape(1, -1), pixels * SURVEY_PATHS)[0])
         vertices, collides = records[0], records[1]["weight"] > 0
         pdfs = vertices["pdf"].copy()
