@@ -35,6 +35,7 @@ _TOGETHER = {
     "test_converge": "test_calibration",
     "test_pbrt_pictures": "test_mitsuba_pictures",
     "test_layered": "test_textures",
+    "test_bidirectional": "test_photons",
     "test_panes": "test_photons",
     "test_dispersion": "test_photons",
     "test_missing_light": "test_photons",

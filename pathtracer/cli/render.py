@@ -157,6 +157,8 @@ def _make_image(
     say(f"Wrote {', '.join(map(str, outputs.paths))} in {seconds['total']:.1f} s on {summary['device']}")
     if summary.get("relative_error") is not None:
         say(f"{summary['spp']} samples a pixel, with a relative error of {summary['relative_error']:.3g}")
-    if "photon_share" in summary:
-        say(f"Photons brought about {summary['photon_share']:.1%} of the light, which paths would miss")
+    if summary.get("photon_share"):
+        say(
+            f"About {summary['photon_share']:.1%} of the light is merged from photons, which blurs it a little"
+        )
     return summary | {"outputs": list(map(str, outputs.paths)), "seconds": seconds}

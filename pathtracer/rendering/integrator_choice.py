@@ -25,7 +25,7 @@ class _Tracer(Protocol):
     def compile(self, options: Options) -> None: ...
     def best_integrator(self, options: Options) -> str: ...
     def missing_light(self, options: Options, spp: int) -> MissingLight: ...
-    def merged_share(self, options: Options) -> float: ...
+    def merging(self, options: Options) -> dict[str, float]: ...
 
 
 def choose_integrator(tracer: _Tracer, options: Options) -> tuple[Options, dict[str, Any], list[str]]:
@@ -41,7 +41,7 @@ def choose_integrator(tracer: _Tracer, options: Options) -> tuple[Options, dict[
         tracer.compile(options := options.replace(integrator=integrator))
     header: dict[str, Any] = {"integrator": options.integrator}
     if options.integrator == "photon":
-        return options, header | {"photon_share": round(tracer.merged_share(options), 4)}, []
+        return options, header | tracer.merging(options), []
     missing = tracer.missing_light(
         options, LEAST_SAMPLES if options.stops_early else max(options.spp, LEAST_SAMPLES)
     )

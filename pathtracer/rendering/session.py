@@ -42,7 +42,7 @@ if TYPE_CHECKING:
 
 Progress = Callable[[float], None]
 ASKED_SECONDS, UNASKED_SECONDS = 1, 120  # At least so much time passes between checkpoints.
-_KEPT_ON_RESUMING = ("photon_share", "released_hash")
+_KEPT_ON_RESUMING = ("photon_share", "photon_pixels", "released_hash")
 _COUNTED = {
     NON_FINITE: "samples were not finite and count as black, so the image is too dark where they fell",
     INTERIOR_OVERFLOWS: f"times, a path was inside more than {MAX_DEPTH} solids, "

@@ -196,10 +196,14 @@ class Tracer:
                 *forecast.missing(forecast.best(False) if options.is_bidirectional else Effort(), spp)
             )
 
-    def merged_share(self, options: Options) -> float:
+    def merging(self, options: Options) -> dict[str, float]:
+        """Returns the header's entries for how much light is merged, and over how many pixels."""
         with self._watch.timing("render"):
-            forecast = self._forecast_for(options)
-            return forecast.merged_share(forecast.best(True)) if forecast else 0
+            if (forecast := self._forecast_for(options)) is None:
+                return {"photon_share": 0}
+            effort = forecast.best(True)
+            share, pixels = forecast.merged_share(effort), forecast.pixels_merged(effort)
+        return {"photon_share": round(share, 4), "photon_pixels": round(pixels, 1)}
 
     def _may_miss_light(self, options: Options, spp: int) -> bool:
         follows_caustics = options.integrator in ("path", "bdpt", "naive") and _has_indirect_light(options)

@@ -118,9 +118,11 @@ def test_the_stated_error_is_the_noise():
     assert 0.7 < spread / np.mean([image.stderr**2 for image in images]) < 1.4
 
 
-def test_a_scene_with_nothing_smooth_is_path_traced():
+def test_direct_light_is_left_to_path_tracing():
     scene = wall(pt.Lambert(0.5), others=[place(QUAD, glow(1), rotate=(180, 0, 0), translate=(0, 0, 2))])
-    assert same(photons(scene), small(scene, 64))
+    image = photons(scene, pilot=False)
+    assert image.rgb == pytest.approx(small(scene, 64, pilot=False).rgb, rel=1e-5)
+    assert image.metadata["photon_share"] == 0
 
 
 @pytest.mark.parametrize("options", [{"strategy": "bsdf"}, {"shadows": False}])

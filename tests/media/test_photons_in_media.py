@@ -34,7 +34,7 @@ def tank(medium):
 def test_a_medium_elsewhere_changes_nothing():
     scene = with_objects(in_mirror(SPOT), filled(FOG, translate=(10, 0, 1), scale=0.01))
     image = small(scene, 64)
-    assert (image.metadata["integrator"], image.metadata["missing_paths"]) == ("photon", False)
+    assert (image.metadata["integrator"], image.metadata["missing_paths"]) == ("bdpt", False)
     assert image.rgb.mean() == pytest.approx(SPOT_RADIANCE, rel=0.02)
 
 
@@ -93,8 +93,8 @@ def _scenes():
 @pytest.mark.parametrize("name", list(_scenes()))
 def test_photons_and_paths_agree_where_both_converge(name):
     scene, size = _scenes()[name], (16, 16)
-    by_paths = small(scene, 6144, size, seed=1, integrator="path")
-    assert pt.compare(by_paths, photons(scene, 1024, size=size), tolerance=0.015).verdict == "pass"
+    by_paths = small(scene, 8192, size, seed=1, integrator="path")
+    assert pt.compare(by_paths, photons(scene, 2048, size=size), tolerance=0.015).verdict == "pass"
 
 
 def test_crops_and_resume_keep_their_rules(tmp_path):

@@ -21,7 +21,7 @@ def moving(item, *velocity):
 def test_motion_elsewhere_changes_nothing():
     scene, speck = in_mirror(SPOT), place(BOX, BLACK, translate=(10, 0, 1), scale=0.01)
     image = small(scene.replace(objects=[*scene.objects, moving(speck, 1, 0, 0)]), 128, shutter=0.02)
-    assert (image.metadata["integrator"], image.metadata["missing_paths"]) == ("photon", False)
+    assert (image.metadata["integrator"], image.metadata["missing_paths"]) == ("bdpt", False)
     assert image.rgb.mean() == pytest.approx(SPOT_RADIANCE, rel=0.02)
 
 

@@ -14,7 +14,7 @@ from tools.benchmark.measures import Bench, load_mitsuba, timed
 from tools.mitsuba_scene import mitsuba_dict
 
 SCENES = ("veach-bidir", "water-caustic", "volumetric-caustic")
-SIZE, SEEDS, REFERENCE_SPP = (96, 96), range(1, 4), 4096
+SIZE, SEEDS, REFERENCE_SPP = (96, 96), range(1, 4), 2048
 
 
 def load(corpus: Path, name: str) -> pt.Scene:
@@ -53,10 +53,14 @@ def caustics(bench: Bench) -> None:
     def theirs(loaded: Any, integrator: Any, seed: int) -> Run:
         return timed(lambda: np.array(mi.render(loaded, integrator=integrator, spp=SPP, seed=seed)))
 
-    print("\n| Scene | Integrator | Seconds | MSE | Time to equal error, over `auto` |\n|---|---|---|---|---|")
+    print(
+        "\n| Scene | Integrator | Seconds | MSE | Time to equal error, over `auto` |\n|---|---|---|---|---|"
+    )
     for name in SCENES:
         scene = load(bench.corpus, name)
-        truth = pt.render(scene, size=SIZE, spp=REFERENCE_SPP, filter="box", integrator="photon", device=bench.device)
+        truth = pt.render(
+            scene, size=SIZE, spp=REFERENCE_SPP, filter="box", integrator="photon", device=bench.device
+        )
         loaded = for_mitsuba(mi, scene, SIZE, bench.folder)
         renders: dict[str, Callable[[int], Run]] = {
             f"`{integrator}`": functools.partial(our_run, bench, scene, size=SIZE, integrator=integrator)

@@ -37,6 +37,7 @@ class Sums(NamedTuple):
     variance: np.ndarray
     # This is half the variance of the estimated variance, for Satterthwaite's formula.
     variance_of_variance: np.ndarray
+    shared: np.ndarray  # A region has this much more variance, since its pixels share photons.
     slip: np.ndarray  # This is the largest of `_slips`, and not their sum.
 
     def joined(self, rows: np.ndarray, columns: np.ndarray) -> "Sums":
@@ -84,6 +85,8 @@ def difference(pair: Pair) -> Sums:
         variance=keep * (reference_variance + variance),
         variance_of_variance=keep
         * (reference_variance**2 / pair.reference.degrees + variance**2 / pair.candidate.degrees),
+        shared=keep
+        * (reference_variance * (pair.reference.sharing - 1) + variance * (pair.candidate.sharing - 1)),
         slip=_slips(np.abs(error), noise, pair.least_degrees),
     )
 

@@ -19,6 +19,9 @@ Source = Image | np.ndarray | str | os.PathLike[str]
 
 _LEVELS = {"srgb8": 255, "srgb16": 65535}
 _ARITHMETIC = 4e-6  # This is the relative rounding of a pixel that was shaded and summed in float32.
+# Merged light may be off by this fraction, since it is lost near edges. Its share of the variance is taken to be so
+# many times its share of the light.
+_BIAS_OF_MERGED, _NOISE_OF_MERGED = 0.03, 10
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,12 @@ class Frame:
         return _count(self.image.metadata.get("spp"))
 
     @property
+    def sharing(self) -> float:
+        """The factor on the variance of a sum over many pixels, where neighbours merge the same photons."""
+        pixels = _number(self.image.metadata.get("photon_pixels"))
+        return 1 + min(_NOISE_OF_MERGED * _merged_share(self.image), 1) * max(pixels - 1, 0)
+
+    @property
     def degrees(self) -> int:
         """The degrees of freedom of each pixel's standard error."""
         return max(1, (_count(self.image.metadata.get("replicates")) or UNSTATED_REPLICATES) - 1)
@@ -68,7 +77,8 @@ def load_frame(source: Source, role: str, layer: str | None = None) -> Frame:
     rgb = image.rgb.astype(np.float64)
     alpha = image.alpha.astype(np.float64)[:, :, None]
     rgb[broken], alpha[broken] = 0, 1
-    rounding = _storage_error(rgb, alpha, str(image.metadata.get("encoding"))) + _ARITHMETIC * np.abs(rgb)
+    rounding = _storage_error(rgb, alpha, str(image.metadata.get("encoding")))
+    rounding = rounding + (_ARITHMETIC + _BIAS_OF_MERGED * _merged_share(image)) * np.abs(rgb)
     noise, unknown = _noise(image, rgb)
     return Frame(name, image, rgb, alpha, noise, rounding, broken, unknown)
 
@@ -93,6 +103,14 @@ def _check_shapes(image: Image) -> None:
     for name, values, expected in ("alpha", image.alpha, shape[:2]), ("stderr", image.stderr, shape):
         if values is not None and values.shape != expected:
             raise InputError(f"{name} should have shape {expected}, got {values.shape}")
+
+
+def _number(value: Any) -> float:
+    return float(value) if isinstance(value, int | float) and 0 < value < np.inf else 0
+
+
+def _merged_share(image: Image) -> float:
+    return min(_number(image.metadata.get("photon_share")), 1)
 
 
 def _count(value: Any) -> int | None:

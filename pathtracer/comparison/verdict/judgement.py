@@ -95,7 +95,7 @@ def _significance(excess: np.ndarray, explained: np.ndarray) -> np.ndarray:
 def _test_regions(sums: Sums, tolerance: float, level: float) -> tuple[np.ndarray, np.ndarray]:
     """Gives the significance in each region and channel, and the bias detectable in each region's worst channel."""
     degrees = sums.degrees()
-    noise = np.sqrt(sums.variance)
+    noise = np.sqrt(sums.variance + sums.shared)
     critical = critical_t(degrees, level)
     seen = (critical + special.stdtrit(degrees, POWER)) * noise + sums.rounding + sums.slip
     relative = seen / np.where(sums.scale > 0, sums.scale, 1)

@@ -23,9 +23,9 @@ def notes_on(pair: Pair, judgement: Judgement, explained: bool) -> list[str]:
         *_storage(pair),
         *_shared_noise(pair),
     ]
-    if any(frame.image.metadata.get("integrator") == "photon" for frame in pair.frames):
+    if any(frame.image.metadata.get("photon_share") for frame in pair.frames):
         notes.append(
-            "Neighbouring pixels share photons, so the noise of a tile of caustics is more than it is taken for."
+            "Merged light is allowed an error of 3%, and tiles the noise of the photons that pixels share."
         )
     if judgement.verdict == "fail" and not (explained or pair.is_of_scene):
         notes += _hints(pair, judgement)

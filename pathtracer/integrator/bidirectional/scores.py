@@ -17,6 +17,7 @@ The weights add up to 1 however far the true densities are from these, since bot
 
 from typing import Any
 
+from pathtracer.compute.elementary import atan2pi
 from pathtracer.compute.types import (
     Direction3,
     Direction3Ref,
@@ -141,16 +142,22 @@ def density_of_targets(wave: WaveRef, lane: Lane) -> f32:
     """Returns the density by area with which light paths are aimed at the lane's hit.
 
     Each object has the address of its triangles' nodes, or 0. A node is a density or, if it is negative, minus the
-    address of its four quarters' nodes.
+    address of its four quarters' nodes. A sphere is two triangles of the numbers that would sample it.
     """
     words = ti.static(wave.guide.words)
     coords = wave.interactions[lane].coords
     item, node = wave.scene.objects[coords.object], 0
+    triangle, weights = coords.triangle, vec3(coords.weights)
+    if ti.static(wave.features.bvh.spheres):
+        if item.radius != 0:
+            turn = 0.5 * atan2pi(weights.y, weights.x)
+            u, v = 0.5 - 0.5 * weights.z, turn - ti.floor(turn)
+            triangle = i32(u + v > 1)
+            weights = ti.select(triangle, vec3(u + v - 1, 1 - u, 1 - v), vec3(1 - u - v, u, v))
     if wave.job.guide.techniques.targets != 0:
         first = words[wave.job.guide.techniques.targets + item.id - 1]
         if first != 0:
-            node = words[first + ti.select(item.radius == 0, coords.triangle, 0)]
-    weights = vec3(coords.weights)
+            node = words[first + triangle]
     while node < 0:
         quarter = ti.select(
             weights.x > 0.5, 0, ti.select(weights.y > 0.5, 1, ti.select(weights.z > 0.5, 2, 3))

@@ -7,12 +7,13 @@ import numpy as np
 from pathtracer.compute.records import Table
 from pathtracer.compute.types import Lane, Ref, WaveRef, f32, i32, ti
 
-# A target is a part of a triangle, or a sphere around `corners[0]`.
+# A target is a part of a triangle, or of a sphere, whose `corners` are then numbers for `warps.spherical_cap`.
 # If its object moves, `corners` are weights of the corners of the whole triangle, which lies in that `slot` of the BVH.
 # `open_interior` is that of a medium whose mesh is open, and which the target lies behind or on.
 TARGET = np.dtype(
     [
         ("corners", "f4", (3, 3)),
+        ("centre", "f4", 3),
         ("radius", "f4"),
         ("area", "f4"),
         ("object", "i4"),

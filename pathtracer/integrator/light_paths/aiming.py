@@ -45,16 +45,19 @@ def choose_point(wave: WaveRef, lane: Lane, u: vec2) -> None:
             whole = shape_at(wave.scene, slot_at(wave.scene, target.slot, coords), coords)
             a, b, c = [combine([whole.a, whole.b, whole.c], weights) for weights in (a, b, c)]
             area = 0.5 * cross(b - a, c - a).norm()
-    size = largest(ti.max(abs(b - a), abs(c - a))) + 2 * target.radius
-    emitted.step = _OFFSET * (largest(ti.max(abs(a), abs(b), abs(c))) + size)
     weights = warps.triangle(u)
     position, normal = (
         a + (b - a) * weights.x + (c - a) * weights.y,
         normalize(cross(normalize(b - a), c - a)),
     )
+    extent = largest(ti.max(abs(a), abs(b), abs(c))) + largest(ti.max(abs(b - a), abs(c - a)))
     if target.radius > 0:
-        normal = warps.spherical_cap(u, 2)
-        position = a + target.radius * normal
+        normal = warps.spherical_cap(position.xy, 2)
+        position, extent = (
+            target.centre + target.radius * normal,
+            largest(abs(target.centre)) + 2 * target.radius,
+        )
+    emitted.step = _OFFSET * extent
     wave.interactions[lane].vertex.point.position, path.normal, emitted.normal = position, Normal3(0), normal
     path.throughput *= area
 

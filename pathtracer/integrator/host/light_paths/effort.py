@@ -213,6 +213,13 @@ class Forecast:
         merged = self._of_pixels(scores[3] ** 2 / np.maximum(np.square(scores).sum(axis=0), 1e-300))
         return self._shares(merged, self._of_pixels(self._rarity(Effort(), _USUAL_SAMPLES)))[0]
 
+    def pixels_merged(self, effort: Effort) -> float:
+        """Returns about how many pixels lie within the first radius of merging, on a surface that faces the camera."""
+        seen = self._cross_sections[self._cross_sections > 0]
+        pixel = np.median(seen) if len(seen) else self._survey.view_size**2 / self._pixels
+        radius = self.radii(effort.paths)[int(self._in_medium.mean() > 0.5)]
+        return float(min(np.pi * radius**2 / max(pixel, 1e-30), self._pixels))
+
     def _rarity(self, effort: Effort, spp: int) -> np.ndarray:
         """Returns the probability that a pixel lacks each vertex's light, with all that is about as rare or rarer."""
         scores = np.linalg.norm(self._scores(effort), axis=0)

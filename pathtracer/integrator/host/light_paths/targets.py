@@ -29,6 +29,9 @@ _PIECE = np.dtype(
 )
 # These index a triangle's corners, and then the middles of its edges. `scores.density_of_targets` has the same order.
 _QUARTERS = np.array([[0, 3, 5], [3, 1, 4], [5, 4, 2], [3, 4, 5]])
+_HALVES = np.array(
+    [[(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(1, 1, 0), (0, 1, 0), (1, 0, 0)]], float
+)  # These make up a sphere.
 _BY_AREA = 0.05
 
 
@@ -44,7 +47,7 @@ class Stage(NamedTuple):
 
 def _triangle_counts(surfaces: Surfaces) -> np.ndarray:
     counts = np.array([len(mesh.triangles) for mesh in surfaces.meshes], int)
-    return np.where(surfaces.radii != 0, 1, counts) * (surfaces.objects["flags"] & SHADOWLESS == 0)
+    return np.where(surfaces.radii != 0, 2, counts) * (surfaces.objects["flags"] & SHADOWLESS == 0)
 
 
 def count_targets(surfaces: Surfaces) -> int:
@@ -83,7 +86,7 @@ class Targets:
         self._firsts[chosen] = np.cumsum([0, *map(len, parts)])[:-1]
         self._nearness = nearness
         pieces, guess = self._cut_up(np.concatenate([np.zeros(0, _PIECE), *parts]))
-        order = morton_order(pieces["corners"].mean(axis=1)) if len(pieces) else np.zeros(0, int)
+        order = morton_order(_centres(pieces)) if len(pieces) else np.zeros(0, int)
         order = order[np.argsort(pieces["is_smooth"][order], kind="stable")]
         pieces, self.guess = pieces[order], guess[order]
         if stage.open_media and len(pieces):
@@ -98,7 +101,7 @@ class Targets:
         pieces = pieces[pieces["area"] > 0]
         weights = self._weights(pieces)
         for _ in range(_MOST_CUTS):
-            if not (is_large := (_shares(weights, pieces) > _MOST_FRACTION) & (pieces["radius"] == 0)).any():
+            if not (is_large := (_shares(weights, pieces) > _MOST_FRACTION)).any():
                 break
             quarters = _quartered(pieces[is_large])
             quarters["node"] = len(self._children) + np.arange(len(quarters))
@@ -110,7 +113,7 @@ class Targets:
         return pieces, (1 - _BY_AREA) * _shares(weights, pieces) + _BY_AREA * by_area
 
     def _weights(self, pieces: np.ndarray) -> np.ndarray:
-        return pieces["area"] * self._nearness(pieces["corners"].mean(axis=1), np.sqrt(pieces["area"]))
+        return pieces["area"] * self._nearness(_centres(pieces), np.sqrt(pieces["area"]))
 
     def add_densities(self, heap: Heap, pmf: np.ndarray) -> int:
         """Packs the table that `scores.density_of_targets` reads, and returns its address."""
@@ -119,6 +122,16 @@ class Targets:
         nodes[:] = np.where(self._children > 0, -(address + self._children), 0)
         nodes[self._leaves] = (pmf / self.records["area"]).astype(np.float32).view(np.int32)
         return heap.add(np.where(self._firsts >= 0, address + self._firsts, 0).astype(np.int32))
+
+
+def _centres(pieces: np.ndarray) -> np.ndarray:
+    centres = pieces["corners"].mean(axis=1)
+    if (rows := np.flatnonzero(pieces["radius"])).size:
+        heights, angles = 1 - 2 * centres[rows, 0], 2 * np.pi * centres[rows, 1]
+        widths = np.sqrt(1 - heights**2)
+        outward = np.column_stack([widths * np.cos(angles), widths * np.sin(angles), heights])
+        centres[rows] = pieces["centre"][rows] + pieces["radius"][rows, None] * outward
+    return centres
 
 
 def _shares(weights: np.ndarray, pieces: np.ndarray) -> np.ndarray:
@@ -158,7 +171,7 @@ def behind_open_meshes(stage: Stage, points: np.ndarray) -> tuple[np.ndarray, np
 def _open_interiors(stage: Stage, targets: np.ndarray) -> np.ndarray:
     surfaces, (interiors, _) = (
         stage.packed.surfaces,
-        behind_open_meshes(stage, targets["corners"].mean(axis=1)),
+        behind_open_meshes(stage, _centres(targets)),
     )
     for index in stage.open_media:
         interiors[targets["object"] == surfaces.addresses[index]] = surfaces.objects["interior"][index]
@@ -168,15 +181,12 @@ def _open_interiors(stage: Stage, targets: np.ndarray) -> np.ndarray:
 def _of_object(packed: Traceable, index: int) -> np.ndarray:
     surfaces = packed.surfaces
     mesh, matrix, radius = surfaces.meshes[index], surfaces.transforms[index], abs(surfaces.radii[index])
-    corners = (
-        matrix[None, [0, 1, 2], 3][:, None].repeat(3, 1)
-        if radius
-        else transform_points(matrix, mesh.positions)[mesh.triangles]
-    )
-    edges = corners[:, 1:] - corners[:, :1]
+    corners = _HALVES if radius else transform_points(matrix, mesh.positions)[mesh.triangles]
     targets = np.zeros(len(corners), _PIECE)
-    targets["corners"], targets["radius"] = corners, radius
-    targets["area"] = 4 * np.pi * radius**2 + np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) / 2
+    targets["corners"], targets["area"] = corners, normals_and_areas(corners, 1)[1]
+    if radius:
+        targets["centre"], targets["radius"] = matrix[:3, 3], radius
+        targets["area"] *= 4 * np.pi * radius**2
     if sweep := packed.sweeps.get(index):
         targets["moves"], targets["weights"] = True, np.eye(3)
         targets["slot"] = packed.bvh.slots[packed.first_triangles[index] :][: len(corners)]
