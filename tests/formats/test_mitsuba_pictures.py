@@ -185,7 +185,7 @@ def test_shapes_lights_and_cameras(mitsuba, path, name):
     assert_same_picture(our_picture(path), *mitsuba_picture(mitsuba, path))
 
 
-@pytest.mark.filterwarnings("ignore:.*spectra are reduced", "ignore:light of zero size")
+@pytest.mark.filterwarnings("ignore:.*spectra are reduced")
 @pytest.mark.parametrize("name", GLOSSY)
 def test_materials(mitsuba, path, name):
     path.write_text(GLOSSY[name])

@@ -179,7 +179,6 @@ def test_shapes_lights_and_cameras(mitsuba, path, name):
     assert_twins(mitsuba, path, *PAIRS[name])
 
 
-@pytest.mark.filterwarnings("ignore:light of zero size")
 @pytest.mark.parametrize("name", GLOSSY)
 def test_materials(mitsuba, path, name):
     ours, theirs = GLOSSY[name]

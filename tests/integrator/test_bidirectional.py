@@ -100,7 +100,10 @@ def test_a_glowing_room_has_its_closed_form(monkeypatch, mix):
 
 
 def test_the_weights_of_a_path_add_up_to_one(monkeypatch):
-    """Light goes from a lamp to three small tiles in turn, and no other way. Each technique's part is measured alone."""
+    """Light goes from a lamp to three small tiles in turn, and no other way.
+
+    Each technique's part is measured alone.
+    """
     grey, size = pt.Lambert(0.8), 0.1
     first, last = (place(QUAD, grey, scale=size, translate=(x, 0, 0)) for x in (-0.4, 0))
     middle = place(QUAD, grey, scale=size, rotate=(180, 0, 0), translate=(-0.2, 0, 0.2))

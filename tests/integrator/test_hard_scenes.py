@@ -1,4 +1,4 @@
-"""The corpus's scenes of hard light, with no flag, against long renders by Mitsuba."""
+"""The corpus's scenes of hard light, against long renders by Mitsuba."""
 
 import numpy as np
 import pytest
@@ -30,8 +30,8 @@ def test_light_paths_agree_with_mitsuba(corpus, mitsuba, tmp_path, name, kind):
     loaded = for_mitsuba(mitsuba, scene, SIZE, tmp_path)
     integrator = mitsuba.load_dict({"type": kind, "max_depth": scene.settings.max_bounces + 1})
     runs = np.array([mitsuba.render(loaded, integrator=integrator, spp=2048, seed=seed) for seed in range(8)])
-    theirs = pt.Image(runs.mean(axis=0), stderr=runs.std(axis=0, ddof=1) / 8**0.5, metadata={"replicates": 8})
-    ours = pt.render(scene, size=SIZE, spp=4096, filter="box", integrator="photon")
-    print(ours.rgb.mean() / theirs.rgb.mean(), np.median(ours.rgb / theirs.rgb), pt.compare(theirs, ours, tolerance=0.02))
+    noise = runs.std(axis=0, ddof=1) / 8**0.5
+    theirs = pt.Image(runs.mean(axis=0), np.ones(SIZE, np.float32), stderr=noise, metadata={"replicates": 8})
+    ours = pt.render(scene, size=SIZE, spp=2048, filter="box", integrator="photon")
     assert pt.compare(theirs, ours, tolerance=0.02).verdict != "fail"
     assert np.median(ours.rgb / theirs.rgb) == pytest.approx(1, abs=0.015)

@@ -7,7 +7,7 @@ import pathtracer as pt
 from tests.support.cases import copied
 from tests.support.caustics import SPOT, SPOT_RADIANCE, ball_under_lamp, in_mirror
 from tests.support.command import run
-from tests.support.scenes import QUAD, place, probe, same, small, wall
+from tests.support.scenes import MIRROR, QUAD, place, probe, same, small, wall
 
 pytestmark = [pytest.mark.photons, pytest.mark.usefixtures("device")]
 SKY = 2 * SPOT_RADIANCE  # lights the floor as much as the spot does
@@ -34,6 +34,13 @@ def test_nearly_smooth_glass_loses_no_light(tmp_path, name, expected):
     image = pt.render(copied("nearly-smooth-glass", tmp_path) / f"{name}.toml", size=(16, 16), strict=True)
     assert image.metadata["integrator"] == "bdpt"
     assert np.median(image.rgb) == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize("roughness", [0.02, 0.1])
+def test_paths_alone_say_that_a_nearly_smooth_mirror_loses_light(roughness):
+    scene = in_mirror(SPOT, SKY, MIRROR.replace(roughness=roughness))
+    assert lacking(scene).metadata["missing_light"] == pytest.approx(0.5, abs=0.15)
+    assert small(scene, strict=True).rgb.mean() == pytest.approx(2 * SPOT_RADIANCE, rel=0.03)
 
 
 def under_water(sky=0):

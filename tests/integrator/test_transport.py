@@ -148,7 +148,6 @@ def test_partial_metal_furnace(roughness):
         assert_mean(sphere(metallic, energy_preserving=True), 1, rounding=1e-3)
 
 
-@pytest.mark.filterwarnings("ignore:light of zero size")
 @pytest.mark.parametrize("roughness", [0, 1e-4, 1e-2, 1.1e-2])
 def test_zero_roughness(roughness):
     metal = MIRROR.replace(roughness=roughness)

@@ -9,7 +9,7 @@ import pytest
 import pathtracer as pt
 from pathtracer.formats.load import bundled_scenes
 from pathtracer.scene.library import material_names
-from tests.support.scenes import BOX, MIRROR, QUAD, place, probe, small, wall
+from tests.support.scenes import BOX, QUAD, place, probe, small, wall
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -25,19 +25,6 @@ def test_a_bare_model_is_framed_lit_and_given_a_material(size):
     assert covered.mean() > 0.1
     assert covered[1:-1, 1:-1].sum() == covered.sum()
     assert image.rgb[covered].mean() > 0.05
-
-
-@pytest.mark.parametrize("material", [MIRROR.replace(roughness=0.02), pt.Glass(roughness=0.02)])
-def test_paths_that_neither_light_sampling_nor_photons_find_are_reported(material, recwarn):
-    assert not small(wall(material, lights=[pt.PointLight((0, 0, 2), radius=0.1)]), 1).metadata[
-        "missing_paths"
-    ]
-    assert not recwarn
-    scene = wall(material, lights=[pt.PointLight((0, 0, 2))])
-    with pytest.warns(pt.PathtracerWarning, match="zero size"):
-        assert small(scene, 1).metadata["missing_paths"]
-    with pytest.raises(pt.InputError, match="zero size"):
-        small(scene, 1, strict=True)
 
 
 def test_the_scene_hash_follows_what_changes_the_picture():

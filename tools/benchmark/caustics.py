@@ -14,7 +14,7 @@ from tools.benchmark.measures import Bench, load_mitsuba, timed
 from tools.mitsuba_scene import mitsuba_dict
 
 SCENES = ("veach-bidir", "water-caustic", "volumetric-caustic")
-SIZE, SEEDS, REFERENCE_SPP = (96, 96), range(1, 4), 2048
+SIZE, SEEDS, REFERENCE_SPP = (96, 96), range(1, 3), 1536
 
 
 def load(corpus: Path, name: str) -> pt.Scene:
@@ -48,13 +48,14 @@ def for_mitsuba(mi: Any, scene: pt.Scene, size: tuple[int, int], folder: Path) -
 
 
 def caustics(bench: Bench) -> None:
+    """No render converges in the glints of a tiny lamp, so the MSE is also given with each pixel's capped at 1."""
     mi = load_mitsuba("cuda_ad_rgb" if bench.device == "cuda" else "llvm_ad_rgb")
 
     def theirs(loaded: Any, integrator: Any, seed: int) -> Run:
         return timed(lambda: np.array(mi.render(loaded, integrator=integrator, spp=SPP, seed=seed)))
 
     print(
-        "\n| Scene | Integrator | Seconds | MSE | Time to equal error, over `auto` |\n|---|---|---|---|---|"
+        "\n| Scene | Integrator | Seconds | MSE | Time to it | Capped MSE | Time to it |\n" + "|---" * 7 + "|"
     )
     for name in SCENES:
         scene = load(bench.corpus, name)
@@ -72,7 +73,9 @@ def caustics(bench: Bench) -> None:
         costs = []
         for title, render in renders.items():
             times, images = zip(*map(render, SEEDS), strict=True)
-            error = np.mean(((images - truth.rgb) ** 2 - truth.stderr**2) / (truth.rgb**2 + 0.01))
-            costs.append(statistics.median(times) * error)
-            figures = f"{statistics.median(times):.2f} | {error:.2g} | {costs[-1] / costs[0]:.3g}"
+            errors = (((images - truth.rgb) ** 2 - truth.stderr**2) / (truth.rgb**2 + 0.01)).mean(axis=3)
+            seconds, means = statistics.median(times), np.array([errors.mean(), errors.clip(-1, 1).mean()])
+            costs.append(seconds * means)
+            pairs = zip(means, costs[-1] / costs[0], strict=True)
+            figures = f"{seconds:.2f} | " + " | ".join(f"{mean:.2g} | {ratio:.3g}" for mean, ratio in pairs)
             print(f"| `{name}` | {title} | {figures} |", flush=True)

@@ -1,6 +1,7 @@
 """Estimates the light of the photons around a vertex.
 
-One of them is chosen by its flux and its likely weight, and stands for all. So the BSDF is evaluated once, as for a light sample.
+One of them is chosen by its flux and its likely weight, and stands for all.
+So the BSDF is evaluated once, as for a light sample.
 """
 
 from typing import Any
@@ -25,11 +26,11 @@ from pathtracer.integrator.core.light_vertices import (
     TIME_FACTOR,
     VERTEX_WORDS,
     light_vertex,
+    receiver_of,
     set_of,
 )
 from pathtracer.integrator.core.medium import scattering_at
 from pathtracer.integrator.glass.dispersion import overlap_of_colors
-from pathtracer.integrator.light_paths.shadowless import receiver_of
 from pathtracer.packed.interaction import facing_normal
 from pathtracer.sampling.sobol import keyed_number
 

@@ -2,7 +2,7 @@
 
 A vertex has a *width*: the cosine toward the light, over the density with which a path from the camera takes that
 direction. It is pi on a Lambert surface, and 0 for a delta lobe. In a medium the scattering coefficient stands for the
-cosine. If both kinds of path are taken to scatter by those widths, all techniques share most factors of their densities.
+cosine. If both kinds of path are taken to scatter by those widths, the techniques' densities share most factors.
 What is left of each is its *score*, which depends only on the place where its two parts meet:
 
     path tracing                    hypot(width, cosine / light's density) / density of light paths, at the first vertex
@@ -10,8 +10,8 @@ What is left of each is its *score*, which depends only on the place where its t
     splatting, to the camera        light paths * width * a pixel's cross-section / cosine
     merging                         light paths * width * the kernel's area or volume
 
-The *first vertex* is the one next to the light, panes apart. So a technique's weight is its squared score over the sum of
-all squared scores, and each part of a path needs to carry only the root of its own share of that sum, in `others`.
+The *first vertex* is the one next to the light, panes apart. A technique's weight is its squared score over the sum of
+all squared scores, so each part of a path carries only the root of its own share of that sum, in `others`.
 The weights add up to 1 however far the true densities are from these, since both parts compute the same scores.
 """
 

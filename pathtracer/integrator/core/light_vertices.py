@@ -6,6 +6,7 @@ import numpy as np
 
 from pathtracer.compute.records import Table
 from pathtracer.compute.types import Lane, Ref, WaveRef, f32, i32, ti
+from pathtracer.packed.layout import SHADOWLESS
 
 # A target is a part of a triangle, or of a sphere, whose `corners` are then numbers for `warps.spherical_cap`.
 # If its object moves, `corners` are weights of the corners of the whole triangle, which lies in that `slot` of the BVH.
@@ -76,6 +77,7 @@ TARGET_WORDS, VERTEX_WORDS, SPLAT_WORDS, TRACED_WORDS, SET_WORDS = (
 )
 # A bucket's lowest bits are the parities of its cell, so that the eight cells around a point never share one.
 HASH_FACTORS, TIME_FACTOR = (73856093, 19349663, 83492791), 50331653
+_EXACT_FLOATS = 2**24 - 1
 
 
 @ti.func
@@ -96,3 +98,12 @@ def set_of(wave: WaveRef, lane: Lane) -> Any:
 def sliced_time(time: f32, slices: Ref) -> f32:
     """A `count` of 0 leaves the time as it is."""
     return ti.select(slices.count > 0, (ti.floor(time * slices.count) + slices.phase) / slices.count, time)
+
+
+@ti.func
+def receiver_of(wave: WaveRef, owner: i32) -> f32:
+    """Returns the mark of the light vertices on that object. It is 0 for every object that casts shadows."""
+    mark = 0.0
+    if ti.static(wave.features.surface.flagged):
+        mark = ti.select(wave.scene.objects[owner].flags & SHADOWLESS, f32(owner % _EXACT_FLOATS + 1), 0.0)
+    return mark

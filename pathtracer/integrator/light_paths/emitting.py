@@ -14,7 +14,8 @@ from pathtracer.sampling.discrete import choose
 from pathtracer.sampling.sobol import to_unit
 
 _EMITTER_WORDS = EMITTER.itemsize // 4
-_PAST_CONE = 0.1  # A spot with a size lights some points from outside its cone, so this fraction of its paths ignore it.
+# A spot with a size lights some points from outside its cone, so this fraction of its paths ignore the cone.
+_PAST_CONE = 0.1
 
 
 @ti.func

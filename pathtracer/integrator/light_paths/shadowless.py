@@ -5,25 +5,15 @@ a surface just behind that would merge the same light twice.
 """
 
 from pathtracer.compute.lanes import any_of, for_each
-from pathtracer.compute.types import Lane, WaveRef, f32, i32, ti, u32
+from pathtracer.compute.types import Lane, WaveRef, ti, u32
 from pathtracer.geometry.ray import NONE
+from pathtracer.integrator.core.light_vertices import receiver_of
 from pathtracer.integrator.rays.intersect import trace_rays
 from pathtracer.integrator.volume.segments import measure_segment
-from pathtracer.packed.layout import SHADOWLESS
 from pathtracer.packed.point import coords_at
 from pathtracer.sampling.sobol import keyed_number
 
 _NUMBER = 0x53000000  # This names its random numbers.
-_EXACT_FLOATS = 2**24 - 1
-
-
-@ti.func
-def receiver_of(wave: WaveRef, owner: i32) -> f32:
-    """Returns the mark of the light vertices on that object. It is 0 for every object that casts shadows."""
-    mark = 0.0
-    if ti.static(wave.features.surface.flagged):
-        mark = ti.select(wave.scene.objects[owner].flags & SHADOWLESS, f32(owner % _EXACT_FLOATS + 1), 0.0)
-    return mark
 
 
 @ti.func

@@ -32,11 +32,11 @@ from pathtracer.geometry.traversal import trace
 from pathtracer.integrator.bidirectional.scores import cosine_at, hypot, survival_at, use_of
 from pathtracer.integrator.core.interfaces import Visitor
 from pathtracer.integrator.core.job import STORED
-from pathtracer.integrator.core.light_vertices import TRACED_WORDS
+from pathtracer.integrator.core.light_vertices import TRACED_WORDS, receiver_of
 from pathtracer.integrator.core.medium import scattering_at
 from pathtracer.integrator.glass import panes
 from pathtracer.integrator.light_paths import adjoint
-from pathtracer.integrator.light_paths.shadowless import pass_shadowless, receiver_of
+from pathtracer.integrator.light_paths.shadowless import pass_shadowless
 from pathtracer.integrator.light_paths.source import arrive
 from pathtracer.integrator.volume.segments import collision_of
 from pathtracer.media import phase

@@ -46,7 +46,7 @@ scene = pt.Scene([pane, pt.Object(pt.shapes.box(), pt.Glass(abbe=30))], lights=[
 renderer = pt.Renderer(scene, device="vulkan")
 tracer, _ = renderer._context.tracer, launch_nothing()
 job = tracer._job(resolve_options(renderer._context.scene, {"size": (2, 2)}))
-for paths in PathFeatures(gathers_photons=True), PathFeatures("light", "storing"):
+for paths in PathFeatures(bidirectional=True), PathFeatures("light", "storing"):
     compile_kernel(tracer.packed.for_paths(paths, MediaFeatures()), job, tracer.plain_plan)
 """,
     "media": """

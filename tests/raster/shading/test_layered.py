@@ -7,7 +7,7 @@ import pathtracer as pt
 from tests.raster.likeness import assert_alike
 from tests.support.scenes import BOX, QUAD, assert_mean, glow, place, probe, small, wall
 
-pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.filterwarnings("ignore:light of zero size")]
+pytestmark = pytest.mark.usefixtures("device")
 RNG = np.random.default_rng(0)
 NOISE = pt.Texture(RNG.integers(40, 256, (8, 8, 3), np.uint8))
 TILTS = pt.Texture(RNG.uniform((0.35, 0.35, 0.9), (0.65, 0.65, 1), (8, 8, 3)))

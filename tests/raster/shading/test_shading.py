@@ -9,7 +9,7 @@ from pathtracer.scene.library import material_names
 from tests.raster.likeness import assert_alike
 from tests.support.scenes import BLACK, BOX, MIRROR, QUAD, assert_mean, glow, place, probe, small, wall
 
-pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.filterwarnings("ignore:light of zero size")]
+pytestmark = pytest.mark.usefixtures("device")
 WHITE = pt.Lambert(1)
 RNG = np.random.default_rng(0)
 NOISE = pt.Texture(RNG.integers(40, 256, (8, 8, 3), np.uint8))

@@ -92,9 +92,9 @@ class Forecast:
         traced = traced[traced["splat"]["vertex"]["direct"] == 0]
         near = np.zeros((len(receivers.depths), _NEIGHBOURS), traced.dtype)
         self._radii = np.ones(len(near))
-        for in_medium in False, True:
-            alike = traced[traced["splat"]["vertex"]["normal"].any(axis=1) != in_medium]
-            if len(alike) > _NEIGHBOURS and (rows := self._in_medium == in_medium).any():
+        for kind in False, True:
+            alike = traced[traced["splat"]["vertex"]["normal"].any(axis=1) != kind]
+            if len(alike) > _NEIGHBOURS and (rows := self._in_medium == kind).any():
                 tree = tree_of(alike["splat"]["vertex"]["position"])
                 distances, nearest = tree.query(receivers.positions[rows], _NEIGHBOURS + 1)
                 near[rows], self._radii[rows] = alike[nearest[:, :-1]], np.maximum(distances[:, -1], 1e-12)
@@ -192,7 +192,7 @@ class Forecast:
             Effort(int(paths), connections, self.can_splat, merges)
             for paths, connections in itertools.product(counts, (0, 1, 2))
         ]
-        # Merging finds a caustic at any vertex of a camera's path. Where it finds most light, few light paths need go on.
+        # Merging finds a caustic at any vertex of a camera's path. Where it finds most light, few paths need go on.
         if merges and self.merged_share(efforts[-1]) > 0.5:
             efforts = [effort._replace(thinning=_THINNING) for effort in efforts if not effort.connections]
         return min(efforts, key=self._time_to_error)

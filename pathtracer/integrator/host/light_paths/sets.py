@@ -24,11 +24,11 @@ _MOST_SPLATS = 256  # A pixel that has more keeps about so many, since one lane 
 
 
 class LightPaths(NamedTuple):
-    """The TRACED records of `count` paths, of which the first few are `cached`. `times` are a TIME_SLICES."""
+    """The TRACED records of a `total` of paths, of which the first few are `cached`. `times` are a TIME_SLICES."""
 
     traced: np.ndarray
     order: np.ndarray  # This lists the records path by path, since they were written in any order.
-    count: int
+    total: int
     cached: int
     times: tuple[int, float]
     seed: str
@@ -43,7 +43,7 @@ def _add_buckets(
     count: int,
     layout: np.dtype,
 ) -> tuple[tuple[int, int], np.ndarray, np.ndarray]:
-    """Adds the start of those TRACED records, with their flux scaled. Returns the BUCKETS, the copies and their order."""
+    """Adds the start of those TRACED records, with the flux scaled. Returns the BUCKETS, the copies and the order."""
     starts = np.cumsum(np.bincount(buckets + 1, minlength=count + 1), dtype=np.int32)
     order = np.sort(buckets.astype(np.int64) << 32 | np.arange(len(buckets))) & 0xFFFFFFFF
     words = traced.view(np.float32).reshape(len(traced), TRACED_WORDS)
@@ -118,7 +118,7 @@ def add_set(heap: Heap, paths: LightPaths, radii: np.ndarray, options: Options |
         traced["splat"]["vertex"],
         random.permutation(order[: bisect.bisect(order, paths.cached, key=traced["path"].__getitem__)]),
     )
-    gains = np.full(len(rows), slices * paths.count / max(paths.cached, 1))
+    gains = np.full(len(rows), slices * paths.total / max(paths.cached, 1))
     buckets = (vertices["time"][rows] * times[0]).astype(int)
     record["cache"] = _add_buckets(heap, traced, rows, gains, buckets, slices, LIGHT_VERTEX)[0]
     rows = order[(traced["merged"] > 0)[order]]

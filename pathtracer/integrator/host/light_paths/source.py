@@ -26,7 +26,7 @@ _BY_GUESS = 0.2  # This fraction of the paths does not follow what was learned.
 
 
 class Aim(NamedTuple):
-    """`pmf` has the probability of each target, and last that of emission. `plan` and `job` are for the kernel of light paths."""
+    """`pmf` has the probability of each target, and last that of emission. `plan` and `job` are for light paths."""
 
     pmf: np.ndarray
     plan: SamplingPlan
