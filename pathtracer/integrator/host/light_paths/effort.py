@@ -69,7 +69,7 @@ class Forecast:
         self.vertices_of_path = max(len(source.sample), 1) / SAMPLE_PATHS
         self.connecting = _RESAMPLING / self.vertices_of_path
         receivers = source.survey.receivers
-        self._in_medium = ~receivers.normals.any(axis=1)
+        self._in_medium = np.abs(receivers.normals).sum(axis=1) == 0
         self._gather(source)
         self.can_splat, self._cross_sections = camera is not None, np.zeros(len(receivers.depths))
         if camera is not None:
