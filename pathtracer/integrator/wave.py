@@ -20,8 +20,8 @@ from pathtracer.integrator.core.tasks import task_type
 from pathtracer.integrator.glass.pane_shadows import ShadowWalk
 from pathtracer.integrator.glass.panes import PaneRun
 from pathtracer.integrator.guiding.portals import PortalSample
+from pathtracer.integrator.light_paths.landings import Landing
 from pathtracer.integrator.light_paths.source import Emitted
-from pathtracer.integrator.light_paths.storing import Landing
 from pathtracer.integrator.lighting.volume_light import VolumeLight
 from pathtracer.integrator.surface.facets import FacetSample
 from pathtracer.integrator.surface.textures import TextureState

@@ -294,7 +294,7 @@ class Tracer:
     def _pilot_for(self, options: Options) -> Pilot:
         """The last pilot is kept, for further seeds and samples of the same view."""
         job, packed = self._job_for_learning(options, pilot_size(options.size)), self._packed_for(options)
-        key = job.tobytes(), packed.features, options.size
+        key = job.tobytes(), packed.features, options.size, options.is_bidirectional * options.max_replicates
         if self._pilot is None or self._pilot[0] != key:
             photons = None
             if forecast := options.is_bidirectional and self._forecast_for(options):

@@ -17,20 +17,16 @@ from pathtracer.integrator.host.light_paths.survey import SURVEY_PATHS, tree_of
 from pathtracer.options.path import Options
 
 _NEIGHBOURS = 8
-_LEAST_PATHS, _MOST_IN_SETS = (
-    2**15,
-    2**21,
-)  # The first is for one set, and the second for those of all replicates.
+# A set has at least so many paths, and those of all replicates together have at most so many.
+_LEAST_PATHS, _MOST_IN_SETS = 2**15, 2**21
 _TIMES_IN_SETS = 64  # Where things move, the replicates' sets have about so many times among them.
 _LEAST_PIXELS_ACROSS, _SPACINGS = 256, 2
 # Merging has this fraction of its true score, so that it takes only the light which the others find far more rarely.
 RELUCTANCE = 1 / 128
 _THINNING = 15
 _RESAMPLING = 2  # A connection that was chosen among several is worth so many plain ones.
-_USUAL_SAMPLES, _USUAL_PATHS = (
-    256,
-    2,
-)  # A pixel has about so many samples, and a sample so many ordinary paths.
+# A pixel has about so many samples, and a sample so many ordinary paths.
+_USUAL_SAMPLES, _USUAL_PATHS = 256, 2
 _DIRECT_VARIANCE = 0.02  # Direct light leaves about this relative variance, whatever the techniques.
 # These costs are in rays, as a survey's is. Keeping scores makes each path from the camera dearer.
 _SCORING, _CONNECTION, _LIGHT_PATH, _LIGHT_VERTEX, _PHOTON = 1.25, 7, 4, 4, 5
@@ -73,18 +69,14 @@ class Forecast:
         self._gather(source)
         self.can_splat, self._cross_sections = camera is not None, np.zeros(len(receivers.depths))
         if camera is not None:
-            depths = (
-                1
-                if camera["orthographic"]
-                else (receivers.positions - camera["position"]) @ camera["axes"][2]
-            )
+            depths = (receivers.positions - camera["position"]) @ camera["axes"][2]
+            depths = np.where(camera["orthographic"], 1, depths)
             self._cross_sections += (depths * float(camera["pixel_size"])) ** 2 * (receivers.depths == 0)
         pixel = source.survey.view_size / max(*options.size, _LEAST_PIXELS_ACROSS)
         self._least_radius = max(pixel, 1e-6 * float(np.abs(receivers.positions).max()), 1e-12)
         found = np.maximum(_without_fireflies(source.survey.values, indirect := self._of_pixels(1)), indirect)
-        self._levels = np.hypot(found, np.median(found[found > 0]) / 2 if (found > 0).any() else 1)[
-            receivers.pixels
-        ]
+        floor = np.median(found[found > 0]) / 2 if (found > 0).any() else 1
+        self._levels = np.hypot(found, floor)[receivers.pixels]
 
     def _gather(self, source: LightPathSource) -> None:
         """Finds each receiver's nearest vertices, the light that each gives it, and what the scores need of them."""
@@ -112,10 +104,8 @@ class Forecast:
         self._values = self._values * self._coefficients * SAMPLE_PATHS
         extents = np.where(in_medium, 4 / 3 * radii, 1) * np.pi * radii**2
         self._light = self._values / np.maximum(SAMPLE_PATHS * extents * self._widths, 1e-300)
-        self._tracing, self._edges = (
-            vertices["others"].astype(float),
-            vertices["edge"] * receivers.connects[:, None],
-        )
+        self._tracing = vertices["others"].astype(float)
+        self._edges = vertices["edge"] * receivers.connects[:, None]
         self._is_caustic = near["is_caustic"] != 0
 
     def _of_pixels(self, fractions: np.ndarray | float) -> np.ndarray:
@@ -173,16 +163,9 @@ class Forecast:
         moments = self._light / levels * np.minimum(values / levels, _MOST_VALUE)
         variance = _DIRECT_VARIANCE + moments.sum() / self._survey.values.size
         vertices = min(self.vertices_of_path, 1.5) if effort.thinning else self.vertices_of_path
-        cost = (
-            _USUAL_PATHS * self._survey.cost * (_SCORING if effort.paths else 1)
-            + _CONNECTION * effort.connections
-        )
-        cost += (
-            effort.paths
-            / self.depth
-            / self._pixels
-            * (_LIGHT_PATH + (_LIGHT_VERTEX + _PHOTON * effort.merges) * vertices)
-        )
+        of_light_path = _LIGHT_PATH + (_LIGHT_VERTEX + _PHOTON * effort.merges) * vertices
+        cost = _USUAL_PATHS * self._survey.cost * (_SCORING if effort.paths else 1)
+        cost += _CONNECTION * effort.connections + of_light_path * effort.paths / self.depth / self._pixels
         return float(variance * cost)
 
     def best(self, merges: bool) -> Effort:
@@ -202,9 +185,8 @@ class Forecast:
         chosen = Effort()
         for merges, gain in (False, _LEAST_GAIN), (True, _LEAST_GAIN_OF_MERGING):
             effort = self.best(merges)
-            if any(self.missing(chosen, spp)) or self._time_to_error(chosen) > gain * self._time_to_error(
-                effort
-            ):
+            repays = self._time_to_error(chosen) > gain * self._time_to_error(effort)
+            if repays or any(self.missing(chosen, spp)):
                 chosen = effort
         return chosen
 

@@ -51,10 +51,8 @@ class SetMaker:
         forecast, effort, record = self._forecast, self._effort, np.zeros((), TECHNIQUES)
         record["thinning"] = effort.thinning
         record["depth"], record["connections"] = forecast.depth, effort.connections
-        record["connecting"], record["splatting"] = (
-            forecast.connecting,
-            effort.splats * effort.paths / forecast.depth,
-        )
+        record["connecting"] = forecast.connecting
+        record["splatting"] = effort.splats * effort.paths / forecast.depth
         record["merging"] = (
             effort.merges * RELUCTANCE * forecast.merging(effort.paths, self._radii_of(number))
         )
@@ -95,38 +93,40 @@ def for_pilot(
     return lambda plan: maker.with_sets(plan, 0, [paths])
 
 
+class _Plans:
+    """Gives the plan of a sample, with its sets. `check` is called before each set is traced, and may raise."""
+
+    def __init__(self, guided: SamplingPlan, maker: SetMaker, options: Options) -> None:
+        self._guided, self._maker, self._options = guided, maker, options
+        self.samples = set_depth(options) * options.max_replicates
+        self.check: Callable[[int], None] = lambda _: None
+        self._last: dict[int, SamplingPlan] = {}
+
+    def __call__(self, sample: int) -> SamplingPlan:
+        if (number := sample // self.samples) not in self._last:
+            self._last.clear()
+            self._last[number] = self._maker.with_sets(self._guided, number, self._traced(number))
+        return self._last[number]
+
+    def _traced(self, number: int) -> Iterator[LightPaths]:
+        for replicate in range(replicates := self._options.max_replicates):
+            self.check(0)
+            yield self._maker.trace(number, f"{self._options.seed} {replicates} {number} {replicate}")
+
+
 class BidirectionalLauncher(Launcher):
     """All pixels finish a set's samples before any begins the next, so the film must keep its sums."""
 
     def __init__(
-        self,
-        scene: PackedScene,
-        job: np.ndarray,
-        guided: SamplingPlan,
-        maker: SetMaker,
-        options: Options,
+        self, scene: PackedScene, job: np.ndarray, guided: SamplingPlan, maker: SetMaker, options: Options
     ) -> None:
-        super().__init__(scene, job, self._plan_with_sets)
-        self._guided, self._maker, self._options = guided, maker, options
-        self._samples = set_depth(options) * options.max_replicates
-        self._check: Callable[[], None] = lambda: None
-        self._plans: dict[int, SamplingPlan] = {}
+        self._plans = _Plans(guided, maker, options)
+        super().__init__(scene, job, self._plans)
 
     def advance(self, film: Film, goal: int, gained: Callable[[int], None]) -> None:
-        self._check = lambda: gained(0)  # This lets Ctrl-C through.
+        idle, self._plans.check = self._plans.check, gained  # This lets Ctrl-C through.
         try:
-            for end in film.step_ends(goal, self._samples):
+            for end in film.step_ends(goal, self._plans.samples):
                 super().advance(film, end, gained)
         finally:
-            self._check = lambda: None
-
-    def _plan_with_sets(self, sample: int) -> SamplingPlan:
-        if (number := sample // self._samples) not in self._plans:
-            self._plans.clear()
-            self._plans[number] = self._maker.with_sets(self._guided, number, self._traced(number))
-        return self._plans[number]
-
-    def _traced(self, number: int) -> Iterator[LightPaths]:
-        for replicate in range(replicates := self._options.max_replicates):
-            self._check()
-            yield self._maker.trace(number, f"{self._options.seed} {replicates} {number} {replicate}")
+            self._plans.check = idle

@@ -29,9 +29,8 @@ _PIECE = np.dtype(
 )
 # These index a triangle's corners, and then the middles of its edges. `scores.density_of_targets` has the same order.
 _QUARTERS = np.array([[0, 3, 5], [3, 1, 4], [5, 4, 2], [3, 4, 5]])
-_HALVES = np.array(
-    [[(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(1, 1, 0), (0, 1, 0), (1, 0, 0)]], float
-)  # These make up a sphere.
+# These two halves of the unit square make up a sphere.
+_HALVES = np.array([[(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(1, 1, 0), (0, 1, 0), (1, 0, 0)]], float)
 _BY_AREA = 0.05
 
 
