@@ -5,6 +5,7 @@ import pytest
 
 import pathtracer as pt
 from pathtracer.options.path import Options
+from tests.support.cases import copied
 from tests.support.caustics import SPOT, SPOT_RADIANCE, ball_under_lamp, in_mirror
 from tests.support.scenes import BLACK, BOX, MIRROR, QUAD, glow, place, probe, same, small, wall
 
@@ -141,3 +142,14 @@ def test_a_pool_against_tungsten(corpus):
     ours[is_lamp] = expected[is_lamp] = 0
     for part in np.s_[:], np.s_[44:62, 4:60]:
         assert ours[part].mean() == pytest.approx(expected[part].mean(), rel=0.05)
+
+
+@pytest.mark.filterwarnings("ignore:the resumed samples are from")
+def test_a_render_of_release_1485aed_merges_and_resumes(tmp_path):
+    folder = copied("released-photons", tmp_path)
+    scene, path = folder / "scene.toml", folder / "photons.exr"
+    merged = pt.merge([pt.read_image(path), photons(scene, seed=1)])
+    resumed = small(scene, 128, resume=path)
+    for image in merged, resumed:
+        assert (image.metadata["integrator"], image.metadata["spp"]) == ("photon", 128)
+        assert image.rgb.mean() == pytest.approx(SPOT_RADIANCE, rel=0.02)
