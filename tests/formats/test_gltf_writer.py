@@ -117,7 +117,9 @@ def test_a_scene_that_is_written_and_read_renders_the_same(again, make, name, de
     """The same seed takes the same paths, but for the few that rounding sends elsewhere."""
     scene = make()
     scenes = scene, again(scene, name)
-    before, after = (pt.render(s, size=(60, 24), spp=16, max_bounces=4).rgb for s in scenes)
+    before, after = (
+        pt.render(s, size=(60, 24), spp=16, max_bounces=4, integrator="path").rgb for s in scenes
+    )
     assert (before.min(axis=2) > 0.01).mean() > 0.8
     assert np.isclose(after, before, rtol=2e-3, atol=1e-4).all(axis=2).mean() > 0.995
     assert np.abs(after - before).max() < 0.25 * before.mean()

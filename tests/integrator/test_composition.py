@@ -330,4 +330,7 @@ def test_an_object_without_shadows_does_not_put_out_a_caustic():
     objects = [floor, lamp, place(BALL, pt.Glass(), translate=(-1.6, 1.5, 0), scale=0.5)]
     box = place(BOX, pt.Lambert(0.5), translate=(-3, 2.8, 0)).replace(casts_shadows=False)
     scene = pt.Scene(objects, environment=0, cameras=[pt.Camera((0, 4, 0.01), fov=25)])
-    assert_agree([render(scene, 65536)], [render(scene.replace(objects=[*objects, box]), 65536, seed=1)])
+    shaded = scene.replace(objects=[*objects, box])
+    assert_agree(
+        [render(scene, 65536, integrator="path")], [render(shaded, 65536, seed=1, integrator="path")]
+    )

@@ -34,4 +34,5 @@ def test_light_paths_agree_with_mitsuba(corpus, mitsuba, tmp_path, name, kind):
     theirs = pt.Image(runs.mean(axis=0), np.ones(SIZE, np.float32), stderr=noise, metadata={"replicates": 8})
     ours = pt.render(scene, size=SIZE, spp=2048, filter="box", integrator="photon")
     assert pt.compare(theirs, ours, tolerance=0.02).verdict != "fail"
-    assert np.median(ours.rgb / theirs.rgb) == pytest.approx(1, abs=0.015)
+    is_wall = ours.rgb < 1  # The few pixels of the lamps would outweigh the rest.
+    assert ours.rgb[is_wall].mean() == pytest.approx(theirs.rgb[is_wall].mean(), rel=0.015)

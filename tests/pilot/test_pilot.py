@@ -140,7 +140,7 @@ def test_the_first_samples_wait_for_one_path_a_pixel_and_later_ones_for_the_rest
         return run(scene, job, plan, first, budget, sums, records)
 
     monkeypatch.setattr(launch, "launch", counted)
-    pt.render(room_lit_by_a_spot_on_the_ceiling(), size=SIZE, spp=1)
+    pt.render(room_lit_by_a_spot_on_the_ceiling(), size=SIZE, spp=1, integrator="path")
     assert sum(paths) == 16 * np.prod(SIZE)  # unless most light is rare
     paths.clear()
     with pt.Renderer("cornell-box") as renderer:

@@ -20,7 +20,7 @@ from pathtracer.packed.layout import PackedScene
 from pathtracer.sampling.discrete import cumulative, probabilities
 
 SAMPLE_PATHS, _TRIAL_PATHS, _TRIALS = 2**14, 2**13, 3
-_IN_LAUNCH, _GROUPS = 2**15, 512
+_IN_LAUNCH, _GROUPS = 2**15, 1024
 _OF_CAUSTICS = 4  # Their flux counts so many times, since paths from the camera help with the rest.
 _BY_GUESS = 0.2  # This fraction of the paths does not follow what was learned.
 
@@ -69,27 +69,38 @@ class LightPathSource:
 
     @cached_property
     def aim(self) -> Aim:
-        """Gives each run of targets the probability that would make the least noise near the receivers."""
-        pmf = guess = self._guess
-        groups = np.minimum((np.cumsum(pmf) - pmf) * _GROUPS, _GROUPS - 2).astype(int)
-        groups[-1] = _GROUPS - 1
-        squares = np.zeros(_GROUPS)
+        """Shares the paths between aiming and emission, by the noise that each would make alone near the receivers."""
+        if not len(self.targets.guess):
+            return self._packed(self._guess)
+        aimed, of_aimed = self._learn_targets()
+        share = 0.0
+        if self._fluxes.any():
+            _, of_emitted = self._trial(np.append(0 * aimed, 1), "emitted")
+            noises = [np.square(each).sum() / max(each.sum() ** 2, 1e-300) for each in (of_aimed, of_emitted)]
+            unreached = 1 - of_aimed.sum() / max(of_emitted.sum(), 1e-300)
+            share = np.clip(max(noises[0] / (sum(noises) or 1), unreached), _BY_GUESS / 2, 1 - _BY_GUESS)
+        return self._packed(np.append((1 - share) * aimed, share))
+
+    def _learn_targets(self) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the probabilities that would make the least noise, and the worth of the last trial's vertices."""
+        pmf = guess = self.targets.guess
+        groups = np.minimum((np.cumsum(pmf) - pmf) * _GROUPS, _GROUPS - 1).astype(int)
+        squares, sizes = np.zeros(_GROUPS), np.bincount(groups, guess, _GROUPS) + 1e-300
         for trial in range(_TRIALS):
-            traced = self._in_order(self._packed(pmf), f"trial {trial}", _TRIAL_PATHS)
-            traced = traced[traced["splat"]["vertex"]["direct"] == 0]
-            vertices, found = traced["splat"]["vertex"], groups[traced["target"].astype(int)]
-            worth = np.abs(vertices["flux"]).sum(axis=1, dtype=float) * self.survey.nearness(
-                vertices["position"]
-            )
-            worth *= np.where(traced["is_caustic"], _OF_CAUSTICS, 1)
-            fractions = np.bincount(groups, pmf, _GROUPS)
-            moments = np.bincount(found, worth**2, _GROUPS) * fractions
-            squares += np.append(np.convolve(moments[:-1], np.array([1, 4, 1]) / 6, "same"), moments[-1])
-            if (
-                learned := guess * (np.sqrt(squares) / (np.bincount(groups, guess, _GROUPS) + 1e-300))[groups]
-            ).any():
+            targets, worth = self._trial(np.append(pmf, 0), f"trial {trial}")
+            moments = np.bincount(groups[targets], worth**2, _GROUPS) * np.bincount(groups, pmf, _GROUPS)
+            squares += np.convolve(moments, [1, 4, 1], "same")
+            if (learned := guess * (np.sqrt(squares) / sizes)[groups]).any():
                 pmf = (1 - _BY_GUESS) * learned / learned.sum() + _BY_GUESS * guess
-        return self._packed(pmf)
+        return pmf, worth
+
+    def _trial(self, pmf: np.ndarray, seed: str) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the target of each vertex after a path's first, and how much its light matters."""
+        traced = self._in_order(self._packed(pmf), seed, _TRIAL_PATHS)
+        traced = traced[traced["splat"]["vertex"]["direct"] == 0]
+        vertices = traced["splat"]["vertex"]
+        worth = np.abs(vertices["flux"]).sum(axis=1, dtype=float) * self.survey.nearness(vertices["position"])
+        return traced["target"].astype(int), worth * np.where(traced["is_caustic"], _OF_CAUSTICS, 1)
 
     def _packed(self, pmf: np.ndarray) -> Aim:
         """By this aim, paths store all their vertices, with the score of path tracing alone."""
