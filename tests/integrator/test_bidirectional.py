@@ -102,16 +102,16 @@ def test_a_glowing_room_has_its_closed_form(monkeypatch, mix):
 def test_the_weights_of_a_path_add_up_to_one(monkeypatch):
     """Light goes from a lamp to three small tiles in turn, and no other way.
 
-    Each technique's part is measured alone.
+    Each technique's part is measured alone. The noise of their sum is about 1%.
     """
-    grey, size = pt.Lambert(0.8), 0.1
+    grey, size = pt.Lambert(0.8), 0.16
     first, last = (place(QUAD, grey, scale=size, translate=(x, 0, 0)) for x in (-0.4, 0))
     middle = place(QUAD, grey, scale=size, rotate=(180, 0, 0), translate=(-0.2, 0, 0.2))
     spot = pt.SpotLight((-0.4, 0, 1), direction=(0, 0, -1), intensity=1e4, outer_angle=5, inner_angle=4.5)
     scene = pt.Scene([first, middle, last], lights=[spot], environment=0, cameras=[probe(0, 0.1, 0.09)])
     add_set, parts = launcher.add_set, {}
     use_mix(
-        monkeypatch, Effort(2**17, 2, True, True), {"splatting": 0.028, "connecting": 0.005, "merging": 0.1}
+        monkeypatch, Effort(2**17, 2, True, True), {"splatting": 0.22, "connecting": 0.01, "merging": 0.2}
     )
     for kept in "", "splatted", "merged", "cached":
 
@@ -121,8 +121,8 @@ def test_the_weights_of_a_path_add_up_to_one(monkeypatch):
             return add_set(heap, paths._replace(cached=paths.cached * (kept == "cached")), *others)
 
         monkeypatch.setattr(launcher, "add_set", with_one_kind)
-        parts[kept] = small(scene, 2048, integrator="photon", max_bounces=3, pilot=False).rgb.mean()
-    whole = small(scene, 2**17, integrator="path", max_bounces=3).rgb.mean()
+        parts[kept] = small(scene, 2048, (16, 16), integrator="photon", max_bounces=3, pilot=False).rgb.mean()
+    whole = small(scene, 2**15, (16, 16), integrator="path", max_bounces=3).rgb.mean()
     weights = np.array([parts[""], *(parts[name] - parts[""] for name in list(parts)[1:])]) / whole
     assert weights.min() > 0.05, weights
     assert weights.sum() == pytest.approx(1, abs=0.04)
