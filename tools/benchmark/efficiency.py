@@ -104,7 +104,9 @@ def mitsuba(bench: Bench) -> None:
 def paths(bench: Bench) -> None:
     """Both renderers with plain random numbers and no guiding, so that what differs is the cost of a path."""
     print_table(
-        _beside_mitsuba(bench, "Unguided, beside", ("independent",), pilot=False, sampler="independent")
+        _beside_mitsuba(
+            bench, "Unguided, beside", ("independent",), pilot=False, sampler="independent", integrator="path"
+        )
     )
 
 
