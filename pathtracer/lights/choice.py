@@ -21,7 +21,7 @@ from pathtracer.compute.types import (
     i32,
     ti,
 )
-from pathtracer.lights import area, emission_tree, environment, punctual, tree, triangle
+from pathtracer.lights import area, emission_tree, environment, glow, punctual, tree, triangle
 from pathtracer.lights.tree import PREFERENCE
 from pathtracer.lights.types import Emission, LightSample
 from pathtracer.packed.point import Shape
@@ -82,6 +82,15 @@ def intersect_punctual(
     if result.pdf > 0:
         result.pdf *= light_probability(scene, lights, light_pmf, 1 + number, origin, normal)
     return result
+
+
+@ti.func
+def glow_pdf(
+    scene: SceneRef, lights: LightsRef, light_pmf: i32, index: i32, origin: Point3Ref, normal: Normal3Ref
+) -> f32:
+    """Returns the density that MIS gives to a direction from `origin` to the medium that is that light."""
+    density = glow.density(scene, punctual.light_at(scene, lights, index - 1, 0), origin)
+    return density * light_probability(scene, lights, light_pmf, index, origin, normal)
 
 
 @ti.func

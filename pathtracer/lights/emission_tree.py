@@ -90,6 +90,12 @@ def _quarters(corners: np.ndarray) -> np.ndarray:
 
 
 @ti.func
+def quarter_at(weights: vec3) -> i32:
+    """Returns the quarter of a triangle that holds that point: one for each corner, and then the middle one."""
+    return ti.select(weights.x > 0.5, 0, ti.select(weights.y > 0.5, 1, ti.select(weights.z > 0.5, 2, 3)))
+
+
+@ti.func
 def _descend(words: ArrayRef, root: i32, target: i32, weights: vec3, by_number: Constant) -> Region:
     """Finds the region that holds the number `target` or, unless `by_number`, the point with those `weights`."""
     region = Region(vec3(0), 1.0)
@@ -100,10 +106,7 @@ def _descend(words: ArrayRef, root: i32, target: i32, weights: vec3, by_number: 
             sums = ti.static(Table(words, NODE, 1))[node].sums
             quarter = i32(target >= sums[1]) + i32(target >= sums[2]) + i32(target >= sums[3])
         else:
-            within = (weights - region.offset) / region.scale
-            quarter = ti.select(
-                within.x > 0.5, 0, ti.select(within.y > 0.5, 1, ti.select(within.z > 0.5, 2, 3))
-            )
+            quarter = quarter_at((weights - region.offset) / region.scale)
         region.scale *= 0.5
         region.offset += ti.select(
             ti.Vector([0, 1, 2]) == quarter, region.scale, ti.select(quarter == 3, region.scale, 0.0)

@@ -1,5 +1,6 @@
 """Packs a scene's lights, and finds the default probability of choosing each."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from pathtracer.analysis.sweep import Sweep
 from pathtracer.lights.area import emitter_records
 from pathtracer.lights.environment import pack_environment
 from pathtracer.lights.exitance import EmitterPowers, pack_emitter_powers
+from pathtracer.lights.glow import Glow, glow_record
 from pathtracer.lights.punctual import punctual_power, punctual_record
 from pathtracer.lights.tree import SOURCE, pack_tree
 from pathtracer.lights.types import LIGHTS, MOST_INTERSECTED, PUNCTUAL
@@ -34,12 +36,19 @@ class PackedLights(NamedTuple):
     groups: np.ndarray
     # For each object, this fraction of its area would give all its light if it emitted uniformly.
     emitting_fractions: np.ndarray
-    near_fluxes: np.ndarray  # Each light from `first_near` on has about this flux, around that centre.
+    near_fluxes: (
+        np.ndarray
+    )  # Each light from `first_near` on emits light paths by this flux, around that centre.
     near_centres: np.ndarray
+    glows: np.ndarray  # These are the PUNCTUAL records of the media that are lights.
 
 
 def pack_lights(
-    scene: Scene, packed: Traceable, cache: BuildCache | None = None, sweeps: dict[int, Sweep] | None = None
+    scene: Scene,
+    packed: Traceable,
+    cache: BuildCache | None = None,
+    sweeps: dict[int, Sweep] | None = None,
+    glows: Sequence[Glow] = (),
 ) -> PackedLights:
     """Adds the lights to the heap. `sweeps` are those of the punctual lights that move, by their indices.
 
@@ -51,9 +60,11 @@ def pack_lights(
     sky = 0.0
     if scene.environment is not None:
         sky = pack_environment(heap, table["environment"], scene.environment, cache or BuildCache())
-    punctual = np.array(
-        [punctual_record(light, packed.surfaces.origin, heap) for light in scene.lights], PUNCTUAL
-    )
+    records = [punctual_record(light, packed.surfaces.origin, heap) for light in scene.lights]
+    for glow in glows:
+        records.append(glow_record(glow, heap))
+        glow.record["light"] = len(records)
+    punctual = np.array(records, PUNCTUAL)
     lamps = _lamps(punctual)
     if sweeps:
         _add_motions(punctual, lamps, sweeps, packed)
@@ -68,6 +79,7 @@ def pack_lights(
     far_power = np.append(sky, punctual_power(punctual[:distant]))
     near_power = 4 * sources["even"] + np.linalg.norm(sources["lobe"], axis=1)
     near_fluxes = np.pi * near_power
+    near_fluxes[len(lamps) - len(glows) : len(lamps)] = 0
     needs_tree = len(sources) > _MOST_PLAIN_LIGHTS
     has_tree = needs_tree and bool(near_power.any())
     groups = np.arange(len(far_power) + len(sources), dtype=np.int32)
@@ -83,7 +95,7 @@ def pack_lights(
     non_delta = np.lexsort([-punctual["radius"], punctual["distant"] == 0, punctual["visible"] == 0]).astype(
         np.int32
     )
-    non_delta = non_delta[punctual["radius"][non_delta] > 0]
+    non_delta = non_delta[((punctual["radius"] > 0) & (punctual["glow"] == 0))[non_delta]]
     punctual["is_sampled_only"][non_delta[MOST_INTERSECTED:]] = True
     table["non_delta"] = heap.add(non_delta)
     table["non_delta_count"] = len(non_delta)
@@ -95,7 +107,13 @@ def pack_lights(
         scene.environment.intensity * scene.environment.radiance.any()
     )
     return PackedLights(
-        LightFeatures.of(scene, needs_tree, bool(powers.roots.any()), bool(sweeps)),
+        LightFeatures.of(
+            scene,
+            bool(glows),
+            tree=needs_tree,
+            emission_trees=bool(powers.roots.any()),
+            moving_lights=bool(sweeps),
+        ),
         heap.add(table),
         _emitter_bounds(surfaces, packed),
         has_sky,
@@ -106,6 +124,7 @@ def pack_lights(
         powers.emitting_fractions,
         near_fluxes,
         (sources["low"] + sources["high"]) / 2,
+        punctual[len(scene.lights) :],
     )
 
 

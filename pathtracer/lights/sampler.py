@@ -6,13 +6,12 @@ from pathtracer.compute.lanes import Lanes, Queue, any_of, assign_where, for_all
 from pathtracer.compute.lazy_taichi import Static
 from pathtracer.compute.types import Lane, LanesRef, LightSamplerRef, i32, ti, vec2, vec3
 from pathtracer.geometry.ray import NONE
-from pathtracer.lights import area, emission_tree, punctual, sky_sampler, tree
+from pathtracer.lights import area, emission_tree, glow, punctual, sky_sampler, tree
 from pathtracer.lights.choice import SUMS
-from pathtracer.lights.types import EMITTER, LightSample
+from pathtracer.lights.types import EMITTER_WORDS, LightSample
 from pathtracer.sampling.discrete import Choice, Search, begin_search, bisect, end_search
 from pathtracer.sampling.sobol import to_unit
 
-_EMITTER_WORDS = EMITTER.itemsize // 4
 _Sampling: Any = ti.types.struct(
     light=LightSample,
     search=Search,
@@ -98,7 +97,7 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
             choice.probability *= near.probability
             choice.remainder = ti.min(near.remainder, 0.9999999)
     if choice.index >= table.first_triangle:
-        emitter = lights.emitters[table.emitters + (choice.index - table.first_triangle) * _EMITTER_WORDS]
+        emitter = lights.emitters[table.emitters + (choice.index - table.first_triangle) * EMITTER_WORDS]
         area.fetch(scene, emitter, sampler.times[lane], state.surface)
         if ti.static(scene.features.lights.emission_trees):
             root = scene.heap[table.emission_roots + choice.index - table.first_triangle]
@@ -115,6 +114,11 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
             light = punctual.sample(scene, record, position, vec2(choice.remainder, to_unit(numbers.light.y)))
             light.is_sampled_only = record.is_sampled_only and not light.is_delta
             light.is_delta |= record.is_sampled_only
+            if ti.static(scene.features.lights.glows):
+                if record.glow != 0:
+                    light = glow.sample(
+                        scene, record, position, choice.remainder, numbers.light.y, numbers.environment.y
+                    )
             light.pdf *= choice.probability
             state.light = light
     elif ti.static(scene.features.lights.environment_map):

@@ -27,6 +27,7 @@ PUNCTUAL = np.dtype(
         ("segments", "i4"),  # If any light moves, each has keys that place it, as an object's MOTION has.
         ("keys", "i4"),
         ("is_sampled_only", "i4"),  # It is past MOST_INTERSECTED, so only light sampling finds it.
+        ("glow", "i4"),  # If the light stands for a medium, `glow` has a record at this address.
     ]
 )
 ENVIRONMENT = np.dtype(
@@ -41,7 +42,9 @@ ENVIRONMENT = np.dtype(
 )
 # An emitter is an emissive triangle or sphere. A shadow ray ends `ray_offset` short of it.
 EMITTER = np.dtype([("slot", "i4"), ("normal", "f4", 3), ("area", "f4"), ("ray_offset", "f4")])
-# Lights are numbered in this order: the environment, distant punctual lights, other punctual lights, and emitters.
+EMITTER_WORDS = EMITTER.itemsize // 4
+# Lights are numbered in this order: the environment, distant punctual lights, other punctual lights, media that glow,
+# and emitters.
 # `count` is that of the items to choose among. Each light is an item, but a tree is one for all from `first_near` on.
 LIGHTS = np.dtype(
     [
@@ -60,7 +63,8 @@ LIGHTS = np.dtype(
     ]
 )
 
-SKY = -2  # A sample of the environment has this `slot`.
+# A sample of the environment has this `slot`. That of a medium is lower: it is minus the medium's address.
+SKY = -2
 # A sample is light that arrives from `direction`. `pdf` is per solid angle. For a delta light it is a probability, and
 # `radiance` is an irradiance. A shadow ray aims at `end`, or has no end if `distance` is FAR.
 # A light that `is_sampled_only` has a size, but counts as a delta light for the rays that leave rough surfaces.

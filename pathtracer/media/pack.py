@@ -1,5 +1,7 @@
 """Packs media. Their voxels have an array of their own, so that a single grid is never copied."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,8 @@ class MediumPacker:
 
     def __init__(self, heap: Heap, origin: np.ndarray) -> None:
         self._heap, self._origin = heap, origin
-        self._records: dict[Any, tuple[int, np.ndarray]] = {}
+        self._addresses: dict[Any, int] = {}
+        self.records: dict[int, np.ndarray] = {}  # The keys are their addresses.
         self._grids: dict[int, tuple[int, np.ndarray]] = {}
         self._cells: dict[tuple[int, int, bool], tuple[int, tuple[int, ...]]] = {}
         self.vacuum = heap.add(vacuum := np.zeros((), MEDIUM))
@@ -33,8 +36,15 @@ class MediumPacker:
         grids = [grid.ravel() for _, grid in self._grids.values()]
         return grids[0] if len(grids) == 1 else np.concatenate([np.zeros(0, np.float32), *grids])
 
-    def add(self, volume: Volume, is_lit: bool = True, motion: int = 0, transform: Any = None) -> int:
-        """Returns the address of a volume's MEDIUM record.
+    def add(
+        self,
+        volume: Volume,
+        is_lit: bool = True,
+        motion: int = 0,
+        transform: Any = None,
+        is_light: bool = False,
+    ) -> int:
+        """Returns the address of a volume's MEDIUM record. One that `is_light` is not shared with other objects.
 
         A volume whose object moves needs the address of that `motion`, and the `transform` at its start.
         """
@@ -42,17 +52,18 @@ class MediumPacker:
         if not (medium.extinction.any() or medium.emits):
             return self.vacuum
         motion *= volume.box is not None
-        key = _key(volume), motion
-        if key not in self._records:
+        key = _key(volume), motion, is_light and (volume.object,)
+        if key not in self._addresses:
             record = self._record(volume)
             if motion and volume.box is not None:
                 box = np.linalg.solve(transform, volume.box)
                 record["to_box"], record["corner"] = np.linalg.inv(box[:3, :3]).T, box[:3, 3]
                 record["motion"] = motion
             record["held_out"] = self._heap.add(_held_out(record))
-            self._records[key] = self._heap.add(record), record
-        address, record = self._records[key]
-        properties = record["properties"]
+            self._addresses[key] = self._heap.add(record)
+            self.records[self._addresses[key]] = record
+        address = self._addresses[key]
+        properties = self.records[address]["properties"]
         properties["is_lit"] |= is_lit
         is_plain = not (properties["is_lit"] or properties["is_bounded"] or medium.emits)
         properties["is_short"] = is_plain and medium.extinction.all()
@@ -131,19 +142,22 @@ def _key(volume: Volume) -> tuple[Any, ...]:
     return coefficients, grids, layout, place, volume.is_subsurface, volume.object is None
 
 
-def cell_ranges(grid: np.ndarray, step: int, fades: bool) -> np.ndarray:
-    """Returns the least and the greatest density of any channel in each cell, as (z, y, x, 2).
+def cell_extremes(grid: np.ndarray, steps: Any, reduce: Callable[..., np.ndarray]) -> np.ndarray:
+    """Reduces all channels of each cell, which is so many voxels along z, y and x.
 
-    They include a voxel past each side, which interpolation reaches.
+    That includes a voxel past each side, which interpolation reaches.
     """
-    ranges = []
-    for reduce in (np.min, np.max):
-        values = grid
-        for axis in range(3):
-            along = np.moveaxis(values, axis, 0)
-            spans = [along[max(first - 1, 0) : first + step + 1] for first in range(0, len(along), step)]
-            values = np.stack([reduce(span, axis=0) for span in spans], axis)
-        ranges.append(reduce(values, axis=3))
+    for axis, step in enumerate(steps):
+        along = np.moveaxis(grid, axis, 0)
+        firsts = np.arange(0, len(along), step)
+        spans = [along[max(int(first) - 1, 0) : math.ceil(first + step) + 1] for first in firsts]
+        grid = np.stack([reduce(span, axis=0) for span in spans], axis)
+    return reduce(grid, axis=3)
+
+
+def cell_ranges(grid: np.ndarray, step: int, fades: bool) -> np.ndarray:
+    """Returns the least and the greatest density in each cell, as (z, y, x, 2)."""
+    least, most = (cell_extremes(grid, [step] * 3, reduce) for reduce in (np.min, np.max))
     if fades:
-        ranges[0] = np.pad(ranges[0][1:-1, 1:-1, 1:-1], 1)[tuple(map(slice, ranges[1].shape))]
-    return np.stack(ranges, axis=3)
+        least = np.pad(least[1:-1, 1:-1, 1:-1], 1)[tuple(map(slice, most.shape))]
+    return np.stack([least, most], axis=3)

@@ -27,6 +27,7 @@ MEDIUM = np.dtype(
     [
         ("properties", MEDIUM_PROPERTIES),
         ("emission", "f4", 3),
+        ("light", "i4"),  # It is sampled as the light with this number, unless that is 0.
         ("to_box", "f4", (3, 3)),  # These columns take an offset from `corner` to the unit cube.
         ("corner", "f4", 3),
         ("motion", "i4"),  # If its object has a MOTION, the two fields above start from the object's space.

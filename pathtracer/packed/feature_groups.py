@@ -13,7 +13,7 @@ FEATURE_GROUPS = {
     "layers": (
         "extended", "sheen", "iridescent", "translucent", "coated_emitters", "mixed", "layered", "depth_limited",
     ),
-    "media": ("present", "grids", "scaled_grids", "subsurface", "lit"),
+    "media": ("present", "grids", "scaled_grids", "subsurface", "lit", "glows"),
     "photons": ("bidirectional", "storing"),
     "motion": ("moving", "deforming", "moving_camera", "moving_lights"),
     "interiors": ("probes_interior",),

@@ -81,7 +81,7 @@ class SurfaceFeatures:
 
 @dataclass(frozen=True)
 class LightFeatures:
-    """The kinds of light. Only the path tracer has the last three, which `pack_lights` works out."""
+    """The kinds of light. Only the path tracer has the last four, which `pack_lights` works out."""
 
     punctual: bool = False
     projectors: bool = False
@@ -89,12 +89,18 @@ class LightFeatures:
     tree: bool = False
     emission_trees: bool = False  # Some emitter is sampled by the brightness of its texture.
     moving_lights: bool = False  # Some punctual light moves while the shutter is open.
+    glows: bool = False  # Some medium is sampled as a light, which counts as a punctual one.
 
     @classmethod
-    def of(cls, scene: Scene, tree: bool = False, emission_trees: bool = False, moving: bool = False) -> Self:
+    def of(cls, scene: Scene, glows: bool = False, **others: bool) -> Self:
         projectors = any(isinstance(light, ProjectorLight) for light in scene.lights)
         has_map = scene.environment is not None and scene.environment.radiance.size > 3
-        return cls(bool(scene.lights), projectors, has_map, tree, emission_trees, moving)
+        return cls(bool(scene.lights) or glows, projectors, has_map, glows=glows, **others)
+
+    @property
+    def takes_four_numbers(self) -> bool:
+        """Whether a light sample uses the `environment` pair of a vertex's random numbers."""
+        return self.environment_map or self.tree or self.glows
 
 
 @dataclass(frozen=True)
@@ -110,7 +116,7 @@ class MediaFeatures:
 
 @dataclass(frozen=True)
 class PathFeatures:
-    """The two parameters of `integrator.transport`, and what the options ask of it. `Tracer` works these out."""
+    """The two parameters of `integrator.transport`, and what the options ask of it. `TracedScene` works these out."""
 
     source: Literal["camera", "light", "texel"] = "camera"
     visitor: Literal["lighting", "storing", "occlusion"] = "lighting"

@@ -119,7 +119,7 @@ def _chosen(scene: Scene, wanted: Sequence[str | int], uv_set: int) -> list[int]
 
 
 class _Baker(Tracer):
-    _path_source = "texel"
+    path_source = "texel"
 
     def __init__(self, scene: Scene, chosen: list[int], atlas: _Atlas, watch: Stopwatch) -> None:
         objects = list(scene.objects)
@@ -159,16 +159,16 @@ class _Baker(Tracer):
         self._survey_starts = heap.add(np.random.default_rng(0).choice(covered, SURVEY_PIXELS))
         return super()._upload(packed)
 
-    def _job_for_learning(self, options: Options, size: tuple[int, ...]) -> np.ndarray:
+    def job_for_learning(self, options: Options, size: tuple[int, ...]) -> np.ndarray:
         """Light paths learn where they are needed from a sample of the texels, which stands in for a small view."""
-        job = super()._job_for_learning(options, (SURVEY_PIXELS, 1))
+        job = super().job_for_learning(options, (SURVEY_PIXELS, 1))
         job["starts"] = self._survey_starts
         return job
 
-    def _job(self, options: Options) -> np.ndarray:
-        job = super()._job(options)
+    def job(self, options: Options) -> np.ndarray:
+        job = super().job(options)
         job["starts"], job["white"] = self._addresses
         return job
 
     def _probes_interior(self, options: Options) -> bool:
-        return any(map(self._interiors.may_hold, self._chosen))
+        return any(map(self.interiors.may_hold, self._chosen))

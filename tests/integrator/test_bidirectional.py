@@ -179,5 +179,5 @@ def test_the_stated_error_is_the_noise_of_pixels_and_of_tiles(monkeypatch):
 
 
 def test_an_ordinary_room_is_path_traced_and_needs_no_light_paths(monkeypatch):
-    monkeypatch.setattr("pathtracer.rendering.tracer.Tracer._packed_for_light_paths", None)
+    monkeypatch.setattr("pathtracer.rendering.tracer.Tracer.packed_for_light_paths", None)
     assert pt.render("cornell-box", size=(16, 16), spp=4).metadata["integrator"] == "path"

@@ -267,7 +267,7 @@ def test_subsurface_solids_that_overlap_are_their_union():
 def test_a_room_is_baked_within_its_own_medium_but_a_solid_is_not():
     def may_hold(item):
         with pt.Renderer(pt.Scene([item], environment=1)) as renderer:
-            return renderer._context.tracer._interiors.may_hold(0)
+            return renderer._context.tracer.interiors.may_hold(0)
 
     assert may_hold(filled(INK, INSIDE_OUT_BOX, BLACK)) and not may_hold(place(BOX, pt.Glass()))
 

@@ -157,7 +157,7 @@ def test_compare_does_not_blame_a_candidate_that_has_the_light():
 
 
 def test_a_scene_past_the_limit_of_light_paths_is_still_path_traced(monkeypatch):
-    for module in "rendering.tracer", "integrator.host.light_paths.targets":
+    for module in "rendering.light_path_planner", "integrator.host.light_paths.targets":
         monkeypatch.setattr(f"pathtracer.{module}.MAX_TARGETS", 1)
     with pytest.warns(pt.PathtracerWarning, match="whether light is missing"):
         image = small(in_mirror(SPOT, SKY))

@@ -102,6 +102,8 @@ def install(monkeypatch, photons=False, media=False):
 
     monkeypatch.setattr(pack, "_features", of_scene)
     monkeypatch.setattr(pack_bvh.Traceable, "features", property(with_spheres))
-    monkeypatch.setattr(LightFeatures, "of", lambda *given: replace(of_lights(*given), punctual=True))
+    monkeypatch.setattr(
+        LightFeatures, "of", lambda *given, **named: replace(of_lights(*given, **named), punctual=True)
+    )
     if media:
         monkeypatch.setattr(SceneInteriors, "__init__", with_all_media)

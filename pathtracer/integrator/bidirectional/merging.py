@@ -19,8 +19,8 @@ from pathtracer.compute.types import (
     ti,
     u32,
 )
-from pathtracer.compute.vectors import PI, dot, largest
-from pathtracer.integrator.bidirectional.scores import hypot, use_of, weight_of
+from pathtracer.compute.vectors import PI, dot
+from pathtracer.integrator.bidirectional.scores import cosine_in_medium, hypot, use_of, weight_of
 from pathtracer.integrator.core.light_vertices import (
     HASH_FACTORS,
     TIME_FACTOR,
@@ -29,7 +29,6 @@ from pathtracer.integrator.core.light_vertices import (
     receiver_of,
     set_of,
 )
-from pathtracer.integrator.core.medium import scattering_at
 from pathtracer.integrator.glass.dispersion import overlap_of_colors
 from pathtracer.packed.interaction import facing_normal
 from pathtracer.sampling.sobol import keyed_number
@@ -143,6 +142,6 @@ def merge_on_surface(wave: WaveRef, lane: Lane) -> _Merged:
 def merge_in_medium(wave: WaveRef, lane: Lane, position: Point3) -> _Merged:
     name, width = (
         u32(_NUMBER_IN_MEDIA) + u32(3 * wave.path_media[lane].segments),
-        4 * PI * largest(scattering_at(wave, lane, position)),
+        4 * PI * cosine_in_medium(wave, lane, position),
     )
     return _merge(wave, lane, set_of(wave, lane).in_media, position, width, name, True)

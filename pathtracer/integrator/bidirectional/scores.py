@@ -22,16 +22,20 @@ from pathtracer.compute.types import (
     Direction3,
     Direction3Ref,
     Lane,
+    LightSampleRef,
     Point3,
     ScatteringRef,
+    Spectrum,
     WaveRef,
     f32,
     i32,
     ti,
     vec3,
 )
-from pathtracer.compute.vectors import PI, dot
-from pathtracer.packed.layout import SHADOWLESS
+from pathtracer.compute.vectors import FAR, PI, dot, largest
+from pathtracer.integrator.core.medium import scattering_at
+from pathtracer.lights.emission_tree import quarter_at
+from pathtracer.lights.types import SKY
 from pathtracer.packed.shading import needs_turning
 
 LEAST_COSINE = 1e-6
@@ -124,11 +128,24 @@ def lets_light_on(wave: WaveRef, lane: Lane, to_light: Direction3Ref) -> i32:
 
 
 @ti.func
-def casts_shadows(wave: WaveRef, lane: Lane) -> i32:
-    casts = 1
-    if ti.static(wave.features.surface.flagged):
-        casts = (wave.scene.objects[wave.interactions[lane].coords.object].flags & SHADOWLESS) == 0
-    return casts
+def mean_radiance(radiance: Spectrum) -> f32:
+    return abs(radiance).sum() / 3
+
+
+@ti.func
+def emitted_radiance(light: LightSampleRef) -> f32:
+    """Returns the mean radiance of a light that emits paths. Far lights and media emit none, and give 0."""
+    return ti.select(0 < light.distance < FAR and light.slot >= SKY, mean_radiance(light.radiance), 0.0)
+
+
+@ti.func
+def has_no_size(light: LightSampleRef) -> i32:
+    return light.is_delta and not light.is_sampled_only
+
+
+@ti.func
+def cosine_in_medium(wave: WaveRef, lane: Lane, position: Point3) -> f32:
+    return ti.max(largest(scattering_at(wave, lane, position)), 1e-20)
 
 
 @ti.func
@@ -159,9 +176,7 @@ def density_of_targets(wave: WaveRef, lane: Lane) -> f32:
         if first != 0:
             node = words[first + triangle]
     while node < 0:
-        quarter = ti.select(
-            weights.x > 0.5, 0, ti.select(weights.y > 0.5, 1, ti.select(weights.z > 0.5, 2, 3))
-        )
+        quarter = quarter_at(weights)
         weights = ti.select(
             quarter == 3, 1 - 2 * weights.zxy, 2 * weights - (ti.Vector([0, 1, 2]) == quarter)
         )

@@ -16,13 +16,15 @@ from pathtracer.compute.types import (
     i32,
     ti,
 )
-from pathtracer.compute.vectors import FAR, PI, dot, largest
+from pathtracer.compute.vectors import PI, dot
 from pathtracer.integrator.bidirectional.scores import (
     FirstVertex,
-    casts_shadows,
     cosine_at,
+    cosine_in_medium,
     density_of_emission,
     density_of_targets,
+    emitted_radiance,
+    has_no_size,
     hypot,
     is_plain_view,
     lets_light_on,
@@ -30,7 +32,7 @@ from pathtracer.integrator.bidirectional.scores import (
     weight_of,
     width_of,
 )
-from pathtracer.integrator.core.medium import scattering_at
+from pathtracer.integrator.core.light_vertices import receiver_of
 from pathtracer.integrator.core.state import WITHOUT_OBJECTS
 from pathtracer.lights.choice import light_probability
 from pathtracer.lights.types import SKY
@@ -68,8 +70,9 @@ def arrive_at_surface(wave: WaveRef, lane: Lane) -> None:
     if ti.static(wave.features.bsdf.dispersive):  # A connection's two parts would have different wavelengths.
         scores.may_connect = scores.may_connect and wave.materials[lane].dispersion == 0
     _arrive(wave, lane, here.vertex.point.position, cosine_at(wave, lane, to_viewer), merging, is_rough)
-    scores.others *= casts_shadows(wave, lane) and is_plain_view(wave, lane, to_viewer)
-    scores.emitting = wave.job.guide.techniques.emitting * casts_shadows(wave, lane)
+    casts_shadows = receiver_of(wave, here.coords.object) == 0
+    scores.others *= casts_shadows and is_plain_view(wave, lane, to_viewer)
+    scores.emitting = wave.job.guide.techniques.emitting * casts_shadows
     scores.targets = density_of_targets(wave, lane)
     if ti.static(wave.features.paths.composited):
         if path.matte.caught == WITHOUT_OBJECTS:
@@ -90,7 +93,7 @@ def _is_reached(wave: WaveRef, lane: Lane) -> i32:
 def arrive_in_medium(wave: WaveRef, lane: Lane, position: Point3) -> i32:
     """Returns whether light paths scatter there."""
     scores, is_reached = wave.scores[lane], _is_reached(wave, lane)
-    coefficient = ti.max(largest(scattering_at(wave, lane, position)), 1e-20)
+    coefficient = cosine_in_medium(wave, lane, position)
     _arrive(wave, lane, position, coefficient, wave.job.guide.techniques.merging.y, True)
     scores.others *= survival_at(wave, PI)
     scores.heading, scores.targets = wave.paths[lane].ray.direction, 0
@@ -147,7 +150,7 @@ def leave_collision(wave: WaveRef, lane: Lane) -> None:
     value = phase.evaluate(
         wave.path_media[lane].properties.anisotropy, dot(scores.heading, path.ray.direction)
     )
-    coefficient = ti.max(largest(scattering_at(wave, lane, path.ray.origin)), 1e-20)
+    coefficient = cosine_in_medium(wave, lane, path.ray.origin)
     width = coefficient / value
     first = _as_first_vertex(wave, lane, path.ray.origin, scores.others, width, coefficient)
     scores.last, scores.last_rough = first, first
@@ -160,10 +163,10 @@ def share_of_path_tracing(
     wave: WaveRef, lane: Lane, first: Ref, light: LightSampleRef, light_pdf: f32
 ) -> f32:
     """`light_pdf` is the density of the `light` for a light path that starts at the first vertex."""
-    emission = density_of_emission(first.emitting, first.cosine, abs(light.radiance).sum() / 3, light_pdf)
-    density = first.targets + ti.select(0 < light.distance < FAR, emission, 0.0)
-    is_delta = light.is_delta and not light.is_sampled_only
-    score = hypot(first.width, ti.select(is_delta, 0.0, first.cosine / ti.max(light_pdf, 1e-30)))
+    density = first.targets + density_of_emission(
+        first.emitting, first.cosine, emitted_radiance(light), light_pdf
+    )
+    score = hypot(first.width, ti.select(has_no_size(light), 0.0, first.cosine / ti.max(light_pdf, 1e-30)))
     share = ti.select(light_pdf > 0, weight_of(score, first.rivals * density), 1.0)
     if ti.static(wave.features.paths.composited):
         matte = wave.paths[lane].matte
@@ -208,7 +211,7 @@ def weigh_scattered_light(wave: WaveRef, lane: Lane) -> None:
     if not scores.at_camera and _is_reached(wave, lane):
         cosine = dot(wave.paths[lane].ray.direction, light.direction)
         value = phase.evaluate(wave.path_media[lane].properties.anisotropy, cosine)
-        coefficient = ti.max(largest(scattering_at(wave, lane, position)), 1e-20)
+        coefficient = cosine_in_medium(wave, lane, position)
         rivals = hypot(
             scores.others * survival_at(wave, PI), scores.edge * spread_at(wave, lane, position) / value
         )

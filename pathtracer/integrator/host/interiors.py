@@ -1,22 +1,24 @@
 """Packs the solids and the media of a scene, and finds those that paths start within."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
 
-from pathtracer.analysis.bounds import object_bounds, overlap
+from pathtracer.analysis.bounds import object_bounds, overlap, world_bounds
 from pathtracer.analysis.solids import MAX_DEPTH, is_tracked, objects_around, solid_of
 from pathtracer.analysis.sweep import Sweep
-from pathtracer.analysis.volumes import Volume, faces_inward, is_sealed, open_objects, volumes_of
+from pathtracer.analysis.volumes import Volume, box_around, faces_inward, is_sealed, open_objects, volumes_of
 from pathtracer.compute.arrays import upload
 from pathtracer.integrator.core.interior import CLOSED, INTERIOR, INWARD, SUBSURFACE
+from pathtracer.lights.glow import Glow
 from pathtracer.media.pack import MediumPacker
 from pathtracer.packed.features import MediaFeatures
-from pathtracer.packed.layout import HIDDEN
+from pathtracer.packed.layout import HIDDEN, SHADOWLESS
 from pathtracer.packed.pack import Surfaces
 from pathtracer.scene.scene import Scene
-from pathtracer.scene.transform import box_corners, transform_points
+from pathtracer.scene.transform import box_corners, transform, transform_points
 
 _SPHERE_MARGIN = 0.1  # An exact sphere lies within this fraction of its size from its triangles.
 
@@ -39,6 +41,7 @@ class SceneInteriors:
         records["ior"], records["absorption"] = solids[kinds, 0], solids[kinds, 1:]
 
         self.features, self.medium, self.voxels = MediaFeatures(), 0, np.zeros(1, np.float32)
+        self.glows: list[Glow] = []
         self.has_volumes, self.emits = bool(volumes), any(volume.medium.emits for volume in volumes)
         # The camera's rays keep track of a hidden solid as they do of a medium's boundary.
         if volumes or (records["flags"][is_solid] & HIDDEN).any():
@@ -55,14 +58,17 @@ class SceneInteriors:
         self.medium = records["medium"][is_solid] = packer.vacuum
         lit = self._reached_by_light([volume.object for volume in volumes if volume.object is not None])
         for volume in volumes:
+            box = self._box_as_light(volume) if volume.medium.emits else None
             if (index := volume.object) is None:
-                self.medium = packer.add(volume)
+                address = self.medium = packer.add(volume, is_light=box is not None)
             else:
-                motion = int(surfaces.objects["motion"][index])
-                records["medium"][index] = packer.add(
-                    volume, index in lit, motion, scene.objects[index].transform
-                )
+                motion, matrix = int(surfaces.objects["motion"][index]), scene.objects[index].transform
+                address = packer.add(volume, index in lit, motion, matrix, box is not None)
+                records["medium"][index] = address
                 records["flags"][index] |= SUBSURFACE * volume.is_subsurface
+            if box is not None:
+                box = transform(translate=-surfaces.origin) @ box
+                self.glows.append(Glow(volume.medium, address, packer.records[address], box))
         self.voxels = packer.voxels()
         scales = [
             scale for each in volumes for scale in (each.medium.emission_scale, each.medium.scattering_scale)
@@ -74,6 +80,27 @@ class SceneInteriors:
             subsurface=any(volume.is_subsurface for volume in volumes),
             lit=scene.medium is not None or bool(lit),
         )
+
+    def _box_as_light(self, volume: Volume) -> np.ndarray | None:
+        """Returns a box around a medium that glows, or None if it is not to be sampled as a light."""
+        box, index = volume.box, volume.object
+        if index is not None:
+            item = self._scene.objects[index]
+            is_plain = index not in self._sweeps and not self._records["flags"][index] & SHADOWLESS
+            if not is_plain or open_objects(self._scene, [index]) or faces_inward(item.mesh):
+                return None
+            if box is None:
+                margin = 1 + _SPHERE_MARGIN * (self._surfaces.radii[index] != 0)
+                box = item.transform @ transform(scale=margin) @ box_around(item.mesh)
+        # Most of a scene lies within a large even glow, whose samples would only be taken from the other lights.
+        is_large = (
+            volume.medium.density is None and box is not None and 3 * np.linalg.norm(box[:3, :3]) > self._size
+        )
+        return None if is_large else box
+
+    @functools.cached_property
+    def _size(self) -> float:
+        return math.dist(*world_bounds(self._scene))
 
     def _reached_by_light(self, filled: list[int]) -> set[int]:
         """Returns those of the objects from within which a shadow ray may get to a light."""

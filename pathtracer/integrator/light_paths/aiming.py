@@ -18,6 +18,7 @@ from pathtracer.compute.types import (
 )
 from pathtracer.compute.vectors import FAR, combine, cross, dot, largest, normalize
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
+from pathtracer.integrator.bidirectional.scores import emitted_radiance, has_no_size
 from pathtracer.integrator.core.interior import copy_for_shadow, insert, interior_at, settle
 from pathtracer.integrator.core.interior_probe import request_probe
 from pathtracer.integrator.core.light_vertices import TARGET, TARGET_WORDS
@@ -68,13 +69,10 @@ def aim_at_light(wave: WaveRef, lane: Lane) -> None:
     cosine = abs(dot(light.direction, emitted.normal))
     path.throughput *= light.radiance * (cosine / light.pdf)
     emitted.light_distance, emitted.light_pdf = light.distance, light.pdf
-    emitted.is_delta, emitted.radiance = (
-        light.is_delta and not light.is_sampled_only,
-        abs(light.radiance).sum() / 3,
-    )
+    emitted.is_delta, emitted.radiance = has_no_size(light), emitted_radiance(light)
     emitted.step /= cosine
     origin = wave.interactions[lane].vertex.point.position + emitted.step * light.direction
-    ray = Ray(origin, light.direction, 0, FAR, PrimitiveId(NONE, NONE), ti.max(light.slot, NONE))
+    ray = Ray(origin, light.direction, 0, FAR, PrimitiveId(NONE, NONE), light.slot)
     if light.distance < FAR:
         ray.far = dot(light.end - origin, light.direction)
     emitted.is_new = light.pdf > 0 and largest(abs(path.throughput)) > 0 and ray.far > 0

@@ -3,17 +3,17 @@
 from pathtracer.compute.types import Direction3, Lane, Normal3, Point3, WaveRef, i32, ti, vec2, vec3
 from pathtracer.compute.vectors import FAR, PI, cross, dot, perpendicular
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
+from pathtracer.integrator.bidirectional.scores import mean_radiance
 from pathtracer.integrator.core.interior import insert, interior_at, settle
 from pathtracer.integrator.core.interior_probe import request_probe
 from pathtracer.lights import area, emission_tree, punctual
 from pathtracer.lights.choice import light_probability, surface_pdf
-from pathtracer.lights.types import EMITTER
+from pathtracer.lights.types import EMITTER_WORDS
 from pathtracer.packed.point import Point, SurfaceCoords, point_of, point_on_sphere, shape_at
 from pathtracer.sampling import warps
 from pathtracer.sampling.discrete import choose
 from pathtracer.sampling.sobol import to_unit
 
-_EMITTER_WORDS = EMITTER.itemsize // 4
 # A spot with a size lights some points from outside its cone, so this fraction of its paths ignore the cone.
 _PAST_CONE = 0.1
 
@@ -24,7 +24,7 @@ def _leave_emitter(wave: WaveRef, lane: Lane, index: i32, place: vec2, u: vec2) 
     path, emitted, numbers = wave.paths[lane], wave.emitted[lane], wave.interactions[lane].numbers
     light = wave.light_sampler.state[lane].surface
     light.varies = False
-    area.fetch(scene, lights.emitters[lights.table.emitters + index * _EMITTER_WORDS], path.time, light)
+    area.fetch(scene, lights.emitters[lights.table.emitters + index * EMITTER_WORDS], path.time, light)
     flat, size = warps.triangle(place), light.area
     weights = vec3(1 - flat.x - flat.y, flat)
     if ti.static(scene.features.lights.emission_trees):
@@ -48,7 +48,7 @@ def _leave_emitter(wave: WaveRef, lane: Lane, index: i32, place: vec2, u: vec2) 
     path.throughput *= radiance * (PI * size * ti.select(light.double_sided, 2, 1))
     origin = point.position + 2 * point.ray_offset * normal
     path.ray = Ray(origin, direction, 0, FAR, PrimitiveId(NONE, NONE), NONE)
-    emitted.slot, emitted.weights, emitted.radiance = light.slot, weights, abs(radiance).sum() / 3
+    emitted.slot, emitted.weights, emitted.radiance = light.slot, weights, mean_radiance(radiance)
 
 
 @ti.func
@@ -123,7 +123,7 @@ def arrive(wave: WaveRef, lane: Lane, position: Point3) -> None:
     elif ti.static(wave.features.lights.punctual):
         light = punctual.light_at(scene, lights, emitted.light - 1, path.time)
         seen = punctual.sample(scene, light, position, vec2(0))
-        emitted.is_delta, emitted.radiance = seen.is_delta, abs(seen.radiance).sum() / 3
+        emitted.is_delta, emitted.radiance = seen.is_delta, mean_radiance(seen.radiance)
         emitted.light_pdf = seen.pdf * light_probability(
             scene, lights, pmf, emitted.light, position, Normal3(0)
         )

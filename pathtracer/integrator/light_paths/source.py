@@ -164,11 +164,9 @@ def arrive(wave: WaveRef, lane: Lane, position: Point3, cosine: f32, targets: f3
     path, emitted = wave.paths[lane], wave.emitted[lane]
     if not emitted.is_aimed:
         emitting.arrive(wave, lane, position)
-    is_near = not emitted.is_aimed or 0 < emitted.light_distance < FAR
     emission = density_of_emission(
         wave.job.guide.techniques.emitting, cosine, emitted.radiance, emitted.light_pdf
     )
-    emission = ti.select(is_near, emission, 0.0)
     emitted.has_arrived, emitted.per_width = True, 1 / ti.max(targets + emission, 1e-30)
     emitted.power *= ti.select(emitted.is_aimed, targets, emission) * emitted.per_width
     emitted.others = ti.select(emitted.is_delta, 0.0, cosine / emitted.light_pdf * emitted.per_width)

@@ -11,7 +11,7 @@ from pathtracer.compute.types import (
     ti,
 )
 from pathtracer.compute.vectors import FAR, PI, dot, largest
-from pathtracer.integrator.bidirectional.scores import cosine_at, hypot, survival_at, use_of
+from pathtracer.integrator.bidirectional.scores import cosine_at, cosine_in_medium, hypot, survival_at, use_of
 from pathtracer.integrator.core.interfaces import Visitor
 from pathtracer.integrator.core.light_vertices import receiver_of
 from pathtracer.integrator.core.medium import scattering_at
@@ -56,8 +56,7 @@ def _leave(wave: WaveRef, lane: Lane, width: f32, cosine: f32, merging: f32, sur
 def _collide(wave: WaveRef, lane: Lane) -> None:
     path, emitted = wave.paths[lane], wave.emitted[lane]
     position, _ = collision_of(wave, lane)
-    coefficient = scattering_at(wave, lane, position)
-    cosine = ti.max(largest(coefficient), 1e-20)
+    coefficient, cosine = scattering_at(wave, lane, position), cosine_in_medium(wave, lane, position)
     if not emitted.has_arrived:
         arrive(wave, lane, position, cosine, 0)
     if path.alive and not (_passes_panes(wave, lane) or wave.path_media[lane].properties.is_subsurface):
@@ -78,7 +77,7 @@ def _in_media(wave: WaveRef) -> None:
 @ti.func
 def _leave_collision(wave: WaveRef, lane: Lane) -> None:
     ray, anisotropy = wave.paths[lane].ray, wave.path_media[lane].properties.anisotropy
-    coefficient = ti.max(largest(scattering_at(wave, lane, ray.origin)), 1e-20)
+    coefficient = cosine_in_medium(wave, lane, ray.origin)
     value = phase.evaluate(anisotropy, -dot(wave.emitted[lane].to_light, ray.direction))
     _leave(
         wave,

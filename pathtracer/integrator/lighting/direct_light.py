@@ -7,6 +7,7 @@ from pathtracer.integrator.core.job import LIGHT_ALONE
 from pathtracer.integrator.core.state import diffuse_fraction, transmittance
 from pathtracer.integrator.lighting.mis import power_heuristic
 from pathtracer.integrator.surface.scatter import skips_shadows
+from pathtracer.lights.types import SKY
 from pathtracer.packed.interaction import spawn_ray
 
 
@@ -36,6 +37,8 @@ def set_up_direct_light(wave: WaveRef, lane: Lane) -> None:
         absorption = ti.select(transmits and here.solid, here.boundary.absorption, path.absorption)
         radiance *= transmittance(wave.features, absorption, light.distance)
     arrives = largest(lit.value) > 0 and largest(abs(light.radiance)) > 0
+    if ti.static(wave.features.lights.glows):  # Only a shadow ray can tell that it has reached a medium.
+        arrives = arrives and not (unshadowed and light.slot < SKY)
     direct.radiance = ti.select(arrives, radiance, 0.0)
     direct.needs_ray = arrives and not unshadowed
     direct.ray = shadow_ray(spawn_ray(point, here.hit.primitive, light.direction), light)

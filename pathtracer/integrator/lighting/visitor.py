@@ -13,7 +13,7 @@ from pathtracer.integrator.glass import pane_shadows, panes
 from pathtracer.integrator.guiding import directions, portals, recording
 from pathtracer.integrator.lighting.along_rays import find_light_along_rays
 from pathtracer.integrator.lighting.direct_light import set_up_direct_light
-from pathtracer.integrator.lighting.emission import add_emission
+from pathtracer.integrator.lighting.emission import add_emission, add_glow
 from pathtracer.integrator.lighting.volume_light import add_scattered_light
 from pathtracer.integrator.rays import mattes
 from pathtracer.integrator.rays.shadow_walk import trace_shadows
@@ -23,6 +23,7 @@ from pathtracer.lights.sampler import sample_lights
 @ti.func
 def _in_media(wave: WaveRef) -> None:
     if ti.static(wave.features.media.present):
+        for_each(wave.segments.has_detail, add_glow, wave)
         recording.record_segments(wave)
         if ti.static(wave.features.media.lit):
             if any_of(wave.segments.in_medium, wave):

@@ -24,6 +24,7 @@ from pathtracer.integrator.rays.shadow_walk import trace_shadows
 from pathtracer.integrator.volume.segments import channel_of, numbers_of
 from pathtracer.lights import punctual
 from pathtracer.lights.sampler import sample_lights
+from pathtracer.lights.types import SKY
 from pathtracer.media import equiangular, grid, phase
 from pathtracer.media.types import GRID
 from pathtracer.sampling.sobol import VertexNumbers, keyed_number
@@ -67,7 +68,7 @@ def _look_for_light(wave: WaveRef, lane: Lane) -> None:
     path, segment, lit = wave.paths[lane], wave.segments[lane], wave.volume_lights[lane]
     numbers = numbers_of(wave, lane)
     lit.numbers.light = numbers.light
-    if ti.static(wave.features.lights.environment_map or wave.features.lights.tree):
+    if ti.static(wave.features.lights.takes_four_numbers):
         lit.numbers.environment = numbers.environment
     lit.u = keyed_number(path.sampler, u32(_NUMBER) + u32(wave.path_media[lane].segments))
     start, end = segment.stretch
@@ -175,7 +176,7 @@ def _set_up_light(wave: WaveRef, lane: Lane) -> None:
     value = phase.evaluate(
         wave.path_media[lane].properties.anisotropy, dot(path.ray.direction, light.direction)
     )
-    is_found = lit.wanted and light.pdf > 0
+    is_found = lit.wanted and light.pdf > 0 and (wave.job.shadows or light.slot >= SKY)
     alone = light.is_delta or wave.job.strategy == LIGHT_ALONE or (not wave.job.shadows and light.slot >= 0)
     weight = ti.select(alone, 1.0, power_heuristic(light.pdf, value)) * value / light.pdf
     radiance = path.throughput * lit.weight * (light.radiance * weight)

@@ -227,6 +227,7 @@ def choose_lights(
         pdf = (1 - uniform_probability) * light.pdf + ti.select(
             light.slot == SKY, uniform_probability / (4 * PI), 0.0
         )
+        light.radiance *= light.slot >= SKY  # Queries ignore media.
         if 0 < light.distance < FAR:
             span = light.end - query.position
             light.direction = normalize(span)

@@ -9,6 +9,7 @@ from pathtracer.integrator.core.interior import surroundings
 from pathtracer.integrator.core.medium import through_medium
 from pathtracer.integrator.glass import pane_shadows
 from pathtracer.integrator.rays.intersect import intersect_shadow, may_pass_hits, pass_boundary, stops_ray
+from pathtracer.lights.types import SKY
 
 
 @ti.func
@@ -37,6 +38,8 @@ def _meet(wave: WaveRef, lane: Lane) -> None:
         if weight.x > 0:
             medium = surroundings(wave, wave.shadow_interiors, lane, NONE, 0).medium
             weight = through_medium(wave, lane, medium, ray, direct.hit.distance)
+            if ti.static(wave.features.lights.glows):  # A ray to a medium must end within it.
+                weight *= has_hit or ray.target >= SKY or ray.target == -medium
         if ti.static(may_pass_hits(wave.features)):
             passes = has_hit and wave.crossings[lane].interior != 0
             if passes:

@@ -68,7 +68,7 @@ def _find_shading(wave: WaveRef, lane: Lane) -> None:
 def _draw_numbers(wave: WaveRef, lane: Lane) -> None:
     path, here = wave.paths[lane], wave.interactions[lane]
     numbers = vertex_numbers(path.sampler, path.bounces, here.pairing)
-    if ti.static(not (wave.features.lights.environment_map or wave.features.lights.tree)):
+    if ti.static(not wave.features.lights.takes_four_numbers):
         numbers.environment = uvec2(0)  # This spares computing it.
     here.numbers = numbers
 

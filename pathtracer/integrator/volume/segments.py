@@ -11,7 +11,7 @@ from pathtracer.compute.types import Lane, Point3, Spectrum, WaveRef, f32, i32, 
 from pathtracer.compute.vectors import EPSILON, FAR, dot, largest
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator.core.medium import ray_in_box
-from pathtracer.integrator.core.state import Crossing, collect, transmittance
+from pathtracer.integrator.core.state import Crossing, transmittance
 from pathtracer.integrator.rays.intersect import trace_rays
 from pathtracer.media import grid, tracking
 from pathtracer.media.types import GRID, HOMOGENEOUS
@@ -23,6 +23,7 @@ _MARGIN = 16 * EPSILON
 
 # A ray `is_cut` if it was traced only as far as its `flight`, and hit nothing. `has_detail` flags the scalar step.
 # The light from `distance` on, which is that of the collision if it `collides`, is multiplied by `weight`.
+# The medium has `emitted` that light on the way there.
 Segment: Any = ti.types.struct(
     in_medium=i32,
     may_scatter=i32,
@@ -36,6 +37,7 @@ Segment: Any = ti.types.struct(
     collides=i32,
     distance=f32,
     weight=Spectrum,
+    emitted=Spectrum,
     extinction=f32,
     crossing=Crossing,
     passes=i32,
@@ -116,7 +118,7 @@ def measure_segment(wave: WaveRef, lane: Lane) -> None:
 
 @ti.func
 def _read_detail(wave: WaveRef, lane: Lane) -> None:
-    """Clips the stretch to the medium's box, adds its emission, and finds a grid's collision."""
+    """Clips the stretch to the medium's box, finds its emission, and finds a grid's collision."""
     path, state, segment = wave.paths[lane], wave.path_media[lane], wave.segments[lane]
     medium = wave.media.records[state.address]
     ray = ray_in_box(wave, lane, state.address, path.ray.origin, path.ray.direction)
@@ -142,8 +144,7 @@ def _read_detail(wave: WaveRef, lane: Lane) -> None:
         state.random = random
         segment.collides, segment.distance = found.distance < FAR, found.distance
         segment.weight, segment.extinction, emitted = found.weight, found.extinction, found.emitted
-    emitted *= exp(-path.absorption * (stretch.x - path.travelled))
-    collect(wave.features, path, path.throughput * emitted, path.bounces, path.diffuse_fraction)
+    segment.emitted = emitted * exp(-path.absorption * (stretch.x - path.travelled))
 
 
 @ti.func

@@ -45,7 +45,7 @@ pane = pt.Object(pt.shapes.box(), pt.Glass(), pt.transform(scale=(1, 1, 0.01)))
 scene = pt.Scene([pane, pt.Object(pt.shapes.box(), pt.Glass(abbe=30))], lights=[pt.PointLight((0, 0, 2), radius=1)])
 renderer = pt.Renderer(scene, device="vulkan")
 tracer, _ = renderer._context.tracer, launch_nothing()
-job = tracer._job(resolve_options(renderer._context.scene, {"size": (2, 2)}))
+job = tracer.job(resolve_options(renderer._context.scene, {"size": (2, 2)}))
 for paths in PathFeatures(bidirectional=True), PathFeatures("light", "storing"):
     compile_kernel(tracer.packed.for_paths(paths, MediaFeatures()), job, tracer.plain_plan)
 """,
@@ -75,7 +75,7 @@ tracer, _ = renderer._context.tracer_for(options), launch_nothing()
 with pytest.raises(pt.DeviceError):
     renderer.render(size=(2, 2), shutter=1, clamp=9)
 with pytest.raises(pt.DeviceError):
-    objects_met(tracer.packed, tracer._job(options), range(4), 1, filled(4, 1))
+    objects_met(tracer.packed, tracer.job(options), range(4), 1, filled(4, 1))
 """,
     "layers": """
 tracer, _ = renderer._context.tracer, launch_nothing()

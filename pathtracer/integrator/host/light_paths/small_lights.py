@@ -3,6 +3,7 @@
 import numpy as np
 
 from pathtracer.lights.area import normals_and_areas
+from pathtracer.lights.pack import PackedLights
 from pathtracer.packed.pack import Surfaces
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.scene import Scene
@@ -12,7 +13,7 @@ _FOUND = 3 / 4  # A light is small if a pixel finds it less often than this.
 
 
 def has_small_lights(
-    scene: Scene, surfaces: Surfaces, emitting_fractions: np.ndarray, bounds: np.ndarray, spp: int
+    scene: Scene, surfaces: Surfaces, lights: PackedLights, bounds: np.ndarray, spp: int
 ) -> bool:
     """Tells whether a light may look too small from some mirror or glass for `spp` samples to find it.
 
@@ -35,7 +36,8 @@ def has_small_lights(
         area = normals_and_areas(
             transform_points(surfaces.transforms[index], mesh.positions)[mesh.triangles], 1
         )[1].sum()
-        angles.append(solid_angle(emitting_fractions[index] * area / 2, bounds[:, index].mean(axis=0)))
+        angles.append(solid_angle(lights.emitting_fractions[index] * area / 2, bounds[:, index].mean(axis=0)))
+    angles += [solid_angle(glow["radius"] ** 2, glow["position"]) for glow in lights.glows]
     return min(angles) * spp / np.pi < _FOUND
 
 
