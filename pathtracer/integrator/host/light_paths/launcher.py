@@ -11,7 +11,7 @@ from pathtracer.film.film import Film
 from pathtracer.integrator.core.job import seed_words
 from pathtracer.integrator.host.launcher import Launcher
 from pathtracer.integrator.host.light_paths.effort import RELUCTANCE, Effort, Forecast, set_depth
-from pathtracer.integrator.host.light_paths.sets import LightPaths, add_set
+from pathtracer.integrator.host.light_paths.sets import LightPaths, SetHeap, add_set
 from pathtracer.integrator.host.light_paths.source import Aim, LightPathSource
 from pathtracer.integrator.host.sampling_plan import SamplingPlan
 from pathtracer.options.path import Options
@@ -33,6 +33,7 @@ class SetMaker:
         self, source: LightPathSource, forecast: Forecast, effort: Effort, job: np.ndarray, options: Options
     ) -> None:
         self._source, self._forecast, self._effort, self._options = source, forecast, effort, options
+        self._heap = SetHeap()
         self._radii, self._job = forecast.radii(effort.paths), source.aim.job.copy()
         self._job["camera"], self._job["last_pixel"], self._job["width"] = job["camera"], job["last_pixel"], 1
         self._job["usual_score"], self._job["kept_vertices"] = forecast.usual_score(effort), 1
@@ -73,13 +74,15 @@ class SetMaker:
         return LightPaths(traced, order, self._effort.paths, int(aim.job["cached_paths"]), times, seed)
 
     def with_sets(self, plan: SamplingPlan, number: int, sets: Iterable[LightPaths]) -> SamplingPlan:
-        """Adds the sets with that number to a plan, one for each replicate."""
-        heap, guide = Heap(first=download(plan.words)), plan.guide.copy()
+        """Adds the sets with that number to a plan, one for each replicate. That ends the use of the last plan."""
+        first, heap, guide = Heap(first=download(plan.words)), self._heap, plan.guide.copy()
+        guide["techniques"] = self._techniques(number)
+        self._source.add_densities(first, guide["techniques"], self._source.aim.pmf)
+        heap.clear()
+        heap.add(first.words())
         options = self._options if self._effort.splats else None
         records = [add_set(heap, paths, self._radii_of(number), options) for paths in sets]
-        guide["techniques"] = self._techniques(number)
         guide["techniques"]["sets"] = heap.add(np.array(records))
-        self._source.add_densities(heap, guide["techniques"], self._source.aim.pmf)
         return replace(plan, words=upload(heap.words()), guide=guide)
 
 

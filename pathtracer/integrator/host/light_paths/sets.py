@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pathtracer.compute.records import Heap, word_offset
+from pathtracer.compute.arrays import check_array_size
+from pathtracer.compute.records import word_offset, words_of
 from pathtracer.film.filters import FILTER_REACH, filter_tails, neighbour_sums
 from pathtracer.integrator.core.job import seed_words
 from pathtracer.integrator.core.light_vertices import (
@@ -20,6 +21,7 @@ from pathtracer.integrator.core.light_vertices import (
 from pathtracer.options.path import Options
 
 _FLUX = word_offset(LIGHT_VERTEX, "flux")
+_CACHED_RECORDS = 2**12  # So many records are copied at a time, so that they stay in the cache.
 _MOST_SPLATS = 256  # A pixel that has more keeps about so many, since one lane takes them all.
 
 
@@ -34,8 +36,35 @@ class LightPaths(NamedTuple):
     seed: str
 
 
+class SetHeap:
+    """A heap that is filled again for each round of sets, since fresh pages would cost more than sorting does."""
+
+    def __init__(self) -> None:
+        self._words, self._size = np.zeros(0, np.int32), 0
+
+    def clear(self) -> None:
+        self._size = 0
+
+    def reserve(self, count: int) -> tuple[int, np.ndarray]:
+        """Returns the address of so many new words, and a view of them that holds until the next call."""
+        address, self._size = self._size, self._size + count
+        if self._size > len(self._words):
+            check_array_size(self._size)
+            earlier, self._words = self._words[:address], np.empty(2 * self._size, np.int32)
+            self._words[:address] = earlier
+        return address, self._words[address : self._size]
+
+    def add(self, records: np.ndarray) -> int:
+        address, room = self.reserve(records.nbytes // 4)
+        room[:] = words_of(records)
+        return address
+
+    def words(self) -> np.ndarray:
+        return self._words[: self._size]
+
+
 def _add_buckets(
-    heap: Heap,
+    heap: SetHeap,
     traced: np.ndarray,
     rows: np.ndarray,
     gains: np.ndarray,
@@ -47,13 +76,20 @@ def _add_buckets(
     starts = np.cumsum(np.bincount(buckets + 1, minlength=count + 1), dtype=np.int32)
     order = np.sort(buckets.astype(np.int64) << 32 | np.arange(len(buckets))) & 0xFFFFFFFF
     words = traced.view(np.float32).reshape(len(traced), TRACED_WORDS)
-    records = words[rows[order], : layout.itemsize // 4]
-    records[:, _FLUX : _FLUX + 3] *= gains[order, None]
-    return (heap.add(starts), heap.add(records)), records.view(layout)[:, 0], order
+    first, length = heap.add(starts), layout.itemsize // 4
+    address, room = heap.reserve(len(rows) * length)
+    records, rows, gains = room.view(np.float32).reshape(-1, length), rows.take(order), gains.take(order)
+    for start in range(0, len(rows), _CACHED_RECORDS):
+        part = slice(start, start + _CACHED_RECORDS)
+        taken = words.take(rows[part], axis=0)
+        for channel in range(3):
+            taken[:, _FLUX + channel] *= gains[part]
+        records[part] = taken[:, :length]
+    return (first, address), records.view(layout)[:, 0], order
 
 
 def _add_map(
-    heap: Heap, traced: np.ndarray, rows: np.ndarray, radius: np.float32, slices: int
+    heap: SetHeap, traced: np.ndarray, rows: np.ndarray, radius: np.float32, slices: int
 ) -> tuple[object, int, np.float32]:
     mask, vertices = 2 ** (len(rows) // 8).bit_length() - 1, traced["splat"]["vertex"]
     cells = (
@@ -90,7 +126,7 @@ def _pixels_along(
 
 
 def _add_splats(
-    heap: Heap, traced: np.ndarray, rows: np.ndarray, options: Options, random: np.random.Generator
+    heap: SetHeap, traced: np.ndarray, rows: np.ndarray, options: Options, random: np.random.Generator
 ) -> tuple[int, int]:
     width, height = options.size
     places = traced["splat"]["place"][rows]
@@ -102,11 +138,12 @@ def _add_splats(
     is_kept = (gains > 0) & (random.random(len(rows)) * crowding < 1)
     rows, gains, pixels = rows[is_kept], (gains * crowding)[is_kept], pixels[is_kept]
     buckets, splats, order = _add_buckets(heap, traced, rows, gains, pixels, width * height, SPLAT)
-    splats["place"] -= np.column_stack(np.divmod(pixels[order], width)[::-1]) + np.float32(0.5)
+    for axis, along in enumerate([x, y]):
+        splats["place"][:, axis] -= along[is_kept].take(order) + np.float32(0.5)
     return buckets
 
 
-def add_set(heap: Heap, paths: LightPaths, radii: np.ndarray, options: Options | None) -> np.ndarray:
+def add_set(heap: SetHeap, paths: LightPaths, radii: np.ndarray, options: Options | None) -> np.ndarray:
     """Returns their LIGHT_SET, in which each slice of time has the whole light. Without `options` it has no splats."""
     traced, times, random = paths.traced, paths.times, np.random.default_rng(seed_words(paths.seed))
     order = paths.order
