@@ -1,7 +1,7 @@
 """Chooses among many lights by how much each may give to a point, through a tree of clusters.
 
 After Conty Estevez and Kulla, Importance Sampling of Many Lights with Adaptive Tree Splitting (2018), but with
-eight children to a node, judged all at once. A cluster's intensity is taken as a constant plus a cosine lobe. No
+eight children to a node, judged all at once. A cluster's intensity is taken as a constant plus a lifted cosine lobe. No
 light that has power is ever ruled out, so a poor estimate costs noise and never light.
 """
 
@@ -45,6 +45,7 @@ NODE = np.dtype(
         ("radius", *_LANES),
         ("even", *_LANES),
         ("lobe", _XYZ),
+        ("lift", *_LANES),
         ("peak", *_LANES),
         ("children", "i4", WIDTH),
         ("place", "i4"),  # This is its place in its parent, or -1 for the root.
@@ -82,19 +83,30 @@ def pack_tree(heap: Heap, sources: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     nodes["place"][children[inner]] = inner
     sums = _cluster_sums(intensities[numbers] * (_TOTAL / intensities[:, :2].sum()), leaves, nodes["place"])
     used = nodes["children"] != 0
-    peak = np.linalg.norm(sums[..., 2:], axis=2)
-    # Lobes that point different ways add up to a constant intensity.
-    even = sums[..., 0] + 0.25 * (sums[..., 1] - peak) + _DOUBT * peak
-    nodes["even"] = np.maximum(even, _LEAST) * used
-    nodes["peak"] = peak
+    lobes, lifts = _fitted_lobes(sums[..., 1], sums[..., 2:])
+    # Lobes that point different ways also give a constant, since too low an estimate costs more than one too high.
+    spread = (sums[..., 1] - np.linalg.norm(sums[..., 2:], axis=2)) / 4
+    nodes["peak"], nodes["lift"] = np.linalg.norm(lobes, axis=2), lifts - spread / 2
+    nodes["even"] = np.maximum(sums[..., 0] + spread + _DOUBT * nodes["peak"], _LEAST) * used
     nodes["radius"] = np.linalg.norm(np.where(used[:, None], high - low, 0), axis=1) / 2
     for index, axis in enumerate("xyz"):
         nodes["centre"][axis] = (low + high)[:, index] / 2
-        nodes["lobe"][axis] = sums[..., 2 + index]
+        nodes["lobe"][axis] = lobes[..., index]
     branches = places.clip(min=0)
     while (below := branches >= WIDTH).any():
         branches[below] = nodes["place"][branches[below] // WIDTH]
     return np.array((heap.add(nodes), heap.add(places)), TREE), branches
+
+
+def _fitted_lobes(peaks: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fits max(lobe . d + lift, 0) to many cosine lobes, given the sums of their `peaks` and of their `vectors`.
+
+    Where they point all ways, half of each vector counts in every direction. The lift keeps the total power.
+    """
+    agreement = np.linalg.norm(vectors, axis=-1) / np.maximum(peaks, 1e-300)
+    factors = (1 + agreement**2) / 2
+    slopes = np.maximum(agreement * factors, 1 / 4)
+    return vectors * factors[..., None], peaks * (np.sqrt(slopes) - slopes)
 
 
 def _cluster_sums(intensities: np.ndarray, places: np.ndarray, node_places: np.ndarray) -> np.ndarray:
@@ -116,7 +128,8 @@ def _estimates(node: Ref, position: Point3Ref, normal: Normal3Ref) -> Any:
     inverse = 1 / ti.sqrt(x * x + y * y + z * z + 0.3 * radius * radius + 1e-20)
     sent = 0.5 * radius * node.peak - (x * node.lobe.x + y * node.lobe.y + z * node.lobe.z)
     taken = 0.5 * radius + x * normal.x + y * normal.y + z * normal.z
-    intensity = node.even + ti.select(sent > 0, sent, 0) * inverse
+    sent = sent * inverse + node.lift
+    intensity = node.even + ti.select(sent > 0, sent, 0)
     cosine = ti.select(taken > 0, taken, 0) * inverse + (1 + _DOUBT - dot(normal, normal))
     return intensity * cosine * inverse * inverse
 

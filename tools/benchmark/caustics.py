@@ -10,7 +10,7 @@ import numpy as np
 
 import pathtracer as pt
 from tools.benchmark.efficiency import SPP, Run, our_run
-from tools.benchmark.measures import Bench, load_mitsuba, timed
+from tools.benchmark.measures import Bench, load_mitsuba, squared_errors, timed
 from tools.mitsuba_scene import mitsuba_dict
 
 SCENES = ("veach-bidir", "water-caustic", "volumetric-caustic")
@@ -73,7 +73,7 @@ def caustics(bench: Bench) -> None:
         costs = []
         for title, render in renders.items():
             times, images = zip(*map(render, SEEDS), strict=True)
-            errors = (((images - truth.rgb) ** 2 - truth.stderr**2) / (truth.rgb**2 + 0.01)).mean(axis=3)
+            errors = squared_errors(images, truth)
             seconds, means = statistics.median(times), np.array([errors.mean(), errors.clip(-1, 1).mean()])
             costs.append(seconds * means)
             pairs = zip(means, costs[-1] / costs[0], strict=True)

@@ -12,9 +12,9 @@ from scipy.spatial.transform import Rotation
 
 import pathtracer as pt
 from pathtracer.analysis.defaults import framing_camera
-from tools.benchmark.measures import Bench, load_mitsuba, relative_mse, timed
+from tools.benchmark.measures import Bench, load_mitsuba, relative_mse, squared_errors, timed
 
-SPP, SEEDS = 256, range(1, 5)
+SPP, SEEDS, REFERENCE_SPP = 256, range(1, 5), 2048
 # The file, the size and Mitsuba's `max_depth`.
 SCENES = {
     "cornell-box": ("cornell-box/scene_v3.xml", (112, 112), 17),
@@ -24,11 +24,8 @@ SCENES = {
     "living-room": ("living-room/scene.xml", (112, 63), 17),
 }
 MODELS, MODEL_SIZE = ("Suzanne", "SheenChair"), (128, 128)
-HEADER = (
-    "| {} | Our seconds | Our MSE | Its seconds | Its MSE | Ratio of samples a second | Ratio of efficiency |\n"
-    + "|---" * 7
-    + "|"
-)
+_FIGURES = "Our seconds | Our MSE | Its seconds | Its MSE"
+HEADER = f"| {{}} | {_FIGURES} | Ratio of samples a second | Ratio of efficiency |\n" + "|---" * 7 + "|"
 
 Run = tuple[float, np.ndarray]
 
@@ -74,12 +71,10 @@ def _mitsuba(mi: Any, scene: Any, size: tuple[int, int], depth: int, sampler: st
 
 
 def _beside_mitsuba(
-    bench: Bench, title: str, samplers: tuple[str, ...], **options: Any
-) -> Iterator[tuple[str, list[Run], list[Run]]]:
-    """For each scene: our runs, and Mitsuba's with its best sampler."""
-    variant = "cuda_ad_rgb" if bench.device == "cuda" else "llvm_ad_rgb"
-    mi = load_mitsuba(variant)
-    print("\n" + HEADER.format(f"{title} Mitsuba's `{variant}`"))
+    bench: Bench, samplers: tuple[str, ...], **options: Any
+) -> Iterator[tuple[str, list[Run], list[list[Run]]]]:
+    """For each scene: our runs, and Mitsuba's with each sampler."""
+    mi = load_mitsuba("cuda_ad_rgb" if bench.device == "cuda" else "llvm_ad_rgb")
     for name, (file, size, depth) in SCENES.items():
         path = bench.corpus / "scenes" / file
         ours = functools.partial(our_run, bench, pt.load(path), size=size, max_bounces=depth - 1, **options)
@@ -89,7 +84,7 @@ def _beside_mitsuba(
         our_runs, *their_runs = map(
             list, zip(*([run(seed) for run in (ours, *theirs)] for seed in SEEDS), strict=True)
         )
-        yield name, our_runs, min(their_runs, key=lambda runs: np.prod(cost(runs)))
+        yield name, our_runs, their_runs
 
 
 def print_table(rows: Iterator[tuple[str, list[Run], list[Run]]]) -> None:
@@ -98,16 +93,43 @@ def print_table(rows: Iterator[tuple[str, list[Run], list[Run]]]) -> None:
 
 
 def mitsuba(bench: Bench) -> None:
-    print_table(_beside_mitsuba(bench, "Beside", ("multijitter", "ldsampler")))
+    """Every pixel counts, against a long render. The last column is by the variance, without the worst pixels."""
+    print(f"\n| Beside Mitsuba | {_FIGURES} | Ratio of efficiency | By variance |\n" + "|---" * 7 + "|")
+    ratios = []
+    for name, ours, theirs in _beside_mitsuba(bench, ("multijitter", "ldsampler")):
+        file, size, depth = SCENES[name]
+        options: dict[str, Any] = {
+            "size": size,
+            "max_bounces": depth - 1,
+            "filter": "box",
+            "device": bench.device,
+        }
+        truth = pt.render(bench.corpus / "scenes" / file, spp=REFERENCE_SPP, **options)
+        costs = [
+            [
+                (cost(runs)[0], squared_errors([run[1] for run in runs], truth).mean(), cost(runs)[1])
+                for runs in each
+            ]
+            for each in ([ours], theirs)
+        ]
+        (seconds, error, variance), *_ = costs[0]
+        its_seconds, its_error, _ = min(costs[1], key=lambda each: each[0] * each[1])
+        by_variance = min(each[0] * each[2] for each in costs[1]) / (seconds * variance)
+        ratios.append((its_seconds * its_error / (seconds * error), by_variance))
+        figures = f"{seconds:.2f} | {error:.2g} | {its_seconds:.2f} | {its_error:.2g}"
+        print(f"| {name} | {figures} | {ratios[-1][0]:.2f} | {by_variance:.2f} |", flush=True)
+    print(
+        "| Geometric mean | | | | | {:.2f} | {:.2f} |".format(
+            *map(statistics.geometric_mean, zip(*ratios, strict=True))
+        )
+    )
 
 
 def paths(bench: Bench) -> None:
     """Both renderers with plain random numbers and no guiding, so that what differs is the cost of a path."""
-    print_table(
-        _beside_mitsuba(
-            bench, "Unguided, beside", ("independent",), pilot=False, sampler="independent", integrator="path"
-        )
-    )
+    print("\n" + HEADER.format("Unguided, beside Mitsuba"))
+    rows = _beside_mitsuba(bench, ("independent",), pilot=False, sampler="independent", integrator="path")
+    print_table((name, ours, theirs) for name, ours, (theirs,) in rows)
 
 
 def cycles(bench: Bench) -> None:

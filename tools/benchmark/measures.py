@@ -3,7 +3,7 @@
 import ctypes.util
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,11 @@ def relative_mse(images: list[np.ndarray], mean: np.ndarray | None = None) -> fl
     mean = np.mean(images, axis=0) if mean is None else mean
     errors = np.sort((np.var(images, axis=0, ddof=1) / (mean**2 + 0.01)).mean(axis=2), None)
     return float(errors[: round(0.999 * errors.size)].mean())
+
+
+def squared_errors(images: Sequence[np.ndarray], truth: Any) -> np.ndarray:
+    """Each pixel's squared difference from a long render, less that render's own variance, over its square + 0.01."""
+    return (((np.array(images) - truth.rgb) ** 2 - truth.stderr**2) / (truth.rgb**2 + 0.01)).mean(axis=3)
 
 
 def load_mitsuba(variant: str) -> Any:

@@ -173,7 +173,7 @@ class Forecast:
         counts = np.unique((2 ** np.rint(wanted)).clip(min(_LEAST_PATHS, self._most_paths), self._most_paths))
         efforts = [
             Effort(int(paths), connections, self.can_splat, merges)
-            for paths, connections in itertools.product(counts, (0, 1, 2))
+            for paths, connections in itertools.product(counts, (0, 1, 2, 4))
         ]
         # Merging finds a caustic at any vertex of a camera's path. Where it finds most light, few paths need go on.
         if merges and self.merged_share(efforts[-1]) > 0.5:
