@@ -17,7 +17,7 @@ from tools.benchmark.host import host
 from tools.benchmark.interruption import interruption
 from tools.benchmark.measures import Bench
 from tools.benchmark.memory import memory
-from tools.benchmark.pilot import pilot
+from tools.benchmark.pilot import choice, pilot
 from tools.benchmark.queries import queries
 from tools.benchmark.raster import raster
 from tools.benchmark.start_up import start_up
@@ -32,6 +32,7 @@ PARTS = {
     "caustics": caustics,
     "volumes": volumes,
     "pilot": pilot,
+    "choice": choice,
     "queries": queries,
     "memory": memory,
     "frames": frames,

@@ -1,4 +1,4 @@
-"""Efficiency with the pilot over that without, on every bundled scene and the corpus's."""
+"""What the pilot and the choice of integrator gain, on every bundled scene and the corpus's."""
 
 import math
 import statistics
@@ -10,12 +10,14 @@ import numpy as np
 import pathtracer as pt
 from pathtracer.options.resolve import resolve_options
 from pathtracer.util.bundled import SCENES as BUNDLED
-from tools.benchmark.efficiency import SCENES, Run
-from tools.benchmark.measures import Bench, relative_mse
+from tools.benchmark.efficiency import SCENES, Run, our_run
+from tools.benchmark.measures import Bench, relative_mse, squared_errors
 
 PIXELS = 6400
 SEEDS = {256: range(1, 5), 16: range(5, 17)}
-_MORE_FILES = [f"{name}/scene-v4.pbrt" for name in ("coffee", "water-caustic", "volumetric-caustic")]
+_MORE_FILES = [
+    f"{name}/scene-v4.pbrt" for name in ("coffee", "veach-bidir", "water-caustic", "volumetric-caustic")
+]
 
 
 def _scenes(bench: Bench) -> Iterator[tuple[str, pt.Scene]]:
@@ -24,6 +26,11 @@ def _scenes(bench: Bench) -> Iterator[tuple[str, pt.Scene]]:
             yield path.stem, scene
     for file in dict.fromkeys([*(file for file, *_ in SCENES.values()), *_MORE_FILES]):
         yield file, pt.load(bench.corpus / "scenes" / file)
+
+
+def _size(scene: pt.Scene) -> list[int]:
+    size = np.array(resolve_options(scene, {}).size)
+    return np.rint(size * math.sqrt(PIXELS / size.prod())).astype(int).tolist()
 
 
 def _run(renderer: pt.Renderer, **options: Any) -> Run:
@@ -53,7 +60,30 @@ def _ratios(renderer: pt.Renderer, size: list[int]) -> Iterator[float]:
 def pilot(bench: Bench) -> None:
     print("\n| Scene | With the pilot over without, 256 samples | 16 samples |\n|---|---|---|")
     for name, scene in _scenes(bench):
-        size = np.array(resolve_options(scene, {}).size)
         with pt.Renderer(scene, device=bench.device) as renderer:
-            ratios = _ratios(renderer, np.rint(size * math.sqrt(PIXELS / size.prod())).astype(int).tolist())
+            ratios = _ratios(renderer, _size(scene))
             print(f"| {name} |", " | ".join(f"{ratio:.2f}" for ratio in ratios), "|", flush=True)
+
+
+def choice(bench: Bench) -> None:
+    """Where `auto` is `path`, the pixels are the same. Elsewhere the truth is a further render by `auto`."""
+    print(
+        "\n| Scene | `auto` is | Its seconds | Those of `path` | Efficiency over `path` |\n"
+        + "|---" * 5
+        + "|"
+    )
+    for name, scene in _scenes(bench):
+        options: dict[str, Any] = {"size": _size(scene), "filter": "box", "device": bench.device}
+        chosen = pt.render(scene, spp=1, **options).metadata["integrator"]
+        runs = [
+            [our_run(bench, scene, seed, size=options["size"], integrator=kind) for kind in ("auto", "path")]
+            for seed in (1, 2)
+        ]
+        seconds, errors = np.min([[run[0] for run in pair] for pair in runs], axis=0), np.ones(2)
+        if chosen != "path":
+            truth = pt.render(scene, spp=512, **options)
+            errors = np.array(
+                [squared_errors([pair[k][1] for pair in runs], truth).clip(-1, 1).mean() for k in (0, 1)]
+            )
+        ratio = seconds[1] * errors[1] / (seconds[0] * errors[0])
+        print(f"| {name} | `{chosen}` | {seconds[0]:.2f} | {seconds[1]:.2f} | {ratio:.2f} |", flush=True)
