@@ -99,7 +99,7 @@ def _stay_clear(wave: WaveRef, lane: Lane) -> None:
 def _drop_absent_light(wave: WaveRef, lane: Lane) -> None:
     slot, direct = wave.light_samples[lane].slot, wave.interactions[lane].direct
     matte = wave.paths[lane].matte
-    if matte.caught and slot != NONE:
+    if matte.caught and slot >= 0:
         if (wave.scene.objects[wave.scene.bvh.slots[slot].owner].flags & LAMP) == 0:
             matte.differs = True
             if matte.caught == WITHOUT_OBJECTS:
