@@ -43,10 +43,13 @@ def scales(values: np.ndarray) -> np.ndarray:
     return _floored(np.maximum(means, _blurred(means) / 4) if values.shape[2] > 8 else _blurred(means))
 
 
-def sample_budgets(colours: np.ndarray, direct: np.ndarray, costs: np.ndarray, most_paths: int) -> np.ndarray:
+def sample_budgets(
+    colours: np.ndarray, direct: np.ndarray, costs: np.ndarray, most_paths: int, most_for_indirect: int
+) -> np.ndarray:
     """Returns an image of SAMPLE_BUDGET records.
 
     `colours` are the values by channel, and `direct` is the part of the values that had bounced at most once.
+    Only its noise can earn a pixel more than `most_for_indirect` paths.
     """
     values = colours.sum(axis=3)
     squared_scales = _floored(values.mean(axis=2)) ** 2
@@ -58,9 +61,10 @@ def sample_budgets(colours: np.ndarray, direct: np.ndarray, costs: np.ndarray, m
     of_direct += np.maximum(by_channel - values.var(axis=2) / squared_scales, 0)
     # A pixel's few paths can miss a sliver of something bright, which then shows as contrast with its neighbours.
     slivers = np.minimum(0.05 * _contrast(means, means) / squared_scales, 10)
-    variances = 0.3 * indirect + 0.7 * _blurred(indirect, 2)
-    variances += _STRATIFIED * ((of_direct + _blurred(of_direct)) / 2 + slivers)
-    result, rate = _allocate(variances, costs, most_paths)
+    of_direct = _STRATIFIED * ((of_direct + _blurred(of_direct)) / 2 + slivers)
+    result, rate = _allocate(0.3 * indirect + 0.7 * _blurred(indirect, 2) + of_direct, costs, most_paths)
+    most = np.maximum(_paths(np.sqrt(of_direct / costs) / rate, most_paths), most_for_indirect)
+    result["paths"] = np.minimum(result["paths"], most)
     result["importance"] = _CAUTION / (scales(values) * np.sqrt(costs.mean()) * rate * result["paths"])
     return result
 
@@ -98,5 +102,9 @@ def _allocate(variances: np.ndarray, costs: np.ndarray, most_paths: int) -> tupl
     needs = np.sqrt(variances / costs)
     rate = max(np.median(needs) / 2, np.average(needs, weights=costs) / 4, 1e-3)
     result = np.zeros(needs.shape, SAMPLE_BUDGET)
-    result["paths"] = 2 ** np.rint(np.log2(np.clip(needs / rate, 1, most_paths)))
+    result["paths"] = _paths(needs / rate, most_paths)
     return result, rate
+
+
+def _paths(wanted: np.ndarray, most_paths: int) -> np.ndarray:
+    return 2 ** np.rint(np.log2(np.clip(wanted, 1, most_paths)))

@@ -64,9 +64,8 @@ class Pilot:
         self._plain = plain
         self._with_photons = with_photons
         self._size = LaunchSize(backend.on_gpu())
-        self._most = _MOST_PATHS_WITH_PHOTONS if with_photons else _MOST_PATHS
-        if driver_quirks.cuts_loops():
-            self._most = _MOST_PATHS_IF_LOOPS_ARE_CUT
+        self._most = _MOST_PATHS_IF_LOOPS_ARE_CUT if driver_quirks.cuts_loops() else _MOST_PATHS
+        self._most_for_indirect = _MOST_PATHS_WITH_PHOTONS if with_photons else self._most
         # A cheap pilot takes at most a path for each pixel, but for the rounding of its size.
         self._is_cheap = np.prod(job["last_pixel"] + 1) * _ROUND_ENDS[-1] <= 1.05 * pixels
 
@@ -113,7 +112,9 @@ class Pilot:
         # Paths that had no portals to go by say little of the noise with them.
         guided = np.s_[:, :, _ROUND_ENDS[1] * has_sky :]
         return SamplingPlan.of(
-            trainer, sample_budgets(colours[guided], direct[guided], costs, self._most), True
+            trainer,
+            sample_budgets(colours[guided], direct[guided], costs, self._most, self._most_for_indirect),
+            True,
         )
 
     def _round(self, plan: SamplingPlan, first: int, end: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
