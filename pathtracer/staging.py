@@ -18,7 +18,7 @@ from pathtracer.scene.transform import look_at, transform
 
 # These two are in units of the model's diagonal. Without the gap, a model's flat base would lie in the ground.
 _GROUND_SIDE, _GROUND_GAP = 40, 1e-4
-_GROUND_ALBEDO = 0.7
+_GROUND_ALBEDO, _SHADOW_FADE = 0.7, 0.15
 # Each soft box of the studio has a direction, the tangents of its half width and half height, and a radiance.
 _SOFT_BOXES = (
     ((-0.55, 0.75, 0.6), (0.36, 0.36), 3.6),
@@ -78,6 +78,7 @@ class Stage:
             changes = {
                 "environment": self._lighting,
                 "backdrop": 1 if scene.backdrop is None else scene.backdrop,
+                "settings": scene.settings.replace(shadow_fade=scene.settings.shadow_fade or _SHADOW_FADE),
             }
         if self._backdrop is not None:
             changes["backdrop"] = self._backdrop

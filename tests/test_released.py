@@ -26,7 +26,9 @@ from tests.support.command import run
 
 RELEASED = Path(__file__).parent / "released"
 SEEDS = [{"seed": 1}, {"seed": 2}]
-pytestmark = pytest.mark.filterwarnings("ignore:the resumed samples are from version")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:the resumed samples are from version", "ignore:.*a grey shadow"
+)
 
 
 @pytest.fixture(params=sorted(path.name for path in RELEASED.iterdir() if (path / "surface.txt").exists()))
@@ -82,15 +84,24 @@ def test_a_render_resumes_and_merges(stored, name):
     ):  # It goes on by a merge, as it always has.
         resumed = pt.merge([stored / name, render(seed=seed, first_sample=spp, spp=256)])
     else:
-        assert np.array_equal(render(seed=seed, spp=spp, resume=stored / name).rgb, old.rgb)
+        again = render(seed=seed, spp=spp, resume=stored / name)
+        if "shadow_catcher" in again.aovs:  # The release cut off the light that objects add to a catcher.
+            added = (
+                again.aovs["catcher_weight"]
+                * (again.aovs["shadow_catcher"] - 1).clip(0)
+                * again.aovs["backdrop"]
+            )
+            assert again.rgb - added == pytest.approx(old.rgb, rel=1e-5)
+        else:
+            assert np.array_equal(again.rgb, old.rgb)
         resumed = render(seed=seed, spp=spp + 256, resume=stored / name)
-        assert resumed.stderr_of.keys() == old.aovs.keys() & set(LIGHT_AOVS)
+        assert resumed.stderr_of.keys() - {"shadow_catcher"} == old.aovs.keys() & set(LIGHT_AOVS)
         assert all(np.isposinf(values).all() for values in resumed.stderr_of.values())
     fresh = render(seed=99, spp=1024)
     merged = pt.merge([stored / name, fresh])
     assert (resumed.metadata["spp"], merged.metadata["spp"]) == (spp + 256, spp + 1024)
     assert merged.rgb == pytest.approx((spp * old.rgb + 1024 * fresh.rgb) / (spp + 1024), rel=1e-5)
-    # The error of a composite leaves out the noise of its shadow.
+    # The error of a released composite leaves out the noise of its shadow.
     tolerance = 0.02 * old.metadata.get("composite", 0)
     assert pt.compare(fresh, resumed, tolerance=tolerance).verdict == "pass"
     assert pt.compare(fresh, resumed.rgb * 1.1, tolerance=tolerance).verdict == "fail"

@@ -1,6 +1,11 @@
 """Measures how accurate an image is, and finds the pixels whose standard errors may be too low."""
 
+import math
+from collections.abc import Mapping
+
 import numpy as np
+
+from pathtracer.options.aovs import ALPHA, COLOR, SHADOW_CATCHER
 
 DARK = 0.01  # This is added to a value that an error is divided by, so that black pixels do not dominate.
 _VALUES_AT_ONCE = 2**20
@@ -15,6 +20,14 @@ def relative_error(rgb: np.ndarray, stderr: np.ndarray) -> float:
         ((stderr[part] / (np.abs(rgb[part]) + DARK)).astype(np.float64) ** 2).sum() for part in parts
     )
     return float(np.sqrt(squares / rgb.size))
+
+
+def image_error(layers: Mapping[str, np.ndarray], errors: Mapping[str, np.ndarray]) -> float:
+    """Returns the relative error of the colour, with the error of alpha if a caught shadow lies in that."""
+    error = relative_error(layers[COLOR], errors[COLOR])
+    if errors.keys() >= {ALPHA, SHADOW_CATCHER}:
+        error = math.hypot(error, np.sqrt(np.square(errors[ALPHA], dtype=float).mean()))
+    return error
 
 
 def nearby_mean(image: np.ndarray) -> np.ndarray:

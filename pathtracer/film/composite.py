@@ -5,12 +5,28 @@ from typing import Self
 
 import numpy as np
 
-from pathtracer.film.channels import BACKGROUND, BEHIND_CATCHER, SHADOWED, UNSHADOWED
+from pathtracer.film.channels import BACKGROUND, BEHIND_CATCHER, SHADOWED, UNSHADOWED, Layers
 from pathtracer.images.arrays import fitted
-from pathtracer.options.aovs import BACKDROP, DENOISED, DENOISED_ALPHA, TRANSMITTANCE
+from pathtracer.options.aovs import (
+    ALPHA,
+    BACKDROP,
+    CATCHER_WEIGHT,
+    COLOR,
+    DENOISED,
+    DENOISED_ALPHA,
+    DENOISED_TRANSMITTANCE,
+    SHADOW_CATCHER,
+    TRANSMITTANCE,
+    WITH_OBJECTS,
+    WITHOUT_OBJECTS,
+)
 from pathtracer.options.path import Options
 from pathtracer.options.view import ViewOptions, within
 from pathtracer.scene.scene import Scene
+
+_GREY = (
+    1e-3  # Each colour has this fraction of the others, so that one which the light lacks is still shadowed.
+)
 
 
 @dataclass(frozen=True)
@@ -32,26 +48,81 @@ class Composite:
             has_mattes = has_catchers or has_holdouts or (is_clear and bool(options.transparent_glass))
         return cls(is_clear, is_clear and not options.transparent, has_mattes, has_catchers)
 
-    @property
-    def keeps_alpha(self) -> bool:
-        """Whether the image's alpha is the mean of samples that vary, and so has the film's standard error."""
-        return self.is_clear and not (self.has_backdrop or self.has_catchers)
 
-    def add_shadows(self, rgb: np.ndarray, alpha: np.ndarray, means: np.ndarray) -> np.ndarray:
-        """Adds what the catchers show to `rgb`, or their shadows to `alpha`, from the film's records `means`.
+class Compositor:
+    """Makes the layers of a render from the means of its channels. Each layer is a (pixels, channels) array."""
 
-        Returns the transmittance, which is the fraction of each colour of a clear background that shows.
+    def __init__(self, scene: Scene, options: Options) -> None:
+        self.composite = composite = Composite.of(scene, options)
+        self._backdrop = _backdrop(scene, options).reshape(-1, 3) if composite.has_backdrop else None
+        self._kept = _kept_shadow(options) if composite.has_catchers and options.shadow_fade else None
+
+    def foreground(self, means: Layers, pixels: slice = slice(None)) -> Layers:
+        """Returns the layers without the backdrop. Where objects add light to a catcher, alpha is below 0.
+
+        The transmittance is the fraction of each colour of a clear background that shows.
         """
-        if not self.has_mattes:
-            return np.broadcast_to(1 - alpha[..., None], rgb.shape)
-        behind, unshadowed = means[BEHIND_CATCHER], means[UNSHADOWED]
-        ratio = np.divide(means[SHADOWED], unshadowed, out=np.ones_like(alpha), where=unshadowed > 0)
-        lit = ratio.clip(0, 1)[..., None]
-        if not self.is_clear:
-            rgb += behind * lit
-            return np.zeros_like(rgb)
-        alpha[...] = (alpha + (behind * (1 - lit)).mean(axis=2)).clip(0, 1)
-        return means[BACKGROUND] + behind * lit
+        composite, color, alpha = self.composite, means[COLOR], means[ALPHA]
+        layers = {}
+        transmittance = means[BACKGROUND] if composite.has_mattes else (1 - alpha).repeat(3, axis=1)
+        if composite.has_catchers:
+            weight = means[BEHIND_CATCHER]
+            lit, bare = (each + _GREY * _mean(each) for each in (means[SHADOWED], means[UNSHADOWED]))
+            if self._kept is not None:
+                lit = bare + self._kept[pixels] * (lit - bare)
+            shadow = shadow_of(lit, bare)
+            layers = {
+                SHADOW_CATCHER: shadow,
+                WITH_OBJECTS: lit,
+                WITHOUT_OBJECTS: bare,
+                CATCHER_WEIGHT: weight,
+            }
+            if composite.is_clear:
+                alpha, transmittance = alpha + _mean(weight * (1 - shadow)), transmittance + weight * shadow
+            else:
+                color = color + weight * shadow
+        return (
+            layers
+            | {COLOR: color, ALPHA: alpha}
+            | ({TRANSMITTANCE: transmittance} if composite.is_clear else {})
+        )
+
+    def noisy(self, means: Layers, pixels: slice = slice(None)) -> Layers:
+        """Returns the layers whose errors are wanted, with the backdrop in the colour."""
+        layers = self.foreground(means, pixels)
+        if self._backdrop is not None:
+            layers[COLOR] = layers[COLOR] + layers[TRANSMITTANCE] * self._backdrop[pixels]
+        names = (
+            COLOR,
+            TRANSMITTANCE,
+            SHADOW_CATCHER,
+            *[ALPHA] * (self.composite.is_clear and self._backdrop is None),
+        )
+        return {name: layers[name] for name in names if name in layers}
+
+
+def _mean(colors: np.ndarray) -> np.ndarray:
+    return (colors[:, :1] + colors[:, 1:2] + colors[:, 2:]) / 3
+
+
+def shadow_of(lit: np.ndarray, bare: np.ndarray) -> np.ndarray:
+    """Divides a catcher's light with the objects by that without them. Where there is none, nothing changes."""
+    return np.divide(lit, bare, out=np.ones_like(lit), where=bare > 0)
+
+
+def _kept_shadow(options: Options) -> np.ndarray:
+    """Returns for each pixel the fraction of the shadow that is left, which falls smoothly to 0 at the frame's edge."""
+    reach = options.shadow_fade * min(options.size)
+    ramps = [
+        (np.minimum(np.arange(side), np.arange(side)[::-1]) / reach).clip(0, 1) for side in options.size[::-1]
+    ]
+    kept = np.outer(*(ramp * ramp * (3 - 2 * ramp) for ramp in ramps))
+    return within(kept, options.window).reshape(-1, 1).astype(np.float32)
+
+
+def _backdrop(scene: Scene, options: ViewOptions) -> np.ndarray:
+    assert scene.backdrop is not None
+    return within(fitted(scene.backdrop, options.size), options.window).copy()
 
 
 def add_backdrop(
@@ -63,9 +134,8 @@ def add_backdrop(
     options: ViewOptions,
 ) -> None:
     """Lays the scene's backdrop behind the image and its denoised layer, in place, and adds its layers to `aovs`."""
-    assert scene.backdrop is not None
-    backdrop = within(fitted(scene.backdrop, options.size), options.window).copy()
-    aovs |= {BACKDROP: backdrop, TRANSMITTANCE: transmittance.copy()}
+    backdrop = _backdrop(scene, options)
+    aovs |= {BACKDROP: backdrop, TRANSMITTANCE: transmittance}
     if DENOISED in aovs:
         aovs[DENOISED] = aovs[DENOISED] + shown_transmittance(aovs) * backdrop
     rgb += transmittance * backdrop
@@ -73,11 +143,11 @@ def add_backdrop(
 
 
 def shown_transmittance(aovs: dict[str, np.ndarray]) -> np.ndarray:
-    """Returns the layer `transmittance`, shifted to agree with the denoised alpha if there is one.
+    """Returns the denoised transmittance, or else the layer `transmittance`, shifted to agree with a denoised alpha.
 
     Unlike the image's own alpha, the denoised one is not made opaque by a backdrop.
     """
-    transmittance = aovs[TRANSMITTANCE]
-    if DENOISED_ALPHA not in aovs:
+    transmittance = aovs.get(DENOISED_TRANSMITTANCE, aovs[TRANSMITTANCE])
+    if DENOISED_ALPHA not in aovs or DENOISED_TRANSMITTANCE in aovs:
         return transmittance
     return (transmittance + (1 - aovs[DENOISED_ALPHA] - transmittance.mean(axis=2))[..., None]).clip(0)

@@ -1,22 +1,34 @@
-"""Denoises an image with Intel's Open Image Denoise."""
+"""Denoises an image with Intel's Open Image Denoise, and keeps only those of its changes that the noise explains."""
 
 import atexit
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pathtracer.errors import InputError
+from pathtracer.film.channels import Layers
 from pathtracer.film.tonemap import MIDDLE_GREY
 from pathtracer.images.color import LUMINANCE
-from pathtracer.options.aovs import DENOISED, DENOISED_ALPHA
+from pathtracer.options.aovs import (
+    ALPHA,
+    COLOR,
+    DENOISED,
+    DENOISED_ALPHA,
+    DENOISED_TRANSMITTANCE,
+    TRANSMITTANCE,
+)
 
 if TYPE_CHECKING:
     from pathtracer.compute.backend import Device
 
-_EVEN_WINDOW = 3  # Alpha is not denoised where it is constant over a square of so many pixels a side.
+_PROBE = 0.25  # The second run has this fraction of the standard error added.
+_FLOOR = 0.5  # Errors are relative to a pixel's value, plus this fraction of the image's usual one.
+# Each window has its standard deviation in pixels, and a factor on the best fraction. Up to 2 that does no harm, and it
+# leaves less grain. The narrow window is too noisy to do more than stop gross changes.
+_WINDOWS = ((4, 1.3), (1, 4))
 # The exposure is metered on bins of about _BIN pixels a side, and ignores those that are darker than _BLACK.
 _BIN, _BLACK = 16, 1e-8
 
@@ -61,29 +73,62 @@ def denoising_library() -> Any:
     return mitsuba_oidn
 
 
-def denoiser(device: "Device") -> Callable[..., dict[str, np.ndarray]]:
-    """Returns a function that makes the denoised layers from the colour, alpha and, optionally, albedo and normal.
+def denoiser(device: "Device") -> Callable[..., Layers]:
+    """Returns a function that makes the denoised layers from an image's layers and their errors, and the `guides`.
 
     It runs on the render's device, with its count of threads.
     """
     oidn = denoising_library()
 
-    def denoise(rgb: np.ndarray, alpha: np.ndarray, *guides: np.ndarray) -> dict[str, np.ndarray]:
-        def filtered(image: np.ndarray) -> np.ndarray:
-            where = _library_device(device.name, device.threads)
-            return np.array(
-                oidn.denoise(image, *guides, hdr=True, input_scale=_exposure(image), device=where)
+    def denoise(layers: Layers, errors: Layers, guides: Sequence[np.ndarray] = ()) -> Layers:
+        def filtered(image: np.ndarray, stderr: np.ndarray) -> np.ndarray:
+            where, scale = _library_device(device.name, device.threads), _exposure(image)
+
+            def run(noisy: np.ndarray) -> np.ndarray:
+                noisy = np.ascontiguousarray(noisy.clip(0), np.float32)
+                return np.array(oidn.denoise(noisy, *guides, hdr=True, input_scale=scale, device=where))
+
+            return _within_error(run, image, stderr)
+
+        denoised = {DENOISED: filtered(layers[COLOR], errors[COLOR])}
+        # A smooth colour over a noisy alpha would speckle. So what shows of the background is denoised too.
+        if TRANSMITTANCE in layers:
+            through = denoised[DENOISED_TRANSMITTANCE] = filtered(
+                layers[TRANSMITTANCE], errors[TRANSMITTANCE]
             )
-
-        if (alpha == 1).all():
-            return {DENOISED: filtered(rgb)}
-        from scipy import ndimage
-
-        # A smooth colour over a noisy alpha would speckle. So alpha is denoised too.
-        color, coverage = filtered(rgb), filtered(np.dstack([alpha] * 3))
-        is_even = ndimage.minimum_filter(alpha, _EVEN_WINDOW) == ndimage.maximum_filter(alpha, _EVEN_WINDOW)
-        smooth = np.where(is_even, alpha, coverage.mean(axis=2).clip(0, 1))
-        is_empty = (smooth == 0) & ~rgb.any(axis=2)
-        return {DENOISED: np.where(is_empty[..., None], np.float32(0), color), DENOISED_ALPHA: smooth}
+        elif (layers[ALPHA] < 1).any():
+            through = filtered(*(np.dstack([each] * 3) for each in (1 - layers[ALPHA], errors[ALPHA])))
+        else:
+            return denoised
+        return denoised | {DENOISED_ALPHA: (1 - through.mean(axis=2)).clip(0, 1)}
 
     return denoise
+
+
+def _within_error(
+    denoise: Callable[[np.ndarray], np.ndarray], image: np.ndarray, stderr: np.ndarray
+) -> np.ndarray:
+    """Moves each pixel toward its denoised value only as far as that lowers the error around it.
+
+    By Stein's lemma, the best fraction of the way is the variance that the denoiser takes out, over the square of its
+    change. A second run, with a little noise added, measures how much noise it lets through (Ramani, Blu and Unser,
+    Monte-Carlo SURE, 2008). As the noise falls the denoiser's own error stays, so the result converges to the image.
+    """
+    from scipy import ndimage
+
+    if not stderr.any():
+        return image.copy()
+    smooth = denoise(image)
+    if not np.isfinite(stderr).all():
+        return smooth
+    probe = stderr * np.random.default_rng(0).choice(np.float32([-1, 1]), (*image.shape[:2], 1))
+    passed = (denoise(image + _PROBE * probe) - smooth) / _PROBE
+    weights = 1 / (smooth.astype(float) + MIDDLE_GREY / _exposure(image) * _FLOOR) ** 2
+    gain, change = (
+        (weights * each).sum(axis=2) for each in (probe * (probe - passed), np.square(smooth - image))
+    )
+    fraction = np.ones_like(gain)
+    for width, boldness in _WINDOWS:
+        gains, changes = (ndimage.gaussian_filter(each, width) for each in (gain, change))
+        fraction = np.minimum(fraction, boldness * gains.clip(0) / np.maximum(changes, 1e-300))
+    return (image + fraction[..., None] * (smooth - image)).astype(np.float32)

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pathtracer.film.channels import Channels, rows_of
+from pathtracer.film.channels import Channels, Layers, layers_in, rows_of
+from pathtracer.film.composite import Compositor
 from pathtracer.film.store import SumStore
 from pathtracer.film.sums import BLOCK_DEPTH, Sums
+from pathtracer.options.aovs import COLOR
 
 # These are the indices of the counters in a film's `tally`. Kernels add to the first two.
 NON_FINITE, INTERIOR_OVERFLOWS, PATHS = range(3)
@@ -16,11 +18,18 @@ class Film:
     """Has a count of `samples` for each pixel, row by row, and a record of the channels' `mean` and `stderr`.
 
     Without a `store` for the sums, a pixel must be given all its samples at once. If the store fails during a write,
-    `is_whole` stays false, and the film must not be saved.
+    `is_whole` stays false, and the film must not be saved. With a `compositor` it also has the errors of that one's
+    layers, which only the sums can give.
     """
 
     def __init__(
-        self, pixels: int, channels: Channels, replicates: int, first_sample: int, store: SumStore | None
+        self,
+        pixels: int,
+        channels: Channels,
+        replicates: int,
+        first_sample: int,
+        store: SumStore | None,
+        compositor: Compositor | None = None,
     ) -> None:
         self.channels, self.replicates = channels, replicates
         self.block = BLOCK_DEPTH * replicates
@@ -30,6 +39,26 @@ class Film:
         self.samples, self.tally = np.zeros(pixels, np.int32), np.zeros(3, np.int64)
         self.mean = np.zeros(pixels, channels.record)
         self.stderr = np.full(pixels * len(channels.varying_rows), np.inf, np.float32).view(channels.varying)
+        self.compositor, self.composite_errors = compositor, Layers()
+        if compositor:
+            for name, values in compositor.noisy(
+                layers_in(channels.record, rows_of(self.mean[:1])), slice(1)
+            ).items():
+                self.composite_errors[name] = np.full((pixels, values.shape[1]), np.inf, np.float32)
+
+    @property
+    def means(self) -> Layers:
+        return layers_in(self.channels.record, rows_of(self.mean))
+
+    @property
+    def errors(self) -> Layers:
+        return layers_in(self.channels.varying, rows_of(self.stderr))
+
+    def shown(self) -> tuple[Layers, Layers]:
+        """Returns the layers of the finished image that have an error, and those errors."""
+        if not self.compositor:
+            return self.means, self.errors
+        return self.compositor.noisy(self.means), self.composite_errors
 
     def runs(self, goal: int) -> list[range]:
         """Returns the runs of consecutive pixels that have equal counts of samples, if that count is below `goal`."""
@@ -59,6 +88,24 @@ class Film:
             self.store.write(run, sums)
         rows_of(self.mean[part])[:] = mean
         rows_of(self.stderr[part])[:] = stderr
+        self.find_composite_errors(run, sums)
         self.samples[part] = sums.end - sums.first
         self.tally += tally
         self.is_whole = True
+
+    def find_composite_errors(self, run: range, sums: Sums) -> None:
+        """Some checkpoints have the spread of the colour alone. Its own error then stands for that of the whole."""
+        if not (compositor := self.compositor):
+            return
+        part = slice(run.start, run.stop)
+
+        def composed(rows: np.ndarray) -> np.ndarray:
+            return np.vstack(
+                [each.T for each in compositor.noisy(layers_in(self.channels.record, rows), part).values()]
+            )
+
+        rows = sums.error_of(composed)
+        for errors in self.composite_errors.values():
+            errors[part], rows = rows[: errors.shape[1]].T, rows[errors.shape[1] :]
+        color = self.composite_errors[COLOR][part]
+        np.copyto(color, self.stderr[COLOR][part], where=np.isinf(color))

@@ -23,7 +23,7 @@ from pathtracer.options.aovs import (
     AOV_CHANNELS,
     COLOR,
     DENOISED,
-    DENOISED_ALPHA,
+    DENOISED_AOVS,
     STDERR_CHANNELS,
     TRANSMITTANCE,
 )
@@ -39,7 +39,7 @@ class Image:
     """An image has linear, premultiplied `rgb` (height, width, 3) and `alpha` (height, width), with row 0 at the top.
 
     `stderr` is the standard error of `rgb`, or None for an image that was not path-traced. `stderr_of` has those of
-    "alpha" and of the light layers, by name, where they are means of samples that vary. `inputs` are the files that
+    "alpha", "shadow_catcher" and the light layers, by name, where they vary. `inputs` are the files that
     the scene read, which `save` refuses to replace.
     """
 
@@ -60,9 +60,7 @@ class Image:
         """Return a copy smoothed by `box`, `gaussian`, `bilateral` or `joint-bilateral`, and labelled as denoised."""
         rgba = smoothed(np.dstack([self.rgb, self.alpha]), name, radius, self.aovs)
         aovs = {
-            key: values
-            for key, values in self.aovs.items()
-            if key not in (DENOISED, DENOISED_ALPHA, TRANSMITTANCE)
+            key: values for key, values in self.aovs.items() if key not in (*DENOISED_AOVS, TRANSMITTANCE)
         }
         errors = {key: values for key, values in self.stderr_of.items() if key != ALPHA}
         return Image(

@@ -8,14 +8,32 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, located, warn
-from pathtracer.film.accuracy import relative_error
+from pathtracer.film.accuracy import image_error
+from pathtracer.film.composite import shadow_of
 from pathtracer.film.cryptomatte import MergedMattes
 from pathtracer.film.image import Image, errors_of, layers_of
 from pathtracer.film.provenance import PICTURE, Part, Provenance, sample_counts
 from pathtracer.film.reading import read_image
-from pathtracer.options.aovs import ALPHA, COLOR, DENOISED, DENOISED_ALPHA, LIGHT_AOVS, SAMPLES, TRANSMITTANCE
+from pathtracer.options.aovs import (
+    ALPHA,
+    BACKDROP,
+    CATCHER_PARTS,
+    CATCHER_WEIGHT,
+    COLOR,
+    DENOISED,
+    DENOISED_AOVS,
+    LIGHT_AOVS,
+    SAMPLES,
+    SHADOW_CATCHER,
+    TRANSMITTANCE,
+    WITH_OBJECTS,
+    WITHOUT_OBJECTS,
+)
 from pathtracer.scene.settings import MAX_SAMPLES
 
+_GREY_SHADOW = (
+    "one image is from a release with a grey shadow; that is averaged in, and `shadow_catcher` is left out"
+)
 _RENEW_HASH = (
     ". One is from a release that hashed some scenes differently; if they are of one scene, "
     "render the older one again with --resume, which renews its hash, and name it first"
@@ -89,7 +107,9 @@ class _Total:
         for layer in sorted(self._sums.keys() ^ averaged.keys() | {DENOISED} & image.aovs.keys()):
             self._sums.pop(layer, None)
             cause = "is no mean of samples" if layer == DENOISED else "is not in every image"
-            self.notes = list(dict.fromkeys([*self.notes, f"the layer `{layer}` {cause}, and is left out"]))
+            note = f"the layer `{layer}` {cause}, and is left out"
+            is_of_catcher = layer in (SHADOW_CATCHER, *CATCHER_PARTS)
+            self.notes = list(dict.fromkeys([*self.notes, _GREY_SHADOW if is_of_catcher else note]))
         for layer, sums in self._sums.items():
             sums += weights * averaged[layer]
         if "motion" in image.aovs and "motion" not in self._surface:
@@ -98,7 +118,7 @@ class _Total:
         if image.metadata.get("missing_paths"):
             self._metadata["missing_paths"] = True
         self._surface = {
-            k: v for k, v in image.aovs.items() if k not in (*averaged, DENOISED, DENOISED_ALPHA, SAMPLES)
+            k: v for k, v in image.aovs.items() if k not in (*averaged, *DENOISED_AOVS, SAMPLES)
         } | self._surface
 
     def _add_errors(self, errors: dict[str, np.ndarray], weights: np.ndarray) -> None:
@@ -127,10 +147,12 @@ class _Total:
             for layer, variance in self._variances.items()
             if layer in means
         }
+        if SHADOW_CATCHER in means:
+            _divide_anew(means, self._surface.get(BACKDROP))
+        error = image_error(means, errors)
         rgb, alpha, stderr = means.pop(COLOR), means.pop(ALPHA), errors.pop(COLOR)
         is_even = np.ptp(self._counts) == 0
         uneven = {} if is_even else {SAMPLES: self._counts[..., 0].astype(np.uint32)}
-        error = relative_error(rgb, stderr)
         metadata = self._header(is_even) | {"relative_error": error if math.isfinite(error) else None}
         mattes = self._mattes.layers(alpha, bool(metadata.get("transparent")))
         return Image(rgb, alpha, stderr, self._surface | mattes | means | uneven, metadata, stderr_of=errors)
@@ -170,11 +192,26 @@ class _Total:
 def _averaged(image: Image) -> dict[str, np.ndarray]:
     """Returns the layers that a merge averages, each as a (height, width, channels) array."""
     layers = layers_of(image)
-    return {
-        name: np.atleast_3d(layers[name])
-        for name in (COLOR, ALPHA, *LIGHT_AOVS, TRANSMITTANCE)
-        if name in layers
-    }
+    names = COLOR, ALPHA, *LIGHT_AOVS, TRANSMITTANCE, SHADOW_CATCHER, *CATCHER_PARTS
+    averaged = {name: np.atleast_3d(layers[name]) for name in names if name in layers}
+    if averaged.keys() >= {SHADOW_CATCHER, *CATCHER_PARTS}:
+        return averaged | {SHADOW_CATCHER: averaged[SHADOW_CATCHER] * averaged[CATCHER_WEIGHT]}
+    return {name: values for name, values in averaged.items() if name != SHADOW_CATCHER}
+
+
+def _divide_anew(means: dict[str, np.ndarray], backdrop: np.ndarray | None) -> None:
+    """Replaces the mean of the images' weighted shadows by the ratio of all their light, in every layer that has it."""
+    weight, shadow = means[CATCHER_WEIGHT], shadow_of(means[WITH_OBJECTS], means[WITHOUT_OBJECTS])
+    change = weight * shadow - means[SHADOW_CATCHER]
+    means[SHADOW_CATCHER] = shadow
+    if TRANSMITTANCE not in means:
+        means[COLOR] += change
+        return
+    means[TRANSMITTANCE] += change
+    if backdrop is not None:
+        means[COLOR] += change * backdrop
+    else:
+        np.copyto(means[ALPHA], (1 - means[TRANSMITTANCE].mean(axis=2)).clip(0, 1), where=weight.any(axis=2))
 
 
 def _as_layer(values: np.ndarray) -> np.ndarray:

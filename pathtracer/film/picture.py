@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from pathtracer.film.composite import shown_transmittance
-from pathtracer.film.tonemap import Exposure, bloomed, check_display, metered, tone_mapped
+from pathtracer.film.tonemap import MIDDLE_GREY, Exposure, bloomed, check_display, metered, tone_mapped
 from pathtracer.images.color import linear_to_srgb
-from pathtracer.options.aovs import BACKDROP, DENOISED, DENOISED_ALPHA, TRANSMITTANCE
+from pathtracer.options.aovs import BACKDROP, DENOISED, DENOISED_ALPHA, SHADOW_CATCHER, TRANSMITTANCE
 
 _FAINT = 0.5 / 255 / 12.92  # Less light than this rounds to black in 8-bit sRGB.
 _OPAQUE = 0.99
@@ -56,6 +56,7 @@ def picture_of(
         )
     glows = _glows(rgb, alpha[..., 0], stops) if (alpha < 1).any() else np.zeros(rgb.shape[:2], bool)
     straight = alpha.copy()
+    shadows = shown_transmittance(aovs) if aovs.keys() >= {SHADOW_CATCHER, TRANSMITTANCE} else None
 
     def shown(rows: slice) -> np.ndarray:
         light, coverage, glowing = rgb[rows], alpha[rows], glows[rows]
@@ -64,12 +65,31 @@ def picture_of(
             colors[glowing], straight[rows][glowing] = straight_glow(
                 light[glowing], coverage[glowing], stops, tonemap
             )
+        if shadows is not None:
+            colors, straight[rows] = _with_tint(colors, straight[rows], shadows[rows])
         return colors
 
     colors = _in_bands(shown, rgb.shape)
     if (straight == 1).all():
         return colors
     return np.dstack([colors, np.rint(255 * straight.astype(np.float64)).astype(np.uint8)])
+
+
+def _with_tint(
+    colors: np.ndarray, alpha: np.ndarray, transmittance: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Adds to straight colours what their alpha leaves out of a caught shadow.
+
+    Its tint is then exact over white. Light that objects add becomes a veil, which is exact over middle grey.
+    """
+    dimmed = transmittance.clip(0, 1)
+    least = -_brightest(-dimmed)
+    tinted = np.maximum(alpha, 1 - least)
+    light = colors * alpha + np.minimum(dimmed - least, tinted - colors * alpha).clip(0)
+    added = (transmittance - dimmed) * (MIDDLE_GREY / (1 - MIDDLE_GREY))
+    veil = added.mean(axis=2, keepdims=True).clip(0, 1) * (1 - tinted)
+    alpha = tinted + veil
+    return ((light + veil) / np.where(alpha > 0, alpha, 1)).clip(0, 1), alpha
 
 
 def _in_bands(linear: Callable[[slice], np.ndarray], shape: tuple[int, ...]) -> np.ndarray:

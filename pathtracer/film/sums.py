@@ -5,6 +5,7 @@ sequence. A kernel adds up the samples of one block in float32, in order. The bl
 Blocks lie at fixed sample indices, so the same additions happen whatever the batches are.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from pathtracer.film.channels import Channels
 
 UNSTATED_REPLICATES = 16  # An image whose header has no count of replicates was made with so many.
 BLOCK_DEPTH = 16  # A block holds so many samples of each replicate.
+_STEP = 1e-3  # A function's slope is measured over this fraction of a deviation.
 
 
 class Sums:
@@ -68,21 +70,48 @@ class Sums:
         Replicates may differ by one sample, and a Sobol sequence's variance is no simple function of its length.
         So each replicate estimates its own variance, as in MacKinnon and White's estimator HC2.
         """
+        mean, spread = self._mean_and_spread()
+        return mean, self._error(mean, spread, mean[self._varying], lambda deviation: deviation)
+
+    def error_of(self, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Returns the standard error of a smooth function of the rows' means, to first order."""
+        mean, spread = self._mean_and_spread()
+        value, step = function(mean), _STEP / max(self.end - self.first, 1)
+
+        def change(deviation: np.ndarray) -> np.ndarray:
+            moved = mean.copy()
+            moved[self._varying] += step * deviation
+            return (function(moved) - value) / step
+
+        return self._error(mean, spread, value, change)
+
+    def _mean_and_spread(self) -> tuple[np.ndarray, np.ndarray]:
         total, spread = self.total, self.spread
         if self.open is not None:
             total, spread = total.copy(), spread.copy()
             self._close(self.open, total, spread)
+        return total / max(self.end - self.first, 1), spread
+
+    def _error(
+        self,
+        mean: np.ndarray,
+        spread: np.ndarray,
+        value: np.ndarray,
+        change: Callable[[np.ndarray], np.ndarray],
+    ) -> np.ndarray:
+        """`change` tells what the deviation of a replicate's sums does to the `value`, times the count of samples."""
         counts, taken = self._counts(), self.end - self.first
-        mean = total / max(taken, 1)
         if np.count_nonzero(counts) < 2:
-            return mean, np.full_like(mean[self._varying], np.inf)
+            return np.full_like(value, np.inf)
         centre = _over_replicates(spread) / len(counts)
-        squares = np.zeros_like(centre)
+        squares = np.zeros_like(value)
         for count in set(counts.tolist()) - {0}:
             expected = centre + (count - counts.mean()) * mean[self._varying]
-            parts = sum(np.square(spread[:, index] - expected) for index in np.flatnonzero(counts == count))
+            parts = sum(
+                np.square(change(spread[:, index] - expected)) for index in np.flatnonzero(counts == count)
+            )
             squares += parts / (taken - count)
-        return mean, np.where(np.isnan(squares), np.inf, np.sqrt(squares / taken))
+        return np.where(np.isnan(squares), np.inf, np.sqrt(squares / taken))
 
     def _counts(self) -> np.ndarray:
         """Returns how many of the samples belong to each replicate."""

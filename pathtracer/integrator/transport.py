@@ -17,6 +17,7 @@ from pathtracer.integrator.light_paths.storing import STORING
 from pathtracer.integrator.lighting.visitor import LIGHTING
 from pathtracer.integrator.modes.ambient_occlusion import OCCLUSION
 from pathtracer.integrator.modes.baking import TEXEL_SOURCE
+from pathtracer.integrator.modes.guides import GUIDES
 from pathtracer.integrator.surface.fetch import build_vertices, read_surfaces
 from pathtracer.integrator.surface.scatter import bounce, prepare_bsdfs, sample_bsdfs
 from pathtracer.integrator.volume.advance import advance, enough_are_at_surfaces, set_aside, take_up
@@ -25,7 +26,7 @@ from pathtracer.integrator.wave import Wave, clear
 from pathtracer.packed.layout import SceneView
 
 SOURCES = {"camera": CAMERA_SOURCE, "light": LIGHT_SOURCE, "texel": TEXEL_SOURCE}
-VISITORS = {"lighting": LIGHTING, "storing": STORING, "occlusion": OCCLUSION}
+VISITORS = {"lighting": LIGHTING, "storing": STORING, "occlusion": OCCLUSION, "guides": GUIDES}
 
 
 @ti.func

@@ -26,12 +26,22 @@ MOTION_AOVS = tuple(name for name in SURFACE_AOVS if name.startswith("motion"))
 CRYPTOMATTE = "cryptomatte"
 CRYPTO_LAYERS = {name: (f"{name}00", f"{name}01", f"{name}02") for name in ("CryptoObject", "CryptoMaterial")}
 BACKDROP, TRANSMITTANCE = "backdrop", "transmittance"  # The image's colour includes their product.
-DENOISED, DENOISED_ALPHA = "denoised", "denoised.A"
+# What lies behind a catcher is multiplied by SHADOW_CATCHER, which is its light with the objects over that without.
+# CATCHER_WEIGHT is the weight of what lies behind it. With those three, a merge can divide anew.
+SHADOW_CATCHER, CATCHER_WEIGHT = "shadow_catcher", "catcher_weight"
+WITH_OBJECTS, WITHOUT_OBJECTS = "catcher_with_objects", "catcher_without_objects"
+CATCHER_PARTS = (WITH_OBJECTS, WITHOUT_OBJECTS, CATCHER_WEIGHT)
+DENOISED, DENOISED_ALPHA, DENOISED_TRANSMITTANCE = DENOISED_AOVS = (
+    "denoised",
+    "denoised.A",
+    "denoised_transmittance",
+)
 SAMPLES = "samples"  # This layer has each pixel's count of samples, if the counts differ.
 STATE = "state."  # The channels that hold a checkpoint's sums have this prefix.
 AOV_CHANNELS = {
     **SURFACE_AOVS,
     **_layers("RGB", *LIGHT_AOVS, DENOISED, BACKDROP, TRANSMITTANCE),
+    **_layers("RGB", SHADOW_CATCHER, *CATCHER_PARTS, DENOISED_TRANSMITTANCE),
     **_layers("RGBA", *(name for layers in CRYPTO_LAYERS.values() for name in layers)),
     **_layers("XYZ", "gbuffer.normal", "gbuffer.geometric_normal"),
     **_layers("RGB", "gbuffer.base_color", "gbuffer.emission"),
@@ -40,5 +50,5 @@ AOV_CHANNELS = {
 STDERR_CHANNELS = {
     COLOR: ("stderr.R", "stderr.G", "stderr.B"),
     ALPHA: ("stderr.A",),
-    **{name: tuple(f"{name}.stderr.{letter}" for letter in "RGB") for name in LIGHT_AOVS},
+    **{name: tuple(f"{name}.stderr.{letter}" for letter in "RGB") for name in (*LIGHT_AOVS, SHADOW_CATCHER)},
 }

@@ -62,6 +62,16 @@ class PathKeywords(ViewKeywords):
             see="product-shots.md#glass",
         ),
     ] = None
+    shadow_fade: Annotated[
+        float | None,
+        Option(
+            "F",
+            "Fade caught shadows out toward the frame's edge, over this fraction of its shorter side.",
+            Effect.OTHER,
+            default="the scene's, else 0; with --studio, 0.15",
+            see="product-shots.md#the-shadow",
+        ),
+    ] = None
     clamp: Annotated[
         Positive | None,
         Option(

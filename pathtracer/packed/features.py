@@ -119,7 +119,7 @@ class PathFeatures:
     """The two parameters of `integrator.transport`, and what the options ask of it. `TracedScene` works these out."""
 
     source: Literal["camera", "light", "texel"] = "camera"
-    visitor: Literal["lighting", "storing", "occlusion"] = "lighting"
+    visitor: Literal["lighting", "storing", "occlusion", "guides"] = "lighting"
     moving_camera: bool = False
     probes_interior: bool = False  # Paths start in different solids or media, so each must find out its own.
     bidirectional: bool = False  # Paths are joined to the vertices of light paths.

@@ -9,9 +9,8 @@ from collections.abc import Callable, Iterator
 from time import perf_counter
 from typing import Literal
 
-from pathtracer.film.accuracy import relative_error
+from pathtracer.film.accuracy import image_error
 from pathtracer.film.film import Film
-from pathtracer.options.aovs import COLOR
 from pathtracer.options.path import Options
 
 Stop = Literal["spp", "target_error", "time_limit"]
@@ -73,7 +72,7 @@ class SampleScheduler:
         """Sets the next `goal`, or says why to stop. Each pixel `gained` so many samples in the last round."""
         film, options, taken = self._film, self._options, self.goal
         target = options.target_error
-        error = relative_error(film.mean[COLOR], film.stderr[COLOR]) if target else math.inf
+        error = image_error(*film.shown()) if target else math.inf
         if target and error <= target and taken >= min(_TRUSTED_SAMPLES, options.spp):
             return "target_error"
         if taken == options.spp:

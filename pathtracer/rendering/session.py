@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Self
@@ -11,21 +12,21 @@ import numpy as np
 
 from pathtracer.analysis.solids import MAX_DEPTH
 from pathtracer.errors import InputError, located, warn
-from pathtracer.film.accuracy import relative_error
+from pathtracer.film.accuracy import image_error
 from pathtracer.film.channels import Channels
-from pathtracer.film.composite import Composite, add_backdrop
-from pathtracer.film.cryptomatte import fitted_to_alpha
+from pathtracer.film.composite import Composite, Compositor
 from pathtracer.film.denoise import denoiser
 from pathtracer.film.film import INTERIOR_OVERFLOWS, NON_FINITE, PATHS, Film
 from pathtracer.film.image import Image
 from pathtracer.film.provenance import Provenance, State, sample_counts
 from pathtracer.film.saved import restore, save_with_sums
 from pathtracer.film.store import SumStore
-from pathtracer.options.aovs import ALPHA, COLOR, LIGHT_AOVS, SAMPLES
+from pathtracer.options.aovs import COLOR, SHADOW_CATCHER
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import resolve_options
 from pathtracer.rendering.checkpoint import Checkpoint, File, ResumeError
 from pathtracer.rendering.context import SceneContext
+from pathtracer.rendering.developing import developed
 from pathtracer.rendering.integrator_choice import choose_integrator
 from pathtracer.rendering.outputs import rescued
 from pathtracer.rendering.preview import Preview, PreviewChoice
@@ -135,6 +136,8 @@ class RenderSession:
             self.note(
                 "the resumed samples lack light that no path could find, so the image stays too dark there"
             )
+        if self._composite.has_catchers and SHADOW_CATCHER not in image.aovs:
+            self.note("the resumed samples have a grey shadow, whose noise the standard error may leave out")
         if made.scene_hash != self._header["scene_hash"]:
             self._header["released_hash"] = made.scene_hash
         return options.replace(
@@ -197,8 +200,7 @@ class RenderSession:
             if not self._denoise:
                 return self._image(film, stop)
             try:
-                is_blurred = options.camera.lens_radius or options.shutter  # Sharp guides would undo a blur.
-                return self._image(film, stop, [] if is_blurred else tracer.guides(options))
+                return self._image(film, stop, tracer.guides(options.replace(spp=int(film.samples.min()))))
             except Exception as error:
                 if self._checkpoint.saved:
                     raise
@@ -225,6 +227,7 @@ class RenderSession:
             options.max_replicates,
             options.first_sample,
             store if in_parts or in_passes else None,
+            Compositor(self._context.scene, options) if self._header.get("composite") else None,
         )
 
     def _restore(self, film: Film) -> int | None:
@@ -307,25 +310,10 @@ class RenderSession:
         """Makes an image of the film as it stands, and denoises it if `guides` are given."""
         if stop == "target_error" and self._header.get("missing_paths"):
             stop = "missing_light"
-        means, errors = film.mean.reshape(self._shape), film.stderr.reshape(self._shape)
-        rgb, alpha = means[COLOR].copy(), means[ALPHA].copy()
-        transmittance = self._composite.add_shadows(rgb, alpha, means)
-        light_layers = LIGHT_AOVS if self._options.splits_light else ()
-        # The film's errors change until it is finished. After that, they are copied only if they are interleaved.
-        stderr = np.array(errors[COLOR], order="C", copy=True if stop == INTERRUPTED else None)
-        stderr_of = {
-            name: errors[name].copy() for name in (ALPHA,) * self._composite.keeps_alpha + light_layers
-        }
-        spp = int(film.samples.min())
-        aovs = self._aovs | fitted_to_alpha(self._aovs, alpha, self._context.scene, self._options)
-        aovs |= {name: means[name].copy() for name in light_layers}
-        if film.samples.max() > spp:
-            aovs[SAMPLES] = film.samples.reshape(self._shape).astype(np.uint32)
-        if self._denoise and guides is not None:
-            aovs |= self._denoise(rgb, alpha, *guides)
-        if self._composite.has_backdrop:
-            add_backdrop(rgb, alpha, aovs, transmittance, self._context.scene, self._options)
-        error = relative_error(means[COLOR], stderr)
+        denoise = partial(self._denoise, guides=guides) if self._denoise and guides else None
+        # The film changes until it is finished.
+        image = developed(film, self._context.scene, self._options, self._aovs, denoise, stop == INTERRUPTED)
+        spp, error = int(film.samples.min()), image_error(*film.shown())
         metadata = self._header | {
             "spp": spp,
             "paths_per_sample": float(film.tally[PATHS] / film.samples.sum()),
@@ -336,7 +324,7 @@ class RenderSession:
             "non_finite_samples": int(film.tally[NON_FINITE]),
             "warnings": self._warnings + self._closing_notes(film, stop),
         }
-        return Image(rgb, alpha, stderr, aovs, metadata, self._context.scene.files, stderr_of)
+        return replace(image, metadata=metadata)
 
     def _counted(self, film: Film) -> list[str]:
         return [f"{film.tally[index]} {text}" for index, text in _COUNTED.items() if film.tally[index]]
@@ -356,10 +344,10 @@ class RenderSession:
         elif target is not None and stop != "target_error":
             notes.append(
                 f"stopped by {stop.replace('_', ' ')} at {spp} samples and a relative error of "
-                f"{relative_error(film.mean[COLOR], film.stderr[COLOR]):.3g}, "
+                f"{image_error(*film.shown()):.3g}, "
                 f"before the target of {target:g} was established"
             )
-        elif stop == "target_error" and not film.mean[COLOR].any():
+        elif stop == "target_error" and not (film.mean[COLOR].any() or self._composite.has_catchers):
             notes.append(
                 "no sample found any light, so an error of zero says nothing; is the image meant to be black?"
             )

@@ -9,17 +9,21 @@ from typing import Any
 import numpy as np
 
 from pathtracer.compute.launching import begin_compiling
-from pathtracer.film.filters import QUANTILES
+from pathtracer.film.channels import NORMAL, Channels
+from pathtracer.film.film import Film
 from pathtracer.integrator.host.launch import compile_kernel
 from pathtracer.integrator.host.launcher import Launcher
 from pathtracer.integrator.host.light_paths.launcher import BidirectionalLauncher, SetMaker, for_pilot
 from pathtracer.integrator.host.pilot import Pilot, pilot_size
 from pathtracer.integrator.host.sampling_plan import EARLY_SAMPLES, SamplingPlan
+from pathtracer.integrator.modes.guides import GUIDE_BOUNCES
 from pathtracer.integrator.probes.aovs import trace_aovs
 from pathtracer.integrator.probes.coverage import objects_met
-from pathtracer.options.aovs import CRYPTOMATTE
+from pathtracer.options.aovs import COLOR, CRYPTOMATTE
 from pathtracer.options.path import Options
 from pathtracer.options.view import Window
+from pathtracer.packed.features import MediaFeatures, PathFeatures
+from pathtracer.packed.layout import PackedScene
 from pathtracer.rendering.annotations import annotations
 from pathtracer.rendering.aovs import named_aovs
 from pathtracer.rendering.cryptomatte import traced_cryptomatte
@@ -27,7 +31,10 @@ from pathtracer.rendering.integrator_choice import LEAST_SAMPLES, MissingLight
 from pathtracer.rendering.light_path_planner import LightPathPlanner
 from pathtracer.rendering.traced_scene import TracedScene
 
-_GUIDE_POINTS = (np.arange(13)[:, None] * (1, 5) % 13 + 0.5) / 13  # These form a lattice in the unit square.
+_LEAST_GUIDES, _MOST_GUIDES = (
+    16,
+    256,
+)  # A denoiser's guides have as many samples as the image, within these limits.
 
 
 class Tracer(TracedScene):
@@ -37,15 +44,16 @@ class Tracer(TracedScene):
 
     @functools.cached_property
     def _planner(self) -> LightPathPlanner:
-        return LightPathPlanner(
-            weakref.proxy(self)
-        )  # A cycle would keep the scene's memory after its last use.
+        # A cycle would keep the scene's memory after its last use.
+        return LightPathPlanner(weakref.proxy(self))
 
     def compile(self, options: Options) -> None:
         with self.watch.timing("compile"):
             job, packed = self.job(options), self.packed_for(options)
             steps: list[Callable[[], object]] = [lambda: compile_kernel(packed, job, self.plain_plan)]
-            if options.surface_aovs or options.denoise:
+            if options.denoise:
+                steps.append(lambda: compile_kernel(self._packed_for_guides(options), job, self.plain_plan))
+            if options.surface_aovs:
                 steps.append(lambda: trace_aovs(self.packed, job, 1))
             ahead = list(steps)
             if packed.features.paths.bidirectional or self._planner.may_miss_light(options, LEAST_SAMPLES):
@@ -84,15 +92,19 @@ class Tracer(TracedScene):
         return list(annotations(self.scene, options, shown, alone))
 
     def guides(self, options: Options) -> list[np.ndarray]:
-        """Returns the albedo and the normal for a denoiser, filtered like the image."""
-        job = self.job(options)
-        sums = np.zeros((2, *options.window[:1:-1], 3), np.float32)
-        centre = job["camera"]["centre"].copy()
-        for offset in np.interp(_GUIDE_POINTS * QUANTILES, range(QUANTILES + 1), job["filter"]):
-            job["camera"]["centre"] = centre - offset
-            records = self._records(job, options)
-            sums += records["albedo"].clip(0, 1), records["normal"]
-        return list(sums / np.float32(len(_GUIDE_POINTS)))
+        """Returns the albedo and the normal for a denoiser, from camera rays such as the image's own."""
+        job, shape = self.job(options), options.window[:1:-1]
+        job["max_bounces"], job["whitted"] = GUIDE_BOUNCES, False
+        film = Film(
+            math.prod(shape), Channels(guides=True), options.max_replicates, options.first_sample, None
+        )
+        launcher = Launcher(self._packed_for_guides(options), job, lambda _: self.plain_plan)
+        launcher.advance(film, min(max(options.spp, _LEAST_GUIDES), _MOST_GUIDES), lambda _: None)
+        return [film.mean[COLOR].clip(0, 1).reshape(*shape, 3), film.mean[NORMAL].reshape(*shape, 3).copy()]
+
+    def _packed_for_guides(self, options: Options) -> PackedScene:
+        paths = PathFeatures(visitor="guides", moving_camera=self.camera_keys(options) is not None)
+        return self.packed.for_paths(paths, MediaFeatures())
 
     def launcher(self, options: Options) -> Launcher:
         plan_for, packed, job = self._plans(options), self.packed_for(options), self.job(options)

@@ -24,3 +24,4 @@ class Settings(Description):
     filter: Filter = "box"
     clip_filter: bool = False
     transparent: bool = False
+    shadow_fade: Annotated[float, Field(ge=0, le=0.5)] = 0

@@ -276,7 +276,7 @@ def _interiors() -> Row:
 
 
 def _compositing() -> Row:
-    """A catcher's noise is not in the standard error, so it takes more samples. The clamp would cut a pilot's paths."""
+    """The clamp would cut a pilot's paths."""
     hidden = card(Lambert(BLUE), translate=(0, 0, 0.4), scale=0.03).replace(visible_to_camera=False)
     return Row(
         [

@@ -91,10 +91,15 @@ def test_where_photons_cannot_be_used_auto_warns():
 
 
 def test_a_catcher_takes_a_caustic_for_light(tmp_path):
-    """Behind a ball that is nearly air the floor is brighter than without it, so there is no shadow."""
+    """Behind a ball that is nearly air the floor is brighter than without it: a real one has 0.889 for 0.75."""
     image = pt.render(copied("catcher-photons", tmp_path) / "scene.toml", size=(16, 16), strict=True)
     assert image.metadata["integrator"] == "bdpt"
-    assert image.rgb[7:9, 7:9] == pytest.approx(1, abs=0.02)
+    real = (
+        pt.render(tmp_path / "catcher-photons" / "real-floor.toml", size=(16, 16), spp=256)
+        .rgb[7:9, 7:9]
+        .mean()
+    )
+    assert real > 0.8 and image.rgb[7:9, 7:9].mean() == pytest.approx(real / 0.75, rel=0.03)
 
 
 def test_the_share_is_of_the_light_and_not_of_the_pixels(tmp_path):

@@ -169,7 +169,7 @@ def test_a_batch_sets_a_stale_checkpoint_aside_and_finds_it_again(render, capfd)
 
 
 def test_pixels_are_saved_before_they_are_denoised(render, monkeypatch):
-    def denoise(*_):
+    def denoise(*_, **__):
         found.append(files().keys())
         raise RuntimeError("out of memory")
 

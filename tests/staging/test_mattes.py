@@ -131,12 +131,13 @@ def test_an_image_covers_the_frame_and_a_crop_keeps_its_place(tmp_path):
     )
 
 
-def test_alpha_has_an_error_only_where_it_is_a_mean_of_samples():
-    assert small(under(DISK), transparent=True).stderr_of == {}
+def test_alpha_has_an_error_and_a_backdrop_takes_it_into_the_colour():
     gauze = wall(pt.Lambert(0, opacity=0.37), others=[DISK.replace(holdout=True)], camera=probe(distance=0.5))
     assert small(gauze, backdrop=1).stderr_of == {}
     # Each of 64 pixels has 256 independent tosses. The mean of their variances has 192 degrees of freedom.
-    errors = small(gauze, transparent=True, sampler="independent", pilot=False).stderr_of["alpha"]
+    noisy = {"sampler": "independent", "pilot": False}
+    errors = small(gauze, transparent=True, **noisy).stderr_of["alpha"]
+    assert small(gauze, backdrop=2, **noisy).stderr[..., 0] == pytest.approx(2 * errors, rel=1e-4)
     assert np.mean(errors**2) == pytest.approx(0.37 * 0.63 / 256, rel=4 * np.sqrt(2 / 192))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pathtracer as pt
 from tools.benchmark.caustics import caustics
+from tools.benchmark.denoise import denoise
 from tools.benchmark.efficiency import cycles, lights, mitsuba, paths
 from tools.benchmark.files import build, parse
 from tools.benchmark.frames import frames
@@ -33,6 +34,7 @@ PARTS = {
     "volumes": volumes,
     "pilot": pilot,
     "choice": choice,
+    "denoise": denoise,
     "queries": queries,
     "memory": memory,
     "frames": frames,

@@ -20,7 +20,7 @@ _MORE_FILES = [
 ]
 
 
-def _scenes(bench: Bench) -> Iterator[tuple[str, pt.Scene]]:
+def all_scenes(bench: Bench) -> Iterator[tuple[str, pt.Scene]]:
     for path in sorted(BUNDLED.glob("*.toml")):
         if (scene := pt.load(path)).objects:
             yield path.stem, scene
@@ -28,7 +28,7 @@ def _scenes(bench: Bench) -> Iterator[tuple[str, pt.Scene]]:
         yield file, pt.load(bench.corpus / "scenes" / file)
 
 
-def _size(scene: pt.Scene) -> list[int]:
+def size_of(scene: pt.Scene) -> list[int]:
     size = np.array(resolve_options(scene, {}).size)
     return np.rint(size * math.sqrt(PIXELS / size.prod())).astype(int).tolist()
 
@@ -59,9 +59,9 @@ def _ratios(renderer: pt.Renderer, size: list[int]) -> Iterator[float]:
 
 def pilot(bench: Bench) -> None:
     print("\n| Scene | With the pilot over without, 256 samples | 16 samples |\n|---|---|---|")
-    for name, scene in _scenes(bench):
+    for name, scene in all_scenes(bench):
         with pt.Renderer(scene, device=bench.device) as renderer:
-            ratios = _ratios(renderer, _size(scene))
+            ratios = _ratios(renderer, size_of(scene))
             print(f"| {name} |", " | ".join(f"{ratio:.2f}" for ratio in ratios), "|", flush=True)
 
 
@@ -72,8 +72,8 @@ def choice(bench: Bench) -> None:
         + "|---" * 5
         + "|"
     )
-    for name, scene in _scenes(bench):
-        options: dict[str, Any] = {"size": _size(scene), "filter": "box", "device": bench.device}
+    for name, scene in all_scenes(bench):
+        options: dict[str, Any] = {"size": size_of(scene), "filter": "box", "device": bench.device}
         chosen = pt.render(scene, spp=1, **options).metadata["integrator"]
         runs = [
             [our_run(bench, scene, seed, size=options["size"], integrator=kind) for kind in ("auto", "path")]

@@ -6,14 +6,20 @@ from pathtracer.compute.lanes import for_all
 from pathtracer.compute.lazy_taichi import builds_code
 from pathtracer.compute.types import Constant, Lane, PathRef, Spectrum, WaveRef, f32, i32, ti
 from pathtracer.compute.vectors import is_finite, largest
-from pathtracer.film.channels import BACKGROUND, BEHIND_CATCHER, SHADOWED, UNSHADOWED, Channels
+from pathtracer.film.channels import BACKGROUND, BEHIND_CATCHER, NORMAL, SHADOWED, UNSHADOWED, Channels
 from pathtracer.integrator.core.state import WITH_OBJECTS, collect
 from pathtracer.options.aovs import ALPHA, COLOR, LIGHT_AOVS
 
 
+def _channels(features: Any) -> Channels:
+    return Channels(
+        features.paths.light_aovs, features.paths.composited, guides=features.paths.visitor == "guides"
+    )
+
+
 def channels(features: Any) -> int:
     """Returns the count of floats that a path adds to the sums."""
-    return len(Channels(features.paths.light_aovs, features.paths.composited).row_names)
+    return len(_channels(features).row_names)
 
 
 @ti.func
@@ -30,6 +36,8 @@ def gathered(wave: Any, lane: Any, gain: Any, finite: Any) -> Any:
     """
     features, path, is_repeat = wave.features, wave.paths[lane], wave.tasks[lane].repeats
     values = {COLOR: path.radiance * gain}
+    if features.paths.visitor == "guides":
+        values[NORMAL] = path.facing
     if features.paths.light_aovs:
         values |= {name: _light_layer(path, index) * gain for index, name in enumerate(LIGHT_AOVS)}
     if features.paths.composited:
@@ -45,7 +53,7 @@ def gathered(wave: Any, lane: Any, gain: Any, finite: Any) -> Any:
         for name, value in values.items():
             is_light = name in (COLOR, SHADOWED, *LIGHT_AOVS)
             values[name] = ti.select(extra.kind, ti.select(extra.has_joined * is_light, value, 0.0), value)
-    names = Channels(features.paths.light_aovs, features.paths.composited).record.names or ()
+    names = _channels(features).record.names or ()
     return ti.types.vector(channels(features), f32)(*(values[name] for name in names))
 
 
@@ -63,9 +71,9 @@ def _accumulate(wave: WaveRef, lane: Lane) -> None:
     finite = is_finite(path.radiance.x + path.radiance.y + path.radiance.z)
     gain = 1.0
     if ti.static(wave.features.paths.composited):
-        finite &= is_finite(path.matte.light)
+        finite &= is_finite(path.matte.light.sum())
     if ti.static(wave.features.paths.clamped):
-        gain = wave.job.clamp / ti.max(largest(path.radiance), path.matte.light, wave.job.clamp)
+        gain = wave.job.clamp / ti.max(largest(path.radiance), largest(path.matte.light), wave.job.clamp)
     values = gathered(wave, lane, gain, finite)
     is_done = ended
     if ti.static(wave.features.paths.bidirectional):

@@ -34,7 +34,9 @@ LightAovs: Any = ti.types.vector(3 * len(LIGHT_AOVS), f32)
 # `rays.mattes` explains these. The path sees the background while it has no more bounces than the `clear` ones. `light`
 # is what it has gathered since it was `caught`. It `differs` if it would not be the same without the objects.
 # `through` and `behind` are channels of the film.
-Matte: Any = ti.types.struct(clear=i32, caught=i32, light=f32, differs=i32, through=Spectrum, behind=Spectrum)
+Matte: Any = ti.types.struct(
+    clear=i32, caught=i32, light=Spectrum, differs=i32, through=Spectrum, behind=Spectrum
+)
 WITH_OBJECTS, WITHOUT_OBJECTS = 1, 2  # These are the values of `caught`.
 
 PathState: Any = ti.types.struct(
@@ -65,6 +67,7 @@ PathState: Any = ti.types.struct(
     alpha=f32,
     diffuse_fraction=Spectrum,  # This fraction of the first bounce was diffuse, which splits the light layers.
     layers=LightAovs,
+    facing=Normal3,  # A denoiser's guide has this normal.
     matte=Matte,
 )
 # This is the medium that a path is in. The path `is_walking` anywhere within a subsurface material, and `enters` one at
@@ -187,7 +190,7 @@ def collect(
         # A hidden solid dims no lamp.
         light *= ti.select(path.from_camera and bounces == 0, path.eta_scale, 1.0)
     if ti.static(features.paths.composited):
-        path.matte.light += ti.select(path.matte.caught, light.sum() / 3, 0.0)
+        path.matte.light += ti.select(path.matte.caught, light, 0.0)
         light = ti.select(path.matte.caught, 0.0, light)
     path.radiance += light
     if ti.static(features.paths.light_aovs):

@@ -135,7 +135,7 @@ def enough_are_at_surfaces(wave: WaveRef) -> i32:
 @builds_code
 def _copy_path(features: Any, target: Any, source: Any) -> None:
     """Leaves out the fields that no step over all lanes changes at a surface, and those of absent features."""
-    skipped = ["time", "alpha", "wavelength", "solids", "absorption"]
+    skipped = ["time", "alpha", "wavelength", "solids", "absorption", "facing"]
     skipped += [] if features.paths.light_aovs else ["layers", "diffuse_fraction"]
     skipped += [] if features.paths.composited else ["matte"]
     for name in PathState.members:
