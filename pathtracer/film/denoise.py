@@ -26,9 +26,10 @@ if TYPE_CHECKING:
 
 _PROBE = 0.25  # The second run has this fraction of the standard error added.
 _FLOOR = 0.5  # Errors are relative to a pixel's value, plus this fraction of the image's usual one.
-# Each window has its standard deviation in pixels, and a factor on the best fraction. Up to 2 that does no harm, and it
-# leaves less grain. The narrow window is too noisy to do more than stop gross changes.
-_WINDOWS = ((4, 1.3), (1, 4))
+_WINDOWS = (2.5, 1)  # These are standard deviations, in pixels. The narrow window only stops gross changes.
+_MOST_ERRORS = (
+    1.6  # No pixel moves by more than so many of its own standard errors, or of the usual ones around it.
+)
 # The exposure is metered on bins of about _BIN pixels a side, and ignores those that are darker than _BLACK.
 _BIN, _BLACK = 16, 1e-8
 
@@ -114,8 +115,6 @@ def _within_error(
     change. A second run, with a little noise added, measures how much noise it lets through (Ramani, Blu and Unser,
     Monte-Carlo SURE, 2008). As the noise falls the denoiser's own error stays, so the result converges to the image.
     """
-    from scipy import ndimage
-
     if not stderr.any():
         return image.copy()
     smooth = denoise(image)
@@ -123,12 +122,27 @@ def _within_error(
         return smooth
     probe = stderr * np.random.default_rng(0).choice(np.float32([-1, 1]), (*image.shape[:2], 1))
     passed = (denoise(image + _PROBE * probe) - smooth) / _PROBE
-    weights = 1 / (smooth.astype(float) + MIDDLE_GREY / _exposure(image) * _FLOOR) ** 2
+    scales = smooth.astype(float) + _FLOOR * MIDDLE_GREY / _exposure(image)
     gain, change = (
-        (weights * each).sum(axis=2) for each in (probe * (probe - passed), np.square(smooth - image))
+        (probe * (probe - passed) / scales**2).sum(axis=2),
+        np.square((smooth - image) / scales).sum(axis=2),
     )
-    fraction = np.ones_like(gain)
-    for width, boldness in _WINDOWS:
-        gains, changes = (ndimage.gaussian_filter(each, width) for each in (gain, change))
-        fraction = np.minimum(fraction, boldness * gains.clip(0) / np.maximum(changes, 1e-300))
+    fraction = _trusted(gain, change, np.square(stderr / scales).sum(axis=2))
     return (image + fraction[..., None] * (smooth - image)).astype(np.float32)
+
+
+def _trusted(gain: np.ndarray, change: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Returns the fraction of each pixel's change to keep. Up to twice the best fraction does no harm.
+
+    A high estimate is raised, which leaves less grain, and a low one is lowered, since it may be only noise.
+    """
+    from scipy import ndimage
+
+    wide, narrow = (
+        ndimage.gaussian_filter(gain, width).clip(0)
+        / np.maximum(ndimage.gaussian_filter(change, width), 1e-300)
+        for width in _WINDOWS
+    )
+    usual = np.maximum(variance, ndimage.percentile_filter(variance, 70, 5))
+    most = np.minimum(2 * narrow, _MOST_ERRORS * np.sqrt(usual / np.maximum(change, 1e-300)))
+    return np.minimum(wide * (0.5 + 1.2 * wide), most).clip(0, 1)
