@@ -24,9 +24,8 @@ from pathtracer.options.path import Options
 from pathtracer.options.view import ViewOptions, within
 from pathtracer.scene.scene import Scene
 
-_GREY = (
-    1e-3  # Each colour has this fraction of the others, so that one which the light lacks is still shadowed.
-)
+# Each colour gets this fraction of the others, so that one which the light lacks is still shadowed.
+_GREY = 1e-6
 
 
 @dataclass(frozen=True)
@@ -107,7 +106,7 @@ def _mean(colors: np.ndarray) -> np.ndarray:
 
 def shadow_of(lit: np.ndarray, bare: np.ndarray) -> np.ndarray:
     """Divides a catcher's light with the objects by that without them. Where there is none, nothing changes."""
-    return np.divide(lit, bare, out=np.ones_like(lit), where=bare > 0)
+    return np.divide(lit, bare, out=np.ones_like(lit), where=bare != 0)
 
 
 def _kept_shadow(options: Options) -> np.ndarray:
