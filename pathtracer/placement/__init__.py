@@ -1,0 +1,1 @@
+"""Puts models at rest on a surface. It works on descriptions alone, and simulates no motion."""
