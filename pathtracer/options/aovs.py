@@ -13,7 +13,7 @@ LIGHT_AOVS = ("emission", "direct_diffuse", "direct_specular", "indirect_diffuse
 SURFACE_AOVS = {
     "depth": ("Z",),
     **_layers("", "distance"),
-    **_layers("XYZ", "position", "normal", "geometric_normal"),
+    **_layers("XYZ", "position", "normal", "geometric_normal", "camera_normal"),
     **_layers("UV", "uv"),
     **_layers("RGB", "albedo"),
     **_layers("", "object_id", "material_id", "class_id"),

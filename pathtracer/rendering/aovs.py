@@ -42,6 +42,8 @@ def named_aovs(
         if name in MOTION_AOVS:
             found = flow(-1 if "backward" in name else 1)
             return found.occluded if name.endswith("occluded") else found.vectors
+        if name == "camera_normal":
+            return (records["normal"] @ options.camera.view_matrix()[:3, :3].T).astype(np.float32)
         return (records[name] + origin).astype(np.float32) if name == "position" else records[name].copy()
 
     return {name: layer(name) for name in options.surface_aovs}
