@@ -77,7 +77,7 @@ def render(
     setup: Setup,
 ) -> Outcome:
     """Path-trace a scene to EXR or to a picture."""
-    files = Outputs(outputs, **setup.look())
+    files = _files(outputs, options, setup)
     state = Checkpoint(files.exr or files.beside, resume, asked=checkpoint)
     try:
         summary = _make_image(scene, options, files, setup, state, preview, scheduler)
@@ -101,7 +101,11 @@ def raster(
     setup: Setup,
 ) -> Outcome:
     """Rasterize a scene to EXR or to a picture, with the same materials."""
-    return Outcome(_make_image(scene, options, Outputs(outputs, **setup.look()), setup))
+    return Outcome(_make_image(scene, options, _files(outputs, options, setup), setup))
+
+
+def _files(outputs: list[Path], options: Given, setup: Setup) -> Outputs:
+    return Outputs([], **setup.look()).to(outputs).with_aovs(options.get("aovs"))
 
 
 def _make_image(
@@ -154,11 +158,12 @@ def _make_image(
         "total": saved - IMPORTED,
     }
     summary = {name: image.metadata[name] for name in _SUMMARY if name in image.metadata}
-    say(f"Wrote {', '.join(map(str, outputs.paths))} in {seconds['total']:.1f} s on {summary['device']}")
+    written = list(map(str, [*outputs.paths, *outputs.layers]))
+    say(f"Wrote {', '.join(written)} in {seconds['total']:.1f} s on {summary['device']}")
     if summary.get("relative_error") is not None:
         say(f"{summary['spp']} samples a pixel, with a relative error of {summary['relative_error']:.3g}")
     if summary.get("photon_share"):
         say(
             f"About {summary['photon_share']:.1%} of the light is merged from photons, which blurs it a little"
         )
-    return summary | {"outputs": list(map(str, outputs.paths)), "seconds": seconds}
+    return summary | {"outputs": written, "seconds": seconds}

@@ -20,6 +20,15 @@ def png_bytes(pixels: np.ndarray, labels: list[str]) -> bytes:
     return encoded.getvalue()
 
 
+def data_png_bytes(levels: np.ndarray) -> bytes:
+    """Encodes 8-bit RGB, or 8-bit or 16-bit grey, without naming a colour space."""
+    from PIL import Image
+
+    encoded = io.BytesIO()
+    Image.fromarray(levels).save(encoded, format="PNG", compress_level=1)
+    return encoded.getvalue()
+
+
 def png_labels(path: Path) -> list[str]:
     from PIL.PngImagePlugin import PngImageFile
 

@@ -3,36 +3,84 @@
 import contextlib
 import secrets
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any, Self
 
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image, check_output
+from pathtracer.film.layer_pictures import PNG_LAYERS
 from pathtracer.film.tonemap import Exposure, check_display
+from pathtracer.formats.png import data_png_bytes
 from pathtracer.formats.webp import check_webp_size
 from pathtracer.rendering.unfinished import make_room, spare_names
-from pathtracer.util.atomic import check_not_inputs
+from pathtracer.util.atomic import check_not_inputs, replacing
+
+LAYER = "{layer}"
 
 
 @dataclass(frozen=True)
 class Outputs:
+    """`paths` get the image. Each of the `layer_patterns` gets a PNG for each of the `aovs` that one can hold."""
+
     paths: Sequence[Path]
     exposure: Exposure = 0
     tonemap: str = "none"
     bloom: float = 0
+    layer_patterns: Sequence[Path] = ()
+    aovs: Sequence[str] = ()
+
+    def to(self, paths: Sequence[Path]) -> Self:
+        """Takes these outputs, among which those with `{layer}` in their paths are for the layers."""
+        patterns = [path for path in paths if LAYER in str(path)]
+        if patterns == list(paths):
+            raise InputError(f"{paths[0]}: is for the layers; add an output for the image itself")
+        return replace(self, paths=[path for path in paths if path not in patterns], layer_patterns=patterns)
+
+    def with_aovs(self, aovs: Any) -> Self:
+        """Takes the option as it was given. Whatever is wrong with that is refused with the other options."""
+        names = aovs if isinstance(aovs, Iterable) and not isinstance(aovs, str) else [aovs] if aovs else []
+        return replace(self, aovs=list(map(str, names)))
+
+    @property
+    def layers(self) -> dict[Path, str]:
+        """Maps the path of each layer's PNG to that layer."""
+        return {
+            Path(str(pattern).replace(LAYER, name)): name
+            for pattern in self.layer_patterns
+            for name in self.aovs
+            if name in PNG_LAYERS
+        }
 
     def check(self, has_layers: bool) -> None:
         check_display(self.exposure, self.tonemap, self.bloom)
         for path in self.paths:
             check_output(path)
-        if has_layers and not self.exr:
-            raise InputError("--aov: a picture has no layers; add an .exr output")
+        for pattern in self.layer_patterns:
+            if pattern.suffix.lower() != ".png":
+                raise InputError(f"{pattern}: an output for the layers should end in .png")
+        for path in self.layers:
+            with located(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+            if check_output(path) in self.paths:
+                raise InputError(f"{path}: is the output of both the image and a layer")
+        if has_layers and not (self.exr or self.layer_patterns):
+            raise InputError(
+                f"--aov: a picture has no layers; add an .exr output, or a .png with {LAYER} in its name"
+            )
+        for name in () if self.exr else self.aovs:
+            if name not in PNG_LAYERS:
+                raise InputError(
+                    f"--aov: a PNG can hold {', '.join(PNG_LAYERS)}; add an .exr output for '{name}'"
+                )
+        if self.layer_patterns and not self.layers:
+            raise InputError(f"{self.layer_patterns[0]}: needs --aov with one of {', '.join(PNG_LAYERS)}")
 
     def check_for(self, inputs: Sequence[Path], size: Sequence[int]) -> None:
         """Refuses an output that would replace one of the `inputs`, or that cannot hold an image of that size."""
-        check_not_inputs([*self.paths, *self._spare_pictures.values()], inputs)
+        check_not_inputs([*self.paths, *self.layers, *self._spare_pictures.values()], inputs)
         self.check_size(size)
 
     def check_size(self, size: Sequence[int]) -> None:
@@ -53,8 +101,10 @@ class Outputs:
     def save(self, image: Image, but: Path | None = None) -> None:
         """Writes each output except `but`. One that fails is saved somewhere else, and the error says where."""
         failures = []
-        for path in self.paths:
-            write = partial(image.save, exposure=self.exposure, tonemap=self.tonemap, bloom=self.bloom)
+        whole = partial(image.save, exposure=self.exposure, tonemap=self.tonemap, bloom=self.bloom)
+        writers: dict[Path, Callable[[Path], None]] = dict.fromkeys(self.paths, whole)
+        writers |= {path: partial(_save_layer, image, name) for path, name in self.layers.items()}
+        for path, write in writers.items():
             try:
                 if path != but:
                     make_room(path, image)
@@ -73,13 +123,18 @@ class Outputs:
     def save_unfinished(self, image: Image) -> list[Path]:
         """Writes the pictures of a render that has stopped short, over no output, and returns their paths."""
         paths = [spare if path.exists() else path for path, spare in self._spare_pictures.items()]
-        replace(self, paths=paths).save(image)
+        replace(self, paths=paths, layer_patterns=()).save(image)
         return paths
 
     def remove_unfinished(self) -> None:
         for path in set(self._spare_pictures.values()) - set(self.paths):
             with contextlib.suppress(OSError):
                 path.unlink()
+
+
+def _save_layer(image: Image, name: str, path: Path) -> None:
+    with located(path), replacing(path) as temporary:
+        temporary.write_bytes(data_png_bytes(PNG_LAYERS[name](image.aovs[name])))
 
 
 def rescued(write: Callable[[Path], object], path: Path) -> str:
