@@ -105,7 +105,9 @@ def _displaced_mesh(item: Object, parts: int) -> Mesh:
     assert item.material and item.material.bump_map and mesh.uvs is not None and mesh.normals is not None
     texture = item.material.bump_map
     inverse = np.linalg.inv(item.transform[:3, :3])
-    heights = item.material.bump_scale * _bilinear(texture, mesh.uvs[:, 2 * texture.uv_set :][:, :2])
+    heights = (
+        item.material.bump_scale * texture_values_at(texture, mesh.uvs[:, 2 * texture.uv_set :][:, :2])[:, 0]
+    )
     welded = distinct_rows(mesh.positions.T)[1]
     normals = unit(group_sums(welded, unit(mesh.normals @ inverse)))
     shifts = normals * (np.bincount(welded, heights) / np.bincount(welded))[:, None]
@@ -114,15 +116,16 @@ def _displaced_mesh(item: Object, parts: int) -> Mesh:
     return mesh.replace(positions=positions, normals=smooth[welded])
 
 
-def _bilinear(texture: Texture, uvs: np.ndarray) -> np.ndarray:
+def texture_values_at(texture: Texture, uvs: np.ndarray, gives_color: bool = False) -> np.ndarray:
+    """Returns the (n, 3) values of a texture at these coordinates, filtered bilinearly."""
     width, height = texture.size
     matrix = np.array(texture.uv_transform)
     cells, blend = np.divmod((uvs @ matrix[:, :2].T + matrix[:, 2]) * (width, height) - 0.5, 1)
-    values = texture.values()[:, 0]
-    total = np.zeros(len(uvs))
+    values = texture.values(gives_color)
+    total = np.zeros((len(uvs), 3))
     for step in np.ndindex(2, 2):
         column, row = map(_wrapped, (cells.astype(int) + step).T, (width, height), texture.wrap)
-        total += values[texture.indices(column, row)] * np.where(step, blend, 1 - blend).prod(axis=1)
+        total += values[texture.indices(column, row)] * np.where(step, blend, 1 - blend).prod(axis=1)[:, None]
     return total
 
 
