@@ -79,6 +79,15 @@ class PathKeywords(ViewKeywords):
             see="datasets.md#annotations",
         ),
     ] = False
+    silhouettes: Annotated[
+        bool,
+        Option(
+            "",
+            "Annotate, also with each object's whole outline, and add the layer `depth`: all that BOP needs.",
+            Effect.OTHER,
+            see="datasets.md#annotations",
+        ),
+    ] = False
     target_error: Annotated[
         Positive | None,
         Option(

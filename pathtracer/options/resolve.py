@@ -51,6 +51,8 @@ def resolve_options(scene: Scene, given: Mapping[str, Any]) -> Options:
     options = _resolve(
         Options, scene, dict(given) | {k: v for k, v in implied.items() if given.get(k) is None}
     )
+    if options.silhouettes:
+        options = options.replace(annotate=True, aovs=tuple(dict.fromkeys([*options.aovs, "depth"])))
     if options.annotate and "object_id" not in options.aovs:
         options = options.replace(aovs=(*options.aovs, "object_id"))
     return options.replace(camera=options.camera.at(0)) if options.shutter else options

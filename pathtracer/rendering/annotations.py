@@ -1,13 +1,15 @@
 """Finds each object's boxes, and how much of it is seen. Objects that share an id count as one."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from pathtracer.analysis.labels import object_ids, object_labels
+from pathtracer.analysis.labels import object_labels
+from pathtracer.analysis.things import things_of
+from pathtracer.options.path import Options
 from pathtracer.options.view import ViewOptions, Window
+from pathtracer.rendering.silhouettes import silhouette
 from pathtracer.scene.camera import image_places
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.transform import box_corners, transform_points
@@ -19,13 +21,11 @@ _POINTS_ON_EDGE = 17
 
 
 def annotations(
-    scene: Scene, options: ViewOptions, shown: np.ndarray, unoccluded: UnoccludedMask
+    scene: Scene, options: Options, shown: np.ndarray, unoccluded: UnoccludedMask
 ) -> Iterator[dict[str, Any]]:
     """Yields the annotation of each id that the camera could see. `shown` is the layer `object_id`."""
-    things, labels = defaultdict(list), object_labels(scene)
-    for index, id_ in enumerate(object_ids(scene)):
-        if scene.objects[index].is_subject:
-            things[id_].append(index)
+    things, labels = things_of(scene), object_labels(scene)
+    has_classes = any(item.class_id or item.class_name for item in scene.objects)
     ids, corners, oriented = sorted(things), [], []
     for id_ in ids:
         parts = [scene.objects[index] for index in things[id_]]
@@ -33,12 +33,15 @@ def annotations(
         corners.append(box_corners(points))
         oriented.append(_oriented_box(parts[0], points))
     windows = _windows_around(np.reshape(corners, (-1, 8, 3)), options)
-    for id_, window, box_3d in zip(ids, windows, oriented, strict=True):
+    for id_, window, box_3d, box in zip(ids, windows, oriented, corners, strict=True):
         (left, top, width, height), indices = window, things[id_]
         x, y = left - options.window[0], top - options.window[1]
         seen = shown[y : y + height, x : x + width] == id_
         whole = unoccluded(window, indices) | seen if seen.size else seen
         first, area = scene.objects[indices[0]], int(np.count_nonzero(seen))
+        outline = {}
+        if options.silhouettes and (first.class_id or first.class_name or not has_classes):
+            outline["silhouette"] = silhouette(options, box, window, whole, unoccluded, indices)
         yield {
             "id": id_,
             "name": labels[indices[0]],
@@ -49,6 +52,7 @@ def annotations(
             "box": _box(seen, x, y),
             "full_box": _box(whole, x, y),
             "box_3d": box_3d,
+            **outline,
         }
 
 
