@@ -12,6 +12,7 @@ from typing import Any
 
 from pathtracer.analysis.classes import class_labels
 from pathtracer.analysis.digest import HASH_VERSION, content_hash
+from pathtracer.batches.bop_folder import BopFolder, Poses
 from pathtracer.batches.executors import ClusterExecutor, LocalExecutor
 from pathtracer.batches.files import BatchFiles
 from pathtracer.batches.frames import Frame, FrameBuilder
@@ -40,6 +41,7 @@ class _Task:
     outputs: Outputs
     checkpoint: Checkpoint
     result: Callable[[], Image]
+    poses: Poses | None
 
 
 class BatchRun:
@@ -54,10 +56,11 @@ class BatchRun:
         displace: int,
         announced: set[str],
         show: Progress,
+        bop: BopFolder | None,
     ) -> None:
         self._builder, self._written, self._manifest, self._executor = builder, written, manifest, executor
         self._displace, self._announced, self._show = displace, announced, show
-        self._exposure = written.display.exposure
+        self._exposure, self._bop = written.display.exposure, bop
         self._pending: deque[_Task] = deque()
         self._integrator = "auto"
         self._prepared: PreparedScene | None = None  # Most frames have the scene of the frame before.
@@ -77,14 +80,19 @@ class BatchRun:
     def _start(self, frame: Frame, files: Outputs, entry: Entry) -> None:
         scene, keywords = self._builder.build(frame)
         options = resolve_options(scene, keywords)
-        files.check(bool(keywords.get("aovs")))
+        files = files.with_aovs(keywords.get("aovs"))
+        files.check(bool(files.aovs))
         files.check_for(scene.files, options.window[2:])
         if self._prepared is None or self._prepared.scene is not scene:
             self._prepared = PreparedScene(scene)
         display = AUTO if files.exposure == AUTO else float(files.exposure), files.tonemap, float(files.bloom)
         key = content_hash([self._prepared.image_hash(options, self._displace), display])
+        poses = self._bop.poses(scene, options) if self._bop else None
 
         def is_same(old: Entry) -> bool:
+            lacks_bop = self._bop and poses is not None and not self._bop.has(old, poses)
+            if lacks_bop or not self._manifest.has_intact(old, files.layers):
+                return False
             if "hash_version" not in old:
                 return is_released_key(old.get("key", ""), scene, options, self._displace, display)
             integrators = old.get("asked_integrator"), old.get("integrator")
@@ -103,7 +111,7 @@ class BatchRun:
         keywords |= {"integrator": self._integrator} if options.integrator == "auto" else {}
         checkpoint = Checkpoint(files.beside, self._written.has_checkpoint(entry["number"]), asked=False)
         result = self._executor.start(self._prepared, keywords, checkpoint, self._show)
-        self._pending.append(_Task(entry, files, checkpoint, result))
+        self._pending.append(_Task(entry, files, checkpoint, result, poses))
 
     def _has_the_exposure(self, earlier: Entry) -> bool:
         """Whether a stored frame has this run's exposure. An automatic one changes when the first frame does."""
@@ -122,12 +130,17 @@ class BatchRun:
         with self._recording_failure(task.entry, task.outputs):
             image = task.result()
             self._expose(lambda: auto_exposure(image.rgb, image.alpha, image.aovs))
-            self._written.of(task.entry["number"]).save(image)
+            files = replace(task.outputs, exposure=self._written.display.exposure)
+            files.save(image)
+            entry, labels = task.entry, list(files.layers)
+            if self._bop and task.poses is not None:
+                entry, masks = self._bop.add(entry, task.poses, image, files)
+                labels += masks
             task.checkpoint.discard(kept=[])
-            entry = task.entry | {key: image.metadata[key] for key in _RECORDED}
+            entry = entry | {key: image.metadata[key] for key in _RECORDED}
             entry |= {"exposure": self._written.display.exposure} if self._exposure == AUTO else {}
             entry |= {"annotations": with_masks(image)} if "annotations" in image.metadata else {}
-            self.entries[entry["number"]] = self._manifest.add(entry, task.outputs.paths)
+            self.entries[entry["number"]] = self._manifest.add(entry, files.paths, labels)
         self._show(0)
 
     @contextmanager
@@ -178,7 +191,7 @@ def _plain(frame: Frame) -> dict[str, Any]:
 
 
 def _calibration(options: Options) -> Entry:
-    if options.camera.projection != "perspective":
+    if options.camera.projection not in ("perspective", "fisheye"):
         return {}
     intrinsics, pose = options.camera.to_opencv(options.size)
     intrinsics[:2, 2] -= options.window[:2]
