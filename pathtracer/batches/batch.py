@@ -7,7 +7,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from pathtracer.batches.datasets import Datasets
+from pathtracer.batches.datasets import Datasets, Formats
 from pathtracer.batches.executors import ClusterExecutor, LocalExecutor
 from pathtracer.batches.files import BatchFiles
 from pathtracer.batches.frames import MAX_FRAMES, Frame, FrameBuilder, SceneReader, check_keys
@@ -35,6 +35,8 @@ def batch(
     fps: float = 24,
     coco: bool = False,
     transforms: bool = False,
+    splits: Sequence[int] | None = None,
+    bop: bool = False,
     backdrop: Any = None,
     ground: bool = False,
     studio: bool = False,
@@ -54,27 +56,33 @@ def batch(
     whose `status` is "done", "skipped" if it was finished already, or "failed".
 
     An output without `#` is a movie of all the frames, at `fps`: a `.webp`, `.gif` or `.mp4`. `coco` writes
-    `annotations.json`, and `transforms` writes `transforms.json`. An `exposure` of "auto" is set by the first frame.
+    `annotations.json`, `bop` the folder `bop`, and `transforms` writes `transforms.json`, whose frames go to training,
+    validation and testing in runs of the three lengths in `splits`. A `.png` with `{layer}` in its path is for the
+    `aovs`. An `exposure` of "auto" is set by the first frame.
     No output may replace a file that a frame's scene reads, or one of the `inputs`.
     """
     numbered = _numbered(frames, options)
     if not (is_real(fps) and 0 < fps < math.inf):
         raise InputError(f"fps: should be above 0, got {fps!r}")
     builder = FrameBuilder(scene, strict, Stage(backdrop, ground, studio), fps)
-    written = BatchFiles(outputs, Outputs([], exposure, tonemap, bloom), fps, bool(options.get("aovs")))
-    if (coco or transforms) and not written.are_kept:
-        raise InputError("a dataset needs an output with #### in its name")
+    written = BatchFiles(outputs, Outputs([], exposure, tonemap, bloom).with_aovs(options.get("aovs")), fps)
+    formats = Formats(coco, transforms, bop, splits)
+    formats.check(written)
     announced: set[str] = set()
     with each_warning_once(announced):
-        found = survey(builder, ({**options, **frame} for frame in numbered.values()))
-    written.check_for(numbered, found.sizes, {*found.inputs, *map(Path, inputs)})
+        whole = ({**options, **frame} for frame in numbered.values())
+        found = survey(builder, whole, formats.may_need_models(written.folder))
+    found.inputs.update(map(Path, inputs))
+    written.check_for(numbered, found.sizes, found.inputs)
     if found.denoises and scheduler is None:
         denoising_library()
     manifest = written.open()
-    datasets = Datasets(written.folder, manifest, coco, transforms)
+    datasets = Datasets(written, manifest, formats)
     replaced = (path for number in numbered for path in written.of(number).paths)
-    datasets.check(found.labels, found.projections, replaced)
-    options |= {"annotate": True} if datasets.needs_annotations else {}
+    datasets.check(found, replaced, displace)
+    options |= datasets.options
+    if datasets.bop:
+        datasets.bop.open()
     setup: dict[str, Any] = {"device": device, "threads": threads, "strict": strict, "displace": displace}
     executor = LocalExecutor(setup) if scheduler is None else ClusterExecutor(scheduler, setup)
 
@@ -82,7 +90,7 @@ def batch(
         if progress:
             progress((len(run.entries) + part) / len(numbered))
 
-    run = BatchRun(builder, written, manifest, executor, displace, announced, show)
+    run = BatchRun(builder, written, manifest, executor, displace, announced, show, datasets.bop)
     try:
         with closing(executor):
             run.render(numbered, options)

@@ -20,6 +20,7 @@ FORMAT_VERSION = 1
 class _Entry(BaseModel, extra="allow"):
     number: int
     files: dict[str, str | None]
+    label_files: dict[str, str] = {}
 
 
 class _File(BaseModel):
@@ -42,6 +43,9 @@ class Manifest:
             entries = _read(path) if path.exists() else []
         self._entries = {next(iter(entry["files"]), ""): entry for entry in entries}
         self._checked: set[str] = set()  # This run has written or verified the files of these entries.
+        self._labels: dict[
+            str, str | None
+        ] = {}  # These are the hashes that this run has taken of `label_files`.
 
     def finished(self, paths: Sequence[Path], is_same: Callable[[Entry], bool]) -> Entry | None:
         """Returns the finished entry of these files, if `is_same` accepts it and the files are as it wrote them."""
@@ -56,9 +60,22 @@ class Manifest:
         self._checked |= {name} if len(paths) == len(entry["files"]) else set()
         return entry
 
-    def add(self, entry: Entry, paths: Sequence[Path]) -> Entry:
+    def has_intact(self, entry: Entry, labels: Iterable[Path]) -> bool:
+        """Tells whether these are among an entry's `label_files`, and are as it wrote them."""
+        for name in map(self._name, labels):
+            if name not in self._labels:
+                self._labels[name] = self._digest(name)
+            if entry.get("label_files", {}).get(name, "") != self._labels[name]:
+                return False
+        return True
+
+    def add(self, entry: Entry, paths: Sequence[Path], labels: Sequence[Path] = ()) -> Entry:
+        """`paths` hold the frame's image, and `labels` its layers and masks."""
         name, is_done = self._name(paths[0]), entry["status"] == "done"
         entry = entry | {"files": self._files(paths, is_done)}
+        if labels:
+            entry["label_files"] = self._files(labels, True)
+            self._labels |= entry["label_files"]
         earlier = None if is_done else _done(self._entries.get(name, {}))
         self._entries[name] = entry | ({"earlier": earlier} if earlier else {})
         self._checked |= {name} if is_done else set()
@@ -127,4 +144,4 @@ def _read(path: Path) -> list[Entry]:
         raise InputError("is damaged, or is not the manifest of a batch; move it away") from None
     if file.format_version != FORMAT_VERSION:
         raise InputError(f"format version {file.format_version} needs a newer pathtracer")
-    return [entry.model_dump() for entry in file.frames]
+    return [entry.model_dump(exclude_unset=True) for entry in file.frames]

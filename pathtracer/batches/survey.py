@@ -6,8 +6,11 @@ from pathlib import Path
 
 from pathtracer.analysis.classes import Label, class_labels
 from pathtracer.batches.frames import Frame, FrameBuilder
+from pathtracer.datasets import bop
+from pathtracer.datasets.models import Shape, labelled_things
 from pathtracer.errors import InputError, RefusedError
 from pathtracer.options.resolve import resolve_options
+from pathtracer.scene.scene import Scene
 
 # These keys of a frame change neither its size, nor its classes, nor the files that it reads.
 _IGNORED_KEYS = ("number", "time", "seed", "spp", "first_sample")
@@ -15,16 +18,28 @@ _IGNORED_KEYS = ("number", "time", "seed", "spp", "first_sample")
 
 @dataclass
 class Survey:
+    """`shapes` has up to two different ones for each class, and `shapes_by_name` for scenes without classes."""
+
     sizes: set[tuple[int, int]] = field(default_factory=set)
     inputs: set[Path] = field(default_factory=set)
     labels: set[Label] = field(default_factory=set)
     projections: set[str] = field(default_factory=set)
     denoises: bool = False
+    has_only_pinholes: bool = True
+    shapes: dict[Label, list[Shape]] = field(default_factory=dict)
+    shapes_by_name: dict[Label, list[Shape]] = field(default_factory=dict)
+
+    def add_shapes(self, scene: Scene) -> None:
+        by_name = not class_labels(scene)
+        for thing in labelled_things(scene, by_name):
+            known = (self.shapes_by_name if by_name else self.shapes).setdefault(thing.label, [])
+            if not known or (len(known) == 1 and not known[0].matches(thing.shape)):
+                known.append(thing.shape)
 
 
-def survey(builder: FrameBuilder, frames: Iterable[Frame]) -> Survey:
+def survey(builder: FrameBuilder, frames: Iterable[Frame], with_shapes: bool = False) -> Survey:
     """Gathers what the frames need. One that cannot be built is left to fail in its turn, so the rest are rendered."""
-    found = Survey()
+    found, last = Survey(), None
     for frame in _distinct(frames):
         try:
             scene, keywords = builder.build(frame)
@@ -38,6 +53,9 @@ def survey(builder: FrameBuilder, frames: Iterable[Frame]) -> Survey:
         found.labels |= class_labels(scene)
         found.projections.add(options.camera.projection)
         found.denoises |= options.denoise
+        found.has_only_pinholes &= bop.holds(options.camera)
+        if with_shapes and scene is not last:
+            found.add_shapes(last := scene)
     return found
 
 

@@ -40,7 +40,10 @@ def batch(
         ),
     ],
     cameras: Annotated[
-        str | None, option("all|A,B|FILE", "A frame for each of the scene's cameras, or a file's.")
+        str | None,
+        option(
+            "all|A,B|FILE", "A frame for each of the scene's cameras, or a scene file's or transforms.json's."
+        ),
     ] = None,
     turntable: Annotated[int | None, option("N", "Take the camera round the scene in N frames.")] = None,
     frames: Annotated[str | None, option("FIRST:LAST", "These frames of an animation.")] = None,
@@ -51,6 +54,13 @@ def batch(
     ] = None,
     coco: Annotated[bool, Option("--coco", help="Write COCO's annotations.json.")] = False,
     transforms: Annotated[bool, Option("--transforms", help="Write the cameras to transforms.json.")] = False,
+    splits: Annotated[
+        str | None,
+        option(
+            "TRAIN,VAL,TEST", "With --transforms, so many frames go to each split in turn. Default: 8,1,1."
+        ),
+    ] = None,
+    bop: Annotated[bool, Option("--bop", help="Write BOP's poses, depths, masks and models.")] = False,
     *,
     options: Annotated[Given, Declared(PathKeywords)],
     scheduler: args.Scheduler = None,
@@ -61,6 +71,7 @@ def batch(
     selection = loading.keywords()
     first, times = _times(frames, fps)
     inputs: Sequence[Path] = ()
+    read: list[dict[str, Any]] = []
     sweeps = list(map(_sweep, sweep or []))
     reader = SceneReader(scene, machine.strict)
     loaded = reader.read(selection | (times[0] if times else {}))
@@ -70,7 +81,14 @@ def batch(
         if not (listed := other.cameras):
             raise InputError(f"--cameras: {cameras} has no cameras")
         inputs = other.files
+    elif cameras and Path(cameras).suffix.lower() == ".json":
+        from pathtracer.datasets.nerf_reader import read_transforms
+
+        read = read_transforms(cameras, options.get("size"))
+        listed, inputs = [frame["camera"] for frame in read], [Path(cameras)]
     views = _views(loaded, setup.view, listed, turntable, options, fps, times[0]["time"] if times else None)
+    if read and not any("size" in axis[0] for axis in sweeps):
+        views = [frame | view for frame, view in zip(read, views, strict=True)]
     axes = [axis for axis in (times, *sweeps, views) if axis]
     if not axes:
         raise InputError("say what the frames are, with --cameras, --turntable, --frames or --sweep")
@@ -83,7 +101,8 @@ def batch(
     options |= {"env": args.environment(setup.env)} | (selection if reloads else loading.access())
     options |= vars(machine) | {"displace": setup.displace, "scheduler": scheduler}
     options |= setup.look() | setup.staging.keywords()
-    options |= {"fps": fps, "coco": coco, "transforms": transforms}
+    options |= {"fps": fps, "coco": coco, "transforms": transforms, "bop": bop}
+    options |= {"splits": args.whole_numbers(splits, "--splits", "T,V,T")}
 
     from pathtracer.batches.batch import batch as render_batch
 
@@ -99,7 +118,11 @@ def batch(
     statuses = [entry["status"] for entry in entries]
     tally = {status: statuses.count(status) for status in ("done", "skipped", "failed")}
     say("Frames: {done} done, {skipped} finished already, {failed} failed".format_map(tally))
-    manifests = (str(path.parent / "manifest.json") for path in outputs if "#" in path.stem)
+    manifests = (
+        str(path.parent / "manifest.json")
+        for path in outputs
+        if "#" in path.stem and "{layer}" not in str(path)
+    )
     data = tally | {"manifest": next(manifests, None), "frames": entries}
     return Outcome(data, exit_code=int(tally["failed"] > 0))
 

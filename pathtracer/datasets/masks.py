@@ -19,7 +19,10 @@ def with_masks(image: Image) -> list[dict[str, Any]]:
         lengths = np.diff(np.concatenate([[0], spans[first:last].ravel(), [len(ids)]])).tolist()
         return lengths if lengths[-1] else lengths[:-1]
 
-    return [thing | {"mask": runs(thing["id"])} for thing in image.metadata["annotations"]]
+    return [
+        {key: value for key, value in thing.items() if key != "silhouette"} | {"mask": runs(thing["id"])}
+        for thing in image.metadata["annotations"]
+    ]
 
 
 def polygons(runs: list[int], height: int, box: list[int]) -> list[list[float]]:

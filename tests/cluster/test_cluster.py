@@ -68,6 +68,15 @@ def test_the_command_with_a_checkpoint(client, both, device, capfd, tmp_path):
     assert same(pt.read_image(tmp_path / "a.exr"), both[0].render(size=(9, 9), spp=500))
 
 
+def test_a_bop_dataset_is_the_same(client, device, tmp_path):
+    frames, found = [{"camera.fov": fov} for fov in (20, 30, 40)], []
+    for folder, scheduler in (tmp_path / "here", None), (tmp_path / "there", client):
+        options = {"scheduler": scheduler, "device": device, "size": (8, 8), "spp": 4}
+        pt.batch("cornell-box", frames, folder / "#.png", bop=True, **options)
+        found.append({path.relative_to(folder): path.read_bytes() for path in folder.glob("bop/**/*.*")})
+    assert len(found[0]) > 20 and found[0] == found[1]
+
+
 def test_frames_are_shared_and_nothing_is_left_on_the_workers(client, device, tmp_path):
     plugins = client.run(lambda dask_worker: set(dask_worker.plugins))
     frames = [{"materials.white.base_color": value} for value in (0.1, 0.2, 7, 0.4)] + [{"seed": 1}]
