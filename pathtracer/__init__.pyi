@@ -6,12 +6,14 @@ from .comparison.compare import compare
 from .comparison.result import Comparison
 from .convergence.measure import converge
 from .convergence.result import Convergence
+from .datasets.nerf_reader import read_transforms
 from .errors import DeviceError, InputError, PathtracerWarning
 from .film.image import Image
 from .film.merge import merge
 from .film.reading import read_image
 from .formats.load import load
 from .formats.save import save
+from .placement.scatter import scatter
 from .rendering.bake import bake
 from .rendering.bsdf import bsdf_of
 from .rendering.renderer import Renderer, rasterize, render
@@ -54,6 +56,6 @@ __all__ = [
     "Glass", "Image", "InputError", "Lambert", "Material", "Medium", "Mesh", "Mix", "Motion", "Object",
     "PathtracerWarning", "Phong", "Plastic", "PointLight", "ProjectorLight", "Reflectance", "Renderer", "Scene",
     "Settings", "Sky", "SpotLight", "Texture", "Unlit", "__version__", "area_light", "bake", "batch", "bsdf_of",
-    "compare", "converge", "load", "look_at", "material", "merge", "rasterize", "read_image", "register_material",
-    "render", "save", "shapes", "transform",
+    "compare", "converge", "load", "look_at", "material", "merge", "rasterize", "read_image", "read_transforms",
+    "register_material", "render", "save", "scatter", "shapes", "transform",
 ]  # fmt: skip

@@ -21,7 +21,7 @@ _PACKAGE = Path(__file__).parents[2]
 # No kernel is made from these packages, so a change to them leaves the cache valid.
 _WITHOUT_KERNELS = {
     "batches", "cli", "cluster", "conformance", "convergence", "datasets", "formats", "migration", "rendering",
-    "selftest", "testing",
+    "placement", "selftest", "testing",
 }  # fmt: skip
 
 
