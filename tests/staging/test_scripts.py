@@ -58,10 +58,10 @@ def test_the_turntable(follow):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_the_dataset(follow):
     follow("datasets.md")
-    coco = installed("pycocotools.coco").COCO("data/annotations.json")
+    coco = installed("pycocotools.coco").COCO("scenes/annotations.json")
     assert len(coco.imgs) == 100 and len(coco.anns) > 450
     inside = [
-        is_yellow(np.asarray(Picture.open(f"data/{coco.imgs[record['image_id']]['file_name']}")))[
+        is_yellow(np.asarray(Picture.open(f"scenes/{coco.imgs[record['image_id']]['file_name']}")))[
             coco.annToMask(record) > 0
         ]
         for record in coco.loadAnns(coco.getAnnIds(catIds=coco.getCatIds(catNms=["model"])))

@@ -9,13 +9,15 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageSequence
 
 from tools.manual import python_blocks, tutorial_script
 from tools.pictures.sheets import FOLDER, labelled, save
 
 _DUCK = "gltf/Duck/glTF-Binary/Duck.glb"
-_CLASS_COLORS = {1: "red", 2: "blue"}
+_CLASS_COLORS = {1: "yellow", 2: "cyan", 3: "magenta"}
+_AXIS_MILLIMETRES = 80
 
 
 @contextlib.contextmanager
@@ -75,16 +77,30 @@ def turntable() -> None:
         first.save(FOLDER / "turntable.webp", save_all=True, append_images=others, quality=75, **timing)
 
 
+def _draw_axes(tile: Image.Image, pose: dict, intrinsics: list[float], zoom: int) -> None:
+    ends = _AXIS_MILLIMETRES * np.eye(4, 3, -1) @ np.reshape(pose["cam_R_m2c"], (3, 3)).T + pose["cam_t_m2c"]
+    places = ends @ np.reshape(intrinsics, (3, 3)).T
+    origin, *tips = (zoom * (places[:, :2] / places[:, 2:] + 0.5) - 0.5).tolist()
+    for tip, color in zip(tips, ("red", "lime", "blue"), strict=True):
+        ImageDraw.Draw(tile).line([*origin, *tip], fill=color)
+
+
 def dataset() -> None:
     zoom, tiles = 2, []
     with _after_script_of("datasets.md"):
-        coco = json.loads(Path("data/annotations.json").read_text(encoding="utf-8"))
+        coco = json.loads(Path("scenes/annotations.json").read_text(encoding="utf-8"))
+        cameras, poses = (
+            json.loads(Path(f"scenes/bop/train/000000/scene_{name}.json").read_text(encoding="utf-8"))
+            for name in ("camera", "gt")
+        )
         for entry in coco["images"][:6]:
-            frame = _opened(Path("data", entry["file_name"]))
+            frame = _opened(Path("scenes", entry["file_name"]))
             tiles.append(frame.resize((zoom * frame.width, zoom * frame.height), Image.Resampling.NEAREST))
             for record in coco["annotations"]:
                 if record["image_id"] == entry["id"]:
                     x, y, width, height = (zoom * value for value in record["bbox"])
                     color = _CLASS_COLORS[record["category_id"]]
                     ImageDraw.Draw(tiles[-1]).rectangle((x, y, x + width - 1, y + height - 1), outline=color)
+            for pose in poses[str(entry["id"])]:
+                _draw_axes(tiles[-1], pose, cameras[str(entry["id"])]["cam_K"], zoom)
     save("dataset", tiles, columns=3, quality=88)
