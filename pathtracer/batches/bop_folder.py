@@ -59,7 +59,7 @@ class BopFolder:
         self._path, self._pattern, self._manifest = written.folder / bop.FOLDER, written.name, manifest
         earlier = _read(self._path / bop.INFO_FILE)
         self.is_ours = bool(earlier and set(earlier.images) <= manifest.names())
-        self._info = earlier if earlier and self.is_ours else _Info(**coco.INFO)
+        self._info = earlier if earlier and self.is_ours else _Info(description=coco.INFO["description"])
         self._numbers: dict[Label, Label] = {}
         self._by_name = False
         self._labels: set[Label] = set()
@@ -144,7 +144,8 @@ class BopFolder:
         if not (stored and self._is_needed(number) and path.is_file()):
             model = Model.of(thing)
             is_same = stored and stored.matches(shape)
-            if not is_same and self._info.objects.pop(number, None):
+            if stored and not is_same:
+                del self._info.objects[number]
                 self._save_info()  # If the batch is killed now, no record claims the wrong file.
             with located(path), replacing(path) as temporary:
                 temporary.write_bytes(model.ply())

@@ -76,7 +76,7 @@ def _stable_faces(hull: Any) -> tuple[np.ndarray, np.ndarray]:
     outward *= np.sign(dot(outward, starts - corners))[..., None]
     overhangs = -dot(outward, starts)
     faces = np.arange(len(corners))
-    is_stable = (overhangs.max(axis=1) < _ROUNDING) & outward.any(axis=2).all(axis=1)
+    is_stable = (overhangs.max(axis=1) < _ROUNDING) & (dot(outward, outward).min(axis=1) > 0)
     last = np.where(is_stable, faces, hull.neighbors[faces, overhangs.argmax(axis=1)])
     for _ in range(len(faces).bit_length()):
         last = last[last]

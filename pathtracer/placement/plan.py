@@ -10,7 +10,7 @@ from pathtracer.errors import InputError
 from pathtracer.scene.scene import Object
 from pathtracer.scene.transform import unit
 
-_LEVEL = 1e-5  # Heights count as equal within this share of the surface's size.
+_LEVEL = 1e-6  # Heights count as equal within this share of the surface's size.
 
 
 class Polygons:
@@ -53,7 +53,7 @@ class Level:
 
     def __init__(self, parts: Sequence[Object]) -> None:
         corners = world_corners(parts)
-        self.tolerance = _LEVEL * float(np.ptp(corners, axis=(0, 1)).max())
+        self.tolerance = _tolerance(corners)
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         is_level = (np.ptp(corners[..., 1], axis=1) <= self.tolerance) & (unit(normals)[:, 1] > 0.999)
         if not is_level.any():
@@ -71,7 +71,12 @@ class Level:
 
     def above(self, corners: np.ndarray) -> np.ndarray:
         """Returns those of the (n, 3, 3) triangles that rise above the surface, as they look from above."""
-        return corners[corners[..., 1].max(axis=1) > self.height + self.tolerance][..., ::2]
+        tolerance = min(self.tolerance, _tolerance(corners))
+        return corners[corners[..., 1].max(axis=1) > self.height + tolerance][..., ::2]
+
+
+def _tolerance(corners: np.ndarray) -> float:
+    return _LEVEL * float(np.ptp(corners, axis=(0, 1)).max())
 
 
 def _borders(faces: np.ndarray, tolerance: float) -> np.ndarray:

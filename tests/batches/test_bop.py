@@ -155,6 +155,14 @@ def test_a_model_too_far_for_millimetres_gets_coarser_steps(opencv):
     assert check_scene(opencv)["0"] and read("train/000000/scene_camera.json")["0"]["depth_scale"] == 10
 
 
+def test_poses_follow_an_animation(opencv):
+    motion = pt.Motion(velocity=(0.3, 0, 0), spin=(0, 50, 0))
+    scene = bench().replace(objects=[item.replace(motion=motion) for item in tool(1, (0, 0, 0), (5, 6, 7))])
+    statuses(scene, [{"time": 0}, {"time": 1}], bop=True)
+    first, second = check_scene(opencv).values()
+    assert abs(first[0]["cam_t_m2c"][0] - second[0]["cam_t_m2c"][0]) > 200
+
+
 def test_a_batch_goes_on_and_mends_what_is_missing():
     frames = [{"scene": bench(seed=seed)} for seed in range(4)]
     statuses(bench(), frames, "whole/#.png", bop=True)

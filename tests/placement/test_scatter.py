@@ -89,6 +89,12 @@ def test_copies_keep_off_holes_edges_and_what_stands_there():
         assert not any(hulls_meet(points(parts), points([other])) for other in (post, vase))
 
 
+def test_a_thin_thing_on_a_vast_floor_is_avoided():
+    floor, mat = block((1e4, 1, 1e4), (0, -0.5, 0)), block((1, 0.002, 2), (0.5, 0.001, 0))
+    objects = pt.scatter(MODELS, floor, 10, size=0.2, area=((-1, -1), (1, 1)), avoid=mat)
+    assert points(objects)[:, 0].max() < 0
+
+
 def test_size_area_gap_and_upright():
     ball = pt.Object(pt.shapes.sphere(6, exact=True))
     balls = pt.scatter({"ball": ball}, FLOOR, 12, size=0.2, gap=0.1, area=((0, -1), (1.5, 0.5)))
