@@ -158,6 +158,8 @@ def _colors(item: Object) -> np.ndarray:
         has_uvs = mesh.uvs is not None and color.uv_set < mesh.uv_sets
         uvs = mesh.uvs[:, 2 * color.uv_set :][:, :2] if mesh.uvs is not None and has_uvs else np.zeros((1, 2))
         color = texture_values_at(color, uvs, gives_color=True)
+    elif hasattr(color, "values"):  # A procedural texture gives its mean.
+        color = color.values(gives_color=True).mean(axis=0)
     tint = 1 if mesh.colors is None else mesh.colors[:, :3]
     return np.broadcast_to(np.multiply(color, tint), mesh.positions.shape)
 
