@@ -83,6 +83,11 @@ class TracedScene:
         )
         return self._for_paths(paths, MediaFeatures() if is_ao else self.interiors.features)
 
+    def packed_for_guides(self, options: Options) -> PackedScene:
+        paths = self.packed_for(options).features.paths
+        guides = PathFeatures(visitor="guides", moving_camera=paths.moving_camera, distorted=paths.distorted)
+        return self._for_paths(guides, MediaFeatures())
+
     def packed_for_light_paths(self) -> PackedScene:
         interiors = self.interiors
         paths = PathFeatures("light", "storing", probes_interior=interiors.may_hold_light_paths)

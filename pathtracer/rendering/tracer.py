@@ -22,8 +22,6 @@ from pathtracer.integrator.probes.coverage import objects_met
 from pathtracer.options.aovs import COLOR, CRYPTOMATTE
 from pathtracer.options.path import Options
 from pathtracer.options.view import Window
-from pathtracer.packed.features import MediaFeatures, PathFeatures
-from pathtracer.packed.layout import PackedScene
 from pathtracer.rendering.annotations import annotations
 from pathtracer.rendering.aovs import named_aovs
 from pathtracer.rendering.cryptomatte import traced_cryptomatte
@@ -52,7 +50,7 @@ class Tracer(TracedScene):
             job, packed = self.job(options), self.packed_for(options)
             steps: list[Callable[[], object]] = [lambda: compile_kernel(packed, job, self.plain_plan)]
             if options.denoise:
-                steps.append(lambda: compile_kernel(self._packed_for_guides(options), job, self.plain_plan))
+                steps.append(lambda: compile_kernel(self.packed_for_guides(options), job, self.plain_plan))
             if options.surface_aovs:
                 steps.append(lambda: trace_aovs(self.packed, job, 1))
             ahead = list(steps)
@@ -98,13 +96,9 @@ class Tracer(TracedScene):
         film = Film(
             math.prod(shape), Channels(guides=True), options.max_replicates, options.first_sample, None
         )
-        launcher = Launcher(self._packed_for_guides(options), job, lambda _: self.plain_plan)
+        launcher = Launcher(self.packed_for_guides(options), job, lambda _: self.plain_plan)
         launcher.advance(film, min(max(options.spp, _LEAST_GUIDES), _MOST_GUIDES), lambda _: None)
         return [film.mean[COLOR].clip(0, 1).reshape(*shape, 3), film.mean[NORMAL].reshape(*shape, 3).copy()]
-
-    def _packed_for_guides(self, options: Options) -> PackedScene:
-        paths = PathFeatures(visitor="guides", moving_camera=self.camera_keys(options) is not None)
-        return self.packed.for_paths(paths, MediaFeatures())
 
     def launcher(self, options: Options) -> Launcher:
         plan_for, packed, job = self._plans(options), self.packed_for(options), self.job(options)

@@ -1,6 +1,6 @@
 """The state in which every source begins a path."""
 
-from pathtracer.compute.types import Lane, Spectrum, WaveRef, f32, i32, ti, u32
+from pathtracer.compute.types import Lane, Normal3, Spectrum, WaveRef, f32, i32, ti, u32
 from pathtracer.compute.vectors import FAR
 from pathtracer.integrator.core.interior import interior_at, settle
 from pathtracer.integrator.core.job import INTERIORS_WORD
@@ -44,6 +44,8 @@ def begin_path(wave: WaveRef, lane: Lane, sampler: Sampler, time: f32, interiors
         scores.last.rivals, scores.last_rough.rivals = 0, 0
     if ti.static(wave.features.paths.composited):
         path.matte = Matte()
+    if ti.static(wave.features.paths.visitor == "guides"):
+        path.facing = Normal3(0)
     if ti.static(wave.features.paths.light_aovs):
         path.diffuse_fraction = Spectrum(0)
         path.layers = LightAovs(0)

@@ -1,7 +1,7 @@
 """The visitor for a denoiser's guides: the colour and the normal of the first surface past all mirrors and glass."""
 
 from pathtracer.compute.lanes import assign_where, for_all, for_each
-from pathtracer.compute.types import Lane, Normal3, Spectrum, WaveRef, i32, ti
+from pathtracer.compute.types import Lane, Spectrum, WaveRef, i32, ti
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator.core.interfaces import Visitor
 from pathtracer.lights import environment
@@ -18,8 +18,6 @@ def _see_background(wave: WaveRef, lane: Lane) -> None:
         sky = environment.emission(wave.scene, wave.lights.table.environment, path.ray.direction).radiance
         sky = ti.select(wave.job.transparent and path.bounces == 0, 0.0, sky / (1 + sky))
         path.radiance = path.throughput * path.eta_scale * sky
-        if path.bounces == 0:
-            path.facing = Normal3(0)
 
 
 @ti.func
