@@ -19,6 +19,7 @@ from pathtracer.scene.base import Description
 from pathtracer.scene.lights import LIGHT_KINDS
 from pathtracer.scene.materials import MODELS
 from pathtracer.scene.parameter import Parameter
+from pathtracer.scene.patterns import PATTERNS
 from pathtracer.shapes import SHAPES
 from tools.manual import DOCS
 
@@ -124,7 +125,7 @@ def _type(kind: Any, marks: Iterable[Any] = ()) -> str:
     limits = [
         f"{word} {getattr(m, key):.10g}" for m in marks for key, word in _LIMITS.items() if hasattr(m, key)
     ]
-    name = {"ndarray": "array", "Mover": "Motion"}.get(kind.__name__, kind.__name__)
+    name = {"ndarray": "array", "Mover": "Motion", "BaseTexture": "Texture"}.get(kind.__name__, kind.__name__)
     return " ".join([_WORDS.get(kind, name), *limits])
 
 
@@ -150,6 +151,8 @@ def scene_format() -> list[str]:
     parts = ["# Scene format", _NOTICE, _FORMAT, *_record("## `[[objects]]`", pt.Object)]
     parts += _record("### An inline mesh", pt.Mesh) + _record("### `motion`", pt.Motion)
     parts += _record("## `[materials.NAME]`", pt.Material) + _record("### A texture", pt.Texture)
+    for name, pattern in PATTERNS.items():
+        parts += _record(f'### A texture of `type = "{name}"`', pattern)
     for name, model in MODELS.items():
         if model.__module__.startswith("pathtracer."):
             parts += _record(f'### `type = "{name}"`', model, pt.Material)

@@ -92,4 +92,4 @@ def surface_warnings(scene: Scene) -> Iterator[str]:
 
 def _uv_sets_needed(material: Material, mesh: Mesh) -> int:
     for_tangents = material.tangent_uv_set is not None and mesh.tangents is None
-    return max([int(for_tangents), *(texture.uv_set + 1 for texture in material.textures)])
+    return max([int(for_tangents), *(texture.uv_sets for texture in material.textures)])

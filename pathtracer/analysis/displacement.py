@@ -7,8 +7,9 @@ import numpy as np
 
 from pathtracer.analysis.vertices import distinct_rows, face_normals, group_sums, smooth_normals
 from pathtracer.errors import InputError
-from pathtracer.scene.mesh import Mesh, vertex_attributes
+from pathtracer.scene.mesh import Mesh, rest_of, vertex_attributes
 from pathtracer.scene.motion import Mover
+from pathtracer.scene.patterns import Pattern
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
 from pathtracer.scene.transform import unit
@@ -75,7 +76,13 @@ class _DisplacedMover(Mover):
 
 def _has_heights(item: Object) -> bool:
     texture = item.material and item.material.bump_map
-    return bool(texture and texture.uv_set < item.mesh.uv_sets and np.linalg.det(item.transform))
+    if isinstance(texture, Pattern):
+        raise InputError(
+            "displace: a procedural bump_map can only tilt normals; give an image, or leave displace out"
+        )
+    return bool(
+        isinstance(texture, Texture) and texture.uv_set < item.mesh.uv_sets and np.linalg.det(item.transform)
+    )
 
 
 def _subdivided(mesh: Mesh, parts: int) -> Mesh:
@@ -101,8 +108,10 @@ def _subdivided(mesh: Mesh, parts: int) -> Mesh:
 
 def _displaced_mesh(item: Object, parts: int) -> Mesh:
     """Subdivides the mesh and moves its vertices. Those at one position move together, so that no seam opens."""
-    mesh = _subdivided(item.mesh, parts)
-    assert item.material and item.material.bump_map and mesh.uvs is not None and mesh.normals is not None
+    assert item.material and isinstance(item.material.bump_map, Texture)
+    mesh = item.mesh.replace(rest=rest_of(item.mesh)) if item.material.uses_object_space else item.mesh
+    mesh = _subdivided(mesh, parts)
+    assert mesh.uvs is not None and mesh.normals is not None
     texture = item.material.bump_map
     inverse = np.linalg.inv(item.transform[:3, :3])
     heights = item.material.bump_scale * _bilinear(texture, mesh.uvs[:, 2 * texture.uv_set :][:, :2])

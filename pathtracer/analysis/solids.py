@@ -7,7 +7,7 @@ import numpy as np
 from pathtracer.analysis.bounds import object_bounds
 from pathtracer.scene.mesh import ExactSphere
 from pathtracer.scene.scene import Object, Scene
-from pathtracer.scene.texture import Texture
+from pathtracer.scene.texture import BaseTexture
 from pathtracer.scene.transform import transform_points, unit
 
 MAX_DEPTH = 7  # A path keeps track of so many solids and media around it.
@@ -52,7 +52,7 @@ def solid_of(material: Any) -> Solid:
 
 def typical(value: Any) -> Any:
     """Returns a parameter's value, or the mean of its texture."""
-    return value.values().mean(axis=0) if isinstance(value, Texture) else value
+    return value.values().mean(axis=0) if isinstance(value, BaseTexture) else value
 
 
 def _winding_number(item: Object, point: tuple[float, float, float]) -> float:

@@ -5,16 +5,18 @@ from collections.abc import Callable
 import numpy as np
 
 from pathtracer.compute.types import SceneRef, f32, i32, ti, vec2
-from pathtracer.scene.texture import Texture
+from pathtracer.scene.texture import BaseTexture
 
 SIZE = 64  # The rows go by roughness and the columns by the square root of the cosine, both from 0 to 1.
 MEAN = SIZE  # One more column holds a cosine-weighted mean.
 COSINES = np.maximum(np.linspace(0, 1, SIZE) ** 2, 1e-6)
 
 
-def rows_for(roughness: float | Texture) -> range:
+def rows_for(roughness: float | BaseTexture) -> range:
     """Returns the rows that look-ups may read for that roughness, with a margin for rounding in float32."""
-    values = np.clip(roughness.value_range(), 0, 1) if isinstance(roughness, Texture) else np.array(roughness)
+    values = (
+        np.clip(roughness.value_range(), 0, 1) if isinstance(roughness, BaseTexture) else np.array(roughness)
+    )
     least, most = values.min(), values.max()
     return range(max(int(least * (SIZE - 1) - 1e-3), 0), min(int(most * (SIZE - 1) + 1e-3) + 2, SIZE))
 

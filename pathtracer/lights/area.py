@@ -40,9 +40,11 @@ from pathtracer.packed.point import (
 )
 from pathtracer.packed.shading import emission_at
 from pathtracer.scene.material import Material
-from pathtracer.scene.texture import Texture
+from pathtracer.scene.patterns import Pattern
+from pathtracer.scene.texture import BaseTexture
 from pathtracer.util.distinct import map_distinct
 
+_LEAST_LEVEL = 0.01  # A pattern counts as at least this fraction of its brightest colour.
 _DISTANCE_ROUNDINGS = 64  # This bounds the error of a long ray's distance to the triangles beside the light.
 
 # An area light is one triangle or sphere. If it `varies`, a texture, opacity or a coat changes its emission.
@@ -60,13 +62,16 @@ AreaLight: Any = ti.types.struct(
 AreaSample: Any = ti.types.struct(point=Point, weights=vec3, by_angle=f32)
 
 
+def _level(emission: Any) -> float:
+    """Estimates the mean radiance. It is above 0 if any point may emit, even one that a pattern's sample misses."""
+    values = emission.values(gives_color=True) if isinstance(emission, BaseTexture) else emission
+    least = _LEAST_LEVEL * max(map(_level, emission.ends())) if isinstance(emission, Pattern) else 0
+    return max(float(np.abs(values).mean(dtype=float)), least)
+
+
 def _exitance(material: Material) -> float:
     """Estimates the flux that leaves a unit of area."""
-    emission = material.emission
-    level = np.abs(emission.values(gives_color=True) if isinstance(emission, Texture) else emission).mean(
-        dtype=float
-    )
-    return float(level) * np.pi * (2 if material.double_sided else 1)
+    return _level(material.emission) * np.pi * (2 if material.double_sided else 1)
 
 
 def exitances(materials: Sequence[Material]) -> np.ndarray:

@@ -74,7 +74,11 @@ class PackedBsdf:
     def __init__(
         self, material: Material, features: BsdfFeatures | None = None, normals: Any = ((0, 0, 1),) * 3
     ) -> None:
-        surface = SurfaceFeatures(bool(material.textures), any(each.tiles for each in material.textures))
+        surface = SurfaceFeatures(
+            textured=bool(material.textures),
+            tiled=any(each.tiles for each in material.images),
+            procedural=material.is_procedural,
+        )
         self._features = Features(features or BsdfFeatures.of([material]), surface)
         heap = Heap()
         packer = MaterialPacker(heap, self._features.bsdf)

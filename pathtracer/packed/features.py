@@ -69,6 +69,7 @@ class SurfaceFeatures:
 
     textured: bool = False  # Vertex colours and tangents count as textures too.
     tiled: bool = False  # Some texture is a sparse set of UDIM tiles.
+    procedural: bool = False
     tangents: bool = False
     bumped: bool = False
     mipmapped: bool = False

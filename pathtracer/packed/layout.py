@@ -32,6 +32,11 @@ TEXTURE = np.dtype(
         ("bias", "f4", 3),
         ("low", "f4"),
         ("high", "f4"),
+        # A procedural texture has STEPs, whose result stands for the texel. Its own image is a placeholder, and its
+        # `derivative` is along an edge of the triangle.
+        ("steps", "i4"),
+        ("step_count", "i4"),
+        ("uses_object_space", "i4"),
     ]
 )
 IMAGE_WORDS, TEXTURE_WORDS = IMAGE.itemsize // 4, TEXTURE.itemsize // 4
@@ -85,6 +90,8 @@ OBJECT = np.dtype(
         ("normal_matrix", "f4", (3, 3)),
         ("linear", "f4", (3, 3)),
         ("translation", "f4", 3),
+        # This is the mesh as textures in object space see it. Only an object with such a texture has it.
+        ("rest", [("triangles", "i4"), ("positions", "i4"), ("normals", "i4")]),
     ]
 )
 

@@ -12,6 +12,7 @@ from pathtracer.compute.types import (
     CoordsRef,
     FootprintRef,
     SceneRef,
+    SpreadRef,
     TextureRef,
     ValueRef,
     f32,
@@ -21,10 +22,11 @@ from pathtracer.compute.types import (
     vec3,
     vec4,
 )
+from pathtracer.packed import pattern
 from pathtracer.packed.feature_groups import flags_of
 from pathtracer.packed.layout import TEXTURE_WORDS
-from pathtracer.packed.point import interpolate, uv_at, uv_step
-from pathtracer.packed.texture import Spread, lookup
+from pathtracer.packed.point import SurfaceCoords, interpolate, uv_at, uv_step
+from pathtracer.packed.texture import Footprint, Spread, lookup, value_of
 
 # The core parameters lie at the same offsets in every layout.
 _OPACITY, _EMISSION, _BASE_COLOR = (
@@ -85,11 +87,24 @@ def by_name(scene: SceneRef, values: ValueRef) -> Any:
 
 
 @ti.func
-def value_of(texture: TextureRef, texel: vec4) -> vec3:
-    """Turns a filtered texel into the value of the texture's parameter."""
-    channels = texture.channels
-    value = vec3(texel[channels.x], texel[channels.y], texel[channels.z]) * texture.scale + texture.bias
-    return ti.min(ti.max(value, texture.low), texture.high)
+def texel_at(
+    scene: SceneRef,
+    texture: TextureRef,
+    coords: CoordsRef,
+    footprint: FootprintRef,
+    uv: ValueRef,
+    spread: SpreadRef,
+    lookup: Constant = lookup,
+) -> vec4:
+    """Looks up an image at `uv` through `spread`, or evaluates a pattern at `coords` through `footprint`."""
+    if ti.static(scene.features.surface.procedural):
+        texel = vec4(0)
+        if texture.steps != 0:
+            texel = pattern.evaluate(scene, texture, coords, footprint, lookup)
+        else:
+            texel = lookup(scene, texture, uv, spread)
+        return texel
+    return lookup(scene, texture, uv, spread)
 
 
 @ti.func
@@ -107,7 +122,8 @@ def resolve_at_uv(scene: SceneRef, address: i32, uv: vec2) -> Any:
         record = scene.materials[address]
         for index in range(record.all_textures):
             texture = scene.textures[record.textures + index * TEXTURE_WORDS]
-            _set_texel(values, texture, lookup(scene, texture, uv, None))
+            coords = SurfaceCoords(weights=vec3(uv, 0))
+            _set_texel(values, texture, texel_at(scene, texture, coords, None, uv, None))
     return values
 
 
@@ -123,7 +139,7 @@ def material_of(scene: SceneRef, coords: CoordsRef, u: f32) -> i32:
                 if scene.materials[address].weight != 0:
                     texture = scene.textures[scene.materials[address].weight]
                     uv = uv_at(scene, coords, texture.uv_set)
-                    weight = value_of(texture, lookup(scene, texture, uv, Spread())).x
+                    weight = value_of(texture, texel_at(scene, texture, coords, Footprint(), uv, Spread())).x
             address = ti.select(u < weight, parts.y, parts.x)
             u = ti.min(ti.select(u < weight, u / weight, (u - weight) / (1 - weight)), 1 - 2**-24)
             parts = scene.materials[address].parts
@@ -155,7 +171,7 @@ def resolve(
                 if ti.static(scene.features.surface.mipmapped):
                     across = uv_step(scene, coords, uv_set, footprint.across)
                     spread = Spread(across, uv_step(scene, coords, uv_set, footprint.down), footprint.probes)
-            _set_texel(values, texture, lookup(scene, texture, uv, spread))
+            _set_texel(values, texture, texel_at(scene, texture, coords, footprint, uv, spread, lookup))
         if item.colors != 0:
             color = interpolate(scene, coords, scene.vec4s, item.colors, 4)
             for lane, word in ti.static(enumerate(_TINTED)):
@@ -175,7 +191,8 @@ def opacity_and_emission(scene: SceneRef, coords: CoordsRef, texture_count: i32)
     if ti.static(scene.features.surface.textured):
         for index in range(texture_count):
             texture = scene.textures[record.textures + index * TEXTURE_WORDS]
-            value = value_of(texture, lookup(scene, texture, uv_at(scene, coords, texture.uv_set), None))
+            uv = uv_at(scene, coords, texture.uv_set)
+            value = value_of(texture, texel_at(scene, texture, coords, None, uv, None))
             opacity = ti.select(texture.target == _OPACITY, value.x, opacity)
             emission = ti.select(texture.target == _EMISSION, value, emission)
         if item.colors != 0:

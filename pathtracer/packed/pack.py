@@ -17,6 +17,7 @@ from pathtracer.packed.features import BsdfFeatures, SurfaceFeatures
 from pathtracer.packed.layout import CATCHER, HIDDEN, HOLDOUT, LAMP, SHADOWLESS
 from pathtracer.packed.pack_materials import MaterialPacker
 from pathtracer.packed.pack_objects import pack_objects
+from pathtracer.packed.pack_patterns import pack_rest_poses
 from pathtracer.packed.pack_textures import TexturePacker
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
@@ -91,7 +92,8 @@ def pack_surfaces(
     bsdf_features, features = _features(scene, used, objects, for_raster)
     bsdf_features = cache.kernels.features_for(bsdf_features, features)
     packer = MaterialPacker(heap, bsdf_features, for_raster, textures)
-    objects["material"] = map_distinct(packer.add, materials)
+    centres = [pack_rest_poses(heap, objects, given, materials)] if features.procedural else []
+    objects["material"] = map_distinct(packer.add, materials, *centres)
     movable = np.array([item.movable for item in scene.objects], bool)
     return Surfaces(
         bsdf_features,
@@ -152,7 +154,8 @@ def _features(
     passed = [*shadowless, *(material for material in used if material.additive_emission)]
     return BsdfFeatures.of(used), SurfaceFeatures(
         textured=textured,
-        tiled=any(texture.tiles for material in used for texture in material.textures),
+        tiled=any(texture.tiles for material in used for texture in material.images),
+        procedural=any(material.is_procedural for material in used),
         tangents=textured and bool(objects["tangents"].any()),
         bumped=any(part.bump_map is not None for material in used for part in material.parts),
         mipmapped=textured and for_raster,

@@ -9,12 +9,13 @@ from pathtracer.bsdf.types import DISTRIBUTIONS, MASKINGS, Models, core_words, m
 from pathtracer.compute.records import Heap, word_offset
 from pathtracer.packed.features import BsdfFeatures
 from pathtracer.packed.layout import TEXTURE, TEXTURE_WORDS, material_layout
+from pathtracer.packed.pack_patterns import ORIGIN, Centre
 from pathtracer.packed.pack_textures import TexturePacker
 from pathtracer.scene.base import MAX_RADIANCE
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import CookTorrance, Mix, model_of
 from pathtracer.scene.parameter import Parameter
-from pathtracer.scene.texture import Texture
+from pathtracer.scene.texture import BaseTexture
 
 _ANY_COUNT = 2**30  # A mix has this count of textures, which `resolve` limits to the chosen part's.
 _FIRST = ("opacity", "emission")
@@ -52,43 +53,44 @@ class MaterialPacker:
     def texels(self) -> np.ndarray:
         return self._textures.texels.words()
 
-    def add(self, material: Material) -> int:
+    def add(self, material: Material, centre: Centre = ORIGIN) -> int:
+        """`centre` is that of the meshes that will use it, as `pack_rest_poses` gives it."""
         record = np.zeros((), self._layout)
         self._fill_parameters(record["parameters"], material)
         self._fill_tables(record["parameters"], material)
-        textures = self._texture_records(material)
+        textures = self._texture_records(material, centre)
         record["textures"] = self._heap.add(textures)
         record["all_textures"] = len(textures)
-        record["opacity_textures"] = isinstance(material.opacity, Texture)
-        record["emission_textures"] = sum(isinstance(getattr(material, name), Texture) for name in _FIRST)
+        record["opacity_textures"] = isinstance(material.opacity, BaseTexture)
+        record["emission_textures"] = sum(isinstance(getattr(material, name), BaseTexture) for name in _FIRST)
         if isinstance(material, CookTorrance) and material.has("clearcoat"):
             record["emission_textures"] = len(textures)
         if material.bump_map is not None:
             record["bump"] = record["textures"] + (len(textures) - 1) * TEXTURE_WORDS
         if self._for_raster:
-            self._fill_maps(record, material)
+            self._fill_maps(record, material, centre)
         record["alpha_cutoff"] = -1 if material.alpha_cutoff is None else material.alpha_cutoff
         for name in ("double_sided", "cull_backfaces", "black_back", "additive_emission"):
             record[name] = getattr(material, name)
         record["cull_backfaces"] &= self._for_raster or not material.has_subsurface
         record["black_back"] &= not material.is_translucent
         if isinstance(material, Mix):
-            self._fill_mix(record, material, textures)
+            self._fill_mix(record, material, textures, centre)
         return self._heap.add(record)
 
-    def _fill_mix(self, record: np.ndarray, material: Mix, textures: np.ndarray) -> None:
-        record["parts"] = list(map(self.add, material.branches()))
+    def _fill_mix(self, record: np.ndarray, material: Mix, textures: np.ndarray, centre: Centre) -> None:
+        record["parts"] = [self.add(part, centre) for part in material.branches()]
         record["all_textures"] = _ANY_COUNT
         for index in np.flatnonzero(textures["target"] == word_offset(self._features.parameters, "weight")):
             record["weight"] = record["textures"] + index * TEXTURE_WORDS
 
-    def _fill_maps(self, record: np.ndarray, material: Material) -> None:
+    def _fill_maps(self, record: np.ndarray, material: Material, centre: Centre) -> None:
         """Adds the rasterizer's maps of heights and of light.
 
         They drive no parameter, so their targets are not read.
         """
         if material.bump_map is not None:
-            heights = self._textures.parameter(material.bump_map, "slope", _HEIGHT)
+            heights = self._textures.parameter(material.bump_map, "slope", _HEIGHT, centre)
             heights["scale"], heights["bias"] = (
                 heights[key] * material.bump_scale for key in ("scale", "bias")
             )
@@ -101,7 +103,7 @@ class MaterialPacker:
                 self._textures.parameter(material.light_map, "emission", _IRRADIANCE)
             )
 
-    def _texture_records(self, material: Material) -> np.ndarray:
+    def _texture_records(self, material: Material, centre: Centre) -> np.ndarray:
         """Makes the material's TEXTURE records. Those of opacity and emission come first, and the bump map's last."""
         if not material.textures:
             return np.zeros(0, TEXTURE)
@@ -109,9 +111,9 @@ class MaterialPacker:
         marks, packer = model_of(type(material)).parameters(), self._textures
         names = [*_FIRST, *(name for name in marks if name not in _FIRST)]
         records = [
-            packer.parameter(getattr(material, name), stored[name], marks[name])
+            packer.parameter(getattr(material, name), stored[name], marks[name], centre)
             for name in names
-            if isinstance(getattr(material, name), Texture) and (self._for_raster or name != "occlusion")
+            if isinstance(getattr(material, name), BaseTexture) and (self._for_raster or name != "occlusion")
         ]
         for name in ("normal", "clearcoat_normal"):
             if texture := material.normal_map if name == "normal" else material.get(f"{name}_map", None):
@@ -119,7 +121,7 @@ class MaterialPacker:
         if texture := material.get("anisotropy_map", None):
             records.append(packer.direction(texture, "anisotropy_direction"))
         if material.bump_map is not None:
-            records += packer.slopes(material.bump_map, material.bump_scale)
+            records += packer.slopes(material.bump_map, material.bump_scale, centre)
         textures = np.array(records, TEXTURE)
         return (
             textures
@@ -132,7 +134,7 @@ class MaterialPacker:
         has_textures = bool(material.textures)
         for name, stored in _stored_names(type(material), self._custom).items():
             value = getattr(material, name)
-            if not (has_textures and isinstance(value, Texture)):
+            if not (has_textures and isinstance(value, BaseTexture)):
                 parameters[stored] = value
         parameters["model"] = model_code(model_of(type(material)), self._custom)
         parameters["distribution"] = DISTRIBUTIONS.index(material.get("distribution", "ggx"))

@@ -1,5 +1,6 @@
 """Packs textures, each image once. Mipmaps are averaged as linear values, and stored at the image's own depth."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any, get_args
 
@@ -9,11 +10,20 @@ from pathtracer.compute.records import Heap, word_offset, words_of
 from pathtracer.images.atlas import Atlas
 from pathtracer.images.color import full_scale, linear_to_srgb, srgb_to_linear
 from pathtracer.packed.layout import IMAGE, TEXTURE
+from pathtracer.packed.pack_patterns import ORIGIN, Centre, Program
+from pathtracer.scene.base import MAX_RADIANCE
 from pathtracer.scene.parameter import Parameter
-from pathtracer.scene.texture import Texture, Wrap
+from pathtracer.scene.patterns import Pattern
+from pathtracer.scene.texture import BaseTexture, Texture, Wrap
 
 WRAPS = get_args(Wrap)
 _MOST = 1e12
+
+
+@functools.cache
+def _placeholder() -> Texture:
+    """Gives the image in a pattern's record, which lets code that edits or reads any record work on that one too."""
+    return Texture(np.zeros((1, 1), np.float32))
 
 
 def smaller_levels(rgba: np.ndarray, srgb: bool) -> Iterator[np.ndarray]:
@@ -53,7 +63,11 @@ class TexturePacker:
         self._cells: dict[int, np.ndarray] = {}
         self._mipmaps: dict[tuple[int, bool], tuple[int, int]] = {}
 
-    def parameter(self, texture: Texture, name: str, mark: Parameter) -> Any:
+    def parameter(self, texture: BaseTexture, name: str, mark: Parameter, centre: Centre = ORIGIN) -> Any:
+        """`centre` is the point of object space that the mesh's packed positions are relative to."""
+        if isinstance(texture, Pattern):
+            return self._pattern(texture, name, mark, centre)
+        assert isinstance(texture, Texture)
         image = texture.image
         srgb = texture.is_srgb(mark.is_color)
         if id(image) not in self._images:
@@ -86,15 +100,33 @@ class TexturePacker:
         record["scale"], record["bias"] = 2 * gain * texture.scale, gain * (2 * record["bias"] - 1)
         return record
 
-    def slopes(self, texture: Texture, strength: float) -> list[Any]:
-        """Makes two records, for the slopes of the bilinear surface through a bump map along each axis of its image."""
-        records = [self.parameter(texture, "slope", Parameter(1, -_MOST, _MOST)) for _ in range(2)]
+    def slopes(self, texture: BaseTexture, strength: float, centre: Centre = ORIGIN) -> list[Any]:
+        """Makes two records, for the slopes of the bilinear surface through a bump map along each axis of its image.
+
+        Those of a pattern give its rises along the triangle's two edges.
+        """
+        heights = self.parameter(texture, "slope", Parameter(1, -_MOST, _MOST), centre)
+        records = [heights, heights.copy()]
         for axis, record in enumerate(records):
             record["derivative"][axis], record["target"] = True, record["target"] + axis
             record["scale"] = record["scale"] * strength
             record["bias"] = 0
             record["nearest"] = False
         return records
+
+    def _pattern(self, pattern: Pattern, name: str, mark: Parameter, centre: Centre) -> Any:
+        def add_image(texture: Texture, gives_color: bool) -> list[int]:
+            records = [self.parameter(texture, name, Parameter(3, -MAX_RADIANCE, MAX_RADIANCE, gives_color))]
+            if name == "slope":
+                records[0]["nearest"] = False
+                records += self.slopes(texture, 1)
+            return list(map(self._heap.add, records))
+
+        steps = Program(self._heap, add_image, centre).steps(pattern, mark.is_color)
+        record = self.parameter(_placeholder(), name, mark)
+        record["steps"], record["step_count"] = self._heap.add(steps), len(steps)
+        record["uses_object_space"] = pattern.uses_object_space
+        return record
 
     def _add_image(self, rgba: np.ndarray) -> np.ndarray:
         return np.array((self.texels.add(words_of(rgba)), rgba.shape[1::-1], 0), IMAGE)

@@ -95,6 +95,9 @@ def attributes_at(scene: SceneRef, coords: CoordsRef, material: MaterialRef, add
             step = uv_step(scene, coords, scene.textures[bump].uv_set, vec3(-1, 1 - edge, edge))
             step = ti.select(found.on_sphere, vec2(1 - edge, edge), step)
             rises[edge] = material.slope.dot(mapped_step(scene.textures[bump], step))
+        if ti.static(scene.features.surface.procedural):
+            if found.bumped and scene.textures[bump].steps != 0:
+                rises = material.slope
         found.rises = rises
     return found
 

@@ -72,3 +72,11 @@ def lookup(scene: SceneRef, texture: TextureRef, uv: vec2, spread: SpreadRef) ->
     else:
         value = within_level(scene, texture, texture.image, centre, texture.nearest)
     return value
+
+
+@ti.func
+def value_of(texture: TextureRef, texel: vec4) -> vec3:
+    """Turns a filtered texel into the value of the texture's parameter."""
+    channels = texture.channels
+    value = vec3(texel[channels.x], texel[channels.y], texel[channels.z]) * texture.scale + texture.bias
+    return ti.min(ti.max(value, texture.low), texture.high)

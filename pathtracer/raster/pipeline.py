@@ -20,7 +20,7 @@ from pathtracer.errors import InputError
 from pathtracer.options.raster import RasterOptions
 from pathtracer.packed.aovs import LEAST_OPACITY
 from pathtracer.packed.camera import camera_record
-from pathtracer.packed.feature_groups import RASTER_GROUP
+from pathtracer.packed.feature_groups import PATTERN_GROUP, RASTER_GROUP
 from pathtracer.packed.features import Features, LightFeatures, Passes
 from pathtracer.packed.layout import CATCHER, HOLDOUT
 from pathtracer.packed.pack import pack_surfaces
@@ -72,6 +72,8 @@ class Pipeline:
     def __init__(self, scene: Scene, shader: type[Shader] = Shader) -> None:
         gpu_checks.require_trust([RASTER_GROUP])
         surfaces = pack_surfaces(scene, for_raster=True, textures=shader.texture_packer)
+        if surfaces.features.procedural:
+            gpu_checks.require_trust([PATTERN_GROUP])
         self.scene, self.origin, self._shader = scene, surfaces.origin, shader
         self.models = Models(surfaces)
         self.bsdf_features, self._surface_features = surfaces.bsdf_features, surfaces.features

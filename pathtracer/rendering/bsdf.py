@@ -11,7 +11,7 @@ from pathtracer.rendering.arrays import numbers, records, uniform_numbers, unit_
 from pathtracer.scene import library
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Mix
-from pathtracer.scene.texture import Texture
+from pathtracer.scene.texture import BaseTexture
 
 _MIN_COSINE = 1e-7
 
@@ -59,7 +59,9 @@ class Bsdf:
     def _ask(self, outgoing: Any, given: np.ndarray, uv: Any, samples: bool) -> tuple[np.ndarray, np.ndarray]:
         """Returns the kernel's answers, and the factors that mirror a direction to the viewer's side, its +Z."""
         material = self._material
-        if uv is None and any(isinstance(getattr(material, name), Texture) for name in material.parameters()):
+        if uv is None and any(
+            isinstance(getattr(material, name), BaseTexture) for name in material.parameters()
+        ):
             raise InputError("uv: the material has textures, so it needs texture coordinates")
         outgoing = unit_vectors(outgoing, "outgoing")
         uv = numbers((0, 0) if uv is None else uv, "uv", 2)
@@ -86,4 +88,7 @@ def bsdf_of(material: Material | str, *, device: str = "auto") -> Bsdf:
         raise InputError(f"material: should be a Material or a name in the library, got {material!r:.60}")
     if isinstance(material, Mix):
         raise InputError("material: a Mix has no BSDF of its own; take those of its `materials`")
+    material = material.replace(bump_map=None) if material.bump_map else material
+    if material.uses_object_space:
+        raise InputError("material: a texture in object space needs an object, and a BSDF has only `uv`")
     return Bsdf(material, device)

@@ -4,12 +4,13 @@ import functools
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from pathtracer.images.pixels import Picture
 from pathtracer.scene.base import Description
 from pathtracer.scene.parameter import Fraction, Parameter, UnboundedColor
-from pathtracer.scene.texture import Texture
+from pathtracer.scene.patterns import Pattern
+from pathtracer.scene.texture import AnyTexture, BaseTexture, Texture
 
 Distribution = Literal["ggx", "beckmann"]
 AbbeNumber = Annotated[float, Field(ge=1, le=1e6)] | None
@@ -23,7 +24,7 @@ MAPS = ("normal_map", "bump_map", "clearcoat_normal_map", "anisotropy_map", "lig
 
 
 class Material(Description):
-    """The base of all material models, with the fields that they share. Most numbers may be a `Texture` instead.
+    """The base of all material models, with the fields that they share. Most numbers may be a texture instead.
 
     `emission` is radiance, from the front only unless `double_sided`. With `alpha_cutoff`, the surface is opaque where
     `opacity` reaches it and absent elsewhere; `additive_emission` is not dimmed by either. `cull_backfaces` hides the
@@ -43,7 +44,7 @@ class Material(Description):
     alpha_cutoff: Annotated[float, Field(ge=0)] | None = None
     normal_map: Texture | None = None
     normal_scale: Strength = 1.0
-    bump_map: Texture | None = None
+    bump_map: AnyTexture | None = None
     bump_scale: Strength = 1.0
     occlusion: Fraction = 1.0
     light_map: Texture | None = None
@@ -56,18 +57,31 @@ class Material(Description):
     @classmethod
     def _with_usable_textures(cls, fields: Any) -> Any:
         for name, value in fields.items():
-            if isinstance(value, Texture) and value.primaries:
+            if isinstance(value, Pattern) and name in MAPS and name != "bump_map":
+                advice = "; bump_map takes any" * ("normal" in name)
+                raise ValueError(f"{name}: should be an image, and not a procedural texture{advice}")
+            if isinstance(value, BaseTexture) and any(image.primaries for image in value.images):
                 mark = cls.parameters().get(name)
                 gives_color = mark.is_color if mark else name == "light_map"
-                fields = fields | {name: value.without_primaries(gives_color)}
-        return cls._with_straight_alpha(fields)
+                fields = fields | {name: value.with_images(Texture.without_primaries, gives_color)}
+        opacity = fields.get("opacity")
+        for mask in opacity.images if isinstance(opacity, BaseTexture) else ():
+            if mask.premultiplied and mask.channel == "a":
+                fields = cls._with_straight_alpha(fields, mask)
+        return fields
+
+    @field_validator("bump_map")
+    @classmethod
+    def _not_flat(cls, texture: BaseTexture | None) -> BaseTexture | None:
+        if texture is not None and not texture.has_slopes:
+            raise ValueError(
+                "changes only in steps, so it would tilt no normal; use noise, a ramp or an image"
+            )
+        return texture
 
     @staticmethod
-    def _with_straight_alpha(fields: Any) -> Any:
+    def _with_straight_alpha(fields: Any, mask: Texture) -> Any:
         """Divides premultiplied textures by the alpha that is used as opacity, which would otherwise count twice."""
-        mask = fields.get("opacity")
-        if not (isinstance(mask, Texture) and mask.premultiplied and mask.channel == "a"):
-            return fields
         straight = Picture(mask.image, True).straight()
 
         def changed(value: Any) -> Any:
@@ -76,6 +90,8 @@ class Material(Description):
                     return value.replace(image=straight, premultiplied=False)
                 if np.array_equal(value.image[:, :, -1], mask.image[:, :, -1]):
                     return value.replace(image=Picture(value.image, True).straight(), premultiplied=False)
+            if isinstance(value, Pattern):
+                return value.with_images(lambda image, _: changed(image), False)
             if isinstance(value, list | tuple) and any(isinstance(part, Material) for part in value):
                 return [changed(part) for part in value]
             if isinstance(value, Material):
@@ -86,8 +102,8 @@ class Material(Description):
 
     @property
     def emits(self) -> bool:
-        if isinstance(self.emission, Texture):
-            return max(*self.emission.scale, *self.emission.offset) > 0
+        if isinstance(self.emission, BaseTexture):
+            return self.emission.may_be_positive
         return self.emission != (0, 0, 0)
 
     @classmethod
@@ -177,8 +193,21 @@ class Material(Description):
         return 1 / (self.get("abbe", None) or np.inf)
 
     @property
-    def textures(self) -> list[Texture]:
-        return [value for value in vars(self).values() if Texture in type(value).__mro__]
+    def textures(self) -> list[BaseTexture]:
+        return [value for value in vars(self).values() if BaseTexture in type(value).__mro__]
+
+    @property
+    def images(self) -> list[Texture]:
+        """Lists the image textures, with those that lie within procedural ones."""
+        return [image for texture in self.textures for image in texture.images]
+
+    @property
+    def is_procedural(self) -> bool:
+        return any(isinstance(texture, Pattern) for texture in self.textures)
+
+    @property
+    def uses_object_space(self) -> bool:
+        return any(texture.uses_object_space for texture in self.textures)
 
     @property
     def tangent_uv_set(self) -> int | None:
@@ -202,13 +231,15 @@ class Material(Description):
         }
 
 
-def is_smooth(roughness: float | Texture) -> bool:
+def is_smooth(roughness: float | BaseTexture) -> bool:
     return _least(roughness) <= SMOOTH_ROUGHNESS
 
 
-def is_mirror(roughness: float | Texture) -> bool:
+def is_mirror(roughness: float | BaseTexture) -> bool:
     return _least(roughness) ** 2 < MIRROR_ALPHA
 
 
-def _least(roughness: float | Texture) -> float:
-    return max(float(roughness.value_range()[0]), 0) if isinstance(roughness, Texture) else float(roughness)
+def _least(roughness: float | BaseTexture) -> float:
+    return (
+        max(float(roughness.value_range()[0]), 0) if isinstance(roughness, BaseTexture) else float(roughness)
+    )

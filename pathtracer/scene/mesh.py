@@ -10,7 +10,14 @@ from pathtracer.scene.base import Description, finite_array
 from pathtracer.scene.texture import MAX_UV_SETS
 
 _UV_COLUMNS = tuple(range(2, 2 * MAX_UV_SETS + 1, 2))
-_COLUMNS = {"positions": (3,), "normals": (3,), "uvs": _UV_COLUMNS, "tangents": (4,), "colors": (3, 4)}
+_COLUMNS = {
+    "positions": (3,),
+    "normals": (3,),
+    "uvs": _UV_COLUMNS,
+    "tangents": (4,),
+    "colors": (3, 4),
+    "rest": (3, 6),
+}
 
 
 class Mesh(Description):
@@ -19,7 +26,8 @@ class Mesh(Description):
     Without `normals` the mesh is flat shaded. `uvs` have two columns for each set of texture coordinates,
     and v = 0 at the top of an image. `tangents` are glTF's: the bitangent is w * cross(normal, tangent) and
     points up the image. `colors` are linear; they multiply the material's base colour, and a fourth column
-    multiplies its opacity.
+    multiplies its opacity. `rest` has the positions, and perhaps then the normals, that textures in object space use
+    in place of the mesh's own. A mesh that deforms keeps its first shape there, so that they stay on it.
     """
 
     positional = ("positions", "triangles")
@@ -30,6 +38,7 @@ class Mesh(Description):
     uvs: np.ndarray | None = None
     tangents: np.ndarray | None = None
     colors: np.ndarray | None = None
+    rest: np.ndarray | None = None
 
     @field_validator(*_COLUMNS, mode="before")
     @classmethod
@@ -87,6 +96,13 @@ class Mesh(Description):
 def vertex_attributes(mesh: Mesh) -> dict[str, np.ndarray]:
     """Returns those of the mesh's arrays that have a row for each vertex, by the names of their fields."""
     return {name: rows for name in _COLUMNS if (rows := getattr(mesh, name)) is not None}
+
+
+def rest_of(mesh: Mesh) -> np.ndarray:
+    """Returns the mesh's `rest`, which by default is its present shape."""
+    if mesh.rest is not None:
+        return mesh.rest
+    return mesh.positions if mesh.normals is None else np.hstack([mesh.positions, mesh.normals])
 
 
 class ExactSphere(Mesh):

@@ -9,7 +9,7 @@ from pydantic_core import CoreSchema, core_schema
 
 from pathtracer.scene.base import MAX_COORDINATE, MAX_RADIANCE, grey_or_three
 from pathtracer.scene.medium import MAX_EXTINCTION
-from pathtracer.scene.texture import Texture
+from pathtracer.scene.texture import BaseTexture
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Parameter:
         return core_schema.no_info_plain_validator_function(self._validate)
 
     def _validate(self, value: Any) -> Any:
-        if isinstance(value, Texture):
+        if isinstance(value, BaseTexture):
             return value
         numbers = grey_or_three(value) if self.width == 3 else [value]
         for number in numbers:
@@ -35,15 +35,15 @@ class Parameter:
         return tuple(map(float, numbers)) if self.width == 3 else float(value)
 
 
-_Rgb = tuple[float, float, float] | float | Texture
-Fraction = Annotated[float | Texture, Parameter(1, 0.0, 1.0)]
-Ior = Annotated[float | Texture, Parameter(1, 0.1, 10.0)]
+_Rgb = tuple[float, float, float] | float | BaseTexture
+Fraction = Annotated[float | BaseTexture, Parameter(1, 0.0, 1.0)]
+Ior = Annotated[float | BaseTexture, Parameter(1, 0.1, 10.0)]
 # This continues Burley's anisotropy past his 1, an aspect of 10, to an aspect of 1000.
-Stretch = Annotated[float | Texture, Parameter(1, 0.0, 1.11)]
-Degrees = Annotated[float | Texture, Parameter(1, -360.0, 360.0)]
-Exponent = Annotated[float | Texture, Parameter(1, 1.0, 1e4)]
-Thickness = Annotated[float | Texture, Parameter(1, 0.0, 100.0)]  # It is an optical thickness.
-Nanometres = Annotated[float | Texture, Parameter(1, 0.0, 1e5)]
+Stretch = Annotated[float | BaseTexture, Parameter(1, 0.0, 1.11)]
+Degrees = Annotated[float | BaseTexture, Parameter(1, -360.0, 360.0)]
+Exponent = Annotated[float | BaseTexture, Parameter(1, 1.0, 1e4)]
+Thickness = Annotated[float | BaseTexture, Parameter(1, 0.0, 100.0)]  # It is an optical thickness.
+Nanometres = Annotated[float | BaseTexture, Parameter(1, 0.0, 1e5)]
 Reflectance = Annotated[_Rgb, Parameter(3, 0.0, 1.0, is_color=True)]
 UnboundedColor = Annotated[_Rgb, Parameter(3, 0.0, MAX_RADIANCE, is_color=True)]
 Coefficient = Annotated[_Rgb, Parameter(3, 0.0, 1e8)]

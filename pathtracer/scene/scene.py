@@ -19,7 +19,7 @@ from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import model_of
 from pathtracer.scene.medium import Medium
-from pathtracer.scene.mesh import ExactSphere, Mesh
+from pathtracer.scene.mesh import ExactSphere, Mesh, rest_of
 from pathtracer.scene.motion import Movers, OptionalMover
 from pathtracer.scene.settings import Settings
 from pathtracer.scene.transform import (
@@ -121,6 +121,8 @@ def _objects_at(objects: Sequence[Object], time: float) -> list[Object]:
     for (index, mover), matrix in zip(movers.items(), matrices, strict=True):
         item = objects[index]
         mesh, transform = mover.deformed(item.mesh, time), matrix @ item.transform
+        if mesh is not item.mesh and item.material and item.material.uses_object_space:
+            mesh = mesh.replace(rest=rest_of(item.mesh))
         if isinstance(mesh, ExactSphere) and not is_similarity(transform):
             mesh = mesh.plain
         moved[index] = item.replace(mesh=mesh, transform=transform, motion=mover.later(time))
@@ -187,7 +189,7 @@ class Scene(Description):
     def with_origins(self) -> Self:
         """Adds the files and the warnings of the images that were read in Python, and not by a scene file."""
         materials = materials_of(self.objects)
-        images: list[Any] = [texture.image for material in materials for texture in material.textures]
+        images: list[Any] = [texture.image for material in materials for texture in material.images]
         images += [getattr(light, "image", None) for light in self.lights]
         origin = origin_of([*images, self.backdrop, self.environment and self.environment.radiance])
         files = [path for path in origin.files if path not in self.files]

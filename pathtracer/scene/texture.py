@@ -1,8 +1,10 @@
 import os
+from abc import abstractmethod
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, field_validator, model_validator
 
 from pathtracer.errors import located
 from pathtracer.images.arrays import image_array, read_user_picture
@@ -21,7 +23,58 @@ _Terms = Annotated[tuple[_Term, _Term, _Term], BeforeValidator(grey_or_three)]
 MAX_UV_SETS = 8
 
 
-class Texture(Description):
+class BaseTexture(Description):
+    """What may stand in place of a parameter's value: a `Texture`, which is an image, or one of the `patterns`."""
+
+    @property
+    @abstractmethod
+    def images(self) -> list["Texture"]:
+        """Lists the images that it reads."""
+
+    @property
+    @abstractmethod
+    def uv_sets(self) -> int:
+        """Gives the count of sets of texture coordinates that a mesh needs for it."""
+
+    @property
+    def uses_object_space(self) -> bool:
+        return False
+
+    @property
+    def has_slopes(self) -> bool:
+        """Tells whether it may change gradually, and not only in steps."""
+        return True
+
+    @property
+    @abstractmethod
+    def may_be_positive(self) -> bool:
+        """Is false only if no channel is above 0 anywhere."""
+
+    @abstractmethod
+    def with_images(self, change: Callable[["Texture", bool], "Texture"], gives_color: bool) -> "BaseTexture":
+        """Returns a copy with each image changed. `change` is also told whether that image gives a colour."""
+
+    @abstractmethod
+    def values(self, gives_color: bool = False) -> np.ndarray:
+        """Returns (n, 3) values that the texture gives, for estimates that are made outside the kernels."""
+
+    @abstractmethod
+    def value_range(self) -> tuple[np.floating, np.floating]:
+        """Returns bounds on the values that it gives a scalar parameter."""
+
+
+def _any_texture(value: Any) -> BaseTexture:
+    if isinstance(value, dict):
+        return Texture(**value)
+    if not isinstance(value, BaseTexture):
+        raise ValueError(f"should be a texture, such as Texture(image) or Noise(), got {repr(value)[:60]}")
+    return value
+
+
+AnyTexture = Annotated[BaseTexture, PlainValidator(_any_texture)]
+
+
+class Texture(BaseTexture):
     """An image, from a file or an array, in place of a parameter's value: texel * `scale` + `offset`.
 
     One channel is grey, two are grey and alpha. A colour parameter takes red, green and blue unless `channel` names
@@ -88,6 +141,21 @@ class Texture(Description):
         """Gives the width and height of the image that `uv_transform` maps to."""
         return Atlas(self.tiles).size if self.tiles else (self.image.shape[1], self.image.shape[0])
 
+    @property
+    def images(self) -> list["Texture"]:
+        return [self]
+
+    @property
+    def uv_sets(self) -> int:
+        return self.uv_set + 1
+
+    @property
+    def may_be_positive(self) -> bool:
+        return max(*self.scale, *self.offset) > 0
+
+    def with_images(self, change: Callable[["Texture", bool], "Texture"], gives_color: bool) -> "Texture":
+        return change(self, gives_color)
+
     def indices(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Returns the rows of `values` that hold these texels of an image of that `size`."""
         return Atlas(self.tiles).indices(columns, rows) if self.tiles else rows * self.size[0] + columns
@@ -99,6 +167,8 @@ class Texture(Description):
 
     def without_primaries(self, gives_color: bool) -> Self:
         """Returns the texture in Rec. 709 if it gives a colour, and with its values unchanged if it gives data."""
+        if self.primaries is None:
+            return self
         primaries = self.primaries if gives_color and self.channel is None else None
         image = converted(self.image, primaries, self.is_srgb(True))
         return self.replace(image=derived(image, self.image), primaries=None)
@@ -110,7 +180,7 @@ class Texture(Description):
         return rgba
 
     def values(self, gives_color: bool = False) -> np.ndarray:
-        """Returns the (texels, 3) values that the texture gives, for estimates that are made outside the kernels."""
+        """Returns a row for each texel."""
         texels = self.rgba().reshape(-1, 4)
         picked = texels[:, :3] if self.channel is None else texels[:, ["rgba".index(self.channel)]]
         return self._decoded(picked, gives_color)

@@ -31,6 +31,7 @@ from pathtracer.scene.materials import (
 )
 from pathtracer.scene.medium import Medium
 from pathtracer.scene.motion import Motion
+from pathtracer.scene.patterns import Checker, MixTexture, Noise, Ramp, Triplanar
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
 from pathtracer.scene.transform import transform
@@ -150,6 +151,25 @@ def _sparse_tiles() -> Texture:
     stored = np.zeros((1, atlas.stored_texels, 3), np.float32)
     atlas.tile(stored, -1, 1)[...], atlas.tile(stored, -1, 2)[...] = BLUE, PAINT
     return Texture(stored, tiles=tiles, wrap=("clamp", "clamp"))
+
+
+def _patterns() -> Row:
+    """The lamp is straight above. The camera sees the middle of each card, and so little of it that it is all alike."""
+    # Halfway from the origin to the next point along X, the blend departs from a half by 0.982 / 8 times the
+    # difference of their gradients along X, which Jenkins's hash makes 0 and 1.
+    noise = Noise(PAINT, BLUE, scale=1e-3, translate=(-500, 0, 0), octaves=1, space="object")
+    amount = 0.5 + 0.982 / 8 * (0 - 1)
+    pair = Texture(np.array([[PAINT, BLUE]], np.float32), filter="nearest")
+    slope = Lambert(PAINT, bump_map=Ramp(), bump_scale=0.25)
+    lamp = [PointLight((0, 0, 1), intensity=math.pi)]
+    tiles = [
+        Tile("a checker", BLUE, [card(Lambert(Checker(PAINT, BLUE, scale=(3, 1))))], lamp),
+        Tile("noise", PAINT + amount * (BLUE - PAINT), [card(Lambert(noise))], lamp),
+        Tile("a mixed ramp", (3 * PAINT + BLUE) / 4, [card(Lambert(MixTexture(PAINT, Ramp([PAINT, BLUE]))))], lamp),
+        Tile("a projection", BLUE, [card(Lambert(Triplanar(pair, translate=(-0.25, 0, 0))))], lamp),
+        Tile("a procedural bump map", PAINT / math.hypot(0.25, 1), [card(slope)], lamp),
+    ]  # fmt: skip
+    return Row(tiles, environment=0)
 
 
 def _reflection() -> Row:
@@ -314,6 +334,7 @@ def _raster() -> Row:
 ROWS: dict[str, Callable[[], Row]] = {
     "lights": _lights,
     "surfaces": _surfaces,
+    "patterns": _patterns,
     "reflection": _reflection,
     "glass": _glass,
     "layers": _layers,

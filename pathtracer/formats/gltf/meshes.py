@@ -78,7 +78,7 @@ class Meshes:
         primitive = vertices.primitive
         surface = self._surface(primitive)
         semantics = _semantics(primitive)
-        for texture in surface.material.textures if surface.material else ():
+        for texture in surface.material.images if surface.material else ():
             if f"TEXCOORD_{texture.uv_set}" not in primitive.attributes:
                 message = f"TEXCOORD_{texture.uv_set} is missing; textures are looked up at (0, 0)"
                 omissions.add(message, place)

@@ -8,11 +8,20 @@ from pathtracer.errors import InputError, located, suggestion
 from pathtracer.formats.foreign.includes import MAX_NESTING
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.reading import Images
-from pathtracer.formats.toml.tables import Table, as_table, as_text, check_fields, read_document, within_range
+from pathtracer.formats.toml.tables import (
+    Table,
+    as_table,
+    as_text,
+    check_fields,
+    one_of,
+    read_document,
+    within_range,
+)
 from pathtracer.scene import library
 from pathtracer.scene.material import MAPS, Material
 from pathtracer.scene.materials import CookTorrance, Mix, model_named
-from pathtracer.scene.texture import Texture
+from pathtracer.scene.patterns import MAX_DEPTH, PATTERNS
+from pathtracer.scene.texture import BaseTexture, Texture
 
 
 class Materials:
@@ -80,12 +89,19 @@ class Materials:
                 fields["materials"] = [self._find(part, folder, dict(named)) for part in fields["materials"]]
         return base.replace(**fields) if base else model(**fields)
 
-    def _texture(self, value: str | Table, folder: Path) -> Texture:
+    def _texture(self, value: str | Table, folder: Path, depth: int = 0) -> BaseTexture:
+        if depth > MAX_DEPTH:
+            raise InputError(f"procedural textures are nested over {MAX_DEPTH} deep")
         fields: Table = {"image": value} if isinstance(value, str) else dict(value)
-        check_fields(fields, Texture)
+        kind = one_of(fields.pop("type", "image"), {"image": Texture} | PATTERNS, "type of texture")
+        check_fields(fields, kind, "type")
         if "image" in fields:
             fields["image"] = self._images.picture(find_file(folder, as_text(fields["image"])))
-        return Texture(**fields)
+        for key in () if kind is Texture else (*kind.color_inputs, *kind.weight_inputs):
+            if isinstance(fields.get(key), str | dict):
+                with located(key):
+                    fields[key] = self._texture(fields[key], folder, depth + 1)
+        return kind(**fields)
 
 
 def _parts_first(definitions: Table) -> list[str]:

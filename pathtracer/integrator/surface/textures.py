@@ -9,11 +9,11 @@ from pathtracer.compute.lanes import any_of, assign_where, fill, for_all, visit
 from pathtracer.compute.lazy_taichi import builds_code, element
 from pathtracer.compute.records import word_offset
 from pathtracer.compute.types import Lane, WaveRef, i32, ti, vec2, vec3, vec4
+from pathtracer.packed import pattern
 from pathtracer.packed.layout import TEXTURE_WORDS
-from pathtracer.packed.material import value_of
 from pathtracer.packed.point import uv_at
 from pathtracer.packed.texels import address_of, decode, taps_around, texel_of
-from pathtracer.packed.texture import mapped
+from pathtracer.packed.texture import lookup, mapped, value_of
 
 _Pair: Any = ti.math.ivec2
 
@@ -96,6 +96,9 @@ def _filter(wave: WaveRef, lane: Lane) -> None:
     words = state.words
     for tap in range(4):
         total += weights[tap] * decode(wave.scene, texture, addresses[tap], words[tap])
+    if ti.static(wave.features.surface.procedural):
+        if texture.steps != 0:
+            total = pattern.evaluate(wave.scene, texture, wave.interactions[lane].coords, None, lookup)
     state.value = value_of(texture, total)
     state.target = texture.target
 

@@ -5,9 +5,9 @@ Textures are read where the view meets the heights. The outline, the depth and t
 
 from pathtracer.compute.types import CoordsRef, Direction3, PointRef, SceneRef, i32, ti, vec2, vec3
 from pathtracer.compute.vectors import cross, dot
-from pathtracer.packed.material import value_of
+from pathtracer.packed.material import texel_at
 from pathtracer.packed.point import SurfaceCoords, uv_at, uv_step
-from pathtracer.packed.texture import Spread, lookup
+from pathtracer.packed.texture import Footprint, Spread, value_of
 
 _LEAST_COSINE = 0.05
 
@@ -38,7 +38,9 @@ def shifted(
         above = 0.0
         for step in range(steps + 1):
             level = high + (low - high) * step / steps
-            ray_offset = level - value_of(texture, lookup(scene, texture, start + along * level, Spread())).x
+            there = SurfaceCoords(coords.object, coords.triangle, coords.weights + slant * level)
+            texel = texel_at(scene, texture, there, Footprint(), start + along * level, Spread())
+            ray_offset = level - value_of(texture, texel).x
             if ray_offset <= 0:
                 height += (level - height) * above / ti.max(above - ray_offset, 1e-37)
                 break

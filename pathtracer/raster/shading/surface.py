@@ -21,10 +21,10 @@ from pathtracer.compute.types import (
     vec4,
 )
 from pathtracer.compute.vectors import dot
-from pathtracer.packed.material import coverage, material_of, resolve, value_of
+from pathtracer.packed.material import coverage, material_of, resolve
 from pathtracer.packed.point import uv_at
 from pathtracer.packed.shading import Shading, attributes_at, emission_at, shading_of
-from pathtracer.packed.texture import Spread, lookup
+from pathtracer.packed.texture import Spread, lookup, value_of
 from pathtracer.raster.shading import parallax
 from pathtracer.raster.visibility.triangle import footprint_at
 

@@ -46,7 +46,13 @@ class Visibility:
         textured = tests_alpha and features.surface.textured
         # Users' models are kept, because they move the fields of a material's record.
         bsdf = BsdfFeatures(features.bsdf.custom_models, features.bsdf.code_hash)
-        surface = SurfaceFeatures(textured=textured, mipmapped=textured, alpha_tested=tests_alpha)
+        surface = SurfaceFeatures(
+            textured=textured,
+            tiled=textured and features.surface.tiled,
+            procedural=textured and features.surface.procedural,
+            mipmapped=textured,
+            alpha_tested=tests_alpha,
+        )
         self._surfaces = PackedSurfaces(Features(bsdf, surface), surfaces.heap, surfaces.texels)
         self._unused, self._deferred = filled(1, 0), filled(_FIRST_DEFERRED, 0)
         self._no_longs = np.zeros(1, np.int64) if isinstance(self._unused, np.ndarray) else self._unused

@@ -7,7 +7,7 @@ from pydantic import InstanceOf, model_validator
 
 from pathtracer.scene.material import Material
 from pathtracer.scene.parameter import Fraction
-from pathtracer.scene.texture import Texture
+from pathtracer.scene.texture import BaseTexture
 
 MAX_PARTS = 64
 
@@ -47,7 +47,7 @@ class Mix(Material):
         return [part.replace(**given) for part in self.materials]
 
     def heaviest(self) -> Material:
-        weight = self.weight.values()[:, 0] if isinstance(self.weight, Texture) else self.weight
+        weight = self.weight.values()[:, 0] if isinstance(self.weight, BaseTexture) else self.weight
         part = self.branches()[int(np.mean(weight) > 0.5)]
         return part.heaviest() if isinstance(part, Mix) else part
 
@@ -72,7 +72,7 @@ class Mix(Material):
         return any(part.has_delta for part in self.materials)
 
     @property
-    def textures(self) -> list[Texture]:
+    def textures(self) -> list[BaseTexture]:
         return [*super().textures, *(texture for part in self.materials for texture in part.textures)]
 
     @property

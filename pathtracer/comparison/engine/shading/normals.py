@@ -19,11 +19,11 @@ from pathtracer.compute.types import (
 )
 from pathtracer.compute.vectors import combine, cross, dot, normalize
 from pathtracer.packed.layout import TEXTURE_WORDS
-from pathtracer.packed.material import material_of, offset_of, value_of
+from pathtracer.packed.material import material_of, offset_of
 from pathtracer.packed.point import SurfaceCoords, interpolate, uv_at, uv_step
 from pathtracer.packed.shading import vertex_normals
 from pathtracer.packed.texels import mapped_step
-from pathtracer.packed.texture import Spread
+from pathtracer.packed.texture import Spread, value_of
 from pathtracer.raster.visibility.triangle import footprint_at, weights_beyond
 
 # A GPU takes differences within a quad of 2x2 pixels: in the pixel's own row and column, or in the first column and

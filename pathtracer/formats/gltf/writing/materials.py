@@ -56,9 +56,7 @@ def add_material(document: Document, pack: Pack, material: Material, use: Use) -
         extensions={f"KHR_materials_{name}": value for name, value in extensions.items()},
     )
     oriented = normals is not None or layers.anisotropy != 0 or layers.clearcoat_normal_map is not None
-    uv_sets = max(
-        [int(oriented or material.occlusion != 1), *(each.uv_set + 1 for each in material.textures)]
-    )
+    uv_sets = max([int(oriented or material.occlusion != 1), *(each.uv_sets for each in material.textures)])
     return Written(
         document.share("materials", fields), uv_sets, material.tangent_uv_set if oriented else None
     )

@@ -49,7 +49,7 @@ class TileCutter:
     def pieces(self, item: Object) -> list[tuple[Mesh, Material]]:
         """Returns each piece of the mesh, with its material."""
         assert item.material is not None
-        mappings = tuple(dict.fromkeys(_Mapping.of(each) for each in item.material.textures if each.tiles))
+        mappings = tuple(dict.fromkeys(_Mapping.of(each) for each in item.material.images if each.tiles))
         if not mappings:
             return [(item.mesh, item.material)]
         if (key := (id(item.mesh), mappings)) not in self._meshes:

@@ -14,6 +14,7 @@ from pathtracer.formats.gltf.writing.lights import add_light
 from pathtracer.formats.gltf.writing.materials import Use, Written, add_material
 from pathtracer.formats.gltf.writing.meshes import Geometry, add_geometry
 from pathtracer.formats.gltf.writing.nodes import add_node
+from pathtracer.formats.gltf.writing.patterns import without_patterns
 from pathtracer.formats.gltf.writing.texture_tiles import TileCutter
 from pathtracer.formats.gltf.writing.textures import Textures
 from pathtracer.scene.material import Material
@@ -52,6 +53,7 @@ class _Objects:
         self._document = document
         self._textures = Textures(document)
         self._tiles = TileCutter()
+        self._plain: dict[int, Material] = {}
         self._uses: dict[int, Use] = {}
         self._unmixed: list[Material] = []  # They are kept alive, since materials are known by their ids.
         self._materials: dict[tuple[int, Use], Written] = {}
@@ -62,6 +64,11 @@ class _Objects:
         """The parts of one `thing` become the primitives of one node, unless their positions have different origins."""
         if item.medium is not None:
             omissions.add("media are left out")
+        if item.material and item.material.is_procedural:
+            if id(item.material) not in self._plain:
+                with omissions.about(material_place):
+                    self._plain[id(item.material)] = without_patterns(item.material)
+            item = item.replace(material=self._plain[id(item.material)])
         for piece, own in self._tiles.pieces(item):
             with omissions.about(material_place):
                 material = self._material(own, item.mesh)

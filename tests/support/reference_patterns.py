@@ -1,0 +1,104 @@
+"""Procedural textures in float64, straight from the manual's words. Nothing here is shared with the kernels."""
+
+import itertools
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+import pathtracer as pt
+
+# Perlin's table of 2002: the middles of a cube's edges, and four of them again.
+GRADIENTS = np.array(
+    [
+        (1, 1, 0), (-1, 1, 0), (1, -1, 0), (-1, -1, 0), (1, 0, 1), (-1, 0, 1), (1, 0, -1), (-1, 0, -1),
+        (0, 1, 1), (0, -1, 1), (0, 1, -1), (0, -1, -1), (1, 1, 0), (0, -1, 1), (-1, 1, 0), (0, -1, -1),
+    ]
+)  # fmt: skip
+SEED_STRIDES = np.array([0x2545F491, 0x4F6CDD1D, 0x1B873593])
+MODES = {"repeat": "grid-wrap", "clamp": "nearest", "mirror": "reflect"}
+
+
+def jenkins(cells):
+    words = list(np.moveaxis((cells + 0xDEADBEEF + 25) % 2**32, -1, 0))
+    for round_, bits in enumerate([14, 11, 25, 16, 4, 14, 24]):
+        changed, other = (round_ + 2) % 3, words[(round_ + 1) % 3]
+        turned = other * 2**bits % 2**32 + other // 2 ** (32 - bits)
+        words[changed] = ((words[changed] ^ other) - turned) % 2**32
+    return words[2]
+
+
+def perlin(points, seed=0):
+    total = 0
+    for corner in itertools.product([0, 1], repeat=3):
+        cells = np.floor(points).astype(np.int64) + corner
+        offsets = points - cells
+        near = 1 - np.abs(offsets)
+        weights = (6 * near**5 - 15 * near**4 + 10 * near**3).prod(axis=-1)
+        total += weights * (GRADIENTS[jenkins(cells + seed * SEED_STRIDES) % 16] * offsets).sum(axis=-1)
+    return 0.982 * total
+
+
+def unturned(pattern, vectors):
+    return Rotation.from_euler("xyz", pattern.rotate, degrees=True).inv().apply(vectors)
+
+
+def reference(texture, uv, position, normal, gives_color=True):
+    """Gives (n, 3) values. `uv` has two columns for each set; the others are in object space."""
+
+    def of(part, gives_color=gives_color, uv=uv):
+        return reference(part, uv, position, normal, gives_color)
+
+    def blend(amount):
+        amount = np.clip(amount, 0, 1)[:, None]
+        return of(texture.color0) * (1 - amount) + of(texture.color1) * amount
+
+    def coordinates():
+        if getattr(texture, "space", "uv") == "object":
+            return position
+        return np.column_stack([uv[:, 2 * texture.uv_set :][:, :2], np.zeros(len(uv))])
+
+    def cells(points):
+        return unturned(texture, points - texture.translate) * texture.scale
+
+    match texture:
+        case pt.Texture():
+            u, v = np.array(texture.uv_transform) @ np.vstack([coordinates()[:, :2].T, np.ones(len(uv))])
+            image = texture.image / (255 if texture.image.dtype == np.uint8 else 1)
+            if gives_color and texture.image.dtype == np.uint8:
+                image = np.where(image <= 0.04045, image / 12.92, ((image + 0.055) / 1.055) ** 2.4)
+            places = [v * image.shape[0] - 0.5, u * image.shape[1] - 0.5]
+            planes = [
+                ndimage.map_coordinates(plane.astype(float), places, order=1, mode=MODES[texture.wrap[0]])
+                for plane in np.moveaxis(image, 2, 0)
+            ]
+            return np.column_stack(planes) * texture.scale + texture.offset
+        case pt.Checker():
+            return blend(np.floor(cells(coordinates()) + 1e-4 * (texture.space == "object")).sum(axis=1) % 2)
+        case pt.Noise():
+            points, octaves = cells(coordinates()), range(texture.octaves)
+            layers = [perlin(points * texture.lacunarity**k, texture.seed) for k in octaves]
+            return blend(0.5 + 0.5 * np.average(layers, 0, [texture.roughness**k for k in octaves]))
+        case pt.MixTexture():
+            return blend(of(texture.amount, False)[:, 0])
+        case pt.Ramp():
+            offsets, line = coordinates() - texture.start, np.subtract(texture.end, texture.start)
+            t = np.linalg.norm(offsets, axis=1) if texture.radial else offsets @ line / np.linalg.norm(line)
+            t = of(texture.input, False)[:, 0] if texture.input else t / np.linalg.norm(line)
+            colors, count = np.array(texture.colors), len(texture.colors)
+            if texture.interpolation == "constant":
+                return colors[(np.digitize(t, texture.positions or np.arange(count) / count) - 1).clip(0)]
+            index = np.interp(t, texture.positions or np.linspace(0, 1, count), range(count))
+            if texture.interpolation == "smooth":
+                index = np.floor(index) + 3 * (index % 1) ** 2 - 2 * (index % 1) ** 3
+            return np.column_stack([np.interp(index, range(count), channel) for channel in colors.T])
+        case pt.Triplanar():
+            (x, y, z), facing = cells(position).T, unturned(texture, normal)
+            sx, sy, sz = np.where(facing < 0, -1, 1).T
+            views = [
+                of(texture.texture, uv=np.column_stack(p) + 0.5)
+                for p in ((-sx * z, -y), (x, sy * z), (sz * x, -y))
+            ]
+            weights = np.abs(facing.T[..., None]) ** texture.sharpness
+            return (views * weights).sum(axis=0) / weights.sum(axis=0)
+    return np.broadcast_to(texture, (len(position), 3)).astype(float)
