@@ -70,6 +70,8 @@ class SurfaceFeatures:
     textured: bool = False  # Vertex colours and tangents count as textures too.
     tiled: bool = False  # Some texture is a sparse set of UDIM tiles.
     procedural: bool = False
+    # Some opacity, emission or weight of a mix is procedural. Many places read these, and each takes time to compile.
+    procedural_masks: bool = False
     tangents: bool = False
     bumped: bool = False
     mipmapped: bool = False

@@ -95,9 +95,10 @@ def texel_at(
     uv: ValueRef,
     spread: SpreadRef,
     lookup: Constant = lookup,
+    is_mask: Constant = False,
 ) -> vec4:
     """Looks up an image at `uv` through `spread`, or evaluates a pattern at `coords` through `footprint`."""
-    if ti.static(scene.features.surface.procedural):
+    if ti.static(scene.features.surface.procedural_masks if is_mask else scene.features.surface.procedural):
         texel = vec4(0)
         if texture.steps != 0:
             texel = pattern.evaluate(scene, texture, coords, footprint, lookup)
@@ -139,7 +140,8 @@ def material_of(scene: SceneRef, coords: CoordsRef, u: f32) -> i32:
                 if scene.materials[address].weight != 0:
                     texture = scene.textures[scene.materials[address].weight]
                     uv = uv_at(scene, coords, texture.uv_set)
-                    weight = value_of(texture, texel_at(scene, texture, coords, Footprint(), uv, Spread())).x
+                    texel = texel_at(scene, texture, coords, Footprint(), uv, Spread(), lookup, True)
+                    weight = value_of(texture, texel).x
             address = ti.select(u < weight, parts.y, parts.x)
             u = ti.min(ti.select(u < weight, u / weight, (u - weight) / (1 - weight)), 1 - 2**-24)
             parts = scene.materials[address].parts
@@ -192,7 +194,7 @@ def opacity_and_emission(scene: SceneRef, coords: CoordsRef, texture_count: i32)
         for index in range(texture_count):
             texture = scene.textures[record.textures + index * TEXTURE_WORDS]
             uv = uv_at(scene, coords, texture.uv_set)
-            value = value_of(texture, texel_at(scene, texture, coords, None, uv, None))
+            value = value_of(texture, texel_at(scene, texture, coords, None, uv, None, lookup, True))
             opacity = ti.select(texture.target == _OPACITY, value.x, opacity)
             emission = ti.select(texture.target == _EMISSION, value, emission)
         if item.colors != 0:

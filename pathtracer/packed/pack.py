@@ -21,6 +21,7 @@ from pathtracer.packed.pack_patterns import pack_rest_poses
 from pathtracer.packed.pack_textures import TexturePacker
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
+from pathtracer.scene.patterns import Pattern
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.util.distinct import map_distinct
 
@@ -152,10 +153,14 @@ def _features(
     is_culled = bool(objects["twins"].any()) or any(material.cull_backfaces for material in used)
     shadowless = [item.material for item in scene.objects if flagged and not item.casts_shadows]
     passed = [*shadowless, *(material for material in used if material.additive_emission)]
+    procedural = [material for material in used if material.is_procedural]
     return BsdfFeatures.of(used), SurfaceFeatures(
         textured=textured,
         tiled=any(texture.tiles for material in used for texture in material.images),
-        procedural=any(material.is_procedural for material in used),
+        procedural=bool(procedural),
+        procedural_masks=any(
+            _has_procedural_mask(part) for material in procedural for part in material.parts
+        ),
         tangents=textured and bool(objects["tangents"].any()),
         bumped=any(part.bump_map is not None for material in used for part in material.parts),
         mipmapped=textured and for_raster,
@@ -165,6 +170,11 @@ def _features(
         panes=bool(objects["pane"].any()),
         additive_emitters=any(material and material.emits for material in passed),
     )
+
+
+def _has_procedural_mask(material: Material) -> bool:
+    masks = material.opacity, material.emission, material.get("weight", 0)
+    return any(isinstance(value, Pattern) for value in masks)
 
 
 def _signed_radius(mesh: Mesh, transform: np.ndarray) -> float:

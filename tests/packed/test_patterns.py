@@ -16,10 +16,11 @@ RED, GREEN, BLUE = (0.9, 0.1, 0.2), (0.2, 0.8, 0.1), (0.1, 0.3, 0.7)
 PHOTO = pt.Texture(np.random.default_rng(0).integers(0, 256, (5, 4, 3), np.uint8))
 TO_LIGHT = np.array([0.36, 0.48, 0.8])
 CAMERA = probe(distance=5, height=1)
+HOLED = pt.Lambert(0, opacity=pt.Noise(), alpha_cutoff=0.5)
 RISING = pt.Motion(velocity=(0, 1, 0))
 # These lie out of sight, and give every scene the same features.
 BALLAST = [
-    place(pt.shapes.sphere(4, exact=True), pt.Lambert(0, opacity=0.5, alpha_cutoff=0.4), translate=(3, 0, -9)),
+    place(pt.shapes.sphere(4, exact=True), HOLED, translate=(3, 0, -9)),
     place(QUAD, pt.Lambert(0, bump_map=pt.Noise()), translate=(-3, 0, -9)).replace(motion=RISING),
 ]  # fmt: skip
 PIXELS = np.stack(np.meshgrid(*[(np.arange(SIDE) + 0.5) / SIDE - 0.5] * 2), axis=-1).reshape(-1, 2) * (1, -1)
@@ -119,6 +120,22 @@ def test_colours_equal_the_reference(shown, name):
     assert np.ptp(expected, axis=0).max() > 0.1
     found = shown(lit(pt.Object(CARD, pt.Lambert(texture), TILTED)))
     assert found == pytest.approx(expected * cosine(TILTED), abs=1e-4)
+
+
+# Cycles 5.0.1 gave these for its Noise Texture, with a Scale of 3 and a Detail of 2, at z = 0.37.
+CYCLES = {
+    (-0.484375, 0.484375): 0.505042,
+    (0.140625, 0.328125): 0.562801,
+    (-0.203125, 0.078125): 0.448039,
+    (0.453125, -0.203125): 0.459057,
+    (-0.046875, -0.484375): 0.458970,
+}
+
+
+def test_the_references_noise_is_that_of_cycles():
+    points = np.array([(*point, 0.37) for point in CYCLES])
+    found = reference(pt.Noise(scale=3, space="object"), points, points, points)
+    assert found[:, 0] == pytest.approx(list(CYCLES.values()), abs=2e-6)
 
 
 def bumped_cosines(surface, height, places, step=1e-7):

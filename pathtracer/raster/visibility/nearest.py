@@ -49,7 +49,7 @@ class Visibility:
         surface = SurfaceFeatures(
             textured=textured,
             tiled=textured and features.surface.tiled,
-            procedural=textured and features.surface.procedural,
+            procedural=textured and features.surface.procedural_masks,
             mipmapped=textured,
             alpha_tested=tests_alpha,
         )
