@@ -227,5 +227,5 @@ def evaluate(
             address = step.mapping + ti.select(dot(step.facing, normal.point) < 0, _MAPPING_WORDS, 0)
             place = _place_of(scene, texture, address, chart, footprint)
             value = _at_place(scene, step, place, value, probes, lookup)
-        slots[slot] = value
+        slots[slot] = value  # type: ignore[index]
     return ti.select(any(texture.derivative), value.wwww, value)

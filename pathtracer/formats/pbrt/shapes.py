@@ -76,7 +76,7 @@ class Shapes:
                     material = self._with_emission(material, light, _areas(mesh, matrix, shape.type))
             if material.textures or material.tangent_uv_set is not None:
                 mesh = with_triangle_uvs(mesh, [(0, 1), (1, 1), (1, 0)])
-            if last_set := max((texture.uv_set for texture in material.textures), default=0):
+            if last_set := max((texture.uv_set for texture in material.images), default=0):
                 if in_object:
                     omissions.add("a planar mapping moves with each instance of an object", name)
                 mesh = self._textures.with_planar_uvs(mesh, matrix, last_set)

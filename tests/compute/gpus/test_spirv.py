@@ -89,6 +89,12 @@ renderer.intersect((0, 0, 0), (0, 0, 1))
 with contextlib.suppress(pt.DeviceError):
     pt.bsdf_of(pt.CookTorrance(clearcoat=1, transmission=0.5)).evaluate((0, 0, 1), (0, 0, 1))
 """,
+    "procedural textures": """
+launch_nothing()
+pipeline.check_finished = visibility.check_finished = lambda *_: None
+bumpy = pt.Object(pt.shapes.quad(), pt.Lambert(bump_map=pt.Noise()))
+pt.rasterize(pt.Scene([bumpy], environment=0), device="vulkan", size=(8, 8), shadows=False)
+""",
     "rasterizer": """
 launch_nothing()
 pipeline.check_finished = visibility.check_finished = lambda *_: None

@@ -1,6 +1,6 @@
 """Writes materials as glTF's JSON."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -86,7 +86,7 @@ def _emission(material: Material, pack: Pack) -> tuple[Json, Json]:
 
 def _occlusion(material: Material, pack: Pack) -> Json | None:
     """glTF's occlusion runs from 1 - strength to 1, and always has a texture."""
-    given = material.occlusion
+    given: Any = material.occlusion
     strength = 1.0
     if given == 1:
         return None

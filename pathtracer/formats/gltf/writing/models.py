@@ -22,7 +22,7 @@ from pathtracer.scene.materials import (
     Plastic,
     Unlit,
 )
-from pathtracer.scene.texture import Texture
+from pathtracer.scene.texture import BaseTexture, Texture
 
 _Value = Any  # It is a number, a colour or a texture.
 
@@ -56,7 +56,7 @@ def _diffuse_transmission(material: DiffuseTransmission) -> CookTorrance:
     """glTF splits one diffuse lobe between the two sides, so the two colours cannot add up to more than 1."""
     colors = material.base_color, material.transmittance
     reflected, passed = (
-        float(np.max(c.values(True) if isinstance(c, Texture) else c)) + 1e-9 for c in colors
+        float(np.max(c.values(True) if isinstance(c, BaseTexture) else c)) + 1e-9 for c in colors
     )
     if reflected + passed > 1 + 1e-6:
         omissions.add("a sheet whose greatest reflectance and transmittance add up to more than 1 is dimmed")
