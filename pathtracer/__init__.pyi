@@ -43,6 +43,7 @@ from .scene.medium import Medium
 from .scene.mesh import Mesh
 from .scene.motion import Motion
 from .scene.parameter import Fraction, Reflectance
+from .scene.patterns import Checker, MixTexture, Noise, Ramp, Triplanar
 from .scene.scene import Object, Scene
 from .scene.settings import Settings
 from .scene.texture import Texture
@@ -51,11 +52,12 @@ from .staging import area_light
 from .version import __version__
 
 __all__ = [
-    "BlinnPhong", "Camera", "CoatedConductor", "Comparison", "Conductor", "Convergence", "CookTorrance",
+    "BlinnPhong", "Camera", "Checker", "CoatedConductor", "Comparison", "Conductor", "Convergence", "CookTorrance",
     "DeviceError", "DiffuseTransmission", "DirectionalLight", "Disney", "DisneyThin", "Environment", "Fraction",
-    "Glass", "Image", "InputError", "Lambert", "Material", "Medium", "Mesh", "Mix", "Motion", "Object",
-    "PathtracerWarning", "Phong", "Plastic", "PointLight", "ProjectorLight", "Reflectance", "Renderer", "Scene",
-    "Settings", "Sky", "SpotLight", "Texture", "Unlit", "__version__", "area_light", "bake", "batch", "bsdf_of",
-    "compare", "converge", "load", "look_at", "material", "merge", "rasterize", "read_image", "read_transforms",
-    "register_material", "render", "save", "scatter", "shapes", "transform",
+    "Glass", "Image", "InputError", "Lambert", "Material", "Medium", "Mesh", "Mix", "MixTexture", "Motion", "Noise",
+    "Object", "PathtracerWarning", "Phong", "Plastic", "PointLight", "ProjectorLight", "Ramp", "Reflectance",
+    "Renderer", "Scene", "Settings", "Sky", "SpotLight", "Texture", "Triplanar", "Unlit", "__version__",
+    "area_light", "bake", "batch", "bsdf_of", "compare", "converge", "load", "look_at", "material", "merge",
+    "rasterize", "read_image", "read_transforms", "register_material", "render", "save", "scatter", "shapes",
+    "transform",
 ]  # fmt: skip

@@ -17,7 +17,7 @@ from pathtracer.analysis.vertices import smooth_normals
 from pathtracer.images.color import linear_to_srgb
 from pathtracer.scene.materials import Mix
 from pathtracer.scene.scene import Object, Scene
-from pathtracer.scene.texture import Texture
+from pathtracer.scene.texture import BaseTexture, Texture
 from pathtracer.scene.transform import box_corners, transform_points, unit
 
 MILLIMETRES = 1000  # There are so many in a metre.
@@ -158,7 +158,7 @@ def _colors(item: Object) -> np.ndarray:
         has_uvs = mesh.uvs is not None and color.uv_set < mesh.uv_sets
         uvs = mesh.uvs[:, 2 * color.uv_set :][:, :2] if mesh.uvs is not None and has_uvs else np.zeros((1, 2))
         color = texture_values_at(color, uvs, gives_color=True)
-    elif hasattr(color, "values"):  # A procedural texture gives its mean.
+    elif isinstance(color, BaseTexture):  # A procedural texture gives its mean.
         color = color.values(gives_color=True).mean(axis=0)
     tint = 1 if mesh.colors is None else mesh.colors[:, :3]
     return np.broadcast_to(np.multiply(color, tint), mesh.positions.shape)

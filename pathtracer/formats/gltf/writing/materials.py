@@ -1,6 +1,6 @@
 """Writes materials as glTF's JSON."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,9 +56,7 @@ def add_material(document: Document, pack: Pack, material: Material, use: Use) -
         extensions={f"KHR_materials_{name}": value for name, value in extensions.items()},
     )
     oriented = normals is not None or layers.anisotropy != 0 or layers.clearcoat_normal_map is not None
-    uv_sets = max(
-        [int(oriented or material.occlusion != 1), *(each.uv_set + 1 for each in material.textures)]
-    )
+    uv_sets = max([int(oriented or material.occlusion != 1), *(each.uv_sets for each in material.textures)])
     return Written(
         document.share("materials", fields), uv_sets, material.tangent_uv_set if oriented else None
     )
@@ -88,7 +86,7 @@ def _emission(material: Material, pack: Pack) -> tuple[Json, Json]:
 
 def _occlusion(material: Material, pack: Pack) -> Json | None:
     """glTF's occlusion runs from 1 - strength to 1, and always has a texture."""
-    given = material.occlusion
+    given: Any = material.occlusion
     strength = 1.0
     if given == 1:
         return None
