@@ -16,6 +16,7 @@ FEATURE_GROUPS = {
     "media": ("present", "grids", "scaled_grids", "subsurface", "lit", "glows"),
     "photons": ("bidirectional", "storing"),
     "motion": ("moving", "deforming", "moving_camera", "moving_lights"),
+    "lenses": ("distorted",),
     "interiors": ("probes_interior",),
     "compositing": ("flagged", "composited", "clamped", "light_aovs", "smooth_terminator"),
     "baking": ("texel", "occlusion"),

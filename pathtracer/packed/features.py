@@ -121,6 +121,7 @@ class PathFeatures:
     source: Literal["camera", "light", "texel"] = "camera"
     visitor: Literal["lighting", "storing", "occlusion"] = "lighting"
     moving_camera: bool = False
+    distorted: bool = False  # The camera is a fisheye, or has coefficients of distortion.
     probes_interior: bool = False  # Paths start in different solids or media, so each must find out its own.
     bidirectional: bool = False  # Paths are joined to the vertices of light paths.
     light_aovs: bool = False

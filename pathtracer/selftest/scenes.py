@@ -269,6 +269,14 @@ def _motion() -> Row:
     )  # fmt: skip
 
 
+def _lenses() -> Row:
+    """A fisheye sees a ring of sky, between a black ball and its image circle. Its frame is pi focal lengths wide."""
+    inner, outer = (angle - 0.1 * angle**3 for angle in (math.radians(30), math.radians(80)))
+    ball = card(_BLACK, shapes.sphere(8, exact=True), scale=0.25)
+    camera = Camera((0, 0, 0.5), projection="fisheye", fov=180, distortion=(-0.1, 0, 0, 0), image_circle=160)
+    return Row([Tile("a fisheye", (outer**2 - inner**2) / math.pi, [ball])], camera=camera)
+
+
 def _interiors() -> Row:
     """The rays of half of the image start within the glass, 0.1 m from its far side."""
     glass = card(Glass(ior=1, absorption=10 * PAINT), BOX, translate=(0.5, 0, 0.5), scale=(1, 1, 0.2))
@@ -320,6 +328,7 @@ ROWS: dict[str, Callable[[], Row]] = {
     "media": _media,
     "photons": _photons,
     "motion": _motion,
+    "lenses": _lenses,
     "interiors": _interiors,
     "compositing": _compositing,
     "baking": _baking,
