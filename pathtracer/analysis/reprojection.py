@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pathtracer.scene.camera import Camera, image_plane
+from pathtracer.scene.camera import Camera, image_places, image_plane, lens_distortion
 
 _Y_DOWN = np.array([1, -1])
 
@@ -13,7 +13,7 @@ def motion_vectors(
     """Returns how far each pixel's point moves from the first camera's image to the second's, right and down.
 
     `positions` fill the window at `corner`, and are infinite on the sky. The result is in pixels, and is NaN where the
-    second camera cannot see the point.
+    second camera cannot see the point, or a pixel lies outside the first one's image circle.
     """
     pixels = pixel_centres(corner, positions.shape[:2])
     is_sky = np.isinf(positions[..., :1])
@@ -21,6 +21,9 @@ def motion_vectors(
     places = image_places(second, size, offsets)
     if second.projection == "orthographic":
         places[is_sky[..., 0]] = np.nan
+    if distortion := lens_distortion(first):
+        centre, pixel = image_plane(first, size)
+        places[np.linalg.norm((pixels - centre) * pixel, axis=2) > distortion.circle] = np.nan
     motion = places - pixels
     # A panorama wraps around, so the shorter way is taken.
     if second.projection == first.projection == "equirectangular":
@@ -34,20 +37,16 @@ def pixel_centres(corner: tuple[int, int], shape: tuple[int, ...]) -> np.ndarray
 
 
 def pixel_directions(camera: Camera, size: tuple[int, int], pixels: np.ndarray) -> np.ndarray:
-    """Returns the directions through an array of points in the image. Each has a depth of 1."""
+    """Returns the directions through an array of points in the image.
+
+    Each has a depth of 1, or a length of 1 for a camera whose `near` and `far` are spheres.
+    """
     centre, pixel = image_plane(camera, size)
+    if distortion := lens_distortion(camera):
+        x, y, z = distortion.directions(*np.moveaxis((pixels - centre) * pixel, 2, 0))
+        return np.dstack([x, -y, z]) @ camera.axes()
     x, y = np.moveaxis((pixels - centre) * pixel * _Y_DOWN * (camera.projection != "orthographic"), 2, 0)
     if camera.projection == "equirectangular":
         x, y = 2 * np.pi * x, 2 * np.pi * y
         return np.dstack([np.sin(x) * np.cos(y), np.sin(y), np.cos(x) * np.cos(y)]) @ camera.axes()
     return np.dstack([x, y, np.ones_like(x)]) @ camera.axes()
-
-
-def image_places(camera: Camera, size: tuple[int, int], offsets: np.ndarray) -> np.ndarray:
-    (centre, pixel) = image_plane(camera, size)
-    (x, y, z) = np.moveaxis(offsets @ camera.axes().T, 2, 0)
-    if camera.projection == "equirectangular":
-        x, y = np.arctan2(x, z) / (2 * np.pi), np.arctan2(y, np.hypot(x, z)) / (2 * np.pi)
-    elif camera.projection == "perspective":
-        x, y = (x, y) / np.where(z > 0, z, np.nan)
-    return centre + np.dstack([x, y]) * _Y_DOWN / pixel

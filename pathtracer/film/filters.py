@@ -9,8 +9,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from pathtracer.scene.settings import FILTER_REACH
+
 QUANTILES = 1024
-FILTER_REACH = 2  # No filter reaches farther than so many pixels from a pixel's centre.
 
 
 def _blackman_harris(x: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ from pathtracer.compute.types import (
     vec2,
 )
 from pathtracer.compute.vectors import normalize, project
-from pathtracer.film.filters import FILTER_REACH, QUANTILES
+from pathtracer.film.filters import QUANTILES
 from pathtracer.geometry.motion import between_keys, turned
 from pathtracer.geometry.ray import Ray
 from pathtracer.integrator.bidirectional.extra_paths import aim_at_splat, choose_kind
@@ -31,7 +31,7 @@ from pathtracer.integrator.core.interior_probe import probe_interiors, request_p
 from pathtracer.integrator.core.job import CAMERA_KEYS_WORD, FILTER_WORD, PAIRING_WORD
 from pathtracer.integrator.core.light_vertices import TIME_SLICES, set_of, sliced_time
 from pathtracer.integrator.core.start import begin_path
-from pathtracer.packed.camera import camera_ray
+from pathtracer.packed.camera import path_ray
 from pathtracer.sampling.sobol import (
     CAMERA,
     CameraNumbers,
@@ -41,7 +41,8 @@ from pathtracer.sampling.sobol import (
     pairing_index,
     sampler_at,
 )
-from pathtracer.scene.camera import Camera, image_plane
+from pathtracer.scene.camera import Camera, image_plane, lens_distortion, widest_ideal_radius
+from pathtracer.scene.settings import FILTER_REACH
 from pathtracer.scene.transform import box_corners
 
 # Few lanes start a path at a time, so their camera rays are made side by side, in the order of their queue.
@@ -59,11 +60,14 @@ NewPath: Any = ti.types.struct(
 
 def start_corners(camera: Camera, size: tuple[int, int], keys: np.ndarray | None) -> np.ndarray:
     """Returns the eight corners of a box in which all the camera's rays start, for each of its `keys` if it moves."""
-    if camera.projection == "equirectangular":
-        box = np.outer([-1, 1], [camera.near] * 3)
+    if camera.projection in ("equirectangular", "fisheye"):
+        box = np.outer([-1, 1], [camera.near + camera.lens_radius] * 3)
     else:
         centre, pixel = image_plane(camera, size)
         film = (np.maximum(np.abs(centre), np.abs(np.subtract(size, centre))) + FILTER_REACH) * pixel
+        if camera.is_distorted and (distortion := lens_distortion(camera)):
+            # The pilot's coarse frame may pass the fold, where its rays stop at the reach.
+            film = np.full(2, widest_ideal_radius(camera, size) or distortion.reach)
         focus = camera.focus_distance or math.dist(camera.target, camera.position)
         lens = camera.lens_radius * (1 + camera.near / focus)
         half = lens + film * (1 if camera.projection == "orthographic" else camera.near)
@@ -90,9 +94,8 @@ def sampled_ray(features: FeaturesRef, job: JobRef, words: ArrayRef, pixel: Valu
     """Returns the camera's ray for those `CameraNumbers`, with the pixel filter sampled. `words` are the job's."""
     cut = _tails(job, pixel)
     u = cut + numbers.film * (1 - cut - _tails(job, job.last_pixel - pixel))
-    ray = camera_ray(
-        job.camera, pixel, vec2(_filter_offset(words, u.x), _filter_offset(words, u.y)), numbers.lens
-    )
+    offset = vec2(_filter_offset(words, u.x), _filter_offset(words, u.y))
+    ray = path_ray(features.paths.distorted, job.camera, pixel, offset, numbers.lens)
     if ti.static(features.paths.moving_camera):
         keys = ti.static(Table(words, ("f4", 3), 1))
         pose = between_keys(keys, CAMERA_KEYS_WORD, job.camera_segments, numbers.time)
@@ -138,6 +141,9 @@ def _begin_path(wave: WaveRef, lane: Lane) -> None:
     begin_path(wave, lane, wave.new_paths.sampler.load(position), time, interiors)
     wave.paths[lane].ray = ray
     aim_at_splat(wave, lane)
+    if ti.static(wave.features.paths.distorted):
+        if wave.paths[lane].ray.far == 0:  # Outside the image circle a path ends at once, black and opaque.
+            wave.paths[lane].alive, wave.paths[lane].has_ray = False, False
     if ti.static(wave.has_interiors):
         wave.paths[lane].travelled = wave.paths[lane].ray.near
     request_probe(wave, lane, wave.paths[lane].ray)

@@ -102,7 +102,7 @@ class Pipeline:
 
     def camera_record(self, camera: Camera, size: tuple[int, int]) -> Any:
         """Gives the CAMERA record. The rasterizer takes every camera as a pinhole."""
-        return camera_record(camera.replace(lens_radius=0), size, self.origin)
+        return camera_record(camera.replace(lens_radius=0, distortion=()), size, self.origin)
 
     def settings(
         self, options: RasterOptions, camera: Camera, slices: Sequence[np.ndarray] = ()

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from pathtracer.analysis.labels import object_ids, object_labels
-from pathtracer.analysis.reprojection import image_places
 from pathtracer.options.view import ViewOptions, Window
+from pathtracer.scene.camera import image_places
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.transform import box_corners, transform_points
 
 # This takes a window and indices of objects, and returns the pixels that show them when no others are in the scene.
 UnoccludedMask = Callable[[Window, list[int]], np.ndarray]
+_EDGES = np.array([(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit])
+_POINTS_ON_EDGE = 17
 
 
 def annotations(
@@ -52,13 +54,30 @@ def annotations(
 
 def _windows_around(corners: np.ndarray, options: ViewOptions) -> list[Window]:
     """Bounds (boxes, 8, 3) corners in the image. A box that reaches behind the camera gets the whole window."""
-    places = image_places(options.camera, options.size, corners - options.camera.position)
+    camera = options.camera
+    offsets = corners - camera.position
+    places = (
+        _around_bent_edges(offsets, options)
+        if camera.is_distorted
+        else image_places(camera, options.size, offsets)
+    )
     start = np.array(options.window[:2])
     end = start + options.window[2:]
-    is_whole = np.isnan(places).any(axis=(1, 2))[:, None] | (options.camera.projection == "equirectangular")
+    is_whole = np.isnan(places).any(axis=(1, 2))[:, None] | (camera.projection == "equirectangular")
     low = np.where(is_whole, start, places.min(axis=1) - 1).clip(start, end).astype(int)
     high = np.where(is_whole, end, places.max(axis=1) + 2).clip(start, end).astype(int)
     return list(map(tuple, np.hstack([low, high - low]).tolist()))
+
+
+def _around_bent_edges(offsets: np.ndarray, options: ViewOptions) -> np.ndarray:
+    """Returns two corners around each box in a distorted image, where its edges may bulge past its own corners."""
+    points = np.linspace(offsets[:, _EDGES[:, 0]], offsets[:, _EDGES[:, 1]], _POINTS_ON_EDGE, axis=2)
+    points[points @ options.camera.axes()[2] <= 0] = np.nan
+    places = image_places(options.camera, options.size, points.reshape(1, -1, 3)).reshape(
+        *points.shape[:3], 2
+    )
+    gaps = np.linalg.norm(np.diff(places, axis=2), axis=3).max(axis=(1, 2))[:, None]
+    return np.stack([places.min(axis=(1, 2)) - gaps, places.max(axis=(1, 2)) + gaps], axis=1)
 
 
 def _box(mask: np.ndarray, x: int, y: int) -> list[int] | None:

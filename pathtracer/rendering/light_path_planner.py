@@ -17,12 +17,20 @@ from pathtracer.options.path import Options
 from pathtracer.packed.camera import camera_record
 from pathtracer.rendering.integrator_choice import LEAST_SAMPLES, MissingLight
 from pathtracer.rendering.traced_scene import TracedScene
+from pathtracer.scene.camera import Camera
 
 _TOO_MANY_TARGETS = "there are too many triangles of mirrors and glass to measure whether light is missing"
 
 
 def _has_indirect_light(options: Options) -> bool:
     return options.max_bounces not in (0, 1)
+
+
+def _can_project(camera: Camera) -> bool:
+    """Tells whether `seen_through_lens` serves the camera."""
+    return camera.projection != "equirectangular" and not (
+        camera.projection == "fisheye" and camera.lens_radius
+    )
 
 
 class LightPathPlanner:
@@ -108,7 +116,7 @@ class LightPathPlanner:
         if not (source := self.source(options)).is_needed:
             return None
         traced = self._traced
-        can_splat = traced.path_source == "camera" and options.camera.projection != "equirectangular"
+        can_splat = traced.path_source == "camera" and _can_project(options.camera)
         can_splat = can_splat and options.filter != "center" and traced.camera_keys(options) is None
         key = source, options.size, options.max_replicates, can_splat
         if self._forecast is None or self._forecast[0] != key:

@@ -83,6 +83,7 @@ def camera_rays(options: ViewOptions, u: Any) -> Rays:
     if asked.size:
         record = camera_record(camera, options.size, origin)
         queries.start_rays(asked.size, words_of(record), words_of(asked), found.reshape(-1))
+    found[~found[..., 3:].any(axis=-1), 3:] = np.nan
     return Rays(found[..., :3] + origin, found[..., 3:].copy())
 
 

@@ -29,6 +29,7 @@ from pathtracer.packed.pack import pack_surfaces
 from pathtracer.packed.pack_bvh import Traceable, with_bvh
 from pathtracer.rendering.aovs import id_table
 from pathtracer.sampling.pairing import PAIRING
+from pathtracer.scene.camera import lens_distortion
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES
 from pathtracer.util.timing import Stopwatch
@@ -72,6 +73,7 @@ class TracedScene:
             source=self.path_source,
             visitor="occlusion" if is_ao else "lighting",
             moving_camera=self.camera_keys(options) is not None,
+            distorted=lens_distortion(options.camera) is not None,
             probes_interior=not is_ao and self._probes_interior(options),
             bidirectional=options.is_bidirectional,
             light_aovs=options.splits_light,

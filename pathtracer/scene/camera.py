@@ -1,21 +1,27 @@
-"""Describes perspective, thin-lens, orthographic and equirectangular cameras."""
+"""Describes perspective, thin-lens, fisheye, orthographic and equirectangular cameras."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from pathtracer.errors import InputError
 from pathtracer.scene import opencv, opengl
 from pathtracer.scene.base import MAX_COORDINATE, Description, Length, Vector
-from pathtracer.scene.lens import SOURCES, Lens
+from pathtracer.scene.distortion import Distortion, checked_coefficients, distortion_of, widest_in_frame
+from pathtracer.scene.lens import SOURCES, FieldOfView, Lens, height_of
 from pathtracer.scene.motion import OptionalMover
-from pathtracer.scene.settings import Settings
+from pathtracer.scene.settings import FILTER_REACH, Settings
 from pathtracer.scene.transform import transform_points
 
 _Positive = Annotated[float, Field(gt=0)]
 _Extent = Annotated[float, Field(gt=0, le=MAX_COORDINATE)]
 _Shift = Annotated[float, Field(ge=-100, le=100)]
+_Coefficient = Annotated[float, Field(ge=-1e6, le=1e6)]
+_NO_MATRIX = "no matrix projects as a fisheye or a distorted camera does; use its `project` or `to_opencv`"
+_MARGIN = FILTER_REACH - 0.5  # Rays may pass so many pixels outside the image.
+_Y_DOWN = np.array([1, -1])
 
 
 class _Orbit(Description):
@@ -36,6 +42,9 @@ class Camera(Description):
 
     A photographer's terms may be used instead: `focal_length` and `sensor_size` (default 36 by 24), in millimetres, set
     `fov` by the sensor's height; `f_stop` sets `lens_radius`; and `focus_on` names the object whose centre is sharp.
+
+    `distortion` has OpenCV's coefficients: k1, k2, p1, p2 and k3 in perspective, and k1 to k4 for a fisheye. `fov` is
+    then that of the same focal length without them. A fisheye sees a cone that is `image_circle` degrees across.
     """
 
     positional = ("position", "target")
@@ -44,8 +53,8 @@ class Camera(Description):
     target: Vector = (0.0, 0.0, 0.0)
     up: Vector = (0.0, 1.0, 0.0)
     name: str = ""
-    projection: Literal["perspective", "orthographic", "equirectangular"] = "perspective"
-    fov: Annotated[float, Field(gt=0, lt=180)] = 45.0
+    projection: Literal["perspective", "orthographic", "equirectangular", "fisheye"] = "perspective"
+    fov: FieldOfView = 45.0
     height: _Extent = 2.0
     aspect: _Positive = 1.0
     lens_radius: Length = 0.0
@@ -54,6 +63,8 @@ class Camera(Description):
     far: _Positive | None = None
     shift: tuple[_Shift, _Shift] = (0.0, 0.0)
     pixel_aspect: Annotated[float, Field(ge=1e-3, le=1e3)] = 1.0
+    distortion: tuple[_Coefficient, ...] = ()
+    image_circle: Annotated[float, Field(ge=1, le=360)] = 360.0
     focal_length: _Extent | None = None
     sensor_size: tuple[_Extent, _Extent] | None = None
     f_stop: _Extent | None = None
@@ -71,9 +82,19 @@ class Camera(Description):
                 raise ValueError(f"{name}: follows from {SOURCES[name]}, so leave it out")
         return derived | fields
 
+    @field_validator("distortion", mode="before")
+    @classmethod
+    def _in_opencvs_order(cls, value: Any, info: ValidationInfo) -> Any:
+        return checked_coefficients(value, info.data.get("projection") == "fisheye")
+
     def replace(self, **changes: Any) -> Self:
-        """Returns a validated copy. If one field follows from another, the one that is changed wins."""
-        fields = {name: getattr(self, name) for name in self.model_fields_set}
+        """Returns a validated copy. If one field follows from another, the one that is changed wins.
+
+        Another `projection` drops the distortion and the image circle, which would not mean the same.
+        """
+        is_same_kind = changes.get("projection", self.projection) == self.projection
+        kept = self.model_fields_set - (set() if is_same_kind else {"distortion", "image_circle"})
+        fields = {name: getattr(self, name) for name in kept}
         for name, source in (*SOURCES.items(), ("focus_distance", "focus_on")):
             if name in changes and name != "aspect":
                 fields.pop(source, None)
@@ -98,13 +119,51 @@ class Camera(Description):
         return cls(orbit.target + orbit.distance * back, orbit.target, **{"up": up} | fields)
 
     @classmethod
-    def from_opencv(cls, intrinsics: Any, pose: Any, size: tuple[int, int], **fields: Any) -> Self:
-        """Makes a camera from the 3x3 matrix K for an image of `size`, and [R | t] from the world to the camera."""
-        return cls(**opencv.camera_fields(intrinsics, pose, size) | fields)
+    def from_opencv(
+        cls,
+        intrinsics: Any,
+        pose: Any,
+        size: tuple[int, int],
+        *,
+        distortion: Any = None,
+        fisheye: bool = False,
+        **fields: Any,
+    ) -> Self:
+        """Makes a camera from the 3x3 matrix K for an image of `size`, and [R | t] from the world to the camera.
+
+        `distortion` has the coefficients of `cv2.calibrateCamera` or, with `fisheye`, of `cv2.fisheye.calibrate`.
+        """
+        if fisheye and fields.setdefault("projection", "fisheye") != "fisheye":
+            raise InputError("give fisheye or projection, not both")
+        calibrated = opencv.camera_fields(intrinsics, pose, size, fields.get("projection") == "fisheye")
+        return cls(**calibrated | fields, **{} if distortion is None else {"distortion": distortion})
+
+    @property
+    def is_distorted(self) -> bool:
+        """Whether the camera is a fisheye, or has a coefficient of distortion that is not 0."""
+        return self.projection == "fisheye" or any(self.distortion)
+
+    def project(self, points: Any, size: tuple[int, int]) -> np.ndarray:
+        """Returns the pixels (..., 2) at which an image of `size` shows points (..., 3) of the world.
+
+        As in OpenCV, the centre of the top left pixel is (0, 0). A result may lie outside the image. It is NaN for a
+        point behind a perspective camera, outside a fisheye's circle, or where the distortion has folded over.
+        """
+        try:
+            given = np.asarray(points, float)
+        except (TypeError, ValueError):
+            raise InputError("points: should be a rectangular array of numbers") from None
+        if given.shape[-1:] != (3,):
+            raise InputError(f"points: should have shape (..., 3), got {given.shape}")
+        places = image_places(self, _checked(size), given.reshape(1, -1, 3) - self.position)
+        return places.reshape(*given.shape[:-1], 2) - 0.5
 
     def to_opencv(self, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-        """Returns K for an image of `size`, and the 4x4 matrix that takes the world to the camera."""
-        if self.projection != "perspective":
+        """Returns K for an image of `size`, and the 4x4 matrix that takes the world to the camera.
+
+        OpenCV takes the camera's `distortion` along with them.
+        """
+        if self.projection not in ("perspective", "fisheye"):
             raise InputError(f"an {self.projection} camera has no OpenCV matrix")
         centre, scale = image_plane(self, _checked(size))
         return opencv.intrinsics_of(centre, scale), opencv.pose_of(self.axes(), self.position)
@@ -122,6 +181,8 @@ class Camera(Description):
 
         OpenCV's pixel centres are whole numbers from the top left, and OpenGL's halves from the bottom left.
         """
+        if self.is_distorted and _is_opengl(convention):
+            raise InputError(_NO_MATRIX)
         matrix = self.to_opencv(size)[0]
         return opengl.intrinsics_of(matrix, size[1]) if _is_opengl(convention) else matrix
 
@@ -130,6 +191,8 @@ class Camera(Description):
 
         OpenGL needs planes: in perspective a `near` of 0 counts as 0.01, and an orthographic `far` of None as 1000.
         """
+        if self.is_distorted:
+            raise InputError(_NO_MATRIX)
         if not _is_opengl(convention):
             intrinsics, pose = self.to_opencv(size)
             return intrinsics @ pose[:3]
@@ -156,6 +219,10 @@ class Camera(Description):
             raise ValueError("give focus_on or focus_distance, not both")
         if self.projection == "equirectangular" and (self.lens_radius or any(self.shift)):
             raise ValueError("an equirectangular camera has no lens_radius and no shift")
+        if self.distortion and self.projection not in ("perspective", "fisheye"):
+            raise ValueError(f"an {self.projection} camera has no distortion")
+        if self.image_circle < 360 and self.projection != "fisheye":
+            raise ValueError("only a fisheye has an image_circle")
         return self
 
     def axes(self) -> np.ndarray:
@@ -186,10 +253,56 @@ def orbit_axes(azimuth: float, elevation: float) -> tuple[np.ndarray, np.ndarray
 def image_plane(camera: Camera, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     """Returns where the axis meets the image, in pixels from its corner, and the width and height of a pixel.
 
-    A pixel is measured at a distance of 1 in perspective, in metres if orthographic, and in turns if equirectangular.
+    A pixel is measured in focal lengths, but in metres if orthographic, and in turns if equirectangular.
     """
     centre = np.divide(size, 2) + np.multiply(camera.shift, size[1])
     if camera.projection == "equirectangular":
         return centre, np.divide((1, 0.5), size)
-    height = camera.height if camera.projection == "orthographic" else 2 * np.tan(np.radians(camera.fov / 2))
+    is_fisheye = camera.projection == "fisheye"
+    height = camera.height if camera.projection == "orthographic" else height_of(camera.fov, is_fisheye)
     return centre, np.array([camera.pixel_aspect, 1]) * (height / size[1])
+
+
+def lens_distortion(camera: Camera) -> Distortion | None:
+    """Coefficients that are all 0 count too, so that frames whose coefficients vary share their kernels."""
+    if camera.projection == "fisheye":
+        return distortion_of(camera.distortion, camera.image_circle)
+    return distortion_of(camera.distortion, None) if camera.distortion else None
+
+
+def image_places(camera: Camera, size: tuple[int, int], offsets: np.ndarray) -> np.ndarray:
+    """Projects (rows, columns, 3) offsets from the camera's position to pixels from the image's top left corner."""
+    centre, pixel = image_plane(camera, size)
+    x, y, z = np.moveaxis(offsets @ camera.axes().T, 2, 0)
+    if distortion := lens_distortion(camera):
+        return centre + np.dstack(distortion.places(x, -y, z)) / pixel
+    if camera.projection == "equirectangular":
+        x, y = np.arctan2(x, z) / (2 * np.pi), np.arctan2(y, np.hypot(x, z)) / (2 * np.pi)
+    elif camera.projection == "perspective":
+        x, y = (x, y) / np.where(z > 0, z, np.nan)
+    return centre + np.dstack([x, y]) * _Y_DOWN / pixel
+
+
+def widest_ideal_radius(camera: Camera, size: tuple[int, int]) -> float | None:
+    """Returns how far from the axis a distorted camera's rays go, or None if some place in the frame has no ray."""
+    centre, pixel = image_plane(camera, size)
+    low, high = (np.array([(-_MARGIN, -_MARGIN), np.add(size, _MARGIN)]) - centre) * pixel
+    return widest_in_frame(lens_distortion(camera), tuple(low), tuple(high), pixel.min())
+
+
+def check_distortion(camera: Camera, size: tuple[int, int]) -> None:
+    """Refuses a distortion that cannot be inverted everywhere in an image of that size."""
+    distortion = lens_distortion(camera)
+    if distortion and camera.is_distorted and widest_ideal_radius(camera, size) is None:
+        angle = math.degrees(distortion.reach if distortion.rim else math.atan(distortion.reach))
+        cause = f"folds over {angle:.1f} degrees from the axis" if distortion.folds else "nearly folds over"
+        advice = (
+            f"give an image_circle below {math.floor(2 * angle)}"
+            if distortion.rim and distortion.folds
+            else "use a narrower view"
+        )
+        raise InputError(
+            f"distortion: cannot be inverted within the {size[0]}x{size[1]} image and the {_MARGIN:g} pixels around it "
+            f"that a filter may reach, since it {cause}; "
+            f"check the coefficients, or {advice}"
+        )

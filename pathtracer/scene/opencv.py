@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BeforeValidator
 
 from pathtracer.scene.base import Description, finite_array
+from pathtracer.scene.lens import fov_of
 from pathtracer.scene.settings import Size
 
 _FLIP_Y = np.array([[1], [-1], [1]])
@@ -37,7 +38,7 @@ class _Calibration(Description):
     size: Size
 
 
-def camera_fields(intrinsics: Any, pose: Any, size: Any) -> dict[str, Any]:
+def camera_fields(intrinsics: Any, pose: Any, size: Any, is_fisheye: bool) -> dict[str, Any]:
     given = _Calibration(intrinsics=intrinsics, pose=pose, size=size)
     ((fx, _, cx), (_, fy, cy), _), (width, height) = given.intrinsics.tolist(), given.size
     _, down, forward = rotation = given.pose[:, :3]
@@ -46,7 +47,7 @@ def camera_fields(intrinsics: Any, pose: Any, size: Any) -> dict[str, Any]:
         "position": position,
         "target": position + forward,
         "up": -down,
-        "fov": np.degrees(2 * np.arctan(height / (2 * fy))),
+        "fov": fov_of(height / fy, is_fisheye),
         "aspect": width / height,
         "shift": ((cx + 0.5 - width / 2) / height, (cy + 0.5 - height / 2) / height),
         "pixel_aspect": fy / fx,

@@ -6,6 +6,7 @@ from pathtracer.scene.base import Description
 
 MAX_IMAGE_SIDE = 32768
 MAX_SAMPLES = 2**30
+FILTER_REACH = 2  # No filter reaches farther than so many pixels from a pixel's centre.
 
 _Side = Annotated[int, Field(ge=1, le=MAX_IMAGE_SIDE)]
 Size = tuple[_Side, _Side]

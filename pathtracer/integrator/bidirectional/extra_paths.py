@@ -9,7 +9,7 @@ from typing import Any
 from pathtracer.compute.records import Table
 from pathtracer.compute.types import Lane, WaveRef, f32, i32, ti, u32
 from pathtracer.integrator.core.light_vertices import SPLAT, SPLAT_WORDS, light_vertex, set_of
-from pathtracer.packed.camera import camera_ray
+from pathtracer.packed.camera import path_ray
 from pathtracer.sampling.sobol import mix
 
 ORDINARY, CONNECTS, SPLATS = range(3)
@@ -77,6 +77,12 @@ def aim_at_splat(wave: WaveRef, lane: Lane) -> None:
         path, extra = wave.paths[lane], wave.extra_paths[lane]
         if extra.kind == SPLATS:
             splat = ti.static(Table(wave.guide.words, SPLAT, 1))[extra.vertex]
-            path.ray = camera_ray(wave.job.camera, wave.tasks[lane].pixel, splat.place, splat.lens)
+            path.ray = path_ray(
+                wave.features.paths.distorted,
+                wave.job.camera,
+                wave.tasks[lane].pixel,
+                splat.place,
+                splat.lens,
+            )
             path.time = splat.vertex.time
             aim_at_vertex(wave, lane)

@@ -46,7 +46,9 @@ def spread_at(wave: WaveRef, lane: Lane, position: Point3) -> f32:
     offset = position - wave.paths[lane].ray.origin
     return ti.select(
         wave.scores[lane].at_camera,
-        pixel_cross_section(wave.job.camera, position, wave.paths[lane].ray.direction),
+        pixel_cross_section(
+            wave.features.paths.distorted, wave.job.camera, position, wave.paths[lane].ray.direction
+        ),
         dot(offset, offset),
     )
 

@@ -25,7 +25,6 @@ from pathtracer.compute.types import (
     vec4,
 )
 from pathtracer.compute.vectors import PI, dot, is_finite
-from pathtracer.film.filters import FILTER_REACH
 from pathtracer.geometry.ray import NONE, PrimitiveId
 from pathtracer.geometry.traversal import trace
 from pathtracer.integrator.bidirectional.scores import use_of
@@ -35,6 +34,7 @@ from pathtracer.packed.camera import pixel_cross_section, seen_through_lens
 from pathtracer.packed.layout import HIDDEN
 from pathtracer.packed.point import coords_at
 from pathtracer.sampling.sobol import keyed_number
+from pathtracer.scene.settings import FILTER_REACH
 
 _Words: Any = ti.types.vector(TRACED_WORDS, f32)
 _NUMBER = 0x4C000000  # This names its random numbers, four for each vertex.
@@ -71,7 +71,7 @@ def _project(wave: WaveRef, lane: Lane, name: u32) -> f32:
         seen.place < wave.job.last_pixel + (1 + FILTER_REACH)
     ).all()
     if is_in_view and seen.depth > camera.near and (vertex.two_sided or cosine < 0):
-        spread = pixel_cross_section(camera, vertex.position, seen.direction)
+        spread = pixel_cross_section(True, camera, vertex.position, seen.direction)
         score = (
             wave.job.guide.techniques.splatting * spread * ti.select(vertex.normal.norm_sqr() > 0, PI, 4 * PI)
         )
@@ -79,7 +79,7 @@ def _project(wave: WaveRef, lane: Lane, name: u32) -> f32:
         offset = (
             ti.select(cosine < 0, 2, -2) * wave.interactions[lane].vertex.point.ray_offset * vertex.normal
         )
-        far = _SHORT_OF_CAMERA * (seen.depth - camera.near) / dot(seen.direction, camera.axes[2])
+        far = _SHORT_OF_CAMERA * (seen.depth - camera.near) / seen.cosine
         ray.origin, ray.direction, ray.near, ray.far = vertex.position + offset, -seen.direction, 0, far
         ray.source, ray.target = PrimitiveId(NONE, NONE), NONE
     return use

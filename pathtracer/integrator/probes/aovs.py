@@ -13,7 +13,7 @@ from pathtracer.integrator.core.job import JOB
 from pathtracer.integrator.core.tasks import pixel_of
 from pathtracer.integrator.probes.queries import is_shown
 from pathtracer.packed.aovs import AOVS, Aovs, aovs_at, mark_misses
-from pathtracer.packed.camera import camera_ray
+from pathtracer.packed.camera import probe_ray
 from pathtracer.packed.layout import PackedScene, SceneView
 from pathtracer.packed.point import coords_at, point_at
 
@@ -37,7 +37,7 @@ def _centre_hits(
     for index in range(finished.shape[0]):
         scene = ti.static(SceneView(features, nodes, leaves, instances, heap, texels, voxels))
         settings = ti.static(Table(job, JOB))[0]
-        ray = camera_ray(settings.camera, pixel_of(settings, index), vec2(0), vec2(0))
+        ray = probe_ray(settings.camera, pixel_of(settings, index), vec2(0), vec2(0))
         accept = ti.static(is_shown if features.surface.alpha_tested else None)
         hit = trace_one(scene.bvh, ray, 0.0, False, accept, (scene, 0))
         layers = Aovs(0)

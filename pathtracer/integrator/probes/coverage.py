@@ -29,7 +29,7 @@ from pathtracer.integrator.camera_paths import sampled_ray
 from pathtracer.integrator.core.job import JOB, PAIRING_WORD
 from pathtracer.integrator.core.tasks import key_of, pixel_of
 from pathtracer.packed.aovs import LEAST_OPACITY
-from pathtracer.packed.camera import camera_ray
+from pathtracer.packed.camera import probe_ray
 from pathtracer.packed.layout import PackedScene, SceneView
 from pathtracer.packed.point import coords_at
 from pathtracer.packed.visibility import Viewer, is_seen
@@ -72,7 +72,7 @@ def _find_objects(
         rank = ti.raw_div(index, ti.max(rays, 1))
         pixel = pixel_of(settings, pixels[rank])
         ray, time, viewer = (
-            camera_ray(settings.camera, pixel, vec2(0), vec2(0)),
+            probe_ray(settings.camera, pixel, vec2(0), vec2(0)),
             0.0,
             Viewer(threshold=LEAST_OPACITY),
         )

@@ -41,7 +41,7 @@ from pathtracer.lights.choice import sky_at
 from pathtracer.lights.sampler import LightSampler, sample_lights
 from pathtracer.lights.types import SKY, LightSample, LightsView
 from pathtracer.packed.aovs import LEAST_OPACITY
-from pathtracer.packed.camera import CAMERA, camera_ray
+from pathtracer.packed.camera import CAMERA, probe_ray
 from pathtracer.packed.layout import SceneView
 from pathtracer.packed.material import by_name, resolve
 from pathtracer.packed.point import coords_at, point_at, uv_at
@@ -237,9 +237,13 @@ def choose_lights(
 
 @kernel
 def start_rays(count: i32, camera: Words, given: Words, out: Floats) -> Nothing:
-    """Writes an origin, on the near plane, and a direction for each CAMERA_QUERY."""
+    """Writes an origin, on the near plane, and a direction for each CAMERA_QUERY. It is 0 where there is no ray."""
     ti.loop_config(block_dim=ti.static(group_size()))
     for index in range(count):
         query = ti.static(Table(given, CAMERA_QUERY))[index]
-        ray = camera_ray(ti.static(Table(camera, CAMERA))[0], query.pixel, query.u.xy - 0.5, vec2(query.u.zw))
-        store(out, index, _Ray(ray.origin + ray.near * ray.direction, ray.direction))
+        ray = probe_ray(ti.static(Table(camera, CAMERA))[0], query.pixel, query.u.xy - 0.5, vec2(query.u.zw))
+        store(
+            out,
+            index,
+            _Ray(ray.origin + ray.near * ray.direction, ti.select(ray.far > 0, ray.direction, 0.0)),
+        )

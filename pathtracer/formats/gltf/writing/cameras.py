@@ -21,6 +21,11 @@ def add_camera(document: Document, scene: Scene, camera: Camera) -> None:
     if camera.projection == "equirectangular":
         omissions.add("an equirectangular camera is left out")
         return
+    if camera.projection == "fisheye":
+        omissions.add("a fisheye camera is left out")
+        return
+    if camera.is_distorted:
+        omissions.add("a camera's distortion is left out")
     if any(camera.shift) or camera.pixel_aspect != 1:
         omissions.add("a camera's shift and pixel_aspect are left out")
     if camera.lens_radius > 0:

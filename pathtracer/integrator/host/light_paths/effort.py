@@ -69,7 +69,8 @@ class Forecast:
         self._gather(source)
         self.can_splat, self._cross_sections = camera is not None, np.zeros(len(receivers.depths))
         if camera is not None:
-            depths = (receivers.positions - camera["position"]) @ camera["axes"][2]
+            offsets = receivers.positions - camera["position"]
+            depths = np.linalg.norm(offsets, axis=1) if camera["fisheye"] else offsets @ camera["axes"][2]
             depths = np.where(camera["orthographic"], 1, depths)
             self._cross_sections += (depths * float(camera["pixel_size"])) ** 2 * (receivers.depths == 0)
         pixel = source.survey.view_size / max(*options.size, _LEAST_PIXELS_ACROSS)

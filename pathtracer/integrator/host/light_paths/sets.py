@@ -8,7 +8,7 @@ import numpy as np
 
 from pathtracer.compute.arrays import check_array_size
 from pathtracer.compute.records import word_offset, words_of
-from pathtracer.film.filters import FILTER_REACH, filter_tails, neighbour_sums
+from pathtracer.film.filters import filter_tails, neighbour_sums
 from pathtracer.integrator.core.job import seed_words
 from pathtracer.integrator.core.light_vertices import (
     HASH_FACTORS,
@@ -19,6 +19,7 @@ from pathtracer.integrator.core.light_vertices import (
     TRACED_WORDS,
 )
 from pathtracer.options.path import Options
+from pathtracer.scene.settings import FILTER_REACH
 
 _FLUX = word_offset(LIGHT_VERTEX, "flux")
 _CACHED_RECORDS = 2**12  # So many records are copied at a time, so that they stay in the cache.

@@ -5,7 +5,7 @@ The hemisphere lies about the normal, as in Filion and McNaughton, StarCraft II:
 
 from pathtracer.compute.types import PointRef, ScreenRef, ValueRef, f32, ti, vec2
 from pathtracer.compute.vectors import normalize
-from pathtracer.packed.camera import image_place
+from pathtracer.packed.camera import seen_through_lens
 from pathtracer.raster.noise import noise
 from pathtracer.raster.passes.occlusion.screen import blocker_at
 from pathtracer.sampling.warps import spherical_cap
@@ -22,6 +22,7 @@ def ambient_occlusion(screen: ScreenRef, pixel: ValueRef, point: PointRef) -> f3
         direction = normalize(
             point.normal + spherical_cap(vec2((sample + 0.5) / settings.samples, turns.x), 2)
         )
-        place = image_place(settings.camera, point.position + direction * (settings.radius * turns.y))
-        hidden += 0 < blocker_at(screen, point, place.xy).w < place.z
+        probed = point.position + direction * (settings.radius * turns.y)
+        seen = seen_through_lens(settings.camera, probed, vec2(0))
+        hidden += 0 < blocker_at(screen, point, seen.place).w < seen.depth
     return 1 - hidden / settings.samples
