@@ -31,7 +31,9 @@ class View:
     ] = None
     up: Annotated[str | None, option("X,Y,Z", "The camera's up vector.")] = None
     fov: Annotated[float | None, option("DEGREES", "The camera's vertical field of view.")] = None
-    projection: Annotated[str | None, option("NAME", "perspective, orthographic or equirectangular.")] = None
+    projection: Annotated[
+        str | None, option("NAME", "perspective, fisheye, orthographic or equirectangular.")
+    ] = None
 
     focal_length: Annotated[float | None, option("MM", "In place of --fov.")] = None
     sensor_size: Annotated[str | None, option("W,H", "In millimetres. Default: 36,24.")] = None
@@ -65,7 +67,7 @@ class View:
             changes |= {"position": eye, "target": self._pivot(scene), "up": (0, 1, 0)}
         elif chosen is None and not scene.cameras and self.focal_length is not None:
             changes["position"] = framing_camera(
-                scene, size[0] / size[1] if size else camera.aspect, camera.fov
+                scene, size[0] / size[1] if size else camera.aspect, _framing_fov(camera)
             ).position
         if "position" in changes:
             changes["motion"] = None
@@ -99,6 +101,11 @@ class View:
         return np.array(numbers(self.look_at, "--look-at", "X,Y,Z"))
 
 
+def _framing_fov(camera: Camera) -> float:
+    """Placing a camera takes it as a pinhole, so only the middle of a fisheye's view is counted on."""
+    return min(camera.fov, camera.image_circle, 90) if camera.projection == "fisheye" else camera.fov
+
+
 def _radius_around(scene: Scene, point: np.ndarray) -> float:
     return float(np.linalg.norm(np.abs(world_bounds(scene) - point).max(axis=0))) or 1.0
 
@@ -106,5 +113,7 @@ def _radius_around(scene: Scene, point: np.ndarray) -> float:
 def _distance_to_see_all(
     scene: Scene, point: np.ndarray, camera: Camera, size: tuple[int, int] | None
 ) -> float:
-    tangent = np.tan(np.radians(camera.fov / 2)) * min(1, size[0] / size[1] if size else camera.aspect)
+    tangent = np.tan(np.radians(_framing_fov(camera) / 2)) * min(
+        1, size[0] / size[1] if size else camera.aspect
+    )
     return _radius_around(scene, point) / np.sin(np.arctan(tangent))

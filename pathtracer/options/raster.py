@@ -127,6 +127,10 @@ class RasterOptions(ViewOptions, RasterKeywords):
             )
         if self.camera.projection == "equirectangular":
             raise ValueError("only the path tracer has an equirectangular camera")
+        if self.camera.is_distorted or (self.previous_camera and self.previous_camera.is_distorted):
+            raise ValueError(
+                "only the path tracer has a fisheye or a camera with distortion; the rasterizer has neither"
+            )
         if self.previous_camera and (
             self.aa != "taa" or self.previous_camera.projection != self.camera.projection
         ):

@@ -1,5 +1,6 @@
 """Joins the options that a caller gives with the scene's own settings."""
 
+import math
 import os
 from collections.abc import Mapping
 from numbers import Integral
@@ -80,7 +81,8 @@ def _focused(scene: Scene, camera: Camera) -> Camera:
         known = {item.name for item in scene.objects} - {""}
         advice = suggestion(camera.focus_on, known) if known else "none has a name"
         raise InputError(f"focus_on: no object '{camera.focus_on}'; {advice}")
-    depth = (scene.replace(objects=named).bounds.mean(axis=0) - camera.position) @ camera.axes()[2]
+    offset = scene.replace(objects=named).bounds.mean(axis=0) - camera.position
+    depth = math.hypot(*offset) if camera.projection == "fisheye" else offset @ camera.axes()[2]
     if depth <= 0:
         raise InputError(f"focus_on: '{camera.focus_on}' is not in front of the camera")
     return camera.replace(focus_distance=depth)

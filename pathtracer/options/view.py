@@ -9,7 +9,7 @@ from pydantic import Field, InstanceOf, field_validator, model_validator
 from pathtracer.errors import suggestion
 from pathtracer.options.aovs import CRYPTOMATTE, LIGHT_AOVS, SURFACE_AOVS
 from pathtracer.options.declaration import Effect, Keywords, Option
-from pathtracer.scene.camera import Camera
+from pathtracer.scene.camera import Camera, check_distortion
 from pathtracer.scene.settings import MAX_IMAGE_SIDE
 
 MAX_PIXELS = 2**28
@@ -120,7 +120,9 @@ class ViewOptions(ViewKeywords):
             raise ValueError(
                 f"crop: {x},{y},{width},{height} reaches outside the {self.size[0]}x{self.size[1]} image"
             )
+        check_distortion(self.camera, self.size)
         if self.motion_camera is not None:
+            check_distortion(self.motion_camera, self.size)
             if not {"motion", "motion_occluded"} & set(self.aovs):
                 raise ValueError("a motion camera is for the layer `motion`; ask for that too")
             if any(name.startswith("motion_backward") for name in self.aovs):

@@ -13,6 +13,7 @@ from pathtracer.integrator.probes.coverage import EVEN_IF_CLEAR, RAYS_IN_LAUNCH,
 from pathtracer.options.path import Options
 from pathtracer.packed.features import MediaFeatures, PathFeatures
 from pathtracer.packed.layout import PackedScene
+from pathtracer.scene.camera import lens_distortion
 from pathtracer.scene.scene import Scene
 
 # Only the first samples are followed. A render that stops by its error or its time may never take many.
@@ -27,7 +28,9 @@ def traced_cryptomatte(
     options: Options,
 ) -> dict[str, np.ndarray]:
     """Returns the layers. `packed`, `job` and `plan_for` are those of the render."""
-    packed = packed.for_paths(PathFeatures(moving_camera=bool(job["camera_segments"])), MediaFeatures())
+    is_distorted = lens_distortion(options.camera) is not None
+    paths = PathFeatures(moving_camera=bool(job["camera_segments"]), distorted=is_distorted)
+    packed = packed.for_paths(paths, MediaFeatures())
     shown = _ShownObjects(scene, packed, job, options)
     samples = min(options.spp, _MOST_SAMPLES_IF_UNKNOWN if options.stops_early else _MOST_SAMPLES)
     first, end = options.first_sample, options.first_sample + samples

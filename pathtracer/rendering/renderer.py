@@ -179,6 +179,7 @@ class Renderer:
         """Return origins and directions of shape (height, width, 3), through the centres of the pixels.
 
         `u`, (..., height, width, 2), gives other places within the pixels. Two more numbers give places on the lens.
+        Outside a fisheye's image circle the directions are NaN.
         """
         options = resolve_options(self._context.scene, {"camera": camera, "size": size, "crop": crop})
         with self._querying() as queries:

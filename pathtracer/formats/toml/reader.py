@@ -142,7 +142,8 @@ def _camera(fields: Table) -> Camera:
         for name in _CALIBRATION:
             if name not in fields:
                 raise InputError(f"{name} is missing")
-        calibrated = camera_fields(*map(fields.pop, _CALIBRATION))
+        intrinsics, pose, size = map(fields.pop, _CALIBRATION)
+        calibrated = camera_fields(intrinsics, pose, size, fields.get("projection") == "fisheye")
         for name in sorted(fields.keys() & calibrated.keys()):
             raise InputError(f"{name}: follows from intrinsics and pose, so leave it out")
         fields |= calibrated
