@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _PROBE = 0.25  # The second run has this fraction of the standard error added.
 _FLOOR = 0.5  # Errors are relative to a pixel's value, plus this fraction of the image's usual one.
 _WINDOWS = (2.5, 1)  # These are standard deviations, in pixels. The narrow window only stops gross changes.
+_NEARBY = 5  # A pixel stays as it is if a square of so many pixels a side around it has no noise.
 _MOST_ERRORS = (
     1.6  # No pixel moves by more than so many of its own standard errors, or of the usual ones around it.
 )
@@ -82,53 +83,55 @@ def denoiser(device: "Device") -> Callable[..., Layers]:
     oidn = denoising_library()
 
     def denoise(layers: Layers, errors: Layers, guides: Sequence[np.ndarray] = ()) -> Layers:
-        def filtered(image: np.ndarray, stderr: np.ndarray) -> np.ndarray:
-            where, scale = _library_device(device.name, device.threads), _exposure(image)
-
-            def run(noisy: np.ndarray) -> np.ndarray:
-                noisy = np.ascontiguousarray(noisy.clip(0), np.float32)
-                return np.array(oidn.denoise(noisy, *guides, hdr=True, input_scale=scale, device=where))
-
-            return _within_error(run, image, stderr)
-
-        denoised = {DENOISED: filtered(layers[COLOR], errors[COLOR])}
-        # A smooth colour over a noisy alpha would speckle. So what shows of the background is denoised too.
-        if TRANSMITTANCE in layers:
-            through = denoised[DENOISED_TRANSMITTANCE] = filtered(
-                layers[TRANSMITTANCE], errors[TRANSMITTANCE]
+        def run(noisy: np.ndarray, scale: float) -> np.ndarray:
+            noisy, where = (
+                np.ascontiguousarray(noisy.clip(0), np.float32),
+                _library_device(device.name, device.threads),
             )
+            return np.array(oidn.denoise(noisy, *guides, hdr=True, input_scale=scale, device=where))
+
+        # A smooth colour over a noisy alpha would speckle. So what shows of the background is denoised too, and alike.
+        noisy = [(layers[COLOR], errors[COLOR])]
+        if TRANSMITTANCE in layers:
+            noisy.append((layers[TRANSMITTANCE], errors[TRANSMITTANCE]))
         elif (layers[ALPHA] < 1).any():
-            through = filtered(*(np.dstack([each] * 3) for each in (1 - layers[ALPHA], errors[ALPHA])))
-        else:
-            return denoised
-        return denoised | {DENOISED_ALPHA: (1 - through.mean(axis=2)).clip(0, 1)}
+            noisy.append((np.dstack([1 - layers[ALPHA]] * 3), np.dstack([errors[ALPHA]] * 3)))
+        color, *through = _within_error(run, noisy)
+        denoised = {DENOISED: color}
+        if through:
+            denoised[DENOISED_ALPHA] = (1 - through[0].mean(axis=2)).clip(0, 1)
+        return denoised | ({DENOISED_TRANSMITTANCE: through[0]} if TRANSMITTANCE in layers else {})
 
     return denoise
 
 
 def _within_error(
-    denoise: Callable[[np.ndarray], np.ndarray], image: np.ndarray, stderr: np.ndarray
-) -> np.ndarray:
+    run: Callable[[np.ndarray, float], np.ndarray], noisy: list[tuple[np.ndarray, np.ndarray]]
+) -> list[np.ndarray]:
     """Moves each pixel toward its denoised value only as far as that lowers the error around it.
 
-    By Stein's lemma, the best fraction of the way is the variance that the denoiser takes out, over the square of its
-    change. A second run, with a little noise added, measures how much noise it lets through (Ramani, Blu and Unser,
-    Monte-Carlo SURE, 2008). As the noise falls the denoiser's own error stays, so the result converges to the image.
+    `noisy` has images with their standard errors. By Stein's lemma, the best fraction of the way is the variance that
+    the denoiser takes out, over the square of its change. A second run, with a little noise added, measures how much
+    noise it lets through (Ramani, Blu and Unser, Monte-Carlo SURE, 2008). As the noise falls the denoiser's own error
+    stays, so the result converges to the image.
     """
-    if not stderr.any():
-        return image.copy()
-    smooth = denoise(image)
-    if not np.isfinite(stderr).all():
-        return smooth
-    probe = stderr * np.random.default_rng(0).choice(np.float32([-1, 1]), (*image.shape[:2], 1))
-    passed = (denoise(image + _PROBE * probe) - smooth) / _PROBE
-    scales = smooth.astype(float) + _FLOOR * MIDDLE_GREY / _exposure(image)
-    gain, change = (
-        (probe * (probe - passed) / scales**2).sum(axis=2),
-        np.square((smooth - image) / scales).sum(axis=2),
-    )
-    fraction = _trusted(gain, change, np.square(stderr / scales).sum(axis=2))
-    return (image + fraction[..., None] * (smooth - image)).astype(np.float32)
+    from scipy import ndimage
+
+    if not all(np.isfinite(stderr).all() for _, stderr in noisy):
+        return [run(image, _exposure(image)) for image, _ in noisy]
+    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (*noisy[0][0].shape[:2], 1))
+    steps, sums = [], np.zeros((3, *signs.shape[:2]))
+    for image, stderr in noisy:
+        scale, probe = _exposure(image), stderr * signs
+        smooth = run(image, scale)
+        passed = (run(image + _PROBE * probe, scale) - smooth) / _PROBE
+        steps.append((smooth - image) * ndimage.maximum_filter(stderr.any(axis=2), _NEARBY)[..., None])
+        weights = (smooth.astype(float) + _FLOOR * MIDDLE_GREY / scale) ** -2
+        sums += [
+            (weights * each).sum(axis=2) for each in (probe * (probe - passed), steps[-1] ** 2, stderr**2)
+        ]
+    fraction = _trusted(*sums)[..., None].astype(np.float32)
+    return [image + fraction * step for (image, _), step in zip(noisy, steps, strict=True)]
 
 
 def _trusted(gain: np.ndarray, change: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -143,6 +146,6 @@ def _trusted(gain: np.ndarray, change: np.ndarray, variance: np.ndarray) -> np.n
         / np.maximum(ndimage.gaussian_filter(change, width), 1e-300)
         for width in _WINDOWS
     )
-    usual = np.maximum(variance, ndimage.percentile_filter(variance, 70, 5))
+    usual = np.maximum(variance, ndimage.percentile_filter(variance, 70, _NEARBY))
     most = np.minimum(2 * narrow, _MOST_ERRORS * np.sqrt(usual / np.maximum(change, 1e-300)))
     return np.minimum(wide * (0.5 + 1.2 * wide), most).clip(0, 1)

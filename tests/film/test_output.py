@@ -26,8 +26,8 @@ def test_a_hundred_million_samples_do_not_drift():
     [
         (Channels(), [0, 1, 2]),
         (Channels(is_clear=True), [0, 1, 2, 3]),
-        (Channels(mattes=True), [0, 1, 2, *range(7, 12)]),
-        (Channels(light_layers=True, mattes=True, is_clear=True), list(range(27))),
+        (Channels(mattes=True), [0, 1, 2, *range(7, 16)]),
+        (Channels(light_layers=True, mattes=True, is_clear=True), list(range(31))),
     ],
 )
 @pytest.mark.parametrize("replicates", [2, 4, 5, 16])

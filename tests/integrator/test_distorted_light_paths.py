@@ -22,7 +22,7 @@ def test_splats_agree_with_path_tracing(monkeypatch, name):
     """Splats bring most of the room's light."""
     scene = room(cameras=[CAMERAS[name]])
     by_paths = small(scene, 2048, SIZE, seed=1, integrator="path", filter="tent")
-    image = by_mix(monkeypatch, "splats", scene, 128, filter="tent")
+    image = by_mix(monkeypatch, "splats", scene, 512, filter="tent")
     found, expected = (each.rgb.reshape(4, 4, 4, 4, 3).mean(axis=(1, 3, 4)) for each in (image, by_paths))
     assert found == pytest.approx(expected, rel=0.03)
     assert found.mean() == pytest.approx(expected.mean(), rel=0.006)

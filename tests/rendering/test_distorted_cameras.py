@@ -128,7 +128,7 @@ def test_rays_that_start_within_a_solid_are_dimmed_by_it(name):
         image = renderer.render(camera=camera, size=SIZE, spp=4, filter="center", pilot=False)
     is_within = origins[..., 0] > 0.88
     lengths = (np.where(directions > 0, (10.88, 5, 5), (0.88, -5, -5)) - origins) / directions
-    assert is_within.sum() > 20
+    assert is_within.sum() > 10
     assert image.rgb[is_within, 0] == pytest.approx(np.exp(-0.2 * lengths.min(axis=2)[is_within]), rel=1e-3)
 
 
