@@ -95,12 +95,12 @@ def denoiser(device: "Device") -> Callable[..., Layers]:
         if TRANSMITTANCE in layers:
             noisy.append((layers[TRANSMITTANCE], errors[TRANSMITTANCE]))
         elif (layers[ALPHA] < 1).any():
-            noisy.append((np.dstack([1 - layers[ALPHA]] * 3), np.dstack([errors[ALPHA]] * 3)))
-        color, *through = _within_error(run, noisy)
+            noisy.append((np.dstack([layers[ALPHA]] * 3), np.dstack([errors[ALPHA]] * 3)))
+        color, *others = _within_error(run, noisy)
         denoised = {DENOISED: color}
-        if through:
-            denoised[DENOISED_ALPHA] = (1 - through[0].mean(axis=2)).clip(0, 1)
-        return denoised | ({DENOISED_TRANSMITTANCE: through[0]} if TRANSMITTANCE in layers else {})
+        if TRANSMITTANCE in layers:
+            denoised[DENOISED_TRANSMITTANCE], others = others[0], [1 - others[0]]
+        return denoised | {DENOISED_ALPHA: alpha.mean(axis=2).clip(0, 1) for alpha in others}
 
     return denoise
 

@@ -92,7 +92,7 @@ class Tracer(TracedScene):
     def guides(self, options: Options) -> list[np.ndarray]:
         """Returns the albedo and the normal for a denoiser, from camera rays such as the image's own."""
         job, shape = self.job(options), options.window[:1:-1]
-        job["max_bounces"], job["whitted"] = GUIDE_BOUNCES, False
+        job["max_bounces"], job["whitted"], job["independent"] = GUIDE_BOUNCES, False, False
         film = Film(
             math.prod(shape), Channels(guides=True), options.max_replicates, options.first_sample, None
         )
