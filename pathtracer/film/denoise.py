@@ -100,7 +100,7 @@ def denoiser(device: "Device") -> Callable[..., Layers]:
         denoised = {DENOISED: color}
         if TRANSMITTANCE in layers:
             denoised[DENOISED_TRANSMITTANCE], others = others[0], [1 - others[0]]
-        return denoised | {DENOISED_ALPHA: alpha.mean(axis=2).clip(0, 1) for alpha in others}
+        return denoised | ({DENOISED_ALPHA: others[0].mean(axis=2).clip(0, 1)} if others else {})
 
     return denoise
 
