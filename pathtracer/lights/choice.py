@@ -44,7 +44,7 @@ def light_probability(
     item = index
     within = 1.0
     if ti.static(scene.features.lights.tree):
-        if index >= table.first_near and table.count > table.first_near:
+        if index >= table.first_near and table.tree.nodes != 0:
             item = table.first_near
             within = tree.probability_of(
                 scene.heap, table.tree, lights.preferences[light_pmf], position, normal, index - item

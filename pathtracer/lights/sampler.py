@@ -83,7 +83,7 @@ def _read_light(sampler: LightSamplerRef, lane: Lane) -> None:
     normal = sampler.normals[lane]
     choice = state.choice
     if ti.static(scene.features.lights.tree):
-        if choice.index == table.first_near:
+        if choice.index == table.first_near and table.tree.nodes != 0:
             near = tree.choose(
                 scene.heap,
                 table.tree,

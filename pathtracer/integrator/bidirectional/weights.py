@@ -179,7 +179,8 @@ def find_light_pdf(wave: WaveRef, lane: Lane) -> None:
     """A light path chooses its light without what the pilot has learned, and without a normal."""
     path, light = wave.paths[lane], wave.light_samples[lane]
     pdf, plain = light.pdf, wave.job.guide.light_pmf
-    if pdf > 0 and (ti.static(wave.features.lights.tree) or path.light_pmf != plain):
+    has_tree = ti.static(wave.features.lights.tree) and wave.lights.table.tree.nodes != 0
+    if pdf > 0 and (has_tree or path.light_pmf != plain):
         index = ti.select(light.slot == SKY, 0, wave.light_sampler.state[lane].choice.index)
         position = wave.interactions[lane].vertex.point.position
         pdf *= light_probability(wave.scene, wave.lights, plain, index, position, Normal3(0))
