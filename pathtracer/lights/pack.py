@@ -21,7 +21,7 @@ from pathtracer.scene.scene import Scene
 from pathtracer.scene.transform import transform, transform_points
 
 _EVERYWHERE, _MARGIN = 1e15, 1e-4
-_MOST_PLAIN_LIGHTS = 4  # So few near lights are chosen by their power alone.
+MOST_PLAIN_LIGHTS = 4  # So few near lights are chosen by their power alone.
 
 
 class PackedLights(NamedTuple):
@@ -80,7 +80,7 @@ def pack_lights(
     near_power = 4 * sources["even"] + np.linalg.norm(sources["lobe"], axis=1)
     near_fluxes = np.pi * near_power
     near_fluxes[len(lamps) - len(glows) : len(lamps)] = 0
-    needs_tree = len(sources) > _MOST_PLAIN_LIGHTS
+    needs_tree = len(sources) > MOST_PLAIN_LIGHTS
     has_tree = needs_tree and bool(near_power.any())
     groups = np.arange(len(far_power) + len(sources), dtype=np.int32)
     if not near_power.any():

@@ -80,7 +80,7 @@ def pack_surfaces(
 
     heap = Heap()
     objects, addresses = pack_objects(heap, meshes, transforms)
-    objects["opaque"] = list(map(_is_opaque, meshes, materials))
+    objects["opaque"] = list(map(is_opaque, meshes, materials))
     objects["flags"] = _flags(scene)
     objects["is_smooth"] = map_distinct(lambda material: material.is_smooth, materials)
     objects["pane"] = pane_kinds(given, materials, transforms[:, :3, :3])
@@ -176,6 +176,6 @@ def _with_needed_tangents(mesh: Mesh, uv_set: int | None) -> Mesh:
     return with_tangents(mesh, uv_set)
 
 
-def _is_opaque(mesh: Mesh, material: Material) -> bool:
+def is_opaque(mesh: Mesh, material: Material) -> bool:
     has_alpha = mesh.colors is not None and mesh.colors.shape[1] == 4
     return not has_alpha and material.opacity == 1 and (material.alpha_cutoff or 0) <= 1
