@@ -61,7 +61,10 @@ class Meshes:
     def _is_surface(self, primitive: schema.Primitive, place: str) -> bool:
         if primitive.mode < _TRIANGLES:
             self.has_points_or_lines = True
-            omissions.add("points and lines have no area and are left out", place)
+            omissions.add(
+                "points and lines have no area and are left out; export them as spheres or tubes to see them",
+                place,
+            )
         elif not has_surface(primitive):
             omissions.add("a primitive with no POSITION is left out", place)
         return has_surface(primitive)

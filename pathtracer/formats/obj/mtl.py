@@ -56,7 +56,9 @@ class Library:
     def find(self, name: str) -> Material | None:
         if name not in self._definitions:
             if name not in ("", "(null)", "None"):  # Blender writes these for no material.
-                omissions.add("a material is not defined, so its faces have none", name)
+                omissions.add(
+                    "a material is not defined, so its faces have none; add it to the MTL file", name
+                )
             return None
         if name not in self._materials:
             with located(self._definitions[name].path.name):

@@ -51,7 +51,9 @@ def _opaque(source: Statements, illum: float, ior: float, common: dict[str, Any]
     metal = source.has("kd") and _peak(diffuse) <= 0.1 * _peak(specular)
     if illum in _MIRRORS and (metal or not source.has("kd", "map_kd")):
         return CookTorrance(specular, metallic=1, roughness=0, **common)
-    source.note("Phong highlights (Ks, Ns) are approximated by a GGX lobe")
+    source.note(
+        "Phong highlights (Ks, Ns) are approximated by a GGX lobe; give Pr to set the roughness yourself"
+    )
     if metal:
         return CookTorrance(specular, metallic=1, roughness=_phong_roughness(source), **common)
     return CookTorrance(
