@@ -20,6 +20,10 @@ _Total = Annotated[int, Field(ge=0, lt=2**62)]
 # The keys in PICTURE decide the image that a render converges to. Those in SAMPLING decide only its noise.
 PICTURE = ("scene_hash", "clip_filter", *PathKeywords.having(Effect.BIAS, Effect.PICTURE))
 SAMPLING = PathKeywords.having(Effect.SAMPLES)
+_STUDIO_CHANGED = (
+    " (the lights of --studio changed after release 0.3; for more samples of a shot from then, put"
+    " `--ground --backdrop white --env studio-0.3` in its place, or keep the shot's own --backdrop and --env)"
+)
 # An option that is missing from a header, which is then older than the option, has its default.
 _declared: dict[str, Any] = {
     name: (field.annotation, field.default)
@@ -59,6 +63,8 @@ class Provenance(_Settings):
     hash_version: int = 1
     # A resumed render has shown this hash of version 1 to be of the same scene.
     released_hash: str | None = None
+    studio: bool = False  # Releases up to 0.3 did not record this.
+    composite: bool = False
     camera: Camera
     size: tuple[int, int]
     crop: tuple[int, int, int, int] | None
@@ -97,7 +103,8 @@ class Provenance(_Settings):
     def difference(self, other: Self, keys: tuple[str, ...]) -> str | None:
         """Describes the first difference from `other` in the scene, the view or the `keys`, if there is one."""
         if not self.is_of_same_scene(other):
-            return "is of another scene"
+            may_be_released = self.studio != other.studio and self.composite and other.composite
+            return "is of another scene" + _STUDIO_CHANGED * may_be_released
         ours, theirs = self._settings(keys), other._settings(keys)
         for key in ours:
             if ours[key] != theirs[key]:
