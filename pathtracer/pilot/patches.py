@@ -34,7 +34,7 @@ def _rectangle(points: np.ndarray, distinct: int) -> tuple[np.ndarray, np.ndarra
     cosines = np.cos(_ANGLES)[:, None]
     sines = np.sin(_ANGLES)[:, None]
     frames = np.stack([cosines * first + sines * second, cosines * second - sines * first], axis=1)
-    low, high = np.quantile(frames @ (points - centre).T, [_OUTLIERS, 1 - _OUTLIERS], axis=2)
+    low, high = _extents(frames @ (points - centre).T)
     best = (high - low).prod(axis=1).argmin()
     margin = 2 * _OUTLIERS + 2 / distinct
     axes = frames[best]
@@ -44,6 +44,14 @@ def _rectangle(points: np.ndarray, distinct: int) -> tuple[np.ndarray, np.ndarra
     corner = centre + (low[best] - margin * sizes) @ axes
     sizes = sizes[:, None] * (1 + 2 * margin)
     return corner, axes * sizes, np.vstack([axes / sizes, normal]), sizes.prod()
+
+
+def _extents(values: np.ndarray) -> np.ndarray:
+    """Returns the quantiles that leave out the outliers, along the last axis. `np.quantile` is several times slower."""
+    before, fractions = np.divmod(np.array([_OUTLIERS, 1 - _OUTLIERS]) * (values.shape[-1] - 1), 1)
+    values, before = np.sort(values), before.astype(int)
+    first, second = values[..., before], values.take(before + 1, -1, mode="clip")
+    return np.moveaxis(first + fractions * (second - first), -1, 0)
 
 
 def sharpest(patches: np.ndarray, origins: np.ndarray, ends: np.ndarray) -> np.ndarray:

@@ -19,8 +19,10 @@ _STEADY, _WIDE_PASSES = 0.5, 24
 
 def _blurred(image: np.ndarray, times: int = 1) -> np.ndarray:
     """Applies a box filter of three by three pixels, `times` times."""
+    padded = np.empty(np.add(image.shape, 2), image.dtype)
     for _ in range(times):
-        padded = np.pad(image, 1, "edge")
+        padded[1:-1, 1:-1], padded[0, 1:-1], padded[-1, 1:-1] = image, image[0], image[-1]
+        padded[:, 0], padded[:, -1] = padded[:, 1], padded[:, -2]
         rows = padded[:-2] + padded[1:-1] + padded[2:]
         image = (rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]) / 9
     return image

@@ -67,11 +67,14 @@ class Scatter:
         gain = (moments[:, 0] - moments[np.arange(count), best]).sum()
         self._fractions = _FRACTIONS[best] * (gain > _LEAST_GAIN * variance)
 
-    def pack(self, heap: Heap, cells: np.ndarray, guide: np.ndarray) -> None:
-        """Fills in the cells' `scatter`, `guide_probability` and `patch_sums`, and the guide's patches."""
+    def pack(self, heap: Heap, cells: np.ndarray, guide: np.ndarray, final: bool) -> None:
+        """Fills in the cells' `scatter`, `guide_probability` and `patch_sums`, and the guide's patches.
+
+        The pilot's paths try out even the tables that they do not follow. The `final` guide has no use for those.
+        """
         pmf = _UNIFORM[None]
         addresses = np.zeros(len(cells), int)
-        if self._bins.any():
+        if self._bins.any() and (self._fractions.any() or not final):
             patches, bins = self._find_patches(cells)
             guide["patches"] = heap.add(patches)
             guide["patch_count"] = len(patches)

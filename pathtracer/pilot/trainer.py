@@ -73,7 +73,7 @@ class GuideTrainer:
         overall = self._squares.sum() / max(self._visits.sum(), 1)
         squares = pooled(self._squares, self._visits, self._visits, overall, 64) + _UNSEEN * overall
         cells["brightness"] = np.minimum(np.sqrt(squares), 1e35) if self._visits.any() else PLAIN_BRIGHTNESS
-        self._scatter.pack(heap, cells, record)
+        self._scatter.pack(heap, cells, record, final)
         cells["light_pmf"] = record["light_pmf"] = heap.add(
             pack_pmfs(self._lights.pmf[None], np.zeros(1, PREFERENCE))
         )

@@ -75,7 +75,8 @@ class Pilot:
 
     @cached_property
     def _first_round(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        return self._round(self._plain, 0, _ROUND_ENDS[0])
+        colours, vertices = self._round(self._plain, 0, _ROUND_ENDS[0])
+        return colours, vertices, self._costs(colours, vertices)
 
     @cached_property
     def is_hard(self) -> bool:
@@ -95,14 +96,14 @@ class Pilot:
 
     @cached_property
     def _late(self) -> SamplingPlan:
-        colours, vertices, costs = self._first_round
+        colours, vertices, _ = self._first_round
         has_sky = self._scene.features.lights.environment_map
         trainer = GuideTrainer(vertices, _ROUND_ENDS[-1] // _ROUND_ENDS[0], self._lights, has_sky)
         values = colours.sum(axis=3)
         budgets = self._plain.budgets
         direct = _gathered(values, vertices, 1)
         for first, end in pairwise(_ROUND_ENDS):
-            more, vertices, costs = self._round(SamplingPlan.of(trainer, budgets), first, end)
+            more, vertices = self._round(SamplingPlan.of(trainer, budgets), first, end)
             colours = np.concatenate([colours, more], axis=2)
             found = more.sum(axis=3)
             values, direct = np.dstack([values, found]), np.dstack([direct, _gathered(found, vertices, 1)])
@@ -112,15 +113,13 @@ class Pilot:
             budgets["importance"] = 1 / levels
         # Paths that had no portals to go by say little of the noise with them.
         guided = np.s_[:, :, _ROUND_ENDS[1] * has_sky :]
+        costs = self._costs(more, vertices)
         return SamplingPlan.of(
             trainer, sample_budgets(colours[guided], direct[guided], costs, self._most), True
         )
 
-    def _round(self, plan: SamplingPlan, first: int, end: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Returns what each path gathered, as (height, width, paths, 3), and the vertices that the paths recorded.
-
-        Last comes the cost of a path of each pixel, in rays.
-        """
+    def _round(self, plan: SamplingPlan, first: int, end: int) -> tuple[np.ndarray, np.ndarray]:
+        """Returns what each path gathered, as (height, width, paths, 3), and the vertices that the paths recorded."""
         scene, job = self._scene, self._job
         plan = self._with_photons(plan) if self._with_photons else plan
         (width, height) = job["last_pixel"] + 1
@@ -141,8 +140,12 @@ class Pilot:
             slowest = max(slowest, time.perf_counter() - started)
         self._size.record(step * paths, slowest)  # The next round covers the same pixels.
         colours = colours.reshape(3, height, width, paths)
-        costs = path_costs(scene, vertices, paths).reshape(height, width)
-        return np.moveaxis(colours, 0, 3), vertices.reshape(-1), costs
+        return np.moveaxis(colours, 0, 3), vertices.reshape(-1)
+
+    def _costs(self, colours: np.ndarray, vertices: np.ndarray) -> np.ndarray:
+        """Returns the cost of a path of each pixel in a round, in rays."""
+        height, width, paths, _ = colours.shape
+        return path_costs(self._scene, vertices.reshape(height * width, -1), paths).reshape(height, width)
 
 
 def path_costs(scene: PackedScene, vertices: np.ndarray, paths: int) -> np.ndarray:
