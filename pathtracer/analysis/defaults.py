@@ -1,5 +1,8 @@
 """Fills in what a bare model lacks, and says so."""
 
+from collections.abc import Iterable
+from itertools import chain
+
 import numpy as np
 
 from pathtracer.analysis.bounds import subject_of, world_bounds
@@ -31,9 +34,10 @@ def with_defaults(scene: Scene) -> tuple[Scene, list[str]]:
             item if item.material else item.replace(material=grey if item.mesh.colors is None else white)
             for item in scene.objects
         ]
+        staged = sum(item.shadow_catcher and item.material is not None for item in scene.objects)
         scene = scene.replace(objects=objects)
         notices.append(
-            f"{bare} of {len(objects)} objects have no material and are Lambert 0.5, or their vertex colours; "
+            f"{bare} of {len(objects) - staged} objects have no material and are Lambert 0.5, or their vertex colours; "
             "to choose another, place the model in a TOML scene or set Object(material=...)"
         )
     if not has_light(scene):
@@ -66,15 +70,18 @@ def is_kept_dark(scene: Scene) -> bool:
     return scene.environment is not None and not scene.environment.radiance.any()
 
 
-def framing_camera(scene: Scene, aspect: float, fov: float = 35.0) -> Camera:
-    """Returns a camera that sees the whole scene from the front, a little above and to the right."""
+def framing_camera(scene: Scene, aspect: float, fov: float = 35.0, more: Iterable[np.ndarray] = ()) -> Camera:
+    """Returns a camera that sees the whole scene from the front, a little above and to the right.
+
+    It also sees the arrays of points in `more`.
+    """
     scene = subject_of(scene)
     low, high = world_bounds(scene)
     centre = (low + high) / 2
     axes = Camera(_VIEW_FROM).axes()
     tangents = np.tan(np.radians(fov / 2)) * np.array([aspect, 1]) / _MARGIN
     distance = np.linalg.norm(high - low) or 1  # From any closer, perspective would distort it.
-    for outline in outlines(scene.objects):
+    for outline in chain(outlines(scene.objects), more):
         points = (outline - centre) @ axes.T
         distance = max(distance, ((np.abs(points[:, :2]) / tangents).max(axis=1) - points[:, 2]).max())
     return Camera(centre - distance * axes[2], centre, fov=fov, aspect=aspect, name="automatic")

@@ -13,6 +13,13 @@ DEFAULT_REPLICATES, MAX_REPLICATES = 4, 64
 BAKING = ("spp", "seed", "max_bounces", "target_error", "time_limit", "ao_radius")
 AUTO_INTEGRATORS = ("path", "bdpt", "photon")  # `auto` chooses among these.
 Strategy = Literal["mis", "bsdf", "light"]
+_SMOOTH_TERMINATOR = Option(
+    "",
+    "Shadow a smooth-shaded mesh as the curved surface that its normals describe.",
+    bias={True: "its rays start above smooth-shaded triangles"},
+    default="on with --studio",
+    see="scene-files.md#shading-normals",
+)
 
 
 class PathKeywords(ViewKeywords):
@@ -136,15 +143,7 @@ class PathKeywords(ViewKeywords):
             see="output.md#standard-error",
         ),
     ] = None
-    smooth_terminator: Annotated[
-        bool,
-        Option(
-            "",
-            "Shadow a smooth-shaded mesh as the curved surface that its normals describe.",
-            bias="its rays start above smooth-shaded triangles",
-            see="scene-files.md#shading-normals",
-        ),
-    ] = False
+    smooth_terminator: Annotated[bool | None, _SMOOTH_TERMINATOR] = None
     denoise: Annotated[
         bool,
         Option(
@@ -160,6 +159,7 @@ class Options(ViewOptions, Settings, PathKeywords):  # type: ignore[misc]
     """
 
     strategy: Strategy = "mis"
+    smooth_terminator: Annotated[bool, _SMOOTH_TERMINATOR] = False
 
     @model_validator(mode="after")
     def _compatible(self) -> Self:

@@ -15,7 +15,7 @@ from pathtracer.scene.camera import Camera
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.scene import Scene
 from pathtracer.scene.settings import MAX_SAMPLES, Settings
-from pathtracer.staging import Stage
+from pathtracer.staging import RELEASED_STUDIO, Stage, is_studio, key_shadow, released_studio_lighting
 from pathtracer.util.confinement import Allow
 
 Source = Scene | str | os.PathLike[str]
@@ -29,7 +29,11 @@ def prepare(source: Source, env: Any, strict: bool, stage: Stage | None = None, 
     scene = stage.around(scene) if stage else scene
     if isinstance(env, str | os.PathLike):
         with located("env"):
-            env = Environment.linear_rgb(env)
+            env = (
+                released_studio_lighting()
+                if os.fspath(env) == RELEASED_STUDIO
+                else Environment.linear_rgb(env)
+            )
     scene = (scene if env is None else scene.replace(environment=env)).with_origins()
     if strict and scene.warnings:
         raise InputError(scene.warnings[0])
@@ -47,6 +51,7 @@ def resolve_options(scene: Scene, given: Mapping[str, Any]) -> Options:
         item.material and item.material.transmits for item in scene.objects
     )
     implied |= {"transparent_glass": True} if has_glass else {}
+    implied["smooth_terminator"] = is_studio(scene)
     options = _resolve(
         Options, scene, dict(given) | {k: v for k, v in implied.items() if given.get(k) is None}
     )
@@ -91,7 +96,8 @@ def choose_camera(scene: Scene, wanted: Camera | str | int | None, size: tuple[i
     if isinstance(wanted, Camera):
         return wanted
     if wanted is None:
-        return scene.cameras[0] if scene.cameras else framing_camera(scene, size[0] / size[1] if size else 1)
+        aspect = size[0] / size[1] if size else 1
+        return scene.cameras[0] if scene.cameras else framing_camera(scene, aspect, more=key_shadow(scene))
     by_key = {str(index): camera for index, camera in enumerate(scene.cameras)}
     by_key |= {
         camera.name: camera for camera in reversed(scene.cameras) if camera.name and isinstance(wanted, str)
