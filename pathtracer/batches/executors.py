@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pathtracer.compute import backend, gpu_checks
 from pathtracer.errors import warn
 from pathtracer.film.image import Image
+from pathtracer.packed.kernel_reuse import Expected
 from pathtracer.rendering.checkpoint import Checkpoint, ResumeError
 from pathtracer.rendering.context import SceneContext
 from pathtracer.rendering.prepared import PreparedScene
@@ -37,7 +38,12 @@ class LocalExecutor:
 
     @gpu_checks.restartable
     def start(
-        self, scene: PreparedScene, keywords: dict[str, Any], checkpoint: Checkpoint, progress: Progress
+        self,
+        scene: PreparedScene,
+        keywords: dict[str, Any],
+        expected: Expected,
+        checkpoint: Checkpoint,
+        progress: Progress,
     ) -> Callable[[], Image]:
         if self._context is None:
             self.has_failed = True  # This stays set if the device cannot be opened.
@@ -47,12 +53,12 @@ class LocalExecutor:
             self._context.update(scene)
             self._scene = scene
         try:
-            image = _render(self._context, keywords, checkpoint, progress)
+            image = _render(self._context, keywords, expected, checkpoint, progress)
         except ResumeError as error:
             if checkpoint.path and checkpoint.path.exists():
                 warn(f"{error}; it is set aside as {set_aside(checkpoint.path)}, and the frame starts afresh")
             checkpoint.resume, checkpoint.source, checkpoint.working = False, None, None
-            image = _render(self._context, keywords, checkpoint, progress)
+            image = _render(self._context, keywords, expected, checkpoint, progress)
         return lambda: image
 
     def close(self) -> None:
@@ -75,7 +81,12 @@ class ClusterExecutor:
         return _FRAMES_PER_WORKER * max(1, self._cluster.workers() if self._cluster else 0)
 
     def start(
-        self, prepared: PreparedScene, keywords: dict[str, Any], checkpoint: Checkpoint, progress: Progress
+        self,
+        prepared: PreparedScene,
+        keywords: dict[str, Any],
+        expected: Expected,
+        checkpoint: Checkpoint,
+        progress: Progress,
     ) -> Callable[[], Image]:
         self._has_started, scene = True, prepared.scene
         from pathtracer.cluster.client import Cluster
@@ -83,7 +94,7 @@ class ClusterExecutor:
         cluster = self._cluster = self._cluster or Cluster(
             self._scheduler, scene, partial(SceneContext, **self._setup)
         )
-        future = cluster.submit(scene, _render, keywords)
+        future = cluster.submit(scene, _render, keywords, expected)
 
         def result() -> Image:
             image = cluster.result(future)
@@ -102,8 +113,10 @@ class ClusterExecutor:
 def _render(
     context: SceneContext,
     keywords: dict[str, Any],
+    expected: Expected,
     checkpoint: Checkpoint | None = None,
     progress: Progress | None = None,
 ) -> Image:
+    context.expect(expected)
     with backend.using_device():
         return RenderSession.of(context, checkpoint, **keywords).run(progress)

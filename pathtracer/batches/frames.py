@@ -9,6 +9,7 @@ import numpy as np
 
 from pathtracer.analysis.defaults import has_light, kept_dark
 from pathtracer.analysis.labels import material_labels
+from pathtracer.batches.turntable import Turntable
 from pathtracer.errors import InputError, located, suggestion
 from pathtracer.formats.load import load, posed
 from pathtracer.formats.selection import Selection, chosen_index
@@ -26,7 +27,7 @@ Frame = Mapping[str, Any]
 MAX_FRAMES = 10**6
 _KEPT_BYTES = 2**30
 _OPTIONS = PathKeywords.options()
-_PLAIN_KEYS = {*_OPTIONS, *Selection.model_fields, "number", "scene", "env", "confine", "allow"}
+_PLAIN_KEYS = {*_OPTIONS, *Selection.model_fields, "number", "scene", "env", "turn", "confine", "allow"}
 _DOTTED = ["camera.FIELD", "defines.NAME", "environment.FIELD"]
 _DOTTED += [f"{kind}.NAME.FIELD" for kind in ("lights", "materials", "objects")]
 
@@ -89,9 +90,15 @@ class SceneReader:
 
 
 class FrameBuilder:
-    """Makes the scene of each frame. Frames that change nothing in it get the same `Scene`, which is packed once."""
+    """Makes the scene of each frame. Frames that change nothing in it get the same `Scene`, which is packed once.
+
+    `needs` has seen every scene that was built, and so after a batch's survey those of all its frames.
+    """
 
     def __init__(self, source: Source | SceneReader, strict: bool, stage: Stage, fps: float) -> None:
+        from pathtracer.batches.needs import Needs  # The commands start sooner without it.
+
+        self.needs = Needs()
         self._reader = source if isinstance(source, SceneReader) else SceneReader(source, strict)
         self._strict, self._stage, self._interval = strict, stage, 1 / fps
         self._kept = _KeptScenes()
@@ -122,6 +129,14 @@ class FrameBuilder:
         if changes := _under("camera", frame):
             with located("camera"):
                 options["camera"] = choose_camera(scene, options.get("camera"), size).replace(**changes)
+        if frame.get("turn") is not None:
+            with located("turn"):
+                table = Turntable(scene, frame["turn"])
+            options["camera"] = table.camera(choose_camera(scene, options.get("camera"), size))
+            if options.get("motion_camera") is not None:
+                options["motion_camera"] = table.camera(choose_camera(scene, options["motion_camera"], size))
+            scene = table.scene()
+        self.needs.add(scene)
         return scene, options
 
 

@@ -102,7 +102,8 @@ class BatchRun:
         entry |= {"classes": sorted(map(list, class_labels(scene)))} if options.annotate else {}
         keywords |= {"integrator": self._integrator} if options.integrator == "auto" else {}
         checkpoint = Checkpoint(files.beside, self._written.has_checkpoint(entry["number"]), asked=False)
-        result = self._executor.start(self._prepared, keywords, checkpoint, self._show)
+        expected = self._builder.needs.expected
+        result = self._executor.start(self._prepared, keywords, expected, checkpoint, self._show)
         self._pending.append(_Task(entry, files, checkpoint, result))
 
     def _has_the_exposure(self, earlier: Entry) -> bool:

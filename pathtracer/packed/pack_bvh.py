@@ -23,6 +23,7 @@ from pathtracer.geometry.bvh import (
 )
 from pathtracer.packed.build_cache import BuildCache, as_inputs
 from pathtracer.packed.features import Features, LightFeatures
+from pathtracer.packed.kernel_reuse import Expected, widened
 from pathtracer.packed.layout import PackedScene
 from pathtracer.packed.pack import Surfaces
 from pathtracer.packed.pack_motions import pack_motions
@@ -51,6 +52,7 @@ class Traceable:
     first_triangles: np.ndarray
     sweeps: dict[int, Sweep]
     instance_words: np.ndarray
+    expected: Expected  # Its kernel has these features too, for the scenes that follow.
 
     @property
     def features(self) -> BvhFeatures:
@@ -67,6 +69,7 @@ class Traceable:
 
     def upload(self, lights: LightFeatures, voxels: np.ndarray) -> PackedScene:
         features = Features(self.surfaces.bsdf_features, self.surfaces.features, lights, self.features)
+        features = widened(features, self.expected)
         trees = map(words_of, (self.bvh.nodes, self.bvh.leaves, self.instance_words))
         nodes, leaves, instances = map(upload, trees)
         return PackedScene(features, nodes, leaves, instances, *self.surfaces.upload(), upload(voxels))
@@ -77,6 +80,7 @@ def with_bvh(
 ) -> Traceable:
     """Builds the BVH, or takes it from the cache. `sweeps` are those of the objects that move, by their indices."""
     objects, radii, transforms, sweeps = surfaces.objects, surfaces.radii, surfaces.transforms, sweeps or {}
+    cache = cache or BuildCache()
     meshes = [_CENTRE if radius else mesh for mesh, radius in zip(surfaces.meshes, radii, strict=True)]
     baked = _choose_baked(meshes, surfaces.materials, transforms, surfaces.movable) | (radii != 0)
     baked[list(sweeps)] = False
@@ -88,7 +92,7 @@ def with_bvh(
         if sweep.meshes or surfaces.materials[index].emits
     }
     inputs = [*as_inputs(meshes), baked, transforms[baked], radii, *chain(keys, *keys.values())]
-    bvh, corners, first_triangles, groups = (cache or BuildCache()).made(
+    bvh, corners, first_triangles, groups = cache.made(
         "bvh", inputs, lambda: _build_groups(surfaces, meshes, baked, keys)
     )
     if not baked.all():  # The baked triangles, if any, are one more instance, which has no owner.
@@ -100,7 +104,7 @@ def with_bvh(
         swept = {rows[index]: sweep.bounds - surfaces.origin for index, sweep in sweeps.items()}
         bvh = with_instances(bvh, Instances(groups, matrices, owners, swept))
     words = pack_motions(surfaces, bvh, sweeps, first_triangles) if sweeps else words_of(bvh.instances)
-    return Traceable(surfaces, bvh, corners, first_triangles, sweeps, words)
+    return Traceable(surfaces, bvh, corners, first_triangles, sweeps, words, cache.kernels.for_next)
 
 
 def _build_groups(

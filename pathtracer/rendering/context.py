@@ -19,10 +19,11 @@ from pathtracer.options.resolve import prepare
 from pathtracer.options.view import ViewOptions
 from pathtracer.packed.build_cache import BuildCache
 from pathtracer.packed.features import bsdf_hash
+from pathtracer.packed.kernel_reuse import Expected
 from pathtracer.rendering.aovs import name_tables
 from pathtracer.rendering.prepared import PreparedScene, Renderable
 from pathtracer.scene.scene import Scene
-from pathtracer.staging import Stage
+from pathtracer.staging import Stage, is_studio
 from pathtracer.util.confinement import Allow
 from pathtracer.util.timing import Stopwatch
 from pathtracer.version import __version__
@@ -110,6 +111,10 @@ class SceneContext:
         self._source: PreparedScene = source
         self.scene = complete
 
+    def expect(self, expected: Expected) -> None:
+        """Says what the scenes to come will need, so that the next kernel serves them too."""
+        self._cache.kernels.expected = expected
+
     def change_device(self, device: backend.Device) -> None:
         """Drops what was packed for a GPU that has failed a check. `backend` calls this."""
         self.device, self._cache = device, BuildCache()
@@ -169,7 +174,8 @@ class SceneContext:
             class_names(class_labels(self.scene))  # This refuses two names for one class.
         moving = self.swept(options.shutter) if isinstance(options, Options) else None
         problems = self.report([*problems, *(moving.warnings if moving else ())])
-        framed = self._announce([_FRAMED] * (camera is None and not self.scene.cameras))
+        in_studio = is_studio(self.scene)  # To frame the model is a part of what a studio is asked for.
+        framed = self._announce([_FRAMED] * (camera is None and not self.scene.cameras and not in_studio))
         header = {
             "version": __version__,
             "format_version": FORMAT_VERSION,
@@ -182,6 +188,7 @@ class SceneContext:
         return (
             header
             | ({"departures": found} if (found := checks.departures(self.scene)) else {})
+            | ({"studio": True} if in_studio else {})
             | name_tables(self.scene, options)
             | ({"missing_paths": False} if follows_light else {})
         )
