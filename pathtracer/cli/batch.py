@@ -42,7 +42,9 @@ def batch(
     cameras: Annotated[
         str | None, option("all|A,B|FILE", "A frame for each of the scene's cameras, or a file's.")
     ] = None,
-    turntable: Annotated[int | None, option("N", "Take the camera round the scene in N frames.")] = None,
+    turntable: Annotated[
+        int | None, option("N", "Take the camera round the scene in N frames; with --studio, turn the model.")
+    ] = None,
     frames: Annotated[str | None, option("FIRST:LAST", "These frames of an animation.")] = None,
     fps: Annotated[float, option("N", "Frames in a second of the animation and the movie.")] = 24,
     sweep: Annotated[
@@ -71,6 +73,12 @@ def batch(
             raise InputError(f"--cameras: {cameras} has no cameras")
         inputs = other.files
     views = _views(loaded, setup.view, listed, turntable, options, fps, times[0]["time"] if times else None)
+    if turntable is not None and setup.staging.studio:
+        camera = views[0]["camera"].replace(motion=None)
+        views = [
+            {"camera": camera, "turn": turn}
+            for turn in setup.view.turns(loaded, turntable, fps * (not times))
+        ]
     axes = [axis for axis in (times, *sweeps, views) if axis]
     if not axes:
         raise InputError("say what the frames are, with --cameras, --turntable, --frames or --sweep")

@@ -93,6 +93,14 @@ class View:
             for turn in turns
         ]
 
+    def turns(self, scene: Scene, count: int, fps: float) -> list[dict[str, Any]]:
+        """Returns the `turn` of each frame that shows the first of the `turntable`'s cameras what the others see."""
+        pivot = self._pivot(subject_of(scene)).tolist()
+        return [
+            {"degrees": -360 * index / count, "speed": -360 * fps / count, "pivot": pivot}
+            for index in range(count)
+        ]
+
     def _pivot(self, scene: Scene) -> np.ndarray:
         if self.look_at is None:
             return np.mean(world_bounds(scene), axis=0)
