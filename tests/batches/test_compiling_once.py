@@ -1,5 +1,8 @@
 """Frames with different objects, materials, lights and cameras share one kernel, which changes none of their bytes."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
@@ -49,6 +52,18 @@ def test_a_batch_compiles_one_kernel_with_the_bytes_of_a_lean_one(device, monkey
         assert [name for name in names if not getattr(getattr(features, group), name)] == []
     assert same(pt.read_image(tmp_path / "0.exr"), pt.render(SCENES[0], **VIEW))
     assert len(variants) == 2
+
+
+def test_a_frame_s_arrays_are_freed_without_the_garbage_collector(device):
+    with pt.Renderer(SCENES[0]) as renderer:
+        gc.disable()
+        try:
+            renderer.render(**VIEW)
+            heap = weakref.ref(renderer._context.tracer.surfaces.heap)
+            renderer.update(SCENES[0].replace(environment=1))
+            assert heap() is None
+        finally:
+            gc.enable()
 
 
 def test_frames_that_need_the_same_keep_their_lean_kernel():

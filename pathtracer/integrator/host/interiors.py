@@ -2,6 +2,7 @@
 
 import functools
 import math
+import weakref
 from typing import Any
 
 import numpy as np
@@ -49,8 +50,10 @@ class SceneInteriors:
         self._holders = np.flatnonzero(
             is_solid | (records["medium"] != 0) & (records["flags"] & SUBSURFACE == 0)
         )
-        self.around = functools.lru_cache(4)(self._around)
-        self._is_crossed = functools.lru_cache(4)(self._find_crossing)
+        # A cycle would keep the scene's arrays until Python's next full collection, which may be many frames away.
+        this = weakref.proxy(self)
+        self.around = functools.lru_cache(4)(functools.partial(SceneInteriors._around, this))
+        self._is_crossed = functools.lru_cache(4)(functools.partial(SceneInteriors._find_crossing, this))
 
     def _pack_media(self, volumes: list[Volume], is_solid: np.ndarray) -> None:
         scene, surfaces, records = self._scene, self._surfaces, self._records
