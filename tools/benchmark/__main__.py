@@ -19,6 +19,7 @@ from tools.benchmark.measures import Bench
 from tools.benchmark.memory import memory
 from tools.benchmark.pilot import choice, pilot
 from tools.benchmark.queries import queries
+from tools.benchmark.random_frames import random_frames
 from tools.benchmark.raster import raster
 from tools.benchmark.start_up import start_up
 from tools.benchmark.volumes import volumes
@@ -36,6 +37,7 @@ PARTS = {
     "queries": queries,
     "memory": memory,
     "frames": frames,
+    "random-frames": random_frames,
     "host": host,
     "interruption": interruption,
     "parse": parse,
