@@ -45,7 +45,9 @@ def batch(
             "all|A,B|FILE", "A frame for each of the scene's cameras, or a scene file's or transforms.json's."
         ),
     ] = None,
-    turntable: Annotated[int | None, option("N", "Take the camera round the scene in N frames.")] = None,
+    turntable: Annotated[
+        int | None, option("N", "Take the camera round the scene in N frames; with --studio, turn the model.")
+    ] = None,
     frames: Annotated[str | None, option("FIRST:LAST", "These frames of an animation.")] = None,
     fps: Annotated[float, option("N", "Frames in a second of the animation and the movie.")] = 24,
     sweep: Annotated[
@@ -89,6 +91,12 @@ def batch(
     views = _views(loaded, setup.view, listed, turntable, options, fps, times[0]["time"] if times else None)
     if read and not any("size" in axis[0] for axis in sweeps):
         views = [frame | view for frame, view in zip(read, views, strict=True)]
+    if turntable is not None and setup.staging.studio:
+        camera = views[0]["camera"].replace(motion=None)
+        views = [
+            {"camera": camera, "turn": turn}
+            for turn in setup.view.turns(loaded, turntable, fps * (not times))
+        ]
     axes = [axis for axis in (times, *sweeps, views) if axis]
     if not axes:
         raise InputError("say what the frames are, with --cameras, --turntable, --frames or --sweep")
