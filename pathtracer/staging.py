@@ -43,8 +43,8 @@ _WALL_AT_HORIZON, _WALL_ABOVE, _FLAG_RADIANCE = 0.16, 0.34, 0.01
 _PLAIN_FLOOR, _PAINTED_FLOOR = 0.5, 1.5
 _FAR_ALBEDO, _ALBEDO_BY_FLAG, _ALBEDO_BY_BOX = 0.4, 0.02, 0.95
 _FLOOR_TEXELS = 256
-# `env` takes this name for the lighting that the studio had up to release 0.3, so that its renders can go on.
-RELEASED_STUDIO = "studio-0.3"
+# `env` takes this name for the lighting that the studio had in release 0.2, so that its renders can go on.
+RELEASED_STUDIO = "studio-0.2"
 _RELEASED_SOFT_BOXES = (
     ((-0.55, 0.75, 0.6), (0.36, 0.36), 3.6),
     ((0, 1, -0.1), (0.55, 0.4), 1.1),

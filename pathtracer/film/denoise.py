@@ -119,7 +119,7 @@ def _within_error(
 
     if not all(np.isfinite(stderr).all() for _, stderr in noisy):
         return [run(image, _exposure(image)) for image, _ in noisy]
-    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (*noisy[0][0].shape[:2], 1))
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (*noisy[0][0].shape[:2], 1))
     steps, sums = [], np.zeros((3, *signs.shape[:2]))
     for image, stderr in noisy:
         scale, probe = _exposure(image), stderr * signs

@@ -21,8 +21,8 @@ _Total = Annotated[int, Field(ge=0, lt=2**62)]
 PICTURE = ("scene_hash", "clip_filter", *PathKeywords.having(Effect.BIAS, Effect.PICTURE))
 SAMPLING = PathKeywords.having(Effect.SAMPLES)
 _STUDIO_CHANGED = (
-    " (the lights of --studio changed after release 0.3; for more samples of a shot from then, put"
-    " `--ground --backdrop white --env studio-0.3` in its place, or keep the shot's own --backdrop and --env)"
+    " (the lights of --studio changed after release 0.2; for more samples of a shot from then, put"
+    " `--ground --backdrop white --env studio-0.2` in its place, or keep the shot's own --backdrop and --env)"
 )
 # An option that is missing from a header, which is then older than the option, has its default.
 _declared: dict[str, Any] = {
@@ -63,7 +63,7 @@ class Provenance(_Settings):
     hash_version: int = 1
     # A resumed render has shown this hash of version 1 to be of the same scene.
     released_hash: str | None = None
-    studio: bool = False  # Releases up to 0.3 did not record this.
+    studio: bool = False  # Release 0.2 did not record this.
     composite: bool = False
     camera: Camera
     size: tuple[int, int]

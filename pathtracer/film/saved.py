@@ -105,7 +105,8 @@ def _with_colored_catchers(planes: Band, channels: Channels) -> Band:
     names = channels.row_names
     if SHADOWED not in names or any(f".{len(names) - 1:02}_" in name for name in planes):
         return planes
-    first, widened = names.index(SHADOWED), {}
+    first = names.index(SHADOWED)
+    widened: Band = {}
     for name, plane in planes.items():
         kind, _, place = name.rpartition(".")
         row, _, part = place.partition("_")
