@@ -42,7 +42,7 @@ _WALL_AT_HORIZON, _WALL_ABOVE, _FLAG_RADIANCE = 0.16, 0.34, 0.01
 # The studio's floor is plain within the first of these distances, in diagonals, and fully painted beyond the second.
 _PLAIN_FLOOR, _PAINTED_FLOOR = 0.5, 1.5
 _FAR_ALBEDO, _ALBEDO_BY_FLAG, _ALBEDO_BY_BOX = 0.4, 0.02, 0.95
-_FLOOR_TEXELS = 256
+_FLOOR_TEXELS, _FLOOR_ANGLES = 256, 1024
 # `env` takes this name for the lighting that the studio had in release 0.2, so that its renders can go on.
 RELEASED_STUDIO = "studio-0.2"
 _RELEASED_SOFT_BOXES = (
@@ -147,7 +147,9 @@ def _studio_floor() -> Texture:
     places = ((np.arange(_FLOOR_TEXELS) + 0.5) / _FLOOR_TEXELS - 0.5) * _GROUND_SIDE
     x, z = np.meshgrid(places, places)
     distances = np.hypot(x, z)
-    directions = np.dstack([x, np.zeros_like(x), z]) / distances[..., None]
+    angles = np.linspace(-np.pi, np.pi, _FLOOR_ANGLES + 1)
+    directions = np.dstack([np.cos(angles), 0 * angles, np.sin(angles)])
+    nearest = np.rint((np.arctan2(z, x) / np.pi + 1) * (_FLOOR_ANGLES / 2)).astype(int)
     albedo = _FAR_ALBEDO + (_GROUND_ALBEDO - _FAR_ALBEDO) * np.exp(-distances / _PAINTED_FLOOR)
     wedges = [(*flag, _ALBEDO_BY_FLAG) for flag in _FLAGS]
     wedges += [
@@ -155,7 +157,9 @@ def _studio_floor() -> Texture:
     ]
     painted = np.interp(distances, (_PLAIN_FLOOR, _PAINTED_FLOOR), (0, 1))
     for (across, _, along), half_sizes, value in wedges:
-        albedo += (value - albedo) * painted * _panel(directions, (across, 0, along), half_sizes)[0]
+        albedo += (
+            (value - albedo) * painted * _panel(directions, (across, 0, along), half_sizes)[0].take(nearest)
+        )
     return Texture(np.dstack([albedo] * 3))
 
 

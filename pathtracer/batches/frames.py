@@ -9,7 +9,6 @@ import numpy as np
 
 from pathtracer.analysis.defaults import has_light, kept_dark
 from pathtracer.analysis.labels import material_labels
-from pathtracer.batches.turntable import Turntable
 from pathtracer.errors import InputError, located, suggestion
 from pathtracer.formats.load import load, posed
 from pathtracer.formats.selection import Selection, chosen_index
@@ -130,6 +129,8 @@ class FrameBuilder:
             with located("camera"):
                 options["camera"] = choose_camera(scene, options.get("camera"), size).replace(**changes)
         if frame.get("turn") is not None:
+            from pathtracer.batches.turntable import Turntable
+
             with located("turn"):
                 table = Turntable(scene, frame["turn"])
             options["camera"] = table.camera(choose_camera(scene, options.get("camera"), size))
