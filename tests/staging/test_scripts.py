@@ -40,8 +40,9 @@ def test_the_catalogue_shot(follow):
     follow("product-shots.md")
     pixels = np.asarray(Picture.open("shot.jpg"))
     assert (pixels[:10] >= 254).all() and 0.15 < is_yellow(pixels).mean() < 0.5
-    is_shadow = (np.ptp(pixels, axis=2) < 6) & (pixels[..., 0] < 220)
-    assert is_shadow[250:].mean() > 0.03
+    is_shadow = ((np.ptp(pixels, axis=2) < 40) & (pixels[..., 0] < 220))[250:]
+    red, _, blue = pixels[250:][is_shadow].mean(axis=0)
+    assert is_shadow.mean() > 0.03 and red > blue + 10  # The duck tints its shadow.
 
 
 def test_the_turntable(follow):

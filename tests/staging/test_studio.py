@@ -124,6 +124,7 @@ def test_a_released_shot_is_refused_with_the_flags_that_resume_and_merge_it(devi
     assert (resumed.code, resumed.json["samples_rendered"]) == (0, 16)
     for name, staging in ("same.exr", flags), ("new.exr", ["--studio"]):
         assert run(capfd, *command, *staging, "--seed", 1, "--spp", 16, "-o", tmp_path / name).code == 0
-    assert pt.merge([RELEASED / "shot.exr", tmp_path / "same.exr"]).metadata["spp"] == 32
+    with pytest.warns(pt.PathtracerWarning, match="grey shadow"):
+        assert pt.merge([RELEASED / "shot.exr", tmp_path / "same.exr"]).metadata["spp"] == 32
     with pytest.raises(pt.InputError, match="the lights of --studio changed"):
         pt.merge([RELEASED / "shot.exr", tmp_path / "new.exr"])
