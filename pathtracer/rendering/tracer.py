@@ -11,6 +11,7 @@ import numpy as np
 from pathtracer.compute.launching import begin_compiling
 from pathtracer.film.channels import NORMAL, Channels
 from pathtracer.film.film import Film
+from pathtracer.integrator.core.job import seed_words
 from pathtracer.integrator.host.launch import compile_kernel
 from pathtracer.integrator.host.launcher import Launcher
 from pathtracer.integrator.host.light_paths.launcher import BidirectionalLauncher, SetMaker, for_pilot
@@ -90,8 +91,12 @@ class Tracer(TracedScene):
         return list(annotations(self.scene, options, shown, alone))
 
     def guides(self, options: Options) -> list[np.ndarray]:
-        """Returns the albedo and the normal for a denoiser, from camera rays such as the image's own."""
+        """Returns the albedo and the normal for a denoiser, from camera rays such as the image's own.
+
+        They have their own seed, or the image's noise would pass through them unmeasured.
+        """
         job, shape = self.job(options), options.window[:1:-1]
+        job["seed"] = seed_words(f"guides {options.seed}")
         job["max_bounces"], job["whitted"], job["independent"] = GUIDE_BOUNCES, False, False
         film = Film(
             math.prod(shape), Channels(guides=True), options.max_replicates, options.first_sample, None
