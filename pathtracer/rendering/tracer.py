@@ -30,10 +30,8 @@ from pathtracer.rendering.integrator_choice import LEAST_SAMPLES, MissingLight
 from pathtracer.rendering.light_path_planner import LightPathPlanner
 from pathtracer.rendering.traced_scene import TracedScene
 
-_LEAST_GUIDES, _MOST_GUIDES = (
-    16,
-    256,
-)  # A denoiser's guides have as many samples as the image, within these limits.
+# A denoiser's guides have so many samples for each of the image's, within these limits.
+_GUIDES_OF_SAMPLE, _LEAST_GUIDES, _MOST_GUIDES = 4, 16, 256
 
 
 class Tracer(TracedScene):
@@ -102,7 +100,9 @@ class Tracer(TracedScene):
             math.prod(shape), Channels(guides=True), options.max_replicates, options.first_sample, None
         )
         launcher = Launcher(self.packed_for_guides(options), job, lambda _: self.plain_plan)
-        launcher.advance(film, min(max(options.spp, _LEAST_GUIDES), _MOST_GUIDES), lambda _: None)
+        launcher.advance(
+            film, min(max(_GUIDES_OF_SAMPLE * options.spp, _LEAST_GUIDES), _MOST_GUIDES), lambda _: None
+        )
         return [film.mean[COLOR].clip(0, 1).reshape(*shape, 3), film.mean[NORMAL].reshape(*shape, 3).copy()]
 
     def launcher(self, options: Options) -> Launcher:

@@ -6,7 +6,7 @@ import pathtracer as pt
 from tools.benchmark.measures import Bench, squared_errors
 from tools.benchmark.pilot import all_scenes, size_of
 
-COUNTS, REFERENCE_SPP = (4, 16, 64, 256, 1024), 2048
+COUNTS, REFERENCE_SPP, PIXELS = (4, 16, 64, 256, 1024), 2048, 3000
 
 
 def denoise(bench: Bench) -> None:
@@ -16,9 +16,9 @@ def denoise(bench: Bench) -> None:
     )
     for name, scene in all_scenes(bench):
         with pt.Renderer(scene, device=bench.device) as renderer:
-            truth, ratios = renderer.render(size=size_of(scene), spp=REFERENCE_SPP), []
+            truth, ratios = renderer.render(size=size_of(scene, PIXELS), spp=REFERENCE_SPP), []
             for spp in COUNTS:
-                image = renderer.render(size=size_of(scene), spp=spp, seed=1, denoise=True)
+                image = renderer.render(size=size_of(scene, PIXELS), spp=spp, seed=1, denoise=True)
                 errors = np.clip(squared_errors([image.aovs["denoised"], image.rgb], truth), -1, 1).mean(
                     axis=(1, 2)
                 )

@@ -28,9 +28,9 @@ def all_scenes(bench: Bench) -> Iterator[tuple[str, pt.Scene]]:
         yield file, pt.load(bench.corpus / "scenes" / file)
 
 
-def size_of(scene: pt.Scene) -> list[int]:
+def size_of(scene: pt.Scene, pixels: int = PIXELS) -> list[int]:
     size = np.array(resolve_options(scene, {}).size)
-    return np.rint(size * math.sqrt(PIXELS / size.prod())).astype(int).tolist()
+    return np.rint(size * math.sqrt(pixels / size.prod())).astype(int).tolist()
 
 
 def _run(renderer: pt.Renderer, **options: Any) -> Run:
