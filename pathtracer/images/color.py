@@ -15,6 +15,11 @@ def linear_to_srgb(linear: np.ndarray) -> np.ndarray:
     return np.where(linear <= 0.0031308, linear * 12.92, 1.055 * np.maximum(linear, 0) ** (1 / 2.4) - 0.055)
 
 
+def in_gamut(rgb: np.ndarray, most: float | None = None) -> np.ndarray:
+    """Clips each channel of a converted colour at 0, and at `most` if that is given."""
+    return np.nan_to_num(rgb).clip(0, most)
+
+
 def full_scale(dtype: np.dtype) -> int:
     """Returns the value that stands for 1 in pixels of this type."""
     return int(np.iinfo(dtype).max) if dtype.kind == "u" else 1

@@ -4,7 +4,7 @@ An image that is read in Python thus gets its warnings, and its file is not over
 """
 
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ class Origin(NamedTuple):
 
 
 _origins: dict[int, Origin] = {}
+_made: dict[tuple[int, Hashable], np.ndarray] = {}
 
 
 def note_origin(image: np.ndarray, origin: Origin) -> np.ndarray:
@@ -38,3 +39,16 @@ def origin_of(images: Iterable[Any]) -> Origin:
 def derived(image: np.ndarray, *sources: np.ndarray) -> np.ndarray:
     """Gives an image the origins of those that it was made from."""
     return note_origin(image, origin_of(sources))
+
+
+def made_once(source: np.ndarray, recipe: Hashable, make: Callable[[], np.ndarray]) -> np.ndarray:
+    """Returns the read-only image that `make` derives from `source`.
+
+    It is shared for as long as `source` lives, so that materials with one image pack it once.
+    """
+    key = id(source), recipe
+    if key not in _made:
+        _made[key] = derived(make(), source)
+        _made[key].flags.writeable = False
+        weakref.finalize(source, _made.pop, key)
+    return _made[key]

@@ -4,14 +4,14 @@ White is adapted to D65 by the Bradford transform (Lam, 1985), as ICC profiles a
 """
 
 import io
-import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from pathtracer.errors import warn
-from pathtracer.images.color import LUMINANCE, full_scale, linear_to_srgb, srgb_to_linear
+from pathtracer.images.color import LUMINANCE, full_scale, in_gamut, linear_to_srgb, srgb_to_linear
+from pathtracer.images.origins import made_once
 
 _Rgb = tuple[float, float, float]
 # Primaries are an image's pure red, green and blue, each as a linear Rec. 709 colour.
@@ -23,7 +23,6 @@ _BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0
 # A matrix this near the identity comes from Rec. 709's own numbers, written with few digits.
 _ROUNDING = 0.01
 _BAND_TEXELS = 2**18
-_converted: dict[tuple[int, Primaries, bool], np.ndarray] = {}
 
 
 def exr_primaries(attribute: Callable[[str], Any]) -> Primaries | None:
@@ -101,7 +100,12 @@ def _adapted(to_xyz: np.ndarray, white: np.ndarray) -> Primaries | None:
     matrix = np.linalg.solve(_BRADFORD @ ours, gains[:, None] * (_BRADFORD @ to_xyz))
     if not np.abs(matrix).max() < 1e3:
         raise ValueError("the primaries are degenerate")
-    if np.abs(matrix - np.eye(3)).max() < _ROUNDING:
+    return of_matrix(matrix, _ROUNDING)
+
+
+def of_matrix(matrix: np.ndarray, tolerance: float) -> Primaries | None:
+    """Returns the columns of a matrix that converts to Rec. 709, or None if it is that near the identity."""
+    if np.abs(matrix - np.eye(3)).max() < tolerance:
         return None
     red, green, blue = map(tuple, matrix.T.round(6).tolist())  # The last bits vary between machines.
     return red, green, blue
@@ -115,22 +119,18 @@ def to_rec_709(rgb: np.ndarray, primaries: Primaries) -> np.ndarray:
 
 
 def converted(pixels: np.ndarray, primaries: Primaries | None, is_srgb: bool) -> np.ndarray:
-    """Returns a read-only image in Rec. 709 and in the same encoding, clipped to the gamut.
-
-    The result is shared for as long as `pixels` lives, so that materials with one image pack it once.
-    """
+    """Returns a read-only image in Rec. 709 and in the same encoding, clipped to the gamut."""
     if primaries is None or pixels.shape[2] < 3:
         return pixels
-    key = id(pixels), primaries, is_srgb
-    if key not in _converted:
+
+    def make() -> np.ndarray:
         result = pixels.copy()
         texels = result.reshape(-1, result.shape[2])[:, :3]
         for start in range(0, len(texels), _BAND_TEXELS):
             _convert(texels[start : start + _BAND_TEXELS], primaries, is_srgb)
-        result.flags.writeable = False
-        _converted[key] = result
-        weakref.finalize(pixels, _converted.pop, key)
-    return _converted[key]
+        return result
+
+    return made_once(pixels, (primaries, is_srgb), make)
 
 
 def _convert(texels: np.ndarray, primaries: Primaries, is_srgb: bool) -> None:
@@ -138,6 +138,6 @@ def _convert(texels: np.ndarray, primaries: Primaries, is_srgb: bool) -> None:
     one = full_scale(texels.dtype)
     values = texels / np.float32(one)
     values = to_rec_709(srgb_to_linear(values) if is_srgb else values, primaries)
-    values = np.nan_to_num(values, copy=False).clip(0, None if is_float else 1)
+    values = in_gamut(values, None if is_float else 1)
     values = linear_to_srgb(values) if is_srgb else values
     texels[...] = values if is_float else np.rint(values * one)

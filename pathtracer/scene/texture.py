@@ -10,6 +10,8 @@ from pathtracer.errors import located
 from pathtracer.images.arrays import image_array, read_user_picture
 from pathtracer.images.atlas import MAX_SIDE, Atlas, Tile
 from pathtracer.images.color import full_scale, srgb_to_linear
+from pathtracer.images.color_spaces import color_space
+from pathtracer.images.conversion import in_working_space
 from pathtracer.images.origins import derived
 from pathtracer.images.pixels import Picture
 from pathtracer.images.primaries import Primaries, converted
@@ -21,6 +23,7 @@ UvTransform = tuple[tuple[float, float, float], tuple[float, float, float]]
 _Term = Annotated[float, Field(ge=-MAX_RADIANCE, le=MAX_RADIANCE)]
 _Terms = Annotated[tuple[_Term, _Term, _Term], BeforeValidator(grey_or_three)]
 MAX_UV_SETS = 8
+_CURVES = ("auto", "srgb", "linear")  # These say nothing of the primaries.
 
 
 class BaseTexture(Description):
@@ -79,8 +82,9 @@ class Texture(BaseTexture):
 
     One channel is grey, two are grey and alpha. A colour parameter takes red, green and blue unless `channel` names
     one; a scalar parameter takes `channel`, red by default. With `color_space="auto"`, integer images are sRGB where
-    they give a colour and linear everywhere else. `wrap` is one mode, or one for u and one for v. `uv_transform` is a
-    2x3 matrix applied to (u, v, 1) of the mesh's set number `uv_set`.
+    they give a colour and linear everywhere else; "srgb" and "linear" choose the curve. The name of any other colour
+    space, such as "acescg", overrides what the file says, and the image is converted from it at once. `wrap` is one
+    mode, or one for u and one for v. `uv_transform` is a 2x3 matrix applied to (u, v, 1) of the mesh's set `uv_set`.
 
     A file's name may have `<UDIM>` for the number of each tile. The colours of a `premultiplied` image, as EXR's are,
     are divided by alpha where that is the material's opacity. `primaries` are the image's red, green and blue in linear
@@ -94,7 +98,7 @@ class Texture(BaseTexture):
     scale: _Terms = (1.0, 1.0, 1.0)
     offset: _Terms = (0.0, 0.0, 0.0)
     channel: Literal["r", "g", "b", "a"] | None = None
-    color_space: Literal["auto", "srgb", "linear"] = "auto"
+    color_space: str = "auto"
     wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")
     filter: Literal["bilinear", "nearest"] = "bilinear"
     uv_transform: UvTransform = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0))
@@ -108,13 +112,18 @@ class Texture(BaseTexture):
         if isinstance(image, str | os.PathLike):
             with located("image"):
                 image = read_user_picture(image)
-        if not isinstance(image, Picture):
-            super().__init__(*values, **fields)
-            return
-        stated = {"premultiplied": image.premultiplied, "primaries": image.primaries}
-        fields = stated | fields | {"image": image.pixels}
-        super().__init__(**fields)
-        if image.tiles != (1, 1):
+        if isinstance(image, Picture):
+            stated = {"premultiplied": image.premultiplied, "primaries": image.primaries}
+            values, fields = (), stated | fields | {"image": image.pixels}
+        super().__init__(*values, **fields)
+        if self.color_space not in _CURVES:
+            with located("color_space"):
+                pixels, is_srgb = in_working_space(
+                    self.image, color_space(self.color_space), self.premultiplied
+                )
+            fields |= {"image": pixels, "color_space": "srgb" if is_srgb else "linear", "primaries": None}
+            super().__init__(**fields)
+        if isinstance(image, Picture) and image.tiles != (1, 1):
             fields |= {"wrap": "clamp", "tiles": image.layout}
             columns, rows = image.tiles
             to_atlas = np.add(self.uv_transform, [[0, 0, 0], [0, 0, rows - 1]]) / [[columns], [rows]]
