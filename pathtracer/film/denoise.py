@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pathtracer.errors import InputError
 from pathtracer.film.channels import Layers
 from pathtracer.film.tonemap import MIDDLE_GREY
 from pathtracer.images.color import LUMINANCE
@@ -20,6 +19,7 @@ from pathtracer.options.aovs import (
     DENOISED_TRANSMITTANCE,
     TRANSMITTANCE,
 )
+from pathtracer.util.extras import imported
 
 if TYPE_CHECKING:
     from pathtracer.compute.backend import Device
@@ -68,11 +68,7 @@ def _exposure(image: np.ndarray) -> float:
 
 
 def denoising_library() -> Any:
-    try:
-        import mitsuba_oidn
-    except ImportError as error:
-        raise InputError(f"denoising needs `pip install 'pathtracer[denoise]'` ({error})") from None
-    return mitsuba_oidn
+    return imported("mitsuba_oidn", "denoise", "denoising")
 
 
 def denoiser(device: "Device") -> Callable[..., Layers]:

@@ -13,6 +13,7 @@ from pathtracer.errors import InputError, located
 from pathtracer.formats.jpeg import over_white
 from pathtracer.formats.webp import check_webp_size
 from pathtracer.util.atomic import check_writable, replacing
+from pathtracer.util.extras import imported
 
 # These are the highest frame rates. A GIF counts in hundredths of a second, and browsers slow a frame of under two.
 MOVIES = {".webp": 1000, ".gif": 50, ".mp4": 1000}
@@ -74,11 +75,7 @@ def write_movie(path: Path, frames: Iterator[Any], count: int, fps: float) -> No
 
 
 def _av() -> Any:
-    try:
-        import av
-    except ImportError as error:
-        raise InputError(f"MP4 needs `pip install 'pathtracer[video]'` ({error})") from None
-    return av
+    return imported("av", "video", "MP4")
 
 
 def _write_mp4(file: BinaryIO, frames: Iterable[Any], size: tuple[int, int], fps: float) -> None:

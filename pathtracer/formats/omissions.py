@@ -47,6 +47,13 @@ def add(message: str, place: str = "") -> None:
     _record.get().places.setdefault(message, {})[place or _place.get()] = None
 
 
+def add_all(other: Record) -> None:
+    for message, places in other.places.items():
+        for place in places:
+            add(message, place)
+        _record.get().counts[message] += other.counts[message]
+
+
 def repaired(count: int | np.integer, message: str, place: str = "") -> None:
     """Records that `count` values with a plain intent were repaired. A count of 0 records nothing."""
     if count:

@@ -6,7 +6,7 @@ Every reader calls `check_inside` before it opens a file, so the rule holds for 
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -82,10 +82,19 @@ _confinement: ContextVar[Confinement | None] = ContextVar("confinement", default
 _files: ContextVar[dict[Path, None] | None] = ContextVar("files", default=None)
 
 
+def present() -> Confinement | None:
+    return _confinement.get()
+
+
+def applying(confinement: Confinement | None) -> AbstractContextManager[Confinement | None]:
+    """Works as `confined_to` does, but lets an `OutsideError` pass."""
+    return scoped(_confinement, confinement)
+
+
 @contextmanager
 def confined_to(confinement: Confinement) -> Iterator[None]:
     try:
-        with scoped(_confinement, confinement):
+        with applying(confinement):
             yield
     except OutsideError as error:
         raise confinement.refusal(error.args) from None
