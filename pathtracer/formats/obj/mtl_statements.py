@@ -10,6 +10,8 @@ from pathtracer.errors import InputError, located
 from pathtracer.formats import omissions
 from pathtracer.formats.paths import find_exported_file
 from pathtracer.formats.reading import Images
+from pathtracer.images import ocio
+from pathtracer.images.color_spaces import looked_up
 from pathtracer.scene.texture import Texture
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -106,12 +108,17 @@ class Statements:
             self.note(f"the texture option -imfchan {options['imfchan']} is ignored")
         scale_u, scale_v = [*_floats(options.get("s", "1")), 1.0][:2]
         offset_u, offset_v = [*_floats(options.get("o", "0")), 0.0][:2]
-        space = options.get("colorspace", "").lower()
+        space = options.get("colorspace", "auto")
+        if space.lower() in ("auto", "linear", "srgb"):
+            space = space.lower()
+        elif not looked_up(space, ocio.sources()):
+            self.note(f"the texture option -colorspace {space} names no known space, and is ignored")
+            space = "auto"
         return {
             "uv_transform": ((scale_u, 0, offset_u), (0, scale_v, 1 - scale_v - offset_v)),
             "wrap": "clamp" if options.get("clamp") == "on" else "repeat",
             "channel": _CHANNELS.get(options.get("imfchan", "")),
-            "color_space": space if space in ("linear", "srgb") else "auto",
+            "color_space": space,
         }
 
 
