@@ -10,6 +10,7 @@ from pathtracer.formats import omissions
 from pathtracer.formats.foreign import matrices
 from pathtracer.formats.foreign.properties import Properties
 from pathtracer.formats.pbrt.statements import Statement
+from pathtracer.images.color import in_gamut
 from pathtracer.images.primaries import Primaries, of_chromaticities, to_rec_709
 
 _TARGETS = {"Shape": "shape", "Texture": "texture"}
@@ -72,9 +73,7 @@ class Description:
         if primaries := self._state.primaries:
             for name in statement.colors:
                 color = to_rec_709(given.values[name].reshape(-1, 3), primaries).ravel()
-                if color.min() < -1e-3 * color.max():
-                    omissions.add("colours that lie outside Rec. 709 are clipped to it", name)
-                given.values[name] = color.clip(0).astype(float)
+                given.values[name] = in_gamut(color).astype(float)
         if inherited := self._state.defaults.get(_DEFAULTS.get(given.kind, "")):
             given.skip(*inherited)
             given.values = inherited | given.values
