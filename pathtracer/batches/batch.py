@@ -32,6 +32,8 @@ def batch(
     exposure: Exposure = 0,
     tonemap: str = "none",
     bloom: float = 0,
+    view: str | None = None,
+    color_space: str | None = None,
     fps: float = 24,
     coco: bool = False,
     transforms: bool = False,
@@ -58,14 +60,15 @@ def batch(
     An output without `#` is a movie of all the frames, at `fps`: a `.webp`, `.gif` or `.mp4`. `coco` writes
     `annotations.json`, `bop` the folder `bop`, and `transforms` writes `transforms.json`, whose frames go to training,
     validation and testing in runs of the three lengths in `splits`. A `.png` with `{layer}` in its path is for the
-    `aovs`. An `exposure` of "auto" is set by the first frame.
+    `aovs`. An `exposure` of "auto" is set by the first frame. `view` and `color_space` are as for `Image.save`.
     No output may replace a file that a frame's scene reads, or one of the `inputs`.
     """
     numbered = _numbered(frames, options)
     if not (is_real(fps) and 0 < fps < math.inf):
         raise InputError(f"fps: should be above 0, got {fps!r}")
     builder = FrameBuilder(scene, strict, Stage(backdrop, ground, studio), fps)
-    written = BatchFiles(outputs, Outputs([], exposure, tonemap, bloom).with_aovs(options.get("aovs")), fps)
+    display = Outputs([], exposure, tonemap, bloom, view=view, color_space=color_space)
+    written = BatchFiles(outputs, display.with_aovs(options.get("aovs")), fps)
     formats = Formats(coco, transforms, bop, splits)
     formats.check(written)
     announced: set[str] = set()

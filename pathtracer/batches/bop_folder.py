@@ -260,4 +260,4 @@ def _picture(image: Image, outputs: Outputs) -> bytes:
         if path.suffix.lower() == ".png":
             with located(path):
                 return path.read_bytes()
-    return png_bytes(*picture(image, outputs.exposure, outputs.tonemap, outputs.bloom))
+    return png_bytes(*picture(image, *outputs.look))

@@ -101,9 +101,7 @@ class BatchFiles:
 
         for files in map(self.of, numbers):
             if files.exr:
-                yield Image.fromarray(
-                    picture(read_image(files.exr), files.exposure, files.tonemap, files.bloom)[0]
-                )
+                yield Image.fromarray(picture(read_image(files.exr), *files.look)[0])
             else:
                 with Image.open(files.paths[0]) as frame:
                     yield frame.copy()

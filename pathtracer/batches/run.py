@@ -20,9 +20,11 @@ from pathtracer.batches.manifest import Manifest
 from pathtracer.datasets.entries import Entry
 from pathtracer.datasets.masks import with_masks
 from pathtracer.errors import DeviceError, InputError, PathtracerWarning, warn
+from pathtracer.film.exr_space import exr_space
 from pathtracer.film.image import Image
 from pathtracer.film.picture import auto_exposure
 from pathtracer.film.tonemap import AUTO
+from pathtracer.images.views import find_view
 from pathtracer.migration.hashes import is_released_key
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import resolve_options
@@ -61,6 +63,10 @@ class BatchRun:
         self._builder, self._written, self._manifest, self._executor = builder, written, manifest, executor
         self._displace, self._announced, self._show = displace, announced, show
         self._exposure, self._bop = written.display.exposure, bop
+        self._space = exr_space(written.display.color_space)
+        # Another config may give a name another meaning, so a frame's key has what the space and the view do.
+        self._colors: list[Any] = [self._space] if self._space else []
+        self._colors += [] if written.display.view is None else [find_view(written.display.view).signature()]
         self._pending: deque[_Task] = deque()
         self._integrator = "auto"
         self._prepared: PreparedScene | None = None  # Most frames have the scene of the frame before.
@@ -86,7 +92,8 @@ class BatchRun:
         if self._prepared is None or self._prepared.scene is not scene:
             self._prepared = PreparedScene(scene)
         display = AUTO if files.exposure == AUTO else float(files.exposure), files.tonemap, float(files.bloom)
-        key = content_hash([self._prepared.image_hash(options, self._displace), display])
+        key = content_hash([self._prepared.image_hash(options, self._displace), display, *self._colors])
+        keywords |= {"color_space": self._space} if self._space else {}
         poses = self._bop.poses(scene, options) if self._bop else None
 
         def is_same(old: Entry) -> bool:
@@ -94,7 +101,8 @@ class BatchRun:
             if lacks_bop or not self._manifest.has_intact(old, files.layers):
                 return False
             if "hash_version" not in old:
-                return is_released_key(old.get("key", ""), scene, options, self._displace, display)
+                released = old.get("key", "")
+                return not self._colors and is_released_key(released, scene, options, self._displace, display)
             integrators = old.get("asked_integrator"), old.get("integrator")
             return old.get("key") == key and options.integrator in integrators
 

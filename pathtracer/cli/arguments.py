@@ -11,6 +11,7 @@ from typer import Argument, Option
 from pathtracer.errors import InputError, located
 from pathtracer.formats.load import load
 from pathtracer.formats.selection import Selection
+from pathtracer.images.color import css_color
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.scene import Scene
 
@@ -26,8 +27,14 @@ SceneSource = Annotated[
 Outputs = Annotated[
     list[Path], option("OUT", "An .exr, .png, .jpg or .webp file; may repeat.", "-o", "--output")
 ]
-Env = Annotated[str | None, option("FILE|V|R,G,B", "Replace the environment. 0 is black.")]
 TONEMAP = option("NAME", "For pictures only: none (default), reinhard, aces, pbr-neutral, agx.")
+ViewName = Annotated[
+    str | None,
+    option("NAME", "For pictures only: an OpenColorIO view, such as aces, in place of a tone map."),
+]
+ColorSpaceName = Annotated[
+    str | None, option("NAME", "The linear colour space of an EXR, such as acescg. Default: Rec. 709.")
+]
 Scheduler = Annotated[str | None, option("ADDRESS", "Render on the workers of this Dask scheduler.")]
 Device = Annotated[str, option("NAME", "auto (default), cpu, cuda, vulkan or metal.")]
 Threads = Annotated[int | None, option("N", "CPU threads. Default: one for each core.")]
@@ -50,10 +57,35 @@ class Machine:
 
 
 @dataclass(frozen=True)
+class Env:
+    env: Annotated[str | None, option("FILE|V|R,G,B", "Replace the environment. 0 is black.")] = None
+    env_color_space: Annotated[
+        str | None, option("NAME", "The colour space of --env. Default: what its file says.")
+    ] = None
+
+    def value(self) -> Environment | Path | None:
+        """Returns the keyword `env` of `Renderer`."""
+        if self.env is None:
+            if self.env_color_space is not None:
+                raise InputError("--env-color-space: needs --env")
+            return None
+        if isinstance(given := _color_or_text(self.env), str) and self.env_color_space is None:
+            return Path(given)
+        with located("--env"):
+            return Environment(given, color_space=self.env_color_space or "auto")
+
+    def files(self) -> list[Path]:
+        return [Path(self.env).absolute()] if self.env and isinstance(_color_or_text(self.env), str) else []
+
+
+@dataclass(frozen=True)
 class Staging:
     backdrop: Annotated[
         str | None,
         option("COLOR|FILE", "Show this in place of the environment: white, #rrggbb, V, R,G,B or an image."),
+    ] = None
+    backdrop_color_space: Annotated[
+        str | None, option("NAME", "The colour space of --backdrop. Default: what its file says.")
     ] = None
     ground: Annotated[bool, Option("--ground", help="Put a shadow catcher under the scene.")] = False
     studio: Annotated[
@@ -62,26 +94,33 @@ class Staging:
 
     def keywords(self) -> dict[str, Any]:
         """Returns the flags as keywords of `Renderer`."""
-        return vars(self) | {"backdrop": self.backdrop and _color_or_text(self.backdrop)}
+        backdrop: Any = self.backdrop and _color_or_text(self.backdrop)
+        if self.backdrop_color_space is not None:
+            if self.backdrop is None or css_color(self.backdrop):
+                raise InputError("--backdrop-color-space: needs --backdrop with an image or numbers")
+            backdrop = {"image": backdrop, "color_space": self.backdrop_color_space}
+        return {"backdrop": backdrop, "ground": self.ground, "studio": self.studio}
 
 
 @dataclass(frozen=True)
 class Display:
-    """These flags say how linear radiance becomes a picture."""
+    """These flags say how linear radiance is written: as a picture, or in a colour space."""
 
     exposure: Annotated[str, option("STOPS|auto", "For pictures only. Default: 0.")] = "0"
     tonemap: Annotated[str | None, TONEMAP] = None
     bloom: Annotated[
         float, option("SHARE", "For pictures only: how much light to spread, from 0 (default) to 1.")
     ] = 0
+    view: ViewName = None
+    color_space: ColorSpaceName = None
 
     def keywords(self, studio: bool = False) -> dict[str, Any]:
         """Returns the flags as keywords of `Image.save`."""
         exposure: Any = self.exposure
         with suppress(ValueError):
             exposure = float(exposure)
-        tonemap = self.tonemap or ("pbr-neutral" if studio else "none")
-        return {"exposure": exposure, "tonemap": tonemap, "bloom": self.bloom}
+        tonemap = self.tonemap or ("pbr-neutral" if studio and self.view is None else "none")
+        return vars(self) | {"exposure": exposure, "tonemap": tonemap}
 
 
 @dataclass(frozen=True)
@@ -149,16 +188,3 @@ def _color_or_text(text: str) -> float | list[float] | str:
     except ValueError:
         return text
     return numbers[0] if len(numbers) == 1 else numbers
-
-
-def environment(text: str | None) -> Environment | Path | None:
-    if text is None:
-        return None
-    if isinstance(color := _color_or_text(text), str):
-        return Path(text)
-    with located("--env"):
-        return Environment(color)
-
-
-def environment_files(text: str | None) -> list[Path]:
-    return [file.absolute()] if isinstance(file := environment(text), Path) else []

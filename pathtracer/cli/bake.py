@@ -25,25 +25,27 @@ def bake(
     padding: Annotated[int, option("N", "Texels to fill around the triangles.")] = 4,
     *,
     given: Annotated[Given, Declared(PathKeywords, only=BAKING)],
-    env: args.Env = None,
+    env: args.Env,
     exposure: Annotated[float, option("STOPS", "For pictures only. Default: 0.")] = 0,
     tonemap: Annotated[str, args.TONEMAP] = "none",
+    view: args.ViewName = None,
+    color_space: args.ColorSpaceName = None,
     loading: args.Loading,
     machine: args.Machine,
 ) -> Outcome:
     """Path-trace a light map: irradiance or ambient occlusion in texture space."""
-    files = Outputs(outputs, exposure, tonemap)
+    files = Outputs(outputs, exposure, tonemap, view=view, color_space=color_space)
     files.check(has_layers=False)
     options: Given = given | vars(machine) | {"kind": kind, "uv_set": uv_set, "padding": padding}
     options["size"] = args.whole_numbers(size, "--size", "WxH")
     loaded = loading.scene(scene, machine.strict)
-    options["env"] = args.environment(env)
-    files.check_for([*loaded.files, *args.environment_files(env)], options["size"])
+    options["env"] = env.value()
+    files.check_for([*loaded.files, *env.files()], options["size"])
 
     from pathtracer.rendering.bake import bake as baked
 
     with progress_bar("Baking") as progress:
-        image = baked(loaded, objects or (), progress=progress, **options)
+        image = baked(loaded, objects or (), color_space=color_space, progress=progress, **options)
     files.save(image)
     say(f"Wrote {', '.join(map(str, outputs))}")
     return Outcome({name: image.metadata[name] for name in _SUMMARY} | {"outputs": list(map(str, outputs))})

@@ -106,7 +106,7 @@ def batch(
     changes = [{k: v for part in parts for k, v in part.items()} | {"number": n} for n, parts in numbered]
     resolve_options(loaded, options)
     reloads = any(key.partition(".")[0] in selection for key in changes[0])
-    options |= {"env": args.environment(setup.env)} | (selection if reloads else loading.access())
+    options |= {"env": setup.env.value()} | (selection if reloads else loading.access())
     options |= vars(machine) | {"displace": setup.displace, "scheduler": scheduler}
     options |= setup.look() | setup.staging.keywords()
     options |= {"fps": fps, "coco": coco, "transforms": transforms, "bop": bop}

@@ -13,6 +13,7 @@ from pathtracer.cli.progress import progress_bar
 from pathtracer.cli.view import View
 from pathtracer.errors import InputError
 from pathtracer.film.reading import IMAGE_SUFFIXES
+from pathtracer.film.tonemap import tonemap_or_view
 from pathtracer.formats.load import is_scene_file
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.resolve import prepare, resolve_options
@@ -53,6 +54,16 @@ def compare(
     tonemap: Annotated[
         str, option("NAME", "That of the display-referred image: none, reinhard, aces, pbr-neutral, agx.")
     ] = "none",
+    view: Annotated[
+        str | None,
+        option("NAME", "The OpenColorIO view of the display-referred image, in place of a tone map."),
+    ] = None,
+    color_space: Annotated[
+        str | None, option("NAME", "The candidate's colour space. Default: what its file says.")
+    ] = None,
+    reference_color_space: Annotated[
+        str | None, option("NAME", "The reference's colour space. Default: what its file says.")
+    ] = None,
     mask: Annotated[Path | None, option("FILE", "Compare only where this image is not black.")] = None,
     silhouettes: Annotated[
         bool, Option(help="Leave them out to judge an aliased frame on its shading.")
@@ -76,7 +87,7 @@ def compare(
     filter: Annotated[
         str | None, option("NAME", "The references' filter. Default: center, or box with --msaa.")
     ] = None,
-    env: args.Env = None,
+    env: args.Env,
     placing: View,
     loading: args.Loading,
     machine: args.Machine,
@@ -91,32 +102,33 @@ def compare(
     from pathtracer.comparison.verdict.frame import load_frame
 
     criteria: dict[str, Any] = {"tolerance": tolerance, "outliers": outliers, "silhouettes": silhouettes}
-    criteria |= {"exposure": exposure, "tonemap": tonemap}
+    criteria |= {"exposure": exposure, "tonemap": tonemap_or_view(tonemap, view)}
     layers: dict[str, Any] = {"layer": layer, "reference_layer": reference_layer}
+    layers |= {"color_space": color_space, "reference_color_space": reference_color_space}
     of_frame: dict[str, Any] = {"engine": engine, "baseline": baseline}
-    view = given | {"filter": filter}
-    view["seed"] = view.get("seed") or None
+    shot = given | {"filter": filter}
+    shot["seed"] = shot.get("seed") or None
     if candidate is None:
         _refuse(layers, "two images")
-        _refuse({name: view.get(name) for name in _OF_FRAME} | of_frame, "a scene with a frame")
+        _refuse({name: shot.get(name) for name in _OF_FRAME} | of_frame, "a scene with a frame")
         _refuse({"no_diagnosis": not diagnosis or None}, "a frame or an image")
         job = {"mask": mask, "msaa": msaa, **vars(machine)}
-        result = _compare_scene(reference, loading, env, placing, criteria, view, report, **job)
+        result = _compare_scene(reference, loading, env, placing, criteria, shot, report, **job)
     elif is_scene_file(reference):
         _refuse({"msaa": None if msaa == 1 else msaa}, "a scene alone; a frame may have any MSAA")
         scene = loading.scene(reference, machine.strict)
         if any(value is not None for value in vars(placing).values()):
-            size: Any = view.get("size") or load_frame(candidate, "candidate", layer).broken.shape[::-1]
-            view["camera"] = placing.camera(scene, view.get("camera"), size)
-        options: Given = criteria | layers | view | of_frame | vars(machine)
-        options |= {"env": args.environment(env), "name": reference}
+            size: Any = shot.get("size") or load_frame(candidate, "candidate", layer).broken.shape[::-1]
+            shot["camera"] = placing.camera(scene, shot.get("camera"), size)
+        options: Given = criteria | layers | shot | of_frame | vars(machine)
+        options |= {"env": env.value(), "name": reference}
         with progress_bar("Judging the frame") as progress:
             result = compare_images(
                 scene, candidate, mask=mask, diagnosis=diagnosis, progress=progress, **options
             )
     else:
-        of_scene = view | of_frame | vars(placing) | loading.keywords()
-        _refuse(of_scene | {"msaa": None if msaa == 1 else msaa, "env": env}, "a scene")
+        of_scene = shot | of_frame | vars(placing) | loading.keywords()
+        _refuse(of_scene | {"msaa": None if msaa == 1 else msaa} | vars(env), "a scene")
         result = compare_images(reference, candidate, mask=mask, diagnosis=diagnosis, **criteria, **layers)
     page = report and result.write_report(report)
     data = result.to_dict() | {"report": page and str(page)} if json else {}
@@ -132,10 +144,10 @@ def _refuse(options: dict[str, Any], use: str) -> None:
 def _compare_scene(
     source: str,
     loading: args.Loading,
-    env: str | None,
+    env: args.Env,
     placing: View,
     criteria: dict[str, Any],
-    view: Given,
+    shot: Given,
     report: Path | None,
     **job: Any,
 ) -> "Comparison":
@@ -145,9 +157,9 @@ def _compare_scene(
     if Path(source).suffix.lower() in IMAGE_SUFFIXES:
         raise InputError(f"{source}: is an image; give a candidate to compare with it, or a scene alone")
     checked = Criteria(**{name: value for name, value in criteria.items() if value is not None})
-    scene = prepare(loading.scene(source, job["strict"]), args.environment(env), job["strict"])
-    view["camera"] = placing.camera(scene, view.get("camera"), view.get("size"))
-    resolve_options(scene, view)
+    scene = prepare(loading.scene(source, job["strict"]), env.value(), job["strict"])
+    shot["camera"] = placing.camera(scene, shot.get("camera"), shot.get("size"))
+    resolve_options(scene, shot)
     if report:
         prepare_folder(report)  # A folder that cannot be written is refused before the four renders.
 
@@ -155,4 +167,4 @@ def _compare_scene(
 
     say("Rasterizing")
     with progress_bar("Rendering four references") as progress:
-        return compare_scene(scene, checked, progress=progress, **view, **job)
+        return compare_scene(scene, checked, progress=progress, **shot, **job)

@@ -33,7 +33,7 @@ def converge(
     given: Annotated[
         Given, Declared(PathKeywords, only=("crop", "seed", "max_bounces", "filter", "camera", "replicates"))
     ],
-    env: args.Env = None,
+    env: args.Env,
     loading: args.Loading,
     machine: args.Machine,
 ) -> Outcome:
@@ -44,7 +44,7 @@ def converge(
     for path in plots or []:
         check_plot(path)
     loaded = loading.scene(scene, machine.strict)
-    check_not_inputs(plots or [], [*loaded.files, *args.environment_files(env), *filter(None, [reference])])
+    check_not_inputs(plots or [], [*loaded.files, *env.files(), *filter(None, [reference])])
     with progress_bar("Measuring") as progress:
         result = measure.converge(
             loaded,
@@ -55,7 +55,7 @@ def converge(
             strategies=args.names(strategy) or ["mis"],
             samplers=args.names(sampler) or ["sobol"],
             pilot=pilot,
-            env=args.environment(env),
+            env=env.value(),
             progress=progress,
             size=args.whole_numbers(size, "--size", "WxH"),
             **given,

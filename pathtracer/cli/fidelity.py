@@ -23,7 +23,9 @@ def fidelity(
     given: Annotated[Given, Declared(PathKeywords, only=["spp"])],
     raster: Annotated[bool, Option("--raster", help="Rasterize, with 4x MSAA.")] = False,
     exposure: Annotated[float, option("STOPS", "Default: a gain of 1 / 0.6.")] = _THREE_JS_EXPOSURE,
-    tonemap: Annotated[str, option("NAME", "As for render.")] = "aces",
+    tonemap: Annotated[str | None, option("NAME", "As for render. Default: aces.")] = None,
+    view: args.ViewName = None,
+    color_space: args.ColorSpaceName = None,
     device: args.Device = "auto",
     threads: args.Threads = None,
     strict: args.Strict = False,
@@ -35,7 +37,8 @@ def fidelity(
     from pathtracer.rendering.renderer import Renderer
 
     wanted = read_request(request)
-    outputs = Outputs([wanted.output_file], exposure, tonemap)
+    tonemap = tonemap or ("aces" if view is None else "none")
+    outputs = Outputs([wanted.output_file], exposure, tonemap, view=view, color_space=color_space)
     outputs.check(has_layers=False)
     scene = prepare(wanted.scene(strict, allow), None, strict)
     outputs.check_for(scene.files, resolve_options(scene, {}).size)
@@ -46,7 +49,7 @@ def fidelity(
         image = (
             renderer.rasterize(msaa=4, progress=progress)
             if raster
-            else renderer.render(**given, progress=progress)
+            else renderer.render(**given, color_space=color_space, progress=progress)
         )
     outputs.save(image)
     say(f"Wrote {wanted.output_file}")

@@ -48,13 +48,18 @@ def _installation() -> dict[str, Any]:
 
 def _image(image: Image) -> dict[str, Any]:
     finite = np.isfinite(image.rgb).all(axis=2)
-    return image.metadata | {
-        "width": image.rgb.shape[1],
-        "height": image.rgb.shape[0],
-        "layers": ["rgb", "alpha", *["stderr"] * (image.stderr is not None), *image.aovs],
-        "mean": image.rgb[finite].mean(axis=0, dtype=np.float64).tolist() if finite.any() else None,
-        "non_finite_pixels": int((~finite).sum()),
-    }
+    stored = {"color_space": image.stored_in.name} if image.stored_in else {}
+    return (
+        image.metadata
+        | stored
+        | {
+            "width": image.rgb.shape[1],
+            "height": image.rgb.shape[0],
+            "layers": ["rgb", "alpha", *["stderr"] * (image.stderr is not None), *image.aovs],
+            "mean": image.rgb[finite].mean(axis=0, dtype=np.float64).tolist() if finite.any() else None,
+            "non_finite_pixels": int((~finite).sum()),
+        }
+    )
 
 
 def _scene(scene: Scene) -> dict[str, Any]:

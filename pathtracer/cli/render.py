@@ -51,7 +51,7 @@ class Setup:
     """The flags that `render`, `raster` and `batch` share."""
 
     displace: Annotated[int, _DISPLACE] = 0
-    env: args.Env = None
+    env: args.Env
     staging: args.Staging
     display: args.Display
     view: View
@@ -121,13 +121,14 @@ def _make_image(
     started = perf_counter()
     outputs.check(bool(options.get("aovs")))
     more: dict[str, Any] = {"checkpoint": state} if state else {}
+    more["color_space"] = outputs.color_space
     if preview:
         if check_output(preview).suffix.lower() == ".exr":
             raise InputError("--preview: should be a .png, .jpg or .webp file")
-        more["preview"] = lambda image: image.save(preview, **setup.look())
+        more["preview"] = lambda image: image.save(preview, **setup.look() | {"color_space": None})
     strict = setup.machine.strict
     scene = setup.loading.scene(source, strict)
-    scene = prepare(scene, args.environment(setup.env), strict, Stage(**setup.staging.keywords()))
+    scene = prepare(scene, setup.env.value(), strict, Stage(**setup.staging.keywords()))
     options["camera"] = setup.view.camera(scene, options.get("camera"), options.get("size"))
     # These checks come before the kernels are imported, so that a mistake is refused at once.
     resolved = resolve_options(scene, options) if state else resolve_raster_options(scene, options)

@@ -6,9 +6,10 @@ import numpy as np
 
 from pathtracer.film.channels import Channels, Layers, layers_in, rows_of
 from pathtracer.film.composite import Compositor
+from pathtracer.film.exr_space import ExrSpace, mixed
 from pathtracer.film.store import SumStore
 from pathtracer.film.sums import BLOCK_DEPTH, Sums
-from pathtracer.options.aovs import COLOR
+from pathtracer.options.aovs import COLOR, WORKING_STDERR_CHANNELS
 
 # These are the indices of the counters in a film's `tally`. Kernels add to the first two.
 NON_FINITE, INTERIOR_OVERFLOWS, PATHS = range(3)
@@ -19,7 +20,7 @@ class Film:
 
     Without a `store` for the sums, a pixel must be given all its samples at once. If the store fails during a write,
     `is_whole` stays false, and the film must not be saved. With a `compositor` it also has the errors of that one's
-    layers, which only the sums can give.
+    layers, which only the sums can give. So it is with the errors that the colours have in another `space`.
     """
 
     def __init__(
@@ -30,6 +31,7 @@ class Film:
         first_sample: int,
         store: SumStore | None,
         compositor: Compositor | None = None,
+        space: ExrSpace | None = None,
     ) -> None:
         self.channels, self.replicates = channels, replicates
         self.block = BLOCK_DEPTH * replicates
@@ -45,6 +47,13 @@ class Film:
                 layers_in(channels.record, rows_of(self.mean[:1])), slice(1)
             ).items():
                 self.composite_errors[name] = np.full((pixels, values.shape[1]), np.inf, np.float32)
+        names = (*(channels.varying.names or ()), *self.composite_errors) if space else ()
+        self.space = space
+        self.converted_errors = {
+            name: np.full((pixels, 3), np.inf, np.float32)
+            for name in names
+            if name in WORKING_STDERR_CHANNELS
+        }
 
     @property
     def means(self) -> Layers:
@@ -89,6 +98,7 @@ class Film:
         rows_of(self.mean[part])[:] = mean
         rows_of(self.stderr[part])[:] = stderr
         self.find_composite_errors(run, sums)
+        self.find_converted_errors(run, sums)
         self.samples[part] = sums.end - sums.first
         self.tally += tally
         self.is_whole = True
@@ -104,8 +114,26 @@ class Film:
                 [each.T for each in compositor.noisy(layers_in(self.channels.record, rows), part).values()]
             )
 
-        rows = sums.error_of(composed)
-        for errors in self.composite_errors.values():
-            errors[part], rows = rows[: errors.shape[1]].T, rows[errors.shape[1] :]
+        _deal(sums.error_of(composed), self.composite_errors, part)
         color = self.composite_errors[COLOR][part]
         np.copyto(color, self.stderr[COLOR][part], where=np.isinf(color))
+
+    def find_converted_errors(self, run: range, sums: Sums) -> None:
+        """Converts each replicate, since the errors of a pixel's channels are correlated."""
+        if not (space := self.space):
+            return
+        part = slice(run.start, run.stop)
+        matrices = {name: space.matrix(name) for name in self.converted_errors}
+
+        def converted(rows: np.ndarray) -> np.ndarray:
+            layers = layers_in(self.channels.record, rows)
+            layers |= self.compositor.noisy(layers, part) if self.compositor else {}
+            return np.vstack([mixed(matrix, layers[name].T) for name, matrix in matrices.items()])
+
+        _deal(sums.error_of(converted), self.converted_errors, part)
+
+
+def _deal(rows: np.ndarray, layers: Layers, part: slice) -> None:
+    """Writes the rows to those pixels of the layers, in turn."""
+    for values in layers.values():
+        values[part], rows = rows[: values.shape[1]].T, rows[values.shape[1] :]

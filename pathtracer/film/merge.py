@@ -11,6 +11,7 @@ from pathtracer.errors import InputError, located, warn
 from pathtracer.film.accuracy import image_error
 from pathtracer.film.composite import shadow_of
 from pathtracer.film.cryptomatte import MergedMattes
+from pathtracer.film.exr_space import Conversion
 from pathtracer.film.image import Image, errors_of, layers_of
 from pathtracer.film.provenance import PICTURE, Part, Provenance, sample_counts
 from pathtracer.film.reading import read_image
@@ -43,7 +44,8 @@ _RENEW_HASH = (
 def merge(images: Iterable[Image | str | os.PathLike[str]]) -> Image:
     """Return the mean of images or EXR files, weighted by their samples. Only one file is in memory at a time.
 
-    Other scenes or settings, and samples that are in two of them, are an `InputError`.
+    Other scenes or settings, and samples that are in two of them, are an `InputError`. The result is saved in the
+    colour space of the images, if they all have the same one.
     """
     if isinstance(images, Image | str | os.PathLike):
         raise InputError("merge takes a list of images")
@@ -71,6 +73,8 @@ class _Total:
         self._metadata = dict(first.metadata)
         self._counts = np.zeros((*first.alpha.shape, 1))
         self._variances: dict[str, np.ndarray] = {}
+        self._space = first.conversion.space if first.conversion else None
+        self._converted_variances: dict[str, np.ndarray] = {}
         self._sums = {name: np.zeros(values.shape) for name, values in _averaged(first).items()}
         self._surface: dict[str, np.ndarray] = {}
         self._mattes = MergedMattes()
@@ -100,7 +104,11 @@ class _Total:
         self._provenances.append(provenance)
         self._mattes.add(image.aovs, counts)
         weights = counts[..., None].astype(float)
-        self._add_errors(errors_of(image), weights)
+        self._add_errors(self._variances, errors_of(image), weights)
+        if image.conversion and image.conversion.space == self._space:
+            self._add_errors(self._converted_variances, image.conversion.errors, weights)
+        else:
+            self._space = None
         self._counts += weights
         if self._counts.max() > MAX_SAMPLES:
             raise InputError(f"takes the samples of a pixel past the limit of {MAX_SAMPLES}")
@@ -121,12 +129,14 @@ class _Total:
             k: v for k, v in image.aovs.items() if k not in (*averaged, *DENOISED_AOVS, SAMPLES)
         } | self._surface
 
-    def _add_errors(self, errors: dict[str, np.ndarray], weights: np.ndarray) -> None:
+    def _add_errors(
+        self, variances: dict[str, np.ndarray], errors: dict[str, np.ndarray], weights: np.ndarray
+    ) -> None:
         """Adds the errors as independent. One that only some images have is unknown where the others have samples."""
-        for layer in self._variances | errors:
-            before = self._variances.get(layer, np.where(self._counts > 0, np.inf, 0))
+        for layer in variances | errors:
+            before = variances.get(layer, np.where(self._counts > 0, np.inf, 0))
             stderr = np.where(weights > 0, np.atleast_3d(errors.get(layer, np.inf)), 0)
-            self._variances[layer] = np.square(weights * stderr) + before
+            variances[layer] = np.square(weights * stderr) + before
 
     def _claim(self, part: Part, name: str) -> None:
         """Records that the image `name` has that range of samples, or refuses it if another image has any of them."""
@@ -142,11 +152,14 @@ class _Total:
     def image(self) -> Image:
         counts = np.maximum(self._counts, 1)
         means = {layer: _as_layer(sums / counts) for layer, sums in self._sums.items()}
-        errors = {
-            layer: _as_layer(np.where(self._counts > 0, np.sqrt(variance) / counts, np.inf))
-            for layer, variance in self._variances.items()
-            if layer in means
-        }
+        errors, converted = (
+            {
+                layer: _as_layer(np.where(self._counts > 0, np.sqrt(variance) / counts, np.inf))
+                for layer, variance in variances.items()
+                if layer in means
+            }
+            for variances in (self._variances, self._converted_variances)
+        )
         if SHADOW_CATCHER in means:
             _divide_anew(means, self._surface.get(BACKDROP))
         error = image_error(means, errors)
@@ -155,7 +168,9 @@ class _Total:
         uneven = {} if is_even else {SAMPLES: self._counts[..., 0].astype(np.uint32)}
         metadata = self._header(is_even) | {"relative_error": error if math.isfinite(error) else None}
         mattes = self._mattes.layers(alpha, bool(metadata.get("transparent")))
-        return Image(rgb, alpha, stderr, self._surface | mattes | means | uneven, metadata, stderr_of=errors)
+        aovs = self._surface | mattes | means | uneven
+        conversion = Conversion(self._space, converted) if self._space else None
+        return Image(rgb, alpha, stderr, aovs, metadata, stderr_of=errors, conversion=conversion)
 
     def _header(self, is_even: bool) -> dict[str, Any]:
         parts = _joined([part for part, _ in self._parts])

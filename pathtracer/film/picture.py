@@ -5,13 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from pathtracer.film.composite import shown_transmittance
-from pathtracer.film.tonemap import MIDDLE_GREY, Exposure, bloomed, check_display, metered, tone_mapped
+from pathtracer.film.tonemap import MIDDLE_GREY, VIEW, Exposure, bloomed, check_display, metered, tone_mapped
 from pathtracer.images.color import linear_to_srgb
 from pathtracer.options.aovs import BACKDROP, DENOISED, DENOISED_ALPHA, SHADOW_CATCHER, TRANSMITTANCE
 
 _FAINT = 0.5 / 255 / 12.92  # Less light than this rounds to black in 8-bit sRGB.
 _OPAQUE = 0.99
 _PIXELS_AT_ONCE = 2**13
+_PIXELS_FOR_A_VIEW = 2**20  # Each use of a view loads its config anew.
 # From either side of an edge, a window of so many pixels reaches across the widest filter.
 _OUTLINE_WINDOW = 7
 _OUTLINE_NOISE = 2  # Noise may make an outline so many times as bright as the object beside it.
@@ -53,6 +54,7 @@ def picture_of(
         return _in_bands(
             lambda rows: (_over_black(rgb[rows], alpha[rows], stops, tonemap) + behind[rows]).clip(0, 1),
             rgb.shape,
+            tonemap,
         )
     glows = _glows(rgb, alpha[..., 0], stops) if (alpha < 1).any() else np.zeros(rgb.shape[:2], bool)
     straight = alpha.copy()
@@ -69,7 +71,7 @@ def picture_of(
             colors, straight[rows] = _with_tint(colors, straight[rows], shadows[rows])
         return colors
 
-    colors = _in_bands(shown, rgb.shape)
+    colors = _in_bands(shown, rgb.shape, tonemap)
     if (straight == 1).all():
         return colors
     return np.dstack([colors, np.rint(255 * straight.astype(np.float64)).astype(np.uint8)])
@@ -92,9 +94,10 @@ def _with_tint(
     return ((light + veil) / np.where(alpha > 0, alpha, 1)).clip(0, 1), alpha
 
 
-def _in_bands(linear: Callable[[slice], np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+def _in_bands(linear: Callable[[slice], np.ndarray], shape: tuple[int, ...], tonemap: str) -> np.ndarray:
     """Encodes as 8-bit sRGB what `linear` gives for each few rows, which stay in the processor's cache."""
-    pixels, step = np.empty(shape, np.uint8), max(_PIXELS_AT_ONCE // shape[1], 1)
+    at_once = _PIXELS_FOR_A_VIEW if tonemap.startswith(VIEW) else _PIXELS_AT_ONCE
+    pixels, step = np.empty(shape, np.uint8), max(at_once // shape[1], 1)
     for top in range(0, shape[0], step):
         rows = slice(top, top + step)
         pixels[rows] = np.rint(255 * linear_to_srgb(linear(rows)))

@@ -10,14 +10,18 @@ from typing import Any
 import numpy as np
 
 from pathtracer.errors import InputError, located, suggestion
+from pathtracer.film.exr_space import HEADER_KEY, from_file, space_in
 from pathtracer.film.image import FORMAT_VERSION, HEADER_PREFIX, Image
 from pathtracer.formats.exr import ExrFile, read_attributes, read_exr
 from pathtracer.formats.jpeg import jpeg_labels
 from pathtracer.formats.png import png_labels
 from pathtracer.formats.webp import webp_labels
-from pathtracer.images.color import full_scale, srgb_to_linear
+from pathtracer.images.color import full_scale
+from pathtracer.images.color_spaces import LINEAR, SRGB, ColorSpace
+from pathtracer.images.color_spaces import color_space as find_color_space
 from pathtracer.images.pixels import check_size, read_picture
-from pathtracer.images.primaries import Primaries, to_rec_709
+from pathtracer.images.primaries import to_rec_709
+from pathtracer.images.stated_spaces import Stated
 from pathtracer.options.aovs import ALPHA, AOV_CHANNELS, COLOR, DENOISED, STATE, STDERR_CHANNELS
 
 IMAGE_SUFFIXES = (
@@ -47,27 +51,36 @@ _SUFFIX_FACTS: dict[str, dict[str, Any]] = {
 }
 
 
-def read_image(path: str | os.PathLike[str], *, layer: str | None = None) -> Image:
+def read_image(
+    path: str | os.PathLike[str], *, layer: str | None = None, color_space: str | None = None
+) -> Image:
     """Read an EXR with all that `Image.save` put in it, or any other picture or `.npy` file as linear Rec. 709.
 
-    `layer` names the layer, part or single channel of an EXR that becomes `rgb`. Values stored in less than
-    float32 are marked in `metadata["encoding"]`: "srgb8", "srgb16", "half" or "rgbe".
+    `layer` names the layer, part or single channel of an EXR that becomes `rgb`. `color_space` overrides what the file
+    says of its colours. Values stored in less than float32 are marked in `metadata["encoding"]`: "srgb8" or "srgb16" if
+    they are for a display, "log8" or "log16" if they hold light above white, "half" or "rgbe".
     """
-    path = Path(path)
+    path, space = Path(path), named_space(color_space)
     suffix = path.suffix.lower()
     if layer is not None and suffix != ".exr":
         raise InputError(f"{path}: only an EXR file has layers")
     if suffix not in (".exr", ".npy"):
         stored = read_picture(path)
-        image = _in_rec_709(from_pixels(stored.straight(), premultiplied=False), stored.primaries)
+        space = space or Stated(stored.primaries, stored.encoding).space(stored.pixels.dtype.kind == "u")
+        image = from_pixels(stored.straight(), premultiplied=False, space=space)
         image.metadata.update(_SUFFIX_FACTS.get(suffix, {}))
         if suffix in _LABELS and HEADER_PREFIX + DENOISED in _LABELS[suffix](path):
             image.metadata[DENOISED] = True
         return image
     with located(path):
         if suffix == ".npy":
-            return from_pixels(_read_array(path))
-        return _from_exr(read_exr(path, without=STATE), layer)
+            return from_pixels(_read_array(path), space=space)
+        return _from_exr(read_exr(path, without=STATE), layer, space)
+
+
+def named_space(name: str | None) -> ColorSpace | None:
+    with located("color_space"):
+        return None if name in (None, "auto") else find_color_space(name)
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
@@ -76,15 +89,20 @@ def read_metadata(path: Path) -> dict[str, Any]:
         return _our_metadata(read_attributes(path))
 
 
-def _in_rec_709(image: Image, primaries: Primaries | None) -> Image:
+def _in_rec_709(image: Image, space: ColorSpace) -> Image:
     """Converts the colour, and leaves the other layers alone, since they may not be colours.
 
     The standard error becomes an upper bound, which holds however the channels are correlated.
     """
-    if primaries is None:
+    if space.is_working:
         return image
-    stderr = None if image.stderr is None else to_rec_709(image.stderr, np.abs(primaries).tolist())
-    return replace(image, rgb=to_rec_709(image.rgb, primaries), stderr=stderr)
+    if not space.is_linear:
+        coverage = np.where(image.alpha > 0, image.alpha, 1)[:, :, None]
+        return replace(
+            image, rgb=space.decoded(image.rgb / coverage) * coverage, stderr=None, stored_in=space
+        )
+    stderr = None if image.stderr is None else to_rec_709(image.stderr, np.abs(space.primaries or 1).tolist())
+    return replace(image, rgb=space.decoded(image.rgb), stderr=stderr, stored_in=space)
 
 
 def _read_array(path: Path) -> np.ndarray:
@@ -95,17 +113,30 @@ def _read_array(path: Path) -> np.ndarray:
         raise InputError(f"is cut off, or is not a NumPy array of numbers ({error})") from None
 
 
-def from_pixels(pixels: np.ndarray, premultiplied: bool = True) -> Image:
-    """Makes an image of an array. Floats are linear; uint8 and uint16 are sRGB, and their alpha is always straight."""
+def from_pixels(pixels: np.ndarray, premultiplied: bool = True, space: ColorSpace | None = None) -> Image:
+    """Makes an image of an array. Unless a `space` is given, floats are linear and uint8 and uint16 are sRGB.
+
+    The alpha of integers is always straight.
+    """
     _check_pixels(pixels)
     encoded = pixels.dtype.kind == "u"
+    usual = SRGB if encoded else LINEAR
+    space = space or usual
     values = np.atleast_3d(pixels / full_scale(pixels.dtype) if encoded else np.asarray(pixels))
     rgb = values[:, :, [0, 1, 2] if values.shape[2] >= 3 else [0, 0, 0]]
     alpha = values[:, :, -1] if values.shape[2] in (2, 4) else np.ones(values.shape[:2])
+    metadata = _encoding(pixels)
+    if encoded and space.exceeds_white():
+        metadata["encoding"] = metadata["encoding"].replace("srgb", "log")
     with np.errstate(all="ignore"):  # Whoever uses the image reports pixels that are not finite.
-        if encoded or not premultiplied:
-            rgb = (srgb_to_linear(rgb) if encoded else rgb) * alpha[:, :, None]
-        return Image(rgb.astype(np.float32), alpha.astype(np.float32), metadata=_encoding(pixels))
+        if premultiplied and not encoded:
+            return _in_rec_709(
+                Image(rgb.astype(np.float32), alpha.astype(np.float32), metadata=metadata), space
+            )
+        rgb = (space.decoded(rgb) * alpha[:, :, None]).astype(np.float32)
+        return Image(
+            rgb, alpha.astype(np.float32), metadata=metadata, stored_in=None if space == usual else space
+        )
 
 
 def _check_pixels(pixels: np.ndarray) -> None:
@@ -120,7 +151,7 @@ def _encoding(stored: np.ndarray) -> dict[str, Any]:
     return {"encoding": _ENCODINGS[stored.dtype.name]} if stored.dtype.name in _ENCODINGS else {}
 
 
-def _from_exr(file: ExrFile, wanted: str | None) -> Image:
+def _from_exr(file: ExrFile, wanted: str | None, named: ColorSpace | None) -> Image:
     metadata = _our_metadata(file.attributes)
     layers = _colour_layers(list(file.channels))
     layer = _choose_layer(layers, list(file.channels), wanted)
@@ -131,6 +162,12 @@ def _from_exr(file: ExrFile, wanted: str | None) -> Image:
         name: values.astype(np.float32) if values.dtype == np.float16 else values
         for name, values in file.channels.items()
     }
+    stated = file.stated.space(False) if len(colour_names) == 3 else LINEAR
+    conversion = None
+    if (entry := metadata.pop(HEADER_KEY, None)) and not named:
+        # Another program may have converted the file since we wrote it.
+        if Stated((written := space_in(entry)).primaries) == file.stated:
+            (channels, conversion), stated = from_file(channels, written), LINEAR
 
     def take(*names: str) -> np.ndarray | None:
         if not all(name in channels for name in names):
@@ -156,7 +193,11 @@ def _from_exr(file: ExrFile, wanted: str | None) -> Image:
     image = Image(
         rgb, np.ones_like(rgb[:, :, 0]) if alpha is None else alpha, stderr, aovs, metadata, stderr_of=errors
     )
-    return _in_rec_709(image, file.primaries if len(colour_names) == 3 else None)
+    if conversion:
+        stored_in = ColorSpace(conversion.space.name, primaries=conversion.space.primaries)
+        errors_there = {} if layer else conversion.errors  # Another layer has taken the colour's place.
+        return replace(image, conversion=conversion._replace(errors=errors_there), stored_in=stored_in)
+    return _in_rec_709(image, named or stated)
 
 
 def _our_metadata(attributes: dict[str, str]) -> dict[str, Any]:

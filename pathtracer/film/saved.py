@@ -1,6 +1,7 @@
 """Saves an image together with the exact sums of its film in one EXR file, and restores the film from that."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from pathtracer.formats.exr_bands import Band, read_bands, write_bands
 from pathtracer.options.aovs import COLOR, STATE
 
 _RUN_PIXELS = 2**14  # The sums of at most so many pixels are checked at a time, which bounds the memory.
+_CONVERSION_ROUNDING = 2e-6
 
 
 def save_with_sums(path: Path, image: Image, more_metadata: dict[str, Any], film: Film) -> None:
@@ -33,7 +35,8 @@ def save_with_sums(path: Path, image: Image, more_metadata: dict[str, Any], film
             planes |= zip(table.names, sums, strict=True)
         return planes
 
-    write_bands(path, (width, len(image.rgb)), exr_attributes(image.metadata | more_metadata), band)
+    attributes = exr_attributes(replace(image, metadata=image.metadata | more_metadata))
+    write_bands(path, (width, len(image.rgb)), attributes, band)
 
 
 @np.errstate(all="ignore")
@@ -58,12 +61,16 @@ def restore(film: Film, path: Path, image: Image, provenance: Provenance) -> Non
             sums = Sums(film.channels, film.replicates, len(run), film.first_sample, end)
             sums.imitate(mean, stderr)
             film.store.write(run, sums)
+            film.find_converted_errors(run, sums)
             continue
         sums = film.sums(run)
         summed_mean, summed_error = sums.mean_and_error()
-        np.copyto(mean, summed_mean, where=is_composite)
+        # Converting a colour to the file's space and back has rounded each channel by a part of the largest.
+        is_rounded = np.abs(summed_mean - mean) <= _CONVERSION_ROUNDING * np.abs(summed_mean).max(axis=0)
+        np.copyto(mean, summed_mean, where=is_composite | (is_rounded & bool(image.conversion)))
         np.copyto(stderr, summed_error, where=np.isinf(stderr))
         film.find_composite_errors(run, sums)
+        film.find_converted_errors(run, sums)
         # Sums that were once made to fit an image give its error only roughly.
         slack = 1e-4 * np.abs(mean[film.channels.varying_rows])
         errors_agree = np.allclose(summed_error, stderr, 1e-2, slack)

@@ -7,6 +7,7 @@ import numpy as np
 
 from pathtracer.errors import InputError, suggestion
 from pathtracer.images.color import LUMINANCE, linear_to_srgb
+from pathtracer.images.views import find_view
 
 MAX_STOPS = 100
 # These matrices and the curve in `_aces` are Stephen Hill's fit of the ACES rendering and sRGB output transforms.
@@ -26,6 +27,7 @@ MIDDLE_GREY = 0.18
 # Metering clips luminance to these quantiles, so that deep shadows and lamps do not sway it.
 _METERED = (0.1, 0.98)
 AUTO = "auto"
+VIEW = "view:"  # A view serves as a tone map, under its name after this.
 Exposure = float | Literal["auto"]
 _BLOOM_SIGMAS = 2.0 ** np.arange(-9, -3)  # These standard deviations are in image heights.
 
@@ -77,6 +79,23 @@ TONEMAPS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
+def tonemap_or_view(tonemap: str, view: str | None) -> str:
+    """Returns the one name that stands for either, wherever a tone map is asked for."""
+    if view is None:
+        return tonemap
+    if tonemap != "none":
+        raise InputError("give a tone map or a view, not both")
+    return VIEW + find_view(str(view)).name
+
+
+def tone_curve(tonemap: str) -> Callable[[np.ndarray], np.ndarray]:
+    if str(tonemap).startswith(VIEW):
+        return find_view(tonemap.removeprefix(VIEW)).shown
+    if tonemap not in TONEMAPS:
+        raise InputError(f"unknown tone map '{tonemap}'; {suggestion(str(tonemap), TONEMAPS)}")
+    return TONEMAPS[tonemap]
+
+
 def metered(rgb: np.ndarray, alpha: np.ndarray) -> float:
     """Returns the stops that bring the geometric mean of the covered pixels to middle grey. `rgb` is premultiplied."""
     luminance = np.nan_to_num(rgb, posinf=0) @ LUMINANCE
@@ -94,8 +113,7 @@ def metered(rgb: np.ndarray, alpha: np.ndarray) -> float:
 def check_display(exposure: Exposure, tonemap: str, bloom: float = 0) -> None:
     if not 0 <= bloom <= 1:
         raise InputError(f"bloom: should be from 0 to 1, got {bloom}")
-    if tonemap not in TONEMAPS:
-        raise InputError(f"unknown tone map '{tonemap}'; {suggestion(str(tonemap), TONEMAPS)}")
+    tone_curve(tonemap)
     if exposure != AUTO and (isinstance(exposure, str) or not abs(exposure) <= MAX_STOPS):
         raise InputError(
             f"exposure: should be from -{MAX_STOPS} to {MAX_STOPS} stops, or auto, got {exposure}"
@@ -111,4 +129,4 @@ def tone_mapped(rgb: np.ndarray, exposure: float, tonemap: str) -> np.ndarray:
     """Exposes and tone-maps radiance, and returns linear values from 0 to 1."""
     check_display(exposure, tonemap)
     exposed = np.clip(np.nan_to_num(rgb).astype(np.float64) * 2.0**exposure, 0, 1e30)
-    return np.clip(TONEMAPS[tonemap](exposed), 0, 1)
+    return np.clip(tone_curve(tonemap)(exposed), 0, 1)

@@ -14,7 +14,8 @@ import OpenEXR
 
 from pathtracer.errors import InputError
 from pathtracer.images.pixels import MAX_PIXELS, check_size, decoding, in_window, utf8_path
-from pathtracer.images.primaries import Primaries, exr_primaries, luminance_weights
+from pathtracer.images.primaries import luminance_weights
+from pathtracer.images.stated_spaces import Stated, of_exr
 from pathtracer.util.atomic import replacing
 
 _MAX_VALUES = 16 * MAX_PIXELS
@@ -27,7 +28,7 @@ class ExrFile(NamedTuple):
     channels: dict[str, np.ndarray]  # Each fills the display window, as float16, float32 or uint32.
     attributes: dict[str, str]
     lossy: bool
-    primaries: Primaries | None
+    stated: Stated
     luminance: np.ndarray  # These are the weights of red, green and blue in a channel Y.
 
 
@@ -35,7 +36,7 @@ def stored_type(values: np.ndarray) -> Any:
     return np.uint32 if values.dtype.kind in "iu" else np.float32
 
 
-def write_exr(path: Path, channels: dict[str, np.ndarray], attributes: dict[str, str]) -> None:
+def write_exr(path: Path, channels: dict[str, np.ndarray], attributes: dict[str, Any]) -> None:
     """Writes without loss, as float32 or, for integer channels, as uint32."""
     planes = {  # The library writes wrong pixels from an array that is not contiguous.
         name: np.ascontiguousarray(values, stored_type(values)) for name, values in channels.items()
@@ -82,13 +83,13 @@ def read_exr(path: Path, without: str) -> ExrFile:
         offset = corner - _window(header, "dataWindow")[0]
         for name, values in parts[index].items():
             channels[prefix + name.removeprefix(prefix)] = in_window(values, *offset, *size)
-    primaries = exr_primaries(headers[0].get)
+    stated = of_exr(headers[0].get)
     return ExrFile(
         channels,
         _texts(headers[0]),
         lossy=subsampled or any(h["compression"].name.startswith(_LOSSY) for h in flat.values()),
-        primaries=primaries,
-        luminance=luminance_weights(primaries, headers[0].get("chromaticities")),
+        stated=stated,
+        luminance=luminance_weights(stated.primaries, headers[0].get("chromaticities")),
     )
 
 

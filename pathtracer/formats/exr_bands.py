@@ -7,6 +7,7 @@ OpenImageIO's takes only one type for all channels.
 import struct
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ def _bands(width: int, height: int) -> list[range]:
 
 
 def write_bands(
-    path: Path, size: tuple[int, int], attributes: dict[str, str], band: Callable[[range], Band]
+    path: Path, size: tuple[int, int], attributes: dict[str, Any], band: Callable[[range], Band]
 ) -> None:
     (width, height) = size
     types = {name: stored_type(plane) for name, plane in sorted(band(range(1)).items())}
@@ -45,7 +46,7 @@ def write_bands(
             file.write(chunks.data)
 
 
-def _header(size: tuple[int, int], types: dict[str, type], texts: dict[str, str]) -> bytes:
+def _header(size: tuple[int, int], types: dict[str, type], more: dict[str, Any]) -> bytes:
     channels = [
         name.encode() + struct.pack("<xi4xii", _PIXEL_TYPES[kind], 1, 1) for name, kind in types.items()
     ]
@@ -59,12 +60,18 @@ def _header(size: tuple[int, int], types: dict[str, type], texts: dict[str, str]
         ("pixelAspectRatio", "float", one),
         ("screenWindowCenter", "v2f", bytes(8)),
         ("screenWindowWidth", "float", one),
-        *((name, "string", text.encode()) for name, text in texts.items()),
+        *((name, *_typed(value)) for name, value in more.items()),
     ]
     parts = [
         f"{name}\0{kind}\0".encode() + struct.pack("<i", len(data)) + data for name, kind, data in attributes
     ]
     return _START + b"".join(parts) + b"\0"
+
+
+def _typed(value: str | tuple[float, ...]) -> tuple[str, bytes]:
+    if isinstance(value, str):
+        return "string", value.encode()
+    return "chromaticities", struct.pack("<8f", *value)
 
 
 def read_bands(path: Path, prefix: str) -> Iterator[tuple[range, Band]]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from pathtracer.errors import InputError, suggestion
 from pathtracer.images import ocio
-from pathtracer.images.color import in_gamut, srgb_to_linear
+from pathtracer.images.color import in_gamut, linear_to_srgb, srgb_to_linear
 from pathtracer.images.primaries import Primaries, of_matrix, to_rec_709
 
 
@@ -45,6 +45,17 @@ class ColorSpace(NamedTuple):
             return ocio.convert(rgb, self.source, self.name, ocio.WORKING)
         linear = srgb_to_linear(rgb) if self.is_srgb else rgb
         return linear if self.primaries is None else to_rec_709(linear, self.primaries)
+
+    def encoded(self, rgb: np.ndarray) -> np.ndarray:
+        """Undoes `decoded`."""
+        if self.source:
+            return ocio.convert(rgb, self.source, ocio.WORKING, self.name)
+        linear = rgb if self.primaries is None else rgb @ np.linalg.inv(self.primaries)
+        return linear_to_srgb(linear) if self.is_srgb else linear
+
+    def exceeds_white(self) -> bool:
+        """Tells whether values up to 1 hold light above white, as they do in a logarithmic space."""
+        return bool(self.decoded(np.ones(3))[1] > 1.001)
 
 
 LINEAR = ColorSpace(ocio.WORKING, ocio.WORKING)
@@ -84,17 +95,20 @@ def color_space(name: str) -> ColorSpace:
     """Finds a space by a name, an alias or a role: in `$OCIO`, or else in OpenColorIO's own config for ACES."""
     if not isinstance(name, str):
         raise InputError(f"should be the name of a colour space, got {repr(name)[:60]}")
-    found = _FIXED.get(name.lower()) or _found(name, ocio.sources())
+    found = looked_up(name, ocio.sources())
     if found is None:
         raise InputError(f"unknown colour space '{name}'; {suggestion(name, _known_names())}")
     return found
 
 
 @functools.cache
-def _found(name: str, sources: tuple[str, ...]) -> ColorSpace | None:
+def looked_up(name: str, sources: tuple[str, ...]) -> ColorSpace | None:
+    """Returns the space from the first of the configs that has it."""
+    if name.lower() in _FIXED:
+        return _FIXED[name.lower()]
     for source in sources if name.isprintable() else ():
         config = ocio.config(source)
-        index = config.getColorSpaceIndex(_ALIASES.get(name, name) if source == ocio.BUILT_IN else name)
+        index = config.getColorSpaceIndex(_ALIASES.get(name, name) if source in ocio.BUILT_IN else name)
         if index >= 0:
             return _described(config.getColorSpaceNameByIndex(index), source)
     return None
@@ -116,6 +130,10 @@ def _described(name: str, source: str) -> ColorSpace:
 
 def _known_names() -> set[str]:
     """Lists the names of the first config, and the short ones that stand for the usual spaces."""
-    config = ocio.config(ocio.sources()[0])
-    names = config.getColorSpaceNames()
-    return {"acescg", "lin_rec709", "srgb_texture", "data", *names}
+    return {
+        "acescg",
+        "lin_rec709",
+        "srgb_texture",
+        "data",
+        *ocio.config(ocio.sources()[0]).getColorSpaceNames(),
+    }

@@ -3,28 +3,24 @@
 import numpy as np
 
 from pathtracer.images.color import full_scale, in_gamut, linear_to_srgb
-from pathtracer.images.color_spaces import ColorSpace
+from pathtracer.images.color_spaces import LINEAR, SRGB, ColorSpace
 from pathtracer.images.origins import made_once
 
-_BAND_TEXELS = 2**22
-_WHITE_ROUNDING = 1e-3
+_BAND_TEXELS = 2**21
 
 
-def in_working_space(
-    pixels: np.ndarray, space: ColorSpace, premultiplied: bool = False
-) -> tuple[np.ndarray, bool]:
-    """Returns a read-only image in Rec. 709, clipped to the gamut, and whether it has sRGB's curve.
+def in_working_space(pixels: np.ndarray, space: ColorSpace, premultiplied: bool = False) -> np.ndarray:
+    """Returns a read-only image in Rec. 709, clipped to the gamut: sRGB if it has integers, and else linear.
 
-    Integers become 16-bit sRGB, unless the space holds light above white, as a logarithmic one does.
+    Integers get 16 bits, or become floats if the space holds light above white.
     """
-    if space.primaries is None and space.source is None:
-        return pixels, space.is_srgb
-    result = made_once(pixels, (space, premultiplied), lambda: _converted(pixels, space, premultiplied))
-    return result, result.dtype.kind == "u"
+    if space == (SRGB if pixels.dtype.kind == "u" else LINEAR):
+        return pixels
+    return made_once(pixels, (space, premultiplied), lambda: _converted(pixels, space, premultiplied))
 
 
 def _converted(pixels: np.ndarray, space: ColorSpace, premultiplied: bool) -> np.ndarray:
-    is_bounded = pixels.dtype.kind == "u" and space.decoded(np.ones(3))[1] < 1 + _WHITE_ROUNDING
+    is_bounded = pixels.dtype.kind == "u" and not space.exceeds_white()
     result = np.empty(pixels.shape, np.uint16 if is_bounded else np.float32)
     given, texels = (array.reshape(-1, pixels.shape[2]) for array in (pixels, result))
     colors = 3 if pixels.shape[2] >= 3 else 1

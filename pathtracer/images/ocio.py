@@ -1,4 +1,4 @@
-"""Calls the OpenColorIO that is built into OpenImageIO. Each conversion loads its config, which takes about 50 ms."""
+"""Calls the OpenColorIO that is built into OpenImageIO. Each conversion loads its config, which takes 20 to 50 ms."""
 
 import functools
 import os
@@ -8,19 +8,22 @@ import numpy as np
 
 from pathtracer.errors import InputError
 
-BUILT_IN = "ocio://studio-config-latest"
+# The second adds the spaces of cameras to those of the first, and takes twice as long to load.
+BUILT_IN = ("ocio://default", "ocio://studio-config-latest")
 WORKING = "lin_rec709_scene"
 
 
 def sources() -> tuple[str, ...]:
-    """Returns the configs in which a name is looked for: that of `$OCIO` if it is set, and then the built-in one."""
-    return tuple(dict.fromkeys([os.environ.get("OCIO") or BUILT_IN, BUILT_IN]))
+    """Returns the configs in which a name is looked for: that of `$OCIO` if it is set, and then the built-in ones."""
+    return tuple(dict.fromkeys([os.environ.get("OCIO") or BUILT_IN[0], *BUILT_IN]))
 
 
 @functools.cache
 def config(source: str) -> Any:
     import OpenImageIO
 
+    if not source.isprintable():
+        raise InputError(f"$OCIO: {source}: the path should be UTF-8 text")
     loaded = OpenImageIO.ColorConfig(source)
     if error := loaded.geterror():
         raise InputError(f"$OCIO: {_one_line(error)}; correct the variable or unset it")
@@ -32,15 +35,24 @@ def convert(rgb: np.ndarray, source: str, start: str, end: str) -> np.ndarray:
     return _applied("colorconvert", rgb, source, fromspace=start, tospace=end)
 
 
+def display(rgb: np.ndarray, source: str, name: str, view: str) -> np.ndarray:
+    """Returns the values that a display of a config is sent for (..., 3) colours of the working space."""
+    return _applied("ociodisplay", rgb, source, display=name, view=view, fromspace=WORKING)
+
+
 def _applied(operation: str, rgb: np.ndarray, source: str, **arguments: str) -> np.ndarray:
     import OpenImageIO
 
+    if not rgb.size:
+        return rgb
     row = OpenImageIO.ImageBuf(np.ascontiguousarray(rgb, np.float32).reshape(1, -1, 3))
     result = getattr(OpenImageIO.ImageBufAlgo, operation)(
         row, unpremult=False, colorconfig=source, **arguments
     )
     if result.has_error:
-        raise InputError(f"{source}: {_one_line(result.geterror())}")
+        cause = _one_line(result.geterror())
+        advice = "; that role, or a space named lin_rec709_scene, must relate the config to Rec. 709"
+        raise InputError(f"the OpenColorIO config {source}: {cause}" + advice * ("interchange" in cause))
     return result.get_pixels(OpenImageIO.FLOAT).reshape(rgb.shape)
 
 

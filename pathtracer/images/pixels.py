@@ -13,8 +13,10 @@ import numpy as np
 from pathtracer.errors import InputError, as_name, located
 from pathtracer.images.atlas import Tile
 from pathtracer.images.color import full_scale
+from pathtracer.images.conversion import in_working_space
 from pathtracer.images.kept_pictures import kept_or_decoded
-from pathtracer.images.primaries import Primaries, converted, exr_primaries, icc_primaries, of_chromaticities
+from pathtracer.images.primaries import Primaries, converted, icc_primaries, of_chromaticities
+from pathtracer.images.stated_spaces import Stated, of_cicp, of_exr
 from pathtracer.util.files import check_file
 
 MAX_PIXELS = 16384 * 16384
@@ -35,6 +37,7 @@ class Picture(NamedTuple):
 
     `pixels` is a read-only (height, width, 1 to 4) array of uint8, uint16 or float32. `tiles` counts the columns and
     rows of UDIM tiles that it is made of. If it has a `layout`, they are not joined, but stored as `Atlas` describes.
+    `encoding` names the file's colour space, if the file says that it has a transfer curve.
     """
 
     pixels: np.ndarray
@@ -42,9 +45,13 @@ class Picture(NamedTuple):
     tiles: tuple[int, int] = (1, 1)
     primaries: Primaries | None = None
     layout: tuple[Tile, ...] = ()
+    encoding: str | None = None
 
     def colors(self) -> np.ndarray:
-        """Returns the pixels in Rec. 709. Integers are taken to be sRGB, and stay so."""
+        """Returns the pixels in Rec. 709. Integers are sRGB there, and floats are linear."""
+        if self.encoding:
+            space = Stated(self.primaries, self.encoding).space(False)
+            return in_working_space(self.pixels, space, self.premultiplied)
         return converted(self.pixels, self.primaries, self.pixels.dtype.kind == "u")
 
     def straight(self) -> np.ndarray:
@@ -133,29 +140,31 @@ def _decode(path: Path, as_viewed: bool) -> Picture:
         raise InputError(f"cannot be read as {_EXPECTED} ({cause})")
     try:
         picture = _read(image)
-        orientation, primaries = _interpretation(image, path, as_viewed)
+        orientation, stated = _interpretation(image, path, as_viewed)
     finally:
         image.close()
-    picture = picture._replace(pixels=_upright(picture.pixels, orientation), primaries=primaries)
+    picture = picture._replace(pixels=_upright(picture.pixels, orientation), **stated._asdict())
     picture.pixels.flags.writeable = False
     return picture
 
 
-def _interpretation(image: Any, path: Path, as_viewed: bool) -> tuple[int, Primaries | None]:
-    """Returns the EXIF orientation and the primaries."""
+def _interpretation(image: Any, path: Path, as_viewed: bool) -> tuple[int, Stated]:
+    """Returns the EXIF orientation and the colour space."""
     header, kind = image.spec(), image.format_name()
     if kind == "openexr":
-        return 1, exr_primaries(header.getattribute)
+        return 1, of_exr(header.getattribute)
     if kind == "hdr":
         return _radiance_header(path)
     if kind not in _WITH_EXIF_AND_ICC or not as_viewed:
-        return 1, None
-    profile = header.getattribute("ICCProfile")
-    primaries = None if profile is None else icc_primaries(bytes(profile))
-    return header.get_int_attribute("Orientation", 1), primaries
+        return 1, Stated()
+    if (profile := header.getattribute("ICCProfile")) is not None:
+        stated = Stated(icc_primaries(bytes(profile)))
+    else:
+        stated = of_cicp(header.get_string_attribute("oiio:ColorSpace")) if "CICP" in header else Stated()
+    return header.get_int_attribute("Orientation", 1), stated
 
 
-def _radiance_header(path: Path) -> tuple[int, Primaries | None]:
+def _radiance_header(path: Path) -> tuple[int, Stated]:
     """Reads the orientation and primaries, since OpenImageIO ignores PRIMARIES and confuses the quarter turns."""
     chromaticities = None
     with path.open("rb") as file:
@@ -165,7 +174,7 @@ def _radiance_header(path: Path) -> tuple[int, Primaries | None]:
             elif resolution := re.match(rb"([-+][XY]) *\d+ *([-+][XY])", line):
                 axes = b"".join(resolution.groups())
                 orientation = _RADIANCE_AXES.index(axes) + 1 if axes in _RADIANCE_AXES else 1
-                return orientation, of_chromaticities(chromaticities)
+                return orientation, Stated(of_chromaticities(chromaticities))
     raise InputError("the header is damaged: it has no resolution")
 
 

@@ -4,7 +4,7 @@ White is adapted to D65 by the Bradford transform (Lam, 1985), as ICC profiles a
 """
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,28 +23,6 @@ _BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0
 # A matrix this near the identity comes from Rec. 709's own numbers, written with few digits.
 _ROUNDING = 0.01
 _BAND_TEXELS = 2**18
-
-
-def exr_primaries(attribute: Callable[[str], Any]) -> Primaries | None:
-    """Returns None for Rec. 709 and for data. `attribute` gives a value of the header by name, or None.
-
-    The name of a colour space comes before `chromaticities`, which tools leave behind when they convert an image.
-    """
-    name = "lin_ap0_scene" if attribute("acesImageContainerFlag") == 1 else attribute("colorInteropID")
-    if name == "data":
-        return None
-    chromaticities = _named(name) or attribute("chromaticities") or _named(attribute("oiio:ColorSpace"))
-    if chromaticities is None and name not in (None, "", "unknown"):
-        warn(f"an EXR file's colour space '{name}' is not known; its values are read as linear Rec. 709")
-    return of_chromaticities(chromaticities, attribute("adoptedNeutral"))
-
-
-def _named(color_space: Any) -> list[float] | None:
-    import OpenImageIO
-
-    if not isinstance(color_space, str):
-        return None
-    return OpenImageIO.ColorConfig("ocio://default").get_chromaticities(color_space)
 
 
 def of_chromaticities(chromaticities: Sequence[Any] | None, neutral: Any = None) -> Primaries | None:
@@ -74,6 +52,13 @@ def icc_primaries(profile: bytes) -> Primaries | None:
             return _adapted(to_xyz, to_xyz.sum(axis=1))
     except (OSError, ValueError, TypeError, FloatingPointError):
         return None
+
+
+def chromaticities_of(primaries: Primaries | None) -> list[float]:
+    """Undoes `of_chromaticities`, with no adaptation of white."""
+    xyz = _to_xyz(np.reshape(_REC_709, (4, 2))) @ np.transpose(primaries or np.eye(3))
+    points = np.vstack([xyz.T, xyz.sum(axis=1)])
+    return (points[:, :2] / points.sum(axis=1, keepdims=True)).round(6).ravel().tolist()
 
 
 def luminance_weights(primaries: Primaries | None, chromaticities: Sequence[float] | None) -> np.ndarray:

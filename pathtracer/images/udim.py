@@ -46,8 +46,9 @@ def _in_a_row(tiles: dict[int, Picture]) -> Picture:
     kinds = {(tile.pixels.dtype, tile.pixels.shape[2] > 2) for tile in tiles.values()}
     if len(kinds) > 1:
         raise InputError("the tiles should all have the same bit depth, and all be grey or all in colour")
-    if len(primaries := {tile.primaries for tile in tiles.values()}) > 1:
-        raise InputError("the tiles should all have the same primaries")
+    if len(spaces := {(tile.primaries, tile.encoding) for tile in tiles.values()}) > 1:
+        raise InputError("the tiles should all have the same primaries and transfer curve")
+    ((primaries, encoding),) = spaces
     ((dtype, _),) = kinds
     layout = tuple((number, tile.pixels.shape[1], len(tile.pixels)) for number, tile in tiles.items())
     atlas = Atlas(layout)
@@ -61,7 +62,7 @@ def _in_a_row(tiles: dict[int, Picture]) -> Picture:
     if atlas.cells[..., 0].all():  # Without a gap, the black texel would falsify the image's least value.
         stored[0, 0] = stored[0, 1]
     stored.flags.writeable = False
-    return Picture(stored, premultiplied, atlas.grid, primaries.pop(), layout)
+    return Picture(stored, premultiplied, atlas.grid, primaries, layout, encoding)
 
 
 def _joined(picture: Picture) -> Picture:

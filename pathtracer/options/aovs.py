@@ -52,3 +52,13 @@ STDERR_CHANNELS = {
     ALPHA: ("stderr.A",),
     **{name: tuple(f"{name}.stderr.{letter}" for letter in "RGB") for name in (*LIGHT_AOVS, SHADOW_CATCHER)},
 }
+# An EXR in another colour space has these layers converted. The factors multiply colours; they are converted so that
+# their products with grey are right. The CATCHER_PARTS stay in Rec. 709, in which a merge divides them.
+COLOR_LAYERS = (COLOR, *LIGHT_AOVS, DENOISED, BACKDROP, "albedo", "gbuffer.base_color", "gbuffer.emission")
+FACTOR_LAYERS = (TRANSMITTANCE, DENOISED_TRANSMITTANCE, SHADOW_CATCHER)
+# Such a file keeps the errors that those layers have in Rec. 709 in these channels.
+WORKING_STDERR_CHANNELS = {
+    layer: tuple(name.replace("stderr", "stderr_rec709") for name in names)
+    for layer, names in STDERR_CHANNELS.items()
+    if layer != ALPHA
+}

@@ -11,11 +11,13 @@ from pathtracer.analysis.light_map_texels import padding_sources, texel_owners
 from pathtracer.compute.backend import using_device
 from pathtracer.compute.gpu_checks import restartable
 from pathtracer.errors import InputError, located
+from pathtracer.film.exr_space import exr_space
 from pathtracer.film.image import Image
 from pathtracer.formats.selection import chosen_index
 from pathtracer.geometry.ray import NONE
 from pathtracer.integrator.host.light_paths.survey import SURVEY_PIXELS
 from pathtracer.integrator.modes.baking import START
+from pathtracer.options.aovs import COLOR
 from pathtracer.options.path import Options
 from pathtracer.options.resolve import Source, prepare, resolve_options
 from pathtracer.packed.build_cache import BuildCache
@@ -62,6 +64,7 @@ def bake(
     target_error: float | None = None,
     time_limit: float | None = None,
     ao_radius: float = 1,
+    color_space: str | None = None,
     env: Any = None,
     device: str = "auto",
     threads: int | None = None,
@@ -72,9 +75,10 @@ def bake(
     """The irradiance, or the ambient occlusion, on the fronts of the objects, as a texture for their `uv_set`.
 
     `objects` are names or indices; by default, all that have that set. Texels within `padding` of a triangle take
-    the nearest value, and the layer `coverage` is 1 on the triangles themselves.
+    the nearest value, and the layer `coverage` is 1 on the triangles themselves. `color_space` is as for `render`.
     """
     atlas = _Atlas(kind=kind, uv_set=uv_set, size=size, padding=padding)
+    space = exr_space(color_space)
     given: dict[str, Any] = {"spp": spp, "seed": seed, "max_bounces": max_bounces, "ao_radius": ao_radius}
     given |= {
         "target_error": target_error,
@@ -96,14 +100,18 @@ def bake(
         )
         with located(f"texture coordinates {atlas.uv_set}"):
             baker = _Baker(context.scene, chosen, atlas, context.watch)
-        image = RenderSession(context, options, header, Checkpoint.of(None, False)).run(progress, baker)
+        session = RenderSession(context, options, header, Checkpoint.of(None, False), space=space)
+        image = session.run(progress, baker)
     assert image.stderr is not None
     sources = padding_sources(image.alpha > 0, atlas.padding)
     gain = np.float32(1 if kind == "ao" else np.pi)
     metadata = {key: value for key, value in image.metadata.items() if key not in _OF_A_VIEW}
     metadata |= atlas.model_dump(mode="json") | {"renderer": "bake", "objects": chosen}
     rgb, stderr = gain * image.rgb[sources], gain * image.stderr[sources]
-    return Image(rgb, np.ones_like(image.alpha), stderr, {"coverage": image.alpha}, metadata, image.inputs)
+    if conversion := image.conversion:
+        conversion = conversion._replace(errors={COLOR: gain * conversion.errors[COLOR][sources]})
+    aovs = {"coverage": image.alpha}
+    return Image(rgb, np.ones_like(image.alpha), stderr, aovs, metadata, image.inputs, conversion=conversion)
 
 
 def _chosen(scene: Scene, wanted: Sequence[str | int], uv_set: int) -> list[int]:

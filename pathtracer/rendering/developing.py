@@ -7,6 +7,7 @@ import numpy as np
 from pathtracer.film.channels import Layers
 from pathtracer.film.composite import Composite, add_backdrop
 from pathtracer.film.cryptomatte import fitted_to_alpha
+from pathtracer.film.exr_space import Conversion
 from pathtracer.film.film import Film
 from pathtracer.film.image import Image
 from pathtracer.options.aovs import (
@@ -57,4 +58,6 @@ def developed(
         name: errors[name].copy() for name in [ALPHA] * options.transparent + names if name in errors
     }
     stderr = np.array(errors[COLOR], order="C", copy=is_unfinished or None)
-    return Image(rgb, alpha, stderr, aovs, {}, scene.files, stderr_of)
+    converted = {name: each.copy() for name, each in shaped(film.converted_errors).items()}
+    conversion = Conversion(film.space, converted) if film.space else None
+    return Image(rgb, alpha, stderr, aovs, {}, scene.files, stderr_of, conversion)

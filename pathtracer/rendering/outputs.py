@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from pathtracer.errors import InputError, located
+from pathtracer.film.exr_space import exr_space
 from pathtracer.film.image import Image, check_output
 from pathtracer.film.layer_pictures import PNG_LAYERS
-from pathtracer.film.tonemap import Exposure, check_display
+from pathtracer.film.tonemap import Exposure, check_display, tonemap_or_view
 from pathtracer.formats.png import data_png_bytes
 from pathtracer.formats.webp import check_webp_size
 from pathtracer.rendering.unfinished import make_room, spare_names
@@ -31,6 +32,13 @@ class Outputs:
     bloom: float = 0
     layer_patterns: Sequence[Path] = ()
     aovs: Sequence[str] = ()
+    view: str | None = None
+    color_space: str | None = None
+
+    @property
+    def look(self) -> tuple[Exposure, str, float]:
+        """The exposure, the tone map or view, and the bloom of a picture."""
+        return self.exposure, tonemap_or_view(self.tonemap, self.view), self.bloom
 
     def to(self, paths: Sequence[Path]) -> Self:
         """Takes these outputs, among which those with `{layer}` in their paths are for the layers."""
@@ -55,7 +63,9 @@ class Outputs:
         }
 
     def check(self, has_layers: bool) -> None:
-        check_display(self.exposure, self.tonemap, self.bloom)
+        check_display(*self.look)
+        if exr_space(self.color_space) and not self.exr:
+            raise InputError("--color-space: is for an .exr output; a picture is sRGB, and takes --view")
         for path in self.paths:
             check_output(path)
         for pattern in self.layer_patterns:
@@ -101,8 +111,7 @@ class Outputs:
     def save(self, image: Image, but: Path | None = None) -> None:
         """Writes each output except `but`. One that fails is saved somewhere else, and the error says where."""
         failures = []
-        whole = partial(image.save, exposure=self.exposure, tonemap=self.tonemap, bloom=self.bloom)
-        writers: dict[Path, Callable[[Path], None]] = dict.fromkeys(self.paths, whole)
+        writers: dict[Path, Callable[[Path], None]] = dict.fromkeys(self.paths, partial(self._write, image))
         writers |= {path: partial(_save_layer, image, name) for path, name in self.layers.items()}
         for path, write in writers.items():
             try:
@@ -113,6 +122,11 @@ class Outputs:
                 failures.append(f"{error}; {rescued(write, path)}")
         if failures:
             raise InputError(". ".join(failures))
+
+    def _write(self, image: Image, path: Path) -> None:
+        space = self.color_space if path.suffix.lower() == ".exr" else None
+        exposure, tonemap, bloom = self.look
+        image.save(path, exposure=exposure, tonemap=tonemap, bloom=bloom, color_space=space)
 
     @property
     def _spare_pictures(self) -> dict[Path, Path]:

@@ -13,7 +13,8 @@ import numpy as np
 from pathtracer.analysis.checks import raster_warnings
 from pathtracer.compute import backend, gpu_checks
 from pathtracer.errors import InputError
-from pathtracer.film.image import Image
+from pathtracer.film.exr_space import exr_space
+from pathtracer.film.image import Image, to_be_saved_in
 from pathtracer.formats.load import load
 from pathtracer.options.declaration import takes
 from pathtracer.options.path import PathKeywords
@@ -35,10 +36,12 @@ class _RenderKeywords(PathKeywords):
     checkpoint: File | None = None
     resume: File | bool = False
     preview: PreviewChoice = None
+    color_space: str | None = None
     progress: Progress | None = None
 
 
 class _RasterizeKeywords(RasterKeywords):
+    color_space: str | None = None
     progress: Progress | None = None
 
 
@@ -115,6 +118,7 @@ class Renderer:
         interrupted, and at its end. `resume` is the file to go on from, or True for the checkpoint.
         `progress` is called with the finished fraction, from 0 (the kernels are compiled) to 1.
         `preview` gets the image as it sharpens: a file that is rewritten, a function, or True in a notebook.
+        `color_space` is that of the checkpoint and of an EXR that the image is saved to. Its arrays stay in Rec. 709.
         """
         _RenderKeywords.check_names(given)
         progress = given.pop("progress", None)
@@ -129,6 +133,7 @@ class Renderer:
         _RasterizeKeywords.check_names(given)
         context = self._context
         progress = given.pop("progress", None) or (lambda fraction: None)
+        space = exr_space(given.pop("color_space", None))
         options = resolve_raster_options(context.scene, given)
         if context.cluster:
             raise InputError("only the path tracer runs on a cluster")
@@ -142,7 +147,7 @@ class Renderer:
             image = context.rasterizer.render(options, progress)
         problems = problems + context.report(image.metadata["warnings"])
         image.metadata.update(header, warnings=header["warnings"] + problems)
-        return replace(image, inputs=context.scene.files)
+        return to_be_saved_in(replace(image, inputs=context.scene.files), space)
 
     @gpu_checks.restartable
     def intersect(

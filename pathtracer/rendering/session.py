@@ -16,6 +16,7 @@ from pathtracer.film.accuracy import image_error
 from pathtracer.film.channels import Channels
 from pathtracer.film.composite import Composite, Compositor
 from pathtracer.film.denoise import denoiser
+from pathtracer.film.exr_space import ExrSpace, exr_space
 from pathtracer.film.film import INTERIOR_OVERFLOWS, NON_FINITE, PATHS, Film
 from pathtracer.film.image import Image
 from pathtracer.film.provenance import Provenance, State, sample_counts
@@ -54,7 +55,8 @@ _COUNTED = {
 class RenderSession:
     """One render. Bad options and the checkpoint of another render are refused here, before the scene is packed.
 
-    `header` is the metadata that the options do not give.
+    `header` is the metadata that the options do not give. `space` is that in which the image will be saved; by
+    default, that of the file which it goes on from.
     """
 
     def __init__(
@@ -64,6 +66,7 @@ class RenderSession:
         header: dict[str, Any],
         checkpoint: Checkpoint,
         preview: Preview | None = None,
+        space: ExrSpace | None = None,
     ) -> None:
         self._preview, self._composite = preview, Composite.of(context.scene, options)
         self._context, self._checkpoint = context, checkpoint
@@ -86,6 +89,8 @@ class RenderSession:
             Provenance(**self._header), options, partial(context.has_released_hash, options)
         )
         self._options = self._resumed(options) if checkpoint.resume else options
+        conversion = self._earlier[0].conversion if self._earlier else None
+        self._space = space or (conversion.space if conversion else None)
         self._aovs: dict[str, np.ndarray] = {}
 
     @classmethod
@@ -95,6 +100,7 @@ class RenderSession:
         checkpoint: File | Checkpoint | None = None,
         resume: File | bool = False,
         preview: PreviewChoice = None,
+        color_space: str | ExrSpace | None = None,
         **given: Any,
     ) -> Self:
         """Makes a session from the keywords of `Renderer.render`."""
@@ -106,9 +112,8 @@ class RenderSession:
             problems.append("nothing has a motion, so the shutter changes nothing")
         follows_light = options.integrator != "ao"
         header = context.header(options, given.get("camera"), problems * follows_light, follows_light)
-        return cls(
-            context, options, header, Checkpoint.of(checkpoint, resume), Preview(preview) if preview else None
-        )
+        shown = Preview(preview) if preview else None
+        return cls(context, options, header, Checkpoint.of(checkpoint, resume), shown, exr_space(color_space))
 
     def _resumed(self, options: Options) -> Options:
         checkpoint = self._checkpoint
@@ -228,6 +233,7 @@ class RenderSession:
             options.first_sample,
             store if in_parts or in_passes else None,
             Compositor(self._context.scene, options) if self._header.get("composite") else None,
+            self._space,
         )
 
     def _restore(self, film: Film) -> int | None:

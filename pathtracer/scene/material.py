@@ -60,7 +60,7 @@ class Material(Description):
             if isinstance(value, Pattern) and name in MAPS and name != "bump_map":
                 advice = "; bump_map takes any" * ("normal" in name)
                 raise ValueError(f"{name}: should be an image, and not a procedural texture{advice}")
-            if isinstance(value, BaseTexture) and any(image.primaries for image in value.images):
+            if isinstance(value, BaseTexture) and any(image.needs_conversion for image in value.images):
                 mark = cls.parameters().get(name)
                 gives_color = mark.is_color if mark else name == "light_map"
                 fields = fields | {name: value.with_images(Texture.without_primaries, gives_color)}

@@ -216,10 +216,18 @@ class Scene(Description):
     @field_validator("backdrop", mode="before")
     @classmethod
     def _backdrop_image(cls, value: Any) -> np.ndarray | None:
-        """Takes what an environment does, and also a CSS colour such as "white" or "#f0e8d8"."""
+        """Takes what an environment does, and also a CSS colour such as "white" or "#f0e8d8".
+
+        A dict has the `image` and its `color_space`.
+        """
         if value is None:
             return None
-        pixels = Environment((isinstance(value, str) and css_color(value)) or value).radiance
+        if not isinstance(value, dict):
+            pixels = Environment((isinstance(value, str) and css_color(value)) or value).radiance
+        elif value.keys() == {"image", "color_space"}:
+            pixels = Environment(value["image"], color_space=value["color_space"]).radiance
+        else:
+            raise ValueError("a table should have the keys image and color_space")
         if pixels.min() < 0:
             raise ValueError("should not be negative")
         return pixels

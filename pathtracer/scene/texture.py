@@ -10,11 +10,12 @@ from pathtracer.errors import located
 from pathtracer.images.arrays import image_array, read_user_picture
 from pathtracer.images.atlas import MAX_SIDE, Atlas, Tile
 from pathtracer.images.color import full_scale, srgb_to_linear
-from pathtracer.images.color_spaces import color_space
+from pathtracer.images.color_spaces import ColorSpace, color_space
 from pathtracer.images.conversion import in_working_space
 from pathtracer.images.origins import derived
 from pathtracer.images.pixels import Picture
 from pathtracer.images.primaries import Primaries, converted
+from pathtracer.images.stated_spaces import Stated
 from pathtracer.scene.base import MAX_RADIANCE, Description, grey_or_three
 
 Wrap = Literal["repeat", "clamp", "mirror"]
@@ -88,8 +89,9 @@ class Texture(BaseTexture):
 
     A file's name may have `<UDIM>` for the number of each tile. The colours of a `premultiplied` image, as EXR's are,
     are divided by alpha where that is the material's opacity. `primaries` are the image's red, green and blue in linear
-    Rec. 709; a material converts the image by them where it gives a colour. `tiles` has the number, width and height of
-    each tile of a sparse UDIM set, whose `image` holds only their texels. Reading a file sets these three.
+    Rec. 709, and `encoding` names its space if that has a transfer curve; a material converts the image by them where
+    it gives a colour. `tiles` has the number, width and height of each tile of a sparse UDIM set, whose `image` holds
+    only their texels. Reading a file sets these four.
     """
 
     positional = ("image",)
@@ -105,6 +107,7 @@ class Texture(BaseTexture):
     uv_set: Annotated[int, Field(ge=0, lt=MAX_UV_SETS)] = 0
     premultiplied: bool = False
     primaries: Primaries | None = None
+    encoding: str | None = None
     tiles: tuple[Tile, ...] = ()
 
     def __init__(self, /, *values: Any, **fields: Any) -> None:
@@ -113,15 +116,13 @@ class Texture(BaseTexture):
             with located("image"):
                 image = read_user_picture(image)
         if isinstance(image, Picture):
-            stated = {"premultiplied": image.premultiplied, "primaries": image.primaries}
+            stated: dict[str, Any] = {"premultiplied": image.premultiplied, "primaries": image.primaries}
+            stated["encoding"] = image.encoding
             values, fields = (), stated | fields | {"image": image.pixels}
         super().__init__(*values, **fields)
         if self.color_space not in _CURVES:
             with located("color_space"):
-                pixels, is_srgb = in_working_space(
-                    self.image, color_space(self.color_space), self.premultiplied
-                )
-            fields |= {"image": pixels, "color_space": "srgb" if is_srgb else "linear", "primaries": None}
+                fields |= self._converted_from(color_space(self.color_space))
             super().__init__(**fields)
         if isinstance(image, Picture) and image.tiles != (1, 1):
             fields |= {"wrap": "clamp", "tiles": image.layout}
@@ -176,11 +177,30 @@ class Texture(BaseTexture):
 
     def without_primaries(self, gives_color: bool) -> Self:
         """Returns the texture in Rec. 709 if it gives a colour, and with its values unchanged if it gives data."""
-        if self.primaries is None:
+        if not self.needs_conversion:
             return self
-        primaries = self.primaries if gives_color and self.channel is None else None
-        image = converted(self.image, primaries, self.is_srgb(True))
-        return self.replace(image=derived(image, self.image), primaries=None)
+        is_color = gives_color and self.channel is None
+        if is_color and self.encoding and self.color_space == "auto":
+            return self.replace(**self._converted_from(Stated(self.primaries, self.encoding).space(False)))
+        image = converted(self.image, self.primaries if is_color else None, self.is_srgb(True))
+        return self.replace(image=derived(image, self.image), primaries=None, encoding=None)
+
+    @property
+    def needs_conversion(self) -> bool:
+        return bool(self.primaries or self.encoding)
+
+    def _converted_from(self, space: ColorSpace) -> dict[str, Any]:
+        """Returns the fields that change if the image is in that space. One in Rec. 709 is decoded as it is sampled."""
+        image, is_srgb = self.image, space.is_srgb
+        if space.primaries or space.source:
+            image = in_working_space(image, space, self.premultiplied)
+            is_srgb = image.dtype.kind == "u"
+        return {
+            "image": image,
+            "color_space": "srgb" if is_srgb else "linear",
+            "primaries": None,
+            "encoding": None,
+        }
 
     def rgba(self) -> np.ndarray:
         rgba = np.full((*self.image.shape[:2], 4), full_scale(self.image.dtype), self.image.dtype)

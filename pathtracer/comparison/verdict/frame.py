@@ -9,10 +9,11 @@ import numpy as np
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image
 from pathtracer.film.picture import straight_glow
-from pathtracer.film.reading import from_pixels, read_image
+from pathtracer.film.reading import from_pixels, named_space, read_image
 from pathtracer.film.sums import UNSTATED_REPLICATES
-from pathtracer.film.tonemap import TONEMAPS
+from pathtracer.film.tonemap import tone_curve
 from pathtracer.images.color import linear_to_srgb, srgb_to_linear
+from pathtracer.images.color_spaces import ColorSpace
 from pathtracer.options.aovs import DENOISED
 
 Source = Image | np.ndarray | str | os.PathLike[str]
@@ -62,11 +63,11 @@ class Frame:
         return max(1, (_count(self.image.metadata.get("replicates")) or UNSTATED_REPLICATES) - 1)
 
 
-def load_frame(source: Source, role: str, layer: str | None = None) -> Frame:
+def load_frame(source: Source, role: str, layer: str | None = None, color_space: str | None = None) -> Frame:
     if isinstance(source, str | os.PathLike):
-        name, image = os.fspath(source), read_image(source, layer=layer)
+        name, image = os.fspath(source), read_image(source, layer=layer, color_space=color_space)
     else:
-        name, image = role, as_image(source, role)
+        name, image = role, as_image(source, role, color_space)
         if layer is not None:
             raise InputError(f"{role}: only an EXR file has layers")
     with located(name):
@@ -77,14 +78,20 @@ def load_frame(source: Source, role: str, layer: str | None = None) -> Frame:
     rgb = image.rgb.astype(np.float64)
     alpha = image.alpha.astype(np.float64)[:, :, None]
     rgb[broken], alpha[broken] = 0, 1
-    rounding = _storage_error(rgb, alpha, str(image.metadata.get("encoding")))
+    encoding = str(image.metadata.get("encoding"))
+    if image.stored_in:
+        rounding = _converted_error(rgb, alpha, encoding, image.stored_in)
+    else:
+        rounding = _storage_error(rgb, alpha, encoding)
     rounding = rounding + (_ARITHMETIC + _BIAS_OF_MERGED * _merged_share(image)) * np.abs(rgb)
     noise, unknown = _noise(image, rgb)
     return Frame(name, image, rgb, alpha, noise, rounding, broken, unknown)
 
 
-def as_image(source: Any, role: str) -> Image:
+def as_image(source: Any, role: str, color_space: str | None = None) -> Image:
     if isinstance(source, Image):
+        if color_space is not None:
+            raise InputError(f"{role}: an Image is in Rec. 709 already; name the colour space to read_image")
         return source
     with located(role):
         if getattr(source, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "HSV", "LAB"):
@@ -93,7 +100,7 @@ def as_image(source: Any, role: str) -> Image:
             pixels = np.asarray(source)
         except ValueError:
             raise InputError("should be an Image, a path or a rectangular array") from None
-        return from_pixels(pixels)
+        return from_pixels(pixels, space=named_space(color_space))
 
 
 def _check_shapes(image: Image) -> None:
@@ -159,13 +166,30 @@ def _storage_error(rgb: np.ndarray, alpha: np.ndarray, encoding: str) -> np.ndar
     return 0.0
 
 
+def _converted_error(
+    rgb: np.ndarray, alpha: np.ndarray, encoding: str, space: ColorSpace
+) -> np.ndarray | float:
+    """Gives the `_storage_error` of a frame from another space, each of whose channels moves all of ours."""
+    coverage = np.where(alpha > 0, alpha, 1)
+    stored = space.encoded(rgb / coverage)
+    levels = _LEVELS.get(encoding.replace("log", "srgb"))
+    if levels:
+        step = np.full_like(stored, 0.5 / levels)
+    else:
+        scale = coverage if space.is_linear else 1
+        step = _storage_error(stored * scale, alpha, encoding) / scale + _ARITHMETIC * np.abs(stored)
+    colour = space.decoded(stored)
+    error = sum(np.abs(space.decoded(stored + step * channel) - colour) for channel in np.eye(3)) * coverage
+    return error + np.abs(colour) * step if levels and (alpha < 1).any() else error
+
+
 def straight(rgb: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     return rgb / np.where(alpha > 0, alpha, 1)
 
 
 def tone_mapped(colour: np.ndarray, tonemap: str) -> np.ndarray:
     """Gives the linear light that a display gives off, from 0 to 1."""
-    return np.clip(TONEMAPS[tonemap](np.clip(colour, 0, 1e30)), 0, 1)
+    return np.clip(tone_curve(tonemap)(np.clip(colour, 0, 1e30)), 0, 1)
 
 
 def displayed(frame: Frame, like: Frame, exposure: float, tonemap: str) -> Frame:

@@ -131,9 +131,18 @@ def _backdrop(value: Any, folder: Path, images: Images) -> Any:
     if isinstance(value, str) and not css_color(value):
         with located("backdrop"):
             return images.read(find_file(folder, value))
+    if isinstance(value, dict) and isinstance(value.get("image"), str):
+        with located("backdrop"):
+            return value | {"image": _light_image(value["image"], value, folder, images)}
     if isinstance(value, bool | dict):
         raise InputError("backdrop: should be a colour or the name of an image")
     return value
+
+
+def _light_image(name: str, fields: Table, folder: Path, images: Images) -> Any:
+    """Reads an image of light. If the `fields` name its colour space, the light is left to convert it."""
+    path = find_file(folder, name)
+    return images.read(path) if fields.get("color_space", "auto") == "auto" else images.picture(path)
 
 
 def _camera(fields: Table) -> Camera:
@@ -156,7 +165,7 @@ def _light(fields: Table, folder: Path, images: Images) -> Light | Object:
     fields |= read_motion(fields)
     if isinstance(fields.get("image"), str):
         with located("image"):
-            fields["image"] = images.read(find_file(folder, fields["image"]))
+            fields["image"] = _light_image(fields["image"], fields, folder, images)
     if kind := one_of(fields.pop("type"), {**LIGHT_KINDS, "area": None}, "light type"):
         return _record(kind, fields)
     check_keys(fields, _OF_AREA_LIGHT)
@@ -174,9 +183,9 @@ def _environment(document: Table, folder: Path, images: Images) -> Environment |
         names = names if isinstance(names, list) else []  # `from_cube` refuses any count but six.
         check_fields(fields, Environment)
         with located("cube"):
-            faces = [images.read(find_file(folder, as_text(name))) for name in names]
+            faces = [_light_image(as_text(name), fields, folder, images) for name in names]
             return Environment.from_cube(faces, **fields)
     if isinstance(fields.get("radiance"), str):
         with located("radiance"):
-            fields["radiance"] = images.read(find_file(folder, fields["radiance"]))
+            fields["radiance"] = _light_image(fields["radiance"], fields, folder, images)
     return _record(Environment, fields)

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from pathtracer.scene.light import Direction, check_product
-from pathtracer.scene.lights.environment import Environment
+from pathtracer.scene.lights.environment import Environment, with_image_converted
 from pathtracer.scene.lights.point import PointLight
 from pathtracer.scene.lights.spot import RAMP_FIELDS, check_angles, ramp_fields
 from pathtracer.scene.texture import UvTransform, Wrap
@@ -20,8 +20,8 @@ class ProjectorLight(PointLight):
 
     If the image's `quantity` is "intensity", that product is per steradian instead, so the wall's edges are darker. It
     is aimed as a camera is. `fov` is its vertical angle in degrees, and `aspect` the width of its beam over the height,
-    which is the image's by default. `wrap`, `filter` and `uv_transform` are as for a texture. It may fade from
-    `inner_angle` to `outer_angle`, as a spot with a linear falloff does.
+    which is the image's by default. `color_space`, `wrap`, `filter` and `uv_transform` are as for a texture. It may
+    fade from `inner_angle` to `outer_angle`, as a spot with a linear falloff does.
     """
 
     kind = "projector"
@@ -40,6 +40,7 @@ class ProjectorLight(PointLight):
     )
 
     image: np.ndarray
+    color_space: str = "auto"
     direction: Direction = (0.0, 0.0, -1.0)
     up: Direction = (0.0, 1.0, 0.0)
     fov: Annotated[float, Field(gt=0, lt=180)] = 40.0
@@ -50,6 +51,11 @@ class ProjectorLight(PointLight):
     uv_transform: UvTransform = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0))
     inner_angle: Annotated[float, Field(ge=0, le=180)] = 0.0
     outer_angle: Annotated[float, Field(gt=0, le=180)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _converted(cls, fields: Any) -> Any:
+        return with_image_converted(fields, "image")
 
     @field_validator("image", mode="before")
     @classmethod
