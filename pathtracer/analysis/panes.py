@@ -8,7 +8,7 @@ import numpy as np
 from pathtracer.analysis.topology import Edges, position_hashes
 from pathtracer.analysis.vertices import components, cross, dot
 from pathtracer.scene.material import Material
-from pathtracer.scene.materials import CookTorrance, Glass
+from pathtracer.scene.materials import CookTorrance, Glass, OpenPBR
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.transform import unit
 from pathtracer.util.distinct import map_distinct
@@ -41,11 +41,14 @@ def pane_kinds(meshes: Sequence[Mesh], materials: Sequence[Material], linears: n
 
 def _allowed_kind(material: Material) -> int:
     """Returns the kind of pane that an object of this material is, if its shape allows."""
-    if not (isinstance(material, Glass | CookTorrance) and material.transmits and material.has_delta):
+    if not (
+        isinstance(material, Glass | CookTorrance | OpenPBR) and material.transmits and material.has_delta
+    ):
         return NO_PANE
     if material.thin_walled:
         return THIN
-    return NO_PANE if material.normal_map or material.bump_map or material.abbe else SOLID
+    turns_light = material.normal_map or material.bump_map or material.abbe or material.interior_medium
+    return NO_PANE if turns_light else SOLID
 
 
 class _Shape:

@@ -12,3 +12,11 @@ def single_scattering_albedo(color: Any) -> Any:
     linear = 1.139 + 1.17 * color
     root = 2 * (1 - color) / (linear + (linear * linear - 0.556 * (1 - color)) ** 0.5)
     return 1 - root * root
+
+
+def similar_albedo(albedo: Any, anisotropy: Any) -> Any:
+    """Returns the albedo at which scatterers of that `anisotropy` reflect as isotropic ones of `albedo` do.
+
+    This is van de Hulst's similarity relation.
+    """
+    return albedo / (1 - anisotropy * (1 - albedo))

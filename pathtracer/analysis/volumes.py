@@ -9,9 +9,9 @@ import numpy as np
 from pathtracer.analysis.bounds import object_bounds
 from pathtracer.analysis.defaults import with_defaults
 from pathtracer.analysis.solids import typical
-from pathtracer.analysis.subsurface import single_scattering_albedo
+from pathtracer.analysis.subsurface import similar_albedo, single_scattering_albedo
 from pathtracer.errors import InputError, some_names
-from pathtracer.scene.materials import Mix
+from pathtracer.scene.materials import OpenPBR
 from pathtracer.scene.medium import Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.scene import Object, Scene
@@ -36,15 +36,15 @@ def volumes_of(scene: Scene) -> list[Volume]:
     found = []
     if scene.medium is not None:
         found.append(Volume(scene.medium, _box(scene.medium, None, np.eye(4)), None, False))
-    walks = map_distinct(_subsurface_medium, [item.material for item in scene.objects])
-    for index, (item, walk) in enumerate(zip(scene.objects, walks, strict=True)):
+    fillings = map_distinct(_medium_within, [item.material for item in scene.objects])
+    for index, (item, filling) in enumerate(zip(scene.objects, fillings, strict=True)):
         if item.medium is not None:
             box = _box(item.medium, item.mesh, item.transform)
             if box is not None and np.linalg.matrix_rank(box[:3, :3]) < 3:
                 raise InputError(f"objects[{index}] '{item.name}' is flat, so its medium has no room")
             found.append(Volume(item.medium, box, index, False))
-        elif walk is not None:
-            found.append(Volume(walk, None, index, True))
+        elif filling is not None:
+            found.append(Volume(filling[0], None, index, filling[1]))
     return found
 
 
@@ -83,26 +83,26 @@ def is_box(mesh: Mesh) -> bool:
 def without_media(scene: Scene) -> Scene:
     """Subsurface materials become diffuse ones. Objects keep their numbers."""
 
-    def diffuse(material: Any) -> Any:
-        if isinstance(material, Mix):
-            return material.replace(materials=list(map(diffuse, material.materials)))
-        return material.replace(mean_free_path=None) if material and material.has_subsurface else material
-
     complete = with_defaults(scene)[0]
-    objects = [item.replace(material=diffuse(item.material), medium=None) for item in complete.objects]
+    objects = [
+        item.replace(material=item.material and item.material.without_medium(), medium=None)
+        for item in complete.objects
+    ]
     return scene.replace(objects=objects, medium=None, environment=complete.environment or 0)
 
 
-def _subsurface_medium(material: Any) -> Medium | None:
+def _medium_within(material: Any) -> tuple[Medium, bool] | None:
+    """Returns the medium with which a material fills its object, and whether that is a subsurface one."""
     for part in material.parts if material else ():
         if part.has_subsurface:
-            albedo = single_scattering_albedo(np.clip(np.resize(typical(part.base_color), 3), 0, 1)).clip(
-                0, 1
-            )
+            color, anisotropy = part.subsurface_look
+            albedo = single_scattering_albedo(np.clip(np.resize(typical(color), 3), 0, 1)).clip(0, 1)
+            albedo, length = similar_albedo(albedo, anisotropy).clip(0, 1), part.mean_free_path
             return Medium(
-                absorption=(1 - albedo) / part.mean_free_path, scattering=albedo / part.mean_free_path
-            )
-    return None
+                absorption=(1 - albedo) / length, scattering=albedo / length, anisotropy=anisotropy
+            ), True
+    medium = material and material.interior_medium
+    return (medium, False) if medium else None
 
 
 def open_objects(scene: Scene, indices: list[int]) -> list[int]:
@@ -142,7 +142,19 @@ def is_sealed(item: Object) -> bool:
     return material is not None and material.opacity == 1 and not (has_alpha or material.has("thin_walled"))
 
 
+def _has_two_bulks(material: Any) -> bool:
+    return any(
+        isinstance(part, OpenPBR) and part.is_solid and part.shows_subsurface and part.subsurface_radius > 0
+        for part in (material.parts if material else ())
+    )
+
+
 def volume_warnings(scene: Scene) -> Iterator[str]:
+    if any(map_distinct(_has_two_bulks, [item.material for item in scene.objects])):
+        yield (
+            "an OpenPBR material has both transmission and subsurface scattering; its glass fills the object, so the "
+            "subsurface part is diffuse reflection of subsurface_color"
+        )
     if not (volumes := volumes_of(scene)):
         return
     held = [volume for volume in volumes if volume.object is not None]

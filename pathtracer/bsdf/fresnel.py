@@ -50,3 +50,11 @@ def conductor(cosine: f32, eta: Spectrum, k: Spectrum) -> Spectrum:
     s_above, s_below = (c - a) ** 2 + b2, (c + a) ** 2 + b2
     p_above, p_below = (a * c - sine2) ** 2 + across, (a * c + sine2) ** 2 + across
     return 0.5 * s_above * (p_above + p_below) / (s_below * p_below)
+
+
+@ti.func
+def f82_tint(cosine: f32, f0: Spectrum, tint: Spectrum) -> Spectrum:
+    """Lowers Schlick's term to `tint` times itself at a cosine of 1/7 (Kutz, Hašan and Edmondson, 2021)."""
+    weight = schlick_weight(cosine)
+    dip = cosine * (1 - cosine) * weight * (7**7 / 6**6)
+    return ti.max(f0 + (1 - f0) * weight - dip * (1 - tint) * (f0 + (1 - f0) * (6 / 7) ** 5), 0)

@@ -1,11 +1,14 @@
-"""The Fresnel term of a thin film, in the form that KHR_materials_iridescence gives to Belcour and Barla,
-A Practical Extension to Microfacet Theory for the Modeling of Varying Iridescence (2017)."""
+"""The Fresnel term of a thin film: Belcour and Barla, A Practical Extension to Microfacet Theory for the Modeling of
+Varying Iridescence (2017). `reflectance` is the simpler form that KHR_materials_iridescence gives it.
+"""
+
+from typing import Any
 
 import numpy as np
 
 from pathtracer.bsdf import fresnel
 from pathtracer.compute.elementary import exp, sincospi
-from pathtracer.compute.types import MaterialRef, Spectrum, f32, ti, vec3, vec4
+from pathtracer.compute.types import MaterialRef, Spectrum, ValueRef, f32, ti, vec3, vec4
 from pathtracer.compute.vectors import PI, combine
 
 # The colour matching functions are Gaussians over the wave number: one each for X, Y and Z, and a second for X.
@@ -18,15 +21,24 @@ _DECAYS = ((2e-9 * PI) ** 2 * _VARIANCES).tolist()
 _RGB_OF_X = (3.2404542, -0.9692660, 0.0556434)
 _RGB_OF_Y = (-1.5371385, 1.8760108, -0.2040259)
 _RGB_OF_Z = (-0.4985314, 0.0415560, 1.0572252)
+_ORDERS = 6  # Airy's sum is cut off after so many terms.
+# This is the colour of a spectrum of ones, which is not quite white.
+_EVEN = (
+    np.add(_AMPLITUDES[:3], (_AMPLITUDES[3], 0, 0)) @ np.array([_RGB_OF_X, _RGB_OF_Y, _RGB_OF_Z])
+).tolist()
+
+
+@ti.func
+def _color_of(parts: vec4, signs: vec3) -> Spectrum:
+    xyz = signs * vec3(parts.x + parts.w, parts.y, parts.z)
+    return combine([Spectrum(_RGB_OF_X), Spectrum(_RGB_OF_Y), Spectrum(_RGB_OF_Z)], xyz)
 
 
 @ti.func
 def _fringes(path_difference: f32, signs: vec3) -> Spectrum:
     """Returns the colour of one interference term. A sign of -1 stands for a phase shift of half a wave."""
     wave = sincospi(vec4(_HALF_WAVES_PER_NANOMETRE) * path_difference)[1]
-    parts = vec4(_AMPLITUDES) * wave * exp(-vec4(_DECAYS) * path_difference**2)
-    xyz = signs * vec3(parts.x + parts.w, parts.y, parts.z)
-    return combine([Spectrum(_RGB_OF_X), Spectrum(_RGB_OF_Y), Spectrum(_RGB_OF_Z)], xyz)
+    return _color_of(vec4(_AMPLITUDES) * wave * exp(-vec4(_DECAYS) * path_difference**2), signs)
 
 
 @ti.func
@@ -56,3 +68,36 @@ def reflectance(material: MaterialRef, base_f0: Spectrum, cosine: f32) -> Spectr
                 2 * strength * _fringes(order * 2 * film * material.iridescence_thickness * within, signs)
             )
     return ti.max(result, 0)
+
+
+@ti.func
+def _amplitudes(near: ValueRef, far: ValueRef) -> Any:
+    return (near - far) / ti.max(near + far, 1e-20)
+
+
+@ti.func
+def airy_reflectance(cosine: f32, film: f32, base: Spectrum, nanometres: f32) -> Spectrum:
+    """Sums Airy's series for both polarisations, with the exact amplitudes. The indices are real, and relative.
+
+    Each term's wave and decay follow from those of the terms before it.
+    """
+    inner = film * fresnel.refracted_cosine(cosine, film)
+    below = ti.sqrt(ti.max(base * base - 1 + cosine * cosine, 0))
+    top_s, top_p = _amplitudes(cosine, inner), _amplitudes(film * film * cosine, inner)
+    bottom_s, bottom_p = _amplitudes(inner, below), _amplitudes(base * base * inner, film * film * below)
+    trip_s, trip_p = -top_s * bottom_s, -top_p * bottom_p
+    term_s = (1 - top_s * top_s) * (1 - bottom_s * bottom_s) / ti.max(1 - trip_s * trip_s, 1e-6)
+    term_p = (1 - top_p * top_p) * (1 - bottom_p * bottom_p) / ti.max(1 - trip_p * trip_p, 1e-6)
+    passed = 0.5 * (term_s + term_p)
+
+    path_difference = 2 * nanometres * inner
+    first_wave = sincospi(vec4(_HALF_WAVES_PER_NANOMETRE) * path_difference)[1]
+    first_decay = exp(-vec4(_DECAYS) * path_difference**2)
+    earlier, wave, heights, decay = vec4(1), first_wave, vec4(_AMPLITUDES), first_decay
+    for _ in ti.static(range(_ORDERS)):
+        term_s, term_p = term_s * trip_s, term_p * trip_p
+        heights = ti.select(decay > 1e-4, heights * decay, 0.0)  # Denormal numbers would be slow.
+        passed += (term_s + term_p) * _color_of(heights * wave, vec3(1)) / Spectrum(_EVEN)
+        earlier, wave = wave, 2 * first_wave * wave - earlier
+        decay = ti.select(decay > 1e-4, decay * first_decay * first_decay, 0.0)
+    return ti.select(inner > 0 and cosine > 0, ti.math.clamp(1 - passed, 0, 1), 1.0)

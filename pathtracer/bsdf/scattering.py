@@ -97,6 +97,14 @@ def set_eta(surface: SurfaceRef, eta: f32) -> None:
 
 
 @ti.func
+def measure(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoing: Direction3Ref) -> None:
+    """Finds the albedos of a model that has no tables for them. It follows `prepare` and `set_eta`."""
+    for code, model in ti.static(models_with(scene.features, "measure")):
+        if material.model == code:
+            model.measure(scene, material, surface, outgoing)
+
+
+@ti.func
 def is_only_delta(surface: SurfaceRef) -> i32:
     """Tells whether all lobes are delta lobes, so that light sampling has nothing to find."""
     lobes = surface.lobes
@@ -174,6 +182,9 @@ def sample(
             if 0 <= rest - (surface.lobes.coat + surface.lobes.sheen) < surface.lobes.translucent:
                 result = Direction(-warps.cosine_hemisphere(u, surface.diffuse_normal), False, True)
                 transmits = True
+        for code, model in ti.static(models_with(scene.features, "sample_layers")):
+            if rest < surface.lobes.coat + surface.lobes.sheen and material.model == code:
+                result = model.sample_layers(scene, material, surface, outgoing, rest < surface.lobes.coat, u)
         for code, model in ti.static(models_with(scene.features, "sample_base")):
             if rest < surface.lobes.coat and material.model == code:
                 result = Direction(
@@ -273,6 +284,11 @@ def evaluate(
             result = Scattering(Spectrum(response.coat), surface.lobes.coat)
         elif material.model == _COOK_TORRANCE and not transmits and not is_delta:
             _add_layers(scene, result, material, surface, response, angles, outgoing, incoming)
+    for code, model in ti.static(models_with(scene.features, "layer_lobes")):
+        if material.model == code and not transmits and not is_delta:
+            layers = model.layer_lobes(scene, material, surface, response, outgoing, incoming)
+            result.value += layers.value
+            result.pdf += layers.pdf
     if ti.static(scene.features.bsdf.translucent):
         if transmits and not is_delta and not has(scene.features, material, "sample"):
             _add_translucent(result, material, surface, response, angles)

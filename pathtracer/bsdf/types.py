@@ -9,15 +9,29 @@ import numpy as np
 from pathtracer.compute.records import word_offset
 from pathtracer.compute.types import Direction3, Normal3, Spectrum, f32, i32, ti, vec2
 from pathtracer.scene.material import Material
-from pathtracer.scene.materials import MODELS, CookTorrance
+from pathtracer.scene.materials import MODELS, CookTorrance, OpenPBR
 
 MODEL_CODES = {name: code for code, name in enumerate(MODELS)}
 DISTRIBUTIONS = get_args(CookTorrance.model_fields["distribution"].annotation)
 MASKINGS = get_args(CookTorrance.model_fields["masking"].annotation)
 
-_WIDTHS = {name: mark.width for model in MODELS.values() for name, mark in model.parameters().items()}
-_WIDTHS |= {name: 1 for model in MODELS.values() for name in model.constants}
-_SWITCHES = dict.fromkeys(name for model in MODELS.values() for name in model.switches)
+# OpenPBR has so many parameters that only the scenes which use it have room for them.
+_USUAL_MODELS = [model for model in MODELS.values() if model is not OpenPBR]
+_WIDTHS = {name: mark.width for model in _USUAL_MODELS for name, mark in model.parameters().items()}
+_WIDTHS |= {name: 1 for model in _USUAL_MODELS for name in model.constants}
+_SWITCHES = dict.fromkeys(name for model in _USUAL_MODELS for name in model.switches)
+# These are the fields that OpenPBR's kernel code works out at each point, with their widths.
+_MEASURED = {
+    "coated_ior": 1,  # Added to the uncoated fraction times the relative index, it gives the Fresnel term's index.
+    "view_cosine": 1,
+    "under_fuzz": 1,  # The fuzz leaves this fraction of the light to what lies below.
+    "coat_albedo": 1,
+    "coat_tint": 3,  # This is the transmittance of one crossing, along the view.
+    "darkening": 3,
+    "unmasked": 2,  # These are the albedos of the reflected and the transmitted lobe, without a Fresnel term.
+    "specular_albedo": 3,
+    "glass_albedo": 3,  # This is what clear glass reflects and transmits at its first facet.
+}
 _DIRECTIONS = {"normal": 3, "clearcoat_normal": 3, "anisotropy_direction": 2, "slope": 2}
 _FIELDS = [
     *((name, "f4", (width,) if width > 1 else ()) for name, width in (_WIDTHS | _DIRECTIONS).items()),
@@ -53,8 +67,18 @@ def stored_names(kind: type[Material], index: int) -> dict[str, str]:
     return {name: name if name in shared else f"custom{index}_{name}" for name in [*marks, *plain]}
 
 
+def _open_pbr_fields() -> list[tuple[str, str, tuple[int, ...]]]:
+    marks = OpenPBR.kernel_parameters().items()
+    widths = {OpenPBR.shared_names.get(name, name): mark.width for name, mark in marks}
+    widths |= dict.fromkeys(OpenPBR.constants, 1) | {"transmission_scatter": 3} | _MEASURED
+    fields = [(name, "f4", (width,) if width > 1 else ()) for name, width in widths.items()]
+    fields += [(name, "i4", ()) for name in OpenPBR.switches]
+    usual = {name for name, *_ in _FIELDS}
+    return [field for field in fields if field[0] not in usual]
+
+
 @functools.cache
-def parameter_layout(custom: Models = ()) -> np.dtype:
+def parameter_layout(custom: Models = (), has_open_pbr: bool = False) -> np.dtype:
     """Returns the layout of every model's parameters at one point, after textures. Kernels call it `material`.
 
     `anisotropy_direction` is in tangent space, before its rotation. `slope` is a bump map's gradient.
@@ -67,7 +91,9 @@ def parameter_layout(custom: Models = ()) -> np.dtype:
                 is_whole = kind.model_fields[name].annotation in (int, bool)
                 is_color = name in marks and marks[name].width == 3
                 fields.append((stored, "i4" if is_whole else "f4", (3,) if is_color else ()))
-    return np.dtype(sorted(fields, key=lambda field: field[0] in _EXTENDED))
+    return np.dtype(
+        sorted(fields, key=lambda field: field[0] in _EXTENDED) + _open_pbr_fields() * has_open_pbr
+    )
 
 
 def core_words(layout: np.dtype) -> int:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.bsdf.models import color_of
 from pathtracer.compute.types import CameraRef, CoordsRef, Direction3, PointRef, SceneRef, f32, i32, ti
 from pathtracer.compute.vectors import dot
 from pathtracer.packed.material import by_name, resolve
@@ -48,7 +49,14 @@ def aovs_at(
     depth = distance * ti.select(camera.panoramic, 1.0, dot(direction, camera.axes[2]))
     uv = uv_at(scene, coords, 0)
     measures = _Measures(
-        depth, distance, point.position, normal, side * point.normal, uv, material.base_color, coords.weights
+        depth,
+        distance,
+        point.position,
+        normal,
+        side * point.normal,
+        uv,
+        color_of(scene.features, material),
+        coords.weights,
     )
     return Aovs(ti.bit_cast(measures, i32), coords.triangle, item.id)
 

@@ -56,6 +56,7 @@ def _answer(
         scattering.prepare(scene, material, surface, outgoing)
         if scattering.bounds_solid(scene, material, surface):
             scattering.set_eta(surface, ti.select(query.inside, 1 / material.ior, material.ior))
+        scattering.measure(scene, material, surface, outgoing)
         chosen = Direction(given, False, True)
         if samples:
             facet = microfacet.sample_visible(

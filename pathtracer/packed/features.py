@@ -15,7 +15,7 @@ from pathtracer.geometry.bvh import BvhFeatures
 from pathtracer.options.raster import RasterOptions
 from pathtracer.scene.lights import ProjectorLight
 from pathtracer.scene.material import Material
-from pathtracer.scene.materials import MODELS, Lambert, model_of
+from pathtracer.scene.materials import MODELS, Lambert, OpenPBR, model_of
 from pathtracer.scene.scene import Scene
 
 
@@ -42,7 +42,7 @@ class BsdfFeatures:
     dispersive: bool = False
     null_panes: bool = False  # Some glass has `null_transmission`.
     mixed: bool = False
-    layered: bool = False  # Some BSDF is estimated by a random walk.
+    layered: bool = False  # Some BSDF is estimated from a random `seed`.
     depth_limited: bool = False  # Some plastic has a `max_depth`.
 
     @classmethod
@@ -60,7 +60,7 @@ class BsdfFeatures:
 
     @property
     def parameters(self) -> np.dtype:
-        return parameter_layout(self.custom_models)
+        return parameter_layout(self.custom_models, OpenPBR in self.models)
 
 
 @dataclass(frozen=True)

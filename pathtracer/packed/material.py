@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.bsdf.models import derive, models_with
 from pathtracer.bsdf.types import TRANSLUCENT, core_words, parameter_layout
 from pathtracer.compute.lazy_taichi import builds_code
-from pathtracer.compute.records import Table, struct_of, word_offset
+from pathtracer.compute.records import Table, loaded, struct_of, word_offset
 from pathtracer.compute.types import (
     Constant,
     CoordsRef,
@@ -82,7 +83,11 @@ def parameter_names(features: Any) -> list[str]:
 
 @ti.func
 def by_name(scene: SceneRef, values: ValueRef) -> Any:
-    """Views the words that `resolve` returns as a record of parameters."""
+    """Views the words that `resolve` returns as a record of parameters. It is a copy if a model changes them."""
+    if ti.static(models_with(scene.features, "derive")):
+        material = loaded(ti.static(Table(values, scene.features.bsdf.parameters))[0])
+        derive(scene.features, material)
+        return material
     return ti.static(Table(values, scene.features.bsdf.parameters))[0]
 
 

@@ -13,7 +13,7 @@ from pathtracer.packed.pack_patterns import ORIGIN, Centre
 from pathtracer.packed.pack_textures import TexturePacker
 from pathtracer.scene.base import MAX_RADIANCE
 from pathtracer.scene.material import Material
-from pathtracer.scene.materials import CookTorrance, Mix, model_of
+from pathtracer.scene.materials import CookTorrance, Mix, OpenPBR, model_of
 from pathtracer.scene.parameter import Parameter
 from pathtracer.scene.texture import BaseTexture
 
@@ -28,8 +28,9 @@ def _stored_names(kind: type[Material], custom: Models) -> dict[str, str]:
     model = model_of(kind)
     if model.is_custom():
         return stored_names(model, custom.index(model))
-    names = *model.parameters(), *model.switches, *model.constants, "ior"
-    return {name: name for name in names if name in kind.model_fields or hasattr(kind, name)}
+    names = *model.kernel_parameters(), *model.switches, *model.constants, "ior"
+    present = [name for name in names if name in kind.model_fields or hasattr(kind, name)]
+    return {name: model.shared_names.get(name, name) for name in present}
 
 
 class MaterialPacker:
@@ -63,7 +64,7 @@ class MaterialPacker:
         record["all_textures"] = len(textures)
         record["opacity_textures"] = isinstance(material.opacity, BaseTexture)
         record["emission_textures"] = sum(isinstance(getattr(material, name), BaseTexture) for name in _FIRST)
-        if isinstance(material, CookTorrance) and material.has("clearcoat"):
+        if isinstance(material, CookTorrance | OpenPBR) and material.has("clearcoat"):
             record["emission_textures"] = len(textures)
         if material.bump_map is not None:
             record["bump"] = record["textures"] + (len(textures) - 1) * TEXTURE_WORDS
@@ -108,7 +109,7 @@ class MaterialPacker:
         if not material.textures:
             return np.zeros(0, TEXTURE)
         stored = _stored_names(type(material), self._custom)
-        marks, packer = model_of(type(material)).parameters(), self._textures
+        marks, packer = model_of(type(material)).kernel_parameters(), self._textures
         names = [*_FIRST, *(name for name in marks if name not in _FIRST)]
         records = [
             packer.parameter(getattr(material, name), stored[name], marks[name], centre)

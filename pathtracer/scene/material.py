@@ -1,13 +1,14 @@
 """Defines what all materials share. The models are in `materials`."""
 
 import functools
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from pathtracer.images.pixels import Picture
 from pathtracer.scene.base import Description
+from pathtracer.scene.medium import Medium
 from pathtracer.scene.parameter import Fraction, Parameter, UnboundedColor
 from pathtracer.scene.patterns import Pattern
 from pathtracer.scene.texture import AnyTexture, BaseTexture, Texture
@@ -36,6 +37,8 @@ class Material(Description):
     model: ClassVar[str]
     switches: ClassVar[tuple[str, ...]] = ()  # Kernels get these attributes as integers.
     constants: ClassVar[tuple[str, ...]] = ()  # Kernels get these as numbers, which take no texture.
+    # Kernels and `get` know these fields by the names that other models have for them.
+    shared_names: ClassVar[dict[str, str]] = {}
     translucent: ClassVar[bool] = False  # A user's model sets this if it lets light through, as a thin sheet.
 
     name: str = ""
@@ -64,8 +67,8 @@ class Material(Description):
                 mark = cls.parameters().get(name)
                 gives_color = mark.is_color if mark else name == "light_map"
                 fields = fields | {name: value.with_images(Texture.without_primaries, gives_color)}
-        opacity = fields.get("opacity")
-        for mask in opacity.images if isinstance(opacity, BaseTexture) else ():
+        opacities = [fields.get(name) for name in ("opacity", "geometry_opacity")]
+        for mask in (image for each in opacities if isinstance(each, BaseTexture) for image in each.images):
             if mask.premultiplied and mask.channel == "a":
                 fields = cls._with_straight_alpha(fields, mask)
         return fields
@@ -130,6 +133,14 @@ class Material(Description):
     def has(self, name: str) -> bool:
         return self.get(name, 0) not in (0, (0, 0, 0))
 
+    def mean_of(self, name: str) -> Any:
+        """Returns a parameter's value, or the mean of its texture."""
+        value, mark = getattr(self, name), self.parameters()[name]
+        if not isinstance(value, BaseTexture):
+            return value
+        mean = value.values(mark.is_color).clip(mark.low, mark.high).mean(axis=0, dtype=np.float64).tolist()
+        return tuple(mean) if mark.width == 3 else mean[0]
+
     @property
     def parts(self) -> list["Material"]:
         """Lists this material and all that it is mixed from."""
@@ -142,6 +153,20 @@ class Material(Description):
     @property
     def has_subsurface(self) -> bool:
         return self.get("mean_free_path", None) is not None
+
+    @property
+    def subsurface_look(self) -> tuple[Any, float]:
+        """Gives the colour of a thick piece of a subsurface material, and the anisotropy of its medium."""
+        return self.get("base_color", 1), 0.0
+
+    @property
+    def interior_medium(self) -> Medium | None:
+        """Gives the medium that scatters light within a clear solid of this material, if there is one."""
+        return None
+
+    def without_medium(self) -> Self:
+        """Returns the material with diffuse reflection for its subsurface scattering, and no `interior_medium`."""
+        return self.replace(mean_free_path=None) if self.has_subsurface else self
 
     @property
     def is_translucent(self) -> bool:
@@ -229,6 +254,11 @@ class Material(Description):
         return {
             name: mark for name, field in fields for mark in field.metadata if isinstance(mark, Parameter)
         }
+
+    @classmethod
+    def kernel_parameters(cls) -> dict[str, Parameter]:
+        """Returns those of the `parameters` that kernels read."""
+        return cls.parameters()
 
 
 def is_smooth(roughness: float | BaseTexture) -> bool:

@@ -27,7 +27,7 @@ _RARE = {
 USUAL_MODELS = tuple(
     model
     for model in MODELS.values()
-    if model not in (pt.CoatedConductor, pt.Mix, pt.DiffuseTransmission, pt.DisneyThin)
+    if model not in (pt.CoatedConductor, pt.Mix, pt.DiffuseTransmission, pt.DisneyThin, pt.OpenPBR)
 )
 _PRESETS = [
     ((pt.Lambert,), set()),

@@ -8,6 +8,10 @@ A model says how much of each shared lobe it has, and `scattering` evaluates and
 - `sample` and `lobe`, if it has a lobe of its own in place of the microfacet one;
 - `sample_coat`, `coat_lobe` and `coat_alpha`, if it has a coat other than glTF's;
 - `sample_base` and `base_lobe`, if the microfacet lobe is its coat's, and what lies below takes the coat's place;
+- `layer_lobes`, `sample_layers` and `coat_widths`, if it has a coat and a sheen of its own, in the places of glTF's;
+- `derive`, if some parameters follow from others, and `measure`, if it finds albedos at each point. Both set fields of
+  the material, and so run in scalar steps;
+- `color`, if its layer of albedo is not `base_color`;
 - `radiance`, if it shows that and scatters nothing;
 - `needed_tables`, which runs on the host, if it reads tables of albedos.
 """
@@ -23,6 +27,7 @@ from pathtracer.bsdf.models import (
     disney_thin,
     glass,
     lambert,
+    open_pbr,
     phong,
     plastic,
     unlit,
@@ -45,6 +50,7 @@ KERNEL_CODE: dict[type, Any] = {
     materials.Phong: phong,
     materials.BlinnPhong: phong,
     materials.Unlit: unlit,
+    materials.OpenPBR: open_pbr,
     materials.Mix: None,  # `packed.material` chooses one of its parts at each hit.
 }
 
@@ -78,3 +84,21 @@ def unlit_radiance(features: FeaturesRef, material: MaterialRef) -> Spectrum:
         if material.model == code:
             radiance = model.radiance(material)
     return radiance
+
+
+@ti.func
+def derive(features: FeaturesRef, material: MaterialRef) -> None:
+    """Sets the parameters that follow from others. It runs once, after the textures are applied."""
+    for code, model in ti.static(models_with(features, "derive")):
+        if material.model == code:
+            model.derive(material)
+
+
+@ti.func
+def color_of(features: FeaturesRef, material: MaterialRef) -> Spectrum:
+    """Returns the colour that the layer of albedo and a denoiser's guide show."""
+    color = material.base_color
+    for code, model in ti.static(models_with(features, "color")):
+        if material.model == code:
+            color = model.color(material)
+    return color

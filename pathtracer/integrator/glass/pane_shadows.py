@@ -120,6 +120,7 @@ def _cross(wave: WaveRef, lane: Lane, coords: CoordsRef, kind: i32) -> Spectrum:
     is_inside = vertex.surface.inside
     if kind == SOLID:
         scattering.set_eta(vertex.surface, ti.select(is_inside, 1 / material.ior, material.ior))
+    scattering.measure(scene, material, vertex.surface, vertex.outgoing)
     view = ti.max(dot(vertex.outgoing, vertex.surface.diffuse_normal), 0)
     angles = Angles(view, view, vertex.outgoing.z, 0, vertex.surface.view_albedos)
     response = scattering.respond(scene, material, vertex.surface, angles)

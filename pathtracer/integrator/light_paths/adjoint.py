@@ -11,6 +11,7 @@ from pathtracer.compute.types import Lane, Normal3, Spectrum, WaveRef, ti
 from pathtracer.compute.vectors import dot
 from pathtracer.integrator.bidirectional.scores import cosine_at, is_plain_view, lets_light_on, width_of
 from pathtracer.integrator.core.state import transmittance
+from pathtracer.integrator.surface.scatter import measure_albedos
 from pathtracer.packed.interaction import interaction_at, to_local
 
 
@@ -109,5 +110,7 @@ def weigh_bounces(wave: WaveRef) -> None:
     for_all(_turn_round, wave)
     if ti.static(wave.features.bsdf.albedo_tables or wave.features.bsdf.sheen):
         visit(wave.tabulated, _read_albedos, wave, False)
-    for step in ti.static([_prepare, _evaluate, _weigh_for_viewer]):
+    for_all(_prepare, wave)
+    measure_albedos(wave)
+    for step in ti.static([_evaluate, _weigh_for_viewer]):
         for_all(step, wave)

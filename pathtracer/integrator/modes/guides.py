@@ -1,5 +1,6 @@
 """The visitor for a denoiser's guides: the colour and the normal of the first surface past all mirrors and glass."""
 
+from pathtracer.bsdf.models import color_of
 from pathtracer.compute.lanes import assign_where, for_all, for_each
 from pathtracer.compute.types import Lane, Spectrum, WaveRef, i32, ti
 from pathtracer.geometry.ray import NONE
@@ -24,7 +25,7 @@ def _see_background(wave: WaveRef, lane: Lane) -> None:
 def _see_surface(wave: WaveRef, lane: Lane) -> None:
     """Each surface replaces what the path has seen before."""
     path, here = wave.paths[lane], wave.interactions[lane]
-    color = Spectrum(path.throughput * path.eta_scale * wave.materials[lane].base_color)
+    color = Spectrum(path.throughput * path.eta_scale * color_of(wave.features, wave.materials[lane]))
     assign_where(path.alive, path.radiance, color)
     assign_where(
         path.alive, path.facing, here.shading.normal * ti.select(here.vertex.surface.inside, -1.0, 1.0)

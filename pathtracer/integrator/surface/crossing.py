@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from pathtracer.analysis.subsurface import single_scattering_albedo
+from pathtracer.analysis.subsurface import similar_albedo, single_scattering_albedo
+from pathtracer.bsdf.types import MODEL_CODES
 from pathtracer.compute.lanes import for_each
 from pathtracer.compute.lazy_taichi import builds_code, variable
 from pathtracer.compute.types import Lane, WaveRef, ti
 from pathtracer.compute.vectors import FAR, dot
 from pathtracer.integrator.core.interior import copy_for_shadow, cross, settle
 from pathtracer.integrator.glass.refraction import interior_at_vertex
+from pathtracer.scene.materials import OpenPBR
 
 
 @builds_code
@@ -16,13 +18,21 @@ def _albedo_of(color: Any) -> Any:
     return single_scattering_albedo(variable(color))
 
 
+@builds_code
+def _with_anisotropy(albedo: Any, anisotropy: Any) -> Any:
+    return similar_albedo(variable(albedo), variable(anisotropy))
+
+
 @ti.func
 def _begin_walk(wave: WaveRef, lane: Lane) -> None:
     """A subsurface material scatters with the colour of the point where the path enters it."""
-    path, state = wave.paths[lane], wave.path_media[lane]
-    state.properties.scattering = state.properties.extinction * ti.max(
-        _albedo_of(wave.materials[lane].base_color), 0
-    )
+    path, state, material = wave.paths[lane], wave.path_media[lane], wave.materials[lane]
+    albedo = ti.max(_albedo_of(material.base_color), 0)
+    if ti.static(OpenPBR in wave.features.bsdf.models):
+        if material.model == MODEL_CODES[OpenPBR.model]:
+            isotropic = ti.max(_albedo_of(material.subsurface_color), 0)
+            albedo = _with_anisotropy(isotropic, state.properties.anisotropy)
+    state.properties.scattering = state.properties.extinction * albedo
     state.enters, path.is_last = True, False
     path.pdf = ti.select(state.properties.is_lit and not wave.job.whitted, path.pdf, FAR)
 

@@ -1,6 +1,7 @@
 """Copies what a hit needs from the scene into its lane, with textures applied, and makes the vertex from that."""
 
 from pathtracer.bsdf import albedos
+from pathtracer.bsdf.models import derive
 from pathtracer.compute.lanes import fill, for_all, visit
 from pathtracer.compute.types import Lane, WaveRef, i32, ti, u32, uvec2
 from pathtracer.integrator.core.job import PAIRING_WORD
@@ -50,6 +51,7 @@ def _read_attributes(wave: WaveRef, lane: Lane) -> None:
         if colors != 0:
             tint = interpolate(wave.scene, here.coords, wave.scene.vec4s, colors, 4)
             material.base_color = ti.min(material.base_color * tint.rgb, 1)
+    derive(wave.features, material)
 
 
 @ti.func

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pathtracer.bsdf import albedos, scattering
-from pathtracer.bsdf.models import has
+from pathtracer.bsdf.models import has, models_with
 from pathtracer.bsdf.types import Direction, Scattering
 from pathtracer.compute.lanes import for_all, for_each, visit
 from pathtracer.compute.types import Lane, WaveRef, i32, ti, u32
@@ -82,6 +82,18 @@ def _apply_flags(wave: WaveRef, lane: Lane) -> None:
 
 
 @ti.func
+def _measure(wave: WaveRef, lane: Lane) -> None:
+    vertex = wave.interactions[lane].vertex
+    scattering.measure(wave.scene, wave.materials[lane], vertex.surface, vertex.outgoing)
+
+
+@ti.func
+def measure_albedos(wave: WaveRef) -> None:
+    if ti.static(models_with(wave.features, "measure")):
+        for_each(wave.interactions.scatters, _measure, wave)
+
+
+@ti.func
 def prepare_bsdfs(wave: WaveRef) -> None:
     """Also ends the paths that may not scatter here."""
     for_all(_prepare_bsdf, wave)
@@ -91,6 +103,7 @@ def prepare_bsdfs(wave: WaveRef) -> None:
         for_each(wave.paths.alive, terminator.lift, wave)
     if ti.static(wave.features.bsdf.transmissive):
         for_each(wave.interactions.solid, meet_boundary, wave)
+    measure_albedos(wave)
 
 
 @ti.func

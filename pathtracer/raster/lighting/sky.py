@@ -148,6 +148,10 @@ def lobe_albedos(
             cosine = dot(vertex.outgoing, vertex.surface.coat_normal)
             table = lighting.heap[lighting.contents.tables]
             albedos.coat *= specular_albedos(lighting, table, material.clearcoat_roughness, cosine).sum()
+    for code, _ in ti.static(models_with(scene.features, "measure")):
+        if material.model == code:  # Its response is scaled up by what masking takes, as it measured that.
+            albedos.reflection *= material.unmasked.x / ti.max(specular.x, 1e-20)
+            albedos.transmission *= material.unmasked.y
     for code, model in ti.static(models_with(scene.features, "is_custom_diffuse")):
         if material.model == code:
             albedos.diffuse = _sampled_lobe(model, scene, lighting, vertex, material, False)
@@ -215,6 +219,12 @@ def sky_light(
                 for code, model in ti.static(models_with(scene.features, "coat_alpha")):
                     if material.model == code:
                         alpha = vec2(model.coat_alpha(material))
+                for code, model in ti.static(models_with(scene.features, "coat_widths")):
+                    if material.model == code:
+                        normal, alpha = (
+                            vertex.surface.coat_normal,
+                            model.coat_widths(material, vertex.surface),
+                        )
                 if ti.static(scene.features.bsdf.extended):
                     if material.model == MODEL_CODES["cook-torrance"]:
                         normal = vertex.surface.coat_normal

@@ -43,7 +43,7 @@ class Multipass:
     @cached_property
     def _is_smooth(self) -> np.ndarray:
         """For each object id, whether it is solid and has a low, untextured roughness, and so reflects the scene."""
-        values = [getattr(item.material, "roughness", None) for item in self._pipeline.scene.objects]
+        values = [_roughness_of(item.material) for item in self._pipeline.scene.objects]
         is_smooth = np.array(
             [isinstance(each, float) and each <= reflections.SMOOTH for each in values], bool
         )
@@ -104,3 +104,7 @@ def _with_specular_sky(settings: DrawSettings, radiance: float) -> DrawSettings:
     records.contents["has_sky"] = True
     records.heap = np.append(records.heap, np.full(4, radiance, np.float32).view(np.int32))
     return settings.with_lighting(records)
+
+
+def _roughness_of(material: Any) -> Any:
+    return material and getattr(material, "roughness", material.get("roughness", None))

@@ -58,6 +58,7 @@ def light(
     if scattering.bounds_solid(scene, material, vertex.surface):
         scattering.set_eta(vertex.surface, material.ior)
         fragment.absorption = ti.select(sees_back, 0.0, material.absorption)
+    scattering.measure(scene, material, vertex.surface, vertex.outgoing)
     if not shaded.is_black:
         albedos = Response()
         if shader.needs_albedos(lighting, material) or vertex.surface.lobes.glass > 0 or is_baked:

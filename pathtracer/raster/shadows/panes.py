@@ -9,7 +9,7 @@ from pathtracer.compute.records import Table
 from pathtracer.compute.types import Direction3Ref, LightingRef, Point3Ref, Spectrum, f32, ti
 from pathtracer.compute.vectors import cross, dot
 from pathtracer.packed.pack import Surfaces
-from pathtracer.scene.materials import CookTorrance
+from pathtracer.scene.materials import CookTorrance, OpenPBR
 from pathtracer.scene.transform import transform_points, unit
 
 MOST_PANE_TRIANGLES = 512
@@ -60,9 +60,10 @@ def _object_panes(surfaces: Surfaces, index: int) -> np.ndarray:
     is_reversed = (np.sign(corners - following) @ (4, 2, 1) > 0)[..., None]
     records["starts"], records["ends"] = np.where(is_reversed, (following, corners), (corners, following))
     records["is_reversed"] = is_reversed[..., 0]
-    tint = np.multiply(
-        typical(material.get("base_color", 1)), np.mean(typical(material.get("transmission", 1)))
+    color = (
+        material.crossing_tint if isinstance(material, OpenPBR) else typical(material.get("base_color", 1))
     )
+    tint = np.multiply(color, np.mean(typical(material.get("transmission", 1))))
     tint = np.multiply(tint, 1 - np.mean(typical(material.get("metallic", 0))))
     is_solid = surfaces.objects["pane"][index] == SOLID
     records["tint"], records["is_solid"] = tint ** (1 + is_solid), is_solid

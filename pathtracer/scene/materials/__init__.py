@@ -14,7 +14,7 @@ from pathtracer.scene.materials.disney_thin import DisneyThin
 from pathtracer.scene.materials.glass import Glass
 from pathtracer.scene.materials.lambert import Lambert
 from pathtracer.scene.materials.mix import Mix
-from pathtracer.scene.materials.open_pbr import OpenPBR as OpenPBR
+from pathtracer.scene.materials.open_pbr import OpenPBR
 from pathtracer.scene.materials.phong import BlinnPhong, Phong
 from pathtracer.scene.materials.plastic import Plastic
 from pathtracer.scene.materials.unlit import Unlit
@@ -35,6 +35,7 @@ MODELS: dict[str, type[Material]] = {
         Mix,
         DiffuseTransmission,
         DisneyThin,
+        OpenPBR,
     )
 }
 _registered: dict[str, type[Material]] = {}

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import InstanceOf, model_validator
 
 from pathtracer.scene.material import Material
+from pathtracer.scene.medium import Medium
 from pathtracer.scene.parameter import Fraction
 from pathtracer.scene.texture import BaseTexture
 
@@ -36,8 +37,12 @@ class Mix(Material):
             raise ValueError(
                 "one medium fills the object, so its materials should have the same mean_free_path"
             )
+        if any(part.has_subsurface for part in parts) and any(part.interior_medium for part in parts):
+            raise ValueError(
+                "one medium fills the object, so it cannot have both subsurface and transmission_scatter"
+            )
         if self.emits and any("coated_emitters" in part.features() for part in self.branches()):
-            raise ValueError("a mix that emits cannot have glTF's coat")
+            raise ValueError("a mix that emits cannot have glTF's coat, or a coloured one of OpenPBR's")
         return self
 
     def branches(self) -> list[Material]:
@@ -62,6 +67,13 @@ class Mix(Material):
     @property
     def is_solid(self) -> bool:
         return False
+
+    @property
+    def interior_medium(self) -> Medium | None:
+        return self.materials[0].interior_medium or self.materials[1].interior_medium
+
+    def without_medium(self) -> Self:
+        return self.replace(materials=[part.without_medium() for part in self.materials])
 
     @property
     def is_smooth(self) -> bool:

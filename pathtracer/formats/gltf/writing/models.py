@@ -18,6 +18,7 @@ from pathtracer.scene.materials import (
     DisneyThin,
     Glass,
     Lambert,
+    OpenPBR,
     Phong,
     Plastic,
     Unlit,
@@ -174,13 +175,65 @@ def _disney_thin(material: DisneyThin) -> CookTorrance:
     )
 
 
+def _open_pbr(material: OpenPBR) -> CookTorrance:
+    """glTF has one colour for the whole base, so it takes that of the heaviest slab."""
+    omissions.add(
+        "OpenPBR is written as the nearest metallic-roughness material, without its rough diffuse, the edge tint of "
+        "metal, the coat's colour, index, darkening and anisotropy, and scattering within glass"
+    )
+    metal, glass = material.mean_of("base_metalness"), material.mean_of("transmission_weight")
+    color = _times(material.base_color, _constant(material, "base_weight"))
+    if metal < 0.5 <= glass:
+        color = 1.0 if material.inverse_depth else material.transmission_color
+    elif metal < 0.5 <= material.mean_of("subsurface_weight"):
+        color = material.subsurface_color
+    body: dict[str, Any] = {"ior": max(material.ior, 1 / material.ior)}
+    if material.is_solid:
+        body = {"ior": _at_least_one(material.ior), "absorption": material.absorption}
+        body["abbe"] = material.abbe and min(material.abbe, 1e6)
+    elif material.thin_walled and material.shows_subsurface:
+        passed = 0.5 + 0.5 * material.subsurface_scatter_anisotropy
+        body["diffuse_transmission"] = _times(material.subsurface_weight, passed)
+        body["transmittance"] = material.subsurface_color
+    if material.has("thin_film_weight"):
+        body["iridescence"] = material.thin_film_weight
+        body["iridescence_ior"] = _index_of_solid(material, "thin_film_ior")
+        body["iridescence_thickness"] = _times(material.thin_film_thickness, 1000)
+    if material.has("fuzz_weight"):
+        body["sheen_color"] = _times(material.fuzz_color, _constant(material, "fuzz_weight"))
+        body["sheen_roughness"] = material.fuzz_roughness
+    for name in ("specular_ior", "specular_weight"):
+        _constant(material, name)  # The index is made from their means.
+    narrow = 1 - _constant(material, "specular_roughness_anisotropy")
+    widening, alpha = math.sqrt(2 / (1 + narrow**2)), material.mean_of("specular_roughness") ** 2
+    return CookTorrance(
+        color,
+        metallic=material.base_metalness,
+        roughness=_times(material.specular_roughness, math.sqrt(widening * narrow)),
+        anisotropy=_gltf_anisotropy(alpha * widening, alpha * widening * narrow),
+        anisotropy_rotation=_constant(material, "anisotropy_rotation"),
+        specular_color=material.specular_color if metal < 1 else 1,
+        transmission=material.transmission_weight,
+        thin_walled=material.thin_walled,
+        clearcoat=material.coat_weight,
+        clearcoat_roughness=material.coat_roughness,
+        clearcoat_normal_map=material.clearcoat_normal_map,
+        clearcoat_normal_scale=material.clearcoat_normal_scale,
+        **body | {"ior": min(body["ior"], CookTorrance.parameters()["ior"].high)},
+    )
+
+
+def _gltf_anisotropy(along: float, across: float) -> float:
+    """Returns the strength that widens the alpha `across` to `along`, or as far as 1."""
+    along = min(along, 1)
+    return math.sqrt((along - across) / (1 - across)) if along > across else 0.0
+
+
 def _stretched(material: Conductor | Disney | DisneyThin | Glass) -> dict[str, Any]:
     """Burley widens alpha along the tangent and narrows it across; glTF only widens it, toward 1."""
     aspect = math.sqrt(1 - 0.9 * _constant(material, "anisotropy"))
     alpha = _mean(material, "roughness") ** 2
-    along = min(alpha / aspect, 1)
-    across = alpha * aspect
-    strength = math.sqrt((along - across) / (1 - across)) if along > across else 0.0
+    strength = _gltf_anisotropy(alpha / aspect, alpha * aspect)
     turn = 0 if isinstance(material, Disney | DisneyThin) else _constant(material, "anisotropy_rotation")
     roughness = _times(material.roughness, math.sqrt(aspect))
     return {"roughness": roughness, "anisotropy": strength, "anisotropy_rotation": turn}
@@ -193,7 +246,10 @@ def _constant_ior(material: Any) -> float:
 
 
 def _index_of_solid(material: Material, name: str = "ior") -> float:
-    ior = _constant(material, name)
+    return _at_least_one(_constant(material, name))
+
+
+def _at_least_one(ior: float) -> float:
     if ior < 1:
         omissions.add("an index of refraction below 1 is written as 1")
     return max(ior, 1.0)
@@ -206,11 +262,8 @@ def _constant(material: Material, name: str) -> Any:
 
 
 def _mean(material: Material, name: str) -> Any:
-    value = getattr(material, name)
-    mark = material.parameters()[name]
-    if isinstance(value, Texture):
-        value = value.values(mark.is_color).clip(mark.low, mark.high).mean(axis=0, dtype=np.float64)
-    return np.broadcast_to(value, 3) if mark.width == 3 else float(np.ravel(value)[0])
+    mean = material.mean_of(name)
+    return np.array(mean) if isinstance(mean, tuple) else mean
 
 
 def _times(value: _Value, factor: Any) -> _Value:
@@ -237,6 +290,7 @@ _CONVERSIONS: dict[str, Callable[[Any], CookTorrance]] = {
     Glass.model: _glass,
     Disney.model: _disney,
     DisneyThin.model: _disney_thin,
+    OpenPBR.model: _open_pbr,
     Plastic.model: _plastic,
     Unlit.model: _unlit,
     Phong.model: _phong,
