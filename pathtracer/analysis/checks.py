@@ -37,7 +37,7 @@ def raster_warnings(scene: Scene) -> Iterator[str]:
         yield "the rasterizer shows a mix as its heavier material at each point"
     if any(material.additive_emission and material.opacity != 1 for material in materials):
         yield "the rasterizer dims the glow of an additive emitter by its opacity, though not the light that it casts"
-    filled = [item for item in scene.objects if item.medium is not None]
+    filled = [item for item in scene.objects if item.holds_medium]
     meshes = {id(item.mesh): item.mesh for item in filled}
     plain = {key for key, mesh in meshes.items() if is_box(mesh) or is_ellipsoid(mesh)}
     if odd := [item.name or "an object" for item in filled if id(item.mesh) not in plain]:

@@ -58,7 +58,7 @@ def _needs_of(scene: Scene) -> Expected:
         "punctual": bool(scene.lights),
         "tree": emitters + sum(not light.is_distant for light in scene.lights) > MOST_PLAIN_LIGHTS,
         "media": scene.medium is not None
-        or any(item.medium for item in scene.objects)
+        or any(item.holds_medium for item in scene.objects)
         or any(part.has_subsurface for part in parts),
     }
     return Expected(frozenset(bsdf.models), frozenset(name for name, is_set in flags.items() if is_set))

@@ -111,7 +111,18 @@ class Object(Description):
             raise ValueError(
                 "a material with a mean_free_path fills its object, so it cannot have a medium too"
             )
+        if self.medium and self.material and self.material.interior_medium:
+            raise ValueError(
+                "a material with transmission_scatter fills its object, so it cannot have a medium too"
+            )
         return self
+
+    @property
+    def holds_medium(self) -> bool:
+        """Tells whether it has a medium of its own, or one within its material's glass."""
+        return self.medium is not None or (
+            self.material is not None and self.material.interior_medium is not None
+        )
 
 
 def _objects_at(objects: Sequence[Object], time: float) -> list[Object]:

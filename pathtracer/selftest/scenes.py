@@ -26,6 +26,7 @@ from pathtracer.scene.materials import (
     Glass,
     Lambert,
     Mix,
+    OpenPBR,
     Plastic,
     Unlit,
 )
@@ -220,6 +221,14 @@ def _layers() -> Row:
     # Each face of this film reflects R = 1/9. It is too thick for interference, so in all it reflects 2R / (1 + R).
     film = CookTorrance(0, roughness=0, ior=4, iridescence=1, iridescence_ior=2, iridescence_thickness=1e5)
     glowing = CookTorrance(0, specular=0, clearcoat=1, emission=BLUE)
+    halves = (
+        "base_metalness",
+        "specular_roughness",
+        "thin_film_weight",
+        "coat_weight",
+        "coat_roughness",
+        "fuzz_weight",
+    )
     return Row(
         [
             Tile("a clear coat", _F0 + (1 - _F0) * PAINT, [card(mirror.replace(clearcoat=1))]),
@@ -230,6 +239,8 @@ def _layers() -> Row:
             Tile("a mix", 0.75 * PAINT + 0.25 * BLUE, [card(Mix(materials=(_MATTE, Lambert(BLUE)), weight=0.25))]),
             Tile("a coated conductor", coated, [card(CoatedConductor(eta=3, k=0))]),
             Tile("white plastic", 1, [card(Plastic(1, max_depth=100))]),
+            Tile("OpenPBR's paint", _F0 + (1 - _F0) * PAINT, [card(OpenPBR(PAINT, specular_roughness=0))]),
+            Tile("white OpenPBR with all its layers", 1, [card(OpenPBR(1, **dict.fromkeys(halves, 0.5)))]),
         ]
     )  # fmt: skip
 

@@ -109,7 +109,7 @@ class SceneInteriors:
         """Returns those of the objects from within which a shadow ray may get to a light."""
         scene = self._scene
         sealed = [index for index in filled if is_sealed(scene.objects[index])]
-        holed = open_objects(scene, [index for index in sealed if scene.objects[index].medium is not None])
+        holed = open_objects(scene, [index for index in sealed if scene.objects[index].holds_medium])
         return (set(filled) - set(sealed)).union(holed, filter(self._may_hold_lamp, sealed))
 
     @functools.cached_property
@@ -144,7 +144,7 @@ class SceneInteriors:
     @functools.cached_property
     def open_media(self) -> list[int]:
         """Lists the objects that hold a medium in a mesh that is not closed."""
-        filled = [index for index in self._holders.tolist() if self._scene.objects[index].medium is not None]
+        filled = [index for index in self._holders.tolist() if self._scene.objects[index].holds_medium]
         return [index for index in filled if open_objects(self._scene, [index])]
 
     @functools.cached_property
