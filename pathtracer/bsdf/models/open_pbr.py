@@ -354,7 +354,8 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
     metal *= 1 + metal * (1 / ti.max(material.unmasked.x, 1e-3) - 1)
     reflected, transmitted = _glass(material, surface, face, angles.half)
     opaque = (1 - material.metallic) * (1 - material.transmission)
-    reflected = ti.select(is_within, reflected, (reflected + opaque * face) * material.specular_color)
+    tint = ti.min(material.specular_color, 1)
+    reflected = ti.select(is_within, reflected, (reflected + opaque * face) * tint)
     below = opaque * ti.select(is_within, 1.0, 1 - material.specular_albedo)
     diffuse, translucent = _diffuse(scene, material, angles)
 

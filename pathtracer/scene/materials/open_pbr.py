@@ -14,6 +14,8 @@ from pathtracer.scene.patterns import MixTexture, Pattern, Ramp
 from pathtracer.scene.texture import BaseTexture, Texture
 
 _Weight = Annotated[float | BaseTexture, Parameter(1, 0.0, 1e3)]
+# Measured metals reflect a little more at their edges than Schlick's term does, and so have tints above 1.
+_Tint = Annotated[tuple[float, float, float] | float | BaseTexture, Parameter(3, 0.0, 2.0, is_color=True)]
 _Micrometres = Annotated[float | BaseTexture, Parameter(1, 0.0, 100.0)]
 _Cosine = Annotated[float, Field(ge=-1, le=1)]
 _Share = Annotated[float, Field(ge=0, le=1)]
@@ -64,7 +66,7 @@ class OpenPBR(Material):
     base_diffuse_roughness: Fraction = 0.0
     base_metalness: Fraction = 0.0
     specular_weight: _Weight = 1.0
-    specular_color: Reflectance = _WHITE
+    specular_color: _Tint = _WHITE
     specular_roughness: Fraction = 0.3
     specular_ior: Ior = 1.5
     specular_roughness_anisotropy: Fraction = 0.0
