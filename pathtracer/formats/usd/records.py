@@ -1,5 +1,6 @@
 """Defines the plain data that the process which holds a stage hands to the one which builds the scene."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,3 +37,89 @@ class Prim(NamedTuple):
     authored: frozenset[str] = frozenset()
     schemas: tuple[str, ...] = ()
     color_spaces: dict[str, str] = {}  # noqa: RUF012
+
+
+class Source(NamedTuple):
+    """Says which stage is meant. `stamps` are the sizes and times of its layers' files, once it has been opened."""
+
+    path: Path
+    variant: str | None
+    stamps: tuple[tuple[str, int, int], ...] = ()
+
+
+class Place(NamedTuple):
+    """Where a prim stands: at its `path`, within the `instancers`, outermost first, each with a prototype's index."""
+
+    path: str
+    instancers: tuple[tuple[str, int], ...] = ()
+
+
+class Pose(NamedTuple):
+    """A prim's matrix to our world. In a point instancer, each of the (n, 3, 4) `copies` is applied before that."""
+
+    matrix: np.ndarray
+    copies: np.ndarray | None = None
+
+
+class Gprim(NamedTuple):
+    """One use of some geometry, which is read from the prim at `shared`. All instances of it name the same prim.
+
+    `materials` has the path of the bound one, or "", and then one for each subset. `inherited` are the constant
+    primvars of its ancestors. `moves` tells whether its matrix changes, and `copies_move` whether its copies do.
+    """
+
+    place: Place
+    pose: Pose
+    shared: str
+    materials: tuple[str, ...]
+    inherited: dict[str, "Attribute"]
+    moves: bool
+    copies_move: bool
+
+
+class Placed(NamedTuple):
+    """A light or a camera, with what a `Gprim` says of its motion."""
+
+    prim: Prim
+    place: Place
+    copies: np.ndarray | None
+    moves: bool
+
+
+class Attribute(NamedTuple):
+    """A primvar. `values` has a row for each element or, if there are `indices`, for each distinct one."""
+
+    interpolation: str
+    values: np.ndarray
+    indices: np.ndarray | None = None
+    color_space: str = ""
+
+
+class Geometry(NamedTuple):
+    """A mesh, a shape, points or curves, by their `kind`, with the `values` of the attributes that define them.
+
+    `primvars` go by the names that were asked for. `subsets` list faces, in the order of a `Gprim`'s materials.
+    """
+
+    path: str
+    kind: str
+    values: dict[str, Any]
+    primvars: dict[str, Attribute]
+    subsets: list[np.ndarray]
+    deforms: bool
+
+
+class Contents(NamedTuple):
+    """All that a stage shows at the time code `time`, but for its geometry. `networks` go by their materials' paths."""
+
+    source: Source
+    facts: StageFacts
+    time: float
+    codes_per_second: float
+    end: float | None
+    gprims: list[Gprim]
+    lights: list[Placed]
+    cameras: list[Placed]
+    networks: dict[str, Any]
+    render_settings: Prim | None
+    has_hidden: bool

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Sdf, Usd
 
-from pathtracer.formats.usd.records import Asset
+from pathtracer.formats.usd.records import Asset, Prim
 
 
 def plain_value(attribute: Any, time: Any) -> Any:
     """Returns the attribute's value as a number, a string, a NumPy array or an `Asset`. It is None if there is none."""
     value = attribute.Get(time)
     if isinstance(value, Sdf.AssetPath):
+        if value.resolvedPath:
+            return Asset(value.resolvedPath, "")
         return Asset(value.path, _layer_of(attribute, time)) if value.path else None
     if value is None or isinstance(value, int | float | str):
         return value
@@ -32,3 +34,23 @@ def _layer_of(attribute: Any, time: Any) -> str:
 def color_space_of(attribute: Any) -> str:
     """Returns the name of the colour space that the attribute states or inherits, or "" if there is none."""
     return Usd.ColorSpaceAPI.ComputeColorSpaceName(attribute, None)
+
+
+def plain_prim(prim: Any, matrix: np.ndarray, time: Any) -> Prim:
+    attributes = {attribute.GetName(): attribute for attribute in prim.GetAttributes()}
+    values = {name: plain_value(attribute, time) for name, attribute in attributes.items()}
+    values |= {each.GetName(): list(map(str, each.GetTargets())) or None for each in prim.GetRelationships()}
+    colors = {name: color_space_of(each) for name, each in attributes.items() if _may_be_color(each)}
+    return Prim(
+        str(prim.GetPath()),
+        prim.GetTypeName(),
+        matrix,
+        {name: value for name, value in values.items() if value is not None},
+        frozenset(prim.GetAuthoredPropertyNames()),
+        tuple(prim.GetAppliedSchemas()),
+        {name: space for name, space in colors.items() if space},
+    )
+
+
+def _may_be_color(attribute: Any) -> bool:
+    return attribute.GetRoleName() == "Color" or attribute.GetTypeName() == Sdf.ValueTypeNames.Asset

@@ -1,0 +1,185 @@
+"""Walks a stage, and lists what a final render shows."""
+
+from typing import Any, NamedTuple
+
+from pxr import Usd, UsdGeom, UsdShade
+
+from pathtracer.errors import InputError
+from pathtracer.formats import omissions
+from pathtracer.formats.usd.geometry import KINDS, material_subsets, read_primvar
+from pathtracer.formats.usd.layers import check_clips
+from pathtracer.formats.usd.posing import Poser, prototypes_of
+from pathtracer.formats.usd.records import Attribute, Gprim, Place, Placed
+from pathtracer.formats.usd.skinning import Skins
+from pathtracer.formats.usd.values import plain_prim
+
+MAX_PRIMS = 10**7
+_MOST_NESTED = 16
+_SHOWN = Usd.TraverseInstanceProxies()
+# Prototypes are often kept out of sight below an `over` or a class.
+_IN_PROTOTYPES = Usd.TraverseInstanceProxies(Usd.PrimIsActive & Usd.PrimHasDefiningSpecifier)
+_NOT_DRAWN = ("Material", "Shader", "NodeGraph", "SkelAnimation", "BlendShape", "GeomSubset")
+_GROUPS = ("Xform", "Scope", "", "SkelRoot", "Skeleton")
+_INSTANCE_ARRAYS = ("positions", "orientations", "orientationsf", "scales")
+
+
+class _State(NamedTuple):
+    """What a prim takes from its ancestors. `names_material` is whether one of them has a binding, valid or not."""
+
+    instancers: tuple[tuple[str, int], ...] = ()
+    is_rendered: bool = True
+    primvars: dict[str, Attribute] = {}  # noqa: RUF012
+    moves: bool = False
+    copies_move: bool = False
+    names_material: bool = False
+
+
+class Traversal:
+    """`materials` has the prim of each bound material, by its path. `has_hidden` is whether anything is hidden."""
+
+    def __init__(self, stage: Any, poser: Poser, skins: Skins, time: Any) -> None:
+        self._stage, self._poser, self._skins, self._time = stage, poser, skins, time
+        self.gprims: list[Gprim] = []
+        self.lights: list[Placed] = []
+        self.cameras: list[Placed] = []
+        self.materials: dict[str, Any] = {}
+        self.has_hidden = False
+        self._shared: dict[Any, str] = {}
+        self._to_bind: list[tuple[list[Any], bool]] = []
+        self._visited = 0
+        self._walk(stage.GetPseudoRoot(), _State())
+        self._bind()
+
+    def _walk(self, root: Any, state: _State) -> None:
+        waiting = [(root, state)]
+        while waiting:
+            prim, state = waiting.pop()
+            self._visited += 1
+            if self._visited > MAX_PRIMS:
+                raise InputError(f"has more than {MAX_PRIMS:,} prims, counting those of every instance")
+            if (below := self._visit(prim, state)) and (
+                children := prim.GetFilteredChildren(_IN_PROTOTYPES if state.instancers else _SHOWN)
+            ):
+                waiting += [(child, below) for child in reversed(children)]
+
+    def _visit(self, prim: Any, state: _State) -> _State | None:
+        """Lists the prim, and returns the state of its children, or None if they are not shown."""
+        if prim.HasAuthoredMetadata("clips"):
+            check_clips(prim)
+        kind = prim.GetTypeName()
+        if kind in _NOT_DRAWN:
+            return None
+        names = prim.GetAuthoredPropertyNames()
+        state = self._inherited(prim, names, state)
+        is_hidden = "visibility" in names and prim.GetAttribute("visibility").Get(self._time) == "invisible"
+        if kind == "Camera":
+            self._add(self.cameras, prim, state)
+        elif is_hidden:
+            self.has_hidden = True
+            for other in Usd.PrimRange(prim):  # Hiding a camera hides only its icon.
+                if other.GetTypeName() == "Camera":
+                    self._add(self.cameras, other, state._replace(moves=True))
+            return None
+        elif kind == "SkelRoot":
+            self._skins.add_root(prim)
+        elif kind in _GROUPS:
+            pass
+        elif not state.is_rendered:
+            self.has_hidden = True
+        else:
+            self._draw(prim, kind, state)
+        if kind == "PointInstancer":
+            return None
+        return state if kind in KINDS and not prim.GetAllChildrenNames() else self._with_primvars(prim, names, state)
+
+    def _inherited(self, prim: Any, names: list[str], state: _State) -> _State:
+        if "purpose" in names:
+            state = state._replace(is_rendered=prim.GetAttribute("purpose").Get() in ("default", "render"))
+        if "xformOpOrder" in names and UsdGeom.Xformable(prim).TransformMightBeTimeVarying():
+            state = state._replace(copies_move=True) if state.instancers else state._replace(moves=True)
+        if "material:binding" in names:
+            specs = prim.GetRelationship("material:binding").GetPropertyStack(self._time)
+            state = state._replace(names_material=bool(specs[0].targetPathList.GetAddedOrExplicitItems()))
+        if "model:drawMode" in names and prim.GetAttribute("model:drawMode").Get() not in ("default", "inherited"):
+            omissions.add("draw modes are for viewports; the whole model is shown", str(prim.GetPath()))
+        return state
+
+    def _with_primvars(self, prim: Any, names: list[str], state: _State) -> _State:
+        if not any(name.startswith("primvars:") for name in names):
+            return state
+        own = {}
+        for primvar in UsdGeom.PrimvarsAPI(prim).GetPrimvarsWithAuthoredValues():
+            if primvar.GetInterpolation() == "constant" and (found := read_primvar(primvar, self._time)):
+                own[primvar.GetPrimvarName()] = found
+        return state._replace(primvars=state.primvars | own)
+
+    def _draw(self, prim: Any, kind: str, state: _State) -> None:
+        is_light = prim.HasAPI("LightAPI")
+        if kind in KINDS:
+            self._add_gprim(prim, state)
+            if is_light:
+                omissions.add("a mesh light emits only what its material does", str(prim.GetPath()))
+        elif kind == "PointInstancer":
+            self._instance(prim, state)
+        elif is_light:
+            self._add(self.lights, prim, state)
+        elif prim.IsA(UsdGeom.Boundable) or not prim.GetPrimTypeInfo().GetSchemaTypeName():
+            omissions.add(f"prims of the type {kind} are not read, and are left out", str(prim.GetPath()))
+
+    def _add(self, placed: list[Placed], prim: Any, state: _State) -> None:
+        place = Place(str(prim.GetPath()), state.instancers)
+        matrix, copies = self._poser.pose(place, prim)
+        placed.append(Placed(plain_prim(prim, matrix, self._time), place, copies, state.moves or state.copies_move))
+
+    def _add_gprim(self, prim: Any, state: _State) -> None:
+        place = Place(shared := str(prim.GetPath()), state.instancers)
+        pose = self._poser.pose(place, prim)
+        if pose.copies is not None and not len(pose.copies):
+            return
+        if self._skins.is_bound(prim):  # Its skeleton may move, wherever that lies.
+            state = state._replace(moves=True)
+        elif prim.IsInstanceProxy():
+            shared = self._shared.setdefault(prim.GetPrimInPrototype().GetPath(), shared)
+        self.gprims.append(Gprim(place, pose, shared, (), state.primvars, state.moves, state.copies_move))
+        self._to_bind.append(([prim, *(each.GetPrim() for each in material_subsets(prim))], state.names_material))
+
+    def _instance(self, prim: Any, state: _State) -> None:
+        path = str(prim.GetPath())
+        if len(state.instancers) == _MOST_NESTED:
+            raise InputError(f"{path}: point instancers form a cycle, or are nested over {_MOST_NESTED} deep")
+        varies = any(prim.GetAttribute(name).ValueMightBeTimeVarying() for name in _INSTANCE_ARRAYS)
+        varies |= any(prim.GetAttribute(name).HasAuthoredValue() for name in ("velocities", "angularVelocities"))
+        state = self._with_primvars(prim, prim.GetAuthoredPropertyNames(), state)
+        state = state._replace(copies_move=state.copies_move or varies)
+        for primvar in UsdGeom.PrimvarsAPI(prim).GetPrimvarsWithAuthoredValues():
+            if primvar.GetInterpolation() != "constant":
+                omissions.add("primvars that differ among a point instancer's instances are ignored", path)
+        for index, target in enumerate(prototypes_of(prim)):
+            root = self._stage.GetPrimAtPath(target)
+            if not root:
+                omissions.add("a point instancer's prototype is missing, and its instances are left out", str(target))
+            elif root.IsActive():
+                self._walk(root, state._replace(instancers=(*state.instancers, (path, index))))
+
+    def _bind(self) -> None:
+        """Finds all the materials in one call, which shares the work among prims with the same ancestors."""
+        prims = [prim for group, _ in self._to_bind for prim in group]
+        bound = iter(UsdShade.MaterialBindingAPI.ComputeBoundMaterials(prims, UsdShade.Tokens.full)[0])
+        for index, (group, names_material) in enumerate(self._to_bind):
+            paths = tuple(self._material_path(next(bound)) for _ in group)
+            self.gprims[index] = gprim = self.gprims[index]._replace(materials=paths)
+            if names_material and not paths[0]:
+                omissions.add(
+                    "a material binding names no material, or one outside what is referenced, and is ignored",
+                    gprim.place.path,
+                )
+
+    def _material_path(self, material: Any) -> str:
+        if not material:
+            return ""
+        prim = material.GetPrim()
+        path = str(prim.GetPath())
+        if prim.IsInstanceProxy():
+            path = self._shared.setdefault(prim.GetPrimInPrototype().GetPath(), path)
+        self.materials.setdefault(path, prim)
+        return path
