@@ -1,0 +1,1 @@
+"""Subdivision surfaces, by the rules of OpenSubdiv and with the terms of UsdGeomMesh."""
