@@ -1,47 +1,38 @@
-"""Follows Loop, Smooth Subdivision Surfaces Based on Triangles (1987), with Warren's weights, as pbrt does."""
+"""Follows Loop, Smooth Subdivision Surfaces Based on Triangles (1987), with Warren's weights, as pbrt does.
+
+Its weights and its limit on a boundary are not OpenSubdiv's, so it shares only the topology of `formats.subdivision`.
+"""
 
 import numpy as np
 
 from pathtracer.analysis.vertices import group_sums
-from pathtracer.errors import InputError
+from pathtracer.errors import located
+from pathtracer.formats.subdivision.surface import check_size
+from pathtracer.formats.subdivision.topology import Topology, connected, split
 from pathtracer.scene.mesh import Mesh
-
-MAX_TRIANGLES = 2**25
 
 
 def loop_subdivided(mesh: Mesh, levels: int) -> Mesh:
     """Subdivides the mesh `levels` times, and then moves its vertices to the limit surface."""
-    if not 0 <= levels <= 12 or len(mesh.triangles) * 4**levels > MAX_TRIANGLES:
-        raise InputError(
-            f"levels: should be 0 or more, and give at most {MAX_TRIANGLES:,} triangles; got {levels}"
-        )
-    points, triangles = mesh.positions.astype(np.float64), mesh.triangles.astype(np.int64)
+    points, sizes = mesh.positions.astype(np.float64), np.full(len(mesh.triangles), 3)
+    with located("levels"):
+        check_size(sizes, "loop", levels)
+    topology = connected(len(points), sizes, mesh.triangles.astype(np.int64).ravel())
     for _ in range(levels):
-        ends, edge_of_corner, is_boundary = _edges(triangles, len(points))
-        middles = points[ends].mean(axis=1)
-        opposite = group_sums(
-            edge_of_corner.ravel(), points[np.roll(triangles, 1, axis=1).ravel()], len(ends)
-        )
-        odd = np.where(is_boundary[:, None], middles, 3 / 4 * middles + opposite / 8)
-        a, b, c = triangles.T
-        ab, bc, ca = len(points) + edge_of_corner.T
-        points = np.vstack([_smoothed(points, ends, is_boundary, at_limit=False), odd])
-        triangles = np.stack([a, ab, ca, ab, b, bc, ca, bc, c, ab, bc, ca], axis=1).reshape(-1, 3)
-    ends, _, is_boundary = _edges(triangles, len(points))
-    return Mesh(_smoothed(points, ends, is_boundary, at_limit=True), triangles)
+        middles = points[topology.ends].mean(axis=0)
+        opposite = group_sums(topology.edges, points[topology.vertices[topology.preceding]], len(middles))
+        odd = np.where((topology.faces_at_edge != 2)[:, None], middles, 3 / 4 * middles + opposite / 8)
+        points = np.vstack([_smoothed(points, topology, at_limit=False), odd])
+        # The edges are numbered anew, since the order of the vertices is in a scene's hash.
+        finer = split(topology, into_triangles=True)
+        topology = connected(len(points), finer.sizes, finer.vertices)
+    return Mesh(_smoothed(points, topology, at_limit=True), topology.vertices.reshape(-1, 3))
 
 
-def _edges(triangles: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Returns each edge's two ends, the edge from each corner to the next, and which edges do not have two faces."""
-    following = np.roll(triangles, -1, axis=1)
-    keys = np.minimum(triangles, following) * count + np.maximum(triangles, following)
-    distinct, edge_of_corner, faces = np.unique(keys, return_inverse=True, return_counts=True)
-    return np.column_stack(np.divmod(distinct, count)), edge_of_corner.reshape(-1, 3), faces != 2
-
-
-def _smoothed(points: np.ndarray, ends: np.ndarray, is_boundary: np.ndarray, at_limit: bool) -> np.ndarray:
+def _smoothed(points: np.ndarray, topology: Topology, at_limit: bool) -> np.ndarray:
     """Moves each vertex toward its neighbours. One on the boundary counts only its neighbours there."""
-    on_boundary = np.bincount(ends[is_boundary].ravel(), minlength=len(points)) > 0
+    ends, is_boundary = topology.ends.T, topology.faces_at_edge != 2
+    on_boundary = topology.count_at_vertices(is_boundary) > 0
     own, other = np.vstack([ends, ends[:, ::-1]]).T
     counts = np.tile(is_boundary, 2) | ~on_boundary[own]
     own, other = own[counts], other[counts]
