@@ -76,29 +76,41 @@ def from_cube(faces: np.ndarray) -> np.ndarray:
     image = np.empty(directions.shape, np.float32)
     for index, axes in enumerate(FACES):
         across, down, out = axes @ directions[nearest == index].T
-        image[nearest == index] = _sampled(
-            faces[index], (np.array([down, across]) / out + 1) * side / 2 - 0.5
-        )
+        image[nearest == index] = sampled(faces[index], (np.array([down, across]) / out + 1) * side / 2 - 0.5)
     return image
 
 
 def to_cube(image: np.ndarray, axes: np.ndarray, side: int) -> np.ndarray:
     """Returns (6, side + 2, side + 2, 3) box-filtered faces, with a border that makes bilinear lookups seamless."""
-    (height, width) = image.shape[:2]
-    wrapped = np.concatenate([image[:, -1:], image, image[:, :1]], axis=1)
-    steps = int(np.clip(height / side, 1, 16))
+    wrapped = _wrapped(image)
+    steps = int(np.clip(len(image) / side, 1, 16))
     faces = np.zeros((6, side + 2, side + 2, 3), np.float32)
     places = np.indices((side + 2, side + 2)) - 1.0
     for index, *step in np.ndindex(6, steps, steps):
         down, across = (places + (np.reshape(step, (2, 1, 1)) + 0.5) / steps) * 2 / side - 1
-        x, y, z = np.moveaxis(np.dstack([across, down, np.ones_like(down)]) @ FACES[index] @ axes.T, 2, 0)
-        rows = np.arctan2(np.hypot(x, z), y) / np.pi
-        columns = np.arctan2(z, x) / (2 * np.pi) + 0.5
-        faces[index] += _sampled(wrapped, np.array([rows * height - 0.5, columns * width + 0.5])) / steps**2
+        directions = np.dstack([across, down, np.ones_like(down)]) @ FACES[index] @ axes.T
+        faces[index] += _toward(wrapped, directions) / steps**2
     return faces
 
 
-def _sampled(image: np.ndarray, places: np.ndarray) -> np.ndarray:
+def latlong_values(image: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Looks up a latitude-longitude image bilinearly, in (..., 3) directions."""
+    return _toward(_wrapped(image), directions)
+
+
+def _wrapped(image: np.ndarray) -> np.ndarray:
+    return np.concatenate([image[:, -1:], image, image[:, :1]], axis=1)
+
+
+def _toward(wrapped: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    x, y, z = np.moveaxis(directions, -1, 0)
+    rows = np.arctan2(np.hypot(x, z), y) / np.pi
+    columns = np.arctan2(z, x) / (2 * np.pi) + 0.5
+    return sampled(wrapped, np.array([rows * len(wrapped) - 0.5, columns * (wrapped.shape[1] - 2) + 0.5]))
+
+
+def sampled(image: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Looks up an RGB image bilinearly. `places` has the rows and the columns, with texels' centres at whole numbers."""
     from scipy import ndimage
 
     planes = [
