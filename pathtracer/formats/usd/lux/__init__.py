@@ -1,0 +1,1 @@
+"""Holds the parts of UsdLux that `lights` puts together."""
