@@ -23,6 +23,7 @@ from pathtracer.scene.mesh import ExactSphere, Mesh, rest_of
 from pathtracer.scene.motion import Movers, OptionalMover
 from pathtracer.scene.settings import Settings
 from pathtracer.scene.transform import (
+    affine_matrices,
     affine_matrix,
     box_corners,
     is_similarity,
@@ -31,6 +32,7 @@ from pathtracer.scene.transform import (
 )
 
 MAX_ID = 2**31 - 1
+MAX_WRITTEN_OUT = 2**18  # So many `instances` may be turned into objects.
 _MAX_COPIES = 10**7  # The instances of one mesh may add this many vertices to `outlines`.
 _Whole = BeforeValidator(lambda value: int(value) if isinstance(value, np.integer) else value)
 
@@ -46,6 +48,9 @@ class Object(Description):
     `material` may be the name of one in the library. A mirroring `transform` keeps the front outward. A `movable`
     object has a BVH of its own, so that `Renderer.update` can move it without building one. A `medium` fills the mesh.
     Without a material, it then has no surface.
+
+    `instances`, of shape (n, 4, 4) or (n, 3, 4), repeats the mesh: copy i stands at `transform @ instances[i]`. The
+    copies are still one object, with one name and one id, and a million of them cost little.
 
     `id` is its value in the layer `object_id`, which the parts of one thing may share. `class_id` and `class_name`
     label it in a dataset. `part` numbers the pieces into which a model's materials split one thing: without an `id`,
@@ -75,6 +80,7 @@ class Object(Description):
     visible_to_camera: bool = True
     casts_shadows: bool = True
     part: Annotated[int, Field(ge=0, strict=True), _Whole] | None = None
+    instances: Annotated[np.ndarray, BeforeValidator(affine_matrices)] | None = Field(None, repr=False)
 
     def replace(self, **changes: Any) -> Self:
         """Returns a validated copy with some fields changed. A glTF file's animation follows a new `transform`."""
@@ -88,6 +94,29 @@ class Object(Description):
     def at(self, time: float) -> "Object":
         """Returns the object where its motion takes it in `time` seconds."""
         return _objects_at([self], time)[0]
+
+    @property
+    def copy_count(self) -> int:
+        """Gives the number of `instances`, or 1 without them."""
+        return 1 if self.instances is None else len(self.instances)
+
+    def placements(self, copies: Any = np.s_[:]) -> np.ndarray:
+        """Returns the (n, 4, 4) transforms to the world of all its copies, or of those that `copies` indexes."""
+        if self.instances is None:
+            return self.transform[None][copies]
+        return self.transform @ self.instances[copies]
+
+    def copies(self) -> list[Self]:
+        """Returns a plain object for each of its `instances`, or else itself. Without an `id`, each gets its own."""
+        if self.instances is None:
+            return [self]
+        if self.copy_count > MAX_WRITTEN_OUT:
+            raise InputError(
+                f"its {self.copy_count:,} instances would each become an object; the limit is {MAX_WRITTEN_OUT:,}"
+            )
+        matrices = self.placements()
+        matrices.flags.writeable = False
+        return [self.model_copy(update={"transform": matrix, "instances": None}) for matrix in matrices]
 
     @property
     def is_subject(self) -> bool:
@@ -105,7 +134,7 @@ class Object(Description):
     def _consistent(self) -> Self:
         if self.shadow_catcher and self.holdout:
             raise ValueError("an object is a shadow_catcher or a holdout, not both")
-        if isinstance(self.mesh, ExactSphere) and not is_similarity(self.transform):
+        if isinstance(self.mesh, ExactSphere) and not is_similarity(self.placements()):
             raise ValueError("an exact sphere must be scaled alike along all axes, and not to nothing")
         if self.medium and self.material and any(part.has_subsurface for part in self.material.parts):
             raise ValueError(
@@ -123,7 +152,7 @@ def _objects_at(objects: Sequence[Object], time: float) -> list[Object]:
         mesh, transform = mover.deformed(item.mesh, time), matrix @ item.transform
         if mesh is not item.mesh and item.material and item.material.uses_object_space:
             mesh = mesh.replace(rest=rest_of(item.mesh))
-        if isinstance(mesh, ExactSphere) and not is_similarity(transform):
+        if isinstance(mesh, ExactSphere) and not is_similarity(matrix @ item.placements()):
             mesh = mesh.plain
         moved[index] = item.replace(mesh=mesh, transform=transform, motion=mover.later(time))
     return moved

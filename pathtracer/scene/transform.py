@@ -73,10 +73,33 @@ def affine_matrix(value: Any) -> np.ndarray:
     return matrix
 
 
+def affine_matrices(value: Any) -> np.ndarray:
+    """Returns a read-only (n, 4, 4) array, as float64 if given so and else float32. The last rows may be left out."""
+    try:
+        given = np.asarray(value)
+        given = given if given.dtype == np.float64 else given.astype(np.float32, copy=False)
+    except (TypeError, ValueError):
+        raise ValueError("should be a rectangular array of numbers") from None
+    if given.shape[1:] not in ((4, 4), (3, 4)) or not len(given):
+        raise ValueError(f"should have shape (n, 4, 4) or (n, 3, 4) with n from 1, got {given.shape}")
+    if not np.isfinite(given).all():
+        raise ValueError(f"matrix {np.isfinite(given).all(axis=(1, 2)).argmin()} is not finite")
+    if (is_wrong := np.abs(given[:, 3:] - _LAST_ROW.astype(given.dtype)) > 1e-6).any():
+        raise ValueError(
+            f"the last row of matrix {is_wrong.argmax() // 4} should be 0, 0, 0, 1 (translation is a column)"
+        )
+    if given.shape[1] == 4 and given.flags.owndata and not given.flags.writeable:
+        return given  # An object's copies share its array, and so its digest.
+    matrices = np.empty((len(given), 4, 4), given.dtype)
+    matrices[:, :3], matrices[:, 3] = given[:, :3], _LAST_ROW
+    matrices.flags.writeable = False
+    return matrices
+
+
 def is_similarity(matrix: np.ndarray) -> bool:
-    """Tells whether the matrix keeps a sphere a sphere, to within the rounding of numbers in a text file."""
-    most, _, least = np.linalg.svd(matrix[:3, :3], compute_uv=False)
-    return bool(most - least < 1e-4 * most)
+    """Tells whether the matrix, or each of many, keeps a sphere a sphere, to within the rounding of a text file."""
+    most, _, least = np.linalg.svd(matrix[..., :3, :3], compute_uv=False).T
+    return bool((most - least < 1e-4 * most).all())
 
 
 def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
