@@ -27,8 +27,6 @@ _Kind = TypeVar("_Kind", bound=ViewOptions)
 def prepare(source: Source, env: Any, strict: bool, stage: Stage | None = None, allow: Allow = None) -> Scene:
     """Loads the scene, puts the stage and `env` around it, and adds the files of images that were read in Python."""
     scene = source if isinstance(source, Scene) else load(source, strict=strict, allow=allow)
-    if any(item.instances is not None for item in scene.objects):
-        scene = scene.replace(objects=[copy for item in scene.objects for copy in item.copies()])
     scene = stage.around(scene) if stage else scene
     if isinstance(env, str | os.PathLike):
         with located("env"):
