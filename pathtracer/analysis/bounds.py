@@ -2,24 +2,29 @@
 
 import numpy as np
 
+from pathtracer.analysis.copies import Copies
 from pathtracer.errors import InputError
 from pathtracer.scene.base import MAX_COORDINATE
 from pathtracer.scene.scene import Scene
 
 
 def object_bounds(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
-    """Returns the low and the high corner of a box around each object, and refuses one that lies too far out."""
+    """Returns the low and the high corner around each row of `Copies`, and refuses one that lies too far out."""
     box = np.array([item.mesh.bounds for item in scene.objects]).reshape(-1, 2, 3).transpose(0, 2, 1).copy()
-    matrices = np.array([item.transform for item in scene.objects]).reshape(-1, 4, 4)
-    centre = np.einsum("nij,nj->ni", matrices[:, :3, :3], box.mean(axis=2)) + matrices[:, :3, 3]
-    half = np.einsum("nij,nj->ni", np.abs(matrices[:, :3, :3]), box[:, :, 1] - box[:, :, 0]) / 2
-    reach = (np.abs(centre) + half).max(axis=1, initial=0)
-    for index in np.flatnonzero(~(reach <= MAX_COORDINATE)):
-        raise InputError(
-            f"objects[{index}] '{scene.objects[index].name}' reaches {reach[index]:g} m from the origin; "
-            f"the limit is {MAX_COORDINATE:g}"
-        )
-    return centre - half, centre + half
+    copies, middles, sides = Copies(scene.objects), box.mean(axis=2), box[:, :, 1] - box[:, :, 0]
+    low, high = np.empty((2, len(copies), 3))
+    for rows, matrices in copies.blocks():
+        owners, linear = copies.owners[rows], matrices[:, :3, :3]
+        centre = np.einsum("nij,nj->ni", linear, middles.take(owners, axis=0)) + matrices[:, :3, 3]
+        half = np.einsum("nij,nj->ni", np.abs(linear), sides.take(owners, axis=0)) / 2
+        reach = np.abs(centre) + half
+        for row in np.flatnonzero(~(reach <= MAX_COORDINATE)) // 3:
+            raise InputError(
+                f"objects[{owners[row]}] '{scene.objects[owners[row]].name}' reaches {reach[row].max():g} m "
+                f"from the origin; the limit is {MAX_COORDINATE:g}"
+            )
+        low[rows], high[rows] = centre - half, centre + half
+    return low, high
 
 
 def world_bounds(scene: Scene) -> tuple[np.ndarray, np.ndarray]:

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from pathtracer.analysis.copies import written_out
 from pathtracer.analysis.vertices import distinct_rows, face_normals, group_sums, smooth_normals
 from pathtracer.errors import InputError
 from pathtracer.scene.mesh import Mesh, rest_of, vertex_attributes
@@ -21,6 +22,9 @@ def displaced(scene: Scene, parts: int) -> tuple[Scene, list[str]]:
     """Returns the scene with its bump maps turned into geometry, and notices. Each edge is cut into `parts`."""
     if not isinstance(parts, int | np.integer) or parts < 0:
         raise InputError(f"displace: should be a whole number from 0, got {parts!r}")
+    if parts:  # Heights are in metres, so each copy needs a mesh of its own.
+        mapped = (i for i, item in enumerate(scene.objects) if item.material and item.material.bump_map)
+        scene = written_out(scene, mapped, "that are displaced")
     bumpy = [index for index, item in enumerate(scene.objects if parts else ()) if _has_heights(item)]
     count = int(parts) ** 2 * sum(len(scene.objects[index].mesh.triangles) for index in bumpy)
     if count > MAX_TRIANGLES:

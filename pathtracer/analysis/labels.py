@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count
 
+from pathtracer.analysis.copies import WrittenOut
 from pathtracer.scene.scene import Object, Scene
 
 
@@ -18,12 +19,16 @@ def first_parts(scene: Scene) -> list[int]:
     """Returns, for each object, the index of the first part of the model or node that it belongs to.
 
     Parts belong together if they have the same labels and transform. A repeated number begins another copy.
+    An object's `instances` belong together even when they have been written out, and the first stands for them all.
     """
     firsts = list(range(len(scene.objects)))
     things: dict[tuple, dict[int, int]] = {}
+    sources: dict[int, int] = {}
     for index, item in enumerate(scene.objects):
-        if item.part is not None:
-            key = item.id, item.name, item.class_id, item.class_name, item.transform.tobytes()
+        if type(item) is WrittenOut and sources.setdefault(item.source, index) != index:
+            firsts[index] = firsts[sources[item.source]]
+        elif item.part is not None:
+            key = item.id, item.name, item.class_id, item.class_name, item.placements(0).tobytes()
             if key not in things or item.part in things[key]:
                 things[key] = {}
             things[key][item.part] = index

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pathtracer.analysis.bounds import object_bounds, origin_of
+from pathtracer.analysis.copies import Copies
 from pathtracer.analysis.vertices import components, distinct_rows, face_normals
 from pathtracer.scene.mesh import ExactSphere
 from pathtracer.scene.scene import Object, Scene
@@ -21,11 +22,11 @@ _SIGNS = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)]
 def lost_contacts(scene: Scene) -> str | None:
     """Returns a warning if an object lies mostly within a surface's ray offset, or is under 20 offsets in size."""
     bounds = np.array(object_bounds(scene))
-    origin = origin_of(bounds)
+    copies, origin = Copies(scene.objects), origin_of(bounds)
     sizes = (bounds[1] - bounds[0]).max(axis=1)
     least = min(_LARGE_OFFSET, _NOTICEABLE * sizes[sizes > 0].min(initial=np.inf))
     for index in np.argsort(-sizes)[:_LARGEST_OBJECTS].tolist():
-        item = scene.objects[index]
+        item = copies[index]
         if _MAX_ROUNDINGS * _EPSILON * sizes[index] < least or len(item.mesh.triangles) > _MAX_TRIANGLES:
             continue
         ground = _Sphere(item, origin) if isinstance(item.mesh, ExactSphere) else _Faces(item, origin, least)
@@ -34,7 +35,7 @@ def lost_contacts(scene: Scene) -> str | None:
         is_large = ground.largest_offset > _LARGE_OFFSET
         small = np.flatnonzero(is_large | (_NOTICEABLE * sizes < ground.largest_offset))
         for other in small[np.argsort(bounds[0, small, 1])][:_MAX_THINGS].tolist():
-            for points in _outlines(scene.objects[other], bounds[:, other], is_large):
+            for points in _outlines(copies[other], bounds[:, other], is_large):
                 size = np.ptp(points, axis=0).max()
                 if not 0 < _NOTICEABLE * size < ground.largest_offset:
                     continue
@@ -45,7 +46,7 @@ def lost_contacts(scene: Scene) -> str | None:
                 for offset in offsets[is_within | ((nearest < offsets) & (20 * offsets > size))]:
                     large, thing = (
                         f"'{scene.objects[i].name}'" if scene.objects[i].name else f"objects[{i}]"
-                        for i in (index, other)
+                        for i in copies.owners[[index, other]]
                     )
                     return (
                         f"{large} is so large that its rays start {offset:.2g} m above it, and miss the contact "

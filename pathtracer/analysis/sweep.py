@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pathtracer.analysis.copies import Copies, check_few
 from pathtracer.analysis.digest import content_hash, scene_hash
 from pathtracer.errors import InputError, located, some_names
 from pathtracer.scene.base import MAX_COORDINATE
@@ -15,7 +16,7 @@ from pathtracer.scene.light import Light
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.motion import Mover, Movers
 from pathtracer.scene.scene import Object, Scene
-from pathtracer.scene.transform import box_corners, transform
+from pathtracer.scene.transform import box_corners, may_be_squashed, transform
 from pathtracer.shapes import box as unit_box
 
 MOST_SEGMENTS, _MOST_SHAPES = 256, 32
@@ -44,7 +45,7 @@ class Sweep:
 class SweptScene:
     """`scene` is at the shutter's opening.
 
-    `sweeps` go by the indices of what moves, among the objects and then the lights.
+    `sweeps` go by the indices of what moves, among the rows of `Copies` and then the lights.
     """
 
     scene: Scene
@@ -89,18 +90,31 @@ class _Probes(NamedTuple):
 
 def swept(scene: Scene, shutter: float) -> SweptScene:
     scene = scene.at(0)
-    objects = [*scene.objects, *map(_carrier_of, scene.lights)]
+    copies = Copies(scene.objects)
+    count, owners = len(copies), copies.owners
+    moving = {index: item for index, item in enumerate(scene.objects) if item.motion}
+    check_few(moving, "that move while the shutter is open")
+    objects = dict(enumerate(map(_carrier_of, scene.lights), count))
+    for index, item in moving.items():
+        objects.update(zip(copies.rows_of(index), item.copies(), strict=True))
+    objects = dict(sorted(objects.items()))
+
+    def owner(row: int) -> int:
+        return int(owners[row]) if row < count else row - count + len(scene.objects)
+
     boxes: dict[int, np.ndarray] = {}
     shapes: dict[int, _Shape] = {}
     alike: dict[bytes, tuple[_Probes, list[int]]] = {}  # Objects with the same probes are followed together.
-    for index, item in enumerate(objects):
+    for index, item in objects.items():
         if item.motion:
             probes = _Probes.of(item.motion, shutter)
             alike.setdefault(probes.fractions.tobytes(), (probes, []))[1].append(index)
             if id(item.mesh) not in boxes:
                 boxes[id(item.mesh)] = box_corners(item.mesh.bounds)
             shapes[index] = _Shape((), 0, boxes[id(item.mesh)])
-            if item.motion.deforms and index < len(scene.objects):
+            if len(scene.objects) <= index < count:
+                shapes[index] = shapes[owner(index)]
+            elif item.motion.deforms and index < count:
                 with located(_place(index, item)):
                     shapes[index] = _deformed(item.mesh, item.motion, shapes[index].box, probes, shutter)
     found: dict[int, Sweep] = {}
@@ -110,16 +124,16 @@ def swept(scene: Scene, shutter: float) -> SweptScene:
             part = indices[start : start + step]
             rows = _sweeps([objects[i] for i in part], [shapes[i] for i in part], probes, shutter)
             found |= {part[row]: sweep for row, sweep in rows}
-    count = len(scene.objects)
     sweeps = {i: found[i] for i in sorted(found) if i < count or _changes(scene.lights[i - count], found[i])}
+    plain = list(scene.objects)
     for index, sweep in sweeps.items():
         if not np.abs(sweep.bounds).max() <= MAX_COORDINATE:
             raise InputError(
-                f"{_place(index, objects[index])}: moves past the limit of {MAX_COORDINATE:g} m from the origin"
+                f"{_place(owner(index), objects[index])}: moves past the limit of {MAX_COORDINATE:g} m from the origin"
             )
-        if isinstance(objects[index].mesh, ExactSphere):
-            objects[index] = objects[index].replace(mesh=objects[index].mesh.plain)
-    return SweptScene(scene.replace(objects=objects[:count]), sweeps, tuple(_warnings(objects, sweeps)))
+        if index < count and isinstance((item := plain[owner(index)]).mesh, ExactSphere):
+            plain[owner(index)] = item.replace(mesh=item.mesh.plain)
+    return SweptScene(scene.replace(objects=plain), sweeps, tuple(_warnings(objects, sweeps, owner)))
 
 
 def _carrier_of(light: Light) -> Object:
@@ -257,8 +271,7 @@ def _segments(
 def _make_invertible(transforms: np.ndarray) -> np.ndarray:
     """Changes the array in place, and returns it."""
     linear = transforms[..., :3, :3]
-    # The determinant is the product of the stretches, so it spares most matrices the decomposition.
-    doubtful = ~(np.abs(np.linalg.det(linear)) > _MOST_SQUASHED * np.linalg.norm(linear, axis=(-2, -1)) ** 3)
+    doubtful = may_be_squashed(linear, _MOST_SQUASHED)
     left, stretches, right = np.linalg.svd(linear[doubtful])
     least = _MOST_SQUASHED * stretches[:, :1]
     is_squashed = (stretches < least).any(axis=1)[:, None, None]
@@ -268,9 +281,11 @@ def _make_invertible(transforms: np.ndarray) -> np.ndarray:
     return transforms
 
 
-def _warnings(objects: list[Object], sweeps: dict[int, Sweep]) -> Iterator[str]:
+def _warnings(
+    objects: dict[int, Object], sweeps: dict[int, Sweep], owner: Callable[[int], int]
+) -> Iterator[str]:
     def names(indices: list[int]) -> str:
-        return some_names(objects[index].name or f"objects[{index}]" for index in indices)
+        return some_names(objects[index].name or f"objects[{owner(index)}]" for index in indices)
 
     if coarse := [index for index, sweep in sweeps.items() if sweep.is_coarse]:
         yield f"the motion of {names(coarse)} is too fast or too abrupt to follow closely; shorten the shutter"

@@ -17,7 +17,7 @@ from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import ExactSphere, Mesh
 from pathtracer.scene.transform import transform_points
 
-_MAX_IN_WORLD = 2**17  # With more triangles, only objects with the same transform are compared.
+MAX_IN_WORLD = 2**17  # With more triangles, only objects with the same transform are compared.
 _CHUNK = 2**14
 # An edge's key holds its hash and, in this many low bits, its tilt: the triangle's normal along `OBLIQUE`.
 _TILT_BITS, _SAME_TILT = 14, 8
@@ -39,14 +39,21 @@ def look_of(mesh: Mesh, material: Material) -> int:
     return _ANY_TWIN if has_sides or material.textures or mesh.colors is not None else id(material)
 
 
-def twin_flags(meshes: Sequence[Mesh], looks: np.ndarray, transforms: np.ndarray) -> list[np.ndarray | None]:
-    """Returns a mask of the triangles that are twins for each object, or None for one that has none."""
+def twin_flags(
+    meshes: Sequence[Mesh], looks: np.ndarray, transforms: np.ndarray, repeats: dict[int, bytes] | None = None
+) -> list[np.ndarray | None]:
+    """Returns a mask of the triangles that are twins for each object, or None for one that has none.
+
+    `repeats` has a digest of the `instances` of each object that stands for all its copies. Such an object is
+    compared only with those that are placed and repeated alike.
+    """
+    repeats = repeats or {}
     flags: list[np.ndarray | None] = [None] * len(meshes)
     eligible = np.flatnonzero(looks != _NO_TWINS).tolist()
-    in_world = sum(len(meshes[index].triangles) for index in eligible) <= _MAX_IN_WORLD
+    in_world = not repeats and sum(len(meshes[index].triangles) for index in eligible) <= MAX_IN_WORLD
     groups = defaultdict(list)
     for index in eligible:
-        groups[b"" if in_world else transforms[index].tobytes()].append(index)
+        groups[b"" if in_world else transforms[index].tobytes() + repeats.get(index, b"")].append(index)
     known = {}
     for members in groups.values():
         if (key := tuple((id(meshes[index]), looks[index]) for index in members)) not in known:

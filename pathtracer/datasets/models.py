@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from pathtracer.analysis.classes import Label
+from pathtracer.analysis.copies import plain_objects
 from pathtracer.analysis.digest import content_hash
 from pathtracer.analysis.displacement import texture_values_at
 from pathtracer.analysis.labels import object_labels
@@ -87,8 +88,9 @@ def labelled_things(scene: Scene, by_name: bool) -> Iterator[Thing]:
     for id_, indices in things_of(scene).items():
         first = scene.objects[indices[0]]
         label = (0, names[indices[0]]) if by_name else (first.class_id, first.class_name)
-        if label != (0, "") and (frame := _rigid_part(first.transform)) is not None:
-            yield Thing(id_, label, [scene.objects[index] for index in indices], frame)
+        if label != (0, "") and (frame := _rigid_part(first.placements(0))) is not None:
+            parts = plain_objects({index: scene.objects[index] for index in indices}, "in a BOP model")
+            yield Thing(id_, label, parts, frame)
 
 
 def _rigid_part(matrix: np.ndarray) -> np.ndarray | None:

@@ -1,9 +1,8 @@
 """Adds a BVH to packed surfaces: which objects are copied to world space, and which are instances."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -27,9 +26,9 @@ from pathtracer.packed.kernel_reuse import Expected, widened
 from pathtracer.packed.layout import PackedScene
 from pathtracer.packed.pack import Surfaces
 from pathtracer.packed.pack_motions import pack_motions
-from pathtracer.scene.material import Material
-from pathtracer.scene.mesh import Mesh
-from pathtracer.scene.transform import transform_points
+from pathtracer.scene.mesh import ExactSphere, Mesh
+from pathtracer.scene.transform import may_be_squashed, placed_points
+from pathtracer.util.distinct import Shared
 from pathtracer.util.memory import check_memory
 
 # Copies of meshes are made in world space up to this many triangles in all: one tree is faster than two levels.
@@ -39,7 +38,7 @@ _LEAST_STACK = 16  # This is enough for nearly all scenes, which can therefore s
 # A wave of the CPU has so many lanes. It has fewer as the stack grows, so that its memory stays the same.
 _WAVE_WIDTH = 128
 _BYTES_TO_BUILD = 200  # Each triangle takes at least this much.
-_UNMOVED = np.eye(4)
+_UNMOVED = np.eye(4)[None]
 _CENTRE = Mesh([(0, 0, 0)], [(0, 0, 0)])
 
 
@@ -81,8 +80,11 @@ def with_bvh(
     """Builds the BVH, or takes it from the cache. `sweeps` are those of the objects that move, by their indices."""
     objects, radii, transforms, sweeps = surfaces.objects, surfaces.radii, surfaces.transforms, sweeps or {}
     cache = cache or BuildCache()
-    meshes = [_CENTRE if radius else mesh for mesh, radius in zip(surfaces.meshes, radii, strict=True)]
-    baked = _choose_baked(meshes, surfaces.materials, transforms, surfaces.movable) | (radii != 0)
+    like = surfaces.meshes.indices
+    meshes = Shared(
+        [_CENTRE if isinstance(each, ExactSphere) else each for each in surfaces.meshes.values], like
+    )
+    baked = _choose_baked(meshes, surfaces) | (radii != 0)
     baked[list(sweeps)] = False
     objects["baked"], objects["radius"] = baked, radii
     # What deforms or emits has trees of its own, with the meshes at its keys.
@@ -91,13 +93,14 @@ def with_bvh(
         for index, sweep in sweeps.items()
         if sweep.meshes or surfaces.materials[index].emits
     }
-    inputs = [*as_inputs(meshes), baked, transforms[baked], radii, *chain(keys, *keys.values())]
+    inputs = [*as_inputs(meshes.values), like, baked, transforms[baked], radii, *chain(keys, *keys.values())]
     bvh, corners, first_triangles, groups = cache.made(
         "bvh", inputs, lambda: _build_groups(surfaces, meshes, baked, keys)
     )
     if not baked.all():  # The baked triangles, if any, are one more instance, which has no owner.
         worlds = int(baked.any())
-        matrices = np.concatenate([np.eye(4)[None][:worlds], transforms[~baked]])
+        matrices = transforms.take(np.append(np.zeros(worlds, int), np.flatnonzero(~baked)), axis=0)
+        matrices[:worlds] = np.eye(4)
         owners = np.append(np.zeros(worlds, np.int32), surfaces.addresses[~baked])
         rows = np.cumsum(~baked) - 1 + worlds
         matrices[rows[list(sweeps)]] = np.eye(4)
@@ -108,61 +111,75 @@ def with_bvh(
 
 
 def _build_groups(
-    surfaces: Surfaces, meshes: list[Mesh], baked: np.ndarray, keys: dict[int, tuple[Mesh, ...]]
+    surfaces: Surfaces, meshes: Shared[Mesh], baked: np.ndarray, keys: dict[int, tuple[Mesh, ...]]
 ) -> tuple[Bvh, np.ndarray, np.ndarray, np.ndarray]:
     """Builds one tree for all that is baked, one for each other mesh, and those of the `keys`.
 
     Returns the BVH, a `Traceable`'s `corners` and `first_triangles`, and the index of each instance's tree.
     """
-    in_world, instanced = np.flatnonzero(baked).tolist(), np.flatnonzero(~baked).tolist()
-    shared = {id(meshes[index]): meshes[index] for index in instanced if index not in keys}
-    parts = [(meshes[index], surfaces.transforms[index]) for index in in_world]
-    parts += [(mesh, _UNMOVED) for mesh in shared.values()]
-    part_owners = [*surfaces.addresses[in_world].tolist(), *[0] * len(shared)]
-    first_parts = dict(zip(in_world, range(len(in_world)), strict=True))
-    part_of = {key: part for part, key in enumerate(shared, len(in_world))}
-    first_parts |= {index: part_of[id(meshes[index])] for index in instanced if index not in keys}
+    in_world, is_shared = np.flatnonzero(baked), ~baked
+    is_shared[list(keys)] = False
+    # A part is a mesh in one place. Those that are baked come first, and the shared meshes in their order of use.
+    _, firsts, uses = np.unique(meshes.map(id, np.uint64)[is_shared], return_index=True, return_inverse=True)
+    unmoved = [meshes[row] for row in np.flatnonzero(is_shared)[np.sort(firsts)]]
+    first_parts = np.zeros(len(meshes), np.int32)
+    first_parts[in_world] = np.arange(len(in_world))
+    first_parts[is_shared] = len(in_world) + firsts.argsort().argsort()[uses]
+    unmoved_owners = [0] * len(unmoved)
     for index in sorted(keys, key=lambda index: len(keys[index]) > 1):
-        first_parts[index] = len(parts)
-        parts += [(mesh, _UNMOVED) for mesh in keys[index][:-1] or keys[index]]
-        part_owners += [surfaces.addresses[index]] * (len(parts) - first_parts[index])
-    counts = np.array([len(mesh.triangles) for mesh, _ in parts], np.int32)
+        first_parts[index] = len(in_world) + len(unmoved)
+        unmoved += keys[index][:-1] or keys[index]
+        unmoved_owners += [surfaces.addresses[index]] * (len(unmoved) - len(unmoved_owners))
+    placed = Shared(meshes.values, meshes.indices[in_world])
+    counts = np.append(
+        placed.map(_triangle_count, np.int32), np.array(list(map(_triangle_count, unmoved)), np.int32)
+    )
     check_array_size(int(counts.sum()) * LEAF_WORDS // LEAF_SIZE)
     check_memory(int(counts.sum()) * _BYTES_TO_BUILD, f"the BVH of {counts.sum():,} triangles")
     starts = np.cumsum(counts, dtype=np.int32) - counts
-    corners = np.empty((counts.sum(), 3, 3), np.float32)
-    for (mesh, matrix), start, count in zip(parts, starts, counts, strict=True):
-        positions = mesh.positions if (matrix == _UNMOVED).all() else transform_points(matrix, mesh.positions)
+    corners, start = np.empty((counts.sum(), 3, 3), np.float32), 0
+    runs = chain(_runs(placed, surfaces.transforms[in_world]), ((mesh, _UNMOVED) for mesh in unmoved))
+    for mesh, matrices in runs:
+        is_unmoved = len(matrices) == 1 and (matrices == _UNMOVED).all()
+        positions = mesh.positions[None] if is_unmoved else placed_points(matrices, mesh.positions)
+        own = corners[start : (start := start + len(matrices) * len(mesh.triangles))]
         positions.astype(np.float32, copy=False).take(
-            mesh.triangles, 0, corners[start : start + count], "clip"
+            mesh.triangles, 1, own.reshape(len(matrices), -1, 3, 3), "clip"
         )
     ends = [mesh.positions[mesh.triangles] for each in keys.values() for mesh in each[1:]]
     labels = np.arange(len(corners), dtype=np.int32) - np.repeat(starts, counts)
-    owners = np.repeat(np.array(part_owners, np.int32), counts)
+    owners = np.append(surfaces.addresses[in_world], np.array(unmoved_owners, np.int32)).repeat(counts)
     world_group = [counts[: len(in_world)].sum()] if len(in_world) else []
-    first_triangles = np.zeros(len(meshes), np.int32)
-    radii = np.abs(surfaces.radii)
-    first_triangles[list(first_parts)] = starts[list(first_parts.values())]
+    first_triangles, radii = starts[first_parts], np.abs(surfaces.radii)
     spheres = dict(zip(first_triangles[radii != 0].tolist(), radii[radii != 0].tolist(), strict=True))
     sizes = np.array([*world_group, *counts[len(in_world) :]])
     triangles = Triangles(
         corners, labels, owners, sizes, spheres, np.concatenate(ends, dtype="f4") if ends else None
     )
-    groups = [first_parts[index] - len(in_world) + len(world_group) for index in instanced]
+    groups = first_parts[~baked] - len(in_world) + len(world_group)
     bvh = build_bvh(triangles, width=16 if backend.on_cpu() else 4)
-    return bvh, corners, first_triangles, np.array([0] * len(world_group) + groups)
+    return bvh, corners, first_triangles, np.append(np.zeros(len(world_group), np.int32), groups)
 
 
-def _choose_baked(
-    meshes: Sequence[Mesh], materials: Sequence[Material], transforms: np.ndarray, movable: np.ndarray
-) -> np.ndarray:
+def _triangle_count(mesh: Mesh) -> int:
+    return len(mesh.triangles)
+
+
+def _runs(meshes: Shared[Mesh], transforms: np.ndarray) -> Iterator[tuple[Mesh, np.ndarray]]:
+    """Yields each mesh with its transforms, which are several where the copies of one object follow each other."""
+    edges = np.flatnonzero(np.diff(meshes.indices, prepend=-1, append=-1)).tolist()
+    return ((meshes[first], transforms[first:end]) for first, end in pairwise(edges))
+
+
+def _choose_baked(meshes: Shared[Mesh], surfaces: Surfaces) -> np.ndarray:
     """Chooses the objects to copy to world space. Emitters always are, since each triangle is a light of its own."""
-    uses = Counter(map(id, meshes))
-    sizes = {id(mesh): len(mesh.triangles) for mesh in meshes}
-    copies = sum((uses[key] - 1) * size for key, size in sizes.items())
-    baked = ~movable & np.array([copies <= COPY_BUDGET or uses[id(mesh)] == 1 for mesh in meshes], bool)
+    _, firsts, kinds, uses = np.unique(meshes.map(id, np.uint64), True, True, True)
+    copies = (uses - 1) @ meshes.map(_triangle_count, int)[firsts]
+    baked = ~surfaces.movable & ((copies <= COPY_BUDGET) | (uses[kinds] == 1))
     if baked.all():
         return baked
-    stretches = np.linalg.svd(transforms[:, :3, :3], compute_uv=False)
-    squashed = stretches[:, 2] * _WORST_CONDITION <= stretches[:, 0]
-    return baked | squashed | [material.emits for material in materials]
+    linear = surfaces.transforms[:, :3, :3]
+    doubtful = may_be_squashed(linear, 1 / _WORST_CONDITION)
+    stretches = np.linalg.svd(linear[doubtful], compute_uv=False)
+    baked[doubtful] |= stretches[:, 2] * _WORST_CONDITION <= stretches[:, 0]
+    return baked | surfaces.emits

@@ -20,7 +20,8 @@ def pack_motions(
 ) -> np.ndarray:
     """Sets each object's `motion`, and returns the words of the instances with the MOTION records after them."""
     heap = Heap(first=bvh.instances)
-    instance_of = {owner: row for row, owner in enumerate(bvh.instances["owner"].tolist())}
+    rows = np.flatnonzero(np.isin(bvh.instances["owner"], surfaces.addresses[list(sweeps)]))
+    instance_of = dict(zip(bvh.instances["owner"][rows].tolist(), rows.tolist(), strict=True))
     for index, sweep in sweeps.items():
         record = np.zeros((), MOTION)
         record["segments"], record["keys"] = pack_keys(heap, sweep.transforms, surfaces.origin)

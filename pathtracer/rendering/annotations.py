@@ -11,8 +11,8 @@ from pathtracer.options.path import Options
 from pathtracer.options.view import ViewOptions, Window
 from pathtracer.rendering.silhouettes import silhouette
 from pathtracer.scene.camera import image_places
-from pathtracer.scene.scene import Object, Scene
-from pathtracer.scene.transform import box_corners, transform_points
+from pathtracer.scene.scene import Object, Scene, outlines
+from pathtracer.scene.transform import box_corners
 
 # This takes a window and indices of objects, and returns the pixels that show them when no others are in the scene.
 UnoccludedMask = Callable[[Window, list[int]], np.ndarray]
@@ -29,9 +29,8 @@ def annotations(
     ids, corners, oriented = sorted(things), [], []
     for id_ in ids:
         parts = [scene.objects[index] for index in things[id_]]
-        points = np.concatenate([transform_points(item.transform, item.mesh.positions) for item in parts])
-        corners.append(box_corners(points))
-        oriented.append(_oriented_box(parts[0], points))
+        corners.append(_corners_along(np.eye(3), parts))
+        oriented.append(_oriented_box(parts))
     windows = _windows_around(np.reshape(corners, (-1, 8, 3)), options)
     for id_, window, box_3d, box in zip(ids, windows, oriented, corners, strict=True):
         (left, top, width, height), indices = window, things[id_]
@@ -91,12 +90,18 @@ def _box(mask: np.ndarray, x: int, y: int) -> list[int] | None:
     return [x + left, y + top, right - left + 1, bottom - top + 1]
 
 
-def _oriented_box(first: Object, points: np.ndarray) -> dict[str, Any]:
-    """Returns the box around the points whose axes are those of the object `first`."""
-    left, _, right = np.linalg.svd(first.transform[:3, :3])
+def _corners_along(axes: np.ndarray, parts: list[Object]) -> np.ndarray:
+    """Returns the corners of the box around the parts, in the frame whose axes are those columns."""
+    boxes = [box_corners(points @ axes) for item in parts for points in outlines([item])]
+    return boxes[0] if len(boxes) == 1 else box_corners(np.concatenate(boxes))
+
+
+def _oriented_box(parts: list[Object]) -> dict[str, Any]:
+    """Returns the box around the parts whose axes are those of the first, or of its first copy."""
+    left, _, right = np.linalg.svd(parts[0].placements(0)[:3, :3])
     rotation = left @ right
     rotation[:, 0] *= np.sign(np.linalg.det(rotation))
-    low, high = box_corners(points @ rotation)[[0, -1]]
+    low, high = _corners_along(rotation, parts)[[0, -1]]
     return {
         "center": (rotation @ (low + high) / 2).tolist(),
         "size": (high - low).tolist(),

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.analysis.copies import Copies
 from pathtracer.analysis.labels import material_ids, material_labels, object_ids
 from pathtracer.film.cryptomatte import manifests
 from pathtracer.options.aovs import CRYPTOMATTE, MOTION_AOVS
@@ -38,7 +39,7 @@ def named_aovs(
 
     def layer(name: str) -> np.ndarray:
         if name in _IDS:
-            return id_table(_IDS[name](scene))[records["object_id"]]
+            return Copies(scene.objects).table(_IDS[name](scene), np.uint32)[records["object_id"]]
         if name in MOTION_AOVS:
             found = flow(-1 if "backward" in name else 1)
             return found.occluded if name.endswith("occluded") else found.vectors
@@ -47,11 +48,6 @@ def named_aovs(
         return (records[name] + origin).astype(np.float32) if name == "position" else records[name].copy()
 
     return {name: layer(name) for name in options.surface_aovs}
-
-
-def id_table(ids: list[int]) -> np.ndarray:
-    """Returns a table of ids to be indexed by an object's index plus 1. Its first row is 0, for the background."""
-    return np.array([0, *ids], np.uint32)
 
 
 def name_tables(scene: Scene, options: ViewOptions) -> dict[str, Any]:

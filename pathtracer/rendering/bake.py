@@ -91,9 +91,7 @@ def bake(
     with closing(context), using_device():
         options = resolve_options(context.scene, given)
         header = {"missing_paths": False} | context.header(options, _UNSEEING, [], follows_light=kind != "ao")
-        chosen = _chosen(
-            context.scene, [objects] if isinstance(objects, str | int) else objects, atlas.uv_set
-        )
+        chosen = _chosen(scene, [objects] if isinstance(objects, str | int) else objects, atlas.uv_set)
         with located(f"texture coordinates {atlas.uv_set}"):
             baker = _Baker(context.scene, chosen, atlas, context.watch)
         image = RenderSession(context, options, header, Checkpoint.of(None, False)).run(progress, baker)
@@ -112,6 +110,11 @@ def _chosen(scene: Scene, wanted: Sequence[str | int], uv_set: int) -> list[int]
     for index in sorted(set(chosen) - set(mapped)):
         raise InputError(
             f"objects[{index}] '{scene.objects[index].name}' has no texture coordinates {uv_set}"
+        )
+    for index in (index for index in chosen if scene.objects[index].instances is not None):
+        raise InputError(
+            f"objects[{index}] '{scene.objects[index].name}' has instances, which cannot share a light map; "
+            "name the other objects, or use its copies()"
         )
     if not chosen:
         raise InputError(f"no object has texture coordinates {uv_set}; the first set is uv_set 0")

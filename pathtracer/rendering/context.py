@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pathtracer.analysis import checks
 from pathtracer.analysis.classes import class_labels, class_names
+from pathtracer.analysis.copies import with_plain_arrays
 from pathtracer.analysis.defaults import with_defaults
 from pathtracer.analysis.digest import HASH_VERSION
 from pathtracer.analysis.displacement import displaced
@@ -102,7 +103,7 @@ class SceneContext:
         if not isinstance(source, PreparedScene):
             source = PreparedScene(prepare(source, self._env, self.strict, self._stage, self._allow))
         scene = source.scene
-        moved, unmoved = displaced(single_faced(scene), self._displace)
+        moved, unmoved = displaced(single_faced(with_plain_arrays(scene)), self._displace)
         complete, notices = with_defaults(moved)
         checks.check_emitters(complete)
         notices = self._announce(notices)

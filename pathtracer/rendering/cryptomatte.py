@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from pathtracer.analysis.copies import Copies
 from pathtracer.compute.arrays import filled, upload
 from pathtracer.film.composite import Composite
 from pathtracer.film.cryptomatte import Coverage, crypto_layers
@@ -67,7 +68,8 @@ class _ShownObjects:
     def __init__(self, scene: Scene, packed: PackedScene, job: np.ndarray, options: Options) -> None:
         self._packed, self._job = packed, job
         composite = Composite.of(scene, options)
-        self._everything = filled(len(scene.objects) + 1, 1)
+        copies = Copies(scene.objects)
+        self._everything, self._numbers = filled(len(copies) + 1, 1), copies.numbers
         self._is_held_out = np.array(
             [False, *(item.holdout and composite.has_mattes for item in scene.objects)]
         )
@@ -76,14 +78,14 @@ class _ShownObjects:
             shows_media and item.medium is not None and item.visible_to_camera and not item.holdout
             for item in scene.objects
         ]
-        self._filled = upload(np.array([0, *is_filled], np.int32) * EVEN_IF_CLEAR) if any(is_filled) else None
+        self._filled = upload(copies.table(is_filled, np.int32) * EVEN_IF_CLEAR) if any(is_filled) else None
         self._atmosphere = len(scene.objects) + 1 if shows_media and scene.medium is not None else 0
 
     def __call__(self, pixels: np.ndarray, samples: int, paths: int) -> np.ndarray:
-        shown = objects_met(self._packed, self._job, pixels, samples, self._everything, paths)
+        shown = self._numbers[objects_met(self._packed, self._job, pixels, samples, self._everything, paths)]
         if self._is_held_out.any():
             shown[self._is_held_out[shown]] = 0
         if self._filled is not None:
-            filled = objects_met(self._packed, self._job, pixels, samples, self._filled, paths)
+            filled = self._numbers[objects_met(self._packed, self._job, pixels, samples, self._filled, paths)]
             shown = np.where(shown, shown, filled)
         return np.where(shown, shown, self._atmosphere) if self._atmosphere else shown

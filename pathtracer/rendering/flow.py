@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pathtracer.analysis.copies import Copies
 from pathtracer.analysis.reprojection import motion_vectors, pixel_centres, pixel_directions
 from pathtracer.options.view import ViewOptions
 from pathtracer.scene.scene import Scene
@@ -27,15 +28,16 @@ class Flow:
             options.camera.at(self._time) if self._time else options.camera
         )
         self._positions = records["position"] + origin
-        for index in np.unique(records["object_id"]).tolist() if self._time else ():
+        copies = Copies(scene.objects)
+        numbers = copies.numbers[records["object_id"]]
+        for index in np.unique(numbers).tolist() if self._time else ():
             if index and (item := scene.objects[index - 1]).motion:
-                on_it = records["object_id"] == index
+                on_it = numbers == index
                 points = self._positions[on_it]
                 if (mesh := item.motion.deformed(item.mesh, self._time)) is not item.mesh:
                     steps = (mesh.positions - item.mesh.positions)[mesh.triangles[records["triangle"][on_it]]]
-                    points += (
-                        np.einsum("nc,ncj->nj", records["weights"][on_it], steps) @ item.transform[:3, :3].T
-                    )
+                    linear = item.placements(copies.ranks(records["object_id"][on_it] - 1))[:, :3, :3]
+                    points += np.einsum("nc,ncj,nij->ni", records["weights"][on_it], steps, linear)
                 self._positions[on_it] = transform_points(item.motion.matrix(self._time), points)
 
     @cached_property

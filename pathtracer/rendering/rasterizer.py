@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from pathtracer.analysis.copies import Copies
 from pathtracer.analysis.reprojection import motion_vectors
 from pathtracer.errors import collecting_warnings
 from pathtracer.film.composite import Composite, add_backdrop
@@ -36,7 +37,7 @@ class Rasterizer:
         with watch.timing("build"), collecting_warnings() as self.packing_warnings:
             self._pipeline = Pipeline(scene)
             self._drawing = partial(Drawing, self._pipeline, Multipass(self._pipeline))
-            self._mean_free_paths = mean_free_paths(self._pipeline.volumes, len(scene.objects))
+            self._mean_free_paths = mean_free_paths(self._pipeline.volumes, len(Copies(scene.objects)))
 
     def render(self, options: RasterOptions, progress: Callable[[float], None]) -> Image:
         """The image's metadata has only what the rasterizer alone knows."""
@@ -138,6 +139,6 @@ class Rasterizer:
         """A pixel goes to the object that the other layers show, or where there is none to a fainter one."""
         faint = drawing.layers(window, least_opacity=_FAINTEST)["object_id"]
         is_matte = np.array([False, *(item.holdout or item.shadow_catcher for item in self._scene.objects)])
-        ids = np.where(shown, shown, faint).reshape(-1, 1)
+        ids = Copies(self._scene.objects).numbers[np.where(shown, shown, faint)].reshape(-1, 1)
         ids[is_matte[ids]] = 0
         return crypto_layers(self._scene, [Coverage.of(np.arange(len(ids)), ids, 1)], shown.shape)

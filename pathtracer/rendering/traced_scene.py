@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from pathtracer.analysis.copies import Copies
 from pathtracer.analysis.labels import in_parts, object_ids
 from pathtracer.analysis.panes import SOLID
 from pathtracer.analysis.sweep import Sweep, camera_keys
@@ -27,7 +28,6 @@ from pathtracer.packed.features import MediaFeatures, PathFeatures
 from pathtracer.packed.layout import PackedScene
 from pathtracer.packed.pack import pack_surfaces
 from pathtracer.packed.pack_bvh import Traceable, with_bvh
-from pathtracer.rendering.aovs import id_table
 from pathtracer.sampling.pairing import PAIRING
 from pathtracer.scene.camera import lens_distortion
 from pathtracer.scene.scene import Scene
@@ -44,9 +44,10 @@ class TracedScene:
         self, scene: Scene, watch: Stopwatch, cache: BuildCache, sweeps: dict[int, Sweep] | None = None
     ) -> None:
         self.scene, self.watch = scene, watch
-        sweeps, count = sweeps or {}, len(scene.objects)
-        self.object_ids = id_table(object_ids(scene))
-        self.part_ids = id_table(object_ids(in_parts(scene)))
+        self.copies = Copies(scene.objects)
+        sweeps, count = sweeps or {}, len(self.copies)
+        self.object_ids = self.copies.table(object_ids(scene), np.uint32)
+        self.part_ids = self.copies.table(object_ids(in_parts(scene)), np.uint32)
         with watch.timing("compile"):
             compile_builder()
         with watch.timing("build"), collecting_warnings() as self._warnings:

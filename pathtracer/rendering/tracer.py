@@ -79,7 +79,8 @@ class Tracer(TracedScene):
 
         def alone(window: Window, indices: list[int]) -> np.ndarray:
             wanted = np.zeros(len(self.object_ids), np.int32)
-            wanted[np.add(indices, 1)] = True
+            for index in indices:
+                wanted[np.add(self.copies.rows_of(index), 1)] = True
             job["corner"], job["width"] = window[:2], window[2]
             return (
                 objects_met(self.packed, job, range(window[2] * window[3]), 0, wanted).reshape(window[:1:-1])

@@ -27,13 +27,14 @@ from pathtracer.scene.transform import (
     affine_matrix,
     box_corners,
     is_similarity,
+    placed_points,
     pseudo_inverse,
     transform_points,
 )
 
 MAX_ID = 2**31 - 1
-MAX_WRITTEN_OUT = 2**18  # So many `instances` may be turned into objects.
 _MAX_COPIES = 10**7  # The instances of one mesh may add this many vertices to `outlines`.
+_POINTS_AT_ONCE = 2**15
 _Whole = BeforeValidator(lambda value: int(value) if isinstance(value, np.integer) else value)
 
 
@@ -100,21 +101,20 @@ class Object(Description):
         """Gives the number of `instances`, or 1 without them."""
         return 1 if self.instances is None else len(self.instances)
 
-    def placements(self, copies: Any = np.s_[:]) -> np.ndarray:
-        """Returns the (n, 4, 4) transforms to the world of all its copies, or of those that `copies` indexes."""
+    def placements(self, which: Any = np.s_[:]) -> np.ndarray:
+        """Returns the (n, 4, 4) transforms to the world of all its copies, or of those that `which` indexes."""
         if self.instances is None:
-            return self.transform[None][copies]
-        return self.transform @ self.instances[copies]
+            return self.transform[None][which]
+        return self.transform @ self.instances[which]
 
-    def copies(self) -> list[Self]:
-        """Returns a plain object for each of its `instances`, or else itself. Without an `id`, each gets its own."""
+    def copies(self, which: Any = np.s_[:]) -> list[Self]:
+        """Returns a plain object for each of its `instances`, or for those that a slice or a list selects.
+
+        They keep its name and its `id`, and without one each gets its own. With no `instances` it returns itself.
+        """
         if self.instances is None:
             return [self]
-        if self.copy_count > MAX_WRITTEN_OUT:
-            raise InputError(
-                f"its {self.copy_count:,} instances would each become an object; the limit is {MAX_WRITTEN_OUT:,}"
-            )
-        matrices = self.placements()
+        matrices = self.placements(which).reshape(-1, 4, 4)
         matrices.flags.writeable = False
         return [self.model_copy(update={"transform": matrix, "instances": None}) for matrix in matrices]
 
@@ -159,13 +159,25 @@ def _objects_at(objects: Sequence[Object], time: float) -> list[Object]:
 
 
 def outlines(objects: Sequence[Object]) -> Iterator[np.ndarray]:
-    """Yields each object's vertices in world space, or the corners of its box if its mesh has too many instances."""
+    """Yields each object's vertices in world space, or the corners of its box if its mesh has too many instances.
+
+    An object with `instances` may take several arrays, each with the points of many copies.
+    """
     meshes = {id(item.mesh): item.mesh.positions for item in objects}
-    uses = Counter(id(item.mesh) for item in objects)
+    uses: Counter[int] = Counter()
+    for item in objects:
+        uses[id(item.mesh)] += item.copy_count
     meshes |= {
         key: box_corners(rows) for key, rows in meshes.items() if (uses[key] - 1) * len(rows) > _MAX_COPIES
     }
-    return (transform_points(item.transform, meshes[id(item.mesh)]) for item in objects)
+    for item in objects:
+        points = meshes[id(item.mesh)]
+        if item.instances is None:
+            yield transform_points(item.transform, points)
+        else:
+            step = max(_POINTS_AT_ONCE // len(points), 1)
+            for start in range(0, item.copy_count, step):
+                yield placed_points(item.placements(np.s_[start : start + step]), points).reshape(-1, 3)
 
 
 def materials_of(objects: Sequence[Object]) -> list[Material]:

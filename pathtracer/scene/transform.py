@@ -89,7 +89,7 @@ def affine_matrices(value: Any) -> np.ndarray:
             f"the last row of matrix {is_wrong.argmax() // 4} should be 0, 0, 0, 1 (translation is a column)"
         )
     if given.shape[1] == 4 and given.flags.owndata and not given.flags.writeable:
-        return given  # An object's copies share its array, and so its digest.
+        return given  # `replace` keeps the array, and so its digest.
     matrices = np.empty((len(given), 4, 4), given.dtype)
     matrices[:, :3], matrices[:, 3] = given[:, :3], _LAST_ROW
     matrices.flags.writeable = False
@@ -98,12 +98,30 @@ def affine_matrices(value: Any) -> np.ndarray:
 
 def is_similarity(matrix: np.ndarray) -> bool:
     """Tells whether the matrix, or each of many, keeps a sphere a sphere, to within the rounding of a text file."""
-    most, _, least = np.linalg.svd(matrix[..., :3, :3], compute_uv=False).T
+    linear = matrix[..., :3, :3].reshape(-1, 3, 3)
+    if len(linear) > 1:  # Columns that are plainly perpendicular and alike in length need no decomposition.
+        products = linear.mT @ linear
+        squares = products[:, :1, :1]
+        linear = linear[~(np.abs(products - squares * np.eye(3)) < 1e-5 * squares).all(axis=(1, 2))]
+    most, _, least = np.linalg.svd(linear, compute_uv=False).T
     return bool((most - least < 1e-4 * most).all())
+
+
+def may_be_squashed(linear: np.ndarray, least: float) -> np.ndarray:
+    """Marks all 3x3 matrices whose smallest stretch is at most `least` times their largest, and a few others.
+
+    The determinant is the product of the stretches, so it spares most matrices a decomposition.
+    """
+    return ~(np.abs(np.linalg.det(linear)) > least * np.einsum("...ij,...ij->...", linear, linear) ** 1.5)
 
 
 def transform_points(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def placed_points(matrices: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Returns the points under each of the matrices, as (matrices, points, 3)."""
+    return points @ matrices[:, :3, :3].mT + matrices[:, None, :3, 3]
 
 
 def box_corners(points: np.ndarray) -> np.ndarray:

@@ -48,11 +48,38 @@ _CROWD, _MIN_CROWDED_FRACTION = 2**16, 1 / 4
 # Patches are used if the largest mesh has more triangles than the first, and all have at most the second.
 _FEW_FOR_PATCHES, _MAX_IN_PATCHES = 64, 2**22
 _MAX_OBJECT_PAIRS = 2**22
+# So many of the copies in arrays of instances are searched. To allow for rounding, the box of each grows by these
+# fractions of its size and of its distance from the origin.
+_MAX_COPIES, _SLACK_BY_SIZE, _SLACK_BY_PLACE = 2**15, 0.05, 2.0**-11
 _PAIRS_AT_ONCE = 2**13  # This many pairs fit in the processor's cache.
 _CUT_SHORT = (
     "the scene is too large to search it all for lamps and glass that lie in other surfaces; "
     "any that do may lose light, unless they are moved a little apart"
 )
+
+
+def may_move(material: Material) -> bool:
+    return material.emits or material.admits_light
+
+
+def copies_to_search(bounds: np.ndarray, is_movable: np.ndarray, first: int) -> np.ndarray:
+    """Returns those of the rows from `first` on that may move, or lie near one that may; or none, if too many do."""
+    if not is_movable.any():
+        return np.zeros(0, int)
+    is_near = is_movable[first:].copy()
+    if np.count_nonzero(is_near) <= _MAX_COPIES:
+        movable, later = bounds[:, is_movable], bounds[:, first:]
+        sizes, places = (later[1] - later[0]).max(axis=1), np.abs(later).max(axis=(0, 2))
+        slack = _SLACK_BY_SIZE * sizes + _SLACK_BY_PLACE * places + 8 * FLUSH * np.abs(bounds).max()
+        boxes = later + slack[:, None] * np.array([-1, 1])[:, None, None]
+        around = np.array([movable[0].min(axis=0), movable[1].max(axis=0)])
+        rows = np.flatnonzero(overlap(boxes.swapaxes(0, 1), around))
+        for touching, _ in touching_pairs(boxes[:, rows], movable) if len(rows) else ():
+            is_near[rows[touching]] = True
+    if np.count_nonzero(is_near) > _MAX_COPIES:
+        warn(_CUT_SHORT)
+        return np.zeros(0, int)
+    return first + np.flatnonzero(is_near)
 
 
 def parted(
@@ -67,7 +94,7 @@ def parted(
     `bounds` is (2, objects, 3), the objects' low and high corners. `written` are the transforms as the scene has them,
     before it was moved to another origin.
     """
-    movable = np.flatnonzero(map_distinct(lambda each: each.emits or each.admits_light, materials))
+    movable = np.flatnonzero(map_distinct(may_move, materials))
     movable = movable[[not isinstance(meshes[index], ExactSphere) for index in movable.tolist()]]
     if not len(movable) or len(meshes) < 2:
         return list(meshes)

@@ -22,7 +22,7 @@ _POINT = np.dtype([("position", "f8", 3), ("normal", "f8", 3), ("intensity", "f8
 
 def emitter_points(surfaces: Surfaces, models: Models, packed: PackedSurfaces) -> np.ndarray:
     """Gives _POINT records, whose `intensity` is the radiance times the area that a point stands for."""
-    emitters = [index for index, material in enumerate(surfaces.materials) if material.emits]
+    emitters = np.flatnonzero(surfaces.emits).tolist()
     if not emitters:
         return np.zeros(0, _POINT)
     points = _spread_points(surfaces, models, emitters)
@@ -53,7 +53,7 @@ def _spread_points(surfaces: Surfaces, models: Models, emitters: list[int]) -> n
     normals, areas = zip(
         *map(normals_and_areas, corners, surfaces.objects["handedness"][emitters]), strict=True
     )
-    powers = exitances(materials)[emitters] * [area.sum() for area in areas]
+    powers = exitances([materials[index] for index in emitters]) * [area.sum() for area in areas]
     groups = [np.zeros(0, _POINT)]
     for index, corner, normal, area, power in zip(emitters, corners, normals, areas, powers, strict=True):
         if power > 0:

@@ -59,10 +59,10 @@ class Models:
     def __init__(self, surfaces: Surfaces) -> None:
         meshes, objects = surfaces.meshes, surfaces.objects
         self._meshes, self._transforms, self.addresses = meshes, surfaces.transforms, surfaces.addresses
-        distinct = {id(mesh): mesh for mesh in meshes}
+        distinct = {id(mesh): mesh for mesh in meshes.values}
         packed = {key: _add_positions(surfaces, mesh.positions) for key, mesh in distinct.items()}
-        objects["positions"] = [packed[id(mesh)][0] for mesh in meshes]
-        boxes = np.array([packed[id(mesh)][1] for mesh in meshes]).reshape(-1, 3, 3)
+        objects["positions"] = meshes.map(lambda mesh: packed[id(mesh)][0], np.int32)
+        boxes = meshes.map(lambda mesh: packed[id(mesh)][1], float).reshape(-1, 3, 3)
         shift, self._centres, self._halves = boxes.transpose(1, 0, 2)
         self._linear = surfaces.transforms[:, :3, :3]
         self._translation = surfaces.transforms[:, :3, 3] + np.einsum("nij,nj->ni", self._linear, shift)
@@ -70,10 +70,10 @@ class Models:
 
         self._draws = np.zeros(len(meshes), DRAW)
         self._draws["object"] = surfaces.addresses
-        self._draws["count"] = [len(m.triangles) for m in meshes]
+        self._draws["count"] = surfaces.triangle_counts
         self._draws["triangles"], self._draws["positions"] = objects["triangles"], objects["positions"]
-        self.fronts = (objects["handedness"] * [m.cull_backfaces for m in surfaces.materials]).astype(
-            np.int32
+        self.fronts = objects["handedness"].astype(np.int32) * surfaces.materials.map(
+            lambda each: each.cull_backfaces, bool
         )
         self._draws["twins"], self._draws["twins_front"] = objects["twins"], objects["handedness"]
         self.is_shown, self.casts_shadows = ((objects["flags"] & flag) == 0 for flag in (HIDDEN, SHADOWLESS))

@@ -4,6 +4,7 @@ import numpy as np
 
 from pathtracer.analysis.bounds import object_bounds
 from pathtracer.analysis.checks import departures
+from pathtracer.analysis.copies import plain_objects
 from pathtracer.analysis.defaults import with_defaults
 from pathtracer.analysis.labels import first_parts, material_labels
 from pathtracer.errors import InputError
@@ -28,6 +29,7 @@ def gltf_document(scene: Scene) -> Document:
     if not (scene.objects or scene.lights or scene.cameras):
         raise InputError("the scene has no objects, lights or cameras to write")
     object_bounds(scene)  # This refuses what lies too far out to be read back.
+    scene = scene.replace(objects=plain_objects(dict(enumerate(scene.objects)), "that are written to glTF"))
     document = Document()
     _note_surroundings(scene)
     with_material = with_defaults(scene)[0]  # An engine's default material is not ours.
