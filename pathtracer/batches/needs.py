@@ -40,7 +40,9 @@ def _needs_of(scene: Scene) -> Expected:
     bsdf = BsdfFeatures.of(common)
     surfaces = [(item.mesh, item.material) for item in scene.objects if item.material]
     emitters = sum(
-        1 if isinstance(mesh, ExactSphere) else len(mesh.triangles) for mesh, each in surfaces if each.emits
+        item.copy_count * (1 if isinstance(item.mesh, ExactSphere) else len(item.mesh.triangles))
+        for item in scene.objects
+        if item.material and item.material.emits
     )
     has_tangents = any(material.tangent_uv_set is not None for material in materials)
     has_colors = any(item.mesh.colors is not None for item in scene.objects)

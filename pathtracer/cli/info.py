@@ -60,10 +60,12 @@ def _image(image: Image) -> dict[str, Any]:
 def _scene(scene: Scene) -> dict[str, Any]:
     materials = materials_of(scene.objects)
     sky = scene.environment
+    copies = sum(item.copy_count for item in scene.objects if item.instances is not None)
     return {
         "objects": len(scene.objects),
+        **({"instances": copies} if copies else {}),
         "meshes": len({id(item.mesh) for item in scene.objects}),
-        "triangles": sum(len(item.mesh.triangles) for item in scene.objects),
+        "triangles": sum(len(item.mesh.triangles) * item.copy_count for item in scene.objects),
         "bounds": [corner.tolist() for corner in world_bounds(scene)],
         "materials": dict(Counter(material.model for material in materials)),
         "emissive_objects": sum(item.material.emits for item in scene.objects if item.material),

@@ -171,7 +171,7 @@ def _add_motions(
 def _emissive_surfaces(scene: Scene, packed: Traceable) -> tuple[np.ndarray, np.ndarray, EmitterPowers]:
     """Returns an EMITTER and a SOURCE record for each emissive triangle and sphere, and their powers."""
     objects, materials = packed.surfaces.objects, packed.surfaces.materials
-    items = np.flatnonzero([material.emits for material in materials])
+    items = np.flatnonzero(packed.surfaces.emits)
     counts = np.array(
         [1 if objects["radius"][i] else len(scene.objects[i].mesh.triangles) for i in items], int
     )

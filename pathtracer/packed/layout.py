@@ -67,7 +67,7 @@ HIDDEN, SHADOWLESS, CATCHER, HOLDOUT, LAMP = (1 << bit for bit in range(5))
 # Attributes stay in object space, and are shared by all objects of a mesh. Matrices hold columns.
 OBJECT = np.dtype(
     [
-        ("id", "i4"),
+        ("id", "i4"),  # This is its row of `analysis.copies.Copies`, plus 1.
         ("material", "i4"),
         ("opaque", "i4"),
         ("flags", "i4"),

@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import BeforeValidator, Field
 
+from pathtracer.analysis.copies import plain_objects
 from pathtracer.analysis.things import world_corners
 from pathtracer.errors import InputError, located, suggestion
 from pathtracer.placement.body import Body
@@ -113,7 +114,7 @@ def _parts(model: Any, may_be_empty: bool = False) -> Sequence[Object]:
         raise InputError(f"should be a Scene, an Object or a list of objects, got {type(model).__name__}")
     if not (parts or may_be_empty):
         raise InputError("has no objects")
-    return parts
+    return plain_objects(dict(enumerate(parts)), "that are given to scatter")
 
 
 def _kinds(models: Mapping[str, Model], size: float | None) -> dict[str, _Kind]:

@@ -40,6 +40,7 @@ from pathtracer.raster.visibility.viewport import sample_count
 from pathtracer.scene.camera import Camera
 from pathtracer.scene.material import Material
 from pathtracer.scene.scene import Scene
+from pathtracer.util.distinct import Shared
 
 Progress = Callable[[float], None]
 
@@ -81,7 +82,7 @@ class Pipeline:
         self.heap, self._texels = surfaces.upload()
         opaque = surfaces.objects["opaque"] != 0
         self._is_matte = (surfaces.objects["flags"] & (CATCHER | HOLDOUT)) != 0
-        self.is_blended = np.array(list(map(_is_blended, surfaces.materials, opaque)), bool) & ~self._is_matte
+        self.is_blended = _is_blended(surfaces.materials, opaque) & ~self._is_matte
         self.tests_alpha = not opaque.all()
         self._has_masks = bool((~opaque & ~self.is_blended).any())
         self.visibility = Visibility(self._surfaces(), self.tests_alpha)
@@ -223,5 +224,6 @@ def _launches(viewport: Any) -> Iterator[tuple[int, int]]:
     return ((first, min(_PIXELS_IN_LAUNCH, pixels - first)) for first in range(0, pixels, _PIXELS_IN_LAUNCH))
 
 
-def _is_blended(material: Material, opaque: bool) -> bool:
-    return material.transmits or (not opaque and material.alpha_cutoff is None)
+def _is_blended(materials: Shared[Material], opaque: np.ndarray) -> np.ndarray:
+    has_cutoff = materials.map(lambda material: material.alpha_cutoff is not None, bool)
+    return materials.map(lambda material: material.transmits, bool) | ~(opaque | has_cutoff)

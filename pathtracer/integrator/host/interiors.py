@@ -129,9 +129,7 @@ class SceneInteriors:
 
     @functools.cached_property
     def _lamp_boxes(self) -> np.ndarray:
-        return self._boxes[
-            [material.emits for material in self._surfaces.materials] + [True] * len(self._scene.lights)
-        ]
+        return self._boxes[np.append(self._surfaces.emits, np.ones(len(self._scene.lights), bool))]
 
     def _may_hold_lamp(self, index: int) -> bool:
         return bool(overlap(self._lamp_boxes, self._boxes[index]).any())

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.analysis.copies import Copies
 from pathtracer.compute.arrays import download
 from pathtracer.errors import InputError
 from pathtracer.raster.lighting.layout import DIFFUSE_LEVEL, LightingRecords
@@ -43,11 +44,12 @@ class Multipass:
     @cached_property
     def _is_smooth(self) -> np.ndarray:
         """For each object id, whether it is solid and has a low, untextured roughness, and so reflects the scene."""
-        values = [getattr(item.material, "roughness", None) for item in self._pipeline.scene.objects]
+        objects = self._pipeline.scene.objects
+        values = [getattr(item.material, "roughness", None) for item in objects]
         is_smooth = np.array(
             [isinstance(each, float) and each <= reflections.SMOOTH for each in values], bool
         )
-        return np.append(False, is_smooth & ~self._pipeline.is_blended)
+        return np.append(False, Copies(objects).spread(is_smooth) & ~self._pipeline.is_blended)
 
     @cached_property
     def _casters(self) -> Casters:

@@ -40,7 +40,7 @@ def pane_records(surfaces: Surfaces) -> tuple[np.ndarray, np.ndarray]:
 
     Panes with the fewest triangles are taken first. Those past MOST_PANE_TRIANGLES stay in the shadow maps.
     """
-    counts = np.array([len(mesh.triangles) for mesh in surfaces.meshes], int)
+    counts = surfaces.triangle_counts
     panes = np.flatnonzero(surfaces.objects["pane"])
     panes = panes[np.argsort(counts[panes], kind="stable")]
     panes = panes[np.cumsum(counts[panes]) <= MOST_PANE_TRIANGLES]

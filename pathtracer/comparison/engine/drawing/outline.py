@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
+from pathtracer.analysis.copies import Copies
 from pathtracer.comparison.engine.conventions.choices import Conventions, is_prefiltered
 from pathtracer.comparison.engine.drawing.records import Edit
 from pathtracer.comparison.engine.drawing.shadow_margin import Shadows, find_shadows
@@ -33,9 +34,9 @@ class Outline:
     def is_improvised(self) -> np.ndarray:
         """Marks blended, transmitting and iridescent surfaces, for which each engine has a method of its own."""
         objects = self._trials.scene.objects
-        marked = self._trials.pipeline.is_blended | [
-            _is_iridescent_or_translucent(item.material) for item in objects
-        ]
+        marked = self._trials.pipeline.is_blended | Copies(objects).spread(
+            [_is_iridescent_or_translucent(item.material) for item in objects]
+        )
         if not marked.any():
             return np.zeros_like(self.edges)
         ids = self._trials.layers(least_opacity=_ANY_OPACITY)["object_id"]

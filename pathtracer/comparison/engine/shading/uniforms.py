@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pathtracer.analysis.copies import Copies
 from pathtracer.bsdf import kulla_conty, sheen, tables
 from pathtracer.comparison.engine.conventions.choices import CHOICES, Conventions, code_of, is_prefiltered
 from pathtracer.comparison.engine.shading.cubes import MOST_LEVELS, cubes_of
@@ -50,7 +51,7 @@ class Uniforms:
             (each.mesh.tangents is None, getattr(each.material, "cull_backfaces", 0))
             for each in scene.objects
         ]
-        self._objects = np.array(flags, OBJECT_FLAGS)
+        self._objects = Copies(scene.objects).spread(np.array(flags, OBJECT_FLAGS))
         self._arrays: dict[Any, np.ndarray] = {}
 
     def words(self, conventions: Conventions, departures: Departures, pixels: tuple[Any, ...]) -> np.ndarray:

@@ -31,7 +31,7 @@ def has_small_lights(
     for record in (light.record(surfaces.origin) for light in scene.lights if light.intensity):
         area = np.pi * record["radius"] ** 2
         angles.append(area if record["distant"] else solid_angle(area, record["position"]))
-    for index in (index for index, material in enumerate(surfaces.materials) if material.emits):
+    for index in np.flatnonzero(surfaces.emits).tolist():
         mesh = surfaces.meshes[index]
         area = normals_and_areas(
             transform_points(surfaces.transforms[index], mesh.positions)[mesh.triangles], 1

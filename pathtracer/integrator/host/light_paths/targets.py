@@ -45,7 +45,7 @@ class Stage(NamedTuple):
 
 
 def _triangle_counts(surfaces: Surfaces) -> np.ndarray:
-    counts = np.array([len(mesh.triangles) for mesh in surfaces.meshes], int)
+    counts = surfaces.triangle_counts
     return np.where(surfaces.radii != 0, 2, counts) * (surfaces.objects["flags"] & SHADOWLESS == 0)
 
 
