@@ -15,6 +15,7 @@ from tools.benchmark.files import build, parse
 from tools.benchmark.frames import frames
 from tools.benchmark.glass import glass
 from tools.benchmark.host import host
+from tools.benchmark.instances import instances
 from tools.benchmark.interruption import interruption
 from tools.benchmark.measures import Bench
 from tools.benchmark.memory import memory
@@ -38,6 +39,7 @@ PARTS = {
     "denoise": denoise,
     "queries": queries,
     "memory": memory,
+    "instances": instances,
     "frames": frames,
     "random-frames": random_frames,
     "host": host,

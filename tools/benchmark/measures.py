@@ -25,6 +25,12 @@ def timed(action: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - started, result
 
 
+def peak_gigabytes() -> float:
+    """Linux's own count for this program: `getrusage` would include the parent's."""
+    status = Path("/proc/self/status").read_text(encoding="ascii")
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
+
+
 def relative_mse(images: list[np.ndarray], mean: np.ndarray | None = None) -> float:
     """The variance between seeds over mean^2 + 0.01, without the worst 0.1% of the pixels."""
     mean = np.mean(images, axis=0) if mean is None else mean

@@ -5,12 +5,11 @@ import json
 import subprocess
 import sys
 import warnings
-from pathlib import Path
 
 import numpy as np
 
 import pathtracer as pt
-from tools.benchmark.measures import Bench
+from tools.benchmark.measures import Bench, peak_gigabytes
 from tools.benchmark.meshes import knot, terrain
 
 
@@ -41,18 +40,12 @@ CASES = {
 }
 
 
-def _peak_gigabytes() -> float:
-    """Linux's own count for this program: `getrusage` would include the parent's."""
-    status = Path("/proc/self/status").read_text(encoding="ascii")
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e9
-
-
 def _measure(case: str, device: str) -> tuple[float, float]:
     warnings.simplefilter("ignore", pt.PathtracerWarning)
     scene, size = CASES[case]()
     with pt.Renderer(scene, device=device) as renderer:
         renderer.render(size=size, spp=1)
-        return renderer.seconds["build"], _peak_gigabytes()
+        return renderer.seconds["build"], peak_gigabytes()
 
 
 def memory(bench: Bench) -> None:
