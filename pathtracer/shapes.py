@@ -44,7 +44,7 @@ def box() -> Mesh:
     face = quad()
     turns = [(0, 0, 0), (0, 90, 0), (0, 180, 0), (0, 270, 0), (90, 0, 0), (270, 0, 0)]
     lifted = face.positions + np.array([0, 0, 0.5])
-    return _join([face.replace(positions=transform_points(transform(rotate=t), lifted)) for t in turns])
+    return join([face.replace(positions=transform_points(transform(rotate=t), lifted)) for t in turns])
 
 
 def sphere(segments: int = 128, exact: bool = False, inward: bool = False) -> Mesh:
@@ -67,7 +67,7 @@ def cylinder(segments: int = 128) -> Mesh:
     """A closed cylinder of radius 1 and height 1 around the Y axis."""
     outline = np.array([(0, 0.5), (1, 0.5), (1, -0.5), (0, -0.5)])
     normals = np.array([(0.0, 1.0), (1.0, 0.0), (0.0, -1.0)])
-    return _join([revolve(outline[i : i + 2], normals[[i, i]], _checked(segments)) for i in range(3)])
+    return join([revolve(outline[i : i + 2], normals[[i, i]], _checked(segments)) for i in range(3)])
 
 
 def disk(segments: int = 128) -> Mesh:
@@ -95,7 +95,7 @@ def _checked(segments: int) -> int:
     return segments
 
 
-def _join(meshes: list[Mesh]) -> Mesh:
+def join(meshes: list[Mesh]) -> Mesh:
     starts = np.cumsum([0] + [len(mesh.positions) for mesh in meshes])
     triangles = np.concatenate([mesh.triangles + start for mesh, start in zip(meshes, starts, strict=False)])
     names = [name for name in ("positions", "normals", "uvs") if getattr(meshes[0], name) is not None]

@@ -21,7 +21,8 @@ def option(metavar: str, help: str, *names: str) -> Any:
 
 
 SceneSource = Annotated[
-    str, Argument(help="A glTF, GLB, OBJ, PLY, Mitsuba XML, pbrt or TOML file, or a bundled name.")
+    str,
+    Argument(help="A glTF, GLB, USD, FBX, OBJ, PLY, STL, Mitsuba XML, pbrt or TOML file, or a bundled name."),
 ]
 Outputs = Annotated[
     list[Path], option("OUT", "An .exr, .png, .jpg or .webp file; may repeat.", "-o", "--output")
@@ -88,8 +89,13 @@ class Display:
 class Loading:
     time: Annotated[float | None, option("S", "Pose the scene at this time. Default: at rest.")] = None
     animation: Annotated[str | None, option("NAME|INDEX", "Play only this glTF animation.")] = None
-    variant: Annotated[str | None, option("NAME|INDEX", "A glTF material variant.")] = None
+    variant: Annotated[
+        str | None, option("NAME", "A glTF material variant, or USD variants as SET=NAME,...")
+    ] = None
     gltf_scene: Annotated[str | None, option("NAME|INDEX", "One of a glTF file's scenes.")] = None
+    subdivision: Annotated[
+        int | None, option("LEVEL", "Of USD's subdivision surfaces. Default: by their shape.")
+    ] = None
     defines: Annotated[
         list[str] | None, option("NAME=VALUE", "A Mitsuba file's parameter; may repeat.", "-D", "--define")
     ] = None

@@ -50,9 +50,10 @@ def load(
     animation: int | str | None = None,
     variant: int | str | None = None,
     gltf_scene: int | str | None = None,
+    subdivision: int | None = None,
     defines: Mapping[str, str | float] | None = None,
 ) -> Scene:
-    """Read a glTF, GLB, OBJ, PLY, Mitsuba XML, pbrt or TOML file, or the bundled scene of that name.
+    """Read a glTF, GLB, USD, FBX, OBJ, PLY, STL, Mitsuba XML, pbrt or TOML file, or the bundled scene of that name.
 
     What the file holds and the scene does not is listed in `Scene.warnings` and issued as a
     `PathtracerWarning`. With `strict` it is an `InputError` instead.
@@ -60,13 +61,20 @@ def load(
     The file may read from its own folder and the working folder, and from those in `allow` and in the variable
     `PATHTRACER_ALLOW`. With `confine`, only its own folder and `allow` count.
 
-    A glTF or TOML file is posed at `time` seconds. A glTF file's `animation`, material `variant` and scene are chosen
-    by name or index. `defines` gives values to a Mitsuba file's `$name` parameters.
+    A glTF, USD or TOML file is posed at `time` seconds. A glTF file's `animation`, material `variant` and scene are
+    chosen by name or index. A USD file's `variant` is "NAME", "SET=NAME" or "/PRIM{SET=NAME}", or several with commas
+    between them, and `subdivision` is the level of its subdivision surfaces. `defines` gives values to a Mitsuba file's
+    `$name` parameters.
     """
     name = os.fspath(source)
     with located(name):
         selection = Selection(
-            time=time, animation=animation, variant=variant, gltf_scene=gltf_scene, defines=defines
+            time=time,
+            animation=animation,
+            variant=variant,
+            gltf_scene=gltf_scene,
+            subdivision=subdivision,
+            defines=defines,
         )
         path = bundled.SCENES / f"{name}.toml" if name in bundled_scenes() else Path(name)
         defined = (
@@ -87,7 +95,9 @@ def posed(scene: Scene, selection: Selection) -> Scene:
     """Applies a selection to a TOML or Python scene, which has nothing to select but a time."""
     selection.replace(time=None).check()
     if selection.time and not scene.has_motion:
-        raise InputError("time: applies only to a glTF file, or to a scene in which something has a motion")
+        raise InputError(
+            "time: applies only to a glTF or USD file, or to a scene in which something has a motion"
+        )
     return scene if selection.time is None else scene.at(selection.time)
 
 

@@ -7,6 +7,7 @@ from pathtracer.errors import InputError
 from pathtracer.formats.selection import Selection
 from pathtracer.scene.scene import Scene
 
+_USD = (".usd", ".usda", ".usdc", ".usdz")
 MODEL_READERS = {
     ".gltf": "pathtracer.formats.gltf.reader:read_gltf",
     ".glb": "pathtracer.formats.gltf.reader:read_gltf",
@@ -14,8 +15,9 @@ MODEL_READERS = {
     ".ply": "pathtracer.formats.ply.reader:read_ply",
     ".xml": "pathtracer.formats.mitsuba.reader:read_mitsuba",
     ".pbrt": "pathtracer.formats.pbrt.reader:read_pbrt",
+    **dict.fromkeys(_USD, "pathtracer.formats.usd.reader:read_usd"),
 }
-_SELECTABLE = {".gltf": "glTF", ".glb": "glTF", ".xml": "Mitsuba"}
+_SELECTABLE = {".gltf": "glTF", ".glb": "glTF", ".xml": "Mitsuba"} | dict.fromkeys(_USD, "USD")
 
 
 def read_model(path: Path, selection: Selection) -> Scene:

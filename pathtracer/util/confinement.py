@@ -92,11 +92,12 @@ def applying(confinement: Confinement | None) -> AbstractContextManager[Confinem
 
 
 @contextmanager
-def confined_to(confinement: Confinement) -> Iterator[None]:
+def confined_to(confinement: Confinement | None) -> Iterator[None]:
     try:
         with applying(confinement):
             yield
     except OutsideError as error:
+        assert confinement
         raise confinement.refusal(error.args) from None
 
 

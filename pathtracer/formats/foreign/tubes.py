@@ -18,10 +18,11 @@ BSPLINE_TO_BEZIER = np.array([[1, 4, 1, 0], [0, 4, 2, 0], [0, 2, 4, 0], [0, 1, 4
 Grid = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
-def tessellation(count: int, fraction: float) -> tuple[int, int]:
+def tessellation(count: int, fraction: float, is_straight: bool = False) -> tuple[int, int]:
     """Returns the steps along and the sides around each of `count` segments, given their `fraction` of all curves."""
     scale = np.sqrt(fraction * _TRIANGLE_BUDGET / (2 * count * _STEPS[1] * _SIDES[1]))
     steps, sides = (int(np.clip(scale * most, least, most)) for least, most in (_STEPS, _SIDES))
+    steps = 1 if is_straight else steps
     if 2 * count * steps * sides > fraction * MAX_TRIANGLES:
         raise InputError(
             f"{count / fraction:,.0f} segments of curves would take over {MAX_TRIANGLES:,} triangles"

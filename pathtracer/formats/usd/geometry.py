@@ -22,7 +22,12 @@ _AUTHORED = frozenset(
     [
         *_TOPOLOGY,
         *("doubleSided", "orientation", "holeIndices", "type", "basis", "wrap"),
-        *("subdivisionScheme", "interpolateBoundary", "faceVaryingLinearInterpolation", "triangleSubdivisionRule"),
+        *(
+            "subdivisionScheme",
+            "interpolateBoundary",
+            "faceVaryingLinearInterpolation",
+            "triangleSubdivisionRule",
+        ),
         *("creaseIndices", "creaseLengths", "creaseSharpnesses", "cornerIndices", "cornerSharpnesses"),
     ]
 )
@@ -67,10 +72,14 @@ def read_primvar(primvar: Any, time: Any) -> Attribute | None:
     attribute, values = primvar.GetAttr(), np.asarray(written)
     if values.dtype.kind not in "fiu":
         return None
-    values = values.reshape(len(values) if attribute.GetTypeName().isArray else 1, -1) if values.size else values
+    values = (
+        values.reshape(len(values) if attribute.GetTypeName().isArray else 1, -1) if values.size else values
+    )
     indices = primvar.GetIndices(time)
     color_space = color_space_of(attribute) if attribute.GetRoleName() == "Color" else ""
-    found = Attribute(primvar.GetInterpolation(), values, np.asarray(indices) if indices else None, color_space)
+    found = Attribute(
+        primvar.GetInterpolation(), values, np.asarray(indices) if indices else None, color_space
+    )
     return found if values.size else None
 
 
@@ -85,7 +94,9 @@ def _subsets(prim: Any, time: Any) -> list[np.ndarray]:
     return [np.array(subset.GetIndicesAttr().Get(time) or (), np.int64) for subset in material_subsets(prim)]
 
 
-def _with_points(geometry: Geometry, prim: Any, has_velocities: bool, skins: Skins, time: Any, base: Any) -> Geometry:
+def _with_points(
+    geometry: Geometry, prim: Any, has_velocities: bool, skins: Skins, time: Any, base: Any
+) -> Geometry:
     attribute, schema = prim.GetAttribute("points"), UsdGeom.PointBased(prim)
     start = sample_to_follow(schema, _TOPOLOGY, time, base)
     written = (schema.ComputePointsAtTime(time, start) if has_velocities else None) or attribute.Get(time)
@@ -117,7 +128,9 @@ def _built_in(prim: Any, name: str, time: Any) -> Attribute | None:
     values = np.asarray(attribute.Get(time) if attribute.HasAuthoredValue() else ())
     if not values.size or values.dtype.kind not in "fiu":
         return None
-    return Attribute(attribute.GetMetadata("interpolation") or "vertex", values.reshape(len(np.atleast_1d(values)), -1))
+    return Attribute(
+        attribute.GetMetadata("interpolation") or "vertex", values.reshape(len(np.atleast_1d(values)), -1)
+    )
 
 
 def _usual_coordinates(prim: Any, names: list[str]) -> str:

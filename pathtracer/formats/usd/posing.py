@@ -6,10 +6,10 @@ import numpy as np
 from pxr import Usd, UsdGeom
 
 from pathtracer.errors import InputError, located
+from pathtracer.formats.usd.copies import check_count, products
 from pathtracer.formats.usd.records import Place, Pose
 from pathtracer.formats.usd.skinning import Skins
 
-MAX_COPIES = 2**25
 UNFOLLOWED = "its parts change with time, and it has no velocities to follow; use a shorter shutter, or load it at that time"
 
 
@@ -33,7 +33,7 @@ class Poser:
             root = self._stage.GetPrimAtPath(prototypes_of(instancer)[index])
             local = self._matrix(prim, root.GetParent())
             with located(path):
-                copies = _products(self._copies_of(instancer, index), local, copies)
+                copies = products(self._copies_of(instancer, index), local, copies)
             prim = instancer
         return Pose(self._to_world @ self._matrix(prim), copies)
 
@@ -46,7 +46,9 @@ class Poser:
         result = np.asarray(matrix if skinned is None else skinned * matrix).T
         if result[3].tolist() != [0, 0, 0, 1]:
             if not np.allclose(result[3], (0, 0, 0, 1), atol=1e-6):
-                raise InputError(f"{prim.GetPath()}: its transform is projective or not finite, and so places nothing")
+                raise InputError(
+                    f"{prim.GetPath()}: its transform is projective or not finite, and so places nothing"
+                )
             result = np.vstack([result[:3], (0, 0, 0, 1)])
         return result
 
@@ -64,7 +66,7 @@ class Poser:
         """Returns each instance's matrix, and its prototype's index, which is -1 where it is hidden."""
         written = instancer.GetProtoIndicesAttr().Get(self._base)
         indices = np.array(written or (), np.int32)
-        _check_count(len(indices))
+        check_count(len(indices))
         if not len(indices):
             return np.zeros((0, 3, 4), np.float32), indices
         if indices.min() < 0 or indices.max() >= len(prototypes_of(instancer.GetPrim())):
@@ -88,26 +90,10 @@ def sample_to_follow(schema: Any, names: list[str], time: Any, base: Any) -> Any
     """Returns the time whose sample velocities start from: `time` itself, unless the attributes in `names` change."""
     attributes = map(schema.GetPrim().GetAttribute, names)
     if time == base or all(
-        not (each and each.ValueMightBeTimeVarying()) or each.Get(time) == each.Get(base) for each in attributes
+        not (each and each.ValueMightBeTimeVarying()) or each.Get(time) == each.Get(base)
+        for each in attributes
     ):
         return time
     if not schema.GetVelocitiesAttr().HasAuthoredValue():
         raise InputError(UNFOLLOWED)
     return base
-
-
-def _products(outer: np.ndarray, local: np.ndarray, inner: np.ndarray | None) -> np.ndarray:
-    """Multiplies each of the (n, 3, 4) `outer` matrices by `local`, and then by each of the `inner` ones."""
-    if not np.array_equal(local, np.eye(4)):
-        outer = (outer.reshape(-1, 4) @ local.astype(np.float32)).reshape(-1, 3, 4)
-    if inner is None:
-        return outer
-    _check_count(len(outer) * len(inner))
-    products = outer[:, None, :, :3] @ inner
-    products[..., 3] += outer[:, None, :, 3]
-    return products.reshape(-1, 3, 4)
-
-
-def _check_count(count: int) -> None:
-    if count > MAX_COPIES:
-        raise InputError(f"has {count:,} instances; the limit is {MAX_COPIES:,}")

@@ -64,13 +64,17 @@ class Skins:
             x, y, z = (_skinned(skin, joints, points + step, time) - moved for step in steps)
             cofactors = np.stack([np.cross(y, z), np.cross(z, x), np.cross(x, y)], axis=1)
             turned = np.einsum("ni,nij->nj", normals.values, cofactors[rows], dtype=np.float64)
-            normals = normals._replace(values=turned / np.linalg.norm(turned, axis=1, keepdims=True).clip(1e-300))
+            normals = normals._replace(
+                values=turned / np.linalg.norm(turned, axis=1, keepdims=True).clip(1e-300)
+            )
         return moved, normals
 
 
 def _joints(skeleton: Any, time: Any) -> Any:
     if not (joints := skeleton.ComputeSkinningTransforms(time)):
-        raise InputError(f"{skeleton.GetPrim().GetPath()}: its joints, bindTransforms and restTransforms do not agree")
+        raise InputError(
+            f"{skeleton.GetPrim().GetPath()}: its joints, bindTransforms and restTransforms do not agree"
+        )
     return joints
 
 
@@ -92,7 +96,9 @@ def _points_of(prim: Any, normals: Attribute | None, time: Any) -> Any:
     return corners if normals.interpolation == "faceVarying" else corners[np.cumsum(sizes) - sizes]
 
 
-def _blend_offsets(prim: Any, skeleton: Any, skin: Any, count: int, time: Any) -> tuple[np.ndarray, np.ndarray]:
+def _blend_offsets(
+    prim: Any, skeleton: Any, skin: Any, count: int, time: Any
+) -> tuple[np.ndarray, np.ndarray]:
     """Returns what the blend shapes add to each point, and to its normal."""
     offsets = np.zeros((2, count, 3), np.float32)
     weights = skeleton.GetAnimQuery().ComputeBlendShapeWeights(time)

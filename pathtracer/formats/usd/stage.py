@@ -12,7 +12,7 @@ from pathtracer.formats import omissions
 from pathtracer.formats.usd.geometry import read_geometry
 from pathtracer.formats.usd.layers import check_composition, library_errors, open_stage, used_files
 from pathtracer.formats.usd.networks import read_network
-from pathtracer.formats.usd.posing import Poser, prototypes_of
+from pathtracer.formats.usd.posing import Poser
 from pathtracer.formats.usd.records import Contents, Geometry, Place, Pose, Source, StageFacts
 from pathtracer.formats.usd.skinning import Skins
 from pathtracer.formats.usd.traversal import Traversal
@@ -129,7 +129,9 @@ def _open(source: Source) -> tuple[Source, _Held]:
 def _find(source: Source, base: float) -> _Held:
     if source not in _held:
         if source.stamps != _stamps([name for name, _, _ in source.stamps]):
-            raise InputError(f"{source.path}: has changed since it was loaded, or is not on this machine; load it again")
+            raise InputError(
+                f"{source.path}: has changed since it was loaded, or is not on this machine; load it again"
+            )
         with omissions.collecting():
             _, (stage, _, facts, skins) = _open(source)
             Traversal(stage, Poser(stage, facts.to_world, skins, base, base), skins, Usd.TimeCode(base))

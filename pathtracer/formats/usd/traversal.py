@@ -90,7 +90,11 @@ class Traversal:
             self._draw(prim, kind, state)
         if kind == "PointInstancer":
             return None
-        return state if kind in KINDS and not prim.GetAllChildrenNames() else self._with_primvars(prim, names, state)
+        return (
+            state
+            if kind in KINDS and not prim.GetAllChildrenNames()
+            else self._with_primvars(prim, names, state)
+        )
 
     def _inherited(self, prim: Any, names: list[str], state: _State) -> _State:
         if "purpose" in names:
@@ -100,7 +104,10 @@ class Traversal:
         if "material:binding" in names:
             specs = prim.GetRelationship("material:binding").GetPropertyStack(self._time)
             state = state._replace(names_material=bool(specs[0].targetPathList.GetAddedOrExplicitItems()))
-        if "model:drawMode" in names and prim.GetAttribute("model:drawMode").Get() not in ("default", "inherited"):
+        if "model:drawMode" in names and prim.GetAttribute("model:drawMode").Get() not in (
+            "default",
+            "inherited",
+        ):
             omissions.add("draw modes are for viewports; the whole model is shown", str(prim.GetPath()))
         return state
 
@@ -129,7 +136,9 @@ class Traversal:
     def _add(self, placed: list[Placed], prim: Any, state: _State) -> None:
         place = Place(str(prim.GetPath()), state.instancers)
         matrix, copies = self._poser.pose(place, prim)
-        placed.append(Placed(plain_prim(prim, matrix, self._time), place, copies, state.moves or state.copies_move))
+        placed.append(
+            Placed(plain_prim(prim, matrix, self._time), place, copies, state.moves or state.copies_move)
+        )
 
     def _add_gprim(self, prim: Any, state: _State) -> None:
         place = Place(shared := str(prim.GetPath()), state.instancers)
@@ -141,14 +150,18 @@ class Traversal:
         elif prim.IsInstanceProxy():
             shared = self._shared.setdefault(prim.GetPrimInPrototype().GetPath(), shared)
         self.gprims.append(Gprim(place, pose, shared, (), state.primvars, state.moves, state.copies_move))
-        self._to_bind.append(([prim, *(each.GetPrim() for each in material_subsets(prim))], state.names_material))
+        self._to_bind.append(
+            ([prim, *(each.GetPrim() for each in material_subsets(prim))], state.names_material)
+        )
 
     def _instance(self, prim: Any, state: _State) -> None:
         path = str(prim.GetPath())
         if len(state.instancers) == _MOST_NESTED:
             raise InputError(f"{path}: point instancers form a cycle, or are nested over {_MOST_NESTED} deep")
         varies = any(prim.GetAttribute(name).ValueMightBeTimeVarying() for name in _INSTANCE_ARRAYS)
-        varies |= any(prim.GetAttribute(name).HasAuthoredValue() for name in ("velocities", "angularVelocities"))
+        varies |= any(
+            prim.GetAttribute(name).HasAuthoredValue() for name in ("velocities", "angularVelocities")
+        )
         state = self._with_primvars(prim, prim.GetAuthoredPropertyNames(), state)
         state = state._replace(copies_move=state.copies_move or varies)
         for primvar in UsdGeom.PrimvarsAPI(prim).GetPrimvarsWithAuthoredValues():
@@ -157,7 +170,9 @@ class Traversal:
         for index, target in enumerate(prototypes_of(prim)):
             root = self._stage.GetPrimAtPath(target)
             if not root:
-                omissions.add("a point instancer's prototype is missing, and its instances are left out", str(target))
+                omissions.add(
+                    "a point instancer's prototype is missing, and its instances are left out", str(target)
+                )
             elif root.IsActive():
                 self._walk(root, state._replace(instancers=(*state.instancers, (path, index))))
 

@@ -7,7 +7,9 @@ from pxr import Sdf, Usd
 
 from pathtracer.errors import InputError, suggestion
 
-_CHOICE = re.compile(r"(?P<path>/[^{}]*)\{(?P<own_set>[^=]+)=(?P<own>[^}]+)\}|(?:(?P<set>[^=]+)=)?(?P<name>[^={}]+)")
+_CHOICE = re.compile(
+    r"(?P<path>/[^{}]*)\{(?P<own_set>[^=]+)=(?P<own>[^}]+)\}|(?:(?P<set>[^=]+)=)?(?P<name>[^={}]+)"
+)
 _MOST_ROUNDS = 64
 
 
@@ -49,7 +51,9 @@ def select_variants(stage: Any, wanted: str) -> None:
         _apply(stage.GetSessionLayer(), edits)
     for text in choices:
         if text not in used:
-            raise InputError(f"no variant '{text}'; {suggestion(text, known) if known else 'the file has none'}")
+            raise InputError(
+                f"no variant '{text}'; {suggestion(text, known) if known else 'the file has none'}"
+            )
 
 
 def _parsed(text: str) -> _Choice:

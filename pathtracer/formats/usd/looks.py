@@ -1,0 +1,115 @@
+"""Gives each piece of geometry its material: the one that is bound, or else one of its display colour."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pathtracer.errors import located
+from pathtracer.formats import omissions
+from pathtracer.formats.usd.assets import Assets
+from pathtracer.formats.usd.materials import read_material
+from pathtracer.formats.usd.meshes import Wanted, flattened
+from pathtracer.formats.usd.records import Attribute, Geometry
+from pathtracer.images.color_spaces import to_working
+from pathtracer.scene.material import Material
+from pathtracer.scene.materials import Lambert
+from pathtracer.scene.texture import Texture
+
+_DISPLAY = Wanted(("",), "displayColor", "displayOpacity")
+_GREY = (0.5, 0.5, 0.5)
+
+
+class Look(NamedTuple):
+    """A material, or None for the renderer's own, and the primvars that its mesh must carry."""
+
+    material: Material | None
+    wanted: Wanted
+
+
+class Looks:
+    """Reads each material once, and shares the copies that differ from it alike."""
+
+    def __init__(self, networks: dict[str, Any], assets: Assets) -> None:
+        self._bound = {"": Look(None, _DISPLAY)}
+        for path, network in networks.items():
+            if network is None:
+                omissions.add("a material has no surface that we read; the display colour is used", path)
+                self._bound[path] = self._bound[""]
+                continue
+            with located(path), omissions.about(path):
+                material, uv_names, color_name = read_material(network, assets)
+            self._bound[path] = Look(material, Wanted(tuple(uv_names) or ("",), color_name))
+        self._changed = functools.cache(self._change)
+
+    def primvar_names(self, path: str) -> list[str]:
+        return list(self._bound[path].wanted.widths)
+
+    def look(self, path: str, geometry: Geometry, inherited: dict[str, Attribute]) -> Look:
+        """A primvar that is one value for the whole prim goes into the material, so that instances share the mesh."""
+        material, wanted = self._bound[path]
+        primvars = inherited | geometry.primvars
+        color, opacity = (
+            _constant(primvars.get(name or "?"), width)
+            for name, width in zip(wanted[1:], (3, 1), strict=True)
+        )
+        if color and not (material is None or isinstance(material.get("base_color", None), tuple | Texture)):
+            color = None
+        varies = [
+            name in geometry.primvars and not fixed
+            for name, fixed in zip(wanted[1:], (color, opacity), strict=True)
+        ]
+        wanted = Wanted(
+            wanted.uv_names, *(name if does else None for name, does in zip(wanted[1:], varies, strict=True))
+        )
+        if material and material.images and not all(name in geometry.primvars for name in wanted.uv_names):
+            if "points" in geometry.values:
+                omissions.add("a texture needs coordinates that its mesh lacks, and has one colour there")
+        return Look(
+            self._changed(path, color, opacity, varies[0], geometry.values.get("doubleSided")), wanted
+        )
+
+    def _change(
+        self, path: str, color: Any, opacity: Any, has_colors: bool, double_sided: bool | None
+    ) -> Material | None:
+        material = self._bound[path].material
+        if material is None:
+            if not (color or opacity or has_colors or double_sided is not None):
+                return None
+            material = Lambert(1 if color or has_colors else _GREY, opacity=opacity[0] if opacity else 1)
+        changes: dict[str, Any] = {}
+        if color:
+            base = material.get("base_color", None)
+            if isinstance(base, Texture):
+                tinted = {name: np.multiply(getattr(base, name), color) for name in ("scale", "offset")}
+                changes["base_color"] = base.replace(**tinted)
+            else:
+                changes["base_color"] = np.multiply(base, color)
+        if double_sided is not None and not material.is_solid:
+            changes["double_sided" if double_sided else "cull_backfaces"] = True
+        return material.replace(**changes) if changes else material
+
+
+def in_working_space(geometry: Geometry) -> Geometry:
+    named = {name: primvar for name, primvar in geometry.primvars.items() if primvar.color_space}
+    return geometry._replace(
+        primvars=geometry.primvars | {name: _converted(each) for name, each in named.items()}
+    )
+
+
+def _converted(primvar: Attribute) -> Attribute:
+    if not primvar.color_space or primvar.values.shape[1] < 3:
+        return primvar
+    return primvar._replace(
+        values=np.asarray(to_working(primvar.values[:, :3], primvar.color_space)), color_space=""
+    )
+
+
+def _constant(primvar: Attribute | None, width: int) -> tuple[float, ...] | None:
+    """Returns the primvar's value, from 0 to 1, if it has only one."""
+    if primvar is None or len(primvar.values) != 1 or primvar.values.shape[1] < width:
+        return None
+    written = flattened(_converted(primvar)._replace(indices=None))[0, :width].tolist()
+    value = tuple(min(max(number, 0), 1) if number == number else 1 for number in written)
+    omissions.repaired(value != tuple(written), "a colour or an opacity is outside 0 to 1, and is clamped")
+    return value
