@@ -41,7 +41,7 @@ def isolated(function: str, *arguments: Any, library: str) -> Any:
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             _stop()
             raise InputError(
-                f"{library} crashed while reading it (status {child.returncode}); it is damaged, or too large for memory"
+                f"{library} crashed on it (status {child.returncode}); it is damaged, or too large for memory"
             ) from None
         except BaseException:
             _stop()

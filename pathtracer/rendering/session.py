@@ -13,7 +13,7 @@ import numpy as np
 from pathtracer.analysis.solids import MAX_DEPTH
 from pathtracer.errors import InputError, located, warn
 from pathtracer.film.accuracy import image_error
-from pathtracer.film.channels import Channels
+from pathtracer.film.channels import UNSHADOWED, Channels
 from pathtracer.film.composite import Composite, Compositor
 from pathtracer.film.denoise import denoiser
 from pathtracer.film.film import INTERIOR_OVERFLOWS, NON_FINITE, PATHS, Film
@@ -347,7 +347,9 @@ class RenderSession:
                 f"{image_error(*film.shown()):.3g}, "
                 f"before the target of {target:g} was established"
             )
-        elif stop == "target_error" and not (film.mean[COLOR].any() or self._composite.has_catchers):
+        elif stop == "target_error" and not any(
+            film.mean[name].any() for name in (COLOR, *[UNSHADOWED] * self._composite.has_catchers)
+        ):
             notes.append(
                 "no sample found any light, so an error of zero says nothing; is the image meant to be black?"
             )

@@ -138,7 +138,7 @@ def test_variants_and_scenes(model):
     model["nodes"].append({"mesh": 0, "name": "other"})
     model["scenes"].append({"name": "second", "nodes": [1]})
     assert model.object(gltf_scene="second").name == "other"
-    with pytest.raises(pt.InputError, match="time: applies only to a glTF file"):
+    with pytest.raises(pt.InputError, match="time: applies only to a glTF or USD file"):
         pt.load("cornell-box", time=1)
 
 

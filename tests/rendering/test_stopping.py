@@ -84,9 +84,11 @@ def test_the_command(device, capfd, tmp_path):
         assert {run(capfd, *words, option, value).code for value in ("0", "nan", "-1")} == {2}
 
 
-def test_a_black_image_does_not_meet_its_target_in_silence(device):
+@pytest.mark.parametrize("catchers", [0, 1])
+def test_a_black_image_does_not_meet_its_target_in_silence(device, catchers):
+    floor = pt.Object(pt.shapes.quad(), pt.Lambert(0.5), shadow_catcher=True)
     with pytest.warns(pt.PathtracerWarning, match="no sample found any light"):
-        pt.render(pt.Scene(environment=0), camera=probe(), size=(2, 2), target_error=0.1)
+        pt.render(pt.Scene([floor] * catchers, environment=0), camera=probe(), size=(2, 2), target_error=0.1)
 
 
 def test_numpy_numbers_and_generators_are_options_too(box):

@@ -24,6 +24,7 @@ from tools.benchmark.queries import queries
 from tools.benchmark.random_frames import random_frames
 from tools.benchmark.raster import raster
 from tools.benchmark.start_up import start_up
+from tools.benchmark.usd import usd
 from tools.benchmark.volumes import volumes
 
 PARTS = {
@@ -46,6 +47,7 @@ PARTS = {
     "interruption": interruption,
     "parse": parse,
     "build": build,
+    "usd": usd,
     "raster": raster,
     "start-up": start_up,
 }

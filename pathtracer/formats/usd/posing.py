@@ -10,7 +10,9 @@ from pathtracer.formats.usd.copies import check_count, products
 from pathtracer.formats.usd.records import Place, Pose
 from pathtracer.formats.usd.skinning import Skins
 
-UNFOLLOWED = "its parts change with time, and it has no velocities to follow; use a shorter shutter, or load it at that time"
+UNFOLLOWED = (
+    "its parts change with time, and it has no velocities; shorten the shutter, or load it at that time"
+)
 
 
 class Poser:

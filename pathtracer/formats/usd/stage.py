@@ -92,7 +92,7 @@ def key_times(source: Source, places: list[Place], base: float) -> list[np.ndarr
         paths = [prim.GetPath(), skins.space_of(prim, base)[0].GetPath()]
         paths += [stage.GetPrimAtPath(path).GetPath() for path, _ in place.instancers]
         times = set(skins.key_times(prim))
-        for path in {prefix for path in paths for prefix in path.GetPrefixes()}:
+        for path in {prefix for each in paths for prefix in each.GetPrefixes()}:
             if path not in own:
                 attributes = stage.GetPrimAtPath(path).GetAuthoredAttributes()
                 own[path] = set(Usd.Attribute.GetUnionedTimeSamples(attributes))

@@ -14,7 +14,7 @@ from pathtracer.scene.mesh import Mesh
 
 
 class Recipe(NamedTuple):
-    """Has what the prim's own material wants, and then each subset's. `level` and `budget` are as `smoothed` has them."""
+    """Has what the prim's material wants, and then each subset's. `level` and `budget` are those of `smoothed`."""
 
     wanted: tuple[Wanted, ...]
     level: int | None

@@ -1,0 +1,77 @@
+"""Instanceable prims and point instancers."""
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+import pathtracer as pt
+from tests.support.usd_stage import corners, material, moved, prim, square
+
+pytestmark = pytest.mark.quick
+UNIT_SQUARE = np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)])[[[0, 1, 2], [0, 2, 3]]]
+
+
+def instancer(name, prototypes, indices, positions, *body):
+    lines = f"rel prototypes = [{prototypes}]\nint[] protoIndices = {indices}\npoint3f[] positions{positions}"
+    return prim("PointInstancer", name, lines, *body)
+
+
+def test_instances_share_a_mesh_and_keep_their_own_looks(stage):
+    source = prim("Xform", "source", square("a", moved(0, 5))).replace("def", "class", 1)
+    meta = 'instanceable = true\nreferences = </source>\nprepend apiSchemas = ["MaterialBindingAPI"]'
+    red = prim("", "red", moved(1), "rel material:binding = </paint>", meta=meta)
+    green = prim("", "green", moved(2), "color3f[] primvars:displayColor = [(0, 1, 0)]", meta=meta)
+    first, second = stage(source, material("paint", (1, 0, 0)), red, green).objects
+    assert first.mesh is second.mesh and (first.name, second.name) == ("/red/a", "/green/a")
+    assert (first.material.base_color, second.material.base_color) == ((1, 0, 0), (0, 1, 0))
+    assert np.allclose(corners(second), UNIT_SQUARE + np.array((2, 5, 0)))
+
+
+def test_a_point_instancer_scales_turns_moves_and_masks(stage):
+    lines = """quath[] orientations = [(1, 0, 0, 0), (0.5, 0.5, 0.5, 0.5), (1, 0, 0, 0), (1, 0, 0, 0)]
+    float3[] scales = [(1, 1, 1), (2, 3, 4), (1, 1, 1), (1, 1, 1)]
+    int64[] ids = [10, 11, 12, 13]
+    int64[] invisibleIds = [12]"""
+    kept = prim(
+        "Xform", "kept", moved(100), prim("Xform", "a", moved(1), square("part", moved(0, 1))), square("b")
+    )
+    places = " = [(0, 0, 0), (0, 0, 5), (0, 0, 6), (0, 0, 7)]"
+    body = lines, moved(0, 0, 10), kept.replace("def", "over", 1)
+    a, b = stage(instancer("field", "<kept/a>, <kept/b>", [0, 0, 0, 1], places, *body)).objects
+    local = UNIT_SQUARE + np.array((1, 1, 0))
+    turned = (local * (2, 3, 4)) @ Rotation.from_quat([0.5] * 4).as_matrix().T
+    assert np.allclose(
+        corners(a), np.concatenate([local, turned + np.array((0, 0, 5))]) + np.array((0, 0, 10))
+    )
+    assert np.allclose(corners(b), UNIT_SQUARE + np.array((0, 0, 17)))
+
+
+def test_nested_instancers_multiply_into_one_object(stage):
+    row = instancer(
+        "row", "<leaf>", [0] * 3, f" = {[(x, 0, 0) for x in (0, 2, 4)]}", moved(0, 0, 1), square("leaf")
+    )
+    (item,) = stage(instancer("rows", "<row>", [0] * 2, " = [(0, 0, 0), (0, 3, 0)]", row)).objects
+    assert np.allclose(corners(item)[::2, 0], [(x, y, 1) for y in (0, 3) for x in (0, 2, 4)])
+
+
+def test_instances_that_move_are_followed(stage):
+    places = ".timeSamples = {0: [(0, 0, 0), (5, 0, 0)], 24: [(0, 2, 0), (5, 4, 0)]}"
+    scene = stage(instancer("swarm", "<leaf>", [0, 0], places, square("leaf")))
+    assert np.allclose(corners(*scene.at(0.5).objects)[::2, 0], [(0, 1, 0), (5, 2, 0)])
+
+
+@pytest.mark.parametrize(
+    ("prototypes", "indices", "message"),
+    [("<leaf>", [0, 1], "past the end"), ("<leaf>", [0], "not as many"), ("</field>", [0, 0], "cycle")],
+)
+def test_a_broken_instancer_is_refused(stage, prototypes, indices, message):
+    with pytest.raises(pt.InputError, match=f"/field: .*{message}"):
+        stage(instancer("field", prototypes, indices, " = [(0, 0, 0), (1, 0, 0)]", square("leaf")))
+
+
+def test_too_many_instances_are_refused(stage):
+    nested = square("n0")
+    for level in range(3):
+        nested = instancer(f"n{level + 1}", f"<n{level}>", [0] * 400, f" = {[(0, 0, 0)] * 400}", nested)
+    with pytest.raises(pt.InputError, match="64,000,000 instances; the limit"):
+        stage(nested)
