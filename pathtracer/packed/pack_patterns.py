@@ -12,14 +12,25 @@ import numpy as np
 from pathtracer.compute.records import Heap
 from pathtracer.scene.material import Material
 from pathtracer.scene.mesh import Mesh, rest_of
-from pathtracer.scene.patterns import MAX_DEPTH, Checker, MixTexture, Noise, Pattern, Ramp, Triplanar
+from pathtracer.scene.operations import OPERATIONS
+from pathtracer.scene.patterns import (
+    MAX_DEPTH,
+    Arithmetic,
+    Checker,
+    Coordinates,
+    MixTexture,
+    Noise,
+    Pattern,
+    Ramp,
+    Triplanar,
+)
 from pathtracer.scene.texture import Texture
 from pathtracer.scene.transform import transform
 from pathtracer.util.distinct import map_distinct
 
 # A step sets one slot of a stack. NOISE adds an octave to its slot, RAMP maps it, and MIX blends it with the next slot
-# by the one after that. The kinds from SHARE on have a MAPPING.
-CONSTANT, MIX, RAMP, SHARE, IMAGE, CHECKER, NOISE, LINEAR, RADIAL = range(9)
+# by the one after that. ARITHMETIC joins it with the next. The kinds from SHARE on have a MAPPING.
+CONSTANT, MIX, RAMP, ARITHMETIC, SHARE, IMAGE, CHECKER, NOISE, LINEAR, RADIAL = range(10)
 SLOTS = 2 * MAX_DEPTH + 1
 POSITION, NORMAL = -1, -2  # These stand in for a set of texture coordinates, and are in object space.
 # A point maps to `columns` times (point, 1), plus the whole numbers `cell`.
@@ -32,10 +43,12 @@ STEP = np.dtype(
         ("source", "i4"),  # This is the set of texture coordinates to map, or POSITION or NORMAL.
         ("mapping", "i4"),  # The MAPPING after this one serves where the normal points away from `facing`.
         ("facing", "f4", 3),
-        ("color", "f4", 3),
+        ("color", "f4", 3),  # ARITHMETIC multiplies its result by this, and adds `offset`.
+        ("offset", "f4", 3),
         # This is an octave's amplitude, a projection's sharpness, or 1 for a smooth ramp.
         ("number", "f4"),
         # These are an image's TEXTURE, or a ramp's STOPs. A SHARE is that of the last of `count` axes among them.
+        # For NOISE they are the byte of its hash, and 1 if it is flat. The `count` of ARITHMETIC is its operation.
         ("address", "i4"),
         ("count", "i4"),
     ]
@@ -48,6 +61,7 @@ _NUDGE = (
 _SEED_STRIDES = np.array(
     [0x2545F491, 0x4F6CDD1D, 0x1B873593], np.int64
 )  # A seed moves noise by so many cells.
+_FLAT_SHIFT = -4  # lookup3 starts from this much less for a key of two words than for one of three.
 _SIZES_TO_A_CENTRE = 16
 # For each axis, these are the directions of u and v on the side that faces along it, and on the side that faces away.
 _PLANES = [
@@ -103,6 +117,14 @@ class Program:
             self._ramp(value, context)
         elif isinstance(value, Triplanar):
             self._triplanar(value, context)
+        elif isinstance(value, Coordinates):
+            matrix = np.vstack([value.matrix, (0, 0, 0, 1)])
+            self._step(LINEAR, context, **self._mapping(self._coordinates(value, context).mapped(matrix)))
+        elif isinstance(value, Arithmetic):
+            self._add(value.first, context)
+            self._add(value.second, context.above(1))
+            code = OPERATIONS.index(value.operation)
+            self._step(ARITHMETIC, context, count=code, color=value.scale, offset=value.offset)
         elif isinstance(value, Checker | Noise | MixTexture):
             self._add(value.color0, context)
             self._add(value.color1, context.above(1))
@@ -121,10 +143,16 @@ class Program:
             self._step(CHECKER, context, **self._mapping(cells.mapped(nudge), period=1))
             return
         self._add(0.5, context)
+        is_flat = pattern.dimensions == 2
         for octave, amplitude in enumerate(pattern.amplitudes):
-            finer = cells.mapped(np.diag([*[pattern.lacunarity**octave] * 3, 1]))
-            mapping = self._mapping(finer, period=1, shift=pattern.seed * _SEED_STRIDES)
-            self._step(NOISE, context, number=amplitude / 2, **mapping)
+            frequency = pattern.lacunarity**octave
+            finer = cells.mapped(np.diag([frequency, frequency, 0 if is_flat else frequency, 1]))
+            mapping = self._mapping(
+                finer, period=1, shift=pattern.seed * _SEED_STRIDES + is_flat * _FLAT_SHIFT
+            )
+            self._step(
+                NOISE, context, number=amplitude / 2, address=pattern.component, count=is_flat, **mapping
+            )
 
     def _image(self, texture: Texture, context: _Context) -> None:
         matrix = np.diag([0.0, 0, 0, 1])
@@ -161,7 +189,9 @@ class Program:
                 self._step(SHARE, context.above(2), count=axis + 1, number=pattern.sharpness, **normals)
                 self._step(MIX, context)
 
-    def _coordinates(self, texture: Texture | Checker | Noise | Ramp, context: _Context) -> _Coordinates:
+    def _coordinates(
+        self, texture: Texture | Checker | Noise | Ramp | Coordinates, context: _Context
+    ) -> _Coordinates:
         if not isinstance(texture, Texture) and texture.space == "object":
             return self._object
         return context.projection or _Coordinates(texture.uv_set, np.eye(4)[None])

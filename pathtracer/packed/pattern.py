@@ -23,6 +23,7 @@ from pathtracer.compute.types import (
 )
 from pathtracer.compute.vectors import PI, combine, cross, dot, largest, normalize, project
 from pathtracer.packed import pack_patterns as program
+from pathtracer.packed.arithmetic import operate
 from pathtracer.packed.noise import gradient_noise
 from pathtracer.packed.point import is_sphere, uv_at, uv_step
 from pathtracer.packed.texture import Spread, value_of
@@ -117,11 +118,16 @@ def _checker(scene: SceneRef, place: Ref) -> f32:
 
 
 @ti.func
-def _octave(scene: SceneRef, place: Ref) -> vec2:
+def _octave(scene: SceneRef, step: Ref, place: Ref) -> vec2:
     """An octave fades out as its cells shrink to the size of a pixel, about as its mean over the pixel would."""
     whole = ti.floor(place.point)
     cell = ti.cast(whole, i32) + place.cell
-    noise = gradient_noise(cell, place.point - whole, place.along, scene.features.surface.bumped)
+    byte, is_flat = 0, 0
+    if ti.static(scene.features.surface.extended_patterns):
+        byte, is_flat = step.address, step.count
+    noise = gradient_noise(
+        cell, place.point - whole, place.along, byte, is_flat, scene.features.surface.bumped
+    )
     if ti.static(scene.features.surface.mipmapped):
         width = ti.sqrt(ti.max(dot(place.across, place.across), dot(place.down, place.down)))
         noise *= ti.min(ti.max(1.25 - 0.75 * width, 0), 1)
@@ -179,7 +185,7 @@ def _at_place(scene: SceneRef, step: Ref, place: Ref, value: vec4, probes: i32, 
         else:
             result = vec4(found, 0)
     elif kind == program.NOISE:
-        result += step.number * _octave(scene, place).xxxy
+        result += step.number * _octave(scene, step, place).xxxy
     elif kind == program.CHECKER:
         result = vec4(_checker(scene, place), 0, 0, 0)
     elif kind == program.SHARE:
@@ -216,6 +222,9 @@ def evaluate(
             value = _mixed(slots[slot], slots[slot + 1], value)
         elif step.kind == program.RAMP:
             value = _ramp(scene, step, value)
+        elif step.kind == program.ARITHMETIC:
+            if ti.static(scene.features.surface.extended_patterns):
+                value = operate(step.count, slots[slot], value, step.color, step.offset)
         else:
             chart = position
             if step.source == program.NORMAL:

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from pathtracer.scene.base import MAX_RADIANCE, Vector, grey_or_three
+from pathtracer.scene.operations import STEPPED, UNARY, Operation, applied, result_bounds
 from pathtracer.scene.parameter import Fraction, Parameter
 from pathtracer.scene.texture import MAX_UV_SETS, AnyTexture, BaseTexture, Texture
 from pathtracer.scene.transform import transform
@@ -37,13 +38,17 @@ _Point = Annotated[Vector, _padded(0)]
 _Angles = Annotated[
     Vector, BeforeValidator(lambda value: (0, 0, value) if isinstance(value, Real) else value)
 ]
+_Row = tuple[_Repeats, _Repeats, _Repeats, _Repeats]
+_Matrix = tuple[_Row, _Row, _Row]
 _Space = Literal["uv", "object"]
 _UvSet = Annotated[int, Field(ge=0, lt=MAX_UV_SETS)]
 _BLACK, _WHITE = (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)
+_IDENTITY = ((1.0, 0.0, 0.0, 0.0), (0.0, 1.0, 0.0, 0.0), (0.0, 0.0, 1.0, 0.0))
+FARTHEST = 1e9  # Kernels clamp mapped coordinates to this.
 
 
 class Pattern(BaseTexture):
-    """The base of the procedural textures. Each blends its colours, so it never leaves their range."""
+    """The base of the procedural textures. Most blend their colours, and so never leave their range."""
 
     kind: ClassVar[str]
     # These fields may hold textures. The first kind gives the pattern's values, and the second only chooses among them.
@@ -75,6 +80,11 @@ class Pattern(BaseTexture):
     @property
     def images(self) -> list[Texture]:
         return [image for part in self.inputs.values() for image in part.images]
+
+    @property
+    def is_extended(self) -> bool:
+        """Tells whether kernels need the feature `extended_patterns` for it."""
+        return any(isinstance(part, Pattern) and part.is_extended for part in self.inputs.values())
 
     @property
     def uv_sets(self) -> int:
@@ -174,7 +184,9 @@ class Noise(_Placed):
     """Perlin's gradient noise, which blends two colours or textures, half and half on average.
 
     Each of the `octaves` has `lacunarity` times the frequency of the one before, and `roughness` times its amplitude.
-    The first has `scale` cells in one unit. `rotate` and `translate` place it as they would an object.
+    The first has `scale` cells in one unit. `rotate` and `translate` place it as they would an object. Before those,
+    the 3x4 `matrix` maps (x, y, z, 1), or (u, v, 0, 1). With 2 `dimensions` it is MaterialX's noise of a plane, and
+    a `component` is that channel of its noise of colours.
     """
 
     kind = "noise"
@@ -189,6 +201,17 @@ class Noise(_Placed):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     space: _Space = "uv"
     uv_set: _UvSet = 0
+    matrix: _Matrix = _IDENTITY
+    dimensions: Literal[2, 3] = 3
+    component: Literal[0, 1, 2] = 0
+
+    @property
+    def is_extended(self) -> bool:
+        return self.dimensions == 2 or self.component > 0 or super().is_extended
+
+    @property
+    def to_cells(self) -> np.ndarray:
+        return super().to_cells @ np.vstack([self.matrix, (0, 0, 0, 1)])
 
     @property
     def amplitudes(self) -> np.ndarray:
@@ -310,6 +333,102 @@ class Triplanar(_Placed):
         return _sample_of(self.texture, gives_color, random)
 
 
+class Coordinates(Pattern):
+    """Gives a point's coordinates as red, green and blue: the 3x4 `matrix` times (x, y, z, 1), or (u, v, 0, 1)."""
+
+    kind = "coordinates"
+    color_inputs = ()
+
+    space: _Space = "uv"
+    uv_set: _UvSet = 0
+    matrix: _Matrix = _IDENTITY
+
+    @property
+    def has_slopes(self) -> bool:
+        return True
+
+    def ends(self) -> Iterator[_Rgb | Texture]:
+        yield from ((-FARTHEST,) * 3, (FARTHEST,) * 3)
+
+    def _sample(self, gives_color: bool, random: np.random.Generator) -> np.ndarray:
+        """Samples the unit square of texture coordinates, or the unit cube."""
+        x, y, z = (_stratified(random) for _ in range(3))
+        return np.column_stack([x, y, z * (self.space == "object"), np.ones(_SAMPLES)]) @ np.transpose(
+            self.matrix
+        )
+
+
+class Arithmetic(Pattern):
+    """Applies an `operation` to each channel of two colours or textures. The result is times `scale`, plus `offset`.
+
+    "greater" gives 1 or 0, and angles are in radians. "abs", "floor", "sin" and "log" take only `first`. What is
+    undefined, such as a division by 0, gives 0.
+    """
+
+    kind = "arithmetic"
+    positional = ("operation", "first", "second")
+    color_inputs = ("first", "second")
+
+    operation: Operation
+    first: _Input
+    second: _Input = _BLACK
+    scale: _Color = _WHITE
+    offset: _Color = _BLACK
+
+    @model_validator(mode="after")
+    def _has_its_operands(self) -> Self:
+        if self.operation in UNARY and (isinstance(self.second, BaseTexture) or self.second != _BLACK):
+            raise ValueError(f"second has no effect on {self.operation}")
+        if self.operation not in UNARY and "second" not in self.model_fields_set:
+            raise ValueError("second is missing")
+        return self
+
+    @property
+    def has_slopes(self) -> bool:
+        return self.operation not in STEPPED and super().has_slopes
+
+    @property
+    def is_extended(self) -> bool:
+        return True
+
+    @property
+    def may_be_positive(self) -> bool:
+        return True
+
+    def ends(self) -> Iterator[_Rgb | Texture]:
+        bounds = result_bounds(self.operation, _bounds_of(self.first), _bounds_of(self.second))
+        yield from map(tuple, self._scaled(bounds).tolist())
+
+    def _sample(self, gives_color: bool, random: np.random.Generator) -> np.ndarray:
+        first, second = (_sample_of(value, gives_color, random) for value in (self.first, self.second))
+        return self._scaled(applied(self.operation, first, second))
+
+    def _scaled(self, results: np.ndarray) -> np.ndarray:
+        return applied("add", results * np.array(self.scale), self.offset)
+
+
+def _bounds_of(value: Any) -> np.ndarray:
+    """Returns (2, 3) bounds on each channel, which hold whether or not the value gives a colour."""
+    if isinstance(value, Texture):
+        plain = {"scale": _WHITE, "offset": _BLACK}
+        spaces = ("srgb", "linear") if value.color_space == "auto" else (value.color_space,)
+        ranges = [
+            np.hstack(
+                [
+                    value.model_copy(update=plain | {"channel": name, "color_space": space}).value_range()
+                    for space in spaces
+                ]
+            )
+            for name in value.channel or "rgb"
+        ]
+        rows = np.transpose(ranges) * np.array(value.scale) + value.offset
+    elif isinstance(value, Pattern):
+        rows = np.vstack([_bounds_of(end) for end in value.ends()])
+    else:
+        rows = np.array([value])
+    return np.array([rows.min(axis=0), rows.max(axis=0)])
+
+
 PATTERNS: dict[str, type[Pattern]] = {
-    kind.kind: kind for kind in (Checker, Noise, Ramp, MixTexture, Triplanar)
+    kind.kind: kind for kind in (Checker, Noise, Ramp, MixTexture, Triplanar, Coordinates, Arithmetic)
 }
