@@ -79,6 +79,7 @@ class PackedBsdf:
             textured=bool(material.textures),
             tiled=any(each.tiles for each in material.images),
             procedural=material.is_procedural,
+            extended_patterns=material.has_extended_patterns,
         )
         self._features = Features(features or BsdfFeatures.of([material]), surface)
         heap = Heap()

@@ -9,7 +9,7 @@ PATTERN_GROUP = "patterns"  # The rasterizer shares this code, and asks for its 
 FEATURE_GROUPS = {
     "lights": ("punctual", "projectors", "environment_map", "tree", "emission_trees", "additive_emitters"),
     "surfaces": ("textured", "tiled", "tangents", "bumped", "alpha_tested", "instanced", "spheres"),
-    PATTERN_GROUP: ("procedural", "procedural_masks"),
+    PATTERN_GROUP: ("procedural", "procedural_masks", "extended_patterns"),
     "reflection": ("glossy", "ggx", "beckmann", "albedo_tables", "energy_preserving", "unlit"),
     "glass": ("transmissive", "panes", "null_panes", "dispersive"),
     "layers": (

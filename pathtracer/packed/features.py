@@ -72,6 +72,9 @@ class SurfaceFeatures:
     procedural: bool = False
     # Some opacity, emission or weight of a mix is procedural. Many places read these, and each takes time to compile.
     procedural_masks: bool = False
+    extended_patterns: bool = (
+        False  # Some procedural texture has arithmetic, or one of MaterialX's other noises.
+    )
     tangents: bool = False
     bumped: bool = False
     mipmapped: bool = False

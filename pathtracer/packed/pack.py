@@ -203,6 +203,7 @@ def _features(
         procedural_masks=any(
             _has_procedural_mask(part) for material in procedural for part in material.parts
         ),
+        extended_patterns=any(material.has_extended_patterns for material in procedural),
         tangents=textured and bool(objects["tangents"].any()),
         bumped=any(part.bump_map is not None for material in used for part in material.parts),
         mipmapped=textured and for_raster,

@@ -231,6 +231,10 @@ class Material(Description):
         return any(isinstance(texture, Pattern) for texture in self.textures)
 
     @property
+    def has_extended_patterns(self) -> bool:
+        return any(isinstance(texture, Pattern) and texture.is_extended for texture in self.textures)
+
+    @property
     def uses_object_space(self) -> bool:
         return any(texture.uses_object_space for texture in self.textures)
 

@@ -49,7 +49,8 @@ class Visibility:
         surface = SurfaceFeatures(
             textured=textured,
             tiled=textured and features.surface.tiled,
-            procedural=textured and features.surface.procedural_masks,
+            procedural=(procedural := textured and features.surface.procedural_masks),
+            extended_patterns=procedural and features.surface.extended_patterns,
             mipmapped=textured,
             alpha_tested=tests_alpha,
         )
