@@ -1,6 +1,7 @@
 """Looks up the bundled materials by name."""
 
 import functools
+import re
 import tomllib
 from typing import Any
 
@@ -8,6 +9,8 @@ from pathtracer.errors import InputError, suggestion
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import model_named
 from pathtracer.util import bundled
+
+MATERIAL_FILE = re.compile(r"(?P<file>.*\.mtlx)(?:#(?P<name>[^/\\]*))?", re.IGNORECASE)
 
 
 @functools.cache
@@ -23,6 +26,8 @@ def material_names() -> list[str]:
 
 def material(name: str, /, **changes: Any) -> Material:
     """Returns the library's material of that name, with some parameters changed."""
+    if MATERIAL_FILE.fullmatch(name):
+        raise InputError(f"'{name}' is a file, and not in the library; give pt.material({name!r})")
     if name not in _definitions():
         raise InputError(f"no material named '{name}' in the library; {suggestion(name, material_names())}")
     fields = {"name": name} | _definitions()[name]

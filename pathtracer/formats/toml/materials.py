@@ -1,4 +1,4 @@
-"""Reads the materials of a TOML scene: its own, those of the files that it includes, and the library's."""
+"""Reads the materials of a TOML scene: its own, those that it includes, MaterialX files', and the library's."""
 
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Any
 
 from pathtracer.errors import InputError, located, suggestion
 from pathtracer.formats.foreign.includes import MAX_NESTING
+from pathtracer.formats.material_files import read_material_file
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.reading import Images
 from pathtracer.formats.toml.tables import (
@@ -31,6 +32,8 @@ class Materials:
         self._folder = path.parent
         self._images = images
         self._included: dict[Path, dict[str, Material]] = {}
+        self._from_files: dict[tuple[Path, str | None], Material] = {}
+        self._file_images = Images(as_viewed=False)
         self._named = self._defined(document, path, ())
 
     def find(self, value: Any) -> Material:
@@ -40,12 +43,24 @@ class Materials:
     def _find(self, value: Any, folder: Path, named: dict[str, Material]) -> Material:
         if not isinstance(value, str):
             return self._material(as_table(value), folder, named)
+        if value not in named and library.MATERIAL_FILE.fullmatch(value):
+            return self._outside(value, folder)
         if value not in named:
             known = {*named, *library.material_names()}
             if value not in known:
                 raise InputError(f"no material named '{value}'; {suggestion(value, known)}")
             named[value] = library.material(value)
         return named[value]
+
+    def _outside(self, name: str, folder: Path) -> Material:
+        """Returns the material of a file, which is read once, or else the library's."""
+        if not (match := library.MATERIAL_FILE.fullmatch(name)):
+            return library.material(name)
+        path = find_file(folder, match["file"])
+        if (key := (path, match["name"])) not in self._from_files:
+            with located(match["file"]):
+                self._from_files[key] = read_material_file(*key, self._file_images)
+        return self._from_files[key]
 
     def _defined(self, document: Table, path: Path, includers: tuple[Path, ...]) -> dict[str, Material]:
         if path.resolve() in includers:
@@ -74,7 +89,7 @@ class Materials:
         if "base" in fields and "type" in fields:
             raise InputError("give `type` or `base`, not both")
         with located("base"):
-            base = library.material(as_text(fields.pop("base"))) if "base" in fields else None
+            base = self._outside(as_text(fields.pop("base")), folder) if "base" in fields else None
         model = type(base) if base else model_named(fields.pop("type", CookTorrance.model))
         check_fields(fields, model, "type", "base")
         for key in (*model.parameters(), *MAPS):

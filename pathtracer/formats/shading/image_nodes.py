@@ -1,0 +1,113 @@
+"""Evaluates the nodes that read an image."""
+
+from typing import Any
+
+import numpy as np
+
+from pathtracer.errors import InputError
+from pathtracer.formats import omissions
+from pathtracer.formats.shading.evaluation import Call, Evaluate
+from pathtracer.formats.shading.expressions import (
+    Lookup,
+    Scalar,
+    Texel,
+    UnevaluableError,
+    Vector,
+    as_vector,
+    constant_of,
+    each,
+    resized,
+)
+from pathtracer.formats.shading.geometry_nodes import affine_map
+from pathtracer.formats.shading.graph import COLOR_TYPES, Value
+from pathtracer.images.color import full_scale
+from pathtracer.images.pixels import Picture
+from pathtracer.scene.texture import Texture
+
+# The modes that are not listed give a constant outside the image.
+_WRAPS = {"periodic": "repeat", "repeat": "repeat", "clamp": "clamp", "mirror": "mirror"}
+_BORDERS = ("constant", "black", "useMetadata")
+_CORNERS = np.array([(0, 0, 1, 1), (0, 1, 0, 1), (1, 1, 1, 1)])
+_ROUNDING = 1e-4
+
+
+def _picture(call: Call) -> tuple[Picture | None, str]:
+    """Returns the node's image, or None if its fallback applies, and the colour space that is stated for it."""
+    if not isinstance(file := call.value("file"), Value):
+        return None, ""
+    try:
+        return call.surroundings.picture(file.data), file.color_space
+    except InputError as error:
+        omissions.add(f"an image cannot be read, so its node's fallback is used: {error}")
+        return None, ""
+
+
+def _texels(
+    call: Call, picture: Picture, space: str, point: Vector, modes: list[str], border: Vector, **fields: Any
+) -> Vector:
+    """Returns red, green, blue and alpha. `space` is "" for data, and "guess" for sRGB that the file does not state."""
+    s, t = resized(point, 2)
+    uv_set, matrix = affine_map((s, 1 - t))
+    if uv_set is None:
+        raise UnevaluableError("it is placed by position, and not by texture coordinates")
+    if unknown := set(modes) - {*_WRAPS, *_BORDERS}:
+        raise UnevaluableError(f"there is no wrap mode '{min(unknown)}'")
+    matrix = matrix[:, [0, 1, 3]]
+    texture = Texture(
+        picture if space else picture._replace(primaries=None),
+        color_space={"": "linear", "guess": "srgb"}.get(space, space),
+        wrap=[_WRAPS.get(mode, "clamp") for mode in modes],
+        uv_transform=matrix.tolist(),
+        uv_set=uv_set,
+        **fields,
+    ).without_primaries(True)
+    stays_inside = (abs(matrix @ _CORNERS - 0.5) <= 0.5 + _ROUNDING).all(
+        axis=1
+    ) & call.surroundings.uvs_within_unit
+    bounded = tuple((np.isin(modes, _BORDERS) & ~stays_inside & (picture.tiles == (1, 1))).tolist())
+    outside = tuple(constant_of(part, "its default") for part in resized(border, 4)) if any(bounded) else ()
+    lookup = Lookup(texture, bounded, outside, space == "guess")
+    has_alpha = picture.pixels.shape[2] in (2, 4) and picture.pixels[..., -1].min() != full_scale(
+        picture.pixels.dtype
+    )
+    colors = (Texel(lookup, channel) for channel in range(3))
+    return as_vector([*colors, Texel(lookup, 3) if has_alpha or any(bounded) else 1])
+
+
+def _image(call: Call) -> Vector:
+    picture, space = _picture(call)
+    if picture is None:
+        return call.vector("default")
+    if call.text("layer"):
+        raise UnevaluableError("it names a layer of its file")
+    if call.node.type not in COLOR_TYPES:
+        space = ""
+    elif not space:
+        space = "guess" if picture.pixels.dtype.kind == "u" else "linear"
+    if (kind := call.text("filtertype")) == "cubic":
+        omissions.add("cubic filtering of images is replaced by bilinear")
+    point, modes = call.vector("texcoord"), [call.text(f"{axis}addressmode") or "periodic" for axis in "uv"]
+    if call.node.category == "hextiledimage":
+        call.warn("repeats plainly, without its random hexagons")
+        point = each(Scalar.__mul__, point, call.vector("tiling"))
+    filtering = "nearest" if kind == "closest" else "bilinear"
+    texels = _texels(call, picture, space, point, modes, call.vector("default"), filter=filtering)
+    return (texels[0], texels[3]) if call.width == picture.pixels.shape[2] == 2 else texels[: call.width]
+
+
+def _usd_texture(call: Call) -> dict[str, Vector]:
+    picture, space = _picture(call)
+    texels = resized(call.vector("fallback"), 4)
+    if picture is not None:
+        is_like_srgb = picture.pixels.dtype == np.uint8 and picture.pixels.shape[2] >= 3
+        source = call.text("sourceColorSpace") or "auto"
+        spaces = {"auto": space or ("guess" if is_like_srgb else "linear"), "raw": "", "sRGB": "srgb"}
+        modes = [call.text("wrapS"), call.text("wrapT")]
+        texels = _texels(call, picture, spaces.get(source, source), call.vector("st"), modes, as_vector([0]))
+    rgba = each(
+        lambda texel, scale, bias: texel * scale + bias, texels, call.vector("scale"), call.vector("bias")
+    )
+    return {"rgb": rgba[:3], "rgba": rgba} | {name: (part,) for name, part in zip("rgba", rgba, strict=True)}
+
+
+IMAGE_NODES: dict[str, Evaluate] = {"image": _image, "hextiledimage": _image, "UsdUVTexture": _usd_texture}

@@ -1,0 +1,158 @@
+"""Reads a UsdShade material as a plain `Network`. Only MaterialX's own nodes need that library."""
+
+from typing import Any
+
+import numpy as np
+from pxr import Sdf, UsdGeom, UsdShade
+
+from pathtracer.errors import InputError, located
+from pathtracer.formats import omissions
+from pathtracer.formats.shading.graph import (
+    Builder,
+    File,
+    Link,
+    Network,
+    Node,
+    Source,
+    Value,
+    shallow,
+    unknown_surface,
+)
+from pathtracer.formats.usd.preview_nodes import (
+    COLOR_INPUTS,
+    COORDINATES_NODE,
+    DEFAULT_COORDINATES,
+    DOCUMENT_KEY,
+    METRES_KEY,
+    PREVIEW_NODES,
+)
+from pathtracer.formats.usd.records import Asset
+from pathtracer.formats.usd.values import color_space_of, plain_value
+from pathtracer.util.extras import require
+
+_CONTEXTS = ("mtlx:", "")
+
+
+def read_network(material: Any, time: Any) -> Network | None:
+    """Reads the material's MaterialX surface or, failing that, its universal one.
+
+    Each surface that cannot be used is named in a warning. The result is None if none can.
+    """
+    path = str(material.GetPath())
+    with located(path), omissions.about(path), shallow():
+        for context in _CONTEXTS:
+            if network := _Reader(material.GetStage(), time).network(material, context):
+                return network
+        outputs = (item for item in material.GetAuthoredAttributes() if item.HasAuthoredConnections())
+        for name in (item.GetName() for item in outputs if item.GetBaseName() in ("surface", "volume")):
+            if name not in (f"outputs:{context}surface" for context in _CONTEXTS):
+                omissions.add(f"a material's {name} is not read")
+    return None
+
+
+def mtlx_layer(path: Any) -> Any:
+    """Returns an anonymous layer with the prims that USD's own MaterialX plugin makes of the document at that path."""
+    require("MaterialX", "materialx", "a MaterialX document")
+    from pathtracer.formats.usd.mtlx_layers import layer_of
+
+    return layer_of(str(path))
+
+
+class _MissingLibraryError(InputError):
+    pass
+
+
+class _Reader:
+    def __init__(self, stage: Any, time: Any) -> None:
+        self._stage, self._time = stage, time
+        self._meters_per_unit = UsdGeom.GetStageMetersPerUnit(stage)
+        self._builder = Builder()
+        self._builder.nodes[DEFAULT_COORDINATES] = COORDINATES_NODE
+
+    def network(self, material: Any, context: str) -> Network | None:
+        surface_output, displacement_output = (
+            material.GetAttribute(f"outputs:{context}{name}") for name in ("surface", "displacement")
+        )
+        if not (surface_output and surface_output.GetConnections()):
+            return None
+        try:
+            surface, displacement = self._source(surface_output), self._source(displacement_output)
+        except _MissingLibraryError as error:
+            omissions.add(f"{error}; the shader is left out")
+            return None
+        if unknown := unknown_surface(self._builder.nodes, surface):
+            omissions.add(f"{unknown} cannot be evaluated, and is left out")
+            return None
+        assert isinstance(surface, Link)
+        heights = displacement if isinstance(displacement, Link) else None
+        return Network(material.GetName(), self._builder.nodes, surface, heights, self._meters_per_unit)
+
+    def _source(self, attribute: Any, is_color: bool = False) -> Source | None:
+        """Follows connections through node graphs and interfaces. The farthest input that has a value gives it."""
+        if not attribute:
+            return None
+        for target in attribute.GetConnections()[:1]:
+            prim = self._stage.GetPrimAtPath(target.GetPrimPath())
+            if prim and prim.IsA(UsdShade.Shader) and not target.name.startswith("inputs:"):
+                return self._shader(prim, target.name.removeprefix("outputs:"))
+            if not (other := prim and target.IsPropertyPath() and prim.GetAttribute(target.name)):
+                omissions.add(f"{attribute.GetName()} is connected to {target}, which does not exist")
+            elif found := self._builder.once(
+                f"{target}{' ' * is_color}", lambda: self._source(other, is_color)
+            ):
+                return found
+        return self._value(attribute, is_color or attribute.GetRoleName() == Sdf.ValueRoleNames.Color)
+
+    def _value(self, attribute: Any, is_color: bool) -> Value | None:
+        value = plain_value(attribute, self._time)
+        if isinstance(value, Asset):
+            file = File(value.written, value.layer or attribute.GetCustomDataByKey(DOCUMENT_KEY) or "")
+            is_preview = attribute.GetPrim().GetAttribute("info:id").Get() == "UsdUVTexture"
+            return Value(file, attribute.GetColorSpace() if is_preview else color_space_of(attribute))
+        if value is None or isinstance(value, str):
+            return None if value is None else Value(value)
+        if (numbers := np.ravel(value)).dtype.kind not in "biuf":
+            return Value(None)
+        unit = self._meters_per_unit if attribute.GetCustomDataByKey(METRES_KEY) else 1
+        return Value(
+            tuple((numbers.astype(float) / unit).tolist()), color_space_of(attribute) if is_color else ""
+        )
+
+    def _shader(self, prim: Any, output: str) -> Source | None:
+        shader, key, name = UsdShade.Shader(prim), str(prim.GetPath()), prim.GetName()
+        identifier = str(shader.GetIdAttr().Get() or "")
+
+        def inputs() -> dict[str, Source]:
+            ports = {port.GetBaseName(): port.GetAttr() for port in shader.GetInputs()}
+            sources = {name: self._source(port, name in COLOR_INPUTS) for name, port in ports.items()}
+            return {name: source for name, source in sources.items() if source}
+
+        if identifier in PREVIEW_NODES:
+            node = PREVIEW_NODES[identifier]._replace(name=name, inputs=self._builder.once(key, inputs))
+        elif definition := self._definition(prim, identifier):
+            from pathtracer.formats.materialx.flattening import Flattener
+
+            return Flattener(self._builder).instance(
+                definition, key, name, self._builder.once(key, inputs), output
+            )
+        else:
+            node = Node(identifier or "without an id", "", name, {}, None)
+        self._builder.nodes[key] = node
+        return Link(key, output)
+
+    def _definition(self, prim: Any, identifier: str) -> Any:
+        """Returns the MaterialX nodedef of that name, or None."""
+        document = prim.GetCustomDataByKey(DOCUMENT_KEY)
+        if not (document or identifier.startswith("ND_")):
+            return None
+        try:
+            require("MaterialX", "materialx", "a MaterialX shader")
+        except InputError as error:
+            raise _MissingLibraryError(str(error)) from None
+        from pathtracer.formats.materialx.document import standard_library
+        from pathtracer.formats.usd.mtlx_layers import document_at
+
+        library = (
+            self._builder.once(document, lambda: document_at(document)) if document else standard_library()
+        )
+        return library.getNodeDef(identifier)
