@@ -12,13 +12,13 @@ from .film.image import Image
 from .film.merge import merge
 from .film.reading import read_image
 from .formats.load import load
+from .formats.material_files import material
 from .formats.save import save
 from .placement.scatter import scatter
 from .rendering.bake import bake
 from .rendering.bsdf import bsdf_of
 from .rendering.renderer import Renderer, rasterize, render
 from .scene.camera import Camera
-from .scene.library import material
 from .scene.lights import DirectionalLight, PointLight, ProjectorLight, SpotLight
 from .scene.lights.environment import Environment
 from .scene.lights.sky import Sky
@@ -44,7 +44,7 @@ from .scene.medium import Medium
 from .scene.mesh import Mesh
 from .scene.motion import Motion
 from .scene.parameter import Fraction, Reflectance
-from .scene.patterns import Checker, MixTexture, Noise, Ramp, Triplanar
+from .scene.patterns import Arithmetic, Checker, Coordinates, MixTexture, Noise, Ramp, Triplanar
 from .scene.scene import Object, Scene
 from .scene.settings import Settings
 from .scene.texture import Texture
@@ -53,12 +53,69 @@ from .staging import area_light
 from .version import __version__
 
 __all__ = [
-    "BlinnPhong", "Camera", "Checker", "CoatedConductor", "Comparison", "Conductor", "Convergence", "CookTorrance",
-    "DeviceError", "DiffuseTransmission", "DirectionalLight", "Disney", "DisneyThin", "Environment", "Fraction",
-    "Glass", "Image", "InputError", "Lambert", "Material", "Medium", "Mesh", "Mix", "MixTexture", "Motion", "Noise",
-    "Object", "OpenPBR", "PathtracerWarning", "Phong", "Plastic", "PointLight", "ProjectorLight", "Ramp", "Reflectance",
-    "Renderer", "Scene", "Settings", "Sky", "SpotLight", "Texture", "Triplanar", "Unlit", "__version__",
-    "area_light", "bake", "batch", "bsdf_of", "compare", "converge", "load", "look_at", "material", "merge",
-    "rasterize", "read_image", "read_transforms", "register_material", "render", "save", "scatter", "shapes",
+    "Arithmetic",
+    "BlinnPhong",
+    "Camera",
+    "Checker",
+    "CoatedConductor",
+    "Comparison",
+    "Conductor",
+    "Convergence",
+    "CookTorrance",
+    "Coordinates",
+    "DeviceError",
+    "DiffuseTransmission",
+    "DirectionalLight",
+    "Disney",
+    "DisneyThin",
+    "Environment",
+    "Fraction",
+    "Glass",
+    "Image",
+    "InputError",
+    "Lambert",
+    "Material",
+    "Medium",
+    "Mesh",
+    "Mix",
+    "MixTexture",
+    "Motion",
+    "Noise",
+    "Object",
+    "OpenPBR",
+    "PathtracerWarning",
+    "Phong",
+    "Plastic",
+    "PointLight",
+    "ProjectorLight",
+    "Ramp",
+    "Reflectance",
+    "Renderer",
+    "Scene",
+    "Settings",
+    "Sky",
+    "SpotLight",
+    "Texture",
+    "Triplanar",
+    "Unlit",
+    "__version__",
+    "area_light",
+    "bake",
+    "batch",
+    "bsdf_of",
+    "compare",
+    "converge",
+    "load",
+    "look_at",
+    "material",
+    "merge",
+    "rasterize",
+    "read_image",
+    "read_transforms",
+    "register_material",
+    "render",
+    "save",
+    "scatter",
+    "shapes",
     "transform",
 ]  # fmt: skip

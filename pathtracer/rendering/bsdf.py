@@ -6,9 +6,9 @@ import numpy as np
 
 from pathtracer.compute import backend
 from pathtracer.errors import InputError
+from pathtracer.formats import material_files
 from pathtracer.packed.bsdf_queries import QUERY, PackedBsdf
 from pathtracer.rendering.arrays import numbers, records, uniform_numbers, unit_vectors
-from pathtracer.scene import library
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Mix
 from pathtracer.scene.texture import BaseTexture
@@ -83,7 +83,7 @@ class Bsdf:
 
 def bsdf_of(material: Material | str, *, device: str = "auto") -> Bsdf:
     """Return the BSDF of a material, or of a name in the library, in a vacuum and without opacity or normal maps."""
-    material = library.material(material) if isinstance(material, str) else material
+    material = material_files.material(material) if isinstance(material, str) else material
     if not isinstance(material, Material):
         raise InputError(f"material: should be a Material or a name in the library, got {material!r:.60}")
     if isinstance(material, Mix):
