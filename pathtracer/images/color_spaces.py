@@ -42,14 +42,14 @@ class ColorSpace(NamedTuple):
     def decoded(self, rgb: np.ndarray) -> np.ndarray:
         """Returns (..., 3) colours in linear Rec. 709. Those outside its gamut get negative parts."""
         if self.source:
-            return ocio.convert(rgb, self.source, self.name, ocio.WORKING)
+            return ocio.decode(rgb, self.source, self.name)
         linear = srgb_to_linear(rgb) if self.is_srgb else rgb
         return linear if self.primaries is None else to_rec_709(linear, self.primaries)
 
     def encoded(self, rgb: np.ndarray) -> np.ndarray:
         """Undoes `decoded`."""
         if self.source:
-            return ocio.convert(rgb, self.source, ocio.WORKING, self.name)
+            return ocio.encode(rgb, self.source, self.name)
         linear = rgb if self.primaries is None else rgb @ np.linalg.inv(self.primaries)
         return linear_to_srgb(linear) if self.is_srgb else linear
 
@@ -121,7 +121,7 @@ def _described(name: str, source: str) -> ColorSpace:
     interop_id = config.get_color_interop_id(name)
     if interop_id.startswith("srgb_rec709_"):
         return SRGB
-    probed = ocio.convert(_PROBES, source, name, ocio.WORKING).astype(np.float64)
+    probed = ocio.decode(_PROBES, source, name).astype(np.float64)
     predicted = _PROBES @ probed[:3]
     if (np.abs(probed - predicted).max(axis=1) <= 1e-4 * np.abs(predicted).max(axis=1)).all():
         return ColorSpace(name, interop_id, of_matrix(probed[:3].T, 1e-4))

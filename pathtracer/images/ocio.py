@@ -11,6 +11,8 @@ from pathtracer.errors import InputError
 # The second adds the spaces of cameras to those of the first, and takes twice as long to load.
 BUILT_IN = ("ocio://default", "ocio://studio-config-latest")
 WORKING = "lin_rec709_scene"
+# Configs from before OpenColorIO 2 have no role that relates them to others, but may have one of these spaces.
+_OLDER_NAMES = ("lin_rec709", "lin_srgb", "Utility - Linear - sRGB", "Utility - Linear - Rec.709")
 
 
 def sources() -> tuple[str, ...]:
@@ -30,14 +32,24 @@ def config(source: str) -> Any:
     return loaded
 
 
-def convert(rgb: np.ndarray, source: str, start: str, end: str) -> np.ndarray:
-    """Takes (..., 3) colours from one space of a config to another."""
-    return _applied("colorconvert", rgb, source, fromspace=start, tospace=end)
+def working_name(source: str) -> str:
+    """Returns the name by which a config is asked for linear Rec. 709."""
+    names = config(source).getColorSpaceNames()
+    return next((name for name in _OLDER_NAMES if name in names), WORKING)
+
+
+def decode(rgb: np.ndarray, source: str, name: str) -> np.ndarray:
+    """Takes (..., 3) colours from a space of a config to the working space."""
+    return _applied("colorconvert", rgb, source, fromspace=name, tospace=working_name(source))
+
+
+def encode(rgb: np.ndarray, source: str, name: str) -> np.ndarray:
+    return _applied("colorconvert", rgb, source, fromspace=working_name(source), tospace=name)
 
 
 def display(rgb: np.ndarray, source: str, name: str, view: str) -> np.ndarray:
     """Returns the values that a display of a config is sent for (..., 3) colours of the working space."""
-    return _applied("ociodisplay", rgb, source, display=name, view=view, fromspace=WORKING)
+    return _applied("ociodisplay", rgb, source, display=name, view=view, fromspace=working_name(source))
 
 
 def _applied(operation: str, rgb: np.ndarray, source: str, **arguments: str) -> np.ndarray:

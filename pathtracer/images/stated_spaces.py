@@ -41,7 +41,9 @@ def of_exr(attribute: Callable[[str], Any]) -> Stated:
     if found and not found.is_linear:
         return Stated(primaries, name)
     if not (found or chromaticities):
-        warn(f"an EXR file's colour space '{name}' is not known; its values are read as linear Rec. 709")
+        warn(
+            f"an EXR file's colour space '{name}' is not known; unless another is named, it is read as linear Rec. 709"
+        )
     return Stated(found.primaries if found and not chromaticities else primaries)
 
 

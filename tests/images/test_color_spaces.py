@@ -142,6 +142,18 @@ def test_the_config_in_ocio_comes_first_and_the_usual_names_remain(tmp_path, mon
     assert capfd.readouterr() == ("", "")
 
 
+def test_a_config_of_version_1_serves_if_it_has_linear_srgb(tmp_path, monkeypatch):
+    text = """ocio_profile_version: 1
+roles: {default: reference}
+displays: {ACES: [!<View> {name: sRGB, colorspace: reference}]}
+colorspaces:
+  - !<ColorSpace> {name: reference}
+  - !<ColorSpace> {name: Utility - Linear - sRGB, to_reference: !<CDLTransform> {slope: [1, 0.5, 0.25]}}
+"""
+    use_config(monkeypatch, tmp_path, text)
+    assert to_working((0.1, 0.1, 0.1), "reference") == pytest.approx([0.1, 0.2, 0.4])
+
+
 @pytest.mark.parametrize(
     ("config", "name", "cause"),
     [
