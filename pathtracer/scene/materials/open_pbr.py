@@ -10,7 +10,7 @@ from pathtracer.scene.base import MAX_RADIANCE, Color, Length, grey_or_three
 from pathtracer.scene.material import Material, Strength, is_mirror, is_smooth
 from pathtracer.scene.medium import MAX_ANISOTROPY, MAX_EXTINCTION, Medium
 from pathtracer.scene.parameter import Degrees, Fraction, Ior, Parameter, Reflectance, UnboundedColor
-from pathtracer.scene.patterns import MixTexture, Pattern, Ramp
+from pathtracer.scene.patterns import Arithmetic, Coordinates, MixTexture, Pattern, Ramp
 from pathtracer.scene.texture import BaseTexture, Texture
 
 _Weight = Annotated[float | BaseTexture, Parameter(1, 0.0, 1e3)]
@@ -261,7 +261,9 @@ def _within_limits(anisotropy: float) -> float:
 
 def _scaled(value: Any, factor: float) -> Any:
     """Multiplies a colour or any texture by a number."""
-    if isinstance(value, Texture):
+    if isinstance(value, Coordinates):
+        return Arithmetic("multiply", value, factor)
+    if isinstance(value, Texture | Arithmetic):
         return value.replace(scale=np.multiply(value.scale, factor), offset=np.multiply(value.offset, factor))
     if isinstance(value, Ramp):
         return value.replace(colors=[_scaled(color, factor) for color in value.colors])
