@@ -362,7 +362,7 @@ class Arithmetic(Pattern):
     """Applies an `operation` to each channel of two colours or textures. The result is times `scale`, plus `offset`.
 
     "greater" gives 1 or 0, and angles are in radians. "abs", "floor", "sin" and "log" take only `first`. What is
-    undefined, such as a division by 0, gives 0.
+    undefined, such as a division by 0, gives 0, but the logarithm of 0 or less is -88.
     """
 
     kind = "arithmetic"

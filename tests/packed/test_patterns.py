@@ -21,7 +21,7 @@ RISING = pt.Motion(velocity=(0, 1, 0))
 # These lie out of sight, and give every scene the same features.
 BALLAST = [
     place(pt.shapes.sphere(4, exact=True), HOLED, translate=(3, 0, -9)),
-    place(QUAD, pt.Lambert(0, bump_map=pt.Noise()), translate=(-3, 0, -9)).replace(motion=RISING),
+    place(QUAD, pt.Lambert(0, bump_map=pt.Noise(dimensions=2)), translate=(-3, 0, -9)).replace(motion=RISING),
 ]  # fmt: skip
 PIXELS = np.stack(np.meshgrid(*[(np.arange(SIDE) + 0.5) / SIDE - 0.5] * 2), axis=-1).reshape(-1, 2) * (1, -1)
 TILTED = pt.transform(translate=(0.03, -0.02, 0), rotate=(20, -25, 10), scale=(2.1, 1.9, 3))
@@ -81,7 +81,22 @@ def nested(depth):
     return texture
 
 
+PLANES = pt.Coordinates(matrix=[(1.3, 0.7, 0, -0.9), (-1, 1.1, 0, 0.1), (0.4, 0.3, 0, -0.3)])
+POSITIVE = pt.Noise((0.3, 0.6, 0.5), (2, 1.5, 3), scale=4)
 SMOOTH = {
+    "flat noise": pt.Noise(RED, BLUE, dimensions=2, component=1, matrix=[(1, 0.5, 0, 3), (0, -1, 0, 0), (1, 1, 1, 1)]),
+    "third noise": pt.Noise(RED, BLUE, component=2, space="object", seed=5),
+    "coordinates": pt.Coordinates(space="object", matrix=[(1, 0.5, 2, 0.5), (0, -1, 0, 0.5), (0.3, 0.2, 0, 0.4)]),
+    **{
+        name: pt.Arithmetic(name, PLANES, POSITIVE, scale=(0.2, -0.15, 0.1), offset=(0.4, 0.45, 0.5))
+        for name in ("add", "subtract", "multiply", "divide", "atan2")
+    },
+    **{name: pt.Arithmetic(name, PLANES, pt.Noise(-1, 1), scale=0.4, offset=0.5) for name in ("min", "max")},
+    "power": pt.Arithmetic("power", POSITIVE, PLANES, scale=0.3),
+    "power of a negative": pt.Arithmetic("power", PLANES, (3, 2, 0.5), scale=0.8, offset=0.3),
+    "abs": pt.Arithmetic("abs", PLANES),
+    "log": pt.Arithmetic("log", POSITIVE, scale=0.4, offset=0.5),
+    "sin": pt.Arithmetic("sin", pt.Arithmetic("multiply", PLANES, 20), scale=0.3, offset=0.5),
     "noise": pt.Noise(RED, BLUE),
     "noise in space": pt.Noise(
         RED, PHOTO, space="object", scale=(3, 5, 7), rotate=(10, 50, -30), translate=(1, 2, -3), octaves=4,
@@ -103,6 +118,9 @@ SMOOTH = {
     "deepest": nested(MAX_DEPTH),
 }  # fmt: skip
 STEPPED = {
+    "greater": pt.Arithmetic("greater", PLANES, pt.Noise(-1, 1)),
+    "floor": pt.Arithmetic("floor", PLANES, scale=0.3, offset=0.5),
+    "division by 0": pt.Arithmetic("divide", RED, pt.Checker(0, 2), offset=0.1),
     "checker": pt.Checker(RED, BLUE),
     "stripes": pt.Checker(PHOTO, BLUE, scale=(7, 0), rotate=30, translate=(0.1, 0.2), uv_set=1),
     "cubes": pt.Checker(RED, pt.Noise(GREEN), space="object", rotate=(30, 20, 10), scale=9),

@@ -15,12 +15,19 @@ GRADIENTS = np.array(
         (0, 1, 1), (0, -1, 1), (0, 1, -1), (0, -1, -1), (1, 1, 0), (0, -1, 1), (-1, 1, 0), (0, -1, -1),
     ]
 )  # fmt: skip
+KNIGHTS = np.array([(1, 2), (-1, 2), (1, -2), (-1, -2), (2, 1), (2, -1), (-2, 1), (-2, -1)])
 SEED_STRIDES = np.array([0x2545F491, 0x4F6CDD1D, 0x1B873593])
+OPERATIONS = {
+    "add": np.add, "subtract": np.subtract, "multiply": np.multiply, "divide": np.divide, "power": np.power,
+    "min": np.minimum, "max": np.maximum, "greater": np.greater, "atan2": np.arctan2, "abs": lambda x, _: np.abs(x),
+    "floor": lambda x, _: np.floor(x), "sin": lambda x, _: np.sin(x), "log": lambda x, _: np.log(x),
+}  # fmt: skip
 MODES = {"repeat": "grid-wrap", "clamp": "nearest", "mirror": "reflect"}
 
 
 def jenkins(cells):
-    words = list(np.moveaxis((cells + 0xDEADBEEF + 25) % 2**32, -1, 0))
+    key = np.pad(cells, ((0, 0), (0, 3 - cells.shape[1])))
+    words = list(np.moveaxis((key + 0xDEADBEEF + 4 * cells.shape[1] + 13) % 2**32, -1, 0))
     for round_, bits in enumerate([14, 11, 25, 16, 4, 14, 24]):
         changed, other = (round_ + 2) % 3, words[(round_ + 1) % 3]
         turned = other * 2**bits % 2**32 + other // 2 ** (32 - bits)
@@ -28,15 +35,17 @@ def jenkins(cells):
     return words[2]
 
 
-def perlin(points, seed=0):
-    total = 0
-    for corner in itertools.product([0, 1], repeat=3):
+def perlin(points, seed=0, component=0):
+    total, size = 0, points.shape[1]
+    gradients, gain = (GRADIENTS, 0.982) if size == 3 else (KNIGHTS, 0.6616)
+    for corner in itertools.product([0, 1], repeat=size):
         cells = np.floor(points).astype(np.int64) + corner
         offsets = points - cells
         near = 1 - np.abs(offsets)
         weights = (6 * near**5 - 15 * near**4 + 10 * near**3).prod(axis=-1)
-        total += weights * (GRADIENTS[jenkins(cells + seed * SEED_STRIDES) % 16] * offsets).sum(axis=-1)
-    return 0.982 * total
+        codes = jenkins(cells + seed * SEED_STRIDES[:size]) // 256**component
+        total += weights * (gradients[codes % len(gradients)] * offsets).sum(axis=-1)
+    return gain * total
 
 
 def unturned(pattern, vectors):
@@ -58,6 +67,9 @@ def reference(texture, uv, position, normal, gives_color=True):
             return position
         return np.column_stack([uv[:, 2 * texture.uv_set :][:, :2], np.zeros(len(uv))])
 
+    def mapped():
+        return np.column_stack([coordinates(), np.ones(len(uv))]) @ np.transpose(texture.matrix)
+
     def cells(points):
         return unturned(texture, points - texture.translate) * texture.scale
 
@@ -65,20 +77,35 @@ def reference(texture, uv, position, normal, gives_color=True):
         case pt.Texture():
             u, v = np.array(texture.uv_transform) @ np.vstack([coordinates()[:, :2].T, np.ones(len(uv))])
             image = texture.image / (255 if texture.image.dtype == np.uint8 else 1)
-            if gives_color and texture.image.dtype == np.uint8:
+            image = image if texture.image.dtype != np.uint16 else image / 65535
+            image = np.dstack(
+                [image[..., [0, 0, 0]] if image.shape[2] == 1 else image, np.ones(image.shape[:2])]
+            )
+            is_auto = texture.color_space == "auto" and gives_color and texture.image.dtype == np.uint8
+            if (is_auto or texture.color_space == "srgb") and texture.channel != "a":
                 image = np.where(image <= 0.04045, image / 12.92, ((image + 0.055) / 1.055) ** 2.4)
+            image = image[..., ["rgba".index(name) for name in texture.channel or "rgb"]]
+            order = int(texture.filter == "bilinear")
             places = [v * image.shape[0] - 0.5, u * image.shape[1] - 0.5]
             planes = [
-                ndimage.map_coordinates(plane.astype(float), places, order=1, mode=MODES[texture.wrap[0]])
+                ndimage.map_coordinates(plane.astype(float), places, order=order, mode=MODES[texture.wrap[0]])
                 for plane in np.moveaxis(image, 2, 0)
             ]
             return np.column_stack(planes) * texture.scale + texture.offset
         case pt.Checker():
             return blend(np.floor(cells(coordinates()) + 1e-4 * (texture.space == "object")).sum(axis=1) % 2)
         case pt.Noise():
-            points, octaves = cells(coordinates()), range(texture.octaves)
-            layers = [perlin(points * texture.lacunarity**k, texture.seed) for k in octaves]
+            points, octaves = cells(mapped())[:, : texture.dimensions], range(texture.octaves)
+            layers = [
+                perlin(points * texture.lacunarity**k, texture.seed, texture.component) for k in octaves
+            ]
             return blend(0.5 + 0.5 * np.average(layers, 0, [texture.roughness**k for k in octaves]))
+        case pt.Coordinates():
+            return mapped()
+        case pt.Arithmetic():
+            with np.errstate(all="ignore"):
+                result = OPERATIONS[texture.operation](of(texture.first), of(texture.second))
+            return np.where(np.isfinite(result), result, 0) * texture.scale + texture.offset
         case pt.MixTexture():
             return blend(of(texture.amount, False)[:, 0])
         case pt.Ramp():

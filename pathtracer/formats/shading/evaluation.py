@@ -31,13 +31,13 @@ class Surroundings(NamedTuple):
 
     `uv_set` gives our number for the texture coordinates of that name, and "" names the default ones. `primvars` has
     the value of each attribute that is constant on the mesh, and None for each that the mesh lacks. `uvs_within_unit`
-    says that no texture coordinate lies outside 0 to 1.
+    tells whether all of its texture coordinates lie from 0 to 1, so that what borders an image is never seen.
     """
 
     picture: Callable[[File], Picture]
     uv_set: Callable[[str], int]
     primvars: Mapping[str, Any] = {}
-    uvs_within_unit: bool = False
+    uvs_within_unit: Callable[[], bool] = lambda: False
 
 
 # This returns a node's output, or a dict of its outputs by name. Each is a `Vector`, a `Direction`, a string or a file.

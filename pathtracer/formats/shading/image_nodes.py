@@ -31,6 +31,10 @@ _CORNERS = np.array([(0, 0, 1, 1), (0, 1, 0, 1), (1, 1, 1, 1)])
 _ROUNDING = 1e-4
 
 
+def is_within_unit(coordinates: np.ndarray) -> bool:
+    return bool(coordinates.min() >= -_ROUNDING and coordinates.max() <= 1 + _ROUNDING)
+
+
 def _picture(call: Call) -> tuple[Picture | None, str]:
     """Returns the node's image, or None if its fallback applies, and the colour space that is stated for it."""
     if not isinstance(file := call.value("file"), Value):
@@ -45,7 +49,7 @@ def _picture(call: Call) -> tuple[Picture | None, str]:
 def _texels(
     call: Call, picture: Picture, space: str, point: Vector, modes: list[str], border: Vector, **fields: Any
 ) -> Vector:
-    """Returns red, green, blue and alpha. `space` is "" for data, and "guess" for sRGB that the file does not state."""
+    """Returns red, green, blue and alpha. With the `space` "auto", an image of integers is sRGB."""
     s, t = resized(point, 2)
     uv_set, matrix = affine_map((s, 1 - t))
     if uv_set is None:
@@ -54,22 +58,29 @@ def _texels(
         raise UnevaluableError(f"there is no wrap mode '{min(unknown)}'")
     matrix = matrix[:, [0, 1, 3]]
     texture = Texture(
-        picture if space else picture._replace(primaries=None),
-        color_space={"": "linear", "guess": "srgb"}.get(space, space),
+        picture,
+        color_space=space,
         wrap=[_WRAPS.get(mode, "clamp") for mode in modes],
         uv_transform=matrix.tolist(),
         uv_set=uv_set,
         **fields,
     ).without_primaries(True)
-    stays_inside = (abs(matrix @ _CORNERS - 0.5) <= 0.5 + _ROUNDING).all(
-        axis=1
-    ) & call.surroundings.uvs_within_unit
-    bounded = tuple((np.isin(modes, _BORDERS) & ~stays_inside & (picture.tiles == (1, 1))).tolist())
-    outside = tuple(constant_of(part, "its default") for part in resized(border, 4)) if any(bounded) else ()
-    lookup = Lookup(texture, bounded, outside, space == "guess")
-    has_alpha = picture.pixels.shape[2] in (2, 4) and picture.pixels[..., -1].min() != full_scale(
-        picture.pixels.dtype
+    is_srgb = texture.is_srgb(True)
+    bounded = tuple(
+        mode in _BORDERS
+        and picture.tiles == (1, 1)
+        and not (is_within_unit(row @ _CORNERS) and call.surroundings.uvs_within_unit())
+        for mode, row in zip(modes, matrix, strict=True)
     )
+    outside = tuple(constant_of(part, "its default") for part in resized(border, 4)) if any(bounded) else ()
+    lookup = Lookup(
+        texture.replace(color_space="srgb" if is_srgb else "linear"),
+        bounded,
+        outside,
+        is_srgb and space == "auto",
+    )
+    pixels = picture.pixels
+    has_alpha = pixels.shape[2] in (2, 4) and pixels[..., -1].min() != full_scale(pixels.dtype)
     colors = (Texel(lookup, channel) for channel in range(3))
     return as_vector([*colors, Texel(lookup, 3) if has_alpha or any(bounded) else 1])
 
@@ -80,10 +91,7 @@ def _image(call: Call) -> Vector:
         return call.vector("default")
     if call.text("layer"):
         raise UnevaluableError("it names a layer of its file")
-    if call.node.type not in COLOR_TYPES:
-        space = ""
-    elif not space:
-        space = "guess" if picture.pixels.dtype.kind == "u" else "linear"
+    space = (space or "auto") if call.node.type in COLOR_TYPES else "data"
     if (kind := call.text("filtertype")) == "cubic":
         omissions.add("cubic filtering of images is replaced by bilinear")
     point, modes = call.vector("texcoord"), [call.text(f"{axis}addressmode") or "periodic" for axis in "uv"]
@@ -101,7 +109,7 @@ def _usd_texture(call: Call) -> dict[str, Vector]:
     if picture is not None:
         is_like_srgb = picture.pixels.dtype == np.uint8 and picture.pixels.shape[2] >= 3
         source = call.text("sourceColorSpace") or "auto"
-        spaces = {"auto": space or ("guess" if is_like_srgb else "linear"), "raw": "", "sRGB": "srgb"}
+        spaces = {"auto": space or ("auto" if is_like_srgb or picture.encoding else "linear"), "sRGB": "srgb"}
         modes = [call.text("wrapS"), call.text("wrapT")]
         texels = _texels(call, picture, spaces.get(source, source), call.vector("st"), modes, as_vector([0]))
     rgba = each(

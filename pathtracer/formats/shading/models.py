@@ -11,10 +11,9 @@ from pathtracer.formats.shading.expressions import (
     clamp,
     dot,
     each,
-    largest,
     mix,
 )
-from pathtracer.formats.shading.surface import Fields, Surface, material_of
+from pathtracer.formats.shading.surface import Fields, Surface, material_of, varies
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import CookTorrance, Lambert, OpenPBR
 
@@ -44,6 +43,8 @@ _SAME_COLORS = {
     "sheen_color": "fuzz_color",
     "coat_color": "coat_color",
 }
+# The textures of one of these layers are dropped if it has no weight.
+_LAYERS = ("transmission_", "subsurface_", "fuzz_", "coat_", "thin_film_")
 _GLTF_SCALARS = (
     "metallic", "roughness", "occlusion", "transmission", "specular", "ior", "iridescence", "iridescence_ior",
     "iridescence_thickness", "sheen_roughness", "clearcoat", "clearcoat_roughness",
@@ -58,34 +59,37 @@ def open_pbr_surface(surface: Surface) -> Material:
         "normal_map": surface.normal_map("geometry_normal"),
         "clearcoat_normal_map": surface.normal_map("geometry_coat_normal"),
     }
-    for name in surface.names:
-        if name in OpenPBR.model_fields and name not in fields:
-            mark = OpenPBR.parameters().get(name)
-            most = math.inf if name == "emission_color" else 1
-            fields[name] = surface.color(name, most) if mark and mark.width == 3 else surface.scalar(name)
-    return _open_pbr(
-        surface, fields, *map(surface.tangent_angle, ("geometry_tangent", "geometry_coat_tangent"))
-    )
+    for name, field in OpenPBR.model_fields.items():
+        if name in surface.names and name not in fields:
+            most = mark.high if (mark := OpenPBR.parameters().get(name)) else 1
+            fields[name] = (
+                surface.color(name, most) if isinstance(field.default, tuple) else surface.scalar(name)
+            )
+    angles = map(surface.tangent_angle, ("geometry_tangent", "geometry_coat_tangent"))
+    return _open_pbr(surface, fields, *angles)
 
 
 def _open_pbr(surface: Surface, fields: Fields, angle: Scalar, coat_angle: Scalar) -> Material:
     """Takes lengths in the network's units, and the angles of the base's tangent and of the coat's."""
     is_stretched = fields["specular_roughness_anisotropy"] != 0
-    if (
-        is_stretched
-        and 0 not in (fields["coat_weight"], fields["coat_roughness_anisotropy"])
-        and angle != coat_angle
-    ):
+    is_coat_stretched = fields["coat_weight"] != 0 and fields["coat_roughness_anisotropy"] != 0
+    if is_stretched and is_coat_stretched and angle != coat_angle:
         omissions.add("the coat's tangent is replaced by the base's")
-    radii = fields["subsurface_radius_scale"]
-    excess = 1 if any(part.terms for part in radii) else apply("max", largest(radii), 1)
-    changes = {
+    changes: Fields = {
         "anisotropy_rotation": _within_a_turn(angle if is_stretched else coat_angle),
         "transmission_depth": fields["transmission_depth"] * surface.meters_per_unit,
-        "subsurface_radius": fields["subsurface_radius"] * excess * surface.meters_per_unit,
-        "subsurface_radius_scale": tuple(part / excess for part in radii),
+        "subsurface_radius": fields["subsurface_radius"] * surface.meters_per_unit,
     }
-    return material_of(OpenPBR, fields | changes)
+    if (luminance := fields["emission_luminance"]).terms:
+        color = each(Scalar.__mul__, fields["emission_color"], (luminance,))
+        changes |= {"emission_luminance": 1.0, "emission_color": color}
+    unused = tuple(layer for layer in _LAYERS if fields[f"{layer}weight"] == 0)
+    kept = {
+        name: value
+        for name, value in (fields | changes).items()
+        if not (name.startswith(unused) and varies(value))
+    }
+    return material_of(OpenPBR, kept)
 
 
 def _within_a_turn(degrees: Scalar) -> Scalar:
@@ -125,11 +129,8 @@ def standard_surface(surface: Surface) -> Material:
         "clearcoat_normal_map": surface.normal_map("coat_normal"),
     }
     angle = surface.tangent_angle("tangent")
-    return _open_pbr(
-        surface,
-        fields,
-        *(angle - 360 * surface.scalar(f"{layer}_rotation") for layer in ("specular", "coat")),
-    )
+    angles = (angle - 360 * surface.scalar(f"{layer}_rotation") for layer in ("specular", "coat"))
+    return _open_pbr(surface, fields, *angles)
 
 
 def _stretched(layer: str, roughness: Scalar, surface: Surface) -> Fields:

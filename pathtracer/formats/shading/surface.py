@@ -117,6 +117,12 @@ def normal_map(name: str, normal: Vector) -> Texture | None:
         return None
 
 
+def varies(value: Any) -> bool:
+    """Tells whether the value of a field is an expression that is not constant."""
+    parts = value if isinstance(value, tuple) else (value,)
+    return any(isinstance(part, Scalar) and part.terms for part in parts)
+
+
 def material_of(model: type[Material], fields: Fields) -> Material:
     """Makes a material of expressions. Fields that have the model's default are not given to it."""
     given = {}
