@@ -8,7 +8,7 @@ import numpy as np
 from pathtracer.errors import located
 from pathtracer.formats import omissions
 from pathtracer.formats.usd.assets import Assets
-from pathtracer.formats.usd.materials import read_material
+from pathtracer.formats.usd.materials import Shadings, Variant
 from pathtracer.formats.usd.meshes import Wanted, flattened
 from pathtracer.formats.usd.records import Attribute, Geometry
 from pathtracer.images.color_spaces import to_working
@@ -31,24 +31,29 @@ class Looks:
     """Reads each material once, and shares the copies that differ from it alike."""
 
     def __init__(self, networks: dict[str, Any], assets: Assets) -> None:
-        self._bound = {"": Look(None, _DISPLAY)}
+        self._shadings: dict[str, Shadings] = {}
         for path, network in networks.items():
             if network is None:
                 omissions.add("a material has no surface that we read; the display colour is used", path)
-                self._bound[path] = self._bound[""]
                 continue
             with located(path), omissions.about(path):
-                material, uv_names, color_name = read_material(network, assets)
-            self._bound[path] = Look(material, Wanted(tuple(uv_names) or ("",), color_name))
+                self._shadings[path] = Shadings(network, assets)
         self._changed = functools.cache(self._change)
 
     def primvar_names(self, path: str) -> list[str]:
-        return list(self._bound[path].wanted.widths)
+        return ["", *self._shadings[path].primvar_names] if path in self._shadings else list(_DISPLAY.widths)
+
+    def _bound(self, path: str, variant: Variant | None) -> Look:
+        if variant is None:
+            return Look(None, _DISPLAY)
+        material, uv_names, color_name = self._shadings[path].shading(variant)
+        return Look(material, Wanted(uv_names or ("",), color_name))
 
     def look(self, path: str, geometry: Geometry, inherited: dict[str, Attribute]) -> Look:
         """A primvar that is one value for the whole prim goes into the material, so that instances share the mesh."""
-        material, wanted = self._bound[path]
         primvars = inherited | geometry.primvars
+        variant = self._shadings[path].variant(geometry, primvars) if path in self._shadings else None
+        material, wanted = self._bound(path, variant)
         color, opacity = (
             _constant(primvars.get(name or "?"), width)
             for name, width in zip(wanted[1:], (3, 1), strict=True)
@@ -66,13 +71,20 @@ class Looks:
             if "points" in geometry.values:
                 omissions.add("a texture needs coordinates that its mesh lacks, and has one colour there")
         return Look(
-            self._changed(path, color, opacity, varies[0], geometry.values.get("doubleSided")), wanted
+            self._changed(path, variant, color, opacity, varies[0], geometry.values.get("doubleSided")),
+            wanted,
         )
 
     def _change(
-        self, path: str, color: Any, opacity: Any, has_colors: bool, double_sided: bool | None
+        self,
+        path: str,
+        variant: Variant | None,
+        color: Any,
+        opacity: Any,
+        has_colors: bool,
+        double_sided: bool | None,
     ) -> Material | None:
-        material = self._bound[path].material
+        material = self._bound(path, variant).material
         if material is None:
             if not (color or opacity or has_colors or double_sided is not None):
                 return None
