@@ -19,8 +19,9 @@ from .rendering.bsdf import bsdf_of
 from .rendering.renderer import Renderer, rasterize, render
 from .scene.camera import Camera
 from .scene.library import material
-from .scene.lights import DirectionalLight, PointLight, ProjectorLight, SpotLight
+from .scene.lights import DirectionalLight, PanelLight, PointLight, ProjectorLight, SpotLight
 from .scene.lights.environment import Environment
+from .scene.lights.profile import Profile
 from .scene.lights.sky import Sky
 from .scene.material import Material
 from .scene.materials import (
@@ -55,7 +56,8 @@ __all__ = [
     "BlinnPhong", "Camera", "Checker", "CoatedConductor", "Comparison", "Conductor", "Convergence", "CookTorrance",
     "DeviceError", "DiffuseTransmission", "DirectionalLight", "Disney", "DisneyThin", "Environment", "Fraction",
     "Glass", "Image", "InputError", "Lambert", "Material", "Medium", "Mesh", "Mix", "MixTexture", "Motion", "Noise",
-    "Object", "PathtracerWarning", "Phong", "Plastic", "PointLight", "ProjectorLight", "Ramp", "Reflectance",
+    "Object", "PanelLight", "PathtracerWarning", "Phong", "Plastic", "PointLight", "Profile", "ProjectorLight",
+    "Ramp", "Reflectance",
     "Renderer", "Scene", "Settings", "Sky", "SpotLight", "Texture", "Triplanar", "Unlit", "__version__",
     "area_light", "bake", "batch", "bsdf_of", "compare", "converge", "load", "look_at", "material", "merge",
     "rasterize", "read_image", "read_transforms", "register_material", "render", "save", "scatter", "shapes",

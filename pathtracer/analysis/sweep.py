@@ -129,11 +129,10 @@ def _carrier_of(light: Light) -> Object:
 
 
 def _changes(light: Light, sweep: Sweep) -> bool:
-    """Moving a distant light, or turning a point light, changes nothing."""
+    """Moving a distant light, or turning a point light without a profile, changes nothing."""
+    is_even = light.kind == "point" and not getattr(light, "profile", None)
     varies = np.ptp(sweep.transforms[:, :3], axis=0) > _STILL
-    return bool(
-        (varies[:, 3].any() and not light.is_distant) or (varies[:, :3].any() and light.kind != "point")
-    )
+    return bool((varies[:, 3].any() and not light.is_distant) or (varies[:, :3].any() and not is_even))
 
 
 def _place(index: int, item: Object) -> str:

@@ -7,7 +7,9 @@ from pathtracer.packed.features import Features
 
 PATTERN_GROUP = "patterns"  # The rasterizer shares this code, and asks for its check too.
 FEATURE_GROUPS = {
-    "lights": ("punctual", "projectors", "environment_map", "tree", "emission_trees", "additive_emitters"),
+    "lights": (
+        "punctual", "projectors", "profiles", "environment_map", "tree", "emission_trees", "additive_emitters",
+    ),
     "surfaces": ("textured", "tiled", "tangents", "bumped", "alpha_tested", "instanced", "spheres"),
     PATTERN_GROUP: ("procedural", "procedural_masks"),
     "reflection": ("glossy", "ggx", "beckmann", "albedo_tables", "energy_preserving", "unlit"),

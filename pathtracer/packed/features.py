@@ -88,6 +88,7 @@ class LightFeatures:
 
     punctual: bool = False
     projectors: bool = False
+    profiles: bool = False
     environment_map: bool = False
     tree: bool = False
     emission_trees: bool = False  # Some emitter is sampled by the brightness of its texture.
@@ -97,8 +98,9 @@ class LightFeatures:
     @classmethod
     def of(cls, scene: Scene, glows: bool = False, **others: bool) -> Self:
         projectors = any(isinstance(light, ProjectorLight) for light in scene.lights)
+        profiles = any(getattr(light, "profile", None) for light in scene.lights)
         has_map = scene.environment is not None and scene.environment.radiance.size > 3
-        return cls(bool(scene.lights) or glows, projectors, has_map, glows=glows, **others)
+        return cls(bool(scene.lights) or glows, projectors, profiles, has_map, glows=glows, **others)
 
     @property
     def takes_four_numbers(self) -> bool:

@@ -191,6 +191,7 @@ class Scene(Description):
         materials = materials_of(self.objects)
         images: list[Any] = [texture.image for material in materials for texture in material.images]
         images += [getattr(light, "image", None) for light in self.lights]
+        images += [profile.candelas for light in self.lights if (profile := getattr(light, "profile", None))]
         origin = origin_of([*images, self.backdrop, self.environment and self.environment.radiance])
         files = [path for path in origin.files if path not in self.files]
         warnings = [text for text in origin.warnings if text not in self.warnings]

@@ -17,7 +17,8 @@ from pathtracer.conformance.cases.formulas import fresnel
 from pathtracer.conformance.cases.stage import BLUE, BOX, PAINT, QUAD, card
 from pathtracer.images.atlas import Atlas
 from pathtracer.scene.camera import Camera
-from pathtracer.scene.lights import PointLight, ProjectorLight, SpotLight
+from pathtracer.scene.lights import PanelLight, PointLight, ProjectorLight, SpotLight
+from pathtracer.scene.lights.profile import Profile
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import (
     CoatedConductor,
@@ -101,6 +102,7 @@ def _lights() -> Row:
     """The sky is a map whose upper half is 1.5 and lower half 0.5. By symmetry, a wall gets their mean."""
     above: dict[str, Any] = {"position": (0, 0, 1), "intensity": math.pi}
     ring = [PointLight((math.cos(turn), math.sin(turn), 1), intensity=math.pi) for turn in range(4)]
+    panel = PanelLight(direction=(0, 0, -1), size=0.02, profile=Profile([2, 2, 0], [0, 20, 40]), **above)
     slide = np.broadcast_to(BLUE, (2, 2, 3))
     veil = Lambert(0, emission=BLUE, opacity=0.5, additive_emission=True)
     spot = Texture(np.pad(np.full((8, 8), 20, np.float32), 28), filter="nearest")
@@ -113,6 +115,7 @@ def _lights() -> Row:
             Tile("four point lights", PAINT * (1 + 4 / 2**1.5), wall, ring),
             Tile("a spot light", 2 * PAINT, wall, [SpotLight(direction=(0, 0, -1), inner_angle=20, **above)]),
             Tile("a projector", PAINT * (1 + BLUE), wall, [ProjectorLight(image=slide, **above)]),
+            Tile("a panel with a profile", 3 * PAINT, wall, [panel]),
             Tile("a textured lamp", PAINT * lamp_and_sky, [*wall, lamp]),
             Tile("an additive emitter", BLUE, [card(veil), card(_BLACK, translate=(0, 0, -0.1))]),
         ],

@@ -118,7 +118,7 @@ class SceneInteriors:
         places = np.array([getattr(light, "position", [np.nan] * 3) for light in self._scene.lights]).reshape(
             -1, 3
         )
-        radii = np.array([getattr(light, "radius", 0) for light in self._scene.lights])[:, None]
+        radii = np.array([getattr(light, "bounding_radius", 0) for light in self._scene.lights])[:, None]
         boxes = np.hstack([object_bounds(self._scene), [places - radii, places + radii]]).swapaxes(0, 1)
         for index, sweep in self._sweeps.items():
             boxes[index] = (

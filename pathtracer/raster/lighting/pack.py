@@ -11,7 +11,7 @@ from pathtracer.compute.arrays import download, filled, upload
 from pathtracer.compute.records import Heap
 from pathtracer.images.cube_map import to_cube
 from pathtracer.lights.environment import pack_radiance
-from pathtracer.lights.punctual import punctual_record
+from pathtracer.lights.punctual import punctual_records
 from pathtracer.lights.types import ENVIRONMENT
 from pathtracer.options.raster import RasterOptions
 from pathtracer.packed.build_cache import BuildCache
@@ -112,8 +112,7 @@ class Lighting:
 
 def _lamps(scene: Scene, origin: np.ndarray, patches: list[Patch], heap: Heap) -> np.ndarray:
     lamps = np.zeros(len(scene.lights), LAMP)
-    for lamp, light in zip(lamps, scene.lights, strict=True):
-        lamp["source"] = punctual_record(light, origin, heap)
+    lamps["source"] = punctual_records(scene.lights, origin, heap)
     lamps["radius"] = lamps["source"]["radius"]
     lamps["source"]["radius"] = 0
     return np.hstack([lamps, *(patch.lamp for patch in patches)])
