@@ -110,7 +110,7 @@ def _toward(wrapped: np.ndarray, directions: np.ndarray) -> np.ndarray:
 
 
 def sampled(image: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """Looks up an RGB image bilinearly. `places` has the rows and the columns, with texels' centres at whole numbers."""
+    """Looks up an RGB image bilinearly. `places` has rows and columns, with texels' centres at whole numbers."""
     from scipy import ndimage
 
     planes = [

@@ -10,7 +10,7 @@ from pathtracer.lights.area import emitter_records
 from pathtracer.lights.environment import pack_environment
 from pathtracer.lights.exitance import EmitterPowers, pack_emitter_powers
 from pathtracer.lights.glow import Glow, glow_record
-from pathtracer.lights.punctual import punctual_power, punctual_record
+from pathtracer.lights.punctual import punctual_power, punctual_records
 from pathtracer.lights.tree import SOURCE, pack_tree
 from pathtracer.lights.types import LIGHTS, MOST_INTERSECTED, PUNCTUAL
 from pathtracer.packed.build_cache import BuildCache
@@ -60,7 +60,7 @@ def pack_lights(
     sky = 0.0
     if scene.environment is not None:
         sky = pack_environment(heap, table["environment"], scene.environment, cache or BuildCache())
-    records = [punctual_record(light, packed.surfaces.origin, heap) for light in scene.lights]
+    records = list(punctual_records(scene.lights, packed.surfaces.origin, heap))
     for glow in glows:
         records.append(glow_record(glow, heap))
         glow.record["light"] = len(records)
@@ -144,6 +144,13 @@ def _lamps(punctual: np.ndarray) -> np.ndarray:
     power = punctual_power(punctual)
     sources["lobe"] = punctual["direction"] * power[:, None] / np.pi
     sources["even"] = ~punctual["direction"].any(axis=1) * power / (4 * np.pi)
+    # A profile gets the lobe that has its mean direction, which for a cosine lobe is 2/3 long, and an even rest.
+    profiled = punctual["web"] != 0
+    means, fluxes = punctual["mean_direction"][profiled], power[profiled]
+    lengths = np.linalg.norm(means, axis=1)
+    gains = 1 / np.maximum(lengths, 2 / 3)
+    sources["lobe"][profiled] = means * (gains * fluxes / np.pi)[:, None]
+    sources["even"][profiled] = (1 - lengths * gains).clip(0) * fluxes / (4 * np.pi)
     return sources
 
 

@@ -2,8 +2,10 @@
 
 From any point, a light with a size is a cone of uniform radiance that gives a surface facing it the same irradiance as
 the light without a size. It casts no shadow, and the camera sees it only if it is `visible`.
+A `Profile` then scales each ray by its own direction, as on a real lamp, and so the edges of the beam are soft.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from pathtracer.compute.records import Heap
 from pathtracer.compute.types import (
     Direction3,
     Direction3Ref,
+    LightSampleRef,
     LightsRef,
     Point3,
     Point3Ref,
@@ -28,7 +31,7 @@ from pathtracer.compute.types import (
 from pathtracer.compute.vectors import FAR, PI, cross, dot
 from pathtracer.geometry.motion import between_keys, turned
 from pathtracer.geometry.ray import NONE
-from pathtracer.lights import projector, spot
+from pathtracer.lights import panel, photometry, projector, spot
 from pathtracer.lights.types import PUNCTUAL, LightSample
 from pathtracer.sampling import warps
 from pathtracer.scene.light import Light
@@ -42,12 +45,13 @@ _WORDS = PUNCTUAL.itemsize // 4
 _Cone: Any = ti.types.struct(axis=Direction3, distance=f32, sine_squared=f32, height=f32)
 
 
-def punctual_record(light: Light, origin: np.ndarray, heap: Heap) -> Any:
-    record = np.zeros((), PUNCTUAL)
-    record["kind"] = list(LIGHT_KINDS).index(light.kind)
-    for name, value in light.record(origin).items():
-        record[name] = heap.add(value) if np.ndim(value) == 3 else value
-    return record
+def punctual_records(lights: Sequence[Light], origin: np.ndarray, heap: Heap) -> np.ndarray:
+    records, profiles = np.zeros(len(lights), PUNCTUAL), photometry.ProfilePacker(heap)
+    for record, light in zip(records, lights, strict=True):
+        record["kind"] = list(LIGHT_KINDS).index(light.kind)
+        for name, value in (light.record(origin) | profiles.fields(light)).items():
+            record[name] = heap.add(value) if np.ndim(value) == 3 else value
+    return records
 
 
 # The kinds that are not the same in all directions have a `profile`, which is a number, or a `tint`, which is a colour.
@@ -93,6 +97,7 @@ def light_at(scene: SceneRef, lights: LightsRef, number: i32, time: f32) -> Any:
             direction=_rotated(placement, light.direction),
             across=_rotated(placement, light.across),
             down=_rotated(placement, light.down),
+            up=_rotated(placement, light.up),
         )
     else:  # noqa: RET505  # Taichi compiles what follows a return.
         return light
@@ -147,9 +152,40 @@ def _along(
 
 
 @ti.func
+def _apply_profile(scene: SceneRef, light: PunctualRef, result: LightSampleRef) -> None:
+    if light.web != 0 and result.pdf > 0:
+        result.radiance *= photometry.candelas(scene, light, -result.direction)
+
+
+@ti.func
 def sample(scene: SceneRef, light: PunctualRef, position: Point3Ref, u: vec2) -> LightSample:
     cone = _cone(light, position)
-    return _along(scene, light, cone, warps.cone(u, cone.axis, cone.height), position)
+    result = _along(scene, light, cone, warps.cone(u, cone.axis, cone.height), position)
+    if ti.static(scene.features.lights.profiles):
+        if panel.is_panel(light):
+            result = panel.sample(light, position, u)
+        _apply_profile(scene, light, result)
+    return result
+
+
+@ti.func
+def received(
+    scene: SceneRef, light: PunctualRef, position: Point3Ref, heading: Direction3Ref
+) -> tuple[LightSample, f32]:
+    """Returns the sample for light that left the lamp along `heading` and came to `position`.
+
+    The second value is the intensity that a radiance of 1 stands for.
+    """
+    cone = _cone(light, position)
+    result = _along(scene, light, cone, warps.cone(vec2(0), cone.axis, cone.height), position)
+    offset = position - light.position
+    outline = ti.select(result.is_delta, dot(offset, offset), PI * light.radius**2)
+    if ti.static(scene.features.lights.profiles):
+        result.direction = -heading
+        if panel.is_panel(light):
+            result, outline = panel.along(light, position, -heading, False), panel.outline(light, heading)
+        _apply_profile(scene, light, result)
+    return result, outline
 
 
 @ti.func
@@ -161,4 +197,8 @@ def crossing(scene: SceneRef, light: PunctualRef, origin: Point3Ref, direction: 
     has_size = cone.sine_squared >= _LEAST_SINE_SQUARED
     if has_size and dot(aside, aside) < cone.sine_squared and dot(cone.axis, direction) > 0:
         result = _along(scene, light, cone, direction, origin)
+    if ti.static(scene.features.lights.profiles):
+        if panel.is_panel(light):
+            result = panel.along(light, origin, direction, True)
+        _apply_profile(scene, light, result)
     return result

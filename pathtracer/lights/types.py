@@ -21,7 +21,14 @@ PUNCTUAL = np.dtype(
         ("visible", "i4"),  # The camera sees it.
         ("kind", "i4"),
         *dict.fromkeys(field for kind in LIGHT_KINDS.values() for field in kind.own_fields),
-        ("solid_angle", "f4"),  # It shines into this. A distant light has 1.
+        (
+            "web",
+            "i4",
+        ),  # If the light has a profile, `photometry` has its values and its CDFs at these addresses.
+        ("beam", "i4"),
+        ("up", "f4", 3),
+        ("mean_direction", "f4", 3),
+        ("solid_angle", "f4"),  # It shines into this. A distant light has 1, and a profile its flux.
         ("cutoff", "f4"),  # It gives nothing where the cosine with `direction` is below this.
         ("inverse_range", "f4"),
         ("segments", "i4"),  # If any light moves, each has keys that place it, as an object's MOTION has.

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from pathtracer.analysis.defaults import is_kept_dark, kept_dark
 from pathtracer.errors import InputError, located
+from pathtracer.formats.ies import Profiles
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.reading import Images
 from pathtracer.formats.toml.materials import Materials
@@ -69,12 +70,12 @@ def read_toml(path: Path) -> Scene:
     document = read_document(path, _SECTIONS)
     if not document.keys() & {"objects", "environment", "sky", "lights", "cameras"}:
         raise InputError("holds no [[objects]], [[lights]], [[cameras]] or [environment]")
-    images = Images()
+    images, profiles = Images(), Profiles()
     _clamp_lights(document)
     with located("settings"):
         settings = _record(Settings, as_table(document.get("settings", {})))
     cameras = _each(document, "cameras", _camera)
-    sources = _each(document, "lights", lambda fields: _light(fields, path.parent, images))
+    sources = _each(document, "lights", lambda fields: _light(fields, path.parent, images, profiles))
     lights = [source for source in sources if isinstance(source, Light)]
     lamps = [source for source in sources if isinstance(source, Object)]
     media = Media(document, path.parent)
@@ -150,15 +151,20 @@ def _camera(fields: Table) -> Camera:
     return _record(Camera, fields)
 
 
-def _light(fields: Table, folder: Path, images: Images) -> Light | Object:
+def _light(fields: Table, folder: Path, images: Images, profiles: Profiles) -> Light | Object:
     if "type" not in fields:
         raise InputError(f"type is missing; expected one of: {', '.join(LIGHT_KINDS)}, area")
     fields |= read_motion(fields)
     if isinstance(fields.get("image"), str):
         with located("image"):
             fields["image"] = images.read(find_file(folder, fields["image"]))
+    if isinstance(fields.get("profile"), str):
+        with located("profile"):
+            fields["profile"] = profiles.read(find_file(folder, fields["profile"]))
     if kind := one_of(fields.pop("type"), {**LIGHT_KINDS, "area": None}, "light type"):
         return _record(kind, fields)
+    if "profile" in fields:
+        raise InputError('profile: an area light has none; use type = "panel"')
     check_keys(fields, _OF_AREA_LIGHT)
     if "position" not in fields:
         raise InputError("position is missing")

@@ -1,12 +1,12 @@
 """Starts a light path at a near light that is chosen by its power, in a direction that the light shines in."""
 
-from pathtracer.compute.types import Direction3, Lane, Normal3, Point3, WaveRef, i32, ti, vec2, vec3
+from pathtracer.compute.types import Direction3, Lane, Normal3, Point3, WaveRef, f32, i32, ti, vec2, vec3
 from pathtracer.compute.vectors import FAR, PI, cross, dot, perpendicular
 from pathtracer.geometry.ray import NONE, PrimitiveId, Ray
 from pathtracer.integrator.bidirectional.scores import mean_radiance
 from pathtracer.integrator.core.interior import insert, interior_at, settle
 from pathtracer.integrator.core.interior_probe import request_probe
-from pathtracer.lights import area, emission_tree, punctual
+from pathtracer.lights import area, emission_tree, panel, photometry, punctual
 from pathtracer.lights.choice import light_probability, surface_pdf
 from pathtracer.lights.types import EMITTER_WORDS
 from pathtracer.packed.point import Point, SurfaceCoords, point_of, point_on_sphere, shape_at
@@ -65,14 +65,24 @@ def _leave_lamp(wave: WaveRef, lane: Lane, number: i32, place: vec2, u: vec2) ->
     is_past = wave.interactions[lane].numbers.lobe < past
     direction = warps.cone(u, axis, ti.select(is_past, 2.0, height))
     is_in_cone = not is_past or 1 - dot(direction, axis) < height
-    path.throughput *= 2 * PI / (past / 2 + (1 - past) * is_in_cone / height)
+    density = f32(is_in_cone)
+    if ti.static(wave.features.lights.profiles):
+        if light.web != 0:
+            if not is_past:
+                direction = photometry.sample_beam(wave.scene, light, u)
+            density *= photometry.beam_density(wave.scene, light, direction)
+    path.throughput *= 2 * PI / (past / 2 + (1 - past) * density / height)
     across, disk = perpendicular(direction), warps.disk(place)
     outward = (
         disk.x * across
         + disk.y * cross(direction, across)
         + ti.sqrt(ti.max(1 - disk.norm_sqr(), 0)) * direction
     )
-    path.ray = Ray(light.position + light.radius * outward, direction, 0, FAR, PrimitiveId(NONE, NONE), NONE)
+    origin = light.position + light.radius * outward
+    if ti.static(wave.features.lights.profiles):
+        if panel.is_panel(light):
+            origin = panel.origin_on(light, place, direction)
+    path.ray = Ray(origin, direction, 0, FAR, PrimitiveId(NONE, NONE), NONE)
 
 
 @ti.func
@@ -122,13 +132,10 @@ def arrive(wave: WaveRef, lane: Lane, position: Point3) -> None:
         )
     elif ti.static(wave.features.lights.punctual):
         light = punctual.light_at(scene, lights, emitted.light - 1, path.time)
-        seen = punctual.sample(scene, light, position, vec2(0))
+        seen, outline = punctual.received(scene, light, position, path.ray.direction)
         emitted.is_delta, emitted.radiance = seen.is_delta, mean_radiance(seen.radiance)
         emitted.light_pdf = seen.pdf * light_probability(
             scene, lights, pmf, emitted.light, position, Normal3(0)
         )
-        offset = position - light.position
         path.throughput *= seen.radiance / ti.max(emitted.radiance, 1e-30)
-        emitted.power *= emitted.radiance * ti.select(
-            seen.is_delta, dot(offset, offset), PI * light.radius**2
-        )
+        emitted.power *= emitted.radiance * outline

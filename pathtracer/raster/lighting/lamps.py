@@ -18,8 +18,8 @@ from pathtracer.compute.types import (
     vec2,
     vec3,
 )
-from pathtracer.compute.vectors import cross, dot, largest, normalize
-from pathtracer.lights import punctual
+from pathtracer.compute.vectors import PI, cross, dot, largest, normalize
+from pathtracer.lights import panel, punctual
 from pathtracer.lights.types import LightSample
 from pathtracer.packed.interaction import to_local
 from pathtracer.raster.lighting.fog_volumes import fog_transmittance
@@ -79,6 +79,9 @@ def arriving(lighting: LightingRef, lamp: LampRef, position: Point3Ref) -> Light
         light.radiance = lamp.source.intensity * vector.norm()
     elif lamp.is_patch:
         light.radiance *= _patch_fraction(lamp, light)
+    elif ti.static(lighting.features.lights.profiles) and lamp.source.kind == panel.KIND:
+        # It is dimmed as a disc of its area is along its axis.
+        light.radiance /= 1 + lamp.source.area / (PI * light.distance**2)
     elif light.distance < lamp.radius:
         light.radiance *= (light.distance / lamp.radius) ** 2
     return light

@@ -58,6 +58,8 @@ class ProjectorLight(PointLight):
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
+        if self.profile is not None:
+            raise ValueError("profile: a projector has its image in place of one")
         if not unit(np.cross(self.direction, self.up)).any():
             raise ValueError("direction and up are parallel")
         check_angles(self.inner_angle, self.outer_angle or 180)
@@ -77,13 +79,12 @@ class ProjectorLight(PointLight):
             float(np.degrees(np.arctan(np.hypot(*self._half_sides)))), self.outer_angle or 180
         )
 
-    def placed(self, matrix: np.ndarray) -> Self:
-        linear = matrix[:3, :3]
+    def _turned(self, linear: np.ndarray) -> dict[str, Any]:
         changes = {"direction": linear @ self.direction, "up": linear @ self.up}
         if np.linalg.det(linear) < 0:
             mirrored = _FLIP @ [*self.uv_transform, (0, 0, 1)] @ _FLIP
             changes |= {"image": self.image[:, ::-1], "uv_transform": mirrored[:2].tolist()}
-        return super().placed(matrix).replace(**changes)
+        return changes
 
     def image_flux(self) -> np.ndarray:
         """Integrates the image over the beam as an intensity, for each channel. No other factor is applied."""

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self, get_args
 import numpy as np
 from pydantic import Field, model_validator
 
-from pathtracer.scene.light import Direction
 from pathtracer.scene.lights.point import PointLight
 
 Falloff = Literal["squared", "linear", "smoothstep"]
@@ -35,7 +34,6 @@ class SpotLight(PointLight):
     kind = "spot"
     own_fields = (*RAMP_FIELDS, ("falloff", "i4"))
 
-    direction: Direction = (0.0, -1.0, 0.0)
     inner_angle: Annotated[float, Field(ge=0, le=180)] = 0.0
     outer_angle: Annotated[float, Field(gt=0, le=180)] = 45.0
     falloff: Falloff = "squared"
@@ -47,10 +45,10 @@ class SpotLight(PointLight):
 
     @property
     def cone(self) -> tuple[Any, float]:
-        return self.direction, self.outer_angle
+        return self.direction, min(self.outer_angle, super().cone[1])
 
-    def placed(self, matrix: np.ndarray) -> Self:
-        return super().placed(matrix).replace(direction=matrix[:3, :3] @ self.direction)
+    def _turned(self, linear: np.ndarray) -> dict[str, Any]:
+        return super()._turned(linear) | {"direction": linear @ self.direction}
 
     def record(self, origin: np.ndarray) -> dict[str, Any]:
         return super().record(origin) | {

@@ -13,7 +13,7 @@ from pathtracer.images.cube_map import from_cube, latlong_directions, latlong_va
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.transform import nearest_rotation, transform
 
-# The columns are our environment's axes in a dome's space. OpenEXR has +Z at the middle of the image, and +X left of it.
+# The columns are our environment's axes in a dome's space. OpenEXR has +Z in the middle, and +X left of that.
 _MAP_AXES = np.array([[0, 0, -1], [0, 1, 0], [1, 0, 0]])
 _POLE_TO_Z = transform(rotate=(90, 0, 0))[:3, :3]
 _FORMATS = ("automatic", "latlong", "mirroredBall", "angular", "cubeMapVerticalCross")

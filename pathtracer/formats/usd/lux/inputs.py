@@ -35,9 +35,6 @@ class Inputs:
         is_old = new not in self.prim.values or (name in self.prim.authored and new not in self.prim.authored)
         return name if is_old and name in self.prim.values else new
 
-    def is_authored(self, name: str) -> bool:
-        return self._key(name) in self.prim.authored
-
     def _numbers(self, name: str, default: Any, shapes: tuple[tuple[int, ...], ...], what: str) -> np.ndarray:
         value = self.prim.values.get(self._key(name), default)
         numbers = np.asarray(value)
@@ -98,6 +95,12 @@ class Inputs:
             has_all = root is None or root or "/" in (included or ())
             if excluded or expression or not has_all:
                 omissions.add(f"a light's {link} is ignored, so it {effect} every object")
+
+
+def color_and_intensity(light: np.ndarray) -> dict[str, Any]:
+    """Splits a colour into those two fields of a `Light`."""
+    peak = light.max()
+    return {"color": light / peak if peak else 1, "intensity": peak}
 
 
 def _temperature_color(kelvin: float) -> np.ndarray:
