@@ -11,7 +11,7 @@ from pathtracer.formats.usd.assets import Assets
 from pathtracer.formats.usd.lux.areas import AREA_KINDS, glowing, read_area_light
 from pathtracer.formats.usd.lux.domes import join_domes, read_dome
 from pathtracer.formats.usd.lux.inputs import Inputs, color_and_intensity
-from pathtracer.formats.usd.lux.shaping import read_shaping
+from pathtracer.formats.usd.lux.shaping import is_shaped
 from pathtracer.formats.usd.records import Prim, StageFacts
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights import DirectionalLight
@@ -25,18 +25,18 @@ _SUNLIGHT, _SUN_ANGLE = 50000, 0.53
 
 
 @contextmanager
-def _reading(prim: Prim, assets: Assets) -> Iterator[Inputs]:
+def _reading(prim: Prim) -> Iterator[Inputs]:
     with located(prim.path), omissions.about(prim.path):
         inputs = Inputs(prim)
         inputs.warn_of_controls()
-        if prim.kind not in AREA_KINDS and read_shaping(inputs, assets).changes(90):
+        if prim.kind not in AREA_KINDS and is_shaped(inputs, 90):
             omissions.add("shaping is ignored on all but sphere, disk, rectangle and cylinder lights")
         yield inputs
 
 
 def read_light(prim: Prim, stage: StageFacts, assets: Assets) -> Sequence[Light | Object | Environment]:
     """Returns what stands for the light, in our world. `join_domes` makes one environment of all."""
-    with _reading(prim, assets) as inputs:
+    with _reading(prim) as inputs:
         if prim.kind in AREA_KINDS:
             return read_area_light(inputs, stage, assets)
         if prim.kind in ("DomeLight", "DomeLight_1"):
@@ -52,9 +52,9 @@ def read_light(prim: Prim, stage: StageFacts, assets: Assets) -> Sequence[Light 
     return []
 
 
-def read_mesh_light(prim: Prim, stage: StageFacts, assets: Assets, parts: Sequence[Object]) -> list[Object]:
+def read_mesh_light(prim: Prim, stage: StageFacts, parts: Sequence[Object]) -> list[Object]:
     """Returns the objects of a shape that has MeshLightAPI or LightAPI, with that light as their emission."""
-    with _reading(prim, assets) as inputs:
+    with _reading(prim) as inputs:
         return glowing(inputs, stage, parts)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from pathtracer.errors import located
 from pathtracer.formats import omissions
 from pathtracer.formats.usd.copies import of_copy, products
+from pathtracer.formats.usd.lights import read_mesh_light
 from pathtracer.formats.usd.looks import Looks, in_working_space
 from pathtracer.formats.usd.player import Player, ask_stage
 from pathtracer.formats.usd.records import Contents, Geometry, Gprim
@@ -33,11 +34,13 @@ def read_objects(contents: Contents, looks: Looks, player: Player, level: int | 
             if (key := (gprim.shared, Recipe(wanted, level, budget))) not in made:
                 made[key] = pieces_of(geometry, key[1])
             pieces, recipe = made[key]
+            parts: list[Object] = []
             for part, piece in enumerate(pieces if gprim.pose.matrix[:3, :3].any() else ()):
                 shape = (gprim.shared, recipe, piece.number) if geometry.deforms else None
-                yield from _placed(
+                parts += _placed(
                     gprim, piece, materials[piece.number], part if pieces[1:] else None, player, shape
                 )
+        yield from read_mesh_light(gprim.light, contents.facts, parts) if gprim.light else parts
 
 
 def _geometries(contents: Contents, looks: Looks) -> dict[str, Geometry]:

@@ -75,6 +75,7 @@ class Gprim(NamedTuple):
     inherited: dict[str, "Attribute"]
     moves: bool
     copies_move: bool
+    light: Prim | None = None  # It has one if LightAPI is applied to it.
 
 
 class Placed(NamedTuple):

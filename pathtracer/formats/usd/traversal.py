@@ -122,10 +122,10 @@ class Traversal:
 
     def _draw(self, prim: Any, kind: str, state: _State) -> None:
         is_light = prim.HasAPI("LightAPI")
+        if is_light and any(each.HasAuthoredConnections() for each in prim.GetAuthoredAttributes()):
+            omissions.add("what is connected to a light's inputs is ignored", str(prim.GetPath()))
         if kind in KINDS:
-            self._add_gprim(prim, state)
-            if is_light:
-                omissions.add("a mesh light emits only what its material does", str(prim.GetPath()))
+            self._add_gprim(prim, state, is_light)
         elif kind == "PointInstancer":
             self._instance(prim, state)
         elif is_light:
@@ -140,7 +140,7 @@ class Traversal:
             Placed(plain_prim(prim, matrix, self._time), place, copies, state.moves or state.copies_move)
         )
 
-    def _add_gprim(self, prim: Any, state: _State) -> None:
+    def _add_gprim(self, prim: Any, state: _State, is_light: bool) -> None:
         place = Place(shared := str(prim.GetPath()), state.instancers)
         pose = self._poser.pose(place, prim)
         if pose.copies is not None and not len(pose.copies):
@@ -149,7 +149,10 @@ class Traversal:
             state = state._replace(moves=True)
         elif prim.IsInstanceProxy():
             shared = self._shared.setdefault(prim.GetPrimInPrototype().GetPath(), shared)
-        self.gprims.append(Gprim(place, pose, shared, (), state.primvars, state.moves, state.copies_move))
+        light = plain_prim(prim, pose.matrix, self._time) if is_light else None
+        self.gprims.append(
+            Gprim(place, pose, shared, (), state.primvars, state.moves, state.copies_move, light)
+        )
         self._to_bind.append(
             ([prim, *(each.GetPrim() for each in material_subsets(prim))], state.names_material)
         )

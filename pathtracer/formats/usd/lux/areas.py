@@ -13,7 +13,7 @@ from pathtracer.formats import omissions
 from pathtracer.formats.foreign import quadrics
 from pathtracer.formats.usd.assets import Assets
 from pathtracer.formats.usd.lux.inputs import Inputs, color_and_intensity
-from pathtracer.formats.usd.lux.shaping import Shaping, read_shaping, shaped_profile
+from pathtracer.formats.usd.lux.shaping import Shaping, is_shaped, read_shaping, shaped_profile
 from pathtracer.formats.usd.records import StageFacts
 from pathtracer.scene.light import Light
 from pathtracer.scene.lights import PanelLight, PointLight
@@ -75,7 +75,7 @@ def _lamp(emission: Any) -> Material:
 
 def read_area_light(inputs: Inputs, stage: StageFacts, assets: Assets) -> Sequence[Light | Object]:
     """As in Hydra's renderers, the camera does not see such a light, and it casts no shadow."""
-    prim, sizes, shaping = inputs.prim, _sizes(inputs), read_shaping(inputs, assets)
+    prim, sizes = inputs.prim, _sizes(inputs)
     is_point = prim.kind == _SPHERE and (inputs.number("treatAsPoint", 0) or not sizes.any())
     if inputs.number("normalize", 0):
         sizes = np.where(sizes > 0, sizes, _LEAST_SIZE / stage.meters_per_unit)
@@ -87,18 +87,18 @@ def read_area_light(inputs: Inputs, stage: StageFacts, assets: Assets) -> Sequen
         return [PointLight(matrix[:3, 3], intensity=0, name=prim.path)]
     radiance = inputs.radiance() / _size_factor(inputs, stage, area)
     image = inputs.image(assets) if prim.kind == _RECT else None
-    if prim.kind in (_RECT, _DISK) and shaping.changes(90):
+    if prim.kind in (_RECT, _DISK) and is_shaped(inputs, 90):
         if image is not None:
             omissions.add("a light with both shaping and a texture has the texture's mean colour")
             radiance *= image.mean(axis=(0, 1), dtype=float).clip(0)
-        return _panels(inputs, shaping, matrix, radiance * area)
+        return _panels(inputs, read_shaping(inputs, assets), matrix, radiance * area)
     radius = 0 if is_point else np.sqrt(area / (4 * np.pi))
-    if prim.kind in (_SPHERE, _CYLINDER) and shaping.changes(180):
+    if prim.kind in (_SPHERE, _CYLINDER) and is_shaped(inputs, 180):
         if not (is_ball or is_point):
             omissions.add(
                 "a cylinder or a stretched sphere with shaping becomes a sphere that is alike from afar"
             )
-        return _balls(inputs, shaping, matrix, radiance, radius)
+        return _balls(inputs, read_shaping(inputs, assets), matrix, radiance, radius)
     if is_ball:
         return [
             PointLight(
@@ -185,7 +185,13 @@ def _beams(
 
 
 def glowing(inputs: Inputs, stage: StageFacts, parts: Sequence[Object]) -> list[Object]:
-    area = sum(_surface_area(part.mesh, part.transform) for part in parts)
+    """Returns the parts of a shape with its light as their emission."""
+    once = {part.part: part for part in parts}.values()
+    if inputs.number("normalize", 0) and (
+        len(once) < len(parts) or any(part.instances is not None for part in parts)
+    ):
+        omissions.add("a mesh light's instances are all normalized by one area, whatever their scales")
+    area = sum(_surface_area(part.mesh, part.transform) for part in once)
     radiance = inputs.radiance() / _size_factor(inputs, stage, area)
     mode = inputs.token("light:materialSyncMode", _SYNC_MODES)
     is_tinted = mode == "materialGlowTintsLight" and any(

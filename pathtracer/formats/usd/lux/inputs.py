@@ -9,6 +9,7 @@ from pathtracer.formats import omissions
 from pathtracer.formats.usd.assets import Assets
 from pathtracer.formats.usd.records import Asset, Prim
 from pathtracer.images.color import LUMINANCE
+from pathtracer.images.color_spaces import to_working
 from pathtracer.images.spectra import blackbody
 from pathtracer.scene.lights.environment import Environment
 
@@ -46,7 +47,11 @@ class Inputs:
         return float(self._numbers(name, default, ((),), "a finite number"))
 
     def color(self, name: str, default: float) -> np.ndarray:
-        return self._numbers(name, default, ((), (3,)), "a finite colour") * np.ones(3)
+        """Returns the colour in our working space."""
+        color = self._numbers(name, default, ((), (3,)), "a finite colour") * np.ones(3)
+        space = self.prim.color_spaces.get(self._key(name))
+        with located(self._key(name)):
+            return to_working(color, space) if space and self._key(name) in self.prim.authored else color
 
     def token(self, name: str, choices: tuple[str, ...]) -> str:
         """The first of the choices is the default."""
@@ -68,6 +73,8 @@ class Inputs:
         with located("texture:file"):
             if (picture := assets.picture(asset)).tiles != (1, 1):
                 raise InputError("UDIM tiles can be used only in a material's texture")
+            if space := self.prim.color_spaces.get(self._key("texture:file")):
+                return Environment(picture, color_space=space).radiance
             return Environment(picture.colors()).radiance
 
     def radiance(self, intensity: float = 1) -> np.ndarray:
@@ -88,12 +95,11 @@ class Inputs:
         if values.get("light:filters") or values.get("filters"):
             omissions.add("light filters are ignored")
         for link, effect in ("lightLink", "lights"), ("shadowLink", "is shadowed by"):
-            root, included, excluded, expression = (
-                values.get(f"collection:{link}:{name}")
-                for name in ("includeRoot", "includes", "excludes", "membershipExpression")
+            root, included, excluded = (
+                values.get(f"collection:{link}:{name}") for name in ("includeRoot", "includes", "excludes")
             )
             has_all = root is None or root or "/" in (included or ())
-            if excluded or expression or not has_all:
+            if excluded or not has_all or f"collection:{link}:membershipExpression" in self.prim.authored:
                 omissions.add(f"a light's {link} is ignored, so it {effect} every object")
 
 

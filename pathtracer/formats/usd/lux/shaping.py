@@ -34,15 +34,24 @@ class Shaping:
     angle_scale: float
     is_normalized: bool
 
-    def changes(self, reach: float) -> bool:
-        """Tells whether it changes a light that shines up to that angle."""
-        return self.soft_from < reach or self.focus > 0 or self.ies is not None
+
+def _cone(inputs: Inputs) -> tuple[float, float]:
+    """Without the API, a light has no cone. With it, USD gives the angle a fallback of 90."""
+    cutoff = max(inputs.number("shaping:cone:angle", 180), 0)
+    return cutoff, cutoff * (1 - float(np.clip(inputs.number("shaping:cone:softness", 0), 0, 1)))
+
+
+def _focus(inputs: Inputs) -> float:
+    is_tinted_white = (inputs.color("shaping:focusTint", 0) == 1).all()
+    return 0 if is_tinted_white else max(inputs.number("shaping:focus", 0), 0)
+
+
+def is_shaped(inputs: Inputs, reach: float) -> bool:
+    """Tells whether its shaping changes a light that shines up to that angle."""
+    return _cone(inputs)[1] < reach or _focus(inputs) > 0 or inputs.asset("shaping:ies:file") is not None
 
 
 def read_shaping(inputs: Inputs, assets: Assets) -> Shaping:
-    """Without the API, a light has no cone. With it, USD gives the angle a fallback of 90."""
-    cutoff = max(inputs.number("shaping:cone:angle", 180), 0)
-    softness = float(np.clip(inputs.number("shaping:cone:softness", 0), 0, 1))
     data = None
     if (asset := inputs.asset("shaping:ies:file")) is not None:
         with located("shaping:ies:file"):
@@ -50,15 +59,10 @@ def read_shaping(inputs: Inputs, assets: Assets) -> Shaping:
             with located(asset.written):
                 for message in _decoded(data)[1]:
                     omissions.add(message, asset.written)
-    is_tinted_white = (inputs.color("shaping:focusTint", 0) == 1).all()
-    return Shaping(
-        cutoff,
-        cutoff * (1 - softness),
-        0 if is_tinted_white else max(inputs.number("shaping:focus", 0), 0),
-        data,
-        inputs.number("shaping:ies:angleScale", 0),
-        bool(inputs.number("shaping:ies:normalize", 0)),
+    angle_scale, is_normalized = (
+        inputs.number(f"shaping:ies:{name}", 0) for name in ("angleScale", "normalize")
     )
+    return Shaping(*_cone(inputs), _focus(inputs), data, angle_scale, bool(is_normalized))
 
 
 @lru_cache(64)
