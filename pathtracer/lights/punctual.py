@@ -169,9 +169,7 @@ def sample(scene: SceneRef, light: PunctualRef, position: Point3Ref, u: vec2) ->
 
 
 @ti.func
-def received(
-    scene: SceneRef, light: PunctualRef, position: Point3Ref, heading: Direction3Ref
-) -> tuple[LightSample, f32]:
+def received(scene: SceneRef, light: PunctualRef, position: Point3Ref, heading: Direction3Ref) -> Any:
     """Returns the sample for light that left the lamp along `heading` and came to `position`.
 
     The second value is the intensity that a radiance of 1 stands for.

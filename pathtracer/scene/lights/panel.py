@@ -18,8 +18,8 @@ _Sides = Annotated[
 class PanelLight(PointLight):
     """A rectangle that faces along `direction`, and each part of which shines by the `profile`.
 
-    `size` is its side, or its width and then its height along `up`. If `round`, it is the ellipse within that. From afar
-    it is the point light with that profile.
+    `size` is its side, or its width and then its height along `up`. If `round`, it is the ellipse within that. From
+    afar it is the point light with that profile.
     """
 
     kind = "panel"

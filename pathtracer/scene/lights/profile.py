@@ -78,8 +78,8 @@ def _spans(angles: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarr
 class Beam(NamedTuple):
     """What a profile sends into a cone about the light's direction.
 
-    `weights` has the light in each of RINGS times SECTORS cells. Ring i starts where 1 minus the cosine is (i / RINGS)^2
-    of that at the rim. `mean_direction` is weighted by intensity, so the wider the beam, the shorter it is.
+    `weights` has the light in each of RINGS times SECTORS cells. Ring i starts where 1 minus the cosine is
+    (i / RINGS)^2 of that at the rim. `mean_direction` is weighted by intensity, so a wider beam has a shorter one.
     """
 
     weights: np.ndarray
