@@ -11,7 +11,7 @@ FEATURE_GROUPS = {
         "punctual", "projectors", "profiles", "environment_map", "tree", "emission_trees", "additive_emitters",
     ),
     "surfaces": ("textured", "tiled", "tangents", "bumped", "alpha_tested", "instanced", "spheres"),
-    PATTERN_GROUP: ("procedural", "procedural_masks"),
+    PATTERN_GROUP: ("procedural", "procedural_masks", "extended_patterns"),
     "reflection": ("glossy", "ggx", "beckmann", "albedo_tables", "energy_preserving", "unlit"),
     "glass": ("transmissive", "panes", "null_panes", "dispersive"),
     "layers": (
