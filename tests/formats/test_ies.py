@@ -197,7 +197,7 @@ def test_gltf_gets_a_light_of_the_same_flux_and_a_warning(tmp_path, candelas):
     profile = pt.Profile(candelas, [0, 20, 30, 180])
     scene = pt.Scene(lights=[pt.PointLight((0, 1, 0), direction=(1, 0, 0), intensity=3, profile=profile)])
     with pytest.warns(pt.PathtracerWarning, match="profile is left out"):
-        pt.export(scene, tmp_path / "out.glb")
+        pt.save(scene, tmp_path / "out.glb")
     (light,) = pt.load(tmp_path / "out.glb").lights
     fractions = np.ones(1)
     if not candelas[-1]:

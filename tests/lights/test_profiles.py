@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
+from pathtracer.integrator.host.light_paths.effort import Effort
 from pathtracer.lights.pack import pack_lights
 from pathtracer.packed.pack import pack_surfaces
 from pathtracer.packed.pack_bvh import with_bvh
 from tests.support.profiles import CANDELAS, HORIZONTAL, VERTICAL, even_directions, uneven
 from tests.support.scenes import BLACK, INSIDE_OUT_BOX, assert_mean, mean_and_error, place, small, wall
+from tests.support.techniques import use_mix
 
 pytestmark = [pytest.mark.exact_kernels, pytest.mark.usefixtures("device")]
 
@@ -98,11 +100,10 @@ PANELS = {
 
 
 @pytest.mark.parametrize("name", PANELS)
-@pytest.mark.parametrize("integrator", ["path", "bdpt"])
-def test_a_wall_shows_the_profile(name, integrator):
+def test_a_wall_shows_the_profile(name):
     light, origins = PANELS[name]
     scene = wall(pt.Lambert(1), lights=[light], camera=VIEW)
-    image = small(scene, 1024, integrator=integrator, filter="box")
+    image = small(scene, 1024, integrator="path", filter="box")
     assert image.rgb[..., 0] == pytest.approx(expected_picture(origins, 8), rel=0.02, abs=0.002)
 
 
@@ -113,24 +114,52 @@ def test_rays_find_a_panel_as_light_samples_do():
     assert_mean(image, expected_picture(origins, 4).mean(), power=0.02, rounding=2e-3)
 
 
+NARROW = pt.Profile([3000, 1000, 0, 0, 1e-6], [0, 2, 4, 179, 180])
+AIM = {"position": (0.1, 0, 0), "direction": (1, 2, 0)}
 LAMPS = {
-    "point": pt.PointLight((0.1, 0, 0), profile=PROFILE),
-    "sphere": pt.PointLight((0.1, 0, 0), radius=0.25, profile=PROFILE),
-    "panel": pt.PanelLight((0.1, 0, 0), size=(0.6, 0.3), direction=(1, 2, 0), profile=PROFILE),
-    "narrow": pt.PointLight((0.1, 0, 0), profile=pt.Profile([3000, 1000, 1, 1], [0, 2, 4, 180])),
+    "point": pt.PointLight(**AIM, profile=PROFILE),
+    "spot": pt.SpotLight(**AIM, inner_angle=50, outer_angle=50, profile=PROFILE),
+    "panel": pt.PanelLight(**AIM, size=(1, 0.3), profile=PROFILE),
+    "narrow": pt.PointLight(**AIM, profile=NARROW),
+    "narrow sphere": pt.PointLight(**AIM, radius=0.3, profile=NARROW),
 }
 
 
+def by_light_paths(monkeypatch, scene, **options):
+    """Paths that leave the light and are joined to the camera take all of the indirect light."""
+    use_mix(monkeypatch, Effort(2**16, 0, True, False), {"splatting": 1e3})
+    return small(scene, 128, integrator="bdpt", max_bounces=2, **options)
+
+
 @pytest.mark.parametrize("name", LAMPS)
-def test_light_paths_carry_the_flux(name):
-    """The mean radiance of a sphere's inside is its albedo times the flux, over pi, its area and what it absorbs."""
-    room = place(pt.shapes.sphere(64, inward=True), pt.Lambert(0.5))
-    camera = pt.Camera((0, 0, 0), target=-Z, projection="equirectangular")
-    scene = pt.Scene([room], lights=[LAMPS[name]], cameras=[camera], environment=0)
-    image = small(scene, 256, (32, 16), integrator="bdpt", filter="box", aovs=[])
-    weights = -np.diff(np.cos(np.linspace(0, np.pi, 17))) / 2
-    expected = LAMPS[name].profile.flux / (4 * np.pi**2)
-    assert weights @ image.rgb[..., 0].mean(axis=1) == pytest.approx(expected, rel=0.02)
+def test_light_paths_follow_the_profile_and_carry_its_flux(monkeypatch, name):
+    """A white sphere's inside spreads all light evenly. The camera looks at a part that the lamp does not light.
+
+    Paths in even directions would be too noisy for a narrow beam.
+    """
+    light = LAMPS[name]
+    room = place(pt.shapes.sphere(inward=True), pt.Lambert(1))
+    camera = pt.Camera((0, 0, 0), target=(-1, -2, 0), fov=40)
+    image = by_light_paths(monkeypatch, pt.Scene([room], lights=[light], cameras=[camera], environment=0))
+    directions = even_directions(100_000)
+    in_cone = uneven(directions, Z, X, Y) * (directions[:, 2] > np.cos(np.radians(50)))
+    flux = 4 * np.pi * in_cone.mean() if name == "spot" else light.profile.flux
+    assert_mean(image, flux / (4 * np.pi**2), power=0.03, rounding=2e-3)
+
+
+@pytest.mark.parametrize("name", ["point", "panel"])
+def test_light_paths_go_where_light_samples_come_from(monkeypatch, name):
+    """Each wall has its own colour, so the colour of the indirect light tells which way the lamp shines."""
+    colors = [(1, 1, 1), (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (0.5, 1, 1)]
+    pairs = INSIDE_OUT_BOX.triangles.reshape(6, 2, 3)
+    walls = [
+        place(INSIDE_OUT_BOX.replace(triangles=pair), pt.Lambert(color), scale=2)
+        for pair, color in zip(pairs, colors, strict=True)
+    ]
+    camera = pt.Camera((0, 0, 0), target=-X, fov=60)
+    scene = pt.Scene(walls, lights=[LAMPS[name]], cameras=[camera], environment=0)
+    expected, error = mean_and_error(small(scene, 8192, integrator="path", max_bounces=2))
+    assert_mean(by_light_paths(monkeypatch, scene), expected, power=0.05, rounding=4 * error / expected)
 
 
 def test_a_profile_turns_while_the_shutter_is_open():

@@ -21,12 +21,15 @@ from pathtracer.scene.lights.panel import LEAST_SIDE
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Lambert
 from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.patterns import Arithmetic
 from pathtracer.scene.scene import Object
 from pathtracer.scene.texture import BaseTexture, Texture
 from pathtracer.scene.transform import is_similarity, nearest_rotation, transform, transform_points, unit
 
 AREA_KINDS = _SPHERE, _DISK, _RECT, _CYLINDER = "SphereLight", "DiskLight", "RectLight", "CylinderLight"
 _LEAST_SIZE = 1e-4  # A normalized light with no size gets this one, in metres.
+# A tube is cut along its length too, so that light samples can prefer its near part.
+_TUBE_SIDES, _TUBE_SECTIONS = 64, 8
 _SHEARED = 1e-3  # Two sides are square if their cosine is below this.
 _SYNC_MODES = ("materialGlowTintsLight", "independent", "noMaterialResponse")
 
@@ -36,14 +39,11 @@ def _mesh(kind: str) -> Mesh:
     """Returns the light's surface, in which each radius, side and length is 1."""
     if kind == _SPHERE:
         return shapes.sphere().replace(normals=None)
-    mesh = (
-        quadrics.cylinder(-0.5, 0.5)
-        if kind == _CYLINDER
-        else quadrics.disk()
-        if kind == _DISK
-        else shapes.quad()
-    )
-    turn = transform(rotate=(0, 90 if kind == _CYLINDER else 180, 0))
+    if kind == _CYLINDER:
+        outline = np.column_stack([np.ones(_TUBE_SECTIONS + 1), np.linspace(0.5, -0.5, _TUBE_SECTIONS + 1)])
+        mesh, turn = shapes.revolve(outline, outline, _TUBE_SIDES), transform(rotate=(0, 0, 90))
+    else:
+        mesh, turn = quadrics.disk() if kind == _DISK else shapes.quad(), transform(rotate=(0, 180, 0))
     return mesh.replace(positions=transform_points(turn, mesh.positions), normals=None)
 
 
@@ -203,10 +203,9 @@ def glowing(inputs: Inputs, stage: StageFacts, parts: Sequence[Object]) -> list[
             return _lamp(radiance)
         glow = material.emission if is_tinted else 1
         if isinstance(glow, Texture):
-            scaled = glow.replace(scale=radiance * glow.scale, offset=radiance * glow.offset)
+            scaled: Any = glow.replace(scale=radiance * glow.scale, offset=radiance * glow.offset)
         elif isinstance(glow, BaseTexture):
-            omissions.add("a mesh light's procedural glow is not tinted or scaled by the light")
-            scaled = glow
+            scaled = Arithmetic("multiply", glow, radiance)
         else:
             scaled = radiance * glow
         return material.replace(emission=scaled)

@@ -73,9 +73,8 @@ class Inputs:
         with located("texture:file"):
             if (picture := assets.picture(asset)).tiles != (1, 1):
                 raise InputError("UDIM tiles can be used only in a material's texture")
-            if space := self.prim.color_spaces.get(self._key("texture:file")):
-                return Environment(picture, color_space=space).radiance
-            return Environment(picture.colors()).radiance
+            space = self.prim.color_spaces.get(self._key("texture:file"), "auto")
+            return Environment(picture.colors() if space == "auto" else picture, color_space=space).radiance
 
     def radiance(self, intensity: float = 1) -> np.ndarray:
         """Returns the colour times the luminance, before `normalize`. `intensity` is the default for that input."""
