@@ -92,6 +92,16 @@ def test_lights_are_chosen_by_their_flux():
     assert pmf[1:] == pytest.approx(fluxes / fluxes.sum(), rel=1e-3)
 
 
+def test_the_tree_prefers_the_lights_that_face_a_point():
+    half = pt.Profile([1, 1], [0, 60])
+    lights = [
+        pt.PointLight((x, 0, 2), direction=z * Z, profile=half) for x in (-0.1, 0, 0.1) for z in (-1, 1)
+    ]
+    found = arriving(lights, np.zeros((1000, 3)), (np.arange(1000)[:, None] + 0.5) / 1000)
+    assert (found > 0).mean() > 0.9
+    assert found.mean() == pytest.approx(3 / 4, rel=0.01)
+
+
 PANELS = {
     "point": (pt.PointLight(**ABOVE), Z[None]),
     "rectangle": (pt.PanelLight(**ABOVE, size=(0.5, 3)), panel_points(0.5, 3)),
@@ -150,7 +160,7 @@ def test_light_paths_follow_the_profile_and_carry_its_flux(monkeypatch, name):
 @pytest.mark.parametrize("name", ["point", "panel"])
 def test_light_paths_go_where_light_samples_come_from(monkeypatch, name):
     """Each wall has its own colour, so the colour of the indirect light tells which way the lamp shines."""
-    colors = [(1, 1, 1), (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (0.5, 1, 1)]
+    colors = np.maximum([(1, 1, 1), (1, 0, 0), (0, 1, 0), (0.9, 0.9, 1), (1, 1, 0), (0, 0, 1)], 0.1)
     pairs = INSIDE_OUT_BOX.triangles.reshape(6, 2, 3)
     walls = [
         place(INSIDE_OUT_BOX.replace(triangles=pair), pt.Lambert(color), scale=2)

@@ -38,7 +38,7 @@ _SYNC_MODES = ("materialGlowTintsLight", "independent", "noMaterialResponse")
 def _mesh(kind: str) -> Mesh:
     """Returns the light's surface, in which each radius, side and length is 1."""
     if kind == _SPHERE:
-        return shapes.sphere().replace(normals=None)
+        return shapes.sphere(64).replace(normals=None)
     if kind == _CYLINDER:
         outline = np.column_stack([np.ones(_TUBE_SECTIONS + 1), np.linspace(0.5, -0.5, _TUBE_SECTIONS + 1)])
         mesh, turn = shapes.revolve(outline, outline, _TUBE_SIDES), transform(rotate=(0, 0, 90))
