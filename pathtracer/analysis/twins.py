@@ -50,7 +50,10 @@ def twin_flags(
     repeats = repeats or {}
     flags: list[np.ndarray | None] = [None] * len(meshes)
     eligible = np.flatnonzero(looks != _NO_TWINS).tolist()
-    in_world = not repeats and sum(len(meshes[index].triangles) for index in eligible) <= MAX_IN_WORLD
+    in_world = (
+        repeats.keys().isdisjoint(eligible)
+        and sum(len(meshes[index].triangles) for index in eligible) <= MAX_IN_WORLD
+    )
     groups = defaultdict(list)
     for index in eligible:
         groups[b"" if in_world else transforms[index].tobytes() + repeats.get(index, b"")].append(index)

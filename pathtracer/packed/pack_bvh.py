@@ -1,8 +1,7 @@
 """Adds a BVH to packed surfaces: which objects are copied to world space, and which are instances."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 
 import numpy as np
 
@@ -80,10 +79,7 @@ def with_bvh(
     """Builds the BVH, or takes it from the cache. `sweeps` are those of the objects that move, by their indices."""
     objects, radii, transforms, sweeps = surfaces.objects, surfaces.radii, surfaces.transforms, sweeps or {}
     cache = cache or BuildCache()
-    like = surfaces.meshes.indices
-    meshes = Shared(
-        [_CENTRE if isinstance(each, ExactSphere) else each for each in surfaces.meshes.values], like
-    )
+    meshes = _traced_meshes(surfaces, list(sweeps))
     baked = _choose_baked(meshes, surfaces) | (radii != 0)
     baked[list(sweeps)] = False
     objects["baked"], objects["radius"] = baked, radii
@@ -93,7 +89,14 @@ def with_bvh(
         for index, sweep in sweeps.items()
         if sweep.meshes or surfaces.materials[index].emits
     }
-    inputs = [*as_inputs(meshes.values), like, baked, transforms[baked], radii, *chain(keys, *keys.values())]
+    inputs = [
+        *as_inputs(meshes.values),
+        meshes.indices,
+        baked,
+        transforms[baked],
+        radii,
+        *chain(keys, *keys.values()),
+    ]
     bvh, corners, first_triangles, groups = cache.made(
         "bvh", inputs, lambda: _build_groups(surfaces, meshes, baked, keys)
     )
@@ -108,6 +111,15 @@ def with_bvh(
         bvh = with_instances(bvh, Instances(groups, matrices, owners, swept))
     words = pack_motions(surfaces, bvh, sweeps, first_triangles) if sweeps else words_of(bvh.instances)
     return Traceable(surfaces, bvh, corners, first_triangles, sweeps, words, cache.kernels.for_next)
+
+
+def _traced_meshes(surfaces: Surfaces, moving: list[int]) -> Shared[Mesh]:
+    """Puts one point in place of each exact sphere, and of each copy in an array that is scaled to nothing."""
+    meshes, like = surfaces.meshes.values, surfaces.meshes.indices
+    is_hidden = (like != np.arange(len(like))) & ~surfaces.transforms[:, :3, :3].any(axis=(1, 2))
+    is_hidden[moving] = False
+    values = [_CENTRE if isinstance(mesh, ExactSphere) else mesh for mesh in meshes]
+    return Shared([*values, _CENTRE], np.where(is_hidden, len(values), like))
 
 
 def _build_groups(
@@ -130,16 +142,16 @@ def _build_groups(
         first_parts[index] = len(in_world) + len(unmoved)
         unmoved += keys[index][:-1] or keys[index]
         unmoved_owners += [surfaces.addresses[index]] * (len(unmoved) - len(unmoved_owners))
-    placed = Shared(meshes.values, meshes.indices[in_world])
     counts = np.append(
-        placed.map(_triangle_count, np.int32), np.array(list(map(_triangle_count, unmoved)), np.int32)
+        meshes.map(_triangle_count, np.int32)[in_world],
+        np.array(list(map(_triangle_count, unmoved)), np.int32),
     )
     check_array_size(int(counts.sum()) * LEAF_WORDS // LEAF_SIZE)
     check_memory(int(counts.sum()) * _BYTES_TO_BUILD, f"the BVH of {counts.sum():,} triangles")
     starts = np.cumsum(counts, dtype=np.int32) - counts
     corners, start = np.empty((counts.sum(), 3, 3), np.float32), 0
-    runs = chain(_runs(placed, surfaces.transforms[in_world]), ((mesh, _UNMOVED) for mesh in unmoved))
-    for mesh, matrices in runs:
+    placed = ((mesh, surfaces.transforms[rows]) for mesh, rows in meshes.runs(in_world))
+    for mesh, matrices in chain(placed, ((mesh, _UNMOVED) for mesh in unmoved)):
         is_unmoved = len(matrices) == 1 and (matrices == _UNMOVED).all()
         positions = mesh.positions[None] if is_unmoved else placed_points(matrices, mesh.positions)
         own = corners[start : (start := start + len(matrices) * len(mesh.triangles))]
@@ -163,12 +175,6 @@ def _build_groups(
 
 def _triangle_count(mesh: Mesh) -> int:
     return len(mesh.triangles)
-
-
-def _runs(meshes: Shared[Mesh], transforms: np.ndarray) -> Iterator[tuple[Mesh, np.ndarray]]:
-    """Yields each mesh with its transforms, which are several where the copies of one object follow each other."""
-    edges = np.flatnonzero(np.diff(meshes.indices, prepend=-1, append=-1)).tolist()
-    return ((meshes[first], transforms[first:end]) for first, end in pairwise(edges))
 
 
 def _choose_baked(meshes: Shared[Mesh], surfaces: Surfaces) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -34,6 +35,11 @@ class Shared(Generic[_Item]):
 
     def __iter__(self) -> Iterator[_Item]:
         return map(self.values.__getitem__, self.indices.tolist())
+
+    def runs(self, rows: np.ndarray) -> Iterator[tuple[_Item, np.ndarray]]:
+        """Cuts the rows into runs that have the same index, and yields each after its item."""
+        edges = np.flatnonzero(np.diff(self.indices[rows], prepend=-1, append=-1)).tolist()
+        return ((self[rows[first]], rows[first:end]) for first, end in pairwise(edges))
 
     def map(self, function: Callable[[_Item], Any], dtype: Any) -> np.ndarray:
         """Returns the function's result for each item, and calls it only once for each that is distinct."""
