@@ -9,13 +9,16 @@ import pytest
 
 import pathtracer as pt
 from pathtracer.analysis import copies
+from pathtracer.analysis.bounds import object_bounds
 from pathtracer.analysis.digest import scene_hash
 from pathtracer.analysis.flush import contacts
 from pathtracer.analysis.labels import object_ids
 from pathtracer.analysis.precision import lost_contacts
+from pathtracer.integrator.host.light_paths.targets import Stage, Targets
 from pathtracer.packed.pack import pack_surfaces
+from pathtracer.packed.pack_bvh import with_bvh
 from tests.support.command import run
-from tests.support.scenes import BOX, QUAD, assert_mostly_close, glow, place, same
+from tests.support.scenes import BOX, MIRROR, QUAD, assert_mostly_close, glow, place, same
 
 # A few copies of the box are baked into one tree and searched as objects are. Those of the ring are too large for both.
 RING = pt.shapes.torus()
@@ -115,7 +118,7 @@ def test_glowing_copies_are_all_sampled(device):
 
 @pytest.mark.parametrize("options", [{"reflections": "planar"}, {"shadow_filter": "volumes"}])
 def test_the_rasterizers_other_passes(device, options):
-    mirrors = things(QUAD, pt.CookTorrance(1, metallic=1, roughness=0), 4, seed=3, stretch=False)
+    mirrors = things(QUAD, MIRROR, 4, seed=3, stretch=False)
     scene = yard(things(BOX, RED, 12), mirrors)
     assert_alike(scene, pt.rasterize, **options)
 
@@ -218,6 +221,26 @@ def test_objects_are_twins_only_where_their_copies_coincide(count):
     assert pack_surfaces(pt.Scene([front, back])).objects["twins"].all()
     elsewhere = back.replace(instances=[back.instances[0], *strewn(count - 1, 1, False)])
     assert not pack_surfaces(pt.Scene([front, elsewhere])).objects["twins"][2:].any()
+
+
+def test_copies_that_are_scaled_to_nothing_add_no_mesh(device):
+    matrices = strewn(COUNT, stretch=False)
+    matrices[1:10, :3, :3] = 0
+    packed = with_bvh(pack_surfaces(pt.Scene([pt.Object(RING, GREY, instances=matrices)])))
+    assert len(packed.corners) == len(RING.triangles) + 9
+
+
+@pytest.mark.parametrize("mesh", [RING, pt.shapes.sphere(exact=True)])
+def test_light_paths_are_aimed_at_every_mirror(device, mesh):
+    def targets(scene):
+        packed = with_bvh(pack_surfaces(scene))
+        stage = Stage(packed, np.array(object_bounds(scene)), None, [], False)
+        return Targets(stage, lambda centres, sizes: np.ones(len(sizes))).records
+
+    scene = pt.Scene([things(mesh, MIRROR, COUNT, stretch=False)])
+    found, expected = targets(scene), targets(as_objects(scene))
+    for name in found.dtype.names:
+        np.testing.assert_allclose(found[name], expected[name], atol=1e-6)
 
 
 def test_a_lost_contact_names_the_object():

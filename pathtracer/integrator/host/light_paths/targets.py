@@ -15,7 +15,8 @@ from pathtracer.lights.pack import PackedLights
 from pathtracer.packed.layout import SHADOWLESS
 from pathtracer.packed.pack import Surfaces
 from pathtracer.packed.pack_bvh import Traceable
-from pathtracer.scene.transform import transform_points
+from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.transform import placed_points, transform_points
 
 MAX_TARGETS = 2**23
 # Every smooth object is a target. Of the others, those with the largest triangles are, up to these counts.
@@ -80,9 +81,9 @@ class Targets:
                 f"the mirrors and the glass have {count:,} triangles; for light paths the limit is {MAX_TARGETS:,}"
             )
         chosen = _chosen_objects(stage)
-        parts = [_of_object(stage.packed, index) for index in chosen.tolist()]
+        parts = [_of_objects(stage.packed, *run) for run in surfaces.meshes.runs(chosen)]
         self._firsts = np.full(len(surfaces.objects), -1)
-        self._firsts[chosen] = np.cumsum([0, *map(len, parts)])[:-1]
+        self._firsts[chosen] = np.cumsum(counts := _triangle_counts(surfaces)[chosen]) - counts
         self._nearness = nearness
         pieces, guess = self._cut_up(np.concatenate([np.zeros(0, _PIECE), *parts]))
         order = morton_order(_centres(pieces)) if len(pieces) else np.zeros(0, int)
@@ -177,23 +178,28 @@ def _open_interiors(stage: Stage, targets: np.ndarray) -> np.ndarray:
     return interiors
 
 
-def _of_object(packed: Traceable, index: int) -> np.ndarray:
+def _of_objects(packed: Traceable, mesh: Mesh, rows: np.ndarray) -> np.ndarray:
+    """Returns the targets of some rows that share a mesh, each row's together."""
     surfaces = packed.surfaces
-    mesh, matrix, radius = surfaces.meshes[index], surfaces.transforms[index], abs(surfaces.radii[index])
-    corners = _HALVES if radius else transform_points(matrix, mesh.positions)[mesh.triangles]
-    targets = np.zeros(len(corners), _PIECE)
-    targets["corners"], targets["area"] = corners, normals_and_areas(corners, 1)[1]
-    if radius:
-        targets["centre"], targets["radius"] = matrix[:3, 3], radius
-        targets["area"] *= 4 * np.pi * radius**2
-    if sweep := packed.sweeps.get(index):
-        targets["moves"], targets["weights"] = True, np.eye(3)
-        targets["slot"] = packed.bvh.slots[packed.first_triangles[index] :][: len(corners)]
-        least = _LEAST_OF_SWEEP * np.square(np.ptp(sweep.bounds, axis=0)).sum() / len(corners)
-        targets["area"] = np.maximum(targets["area"], least)
-    targets["object"], targets["triangle"] = surfaces.addresses[index], np.arange(len(corners))
-    targets["is_smooth"] = surfaces.objects["is_smooth"][index]
-    return targets
+    matrices, radii = surfaces.transforms[rows], np.abs(surfaces.radii[rows, None])
+    corners = _HALVES[None] if radii.any() else placed_points(matrices, mesh.positions)[:, mesh.triangles]
+    count = corners.shape[1]
+    targets = np.zeros((len(rows), count), _PIECE)
+    targets["corners"] = corners
+    targets["area"] = normals_and_areas(corners.reshape(-1, 3, 3), 1)[1].reshape(-1, count)
+    if radii.any():
+        targets["centre"], targets["radius"] = matrices[:, None, :3, 3], radii
+        targets["area"] *= 4 * np.pi * radii**2
+    for rank, row in enumerate(rows.tolist() if packed.sweeps else ()):
+        if sweep := packed.sweeps.get(row):
+            own = targets[rank]
+            own["moves"], own["weights"] = True, np.eye(3)
+            own["slot"] = packed.bvh.slots[packed.first_triangles[row] :][:count]
+            least = _LEAST_OF_SWEEP * np.square(np.ptp(sweep.bounds, axis=0)).sum() / count
+            own["area"] = np.maximum(own["area"], least)
+    targets["object"], targets["triangle"] = surfaces.addresses[rows, None], np.arange(count)
+    targets["is_smooth"] = surfaces.objects["is_smooth"][rows, None]
+    return targets.ravel()
 
 
 def _quartered(targets: np.ndarray) -> np.ndarray:
