@@ -3,7 +3,7 @@
 """
 
 from pathtracer.compute.elementary import exp
-from pathtracer.compute.types import Direction3, Direction3Ref, Normal3, f32, ti, vec2, vec3
+from pathtracer.compute.types import Direction3, Direction3Ref, Normal3, f32, ti, vec2, vec4
 from pathtracer.compute.vectors import PI, dot, normalize
 from pathtracer.sampling.warps import cosine_hemisphere
 
@@ -22,20 +22,21 @@ def albedo(cosine: f32, roughness: f32) -> f32:
 
 
 @ti.func
-def _transform(normal: Normal3, outgoing: Direction3Ref, roughness: f32) -> tuple[f32, vec3]:
-    """Returns `scale` and `shear`. The map to a cosine lobe is scale * w + shear * (w . normal)."""
+def _transform(normal: Normal3, outgoing: Direction3Ref, roughness: f32) -> vec4:
+    """Returns a shear and a scale. The map to a cosine lobe is scale * w + shear * (w . normal)."""
     r = ti.max(roughness, _LEAST_ROUGHNESS)
     x = ti.math.clamp(dot(outgoing, normal), 0, 1)
     scale = r * (2.58126 * x + 0.813703 * r) / (1 + x * (0.310327 * x + 2.60994 * r))
     lean = ti.sqrt(1 - x) * (r - 1) * r**3 / (0.0000254053 + x * (1.71228 - 1.71506 * r) + 1.34174 * r * r)
     toward_viewer = normalize(outgoing - dot(outgoing, normal) * normal)
-    return scale, (1 - scale) * normal + lean * toward_viewer
+    return vec4((1 - scale) * normal + lean * toward_viewer, scale)
 
 
 @ti.func
 def pdf(normal: Normal3, outgoing: Direction3Ref, incoming: Direction3Ref, roughness: f32) -> f32:
     """Returns the density of `sample`. Times the `albedo`, it is the BRDF times the cosine."""
-    scale, shear = _transform(normal, outgoing, roughness)
+    transform = _transform(normal, outgoing, roughness)
+    shear, scale = transform.xyz, transform.w
     cosine = dot(incoming, normal)
     mapped = scale * incoming + cosine * shear
     return ti.max(cosine, 0) * (1 / PI) * (scale / ti.max(dot(mapped, mapped), 1e-15)) ** 2
@@ -44,5 +45,5 @@ def pdf(normal: Normal3, outgoing: Direction3Ref, incoming: Direction3Ref, rough
 @ti.func
 def sample(normal: Normal3, outgoing: Direction3Ref, roughness: f32, u: vec2) -> Direction3:
     mapped = cosine_hemisphere(u, normal)
-    _, shear = _transform(normal, outgoing, roughness)
+    shear = _transform(normal, outgoing, roughness).xyz
     return normalize(mapped - dot(mapped, normal) * shear)

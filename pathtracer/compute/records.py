@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from pathtracer.compute.arrays import MAX_ARRAY_ELEMENTS, check_array_size
-from pathtracer.compute.lazy_taichi import Static, element, variable
+from pathtracer.compute.lazy_taichi import Static, builds_code, element, variable
 from pathtracer.compute.types import ArrayRef, ValueRef, f32, i32, ti, u32
 
 _CACHE_LINE_WORDS = 16
@@ -96,6 +96,7 @@ def _read(words: Any, layout: np.dtype, address: Any, offset: int) -> Any:
     return ti.bit_cast(element(words, address + offset), _type_of(layout))
 
 
+@builds_code
 def loaded(record: Any, but: tuple[str, ...] = ()) -> Any:
     """Copies a table's record into a kernel's variables, except for the fields that `but` names."""
     fields = {name: getattr(record, name) for name in record._place[1].names if name not in but}

@@ -35,7 +35,7 @@ from pathtracer.compute.vectors import PI, dot, largest, normalize, project
 from pathtracer.scene.material import MIRROR_ALPHA
 from pathtracer.scene.materials.open_pbr import LEAST_TRANSMITTANCE, weighted_ior
 
-_USUAL_FILM_REFLECTANCE = 0.2
+_FILM_LOW, _FILM_HIGH = 0.2, 0.7  # In sampling, a film's reflectance lies between these.
 # In sampling, no layer takes more of the light than this, and no metal less than that.
 _MOST_TAKEN, _LEAST_TAKEN = 0.9, 0.02
 _Sums: Any = ti.types.vector(8, f32)
@@ -176,8 +176,10 @@ def _clear_glass(material: MaterialRef, surface: SurfaceRef, face: Ref) -> Any:
 
 @ti.func
 def _for_sampling(material: MaterialRef, surface: SurfaceRef, cosine: f32) -> f32:
+    """Stands in for the dielectric's reflectance, without the cost of the film."""
     bare = _bare_dielectric(material, surface, cosine)
-    return bare + (1 - bare) * _USUAL_FILM_REFLECTANCE * material.iridescence
+    filmed = ti.select(bare < 1, ti.math.clamp(bare, _FILM_LOW, _FILM_HIGH), 1.0)
+    return ti.math.mix(bare, filmed, material.iridescence)
 
 
 @ti.func
