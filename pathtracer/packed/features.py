@@ -62,6 +62,10 @@ class BsdfFeatures:
     def parameters(self) -> np.dtype:
         return parameter_layout(self.custom_models, OpenPBR in self.models)
 
+    def with_layout_only(self) -> "BsdfFeatures":
+        """Keeps only the models that move the fields of a material's record, for a kernel that shades nothing."""
+        return BsdfFeatures((*[OpenPBR] * (OpenPBR in self.models), *self.custom_models), self.code_hash)
+
 
 @dataclass(frozen=True)
 class SurfaceFeatures:

@@ -84,7 +84,7 @@ def parameter_names(features: Any) -> list[str]:
 @ti.func
 def by_name(scene: SceneRef, values: ValueRef) -> Any:
     """Views the words that `resolve` returns as a record of parameters. It is a copy if a model changes them."""
-    if ti.static(models_with(scene.features, "derive")):
+    if ti.static(scene.features.bsdf.extended and models_with(scene.features, "derive")):
         material = loaded(ti.static(Table(values, scene.features.bsdf.parameters))[0])
         derive(scene.features, material)
         return material

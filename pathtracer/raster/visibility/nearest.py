@@ -8,7 +8,7 @@ from pathtracer.compute import backend, driver_quirks
 from pathtracer.compute.arrays import download, filled, upload
 from pathtracer.compute.records import words_of
 from pathtracer.errors import InputError
-from pathtracer.packed.features import BsdfFeatures, Features, SurfaceFeatures
+from pathtracer.packed.features import Features, SurfaceFeatures
 from pathtracer.raster.visibility.bands import BAND
 from pathtracer.raster.visibility.depth_test import (
     BOTH,
@@ -44,8 +44,7 @@ class Visibility:
         features = surfaces.features
         # Only a material's alpha matters here, so nearly all scenes share these kernels.
         textured = tests_alpha and features.surface.textured
-        # Users' models are kept, because they move the fields of a material's record.
-        bsdf = BsdfFeatures(features.bsdf.custom_models, features.bsdf.code_hash)
+        bsdf = features.bsdf.with_layout_only()
         surface = SurfaceFeatures(
             textured=textured,
             tiled=textured and features.surface.tiled,
