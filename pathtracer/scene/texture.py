@@ -10,9 +10,12 @@ from pathtracer.errors import located
 from pathtracer.images.arrays import image_array, read_user_picture
 from pathtracer.images.atlas import MAX_SIDE, Atlas, Tile
 from pathtracer.images.color import full_scale, srgb_to_linear
+from pathtracer.images.color_spaces import ColorSpace, color_space
+from pathtracer.images.conversion import in_working_space
 from pathtracer.images.origins import derived
 from pathtracer.images.pixels import Picture
 from pathtracer.images.primaries import Primaries, converted
+from pathtracer.images.stated_spaces import Stated
 from pathtracer.scene.base import MAX_RADIANCE, Description, grey_or_three
 
 Wrap = Literal["repeat", "clamp", "mirror"]
@@ -21,6 +24,7 @@ UvTransform = tuple[tuple[float, float, float], tuple[float, float, float]]
 _Term = Annotated[float, Field(ge=-MAX_RADIANCE, le=MAX_RADIANCE)]
 _Terms = Annotated[tuple[_Term, _Term, _Term], BeforeValidator(grey_or_three)]
 MAX_UV_SETS = 8
+_CURVES = ("auto", "srgb", "linear")  # These say nothing of the primaries.
 
 
 class BaseTexture(Description):
@@ -79,13 +83,15 @@ class Texture(BaseTexture):
 
     One channel is grey, two are grey and alpha. A colour parameter takes red, green and blue unless `channel` names
     one; a scalar parameter takes `channel`, red by default. With `color_space="auto"`, integer images are sRGB where
-    they give a colour and linear everywhere else. `wrap` is one mode, or one for u and one for v. `uv_transform` is a
-    2x3 matrix applied to (u, v, 1) of the mesh's set number `uv_set`.
+    they give a colour and linear everywhere else; "srgb" and "linear" choose the curve. The name of any other colour
+    space, such as "acescg", overrides what the file says, and the image is converted from it at once. `wrap` is one
+    mode, or one for u and one for v. `uv_transform` is a 2x3 matrix applied to (u, v, 1) of the mesh's set `uv_set`.
 
     A file's name may have `<UDIM>` for the number of each tile. The colours of a `premultiplied` image, as EXR's are,
     are divided by alpha where that is the material's opacity. `primaries` are the image's red, green and blue in linear
-    Rec. 709; a material converts the image by them where it gives a colour. `tiles` has the number, width and height of
-    each tile of a sparse UDIM set, whose `image` holds only their texels. Reading a file sets these three.
+    Rec. 709, and `encoding` names its space if that has a transfer curve; a material converts the image by them where
+    it gives a colour. `tiles` has the number, width and height of each tile of a sparse UDIM set, whose `image` holds
+    only their texels. Reading a file sets these four.
     """
 
     positional = ("image",)
@@ -94,13 +100,14 @@ class Texture(BaseTexture):
     scale: _Terms = (1.0, 1.0, 1.0)
     offset: _Terms = (0.0, 0.0, 0.0)
     channel: Literal["r", "g", "b", "a"] | None = None
-    color_space: Literal["auto", "srgb", "linear"] = "auto"
+    color_space: str = "auto"
     wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")
     filter: Literal["bilinear", "nearest"] = "bilinear"
     uv_transform: UvTransform = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0))
     uv_set: Annotated[int, Field(ge=0, lt=MAX_UV_SETS)] = 0
     premultiplied: bool = False
     primaries: Primaries | None = None
+    encoding: str | None = None
     tiles: tuple[Tile, ...] = ()
 
     def __init__(self, /, *values: Any, **fields: Any) -> None:
@@ -108,13 +115,16 @@ class Texture(BaseTexture):
         if isinstance(image, str | os.PathLike):
             with located("image"):
                 image = read_user_picture(image)
-        if not isinstance(image, Picture):
-            super().__init__(*values, **fields)
-            return
-        stated = {"premultiplied": image.premultiplied, "primaries": image.primaries}
-        fields = stated | fields | {"image": image.pixels}
-        super().__init__(**fields)
-        if image.tiles != (1, 1):
+        if isinstance(image, Picture):
+            stated: dict[str, Any] = {"premultiplied": image.premultiplied, "primaries": image.primaries}
+            stated["encoding"] = image.encoding
+            values, fields = (), stated | fields | {"image": image.pixels}
+        super().__init__(*values, **fields)
+        if self.color_space not in _CURVES:
+            with located("color_space"):
+                fields |= self._converted_from(color_space(self.color_space))
+            super().__init__(**fields)
+        if isinstance(image, Picture) and image.tiles != (1, 1):
             fields |= {"wrap": "clamp", "tiles": image.layout}
             columns, rows = image.tiles
             to_atlas = np.add(self.uv_transform, [[0, 0, 0], [0, 0, rows - 1]]) / [[columns], [rows]]
@@ -167,11 +177,30 @@ class Texture(BaseTexture):
 
     def without_primaries(self, gives_color: bool) -> Self:
         """Returns the texture in Rec. 709 if it gives a colour, and with its values unchanged if it gives data."""
-        if self.primaries is None:
+        if not self.needs_conversion:
             return self
-        primaries = self.primaries if gives_color and self.channel is None else None
-        image = converted(self.image, primaries, self.is_srgb(True))
-        return self.replace(image=derived(image, self.image), primaries=None)
+        is_color = gives_color and self.channel is None
+        if is_color and self.encoding and self.color_space == "auto":
+            return self.replace(**self._converted_from(Stated(self.primaries, self.encoding).space(False)))
+        image = converted(self.image, self.primaries if is_color else None, self.is_srgb(True))
+        return self.replace(image=derived(image, self.image), primaries=None, encoding=None)
+
+    @property
+    def needs_conversion(self) -> bool:
+        return bool(self.primaries or self.encoding)
+
+    def _converted_from(self, space: ColorSpace) -> dict[str, Any]:
+        """Returns the fields that change if the image is in that space. One in Rec. 709 is decoded as it is sampled."""
+        image, is_srgb = self.image, space.is_srgb
+        if space.primaries or space.source:
+            image = in_working_space(image, space, self.premultiplied)
+            is_srgb = image.dtype.kind == "u"
+        return {
+            "image": image,
+            "color_space": "srgb" if is_srgb else "linear",
+            "primaries": None,
+            "encoding": None,
+        }
 
     def rgba(self) -> np.ndarray:
         rgba = np.full((*self.image.shape[:2], 4), full_scale(self.image.dtype), self.image.dtype)

@@ -15,6 +15,7 @@ from tools.benchmark.files import build, parse
 from tools.benchmark.frames import frames
 from tools.benchmark.glass import glass
 from tools.benchmark.host import host
+from tools.benchmark.instances import instances
 from tools.benchmark.interruption import interruption
 from tools.benchmark.measures import Bench
 from tools.benchmark.memory import memory
@@ -23,6 +24,7 @@ from tools.benchmark.queries import queries
 from tools.benchmark.random_frames import random_frames
 from tools.benchmark.raster import raster
 from tools.benchmark.start_up import start_up
+from tools.benchmark.usd import usd
 from tools.benchmark.volumes import volumes
 
 PARTS = {
@@ -38,12 +40,14 @@ PARTS = {
     "denoise": denoise,
     "queries": queries,
     "memory": memory,
+    "instances": instances,
     "frames": frames,
     "random-frames": random_frames,
     "host": host,
     "interruption": interruption,
     "parse": parse,
     "build": build,
+    "usd": usd,
     "raster": raster,
     "start-up": start_up,
 }
