@@ -45,7 +45,8 @@ def read_geometry(prim: Any, wanted: Iterable[str], skins: Skins, time: Any, bas
     Its points are those at the time `time`, of the faces that it has at the time `base`.
     """
     kind, names = prim.GetTypeName(), prim.GetAuthoredPropertyNames()
-    values = {name: _plain(prim.GetAttribute(name).Get(base)) for name in _AUTHORED.intersection(names)}
+    authored = {name: prim.GetAttribute(name) for name in _AUTHORED.intersection(names)}
+    values = {name: _plain(each.Get(base)) for name, each in authored.items() if each.HasAuthoredValue()}
     values = {name: value for name, value in values.items() if value is not None}
     primvars = {}
     for key in *wanted, "normals", "widths":

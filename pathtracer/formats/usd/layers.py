@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pxr import Ar, Sdf, Tf, Usd
+from pxr import Ar, Sdf, Tf, Usd, UsdUtils
 
 from pathtracer.errors import InputError, located
 from pathtracer.formats import omissions
@@ -66,14 +66,13 @@ def check_composition(stage: Any) -> None:
 
 
 def check_clips(prim: Any) -> None:
-    """Checks the files of a prim's value clips, which usd-core opens when it first needs a value."""
+    """Checks the value clips that composition names, and reports those that are missing."""
     clips = Usd.ClipsAPI(prim)
     for name in clips.GetClips():
-        for asset in *clips.ComputeClipAssetPaths(name), clips.GetClipManifestAssetPath(name):
+        for asset in clips.ComputeClipAssetPaths(name):
             if asset.resolvedPath:
-                with located(asset.path):
-                    check_file(Path(_outer(asset.resolvedPath)))
-            elif asset.path:
+                check_inside(Path(_outer(asset.resolvedPath)))
+            else:
                 omissions.add("a value clip is missing, and its values are left out", asset.path)
 
 
@@ -87,12 +86,9 @@ def _outer(name: str) -> str:
 
 def _open_dependencies(layer: Any, variables: dict[str, Any], opened: dict[str, Any]) -> Iterator[Any]:
     """Yields the layers that this one names and that were not open yet. Composition reports those that are missing."""
+    _check_other_layers(layer, variables)
     for written in filter(None, layer.GetCompositionAssetDependencies()):
-        name = written
-        if Sdf.VariableExpression.IsExpression(written):
-            name = str(Sdf.VariableExpression(written).Evaluate(variables).value)
-        name = Sdf.Layer.SplitIdentifier(name)[0]
-        found = str(Ar.GetResolver().Resolve(Sdf.ComputeAssetPathRelativeToLayer(layer, name)))
+        name, found = _resolved(layer, written, variables)
         is_respelled = not found
         if is_respelled:
             found = str(find_exported_file(Path(_outer(layer.realPath)).parent, name))
@@ -106,6 +102,25 @@ def _open_dependencies(layer: Any, variables: dict[str, Any], opened: dict[str, 
             yield opened[found]
         if is_materialx or is_respelled:
             _redirect(layer, written, opened[found].identifier)
+
+
+def _check_other_layers(layer: Any, variables: dict[str, Any]) -> None:
+    """Checks each layer that is named in any way, such as a value clip or its manifest."""
+    if not layer.anonymous:
+        with library_errors():
+            _, references, _ = UsdUtils.ExtractExternalReferences(layer.identifier)
+        for name, found in (_resolved(layer, written, variables) for written in filter(None, references)):
+            if found and Sdf.FileFormat.FindByExtension(found):
+                with located(name):
+                    check_file(Path(_outer(found)))
+
+
+def _resolved(layer: Any, written: str, variables: dict[str, Any]) -> tuple[str, str]:
+    """Returns the name that is meant, and the file that usd-core would open for it, or ""."""
+    if Sdf.VariableExpression.IsExpression(written):
+        written = str(Sdf.VariableExpression(written).Evaluate(variables).value)
+    name = Sdf.Layer.SplitIdentifier(written)[0]
+    return name, str(Ar.GetResolver().Resolve(Sdf.ComputeAssetPathRelativeToLayer(layer, name)))
 
 
 def _redirect(layer: Any, written: str, identifier: str) -> None:

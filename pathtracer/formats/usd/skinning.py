@@ -105,7 +105,7 @@ def _blend_offsets(
     if not weights:
         return offsets[0], offsets[1]
     if mapper := skin.GetBlendShapeMapper():
-        weights = mapper.Remap(weights, defaultValue=0.0)
+        weights = mapper.Remap(weights)
     query = UsdSkel.BlendShapeQuery(UsdSkel.BindingAPI(prim))
     targets = query.ComputeBlendShapePointIndices()
     for weight, shape, part in zip(*query.ComputeSubShapeWeights(weights), strict=True):

@@ -113,7 +113,7 @@ def _time_code(product: float) -> float:
 def _open(source: Source) -> tuple[Source, _Held]:
     # Stages share their layers, so one that is held would keep an old file's contents alive.
     for other in list(_held):
-        if other.path == source.path or other.stamps != _stamps([name for name, _, _ in other.stamps]):
+        if other[:2] == source[:2] or other.stamps != _stamps([name for name, _, _ in other.stamps]):
             del _held[other]
     if len(_held) == _MOST_HELD:
         del _held[next(iter(_held))]

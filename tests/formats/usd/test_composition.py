@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -128,11 +129,21 @@ def test_no_layer_outside_the_folder_is_opened(tmp_path, stage_meta, prim_meta):
     path.with_name("link.usda").symlink_to(secret)
     assert secret in load_quietly(path, allow=[secret.parent]).files
     secret.unlink()
-    os.mkfifo(secret)  # Opening it would never return.
+    os.mkfifo(secret)
+    readers = []
+
+    def answer():
+        """Opening a pipe to write returns only when something has opened it to read."""
+        while True:
+            secret.open("w").close()
+            readers.append(1)
+
+    threading.Thread(target=answer, daemon=True).start()
     with pytest.raises(pt.InputError, match=r"outside .* --allow"):
         pt.load(path)
     with pytest.raises(pt.InputError, match="is not a regular file"):
         pt.load(path, allow=[secret.parent])
+    assert not readers
 
 
 def test_damaged_files_give_a_clear_error_and_no_chatter(tmp_path, capfd):

@@ -37,6 +37,7 @@ def test_time_is_in_seconds_and_starts_at_the_stages_start(stage):
     assert [
         each.bounds[0, 0] for each in (start, start.at(1), stage(slide, meta=meta, time=1))
     ] == pytest.approx([1, 6, 5])
+    start = stage(slide, meta=meta)
     assert start.animations[0].duration == 2 and start.objects[0].motion.key_times() == pytest.approx(
         [-0.2, 1.8]
     )
