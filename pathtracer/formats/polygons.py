@@ -12,6 +12,8 @@ from pathtracer.formats import omissions
 
 MAX_CONCAVE_CORNERS = 16384  # At worst, the time to clip ears grows with the square of the corners.
 _AREA_TOLERANCE = 1e-6  # This is relative to the square of a polygon's size.
+_CACHED_QUADS = 2**12  # So many are tested at a time, so that they stay in the cache.
+_QUAD_FAN = np.array([0, 1, 2, 0, 2, 3], np.int32)
 # A cutter takes (n, 2) counter-clockwise points, and returns three indices for each of up to n - 2 triangles.
 Cutter = Callable[[np.ndarray], np.ndarray]
 
@@ -30,15 +32,39 @@ def triangulate(positions: np.ndarray, vertices: np.ndarray, sizes: np.ndarray) 
     """
     if len(vertices) == 3 * len(sizes):
         return np.arange(len(vertices)).reshape(-1, 3)
+    if len(vertices) == 4 * len(sizes) and (sizes == 4).all():
+        return _split_quads(positions, vertices.reshape(-1, 4))
     first_corners = np.cumsum(sizes) - sizes
     first_triangles = first_corners - 2 * np.arange(len(sizes))
     triangles = np.empty((len(vertices) - 2 * len(sizes), 3), np.int64)
     for size in np.flatnonzero(np.bincount(sizes)):
         polygons = np.flatnonzero(sizes == size)
         starts = first_corners[polygons, None]
-        local = _split(positions[vertices[starts + np.arange(size)]].astype(np.float64))
+        outlines = vertices[starts + np.arange(size)]
+        if size == 4:
+            local = _split_quads(positions, outlines).reshape(-1, 2, 3) & 3
+        else:
+            local = _split(positions[outlines].astype(np.float64))
         triangles[first_triangles[polygons, None] + np.arange(size - 2)] = starts[:, :, None] + local
     return triangles
+
+
+def _split_quads(positions: np.ndarray, quads: np.ndarray) -> np.ndarray:
+    """Cuts as `_split` does, which it asks only about the quadrilaterals whose two halves do not plainly face alike."""
+    corners = np.arange(0, quads.size, 4, np.int32 if quads.size < 2**31 else np.int64)[:, None] + _QUAD_FAN
+    for start in range(0, len(quads), _CACHED_QUADS):
+        part = quads[start : start + _CACHED_QUADS]
+        points = np.ascontiguousarray(positions.take(part.T, axis=0).swapaxes(1, 2))
+        with np.errstate(over="ignore", invalid="ignore"):
+            spokes = points[1:] - points[0]
+            (aa, ad, ab), (_, dd, db), (_, _, bb) = np.einsum("iam,jam->ijm", spokes, spokes)
+            # This is the dot product of the halves' normals, by Lagrange's identity.
+            is_plain = ad * db - ab * dd > dd * (aa + bb) * 1e-5 + 1e-30
+        if not is_plain.all():
+            rows = np.flatnonzero(~is_plain)
+            local = _split(positions[part[rows]].astype(np.float64)).reshape(-1, 6)
+            corners[start + rows] = 4 * (start + rows[:, None]) + local
+    return corners.reshape(-1, 3)
 
 
 def _split(outlines: np.ndarray) -> np.ndarray:

@@ -41,3 +41,17 @@ def test_the_library_cuts_the_triangles_that_stored_hashes_cover(tmp_path):
         content_hash([pt.load(obj(tmp_path, each)).objects[0].mesh.triangles]) for each in (COMB, FRAME, star)
     ]
     assert [each[:8] for each in found] == ["be146ae0", "c787036f", "99e12f66"]
+
+
+@pytest.mark.parametrize("size", [1e-12, 1e-3, 1, 1e9])
+def test_no_half_of_a_flat_quadrilateral_is_folded_over(size):
+    from pathtracer.formats.polygons import triangulate
+
+    random = np.random.default_rng(0)
+    turns = np.arange(4) * np.pi / 2 + random.uniform(-0.7, 0.7, (5000, 4))
+    radii = size * 10 ** random.uniform(-3, 0, (5000, 4))
+    points = np.stack([radii * np.cos(turns), radii * np.sin(turns), 0 * radii], axis=2).reshape(-1, 3)
+    points = points.astype(np.float32)
+    triangles = triangulate(points, np.arange(len(points)), np.full(5000, 4))
+    a, b, c = points.astype(float)[triangles].swapaxes(0, 1)
+    assert np.cross(b - a, c - a)[:, 2].min() > 0 and 100 < (triangles[::2, 0] % 4 == 1).sum() < 4000

@@ -21,7 +21,7 @@ _SIZES = ("radius", "radiusTop", "radiusBottom", "height", "size", "width", "len
 _AUTHORED = frozenset(
     [
         *_TOPOLOGY,
-        *("doubleSided", "orientation", "holeIndices", "type", "basis", "wrap"),
+        *("doubleSided", "extent", "orientation", "holeIndices", "type", "basis", "wrap"),
         *(
             "subdivisionScheme",
             "interpolateBoundary",

@@ -13,6 +13,7 @@ from pathtracer.formats import omissions
 from pathtracer.formats.paths import find_exported_file
 from pathtracer.util.confinement import check_inside
 from pathtracer.util.files import check_file, is_utf8
+from pathtracer.util.memory import memory_for_reading
 
 _MISSING = "a layer is missing, and what it holds is left out"
 _COMPOSITION_FAULTS = {
@@ -32,6 +33,7 @@ def library_errors() -> Iterator[None]:
         yield
     except Tf.ErrorException as error:
         cause = " ".join(error.args[0].commentary.split()) if hasattr(error.args[0], "commentary") else ""
+        cause = "it is damaged, or too large for memory" if "bad_alloc" in cause else cause
         raise InputError(f"is not valid USD: {cause[:300] or 'it cannot be read'}") from None
     except UnicodeDecodeError:
         raise InputError("is not valid USD: it is damaged, or holds text that is not UTF-8") from None
@@ -139,10 +141,12 @@ def _materialx_layer(name: str) -> Any:
 def _open_layer(name: str) -> Any:
     if not Sdf.FileFormat.FindByExtension(name):
         raise InputError("is not a USD layer; convert it to USD")
-    with library_errors():
+    if not (size := Path(_outer(name)).stat().st_size):
+        raise InputError("is empty")
+    with library_errors(), memory_for_reading(size):
         layer = Sdf.Layer.Find(name) or _text_layer(name) or Sdf.Layer.FindOrOpen(name)
     if not layer:
-        raise InputError("is not valid USD: it is empty, cut off or of another format")
+        raise InputError("is not valid USD: it is cut off, or of another format")
     return layer
 
 

@@ -15,6 +15,7 @@ from pathtracer.formats.usd.records import Attribute, Geometry
 from pathtracer.scene.mesh import Mesh
 
 _NORMALS = "normals"
+_CACHED_CORNERS = 2**14  # So many are compared at a time, so that they stay in the cache.
 
 
 class Wanted(NamedTuple):
@@ -45,6 +46,8 @@ def control_mesh(geometry: Geometry, wanted: Sequence[Wanted]) -> Polygons | Non
         )
     if len(vertices) and (vertices.min() < 0 or vertices.max() >= len(points)):
         raise InputError(f"faceVertexIndices: has an index out of range, with {len(points):,} points")
+    if np.shape(extent := values.get("extent", ())) == (2, 3) and (extent[0] > extent[1]).any():
+        omissions.add("a mesh's extent is empty, so that viewers may hide it; it is shown")
     widths = {_NORMALS: (3,)} | {name: counts for each in wanted for name, counts in each.widths.items()}
     counts = {"constant": 1, "uniform": len(sizes), "faceVarying": len(vertices)}
     counts |= {"vertex": len(points), "varying": len(points)}
@@ -117,11 +120,12 @@ def triangle_mesh(
 ) -> Mesh | None:
     """Makes a mesh of the chosen faces. If it `deforms`, its vertices do not depend on the values of its normals."""
     sizes = polygons.sizes
-    omissions.repaired((is_chosen & (sizes < 3)).sum(), "faces with fewer than three corners are left out")
-    is_chosen = is_chosen & (sizes >= 3)
-    if not is_chosen.any():
+    if (is_short := is_chosen & (sizes < 3)).any():
+        omissions.repaired(is_short.sum(), "faces with fewer than three corners are left out")
+        is_chosen = is_chosen & ~is_short
+    if not (count := np.count_nonzero(is_chosen)):
         return None
-    corners = slice(None) if is_chosen.all() else np.flatnonzero(is_chosen.repeat(sizes))
+    corners = slice(None) if count == len(sizes) else np.flatnonzero(is_chosen.repeat(sizes))
     vertices = polygons.vertices[corners]
     primvars = {
         name: polygons.primvars[name] for name in (_NORMALS, *wanted.widths) if name in polygons.primvars
@@ -194,11 +198,13 @@ def _shared_corners(
     at_point = np.empty(point_count, np.int32)
     at_point[vertices] = own
     stand_ins = at_point.take(vertices)
-    differs = np.zeros(len(vertices), bool)
     for primvar in primvars:
         keys = primvar.values if primvar.indices is None else primvar.indices[:, None]
-        for column in (keys != keys.take(stand_ins, axis=0)).T:
-            differs |= column
-    stand_ins = np.where(differs, own, stand_ins)
+        for start in range(0, len(own), _CACHED_CORNERS):
+            part = slice(start, start + _CACHED_CORNERS)
+            differing = (
+                start + np.flatnonzero(keys[part] != keys.take(stand_ins[part], axis=0)) // keys.shape[1]
+            )
+            stand_ins[differing] = differing
     is_kept = stand_ins == own
     return np.flatnonzero(is_kept), (np.cumsum(is_kept, dtype=np.int32) - 1).take(stand_ins)

@@ -61,7 +61,7 @@ class Poser:
         if (path, index) not in self._chosen:
             matrices, indices = self._copies[path]
             is_chosen = indices == index
-            self._chosen[path, index] = matrices if is_chosen.all() else matrices[is_chosen]
+            self._chosen[path, index] = matrices if is_chosen.all() else matrices.compress(is_chosen, axis=0)
         return self._chosen[path, index]
 
     def _all_copies(self, instancer: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ from pathtracer.scene.transform import unit
 
 MOST_AUTOMATIC = 4
 STAGE_TRIANGLES, MESH_TRIANGLES = 2**22, 2**18  # The automatic level gives no more than these.
-_TOLERANCE = 3e-4  # The triangles should lie this near to the limit surface, relative to the mesh's size.
+_TOLERANCE = 1e-3  # The triangles should lie this near to the limit surface, relative to the mesh's size.
 _RULES = {
     "subdivisionScheme": "scheme",
     "interpolateBoundary": "boundary",
