@@ -86,14 +86,17 @@ POSITIVE = pt.Noise((0.3, 0.6, 0.5), (2, 1.5, 3), scale=4)
 SMOOTH = {
     "flat noise": pt.Noise(RED, BLUE, dimensions=2, component=1, matrix=[(1, 0.5, 0, 3), (0, -1, 0, 0), (1, 1, 1, 1)]),
     "third noise": pt.Noise(RED, BLUE, component=2, space="object", seed=5),
-    "coordinates": pt.Coordinates(space="object", matrix=[(1, 0.5, 2, 0.5), (0, -1, 0, 0.5), (0.3, 0.2, 0, 0.4)]),
+    "coordinates": pt.MixTexture(
+        pt.Noise(),
+        pt.Coordinates(space="object", matrix=[(1, 0.5, 2, 0.5), (0, -1, 0, 0.5), (0.3, 0.2, 0, 0.4)]),
+    ),
     **{
         name: pt.Arithmetic(name, PLANES, POSITIVE, scale=(0.2, -0.15, 0.1), offset=(0.4, 0.45, 0.5))
         for name in ("add", "subtract", "multiply", "divide", "atan2")
     },
     **{name: pt.Arithmetic(name, PLANES, pt.Noise(-1, 1), scale=0.4, offset=0.5) for name in ("min", "max")},
-    "power": pt.Arithmetic("power", POSITIVE, PLANES, scale=0.3),
-    "power of a negative": pt.Arithmetic("power", PLANES, (3, 2, 0.5), scale=0.8, offset=0.3),
+    "power": pt.Arithmetic("power", POSITIVE, PLANES, scale=2, offset=-1.5),
+    "power of a negative": pt.Arithmetic("power", PLANES, (3, 2, 0.5), scale=(3, 0.8, 0.8), offset=0.5),
     "abs": pt.Arithmetic("abs", PLANES),
     "log": pt.Arithmetic("log", POSITIVE, scale=0.4, offset=0.5),
     "sin": pt.Arithmetic("sin", pt.Arithmetic("multiply", PLANES, 20), scale=0.3, offset=0.5),
