@@ -62,6 +62,10 @@ class BsdfFeatures:
     def parameters(self) -> np.dtype:
         return parameter_layout(self.custom_models, OpenPBR in self.models)
 
+    def with_layout_only(self) -> "BsdfFeatures":
+        """Keeps only the models that move the fields of a material's record, for a kernel that shades nothing."""
+        return BsdfFeatures((*[OpenPBR] * (OpenPBR in self.models), *self.custom_models), self.code_hash)
+
 
 @dataclass(frozen=True)
 class SurfaceFeatures:
@@ -91,6 +95,7 @@ class LightFeatures:
 
     punctual: bool = False
     projectors: bool = False
+    profiles: bool = False
     environment_map: bool = False
     tree: bool = False
     emission_trees: bool = False  # Some emitter is sampled by the brightness of its texture.
@@ -100,8 +105,9 @@ class LightFeatures:
     @classmethod
     def of(cls, scene: Scene, glows: bool = False, **others: bool) -> Self:
         projectors = any(isinstance(light, ProjectorLight) for light in scene.lights)
+        profiles = any(getattr(light, "profile", None) for light in scene.lights)
         has_map = scene.environment is not None and scene.environment.radiance.size > 3
-        return cls(bool(scene.lights) or glows, projectors, has_map, glows=glows, **others)
+        return cls(bool(scene.lights) or glows, projectors, profiles, has_map, glows=glows, **others)
 
     @property
     def takes_four_numbers(self) -> bool:
