@@ -9,27 +9,45 @@ from typing import Any
 from pathtracer.compute.types import Constant, ValueRef, i32, ti, u32, vec2, vec3
 from pathtracer.compute.vectors import reduced
 
-_SEED = 0xDEADBEEF + (3 << 2) + 13  # lookup3 starts from this for a key of three words.
+_SEED = 0xDEADBEEF + 13
 _GAIN = 0.982  # This brings the noise to about the range from -1 to 1.
 _FLAT_GAIN = 0.6616
 _CORNERS = [[(corner >> axis) & 1 for corner in range(8)] for axis in range(3)]
 
 
 @ti.func
-def _stirred(value: ValueRef, other: ValueRef, bits: Constant) -> Any:
-    return (value ^ other) - ((other << bits) | (other >> (32 - bits)))
+def first_word(count: i32) -> u32:
+    """Returns what lookup3 starts from for a key of so many words."""
+    return u32(_SEED) + u32(4 * count)
 
 
 @ti.func
-def _hashes(cell: ti.math.ivec3, byte: i32) -> Any:
-    a, b, c = [ti.cast(cell[axis] + ti.Vector(_CORNERS[axis]), u32) + u32(_SEED) for axis in range(3)]
-    c = _stirred(c, b, 14)
-    a = _stirred(a, c, 11)
-    b = _stirred(b, a, 25)
+def turned_left(value: ValueRef, bits: Constant) -> Any:
+    return (value << bits) | (value >> (32 - bits))
+
+
+@ti.func
+def _stirred(value: ValueRef, other: ValueRef, bits: Constant) -> Any:
+    return (value ^ other) - turned_left(other, bits)
+
+
+@ti.func
+def final_mix(first: ValueRef, second: ValueRef, third: ValueRef) -> Any:
+    c = _stirred(third, second, 14)
+    a = _stirred(first, c, 11)
+    b = _stirred(second, a, 25)
     c = _stirred(c, b, 16)
     a = _stirred(a, c, 4)
     b = _stirred(b, a, 14)
-    return ti.cast((_stirred(c, b, 24) >> u32(8 * byte)) & u32(15), i32)
+    return _stirred(c, b, 24)
+
+
+@ti.func
+def _hashes(cell: ti.math.ivec3, byte: i32, is_flat: i32) -> Any:
+    a, b, c = [
+        ti.cast(cell[axis] + ti.Vector(_CORNERS[axis]), u32) + first_word(3 - is_flat) for axis in range(3)
+    ]
+    return ti.cast((final_mix(a, b, c) >> u32(8 * byte)) & u32(15), i32)
 
 
 @ti.func
@@ -51,9 +69,9 @@ def gradient_noise(
 ) -> vec2:
     """Returns the noise at `within` of that cell and, if `with_slope`, its derivative along `step`.
 
-    Each `byte` of the hash gives another noise. If `is_flat`, `within` must have a z of 0.
+    Each `byte` of the hash gives another noise. If `is_flat`, each z must be 0.
     """
-    codes = _hashes(cell, byte)
+    codes = _hashes(cell, byte, is_flat)
     x, y, z = [within[axis] - ti.Vector(_CORNERS[axis]) for axis in range(3)]
     heights = _along_gradients(codes, x, y, z, is_flat)
     fade = within * within * within * (within * (6 * within - 15) + 10)

@@ -16,6 +16,7 @@ from pathtracer.scene.operations import OPERATIONS
 from pathtracer.scene.patterns import (
     MAX_DEPTH,
     Arithmetic,
+    Cells,
     Checker,
     Coordinates,
     MixTexture,
@@ -30,7 +31,7 @@ from pathtracer.util.distinct import map_distinct
 
 # A step sets one slot of a stack. NOISE adds an octave to its slot, RAMP maps it, and MIX blends it with the next slot
 # by the one after that. ARITHMETIC joins it with the next. The kinds from SHARE on have a MAPPING.
-CONSTANT, MIX, RAMP, ARITHMETIC, SHARE, IMAGE, CHECKER, NOISE, LINEAR, RADIAL = range(10)
+CONSTANT, MIX, RAMP, ARITHMETIC, SHARE, IMAGE, CHECKER, NOISE, CELLS, LINEAR, RADIAL = range(11)
 SLOTS = 2 * MAX_DEPTH + 1
 POSITION, NORMAL = -1, -2  # These stand in for a set of texture coordinates, and are in object space.
 # A point maps to `columns` times (point, 1), plus the whole numbers `cell`.
@@ -45,10 +46,10 @@ STEP = np.dtype(
         ("facing", "f4", 3),
         ("color", "f4", 3),  # ARITHMETIC multiplies its result by this, and adds `offset`.
         ("offset", "f4", 3),
-        # This is an octave's amplitude, a projection's sharpness, or 1 for a smooth ramp.
+        # This is an octave's amplitude, a projection's sharpness, the jitter of cells, or 1 for a smooth ramp.
         ("number", "f4"),
         # These are an image's TEXTURE, or a ramp's STOPs. A SHARE is that of the last of `count` axes among them.
-        # For NOISE they are the byte of its hash, and 1 if it is flat. The `count` of ARITHMETIC is its operation.
+        # For NOISE and CELLS they are the component or the rank, and 1 in a plane. ARITHMETIC has its code in `count`.
         ("address", "i4"),
         ("count", "i4"),
     ]
@@ -61,7 +62,6 @@ _NUDGE = (
 _SEED_STRIDES = np.array(
     [0x2545F491, 0x4F6CDD1D, 0x1B873593], np.int64
 )  # A seed moves noise by so many cells.
-_FLAT_SHIFT = -4  # lookup3 starts from this much less for a key of two words than for one of three.
 _SIZES_TO_A_CENTRE = 16
 # For each axis, these are the directions of u and v on the side that faces along it, and on the side that faces away.
 _PLANES = [
@@ -120,6 +120,9 @@ class Program:
         elif isinstance(value, Coordinates):
             matrix = np.vstack([value.matrix, (0, 0, 0, 1)])
             self._step(LINEAR, context, **self._mapping(self._coordinates(value, context).mapped(matrix)))
+        elif isinstance(value, Cells):
+            rank = -1 if value.solid else value.rank
+            self._step(CELLS, context, number=value.jitter, address=rank, **self._lattice(value, context))
         elif isinstance(value, Arithmetic):
             self._add(value.first, context)
             self._add(value.second, context.above(1))
@@ -137,22 +140,27 @@ class Program:
         if isinstance(pattern, MixTexture):
             self._add(pattern.amount, context)
             return
-        cells = self._coordinates(pattern, context).mapped(pattern.to_cells)
         if isinstance(pattern, Checker):
+            cells = self._coordinates(pattern, context).mapped(pattern.to_cells)
             nudge = transform(translate=[_NUDGE * (pattern.space == "object")] * 3)
             self._step(CHECKER, context, **self._mapping(cells.mapped(nudge), period=1))
             return
         self._add(0.5, context)
-        is_flat = pattern.dimensions == 2
         for octave, amplitude in enumerate(pattern.amplitudes):
-            frequency = pattern.lacunarity**octave
-            finer = cells.mapped(np.diag([frequency, frequency, 0 if is_flat else frequency, 1]))
-            mapping = self._mapping(
-                finer, period=1, shift=pattern.seed * _SEED_STRIDES + is_flat * _FLAT_SHIFT
-            )
-            self._step(
-                NOISE, context, number=amplitude / 2, address=pattern.component, count=is_flat, **mapping
-            )
+            lattice = self._lattice(pattern, context, pattern.lacunarity**octave)
+            self._step(NOISE, context, number=amplitude / 2, address=pattern.component, **lattice)
+
+    def _lattice(self, pattern: Noise | Cells, context: _Context, frequency: float = 1) -> dict[str, Any]:
+        """Returns a step's fields for the cells of a noise."""
+        axes = np.arange(3) < pattern.dimensions
+        cells = (
+            self._coordinates(pattern, context)
+            .mapped(pattern.to_cells)
+            .mapped(np.diag([*frequency * axes, 1]))
+        )
+        return self._mapping(cells, period=1, shift=pattern.seed * _SEED_STRIDES * axes) | {
+            "count": not axes[2]
+        }
 
     def _image(self, texture: Texture, context: _Context) -> None:
         matrix = np.diag([0.0, 0, 0, 1])
@@ -190,7 +198,7 @@ class Program:
                 self._step(MIX, context)
 
     def _coordinates(
-        self, texture: Texture | Checker | Noise | Ramp | Coordinates, context: _Context
+        self, texture: Texture | Checker | Noise | Ramp | Coordinates | Cells, context: _Context
     ) -> _Coordinates:
         if not isinstance(texture, Texture) and texture.space == "object":
             return self._object

@@ -24,6 +24,7 @@ from pathtracer.compute.types import (
 from pathtracer.compute.vectors import PI, combine, cross, dot, largest, normalize, project
 from pathtracer.packed import pack_patterns as program
 from pathtracer.packed.arithmetic import operate
+from pathtracer.packed.cells import cellular_noise
 from pathtracer.packed.noise import gradient_noise
 from pathtracer.packed.point import is_sphere, uv_at, uv_step
 from pathtracer.packed.texture import Spread, value_of
@@ -186,6 +187,11 @@ def _at_place(scene: SceneRef, step: Ref, place: Ref, value: vec4, probes: i32, 
             result = vec4(found, 0)
     elif kind == program.NOISE:
         result += step.number * _octave(scene, step, place).xxxy
+    elif kind == program.CELLS:
+        if ti.static(scene.features.surface.extended_patterns):
+            whole = ti.floor(place.point)
+            cell, within = ti.cast(whole, i32) + place.cell, place.point - whole
+            result = cellular_noise(cell, within, place.along, step.count, step.number, step.address).xxxy
     elif kind == program.CHECKER:
         result = vec4(_checker(scene, place), 0, 0, 0)
     elif kind == program.SHARE:

@@ -180,7 +180,22 @@ class Checker(_Placed):
     uv_set: _UvSet = 0
 
 
-class Noise(_Placed):
+class _Lattice(_Placed):
+    """Has random numbers for the cells of space or, with 2 `dimensions`, of the plane."""
+
+    scale: _Scale = (8.0, 8.0, 8.0)
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    space: _Space = "uv"
+    uv_set: _UvSet = 0
+    matrix: _Matrix = _IDENTITY
+    dimensions: Literal[2, 3] = 3
+
+    @property
+    def to_cells(self) -> np.ndarray:
+        return super().to_cells @ np.vstack([self.matrix, (0, 0, 0, 1)])
+
+
+class Noise(_Lattice):
     """Perlin's gradient noise, which blends two colours or textures, half and half on average.
 
     Each of the `octaves` has `lacunarity` times the frequency of the one before, and `roughness` times its amplitude.
@@ -194,24 +209,14 @@ class Noise(_Placed):
 
     color0: _Input = _BLACK
     color1: _Input = _WHITE
-    scale: _Scale = (8.0, 8.0, 8.0)
     octaves: Annotated[int, Field(ge=1, le=12)] = 3
     roughness: Annotated[float, Field(ge=0, le=1)] = 0.5
     lacunarity: Annotated[float, Field(ge=1, le=8)] = 2.0
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    space: _Space = "uv"
-    uv_set: _UvSet = 0
-    matrix: _Matrix = _IDENTITY
-    dimensions: Literal[2, 3] = 3
     component: Literal[0, 1, 2] = 0
 
     @property
     def is_extended(self) -> bool:
         return self.dimensions == 2 or self.component > 0 or super().is_extended
-
-    @property
-    def to_cells(self) -> np.ndarray:
-        return super().to_cells @ np.vstack([self.matrix, (0, 0, 0, 1)])
 
     @property
     def amplitudes(self) -> np.ndarray:
@@ -226,6 +231,47 @@ class Noise(_Placed):
     def _weights(self, random: np.random.Generator) -> np.ndarray:
         half = random.normal(0, _NOISE_DEVIATION * np.linalg.norm(self.amplitudes), _SAMPLES // 2)
         return 0.5 + np.concatenate([half, -half])
+
+
+class Cells(_Lattice):
+    """Worley's cellular noise: the distance to the nearest of some points, or to the nearest after `rank` others.
+
+    Each cell has a side of 1 and one point, which `jitter` moves from its centre. If `solid`, the value is instead a
+    random one from 0 to 1 for the nearest point. It is placed as `Noise` is.
+    """
+
+    kind = "cells"
+    color_inputs = ()
+
+    jitter: Annotated[float, Field(ge=0, le=1)] = 1.0
+    rank: Literal[0, 1, 2] = 0
+    solid: bool = False
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.solid and self.rank:
+            raise ValueError("rank has no effect on solid cells")
+        return self
+
+    @property
+    def is_extended(self) -> bool:
+        return True
+
+    @property
+    def has_slopes(self) -> bool:
+        return not self.solid
+
+    def ends(self) -> Iterator[_Rgb | Texture]:
+        """The three nearest points lie in cells that touch one corner, which is within half a side along each axis."""
+        yield from (_BLACK, _WHITE if self.solid else (1.5 * self.dimensions**0.5,) * 3)
+
+    def _sample(self, gives_color: bool, random: np.random.Generator) -> np.ndarray:
+        if self.solid:
+            return _stratified(random).repeat(3).reshape(-1, 3)
+        centres = np.array(list(np.ndindex((3,) * self.dimensions))) - 1
+        points = centres + self.jitter * random.uniform(-0.5, 0.5, (_SAMPLES, *centres.shape))
+        distances = np.linalg.norm(points - random.uniform(-0.5, 0.5, (_SAMPLES, 1, self.dimensions)), axis=2)
+        return np.sort(distances)[:, [self.rank] * 3]
 
 
 class Ramp(Pattern):
@@ -430,5 +476,5 @@ def _bounds_of(value: Any) -> np.ndarray:
 
 
 PATTERNS: dict[str, type[Pattern]] = {
-    kind.kind: kind for kind in (Checker, Noise, Ramp, MixTexture, Triplanar, Coordinates, Arithmetic)
+    kind.kind: kind for kind in (Checker, Noise, Ramp, MixTexture, Triplanar, Cells, Coordinates, Arithmetic)
 }

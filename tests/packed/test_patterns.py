@@ -85,6 +85,8 @@ PLANES = pt.Coordinates(matrix=[(1.3, 0.7, 0, -0.9), (-1, 1.1, 0, 0.1), (0.4, 0.
 POSITIVE = pt.Noise((0.3, 0.6, 0.5), (2, 1.5, 3), scale=4)
 SMOOTH = {
     "flat noise": pt.Noise(RED, BLUE, dimensions=2, component=1, matrix=[(1, 0.5, 0, 3), (0, -1, 0, 0), (1, 1, 1, 1)]),
+    "cells": pt.Cells(space="object", scale=(5, 6, 7), rotate=(10, 20, 30), jitter=0.8, seed=3),
+    "flat cells": pt.Arithmetic("multiply", pt.Cells(dimensions=2, rank=2, seed=1), 0.5),
     "third noise": pt.Noise(RED, BLUE, component=2, space="object", seed=5),
     "coordinates": pt.MixTexture(
         pt.Noise(),
@@ -121,6 +123,8 @@ SMOOTH = {
     "deepest": nested(MAX_DEPTH),
 }  # fmt: skip
 STEPPED = {
+    "solid cells": pt.Cells(solid=True),
+    "squares": pt.Cells(solid=True, jitter=0, dimensions=2),
     "greater": pt.Arithmetic("greater", PLANES, pt.Noise(-1, 1)),
     "floor": pt.Arithmetic("floor", PLANES, scale=0.3, offset=0.5),
     "division by 0": pt.Arithmetic("divide", RED, pt.Checker(0, 2), offset=0.1),

@@ -25,13 +25,21 @@ OPERATIONS = {
 MODES = {"repeat": "grid-wrap", "clamp": "nearest", "mirror": "reflect"}
 
 
+def rotated(word, bits):
+    return word * 2**bits % 2**32 + word // 2 ** (32 - bits)
+
+
 def jenkins(cells):
-    key = np.pad(cells, ((0, 0), (0, 3 - cells.shape[1])))
-    words = list(np.moveaxis((key + 0xDEADBEEF + 4 * cells.shape[1] + 13) % 2**32, -1, 0))
+    """Is lookup3's hash of keys of up to four words."""
+    key = np.pad(cells, ((0, 0), (0, 4 - cells.shape[1]))).T
+    words = list((key[:3] + 0xDEADBEEF + 4 * cells.shape[1] + 13) % 2**32)
+    for bits in [4, 6, 8, 16, 19, 4] * (cells.shape[1] == 4):
+        a, b, c = words
+        words = [b, (c + b) % 2**32, (a - c) % 2**32 ^ rotated(c, bits)]
+    words[0] = (words[0] + key[3]) % 2**32
     for round_, bits in enumerate([14, 11, 25, 16, 4, 14, 24]):
         changed, other = (round_ + 2) % 3, words[(round_ + 1) % 3]
-        turned = other * 2**bits % 2**32 + other // 2 ** (32 - bits)
-        words[changed] = ((words[changed] ^ other) - turned) % 2**32
+        words[changed] = ((words[changed] ^ other) - rotated(other, bits)) % 2**32
     return words[2]
 
 
@@ -46,6 +54,19 @@ def perlin(points, seed=0, component=0):
         codes = jenkins(cells + seed * SEED_STRIDES[:size]) // 256**component
         total += weights * (gradients[codes % len(gradients)] * offsets).sum(axis=-1)
     return gain * total
+
+
+def worley(points, pattern):
+    size, found = points.shape[1], []
+    for offset in itertools.product([-1, 0, 1], repeat=size):
+        cells = np.floor(points).astype(np.int64) + offset
+        keys = cells + pattern.seed * SEED_STRIDES[:size]
+        places = np.transpose([jenkins(np.insert(keys, size, axis, axis=1)) for axis in range(size)]) / 2**32
+        distances = np.linalg.norm(cells + 0.5 + pattern.jitter * (places - 0.5) - points, axis=1)
+        found.append((distances, jenkins(keys) / 2**32))
+    distances, values = np.swapaxes(found, 0, 1)
+    chosen = distances.argsort(axis=0)[pattern.rank], np.arange(len(points))
+    return (values if pattern.solid else distances)[chosen]
 
 
 def unturned(pattern, vectors):
@@ -100,6 +121,8 @@ def reference(texture, uv, position, normal, gives_color=True):
                 perlin(points * texture.lacunarity**k, texture.seed, texture.component) for k in octaves
             ]
             return blend(0.5 + 0.5 * np.average(layers, 0, [texture.roughness**k for k in octaves]))
+        case pt.Cells():
+            return np.tile(worley(cells(mapped())[:, : texture.dimensions], texture)[:, None], 3)
         case pt.Coordinates():
             return mapped()
         case pt.Arithmetic():

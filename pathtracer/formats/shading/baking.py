@@ -21,7 +21,7 @@ _BAND = 2**15  # So many texels are computed at a time, which keeps the intermed
 
 def baked(values: Vector) -> Texture:
     """Returns an image with a channel for each value, as large as the largest that they read. Borders are left out."""
-    texels = [term for term in leaves(values) if isinstance(term, Texel)]
+    texels = [term for term in leaves(values) if isinstance(term, Texel) and not term.lookup.projection]
     textures = [texel.lookup.texture for texel in texels]
     places = {(item.uv_set, item.uv_transform, item.wrap, item.tiles) for item in textures}
     if len(texels) != len(leaves(values)) or len(places) != 1 or textures[0].tiles:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pathtracer.scene.operations import applied
-from pathtracer.scene.patterns import Noise
+from pathtracer.scene.patterns import Cells, Noise, Triplanar
 from pathtracer.scene.texture import Texture
 
 
@@ -23,13 +23,14 @@ class UnevaluableError(Exception):
 class Lookup:
     """An image in its place, which has the colour `border` outside the unit square along the `bounded` axes.
 
-    If `is_guess`, the file does not state that the image is in sRGB.
+    If `is_guess`, the file does not state that the image is in sRGB. A `projection` takes the place of coordinates.
     """
 
     texture: Texture
     bounded: tuple[bool, ...] = (False, False)
     border: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0)
     is_guess: bool = False
+    projection: Triplanar | None = None
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,9 @@ class Coordinate:
 
 @dataclass(frozen=True)
 class Grain:
-    """The value of noise whose two colours are -1 and 1."""
+    """The value of cells, or of noise whose two colours are -1 and 1."""
 
-    noise: Noise
+    noise: Noise | Cells
 
 
 @dataclass(frozen=True)

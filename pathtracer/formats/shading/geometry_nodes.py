@@ -1,5 +1,6 @@
 """Evaluates the nodes that read the mesh, and those that make normals and noise from it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from pathtracer.formats.shading.expressions import (
     each,
     resized,
 )
-from pathtracer.scene.patterns import Noise
+from pathtracer.scene.patterns import Cells, Noise
 
 DISPLAY_COLOR = "displayColor"
 _NOISE_SHIFT, _FRACTAL_SHIFT = (19, 73, 29), (19, 193, 17)
@@ -130,18 +131,36 @@ def _central_differences(heights: np.ndarray, axis: int, wrap: str) -> np.ndarra
     return (after - before) * (count / 2)
 
 
+def _lattice(call: Call, place: str, kind: Callable[..., Any], **fields: Any) -> Any:
+    """Makes noise or cells at the node's coordinates."""
+    uv_set, matrix = affine_map(resized(call.vector(place), 3))
+    dimensions = 3 if place == "position" else 2
+    try:
+        return kind(scale=1, matrix=matrix.tolist(), dimensions=dimensions, **fields, **space_fields(uv_set))
+    except InputError as error:
+        raise UnevaluableError(f"of its {error}") from None
+
+
+def _cells(place: str, is_worley: bool) -> Evaluate:
+    def evaluate(call: Call) -> Vector:
+        is_solid, jitter = (bool(call.constant("style")), call.constant("jitter")) if is_worley else (True, 0)
+        if is_solid and call.width > 1:
+            raise UnevaluableError("its solid cells have several channels")
+        return as_vector(
+            Grain(_lattice(call, place, Cells, jitter=jitter, solid=is_solid, rank=rank))
+            for rank in range(call.width)
+        )
+
+    return evaluate
+
+
 def _noise(place: str, is_fractal: bool) -> Evaluate:
     def evaluate(call: Call) -> Vector:
-        uv_set, matrix = affine_map(resized(call.vector(place), 3))
         octaves = {"octaves": 1.0}
         if is_fractal:
             names = {"octaves": "octaves", "lacunarity": "lacunarity", "roughness": "diminish"}
             octaves = {ours: call.constant(theirs) for ours, theirs in names.items()}
-        try:
-            placed = {"scale": 1, "matrix": matrix.tolist(), "dimensions": 3 if place == "position" else 2}
-            noise = Noise(-1, 1, **placed, **octaves, **space_fields(uv_set))
-        except InputError as error:
-            raise UnevaluableError(f"of its {error}") from None
+        noise = _lattice(call, place, Noise, color0=-1, color1=1, **octaves)
         # MaterialX takes up to three channels from one hash, and any other from a place that is farther on.
         noises = [noise.replace(component=component) for component in range(min(call.width, 3))]
         if call.width == 4 or (call.width == 2 and is_fractal):
@@ -169,6 +188,10 @@ GEOMETRY_NODES: dict[str, Evaluate] = {
     "UsdPrimvarReader": lambda call: _primvar(call, call.text("varname"), "fallback"),
     "normalmap": _normalmap,
     "heighttonormal": _height_to_normal,
+    "cellnoise2d": _cells("texcoord", False),
+    "cellnoise3d": _cells("position", False),
+    "worleynoise2d": _cells("texcoord", True),
+    "worleynoise3d": _cells("position", True),
     "noise2d": _noise("texcoord", False),
     "noise3d": _noise("position", False),
     "fractal2d": _noise("texcoord", True),

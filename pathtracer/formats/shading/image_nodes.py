@@ -1,5 +1,6 @@
 """Evaluates the nodes that read an image."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,13 @@ from pathtracer.errors import InputError
 from pathtracer.formats import omissions
 from pathtracer.formats.shading.evaluation import Call, Evaluate
 from pathtracer.formats.shading.expressions import (
+    Coordinate,
     Lookup,
     Scalar,
     Texel,
     UnevaluableError,
     Vector,
+    as_scalar,
     as_vector,
     constant_of,
     each,
@@ -22,6 +25,7 @@ from pathtracer.formats.shading.geometry_nodes import affine_map
 from pathtracer.formats.shading.graph import COLOR_TYPES, Value
 from pathtracer.images.color import full_scale
 from pathtracer.images.pixels import Picture
+from pathtracer.scene.patterns import Triplanar
 from pathtracer.scene.texture import Texture
 
 # The modes that are not listed give a constant outside the image.
@@ -35,9 +39,9 @@ def is_within_unit(coordinates: np.ndarray) -> bool:
     return bool(coordinates.min() >= -_ROUNDING and coordinates.max() <= 1 + _ROUNDING)
 
 
-def _picture(call: Call) -> tuple[Picture | None, str]:
+def _picture(call: Call, name: str = "file") -> tuple[Picture | None, str]:
     """Returns the node's image, or None if its fallback applies, and the colour space that is stated for it."""
-    if not isinstance(file := call.value("file"), Value):
+    if not isinstance(file := call.value(name), Value):
         return None, ""
     try:
         return call.surroundings.picture(file.data), file.color_space
@@ -85,13 +89,40 @@ def _texels(
     return as_vector([*colors, Texel(lookup, 3) if has_alpha or any(bounded) else 1])
 
 
+def _own_space(call: Call, stated: str) -> str:
+    return (stated or "auto") if call.node.type in COLOR_TYPES else "data"
+
+
+def _triplanar(call: Call) -> Vector:
+    picture, space = _picture(call, "filex")
+    if picture is None:
+        return call.vector("default")
+    uv_set, matrix = affine_map(resized(call.vector("position"), 3))
+    if (
+        uv_set is not None
+        or call.source("filey") != call.source("filex")
+        or call.source("filez") != call.source("filex")
+    ):
+        raise UnevaluableError("it has several images, or is not placed by position")
+    call.warn("has the size of MaterialX's projections, but they lie as those of a triplanar texture do")
+    u, v = (as_scalar(Coordinate(0, axis)) for axis in range(2))
+    texels = _texels(call, picture, _own_space(call, space), (u, 1 - v), ["periodic"] * 2, ())[: call.width]
+    (texel,) = texels[0].terms
+    assert isinstance(texel, Texel)
+    sharpness = 1 / np.clip(call.constant("blend"), 0.03, 1)
+    projection = Triplanar(
+        texel.lookup.texture, scale=np.linalg.norm(matrix[:, :3], axis=0), sharpness=sharpness
+    )
+    lookup = replace(texel.lookup, projection=projection)
+    return as_vector(Texel(lookup, channel) if part.terms else part for channel, part in enumerate(texels))
+
+
 def _image(call: Call) -> Vector:
     picture, space = _picture(call)
     if picture is None:
         return call.vector("default")
     if call.text("layer"):
         raise UnevaluableError("it names a layer of its file")
-    space = (space or "auto") if call.node.type in COLOR_TYPES else "data"
     if (kind := call.text("filtertype")) == "cubic":
         omissions.add("cubic filtering of images is replaced by bilinear")
     point, modes = call.vector("texcoord"), [call.text(f"{axis}addressmode") or "periodic" for axis in "uv"]
@@ -99,7 +130,9 @@ def _image(call: Call) -> Vector:
         call.warn("repeats plainly, without its random hexagons")
         point = each(Scalar.__mul__, point, call.vector("tiling"))
     filtering = "nearest" if kind == "closest" else "bilinear"
-    texels = _texels(call, picture, space, point, modes, call.vector("default"), filter=filtering)
+    texels = _texels(
+        call, picture, _own_space(call, space), point, modes, call.vector("default"), filter=filtering
+    )
     return (texels[0], texels[3]) if call.width == picture.pixels.shape[2] == 2 else texels[: call.width]
 
 
@@ -118,4 +151,9 @@ def _usd_texture(call: Call) -> dict[str, Vector]:
     return {"rgb": rgba[:3], "rgba": rgba} | {name: (part,) for name, part in zip("rgba", rgba, strict=True)}
 
 
-IMAGE_NODES: dict[str, Evaluate] = {"image": _image, "hextiledimage": _image, "UsdUVTexture": _usd_texture}
+IMAGE_NODES: dict[str, Evaluate] = {
+    "image": _image,
+    "hextiledimage": _image,
+    "triplanarprojection": _triplanar,
+    "UsdUVTexture": _usd_texture,
+}

@@ -17,6 +17,8 @@ from pathtracer.formats.shading.surface import Fields, Surface, material_of, var
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import CookTorrance, Lambert, OpenPBR
 
+# A metal with Gulbrandsen's black edge colour reflects from 0.6 to 0.85 of Schlick's value at 82 degrees.
+_DARKEST_EDGE = 0.7
 _LUMA = as_vector((0.2126, 0.7152, 0.0722))
 # These inputs of `standard_surface` mean what OpenPBR's parameters do.
 _SAME_SCALARS = {
@@ -109,12 +111,19 @@ def standard_surface(surface: Surface) -> Material:
         fields |= {"transmission_dispersion_scale": 1.0, "transmission_dispersion_abbe_number": Scalar(abbe)}
     fields |= _stretched("specular", mix(surface.scalar("specular_roughness"), 1, roughening), surface)
     fields |= _stretched("coat", surface.scalar("coat_roughness"), surface)
-    metal = fields["base_metalness"]
+    metal, specular = fields["base_metalness"], surface.scalar("specular")
+    if (
+        fields["transmission_weight"] == 0
+    ):  # OpenPBR divides the base's index by the coat's, and this model does not.
+        fields["specular_ior"] /= mix(1, 1 / fields["coat_ior"], coat)
     fields |= {
         "base_color": each(
             Scalar.__pow__, surface.base_color("base_color"), each(mix, gamma, (Scalar(1),), (metal,))
         ),
-        "specular_weight": mix(surface.scalar("specular"), 1, metal),
+        "specular_weight": mix(specular, 1, metal),
+        "specular_color": tuple(
+            mix(part, mix(_DARKEST_EDGE, 1, part * specular), metal) for part in fields["specular_color"]
+        ),
         "subsurface_color": each(Scalar.__pow__, surface.color("subsurface_color"), gamma),
         "subsurface_radius_scale": surface.color("subsurface_radius", math.inf),
         # MaterialX's own translation to OpenPBR has this exponent.

@@ -22,7 +22,7 @@ from pathtracer.formats.shading.expressions import (
     resized,
 )
 from pathtracer.formats.shading.geometry_nodes import affine_map, space_fields
-from pathtracer.scene.patterns import Arithmetic, Coordinates, MixTexture
+from pathtracer.scene.patterns import Arithmetic, Cells, Coordinates, MixTexture
 from pathtracer.scene.texture import BaseTexture, Texture
 
 _Group = list[dict[Term, float]]  # These are the terms of each channel that one texture gives.
@@ -44,7 +44,7 @@ def image_of(values: Vector) -> Texture:
     groups = _groups(values)
     if not groups:
         return Texture(np.array([[[value.constant for value in values]]], np.float32))
-    if len(groups) == 1 and isinstance(_leader(groups[0]), Texel):
+    if len(groups) == 1 and isinstance(leader := _leader(groups[0]), Texel) and not leader.lookup.projection:
         return _image(groups[0], [value.constant for value in values])
     return _baked(values)
 
@@ -113,6 +113,8 @@ def _part(group: _Group, offset: np.ndarray) -> Any:
     terms: list[Any] = [next(iter(terms), leader) for terms in group]
     if isinstance(leader, Texel):
         image = _image(group, offset)
+        if leader.lookup.projection:
+            return leader.lookup.projection.replace(texture=image)
         if not any(leader.lookup.bounded):
             return image
         border = np.array([leader.lookup.border[term.channel] for term in terms])
@@ -120,6 +122,8 @@ def _part(group: _Group, offset: np.ndarray) -> Any:
     if isinstance(leader, Coordinate):
         uv_set, matrix = affine_map(tuple(map(Scalar, offset, group)))
         return Coordinates(matrix=matrix.tolist(), **space_fields(uv_set))
+    if isinstance(leader, Grain) and isinstance(leader.noise, Cells):
+        return Arithmetic("multiply", leader.noise, scale, offset=offset)
     if isinstance(leader, Grain):
         return leader.noise.replace(color0=offset - scale, color1=offset + scale)
     if isinstance(leader, Primvar):

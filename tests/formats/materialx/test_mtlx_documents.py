@@ -84,6 +84,22 @@ def test_standard_surface_keeps_its_widths_and_its_units(read):
     )
 
 
+def test_a_coat_does_not_weaken_the_reflection_of_standard_surface(read):
+    found = read(material("standard_surface", coat=1.0, coat_IOR=1.6, specular_IOR=1.4))
+    assert found.specular_ior / found.coat_ior == pytest.approx(1.4)
+
+
+def test_a_triplanar_projection_keeps_its_size(read):
+    files = {f"file{axis}": file("a.png") for axis in "xyz"}
+    doubled = node("multiply", "vector3", in1=node("position", "vector3"), in2=2.0)
+    projected = node("triplanarprojection", "color3", position=doubled, blend=0.25, **files)
+    with pytest.warns(pt.PathtracerWarning, match="has the size of MaterialX's projections"):
+        found = read(
+            material("gltf_pbr", base_color=node("invert", "color3", projected)), strict=False
+        ).base_color
+    assert (found.scale, found.sharpness, found.texture.scale) == ((2, 2, 2), 4, (-1, -1, -1))
+
+
 def test_gltf_pbr_means_what_gltf_does(read):
     assert read(material("gltf_pbr", alpha=0.3, transmission=1.0, metallic=0.0)).thin_walled
     assert read(material("gltf_pbr", alpha=0.3)).opacity == 1
@@ -221,16 +237,18 @@ def test_files_outside_the_folder_need_allow(tmp_path, way):
     assert pt.material(path, allow=[tmp_path / "else"], strict=True).name == "M"
 
 
-WARPED = node("sin", "vector2", node("texcoord", "vector2"))
+BENT = node(
+    "tiledimage", "float", file=file("a.png"), texcoord=node("sin", "vector2", node("texcoord", "vector2"))
+)
 
 
 @pytest.mark.parametrize(
     ("inputs", "message"),
     [
-        ({"roughness": node("sin", "float", node("flake", "float", name="odd"))}, "roughness has its default: the node flake 'odd' cannot be evaluated"),
+        ({"roughness": node("sin", "float", node("flake", "float", name="odd"))}, "default: the node flake 'odd'"),
         ({"roughness": node("blur", "float", GREY, name="soft")}, "the node blur 'soft' cannot"),
-        ({"roughness": node("tiledimage", "float", file=file("a.png"), texcoord=WARPED, name="bent")}, "'bent' cannot be evaluated, since its coordinates are warped"),
-        ({"roughness": node("extract", "float", node("normal", "vector3", space="world"))}, "depends on the surface's direction"),
+        ({"roughness": BENT}, "'tiledimage.*' cannot be evaluated, since its coordinates are warped"),
+        ({"roughness": node("extract", "float", node("normal", "vector3", space="world"))}, "surface's direction"),
         ({"roughness": node("image", "float", file=file("none.png"), default=1.0)}, r"fallback is used: .*none.png"),
         ({"roughness": node("geompropvalue", "float", geomprop="wear", default=1.0)}, "the primvar 'wear'"),
         ({"roughness": 1.5}, "roughness is outside its range"),

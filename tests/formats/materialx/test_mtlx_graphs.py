@@ -20,6 +20,19 @@ RED, BLUE = color(0.9, 0.1, 0.2), color(0.1, 0.3, 0.7)
 BLOTS = node("noise3d", "color3", amplitude=(0.4, 0.5, 0.3), pivot=0.5)
 
 
+FINE_ST, FINE_P = (
+    node("multiply", "vector2", in1=ST, in2=(5, -3)),
+    node("multiply", "vector3", in1=P, in2=3.1),
+)
+GLAZE = color(0.2, 0.4, 0.6, 0.7)
+CONDITIONS = "ifgreater", "ifgreatereq", "ifequal"
+BLENDS = "plus", "minus", "difference", "screen", "burn", "dodge", "overlay"
+
+
+def shown(vector):
+    return node("convert", "color3", vector)
+
+
 def three(*parts):
     return node("combine3", "color3", **{f"in{index + 1}": part for index, part in enumerate(parts)})
 
@@ -75,11 +88,11 @@ GRAPHS = {
     "asin, acos, atan2": three(of("asin", S), of("acos", T), of("atan2", iny=X, inx=T)),
     "sqrt, ln, exp": three(of("sqrt", S), of("ln", T), of("exp", X)),
     "absval, clamp, smoothstep": three(of("absval", X), of("clamp", X, high=0.6), of("smoothstep", X, low=-0.5)),
-    "conditions": three(*(of(kind, value1=S, value2=T, in1=X, in2=0.3) for kind in ("ifgreater", "ifgreatereq", "ifequal"))),
+    "conditions": three(*(of(kind, value1=S, value2=T, in1=X, in2=0.3) for kind in CONDITIONS)),
     "switch": node("switch", "color3", in1=RED, in2=PHOTO, in3=BLUE, which=of("multiply", in1=S, in2=3.0)),
     "range": node("range", "color3", PHOTO, inlow=0.1, gamma=2.2, outhigh=0.7, doclamp=True),
-    **{kind: node(kind, "color3", fg=BLOTS, bg=PHOTO, mix=0.7) for kind in ("plus", "minus", "difference", "screen", "burn", "dodge", "overlay")},
-    **{kind: fourth(node(kind, "color4", fg=FILM, bg=color(0.2, 0.4, 0.6, 0.7), mix=0.8)) for kind in ("over", "in", "out", "mask")},
+    **{kind: node(kind, "color3", fg=BLOTS, bg=PHOTO, mix=0.7) for kind in BLENDS},
+    **{kind: fourth(node(kind, "color4", fg=FILM, bg=GLAZE, mix=0.8)) for kind in ("over", "in", "out", "mask")},
     **{kind: node(kind, "color3", PHOTO, mask=S) for kind in ("inside", "outside")},
     **{kind: fourth(node(kind, "color4", FILM)) for kind in ("premult", "unpremult", "luminance")},
     "saturate": node("saturate", "color3", PHOTO, amount=0.4),
@@ -87,14 +100,15 @@ GRAPHS = {
     "hsvtorgb": node("hsvtorgb", "color3", three(S, T, 0.8)),
     "hsvadjust": node("hsvadjust", "color3", PHOTO, amount=(0, 0.6, 1.2)),
     "colorcorrect": node("colorcorrect", "color3", PHOTO, saturation=0.8, gamma=1.3, lift=0.1, gain=0.9, exposure=0.5),
-    "vectors": node("convert", "color3", node("crossproduct", "vector3", in1=node("normalize", "vector3", P), in2=(1, 2, 3))),
+    "vectors": shown(node("crossproduct", "vector3", in1=node("normalize", "vector3", P), in2=(1, 2, 3))),
     "rotate3d": node("convert", "color3", node("rotate3d", "vector3", P, amount=40.0, axis=(1, 2, 3))),
     "transformmatrix": node(
         "convert", "color3", node("transformmatrix", "vector3", P, mat=Typed("matrix33", tuple(range(9))))
     ),
     "magnitude": three(of("magnitude", P), of("distance", in1=ST, in2=(0.2, 0.3)), 0.0),
     "ramplr, ramptb": three(of("ramplr", valuel=0.2, valuer=0.9), of("ramptb", valuet=0.2, valueb=0.9), 0.0),
-    "splitlr, splittb": three(of("round", of("splitlr", valuer=1.0, center=0.25)), of("round", of("splittb", valuet=1.0)), S),
+    "splitlr": three(of("round", of("splitlr", valuer=1.0, center=0.25)), S, T),
+    "splittb": three(of("round", of("splittb", valuet=1.0)), S, T),
     "ramp4": node("ramp4", "color3", valuetl=RED, valuetr=BLUE, valuebr=color(1.0, 1, 0)),
     **{f"ramp {kind}": ramp(type=kind, interpolation=kind % 3) for kind in range(4)},
     "checkerboard": node("checkerboard", "color3", color1=RED, color2=PHOTO, uvtiling=(3, 5)),
@@ -102,7 +116,14 @@ GRAPHS = {
     "noise2d": fourth(node("noise2d", "color4", texcoord=node("multiply", "vector2", in1=ST, in2=(5, 3)))),
     "fractal2d": fourth(node("fractal2d", "color4", octaves=2)),
     "fractal3d": three(of("fractal3d", octaves=4, lacunarity=1.7, diminish=0.6, amplitude=0.5), 0.0, S),
-    "colour spaces": node("mix", "color3", fg=color(0.5, 0.4, 0.3, space="acescg"), bg=color(0.2, 0.5, 0.7, space="srgb_texture"), mix=S),
+    "cellnoise": three(of("cellnoise2d", texcoord=FINE_ST), of("cellnoise3d", position=FINE_P), 0.0),
+    "worleynoise2d": shown(node("worleynoise2d", "vector3", texcoord=FINE_ST, jitter=0.7)),
+    "worleynoise3d": shown(node("worleynoise3d", "vector3", position=FINE_P)),
+    "solid cells": three(of("worleynoise2d", texcoord=FINE_ST, style=1), of("worleynoise3d", style=1), 0.0),
+    "unifiednoise3d": three(*(of("unifiednoise3d", type=kind, freq=(2, 3, 4)) for kind in (0, 2, 3))),
+    "colour spaces": node(
+        "mix", "color3", fg=color(0.5, 0.4, 0.3, space="acescg"), bg=color(0.2, 0.5, 0.7, space="srgb_texture"), mix=S
+    ),
 }  # fmt: skip
 
 
@@ -128,8 +149,8 @@ def opengl():
 
 def both(opengl, folder, graph, **options):
     """Returns our texture, and its errors."""
-    shown = material("surface_unlit", emission_color=graph)
-    path = write(folder / "graph.mtlx", shown, attributes='colorspace="lin_rec709"')
+    unlit = material("surface_unlit", emission_color=graph)
+    path = write(folder / "graph.mtlx", unlit, attributes='colorspace="lin_rec709"')
     texture = pt.material(path, **options).emission
     uv, position = grid(SIDE)
     expected = drawn_by_materialx(opengl, path, graph.name, SIDE)
