@@ -77,7 +77,7 @@ class SurfaceFeatures:
     # Some opacity, emission or weight of a mix is procedural. Many places read these, and each takes time to compile.
     procedural_masks: bool = False
     extended_patterns: bool = (
-        False  # Some procedural texture has arithmetic, or one of MaterialX's other noises.
+        False  # Some procedural texture has arithmetic, cells, or a rarer kind of noise.
     )
     tangents: bool = False
     bumped: bool = False

@@ -33,7 +33,7 @@ from pathtracer.scene.materials import (
 )
 from pathtracer.scene.medium import Medium
 from pathtracer.scene.motion import Motion
-from pathtracer.scene.patterns import Arithmetic, Checker, MixTexture, Noise, Ramp, Triplanar
+from pathtracer.scene.patterns import Arithmetic, Cells, Checker, MixTexture, Noise, Ramp, Triplanar
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
 from pathtracer.scene.transform import transform
@@ -171,6 +171,7 @@ def _patterns() -> Row:
         Tile("noise", PAINT + amount * (BLUE - PAINT), [card(Lambert(noise))], lamp),
         Tile("a mixed ramp", (3 * PAINT + BLUE) / 4, [card(Lambert(MixTexture(PAINT, Ramp([PAINT, BLUE]))))], lamp),
         Tile("arithmetic", PAINT**2, [card(Lambert(Arithmetic("power", Ramp([PAINT, PAINT]), 2)))], lamp),
+        Tile("cells", 0.5**0.5, [card(Lambert(Cells(scale=1e-3, jitter=0, dimensions=2, space="object")))], lamp),
         Tile("procedural opacity", PAINT / 2, [card(Lambert(PAINT, opacity=Ramp()))], lamp),
         Tile("a projection", BLUE, [card(Lambert(Triplanar(pair, translate=(-0.25, 0, 0))))], lamp),
         Tile("a procedural bump map", PAINT / math.hypot(0.25, 1), [card(slope)], lamp),
