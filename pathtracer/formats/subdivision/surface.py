@@ -16,7 +16,7 @@ from pathtracer.util.memory import check_memory
 
 MAX_TRIANGLES = 2**25
 MAX_LEVEL = 12
-_BYTES_PER_TRIANGLE = 250
+_BYTES_PER_TRIANGLE = 400
 _TOKENS = {
     "scheme": ("subdivisionScheme", "catmullClark", "loop", "bilinear"),
     "boundary": ("interpolateBoundary", "none", "edgeOnly", "edgeAndCorner"),
@@ -129,12 +129,19 @@ def _with_usable_faces(polygons: Polygons, rules: Rules) -> Polygons:
     primvars = {name: primvar for name, primvar in polygons.primvars.items() if name != "normals"}
     omissions.repaired((polygons.sizes < 3).sum(), "faces with fewer than three corners are left out")
     polygons = _with_faces(replace(polygons, primvars=primvars), polygons.sizes >= 3)
-    if rules.scheme != "loop" or (polygons.sizes == 3).all():
-        return polygons
-    omissions.add("Loop subdivision needs triangles; the other faces are cut into triangles first")
-    corners = triangulate(polygons.positions, polygons.vertices, polygons.sizes)
-    faces = np.repeat(polygons.faces, polygons.sizes - 2)
-    return _with_corners(polygons, corners.ravel(), np.full(len(corners), 3), faces)
+    return _as_triangles(polygons) if rules.scheme == "loop" else polygons
+
+
+def _as_triangles(polygons: Polygons) -> Polygons:
+    if (polygons.sizes != 3).any():
+        omissions.add("Loop subdivision needs triangles; the other faces are cut into triangles first")
+        corners = triangulate(polygons.positions, polygons.vertices, polygons.sizes)
+        faces = np.repeat(polygons.faces, polygons.sizes - 2)
+        polygons = _with_corners(polygons, corners.ravel(), np.full(len(corners), 3), faces)
+    triangles = polygons.vertices.reshape(-1, 3)
+    repeats = (triangles == np.roll(triangles, 1, axis=1)).any(axis=1)
+    omissions.repaired(repeats.sum(), "triangles that have a vertex twice are left out")
+    return _with_faces(polygons, ~repeats)
 
 
 def _with_faces(polygons: Polygons, is_kept: np.ndarray) -> Polygons:
