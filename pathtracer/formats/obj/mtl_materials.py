@@ -72,9 +72,13 @@ def _physical(source: Statements, ior: float, fields: dict[str, Any]) -> Materia
     return Disney(clearcoat_gloss=1 - source.number("pcr", 0, 1.0), **layers, **fields)
 
 
-def _phong_roughness(source: Statements) -> float:
+def phong_roughness(exponent: float) -> float:
     """Walter et al. 2007 match an exponent to alpha = sqrt(2 / (Ns + 2)), and alpha is roughness squared."""
-    return (2 / (source.number("ns", 10) + 2)) ** 0.25
+    return (2 / (exponent + 2)) ** 0.25
+
+
+def _phong_roughness(source: Statements) -> float:
+    return phong_roughness(source.number("ns", 10))
 
 
 def _peak(color: tuple[float, ...] | Texture) -> float:
@@ -96,6 +100,11 @@ def _constant_opacity(source: Statements) -> float:
     return opacity
 
 
+def mask_channel(texture: Texture) -> str:
+    """Returns the channel that is meant as opacity: alpha, unless the image has none or it is the same everywhere."""
+    return "a" if texture.image.shape[2] in (2, 4) and np.ptp(texture.image[:, :, -1]) > 0 else "r"
+
+
 def _opacity(source: Statements, constant: float) -> float | Texture:
     if constant == 0 and not source.has("d"):
         omissions.repaired(
@@ -106,8 +115,7 @@ def _opacity(source: Statements, constant: float) -> float | Texture:
         source.note("d 0 makes a material invisible; some exporters mean opaque by it")
     if source.has("map_d"):
         texture = source.texture("map_d")[0]
-        has_alpha = texture.image.shape[2] in (2, 4) and np.ptp(texture.image[:, :, -1]) > 0
-        return texture.replace(scale=constant, channel=texture.channel or ("a" if has_alpha else "r"))
+        return texture.replace(scale=constant, channel=texture.channel or mask_channel(texture))
     if not source.has("map_kd") or (texture := source.texture("map_kd")[0]).image.shape[2] not in (2, 4):
         return constant
     alpha = texture.image[:, :, -1]
