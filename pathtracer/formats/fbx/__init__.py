@@ -1,0 +1,1 @@
+"""Reads Autodesk FBX files through ufbx."""
