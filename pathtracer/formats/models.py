@@ -12,6 +12,8 @@ MODEL_READERS = {
     ".glb": "pathtracer.formats.gltf.reader:read_gltf",
     ".obj": "pathtracer.formats.obj.reader:read_obj",
     ".ply": "pathtracer.formats.ply.reader:read_ply",
+    ".stl": "pathtracer.formats.stl:read_stl",
+    ".fbx": "pathtracer.formats.fbx.reader:read_fbx",
     ".xml": "pathtracer.formats.mitsuba.reader:read_mitsuba",
     ".pbrt": "pathtracer.formats.pbrt.reader:read_pbrt",
 }
