@@ -18,7 +18,7 @@ from pathtracer.scene.light import Light
 from pathtracer.scene.lights.environment import Environment
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import model_of
-from pathtracer.scene.medium import Medium
+from pathtracer.scene.medium import GRIDS, Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh, rest_of
 from pathtracer.scene.motion import Movers, OptionalMover
 from pathtracer.scene.settings import Settings
@@ -189,7 +189,9 @@ class Scene(Description):
     def with_origins(self) -> Self:
         """Adds the files and the warnings of the images that were read in Python, and not by a scene file."""
         materials = materials_of(self.objects)
-        images: list[Any] = [texture.image for material in materials for texture in material.images]
+        media = filter(None, [self.medium, *(item.medium for item in self.objects)])
+        images: list[Any] = [getattr(medium, name) for medium in media for name in GRIDS]
+        images += [texture.image for material in materials for texture in material.images]
         images += [getattr(light, "image", None) for light in self.lights]
         origin = origin_of([*images, self.backdrop, self.environment and self.environment.radiance])
         files = [path for path in origin.files if path not in self.files]
