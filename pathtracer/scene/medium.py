@@ -1,28 +1,23 @@
 """Describes a participating medium, such as fog, smoke or murky water."""
 
+import os
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from pathtracer.errors import located
+from pathtracer.images.grids import Grid, check_grid_shape, read_named_grid, resampled
+from pathtracer.images.origins import derived
 from pathtracer.scene.base import Color, Description, Vector, grey_or_three
-from pathtracer.scene.transform import affine_matrix
+from pathtracer.scene.transform import affine_matrix, transform_points
 
 MAX_EXTINCTION = 1e8  # It is per metre.
-MAX_GRID_VALUES = 2**29
 MAX_ANISOTROPY = 0.999
 GRIDS = ("density", "emission_scale", "scattering_scale")  # These fields of a medium hold grids.
 
 _PerMetre = Annotated[float, Field(ge=0, le=MAX_EXTINCTION)]
 _Coefficients = Annotated[tuple[_PerMetre, _PerMetre, _PerMetre], BeforeValidator(grey_or_three)]
-
-
-def check_grid_shape(shape: tuple[int, ...]) -> None:
-    """Refuses a shape that no grid may have. A reader calls it before it reads the values."""
-    if not (len(shape) == 3 or (len(shape) == 4 and shape[3] in (1, 3))) or min(shape) < 1:
-        raise ValueError(f"should have shape (z, y, x) or (z, y, x, 3), got {shape}")
-    if np.prod(shape, dtype=float) > MAX_GRID_VALUES:
-        raise ValueError(f"has shape {shape}, and the limit is {MAX_GRID_VALUES:,} values")
 
 
 class Medium(Description):
@@ -40,6 +35,9 @@ class Medium(Description):
 
     Outside the box `bounds`, which `transform` places in the object, there is nothing. A grid fills that box, which by
     default is the one around the object's mesh.
+
+    A grid may be the name of a `.npy`, `.vol` or `.vdb` file; `fire.vdb#flame` chooses one of an OpenVDB file's grids.
+    Unless `bounds` are given, a `density` from such a file lies where the file puts it, moved by `transform`.
     """
 
     name: str = ""
@@ -55,6 +53,26 @@ class Medium(Description):
     vertex_centered: bool = False
     bounds: tuple[Vector, Vector] | None = None
     transform: Annotated[np.ndarray, BeforeValidator(affine_matrix)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_files(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        grids: dict[str, Grid] = {}
+        for name in GRIDS:
+            with located(name):
+                if isinstance(given := fields.get(name), str | os.PathLike):
+                    grids[name] = read_named_grid(os.fspath(given), name)
+                elif isinstance(given, Grid):
+                    grids[name] = given
+        fields = fields | {name: grid.values for name, grid in grids.items()}
+        if "density" not in grids or (density := grids.pop("density")).matrix is None:
+            return fields
+        for name, grid in grids.items():
+            if grid.matrix is not None:
+                fields[name] = resampled(grid, density)
+        return fields if fields.get("bounds") is not None else fields | _placement(density, fields)
 
     @field_validator(*GRIDS, mode="before")
     @classmethod
@@ -79,7 +97,7 @@ class Medium(Description):
             place = (z, *np.argwhere(~((grid[z] >= 0) & (grid[z] < np.inf)))[0].tolist())
             raise ValueError(f"should be finite and not negative, but is {given[place]:g} at {list(place)}")
         grid.flags.writeable = False
-        return grid.reshape(*grid.shape[:3], -1)
+        return derived(grid.reshape(*grid.shape[:3], -1), given)
 
     @field_validator("bounds", mode="before")
     @classmethod
@@ -115,3 +133,17 @@ class Medium(Description):
     @property
     def emits(self) -> bool:
         return any(self.emission)
+
+
+def _placement(density: Grid, fields: dict[str, Any]) -> dict[str, Any]:
+    """Returns the `bounds` that put each voxel where its file has it, and a `transform` if those are not enough."""
+    assert density.matrix is not None
+    margin = 0 if fields.get("vertex_centered") else 0.5
+    box = np.array([np.full(3, -margin), np.array(density.values.shape[2::-1]) - 1 + margin])
+    if np.array_equal(density.matrix[:3, :3], np.diag(density.matrix.diagonal()[:3].clip(0))):
+        return {"bounds": transform_points(density.matrix, box)}
+    given = fields.get("transform")
+    return {
+        "bounds": box,
+        "transform": density.matrix if given is None else affine_matrix(given) @ density.matrix,
+    }

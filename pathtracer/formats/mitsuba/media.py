@@ -11,10 +11,10 @@ from pathtracer.formats.foreign import inputs
 from pathtracer.formats.foreign.measured_media import MEASURED
 from pathtracer.formats.foreign.media import Sides
 from pathtracer.formats.foreign.properties import Properties
-from pathtracer.formats.grids import read_grid
 from pathtracer.formats.mitsuba.document import Document
 from pathtracer.formats.mitsuba.integrators import Integrator
 from pathtracer.formats.mitsuba.textures import Textures, matrix_of
+from pathtracer.images.grids import read_grid
 from pathtracer.scene.medium import Medium
 
 _UNIT_CUBE = ((0, 0, 0), (1, 1, 1))

@@ -5,16 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from pathtracer.errors import InputError, located, suggestion
-from pathtracer.formats.grids import read_grid
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.toml.tables import Table, as_table, check_fields
+from pathtracer.images.grids import read_named_grid
 from pathtracer.scene.medium import GRIDS, Medium
 
 
 class Media:
     def __init__(self, document: Table, folder: Path) -> None:
-        self._folder = folder
-        self._read_grid = functools.cache(read_grid)
+        self._read_grid = functools.cache(
+            functools.partial(read_named_grid, find=functools.partial(find_file, folder))
+        )
         self._named = {}
         with located("media"):
             definitions = as_table(document.get("media", {}))
@@ -40,5 +41,5 @@ class Media:
                         "should be a grid or its file; for an even medium, scale the coefficients"
                     )
                 if isinstance(fields.get(name), str):
-                    fields[name] = self._read_grid(find_file(self._folder, fields[name])).values
+                    fields[name] = self._read_grid(fields[name], name)
         return Medium(**fields)
