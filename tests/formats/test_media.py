@@ -111,7 +111,8 @@ def test_toml(read, tmp_path, name):
         ("b.vol", HEADER[:4] + b"\2" + HEADER[5:], "encoding 2"),
         ("b.npy", b"\x93NUMPY\1\0", "cut short"),
         ("b.npy", b"", "not a NumPy array"),
-        ("b.vdb", b" BDV", "Convert it"),
+        ("b.vdb", b" BDV", "not an OpenVDB file"),
+        ("b.nvdb", b"Nano", "nanovdb_convert"),
     ],
 )
 def test_a_bad_grid_is_named(read, tmp_path, name, data, message):
