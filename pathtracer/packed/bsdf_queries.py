@@ -56,6 +56,7 @@ def _answer(
         scattering.prepare(scene, material, surface, outgoing)
         if scattering.bounds_solid(scene, material, surface):
             scattering.set_eta(surface, ti.select(query.inside, 1 / material.ior, material.ior))
+        scattering.measure(scene, material, surface, outgoing)
         chosen = Direction(given, False, True)
         if samples:
             facet = microfacet.sample_visible(
@@ -78,6 +79,7 @@ class PackedBsdf:
             textured=bool(material.textures),
             tiled=any(each.tiles for each in material.images),
             procedural=material.is_procedural,
+            extended_patterns=material.has_extended_patterns,
         )
         self._features = Features(features or BsdfFeatures.of([material]), surface)
         heap = Heap()

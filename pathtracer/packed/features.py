@@ -15,7 +15,7 @@ from pathtracer.geometry.bvh import BvhFeatures
 from pathtracer.options.raster import RasterOptions
 from pathtracer.scene.lights import ProjectorLight
 from pathtracer.scene.material import Material
-from pathtracer.scene.materials import MODELS, Lambert, model_of
+from pathtracer.scene.materials import MODELS, Lambert, OpenPBR, model_of
 from pathtracer.scene.scene import Scene
 
 
@@ -42,7 +42,7 @@ class BsdfFeatures:
     dispersive: bool = False
     null_panes: bool = False  # Some glass has `null_transmission`.
     mixed: bool = False
-    layered: bool = False  # Some BSDF is estimated by a random walk.
+    layered: bool = False  # Some BSDF is estimated from a random `seed`.
     depth_limited: bool = False  # Some plastic has a `max_depth`.
 
     @classmethod
@@ -60,7 +60,11 @@ class BsdfFeatures:
 
     @property
     def parameters(self) -> np.dtype:
-        return parameter_layout(self.custom_models)
+        return parameter_layout(self.custom_models, OpenPBR in self.models)
+
+    def with_layout_only(self) -> "BsdfFeatures":
+        """Keeps only the models that move the fields of a material's record, for a kernel that shades nothing."""
+        return BsdfFeatures((*[OpenPBR] * (OpenPBR in self.models), *self.custom_models), self.code_hash)
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,9 @@ class SurfaceFeatures:
     procedural: bool = False
     # Some opacity, emission or weight of a mix is procedural. Many places read these, and each takes time to compile.
     procedural_masks: bool = False
+    extended_patterns: bool = (
+        False  # Some procedural texture has arithmetic, or one of MaterialX's other noises.
+    )
     tangents: bool = False
     bumped: bool = False
     mipmapped: bool = False
@@ -88,6 +95,7 @@ class LightFeatures:
 
     punctual: bool = False
     projectors: bool = False
+    profiles: bool = False
     environment_map: bool = False
     tree: bool = False
     emission_trees: bool = False  # Some emitter is sampled by the brightness of its texture.
@@ -97,8 +105,9 @@ class LightFeatures:
     @classmethod
     def of(cls, scene: Scene, glows: bool = False, **others: bool) -> Self:
         projectors = any(isinstance(light, ProjectorLight) for light in scene.lights)
+        profiles = any(getattr(light, "profile", None) for light in scene.lights)
         has_map = scene.environment is not None and scene.environment.radiance.size > 3
-        return cls(bool(scene.lights) or glows, projectors, has_map, glows=glows, **others)
+        return cls(bool(scene.lights) or glows, projectors, profiles, has_map, glows=glows, **others)
 
     @property
     def takes_four_numbers(self) -> bool:

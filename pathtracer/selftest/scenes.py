@@ -17,7 +17,8 @@ from pathtracer.conformance.cases.formulas import fresnel
 from pathtracer.conformance.cases.stage import BLUE, BOX, PAINT, QUAD, card
 from pathtracer.images.atlas import Atlas
 from pathtracer.scene.camera import Camera
-from pathtracer.scene.lights import PointLight, ProjectorLight, SpotLight
+from pathtracer.scene.lights import PanelLight, PointLight, ProjectorLight, SpotLight
+from pathtracer.scene.lights.profile import Profile
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import (
     CoatedConductor,
@@ -26,12 +27,13 @@ from pathtracer.scene.materials import (
     Glass,
     Lambert,
     Mix,
+    OpenPBR,
     Plastic,
     Unlit,
 )
 from pathtracer.scene.medium import Medium
 from pathtracer.scene.motion import Motion
-from pathtracer.scene.patterns import Checker, MixTexture, Noise, Ramp, Triplanar
+from pathtracer.scene.patterns import Arithmetic, Checker, MixTexture, Noise, Ramp, Triplanar
 from pathtracer.scene.scene import Object, Scene
 from pathtracer.scene.texture import Texture
 from pathtracer.scene.transform import transform
@@ -101,6 +103,7 @@ def _lights() -> Row:
     """The sky is a map whose upper half is 1.5 and lower half 0.5. By symmetry, a wall gets their mean."""
     above: dict[str, Any] = {"position": (0, 0, 1), "intensity": math.pi}
     ring = [PointLight((math.cos(turn), math.sin(turn), 1), intensity=math.pi) for turn in range(4)]
+    panel = PanelLight(direction=(0, 0, -1), size=0.02, profile=Profile([2, 2, 0], [0, 20, 40]), **above)
     slide = np.broadcast_to(BLUE, (2, 2, 3))
     veil = Lambert(0, emission=BLUE, opacity=0.5, additive_emission=True)
     spot = Texture(np.pad(np.full((8, 8), 20, np.float32), 28), filter="nearest")
@@ -113,6 +116,7 @@ def _lights() -> Row:
             Tile("four point lights", PAINT * (1 + 4 / 2**1.5), wall, ring),
             Tile("a spot light", 2 * PAINT, wall, [SpotLight(direction=(0, 0, -1), inner_angle=20, **above)]),
             Tile("a projector", PAINT * (1 + BLUE), wall, [ProjectorLight(image=slide, **above)]),
+            Tile("a panel with a profile", 3 * PAINT, wall, [panel]),
             Tile("a textured lamp", PAINT * lamp_and_sky, [*wall, lamp]),
             Tile("an additive emitter", BLUE, [card(veil), card(_BLACK, translate=(0, 0, -0.1))]),
         ],
@@ -166,6 +170,7 @@ def _patterns() -> Row:
         Tile("a checker", BLUE, [card(Lambert(Checker(PAINT, BLUE, scale=(3, 1))))], lamp),
         Tile("noise", PAINT + amount * (BLUE - PAINT), [card(Lambert(noise))], lamp),
         Tile("a mixed ramp", (3 * PAINT + BLUE) / 4, [card(Lambert(MixTexture(PAINT, Ramp([PAINT, BLUE]))))], lamp),
+        Tile("arithmetic", PAINT**2, [card(Lambert(Arithmetic("power", Ramp([PAINT, PAINT]), 2)))], lamp),
         Tile("procedural opacity", PAINT / 2, [card(Lambert(PAINT, opacity=Ramp()))], lamp),
         Tile("a projection", BLUE, [card(Lambert(Triplanar(pair, translate=(-0.25, 0, 0))))], lamp),
         Tile("a procedural bump map", PAINT / math.hypot(0.25, 1), [card(slope)], lamp),
@@ -220,6 +225,14 @@ def _layers() -> Row:
     # Each face of this film reflects R = 1/9. It is too thick for interference, so in all it reflects 2R / (1 + R).
     film = CookTorrance(0, roughness=0, ior=4, iridescence=1, iridescence_ior=2, iridescence_thickness=1e5)
     glowing = CookTorrance(0, specular=0, clearcoat=1, emission=BLUE)
+    halves = (
+        "base_metalness",
+        "specular_roughness",
+        "thin_film_weight",
+        "coat_weight",
+        "coat_roughness",
+        "fuzz_weight",
+    )
     return Row(
         [
             Tile("a clear coat", _F0 + (1 - _F0) * PAINT, [card(mirror.replace(clearcoat=1))]),
@@ -230,6 +243,8 @@ def _layers() -> Row:
             Tile("a mix", 0.75 * PAINT + 0.25 * BLUE, [card(Mix(materials=(_MATTE, Lambert(BLUE)), weight=0.25))]),
             Tile("a coated conductor", coated, [card(CoatedConductor(eta=3, k=0))]),
             Tile("white plastic", 1, [card(Plastic(1, max_depth=100))]),
+            Tile("OpenPBR's paint", _F0 + (1 - _F0) * PAINT, [card(OpenPBR(PAINT, specular_roughness=0))]),
+            Tile("white OpenPBR with all its layers", 1, [card(OpenPBR(1, **dict.fromkeys(halves, 0.5)))]),
         ]
     )  # fmt: skip
 

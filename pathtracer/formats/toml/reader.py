@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from pathtracer.analysis.defaults import is_kept_dark, kept_dark
 from pathtracer.errors import InputError, located
+from pathtracer.formats.ies import Profiles
 from pathtracer.formats.paths import find_file
 from pathtracer.formats.reading import Images
 from pathtracer.formats.toml.materials import Materials
@@ -69,12 +70,12 @@ def read_toml(path: Path) -> Scene:
     document = read_document(path, _SECTIONS)
     if not document.keys() & {"objects", "environment", "sky", "lights", "cameras"}:
         raise InputError("holds no [[objects]], [[lights]], [[cameras]] or [environment]")
-    images = Images()
+    images, profiles = Images(), Profiles()
     _clamp_lights(document)
     with located("settings"):
         settings = _record(Settings, as_table(document.get("settings", {})))
     cameras = _each(document, "cameras", _camera)
-    sources = _each(document, "lights", lambda fields: _light(fields, path.parent, images))
+    sources = _each(document, "lights", lambda fields: _light(fields, path.parent, images, profiles))
     lights = [source for source in sources if isinstance(source, Light)]
     lamps = [source for source in sources if isinstance(source, Object)]
     media = Media(document, path.parent)
@@ -131,9 +132,18 @@ def _backdrop(value: Any, folder: Path, images: Images) -> Any:
     if isinstance(value, str) and not css_color(value):
         with located("backdrop"):
             return images.read(find_file(folder, value))
+    if isinstance(value, dict) and isinstance(value.get("image"), str):
+        with located("backdrop"):
+            return value | {"image": _light_image(value["image"], value, folder, images)}
     if isinstance(value, bool | dict):
         raise InputError("backdrop: should be a colour or the name of an image")
     return value
+
+
+def _light_image(name: str, fields: Table, folder: Path, images: Images) -> Any:
+    """Reads an image of light. If the `fields` name its colour space, the light is left to convert it."""
+    path = find_file(folder, name)
+    return images.read(path) if fields.get("color_space", "auto") == "auto" else images.picture(path)
 
 
 def _camera(fields: Table) -> Camera:
@@ -150,15 +160,20 @@ def _camera(fields: Table) -> Camera:
     return _record(Camera, fields)
 
 
-def _light(fields: Table, folder: Path, images: Images) -> Light | Object:
+def _light(fields: Table, folder: Path, images: Images, profiles: Profiles) -> Light | Object:
     if "type" not in fields:
         raise InputError(f"type is missing; expected one of: {', '.join(LIGHT_KINDS)}, area")
     fields |= read_motion(fields)
     if isinstance(fields.get("image"), str):
         with located("image"):
-            fields["image"] = images.read(find_file(folder, fields["image"]))
+            fields["image"] = _light_image(fields["image"], fields, folder, images)
+    if isinstance(fields.get("profile"), str):
+        with located("profile"):
+            fields["profile"] = profiles.read(find_file(folder, fields["profile"]))
     if kind := one_of(fields.pop("type"), {**LIGHT_KINDS, "area": None}, "light type"):
         return _record(kind, fields)
+    if "profile" in fields:
+        raise InputError('profile: an area light has none; use type = "panel"')
     check_keys(fields, _OF_AREA_LIGHT)
     if "position" not in fields:
         raise InputError("position is missing")
@@ -174,9 +189,9 @@ def _environment(document: Table, folder: Path, images: Images) -> Environment |
         names = names if isinstance(names, list) else []  # `from_cube` refuses any count but six.
         check_fields(fields, Environment)
         with located("cube"):
-            faces = [images.read(find_file(folder, as_text(name))) for name in names]
+            faces = [_light_image(as_text(name), fields, folder, images) for name in names]
             return Environment.from_cube(faces, **fields)
     if isinstance(fields.get("radiance"), str):
         with located("radiance"):
-            fields["radiance"] = images.read(find_file(folder, fields["radiance"]))
+            fields["radiance"] = _light_image(fields["radiance"], fields, folder, images)
     return _record(Environment, fields)

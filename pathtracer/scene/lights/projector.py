@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from pathtracer.scene.light import Direction, check_product
-from pathtracer.scene.lights.environment import Environment
+from pathtracer.scene.lights.environment import Environment, with_image_converted
 from pathtracer.scene.lights.point import PointLight
 from pathtracer.scene.lights.spot import RAMP_FIELDS, check_angles, ramp_fields
 from pathtracer.scene.texture import UvTransform, Wrap
@@ -20,8 +20,8 @@ class ProjectorLight(PointLight):
 
     If the image's `quantity` is "intensity", that product is per steradian instead, so the wall's edges are darker. It
     is aimed as a camera is. `fov` is its vertical angle in degrees, and `aspect` the width of its beam over the height,
-    which is the image's by default. `wrap`, `filter` and `uv_transform` are as for a texture. It may fade from
-    `inner_angle` to `outer_angle`, as a spot with a linear falloff does.
+    which is the image's by default. `color_space`, `wrap`, `filter` and `uv_transform` are as for a texture. It may
+    fade from `inner_angle` to `outer_angle`, as a spot with a linear falloff does.
     """
 
     kind = "projector"
@@ -40,6 +40,7 @@ class ProjectorLight(PointLight):
     )
 
     image: np.ndarray
+    color_space: str = "auto"
     direction: Direction = (0.0, 0.0, -1.0)
     up: Direction = (0.0, 1.0, 0.0)
     fov: Annotated[float, Field(gt=0, lt=180)] = 40.0
@@ -51,6 +52,11 @@ class ProjectorLight(PointLight):
     inner_angle: Annotated[float, Field(ge=0, le=180)] = 0.0
     outer_angle: Annotated[float, Field(gt=0, le=180)] | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _converted(cls, fields: Any) -> Any:
+        return with_image_converted(fields, "image")
+
     @field_validator("image", mode="before")
     @classmethod
     def _linear_rgb(cls, value: Any) -> np.ndarray:
@@ -58,6 +64,8 @@ class ProjectorLight(PointLight):
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
+        if self.profile is not None:
+            raise ValueError("profile: a projector has its image in place of one")
         if not unit(np.cross(self.direction, self.up)).any():
             raise ValueError("direction and up are parallel")
         check_angles(self.inner_angle, self.outer_angle or 180)
@@ -77,13 +85,12 @@ class ProjectorLight(PointLight):
             float(np.degrees(np.arctan(np.hypot(*self._half_sides)))), self.outer_angle or 180
         )
 
-    def placed(self, matrix: np.ndarray) -> Self:
-        linear = matrix[:3, :3]
+    def _turned(self, linear: np.ndarray) -> dict[str, Any]:
         changes = {"direction": linear @ self.direction, "up": linear @ self.up}
         if np.linalg.det(linear) < 0:
             mirrored = _FLIP @ [*self.uv_transform, (0, 0, 1)] @ _FLIP
             changes |= {"image": self.image[:, ::-1], "uv_transform": mirrored[:2].tolist()}
-        return super().placed(matrix).replace(**changes)
+        return changes
 
     def image_flux(self) -> np.ndarray:
         """Integrates the image over the beam as an intensity, for each channel. No other factor is applied."""
