@@ -111,7 +111,7 @@ def test_what_only_comes_near_is_left_alone_and_instances_stay_shared():
             for packed, item in zip(pack_surfaces(scene).meshes, scene.objects, strict=True)
         )
     blocks = [place(BOX, pt.Glass(), translate=(2 * x, 0, 0.5)) for x in range(20)]
-    meshes = pack_surfaces(pt.Scene([*blocks, place(QUAD, BLACK, scale=100)])).meshes
+    meshes = list(pack_surfaces(pt.Scene([*blocks, place(QUAD, BLACK, scale=100)])).meshes)
     assert len(set(map(id, meshes[:20]))) == 1
     assert 0 < np.abs(meshes[0].positions - BOX.positions).max() < 5e-5
 
@@ -128,7 +128,7 @@ def test_every_one_of_many_flush_lamps_is_found():
         pt.Object(disk, pt.Lambert(0, emission=1), tilt @ pt.transform(translate=(x - 5.5, y - 5.5, 0)))
         for x, y in np.ndindex(12, 12)
     ]
-    moved = pack_surfaces(pt.Scene([pt.Object(grid, pt.Lambert(), tilt), *lamps])).meshes
+    moved = list(pack_surfaces(pt.Scene([pt.Object(grid, pt.Lambert(), tilt), *lamps])).meshes)
     assert moved[0] is grid
     assert all(mesh.positions[:, 2].min() > 0 for mesh in moved[1:])
 

@@ -67,7 +67,9 @@ def test_instances_of_more_triangles_than_the_limit_are_all_searched():
         pt.Object(dome, pt.Glass(), pt.transform(translate=(3 * (i % 20), 3 * (i // 20), 0.99)))
         for i in range(300)
     ]
-    moved = pack_surfaces(pt.Scene([*domes, pt.Object(QUAD, pt.Lambert(), pt.transform(scale=200))])).meshes
+    moved = list(
+        pack_surfaces(pt.Scene([*domes, pt.Object(QUAD, pt.Lambert(), pt.transform(scale=200))])).meshes
+    )
     assert all(mesh.positions[:, 2].min() < dome.positions[:, 2].min() for mesh in moved[:-1])
 
 
