@@ -45,7 +45,10 @@ def film(cosine, above, index, below, micrometres):
     cosines = [np.sqrt(1 - (sine / each) ** 2 + 0j) for each in n]
     turn = np.exp(4j * np.pi * index * cosines[1] * micrometres * waves)
     total = 0
-    for y in [a * c for a, c in zip(n, cosines, strict=True)], [a / c for a, c in zip(n, cosines, strict=True)]:
+    for y in (
+        [a * c for a, c in zip(n, cosines, strict=True)],
+        [a / c for a, c in zip(n, cosines, strict=True)],
+    ):
         top, bottom = (y[0] - y[1]) / (y[0] + y[1]), (y[1] - y[2]) / (y[1] + y[2])
         total += np.abs((top + bottom * turn) / (1 + top * bottom * turn)) ** 2 / 2
     return (total * colors.T).sum(axis=-1).clip(0, 1)
@@ -116,7 +119,9 @@ class Reference:
         self.v, self.thin = v, m.geometry_thin_walled
         self.within = inside and m.transmission_weight > 0 and not self.thin
         roughened = min(1, m.specular_roughness**4 + 2 * m.coat_roughness**4) ** 0.25
-        self.alphas = _alphas(mix(m.specular_roughness, roughened, m.coat_weight), m.specular_roughness_anisotropy)
+        self.alphas = _alphas(
+            mix(m.specular_roughness, roughened, m.coat_weight), m.specular_roughness_anisotropy
+        )
         self.ior = _modulated(m.specular_ior, m.specular_weight)
         ratio = m.specular_ior / m.coat_ior
         self.ratio = _modulated(mix(m.specular_ior, max(ratio, 1 / ratio), m.coat_weight), m.specular_weight)
@@ -134,12 +139,16 @@ class Reference:
         m = self.m
         if m.thin_film_weight == 0:
             return bare(cosine) * np.ones(3)
-        filmed = _smoothly(lambda c: film(c, self.above, m.thin_film_ior, below(c), m.thin_film_thickness), cosine)
+        filmed = _smoothly(
+            lambda c: film(c, self.above, m.thin_film_ior, below(c), m.thin_film_thickness), cosine
+        )
         return mix(bare(cosine), filmed, m.thin_film_weight)
 
     def _dielectric(self, cosine):
         outer = _bent(cosine, 1 / self.ior) if self.within else cosine
-        return np.where(outer > 0, self._filmed(lambda c: fresnel(c, self.ratio), lambda c: self.ior, outer), 1)
+        return np.where(
+            outer > 0, self._filmed(lambda c: fresnel(c, self.ratio), lambda c: self.ior, outer), 1
+        )
 
     def _metal(self, cosine):
         m = self.m
@@ -224,7 +233,10 @@ class Reference:
         face = glass * self._glass(cosine, color)[0] + opaque * self._dielectric(cosine)
         front += face * np.minimum(m.specular_color, 1) * reflected + opaque * (1 - gloss) * diffuse
         front = m.coat_weight * self._coat(w) + twice * self._darkening() * front
-        front = self.fuzz * np.array(m.fuzz_color) * _fuzz_lobe(m.fuzz_roughness, self.v, w) + (1 - self.fuzz) * front
+        front = (
+            self.fuzz * np.array(m.fuzz_color) * _fuzz_lobe(m.fuzz_roughness, self.v, w)
+            + (1 - self.fuzz) * front
+        )
         back *= twice if self.thin else once / self.ior**2
         back += twice * self._darkening() * opaque * (1 - gloss) * translucent
         return np.where(incoming[:, 2:] > 0, front, (1 - self.fuzz) * back)

@@ -44,7 +44,9 @@ CASES = {
     "everything": MIXED | {"specular_roughness": 0.7},
     "everything, thin": MIXED | THIN,
 }
-SIDES = [(name, False) for name in CASES] + [(name, True) for name in ("glass", "everything", "everything, thin")]
+SIDES = [(name, False) for name in CASES] + [
+    (name, True) for name in ("glass", "everything", "everything, thin")
+]
 
 
 def probe(material, inside=False, **normals):
@@ -58,7 +60,9 @@ def test_it_is_the_float64_form(name, inside, cosine):
     incoming = unit(np.random.default_rng(0).normal(size=(400, 3)))
     with np.errstate(all="ignore"):
         expected = Reference(material, view, inside)(incoming) * np.abs(incoming[:, 2:])
-    assert probe(material, inside).evaluate(view, incoming).value == pytest.approx(expected, rel=0.01, abs=2e-4)
+    assert probe(material, inside).evaluate(view, incoming).value == pytest.approx(
+        expected, rel=0.01, abs=2e-4
+    )
 
 
 @pytest.mark.parametrize(("name", "inside"), SIDES)
@@ -77,7 +81,12 @@ WHITE_BASES = {
     "metal": {"base_metalness": 1},
     "glass": {"transmission_weight": 1},
     "subsurface": {"subsurface_weight": 1},
-    "a blend": {"base_metalness": 0.3, "transmission_weight": 0.4, "subsurface_weight": 0.5, "specular_weight": 2},
+    "a blend": {
+        "base_metalness": 0.3,
+        "transmission_weight": 0.4,
+        "subsurface_weight": 0.5,
+        "specular_weight": 2,
+    },
 }
 WHITE_LAYERS = [
     ({"specular_roughness": 0}, {"specular_roughness": 0.4}, {"specular_roughness": 1, "specular_roughness_anisotropy": 0.8}),
@@ -104,7 +113,10 @@ def test_white_keeps_all_light_with_every_combination_of_layers(base):
     """Each combination is seen from one of three directions in turn, and every other solid from within too."""
     for index, layers in enumerate(itertools.product(*WHITE_LAYERS)):
         fields = WHITE_BASES[base] | {name: value for layer in layers for name, value in layer.items()}
-        material, view = pt.OpenPBR(1, subsurface_color=1, **fields), direction((0.95, 0.6, 0.2)[index % 5 % 3], 1)
+        material, view = (
+            pt.OpenPBR(1, subsurface_color=1, **fields),
+            direction((0.95, 0.6, 0.2)[index % 5 % 3], 1),
+        )
         for inside in [False, True][: 1 + material.is_solid]:
             assert albedo(material, view, inside) == pytest.approx(1, abs=0.01), (fields, view, inside)
 
@@ -122,7 +134,9 @@ def _delta_value(material, cosine, inside, transmits):
 
 
 def test_a_soap_bubble_is_two_films():
-    bubble = pt.OpenPBR(specular_roughness=0, specular_ior=1, transmission_weight=1, thin_film_weight=1, **THIN)
+    bubble = pt.OpenPBR(
+        specular_roughness=0, specular_ior=1, transmission_weight=1, thin_film_weight=1, **THIN
+    )
     one = film(np.array([0.7]), 1, 1.4, 1, 0.5)
     assert np.ptp(one) > 0.02
     assert _delta_value(bubble, 0.7, False, False) == pytest.approx(2 * one / (1 + one), abs=1e-3)
@@ -147,11 +161,15 @@ def test_a_smooth_coat_reflects_about_its_own_normal():
 
 def test_extreme_values_give_nothing_negative_or_infinite():
     random = np.random.default_rng(0)
-    marks = {name: mark for name, mark in pt.OpenPBR.parameters().items() if name not in pt.Material.model_fields}
+    marks = {
+        name: mark for name, mark in pt.OpenPBR.parameters().items() if name not in pt.Material.model_fields
+    }
     views = direction(random.choice([1, 1e-7, 1e-3, 0.3, 0.8], 40), random.random(40) * 7)
     for index in range(300):
         fields = {
-            name: random.choice([mark.low, mark.high, min(1, mark.high), random.uniform(max(mark.low, 0.1), 1)])
+            name: random.choice(
+                [mark.low, mark.high, min(1, mark.high), random.uniform(max(mark.low, 0.1), 1)]
+            )
             for name, mark in marks.items()
         }
         material = pt.OpenPBR(**fields, geometry_thin_walled=index % 3 == 0, transmission_depth=index % 5)

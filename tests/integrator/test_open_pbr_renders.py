@@ -1,0 +1,132 @@
+"""OpenPBR in both renderers. All cases are tiles of one scene, so that each renderer compiles once."""
+
+import math
+
+import numpy as np
+import pytest
+
+import pathtracer as pt
+from pathtracer.selftest.scenes import Row, Tile
+from tests.support.reference_bsdfs import fresnel
+from tests.support.scenes import BOX, QUAD, assert_mean, mean_and_error, place, small
+from tests.support.techniques import SIZE, by_mix, room
+
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.exact_kernels]
+COLOR, OTHER = np.array([0.8, 0.4, 0.1]), np.array([0.2, 0.5, 0.9])
+BALL, F0, COAT_F0 = pt.shapes.sphere(16).replace(normals=None), 0.04, fresnel(1, 1.6)
+WHITE = pt.OpenPBR(1, subsurface_color=1, subsurface_radius=0.1, specular_roughness=0.5)
+LAYERED = WHITE.replace(coat_weight=1, coat_roughness=0.3, fuzz_weight=0.7, thin_film_weight=1)
+SMOOTH, MATTE = pt.OpenPBR(COLOR, specular_roughness=0), pt.OpenPBR(COLOR, specular_weight=0)
+CLEAR = SMOOTH.replace(transmission_weight=1)
+
+
+def image_of(value):
+    return pt.Texture(np.full((2, 2, 3), value, np.float32))
+
+
+def card(material):
+    return [place(QUAD, material)]
+
+
+def ball(material):
+    """The camera sees all of it."""
+    return [place(BALL, material, scale=0.1 / BALL.positions.max())]
+
+
+def slab(material, depth=0.2):
+    return [place(BOX, material, scale=(40, 40, depth), translate=(0, 0, -depth / 2))]
+
+
+def through_slab(kept):
+    return F0 + (1 - F0) ** 2 * kept / (1 - F0 * kept)
+
+
+def darkened(color):
+    """The interfaced Lambertian, whose coat returns 0.6500 of the base's light at an index of 1.6."""
+    return COAT_F0 + (1 - COAT_F0) * color * (1 - 0.65) / (1 - 0.65 * color)
+
+
+FURNACE = {
+    "metal": LAYERED.replace(base_metalness=1, specular_roughness=1, specular_roughness_anisotropy=0.8),
+    "rough glass": WHITE.replace(transmission_weight=1, specular_roughness=0.8),
+    "coated glass": LAYERED.replace(transmission_weight=1),
+    "half glass": LAYERED.replace(transmission_weight=0.5, base_metalness=0.2),
+    "milky glass": WHITE.replace(transmission_weight=1, transmission_depth=0.1, transmission_scatter=1),
+    "half subsurface": LAYERED.replace(subsurface_weight=0.5, subsurface_radius_scale=1),
+    "a thin blend": LAYERED.replace(
+        geometry_thin_walled=True, subsurface_weight=0.5, transmission_weight=0.5
+    ),
+    "a mix": pt.Mix([LAYERED, pt.Lambert(1)]),
+}
+_DEEP = MATTE.replace(subsurface_color=OTHER, subsurface_radius=0.1, subsurface_radius_scale=1)
+_GLOWING = {"emission_luminance": 2, "emission_color": image_of(COLOR), "coat_color": OTHER, "coat_ior": 1}
+# Both renderers give these. A white surface under the lamp would be 1 brighter.
+BOTH = [
+    Tile("paint", F0 + (1 - F0) * COLOR, card(SMOOTH)),
+    Tile("textured weights", 0.5 * COLOR + 0.5 * (0.02 + 0.98 * COLOR), card(
+        SMOOTH.replace(base_metalness=image_of(0.5), specular_ior=image_of((1 + 0.02**0.5) / (1 - 0.02**0.5))))),
+    Tile("a coat's darkening", darkened(COLOR), card(MATTE.replace(coat_weight=1))),
+    Tile("a coated lamp", 2 * COLOR * OTHER, card(MATTE.replace(base_weight=0, coat_weight=1, **_GLOWING))),
+    Tile("opacity", 0.75 + 0.25 * COLOR, card(MATTE.replace(geometry_opacity=0.25))),
+    Tile("a tinted pane", through_slab(OTHER), card(CLEAR.replace(transmission_color=OTHER, geometry_thin_walled=True))),
+    Tile("glass with a depth", through_slab(OTHER**2), slab(
+        CLEAR.replace(transmission_color=image_of(OTHER), transmission_depth=0.1))),
+    Tile("half subsurface of another colour", (COLOR + OTHER) / 2, slab(_DEEP.replace(subsurface_weight=0.5), 9)),
+    Tile("forward subsurface", OTHER, slab(_DEEP.replace(subsurface_weight=1, subsurface_scatter_anisotropy=0.5), 9)),
+    Tile("a lamp's light", 2 * COLOR, card(MATTE), [pt.PointLight((0, 0, 10), intensity=100 * math.pi)]),
+]  # fmt: skip
+TILES = [*BOTH, *(Tile(name, 1, ball(material)) for name, material in FURNACE.items())]
+NAMES = [tile.name for tile in TILES]
+SCENE = Row(TILES, camera=pt.Camera((0, 0, 0.5), projection="orthographic", height=0.14)).scene()
+
+
+@pytest.fixture(scope="module")
+def renderer():
+    with pt.Renderer(SCENE) as opened:
+        yield opened
+
+
+def traced(renderer, name, spp=128):
+    camera = SCENE.cameras[NAMES.index(name)]
+    return renderer.render(camera=camera, size=(16, 16), spp=spp, integrator="path", pilot=False)
+
+
+@pytest.mark.parametrize("name", FURNACE)
+def test_a_white_ball_vanishes_in_the_furnace(renderer, name):
+    mean, error = mean_and_error(traced(renderer, name, 2048))
+    assert (np.abs(mean - 1) + 2 * error < 0.01).all(), (mean, error)
+
+
+@pytest.mark.parametrize("tile", BOTH, ids=lambda tile: tile.name)
+def test_the_tracer_gives_the_closed_form(renderer, tile):
+    """Van de Hulst's formula for a medium's colour is a fit."""
+    assert_mean(
+        traced(renderer, tile.name), tile.expected, 0.05, 0.03 if "subsurface" in tile.name else 0.004
+    )
+
+
+@pytest.mark.filterwarnings("ignore:the rasterizer")
+def test_the_rasterizer_gives_the_closed_forms_and_the_albedo(renderer):
+    for tile, camera in zip(TILES, SCENE.cameras, strict=True):
+        image = renderer.rasterize(camera=camera, size=(8, 8), aovs=["albedo"])
+        if tile.name != "milky glass":
+            assert image.rgb.mean(axis=(0, 1)) == pytest.approx(tile.expected, rel=0.06), tile.name
+        if tile.name == "forward subsurface":
+            assert image.aovs["albedo"][4, 4] == pytest.approx(OTHER)
+
+
+def test_light_paths_agree_with_camera_paths(monkeypatch):
+    """The layers make the BSDF differ by direction, so a light path must weigh it for the next viewer."""
+    coat = {"coat_weight": 1, "coat_color": (0.9, 0.7, 0.5)}
+    walls = pt.OpenPBR(
+        (0.7, 0.6, 0.5), base_diffuse_roughness=1, coat_weight=0.5, coat_roughness=0.4, coat_ior=2.5
+    )
+    balls = [
+        place(
+            BALL, CLEAR.replace(**coat, **fields), scale=0.3 / BALL.positions.max(), translate=(x, 0.3, -0.6)
+        )
+        for x, fields in ((-0.4, {"transmission_weight": 0.8}), (0.4, {"specular_roughness": 0.5}))
+    ]
+    scene = room(*balls, walls=walls)
+    by_paths = small(scene, 2048, SIZE, seed=1, integrator="path")
+    assert pt.compare(by_paths, by_mix(monkeypatch, "splats", scene, 512), tolerance=0.02).verdict == "pass"
