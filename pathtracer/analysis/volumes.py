@@ -11,6 +11,7 @@ from pathtracer.analysis.defaults import with_defaults
 from pathtracer.analysis.solids import typical
 from pathtracer.analysis.subsurface import similar_albedo, single_scattering_albedo
 from pathtracer.errors import InputError, some_names
+from pathtracer.images.origins import origin_of
 from pathtracer.scene.materials import OpenPBR
 from pathtracer.scene.medium import Medium
 from pathtracer.scene.mesh import ExactSphere, Mesh
@@ -169,6 +170,11 @@ def volume_warnings(scene: Scene) -> Iterator[str]:
         )
     if inverted := _inside_out(scene, sorted({volume.object or 0 for volume in held} - set(holed))):
         yield f"the mesh around a medium or of a subsurface material faces inward ({names(inverted)}); reverse it"
+    if cut := [volume.object for volume in held if _cuts_its_vdb(scene.objects[volume.object or 0])]:
+        yield (
+            f"an OpenVDB grid reaches beyond its object's mesh ({names(cut)}), and only what lies within shows; "
+            "enlarge the mesh, give the medium bounds, or make it the scene's"
+        )
     medium = scene.medium
     is_lit_from_afar = any(light.is_distant for light in scene.lights) or (
         scene.environment is not None and scene.environment.radiance.any()
@@ -183,6 +189,18 @@ def volume_warnings(scene: Scene) -> Iterator[str]:
             f"a medium is so dense and white ({names(deep)}) that paths may scatter over {LONG_WALK:,} times; "
             "the light of those is found rarely, so it may be about 1% too dark"
         )
+
+
+def _cuts_its_vdb(item: Object) -> bool:
+    """Such a grid lies where its file says, which the user may not know."""
+    medium = item.medium
+    if medium is None or ".vdb" not in (file.suffix.lower() for file in origin_of([medium.density]).files):
+        return False
+    box = _box(medium, item.mesh, np.eye(4))
+    assert box is not None
+    centre, reach = box[:3] @ [0.5, 0.5, 0.5, 1], 0.99 * np.abs(box[:3, :3]).sum(axis=1) / 2
+    low, high = item.mesh.positions.min(axis=0), item.mesh.positions.max(axis=0)
+    return bool(((centre - reach < low) | (centre + reach > high)).any())
 
 
 def _inside_out(scene: Scene, indices: list[int]) -> list[int]:
