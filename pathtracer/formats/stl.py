@@ -64,7 +64,8 @@ def _colors(header: bytes, attributes: np.ndarray) -> np.ndarray | None:
 
 def _text_solids(text: bytes) -> list[tuple[str, Mesh]]:
     """A line that begins or ends a solid is cut out whole, since a name may hold any word."""
-    lowered, solids = text.lower(), []
+    lowered = text.lower()
+    solids: list[tuple[str, Mesh]] = []
     lines = list(_SOLID.finditer(lowered))
     names = [b"", *(text[slice(*line.span(1))] for line in lines)]
     starts, ends = [0, *(line.end() for line in lines)], [*(line.start() for line in lines), len(text)]

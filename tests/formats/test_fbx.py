@@ -142,6 +142,11 @@ def test_pivots_units_and_a_transform_of_the_geometry_alone(read):
     assert not scene.warnings
 
 
+def test_a_pre_rotation_that_is_switched_off_is_named(read):
+    assert "switched off" in read(RotationActive=0, PreRotation=(90, 0, 0)).warnings[0]
+    assert not read(RotationActive=1, PreRotation=(90, 0, 0)).warnings
+
+
 def test_a_hidden_node_hides_those_under_it(read):
     shown, hidden = element("Model", 5, "shown", "Mesh"), element("Model", 6, "under", "Mesh")
     scene = read(shown, hidden, links=[(1, 5), (5, 0), (1, 6), (6, 2)], Visibility=0)

@@ -32,7 +32,7 @@ def test_bundled_names(tmp_path, monkeypatch):
     [
         ("a.glb", "no such file"),
         ("a.toml", "no such file"),
-        ("a.fbx", "not a scene file"),
+        ("a.dae", "not a scene file"),
         ("d.obj", "regular"),
     ],
 )

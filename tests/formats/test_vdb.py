@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.analysis.volumes import volumes_of
+from pathtracer.analysis.volumes import volume_warnings, volumes_of
 from tests.support.exported import damaged_copies, unpacked
 
 RAMP = np.fromfunction(lambda z, y, x: (1 + x + 16 * y + 128 * z) / 8, (5, 7, 11))
@@ -70,6 +70,13 @@ def test_a_scene_file_may_not_name_a_grid_outside_its_folder(path):
     )
     with pytest.raises(pt.InputError, match="--allow"):
         pt.load(folder / "a.toml")
+
+
+def test_a_mesh_that_cuts_off_the_grid_is_named(path):
+    box = pt.Object(pt.shapes.box(), medium=pt.Medium(density=path), name="cloud")
+    assert "reaches beyond its object's mesh" in next(volume_warnings(pt.Scene([box])))
+    fitted = box.replace(medium=pt.Medium(density=path, bounds=box.mesh.bounds))
+    assert not list(volume_warnings(pt.Scene([fitted])))
 
 
 def test_a_level_set_is_filled(path):

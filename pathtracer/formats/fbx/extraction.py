@@ -43,6 +43,10 @@ def _contents(scene: Any) -> Contents:
     contents = Contents([], {}, {}, [])
     for node in _shown_nodes(scene):
         with omissions.about(node.name):
+            if _has_inactive_rotations(node):
+                omissions.add(
+                    "a node's rotation order and pre- and post-rotation are applied, though switched off"
+                )
             if node.mesh is not None:
                 _add_mesh(contents, node, is_blenders)
             elif node.camera is not None:
@@ -95,6 +99,17 @@ def _shown_nodes(scene: Any) -> Iterator[Any]:
             yield node
             children = list(node.children)
             pending += children[:1] if node.attrib_type == ufbx.ElementType.LOD_GROUP else children[::-1]
+
+
+def _has_inactive_rotations(node: Any) -> bool:
+    """ufbx 0.0.5 does not heed the two switches that Autodesk's library does."""
+
+    def value(name: str) -> tuple[float, ...] | None:
+        prop = ufbx.find_prop(node.props, name)
+        return None if prop is None else tuple(prop.value_vec4[:3])
+
+    is_off = not any(value("RotationActive") or [1]) or any(value("RotationSpaceForLimitOnly") or ())
+    return is_off and any(any(value(name) or ()) for name in ("RotationOrder", "PreRotation", "PostRotation"))
 
 
 def _add_mesh(contents: Contents, node: Any, is_blenders: bool) -> None:

@@ -79,7 +79,7 @@ def _mesh(record: MeshRecord, corners: np.ndarray, with_colors: bool) -> Mesh:
 
     attributes = {"normals": at_corners(record.normals)}
     if record.uv_sets:
-        uv_sets = [at_corners(uvs) * np.float32([1, -1]) + np.float32([0, 1]) for _, uvs in record.uv_sets]
+        uv_sets = [at_corners(uvs) * (1, -1) + (0, 1) for _, uvs in record.uv_sets]
         attributes["uvs"] = np.hstack(uv_sets[:MAX_UV_SETS])
     if with_colors and record.colors:
         attributes["colors"] = display_colors(at_corners(record.colors)[:, :3])

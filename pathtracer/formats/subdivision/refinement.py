@@ -58,7 +58,7 @@ def with_sharp_vertices(cage: Cage, values: np.ndarray, smooth: np.ndarray, weig
     ends = cage.topology.ends[:, cage.sharp_edges]
     own, other = ends.ravel(), ends[::-1].ravel()
     own, other = own[cage.is_crease[own]], other[cage.is_crease[own]]
-    np.add.at(result, (slice(None), own), weight * (values[:, other] - values[:, own]))
+    np.add.at(result.T, own, weight * (values[:, other] - values[:, own]).T)
     return result
 
 

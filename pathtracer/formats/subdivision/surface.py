@@ -164,7 +164,8 @@ def _with_corners(polygons: Polygons, corners: np.ndarray, sizes: np.ndarray, fa
 
 
 def _authored_cage(topology: Topology, rules: Rules) -> Cage:
-    count, keys = topology.vertex_count, edge_keys(*topology.ends, topology.vertex_count)
+    count = topology.vertex_count
+    keys = edge_keys(topology.ends[0], topology.ends[1], count)
     ends, corners = (
         np.asarray(rules.crease_edges, np.int64).reshape(-1, 2),
         np.asarray(rules.corners, np.int64),

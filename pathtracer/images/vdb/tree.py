@@ -115,7 +115,7 @@ class Tree:
         inactive[:count] = [self._value() for _ in range(count)]
         takes_second = self._stream.bits(len(is_active)) if has_choice else None
         is_whole = code == _ALL_STORED or not self._compression & _ACTIVE_ONLY
-        stored = self._block(len(is_active) if is_whole else np.count_nonzero(is_active))
+        stored = self._block(len(is_active) if is_whole else int(np.count_nonzero(is_active)))
         if len(stored) == len(is_active):
             return stored
         values = np.full((len(is_active), self.channels), inactive[0], self._type)
