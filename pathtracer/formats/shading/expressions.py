@@ -148,6 +148,9 @@ def as_vector(values: Iterable[Operand | Term]) -> Vector:
     return tuple(map(as_scalar, values))
 
 
+UP = as_vector((0, 0, 1))  # This is the surface's own normal, in tangent space.
+
+
 def apply(operation: str, first: Operand, second: Operand = 0) -> Scalar:
     first, second = as_scalar(first), as_scalar(second)
     if not (first.terms or second.terms):

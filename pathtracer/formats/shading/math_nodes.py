@@ -8,6 +8,7 @@ import numpy as np
 
 from pathtracer.formats.shading.evaluation import Call, Direction, Evaluate
 from pathtracer.formats.shading.expressions import (
+    UP,
     Operand,
     Scalar,
     UnevaluableError,
@@ -97,10 +98,11 @@ def _turned(vector: Vector, degrees: Scalar) -> Vector:
 
 
 def _rotate3d(call: Call) -> Any:
-    """MaterialX's rotations are clockwise."""
+    """MaterialX's rotations are clockwise. A tangent that turns about a mapped normal turns about the surface's own."""
     is_direction = isinstance(call.value("in"), Direction)
     read = call.direction if is_direction else call.vector
     vector, axis, angle = read("in"), _unit(read("axis")), call.scalar("amount") * math.radians(1)
+    axis = UP if is_direction and any(part.terms for part in axis) else axis
     sine, cosine, along = apply("sin", angle), cos(angle), dot(axis, vector)
     turned = each(
         lambda own, across, pole: own * cosine + across * sine + pole * along * (1 - cosine),

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pathtracer.formats import omissions
 from pathtracer.formats.shading.expressions import (
+    UP,
     Scalar,
     Texel,
     Vector,
@@ -14,7 +15,7 @@ from pathtracer.formats.shading.expressions import (
     leaves,
     mix,
 )
-from pathtracer.formats.shading.surface import UP, Fields, Surface, material_of, normal_map
+from pathtracer.formats.shading.surface import Fields, Surface, material_of, normal_map
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import CookTorrance, Glass
 

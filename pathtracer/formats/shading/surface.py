@@ -10,6 +10,7 @@ from pathtracer.errors import located
 from pathtracer.formats import omissions
 from pathtracer.formats.shading.evaluation import Call, as_direction, as_numbers
 from pathtracer.formats.shading.expressions import (
+    UP,
     Primvar,
     Scalar,
     UnevaluableError,
@@ -25,7 +26,6 @@ from pathtracer.formats.shading.textures import image_of, texture_of
 from pathtracer.scene.material import Material
 from pathtracer.scene.texture import BaseTexture, Texture
 
-UP = as_vector((0, 0, 1))
 Fields = dict[str, Any]  # A value may be a `Scalar`, a `Vector`, or what the material itself takes.
 
 

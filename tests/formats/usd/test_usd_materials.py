@@ -221,6 +221,12 @@ def test_what_cannot_be_evaluated_is_named(read, nodes, message):
         assert read(preview(linked("diffuseColor"), nodes=nodes), strict=False).base_color == (0.18,) * 3
 
 
+def test_an_animated_input_has_its_value_at_the_time(read):
+    shown = preview("float inputs:roughness.timeSamples = {0: 0, 48: 1}")
+    with pytest.warns(pt.PathtracerWarning, match="is animated"):
+        assert read(shown, strict=False, time=0.5).roughness == 0.25
+
+
 def test_a_cycle_is_refused(read):
     with pytest.raises(pt.InputError, match="connected to itself"):
         read(preview(linked("diffuseColor"), nodes=[texture(linked("st"))]))
