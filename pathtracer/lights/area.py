@@ -65,7 +65,10 @@ AreaSample: Any = ti.types.struct(point=Point, weights=vec3, by_angle=f32)
 def _level(emission: Any) -> float:
     """Estimates the mean radiance. It is above 0 if any point may emit, even one that a pattern's sample misses."""
     values = emission.values(gives_color=True) if isinstance(emission, BaseTexture) else emission
-    least = _LEAST_LEVEL * max(map(_level, emission.ends())) if isinstance(emission, Pattern) else 0
+    least = 0.0
+    if isinstance(emission, Pattern):
+        peak = max(map(_level, emission.ends())) if emission.is_blend else float(np.abs(values).max()) or 1
+        least = _LEAST_LEVEL * peak
     return max(float(np.abs(values).mean(dtype=float)), least)
 
 

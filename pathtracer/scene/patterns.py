@@ -82,6 +82,13 @@ class Pattern(BaseTexture):
         return [image for part in self.inputs.values() for image in part.images]
 
     @property
+    def is_blend(self) -> bool:
+        """Tells whether its `ends` are values that it blends, and not only bounds, which may be far too wide."""
+        parts = (getattr(self, name) for name in self.color_inputs)
+        is_computed = isinstance(self, Arithmetic | Coordinates)
+        return not is_computed and all(part.is_blend for part in parts if isinstance(part, Pattern))
+
+    @property
     def is_extended(self) -> bool:
         """Tells whether kernels need the feature `extended_patterns` for it."""
         return any(isinstance(part, Pattern) and part.is_extended for part in self.inputs.values())
@@ -105,7 +112,7 @@ class Pattern(BaseTexture):
         return any(end.may_be_positive if isinstance(end, Texture) else max(end) > 0 for end in self.ends())
 
     def ends(self) -> Iterator[_Rgb | Texture]:
-        """Yields the colours and the images that its values are blends of."""
+        """Yields the colours and the images that its values lie between."""
         for value in (getattr(self, name) for name in self.color_inputs):
             yield from value.ends() if isinstance(value, Pattern) else [value]
 
