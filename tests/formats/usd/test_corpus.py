@@ -1,5 +1,7 @@
 """The USD Working Group's assets, and the glTF models that some of them were made from."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
@@ -67,10 +69,10 @@ def test_points_stand_where_usd_puts_them(corpus, name):
         assert distance(usds_points(path, 1.5), corners(*scene.objects).reshape(-1, 3)) < 1e-5
 
 
-def textured_corners(scene):
+def textured_corners(objects):
     """Returns a row for each corner: its place, and where it lies in its base colour's image, if there is one."""
     rows = []
-    for item in scene.objects:
+    for item in objects:
         places, uvs = corners(item).reshape(-1, 3), np.zeros((item.mesh.triangles.size, 2))
         for image in getattr(item.material.base_color, "images", [])[:1]:
             matrix = np.array(image.uv_transform)
@@ -80,14 +82,17 @@ def textured_corners(scene):
 
 
 @pytest.mark.parametrize(
-    ("name", "model"),
+    ("name", "model", "tolerance"),
     [
-        ("TextureCoordinateTest.usda", "TextureCoordinateTest"),
-        ("TextureCoordinateTestMaterialX.usda", "TextureCoordinateTest"),
-        ("TextureTransformTest.usd", "TextureTransformTest"),
+        ("TextureCoordinateTest.usda", "TextureCoordinateTest", 1e-4),
+        ("TextureCoordinateTestMaterialX.usda", "TextureCoordinateTest", 0.005 / 2.4),  # It has two decimals.
+        ("TextureTransformTest.usd", "TextureTransformTest", 1e-4),
     ],
 )
-def test_a_model_agrees_with_its_gltf(corpus, name, model):
+def test_a_model_agrees_with_its_gltf(corpus, name, model, tolerance):
     (path,) = (corpus / "usd").rglob(name)
-    gltf = next((corpus / "gltf" / model).rglob("*.gl*"))
-    assert distance(*(textured_corners(pt.load(each, strict=True)) for each in (path, gltf))) < 1e-4
+    scenes = [pt.load(each, strict=True) for each in (path, next((corpus / "gltf" / model).rglob("*.gl*")))]
+    # The USD file's small markers have lost the panels that are their parents in glTF, and stand elsewhere.
+    panels = [[item for item in scene.objects if not re.search("___| - ", item.name)] for scene in scenes]
+    assert len(panels[0]) == len(panels[1]) >= 5
+    assert distance(*map(textured_corners, panels)) < tolerance
