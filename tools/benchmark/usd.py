@@ -27,7 +27,7 @@ _OURS = """    import pathtracer as pt
 _THEIRS = """    from pxr import Usd, UsdGeom
     stage, transforms, arrays = Usd.Stage.Open(path), UsdGeom.XformCache(), []
     for prim in stage.Traverse():
-        if prim.IsA(UsdGeom.Boundable):
+        if prim.IsA(UsdGeom.Xformable):
             arrays.append(numpy.array(transforms.GetLocalToWorldTransform(prim)))
             arrays += [numpy.array(each.Get()) for each in prim.GetAuthoredAttributes()]"""
 
@@ -38,6 +38,8 @@ def usd(bench: Bench) -> None:
         cases[f"one mesh of {count:,} quads"] = lambda stage, side=side: _sheet(stage, "/a", side)
     for count in 300, 3000:
         cases[f"{count:,} meshes of 400 quads"] = lambda stage, count=count: _sheets(stage, count)
+    for count in 10**4, 10**5:
+        cases[f"{count:,} instanceable prims"] = lambda stage, count=count: _crowd(stage, count)
     for count in 10**5, 10**6:
         cases[f"a point instancer of {count:,}"] = lambda stage, count=count: _instancer(stage, count)
     print(
@@ -87,6 +89,22 @@ def _sheet(stage: Any, path: str, side: int, phase: float = 0) -> Any:
 def _sheets(stage: Any, count: int) -> None:
     for index in range(count):
         _sheet(stage, f"/group{index // 50}/sheet{index}", 20, index).AddTranslateOp().Set((index, 0, 0))
+
+
+def _crowd(stage: Any, count: int) -> None:
+    from pxr import Sdf
+
+    _sheet(stage, "/tree/crown", 10)
+    first = stage.DefinePrim("/p0", "Xform")
+    first.GetReferences().AddInternalReference("/tree")
+    first.SetInstanceable(True)
+    first.CreateAttribute("xformOp:translate", Sdf.ValueTypeNames.Double3).Set((0, 0, 0))
+    first.GetAttribute("xformOpOrder").Set(["xformOp:translate"])
+    layer = stage.GetRootLayer()
+    with Sdf.ChangeBlock():
+        for index in range(1, count):
+            Sdf.CopySpec(layer, "/p0", layer, f"/p{index}")
+            layer.GetAttributeAtPath(f"/p{index}.xformOp:translate").default = (index % 300, index // 300, 0)
 
 
 def _instancer(stage: Any, count: int) -> None:

@@ -106,7 +106,9 @@ class _Reader:
     def _value(self, attribute: Any, is_color: bool) -> Value | None:
         value = plain_value(attribute, self._time)
         if attribute.ValueMightBeTimeVarying():
-            omissions.add("a material is animated, but keeps its values at the time that the stage is loaded for")
+            omissions.add(
+                "a material is animated, but keeps its values at the time that the stage is loaded for"
+            )
         if isinstance(value, Asset):
             file = File(value.written, value.layer or attribute.GetCustomDataByKey(DOCUMENT_KEY) or "")
             is_preview = attribute.GetPrim().GetAttribute("info:id").Get() == "UsdUVTexture"

@@ -2,10 +2,12 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from pxr import Usd, UsdGeom, UsdShade
 
 from pathtracer.errors import InputError
 from pathtracer.formats import omissions
+from pathtracer.formats.usd.crowds import MAX_PRIMS, Crowd, Crowds, check_prim_count
 from pathtracer.formats.usd.geometry import KINDS, material_subsets, read_primvar
 from pathtracer.formats.usd.layers import check_clips
 from pathtracer.formats.usd.posing import Poser, prototypes_of
@@ -13,18 +15,22 @@ from pathtracer.formats.usd.records import Attribute, Gprim, Place, Placed
 from pathtracer.formats.usd.skinning import Skins
 from pathtracer.formats.usd.values import plain_prim
 
-MAX_PRIMS = 10**7
 _MOST_NESTED = 16
 _SHOWN = Usd.TraverseInstanceProxies()
 # Prototypes are often kept out of sight below an `over` or a class.
 _IN_PROTOTYPES = Usd.TraverseInstanceProxies(Usd.PrimIsActive & Usd.PrimHasDefiningSpecifier)
 _NOT_DRAWN = ("Material", "Shader", "NodeGraph", "SkelAnimation", "BlendShape", "GeomSubset")
 _GROUPS = ("Xform", "Scope", "", "SkelRoot", "Skeleton")
+_WHOLE = ("default", "inherited")
+_LOOKS = ("material:binding", "primvars:")
 _INSTANCE_ARRAYS = ("positions", "orientations", "orientationsf", "scales")
 
 
 class _State(NamedTuple):
-    """What a prim takes from its ancestors. `names_material` is whether one of them has a binding, valid or not."""
+    """What a prim takes from its ancestors. `names_material` is whether one of them has a binding, valid or not.
+
+    `looks` differs wherever their bindings or primvars may. It is None where no instance may join a crowd.
+    """
 
     instancers: tuple[tuple[str, int], ...] = ()
     is_rendered: bool = True
@@ -32,6 +38,7 @@ class _State(NamedTuple):
     moves: bool = False
     copies_move: bool = False
     names_material: bool = False
+    looks: tuple[Any, ...] | None = ()
 
 
 class Traversal:
@@ -46,21 +53,48 @@ class Traversal:
         self.has_hidden = False
         self._shared: dict[Any, str] = {}
         self._to_bind: list[tuple[list[Any], bool]] = []
-        self._visited = 0
-        self._walk(stage.GetPseudoRoot(), _State())
+        self._visited, self._crowds = 0, Crowds()
+        check_prim_count(stage)
+        self._walk([stage.GetPseudoRoot()], _State())
         self._bind()
+        self._crowds.apply(self.gprims)
 
-    def _walk(self, root: Any, state: _State) -> None:
-        waiting = [(root, state)]
+    def _walk(self, roots: list[Any], state: _State) -> None:
+        waiting = [(root, state) for root in reversed(roots)]
         while waiting:
             prim, state = waiting.pop()
             self._visited += 1
             if self._visited > MAX_PRIMS:
                 raise InputError(f"has more than {MAX_PRIMS:,} prims, counting those of every instance")
-            if (below := self._visit(prim, state)) and (
-                children := prim.GetFilteredChildren(_IN_PROTOTYPES if state.instancers else _SHOWN)
-            ):
+            if (below := self._visit(prim, state)) and not (prim.IsInstance() and self._joins(prim, below)):
+                children = prim.GetFilteredChildren(_IN_PROTOTYPES if state.instancers else _SHOWN)
                 waiting += [(child, below) for child in reversed(children)]
+
+    def _joins(self, instance: Any, state: _State) -> bool:
+        """Lists what lies below an instance as one of a crowd, and returns True, if it is one of very many."""
+        if state.looks is None or state.moves:
+            return False
+        key = instance.GetPrototype(), state.is_rendered, state.looks
+        if not self._crowds.is_numerous(key):
+            return False
+        if is_first := key not in self._crowds.found:
+            self._crowds.found[key] = self._first_of_crowd(instance, state)
+        if crowd := self._crowds.found[key]:
+            crowd.roots.append(self._poser.pose(Place(""), instance).matrix)
+        return is_first or crowd is not None
+
+    def _first_of_crowd(self, instance: Any, state: _State) -> Crowd | None:
+        first, others = len(self.gprims), len(self.lights) + len(self.cameras)
+        self._walk(instance.GetFilteredChildren(_SHOWN), state._replace(looks=None))
+        parts = {}
+        for index, gprim in enumerate(self.gprims[first:], first):
+            matrix, resets = UsdGeom.XformCache(self._time).ComputeRelativeTransform(
+                self._to_bind[index][0][0], instance
+            )
+            if resets or gprim.moves or gprim.light or gprim.place.instancers:
+                return None
+            parts[index] = np.array(matrix).T
+        return Crowd(parts) if others == len(self.lights) + len(self.cameras) else None
 
     def _visit(self, prim: Any, state: _State) -> _State | None:
         """Lists the prim, and returns the state of its children, or None if they are not shown."""
@@ -104,10 +138,9 @@ class Traversal:
         if "material:binding" in names:
             specs = prim.GetRelationship("material:binding").GetPropertyStack(self._time)
             state = state._replace(names_material=bool(specs[0].targetPathList.GetAddedOrExplicitItems()))
-        if "model:drawMode" in names and prim.GetAttribute("model:drawMode").Get() not in (
-            "default",
-            "inherited",
-        ):
+        if state.looks is not None and (own := [name for name in names if name.startswith(_LOOKS)]):
+            state = state._replace(looks=_with_looks(state.looks, prim, own, self._time))
+        if "model:drawMode" in names and prim.GetAttribute("model:drawMode").Get() not in _WHOLE:
             omissions.add("draw modes are for viewports; the whole model is shown", str(prim.GetPath()))
         return state
 
@@ -177,7 +210,7 @@ class Traversal:
                     "a point instancer's prototype is missing, and its instances are left out", str(target)
                 )
             elif root.IsActive():
-                self._walk(root, state._replace(instancers=(*state.instancers, (path, index))))
+                self._walk([root], state._replace(instancers=(*state.instancers, (path, index)), looks=None))
 
     def _bind(self) -> None:
         """Finds all the materials in one call, which shares the work among prims with the same ancestors."""
@@ -201,3 +234,20 @@ class Traversal:
             path = self._shared.setdefault(prim.GetPrimInPrototype().GetPath(), path)
         self.materials.setdefault(path, prim)
         return path
+
+
+def _with_looks(looks: tuple[Any, ...], prim: Any, names: list[str], time: Any) -> tuple[Any, ...] | None:
+    """Adds these bindings and primvars of the prim's. A collection may bind each instance differently."""
+    if prim.GetTypeName() in (*KINDS, "PointInstancer") or any(":collection:" in name for name in names):
+        return None
+    for name in names:
+        if relationship := prim.GetRelationship(name):
+            own = prim.GetPath()
+            targets = [
+                each.MakeRelativePath(own) if prim.IsInstance() and each.HasPrefix(own) else each
+                for each in relationship.GetTargets()
+            ]
+            looks += (name, *targets, relationship.GetMetadata("bindMaterialAs"))
+        else:
+            looks += (name, repr(prim.GetAttribute(name).Get(time)))
+    return looks

@@ -75,3 +75,31 @@ def test_too_many_instances_are_refused(stage):
         nested = instancer(f"n{level + 1}", f"<n{level}>", [0] * 400, f" = {[(0, 0, 0)] * 400}", nested)
     with pytest.raises(pt.InputError, match="64,000,000 instances; the limit"):
         stage(nested)
+
+
+def test_a_crowd_of_instanceable_prims_is_an_array_for_each_look(stage):
+    inner = prim("Xform", "inner", square("a", moved(0, 5))).replace("def", "class", 1)
+    nested = prim("", "b", moved(0, 0, 1), meta="instanceable = true\nreferences = </inner>")
+    source = prim("Xform", "source", nested).replace("def", "class", 1)
+    colors = [f"color3f[] primvars:displayColor = [({red}, 0, 0)]" for red in (0, 1)]
+    crowd = [
+        prim("", f"p{x}", moved(x), colors[x % 2], meta="instanceable = true\nreferences = </source>")
+        for x in range(600)
+    ]
+    scene = stage(inner, source, *crowd)
+    assert len(scene.objects) == 2 * 257 and len({id(item.mesh) for item in scene.objects}) == 1
+    for red in 0, 1:
+        places = corners(*(item for item in scene.objects if item.material.base_color[0] == red))[::2, 0]
+        assert np.allclose(places, [(x, 5, 1) for x in range(red, 600, 2)])
+
+
+def test_instances_that_multiply_past_the_limit_are_refused(stage):
+    levels = [prim("Xform", "n0", square())]
+    for level in range(9):
+        copies = (
+            prim("", f"c{index}", meta=f"instanceable = true\nreferences = </n{level}>")
+            for index in range(10)
+        )
+        levels.append(prim("Xform", f"n{level + 1}", *copies))
+    with pytest.raises(pt.InputError, match="more than 10,000,000 prims"):
+        stage(*levels)
