@@ -276,8 +276,9 @@ def test_opacity_cuts_holes(shown):
         (pt.Checker(pt.Noise(0, (9, 3, 1), space="object", scale=3), BLUE, scale=(2, 3)), (300, 300), 0.01),
         # This line is so thin that the host's sample of the texture misses it.
         (pt.Ramp([0, 1000, 0], [0, 0.4996, 0.5004], interpolation="constant"), (5000, 20), 0.15),
+        (pt.Arithmetic("multiply", pt.Coordinates(matrix=[(1, 1, 0, 0)] * 3), (9, 3, 1)), (50, 50), 0.01),
     ],
-    ids=["patches", "line"],
+    ids=["patches", "line", "arithmetic"],
 )
 def test_an_emitter_gives_the_integral_of_its_texture(radiance, grid, power):
     """The lamp is a unit square, 1 m above the point that is seen."""

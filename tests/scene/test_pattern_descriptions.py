@@ -12,6 +12,8 @@ from pathtracer.analysis.checks import surface_warnings
 from pathtracer.analysis.digest import scene_hash
 from pathtracer.analysis.displacement import displaced
 from pathtracer.images.pixels import Picture
+from pathtracer.lights.area import exitances
+from pathtracer.scene.operations import OPERATIONS, UNARY
 from pathtracer.scene.patterns import MAX_DEPTH, PATTERNS
 from tests.support.reference_patterns import reference
 from tests.support.scenes import QUAD
@@ -23,6 +25,22 @@ IMAGE = pt.Texture(np.random.default_rng(0).integers(0, 256, (5, 4, 3), np.uint8
 
 def scene_of(mesh=QUAD, **fields):
     return pt.Scene([pt.Object(mesh, pt.CookTorrance(**fields))])
+
+
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_arithmetic_stays_within_its_bounds_and_estimates_its_mean(operation):
+    second = {} if operation in UNARY else {"second": pt.Ramp([0.5, 2], end=(0, 1))}
+    first = pt.Ramp([0.2, 3]) if operation in ("power", "log") else pt.Ramp([-1, 3])
+    texture = pt.Arithmetic(operation, first, scale=-2, offset=1, **second)
+    uv = np.random.default_rng(0).random((20_000, 2))
+    values = reference(texture, uv, uv, uv)[:, 0]
+    low, high = texture.value_range()
+    assert low <= values.min() and values.max() <= high and high - low < 4 * np.ptp(values)
+    assert texture.values()[:, 0].mean() == pytest.approx(values.mean(), abs=0.1 * values.std())
+
+
+def test_an_emitter_is_not_weighed_by_loose_bounds():
+    assert exitances([pt.Lambert(emission=pt.Coordinates())]) == pytest.approx(np.pi / 3, rel=0.01)
 
 
 def wrapped(wrap, times):

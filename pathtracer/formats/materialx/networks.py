@@ -8,7 +8,16 @@ from pathtracer.formats.materialx.document import materials_of, read_document
 from pathtracer.formats.materialx.flattening import Flattener
 from pathtracer.formats.paths import find_exported_file
 from pathtracer.formats.reading import read_bytes, utf8_text
-from pathtracer.formats.shading.graph import SURFACES, Builder, File, Link, Network, shallow, unknown_surface
+from pathtracer.formats.shading.graph import (
+    SURFACES,
+    Builder,
+    File,
+    Link,
+    Network,
+    shaders_of,
+    shallow,
+    unknown_surface,
+)
 
 
 def read_network(path: Path, name: str) -> Network:
@@ -29,14 +38,8 @@ def read_network(path: Path, name: str) -> Network:
         raise InputError(f"has no material named '{name}'; {suggestion(name, materials)}")
     builder = Builder()
     with located(name), omissions.about(name), shallow():
-        surface = Flattener(builder).node(materials[name])
-        displacement = None
-        if isinstance(surface, Link) and builder.nodes[surface.node].category == "surfacematerial":
-            inputs = builder.nodes[surface.node].inputs
-            surface, displacement = inputs.get("surfaceshader"), inputs.get("displacementshader")
-            if inputs.get("backsurfaceshader") not in (None, surface):
-                omissions.add("the back has the front's shader, in place of its own")
+        surface, displacement = shaders_of(builder.nodes, Flattener(builder).node(materials[name]))
         if unknown := unknown_surface(builder.nodes, surface):
             raise InputError(f"{unknown} cannot be evaluated; those that can are {', '.join(SURFACES)}")
     assert isinstance(surface, Link)
-    return Network(name, builder.nodes, surface, displacement if isinstance(displacement, Link) else None)
+    return Network(name, builder.nodes, surface, displacement)

@@ -66,13 +66,9 @@ def _position(call: Call) -> Vector:
     return as_vector(Coordinate(None, axis) for axis in range(3))
 
 
-def _axis(*parts: float) -> Evaluate:
-    def evaluate(call: Call) -> Direction:
-        if call.text("space") != "world":
-            raise UnevaluableError("it is not in world space")
-        return Direction(as_vector(parts))
-
-    return evaluate
+def _in_another_space(call: Call) -> Direction:
+    """A direction that is relative to the surface is the same in every space."""
+    return Direction(call.direction("in"))
 
 
 def _primvar(call: Call, name: str, fallback: str) -> Any:
@@ -179,9 +175,11 @@ def _noise(place: str, is_fractal: bool) -> Evaluate:
 GEOMETRY_NODES: dict[str, Evaluate] = {
     "texcoord": _texcoord,
     "position": _position,
-    "tangent": _axis(1, 0, 0),
-    "bitangent": _axis(0, 1, 0),
-    "normal": _axis(0, 0, 1),
+    "tangent": lambda _: Direction(as_vector((1, 0, 0))),
+    "bitangent": lambda _: Direction(as_vector((0, 1, 0))),
+    "normal": lambda _: Direction(as_vector((0, 0, 1))),
+    "transformnormal": _in_another_space,
+    "transformvector": _in_another_space,
     "geomcolor": _geomcolor,
     "geompropvalue": lambda call: _primvar(call, call.text("geomprop"), "default"),
     "geompropvalueuniform": lambda call: _primvar(call, call.text("geomprop"), "default"),

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from pathtracer.errors import InputError
+from pathtracer.formats import omissions
 
 MAX_NODES = 20_000
 SURFACES = ("open_pbr_surface", "standard_surface", "gltf_pbr", "UsdPreviewSurface", "surface_unlit")
@@ -69,6 +70,17 @@ def unknown_surface(nodes: dict[str, Node], source: Source | None) -> str:
     if node.category == "mix" and node.type == "surfaceshader":
         return unknown_surface(nodes, node.inputs.get("bg")) or unknown_surface(nodes, node.inputs.get("fg"))
     return "" if node.category in SURFACES and node.defaults else f"the shader {node.category} '{node.name}'"
+
+
+def shaders_of(nodes: dict[str, Node], source: Source | None) -> tuple[Source | None, Link | None]:
+    """Returns the surface and the displacement of a material node. Any other source is itself the surface."""
+    if not (isinstance(source, Link) and nodes[source.node].category == "surfacematerial"):
+        return source, None
+    inputs = nodes[source.node].inputs
+    surface, displacement = inputs.get("surfaceshader"), inputs.get("displacementshader")
+    if inputs.get("backsurfaceshader") not in (None, surface):
+        omissions.add("the back has the front's shader, in place of its own")
+    return surface, displacement if isinstance(displacement, Link) else None
 
 
 class Builder:

@@ -24,6 +24,7 @@ from pathtracer.formats.shading.expressions import (
 from pathtracer.formats.shading.geometry_nodes import affine_map
 from pathtracer.formats.shading.graph import COLOR_TYPES, Value
 from pathtracer.images.color import full_scale
+from pathtracer.images.origins import made_once
 from pathtracer.images.pixels import Picture
 from pathtracer.scene.patterns import Triplanar
 from pathtracer.scene.texture import Texture
@@ -83,10 +84,17 @@ def _texels(
         outside,
         is_srgb and space == "auto",
     )
-    pixels = picture.pixels
-    has_alpha = pixels.shape[2] in (2, 4) and pixels[..., -1].min() != full_scale(pixels.dtype)
     colors = (Texel(lookup, channel) for channel in range(3))
-    return as_vector([*colors, Texel(lookup, 3) if has_alpha or any(bounded) else 1])
+    return as_vector([*colors, Texel(lookup, 3) if any(bounded) or _has_alpha(picture.pixels) else 1])
+
+
+def _has_alpha(pixels: np.ndarray) -> bool:
+    """An alpha that is 1 everywhere does not count. An image that many materials share is searched once."""
+    if pixels.shape[2] not in (2, 4):
+        return False
+    return bool(
+        made_once(pixels, "least alpha", lambda: np.array(pixels[..., -1].min())) != full_scale(pixels.dtype)
+    )
 
 
 def _own_space(call: Call, stated: str) -> str:

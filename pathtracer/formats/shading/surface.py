@@ -4,8 +4,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from pathtracer.errors import located
 from pathtracer.formats import omissions
 from pathtracer.formats.shading.evaluation import Call, as_direction, as_numbers
@@ -26,6 +24,7 @@ from pathtracer.formats.shading.textures import image_of, texture_of
 from pathtracer.scene.material import Material
 from pathtracer.scene.texture import BaseTexture, Texture
 
+_ROUNDING = 1e-6
 Fields = dict[str, Any]  # A value may be a `Scalar`, a `Vector`, or what the material itself takes.
 
 
@@ -148,10 +147,10 @@ def _field(model: type[Material], name: str, value: Scalar | Vector) -> Any:
         found = tuple(_mean(name, part) for part in vector)
     if isinstance(found, BaseTexture):
         return found
-    clipped = np.clip(found, low, high)
-    if not np.allclose(clipped, found, rtol=1e-6, atol=1e-6):
+    clipped = tuple(min(max(part, low), high) for part in found)
+    if math.dist(clipped, found) > _ROUNDING:
         omissions.add(f"{name} is outside its range, from {low:g} to {high:g}, and is clamped")
-    return tuple(clipped.tolist()) if len(vector) == 3 else float(clipped[0])
+    return clipped if len(vector) == 3 else clipped[0]
 
 
 def _mean(name: str, value: Scalar) -> float:

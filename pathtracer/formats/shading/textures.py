@@ -30,6 +30,8 @@ _Group = list[dict[Term, float]]  # These are the terms of each channel that one
 
 def texture_of(values: Vector) -> tuple[float, ...] | BaseTexture:
     """Takes one channel or three. An expression that is too large for a procedural texture becomes an image."""
+    if not any(value.terms for value in values):
+        return tuple(value.constant for value in resized(values, 3))
     try:
         return _texture(resized(values, 3))
     except InputError as error:

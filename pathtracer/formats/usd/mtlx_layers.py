@@ -88,7 +88,7 @@ class _MaterialWriter:
             return self._shader(node)
         shader = self._defined(node, self._child(definition.getName()))
         shader.GetPrim().GetInherits().AddInherit(self._child(node.getName()))
-        for port in (*definition.getActiveInputs(), *node.getInputs()):
+        for port in (*node.getInputs(), *definition.getActiveInputs()):
             outer, inner = (
                 owner.CreateInput(port.getName(), _usd_type(port)) for owner in (self._material, shader)
             )

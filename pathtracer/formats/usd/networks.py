@@ -15,6 +15,7 @@ from pathtracer.formats.shading.graph import (
     Node,
     Source,
     Value,
+    shaders_of,
     shallow,
     unknown_surface,
 )
@@ -40,14 +41,14 @@ def read_network(material: Any, time: Any) -> Network | None:
     """
     path = str(material.GetPath())
     with located(path), omissions.about(path), shallow():
-        for context in _CONTEXTS:
-            if network := _Reader(material.GetStage(), time).network(material, context):
-                return network
-        outputs = (item for item in material.GetAuthoredAttributes() if item.HasAuthoredConnections())
-        for name in (item.GetName() for item in outputs if item.GetBaseName() in ("surface", "volume")):
-            if name not in (f"outputs:{context}surface" for context in _CONTEXTS):
-                omissions.add(f"a material's {name} is not read")
-    return None
+        networks = (_Reader(material.GetStage(), time).network(material, context) for context in _CONTEXTS)
+        network = next(filter(None, networks), None)
+        for output in UsdShade.Material(material).GetOutputs():
+            context, _, kind = output.GetBaseName().rpartition(":")
+            is_foreign = kind == "surface" and not network and context not in ("", "mtlx")
+            if (is_foreign or kind == "volume") and output.GetAttr().GetConnections():
+                omissions.add(f"a material's {output.GetFullName()} is not read")
+    return network
 
 
 def mtlx_layer(path: Any) -> Any:
@@ -76,7 +77,8 @@ class _Reader:
         if not (surface_output and surface_output.GetConnections()):
             return None
         try:
-            surface, displacement = self._source(surface_output), self._source(displacement_output)
+            surface, displacement = shaders_of(self._builder.nodes, self._source(surface_output))
+            heights = self._source(displacement_output)
         except _MissingLibraryError as error:
             omissions.add(f"{error}; the shader is left out")
             return None
@@ -84,8 +86,8 @@ class _Reader:
             omissions.add(f"{unknown} cannot be evaluated, and is left out")
             return None
         assert isinstance(surface, Link)
-        heights = displacement if isinstance(displacement, Link) else None
-        return Network(material.GetName(), self._builder.nodes, surface, heights, self._meters_per_unit)
+        displacement = heights if isinstance(heights, Link) else displacement
+        return Network(material.GetName(), self._builder.nodes, surface, displacement, self._meters_per_unit)
 
     def _source(self, attribute: Any, is_color: bool = False) -> Source | None:
         """Follows connections through node graphs and interfaces. The farthest input that has a value gives it."""
@@ -106,7 +108,9 @@ class _Reader:
     def _value(self, attribute: Any, is_color: bool) -> Value | None:
         value = plain_value(attribute, self._time)
         if attribute.ValueMightBeTimeVarying():
-            omissions.add("a material is animated, but keeps its values at the time that the stage is loaded for")
+            omissions.add(
+                "a material is animated, but keeps its values at the time that the stage is loaded for"
+            )
         if isinstance(value, Asset):
             file = File(value.written, value.layer or attribute.GetCustomDataByKey(DOCUMENT_KEY) or "")
             is_preview = attribute.GetPrim().GetAttribute("info:id").Get() == "UsdUVTexture"

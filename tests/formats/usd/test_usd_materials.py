@@ -1,5 +1,6 @@
 """UsdShade's networks: UsdPreviewSurface with its nodes, MaterialX's nodes, and references to MaterialX files."""
 
+import sys
 import zipfile
 
 import numpy as np
@@ -7,11 +8,11 @@ import pytest
 from PIL import Image
 
 import pathtracer as pt
-from pathtracer.formats.isolation import isolated
+from pathtracer.formats import isolation, omissions
 from tests.conftest import installed
 from tests.support import mtlx_document as mtlx
 from tests.support.reference_patterns import reference
-from tests.support.usd_stage import prim, square
+from tests.support.usd_stage import prim, square, write
 
 TEXELS = np.random.default_rng(0).integers(0, 256, (4, 4, 4), np.uint8)
 LINEAR = np.where(TEXELS <= 10, TEXELS / 255 / 12.92, ((TEXELS / 255 + 0.055) / 1.055) ** 2.4)
@@ -233,11 +234,9 @@ def test_a_cycle_is_refused(read):
 
 
 def test_a_preview_surface_does_not_import_materialx(read):
-    from pathtracer.formats import isolation
-
     isolation._stop()
     read(preview(linked("diffuseColor"), nodes=[texture()]))
-    modules = isolated("builtins:eval", "list(__import__('sys').modules)", library="Python")
+    modules = isolation.isolated("builtins:eval", "list(__import__('sys').modules)", library="Python")
     assert "pxr" in modules and not {"MaterialX", "pydantic"} & set(modules)
 
 
@@ -260,6 +259,24 @@ def test_materialx_nodes_come_before_the_preview(read):
     assert at(found.base_color, 1.5 / 8, 0.5 / 8) == pytest.approx(LINEAR[3, 1, :3])
     with pytest.warns(pt.PathtracerWarning, match="the shader disney_principled 'x'"):
         assert read(with_materialx("ND_disney_principled"), strict=False) == pt.CookTorrance(0.18, name="M")
+
+
+def test_without_the_library_the_preview_is_used_and_the_extra_is_named(tmp_path, monkeypatch):
+    from pxr import Usd
+
+    from pathtracer.formats.usd.networks import read_network
+
+    monkeypatch.setitem(sys.modules, "MaterialX", None)
+    opened = Usd.Stage.Open(str(write(tmp_path / "m.usda", with_materialx("ND_gltf_pbr_surfaceshader"))))
+    with omissions.collecting() as omitted:
+        network = read_network(opened.GetPrimAtPath("/M"), Usd.TimeCode(0))
+    assert network.nodes[network.surface.node].category == "UsdPreviewSurface"
+    assert "pip install 'pathtracer[materialx]'" in omitted.messages()[0]
+
+
+def test_a_volume_is_named(read):
+    with pytest.warns(pt.PathtracerWarning, match="outputs:volume is not read"):
+        read(preview(nodes=["token outputs:volume.connect = </M/surface.outputs:volume>"]), strict=False)
 
 
 DOCUMENT = """
