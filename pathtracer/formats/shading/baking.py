@@ -42,7 +42,7 @@ def _channel(texel: Texel, height: int, width: int) -> np.ndarray:
     """Decodes one channel of an image, and enlarges it to that size."""
     texture = texel.lookup.texture.replace(channel="rgba"[texel.channel])
     values = texture.values()[:, 0].reshape(texture.image.shape[:2])
-    if values.shape == (height, width):
+    if texture.size == (width, height):
         return values
     from scipy.ndimage import zoom
 

@@ -65,7 +65,8 @@ def _transparent(fields: Fields, ior: Scalar) -> Material:
     reflectances are divided by that coverage.
     """
     opacity, metallic, roughness = fields["opacity"], fields["metallic"], fields["roughness"]
-    if opacity == metallic == 0 and ior != 1 and not roughness.terms and roughness.constant <= _POLISHED:
+    is_bare = opacity == metallic == fields["clearcoat"] == 0
+    if is_bare and ior != 1 and not roughness.terms and roughness.constant <= _POLISHED:
         return material_of(Glass, {"ior": ior, "roughness": roughness, "normal_map": fields["normal_map"]})
     if ior != 1:
         omissions.add("a surface with an opacity below 1 is seen through without refraction")

@@ -1,5 +1,6 @@
 """Turns expressions into a colour, an image with a scale and an offset, or a procedural texture."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,8 @@ def _partners(
     ):
         leader = Texel(leader.lookup, index)
     if isinstance(leader, Result) and leader not in terms:
-        return [term for term in terms if isinstance(term, Result) and term.operation == leader.operation][:1]
+        alike = (term for term in terms if isinstance(term, Result) and term.operation == leader.operation)
+        return list(islice(alike, 1))
     return [leader] if leader in terms else []
 
 
