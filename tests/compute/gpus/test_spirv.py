@@ -92,7 +92,7 @@ with contextlib.suppress(pt.DeviceError):
     "procedural textures": """
 launch_nothing()
 pipeline.check_finished = visibility.check_finished = lambda *_: None
-bumpy = pt.Object(pt.shapes.quad(), pt.Lambert(bump_map=pt.Noise()))
+bumpy = pt.Object(pt.shapes.quad(), pt.Lambert(bump_map=pt.Cells()))
 pt.rasterize(pt.Scene([bumpy], environment=0), device="vulkan", size=(8, 8), shadows=False)
 """,
     "rasterizer": """
