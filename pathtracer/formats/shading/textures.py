@@ -1,5 +1,6 @@
 """Turns expressions into a colour, an image with a scale and an offset, or a procedural texture."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ _Group = list[dict[Term, float]]  # These are the terms of each channel that one
 
 def texture_of(values: Vector) -> tuple[float, ...] | BaseTexture:
     """Takes one channel or three. An expression that is too large for a procedural texture becomes an image."""
+    if not any(value.terms for value in values):
+        return tuple(value.constant for value in resized(values, 3))
     try:
         return _texture(resized(values, 3))
     except InputError as error:
@@ -96,7 +99,8 @@ def _partners(
     ):
         leader = Texel(leader.lookup, index)
     if isinstance(leader, Result) and leader not in terms:
-        return [term for term in terms if isinstance(term, Result) and term.operation == leader.operation][:1]
+        alike = (term for term in terms if isinstance(term, Result) and term.operation == leader.operation)
+        return list(islice(alike, 1))
     return [leader] if leader in terms else []
 
 
