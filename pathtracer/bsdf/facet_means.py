@@ -12,7 +12,7 @@ from pathtracer.compute.vectors import dot
 from pathtracer.sampling.sobol import mix, to_unit
 
 _SHIFTED, _FIXED = 32, 256
-_AT_CRITICAL_ANGLE = 16  # A fixed lattice is so many times larger where total reflection puts a step in it.
+_AT_CRITICAL_ANGLE = 8  # A fixed lattice is so many times larger where total reflection puts a step in it.
 _GOLDEN_TURN = 0x9E3779B9  # This is the golden ratio's fraction, in 32 bits.
 # The sums are integers with this unit, because LLVM vectorises no sum of floats.
 _ONE = 2**18

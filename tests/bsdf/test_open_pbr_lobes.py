@@ -89,7 +89,7 @@ WHITE_BASES = {
     },
 }
 WHITE_LAYERS = [
-    ({"specular_roughness": 0}, {"specular_roughness": 0.4}, {"specular_roughness": 1, "specular_roughness_anisotropy": 0.8}),
+    [{"specular_roughness": r, "specular_roughness_anisotropy": a} for r, a in ((0, 0), (0.4, 0), (1, 0.8))],
     ({}, {"coat_weight": 1}, {"coat_weight": 0.7, "coat_roughness": 0.6, "coat_roughness_anisotropy": 0.7}),
     ({}, {"fuzz_weight": 1}),
     ({}, {"thin_film_weight": 1}),
@@ -110,7 +110,7 @@ def albedo(material, view, inside):
 
 @pytest.mark.parametrize("base", WHITE_BASES)
 def test_white_keeps_all_light_with_every_combination_of_layers(base):
-    """Each combination is seen from one of three directions in turn, and every other solid from within too."""
+    """Each combination is seen from one of three directions in turn, and a solid from within too."""
     for index, layers in enumerate(itertools.product(*WHITE_LAYERS)):
         fields = WHITE_BASES[base] | {name: value for layer in layers for name, value in layer.items()}
         material, view = (

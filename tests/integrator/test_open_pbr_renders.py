@@ -1,4 +1,4 @@
-"""OpenPBR in both renderers. All cases are tiles of one scene, so that each renderer compiles once."""
+"""OpenPBR in both renderers. Most cases are tiles of one scene, so that they share a kernel."""
 
 import math
 
@@ -9,7 +9,7 @@ import pathtracer as pt
 from pathtracer.selftest.scenes import Row, Tile
 from tests.support.reference_bsdfs import fresnel
 from tests.support.scenes import BOX, QUAD, assert_mean, mean_and_error, place, small
-from tests.support.techniques import SIZE, by_mix, room
+from tests.support.techniques import LAMP, SIZE, by_mix, room
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.exact_kernels]
 COLOR, OTHER = np.array([0.8, 0.4, 0.1]), np.array([0.2, 0.5, 0.9])
@@ -59,25 +59,29 @@ FURNACE = {
     "a mix": pt.Mix([LAYERED, pt.Lambert(1)]),
 }
 _DEEP = MATTE.replace(subsurface_color=OTHER, subsurface_radius=0.1, subsurface_radius_scale=1)
-_GLOWING = {"emission_luminance": 2, "emission_color": image_of(COLOR), "coat_color": OTHER, "coat_ior": 1}
-# Both renderers give these. A white surface under the lamp would be 1 brighter.
+_GLOWING = {"emission_luminance": 2, "emission_color": COLOR, "coat_color": OTHER, "coat_ior": 1}
+COATED_LAMP = MATTE.replace(base_weight=0, coat_weight=1, **_GLOWING)
+# The tracer's scene has no lamp, for which it would compile a second kernel to look for caustics.
+LAMPS = [
+    Tile("a coated lamp", 2 * COLOR * OTHER, card(COATED_LAMP.replace(emission_color=image_of(COLOR)))),
+    Tile("a lamp's light", 2 * COLOR, card(MATTE), [pt.PointLight((0, 0, 10), intensity=100 * math.pi)]),
+]
 BOTH = [
     Tile("paint", F0 + (1 - F0) * COLOR, card(SMOOTH)),
     Tile("textured weights", 0.5 * COLOR + 0.5 * (0.02 + 0.98 * COLOR), card(
         SMOOTH.replace(base_metalness=image_of(0.5), specular_ior=image_of((1 + 0.02**0.5) / (1 - 0.02**0.5))))),
     Tile("a coat's darkening", darkened(COLOR), card(MATTE.replace(coat_weight=1))),
-    Tile("a coated lamp", 2 * COLOR * OTHER, card(MATTE.replace(base_weight=0, coat_weight=1, **_GLOWING))),
     Tile("opacity", 0.75 + 0.25 * COLOR, card(MATTE.replace(geometry_opacity=0.25))),
-    Tile("a tinted pane", through_slab(OTHER), card(CLEAR.replace(transmission_color=OTHER, geometry_thin_walled=True))),
+    Tile("a pane", through_slab(OTHER), card(CLEAR.replace(transmission_color=OTHER, geometry_thin_walled=True))),
     Tile("glass with a depth", through_slab(OTHER**2), slab(
         CLEAR.replace(transmission_color=image_of(OTHER), transmission_depth=0.1))),
     Tile("half subsurface of another colour", (COLOR + OTHER) / 2, slab(_DEEP.replace(subsurface_weight=0.5), 9)),
     Tile("forward subsurface", OTHER, slab(_DEEP.replace(subsurface_weight=1, subsurface_scatter_anisotropy=0.5), 9)),
-    Tile("a lamp's light", 2 * COLOR, card(MATTE), [pt.PointLight((0, 0, 10), intensity=100 * math.pi)]),
 ]  # fmt: skip
 TILES = [*BOTH, *(Tile(name, 1, ball(material)) for name, material in FURNACE.items())]
 NAMES = [tile.name for tile in TILES]
-SCENE = Row(TILES, camera=pt.Camera((0, 0, 0.5), projection="orthographic", height=0.14)).scene()
+CAMERA = pt.Camera((0, 0, 0.5), projection="orthographic", height=0.14)
+SCENE = Row(TILES, camera=CAMERA).scene()
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +97,7 @@ def traced(renderer, name, spp=128):
 
 @pytest.mark.parametrize("name", FURNACE)
 def test_a_white_ball_vanishes_in_the_furnace(renderer, name):
-    mean, error = mean_and_error(traced(renderer, name, 2048))
+    mean, error = mean_and_error(traced(renderer, name, 768))
     assert (np.abs(mean - 1) + 2 * error < 0.01).all(), (mean, error)
 
 
@@ -106,13 +110,17 @@ def test_the_tracer_gives_the_closed_form(renderer, tile):
 
 
 @pytest.mark.filterwarnings("ignore:the rasterizer")
-def test_the_rasterizer_gives_the_closed_forms_and_the_albedo(renderer):
-    for tile, camera in zip(TILES, SCENE.cameras, strict=True):
-        image = renderer.rasterize(camera=camera, size=(8, 8), aovs=["albedo"])
-        if tile.name != "milky glass":
-            assert image.rgb.mean(axis=(0, 1)) == pytest.approx(tile.expected, rel=0.06), tile.name
-        if tile.name == "forward subsurface":
-            assert image.aovs["albedo"][4, 4] == pytest.approx(OTHER)
+def test_the_rasterizer_gives_the_closed_forms_and_the_albedo():
+    """Its fog scatters only once, so milky glass is left out. It sums the reflections within a slab only in part."""
+    tiles = [tile for tile in TILES + LAMPS if tile.name != "milky glass"]
+    scene = Row(tiles, camera=CAMERA).scene()
+    with pt.Renderer(scene) as opened:
+        for tile, camera in zip(tiles, scene.cameras, strict=True):
+            image = opened.rasterize(camera=camera, size=(8, 8), aovs=["albedo"])
+            tolerance = 0.06 if "glass" in tile.name else 0.01
+            assert image.rgb.mean(axis=(0, 1)) == pytest.approx(tile.expected, rel=tolerance), tile.name
+            if tile.name == "forward subsurface":
+                assert image.aovs["albedo"][4, 4] == pytest.approx(OTHER)
 
 
 def test_light_paths_agree_with_camera_paths(monkeypatch):
@@ -127,6 +135,8 @@ def test_light_paths_agree_with_camera_paths(monkeypatch):
         )
         for x, fields in ((-0.4, {"transmission_weight": 0.8}), (0.4, {"specular_roughness": 0.5}))
     ]
-    scene = room(*balls, walls=walls)
+    scene = room(*balls, walls=walls, lamps=[LAMP.replace(material=COATED_LAMP)])
     by_paths = small(scene, 2048, SIZE, seed=1, integrator="path")
     assert pt.compare(by_paths, by_mix(monkeypatch, "splats", scene, 512), tolerance=0.02).verdict == "pass"
+    above = pt.Camera((0.3, -0.2, 0.9), target=(0.3, -0.2, 0), fov=10)
+    assert_mean(small(scene, 16, integrator="path", camera=above), 2 * COLOR * OTHER)

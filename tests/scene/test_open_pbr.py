@@ -139,3 +139,13 @@ def test_gltf_gets_the_nearest_material_with_a_warning(tmp_path, fields, expecte
     found = pt.load(tmp_path / "scene.glb").objects[0].material
     for name, value in expected.items():
         assert getattr(found, name) == pytest.approx(value, rel=1e-4), name
+
+
+@pytest.mark.parametrize("is_thin", [False, True])
+def test_every_parameter_may_be_a_texture_in_an_export(tmp_path, is_thin):
+    names = pt.OpenPBR.parameters().keys() - {"emission", "opacity"}
+    texture = pt.Texture(np.random.default_rng(0).uniform(0.2, 0.4, (4, 6, 3)).astype(np.float32))
+    material = pt.OpenPBR(**dict.fromkeys(names, texture), geometry_thin_walled=is_thin)
+    with pytest.warns(pt.PathtracerWarning):
+        pt.save(scene_of(material), tmp_path / "scene.glb")
+        assert pt.load(tmp_path / "scene.glb").objects[0].material.base_color.image.shape[:2] == (4, 6)

@@ -1,6 +1,6 @@
 """OpenPBR in float64, from its specification and the choices in docs/materials.md, on the terms of `reference_bsdfs`.
 
-Albedos are integrals over directions, and the film is one over the spectrum, so neither is found as the kernels find it.
+Albedos are integrals over directions, and the film is one over the spectrum, so neither is found as kernels find it.
 """
 
 import numpy as np

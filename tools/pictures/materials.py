@@ -26,6 +26,13 @@ def _sheets() -> dict[str, Row]:
     plastic, glass = pt.Plastic(_RED), pt.Glass()
     coated = pt.CoatedConductor(eta=gold.eta, k=gold.k, metal_roughness=0.4)
     film = pt.CookTorrance(0.3, metallic=1, roughness=0.2, iridescence=1, iridescence_ior=1.6)
+    bubble = pt.OpenPBR(
+        specular_roughness=0,
+        specular_ior=1,
+        transmission_weight=1,
+        thin_film_weight=1,
+        geometry_thin_walled=True,
+    )
     return {
         "lambert": _row(pt.Lambert(), "base_color", (0.05, 0.2, 0.5, 0.8, 1)),
         "diffuse-transmission": _row(pt.DiffuseTransmission(0.2), "transmittance", (0, 0.2, 0.4, 0.6, 0.8)),
@@ -43,6 +50,12 @@ def _sheets() -> dict[str, Row]:
         + _row(disney.replace(roughness=0.2), "specular")
         + _row(disney.replace(metallic=1, roughness=0.3), "anisotropy")
         + _row(pt.Disney((0.01, 0.02, 0.08), roughness=0.7), "clearcoat"),
+        "openpbr": _row(pt.OpenPBR(_RED, specular_weight=0), "base_diffuse_roughness")
+        + _row(pt.OpenPBR(_BRASS, base_metalness=1), "specular_roughness", _ROUGHNESSES)
+        + _row(pt.OpenPBR(_RED, specular_roughness=0.6), "coat_weight")
+        + _row(pt.OpenPBR(_BLUE, specular_roughness=1), "fuzz_weight")
+        + _row(bubble, "thin_film_thickness", (0.1, 0.2, 0.3, 0.5, 0.8))
+        + _row(pt.OpenPBR(_BLUE, subsurface_radius=0.004), "subsurface_weight"),
         "conductor": _row(gold, "roughness", _ROUGHNESSES) + _row(gold.replace(roughness=0.3), "anisotropy"),
         "glass": _row(glass, "ior", (1.05, 1.2, 1.5, 1.9, 2.4))
         + _row(glass, "roughness", (0.05, 0.1, 0.2, 0.4, 0.7))
