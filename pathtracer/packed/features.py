@@ -77,7 +77,7 @@ class SurfaceFeatures:
     # Some opacity, emission or weight of a mix is procedural. Many places read these, and each takes time to compile.
     procedural_masks: bool = False
     extended_patterns: bool = (
-        False  # Some procedural texture has arithmetic, or one of MaterialX's other noises.
+        False  # Some procedural texture has arithmetic, cells, or a rarer kind of noise.
     )
     tangents: bool = False
     bumped: bool = False
@@ -95,6 +95,7 @@ class LightFeatures:
 
     punctual: bool = False
     projectors: bool = False
+    profiles: bool = False
     environment_map: bool = False
     tree: bool = False
     emission_trees: bool = False  # Some emitter is sampled by the brightness of its texture.
@@ -104,8 +105,9 @@ class LightFeatures:
     @classmethod
     def of(cls, scene: Scene, glows: bool = False, **others: bool) -> Self:
         projectors = any(isinstance(light, ProjectorLight) for light in scene.lights)
+        profiles = any(getattr(light, "profile", None) for light in scene.lights)
         has_map = scene.environment is not None and scene.environment.radiance.size > 3
-        return cls(bool(scene.lights) or glows, projectors, has_map, glows=glows, **others)
+        return cls(bool(scene.lights) or glows, projectors, profiles, has_map, glows=glows, **others)
 
     @property
     def takes_four_numbers(self) -> bool:

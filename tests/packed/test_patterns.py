@@ -85,15 +85,20 @@ PLANES = pt.Coordinates(matrix=[(1.3, 0.7, 0, -0.9), (-1, 1.1, 0, 0.1), (0.4, 0.
 POSITIVE = pt.Noise((0.3, 0.6, 0.5), (2, 1.5, 3), scale=4)
 SMOOTH = {
     "flat noise": pt.Noise(RED, BLUE, dimensions=2, component=1, matrix=[(1, 0.5, 0, 3), (0, -1, 0, 0), (1, 1, 1, 1)]),
+    "cells": pt.Cells(space="object", scale=(5, 6, 7), rotate=(10, 20, 30), jitter=0.8, seed=3),
+    "flat cells": pt.Arithmetic("multiply", pt.Cells(dimensions=2, rank=2, seed=1), 0.5),
     "third noise": pt.Noise(RED, BLUE, component=2, space="object", seed=5),
-    "coordinates": pt.Coordinates(space="object", matrix=[(1, 0.5, 2, 0.5), (0, -1, 0, 0.5), (0.3, 0.2, 0, 0.4)]),
+    "coordinates": pt.MixTexture(
+        pt.Noise(),
+        pt.Coordinates(space="object", matrix=[(1, 0.5, 2, 0.5), (0, -1, 0, 0.5), (0.3, 0.2, 0, 0.4)]),
+    ),
     **{
         name: pt.Arithmetic(name, PLANES, POSITIVE, scale=(0.2, -0.15, 0.1), offset=(0.4, 0.45, 0.5))
         for name in ("add", "subtract", "multiply", "divide", "atan2")
     },
     **{name: pt.Arithmetic(name, PLANES, pt.Noise(-1, 1), scale=0.4, offset=0.5) for name in ("min", "max")},
-    "power": pt.Arithmetic("power", POSITIVE, PLANES, scale=0.3),
-    "power of a negative": pt.Arithmetic("power", PLANES, (3, 2, 0.5), scale=0.8, offset=0.3),
+    "power": pt.Arithmetic("power", POSITIVE, PLANES, scale=2, offset=-1.5),
+    "power of a negative": pt.Arithmetic("power", PLANES, (3, 2, 0.5), scale=(3, 0.8, 0.8), offset=0.5),
     "abs": pt.Arithmetic("abs", PLANES),
     "log": pt.Arithmetic("log", POSITIVE, scale=0.4, offset=0.5),
     "sin": pt.Arithmetic("sin", pt.Arithmetic("multiply", PLANES, 20), scale=0.3, offset=0.5),
@@ -118,6 +123,8 @@ SMOOTH = {
     "deepest": nested(MAX_DEPTH),
 }  # fmt: skip
 STEPPED = {
+    "solid cells": pt.Cells(solid=True),
+    "squares": pt.Cells(solid=True, jitter=0, dimensions=2),
     "greater": pt.Arithmetic("greater", PLANES, pt.Noise(-1, 1)),
     "floor": pt.Arithmetic("floor", PLANES, scale=0.3, offset=0.5),
     "division by 0": pt.Arithmetic("divide", RED, pt.Checker(0, 2), offset=0.1),
@@ -269,8 +276,9 @@ def test_opacity_cuts_holes(shown):
         (pt.Checker(pt.Noise(0, (9, 3, 1), space="object", scale=3), BLUE, scale=(2, 3)), (300, 300), 0.01),
         # This line is so thin that the host's sample of the texture misses it.
         (pt.Ramp([0, 1000, 0], [0, 0.4996, 0.5004], interpolation="constant"), (5000, 20), 0.15),
+        (pt.Arithmetic("multiply", pt.Coordinates(matrix=[(1, 1, 0, 0)] * 3), (9, 3, 1)), (50, 50), 0.01),
     ],
-    ids=["patches", "line"],
+    ids=["patches", "line", "arithmetic"],
 )
 def test_an_emitter_gives_the_integral_of_its_texture(radiance, grid, power):
     """The lamp is a unit square, 1 m above the point that is seen."""
