@@ -40,7 +40,7 @@ nav:
   - Home: index.md
   - tutorial.md
   - gallery.md
-  - Making pictures: [rendering.md, output.md, batches.md, product-shots.md, motion.md, datasets.md]
-  - Describing scenes: [scene-files.md, materials.md, media.md, formats.md, usd.md]
+  - Making pictures: [rendering.md, output.md, color.md, batches.md, product-shots.md, motion.md, datasets.md]
+  - Describing scenes: [scene-files.md, materials.md, media.md, formats.md, usd.md, materialx.md]
   - Judging renderers: [compare.md, engines.md, testing.md, rasterizer.md, technique-errors.md, research.md]
   - Reference: [commands.md, scene-format.md, api.md, performance.md, internals.md]

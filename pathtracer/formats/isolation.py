@@ -4,6 +4,7 @@ One child serves every call, so a library is imported once. It imports only the 
 """
 
 import atexit
+import importlib
 import os
 import pickle
 import pkgutil
@@ -11,19 +12,26 @@ import subprocess
 import sys
 import threading
 import traceback
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pathtracer.errors import InputError
 from pathtracer.formats import omissions
 from pathtracer.util import confinement
 from pathtracer.util.children import start_child
 
+_PIPE_BYTES = 2**20
 _lock = threading.Lock()
-_children: dict[
-    int, subprocess.Popen[bytes]
-] = {}  # The key is the parent's id, since a fork needs its own child.
+# The key is the parent's id, since a fork needs a child of its own.
+_children: dict[int, subprocess.Popen[bytes]] = {}
+
+
+class _Ending(NamedTuple):
+    error: BaseException | None
+    files: list[Path]
+    omitted: omissions.Record
 
 
 def isolated(function: str, *arguments: Any, library: str) -> Any:
@@ -31,13 +39,23 @@ def isolated(function: str, *arguments: Any, library: str) -> Any:
 
     Its omissions and the files that it read are recorded here. An `InputError` is raised again, and so is a crash.
     """
+    (result,) = streamed(function, *arguments, library=library)
+    return result
+
+
+def streamed(function: str, *arguments: Any, library: str) -> Generator[Any, None, None]:
+    """Works as `isolated` does, but yields what a generator there yields, while it goes on to its next item.
+
+    No other call can be made until this one has been exhausted or closed.
+    """
     with _lock:
         child = _child()
         assert child.stdin and child.stdout
         try:
             pickle.dump((function, arguments, Path.cwd(), confinement.present()), child.stdin, protocol=5)
             child.stdin.flush()
-            result, error, files, omitted = pickle.load(child.stdout)
+            while not isinstance(reply := pickle.load(child.stdout), _Ending):
+                yield reply
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             _stop()
             raise InputError(
@@ -46,23 +64,29 @@ def isolated(function: str, *arguments: Any, library: str) -> Any:
         except BaseException:
             _stop()
             raise
-    for file in files:
+    for file in reply.files:
         confinement.check_inside(file)
-    omissions.add_all(omitted)
-    if error:
-        raise error
-    return result
+    omissions.add_all(reply.omitted)
+    if reply.error:
+        raise reply.error
 
 
-def _child() -> subprocess.Popen[bytes]:
+def start_early(module: str) -> None:
+    """Starts the child if there is none, and has it import the module while this process does other work."""
+    with _lock:
+        _child(module)
+
+
+def _child(*modules: str) -> subprocess.Popen[bytes]:
     if os.getpid() not in _children or _children[os.getpid()].poll() is not None:
         _stop()
         _children[os.getpid()] = start_child(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()", *modules],
             dict(os.environ),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            pipesize=_PIPE_BYTES,
         )
     return _children[os.getpid()]
 
@@ -78,16 +102,19 @@ def _stop() -> None:
 def _serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints is dropped, and cannot mix with the replies.
+    for module in sys.argv[1:]:
+        with suppress(ImportError):  # The call that needs it reports that.
+            importlib.import_module(module)
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        pickle.dump(_reply(*pickle.load(sys.stdin.buffer)), replies, protocol=5)
-        replies.flush()
+        for reply in _replies(*pickle.load(sys.stdin.buffer)):
+            pickle.dump(reply, replies, protocol=5)
+            replies.flush()
 
 
-def _reply(
+def _replies(
     function: str, arguments: tuple[Any, ...], folder: Path, rule: confinement.Confinement | None
-) -> tuple[Any, BaseException | None, list[Path], omissions.Record]:
+) -> Iterator[Any]:
     os.chdir(folder)
-    result = None
     failure: BaseException | None = None
     with (
         confinement.applying(rule),
@@ -96,12 +123,9 @@ def _reply(
     ):
         try:
             result = pkgutil.resolve_name(function)(*arguments)
+            yield from result if isinstance(result, Generator) else [result]
         except (InputError, OSError, confinement.OutsideError) as error:
             failure = error
         except Exception:
             failure = RuntimeError(f"{function} failed in its process:\n{traceback.format_exc()}")
-    return result, failure, list(files), omitted
-
-
-if __name__ == "__main__":
-    _serve()
+    yield _Ending(failure, list(files), omitted)

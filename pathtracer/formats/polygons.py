@@ -51,7 +51,7 @@ def triangulate(positions: np.ndarray, vertices: np.ndarray, sizes: np.ndarray) 
 
 def _split_quads(positions: np.ndarray, quads: np.ndarray) -> np.ndarray:
     """Cuts as `_split` does, which it asks only about the quadrilaterals whose two halves do not plainly face alike."""
-    corners = np.arange(0, quads.size, 4, np.int32 if quads.size < 2**31 else np.int64)[:, None] + _QUAD_FAN
+    corners = np.arange(0, quads.size, 4, dtype=np.int32)[:, None] + _QUAD_FAN
     for start in range(0, len(quads), _CACHED_QUADS):
         part = quads[start : start + _CACHED_QUADS]
         points = np.ascontiguousarray(positions.take(part.T, axis=0).swapaxes(1, 2))

@@ -1,15 +1,17 @@
 """Makes the scene's objects of a stage's geometry."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 
 import numpy as np
 
 from pathtracer.errors import located
 from pathtracer.formats import omissions
+from pathtracer.formats.usd.calls import stream_from_stage
 from pathtracer.formats.usd.copies import of_copy, products
 from pathtracer.formats.usd.lights import read_mesh_light
 from pathtracer.formats.usd.looks import Looks, in_working_space
-from pathtracer.formats.usd.player import Player, ask_stage
+from pathtracer.formats.usd.player import Player
 from pathtracer.formats.usd.records import Contents, Geometry, Gprim
 from pathtracer.formats.usd.smoothing import MESH_TRIANGLES, STAGE_TRIANGLES, is_subdivided
 from pathtracer.formats.usd.surfaces import Piece, Recipe, pieces_of
@@ -21,36 +23,50 @@ from pathtracer.scene.transform import is_similarity
 MOST_MOVING_COPIES = 2**14
 
 
-def read_objects(contents: Contents, looks: Looks, player: Player, level: int | None) -> Iterator[Object]:
-    geometries = _geometries(contents, looks)
-    budget = min(MESH_TRIANGLES, STAGE_TRIANGLES // max(sum(map(is_subdivided, geometries.values())), 1))
-    made: dict[tuple[str, Recipe], tuple[list[Piece], Recipe]] = {}
-    for gprim in contents.gprims:
-        geometry = geometries[gprim.shared]
-        with located(gprim.place.path), omissions.about(gprim.shared):
-            materials, wanted = zip(
-                *(looks.look(path, geometry, gprim.inherited) for path in gprim.materials), strict=True
-            )
-            if (key := (gprim.shared, Recipe(wanted, level, budget))) not in made:
-                made[key] = pieces_of(geometry, key[1])
-            pieces, recipe = made[key]
-            parts: list[Object] = []
-            for part, piece in enumerate(pieces if gprim.pose.matrix[:3, :3].any() else ()):
-                shape = (gprim.shared, recipe, piece.number) if geometry.deforms else None
-                parts += _placed(
-                    gprim, piece, materials[piece.number], part if pieces[1:] else None, player, shape
-                )
-        yield from read_mesh_light(gprim.light, contents.facts, parts) if gprim.light else parts
+def read_objects(contents: Contents, looks: Looks, player: Player, level: int | None) -> list[Object]:
+    """Each mesh is built while the child process reads the next. Subdivision waits, since all share its budget."""
+    uses: dict[str, dict[int, Gprim]] = {}
+    for index, gprim in enumerate(contents.gprims):
+        uses.setdefault(gprim.shared, {})[index] = gprim
+    names = {
+        shared: [name for path in _materials(gprims.values()) for name in looks.primvar_names(path)]
+        for shared, gprims in uses.items()
+    }
+    objects: list[list[Object]] = [[] for _ in contents.gprims]
+
+    def build(geometry: Geometry, budget: int) -> None:
+        made: dict[Recipe, tuple[list[Piece], Recipe]] = {}
+        for index, gprim in uses[geometry.path].items():
+            with located(gprim.place.path), omissions.about(geometry.path):
+                found = [looks.look(path, geometry, gprim.inherited) for path in gprim.materials]
+                if (key := Recipe(tuple(look.wanted for look in found), level, budget)) not in made:
+                    made[key] = pieces_of(geometry, key)
+                pieces, recipe = made[key]
+                for part, piece in enumerate(pieces if gprim.pose.matrix[:3, :3].any() else ()):
+                    shape = (geometry.path, recipe, piece.number) if geometry.deforms else None
+                    material = found[piece.number].material
+                    objects[index] += _placed(
+                        gprim, piece, material, part if pieces[1:] else None, player, shape
+                    )
+            if gprim.light:
+                objects[index] = list(read_mesh_light(gprim.light, contents.facts, objects[index]))
+
+    cages = []
+    with closing(
+        stream_from_stage("geometries", contents.source, names, contents.time, contents.time)
+    ) as stream:
+        for geometry in map(in_working_space, stream):
+            if is_subdivided(geometry):
+                cages.append(geometry)
+            else:
+                build(geometry, 0)
+    for cage in cages:
+        build(cage, min(MESH_TRIANGLES, STAGE_TRIANGLES // len(cages)))
+    return [item for parts in objects for item in parts]
 
 
-def _geometries(contents: Contents, looks: Looks) -> dict[str, Geometry]:
-    wanted: dict[str, list[str]] = {}
-    for shared, path in dict.fromkeys(
-        (each.shared, path) for each in contents.gprims for path in each.materials
-    ):
-        wanted.setdefault(shared, []).extend(looks.primvar_names(path))
-    found = ask_stage("geometries", contents.source, wanted, contents.time, contents.time)
-    return {geometry.path: in_working_space(geometry) for geometry in found}
+def _materials(gprims: Iterable[Gprim]) -> Iterable[str]:
+    return dict.fromkeys(path for gprim in gprims for path in gprim.materials)
 
 
 def _placed(

@@ -8,7 +8,7 @@ import numpy as np
 
 from pathtracer.errors import InputError, located
 from pathtracer.formats import omissions
-from pathtracer.formats.isolation import isolated
+from pathtracer.formats.usd.calls import ask_stage
 from pathtracer.formats.usd.copies import of_copy
 from pathtracer.formats.usd.looks import in_working_space
 from pathtracer.formats.usd.records import Contents, Place, Pose
@@ -19,11 +19,6 @@ from pathtracer.scene.transform import nearest_rotation, pseudo_inverse
 from pathtracer.util import confinement
 
 _KEPT_BYTES = 2**28
-
-
-def ask_stage(function: str, *arguments: Any) -> Any:
-    """Calls a function of the module `stage` in the child process."""
-    return isolated(f"pathtracer.formats.usd.stage:{function}", *arguments, library="usd-core")
 
 
 def primvar_names(recipe: Recipe) -> list[str]:
@@ -57,9 +52,7 @@ class Player:
 
     def mesh(self, path: str, recipe: Recipe, number: int, time: float) -> Mesh:
         if (key := (path, recipe, time)) not in self._meshes:
-            (geometry,) = self._ask(
-                "geometries", {path: primvar_names(recipe)}, self._base + time * self._rate
-            )
+            geometry = self._ask("geometries", {path: primvar_names(recipe)}, self._base + time * self._rate)
             with located(path), omissions.collecting():
                 pieces, _ = pieces_of(in_working_space(geometry), recipe)
             self._keep(sum(4 * piece.mesh.positions.nbytes for piece in pieces))

@@ -1,6 +1,7 @@
 """Makes the meshes of USD's implicit shapes."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from pathtracer.scene.transform import transform, transform_points, unit
 _SEGMENTS = 128
 _FROM_Y = {"X": (0, 0, -90), "Y": (0, 0, 0), "Z": (90, 0, 0)}
 # A plane's width and its length lie along the first two columns, and its normal along the third.
-_PLANE_AXES = {
+_PLANE_AXES: dict[str, Any] = {
     "X": [[0, 0, 1], [0, 1, 0], [-1, 0, 0]],
     "Y": [[1, 0, 0], [0, 0, 1], [0, -1, 0]],
     "Z": np.eye(3),

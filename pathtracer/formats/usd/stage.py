@@ -1,6 +1,7 @@
 """Holds open stages in the child process, and answers the parent's questions about them."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -64,15 +65,15 @@ def contents(source: Source, seconds: float | None) -> Contents:
     )
 
 
-@library_errors()
-def geometries(source: Source, wanted: dict[str, list[str]], time: float, base: float) -> list[Geometry]:
+def geometries(source: Source, wanted: dict[str, list[str]], time: float, base: float) -> Iterator[Geometry]:
     """Reads the prim at each path, with the primvars that are `wanted` of it."""
-    stage, _, _, skins = _find(source, base)
-    codes, found = (Usd.TimeCode(_time_code(time)), Usd.TimeCode(base)), []
-    for path, names in wanted.items():
-        with located(path):
-            found.append(read_geometry(stage.GetPrimAtPath(path), names, skins, *codes))
-    return found
+    with library_errors():
+        stage, _, _, skins = _find(source, base)
+        codes = Usd.TimeCode(_time_code(time)), Usd.TimeCode(base)
+        for path, names in wanted.items():
+            with located(path):
+                geometry = read_geometry(stage.GetPrimAtPath(path), names, skins, *codes)
+            yield geometry
 
 
 @library_errors()
