@@ -4,6 +4,7 @@ One child serves every call, so a library is imported once. It imports only the 
 """
 
 import atexit
+import gc
 import importlib
 import os
 import pickle
@@ -125,7 +126,9 @@ def _replies(
             result = pkgutil.resolve_name(function)(*arguments)
             yield from result if isinstance(result, Generator) else [result]
         except (InputError, OSError, confinement.OutsideError) as error:
-            failure = error
+            failure = pickle.loads(pickle.dumps(error))  # The copy has no traceback.
         except Exception:
             failure = RuntimeError(f"{function} failed in its process:\n{traceback.format_exc()}")
+    if failure:
+        gc.collect()  # A library would reuse a file that the failed call's frames still held open.
     yield _Ending(failure, list(files), omitted)

@@ -10,7 +10,7 @@ import pytest
 
 import pathtracer as pt
 from tests.support.command import run
-from tests.support.usd_stage import load_quietly, moved, prim, square, write
+from tests.support.usd_stage import keyed, load_quietly, moved, prim, square, write
 
 pytestmark = pytest.mark.quick
 
@@ -193,3 +193,9 @@ assert not [name for name in ours if any(part in name for part in ('usd', 'mater
 pt.load({str(write(tmp_path / "a.usda", square()))!r})
 assert not {{'pxr', 'MaterialX', 'photompy', 'tinyvdb'}} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_file_that_was_refused_is_read_afresh_once_it_is_mended(stage):
+    with pytest.raises(pt.InputError, match="TypeTranslate"):
+        stage(square("broken", keyed("translate", '{0: "far"}', "string")))
+    assert names(stage(square("mended"))) == ["/mended"]
