@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from pxr import Sdf, UsdGeom, UsdShade
+from pxr import Sdf, UsdGeom, UsdShade, Vt
 
 from pathtracer.errors import InputError
 from pathtracer.formats import omissions
 from pathtracer.formats.usd.posing import sample_to_follow
 from pathtracer.formats.usd.records import Attribute, Geometry
 from pathtracer.formats.usd.skinning import Skins
-from pathtracer.formats.usd.values import color_space_of
+from pathtracer.formats.usd.values import color_space_of, typed_value
 
 SHAPES = ("Sphere", "Cube", "Cylinder", "Cylinder_1", "Cone", "Capsule", "Capsule_1", "Plane")
 KINDS = ("Mesh", "Points", "BasisCurves", *SHAPES)
@@ -46,7 +46,7 @@ def read_geometry(prim: Any, wanted: Iterable[str], skins: Skins, time: Any, bas
     """
     kind, names = prim.GetTypeName(), prim.GetAuthoredPropertyNames()
     authored = {name: prim.GetAttribute(name) for name in _AUTHORED.intersection(names)}
-    values = {name: _plain(each.Get(base)) for name, each in authored.items() if each.HasAuthoredValue()}
+    values = {name: _plain(each, base) for name, each in authored.items() if each and each.HasAuthoredValue()}
     values = {name: value for name, value in values.items() if value is not None}
     primvars = {}
     for key in *wanted, "normals", "widths":
@@ -67,7 +67,7 @@ def read_geometry(prim: Any, wanted: Iterable[str], skins: Skins, time: Any, bas
 
 
 def read_primvar(primvar: Any, time: Any) -> Attribute | None:
-    written = primvar.Get(time)
+    written = primvar.Get(time) if primvar else None
     if written is None:
         return None
     attribute, values = primvar.GetAttr(), np.asarray(written)
@@ -92,7 +92,10 @@ def material_subsets(prim: Any) -> list[Any]:
 
 
 def _subsets(prim: Any, time: Any) -> list[np.ndarray]:
-    return [np.array(subset.GetIndicesAttr().Get(time) or (), np.int64) for subset in material_subsets(prim)]
+    return [
+        np.array(typed_value(subset.GetIndicesAttr(), time) or (), np.int64)
+        for subset in material_subsets(prim)
+    ]
 
 
 def _with_points(
@@ -144,5 +147,8 @@ def _usual_coordinates(prim: Any, names: list[str]) -> str:
     return ""
 
 
-def _plain(value: Any) -> Any:
+def _plain(attribute: Any, time: Any) -> Any:
+    if attribute.GetName() == "extent":  # Nothing depends on it, so one of another type does no harm.
+        return np.asarray(extent) if isinstance(extent := attribute.Get(time), Vt.Vec3fArray) else None
+    value = typed_value(attribute, time)
     return value if value is None or isinstance(value, int | float | str) else np.asarray(value)

@@ -80,6 +80,8 @@ class Poser:
         if len(matrices) != len(indices):
             raise InputError("its positions, orientations or scales are not as many as its protoIndices")
         if mask := instancer.ComputeMaskAtTime(self._base):
+            if len(mask) != len(indices):
+                raise InputError("its ids are not as many as its protoIndices")
             indices[~np.array(mask)] = -1
         return np.asarray(matrices)[:, :, :3].swapaxes(1, 2).astype(np.float32, order="C"), indices
 

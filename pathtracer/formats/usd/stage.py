@@ -17,7 +17,7 @@ from pathtracer.formats.usd.posing import Poser
 from pathtracer.formats.usd.records import Contents, Geometry, Place, Pose, Source, StageFacts
 from pathtracer.formats.usd.skinning import Skins
 from pathtracer.formats.usd.traversal import Traversal
-from pathtracer.formats.usd.values import plain_prim
+from pathtracer.formats.usd.values import check_types, plain_prim
 from pathtracer.formats.usd.variants import select_variants
 
 _MOST_HELD = 8
@@ -50,6 +50,8 @@ def contents(source: Source, seconds: float | None) -> Contents:
     code = Usd.TimeCode(time)
     found = Traversal(stage, Poser(stage, facts.to_world, skins, time, time), skins, code)
     settings = UsdRender.Settings.GetStageRenderSettings(stage)
+    if settings:
+        check_types(settings.GetPrim(), code)
     return Contents(
         source=source,
         facts=facts,

@@ -13,7 +13,7 @@ from pathtracer.formats.usd.layers import check_clips
 from pathtracer.formats.usd.posing import Poser, prototypes_of
 from pathtracer.formats.usd.records import Attribute, Gprim, Place, Placed
 from pathtracer.formats.usd.skinning import Skins
-from pathtracer.formats.usd.values import plain_prim
+from pathtracer.formats.usd.values import check_types, plain_prim
 
 _MOST_NESTED = 16
 _SHOWN = Usd.TraverseInstanceProxies()
@@ -135,8 +135,8 @@ class Traversal:
             state = state._replace(is_rendered=prim.GetAttribute("purpose").Get() in ("default", "render"))
         if "xformOpOrder" in names and UsdGeom.Xformable(prim).TransformMightBeTimeVarying():
             state = state._replace(copies_move=True) if state.instancers else state._replace(moves=True)
-        if "material:binding" in names:
-            specs = prim.GetRelationship("material:binding").GetPropertyStack(self._time)
+        if "material:binding" in names and (binding := prim.GetRelationship("material:binding")):
+            specs = binding.GetPropertyStack(self._time)
             state = state._replace(names_material=bool(specs[0].targetPathList.GetAddedOrExplicitItems()))
         if state.looks is not None and (own := [name for name in names if name.startswith(_LOOKS)]):
             state = state._replace(looks=_with_looks(state.looks, prim, own, self._time))
@@ -168,6 +168,8 @@ class Traversal:
 
     def _add(self, placed: list[Placed], prim: Any, state: _State) -> None:
         place = Place(str(prim.GetPath()), state.instancers)
+        if placed is self.cameras:  # A light's inputs are checked as they are used.
+            check_types(prim, self._time)
         matrix, copies = self._poser.pose(place, prim)
         placed.append(
             Placed(plain_prim(prim, matrix, self._time), place, copies, state.moves or state.copies_move)
@@ -194,6 +196,7 @@ class Traversal:
         path = str(prim.GetPath())
         if len(state.instancers) == _MOST_NESTED:
             raise InputError(f"{path}: point instancers form a cycle, or are nested over {_MOST_NESTED} deep")
+        check_types(prim, self._time, exactly=True)
         varies = any(prim.GetAttribute(name).ValueMightBeTimeVarying() for name in _INSTANCE_ARRAYS)
         varies |= any(
             prim.GetAttribute(name).HasAuthoredValue() for name in ("velocities", "angularVelocities")

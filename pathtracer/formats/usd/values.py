@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from pxr import Gf, Sdf, Usd
 
+from pathtracer.errors import InputError, located
 from pathtracer.formats.usd.records import Asset, Prim
 
 
@@ -21,6 +22,34 @@ def plain_value(attribute: Any, time: Any) -> Any:
         return np.array([*value.imaginary, value.real])
     array = np.array(value)
     return None if array.dtype == object else array
+
+
+def typed_value(attribute: Any, time: Any, exactly: bool = False) -> Any:
+    """Returns the value, unless it is unlike what its schema asks for. Only `exactly` tells one precision from another.
+
+    usd-core gives whatever the file holds, and its own computations pass over a value of another type in silence.
+    """
+    value, kind = attribute.Get(time), attribute.GetTypeName()
+    usual = kind.defaultValue
+    if value is None or type(value) is type(usual) or (not exactly and _form(value) == _form(usual)):
+        return value
+    raise InputError(f"{attribute.GetName()}: should have the type {kind}")
+
+
+def _form(value: Any) -> tuple[Any, ...]:
+    array = np.asarray(value)
+    is_array = type(value).__name__.endswith("Array")
+    return array.dtype.kind in "biuf", array.dtype.kind == "U", is_array, array.shape[is_array:]
+
+
+def check_types(prim: Any, time: Any, exactly: bool = False) -> None:
+    """Checks each attribute that the file sets and that the prim's schema defines."""
+    for name in set(prim.GetPrimDefinition().GetPropertyNames()).intersection(
+        prim.GetAuthoredPropertyNames()
+    ):
+        if name != "extent" and not name.startswith("primvars:") and (attribute := prim.GetAttribute(name)):
+            with located(str(prim.GetPath())):
+                typed_value(attribute, time, exactly)
 
 
 def _layer_of(attribute: Any, time: Any) -> str:

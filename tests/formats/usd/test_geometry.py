@@ -199,3 +199,27 @@ def test_curves_are_tubes_of_their_length(stage, lines, length):
 def test_a_prim_that_is_not_read_is_named(stage):
     with pytest.raises(pt.InputError, match=r"NurbsPatch are not read.*\(/patch\)"):
         stage(square(), prim("NurbsPatch", "patch"))
+
+
+@pytest.mark.parametrize(
+    ("kind", "line"),
+    [
+        ("Camera", 'string focalLength = "long"'),
+        ("Camera", "float3 clippingRange = (1, 2, 3)"),
+        ("Camera", "real fStop = 1"),
+        ("Mesh", "int[] doubleSided = [1, 0]"),
+        ("Mesh", "asset holeIndices = @a@"),
+        ("PointInstancer", "int protoIndices = 1"),
+        ("PointInstancer", "quatf[] orientations = [(0, 1, 0, 0)]"),
+    ],
+)
+def test_an_attribute_of_the_wrong_type_is_named(stage, kind, line):
+    with pytest.raises(pt.InputError, match=f"/odd: {line.split()[1]}: should have the type"):
+        stage(square(), prim(kind, "odd", line))
+
+
+def test_a_type_that_does_no_harm_is_taken(stage):
+    scene = stage(
+        square("old", "vec3f[] extent = [(0, 0, 0), (1, 1, 0)]"), prim("Camera", "c", "double fStop = 2")
+    )
+    assert area(*scene.objects) == 1 and len(scene.cameras) == 1
