@@ -17,6 +17,7 @@ from tests.support.usd_stage import prim, square, write
 TEXELS = np.random.default_rng(0).integers(0, 256, (4, 4, 4), np.uint8)
 LINEAR = np.where(TEXELS <= 10, TEXELS / 255 / 12.92, ((TEXELS / 255 + 0.055) / 1.055) ** 2.4)
 BOUND = "rel material:binding = </M>"
+READS_ST = "float2 inputs:st.connect = </M/uv.outputs:result>"
 API = 'prepend apiSchemas = ["MaterialBindingAPI"]'
 
 
@@ -31,6 +32,10 @@ def shader(name, identifier, *body):
 
 def texture(*body, name="image", file="a.png"):
     return shader(name, "UsdUVTexture", f"asset inputs:file = @{file}@", *body)
+
+
+def reader(name):
+    return shader("uv", "UsdPrimvarReader_float2", f'string inputs:varname = "{name}"')
 
 
 def preview(*body, nodes=()):
@@ -135,8 +140,10 @@ def test_a_transform_scales_then_turns_then_moves_the_named_coordinates(stage):
 
 
 def test_an_image_is_black_outside_its_square_where_a_mesh_reaches_there(stage):
-    image = texture('token inputs:wrapT = "clamp"', "float4 inputs:bias = (0.25, 0, 0, 0)")
-    scene = stage(preview(linked("diffuseColor"), nodes=[image]), card(), card(name="wide", size=2))
+    image = texture('token inputs:wrapT = "clamp"', "float4 inputs:bias = (0.25, 0, 0, 0)", READS_ST)
+    scene = stage(
+        preview(linked("diffuseColor"), nodes=[image, reader("st")]), card(), card(name="wide", size=2)
+    )
     inside, wide = (item.material.base_color for item in scene.objects)
     assert isinstance(inside, pt.Texture)
     assert at(wide, 1.01, 0.5) == pytest.approx((0.25, 0, 0))
@@ -340,3 +347,9 @@ def test_a_package_may_hold_a_document(read, tmp_path):
             (tmp_path / name).unlink()
     found = pt.load(tmp_path / "all.usdz", strict=True).objects[0].material.base_color
     assert np.array_equal(found.values(), expected.values())
+
+
+def test_a_swatch_that_names_no_coordinates_is_not_black_beyond_its_edge(stage, tmp_path):
+    Image.new("RGB", (2, 2), "red").save(tmp_path / "a.png")
+    scene = stage(preview(linked("diffuseColor"), nodes=[texture()]), card(size=9))
+    assert at(scene.objects[0].material.base_color, 5, 5) == pytest.approx([1, 0, 0])
