@@ -67,6 +67,14 @@ class Looks:
         wanted = Wanted(
             wanted.uv_names, *(name if does else None for name, does in zip(wanted[1:], varies, strict=True))
         )
+        lacking = [name for name in wanted.uv_names if name not in primvars]
+        if material and material.images and lacking and "" in geometry.primvars:
+            omissions.add(
+                f"a texture reads the primvar '{lacking[0]}', which its mesh lacks; its default coordinates are used"
+            )
+            wanted = wanted._replace(
+                uv_names=tuple("" if name in lacking else name for name in wanted.uv_names)
+            )
         if material and material.images and not all(name in geometry.primvars for name in wanted.uv_names):
             if "points" in geometry.values:
                 omissions.add("a texture needs coordinates that its mesh lacks, and has one colour there")

@@ -92,7 +92,11 @@ class Shadings:
                 value = to_working(primvar.values[0], primvar.color_space) if is_color else primvar.values[0]
                 known[name] = tuple(np.nan_to_num(value).tolist())
         if self._has_borders and geometry.path not in self._within_unit:
-            sets = (primvars[name].values[:, :2] for name in self._usual.uv_names if name in primvars)
+            sets = (
+                each.values[:, :2]
+                for name in self._usual.uv_names
+                if (each := primvars.get(name, primvars.get("")))
+            )
             self._within_unit[geometry.path] = all(map(is_within_unit, sets))
         return Variant(tuple(known.items()), self._within_unit.get(geometry.path, True))
 

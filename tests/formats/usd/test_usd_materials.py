@@ -353,3 +353,12 @@ def test_a_swatch_that_names_no_coordinates_is_not_black_beyond_its_edge(stage, 
     Image.new("RGB", (2, 2), "red").save(tmp_path / "a.png")
     scene = stage(preview(linked("diffuseColor"), nodes=[texture()]), card(size=9))
     assert at(scene.objects[0].material.base_color, 5, 5) == pytest.approx([1, 0, 0])
+
+
+def test_coordinates_that_the_exporter_renamed_are_found(stage):
+    shown = preview(linked("diffuseColor"), nodes=[texture(READS_ST), reader("UVMap")])
+    with pytest.warns(pt.PathtracerWarning, match="'UVMap', which its mesh lacks"):
+        (found,) = stage(shown, card(size=2), strict=False).objects
+    (expected,) = stage(shown, card(size=2, uv_name="UVMap")).objects
+    assert np.array_equal(found.mesh.uvs, expected.mesh.uvs)
+    assert not at(found.material.base_color, 1.5, 0.5).any()
