@@ -44,12 +44,15 @@ def curves_mesh(geometry: Geometry, wanted: Wanted) -> Mesh | None:
     values, sizes = geometry.values, whole_numbers(geometry, "curveVertexCounts").astype(np.int64)
     if (points := values.get("points")) is None or not len(sizes):
         return None
-    if sizes.sum() != len(points):
+    if sizes.min() < 0 or sizes.sum() != len(points):
         raise InputError(f"curveVertexCounts add up to {sizes.sum():,}, but there are {len(points):,} points")
     basis = "linear" if values.get("type") == "linear" else values.get("basis", "bezier")
     if basis not in _TO_BEZIER:
         raise InputError(f"basis: should be bezier, bspline or catmullRom, got {basis!r:.60}")
     segments = _Segments(sizes, basis, values.get("wrap", "nonperiodic"))
+
+    if segments.is_empty:
+        return None
 
     def along(name: str, widths: tuple[int, ...]) -> np.ndarray | None:
         primvar = geometry.primvars.get(name)
@@ -86,13 +89,16 @@ class _Segments:
         self._is_periodic = wrap == "periodic"
         is_pinned = wrap == "pinned" and basis in ("bspline", "catmullRom")
         spans = sizes if self._is_periodic else sizes + 2 * is_pinned - order + step
-        if (spans < step).any() or (spans % step).any():
-            raise InputError(f"curveVertexCounts: do not all make whole segments of a {wrap} {basis} curve")
-        self._per_curve = spans // step
+        omissions.repaired(
+            np.count_nonzero((sizes > 0) & ((spans < step) | (spans % step > 0))),
+            "curves have points that make no whole segment, which are left out",
+        )
+        self._per_curve = (spans // step).clip(0)
+        self.is_empty = not self._per_curve.any()
         self._curves = np.arange(len(sizes)).repeat(self._per_curve)
         self._numbers = np.arange(len(self._curves)) - _starts(self._per_curve)[self._curves]
         self._local = self._numbers[:, None] * step + np.arange(order) - is_pinned
-        self._ends = self._per_curve + (not self._is_periodic)
+        self._ends = self._per_curve + (sizes > 0) * (not self._is_periodic)
         self.counts = {"constant": 1, "uniform": len(sizes), "vertex": int(sizes.sum())}
         self.counts |= dict.fromkeys(("varying", "faceVarying"), int(self._ends.sum()))
 

@@ -223,3 +223,13 @@ def test_a_type_that_does_no_harm_is_taken(stage):
         square("old", "vec3f[] extent = [(0, 0, 0), (1, 1, 0)]"), prim("Camera", "c", "double fStop = 2")
     )
     assert area(*scene.objects) == 1 and len(scene.cameras) == 1
+
+
+def test_points_that_make_no_whole_segment_are_left_out(stage):
+    points = f"point3f[] points = {[(x, 0, 0) for x in range(11)]}"
+    lines = points, "int[] curveVertexCounts = [2, 5, 0, 4]", "float[] widths = [0.1]"
+    stub = prim("BasisCurves", "stub", "point3f[] points = [(0, 0, 0)]", "int[] curveVertexCounts = [1]")
+    with pytest.warns(pt.PathtracerWarning, match="no whole segment.*3 in all"):
+        (hair,) = stage(prim("BasisCurves", "hair", *lines), stub, strict=False).objects
+    assert area(hair) == pytest.approx(0.6 * np.pi, rel=1e-4)
+    assert np.ptp(corners(hair)[..., 0]) == pytest.approx(8)
