@@ -11,7 +11,7 @@ from pathtracer.formats import omissions
 from pathtracer.formats.usd.posing import sample_to_follow
 from pathtracer.formats.usd.records import Attribute, Geometry
 from pathtracer.formats.usd.skinning import Skins
-from pathtracer.formats.usd.values import color_space_of, typed_value
+from pathtracer.formats.usd.values import color_space_of, kind_of, typed_value
 
 SHAPES = ("Sphere", "Cube", "Cylinder", "Cylinder_1", "Cone", "Capsule", "Capsule_1", "Plane")
 KINDS = ("Mesh", "Points", "BasisCurves", *SHAPES)
@@ -44,7 +44,7 @@ def read_geometry(prim: Any, wanted: Iterable[str], skins: Skins, time: Any, bas
 
     Its points are those at the time `time`, of the faces that it has at the time `base`.
     """
-    kind, names = prim.GetTypeName(), prim.GetAuthoredPropertyNames()
+    kind, names = kind_of(prim), prim.GetAuthoredPropertyNames()
     authored = {name: prim.GetAttribute(name) for name in _AUTHORED.intersection(names)}
     values = {name: _plain(each, base) for name, each in authored.items() if each and each.HasAuthoredValue()}
     values = {name: value for name, value in values.items() if value is not None}

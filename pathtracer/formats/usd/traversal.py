@@ -13,7 +13,7 @@ from pathtracer.formats.usd.layers import check_clips
 from pathtracer.formats.usd.posing import Poser, prototypes_of
 from pathtracer.formats.usd.records import Attribute, Gprim, Place, Placed
 from pathtracer.formats.usd.skinning import Skins
-from pathtracer.formats.usd.values import check_types, plain_prim
+from pathtracer.formats.usd.values import check_types, kind_of, plain_prim
 
 _MOST_NESTED = 16
 _SHOWN = Usd.TraverseInstanceProxies()
@@ -100,7 +100,7 @@ class Traversal:
         """Lists the prim, and returns the state of its children, or None if they are not shown."""
         if prim.HasAuthoredMetadata("clips"):
             check_clips(prim)
-        kind = prim.GetTypeName()
+        kind = kind_of(prim)
         if kind in _NOT_DRAWN:
             return None
         names = prim.GetAuthoredPropertyNames()
@@ -111,7 +111,7 @@ class Traversal:
         elif is_hidden:
             self.has_hidden = True
             for other in Usd.PrimRange(prim):  # Hiding a camera hides only its icon.
-                if other.GetTypeName() == "Camera":
+                if kind_of(other) == "Camera":
                     self._add(self.cameras, other, state._replace(moves=True))
             return None
         elif kind == "SkelRoot":
@@ -241,7 +241,7 @@ class Traversal:
 
 def _with_looks(looks: tuple[Any, ...], prim: Any, names: list[str], time: Any) -> tuple[Any, ...] | None:
     """Adds these bindings and primvars of the prim's. A collection may bind each instance differently."""
-    if prim.GetTypeName() in (*KINDS, "PointInstancer") or any(":collection:" in name for name in names):
+    if kind_of(prim) in (*KINDS, "PointInstancer") or any(":collection:" in name for name in names):
         return None
     for name in names:
         if relationship := prim.GetRelationship(name):

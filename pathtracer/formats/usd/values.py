@@ -65,6 +65,11 @@ def color_space_of(attribute: Any) -> str:
     return Usd.ColorSpaceAPI.ComputeColorSpaceName(attribute, None)
 
 
+def kind_of(prim: Any) -> str:
+    """Returns the prim's type or, if usd-core does not know that, the stage's fallback for it."""
+    return prim.GetPrimTypeInfo().GetSchemaTypeName() or prim.GetTypeName()
+
+
 def plain_prim(prim: Any, matrix: np.ndarray, time: Any) -> Prim:
     attributes = {attribute.GetName(): attribute for attribute in prim.GetAttributes()}
     values = {name: plain_value(attribute, time) for name, attribute in attributes.items()}
@@ -72,7 +77,7 @@ def plain_prim(prim: Any, matrix: np.ndarray, time: Any) -> Prim:
     colors = {name: color_space_of(each) for name, each in attributes.items() if _may_be_color(each)}
     return Prim(
         str(prim.GetPath()),
-        prim.GetTypeName(),
+        kind_of(prim),
         matrix,
         {name: value for name, value in values.items() if value is not None},
         frozenset(prim.GetAuthoredPropertyNames()),

@@ -233,3 +233,8 @@ def test_points_that_make_no_whole_segment_are_left_out(stage):
         (hair,) = stage(prim("BasisCurves", "hair", *lines), stub, strict=False).objects
     assert area(hair) == pytest.approx(0.6 * np.pi, rel=1e-4)
     assert np.ptp(corners(hair)[..., 0]) == pytest.approx(8)
+
+
+def test_a_type_of_a_studios_own_is_read_as_its_fallback(stage):
+    meta = 'metersPerUnit = 1\nfallbackPrimTypes = {\ntoken[] Crate = ["Cube"]\n}'
+    assert volume(*stage(prim("Crate", "a", "double size = 3"), meta=meta).objects) == pytest.approx(27)
