@@ -130,6 +130,15 @@ def _extract(call: Call) -> Vector:
     return (vector[index],)
 
 
+def _swizzle(call: Call) -> Vector:
+    parts = call.vector("in")
+    named = {"0": Scalar(), "1": Scalar(1)}
+    named |= dict(zip("rgba", parts, strict=False)) | dict(zip("xyzw", parts, strict=False))
+    if len(channels := call.text("channels")) != call.width or set(channels) - named.keys():
+        raise UnevaluableError(f"it has no channels '{channels}'")
+    return tuple(named[channel] for channel in channels)
+
+
 def _combine(call: Call) -> Vector:
     return tuple(part for name in call.node.defaults or () for part in call.vector(name))
 
@@ -253,6 +262,7 @@ MATH_NODES: dict[str, Evaluate] = {
     "hsvtorgb": _with_alpha(_hsv_to_rgb),
     "hsvadjust": _with_alpha(_hsv_adjust),
     "extract": _extract,
+    "swizzle": _swizzle,
     **dict.fromkeys(("combine2", "combine3", "combine4"), _combine),
     "convert": lambda call: resized(call.vector("in"), call.width),
     "dotproduct": lambda call: (dot(call.vector("in1"), call.vector("in2")),),

@@ -32,6 +32,15 @@ from pathtracer.formats.usd.values import color_space_of, plain_value
 from pathtracer.util.extras import require
 
 _CONTEXTS = ("mtlx:", "")
+# MaterialX upgrades only its own documents. These are the nodes that 1.39 changed, with their inputs' new names.
+_OLD_NODES: dict[str, tuple[str, dict[str, str]]] = {
+    "ND_normalmap": ("ND_normalmap_float", {"space": ""}),
+    "ND_normalmap_vector2": ("ND_normalmap_vector2", {"space": ""}),
+    "ND_geompropvalue_string": ("ND_geompropvalueuniform_string", {}),
+} | {
+    f"ND_atan2_{kind}": (f"ND_atan2_{kind}", {"in1": "iny", "in2": "inx"})
+    for kind in ("float", "vector2", "vector3", "vector4")
+}
 
 
 def read_network(material: Any, time: Any) -> Network | None:
@@ -127,14 +136,23 @@ class _Reader:
     def _shader(self, prim: Any, output: str) -> Source | None:
         shader, key, name = UsdShade.Shader(prim), str(prim.GetPath()), prim.GetName()
         identifier = str(shader.GetIdAttr().Get() or "")
+        if identifier.startswith("ND_normalmap") and self._is_in_object_space(shader):
+            identifier = "normalmap in object space"
+        identifier, renamed = _OLD_NODES.get(identifier, (identifier, {}))
 
         def inputs() -> dict[str, Source]:
-            ports = {port.GetBaseName(): port.GetAttr() for port in shader.GetInputs()}
-            sources = {name: self._source(port, name in COLOR_INPUTS) for name, port in ports.items()}
+            ports = {
+                renamed.get(port.GetBaseName(), port.GetBaseName()): port.GetAttr()
+                for port in shader.GetInputs()
+            }
+            sources = {name: self._source(port, name in COLOR_INPUTS) for name, port in ports.items() if name}
             return {name: source for name, source in sources.items() if source}
 
         if identifier in PREVIEW_NODES:
             node = PREVIEW_NODES[identifier]._replace(name=name, inputs=self._builder.once(key, inputs))
+        elif identifier.startswith("ND_swizzle_"):
+            kind = identifier.rpartition("_")[2]
+            node = Node("swizzle", kind, name, self._builder.once(key, inputs), {"in": Value((0.0,))})
         elif definition := self._definition(prim, identifier):
             from pathtracer.formats.materialx.flattening import Flattener
 
@@ -145,6 +163,9 @@ class _Reader:
             node = Node(identifier or "without an id", "", name, {}, None)
         self._builder.nodes[key] = node
         return Link(key, output)
+
+    def _is_in_object_space(self, shader: Any) -> bool:
+        return self._source(shader.GetInput("space").GetAttr()) == Value("object")
 
     def _definition(self, prim: Any, identifier: str) -> Any:
         """Returns the MaterialX nodedef of that name, or None."""

@@ -362,3 +362,29 @@ def test_coordinates_that_the_exporter_renamed_are_found(stage):
     (expected,) = stage(shown, card(size=2, uv_name="UVMap")).objects
     assert np.array_equal(found.mesh.uvs, expected.mesh.uvs)
     assert not at(found.material.base_color, 1.5, 0.5).any()
+
+
+def test_nodes_have_the_names_that_materialx_1_38_gave_them(read):
+    installed("MaterialX")
+
+    def shown(identifier, *body):
+        nodes = [
+            shader("image", "ND_image_vector3", "asset inputs:file = @a.png@"),
+            shader("map", identifier, linked("in", "out"), *body),
+            shader("angle", "ND_atan2_float", "float inputs:in1 = 1", "float inputs:in2 = 2"),
+            shader(
+                "turned",
+                "ND_swizzle_vector3_color3",
+                "float3 inputs:in = (0.25, 0.5, 0.75)",
+                'string inputs:channels = "z1x"',
+            ),
+        ]
+        links = {"geometry_normal": "map", "specular_roughness": "angle", "base_color": "turned"}
+        given = [linked(name, "out", node) for name, node in links.items()]
+        return with_materialx("ND_open_pbr_surface_surfaceshader", *given, nodes=nodes)
+
+    found = read(shown("ND_normalmap", 'string inputs:space = "tangent"'))
+    assert found.base_color == (0.75, 1, 0.25) and found.specular_roughness == pytest.approx(np.arctan(0.5))
+    assert np.array_equal(found.normal_map.values(), read(shown("ND_normalmap_float")).normal_map.values())
+    with pytest.warns(pt.PathtracerWarning, match="normalmap in object space"):
+        assert read(shown("ND_normalmap", 'string inputs:space = "object"'), strict=False).normal_map is None
