@@ -1,7 +1,8 @@
 """Finds and reads the UDIM tiles that a name stands for."""
 
 import re
-from pathlib import Path
+from collections.abc import Callable
+from pathlib import Path, PurePath
 from unicodedata import normalize
 
 import numpy as np
@@ -18,26 +19,33 @@ _MAX_WASTE = 2**20  # Joining the tiles may add at most this many texels.
 
 def read_tiled(path: Path, as_viewed: bool = True) -> Picture:
     """Reads a plain file, or the tiles whose names have a number in place of `<UDIM>`. Gaps between them are black."""
-    if not _TOKEN.search(path.name):
+    if not is_tiled(path):
         return read_picture(path, as_viewed)
+    with located(path):
+        names = [file.name for file in path.parent.iterdir()]
+    return read_tiles(path, names, lambda name: read_picture(path.parent / name, as_viewed))
+
+
+def is_tiled(path: PurePath) -> bool:
+    return bool(_TOKEN.search(path.name))
+
+
+def read_tiles(path: PurePath, names: list[str], read: Callable[[str], Picture]) -> Picture:
+    """Finds the tiles among `names`, which are those of the files beside `path`."""
     before, after = map(re.escape, _TOKEN.split(normalize("NFC", path.name), 1))
     pattern = re.compile(rf"{before}(1(?!000)\d{{3}}){after}", re.IGNORECASE)
-    with located(path):
-        numbered = {
-            int(match[1]): file
-            for file in path.parent.iterdir()
-            if (match := pattern.fullmatch(normalize("NFC", file.name)))
-        }
-        if not numbered:
-            raise InputError(f"there is no such tile{encoding_hint(path)}")
+    numbered = {int(match[1]): name for name in names if (match := pattern.fullmatch(normalize("NFC", name)))}
+    if not numbered:
+        with located(str(path)):
+            raise InputError(f"there is no such tile{encoding_hint(Path(path))}")
     tiles, texels = {}, 0
-    for number, file in sorted(numbered.items()):
-        tiles[number] = read_picture(file, as_viewed)
+    for number, name in sorted(numbered.items()):
+        tiles[number] = read(name)
         height, width = tiles[number].pixels.shape[:2]
-        with located(path):
+        with located(str(path)):
             if (texels := texels + width * height) > MAX_PIXELS:
                 raise InputError(f"the tiles together are above the limit of {MAX_PIXELS:,} pixels")
-    with located(path):
+    with located(str(path)):
         return _joined(_in_a_row(tiles))
 
 

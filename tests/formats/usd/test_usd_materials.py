@@ -388,3 +388,27 @@ def test_nodes_have_the_names_that_materialx_1_38_gave_them(read):
     assert np.array_equal(found.normal_map.values(), read(shown("ND_normalmap_float")).normal_map.values())
     with pytest.warns(pt.PathtracerWarning, match="normalmap in object space"):
         assert read(shown("ND_normalmap", 'string inputs:space = "object"'), strict=False).normal_map is None
+
+
+def package(path, files):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, source in files.items():
+            archive.write(source, name)
+    return path
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+@pytest.mark.parametrize(
+    ("written", "width"), [("t/a.1001.png", 4), ("T/A.1001.png", 4), ("t/a.<UDIM>.png", 8)]
+)
+def test_a_package_holds_tiles_and_other_packages(tmp_path, is_nested, written, width):
+    layer = write(
+        tmp_path / "in.usda", preview(linked("diffuseColor"), nodes=[texture(file=written)]), card()
+    )
+    tiles = dict.fromkeys(("t/a.1001.png", "t/a.1002.png", "other/a.1003.png"), tmp_path / "a.png")
+    path = package(tmp_path / "in.usdz", {"in.usda": layer} | tiles)
+    if is_nested:
+        outer = write(tmp_path / "out.usda", meta="subLayers = [@0/in.usdz@]")
+        path = package(tmp_path / "out.usdz", {"out.usda": outer, "0/in.usdz": path})
+    found = pt.load(path, strict=True).objects[0].material.base_color
+    assert found.size == (width, 4) and np.array_equal(found.image[:, -4:, :3], TEXELS[..., :3])
