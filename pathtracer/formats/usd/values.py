@@ -13,9 +13,10 @@ def plain_value(attribute: Any, time: Any) -> Any:
     """Returns the attribute's value as a number, a string, a NumPy array or an `Asset`. It is None if there is none."""
     value = attribute.Get(time)
     if isinstance(value, Sdf.AssetPath):
-        if value.resolvedPath:
+        # A MaterialX document's layer has no file, so usd-core would look for its images beside the stage.
+        if (layer := _layer_of(attribute, time)) and value.resolvedPath:
             return Asset(value.resolvedPath, "")
-        return Asset(value.path, _layer_of(attribute, time)) if value.path else None
+        return Asset(value.path, layer) if value.path else None
     if value is None or isinstance(value, int | float | str):
         return value
     if isinstance(value, Gf.Quatd | Gf.Quatf | Gf.Quath):

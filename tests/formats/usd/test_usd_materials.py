@@ -412,3 +412,10 @@ def test_a_package_holds_tiles_and_other_packages(tmp_path, is_nested, written, 
         path = package(tmp_path / "out.usdz", {"out.usda": outer, "0/in.usdz": path})
     found = pt.load(path, strict=True).objects[0].material.base_color
     assert found.size == (width, 4) and np.array_equal(found.image[:, -4:, :3], TEXELS[..., :3])
+
+
+def test_a_documents_image_is_not_taken_for_its_namesake_beside_the_stage(read, tmp_path):
+    installed("MaterialX")
+    mtlx.write(tmp_path / "lib/m.mtlx", DOCUMENT.replace("../a.png", "a.png"))
+    Image.new("RGB", (3, 1)).save(tmp_path / "lib/a.png")
+    assert read(referring()).base_color.size == (3, 1)
