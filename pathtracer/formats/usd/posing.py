@@ -9,6 +9,7 @@ from pathtracer.errors import InputError, located
 from pathtracer.formats.usd.copies import check_count, products
 from pathtracer.formats.usd.records import Place, Pose
 from pathtracer.formats.usd.skinning import Skins
+from pathtracer.formats.usd.values import typed_value
 
 UNFOLLOWED = (
     "its parts change with time, and it has no velocities; shorten the shutter, or load it at that time"
@@ -79,6 +80,8 @@ class Poser:
         )
         if len(matrices) != len(indices):
             raise InputError("its positions, orientations or scales are not as many as its protoIndices")
+        if instancer.GetInvisibleIdsAttr().Get(self._base) or instancer.GetPrim().HasMetadata("inactiveIds"):
+            typed_value(instancer.GetIdsAttr(), self._base, exactly=True)
         if mask := instancer.ComputeMaskAtTime(self._base):
             if len(mask) != len(indices):
                 raise InputError("its ids are not as many as its protoIndices")

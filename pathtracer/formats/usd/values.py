@@ -44,11 +44,15 @@ def _form(value: Any) -> tuple[Any, ...]:
 
 
 def check_types(prim: Any, time: Any, exactly: bool = False) -> None:
-    """Checks each attribute that the file sets and that the prim's schema defines."""
+    """Checks each attribute that the file sets and that the prim's schema defines, but for those that seldom matter."""
     for name in set(prim.GetPrimDefinition().GetPropertyNames()).intersection(
         prim.GetAuthoredPropertyNames()
     ):
-        if name != "extent" and not name.startswith("primvars:") and (attribute := prim.GetAttribute(name)):
+        if (
+            name not in ("extent", "ids")
+            and not name.startswith("primvars:")
+            and (attribute := prim.GetAttribute(name))
+        ):
             with located(str(prim.GetPath())):
                 typed_value(attribute, time, exactly)
 

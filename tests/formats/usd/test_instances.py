@@ -103,3 +103,10 @@ def test_instances_that_multiply_past_the_limit_are_refused(stage):
         levels.append(prim("Xform", f"n{level + 1}", *copies))
     with pytest.raises(pt.InputError, match="more than 10,000,000 prims"):
         stage(*levels)
+
+
+def test_the_type_of_ids_matters_only_where_some_are_hidden(stage):
+    given = "crowd", "<square>", [0, 0], " = [(0, 0, 0), (2, 0, 0)]", square(), "int[] ids = [7, 8]"
+    assert len(stage(instancer(*given)).objects[0].instances) == 2
+    with pytest.raises(pt.InputError, match="ids: should have the type int64"):
+        stage(instancer(*given, "int64[] invisibleIds = [7]"))
