@@ -135,9 +135,8 @@ class Traversal:
             state = state._replace(is_rendered=prim.GetAttribute("purpose").Get() in ("default", "render"))
         if "xformOpOrder" in names and UsdGeom.Xformable(prim).TransformMightBeTimeVarying():
             state = state._replace(copies_move=True) if state.instancers else state._replace(moves=True)
-        if "material:binding" in names and (binding := prim.GetRelationship("material:binding")):
-            specs = binding.GetPropertyStack(self._time)
-            state = state._replace(names_material=bool(specs[0].targetPathList.GetAddedOrExplicitItems()))
+        if "material:binding" in names:
+            state = state._replace(names_material=_names_material(prim, self._time))
         if state.looks is not None and (own := [name for name in names if name.startswith(_LOOKS)]):
             state = state._replace(looks=_with_looks(state.looks, prim, own, self._time))
         if "model:drawMode" in names and prim.GetAttribute("model:drawMode").Get() not in _WHOLE:
@@ -222,7 +221,11 @@ class Traversal:
         for index, (group, names_material) in enumerate(self._to_bind):
             paths = tuple(self._material_path(next(bound)) for _ in group)
             self.gprims[index] = gprim = self.gprims[index]._replace(materials=paths)
-            if names_material and not paths[0]:
+            is_loose = (
+                not path and _names_material(subset, self._time)
+                for subset, path in zip(group[1:], paths[1:], strict=True)
+            )
+            if (names_material and not paths[0]) or any(is_loose):
                 omissions.add(
                     "a material binding names no material, or one outside what is referenced, and is ignored",
                     gprim.place.path,
@@ -237,6 +240,12 @@ class Traversal:
             path = self._shared.setdefault(prim.GetPrimInPrototype().GetPath(), path)
         self.materials.setdefault(path, prim)
         return path
+
+
+def _names_material(prim: Any, time: Any) -> bool:
+    binding = prim.GetRelationship("material:binding")
+    specs = binding.GetPropertyStack(time) if binding else ()
+    return bool(specs and specs[0].targetPathList.GetAddedOrExplicitItems())
 
 
 def _with_looks(looks: tuple[Any, ...], prim: Any, names: list[str], time: Any) -> tuple[Any, ...] | None:

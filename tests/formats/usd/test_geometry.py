@@ -238,3 +238,13 @@ def test_points_that_make_no_whole_segment_are_left_out(stage):
 def test_a_type_of_a_studios_own_is_read_as_its_fallback(stage):
     meta = 'metersPerUnit = 1\nfallbackPrimTypes = {\ntoken[] Crate = ["Cube"]\n}'
     assert volume(*stage(prim("Crate", "a", "double size = 3"), meta=meta).objects) == pytest.approx(27)
+
+
+def test_a_subsets_binding_that_leads_nowhere_is_named(stage):
+    lines = (
+        'uniform token familyName = "materialBind"',
+        "int[] indices = [0]",
+        "rel material:binding = </gone>",
+    )
+    with pytest.warns(pt.PathtracerWarning, match="binding names no material"):
+        stage(square("a", prim("GeomSubset", "part", *lines, meta=BINDS)), strict=False)
