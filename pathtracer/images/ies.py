@@ -1,4 +1,7 @@
-"""Decodes IES photometric files: every edition of LM-63, from 1986 to 2019."""
+"""Decodes IES photometric files: every edition of LM-63, from 1986 to 2019.
+
+photompy is not used, since it refuses many files that makers publish, and misreads those of type B.
+"""
 
 import json
 import re
