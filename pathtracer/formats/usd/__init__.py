@@ -1,1 +1,1 @@
-"""Reads USD. The modules that import `pxr` run in a child process, and hand plain `records` to the others."""
+"""Reads USD. The package `stage` runs in a child process, and hands plain `records` to the modules here."""

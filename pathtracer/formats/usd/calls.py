@@ -1,11 +1,11 @@
-"""Calls the functions of the module `stage`, which runs in the child process."""
+"""Calls the functions of `stage.service`, which run in the child process."""
 
 from collections.abc import Generator
 from typing import Any
 
 from pathtracer.formats.isolation import start_early, streamed
 
-_STAGE = "pathtracer.formats.usd.stage"
+_STAGE = "pathtracer.formats.usd.stage.service"
 
 
 def start_stage() -> None:

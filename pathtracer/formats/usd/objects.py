@@ -101,7 +101,9 @@ def _placed(
         if isinstance(mesh, ExactSphere) and (instances is not None or not is_similarity(transform)):
             mesh = mesh.plain
         motion = player.mover(gprim.place, copy=copy, shape=shape) if moves else None
-        return Object(mesh, material, transform, name=name, part=part, motion=motion, instances=instances)
+        return Object(
+            mesh, material, transform, name=name, id=gprim.id, part=part, motion=motion, instances=instances
+        )
 
     if copies is None:
         yield placed(matrix @ local, gprim.place.path, None)

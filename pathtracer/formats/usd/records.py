@@ -76,6 +76,7 @@ class Gprim(NamedTuple):
     moves: bool
     copies_move: bool
     light: Prim | None = None  # It has one if LightAPI is applied to it.
+    id: int | None = None
 
 
 class Placed(NamedTuple):

@@ -89,6 +89,16 @@ def test_purpose_and_visibility_are_inherited(stage):
     assert names(stage(*prims, time=1)) == ["/render/square", "/hidden/square"]
 
 
+def test_ids_hold_while_other_objects_come_and_go(stage):
+    blinking = prim(
+        "Xform", "a", 'token visibility.timeSamples = {0: "invisible", 24: "inherited"}', square()
+    )
+    ids = [
+        {item.name: item.id for item in stage(blinking, square("b"), time=time).objects} for time in (0, 1)
+    ]
+    assert ids == [{"/b": 2}, {"/a/square": 1, "/b": 2}]
+
+
 @pytest.mark.parametrize(
     ("meta", "message"),
     [

@@ -271,7 +271,7 @@ def test_materialx_nodes_come_before_the_preview(read):
 def test_without_the_library_the_preview_is_used_and_the_extra_is_named(tmp_path, monkeypatch):
     from pxr import Usd
 
-    from pathtracer.formats.usd.networks import read_network
+    from pathtracer.formats.usd.stage.networks import read_network
 
     monkeypatch.setitem(sys.modules, "MaterialX", None)
     opened = Usd.Stage.Open(str(write(tmp_path / "m.usda", with_materialx("ND_gltf_pbr_surfaceshader"))))

@@ -10,15 +10,15 @@ from pxr import Usd, UsdGeom, UsdRender
 
 from pathtracer.errors import InputError, located
 from pathtracer.formats import omissions
-from pathtracer.formats.usd.geometry import read_geometry
-from pathtracer.formats.usd.layers import check_composition, library_errors, open_stage, used_files
-from pathtracer.formats.usd.networks import read_network
-from pathtracer.formats.usd.posing import Poser
 from pathtracer.formats.usd.records import Contents, Geometry, Place, Pose, Source, StageFacts
-from pathtracer.formats.usd.skinning import Skins
-from pathtracer.formats.usd.traversal import Traversal
-from pathtracer.formats.usd.values import check_types, plain_prim
-from pathtracer.formats.usd.variants import select_variants
+from pathtracer.formats.usd.stage.geometry import read_geometry
+from pathtracer.formats.usd.stage.layers import check_composition, library_errors, open_stage, used_files
+from pathtracer.formats.usd.stage.networks import read_network
+from pathtracer.formats.usd.stage.posing import Poser
+from pathtracer.formats.usd.stage.skinning import Skins
+from pathtracer.formats.usd.stage.traversal import Traversal
+from pathtracer.formats.usd.stage.values import check_types, plain_prim
+from pathtracer.formats.usd.stage.variants import select_variants
 
 _MOST_HELD = 8
 _TURNS = {  # Each takes the stage's up axis to +Y.
@@ -61,7 +61,7 @@ def contents(source: Source, seconds: float | None) -> Contents:
         gprims=found.gprims,
         lights=found.lights,
         cameras=found.cameras,
-        networks={path: read_network(prim, code) for path, prim in found.materials.items()},
+        networks={path: read_network(prim, code) for path, prim in found.bindings.materials.items()},
         render_settings=plain_prim(settings.GetPrim(), np.eye(4), code) if settings else None,
         has_hidden=found.has_hidden,
     )

@@ -8,8 +8,8 @@ from pxr import Usd, UsdGeom
 from pathtracer.errors import InputError, located
 from pathtracer.formats.usd.copies import check_count, products
 from pathtracer.formats.usd.records import Place, Pose
-from pathtracer.formats.usd.skinning import Skins
-from pathtracer.formats.usd.values import typed_value
+from pathtracer.formats.usd.stage.skinning import Skins
+from pathtracer.formats.usd.stage.values import typed_value
 
 UNFOLLOWED = (
     "its parts change with time, and it has no velocities; shorten the shutter, or load it at that time"

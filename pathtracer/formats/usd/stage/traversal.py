@@ -3,17 +3,18 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from pxr import Usd, UsdGeom, UsdShade
+from pxr import Usd, UsdGeom
 
 from pathtracer.errors import InputError
 from pathtracer.formats import omissions
-from pathtracer.formats.usd.crowds import MAX_PRIMS, Crowd, Crowds, check_prim_count
-from pathtracer.formats.usd.geometry import KINDS, material_subsets, read_primvar
-from pathtracer.formats.usd.layers import check_clips
-from pathtracer.formats.usd.posing import Poser, prototypes_of
 from pathtracer.formats.usd.records import Attribute, Gprim, Place, Placed
-from pathtracer.formats.usd.skinning import Skins
-from pathtracer.formats.usd.values import check_types, kind_of, plain_prim
+from pathtracer.formats.usd.stage.bindings import Bindings, names_material, with_looks
+from pathtracer.formats.usd.stage.crowds import MAX_PRIMS, Crowd, Crowds, check_prim_count
+from pathtracer.formats.usd.stage.geometry import KINDS, read_primvar
+from pathtracer.formats.usd.stage.layers import check_clips
+from pathtracer.formats.usd.stage.posing import Poser, prototypes_of
+from pathtracer.formats.usd.stage.skinning import Skins
+from pathtracer.formats.usd.stage.values import check_types, kind_of, plain_prim
 
 _MOST_NESTED = 16
 _SHOWN = Usd.TraverseInstanceProxies()
@@ -34,6 +35,7 @@ class _State(NamedTuple):
 
     instancers: tuple[tuple[str, int], ...] = ()
     is_rendered: bool = True
+    is_shown: bool = True
     primvars: dict[str, Attribute] = {}  # noqa: RUF012
     moves: bool = False
     copies_move: bool = False
@@ -42,21 +44,27 @@ class _State(NamedTuple):
 
 
 class Traversal:
-    """`materials` has the prim of each bound material, by its path. `has_hidden` is whether anything is hidden."""
+    """`has_hidden` is whether anything is hidden.
+
+    If any visibility changes with time, all geometry is numbered, shown or not, so that ids hold from frame to frame.
+    """
 
     def __init__(self, stage: Any, poser: Poser, skins: Skins, time: Any) -> None:
         self._stage, self._poser, self._skins, self._time = stage, poser, skins, time
         self.gprims: list[Gprim] = []
         self.lights: list[Placed] = []
         self.cameras: list[Placed] = []
-        self.materials: dict[str, Any] = {}
+        self.bindings = Bindings(time)
         self.has_hidden = False
         self._shared: dict[Any, str] = {}
-        self._to_bind: list[tuple[list[Any], bool]] = []
+        self._numbered, self._blinks = 0, False
         self._visited, self._crowds = 0, Crowds()
         check_prim_count(stage)
         self._walk([stage.GetPseudoRoot()], _State())
-        self._bind()
+        self.gprims = [
+            gprim._replace(materials=paths, id=gprim.id if self._blinks else None)
+            for gprim, paths in zip(self.gprims, self.bindings.paths(), strict=True)
+        ]
         self._crowds.apply(self.gprims)
 
     def _walk(self, roots: list[Any], state: _State) -> None:
@@ -88,9 +96,8 @@ class Traversal:
         self._walk(instance.GetFilteredChildren(_SHOWN), state._replace(looks=None))
         parts = {}
         for index, gprim in enumerate(self.gprims[first:], first):
-            matrix, resets = UsdGeom.XformCache(self._time).ComputeRelativeTransform(
-                self._to_bind[index][0][0], instance
-            )
+            prim = self._stage.GetPrimAtPath(gprim.place.path)
+            matrix, resets = UsdGeom.XformCache(self._time).ComputeRelativeTransform(prim, instance)
             if resets or gprim.moves or gprim.light or gprim.place.instancers:
                 return None
             parts[index] = np.array(matrix).T
@@ -106,6 +113,9 @@ class Traversal:
         names = prim.GetAuthoredPropertyNames()
         state = self._inherited(prim, names, state)
         is_hidden = "visibility" in names and prim.GetAttribute("visibility").Get(self._time) == "invisible"
+        if "visibility" in names and prim.GetAttribute("visibility").ValueMightBeTimeVarying():
+            self._blinks, self.has_hidden = True, self.has_hidden or is_hidden
+            state, is_hidden = state._replace(is_shown=state.is_shown and not is_hidden, looks=None), False
         if kind == "Camera":
             self._add(self.cameras, prim, state)
         elif is_hidden:
@@ -136,9 +146,9 @@ class Traversal:
         if "xformOpOrder" in names and UsdGeom.Xformable(prim).TransformMightBeTimeVarying():
             state = state._replace(copies_move=True) if state.instancers else state._replace(moves=True)
         if "material:binding" in names:
-            state = state._replace(names_material=_names_material(prim, self._time))
+            state = state._replace(names_material=names_material(prim, self._time))
         if state.looks is not None and (own := [name for name in names if name.startswith(_LOOKS)]):
-            state = state._replace(looks=_with_looks(state.looks, prim, own, self._time))
+            state = state._replace(looks=with_looks(state.looks, prim, own, self._time))
         if "model:drawMode" in names and prim.GetAttribute("model:drawMode").Get() not in _WHOLE:
             omissions.add("draw modes are for viewports; the whole model is shown", str(prim.GetPath()))
         return state
@@ -160,6 +170,8 @@ class Traversal:
             self._add_gprim(prim, state, is_light)
         elif kind == "PointInstancer":
             self._instance(prim, state)
+        elif not state.is_shown:
+            pass
         elif is_light:
             self._add(self.lights, prim, state)
         elif prim.IsA(UsdGeom.Boundable) or not prim.GetPrimTypeInfo().GetSchemaTypeName():
@@ -175,6 +187,9 @@ class Traversal:
         )
 
     def _add_gprim(self, prim: Any, state: _State, is_light: bool) -> None:
+        self._numbered += 1
+        if not state.is_shown:
+            return
         place = Place(shared := str(prim.GetPath()), state.instancers)
         pose = self._poser.pose(place, prim)
         if pose.copies is not None and not len(pose.copies):
@@ -185,11 +200,11 @@ class Traversal:
             shared = self._shared.setdefault(prim.GetPrimInPrototype().GetPath(), shared)
         light = plain_prim(prim, pose.matrix, self._time) if is_light else None
         self.gprims.append(
-            Gprim(place, pose, shared, (), state.primvars, state.moves, state.copies_move, light)
+            Gprim(
+                place, pose, shared, (), state.primvars, state.moves, state.copies_move, light, self._numbered
+            )
         )
-        self._to_bind.append(
-            ([prim, *(each.GetPrim() for each in material_subsets(prim))], state.names_material)
-        )
+        self.bindings.add(prim, state.names_material)
 
     def _instance(self, prim: Any, state: _State) -> None:
         path = str(prim.GetPath())
@@ -213,53 +228,3 @@ class Traversal:
                 )
             elif root.IsActive():
                 self._walk([root], state._replace(instancers=(*state.instancers, (path, index)), looks=None))
-
-    def _bind(self) -> None:
-        """Finds all the materials in one call, which shares the work among prims with the same ancestors."""
-        prims = [prim for group, _ in self._to_bind for prim in group]
-        bound = iter(UsdShade.MaterialBindingAPI.ComputeBoundMaterials(prims, UsdShade.Tokens.full)[0])
-        for index, (group, names_material) in enumerate(self._to_bind):
-            paths = tuple(self._material_path(next(bound)) for _ in group)
-            self.gprims[index] = gprim = self.gprims[index]._replace(materials=paths)
-            is_loose = (
-                not path and _names_material(subset, self._time)
-                for subset, path in zip(group[1:], paths[1:], strict=True)
-            )
-            if (names_material and not paths[0]) or any(is_loose):
-                omissions.add(
-                    "a material binding names no material, or one outside what is referenced, and is ignored",
-                    gprim.place.path,
-                )
-
-    def _material_path(self, material: Any) -> str:
-        if not material:
-            return ""
-        prim = material.GetPrim()
-        path = str(prim.GetPath())
-        if prim.IsInstanceProxy():
-            path = self._shared.setdefault(prim.GetPrimInPrototype().GetPath(), path)
-        self.materials.setdefault(path, prim)
-        return path
-
-
-def _names_material(prim: Any, time: Any) -> bool:
-    binding = prim.GetRelationship("material:binding")
-    specs = binding.GetPropertyStack(time) if binding else ()
-    return bool(specs and specs[0].targetPathList.GetAddedOrExplicitItems())
-
-
-def _with_looks(looks: tuple[Any, ...], prim: Any, names: list[str], time: Any) -> tuple[Any, ...] | None:
-    """Adds these bindings and primvars of the prim's. A collection may bind each instance differently."""
-    if kind_of(prim) in (*KINDS, "PointInstancer") or any(":collection:" in name for name in names):
-        return None
-    for name in names:
-        if relationship := prim.GetRelationship(name):
-            own = prim.GetPath()
-            targets = [
-                each.MakeRelativePath(own) if prim.IsInstance() and each.HasPrefix(own) else each
-                for each in relationship.GetTargets()
-            ]
-            looks += (name, *targets, relationship.GetMetadata("bindMaterialAs"))
-        else:
-            looks += (name, repr(prim.GetAttribute(name).Get(time)))
-    return looks

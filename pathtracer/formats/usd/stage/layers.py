@@ -133,7 +133,7 @@ def _redirect(layer: Any, written: str, identifier: str) -> None:
 
 
 def _materialx_layer(name: str) -> Any:
-    from pathtracer.formats.usd.networks import mtlx_layer
+    from pathtracer.formats.usd.stage.networks import mtlx_layer
 
     return mtlx_layer(Path(name))
 

@@ -8,10 +8,10 @@ from pxr import Sdf, UsdGeom, UsdShade, Vt
 
 from pathtracer.errors import InputError
 from pathtracer.formats import omissions
-from pathtracer.formats.usd.posing import sample_to_follow
 from pathtracer.formats.usd.records import Attribute, Geometry
-from pathtracer.formats.usd.skinning import Skins
-from pathtracer.formats.usd.values import color_space_of, kind_of, typed_value
+from pathtracer.formats.usd.stage.posing import sample_to_follow
+from pathtracer.formats.usd.stage.skinning import Skins
+from pathtracer.formats.usd.stage.values import color_space_of, kind_of, typed_value
 
 SHAPES = ("Sphere", "Cube", "Cylinder", "Cylinder_1", "Cone", "Capsule", "Capsule_1", "Plane")
 KINDS = ("Mesh", "Points", "BasisCurves", *SHAPES)

@@ -19,7 +19,8 @@ from pathtracer.formats.shading.graph import (
     shallow,
     unknown_surface,
 )
-from pathtracer.formats.usd.preview_nodes import (
+from pathtracer.formats.usd.records import Asset
+from pathtracer.formats.usd.stage.preview_nodes import (
     COLOR_INPUTS,
     COORDINATES_NODE,
     DEFAULT_COORDINATES,
@@ -27,8 +28,7 @@ from pathtracer.formats.usd.preview_nodes import (
     METRES_KEY,
     PREVIEW_NODES,
 )
-from pathtracer.formats.usd.records import Asset
-from pathtracer.formats.usd.values import color_space_of, plain_value
+from pathtracer.formats.usd.stage.values import color_space_of, plain_value
 from pathtracer.util.extras import require
 
 _CONTEXTS = ("mtlx:", "")
@@ -63,7 +63,7 @@ def read_network(material: Any, time: Any) -> Network | None:
 def mtlx_layer(path: Any) -> Any:
     """Returns an anonymous layer with the prims that USD's own MaterialX plugin makes of the document at that path."""
     require("MaterialX", "materialx", "a MaterialX document")
-    from pathtracer.formats.usd.mtlx_layers import layer_of
+    from pathtracer.formats.usd.stage.mtlx_layers import layer_of
 
     return layer_of(str(path))
 
@@ -177,7 +177,7 @@ class _Reader:
         except InputError as error:
             raise _MissingLibraryError(str(error)) from None
         from pathtracer.formats.materialx.document import standard_library
-        from pathtracer.formats.usd.mtlx_layers import document_at
+        from pathtracer.formats.usd.stage.mtlx_layers import document_at
 
         library = (
             self._builder.once(document, lambda: document_at(document)) if document else standard_library()

@@ -20,8 +20,8 @@ from pathtracer.formats.materialx.document import (
 from pathtracer.formats.reading import utf8_text
 from pathtracer.formats.shading.graph import File, shallow
 from pathtracer.formats.usd.assets import Assets, find_asset
-from pathtracer.formats.usd.preview_nodes import DOCUMENT_KEY, METRES_KEY
 from pathtracer.formats.usd.records import Asset
+from pathtracer.formats.usd.stage.preview_nodes import DOCUMENT_KEY, METRES_KEY
 
 _NAMES = Sdf.ValueTypeNames
 # For each of MaterialX's types, this has USD's, and the function that makes a value of it from numbers.
