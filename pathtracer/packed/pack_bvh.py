@@ -25,7 +25,7 @@ from pathtracer.packed.kernel_reuse import Expected, widened
 from pathtracer.packed.layout import PackedScene
 from pathtracer.packed.pack import Surfaces
 from pathtracer.packed.pack_motions import pack_motions
-from pathtracer.scene.mesh import ExactSphere, Mesh
+from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.transform import may_be_squashed, placed_points
 from pathtracer.util.distinct import Shared
 from pathtracer.util.memory import check_memory
@@ -118,8 +118,7 @@ def _traced_meshes(surfaces: Surfaces, moving: list[int]) -> Shared[Mesh]:
     meshes, like = surfaces.meshes.values, surfaces.meshes.indices
     is_hidden = (like != np.arange(len(like))) & ~surfaces.transforms[:, :3, :3].any(axis=(1, 2))
     is_hidden[moving] = False
-    values = [_CENTRE if isinstance(mesh, ExactSphere) else mesh for mesh in meshes]
-    return Shared([*values, _CENTRE], np.where(is_hidden, len(values), like))
+    return Shared([*meshes, _CENTRE], np.where(is_hidden | (surfaces.radii != 0), len(meshes), like))
 
 
 def _build_groups(

@@ -99,7 +99,7 @@ def test_a_warning_of_every_frame_is_printed_once(batch, corpus):
         (["--sweep", "materials.roughness=1"], "materials.NAME.FIELD"),
         (["--sweep", "seed"], "KEY=A,B"),
         (["--cameras", "frnot"], "did you mean 'front'"),
-        (["--frames", "1:2"], "only to a glTF file"),
+        (["--frames", "1:2"], "only to a glTF or USD file"),
         (["--turntable", 2, "--spp", 0], "spp"),
         (["--turntable", 2, "-o", "plain.png"], "####"),
         (["--turntable", 2000, "--sweep", "seed=" + ",".join(map(str, range(600)))], "past the limit"),
