@@ -4,7 +4,6 @@ from pathlib import Path
 
 from pathtracer.errors import located
 from pathtracer.formats import omissions
-from pathtracer.images.ies import read_ies
 from pathtracer.scene.lights.profile import Profile
 
 
@@ -16,6 +15,8 @@ class Profiles:
 
     def read(self, path: Path) -> Profile:
         if path not in self._read:
+            from pathtracer.images.ies import read_ies
+
             with located(path):
                 fields, warnings = read_ies(path)
                 self._read[path] = Profile(**fields)

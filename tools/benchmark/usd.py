@@ -38,6 +38,10 @@ def usd(bench: Bench) -> None:
         cases[f"one mesh of {count:,} quads"] = lambda stage, side=side: _sheet(stage, "/a", side)
     for count in 300, 3000:
         cases[f"{count:,} meshes of 400 quads"] = lambda stage, count=count: _sheets(stage, count)
+    for count in 30, 300:
+        cases[f"{count:,} such meshes, subdivided"] = lambda stage, count=count: _sheets(
+            stage, count, "catmullClark"
+        )
     for count in 10**4, 10**5:
         cases[f"{count:,} instanceable prims"] = lambda stage, count=count: _crowd(stage, count)
     for count in 10**5, 10**6:
@@ -86,9 +90,11 @@ def _sheet(stage: Any, path: str, side: int, phase: float = 0) -> Any:
     return mesh
 
 
-def _sheets(stage: Any, count: int) -> None:
+def _sheets(stage: Any, count: int, scheme: str = "none") -> None:
     for index in range(count):
-        _sheet(stage, f"/group{index // 50}/sheet{index}", 20, index).AddTranslateOp().Set((index, 0, 0))
+        sheet = _sheet(stage, f"/group{index // 50}/sheet{index}", 20, index)
+        sheet.AddTranslateOp().Set((index, 0, 0))
+        sheet.CreateSubdivisionSchemeAttr(scheme)
 
 
 def _crowd(stage: Any, count: int) -> None:

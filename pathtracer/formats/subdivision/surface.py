@@ -93,11 +93,8 @@ def subdivided(polygons: Polygons, rules: Rules, level: int) -> Polygons:
     polygons = _with_usable_faces(polygons, rules)
     if not len(polygons.sizes):
         return polygons
-    scheme = Scheme(rules.scheme == "loop", rules.scheme == "bilinear", rules.triangle_rule == "smooth")
-    sizes, vertices = polygons.sizes.astype(np.int64), polygons.vertices.astype(np.int64)
-    authored = _authored_cage(connected(len(polygons.positions), sizes, vertices), rules)
-    cage = with_boundaries(authored, pins_corners=rules.boundary == "edgeAndCorner")
-
+    scheme, authored, cage = _cages(polygons, rules)
+    sizes = authored.topology.sizes
     fine, points = _refined(cage, polygons.positions, scheme, level)
     primvars = {name: _primvar(cage, each, rules, scheme, level) for name, each in polygons.primvars.items()}
     if not scheme.is_linear:
@@ -114,6 +111,25 @@ def subdivided(polygons: Polygons, rules: Rules, level: int) -> Polygons:
         if is_hole.all():
             omissions.add('interpolateBoundary is "none" and all faces touch the boundary; nothing is left')
     return _with_faces(result, ~is_hole[origins])
+
+
+def limit_positions(polygons: Polygons, rules: Rules) -> np.ndarray:
+    """Returns only the positions that `subdivided` gives at level 0, and reports no omissions."""
+    _check(polygons, rules, 0)
+    with omissions.collecting():
+        polygons = _with_usable_faces(replace(polygons, primvars={}), rules)
+        if not len(polygons.sizes):
+            return polygons.positions
+        scheme, _, cage = _cages(polygons, rules)
+    return _at_limit(*_refined(cage, polygons.positions, scheme, 0), scheme)
+
+
+def _cages(polygons: Polygons, rules: Rules) -> tuple[Scheme, Cage, Cage]:
+    """Returns the scheme, the cage with its authored creases, and that cage with its boundaries sharpened too."""
+    scheme = Scheme(rules.scheme == "loop", rules.scheme == "bilinear", rules.triangle_rule == "smooth")
+    sizes, vertices = polygons.sizes.astype(np.int64), polygons.vertices.astype(np.int64)
+    authored = _authored_cage(connected(len(polygons.positions), sizes, vertices), rules)
+    return scheme, authored, with_boundaries(authored, pins_corners=rules.boundary == "edgeAndCorner")
 
 
 def _check(polygons: Polygons, rules: Rules, level: int) -> None:

@@ -144,7 +144,7 @@ def triangle_mesh(
         name: _rows(by_corner[name], examples) if name in by_corner else _rows(primvar, used)
         for name, primvar in primvars.items()
     }
-    triangles = numbers.take(triangulate(polygons.positions, vertices, sizes[is_chosen]))
+    triangles = numbers[triangulate(polygons.positions, vertices, sizes[is_chosen])]
     return repaired_mesh(
         polygons.positions.take(used, axis=0),
         triangles[:, ::-1] if is_left_handed else triangles,
@@ -192,19 +192,23 @@ def _shared_corners(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Returns a corner for each vertex of the new mesh, and each corner's vertex.
 
-    One corner at each point stands for all there that equal it. The others keep a vertex each, which spares a sort.
+    One corner at each point stands for all there that equal it. The others get a vertex each, which spares a sort.
     """
-    own = np.arange(len(vertices), dtype=np.int32)
-    at_point = np.empty(point_count, np.int32)
-    at_point[vertices] = own
-    stand_ins = at_point.take(vertices)
-    for primvar in primvars:
-        keys = primvar.values if primvar.indices is None else primvar.indices[:, None]
-        for start in range(0, len(own), _CACHED_CORNERS):
-            part = slice(start, start + _CACHED_CORNERS)
-            differing = (
-                start + np.flatnonzero(keys[part] != keys.take(stand_ins[part], axis=0)) // keys.shape[1]
-            )
-            stand_ins[differing] = differing
-    is_kept = stand_ins == own
-    return np.flatnonzero(is_kept), (np.cumsum(is_kept, dtype=np.int32) - 1).take(stand_ins)
+    examples = np.full(point_count, -1)
+    parts = [slice(start, start + _CACHED_CORNERS) for start in range(0, len(vertices), _CACHED_CORNERS)]
+    for part in parts:
+        examples[vertices[part]] = np.arange(*part.indices(len(vertices)))
+    differs = np.zeros(len(vertices), bool)
+    for part in parts if primvars else ():
+        stand_ins = examples.take(vertices[part])
+        for primvar in primvars:
+            keys = primvar.values if primvar.indices is None else primvar.indices[:, None]
+            differs[part][np.flatnonzero(keys[part] != keys.take(stand_ins, axis=0)) // keys.shape[1]] = True
+    numbers = vertices
+    if not (is_used := examples >= 0).all():
+        examples, numbers = examples[is_used], (np.cumsum(is_used, dtype=np.int32) - 1)[vertices]
+    if len(apart := np.flatnonzero(differs)):
+        numbers = numbers.astype(np.int32)
+        numbers[apart] = np.arange(len(examples), len(examples) + len(apart))
+        examples = np.append(examples, apart)
+    return examples, numbers

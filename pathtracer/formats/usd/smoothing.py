@@ -8,7 +8,14 @@ from pathtracer.analysis.vertices import normal_sums
 from pathtracer.errors import InputError
 from pathtracer.formats import omissions
 from pathtracer.formats.polygons import triangulate
-from pathtracer.formats.subdivision.surface import Polygons, Primvar, Rules, subdivided, triangle_count
+from pathtracer.formats.subdivision.surface import (
+    Polygons,
+    Primvar,
+    Rules,
+    limit_positions,
+    subdivided,
+    triangle_count,
+)
 from pathtracer.formats.usd.meshes import whole_numbers
 from pathtracer.formats.usd.records import Geometry
 from pathtracer.scene.transform import unit
@@ -50,11 +57,8 @@ def smoothed(
         return cage if "normals" in cage.primvars or rules.scheme == "bilinear" else _shaded(cage, sign), 0
     if not np.isfinite(cage.positions).all():
         raise InputError("points: are not all finite")
-    if level is None:
-        surface = subdivided(cage, rules, 0)
-        level = _automatic_level(cage, surface, rules, budget) or None
-    if level is not None:
-        surface = subdivided(cage, rules, level)
+    level = level or _automatic_level(cage, rules, budget) or None
+    surface = subdivided(cage, rules, level or 0)
     if sign < 0 and (normals := surface.primvars.get("normals")):
         surface = replace(
             surface, primvars=surface.primvars | {"normals": replace(normals, values=-normals.values)}
@@ -62,12 +66,16 @@ def smoothed(
     return surface, level
 
 
-def _automatic_level(cage: Polygons, limit: Polygons, rules: Rules, budget: int) -> int:
+def _automatic_level(cage: Polygons, rules: Rules, budget: int) -> int:
     """Each level quarters the distance to the limit surface, which starts at about that of the control points."""
+    if not len(cage.vertices) or triangle_count(cage.sizes, rules.scheme, 1) > budget:
+        return 0
     if rules.scheme == "bilinear":
         distance = _twist(cage)
     else:
-        distance = np.quantile(np.abs(limit.positions - cage.positions).max(axis=1)[cage.vertices], 0.9)
+        distance = np.quantile(
+            np.abs(limit_positions(cage, rules) - cage.positions).max(axis=1)[cage.vertices], 0.9
+        )
     tolerance = _TOLERANCE * np.linalg.norm(np.ptp(cage.positions, axis=0))
     level = 0
     while (

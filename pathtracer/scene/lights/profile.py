@@ -12,7 +12,6 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from pathtracer.errors import located, printable, warn
-from pathtracer.images.ies import read_ies
 from pathtracer.images.origins import Origin, derived, note_origin
 from pathtracer.scene.base import MAX_RADIANCE, Description
 from pathtracer.util.confinement import recording_files
@@ -106,6 +105,8 @@ class Profile(Description):
     def read(cls, path: str | os.PathLike) -> Self:
         """Reads an IES file."""
         with recording_files() as files, located(path):
+            from pathtracer.images.ies import read_ies
+
             fields, faults = read_ies(Path(path))
             profile = cls(**fields)
         warnings = tuple(printable(f"{path}: {fault}") for fault in faults)
