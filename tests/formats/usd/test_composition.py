@@ -198,8 +198,8 @@ def test_a_missing_extra_gives_the_line_that_installs_it(stage, monkeypatch):
 def test_no_library_of_a_format_enters_the_users_process(tmp_path):
     code = f"""import sys, pathtracer as pt
 pt.load('still-life')
-ours = [name for name in sys.modules if name.startswith('pathtracer')]
-assert not [name for name in ours if any(part in name for part in ('usd', 'materialx', 'fbx', 'vdb', 'images.ies', 'isolation'))]
+ours = ' '.join(name for name in sys.modules if name.startswith('pathtracer'))
+assert not any(part in ours for part in ('usd', 'materialx', 'fbx', 'vdb', 'images.ies', 'isolation'))
 pt.load({str(write(tmp_path / "a.usda", square()))!r})
 assert not {{'pxr', 'MaterialX', 'photompy', 'tinyvdb'}} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", code], check=True)
