@@ -70,9 +70,12 @@ def test_an_exr_is_converted_from_the_space_that_it_names_unless_it_gives_data(t
 
 def test_a_png_is_converted_from_the_space_of_its_cicp_chunk(tmp_path):
     codes = np.rint(255 * converted(COLORS, WORKING, "srgb_p3d65_scene")).astype(np.uint8)
-    chunks = PngImagePlugin.PngInfo()
-    chunks.add(b"cICP", struct.pack("4B", 12, 13, 0, 1))
-    Image.fromarray(codes).save(tmp_path / "a.png", pnginfo=chunks)
+    Image.fromarray(codes).save(tmp_path / "a.png")
+    plain = (tmp_path / "a.png").read_bytes()
+    with (tmp_path / "a.png").open("wb") as file:  # Older Pillows do not save this chunk.
+        file.write(plain[:33])  # These are the signature and the header.
+        PngImagePlugin.putchunk(file, b"cICP", struct.pack("4B", 12, 13, 0, 1))
+        file.write(plain[33:])
     for colors in colors_of(tmp_path / "a.png"):
         np.testing.assert_allclose(colors, converted(codes / 255, "srgb_p3d65_scene", WORKING), atol=1e-4)
 
