@@ -95,9 +95,8 @@ def _child(*modules: str) -> subprocess.Popen[bytes]:
 @atexit.register
 def _stop() -> None:
     if child := _children.pop(os.getpid(), None):
-        with suppress(BrokenPipeError), child:
+        with suppress(BrokenPipeError), child:  # Leaving it closes the pipes, and waits for the child.
             child.kill()
-        child.wait()
 
 
 def _serve() -> None:

@@ -148,3 +148,8 @@ def nearest_rotation(matrix: np.ndarray) -> np.ndarray:
     """Returns the orthogonal factor of the polar decomposition of a matrix's 3x3 part. It mirrors if that does."""
     left, _, right = np.linalg.svd(matrix[..., :3, :3])
     return left @ right
+
+
+def without_stretch(matrix: np.ndarray) -> np.ndarray:
+    """Returns the 4x4 matrix with its translation and its `nearest_rotation`, as cameras and lights take it."""
+    return np.block([[nearest_rotation(matrix), matrix[:3, 3:]], [matrix[3:]]])

@@ -20,7 +20,7 @@ from pathtracer.formats.selection import Selection
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.motion import Mover
 from pathtracer.scene.scene import Animation
-from pathtracer.scene.transform import nearest_rotation, pseudo_inverse
+from pathtracer.scene.transform import pseudo_inverse, without_stretch
 
 _KEPT_POSES = 512
 _Pose = tuple[list[schema.Node], dict[int, np.ndarray]]
@@ -156,9 +156,7 @@ class _NodeMover(Mover):
         return pseudo_inverse(self._placed(self.world))
 
     def _placed(self, world: np.ndarray) -> np.ndarray:
-        if self.is_rigid:
-            world = np.block([[nearest_rotation(world), world[:3, 3:]], [world[3:]]])
-        return self.frame @ world
+        return self.frame @ (without_stretch(world) if self.is_rigid else world)
 
     def shapes(self, time: float) -> tuple[Mesh, Mesh] | None:
         return (

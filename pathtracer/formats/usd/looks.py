@@ -9,7 +9,7 @@ from pathtracer.errors import located
 from pathtracer.formats import omissions
 from pathtracer.formats.usd.assets import Assets
 from pathtracer.formats.usd.materials import Shadings, Variant
-from pathtracer.formats.usd.meshes import Wanted, flattened
+from pathtracer.formats.usd.meshes import Wanted
 from pathtracer.formats.usd.records import Attribute, Geometry
 from pathtracer.images.color_spaces import to_working
 from pathtracer.scene.material import Material
@@ -54,18 +54,16 @@ class Looks:
         primvars = inherited | geometry.primvars
         variant = self._shadings[path].variant(geometry, primvars) if path in self._shadings else None
         material, wanted = self._bound(path, variant)
-        color, opacity = (
-            _constant(primvars.get(name or "?"), width)
-            for name, width in zip(wanted[1:], (3, 1), strict=True)
-        )
+        color = _constant(primvars.get(wanted.color_name or "?"), 3)
+        opacity = _constant(primvars.get(wanted.opacity_name or "?"), 1)
         if color and not (material is None or isinstance(material.get("base_color", None), tuple | Texture)):
             color = None
-        varies = [
-            name in geometry.primvars and not fixed
-            for name, fixed in zip(wanted[1:], (color, opacity), strict=True)
-        ]
+        has_colors = wanted.color_name in geometry.primvars and not color
+        has_opacities = wanted.opacity_name in geometry.primvars and not opacity
         wanted = Wanted(
-            wanted.uv_names, *(name if does else None for name, does in zip(wanted[1:], varies, strict=True))
+            wanted.uv_names,
+            wanted.color_name if has_colors else None,
+            wanted.opacity_name if has_opacities else None,
         )
         lacking = [name for name in wanted.uv_names if name not in primvars]
         if material and material.images and lacking and "" in geometry.primvars:
@@ -79,7 +77,7 @@ class Looks:
             if "points" in geometry.values:
                 omissions.add("a texture needs coordinates that its mesh lacks, and has one colour there")
         return Look(
-            self._changed(path, variant, color, opacity, varies[0], geometry.values.get("doubleSided")),
+            self._changed(path, variant, color, opacity, has_colors, geometry.values.get("doubleSided")),
             wanted,
         )
 
@@ -129,7 +127,7 @@ def _constant(primvar: Attribute | None, width: int) -> tuple[float, ...] | None
     """Returns the primvar's value, from 0 to 1, if it has only one."""
     if primvar is None or len(primvar.values) != 1 or primvar.values.shape[1] < width:
         return None
-    written = flattened(_converted(primvar)._replace(indices=None))[0, :width].tolist()
+    written = _converted(primvar).values[0, :width].tolist()
     value = tuple(min(max(number, 0), 1) if number == number else 1 for number in written)
     omissions.repaired(value != tuple(written), "a colour or an opacity is outside 0 to 1, and is clamped")
     return value

@@ -15,7 +15,7 @@ from pathtracer.formats.usd.records import Contents, Place, Pose
 from pathtracer.formats.usd.surfaces import Recipe, pieces_of
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.motion import Mover
-from pathtracer.scene.transform import nearest_rotation, pseudo_inverse
+from pathtracer.scene.transform import pseudo_inverse, without_stretch
 from pathtracer.util import confinement
 
 _KEPT_BYTES = 2**28
@@ -102,9 +102,7 @@ class PrimMover(Mover):
 
     def _world(self, time: float) -> np.ndarray:
         world = self.player.world(self.row, self.copy, time)
-        if self.is_rigid:
-            world = np.block([[nearest_rotation(world), world[:3, 3:]], [world[3:]]])
-        return self.frame @ world
+        return self.frame @ (without_stretch(world) if self.is_rigid else world)
 
     @property
     def deforms(self) -> bool:
