@@ -7,7 +7,10 @@ from scipy.spatial import KDTree
 
 import pathtracer as pt
 from pathtracer.formats import omissions
-from pathtracer.formats.subdivision.surface import Polygons, Primvar, Rules, subdivided, triangle_count
+from pathtracer.formats.subdivision import surface
+from pathtracer.formats.subdivision.batches import each_at_limit, each_subdivided
+from pathtracer.formats.subdivision.controls import Polygons, Primvar, Rules, checked
+from pathtracer.formats.subdivision.surface import triangle_count
 from pathtracer.scene.transform import unit
 
 CUBE_POINTS = [(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)]
@@ -21,6 +24,11 @@ HEIGHTS = np.random.default_rng(0).normal(size=(6, 6))
 def omitted():
     with omissions.collecting() as record:
         yield record
+
+
+def subdivided(shape, rules, level):
+    surface.check_level(control := checked(shape, rules), level)
+    return surface.subdivided(control, level)
 
 
 def polygons(points, faces, **primvars):
@@ -143,13 +151,12 @@ def test_the_limit_at_an_irregular_vertex_is_where_finer_levels_go(scheme, size,
     assert (chords * at_corners(fine, "normals")[:: fine.sizes[0]]).sum(axis=1).min() > 0.995
 
 
-def test_the_rules_for_the_boundary_and_holes():
+def test_the_rules_for_the_boundary():
     flat = sheet(np.zeros((6, 6)))
     assert subdivided(flat, Rules(boundary="edgeOnly"), 1).positions[0] == pytest.approx((1 / 6, 1 / 6, 0))
     assert set(subdivided(flat, Rules(boundary="none"), 1).faces) == {6, 7, 8, 11, 12, 13, 16, 17, 18}
-    result = subdivided(sheet(HEIGHTS), Rules(holes=np.array([12])), 1)
+    result = subdivided(sheet(HEIGHTS), Rules(boundary="none"), 1)
     x, y, z = result.positions[result.vertices].T
-    assert set(result.faces) == set(range(25)) - {12}
     assert z == pytest.approx(spline(x, y))
     assert len(at_corners(result, "normals")) == len(x)
 
@@ -237,6 +244,43 @@ def test_tangled_and_degenerate_faces_stay_within_their_points(scheme):
         for values in (result.positions, at_corners(result, "st")):
             assert (np.abs(values - 0.5) <= 0.5 + 1e-9).all()
         assert all(np.isfinite(each.values).all() for each in result.primvars.values())
+
+
+def test_meshes_come_out_of_a_batch_as_they_would_alone():
+    random, controls = np.random.default_rng(3), []
+    for trial in range(240):
+        faces = [random.permutation(9)[: random.integers(3, 6)] for _ in range(random.integers(1, 9))]
+        count, is_indexed = sum(map(len, faces)), trial % 5 == 0
+        st = Primvar("faceVarying", random.random((3, 2)), random.integers(3, size=count))
+        shape = (
+            polygons(
+                random.random((10, 3)),
+                faces,
+                st=st if is_indexed else Primvar("faceVarying", st.flattened()),
+                color=Primvar("vertex", random.random((4, 3)), random.integers(4, size=10)),
+            )
+            if trial % 2
+            else sheet(random.random((6, 6)))
+        )
+        rules = creased(
+            random.integers(9, size=(trial % 7, 2)),
+            1.5,
+            scheme=("catmullClark", "loop", "bilinear")[trial % 3],
+            boundary="none" if trial % 11 == 0 else "edgeAndCorner",
+            corners=np.array([trial % 9]),
+            corner_sharpness=np.array([trial % 4]),
+        )
+        controls.append(checked(shape, rules))
+    levels = random.integers(3, size=len(controls)).tolist()
+    results, limits = dict(each_subdivided(controls, levels)), dict(each_at_limit(controls))
+    assert sorted(results) == sorted(limits) == list(range(len(controls)))
+    for index, (control, level) in enumerate(zip(controls, levels, strict=True)):
+        alone, found = surface.subdivided(control, level), results[index]
+        assert np.array_equal(found.faces, alone.faces) and found.primvars.keys() == alone.primvars.keys()
+        assert np.array_equal(*(np.unique(each.vertices, return_inverse=True)[1] for each in (found, alone)))
+        assert np.allclose(found.positions[found.vertices], alone.positions[alone.vertices])
+        assert all(np.allclose(at_corners(found, name), at_corners(alone, name)) for name in alone.primvars)
+        assert np.allclose(limits[index], surface.limit_positions(control))
 
 
 def test_what_is_repaired_is_named(omitted):

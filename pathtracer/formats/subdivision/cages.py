@@ -20,11 +20,11 @@ class Cage:
 
     @cached_property
     def sharp_edges(self) -> np.ndarray:
-        return np.flatnonzero(self.edge_sharpness)
+        return np.flatnonzero(self.edge_sharpness > 0)
 
     @cached_property
     def sharp_edge_counts(self) -> np.ndarray:
-        return self.topology.count_at_vertices(self.sharp_edges)
+        return self.topology.count_at_vertices(self.edge_sharpness > 0)
 
     @cached_property
     def is_corner(self) -> np.ndarray:
@@ -68,32 +68,20 @@ def is_semi_sharp(sharpness: np.ndarray) -> np.ndarray:
 def with_boundaries(authored: Cage, pins_corners: bool) -> Cage:
     """Sharpens the boundary, and whatever is not manifold. `pins_corners` also does the vertices with one face."""
     topology = authored.topology
-    is_boundary, is_tangled = topology.faces_at_edge == 1, _is_non_manifold_edge(topology)
+    is_boundary, is_tangled = topology.faces_at_edge == 1, topology.is_non_manifold_edge
     tangled_counts = topology.count_at_vertices(is_tangled)
     # Where three or more sheets meet along a line, that line is a crease.
     is_on_line = (tangled_counts == 2) & (topology.count_at_vertices(is_boundary) == 0)
-    is_on_line &= topology.faces_at_vertex > topology.count_at_vertices(np.arange(len(is_boundary)))
-    is_pinned = _is_non_manifold_vertex(topology, is_tangled) & ~is_on_line
+    is_on_line &= topology.faces_at_vertex > np.bincount(
+        topology.ends.ravel(), minlength=topology.vertex_count
+    )
+    is_pinned = topology.is_non_manifold_vertex & ~is_on_line
     is_pinned |= pins_corners & (topology.faces_at_vertex == 1)
     return Cage(
         topology,
         np.where(is_boundary | is_tangled, INFINITE, authored.edge_sharpness),
         np.where(is_pinned, INFINITE, authored.vertex_sharpness),
     )
-
-
-def _is_non_manifold_edge(topology: Topology) -> np.ndarray:
-    """A manifold edge joins two different vertices, and is run along at most once in each direction."""
-    count = topology.ends.shape[1]
-    forward = np.bincount(topology.edges[topology.vertices == topology.ends[0, topology.edges]], None, count)
-    return (forward > 1) | (topology.faces_at_edge - forward > 1) | (topology.ends[0] == topology.ends[1])
-
-
-def _is_non_manifold_vertex(topology: Topology, is_tangled: np.ndarray) -> np.ndarray:
-    corners = np.arange(len(topology.vertices))
-    labels = topology.fans(corners, is_tangled | (topology.faces_at_edge == 1))
-    fan_counts = np.bincount(topology.vertices[labels == corners], minlength=topology.vertex_count)
-    return (fan_counts > 1) | (topology.count_at_vertices(is_tangled) > 0)
 
 
 def cut_at_seams(cage: Cage, examples: np.ndarray, numbers: np.ndarray, rule: str) -> Cage:
@@ -116,7 +104,7 @@ def cut_at_seams(cage: Cage, examples: np.ndarray, numbers: np.ndarray, rule: st
     is_on_seam = (siblings > 1) | (cut.count_at_vertices(is_seam) > 0)
     is_on_rim = cut.count_at_vertices(cut.faces_at_edge == 1) > 0
     is_tip = cut.faces_at_vertex == 1
-    is_pinned = is_on_seam & _is_non_manifold_vertex(whole, _is_non_manifold_edge(whole))[owners]
+    is_pinned = is_on_seam & whole.is_non_manifold_vertex[owners]
     if rule != "none":
         is_pinned |= is_tip
     if rule in ("cornersPlus1", "cornersPlus2"):

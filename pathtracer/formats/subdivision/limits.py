@@ -31,22 +31,32 @@ class Sectors(NamedTuple):
 
 
 def limit_values(cage: Cage, values: np.ndarray, scheme: Scheme) -> np.ndarray:
-    corners, result = cage.topology.any_corners(), values.copy()
+    """Only the vertices that need further levels are worked out again."""
+    corners, result = cage.topology.any_corners(), _limit_points(cage, values, scheme)
     for rows, near, near_values, near_corners in _settled(cage, values, corners, scheme):
-        limits = _limit_points(near, near_values, scheme)
-        result[:, cage.topology.vertices[corners[rows]]] = limits[:, near.topology.vertices[near_corners]]
+        if near is not cage:
+            limits = _limit_points(near, near_values, scheme).take(
+                near.topology.vertices[near_corners], axis=1
+            )
+            _put(result, cage.topology.vertices[corners[rows]], limits)
     return result
 
 
 def limit_normals(cage: Cage, positions: np.ndarray, scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
     """Returns (n, 3) unit normals, and the index of each corner's. One is zero only where the faces have no area."""
     sectors = _sectors(cage.worn(INFINITE))
-    normals = np.empty((3, len(sectors.starts)))
+    normals = np.empty((len(sectors.starts), 3))
     for rows, near, points, starts in _settled(cage, positions, sectors.starts, scheme):
         for label, alike in rows_by_label(3 * sectors.sizes[rows] + sectors.kinds[rows]).items():
             size, kind = divmod(label, 3)
-            normals[:, rows[alike]] = _normals(near.topology, points, starts[alike], size, kind, scheme)
-    return unit(normals.T), sectors.of_corners
+            _put(normals.T, rows[alike], _normals(near.topology, points, starts[alike], size, kind, scheme))
+    return unit(normals), sectors.of_corners
+
+
+def _put(values: np.ndarray, columns: np.ndarray, new: np.ndarray) -> None:
+    """NumPy assigns to one row at a time several times as fast as to all at once."""
+    for row, new_row in zip(values, new, strict=True):
+        row[columns] = new_row
 
 
 def _settled(
@@ -82,12 +92,13 @@ def _settled(
 def _limit_points(cage: Cage, values: np.ndarray, scheme: Scheme) -> np.ndarray:
     topology = cage.topology
     valence, ahead = np.maximum(topology.faces_at_vertex, 1), topology.vertices[topology.following]
-    neighbours = values.take(ahead, axis=1)
     if scheme.is_loop:
+        neighbours = (row[ahead] for row in values)
         weight = loop_weight(valence)
         weight /= weight + 3 / 8
     else:
-        neighbours = 4 / 5 * neighbours + values.take(ahead[topology.following], axis=1) / 5
+        across = ahead[topology.following]
+        neighbours = ((4 / 5 * row)[ahead] + (row / 5)[across] for row in values)
         weight = 5 / (valence + 5)
     means = sums(topology.vertices, neighbours, topology.vertex_count) / valence
     return with_sharp_vertices(cage, values, values + weight * (means - values), 1 / 6)
@@ -122,15 +133,16 @@ def _normals(
     ahead = topology.following[np.array(corners)]
     # The ring is the far ends of the sector's edges, and then the diagonal of each of its faces.
     ring = np.vstack([ahead, topology.preceding[corners[-1]], topology.following[ahead]])
-    spokes = points.take(topology.vertices[ring], axis=1) - points[:, None, topology.vertices[starts]]
+    spokes = points.take(topology.vertices[ring], axis=1)
+    spokes -= points.take(topology.vertices[starts], axis=1)[:, None]
     normals, is_lacking = np.empty((3, len(starts))), np.ones(len(starts), bool)
     if (kind == _CREASE and size > 1) or (kind == _SMOOTH and size > 2):
         masks = _crease_masks(size, scheme) if kind == _CREASE else _smooth_masks(size, scheme)
-        first, second = (masks @ spokes).swapaxes(0, 1)
+        first, second = np.einsum("tr,arn->tan", masks, spokes)
         normals = cross(first, second)
         is_lacking = (normals**2).sum(axis=0) <= 1e-20 * (first**2 + second**2).sum(axis=0) ** 2
     # Where the surface has no one tangent plane, the normal is that of the faces about the vertex.
-    edges, diagonals = np.split(spokes[:, :, is_lacking], [size + 1], axis=1)
+    edges, diagonals = np.split(spokes.compress(is_lacking, axis=2), [size + 1], axis=1)
     if size == 1:
         normals[:] = cross(edges[:, 0], edges[:, 1])
         is_lacking = (normals**2).sum(axis=0) <= 1e-12 * (edges**2).sum(axis=(0, 1)) ** 2

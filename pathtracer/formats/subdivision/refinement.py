@@ -4,6 +4,7 @@ The rules are those of Catmull and Clark (1978) and of Loop (1987), with the sem
 Truong (1998). Values have a row for each component and a column for each vertex.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,7 +44,7 @@ def refined(cage: Cage, values: np.ndarray, scheme: Scheme) -> tuple[Cage, np.nd
     return cage.split(scheme.is_loop), np.hstack([of_vertices, of_edges] + [centres] * (not scheme.is_loop))
 
 
-def sums(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
+def sums(groups: np.ndarray, values: Iterable[np.ndarray], count: int) -> np.ndarray:
     return np.array([np.bincount(groups, row, count) for row in values])
 
 
@@ -55,10 +56,11 @@ def loop_weight(valence: np.ndarray) -> np.ndarray:
 def with_sharp_vertices(cage: Cage, values: np.ndarray, smooth: np.ndarray, weight: float) -> np.ndarray:
     """Returns `smooth`, except that corners stay, and a crease's vertex gives `weight` to each neighbour on it."""
     result = np.where(cage.is_corner | cage.is_crease, values, smooth)
-    ends = cage.topology.ends[:, cage.sharp_edges]
+    ends = cage.topology.ends.take(cage.sharp_edges, axis=1)
     own, other = ends.ravel(), ends[::-1].ravel()
     own, other = own[cage.is_crease[own]], other[cage.is_crease[own]]
-    np.add.at(result.T, own, weight * (values[:, other] - values[:, own]).T)
+    for row, before in zip(result, values, strict=True):
+        np.add.at(row, own, weight * (before[other] - before[own]))
     return result
 
 
@@ -100,7 +102,7 @@ def _sharpened(cage: Cage, values: np.ndarray, smooth: np.ndarray) -> np.ndarray
     if not (is_semi_sharp(cage.edge_sharpness).any() or is_semi_sharp(cage.vertex_sharpness).any()):
         return before
     worn, topology = cage.worn(), cage.topology
-    edges = np.flatnonzero((cage.edge_sharpness > 0) & (worn.edge_sharpness == 0))
+    edges = (cage.edge_sharpness > 0) & (worn.edge_sharpness == 0)
     own = np.where(worn.vertex_sharpness == 0, cage.vertex_sharpness, 0)
     left = own + np.bincount(
         topology.ends[:, edges].ravel(), np.tile(cage.edge_sharpness[edges], 2), len(own)

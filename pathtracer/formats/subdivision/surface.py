@@ -1,14 +1,13 @@
 """Turns a control mesh and its primvars into finer polygons whose vertices lie on the limit surface."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from pathtracer.analysis.vertices import distinct_rows
 from pathtracer.errors import InputError, located
-from pathtracer.formats import omissions
-from pathtracer.formats.polygons import triangulate
 from pathtracer.formats.subdivision.cages import INFINITE, Cage, cut_at_seams, with_boundaries
+from pathtracer.formats.subdivision.controls import Control, Polygons, Primvar, Rules, with_faces
 from pathtracer.formats.subdivision.limits import limit_normals, limit_values
 from pathtracer.formats.subdivision.refinement import Scheme, refined
 from pathtracer.formats.subdivision.topology import Topology, connected, edge_keys
@@ -17,57 +16,6 @@ from pathtracer.util.memory import check_memory
 MAX_TRIANGLES = 2**25
 MAX_LEVEL = 12
 _BYTES_PER_TRIANGLE = 400
-_TOKENS = {
-    "scheme": ("subdivisionScheme", "catmullClark", "loop", "bilinear"),
-    "boundary": ("interpolateBoundary", "none", "edgeOnly", "edgeAndCorner"),
-    "face_varying": (
-        "faceVaryingLinearInterpolation",
-        *("none", "cornersOnly", "cornersPlus1", "cornersPlus2", "boundaries", "all"),
-    ),
-    "triangle_rule": ("triangleSubdivisionRule", "catmullClark", "smooth"),
-}
-
-
-@dataclass(frozen=True)
-class Primvar:
-    """`interpolation` is "vertex", "varying" or "faceVarying", and `values` is (m, k).
-
-    `indices` gives the row of each corner, or of each vertex if it is not face-varying. The seams of a face-varying
-    primvar are where the indices differ, or the values if it has no indices.
-    """
-
-    interpolation: str
-    values: np.ndarray
-    indices: np.ndarray | None = None
-
-    def flattened(self) -> np.ndarray:
-        return self.values if self.indices is None else self.values[self.indices]
-
-
-@dataclass(frozen=True)
-class Polygons:
-    """Face i has `sizes[i]` corners, and came from the authored face `faces[i]`. `vertices` has each corner's."""
-
-    positions: np.ndarray
-    sizes: np.ndarray
-    vertices: np.ndarray
-    primvars: dict[str, Primvar]
-    faces: np.ndarray
-
-
-@dataclass(frozen=True)
-class Rules:
-    """The tokens and their defaults are UsdGeomMesh's. `corners` are vertices, and `holes` are authored faces."""
-
-    scheme: str = "catmullClark"
-    boundary: str = "edgeAndCorner"
-    face_varying: str = "cornersPlus1"
-    triangle_rule: str = "catmullClark"
-    crease_edges: np.ndarray = field(default_factory=lambda: np.zeros((0, 2), int))
-    crease_sharpness: np.ndarray = field(default_factory=lambda: np.zeros(0))
-    corners: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
-    corner_sharpness: np.ndarray = field(default_factory=lambda: np.zeros(0))
-    holes: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
 
 
 def triangle_count(sizes: np.ndarray, scheme: str, level: int) -> int:
@@ -83,14 +31,20 @@ def check_size(sizes: np.ndarray, scheme: str, level: int) -> None:
         raise InputError(f"should be 0 or more, and give at most {MAX_TRIANGLES:,} triangles; got {level}")
 
 
-def subdivided(polygons: Polygons, rules: Rules, level: int) -> Polygons:
-    """Splits the faces `level` times, moves the vertices to the limit surface, and leaves out the holes.
+def check_level(control: Control, level: int) -> None:
+    sizes, scheme = control.polygons.sizes, control.rules.scheme
+    with located("the level of subdivision"):
+        check_size(sizes, scheme, level)
+    check_memory(_BYTES_PER_TRIANGLE * triangle_count(sizes, scheme, level), "subdivision")
 
-    The primvar "normals" becomes the limit surface's, for counter-clockwise faces; a bilinear surface has none. The
-    polygons' indices must be in range. Some of the result's vertices may belong to no face.
+
+def subdivided(control: Control, level: int) -> Polygons:
+    """Splits the faces `level` times, and moves the vertices to the limit surface.
+
+    The primvar "normals" becomes the limit surface's, for counter-clockwise faces; a bilinear surface has none. Some
+    of the result's vertices may belong to no face.
     """
-    _check(polygons, rules, level)
-    polygons = _with_usable_faces(polygons, rules)
+    polygons, rules = control
     if not len(polygons.sizes):
         return polygons
     scheme, authored, cage = _cages(polygons, rules)
@@ -105,23 +59,15 @@ def subdivided(polygons: Polygons, rules: Rules, level: int) -> Polygons:
     topology = fine.topology
     positions = _at_limit(fine, points, scheme)
     result = Polygons(positions, topology.sizes, topology.vertices, primvars, polygons.faces[origins])
-    is_hole = np.isin(polygons.faces, rules.holes)
     if rules.boundary == "none" and not scheme.is_linear:
-        is_hole |= _touches_smooth_boundary(authored)
-        if is_hole.all():
-            omissions.add('interpolateBoundary is "none" and all faces touch the boundary; nothing is left')
-    return _with_faces(result, ~is_hole[origins])
+        return with_faces(result, ~_touches_smooth_boundary(authored)[origins])
+    return result
 
 
-def limit_positions(polygons: Polygons, rules: Rules) -> np.ndarray:
-    """Returns only the positions that `subdivided` gives at level 0, and reports no omissions."""
-    _check(polygons, rules, 0)
-    with omissions.collecting():
-        polygons = _with_usable_faces(replace(polygons, primvars={}), rules)
-        if not len(polygons.sizes):
-            return polygons.positions
-        scheme, _, cage = _cages(polygons, rules)
-    return _at_limit(*_refined(cage, polygons.positions, scheme, 0), scheme)
+def limit_positions(control: Control) -> np.ndarray:
+    """Returns only the positions that `subdivided` gives at level 0. The mesh must have faces."""
+    scheme, _, cage = _cages(*control)
+    return _at_limit(*_refined(cage, control.polygons.positions, scheme, 0), scheme)
 
 
 def _cages(polygons: Polygons, rules: Rules) -> tuple[Scheme, Cage, Cage]:
@@ -132,69 +78,13 @@ def _cages(polygons: Polygons, rules: Rules) -> tuple[Scheme, Cage, Cage]:
     return scheme, authored, with_boundaries(authored, pins_corners=rules.boundary == "edgeAndCorner")
 
 
-def _check(polygons: Polygons, rules: Rules, level: int) -> None:
-    for name, (attribute, *tokens) in _TOKENS.items():
-        if (token := getattr(rules, name)) not in tokens:
-            raise InputError(f"{attribute}: should be one of {', '.join(tokens)}; got {token!r}")
-    with located("the level of subdivision"):
-        check_size(polygons.sizes, rules.scheme, level)
-    check_memory(_BYTES_PER_TRIANGLE * triangle_count(polygons.sizes, rules.scheme, level), "subdivision")
-
-
-def _with_usable_faces(polygons: Polygons, rules: Rules) -> Polygons:
-    primvars = {name: primvar for name, primvar in polygons.primvars.items() if name != "normals"}
-    omissions.repaired((polygons.sizes < 3).sum(), "faces with fewer than three corners are left out")
-    polygons = _with_faces(replace(polygons, primvars=primvars), polygons.sizes >= 3)
-    return _as_triangles(polygons) if rules.scheme == "loop" else polygons
-
-
-def _as_triangles(polygons: Polygons) -> Polygons:
-    if (polygons.sizes != 3).any():
-        omissions.add("Loop subdivision needs triangles; the other faces are cut into triangles first")
-        corners = triangulate(polygons.positions, polygons.vertices, polygons.sizes)
-        faces = np.repeat(polygons.faces, polygons.sizes - 2)
-        polygons = _with_corners(polygons, corners.ravel(), np.full(len(corners), 3), faces)
-    triangles = polygons.vertices.reshape(-1, 3)
-    repeats = (triangles == np.roll(triangles, 1, axis=1)).any(axis=1)
-    omissions.repaired(repeats.sum(), "triangles that have a vertex twice are left out")
-    return _with_faces(polygons, ~repeats)
-
-
-def _with_faces(polygons: Polygons, is_kept: np.ndarray) -> Polygons:
-    if is_kept.all():
-        return polygons
-    corners = np.flatnonzero(np.repeat(is_kept, polygons.sizes))
-    return _with_corners(polygons, corners, polygons.sizes[is_kept], polygons.faces[is_kept])
-
-
-def _with_corners(polygons: Polygons, corners: np.ndarray, sizes: np.ndarray, faces: np.ndarray) -> Polygons:
-    def picked(primvar: Primvar) -> Primvar:
-        if primvar.interpolation != "faceVarying":
-            return primvar
-        if primvar.indices is None:
-            return replace(primvar, values=primvar.values[corners])
-        return replace(primvar, indices=primvar.indices[corners])
-
-    primvars = {name: picked(primvar) for name, primvar in polygons.primvars.items()}
-    return Polygons(polygons.positions, sizes, polygons.vertices[corners], primvars, faces)
-
-
 def _authored_cage(topology: Topology, rules: Rules) -> Cage:
-    count = topology.vertex_count
+    count, ends = topology.vertex_count, rules.crease_edges
     keys = edge_keys(topology.ends[0], topology.ends[1], count)
-    ends, corners = (
-        np.asarray(rules.crease_edges, np.int64).reshape(-1, 2),
-        np.asarray(rules.corners, np.int64),
-    )
-    wanted = edge_keys(ends[:, 0], ends[:, 1], count)
-    edges = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-    is_edge = (keys[edges] == wanted) & ((ends >= 0) & (ends < count)).all(axis=1)
-    is_vertex = (corners >= 0) & (corners < count)
-    omissions.repaired((~is_edge).sum(), "creases that are not edges of the mesh are ignored")
-    omissions.repaired((~is_vertex).sum(), "sharp corners that are not vertices of the mesh are ignored")
+    edges = np.searchsorted(keys, edge_keys(ends[:, 0], ends[:, 1], count))
     of_edges, of_vertices = np.zeros(len(keys), np.float32), np.zeros(count, np.float32)
-    of_edges[edges[is_edge]] = np.fmin(np.fmax(rules.crease_sharpness, 0), INFINITE)[is_edge]
-    of_vertices[corners[is_vertex]] = np.fmin(np.fmax(rules.corner_sharpness, 0), INFINITE)[is_vertex]
+    of_edges[edges] = np.fmin(np.fmax(rules.crease_sharpness, 0), INFINITE)
+    of_vertices[rules.corners] = np.fmin(np.fmax(rules.corner_sharpness, 0), INFINITE)
     return Cage(topology, of_edges, of_vertices)
 
 

@@ -50,9 +50,22 @@ class Topology:
         pair_sums = np.bincount(self.edges, np.arange(len(self.edges))).astype(np.int64)
         return pair_sums[self.edges[self.preceding]] - self.preceding
 
-    def count_at_vertices(self, edges: np.ndarray) -> np.ndarray:
-        """Returns how many of the given edges end at each vertex."""
-        return np.bincount(self.ends[:, edges].ravel(), minlength=self.vertex_count)
+    @cached_property
+    def is_non_manifold_edge(self) -> np.ndarray:
+        """A manifold edge joins two different vertices, and is run along at most once in each direction."""
+        forward = np.bincount(self.edges, self.vertices == self.ends[0][self.edges], self.ends.shape[1])
+        return (forward > 1) | (self.faces_at_edge - forward > 1) | (self.ends[0] == self.ends[1])
+
+    @cached_property
+    def is_non_manifold_vertex(self) -> np.ndarray:
+        corners, is_tangled = np.arange(len(self.vertices)), self.is_non_manifold_edge
+        labels = self.fans(corners, is_tangled | (self.faces_at_edge == 1))
+        fan_counts = np.bincount(self.vertices[labels == corners], minlength=self.vertex_count)
+        return (fan_counts > 1) | (self.count_at_vertices(is_tangled) > 0)
+
+    def count_at_vertices(self, is_counted: np.ndarray) -> np.ndarray:
+        """Returns how many of the edges that are counted end at each vertex."""
+        return np.bincount(self.ends.compress(is_counted, axis=1).ravel(), minlength=self.vertex_count)
 
     def any_corners(self) -> np.ndarray:
         """Returns one corner of each vertex that has any."""
@@ -66,7 +79,9 @@ class Topology:
         Fans end at the edges that are cut, which must include all but the manifold edges with two faces.
         """
         linked = np.flatnonzero(~is_cut[self.edges[self.preceding[corners]]])
-        return components(linked, np.searchsorted(corners, self.around[corners[linked]]), len(corners))
+        numbers = np.empty(len(self.vertices), np.int64)
+        numbers[corners] = np.arange(len(corners))
+        return components(linked, numbers[self.around[corners[linked]]], len(corners))
 
 
 def following_corners(sizes: np.ndarray) -> np.ndarray:

@@ -72,12 +72,14 @@ def _cameras(contents: Contents, player: Player) -> list[Camera]:
     """The camera that the render settings name comes first."""
     settings, cameras = contents.render_settings, []
     for placed in contents.cameras:
+        if placed.copies is not None:
+            omissions.add("a camera in a point instancer's prototype is left out", placed.prim.path)
+            continue
         with located(placed.prim.path):
             camera = read_camera(placed.prim, contents.facts.meters_per_unit, settings)
-        if placed.copies is None:
-            cameras.append(
-                camera.replace(motion=player.mover(placed.place, is_rigid=True)) if placed.moves else camera
-            )
+        cameras.append(
+            camera.replace(motion=player.mover(placed.place, is_rigid=True)) if placed.moves else camera
+        )
     chosen = settings.values.get("camera", ()) if settings else ()
     return sorted(cameras, key=lambda camera: camera.name not in chosen)
 

@@ -10,7 +10,7 @@ from pathtracer.errors import InputError
 from pathtracer.formats import omissions
 from pathtracer.formats.polygons import triangulate
 from pathtracer.formats.repairs import repaired_mesh
-from pathtracer.formats.subdivision.surface import Polygons, Primvar
+from pathtracer.formats.subdivision.controls import Polygons, Primvar
 from pathtracer.formats.usd.records import Attribute, Geometry
 from pathtracer.scene.mesh import Mesh
 

@@ -34,14 +34,20 @@ def read_objects(contents: Contents, looks: Looks, player: Player, level: int | 
     }
     objects: list[list[Object]] = [[] for _ in contents.gprims]
 
-    def build(geometry: Geometry, budget: int) -> None:
-        made: dict[Recipe, tuple[list[Piece], Recipe]] = {}
-        for index, gprim in uses[geometry.path].items():
+    def build(geometries: list[Geometry], budget: int) -> None:
+        orders: dict[tuple[str, Recipe], tuple[Geometry, Recipe]] = {}
+        wearers = []
+        for geometry in geometries:
+            for index, gprim in uses[geometry.path].items():
+                with located(gprim.place.path), omissions.about(geometry.path):
+                    found = [looks.look(path, geometry, gprim.inherited) for path in gprim.materials]
+                recipe = Recipe(tuple(look.wanted for look in found), level, budget)
+                orders[geometry.path, recipe] = geometry, recipe
+                wearers.append((index, geometry, recipe, found))
+        made = dict(zip(orders, pieces_of(list(orders.values())), strict=True))
+        for index, geometry, ordered, found in wearers:
+            gprim, (pieces, recipe) = contents.gprims[index], made[geometry.path, ordered]
             with located(gprim.place.path), omissions.about(geometry.path):
-                found = [looks.look(path, geometry, gprim.inherited) for path in gprim.materials]
-                if (key := Recipe(tuple(look.wanted for look in found), level, budget)) not in made:
-                    made[key] = pieces_of(geometry, key)
-                pieces, recipe = made[key]
                 for part, piece in enumerate(pieces if gprim.pose.matrix[:3, :3].any() else ()):
                     shape = (geometry.path, recipe, piece.number) if geometry.deforms else None
                     material = found[piece.number].material
@@ -59,9 +65,9 @@ def read_objects(contents: Contents, looks: Looks, player: Player, level: int | 
             if is_subdivided(geometry):
                 cages.append(geometry)
             else:
-                build(geometry, 0)
-    for cage in cages:
-        build(cage, min(MESH_TRIANGLES, STAGE_TRIANGLES // len(cages)))
+                build([geometry], 0)
+    if cages:
+        build(cages, min(MESH_TRIANGLES, STAGE_TRIANGLES // len(cages)))
     return [item for parts in objects for item in parts]
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pathtracer.errors import InputError, located
+from pathtracer.errors import InputError
 from pathtracer.formats import omissions
 from pathtracer.formats.usd.calls import ask_stage
 from pathtracer.formats.usd.copies import of_copy
@@ -35,16 +35,26 @@ class Player:
         self._source, self._base, self._rate = contents.source, contents.time, contents.codes_per_second
         self._confinement = confinement.present()
         self.places: dict[Place, int] = {}
+        self._followed_by_copy: set[Place] = set()
         self._poses: dict[float, list[Pose]] = {}
         self._meshes: dict[tuple[str, Recipe, float], dict[int, Mesh]] = {}
         self._kept_bytes = 0
 
-    def mover(self, place: Place, **fields: Any) -> "PrimMover":
-        return PrimMover(self, self.places.setdefault(place, len(self.places)), **fields)
+    def mover(self, place: Place, copy: int | None = None, **fields: Any) -> "PrimMover":
+        if copy is not None:
+            self._followed_by_copy.add(place)
+        return PrimMover(self, self.places.setdefault(place, len(self.places)), copy, **fields)
 
     def world(self, row: int, copy: int | None, time: float) -> np.ndarray:
         if time not in self._poses:
-            poses = self._ask("poses", list(self.places), self._base + time * self._rate)
+            # Instances that move as a whole need only their outermost instancer's matrix.
+            places = [
+                Place(place.instancers[0][0])
+                if place.instancers and place not in self._followed_by_copy
+                else place
+                for place in self.places
+            ]
+            poses = self._ask("poses", places, self._base + time * self._rate)
             self._keep(sum(array.nbytes for pose in poses for array in pose if array is not None))
             self._poses[time] = poses
         matrix, copies = self._poses[time][row]
@@ -53,8 +63,8 @@ class Player:
     def mesh(self, path: str, recipe: Recipe, number: int, time: float) -> Mesh:
         if (key := (path, recipe, time)) not in self._meshes:
             geometry = self._ask("geometries", {path: primvar_names(recipe)}, self._base + time * self._rate)
-            with located(path), omissions.collecting():
-                pieces, _ = pieces_of(in_working_space(geometry), recipe)
+            with omissions.collecting():
+                ((pieces, _),) = pieces_of([(in_working_space(geometry), recipe)])
             self._keep(sum(4 * piece.mesh.positions.nbytes for piece in pieces))
             self._meshes[key] = {piece.number: piece.mesh for piece in pieces}
         if number not in self._meshes[key]:

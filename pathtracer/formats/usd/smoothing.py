@@ -1,6 +1,8 @@
 """Subdivides the meshes that USD says are subdivision surfaces."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,14 +10,9 @@ from pathtracer.analysis.vertices import normal_sums
 from pathtracer.errors import InputError
 from pathtracer.formats import omissions
 from pathtracer.formats.polygons import triangulate
-from pathtracer.formats.subdivision.surface import (
-    Polygons,
-    Primvar,
-    Rules,
-    limit_positions,
-    subdivided,
-    triangle_count,
-)
+from pathtracer.formats.subdivision.batches import each_at_limit, each_subdivided
+from pathtracer.formats.subdivision.controls import Control, Polygons, Primvar, Rules, checked
+from pathtracer.formats.subdivision.surface import check_level, triangle_count
 from pathtracer.formats.usd.meshes import whole_numbers
 from pathtracer.formats.usd.records import Geometry
 from pathtracer.scene.transform import unit
@@ -37,52 +34,73 @@ def is_subdivided(geometry: Geometry) -> bool:
     return geometry.kind == "Mesh" and geometry.values.get("subdivisionScheme", default) != "none"
 
 
-def smoothed(
-    geometry: Geometry, cage: Polygons, level: int | None, budget: int
-) -> tuple[Polygons, int | None]:
-    """Returns the surface, and the `level` that gives it again. A level of 0 is the control mesh, shaded smooth.
+class Smoothing(NamedTuple):
+    """A mesh that is yet to be subdivided. Without a `level`, it gets one that keeps to a `budget` of triangles."""
 
-    Without a level it chooses one that keeps to a `budget` of triangles. If that is 0, the control mesh's points are
-    only moved to the limit surface, and the level is still None.
-    """
+    control: Control
+    is_left_handed: bool
+    level: int | None
+    budget: int
+
+
+def planned(geometry: Geometry, cage: Polygons, level: int | None, budget: int) -> Smoothing | Polygons:
+    """Returns the surface itself if it needs no subdivision. A level of 0 is the control mesh, shaded smooth."""
     if not is_subdivided(geometry):
         if "subdivisionScheme" not in geometry.values:
             omissions.add(
                 "a mesh has normals but no subdivisionScheme; it is taken for polygons, and not subdivided"
             )
-        return cage, level
-    sign = -1 if geometry.values.get("orientation") == "leftHanded" else 1
+        return cage
+    is_left_handed = geometry.values.get("orientation") == "leftHanded"
     rules = _rules(geometry)
     if level == 0:
-        return cage if "normals" in cage.primvars or rules.scheme == "bilinear" else _shaded(cage, sign), 0
+        is_shaded = "normals" in cage.primvars or rules.scheme == "bilinear"
+        return cage if is_shaded else _shaded(cage, -1 if is_left_handed else 1)
     if not np.isfinite(cage.positions).all():
         raise InputError("points: are not all finite")
-    level = level or _automatic_level(cage, rules, budget) or None
-    surface = subdivided(cage, rules, level or 0)
-    if sign < 0 and (normals := surface.primvars.get("normals")):
-        surface = replace(
-            surface, primvars=surface.primvars | {"normals": replace(normals, values=-normals.values)}
-        )
-    return surface, level
+    control = checked(cage, rules)
+    check_level(control, level or 0)
+    return (
+        Smoothing(control, is_left_handed, level, budget) if len(control.polygons.sizes) else control.polygons
+    )
 
 
-def _automatic_level(cage: Polygons, rules: Rules, budget: int) -> int:
+def smoothed(plans: Sequence[Smoothing]) -> Iterator[tuple[int, Polygons, int | None]]:
+    """Yields each plan's index, its surface, and the level that gives it again, in no set order.
+
+    That is None if the control mesh's points were only moved to the limit surface.
+    """
+    levels = [plan.level or 0 for plan in plans]
+    open_to_choice = [index for index, plan in enumerate(plans) if not plan.level and _fits(plan, 1)]
+    for number, limits in each_at_limit([plans[index].control for index in open_to_choice]):
+        index = open_to_choice[number]
+        levels[index] = _automatic_level(plans[index], limits)
+    for index, surface in each_subdivided([plan.control for plan in plans], levels):
+        if plans[index].is_left_handed and (normals := surface.primvars.get("normals")):
+            turned = Primvar("faceVarying", -normals.flattened())
+            surface = replace(surface, primvars=surface.primvars | {"normals": turned})
+        yield index, surface, levels[index] or None
+
+
+def _fits(plan: Smoothing, level: int) -> bool:
+    return triangle_count(plan.control.polygons.sizes, plan.control.rules.scheme, level) <= plan.budget
+
+
+def _automatic_level(plan: Smoothing, limits: np.ndarray) -> int:
     """Each level quarters the distance to the limit surface, which starts at about that of the control points."""
-    if not len(cage.vertices) or triangle_count(cage.sizes, rules.scheme, 1) > budget:
-        return 0
+    cage, rules = plan.control
+    axes = np.ascontiguousarray(cage.positions.T)
     if rules.scheme == "bilinear":
         distance = _twist(cage)
     else:
-        distance = np.quantile(
-            np.abs(limit_positions(cage, rules) - cage.positions).max(axis=1)[cage.vertices], 0.9
+        distances, rank = (
+            np.abs(limits.T - axes, order="C").max(axis=0)[cage.vertices],
+            9 * len(cage.vertices) // 10,
         )
-    tolerance = _TOLERANCE * np.linalg.norm(np.ptp(cage.positions, axis=0))
+        distance = np.partition(distances, rank)[rank]
+    tolerance = _TOLERANCE * np.linalg.norm(axes.max(axis=1) - axes.min(axis=1))
     level = 0
-    while (
-        level < MOST_AUTOMATIC
-        and distance > tolerance * 4**level
-        and triangle_count(cage.sizes, rules.scheme, level + 1) <= budget
-    ):
+    while level < MOST_AUTOMATIC and distance > tolerance * 4**level and _fits(plan, level + 1):
         level += 1
     return level
 
@@ -106,6 +124,9 @@ def _shaded(cage: Polygons, sign: int) -> Polygons:
 
 def _rules(geometry: Geometry) -> Rules:
     values = geometry.values
+    tokens = {field: values[name] for name, field in _RULES.items() if name in values}
+    if not any(name.startswith(("crease", "corner")) for name in values):
+        return Rules(**tokens)
     points, lengths, corners = (
         whole_numbers(geometry, name) for name in ("creaseIndices", "creaseLengths", "cornerIndices")
     )
@@ -122,7 +143,7 @@ def _rules(geometry: Geometry) -> Rules:
     if len(of_corners) != len(corners):
         raise InputError("cornerSharpnesses: should have a value for each of the cornerIndices")
     return Rules(
-        **{field: values[name] for name, field in _RULES.items() if name in values},
+        **tokens,
         crease_edges=np.stack([points[starts], points[starts + 1]], axis=1),
         crease_sharpness=of_creases,
         corners=corners,

@@ -1,20 +1,23 @@
 """Chooses how each kind of USD geometry becomes meshes."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from pathtracer.errors import located
 from pathtracer.formats import omissions
+from pathtracer.formats.subdivision.controls import Polygons
 from pathtracer.formats.usd.meshes import Wanted, control_mesh, face_parts, triangle_mesh
 from pathtracer.formats.usd.records import Geometry
 from pathtracer.formats.usd.shapes import implicit_shape, sized
-from pathtracer.formats.usd.smoothing import smoothed
+from pathtracer.formats.usd.smoothing import Smoothing, planned, smoothed
 from pathtracer.formats.usd.strands import curves_mesh, point_spheres
 from pathtracer.scene.mesh import Mesh
 
 
 class Recipe(NamedTuple):
-    """Has what the prim's material wants, and then each subset's. `level` and `budget` are those of `smoothed`."""
+    """Has what the prim's material wants, and then each subset's. `level` and `budget` are those of a `Smoothing`."""
 
     wanted: tuple[Wanted, ...]
     level: int | None
@@ -30,10 +33,31 @@ class Piece(NamedTuple):
     copies: np.ndarray | None = None
 
 
-def pieces_of(geometry: Geometry, recipe: Recipe) -> tuple[list[Piece], Recipe]:
-    """Also returns the recipe that gives the same vertices in another pose."""
-    if geometry.kind == "Mesh":
-        return _mesh_pieces(geometry, recipe)
+def pieces_of(orders: Sequence[tuple[Geometry, Recipe]]) -> list[tuple[list[Piece], Recipe]]:
+    """Returns the pieces of each geometry, and the recipe that gives the same vertices in another pose."""
+    made: list[tuple[list[Piece], Recipe]] = [([], recipe) for _, recipe in orders]
+    waiting: list[tuple[int, Smoothing]] = []
+    for index, (geometry, recipe) in enumerate(orders):
+        with located(geometry.path), omissions.about(geometry.path):
+            if geometry.kind != "Mesh":
+                made[index] = _other_pieces(geometry, recipe), recipe
+            elif cage := control_mesh(geometry, recipe.wanted):
+                if isinstance(plan := planned(geometry, cage, recipe.level, recipe.budget), Smoothing):
+                    waiting.append((index, plan))
+                else:
+                    made[index] = _mesh_pieces(geometry, plan, recipe), recipe
+    for number, surface, level in smoothed([plan for _, plan in waiting]) if waiting else ():
+        geometry, recipe = orders[index := waiting[number][0]]
+        with located(geometry.path), omissions.about(geometry.path):
+            if not len(surface.sizes):
+                omissions.add(
+                    'interpolateBoundary is "none" and all faces touch the boundary; nothing is left'
+                )
+            made[index] = _mesh_pieces(geometry, surface, recipe), Recipe(recipe.wanted, level, 0)
+    return made
+
+
+def _other_pieces(geometry: Geometry, recipe: Recipe) -> list[Piece]:
     wanted, piece = recipe.wanted[0], None
     if geometry.kind == "Points":
         if spheres := point_spheres(geometry, wanted):
@@ -45,17 +69,14 @@ def pieces_of(geometry: Geometry, recipe: Recipe) -> tuple[list[Piece], Recipe]:
         piece = Piece(0, sized(*shape)) if geometry.deforms else Piece(0, *shape)
         if wanted.color_name or wanted.opacity_name:
             omissions.add("colours that vary over an implicit shape are ignored")
-    return [piece] if piece else [], recipe
+    return [piece] if piece else []
 
 
-def _mesh_pieces(geometry: Geometry, recipe: Recipe) -> tuple[list[Piece], Recipe]:
-    if (cage := control_mesh(geometry, recipe.wanted)) is None:
-        return [], recipe
-    surface, level = smoothed(geometry, cage, recipe.level, recipe.budget)
-    parts = face_parts(geometry, len(cage.sizes))[surface.faces]
+def _mesh_pieces(geometry: Geometry, surface: Polygons, recipe: Recipe) -> list[Piece]:
+    parts = face_parts(geometry, len(geometry.values["faceVertexCounts"]))[surface.faces]
     is_left_handed = geometry.values.get("orientation") == "leftHanded"
     meshes = (
         triangle_mesh(surface, parts == index, wanted, is_left_handed, geometry.deforms)
         for index, wanted in enumerate(recipe.wanted)
     )
-    return [Piece(index, mesh) for index, mesh in enumerate(meshes) if mesh], Recipe(recipe.wanted, level, 0)
+    return [Piece(index, mesh) for index, mesh in enumerate(meshes) if mesh]

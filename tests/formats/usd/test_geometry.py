@@ -248,3 +248,45 @@ def test_a_subsets_binding_that_leads_nowhere_is_named(stage):
     )
     with pytest.warns(pt.PathtracerWarning, match="binding names no material"):
         stage(square("a", prim("GeomSubset", "part", *lines, meta=BINDS)), strict=False)
+
+
+@pytest.mark.parametrize(
+    ("part", "named"),
+    [
+        (square("a", "texcoord2f[] primvars:st = [(0, 0)]"), "a.primvars:st"),
+        (square("a", "colour3f[] primvars:displayColor = [(1, 0, 0)]"), "a.primvars:displayColor"),
+        (square("a", 'string[] primvars:displayColor = ["red"]'), "displayColor: should have the type"),
+        (square("a", "normal[] normals = [(0, 0, 1)]"), "a.normals"),
+        (square("a", 'tokn visibility = "invisible"'), "a.visibility"),
+        (square("a", 'tokn purpose = "guide"'), "a.purpose"),
+        (prim("Sphere", "a", "duble radius = 2"), "radius: should have the type"),
+        (prim("SphereLight", "a", "flaot inputs:intensity = 2"), "a.inputs:intensity"),
+        (
+            square("a", "rel material:binding = </m>", meta=BINDS)
+            + material("m", (1, 0, 0)).replace("color3f", "rgb"),
+            "surface.inputs:diffuseColor",
+        ),
+    ],
+)
+def test_a_misspelt_type_is_named(stage, part, named):
+    with pytest.raises(pt.InputError, match=named):
+        stage(part)
+
+
+def test_each_of_many_subdivided_meshes_keeps_its_own_shape_and_warnings(stage):
+    crease = "int[] creaseIndices = [0, 7]\nint[] creaseLengths = [2]\nfloat[] creaseSharpnesses = [1]"
+    parts = [
+        prim("Mesh", "a", CAGE),
+        prim("Mesh", "b", CAGE, 'uniform token orientation = "leftHanded"', crease),
+        prim("Mesh", "c", SQUARE, 'token interpolateBoundary = "none"'),
+        prim("Mesh", "d", STRIP, "int[] holeIndices = [1]"),
+    ]
+    with pytest.warns(pt.PathtracerWarning) as warned:
+        together = stage(*parts, strict=False).objects
+        alone = [item for part in parts for item in stage(part, square("z"), strict=False).objects[:-1]]
+    assert [str(each.message)[-4:] for each in warned[:2]] == [" /b)", "(/c)"]
+    assert [item.name for item in together] == ["/a", "/b", "/d"]
+    for found, expected in zip(together, alone, strict=True):
+        assert np.array_equal(found.mesh.triangles, expected.mesh.triangles)
+        assert np.allclose(found.mesh.positions, expected.mesh.positions)
+        assert np.allclose(found.mesh.normals, expected.mesh.normals)

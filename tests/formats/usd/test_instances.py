@@ -1,11 +1,13 @@
 """Instanceable prims and point instancers."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 import pathtracer as pt
-from tests.support.usd_stage import corners, material, moved, prim, square
+from tests.support.usd_stage import corners, keyed, material, moved, prim, square
 
 pytestmark = pytest.mark.quick
 UNIT_SQUARE = np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)])[[[0, 1, 2], [0, 2, 3]]]
@@ -110,3 +112,21 @@ def test_the_type_of_ids_matters_only_where_some_are_hidden(stage):
     assert len(stage(instancer(*given)).objects[0].instances) == 2
     with pytest.raises(pt.InputError, match="ids: should have the type int64"):
         stage(instancer(*given, "int64[] invisibleIds = [7]"))
+
+
+def test_a_camera_in_a_prototype_is_named(stage):
+    with pytest.raises(pt.InputError, match=r"camera in a point instancer.*/field/leaf/eye"):
+        stage(instancer("field", "<leaf>", [0], " = [(0, 0, 0)]", square("leaf", prim("Camera", "eye"))))
+
+
+def test_an_instancer_that_moves_as_a_whole_keeps_no_copies_for_each_pose(stage):
+    places, motion = (
+        f" = {[(x, 0, 0) for x in range(500)]}",
+        keyed("translate", "{0: (0, 0, 0), 24: (0, 4, 0)}"),
+    )
+    inner = instancer("row", "<leaf>", [0] * 500, places, square("leaf"), moved(0, 0, 3))
+    scene = stage(instancer("field", "<row>", [0], " = [(0, 0, 1)]", inner, motion))
+    size = len(pickle.dumps(scene))
+    for time in 0.25, 0.5:
+        assert np.allclose(corners(*scene.at(time).objects)[-2, 0], (499, 4 * time, 4))
+    assert len(pickle.dumps(scene)) - size < scene.objects[0].instances.nbytes / 2

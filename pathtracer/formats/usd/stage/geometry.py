@@ -11,7 +11,7 @@ from pathtracer.formats import omissions
 from pathtracer.formats.usd.records import Attribute, Geometry
 from pathtracer.formats.usd.stage.posing import sample_to_follow
 from pathtracer.formats.usd.stage.skinning import Skins
-from pathtracer.formats.usd.stage.values import color_space_of, kind_of, typed_value
+from pathtracer.formats.usd.stage.values import color_space_of, kind_of, known_value, typed_value
 
 SHAPES = ("Sphere", "Cube", "Cylinder", "Cylinder_1", "Cone", "Capsule", "Capsule_1", "Plane")
 KINDS = ("Mesh", "Points", "BasisCurves", *SHAPES)
@@ -59,7 +59,7 @@ def read_geometry(prim: Any, wanted: Iterable[str], skins: Skins, time: Any, bas
             primvars[key] = found
     if kind in SHAPES:
         attributes = [each for each in map(prim.GetAttribute, _SIZES) if each]
-        values |= {each.GetName(): each.Get(time) for each in attributes}
+        values |= {each.GetName(): typed_value(each, time) for each in attributes}
         deforms = any(each.ValueMightBeTimeVarying() for each in attributes)
         return Geometry(str(prim.GetPath()), kind, values, primvars, [], deforms)
     geometry = Geometry(str(prim.GetPath()), kind, values, primvars, _subsets(prim, base), False)
@@ -67,11 +67,12 @@ def read_geometry(prim: Any, wanted: Iterable[str], skins: Skins, time: Any, bas
 
 
 def read_primvar(primvar: Any, time: Any) -> Attribute | None:
-    written = primvar.Get(time) if primvar else None
+    written = known_value(primvar.GetAttr(), time) if primvar else None
     if written is None:
         return None
     attribute, values = primvar.GetAttr(), np.asarray(written)
     if values.dtype.kind not in "fiu":
+        typed_value(attribute, time)  # Text is refused where the schema asks for numbers.
         return None
     values = (
         values.reshape(len(values) if attribute.GetTypeName().isArray else 1, -1) if values.size else values
@@ -129,7 +130,7 @@ def _with_points(
 
 def _built_in(prim: Any, name: str, time: Any) -> Attribute | None:
     attribute = prim.GetAttribute(name)
-    values = np.asarray(attribute.Get(time) if attribute.HasAuthoredValue() else ())
+    values = np.asarray(known_value(attribute, time) if attribute.HasAuthoredValue() else ())
     if not values.size or values.dtype.kind not in "fiu":
         return None
     return Attribute(

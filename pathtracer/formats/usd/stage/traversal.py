@@ -14,7 +14,7 @@ from pathtracer.formats.usd.stage.geometry import KINDS, read_primvar
 from pathtracer.formats.usd.stage.layers import check_clips
 from pathtracer.formats.usd.stage.posing import Poser, prototypes_of
 from pathtracer.formats.usd.stage.skinning import Skins
-from pathtracer.formats.usd.stage.values import check_types, kind_of, plain_prim
+from pathtracer.formats.usd.stage.values import check_types, kind_of, known_value, plain_prim
 
 _MOST_NESTED = 16
 _SHOWN = Usd.TraverseInstanceProxies()
@@ -112,7 +112,9 @@ class Traversal:
             return None
         names = prim.GetAuthoredPropertyNames()
         state = self._inherited(prim, names, state)
-        is_hidden = "visibility" in names and prim.GetAttribute("visibility").Get(self._time) == "invisible"
+        is_hidden = (
+            "visibility" in names and known_value(prim.GetAttribute("visibility"), self._time) == "invisible"
+        )
         if "visibility" in names and prim.GetAttribute("visibility").ValueMightBeTimeVarying():
             self._blinks, self.has_hidden = True, self.has_hidden or is_hidden
             state, is_hidden = state._replace(is_shown=state.is_shown and not is_hidden, looks=None), False
@@ -141,8 +143,8 @@ class Traversal:
         )
 
     def _inherited(self, prim: Any, names: list[str], state: _State) -> _State:
-        if "purpose" in names:
-            state = state._replace(is_rendered=prim.GetAttribute("purpose").Get() in ("default", "render"))
+        if "purpose" in names and (purpose := known_value(prim.GetAttribute("purpose"), self._time)):
+            state = state._replace(is_rendered=purpose in ("default", "render"))
         if "xformOpOrder" in names and UsdGeom.Xformable(prim).TransformMightBeTimeVarying():
             state = state._replace(copies_move=True) if state.instancers else state._replace(moves=True)
         if "material:binding" in names:

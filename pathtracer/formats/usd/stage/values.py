@@ -6,12 +6,24 @@ import numpy as np
 from pxr import Gf, Sdf, Usd
 
 from pathtracer.errors import InputError, located
+from pathtracer.formats import omissions
 from pathtracer.formats.usd.records import Asset, Prim
+
+
+def known_value(attribute: Any, time: Any) -> Any:
+    """usd-core keeps a value of a misspelt type as text. That is left out."""
+    value = attribute.Get(time)
+    if isinstance(value, Sdf.UnregisteredValue):
+        omissions.add(
+            "an attribute has a type that USD does not know, and is ignored", str(attribute.GetPath())
+        )
+        return None
+    return value
 
 
 def plain_value(attribute: Any, time: Any) -> Any:
     """Returns the attribute's value as a number, a string, a NumPy array or an `Asset`. It is None if there is none."""
-    value = attribute.Get(time)
+    value = known_value(attribute, time)
     if isinstance(value, Sdf.AssetPath):
         # A MaterialX document's layer has no file, so usd-core would look for its images beside the stage.
         if (layer := _layer_of(attribute, time)) and value.resolvedPath:
