@@ -209,23 +209,27 @@ class Texture(BaseTexture):
         return rgba
 
     def values(self, gives_color: bool = False) -> np.ndarray:
-        """Returns a row for each texel."""
-        texels = self.rgba().reshape(-1, 4)
-        picked = texels[:, :3] if self.channel is None else texels[:, ["rgba".index(self.channel)]]
-        return self._decoded(picked, gives_color)
+        """Returns a row for each texel. Each column is contiguous, since NumPy sums only those accurately."""
+        channels = self.rgba().reshape(-1, 4).T
+        picked = channels[:3] if self.channel is None else channels[None, "rgba".index(self.channel)]
+        return self._decoded(np.ascontiguousarray(picked), gives_color).T
 
     def value_range(self) -> tuple[np.floating, np.floating]:
         """Returns the least and the greatest value that it gives a scalar parameter. Only two texels are decoded."""
         sources, channel = _TO_RGBA[self.image.shape[2]], "rgba".index(self.channel or "r")
         if channel < len(sources):
             texels = self.image[:, :, sources[channel]]
-            ends = np.array([[texels.min()], [texels.max()]])
+            ends = np.array([[texels.min(), texels.max()]])
         else:
             ends = np.ones((1, 1), np.float32)  # An image without alpha is opaque.
-        values = self._decoded(ends, False)[:, 0]
+        values = self._decoded(ends, False)[0]
         return values.min(), values.max()
 
     def _decoded(self, picked: np.ndarray, gives_color: bool) -> np.ndarray:
-        unit = picked / np.float32(full_scale(picked.dtype))
+        """Takes and returns a row for each channel. If texels outnumber codes, each code is decoded once."""
+        most = full_scale(picked.dtype)
+        by_table = picked.dtype.kind == "u" and picked.size > most
+        unit = (np.arange(most + 1, dtype=picked.dtype) if by_table else picked) / np.float32(most)
         decoded = srgb_to_linear(unit) if self.is_srgb(gives_color) and self.channel != "a" else unit
-        return decoded * np.array(self.scale, np.float32) + np.array(self.offset, np.float32)
+        scale, offset = (np.array(each, np.float32).reshape(-1, 1) for each in (self.scale, self.offset))
+        return (decoded[picked] if by_table else decoded) * scale + offset

@@ -132,7 +132,7 @@ def _normals(source: Statements) -> dict[str, Any]:
         return {}
     texture, strength = source.texture("norm" if source.has("norm") else "bump")
     if not source.has("norm"):
-        mean = texture.image.mean(axis=(0, 1))
+        mean = texture.image.mean(axis=(0, 1), dtype=float)
         if len(mean) < 3 or mean[2] <= 1.3 * mean[:2].max():
             source.note("bump maps of heights are not supported and are ignored")
             return {}
