@@ -73,14 +73,14 @@ def restore(film: Film, path: Path, image: Image, provenance: Provenance) -> Non
         film.find_converted_errors(run, sums)
         # Sums that were once made to fit an image give its error only roughly.
         slack = 1e-4 * np.abs(mean[film.channels.varying_rows])
-        errors_agree = np.allclose(summed_error, stderr, 1e-2, slack)
-        if (
-            is_composite
-        ):  # The error that a file states is that of the whole, or that of the objects' light alone.
+        if is_composite:
+            # The error that a file states is that of the whole, or that of the objects' light alone.
             part, kinds = slice(run.start, run.stop), (film.composite_errors[COLOR], film.stderr[COLOR])
             errors_agree = any(
                 np.allclose(each[part], stated[part], 1e-2, slack[:3].T + 1e-6) for each in kinds
             )
+        else:
+            errors_agree = np.allclose(summed_error, stderr, 1e-2, slack)
         if not (errors_agree and np.allclose(summed_mean, mean, 1e-6, 1e-30)):
             raise InputError("is damaged or has been edited: its pixels are not those of its sums")
 
