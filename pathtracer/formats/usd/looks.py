@@ -1,22 +1,25 @@
 """Gives each piece of geometry its material: the one that is bound, or else one of its display colour."""
 
 import functools
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pathtracer.analysis.vertices import distinct_rows, rows_by_label
 from pathtracer.errors import located
 from pathtracer.formats import omissions
 from pathtracer.formats.usd.assets import Assets
 from pathtracer.formats.usd.materials import Shadings, Variant
-from pathtracer.formats.usd.meshes import Wanted
-from pathtracer.formats.usd.records import Attribute, Geometry
+from pathtracer.formats.usd.meshes import Wanted, flattened
+from pathtracer.formats.usd.records import BY_COPY, Attribute, Geometry
 from pathtracer.images.color_spaces import to_working
 from pathtracer.scene.material import Material
 from pathtracer.scene.materials import Lambert
 from pathtracer.scene.texture import Texture
 
 _DISPLAY = Wanted(("",), "displayColor", "displayOpacity")
+MOST_INSTANCE_LOOKS = 2**14  # Each is a material and an object of its own.
 _GREY = (0.5, 0.5, 0.5)
 
 
@@ -106,6 +109,38 @@ class Looks:
         if double_sided is not None and not material.is_solid:
             changes["double_sided" if double_sided else "cull_backfaces"] = True
         return material.replace(**changes) if changes else material
+
+
+def alike_copies(
+    inherited: dict[str, Attribute], names: Iterable[str]
+) -> list[tuple[np.ndarray | None, dict[str, Attribute]]]:
+    """Groups the copies that agree in the named primvars. It returns the rows of each group, and what it inherits.
+
+    The rows are None where all copies are in one group.
+    """
+    constant = {name: each for name, each in inherited.items() if each.interpolation != BY_COPY}
+    varying = {
+        name: flattened(inherited[name]) for name in names if name in inherited and name not in constant
+    }
+    if not varying:
+        return [(None, constant)]
+    examples, numbers = distinct_rows(np.nan_to_num(np.hstack(list(varying.values()), dtype=float)).T)
+    if len(examples) > MOST_INSTANCE_LOOKS:
+        omissions.add(
+            f"primvars that give a prototype's instances over {MOST_INSTANCE_LOOKS:,} looks are ignored"
+        )
+        return [(None, constant)]
+    return [
+        (
+            rows,
+            constant
+            | {
+                name: Attribute("constant", values[rows[:1]], None, inherited[name].color_space)
+                for name, values in varying.items()
+            },
+        )
+        for rows in sorted(rows_by_label(numbers).values(), key=lambda rows: rows[0])
+    ]
 
 
 def in_working_space(geometry: Geometry) -> Geometry:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from pathtracer.formats import omissions
 from pathtracer.formats.usd.calls import stream_from_stage
 from pathtracer.formats.usd.copies import of_copy, products
 from pathtracer.formats.usd.lights import read_mesh_light
-from pathtracer.formats.usd.looks import Looks, in_working_space
+from pathtracer.formats.usd.looks import Looks, alike_copies, in_working_space
 from pathtracer.formats.usd.player import Player
 from pathtracer.formats.usd.records import Contents, Geometry, Gprim
 from pathtracer.formats.usd.smoothing import MESH_TRIANGLES, STAGE_TRIANGLES, is_subdivided
@@ -21,6 +22,16 @@ from pathtracer.scene.scene import Object
 from pathtracer.scene.transform import is_similarity
 
 MOST_MOVING_COPIES = 2**14
+
+
+class _Group(NamedTuple):
+    """Those copies of the `Gprim` with this `number` that look alike. `rows` lists them, or is None for all."""
+
+    number: int
+    geometry: Geometry
+    recipe: Recipe
+    materials: list[Material | None]
+    rows: np.ndarray | None
 
 
 def read_objects(contents: Contents, looks: Looks, player: Player, level: int | None) -> list[Object]:
@@ -35,27 +46,31 @@ def read_objects(contents: Contents, looks: Looks, player: Player, level: int | 
     objects: list[list[Object]] = [[] for _ in contents.gprims]
 
     def build(geometries: list[Geometry], budget: int) -> None:
-        orders: dict[tuple[str, Recipe], tuple[Geometry, Recipe]] = {}
-        wearers = []
-        for geometry in geometries:
-            for index, gprim in uses[geometry.path].items():
-                with located(gprim.place.path), omissions.about(geometry.path):
-                    found = [looks.look(path, geometry, gprim.inherited) for path in gprim.materials]
-                recipe = Recipe(tuple(look.wanted for look in found), level, budget)
-                orders[geometry.path, recipe] = geometry, recipe
-                wearers.append((index, geometry, recipe, found))
+        groups = [
+            group
+            for geometry in geometries
+            for index in uses[geometry.path]
+            for group in _groups(index, contents.gprims[index], geometry, looks, level, budget)
+        ]
+        orders = {(group.geometry.path, group.recipe): (group.geometry, group.recipe) for group in groups}
         made = dict(zip(orders, pieces_of(list(orders.values())), strict=True))
-        for index, geometry, ordered, found in wearers:
+        for index, geometry, ordered, materials, rows in groups:
             gprim, (pieces, recipe) = contents.gprims[index], made[geometry.path, ordered]
             with located(gprim.place.path), omissions.about(geometry.path):
                 for part, piece in enumerate(pieces if gprim.pose.matrix[:3, :3].any() else ()):
                     shape = (geometry.path, recipe, piece.number) if geometry.deforms else None
-                    material = found[piece.number].material
                     objects[index] += _placed(
-                        gprim, piece, material, part if pieces[1:] else None, player, shape
+                        gprim,
+                        rows,
+                        piece,
+                        materials[piece.number],
+                        part if pieces[1:] else None,
+                        player,
+                        shape,
                     )
-            if gprim.light:
-                objects[index] = list(read_mesh_light(gprim.light, contents.facts, objects[index]))
+        for index in dict.fromkeys(group.number for group in groups):
+            if light := contents.gprims[index].light:
+                objects[index] = list(read_mesh_light(light, contents.facts, objects[index]))
 
     cages = []
     with closing(
@@ -75,8 +90,27 @@ def _materials(gprims: Iterable[Gprim]) -> Iterable[str]:
     return dict.fromkeys(path for gprim in gprims for path in gprim.materials)
 
 
+def _groups(
+    number: int, gprim: Gprim, geometry: Geometry, looks: Looks, level: int | None, budget: int
+) -> list[_Group]:
+    names = (
+        name
+        for path in gprim.materials
+        for name in looks.primvar_names(path)
+        if name not in geometry.primvars
+    )
+    groups = []
+    with located(gprim.place.path), omissions.about(geometry.path):
+        for rows, inherited in alike_copies(gprim.inherited, names):
+            found = [looks.look(path, geometry, inherited) for path in gprim.materials]
+            recipe = Recipe(tuple(look.wanted for look in found), level, budget)
+            groups.append(_Group(number, geometry, recipe, [look.material for look in found], rows))
+    return groups
+
+
 def _placed(
     gprim: Gprim,
+    rows: np.ndarray | None,
     piece: Piece,
     material: Material | None,
     part: int | None,
@@ -86,19 +120,18 @@ def _placed(
     matrix, copies = gprim.pose
     local = np.eye(4) if piece.local is None else piece.local
     copies_move = gprim.copies_move
-    if piece.copies is not None:
-        if shape or copies_move:
-            omissions.add("points that move are placed for each time, but not blurred")
-        copies, shape, copies_move = (
-            piece.copies if copies is None else products(copies, local, piece.copies),
-            None,
-            False,
-        )
     if copies is not None and copies_move and len(copies) > MOST_MOVING_COPIES:
         omissions.add(
             f"over {MOST_MOVING_COPIES:,} instances that move are placed for each time, but not blurred"
         )
         copies_move = False
+    if copies is not None and rows is not None:
+        copies = copies[rows]
+    if piece.copies is not None:
+        if shape or copies_move:
+            omissions.add("points that move are placed for each time, but not blurred")
+        copies = piece.copies if copies is None else products(copies, local, piece.copies)
+        shape, copies_move = None, False
 
     def placed(
         transform: np.ndarray, name: str, copy: int | None, instances: np.ndarray | None = None
@@ -114,8 +147,9 @@ def _placed(
     if copies is None:
         yield placed(matrix @ local, gprim.place.path, None)
     elif copies_move:
-        for index, copy in enumerate(copies):
+        for index, copy in zip(range(len(copies)) if rows is None else rows.tolist(), copies, strict=True):
             if copy[:, :3].any():
                 yield placed(of_copy(matrix, copy) @ local, f"{gprim.place.path}[{index}]", index)
     else:
-        yield placed(matrix, gprim.place.path, None, products(copies, local, None))
+        name = gprim.place.path if rows is None else f"{gprim.place.path}[{rows[0]}]"
+        yield placed(matrix, name, None, products(copies, local, None))

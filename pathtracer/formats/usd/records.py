@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+BY_COPY = "instance"  # A primvar with this interpolation has an index for each of a `Pose`'s copies.
+
 
 class Asset(NamedTuple):
     """A file's name as it is `written`, and the `layer` that it is relative to, which may be "a.usdz[b.usdc]"."""
@@ -65,7 +67,9 @@ class Gprim(NamedTuple):
     """One use of some geometry, which is read from the prim at `shared`. All instances of it name the same prim.
 
     `materials` has the path of the bound one, or "", and then one for each subset. `inherited` are the constant
-    primvars of its ancestors. `moves` tells whether its matrix changes, and `copies_move` whether its copies do.
+    primvars of its ancestors, and those that its instancers have for each copy.
+
+    `moves` tells whether its matrix changes, and `copies_move` whether its copies do.
     """
 
     place: Place

@@ -130,3 +130,50 @@ def test_an_instancer_that_moves_as_a_whole_keeps_no_copies_for_each_pose(stage)
     for time in 0.25, 0.5:
         assert np.allclose(corners(*scene.at(time).objects)[-2, 0], (499, 4 * time, 4))
     assert len(pickle.dumps(scene)) - size < scene.objects[0].instances.nbytes / 2
+
+
+def color_at_each_place(scene):
+    return {
+        tuple(place.round(3).tolist()): item.material.base_color
+        for item in scene.objects
+        for place in corners(item)[::2, 0]
+    }
+
+
+@pytest.mark.parametrize("moves", [False, True])
+def test_each_instance_has_its_own_primvars_unless_its_prototype_sets_them(stage, moves):
+    red, green, blue = (1, 0, 0), (0, 1, 0), (0, 0, 1)
+    lines = f"""color3f[] primvars:displayColor = {[red, green]} (interpolation = "vertex")
+    int[] primvars:displayColor:indices = [0, 1, 1, 1, 0, 0]
+    float[] primvars:unused = [1, 2, 3, 4, 5, 6] (interpolation = "vertex")
+    int64[] invisibleIds = [1]"""
+    start, end = ([(x, y, 0) for x in range(6)] for y in (-1, 1))
+    places = f".timeSamples = {{0: {start}, 24: {end}}}" if moves else f" = {[(x, 0, 0) for x in range(6)]}"
+    own = square("b", f"color3f[] primvars:displayColor = {[blue]}")
+    scene = stage(instancer("field", "<a>, <b>", [0, 0, 1, 0, 0, 0], places, lines, square("a"), own))
+    expected = {0: red, 2: blue, 3: green, 4: red, 5: red}
+    assert color_at_each_place(scene.at(0.5)) == {(x, 0, 0): color for x, color in expected.items()}
+    assert len(scene.objects) == (5 if moves else 3)
+
+
+@pytest.mark.parametrize("owner", ["inner", "outer", "both"])
+def test_the_primvars_of_nested_instancers_reach_each_copy(stage, owner):
+    def greys(count):
+        return f'color3f[] primvars:displayColor = {[(x / 4,) * 3 for x in range(count)]} (interpolation = "varying")'
+
+    row, column = " = [(0, 0, 0), (1, 0, 0), (2, 0, 0)]", " = [(0, 0, 0), (0, 1, 0)]"
+    inner = instancer("row", "<leaf>", [0] * 3, row, square("leaf"), greys(3) * (owner != "outer"))
+    scene = stage(instancer("field", "<row>", [0] * 2, column, inner, greys(2) * (owner != "inner")))
+    assert color_at_each_place(scene) == {
+        (x, y, 0): ((y if owner == "outer" else x) / 4,) * 3 for x in range(3) for y in range(2)
+    }
+
+
+@pytest.mark.parametrize(
+    ("count", "message"), [(3, "one value for each instance"), (2**14 + 1, "over 16,384 looks")]
+)
+def test_instances_primvars_that_cannot_be_used_are_named(stage, count, message):
+    reds = [(x / 2**15, 0, 0) for x in range(2**14 + 1)]
+    colors = f'color3f[] primvars:displayColor = {reds} (interpolation = "vertex")'
+    with pytest.raises(pt.InputError, match=message):
+        stage(instancer("field", "<leaf>", [0] * count, f" = {[(0, 0, 0)] * count}", colors, square("leaf")))

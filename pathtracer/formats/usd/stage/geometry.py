@@ -10,8 +10,9 @@ from pathtracer.errors import InputError
 from pathtracer.formats import omissions
 from pathtracer.formats.usd.records import Attribute, Geometry
 from pathtracer.formats.usd.stage.posing import sample_to_follow
+from pathtracer.formats.usd.stage.primvars import read_primvar
 from pathtracer.formats.usd.stage.skinning import Skins
-from pathtracer.formats.usd.stage.values import color_space_of, kind_of, known_value, typed_value
+from pathtracer.formats.usd.stage.values import kind_of, known_value, typed_value
 
 SHAPES = ("Sphere", "Cube", "Cylinder", "Cylinder_1", "Cone", "Capsule", "Capsule_1", "Plane")
 KINDS = ("Mesh", "Points", "BasisCurves", *SHAPES)
@@ -64,25 +65,6 @@ def read_geometry(prim: Any, wanted: Iterable[str], skins: Skins, time: Any, bas
         return Geometry(str(prim.GetPath()), kind, values, primvars, [], deforms)
     geometry = Geometry(str(prim.GetPath()), kind, values, primvars, _subsets(prim, base), False)
     return _with_points(geometry, prim, "velocities" in names, skins, time, base)
-
-
-def read_primvar(primvar: Any, time: Any) -> Attribute | None:
-    written = known_value(primvar.GetAttr(), time) if primvar else None
-    if written is None:
-        return None
-    attribute, values = primvar.GetAttr(), np.asarray(written)
-    if values.dtype.kind not in "fiu":
-        typed_value(attribute, time)  # Text is refused where the schema asks for numbers.
-        return None
-    values = (
-        values.reshape(len(values) if attribute.GetTypeName().isArray else 1, -1) if values.size else values
-    )
-    indices = primvar.GetIndices(time)
-    color_space = color_space_of(attribute) if attribute.GetRoleName() == "Color" else ""
-    found = Attribute(
-        primvar.GetInterpolation(), values, np.asarray(indices) if indices else None, color_space
-    )
-    return found if values.size else None
 
 
 def material_subsets(prim: Any) -> list[Any]:

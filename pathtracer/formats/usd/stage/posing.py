@@ -35,8 +35,9 @@ class Poser:
             instancer = self._stage.GetPrimAtPath(path)
             root = self._stage.GetPrimAtPath(prototypes_of(instancer)[index])
             local = self._matrix(prim, root.GetParent())
+            outer = self._copies_of(instancer, index)
             with located(path):
-                copies = products(self._copies_of(instancer, index), local, copies)
+                copies = products(outer, local, copies)
             prim = instancer
         return Pose(self._to_world @ self._matrix(prim), copies)
 
@@ -55,18 +56,21 @@ class Poser:
             result = np.vstack([result[:3], (0, 0, 0, 1)])
         return result
 
+    def instances_of(self, prim: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Returns each instance's matrix, and its prototype's index, which is -1 where it is hidden."""
+        if (path := str(prim.GetPath())) not in self._copies:
+            with located(path):
+                self._copies[path] = self._all_copies(UsdGeom.PointInstancer(prim))
+        return self._copies[path]
+
     def _copies_of(self, prim: Any, index: int) -> np.ndarray:
-        path = str(prim.GetPath())
-        if path not in self._copies:
-            self._copies[path] = self._all_copies(UsdGeom.PointInstancer(prim))
-        if (path, index) not in self._chosen:
-            matrices, indices = self._copies[path]
+        if ((path := str(prim.GetPath())), index) not in self._chosen:
+            matrices, indices = self.instances_of(prim)
             is_chosen = indices == index
             self._chosen[path, index] = matrices if is_chosen.all() else matrices.compress(is_chosen, axis=0)
         return self._chosen[path, index]
 
     def _all_copies(self, instancer: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Returns each instance's matrix, and its prototype's index, which is -1 where it is hidden."""
         written = instancer.GetProtoIndicesAttr().Get(self._base)
         indices = np.array(written or (), np.int32)
         check_count(len(indices))

@@ -5,14 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from pxr import Usd, UsdGeom
 
-from pathtracer.errors import InputError
+from pathtracer.errors import InputError, located
 from pathtracer.formats import omissions
+from pathtracer.formats.usd.copies import check_count
 from pathtracer.formats.usd.records import Attribute, Gprim, Place, Placed
 from pathtracer.formats.usd.stage.bindings import Bindings, names_material, with_looks
 from pathtracer.formats.usd.stage.crowds import MAX_PRIMS, Crowd, Crowds, check_prim_count
-from pathtracer.formats.usd.stage.geometry import KINDS, read_primvar
+from pathtracer.formats.usd.stage.geometry import KINDS
 from pathtracer.formats.usd.stage.layers import check_clips
 from pathtracer.formats.usd.stage.posing import Poser, prototypes_of
+from pathtracer.formats.usd.stage.primvars import constant_primvars, for_copies, instance_primvars
 from pathtracer.formats.usd.stage.skinning import Skins
 from pathtracer.formats.usd.stage.values import check_types, kind_of, known_value, plain_prim
 
@@ -34,6 +36,7 @@ class _State(NamedTuple):
     """
 
     instancers: tuple[tuple[str, int], ...] = ()
+    copy_count: int = 1
     is_rendered: bool = True
     is_shown: bool = True
     primvars: dict[str, Attribute] = {}  # noqa: RUF012
@@ -158,11 +161,7 @@ class Traversal:
     def _with_primvars(self, prim: Any, names: list[str], state: _State) -> _State:
         if not any(name.startswith("primvars:") for name in names):
             return state
-        own = {}
-        for primvar in UsdGeom.PrimvarsAPI(prim).GetPrimvarsWithAuthoredValues():
-            if primvar.GetInterpolation() == "constant" and (found := read_primvar(primvar, self._time)):
-                own[primvar.GetPrimvarName()] = found
-        return state._replace(primvars=state.primvars | own)
+        return state._replace(primvars=state.primvars | constant_primvars(prim, self._time))
 
     def _draw(self, prim: Any, kind: str, state: _State) -> None:
         is_light = prim.HasAPI("LightAPI")
@@ -219,9 +218,8 @@ class Traversal:
         )
         state = self._with_primvars(prim, prim.GetAuthoredPropertyNames(), state)
         state = state._replace(copies_move=state.copies_move or varies)
-        for primvar in UsdGeom.PrimvarsAPI(prim).GetPrimvarsWithAuthoredValues():
-            if primvar.GetInterpolation() != "constant":
-                omissions.add("primvars that differ among a point instancer's instances are ignored", path)
+        chosen = self._poser.instances_of(prim)[1]
+        own = instance_primvars(prim, len(chosen), self._time)
         for index, target in enumerate(prototypes_of(prim)):
             root = self._stage.GetPrimAtPath(target)
             if not root:
@@ -229,4 +227,13 @@ class Traversal:
                     "a point instancer's prototype is missing, and its instances are left out", str(target)
                 )
             elif root.IsActive():
-                self._walk([root], state._replace(instancers=(*state.instancers, (path, index)), looks=None))
+                is_chosen = chosen == index
+                with located(path):
+                    check_count(count := state.copy_count * int(np.count_nonzero(is_chosen)))
+                below = state._replace(
+                    instancers=(*state.instancers, (path, index)),
+                    copy_count=count,
+                    primvars=for_copies(state.primvars, state.copy_count, own, is_chosen),
+                    looks=None,
+                )
+                self._walk([root], below)
