@@ -1,6 +1,7 @@
 """Opens a document with the MaterialX library, and reads the values and the connections of its ports."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -60,12 +61,20 @@ def read_document(file: File, opener: Opener) -> Any:
 
 
 def materials_of(document: Any) -> dict[str, Any]:
-    """Returns the document's material nodes by name or, if it has none, its surface shaders."""
+    """Returns the document's material nodes by name or, if it has none, its surface shaders.
+
+    Those that share a name have that of their graph before it.
+    """
     graphs = [document, *(graph for graph in document.getNodeGraphs() if not graph.hasNodeDefString())]
     nodes = [node for graph in graphs for node in graph.getChildren() if node.isA(mx.Node)]
     chosen = [node for node in nodes if node.getType() == "material"]
     chosen = chosen or [node for node in nodes if node.getType() == "surfaceshader"]
-    return {node.getName(): node for node in chosen if node.getDocument() == document}
+    chosen = [node for node in chosen if node.getDocument() == document]
+    counts = Counter(node.getName() for node in chosen)
+    return {
+        node.getName() if counts[node.getName()] == 1 else node.getNamePath().replace("/", "_"): node
+        for node in chosen
+    }
 
 
 def definition_of(node: Any) -> Any:

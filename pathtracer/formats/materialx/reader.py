@@ -8,6 +8,7 @@ from pathtracer.formats.isolation import isolated
 from pathtracer.formats.paths import find_exported_file
 from pathtracer.formats.reading import Images
 from pathtracer.formats.shading.evaluation import Surroundings
+from pathtracer.formats.shading.geometry_nodes import DISPLAY_COLOR
 from pathtracer.formats.shading.graph import File
 from pathtracer.formats.shading.materials import network_material
 from pathtracer.images.pixels import Picture
@@ -25,7 +26,13 @@ def read_materialx(path: Path, name: str, images: Images) -> Material:
     def picture(file: File) -> Picture:
         return images.picture(find_exported_file(Path(file.document).parent, file.written))
 
-    return network_material(network, Surroundings(picture, _uv_set))[0]
+    material, color_name = network_material(network, Surroundings(picture, _uv_set))
+    if color_name not in (None, DISPLAY_COLOR):
+        omissions.add(
+            f"the primvar '{color_name}' is taken to be the mesh's vertex colours, or white if it has none",
+            network.name,
+        )
+    return material
 
 
 def _uv_set(name: str) -> int:

@@ -3,7 +3,10 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from pathtracer.errors import InputError
 from pathtracer.formats import omissions
@@ -15,7 +18,7 @@ from pathtracer.formats.shading.expressions import (
     constant_of,
 )
 from pathtracer.formats.shading.graph import File, Link, Network, Node, Source, Value
-from pathtracer.images.color_spaces import to_working
+from pathtracer.images.color_spaces import color_space, to_working
 from pathtracer.images.pixels import Picture
 
 
@@ -53,13 +56,19 @@ class Evaluator:
     network: Network
     surroundings: Surroundings
     functions: Mapping[str, Evaluate]
+    unnamed_space: str = "auto"  # A colour image is in this space if none is named.
     _outputs: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def for_data(self) -> "Evaluator":
+        """This evaluates what is not a colour, for which an image of colours is not guessed to be in sRGB."""
+        return Evaluator(self.network, self.surroundings, self.functions, "data")
 
     def call(self, link: Link) -> "Call":
         return Call(self, self.network.nodes[link.node])
 
     def value(self, source: Source, most: float = math.inf) -> Any:
-        """A colour that only the change of colour space takes above `most` is clipped to that."""
+        """A colour that only the change of colour space takes below 0, or above `most`, is clipped to that."""
         if isinstance(source, Link):
             return self._output(source)
         if type(source.data) is not tuple:
@@ -68,7 +77,10 @@ class Evaluator:
             raise InputError(f"should be finite, got {source.data}")
         color, alpha = source.data[:3], source.data[3:]
         if source.color_space and len(color) == 3:
-            color = to_working(color, source.color_space, most if max(color) <= most else None).tolist()
+            if min(color) < 0:
+                color = color_space(source.color_space).decoded(np.array(color)).tolist()
+            else:
+                color = to_working(color, source.color_space, most if max(color) <= most else None).tolist()
         return as_vector((*color, *alpha))
 
     def _output(self, link: Link) -> Any:

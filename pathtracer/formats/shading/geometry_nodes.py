@@ -9,6 +9,7 @@ from pathtracer.errors import InputError
 from pathtracer.formats.shading.baking import baked
 from pathtracer.formats.shading.evaluation import Call, Direction, Evaluate
 from pathtracer.formats.shading.expressions import (
+    UP,
     Coordinate,
     Grain,
     Lookup,
@@ -94,7 +95,9 @@ def _geomcolor(call: Call) -> Vector:
 
 
 def _normalmap(call: Call) -> Direction:
-    x, y, z = (2 * part - 1 for part in resized(call.vector("in"), 3))
+    """Black, which an image without a file gives, stands for the surface's own normal."""
+    texel = resized(call.vector("in"), 3)
+    x, y, z = UP if set(texel) == {Scalar()} else (2 * part - 1 for part in texel)
     across, up = resized(call.vector("scale"), 2)
     frame = map(call.direction, ("tangent", "bitangent", "normal"))
     return Direction(

@@ -98,7 +98,7 @@ def _has_alpha(pixels: np.ndarray) -> bool:
 
 
 def _own_space(call: Call, stated: str) -> str:
-    return (stated or "auto") if call.node.type in COLOR_TYPES else "data"
+    return (stated or call.evaluator.unnamed_space) if call.node.type in COLOR_TYPES else "data"
 
 
 def _triplanar(call: Call) -> Vector:

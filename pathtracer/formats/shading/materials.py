@@ -61,7 +61,7 @@ def _bumps(evaluator: Evaluator) -> Fields:
     """Makes a bump map of a displacement along the normal."""
     if not (link := evaluator.network.displacement):
         return {}
-    call = evaluator.call(link)
+    call = evaluator.for_data.call(link)
     try:
         if len(heights := call.vector("displacement")) > 1:
             raise UnevaluableError("it is a vector")

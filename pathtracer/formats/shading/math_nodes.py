@@ -14,6 +14,7 @@ from pathtracer.formats.shading.expressions import (
     UnevaluableError,
     Vector,
     apply,
+    as_vector,
     clamp,
     cos,
     dot,
@@ -22,6 +23,8 @@ from pathtracer.formats.shading.expressions import (
     mix,
     resized,
 )
+from pathtracer.formats.shading.graph import Value
+from pathtracer.images.color_spaces import color_space
 
 
 def _greater(first: Operand, second: Operand) -> Scalar:
@@ -143,6 +146,16 @@ def _combine(call: Call) -> Vector:
     return tuple(part for name in call.node.defaults or () for part in call.vector(name))
 
 
+def _luma_weights(call: Call) -> Vector:
+    """The weights are no colour. They are those of the channels of their own space, so they convert inversely."""
+    source = call.source("lumacoeffs")
+    if not (isinstance(source, Value) and source.color_space):
+        return call.vector("lumacoeffs")
+    weights, space = call.evaluator.value(Value(source.data)), color_space(source.color_space)
+    rows = space.encoded(np.eye(3)) if space.is_linear else np.eye(3)
+    return tuple(dot(as_vector(row.tolist()), weights) for row in rows)
+
+
 def _rgb_to_hsv(color: Vector, _: Call) -> Vector:
     red, green, blue = color
     value = largest(color)
@@ -257,7 +270,7 @@ MATH_NODES: dict[str, Evaluate] = {
     "unpremult": _with_alpha(
         lambda color, call: each(Scalar.__truediv__, color, resized(call.vector("in"), 4)[3:])
     ),
-    "luminance": _with_alpha(lambda color, call: (dot(color, call.vector("lumacoeffs")),) * 3),
+    "luminance": _with_alpha(lambda color, call: (dot(color, _luma_weights(call)),) * 3),
     "rgbtohsv": _with_alpha(_rgb_to_hsv),
     "hsvtorgb": _with_alpha(_hsv_to_rgb),
     "hsvadjust": _with_alpha(_hsv_adjust),

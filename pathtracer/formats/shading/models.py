@@ -116,13 +116,23 @@ def standard_surface(surface: Surface) -> Material:
         fields["transmission_weight"] == 0
     ):  # OpenPBR divides the base's index by the coat's, and this model does not.
         fields["specular_ior"] /= mix(1, 1 / fields["coat_ior"], coat)
+    is_thin = bool(surface.constant("thin_walled"))
+    # OpenPBR's weight changes the index, and so the refraction. On a solid glass a tint takes its place.
+    weight, tint = (
+        (Scalar(1), specular) if fields["transmission_weight"] != 0 and not is_thin else (specular, 1)
+    )
+    if is_thin:  # All that its subsurface scatters goes to the other side.
+        fields["subsurface_scatter_anisotropy"] = 1.0
+    if fields["fuzz_weight"] != 0:  # The sheen covers neither the metal nor the glass.
+        fields["fuzz_weight"] *= (1 - metal) * (1 - fields["transmission_weight"])
     fields |= {
         "base_color": each(
             Scalar.__pow__, surface.base_color("base_color"), each(mix, gamma, (Scalar(1),), (metal,))
         ),
-        "specular_weight": mix(specular, 1, metal),
+        "specular_weight": mix(weight, 1, metal),
         "specular_color": tuple(
-            mix(part, mix(_DARKEST_EDGE, 1, part * specular), metal) for part in fields["specular_color"]
+            mix(part * tint, mix(_DARKEST_EDGE, 1, part * specular), metal)
+            for part in fields["specular_color"]
         ),
         "subsurface_color": each(Scalar.__pow__, surface.color("subsurface_color"), gamma),
         "subsurface_radius_scale": surface.color("subsurface_radius", math.inf),
@@ -132,8 +142,8 @@ def standard_surface(surface: Surface) -> Material:
         "thin_film_weight": apply("greater", thickness, 0),
         "thin_film_thickness": thickness / 1000,
         "emission_color": surface.color("emission_color", math.inf),
-        "geometry_opacity": _grey("opacity", surface.color("opacity")),
-        "geometry_thin_walled": bool(surface.constant("thin_walled")),
+        "geometry_opacity": _grey("opacity", surface.numbers("opacity")),
+        "geometry_thin_walled": is_thin,
         "normal_map": surface.normal_map("normal"),
         "clearcoat_normal_map": surface.normal_map("coat_normal"),
     }

@@ -43,11 +43,12 @@ class Surface:
     def names(self) -> list[str]:
         return list(self._call.node.defaults or ())
 
-    def _read(self, name: str, convert: Callable[[Any, str], Any], most: float = math.inf) -> Any:
-        evaluator = self._call.evaluator
+    def _read(self, name: str, convert: Callable[[Any, str], Any], most: float | None = None) -> Any:
+        """Only a colour has a `most`."""
+        evaluator = self._call.evaluator.for_data if most is None else self._call.evaluator
         try:
             with located(name):
-                return convert(evaluator.value(self._call.source(name), most), name)
+                return convert(evaluator.value(self._call.source(name), most or math.inf), name)
         except UnevaluableError as error:
             omissions.add(f"{name} has its default: {error}")
             return convert(evaluator.value(self._call.default(name)), name)
@@ -57,6 +58,9 @@ class Surface:
 
     def scalar(self, name: str) -> Scalar:
         return self._read(name, as_numbers)[0]
+
+    def numbers(self, name: str) -> Vector:
+        return resized(self._read(name, as_numbers), 3)
 
     def color(self, name: str, most: float = 1) -> Vector:
         return resized(self._read(name, as_numbers, most), 3)

@@ -77,7 +77,7 @@ def test_standard_surface_keeps_its_widths_and_its_units(read):
     stretch = 1 - found.specular_roughness_anisotropy
     along = found.specular_roughness**2 * math.sqrt(2 / (1 + stretch**2))
     assert (along, along * stretch) == pytest.approx((0.16 / math.sqrt(0.4), 0.16 * math.sqrt(0.4)))
-    assert (found.anisotropy_rotation, found.specular_weight) == pytest.approx((-36, 0.6))
+    assert (found.anisotropy_rotation, found.ior) == pytest.approx((-36, 1.5))
     assert (found.thin_film_weight, found.thin_film_thickness, found.abbe) == pytest.approx((1, 0.3, 40))
     assert (found.transmission_depth, found.opacity, *found.emission) == pytest.approx(
         (0.05, 0.7, 2.4, 0.6, 0.3)
@@ -87,6 +87,82 @@ def test_standard_surface_keeps_its_widths_and_its_units(read):
 def test_a_coat_does_not_weaken_the_reflection_of_standard_surface(read):
     found = read(material("standard_surface", coat=1.0, coat_IOR=1.6, specular_IOR=1.4))
     assert found.specular_ior / found.coat_ior == pytest.approx(1.4)
+
+
+def test_standard_surface_keeps_the_order_and_the_meaning_of_its_layers(read):
+    glass = read(material("standard_surface", transmission=1.0, specular=0.25, specular_IOR=1.4))
+    assert (glass.ior, *glass.specular_color) == pytest.approx((1.4, 0.25, 0.25, 0.25))
+    assert read(material("standard_surface", specular=0.2, metalness=0.5)).specular_weight == pytest.approx(
+        0.6
+    )
+    cloth = read(material("standard_surface", sheen=0.8, metalness=0.5, transmission=0.25))
+    assert cloth.fuzz_weight == pytest.approx(0.3)
+    paper = read(material("standard_surface", subsurface=0.5, thin_walled=True))
+    assert paper.subsurface_scatter_anisotropy == 1
+
+
+def test_an_image_of_colours_that_names_no_space_is_data_where_it_gives_no_colour(read):
+    texels = np.asarray(Image.open("a.png")).reshape(-1, 3) / 255
+    given = {"normal": node("normalmap", "vector3", node("convert", "vector3", PHOTO)), "base_color": PHOTO}
+    found = read(material("gltf_pbr", roughness=node("extract", "float", PHOTO, index=1), **given))
+    assert found.normal_map.values() == pytest.approx(texels, abs=1e-6)
+    assert found.roughness.values()[:, 0] == pytest.approx(texels[:, 1])
+    assert found.base_color.is_srgb(True)
+
+
+def test_a_normal_map_without_a_file_is_flat(read):
+    normals = node("normalmap", "vector3", node("image", "vector3", file=file("")))
+    assert read(material("standard_surface", normal=normals)).normal_map is None
+
+
+def test_the_numbers_of_a_computation_are_not_taken_for_colours(read):
+    def shown(graph):
+        return read(material("gltf_pbr", base_color=graph), attributes='colorspace="acescg"').base_color
+
+    tint, weights = (0.5, 0.4, 0.3), (0.2722, 0.6741, 0.0537)
+    darker = node("add", "color3", in1=color(*tint), in2=color(-0.2, -0.1, 0.0))
+    assert shown(darker) == pytest.approx((0.3,) * 3, abs=1e-4)
+    grey = node("luminance", "color3", color(*tint), lumacoeffs=color(*weights))
+    assert shown(grey) == pytest.approx((np.dot(tint, weights),) * 3, abs=1e-4)
+
+
+EXPOSED = """
+<nodegraph name="graph">
+  <input name="map" type="filename" value="a.png"/>
+  <image name="image" type="color3">
+    <input name="file" type="filename" interfacename="map" colorspace="srgb_texture"/>
+  </image>
+  <output name="out" type="color3" nodename="image"/>
+</nodegraph>
+<gltf_pbr name="parent" type="surfaceshader">
+  <input name="base_color" type="color3" nodegraph="graph"/> <input name="ior" type="float" value="2"/>
+</gltf_pbr>
+<gltf_pbr name="child" type="surfaceshader" inherit="parent"><input name="ior" type="float" value="3"/></gltf_pbr>
+<dot name="bend" type="surfaceshader"><input name="in" type="surfaceshader" nodename="child"/></dot>
+<surfacematerial name="M" type="material">
+  <input name="surfaceshader" type="surfaceshader" nodename="bend"/>
+</surfacematerial>"""
+
+
+def test_a_shader_inherits_and_a_node_names_the_space_of_its_graphs_file(read):
+    found = read(EXPOSED, attributes='colorspace="lin_rec709"')
+    assert found.ior == 3 and found.base_color.is_srgb(True)
+
+
+@pytest.mark.parametrize("disable", [False, True])
+def test_a_disabled_node_passes_its_input_on(read, disable):
+    halved = node("multiply", "float", in1=0.5, in2=0.5, disable=disable)
+    assert read(material("gltf_pbr", roughness=halved)).roughness == (0.5 if disable else 0.25)
+
+
+def test_materials_of_one_name_in_two_graphs_are_told_apart(read):
+    graphs = [
+        f'<nodegraph name="{name}">{"".join(material("gltf_pbr", ior=ior).xml)}</nodegraph>'
+        for name, ior in (("a", 2.0), ("b", 3.0))
+    ]
+    with pytest.raises(pt.InputError, match="'a_M', 'b_M'; choose one"):
+        read(*graphs)
+    assert pt.material("m.mtlx#a_M").ior == 2
 
 
 def test_a_triplanar_projection_keeps_its_size(read):
@@ -251,6 +327,10 @@ BENT = node(
         ({"roughness": node("extract", "float", node("normal", "vector3", space="world"))}, "surface's direction"),
         ({"roughness": node("image", "float", file=file("none.png"), default=1.0)}, r"fallback is used: .*none.png"),
         ({"roughness": node("geompropvalue", "float", geomprop="wear", default=1.0)}, "the primvar 'wear'"),
+        ({"base_color": node("geompropvalue", "color3", geomprop="tint")}, "'tint' is taken to be the mesh's vertex"),
+        ({"metallic": PHOTO.out("", "float")}, "takes the first channel of its color3"),
+        ({"metallic": Typed("float", 1, 'channels="g"')}, "channels is left out"),
+        ({"metallic": node("image", "float", file=Typed("filename", "a.png", 'unit="inch"'))}, "the unit of a file"),
         ({"roughness": 1.5}, "roughness is outside its range"),
         ({"roughnes": 0.5}, "has no input roughnes"),
         ({"normal": node("image", "vector3", file=file("a.png"))}, "not relative to the surface"),
