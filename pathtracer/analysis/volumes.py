@@ -112,12 +112,15 @@ def open_objects(scene: Scene, indices: list[int]) -> list[int]:
     By Stokes's theorem the edges of a closed surface cancel in any line integral, even where a seam is not welded.
     """
     meshes = [scene.objects[index].mesh for index in indices]
-    closed = map_distinct(
-        lambda mesh: isinstance(mesh, ExactSphere) or _is_closed([(mesh, np.eye(4))]), meshes
-    )
-    holed = [index for index, is_closed in zip(indices, closed, strict=True) if not is_closed]
+    holed = [
+        index for index, closed in zip(indices, map_distinct(is_closed, meshes), strict=True) if not closed
+    ]
     parts = [(scene.objects[index].mesh, scene.objects[index].transform) for index in holed]
     return [] if len(parts) > 1 and _is_closed(parts) else holed
+
+
+def is_closed(mesh: Mesh) -> bool:
+    return isinstance(mesh, ExactSphere) or _is_closed([(mesh, np.eye(4))])
 
 
 def _is_closed(parts: list[tuple[Mesh, np.ndarray]]) -> bool:

@@ -32,6 +32,13 @@ def terms(roughness: f32, angles: AnglesRef) -> vec2:
 
 
 @ti.func
+def mean_terms(roughness: f32, view: f32) -> vec2:
+    """Returns the cosine-weighted means of the `terms`, over all directions of the light."""
+    multiple = roughness * ti.max(_shortfalls(vec2(ti.min(view, 1))).x, 0) / (1 + _AT_HORIZON * roughness)
+    return vec2(1 - multiple, multiple) / PI
+
+
+@ti.func
 def brdf(color: Spectrum, roughness: f32, white: vec2) -> Spectrum:
     """Colours the `terms` of a white surface."""
     mean = (1 + _MEAN * roughness) / (1 + _AT_HORIZON * roughness)

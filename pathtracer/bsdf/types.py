@@ -28,7 +28,7 @@ _MEASURED = {
     "coat_albedo": 1,
     "coat_tint": 3,  # This is the transmittance of one crossing, along the view.
     "darkening": 3,
-    "unmasked": 2,  # These are the albedos of the reflected and the transmitted lobe, without a Fresnel term.
+    "unmasked": 1,  # This is the albedo of the reflected lobe, without a Fresnel term.
     "specular_albedo": 3,
     "glass_albedo": 3,  # This is what clear glass reflects and transmits at its first facet.
 }
@@ -123,8 +123,11 @@ Surface: Any = ti.types.struct(
     mean_albedos=vec2,
 )
 # `view` and `light` are the cosines of the two directions with the diffuse normal, and `half` is that of `outgoing`
-# with the half vector. `dielectric` is the fraction of the glass lobe that is reflected at that angle.
-Angles: Any = ti.types.struct(view=f32, light=f32, half=f32, dielectric=f32, light_albedos=Albedos)
+# with the half vector. `dielectric` is the fraction of the glass lobe that is reflected at that angle. With `is_mean`,
+# a model that measures its albedos takes the means of its Fresnel and diffuse terms over all light.
+Angles: Any = ti.types.struct(
+    view=f32, light=f32, half=f32, dielectric=f32, light_albedos=Albedos, is_mean=i32
+)
 # `diffuse` is a BRDF value, and `translucent` a BTDF value. The others multiply a lobe without a Fresnel term.
 Response: Any = ti.types.struct(
     diffuse=Spectrum,

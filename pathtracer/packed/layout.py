@@ -73,7 +73,7 @@ OBJECT = np.dtype(
         ("flags", "i4"),
         ("motion", "i4"),  # This is the address of its MOTION, in the BVH's array of instances.
         ("pane", "i4"),  # This is one of the kinds in `analysis.panes`.
-        ("interior", "i4"),  # This is the address of the path tracer's record of what lies within it.
+        ("interior", "i4"),  # This is the address of the renderer's own record of what lies within it.
         ("is_smooth", "i4"),
         ("twins", "i4"),  # Each triangle has a bit, which is set if another lies back to back with it.
         ("triangles", "i4"),

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pathtracer.analysis.solids import solids_around
+from pathtracer.analysis.translucency import bodies_of
 from pathtracer.analysis.volumes import volumes_of
 from pathtracer.compute import gpu_checks
 from pathtracer.compute.arrays import download, filled, upload
@@ -59,7 +60,8 @@ class DrawSettings(NamedTuple):
     shadows: bool = False
     transparent: bool = False
     absorption: Any = 0  # This is the absorption of the solid that the camera is in.
-    hides_subsurface: bool = False  # The diffuse light of subsurface materials is left out.
+    # If this is not negative, subsurface materials get it as an even radiance in place of their diffuse light.
+    subsurface_light: int = -1
     mirror: int | None = None  # A mirrored camera looks through the object with this index.
     uniforms: np.ndarray = np.zeros(1, np.int32)  # The pipeline's shader reads these.
 
@@ -76,7 +78,12 @@ class Pipeline:
         if surfaces.features.procedural:
             gpu_checks.require_trust([PATTERN_GROUP])
         self.scene, self.origin, self._shader = scene, surfaces.origin, shader
-        self.models = Models(surfaces)
+        self.models, self.volumes = Models(surfaces), volumes_of(scene)
+        self.bodies = bodies_of(scene, self.volumes)
+        for body in self.bodies:
+            surfaces.objects["interior"][body.object] = surfaces.heap.add(
+                body.translucency.astype(np.float32)
+            )
         self.bsdf_features, self._surface_features = surfaces.bsdf_features, surfaces.features
         self._light_features = LightFeatures.of(scene)
         self.heap, self._texels = surfaces.upload()
@@ -86,7 +93,6 @@ class Pipeline:
         self.tests_alpha = not opaque.all()
         self._has_masks = bool((~opaque & ~self.is_blended).any())
         self.visibility = Visibility(self._surfaces(), self.tests_alpha)
-        self.volumes = volumes_of(scene)
         self._fog = [volume for volume in self.volumes if not volume.is_subsurface]
         patches = gather_patches(emitter_points(surfaces, self.models, self._surfaces()))
         self.lighting = Lighting(scene, surfaces, self.models, patches, self._fog)
@@ -131,7 +137,7 @@ class Pipeline:
         job = np.zeros((), SHADING)
         job["blends"] = bool(blended) or np.any(absorption)
         job["shadows"], job["transparent"] = settings.shadows, settings.transparent
-        job["fog_steps"], job["hides_subsurface"] = settings.options.fog_steps, settings.hides_subsurface
+        job["fog_steps"], job["subsurface_light"] = settings.options.fog_steps, settings.subsurface_light
         in_front = np.zeros(sample_count(viewport) if job["blends"] else 1, IN_FRONT)
         in_front["transmittance"], in_front["uncovered"], in_front["absorption"] = 1, 1, absorption
         colors = filled(4 * int(viewport["extent"].prod()), 0.0)

@@ -27,10 +27,10 @@ class Drawing:
         multipass: Multipass,
         options: RasterOptions,
         camera: Camera,
-        hides_subsurface: bool = False,
+        subsurface_light: int = -1,
     ) -> None:
         self._pipeline, self._multipass, self._options = pipeline, multipass, options
-        self._camera, self.hides_subsurface = camera, hides_subsurface
+        self._camera, self.subsurface_light = camera, subsurface_light
         self.record = pipeline.camera_record(camera, options.size)
 
     def compile(self) -> None:
@@ -108,7 +108,7 @@ class Drawing:
     @cached_property
     def _settings(self) -> DrawSettings:
         settings = self._pipeline.settings(self._options, self._camera, self._slices)
-        return settings._replace(hides_subsurface=self.hides_subsurface)
+        return settings._replace(subsurface_light=self.subsurface_light)
 
     def _viewport(self, camera: Any, window: Any) -> Any:
         viewport = viewport_record(camera, window, self._options.msaa, _PROBES[self._options.texture_filter])

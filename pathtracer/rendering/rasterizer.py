@@ -8,7 +8,7 @@ import numpy as np
 
 from pathtracer.analysis.copies import Copies
 from pathtracer.analysis.reprojection import motion_vectors
-from pathtracer.errors import collecting_warnings
+from pathtracer.errors import collecting_warnings, some_names, warn
 from pathtracer.film.composite import Composite, add_backdrop
 from pathtracer.film.cryptomatte import Coverage, crypto_layers, fitted_to_alpha
 from pathtracer.film.image import Image
@@ -38,6 +38,12 @@ class Rasterizer:
             self._pipeline = Pipeline(scene)
             self._drawing = partial(Drawing, self._pipeline, Multipass(self._pipeline))
             self._mean_free_paths = mean_free_paths(self._pipeline.volumes, len(Copies(scene.objects)))
+            if thin := [body.object for body in self._pipeline.bodies if body.is_thin]:
+                names = some_names(scene.objects[index].name or f"objects[{index}]" for index in thin)
+                warn(
+                    "the rasterizer only estimates the sky's light, and leaves out the lamps', that passes through "
+                    f"a subsurface material about as thin as its mean free path in metres ({names})"
+                )
 
     def render(self, options: RasterOptions, progress: Callable[[float], None]) -> Image:
         """The image's metadata has only what the rasterizer alone knows."""
@@ -74,15 +80,17 @@ class Rasterizer:
         return Image(rgb, alpha, None, aovs, metadata)
 
     def _diffused(self, options: RasterOptions, progress: Callable[[float], None]) -> np.ndarray:
-        """Draws the image with and without the diffuse light of subsurface materials, and blurs the difference."""
+        """Draws subsurface materials in their own light, in none and in white. The differences are light and albedo."""
         whole = options.replace(crop=None)
-        drawings = [self._drawing(whole, whole.camera, hides) for hides in (False, True)]
-        rgba = self._colors(drawings[0], whole, lambda done: progress(done / 2))
-        rest = self._colors(drawings[1], whole, lambda done: progress((1 + done) / 2))[..., :3]
+        drawings = [self._drawing(whole, whole.camera, light) for light in (-1, 0, 1)]
+
+        def show(index: int, done: float) -> None:
+            progress((index + done) / len(drawings))
+
+        rgba, unlit, white = (self._colors(each, whole, partial(show, i)) for i, each in enumerate(drawings))
         layers = drawings[0].layers(whole.window, only_solids=True)
-        rgba[..., :3] = rest + diffused(
-            rgba[..., :3] - rest, layers, drawings[0].record, self._mean_free_paths
-        )
+        light, albedos = (rgba - unlit)[..., :3], (white - unlit)[..., :3]
+        rgba[..., :3] += diffused(light, albedos, layers, drawings[0].record, self._mean_free_paths) - light
         return within(rgba, options.window)
 
     def _colors(
@@ -110,7 +118,7 @@ class Rasterizer:
         history = None
         for index, jitter in enumerate(jitters(count)):
             is_earlier = index < len(cameras) - 1
-            drawing = self._drawing(options, cameras[index], last.hides_subsurface) if is_earlier else last
+            drawing = self._drawing(options, cameras[index], last.subsurface_light) if is_earlier else last
             frame = drawing.colors(window, partial(show, index), jitter)
             if history is None:
                 history = History(frame)

@@ -8,6 +8,7 @@ import pytest
 import pathtracer as pt
 from pathtracer.selftest.scenes import Row, Tile
 from tests.support.reference_bsdfs import fresnel
+from tests.support.reference_open_pbr import subsurface_ball
 from tests.support.scenes import BOX, QUAD, assert_mean, mean_and_error, place, small
 from tests.support.techniques import LAMP, SIZE, by_mix, room
 
@@ -58,12 +59,23 @@ FURNACE = {
     ),
     "a mix": pt.Mix([LAYERED, pt.Lambert(1)]),
 }
+# In the rasterizer these would show an error most at their rims.
+GRAZED = {
+    "rough diffuse": WHITE.replace(base_diffuse_roughness=1, specular_weight=0),
+    "polished subsurface": WHITE.replace(subsurface_weight=1, specular_roughness=0, specular_ior=2.5),
+    "a film on rare glass": LAYERED.replace(transmission_weight=1, specular_ior=0.7, specular_roughness=1),
+}
 _DEEP = MATTE.replace(subsurface_color=OTHER, subsurface_radius=0.1, subsurface_radius_scale=1)
 _GLOWING = {"emission_luminance": 2, "emission_color": COLOR, "coat_color": OTHER, "coat_ior": 1}
 COATED_LAMP = MATTE.replace(base_weight=0, coat_weight=1, **_GLOWING)
 # The tracer's scene has no lamp, for which it would compile a second kernel to look for caustics.
 LAMPS = [
     Tile("a coated lamp", 2 * COLOR * OTHER, card(COATED_LAMP.replace(emission_color=image_of(COLOR)))),
+    Tile(
+        "the back of a thin lamp",
+        2 * COLOR * OTHER,
+        [place(QUAD, COATED_LAMP.replace(geometry_thin_walled=True), rotate=(0, 180, 0))],
+    ),
     Tile("a lamp's light", 2 * COLOR, card(MATTE), [pt.PointLight((0, 0, 10), intensity=100 * math.pi)]),
 ]
 BOTH = [
@@ -76,9 +88,22 @@ BOTH = [
     Tile("glass with a depth", through_slab(OTHER**2), slab(
         CLEAR.replace(transmission_color=image_of(OTHER), transmission_depth=0.1))),
     Tile("half subsurface of another colour", (COLOR + OTHER) / 2, slab(_DEEP.replace(subsurface_weight=0.5), 9)),
-    Tile("forward subsurface", OTHER, slab(_DEEP.replace(subsurface_weight=1, subsurface_scatter_anisotropy=0.5), 9)),
+    Tile("forward subsurface", OTHER, slab(_DEEP.replace(subsurface_weight=1, subsurface_scatter_anisotropy=0.5), 40)),
 ]  # fmt: skip
-TILES = [*BOTH, *(Tile(name, 1, ball(material)) for name, material in FURNACE.items())]
+# The mean free paths are 2, 0.5 and 0.1 of the ball's radius.
+THIN = MATTE.replace(
+    subsurface_weight=1,
+    subsurface_color=(0.05, 0.3, 0.6),
+    subsurface_radius=0.2,
+    subsurface_radius_scale=(1, 0.25, 0.05),
+    subsurface_scatter_anisotropy=0.4,
+)
+WALKED = subsurface_ball(THIN.subsurface_color, (2, 0.5, 0.1), 0.4)
+TILES = [
+    *BOTH,
+    Tile("a thin ball", WALKED, ball(THIN)),
+    *(Tile(name, 1, ball(material)) for name, material in FURNACE.items()),
+]
 NAMES = [tile.name for tile in TILES]
 CAMERA = pt.Camera((0, 0, 0.5), projection="orthographic", height=0.14)
 SCENE = Row(TILES, camera=CAMERA).scene()
@@ -109,16 +134,25 @@ def test_the_tracer_gives_the_closed_form(renderer, tile):
     )
 
 
+def test_light_passes_through_a_small_ball_as_in_a_random_walk(renderer):
+    """The allowance is for the walk's own noise, and for the ball's facets."""
+    assert_mean(traced(renderer, "a thin ball", 256), WALKED, 0.05, 0.015)
+
+
 @pytest.mark.filterwarnings("ignore:the rasterizer")
 def test_the_rasterizer_gives_the_closed_forms_and_the_albedo():
-    """Its fog scatters only once, so milky glass is left out. It sums the reflections within a slab only in part."""
-    tiles = [tile for tile in TILES + LAMPS if tile.name != "milky glass"]
+    """It sums the reflections within a slab only in part, and estimates what passes through a thin ball."""
+    tiles = TILES + LAMPS + [Tile(name, 1, ball(material)) for name, material in GRAZED.items()]
     scene = Row(tiles, camera=CAMERA).scene()
     with pt.Renderer(scene) as opened:
         for tile, camera in zip(tiles, scene.cameras, strict=True):
             image = opened.rasterize(camera=camera, size=(8, 8), aovs=["albedo"])
-            tolerance = 0.06 if "glass" in tile.name else 0.01
+            tolerance = {"glass with a depth": 0.06, "a thin ball": 0.1}.get(tile.name, 0.01)
             assert image.rgb.mean(axis=(0, 1)) == pytest.approx(tile.expected, rel=tolerance), tile.name
+            assert any("passes through" in text for text in image.metadata["warnings"])
+            if tile.name in FURNACE | GRAZED:
+                whole = opened.rasterize(camera=camera.replace(height=0.2), size=(16, 16))
+                assert abs(whole.rgb - 1).max() < 0.002, tile.name
             if tile.name == "forward subsurface":
                 assert image.aovs["albedo"][4, 4] == pytest.approx(OTHER)
 

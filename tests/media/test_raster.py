@@ -7,6 +7,7 @@ import pathtracer as pt
 from pathtracer.comparison.ladder.compare_scene import compare_scene
 from pathtracer.comparison.verdict.criteria import Criteria
 from tests.support.media import as_grid, filled
+from tests.support.reference_open_pbr import subsurface_ball
 from tests.support.scenes import QUAD, glow, place, probe
 from tools.technique_cases import CASES
 
@@ -49,13 +50,22 @@ def test_the_better_technique_is_nearer_to_the_truth(name, most):
     assert last < most
 
 
+@pytest.mark.filterwarnings("ignore:the mesh around")
 def test_diffusion_keeps_even_light_and_a_crop_is_a_part_of_the_whole():
     with pt.Renderer("subsurface") as renderer:
         whole, part = (renderer.rasterize(size=(64, 36), crop=crop).rgb for crop in (None, (20, 10, 9, 9)))
     assert (part == whole[10:19, 20:29]).all()
-    ball = pt.Object(pt.shapes.sphere(16), pt.CookTorrance(COLOR / 2, specular=0, mean_free_path=0.3))
-    image = pt.rasterize(pt.Scene([ball], environment=1, cameras=[probe(0, 3, 1)]), size=(16, 16))
+    wax = pt.CookTorrance(COLOR / 2, specular=0, mean_free_path=0.3)
+    image = pt.rasterize(
+        pt.Scene([place(QUAD, wax, scale=4)], environment=1, cameras=[probe(0, 3, 1)]), size=(16, 16)
+    )
     assert np.allclose(image.rgb, COLOR / 2, rtol=1e-3)
+    ball = pt.Object(pt.shapes.sphere(16), wax)
+    image = pt.rasterize(pt.Scene([ball], environment=1, cameras=[probe(0, 3, 1)]), size=(16, 16))
+    assert np.allclose(
+        image.rgb, subsurface_ball(COLOR / 2, [0.3 / ball.mesh.positions.max()] * 3, 0), atol=0.05
+    )
+    assert np.allclose(image.rgb, image.rgb[0, 0], rtol=1e-3)
 
 
 def test_a_shape_that_is_no_box_is_named():

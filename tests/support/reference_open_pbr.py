@@ -240,3 +240,31 @@ class Reference:
         back *= twice if self.thin else once / self.ior**2
         back += twice * self._darkening() * opaque * (1 - gloss) * translucent
         return np.where(incoming[:, 2:] > 0, front, (1 - self.fuzz) * back)
+
+
+def subsurface_ball(color, paths, anisotropy, count=40_000):
+    """Returns the albedo of a ball of radius 1 that light enters diffusely, by a random walk in each channel.
+
+    The medium has the specification's coefficients for that colour and those mean free paths.
+    """
+    random, g, albedos = np.random.default_rng(0), anisotropy, []
+
+    def turned(axes, cosines):
+        aside = np.cross(axes, random.normal(size=axes.shape))
+        aside *= (np.sqrt(np.maximum(1 - cosines**2, 0)) / np.linalg.norm(aside, axis=1))[:, None]
+        return axes * cosines[:, None] + aside
+
+    for part, path in zip(color, paths, strict=True):
+        s = 4.09712 + 4.20863 * part - np.sqrt(9.59217 + 41.6808 * part + 17.7126 * part**2)
+        places = np.tile([0.0, 0, 1], (count, 1))
+        directions, weight, total = turned(-places, np.sqrt(random.random(count))), 1.0, 0.0
+        while len(places) and weight > 1e-5:
+            places = places + directions * random.exponential(path, (len(places), 1))
+            stays = (places**2).sum(axis=1) < 1
+            total += weight * np.count_nonzero(~stays)
+            weight *= (1 - s * s) / (1 - g * s * s)
+            places, u = places[stays], random.uniform(-1, 1, np.count_nonzero(stays))
+            cosines = (1 + g * g - ((1 - g * g) / (1 + g * u)) ** 2) / (2 * g) if g else u
+            directions = turned(directions[stays], cosines)
+        albedos.append(total / count)
+    return np.array(albedos)

@@ -11,6 +11,7 @@ A model says how much of each shared lobe it has, and `scattering` evaluates and
 - `layer_lobes`, `sample_layers` and `coat_widths`, if it has a coat and a sheen of its own, in the places of glTF's;
 - `derive`, if some parameters follow from others, and `measure`, if it finds albedos at each point. Both set fields of
   the material, and so run in scalar steps;
+- `facet_albedos`, if it has `measure`: what turns its mean response into the albedos of reflection and transmission;
 - `color`, if its layer of albedo is not `base_color`;
 - `radiance`, if it shows that and scatters nothing;
 - `needed_tables`, which runs on the host, if it reads tables of albedos.

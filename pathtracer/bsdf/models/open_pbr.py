@@ -38,7 +38,7 @@ from pathtracer.scene.materials.open_pbr import LEAST_TRANSMITTANCE, weighted_io
 _FILM_LOW, _FILM_HIGH = 0.2, 0.7  # In sampling, a film's reflectance lies between these.
 # In sampling, no layer takes more of the light than this, and no metal less than that.
 _MOST_TAKEN, _LEAST_TAKEN = 0.9, 0.02
-_Sums: Any = ti.types.vector(8, f32)
+_Sums: Any = ti.types.vector(7, f32)
 
 
 @builds_code
@@ -254,7 +254,7 @@ def _weigh_base_facet(given: Ref, view: Direction3, half: Normal3) -> Any:
     passed = ti.select(_is_matched(material, surface), 1.0, passed)
     face = _dielectric(scene, material, surface, dot(view, half))
     glass = _clear_glass(material, surface, face)
-    return _Sums(reflected, passed, face * reflected, glass * reflected + (1 - glass) * passed)
+    return _Sums(reflected, face * reflected, glass * reflected + (1 - glass) * passed)
 
 
 @ti.func
@@ -315,10 +315,23 @@ def measure(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, outgoin
     _measure_layers(scene, material, surface, outgoing)
     alpha = ti.select(surface.lobes.reflection + surface.lobes.glass > 0, surface.alpha, 0.0)
     given = ti.static((scene, material, surface, alpha))
-    means = mean_over_facets(_weigh_base_facet, 8, given, outgoing, alpha, surface.eta, material.seed)
-    material.unmasked = vec2(means[0], means[1])
-    material.specular_albedo = vec3(means[2], means[3], means[4])
-    material.glass_albedo = vec3(means[5], means[6], means[7])
+    means = mean_over_facets(_weigh_base_facet, 7, given, outgoing, alpha, surface.eta, material.seed)
+    material.unmasked = means[0]
+    material.specular_albedo = vec3(means[1], means[2], means[3])
+    material.glass_albedo = vec3(means[4], means[5], means[6])
+
+
+@ti.func
+def _mean_face(material: MaterialRef) -> Spectrum:
+    return ti.min(material.specular_albedo / ti.max(material.unmasked, 1e-6), 1)
+
+
+@ti.func
+def facet_albedos(material: MaterialRef, surface: SurfaceRef) -> tuple[Spectrum, Spectrum]:
+    """Clear glass transmits all of its measured albedo that it does not reflect."""
+    glass = _clear_glass(material, surface, _mean_face(material))
+    passed = ti.max(material.glass_albedo - glass * material.unmasked, 0)
+    return Spectrum(material.unmasked), passed / ti.max(1 - glass, 1e-6)
 
 
 @ti.func
@@ -341,6 +354,8 @@ def _glass(
 def _diffuse(scene: SceneRef, material: MaterialRef, angles: AnglesRef) -> tuple[Spectrum, Spectrum]:
     """Returns the BRDF and the BTDF of what lies under the opaque dielectric's surface."""
     white = eon.terms(material.base_diffuse_roughness, angles)
+    if angles.is_mean:
+        white = eon.mean_terms(material.base_diffuse_roughness, angles.view)
     own = material.base_weight * eon.brdf(material.base_color, material.base_diffuse_roughness, white)
     sheet = material.subsurface_color * ti.select(material.thin_walled, white.x + white.y, 1 / PI)
     entering, weight = _entering(scene, material), material.subsurface_weight
@@ -353,7 +368,9 @@ def response(scene: SceneRef, material: MaterialRef, surface: SurfaceRef, angles
     """From within glass the opaque slabs have no surface of their own, since they share its index."""
     is_within = _is_within(material, surface)
     face, metal = _dielectric(scene, material, surface, angles.half), _metal(scene, material, angles.half)
-    metal *= 1 + metal * (1 / ti.max(material.unmasked.x, 1e-3) - 1)
+    if angles.is_mean:
+        face = _mean_face(material)
+    metal *= 1 + metal * (1 / ti.max(material.unmasked, 1e-3) - 1)
     reflected, transmitted = _glass(material, surface, face, angles.half)
     opaque = (1 - material.metallic) * (1 - material.transmission)
     tint = ti.min(material.specular_color, 1)

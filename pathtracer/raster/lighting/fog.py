@@ -2,6 +2,7 @@
 
 Distance fog takes the unshadowed light at one point of each volume. Light shafts take it at every step of a march,
 through the shadow maps and the fog itself (Tóth and Umenhoffer, Real-time Volumetric Lighting, 2009).
+The medium of a material gets all orders of the sky's light, by the estimate in `analysis.translucency`.
 """
 
 from typing import Any
@@ -34,13 +35,13 @@ Fog: Any = ti.types.struct(radiance=Spectrum, transmittance=Spectrum)
 
 @ti.func
 def _scattered(
-    context: ShadeContextRef, position: Point3Ref, direction: Direction3Ref, anisotropy: f32
+    context: ShadeContextRef, position: Point3Ref, direction: Direction3Ref, anisotropy: f32, has_sky: i32
 ) -> Spectrum:
     """Sums the light that the phase function turns toward the viewer, from the lamps and both halves of the sky."""
     lighting = ti.static(context.lighting)
     lamps = lighting.contents.lamp_count
     total = Spectrum(0)
-    for index in range(lamps + 2 * lighting.contents.has_sky):
+    for index in range(lamps + 2 * has_sky):
         to_light, distance, light = Direction3(0, 1 - 2 * (index - lamps), 0), FAR, Spectrum(0)
         if index < lamps:
             lamp = lighting.lamps[index]
@@ -63,6 +64,18 @@ def _scattered(
 
 
 @ti.func
+def _diffused_sky(context: ShadeContextRef, volume: Ref, medium: Ref, length: f32) -> Spectrum:
+    """Gives the sky's light that is scattered into a ray: what is neither absorbed nor passed straight on."""
+    absorption = ti.max(medium.properties.extinction - medium.properties.scattering, 0)
+    absorbed = volume.lost * (1 - ti.exp(-ti.min(absorption * length / ti.max(volume.lost, 1e-6), 1e3)))
+    passed = ti.exp(-ti.min(medium.properties.extinction * length, 1e3))
+    sky = Spectrum(0)
+    for half in range(2):
+        sky += 0.5 * sky_at(context.lighting, DIFFUSE_LEVEL, Direction3(0, 1 - 2 * half, 0))
+    return sky * ti.max(1 - absorbed - passed, 0)
+
+
+@ti.func
 def _march(
     context: ShadeContextRef, fog: Ref, volume: Ref, ray: RayRef, start: f32, end: f32, shift: f32
 ) -> None:
@@ -79,6 +92,10 @@ def _march(
     )
     stopped = 1 - ti.exp(-ti.min(rate * length, 12))
     in_box = grid.in_box(medium, ray.origin, ray.direction)
+    has_sky = context.lighting.contents.has_sky
+    if has_sky and volume.is_material:
+        fog.radiance += fog.transmittance * _diffused_sky(context, volume, medium, length)
+        has_sky = False
     light = Spectrum(0)
     before = 0.0
     for step in range(steps):
@@ -92,7 +109,7 @@ def _march(
             emission *= grid.scale_at(context.lighting.media, medium.emission_scale, point)
         if (has_shafts and largest(density * scattering) > 0) or (step == 0 and not has_shafts):
             place = ray.origin + ti.select(is_grid and not has_shafts, start + length / 2, at) * ray.direction
-            light = _scattered(context, place, ray.direction, medium.properties.anisotropy)
+            light = _scattered(context, place, ray.direction, medium.properties.anisotropy, has_sky)
         extinction = medium.properties.extinction * density
         depth = ti.min(extinction * (after - before), 1e3)
         thin = ti.select(length < 0.5 * FAR, after - before, 0.0)

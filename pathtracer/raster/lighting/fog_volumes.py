@@ -3,6 +3,7 @@
 import numpy as np
 
 from pathtracer.analysis.bounds import world_bounds
+from pathtracer.analysis.translucency import thick_absorptance
 from pathtracer.analysis.volumes import Volume, box_around, is_ellipsoid
 from pathtracer.compute.records import Heap
 from pathtracer.compute.types import Direction3Ref, LightingRef, Point3Ref, Ref, Spectrum, f32, ti, vec2
@@ -15,8 +16,17 @@ from pathtracer.scene.scene import Scene
 _EVERYWHERE, _BOX, _ELLIPSOID = range(3)
 _LIGHT_STEPS = 12  # The way to a light takes this many steps through a grid.
 # `to_box` and `corner` are as in MEDIUM. Most steps through an endless volume lie within its `reach`.
+# `is_material` marks a medium that is part of a material's look, and `lost` is its `thick_absorptance`.
 FOG_VOLUME = np.dtype(
-    [("medium", "i4"), ("shape", "i4"), ("to_box", "f4", (3, 3)), ("corner", "f4", 3), ("reach", "f4")]
+    [
+        ("medium", "i4"),
+        ("shape", "i4"),
+        ("to_box", "f4", (3, 3)),
+        ("corner", "f4", 3),
+        ("reach", "f4"),
+        ("is_material", "i4"),
+        ("lost", "f4", 3),
+    ]
 )
 
 
@@ -32,6 +42,7 @@ def pack_fog_volumes(
             record["reach"] = np.linalg.norm(np.subtract(*world_bounds(scene))) or 1
         else:
             item = scene.objects[volume.object]
+            record["is_material"], record["lost"] = item.medium is None, thick_absorptance(volume.medium)
             box = item.transform @ box_around(item.mesh)
             record["shape"] = _ELLIPSOID if is_ellipsoid(item.mesh) else _BOX
             sizes[index], record["reach"] = abs(np.linalg.det(box)), FAR

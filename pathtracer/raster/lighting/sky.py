@@ -9,7 +9,9 @@ from typing import Any
 from pathtracer.bsdf.albedos import at_cosine
 from pathtracer.bsdf.kulla_conty import specular_albedos
 from pathtracer.bsdf.models import models_with
+from pathtracer.bsdf.scattering import respond
 from pathtracer.bsdf.types import MASKINGS, MODEL_CODES, Angles, Response, Scattering
+from pathtracer.compute.records import View
 from pathtracer.compute.types import (
     Constant,
     Direction3,
@@ -66,7 +68,7 @@ def _specular_lobe(lighting: LightingRef, vertex: InteractionRef, material: Mate
 def _node_angles(node: i32, view: f32) -> Angles:
     light = vec3(_COSINES)[node >> 1]
     sideways = ti.sqrt(0.5 * (1 - light * light) * ti.max(1 - view * view, 0)) * (1 - 2 * (node & 1))
-    return Angles(view, light, ti.sqrt(0.5 + 0.5 * (view * light + sideways)))
+    return Angles(view, light, ti.sqrt(0.5 + 0.5 * (view * light + sideways)), is_mean=True)
 
 
 @ti.func
@@ -148,10 +150,11 @@ def lobe_albedos(
             cosine = dot(vertex.outgoing, vertex.surface.coat_normal)
             table = lighting.heap[lighting.contents.tables]
             albedos.coat *= specular_albedos(lighting, table, material.clearcoat_roughness, cosine).sum()
-    for code, _ in ti.static(models_with(scene.features, "measure")):
+    for code, model in ti.static(models_with(scene.features, "facet_albedos")):
         if material.model == code:  # Its response is scaled up by what masking takes, as it measured that.
-            albedos.reflection *= material.unmasked.x / ti.max(specular.x, 1e-20)
-            albedos.transmission *= material.unmasked.y
+            reflected, transmitted = model.facet_albedos(material, vertex.surface)
+            albedos.reflection *= reflected / ti.max(specular.x, 1e-20)
+            albedos.transmission *= transmitted
     for code, model in ti.static(models_with(scene.features, "is_custom_diffuse")):
         if material.model == code:
             albedos.diffuse = _sampled_lobe(model, scene, lighting, vertex, material, False)
@@ -159,6 +162,26 @@ def lobe_albedos(
                 if vertex.surface.lobes.translucent > 0:
                     albedos.translucent = _sampled_lobe(model, scene, lighting, vertex, material, False, -1)
     return albedos
+
+
+class _Entered(View):
+    """A subsurface material as the tracer has it, where light enters in place of being diffusely reflected."""
+
+    diffuse_transmission = 1.0
+
+    def __init__(self, material: Any) -> None:
+        self._material = material
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._material, name)
+
+
+@ti.func
+def entering_albedo(scene: SceneRef, vertex: InteractionRef, material: MaterialRef) -> Spectrum:
+    """Gives the fraction of the view that passes a subsurface material's layers, and so reaches its medium."""
+    angles = _node_angles(2, ti.max(vertex.outgoing.dot(vertex.surface.diffuse_normal), 0))
+    angles.light_albedos = at_cosine(scene, material, angles.light)
+    return PI * respond(scene, ti.static(_Entered(material)), vertex.surface, angles).translucent
 
 
 @ti.func

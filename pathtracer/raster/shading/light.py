@@ -24,7 +24,7 @@ from pathtracer.compute.vectors import PI
 from pathtracer.packed.interaction import interaction_at
 from pathtracer.packed.point import Point
 from pathtracer.raster.lighting.lamps import lamp_light
-from pathtracer.raster.lighting.sky import lobe_albedos
+from pathtracer.raster.lighting.sky import entering_albedo, lobe_albedos
 
 # A fragment is one shaded layer of a sample. Its `absorption` is negative if the surface bounds no solid.
 Fragment: Any = ti.types.struct(
@@ -49,8 +49,8 @@ def light(
     is_baked = i32(shaded.baked.w)
     baked = shaded.baked.xyz
     if ti.static(scene.features.bsdf.translucent):
-        if material.has_subsurface and context.job.hides_subsurface:
-            is_baked, baked = 1, Spectrum(0)
+        if material.has_subsurface and context.job.subsurface_light >= 0:
+            is_baked, baked = 1, Spectrum(PI * context.job.subsurface_light)
     vertex.surface.inside = False  # The view is not refracted, so it meets both faces alike.
     tabulated.fill_in(scene, material, vertex.surface, vertex.outgoing)
     scattering.prepare(scene, material, vertex.surface, vertex.outgoing)
@@ -63,6 +63,9 @@ def light(
         albedos = Response()
         if shader.needs_albedos(lighting, material) or vertex.surface.lobes.glass > 0 or is_baked:
             albedos = lobe_albedos(scene, shader, lighting, vertex, material)
+        if ti.static(scene.features.bsdf.translucent):
+            if material.has_subsurface and not is_baked and any(baked > 0):
+                albedos.translucent = baked * entering_albedo(scene, vertex, material)
         if is_baked:
             fragment.radiance += albedos.diffuse * baked * (1 / PI)
             albedos.diffuse, albedos.translucent = Spectrum(0), Spectrum(0)

@@ -34,7 +34,7 @@ from pathtracer.raster.visibility.depth_test import EMPTY, FINISHED
 from pathtracer.raster.visibility.triangle import DrawView, pixel_of, place_in_image
 from pathtracer.raster.visibility.viewport import SUBPIXELS
 
-_FIELDS = ("first_pixel", "is_last", "blends", "shadows", "transparent", "fog_steps", "hides_subsurface")
+_FIELDS = ("first_pixel", "is_last", "blends", "shadows", "transparent", "fog_steps", "subsurface_light")
 SHADING = np.dtype([(name, "i4") for name in _FIELDS])
 
 

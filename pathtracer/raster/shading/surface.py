@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pathtracer.compute.records import Table
 from pathtracer.compute.types import (
     CoordsRef,
     CornersRef,
@@ -29,6 +30,7 @@ from pathtracer.raster.shading import parallax
 from pathtracer.raster.visibility.triangle import footprint_at
 
 # `normal` is the triangle's. `baked` holds a light map's irradiance, and its w is 1 if there is a light map.
+# Without one, a subsurface material has there the fraction of the light behind its object that comes through.
 ShadingPoint: Any = ti.types.struct(
     position=Point3,
     normal=Normal3,
@@ -85,6 +87,10 @@ def shading_point_at(
         shaded.coverage = coverage(scene, coords, material.opacity)
     if record.double_sided or not sees_back:
         shaded.emission = emission_at(scene, coords, point, material, -direction)
+    if ti.static(scene.features.bsdf.translucent):
+        if scene.objects[coords.object].interior != 0:
+            through = ti.static(Table(scene.heap, ("f4", 3), 1))[scene.objects[coords.object].interior]
+            shaded.baked = vec4(through, 0)
     if ti.static(scene.features.surface.light_mapped):
         if record.light_map != 0 and not sees_back:
             texture = scene.textures[record.light_map]

@@ -104,13 +104,18 @@ class OpenPBR(Material):
 
     @model_validator(mode="after")
     def _with_shared_fields(self) -> Self:
-        """Sets `emission` and `opacity`. They do not count as given, so `replace` works them out anew."""
+        """Sets `emission` and `opacity`. They do not count as given, so `replace` works them out anew.
+
+        A thin wall emits from both sides, unless `double_sided` is given.
+        """
         for name, sources in _DERIVED.items():
             if self._differs(sources[0]):
                 if name in self.model_fields_set and self._differs(name):
                     raise ValueError(f"give {name} or {sources[0]}, not both")
                 self.model_fields_set.discard(name)
                 vars(self)[name] = self._radiance() if name == "emission" else self.geometry_opacity
+        if self.thin_walled and self.emits and "double_sided" not in self.model_fields_set:
+            vars(self)["double_sided"] = True
         return self
 
     def _differs(self, name: str) -> bool:
