@@ -117,3 +117,22 @@ def drawn_by_materialx(context, path, name, side):
     target.use()
     context.vertex_array(program, buffers).render(context.TRIANGLE_STRIP)
     return np.frombuffer(target.read(dtype="f4"), "f4").reshape(-1, 3)
+
+
+# A shader inherits from another, and a node names the colour space of its graph's file.
+EXPOSED = """
+<nodegraph name="graph">
+  <input name="map" type="filename" value="a.png"/>
+  <image name="image" type="color3">
+    <input name="file" type="filename" interfacename="map" colorspace="srgb_texture"/>
+  </image>
+  <output name="out" type="color3" nodename="image"/>
+</nodegraph>
+<gltf_pbr name="parent" type="surfaceshader">
+  <input name="base_color" type="color3" nodegraph="graph"/> <input name="ior" type="float" value="2"/>
+</gltf_pbr>
+<gltf_pbr name="child" type="surfaceshader" inherit="parent"><input name="ior" type="float" value="3"/></gltf_pbr>
+<dot name="bend" type="surfaceshader"><input name="in" type="surfaceshader" nodename="child"/></dot>
+<surfacematerial name="M" type="material">
+  <input name="surfaceshader" type="surfaceshader" nodename="bend"/>
+</surfacematerial>"""

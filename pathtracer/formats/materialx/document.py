@@ -8,6 +8,7 @@ from typing import Any
 import MaterialX as mx
 
 from pathtracer.errors import InputError, located
+from pathtracer.formats import omissions
 from pathtracer.formats.shading.graph import COLOR_TYPES, File, Value
 
 MAX_INCLUDES = 256
@@ -104,6 +105,43 @@ def upstream(port: Any) -> Any:
     if not (found and (found.isA(mx.Node) or found.isA(mx.PortElement))):
         raise InputError(f"{port.getNamePath()}: there is no '{'/'.join(filter(None, names))}' to connect to")
     return found
+
+
+def inputs_of(node: Any) -> list[Any]:
+    """Lists a node's inputs, with those that it inherits from other nodes."""
+    ports: dict[str, Any] = {}
+    names = set()
+    while node.getName() not in names:
+        names.add(node.getName())
+        ports = {port.getName(): port for port in node.getInputs()} | ports
+        if name := node.getInheritString():
+            parent = node.getParent().getNode(name) or node.getDocument().getNode(name)
+            if not parent:
+                raise InputError(f"{node.getNamePath()}: there is no '{name}' to inherit from")
+            node = parent
+    return list(ports.values())
+
+
+def report_unread(port: Any, found: Any) -> None:
+    """Warns of what a port says in vain. `found` is what it is connected to, if anything."""
+    if port.getAttribute("channels"):
+        omissions.add(
+            f"{port.getNamePath()}: channels is left out, since MaterialX 1.39 has no such attribute"
+        )
+    elif found and port.getType() == "float" and found.getType().startswith(("color", "vector")):
+        omissions.add(
+            f"{port.getNamePath()} is a float, so it takes the first channel of its {found.getType()}"
+        )
+    is_repeated = found and found.isA(mx.PortElement) and found.getUnit() == port.getUnit()
+    if port.getUnit() and (found or port.getType() == "filename") and not is_repeated:
+        omissions.add(f"{port.getNamePath()}: the unit of a file or of a connection is left out")
+
+
+def restated_space(port: Any, found: Any) -> str:
+    """Returns the colour space that a node names for a colour or a file from `found`, if that names none itself."""
+    if not port.isA(mx.Input) or port.getType() not in (*COLOR_TYPES, "filename") or found.hasColorSpace():
+        return ""
+    return port.getColorSpace() or port.getParent().getColorSpace()
 
 
 def value_of(port: Any) -> Value | None:

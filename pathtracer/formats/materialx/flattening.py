@@ -6,8 +6,15 @@ import MaterialX as mx
 
 from pathtracer.errors import InputError
 from pathtracer.formats import omissions
-from pathtracer.formats.materialx.document import definition_of, upstream, value_of
-from pathtracer.formats.shading.graph import COLOR_TYPES, SURFACES, Builder, Link, Node, Source, Value
+from pathtracer.formats.materialx.document import (
+    definition_of,
+    inputs_of,
+    report_unread,
+    restated_space,
+    upstream,
+    value_of,
+)
+from pathtracer.formats.shading.graph import SURFACES, Builder, Link, Node, Source, Value
 
 # The standard library has graphs for these, but they are evaluated whole, or named as a whole where they cannot be.
 _KEPT = (
@@ -28,36 +35,6 @@ _TOP = _Scope()
 _FALSE, _TRUE = Value((0.0,)), Value((1.0,))
 
 
-def _inputs_of(node: Any) -> list[Any]:
-    """Lists a node's inputs, with those that it inherits from other nodes."""
-    ports: dict[str, Any] = {}
-    names = set()
-    while node.getName() not in names:
-        names.add(node.getName())
-        ports = {port.getName(): port for port in node.getInputs()} | ports
-        if name := node.getInheritString():
-            parent = node.getParent().getNode(name) or node.getDocument().getNode(name)
-            if not parent:
-                raise InputError(f"{node.getNamePath()}: there is no '{name}' to inherit from")
-            node = parent
-    return list(ports.values())
-
-
-def _report_unread(port: Any, found: Any) -> None:
-    """Warns of what a port says in vain. `found` is what it is connected to, if anything."""
-    if port.getAttribute("channels"):
-        omissions.add(
-            f"{port.getNamePath()}: channels is left out, since MaterialX 1.39 has no such attribute"
-        )
-    elif found and port.getType() == "float" and found.getType().startswith(("color", "vector")):
-        omissions.add(
-            f"{port.getNamePath()} is a float, so it takes the first channel of its {found.getType()}"
-        )
-    is_repeated = found and found.isA(mx.PortElement) and found.getUnit() == port.getUnit()
-    if port.getUnit() and (found or port.getType() == "filename") and not is_repeated:
-        omissions.add(f"{port.getNamePath()}: the unit of a file or of a connection is left out")
-
-
 class Flattener:
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
@@ -67,7 +44,7 @@ class Flattener:
         if not port:
             return None
         found = upstream(port)
-        _report_unread(port, found)
+        report_unread(port, found)
         if found is None:
             return value_of(port) or self._geometry(port)
         if found.isA(mx.Node):
@@ -76,14 +53,7 @@ class Flattener:
             source = scope.inputs.get(found.getName())
         else:
             source = self._builder.once(scope.key + found.getNamePath(), lambda: self.source(found, scope))
-        # A node may name the colour space of a colour or a file that it gets from its graph's interface.
-        space = port.isA(mx.Input) and (port.getColorSpace() or port.getParent().getColorSpace())
-        if (
-            space
-            and isinstance(source, Value)
-            and port.getType() in (*COLOR_TYPES, "filename")
-            and not found.hasColorSpace()
-        ):
+        if isinstance(source, Value) and (space := restated_space(port, found)):
             return source._replace(color_space=space)
         return source
 
@@ -91,7 +61,7 @@ class Flattener:
         key, name = scope.key + node.getNamePath(), scope.name or node.getName()
 
         def inputs() -> dict[str, Source]:
-            sources = {port.getName(): self.source(port, scope) for port in _inputs_of(node)}
+            sources = {port.getName(): self.source(port, scope) for port in inputs_of(node)}
             return {name: source for name, source in sources.items() if source}
 
         if definition := definition_of(node):

@@ -11,7 +11,7 @@ from PIL import Image
 import pathtracer as pt
 from pathtracer.errors import RefusedError
 from tests.conftest import installed
-from tests.support.mtlx_document import Typed, color, file, material, node, write
+from tests.support.mtlx_document import EXPOSED, Typed, color, file, material, node, write
 
 # This is the published matrix from ACEScg to linear Rec. 709, with Bradford's adaptation.
 FROM_ACESCG = np.array(
@@ -124,24 +124,6 @@ def test_the_numbers_of_a_computation_are_not_taken_for_colours(read):
     assert shown(darker) == pytest.approx((0.3,) * 3, abs=1e-4)
     grey = node("luminance", "color3", color(*tint), lumacoeffs=color(*weights))
     assert shown(grey) == pytest.approx((np.dot(tint, weights),) * 3, abs=1e-4)
-
-
-EXPOSED = """
-<nodegraph name="graph">
-  <input name="map" type="filename" value="a.png"/>
-  <image name="image" type="color3">
-    <input name="file" type="filename" interfacename="map" colorspace="srgb_texture"/>
-  </image>
-  <output name="out" type="color3" nodename="image"/>
-</nodegraph>
-<gltf_pbr name="parent" type="surfaceshader">
-  <input name="base_color" type="color3" nodegraph="graph"/> <input name="ior" type="float" value="2"/>
-</gltf_pbr>
-<gltf_pbr name="child" type="surfaceshader" inherit="parent"><input name="ior" type="float" value="3"/></gltf_pbr>
-<dot name="bend" type="surfaceshader"><input name="in" type="surfaceshader" nodename="child"/></dot>
-<surfacematerial name="M" type="material">
-  <input name="surfaceshader" type="surfaceshader" nodename="bend"/>
-</surfacematerial>"""
 
 
 def test_a_shader_inherits_and_a_node_names_the_space_of_its_graphs_file(read):

@@ -324,6 +324,14 @@ def test_a_reference_gives_the_documents_material(read, tmp_path):
     assert (found.subsurface_radius, found.specular_roughness) == pytest.approx((0.003, 0.5))
 
 
+def test_a_reference_follows_the_documents_inheritance_and_inner_colour_spaces(read, tmp_path):
+    installed("MaterialX")
+    document = mtlx.EXPOSED.replace('"M"', '"Paint"').replace("a.png", "../a.png")
+    mtlx.write(tmp_path / "lib/m.mtlx", document, attributes='colorspace="lin_rec709"')
+    found = read(referring())
+    assert found.ior == 3 and found.base_color.is_srgb(True)
+
+
 def test_a_referenced_material_takes_overrides(read, tmp_path):
     installed("MaterialX")
     mtlx.write(tmp_path / "lib/m.mtlx", DOCUMENT)

@@ -11,8 +11,11 @@ from pxr import Gf, Sdf, Tf, Usd, UsdShade
 from pathtracer.errors import located
 from pathtracer.formats.materialx.document import (
     definition_of,
+    inputs_of,
     materials_of,
     read_document,
+    report_unread,
+    restated_space,
     standard_library,
     upstream,
     value_of,
@@ -88,12 +91,12 @@ class _MaterialWriter:
             return self._shader(node)
         shader = self._defined(node, self._child(definition.getName()))
         shader.GetPrim().GetInherits().AddInherit(self._child(node.getName()))
-        for port in (*node.getInputs(), *definition.getActiveInputs()):
+        for port in (*inputs_of(node), *definition.getActiveInputs()):
             outer, inner = (
                 owner.CreateInput(port.getName(), _usd_type(port)) for owner in (self._material, shader)
             )
             inner.ConnectToSource(outer)
-        for port in node.getInputs():
+        for port in inputs_of(node):
             self._fill(self._material.GetInput(port.getName()).GetAttr(), port)
         return shader
 
@@ -118,7 +121,7 @@ class _MaterialWriter:
                 self._graph(node.getParent()).GetPath().AppendChild(Tf.MakeValidIdentifier(node.getName()))
             )
             shader = self._written[key] = self._defined(node, place)
-            for port in node.getInputs():
+            for port in inputs_of(node):
                 self._fill(shader.CreateInput(port.getName(), _usd_type(port)).GetAttr(), port)
         return self._written[key]
 
@@ -132,7 +135,8 @@ class _MaterialWriter:
 
     def _fill(self, attribute: Any, port: Any) -> None:
         """Gives the attribute the port's connection, or its value."""
-        if found := upstream(port):
+        report_unread(port, found := upstream(port))
+        if found:
             if found.isA(mx.Node):
                 other = (
                     self._shader(found)
@@ -141,6 +145,8 @@ class _MaterialWriter:
                 )
             else:
                 other = self._graph_port(found)
+                if space := restated_space(port, found):  # In USD the space belongs with the value.
+                    other.SetColorSpace(space)
             attribute.SetConnections([other.GetPath()])
         elif value := value_of(port):
             if isinstance(value.data, File):
