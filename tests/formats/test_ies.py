@@ -123,7 +123,10 @@ def test_each_symmetry_of_type_c(read, horizontal, shape):
 @pytest.mark.parametrize("kind", [2, 3])
 @pytest.mark.parametrize("first", [-90, 0])
 def test_types_a_and_b(read, kind, first):
-    """Type B tilts its planes about the level axis, and type A turns them about the upright one."""
+    """Type B tilts its planes about the level axis, and type A turns them about the upright one.
+
+    LM-63-2002 counts their horizontal angles clockwise, so to the right. Radiance's source.cal does so for type B.
+    """
     vertical, horizontal = np.array([-90, 90]), np.array([first, 90])
     profile = read(ies_text(500 + np.add.outer(2 * horizontal, vertical), vertical, horizontal, kind=kind))
     up, left, forward = DIRECTIONS.T
