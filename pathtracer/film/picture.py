@@ -52,7 +52,7 @@ def picture_of(
     rgb, alpha = bloomed(rgb, bloom) if bloom else rgb, alpha[..., None]
     if behind is not None:
         return _in_bands(
-            lambda rows: (_over_black(rgb[rows], alpha[rows], stops, tonemap) + behind[rows]).clip(0, 1),
+            lambda rows: over_backdrop(rgb[rows], alpha[rows], behind[rows], stops, tonemap),
             rgb.shape,
             tonemap,
         )
@@ -68,7 +68,7 @@ def picture_of(
                 light[glowing], coverage[glowing], stops, tonemap
             )
         if shadows is not None:
-            colors, straight[rows] = _with_tint(colors, straight[rows], shadows[rows])
+            colors, straight[rows] = with_tint(colors, straight[rows], shadows[rows])
         return colors
 
     colors = _in_bands(shown, rgb.shape, tonemap)
@@ -77,7 +77,7 @@ def picture_of(
     return np.dstack([colors, np.rint(255 * straight.astype(np.float64)).astype(np.uint8)])
 
 
-def _with_tint(
+def with_tint(
     colors: np.ndarray, alpha: np.ndarray, transmittance: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Adds to straight colours what their alpha leaves out of a caught shadow.
@@ -117,6 +117,13 @@ def _over_black(rgb: np.ndarray, alpha: np.ndarray, stops: float, tonemap: str) 
     """Tone-maps premultiplied colour. Where alpha is too small to carry the light, a larger one is used."""
     coverage = np.maximum(alpha, _brightest(rgb * 2.0**stops).clip(0, 1))
     return tone_mapped(rgb / np.where(coverage > 0, coverage, 1), stops, tonemap) * coverage
+
+
+def over_backdrop(
+    rgb: np.ndarray, alpha: np.ndarray, behind: np.ndarray, stops: float, tonemap: str
+) -> np.ndarray:
+    """Tone-maps a premultiplied foreground, and adds what shows of a backdrop as it is."""
+    return (_over_black(rgb, alpha, stops, tonemap) + behind).clip(0, 1)
 
 
 def _glows(rgb: np.ndarray, alpha: np.ndarray, stops: float) -> np.ndarray:

@@ -114,7 +114,10 @@ def _allowing_for(mistakes: Mistakes, subject: Subject, pair: Pair) -> Pair:
     source, target, shape = subject.source, subject.target, pair.valid.shape
     rows, columns = np.arange(shape[0])[:, None], np.arange(shape[1])
     y, x = mistakes.source_position(rows, columns, shape)
-    pixels = Pixels(resample(source.rgb, y, x), resample(source.alpha, y, x), target.rgb, target.alpha)
+    backdrop = None if source.backdrop is None else resample(source.backdrop, y, x)
+    pixels = Pixels(
+        resample(source.rgb, y, x), resample(source.alpha, y, x), target.rgb, target.alpha, backdrop
+    )
     rgb = subject.predict(mistakes, pixels)
     noise, rounding = (
         np.abs(subject.predict(mistakes, replace(pixels, rgb=pixels.rgb + resample(offset, y, x))) - rgb)

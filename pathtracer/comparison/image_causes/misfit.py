@@ -43,7 +43,9 @@ class Gauge:
         self._target_variance = self._variance(_spread(target)[here])
         lit = self._target[self._target > 0]
         self._dark = 0.1 * float(np.median(lit)) if lit.size else 1e-30
-        self._source = np.dstack([subject.source.rgb, subject.source.alpha, _spread(subject.source)])
+        source = subject.source
+        backdrop = [] if source.backdrop is None else [source.backdrop]
+        self._source = np.dstack([source.rgb, source.alpha, _spread(source), *backdrop])
         self._moved: tuple[object, np.ndarray] = None, self._source
         self.measured: dict[Mistakes, Misfit] = {}
 
@@ -105,7 +107,8 @@ class Gauge:
             position = mistakes.source_position(self._rows, self._columns, self._source.shape)
             self._moved = movement, resample(self._source, *position)
         values = self._moved[1]
-        return Pixels(values[..., :3], values[..., 3:4], *self._target_pixels), values[..., 4:]
+        backdrop = None if self._subject.source.backdrop is None else values[..., 7:]
+        return Pixels(values[..., :3], values[..., 3:4], *self._target_pixels, backdrop), values[..., 4:7]
 
     def _mean(self, values: np.ndarray) -> np.ndarray:
         return (self._pixel_weights @ values)[:, 0]
@@ -135,7 +138,9 @@ class Gauge:
         if len(rows) <= count:
             return rows, columns, np.full(len(rows), 1 / len(rows))
         source, target = subject.source, subject.target
-        predicted = self._predict(Mistakes(), Pixels(source.rgb, source.alpha, target.rgb, target.alpha))
+        predicted = self._predict(
+            Mistakes(), Pixels(source.rgb, source.alpha, target.rgb, target.alpha, source.backdrop)
+        )
         ours, theirs = (np.abs(rgb).sum(axis=2)[rows, columns].sum(axis=1) for rgb in (predicted, target.rgb))
         error = ((ours - theirs) / (ours + theirs + 0.1 * theirs.mean() + 1e-30)) ** 2 + 1e-30
         pmf = (error / error.sum() + 1 / len(rows)) / 2

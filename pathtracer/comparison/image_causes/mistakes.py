@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pathtracer.comparison.verdict.frame import Frame, straight, tone_mapped
+from pathtracer.comparison.verdict.frame import Frame, straight, tone_mapped, tone_mapped_over
 from pathtracer.comparison.verdict.pair import Pair
 from pathtracer.images.color import linear_to_srgb, srgb_to_linear
 
@@ -66,6 +66,7 @@ class Pixels:
     alpha: np.ndarray
     target: np.ndarray
     target_alpha: np.ndarray
+    backdrop: np.ndarray | None  # These are of the source's `backdrop`.
 
 
 @dataclass(frozen=True)
@@ -95,9 +96,11 @@ class Subject:
         is_opaque = (self._is_flattened and mistakes.alpha is None) or (pixels.alpha == 1).all()
         alpha = np.ones(1) if is_opaque else pixels.alpha.clip(0, 1)
         source = pixels.rgb if is_opaque else straight(pixels.rgb, alpha)
+        backdrop = pixels.backdrop
         if mistakes.channel_order != ORDERS[0]:
             source = source[..., mistakes.channel_order]
-        colour = self._toned(mistakes, source * (mistakes.gain * 2.0**self.exposure))
+            backdrop = None if backdrop is None else backdrop[..., (*mistakes.channel_order, 3)]
+        colour = self._toned(mistakes, source, backdrop)
         predicted = _with_alpha(
             mistakes.alpha, colour, alpha if self.tonemap else np.where(alpha > 0, alpha, 1)
         )
@@ -107,9 +110,14 @@ class Subject:
             return np.where(source >= 0.999, np.maximum(predicted, pixels.target), predicted)
         return predicted
 
-    def _toned(self, mistakes: Mistakes, colour: np.ndarray) -> np.ndarray:
-        if tonemap := mistakes.tonemap or self.tonemap:
-            colour = tone_mapped(colour, tonemap)
+    def _toned(self, mistakes: Mistakes, colour: np.ndarray, backdrop: np.ndarray | None) -> np.ndarray:
+        gain, tonemap = mistakes.gain * 2.0**self.exposure, mistakes.tonemap or self.tonemap
+        if not tonemap:
+            colour = colour * gain
+        elif backdrop is None:
+            colour = tone_mapped(colour * gain, tonemap)
+        else:
+            colour = tone_mapped_over(colour, backdrop, gain, tonemap)
         if mistakes.gamma:
             colour = GAMMAS[mistakes.gamma](colour.clip(0, 1e20))
         if mistakes.offset:

@@ -8,13 +8,13 @@ import numpy as np
 
 from pathtracer.errors import InputError, located
 from pathtracer.film.image import Image
-from pathtracer.film.picture import straight_glow
+from pathtracer.film.picture import over_backdrop, straight_glow, with_tint
 from pathtracer.film.reading import from_pixels, named_space, read_image
 from pathtracer.film.sums import UNSTATED_REPLICATES
 from pathtracer.film.tonemap import tone_curve
 from pathtracer.images.color import linear_to_srgb, srgb_to_linear
 from pathtracer.images.color_spaces import ColorSpace
-from pathtracer.options.aovs import DENOISED
+from pathtracer.options.aovs import BACKDROP, DENOISED, SHADOW_CATCHER, TRANSMITTANCE
 
 Source = Image | np.ndarray | str | os.PathLike[str]
 
@@ -23,6 +23,10 @@ _ARITHMETIC = 4e-6  # This is the relative rounding of a pixel that was shaded a
 # Merged light may be off by this fraction, since it is lost near edges. Its share of the variance is taken to be so
 # many times its share of the light.
 _BIAS_OF_MERGED, _NOISE_OF_MERGED = 0.03, 10
+_CLEARLY = (
+    1.25  # One way to show a frame is clearly nearer to a picture if the other has so many times its error.
+)
+_CODE = 0.009  # This is the largest step of 8-bit sRGB, in linear light.
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Frame:
     rounding: np.ndarray  # This bounds the error that averaging does not remove.
     broken: np.ndarray  # These pixels were not finite, and are now black. It has no channels.
     unknown_noise: np.ndarray  # These pixels have no finite standard error. It has no channels.
+    # If the other frame shows this one's backdrop as it is, these are the light of that, and the alpha of the rest.
+    backdrop: np.ndarray | None = None
 
     @property
     def levels(self) -> int | None:
@@ -192,6 +198,52 @@ def tone_mapped(colour: np.ndarray, tonemap: str) -> np.ndarray:
     return np.clip(tone_curve(tonemap)(np.clip(colour, 0, 1e30)), 0, 1)
 
 
+def tone_mapped_over(rgb: np.ndarray, backdrop: np.ndarray, gain: float, tonemap: str) -> np.ndarray:
+    """Scales and tone-maps all of `rgb` but for the light of a frame's `backdrop`."""
+    behind, alpha = backdrop[..., :3], backdrop[..., 3:]
+    return over_backdrop((rgb - behind) * gain, alpha, behind, 0, tonemap)
+
+
+def with_backdrop(frame: Frame, like: Frame, exposure: float, tonemap: str) -> Frame:
+    """Gives a linear frame its `backdrop`, if a picture is nearer to showing that as it is.
+
+    Our pictures do so, and an engine's may expose and tone-map it with the rest. Both are right.
+    """
+    layers = frame.image.aovs
+    if like.transparent or not layers.keys() >= {BACKDROP, TRANSMITTANCE}:
+        return frame
+    through = layers[TRANSMITTANCE]
+    backdrop = np.nan_to_num(np.dstack([through * layers[BACKDROP], (1 - through.mean(axis=2)).clip(0, 1)]))
+    gain = 2.0**exposure
+    kept, mapped = (
+        np.abs(shown - like.rgb)[through > 0]
+        for shown in (
+            tone_mapped_over(frame.rgb, backdrop, gain, tonemap),
+            tone_mapped(frame.rgb * gain, tonemap),
+        )
+    )
+    # The two are as near if no curve was named. A backdrop that shows unchanged then tells where to seek one.
+    margin = _CLEARLY if kept.size and np.median(kept) < _CODE else 1 / _CLEARLY
+    return replace(frame, backdrop=backdrop) if kept.sum() < margin * mapped.sum() else frame
+
+
+def _with_tinted_shadows(frame: Frame, like: Frame) -> Frame:
+    """Gives a displayed frame the tint that our pictures give to caught shadows, if the picture is nearer to that."""
+    layers = frame.image.aovs
+    if not (like.transparent and layers.keys() >= {SHADOW_CATCHER, TRANSMITTANCE}):
+        return frame
+    colour, alpha = with_tint(
+        straight(frame.rgb, frame.alpha), frame.alpha, np.nan_to_num(layers[TRANSMITTANCE])
+    )
+    noise = np.hypot(frame.noise, np.nan_to_num(frame.image.stderr_of.get(SHADOW_CATCHER, 0), posinf=0))
+    tinted = replace(frame, rgb=colour * alpha, alpha=alpha, noise=noise)
+    return min(
+        frame,
+        tinted,
+        key=lambda each: np.abs(each.rgb - like.rgb).sum() + np.abs(each.alpha - like.alpha).sum(),
+    )
+
+
 def displayed(frame: Frame, like: Frame, exposure: float, tonemap: str) -> Frame:
     """Gives a linear frame as a display-referred one would show it, with its noise and rounding carried through."""
     alpha = np.clip(frame.alpha, 0, 1) if like.transparent else np.ones(1)
@@ -200,6 +252,8 @@ def displayed(frame: Frame, like: Frame, exposure: float, tonemap: str) -> Frame
 
     def show(offset: np.ndarray | float) -> np.ndarray:
         linear = frame.rgb + offset
+        if frame.backdrop is not None:
+            return tone_mapped_over(linear, frame.backdrop, 2.0**exposure, tonemap)
         shown = tone_mapped(straight(linear, alpha) * 2.0**exposure, tonemap) * alpha
         if glows.any():
             shown[glows] = np.multiply(*straight_glow(linear[glows], alpha[glows], exposure, tonemap))
@@ -224,4 +278,8 @@ def displayed(frame: Frame, like: Frame, exposure: float, tonemap: str) -> Frame
         far_down = (show(-3 * noise) - rgb) / 3  # A pixel may be clipped only because of its noise.
         noise = np.maximum(np.maximum(np.abs(up), np.abs(down)), np.abs(far_down))
         rounding = rounding + np.abs(up + down) / 2  # A curve moves the mean of a noisy value.
-    return replace(frame, rgb=rgb, noise=noise, rounding=rounding)
+        if (
+            frame.backdrop is not None
+        ):  # Where it shows, the noise may be its own, which goes through no curve.
+            noise = np.maximum(noise, frame.noise * (frame.backdrop[..., :3] > 0))
+    return _with_tinted_shadows(replace(frame, rgb=rgb, noise=noise, rounding=rounding), like)

@@ -48,7 +48,8 @@ def _display(pair: Pair) -> Iterator[str]:
     view = f"exposure {criteria.exposure:+g} and tone map '{criteria.tonemap}'"
     if pair.unmapped is not None:
         shown, linear = _ROLES if pair.reference.levels else _ROLES[::-1]
-        yield f"The {shown} is display-referred, so the {linear} is compared after {view}."
+        but = "" if pair.unmapped.backdrop is None else ", which leave its backdrop as it is"
+        yield f"The {shown} is display-referred, so the {linear} is compared after {view}{but}."
     elif criteria.exposure or criteria.tonemap != "none":
         kind = "display-referred" if pair.display_referred else "linear"
         yield f"Both images are {kind}, so {view} have no part in the verdict."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pathtracer.comparison.verdict.criteria import Criteria
-from pathtracer.comparison.verdict.frame import Frame, Source, displayed, tone_mapped
+from pathtracer.comparison.verdict.frame import Frame, Source, displayed, tone_mapped, with_backdrop
 from pathtracer.comparison.verdict.selection import find_silhouettes, read_mask, size_text
 from pathtracer.errors import InputError
 
@@ -60,11 +60,11 @@ def make_pair(reference: Frame, candidate: Frame, criteria: Criteria, mask: Sour
         raise InputError(f"{reference.name}: {problem}; a reference must be finite, or masked there")
     unmapped = None
     if candidate.levels and not reference.levels:
-        unmapped = reference
-        reference = displayed(reference, candidate, criteria.exposure, criteria.tonemap)
+        unmapped = with_backdrop(reference, candidate, criteria.exposure, criteria.tonemap)
+        reference = displayed(unmapped, candidate, criteria.exposure, criteria.tonemap)
     elif reference.levels and not candidate.levels:
-        unmapped = candidate
-        candidate = displayed(candidate, reference, criteria.exposure, criteria.tonemap)
+        unmapped = with_backdrop(candidate, reference, criteria.exposure, criteria.tonemap)
+        candidate = displayed(unmapped, reference, criteria.exposure, criteria.tonemap)
     valid, broken = wanted & ~candidate.broken, wanted & candidate.broken
     return Pair(reference, candidate, unmapped, criteria, valid, broken, notes)
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import OpenImageIO
 import pytest
@@ -169,6 +171,43 @@ def test_a_transparent_png_matches_its_source_and_alpha_is_judged(tmp_path):
     assert pt.compare(source, tmp_path / "a.png", tolerance=0, outliers=0, exposure=1, tonemap="aces")
     assert "in alpha" in reasons(pt.compare(source, image(source.rgb, alpha**2)))
     assert "alpha is not judged" in str(pt.compare(source, source.rgb))
+
+
+def _shot(backdrop=None, seed=None):
+    """A bright disc with a soft edge, and a coloured shadow that is caught beside it. Only the shadow has noise."""
+    y, x = np.mgrid[:48, :64]
+    cover = (15 - np.hypot(x - 20, y - 22)).clip(0, 1)[..., None]
+    shadow = np.where((x > 36)[..., None], (0.3, 0.7, 0.5), 1)
+    caught = image(shadow) if seed is None else noisy(shadow, 0.05, seed)
+    error = 0 * shadow if seed is None else caught.stderr * (shadow < 1)
+    shadow = np.where(shadow < 1, caught.rgb, 1)
+    through = (1 - cover) * shadow
+    layers = {"transmittance": through, "shadow_catcher": shadow}
+    if backdrop is None:
+        shot = image(3 * TRUTH * cover, 1 - through.mean(axis=2), 0, layers, replicates=16)
+        return replace(shot, stderr_of={"shadow_catcher": error})
+    layers["backdrop"] = backdrop
+    return image(3 * TRUTH * cover + through * backdrop, 1, error * backdrop, layers, replicates=16)
+
+
+@pytest.mark.parametrize("backdrop", [TRUTH[::-1], None], ids=["backdrop", "transparent"])
+@pytest.mark.parametrize("look", [{"exposure": -3}, {"tonemap": "agx", "exposure": 1}, {"view": "aces"}])
+def test_a_shots_picture_matches_its_source(tmp_path, backdrop, look):
+    shot, path = _shot(backdrop), tmp_path / "a.png"
+    shot.save(path, **look)
+    for order in 1, -1:
+        assert pt.compare(*(shot, path)[::order], tolerance=0, outliers=0, **look)
+    assert pt.compare(_shot(backdrop, seed=0), path, **look).verdict != "fail"
+    assert not pt.compare(shot, path, diagnosis=False, **look | {"exposure": look.get("exposure", 0) + 0.2})
+
+
+def test_a_backdrop_may_be_tone_mapped_or_not_and_hides_no_cause(tmp_path):
+    shot = _shot(TRUTH[::-1])
+    assert pt.compare(shot, eight_bit(shot.rgb, 1, "aces"), tolerance=0, exposure=1, tonemap="aces")
+    shot.save(tmp_path / "a.png", tonemap="aces")
+    assert "leave its backdrop as it is" in str(pt.compare(shot, tmp_path / "a.png", tonemap="aces"))
+    assert kinds(pt.compare(shot, tmp_path / "a.png")) == ["tonemap"]
+    assert not pt.compare(_shot(0.9 * TRUTH[::-1]), tmp_path / "a.png", tonemap="aces")
 
 
 def test_a_mask_hides_errors_and_broken_pixels(tmp_path):

@@ -118,7 +118,9 @@ class Expectation:
         rgb = rgba[..., :3]
         if brightest := style.conventions["brightest"]:
             rgb = np.minimum(rgb, brightest)
-        return self.subject.predict(mistakes, Pixels(rgb, rgba[..., 3:], rgb, rgba[..., 3:]))
+        backdrop = self.subject.source.backdrop
+        pixels = Pixels(rgb, rgba[..., 3:], rgb, rgba[..., 3:], None if backdrop is None else backdrop[place])
+        return self.subject.predict(mistakes, pixels)
 
     def unflipped(self, mistakes: Mistakes, stride: int) -> Pair:
         """Gives the pair at every `stride`-th pixel, with the candidate's flips undone."""
