@@ -15,7 +15,7 @@ from pathtracer.images.primaries import Primaries, of_matrix, to_rec_709
 
 
 class ColorSpace(NamedTuple):
-    """A space is linear or has sRGB's curve, with `primaries` that are None for Rec. 709.
+    """A space is linear, or has sRGB's curve or a `power`, with `primaries` that are None for Rec. 709.
 
     For any other space, `source` is the config that converts it. Data is in no space, and is never converted.
     """
@@ -25,6 +25,7 @@ class ColorSpace(NamedTuple):
     primaries: Primaries | None = None
     is_srgb: bool = False
     source: str | None = None
+    power: float | None = None
 
     @property
     def is_data(self) -> bool:
@@ -32,7 +33,7 @@ class ColorSpace(NamedTuple):
 
     @property
     def is_linear(self) -> bool:
-        return not (self.is_srgb or self.source)
+        return not (self.is_srgb or self.source or self.power)
 
     @property
     def is_working(self) -> bool:
@@ -44,6 +45,8 @@ class ColorSpace(NamedTuple):
         if self.source:
             return ocio.decode(rgb, self.source, self.name)
         linear = srgb_to_linear(rgb) if self.is_srgb else rgb
+        if self.power:
+            linear = _raised(rgb, self.power)
         return linear if self.primaries is None else to_rec_709(linear, self.primaries)
 
     def encoded(self, rgb: np.ndarray) -> np.ndarray:
@@ -51,6 +54,8 @@ class ColorSpace(NamedTuple):
         if self.source:
             return ocio.encode(rgb, self.source, self.name)
         linear = rgb if self.primaries is None else rgb @ np.linalg.inv(self.primaries)
+        if self.power:
+            return _raised(linear, 1 / self.power)
         return linear_to_srgb(linear) if self.is_srgb else linear
 
     def exceeds_white(self) -> bool:
@@ -76,6 +81,10 @@ _ALIASES = {
 }
 # A space is linear if its primaries, which are the first three of these, predict what becomes of the others.
 _PROBES = np.vstack([np.eye(3), [(0.002, 0.001, 0.003), (0.18, 0.5, 0.05), (40, 9, 20), (-0.2, 0.6, -0.1)]])
+
+
+def _raised(rgb: np.ndarray, power: float) -> np.ndarray:
+    return np.copysign(np.abs(rgb) ** power, rgb)
 
 
 def to_working(rgb: Any, space: str, most: float | None = None) -> np.ndarray:

@@ -15,8 +15,8 @@ from pathtracer.images.atlas import Tile
 from pathtracer.images.color import full_scale
 from pathtracer.images.conversion import in_working_space
 from pathtracer.images.kept_pictures import kept_or_decoded
-from pathtracer.images.primaries import Primaries, converted, icc_primaries, of_chromaticities
-from pathtracer.images.stated_spaces import Stated, of_cicp, of_exr
+from pathtracer.images.primaries import Primaries, converted, of_chromaticities
+from pathtracer.images.stated_spaces import Stated, of_cicp, of_exr, of_icc
 from pathtracer.util.files import check_file
 
 MAX_PIXELS = 16384 * 16384
@@ -158,7 +158,7 @@ def _interpretation(image: Any, path: Path, as_viewed: bool) -> tuple[int, State
     if kind not in _WITH_EXIF_AND_ICC or not as_viewed:
         return 1, Stated()
     if (profile := header.getattribute("ICCProfile")) is not None:
-        stated = Stated(icc_primaries(bytes(profile)))
+        stated = of_icc(bytes(profile), str(header.format) in ("uint8", "uint16"))
     else:
         stated = of_cicp(header.get_string_attribute("oiio:ColorSpace")) if "CICP" in header else Stated()
     return header.get_int_attribute("Orientation", 1), stated

@@ -167,10 +167,38 @@ def test_a_photograph_in_display_p3_is_converted_as_little_cms_does_it(tmp_path,
         )  # a step at white
 
 
+def with_curve(profile, *parameters):
+    """Gives a profile the ICC's parametric curve of type 3, which its three channels share."""
+    changed = bytearray(profile)
+    (offset,) = struct.unpack_from(">I", changed, changed.index(b"rTRC") + 4)
+    struct.pack_into(">5i", changed, offset + 12, *(round(65536 * each) for each in parameters))
+    return bytes(changed)
+
+
+@pytest.mark.parametrize(("gamma", "is_p3"), [(1, False), (1.8, True), (2.2, True), (2.4, False)])
+def test_the_curve_of_a_profile_is_read(tmp_path, gamma, is_p3):
+    profile = display_p3() if is_p3 else ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    linear = in_space("lin_p3d65_scene") if is_p3 else COLORS
+    stored = Image.fromarray(np.rint(255 * linear ** (1 / gamma)).astype(np.uint8))
+    stored.save(path := tmp_path / "a.png", icc_profile=with_curve(profile, gamma, 1, 0, 0, 0))
+    for colors in colors_of(path):
+        np.testing.assert_allclose(colors, COLORS, atol=0.007)  # half a step, times the largest sum of a row
+    assert pt.compare(COLORS, path, tolerance=0.002, outliers=0)
+
+
+def test_a_curve_that_is_no_power_gets_a_warning(tmp_path):
+    video = with_curve(display_p3(), 1 / 0.45, 1 / 1.099, 0.099 / 1.099, 1 / 4.5, 0.081)
+    Image.new("RGB", (1, 1), "grey").save(tmp_path / "a.png", icc_profile=video)
+    with pytest.warns(pt.PathtracerWarning, match="approximated by a gamma"):
+        grey = pt.read_image(tmp_path / "a.png").rgb
+    np.testing.assert_allclose(grey, ((128 / 255 + 0.099) / 1.099) ** (1 / 0.45), atol=0.01)
+    assert (pt.CookTorrance(roughness=pt.Texture(tmp_path / "a.png")).roughness.image == 128).all()
+
+
 def test_an_srgb_profile_changes_nothing(tmp_path):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     Image.new("RGB", (1, 1), "red").save(tmp_path / "a.png", icc_profile=profile)
-    assert pt.Texture(tmp_path / "a.png").primaries is None
+    assert not pt.Texture(tmp_path / "a.png").needs_conversion
 
 
 @pytest.mark.parametrize("from_windows", [False, True])
