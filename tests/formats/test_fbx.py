@@ -177,6 +177,18 @@ def test_a_camera_looks_at_its_aim(read):
     assert [*scene.cameras[0].position, *scene.cameras[0].target] == pytest.approx([0, 0, 5, 1, 0, 0])
 
 
+def test_a_cameras_film_offset_moves_its_frame(read):
+    film = {"ApertureMode": 3, "FocalLength": 50.8, "FilmWidth": 1.5, "FilmHeight": 1}
+    film |= {"FilmOffsetX": 0.3, "FilmOffsetY": 0.1, "UseDepthOfField": 1}
+    scene = read(
+        element("Model", 5, "eye", "Camera"),
+        element("NodeAttribute", 6, "", "Camera", **film),
+        links=[(5, 0), (6, 5)],
+    )
+    assert scene.cameras[0].shift == pytest.approx((-0.3, 0.1))
+    assert any("depth of field" in text for text in scene.warnings)
+
+
 def test_the_classic_materials(read):
     common = {
         "DiffuseColor": (1, 0.5, 0),

@@ -172,10 +172,19 @@ def _camera(node: Any) -> dict[str, Any]:
     for link in node.connections_dst:
         if link.dst_prop == "LookAtProperty" and isinstance(link.src, ufbx.Node):
             fields |= {"target": tuple(link.src.node_to_world.c3), "up": (0, 1, 0)}
+    if _number(camera, "UseDepthOfField"):
+        omissions.add("a camera's depth of field is left out")
+    if (film := camera.aperture_size_inch.y) > 0:
+        fields["shift"] = -_number(camera, "FilmOffsetX") / film, _number(camera, "FilmOffsetY") / film
     if camera.projection_mode == ufbx.ProjectionMode.PERSPECTIVE:
         return fields | {"fov": camera.field_of_view_deg.y}
     height = camera.orthographic_size.y * np.linalg.norm(world[:3, 1])
     return fields | {"projection": "orthographic", "height": height}
+
+
+def _number(element: Any, name: str) -> float:
+    prop = ufbx.find_prop(element.props, name)
+    return 0 if prop is None else prop.value_vec4.x
 
 
 def _material(material: Any, is_blenders: bool) -> MaterialRecord:
