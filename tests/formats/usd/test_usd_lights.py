@@ -187,18 +187,22 @@ def open_exr_map(rows=90):
         ("DomeLight", "", "Y", (0, 0, 0)),
         ("DomeLight", placed(pt.transform(rotate=(10, 70, 0), scale=5)), "Y", (10, 70, 0)),
         ("DomeLight", "", "Z", (-90, 0, 0)),
+        ("DomeLight", placed(pt.transform(rotate=(90, 0, 0))), "Z", (0, 0, 0)),
         ("DomeLight_1", "", "Z", (0, 0, 0)),
         ("DomeLight_1", 'uniform token poleAxis = "Y"', "Z", (-90, 0, 0)),
         ("DomeLight_1", 'uniform token poleAxis = "Z"', "Y", (90, 0, 0)),
     ],
 )
 def test_a_domes_orientation(load, picture, kind, line, up, rotate):
-    sky, directions = (
-        load(prim(kind, picture(open_exr_map()), line, NORMALIZE, intensity=3), up=up).environment,
-        even_directions(99),
-    )
+    dome = prim(kind, picture(open_exr_map()), line, NORMALIZE, intensity=3)
+    expected = "lies on its side" if (kind, line, up) == ("DomeLight", "", "Z") else None
+    sky, directions = load(dome, up=up, expected=expected).environment, even_directions(99)
     turned = directions @ pt.transform(rotate=rotate)[:3, :3].T
     assert sky_toward(sky, turned) == pytest.approx(3 * (2 + directions), abs=0.1)
+
+
+def test_a_plain_dome_has_no_side_to_lie_on(load, picture):
+    assert load(prim("DomeLight", picture(np.ones((4, 4, 3)))), up="Z").environment.radiance.min() == 1
 
 
 def _probe_image(layout):

@@ -33,10 +33,16 @@ def read_dome(inputs: Inputs, stage: StageFacts, assets: Assets) -> Environment:
         pole = inputs.token("poleAxis", ("scene", "Y", "Z"))
         if (stage.up_axis if pole == "scene" else pole) == "Z":
             axes = _POLE_TO_Z @ axes
+    turn = nearest_rotation(inputs.prim.matrix)
+    is_level = stage.up_axis == "Z" and np.allclose(turn[:, 1], (0, 0, -1), 0, 1e-3)
+    if inputs.prim.kind == "DomeLight" and is_level and (image != image[0, 0]).any():
+        omissions.add(
+            "a DomeLight's pole is +Y even if Z is up, so its sky lies on its side; turn it 90 degrees about X"
+        )
     peak = radiance.max()
     if radiance.min() < peak:
         image = image * (radiance / peak).astype(np.float32)
-    return Environment(image, intensity=peak, orientation=nearest_rotation(inputs.prim.matrix) @ axes)
+    return Environment(image, intensity=peak, orientation=turn @ axes)
 
 
 def _from_probe(image: np.ndarray, layout: str) -> np.ndarray:
