@@ -16,7 +16,7 @@ from pathtracer.images.primaries import Primaries, icc_primaries, of_chromaticit
 _POWER = re.compile(r"(nearly )?gamma (\d\.\d+)")
 _POWERS = np.arange(50, 401) / 100
 _SLACK = 2  # Curves that agree within so many codes of 8-bit sRGB are the same.
-_NO_OPTIMIZING = 0x100  # This flag of Little CMS keeps dark greys exact.
+_NO_OPTIMIZING = 0x100  # This flag of Little CMS has no name before Pillow 10.3.
 _REC_709: Primaries = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 
 
@@ -83,7 +83,7 @@ def _icc_encoding(profile: bytes) -> str | None:
             ImageCms.createProfile("sRGB"),
             ImageCms.Intent.RELATIVE_COLORIMETRIC,
             "RGB",
-            flags=_NO_OPTIMIZING,
+            flags=_NO_OPTIMIZING,  # type: ignore[arg-type]
         )
     except ImageCms.PyCMSError:
         return None
