@@ -79,9 +79,8 @@ def test_a_render_resumes_and_merges(stored, name):
     old, scene = pt.read_image(stored / name), stored / "scene.toml"
     seed, spp = old.metadata["seed"], old.metadata["spp"]
     render = functools.partial(pt.render, scene, **settings(old))
-    if (
-        old.metadata.get("composite") and "state" not in old.metadata
-    ):  # It goes on by a merge, as it always has.
+    if old.metadata.get("composite") and "state" not in old.metadata:
+        # It goes on by a merge, as it always has.
         resumed = pt.merge([stored / name, render(seed=seed, first_sample=spp, spp=256)])
     else:
         again = render(seed=seed, spp=spp, resume=stored / name)
@@ -101,9 +100,8 @@ def test_a_render_resumes_and_merges(stored, name):
     merged = pt.merge([stored / name, fresh])
     assert (resumed.metadata["spp"], merged.metadata["spp"]) == (spp + 256, spp + 1024)
     assert merged.rgb == pytest.approx((spp * old.rgb + 1024 * fresh.rgb) / (spp + 1024), rel=1e-5)
-    if (
-        "shadow_catcher" in fresh.aovs
-    ):  # The release's share of the samples has a grey shadow that only darkens.
+    if "shadow_catcher" in fresh.aovs:
+        # The release's share of the samples has a grey shadow that only darkens.
         lit, bare = (
             fresh.aovs[f"catcher_{name}_objects"].sum(axis=2, keepdims=True) for name in ("with", "without")
         )

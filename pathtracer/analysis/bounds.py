@@ -5,7 +5,9 @@ import numpy as np
 from pathtracer.analysis.copies import Copies
 from pathtracer.errors import InputError
 from pathtracer.scene.base import MAX_COORDINATE
-from pathtracer.scene.scene import Scene
+from pathtracer.scene.mesh import Mesh
+from pathtracer.scene.scene import Object, Scene
+from pathtracer.scene.transform import box_corners
 
 
 def object_bounds(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
@@ -35,8 +37,17 @@ def world_bounds(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
 
 
 def subject_of(scene: Scene) -> Scene:
-    """Leaves out the objects that only stage the scene, such as a shadow catcher, unless there are no others."""
-    return scene.replace(objects=[item for item in scene.objects if item.is_subject] or scene.objects)
+    """Leaves out the objects that only stage the scene, such as a shadow catcher, unless there are no others.
+
+    If there are none, and the scene's medium has bounds, the corners of its box stand for the subject.
+    """
+    objects = [item for item in scene.objects if item.is_subject]
+    if not objects and scene.medium and scene.medium.bounds:
+        corners = Mesh(box_corners(np.array(scene.medium.bounds)), [(0, 1, 2)])
+        objects = [
+            Object(corners, transform=np.eye(4) if scene.medium.transform is None else scene.medium.transform)
+        ]
+    return scene.replace(objects=objects or scene.objects)
 
 
 def origin_of(bounds: np.ndarray) -> np.ndarray:

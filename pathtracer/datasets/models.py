@@ -23,9 +23,8 @@ from pathtracer.scene.transform import box_corners, transform_points, unit
 
 MILLIMETRES = 1000  # There are so many in a metre.
 _Y_UP_FROM_Z_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
-_ALIKE = (
-    1e-4  # Two placements of a part are the same if they differ by less than this share of the model's size.
-)
+# Two placements of a part are the same if they differ by less than this share of the model's size.
+_ALIKE = 1e-4
 _PLAIN_COLOR = 0.5
 _ROWS_AT_ONCE = 256
 _PLY_HEADER = """ply

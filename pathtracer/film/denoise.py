@@ -28,9 +28,8 @@ _PROBE = 0.25  # The second run has this fraction of the standard error added.
 _FLOOR = 0.5  # Errors are relative to a pixel's value, plus this fraction of the image's usual one.
 _WINDOWS = (2.5, 1)  # These are standard deviations, in pixels. The narrow window only stops gross changes.
 _NEARBY = 5  # A pixel stays as it is if a square of so many pixels a side around it has no noise.
-_MOST_ERRORS = (
-    1.6  # No pixel moves by more than so many of its own standard errors, or of the usual ones around it.
-)
+# No pixel moves by more than so many of its own standard errors, or of the usual ones around it.
+_MOST_ERRORS = 1.6
 # The exposure is metered on bins of about _BIN pixels a side, and ignores those that are darker than _BLACK.
 _BIN, _BLACK = 16, 1e-8
 

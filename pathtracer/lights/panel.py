@@ -11,9 +11,8 @@ from pathtracer.scene.lights import LIGHT_KINDS
 KIND = list(LIGHT_KINDS).index("panel")
 _LEAST_COSINE = 1e-6
 _ROUNDINGS = 32
-_SHORT = (
-    1 - 1e-4
-)  # A ray meets the panel at this fraction of its distance, and so ahead of a ceiling that holds it.
+# A ray meets the panel at this fraction of its distance, and so ahead of a ceiling that holds it.
+_SHORT = 1 - 1e-4
 
 
 @ti.func

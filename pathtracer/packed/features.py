@@ -76,9 +76,8 @@ class SurfaceFeatures:
     procedural: bool = False
     # Some opacity, emission or weight of a mix is procedural. Many places read these, and each takes time to compile.
     procedural_masks: bool = False
-    extended_patterns: bool = (
-        False  # Some procedural texture has arithmetic, cells, or a rarer kind of noise.
-    )
+    # Some procedural texture has arithmetic, cells, or a rarer kind of noise.
+    extended_patterns: bool = False
     tangents: bool = False
     bumped: bool = False
     mipmapped: bool = False

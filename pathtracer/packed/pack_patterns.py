@@ -56,9 +56,8 @@ STEP = np.dtype(
 )
 Centre = tuple[float, ...]
 ORIGIN: Centre = (0.0, 0.0, 0.0)
-_NUDGE = (
-    1e-4  # Cubes move back by this fraction of their side, so that a face on their border has one colour.
-)
+# Cubes move back by this fraction of their side, so that a face on their border has one colour.
+_NUDGE = 1e-4
 _SEED_STRIDES = np.array(
     [0x2545F491, 0x4F6CDD1D, 0x1B873593], np.int64
 )  # A seed moves noise by so many cells.

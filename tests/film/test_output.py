@@ -63,9 +63,8 @@ def test_tone_maps(name, given, expected):
 @pytest.fixture
 def image():
     rng = np.random.default_rng(0)
-    rgb, stderr, normal = (
-        rng.normal(size=(3, 7, 5, 3)).astype(np.float32).transpose(0, 2, 1, 3)
-    )  # not contiguous
+    # not contiguous
+    rgb, stderr, normal = rng.normal(size=(3, 7, 5, 3)).astype(np.float32).transpose(0, 2, 1, 3)
     stderr[0, 0] = np.inf
     aovs = {"normal": normal, "depth": stderr[..., 0], "object_id": np.full((5, 7), 2**32 - 1, np.uint32)}
     return pt.Image(rgb, np.abs(rgb[..., 0]), stderr, aovs, {"seed": 2**64 - 1, "warnings": ['"naïve"\n\0']})

@@ -23,9 +23,8 @@ _ARITHMETIC = 4e-6  # This is the relative rounding of a pixel that was shaded a
 # Merged light may be off by this fraction, since it is lost near edges. Its share of the variance is taken to be so
 # many times its share of the light.
 _BIAS_OF_MERGED, _NOISE_OF_MERGED = 0.03, 10
-_CLEARLY = (
-    1.25  # One way to show a frame is clearly nearer to a picture if the other has so many times its error.
-)
+# One way to show a frame is clearly nearer to a picture if the other has so many times its error.
+_CLEARLY = 1.25
 _CODE = 0.009  # This is the largest step of 8-bit sRGB, in linear light.
 
 
@@ -278,8 +277,7 @@ def displayed(frame: Frame, like: Frame, exposure: float, tonemap: str) -> Frame
         far_down = (show(-3 * noise) - rgb) / 3  # A pixel may be clipped only because of its noise.
         noise = np.maximum(np.maximum(np.abs(up), np.abs(down)), np.abs(far_down))
         rounding = rounding + np.abs(up + down) / 2  # A curve moves the mean of a noisy value.
-        if (
-            frame.backdrop is not None
-        ):  # Where it shows, the noise may be its own, which goes through no curve.
+        if frame.backdrop is not None:
+            # Where it shows, the noise may be its own, which goes through no curve.
             noise = np.maximum(noise, frame.noise * (frame.backdrop[..., :3] > 0))
     return _with_tinted_shadows(replace(frame, rgb=rgb, noise=noise, rounding=rounding), like)

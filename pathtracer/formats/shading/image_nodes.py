@@ -152,9 +152,8 @@ def _usd_texture(call: Call) -> dict[str, Vector]:
         source = call.text("sourceColorSpace") or "auto"
         spaces = {"auto": space or ("auto" if is_like_srgb or picture.encoding else "linear"), "sRGB": "srgb"}
         modes = [call.text("wrapS"), call.text("wrapT")]
-        if (
-            "st" not in call.node.inputs
-        ):  # As specified, it would read one corner, and never the black border.
+        if "st" not in call.node.inputs:
+            # As specified, it would read one corner, and never the black border.
             modes = ["clamp" if mode == "useMetadata" else mode for mode in modes]
         texels = _texels(call, picture, spaces.get(source, source), call.vector("st"), modes, as_vector([0]))
     rgba = each(

@@ -112,9 +112,8 @@ def standard_surface(surface: Surface) -> Material:
     fields |= _stretched("specular", mix(surface.scalar("specular_roughness"), 1, roughening), surface)
     fields |= _stretched("coat", surface.scalar("coat_roughness"), surface)
     metal, specular = fields["base_metalness"], surface.scalar("specular")
-    if (
-        fields["transmission_weight"] == 0
-    ):  # OpenPBR divides the base's index by the coat's, and this model does not.
+    if fields["transmission_weight"] == 0:
+        # OpenPBR divides the base's index by the coat's, and this model does not.
         fields["specular_ior"] /= mix(1, 1 / fields["coat_ior"], coat)
     is_thin = bool(surface.constant("thin_walled"))
     # OpenPBR's weight changes the index, and so the refraction. On a solid glass a tint takes its place.

@@ -15,9 +15,8 @@ from pathtracer.formats.subdivision.refinement import Scheme, loop_weight, refin
 from pathtracer.formats.subdivision.topology import Topology
 from pathtracer.scene.transform import unit
 
-_DART_LEVELS = (
-    4  # No mask is exact where a crease ends. The smooth one's error shrinks with each further level.
-)
+# No mask is exact where a crease ends. The smooth one's error shrinks with each further level.
+_DART_LEVELS = 4
 _SMOOTH, _CREASE, _CORNER = range(3)
 
 

@@ -12,9 +12,8 @@ import numpy as np
 from pathtracer.formats.subdivision.cages import Cage, is_semi_sharp
 from pathtracer.formats.subdivision.topology import Topology
 
-_SMOOTH_TRIANGLE_WEIGHT = (
-    0.47  # With the rule "smooth", a triangle weighs this in an edge's point, and not 1/4.
-)
+# With the rule "smooth", a triangle weighs this in an edge's point, and not 1/4.
+_SMOOTH_TRIANGLE_WEIGHT = 0.47
 
 
 @dataclass(frozen=True)

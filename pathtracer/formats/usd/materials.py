@@ -69,9 +69,8 @@ class Shadings:
         self._has_borders = False
         self._read: dict[Variant, Shading] = {}
         self._within_unit: dict[str, bool] = {}
-        if (
-            self._names
-        ):  # The warnings depend on the mesh, so this first reading gives none, and keeps no image.
+        if self._names:
+            # The warnings depend on the mesh, so this first reading gives none, and keeps no image.
             with omissions.collecting():
                 self._usual = self._shading(Variant(), Assets())
         else:

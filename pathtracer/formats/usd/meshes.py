@@ -46,7 +46,8 @@ def control_mesh(geometry: Geometry, wanted: Sequence[Wanted]) -> Polygons | Non
         )
     if len(vertices) and (vertices.min() < 0 or vertices.max() >= len(points)):
         raise InputError(f"faceVertexIndices: has an index out of range, with {len(points):,} points")
-    if np.shape(extent := values.get("extent", ())) == (2, 3) and (extent[0] > extent[1]).any():
+    extent = values.get("extent", ())
+    if np.shape(extent) == (2, 3) and ((sides := extent[1] - extent[0]).min() < 0 or not sides.any()):
         omissions.add("a mesh's extent is empty, so that viewers may hide it; it is shown")
     widths = {_NORMALS: (3,)} | {name: counts for each in wanted for name, counts in each.widths.items()}
     counts = {"constant": 1, "uniform": len(sizes), "faceVarying": len(vertices)}

@@ -19,9 +19,8 @@ from pathtracer.util.confinement import recording_files
 ROUNDING = 1e-3  # Angles that differ by fewer degrees are the same.
 RINGS, SECTORS = 128, 64  # A `Beam` has so many cells.
 _POINTS = 4, 2  # A cell is judged by so many points along each of those.
-_EVEN = (
-    0.02  # Every cell counts as brighter by this fraction of the mean, in case its points missed some light.
-)
+# Every cell counts as brighter by this fraction of the mean, in case its points missed some light.
+_EVEN = 0.02
 # For each photometry, the rows are the directions of the azimuths 0 and 90, and of the pole.
 _AXES = {
     "A": [(0, 0, 1), (0, -1, 0), (-1, 0, 0)],

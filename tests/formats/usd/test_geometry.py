@@ -290,3 +290,10 @@ def test_each_of_many_subdivided_meshes_keeps_its_own_shape_and_warnings(stage):
         assert np.array_equal(found.mesh.triangles, expected.mesh.triangles)
         assert np.allclose(found.mesh.positions, expected.mesh.positions)
         assert np.allclose(found.mesh.normals, expected.mesh.normals)
+
+
+@pytest.mark.parametrize("high", [0, -1])
+def test_a_mesh_with_an_empty_extent_is_shown_with_a_warning(stage, high):
+    with pytest.warns(pt.PathtracerWarning, match="extent is empty"):
+        scene = stage(square("a", f"float3[] extent = [(0, 0, 0), ({high}, 0, 0)]"), strict=False)
+    assert area(*scene.objects) == pytest.approx(1)

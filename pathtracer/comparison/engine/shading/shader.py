@@ -251,9 +251,8 @@ class EngineShader(Shader):
         found = scattering.evaluate(
             scene, material, surface, outgoing, incoming, False, lit, self._respond_below_layers
         )
-        if (
-            self.normal_length != 1 and not self.has_normal_map
-        ):  # Shaders do normalise what a normal map gives.
+        if self.normal_length != 1 and not self.has_normal_map:
+            # Shaders do normalise what a normal map gives.
             _shorten_normal(self.normal_length, vertex, incoming, found)
         if ti.static(scene.features.bsdf.extended and _has_gltf_material(scene)):
             if material.model == _COOK_TORRANCE:
