@@ -10,7 +10,8 @@ import numpy as np
 from pathtracer.analysis.defaults import has_light, kept_dark
 from pathtracer.analysis.labels import material_labels
 from pathtracer.errors import InputError, located, suggestion
-from pathtracer.formats.load import load, posed
+from pathtracer.formats.load import load
+from pathtracer.formats.loading import posed
 from pathtracer.formats.selection import Selection, chosen_index
 from pathtracer.images.kept_pictures import KeptPictures
 from pathtracer.options.path import PathKeywords

@@ -19,7 +19,8 @@ from pathtracer.cli.progress import progress_bar
 from pathtracer.cli.render import Setup
 from pathtracer.cli.view import View
 from pathtracer.errors import InputError
-from pathtracer.formats.load import SCENE_SUFFIXES, load
+from pathtracer.formats.load import load
+from pathtracer.formats.models import SCENE_SUFFIXES
 from pathtracer.options.path import PathKeywords
 from pathtracer.options.resolve import choose_camera, resolve_options
 from pathtracer.scene.camera import Camera

@@ -12,7 +12,7 @@ from pathtracer.cli import arguments as args
 from pathtracer.cli.outcome import Outcome
 from pathtracer.film.image import Image
 from pathtracer.film.reading import IMAGE_SUFFIXES, read_image
-from pathtracer.formats.load import bundled_scenes
+from pathtracer.formats.models import bundled_scenes
 from pathtracer.scene.library import material_names
 from pathtracer.scene.scene import Scene, materials_of
 from pathtracer.version import __version__

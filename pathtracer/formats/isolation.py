@@ -83,7 +83,7 @@ def _child(*modules: str) -> subprocess.Popen[bytes]:
         _stop()
         _children[os.getpid()] = start_child(
             [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve()", *modules],
-            dict(os.environ),
+            dict(os.environ, OPENBLAS_NUM_THREADS="1"),  # Its idle threads would spin on our cores.
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

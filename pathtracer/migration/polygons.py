@@ -12,7 +12,7 @@ import numpy as np
 
 from pathtracer.analysis.digest import content_hash
 from pathtracer.errors import InputError
-from pathtracer.formats.load import mesh_readers
+from pathtracer.formats.loading import mesh_readers
 from pathtracer.formats.polygons import concave_cutter
 from pathtracer.scene.mesh import Mesh
 from pathtracer.scene.scene import Scene

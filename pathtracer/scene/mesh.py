@@ -98,6 +98,24 @@ def vertex_attributes(mesh: Mesh) -> dict[str, np.ndarray]:
     return {name: rows for name in _COLUMNS if (rows := getattr(mesh, name)) is not None}
 
 
+def split_mesh(mesh: Mesh, vertex_starts: list[int], triangle_starts: list[int]) -> list[Mesh]:
+    """Cuts a mesh before those vertices and triangles. Each run of triangles must use only its own run of vertices.
+
+    The parts of a valid mesh are then valid too, so they are not checked again.
+    """
+    if not vertex_starts:
+        return [mesh]
+    attributes, parts = vertex_attributes(mesh), []
+    for first, end, indices in zip(
+        [0, *vertex_starts], [*vertex_starts, None], np.split(mesh.triangles, triangle_starts), strict=True
+    ):
+        triangles = indices - np.int32(first)
+        triangles.flags.writeable = False
+        rows: dict[str, Any] = {name: each[first:end] for name, each in attributes.items()}
+        parts.append(Mesh.model_construct(triangles=triangles, **rows))
+    return parts
+
+
 def rest_of(mesh: Mesh) -> np.ndarray:
     """Returns the mesh's `rest`, which by default is its present shape."""
     if mesh.rest is not None:

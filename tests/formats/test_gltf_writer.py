@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.formats.load import bundled_scenes
+from pathtracer.formats.models import bundled_scenes
 from pathtracer.formats.save import save
 from pathtracer.scene.transform import transform_points
 from tests.support.scenes import BOX, QUAD, place

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from pathtracer.errors import InputError, PathtracerWarning
-from pathtracer.formats.load import bundled_scenes, load
+from pathtracer.formats.load import load
+from pathtracer.formats.models import bundled_scenes
 from pathtracer.util import bundled
 
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"

@@ -8,7 +8,6 @@ from scipy.spatial import KDTree
 import pathtracer as pt
 from pathtracer.formats import omissions
 from pathtracer.formats.subdivision import surface
-from pathtracer.formats.subdivision.batches import each_at_limit, each_subdivided
 from pathtracer.formats.subdivision.controls import Polygons, Primvar, Rules, checked
 from pathtracer.formats.subdivision.surface import triangle_count
 from pathtracer.scene.transform import unit
@@ -75,12 +74,12 @@ def test_a_regular_sheet_is_a_b_spline(level):
     slopes = np.column_stack([-spline(x, y, dx=1), -spline(x, y, dy=1), np.ones(len(x))])
     assert at_corners(result, "normals") == pytest.approx(unit(slopes))
     centres = result.positions[result.vertices].reshape(-1, 4, 3).mean(axis=1).astype(int)
-    assert (result.faces == 5 * centres[:, 0] + centres[:, 1]).all()
+    assert (result.labels == 5 * centres[:, 0] + centres[:, 1]).all()
 
 
 def test_an_infinitely_sharp_crease_parts_two_b_splines():
     result = subdivided(sheet(HEIGHTS), creased([(12 + y, 13 + y) for y in range(5)], 10), 2)
-    is_left = np.repeat(result.faces < 10, 4)
+    is_left = np.repeat(result.labels < 10, 4)
     for side, start, heights in ((is_left, 0, HEIGHTS[:3]), (~is_left, 2, HEIGHTS[2:])):
         x, y, z = (result.positions[result.vertices[side]] - (start, 0, 0)).T
         slopes = np.column_stack(
@@ -154,7 +153,7 @@ def test_the_limit_at_an_irregular_vertex_is_where_finer_levels_go(scheme, size,
 def test_the_rules_for_the_boundary():
     flat = sheet(np.zeros((6, 6)))
     assert subdivided(flat, Rules(boundary="edgeOnly"), 1).positions[0] == pytest.approx((1 / 6, 1 / 6, 0))
-    assert set(subdivided(flat, Rules(boundary="none"), 1).faces) == {6, 7, 8, 11, 12, 13, 16, 17, 18}
+    assert set(subdivided(flat, Rules(boundary="none"), 1).labels) == {6, 7, 8, 11, 12, 13, 16, 17, 18}
     result = subdivided(sheet(HEIGHTS), Rules(boundary="none"), 1)
     x, y, z = result.positions[result.vertices].T
     assert z == pytest.approx(spline(x, y))
@@ -171,7 +170,7 @@ def test_face_varying_values_are_smooth_on_each_side_of_a_seam(rule, has_indices
         Primvar("faceVarying", values, indices) if has_indices else Primvar("faceVarying", values[indices])
     )
     result = subdivided(sheet(HEIGHTS, st=primvar), Rules(face_varying=rule), 2)
-    is_left = np.repeat(result.faces < 10, 4)
+    is_left = np.repeat(result.labels < 10, 4)
     for side, start, heights in ((is_left, 0, table[:3]), (~is_left, 2, table[8:])):
         x, y, _ = (result.positions[result.vertices[side]] - (start, 0, 0)).T
         along_x, along_y = (
@@ -244,43 +243,6 @@ def test_tangled_and_degenerate_faces_stay_within_their_points(scheme):
         for values in (result.positions, at_corners(result, "st")):
             assert (np.abs(values - 0.5) <= 0.5 + 1e-9).all()
         assert all(np.isfinite(each.values).all() for each in result.primvars.values())
-
-
-def test_meshes_come_out_of_a_batch_as_they_would_alone():
-    random, controls = np.random.default_rng(3), []
-    for trial in range(240):
-        faces = [random.permutation(9)[: random.integers(3, 6)] for _ in range(random.integers(1, 9))]
-        count, is_indexed = sum(map(len, faces)), trial % 5 == 0
-        st = Primvar("faceVarying", random.random((3, 2)), random.integers(3, size=count))
-        shape = (
-            polygons(
-                random.random((10, 3)),
-                faces,
-                st=st if is_indexed else Primvar("faceVarying", st.flattened()),
-                color=Primvar("vertex", random.random((4, 3)), random.integers(4, size=10)),
-            )
-            if trial % 2
-            else sheet(random.random((6, 6)))
-        )
-        rules = creased(
-            random.integers(9, size=(trial % 7, 2)),
-            1.5,
-            scheme=("catmullClark", "loop", "bilinear")[trial % 3],
-            boundary="none" if trial % 11 == 0 else "edgeAndCorner",
-            corners=np.array([trial % 9]),
-            corner_sharpness=np.array([trial % 4]),
-        )
-        controls.append(checked(shape, rules))
-    levels = random.integers(3, size=len(controls)).tolist()
-    results, limits = dict(each_subdivided(controls, levels)), dict(each_at_limit(controls))
-    assert sorted(results) == sorted(limits) == list(range(len(controls)))
-    for index, (control, level) in enumerate(zip(controls, levels, strict=True)):
-        alone, found = surface.subdivided(control, level), results[index]
-        assert np.array_equal(found.faces, alone.faces) and found.primvars.keys() == alone.primvars.keys()
-        assert np.array_equal(*(np.unique(each.vertices, return_inverse=True)[1] for each in (found, alone)))
-        assert np.allclose(found.positions[found.vertices], alone.positions[alone.vertices])
-        assert all(np.allclose(at_corners(found, name), at_corners(alone, name)) for name in alone.primvars)
-        assert np.allclose(limits[index], surface.limit_positions(control))
 
 
 def test_what_is_repaired_is_named(omitted):

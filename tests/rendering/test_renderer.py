@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pathtracer as pt
-from pathtracer.formats.load import bundled_scenes
+from pathtracer.formats.models import bundled_scenes
 from pathtracer.scene.library import material_names
 from tests.support.scenes import BOX, QUAD, place, probe, small, wall
 

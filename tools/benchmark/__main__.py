@@ -1,6 +1,7 @@
 """Prints the tables of docs/performance.md: `python -m tools.benchmark [PART ...]`."""
 
 import argparse
+import compileall
 import os
 import sys
 import tempfile
@@ -65,6 +66,7 @@ def main() -> None:
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no part is called {', '.join(unknown)}")
     warnings.simplefilter("ignore", pt.PathtracerWarning)
+    compileall.compile_dir(Path(pt.__file__).parent, quiet=1)  # pip does so when it installs the package.
     with tempfile.TemporaryDirectory() as folder:
         for part in options.parts or PARTS:
             PARTS[part](Bench(options.device, Path(folder), options.corpus.resolve(), options.bpy))

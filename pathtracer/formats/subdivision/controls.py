@@ -39,13 +39,13 @@ class Primvar:
 
 @dataclass(frozen=True)
 class Polygons:
-    """Face i has `sizes[i]` corners, and came from the authored face `faces[i]`. `vertices` has each corner's."""
+    """Face i has `sizes[i]` corners, and `vertices` has each corner's. A face hands its label on to its parts."""
 
     positions: np.ndarray
     sizes: np.ndarray
     vertices: np.ndarray
     primvars: dict[str, Primvar]
-    faces: np.ndarray
+    labels: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -110,8 +110,8 @@ def _as_triangles(polygons: Polygons) -> Polygons:
     if (polygons.sizes != 3).any():
         omissions.add("Loop subdivision needs triangles; the other faces are cut into triangles first")
         corners = triangulate(polygons.positions, polygons.vertices, polygons.sizes)
-        faces = np.repeat(polygons.faces, polygons.sizes - 2)
-        polygons = _with_corners(polygons, corners.ravel(), np.full(len(corners), 3), faces)
+        labels = np.repeat(polygons.labels, polygons.sizes - 2)
+        polygons = with_corners(polygons, corners.ravel(), np.full(len(corners), 3), labels)
     triangles = polygons.vertices.reshape(-1, 3)
     repeats = (triangles == np.roll(triangles, 1, axis=1)).any(axis=1)
     omissions.repaired(repeats.sum(), "triangles that have a vertex twice are left out")
@@ -122,10 +122,10 @@ def with_faces(polygons: Polygons, is_kept: np.ndarray) -> Polygons:
     if is_kept.all():
         return polygons
     corners = np.flatnonzero(np.repeat(is_kept, polygons.sizes))
-    return _with_corners(polygons, corners, polygons.sizes[is_kept], polygons.faces[is_kept])
+    return with_corners(polygons, corners, polygons.sizes[is_kept], polygons.labels[is_kept])
 
 
-def _with_corners(polygons: Polygons, corners: np.ndarray, sizes: np.ndarray, faces: np.ndarray) -> Polygons:
+def with_corners(polygons: Polygons, corners: np.ndarray, sizes: np.ndarray, labels: np.ndarray) -> Polygons:
     def picked(primvar: Primvar) -> Primvar:
         if primvar.interpolation != "faceVarying":
             return primvar
@@ -134,4 +134,4 @@ def _with_corners(polygons: Polygons, corners: np.ndarray, sizes: np.ndarray, fa
         return replace(primvar, indices=primvar.indices[corners])
 
     primvars = {name: picked(primvar) for name, primvar in polygons.primvars.items()}
-    return Polygons(polygons.positions, sizes, polygons.vertices[corners], primvars, faces)
+    return Polygons(polygons.positions, sizes, polygons.vertices[corners], primvars, labels)

@@ -58,7 +58,7 @@ def subdivided(control: Control, level: int) -> Polygons:
         origins = np.repeat(origins, 4**level if scheme.is_loop else sizes * 4 ** (level - 1))
     topology = fine.topology
     positions = _at_limit(fine, points, scheme)
-    result = Polygons(positions, topology.sizes, topology.vertices, primvars, polygons.faces[origins])
+    result = Polygons(positions, topology.sizes, topology.vertices, primvars, polygons.labels[origins])
     if rules.boundary == "none" and not scheme.is_linear:
         return with_faces(result, ~_touches_smooth_boundary(authored)[origins])
     return result

@@ -1,21 +1,16 @@
-"""Turns a USD mesh, with its primvars, subsets and holes, into our meshes."""
+"""Reads a USD mesh's faces, with its primvars, subsets and holes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pathtracer.errors import InputError
 from pathtracer.formats import omissions
-from pathtracer.formats.polygons import triangulate
-from pathtracer.formats.repairs import repaired_mesh
 from pathtracer.formats.subdivision.controls import Polygons, Primvar
 from pathtracer.formats.usd.records import Attribute, Geometry
-from pathtracer.scene.mesh import Mesh
 
-_NORMALS = "normals"
-_CACHED_CORNERS = 2**14  # So many are compared at a time, so that they stay in the cache.
+NORMALS = "normals"
 
 
 class Wanted(NamedTuple):
@@ -33,7 +28,10 @@ class Wanted(NamedTuple):
 
 
 def control_mesh(geometry: Geometry, wanted: Sequence[Wanted]) -> Polygons | None:
-    """Returns the faces as they are written, with the primvars that fit them. It is None if there are none."""
+    """Returns the faces as they are written, with the primvars that fit them. It is None if there are none.
+
+    A face's label is its subset's number from 1, or 0 if it has none, or -1 if it is a hole.
+    """
     values = geometry.values
     points = values.get("points")
     sizes, vertices = (whole_numbers(geometry, name) for name in ("faceVertexCounts", "faceVertexIndices"))
@@ -49,7 +47,7 @@ def control_mesh(geometry: Geometry, wanted: Sequence[Wanted]) -> Polygons | Non
     extent = values.get("extent", ())
     if np.shape(extent) == (2, 3) and ((sides := extent[1] - extent[0]).min() < 0 or not sides.any()):
         omissions.add("a mesh's extent is empty, so that viewers may hide it; it is shown")
-    widths = {_NORMALS: (3,)} | {name: counts for each in wanted for name, counts in each.widths.items()}
+    widths = {NORMALS: (3,)} | {name: counts for each in wanted for name, counts in each.widths.items()}
     counts = {"constant": 1, "uniform": len(sizes), "faceVarying": len(vertices)}
     counts |= {"vertex": len(points), "varying": len(points)}
     primvars = {}
@@ -57,7 +55,7 @@ def control_mesh(geometry: Geometry, wanted: Sequence[Wanted]) -> Polygons | Non
         if found := fitting(name, geometry.primvars[name], counts, widths[name]):
             primvars[name] = _for_polygons(found, sizes, len(points))
     positions = points if points.dtype == np.float64 else points.astype(np.float32, copy=False)
-    return Polygons(positions, sizes, vertices, primvars, np.arange(len(sizes)))
+    return Polygons(positions, sizes, vertices, primvars, _face_parts(geometry, len(sizes)))
 
 
 def whole_numbers(geometry: Geometry, name: str) -> np.ndarray:
@@ -103,8 +101,7 @@ def _for_polygons(primvar: Attribute, sizes: np.ndarray, point_count: int) -> Pr
     return Primvar(primvar.interpolation, primvar.values, primvar.indices)
 
 
-def face_parts(geometry: Geometry, count: int) -> np.ndarray:
-    """Returns, for each of `count` faces, its subset's number from 1, or 0 if it has none, or -1 if it is a hole."""
+def _face_parts(geometry: Geometry, count: int) -> np.ndarray:
     parts = np.zeros(count, np.int32)
     for number, faces in (*enumerate(geometry.subsets, 1), (-1, whole_numbers(geometry, "holeIndices"))):
         if len(faces):
@@ -114,44 +111,6 @@ def face_parts(geometry: Geometry, count: int) -> np.ndarray:
             )
             parts[faces[is_face]] = number
     return parts
-
-
-def triangle_mesh(
-    polygons: Polygons, is_chosen: np.ndarray, wanted: Wanted, is_left_handed: bool, deforms: bool
-) -> Mesh | None:
-    """Makes a mesh of the chosen faces. If it `deforms`, its vertices do not depend on the values of its normals."""
-    sizes = polygons.sizes
-    if (is_short := is_chosen & (sizes < 3)).any():
-        omissions.repaired(is_short.sum(), "faces with fewer than three corners are left out")
-        is_chosen = is_chosen & ~is_short
-    if not (count := np.count_nonzero(is_chosen)):
-        return None
-    corners = slice(None) if count == len(sizes) else np.flatnonzero(is_chosen.repeat(sizes))
-    vertices = polygons.vertices[corners]
-    primvars = {
-        name: polygons.primvars[name] for name in (_NORMALS, *wanted.widths) if name in polygons.primvars
-    }
-    by_corner = {
-        name: _at_corners(primvar, corners)
-        for name, primvar in primvars.items()
-        if primvar.interpolation == "faceVarying"
-    }
-    if deforms and _NORMALS in by_corner:
-        examples = numbers = np.arange(len(vertices))
-    else:
-        examples, numbers = _shared_corners(vertices, len(polygons.positions), list(by_corner.values()))
-    used = vertices.take(examples)
-    rows = {
-        name: _rows(by_corner[name], examples) if name in by_corner else _rows(primvar, used)
-        for name, primvar in primvars.items()
-    }
-    triangles = numbers[triangulate(polygons.positions, vertices, sizes[is_chosen])]
-    return repaired_mesh(
-        polygons.positions.take(used, axis=0),
-        triangles[:, ::-1] if is_left_handed else triangles,
-        normals=rows.get(_NORMALS),
-        **surface_attributes(rows, wanted, len(used)),
-    )
 
 
 def surface_attributes(
@@ -175,41 +134,3 @@ def surface_attributes(
         omissions.repaired(negative, "vertex colours are negative, and become 0")
         colors = colors.clip(0)
     return {"uvs": uvs, "colors": colors}
-
-
-def _at_corners(primvar: Primvar, corners: slice | np.ndarray) -> Primvar:
-    if primvar.indices is None:
-        return replace(primvar, values=primvar.values[corners])
-    return replace(primvar, indices=primvar.indices[corners])
-
-
-def _rows(primvar: Primvar, elements: np.ndarray) -> np.ndarray:
-    picked = elements if primvar.indices is None else primvar.indices.take(elements)
-    return primvar.values.take(picked, axis=0).astype(np.float32, copy=False)
-
-
-def _shared_corners(
-    vertices: np.ndarray, point_count: int, primvars: list[Primvar]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Returns a corner for each vertex of the new mesh, and each corner's vertex.
-
-    One corner at each point stands for all there that equal it. The others get a vertex each, which spares a sort.
-    """
-    examples = np.full(point_count, -1)
-    parts = [slice(start, start + _CACHED_CORNERS) for start in range(0, len(vertices), _CACHED_CORNERS)]
-    for part in parts:
-        examples[vertices[part]] = np.arange(*part.indices(len(vertices)))
-    differs = np.zeros(len(vertices), bool)
-    for part in parts if primvars else ():
-        stand_ins = examples.take(vertices[part])
-        for primvar in primvars:
-            keys = primvar.values if primvar.indices is None else primvar.indices[:, None]
-            differs[part][np.flatnonzero(keys[part] != keys.take(stand_ins, axis=0)) // keys.shape[1]] = True
-    numbers = vertices
-    if not (is_used := examples >= 0).all():
-        examples, numbers = examples[is_used], (np.cumsum(is_used, dtype=np.int32) - 1)[vertices]
-    if len(apart := np.flatnonzero(differs)):
-        numbers = numbers.astype(np.int32)
-        numbers[apart] = np.arange(len(examples), len(examples) + len(apart))
-        examples = np.append(examples, apart)
-    return examples, numbers

@@ -35,7 +35,7 @@ class _Group(NamedTuple):
 
 
 def read_objects(contents: Contents, looks: Looks, player: Player, level: int | None) -> list[Object]:
-    """Each mesh is built while the child process reads the next. Subdivision waits, since all share its budget."""
+    """Meshes are built while the child process reads the next ones. Subdivision waits, since all share its budget."""
     uses: dict[str, dict[int, Gprim]] = {}
     for index, gprim in enumerate(contents.gprims):
         uses.setdefault(gprim.shared, {})[index] = gprim
@@ -50,10 +50,10 @@ def read_objects(contents: Contents, looks: Looks, player: Player, level: int | 
             group
             for geometry in geometries
             for index in uses[geometry.path]
-            for group in _groups(index, contents.gprims[index], geometry, looks, level, budget)
+            for group in _groups(index, contents.gprims[index], geometry, looks, level)
         ]
         orders = {(group.geometry.path, group.recipe): (group.geometry, group.recipe) for group in groups}
-        made = dict(zip(orders, pieces_of(list(orders.values())), strict=True))
+        made = dict(zip(orders, pieces_of(list(orders.values()), budget), strict=True))
         for index, geometry, ordered, materials, rows in groups:
             gprim, (pieces, recipe) = contents.gprims[index], made[geometry.path, ordered]
             with located(gprim.place.path), omissions.about(geometry.path):
@@ -72,15 +72,14 @@ def read_objects(contents: Contents, looks: Looks, player: Player, level: int | 
             if light := contents.gprims[index].light:
                 objects[index] = list(read_mesh_light(light, contents.facts, objects[index]))
 
-    cages = []
+    cages: list[Geometry] = []
     with closing(
         stream_from_stage("geometries", contents.source, names, contents.time, contents.time)
     ) as stream:
-        for geometry in map(in_working_space, stream):
-            if is_subdivided(geometry):
-                cages.append(geometry)
-            else:
-                build([geometry], 0)
+        for sent in stream:
+            geometries = list(map(in_working_space, sent))
+            cages += filter(is_subdivided, geometries)
+            build([each for each in geometries if not is_subdivided(each)], 0)
     if cages:
         build(cages, min(MESH_TRIANGLES, STAGE_TRIANGLES // len(cages)))
     return [item for parts in objects for item in parts]
@@ -90,9 +89,7 @@ def _materials(gprims: Iterable[Gprim]) -> Iterable[str]:
     return dict.fromkeys(path for gprim in gprims for path in gprim.materials)
 
 
-def _groups(
-    number: int, gprim: Gprim, geometry: Geometry, looks: Looks, level: int | None, budget: int
-) -> list[_Group]:
+def _groups(number: int, gprim: Gprim, geometry: Geometry, looks: Looks, level: int | None) -> list[_Group]:
     names = (
         name
         for path in gprim.materials
@@ -103,7 +100,7 @@ def _groups(
     with located(gprim.place.path), omissions.about(geometry.path):
         for rows, inherited in alike_copies(gprim.inherited, names):
             found = [looks.look(path, geometry, inherited) for path in gprim.materials]
-            recipe = Recipe(tuple(look.wanted for look in found), level, budget)
+            recipe = Recipe(tuple(look.wanted for look in found), level)
             groups.append(_Group(number, geometry, recipe, [look.material for look in found], rows))
     return groups
 

@@ -62,7 +62,9 @@ class Player:
 
     def mesh(self, path: str, recipe: Recipe, number: int, time: float) -> Mesh:
         if (key := (path, recipe, time)) not in self._meshes:
-            geometry = self._ask("geometries", {path: primvar_names(recipe)}, self._base + time * self._rate)
+            (geometry,) = self._ask(
+                "geometries", {path: primvar_names(recipe)}, self._base + time * self._rate
+            )
             with omissions.collecting():
                 ((pieces, _),) = pieces_of([(in_working_space(geometry), recipe)])
             self._keep(sum(4 * piece.mesh.positions.nbytes for piece in pieces))

@@ -1,8 +1,7 @@
 """Subdivides the meshes that USD says are subdivision surfaces."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +9,10 @@ from pathtracer.analysis.vertices import normal_sums
 from pathtracer.errors import InputError
 from pathtracer.formats import omissions
 from pathtracer.formats.polygons import triangulate
-from pathtracer.formats.subdivision.batches import each_at_limit, each_subdivided
 from pathtracer.formats.subdivision.controls import Control, Polygons, Primvar, Rules, checked
-from pathtracer.formats.subdivision.surface import check_level, triangle_count
+from pathtracer.formats.subdivision.joining import form_of, joined_control, starts_of
+from pathtracer.formats.subdivision.surface import check_level, limit_positions, subdivided, triangle_count
+from pathtracer.formats.usd.batches import in_batches
 from pathtracer.formats.usd.meshes import whole_numbers
 from pathtracer.formats.usd.records import Geometry
 from pathtracer.scene.transform import unit
@@ -34,61 +34,54 @@ def is_subdivided(geometry: Geometry) -> bool:
     return geometry.kind == "Mesh" and geometry.values.get("subdivisionScheme", default) != "none"
 
 
-class Smoothing(NamedTuple):
-    """A mesh that is yet to be subdivided. Without a `level`, it gets one that keeps to a `budget` of triangles."""
-
-    control: Control
-    is_left_handed: bool
-    level: int | None
-    budget: int
-
-
-def planned(geometry: Geometry, cage: Polygons, level: int | None, budget: int) -> Smoothing | Polygons:
-    """Returns the surface itself if it needs no subdivision. A level of 0 is the control mesh, shaded smooth."""
+def prepared(geometry: Geometry, cage: Polygons, level: int | None) -> tuple[Polygons, Rules | None]:
+    """Returns the polygons, and their rules if they are to be subdivided. A level of 0 is the cage, shaded smooth."""
     if not is_subdivided(geometry):
         if "subdivisionScheme" not in geometry.values:
             omissions.add(
                 "a mesh has normals but no subdivisionScheme; it is taken for polygons, and not subdivided"
             )
-        return cage
-    is_left_handed = geometry.values.get("orientation") == "leftHanded"
+        return cage, None
     rules = _rules(geometry)
     if level == 0:
-        is_shaded = "normals" in cage.primvars or rules.scheme == "bilinear"
-        return cage if is_shaded else _shaded(cage, -1 if is_left_handed else 1)
+        sign = -1 if geometry.values.get("orientation") == "leftHanded" else 1
+        return cage if "normals" in cage.primvars or rules.scheme == "bilinear" else _shaded(cage, sign), None
     if not np.isfinite(cage.positions).all():
         raise InputError("points: are not all finite")
-    control = checked(cage, rules)
-    check_level(control, level or 0)
-    return (
-        Smoothing(control, is_left_handed, level, budget) if len(control.polygons.sizes) else control.polygons
-    )
+    check_level(control := checked(cage, rules), level or 0)
+    return control
 
 
-def smoothed(plans: Sequence[Smoothing]) -> Iterator[tuple[int, Polygons, int | None]]:
-    """Yields each plan's index, its surface, and the level that gives it again, in no set order.
-
-    That is None if the control mesh's points were only moved to the limit surface.
-    """
-    levels = [plan.level or 0 for plan in plans]
-    open_to_choice = [index for index, plan in enumerate(plans) if not plan.level and _fits(plan, 1)]
-    for number, limits in each_at_limit([plans[index].control for index in open_to_choice]):
-        index = open_to_choice[number]
-        levels[index] = _automatic_level(plans[index], limits)
-    for index, surface in each_subdivided([plan.control for plan in plans], levels):
-        if plans[index].is_left_handed and (normals := surface.primvars.get("normals")):
-            turned = Primvar("faceVarying", -normals.flattened())
-            surface = replace(surface, primvars=surface.primvars | {"normals": turned})
-        yield index, surface, levels[index] or None
+def smoothed(control: Control, level: int, is_left_handed: bool) -> Polygons:
+    surface = subdivided(control, level)
+    if is_left_handed and (normals := surface.primvars.get("normals")):
+        return replace(
+            surface, primvars=surface.primvars | {"normals": replace(normals, values=-normals.values)}
+        )
+    return surface
 
 
-def _fits(plan: Smoothing, level: int) -> bool:
-    return triangle_count(plan.control.polygons.sizes, plan.control.rules.scheme, level) <= plan.budget
+def automatic_levels(controls: Sequence[Control], budget: int) -> list[int]:
+    """Chooses levels that keep each mesh to a `budget` of triangles. At 0 its points only move to the limit."""
+
+    def work(batch: list[Control]) -> list[int]:
+        if not any(_fits(control, 1, budget) for control in batch):
+            return [0] * len(batch)
+        starts = starts_of([control.polygons.positions for control in batch])
+        limits = np.split(limit_positions(joined_control(batch)), starts[1:])
+        return [_automatic_level(*pair, budget) for pair in zip(batch, limits, strict=True)]
+
+    bare = [Control(replace(polygons, primvars={}), rules) for polygons, rules in controls]
+    return in_batches(work, [(each, form_of(*each), len(each.polygons.vertices)) for each in bare])
 
 
-def _automatic_level(plan: Smoothing, limits: np.ndarray) -> int:
+def _fits(control: Control, level: int, budget: int) -> bool:
+    return triangle_count(control.polygons.sizes, control.rules.scheme, level) <= budget
+
+
+def _automatic_level(control: Control, limits: np.ndarray, budget: int) -> int:
     """Each level quarters the distance to the limit surface, which starts at about that of the control points."""
-    cage, rules = plan.control
+    cage, rules = control
     axes = np.ascontiguousarray(cage.positions.T)
     if rules.scheme == "bilinear":
         distance = _twist(cage)
@@ -100,7 +93,7 @@ def _automatic_level(plan: Smoothing, limits: np.ndarray) -> int:
         distance = np.partition(distances, rank)[rank]
     tolerance = _TOLERANCE * np.linalg.norm(axes.max(axis=1) - axes.min(axis=1))
     level = 0
-    while level < MOST_AUTOMATIC and distance > tolerance * 4**level and _fits(plan, level + 1):
+    while level < MOST_AUTOMATIC and distance > tolerance * 4**level and _fits(control, level + 1, budget):
         level += 1
     return level
 

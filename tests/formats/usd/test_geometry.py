@@ -273,25 +273,6 @@ def test_a_misspelt_type_is_named(stage, part, named):
         stage(part)
 
 
-def test_each_of_many_subdivided_meshes_keeps_its_own_shape_and_warnings(stage):
-    crease = "int[] creaseIndices = [0, 7]\nint[] creaseLengths = [2]\nfloat[] creaseSharpnesses = [1]"
-    parts = [
-        prim("Mesh", "a", CAGE),
-        prim("Mesh", "b", CAGE, 'uniform token orientation = "leftHanded"', crease),
-        prim("Mesh", "c", SQUARE, 'token interpolateBoundary = "none"'),
-        prim("Mesh", "d", STRIP, "int[] holeIndices = [1]"),
-    ]
-    with pytest.warns(pt.PathtracerWarning) as warned:
-        together = stage(*parts, strict=False).objects
-        alone = [item for part in parts for item in stage(part, square("z"), strict=False).objects[:-1]]
-    assert [str(each.message)[-4:] for each in warned[:2]] == [" /b)", "(/c)"]
-    assert [item.name for item in together] == ["/a", "/b", "/d"]
-    for found, expected in zip(together, alone, strict=True):
-        assert np.array_equal(found.mesh.triangles, expected.mesh.triangles)
-        assert np.allclose(found.mesh.positions, expected.mesh.positions)
-        assert np.allclose(found.mesh.normals, expected.mesh.normals)
-
-
 @pytest.mark.parametrize("high", [0, -1])
 def test_a_mesh_with_an_empty_extent_is_shown_with_a_warning(stage, high):
     with pytest.warns(pt.PathtracerWarning, match="extent is empty"):

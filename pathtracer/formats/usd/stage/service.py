@@ -21,6 +21,7 @@ from pathtracer.formats.usd.stage.values import check_types, plain_prim
 from pathtracer.formats.usd.stage.variants import select_variants
 
 _MOST_HELD = 8
+_POINTS_AT_ONCE = 2**13  # Their meshes fit in the pipe, so that neither process waits for the other.
 _TURNS = {  # Each takes the stage's up axis to +Y.
     "X": [[0, -1, 0], [1, 0, 0], [0, 0, 1]],
     "Y": [[1, 0, 0], [0, 1, 0], [0, 0, 1]],
@@ -67,15 +68,23 @@ def contents(source: Source, seconds: float | None) -> Contents:
     )
 
 
-def geometries(source: Source, wanted: dict[str, list[str]], time: float, base: float) -> Iterator[Geometry]:
-    """Reads the prim at each path, with the primvars that are `wanted` of it."""
+def geometries(
+    source: Source, wanted: dict[str, list[str]], time: float, base: float
+) -> Iterator[list[Geometry]]:
+    """Reads the prim at each path, with the primvars that are `wanted` of it. Small ones are sent together."""
     with library_errors():
         stage, _, _, skins = _find(source, base)
         codes = Usd.TimeCode(_time_code(time)), Usd.TimeCode(base)
+        found, point_count = [], 0
         for path, names in wanted.items():
             with located(path):
-                geometry = read_geometry(stage.GetPrimAtPath(path), names, skins, *codes)
-            yield geometry
+                found.append(read_geometry(stage.GetPrimAtPath(path), names, skins, *codes))
+            point_count += len(found[-1].values.get("points", ()))
+            if point_count > _POINTS_AT_ONCE:
+                yield found
+                found, point_count = [], 0
+        if found:
+            yield found
 
 
 @library_errors()
