@@ -97,7 +97,8 @@ def edge_keys(first: np.ndarray, second: np.ndarray, vertex_count: int) -> np.nd
 def connected(vertex_count: int, sizes: np.ndarray, vertices: np.ndarray) -> Topology:
     """Finds the edges of polygons, and numbers them in the order of their keys."""
     keys = edge_keys(vertices, vertices[following_corners(sizes)], vertex_count)
-    distinct, edges = np.unique(keys, return_inverse=True)
+    # Asking for the index makes NumPy use its merge sort, which gains from the order that faces usually have.
+    distinct, _, edges = np.unique(keys, return_index=True, return_inverse=True)
     return Topology(vertex_count, sizes, vertices, edges, np.array(np.divmod(distinct, vertex_count)))
 
 

@@ -9,8 +9,11 @@ from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+
 _BATCH_TRIANGLES = 2**16
 _MOST_THREADS = 4
+_KEPT_BYTES = 2**24
 _MOST_AT_ONCE = 2**22  # The threads together work on no more triangles than this, which bounds their memory.
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -43,5 +46,7 @@ def in_batches(
 def _mapped(work: Callable[[_Item], _Result], items: list[_Item], threads: int) -> list[_Result]:
     if threads < 2:
         return list(map(work, items))
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse, and a batch needs no new pages.
+    np.empty(_KEPT_BYTES, np.uint8)
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, items))
