@@ -177,3 +177,18 @@ def test_instances_primvars_that_cannot_be_used_are_named(stage, count, message)
     colors = f'color3f[] primvars:displayColor = {reds} (interpolation = "vertex")'
     with pytest.raises(pt.InputError, match=message):
         stage(instancer("field", "<leaf>", [0] * count, f" = {[(0, 0, 0)] * count}", colors, square("leaf")))
+
+
+def test_an_instancer_is_not_read_while_it_is_hidden(stage):
+    blinks = 'token visibility.timeSamples = {0: "invisible", 24: "inherited"}'
+    indices = "int[] protoIndices.timeSamples = {0: [0, 0], 24: [0]}"
+    parts = (
+        instancer("field", "<leaf>", [], " = [(0, 0, 0)]", blinks, indices, square("leaf")),
+        square("floor"),
+    )
+    assert [len(stage(*parts, time=time).objects) for time in (0, 1)] == [1, 2]
+
+
+def test_an_instancer_without_prototypes_is_named(stage):
+    with pytest.warns(pt.PathtracerWarning, match=r"has no prototypes.*/field"):
+        stage(prim("PointInstancer", "field", "int[] protoIndices = [0]"), square(), strict=False)

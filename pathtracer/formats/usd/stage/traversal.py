@@ -218,9 +218,12 @@ class Traversal:
         )
         state = self._with_primvars(prim, prim.GetAuthoredPropertyNames(), state)
         state = state._replace(copies_move=state.copies_move or varies)
-        chosen = self._poser.instances_of(prim)[1]
-        own = instance_primvars(prim, len(chosen), self._time)
-        for index, target in enumerate(prototypes_of(prim)):
+        if not (targets := prototypes_of(prim)):
+            omissions.add("a point instancer has no prototypes, and is left out", path)
+        # The arrays of one that is hidden at this time need not agree.
+        chosen = self._poser.instances_of(prim)[1] if targets and state.is_shown else np.zeros(0)
+        own = instance_primvars(prim, len(chosen), self._time) if len(chosen) else {}
+        for index, target in enumerate(targets):
             root = self._stage.GetPrimAtPath(target)
             if not root:
                 omissions.add(
