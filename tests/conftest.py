@@ -190,11 +190,14 @@ def engine(browser):
     return functools.cache(functools.partial(Engine, browser))
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def gl():
+    """Each test has a context of its own, so that none depends on the state that another left."""
     from tools.opengl import new_context
 
     try:
-        return new_context()
+        context = new_context()
     except Exception as error:  # moderngl raises nothing narrower
         missing(f"no OpenGL context ({error})")
+    yield context
+    context.release()

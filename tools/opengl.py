@@ -25,7 +25,7 @@ _TRIVIAL_FRAGMENT = "#version 330\nout vec4 color; void main() { color = vec4(1)
 def new_context() -> Any:
     import moderngl
 
-    return moderngl.create_standalone_context(backend="egl")
+    return moderngl.create_standalone_context(backend="egl", require=400)
 
 
 def matrices(camera: pt.Camera, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:

@@ -87,7 +87,8 @@ def _write_mp4(file: BinaryIO, frames: Iterable[Any], size: tuple[int, int], fps
     with av.open(file, "w", format="mp4") as movie:
         labels = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "iec61966-2-1"}
         stream = movie.add_stream("h264", rate, {"crf": "17"} | labels)
-        stream.width, stream.height, stream.pix_fmt = size[0] + size[0] % 2, size[1] + size[1] % 2, "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = size[0] + size[0] % 2, size[1] + size[1] % 2, "yuv420p"
         for frame in frames:
             pixels = np.pad(np.asarray(frame), [(0, size[1] % 2), (0, size[0] % 2), (0, 0)], "edge")
             picture = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(

@@ -135,6 +135,8 @@ def test_queries(plain):
 
 def test_media_photons_and_interiors(monkeypatch):
     monkeypatch.setenv("GALLIVM_PERF", "nopt")
+    # On a busy machine, the software driver takes longer to compile than a real one is given.
+    monkeypatch.setattr("pathtracer.compute.gpus.trial.SECONDS_PER_CHECK", 900)
     trial = run_trial("vulkan", ["media", "photons", "interiors"])
     assert trial.outcome == "pass", (trial.problem, trial.checks)
 

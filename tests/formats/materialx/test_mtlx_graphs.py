@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import pathtracer as pt
-from tests.conftest import installed, missing
+from tests.conftest import installed
 from tests.support.mtlx_document import Typed, color, drawn_by_materialx, file, grid, material, node, write
 from tests.support.reference_patterns import reference
 
@@ -136,42 +136,31 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def opengl():
-    try:
-        context = installed("moderngl").create_standalone_context(backend="egl", require=400)
-    except Exception as error:
-        return missing(f"there is no OpenGL ({error})")
-    with context:
-        yield context
-    context.release()
-
-
-def both(opengl, folder, graph, **options):
+def both(gl, folder, graph, **options):
     """Returns our texture, and its errors."""
     unlit = material("surface_unlit", emission_color=graph)
     path = write(folder / "graph.mtlx", unlit, attributes='colorspace="lin_rec709"')
     texture = pt.material(path, **options).emission
     uv, position = grid(SIDE)
-    expected = drawn_by_materialx(opengl, path, graph.name, SIDE)
+    expected = drawn_by_materialx(gl, path, graph.name, SIDE)
     assert np.ptp(expected, axis=0).max() > 0.1
     return texture, reference(texture, uv, position, position) - expected
 
 
 @pytest.mark.parametrize("name", IMAGES | GRAPHS)
-def test_a_graph_gives_what_the_shader_of_materialx_does(opengl, folder, name):
-    texture, errors = both(opengl, folder, (IMAGES | GRAPHS)[name], strict=True)
+def test_a_graph_gives_what_the_shader_of_materialx_does(gl, folder, name):
+    texture, errors = both(gl, folder, (IMAGES | GRAPHS)[name], strict=True)
     assert abs(errors).max() < 1e-3
     assert isinstance(texture, pt.Texture) or name not in IMAGES
 
 
-def test_a_graph_that_is_too_large_becomes_an_image(opengl, folder):
+def test_a_graph_that_is_too_large_becomes_an_image(gl, folder):
     with pytest.warns(pt.PathtracerWarning, match="computed once for each texel"):
-        texture, errors = both(opengl, folder, node("colorcorrect", "color3", PHOTO, hue=0.2, gamma=1.3))
+        texture, errors = both(gl, folder, node("colorcorrect", "color3", PHOTO, hue=0.2, gamma=1.3))
     assert isinstance(texture, pt.Texture) and abs(errors).max() < 1e-3
 
 
-def test_heights_become_the_normals_that_materialx_makes_of_them(opengl, folder):
+def test_heights_become_the_normals_that_materialx_makes_of_them(gl, folder):
     """The heights are a plane, where the two ways of taking differences agree."""
     rows, columns = np.indices((SIDE, SIDE))
     Image.fromarray((5 * rows + 9 * columns).astype(np.uint8)).save(folder / "plane.png")
@@ -180,4 +169,4 @@ def test_heights_become_the_normals_that_materialx_makes_of_them(opengl, folder)
         "heighttonormal", "vector3", of("image", file=file("plane.png"), texcoord=turned), scale=40.0
     )
     graph = node("add", "color3", in1=node("convert", "color3", normals), in2=S)
-    assert abs(both(opengl, folder, graph, strict=True)[1]).max() < 1e-3
+    assert abs(both(gl, folder, graph, strict=True)[1]).max() < 1e-3
