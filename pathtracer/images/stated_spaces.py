@@ -17,7 +17,6 @@ _POWER = re.compile(r"(nearly )?gamma (\d\.\d+)")
 _POWERS = np.arange(50, 401) / 100
 _SLACK = 2  # Curves that agree within so many codes of 8-bit sRGB are the same.
 _NO_OPTIMIZING = 0x100  # This flag of Little CMS has no name before Pillow 10.3.
-_REC_709: Primaries = (1, 0, 0), (0, 1, 0), (0, 0, 1)
 
 
 class Stated(NamedTuple):
@@ -34,7 +33,7 @@ class Stated(NamedTuple):
         if power := _POWER.fullmatch(self.encoding or ""):
             if power[1]:  # This comes only now, since an image of data has no use for its curve.
                 warn(f"the curve of an image's ICC profile is approximated by a gamma of {power[2]}")
-            return ColorSpace(power[0], primaries=self.primaries or _REC_709, power=float(power[2]))
+            return ColorSpace(power[0], primaries=self.primaries, power=float(power[2]))
         if self.encoding and (found := _standard(self.encoding) or looked_up(self.encoding, ocio.sources())):
             return found
         if self.primaries is None:

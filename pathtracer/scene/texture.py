@@ -190,9 +190,9 @@ class Texture(BaseTexture):
         return bool(self.primaries or self.encoding)
 
     def _converted_from(self, space: ColorSpace) -> dict[str, Any]:
-        """Returns the fields that change if the image is in that space. One in Rec. 709 is decoded as it is sampled."""
+        """Returns the fields that change if the image is in that space. One in sRGB is decoded as it is sampled."""
         image, is_srgb = self.image, space.is_srgb
-        if space.primaries or space.source:
+        if space.primaries or space.source or space.power:
             image = in_working_space(image, space, self.premultiplied)
             is_srgb = image.dtype.kind == "u"
         return {
