@@ -75,11 +75,7 @@ def checked(polygons: Polygons, rules: Rules) -> Control:
         if (token := getattr(rules, name)) not in tokens:
             raise InputError(f"{attribute}: should be one of {', '.join(tokens)}; got {token!r}")
     primvars = {name: primvar for name, primvar in polygons.primvars.items() if name != "normals"}
-    is_face = polygons.sizes >= 3
-    omissions.repaired(
-        len(is_face) - np.count_nonzero(is_face), "faces with fewer than three corners are left out"
-    )
-    polygons = with_faces(replace(polygons, primvars=primvars), is_face)
+    polygons = with_usable_faces(replace(polygons, primvars=primvars))
     if rules.scheme == "loop":
         polygons = _as_triangles(polygons)
     return Control(polygons, _with_real_creases(polygons, rules))
@@ -116,6 +112,15 @@ def _as_triangles(polygons: Polygons) -> Polygons:
     repeats = (triangles == np.roll(triangles, 1, axis=1)).any(axis=1)
     omissions.repaired(repeats.sum(), "triangles that have a vertex twice are left out")
     return with_faces(polygons, ~repeats)
+
+
+def with_usable_faces(polygons: Polygons, is_wanted: np.ndarray | bool = True) -> Polygons:
+    """Keeps the wanted faces that make a triangle, and reports those that do not."""
+    is_face = polygons.sizes >= 3
+    omissions.repaired(
+        np.count_nonzero(is_wanted & ~is_face), "faces with fewer than three corners are left out"
+    )
+    return with_faces(polygons, is_wanted & is_face)
 
 
 def with_faces(polygons: Polygons, is_kept: np.ndarray) -> Polygons:

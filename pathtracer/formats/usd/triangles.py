@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pathtracer.analysis.vertices import distinct_rows
-from pathtracer.formats import omissions
 from pathtracer.formats.polygons import triangulate
 from pathtracer.formats.repairs import repaired_mesh
-from pathtracer.formats.subdivision.controls import Polygons, Primvar, with_corners, with_faces
+from pathtracer.formats.subdivision.controls import Polygons, Primvar, with_corners, with_usable_faces
 from pathtracer.formats.usd.meshes import NORMALS, Wanted, surface_attributes
 from pathtracer.scene.mesh import Mesh, split_mesh
 
@@ -63,11 +62,7 @@ def triangle_meshes(polygons: Polygons, wanted: Wanted, manner: Manner) -> dict[
 
 def _by_label(polygons: Polygons) -> Polygons:
     """Puts the faces in the order of their labels, and leaves out those that make no triangle."""
-    is_wanted, is_face = polygons.labels >= 0, polygons.sizes >= 3
-    omissions.repaired(
-        np.count_nonzero(is_wanted & ~is_face), "faces with fewer than three corners are left out"
-    )
-    polygons = with_faces(polygons, is_wanted & is_face)
+    polygons = with_usable_faces(polygons, polygons.labels >= 0)
     labels = polygons.labels
     if (labels[1:] >= labels[:-1]).all():
         return polygons
